@@ -1,0 +1,34 @@
+export type ErrorCode =
+  /** A flag, setting, directory, key or name is wrong, and nothing was stored. */
+  | "bad_input"
+  /** Another process owns the session. */
+  | "session_owned"
+  /** The journal is damaged, or was written by a newer release. */
+  | "journal_unreadable"
+  /** A commit failed, so nothing more was started. */
+  | "journal_unwritable"
+  | "session_closed";
+
+/** An error whose message is one line for a person: the cause, then the fix. */
+export class LawfulError extends Error {
+  override readonly name = "LawfulError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+export function badInput(message: string): LawfulError {
+  return new LawfulError("bad_input", message);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The code of a system or SQLite error, such as "ENOENT". */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error ? String(error.code) : undefined;
+}

@@ -1,0 +1,105 @@
+// What the engine and a provider say to each other, in no wire format's terms.
+import type { Finish } from "../../model/reply.ts";
+import type { Failure } from "../../model/retry.ts";
+import type { Guards } from "../../model/stream-guard.ts";
+import type { Usage } from "../../model/usage.ts";
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** A JSON Schema of type "object". */
+  parameters: Record<string, unknown>;
+}
+
+export type Effort = "low" | "medium" | "high";
+
+/** The part of a request that stays the same from round to round. */
+export interface Head {
+  /** As the user names it, such as "anthropic/NAME". */
+  model: string;
+  system: string;
+  tools: readonly ToolSpec[];
+  maxOutputTokens: number | null;
+  /** An effort, or a token budget for models that take one. Null leaves it to the provider. */
+  thinking: Effort | number | null;
+}
+
+export interface TextPart {
+  type: "text";
+  text: string;
+}
+
+export interface ThinkingPart {
+  type: "thinking";
+  /** What a person may read of it; can be empty. */
+  text: string;
+  /** JSON that goes back unchanged to the model that wrote it. Null if there is none or it was cut. */
+  opaque: string | null;
+}
+
+/** A call as the model wrote it. The provider's id is dropped; the engine gives it its own. */
+export interface CallPart {
+  type: "tool_call";
+  /** Always matches /^[A-Za-z0-9_-]{1,64}$/. */
+  name: string;
+  /** The exact text, which need not be valid JSON. */
+  arguments: string;
+}
+
+export type ReplyPart = TextPart | ThinkingPart | CallPart;
+
+/** A call in history: `id` is "call_" and 32 hex digits, and `arguments` is a JSON object's text. */
+export interface PastCall extends CallPart {
+  id: string;
+}
+
+export interface CallResult {
+  callId: string;
+  text: string;
+  isError: boolean;
+}
+
+/**
+ * One step of the conversation. No text in it is blank. An assistant entry has text or a call, and one
+ * with calls is followed at once by their results. A request never ends on an assistant entry.
+ */
+export type Entry =
+  | { role: "user"; text: string }
+  | { role: "assistant"; model: string; parts: readonly (TextPart | ThinkingPart | PastCall)[] }
+  | { role: "results"; results: readonly CallResult[] };
+
+/** A request's JSON is `head`, then what `append` gave for each entry, then a `tail`. */
+export interface Encoder {
+  readonly head: string;
+  append(entry: Entry): string;
+  /** Closes the request without changing the encoder. `note` is for this request alone. */
+  tail(note: string | null): string;
+}
+
+export interface Delta {
+  kind: "text" | "thinking";
+  text: string;
+}
+
+export interface Attempt {
+  /** The request's bytes, in order. */
+  body: readonly Buffer[];
+  /** How many replies the conversation holds already. */
+  repliesSoFar: number;
+  guards: Guards;
+  signal: AbortSignal;
+  onDelta(delta: Delta): void;
+}
+
+export type Outcome =
+  | { kind: "reply"; parts: ReplyPart[]; finish: Finish; usage: Usage }
+  | { kind: "failure"; failure: Failure; status: number | null; message: string; usage: Usage };
+
+export interface Provider {
+  /** Makes one attempt. It never rejects and never retries: a failure is a value. */
+  send(attempt: Attempt): Promise<Outcome>;
+  /** Closes its idle connections. */
+  close(): void;
+}

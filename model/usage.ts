@@ -1,0 +1,50 @@
+// Token counts. The four kinds are disjoint: input_tokens leaves out what the cache read or wrote.
+import * as z from "zod";
+import { Count, plus } from "./count.ts";
+
+export const Usage = z.strictObject({
+  input_tokens: Count,
+  output_tokens: Count,
+  cache_read_tokens: Count,
+  cache_creation_tokens: Count,
+});
+export type Usage = z.infer<typeof Usage>;
+
+export const NO_USAGE: Usage = {
+  input_tokens: 0,
+  output_tokens: 0,
+  cache_read_tokens: 0,
+  cache_creation_tokens: 0,
+};
+
+export function addUsage(total: Usage, more: Usage): Usage {
+  return {
+    input_tokens: plus(total.input_tokens, more.input_tokens),
+    output_tokens: plus(total.output_tokens, more.output_tokens),
+    cache_read_tokens: plus(total.cache_read_tokens, more.cache_read_tokens),
+    cache_creation_tokens: plus(total.cache_creation_tokens, more.cache_creation_tokens),
+  };
+}
+
+export function promptTokens(usage: Usage): number {
+  return plus(usage.input_tokens, plus(usage.cache_read_tokens, usage.cache_creation_tokens));
+}
+
+export interface Shortfall {
+  estimated: number;
+  reported: number;
+}
+
+/** No server's window is smaller, so a prompt below this size has not been cut. */
+const SMALLEST_WINDOW = 2048;
+
+/**
+ * Some servers cut a long prompt without saying so, and only their token count shows it. Four bytes a
+ * token is a rough estimate, so only a count under a third of it is taken as a cut.
+ */
+export function promptShortfall(sentBytes: number, usage: Usage): Shortfall | null {
+  const estimated = Math.floor(sentBytes / 4);
+  const reported = promptTokens(usage);
+  if (reported === 0 || estimated <= 2 * SMALLEST_WINDOW) return null;
+  return reported < Math.floor(estimated / 3) ? { estimated, reported } : null;
+}
