@@ -1,0 +1,134 @@
+// Requests in the Anthropic Messages format.
+import type { MessageCreateParamsStreaming } from "@anthropic-ai/sdk/resources/beta/messages/messages";
+import type { TextBlockParam, ToolResultBlockParam } from "@anthropic-ai/sdk/resources/messages";
+import {
+  type AssistantEntry,
+  asBudget,
+  asEffort,
+  cleanJson,
+  isBlank,
+  openObject,
+  returnable,
+  toJson,
+} from "../encoding.ts";
+import type { CallResult, Encoder, Entry, Head, PastCall } from "../types.ts";
+import { type Capabilities, capabilitiesOf } from "./capabilities.ts";
+
+type RequestParameters = Omit<MessageCreateParamsStreaming, "messages">;
+type OutputParameters = Pick<RequestParameters, "max_tokens" | "thinking" | "output_config">;
+
+const BREAKPOINT = { type: "ephemeral" } as const;
+const SMALLEST_BUDGET = 1024;
+const ROOM_FOR_ANSWER = 8192;
+
+function budgetedThinking(head: Head, asked: number, can: Capabilities): OutputParameters {
+  const maxTokens = head.maxOutputTokens ?? Math.max(can.defaultMaxTokens, asked + ROOM_FOR_ANSWER);
+  // The budget is part of max_tokens and must be less than it.
+  const budget = Math.max(SMALLEST_BUDGET, asked < maxTokens ? asked : Math.floor(maxTokens / 2));
+  if (budget >= maxTokens) return { max_tokens: maxTokens };
+  return { max_tokens: maxTokens, thinking: { type: "enabled", budget_tokens: budget } };
+}
+
+function outputParameters(head: Head, can: Capabilities): OutputParameters {
+  const { thinking } = head;
+  if (thinking !== null && can.takesBudget && (typeof thinking === "number" || !can.takesEffort)) {
+    return budgetedThinking(head, asBudget(thinking), can);
+  }
+  const limit = { max_tokens: head.maxOutputTokens ?? can.defaultMaxTokens };
+  if (!can.takesEffort || (thinking === null && !can.bindsThinking)) return limit;
+  return {
+    ...limit,
+    thinking: {
+      type: "adaptive",
+      // Hidden thinking would look like a stalled stream to the guards.
+      display: "summarized",
+      // A note is gone from the next request. That must cost the thinking after it, not the session.
+      block_binding: can.bindsThinking ? { prefix_mismatch_behavior: "drop_block" } : undefined,
+    },
+    output_config: thinking === null ? undefined : { effort: asEffort(thinking) },
+  };
+}
+
+function parameters(head: Head, name: string): RequestParameters {
+  const tools = head.tools.map((tool) => ({
+    name: tool.name,
+    description: tool.description,
+    input_schema: { ...tool.parameters, type: "object" as const },
+    // Otherwise a long argument is held back until it is whole, and the stream seems to stall.
+    eager_input_streaming: true,
+  }));
+  return {
+    model: name,
+    stream: true,
+    ...outputParameters(head, capabilitiesOf(name)),
+    tools: tools.length > 0 ? tools : undefined,
+    // The cache orders tools before the system prompt, so this breakpoint covers both.
+    system: isBlank(head.system) ? undefined : [{ ...textBlock(head.system), cache_control: BREAKPOINT }],
+  };
+}
+
+function wireId(callId: string): string {
+  return callId.replace(/^call_/, "toolu_");
+}
+
+function textBlock(text: string): TextBlockParam {
+  return { type: "text", text };
+}
+
+function resultBlock({ callId, text, isError }: CallResult): ToolResultBlockParam {
+  return { type: "tool_result", tool_use_id: wireId(callId), content: text, is_error: isError || undefined };
+}
+
+function assistantBlocks(head: Head, entry: AssistantEntry): string[] {
+  const blocks: string[] = [];
+  let thinking: string[] = [];
+  for (const part of entry.parts) {
+    if (part.type === "thinking") {
+      const block = returnable(head, entry, part);
+      if (block !== null) thinking.push(toJson(block));
+    } else if (part.type === "tool_call" || !isBlank(part.text)) {
+      // Thinking waits for a block to follow it, because a message may not end on it.
+      blocks.push(...thinking, part.type === "text" ? toJson(textBlock(part.text)) : callBlock(part));
+      thinking = [];
+    }
+  }
+  return blocks;
+}
+
+/** The arguments are spliced in as written, since parsing them would round large numbers. */
+function callBlock(call: PastCall): string {
+  const opening = openObject({ type: "tool_use", id: wireId(call.id), name: call.name });
+  return `${opening},"input":${cleanJson(call.arguments)}}`;
+}
+
+function blocksOf(head: Head, entry: Entry): string[] {
+  switch (entry.role) {
+    case "user":
+      return [toJson(textBlock(entry.text))];
+    case "assistant":
+      return assistantBlocks(head, entry);
+    case "results":
+      return entry.results.map(resultBlock).map(toJson);
+  }
+}
+
+/** The last block is left without its closing brace, so that the tail can put the breakpoint in it. */
+export function anthropicEncoder(head: Head, name: string): Encoder {
+  let openRole: "user" | "assistant" | null = null;
+
+  return {
+    head: `${openObject(parameters(head, name))},"messages":[`,
+    append(entry) {
+      const role = entry.role === "assistant" ? "assistant" : "user";
+      const newMessage = `${openRole === null ? "" : "}]},"}{"role":"${role}","content":[`;
+      const lead = role === openRole ? "}," : newMessage;
+      openRole = role;
+      return lead + blocksOf(head, entry).join(",").slice(0, -1);
+    },
+    tail(note) {
+      const noteBlock = note === null || isBlank(note) ? null : toJson(textBlock(note));
+      if (openRole === null) return noteBlock ? `{"role":"user","content":[${noteBlock}]}]}` : "]}";
+      return `,"cache_control":${toJson(BREAKPOINT)}}${noteBlock ? `,${noteBlock}` : ""}]}]}`;
+    },
+  };
+}

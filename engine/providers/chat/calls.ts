@@ -1,0 +1,62 @@
+// Sorts the fragments of a Chat Completions stream into calls. Servers differ in whether they give
+// an index, an id or both, and in whether either is unique.
+import type { Draft } from "../draft.ts";
+import { isBlank } from "../encoding.ts";
+import { asArguments, asCount, asFields, asText, type Fields, isFields, parseJson } from "../fields.ts";
+import type { CallPart } from "../types.ts";
+
+export interface StreamedCall {
+  id: string;
+  index: number | null;
+  part: CallPart;
+  /** Fields that must go back on this call, such as Gemini's thought signature. */
+  extras: Fields | null;
+}
+
+interface Fragment {
+  id: string;
+  index: number | null;
+  name: string;
+  arguments: string;
+}
+
+/** The call that a fragment continues, if it does not start one. */
+function continued(calls: readonly StreamedCall[], fragment: Fragment): StreamedCall | undefined {
+  const call = calls.findLast(
+    ({ id, index }) =>
+      (fragment.index === null || fragment.index === index) &&
+      (fragment.id === "" || id === "" || fragment.id === id),
+  );
+  if (call === undefined) {
+    // A fragment without a name can start nothing, so an id that changes in mid-call is ignored.
+    return fragment.name === "" ? calls.findLast(({ index }) => index === fragment.index) : undefined;
+  }
+  if (fragment.name === "" || call.part.name === "") return call;
+  if (fragment.name !== call.part.name) return undefined;
+  // The same name again: some servers repeat it on every fragment, others mean a second call.
+  const startsArguments = fragment.arguments.startsWith("{") || fragment.id === "";
+  return startsArguments && isFields(parseJson(call.part.arguments)) ? undefined : call;
+}
+
+export function addFragment(draft: Draft, calls: StreamedCall[], wire: Fields): void {
+  const invoked = asFields(wire.function);
+  const fragment: Fragment = {
+    id: asText(wire.id),
+    index: asCount(wire.index),
+    name: asText(invoked.name),
+    arguments: asArguments(invoked.arguments),
+  };
+  let call = continued(calls, fragment);
+  if (call === undefined) {
+    if (isBlank(fragment.id + fragment.name + fragment.arguments)) return;
+    call = { id: fragment.id, index: fragment.index, part: draft.startCall(fragment.name), extras: null };
+    calls.push(call);
+  }
+  call.id ||= fragment.id;
+  call.part.name ||= fragment.name;
+  draft.write(call.part, fragment.arguments);
+  if (isFields(wire.extra_content)) {
+    draft.count(JSON.stringify(wire.extra_content));
+    call.extras = { extra_content: wire.extra_content };
+  }
+}

@@ -1,0 +1,115 @@
+// Requests in the Chat Completions format, kept to what strict servers and chat templates accept.
+import { createHash } from "node:crypto";
+import type {
+  ChatCompletionCreateParamsStreaming,
+  ChatCompletionMessageFunctionToolCall,
+  ChatCompletionMessageParam,
+} from "openai/resources/chat/completions";
+import {
+  type AssistantEntry,
+  asEffort,
+  cleanJson,
+  isBlank,
+  openObject,
+  returnable,
+  toJson,
+} from "../encoding.ts";
+import { asFields, asList } from "../fields.ts";
+import type { CallResult, Encoder, Entry, Head, PastCall } from "../types.ts";
+
+const ALPHANUMERICS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+
+/** OpenAI's own reasoning models refuse `max_tokens`; several other servers know nothing else. */
+const REFUSES_MAX_TOKENS = /^(o\d|gpt-[5-9])/;
+
+/** Mistral's models refuse a user message straight after a tool's, so a reply goes between them. */
+const NEEDS_BRIDGE = /stral|mixtral|pixtral/i;
+const BRIDGE = toJson({ role: "assistant", content: "Noted." });
+
+/** Mistral takes exactly nine letters and digits, and every other server takes those too. */
+function wireId(callId: string): string {
+  const bytes = createHash("sha256").update(callId).digest().subarray(0, 9);
+  return Array.from(bytes, (byte) => ALPHANUMERICS[byte % ALPHANUMERICS.length]).join("");
+}
+
+function parameters(head: Head, name: string): Omit<ChatCompletionCreateParamsStreaming, "messages"> {
+  const limitField = REFUSES_MAX_TOKENS.test(name) ? "max_completion_tokens" : "max_tokens";
+  const tools = head.tools.map(({ name, description, parameters }) => ({
+    type: "function" as const,
+    function: { name, description, parameters },
+  }));
+  return {
+    model: name,
+    stream: true,
+    stream_options: { include_usage: true },
+    [limitField]: head.maxOutputTokens ?? undefined,
+    reasoning_effort: head.thinking === null ? undefined : asEffort(head.thinking),
+    tools: tools.length > 0 ? tools : undefined,
+  };
+}
+
+function toolCall(call: PastCall, extras: unknown): ChatCompletionMessageFunctionToolCall {
+  const invoked = { name: call.name, arguments: cleanJson(call.arguments) };
+  return { ...asFields(extras), id: wireId(call.id), type: "function", function: invoked };
+}
+
+function assistantMessage(head: Head, entry: AssistantEntry): ChatCompletionMessageParam {
+  const thinking = entry.parts.find((part) => part.type === "thinking");
+  const extras = thinking && returnable(head, entry, thinking);
+  const texts = entry.parts.flatMap((part) =>
+    part.type === "text" && !isBlank(part.text) ? [part.text] : [],
+  );
+  const calls = entry.parts
+    .filter((part) => part.type === "tool_call")
+    .map((call, position) => toolCall(call, asList(extras?.calls)[position]));
+  return {
+    ...asFields(extras?.message),
+    role: "assistant",
+    // Never null, which many chat templates cannot render.
+    content: texts.join("\n\n"),
+    tool_calls: calls.length > 0 ? calls : undefined,
+  };
+}
+
+function toolMessage({ callId, text }: CallResult): ChatCompletionMessageParam {
+  return { role: "tool", tool_call_id: wireId(callId), content: text };
+}
+
+function insideQuotes(text: string): string {
+  return toJson(text).slice(1, -1);
+}
+
+/**
+ * A user message is left open inside its string, so that the next user text can join it:
+ * many chat templates refuse two in a row.
+ */
+export function chatEncoder(head: Head, name: string): Encoder {
+  const system = isBlank(head.system) ? "" : toJson({ role: "system", content: head.system });
+  let last: Entry["role"] | "system" | null = system === "" ? null : "system";
+
+  const closing = (): string => (last === "user" ? '"}' : "");
+  const separator = (): string => (last === null ? "" : `${closing()},`);
+
+  function userText(text: string): string {
+    if (last === "user") return insideQuotes(`\n\n${text}`);
+    const bridge = last === "results" && NEEDS_BRIDGE.test(name) ? `${BRIDGE},` : "";
+    return `${separator()}${bridge}{"role":"user","content":"${insideQuotes(text)}`;
+  }
+
+  function encode(entry: Entry): string {
+    if (entry.role === "user") return userText(entry.text);
+    const messages =
+      entry.role === "results" ? entry.results.map(toolMessage) : [assistantMessage(head, entry)];
+    return separator() + messages.map(toJson).join(",");
+  }
+
+  return {
+    head: `${openObject(parameters(head, name))},"messages":[${system}`,
+    append(entry) {
+      const encoded = encode(entry);
+      last = entry.role;
+      return encoded;
+    },
+    tail: (note) => (note === null || isBlank(note) ? `${closing()}]}` : `${userText(note)}"}]}`),
+  };
+}

@@ -1,0 +1,67 @@
+// The reasoning in a Chat Completions stream, which each server spells in its own way.
+import type { Draft } from "../draft.ts";
+import { asFields, asList, asText, type Fields, isFields } from "../fields.ts";
+import type { ThinkingPart } from "../types.ts";
+
+const TEXT_FIELDS = ["reasoning_content", "reasoning"] as const;
+
+/** OpenRouter streams one block as many details of the same type and index. */
+function continues(block: Fields, detail: Fields): boolean {
+  if (block.type !== detail.type || block.index !== detail.index || block.signature) return false;
+  return detail.type === "reasoning.text" || detail.type === "reasoning.summary";
+}
+
+function joined(block: Fields, detail: Fields): Fields {
+  const field = detail.type === "reasoning.text" ? "text" : "summary";
+  const given = Object.fromEntries(Object.entries(detail).filter(([, value]) => value !== null));
+  return { ...block, ...given, [field]: asText(block[field]) + asText(detail[field]) };
+}
+
+export class Reasoning {
+  readonly #draft: Draft;
+  readonly #part: ThinkingPart;
+  readonly #details: Fields[] = [];
+  #field: (typeof TEXT_FIELDS)[number] | undefined;
+  #extraContent: Fields | undefined;
+
+  constructor(draft: Draft) {
+    this.#draft = draft;
+    this.#part = draft.startThinking();
+  }
+
+  read(delta: Fields): void {
+    const field = TEXT_FIELDS.find((name) => asText(delta[name]) !== "");
+    if (field !== undefined) {
+      this.#field = field;
+      this.#draft.write(this.#part, asText(delta[field]));
+    }
+    for (const detail of asList(delta.reasoning_details).map(asFields)) {
+      const readable = asText(detail.text) || asText(detail.summary);
+      if (field === undefined) this.#draft.write(this.#part, readable);
+      this.#addDetail(detail, readable);
+    }
+    if (isFields(delta.extra_content)) this.#extraContent = delta.extra_content;
+  }
+
+  /** Records what goes back with the message and with each of its calls, in the fields it came in. */
+  seal(callExtras: readonly (Fields | null)[]): void {
+    const message: Record<string, unknown> = {};
+    if (this.#details.length > 0) message.reasoning_details = this.#details;
+    else if (this.#field !== undefined) message[this.#field] = this.#part.text;
+    if (this.#extraContent !== undefined) message.extra_content = this.#extraContent;
+
+    if (Object.keys(message).length === 0 && callExtras.every((extras) => extras === null)) return;
+    this.#part.opaque = JSON.stringify({ message, calls: callExtras });
+  }
+
+  #addDetail(detail: Fields, readable: string): void {
+    const block = this.#details.at(-1);
+    if (block !== undefined && continues(block, detail)) {
+      this.#draft.count(readable + asText(detail.signature));
+      this.#details[this.#details.length - 1] = joined(block, detail);
+    } else {
+      this.#draft.count(JSON.stringify(detail));
+      this.#details.push(detail);
+    }
+  }
+}

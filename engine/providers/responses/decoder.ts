@@ -1,0 +1,150 @@
+// Replies in the OpenAI Responses format: items that are added, streamed, and then given whole.
+import type { Finish } from "../../../model/reply.ts";
+import { parseEvent, updateUsage } from "../decoding.ts";
+import type { Decoder, Draft } from "../draft.ts";
+import { Fault, faultOfEvent } from "../failures.ts";
+import { asArguments, asCount, asFields, asList, asText, type Fields } from "../fields.ts";
+import type { ReplyPart, ThinkingPart } from "../types.ts";
+
+interface Item {
+  part: ReplyPart;
+  /** Carries a message's phase, which the model wants back with the message. */
+  label: ThinkingPart | null;
+  done: boolean;
+}
+
+function startItem(draft: Draft, wire: Fields): Item | null {
+  switch (wire.type) {
+    case "message": {
+      const label = draft.startThinking();
+      return { label, part: draft.startText(), done: false };
+    }
+    case "reasoning":
+      return { label: null, part: draft.startThinking(), done: false };
+    case "function_call":
+      return { label: null, part: draft.startCall(asText(wire.name)), done: false };
+    default:
+      return null;
+  }
+}
+
+function textOf(pieces: unknown, separator: string): string {
+  return asList(pieces)
+    .map(asFields)
+    .map((piece) => asText(piece.text) + asText(piece.refusal))
+    .join(separator);
+}
+
+/** The whole item is the last word on its content. Usually the deltas have brought all of it. */
+function completeContent(draft: Draft, part: ReplyPart, whole: string): void {
+  const streamed = part.type === "tool_call" ? part.arguments : part.text;
+  if (whole.startsWith(streamed)) {
+    draft.write(part, whole.slice(streamed.length));
+  } else if (whole !== "" && part.type === "tool_call") {
+    part.arguments = "";
+    draft.write(part, whole);
+  }
+}
+
+function completeItem(draft: Draft, item: Item, wire: Fields): void {
+  const { part, label } = item;
+  item.done = true;
+  if (part.type === "tool_call") {
+    part.name ||= asText(wire.name);
+    completeContent(draft, part, asArguments(wire.arguments));
+  } else if (part.type === "text") {
+    completeContent(draft, part, textOf(wire.content, ""));
+    const { phase } = wire;
+    if (label && (phase === "commentary" || phase === "final_answer"))
+      label.opaque = JSON.stringify({ phase });
+  } else {
+    completeContent(draft, part, textOf(wire.summary, "\n\n") || textOf(wire.content, ""));
+    if (asText(wire.encrypted_content) === "" || wire.status === "incomplete") return;
+    // With an id, the API would demand the ids of the items that followed, and those are not kept.
+    const { type, summary, encrypted_content } = wire;
+    part.opaque = JSON.stringify({ type, summary: asList(summary), encrypted_content });
+    draft.count(part.opaque);
+  }
+}
+
+function readUsage(draft: Draft, usage: Fields): void {
+  const details = asFields(usage.input_tokens_details);
+  draft.usage = updateUsage(draft.usage, {
+    prompt: usage.input_tokens,
+    output: usage.output_tokens,
+    cacheRead: details.cached_tokens,
+    cacheWrite: details.cache_write_tokens,
+  });
+}
+
+function finishOf(response: Fields, incomplete: boolean): Finish {
+  if (!incomplete && response.status !== "incomplete") return "stop";
+  return asFields(response.incomplete_details).reason === "content_filter" ? "refusal" : "length";
+}
+
+export function responsesDecoder(draft: Draft): Decoder {
+  const items = new Map<number | null, Item>();
+  let refused = false;
+
+  function add(index: number | null, wire: Fields): Item | null {
+    const item = startItem(draft, wire);
+    if (item !== null) items.set(index, item);
+    return item;
+  }
+
+  function complete(index: number | null, wire: Fields): void {
+    const item = items.get(index) ?? add(index, wire);
+    if (item !== null && !item.done) completeItem(draft, item, wire);
+    refused ||= asList(wire.content).some((piece) => asFields(piece).type === "refusal");
+  }
+
+  function end(response: Fields, incomplete: boolean): void {
+    if (response.error) throw faultOfEvent(response);
+    // Some gateways give the items only here.
+    if (items.size === 0) {
+      for (const [index, wire] of asList(response.output).entries()) complete(index, asFields(wire));
+    }
+    draft.finish = refused ? "refusal" : finishOf(response, incomplete);
+    draft.ended = true;
+  }
+
+  function read(data: string): void {
+    if (data === "[DONE]") return;
+    const event = parseEvent(data);
+    const index = asCount(event.output_index);
+    const part = items.get(index)?.part;
+    const response = asFields(event.response);
+    if (response.usage) readUsage(draft, asFields(response.usage));
+    switch (event.type) {
+      case "response.output_item.added":
+        add(index, asFields(event.item));
+        break;
+      case "response.output_text.delta":
+      case "response.refusal.delta":
+      case "response.reasoning_text.delta":
+      case "response.reasoning_summary_text.delta":
+      case "response.function_call_arguments.delta":
+        if (part) draft.write(part, asText(event.delta));
+        break;
+      case "response.function_call_arguments.done":
+        if (part) completeContent(draft, part, asArguments(event.arguments));
+        break;
+      case "response.reasoning_summary_part.added":
+        if (part?.type === "thinking" && part.text !== "") draft.write(part, "\n\n");
+        break;
+      case "response.output_item.done":
+        complete(index, asFields(event.item));
+        break;
+      case "response.completed":
+      case "response.incomplete":
+        end(response, event.type === "response.incomplete");
+        break;
+      case "response.failed":
+        throw response.error ? faultOfEvent(response) : new Fault("stream", "the response failed");
+      default:
+        if (event.type === "error" || event.error) throw faultOfEvent(event);
+    }
+  }
+
+  return { read, parts: () => draft.parts() };
+}

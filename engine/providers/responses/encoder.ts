@@ -1,0 +1,102 @@
+// Requests in the OpenAI Responses format. Nothing is stored on the server, so each holds everything.
+import type { ResponseCreateParamsStreaming, ResponseInputItem } from "openai/resources/responses/responses";
+import {
+  type AssistantEntry,
+  asEffort,
+  cleanJson,
+  isBlank,
+  openObject,
+  returnable,
+  toJson,
+} from "../encoding.ts";
+import type { Fields } from "../fields.ts";
+import type { Encoder, Entry, Head } from "../types.ts";
+
+/** These refuse `reasoning`, and refuse to be asked for encrypted reasoning. */
+const DOES_NOT_REASON = /^(ft:)?(gpt-[34]|chatgpt-)|-chat(-|$)/;
+const KNOWN_TO_REASON = /^(ft:)?(o\d|gpt-([5-9]|\d\d)|codex-)/;
+
+/** The API refuses a lower limit. */
+const SMALLEST_OUTPUT_LIMIT = 16;
+
+function parameters(head: Head, name: string): Omit<ResponseCreateParamsStreaming, "input"> {
+  const { thinking, maxOutputTokens } = head;
+  const reasons = !DOES_NOT_REASON.test(name) && (thinking !== null || KNOWN_TO_REASON.test(name));
+  const tools = head.tools.map(({ name, description, parameters }) => ({
+    type: "function" as const,
+    name,
+    description,
+    parameters,
+    // Strict mode would make every optional argument required.
+    strict: false,
+  }));
+  return {
+    model: name,
+    stream: true,
+    store: false,
+    include: reasons ? ["reasoning.encrypted_content"] : undefined,
+    reasoning: reasons && thinking !== null ? { effort: asEffort(thinking), summary: "auto" } : undefined,
+    max_output_tokens:
+      maxOutputTokens === null ? undefined : Math.max(maxOutputTokens, SMALLEST_OUTPUT_LIMIT),
+    instructions: isBlank(head.system) ? undefined : head.system,
+    tools: tools.length > 0 ? tools : undefined,
+  };
+}
+
+function userItem(text: string): ResponseInputItem {
+  return { type: "message", role: "user", content: text };
+}
+
+function assistantItems(head: Head, entry: AssistantEntry): object[] {
+  const items: object[] = [];
+  // Reasoning waits for the item that it led to, because the API refuses it without one.
+  let reasoning: Fields[] = [];
+  let phase: unknown;
+  for (const part of entry.parts) {
+    if (part.type === "thinking") {
+      const block = returnable(head, entry, part);
+      if (block?.type === "reasoning") reasoning.push(block);
+      phase = block?.phase;
+    } else if (part.type === "tool_call") {
+      const call = { call_id: part.id, name: part.name, arguments: cleanJson(part.arguments) };
+      items.push(...reasoning, { type: "function_call", ...call } satisfies ResponseInputItem);
+      reasoning = [];
+    } else if (!isBlank(part.text)) {
+      items.push(...reasoning, { type: "message", role: "assistant", content: part.text, phase });
+      reasoning = [];
+      phase = undefined;
+    }
+  }
+  return items;
+}
+
+function itemsOf(head: Head, entry: Entry): object[] {
+  switch (entry.role) {
+    case "user":
+      return [userItem(entry.text)];
+    case "assistant":
+      return assistantItems(head, entry);
+    case "results":
+      return entry.results.map(
+        ({ callId, text }): ResponseInputItem => ({
+          type: "function_call_output",
+          call_id: callId,
+          output: text,
+        }),
+      );
+  }
+}
+
+export function responsesEncoder(head: Head, name: string): Encoder {
+  let separator = "";
+
+  return {
+    head: `${openObject(parameters(head, name))},"input":[`,
+    append(entry) {
+      const encoded = separator + itemsOf(head, entry).map(toJson).join(",");
+      separator = ",";
+      return encoded;
+    },
+    tail: (note) => (note === null || isBlank(note) ? "]}" : `${separator}${toJson(userItem(note))}]}`),
+  };
+}
