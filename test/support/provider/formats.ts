@@ -1,0 +1,171 @@
+// Reads each wire format's request, and refuses what only that format forbids.
+import * as z from "zod";
+import { type Conversation, demand, type Format, type Step } from "./request.ts";
+
+const ToolName = z.string().regex(/^[A-Za-z0-9_-]{1,64}$/, "illegal tool name");
+const Schema = z.looseObject({ type: z.literal("object") });
+const callId = (legal: RegExp) => z.string().regex(legal, "illegal call id");
+const common = { model: z.string().min(1), stream: z.literal(true) };
+
+const cacheable = { cache_control: z.strictObject({ type: z.literal("ephemeral") }).optional() };
+const TextBlock = z.strictObject({ type: z.literal("text"), text: z.string(), ...cacheable });
+const Block = z.discriminatedUnion("type", [
+  TextBlock,
+  z.strictObject({ type: z.literal("thinking"), thinking: z.string(), signature: z.string() }),
+  z.strictObject({
+    type: z.literal("tool_use"),
+    id: callId(/^[A-Za-z0-9_-]{1,64}$/),
+    name: ToolName,
+    input: z.unknown(),
+    ...cacheable,
+  }),
+  z.strictObject({
+    type: z.literal("tool_result"),
+    tool_use_id: z.string(),
+    content: z.string(),
+    is_error: z.boolean().optional(),
+    ...cacheable,
+  }),
+]);
+const AnthropicRequest = z.object({
+  ...common,
+  max_tokens: z.int().min(1),
+  thinking: z.object({ budget_tokens: z.int().min(1024).optional() }).optional(),
+  system: z.array(TextBlock).default([]),
+  tools: z.array(z.object({ name: ToolName, input_schema: Schema, ...cacheable })).default([]),
+  messages: z.array(z.strictObject({ role: z.enum(["user", "assistant"]), content: z.array(Block).min(1) })),
+});
+
+function blockStep(role: "user" | "assistant", block: z.infer<typeof Block>): Step {
+  if (block.type === "text") return { kind: role, text: block.text };
+  demand((block.type === "tool_result") === (role === "user"), `${block.type} in a message of the ${role}`);
+  if (block.type === "tool_result") return { kind: "result", id: block.tool_use_id, text: block.content };
+  if (block.type === "thinking")
+    return { kind: "thinking", text: block.thinking, signature: block.signature };
+  return { kind: "call", id: block.id, name: block.name, arguments: JSON.stringify(block.input) };
+}
+
+function readAnthropic(body: unknown): Conversation {
+  const { model, max_tokens, thinking, system, tools, messages } = AnthropicRequest.parse(body);
+  const blocks = [...tools, ...system, ...messages.flatMap(({ content }) => content)];
+  demand(blocks.filter((block) => "cache_control" in block).length <= 4, "more than 4 cache breakpoints");
+  demand((thinking?.budget_tokens ?? 0) < max_tokens, "the thinking budget is not below max_tokens");
+  demand(
+    system.every(({ text }) => text.trim() !== ""),
+    "blank system block",
+  );
+  for (const [position, { role }] of messages.entries()) {
+    demand(role === (position % 2 === 0 ? "user" : "assistant"), "roles do not alternate");
+  }
+  return {
+    model,
+    system: system.map(({ text }) => text).join("\n"),
+    tools: tools.map(({ name }) => name),
+    steps: messages.flatMap(({ role, content }) => content.map((block) => blockStep(role, block))),
+  };
+}
+
+const Item = z.discriminatedUnion("type", [
+  z.strictObject({
+    type: z.literal("message"),
+    role: z.enum(["user", "assistant"]),
+    content: z.string(),
+    phase: z.enum(["commentary", "final_answer"]).optional(),
+  }),
+  z.strictObject({
+    type: z.literal("reasoning"),
+    summary: z.array(z.strictObject({ type: z.literal("summary_text"), text: z.string() })),
+    encrypted_content: z.string(),
+  }),
+  z.strictObject({
+    type: z.literal("function_call"),
+    call_id: callId(/^[A-Za-z0-9_-]{1,64}$/),
+    name: ToolName,
+    arguments: z.string(),
+  }),
+  z.strictObject({ type: z.literal("function_call_output"), call_id: z.string(), output: z.string() }),
+]);
+const ResponsesRequest = z.object({
+  ...common,
+  store: z.literal(false),
+  include: z.array(z.string()).optional(),
+  reasoning: z.object({}).optional(),
+  instructions: z.string().default(""),
+  tools: z.array(z.object({ type: z.literal("function"), name: ToolName, parameters: Schema })).default([]),
+  input: z.array(Item),
+});
+
+function itemStep(item: z.infer<typeof Item>): Step {
+  switch (item.type) {
+    case "message":
+      return { kind: item.role, text: item.content };
+    case "reasoning": {
+      const text = item.summary.map((part) => part.text).join("");
+      return { kind: "thinking", text, signature: item.encrypted_content };
+    }
+    case "function_call":
+      return { kind: "call", id: item.call_id, name: item.name, arguments: item.arguments };
+    case "function_call_output":
+      return { kind: "result", id: item.call_id, text: item.output };
+  }
+}
+
+function readResponses(body: unknown): Conversation {
+  const { model, include, reasoning, instructions, tools, input } = ResponsesRequest.parse(body);
+  demand(!model.startsWith("gpt-4") || !(include ?? reasoning), `${model} does not reason`);
+  return { model, system: instructions, tools: tools.map(({ name }) => name), steps: input.map(itemStep) };
+}
+
+const ToolCall = z.object({
+  id: callId(/^[A-Za-z0-9]{9}$/),
+  type: z.literal("function"),
+  function: z.strictObject({ name: ToolName, arguments: z.string() }),
+});
+const Message = z.discriminatedUnion("role", [
+  z.strictObject({ role: z.enum(["system", "user"]), content: z.string() }),
+  z.strictObject({ role: z.literal("tool"), tool_call_id: z.string(), content: z.string() }),
+  z.object({
+    role: z.literal("assistant"),
+    content: z.string(),
+    reasoning_details: z.array(z.object({ text: z.string(), signature: z.string() })).default([]),
+    tool_calls: z.array(ToolCall).min(1).optional(),
+  }),
+]);
+const ChatRequest = z.object({
+  ...common,
+  tools: z
+    .array(z.object({ function: z.object({ name: ToolName, parameters: Schema }) }))
+    .min(1)
+    .optional(),
+  messages: z.array(Message),
+});
+
+function messageSteps(message: z.infer<typeof Message>): Step[] {
+  if (message.role === "tool") return [{ kind: "result", id: message.tool_call_id, text: message.content }];
+  if (message.role !== "assistant") return [{ kind: "user", text: message.content }];
+  const { content, reasoning_details, tool_calls } = message;
+  const steps: Step[] = reasoning_details.map((detail) => ({ kind: "thinking", ...detail }));
+  if (content !== "" || tool_calls === undefined) steps.push({ kind: "assistant", text: content });
+  for (const { id, function: invoked } of tool_calls ?? []) steps.push({ kind: "call", id, ...invoked });
+  return steps;
+}
+
+function readChat(body: unknown): Conversation {
+  const { model, tools = [], messages } = ChatRequest.parse(body);
+  for (const [position, { role }] of messages.entries()) {
+    demand(role !== "system" || position === 0, "a system message is not the first");
+    demand(role !== "user" || messages[position - 1]?.role !== "user", "two user messages in a row");
+  }
+  return {
+    model,
+    system: messages.find(({ role }) => role === "system")?.content ?? "",
+    tools: tools.map((tool) => tool.function.name),
+    steps: messages.filter(({ role }) => role !== "system").flatMap(messageSteps),
+  };
+}
+
+export const READERS: Record<Format, (body: unknown) => Conversation> = {
+  anthropic: readAnthropic,
+  responses: readResponses,
+  chat: readChat,
+};
