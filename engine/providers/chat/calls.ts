@@ -33,9 +33,10 @@ function continued(calls: readonly StreamedCall[], fragment: Fragment): Streamed
   }
   if (fragment.name === "" || call.part.name === "") return call;
   if (fragment.name !== call.part.name) return undefined;
-  // The same name again: some servers repeat it on every fragment, others mean a second call.
-  const startsArguments = fragment.arguments.startsWith("{") || fragment.id === "";
-  return startsArguments && isFields(parseJson(call.part.arguments)) ? undefined : call;
+  // Some servers repeat the name on every fragment. With no id to go by, it starts a second call
+  // only after whole arguments.
+  const mayStart = fragment.id === "" && (fragment.index === null || fragment.arguments.startsWith("{"));
+  return mayStart && isFields(parseJson(call.part.arguments)) ? undefined : call;
 }
 
 export function addFragment(draft: Draft, calls: StreamedCall[], wire: Fields): void {
