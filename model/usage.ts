@@ -26,6 +26,16 @@ export function addUsage(total: Usage, more: Usage): Usage {
   };
 }
 
+/** What a running total has gained since `earlier`. */
+export function usageSince(earlier: Usage, total: Usage): Usage {
+  return {
+    input_tokens: Math.max(0, total.input_tokens - earlier.input_tokens),
+    output_tokens: Math.max(0, total.output_tokens - earlier.output_tokens),
+    cache_read_tokens: Math.max(0, total.cache_read_tokens - earlier.cache_read_tokens),
+    cache_creation_tokens: Math.max(0, total.cache_creation_tokens - earlier.cache_creation_tokens),
+  };
+}
+
 export function promptTokens(usage: Usage): number {
   return plus(usage.input_tokens, plus(usage.cache_read_tokens, usage.cache_creation_tokens));
 }

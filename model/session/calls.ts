@@ -1,0 +1,127 @@
+// Routes the calls of a batch through the batch, tool-call and wait rules.
+import { callTurn } from "../batch.ts";
+import { callOpen, callStep, NO_PROGRESS, type Settle } from "../tool-call.ts";
+import { waitPoll } from "../wait.ts";
+import type { Decision } from "./decision.ts";
+import type { Report, WorkEnd } from "./facts.ts";
+import { endJob, startJob } from "./jobs.ts";
+import { runJobsTool } from "./jobs-tool.ts";
+import {
+  blockingWait,
+  limitsOf,
+  mayDetach,
+  narrowingOf,
+  type StartedCall,
+  startedCalls,
+  traitsOf,
+  workOf,
+} from "./lookup.ts";
+import { NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
+import type { OpenCall } from "./state.ts";
+
+function startCall(decision: Decision, id: string, call: OpenCall): void {
+  decision.emit({
+    type: "tool.started",
+    rule: "tool-call",
+    data: {
+      tool_call: { id, name: call.name, arguments: call.arguments },
+      rerun: callOpen(call.attempts).journal === "rerun",
+    },
+    next: { calls: { [id]: { ...call, attempts: call.attempts + 1, startedAt: decision.now } } },
+  });
+  if (call.intent.kind === "jobs") runJobsTool(decision, id, call.intent);
+}
+
+interface Ahead {
+  readersAhead: number;
+  writersAhead: number;
+}
+
+function admitCall(decision: Decision, id: string, call: OpenCall, ahead: Ahead): void {
+  const traits = traitsOf(decision.config, call.name);
+  if (traits === undefined || call.intent.kind === "malformed") {
+    const cause = traits === undefined ? "unknown_tool" : "malformed_arguments";
+    settleCall(decision, id, "batch", { ...NO_RESULT, success: false, status: "failed", cause });
+    return;
+  }
+
+  const { state } = decision;
+  const jobs =
+    Object.keys(state.jobs).length +
+    startedCalls(state).filter((it) => mayDetach(decision.config, it)).length;
+  const turn = callTurn({ ...ahead, readOnly: traits.readOnly, detaches: traits.detaches, jobs });
+  if (turn === "start") startCall(decision, id, call);
+  if (turn === "busy") {
+    settleCall(decision, id, "batch", {
+      ...NO_RESULT,
+      success: false,
+      status: "busy",
+      cause: "too_many_jobs",
+    });
+  }
+}
+
+/** Starts every call whose turn has come. */
+export function startCalls(decision: Decision): void {
+  const ahead: Ahead = { readersAhead: 0, writersAhead: 0 };
+  for (const [id, call] of Object.entries(decision.state.calls)) {
+    if (call.startedAt === null) admitCall(decision, id, call, ahead);
+    if (decision.state.calls[id] === undefined) continue;
+    if (traitsOf(decision.config, call.name)?.readOnly) ahead.readersAhead += 1;
+    else ahead.writersAhead += 1;
+  }
+}
+
+export function detachCall(decision: Decision, call: StartedCall, report: Report): void {
+  const id = workOf(call.id);
+  const result = resultOf(limitsOf(decision.config, call), report);
+  settleCall(decision, call.id, "wait", { ...result, success: true, status: "detached", job_id: id });
+  startJob(decision, id, {
+    owner: "model",
+    name: call.name,
+    arguments: call.arguments,
+    narrowTo: narrowingOf(call),
+    startedAt: call.startedAt,
+    report,
+  });
+}
+
+/** The stepper again, over the totals that the closing record holds in place of each report. */
+function settleOf(call: OpenCall, report: Report, end: WorkEnd, aborted: boolean): Settle {
+  const progress = {
+    bytes: report.output.bytes,
+    warnings: report.warnings?.count ?? 0,
+    usage: report.usage ?? NO_PROGRESS.usage,
+  };
+  const reported = callStep(callOpen(call.attempts - 1).state, { kind: "report", progress });
+  const { settle } = callStep(reported.state, { kind: "end", threw: end.kind === "threw", aborted });
+  if (settle === null) throw new Error("an open call did not settle at its end");
+  return settle;
+}
+
+export function endCall(decision: Decision, call: StartedCall, report: Report, end: WorkEnd): void {
+  const aborted = decision.state.phase === "stopping";
+  const poll = waitPoll(blockingWait(decision.config, call.startedAt), decision.now, true);
+  if (poll === "detach" && mayDetach(decision.config, call) && !aborted) {
+    detachCall(decision, call, report);
+    endJob(decision, workOf(call.id), { report, end });
+    return;
+  }
+
+  const { status } = settleOf(call, report, end, aborted);
+  const result = resultOf(limitsOf(decision.config, call), report, end);
+  settleCall(decision, call.id, "tool-call", { ...result, success: succeeded(end), status });
+}
+
+/** Settles the calls that have no work to wait for: those held back, and those of the jobs tool. */
+export function cancelIdleCalls(decision: Decision): void {
+  for (const [id, call] of Object.entries(decision.state.calls)) {
+    if (call.startedAt !== null && call.intent.kind !== "jobs") continue;
+    settleCall(decision, id, "stop", {
+      ...NO_RESULT,
+      success: false,
+      status: "cancelled",
+      ...(call.attempts === 0 && { cause: "not_started" }),
+    });
+  }
+}

@@ -1,0 +1,95 @@
+// Time. The state says when it next needs the clock, and the engine keeps one timer for that.
+import { outOfTime } from "../next-move.ts";
+import type { Stop } from "../stop.ts";
+import { isWorking } from "../turn.ts";
+import { deadlineOf, type Wait, waitPoll } from "../wait.ts";
+import { detachCall } from "./calls.ts";
+import type { Decision } from "./decision.ts";
+import { stopTurn, tickStoppingTurn } from "./ending.ts";
+import type { InputOf } from "./inputs.ts";
+import { pollCommand, tickJob } from "./jobs.ts";
+import { giveUpWaiting, jobMeant } from "./jobs-tool.ts";
+import {
+  blockingWait,
+  configOf,
+  mayDetach,
+  runTimeOf,
+  type StartedCall,
+  startedCalls,
+  workOf,
+} from "./lookup.ts";
+import { sendAgain } from "./requests.ts";
+import type { SessionState } from "./state.ts";
+
+export interface Alarm {
+  at: number;
+  /** The work whose report the decision will need. */
+  reads?: string | undefined;
+}
+
+function blockedCalls(state: SessionState): StartedCall[] {
+  if (state.phase !== "running_tools") return [];
+  const config = configOf(state);
+  return startedCalls(state).filter((call) => call.intent.kind === "jobs" || mayDetach(config, call));
+}
+
+function workAwaitedBy(state: SessionState, call: StartedCall): string | undefined {
+  return call.intent.kind === "jobs" ? jobMeant(state, call.intent) : workOf(call.id);
+}
+
+export function alarmsOf(state: SessionState): Alarm[] {
+  if (state.config === null) return [];
+  const { config } = state;
+  const alarms: Alarm[] = [];
+  const after = (wait: Wait | null | undefined, reads?: string): void => {
+    if (wait) alarms.push({ at: deadlineOf(wait), reads });
+  };
+  const graceOf = (stop: Stop | undefined): Wait | null =>
+    stop?.phase === "stopping" ? { since: stop.since, budgetMs: config.rules.killGraceMs } : null;
+
+  if (isWorking(state.phase)) after(runTimeOf(state));
+  if (state.phase === "backing_off") after(state.request?.backoff);
+  if (state.phase === "waiting_for_jobs")
+    after({ since: state.waitingSince, budgetMs: config.rules.jobWaitMs });
+  after(graceOf(state.stopping?.stop));
+  for (const call of blockedCalls(state))
+    after(blockingWait(config, call.startedAt), workAwaitedBy(state, call));
+  for (const [id, open] of Object.entries(state.jobs)) {
+    after(graceOf(open.job.stop));
+    if (open.blocking) after(blockingWait(config, open.startedAt), id);
+  }
+  return alarms;
+}
+
+function pollCall(decision: Decision, call: StartedCall, reports: InputOf<"clock">["reports"]): void {
+  if (waitPoll(blockingWait(decision.config, call.startedAt), decision.now, false) !== "detach") return;
+  const id = workAwaitedBy(decision.state, call);
+  const report = id === undefined ? undefined : reports[id];
+  const work = id !== undefined && report !== undefined ? { id, report } : undefined;
+  if (call.intent.kind === "jobs") giveUpWaiting(decision, call, work);
+  else if (work !== undefined) detachCall(decision, call, work.report);
+}
+
+export function takeClock(decision: Decision, { reports }: InputOf<"clock">): void {
+  // Graces come first, so that a stop which this decision asks for is sent before it is forced.
+  tickStoppingTurn(decision);
+  for (const id of Object.keys(decision.state.jobs)) {
+    tickJob(decision, id);
+    const report = reports[id];
+    if (report !== undefined) pollCommand(decision, id, report);
+  }
+  // A turn that waits for its jobs may still answer; its next move weighs the two deadlines.
+  if (decision.state.phase !== "waiting_for_jobs" && outOfTime(runTimeOf(decision.state), decision.now)) {
+    stopTurn(decision, "timeout");
+  }
+  for (const call of blockedCalls(decision.state)) pollCall(decision, call, reports);
+
+  const { phase, request } = decision.state;
+  if (
+    phase === "backing_off" &&
+    request?.backoff &&
+    waitPoll(request.backoff, decision.now, false) === "detach"
+  ) {
+    sendAgain(decision, request.retry);
+  }
+}

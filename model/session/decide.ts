@@ -1,0 +1,62 @@
+// The one function that makes events. It routes an input to the rules, then lets the turn move on.
+import { endCall } from "./calls.ts";
+import { takeClock } from "./clock.ts";
+import { Decision } from "./decision.ts";
+import { stopTurn } from "./ending.ts";
+import type { Event } from "./events.ts";
+import type { Input, InputOf } from "./inputs.ts";
+import { endJob, startCommand, stopJob } from "./jobs.ts";
+import { callOf, startedCalls } from "./lookup.ts";
+import { recover } from "./recovery.ts";
+import { takeFailure, takeReply } from "./requests.ts";
+import type { SessionState } from "./state.ts";
+import { advance, postMessage, resume, takeMessage } from "./turns.ts";
+
+/** Raised with any change to what `decide` makes of an input. Each record carries it. */
+export const RULES_VERSION = 1;
+
+function create(decision: Decision, { name, setup, config, message }: InputOf<"create">): void {
+  decision.emit({ type: "session.created", rule: "session", data: { name, ...setup }, next: { config } });
+  if (message !== null) postMessage(decision, message);
+}
+
+function configure(decision: Decision, { setup, config }: InputOf<"configure">): void {
+  decision.emit({ type: "session.configured", rule: "session", data: setup, next: { config } });
+}
+
+function endWork(decision: Decision, { work, report, end }: InputOf<"end">): void {
+  const call = startedCalls(decision.state).find(({ id }) => id === callOf(work));
+  if (call !== undefined) endCall(decision, call, report, end);
+  else if (work in decision.state.jobs) endJob(decision, work, { report, end });
+}
+
+function close(decision: Decision): void {
+  stopTurn(decision, "close");
+  for (const id of Object.keys(decision.state.jobs)) stopJob(decision, id, "close");
+}
+
+const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Type>) => void } = {
+  create,
+  configure,
+  open: recover,
+  message: takeMessage,
+  resume,
+  reply: takeReply,
+  failure: takeFailure,
+  end: endWork,
+  clock: takeClock,
+  command: startCommand,
+  cancel: (decision) => stopTurn(decision, "cancel"),
+  close,
+};
+
+function route<Type extends Input["type"]>(decision: Decision, type: Type, input: InputOf<Type>): void {
+  ROUTES[type](decision, input);
+}
+
+export function decide(state: SessionState, input: Input): Event[] {
+  const decision = new Decision(state, input.now);
+  route(decision, input.type, input);
+  advance(decision);
+  return decision.events;
+}

@@ -1,0 +1,50 @@
+import { type Phase, type TurnEvent, turnStep } from "../turn.ts";
+import { addUsage, type Usage } from "../usage.ts";
+import type { Event } from "./events.ts";
+import { evolve } from "./evolve.ts";
+import type { Config } from "./facts.ts";
+import { configOf } from "./lookup.ts";
+import type { Next, SessionState } from "./state.ts";
+
+/** The events of one decision so far, and the state that they lead to. It never outlives `decide`. */
+export class Decision {
+  readonly events: Event[] = [];
+  readonly now: number;
+  state: SessionState;
+
+  constructor(state: SessionState, now: number) {
+    this.state = state;
+    this.now = now;
+  }
+
+  emit(event: Event): void {
+    this.events.push(event);
+    this.state = evolve(this.state, event);
+  }
+
+  get config(): Config {
+    return configOf(this.state);
+  }
+
+  get turnId(): string {
+    if (this.state.turnId === null) throw new Error("no turn has started");
+    return this.state.turnId;
+  }
+
+  /** The sequence that the next event will have. */
+  get nextSequence(): number {
+    return this.state.sequence + 1;
+  }
+
+  phaseAfter(event: TurnEvent): Phase {
+    const phase = turnStep(this.state.phase, event);
+    if (phase === null) throw new Error(`${event} cannot happen while the turn is ${this.state.phase}`);
+    return phase;
+  }
+
+  /** The totals after spending `usage`. */
+  charge(usage: Usage | undefined): Next {
+    if (usage === undefined) return {};
+    return { usage: addUsage(this.state.usage, usage), turnUsage: addUsage(this.state.turnUsage, usage) };
+  }
+}

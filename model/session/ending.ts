@@ -1,0 +1,95 @@
+// The ways that a turn comes to rest.
+import { RUNNING, stopStep } from "../stop.ts";
+import { isWorking } from "../turn.ts";
+import { cancelIdleCalls } from "./calls.ts";
+import type { Decision } from "./decision.ts";
+import type { DataOf, Rule } from "./events.ts";
+import { stopJob } from "./jobs.ts";
+import { awaitedJobs, jobsWhere, startedCalls, summariesOf } from "./lookup.ts";
+import type { SessionState, StopReason } from "./state.ts";
+
+function tally(decision: Decision): DataOf<"turn.completed"> {
+  const { state } = decision;
+  return {
+    turn_id: decision.turnId,
+    iterations: state.iterations,
+    answer: state.answer,
+    usage: state.turnUsage,
+    abandoned_jobs: summariesOf(state, awaitedJobs(state)),
+  };
+}
+
+export function endAnswered(decision: Decision): void {
+  decision.emit({
+    type: "turn.completed",
+    rule: "next-move",
+    data: tally(decision),
+    next: { phase: decision.phaseAfter("ANSWER") },
+  });
+}
+
+const EARLY_ENDS = {
+  failed: { type: "turn.failed", event: "FAIL" },
+  limit: { type: "turn.limited", event: "LIMIT" },
+  cancelled: { type: "turn.cancelled", event: "CANCEL" },
+} as const;
+
+type Why = Omit<DataOf<"turn.failed">, keyof DataOf<"turn.completed">>;
+
+export function endEarly(decision: Decision, rule: Rule, outcome: keyof typeof EARLY_ENDS, why: Why): void {
+  const { type, event } = EARLY_ENDS[outcome];
+  decision.emit({
+    type,
+    rule,
+    data: { ...tally(decision), ...why },
+    next: { phase: decision.phaseAfter(event), request: null, stopping: null },
+  });
+}
+
+function callsAtWork(state: SessionState): string[] {
+  return startedCalls(state).flatMap((call) => (call.intent.kind === "run" ? [call.id] : []));
+}
+
+function modelJobs(state: SessionState): string[] {
+  return jobsWhere(state, (job) => job.owner === "model");
+}
+
+/** Asks the request, the calls and the model's jobs to stop, all at once, so that one grace covers them. */
+export function stopTurn(decision: Decision, reason: StopReason): void {
+  if (!isWorking(decision.state.phase)) return;
+  const stop = stopStep(RUNNING, { kind: "stop", now: decision.now }).state;
+  decision.emit({
+    type: "turn.stopping",
+    rule: "stop",
+    data: { turn_id: decision.turnId, reason, calls: callsAtWork(decision.state) },
+    next: { phase: decision.phaseAfter("STOP"), stopping: { reason, stop } },
+  });
+  for (const id of modelJobs(decision.state)) stopJob(decision, id, reason);
+}
+
+export function tickStoppingTurn(decision: Decision): void {
+  const { stopping } = decision.state;
+  if (stopping === null) return;
+  const graceMs = decision.config.rules.killGraceMs;
+  const { state: stop, signal } = stopStep(stopping.stop, { kind: "tick", now: decision.now, graceMs });
+  if (signal === null) return;
+  decision.emit({
+    type: "turn.killing",
+    rule: "stop",
+    data: { turn_id: decision.turnId, calls: callsAtWork(decision.state) },
+    next: { stopping: { ...stopping, stop } },
+  });
+}
+
+/** Ends a stopping turn once everything that it had in flight has reported. */
+export function finishStopping(decision: Decision): void {
+  cancelIdleCalls(decision);
+  const { state } = decision;
+  const inFlight = state.request !== null && state.request.sentAt !== null;
+  if (state.stopping === null || inFlight) return;
+  if (Object.keys(state.calls).length > 0 || modelJobs(state).length > 0) return;
+
+  const { reason } = state.stopping;
+  if (reason !== "timeout") endEarly(decision, "stop", "cancelled", { reason });
+  else endEarly(decision, "stop", "limit", { reason, bound: decision.config.rules.timeoutMs ?? 0 });
+}

@@ -1,0 +1,113 @@
+// The values that inputs, events and the state are made of.
+import * as z from "zod";
+import { Count, Millis, PositiveCount } from "../count.ts";
+import { Guards } from "../stream-guard.ts";
+import { Replay } from "../tool-call.ts";
+import { OwnTruncation, Truncation } from "../truncation.ts";
+import { Usage } from "../usage.ts";
+import { Notice, OutputFacts } from "../window.ts";
+
+export const Sha256 = z.string().regex(/^[0-9a-f]{64}$/);
+export const Id = z.string().regex(/^[a-z]+_[0-9a-f]{32}$/);
+
+/** Stands for a text, which the journal stores once under its hash. No rule reads a text. */
+export const TextRef = z.strictObject({ $text: Sha256, bytes: Count });
+export type TextRef = z.infer<typeof TextRef>;
+
+/** The settings that rules read. */
+export const RuleSettings = z.strictObject({
+  truncation: Truncation,
+  toolBlockingBudgetMs: Millis,
+  killGraceMs: Millis,
+  jobWaitMs: Millis,
+  maxRounds: PositiveCount,
+  timeoutMs: Millis.nullable(),
+  retryDeadlineMs: Millis,
+  ...Guards.shape,
+});
+export type RuleSettings = z.infer<typeof RuleSettings>;
+
+export const ToolTraits = z.strictObject({
+  name: z.string(),
+  replay: Replay,
+  readOnly: z.boolean(),
+  /** Whether it goes on as a job after the blocking budget. The file tools do not: order matters more. */
+  detaches: z.boolean(),
+  truncation: OwnTruncation,
+});
+export type ToolTraits = z.infer<typeof ToolTraits>;
+
+export const Config = z.strictObject({ model: z.string(), rules: RuleSettings, tools: z.array(ToolTraits) });
+export type Config = z.infer<typeof Config>;
+
+/** What a session is set up with, beside its Config. `tools` and `settings` are JSON. */
+export const Setup = z.strictObject({
+  model: z.string(),
+  cwd: z.string(),
+  system: TextRef,
+  tools: TextRef,
+  settings: TextRef,
+});
+export type Setup = z.infer<typeof Setup>;
+
+/** What the engine read in a call's arguments. */
+export const Intent = z.discriminatedUnion("kind", [
+  z.strictObject({ kind: z.literal("run"), narrowTo: PositiveCount.nullable() }),
+  z.strictObject({ kind: z.literal("jobs"), action: z.enum(["list", "wait", "cancel"]), job: Id.nullable() }),
+  z.strictObject({ kind: z.literal("malformed") }),
+]);
+export type Intent = z.infer<typeof Intent>;
+
+export const TextPart = z.strictObject({ type: z.literal("text"), text: TextRef });
+export const ThinkingPart = z.strictObject({
+  type: z.literal("thinking"),
+  text: TextRef,
+  opaque: TextRef.nullable(),
+});
+export const CallPart = z.strictObject({
+  type: z.literal("tool_call"),
+  id: Id,
+  name: z.string(),
+  arguments: TextRef,
+});
+
+/** What was sent, so that it can be rebuilt from the journal and compared. */
+export const RequestDigest = z.strictObject({ sha256: Sha256, bytes: Count, renderer: PositiveCount });
+export type RequestDigest = z.infer<typeof RequestDigest>;
+
+/** All that a piece of work has reported so far. `details` is JSON. */
+export const Report = z.strictObject({
+  output: OutputFacts,
+  text: TextRef,
+  artifact: z.strictObject({ path: z.string(), bytes: Count }).optional(),
+  warnings: z.strictObject({ count: Count, texts: z.array(TextRef) }).optional(),
+  details: TextRef.optional(),
+  usage: Usage.optional(),
+});
+export type Report = z.infer<typeof Report>;
+
+/** How a piece of work ended. A command that dies of a signal has thrown. */
+export const WorkEnd = z.discriminatedUnion("kind", [
+  z.strictObject({ kind: z.literal("returned"), exitCode: z.int().nullable() }),
+  z.strictObject({ kind: z.literal("threw"), error: TextRef }),
+]);
+export type WorkEnd = z.infer<typeof WorkEnd>;
+
+/** A Report after the window rule, as events carry it. */
+export const WorkResult = z.strictObject({
+  output: z.strictObject({
+    produced_bytes: Count,
+    kept_bytes: Count,
+    dropped_bytes: Count,
+    artifact: z.string().optional(),
+  }),
+  text: TextRef.optional(),
+  notice: Notice.optional(),
+  diagnostics: z.array(TextRef).optional(),
+  diagnostics_count: Count.optional(),
+  details: TextRef.optional(),
+  usage: Usage.optional(),
+  exit_code: z.int().optional(),
+  error: TextRef.optional(),
+});
+export type WorkResult = z.infer<typeof WorkResult>;

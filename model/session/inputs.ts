@@ -1,0 +1,65 @@
+// An input is a fact that the engine observed. Time, ids and settings reach the rules only this way.
+import * as z from "zod";
+import { Millis } from "../count.ts";
+import { Finish } from "../reply.ts";
+import { Failure } from "../retry.ts";
+import { Usage } from "../usage.ts";
+import {
+  CallPart,
+  Config,
+  Id,
+  Intent,
+  Report,
+  RequestDigest,
+  Setup,
+  TextPart,
+  TextRef,
+  ThinkingPart,
+  WorkEnd,
+} from "./facts.ts";
+
+function input<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
+  return z.strictObject({ type: z.literal(type), now: Millis, ...shape });
+}
+
+const Message = z.strictObject({ id: Id, text: TextRef });
+export type Message = z.infer<typeof Message>;
+
+const ReplyPart = z.discriminatedUnion("type", [TextPart, ThinkingPart, CallPart.extend({ intent: Intent })]);
+
+export const Input = z.discriminatedUnion("type", [
+  input("create", { name: z.string().nullable(), setup: Setup, config: Config, message: Message.nullable() }),
+  input("configure", { setup: Setup, config: Config }),
+  /** A new owner has opened the session. */
+  input("open", {}),
+  /** With a turn id, the message starts a turn if none is open. */
+  input("message", { message: Message, turnId: Id.nullable() }),
+  input("resume", { turnId: Id }),
+  input("reply", {
+    id: Id,
+    parts: z.array(ReplyPart),
+    blank: z.boolean(),
+    finish: Finish,
+    usage: Usage,
+    request: RequestDigest,
+    /** The size of the texts in the request, which is what the provider counts as tokens. */
+    promptBytes: z.int().min(0),
+  }),
+  input("failure", {
+    failure: Failure,
+    status: z.int().nullable(),
+    error: TextRef,
+    usage: Usage,
+    request: RequestDigest,
+  }),
+  /** The work of a call or a job has ended. */
+  input("end", { work: Id, end: WorkEnd, report: Report }),
+  /** An alarm is due. It comes with the reports that the due alarms asked for. */
+  input("clock", { reports: z.record(Id, Report) }),
+  /** A user's own command. */
+  input("command", { job: Id, arguments: TextRef }),
+  input("cancel", {}),
+  input("close", {}),
+]);
+export type Input = z.infer<typeof Input>;
+export type InputOf<Type extends Input["type"]> = Extract<Input, { type: Type }>;

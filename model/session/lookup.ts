@@ -1,0 +1,83 @@
+// Questions about a state, shared by the routes and by the engine.
+import { type Cap, isRunning } from "../job.ts";
+import { limitsFor, NO_OWN_TRUNCATION } from "../truncation.ts";
+import type { Wait } from "../wait.ts";
+import { type Limits, MAX_WINDOW_BYTES } from "../window.ts";
+import type { JobSummary } from "./events.ts";
+import type { Config, ToolTraits } from "./facts.ts";
+import type { OpenCall, OpenJob, SessionState } from "./state.ts";
+
+export function configOf(state: SessionState): Config {
+  if (state.config === null) throw new Error("the session has not been created");
+  return state.config;
+}
+
+export function traitsOf(config: Config, name: string): ToolTraits | undefined {
+  return config.tools.find((tool) => tool.name === name);
+}
+
+export function mayDetach(config: Config, call: OpenCall): boolean {
+  return traitsOf(config, call.name)?.detaches ?? false;
+}
+
+/** A call and the job that it may become are one piece of work, which goes by the job's id. */
+export function workOf(callId: string): string {
+  return callId.replace(/^call_/, "job_");
+}
+
+export function callOf(workId: string): string {
+  return workId.replace(/^job_/, "call_");
+}
+
+export function narrowingOf(work: OpenCall | OpenJob): number | null {
+  if ("narrowTo" in work) return work.narrowTo;
+  return work.intent.kind === "run" ? work.intent.narrowTo : null;
+}
+
+export function limitsOf(config: Config, work: OpenCall | OpenJob): Limits {
+  const own = traitsOf(config, work.name)?.truncation ?? NO_OWN_TRUNCATION;
+  return limitsFor(config.rules.truncation, own, narrowingOf(work));
+}
+
+export function capOf(config: Config, work: OpenCall | OpenJob): Cap {
+  const { bytes } = limitsOf(config, work);
+  return bytes === MAX_WINDOW_BYTES ? null : bytes;
+}
+
+export function blockingWait(config: Config, since: number): Wait {
+  return { since, budgetMs: config.rules.toolBlockingBudgetMs };
+}
+
+export function runTimeOf(state: SessionState): Wait | null {
+  const { timeoutMs } = configOf(state).rules;
+  return timeoutMs === null ? null : { since: state.runStartedAt, budgetMs: timeoutMs };
+}
+
+export type StartedCall = OpenCall & { id: string; startedAt: number };
+
+export function startedCalls(state: SessionState): StartedCall[] {
+  return Object.entries(state.calls).flatMap(([id, call]) =>
+    call.startedAt === null ? [] : [{ ...call, id, startedAt: call.startedAt }],
+  );
+}
+
+export function jobsWhere(state: SessionState, wanted: (job: OpenJob) => boolean): string[] {
+  return Object.entries(state.jobs).flatMap(([id, job]) => (wanted(job) ? [id] : []));
+}
+
+/** The jobs that an answered turn waits for. */
+export function awaitedJobs(state: SessionState): string[] {
+  return jobsWhere(state, (job) => job.owner === "model" && !job.cancelledByModel);
+}
+
+export function summariesOf(state: SessionState, ids = Object.keys(state.jobs)): JobSummary[] {
+  return Object.entries(state.jobs)
+    .filter(([id]) => ids.includes(id))
+    .map(([id, open]) => ({
+      job_id: id,
+      owner: open.owner,
+      tool_name: open.name,
+      arguments: open.arguments,
+      stopping: !isRunning(open.job),
+    }));
+}

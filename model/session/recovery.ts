@@ -1,0 +1,40 @@
+// A new owner closes the books on whatever died with the last one. It starts nothing.
+import { afterCrash } from "../tool-call.ts";
+import { isWorking } from "../turn.ts";
+import type { Decision } from "./decision.ts";
+import { endJob } from "./jobs.ts";
+import { startedCalls, traitsOf } from "./lookup.ts";
+import { NO_RESULT, settleCall } from "./results.ts";
+import type { OpenCall } from "./state.ts";
+
+export function recover(decision: Decision): void {
+  const { phase, request } = decision.state;
+  const reruns: Record<string, OpenCall> = {};
+  const interrupted: string[] = [];
+  for (const { id, ...call } of startedCalls(decision.state)) {
+    const replay = traitsOf(decision.config, call.name)?.replay ?? "unsafe";
+    if (afterCrash(replay, phase === "stopping") === "rerun") reruns[id] = { ...call, startedAt: null };
+    else interrupted.push(id);
+  }
+
+  if (isWorking(phase)) {
+    decision.emit({
+      type: "turn.interrupted",
+      rule: "turn",
+      data: { turn_id: decision.turnId },
+      next: { phase: decision.phaseAfter("CRASH"), request: null, calls: reruns },
+    });
+  }
+  if (request !== null && request.sentAt !== null) {
+    decision.emit({
+      type: "output.message.discarded",
+      rule: "turn",
+      data: { turn_id: decision.turnId, cause: "interrupted" },
+      next: { phase: decision.phaseAfter("DISCARD"), request: null },
+    });
+  }
+  for (const id of interrupted) {
+    settleCall(decision, id, "tool-call", { ...NO_RESULT, success: false, status: "interrupted" });
+  }
+  for (const id of Object.keys(decision.state.jobs)) endJob(decision, id, null);
+}

@@ -1,0 +1,161 @@
+// Routes a model request through the reply, retry and usage rules.
+import { judgeReply } from "../reply.ts";
+import { firstAttempt, type Retry, retryStep } from "../retry.ts";
+import { promptShortfall } from "../usage.ts";
+import type { Decision } from "./decision.ts";
+import { endEarly } from "./ending.ts";
+import type { InputOf } from "./inputs.ts";
+import { summariesOf } from "./lookup.ts";
+import type { Next, OpenCall } from "./state.ts";
+
+function send(decision: Decision, retry: Retry, delivered: string[], next: Next): void {
+  decision.emit({
+    type: "output.message.started",
+    rule: retry.attempt === 1 ? "next-move" : "retry",
+    data: {
+      turn_id: decision.turnId,
+      attempt: retry.attempt,
+      delivered: delivered.map(Number),
+      running_jobs: summariesOf(decision.state),
+    },
+    next: {
+      phase: decision.phaseAfter("GENERATE"),
+      request: { retry, sentAt: decision.now, backoff: null },
+      ...next,
+    },
+  });
+}
+
+export function startRound(decision: Decision): void {
+  const { state } = decision;
+  const { firstTokenMs, streamGapMs, quietMs } = decision.config.rules;
+  const delivered = Object.keys(state.mail);
+  send(decision, firstAttempt({ firstTokenMs, streamGapMs, quietMs }), delivered, {
+    replyOwed: true,
+    rounds: state.rounds + 1,
+    ...(delivered.length > 0 && { mail: Object.fromEntries(delivered.map((key) => [key, null])) }),
+  });
+}
+
+/** Another attempt delivers no mail, so that the conversation it sends is the same. */
+export function sendAgain(decision: Decision, retry: Retry): void {
+  send(decision, retry, [], {});
+}
+
+function requestInFlight(decision: Decision): { retry: Retry; sentAt: number } {
+  const { request } = decision.state;
+  if (request === null || request.sentAt === null) throw new Error("no request is in flight");
+  return { retry: request.retry, sentAt: request.sentAt };
+}
+
+function warnOfShortfall(decision: Decision, input: InputOf<"reply">): void {
+  const shortfall = promptShortfall(input.promptBytes, input.usage);
+  if (shortfall === null || decision.state.warnedOfShortfall) return;
+  decision.emit({
+    type: "provider.warning",
+    rule: "usage",
+    data: {
+      turn_id: decision.turnId,
+      kind: "prompt_shortfall",
+      estimated_tokens: shortfall.estimated,
+      reported_tokens: shortfall.reported,
+    },
+    next: { warnedOfShortfall: true },
+  });
+}
+
+export function takeReply(decision: Decision, input: InputOf<"reply">): void {
+  const { sentAt } = requestInFlight(decision);
+  const { iterations, reminders } = decision.state;
+  const calls: Record<string, OpenCall> = {};
+  const content = input.parts.map((part) => {
+    if (part.type !== "tool_call") return part;
+    const { intent, ...call } = part;
+    calls[call.id] = { name: call.name, arguments: call.arguments, intent, attempts: 0, startedAt: null };
+    return call;
+  });
+  const texts = content.flatMap((part) => (part.type === "text" ? [part.text] : []));
+  const verdict = judgeReply(
+    { calls: Object.keys(calls).length, blank: input.blank, finish: input.finish },
+    reminders,
+  );
+
+  decision.emit({
+    type: "output.message.completed",
+    rule: "reply",
+    data: {
+      turn_id: decision.turnId,
+      message: { id: input.id, role: "agent", content },
+      model: decision.config.model,
+      finish: input.finish,
+      usage: input.usage,
+      request: input.request,
+      duration_ms: decision.now - sentAt,
+    },
+    next: {
+      phase: decision.phaseAfter(verdict.kind === "calls" ? "CALLS" : "REPLY"),
+      request: null,
+      iterations: iterations + 1,
+      ...decision.charge(input.usage),
+      ...(verdict.kind === "calls" && { calls, reminders: 0 }),
+      ...(verdict.kind === "answer" && {
+        answer: texts,
+        replyOwed: false,
+        reminders: 0,
+        waitingSince: decision.now,
+      }),
+    },
+  });
+  warnOfShortfall(decision, input);
+
+  // The reminder also goes with a failure, so that a resumed turn does not end on the model's own words.
+  if (verdict.kind === "remind" || verdict.kind === "fail") {
+    decision.emit({
+      type: "input.reminder",
+      rule: "reply",
+      data: { reason: verdict.reason },
+      next: { reminders: reminders + 1, mail: { [decision.nextSequence]: { kind: "reminder" } } },
+    });
+  }
+  if (verdict.kind === "fail" && decision.state.phase === "ready") {
+    endEarly(decision, "reply", "failed", { reason: verdict.reason });
+  }
+}
+
+export function takeFailure(decision: Decision, input: InputOf<"failure">): void {
+  const { retry } = requestInFlight(decision);
+  const { failure, error, usage, request, status } = input;
+  const turn_id = decision.turnId;
+  decision.emit({
+    type: "output.message.discarded",
+    rule: "retry",
+    data: { turn_id, cause: failure.kind, ...(status !== null && { status }), error, usage, request },
+    next: { phase: decision.phaseAfter("DISCARD"), request: null, ...decision.charge(usage) },
+  });
+  if (decision.state.phase === "stopping") return;
+
+  const { retryDeadlineMs } = decision.config.rules;
+  const verdict = retryStep(retryDeadlineMs, retry, failure, decision.now);
+  if (verdict.kind === "give_up") {
+    endEarly(decision, "retry", verdict.outcome, {
+      reason: failure.kind,
+      detail: error,
+      ...(verdict.outOfTime && { bound: retryDeadlineMs }),
+      ...(failure.retryAfterMs !== null && { retry_after_ms: failure.retryAfterMs }),
+    });
+    return;
+  }
+  decision.emit({
+    type: "provider.retrying",
+    rule: "retry",
+    data: { turn_id, cause: failure.kind, attempt: verdict.state.attempt, wait_ms: verdict.waitMs },
+    next: {
+      phase: decision.phaseAfter("BACK_OFF"),
+      request: {
+        retry: verdict.state,
+        sentAt: null,
+        backoff: { since: decision.now, budgetMs: verdict.waitMs },
+      },
+    },
+  });
+}

@@ -1,0 +1,60 @@
+// From what work reported to what an event says of it, and the event that settles a call.
+import { type Limits, noticeOf, windowOf } from "../window.ts";
+import type { Decision } from "./decision.ts";
+import type { DataOf, Rule } from "./events.ts";
+import type { Report, WorkEnd, WorkResult } from "./facts.ts";
+
+export const NO_RESULT: WorkResult = { output: { produced_bytes: 0, kept_bytes: 0, dropped_bytes: 0 } };
+
+export function resultOf(limits: Limits, report: Report, end?: WorkEnd): WorkResult {
+  const { output, text, artifact, warnings, details, usage } = report;
+  const window = windowOf(limits, output);
+  const notice = noticeOf(limits, output, artifact?.bytes ?? 0);
+  return {
+    output: {
+      produced_bytes: output.bytes,
+      kept_bytes: window.keptBytes,
+      dropped_bytes: window.droppedBytes,
+      ...(artifact && { artifact: artifact.path }),
+    },
+    text,
+    ...(notice && { notice }),
+    ...(warnings && { diagnostics: warnings.texts, diagnostics_count: warnings.count }),
+    ...(details && { details }),
+    ...(usage && { usage }),
+    ...(end?.kind === "returned" && end.exitCode !== null && { exit_code: end.exitCode }),
+    ...(end?.kind === "threw" && { error: end.error }),
+  };
+}
+
+export function succeeded(end: WorkEnd): boolean {
+  return end.kind === "returned" && (end.exitCode ?? 0) === 0;
+}
+
+type Settled = Omit<DataOf<"tool.completed">, "tool_call_id" | "tool_name" | "duration_ms">;
+
+/** Settles an open call. The batch closes with its last call. */
+export function settleCall(
+  decision: Decision,
+  id: string,
+  rule: Rule,
+  settled: Settled,
+  takenMail?: string,
+): void {
+  const { calls } = decision.state;
+  const call = calls[id];
+  if (call === undefined) throw new Error(`${id} is not an open call`);
+
+  const duration = decision.now - (call.startedAt ?? decision.now);
+  decision.emit({
+    type: "tool.completed",
+    rule,
+    data: { tool_call_id: id, tool_name: call.name, duration_ms: duration, ...settled },
+    next: {
+      calls: { [id]: null },
+      ...decision.charge(settled.usage),
+      ...(takenMail !== undefined && { mail: { [takenMail]: null } }),
+      ...(Object.keys(calls).length === 1 && { phase: decision.phaseAfter("BATCH_CLOSED") }),
+    },
+  });
+}
