@@ -1,0 +1,55 @@
+// Reads a record's JSON, and refuses whatever this release does not know.
+import * as z from "zod";
+import { PositiveCount } from "../../model/count.ts";
+import { Event } from "../../model/session/events.ts";
+import { Id, Sha256 } from "../../model/session/facts.ts";
+import { Input } from "../../model/session/inputs.ts";
+import { clip } from "../text.ts";
+import { FORMAT_VERSION, type JournalRecord } from "./record.ts";
+
+const RecordSchema = z.strictObject({
+  format: z.literal(FORMAT_VERSION),
+  session: Id,
+  position: PositiveCount,
+  previous: Sha256.nullable(),
+  ts: z.iso.datetime(),
+  rules: PositiveCount,
+  input: Input,
+  events: z.array(Event).min(1),
+}) satisfies z.ZodType<JournalRecord>;
+
+export type Decoded =
+  | { kind: "record"; record: JournalRecord }
+  /** It may be sound, but only a newer release can tell. */
+  | { kind: "newer"; cause: string }
+  | { kind: "malformed"; cause: string };
+
+const Outline = z.object({ format: z.int(), events: z.array(z.object({ type: z.string() })).catch([]) });
+
+function unknownToThisRelease(value: unknown): string | null {
+  const outline = Outline.safeParse(value).data;
+  if (outline === undefined) return null;
+  if (outline.format > FORMAT_VERSION) {
+    return `it has format ${outline.format}, and this release reads up to format ${FORMAT_VERSION}`;
+  }
+  const known = new Set<string>(Event.options.map((option) => option.shape.type.value));
+  const stranger = outline.events.find(({ type }) => !known.has(type));
+  return stranger ? `it holds the unknown event ${JSON.stringify(clip(stranger.type, 80))}` : null;
+}
+
+export function decodeRecord(body: string): Decoded {
+  let value: unknown;
+  try {
+    value = JSON.parse(body);
+  } catch {
+    return { kind: "malformed", cause: "it is not JSON" };
+  }
+  const parsed = RecordSchema.safeParse(value);
+  // The value itself rather than zod's copy, whose keys would be in another order.
+  if (parsed.success) return { kind: "record", record: value as JournalRecord };
+
+  const cause = unknownToThisRelease(value);
+  if (cause !== null) return { kind: "newer", cause };
+  const [issue] = parsed.error.issues;
+  return { kind: "malformed", cause: `it is malformed at ${issue?.path.join(".")} (${issue?.message})` };
+}

@@ -1,0 +1,55 @@
+// A record is one input with the events decided from it, chained to the record before it by hash.
+import type { Event } from "../../model/session/events.ts";
+import type { Input } from "../../model/session/inputs.ts";
+import { type Readable, readable, sha256, type Texts } from "./texts.ts";
+
+export const FORMAT_VERSION = 1;
+
+export interface JournalRecord {
+  format: number;
+  session: string;
+  /** Counts a session's records, from 1. */
+  position: number;
+  /** The hash of the record before it. */
+  previous: string | null;
+  /** The wall clock, for people. Order comes from the position, and durations from the input's `now`. */
+  ts: string;
+  rules: number;
+  input: Input;
+  events: Event[];
+}
+
+/** Where a journal ends. */
+export interface Head {
+  position: number;
+  /** The sequence of the last event. */
+  sequence: number;
+  hash: string | null;
+}
+
+export const EMPTY_HEAD: Head = { position: 0, sequence: 0, hash: null };
+
+/** A record as stored: its JSON, the hash of exactly those bytes, and its last event's sequence. */
+export interface SealedRecord {
+  body: string;
+  hash: string;
+  sequence: number;
+}
+
+export function seal(record: JournalRecord, sequenceBefore: number): SealedRecord {
+  const body = JSON.stringify(record);
+  return { body, hash: sha256(body), sequence: sequenceBefore + record.events.length };
+}
+
+type Told<Each> = Each extends Event ? Readable<Omit<Each, "next">> : never;
+
+/** A journaled event with its texts in place, which is what views fold. */
+export type Happening = Told<Event> & { sequence: number; ts: string };
+export type HappeningOf<Type extends Event["type"]> = Extract<Happening, { type: Type }>;
+
+export function happeningsOf(record: JournalRecord, sequenceBefore: number, texts: Texts): Happening[] {
+  return record.events.map(({ type, rule, data }, index) => {
+    const sequence = sequenceBefore + index + 1;
+    return { type, rule, data: readable(data, texts), sequence, ts: record.ts } as Happening;
+  });
+}

@@ -1,0 +1,36 @@
+// One owner for each session. Node has no flock, but the system releases an exclusive SQLite lock on a
+// small file when its holder dies, however it dies.
+import { existsSync } from "node:fs";
+import path from "node:path";
+import Database from "better-sqlite3";
+import { codeOf } from "../errors.ts";
+import { makePrivateFile, makePrivateFolder } from "../home.ts";
+
+/** Long enough to outlast another process's `isLocked`. */
+const LOCK_WAIT_MS = 200;
+
+function tryLock(file: string, timeout: number): Database.Database | null {
+  const db = new Database(file, { timeout });
+  try {
+    db.pragma("journal_mode = MEMORY");
+    db.exec("BEGIN EXCLUSIVE");
+    return db;
+  } catch (error) {
+    db.close();
+    if (codeOf(error) === "SQLITE_BUSY") return null;
+    throw error;
+  }
+}
+
+/** Null if another holds the lock. Closing the result releases it. */
+export function lockFolder(folder: string): { close(): void } | null {
+  const file = path.join(folder, "lock");
+  makePrivateFolder(folder);
+  makePrivateFile(file);
+  return tryLock(file, LOCK_WAIT_MS);
+}
+
+export function isLocked(folder: string): boolean {
+  const file = path.join(folder, "lock");
+  return existsSync(file) && tryLock(file, 0)?.close() === undefined;
+}

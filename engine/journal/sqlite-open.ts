@@ -1,0 +1,99 @@
+// Opens a home's database, and creates it if it is new.
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import Database from "better-sqlite3";
+import { badInput, codeOf, LawfulError, messageOf } from "../errors.ts";
+import { makePrivateFile, makePrivateFolder } from "../home.ts";
+import { FORMAT_VERSION } from "./record.ts";
+
+/** How long a commit waits for another process's commit. */
+const BUSY_WAIT_MS = 30_000;
+
+const SCHEMA = `
+  CREATE TABLE sessions (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    name TEXT UNIQUE,
+    epoch INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    sequence INTEGER NOT NULL,
+    head TEXT NOT NULL,
+    model TEXT NOT NULL,
+    cwd TEXT NOT NULL,
+    phase TEXT NOT NULL,
+    created_at TEXT NOT NULL,
+    updated_at TEXT NOT NULL
+  ) STRICT;
+  CREATE TABLE records (
+    session INTEGER NOT NULL,
+    sequence INTEGER NOT NULL,
+    hash TEXT NOT NULL,
+    body TEXT NOT NULL,
+    UNIQUE (session, sequence)
+  ) STRICT;
+  CREATE TABLE texts (
+    session INTEGER NOT NULL,
+    hash TEXT NOT NULL,
+    body TEXT NOT NULL,
+    UNIQUE (session, hash)
+  ) STRICT;
+  CREATE TABLE inbox (
+    session INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    body TEXT, -- null once consumed; the key stays, to refuse a repeat
+    UNIQUE (session, key)
+  ) STRICT;
+  PRAGMA user_version = ${FORMAT_VERSION};
+`;
+
+export function databaseFile(home: string): string {
+  return path.join(home, "journal.db");
+}
+
+function versionOf(db: Database.Database): number {
+  return db.pragma("user_version", { simple: true }) as number;
+}
+
+/** The switch to WAL does not wait for other processes as other statements do. */
+async function useWal(db: Database.Database): Promise<void> {
+  for (const deadline = performance.now() + BUSY_WAIT_MS; ; await sleep(10)) {
+    try {
+      db.pragma("journal_mode = WAL");
+      return;
+    } catch (error) {
+      if (!codeOf(error)?.startsWith("SQLITE_BUSY") || performance.now() > deadline) throw error;
+    }
+  }
+}
+
+async function prepare(db: Database.Database): Promise<void> {
+  const version = versionOf(db);
+  if (version > FORMAT_VERSION) {
+    throw new LawfulError(
+      "journal_unreadable",
+      `${db.name} has format ${version}, and this release reads up to format ${FORMAT_VERSION}; upgrade lawful`,
+    );
+  }
+  await useWal(db);
+  db.pragma("synchronous = FULL");
+  if (version === 0) db.transaction(() => versionOf(db) === 0 && db.exec(SCHEMA)).immediate();
+}
+
+export async function openDatabase(home: string): Promise<Database.Database> {
+  const file = databaseFile(home);
+  let db: Database.Database | undefined;
+  try {
+    makePrivateFolder(home);
+    // SQLite gives its -wal and -shm files the mode of this one.
+    makePrivateFile(file);
+    db = new Database(file, { timeout: BUSY_WAIT_MS });
+    await prepare(db);
+    return db;
+  } catch (error) {
+    db?.close();
+    if (error instanceof LawfulError) throw error;
+    throw badInput(
+      `cannot open ${file} (${messageOf(error)}); set LAWFUL_HOME to a folder that you can write to and that has room`,
+    );
+  }
+}

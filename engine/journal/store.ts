@@ -1,0 +1,69 @@
+// What the engine needs of a database. One store holds every session of a home.
+import type { Phase } from "../../model/turn.ts";
+import type { Head, SealedRecord } from "./record.ts";
+import type { Texts } from "./texts.ts";
+
+/** What a listing shows without reading the journal. It is rewritten with each commit. */
+export interface Summary {
+  model: string;
+  cwd: string;
+  phase: Phase;
+  updatedAt: string;
+}
+
+export interface SessionRow extends Summary {
+  id: string;
+  name: string | null;
+  createdAt: string;
+  head: Head;
+}
+
+export interface Append {
+  sessionId: string;
+  /** The append is refused unless the session still has this epoch and this head. */
+  epoch: number;
+  after: Head;
+  record: SealedRecord;
+  texts: Texts;
+  summary: Summary;
+  /** Read with a session's first record only. */
+  name: string | null;
+  /** The key of the inbox row that this record consumes. */
+  consumes: string | null;
+}
+
+/** The sole right to append to a session. It ends with its process. */
+export interface Ownership {
+  epoch: number;
+  release(): Promise<void>;
+}
+
+export interface InboxRow {
+  key: string;
+  text: string;
+}
+
+export interface Store {
+  /** Makes all of `appends` durable, or none of them. */
+  commit(appends: readonly Append[]): Promise<void>;
+  /** Rejects with "session_owned" while another holds it. The session need not exist yet. */
+  own(sessionId: string): Promise<Ownership>;
+  isOwned(sessionId: string): Promise<boolean>;
+
+  /** Newest first. */
+  sessions(): Promise<SessionRow[]>;
+  /** The session of that id or name, or else the first few whose id starts with `reference`. */
+  find(reference: string): Promise<SessionRow[]>;
+  /** The next page of the records that hold events after `sequence`. */
+  records(sessionId: string, sequence: number): Promise<SealedRecord[]>;
+  texts(sessionId: string, hashes: Iterable<string>): Promise<Texts>;
+
+  /** Leaves a message for the session's owner. A key that was used before changes nothing. */
+  post(sessionId: string, row: InboxRow): Promise<void>;
+  /** The rows that no record has consumed, oldest first. */
+  inbox(sessionId: string): Promise<InboxRow[]>;
+
+  /** The caller must own the session. */
+  delete(sessionId: string): Promise<void>;
+  close(): Promise<void>;
+}

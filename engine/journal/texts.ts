@@ -1,0 +1,54 @@
+// Records hold references to texts, and the texts are stored beside them, each once.
+import { hash } from "node:crypto";
+import type { TextRef } from "../../model/session/facts.ts";
+
+/** Texts by their hash. */
+export type Texts = ReadonlyMap<string, string>;
+
+/** Stores a text with the record being made, and gives what stands for it. */
+export type PutText = (text: string) => TextRef;
+
+/** `Value` with each reference replaced by its text. */
+export type Readable<Value> = Value extends TextRef
+  ? string
+  : Value extends object
+    ? { [Key in keyof Value]: Readable<Value[Key]> }
+    : Value;
+
+export function sha256(text: string): string {
+  return hash("sha256", text);
+}
+
+/** `text` must be well formed, or it would not come back from the store as it was hashed. */
+export function refTo(text: string): TextRef {
+  return { $text: sha256(text), bytes: Buffer.byteLength(text) };
+}
+
+function isRef(value: object): value is TextRef {
+  return "$text" in value;
+}
+
+export function hashesIn(value: unknown, found = new Set<string>()): Set<string> {
+  if (typeof value !== "object" || value === null) return found;
+  if (isRef(value)) return found.add(value.$text);
+  for (const part of Object.values(value)) hashesIn(part, found);
+  return found;
+}
+
+function withTexts(value: unknown, texts: Texts): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  if (isRef(value)) {
+    const text = texts.get(value.$text);
+    if (text === undefined) throw new Error(`the text ${value.$text} is not at hand`);
+    return text;
+  }
+  if (Array.isArray(value)) return value.map((item) => withTexts(item, texts));
+
+  const copy: Record<string, unknown> = {};
+  for (const [key, part] of Object.entries(value)) copy[key] = withTexts(part, texts);
+  return copy;
+}
+
+export function readable<Value>(value: Value, texts: Texts): Readable<Value> {
+  return withTexts(value, texts) as Readable<Value>;
+}
