@@ -1,0 +1,50 @@
+import { closeSync, openSync, writeSync } from "node:fs";
+import path from "node:path";
+import { privateMode } from "../../model/access.ts";
+import { artifactShare } from "../../model/stream.ts";
+import { makePrivateFolder } from "../home.ts";
+
+/** The file that holds a whole output. If the disk refuses, it ends there, and `saved` shows that. */
+export class Artifact {
+  readonly #path: string;
+  readonly #maxBytes: number;
+  #descriptor: number | null = null;
+  #saved = 0;
+  #ended = false;
+
+  constructor(file: string, maxBytes: number) {
+    this.#path = file;
+    this.#maxBytes = maxBytes;
+  }
+
+  get saved(): { path: string; bytes: number } | null {
+    return this.#saved === 0 ? null : { path: this.#path, bytes: this.#saved };
+  }
+
+  /** Writes before it returns, so a command that prints faster than the disk takes is held back. */
+  add(bytes: Uint8Array): void {
+    const share = artifactShare(this.#maxBytes, this.#saved, bytes.length);
+    if (this.#ended || share === 0) return;
+    try {
+      this.#descriptor ??= this.#create();
+      for (let done = 0; done < share; ) {
+        const written = writeSync(this.#descriptor, bytes, done, share - done);
+        done += written;
+        this.#saved += written;
+      }
+    } catch {
+      this.close();
+    }
+  }
+
+  #create(): number {
+    makePrivateFolder(path.dirname(this.#path));
+    return openSync(this.#path, "w", privateMode("file"));
+  }
+
+  close(): void {
+    if (this.#descriptor !== null) closeSync(this.#descriptor);
+    this.#descriptor = null;
+    this.#ended = true;
+  }
+}

@@ -1,0 +1,146 @@
+// Runs a session's commands, and ends whatever they left behind when the session closes.
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync } from "node:fs";
+import { messageOf } from "../errors.ts";
+import { commandLineOf, Family } from "./family.ts";
+import { type OutputPipe, openOutputPipe } from "./output-pipe.ts";
+import { guard, MARKER, unguard } from "./watchdog.ts";
+
+// The command arrives on stdin, so it is in no argument list. One that was cut short lacks its NUL and
+// does not run.
+const READ_AND_RUN = 'IFS= read -r -d "" LAWFUL_SCRIPT || exit 125; exec </dev/null; eval "$LAWFUL_SCRIPT"';
+
+/** Nobody is there to type, so whatever would ask fails at once instead of waiting. */
+const UNATTENDED = {
+  EDITOR: "false",
+  VISUAL: "false",
+  GIT_EDITOR: "false",
+  GIT_SEQUENCE_EDITOR: "false",
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  MANPAGER: "cat",
+  GIT_TERMINAL_PROMPT: "0",
+  GCM_INTERACTIVE: "never",
+  SSH_ASKPASS_REQUIRE: "never",
+  DEBIAN_FRONTEND: "noninteractive",
+  TERM: "dumb",
+};
+
+/** How often leftovers are looked at, so that a process id is forgotten before it can be reused. */
+const LEFTOVER_CHECK_MS = 2000;
+
+let commandsStarted = 0;
+
+export interface Command {
+  text: string;
+  /** Must copy what it keeps. */
+  onOutput(bytes: Buffer): void;
+  /** These send TERM and KILL to all of its processes. */
+  stop: AbortSignal;
+  force: AbortSignal;
+}
+
+export interface CommandEnd {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+  leftovers: { pid: number; commandLine: string }[];
+}
+
+export interface ShellPlace {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  /** A private folder for pipes. */
+  folder: string;
+}
+
+export class Shell {
+  readonly #place: ShellPlace;
+  readonly #leftovers = new Map<Family, OutputPipe>();
+  #leftoverCheck: NodeJS.Timeout | undefined;
+
+  constructor(place: ShellPlace) {
+    this.#place = place;
+  }
+
+  async #spawn(pipe: OutputPipe): Promise<[ChildProcess, Family]> {
+    const { cwd, env } = this.#place;
+    const number = String(++commandsStarted);
+    try {
+      // Without --norc, bash takes a socket on stdin for a remote login and reads ~/.bashrc.
+      const child = spawn("bash", ["--norc", "-c", READ_AND_RUN], {
+        cwd,
+        env: { ...env, ...UNATTENDED, PWD: cwd, [MARKER]: number },
+        detached: true,
+        stdio: ["pipe", pipe.writeEnd, pipe.writeEnd],
+      });
+      if (child.pid === undefined) throw (await once(child, "error"))[0];
+      child.stdin?.on("error", () => {});
+      return [child, new Family(child.pid, `${MARKER}=${number}`)];
+    } catch (error) {
+      pipe.close();
+      throw new Error(`bash could not be started (${messageOf(error)}); it must be on the PATH`);
+    } finally {
+      closeSync(pipe.writeEnd);
+    }
+  }
+
+  async run({ text, onOutput, stop, force }: Command): Promise<CommandEnd> {
+    const pipe = await openOutputPipe(this.#place.folder, onOutput);
+    const [child, family] = await this.#spawn(pipe);
+    const exited = once(child, "exit") as Promise<[number | null, NodeJS.Signals | null]>;
+    const terminate = (): void => family.signal("SIGTERM");
+    const kill = (): void => family.signal("SIGKILL");
+    stop.addEventListener("abort", terminate);
+    force.addEventListener("abort", kill);
+    try {
+      await guard(family.leader);
+      child.stdin?.end(stop.aborted ? "" : `${text}\0`);
+      const [code, signal] = await exited;
+      if (stop.aborted) await family.ended(force);
+      return { code, signal, leftovers: this.#afterExit(family, pipe) };
+    } catch (error) {
+      kill();
+      this.#forget(family, pipe);
+      throw error;
+    } finally {
+      stop.removeEventListener("abort", terminate);
+      force.removeEventListener("abort", kill);
+    }
+  }
+
+  #afterExit(family: Family, pipe: OutputPipe): CommandEnd["leftovers"] {
+    pipe.finish();
+    const members = family.members();
+    if (members.length === 0) {
+      this.#forget(family, pipe);
+    } else {
+      this.#leftovers.set(family, pipe);
+      this.#leftoverCheck ??= setInterval(() => this.#forgetEnded(), LEFTOVER_CHECK_MS).unref();
+    }
+    return members.map(({ pid }) => ({ pid, commandLine: commandLineOf(pid) }));
+  }
+
+  #forget(family: Family, pipe: OutputPipe): void {
+    this.#leftovers.delete(family);
+    unguard(family.leader);
+    pipe.close();
+  }
+
+  #forgetEnded(): void {
+    for (const [family, pipe] of this.#leftovers)
+      if (family.members().length === 0) this.#forget(family, pipe);
+  }
+
+  /** Sends TERM to the leftovers, and KILL to those that outlast `force`. */
+  async endLeftovers(force: AbortSignal): Promise<void> {
+    clearInterval(this.#leftoverCheck);
+    this.#leftoverCheck = undefined;
+    const endings = [...this.#leftovers].map(async ([family, pipe]) => {
+      family.signal("SIGTERM");
+      await family.ended(force);
+      this.#forget(family, pipe);
+    });
+    await Promise.all(endings);
+  }
+}

@@ -1,0 +1,69 @@
+// Commands die with the engine. Node has no parent-death signal, so a small shell holds a pipe from the
+// engine, and kills every command's processes when that pipe closes.
+import { type ChildProcess, spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import type { Socket } from "node:net";
+
+/** Every command has this variable, by which a process that left its group is still found. */
+export const MARKER = `LAWFUL_COMMAND_${randomBytes(6).toString("hex")}`;
+
+// Each line that it reads lists all the leaders. It sweeps three times, as a process may fork meanwhile.
+const SCRIPT = `
+trap '' HUP INT TERM
+while read -r line; do leaders=$line; done
+sweep() {
+  for file in $(grep -lsaE "$1" /proc/[0-9]*/"$2"); do
+    pid=\${file#/proc/}
+    kill -s KILL "\${pid%/*}"
+  done
+}
+for leader in $leaders; do kill -s KILL -- "-$leader"; done
+for round in 1 2 3; do
+  [ -n "$leaders" ] || exit
+  sweep "[)] . [0-9]+ [0-9]+ ($(echo $leaders | tr ' ' '|')) " stat
+  sweep "$1=" environ
+done
+`;
+
+const leaders = new Set<number>();
+let watchdog: ChildProcess | null = null;
+
+function start(): ChildProcess {
+  const child = spawn("/bin/sh", ["-c", SCRIPT, "lawful-watchdog", MARKER], {
+    cwd: "/",
+    env: { PATH: `${process.env.PATH}:/usr/bin:/bin` },
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+  });
+  const forget = (): void => {
+    if (watchdog === child) watchdog = null;
+  };
+  child.on("error", forget);
+  child.on("exit", () => {
+    forget();
+    if (leaders.size > 0) void tell().catch(() => {});
+  });
+  // A failed write reaches its own callback.
+  child.stdin.on("error", () => {});
+  child.unref();
+  (child.stdin as Socket).unref();
+  return child;
+}
+
+function tell(): Promise<void> {
+  watchdog ??= start();
+  const { stdin } = watchdog;
+  return new Promise((resolve, reject) => {
+    stdin?.write(`${[...leaders].join(" ")}\n`, (error) => (error ? reject(error) : resolve()));
+  });
+}
+
+/** Resolves once the engine's death would kill this leader's processes. */
+export function guard(leader: number): Promise<void> {
+  leaders.add(leader);
+  return tell();
+}
+
+export function unguard(leader: number): void {
+  if (leaders.delete(leader) && watchdog !== null) void tell().catch(() => {});
+}

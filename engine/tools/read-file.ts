@@ -1,0 +1,84 @@
+import { open } from "node:fs/promises";
+import * as z from "zod";
+import { fits } from "../../model/window.ts";
+import { counted, encodingOf } from "../text.ts";
+import { findExistingFile } from "./files.ts";
+import { specOf, type Tool, validated, type WorkContext } from "./tool.ts";
+
+const DEFAULT_LINES = 2000;
+const CHUNK_BYTES = 256 * 1024;
+/** Room for the line that says how to go on. */
+const FOOTER_BYTES = 80;
+
+const Input = z.object({
+  path: z.string().min(1),
+  offset: z.int().min(0).optional().describe("Lines to skip"),
+  limit: z.int().min(1).optional().describe(`Lines to read, ${DEFAULT_LINES} by default`),
+});
+
+/** A file's lines, without their ends, each cut at `longest` so that memory stays flat. */
+async function* linesOf(
+  file: string,
+  size: number,
+  longest: number,
+  context: WorkContext,
+): AsyncGenerator<string[]> {
+  const handle = await open(file);
+  try {
+    // Files under /proc give their size as 0.
+    const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, Math.max(size, 4096)));
+    let decoder: InstanceType<typeof TextDecoder> | undefined;
+    let unfinished = "";
+    for (;;) {
+      context.signal.throwIfAborted();
+      const bytes = buffer.subarray(0, (await handle.read(buffer, 0, buffer.length)).bytesRead);
+      if (decoder === undefined && encodingOf(bytes) === "utf-8" && bytes.subarray(0, 8192).includes(0)) {
+        throw new Error(`This is a binary file of ${counted(size, "byte")}. Inspect it with a command.`);
+      }
+      decoder ??= new TextDecoder(encodingOf(bytes));
+      const lines = (unfinished + decoder.decode(bytes, { stream: bytes.length > 0 })).split(/\r?\n/);
+      unfinished = (lines.pop() ?? "").slice(0, longest);
+      yield lines;
+      if (bytes.length === 0) break;
+    }
+    if (unfinished !== "") yield [unfinished];
+  } finally {
+    await handle.close();
+  }
+}
+
+export const readFile: Tool = {
+  spec: specOf("read_file", "Read a text file as numbered lines, a page at a time.", Input),
+  traits: {
+    name: "read_file",
+    replay: "safe",
+    readOnly: true,
+    detaches: false,
+    truncation: { bytes: null, lines: null, keep: "head" },
+  },
+
+  async run(input, context) {
+    const { path, offset = 0, limit = DEFAULT_LINES } = await validated(Input, input);
+    const { absolute, stats } = findExistingFile(path, context);
+    const page: string[] = [];
+    let pageBytes = 0;
+    let number = 0;
+
+    for await (const lines of linesOf(absolute, stats.size, context.limits.bytes + 1, context)) {
+      for (const line of lines) {
+        if (++number <= offset) continue;
+        const numbered = `${number}|${line}\n`;
+        pageBytes += Buffer.byteLength(numbered);
+        // The page ends before the window would cut it, so that the next page starts at the right line.
+        const overflows = page.length > 0 && !fits(context.limits, pageBytes + FOOTER_BYTES, page.length + 2);
+        if (page.length === limit || overflows) {
+          context.output(`${page.join("")}[The file goes on. Read the rest with offset ${number - 1}.]`);
+          return null;
+        }
+        page.push(numbered);
+      }
+    }
+    context.output(page.length > 0 ? page.join("") : `[The file has ${counted(number, "line")}.]`);
+    return null;
+  },
+};

@@ -1,0 +1,84 @@
+// What a tool is to the engine.
+import * as z from "zod";
+import type { Intent, ToolTraits } from "../../model/session/facts.ts";
+import type { Usage } from "../../model/usage.ts";
+import type { Limits } from "../../model/window.ts";
+import type { Shell } from "../process/shell.ts";
+import type { ToolSpec } from "../providers/types.ts";
+
+/** Each report returns false, and is not kept, once the call has ended. */
+export interface ToolContext {
+  /** Aborts when the call is cancelled. A tool that goes on past `killGraceMs` is left behind. */
+  readonly signal: AbortSignal;
+  /** The session's directory. */
+  readonly cwd: string;
+  /** The same for a rerun as for the first attempt, so it can serve as an idempotency key. */
+  readonly callId: string;
+  /** Adds to what the model will read. */
+  output(chunk: string | Uint8Array): boolean;
+  /** Adds a warning, which the model reads after the output. */
+  diagnostic(message: string): boolean;
+  /** Sets a JSON value for the journal and for watchers. The model does not see it. */
+  details(value: unknown): boolean;
+  /** Adds tokens that the tool itself has spent. */
+  usage(usage: Partial<Usage>): boolean;
+}
+
+/** What the built-in tools have beside. */
+export interface WorkContext extends ToolContext {
+  readonly force: AbortSignal;
+  readonly limits: Limits;
+  readonly shell: Shell;
+  readonly home: string;
+}
+
+export interface Tool {
+  spec: ToolSpec;
+  traits: ToolTraits;
+  /** How long it may take to report its end after being forced to stop. */
+  killWaitMs?: number;
+  /** What the rules need to know of these arguments, which have not been validated. */
+  intent?(input: unknown): Intent | null;
+  /** Resolves to a command's exit code, or to null. */
+  run(input: unknown, context: WorkContext): Promise<number | null>;
+}
+
+export function specOf(name: string, description: string, input: z.ZodType): ToolSpec {
+  const { $schema: _, ...parameters } = z.toJSONSchema(input, {
+    io: "input",
+    override: dropSafeIntegerBounds,
+  });
+  return { name, description, parameters };
+}
+
+/** zod spells out the range of safe integers, which costs tokens and tells a model nothing. */
+function dropSafeIntegerBounds({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+  if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+  if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+}
+
+export async function validated<Schema extends z.ZodType>(
+  schema: Schema,
+  input: unknown,
+): Promise<z.output<Schema>> {
+  const parsed = await schema.safeParseAsync(input);
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues.map(
+    ({ path, message }) => `${path.join(".") || "arguments"}: ${message}`,
+  );
+  throw new Error(
+    `Nothing was run, as the arguments are invalid. Correct them and call again. ${problems.join("; ")}`,
+  );
+}
+
+/** A call's arguments, or null unless they are one whole JSON object. They are never repaired. */
+export function parseArguments(text: string): Record<string, unknown> | null {
+  if (text.trim() === "") return {};
+  try {
+    const value: unknown = JSON.parse(text);
+    const isObject = typeof value === "object" && value !== null && !Array.isArray(value);
+    return isObject ? (value as Record<string, unknown>) : null;
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,165 @@
+// One running call or job: it runs the tool, and takes its reports through the tool-call stepper.
+import { callOpen, callStep, NO_PROGRESS, type Progress } from "../../model/tool-call.ts";
+import { NO_USAGE, Usage } from "../../model/usage.ts";
+import type { OutputFacts } from "../../model/window.ts";
+import { messageOf } from "../errors.ts";
+import { Artifact } from "../process/artifact.ts";
+import { Capture } from "../process/capture.ts";
+import { clip } from "../text.ts";
+import type { Tool, ToolContext, WorkContext } from "./tool.ts";
+
+/** Later warnings are only counted. */
+const MAX_WARNINGS = 1000;
+const MAX_MESSAGE_LENGTH = 4096;
+const MAX_DETAILS_BYTES = 1024 * 1024;
+
+/** All that the work has reported so far. */
+export interface WorkReport {
+  output: OutputFacts;
+  text: string;
+  artifact: { path: string; bytes: number } | null;
+  warningCount: number;
+  warnings: readonly string[];
+  /** JSON. */
+  details: string | null;
+  usage: Usage | null;
+}
+
+export type WorkEnding = { kind: "returned"; exitCode: number | null } | { kind: "threw"; error: string };
+
+/** One accepted report. `output` must be copied to be kept. */
+export type Change = { output: Uint8Array } | { warning: string } | { details: string } | { usage: Usage };
+
+export interface WorkOrder {
+  tool: Tool | undefined;
+  input: unknown;
+  earlierAttempts: number;
+  artifactPath: string;
+  artifactMaxBytes: number;
+  place: Pick<WorkContext, "cwd" | "callId" | "limits" | "shell" | "home">;
+  onChange(change: Change): void;
+  onEnd(ending: WorkEnding): void;
+}
+
+export class Work {
+  readonly #order: WorkOrder;
+  readonly #artifact: Artifact;
+  readonly #capture: Capture;
+  readonly #stop = new AbortController();
+  readonly #force = new AbortController();
+  readonly #warnings: string[] = [];
+  #call;
+  #details: string | null = null;
+  #usage: Usage | null = null;
+  #abandonment: NodeJS.Timeout | undefined;
+
+  constructor(order: WorkOrder) {
+    this.#order = order;
+    this.#call = callOpen(order.earlierAttempts).state;
+    this.#artifact = new Artifact(order.artifactPath, order.artifactMaxBytes);
+    this.#capture = new Capture(order.place.limits, (bytes) => this.#artifact.add(bytes));
+  }
+
+  async run(): Promise<void> {
+    const { tool, input, place } = this.#order;
+    try {
+      if (tool === undefined) throw new Error("This tool is not available in this run. Use the others.");
+      const context = {
+        ...place,
+        ...this.#reporters(),
+        signal: this.#stop.signal,
+        force: this.#force.signal,
+      };
+      this.#end({ kind: "returned", exitCode: await tool.run(input, context) });
+    } catch (error) {
+      this.#end({ kind: "threw", error: clip(messageOf(error), MAX_MESSAGE_LENGTH) });
+    }
+  }
+
+  #accepts(progress: Partial<Progress>): boolean {
+    const { state, reply } = callStep(this.#call, {
+      kind: "report",
+      progress: { ...NO_PROGRESS, ...progress },
+    });
+    this.#call = state;
+    return reply === "keep";
+  }
+
+  #reporters(): Pick<ToolContext, "output" | "diagnostic" | "details" | "usage"> {
+    const { onChange } = this.#order;
+    return {
+      output: (chunk) => {
+        const output = chunk instanceof Uint8Array ? chunk : Buffer.from(String(chunk));
+        if (!this.#accepts({ bytes: output.length })) return false;
+        this.#capture.add(output);
+        onChange({ output });
+        return true;
+      },
+      diagnostic: (message) => {
+        if (!this.#accepts({ warnings: 1 })) return false;
+        if (this.#warnings.length === MAX_WARNINGS) return true;
+        const warning = clip(String(message), MAX_MESSAGE_LENGTH);
+        this.#warnings.push(warning);
+        onChange({ warning });
+        return true;
+      },
+      details: (value) => {
+        if (!this.#accepts({})) return false;
+        const details = JSON.stringify(value) ?? "null";
+        if (Buffer.byteLength(details) > MAX_DETAILS_BYTES) throw new Error("details are over 1 MiB of JSON");
+        this.#details = details;
+        onChange({ details });
+        return true;
+      },
+      usage: (spent) => {
+        const usage = Usage.safeParse({ ...NO_USAGE, ...spent }).data;
+        if (usage === undefined)
+          throw new Error(`usage takes whole numbers of ${Object.keys(NO_USAGE).join(", ")}`);
+        if (!this.#accepts({ usage })) return false;
+        this.#usage = this.#call.progress.usage;
+        onChange({ usage: this.#usage });
+        return true;
+      },
+    };
+  }
+
+  #end(ending: WorkEnding): void {
+    const event = {
+      kind: "end",
+      threw: ending.kind === "threw",
+      aborted: this.#stop.signal.aborted,
+    } as const;
+    const { state, reply } = callStep(this.#call, event);
+    this.#call = state;
+    if (reply !== "settle") return;
+    clearTimeout(this.#abandonment);
+    this.#artifact.close();
+    this.#order.onEnd(ending);
+  }
+
+  report(): WorkReport {
+    const { facts, kept } = this.#capture.look();
+    return {
+      output: facts,
+      text: kept.toString(),
+      artifact: this.#artifact.saved,
+      warningCount: this.#call.progress.warnings,
+      warnings: this.#warnings,
+      details: this.#details,
+      usage: this.#usage,
+    };
+  }
+
+  stop(): void {
+    this.#stop.abort();
+  }
+
+  /** Code in this process cannot be killed, so a tool that still does not end is left behind. */
+  kill(): void {
+    this.#stop.abort();
+    this.#force.abort();
+    if (this.#call.settled) return;
+    const ending = { kind: "threw", error: "It did not stop when asked, and was left behind." } as const;
+    this.#abandonment ??= setTimeout(() => this.#end(ending), this.#order.tool?.killWaitMs ?? 0);
+  }
+}
