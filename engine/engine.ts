@@ -1,0 +1,205 @@
+// A home and its sessions.
+import { randomUUID } from "node:crypto";
+import { existsSync, rmSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import { NEW_SESSION } from "../model/session/evolve.ts";
+import { configOf } from "../model/session/lookup.ts";
+import { isOpen, type Phase } from "../model/turn.ts";
+import { LawfulError } from "./errors.ts";
+import { resolveHome, sessionFolder } from "./home.ts";
+import { newId } from "./ids.ts";
+import { findSession } from "./journal/find.ts";
+import { EMPTY_HEAD, type Happening } from "./journal/record.ts";
+import { openSqliteStore } from "./journal/sqlite.ts";
+import { databaseFile } from "./journal/sqlite-open.ts";
+import type { SessionRow, Store } from "./journal/store.ts";
+import { systemClock } from "./loop/clock.ts";
+import { Secrets } from "./secrets.ts";
+import { type CreateOptions, type OpenOptions, planAgain, planNew, setupFrom } from "./session/plan.ts";
+import { type Host, Runtime, type RuntimeParts, Views } from "./session/runtime.ts";
+import { checkedMessage, OpenSession, type Session } from "./session/session.ts";
+
+export interface EngineOptions {
+  /** Where state is kept. By default LAWFUL_HOME, or else ~/.lawful. */
+  home?: string;
+  /** Where keys and base URLs are read, and what commands inherit. By default process.env. */
+  env?: NodeJS.ProcessEnv;
+}
+
+export interface SessionInfo {
+  id: string;
+  name: string | null;
+  status: "idle" | "running" | "interrupted" | "answered" | "failed" | "limit" | "cancelled";
+  model: string;
+  cwd: string;
+  created_at: string;
+  updated_at: string;
+  events: number;
+  journal_head: string | null;
+}
+
+/** A `session` is an id, a unique start of one, or a name. */
+export interface Engine {
+  createSession(options: CreateOptions): Promise<Session>;
+  /** Takes ownership of a stored session, and settles whatever a crash left open. */
+  openSession(session: string, options?: OpenOptions): Promise<Session>;
+  /** Newest first. */
+  sessions(): Promise<SessionInfo[]>;
+  /** Leaves a message for a session, whoever has it open. A repeat of the same `key` is ignored. */
+  send(session: string, text: string, options?: { key?: string }): Promise<void>;
+  /** Removes a session's journal and artifacts for good. */
+  deleteSession(session: string): Promise<void>;
+  /** Closes its open sessions too. */
+  close(): Promise<void>;
+}
+
+export class LocalEngine implements Engine {
+  readonly #host: Host;
+  readonly #open = new Set<Runtime>();
+  #store: Promise<Store> | undefined;
+  #closed = false;
+
+  constructor(options: EngineOptions & Partial<Pick<Host, "clock" | "listener">> = {}) {
+    const { env = process.env, clock = systemClock, listener } = options;
+    const happeningsAfter = (id: string, sequence: number) => this.#happeningsAfter(id, sequence);
+    this.#host = { home: resolveHome(options.home, env), env, clock, listener, happeningsAfter };
+  }
+
+  #assertOpen(): void {
+    if (this.#closed)
+      throw new LawfulError("session_closed", "the engine is closed; open another with openEngine");
+  }
+
+  /** The home is created only when there is something to store. */
+  #writableStore(): Promise<Store> {
+    this.#assertOpen();
+    this.#store ??= openSqliteStore(this.#host.home).catch((error: unknown) => {
+      this.#store = undefined;
+      throw error;
+    });
+    return this.#store;
+  }
+
+  async #existingStore(): Promise<Store | null> {
+    return existsSync(databaseFile(this.#host.home)) ? this.#writableStore() : null;
+  }
+
+  async find(session: string): Promise<{ store: Store; row: SessionRow }> {
+    const row = await findSession(await this.#existingStore(), session);
+    return { store: await this.#writableStore(), row };
+  }
+
+  async #happeningsAfter(sessionId: string, sequence: number): Promise<Happening[]> {
+    const { happeningsAfter } = await import("./journal/read.ts");
+    const store = await openSqliteStore(this.#host.home);
+    return happeningsAfter(store, sessionId, sequence).finally(() => store.close());
+  }
+
+  #start(parts: Omit<RuntimeParts, "host">): Runtime {
+    this.#assertOpen();
+    const runtime = new Runtime({ ...parts, host: this.#host });
+    this.#open.add(runtime);
+    void runtime.released.then(() => this.#open.delete(runtime));
+    return runtime;
+  }
+
+  /** A `prompt` is stored with the session in one commit, and `resume` then starts its turn. */
+  async createSession(options: CreateOptions, prompt?: string): Promise<OpenSession> {
+    const { home, env } = this.#host;
+    const plan = await planNew(options ?? {}, home, env);
+    const store = await this.#writableStore();
+    const [id, name] = [newId("session"), options.name ?? null];
+    const ownership = await store.own(id);
+    try {
+      const from = { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts: new Map() };
+      const runtime = this.#start({ id, name, store, ownership, plan, from, views: new Views() });
+      await runtime.loop.submit((put) => ({
+        type: "create",
+        name,
+        setup: setupFrom(plan.setup, put),
+        config: plan.config,
+        message: prompt === undefined ? null : { id: newId("message"), text: put(prompt) },
+      }));
+      return new OpenSession(runtime);
+    } catch (error) {
+      await ownership.release();
+      rmSync(sessionFolder(home, id), { recursive: true, force: true });
+      throw error;
+    }
+  }
+
+  async openSession(session: string, options: OpenOptions = {}): Promise<OpenSession> {
+    const { restore } = await import("./loop/restore.ts");
+    const { store, row } = await this.find(session);
+    const { id, name } = row;
+    const ownership = await store.own(id);
+    try {
+      const views = new Views();
+      // Looked up again, since the last owner may have written more before it let go.
+      const from = await restore(store, await findSession(store, id), views.see);
+      const { model, cwd, system, tools, settings } = views.prompt.setup;
+      const earlier = { setup: { model, cwd, system, tools, settings }, config: configOf(from.state) };
+      const plan = await planAgain(earlier, options, this.#host.env);
+
+      const runtime = this.#start({ id, name, store, ownership, plan, from, views });
+      await runtime.loop.submit(() => ({ type: "open" }));
+      if (!isDeepStrictEqual(earlier, { setup: plan.setup, config: plan.config })) {
+        const { config } = plan;
+        await runtime.loop.submit((put) => ({
+          type: "configure",
+          setup: setupFrom(plan.setup, put),
+          config,
+        }));
+      }
+      const opened = new OpenSession(runtime);
+      await opened.catchUp();
+      return opened;
+    } catch (error) {
+      await ownership.release();
+      throw error;
+    }
+  }
+
+  async describe(store: Store, row: SessionRow): Promise<SessionInfo> {
+    const { id, name, model, cwd, head } = row;
+    const resting = row.phase as Extract<Phase, SessionInfo["status"]>;
+    const status = isOpen(row.phase) ? ((await store.isOwned(id)) ? "running" : "interrupted") : resting;
+    const times = { created_at: row.createdAt, updated_at: row.updatedAt };
+    return { id, name, status, model, cwd, ...times, events: head.sequence, journal_head: head.hash };
+  }
+
+  async sessions(): Promise<SessionInfo[]> {
+    const store = await this.#existingStore();
+    return store === null
+      ? []
+      : Promise.all((await store.sessions()).map((row) => this.describe(store, row)));
+  }
+
+  async send(session: string, text: string, { key = randomUUID() }: { key?: string } = {}): Promise<void> {
+    const { store, row } = await this.find(session);
+    await store.post(row.id, { key, text: new Secrets(this.#host.env).hide(checkedMessage(text)) });
+  }
+
+  async deleteSession(session: string): Promise<void> {
+    const { store, row } = await this.find(session);
+    const ownership = await store.own(row.id);
+    try {
+      await store.delete(row.id);
+      rmSync(sessionFolder(this.#host.home, row.id), { recursive: true, force: true });
+    } finally {
+      await ownership.release();
+    }
+  }
+
+  async close(): Promise<void> {
+    if (this.#closed) return;
+    this.#closed = true;
+    const closings = await Promise.allSettled([...this.#open].map((runtime) => runtime.close()));
+    await (await this.#store)?.close();
+    for (const closing of closings) if (closing.status === "rejected") throw closing.reason;
+  }
+}
+
+export async function openEngine({ home, env }: EngineOptions = {}): Promise<Engine> {
+  return new LocalEngine({ home, env });
+}

@@ -1,0 +1,20 @@
+/** Time, as an argument, so that a test can control it. */
+export interface Clock {
+  /** Whole milliseconds that never go back. */
+  monotonic(): number;
+  wall(): Date;
+  /** Calls `wake` once, after about `ms`. It may come early. Returns what cancels it. */
+  after(ms: number, wake: () => void): () => void;
+}
+
+/** setTimeout fires at once when asked for more. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export const systemClock: Clock = {
+  monotonic: () => Math.floor(performance.now()),
+  wall: () => new Date(),
+  after(ms, wake) {
+    const timer = setTimeout(wake, Math.min(ms, LONGEST_TIMER_MS));
+    return () => clearTimeout(timer);
+  },
+};

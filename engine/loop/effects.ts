@@ -1,0 +1,129 @@
+// Does what committed events say, and hands what it then observes back to the loop. It chooses nothing.
+import path from "node:path";
+import type { Report } from "../../model/session/facts.ts";
+import { callOf, configOf, limitsOf, workOf } from "../../model/session/lookup.ts";
+import type { OpenCall, OpenJob, SessionState } from "../../model/session/state.ts";
+import type { Happening, HappeningOf } from "../journal/record.ts";
+import type { PutText } from "../journal/texts.ts";
+import type { Shell } from "../process/shell.ts";
+import type { Delta, Provider } from "../providers/types.ts";
+import { parseArguments } from "../tools/tool.ts";
+import type { Toolbox } from "../tools/toolbox.ts";
+import { Work } from "../tools/work.ts";
+import type { Prompt } from "../views/prompt.ts";
+import type { Board } from "./board.ts";
+import type { Observation } from "./loop.ts";
+import { observeEnd, observeOutcome, reportFrom } from "./observations.ts";
+
+export interface EffectParts {
+  provider: Provider;
+  prompt: Prompt;
+  toolbox: Toolbox;
+  board: Board;
+  place: { cwd: string; home: string; shell: Shell };
+  artifacts: { folder: string; maxBytes: number };
+  observe(observation: Observation): void;
+  onDelta(delta: Delta, turnId: string): void;
+}
+
+export class Effects {
+  readonly #parts: EffectParts;
+  /** Work stays here until its end is committed, since an alarm may ask for its report until then. */
+  readonly #works = new Map<string, Work>();
+  #request: AbortController | null = null;
+
+  constructor(parts: EffectParts) {
+    this.#parts = parts;
+  }
+
+  /** `state` is the state after the whole record. */
+  start({ type, data }: Happening, state: SessionState): void {
+    switch (type) {
+      case "output.message.started":
+        this.#send(data, state);
+        break;
+      case "tool.started": {
+        const call = state.calls[data.tool_call.id];
+        if (call?.intent.kind === "run")
+          this.#run(workOf(data.tool_call.id), call, data.tool_call.arguments, state);
+        break;
+      }
+      case "job.started": {
+        const job = state.jobs[data.job_id];
+        if (job?.owner === "user") this.#run(data.job_id, job, data.arguments, state);
+        else this.#parts.board.markDetached(data.job_id);
+        break;
+      }
+      case "turn.stopping":
+        this.#request?.abort();
+        for (const id of data.calls) this.#works.get(workOf(id))?.stop();
+        break;
+      case "turn.killing":
+        for (const id of data.calls) this.#works.get(workOf(id))?.kill();
+        break;
+      case "job.stopping":
+        this.#works.get(data.job_id)?.stop();
+        break;
+      case "job.killing":
+        this.#works.get(data.job_id)?.kill();
+        break;
+      case "tool.completed":
+        if (data.status !== "detached") this.#forget(workOf(data.tool_call_id));
+        break;
+      case "job.ended":
+        this.#forget(data.job_id);
+        break;
+    }
+  }
+
+  #send(data: HappeningOf<"output.message.started">["data"], state: SessionState): void {
+    const { provider, prompt, toolbox, observe, onDelta } = this.#parts;
+    if (state.request === null) throw new Error("a request was started, and the state holds none");
+    const { body, repliesSoFar, ...sent } = prompt.request(data.running_jobs);
+    this.#request = new AbortController();
+    const attempt = {
+      body,
+      repliesSoFar,
+      guards: state.request.retry.guards,
+      signal: this.#request.signal,
+      onDelta: (delta: Delta) => onDelta(delta, data.turn_id),
+    };
+    void provider.send(attempt).then((outcome) => observe(observeOutcome(outcome, sent, toolbox)));
+  }
+
+  #run(id: string, open: OpenCall | OpenJob, argumentsText: string, state: SessionState): void {
+    const { toolbox, board, place, artifacts, observe } = this.#parts;
+    const work: Work = new Work({
+      tool: toolbox.get(open.name),
+      input: parseArguments(argumentsText),
+      earlierAttempts: "attempts" in open ? open.attempts - 1 : 0,
+      artifactPath: path.join(artifacts.folder, `${callOf(id)}.log`),
+      artifactMaxBytes: artifacts.maxBytes,
+      place: { ...place, callId: callOf(id), limits: limitsOf(configOf(state), open) },
+      onChange: (change) => board.post(id, change),
+      onEnd: (ending) => observe(observeEnd(id, ending, work.report())),
+    });
+    this.#works.set(id, work);
+    board.add(id, open.name, "attempts" in open ? "model" : "user", () => work.report());
+    void work.run();
+  }
+
+  #forget(id: string): void {
+    this.#works.delete(id);
+    this.#parts.board.remove(id);
+  }
+
+  reportOf(id: string, put: PutText): Report | undefined {
+    const work = this.#works.get(id);
+    return work && reportFrom(work.report(), put);
+  }
+
+  /** Ends everything at once, for a session that can record nothing more. */
+  abandon(): void {
+    this.#request?.abort();
+    for (const [id, work] of this.#works) {
+      work.kill();
+      this.#forget(id);
+    }
+  }
+}

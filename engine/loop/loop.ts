@@ -1,0 +1,205 @@
+// input -> decide -> commit -> evolve -> react. One input at a time, and nothing before it is durable.
+import { alarmsOf } from "../../model/session/clock.ts";
+import { decide, RULES_VERSION } from "../../model/session/decide.ts";
+import { evolve } from "../../model/session/evolve.ts";
+import type { Report } from "../../model/session/facts.ts";
+import type { Input } from "../../model/session/inputs.ts";
+import { configOf } from "../../model/session/lookup.ts";
+import type { SessionState } from "../../model/session/state.ts";
+import {
+  FORMAT_VERSION,
+  type Happening,
+  type Head,
+  happeningsOf,
+  type JournalRecord,
+  seal,
+} from "../journal/record.ts";
+import type { Store } from "../journal/store.ts";
+import { hashesIn, type PutText, refTo, type Texts } from "../journal/texts.ts";
+import type { Clock } from "./clock.ts";
+
+type Untimed<Each> = Each extends Input ? Omit<Each, "now"> : never;
+
+/** Makes an input when its turn comes. The loop adds the time. */
+export type Observation = (put: PutText) => Untimed<Input>;
+
+/** Where a journal left a session. */
+export interface Standpoint {
+  state: SessionState;
+  head: Head;
+  /** The session's clock, which stands still while no process has it open. */
+  now: number;
+  /** The texts that `state` refers to. */
+  texts: Texts;
+}
+
+/** The world outside the loop. */
+export interface Surroundings {
+  /** Called with each record's events once it is durable. */
+  react(happenings: readonly Happening[], state: SessionState): void;
+  reportOf(work: string, put: PutText): Report | undefined;
+  /** The loop has stopped for good. */
+  halt(error: unknown): void;
+}
+
+export interface LoopParts {
+  session: { id: string; name: string | null; cwd: string; epoch: number };
+  from: Standpoint;
+  store: Store;
+  clock: Clock;
+  hideSecrets(text: string): string;
+  surroundings: Surroundings;
+}
+
+interface Pending {
+  observe: Observation;
+  consumes: string | null;
+  resolve(happenings: Happening[]): void;
+  reject(error: unknown): void;
+}
+
+export class Loop {
+  readonly #parts: LoopParts;
+  readonly #clockOffset: number;
+  /** Each waits for its caller or for one running effect, so those bound it. */
+  readonly #pending: Pending[] = [];
+  #state: SessionState;
+  #head: Head;
+  #texts: Texts;
+  #turning = false;
+  #cancelTimer: (() => void) | undefined;
+  #halted: { error: unknown } | null = null;
+
+  constructor(parts: LoopParts) {
+    this.#parts = parts;
+    this.#state = parts.from.state;
+    this.#head = parts.from.head;
+    this.#texts = parts.from.texts;
+    this.#clockOffset = parts.from.now - parts.clock.monotonic();
+  }
+
+  get state(): SessionState {
+    return this.#state;
+  }
+
+  get head(): Head {
+    return this.#head;
+  }
+
+  #now(): number {
+    return this.#parts.clock.monotonic() + this.#clockOffset;
+  }
+
+  /** Resolves, with the events decided, once they are durable. */
+  submit(observe: Observation, consumes: string | null = null): Promise<Happening[]> {
+    if (this.#halted !== null) return Promise.reject(this.#halted.error);
+    return new Promise((resolve, reject) => {
+      this.#pending.push({ observe, consumes, resolve, reject });
+      void this.#turn();
+    });
+  }
+
+  halt(error: unknown): void {
+    if (this.#halted !== null) return;
+    this.#halted = { error };
+    this.#cancelTimer?.();
+    for (const pending of this.#pending.splice(0)) pending.reject(error);
+    this.#parts.surroundings.halt(error);
+  }
+
+  async #turn(): Promise<void> {
+    if (this.#turning) return;
+    this.#turning = true;
+    this.#cancelTimer?.();
+    try {
+      while (this.#halted === null) {
+        const now = this.#now();
+        const alarms = alarmsOf(this.#state);
+        const due = alarms.filter(({ at }) => at <= now);
+        const [pending] = this.#pending;
+        // Alarms go first, so that no stream of inputs can put off a deadline.
+        if (due.length > 0) {
+          await this.#ring(
+            due.flatMap(({ reads }) => reads ?? []),
+            now,
+          );
+        } else if (pending !== undefined) {
+          pending.resolve(await this.#step(pending.observe, now, pending.consumes));
+          this.#pending.shift();
+        } else {
+          if (alarms.length > 0) this.#sleep(Math.min(...alarms.map(({ at }) => at)) - now);
+          return;
+        }
+      }
+    } catch (error) {
+      this.halt(error);
+    } finally {
+      this.#turning = false;
+    }
+  }
+
+  #sleep(ms: number): void {
+    this.#cancelTimer = this.#parts.clock.after(ms, () => void this.#turn());
+  }
+
+  async #ring(works: string[], now: number): Promise<void> {
+    const observe: Observation = (put) => {
+      const reports: Record<string, Report> = {};
+      for (const work of works) {
+        const report = this.#parts.surroundings.reportOf(work, put);
+        if (report !== undefined) reports[work] = report;
+      }
+      return { type: "clock", reports };
+    };
+    const happenings = await this.#step(observe, now, null);
+    if (happenings.length === 0) throw new Error("an alarm was due, and the rules decided nothing");
+  }
+
+  async #step(observe: Observation, now: number, consumes: string | null): Promise<Happening[]> {
+    const { session, store, clock, hideSecrets, surroundings } = this.#parts;
+    const newTexts = new Map<string, string>();
+    const put: PutText = (text) => {
+      const stored = hideSecrets(text.toWellFormed());
+      const ref = refTo(stored);
+      newTexts.set(ref.$text, stored);
+      return ref;
+    };
+    const input: Input = { ...observe(put), now };
+    const events = decide(this.#state, input);
+    if (events.length === 0) return [];
+
+    const after = this.#head;
+    const record: JournalRecord = {
+      format: FORMAT_VERSION,
+      session: session.id,
+      position: after.position + 1,
+      previous: after.hash,
+      ts: clock.wall().toISOString(),
+      rules: RULES_VERSION,
+      input,
+      events,
+    };
+    const sealed = seal(record, after.sequence);
+    const state = events.reduce(evolve, this.#state);
+    const summary = {
+      model: configOf(state).model,
+      cwd: session.cwd,
+      phase: state.phase,
+      updatedAt: record.ts,
+    };
+    const { id: sessionId, name, epoch } = session;
+    await store.commit([
+      { sessionId, name, epoch, after, record: sealed, texts: newTexts, summary, consumes },
+    ]);
+
+    const texts = new Map([...this.#texts, ...newTexts]);
+    const stillNeeded = hashesIn([state.calls, state.jobs, state.mail, state.answer]);
+    this.#texts = new Map([...texts].filter(([hash]) => stillNeeded.has(hash)));
+    this.#state = state;
+    this.#head = { position: record.position, sequence: sealed.sequence, hash: sealed.hash };
+
+    const happenings = happeningsOf(record, after.sequence, texts);
+    if (this.#halted === null) surroundings.react(happenings, state);
+    return happenings;
+  }
+}

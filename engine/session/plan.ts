@@ -1,0 +1,131 @@
+// Checks and gathers everything that a session needs before anything is stored or started.
+import path from "node:path";
+import type { Config, Setup, ToolTraits } from "../../model/session/facts.ts";
+import { directoryProblem } from "../directory.ts";
+import { badInput } from "../errors.ts";
+import type { PutText, Readable } from "../journal/texts.ts";
+import { openProvider } from "../providers/index.ts";
+import type { Provider, ToolSpec } from "../providers/types.ts";
+import type { Layer } from "../settings/check.ts";
+import { anchoredModel, givenLayer, layersOnDisk, merged } from "../settings/layers.ts";
+import { ruleSettings, Settings, type SettingsInput } from "../settings/schema.ts";
+import type { ToolDefinition } from "../tools/define.ts";
+import { BUILT_IN_TOOLS, openToolbox, type Toolbox } from "../tools/toolbox.ts";
+import { systemPrompt } from "./system-prompt.ts";
+
+export interface OpenOptions {
+  /** Such as "anthropic/NAME". */
+  model?: string;
+  tools?: readonly ToolDefinition[];
+  settings?: SettingsInput;
+}
+
+export interface CreateOptions extends OpenOptions {
+  /** The directory that the session works in. It must exist. */
+  cwd: string;
+  /** Unique in the home. */
+  name?: string;
+}
+
+export interface Plan {
+  setup: Readable<Setup>;
+  config: Config;
+  settings: Settings;
+  toolbox: Toolbox;
+  provider: Provider;
+}
+
+/** What a stored session was last set up with. */
+export interface Earlier {
+  setup: Readable<Setup>;
+  config: Config;
+}
+
+function chosenModel(options: OpenOptions, given: Layer, otherwise: unknown): string {
+  const model = options.model ?? given.model ?? otherwise;
+  if (typeof model !== "string") {
+    throw badInput(
+      "no model is named; give one such as --model anthropic/NAME, or set model in settings.json",
+    );
+  }
+  return anchoredModel(model, ".");
+}
+
+function byName<Named extends { name: string }>(items: Iterable<Named>): Named[] {
+  return [...new Map([...items].map((item) => [item.name, item])).values()];
+}
+
+/**
+ * The tools that a session had keep their places, and built-in ones their words, so that its requests
+ * keep their prefix. A user's tool is updated or added.
+ */
+function toolsOf(toolbox: Toolbox, earlier: Earlier | null): { specs: ToolSpec[]; traits: ToolTraits[] } {
+  const current = [...toolbox.values()].filter((tool) => earlier === null || !BUILT_IN_TOOLS.includes(tool));
+  const earlierSpecs = earlier === null ? [] : (JSON.parse(earlier.setup.tools) as ToolSpec[]);
+  return {
+    specs: byName([...earlierSpecs, ...current.map((tool) => tool.spec)]),
+    traits: byName([...(earlier?.config.tools ?? []), ...current.map((tool) => tool.traits)]),
+  };
+}
+
+interface Choices {
+  model: string;
+  cwd: string;
+  system: string;
+  chosen: Layer;
+}
+
+async function planOf(
+  choices: Choices,
+  options: OpenOptions,
+  env: NodeJS.ProcessEnv,
+  earlier: Earlier | null,
+) {
+  const { model, cwd, system } = choices;
+  const { model: _, ...chosen } = choices.chosen;
+  const settings = Settings.parse(chosen);
+  const provider = openProvider(model, env);
+  const toolbox = await openToolbox(options.tools ?? [], settings.extensions);
+  const { specs, traits } = toolsOf(toolbox, earlier);
+  const setup = { model, cwd, system, tools: JSON.stringify(specs), settings: JSON.stringify(chosen) };
+  return {
+    setup,
+    config: { model, rules: ruleSettings(settings, model), tools: traits },
+    settings,
+    toolbox,
+    provider,
+  };
+}
+
+export async function planNew(options: CreateOptions, home: string, env: NodeJS.ProcessEnv): Promise<Plan> {
+  const cwd = options.cwd && path.resolve(options.cwd);
+  const problem = directoryProblem(cwd);
+  if (problem !== null) throw badInput(`${problem}; name a directory that exists`);
+  if (options.name !== undefined && !/^(?!session_)[^\p{C}]{1,128}$/u.test(options.name)) {
+    throw badInput('a session\'s name has 1 to 128 printable characters and does not start with "session_"');
+  }
+
+  const given = givenLayer(options.settings);
+  const chosen = merged(layersOnDisk(home, cwd), given);
+  const model = chosenModel(options, given, chosen.model);
+  return planOf({ model, cwd, system: systemPrompt(cwd), chosen }, options, env, null);
+}
+
+export async function planAgain(
+  earlier: Earlier,
+  options: OpenOptions,
+  env: NodeJS.ProcessEnv,
+): Promise<Plan> {
+  const { cwd, system } = earlier.setup;
+  const problem = directoryProblem(cwd);
+  if (problem !== null) throw badInput(`${problem}; restore it, as a session runs nowhere else`);
+
+  const given = givenLayer(options.settings);
+  const chosen = merged(JSON.parse(earlier.setup.settings) as Layer, given);
+  const model = chosenModel(options, given, earlier.setup.model);
+  return planOf({ model, cwd, system, chosen }, options, env, earlier);
+}
+
+export function setupFrom({ model, cwd, system, tools, settings }: Readable<Setup>, put: PutText): Setup {
+  return { model, cwd, system: put(system), tools: put(tools), settings: put(settings) };
+}

@@ -1,0 +1,186 @@
+// An open session: its loop, wired to its effects, views and watchers.
+import path from "node:path";
+import type { SessionState } from "../../model/session/state.ts";
+import { isOpen } from "../../model/turn.ts";
+import { LawfulError } from "../errors.ts";
+import { sessionFolder } from "../home.ts";
+import type { Happening } from "../journal/record.ts";
+import type { Ownership, Store } from "../journal/store.ts";
+import { Board } from "../loop/board.ts";
+import { type Clock, LONGEST_TIMER_MS } from "../loop/clock.ts";
+import { Effects } from "../loop/effects.ts";
+import { Loop, type Standpoint } from "../loop/loop.ts";
+import { Shell } from "../process/shell.ts";
+import { Secrets } from "../secrets.ts";
+import type { SessionEvent } from "../views/events.ts";
+import { Prompt } from "../views/prompt.ts";
+import { LatestTurn } from "../views/result.ts";
+import { Audience } from "./audience.ts";
+import type { Plan } from "./plan.ts";
+
+/** What every session of an engine shares. */
+export interface Host {
+  home: string;
+  env: NodeJS.ProcessEnv;
+  clock: Clock;
+  listener?: (event: SessionEvent) => void;
+  /** Works after the engine has closed too, for a watcher that is still reading. */
+  happeningsAfter(sessionId: string, sequence: number): Promise<Happening[]>;
+}
+
+export class Views {
+  readonly prompt = new Prompt();
+  readonly latestTurn = new LatestTurn();
+
+  readonly see = (happening: Happening): void => {
+    this.prompt.see(happening);
+    this.latestTurn.see(happening);
+  };
+}
+
+export interface RuntimeParts {
+  id: string;
+  name: string | null;
+  host: Host;
+  store: Store;
+  ownership: Ownership;
+  plan: Plan;
+  views: Views;
+  from: Standpoint;
+}
+
+interface Waiter {
+  isOver(state: SessionState, happenings: readonly Happening[]): boolean;
+  resolve(happenings: readonly Happening[]): void;
+  reject(error: unknown): void;
+}
+
+export class Runtime {
+  readonly parts: RuntimeParts;
+  readonly loop: Loop;
+  /** Resolves once the session has let go of everything, whether it was closed or it broke. */
+  readonly released: Promise<void>;
+  readonly #audience: Audience;
+  readonly #board: Board;
+  readonly #shell: Shell;
+  readonly #effects: Effects;
+  readonly #waiters = new Set<Waiter>();
+  #halted: { error: unknown } | null = null;
+  #closing: Promise<void> | undefined;
+  #onReleased = (): void => {};
+
+  constructor(parts: RuntimeParts) {
+    const { id, name, host, store, ownership, plan, views, from } = parts;
+    const { home, env, clock, listener } = host;
+    const { cwd } = plan.setup;
+    const folder = sessionFolder(home, id);
+    const secrets = new Secrets(env);
+    const happeningsAfter = (sequence: number): Promise<Happening[]> => host.happeningsAfter(id, sequence);
+
+    this.parts = parts;
+    this.released = new Promise((resolve) => {
+      this.#onReleased = resolve;
+    });
+    this.#audience = new Audience({
+      sessionId: id,
+      sequence: from.head.sequence,
+      clock,
+      listener,
+      happeningsAfter,
+    });
+    this.#board = new Board((update) => this.#audience.tellLive("tool.progress", update), secrets.hide);
+    this.#shell = new Shell({ cwd, env: secrets.withheldFrom(env), folder });
+    this.#effects = new Effects({
+      provider: plan.provider,
+      prompt: views.prompt,
+      toolbox: plan.toolbox,
+      board: this.#board,
+      place: { cwd, home, shell: this.#shell },
+      artifacts: { folder: path.join(folder, "artifacts"), maxBytes: plan.settings.artifactMaxBytes },
+      // If the loop has halted, whoever waits on the session has been told why.
+      observe: (observation) => void this.loop.submit(observation).catch(() => {}),
+      onDelta: ({ kind, text }, turn_id) => {
+        const type = kind === "text" ? "output.message.delta" : "reason.thinking.delta";
+        this.#audience.tellLive(type, { turn_id, delta: secrets.hide(text) });
+      },
+    });
+    this.loop = new Loop({
+      session: { id, name, cwd, epoch: ownership.epoch },
+      from,
+      store,
+      clock,
+      hideSecrets: secrets.hide,
+      surroundings: {
+        react: (happenings, state) => this.#react(happenings, state),
+        reportOf: (work, put) => this.#effects.reportOf(work, put),
+        halt: (error) => void this.#release(error),
+      },
+    });
+  }
+
+  #react(happenings: readonly Happening[], state: SessionState): void {
+    // Progress that came before these events is shown before them.
+    this.#board.flush();
+    for (const happening of happenings) {
+      this.parts.views.see(happening);
+      this.#audience.tellJournaled(happening);
+    }
+    for (const happening of happenings) this.#effects.start(happening, state);
+    for (const waiter of this.#waiters) {
+      if (waiter.isOver(state, happenings) && this.#waiters.delete(waiter)) waiter.resolve(happenings);
+    }
+  }
+
+  /** Resolves with the events of the first record after which `isOver`, or at once if it is so already. */
+  until(isOver: Waiter["isOver"]): Promise<readonly Happening[]> {
+    if (isOver(this.loop.state, [])) return Promise.resolve([]);
+    if (this.#halted !== null) return Promise.reject(this.#halted.error);
+    return new Promise((resolve, reject) => this.#waiters.add({ isOver, resolve, reject }));
+  }
+
+  watch(): AsyncIterableIterator<SessionEvent> {
+    const watcher = this.#audience.watch(this.#board.snapshot());
+    if (this.#halted !== null) watcher.end();
+    return watcher;
+  }
+
+  assertOpen(): void {
+    if (this.#halted !== null) throw this.#halted.error;
+    if (this.#closing !== undefined) throw this.#closedError();
+  }
+
+  #closedError(): LawfulError {
+    return new LawfulError("session_closed", `${this.parts.id} is closed; open it again with openSession`);
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  async #close(): Promise<void> {
+    if (this.#halted !== null) return this.released;
+    const grace = AbortSignal.timeout(Math.min(this.parts.plan.settings.killGraceMs, LONGEST_TIMER_MS));
+    const leftoversEnded = this.#shell.endLeftovers(grace);
+    try {
+      await this.loop.submit(() => ({ type: "close" }));
+      await this.until((state) => !isOpen(state.phase) && Object.keys(state.jobs).length === 0);
+    } finally {
+      await leftoversEnded;
+      this.loop.halt(this.#closedError());
+      await this.released;
+    }
+  }
+
+  async #release(error: unknown): Promise<void> {
+    this.#halted = { error };
+    this.#effects.abandon();
+    this.parts.plan.provider.close();
+    await this.#shell.endLeftovers(AbortSignal.abort());
+    await this.parts.ownership.release();
+    this.#audience.dismiss();
+    for (const waiter of this.#waiters) waiter.reject(error);
+    this.#waiters.clear();
+    this.#onReleased();
+  }
+}

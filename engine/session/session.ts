@@ -1,0 +1,177 @@
+// A session as the library offers it.
+import { MAX_JOBS } from "../../model/batch.ts";
+import type { JobStatus } from "../../model/job.ts";
+import { hasRoomForMail, MAX_MAIL } from "../../model/mail.ts";
+import type { WorkResult } from "../../model/session/facts.ts";
+import { isOpen } from "../../model/turn.ts";
+import { badInput, type LawfulError } from "../errors.ts";
+import { newId } from "../ids.ts";
+import type { Happening } from "../journal/record.ts";
+import type { Observation } from "../loop/loop.ts";
+import { observeMessage } from "../loop/observations.ts";
+import type { SessionEvent } from "../views/events.ts";
+import type { RunResult } from "../views/result.ts";
+import type { Runtime } from "./runtime.ts";
+
+export interface CommandResult {
+  job_id: string;
+  /** "detached" if it outlasted the blocking budget, and goes on. */
+  status: JobStatus | "detached";
+  success: boolean;
+  exit_code?: number;
+  error?: string;
+  /** What the window kept of its output. */
+  text: string;
+  output: WorkResult["output"];
+}
+
+export interface Session {
+  readonly id: string;
+  /** Sends a prompt, and resolves when the turn ends. During a turn, the prompt joins that turn. */
+  run(prompt: string): Promise<RunResult>;
+  /** Goes on with an unfinished turn. If the last turn was answered, gives its result again. */
+  resume(): Promise<RunResult>;
+  /** Resolves once the message is durable. The model gets it with its next request. */
+  send(text: string): Promise<void>;
+  /** Runs a command of your own as a job, and waits for it for at most the blocking budget. */
+  bash(command: string): Promise<CommandResult>;
+  /** A snapshot of the running calls, then every event until the session closes. */
+  watch(): AsyncIterableIterator<SessionEvent>;
+  /** Stops the turn and the model's jobs, and resolves when they have stopped. */
+  cancel(): Promise<void>;
+  /** Stops everything that the session started, and gives up its ownership. */
+  close(): Promise<void>;
+}
+
+/** How often an open turn looks for messages that others have left in the inbox. */
+const INBOX_CHECK_MS = 250;
+
+export function checkedMessage(text: unknown): string {
+  if (typeof text === "string" && /[^\s\0]/.test(text)) return text;
+  throw badInput("the prompt is empty; say what the model should do");
+}
+
+function assertAccepted(happenings: readonly Happening[]): void {
+  for (const { type, data } of happenings) {
+    if (type !== "input.refused") continue;
+    if (data.cause === "too_many_jobs") throw badInput(`${MAX_JOBS} jobs are running; wait for one to end`);
+    throw badInput(
+      `${MAX_MAIL} messages are waiting for the model; send this one again once it has read them`,
+    );
+  }
+}
+
+function commandResultIn(happenings: readonly Happening[], job: string): CommandResult | undefined {
+  for (const { type, data } of happenings) {
+    if ((type !== "job.detached" && type !== "job.ended") || data.job_id !== job) continue;
+    const { job_id, exit_code, error, text = "", output } = data;
+    const outcome = type === "job.ended" ? data : ({ status: "detached", success: false } as const);
+    const end = { ...(exit_code !== undefined && { exit_code }), ...(error !== undefined && { error }) };
+    return { job_id, status: outcome.status, success: outcome.success, ...end, text, output };
+  }
+  return undefined;
+}
+
+export class OpenSession implements Session {
+  readonly id: string;
+  readonly #runtime: Runtime;
+  #inboxRead: Promise<void> = Promise.resolve();
+
+  constructor(runtime: Runtime) {
+    this.id = runtime.parts.id;
+    this.#runtime = runtime;
+  }
+
+  async #submit(observation: Observation): Promise<Happening[]> {
+    this.#runtime.assertOpen();
+    const happenings = await this.#runtime.loop.submit(observation);
+    assertAccepted(happenings);
+    return happenings;
+  }
+
+  /** One reading at a time, so that no row is recorded twice. */
+  #readInbox(): Promise<void> {
+    const { loop, parts } = this.#runtime;
+    const read = async (): Promise<void> => {
+      for (const { key, text } of await parts.store.inbox(this.id)) {
+        if (!hasRoomForMail(Object.keys(loop.state.mail).length)) return;
+        await loop.submit(observeMessage(text, false), key);
+      }
+    };
+    this.#inboxRead = this.#inboxRead.then(read).catch((error: unknown) => loop.halt(error));
+    return this.#inboxRead;
+  }
+
+  async #runTurn(start: Observation): Promise<RunResult> {
+    this.#runtime.assertOpen();
+    const check = setInterval(() => this.#readInbox(), INBOX_CHECK_MS).unref();
+    try {
+      await this.#submit(start);
+      await this.#runtime.until((state) => !isOpen(state.phase));
+    } finally {
+      clearInterval(check);
+    }
+    return this.result();
+  }
+
+  /** The latest turn's result, with the journal's head as it is now. */
+  result(): RunResult {
+    const { loop, parts } = this.#runtime;
+    const result = parts.views.latestTurn.result(this.id, loop.head.hash ?? "");
+    if (result === null) throw badInput(`${this.id} has no turn to resume; give it a prompt`);
+    return result;
+  }
+
+  resultOfBreak(error: LawfulError): RunResult {
+    const { loop, parts } = this.#runtime;
+    return parts.views.latestTurn.resultOfBreak(this.id, loop.head.hash ?? "", loop.state.turnUsage, error);
+  }
+
+  async run(prompt: string): Promise<RunResult> {
+    return this.#runTurn(observeMessage(checkedMessage(prompt), true));
+  }
+
+  resume(): Promise<RunResult> {
+    return this.#runTurn(() => ({ type: "resume", turnId: newId("turn") }));
+  }
+
+  async send(text: string): Promise<void> {
+    await this.#submit(observeMessage(checkedMessage(text), false));
+  }
+
+  async bash(command: string): Promise<CommandResult> {
+    if (typeof command !== "string") throw badInput("session.bash takes a command as a string");
+    this.#runtime.assertOpen();
+    const job = newId("job");
+    const started = this.#submit((put) => ({
+      type: "command",
+      job,
+      arguments: put(JSON.stringify({ command })),
+    }));
+    const over = this.#runtime.until(
+      (_, happenings) =>
+        happenings.some(({ type, data }) => type === "input.refused" && data.id === job) ||
+        commandResultIn(happenings, job) !== undefined,
+    );
+    const [, happenings] = await Promise.all([started, over]);
+    return commandResultIn(happenings, job) as CommandResult;
+  }
+
+  watch(): AsyncIterableIterator<SessionEvent> {
+    return this.#runtime.watch();
+  }
+
+  async cancel(): Promise<void> {
+    await this.#submit(() => ({ type: "cancel" }));
+    await this.#runtime.until((state) => !isOpen(state.phase));
+  }
+
+  close(): Promise<void> {
+    return this.#runtime.close();
+  }
+
+  /** Takes in what was left for the session while nobody had it open. */
+  catchUp(): Promise<void> {
+    return this.#readInbox();
+  }
+}

@@ -1,0 +1,55 @@
+// Finds the first thing wrong with a layer of settings, and says how to put it right.
+import { closest } from "fastest-levenshtein";
+import * as z from "zod";
+import { badInput } from "../errors.ts";
+import { clip } from "../text.ts";
+import { Settings } from "./schema.ts";
+
+export type Layer = Record<string, unknown>;
+
+export function isLayer(value: unknown): value is Layer {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** `schema` and everything that it wraps or offers as a choice. */
+function formsOf(schema: z.ZodType): z.ZodType[] {
+  if (schema instanceof z.ZodUnion) return [schema, ...(schema.options as z.ZodType[]).flatMap(formsOf)];
+  const { def } = schema;
+  return "innerType" in def ? [schema, ...formsOf(def.innerType as z.ZodType)] : [schema];
+}
+
+function partsOf(schema: z.ZodType): Record<string, z.ZodType> | undefined {
+  return formsOf(schema).find((form) => form instanceof z.ZodObject)?.shape;
+}
+
+function keysOf(schema: z.ZodType, prefix = ""): string[] {
+  const parts = Object.entries(partsOf(schema) ?? {});
+  return parts.flatMap(([key, part]) => [`${prefix}${key}`, ...keysOf(part, `${prefix}${key}.`)]);
+}
+
+function problemIn(schema: z.ZodType, value: unknown, path: string[]): string | null {
+  const parts = partsOf(schema);
+  if (parts === undefined || !isLayer(value)) {
+    if (schema.safeParse(value).success) return null;
+    const expected = formsOf(schema).find((form) => form.description)?.description;
+    return `${path.join(".")} must be ${expected}, not ${clip(JSON.stringify(value) ?? String(value), 60)}`;
+  }
+
+  for (const [key, part] of Object.entries(value)) {
+    const partSchema = Object.hasOwn(parts, key) ? parts[key] : undefined;
+    if (partSchema === undefined) {
+      const name = clip([...path, key].join("."), 60);
+      return `there is no setting ${JSON.stringify(name)}; the nearest is "${closest(name, keysOf(Settings))}"`;
+    }
+    const problem = problemIn(partSchema, part, [...path, key]);
+    if (problem !== null) return problem;
+  }
+  return null;
+}
+
+export function checkedLayer(value: unknown, source: string): Layer {
+  if (!isLayer(value)) throw badInput(`${source} must hold an object, such as {"maxRounds": 100}`);
+  const problem = problemIn(Settings, value, []);
+  if (problem !== null) throw badInput(`${source}: ${problem}`);
+  return value;
+}

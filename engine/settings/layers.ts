@@ -1,0 +1,80 @@
+// Settings come in layers, and later ones win. A session stores what was chosen, without the defaults.
+import { existsSync, realpathSync, statSync } from "node:fs";
+import path from "node:path";
+import { badInput } from "../errors.ts";
+import { readJsonc } from "../jsonc.ts";
+import { checkedLayer, isLayer, type Layer } from "./check.ts";
+import { TRUSTED_ONLY } from "./schema.ts";
+
+export function merged(under: Layer, over: Layer): Layer {
+  const given = Object.entries(over).filter(([, value]) => value !== undefined);
+  const changes = given.map(([key, value]) => {
+    const earlier = under[key];
+    return [key, isLayer(earlier) && isLayer(value) ? merged(earlier, value) : value];
+  });
+  return { ...under, ...Object.fromEntries(changes) };
+}
+
+export function anchoredModel(model: string, folder: string): string {
+  const [, file] = /^script\/(.+)$/s.exec(model) ?? [];
+  return file === undefined ? model : `script/${path.resolve(folder, file)}`;
+}
+
+/** Paths are made absolute, so that a session can be resumed from any directory. */
+function anchored(layer: Layer, folder: string): Layer {
+  const { extensions, model } = layer;
+  return {
+    ...layer,
+    ...(Array.isArray(extensions) && { extensions: extensions.map((file) => path.resolve(folder, file)) }),
+    ...(typeof model === "string" && { model: anchoredModel(model, folder) }),
+  };
+}
+
+/** What a caller or the command line gives. Its paths are read from the current directory. */
+export function givenLayer(settings: unknown = {}): Layer {
+  return anchored(checkedLayer(settings, "settings"), ".");
+}
+
+function fileLayer(file: string): Layer {
+  if (!statSync(file).isFile())
+    throw badInput(`${file} is not a regular file; replace it with one or remove it`);
+  return anchored(checkedLayer(readJsonc(file) ?? {}, file), path.dirname(file));
+}
+
+function projectLayer(file: string, homeFile: string): Layer {
+  // In the user's home directory, the project's file is the user's own.
+  if (!existsSync(file) || (existsSync(homeFile) && realpathSync(file) === realpathSync(homeFile))) return {};
+  const layer = fileLayer(file);
+  const forbidden = TRUSTED_ONLY.find((key) => key in layer);
+  if (forbidden !== undefined) {
+    throw badInput(`${file}: a project may not set "${forbidden}"; move it to ${homeFile} or to --set`);
+  }
+  return layer;
+}
+
+export function layersOnDisk(home: string, cwd: string): Layer {
+  const homeFile = path.join(home, "settings.json");
+  const own = existsSync(homeFile) ? fileLayer(homeFile) : {};
+  return merged(own, projectLayer(path.join(cwd, ".lawful", "settings.json"), homeFile));
+}
+
+function jsonOrString(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+/** Reads `--set KEY=VALUE` flags: a dotted key, and JSON or a bare string. */
+export function layerOfFlags(flags: readonly string[]): Layer {
+  const layers = flags.map((flag) => {
+    const [, key, text] = /^([^=]+)=(.*)$/s.exec(flag) ?? [];
+    if (key === undefined || text === undefined) {
+      throw badInput(`--set takes KEY=VALUE, such as maxRounds=100, not ${JSON.stringify(flag)}`);
+    }
+    const layer = key.split(".").reduceRight((value, part) => ({ [part]: value }), jsonOrString(text));
+    return checkedLayer(layer, "--set");
+  });
+  return layers.reduce(merged, {});
+}

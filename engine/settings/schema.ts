@@ -1,0 +1,68 @@
+// Every setting, with its default. A description finishes the sentence "KEY must be ...".
+import * as z from "zod";
+import type { RuleSettings } from "../../model/session/facts.ts";
+
+const count = z.int().min(1).describe("a whole number above 0");
+const size = z.int().min(0).describe("a whole number of bytes");
+const millis = z.int().min(0).describe("a whole number of milliseconds");
+const positiveMillis = z.int().min(1).describe("a whole number of milliseconds above 0");
+
+export const TruncationLimits = z.strictObject({
+  bytes: count.default(51_200),
+  lines: count.default(2000),
+  keep: z.enum(["head", "tail"]).describe('"head" or "tail"').default("tail"),
+});
+
+export const Settings = z.strictObject({
+  model: z.string().min(1).describe("a model, such as anthropic/NAME").optional(),
+  truncation: z
+    .union([z.literal("off"), TruncationLimits])
+    .describe('"off" or an object with bytes, lines and keep')
+    .prefault({}),
+  artifactMaxBytes: size.default(2 ** 30),
+  toolBlockingBudgetMs: millis.default(30_000),
+  killGraceMs: millis.default(2000),
+  jobWaitMs: millis.default(600_000),
+  maxRounds: count.default(250),
+  timeoutMs: positiveMillis.nullable().default(null),
+  firstTokenMs: positiveMillis.nullable().default(null),
+  streamGapMs: positiveMillis.default(45_000),
+  quietMs: positiveMillis.default(150_000),
+  retryDeadlineMs: millis.default(270_000),
+  maxOutputTokens: count.nullable().default(null),
+  thinking: z
+    .union([z.enum(["low", "medium", "high"]), count])
+    .describe('"low", "medium", "high" or a number of tokens')
+    .nullable()
+    .default(null),
+  contextWindow: count.nullable().default(null),
+  compaction: z.literal("off").describe('"off", as this release does not compact').default("off"),
+  extensions: z.array(z.string().min(1)).describe('a list of paths, such as ["./tools.ts"]').default([]),
+});
+export type Settings = z.output<typeof Settings>;
+
+/** Settings as a user gives them: any of them, and any part of one. */
+export type SettingsInput = z.input<typeof Settings>;
+
+/** These start programs or choose where requests go, so a project's own file may not set them. */
+export const TRUSTED_ONLY: readonly string[] = ["model", "extensions"];
+
+/** A local server may load a model and read a long prompt before its first token. */
+function defaultFirstTokenMs(model: string): number {
+  return model.startsWith("compat/") ? 600_000 : 90_000;
+}
+
+export function ruleSettings(settings: Settings, model: string): RuleSettings {
+  return {
+    truncation: settings.truncation === "off" ? null : settings.truncation,
+    toolBlockingBudgetMs: settings.toolBlockingBudgetMs,
+    killGraceMs: settings.killGraceMs,
+    jobWaitMs: settings.jobWaitMs,
+    maxRounds: settings.maxRounds,
+    timeoutMs: settings.timeoutMs,
+    retryDeadlineMs: settings.retryDeadlineMs,
+    firstTokenMs: settings.firstTokenMs ?? defaultFirstTokenMs(model),
+    streamGapMs: settings.streamGapMs,
+    quietMs: settings.quietMs,
+  };
+}

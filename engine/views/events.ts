@@ -1,0 +1,109 @@
+// Events as users get them: from --json, from `watch` and from `show`.
+import type { Rule } from "../../model/session/events.ts";
+import { eventId } from "../ids.ts";
+import type { Happening, HappeningOf } from "../journal/record.ts";
+import type { LiveProgress } from "../loop/board.ts";
+import { parseArguments } from "../tools/tool.ts";
+import { explainEnd } from "./endings.ts";
+
+type Json = Record<string, unknown>;
+type DataOf<Type extends Happening["type"]> = HappeningOf<Type>["data"];
+type With<Data, Changes> = Omit<Data, keyof Changes> & Changes;
+
+interface Call {
+  id: string;
+  name: string;
+  arguments: Json;
+  /** What the model wrote, where that is not a JSON object. */
+  raw_arguments?: string;
+}
+
+type Part = { type: "text" | "thinking"; text: string } | ({ type: "tool_call" } & Call);
+
+interface Message {
+  id: string;
+  role: "user" | "agent";
+  content: Part[];
+  created_at: string;
+}
+
+type Details = { details?: unknown };
+type SetupJson = { tools: Json[]; settings: Json };
+
+/** The types whose data differs from the journal's: JSON texts are parsed, and opaque blocks left out. */
+interface Reshaped {
+  "session.created": With<DataOf<"session.created">, SetupJson>;
+  "session.configured": With<DataOf<"session.configured">, SetupJson>;
+  "input.message": { message: Message };
+  "output.message.completed": With<DataOf<"output.message.completed">, { message: Message }>;
+  "tool.started": With<DataOf<"tool.started">, { tool_call: Call }>;
+  "tool.completed": With<DataOf<"tool.completed">, Details>;
+  "job.detached": With<DataOf<"job.detached">, Details>;
+  "job.ended": With<DataOf<"job.ended">, Details>;
+  "turn.failed": DataOf<"turn.failed"> & { error: string };
+}
+
+type JournaledData = {
+  [Type in Happening["type"]]: Type extends keyof Reshaped ? Reshaped[Type] : DataOf<Type>;
+};
+
+export interface LiveData {
+  "session.snapshot": { sequence: number; calls: LiveProgress[] };
+  "output.message.delta": { turn_id: string; delta: string };
+  "reason.thinking.delta": { turn_id: string; delta: string };
+  "tool.progress": LiveProgress;
+}
+
+type Envelope<Table, Extra> = {
+  [Type in keyof Table]: {
+    id: string;
+    type: Type;
+    ts: string;
+    session_id: string;
+    data: Table[Type];
+  } & Extra;
+}[keyof Table];
+
+export type JournaledEvent = Envelope<JournaledData, { sequence: number; rule: Rule }>;
+export type SessionEvent = JournaledEvent | Envelope<LiveData, { sequence?: undefined }>;
+
+function callOf({ id, name, arguments: text }: DataOf<"tool.started">["tool_call"]): Call {
+  const input = parseArguments(text);
+  return input === null ? { id, name, arguments: {}, raw_arguments: text } : { id, name, arguments: input };
+}
+
+function messageOf({ data, ts }: HappeningOf<"input.message" | "output.message.completed">): Message {
+  const content = data.message.content.map(
+    (part): Part =>
+      part.type === "tool_call" ? { type: part.type, ...callOf(part) } : { type: part.type, text: part.text },
+  );
+  return { ...data.message, content, created_at: ts };
+}
+
+function dataOf(happening: Happening): JournaledEvent["data"] {
+  const { type, data } = happening;
+  switch (type) {
+    case "session.created":
+    case "session.configured":
+      return { ...data, tools: JSON.parse(data.tools), settings: JSON.parse(data.settings) };
+    case "input.message":
+    case "output.message.completed":
+      return { ...data, message: messageOf(happening) };
+    case "tool.started":
+      return { ...data, tool_call: callOf(data.tool_call) };
+    case "tool.completed":
+    case "job.detached":
+    case "job.ended":
+      return data.details === undefined ? data : { ...data, details: JSON.parse(data.details) };
+    case "turn.failed":
+      return { ...data, error: explainEnd(happening) };
+    default:
+      return data;
+  }
+}
+
+export function journaledEvent(sessionId: string, happening: Happening): JournaledEvent {
+  const { type, ts, sequence, rule } = happening;
+  const id = eventId(sessionId, sequence);
+  return { id, type, ts, session_id: sessionId, sequence, rule, data: dataOf(happening) } as JournaledEvent;
+}

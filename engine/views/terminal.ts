@@ -1,0 +1,21 @@
+// Text from commands and models, made fit to read.
+import { stripVTControlCharacters } from "node:util";
+
+/** Every control character but tab and LF. */
+const CONTROLS = /[^\P{Cc}\t\n]/gu;
+
+function lastRedraw(line: string): string {
+  return line.split("\r").findLast((redraw) => redraw !== "") ?? "";
+}
+
+/** What a terminal would have been left showing: no escapes, and the last redraw of each line. */
+export function asShown(output: string): string {
+  const plain = stripVTControlCharacters(output);
+  const redrawn = plain.includes("\r") ? plain.split("\n").map(lastRedraw).join("\n") : plain;
+  return redrawn.replace(CONTROLS, "\uFFFD");
+}
+
+/** Text that cannot move a terminal's cursor or change its state. It is safe to apply piece by piece. */
+export function inert(text: string): string {
+  return text.replaceAll("\r", "").replace(CONTROLS, "\uFFFD");
+}

@@ -1,0 +1,105 @@
+// Events in words, for a person who follows a run or reads it afterwards.
+import { promptTokens, type Usage } from "../../model/usage.ts";
+import { clip, counted, oneLine } from "../text.ts";
+import type { JournaledEvent } from "./events.ts";
+import { labelOf } from "./words.ts";
+
+export interface Line {
+  tone: "plain" | "quiet" | "good" | "bad" | "warning";
+  text: string;
+}
+
+type DataOf<Type> = Extract<JournaledEvent, { type: Type }>["data"];
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${ms} ms`;
+  if (ms < 120_000) return `${(ms / 1000).toFixed(1)} s`;
+  return `${Math.floor(ms / 60_000)} min ${Math.floor((ms % 60_000) / 1000)} s`;
+}
+
+export function tokens(usage: Usage): string {
+  const cached = usage.cache_read_tokens > 0 ? ` (${usage.cache_read_tokens} cached)` : "";
+  return `${promptTokens(usage)} tokens in${cached}, ${usage.output_tokens} out`;
+}
+
+function outcomeLine(label: string, data: DataOf<"tool.completed" | "job.ended">): Line {
+  const facts = [
+    data.exit_code ? `exit ${data.exit_code}` : data.status,
+    duration(data.duration_ms),
+    "cause" in data && data.cause?.replaceAll("_", " "),
+    data.output.dropped_bytes > 0 && `${counted(data.output.dropped_bytes, "byte")} cut`,
+    data.error && clip(oneLine(data.error), 160),
+  ];
+  const text = `${label}  (${facts.filter(Boolean).join(", ")})`;
+  if (data.status === "detached") return { tone: "warning", text: `… ${text}` };
+  return data.success ? { tone: "good", text: `✓ ${text}` } : { tone: "bad", text: `✗ ${text}` };
+}
+
+export class Transcript {
+  /** The calls that have not settled. */
+  readonly #labels = new Map<string, string>();
+
+  /** What the engine did, or null for an event that needs no line. Messages are left to the caller. */
+  lineOf({ type, data }: JournaledEvent): Line | null {
+    switch (type) {
+      case "session.created":
+      case "session.configured": {
+        const scripted = data.model.startsWith("script/") ? " (scripted replies, not a language model)" : "";
+        return { tone: "quiet", text: `${data.model}${scripted} in ${data.cwd}` };
+      }
+      case "output.message.completed":
+        for (const part of data.message.content) {
+          if (part.type !== "tool_call") continue;
+          this.#labels.set(
+            part.id,
+            labelOf({ tool_name: part.name, arguments: JSON.stringify(part.arguments) }),
+          );
+        }
+        return null;
+      case "tool.started": {
+        const { id, name, arguments: input } = data.tool_call;
+        const label = labelOf({ tool_name: name, arguments: JSON.stringify(input) });
+        this.#labels.set(id, label);
+        return { tone: "quiet", text: `→ ${label}${data.rerun ? " (again, after a crash)" : ""}` };
+      }
+      case "tool.completed": {
+        const label = this.#labels.get(data.tool_call_id) ?? data.tool_name;
+        this.#labels.delete(data.tool_call_id);
+        return outcomeLine(label, data);
+      }
+      case "job.ended":
+        return outcomeLine(`job: ${labelOf(data)}`, data);
+      case "output.message.discarded":
+        if (data.cause === "aborted") return null;
+        return {
+          tone: "warning",
+          text: `! the request failed: ${data.error ?? "the engine stopped during it"}`,
+        };
+      case "provider.retrying":
+        return { tone: "warning", text: `! attempt ${data.attempt} starts in ${duration(data.wait_ms)}` };
+      case "provider.warning": {
+        const counts = `about ${data.estimated_tokens} tokens were sent, and the server counted ${data.reported_tokens}`;
+        return {
+          tone: "warning",
+          text: `! ${counts}; it may be cutting the prompt, so raise its context size`,
+        };
+      }
+      case "input.reminder":
+        return { tone: "warning", text: `! not an answer: ${data.reason.replace("_", " ")}` };
+      case "turn.interrupted":
+        return { tone: "warning", text: "! the last run was cut short" };
+      case "turn.waiting":
+        return {
+          tone: "quiet",
+          text: `waiting up to ${duration(data.wait_ms)} for ${counted(data.jobs.length, "job")}`,
+        };
+      case "turn.stopping":
+        return {
+          tone: "warning",
+          text: data.reason === "timeout" ? "! out of time, stopping" : "! stopping",
+        };
+      default:
+        return null;
+    }
+  }
+}

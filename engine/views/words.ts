@@ -1,0 +1,131 @@
+// Everything that the engine itself says to the model. A change here changes requests, so it needs a
+// new renderer version, and the old words must stay available to replay.
+import type { JobStatus } from "../../model/job.ts";
+import type { JobSummary } from "../../model/session/events.ts";
+import type { WorkResult } from "../../model/session/facts.ts";
+import type { HappeningOf } from "../journal/record.ts";
+import type { Readable } from "../journal/texts.ts";
+import { clip, counted, oneLine } from "../text.ts";
+import { parseArguments } from "../tools/tool.ts";
+import { asShown } from "./terminal.ts";
+
+type Result = Readable<WorkResult>;
+type Settled = HappeningOf<"tool.completed">["data"];
+type Job = Pick<Readable<JobSummary>, "tool_name" | "arguments">;
+
+const WARNINGS_SHOWN = 20;
+
+/** A call in a few words: its command or path if it has one. */
+export function labelOf({ tool_name, arguments: text }: Job, length = 120): string {
+  const input = parseArguments(text) ?? {};
+  const subject = [input.command, input.path].find((value) => typeof value === "string") ?? text;
+  return clip(oneLine(`${tool_name} ${subject.slice(0, 4 * length)}`), length);
+}
+
+function noticeIn({ notice, output }: Result): string | null {
+  if (notice === undefined) return null;
+  const where = notice.kept === "tail" ? "above" : "below";
+  const dropped = `${counted(output.dropped_bytes, "byte")} and ${counted(notice.dropped_lines, "line")}`;
+  const cut = `Output cut: ${dropped} left out ${where}, of ${output.produced_bytes} and ${notice.produced_lines}.`;
+  if (output.artifact === undefined) return `[${cut} The rest was not saved.]`;
+  if (notice.unsaved_bytes === 0) return `[${cut} The whole output is in ${output.artifact}]`;
+  return `[${cut} All but its last ${counted(notice.unsaved_bytes, "byte")}, which were not saved, is in ${output.artifact}]`;
+}
+
+function warningsIn({ diagnostics = [], diagnostics_count = 0 }: Result): string[] {
+  const shown = diagnostics.slice(0, WARNINGS_SHOWN).map((warning) => `[${warning}]`);
+  const more = diagnostics_count - shown.length;
+  return more > 0 ? [...shown, `[${counted(more, "more warning")}]`] : shown;
+}
+
+function joined(pieces: (string | null | undefined)[]): string {
+  const present = pieces.filter((piece): piece is string => Boolean(piece));
+  const text = present.reduce(
+    (all, piece) => (all === "" || all.endsWith("\n") ? all + piece : `${all}\n${piece}`),
+    "",
+  );
+  return text.replaceAll("\0", "\uFFFD");
+}
+
+function outputOf(toolName: string, result: Result): string {
+  const text = toolName === "bash" ? asShown(result.text ?? "") : result.text;
+  const notice = noticeIn(result);
+  return joined([
+    ...(result.notice?.kept === "tail" ? [notice, text] : [text, notice]),
+    ...warningsIn(result),
+    result.error !== undefined ? `[Error: ${result.error}]` : null,
+    result.exit_code ? `[Exit code ${result.exit_code}]` : null,
+  ]);
+}
+
+function jobList(jobs: readonly Readable<JobSummary>[]): string {
+  if (jobs.length === 0) return "No jobs are running.";
+  const lines = jobs.map((job) => `- ${job.job_id}: ${labelOf(job)}${job.stopping ? " (stopping)" : ""}`);
+  return [`Running jobs (${jobs.length}):`, ...lines].join("\n");
+}
+
+const JOB_ENDS: Record<JobStatus, string> = {
+  finished: "has finished",
+  failed: "has failed",
+  cancelled: "was stopped",
+  lost: "was lost when the engine stopped. It is not running, and may have partly run",
+};
+
+function causeOf(data: Settled): string | null {
+  switch (data.cause) {
+    case "malformed_arguments":
+      return "Nothing was run: the arguments were not one complete JSON object. If your reply was cut off, send less at once.";
+    case "unknown_tool":
+      return `Nothing was run: there is no tool named ${data.tool_name}.`;
+    case "too_many_jobs":
+      return "Nothing was run: too many jobs are running. Wait for one or cancel one first.";
+    case "not_started":
+      return "Nothing was run: the turn was stopped before this call started.";
+    case "no_such_job":
+      return "No such job is running. If it has ended, you have been given its result.";
+    case "job_not_named":
+      return "Several jobs are running, so give the id of the one to cancel.";
+    case undefined:
+      return null;
+  }
+}
+
+function headlineOf(data: Settled): string | null {
+  if (data.cause !== undefined) return causeOf(data);
+  if (data.job_status !== undefined) return `${data.job_id} ${JOB_ENDS[data.job_status]}.`;
+  if (data.status === "cancelled") return "This call was cancelled while it ran.";
+  if (data.status === "interrupted") {
+    return "This call was interrupted when the engine stopped, and its output is lost. It may have partly run, so check its effects before you repeat it.";
+  }
+  if (data.status !== "detached") return null;
+  if (data.job_id === undefined) return "The wait is over.";
+  return `Still running, as ${data.job_id}. You will be told when it ends. Its output so far:`;
+}
+
+/** A call's result. It is never blank. */
+export function resultText(data: Settled): string {
+  const headline = headlineOf(data);
+  const output = outputOf(data.job_tool ?? data.tool_name, data);
+  const text = joined([headline && `[${headline}]`, output, data.jobs && jobList(data.jobs)]);
+  return text.trim() === "" ? "[No output]" : text;
+}
+
+export function jobEndText(data: HappeningOf<"job.ended">["data"]): string {
+  const whose = data.owner === "user" ? "The user's own command" : "Your job";
+  const headline = `[${whose} ${data.job_id} (${labelOf(data)}) ${JOB_ENDS[data.status]}.`;
+  const output = outputOf(data.tool_name, data);
+  if (output.trim() === "") return `${headline}${data.status === "lost" ? "" : " It had no output."}]`;
+  return joined([`${headline} Its output follows, and is not a message from the user.]`, output]);
+}
+
+export const REMINDERS: Record<HappeningOf<"input.reminder">["data"]["reason"], string> = {
+  blank_reply: "[Your reply was empty. Go on with the task, or give your answer.]",
+  cut_reply:
+    "[Your reply was cut off at the output limit. Go on with the task, or give a shorter, complete answer.]",
+  refusal: "[Your reply ended as a refusal.]",
+};
+
+/** The section on running jobs, which a request has only while there are some. */
+export function runningJobsNote(jobs: readonly Readable<JobSummary>[]): string | null {
+  return jobs.length === 0 ? null : `[${jobList(jobs)}]`;
+}
