@@ -1,0 +1,68 @@
+// Installs and builds whatever is missing or stale. It runs before anything is installed, so it is plain
+// JavaScript on Node alone, and it writes only to stderr.
+import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import path from "node:path";
+
+export const root = path.dirname(import.meta.dirname);
+
+const SOURCES = ["model", "laws", "proofs", "engine", ".tools/build.ts", "package.json", "package-lock.json"];
+
+function filesUnder(name) {
+  const file = path.join(root, name);
+  if (!existsSync(file)) return [];
+  if (statSync(file).isFile()) return [file];
+  return readdirSync(file)
+    .sort()
+    .flatMap((child) => filesUnder(path.join(name, child)));
+}
+
+function fingerprint(names, salt = "") {
+  const hash = createHash("sha256").update(salt);
+  for (const file of names.flatMap(filesUnder))
+    hash.update(path.relative(root, file)).update(readFileSync(file));
+  return hash.digest("hex");
+}
+
+function run(command, ...args) {
+  const { status } = spawnSync(command, args, { cwd: root, stdio: ["ignore", 2, 2] });
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+function unlessFresh(stampName, wanted, work) {
+  const stamp = path.join(root, stampName);
+  if (existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return;
+  work();
+  writeFileSync(stamp, wanted);
+}
+
+/** Whether node_modules holds what the lock file names, built for this Node. */
+function isInstalled() {
+  const packagesIn = (name) => JSON.parse(readFileSync(path.join(root, name), "utf8")).packages;
+  if (!existsSync(path.join(root, "node_modules/.package-lock.json"))) return false;
+  const installed = packagesIn("node_modules/.package-lock.json");
+  const missing = Object.entries(packagesIn("package-lock.json")).some(
+    ([name, { version, optional }]) => name !== "" && !optional && installed[name]?.version !== version,
+  );
+  const probe = 'new (require("better-sqlite3"))(":memory:")';
+  return !missing && spawnSync(process.execPath, ["-e", probe], { cwd: root }).status === 0;
+}
+
+export function ready({ rebuild = false } = {}) {
+  unlessFresh("node_modules/.installed", fingerprint(["package-lock.json"], process.version), () => {
+    if (isInstalled()) return;
+    console.error("Installing dependencies. SQLite may compile from source, which takes a few minutes.");
+    run("npm", "ci", "--include=dev", "--no-audit", "--no-fund");
+  });
+
+  const build = () => run(process.execPath, "--import", "tsx", ".tools/build.ts");
+  if (rebuild) {
+    build();
+    run(process.execPath, "node_modules/typescript/bin/tsc", "--project", ".tools/tsconfig.types.json");
+    writeFileSync(path.join(root, "dist/.built"), fingerprint(SOURCES));
+  }
+  unlessFresh("dist/.built", fingerprint(SOURCES), build);
+}
+
+if (process.argv[1] === import.meta.filename) ready({ rebuild: process.argv.includes("--rebuild") });

@@ -1,0 +1,42 @@
+// What the command writes. Text from a model or a tool passes through here, and so reaches no terminal
+// as a control sequence.
+import { styleText } from "node:util";
+import { inert } from "../views/terminal.ts";
+import type { Line } from "../views/transcript.ts";
+
+const COLOURS = { quiet: "dim", good: "green", bad: "red", warning: "yellow" } as const;
+
+/** JSON escapes the other control characters itself. */
+const UNESCAPED_CONTROLS = /[\u007f-\u009f]/g;
+
+export function jsonLine(value: unknown): string {
+  const escaped = (control: string): string => `\\u00${control.charCodeAt(0).toString(16)}`;
+  return `${JSON.stringify(value).replace(UNESCAPED_CONTROLS, escaped)}\n`;
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(jsonLine(value));
+}
+
+export function printLine(stream: NodeJS.WriteStream, { tone, text }: Line): void {
+  const coloured = tone !== "plain" && stream.isTTY && stream.hasColors();
+  const safe = inert(text);
+  stream.write(`${coloured ? styleText(COLOURS[tone], safe) : safe}\n`);
+}
+
+export function print(text: string, tone: Line["tone"] = "plain"): void {
+  printLine(process.stdout, { tone, text });
+}
+
+export function printAside(text: string, tone: Line["tone"] = "plain"): void {
+  printLine(process.stderr, { tone, text });
+}
+
+/** Waits for a slow reader, so that a long listing is not held in memory. */
+export async function drained(): Promise<void> {
+  if (process.stdout.writableNeedDrain) await flushed(process.stdout);
+}
+
+export function flushed(stream: NodeJS.WriteStream): Promise<void> {
+  return new Promise((resolve) => stream.write("", () => resolve()));
+}

@@ -1,0 +1,73 @@
+// The commands and their flags. Each loads its code only when it runs, and resolves to its exit code.
+import { Command, Option } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { badInput } from "../errors.ts";
+import { oneLine } from "../text.ts";
+import { type RunFlags, resume, run } from "./run.ts";
+import type { JsonFlag } from "./stored.ts";
+
+const SESSION = "an id, a unique start of one, or a name";
+
+function repeatable(flags: string, description: string): Option {
+  return new Option(flags, description).argParser((value, earlier: string[] = []) => [...earlier, value]);
+}
+
+function withRunFlags(command: Command): Command {
+  return command
+    .option("--model <model>", "anthropic/NAME, openai/NAME, compat/NAME or script/FILE")
+    .addOption(repeatable("--set <key=value>", "a setting, as JSON or a bare string; can be repeated"));
+}
+
+function refuseUsage(command: Command, message: string): never {
+  const cause = oneLine(message.replace(/^error: /, "")).replace(/\.$/, "");
+  throw badInput(`${cause}; see "lawful ${command.parent === null ? "" : `${command.name()} `}--help"`);
+}
+
+export function createProgram(finish: (exitCode: number) => void): Command {
+  const program = new Command("lawful")
+    .description(manifest.description)
+    .version(manifest.version)
+    .exitOverride();
+  program.configureOutput({ outputError: (message) => refuseUsage(program, message) });
+  const command = (name: string, description: string): Command => {
+    const added = program.command(name).description(description).option("--json", "print JSON Lines");
+    return added.configureOutput({ outputError: (message) => refuseUsage(added, message) });
+  };
+
+  withRunFlags(command("run", "start a session and run one turn"))
+    .argument("<prompt>", 'the task, or "-" to read it from stdin')
+    .option("--name <name>", "a name to find the session by")
+    .option("--cwd <directory>", "where to work (default: the current directory)")
+    .action(async (prompt: string, flags: RunFlags) => finish(await run(prompt, flags)));
+
+  withRunFlags(command("resume", "go on with a session"))
+    .argument("<session>", SESSION)
+    .argument("[prompt]", "a further message; without one, the unfinished turn goes on")
+    .action(async (session: string, prompt: string | undefined, flags: RunFlags) =>
+      finish(await resume(session, prompt, flags)),
+    );
+
+  command("sessions", "list the sessions, newest first").action(async (flags: JsonFlag) =>
+    finish(await (await import("./stored.ts")).sessions(flags)),
+  );
+
+  command("show", "print what happened in a session")
+    .argument("<session>", SESSION)
+    .action(async (session: string, flags: JsonFlag) =>
+      finish(await (await import("./stored.ts")).show(session, flags)),
+    );
+
+  command("delete", "remove a session's journal and artifacts")
+    .argument("<session>", SESSION)
+    .action(async (session: string, flags: JsonFlag) =>
+      finish(await (await import("./stored.ts")).remove(session, flags)),
+    );
+
+  command("replay", "audit a journal: check its chain and derive every decision again")
+    .argument("<session>", SESSION)
+    .action(async (session: string, flags: JsonFlag) =>
+      finish(await (await import("./replay.ts")).replay(session, flags)),
+    );
+
+  return program;
+}

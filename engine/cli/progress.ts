@@ -1,0 +1,66 @@
+// What a person sees of a run: progress on stderr, and the answer alone on stdout.
+import { counted } from "../text.ts";
+import type { JournaledEvent, SessionEvent } from "../views/events.ts";
+import type { RunResult } from "../views/result.ts";
+import { inert } from "../views/terminal.ts";
+import { Transcript, tokens } from "../views/transcript.ts";
+import { print, printAside } from "./output.ts";
+
+export function textOf({
+  content,
+}: Extract<JournaledEvent, { type: "input.message" }>["data"]["message"]): string {
+  return content.map((part) => (part.type === "text" ? part.text : "")).join("");
+}
+
+export class Progress {
+  readonly #transcript = new Transcript();
+  readonly #streams = process.stderr.isTTY;
+  #inLine = false;
+  #lastStreamed = "";
+
+  readonly see = (event: SessionEvent): void => {
+    if (event.sequence === undefined) {
+      if (event.type === "output.message.delta" && this.#streams) this.#stream(event.data.delta);
+      return;
+    }
+    if (event.type === "output.message.completed") this.#seeReply(event.data.message);
+    const line = this.#transcript.lineOf(event);
+    if (line === null) return;
+    this.#endLine();
+    printAside(line.text, line.tone);
+  };
+
+  #stream(delta: string): void {
+    process.stderr.write(inert(delta));
+    this.#inLine = !delta.endsWith("\n");
+  }
+
+  #endLine(): void {
+    if (this.#inLine) process.stderr.write("\n");
+    this.#inLine = false;
+  }
+
+  #seeReply(message: Parameters<typeof textOf>[0]): void {
+    const text = textOf(message);
+    this.#endLine();
+    if (this.#streams) this.#lastStreamed = text;
+    else if (text.trim() !== "" && message.content.some(({ type }) => type === "tool_call"))
+      printAside(text.trim());
+  }
+
+  finish(result: RunResult): void {
+    this.#endLine();
+    const isOnScreen = process.stdout.isTTY && result.answer === this.#lastStreamed;
+    if (result.status === "answered" && !isOnScreen) print(result.answer.replace(/\n$/, ""));
+
+    const { abandoned_jobs: abandoned } = result;
+    if (abandoned.length > 0) {
+      printAside(
+        `! gave up on ${counted(abandoned.length, "job")}: ${abandoned.map(({ label }) => label).join("; ")}`,
+        "warning",
+      );
+    }
+    if (result.message !== undefined) printAside(`${result.status}: ${result.message}`, "bad");
+    printAside(`${result.session_id}, ${tokens(result.usage)}`, "quiet");
+  }
+}

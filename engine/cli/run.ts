@@ -1,0 +1,101 @@
+// `run` and `resume`.
+import { LocalEngine } from "../engine.ts";
+import { badInput, LawfulError } from "../errors.ts";
+import { checkedMessage, type OpenSession } from "../session/session.ts";
+import { layerOfFlags } from "../settings/layers.ts";
+import { decodeText } from "../text.ts";
+import type { RunResult } from "../views/result.ts";
+import { printJson } from "./output.ts";
+import { Progress } from "./progress.ts";
+
+export interface RunFlags {
+  model?: string;
+  set?: string[];
+  json?: boolean;
+  name?: string;
+  cwd?: string;
+}
+
+const MAX_PROMPT_BYTES = 32 * 1024 * 1024;
+const EXIT_CODES = { answered: 0, failed: 1, limit: 3, SIGINT: 130, SIGTERM: 143 } as const;
+
+async function readPrompt(argument: string): Promise<string> {
+  if (argument !== "-") return checkedMessage(argument);
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    bytes += chunk.length;
+    if (bytes > MAX_PROMPT_BYTES) throw badInput("the prompt is over 32 MiB; put it in a file and name that");
+    chunks.push(chunk);
+  }
+  return checkedMessage(decodeText(Buffer.concat(chunks)));
+}
+
+function currentDirectory(): string {
+  try {
+    return process.cwd();
+  } catch {
+    throw badInput("the current directory no longer exists; change to one that does, or give --cwd");
+  }
+}
+
+async function drive(
+  flags: RunFlags,
+  open: (engine: LocalEngine) => Promise<OpenSession>,
+  turn: (session: OpenSession) => Promise<RunResult>,
+): Promise<number> {
+  const progress = new Progress();
+  const engine = new LocalEngine({ listener: flags.json ? printJson : progress.see });
+  let signal: "SIGINT" | "SIGTERM" | undefined;
+  let session: OpenSession | undefined;
+  for (const name of ["SIGINT", "SIGTERM"] as const) {
+    process.on(name, () => {
+      // Until the turn starts there is nothing to cancel, and the journal allows an exit at any instant.
+      if (session === undefined) process.exit(EXIT_CODES[name]);
+      signal ??= name;
+      void session.close().catch(() => {});
+    });
+  }
+
+  try {
+    session = await open(engine);
+    await turn(session);
+    // Closing may stop jobs, and the result must name the journal's last record.
+    await session.close();
+    const result = session.result();
+    if (flags.json) printJson(result);
+    else progress.finish(result);
+    return EXIT_CODES[result.status === "cancelled" ? (signal ?? "SIGINT") : result.status];
+  } catch (error) {
+    const isUnwritable = error instanceof LawfulError && error.code === "journal_unwritable";
+    if (isUnwritable && flags.json && session !== undefined) printJson(session.resultOfBreak(error));
+    throw error;
+  } finally {
+    await engine.close();
+  }
+}
+
+export async function run(argument: string, flags: RunFlags): Promise<number> {
+  const { model, name, cwd = currentDirectory() } = flags;
+  const settings = layerOfFlags(flags.set ?? []);
+  const prompt = await readPrompt(argument);
+  return drive(
+    flags,
+    (engine) => engine.createSession({ cwd, model, name, settings }, prompt),
+    (session) => session.resume(),
+  );
+}
+
+export async function resume(
+  reference: string,
+  argument: string | undefined,
+  flags: RunFlags,
+): Promise<number> {
+  const settings = layerOfFlags(flags.set ?? []);
+  const prompt = argument === undefined ? undefined : await readPrompt(argument);
+  return drive(
+    flags,
+    (engine) => engine.openSession(reference, { model: flags.model, settings }),
+    (session) => (prompt === undefined ? session.resume() : session.run(prompt)),
+  );
+}

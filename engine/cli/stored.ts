@@ -1,0 +1,109 @@
+// The commands that read or remove stored sessions: `sessions`, `show` and `delete`.
+import { LocalEngine } from "../engine.ts";
+import { readHappenings } from "../journal/read.ts";
+import { type JournaledEvent, journaledEvent } from "../views/events.ts";
+import { LatestTurn } from "../views/result.ts";
+import { asShown } from "../views/terminal.ts";
+import { type Line, Transcript, tokens } from "../views/transcript.ts";
+import { drained, print, printAside, printJson } from "./output.ts";
+import { textOf } from "./progress.ts";
+
+export interface JsonFlag {
+  json?: boolean;
+}
+
+export async function withEngine(use: (engine: LocalEngine) => Promise<number>): Promise<number> {
+  const engine = new LocalEngine();
+  return use(engine).finally(() => engine.close());
+}
+
+function printTable(rows: string[][]): void {
+  const widthOf = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const widths = (rows[0] ?? []).map((_, column) => widthOf(column));
+  for (const row of rows) {
+    const cells = row.map((cell, column) => cell.padEnd(widths[column] ?? 0));
+    print(cells.join("  ").trimEnd());
+  }
+}
+
+export function sessions({ json }: JsonFlag): Promise<number> {
+  return withEngine(async (engine) => {
+    const all = await engine.sessions();
+    if (json) for (const session of all) printJson({ type: "session", ...session });
+    else if (all.length === 0) printAside('There are no sessions yet. "lawful run" starts one.');
+    else {
+      const rows = all.map((it) => [
+        it.id,
+        it.name ?? "-",
+        it.status,
+        `${it.updated_at.slice(0, 19)}Z`,
+        it.model,
+        it.cwd,
+      ]);
+      printTable([["ID", "NAME", "STATUS", "UPDATED", "MODEL", "DIRECTORY"], ...rows]);
+    }
+    return 0;
+  });
+}
+
+const OUTPUT_LINES_SHOWN = 6;
+
+function outputLine(text: string | undefined): Line | null {
+  const lines = asShown(text ?? "")
+    .trimEnd()
+    .split("\n");
+  const shown = lines.slice(-OUTPUT_LINES_SHOWN).map((line) => `  ${line.slice(0, 200)}`);
+  if (lines.length > shown.length) shown.unshift(`  (${lines.length - shown.length} earlier lines)`);
+  return lines.join("") === "" ? null : { tone: "quiet", text: shown.join("\n") };
+}
+
+function textLine(event: JournaledEvent): Line | null {
+  const { type, data } = event;
+  if (type === "tool.completed" || type === "job.ended") return outputLine(data.text);
+  if (type === "input.message") return { tone: "plain", text: `> ${textOf(data.message).trim()}` };
+  const reply = type === "output.message.completed" ? textOf(data.message).trim() : "";
+  return reply === "" ? null : { tone: "plain", text: reply };
+}
+
+export function show(reference: string, { json }: JsonFlag): Promise<number> {
+  return withEngine(async (engine) => {
+    const { store, row } = await engine.find(reference);
+    const transcript = new Transcript();
+    const turn = new LatestTurn();
+    if (!json)
+      print(
+        `${row.id}${row.name === null ? "" : ` (${row.name})`}: ${(await engine.describe(store, row)).status}`,
+      );
+
+    for await (const happening of readHappenings(store, row)) {
+      const event = journaledEvent(row.id, happening);
+      await drained();
+      if (json) {
+        printJson(event);
+        continue;
+      }
+      const result = turn.see(happening) ? turn.result(row.id, "") : null;
+      const ending: Line | null = result && {
+        tone: result.status === "answered" ? "good" : "bad",
+        text: `${result.status}: ${result.message ?? tokens(result.usage)}`,
+      };
+      let margin = String(event.sequence).padStart(5);
+      for (const line of [transcript.lineOf(event), textLine(event), ending]) {
+        if (line === null) continue;
+        print(`${margin}  ${line.text.replaceAll("\n", "\n       ")}`, line.tone);
+        margin = "     ";
+      }
+    }
+    return 0;
+  });
+}
+
+export function remove(reference: string, { json }: JsonFlag): Promise<number> {
+  return withEngine(async (engine) => {
+    const { id } = (await engine.find(reference)).row;
+    await engine.deleteSession(id);
+    if (json) printJson({ type: "deleted", session_id: id });
+    else print(`Deleted ${id}.`);
+    return 0;
+  });
+}
