@@ -1,7 +1,16 @@
 // Bundles the command and the library into dist/. Few files start fast, and what a run does not need is
 // split off and loaded on use.
 import { chmodSync, rmSync } from "node:fs";
-import { build } from "esbuild";
+import { build, type Plugin } from "esbuild";
+
+/** zod's messages in other languages are half of its size, and tree shaking cannot drop them. */
+const englishOnly: Plugin = {
+  name: "english-only",
+  setup(bundle) {
+    const contents = 'export { default as en } from "./en.js";';
+    bundle.onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({ contents }));
+  },
+};
 
 rmSync("dist", { recursive: true, force: true });
 
@@ -24,6 +33,10 @@ await build({
   banner: {
     js: 'import { createRequire as __require_from } from "node:module"; const require = __require_from(import.meta.url);',
   },
+  plugins: [englishOnly],
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 500,
   logLevel: "warning",
 });
 

@@ -76,6 +76,8 @@ async function prepare(db: Database.Database): Promise<void> {
   }
   await useWal(db);
   db.pragma("synchronous = FULL");
+  // A short log is soon written over in place, which syncs faster than one that grows.
+  db.pragma("wal_autocheckpoint = 400");
   if (version === 0) db.transaction(() => versionOf(db) === 0 && db.exec(SCHEMA)).immediate();
 }
 

@@ -1,4 +1,5 @@
-import { open } from "node:fs/promises";
+import { closeSync, openSync, readSync } from "node:fs";
+import { setImmediate as otherWork } from "node:timers/promises";
 import * as z from "zod";
 import { fits } from "../../model/window.ts";
 import { counted, encodingOf } from "../text.ts";
@@ -23,7 +24,8 @@ async function* linesOf(
   longest: number,
   context: WorkContext,
 ): AsyncGenerator<string[]> {
-  const handle = await open(file);
+  // Most files are one chunk, and a direct read costs far less than four trips to the thread pool.
+  const descriptor = openSync(file, "r");
   try {
     // Files under /proc give their size as 0.
     const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, Math.max(size, 4096)));
@@ -31,7 +33,7 @@ async function* linesOf(
     let unfinished = "";
     for (;;) {
       context.signal.throwIfAborted();
-      const bytes = buffer.subarray(0, (await handle.read(buffer, 0, buffer.length)).bytesRead);
+      const bytes = buffer.subarray(0, readSync(descriptor, buffer));
       if (decoder === undefined && encodingOf(bytes) === "utf-8" && bytes.subarray(0, 8192).includes(0)) {
         throw new Error(`This is a binary file of ${counted(size, "byte")}. Inspect it with a command.`);
       }
@@ -40,10 +42,11 @@ async function* linesOf(
       unfinished = (lines.pop() ?? "").slice(0, longest);
       yield lines;
       if (bytes.length === 0) break;
+      if (bytes.length === buffer.length) await otherWork();
     }
     if (unfinished !== "") yield [unfinished];
   } finally {
-    await handle.close();
+    closeSync(descriptor);
   }
 }
 
