@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { register } from "node:module";
 import { pathToFileURL } from "node:url";
 import { badInput, messageOf } from "../errors.ts";
@@ -15,6 +15,7 @@ async function hook(): Promise<void> {
 /** Imports a user's JavaScript or TypeScript file, given by its absolute path. */
 export async function importUserModule(file: string): Promise<Record<string, unknown>> {
   if (!existsSync(file)) throw badInput(`${file} does not exist; check the path`);
+  if (!statSync(file).isFile()) throw badInput(`${file} is not a file; name a .ts, .js or .mjs file`);
   hooked ??= hook();
   await hooked;
   try {
