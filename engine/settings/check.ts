@@ -27,6 +27,17 @@ function keysOf(schema: z.ZodType, prefix = ""): string[] {
   return parts.flatMap(([key, part]) => [`${prefix}${key}`, ...keysOf(part, `${prefix}${key}.`)]);
 }
 
+function unknownKey(path: string[]): string {
+  const name = clip(path.join("."), 60);
+  const known = keysOf(Settings);
+  if (known.includes(name)) {
+    const nested = name.split(".").reduceRight((inner, key) => `{"${key}": ${inner}}`, "...");
+    return `only --set takes a dotted key; write "${name}" as ${nested}`;
+  }
+  const nearest = known.find((key) => key.endsWith(`.${name}`)) ?? closest(name, known);
+  return `there is no setting ${JSON.stringify(name)}; the nearest is "${nearest}"`;
+}
+
 function problemIn(schema: z.ZodType, value: unknown, path: string[]): string | null {
   const parts = partsOf(schema);
   if (parts === undefined || !isLayer(value)) {
@@ -37,10 +48,7 @@ function problemIn(schema: z.ZodType, value: unknown, path: string[]): string | 
 
   for (const [key, part] of Object.entries(value)) {
     const partSchema = Object.hasOwn(parts, key) ? parts[key] : undefined;
-    if (partSchema === undefined) {
-      const name = clip([...path, key].join("."), 60);
-      return `there is no setting ${JSON.stringify(name)}; the nearest is "${closest(name, keysOf(Settings))}"`;
-    }
+    if (partSchema === undefined) return unknownKey([...path, key]);
     const problem = problemIn(partSchema, part, [...path, key]);
     if (problem !== null) return problem;
   }
