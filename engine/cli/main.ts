@@ -1,6 +1,7 @@
 #!/usr/bin/env node
+import { Console } from "node:console";
 import { CommanderError } from "commander";
-import { type ErrorCode, LawfulError } from "../errors.ts";
+import { codeOf, type ErrorCode, LawfulError } from "../errors.ts";
 import { oneLine } from "../text.ts";
 import { flushed, printAside } from "./output.ts";
 import { createProgram } from "./program.ts";
@@ -26,8 +27,15 @@ function exitCodeAfter(error: unknown): number {
   return 1;
 }
 
-// A reader that goes away, as `head` does, must not end a run.
-for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+// A failed write must not end a run. A reader that goes away, as `head` does, is no failure at all.
+let lostOutput: Error | undefined;
+process.stderr.on("error", () => {});
+process.stdout.on("error", (error: Error) => {
+  if (codeOf(error) !== "EPIPE") lostOutput ??= error;
+});
+
+// What a user's tool logs must not land among the JSON lines or in the answer.
+Object.assign(console, new Console(process.stderr));
 
 let exitCode = 0;
 try {
@@ -37,6 +45,13 @@ try {
 } catch (error) {
   exitCode = exitCodeAfter(error);
 }
-await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
+await flushed(process.stdout);
+if (lostOutput !== undefined) {
+  printAside(
+    `lawful: cannot write to stdout (${lostOutput.message}); send it elsewhere and use "lawful show"`,
+  );
+  exitCode ||= 1;
+}
+await flushed(process.stderr);
 // A user's tool that was left behind could otherwise keep the process alive.
 process.exit(exitCode);

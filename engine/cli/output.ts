@@ -37,6 +37,7 @@ export async function drained(): Promise<void> {
   if (process.stdout.writableNeedDrain) await flushed(process.stdout);
 }
 
+/** Resolves after the stream has announced any error, which it does later than it calls back. */
 export function flushed(stream: NodeJS.WriteStream): Promise<void> {
-  return new Promise((resolve) => stream.write("", () => resolve()));
+  return new Promise((resolve) => stream.write("", () => setImmediate(resolve)));
 }
