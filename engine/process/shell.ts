@@ -2,6 +2,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../errors.ts";
 import { commandLineOf, Family } from "./family.ts";
 import { type OutputPipe, openOutputPipe } from "./output-pipe.ts";
@@ -30,6 +31,9 @@ const UNATTENDED = {
 /** How often leftovers are looked at, so that a process id is forgotten before it can be reused. */
 const LEFTOVER_CHECK_MS = 2000;
 
+const NAME_LOOKS = 10;
+const NAME_LOOK_MS = 10;
+
 let commandsStarted = 0;
 
 export interface Command {
@@ -52,6 +56,20 @@ export interface ShellPlace {
   env: NodeJS.ProcessEnv;
   /** A private folder for pipes. */
   folder: string;
+}
+
+/** A process that the shell has just forked still bears the shell's name, so it gets a moment to take its own. */
+async function leftoversOf(family: Family): Promise<CommandEnd["leftovers"]> {
+  const isNamed = (commandLine: string): boolean => commandLine !== "" && !commandLine.includes(READ_AND_RUN);
+  for (let look = 1; ; look++) {
+    const found = family.members().map(({ pid }) => ({ pid, commandLine: commandLineOf(pid) }));
+    if (look === NAME_LOOKS || found.every(({ commandLine }) => isNamed(commandLine))) {
+      return found.map((it) =>
+        isNamed(it.commandLine) ? it : { ...it, commandLine: "a part of the command" },
+      );
+    }
+    await sleep(NAME_LOOK_MS);
+  }
 }
 
 export class Shell {
@@ -98,7 +116,7 @@ export class Shell {
       child.stdin?.end(stop.aborted ? "" : `${text}\0`);
       const [code, signal] = await exited;
       if (stop.aborted) await family.ended(force);
-      return { code, signal, leftovers: this.#afterExit(family, pipe) };
+      return { code, signal, leftovers: await this.#afterExit(family, pipe) };
     } catch (error) {
       kill();
       this.#forget(family, pipe);
@@ -109,16 +127,16 @@ export class Shell {
     }
   }
 
-  #afterExit(family: Family, pipe: OutputPipe): CommandEnd["leftovers"] {
+  async #afterExit(family: Family, pipe: OutputPipe): Promise<CommandEnd["leftovers"]> {
     pipe.finish();
-    const members = family.members();
-    if (members.length === 0) {
+    const leftovers = await leftoversOf(family);
+    if (leftovers.length === 0) {
       this.#forget(family, pipe);
     } else {
       this.#leftovers.set(family, pipe);
       this.#leftoverCheck ??= setInterval(() => this.#forgetEnded(), LEFTOVER_CHECK_MS).unref();
     }
-    return members.map(({ pid }) => ({ pid, commandLine: commandLineOf(pid) }));
+    return leftovers;
   }
 
   #forget(family: Family, pipe: OutputPipe): void {

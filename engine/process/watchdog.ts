@@ -8,6 +8,7 @@ import type { Socket } from "node:net";
 export const MARKER = `LAWFUL_COMMAND_${randomBytes(6).toString("hex")}`;
 
 // Each line that it reads lists all the leaders. It sweeps three times, as a process may fork meanwhile.
+// With no leaders it still sweeps once, for a daemon that was between forks when its command ended.
 const SCRIPT = `
 trap '' HUP INT TERM
 while read -r line; do leaders=$line; done
@@ -19,9 +20,9 @@ sweep() {
 }
 for leader in $leaders; do kill -s KILL -- "-$leader"; done
 for round in 1 2 3; do
+  sweep "$1=" environ
   [ -n "$leaders" ] || exit
   sweep "[)] . [0-9]+ [0-9]+ ($(echo $leaders | tr ' ' '|')) " stat
-  sweep "$1=" environ
 done
 `;
 
