@@ -44,14 +44,15 @@ export const editFile: Tool = {
     // read_file shows no CR, so the model writes none.
     const usesCrlf = content.includes("\r\n") && !/(?<!\r)\n/.test(content);
     const encode = (text: string): string => asBytes(usesCrlf ? withCrlf(text) : text);
-    const pieces = content.split(encode(old_text));
+    const sought = encode(old_text);
+    const pieces = content.split(sought);
     const matches = pieces.length - 1;
     if (matches === 0)
       throw new Error(`old_text is not in ${path}. Read the file again and copy the text exactly.`);
-    if (matches > 1 && !replace_all) {
-      throw new Error(
-        `old_text is in ${path} ${matches} times. Add the lines around it, or set replace_all.`,
-      );
+    // Matches that overlap count as one piece, and are as ambiguous as any others.
+    if (!replace_all && content.indexOf(sought) !== content.lastIndexOf(sought)) {
+      const times = matches > 1 ? `${matches} times` : "more than once";
+      throw new Error(`old_text is in ${path} ${times}. Add the lines around it, or set replace_all.`);
     }
 
     await fs.writeFile(file.absolute, pieces.join(encode(new_text)), "latin1");

@@ -28,6 +28,7 @@ function statOrNull(absolute: string, name: string): Stats | null {
 
 /** A regular file, or a place for one. */
 export function findFile(name: string, context: WorkContext): FoundFile {
+  if (name.endsWith("/")) throw new Error(`${name} names a directory. Name a file in it.`);
   const absolute = path.resolve(context.cwd, name);
   const stats = statOrNull(absolute, name);
   if (stats === null) {

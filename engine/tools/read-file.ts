@@ -10,6 +10,7 @@ const DEFAULT_LINES = 2000;
 const CHUNK_BYTES = 256 * 1024;
 /** Room for the line that says how to go on. */
 const FOOTER_BYTES = 80;
+const LINE_GOES_ON = "[The line goes on. Read the rest with a command.]";
 
 const Input = z.object({
   path: z.string().min(1),
@@ -50,6 +51,15 @@ async function* linesOf(
   }
 }
 
+/** A line that would fill the window alone is cut here, so that the way to the next page still fits. */
+function numberedLine(number: number, line: string, windowBytes: number): string {
+  const whole = `${number}|${line}\n`;
+  const room = Math.max(windowBytes - FOOTER_BYTES, FOOTER_BYTES);
+  if (Buffer.byteLength(whole) <= room) return whole;
+  const { read } = new TextEncoder().encodeInto(whole, new Uint8Array(room - LINE_GOES_ON.length - 1));
+  return `${whole.slice(0, read)}${LINE_GOES_ON}\n`;
+}
+
 export const readFile: Tool = {
   spec: specOf("read_file", "Read a text file as numbered lines, a page at a time.", Input),
   traits: {
@@ -67,10 +77,10 @@ export const readFile: Tool = {
     let pageBytes = 0;
     let number = 0;
 
-    for await (const lines of linesOf(absolute, stats.size, context.limits.bytes + 1, context)) {
+    for await (const lines of linesOf(absolute, stats.size, context.limits.bytes + FOOTER_BYTES, context)) {
       for (const line of lines) {
         if (++number <= offset) continue;
-        const numbered = `${number}|${line}\n`;
+        const numbered = numberedLine(number, line, context.limits.bytes);
         pageBytes += Buffer.byteLength(numbered);
         // The page ends before the window would cut it, so that the next page starts at the right line.
         const overflows = page.length > 0 && !fits(context.limits, pageBytes + FOOTER_BYTES, page.length + 2);
