@@ -1,10 +1,13 @@
 // What the command writes. Text from a model or a tool passes through here, and so reaches no terminal
 // as a control sequence.
 import { styleText } from "node:util";
+import type { SessionEvent } from "../views/events.ts";
 import { inert } from "../views/terminal.ts";
 import type { Line } from "../views/transcript.ts";
 
 const COLOURS = { quiet: "dim", good: "green", bad: "red", warning: "yellow" } as const;
+
+const MAX_BACKLOG = 256 * 1024;
 
 /** JSON escapes the other control characters itself. */
 const UNESCAPED_CONTROLS = /[\u007f-\u009f]/g;
@@ -16,6 +19,11 @@ export function jsonLine(value: unknown): string {
 
 export function printJson(value: unknown): void {
   process.stdout.write(jsonLine(value));
+}
+
+/** A command can print without end, so a reader that has fallen behind misses its progress. */
+export function printEvent(event: SessionEvent): void {
+  if (event.type !== "tool.progress" || process.stdout.writableLength < MAX_BACKLOG) printJson(event);
 }
 
 export function printLine(stream: NodeJS.WriteStream, { tone, text }: Line): void {

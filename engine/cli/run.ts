@@ -5,7 +5,7 @@ import { checkedMessage, type OpenSession } from "../session/session.ts";
 import { layerOfFlags } from "../settings/layers.ts";
 import { decodeText } from "../text.ts";
 import type { RunResult } from "../views/result.ts";
-import { printJson } from "./output.ts";
+import { printEvent, printJson } from "./output.ts";
 import { Progress } from "./progress.ts";
 
 export interface RunFlags {
@@ -17,6 +17,8 @@ export interface RunFlags {
 }
 
 const MAX_PROMPT_BYTES = 32 * 1024 * 1024;
+/** After a signal, how long the last output may wait for a reader that has stopped reading. */
+const LAST_OUTPUT_MS = 1000;
 const EXIT_CODES = { answered: 0, failed: 1, limit: 3, SIGINT: 130, SIGTERM: 143 } as const;
 
 async function readPrompt(argument: string): Promise<string> {
@@ -45,7 +47,7 @@ async function drive(
   turn: (session: OpenSession) => Promise<RunResult>,
 ): Promise<number> {
   const progress = new Progress();
-  const engine = new LocalEngine({ listener: flags.json ? printJson : progress.see });
+  const engine = new LocalEngine({ listener: flags.json ? printEvent : progress.see });
   let signal: "SIGINT" | "SIGTERM" | undefined;
   let session: OpenSession | undefined;
   for (const name of ["SIGINT", "SIGTERM"] as const) {
@@ -53,7 +55,8 @@ async function drive(
       // Until the turn starts there is nothing to cancel, and the journal allows an exit at any instant.
       if (session === undefined) process.exit(EXIT_CODES[name]);
       signal ??= name;
-      void session.close().catch(() => {});
+      const exitSoon = (): void => void setTimeout(() => process.exit(EXIT_CODES[name]), LAST_OUTPUT_MS);
+      session.close().then(exitSoon, exitSoon);
     });
   }
 
