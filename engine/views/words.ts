@@ -99,6 +99,10 @@ function headlineOf(data: Settled): string | null {
   }
   if (data.status !== "detached") return null;
   if (data.job_id === undefined) return "The wait is over.";
+  // The end of a job that the model has cancelled does not wake it.
+  if (data.jobs?.some((job) => job.job_id === data.job_id && job.stopping)) {
+    return `${data.job_id} is being stopped. Its output so far:`;
+  }
   return `Still running, as ${data.job_id}. You will be told when it ends. Its output so far:`;
 }
 
