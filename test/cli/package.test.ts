@@ -1,0 +1,42 @@
+import { spawn } from "node:child_process";
+import fs from "node:fs";
+import { expect, test } from "vitest";
+import { follow, project, ROOT } from "../support/project.ts";
+
+async function npm(args: string[], files: Record<string, string> = {}) {
+  const it = await project([], files);
+  const env = { PATH: it.env.PATH, HOME: it.root, TMPDIR: it.cwd, npm_config_update_notifier: "false" };
+  const ended = await follow(spawn("npm", ["--prefix", ROOT, ...args], { cwd: it.cwd, env })).done;
+  return { ...it, ended };
+}
+
+test("npm start needs no key, fixes the failing project, audits it and leaves nothing behind", async () => {
+  const { ended, cwd, exists } = await npm(["start"]);
+  expect(ended.exits(0).stdout).toMatch(/scripted.*Audit passed/s);
+  expect(ended.stderr).toMatch(/✗ bash node --test.*✓ edit_file.*✓ bash node --test/s);
+  expect(fs.readdirSync(cwd).filter((name) => name.startsWith("lawful"))).toEqual([]);
+  expect(exists("../.lawful")).toBe(false);
+});
+
+test("npm start -- ARGS is the command, in the directory where it was typed", async () => {
+  const args = ["start", "--silent", "--", "run", "two words", "--model", "script/replies.json", "--json"];
+  const { ended, cwd } = await npm(args, { "replies.json": '[{"text": "Hello."}]' });
+  expect(ended.exits(0).last.answer).toBe("Hello.");
+  expect(ended.data("session.created")[0].cwd).toBe(cwd);
+});
+
+test("the import check fails on each import that points the wrong way", async () => {
+  const wrong = {
+    "model/impure.ts": 'import "node:fs";',
+    "model/upward.ts": 'export * from "../engine/a.ts";',
+    "engine/tools/knowing.ts": 'await import("../loop/loop.ts");',
+    "engine/cli/eager.ts": 'import "../../laws/a.ts";',
+    "docs/private.mjs": 'import "../engine/a.ts";',
+  };
+  const it = await project([], { ...wrong, "engine/cli/lazy.ts": 'await import("../../laws/a.ts");' });
+  const check = spawn(process.execPath, ["--import", "tsx", ".tools/check-imports.ts", it.cwd], {
+    cwd: ROOT,
+  });
+  const { stdout } = (await follow(check).done).exits(1);
+  expect(stdout.match(/^\S+\.\w+(?= imports)/gm)?.sort()).toEqual(Object.keys(wrong).sort());
+});
