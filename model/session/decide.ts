@@ -6,11 +6,11 @@ import { stopTurn } from "./ending.ts";
 import type { Event } from "./events.ts";
 import type { Input, InputOf } from "./inputs.ts";
 import { endJob, startCommand, stopJob } from "./jobs.ts";
-import { callOf, startedCalls } from "./lookup.ts";
+import { callOf, modelJobs, startedCalls } from "./lookup.ts";
 import { recover } from "./recovery.ts";
 import { takeFailure, takeReply } from "./requests.ts";
 import type { SessionState } from "./state.ts";
-import { advance, postMessage, resume, takeMessage } from "./turns.ts";
+import { advance, postMessage, resume, resumeTurn, takeMessage } from "./turns.ts";
 
 /** Raised with any change to what `decide` makes of an input. Each record carries it. */
 export const RULES_VERSION = 1;
@@ -30,6 +30,14 @@ function endWork(decision: Decision, { work, report, end }: InputOf<"end">): voi
   else if (work in decision.state.jobs) endJob(decision, work, { report, end });
 }
 
+function cancel(decision: Decision): void {
+  // Otherwise the calls that a crash held back would still run with the next prompt.
+  if (decision.state.phase === "interrupted") resumeTurn(decision);
+  stopTurn(decision, "cancel");
+  // A turn that has come to rest may have left jobs running.
+  for (const id of modelJobs(decision.state)) stopJob(decision, id, "cancel");
+}
+
 function close(decision: Decision): void {
   stopTurn(decision, "close");
   for (const id of Object.keys(decision.state.jobs)) stopJob(decision, id, "close");
@@ -46,7 +54,7 @@ const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Typ
   end: endWork,
   clock: takeClock,
   command: startCommand,
-  cancel: (decision) => stopTurn(decision, "cancel"),
+  cancel,
   close,
 };
 

@@ -5,7 +5,7 @@ import { cancelIdleCalls } from "./calls.ts";
 import type { Decision } from "./decision.ts";
 import type { DataOf, Rule } from "./events.ts";
 import { stopJob } from "./jobs.ts";
-import { awaitedJobs, jobsWhere, startedCalls, summariesOf } from "./lookup.ts";
+import { awaitedJobs, modelJobs, startedCalls, summariesOf } from "./lookup.ts";
 import type { SessionState, StopReason } from "./state.ts";
 
 function tally(decision: Decision): DataOf<"turn.completed"> {
@@ -48,10 +48,6 @@ export function endEarly(decision: Decision, rule: Rule, outcome: keyof typeof E
 
 function callsAtWork(state: SessionState): string[] {
   return startedCalls(state).flatMap((call) => (call.intent.kind === "run" ? [call.id] : []));
-}
-
-function modelJobs(state: SessionState): string[] {
-  return jobsWhere(state, (job) => job.owner === "model");
 }
 
 /** Asks the request, the calls and the model's jobs to stop, all at once, so that one grace covers them. */

@@ -65,6 +65,16 @@ export function jobsWhere(state: SessionState, wanted: (job: OpenJob) => boolean
   return Object.entries(state.jobs).flatMap(([id, job]) => (wanted(job) ? [id] : []));
 }
 
+export function modelJobs(state: SessionState): string[] {
+  return jobsWhere(state, (job) => job.owner === "model");
+}
+
+/** Whether the turn, or a job of the model's, has been asked to stop and has yet to. */
+export function isStopping(state: SessionState): boolean {
+  const jobs = jobsWhere(state, (open) => open.owner === "model" && !isRunning(open.job));
+  return state.phase === "stopping" || jobs.length > 0;
+}
+
 /** The jobs that an answered turn waits for. */
 export function awaitedJobs(state: SessionState): string[] {
   return jobsWhere(state, (job) => job.owner === "model" && !job.cancelledByModel);

@@ -31,7 +31,7 @@ function startTurn(decision: Decision, turnId: string, messageId: string): void 
   });
 }
 
-function resumeTurn(decision: Decision): void {
+export function resumeTurn(decision: Decision): void {
   const hasCalls = Object.keys(decision.state.calls).length > 0;
   decision.emit({
     type: "turn.resumed",
