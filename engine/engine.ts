@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from "node:util";
 import { NEW_SESSION } from "../model/session/evolve.ts";
 import { configOf } from "../model/session/lookup.ts";
 import { isOpen, type Phase } from "../model/turn.ts";
-import { LawfulError } from "./errors.ts";
+import { badInput, LawfulError } from "./errors.ts";
 import { resolveHome, sessionFolder } from "./home.ts";
 import { newId } from "./ids.ts";
 import { findSession } from "./journal/find.ts";
@@ -57,7 +57,7 @@ export class LocalEngine implements Engine {
   readonly #host: Host;
   readonly #open = new Set<Runtime>();
   #store: Promise<Store> | undefined;
-  #closed = false;
+  #closing: Promise<void> | undefined;
 
   constructor(options: EngineOptions & Partial<Pick<Host, "clock" | "listener">> = {}) {
     const { env = process.env, clock = systemClock, listener } = options;
@@ -66,7 +66,7 @@ export class LocalEngine implements Engine {
   }
 
   #assertOpen(): void {
-    if (this.#closed)
+    if (this.#closing !== undefined)
       throw new LawfulError("session_closed", "the engine is closed; open another with openEngine");
   }
 
@@ -81,6 +81,7 @@ export class LocalEngine implements Engine {
   }
 
   async #existingStore(): Promise<Store | null> {
+    this.#assertOpen();
     return existsSync(databaseFile(this.#host.home)) ? this.#writableStore() : null;
   }
 
@@ -151,9 +152,8 @@ export class LocalEngine implements Engine {
           config,
         }));
       }
-      const opened = new OpenSession(runtime);
-      await opened.catchUp();
-      return opened;
+      await runtime.inbox.read();
+      return new OpenSession(runtime);
     } catch (error) {
       await ownership.release();
       throw error;
@@ -176,8 +176,10 @@ export class LocalEngine implements Engine {
   }
 
   async send(session: string, text: string, { key = randomUUID() }: { key?: string } = {}): Promise<void> {
+    if (typeof key !== "string") throw badInput("a message's key must be a string");
     const { store, row } = await this.find(session);
     await store.post(row.id, { key, text: new Secrets(this.#host.env).hide(checkedMessage(text)) });
+    await [...this.#open].find((runtime) => runtime.parts.id === row.id)?.inbox.read();
   }
 
   async deleteSession(session: string): Promise<void> {
@@ -191,11 +193,15 @@ export class LocalEngine implements Engine {
     }
   }
 
-  async close(): Promise<void> {
-    if (this.#closed) return;
-    this.#closed = true;
+  close(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  async #close(): Promise<void> {
     const closings = await Promise.allSettled([...this.#open].map((runtime) => runtime.close()));
-    await (await this.#store)?.close();
+    // Whoever asked for a store that did not open has been told why.
+    await (await this.#store?.catch(() => undefined))?.close();
     for (const closing of closings) if (closing.status === "rejected") throw closing.reason;
   }
 }

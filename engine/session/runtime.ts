@@ -16,6 +16,7 @@ import type { SessionEvent } from "../views/events.ts";
 import { Prompt } from "../views/prompt.ts";
 import { LatestTurn } from "../views/result.ts";
 import { Audience } from "./audience.ts";
+import { Inbox } from "./inbox.ts";
 import type { Plan } from "./plan.ts";
 
 /** What every session of an engine shares. */
@@ -58,6 +59,7 @@ interface Waiter {
 export class Runtime {
   readonly parts: RuntimeParts;
   readonly loop: Loop;
+  readonly inbox: Inbox;
   /** Resolves once the session has let go of everything, whether it was closed or it broke. */
   readonly released: Promise<void>;
   readonly #audience: Audience;
@@ -66,6 +68,7 @@ export class Runtime {
   readonly #effects: Effects;
   readonly #waiters = new Set<Waiter>();
   #halted: { error: unknown } | null = null;
+  #lastRequest: Promise<unknown> = Promise.resolve();
   #closing: Promise<void> | undefined;
   #onReleased = (): void => {};
 
@@ -116,6 +119,7 @@ export class Runtime {
         halt: (error) => void this.#release(error),
       },
     });
+    this.inbox = new Inbox(id, store, this.loop);
   }
 
   #react(happenings: readonly Happening[], state: SessionState): void {
@@ -136,6 +140,14 @@ export class Runtime {
     if (isOver(this.loop.state, [])) return Promise.resolve([]);
     if (this.#halted !== null) return Promise.reject(this.#halted.error);
     return new Promise((resolve, reject) => this.#waiters.add({ isOver, resolve, reject }));
+  }
+
+  /** Runs a caller's request once those made before it have been recorded. */
+  inOrder<Result>(request: () => Promise<Result>): Promise<Result> {
+    this.assertOpen();
+    const result = this.#lastRequest.then(request);
+    this.#lastRequest = result.catch(() => {});
+    return result;
   }
 
   watch(): AsyncIterableIterator<SessionEvent> {
@@ -163,7 +175,7 @@ export class Runtime {
     const grace = AbortSignal.timeout(Math.min(this.parts.plan.settings.killGraceMs, LONGEST_TIMER_MS));
     const leftoversEnded = this.#shell.endLeftovers(grace);
     try {
-      await this.loop.submit(() => ({ type: "close" }));
+      await this.inOrder(() => this.loop.submit(() => ({ type: "close" })));
       await this.until((state) => !isOpen(state.phase) && Object.keys(state.jobs).length === 0);
     } finally {
       await leftoversEnded;

@@ -1,8 +1,9 @@
 // A session as the library offers it.
 import { MAX_JOBS } from "../../model/batch.ts";
 import type { JobStatus } from "../../model/job.ts";
-import { hasRoomForMail, MAX_MAIL } from "../../model/mail.ts";
+import { MAX_MAIL } from "../../model/mail.ts";
 import type { WorkResult } from "../../model/session/facts.ts";
+import { isStopping } from "../../model/session/lookup.ts";
 import { isOpen } from "../../model/turn.ts";
 import { badInput, type LawfulError } from "../errors.ts";
 import { newId } from "../ids.ts";
@@ -25,9 +26,13 @@ export interface CommandResult {
   output: WorkResult["output"];
 }
 
+/** Calls take effect in the order in which they are made, whether or not each is awaited. */
 export interface Session {
   readonly id: string;
-  /** Sends a prompt, and resolves when the turn ends. During a turn, the prompt joins that turn. */
+  /**
+   * Sends a prompt, and resolves when the turn ends. During a turn, the prompt joins that turn,
+   * unless it is stopping: then it starts the next.
+   */
   run(prompt: string): Promise<RunResult>;
   /** Goes on with an unfinished turn. If the last turn was answered, gives its result again. */
   resume(): Promise<RunResult>;
@@ -42,9 +47,6 @@ export interface Session {
   /** Stops everything that the session started, and gives up its ownership. */
   close(): Promise<void>;
 }
-
-/** How often an open turn looks for messages that others have left in the inbox. */
-const INBOX_CHECK_MS = 250;
 
 export function checkedMessage(text: unknown): string {
   if (typeof text === "string" && /[^\s\0]/.test(text)) return text;
@@ -75,43 +77,29 @@ function commandResultIn(happenings: readonly Happening[], job: string): Command
 export class OpenSession implements Session {
   readonly id: string;
   readonly #runtime: Runtime;
-  #inboxRead: Promise<void> = Promise.resolve();
 
   constructor(runtime: Runtime) {
     this.id = runtime.parts.id;
     this.#runtime = runtime;
   }
 
-  async #submit(observation: Observation): Promise<Happening[]> {
-    this.#runtime.assertOpen();
-    const happenings = await this.#runtime.loop.submit(observation);
-    assertAccepted(happenings);
-    return happenings;
-  }
-
-  /** One reading at a time, so that no row is recorded twice. */
-  #readInbox(): Promise<void> {
-    const { loop, parts } = this.#runtime;
-    const read = async (): Promise<void> => {
-      for (const { key, text } of await parts.store.inbox(this.id)) {
-        if (!hasRoomForMail(Object.keys(loop.state.mail).length)) return;
-        await loop.submit(observeMessage(text, false), key);
-      }
-    };
-    this.#inboxRead = this.#inboxRead.then(read).catch((error: unknown) => loop.halt(error));
-    return this.#inboxRead;
+  async #submit(observation: Observation): Promise<void> {
+    const runtime = this.#runtime;
+    assertAccepted(await runtime.inOrder(() => runtime.loop.submit(observation)));
   }
 
   async #runTurn(start: Observation): Promise<RunResult> {
-    this.#runtime.assertOpen();
-    const check = setInterval(() => this.#readInbox(), INBOX_CHECK_MS).unref();
-    try {
-      await this.#submit(start);
-      await this.#runtime.until((state) => !isOpen(state.phase));
-    } finally {
-      clearInterval(check);
-    }
-    return this.result();
+    const runtime = this.#runtime;
+    const happenings = await runtime.inOrder(async () => {
+      // A turn that is stopping would end without having read the prompt.
+      await runtime.until((state) => state.phase !== "stopping");
+      await runtime.inbox.read();
+      return runtime.loop.submit(start);
+    });
+    assertAccepted(happenings);
+    const result = runtime.until((state) => !isOpen(state.phase)).then(() => this.result());
+    await runtime.inbox.keepReadingUntil(result);
+    return result;
   }
 
   /** The latest turn's result, with the journal's head as it is now. */
@@ -163,15 +151,10 @@ export class OpenSession implements Session {
 
   async cancel(): Promise<void> {
     await this.#submit(() => ({ type: "cancel" }));
-    await this.#runtime.until((state) => !isOpen(state.phase));
+    await this.#runtime.until((state) => !isStopping(state));
   }
 
   close(): Promise<void> {
     return this.#runtime.close();
-  }
-
-  /** Takes in what was left for the session while nobody had it open. */
-  catchUp(): Promise<void> {
-    return this.#readInbox();
   }
 }
