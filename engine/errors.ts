@@ -1,3 +1,5 @@
+import { inspect } from "node:util";
+
 export type ErrorCode =
   /** A flag, setting, directory, key or name is wrong, and nothing was stored. */
   | "bad_input"
@@ -24,8 +26,11 @@ export function badInput(message: string): LawfulError {
   return new LawfulError("bad_input", message);
 }
 
+/** A user's code may throw anything at all. */
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  if (typeof error === "string") return error;
+  if (error instanceof Error && typeof error.message === "string") return error.message || error.name;
+  return inspect(error, { breakLength: Number.POSITIVE_INFINITY });
 }
 
 /** The code of a system or SQLite error, such as "ENOENT". */

@@ -4,6 +4,7 @@ import type { SessionRow, Store } from "./store.ts";
 
 /** `reference` is a name, an id, or the start of one with or without "session_". */
 export async function findSession(store: Store | null, reference: string): Promise<SessionRow> {
+  if (typeof reference !== "string") throw badInput("no session is named; give its id or name as a string");
   let found: SessionRow[] = [];
   if (store !== null && reference !== "") {
     found = await store.find(reference);

@@ -41,6 +41,14 @@ export interface Earlier {
   config: Config;
 }
 
+/** A JavaScript caller has no type checker, and a name that is no string would make the journal unreadable. */
+function checkTypes(options: Partial<CreateOptions>): void {
+  for (const key of ["cwd", "name", "model"] as const) {
+    if (typeof (options[key] ?? "") !== "string") throw badInput(`the option ${key} must be a string`);
+  }
+  if (!Array.isArray(options.tools ?? [])) throw badInput("the option tools must be an array of tools");
+}
+
 function chosenModel(options: OpenOptions, given: Layer, otherwise: unknown): string {
   const model = options.model ?? given.model ?? otherwise;
   if (typeof model !== "string") {
@@ -98,6 +106,7 @@ async function planOf(
 }
 
 export async function planNew(options: CreateOptions, home: string, env: NodeJS.ProcessEnv): Promise<Plan> {
+  checkTypes(options);
   const cwd = options.cwd && path.resolve(options.cwd);
   const problem = directoryProblem(cwd);
   if (problem !== null) throw badInput(`${problem}; name a directory that exists`);
@@ -116,6 +125,7 @@ export async function planAgain(
   options: OpenOptions,
   env: NodeJS.ProcessEnv,
 ): Promise<Plan> {
+  checkTypes(options);
   const { cwd, system } = earlier.setup;
   const problem = directoryProblem(cwd);
   if (problem !== null) throw badInput(`${problem}; restore it, as a session runs nowhere else`);

@@ -112,10 +112,12 @@ export class Work {
         return true;
       },
       usage: (spent) => {
-        const usage = Usage.safeParse({ ...NO_USAGE, ...spent }).data;
+        if (!this.#accepts({})) return false;
+        const given = Object.entries(spent).filter(([, tokens]) => tokens !== undefined);
+        const usage = Usage.safeParse({ ...NO_USAGE, ...Object.fromEntries(given) }).data;
         if (usage === undefined)
           throw new Error(`usage takes whole numbers of ${Object.keys(NO_USAGE).join(", ")}`);
-        if (!this.#accepts({ usage })) return false;
+        this.#accepts({ usage });
         this.#usage = this.#call.progress.usage;
         onChange({ usage: this.#usage });
         return true;
