@@ -86,6 +86,13 @@ async function checkedLink(
   return { record, after, texts };
 }
 
+/** An owner may be appending, but it moves the head in the same commit. So the head is read last. */
+async function hasStrayRecords(store: Store, sessionId: string, head: Head): Promise<boolean> {
+  if ((await store.records(sessionId, head.sequence)).length === 0) return false;
+  const [session] = await store.find(sessionId);
+  return session !== undefined && session.head.position <= head.position;
+}
+
 /** The records up to the head that `session` had when it was looked up. */
 export async function* readJournal(store: Store, session: SessionRow): AsyncGenerator<Link> {
   let head = EMPTY_HEAD;
@@ -101,11 +108,15 @@ export async function* readJournal(store: Store, session: SessionRow): AsyncGene
     for (const sealed of page.slice(0, session.head.position - head.position)) {
       const link = await checkedLink(store, session.id, head, sealed);
       head = { position: link.record.position, sequence: sealed.sequence, hash: sealed.hash };
-      if (head.position === session.head.position && head.hash !== session.head.hash) {
+      const agrees = head.hash === session.head.hash && head.sequence === session.head.sequence;
+      if (head.position === session.head.position && !agrees) {
         throw new JournalDamage(session.id, link.after, "it is not the last record that was written");
       }
       yield link;
     }
+  }
+  if (await hasStrayRecords(store, session.id, head)) {
+    throw new JournalDamage(session.id, head, "it lies past the head that the session names");
   }
 }
 

@@ -181,14 +181,18 @@ class SqliteStore implements Store {
   }
 
   async delete(sessionId: string): Promise<void> {
-    // Freed pages would otherwise keep the deleted texts.
-    this.#db.pragma("secure_delete = ON");
     this.#write(() => {
       for (const table of ["records", "texts", "inbox"]) {
         this.#sql(`DELETE FROM ${table} WHERE session = ${NUMBER_OF_ID}`).run(sessionId);
       }
       this.#sql("DELETE FROM sessions WHERE id = ?").run(sessionId);
     });
+    try {
+      // The log holds older copies of the pages that were just cleared.
+      this.#db.pragma("wal_checkpoint(TRUNCATE)");
+    } catch {
+      // The session is gone all the same, and a full disk is a good reason to delete one.
+    }
   }
 
   async close(): Promise<void> {
