@@ -1,0 +1,135 @@
+import { describe, expect, test } from "vitest";
+import type { JournalRecord } from "../../engine/journal/record.ts";
+import { forge, recordsIn, withDatabase } from "../support/journal.ts";
+import { library, tool } from "../support/library.ts";
+import { call, say } from "../support/strict-provider.ts";
+
+/** Five records: the session, the prompt, a call, its end and the answer. They end at events 1, 4, 6, 8, 10. */
+async function recorded() {
+  const scratch = await library([call("look"), say("the answer")]);
+  const session = await scratch.create({ tools: [tool("look", () => "what it saw")] });
+  await session.run("go");
+  await session.close();
+  expect(await scratch.audit()).toMatchObject({ ok: true, records: 5, events: 10, findings: [] });
+  return scratch;
+}
+
+function claimFailure(records: JournalRecord[]) {
+  Object.assign(records[3]?.events[0]?.data ?? {}, { success: false });
+}
+
+describe("a journal that was changed is tampered, and does not open", () => {
+  test.each([
+    [
+      "an edited record",
+      "UPDATE records SET body = replace(body, 'finished', 'failed') WHERE sequence = 8",
+      7,
+      /record 4 .*hash/,
+    ],
+    ["an overwritten record", "UPDATE records SET body = 'junk' WHERE sequence = 6", 5, /record 3 .*hash/],
+    ["a removed record", "DELETE FROM records WHERE sequence = 6", 5, /record 4 stands in its place/],
+    [
+      "reordered records",
+      "UPDATE records SET sequence = 9 WHERE sequence = 6",
+      5,
+      /record 4 stands in its place/,
+    ],
+    ["a cut-off end", "DELETE FROM records WHERE sequence > 6", 7, /record 4 .*missing, of 5/],
+    [
+      "an edited text",
+      "UPDATE texts SET body = 'a lie' WHERE body = 'what it saw'",
+      7,
+      /text .* does not match/,
+    ],
+    ["a removed text", "DELETE FROM texts WHERE body = 'the answer'", 9, /text .* missing/],
+    ["another head", "UPDATE sessions SET head = 'x'", 9, /not the last record/],
+    ["another last sequence", "UPDATE sessions SET sequence = 3", 9, /not the last record/],
+    [
+      "a head moved back",
+      "UPDATE sessions SET position = 4, sequence = 8, head = (SELECT hash FROM records WHERE sequence = 8)",
+      9,
+      /record 5 .*past the/,
+    ],
+    ["a head moved to the start", "UPDATE sessions SET position = 0", 1, /record 1 .*past the/],
+  ])("%s", async (_, sql, sequence, cause) => {
+    const { home, audit, engine } = await recorded();
+    withDatabase(home, (db) => db.exec(sql));
+    const message = expect.stringMatching(cause);
+    expect(await audit()).toMatchObject({ ok: false, findings: [{ kind: "tampered", sequence, message }] });
+    await expect(engine.openSession("main")).rejects.toMatchObject({ code: "journal_unreadable", message });
+  });
+});
+
+test("a rewritten decision is found even when the chain is computed again", async () => {
+  const { home, lawful } = await recorded();
+  forge(home, claimFailure);
+  expect((await lawful("replay", "main", "--json")).exits(1).last.findings).toEqual([
+    {
+      sequence: 7,
+      kind: "diverged",
+      rule: "tool-call",
+      message: "tool.completed has data.success false where the rules give true",
+    },
+  ]);
+});
+
+test("an event that was dropped or made up is found", async () => {
+  const { home, audit } = await recorded();
+  forge(home, (records) => records[4]?.events.pop());
+  expect((await audit()).findings).toMatchObject([
+    { kind: "diverged", message: expect.stringMatching(/no event/) },
+  ]);
+  forge(home, (records) => records[4]?.events.push(...(records[3]?.events ?? [])));
+  expect((await audit()).findings).toMatchObject([{ kind: "diverged", sequence: 10 }]);
+});
+
+test("a journal made under other rules is not damaged, and goes on under today's", async () => {
+  const { home, audit, engine } = await recorded();
+  forge(home, (records) => {
+    claimFailure(records);
+    for (const record of records) record.rules += 1;
+  });
+  expect(await audit()).toMatchObject({ ok: true, findings: [{ kind: "rules_changed", sequence: 7 }] });
+  expect(await (await engine.openSession("main")).resume()).toMatchObject({ answer: "the answer" });
+});
+
+test.each([
+  [
+    "an unknown event",
+    (record: JournalRecord) => Object.assign(record.events[0] ?? {}, { type: "moon.landed" }),
+    /record 3 .*moon\.landed.*upgrade/,
+  ],
+  [
+    "a newer format",
+    (record: JournalRecord) => Object.assign(record, { format: 99 }),
+    /record 3 .*format 99.*upgrade/,
+  ],
+])("%s is named with its position, and nothing is appended", async (_, edit, cause) => {
+  const { home, lawful } = await recorded();
+  forge(home, (records) => edit(records[2] as JournalRecord));
+  for (const ended of await Promise.all([lawful("replay", "main"), lawful("resume", "main", "more")])) {
+    expect(ended.exits(2).stderr).toMatch(cause);
+  }
+  expect(recordsIn(home)).toHaveLength(5);
+});
+
+test("a home in a newer format is refused", async () => {
+  const { home, lawful } = await recorded();
+  withDatabase(home, (db) => db.pragma("user_version = 99"));
+  expect((await lawful("sessions")).exits(2).stderr).toMatch(/format 99.*upgrade/);
+});
+
+test("a session that is still being written replays clean", async () => {
+  const { create, audit } = await library((_, n) => (n <= 20 ? call("audit") : say("ok")));
+  const audits: boolean[] = [];
+  const session = await create({
+    tools: [
+      tool("audit", async () => {
+        const [{ ok }] = await Promise.all([audit(), session.send("a"), session.send("b")]);
+        audits.push(ok);
+      }),
+    ],
+  });
+  await session.run("go");
+  expect(audits).toEqual(Array(20).fill(true));
+});
