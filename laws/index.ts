@@ -1,0 +1,2 @@
+// "lawful/laws": what a user needs to write a law.
+export { invariant, law, machine, proof, same } from "./law.ts";
