@@ -20,6 +20,8 @@ function withRunFlags(command: Command): Command {
 
 function refuseUsage(command: Command, message: string): never {
   const cause = oneLine(message.replace(/^error: /, "")).replace(/\.$/, "");
+  if (/^unknown option '.* .*'/.test(cause))
+    throw badInput(`${cause}; put -- before a prompt that starts with a dash`);
   throw badInput(`${cause}; see "lawful ${command.parent === null ? "" : `${command.name()} `}--help"`);
 }
 

@@ -4,7 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { badInput, codeOf, LawfulError, messageOf } from "../errors.ts";
 import { makePrivateFile, makePrivateFolder } from "../home.ts";
-import { FORMAT_VERSION } from "./record.ts";
+
+/** The version of the tables. Each record carries its own format. */
+const SCHEMA_VERSION = 1;
 
 /** How long a commit waits for another process's commit. */
 const BUSY_WAIT_MS = 30_000;
@@ -43,7 +45,7 @@ const SCHEMA = `
     body TEXT, -- null once consumed; the key stays, to refuse a repeat
     UNIQUE (session, key)
   ) STRICT;
-  PRAGMA user_version = ${FORMAT_VERSION};
+  PRAGMA user_version = ${SCHEMA_VERSION};
 `;
 
 export function databaseFile(home: string): string {
@@ -68,10 +70,10 @@ async function useWal(db: Database.Database): Promise<void> {
 
 async function prepare(db: Database.Database): Promise<void> {
   const version = versionOf(db);
-  if (version > FORMAT_VERSION) {
+  if (version > SCHEMA_VERSION) {
     throw new LawfulError(
       "journal_unreadable",
-      `${db.name} has format ${version}, and this release reads up to format ${FORMAT_VERSION}; upgrade lawful`,
+      `${db.name} has format ${version}, and this release reads up to format ${SCHEMA_VERSION}; upgrade lawful`,
     );
   }
   await useWal(db);

@@ -22,6 +22,7 @@ export interface EffectParts {
   board: Board;
   place: { cwd: string; home: string; shell: Shell };
   artifacts: { folder: string; maxBytes: number };
+  keys: readonly string[];
   observe(observation: Observation): void;
   onDelta(delta: Delta, turnId: string): void;
 }
@@ -99,6 +100,7 @@ export class Effects {
       earlierAttempts: "attempts" in open ? open.attempts - 1 : 0,
       artifactPath: path.join(artifacts.folder, `${callOf(id)}.log`),
       artifactMaxBytes: artifacts.maxBytes,
+      keys: this.#parts.keys,
       place: { ...place, callId: callOf(id), limits: limitsOf(configOf(state), open) },
       onChange: (change) => board.post(id, change),
       onEnd: (ending) => observe(observeEnd(id, ending, work.report())),

@@ -100,6 +100,7 @@ export class Runtime {
       board: this.#board,
       place: { cwd, home, shell: this.#shell },
       artifacts: { folder: path.join(folder, "artifacts"), maxBytes: plan.settings.artifactMaxBytes },
+      keys: secrets.keys,
       // If the loop has halted, whoever waits on the session has been told why.
       observe: (observation) => void this.loop.submit(observation).catch(() => {}),
       onDelta: ({ kind, text }, turn_id) => {

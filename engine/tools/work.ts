@@ -5,6 +5,7 @@ import type { OutputFacts } from "../../model/window.ts";
 import { messageOf } from "../errors.ts";
 import { Artifact } from "../process/artifact.ts";
 import { Capture } from "../process/capture.ts";
+import { KeyMask } from "../process/key-mask.ts";
 import { clip } from "../text.ts";
 import type { Tool, ToolContext, WorkContext } from "./tool.ts";
 
@@ -36,6 +37,8 @@ export interface WorkOrder {
   earlierAttempts: number;
   artifactPath: string;
   artifactMaxBytes: number;
+  /** Overwritten in the output before it is cut, saved or shown. */
+  keys: readonly string[];
   place: Pick<WorkContext, "cwd" | "callId" | "limits" | "shell" | "home">;
   onChange(change: Change): void;
   onEnd(ending: WorkEnding): void;
@@ -45,6 +48,7 @@ export class Work {
   readonly #order: WorkOrder;
   readonly #artifact: Artifact;
   readonly #capture: Capture;
+  readonly #mask: KeyMask;
   readonly #stop = new AbortController();
   readonly #force = new AbortController();
   readonly #warnings: string[] = [];
@@ -56,6 +60,7 @@ export class Work {
   constructor(order: WorkOrder) {
     this.#order = order;
     this.#call = callOpen(order.earlierAttempts).state;
+    this.#mask = new KeyMask(order.keys);
     this.#artifact = new Artifact(order.artifactPath, order.artifactMaxBytes);
     this.#capture = new Capture(order.place.limits, (bytes) => this.#artifact.add(bytes));
   }
@@ -85,14 +90,19 @@ export class Work {
     return reply === "keep";
   }
 
+  #keep(output: Uint8Array): void {
+    if (output.length === 0) return;
+    this.#capture.add(output);
+    this.#order.onChange({ output });
+  }
+
   #reporters(): Pick<ToolContext, "output" | "diagnostic" | "details" | "usage"> {
     const { onChange } = this.#order;
     return {
       output: (chunk) => {
         const output = chunk instanceof Uint8Array ? chunk : Buffer.from(String(chunk));
         if (!this.#accepts({ bytes: output.length })) return false;
-        this.#capture.add(output);
-        onChange({ output });
+        this.#keep(this.#mask.pass(output));
         return true;
       },
       diagnostic: (message) => {
@@ -135,6 +145,7 @@ export class Work {
     this.#call = state;
     if (reply !== "settle") return;
     clearTimeout(this.#abandonment);
+    this.#keep(this.#mask.rest());
     this.#artifact.close();
     this.#order.onEnd(ending);
   }
