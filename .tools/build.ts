@@ -19,6 +19,7 @@ await build({
     cli: "engine/cli/main.ts",
     index: "engine/index.ts",
     model: "model/index.ts",
+    laws: "laws/index.ts",
     hooks: "engine/user-modules/hooks.ts",
   },
   outdir: "dist",
@@ -28,7 +29,7 @@ await build({
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
-  external: ["better-sqlite3", "tsx", "http-proxy-agent", "https-proxy-agent"],
+  external: ["better-sqlite3", "tsx", "esbuild", "fast-check", "http-proxy-agent", "https-proxy-agent"],
   // Bundled CommonJS still requires Node's own modules.
   banner: {
     js: 'import { createRequire as __require_from } from "node:module"; const require = __require_from(import.meta.url);',

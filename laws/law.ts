@@ -72,7 +72,7 @@ export interface Invariant<
 /** A promise about every moment of every trace. */
 export function invariant<Setting, State, Event, Step extends { state: State }, Ghost = null>(
   of: Machine<Setting, State, Event, Step>,
-  parts: InvariantParts<Setting, State, Event, Step, Ghost>,
+  parts: InvariantParts<NoInfer<Setting>, NoInfer<State>, NoInfer<Event>, NoInfer<Step>, Ghost>,
 ): Invariant<Setting, State, Event, Step, Ghost> {
   return Object.freeze({ ...parts, machine: Object.freeze({ ...of }), kind: "lawful.invariant" });
 }

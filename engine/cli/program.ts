@@ -3,6 +3,7 @@ import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { badInput } from "../errors.ts";
 import { oneLine } from "../text.ts";
+import type { LawsFlags } from "./laws.ts";
 import { type RunFlags, resume, run } from "./run.ts";
 import type { JsonFlag } from "./stored.ts";
 
@@ -69,6 +70,13 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .argument("<session>", SESSION)
     .action(async (session: string, flags: JsonFlag) =>
       finish(await (await import("./replay.ts")).replay(session, flags)),
+    );
+
+  command("laws", "check the engine's laws, or those of your own files")
+    .argument("[files...]", "TypeScript files that export laws")
+    .addOption(repeatable("--only <name>", "check only this law; can be repeated"))
+    .action(async (files: string[], flags: LawsFlags) =>
+      finish(await (await import("./laws.ts")).laws(files, flags)),
     );
 
   return program;

@@ -1,0 +1,205 @@
+// Checks a law about every trace: by running traces, and then by induction.
+import type { Invariant } from "../../laws/law.ts";
+import { copyOf, withinLimit } from "./concrete/running.ts";
+import { samplesOf } from "./concrete/samples.ts";
+import { shrunk } from "./concrete/shrink.ts";
+import { smallSpaceOf, valuesOf, wholeSpaceOf } from "./concrete/spaces.ts";
+import { runTrace, type Search, search, stateAfter, type Trace } from "./concrete/traces.ts";
+import { type Domain, readSchema, UnusableSchema } from "./domain.ts";
+import { type Gap, Induction, readDomains } from "./induction.ts";
+import { find } from "./smt/solver.ts";
+import { and } from "./smt/terms.ts";
+import type { Subject } from "./subjects.ts";
+import { concrete } from "./symbolic/inputs.ts";
+import { type Translated, translated } from "./translated.ts";
+import { describeHazard, LISTS_COVERED, type Outcome } from "./verdict.ts";
+
+const SMALL = { settings: 12, events: 80, depth: 4, steps: 3000 };
+const WHOLE = { values: 5000, steps: 300_000 };
+const SAMPLES = 100;
+const MORE_SAMPLES = 3000;
+/** The solver looks for a real trace of up to this many events before it calls a law not inductive. */
+const TRACE_SEARCH = 6;
+
+interface Formulas {
+  induction: Induction;
+  base: Gap;
+  step: Gap;
+}
+
+class InvariantCheck {
+  readonly #subject: Subject<Invariant>;
+  readonly #law: Invariant;
+  readonly #setting: Domain;
+  readonly #event: Domain;
+  readonly #counts = { enumerated: 0, samples: 0 };
+
+  constructor(subject: Subject<Invariant>) {
+    this.#subject = subject;
+    this.#law = subject.law;
+    this.#setting = readSchema(subject.law.machine.setting, "the setting").domain;
+    this.#event = readSchema(subject.law.machine.event, "the event").domain;
+  }
+
+  #outcome(verdict: Outcome["verdict"], more: Partial<Outcome> = {}): Outcome {
+    return { verdict, ...more, ...this.#counts };
+  }
+
+  #valid(part: "setting" | "event", values: unknown[]): unknown[] {
+    return values.filter((value) => this.#law.machine[part].safeParse(value).success);
+  }
+
+  #run({ setting, events }: Trace): ReturnType<typeof runTrace> | null {
+    if (this.#valid("setting", [setting]).length === 0) return null;
+    return runTrace(this.#law, copyOf({ setting, events: this.#valid("event", events) }));
+  }
+
+  /** A refutation is always one that was run. */
+  #refutedBy(traces: Trace[]): Outcome | null {
+    return withinLimit(() => {
+      for (const each of traces) {
+        const run = this.#run(each);
+        this.#counts.samples += run?.trace.events.length ?? 0;
+        if (!run?.failure) continue;
+        const { trace, failure } =
+          this.#run(shrunk(run.trace, (shorter) => Boolean(this.#run(shorter)?.failure))) ?? run;
+        const state = this.#law.machine.depth === undefined ? stateAfter(this.#law, trace) : undefined;
+        return this.#outcome("refuted", {
+          reason: failure ?? run.failure,
+          counterexample: { ...trace, state },
+        });
+      }
+      return null;
+    });
+  }
+
+  #search(
+    settings: unknown[],
+    events: unknown[],
+    limits: { depth: number; steps: number },
+  ): Search & { refuted: Outcome | null } {
+    const found = withinLimit(() =>
+      search(this.#law, this.#valid("setting", settings), this.#valid("event", events), limits),
+    );
+    this.#counts.enumerated = found.steps;
+    if (found.broken === null) return { ...found, refuted: null };
+    const unrepeatable = this.#outcome("unknown", {
+      reason: "it failed once and not again, so it is not pure",
+    });
+    return { ...found, refuted: this.#refutedBy([found.broken]) ?? unrepeatable };
+  }
+
+  #sample(count: number): Outcome | null {
+    const events: Domain = { kind: "list", item: this.#event, min: 0, max: 16 };
+    const traces = samplesOf(
+      { kind: "object", fields: { setting: this.#setting, events }, optional: [] },
+      count,
+    );
+    return this.#refutedBy(traces as Trace[]);
+  }
+
+  #vacuous(): Outcome {
+    return this.#outcome("vacuous", { reason: "no event satisfies given at the start" });
+  }
+
+  #withoutSolver(reason: string): Outcome {
+    const { depth } = this.#law.machine;
+    const [settings, events] = [this.#setting, this.#event].map((domain) =>
+      wholeSpaceOf(domain, WHOLE.values),
+    );
+    if (settings && events) {
+      const limits =
+        depth === undefined ? { depth: Infinity, steps: WHOLE.steps } : { depth, steps: Infinity };
+      const found = this.#search(valuesOf(settings), valuesOf(events), limits);
+      if (found.refuted !== null) return found.refuted;
+      if (found.steps === 0) return this.#vacuous();
+      if (found.closed && depth === undefined) return this.#outcome("exhaustive");
+      const bound = `every trace of up to ${depth ?? found.depth} events`;
+      return (
+        this.#sample(SAMPLES) ?? this.#outcome("bounded", { bound, ...(depth === undefined && { reason }) })
+      );
+    }
+    const refuted = this.#sample(MORE_SAMPLES);
+    if (refuted !== null) return refuted;
+    const ran = this.#counts.samples > 0;
+    return ran
+      ? this.#outcome("sampled", { reason })
+      : this.#outcome("unknown", { reason: `no sampled event satisfied given, and ${reason}` });
+  }
+
+  #translate(): Translated<Formulas> {
+    try {
+      const { domains, inexact } = readDomains(this.#law);
+      return translated(this.#subject.program, inexact, (translation) => {
+        const induction = new Induction(translation, this.#subject, domains);
+        return { induction, base: induction.base(), step: induction.step() };
+      });
+    } catch (error) {
+      if (error instanceof UnusableSchema) return { outside: error.message };
+      throw error;
+    }
+  }
+
+  async #realTrace(induction: Induction): Promise<Outcome | null> {
+    for (let length = 0; length <= TRACE_SEARCH; length++) {
+      const { setting, events, possible, broken } = induction.traces(length);
+      const answer = await find(and(possible, broken), (known) => ({
+        setting: concrete(setting, known),
+        events: events.map((event) => concrete(event, known)),
+      }));
+      if (answer.kind === "unknown") return null;
+      if (answer.kind === "found") return this.#refutedBy([answer.witness]);
+    }
+    return null;
+  }
+
+  /** Null if the solver closes the gap. */
+  async #fault(induction: Induction, gap: Gap, where: string): Promise<Outcome | null> {
+    const answer = await find(gap.formula, (known) => {
+      const hazard = gap.hazards.find(({ when }) => known.isTrue(when));
+      const broken = known.isTrue(gap.leavesSchema)
+        ? "the state or the ghost leaves its schema"
+        : "the law or a lemma is false";
+      return {
+        counterexample: concrete(gap.shown, known),
+        reason: `${where}, ${hazard ? describeHazard(hazard) : broken}`,
+      };
+    });
+    if (answer.kind === "none") return null;
+    const unproved =
+      answer.kind === "found"
+        ? this.#outcome("not_inductive", answer.witness)
+        : this.#outcome("unknown", { reason: `the solver gave up: ${answer.reason}` });
+    return (await this.#realTrace(induction)) ?? unproved;
+  }
+
+  async check(): Promise<Outcome> {
+    if (this.#law.machine.depth !== undefined)
+      return this.#withoutSolver("its settings or events are too many to search");
+
+    const settings = valuesOf(smallSpaceOf(this.#setting, SMALL.settings));
+    const small = this.#search(settings, valuesOf(smallSpaceOf(this.#event, SMALL.events)), SMALL);
+    const refuted = small.refuted ?? this.#sample(SAMPLES);
+    if (refuted !== null) return refuted;
+
+    const law = this.#translate();
+    if ("outside" in law) return this.#withoutSolver(law.outside);
+    const { induction, base, step } = law.formulas;
+    const fault =
+      (await this.#fault(induction, base, "at the start")) ??
+      (await this.#fault(induction, step, "after one step from this moment, which no short trace reaches"));
+    if (fault !== null) return fault;
+
+    const example = small.steps > 0 ? null : await find(induction.traces(1).possible, () => null);
+    if (example?.kind === "none") return this.#vacuous();
+    if (example?.kind === "unknown")
+      return this.#outcome("unknown", { reason: "no event was found that satisfies given" });
+    return law.translation.listBound === null
+      ? this.#outcome("proved")
+      : this.#outcome("bounded", { bound: LISTS_COVERED });
+  }
+}
+
+export function checkInvariant(subject: Subject<Invariant>): Promise<Outcome> {
+  return new InvariantCheck(subject).check();
+}

@@ -1,0 +1,8 @@
+// The prover, as the command and the scripts use it.
+export { check } from "./check.ts";
+export { loadSolver } from "./smt/solver.ts";
+export { shownPath } from "./source/outside.ts";
+export { LoadError, loadProgram } from "./source/program.ts";
+export { typecheck } from "./source/typecheck.ts";
+export { type Subject, shippedFiles, subjectsOf } from "./subjects.ts";
+export { type Outcome, passes } from "./verdict.ts";

@@ -1,0 +1,83 @@
+// A proof reads a constant from its source, so it must be sure that the running program has the same
+// value. Each module reports its top-level names as they are declared, and they are compared later.
+import type * as Ts from "typescript";
+import { isConst, type Module } from "./modules.ts";
+import { ts } from "./ts.ts";
+
+export const REPORT = "$lawfulDeclared";
+
+/** The module's text, with a report after each declaration and on the same line. */
+export function withReports({ source }: Module): string {
+  const report = (name: string): string =>
+    `;${REPORT}(${JSON.stringify(source.fileName)},"${name}",()=>${name});`;
+  const constsOf = (statement: Ts.Statement): string[] => {
+    if (!ts.isVariableStatement(statement) || !isConst(statement.declarationList)) return [];
+    const { declarations } = statement.declarationList;
+    return declarations.flatMap(({ name, initializer }) =>
+      ts.isIdentifier(name) && initializer ? [name.text] : [],
+    );
+  };
+  // Functions exist before the first statement runs.
+  const functions = source.statements.flatMap((each) =>
+    ts.isFunctionDeclaration(each) && each.body && each.name ? [each.name.text] : [],
+  );
+
+  let done = source.statements[0]?.getStart() ?? 0;
+  let text = source.text.slice(0, done) + functions.map(report).join("");
+  for (const statement of source.statements) {
+    text += source.text.slice(done, statement.end) + constsOf(statement).map(report).join("");
+    done = statement.end;
+  }
+  return text + source.text.slice(done);
+}
+
+function isPlain(value: unknown): value is object {
+  return (
+    Array.isArray(value) ||
+    (typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype)
+  );
+}
+
+/** Everything that can be reached from a value through plain objects and lists, in a fixed order. */
+function contentsOf(value: unknown, seen = new Set<unknown>()): unknown[] {
+  if (!isPlain(value) || seen.has(value)) return [value];
+  seen.add(value);
+  const parts = Reflect.ownKeys(value).flatMap((key) => {
+    const { value: part, get } = Object.getOwnPropertyDescriptor(value, key) ?? {};
+    return [key, get, ...contentsOf(part, seen)];
+  });
+  return [value, Object.getPrototypeOf(value), ...parts];
+}
+
+function sameContents(before: unknown[], after: unknown[]): boolean {
+  return before.length === after.length && before.every((part, index) => Object.is(part, after[index]));
+}
+
+/** What the translation takes for granted about JavaScript itself. */
+function builtIns(): unknown[] {
+  const holders = [Math, Number, Object, Array, Object.prototype, Array.prototype];
+  const partsOf = (holder: object): unknown[] =>
+    Reflect.ownKeys(holder).map((key) => Object.getOwnPropertyDescriptor(holder, key)?.value);
+  return [BigInt, ...holders, ...holders.flatMap(partsOf)];
+}
+
+const PRISTINE = builtIns();
+
+export function builtInsAreIntact(): boolean {
+  return sameContents(PRISTINE, builtIns());
+}
+
+export class Constants {
+  readonly #declared = new Map<string, { read: () => unknown; contents: unknown[] }>();
+
+  readonly report = (file: string, name: string, read: () => unknown): void => {
+    this.#declared.set(`${file} ${name}`, { read, contents: contentsOf(read()) });
+  };
+
+  /** The value now, or null if it has changed since it was declared. */
+  unchanged(module: Module, name: string): { value: unknown } | null {
+    const declared = this.#declared.get(`${module.source.fileName} ${name}`);
+    const value = declared?.read();
+    return declared && sameContents(declared.contents, contentsOf(value)) ? { value } : null;
+  }
+}

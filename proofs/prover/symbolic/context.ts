@@ -1,0 +1,76 @@
+// What the translation of one law collects, and where in the code it stands.
+import type * as Ts from "typescript";
+import { and, FALSE, not, or, type Term } from "../smt/terms.ts";
+import type { Module } from "../source/modules.ts";
+import type { Program } from "../source/program.ts";
+import type { Value } from "./values.ts";
+
+/** A way in which JavaScript could do something that the formula does not say. A proof rules each out. */
+export interface Hazard {
+  when: Term;
+  node: Ts.Node;
+  what: string;
+}
+
+/** The code folds over a list, which can only be done up to a length. */
+export class NeedsListBound extends Error {}
+
+export class Translation {
+  readonly program: Program;
+  /** The most items that an input's lists have, or null for any number. */
+  readonly listBound: number | null;
+  readonly constants = new Map<Ts.Node, Value | null>();
+  /** The functions being read, to refuse recursion. */
+  readonly calling: Ts.Node[] = [];
+  hazards: Hazard[] = [];
+
+  constructor(program: Program, listBound: number | null) {
+    this.program = program;
+    this.listBound = listBound;
+  }
+
+  /** The result of `translate`, with the hazards that it alone has. */
+  apart<Result>(translate: () => Result): { result: Result; hazards: Hazard[] } {
+    const outer = this.hazards;
+    this.hazards = [];
+    try {
+      return { result: translate(), hazards: this.hazards };
+    } finally {
+      this.hazards = outer;
+    }
+  }
+}
+
+export function anyHazard(hazards: readonly Hazard[]): Term {
+  return or(...hazards.map(({ when }) => when));
+}
+
+export interface Scope {
+  /** Null for a const whose line has not been reached. */
+  names: Map<string, Value | null>;
+  outer: Scope | null;
+}
+
+export interface Context {
+  translation: Translation;
+  module: Module;
+  scope: Scope | null;
+  /** The condition under which this code runs. */
+  path: Term;
+}
+
+export function under(context: Context, condition: Term): Context {
+  return { ...context, path: and(context.path, condition) };
+}
+
+/** Records that `what` happens at `node` unless `safe`. */
+export function demand(context: Context, safe: Term, node: Ts.Node, what: string): void {
+  const when = and(context.path, not(safe));
+  if (when !== FALSE) context.translation.hazards.push({ when, node, what });
+}
+
+export function scopeOf(context: Context, name: string): Scope | null {
+  let { scope } = context;
+  while (scope !== null && !scope.names.has(name)) scope = scope.outer;
+  return scope;
+}

@@ -1,0 +1,160 @@
+// Between domains and symbolic values: any value of a domain, whether a value is in one, and the
+// JavaScript value that it stands for once the unknowns are known.
+import type { Domain } from "../domain.ts";
+import type { Interpreter } from "../smt/interpret.ts";
+import { nearestToZero } from "../smt/script.ts";
+import { and, equal, FALSE, int, ite, or, type Range, type Term, within } from "../smt/terms.ts";
+import { everyItem, listOf } from "./lists.ts";
+import {
+  ABSENT,
+  caseOf,
+  choose,
+  hasType,
+  identical,
+  list,
+  literal,
+  object,
+  scalar,
+  stringOf,
+  type Value,
+} from "./values.ts";
+
+/** A list that its schema keeps this short is unrolled whole. */
+const SHORT_LIST = 8;
+const LONGEST_SHOWN_LIST = 100_000n;
+
+function rangeOf(min: number, max: number): Range {
+  return { min: BigInt(min), max: BigInt(max) };
+}
+
+function anyInteger(name: string, indexes: Term[], range: Range): Term {
+  const unknown: Term = { op: "unknown", sort: "Int", name, args: indexes, range };
+  // A plain unknown's range is asserted. An item's would need a quantifier, so it is forced into range.
+  return indexes.length === 0 ? unknown : ite(within(unknown, range), unknown, int(nearestToZero({ range })));
+}
+
+function anyOf(options: Value[], name: string, indexes: Term[]): Value {
+  const choice = anyInteger(name, indexes, rangeOf(0, options.length - 1));
+  return options.reduceRight((later, option, place) => choose(equal(choice, int(place)), option, later));
+}
+
+/** Stands for every value of the domain or, with `listBound`, every one whose lists are no longer. */
+export function anyValue(
+  domain: Domain,
+  name: string,
+  listBound: number | null,
+  indexes: Term[] = [],
+): Value {
+  const part = (of: Domain, place: number): Value => anyValue(of, `${name}_${place}`, listBound, indexes);
+  switch (domain.kind) {
+    case "literal":
+      return literal(domain.value);
+    case "integer":
+    case "bigint":
+      return scalar(domain.kind === "integer" ? "number" : "bigint", anyInteger(name, indexes, domain.range));
+    case "string":
+      return scalar("string", anyInteger(name, indexes, { min: 0n, max: null }));
+    case "union":
+      return anyOf(domain.options.map(part), name, indexes);
+    case "tuple":
+      return list(listOf(domain.items.map(part)));
+    case "object": {
+      const fields = Object.entries(domain.fields).map(([key, of], place): [string, Value] => {
+        const field = part(of, place);
+        return [
+          key,
+          domain.optional.includes(key) ? anyOf([ABSENT, field], `${name}_has${place}`, indexes) : field,
+        ];
+      });
+      return object(new Map(fields));
+    }
+    case "list": {
+      const max = listBound === null ? domain.max : Math.min(domain.max, Math.max(domain.min, listBound));
+      return list({
+        length: anyInteger(name, indexes, rangeOf(domain.min, max)),
+        longest: listBound !== null || max <= SHORT_LIST ? max : null,
+        at: (index) => anyValue(domain.item, `${name}_item`, listBound, [...indexes, index]),
+      });
+    }
+    case "float":
+      throw new Error("a domain with fractions reached the solver");
+  }
+}
+
+export function isIn(domain: Domain, value: Value): Term {
+  switch (domain.kind) {
+    case "literal":
+      return identical(value, literal(domain.value));
+    case "integer":
+    case "bigint": {
+      const found = caseOf(value, domain.kind === "integer" ? "number" : "bigint");
+      return found ? and(found.when, within(found.term, domain.range)) : FALSE;
+    }
+    case "float":
+      return FALSE;
+    case "string":
+      return hasType(value, "string");
+    case "union":
+      return or(...domain.options.map((option) => isIn(option, value)));
+    case "object": {
+      const found = caseOf(value, "object");
+      if (found === undefined) return FALSE;
+      const fits = (key: string): Term => {
+        const [of, field] = [domain.fields[key], found.fields.get(key) ?? ABSENT];
+        const mayLack = of === undefined || domain.optional.includes(key);
+        return or(mayLack ? hasType(field, "absent") : FALSE, of === undefined ? FALSE : isIn(of, field));
+      };
+      return and(
+        found.when,
+        ...[...new Set([...Object.keys(domain.fields), ...found.fields.keys()])].map(fits),
+      );
+    }
+    case "tuple":
+    case "list": {
+      const found = caseOf(value, "list");
+      if (found === undefined) return FALSE;
+      const { length, at } = found.list;
+      if (domain.kind === "tuple") {
+        const items = domain.items.map((item, index) => isIn(item, at(int(index))));
+        return and(found.when, equal(length, int(items.length)), ...items);
+      }
+      const items = everyItem(found.list, (index) => isIn(domain.item, at(index)));
+      return and(found.when, within(length, rangeOf(domain.min, domain.max)), items);
+    }
+  }
+}
+
+export class TooLargeToShow extends Error {}
+
+const NOT_THERE = Symbol("absent");
+
+export function concrete(value: Value, known: Interpreter): unknown {
+  const found = value.find(({ when }) => known.isTrue(when));
+  switch (found?.type) {
+    case "number":
+      return Number(known.integer(found.term));
+    case "bigint":
+      return known.integer(found.term);
+    case "string":
+      return stringOf(known.integer(found.term));
+    case "boolean":
+      return known.isTrue(found.term);
+    case "null":
+      return null;
+    case "absent":
+      return NOT_THERE;
+    case "function":
+      return found.call;
+    case "object": {
+      const entries = [...found.fields].map(([key, field]) => [key, concrete(field, known)]);
+      return Object.fromEntries(entries.filter(([, field]) => field !== NOT_THERE));
+    }
+    case "list": {
+      const length = known.integer(found.list.length);
+      if (length > LONGEST_SHOWN_LIST) throw new TooLargeToShow(`it may fail for a list of ${length} items`);
+      return Array.from({ length: Number(length) }, (_, index) => concrete(found.list.at(int(index)), known));
+    }
+    default:
+      return undefined;
+  }
+}

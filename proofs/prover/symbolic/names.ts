@@ -1,0 +1,121 @@
+// The value of a name: a local, or a constant or function at the top of a module.
+import type * as Ts from "typescript";
+import { Interpreter } from "../smt/interpret.ts";
+import { TRUE } from "../smt/terms.ts";
+import { bindingOf, vocabularyOf } from "../source/declaration.ts";
+import type { Binding } from "../source/modules.ts";
+import { outside } from "../source/outside.ts";
+import { bare, ts } from "../source/ts.ts";
+import { type Context, scopeOf } from "./context.ts";
+import { evaluate } from "./expressions.ts";
+import { closureOf } from "./functions.ts";
+import { concrete } from "./inputs.ts";
+import { ComparedFunctions, sameContent } from "./lists.ts";
+import { callable, literal, scalar, UNDEFINED, type Value } from "./values.ts";
+
+function rootOf(expression: Ts.Expression): Ts.Expression {
+  const node = bare(expression);
+  return ts.isPropertyAccessExpression(node) ? rootOf(node.expression) : node;
+}
+
+/** What a name or a namespace's member means at the top of the module, unless a local hides it. */
+export function topBindingOf(context: Context, node: Ts.Expression): Binding | undefined {
+  const root = rootOf(node);
+  return ts.isIdentifier(root) && scopeOf(context, root.text) === null
+    ? bindingOf(context.module, node)
+    : undefined;
+}
+
+/** Such as "Math.min", if the expression is a global or a member of one. */
+export function globalNameOf(context: Context, expression: Ts.Expression): string | null {
+  const node = bare(expression);
+  if (ts.isPropertyAccessExpression(node)) {
+    const owner = globalNameOf(context, node.expression);
+    return owner && `${owner}.${node.name.text}`;
+  }
+  const isGlobal =
+    ts.isIdentifier(node) && scopeOf(context, node.text) === null && !context.module.lookUp(node.text);
+  return isGlobal ? node.text : null;
+}
+
+function agrees(read: unknown, running: unknown): boolean {
+  if (typeof read === "function") return typeof running === "function";
+  if (typeof read !== "object" || typeof running !== "object" || read === null || running === null)
+    return read === running;
+  const [ours, theirs] = [read, running] as Record<string, unknown>[] as [
+    Record<string, unknown>,
+    Record<string, unknown>,
+  ];
+  return Object.keys({ ...ours, ...theirs }).every(
+    (key) => key in ours && key in theirs && agrees(ours[key], theirs[key]),
+  );
+}
+
+function declaredValue(
+  { translation }: Context,
+  binding: Binding & { kind: "declared" },
+  use: Ts.Node,
+): Value {
+  const { module, name, node } = binding;
+  const known = translation.constants.get(node);
+  if (known === null) throw outside(use, `${name} is defined by itself`);
+  if (known !== undefined) return known;
+
+  translation.constants.set(node, null);
+  const top: Context = { translation, module, scope: null, path: TRUE };
+  const { result: value, hazards } = translation.apart(() =>
+    ts.isFunctionDeclaration(node) ? closureOf(top, node) : evaluate(top, node),
+  );
+  const [hazard] = hazards;
+  if (hazard !== undefined) throw outside(hazard.node, hazard.what);
+
+  const running = translation.program.constants.unchanged(module, name);
+  if (running === null || !agrees(concrete(value, new Interpreter(() => 0n)), running.value)) {
+    throw outside(node, `${name} is changed after it is declared; declare it with its final value`);
+  }
+  translation.constants.set(node, value);
+  return value;
+}
+
+function sameAt(node: Ts.Node): Value {
+  return callable(([left = UNDEFINED, right = UNDEFINED]) => {
+    try {
+      return scalar("boolean", sameContent(left, right));
+    } catch (error) {
+      throw error instanceof ComparedFunctions
+        ? outside(node, "functions cannot be compared; compare their results")
+        : error;
+    }
+  });
+}
+
+const GLOBAL_CONSTANTS = new Map([
+  ["undefined", UNDEFINED],
+  ["Number.MAX_SAFE_INTEGER", literal(Number.MAX_SAFE_INTEGER)],
+  ["Number.MIN_SAFE_INTEGER", literal(Number.MIN_SAFE_INTEGER)],
+]);
+
+/** Null if `node` is not a name, but a field of some value. */
+export function valueOfName(
+  context: Context,
+  node: Ts.Identifier | Ts.PropertyAccessExpression,
+): Value | null {
+  if (ts.isIdentifier(node) && scopeOf(context, node.text) !== null) {
+    const value = scopeOf(context, node.text)?.names.get(node.text);
+    if (!value) throw outside(node, `${node.text} is used before it is declared; move its const up`);
+    return value;
+  }
+
+  const global = globalNameOf(context, node);
+  const constant = GLOBAL_CONSTANTS.get(global ?? "");
+  if (constant !== undefined) return constant;
+  if (global !== null) throw outside(node, `${global} is not read; pass what it gives as an input`);
+
+  const binding = topBindingOf(context, node);
+  if (binding === undefined) return null;
+  if (vocabularyOf(context.translation.program, binding) === "same") return sameAt(node);
+  if (binding.kind === "declared") return declaredValue(context, binding, node);
+  if (binding.kind === "package")
+    throw outside(node, `code from ${binding.specifier} is not read; write it out here`);
+  throw outside(node, `${node.getText()} may change; declare it as a const or a function`);
+}

@@ -1,0 +1,42 @@
+// A law's functions, ready to be called on symbolic values.
+import { type Term, TRUE } from "../smt/terms.ts";
+import { builtInsAreIntact } from "../source/constants.ts";
+import type { Written } from "../source/declaration.ts";
+import { outside } from "../source/outside.ts";
+import { ts } from "../source/ts.ts";
+import { apply } from "./calls.ts";
+import type { Context, Translation } from "./context.ts";
+import { evaluate } from "./expressions.ts";
+import { closureOf } from "./functions.ts";
+import { identical, isTruthy, literal, type Value } from "./values.ts";
+
+/** Null if the law has no such part. */
+export function callPart(
+  translation: Translation,
+  written: Written,
+  name: string,
+  args: Value[],
+  path: Term = TRUE,
+): Value | null {
+  const node = written.parts.get(name);
+  if (node === undefined) return null;
+  if (!builtInsAreIntact())
+    throw outside(node, "a loaded file has changed JavaScript's own functions; remove that");
+  const context: Context = { translation, module: written.module, scope: null, path };
+  return apply(
+    context,
+    ts.isMethodDeclaration(node) ? closureOf(context, node) : evaluate(context, node),
+    args,
+    node,
+  );
+}
+
+/** A law holds only where it gives true itself. */
+export function isTrue(value: Value | null): Term {
+  return identical(value ?? [], literal(true));
+}
+
+/** A missing `given` allows everything. */
+export function allows(given: Value | null): Term {
+  return given === null ? TRUE : isTruthy(given);
+}

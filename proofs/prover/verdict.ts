@@ -1,0 +1,30 @@
+import { placeOf } from "./source/outside.ts";
+import type { Hazard } from "./symbolic/context.ts";
+
+export type Verdict =
+  "proved" | "exhaustive" | "bounded" | "sampled" | "refuted" | "not_inductive" | "vacuous" | "unknown";
+
+/** What was done, exactly. */
+export interface Outcome {
+  verdict: Verdict;
+  /** For `bounded`, what was covered. */
+  bound?: string;
+  /** Why it is not proved. */
+  reason?: string;
+  counterexample?: unknown;
+  /** How many cases or steps were run without the solver: in order, and at random. */
+  enumerated: number;
+  samples: number;
+}
+
+export function passes(verdict: Verdict): boolean {
+  return ["proved", "exhaustive", "bounded", "sampled"].includes(verdict);
+}
+
+/** The lengths up to which the solver unrolls lists that are folded. */
+export const LIST_BOUND = 5;
+export const LISTS_COVERED = `every case whose lists have up to ${LIST_BOUND} items`;
+
+export function describeHazard({ node, what }: Hazard): string {
+  return `${placeOf(node)}: ${what}`;
+}
