@@ -1,0 +1,8 @@
+import { law } from "lawful/laws";
+import { Cap, Job, JobEvent, jobStep } from "lawful/model";
+
+export const stays_under_cap = law({
+  says: "after any event, a job keeps no more than its cap",
+  forAll: { cap: Cap, job: Job, event: JobEvent },
+  holds: ({ cap, job, event }) => cap === null || jobStep(cap, job, event).state.kept <= cap,
+});
