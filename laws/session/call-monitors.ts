@@ -1,0 +1,72 @@
+// Monitors of tool calls.
+import type { Event } from "../../model/session/events.ts";
+import { callOf, configOf, traitsOf } from "../../model/session/lookup.ts";
+import type { SessionState } from "../../model/session/state.ts";
+import { BROKEN, endsTurn, type Monitor, without } from "./monitor.ts";
+
+function callsMadeIn(event: Event): string[] {
+  if (event.type !== "output.message.completed") return [];
+  return event.data.message.content.flatMap((part) => (part.type === "tool_call" ? [part.id] : []));
+}
+
+/** The calls that have no result yet, after this event. */
+function unanswered(calls: string[], event: Event): string[] {
+  if (event.type === "tool.completed") return calls.filter((id) => id !== event.data.tool_call_id);
+  return [...calls, ...callsMadeIn(event)];
+}
+
+/** Breaks at an event that is `forbidden` while a call has no result. */
+export function neverInsideBatch(forbidden: (event: Event) => boolean): Monitor<string[]> {
+  return {
+    start: [],
+    see: (calls, event) => (calls.length > 0 && forbidden(event) ? BROKEN : unanswered(calls, event)),
+  };
+}
+
+function isSafe(state: SessionState, tool: string): boolean {
+  return traitsOf(configOf(state), tool)?.replay === "safe";
+}
+
+/** Remembers the calls that may still start. A tool counts as what it was declared to be when it ran. */
+export const unsafeStartsOnce: Monitor<string[]> = {
+  start: [],
+  see(mayStart, event, before) {
+    if (event.type !== "tool.started") return unanswered(mayStart, event);
+    const { id, name } = event.data.tool_call;
+    if (!mayStart.includes(id)) return BROKEN;
+    return isSafe(before, name) ? mayStart : mayStart.filter((other) => other !== id);
+  },
+};
+
+export const safeCallSurvives: Monitor<null> = {
+  start: null,
+  see(_, { type, data }, before) {
+    const givenUp = type === "tool.completed" && data.status === "interrupted";
+    return givenUp && isSafe(before, data.tool_name) && before.phase !== "stopping" ? BROKEN : null;
+  },
+};
+
+type Attempts = Record<string, "made" | "running" | "cut_short">;
+
+export const settlesOnce: Monitor<Attempts> = {
+  start: {},
+  see(calls, event) {
+    switch (event.type) {
+      case "tool.started": {
+        const { tool_call, rerun } = event.data;
+        const mayStart = calls[tool_call.id] === (rerun ? "cut_short" : "made");
+        return mayStart ? { ...calls, [tool_call.id]: "running" } : BROKEN;
+      }
+      case "tool.completed":
+        return event.data.tool_call_id in calls ? without(calls, event.data.tool_call_id) : BROKEN;
+      case "turn.interrupted":
+        return Object.fromEntries(
+          Object.entries(calls).map(([id, was]) => [id, was === "running" ? "cut_short" : was]),
+        );
+      default:
+        if (endsTurn(event) && Object.keys(calls).length > 0) return BROKEN;
+        return { ...calls, ...Object.fromEntries(callsMadeIn(event).map((id) => [id, "made"])) };
+    }
+  },
+  rest: (calls, { input }) => (input.type === "end" && callOf(input.work) in calls ? BROKEN : calls),
+};

@@ -1,0 +1,109 @@
+// Monitors of jobs, and of stopping.
+import type { Event } from "../../model/session/events.ts";
+import { configOf } from "../../model/session/lookup.ts";
+import type { SessionState } from "../../model/session/state.ts";
+import { BROKEN, endsTurn, type Monitor, without } from "./monitor.ts";
+
+export const endsOnce: Monitor<string[]> = {
+  start: [],
+  see(open, { type, data }) {
+    switch (type) {
+      case "job.started":
+        return open.includes(data.job_id) ? BROKEN : [...open, data.job_id];
+      case "job.detached":
+      case "job.stopping":
+      case "job.killing":
+        return open.includes(data.job_id) ? open : BROKEN;
+      case "job.ended":
+        return open.includes(data.job_id) ? open.filter((id) => id !== data.job_id) : BROKEN;
+      default:
+        return open;
+    }
+  },
+  rest(open, { input }) {
+    const isOver = (id: string) => input.type === "open" || (input.type === "end" && input.work === id);
+    return open.some(isOver) ? BROKEN : open;
+  },
+};
+
+/** The job whose end this event hands to a call of the jobs tool. */
+export function endHandedOver({ type, data }: Event): string | undefined {
+  return type === "tool.completed" && data.job_status !== undefined ? data.job_id : undefined;
+}
+
+function keeping<Value>(table: Record<string, Value>, kept: (value: Value) => boolean) {
+  return Object.fromEntries(Object.entries(table).filter(([, value]) => kept(value)));
+}
+
+/** Remembers the ends not yet told, each with the sequence of its letter if it has one. */
+export const toldAtMostOnce: Monitor<Record<string, number | null>> = {
+  start: {},
+  see(untold, event, before) {
+    const { type, data } = event;
+    if (type === "job.ended") return { ...untold, [data.job_id]: data.mailed ? before.sequence + 1 : null };
+    if (type === "output.message.started") {
+      const letters = data.delivered.flatMap((sequence) => before.mail[sequence] ?? []);
+      if (letters.some((letter) => letter.kind === "job" && !untold[letter.id])) return BROKEN;
+      return keeping(untold, (letter) => letter === null || !data.delivered.includes(letter));
+    }
+    const job = endHandedOver(event);
+    if (job === undefined) return untold;
+    return job in untold ? without(untold, job) : BROKEN;
+  },
+  // An end without a letter can be handed over only by the decision that saw it.
+  rest: (untold) => keeping(untold, (letter) => letter !== null),
+};
+
+export const toldUnlessCancelled: Monitor<Record<string, "cancelled" | "owed">> = {
+  start: {},
+  see(jobs, event) {
+    const { type, data } = event;
+    if (type === "job.stopping" && data.reason === "model") return { ...jobs, [data.job_id]: "cancelled" };
+    if (type === "job.ended") {
+      const isOwed = data.owner === "model" && !data.mailed && jobs[data.job_id] !== "cancelled";
+      return isOwed ? { ...jobs, [data.job_id]: "owed" } : without(jobs, data.job_id);
+    }
+    const job = endHandedOver(event);
+    return job === undefined ? jobs : without(jobs, job);
+  },
+  rest: (jobs) => (Object.values(jobs).includes("owed") ? BROKEN : jobs),
+};
+
+/** For each job, and for the turn, that has been asked to stop and not yet forced: when its grace ends. */
+type Graces = Record<string, { until: number; askedAfter: number }>;
+
+const TURN = "turn";
+
+function forcedBy({ type, data }: Event): string | undefined {
+  if (type === "turn.killing") return TURN;
+  return type === "job.killing" ? data.job_id : undefined;
+}
+
+function gracesAfter(graces: Graces, event: Event, before: SessionState, now: number): Graces {
+  const { type, data } = event;
+  if (type === "job.stopping" || type === "turn.stopping") {
+    const grace = { until: now + configOf(before).rules.killGraceMs, askedAfter: before.sequence };
+    return { ...graces, [type === "job.stopping" ? data.job_id : TURN]: grace };
+  }
+  const over = type === "job.ended" ? data.job_id : endsTurn(event) ? TURN : forcedBy(event);
+  return over === undefined ? graces : without(graces, over);
+}
+
+export const killWaitsForGrace: Monitor<Graces> = {
+  start: {},
+  see(graces, event, before, { now }) {
+    const forced = forcedBy(event);
+    if (forced !== undefined && now < (graces[forced]?.until ?? Infinity)) return BROKEN;
+    return gracesAfter(graces, event, before, now);
+  },
+};
+
+export const killFollowsGrace: Monitor<Graces> = {
+  start: {},
+  see: (graces, event, before, { now }) => gracesAfter(graces, event, before, now),
+  rest(graces, { before, input }) {
+    // Even with no grace, the decision that asks does not also force.
+    const askedEarlier = Object.values(graces).filter(({ askedAfter }) => askedAfter < before.sequence);
+    return askedEarlier.some(({ until }) => until <= input.now) ? BROKEN : graces;
+  },
+};

@@ -1,0 +1,105 @@
+// The small worlds in which `decide` is tried on every trace.
+import * as z from "zod";
+import { decide } from "../../model/session/decide.ts";
+import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
+import type { RuleSettings } from "../../model/session/facts.ts";
+import type { Input } from "../../model/session/inputs.ts";
+import { machine } from "../law.ts";
+import type { Decided } from "./monitor.ts";
+import { EffectMove, inputFor, Move, TEXT, TOOLS, type World } from "./moves.ts";
+
+/** The times differ, so that an alarm rings while other waits are still under way. */
+const RULES: RuleSettings = {
+  truncation: null,
+  toolBlockingBudgetMs: 10,
+  killGraceMs: 15,
+  jobWaitMs: 20,
+  maxRounds: 4,
+  timeoutMs: null,
+  retryDeadlineMs: 1000,
+  firstTokenMs: 1,
+  streamGapMs: 1,
+  quietMs: 1,
+};
+
+const Scene = z.enum([
+  "new",
+  "in_batch",
+  "with_job",
+  "job_ended",
+  "stopping",
+  "crashed",
+  "short_of_time",
+  "impatient",
+  "two_rounds",
+]);
+export type Scene = z.infer<typeof Scene>;
+
+/** A trace starts after a scene's opening, so that a short one reaches what only a long one would. */
+const SCENES: Record<Scene, { rules?: Partial<RuleSettings>; opening: Move[] }> = {
+  new: { rules: { maxRounds: 1 }, opening: [] },
+  in_batch: { opening: ["message", "call_mixed_batch"] },
+  with_job: { opening: ["message", "call_unsafe", "alarm"] },
+  job_ended: { opening: ["message", "call_unsafe", "alarm", "oldest_work_returns"] },
+  stopping: { opening: ["message", "call_unsafe", "alarm", "call_mixed_batch", "cancel"] },
+  crashed: { opening: ["message", "call_mixed_batch", "crash"] },
+  short_of_time: {
+    rules: { timeoutMs: 25, maxRounds: 3 },
+    opening: ["message", "call_unsafe", "alarm", "answer"],
+  },
+  impatient: {
+    rules: { toolBlockingBudgetMs: 0, killGraceMs: 0, jobWaitMs: 0 },
+    opening: ["message", "call_unsafe"],
+  },
+  two_rounds: { rules: { maxRounds: 2 }, opening: ["message"] },
+};
+
+export interface WorldStep {
+  state: World;
+  /** Null for a move that cannot happen. */
+  decided: Decided | null;
+}
+
+function take(world: World, input: Input | null): WorldStep {
+  if (input === null) return { state: world, decided: null };
+  const events = decide(world.session, input);
+  const session = events.reduce(evolve, world.session);
+  return { state: { session, now: input.now }, decided: { before: world.session, input, events } };
+}
+
+function step(_: Scene, world: World, move: Move): WorldStep {
+  return take(world, inputFor(world, move));
+}
+
+/** From the session's creation to where the scene's traces start. */
+export function openingOf(scene: Scene): { state: World; history: Decided[] } {
+  const { rules, opening } = SCENES[scene];
+  const setup = { model: "model", cwd: "/", system: TEXT, tools: TEXT, settings: TEXT };
+  const config = { model: "model", rules: { ...RULES, ...rules }, tools: TOOLS };
+  const creation: Input = { type: "create", now: 0, name: null, setup, config, message: null };
+
+  let last = take({ session: NEW_SESSION, now: 0 }, creation);
+  const steps = [last];
+  for (const move of opening) {
+    last = step(scene, last.state, move);
+    if (last.decided === null) throw new Error(`the scene ${scene} cannot open: ${move} is impossible`);
+    steps.push(last);
+  }
+  return { state: last.state, history: steps.flatMap(({ decided }) => decided ?? []) };
+}
+
+const stepped = { state: z.custom<World>(), initial: (scene: Scene) => openingOf(scene).state, step };
+
+/** Anything may happen. */
+export const world = machine({ ...stepped, setting: Scene.exclude(["two_rounds"]), event: Move, depth: 3 });
+
+/** Far more than a run of two rounds takes, and less than the depth, so that every trace is tried to its end. */
+export const MOST_REPORTS = 20;
+
+/** Nobody steps in, and effects report in any way and any order. */
+export const unattended = machine({
+  ...stepped,
+  setting: Scene.extract(["two_rounds", "short_of_time"]),
+  event: EffectMove,
+  depth: MOST_REPORTS + 1,
+});
