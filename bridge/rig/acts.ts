@@ -1,0 +1,42 @@
+// What can be done to a session from outside, and what the session does to the outside.
+import type { Outcome, ReplyPart } from "../../engine/providers/types.ts";
+import type { Finish } from "../../model/reply.ts";
+import type { FailureKind } from "../../model/retry.ts";
+import { NO_USAGE } from "../../model/usage.ts";
+
+/** A piece of work goes by its job's id, even while it is still a call. */
+export type Act =
+  | { kind: "prompt" | "send"; text: string }
+  | { kind: "resume" | "cancel" | "command" }
+  | { kind: "outcome"; outcome: Outcome }
+  | { kind: "write"; work: string; text: string }
+  | { kind: "exit"; work: string; code: number }
+  | { kind: "throw"; work: string };
+
+export type Effect =
+  | { kind: "request"; body?: string }
+  | { kind: "abort" }
+  | { kind: "run"; work: string; tool: string }
+  | { kind: "TERM" | "KILL"; work: string };
+
+export const THROWN = "It broke.";
+
+export function reply(parts: ReplyPart[], finish: Finish = "stop"): Act {
+  return { kind: "outcome", outcome: { kind: "reply", parts, finish, usage: NO_USAGE } };
+}
+
+export function say(text: string, finish: Finish = "stop"): Act {
+  return reply([{ type: "text", text }], finish);
+}
+
+export function call(name: string, input: object = {}): ReplyPart {
+  return { type: "tool_call", name, arguments: JSON.stringify(input) };
+}
+
+export function fail(kind: FailureKind, retryAfterMs: number | null = null): Act {
+  const failure = { kind, retryAfterMs, silentMs: 0 };
+  return {
+    kind: "outcome",
+    outcome: { kind: "failure", failure, status: null, message: "No.", usage: NO_USAGE },
+  };
+}

@@ -1,0 +1,32 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { type Link, readJournal } from "../../engine/journal/read.ts";
+import { openSqliteStore } from "../../engine/journal/sqlite.ts";
+import type { Store } from "../../engine/journal/store.ts";
+
+export interface Home {
+  folder: string;
+  store: Store;
+}
+
+/** Lends a real SQLite store in a temporary folder. */
+export async function withHome<Result>(use: (home: Home) => Promise<Result>): Promise<Result> {
+  const folder = mkdtempSync(path.join(tmpdir(), "lawful-bridge-"));
+  const store = await openSqliteStore(folder);
+  try {
+    return await use({ folder, store });
+  } finally {
+    await store.close();
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** A session's records as they are stored, with their chain checked. */
+export async function journalOf({ store }: Home, sessionId: string): Promise<Link[]> {
+  const links: Link[] = [];
+  for (const session of await store.find(sessionId)) {
+    for await (const link of readJournal(store, session)) links.push(link);
+  }
+  return links;
+}

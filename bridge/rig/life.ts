@@ -1,0 +1,195 @@
+// One life of the real engine, from opening a session to dying. It runs Runtime, Effects and Work as they
+// are; only the clock, the provider and what the tools do are in the caller's hands.
+import { newId } from "../../engine/ids.ts";
+import { EMPTY_HEAD } from "../../engine/journal/record.ts";
+import type { Store } from "../../engine/journal/store.ts";
+import type { Observation } from "../../engine/loop/loop.ts";
+import { observeMessage } from "../../engine/loop/observations.ts";
+import { restore } from "../../engine/loop/restore.ts";
+import type { Attempt, Outcome } from "../../engine/providers/types.ts";
+import { setupFrom } from "../../engine/session/plan.ts";
+import { Runtime, Views } from "../../engine/session/runtime.ts";
+import type { SettingsInput } from "../../engine/settings/schema.ts";
+import type { WorkContext } from "../../engine/tools/tool.ts";
+import { NEW_SESSION } from "../../model/session/evolve.ts";
+import { workOf } from "../../model/session/lookup.ts";
+import type { Act, Effect } from "./acts.ts";
+import { HandClock } from "./clock.ts";
+import { eventually, functionGate, type Gate } from "./gate.ts";
+import { planFor } from "./plan.ts";
+import { processGate } from "./process-gate.ts";
+
+export interface LifeParts {
+  id: string;
+  folder: string;
+  store: Store;
+  settings: SettingsInput;
+  /** Whether the bash tool runs real processes. */
+  processes?: boolean;
+  /** Called as each effect starts. */
+  onEffect?(effect: Effect): void;
+}
+
+const CRASH = new Error("the engine was made to crash");
+
+/** SQLite answers at once, so whatever the engine can do without waiting is done by then. */
+const nextTurnOfEventLoop = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
+
+export class Life {
+  readonly clock = new HandClock();
+  /** The work that is running, oldest first. */
+  readonly gates = new Map<string, Gate>();
+  readonly #parts: LifeParts;
+  #runtime: Runtime | undefined;
+  #answer: ((outcome: Outcome) => void) | null = null;
+  #isDead = false;
+
+  constructor(parts: LifeParts) {
+    this.#parts = parts;
+  }
+
+  get runtime(): Runtime {
+    if (this.#runtime === undefined) throw new Error("this life has not begun");
+    return this.#runtime;
+  }
+
+  get isDead(): boolean {
+    return this.#isDead;
+  }
+
+  get requestIsOut(): boolean {
+    return this.#answer !== null;
+  }
+
+  /** Creates the session, or else recovers it from its journal. */
+  async begin(): Promise<void> {
+    const { id, folder, store, settings } = this.#parts;
+    const provider = { send: (attempt: Attempt) => this.#send(attempt), close: () => {} };
+    const plan = planFor(folder, settings, provider, (tool) => (_, context) => this.#run(tool, context));
+    const env = { PATH: process.env.PATH };
+    const host = { home: folder, env, clock: this.clock, happeningsAfter: async () => [] };
+
+    const ownership = await store.own(id);
+    const views = new Views();
+    const [row] = await store.find(id);
+    const from = row
+      ? await restore(store, row, views.see)
+      : { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts: new Map() };
+    this.#runtime = new Runtime({ id, name: null, host, store, ownership, plan, views, from });
+
+    const { setup, config } = plan;
+    if (row) this.#submit(() => ({ type: "open" }));
+    else
+      this.#submit((put) => ({
+        type: "create",
+        name: null,
+        setup: setupFrom(setup, put),
+        config,
+        message: null,
+      }));
+    await this.settle();
+  }
+
+  /** A dead process does nothing, though this one's code runs on for a moment. */
+  #note(effect: Effect): void {
+    if (!this.#isDead) this.#parts.onEffect?.(effect);
+  }
+
+  #send({ body, signal }: Attempt): Promise<Outcome> {
+    this.#note({ kind: "request", body: Buffer.concat(body).toString() });
+    return new Promise((resolve) => {
+      this.#answer = resolve;
+      signal.addEventListener("abort", () => this.#answer === resolve && this.#note({ kind: "abort" }));
+    });
+  }
+
+  #run(tool: string, context: WorkContext): Promise<number | null> {
+    const work = workOf(context.callId);
+    const gate = tool === "bash" && this.#parts.processes ? processGate(context) : functionGate(context);
+    this.gates.set(work, gate);
+    this.#note({ kind: "run", work, tool });
+    context.signal.addEventListener("abort", () => this.#note({ kind: "TERM", work }));
+    context.force.addEventListener("abort", () => this.#note({ kind: "KILL", work }));
+    return gate.ended.finally(() => this.gates.delete(work));
+  }
+
+  /** If the loop halts, `settle` says why. */
+  #submit(observation: Observation): void {
+    this.runtime.loop.submit(observation).catch(() => {});
+  }
+
+  #gate(work: string): Gate {
+    const gate = this.gates.get(work);
+    if (gate === undefined) throw new Error(`${work} is not running`);
+    return gate;
+  }
+
+  /** It does not wait, so that several acts can race. */
+  perform(act: Act): void {
+    switch (act.kind) {
+      case "prompt":
+      case "send":
+        this.#submit(observeMessage(act.text, act.kind === "prompt"));
+        break;
+      case "resume":
+        this.#submit(() => ({ type: "resume", turnId: newId("turn") }));
+        break;
+      case "cancel":
+        this.#submit(() => ({ type: "cancel" }));
+        break;
+      case "command":
+        this.#submit((put) => ({ type: "command", job: newId("job"), arguments: put("{}") }));
+        break;
+      case "outcome":
+        if (this.#answer === null) throw new Error("no request is out");
+        this.#answer(act.outcome);
+        this.#answer = null;
+        break;
+      case "write":
+        this.#gate(act.work).write(act.text);
+        break;
+      case "exit":
+        this.#gate(act.work).exit(act.code);
+        break;
+      case "throw":
+        this.#gate(act.work).throw();
+        break;
+    }
+  }
+
+  /** Waits until nothing more will happen by itself. Throws if the loop has halted for a reason of its own. */
+  async settle(): Promise<void> {
+    const isQuiet = (): boolean => [...this.gates.values()].every((gate) => gate.isQuiet());
+    await nextTurnOfEventLoop();
+    while (!this.#isDead && !isQuiet()) {
+      await eventually("the processes have done as they were told", isQuiet);
+      await nextTurnOfEventLoop();
+    }
+    if (!this.#isDead) this.runtime.assertOpen();
+  }
+
+  /** Each timer on the way rings on time. */
+  async pass(ms: number): Promise<void> {
+    const { clock } = this;
+    const until = clock.monotonic() + ms;
+    while (clock.nextTimer <= until) {
+      clock.slipTo(clock.nextTimer);
+      clock.wakeDue();
+      await this.settle();
+    }
+    clock.slipTo(until);
+  }
+
+  /** From this instant, nothing is recorded and no effect counts. */
+  crash(): void {
+    this.#isDead = true;
+    this.#runtime?.loop.halt(CRASH);
+  }
+
+  /** Crashes, and waits until the next life could begin. */
+  async end(): Promise<void> {
+    const gates = [...this.gates.values()];
+    this.crash();
+    await Promise.all([this.#runtime?.released, ...gates.map((gate) => gate.gone())]);
+  }
+}

@@ -1,0 +1,66 @@
+// A gate that is a real process, run by the real bash tool. It takes its orders from numbered files, and
+// notes TERM without obeying it, so only KILL or an order ends it.
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { bash } from "../../engine/tools/bash.ts";
+import type { WorkContext } from "../../engine/tools/tool.ts";
+import { eventually, type Gate } from "./gate.ts";
+
+function script(name: string): string {
+  return `
+    exec 2>/dev/null
+    trap ': > ${name}.term' TERM
+    echo $$ > ${name}.pid
+    : > ${name}.ready
+    for ((order = 1; ; order++)); do
+      until [ -e ${name}.$order ]; do sleep 0.005; done
+      . ./${name}.$order
+    done`;
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+export function processGate(context: WorkContext): Gate {
+  const file = (suffix: string | number): string => path.join(context.cwd, `${context.callId}.${suffix}`);
+  let [orders, bytesOwed, toldToExit, hasEnded] = [0, 0, false, false];
+  const order = (line: string): void => {
+    writeFileSync(file("draft"), line);
+    renameSync(file("draft"), file(++orders));
+  };
+  const output = (chunk: string | Uint8Array): boolean => {
+    bytesOwed -= Buffer.byteLength(chunk);
+    return context.output(chunk);
+  };
+  const ended = bash.run({ command: script(context.callId) }, { ...context, output }).finally(() => {
+    hasEnded = true;
+  });
+
+  return {
+    ended,
+    write(text) {
+      bytesOwed += Buffer.byteLength(text);
+      order(`printf %s '${text.replaceAll("'", "'\\''")}'`);
+    },
+    exit(code) {
+      toldToExit = true;
+      order(`exit ${code}`);
+    },
+    throw() {
+      throw new Error("a process cannot throw; let it exit, or have it killed");
+    },
+    isQuiet() {
+      if (toldToExit || context.force.aborted) return hasEnded;
+      return bytesOwed === 0 && existsSync(file(context.signal.aborted ? "term" : "ready"));
+    },
+    async gone() {
+      const pid = Number(readFileSync(file("pid"), "utf8"));
+      await eventually(`process ${pid} has died with its engine`, () => hasEnded && !isAlive(pid));
+    },
+  };
+}

@@ -1,0 +1,59 @@
+// Reads the commands of a transcript. docs/bridge.md lists them.
+import * as z from "zod";
+import type { ReplyPart } from "../../engine/providers/types.ts";
+import { Count } from "../../model/count.ts";
+import { FailureKind } from "../../model/retry.ts";
+import { call, fail, reply, say } from "../rig/acts.ts";
+import type { Names } from "./names.ts";
+import type { Command } from "./side.ts";
+
+const count = (word: string | undefined): number => Count.parse(Number(word));
+
+/** "edit", "edit:malformed", "jobs:list" or "jobs:wait:w1". */
+function callFrom(word: string, names: Names): ReplyPart {
+  const [name = "", action, job] = word.split(":");
+  if (action === "malformed") return { type: "tool_call", name, arguments: "{" };
+  return call(name, { action, id: job && names.idOf(job) });
+}
+
+export function commandFrom(line: string, names: Names): Command {
+  const [verb, ...words] = line.split(" ");
+  const [first = "", second] = words;
+  const text = words.join(" ");
+  switch (verb) {
+    case "prompt":
+    case "send":
+      return { kind: verb, text };
+    case "resume":
+    case "cancel":
+    case "command":
+    case "crash":
+      return { kind: verb };
+    case "pass":
+      return { kind: verb, ms: count(first) };
+    case "say":
+      return say(text);
+    case "cut":
+      return say(text, "length");
+    case "refuse":
+      return say(text, "refusal");
+    case "blank":
+      return reply([]);
+    case "call":
+      return reply(words.map((word) => callFrom(word, names)));
+    case "fail":
+      return fail(FailureKind.parse(first), second === undefined ? null : count(second));
+    case "write":
+      return {
+        kind: verb,
+        work: names.idOf(first),
+        text: z.string().parse(JSON.parse(words.slice(1).join(" "))),
+      };
+    case "exit":
+      return { kind: verb, work: names.idOf(first), code: count(second) };
+    case "throw":
+      return { kind: verb, work: names.idOf(first) };
+    default:
+      throw new Error(`"${verb}" is not a command`);
+  }
+}

@@ -1,0 +1,46 @@
+// Puts a side's account into the lines of a transcript.
+import { readable } from "../../engine/journal/texts.ts";
+import type { Event } from "../../model/session/events.ts";
+import type { Effect } from "../rig/acts.ts";
+import type { Entry } from "./side.ts";
+
+/** Random ids, hashes and paths, which differ between any two runs, and what only repeats a command. */
+const LEFT_OUT = new Set([
+  ...["turn_id", "input_message_id", "request", "artifact"],
+  ...["model", "usage", "arguments", "role", "type"],
+]);
+
+/** Whatever is zero, false or empty is left out too. */
+function fieldsOf(value: object): string[] {
+  return Object.entries(value).flatMap(([key, part]) => {
+    const isMessageId = typeof part === "string" && part.startsWith("message_");
+    if (LEFT_OUT.has(key) || isMessageId || !part || /^(\[\]|\{\})$/.test(shown(part))) return [];
+    return part === true ? key : `${key}=${shown(part)}`;
+  });
+}
+
+/** A message is shown as its content. */
+function shown(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(shown).join(" ")}]`;
+  if (typeof value === "object" && value !== null) {
+    return "content" in value ? shown(value.content) : `{${fieldsOf(value).join(" ")}}`;
+  }
+  return /^\w+$/.test(String(value)) ? String(value) : JSON.stringify(value);
+}
+
+function eventLine({ type, rule, data, next }: Event, { texts }: Entry): string {
+  const phase = next.phase === undefined ? [] : [`-> ${next.phase}`];
+  return [`  ${type} (${rule})`, ...fieldsOf(readable(data, texts)), ...phase].join(" ");
+}
+
+function effectLine(effect: Effect): string {
+  return `  ! ${effect.kind}${"work" in effect ? ` ${effect.work}` : ""}`;
+}
+
+export function linesOf(entry: Entry): string[] {
+  return [
+    `at ${entry.input.now}: ${entry.input.type}`,
+    ...entry.events.map((event) => eventLine(event, entry)),
+    ...entry.effects.map(effectLine),
+  ];
+}

@@ -1,0 +1,201 @@
+// The model's account: `decide` and `evolve` alone, with the effects that its events call for. Of the
+// engine it borrows only the making of ids and hashes, and the reading of a call's arguments.
+import { newId } from "../../engine/ids.ts";
+import { type PutText, refTo } from "../../engine/journal/texts.ts";
+import type { Outcome, ReplyPart } from "../../engine/providers/types.ts";
+import { jobs } from "../../engine/tools/jobs.ts";
+import { parseArguments } from "../../engine/tools/tool.ts";
+import { alarmsOf } from "../../model/session/clock.ts";
+import { decide } from "../../model/session/decide.ts";
+import type { Event } from "../../model/session/events.ts";
+import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
+import type { Config, Intent, Report, WorkEnd } from "../../model/session/facts.ts";
+import type { Input, InputOf } from "../../model/session/inputs.ts";
+import { callOf, configOf, limitsOf, workOf } from "../../model/session/lookup.ts";
+import { type Effect, THROWN } from "../rig/acts.ts";
+import type { Command, Entry, Side } from "./side.ts";
+import { reportOn } from "./whole-output.ts";
+
+function intentOf(name: string, text: string): Intent {
+  const input = parseArguments(text);
+  if (input === null) return { kind: "malformed" };
+  return (name === "jobs" && jobs.intent?.(input)) || { kind: "run", narrowTo: null };
+}
+
+/** What an event asks of the world, whether or not it has been done already. */
+function effectsOf({ type, data }: Event, requestIsOut: boolean): Effect[] {
+  const signals = (kind: "TERM" | "KILL", ids: string[]) => ids.map((id) => ({ kind, work: workOf(id) }));
+  switch (type) {
+    case "output.message.started":
+      return [{ kind: "request" }];
+    case "tool.started": {
+      const { id, name } = data.tool_call;
+      return name === "jobs" ? [] : [{ kind: "run", work: workOf(id), tool: name }];
+    }
+    case "job.started":
+      return data.owner === "user" ? [{ kind: "run", work: data.job_id, tool: data.tool_name }] : [];
+    case "turn.stopping":
+      return [...(requestIsOut ? [{ kind: "abort" } as const] : []), ...signals("TERM", data.calls)];
+    case "turn.killing":
+      return signals("KILL", data.calls);
+    case "job.stopping":
+      return signals("TERM", [data.job_id]);
+    case "job.killing":
+      return signals("KILL", [data.job_id]);
+    default:
+      return [];
+  }
+}
+
+export class ModelSide implements Side {
+  readonly #texts = new Map<string, string>();
+  readonly #work = new Map<string, { tool: string; output: string }>();
+  readonly #entries: Entry[] = [];
+  #state = NEW_SESSION;
+  #now = 0;
+  #lastRecordAt = 0;
+
+  constructor(config: Config) {
+    const text = this.#put("");
+    const setup = { model: config.model, cwd: "", system: text, tools: text, settings: text };
+    this.#take({ type: "create", now: 0, name: null, setup, config, message: null });
+    this.#entries.length = 0;
+  }
+
+  readonly #put: PutText = (text) => {
+    const ref = refTo(text);
+    this.#texts.set(ref.$text, text);
+    return ref;
+  };
+
+  #take(input: Input): void {
+    const requestIsOut = typeof this.#state.request?.sentAt === "number";
+    const events = decide(this.#state, input);
+    if (events.length === 0 && input.type === "clock") throw new Error("an alarm decided nothing");
+    if (events.length === 0) return;
+    const effects = events.flatMap((event) => effectsOf(event, requestIsOut));
+    this.#state = events.reduce(evolve, this.#state);
+    this.#lastRecordAt = input.now;
+    this.#entries.push({ input, events, texts: this.#texts, effects });
+
+    for (const effect of effects) {
+      if (effect.kind === "run") this.#work.set(effect.work, { tool: effect.tool, output: "" });
+      // A process cannot ignore KILL, so it needs no command to end it.
+      if (effect.kind === "KILL" && this.#running(effect.work).tool === "bash") {
+        this.#end(effect.work, { kind: "threw", error: this.#put("The command was killed by SIGKILL.") });
+      }
+    }
+  }
+
+  #running(id: string): { tool: string; output: string } {
+    const work = this.#work.get(id);
+    if (work === undefined) throw new Error(`${id} has not run`);
+    return work;
+  }
+
+  #report(id: string): Report {
+    const open = this.#state.jobs[id] ?? this.#state.calls[callOf(id)];
+    if (open === undefined) throw new Error(`${id} is not running`);
+    return reportOn(limitsOf(configOf(this.#state), open), this.#running(id).output, this.#put);
+  }
+
+  #end(work: string, end: WorkEnd): void {
+    this.#take({ type: "end", now: this.#now, work, end, report: this.#report(work) });
+  }
+
+  #pass(ms: number): void {
+    const until = this.#now + ms;
+    for (;;) {
+      const alarms = alarmsOf(this.#state);
+      const now = Math.max(this.#now, Math.min(...alarms.map(({ at }) => at)));
+      if (now > until) break;
+      this.#now = now;
+      const read = alarms.flatMap(({ at, reads }) => (at <= now && reads ? [reads] : []));
+      this.#take({
+        type: "clock",
+        now,
+        reports: Object.fromEntries(read.map((id) => [id, this.#report(id)])),
+      });
+    }
+    this.#now = until;
+  }
+
+  #part(part: ReplyPart): InputOf<"reply">["parts"][number] {
+    if (part.type !== "tool_call") return { type: "text", text: this.#put(part.text) };
+    const intent = intentOf(part.name, part.arguments);
+    return {
+      type: part.type,
+      id: newId("call"),
+      name: part.name,
+      arguments: this.#put(part.arguments),
+      intent,
+    };
+  }
+
+  #inputOf(outcome: Outcome): Input {
+    const request = { sha256: refTo("").$text, bytes: 0, renderer: 1 };
+    const common = { now: this.#now, usage: outcome.usage, request };
+    if (outcome.kind === "failure") {
+      const { failure, status, message } = outcome;
+      return { type: "failure", failure, status, error: this.#put(message), ...common };
+    }
+    const parts = outcome.parts.map((part) => this.#part(part));
+    const blank = outcome.parts.every((part) => part.type !== "text" || part.text.trim() === "");
+    return {
+      type: "reply",
+      id: newId("message"),
+      parts,
+      blank,
+      finish: outcome.finish,
+      promptBytes: 0,
+      ...common,
+    };
+  }
+
+  async obey(command: Command): Promise<Entry[]> {
+    const now = this.#now;
+    switch (command.kind) {
+      case "prompt":
+      case "send": {
+        const message = { id: newId("message"), text: this.#put(command.text) };
+        this.#take({
+          type: "message",
+          now,
+          message,
+          turnId: command.kind === "prompt" ? newId("turn") : null,
+        });
+        break;
+      }
+      case "resume":
+        this.#take({ type: "resume", now, turnId: newId("turn") });
+        break;
+      case "cancel":
+        this.#take({ type: "cancel", now });
+        break;
+      case "command":
+        this.#take({ type: "command", now, job: newId("job"), arguments: this.#put("{}") });
+        break;
+      case "outcome":
+        this.#take(this.#inputOf(command.outcome));
+        break;
+      case "write":
+        this.#running(command.work).output += command.text;
+        break;
+      case "exit":
+        this.#end(command.work, { kind: "returned", exitCode: command.code });
+        break;
+      case "throw":
+        this.#end(command.work, { kind: "threw", error: this.#put(THROWN) });
+        break;
+      case "crash":
+        // The session's clock goes on from its last record.
+        this.#now = this.#lastRecordAt;
+        this.#take({ type: "open", now: this.#now });
+        break;
+    }
+    this.#pass(command.kind === "pass" ? command.ms : 0);
+    return this.#entries.splice(0);
+  }
+
+  async close(): Promise<void> {}
+}

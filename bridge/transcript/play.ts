@@ -1,0 +1,31 @@
+// Runs a transcript's commands through one side, and writes the transcript again with what they led to.
+import type { SettingsInput } from "../../engine/settings/schema.ts";
+import { commandFrom } from "./commands.ts";
+import { linesOf } from "./lines.ts";
+import { Names } from "./names.ts";
+import type { Side } from "./side.ts";
+
+const SETTINGS = /^settings (.*)$/m;
+const INDENT = "    ";
+
+export async function play(
+  transcript: string,
+  open: (settings: SettingsInput) => Promise<Side>,
+): Promise<string> {
+  const side = await open(JSON.parse(SETTINGS.exec(transcript)?.[1] ?? "{}") as SettingsInput);
+  const names = new Names();
+  const written: string[] = [];
+  try {
+    for (const line of transcript.split("\n").filter((line) => !line.startsWith(" "))) {
+      written.push(line);
+      if (line === "" || line.startsWith("#") || SETTINGS.test(line)) continue;
+      const entries = await side.obey(commandFrom(line, names));
+      written.push(...entries.flatMap(linesOf).map((told) => INDENT + names.shorten(told)));
+    }
+  } catch (error) {
+    throw new Error(`the transcript stopped here:\n${written.slice(-12).join("\n")}`, { cause: error });
+  } finally {
+    await side.close();
+  }
+  return written.join("\n");
+}

@@ -1,0 +1,21 @@
+// A transcript is run through two sides, the model and the engine, which must give the same account.
+import type { Texts } from "../../engine/journal/texts.ts";
+import type { Event } from "../../model/session/events.ts";
+import type { Input } from "../../model/session/inputs.ts";
+import type { Act, Effect } from "../rig/acts.ts";
+
+export type Command = Act | { kind: "pass"; ms: number } | { kind: "crash" };
+
+/** One record, and the effects that followed it. */
+export interface Entry {
+  input: Input;
+  events: Event[];
+  texts: Texts;
+  effects: Effect[];
+}
+
+export interface Side {
+  /** Resolves to all that the command led to. */
+  obey(command: Command): Promise<Entry[]>;
+  close(): Promise<void>;
+}
