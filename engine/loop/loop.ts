@@ -67,6 +67,7 @@ export class Loop {
   #head: Head;
   #texts: Texts;
   #turning = false;
+  #hasTakenInput = false;
   #cancelTimer: (() => void) | undefined;
   #halted: { error: unknown } | null = null;
 
@@ -114,7 +115,8 @@ export class Loop {
     try {
       while (this.#halted === null) {
         const now = this.#now();
-        const alarms = alarmsOf(this.#state);
+        // A restored state's alarms are for work that died with its last owner. The first input clears them.
+        const alarms = this.#hasTakenInput ? alarmsOf(this.#state) : [];
         const due = alarms.filter(({ at }) => at <= now);
         const [pending] = this.#pending;
         // Alarms go first, so that no stream of inputs can put off a deadline.
@@ -126,6 +128,7 @@ export class Loop {
         } else if (pending !== undefined) {
           pending.resolve(await this.#step(pending.observe, now, pending.consumes));
           this.#pending.shift();
+          this.#hasTakenInput = true;
         } else {
           if (alarms.length > 0) this.#sleep(Math.min(...alarms.map(({ at }) => at)) - now);
           return;
