@@ -1,7 +1,9 @@
 // Promises that span rules, checked on `decide` over every trace up to a bound. Each law that forbids
 // something is followed by one that demands something, so that rules which did nothing would fail.
+import * as z from "zod";
 import { Count } from "../model/count.ts";
 import { decide } from "../model/session/decide.ts";
+import { configOf } from "../model/session/lookup.ts";
 import { isOpen } from "../model/turn.ts";
 import { invariant } from "./law.ts";
 import {
@@ -19,8 +21,8 @@ import {
 } from "./session/job-monitors.ts";
 import { monitored } from "./session/monitored.ts";
 import { awaitsReport, clockAt, nextAlarm } from "./session/moves.ts";
-import { mailIsDelivered, roundsAreUsedUp, roundsStayInBound } from "./session/turn-monitors.ts";
-import { MOST_REPORTS, unattended, world } from "./session/world.ts";
+import { mailIsDelivered, roundsAreUsedUp, roundsStayInBound, startsRound } from "./session/turn-monitors.ts";
+import { REPORTS_IN_A_ROUND, unattended, world } from "./session/world.ts";
 
 export const no_request_with_unanswered_call = invariant(
   world,
@@ -36,13 +38,17 @@ export const open_turn_awaits_something = invariant(world, {
 });
 
 export const every_run_ends = invariant(unattended, {
-  says: "provided that effects report, a run ends after a bounded number of reports, whatever the model replies",
-  ghost: Count,
-  start: () => 0,
+  says: "provided that effects report, a run ends whatever the model replies: its rounds are few, and each is short",
+  ghost: z.strictObject({ rounds: Count, reports: Count }),
+  start: () => ({ rounds: 0, reports: 0 }),
   given: ({ state }) => isOpen(state.session.phase),
-  track: ({ ghost: reports }) => reports + 1,
-  holds: ({ state: { session }, ghost: reports }) =>
-    !isOpen(session.phase) || (awaitsReport(session) && reports < MOST_REPORTS),
+  track: ({ ghost: { rounds, reports }, step }) =>
+    step.decided?.events.some(startsRound)
+      ? { rounds: rounds + 1, reports: 0 }
+      : { rounds, reports: reports + 1 },
+  holds: ({ state: { session }, ghost: { rounds, reports } }) =>
+    !isOpen(session.phase) ||
+    (awaitsReport(session) && rounds <= configOf(session).rules.maxRounds && reports < REPORTS_IN_A_ROUND),
 });
 
 export const no_unsafe_call_starts_twice = invariant(

@@ -35,9 +35,13 @@ export const mailIsDelivered: Monitor<{ sequence: number; job: string | null }[]
   },
 };
 
-function roundsAfter(rounds: number, { type, data }: Event): number {
-  if (type === "turn.started" || type === "turn.resumed") return 0;
-  return type === "output.message.started" && data.attempt === 1 ? rounds + 1 : rounds;
+export function startsRound({ type, data }: Event): boolean {
+  return type === "output.message.started" && data.attempt === 1;
+}
+
+function roundsAfter(rounds: number, event: Event): number {
+  if (event.type === "turn.started" || event.type === "turn.resumed") return 0;
+  return startsRound(event) ? rounds + 1 : rounds;
 }
 
 export const roundsStayInBound: Monitor<number> = {

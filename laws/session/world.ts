@@ -93,13 +93,14 @@ const stepped = { state: z.custom<World>(), initial: (scene: Scene) => openingOf
 /** Anything may happen. */
 export const world = machine({ ...stepped, setting: Scene.exclude(["two_rounds"]), event: Move, depth: 3 });
 
-/** Far more than a run of two rounds takes, and less than the depth, so that every trace is tried to its end. */
-export const MOST_REPORTS = 20;
+/** More than a round of these scenes can take, with its retry, its batch and its jobs. */
+export const REPORTS_IN_A_ROUND = 10;
 
 /** Nobody steps in, and effects report in any way and any order. */
 export const unattended = machine({
   ...stepped,
   setting: Scene.extract(["two_rounds", "short_of_time"]),
   event: EffectMove,
-  depth: MOST_REPORTS + 1,
+  // Past what three rounds and the rest of an opening can take, so every trace is tried to its end.
+  depth: 4 * (REPORTS_IN_A_ROUND + 1),
 });
