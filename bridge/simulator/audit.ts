@@ -1,0 +1,26 @@
+// What must be true of the journal that a simulated run leaves.
+import { replay } from "../../engine/audit/replay.ts";
+import type { Link } from "../../engine/journal/read.ts";
+import { happeningsOf } from "../../engine/journal/record.ts";
+import { checkRecord, NEW_TRACE } from "../../laws/session/trace.ts";
+
+async function* streamed(links: Link[]): AsyncGenerator<Link> {
+  yield* links;
+}
+
+/** `posted` are the texts that were left in the inbox, each different. */
+export async function complaintsAbout(links: Link[], posted: string[]): Promise<string[]> {
+  const { breaks } = links.map(({ record }) => record).reduce(checkRecord, NEW_TRACE);
+  const { findings } = await replay(streamed(links));
+  const messages = links
+    .flatMap(({ record, after, texts }) => happeningsOf(record, after.sequence, texts))
+    .flatMap(({ type, data }) => (type === "input.message" ? data.message.content : []));
+  const timesRecorded = (text: string): number => messages.filter((part) => part.text === text).length;
+  return [
+    ...breaks.map(({ law, sequence }) => `${law} broke at event ${sequence}`),
+    ...findings.map(({ sequence, message }) => `replay differs at event ${sequence}: ${message}`),
+    ...posted.flatMap((text) =>
+      timesRecorded(text) === 1 ? [] : `a posted message was recorded ${timesRecorded(text)} times`,
+    ),
+  ];
+}

@@ -1,0 +1,146 @@
+// One simulated run: a seed's scenario with crashes, then calm until the turn is answered, then the checks.
+import type Database from "better-sqlite3";
+import { newId } from "../../engine/ids.ts";
+import type { Link } from "../../engine/journal/read.ts";
+import type { SettingsInput } from "../../engine/settings/schema.ts";
+import type { Effect } from "../rig/acts.ts";
+import { type Home, journalOf } from "../rig/home.ts";
+import { Life } from "../rig/life.ts";
+import { withCommit } from "../rig/store.ts";
+import { complaintsAbout } from "./audit.ts";
+import { Dice } from "./dice.ts";
+import { helpfulStep, type Step, settingsFrom, someStep } from "./scenario.ts";
+import { Witness } from "./witness.ts";
+
+const SCENARIO_STEPS = 14;
+const MOST_STEPS_TO_FINISH = 100;
+
+/** After the first crash, each later point has this chance in which to crash too, so recovery is hit as well. */
+const LATER_CRASH_ODDS = 20;
+
+export type Point = `${"before" | "after"} ${"commit" | Effect["kind"]}`;
+
+export interface RunOrder {
+  home: Home;
+  reader: Database.Database;
+  seed: number;
+  /** The number of the point at which to crash first, from 1. Null for a run without faults. */
+  crashAt: number | null;
+}
+
+export class Run {
+  /** The points that were passed while a crash was possible, and those at which one came. */
+  readonly points: Point[] = [];
+  readonly crashes: Point[] = [];
+  readonly #order: RunOrder;
+  readonly #id = newId("session");
+  readonly #dice: Dice;
+  readonly #crashDice: Dice;
+  readonly #settings: SettingsInput;
+  readonly #witness: Witness;
+  readonly #posted: string[] = [];
+  #life: Life;
+  #isCalm = false;
+
+  constructor(order: RunOrder) {
+    this.#order = order;
+    this.#dice = new Dice(`${order.seed}`);
+    this.#crashDice = new Dice(`${order.seed} ${order.crashAt}`);
+    this.#settings = settingsFrom(this.#dice);
+    this.#witness = new Witness(order.reader, this.#id);
+    this.#life = this.#newLife();
+  }
+
+  /** Whether the engine lives through this point. */
+  #survives(point: Point): boolean {
+    if (this.#life.isDead || this.#isCalm) return !this.#life.isDead;
+    const isChosen = this.points.push(point) === this.#order.crashAt;
+    if (!isChosen && !(this.crashes.length > 0 && this.#crashDice.oneIn(LATER_CRASH_ODDS))) return true;
+    this.crashes.push(point);
+    this.#life.crash();
+    return false;
+  }
+
+  #newLife(): Life {
+    const { folder, store } = this.#order.home;
+    return new Life({
+      id: this.#id,
+      folder,
+      settings: this.#settings,
+      store: withCommit(store, async (appends) => {
+        if (!this.#survives("before commit")) throw new Error("crashed before the commit");
+        await store.commit(appends);
+        if (!this.#survives("after commit")) throw new Error("crashed after the commit");
+      }),
+      onEffect: (effect) => {
+        if (!this.#survives(`before ${effect.kind}`)) return;
+        this.#witness.see(effect);
+        this.#survives(`after ${effect.kind}`);
+      },
+    });
+  }
+
+  async #settle(): Promise<void> {
+    await this.#life.settle();
+    while (this.#life.isDead) {
+      await this.#life.end();
+      this.#life = this.#newLife();
+      await this.#life.begin();
+      await this.#life.runtime.inbox.read();
+      await this.#life.settle();
+    }
+  }
+
+  async #take(step: Step): Promise<void> {
+    const life = this.#life;
+    if (step.kind === "ring") {
+      life.clock.slipTo(life.clock.nextTimer + step.lateMs);
+      life.clock.wakeDue();
+    } else if (step.kind === "post") {
+      const text = `Note ${this.#posted.length}.`;
+      this.#posted.push(text);
+      await this.#order.home.store.post(this.#id, { key: text, text });
+      await life.runtime.inbox.read();
+    } else {
+      life.perform(step);
+    }
+  }
+
+  async #weather(): Promise<void> {
+    await this.#life.begin();
+    await this.#settle();
+    for (let count = 0; count < SCENARIO_STEPS; count++) {
+      await this.#take(someStep(this.#life, this.#dice));
+      // Now and then the next step comes while this one is still being committed.
+      if (this.#life.isDead || !this.#dice.oneIn(5)) await this.#settle();
+    }
+    await this.#settle();
+  }
+
+  async #finish(): Promise<void> {
+    this.#isCalm = true;
+    for (let count = 0; count < MOST_STEPS_TO_FINISH; count++) {
+      const step = helpfulStep(this.#life);
+      if (step === null) return;
+      await this.#take(step);
+      await this.#settle();
+    }
+    throw new Error(`the run had not finished ${MOST_STEPS_TO_FINISH} steps after the faults stopped`);
+  }
+
+  /** Resolves to the journal, or rejects with all that was wrong. */
+  async play(): Promise<Link[]> {
+    const { complaints } = this.#witness;
+    try {
+      await this.#weather();
+      await this.#finish();
+    } catch (error) {
+      complaints.push(String(error));
+    }
+    await this.#life.end();
+    const links = await journalOf(this.#order.home, this.#id);
+    complaints.push(...(await complaintsAbout(links, this.#posted)));
+    if (complaints.length > 0) throw new Error([...new Set(complaints)].join("; "));
+    return links;
+  }
+}

@@ -1,0 +1,73 @@
+// What the user, the provider and the tools do in a simulated run.
+import type { ReplyPart } from "../../engine/providers/types.ts";
+import type { SettingsInput } from "../../engine/settings/schema.ts";
+import { isOpen } from "../../model/turn.ts";
+import { type Act, call, fail, reply, say } from "../rig/acts.ts";
+import type { Life } from "../rig/life.ts";
+import type { Dice } from "./dice.ts";
+
+/** Zero is among the times, since an alarm is then due in the very record that sets it. */
+export function settingsFrom(dice: Dice): SettingsInput {
+  return {
+    toolBlockingBudgetMs: dice.pick([0, 50, 50]),
+    killGraceMs: dice.pick([0, 30, 80]),
+    jobWaitMs: dice.pick([0, 200, 200]),
+    maxRounds: dice.pick([2, 5, 50]),
+    timeoutMs: dice.pick([null, null, 120, 1500]),
+    retryDeadlineMs: dice.pick([0, 5000, 5000]),
+    truncation: { bytes: 16 },
+  };
+}
+
+function someCall(life: Life, dice: Dice): ReplyPart {
+  const tool = dice.pick(["deploy", "deploy", "search", "search", "edit", "jobs", "jobs", "nonesuch"]);
+  if (dice.oneIn(12)) return { type: "tool_call", name: tool, arguments: "{" };
+  if (tool !== "jobs") return call(tool);
+  const id = dice.pick([null, ...life.gates.keys()]);
+  return call(tool, { action: dice.pick(["list", "wait", "wait", "cancel", "cancel", "invalid"]), id });
+}
+
+function someOutcome(life: Life, dice: Dice): Act {
+  if (!dice.oneIn(3)) return reply(Array.from({ length: 1 + dice.below(3) }, () => someCall(life, dice)));
+  const answers = [say("Done."), say("Done."), say("And", "length"), say("No.", "refusal"), reply([])];
+  return dice.pick([...answers, fail("server"), fail("rate_limit", 2000), fail("auth")]);
+}
+
+export type Step =
+  | Act
+  /** A message through the durable inbox. */
+  | { kind: "post" }
+  /** Time moves to the next timer and this far past it. */
+  | { kind: "ring"; lateMs: number };
+
+export function someStep(life: Life, dice: Dice): Step {
+  const prompt: Act = { kind: "prompt", text: "Go." };
+  if (!isOpen(life.runtime.loop.state.phase) && !dice.oneIn(4))
+    return dice.pick([prompt, { kind: "resume" }]);
+
+  const reports: Step[] = [];
+  if (life.requestIsOut) reports.push(someOutcome(life, dice), someOutcome(life, dice));
+  if (life.clock.nextTimer < Infinity) reports.push({ kind: "ring", lateMs: dice.pick([0, 0, 100]) });
+  if (life.gates.size > 0) {
+    const work = dice.pick([...life.gates.keys()]);
+    const ends: Act[] = [
+      { kind: "exit", work, code: dice.below(2) },
+      { kind: "throw", work },
+    ];
+    reports.push(dice.pick<Act>([...ends, { kind: "write", work, text: "a line\n".repeat(dice.below(5)) }]));
+  }
+  if (reports.length > 0 && !dice.oneIn(5)) return dice.pick(reports);
+  return dice.pick<Step>([prompt, { kind: "post" }, { kind: "command" }, { kind: "cancel" }]);
+}
+
+/** The step of a world in which nothing goes wrong any more. Null once the turn is answered and all work is over. */
+export function helpfulStep(life: Life): Step | null {
+  const { phase, jobs } = life.runtime.loop.state;
+  const [work] = life.gates.keys();
+  if (work !== undefined) return { kind: "exit", work, code: 0 };
+  if (life.requestIsOut) return say("Done.");
+  if (life.clock.nextTimer < Infinity) return { kind: "ring", lateMs: 0 };
+  if (isOpen(phase) || Object.keys(jobs).length > 0) throw new Error(`the session is stuck while ${phase}`);
+  if (phase === "answered") return null;
+  return phase === "idle" ? { kind: "prompt", text: "Go." } : { kind: "resume" };
+}

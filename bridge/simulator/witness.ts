@@ -1,0 +1,72 @@
+// Watches from the effects' side, where the journal's own account cannot vouch for itself.
+import type Database from "better-sqlite3";
+import type { JournalRecord } from "../../engine/journal/record.ts";
+import type { Event } from "../../model/session/events.ts";
+import { callOf } from "../../model/session/lookup.ts";
+import type { Effect } from "../rig/acts.ts";
+
+const LAST_RECORD = `
+  SELECT body FROM records WHERE session = (SELECT number FROM sessions WHERE id = ?)
+  ORDER BY sequence DESC LIMIT 1`;
+
+/** The only tool of the rig that may run twice. */
+const HARMLESS = "search";
+
+function callsFor({ type, data }: Event, effect: Effect): boolean {
+  switch (effect.kind) {
+    case "request":
+      return type === "output.message.started";
+    case "abort":
+      return type === "turn.stopping";
+    case "run":
+      if (type === "tool.started") return data.tool_call.id === callOf(effect.work);
+      return type === "job.started" && data.job_id === effect.work;
+    case "TERM":
+      if (type === "turn.stopping") return data.calls.includes(callOf(effect.work));
+      return type === "job.stopping" && data.job_id === effect.work;
+    case "KILL":
+      if (type === "turn.killing") return data.calls.includes(callOf(effect.work));
+      return type === "job.killing" && data.job_id === effect.work;
+  }
+}
+
+interface WireMessage {
+  tool_calls?: { id: string }[];
+  tool_call_id?: string;
+}
+
+/** Whether each call in a request is followed at once by its result. */
+function isPaired(body: string): boolean {
+  const owed: string[] = [];
+  for (const message of (JSON.parse(body) as { messages: WireMessage[] }).messages) {
+    if (message.tool_call_id !== owed.shift()) return false;
+    owed.push(...(message.tool_calls ?? []).map(({ id }) => id));
+  }
+  return owed.length === 0;
+}
+
+export class Witness {
+  readonly complaints: string[] = [];
+  readonly #ran = new Set<string>();
+  readonly #lastRecord: () => string | undefined;
+
+  /** `reader` is a connection of its own, which sees only what has been committed. */
+  constructor(reader: Database.Database, sessionId: string) {
+    const statement = reader.prepare<[string], string>(LAST_RECORD).pluck();
+    this.#lastRecord = () => statement.get(sessionId);
+  }
+
+  see(effect: Effect): void {
+    const body = this.#lastRecord();
+    const events = body === undefined ? [] : (JSON.parse(body) as JournalRecord).events;
+    if (!events.some((event) => callsFor(event, effect))) {
+      this.complaints.push(`an effect (${effect.kind}) started before its commit`);
+    }
+    if (effect.kind === "request" && !isPaired(effect.body ?? "")) {
+      this.complaints.push("a request held a call without its result");
+    }
+    if (effect.kind !== "run" || effect.tool === HARMLESS) return;
+    if (this.#ran.has(effect.work)) this.complaints.push(`an unsafe call (${effect.tool}) ran twice`);
+    this.#ran.add(effect.work);
+  }
+}
