@@ -1,5 +1,6 @@
+import { initialTransition } from "xstate";
 import * as z from "zod";
-import { isOpen, isWorking, Phase, TurnEvent, turnStep } from "../model/turn.ts";
+import { isOpen, isWorking, Phase, TurnEvent, turnChart, turnStep } from "../model/turn.ts";
 import { invariant, law, machine } from "./law.ts";
 
 const OUTCOMES: Phase[] = ["answered", "failed", "limit", "cancelled"];
@@ -112,4 +113,17 @@ export const turn_accepts_every_verdict = law({
   forAll: { phase: Phase, event: TurnEvent },
   given: ({ phase, event }) => MUST_ACCEPT[phase]?.includes(event) ?? false,
   holds: ({ phase, event }) => ![null, phase].includes(turnStep(phase, event)),
+});
+
+export const turn_starts_idle = law({
+  says: "a session begins with no turn",
+  forAll: {},
+  holds: () => initialTransition(turnChart)[0].value === "idle",
+});
+
+export const turn_stops_one_way = law({
+  says: "a stop, from wherever it is accepted, leads to stopping",
+  forAll: { phase: Phase },
+  given: ({ phase }) => turnStep(phase, "STOP") !== null,
+  holds: ({ phase }) => turnStep(phase, "STOP") === "stopping",
 });

@@ -5,6 +5,7 @@ import {
   keepLine,
   Limits,
   LineRun,
+  MAX_WINDOW_BYTES,
   NO_LINES,
   noticeOf,
   OutputFacts,
@@ -162,4 +163,16 @@ export const bound_notice_exact = law({
       output.bytes - notice.unsaved_bytes === Math.min(saved, output.bytes)
     );
   },
+});
+
+export const bound_drops_only_real_lines = law({
+  says: "no more lines are dropped than were produced",
+  forAll: { limits: Limits, output: OutputFacts },
+  holds: ({ limits, output }) => windowOf(limits, output).droppedLines <= output.lines,
+});
+
+export const bound_has_a_ceiling = law({
+  says: "a window may have up to 128 MiB, and no limits allow more",
+  forAll: { limits: Limits, output: OutputFacts },
+  holds: ({ limits, output }) => windowOf(limits, output).keptBytes <= 2 ** 27 && MAX_WINDOW_BYTES >= 2 ** 27,
 });

@@ -1,6 +1,6 @@
 // Routes the calls of a batch through the batch, tool-call and wait rules.
 import { callTurn } from "../batch.ts";
-import { callOpen, callStep, NO_PROGRESS, type Settle } from "../tool-call.ts";
+import { afterCrash, callOpen, callStep, NO_PROGRESS, type Settle } from "../tool-call.ts";
 import { waitPoll } from "../wait.ts";
 import type { Decision } from "./decision.ts";
 import type { Report, WorkEnd } from "./facts.ts";
@@ -42,6 +42,12 @@ function admitCall(decision: Decision, id: string, call: OpenCall, ahead: Ahead)
   if (traits === undefined || call.intent.kind === "malformed") {
     const cause = traits === undefined ? "unknown_tool" : "malformed_arguments";
     settleCall(decision, id, "batch", { ...NO_RESULT, success: false, status: "failed", cause });
+    return;
+  }
+
+  // The program that reopened the session may no longer call the tool safe.
+  if (call.attempts > 0 && afterCrash(traits.replay, false) === "interrupted") {
+    settleCall(decision, id, "tool-call", { ...NO_RESULT, success: false, status: "interrupted" });
     return;
   }
 

@@ -1,2 +1,8 @@
 /** The mutants that no law can tell from the rule, each with the reason. */
-export const EQUIVALENT: Record<string, string> = {};
+export const EQUIVALENT: Record<string, string> = {
+  "next-move outOfTime: false -> true": "whether a wait detaches does not depend on whether its end is ready",
+  "retry retryStep: 0 -> 1 (3)":
+    "it stands for a missing Retry-After, and the backoff is never under 1,000 ms",
+  'turn turnChart: "turn" -> "idle"': "it is the chart's name, which no transition uses",
+  "turn turnStep: !consulted.has(key) -> true": "it only turns off a cache of the chart's own answers",
+};
