@@ -85,7 +85,7 @@ export const job_end_is_told_at_most_once = invariant(
 export const job_end_is_told = invariant(
   world,
   monitored(
-    "the end of the model's job is mailed or handed over, unless it cancelled the job",
+    "the end of the model's job is mailed or handed over, unless it cancelled the job or a rewind removed it",
     toldUnlessCancelled,
   ),
 );

@@ -7,6 +7,7 @@ export * from "./mail.ts";
 export * from "./next-move.ts";
 export * from "./reply.ts";
 export * from "./retry.ts";
+export * from "./rewind.ts";
 export * from "./stop.ts";
 export * from "./stream.ts";
 export * from "./stream-guard.ts";

@@ -16,13 +16,14 @@ export const JobNews = z.strictObject({
   owner: JobOwner,
   /** A call of the jobs tool was waiting, and got the result. */
   taken: z.boolean(),
-  cancelledByModel: z.boolean(),
+  /** The model cancelled it, or a rewind took it out of the conversation. */
+  dismissed: z.boolean(),
   mailWaiting: Count,
 });
 export type JobNews = z.infer<typeof JobNews>;
 
 /** The model's own jobs are bounded in number, so their ends always find room. */
 export function endIsMailed(news: JobNews): boolean {
-  if (news.taken || news.cancelledByModel) return false;
+  if (news.taken || news.dismissed) return false;
   return news.owner === "model" || hasRoomForMail(news.mailWaiting);
 }

@@ -2,7 +2,7 @@
 import type { Event } from "../../model/session/events.ts";
 import { callOf, configOf, traitsOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/state.ts";
-import { BROKEN, endsTurn, type Monitor, without } from "./monitor.ts";
+import { BROKEN, endsTurn, type Monitor, restoredBy, without } from "./monitor.ts";
 
 function callsMadeIn(event: Event): string[] {
   if (event.type !== "output.message.completed") return [];
@@ -12,7 +12,7 @@ function callsMadeIn(event: Event): string[] {
 /** The calls that have no result yet, after this event. */
 function unanswered(calls: string[], event: Event): string[] {
   if (event.type === "tool.completed") return calls.filter((id) => id !== event.data.tool_call_id);
-  return [...calls, ...callsMadeIn(event)];
+  return restoredBy(event)?.calls ?? [...calls, ...callsMadeIn(event)];
 }
 
 /** Breaks at an event that is `forbidden` while a call has no result. */
@@ -31,6 +31,8 @@ function isSafe(state: SessionState, tool: string): boolean {
 export const unsafeStartsOnce: Monitor<string[]> = {
   start: [],
   see(mayStart, event, before) {
+    // A call that a rewind brings back may have run since, so it never starts.
+    if (restoredBy(event) !== null) return [];
     if (event.type !== "tool.started") return unanswered(mayStart, event);
     const { id, name } = event.data.tool_call;
     if (!mayStart.includes(id)) return BROKEN;
@@ -41,7 +43,7 @@ export const unsafeStartsOnce: Monitor<string[]> = {
 export const safeCallSurvives: Monitor<null> = {
   start: null,
   see(_, { type, data }, before) {
-    const givenUp = type === "tool.completed" && data.status === "interrupted";
+    const givenUp = type === "tool.completed" && data.status === "interrupted" && data.cause !== "rewound";
     return givenUp && isSafe(before, data.tool_name) && before.phase !== "stopping" ? BROKEN : null;
   },
 };
@@ -51,6 +53,8 @@ type Attempts = Record<string, "made" | "running" | "cut_short">;
 export const settlesOnce: Monitor<Attempts> = {
   start: {},
   see(calls, event) {
+    const restored = restoredBy(event);
+    if (restored !== null) return Object.fromEntries(restored.calls.map((id) => [id, "running"]));
     switch (event.type) {
       case "tool.started": {
         const { tool_call, rerun } = event.data;

@@ -2,7 +2,7 @@
 import type { Event } from "../../model/session/events.ts";
 import { configOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/state.ts";
-import { BROKEN, endsTurn, type Monitor, without } from "./monitor.ts";
+import { BROKEN, endsTurn, type Monitor, restoredBy, without } from "./monitor.ts";
 
 export const endsOnce: Monitor<string[]> = {
   start: [],
@@ -16,6 +16,8 @@ export const endsOnce: Monitor<string[]> = {
         return open.includes(data.job_id) ? open : BROKEN;
       case "job.ended":
         return open.includes(data.job_id) ? open.filter((id) => id !== data.job_id) : BROKEN;
+      case "session.forked":
+        return [];
       default:
         return open;
     }
@@ -40,6 +42,12 @@ export const toldAtMostOnce: Monitor<Record<string, number | null>> = {
   start: {},
   see(untold, event, before) {
     const { type, data } = event;
+    const restored = restoredBy(event)?.mail.flatMap(([sequence, letter]) =>
+      letter.kind === "job" ? [[letter.id, sequence]] : [],
+    );
+    if (restored !== undefined) return Object.fromEntries(restored);
+    if (type === "job.recalled")
+      return data.job_id in untold ? BROKEN : { ...untold, [data.job_id]: before.sequence + 1 };
     if (type === "job.ended") return { ...untold, [data.job_id]: data.mailed ? before.sequence + 1 : null };
     if (type === "output.message.started") {
       const letters = data.delivered.flatMap((sequence) => before.mail[sequence] ?? []);
@@ -56,8 +64,13 @@ export const toldAtMostOnce: Monitor<Record<string, number | null>> = {
 
 export const toldUnlessCancelled: Monitor<Record<string, "cancelled" | "owed">> = {
   start: {},
-  see(jobs, event) {
+  see(jobs, event, _, input) {
     const { type, data } = event;
+    if (type === "session.forked") return {};
+    if (type === "session.rewound" && input.type === "rewind") {
+      const unknown = Object.keys(event.next.jobs ?? {}).filter((id) => !input.past.knownJobs.includes(id));
+      return Object.fromEntries(unknown.map((id) => [id, "cancelled"]));
+    }
     if (type === "job.stopping" && data.reason === "model") return { ...jobs, [data.job_id]: "cancelled" };
     if (type === "job.ended") {
       const isOwed = data.owner === "model" && !data.mailed && jobs[data.job_id] !== "cancelled";
@@ -81,6 +94,7 @@ function forcedBy({ type, data }: Event): string | undefined {
 
 function gracesAfter(graces: Graces, event: Event, before: SessionState, now: number): Graces {
   const { type, data } = event;
+  if (type === "session.forked") return {};
   if (type === "job.stopping" || type === "turn.stopping") {
     const grace = { until: now + configOf(before).rules.killGraceMs, askedAfter: before.sequence };
     return { ...graces, [type === "job.stopping" ? data.job_id : TURN]: grace };

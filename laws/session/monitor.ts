@@ -3,7 +3,7 @@
 import type { Event } from "../../model/session/events.ts";
 import { evolve } from "../../model/session/evolve.ts";
 import type { Input } from "../../model/session/inputs.ts";
-import type { SessionState } from "../../model/session/state.ts";
+import type { Letter, SessionState } from "../../model/session/state.ts";
 
 export const BROKEN = "broken";
 export type Broken = typeof BROKEN;
@@ -46,4 +46,13 @@ export function without<Value>(table: Record<string, Value>, key: string): Recor
 
 export function endsTurn({ type }: Event): boolean {
   return ["turn.completed", "turn.failed", "turn.limited", "turn.cancelled"].includes(type);
+}
+
+/** The calls and the mail that a rewind or a fork brings back, or null for any other event. */
+export function restoredBy({ type, next }: Event): { calls: string[]; mail: [number, Letter][] } | null {
+  if (type !== "session.rewound" && type !== "session.forked") return null;
+  const mail = Object.entries(next.mail ?? {}).flatMap(([sequence, letter]): [number, Letter][] =>
+    letter ? [[Number(sequence), letter]] : [],
+  );
+  return { calls: Object.keys(next.calls ?? {}).filter((id) => next.calls?.[id]), mail };
 }

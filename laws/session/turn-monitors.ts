@@ -3,13 +3,21 @@ import type { Event } from "../../model/session/events.ts";
 import { configOf } from "../../model/session/lookup.ts";
 import { same } from "../law.ts";
 import { endHandedOver } from "./job-monitors.ts";
-import { BROKEN, type Monitor } from "./monitor.ts";
+import { BROKEN, type Monitor, restoredBy } from "./monitor.ts";
 
 export const mailIsDelivered: Monitor<{ sequence: number; job: string | null }[]> = {
   start: [],
   see(waiting, event, before) {
     const sequence = before.sequence + 1;
+    const restored = restoredBy(event)?.mail;
+    if (restored)
+      return restored.map(([at, letter]) => ({
+        sequence: at,
+        job: letter.kind === "job" ? letter.id : null,
+      }));
     switch (event.type) {
+      case "job.recalled":
+        return [...waiting, { sequence, job: event.data.job_id }];
       case "input.message":
       case "input.reminder":
         return [...waiting, { sequence, job: null }];

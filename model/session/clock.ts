@@ -52,6 +52,7 @@ export function alarmsOf(state: SessionState): Alarm[] {
   if (state.phase === "waiting_for_jobs")
     after({ since: state.waitingSince, budgetMs: config.rules.jobWaitMs });
   after(graceOf(state.stopping?.stop));
+  after(state.rewinding && blockingWait(config, state.rewinding.since));
   for (const call of blockedCalls(state))
     after(blockingWait(config, call.startedAt), workAwaitedBy(state, call));
   for (const [id, open] of Object.entries(state.jobs)) {

@@ -4,11 +4,12 @@ import { takeClock } from "./clock.ts";
 import { Decision } from "./decision.ts";
 import { stopTurn } from "./ending.ts";
 import type { Event } from "./events.ts";
-import type { Input, InputOf } from "./inputs.ts";
+import type { Input, InputOf, SetUp } from "./inputs.ts";
 import { endJob, startCommand, stopJob } from "./jobs.ts";
 import { callOf, modelJobs, startedCalls } from "./lookup.ts";
 import { recover } from "./recovery.ts";
 import { takeFailure, takeReply } from "./requests.ts";
+import { fork, leave, pollRewind, rewind } from "./rewinding.ts";
 import type { SessionState } from "./state.ts";
 import { advance, postMessage, resume, resumeTurn, takeMessage } from "./turns.ts";
 
@@ -20,7 +21,7 @@ function create(decision: Decision, { name, setup, config, message }: InputOf<"c
   if (message !== null) postMessage(decision, message);
 }
 
-function configure(decision: Decision, { setup, config }: InputOf<"configure">): void {
+function configure(decision: Decision, { setup, config }: SetUp): void {
   decision.emit({ type: "session.configured", rule: "session", data: setup, next: { config } });
 }
 
@@ -56,6 +57,13 @@ const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Typ
   command: startCommand,
   cancel,
   close,
+  halt: (decision) => stopTurn(decision, "rewind"),
+  rewind,
+  fork: (decision, input) => {
+    fork(decision, input);
+    if (input.latest !== null) configure(decision, input.latest);
+  },
+  leave,
 };
 
 function route<Type extends Input["type"]>(decision: Decision, type: Type, input: InputOf<Type>): void {
@@ -65,6 +73,7 @@ function route<Type extends Input["type"]>(decision: Decision, type: Type, input
 export function decide(state: SessionState, input: Input): Event[] {
   const decision = new Decision(state, input.now);
   route(decision, input.type, input);
+  pollRewind(decision);
   advance(decision);
   return decision.events;
 }

@@ -50,6 +50,11 @@ function callsAtWork(state: SessionState): string[] {
   return startedCalls(state).flatMap((call) => (call.intent.kind === "run" ? [call.id] : []));
 }
 
+/** A rewind chooses among the jobs by its own rule. */
+function jobsStoppedFor(state: SessionState, reason: StopReason): string[] {
+  return reason === "rewind" ? [] : modelJobs(state);
+}
+
 /** Asks the request, the calls and the model's jobs to stop, all at once, so that one grace covers them. */
 export function stopTurn(decision: Decision, reason: StopReason): void {
   if (!isWorking(decision.state.phase)) return;
@@ -60,7 +65,7 @@ export function stopTurn(decision: Decision, reason: StopReason): void {
     data: { turn_id: decision.turnId, reason, calls: callsAtWork(decision.state) },
     next: { phase: decision.phaseAfter("STOP"), stopping: { reason, stop } },
   });
-  for (const id of modelJobs(decision.state)) stopJob(decision, id, reason);
+  for (const id of jobsStoppedFor(decision.state, reason)) stopJob(decision, id, reason);
 }
 
 export function tickStoppingTurn(decision: Decision): void {
@@ -83,7 +88,7 @@ export function finishStopping(decision: Decision): void {
   const { state } = decision;
   const inFlight = state.request !== null && state.request.sentAt !== null;
   if (state.stopping === null || inFlight) return;
-  if (Object.keys(state.calls).length > 0 || modelJobs(state).length > 0) return;
+  if (Object.keys(state.calls).length > 0 || jobsStoppedFor(state, state.stopping.reason).length > 0) return;
 
   const { reason } = state.stopping;
   if (reason !== "timeout") endEarly(decision, "stop", "cancelled", { reason });

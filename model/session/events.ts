@@ -7,7 +7,17 @@ import { JobOwner } from "../mail.ts";
 import { Finish, Stumble } from "../reply.ts";
 import { FailureKind } from "../retry.ts";
 import { Usage } from "../usage.ts";
-import { CallPart, Id, RequestDigest, Setup, TextPart, TextRef, ThinkingPart, WorkResult } from "./facts.ts";
+import {
+  CallPart,
+  Id,
+  RecalledJob,
+  RequestDigest,
+  Setup,
+  TextPart,
+  TextRef,
+  ThinkingPart,
+  WorkResult,
+} from "./facts.ts";
 import { Next, StopReason } from "./state.ts";
 
 /** The files of model/ that decide, and "session" for what is only routed. */
@@ -24,6 +34,7 @@ export const Rule = z.enum([
   "job",
   "stop",
   "mail",
+  "rewind",
 ]);
 export type Rule = z.infer<typeof Rule>;
 
@@ -42,6 +53,7 @@ const CallCause = z.enum([
   "not_started",
   "no_such_job",
   "job_not_named",
+  "rewound",
 ]);
 
 const JobSummary = z.strictObject({
@@ -82,6 +94,10 @@ const earlyEnd = {
 export const Event = z.discriminatedUnion("type", [
   event("session.created", { name: z.string().nullable(), ...Setup.shape }),
   event("session.configured", Setup.shape),
+  event("session.rewound", { to: Count, orphans: z.array(Id) }),
+  event("session.forked", { name: z.string().nullable(), from: Id, to: Count }),
+  event("session.left", { fork: Id, orphans: z.array(Id) }),
+  event("rewind.completed", { stopped_jobs: z.array(Id), stopping_jobs: z.array(Id) }),
 
   event("input.message", {
     message: z.strictObject({ id: Id, role: z.literal("user"), content: z.array(TextPart) }),
@@ -156,6 +172,7 @@ export const Event = z.discriminatedUnion("type", [
   event("job.detached", { job_id: Id, ...WorkResult.shape }),
   event("job.stopping", { job_id: Id, reason: z.enum([...StopReason.options, "model"]) }),
   event("job.killing", { job_id: Id }),
+  event("job.recalled", RecalledJob.shape),
   event("job.ended", {
     ...JobSummary.omit({ stopping: true }).shape,
     status: JobStatus,

@@ -6,6 +6,7 @@ export const NEW_SESSION: SessionState = {
   sequence: 0,
   config: null,
   usage: NO_USAGE,
+  rewinding: null,
   jobs: {},
   phase: "idle",
   turnId: null,

@@ -1,6 +1,8 @@
 // The values that inputs, events and the state are made of.
 import * as z from "zod";
 import { Count, Millis, PositiveCount } from "../count.ts";
+import { JobStatus } from "../job.ts";
+import { JobOwner } from "../mail.ts";
 import { Guards } from "../stream-guard.ts";
 import { Replay } from "../tool-call.ts";
 import { OwnTruncation, Truncation } from "../truncation.ts";
@@ -111,3 +113,15 @@ export const WorkResult = z.strictObject({
   error: TextRef.optional(),
 });
 export type WorkResult = z.infer<typeof WorkResult>;
+
+/** A job that an earlier conversation takes to be running, and that is not. */
+export const RecalledJob = z.strictObject({
+  job_id: Id,
+  owner: JobOwner,
+  tool_name: z.string(),
+  arguments: TextRef,
+  status: JobStatus,
+  /** It belongs to the session that this one was forked from. */
+  left_behind: z.boolean(),
+  result: WorkResult,
+});

@@ -1,6 +1,6 @@
 // An input is a fact that the engine observed. Time, ids and settings reach the rules only this way.
 import * as z from "zod";
-import { Millis } from "../count.ts";
+import { Count, Millis } from "../count.ts";
 import { Finish } from "../reply.ts";
 import { Failure } from "../retry.ts";
 import { Usage } from "../usage.ts";
@@ -9,6 +9,7 @@ import {
   Config,
   Id,
   Intent,
+  RecalledJob,
   Report,
   RequestDigest,
   Setup,
@@ -17,6 +18,7 @@ import {
   ThinkingPart,
   WorkEnd,
 } from "./facts.ts";
+import { Conversation } from "./state.ts";
 
 function input<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
   return z.strictObject({ type: z.literal(type), now: Millis, ...shape });
@@ -27,9 +29,24 @@ export type Message = z.infer<typeof Message>;
 
 const ReplyPart = z.discriminatedUnion("type", [TextPart, ThinkingPart, CallPart.extend({ intent: Intent })]);
 
+const SetUp = z.strictObject({ setup: Setup, config: Config });
+export type SetUp = z.infer<typeof SetUp>;
+
+/** How things stood at the event that a rewind or a fork goes back to. */
+const Past = z.strictObject({
+  to: Count,
+  /** The last event of the record that holds it. */
+  committedThrough: Count,
+  conversation: Conversation,
+  /** The jobs whose ends that conversation would be told of, and those of them that have ended since. */
+  knownJobs: z.array(Id),
+  endedJobs: z.array(RecalledJob),
+});
+export type Past = z.infer<typeof Past>;
+
 export const Input = z.discriminatedUnion("type", [
   input("create", { name: z.string().nullable(), setup: Setup, config: Config, message: Message.nullable() }),
-  input("configure", { setup: Setup, config: Config }),
+  input("configure", SetUp.shape),
   /** A new owner has opened the session. */
   input("open", {}),
   /** With a turn id, the message starts a turn if none is open. */
@@ -60,6 +77,12 @@ export const Input = z.discriminatedUnion("type", [
   input("command", { job: Id, arguments: TextRef }),
   input("cancel", {}),
   input("close", {}),
+  /** Stops the turn but not its jobs, ahead of a rewind. */
+  input("halt", {}),
+  input("rewind", { past: Past }),
+  /** A fork's first input. `from` wrote the record before it, and `latest` is a setup from after that. */
+  input("fork", { name: z.string().nullable(), from: Id, past: Past, latest: SetUp.nullable() }),
+  input("leave", { fork: Id, committedThrough: Count }),
 ]);
 export type Input = z.infer<typeof Input>;
 export type InputOf<Type extends Input["type"]> = Extract<Input, { type: Type }>;

@@ -32,7 +32,7 @@ export function startJob(decision: Decision, id: string, { report, ...source }: 
     ...source,
     sequence: decision.nextSequence,
     blocking: source.owner === "user",
-    cancelledByModel: false,
+    dismissed: false,
     charged: report?.usage ?? NO_USAGE,
     job: NEW_JOB,
   };
@@ -69,7 +69,7 @@ export function stopJob(decision: Decision, id: string, reason: DataOf<"job.stop
     type: "job.stopping",
     rule: "job",
     data: { job_id: id, reason },
-    next: { jobs: { [id]: { ...open, job: state, cancelledByModel: reason === "model" } } },
+    next: { jobs: { [id]: { ...open, job: state, dismissed: open.dismissed || reason === "model" } } },
   });
 }
 
@@ -156,7 +156,7 @@ export function endJob(
   const mailed = endIsMailed({
     owner: open.owner,
     taken: taker !== undefined,
-    cancelledByModel: open.cancelledByModel,
+    dismissed: open.dismissed,
     mailWaiting: Object.keys(decision.state.mail).length,
   });
   decision.emit({

@@ -5,11 +5,23 @@ import type { Wait } from "../wait.ts";
 import { type Limits, MAX_WINDOW_BYTES } from "../window.ts";
 import type { JobSummary } from "./events.ts";
 import type { Config, ToolTraits } from "./facts.ts";
-import type { OpenCall, OpenJob, SessionState } from "./state.ts";
+import type { Conversation, OpenCall, OpenJob, SessionState } from "./state.ts";
 
 export function configOf(state: SessionState): Config {
   if (state.config === null) throw new Error("the session has not been created");
   return state.config;
+}
+
+export function conversationOf(state: SessionState): Conversation {
+  const {
+    sequence: _,
+    config: _config,
+    usage: _usage,
+    jobs: _jobs,
+    rewinding: _rewinding,
+    ...conversation
+  } = state;
+  return conversation;
 }
 
 export function traitsOf(config: Config, name: string): ToolTraits | undefined {
@@ -77,7 +89,7 @@ export function isStopping(state: SessionState): boolean {
 
 /** The jobs that an answered turn waits for. */
 export function awaitedJobs(state: SessionState): string[] {
-  return jobsWhere(state, (job) => job.owner === "model" && !job.cancelledByModel);
+  return jobsWhere(state, (job) => job.owner === "model" && !job.dismissed);
 }
 
 export function summariesOf(state: SessionState, ids = Object.keys(state.jobs)): JobSummary[] {

@@ -32,7 +32,7 @@ const OpenJob = z.strictObject({
   sequence: Count,
   /** Whether a user is still blocked on it. */
   blocking: z.boolean(),
-  cancelledByModel: z.boolean(),
+  dismissed: z.boolean(),
   /** What its call's settle has charged already. */
   charged: Usage,
   job: Job,
@@ -46,7 +46,7 @@ const Letter = z.discriminatedUnion("kind", [
 ]);
 export type Letter = z.infer<typeof Letter>;
 
-export const StopReason = z.enum(["cancel", "close", "timeout"]);
+export const StopReason = z.enum(["cancel", "close", "timeout", "rewind"]);
 export type StopReason = z.infer<typeof StopReason>;
 
 /** Where the conversation stands. */
@@ -70,7 +70,20 @@ const conversation = {
 };
 
 /** What has happened in the world, wherever the conversation stands. */
-const lasting = { config: Config.nullable(), usage: Usage };
+const lasting = {
+  config: Config.nullable(),
+  usage: Usage,
+  /** A rewind that is waiting for the jobs which it stopped. */
+  rewinding: z.strictObject({ since: Millis, orphans: z.array(Id) }).nullable(),
+};
+
+/** The part of the state that a rewind takes back. */
+export const Conversation = z.strictObject({
+  ...conversation,
+  calls: z.record(Id, OpenCall),
+  mail: z.record(z.string(), Letter),
+});
+export type Conversation = z.infer<typeof Conversation>;
 
 /** The slots that an event assigns. In `calls`, `jobs` and `mail` it assigns by key, and null removes. */
 export const Next = z
