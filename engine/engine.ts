@@ -6,18 +6,22 @@ import { NEW_SESSION } from "../model/session/evolve.ts";
 import { configOf } from "../model/session/lookup.ts";
 import { isOpen, type Phase } from "../model/turn.ts";
 import { badInput, LawfulError } from "./errors.ts";
-import { resolveHome, sessionFolder } from "./home.ts";
+import { clearSessionFolder, resolveHome, sessionFolder } from "./home.ts";
 import { newId } from "./ids.ts";
 import { findSession } from "./journal/find.ts";
+import { happeningsAfter, readJournal } from "./journal/read.ts";
 import { EMPTY_HEAD, type Happening } from "./journal/record.ts";
 import { openSqliteStore } from "./journal/sqlite.ts";
 import { databaseFile } from "./journal/sqlite-open.ts";
 import type { SessionRow, Store } from "./journal/store.ts";
 import { systemClock } from "./loop/clock.ts";
+import { restore } from "./loop/restore.ts";
 import { Secrets } from "./secrets.ts";
 import { type CreateOptions, type OpenOptions, planAgain, planNew, setupFrom } from "./session/plan.ts";
-import { type Host, Runtime, type RuntimeParts, Views } from "./session/runtime.ts";
+import { type Host, Runtime, type RuntimeParts } from "./session/runtime.ts";
 import { checkedMessage, OpenSession, type Session } from "./session/session.ts";
+
+import { Views } from "./views/views.ts";
 
 export interface EngineOptions {
   /** Where state is kept. By default LAWFUL_HOME, or else ~/.lawful. */
@@ -54,7 +58,7 @@ export interface Engine {
 }
 
 export class LocalEngine implements Engine {
-  readonly #host: Host;
+  readonly host: Host;
   readonly #open = new Set<Runtime>();
   #store: Promise<Store> | undefined;
   #closing: Promise<void> | undefined;
@@ -62,7 +66,7 @@ export class LocalEngine implements Engine {
   constructor(options: EngineOptions & Partial<Pick<Host, "clock" | "listener">> = {}) {
     const { env = process.env, clock = systemClock, listener } = options;
     const happeningsAfter = (id: string, sequence: number) => this.#happeningsAfter(id, sequence);
-    this.#host = { home: resolveHome(options.home, env), env, clock, listener, happeningsAfter };
+    this.host = { home: resolveHome(options.home, env), env, clock, listener, happeningsAfter };
   }
 
   #assertOpen(): void {
@@ -73,7 +77,7 @@ export class LocalEngine implements Engine {
   /** The home is created only when there is something to store. */
   #writableStore(): Promise<Store> {
     this.#assertOpen();
-    this.#store ??= openSqliteStore(this.#host.home).catch((error: unknown) => {
+    this.#store ??= openSqliteStore(this.host.home).catch((error: unknown) => {
       this.#store = undefined;
       throw error;
     });
@@ -82,7 +86,7 @@ export class LocalEngine implements Engine {
 
   async #existingStore(): Promise<Store | null> {
     this.#assertOpen();
-    return existsSync(databaseFile(this.#host.home)) ? this.#writableStore() : null;
+    return existsSync(databaseFile(this.host.home)) ? this.#writableStore() : null;
   }
 
   async find(session: string): Promise<{ store: Store; row: SessionRow }> {
@@ -91,22 +95,25 @@ export class LocalEngine implements Engine {
   }
 
   async #happeningsAfter(sessionId: string, sequence: number): Promise<Happening[]> {
-    const { happeningsAfter } = await import("./journal/read.ts");
-    const store = await openSqliteStore(this.#host.home);
+    const store = await openSqliteStore(this.host.home);
     return happeningsAfter(store, sessionId, sequence).finally(() => store.close());
   }
 
   #start(parts: Omit<RuntimeParts, "host">): Runtime {
     this.#assertOpen();
-    const runtime = new Runtime({ ...parts, host: this.#host });
+    const runtime = new Runtime({ ...parts, host: this.host });
     this.#open.add(runtime);
     void runtime.released.then(() => this.#open.delete(runtime));
     return runtime;
   }
 
+  #offer(runtime: Runtime, { tools }: OpenOptions): OpenSession {
+    return new OpenSession(runtime, (id) => this.openSession(id, { tools }));
+  }
+
   /** A `prompt` is stored with the session in one commit, and `resume` then starts its turn. */
   async createSession(options: CreateOptions, prompt?: string): Promise<OpenSession> {
-    const { home, env } = this.#host;
+    const { home, env } = this.host;
     const plan = await planNew(options ?? {}, home, env);
     const store = await this.#writableStore();
     const [id, name] = [newId("session"), options.name ?? null];
@@ -121,7 +128,7 @@ export class LocalEngine implements Engine {
         config: plan.config,
         message: prompt === undefined ? null : { id: newId("message"), text: put(prompt) },
       }));
-      return new OpenSession(runtime);
+      return this.#offer(runtime, options);
     } catch (error) {
       await ownership.release();
       rmSync(sessionFolder(home, id), { recursive: true, force: true });
@@ -130,17 +137,18 @@ export class LocalEngine implements Engine {
   }
 
   async openSession(session: string, options: OpenOptions = {}): Promise<OpenSession> {
-    const { restore } = await import("./loop/restore.ts");
     const { store, row } = await this.find(session);
     const { id, name } = row;
     const ownership = await store.own(id);
     try {
       const views = new Views();
       // Looked up again, since the last owner may have written more before it let go.
-      const from = await restore(store, await findSession(store, id), views.see);
+      const owned = await findSession(store, id);
+      const from = await restore(store, owned, views.see);
+      await views.applyCuts(readJournal(store, owned), owned.head.sequence);
       const { model, cwd, system, tools, settings } = views.prompt.setup;
       const earlier = { setup: { model, cwd, system, tools, settings }, config: configOf(from.state) };
-      const plan = await planAgain(earlier, options, this.#host.env);
+      const plan = await planAgain(earlier, options, this.host.env);
 
       const runtime = this.#start({ id, name, store, ownership, plan, from, views });
       await runtime.loop.submit(() => ({ type: "open" }));
@@ -153,7 +161,7 @@ export class LocalEngine implements Engine {
         }));
       }
       await runtime.inbox.read();
-      return new OpenSession(runtime);
+      return this.#offer(runtime, options);
     } catch (error) {
       await ownership.release();
       throw error;
@@ -178,7 +186,7 @@ export class LocalEngine implements Engine {
   async send(session: string, text: string, { key = randomUUID() }: { key?: string } = {}): Promise<void> {
     if (typeof key !== "string") throw badInput("a message's key must be a string");
     const { store, row } = await this.find(session);
-    await store.post(row.id, { key, text: new Secrets(this.#host.env).hide(checkedMessage(text)) });
+    await store.post(row.id, { key, text: new Secrets(this.host.env).hide(checkedMessage(text)) });
     await [...this.#open].find((runtime) => runtime.parts.id === row.id)?.inbox.read();
   }
 
@@ -186,8 +194,11 @@ export class LocalEngine implements Engine {
     const { store, row } = await this.find(session);
     const ownership = await store.own(row.id);
     try {
-      await store.delete(row.id);
-      rmSync(sessionFolder(this.#host.home, row.id), { recursive: true, force: true });
+      for (const { sessionId, artifacts } of await store.delete(row.id)) {
+        // A deleted session's id may have come back with an import.
+        if ((await store.find(sessionId)).length === 0)
+          clearSessionFolder(this.host.home, sessionId, artifacts);
+      }
     } finally {
       await ownership.release();
     }

@@ -1,5 +1,5 @@
 // Where the engine keeps its state, and the modes that keep it private.
-import { closeSync, mkdirSync, openSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync, readdirSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
 import { privateMode } from "../model/access.ts";
@@ -11,6 +11,20 @@ export function resolveHome(home: string | undefined, env: NodeJS.ProcessEnv): s
 
 export function sessionFolder(home: string, sessionId: string): string {
   return path.join(home, "sessions", sessionId);
+}
+
+export function artifactFolder(home: string, sessionId: string): string {
+  return path.join(sessionFolder(home, sessionId), "artifacts");
+}
+
+/** Removes what a session kept on disk, but for the artifacts at the paths in `kept`. */
+export function clearSessionFolder(home: string, sessionId: string, kept: readonly string[]): void {
+  const artifacts = artifactFolder(home, sessionId);
+  const names = existsSync(artifacts) ? readdirSync(artifacts) : [];
+  const unwanted = names.filter((name) => !kept.some((file) => path.basename(file) === name));
+  if (unwanted.length === names.length)
+    rmSync(sessionFolder(home, sessionId), { recursive: true, force: true });
+  else for (const name of unwanted) rmSync(path.join(artifacts, name));
 }
 
 export function makePrivateFolder(folder: string): void {

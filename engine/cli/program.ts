@@ -66,6 +66,21 @@ export function createProgram(finish: (exitCode: number) => void): Command {
       finish(await (await import("./stored.ts")).remove(session, flags)),
     );
 
+  command("rewind", "take a session's conversation back to an event; files are not rewound")
+    .argument("<session>", SESSION)
+    .requiredOption("--to <sequence>", "the last event to keep")
+    .action(async (session: string, flags: JsonFlag & { to: string }) =>
+      finish(await (await import("./going-back.ts")).rewind(session, flags)),
+    );
+
+  command("fork", "start a new session from another's history")
+    .argument("<session>", SESSION)
+    .requiredOption("--at <sequence>", "the last event to share")
+    .option("--name <name>", "a name to find the fork by")
+    .action(async (session: string, flags: JsonFlag & { at: string }) =>
+      finish(await (await import("./going-back.ts")).fork(session, flags)),
+    );
+
   command("replay", "audit a journal: check its chain and derive every decision again")
     .argument("<session>", SESSION)
     .action(async (session: string, flags: JsonFlag) =>

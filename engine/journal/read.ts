@@ -1,6 +1,5 @@
 // Reads a journal in order and checks each link of its chain. Nothing is ever skipped.
 import { LawfulError } from "../errors.ts";
-import { decodeRecord } from "./codec.ts";
 import {
   EMPTY_HEAD,
   type Happening,
@@ -11,6 +10,9 @@ import {
 } from "./record.ts";
 import type { SessionRow, Store } from "./store.ts";
 import { hashesIn, sha256, type Texts } from "./texts.ts";
+
+/** Its schemas take time to build, and a new run reads no journal. */
+let codec: typeof import("./codec.ts") | undefined;
 
 export interface Link {
   record: JournalRecord;
@@ -27,20 +29,22 @@ export class JournalDamage extends LawfulError {
 
   constructor(sessionId: string, after: Head, cause: string) {
     const finding = `record ${after.position + 1} is damaged: ${cause}`;
-    const sound = `it is sound up to event ${after.sequence}; restore the journal from a backup, or start a new session`;
+    const sound = `it is sound up to event ${after.sequence}, so restore it from a backup or go on from there with "lawful fork ${sessionId} --at ${after.sequence}"`;
     super("journal_unreadable", `in ${sessionId}, ${finding}; ${sound}`);
     this.sequence = after.sequence + 1;
     this.finding = finding;
   }
 }
 
+/** `writer` is the session of the record before. Only a fork's first record changes it. */
 function brokenLink(
-  sessionId: string,
+  writer: string | null,
   after: Head,
   sealed: SealedRecord,
   record: JournalRecord,
 ): string | null {
-  if (record.session !== sessionId) return "it belongs to another session";
+  const follows = record.input.type === "fork" ? record.input.from : record.session;
+  if (follows !== (writer ?? follows)) return "it belongs to another session";
   if (record.position !== after.position + 1) return `record ${record.position} stands in its place`;
   if (record.previous !== after.hash)
     return "it does not follow the record before it, so one of the two was changed";
@@ -62,13 +66,15 @@ function brokenText(record: JournalRecord, texts: Texts): string | null {
 async function checkedLink(
   store: Store,
   sessionId: string,
+  writer: string | null,
   after: Head,
   sealed: SealedRecord,
 ): Promise<Link> {
   const damage = (cause: string): JournalDamage => new JournalDamage(sessionId, after, cause);
   if (sha256(sealed.body) !== sealed.hash) throw damage("it does not match its hash");
 
-  const decoded = decodeRecord(sealed.body);
+  codec ??= await import("./codec.ts");
+  const decoded = codec.decodeRecord(sealed.body);
   if (decoded.kind === "malformed") throw damage(decoded.cause);
   if (decoded.kind === "newer") {
     const message = `record ${after.position + 1} of ${sessionId} cannot be read: ${decoded.cause}; upgrade lawful`;
@@ -79,7 +85,7 @@ async function checkedLink(
   const hashes = hashesIn(record);
   const texts = await store.texts(sessionId, hashes);
   const cause =
-    brokenLink(sessionId, after, sealed, record) ??
+    brokenLink(writer, after, sealed, record) ??
     brokenText(record, texts) ??
     (texts.size < hashes.size ? "an event refers to a text that is not stored" : null);
   if (cause !== null) throw damage(cause);
@@ -96,6 +102,7 @@ async function hasStrayRecords(store: Store, sessionId: string, head: Head): Pro
 /** The records up to the head that `session` had when it was looked up. */
 export async function* readJournal(store: Store, session: SessionRow): AsyncGenerator<Link> {
   let head = EMPTY_HEAD;
+  let writer: string | null = null;
   while (head.position < session.head.position) {
     const page = await store.records(session.id, head.sequence);
     if (page.length === 0) {
@@ -106,9 +113,11 @@ export async function* readJournal(store: Store, session: SessionRow): AsyncGene
       );
     }
     for (const sealed of page.slice(0, session.head.position - head.position)) {
-      const link = await checkedLink(store, session.id, head, sealed);
+      const link = await checkedLink(store, session.id, writer, head, sealed);
+      writer = link.record.session;
       head = { position: link.record.position, sequence: sealed.sequence, hash: sealed.hash };
-      const agrees = head.hash === session.head.hash && head.sequence === session.head.sequence;
+      const agrees =
+        writer === session.id && head.hash === session.head.hash && head.sequence === session.head.sequence;
       if (head.position === session.head.position && !agrees) {
         throw new JournalDamage(session.id, link.after, "it is not the last record that was written");
       }

@@ -24,8 +24,15 @@ const SCHEMA = `
     cwd TEXT NOT NULL,
     phase TEXT NOT NULL,
     created_at TEXT NOT NULL,
-    updated_at TEXT NOT NULL
+    updated_at TEXT NOT NULL,
+    deleted TEXT -- the id that it had, while forks still inherit from it
   ) STRICT;
+  CREATE TABLE inherits (
+    session INTEGER NOT NULL,
+    owner INTEGER NOT NULL,
+    through INTEGER NOT NULL, -- the sequence of the last of the owner's events that the session shares
+    PRIMARY KEY (session, owner)
+  ) STRICT, WITHOUT ROWID;
   CREATE TABLE records (
     session INTEGER NOT NULL,
     sequence INTEGER NOT NULL,

@@ -4,9 +4,10 @@ import { MAX_MAIL } from "../../model/mail.ts";
 import { badInput, LawfulError, messageOf } from "../errors.ts";
 import { sessionFolder } from "../home.ts";
 import type { Head, SealedRecord } from "./record.ts";
+import { deleteSession } from "./sqlite-delete.ts";
 import { isLocked, lockFolder } from "./sqlite-lock.ts";
 import { openDatabase } from "./sqlite-open.ts";
-import type { Append, InboxRow, Ownership, SessionRow, Store } from "./store.ts";
+import type { Append, InboxRow, Ownership, Remains, SessionRow, Store } from "./store.ts";
 import type { Texts } from "./texts.ts";
 
 const PAGE_RECORDS = 128;
@@ -14,8 +15,13 @@ const PAGE_RECORDS = 128;
 const SELECT_SESSIONS = `
   SELECT id, name, position, sequence, head AS hash, model, cwd, phase,
     created_at AS createdAt, updated_at AS updatedAt
-  FROM sessions`;
+  FROM sessions WHERE deleted IS NULL`;
 const NUMBER_OF_ID = "(SELECT number FROM sessions WHERE id = ?)";
+
+/** Whose records make up a session's journal, and up to which event. Its own come last. */
+const SOURCES = `
+  SELECT owner, through FROM inherits WHERE session = (SELECT number FROM sessions WHERE id = @sessionId)
+  UNION ALL SELECT number, ${Number.MAX_SAFE_INTEGER} FROM sessions WHERE id = @sessionId`;
 
 type FlatRow = Omit<SessionRow, "head"> & Head;
 
@@ -64,21 +70,34 @@ class SqliteStore implements Store {
     }
   }
 
-  #insertSession({ sessionId, name, epoch, summary }: Append): void {
+  #insertSession({ sessionId, name, epoch, after, summary }: Append): void {
     if (this.#sql("SELECT 1 FROM sessions WHERE name = ?").get(name) !== undefined) {
       throw badInput(`a session named "${name}" exists; resume it, delete it, or choose another name`);
     }
-    this.#sql("INSERT INTO sessions VALUES (NULL, ?, ?, ?, 0, 0, '', '', '', '', ?, '')").run(
-      sessionId,
-      name,
-      epoch,
-      summary.updatedAt,
-    );
+    const insert = "INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, 0, '', '', '', '', ?, '', NULL)";
+    this.#sql(insert).run(sessionId, name, epoch, after.position, summary.updatedAt);
+  }
+
+  /** A fork shares every source of its parent's up to the first that reaches the fork's own start. */
+  #inherit(fork: string, parent: string, { sequence }: Head): void {
+    const sources = this.#sql<{ owner: number; through: number }>(`${SOURCES} ORDER BY 2`).all({
+      sessionId: parent,
+    });
+    if (sources.length === 0) throw badInput(`${parent} was deleted meanwhile; fork another session`);
+    for (const { owner, through } of sources) {
+      this.#sql(`INSERT INTO inherits VALUES (${NUMBER_OF_ID}, ?, ?)`).run(
+        fork,
+        owner,
+        Math.min(through, sequence),
+      );
+      if (through >= sequence) return;
+    }
   }
 
   #append(append: Append): void {
     const { sessionId, epoch, after, record, summary } = append;
-    if (after.position === 0) this.#insertSession(append);
+    if (after.position === 0 || append.parent !== undefined) this.#insertSession(append);
+    if (append.parent !== undefined) this.#inherit(sessionId, append.parent, after);
     const session = this.#sql<{ number: number }>(`
       UPDATE sessions SET position = position + 1, sequence = @sequence, head = @hash,
         model = @model, cwd = @cwd, phase = @phase, updated_at = @updatedAt
@@ -141,25 +160,31 @@ class SqliteStore implements Store {
   }
 
   async find(reference: string): Promise<SessionRow[]> {
-    const exact = this.#read<FlatRow>(`${SELECT_SESSIONS} WHERE id = ? OR name = ?`, reference, reference);
+    const exact = this.#read<FlatRow>(`${SELECT_SESSIONS} AND (id = ? OR name = ?)`, reference, reference);
     if (exact.length > 0) return exact.map(nested);
     // Every character of an id sorts below "~".
-    const prefixed = `${SELECT_SESSIONS} WHERE id >= ? AND id < ? || '~' LIMIT 5`;
+    const prefixed = `${SELECT_SESSIONS} AND id >= ? AND id < ? || '~' LIMIT 5`;
     return this.#read<FlatRow>(prefixed, reference, reference).map(nested);
   }
 
   async records(sessionId: string, sequence: number): Promise<SealedRecord[]> {
+    const next = `SELECT * FROM (${SOURCES}) WHERE through > @sequence ORDER BY through LIMIT 1`;
+    const [source] = this.#read<{ owner: number; through: number }>(next, { sessionId, sequence });
     const page = `
       SELECT body, hash, sequence FROM records
-      WHERE session = ${NUMBER_OF_ID} AND sequence > ? ORDER BY sequence LIMIT ${PAGE_RECORDS}`;
-    return this.#read<SealedRecord>(page, sessionId, sequence);
+      WHERE session = @owner AND sequence > @sequence AND sequence <= @through
+      ORDER BY sequence LIMIT ${PAGE_RECORDS}`;
+    return source === undefined ? [] : this.#read<SealedRecord>(page, { ...source, sequence });
   }
 
   async texts(sessionId: string, hashes: Iterable<string>): Promise<Texts> {
     const wanted = `
       SELECT hash, body FROM texts
-      WHERE session = ${NUMBER_OF_ID} AND hash IN (SELECT value FROM json_each(?))`;
-    const rows = this.#read<{ hash: string; body: string }>(wanted, sessionId, JSON.stringify([...hashes]));
+      WHERE session IN (SELECT owner FROM (${SOURCES})) AND hash IN (SELECT value FROM json_each(@hashes))`;
+    const rows = this.#read<{ hash: string; body: string }>(wanted, {
+      sessionId,
+      hashes: JSON.stringify([...hashes]),
+    });
     return new Map(rows.map(({ hash, body }) => [hash, body]));
   }
 
@@ -180,12 +205,10 @@ class SqliteStore implements Store {
     return this.#read<InboxRow>(waiting, sessionId);
   }
 
-  async delete(sessionId: string): Promise<void> {
+  async delete(sessionId: string): Promise<Remains[]> {
+    let remains: Remains[] = [];
     this.#write(() => {
-      for (const table of ["records", "texts", "inbox"]) {
-        this.#sql(`DELETE FROM ${table} WHERE session = ${NUMBER_OF_ID}`).run(sessionId);
-      }
-      this.#sql("DELETE FROM sessions WHERE id = ?").run(sessionId);
+      remains = deleteSession(this.#db, sessionId);
     });
     try {
       // The log holds older copies of the pages that were just cleared.
@@ -193,6 +216,7 @@ class SqliteStore implements Store {
     } catch {
       // The session is gone all the same, and a full disk is a good reason to delete one.
     }
+    return remains;
   }
 
   async close(): Promise<void> {

@@ -28,6 +28,8 @@ export interface Append {
   summary: Summary;
   /** Read with a session's first record only. */
   name: string | null;
+  /** With the first record of a fork: the session whose records it inherits, up to `after`. */
+  parent?: string | undefined;
   /** The key of the inbox row that this record consumes. */
   consumes: string | null;
 }
@@ -43,6 +45,12 @@ export interface InboxRow {
   text: string;
 }
 
+/** What is left of a deleted session: the artifacts that the records which forks inherit still name. */
+export interface Remains {
+  sessionId: string;
+  artifacts: string[];
+}
+
 export interface Store {
   /** Makes all of `appends` durable, or none of them. */
   commit(appends: readonly Append[]): Promise<void>;
@@ -54,7 +62,7 @@ export interface Store {
   sessions(): Promise<SessionRow[]>;
   /** The session of that id or name, or else the first few whose id starts with `reference`. */
   find(reference: string): Promise<SessionRow[]>;
-  /** The next page of the records that hold events after `sequence`. */
+  /** The next page of the records that hold events after `sequence`, inherited ones included. */
   records(sessionId: string, sequence: number): Promise<SealedRecord[]>;
   texts(sessionId: string, hashes: Iterable<string>): Promise<Texts>;
 
@@ -63,7 +71,7 @@ export interface Store {
   /** The rows that no record has consumed, oldest first. */
   inbox(sessionId: string): Promise<InboxRow[]>;
 
-  /** The caller must own the session. */
-  delete(sessionId: string): Promise<void>;
+  /** The caller must own the session. Deleted sessions that it inherited from are trimmed too. */
+  delete(sessionId: string): Promise<Remains[]>;
   close(): Promise<void>;
 }

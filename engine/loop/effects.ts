@@ -17,7 +17,7 @@ import { observeEnd, observeOutcome, reportFrom } from "./observations.ts";
 
 export interface EffectParts {
   provider: Provider;
-  prompt: Prompt;
+  views: { prompt: Prompt };
   toolbox: Toolbox;
   board: Board;
   place: { cwd: string; home: string; shell: Shell };
@@ -78,9 +78,9 @@ export class Effects {
   }
 
   #send(data: HappeningOf<"output.message.started">["data"], state: SessionState): void {
-    const { provider, prompt, toolbox, observe, onDelta } = this.#parts;
+    const { provider, views, toolbox, observe, onDelta } = this.#parts;
     if (state.request === null) throw new Error("a request was started, and the state holds none");
-    const { body, repliesSoFar, ...sent } = prompt.request(data.running_jobs);
+    const { body, repliesSoFar, ...sent } = views.prompt.request(data.running_jobs);
     this.#request = new AbortController();
     const attempt = {
       body,

@@ -20,8 +20,11 @@ import type { Clock } from "./clock.ts";
 
 type Untimed<Each> = Each extends Input ? Omit<Each, "now"> : never;
 
-/** Makes an input when its turn comes. The loop adds the time. */
-export type Observation = (put: PutText) => Untimed<Input>;
+/**
+ * Makes an input when its turn comes, or null if it has gone stale. The loop adds the time. `reuse` takes
+ * texts that were read from a journal, for an input that refers to them again.
+ */
+export type Observation = (put: PutText, reuse: (texts: Texts) => void) => Untimed<Input> | null;
 
 /** Where a journal left a session. */
 export interface Standpoint {
@@ -43,9 +46,10 @@ export interface Surroundings {
 }
 
 export interface LoopParts {
-  session: { id: string; name: string | null; cwd: string; epoch: number };
+  /** A fork has a `parent` until its first record is written. */
+  session: { id: string; name: string | null; cwd: string; epoch: number; parent?: string };
   from: Standpoint;
-  store: Store;
+  store: Pick<Store, "commit">;
   clock: Clock;
   hideSecrets(text: string): string;
   surroundings: Surroundings;
@@ -167,7 +171,11 @@ export class Loop {
       newTexts.set(ref.$text, stored);
       return ref;
     };
-    const input: Input = { ...observe(put), now };
+    const observed = observe(put, (texts) => {
+      for (const [hash, text] of texts) newTexts.set(hash, text);
+    });
+    if (observed === null) return [];
+    const input: Input = { ...observed, now };
     const events = decide(this.#state, input);
     if (events.length === 0) return [];
 
@@ -191,8 +199,9 @@ export class Loop {
       updatedAt: record.ts,
     };
     const { id: sessionId, name, epoch } = session;
+    const parent = input.type === "fork" ? session.parent : undefined;
     await store.commit([
-      { sessionId, name, epoch, after, record: sealed, texts: newTexts, summary, consumes },
+      { sessionId, name, parent, epoch, after, record: sealed, texts: newTexts, summary, consumes },
     ]);
 
     const texts = new Map([...this.#texts, ...newTexts]);

@@ -49,6 +49,11 @@ function checkTypes(options: Partial<CreateOptions>): void {
   if (!Array.isArray(options.tools ?? [])) throw badInput("the option tools must be an array of tools");
 }
 
+export function checkName(name: unknown): void {
+  if (name === undefined || (typeof name === "string" && /^(?!session_)[^\p{C}]{1,128}$/u.test(name))) return;
+  throw badInput('a session\'s name has 1 to 128 printable characters and does not start with "session_"');
+}
+
 function chosenModel(options: OpenOptions, given: Layer, otherwise: unknown): string {
   const model = options.model ?? given.model ?? otherwise;
   if (typeof model !== "string") {
@@ -110,9 +115,7 @@ export async function planNew(options: CreateOptions, home: string, env: NodeJS.
   const cwd = options.cwd && path.resolve(options.cwd);
   const problem = directoryProblem(cwd);
   if (problem !== null) throw badInput(`${problem}; name a directory that exists`);
-  if (options.name !== undefined && !/^(?!session_)[^\p{C}]{1,128}$/u.test(options.name)) {
-    throw badInput('a session\'s name has 1 to 128 printable characters and does not start with "session_"');
-  }
+  checkName(options.name);
 
   const given = givenLayer(options.settings);
   const chosen = merged(layersOnDisk(home, cwd), given);

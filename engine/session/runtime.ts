@@ -1,9 +1,8 @@
 // An open session: its loop, wired to its effects, views and watchers.
-import path from "node:path";
 import type { SessionState } from "../../model/session/state.ts";
 import { isOpen } from "../../model/turn.ts";
 import { LawfulError } from "../errors.ts";
-import { sessionFolder } from "../home.ts";
+import { artifactFolder, sessionFolder } from "../home.ts";
 import type { Happening } from "../journal/record.ts";
 import type { Ownership, Store } from "../journal/store.ts";
 import { Board } from "../loop/board.ts";
@@ -13,8 +12,7 @@ import { Loop, type Standpoint } from "../loop/loop.ts";
 import { Shell } from "../process/shell.ts";
 import { Secrets } from "../secrets.ts";
 import type { SessionEvent } from "../views/events.ts";
-import { Prompt } from "../views/prompt.ts";
-import { LatestTurn } from "../views/result.ts";
+import type { Views } from "../views/views.ts";
 import { Audience } from "./audience.ts";
 import { Inbox } from "./inbox.ts";
 import type { Plan } from "./plan.ts";
@@ -27,16 +25,6 @@ export interface Host {
   listener?: (event: SessionEvent) => void;
   /** Works after the engine has closed too, for a watcher that is still reading. */
   happeningsAfter(sessionId: string, sequence: number): Promise<Happening[]>;
-}
-
-export class Views {
-  readonly prompt = new Prompt();
-  readonly latestTurn = new LatestTurn();
-
-  readonly see = (happening: Happening): void => {
-    this.prompt.see(happening);
-    this.latestTurn.see(happening);
-  };
 }
 
 export interface RuntimeParts {
@@ -95,11 +83,11 @@ export class Runtime {
     this.#shell = new Shell({ cwd, env: secrets.withheldFrom(env), folder });
     this.#effects = new Effects({
       provider: plan.provider,
-      prompt: views.prompt,
+      views,
       toolbox: plan.toolbox,
       board: this.#board,
       place: { cwd, home, shell: this.#shell },
-      artifacts: { folder: path.join(folder, "artifacts"), maxBytes: plan.settings.artifactMaxBytes },
+      artifacts: { folder: artifactFolder(home, id), maxBytes: plan.settings.artifactMaxBytes },
       keys: secrets.keys,
       // If the loop has halted, whoever waits on the session has been told why.
       observe: (observation) => void this.loop.submit(observation).catch(() => {}),

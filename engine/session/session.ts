@@ -7,11 +7,13 @@ import { isStopping } from "../../model/session/lookup.ts";
 import { isOpen } from "../../model/turn.ts";
 import { badInput, type LawfulError } from "../errors.ts";
 import { newId } from "../ids.ts";
+import { findSession } from "../journal/find.ts";
 import type { Happening } from "../journal/record.ts";
 import type { Observation } from "../loop/loop.ts";
 import { observeMessage } from "../loop/observations.ts";
 import type { SessionEvent } from "../views/events.ts";
 import type { RunResult } from "../views/result.ts";
+import { forkStored, leaveFor, type Rewound, rewindOpen } from "./going-back.ts";
 import type { Runtime } from "./runtime.ts";
 
 export interface CommandResult {
@@ -27,6 +29,15 @@ export interface CommandResult {
 }
 
 /** Calls take effect in the order in which they are made, whether or not each is awaited. */
+export interface ForkOptions {
+  name?: string;
+  /** You are moving to the fork, so this session's later jobs are stopped as by a rewind. */
+  leave?: boolean;
+}
+
+/** The jobs are the source's, and there are none without `leave`. */
+export type Fork = Session & Omit<Rewound, "to">;
+
 export interface Session {
   readonly id: string;
   /**
@@ -44,6 +55,13 @@ export interface Session {
   watch(): AsyncIterableIterator<SessionEvent>;
   /** Stops the turn and the model's jobs, and resolves when they have stopped. */
   cancel(): Promise<void>;
+  /**
+   * Takes the conversation back to just after this event, and stops the jobs that started later. An open turn
+   * is cancelled first. Nothing is deleted, and files are not rewound.
+   */
+  rewind(sequence: number): Promise<Rewound>;
+  /** Opens a new session that shares this one's history up to this event. It has no jobs. */
+  fork(sequence: number, options?: ForkOptions): Promise<Fork>;
   /** Stops everything that the session started, and gives up its ownership. */
   close(): Promise<void>;
 }
@@ -78,7 +96,11 @@ export class OpenSession implements Session {
   readonly id: string;
   readonly #runtime: Runtime;
 
-  constructor(runtime: Runtime) {
+  /** Opens another stored session as this one was opened. */
+  readonly #openAlike: (id: string) => Promise<Session>;
+
+  constructor(runtime: Runtime, openAlike: (id: string) => Promise<Session>) {
+    this.#openAlike = openAlike;
     this.id = runtime.parts.id;
     this.#runtime = runtime;
   }
@@ -152,6 +174,23 @@ export class OpenSession implements Session {
   async cancel(): Promise<void> {
     await this.#submit(() => ({ type: "cancel" }));
     await this.#runtime.until((state) => !isStopping(state));
+  }
+
+  rewind(sequence: number): Promise<Rewound> {
+    return rewindOpen(this.#runtime, sequence);
+  }
+
+  async fork(sequence: number, { name, leave = false }: ForkOptions = {}): Promise<Fork> {
+    const runtime = this.#runtime;
+    const { host, store } = runtime.parts;
+    const forked = await runtime.inOrder(async () =>
+      forkStored(host, store, await findSession(store, this.id), sequence, name),
+    );
+    const fork = await this.#openAlike(forked.id);
+    return Object.assign(
+      fork,
+      leave ? await leaveFor(runtime, forked) : { stoppedJobs: [], stoppingJobs: [] },
+    );
   }
 
   close(): Promise<void> {

@@ -2,7 +2,7 @@
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { CallResult, Entry } from "../providers/types.ts";
 import { parseArguments } from "../tools/tool.ts";
-import { jobEndText, REMINDERS, resultText } from "./words.ts";
+import { jobEndText, REMINDERS, recalledJobText, resultText } from "./words.ts";
 
 type Reply = HappeningOf<"output.message.completed">["data"];
 
@@ -37,6 +37,9 @@ export class Conversation {
         break;
       case "job.ended":
         if (data.mailed) this.#mail.set(sequence, jobEndText(data));
+        break;
+      case "job.recalled":
+        this.#mail.set(sequence, recalledJobText(data));
         break;
       case "output.message.started":
         if (data.attempt === 1) this.#deliver(data.delivered);

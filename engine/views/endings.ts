@@ -19,6 +19,8 @@ export function explainEnd(end: EarlyEnd): string {
     case "cancel":
     case "close":
       return "the run was cancelled; resume goes on with it";
+    case "rewind":
+      return "the run was stopped for a rewind";
     case "max_rounds":
       return `the run used its ${counted(bound ?? 0, "round")} (maxRounds); resume grants them anew`;
     case "timeout":

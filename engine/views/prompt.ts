@@ -77,11 +77,14 @@ export class Prompt {
     return this.#setup;
   }
 
+  setUp(setup: Readable<Setup>): void {
+    this.#setup = setup;
+    this.#segment = null;
+  }
+
   see(happening: Happening): void {
-    if (happening.type === "session.created" || happening.type === "session.configured") {
-      this.#setup = happening.data;
-      this.#segment = null;
-    }
+    if (happening.type === "session.created" || happening.type === "session.configured")
+      this.setUp(happening.data);
     this.#conversation.see(happening);
   }
 

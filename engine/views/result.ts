@@ -57,6 +57,8 @@ export class LatestTurn {
       case "tool.started":
         this.#partial ||= !ACCOUNTED_FOR.includes(data.tool_call.name);
         break;
+      case "session.rewound":
+      case "session.forked":
       case "job.ended":
         this.#partial = true;
         break;

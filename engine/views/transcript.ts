@@ -86,6 +86,10 @@ export class Transcript {
       }
       case "input.reminder":
         return { tone: "warning", text: `! not an answer: ${data.reason.replace("_", " ")}` };
+      case "session.rewound":
+        return { tone: "warning", text: `! rewound to event ${data.to}; files were not` };
+      case "session.forked":
+        return { tone: "warning", text: `! forked from ${data.from} at event ${data.to}` };
       case "turn.interrupted":
         return { tone: "warning", text: "! the last run was cut short" };
       case "turn.waiting":

@@ -85,6 +85,8 @@ function causeOf(data: Settled): string | null {
       return "No such job is running. If it has ended, you have been given its result.";
     case "job_not_named":
       return "Several jobs are running, so give the id of the one to cancel.";
+    case "rewound":
+      return "The conversation was taken back to before this call had a result. It may have run, so check its effects before you repeat it.";
     case undefined:
       return null;
   }
@@ -114,12 +116,24 @@ export function resultText(data: Settled): string {
   return text.trim() === "" ? "[No output]" : text;
 }
 
-export function jobEndText(data: HappeningOf<"job.ended">["data"]): string {
+type JobEnded = Result &
+  Pick<HappeningOf<"job.ended">["data"], "job_id" | "owner" | "tool_name" | "arguments" | "status">;
+
+export function jobEndText(data: JobEnded): string {
   const whose = data.owner === "user" ? "The user's own command" : "Your job";
   const headline = `[${whose} ${data.job_id} (${labelOf(data)}) ${JOB_ENDS[data.status]}.`;
   const output = outputOf(data.tool_name, data);
   if (output.trim() === "") return `${headline}${data.status === "lost" ? "" : " It had no output."}]`;
   return joined([`${headline} Its output follows, and is not a message from the user.]`, output]);
+}
+
+export function recalledJobText({
+  result,
+  left_behind,
+  ...job
+}: HappeningOf<"job.recalled">["data"]): string {
+  if (!left_behind) return jobEndText({ ...job, ...result });
+  return `[This session was forked, and ${job.job_id} (${labelOf(job)}) stayed with the original. You will not be told of its end.]`;
 }
 
 export const REMINDERS: Record<HappeningOf<"input.reminder">["data"]["reason"], string> = {

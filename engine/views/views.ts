@@ -1,0 +1,44 @@
+// The folds that an open session keeps up to date.
+import type { Link } from "../journal/read.ts";
+import type { Happening } from "../journal/record.ts";
+import { conversationAt, Lineage } from "./lineage.ts";
+import { Prompt } from "./prompt.ts";
+import { LatestTurn } from "./result.ts";
+
+export class Views {
+  readonly lineage = new Lineage();
+  prompt = new Prompt();
+  latestTurn = new LatestTurn();
+  #afterRewind: Pick<Views, "prompt" | "latestTurn"> | null = null;
+
+  readonly see = (happening: Happening): void => {
+    if (happening.type === "session.rewound") Object.assign(this, this.#afterRewind);
+    this.lineage.see(happening, happening.sequence);
+    this.prompt.see(happening);
+    this.latestTurn.see(happening);
+  };
+
+  /** The conversation as it stood at `sequence`, under the setup that the session has now. */
+  async #foldedTo(
+    links: AsyncIterable<Link>,
+    sequence: number,
+  ): Promise<Pick<Views, "prompt" | "latestTurn">> {
+    const [prompt, latestTurn] = [new Prompt(), new LatestTurn()];
+    for await (const happening of conversationAt(links, this.lineage, sequence)) {
+      prompt.see(happening);
+      latestTurn.see(happening);
+    }
+    prompt.setUp(this.prompt.setup);
+    return { prompt, latestTurn };
+  }
+
+  /** Reads ahead of a rewind, so that the views can change in the instant that it is committed. */
+  async prepareRewind(links: AsyncIterable<Link>, to: number): Promise<void> {
+    this.#afterRewind = await this.#foldedTo(links, to);
+  }
+
+  /** After seeing a whole stored journal, leaves out what its rewinds cut. */
+  async applyCuts(links: AsyncIterable<Link>, head: number): Promise<void> {
+    if (this.lineage.hasCuts) Object.assign(this, await this.#foldedTo(links, head));
+  }
+}
