@@ -9,7 +9,7 @@ import { type Domain, readSchema, UnusableSchema } from "./domain.ts";
 import { type Gap, Induction, readDomains } from "./induction.ts";
 import { find } from "./smt/solver.ts";
 import { and } from "./smt/terms.ts";
-import type { Subject } from "./subjects.ts";
+import { atDeclaration, type Subject } from "./subjects.ts";
 import { concrete } from "./symbolic/inputs.ts";
 import { type Translated, translated } from "./translated.ts";
 import { describeHazard, LISTS_COVERED, type Outcome } from "./verdict.ts";
@@ -20,6 +20,8 @@ const SAMPLES = 100;
 const MORE_SAMPLES = 3000;
 /** The solver looks for a real trace of up to this many events before it calls a law not inductive. */
 const TRACE_SEARCH = 6;
+
+const IN_PLACE = "its state or ghost is changed in place; return a new one, with a spread";
 
 interface Formulas {
   induction: Induction;
@@ -105,19 +107,22 @@ class InvariantCheck {
   #withoutSolver(reason: string): Outcome {
     const { depth } = this.#law.machine;
     const [settings, events] = [this.#setting, this.#event].map((domain) =>
-      wholeSpaceOf(domain, WHOLE.values),
+      wholeSpaceOf(domain, WHOLE.values, depth === undefined),
     );
     if (settings && events) {
       const limits =
         depth === undefined ? { depth: Infinity, steps: WHOLE.steps } : { depth, steps: Infinity };
       const found = this.#search(valuesOf(settings), valuesOf(events), limits);
       if (found.refuted !== null) return found.refuted;
+      if (found.changedInPlace)
+        return this.#outcome("unknown", { reason: atDeclaration(this.#subject, IN_PLACE) });
       if (found.steps === 0) return this.#vacuous();
       if (found.closed && depth === undefined) return this.#outcome("exhaustive");
       const bound = `every trace of up to ${depth ?? found.depth} events`;
-      return (
-        this.#sample(SAMPLES) ?? this.#outcome("bounded", { bound, ...(depth === undefined && { reason }) })
-      );
+      const outcome = (): Outcome =>
+        this.#outcome("bounded", { bound, ...(depth === undefined && { reason }) });
+      // A search that did not get through the first event has covered nothing worth a bound.
+      if (found.depth > 0) return this.#sample(SAMPLES) ?? outcome();
     }
     const refuted = this.#sample(MORE_SAMPLES);
     if (refuted !== null) return refuted;
@@ -130,12 +135,12 @@ class InvariantCheck {
   #translate(): Translated<Formulas> {
     try {
       const { domains, inexact } = readDomains(this.#law);
-      return translated(this.#subject.program, inexact, (translation) => {
+      return translated(this.#subject, inexact, (translation) => {
         const induction = new Induction(translation, this.#subject, domains);
         return { induction, base: induction.base(), step: induction.step() };
       });
     } catch (error) {
-      if (error instanceof UnusableSchema) return { outside: error.message };
+      if (error instanceof UnusableSchema) return { outside: atDeclaration(this.#subject, error.message) };
       throw error;
     }
   }
@@ -156,12 +161,14 @@ class InvariantCheck {
   /** Null if the solver closes the gap. */
   async #fault(induction: Induction, gap: Gap, where: string): Promise<Outcome | null> {
     const answer = await find(gap.formula, (known) => {
+      // First, since it refuses a list that is too long to walk.
+      const counterexample = concrete(gap.shown, known);
       const hazard = gap.hazards.find(({ when }) => known.isTrue(when));
       const broken = known.isTrue(gap.leavesSchema)
         ? "the state or the ghost leaves its schema"
         : "the law or a lemma is false";
       return {
-        counterexample: concrete(gap.shown, known),
+        counterexample,
         reason: `${where}, ${hazard ? describeHazard(hazard) : broken}`,
       };
     });
@@ -191,8 +198,8 @@ class InvariantCheck {
     if (fault !== null) return fault;
 
     const example = small.steps > 0 ? null : await find(induction.traces(1).possible, () => null);
-    if (example?.kind === "none") return this.#vacuous();
-    if (example?.kind === "unknown")
+    if (example?.kind === "none" && law.translation.listBound === null) return this.#vacuous();
+    if (example !== null && example.kind !== "found")
       return this.#outcome("unknown", { reason: "no event was found that satisfies given" });
     return law.translation.listBound === null
       ? this.#outcome("proved")

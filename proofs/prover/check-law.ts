@@ -51,9 +51,8 @@ class LawCheck {
   #run(inputs: Inputs): Trial {
     const { law } = this.#subject;
     return attempted(() => {
-      const copy = copyOf(inputs);
-      if (!this.#isValid(inputs) || (law.given && !law.given(copy))) return "skipped";
-      return judged(law.holds(copy));
+      if (!this.#isValid(inputs) || (law.given && !law.given(copyOf(inputs)))) return "skipped";
+      return judged(law.holds(copyOf(inputs)));
     });
   }
 
@@ -131,27 +130,26 @@ class LawCheck {
 
   async check(): Promise<Outcome> {
     const { domain, inexact } = this.#reading;
-    const { program } = this.#subject;
     const refuted =
       this.#refutedBy(valuesOf(smallSpaceOf(domain, SMALL_CASES)), "enumerated") ??
       this.#refutedBy(samplesOf(domain, SAMPLES), "samples");
     if (refuted !== null) return refuted;
 
-    const law = translated(program, inexact, this.#translate);
+    const law = translated(this.#subject, inexact, this.#translate);
     if ("outside" in law) return this.#withoutSolver(law.outside);
 
     const fault = await this.#fault(law.formulas);
     if (fault?.verdict === "unknown" && law.translation.listBound === null) {
       // Quantifiers can hide a counterexample that short lists show.
-      const short = translated(program, inexact, this.#translate, LIST_BOUND);
+      const short = translated(this.#subject, inexact, this.#translate, LIST_BOUND);
       const shortFault = "outside" in short ? null : await this.#fault(short.formulas);
       if (shortFault?.verdict === "refuted") return shortFault;
     }
     if (fault !== null) return fault;
 
     const example = this.#applied ? null : await find(law.formulas.given, () => null);
-    if (example?.kind === "none") return this.#vacuous();
-    if (example?.kind === "unknown")
+    if (example?.kind === "none" && law.translation.listBound === null) return this.#vacuous();
+    if (example !== null && example.kind !== "found")
       return this.#outcome("unknown", { reason: "no input was found that satisfies given" });
     return law.translation.listBound === null
       ? this.#outcome("proved")

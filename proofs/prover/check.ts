@@ -2,7 +2,7 @@ import { checkInvariant } from "./check-invariant.ts";
 import { checkLaw } from "./check-law.ts";
 import { RanTooLong } from "./concrete/running.ts";
 import { UnusableSchema } from "./domain.ts";
-import type { Subject } from "./subjects.ts";
+import { atDeclaration, type Subject } from "./subjects.ts";
 import { TooLargeToShow } from "./symbolic/inputs.ts";
 import type { Outcome } from "./verdict.ts";
 
@@ -15,6 +15,6 @@ export async function check(subject: Subject): Promise<Outcome> {
   } catch (error) {
     if (!(error instanceof UnusableSchema || error instanceof RanTooLong || error instanceof TooLargeToShow))
       throw error;
-    return { verdict: "unknown", reason: error.message, enumerated: 0, samples: 0 };
+    return { verdict: "unknown", reason: atDeclaration(subject, error.message), enumerated: 0, samples: 0 };
   }
 }

@@ -10,7 +10,7 @@ export type Domain =
   | { kind: "float"; min: number; max: number }
   | { kind: "string" }
   | { kind: "union"; options: Domain[] }
-  | { kind: "object"; fields: Record<string, Domain>; optional: string[] }
+  | { kind: "object"; fields: Record<string, Domain>; optional: string[]; allowsMore?: boolean }
   | { kind: "tuple"; items: Domain[] }
   | { kind: "list"; item: Domain; min: number; max: number };
 
@@ -41,6 +41,24 @@ function checksOf(schema: z.core.$ZodType): Check[] {
   return ("check" in def ? [def, ...attached] : attached) as Check[];
 }
 
+function isEmpty(domain: Domain): boolean {
+  if (domain.kind === "union") return domain.options.length === 0;
+  const { min = null, max = null } = "range" in domain ? domain.range : "min" in domain ? domain : {};
+  return min !== null && max !== null && min > max;
+}
+
+function accepts(schema: z.core.$ZodType, value: unknown): boolean {
+  const result = schema._zod.run({ value, issues: [] }, { async: false });
+  return "issues" in result && result.issues.length === 0;
+}
+
+function overlap(one: Range, other: Range): Range {
+  return {
+    min: one.min === null || (other.min !== null && other.min > one.min) ? other.min : one.min,
+    max: one.max === null || (other.max !== null && other.max < one.max) ? other.max : one.max,
+  };
+}
+
 function literals(values: readonly Literal[]): Domain {
   const options = values.map((value): Domain => ({ kind: "literal", value }));
   return options.length === 1 ? (options[0] as Domain) : { kind: "union", options };
@@ -53,12 +71,9 @@ function narrowed(range: Range, check: z.core.$ZodCheckGreaterThanDef | z.core.$
     typeof value === "bigint"
       ? [value, value]
       : [BigInt(Math.floor(Number(value))), BigInt(Math.ceil(Number(value)))];
-  if (check.check === "greater_than") {
-    const min = inclusive ? ceiling : floor + 1n;
-    return { ...range, min: range.min !== null && range.min > min ? range.min : min };
-  }
-  const max = inclusive ? floor : ceiling - 1n;
-  return { ...range, max: range.max !== null && range.max < max ? range.max : max };
+  return check.check === "greater_than"
+    ? overlap(range, { min: inclusive ? ceiling : floor + 1n, max: null })
+    : overlap(range, { min: null, max: inclusive ? floor : ceiling - 1n });
 }
 
 class Reader {
@@ -70,6 +85,10 @@ class Reader {
   }
 
   #refuseChecks(checks: Check[], path: string, known: string[] = []): void {
+    if (checks.some(({ check }) => check === "overwrite"))
+      throw new UnusableSchema(
+        `the schema of ${path} changes its values; describe the changed values instead`,
+      );
     const other = checks.find(({ check }) => !known.includes(check));
     if (other)
       this.#loosen(path, `has a ${other.check} check, which the solver cannot read; say it in given instead`);
@@ -79,11 +98,12 @@ class Reader {
     this.#refuseChecks(checks, path, ["number_format", "greater_than", "less_than"]);
     const bounds = checks.filter((check) => check.check === "greater_than" || check.check === "less_than");
     const formats = checks.flatMap((check) =>
-      check.check === "number_format" ? [FORMATS[check.format]] : [],
+      check.check === "number_format" ? (FORMATS[check.format] ?? []) : [],
     );
-    const format =
-      kind === "bigint" ? { min: null, max: null } : formats.find((range) => range !== undefined);
-    if (format !== undefined) return { kind, range: bounds.reduce(narrowed, format) };
+    if (bounds.some(({ when }) => when !== undefined))
+      throw new UnusableSchema(`a bound of ${path} applies only sometimes; say it in given instead`);
+    if (kind === "bigint" || formats.length > 0)
+      return { kind, range: bounds.reduce(narrowed, formats.reduce(overlap, { min: null, max: null })) };
 
     this.#loosen(path, "allows fractions; write z.int()");
     const valuesOf = (name: string): number[] =>
@@ -105,8 +125,10 @@ class Reader {
   }
 
   #object({ shape, catchall }: z.core.$ZodObjectDef, path: string): Domain {
-    if (catchall && catchall._zod.def.type !== "never")
-      this.#loosen(path, "allows unknown keys; write z.strictObject");
+    const allowsMore = catchall !== undefined && catchall._zod.def.type !== "never";
+    if (allowsMore) this.#loosen(path, "allows unknown keys; write z.strictObject");
+    const inherited = Object.keys(shape).find((key) => key in Object.prototype);
+    if (inherited) this.#loosen(path, `has "${inherited}", which every object inherits; use another name`);
     const entries = Object.entries(shape);
     const fields = Object.fromEntries(
       entries.map(([key, field]) => [key, this.read(field, path ? `${path}.${key}` : key)]),
@@ -115,7 +137,14 @@ class Reader {
       kind: "object",
       fields,
       optional: entries.filter(([, field]) => field._zod.optout === "optional").map(([key]) => key),
+      allowsMore,
     };
+  }
+
+  #literals(values: Literal[], path: string): Domain {
+    if (values.some((value) => typeof value === "number" && !Number.isSafeInteger(value)))
+      this.#loosen(path, "has a number that is not a safe integer; count in smaller whole units");
+    return literals(values);
   }
 
   read(schema: z.core.$ZodType, path: string): Domain {
@@ -125,6 +154,8 @@ class Reader {
     this.#open.add(schema);
     const domain = this.#domainOf(schema, path);
     this.#open.delete(schema);
+    // The solver is told each part's range, so one empty range would make any formula impossible.
+    if (isEmpty(domain)) throw new UnusableSchema(`no value fits the schema of ${path}; widen its bounds`);
     return domain;
   }
 
@@ -145,18 +176,25 @@ class Reader {
         return literals([undefined]);
       case "literal":
       case "enum":
-        return literals([...(schema._zod.values ?? [])] as Literal[]);
+        return this.#literals([...(schema._zod.values ?? [])] as Literal[], path);
       case "string":
         return { kind: "string" };
       case "nullable":
       case "optional": {
-        const nothing = literals([def.type === "nullable" ? null : undefined]);
-        return { kind: "union", options: [nothing, this.read(def.innerType, path)] };
+        const nothing = def.type === "nullable" ? null : undefined;
+        const inner = this.read(def.innerType, path);
+        // An exact optional may be left out, but may not be undefined.
+        return accepts(schema, nothing) ? { kind: "union", options: [literals([nothing]), inner] } : inner;
       }
       case "readonly":
-      case "default":
         return this.read(def.innerType, path);
+      case "default":
+        // zod gives out a default without checking it.
+        if (accepts(def.innerType, def.defaultValue)) return this.read(def.innerType, path);
+        throw new UnusableSchema(`the default of ${path} does not fit its schema; change one of them`);
       case "union":
+        if (def.inclusive === false && !("discriminator" in def))
+          this.#loosen(path, "is an exclusive union; write z.union");
         return { kind: "union", options: def.options.map((option) => this.read(option, path)) };
       case "object":
         return this.#object(def, path);

@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import path from "node:path";
 import type { Invariant, Law, Proof } from "../../laws/law.ts";
 import type { Module } from "./source/modules.ts";
-import { shownPath } from "./source/outside.ts";
+import { placeOf, shownPath } from "./source/outside.ts";
 import { LoadError, type Program } from "./source/program.ts";
 
 interface Exported {
@@ -15,6 +15,12 @@ export interface Subject<Kind extends Law | Invariant = Law | Invariant> extends
   program: Program;
   law: Kind;
   proofs: Exported[];
+}
+
+/** A problem with a law as a whole, after the place where the law is declared. */
+export function atDeclaration({ module, name }: Exported, problem: string): string {
+  const binding = module.exported(name);
+  return `${placeOf(binding?.kind === "declared" ? binding.node : module.source)}: ${problem}`;
 }
 
 /** Every file directly in laws/ and proofs/, so that none goes unchecked. */
@@ -43,8 +49,8 @@ function missingPart(law: Law | Invariant): string | undefined {
 export function subjectsOf(program: Program): Subject[] {
   const exported = program.files.flatMap(({ module, exports }) => {
     // A module's exports come in alphabetical order, and laws read best in the order written.
-    const placeOf = (name: string): number => module.source.text.indexOf(`const ${name} `);
-    const names = Object.keys(exports).sort((a, b) => placeOf(a) - placeOf(b));
+    const offsetOf = (name: string): number => module.source.text.indexOf(`const ${name} `);
+    const names = Object.keys(exports).sort((a, b) => offsetOf(a) - offsetOf(b));
     return names.map((name) => ({ module, name, value: exports[name] }));
   });
   const proofs = exported.filter(({ value }) => kindOf(value) === "lawful.proof");

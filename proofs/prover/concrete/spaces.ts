@@ -64,35 +64,45 @@ function product(spaces: Space[], make: (parts: unknown[]) => unknown = (parts) 
 
 const LEFT_OUT = Symbol("left out");
 
+function hasZero({ min, max }: Range): boolean {
+  return (min ?? 0n) <= 0n && 0n <= (max ?? 0n);
+}
+
 /** Each integer takes at most `width` values, and each list about as many lengths. */
-export function spaceOf(domain: Domain, width: number): Space {
+export function spaceOf(domain: Domain, width: number, minusZero = false): Space {
+  const spaceOfPart = (part: Domain): Space => spaceOf(part, width, minusZero);
   switch (domain.kind) {
     case "literal":
       return listed([domain.value], true);
     case "integer":
+      return sum([
+        integers(domain.range, width, Number),
+        listed(minusZero && hasZero(domain.range) ? [-0] : [], true),
+      ]);
     case "bigint":
-      return integers(domain.range, width, domain.kind === "integer" ? Number : BigInt);
+      return integers(domain.range, width, BigInt);
     case "float":
       return listed([0, 1, 0.1, -1, domain.min, domain.max].slice(0, width), false);
     case "string":
       return listed(["", "a", "b"].slice(0, width), false);
     case "union":
-      return sum(domain.options.map((option) => spaceOf(option, width)));
+      return sum(domain.options.map(spaceOfPart));
     case "tuple":
-      return product(domain.items.map((item) => spaceOf(item, width)));
+      return product(domain.items.map(spaceOfPart));
     case "object": {
       const keys = Object.keys(domain.fields);
       const fields = Object.entries(domain.fields).map(([key, field]) =>
-        sum([listed(domain.optional.includes(key) ? [LEFT_OUT] : [], true), spaceOf(field, width)]),
+        sum([listed(domain.optional.includes(key) ? [LEFT_OUT] : [], true), spaceOfPart(field)]),
       );
       const entriesOf = (parts: unknown[]): unknown[][] => parts.map((part, index) => [keys[index], part]);
-      return product(fields, (parts) =>
+      const objects = product(fields, (parts) =>
         Object.fromEntries(entriesOf(parts).filter(([, part]) => part !== LEFT_OUT)),
       );
+      return { ...objects, whole: objects.whole && !domain.allowsMore };
     }
     case "list": {
       const longest = Math.min(domain.max, domain.min + Math.min(width - 1, width > 6 ? 20 : 3));
-      const item = spaceOf(domain.item, width);
+      const item = spaceOfPart(domain.item);
       const lengths = Array.from({ length: longest - domain.min + 1 }, (_, extra) => domain.min + extra);
       const lists = sum(lengths.map((length) => product(Array.from({ length }, () => item))));
       return { ...lists, whole: lists.whole && longest === domain.max };
@@ -110,9 +120,9 @@ export function smallSpaceOf(domain: Domain, budget: number): Space {
   return narrowest.size <= budget ? narrowest : { ...narrowest, size: budget, whole: false };
 }
 
-/** Every value, or null if there are more than `budget`. */
-export function wholeSpaceOf(domain: Domain, budget: number): Space | null {
-  const space = spaceOf(domain, budget);
+/** Every value, or null if there are more than `budget`. z.int() allows -0, which code can tell from 0. */
+export function wholeSpaceOf(domain: Domain, budget: number, minusZero = true): Space | null {
+  const space = spaceOf(domain, budget, minusZero);
   return space.whole && space.size <= budget ? space : null;
 }
 

@@ -1,5 +1,6 @@
 // Runs an invariant's machine for real: along one trace, or along all of them, breadth first.
 import type { Invariant, Moment } from "../../../laws/law.ts";
+import { fingerprintOf } from "./fingerprint.ts";
 import { attempted, failed, judged } from "./running.ts";
 
 export interface Trace {
@@ -66,6 +67,8 @@ export interface Search {
   depth: number;
   /** Whether no new moment was left, so that every trace was. */
   closed: boolean;
+  /** Whether a step changed the moment that it was given, which spoils the search from there. */
+  changedInPlace: boolean;
 }
 
 interface Visit {
@@ -80,28 +83,19 @@ function traceTo({ moment, before }: Visit): Trace {
   };
 }
 
-/** Keeps apart what JSON would confuse or refuse. */
-function exactly(_: string, value: unknown): unknown {
-  if (value instanceof Map || value instanceof Set) return { entries: [...value] };
-  const isOdd =
-    typeof value === "bigint" ||
-    value === undefined ||
-    (typeof value === "number" && !Number.isFinite(value));
-  return isOdd ? { [typeof value]: String(value) } : value;
-}
-
 export function search(
   law: Invariant,
   settings: unknown[],
   events: unknown[],
   limits: { depth: number; steps: number },
 ): Search {
-  const result: Search = { broken: null, steps: 0, depth: 0, closed: false };
+  const result: Search = { broken: null, steps: 0, depth: 0, closed: false, changedInPlace: false };
+  const isExact = law.machine.depth === undefined;
   const seen = new Set<string>();
   let frontier: Visit[] = [];
   const reach = (visit: Visit): void => {
     // A bounded search has large states and claims no closure, so plain JSON serves it.
-    const key = JSON.stringify(visit.moment, law.machine.depth === undefined ? exactly : undefined);
+    const key = isExact ? fingerprintOf(visit.moment) : JSON.stringify(visit.moment);
     if (!seen.has(key)) frontier.push(visit);
     seen.add(key);
   };
@@ -116,8 +110,10 @@ export function search(
     frontier = [];
     for (const visit of visits) {
       if (result.steps > limits.steps) return result;
+      const before = isExact ? fingerprintOf(visit.moment) : null;
       for (const event of events) {
         const moment = nextMoment(law, visit.moment, event);
+        if (isExact && fingerprintOf(visit.moment) !== before) return { ...result, changedInPlace: true };
         if (moment === null) continue;
         result.steps += 1;
         if (!failed(moment)) reach({ moment, before: { visit, event } });

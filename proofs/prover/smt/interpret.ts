@@ -6,6 +6,8 @@ export type Scalar = bigint | boolean;
 /** The value of an unknown, at these list indexes if it has any. */
 export type Assignment = (unknown: Unknown, indexes: bigint[]) => Scalar;
 
+const ANY_INDEX = { min: 0n, max: null };
+
 export class Interpreter {
   readonly #assignment: Assignment;
   readonly #indexes: ReadonlyMap<Term, bigint>;
@@ -34,7 +36,8 @@ export class Interpreter {
       case "unknown":
         return this.#assignment(term, term.args.map(integer));
       case "index":
-        return this.#indexes.get(term) ?? 0n;
+        // Outside its quantifier, as in a hazard, an index is one more unknown.
+        return this.#indexes.get(term) ?? this.#assignment({ ...term, op: "unknown", range: ANY_INDEX }, []);
       case "+":
         return integer(a) + integer(b);
       case "-":

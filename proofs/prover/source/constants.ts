@@ -1,6 +1,5 @@
 // A proof reads a constant from its source, so it must be sure that the running program has the same
 // value. Each module reports its top-level names as they are declared, and they are compared later.
-import type * as Ts from "typescript";
 import { isConst, type Module } from "./modules.ts";
 import { ts } from "./ts.ts";
 
@@ -9,24 +8,23 @@ export const REPORT = "$lawfulDeclared";
 /** The module's text, with a report after each declaration and on the same line. */
 export function withReports({ source }: Module): string {
   const report = (name: string): string =>
-    `;${REPORT}(${JSON.stringify(source.fileName)},"${name}",()=>${name});`;
-  const constsOf = (statement: Ts.Statement): string[] => {
-    if (!ts.isVariableStatement(statement) || !isConst(statement.declarationList)) return [];
-    const { declarations } = statement.declarationList;
-    return declarations.flatMap(({ name, initializer }) =>
-      ts.isIdentifier(name) && initializer ? [name.text] : [],
-    );
-  };
+    `${REPORT}(${JSON.stringify(source.fileName)},"${name}",()=>${name})`;
+  const consts = source.statements
+    .filter(ts.isVariableStatement)
+    .flatMap(({ declarationList: list }) => (isConst(list) ? [...list.declarations] : []));
   // Functions exist before the first statement runs.
   const functions = source.statements.flatMap((each) =>
     ts.isFunctionDeclaration(each) && each.body && each.name ? [each.name.text] : [],
   );
 
   let done = source.statements[0]?.getStart() ?? 0;
-  let text = source.text.slice(0, done) + functions.map(report).join("");
-  for (const statement of source.statements) {
-    text += source.text.slice(done, statement.end) + constsOf(statement).map(report).join("");
-    done = statement.end;
+  let text = source.text.slice(0, done) + functions.map((name) => `${report(name)};`).join("");
+  for (const { name, initializer, end, parent } of consts) {
+    if (!ts.isIdentifier(name) || initializer === undefined) continue;
+    const endsStatement = end === parent.end;
+    // An empty pattern declares nothing, and runs before the statement's next declaration can make a change.
+    text += `${source.text.slice(done, end)},{}=[${report(name.text)}]${endsStatement ? ";" : ""}`;
+    done = end;
   }
   return text + source.text.slice(done);
 }

@@ -1,6 +1,6 @@
 // The source of the modules that were loaded, and what each name in them refers to.
 import type * as Ts from "typescript";
-import { ts } from "./ts.ts";
+import { isAssignment, ts } from "./ts.ts";
 
 export type Binding =
   /** A const with a value, or a function, at the top of a module. */
@@ -33,16 +33,33 @@ export function isConst(list: Ts.VariableDeclarationList): boolean {
   return (list.flags & ts.NodeFlags.BlockScoped) === ts.NodeFlags.Const;
 }
 
+function identifiersIn(node: Ts.Node): string[] {
+  if (ts.isIdentifier(node)) return [node.text];
+  const isField = ts.isPropertyAccessExpression(node) || ts.isElementAccessExpression(node);
+  return isField ? [] : node.getChildren().flatMap(identifiersIn);
+}
+
+/** Adds each name that is assigned to anywhere under `node`, in whatever scope. */
+function collectAssigned(node: Ts.Node, names: Set<string>): void {
+  const isLoop = ts.isForOfStatement(node) || ts.isForInStatement(node);
+  const target = isAssignment(node) ? node.left : isLoop ? node.initializer : null;
+  if (target !== null && !ts.isVariableDeclarationList(target))
+    for (const name of identifiersIn(target)) names.add(name);
+  ts.forEachChild(node, (child) => collectAssigned(child, names));
+}
+
 export class Module {
   readonly source: Ts.SourceFile;
   readonly #link: Link;
   readonly #names = new Map<string, Lazy>();
   readonly #exports = new Map<string, Lazy>();
   readonly #starExports: string[] = [];
+  readonly #assigned = new Set<string>();
 
   constructor(file: string, text: string, link: Link) {
     this.source = ts.createSourceFile(file, text, ts.ScriptTarget.Latest, true);
     this.#link = link;
+    collectAssigned(this.source, this.#assigned);
     for (const statement of this.source.statements) this.#read(statement);
   }
 
@@ -135,8 +152,10 @@ export class Module {
     else if (ts.isVariableStatement(node)) this.#readVariables(node);
     else if (ts.isFunctionDeclaration(node)) {
       const name = node.name?.text;
-      if (name && node.body)
-        this.#declare(node, name, () => ({ kind: "declared", module: this, name, node }));
+      if (!name || !node.body) return;
+      // Unlike a const, a function's name can be given another value, and later its own again.
+      const declared: Lazy = () => ({ kind: "declared", module: this, name, node });
+      this.#declare(node, name, this.#assigned.has(name) ? OTHER : declared);
     } else if (
       ts.isClassDeclaration(node) ||
       ts.isEnumDeclaration(node) ||

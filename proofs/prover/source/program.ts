@@ -70,7 +70,7 @@ class Sources {
         },
       );
       bundle.onLoad({ filter: /\.m?[jt]s$/ }, ({ path: file }) =>
-        this.#isRead(file) ? { contents: this.#load(file), loader: "ts" } : null,
+        this.#isRead(file) ? { contents: this.#load(file), loader: file.endsWith("js") ? "js" : "ts" } : null,
       );
     },
   };

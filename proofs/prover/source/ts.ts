@@ -14,3 +14,9 @@ export function bare(node: compiler.Expression): compiler.Expression {
     ts.isTypeAssertionExpression(node);
   return isWrapper ? bare(node.expression) : node;
 }
+
+export function isAssignment(node: compiler.Node): node is compiler.BinaryExpression {
+  if (!ts.isBinaryExpression(node)) return false;
+  const { kind } = node.operatorToken;
+  return kind >= ts.SyntaxKind.FirstAssignment && kind <= ts.SyntaxKind.LastAssignment;
+}

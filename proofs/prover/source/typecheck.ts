@@ -14,13 +14,14 @@ const OPTIONS: Ts.CompilerOptions = {
   module: ts.ModuleKind.ESNext,
   moduleResolution: ts.ModuleResolutionKind.Bundler,
   strict: true,
-  noImplicitAny: false,
   allowImportingTsExtensions: true,
   allowJs: true,
   skipLibCheck: true,
   noEmit: true,
   types: [],
 };
+
+const WITH_WEB_GLOBALS = { ...OPTIONS, lib: ["lib.es2024.d.ts", "lib.webworker.d.ts"] };
 
 function hostFor(root: string): Ts.CompilerHost {
   const host = ts.createCompilerHost(OPTIONS);
@@ -35,17 +36,27 @@ function hostFor(root: string): Ts.CompilerHost {
   return host;
 }
 
-export function typecheck(root: string, files: string[]): void {
-  const program = ts.createProgram(files, OPTIONS, hostFor(root));
-  for (const source of files.flatMap((file) => program.getSourceFile(file) ?? [])) {
-    const diagnostics = [
+function isTolerated({ code }: Ts.Diagnostic): boolean {
+  // Codes from 7000 are about types that were left out.
+  return TOLERATED.includes(code) || (code >= 7000 && code < 8000);
+}
+
+function firstError(root: string, files: string[], options: Ts.CompilerOptions): Ts.Diagnostic | undefined {
+  const program = ts.createProgram(files, options, hostFor(root));
+  return files
+    .flatMap((file) => program.getSourceFile(file) ?? [])
+    .flatMap((source) => [
       ...program.getSyntacticDiagnostics(source),
       ...program.getSemanticDiagnostics(source),
-    ];
-    const first = diagnostics.find(({ code }) => !TOLERATED.includes(code));
-    if (first === undefined) continue;
-    const { line } = source.getLineAndCharacterOfPosition(first.start ?? 0);
-    const message = ts.flattenDiagnosticMessageText(first.messageText, " ");
-    throw new LoadError(`${shownPath(source.fileName)}:${line + 1}: ${message}`);
-  }
+    ])
+    .find((diagnostic) => !isTolerated(diagnostic));
+}
+
+export function typecheck(root: string, files: string[]): void {
+  // Globals such as structuredClone and URL take time to declare, so only a file that fails without gets them.
+  const error = firstError(root, files, OPTIONS) && firstError(root, files, WITH_WEB_GLOBALS);
+  if (error?.file === undefined) return;
+  const { line } = error.file.getLineAndCharacterOfPosition(error.start ?? 0);
+  const message = ts.flattenDiagnosticMessageText(error.messageText, " ");
+  throw new LoadError(`${shownPath(error.file.fileName)}:${line + 1}: ${message}`);
 }

@@ -24,7 +24,7 @@ import {
 export function listIn(context: Context, value: Value, node: Ts.Node): List {
   const found = caseOf(value, "list");
   if (found === undefined && caseOf(value, "string"))
-    throw outside(node, "strings can only be compared with === and !==");
+    throw outside(node, "a string has no parts here; compare whole strings with === and !==");
   demand(context, found?.when ?? FALSE, node, "this may not be a list");
   return found?.list ?? listOf([]);
 }
@@ -97,6 +97,10 @@ function callListMethod(context: Context, owner: Value, method: string, node: Ts
   const test = (index: Term, inList: Term): Term => isTruthy(visit(index, inList));
   const someItem = (holds: typeof test): Value =>
     scalar("boolean", not(everyItem(items, (index, inList) => not(holds(index, inList)))));
+
+  // These throw without a function even where the list is empty.
+  if (["every", "some", "map", "filter", "reduce"].includes(method))
+    demand(context, hasType(first ?? UNDEFINED, "function"), node, "this may not be given a function");
 
   switch (method) {
     case "every":

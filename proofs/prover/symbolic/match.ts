@@ -46,16 +46,38 @@ function fitsHelper(context: Context, subject: Value, helper: string, node: Ts.E
   throw outside(node, `P.${helper} is not read; use a guard function after the pattern`);
 }
 
+function fieldsOf({ properties }: Ts.ObjectLiteralExpression): Map<string, Ts.Expression> {
+  const fields = new Map<string, Ts.Expression>();
+  for (const property of properties) {
+    if (!ts.isPropertyAssignment(property))
+      throw outside(property, "this field of a pattern is not read; write name: pattern");
+    const key = keyOf(property, property.name);
+    if (fields.has(key)) throw outside(property, `this pattern has ${key} twice; remove one`);
+    fields.set(key, property.initializer);
+  }
+  return fields;
+}
+
+/** JavaScript builds every pattern and guard, even one that is never tried, and that can throw. */
+function build(context: Context, pattern: Ts.Expression): void {
+  const node = bare(pattern);
+  const buildAll = (parts: Iterable<Ts.Expression>): void => {
+    for (const part of parts) build(context, part);
+  };
+  if (ts.isObjectLiteralExpression(node)) buildAll(fieldsOf(node).values());
+  else if (ts.isArrayLiteralExpression(node)) buildAll(node.elements);
+  else if (ts.isCallExpression(node) && helperOf(context, node.expression)) buildAll(node.arguments);
+  else if (helperOf(context, node) === null) evaluate(context, node);
+}
+
 function fitsObject(context: Context, subject: Value, node: Ts.ObjectLiteralExpression): Term {
   demand(context, not(hasType(subject, "list")), node, "an object's pattern may meet a list");
   const found = caseOf(subject, "object");
-  const fields = node.properties.map((property) => {
-    if (!ts.isPropertyAssignment(property))
-      throw outside(property, "write each field of a pattern as name: pattern");
-    const field = found?.fields.get(keyOf(property, property.name)) ?? ABSENT;
+  const fields = [...fieldsOf(node)].map(([key, pattern]) => {
+    const field = found?.fields.get(key) ?? ABSENT;
     return and(
       not(hasType(field, "absent")),
-      fits(under(context, found?.when ?? FALSE), present(field), property.initializer),
+      fits(under(context, found?.when ?? FALSE), present(field), pattern),
     );
   });
   return and(found?.when ?? FALSE, ...fields);
@@ -75,7 +97,7 @@ function fits(context: Context, subject: Value, pattern: Ts.Expression): Term {
 
   const value = evaluate(context, node);
   if (hasType(value, "object", "list", "function") !== FALSE)
-    throw outside(node, "write this pattern out in place");
+    throw outside(node, "a pattern or guard that is kept elsewhere is not read; write it out in place");
   const number = caseOf(value, "number");
   if (number !== undefined && equal(number.term, ZERO) !== FALSE) {
     throw outside(node, "a pattern tells 0 from -0, which the solver does not; compare with === in a guard");
@@ -95,7 +117,7 @@ function chainOf(
 ): { subject: Ts.Expression; clauses: Clause[] } | null {
   if (!ts.isCallExpression(node)) return null;
   const [subject] = node.arguments;
-  if (subject !== undefined && isFromLibrary(context, node.expression, "match"))
+  if (subject && node.arguments.length === 1 && isFromLibrary(context, node.expression, "match"))
     return { subject, clauses: [] };
   if (!ts.isPropertyAccessExpression(node.expression)) return null;
   const before = chainOf(context, node.expression.expression);
@@ -126,7 +148,8 @@ function conditionOf(context: Context, subject: Value, { method, node }: Clause)
 export function evaluateMatch(context: Context, node: Ts.CallExpression): Value | null {
   const chain = chainOf(context, node);
   if (chain === null) return null;
-  if (!isEnd(chain.clauses.at(-1))) throw outside(node, "end the match with exhaustive() or otherwise(...)");
+  if (!isEnd(chain.clauses.at(-1)))
+    throw outside(node, "this match has no end; add exhaustive() or otherwise(...)");
 
   const subject = evaluate(context, chain.subject);
   let matched = FALSE;
@@ -134,9 +157,12 @@ export function evaluateMatch(context: Context, node: Ts.CallExpression): Value 
   for (const clause of chain.clauses) {
     const handler = clause.node.arguments.at(-1);
     if (handler === undefined && (clause.method === "returnType" || isEnd(clause))) continue;
+    for (const test of clause.node.arguments.slice(0, -1)) build(context, test);
     const hit = and(not(matched), conditionOf(under(context, not(matched)), subject, clause));
     if (handler === undefined) throw outside(clause.node, "this clause has no handler; give it one");
-    value = choose(hit, apply(under(context, hit), evaluate(context, handler), [subject], handler), value);
+    // Without selections, ts-pattern passes the subject in their place too.
+    const args = clause.method === "otherwise" ? [subject] : [subject, subject];
+    value = choose(hit, apply(under(context, hit), evaluate(context, handler), args, handler), value);
     matched = or(matched, hit);
   }
   demand(context, matched, node, "no pattern may match");

@@ -1,16 +1,14 @@
 // The value of a name: a local, or a constant or function at the top of a module.
 import type * as Ts from "typescript";
-import { Interpreter } from "../smt/interpret.ts";
 import { TRUE } from "../smt/terms.ts";
 import { bindingOf, vocabularyOf } from "../source/declaration.ts";
 import type { Binding } from "../source/modules.ts";
 import { outside } from "../source/outside.ts";
 import { bare, ts } from "../source/ts.ts";
 import { type Context, scopeOf } from "./context.ts";
-import { evaluate } from "./expressions.ts";
 import { closureOf } from "./functions.ts";
-import { concrete } from "./inputs.ts";
 import { ComparedFunctions, sameContent } from "./lists.ts";
+import { evaluateAtLoad, settled } from "./load-time.ts";
 import { callable, literal, scalar, UNDEFINED, type Value } from "./values.ts";
 
 function rootOf(expression: Ts.Expression): Ts.Expression {
@@ -42,12 +40,8 @@ function agrees(read: unknown, running: unknown): boolean {
   if (typeof read === "function") return typeof running === "function";
   if (typeof read !== "object" || typeof running !== "object" || read === null || running === null)
     return read === running;
-  const [ours, theirs] = [read, running] as Record<string, unknown>[] as [
-    Record<string, unknown>,
-    Record<string, unknown>,
-  ];
-  return Object.keys({ ...ours, ...theirs }).every(
-    (key) => key in ours && key in theirs && agrees(ours[key], theirs[key]),
+  return Object.keys({ ...read, ...running }).every(
+    (key) => key in read && key in running && agrees(Reflect.get(read, key), Reflect.get(running, key)),
   );
 }
 
@@ -58,19 +52,19 @@ function declaredValue(
 ): Value {
   const { module, name, node } = binding;
   const known = translation.constants.get(node);
-  if (known === null) throw outside(use, `${name} is defined by itself`);
+  if (known === null) throw outside(use, `${name} is defined by itself; give it a value of its own`);
   if (known !== undefined) return known;
 
   translation.constants.set(node, null);
   const top: Context = { translation, module, scope: null, path: TRUE };
   const { result: value, hazards } = translation.apart(() =>
-    ts.isFunctionDeclaration(node) ? closureOf(top, node) : evaluate(top, node),
+    ts.isFunctionDeclaration(node) ? closureOf(top, node) : evaluateAtLoad(top, node),
   );
   const [hazard] = hazards;
-  if (hazard !== undefined) throw outside(hazard.node, hazard.what);
+  if (hazard !== undefined) throw outside(hazard.node, `${hazard.what}; write out the value of ${name}`);
 
   const running = translation.program.constants.unchanged(module, name);
-  if (running === null || !agrees(concrete(value, new Interpreter(() => 0n)), running.value)) {
+  if (running === null || !agrees(settled(value), running.value)) {
     throw outside(node, `${name} is changed after it is declared; declare it with its final value`);
   }
   translation.constants.set(node, value);
@@ -117,5 +111,8 @@ export function valueOfName(
   if (binding.kind === "declared") return declaredValue(context, binding, node);
   if (binding.kind === "package")
     throw outside(node, `code from ${binding.specifier} is not read; write it out here`);
-  throw outside(node, `${node.getText()} may change; declare it as a const or a function`);
+  throw outside(
+    node,
+    `${node.getText()} may change; declare it as a const, or a function that is never assigned to`,
+  );
 }

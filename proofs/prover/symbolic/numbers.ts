@@ -28,7 +28,7 @@ type Numeric = "number" | "bigint";
 export function termOf(context: Context, value: Value, node: Ts.Node, type: Numeric = "number"): Term {
   const found = caseOf(value, type);
   if (found === undefined && caseOf(value, "string") !== undefined) {
-    throw outside(node, "strings can only be compared with === and !==");
+    throw outside(node, "a string is no number; compare whole strings with === and !==");
   }
   demand(context, found?.when ?? FALSE, node, `this may not be a ${type}`);
   return found?.term ?? ZERO;
@@ -49,7 +49,8 @@ export function negated(term: Term): Term {
 }
 
 export function divisorOf(term: Term, node: Ts.Node): Term {
-  if ((constantOf(term) ?? 0n) <= 0n) throw outside(node, "only a positive constant can divide");
+  if ((constantOf(term) ?? 0n) <= 0n)
+    throw outside(node, "this divisor is not read; divide by a positive constant");
   return term;
 }
 

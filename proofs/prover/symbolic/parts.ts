@@ -6,8 +6,8 @@ import { outside } from "../source/outside.ts";
 import { ts } from "../source/ts.ts";
 import { apply } from "./calls.ts";
 import type { Context, Translation } from "./context.ts";
-import { evaluate } from "./expressions.ts";
 import { closureOf } from "./functions.ts";
+import { evaluateAtLoad } from "./load-time.ts";
 import { identical, isTruthy, literal, type Value } from "./values.ts";
 
 /** Null if the law has no such part. */
@@ -25,7 +25,7 @@ export function callPart(
   const context: Context = { translation, module: written.module, scope: null, path };
   return apply(
     context,
-    ts.isMethodDeclaration(node) ? closureOf(context, node) : evaluate(context, node),
+    ts.isMethodDeclaration(node) ? closureOf(context, node) : evaluateAtLoad(context, node),
     args,
     node,
   );

@@ -3,7 +3,7 @@
 import type * as Ts from "typescript";
 import { isConst } from "../source/modules.ts";
 import { outside } from "../source/outside.ts";
-import { ts } from "../source/ts.ts";
+import { isAssignment, ts } from "../source/ts.ts";
 
 const Kind = ts.SyntaxKind;
 
@@ -20,12 +20,9 @@ const STATEMENTS = [
 ];
 
 function changesSomething(node: Ts.Node): boolean {
-  if (ts.isBinaryExpression(node)) {
-    return node.operatorToken.kind >= Kind.FirstAssignment && node.operatorToken.kind <= Kind.LastAssignment;
-  }
   const steps =
     ts.isPrefixUnaryExpression(node) && [Kind.PlusPlusToken, Kind.MinusMinusToken].includes(node.operator);
-  return steps || ts.isPostfixUnaryExpression(node) || ts.isDeleteExpression(node);
+  return isAssignment(node) || steps || ts.isPostfixUnaryExpression(node) || ts.isDeleteExpression(node);
 }
 
 function problemWith(node: Ts.Node): string | null {

@@ -1,0 +1,50 @@
+// Code that ran as its module loaded. Data made then is compared with the running program's, but a function
+// cannot be: it may have been chosen by, or have captured, something that was changed before or since.
+import type * as Ts from "typescript";
+import { Interpreter } from "../smt/interpret.ts";
+import { outside } from "../source/outside.ts";
+import { bare, ts } from "../source/ts.ts";
+import type { Context } from "./context.ts";
+import { evaluate } from "./expressions.ts";
+import { concrete } from "./inputs.ts";
+import { topBindingOf } from "./names.ts";
+import type { Value } from "./values.ts";
+
+/** The JavaScript value of one that has no unknowns. */
+export function settled(value: Value): unknown {
+  return concrete(value, new Interpreter(() => 0n));
+}
+
+function holdsFunction(value: unknown): boolean {
+  if (typeof value === "function") return true;
+  return typeof value === "object" && value !== null && Object.values(value).some(holdsFunction);
+}
+
+function partOf(member: Ts.Node): Ts.Expression {
+  if (ts.isPropertyAssignment(member)) return member.initializer;
+  if (ts.isShorthandPropertyAssignment(member)) return member.name;
+  return member as Ts.Expression;
+}
+
+function refuseComputedFunctions(top: Context, expression: Ts.Expression): void {
+  const node = bare(expression);
+  if (ts.isArrowFunction(node) || ts.isFunctionExpression(node) || topBindingOf(top, node)) return;
+  if (ts.isObjectLiteralExpression(node) || ts.isArrayLiteralExpression(node)) {
+    const members: readonly Ts.Node[] = "properties" in node ? node.properties : node.elements;
+    for (const member of members) refuseComputedFunctions(top, partOf(member));
+    return;
+  }
+  const computed = ts.isSpreadAssignment(node) || ts.isSpreadElement(node) ? node.expression : node;
+  if (holdsFunction(settled(evaluate(top, computed))))
+    throw outside(
+      node,
+      "a function that is computed as the file loads is not read; write an arrow function here",
+    );
+}
+
+/** The value of an expression at the top of a module. */
+export function evaluateAtLoad(top: Context, node: Ts.Expression): Value {
+  const value = evaluate(top, node);
+  refuseComputedFunctions(top, node);
+  return value;
+}
