@@ -22,21 +22,35 @@ export function law<Of extends Shape>(parts: LawParts<Of>): Law<Of> {
   return Object.freeze({ ...parts, kind: "lawful.law" });
 }
 
+type Literals = "" | 0 | 0n | boolean | null | undefined | Literals[] | { [key: string]: Literals };
+
+/**
+ * Just `Value`, since `Unused` is always never. TypeScript reads `() => "idle"` before it knows the schema's
+ * type, and would widen the result to string if it saw no literals here.
+ */
+type Unwidened<Value, Unused> = Value | (NoInfer<Unused> & Literals);
+
 /** A rule that is stepped: under one `setting`, from `initial`, with any events. */
-export interface Machine<Setting = unknown, State = unknown, Event = unknown, Step = { state: State }> {
+export interface Machine<
+  Setting = unknown,
+  State = unknown,
+  Event = unknown,
+  Step = { state: State },
+  Unused = never,
+> {
   setting: z.ZodType<Setting>;
   state: z.ZodType<State>;
   event: z.ZodType<Event>;
-  initial(setting: Setting): NoInfer<State>;
-  step(setting: Setting, state: State, event: Event): Step;
+  initial(setting: Setting): Unwidened<NoInfer<State>, Unused>;
+  step(setting: Setting, state: State, event: Event): Unwidened<Step, Unused>;
   /** For a machine that the solver cannot read: try every trace of up to this many events instead. */
   depth?: number;
 }
 
-export function machine<Setting, State, Event, Step extends { state: State }>(
-  parts: Machine<Setting, State, Event, Step>,
+export function machine<Setting, State, Event, Step extends { state: State }, Unused = never>(
+  parts: Machine<Setting, State, Event, Step, Unused>,
 ): Machine<Setting, State, Event, Step> {
-  return Object.freeze({ ...parts });
+  return Object.freeze({ ...parts }) as Machine<Setting, State, Event, Step>;
 }
 
 /** Where a trace has got to. */
@@ -46,11 +60,11 @@ export interface Moment<Setting = unknown, State = unknown, Ghost = unknown> {
   ghost: Ghost;
 }
 
-export interface InvariantParts<Setting, State, Event, Step, Ghost> {
+export interface InvariantParts<Setting, State, Event, Step, Ghost, Unused = never> {
   says: string;
   /** Bookkeeping that only the law sees, such as every byte ever written. */
   ghost?: z.ZodType<Ghost>;
-  start?(setting: Setting): NoInfer<Ghost>;
+  start?(setting: Setting): Unwidened<NoInfer<Ghost>, Unused>;
   /** The ghost after an event. `state` is the state before it, and `step` is what the machine returned. */
   track?(move: Moment<Setting, State, Ghost> & { event: Event; step: Step }): NoInfer<Ghost>;
   /** Leaves out the events that cannot happen at a moment. */
@@ -70,11 +84,12 @@ export interface Invariant<
 }
 
 /** A promise about every moment of every trace. */
-export function invariant<Setting, State, Event, Step extends { state: State }, Ghost = null>(
+export function invariant<Setting, State, Event, Step extends { state: State }, Ghost = null, Unused = never>(
   of: Machine<Setting, State, Event, Step>,
-  parts: InvariantParts<NoInfer<Setting>, NoInfer<State>, NoInfer<Event>, NoInfer<Step>, Ghost>,
+  parts: InvariantParts<NoInfer<Setting>, NoInfer<State>, NoInfer<Event>, NoInfer<Step>, Ghost, Unused>,
 ): Invariant<Setting, State, Event, Step, Ghost> {
-  return Object.freeze({ ...parts, machine: Object.freeze({ ...of }), kind: "lawful.invariant" });
+  const written = parts as InvariantParts<Setting, State, Event, Step, Ghost>;
+  return Object.freeze({ ...written, machine: Object.freeze({ ...of }), kind: "lawful.invariant" });
 }
 
 export interface Proof {
