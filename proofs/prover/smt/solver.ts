@@ -17,7 +17,8 @@ let loading: Promise<Z3> | undefined;
 /** Z3's threads keep the process alive, and ending them can hang, so callers end the process. */
 export function loadSolver(): Promise<Z3> {
   const z3 = createRequire(import.meta.url)("z3-solver") as typeof import("z3-solver");
-  loading ??= z3.init().then(({ Z3 }) => Z3);
+  // On a busy machine its loader complains of the wait on stderr. A real failure rejects the promise.
+  loading ??= z3.init({ printErr: () => {} }).then(({ Z3 }) => Z3);
   return loading;
 }
 

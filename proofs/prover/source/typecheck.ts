@@ -8,6 +8,8 @@ import { ts } from "./ts.ts";
 /** Node's own types need not be installed, and a spread over a law's parts gets the prover's own refusal. */
 const TOLERATED = [2580, 2584, 2591, 2783];
 
+const UNKNOWN_NAME = [2304, 2552];
+
 const OPTIONS: Ts.CompilerOptions = {
   target: ts.ScriptTarget.ES2023,
   lib: ["lib.es2024.d.ts"],
@@ -53,8 +55,12 @@ function firstError(root: string, files: string[], options: Ts.CompilerOptions):
 }
 
 export function typecheck(root: string, files: string[]): void {
-  // Globals such as structuredClone and URL take time to declare, so only a file that fails without gets them.
-  const error = firstError(root, files, OPTIONS) && firstError(root, files, WITH_WEB_GLOBALS);
+  // JavaScript has no types to check, and loading it reports its syntax errors.
+  const typed = files.filter((file) => !/\.m?js$/.test(file));
+  const first = typed.length === 0 ? undefined : firstError(root, typed, OPTIONS);
+  // Globals such as structuredClone and URL take time to declare, so only a file that lacks a name gets them.
+  const error =
+    first && UNKNOWN_NAME.includes(first.code) ? firstError(root, typed, WITH_WEB_GLOBALS) : first;
   if (error?.file === undefined) return;
   const { line } = error.file.getLineAndCharacterOfPosition(error.start ?? 0);
   const message = ts.flattenDiagnosticMessageText(error.messageText, " ");
