@@ -265,4 +265,13 @@ describe("an invariant", () => {
       counterexample: { events: Array(40).fill(null) },
     });
   });
+
+  test.each([
+    ["a set", "new Set()", "new Set([...state, event])", "![7, 300].every((n) => state.has(n))"],
+    ["a bigint", "0n", "state * 1000n + BigInt(event)", "state !== 7300n"],
+  ])("is refuted within its depth when its state is %s", async (_, initial, step, holds) => {
+    const event = "z.int().min(0).max(400), depth: 2";
+    const outcome = await outcomeOf(invariantOf({ state: "z.any()", event, initial, step, holds }));
+    expect(outcome).toMatchObject({ verdict: "refuted", counterexample: { events: [7, 300] } });
+  });
 });

@@ -19,3 +19,9 @@ export function fingerprintOf(value: unknown): string {
   // An instance of a class may hide some of its content, so it is like no other.
   return Object.getPrototypeOf(value) === Object.prototype ? fields : `#${identityOf(value)}${fields}`;
 }
+
+/** Whether it holds a map or a set, which JSON takes for empty, or a bigint, which JSON refuses. */
+export function defeatsJson(value: unknown): boolean {
+  if (typeof value === "bigint" || value instanceof Map || value instanceof Set) return true;
+  return typeof value === "object" && value !== null && Object.values(value).some(defeatsJson);
+}

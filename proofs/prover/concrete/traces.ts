@@ -1,6 +1,6 @@
 // Runs an invariant's machine for real: along one trace, or along all of them, breadth first.
 import type { Invariant, Moment } from "../../../laws/law.ts";
-import { fingerprintOf } from "./fingerprint.ts";
+import { defeatsJson, fingerprintOf } from "./fingerprint.ts";
 import { attempted, failed, judged } from "./running.ts";
 
 export interface Trace {
@@ -91,11 +91,12 @@ export function search(
 ): Search {
   const result: Search = { broken: null, steps: 0, depth: 0, closed: false, changedInPlace: false };
   const isExact = law.machine.depth === undefined;
+  let suitsJson = !isExact;
   const seen = new Set<string>();
   let frontier: Visit[] = [];
   const reach = (visit: Visit): void => {
-    // A bounded search has large states and claims no closure, so plain JSON serves it.
-    const key = isExact ? fingerprintOf(visit.moment) : JSON.stringify(visit.moment);
+    // A bounded search has large states and claims no closure, so plain JSON serves it where it can.
+    const key = suitsJson ? JSON.stringify(visit.moment) : fingerprintOf(visit.moment);
     if (!seen.has(key)) frontier.push(visit);
     seen.add(key);
   };
@@ -103,6 +104,7 @@ export function search(
   for (const setting of settings) {
     const moment = firstMoment(law, setting);
     if (failed(moment)) return { ...result, broken: { setting, events: [] } };
+    suitsJson &&= !defeatsJson(moment);
     reach({ moment, before: null });
   }
   for (; frontier.length > 0 && result.depth < limits.depth; result.depth++) {
