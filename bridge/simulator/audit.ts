@@ -11,7 +11,8 @@ async function* streamed(links: Link[]): AsyncGenerator<Link> {
 /** `posted` are the texts that were left in the inbox, each different. */
 export async function complaintsAbout(links: Link[], posted: string[]): Promise<string[]> {
   const { breaks } = links.map(({ record }) => record).reduce(checkRecord, NEW_TRACE);
-  const { findings } = await replay(streamed(links));
+  const sessionId = links.at(-1)?.record.session ?? "";
+  const { findings } = await replay({ sessionId, name: null, redacted: false, links: () => streamed(links) });
   const messages = links
     .flatMap(({ record, after, texts }) => happeningsOf(record, after.sequence, texts))
     .flatMap(({ type, data }) => (type === "input.message" ? data.message.content : []));

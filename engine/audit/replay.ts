@@ -5,6 +5,7 @@ import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { messageOf } from "../errors.ts";
 import { JournalDamage, type Link } from "../journal/read.ts";
+import type { JournalSource } from "../journal/source.ts";
 import { firstDifference } from "./difference.ts";
 
 /** A journal that is wrong throughout would otherwise give a finding for each record. */
@@ -56,7 +57,9 @@ function redecide(state: SessionState, { record, after }: Link): Finding | null 
   return null;
 }
 
-export async function replay(links: AsyncIterable<Link>): Promise<Audit> {
+export type ReplayOptions = Record<string, never>;
+
+export async function replay(source: JournalSource, _options: ReplayOptions = {}): Promise<Audit> {
   const audit: Audit = { type: "audit", ok: true, records: 0, events: 0, findings: [] };
   const report = (finding: Finding): void => {
     const isFirstFault = audit.ok && finding.kind !== "rules_changed";
@@ -66,7 +69,7 @@ export async function replay(links: AsyncIterable<Link>): Promise<Audit> {
 
   let state = NEW_SESSION;
   try {
-    for await (const link of links) {
+    for await (const link of source.links()) {
       const finding = redecide(state, link);
       if (finding !== null) report(finding);
       // What was recorded is what ran, so each later decision is judged from there.

@@ -1,5 +1,5 @@
-import { type Audit, replay as replayLinks } from "../audit/replay.ts";
-import { readJournal } from "../journal/read.ts";
+import { type Audit, replay as replaySource } from "../audit/replay.ts";
+import { storedSource } from "../journal/source.ts";
 import { counted } from "../text.ts";
 import { print, printJson } from "./output.ts";
 import { type JsonFlag, withEngine } from "./stored.ts";
@@ -19,7 +19,7 @@ function printAudit({ ok, records, events, findings }: Audit): void {
 export function replay(reference: string, { json }: JsonFlag): Promise<number> {
   return withEngine(async (engine) => {
     const { store, row } = await engine.find(reference);
-    const audit = await replayLinks(readJournal(store, row));
+    const audit = await replaySource(storedSource(store, row));
     if (json) printJson(audit);
     else printAudit(audit);
     return audit.ok ? 0 : 1;

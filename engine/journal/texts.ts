@@ -35,6 +35,18 @@ export function hashesIn(value: unknown, found = new Set<string>()): Set<string>
   return found;
 }
 
+/** A quote inside a JSON string is escaped, so no string can pass for a reference. */
+const REF_IN_JSON = /\{"\$text":"([0-9a-f]{64})","bytes":(\d+)\}/g;
+
+/** The references in a record as it was sealed, found without parsing it. */
+export function refsInJson(json: string): TextRef[] {
+  const refs: TextRef[] = [];
+  for (let found = REF_IN_JSON.exec(json); found !== null; found = REF_IN_JSON.exec(json)) {
+    refs.push({ $text: String(found[1]), bytes: Number(found[2]) });
+  }
+  return refs;
+}
+
 function withTexts(value: unknown, texts: Texts): unknown {
   if (typeof value !== "object" || value === null) return value;
   if (isRef(value)) {

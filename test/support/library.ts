@@ -10,7 +10,7 @@ import {
   type ToolContext,
   type ToolDefinition,
 } from "../../engine/index.ts";
-import { readJournal } from "../../engine/journal/read.ts";
+import { storedSource } from "../../engine/journal/source.ts";
 import type { Clock } from "../../engine/loop/clock.ts";
 import { project, until } from "./project.ts";
 import { MODELS, type Script } from "./strict-provider.ts";
@@ -95,7 +95,7 @@ export async function library(script: Script = [], { skipsWaits = true } = {}) {
     seen: (type: keyof DataByType, times = 1) => until(`${type} is seen`, () => data(type).length >= times),
     async audit() {
       const { store, row } = await engine.find("main");
-      return replay(readJournal(store, row));
+      return replay(storedSource(store, row));
     },
   };
 }
