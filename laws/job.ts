@@ -191,6 +191,7 @@ export const job_feed_is_a_step = law({
       kept >= job.kept &&
       dropped >= job.dropped &&
       part <= bytes &&
+      (part === 0 || totalOf(job) + BigInt(part) <= LARGEST) &&
       same(feed(cap, job, part), step.state)
     );
   },

@@ -24,7 +24,7 @@ const request = machine({
 });
 
 export const retry_has_one_deadline = invariant(request, {
-  says: "all the waits for one request together fit its deadline, and each is a second or more, so the attempts end",
+  says: "all the waits for one request together fit its deadline, and there is at most one retry for each second waited, so the attempts end",
   ghost: z.strictObject({ waitedMs: Count, retries: Count }),
   start: () => ({ waitedMs: 0, retries: 0 }),
   given: ({ setting, state, event }) => plus(plus(state.now, event.afterMs), setting.deadlineMs) < MAX_COUNT,
@@ -39,7 +39,7 @@ export const retry_has_one_deadline = invariant(request, {
 });
 
 export const retry_whenever_it_fits = law({
-  says: "a failure that may heal is retried exactly when the next attempt can start by the deadline",
+  says: "on a clock that does not go back, a failure that may heal is retried exactly when the next attempt can start by the deadline",
   forAll: anyFailure,
   given: ({ retry, failure, now }) =>
     !isFinal(failure.kind) && (retry.failingSince ?? 0) <= now && failure.silentMs <= now,

@@ -54,7 +54,7 @@ export const tool_call_settles_as_it_ended = law({
 });
 
 export const stream_journals_two = invariant(attempt, {
-  says: "an attempt journals its opening and at most one more event, and never for a report",
+  says: "beside its opening, an attempt journals at most one event, and never for a report",
   ghost: z.strictObject({ journaled: Count, forReport: z.boolean() }),
   start: () => ({ journaled: 1, forReport: false }),
   track: ({ ghost, event, step }) =>

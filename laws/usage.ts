@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Count, MAX_COUNT, plus } from "../model/count.ts";
+import { Count, plus } from "../model/count.ts";
 import { addUsage, NO_USAGE, promptShortfall, Usage, usageSince } from "../model/usage.ts";
 import { law, same } from "./law.ts";
 
@@ -22,10 +22,8 @@ export const usage_is_charged_once = law({
 export const shortfall_is_warned_of = law({
   says: "a warning comes exactly when a prompt of over 4,096 estimated tokens is counted at under a third, but above zero",
   forAll: { bytes: Count, usage: Usage },
-  given: ({ usage }) =>
-    plus(usage.input_tokens, plus(usage.cache_read_tokens, usage.cache_creation_tokens)) < MAX_COUNT,
   holds: ({ bytes, usage }) => {
-    const reported = usage.input_tokens + usage.cache_read_tokens + usage.cache_creation_tokens;
+    const reported = plus(plus(usage.input_tokens, usage.cache_read_tokens), usage.cache_creation_tokens);
     const isShort = bytes >= 4 * 4097 && reported >= 1 && 12n * (BigInt(reported) + 1n) <= BigInt(bytes);
     return same(
       promptShortfall(bytes, usage),

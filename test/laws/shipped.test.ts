@@ -1,10 +1,17 @@
+import { readFileSync } from "node:fs";
+import path from "node:path";
 import { expect, test } from "vitest";
-import { project } from "../support/project.ts";
+import { lawDocs } from "../../.tools/law-docs.ts";
+import { project, ROOT } from "../support/project.ts";
 
-test("every shipped law holds, and none is merely sampled", { timeout: 300_000 }, async () => {
+test("every shipped law holds, and none is merely sampled, and the manual lists them as they are", {
+  timeout: 300_000,
+}, async () => {
   const { lawful } = await project();
   const { lines } = (await lawful("laws", "--json")).exits(0);
 
   expect(lines.length).toBeGreaterThan(90);
   expect(lines.filter(({ verdict }) => !["proved", "exhaustive", "bounded"].includes(verdict))).toEqual([]);
+  expect(new Set(lines.map(({ name }) => name)).size).toBe(lines.length);
+  expect(readFileSync(path.join(ROOT, "docs/laws.md"), "utf8"), "run npm run laws:docs").toBe(lawDocs(lines));
 });
