@@ -75,7 +75,7 @@ export class LocalEngine implements Engine {
   }
 
   /** The home is created only when there is something to store. */
-  #writableStore(): Promise<Store> {
+  writableStore(): Promise<Store> {
     this.#assertOpen();
     this.#store ??= openSqliteStore(this.host.home).catch((error: unknown) => {
       this.#store = undefined;
@@ -86,12 +86,12 @@ export class LocalEngine implements Engine {
 
   async #existingStore(): Promise<Store | null> {
     this.#assertOpen();
-    return existsSync(databaseFile(this.host.home)) ? this.#writableStore() : null;
+    return existsSync(databaseFile(this.host.home)) ? this.writableStore() : null;
   }
 
   async find(session: string): Promise<{ store: Store; row: SessionRow }> {
     const row = await findSession(await this.#existingStore(), session);
-    return { store: await this.#writableStore(), row };
+    return { store: await this.writableStore(), row };
   }
 
   async #happeningsAfter(sessionId: string, sequence: number): Promise<Happening[]> {
@@ -115,7 +115,7 @@ export class LocalEngine implements Engine {
   async createSession(options: CreateOptions, prompt?: string): Promise<OpenSession> {
     const { home, env } = this.host;
     const plan = await planNew(options ?? {}, home, env);
-    const store = await this.#writableStore();
+    const store = await this.writableStore();
     const [id, name] = [newId("session"), options.name ?? null];
     const ownership = await store.own(id);
     try {

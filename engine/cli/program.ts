@@ -6,6 +6,7 @@ import { oneLine } from "../text.ts";
 import type { LawsFlags } from "./laws.ts";
 import { type RunFlags, resume, run } from "./run.ts";
 import type { JsonFlag } from "./stored.ts";
+import type { ExportFlags } from "./transfer.ts";
 
 const SESSION = "an id, a unique start of one, or a name";
 
@@ -64,6 +65,22 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .argument("<session>", SESSION)
     .action(async (session: string, flags: JsonFlag) =>
       finish(await (await import("./stored.ts")).remove(session, flags)),
+    );
+
+  command("export", "write a session to stdout as JSON Lines, to be replayed or imported elsewhere")
+    .argument("<session>", SESSION)
+    .option("--redact", "leave out every text; it still replays")
+    .option("--artifacts", "include the files that hold whole outputs")
+    .action(async (session: string, flags: ExportFlags) =>
+      finish(await (await import("./transfer.ts")).exportSession(session, flags)),
+    );
+
+  command("import", "store an exported session")
+    .argument("<file>", "what export wrote")
+    .option("--name <name>", "a name in place of the one that it had")
+    .option("--cwd <directory>", "where it is to work from now on")
+    .action(async (file: string, flags: JsonFlag) =>
+      finish(await (await import("./transfer.ts")).importFile(file, flags)),
     );
 
   command("rewind", "take a session's conversation back to an event; files are not rewound")

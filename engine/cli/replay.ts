@@ -1,8 +1,8 @@
 import { type Audit, replay as replaySource } from "../audit/replay.ts";
-import { storedSource } from "../journal/source.ts";
 import { counted } from "../text.ts";
 import { print, printJson } from "./output.ts";
 import { type JsonFlag, withEngine } from "./stored.ts";
+import { openSource } from "./transfer.ts";
 
 function printAudit({ ok, records, events, findings }: Audit): void {
   for (const { sequence, kind, rule, message } of findings) {
@@ -18,8 +18,8 @@ function printAudit({ ok, records, events, findings }: Audit): void {
 
 export function replay(reference: string, { json }: JsonFlag): Promise<number> {
   return withEngine(async (engine) => {
-    const { store, row } = await engine.find(reference);
-    const audit = await replaySource(storedSource(store, row));
+    const source = await openSource(engine, reference);
+    const audit = await replaySource(source);
     if (json) printJson(audit);
     else printAudit(audit);
     return audit.ok ? 0 : 1;
