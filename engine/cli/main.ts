@@ -14,7 +14,7 @@ const EXIT_CODES: Record<ErrorCode, number> = {
   session_owned: 4,
 };
 
-function exitCodeAfter(error: unknown): number {
+function exitCodeFor(error: unknown): number {
   // Commander has printed its help or the version.
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
   if (error instanceof LawfulError) {
@@ -43,7 +43,7 @@ try {
     exitCode = code;
   }).parseAsync();
 } catch (error) {
-  exitCode = exitCodeAfter(error);
+  exitCode = exitCodeFor(error);
 }
 await flushed(process.stdout);
 if (lostOutput !== undefined) {
