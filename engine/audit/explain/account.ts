@@ -1,0 +1,110 @@
+// What is told of one type of event, and the phrases that several types share.
+import type { Event } from "../../../model/session/events.ts";
+import type { RuleSettings, TextRef } from "../../../model/session/facts.ts";
+import type { Phase } from "../../../model/turn.ts";
+import type { Usage } from "../../../model/usage.ts";
+import { clip, oneLine } from "../../text.ts";
+import type { Line } from "../../views/transcript.ts";
+import { exactTime, grouped, many } from "./amounts.ts";
+import type { Moment, MomentOf } from "./moments.ts";
+
+export type Tone = Line["tone"];
+
+export type Fact = readonly [name: string, value: string];
+
+/** By the name of its export. Each is imported, so a law that is renamed fails the build. */
+export type Cited = Record<string, { says: string }>;
+
+export interface Account {
+  title: string;
+  tone: Tone;
+  /** What the rule compared. A fact that does not apply is false. */
+  state: (Fact | false)[];
+  outcome: string;
+  laws: Cited;
+}
+
+export type Accounts<Types extends Event["type"]> = { [Type in Types]: (moment: MomentOf<Type>) => Account };
+
+type TimeSetting = Extract<keyof RuleSettings, `${string}Ms`>;
+
+const TIME_SETTINGS: Record<TimeSetting, string> = {
+  toolBlockingBudgetMs: "Longest wait",
+  killGraceMs: "Time given to stop",
+  jobWaitMs: "Longest wait for jobs",
+  timeoutMs: "Time limit of a run",
+  retryDeadlineMs: "Deadline for all attempts",
+  firstTokenMs: "Time for the first token",
+  streamGapMs: "Longest silence",
+  quietMs: "Longest time with only pings",
+};
+
+const PHASES: Record<Phase, string> = {
+  idle: "none had started",
+  ready: "between steps",
+  generating: "waiting for the model",
+  backing_off: "waiting to try a request again",
+  running_tools: "running tools",
+  waiting_for_jobs: "waiting for jobs",
+  stopping: "stopping",
+  interrupted: "interrupted",
+  answered: "ended with an answer",
+  failed: "ended in failure",
+  limit: "stopped at a limit",
+  cancelled: "cancelled",
+};
+
+export const NOT_RECORDED = "not recorded";
+
+export function timeSetting({ state }: Moment, key: TimeSetting, ms = state.config?.rules[key]): Fact {
+  const value = ms === undefined ? NOT_RECORDED : ms === null ? "none" : exactTime(ms);
+  return [`${TIME_SETTINGS[key]} (${key})`, value];
+}
+
+export function elapsed({ input }: Moment, name: string, since: number | null | undefined): Fact {
+  return [name, typeof since === "number" ? exactTime(Math.max(0, input.now - since)) : NOT_RECORDED];
+}
+
+export function phaseOf({ state }: Moment): Fact {
+  return ["The turn", PHASES[state.phase]];
+}
+
+export function roundsOf({ state }: Moment): Fact {
+  return ["Rounds used (maxRounds)", `${state.rounds} of ${state.config?.rules.maxRounds ?? NOT_RECORDED}`];
+}
+
+export function runTimeOf(moment: Moment): Fact[] {
+  const limit = timeSetting(moment, "timeoutMs");
+  if (moment.state.config?.rules.timeoutMs === null) return [limit];
+  return [elapsed(moment, "The run had taken", moment.state.runStartedAt), limit];
+}
+
+export function listOf({ label }: Moment, ids: readonly string[]): string {
+  return ids.length === 0 ? "none" : ids.map(label).join("; ");
+}
+
+export function sizeOf(table: object): number {
+  return Object.keys(table).length;
+}
+
+export function yesOrNo(holds: boolean | undefined): string {
+  return holds === undefined ? NOT_RECORDED : holds ? "yes" : "no";
+}
+
+/** The start of a text on one line, or its size if it was left out. */
+export function excerpt({ text }: Moment, ref: TextRef | undefined, length = 160): string {
+  if (ref === undefined) return "";
+  const found = text(ref);
+  if (found === null) return `(${many(ref.bytes, "byte")}, left out)`;
+  return clip(oneLine(found.slice(0, 4 * length)), length);
+}
+
+export function tokensOf(usage: Usage): string {
+  const kinds = [
+    `${grouped(usage.input_tokens)} in`,
+    usage.cache_read_tokens > 0 && `${grouped(usage.cache_read_tokens)} read from the cache`,
+    usage.cache_creation_tokens > 0 && `${grouped(usage.cache_creation_tokens)} written to the cache`,
+    `${grouped(usage.output_tokens)} out`,
+  ];
+  return kinds.filter(Boolean).join(", ");
+}

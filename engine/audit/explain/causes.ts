@@ -1,0 +1,41 @@
+// The codes that say why something failed or stopped, in words.
+import type { FailureKind } from "../../../model/retry.ts";
+import type { DataOf } from "../../../model/session/events.ts";
+
+export const FAILURES: Record<FailureKind | "interrupted", string> = {
+  first_token: "the reply did not begin in time",
+  stream_gap: "the reply fell silent",
+  quiet: "the provider sent only pings for too long",
+  connection: "the connection failed",
+  stream: "the reply broke off",
+  server: "the provider had an error",
+  overloaded: "the provider was overloaded",
+  rate_limit: "the provider's rate limit was reached",
+  quota: "the account's allowance was used up",
+  auth: "the provider refused the key",
+  rejected: "the provider rejected the request",
+  oversized: "the reply was too large",
+  aborted: "the engine stopped the request",
+  interrupted: "the engine died during the request",
+};
+
+export const STOPS: Record<DataOf<"job.stopping">["reason"], string> = {
+  cancel: "the run was cancelled",
+  close: "the session was being closed",
+  timeout: "the run was out of time",
+  rewind: "the user was going back to an earlier event",
+  model: "the model cancelled it",
+};
+
+export const STUMBLES: Record<DataOf<"input.reminder">["reason"], string> = {
+  blank_reply: "the reply was empty",
+  cut_reply: "the reply was cut off at the output limit",
+  refusal: "the model refused",
+};
+
+export const ENDINGS: Record<DataOf<"turn.failed">["reason"], string> = {
+  ...FAILURES,
+  ...STOPS,
+  ...STUMBLES,
+  max_rounds: "the run had used all its rounds",
+};

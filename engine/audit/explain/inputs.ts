@@ -1,0 +1,58 @@
+// An input in words: what the engine had observed when it decided.
+import type { InputOf } from "../../../model/session/inputs.ts";
+import { excerpt } from "./account.ts";
+import { many } from "./amounts.ts";
+import { FAILURES } from "./causes.ts";
+import type { Moment } from "./moments.ts";
+
+function replyIn({ parts, blank }: InputOf<"reply">): string {
+  const calls = parts.filter((part) => part.type === "tool_call").length;
+  if (calls > 0) return `The model replied, and asked for ${many(calls, "tool call")}.`;
+  return blank ? "The model replied with nothing." : "The model replied with text, and asked for no tool.";
+}
+
+function endIn(moment: Moment, { work, end, report }: InputOf<"end">): string {
+  const exit = end.kind === "returned" && end.exitCode !== null ? ` with exit code ${end.exitCode}` : "";
+  const how = end.kind === "threw" ? " with an error" : exit;
+  return `"${moment.label(work)}" ended${how}, having written ${many(report.output.bytes, "byte")}.`;
+}
+
+export function describeInput(moment: Moment): string {
+  const { input } = moment;
+  switch (input.type) {
+    case "create":
+      return `The user created a session${input.message === null ? "" : ", with a first message"}.`;
+    case "configure":
+      return "The session was opened with another model, other tools or other settings.";
+    case "open":
+      return "A new process opened the session.";
+    case "message":
+      return `The user sent a message: ${excerpt(moment, input.message.text)}`;
+    case "resume":
+      return "The user asked the session to go on.";
+    case "reply":
+      return replyIn(input);
+    case "failure": {
+      const status = input.status === null ? "" : ` (HTTP ${input.status})`;
+      return `A request to the model failed: ${FAILURES[input.failure.kind]}${status}.`;
+    }
+    case "end":
+      return endIn(moment, input);
+    case "clock":
+      return "A timer went off, because a deadline had come.";
+    case "command":
+      return "The user ran a command of their own.";
+    case "cancel":
+      return "The user cancelled the run.";
+    case "close":
+      return "The session was being closed.";
+    case "halt":
+      return "The user asked for a rewind, so the turn had to stop first.";
+    case "rewind":
+      return `The user asked to go back to event ${input.past.to}.`;
+    case "fork":
+      return `The user asked for a new session that starts from event ${input.past.to} of ${input.from}.`;
+    case "leave":
+      return `The user moved to the fork ${input.fork}.`;
+  }
+}

@@ -1,0 +1,150 @@
+// Jobs: work that goes on in the background.
+import { jobs_are_bounded } from "../../../laws/batch.ts";
+import {
+  job_counts_bytes_before_detach,
+  job_killed_within_grace,
+  job_status_tells_what_happened,
+  job_stop_ends_nothing,
+} from "../../../laws/job.ts";
+import { job_end_is_mailed, job_end_is_not_told_twice } from "../../../laws/mail.ts";
+import { job_rewind_exact } from "../../../laws/rewind.ts";
+import {
+  job_ends_exactly_once,
+  kill_never_cuts_the_grace_short,
+  mail_is_never_lost,
+} from "../../../laws/session.ts";
+import { stop_asks_once_before_it_forces } from "../../../laws/stop.ts";
+import { call_blocks_at_most_budget } from "../../../laws/wait.ts";
+import { MAX_JOBS } from "../../../model/batch.ts";
+import type { JobStatus } from "../../../model/job.ts";
+import type { Event } from "../../../model/session/events.ts";
+import { type Account, type Accounts, elapsed, sizeOf, timeSetting, yesOrNo } from "./account.ts";
+import { exactTime, many } from "./amounts.ts";
+import { STOPS } from "./causes.ts";
+import type { MomentOf } from "./moments.ts";
+import { withOutput } from "./output.ts";
+import { jobsAgainstTarget } from "./sessions.ts";
+
+const ENDS: Record<JobStatus, string> = {
+  finished: "The work exited, so the job counts as finished, whatever its exit code.",
+  failed: "The work died without being asked to, so the job counts as failed.",
+  cancelled: "The work died after it was asked to stop, so the job counts as cancelled.",
+  lost: "The engine died while the job ran, so its result is lost.",
+};
+
+function newsOf({ event: { data }, state }: MomentOf<"job.ended">): string {
+  if (data.mailed) return "Its result is kept for the model's next request.";
+  if (state.jobs[data.job_id]?.dismissed)
+    return "The model is not told, since it cancelled the job or a rewind removed it.";
+  return data.owner === "model"
+    ? "A call that was waiting for the job gets its result."
+    : "No notice is kept for the model: a waiting call took the result, or too many messages are waiting.";
+}
+
+export const JOB_ACCOUNTS: Accounts<Extract<Event["type"], `job.${string}`>> = {
+  "job.started": ({ event: { data }, state, label }) => ({
+    title: `Job started: ${label(data.job_id)}`,
+    tone: "plain",
+    state: [
+      ["Started by", `the ${data.owner}`],
+      ["Output so far", many(data.written_bytes, "byte")],
+      ["Other jobs running", `${sizeOf(state.jobs)} of at most ${MAX_JOBS}`],
+    ],
+    outcome:
+      data.owner === "model"
+        ? "The call outlasted its wait, so the same work is now followed as a job, with the output that it has written."
+        : "There is room, so the user's command runs as a job, beside whatever the model is doing.",
+    laws: {
+      ...(data.owner === "model" ? { job_counts_bytes_before_detach } : { jobs_are_bounded }),
+      job_ends_exactly_once,
+    },
+  }),
+
+  "job.detached": (moment) => {
+    const { data } = moment.event;
+    const open = moment.state.jobs[data.job_id];
+    const account: Account = {
+      title: `Job ${moment.label(data.job_id)}: still running`,
+      tone: "warning",
+      state: [
+        elapsed(moment, "The user had waited", open?.startedAt),
+        timeSetting(moment, "toolBlockingBudgetMs"),
+      ],
+      outcome:
+        "The wait is used up, so the user gets the output so far, and the command goes on in the background.",
+      laws: { call_blocks_at_most_budget },
+    };
+    return withOutput(account, moment, data, open);
+  },
+
+  "job.stopping": (moment) => {
+    const { job_id, reason } = moment.event.data;
+    return {
+      title: `Job ${moment.label(job_id)}: asked to stop`,
+      tone: "warning",
+      state: [
+        ["Why", STOPS[reason]],
+        ...jobsAgainstTarget(moment, [job_id]),
+        timeSetting(moment, "killGraceMs"),
+      ],
+      outcome: "The job is asked to stop (a command gets TERM). It has not ended until its work really does.",
+      laws: {
+        ...(reason === "rewind" && { job_rewind_exact }),
+        job_stop_ends_nothing,
+        stop_asks_once_before_it_forces,
+      },
+    };
+  },
+
+  "job.killing": (moment) => {
+    const { job_id } = moment.event.data;
+    const stop = moment.state.jobs[job_id]?.job.stop;
+    return {
+      title: `Job ${moment.label(job_id)}: forced to stop`,
+      tone: "bad",
+      state: [
+        elapsed(moment, "Since it was asked to stop", stop?.phase === "stopping" ? stop.since : null),
+        timeSetting(moment, "killGraceMs"),
+      ],
+      outcome:
+        "The time given to stop has passed and the job still runs, so it is killed (a command gets KILL).",
+      laws: { job_killed_within_grace, kill_never_cuts_the_grace_short },
+    };
+  },
+
+  "job.recalled": ({ event: { data }, label }) => ({
+    title: `Job ${label(data.job_id)}: no longer running`,
+    tone: "quiet",
+    state: [
+      ["At the chosen event", "it was running"],
+      [
+        "Now",
+        data.left_behind ? "it belongs to the session that was forked" : `it has ended (${data.status})`,
+      ],
+    ],
+    outcome:
+      "The restored conversation takes this job to be running, so the model is told what became of it with the next request.",
+    laws: { mail_is_never_lost },
+  }),
+
+  "job.ended": (moment) => {
+    const { data } = moment.event;
+    const open = moment.state.jobs[data.job_id];
+    const how = data.exit_code ? `exit ${data.exit_code}` : data.status;
+    const account: Account = {
+      title: `Job ${moment.label(data.job_id)}: ${how} after ${exactTime(data.duration_ms)}`,
+      tone: data.success ? "good" : "bad",
+      state: [
+        data.exit_code !== undefined && ["Exit code", `${data.exit_code}`],
+        ["It had been asked to stop", yesOrNo(open && open.job.stop.phase !== "running")],
+        ["The model had cancelled it, or a rewind removed it", yesOrNo(open?.dismissed)],
+      ],
+      outcome: `${ENDS[data.status]} ${newsOf(moment)}`,
+      laws: {
+        job_status_tells_what_happened,
+        ...(data.mailed ? { job_end_is_mailed } : { job_end_is_not_told_twice }),
+      },
+    };
+    return data.status === "lost" ? account : withOutput(account, moment, data, open);
+  },
+};

@@ -1,0 +1,226 @@
+// Requests to the model, and what comes of them.
+import { request_only_within_limits } from "../../../laws/next-move.ts";
+import {
+  calls_run_whatever_the_finish,
+  only_whole_text_answers,
+  refusal_is_final,
+  reminders_are_bounded,
+} from "../../../laws/reply.ts";
+import {
+  backoff_doubles_from_one_second,
+  fired_guard_doubles,
+  retry_has_one_deadline,
+  retry_waits_as_asked,
+  retry_whenever_it_fits,
+} from "../../../laws/retry.ts";
+import { mail_is_never_lost, no_request_with_unanswered_call } from "../../../laws/session.ts";
+import { first_token_is_awaited, silence_after_a_token_is_bounded } from "../../../laws/stream-guard.ts";
+import { interrupted_turn_waits_for_resume, stopping_turn_starts_nothing } from "../../../laws/turn.ts";
+import { shortfall_is_warned_of, usage_adds_kind_by_kind } from "../../../laws/usage.ts";
+import { type Finish, MAX_REMINDERS } from "../../../model/reply.ts";
+import {
+  type Account,
+  type Accounts,
+  type Cited,
+  elapsed,
+  excerpt,
+  type Fact,
+  phaseOf,
+  roundsOf,
+  runTimeOf,
+  sizeOf,
+  timeSetting,
+  tokensOf,
+  yesOrNo,
+} from "./account.ts";
+import { exactTime, grouped, many } from "./amounts.ts";
+import { FAILURES, STUMBLES } from "./causes.ts";
+import type { Moment, MomentOf } from "./moments.ts";
+
+const FINISHES: Record<Finish, string> = {
+  stop: "by itself",
+  length: "at the output limit",
+  refusal: "with a refusal",
+};
+
+const GUARDS = { first_token: "firstTokenMs", stream_gap: "streamGapMs", quiet: "quietMs" } as const;
+
+/** What the retry rule compared. The failed attempt has left the state by now, so it comes from before the input. */
+export function retryFacts(moment: Moment): Fact[] {
+  const { input, stateAtInput } = moment;
+  const retry = stateAtInput.request?.retry;
+  if (input.type !== "failure" || retry === undefined) return [];
+  const { retryAfterMs, silentMs } = input.failure;
+  return [
+    ["Attempts so far", `${retry.attempt}`],
+    ["The engine's own pause (backoff)", exactTime(retry.backoffMs)],
+    ["The pause that the provider asked for", retryAfterMs === null ? "none" : exactTime(retryAfterMs)],
+    elapsed(moment, "Failing for", retry.failingSince ?? Math.max(0, input.now - silentMs)),
+    timeSetting(moment, "retryDeadlineMs"),
+  ];
+}
+
+function firstAttempt(moment: MomentOf<"output.message.started">): Account {
+  const { state, event } = moment;
+  const { delivered } = event.data;
+  return {
+    title: `Asked the model (round ${state.rounds + 1})`,
+    tone: "quiet",
+    state: [
+      ["A reply was owed already, as after tool results", yesOrNo(state.replyOwed)],
+      ["Messages and job results to deliver", delivered.map((it) => `event ${it}`).join(", ") || "none"],
+      ["Calls without a result", `${sizeOf(state.calls)}`],
+      roundsOf(moment),
+      ...runTimeOf(moment),
+    ],
+    outcome:
+      "The model has something to reply to and no limit is reached, so the conversation is sent to it.",
+    laws: {
+      request_only_within_limits,
+      no_request_with_unanswered_call,
+      ...(delivered.length > 0 && { mail_is_never_lost }),
+    },
+  };
+}
+
+function laterAttempt(moment: MomentOf<"output.message.started">): Account {
+  const backoff = moment.state.request?.backoff;
+  return {
+    title: `Asked the model again (attempt ${moment.event.data.attempt})`,
+    tone: "quiet",
+    state: [
+      elapsed(moment, "Waited", backoff?.since),
+      !!backoff && ["The pause that was decided", exactTime(backoff.budgetMs)],
+    ],
+    outcome: "The pause is over, so the same conversation is sent again. This does not use up a round.",
+    laws: { retry_waits_as_asked, retry_has_one_deadline },
+  };
+}
+
+function verdictOn(
+  moment: MomentOf<"output.message.completed">,
+  calls: number,
+): Pick<Account, "outcome" | "laws"> {
+  if (calls > 0) {
+    const fate =
+      moment.state.phase === "stopping"
+        ? "The turn is stopping, so none will start."
+        : "Each gets a result before the model is asked again.";
+    return {
+      outcome: `The reply asks for ${many(calls, "tool call")}, so it is not the answer yet. ${fate}`,
+      laws: { calls_run_whatever_the_finish, usage_adds_kind_by_kind },
+    };
+  }
+  const isAnswer = moment.event.next.answer !== undefined;
+  return {
+    outcome: isAnswer
+      ? "The reply has text, asks for no tool and ended by itself, so it counts as an answer."
+      : "The reply asks for no tool and is not a whole text, so it does not count as an answer.",
+    laws: { only_whole_text_answers, usage_adds_kind_by_kind },
+  };
+}
+
+function lawsOfDiscard({ event, state }: MomentOf<"output.message.discarded">): Cited {
+  const { cause } = event.data;
+  if (cause === "interrupted") return { interrupted_turn_waits_for_resume };
+  if (state.phase === "stopping") return { stopping_turn_starts_nothing };
+  if (cause === "first_token") return { first_token_is_awaited, fired_guard_doubles };
+  if (cause === "stream_gap" || cause === "quiet")
+    return { silence_after_a_token_is_bounded, fired_guard_doubles };
+  return { retry_whenever_it_fits, usage_adds_kind_by_kind };
+}
+
+/** The attempt's own bound, which is the setting doubled for each time that it has fired. */
+function guardFacts(moment: Moment): Fact[] {
+  const { input, state } = moment;
+  if (input.type !== "failure") return [];
+  const key = Object.entries(GUARDS).find(([guard]) => guard === input.failure.kind)?.[1];
+  if (key === undefined) return [];
+  return [
+    ["Time without a token", exactTime(input.failure.silentMs)],
+    timeSetting(moment, key, state.request?.retry.guards[key]),
+  ];
+}
+
+type Types =
+  | `output.message.${"started" | "completed" | "discarded"}`
+  | `provider.${"retrying" | "warning"}`
+  | "input.reminder";
+
+export const REQUEST_ACCOUNTS: Accounts<Types> = {
+  "output.message.started": (moment) =>
+    moment.event.data.attempt === 1 ? firstAttempt(moment) : laterAttempt(moment),
+
+  "output.message.completed": (moment) => {
+    const { message, finish, usage, duration_ms } = moment.event.data;
+    const calls = message.content.filter((part) => part.type === "tool_call").length;
+    const said = excerpt(moment, message.content.find((part) => part.type === "text")?.text);
+    return {
+      title:
+        said === ""
+          ? `Model replied with ${calls > 0 ? many(calls, "tool call") : "no text"}`
+          : `Model: ${said}`,
+      tone: "plain",
+      state: [
+        ["Tool calls in the reply", `${calls}`],
+        calls === 0 && moment.input.type === "reply" && ["It has text", yesOrNo(!moment.input.blank)],
+        ["It ended", `${FINISHES[finish]}, after ${exactTime(duration_ms)}`],
+        ["Tokens", tokensOf(usage)],
+      ],
+      ...verdictOn(moment, calls),
+    };
+  },
+
+  "output.message.discarded": (moment) => {
+    const { cause, status, usage } = moment.event.data;
+    const { request } = moment.state;
+    return {
+      title: `Request failed: ${FAILURES[cause]}${status === undefined ? "" : ` (HTTP ${status})`}`,
+      tone: "bad",
+      state: [
+        phaseOf(moment),
+        request !== null && ["Attempt", `${request.retry.attempt}`],
+        ...guardFacts(moment),
+        usage !== undefined && ["Tokens", tokensOf(usage)],
+      ],
+      outcome:
+        "Whatever had arrived of the reply is thrown away, and no tool call in it runs. Any tokens that were reported still count.",
+      laws: lawsOfDiscard(moment),
+    };
+  },
+
+  "provider.retrying": (moment) => {
+    const { attempt, wait_ms } = moment.event.data;
+    return {
+      title: `Will try again in ${exactTime(wait_ms)}`,
+      tone: "warning",
+      state: retryFacts(moment),
+      outcome: `This kind of failure may pass, and the longer of the two pauses fits the deadline. So attempt ${attempt} starts in ${exactTime(wait_ms)}.`,
+      laws: { retry_whenever_it_fits, retry_waits_as_asked, backoff_doubles_from_one_second },
+    };
+  },
+
+  "provider.warning": ({ event: { data } }) => ({
+    title: "Warning: the server may be cutting the prompt",
+    tone: "warning",
+    state: [
+      ["Tokens sent, at four bytes each", grouped(data.estimated_tokens)],
+      ["Tokens that the server counted", grouped(data.reported_tokens)],
+    ],
+    outcome:
+      "The server counted under a third of what was sent, so the model may not have seen it all. The user is warned once a run, and the run goes on.",
+    laws: { shortfall_is_warned_of },
+  }),
+
+  "input.reminder": ({ event: { data }, state }): Account => ({
+    title: `Not an answer: ${STUMBLES[data.reason]}`,
+    tone: "warning",
+    state: [
+      ["Reminders in a row before this", `${state.reminders}`],
+      ["Second chances allowed", data.reason === "refusal" ? "none" : `${MAX_REMINDERS}`],
+    ],
+    outcome: `A note that ${STUMBLES[data.reason]} is kept for the model, which gets it if it is asked again.`,
+    laws:
+      data.reason === "refusal" ? { refusal_is_final } : { reminders_are_bounded, only_whole_text_answers },
+  }),
+};

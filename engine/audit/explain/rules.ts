@@ -1,0 +1,29 @@
+// What each rule is for, and where to read it.
+import type { Rule } from "../../../model/session/events.ts";
+
+const PURPOSES: Record<Rule, string> = {
+  session: "Records how a session is set up.",
+  turn: "Says which step may follow which in a turn, which is all the work from a prompt to its answer.",
+  "next-move": "Chooses, when nothing is in flight, whether to ask the model, wait for jobs, answer or stop.",
+  reply: "Judges whether a reply is a request for tools, an answer, or neither.",
+  retry: "Decides whether a failed request to the model is sent again, and when.",
+  usage: "Counts tokens, and notices when a server seems to have cut the prompt.",
+  batch: "Decides whether and when each tool call of a reply may start.",
+  "tool-call": "Opens a tool call, and gives it exactly one result.",
+  wait: "Bounds how long anyone waits for a piece of work. Slower work goes on in the background, as a job.",
+  job: "Follows a job, which is work that goes on in the background, to its one end.",
+  stop: "Stops work by asking first, and by force once a grace period has passed.",
+  mail: "Holds what the model has yet to be told until the next request.",
+  rewind: "Takes the conversation back to an earlier event, and stops the jobs that started after it.",
+};
+
+export interface RuleNote {
+  name: Rule;
+  file: string;
+  does: string;
+}
+
+export function describeRule(name: Rule): RuleNote {
+  const file = name === "session" ? "model/session/decide.ts" : `model/${name}.ts`;
+  return { name, file, does: PURPOSES[name] };
+}

@@ -1,0 +1,164 @@
+// Setting a session up, its messages, and going back.
+import { cwd_is_explicit, private_on_create } from "../../../laws/access.ts";
+import { jobs_are_bounded } from "../../../laws/batch.ts";
+import {
+  job_rewind_exact,
+  rewind_keeps_target_jobs,
+  rewind_waits_at_most_the_budget,
+  rewound_turn_can_go_on,
+} from "../../../laws/rewind.ts";
+import { mail_is_never_lost, mail_stays_out_of_batches } from "../../../laws/session.ts";
+import { turn_starts_idle } from "../../../laws/turn.ts";
+import { MAX_JOBS } from "../../../model/batch.ts";
+import { MAX_MAIL } from "../../../model/mail.ts";
+import type { Config } from "../../../model/session/facts.ts";
+import {
+  type Account,
+  type Accounts,
+  elapsed,
+  excerpt,
+  type Fact,
+  listOf,
+  phaseOf,
+  sizeOf,
+  timeSetting,
+} from "./account.ts";
+import { grouped, many } from "./amounts.ts";
+import type { Moment } from "./moments.ts";
+
+function settingsOf(config: Config | null | undefined): Map<string, string> {
+  if (!config) return new Map();
+  const rules = Object.entries(config.rules).map(([key, value]) => [key, JSON.stringify(value)] as const);
+  return new Map([
+    ["model", config.model],
+    ["tools", config.tools.map(({ name }) => name).join(", ")],
+    ...rules,
+  ]);
+}
+
+function changedSettings({ state, event }: Moment): Fact[] {
+  const before = settingsOf(state.config);
+  return [...settingsOf(event.next.config)]
+    .filter(([key, value]) => before.get(key) !== value)
+    .map(([key, value]) => [key, `${value}, and was ${before.get(key)}`]);
+}
+
+function mailRoom({ state }: Moment): Fact {
+  return ["Messages waiting for the model", `${grouped(sizeOf(state.mail))} of at most ${grouped(MAX_MAIL)}`];
+}
+
+/** The comparison that makes a job an orphan, for each job. */
+export function jobsAgainstTarget(moment: Moment, ids = Object.keys(moment.state.jobs)): Fact[] {
+  const { input, state, label } = moment;
+  const through =
+    "past" in input
+      ? input.past.committedThrough
+      : "committedThrough" in input
+        ? input.committedThrough
+        : null;
+  if (through === null) return [];
+  return [
+    ["Jobs are kept if they started by", `event ${through}`],
+    ...ids.map((id): Fact => [`Job "${label(id)}"`, `started at event ${state.jobs[id]?.sequence}`]),
+  ];
+}
+
+type Types =
+  | `session.${"created" | "configured" | "rewound" | "forked" | "left"}`
+  | "rewind.completed"
+  | "input.message"
+  | "input.refused";
+
+export const SESSION_ACCOUNTS: Accounts<Types> = {
+  "session.created": ({ event: { data, next } }) => ({
+    title: `Session created: ${data.model} in ${data.cwd}`,
+    tone: "quiet",
+    state: [["directory", data.cwd], ...settingsOf(next.config)],
+    outcome: "The session exists, with no turn yet. Later decisions are made under these settings.",
+    laws: { cwd_is_explicit, private_on_create, turn_starts_idle },
+  }),
+
+  "session.configured": (moment) => ({
+    title: `Setup changed: ${moment.event.data.model} in ${moment.event.data.cwd}`,
+    tone: "quiet",
+    state: [["directory", moment.event.data.cwd], ...changedSettings(moment)],
+    outcome: "Later decisions are made under the new setup. Earlier ones stand as they were.",
+    laws: { cwd_is_explicit },
+  }),
+
+  "session.rewound": (moment) => {
+    const { to, orphans } = moment.event.data;
+    return {
+      title: `Rewound to event ${to}`,
+      tone: "warning",
+      state: [phaseOf(moment), ...jobsAgainstTarget(moment), ["Jobs to stop", listOf(moment, orphans)]],
+      outcome: `The conversation goes on from event ${to}. The events since then stay in the journal, but the model no longer sees them. Files are not rewound.`,
+      laws: { job_rewind_exact, rewind_keeps_target_jobs, rewound_turn_can_go_on },
+    };
+  },
+
+  "session.forked": (moment) => {
+    const { from, to } = moment.event.data;
+    return {
+      title: `Forked at event ${to} of ${from}`,
+      tone: "warning",
+      state: [["Jobs that stay with the source", listOf(moment, Object.keys(moment.state.jobs))]],
+      outcome: `A new session shares the history up to event ${to}, and goes its own way from there, with no jobs. Files are not rewound.`,
+      laws: { rewound_turn_can_go_on },
+    };
+  },
+
+  "session.left": (moment) => ({
+    title: `Left for the fork ${moment.event.data.fork}`,
+    tone: "warning",
+    state: [...jobsAgainstTarget(moment), ["Jobs to stop", listOf(moment, moment.event.data.orphans)]],
+    outcome:
+      "The jobs that started after the fork's starting point are stopped. This conversation stays as it is.",
+    laws: { job_rewind_exact, rewind_keeps_target_jobs },
+  }),
+
+  "rewind.completed": (moment) => {
+    const { stopped_jobs: stopped, stopping_jobs: stopping } = moment.event.data;
+    return {
+      title: `Rewind complete: ${many(stopped.length, "job")} stopped, ${stopping.length} still stopping`,
+      tone: "quiet",
+      state: [
+        ["Jobs that had stopped", listOf(moment, stopped)],
+        ["Jobs still stopping", listOf(moment, stopping)],
+        elapsed(moment, "Waited", moment.state.rewinding?.since),
+        timeSetting(moment, "toolBlockingBudgetMs"),
+      ],
+      outcome:
+        stopping.length === 0
+          ? "No job is left to wait for, so the user gets control back."
+          : "The wait is used up, so the user gets control back while the last jobs are still being stopped.",
+      laws: { rewind_waits_at_most_the_budget },
+    };
+  },
+
+  "input.message": (moment) => ({
+    title: `User: ${excerpt(moment, moment.event.data.message.content[0]?.text)}`,
+    tone: "plain",
+    state: [mailRoom(moment), phaseOf(moment)],
+    outcome: "There is room, so the message is kept. The model gets it with the next round's request.",
+    laws: { mail_is_never_lost, mail_stays_out_of_batches },
+  }),
+
+  "input.refused": (moment): Account =>
+    moment.event.data.cause === "too_much_mail"
+      ? {
+          title: "Message refused: too many are waiting",
+          tone: "bad",
+          state: [mailRoom(moment)],
+          outcome:
+            "There is no room, so the sender is told to send it again later. None that waits is dropped.",
+          laws: { mail_is_never_lost },
+        }
+      : {
+          title: "Command refused: too many jobs are running",
+          tone: "bad",
+          state: [["Jobs running", `${sizeOf(moment.state.jobs)} of at most ${MAX_JOBS}`]],
+          outcome: "There is no room for another job, so the command does not run.",
+          laws: { jobs_are_bounded },
+        },
+};
