@@ -41,4 +41,14 @@ await build({
   logLevel: "warning",
 });
 
+// The script and the style of `replay --html`, which copies them into each report.
+await build({
+  entryPoints: ["engine/audit/page/browser/main.ts", "engine/audit/page/browser/style.css"],
+  outdir: "dist/page",
+  bundle: true,
+  format: "iife",
+  target: "es2022",
+  logLevel: "warning",
+});
+
 chmodSync("dist/cli.js", 0o755);

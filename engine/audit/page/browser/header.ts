@@ -1,0 +1,111 @@
+// The top of the page: the task, how it came out, the audit's verdict and the totals.
+import { grouped, stopwatch } from "../../explain/amounts.ts";
+import type { Verdict } from "../data.ts";
+import { button, element, withAttributes } from "./dom.ts";
+import { dollars, isPriced, lastMoment, phrase, report, startOf, tokensIn, total } from "./report.ts";
+
+type Open = (sequence: number) => void;
+
+/** The rest is with the event. */
+const EXCERPT_LENGTH = 2000;
+
+function origin(): HTMLElement {
+  const { session, summary, entries } = report;
+  const began = entries[0] && `${phrase(entries[0].ts).slice(0, 16).replace("T", " ")} UTC`;
+  const parts = [
+    session.name,
+    summary.models.join(", "),
+    summary.cwd,
+    began,
+    session.redacted && "redacted: sizes stand for texts",
+  ];
+  return element(
+    "p",
+    "origin",
+    element("b", "", "lawful report"),
+    element("span", "", parts.filter(Boolean).join("  ·  ")),
+    element("code", "", session.id),
+  );
+}
+
+function outcomeCard(): HTMLElement {
+  const { outcome, answer } = report.summary;
+  const text = answer.map(startOf).join("\n").slice(0, EXCERPT_LENGTH);
+  return element(
+    "section",
+    `card outcome ${outcome.tone}`,
+    element("h2", "", outcome.text),
+    element("p", "", text),
+  );
+}
+
+function findingItem(
+  { sequence, kind, rule, message }: Verdict["findings"][number],
+  open: Open,
+): HTMLElement {
+  const name = `Event ${sequence}`;
+  const place = report.entries[sequence - 1] ? button("link", name, () => open(sequence)) : name;
+  return element("li", "", place, ` ${kind}${rule === undefined ? "" : ` (rule ${rule})`}: ${message}`);
+}
+
+function verdictCard(open: Open): HTMLElement {
+  const { tone, headline, detail, findings } = report.verdict;
+  const list = findings.length > 0 && element("ul", "", ...findings.map((it) => findingItem(it, open)));
+  return element(
+    "section",
+    `card verdict ${tone}`,
+    element("h2", "", headline),
+    element("p", "", detail),
+    list,
+  );
+}
+
+function figure(value: string, caption: string): HTMLElement {
+  return element("p", "figure", element("b", "", value), " ", element("span", "", caption));
+}
+
+function costFigure(): HTMLElement {
+  const unpriced = report.unpriced.join(", ");
+  if (!isPriced)
+    return figure(
+      "No cost shown",
+      unpriced === "" ? "no tokens were reported" : `no price is known for ${unpriced}`,
+    );
+  const caption =
+    unpriced === ""
+      ? "estimated, at list prices"
+      : `estimated, without ${unpriced}, for which no price is known`;
+  return figure(dollars(total(({ cost }) => cost ?? 0)), caption);
+}
+
+function figures(): HTMLElement {
+  const { replies, calls, jobs } = report.summary;
+  const tokens = total(tokensIn);
+  const cached = Math.round((100 * total((charge) => charge.tokens.cacheRead)) / Math.max(1, tokens));
+  const counted = (count: number, noun: string, plural = `${noun}s`): HTMLElement =>
+    figure(grouped(count), count === 1 ? noun : plural);
+  return element(
+    "div",
+    "figures",
+    figure(stopwatch(lastMoment), "on the session's clock"),
+    counted(replies, "model reply", "model replies"),
+    counted(calls, "tool call"),
+    counted(jobs, "background job"),
+    figure(grouped(tokens), cached > 0 ? `tokens, ${cached}% from the cache` : "tokens"),
+    costFigure(),
+  );
+}
+
+export function header(open: Open): HTMLElement {
+  const { task } = report.summary;
+  const text = task === null ? "A session with no message" : startOf(task).slice(0, EXCERPT_LENGTH);
+  const heading = withAttributes(element("h1", "", text), { title: text });
+  return element(
+    "header",
+    "",
+    origin(),
+    heading,
+    element("div", "cards", outcomeCard(), verdictCard(open)),
+    figures(),
+  );
+}

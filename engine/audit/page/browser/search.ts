@@ -1,0 +1,31 @@
+// Finds events by what they say. Each phrase and text is looked through once, however many events share it.
+import type { Entry } from "../data.ts";
+import { report } from "./report.ts";
+
+/** Matches the query as it was typed, in either case. */
+export function patternOf(query: string, flags = ""): RegExp {
+  return new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), `i${flags}`);
+}
+
+/** The sequences of the events that hold `query`. "#12" finds event 12. */
+export function search(query: string): number[] {
+  const all = report.entries.map((_, index) => index + 1);
+  if (query === "") return all;
+
+  const pattern = patternOf(query);
+  const inPhrase = report.phrases.map((phrase) => pattern.test(phrase));
+  const inText = report.texts.map(
+    ({ start, rest }) => pattern.test(start ?? "") || pattern.test(rest?.end ?? ""),
+  );
+  // The wording that all events of a type share is left out, or a common word would find them all.
+  const holds = ({ title, type, rule, state, laws, texts }: Entry): boolean =>
+    [title, type, rule[0]].some((place) => inPhrase[place]) ||
+    state.some(([, value]) => inPhrase[value]) ||
+    laws.some(([name]) => report.phrases[name] === query) ||
+    texts.some(([, place]) => inText[place]);
+
+  return all.filter((sequence) => {
+    const entry = report.entries[sequence - 1];
+    return query === `#${sequence}` || (entry !== undefined && holds(entry));
+  });
+}

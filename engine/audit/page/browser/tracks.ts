@@ -1,0 +1,166 @@
+// The horizontal bands of the timeline: one for each lane, then tokens and cost. All share one time axis.
+import { exactTime, grouped } from "../../explain/amounts.ts";
+import type { Lane, Span } from "../data.ts";
+import { dollars, isPriced, phrase, report, tokensIn, total } from "./report.ts";
+
+/** A part of a track that stands for an event. */
+export interface Target {
+  left: number;
+  right: number;
+  middle: number;
+  sequence: number;
+  describe(): string;
+}
+
+/** A track draws from its own top, in CSS pixels. */
+export interface Surface {
+  pen: CanvasRenderingContext2D;
+  width: number;
+  x(at: number): number;
+  colour(name: string): string;
+  selected: number;
+}
+
+export interface Track {
+  name: string;
+  note: string;
+  height: number;
+  draw(surface: Surface): Target[];
+}
+
+export const TOKEN_KINDS = [
+  { key: "cacheRead", colour: "cache-read", name: "cache read" },
+  { key: "cacheWrite", colour: "cache-write", name: "cache write" },
+  { key: "input", colour: "input", name: "input" },
+  { key: "output", colour: "output", name: "output" },
+] as const;
+
+const BAR = 18;
+const PADDING = 4;
+const MOST_ROWS = 4;
+const CHART_HEIGHT = 46;
+const NARROWEST = 3;
+
+function opacityOf(sequence: number): number {
+  return report.entries[sequence - 1]?.cutOff ? 0.35 : 1;
+}
+
+interface Placed {
+  span: Span;
+  row: number;
+  /** When the next span of its row begins. */
+  roomUntil: number;
+}
+
+/** Spans that overlap go on rows of their own, while there are rows. */
+function stacked(spans: Span[]): { rows: number; placed: Placed[] } {
+  const lastOfRow: Placed[] = [];
+  const placed = spans.map((span) => {
+    const free = lastOfRow.findIndex((last) => last.span.to <= span.from);
+    const row = free >= 0 ? free : Math.min(lastOfRow.length, MOST_ROWS - 1);
+    const last = lastOfRow[row];
+    if (last !== undefined) last.roomUntil = span.from;
+    const next = { span, row, roomUntil: Number.POSITIVE_INFINITY };
+    lastOfRow[row] = next;
+    return next;
+  });
+  return { rows: Math.max(1, lastOfRow.length), placed };
+}
+
+function drawSpan({ pen, width, x, colour, selected }: Surface, { span, row, roomUntil }: Placed): Target[] {
+  if (x(span.to) < 0 || x(span.from) > width) return [];
+  const top = PADDING + row * (BAR + PADDING);
+  const left = Math.max(0, x(span.from));
+  const length = Math.max(NARROWEST, Math.min(width, x(span.to)) - left - 1);
+  const label = phrase(span.label);
+
+  pen.globalAlpha = opacityOf(span.sequence);
+  pen.fillStyle = colour(span.tone);
+  pen.fillRect(left, top, length, BAR);
+  // Measuring is slow, and in a long run most spans have no room for any label.
+  const fitsIn = (room: number): boolean => room > 30 && pen.measureText(label).width + 8 < room;
+  const isInside = fitsIn(length);
+  if (isInside || fitsIn(Math.min(width, x(roomUntil)) - left - length)) {
+    pen.fillStyle = colour(isInside ? "panel" : "faint");
+    pen.fillText(label, left + (isInside ? 0 : length) + 5, top + BAR / 2 + 0.5);
+  }
+  pen.globalAlpha = 1;
+  if (span.sequence === selected) {
+    pen.strokeStyle = colour("ink");
+    pen.strokeRect(left - 1, top - 1, length + 2, BAR + 2);
+  }
+  const describe = (): string => `${label}, ${exactTime(span.to - span.from)}`;
+  return [{ left, right: left + length, middle: top + BAR / 2, sequence: span.sequence, describe }];
+}
+
+function laneTrack({ name, spans }: Lane): Track {
+  const { rows, placed } = stacked(spans);
+  return {
+    name,
+    note: "",
+    height: PADDING + rows * (BAR + PADDING),
+    draw: (surface) => placed.flatMap((each) => drawSpan(surface, each)),
+  };
+}
+
+function tokenTrack(): Track {
+  const most = report.charges.reduce((largest, charge) => Math.max(largest, tokensIn(charge)), 0);
+  const scale = (CHART_HEIGHT - PADDING) / Math.max(1, most);
+  const draw = ({ pen, width, x, colour }: Surface): Target[] => {
+    const inView = report.charges.filter(({ at }) => x(at) >= 0 && x(at) <= width);
+    const thickness = Math.max(1, Math.min(10, width / inView.length / 3));
+    return inView.map((charge) => {
+      const left = x(charge.at) - thickness;
+      let top = CHART_HEIGHT;
+      pen.globalAlpha = opacityOf(charge.sequence);
+      for (const kind of TOKEN_KINDS) {
+        const height = charge.tokens[kind.key] * scale;
+        top -= height;
+        pen.fillStyle = colour(kind.colour);
+        pen.fillRect(left, top, thickness, height);
+      }
+      const describe = (): string =>
+        TOKEN_KINDS.map(({ key, name }) => `${grouped(charge.tokens[key])} ${name}`).join(", ");
+      return { left, right: left + thickness, middle: CHART_HEIGHT / 2, sequence: charge.sequence, describe };
+    });
+  };
+  return { name: "Tokens per reply", note: `up to ${grouped(most)}`, height: CHART_HEIGHT, draw };
+}
+
+function costTrack(): Track {
+  const whole = total(({ cost }) => cost ?? 0);
+  const draw = ({ pen, width, x, colour }: Surface): Target[] => {
+    const y = (spent: number): number => CHART_HEIGHT - (spent / whole) * (CHART_HEIGHT - 2 * PADDING);
+    const steps = new Path2D();
+    const targets: Target[] = [];
+    let spent = 0;
+    steps.moveTo(-2, y(0));
+    for (const { at, cost, sequence } of report.charges) {
+      const left = Math.max(-2, Math.min(x(at), width + 2));
+      steps.lineTo(left, y(spent));
+      spent += cost ?? 0;
+      steps.lineTo(left, y(spent));
+      const soFar = spent;
+      targets.push({
+        left,
+        right: left,
+        middle: y(spent),
+        sequence,
+        describe: () => `${dollars(soFar)} so far`,
+      });
+    }
+    steps.lineTo(width + 2, y(spent));
+    pen.strokeStyle = colour("plain");
+    pen.stroke(steps);
+    steps.lineTo(width + 2, y(0));
+    pen.globalAlpha = 0.12;
+    pen.fillStyle = colour("plain");
+    pen.fill(steps);
+    return targets;
+  };
+  return { name: "Cost so far", note: `up to ${dollars(whole)}`, height: CHART_HEIGHT, draw };
+}
+
+export function tracks(): Track[] {
+  return [...report.lanes.map(laneTrack), tokenTrack(), ...(isPriced ? [costTrack()] : [])];
+}

@@ -1,0 +1,88 @@
+// What the page's script is given. Both sides import this, so it needs neither Node nor a browser.
+
+export type Tone = "plain" | "quiet" | "good" | "bad" | "warning";
+
+/** A place in `Report.phrases`. Most sentences recur, and each is stored once. */
+export type Phrase = number;
+
+export interface Entry {
+  /** Milliseconds on the session's clock, which stands still while no process has the session. */
+  at: number;
+  ts: Phrase;
+  type: Phrase;
+  title: Phrase;
+  tone: Tone;
+  input: Phrase;
+  state: [name: Phrase, value: Phrase][];
+  rule: [name: Phrase, file: Phrase, does: Phrase];
+  outcome: Phrase;
+  laws: [name: Phrase, says: Phrase][];
+  /** Each with its place in `Report.texts`. */
+  texts: [heading: Phrase, text: number][];
+  /** A rewind or a fork has taken it out of the conversation. */
+  cutOff?: true;
+}
+
+export interface Text {
+  bytes: number;
+  /** Null if the journal was redacted. */
+  start: string | null;
+  /** Of a long text: how many characters are left out after `start`, and what follows them. */
+  rest?: { skipped: number; end: string };
+}
+
+export interface Span {
+  from: number;
+  to: number;
+  tone: Tone;
+  label: Phrase;
+  /** The event that closed it, or else the one that opened it. */
+  sequence: number;
+}
+
+export interface Lane {
+  name: string;
+  /** In the order that they began. */
+  spans: Span[];
+}
+
+export interface Charge {
+  sequence: number;
+  at: number;
+  tokens: { cacheRead: number; cacheWrite: number; input: number; output: number };
+  /** An estimate in US dollars, or null where no price is known. */
+  cost: number | null;
+}
+
+export interface Verdict {
+  tone: Tone;
+  headline: string;
+  detail: string;
+  findings: { sequence: number; kind: string; rule?: string; message: string }[];
+}
+
+export interface Summary {
+  /** Places in `Report.texts`. */
+  task: number | null;
+  answer: number[];
+  outcome: { tone: Tone; text: string };
+  models: string[];
+  cwd: string | null;
+  replies: number;
+  calls: number;
+  jobs: number;
+}
+
+export interface Report {
+  session: { id: string; name: string | null; redacted: boolean };
+  verdict: Verdict;
+  summary: Summary;
+  /** The event with sequence 1 comes first. */
+  entries: Entry[];
+  lanes: Lane[];
+  charges: Charge[];
+  /** What spent tokens that have no price. */
+  unpriced: string[];
+  phrases: string[];
+  texts: Text[];
+}

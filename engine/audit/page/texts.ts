@@ -1,0 +1,72 @@
+// The texts that an event carries, each under a heading.
+import type { Event } from "../../../model/session/events.ts";
+import type { TextRef, WorkResult } from "../../../model/session/facts.ts";
+
+export interface Carried {
+  heading: string;
+  ref: TextRef;
+  /** A command's output, which the model reads without its colours and redrawn lines. */
+  fromShell: boolean;
+}
+
+type Slot = [heading: string, ref: TextRef | undefined];
+
+function slotsOfResult({ text, error, diagnostics = [], details }: WorkResult): Slot[] {
+  return [
+    ["Output", text],
+    ["Error", error],
+    ...diagnostics.map((ref): Slot => ["Warning", ref]),
+    ["Details", details],
+  ];
+}
+
+function slotsOf({ type, data }: Event): Slot[] {
+  switch (type) {
+    case "session.created":
+    case "session.configured":
+      return [
+        ["System prompt", data.system],
+        ["Tools", data.tools],
+        ["Settings", data.settings],
+      ];
+    case "input.message":
+      return data.message.content.map(({ text }) => ["Message", text]);
+    case "output.message.completed":
+      return data.message.content.map((part) => {
+        if (part.type === "tool_call") return [`Call of ${part.name}`, part.arguments];
+        return [part.type === "text" ? "Reply" : "Thinking", part.text];
+      });
+    case "output.message.discarded":
+      return [["Error", data.error]];
+    case "turn.completed":
+      return data.answer.map((ref) => ["Answer", ref]);
+    case "turn.failed":
+    case "turn.limited":
+    case "turn.cancelled":
+      return [["Error", data.detail]];
+    case "tool.started":
+      return [["Arguments", data.tool_call.arguments]];
+    case "job.started":
+      return [["Arguments", data.arguments]];
+    case "tool.completed":
+    case "job.detached":
+    case "job.ended":
+      return slotsOfResult(data);
+    case "job.recalled":
+      return slotsOfResult(data.result);
+    default:
+      return [];
+  }
+}
+
+export function textsIn(event: Event): Carried[] {
+  const { type, data } = event;
+  const tool =
+    type === "tool.completed" ? (data.job_tool ?? data.tool_name) : "tool_name" in data && data.tool_name;
+  const isShell = tool === "bash" || type === "job.detached";
+  return slotsOf(event).flatMap(([heading, ref]) =>
+    ref === undefined || ref.bytes === 0
+      ? []
+      : [{ heading, ref, fromShell: isShell && heading === "Output" }],
+  );
+}
