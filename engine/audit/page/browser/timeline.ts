@@ -34,6 +34,8 @@ export class Timeline {
     role: "img",
     "aria-label": "Model calls, tool calls, jobs, tokens and cost over time",
   });
+  /** It lies over the canvas, so that moving from event to event draws nothing again. */
+  readonly #cursor = element("div", "cursor");
   #targets: Target[] = [];
   #from = 0;
   #length = WHOLE_MS;
@@ -51,7 +53,12 @@ export class Timeline {
       return label;
     });
     const bar = element("div", "bar", element("h2", "", "Timeline"), legend(), ...zoom);
-    const plot = element("div", "plot", element("div", "names", ...names), this.#canvas);
+    const plot = element(
+      "div",
+      "plot",
+      element("div", "names", ...names),
+      element("div", "chart", this.#canvas, this.#cursor),
+    );
     this.root = element("section", "panel timeline", bar, plot);
 
     this.#canvas.style.height = `${this.#height}px`;
@@ -71,7 +78,7 @@ export class Timeline {
   select(sequence: number): void {
     this.#selected = sequence;
     const isInView = this.#selectedAt >= this.#from && this.#selectedAt <= this.#from + this.#length;
-    if (isInView) this.#draw();
+    if (isInView) this.#placeCursor();
     else this.#show(this.#length);
   }
 
@@ -113,7 +120,7 @@ export class Timeline {
       return value;
     };
     const x = (at: number): number => ((at - this.#from) / this.#length) * width;
-    return { pen, width, x, colour, selected: this.#selected };
+    return { pen, width, x, colour };
   }
 
   #drawAxis({ pen, width, x, colour }: Surface): void {
@@ -145,7 +152,10 @@ export class Timeline {
       pen.fillStyle = surface.colour("line");
       pen.fillRect(0, top, surface.width, 1);
     }
-    pen.fillStyle = surface.colour("ink");
-    pen.fillRect(Math.round(surface.x(this.#selectedAt)), 0, 1, top);
+    this.#placeCursor();
+  }
+
+  #placeCursor(): void {
+    this.#cursor.style.left = `${(100 * (this.#selectedAt - this.#from)) / this.#length}%`;
   }
 }

@@ -18,7 +18,6 @@ export interface Surface {
   width: number;
   x(at: number): number;
   colour(name: string): string;
-  selected: number;
 }
 
 export interface Track {
@@ -40,6 +39,7 @@ const PADDING = 4;
 const MOST_ROWS = 4;
 const CHART_HEIGHT = 46;
 const NARROWEST = 3;
+const LEAST_LABEL_ROOM = 48;
 
 function opacityOf(sequence: number): number {
   return report.entries[sequence - 1]?.cutOff ? 0.35 : 1;
@@ -67,7 +67,17 @@ function stacked(spans: Span[]): { rows: number; placed: Placed[] } {
   return { rows: Math.max(1, lastOfRow.length), placed };
 }
 
-function drawSpan({ pen, width, x, colour, selected }: Surface, { span, row, roomUntil }: Placed): Target[] {
+function widthOf(pen: CanvasRenderingContext2D, label: string): number {
+  return pen.measureText(label).width + 2 * PADDING;
+}
+
+function fitted(pen: CanvasRenderingContext2D, label: string, room: number): string {
+  let shown = label;
+  while (shown.length > 1 && widthOf(pen, shown) > room) shown = `${shown.slice(0, -2)}…`;
+  return shown;
+}
+
+function drawSpan({ pen, width, x, colour }: Surface, { span, row, roomUntil }: Placed): Target[] {
   if (x(span.to) < 0 || x(span.from) > width) return [];
   const top = PADDING + row * (BAR + PADDING);
   const left = Math.max(0, x(span.from));
@@ -77,18 +87,15 @@ function drawSpan({ pen, width, x, colour, selected }: Surface, { span, row, roo
   pen.globalAlpha = opacityOf(span.sequence);
   pen.fillStyle = colour(span.tone);
   pen.fillRect(left, top, length, BAR);
+  const beside = Math.min(width, x(roomUntil)) - left - length;
+  const room = Math.max(length, beside);
   // Measuring is slow, and in a long run most spans have no room for any label.
-  const fitsIn = (room: number): boolean => room > 30 && pen.measureText(label).width + 8 < room;
-  const isInside = fitsIn(length);
-  if (isInside || fitsIn(Math.min(width, x(roomUntil)) - left - length)) {
+  if (room > LEAST_LABEL_ROOM) {
+    const isInside = length >= beside || widthOf(pen, label) <= length;
     pen.fillStyle = colour(isInside ? "panel" : "faint");
-    pen.fillText(label, left + (isInside ? 0 : length) + 5, top + BAR / 2 + 0.5);
+    pen.fillText(fitted(pen, label, room), left + (isInside ? 0 : length) + 5, top + BAR / 2 + 0.5);
   }
   pen.globalAlpha = 1;
-  if (span.sequence === selected) {
-    pen.strokeStyle = colour("ink");
-    pen.strokeRect(left - 1, top - 1, length + 2, BAR + 2);
-  }
   const describe = (): string => `${label}, ${exactTime(span.to - span.from)}`;
   return [{ left, right: left + length, middle: top + BAR / 2, sequence: span.sequence, describe }];
 }
@@ -134,12 +141,17 @@ function costTrack(): Track {
     const steps = new Path2D();
     const targets: Target[] = [];
     let spent = 0;
+    const stepTo = (from: number, to: number): void => {
+      steps.lineTo(from, y(spent));
+      steps.lineTo(to, y(spent));
+    };
     steps.moveTo(-2, y(0));
     for (const { at, cost, sequence } of report.charges) {
-      const left = Math.max(-2, Math.min(x(at), width + 2));
-      steps.lineTo(left, y(spent));
+      const left = Math.round(Math.max(-2, Math.min(x(at), width + 2)));
+      // One step a pixel is all that can be seen.
+      const previous = targets.at(-1)?.left ?? -2;
+      if (left !== previous) stepTo(previous, left);
       spent += cost ?? 0;
-      steps.lineTo(left, y(spent));
       const soFar = spent;
       targets.push({
         left,
@@ -149,7 +161,7 @@ function costTrack(): Track {
         describe: () => `${dollars(soFar)} so far`,
       });
     }
-    steps.lineTo(width + 2, y(spent));
+    stepTo(targets.at(-1)?.left ?? -2, width + 2);
     pen.strokeStyle = colour("plain");
     pen.stroke(steps);
     steps.lineTo(width + 2, y(0));
