@@ -19,13 +19,18 @@ function assistantEntry({ model, message }: Reply): Entry | null {
 }
 
 export class Conversation {
-  readonly entries: Entry[] = [];
   /** Blank replies count too, though they leave no entry. */
   replies = 0;
   /** Undelivered mail, by the sequence of the event that brought it. */
   readonly #mail = new Map<number, string>();
   /** The open batch, in the order of its calls, whatever order they settle in. */
   readonly #batch = new Map<string, CallResult | null>();
+  readonly #add: (entry: Entry) => void;
+
+  /** Each entry goes to `add` once it is final, and is not kept here. */
+  constructor(add: (entry: Entry) => void) {
+    this.#add = add;
+  }
 
   see({ type, data, sequence }: Happening): void {
     switch (type) {
@@ -56,7 +61,7 @@ export class Conversation {
   /** Mail that is not delivered has been taken with the jobs tool. */
   #deliver(sequences: readonly number[]): void {
     for (const [sequence, text] of this.#mail) {
-      if (sequences.includes(sequence)) this.entries.push({ role: "user", text });
+      if (sequences.includes(sequence)) this.#add({ role: "user", text });
     }
     this.#mail.clear();
   }
@@ -64,14 +69,14 @@ export class Conversation {
   #addReply(reply: Reply): void {
     this.replies += 1;
     const entry = assistantEntry(reply);
-    if (entry !== null) this.entries.push(entry);
+    if (entry !== null) this.#add(entry);
     for (const part of reply.message.content) if (part.type === "tool_call") this.#batch.set(part.id, null);
   }
 
   #addResult(result: CallResult): void {
     const results = [...this.#batch.set(result.callId, result).values()];
     if (!results.every((settled) => settled !== null)) return;
-    this.entries.push({ role: "results", results });
+    this.#add({ role: "results", results });
     this.#batch.clear();
   }
 }

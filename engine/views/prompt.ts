@@ -27,50 +27,76 @@ function textsOf(entry: Entry): string[] {
   );
 }
 
-function headOf({ model, system, tools, settings }: Readable<Setup>): Head {
+export function headOf({ model, system, tools, settings }: Readable<Setup>): Head {
   const { maxOutputTokens = null, thinking = null } = JSON.parse(settings) as Partial<Head>;
   return { model, system, tools: JSON.parse(tools) as Head["tools"], maxOutputTokens, thinking };
 }
 
-/** The requests that share one head. */
-class Segment {
+/** The requests that share one head. It keeps only their hash, and gives their bytes to `keep`. */
+export class Segment {
   readonly #encoder: Encoder;
-  readonly #encoded = new ByteQueue();
   readonly #hash: Hash = createHash("sha256");
-  #entries = 0;
-  #promptBytes: number;
+  readonly #keep: ((bytes: Buffer) => void) | undefined;
+  #bytes = 0;
 
-  constructor(setup: Readable<Setup>) {
-    this.#encoder = createEncoder(headOf(setup));
-    this.#promptBytes = Buffer.byteLength(setup.system);
+  constructor(head: Head, keep?: (bytes: Buffer) => void) {
+    this.#encoder = createEncoder(head);
+    this.#keep = keep;
     this.#add(this.#encoder.head);
   }
 
   #add(json: string): void {
     const bytes = Buffer.from(json);
-    this.#encoded.add(bytes);
+    this.#keep?.(bytes);
     this.#hash.update(bytes);
+    this.#bytes += bytes.length;
   }
 
-  request(entries: readonly Entry[], note: string | null): Omit<Request, "repliesSoFar"> {
+  append(entry: Entry): void {
+    this.#add(this.#encoder.append(entry));
+  }
+
+  /** The end of a request for the entries so far. More can still be appended. */
+  close(runningJobs: readonly Readable<JobSummary>[]): { tail: Buffer; digest: RequestDigest } {
+    const tail = Buffer.from(this.#encoder.tail(runningJobsNote(runningJobs)));
+    const sha256 = this.#hash.copy().update(tail).digest("hex");
+    return { tail, digest: { sha256, bytes: this.#bytes + tail.length, renderer: RENDERER_VERSION } };
+  }
+}
+
+/** A segment with its bytes, to be sent. */
+class KeptSegment {
+  readonly #encoded = new ByteQueue();
+  readonly #segment: Segment;
+  #entries = 0;
+  #promptBytes: number;
+
+  constructor(setup: Readable<Setup>) {
+    this.#segment = new Segment(headOf(setup), (bytes) => this.#encoded.add(bytes));
+    this.#promptBytes = Buffer.byteLength(setup.system);
+  }
+
+  request(
+    entries: readonly Entry[],
+    runningJobs: readonly Readable<JobSummary>[],
+  ): Omit<Request, "repliesSoFar"> {
     for (const entry of entries.slice(this.#entries)) {
-      this.#add(this.#encoder.append(entry));
+      this.#segment.append(entry);
       for (const text of textsOf(entry)) this.#promptBytes += Buffer.byteLength(text);
     }
     this.#entries = entries.length;
 
-    const prefix = this.#encoded.bytes;
-    const tail = Buffer.from(this.#encoder.tail(note));
-    const sha256 = this.#hash.copy().update(tail).digest("hex");
-    const digest = { sha256, bytes: prefix.length + tail.length, renderer: RENDERER_VERSION };
-    return { body: [prefix, tail], digest, promptBytes: this.#promptBytes };
+    const { tail, digest } = this.#segment.close(runningJobs);
+    return { body: [this.#encoded.bytes, tail], digest, promptBytes: this.#promptBytes };
   }
 }
 
 export class Prompt {
-  readonly #conversation = new Conversation();
+  /** Kept so that a change of setup can encode them again at once. */
+  readonly #entries: Entry[] = [];
+  readonly #conversation = new Conversation((entry) => this.#entries.push(entry));
   #setup: Readable<Setup> | null = null;
-  #segment: Segment | null = null;
+  #segment: KeptSegment | null = null;
 
   get setup(): Readable<Setup> {
     if (this.#setup === null) throw new Error("the session has not been created");
@@ -89,8 +115,7 @@ export class Prompt {
   }
 
   request(runningJobs: readonly Readable<JobSummary>[]): Request {
-    const { entries, replies } = this.#conversation;
-    this.#segment ??= new Segment(this.setup);
-    return { ...this.#segment.request(entries, runningJobsNote(runningJobs)), repliesSoFar: replies };
+    this.#segment ??= new KeptSegment(this.setup);
+    return { ...this.#segment.request(this.#entries, runningJobs), repliesSoFar: this.#conversation.replies };
   }
 }
