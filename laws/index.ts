@@ -1,2 +1,3 @@
 // "lawful/laws": what a user needs to write a law.
 export { invariant, law, machine, proof, same } from "./law.ts";
+export { type TraceEvent, type TraceLaw, traceLaw } from "./trace-law.ts";

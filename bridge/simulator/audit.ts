@@ -2,7 +2,6 @@
 import { replay } from "../../engine/audit/replay.ts";
 import type { Link } from "../../engine/journal/read.ts";
 import { happeningsOf } from "../../engine/journal/record.ts";
-import { checkRecord, NEW_TRACE } from "../../laws/session/trace.ts";
 
 async function* streamed(links: Link[]): AsyncGenerator<Link> {
   yield* links;
@@ -10,7 +9,6 @@ async function* streamed(links: Link[]): AsyncGenerator<Link> {
 
 /** `posted` are the texts that were left in the inbox, each different. */
 export async function complaintsAbout(links: Link[], posted: string[]): Promise<string[]> {
-  const { breaks } = links.map(({ record }) => record).reduce(checkRecord, NEW_TRACE);
   const sessionId = links.at(-1)?.record.session ?? "";
   const { findings } = await replay({ sessionId, name: null, redacted: false, links: () => streamed(links) });
   const messages = links
@@ -18,7 +16,6 @@ export async function complaintsAbout(links: Link[], posted: string[]): Promise<
     .flatMap(({ type, data }) => (type === "input.message" ? data.message.content : []));
   const timesRecorded = (text: string): number => messages.filter((part) => part.text === text).length;
   return [
-    ...breaks.map(({ law, sequence }) => `${law} broke at event ${sequence}`),
     ...findings.map(({ sequence, message }) => `replay differs at event ${sequence}: ${message}`),
     ...posted.flatMap((text) =>
       timesRecorded(text) === 1 ? [] : `a posted message was recorded ${timesRecorded(text)} times`,

@@ -1,85 +1,85 @@
-// Runs `decide` again over a journal's inputs, with no effects, and compares what it makes with the record.
-import { decide, RULES_VERSION } from "../../model/session/decide.ts";
-import type { Event } from "../../model/session/events.ts";
-import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
-import type { SessionState } from "../../model/session/state.ts";
-import { messageOf } from "../errors.ts";
+// Reads a journal once, with no effects, and takes each record through every check.
+import { type Break, Trace } from "../../laws/session/trace.ts";
 import { JournalDamage, type Link } from "../journal/read.ts";
+import { EMPTY_HEAD, type Head, happeningsOf } from "../journal/record.ts";
 import type { JournalSource } from "../journal/source.ts";
-import { firstDifference } from "./difference.ts";
+import type { Layer } from "../settings/check.ts";
+import { checkDecision, derive } from "./decisions.ts";
+import { type Audit, type Finding, Findings, faultOrChange } from "./findings.ts";
+import { KeptHead } from "./head.ts";
+import { checkPast } from "./pasts.ts";
+import { checkReport, reportsIn } from "./reports.ts";
+import { RequestCheck } from "./requests.ts";
+import { type NamedLaw, TraceLawCheck } from "./trace-laws.ts";
+import { WhatIf } from "./what-if/what-if.ts";
 
-/** A journal that is wrong throughout would otherwise give a finding for each record. */
-const MAX_FINDINGS = 100;
+export type { Audit, Finding, Undetermined } from "./findings.ts";
 
-export interface Finding {
-  sequence: number;
-  kind: "tampered" | "diverged" | "law_broken" | "rules_changed";
-  rule?: string;
-  message: string;
+export interface ReplayOptions {
+  /** The hash that the last record must have. */
+  head?: string | undefined;
+  /** Settings to try in place of the recorded ones, as `layerOfFlags` gives them. */
+  settings?: Layer | undefined;
+  laws?: readonly NamedLaw[] | undefined;
 }
 
-export interface Audit {
-  type: "audit";
-  ok: boolean;
-  records: number;
-  events: number;
-  findings: Finding[];
+function lawFinding({ record, after }: Link, { law, says, sequence }: Break): Finding {
+  const event = record.events[sequence - after.sequence - 1];
+  const message = `${law} does not hold at ${event?.type}: ${says}`;
+  return { sequence, kind: faultOrChange(record, "law_broken"), rule: event?.rule, law, message };
 }
 
-function describeMismatch(recorded: Event | undefined, derived: Event | undefined): string | null {
-  if (recorded?.type !== derived?.type) {
-    return `the journal has ${recorded?.type ?? "no event"} where the rules decide ${derived?.type ?? "nothing"}`;
-  }
-  const difference = firstDifference(recorded, derived);
-  if (difference === null) return null;
-  return `${recorded?.type} has ${difference.path} ${difference.left} where the rules give ${difference.right}`;
-}
+export async function replay(source: JournalSource, options: ReplayOptions = {}): Promise<Audit> {
+  const found = new Findings();
+  const trace = new Trace();
+  const keptHead = options.head === undefined ? null : new KeptHead(options.head);
+  const whatIf = options.settings === undefined ? null : new WhatIf(options.settings, found);
+  const userLaws = options.laws?.length ? new TraceLawCheck(source, options.laws) : null;
+  const requestCheck = new RequestCheck(source, (finding) => found.add(finding));
+  let head: Head = EMPTY_HEAD;
+  let requests = 0;
 
-function redecide(state: SessionState, { record, after }: Link): Finding | null {
-  const kind = record.rules === RULES_VERSION ? "diverged" : "rules_changed";
-  let derived: Event[];
-  try {
-    derived = decide(state, record.input);
-  } catch (error) {
-    return {
-      sequence: after.sequence + 1,
-      kind,
-      message: `the rules refuse this input: ${messageOf(error)}`,
-    };
-  }
-
-  for (let index = 0; index < Math.max(derived.length, record.events.length); index++) {
-    const message = describeMismatch(record.events[index], derived[index]);
-    const rule = (record.events[index] ?? derived[index])?.rule;
-    const sequence = after.sequence + Math.min(index + 1, record.events.length);
-    if (message !== null) return { sequence, kind, rule, message };
-  }
-  return null;
-}
-
-export type ReplayOptions = Record<string, never>;
-
-export async function replay(source: JournalSource, _options: ReplayOptions = {}): Promise<Audit> {
-  const audit: Audit = { type: "audit", ok: true, records: 0, events: 0, findings: [] };
-  const report = (finding: Finding): void => {
-    const isFirstFault = audit.ok && finding.kind !== "rules_changed";
-    if (isFirstFault || audit.findings.length < MAX_FINDINGS) audit.findings.push(finding);
-    if (isFirstFault) audit.ok = false;
-  };
-
-  let state = NEW_SESSION;
   try {
     for await (const link of source.links()) {
-      const finding = redecide(state, link);
-      if (finding !== null) report(finding);
-      // What was recorded is what ran, so each later decision is judged from there.
-      state = link.record.events.reduce(evolve, state);
-      audit.records += 1;
-      audit.events = state.sequence;
+      const { record, after, texts } = link;
+      // What was recorded is what ran, so each decision is judged from the recorded state.
+      const before = trace.state;
+      const derived = derive(before, record.input);
+      found.add(checkDecision(link, derived));
+      for (const report of reportsIn(link, before)) found.add(checkReport(link, report));
+      if ("past" in record.input) found.add(await checkPast(source, link, record.input.past));
+      for (const broken of trace.see(record)) found.add(lawFinding(link, broken));
+      if ("events" in derived) whatIf?.see(link, before, derived.events);
+
+      if (!source.redacted) {
+        const happenings = happeningsOf(record, after.sequence, texts);
+        await requestCheck.see(happenings);
+        if (userLaws !== null)
+          for (const finding of happenings.flatMap((it) => userLaws.see(it))) found.add(finding);
+      }
+      for (const { type } of record.events) if (type === "output.message.started") requests += 1;
+      head = { position: record.position, sequence: trace.state.sequence, hash: link.hash };
+      keptHead?.see(head);
     }
+    whatIf?.end(trace.state);
+    found.add(keptHead?.check(head) ?? null);
   } catch (error) {
     if (!(error instanceof JournalDamage)) throw error;
-    report({ sequence: error.sequence, kind: "tampered", message: error.finding });
+    found.add({ sequence: error.sequence, kind: "tampered", message: error.finding });
   }
-  return audit;
+
+  const { ok, findings, undetermined, unlisted } = found;
+  return {
+    type: "audit",
+    ok,
+    records: head.position,
+    events: head.sequence,
+    head: head.hash,
+    requests,
+    requests_rebuilt: requestCheck.rebuilt,
+    redacted: source.redacted,
+    findings,
+    undetermined,
+    unlisted,
+  };
 }

@@ -4,6 +4,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { badInput } from "../errors.ts";
 import { oneLine } from "../text.ts";
 import type { LawsFlags } from "./laws.ts";
+import type { ReplayFlags } from "./replay.ts";
 import { type RunFlags, resume, run } from "./run.ts";
 import type { JsonFlag } from "./stored.ts";
 import type { ExportFlags } from "./transfer.ts";
@@ -100,7 +101,22 @@ export function createProgram(finish: (exitCode: number) => void): Command {
 
   command("replay", "audit a journal: check its chain and derive every decision again")
     .argument("<session>", SESSION)
-    .action(async (session: string, flags: JsonFlag) =>
+    .option("--head <hash>", "the journal_head that you kept; the journal must end there")
+    .addOption(
+      repeatable(
+        "--set <key=value>",
+        "find the first decision that this setting would change; can be repeated",
+      ),
+    )
+    .addOption(repeatable("--laws <file>", "check the trace laws that this file exports; can be repeated"))
+    .addOption(
+      new Option("--request <n>", "only print the nth request, as the provider got it").conflicts([
+        "head",
+        "set",
+        "laws",
+      ]),
+    )
+    .action(async (session: string, flags: ReplayFlags) =>
       finish(await (await import("./replay.ts")).replay(session, flags)),
     );
 

@@ -1,27 +1,96 @@
+// `replay`: audits a journal, or prints one of its requests.
 import { type Audit, replay as replaySource } from "../audit/replay.ts";
-import { counted } from "../text.ts";
-import { print, printJson } from "./output.ts";
+import { rebuildRequest } from "../audit/requests.ts";
+import { loadTraceLaws } from "../audit/trace-laws.ts";
+import { badInput } from "../errors.ts";
+import { JournalDamage } from "../journal/read.ts";
+import { type JournalSource, storedSource } from "../journal/source.ts";
+import { layerOfFlags } from "../settings/layers.ts";
+import { clip, counted } from "../text.ts";
+import { print, printAside, printJson } from "./output.ts";
 import { type JsonFlag, withEngine } from "./stored.ts";
-import { openSource } from "./transfer.ts";
 
-function printAudit({ ok, records, events, findings }: Audit): void {
+export interface ReplayFlags extends JsonFlag {
+  head?: string;
+  set?: string[];
+  laws?: string[];
+  request?: string;
+}
+
+function verdictOf({ ok, records, events, findings }: Audit): string {
+  const checked = `${counted(records, "record")} and ${counted(events, "event")}`;
+  if (!ok) return `Audit failed, after ${checked}.`;
+  if (findings.length > 0)
+    return `Audit passed: ${checked} are intact. Some were made under other rules than today's.`;
+  return `Audit passed: ${checked}. The chain is whole, the rules derive every decision, and the laws hold.`;
+}
+
+function printAudit(audit: Audit, flags: ReplayFlags): void {
+  const { ok, findings, undetermined, unlisted } = audit;
   for (const { sequence, kind, rule, message } of findings) {
     const tone = kind === "rules_changed" ? "warning" : "bad";
     print(`event ${sequence}: ${kind}${rule === undefined ? "" : ` (rule ${rule})`}: ${message}`, tone);
   }
-  const checked = `${counted(records, "record")} and ${counted(events, "event")}`;
-  if (!ok) print(`Audit failed, after ${checked}.`, "bad");
-  else if (findings.length > 0)
-    print(`Audit passed: ${checked} are intact. Today's rules decide some otherwise.`, "good");
-  else print(`Audit passed: ${checked}. The chain is whole, and the rules derive every decision.`, "good");
+  if (unlisted.findings > 0) print(`… and ${counted(unlisted.findings, "more finding")}`, "warning");
+  for (const { sequence, message } of undetermined)
+    print(`event ${sequence}: undetermined: ${message}`, "warning");
+
+  print(verdictOf(audit), ok ? "good" : "bad");
+  if (audit.redacted) print("Requests were not rebuilt, as the journal is redacted.", "warning");
+  else print(`Requests rebuilt to their recorded hash: ${audit.requests_rebuilt} of ${audit.requests}.`);
+  if (audit.head !== null) print(`Head: ${audit.head}`);
+
+  const doubts = undetermined.length + unlisted.undetermined;
+  if (doubts > 0) {
+    print(
+      `UNDETERMINED: in ${counted(doubts, "place")}, the journal lacks the facts to tell what these settings would change.`,
+      "warning",
+    );
+  } else if (ok && flags.set !== undefined) print("These settings would have changed no decision.", "good");
 }
 
-export function replay(reference: string, { json }: JsonFlag): Promise<number> {
+async function audit(source: JournalSource, flags: ReplayFlags): Promise<number> {
+  const settings = flags.set && layerOfFlags(flags.set);
+  const laws = flags.laws && (await loadTraceLaws(flags.laws));
+  const result = await replaySource(source, { head: flags.head, settings, laws });
+  if (flags.json) printJson(result);
+  else printAudit(result, flags);
+  return result.ok ? 0 : 1;
+}
+
+/** JSON leaves these controls raw, and a terminal would obey them. Their escapes mean the same. */
+function forTerminal(body: Buffer): string {
+  return body
+    .toString()
+    .replace(/[\u007f-\u009f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`);
+}
+
+async function printRequest(source: JournalSource, given: string): Promise<number> {
+  if (!/^\d{1,15}$/.test(given))
+    throw badInput(
+      `--request takes a number, such as 1 for the first, not ${JSON.stringify(clip(given, 40))}`,
+    );
+  try {
+    const { body, hasHash, finding } = await rebuildRequest(source, Number(given));
+    if (finding !== null) {
+      printAside(`lawful: ${finding.message}`);
+      return finding.kind === "rules_changed" ? 2 : 1;
+    }
+    if (!hasHash)
+      printAside(`Request ${given} has no recorded end, so there is no hash to check it against.`, "warning");
+    process.stdout.write(process.stdout.isTTY ? forTerminal(body) : body);
+    return 0;
+  } catch (error) {
+    if (!(error instanceof JournalDamage)) throw error;
+    printAside(`lawful: ${error.message}`);
+    return 1;
+  }
+}
+
+export function replay(reference: string, flags: ReplayFlags): Promise<number> {
   return withEngine(async (engine) => {
-    const source = await openSource(engine, reference);
-    const audit = await replaySource(source);
-    if (json) printJson(audit);
-    else printAudit(audit);
-    return audit.ok ? 0 : 1;
+    const { store, row } = await engine.find(reference);
+    const source = storedSource(store, row);
+    return flags.request === undefined ? audit(source, flags) : printRequest(source, flags.request);
   });
 }

@@ -24,7 +24,12 @@ export class Chain {
     const after = this.head;
     const record = this.#decoded(sealed);
     this.#checkPlace(sealed, record);
-    const link = { record, after, texts: texts === null ? new Map() : this.#textsOf(record, texts) };
+    const link = {
+      record,
+      hash: sealed.hash,
+      after,
+      texts: texts === null ? new Map() : this.#textsOf(record, texts),
+    };
     this.head = { position: record.position, sequence: sealed.sequence, hash: sealed.hash };
     this.writer = record.session;
     return link;

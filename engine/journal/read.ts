@@ -9,6 +9,7 @@ const BATCH_TEXT_BYTES = 1024 * 1024;
 
 export interface Link {
   record: JournalRecord;
+  hash: string;
   /** The journal's head before this record. */
   after: Head;
   texts: Texts;

@@ -2,37 +2,64 @@
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import * as laws from "../session.ts";
-import { type Decided, follow, type Monitor } from "./monitor.ts";
+import { BROKEN, type Decided, type Monitor } from "./monitor.ts";
 
 export interface Break {
   law: string;
+  says: string;
   sequence: number;
 }
 
-export interface Trace {
-  state: SessionState;
-  /** A law that has broken is not followed further, since its memory no longer means anything. */
-  following: { law: string; monitor: Monitor; memory: unknown }[];
-  breaks: Break[];
+interface Followed {
+  law: string;
+  says: string;
+  monitor: Monitor;
+  memory: unknown;
 }
 
-export const NEW_TRACE: Trace = {
-  state: NEW_SESSION,
-  following: Object.entries(laws).flatMap(([law, statement]) => {
+/** As `follow`, over states that were folded once for all the monitors. Null if the promise is kept. */
+function brokenAt(followed: Followed, decided: Decided, states: readonly SessionState[]): number | null {
+  const { monitor } = followed;
+  let { sequence } = decided.before;
+  try {
+    for (const event of decided.events) {
+      const before = states[sequence++ - decided.before.sequence] as SessionState;
+      followed.memory = monitor.see(followed.memory, event, before, decided.input);
+      if (followed.memory === BROKEN) return sequence;
+    }
+    if (monitor.rest) followed.memory = monitor.rest(followed.memory, decided);
+    return followed.memory === BROKEN ? sequence : null;
+  } catch {
+    // A journal can hold states that no rule leads to, such as a request before the session's creation.
+    return sequence;
+  }
+}
+
+export class Trace {
+  state: SessionState = NEW_SESSION;
+  #following: Followed[] = Object.entries(laws).flatMap(([law, statement]) => {
     if (!("monitor" in statement)) return [];
     const monitor = statement.monitor as Monitor;
-    return [{ law, monitor, memory: monitor.start }];
-  }),
-  breaks: [],
-};
+    return [{ law, says: statement.says, monitor, memory: monitor.start }];
+  });
 
-/** Folded over a journal's records, from NEW_TRACE. */
-export function checkRecord(trace: Trace, { input, events }: Omit<Decided, "before">): Trace {
-  const next: Trace = { state: events.reduce(evolve, trace.state), following: [], breaks: [...trace.breaks] };
-  for (const { law, monitor, memory } of trace.following) {
-    const followed = follow(monitor, memory, { before: trace.state, input, events });
-    if ("memory" in followed) next.following.push({ law, monitor, memory: followed.memory });
-    else next.breaks.push({ law, sequence: followed.brokenAt });
+  /** Takes the journal's next record, and gives the laws that it breaks. */
+  see({ input, events }: Omit<Decided, "before">): Break[] {
+    const decided = { before: this.state, input, events };
+    const states: SessionState[] = [];
+    for (const event of events) {
+      states.push(this.state);
+      this.state = evolve(this.state, event);
+    }
+
+    const breaks: Break[] = [];
+    for (const followed of this.#following) {
+      const sequence = brokenAt(followed, decided, states);
+      if (sequence === null) continue;
+      breaks.push({ law: followed.law, says: followed.says, sequence });
+      // Its memory no longer means anything.
+      this.#following = this.#following.filter((other) => other !== followed);
+    }
+    return breaks;
   }
-  return next;
 }

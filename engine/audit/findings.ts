@@ -1,0 +1,71 @@
+// What an audit reports.
+import { RULES_VERSION } from "../../model/session/decide.ts";
+import type { JournalRecord } from "../journal/record.ts";
+
+/** A journal that is wrong throughout would otherwise give a finding for each record. */
+const MAX_LISTED = 100;
+
+export interface Finding {
+  sequence: number;
+  kind: "tampered" | "diverged" | "law_broken" | "rules_changed";
+  rule?: string;
+  /** The name under which the broken law is exported. */
+  law?: string;
+  message: string;
+  /** Where the values differ, such as "data.success"; what the journal has there; and what replay got. */
+  path?: string;
+  recorded?: unknown;
+  derived?: unknown;
+}
+
+/** A place where other settings may have made a difference, and the journal lacks the facts to tell. */
+export interface Undetermined {
+  sequence: number;
+  message: string;
+}
+
+export interface Audit {
+  type: "audit";
+  ok: boolean;
+  /** These four cover the journal as far as its chain is whole. */
+  records: number;
+  events: number;
+  head: string | null;
+  requests: number;
+  /** The requests that came out at their recorded hash. One that a crash cut short has none. */
+  requests_rebuilt: number;
+  /** Whether the texts were left out, so that no request could be rebuilt. */
+  redacted: boolean;
+  findings: Finding[];
+  undetermined: Undetermined[];
+  /** How many of each are left out of the lists. */
+  unlisted: { findings: number; undetermined: number };
+}
+
+/** What today's rules reject is a fault only in a record that claims to follow them. */
+export function faultOrChange(record: JournalRecord, fault: Finding["kind"]): Finding["kind"] {
+  return record.rules === RULES_VERSION ? fault : "rules_changed";
+}
+
+export class Findings {
+  ok = true;
+  readonly findings: Finding[] = [];
+  readonly undetermined: Undetermined[] = [];
+  readonly unlisted = { findings: 0, undetermined: 0 };
+  readonly #sorts = new Set<string>();
+
+  /** The first of each kind, and of each law, is always listed, so that a flood of one hides no other. */
+  add(finding: Finding | null): void {
+    if (finding === null) return;
+    const sort = `${finding.kind} ${finding.law}`;
+    if (this.findings.length < MAX_LISTED || !this.#sorts.has(sort)) this.findings.push(finding);
+    else this.unlisted.findings += 1;
+    this.#sorts.add(sort);
+    if (finding.kind !== "rules_changed") this.ok = false;
+  }
+
+  doubt(undetermined: Undetermined): void {
+    if (this.undetermined.length < MAX_LISTED) this.undetermined.push(undetermined);
+    else this.unlisted.undetermined += 1;
+  }
+}

@@ -1,0 +1,34 @@
+// Holds a journal to a hash that was kept elsewhere, which is all that a forger cannot compute again.
+import { badInput } from "../errors.ts";
+import type { Head } from "../journal/record.ts";
+import { clip, counted } from "../text.ts";
+import type { Finding } from "./findings.ts";
+
+export class KeptHead {
+  readonly #hash: string;
+  #met: Head | null = null;
+
+  constructor(given: string) {
+    this.#hash = given.trim().toLowerCase();
+    if (/^[0-9a-f]{64}$/.test(this.#hash)) return;
+    throw badInput(
+      `--head takes 64 hex digits, not ${JSON.stringify(clip(given, 80))}; give the journal_head of a run's result`,
+    );
+  }
+
+  see(head: Head): void {
+    if (head.hash === this.#hash) this.#met = head;
+  }
+
+  check(last: Head): Finding | null {
+    if (last.hash === this.#hash) return null;
+    const values = { path: "head", recorded: last.hash, derived: this.#hash };
+    if (this.#met === null) {
+      const message = `the journal ends at ${last.hash}, and no record has the hash ${this.#hash}: it was rewritten or cut short, or the hash is another session's`;
+      return { sequence: last.sequence, kind: "tampered", message, ...values };
+    }
+    const { position, sequence } = this.#met;
+    const message = `the hash is that of record ${position}, so it vouches only for events 1 to ${sequence}; the journal has since grown by ${counted(last.position - position, "record")}, as it does with a resume, so give the head of its latest run`;
+    return { sequence: sequence + 1, kind: "tampered", message, ...values };
+  }
+}

@@ -1,0 +1,31 @@
+// A rewind or a fork is told how things stood at its target. This reads the journal again to see if they did.
+import type { Past } from "../../model/session/inputs.ts";
+import type { Link } from "../journal/read.ts";
+import type { JournalSource } from "../journal/source.ts";
+import { lookBack } from "../views/past.ts";
+import { firstDifference } from "./difference.ts";
+import { type Finding, faultOrChange } from "./findings.ts";
+
+export async function checkPast(
+  source: JournalSource,
+  { record, after }: Link,
+  past: Past,
+): Promise<Finding | null> {
+  const { type } = record.input;
+  // A target that lies ahead is read as the last event so far, and so differs.
+  const held = await lookBack(source.links(), Math.min(past.to, after.sequence), after.sequence);
+  // A fork follows the very record that holds its target.
+  const derived = type === "fork" ? { ...held.past, committedThrough: after.sequence } : held.past;
+  const difference = firstDifference(past, derived);
+  if (difference === null) return null;
+  const { path, left, right, values } = difference;
+  return {
+    sequence: after.sequence + 1,
+    kind: faultOrChange(record, "diverged"),
+    rule: "rewind",
+    message: `the ${type} to event ${past.to} takes ${path} to have been ${left}, where the journal gives ${right}`,
+    path: `input.past.${path}`,
+    recorded: values[0],
+    derived: values[1],
+  };
+}

@@ -1,0 +1,61 @@
+// What work reported of its output. The window rule trusts those facts, so they are checked apart from it.
+import type { Report } from "../../model/session/facts.ts";
+import { callOf, limitsOf } from "../../model/session/lookup.ts";
+import type { OpenCall, OpenJob, SessionState } from "../../model/session/state.ts";
+import { type Limits, readUnder } from "../../model/window.ts";
+import type { Link } from "../journal/read.ts";
+import { counted } from "../text.ts";
+import { type Finding, faultOrChange } from "./findings.ts";
+
+export interface UsedReport {
+  /** The event that gives its result. */
+  sequence: number;
+  work: OpenCall | OpenJob;
+  /** Those in force. */
+  limits: Limits;
+  report: Report;
+}
+
+/** The reports of a record's input that one of its events made use of. */
+export function reportsIn({ record, after }: Link, before: SessionState): UsedReport[] {
+  const { input, events } = record;
+  if (before.config === null || (input.type !== "end" && input.type !== "clock")) return [];
+  const reports: [string, Report][] =
+    input.type === "end" ? [[input.work, input.report]] : Object.entries(input.reports);
+
+  const used: UsedReport[] = [];
+  for (const [id, report] of reports) {
+    const call = callOf(id);
+    const work = before.jobs[id] ?? before.calls[call];
+    const index = events.findIndex(
+      ({ data }) =>
+        "output" in data && (data.job_id === id || ("tool_call_id" in data && data.tool_call_id === call)),
+    );
+    if (work === undefined || index < 0) continue;
+    used.push({ sequence: after.sequence + index + 1, work, limits: limitsOf(before.config, work), report });
+  }
+  return used;
+}
+
+export function sizeInWords({ bytes, lines }: { bytes: number; lines: number }): string {
+  return `${counted(bytes, "byte")} and ${counted(lines, "line")}`;
+}
+
+export function checkReport(
+  { record }: Link,
+  { sequence, work, limits, report }: UsedReport,
+): Finding | null {
+  const { output } = report;
+  if (readUnder(limits, output)) return null;
+  const cut = output.cut && sizeInWords({ bytes: output.cut.wholeBytes, lines: output.cut.wholeLines });
+  const claim = `${work.name} reported ${sizeInWords(output)}, ${cut === null ? "uncut" : `cut after ${cut}`}`;
+  return {
+    sequence,
+    kind: faultOrChange(record, "diverged"),
+    rule: "window",
+    message: `${claim}, which the limits in force (${sizeInWords(limits)}) do not give`,
+    path: "input.report.output",
+    recorded: output,
+    derived: limits,
+  };
+}

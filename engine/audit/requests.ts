@@ -1,0 +1,120 @@
+// Compares rebuilt requests with the hashes that were recorded when they were sent.
+import type { RequestDigest } from "../../model/session/facts.ts";
+import { badInput } from "../errors.ts";
+import { type Happening, happeningsOf } from "../journal/record.ts";
+import type { JournalSource } from "../journal/source.ts";
+import { RENDERER_VERSION } from "../providers/index.ts";
+import { counted } from "../text.ts";
+import type { Finding } from "./findings.ts";
+import { Rebuilder, type Rebuilt } from "./rebuilder.ts";
+
+interface Attempt {
+  /** Among all the journal's requests, from 1. */
+  number: number;
+  sequence: number;
+  rule: string;
+  rebuilt: Rebuilt;
+}
+
+/** The digest with which this event closes the request in flight, null if it closes it with none. */
+function closingDigest({ type, data }: Happening): RequestDigest | null | undefined {
+  if (type === "output.message.completed" || type === "output.message.discarded") return data.request ?? null;
+  return type === "session.rewound" || type === "session.forked" ? null : undefined;
+}
+
+function mismatch({ number, sequence, rule, rebuilt }: Attempt, recorded: RequestDigest): Finding | null {
+  const derived = "digest" in rebuilt ? rebuilt.digest : null;
+  if (derived?.sha256 === recorded.sha256 && derived.bytes === recorded.bytes) return null;
+  const values = { path: "request", recorded, derived };
+  if (recorded.renderer !== RENDERER_VERSION) {
+    const message = `request ${number} was written by renderer ${recorded.renderer}, which this release lacks; upgrade lawful to rebuild it`;
+    return { sequence, kind: "rules_changed", rule, message, ...values };
+  }
+  const inWords = ({ bytes, sha256 }: RequestDigest): string =>
+    `${counted(bytes, "byte")} with the hash ${sha256.slice(0, 12)}`;
+  const now =
+    "digest" in rebuilt ? `rebuilds to ${inWords(rebuilt.digest)}` : `cannot be rebuilt (${rebuilt.problem})`;
+  const message = `request ${number} was sent as ${inWords(recorded)}, and ${now}`;
+  return { sequence, kind: "diverged", rule, message, ...values };
+}
+
+export class RequestCheck {
+  rebuilt = 0;
+  readonly #rebuilder: Rebuilder;
+  readonly #report: (finding: Finding) => void;
+  #started = 0;
+  #inFlight: Attempt | null = null;
+  #lastKind: Finding["kind"] | undefined;
+
+  constructor(source: JournalSource, report: (finding: Finding) => void) {
+    this.#rebuilder = new Rebuilder(source);
+    this.#report = report;
+  }
+
+  async see(happenings: readonly Happening[]): Promise<void> {
+    for (const happening of happenings) {
+      this.#rebuilder.see(happening);
+      if (happening.type === "output.message.started") {
+        const { sequence, rule } = happening;
+        const rebuilt = await this.#rebuilder.request(happening);
+        this.#inFlight = { number: ++this.#started, sequence, rule, rebuilt };
+      }
+      const recorded = closingDigest(happening);
+      if (recorded && this.#inFlight !== null) this.#compare(this.#inFlight, recorded);
+      if (recorded !== undefined) this.#inFlight = null;
+    }
+  }
+
+  #compare(attempt: Attempt, recorded: RequestDigest): void {
+    const finding = mismatch(attempt, recorded);
+    if (finding === null) this.rebuilt += 1;
+    // Each request repeats the one before it, so a run of mismatches has one cause.
+    else if (finding.kind !== this.#lastKind) this.#report(finding);
+    this.#lastKind = finding?.kind;
+  }
+}
+
+export interface OneRequest {
+  body: Buffer;
+  /** False if no hash was recorded: the request was cut short, or is still in flight. */
+  hasHash: boolean;
+  finding: Finding | null;
+}
+
+function concluded(attempt: Attempt, prefix: Buffer[], recorded: RequestDigest | null): OneRequest {
+  const { number, sequence, rule, rebuilt } = attempt;
+  const body = Buffer.concat("tail" in rebuilt ? [...prefix, rebuilt.tail] : []);
+  if (recorded !== null) return { body, hasHash: true, finding: mismatch(attempt, recorded) };
+  if ("tail" in rebuilt) return { body, hasHash: false, finding: null };
+  const message = `request ${number} cannot be rebuilt (${rebuilt.problem})`;
+  return { body, hasHash: false, finding: { sequence, kind: "diverged", rule, message } };
+}
+
+/** The journal's request of this number, from 1. It reads no further than the request's end. */
+export async function rebuildRequest(source: JournalSource, number: number): Promise<OneRequest> {
+  if (source.redacted)
+    throw badInput("a redacted journal has no texts to rebuild a request from; export it without --redact");
+  const rebuilder = new Rebuilder(source);
+  const prefix: Buffer[] = [];
+  let started = 0;
+  let wanted: Attempt | null = null;
+
+  for await (const { record, after, texts } of source.links()) {
+    for (const happening of happeningsOf(record, after.sequence, texts)) {
+      if (wanted !== null) {
+        const recorded = closingDigest(happening);
+        if (recorded !== undefined) return concluded(wanted, prefix, recorded);
+        continue;
+      }
+      rebuilder.see(happening);
+      if (happening.type !== "output.message.started" || ++started !== number) continue;
+      const rebuilt = await rebuilder.request(happening, (bytes) => prefix.push(bytes));
+      wanted = { number, sequence: happening.sequence, rule: happening.rule, rebuilt };
+    }
+  }
+  if (wanted !== null) return concluded(wanted, prefix, null);
+  const fix = started === 0 ? "run it first" : `give a number from 1 to ${started}`;
+  throw badInput(
+    `there is no request ${number}, as the journal holds ${counted(started, "request")}; ${fix}`,
+  );
+}

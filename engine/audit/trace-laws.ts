@@ -1,0 +1,91 @@
+// A user's laws, loaded from files and asked of each journaled event.
+import path from "node:path";
+import { inspect } from "node:util";
+import type { TraceEvent, TraceLaw } from "../../laws/trace-law.ts";
+import { badInput, messageOf } from "../errors.ts";
+import type { Happening } from "../journal/record.ts";
+import type { JournalSource } from "../journal/source.ts";
+import { clip, oneLine } from "../text.ts";
+import { importUserModule } from "../user-modules/import.ts";
+import { journaledEvent } from "../views/events.ts";
+import type { Finding } from "./findings.ts";
+
+export interface NamedLaw {
+  name: string;
+  law: TraceLaw;
+}
+
+function isTraceLaw(value: unknown): value is TraceLaw {
+  return typeof value === "object" && value !== null && "kind" in value && value.kind === "lawful.trace-law";
+}
+
+export async function loadTraceLaws(files: readonly string[]): Promise<NamedLaw[]> {
+  const names = new Map<TraceLaw, string>();
+  for (const file of files) {
+    const exported = Object.entries(await importUserModule(path.resolve(file)));
+    const laws = exported.filter((entry): entry is [string, TraceLaw] => isTraceLaw(entry[1]));
+    if (laws.length === 0)
+      throw badInput(
+        `no trace law is exported by ${file}; write export const NAME = traceLaw({says, holds})`,
+      );
+    for (const [name, law] of laws) names.set(law, name === "default" ? path.parse(file).name : name);
+  }
+  return [...names].map(([law, name]) => ({ name, law }));
+}
+
+/** A parameter with a default is not counted in a function's length. Such a law must not pass on an empty list. */
+const NOT_KEPT = new Proxy<TraceEvent[]>([], {
+  get() {
+    throw new Error("earlier events are kept only for holds(event, earlier); give earlier no default value");
+  },
+});
+
+/** How the law fails at this event, or null if it holds. */
+function failureOf(law: TraceLaw, event: TraceEvent, earlier: readonly TraceEvent[]): string | null {
+  try {
+    const verdict: unknown = law.holds(event, earlier);
+    if (typeof verdict === "boolean") return verdict ? null : "does not hold";
+    if (!(verdict instanceof Promise))
+      return `gave ${clip(oneLine(inspect(verdict)), 80)}, not true or false,`;
+    verdict.catch(() => {});
+    return "gave a promise, not true or false,";
+  } catch (error) {
+    return `threw (${clip(oneLine(messageOf(error)), 200)})`;
+  }
+}
+
+export class TraceLawCheck {
+  readonly #sessionId: string;
+  readonly #laws: readonly NamedLaw[];
+  /** The one part of a replay that grows with the journal. */
+  readonly #earlier: TraceEvent[] | null;
+
+  constructor(source: JournalSource, laws: readonly NamedLaw[]) {
+    if (source.redacted)
+      throw badInput("a redacted journal has no texts for --laws to read; export it without --redact");
+    this.#sessionId = source.sessionId;
+    this.#laws = laws;
+    this.#earlier = laws.some(({ law }) => law.holds.length !== 1) ? [] : null;
+  }
+
+  see(happening: Happening): Finding[] {
+    const { sequence, type, rule } = happening;
+    let event: TraceEvent;
+    try {
+      event = journaledEvent(this.#sessionId, happening);
+    } catch (error) {
+      const message = `${type} cannot be shown to the laws (${messageOf(error)})`;
+      return [{ sequence, kind: "law_broken", rule, message }];
+    }
+
+    const findings: Finding[] = [];
+    for (const { name, law } of this.#laws) {
+      const failure = failureOf(law, event, this.#earlier ?? NOT_KEPT);
+      if (failure === null) continue;
+      const message = `${name} ${failure} at ${type}: ${law.says}`;
+      findings.push({ sequence, kind: "law_broken", rule, law: name, message });
+    }
+    this.#earlier?.push(event);
+    return findings;
+  }
+}

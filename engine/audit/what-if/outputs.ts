@@ -1,0 +1,122 @@
+// Other caps on an output. The journal has its size and the lines at the recorded cut, but no other line's length.
+import { artifactShare } from "../../../model/stream.ts";
+import { type Cut, fits, type Limits, type OutputFacts, readUnder, windowOf } from "../../../model/window.ts";
+import { counted } from "../../text.ts";
+import { sizeInWords, type UsedReport } from "../reports.ts";
+import type { Verdict } from "./verdict.ts";
+
+const MAX_CHARACTER_BYTES = 4;
+
+interface Change {
+  certain: boolean;
+  /** Follows "the output". */
+  words: string;
+  /** Null where the journal lacks the facts. */
+  keptBytes: number | null;
+}
+
+function shifted(way: "more" | "less"): Change {
+  const words = `would have had ${way} of it kept; the journal does not hold the line lengths to say how much`;
+  return { certain: true, words, keptBytes: null };
+}
+
+function doubted(lack: string): Change {
+  return {
+    certain: false,
+    words: `may have had more of it kept; the journal does not hold ${lack}`,
+    keptBytes: null,
+  };
+}
+
+/** The window was part of one line, cut between characters. */
+function changeInsideLine(limits: Limits, tried: Limits, keptBytes: number): Change | null {
+  if (tried.bytes < keptBytes) return shifted("less");
+  if (tried.bytes <= limits.bytes) return null;
+  const nextFits = keptBytes + MAX_CHARACTER_BYTES <= tried.bytes;
+  return nextFits ? shifted("more") : doubted("the width of the character at the cut");
+}
+
+function changeBetweenLines(limits: Limits, tried: Limits, output: OutputFacts, cut: Cut): Change | null {
+  if (readUnder(tried, output)) return null;
+  if (!fits(tried, cut.wholeBytes, cut.wholeLines)) return shifted("less");
+  // A line that crosses the byte cap was measured only so far. At most, it leaves a byte to each other line.
+  const throughNext = cut.wholeBytes + cut.nextLineBytes;
+  const atMost =
+    throughNext <= limits.bytes ? throughNext : output.bytes - (output.lines - cut.wholeLines - 1);
+  return atMost <= tried.bytes ? shifted("more") : doubted("the lengths of the lines beyond the cut");
+}
+
+function changeOf(limits: Limits, tried: Limits, output: OutputFacts): Change | null {
+  const { cut } = output;
+  if (fits(tried, output.bytes, output.lines)) {
+    return cut && { certain: true, words: "would have been kept whole", keptBytes: output.bytes };
+  }
+  if (cut === null) {
+    const words = "would have been cut; the journal does not hold the line lengths to say where";
+    return { certain: true, words, keptBytes: null };
+  }
+  if (tried.keep !== limits.keep) {
+    const words = `would have had its ${tried.keep} kept, not its ${limits.keep}; the journal does not hold that end`;
+    return { certain: true, words, keptBytes: null };
+  }
+  if (cut.wholeLines === 0) return changeInsideLine(limits, tried, windowOf(limits, output).keptBytes);
+  return changeBetweenLines(limits, tried, output, cut);
+}
+
+/** read_file ends its page ahead of the caps, so its output is never cut and yet depends on them. */
+function changeOfPage(
+  { work, limits, report }: UsedReport,
+  tried: Limits,
+  text: string | undefined,
+): Change | null {
+  if (work.name !== "read_file" || (tried.bytes === limits.bytes && tried.lines === limits.lines))
+    return null;
+  const { bytes, lines } = report.output;
+  const isShort = [limits, tried].every((caps) => fits(caps, 2 * bytes, lines + 2));
+  if (isShort && text !== undefined && !text.includes("[The file goes on.")) return null;
+  const words =
+    "may have been another page, as the tool fits its pages to the caps; the journal does not hold the file";
+  return { certain: false, words, keptBytes: null };
+}
+
+/** `text` is what was kept, unless the journal is redacted. */
+export function windowOtherwise(used: UsedReport, tried: Limits, text: string | undefined): Verdict | null {
+  const { sequence, work, limits, report } = used;
+  const change = changeOf(limits, tried, report.output) ?? changeOfPage(used, tried, text);
+  if (change === null) return null;
+  return {
+    certain: change.certain,
+    sequence,
+    rule: "window",
+    message: `the output of ${work.name} (${sizeInWords(report.output)}) ${change.words}`,
+    path: "data.output.kept_bytes",
+    recorded: windowOf(limits, report.output).keptBytes,
+    derived: change.keptBytes,
+  };
+}
+
+/** `recordedCap` is null in a redacted journal. */
+export function artifactOtherwise(
+  { sequence, work, report }: UsedReport,
+  recordedCap: number | null,
+  cap: number,
+): Verdict | null {
+  const { output, artifact } = report;
+  const [saved, would] = [artifact?.bytes ?? 0, artifactShare(cap, 0, output.bytes)];
+  if (output.cut === null || would === saved) return null;
+  // A file that ended short of its cap was ended by the disk, which a larger cap does not change.
+  if (would > saved && recordedCap !== null && saved < recordedCap) return null;
+
+  const certain = would < saved || recordedCap !== null;
+  const lack = certain ? "" : "; a redacted journal does not hold whether the cap or the disk ended it";
+  const message = `the artifact of ${work.name} ${certain ? "would" : "may"} have held ${counted(would, "byte")}, not ${saved}${lack}`;
+  return {
+    certain,
+    sequence,
+    rule: "stream",
+    message,
+    path: "input.report.artifact.bytes",
+    recorded: saved,
+    derived: would,
+  };
+}

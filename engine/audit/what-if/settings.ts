@@ -1,0 +1,39 @@
+// The settings that a what-if tries, laid over those that the journal recorded.
+import { type Config, RuleSettings } from "../../../model/session/facts.ts";
+import { badInput } from "../../errors.ts";
+import { isLayer, type Layer } from "../../settings/check.ts";
+import { merged } from "../../settings/layers.ts";
+import { ruleSettings, Settings } from "../../settings/schema.ts";
+
+const READ_BY_RULES = [...Object.keys(RuleSettings.shape), "artifactMaxBytes"];
+
+export function checkTriable(layer: Layer): void {
+  const key = Object.keys(layer).find((given) => !READ_BY_RULES.includes(given));
+  if (key === undefined) return;
+  throw badInput(
+    `--set: no rule reads "${key}", so replay cannot tell what it would change; try one of ${READ_BY_RULES.join(", ")}`,
+  );
+}
+
+export function configUnder(layer: Layer, config: Config): Config {
+  const recorded = { ...config.rules, truncation: config.rules.truncation ?? "off" };
+  // Only a journal of other rules has settings that today's refuse, and its decisions are reported as such.
+  const settings = Settings.safeParse(merged(recorded, layer)).data;
+  return settings === undefined ? config : { ...config, rules: ruleSettings(settings, config.model) };
+}
+
+/** From the JSON of a session's chosen settings, or null if it is not at hand. */
+export function artifactCapIn(chosen: string | undefined): number | null {
+  try {
+    return Settings.shape.artifactMaxBytes.parse(JSON.parse(chosen ?? "").artifactMaxBytes);
+  } catch {
+    return null;
+  }
+}
+
+/** As they would be typed, such as "truncation.bytes=100". */
+export function flagsOf(layer: Layer, prefix = ""): string[] {
+  return Object.entries(layer).flatMap(([key, value]) =>
+    isLayer(value) ? flagsOf(value, `${prefix}${key}.`) : [`${prefix}${key}=${value}`],
+  );
+}

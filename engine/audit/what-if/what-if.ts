@@ -1,0 +1,105 @@
+// Finds the first decision that other settings would have changed. Up to there the two runs are the same,
+// so each recorded state serves for both. After it the journal says nothing of the other run.
+import type { Event } from "../../../model/session/events.ts";
+import type { Config } from "../../../model/session/facts.ts";
+import { limitsOf } from "../../../model/session/lookup.ts";
+import type { SessionState } from "../../../model/session/state.ts";
+import type { Link } from "../../journal/read.ts";
+import type { Layer } from "../../settings/check.ts";
+import type { Findings } from "../findings.ts";
+import { reportsIn } from "../reports.ts";
+import { alarmAfter, alarmBefore, decidedOtherwise } from "./decisions.ts";
+import { guardedOtherwise } from "./guards.ts";
+import { artifactOtherwise, windowOtherwise } from "./outputs.ts";
+import { artifactCapIn, checkTriable, configUnder, flagsOf } from "./settings.ts";
+import type { Verdict } from "./verdict.ts";
+
+type Tried = SessionState & { config: Config };
+
+export class WhatIf {
+  readonly #layer: Layer;
+  readonly #found: Findings;
+  #configs: { recorded: Config; tried: Config } | null = null;
+  #recordedArtifactCap: number | null = null;
+  /** The time of the last input. */
+  #now = 0;
+  #hasDiverged = false;
+
+  constructor(layer: Layer, found: Findings) {
+    checkTriable(layer);
+    this.#layer = layer;
+    this.#found = found;
+  }
+
+  /** `today` are the events of today's rules under the recorded settings. */
+  see(link: Link, before: SessionState, today: readonly Event[]): void {
+    const tried = this.#tried(before);
+    if (tried !== null) this.#report(this.#verdictsOn(link, before, tried, today));
+
+    this.#now = link.record.input.now;
+    for (const { type, data } of link.record.events) {
+      if (type === "session.created" || type === "session.configured")
+        this.#recordedArtifactCap = artifactCapIn(link.texts.get(data.settings.$text));
+    }
+  }
+
+  end(last: SessionState): void {
+    const tried = this.#tried(last);
+    if (tried !== null) this.#report(this.#afterLastSign(last, tried));
+  }
+
+  /** The same state under the other settings, or null if there is nothing to compare. */
+  #tried(state: SessionState): Tried | null {
+    const recorded = state.config;
+    if (recorded === null || this.#hasDiverged) return null;
+    if (this.#configs?.recorded !== recorded)
+      this.#configs = { recorded, tried: configUnder(this.#layer, recorded) };
+    return { ...state, config: this.#configs.tried };
+  }
+
+  /** An engine that dies leaves no record of when, so what it had in flight ran for an unknown time. */
+  #afterLastSign(state: SessionState, tried: Tried): (Verdict | null)[] {
+    const end = { sequence: state.sequence, now: null, failure: null };
+    return [alarmAfter(state, tried, this.#now), ...guardedOtherwise(state, tried.config.rules, end)];
+  }
+
+  #verdictsOn(link: Link, before: SessionState, tried: Tried, today: readonly Event[]): (Verdict | null)[] {
+    const { input } = link.record;
+    const decided = decidedOtherwise(link, today, tried);
+    // What was in flight at a fork stayed with its source.
+    if (input.type === "fork") return [decided];
+    if (input.type === "open") return [...this.#afterLastSign(before, tried), decided];
+
+    const verdicts = [alarmBefore(link, before, tried)];
+    if (input.type === "reply" || input.type === "failure") {
+      const failure = input.type === "failure" ? input.failure.kind : null;
+      const end = { sequence: before.sequence + 1, now: input.now, failure };
+      verdicts.push(...guardedOtherwise(before, tried.config.rules, end));
+    }
+    verdicts.push(decided);
+    const { artifactMaxBytes } = this.#layer;
+    for (const used of reportsIn(link, before)) {
+      verdicts.push(
+        windowOtherwise(used, limitsOf(tried.config, used.work), link.texts.get(used.report.text.$text)),
+      );
+      if (typeof artifactMaxBytes === "number")
+        verdicts.push(artifactOtherwise(used, this.#recordedArtifactCap, artifactMaxBytes));
+    }
+    return verdicts;
+  }
+
+  #report(verdicts: (Verdict | null)[]): void {
+    const inOrder = verdicts
+      .filter((verdict) => verdict !== null)
+      .sort((one, other) => one.sequence - other.sequence);
+    for (const { certain, sequence, rule, message: words, ...values } of inOrder) {
+      const message = `with ${flagsOf(this.#layer).join(" and ")}, ${words}`;
+      if (certain) {
+        this.#found.add({ sequence, kind: "diverged", rule, message, ...values });
+        this.#hasDiverged = true;
+        return;
+      }
+      this.#found.doubt({ sequence, message });
+    }
+  }
+}

@@ -1,0 +1,73 @@
+// A user's promise about real runs, which `lawful replay --laws` asks of each journaled event.
+import type { DataOf, Event, Rule } from "../model/session/events.ts";
+import type { TextRef } from "../model/session/facts.ts";
+
+type Json = Record<string, unknown>;
+
+type WithTexts<Value> = Value extends TextRef
+  ? string
+  : Value extends object
+    ? { [Key in keyof Value]: WithTexts<Value[Key]> }
+    : Value;
+
+interface Call {
+  id: string;
+  name: string;
+  arguments: Json;
+  /** What the model wrote, where that is not a JSON object. */
+  raw_arguments?: string;
+}
+
+interface Message {
+  id: string;
+  role: "user" | "agent";
+  content: ({ type: "text" | "thinking"; text: string } | ({ type: "tool_call" } & Call))[];
+  created_at: string;
+}
+
+/** Where a user's view differs from the journal's. The compiler holds this to the events that replay passes. */
+interface Reshaped {
+  "session.created": { tools: Json[]; settings: Json };
+  "session.configured": { tools: Json[]; settings: Json };
+  "input.message": { message: Message };
+  "output.message.completed": { message: Message };
+  "tool.started": { tool_call: Call };
+  "tool.completed": { details?: unknown };
+  "job.detached": { details?: unknown };
+  "job.ended": { details?: unknown };
+  "turn.failed": { error: string };
+}
+
+type PublicData<Type extends Event["type"]> = Type extends keyof Reshaped
+  ? Omit<WithTexts<DataOf<Type>>, keyof Reshaped[Type]> & Reshaped[Type]
+  : WithTexts<DataOf<Type>>;
+
+/** A journaled event, as `--json` prints it. Testing its `type` narrows its `data`. */
+export type TraceEvent = {
+  [Type in Event["type"]]: {
+    id: string;
+    type: Type;
+    ts: string;
+    session_id: string;
+    sequence: number;
+    rule: Rule;
+    data: PublicData<Type>;
+  };
+}[Event["type"]];
+
+export interface TraceLaw {
+  kind: "lawful.trace-law";
+  /** The promise, in plain words. */
+  says: string;
+  /** `earlier` has every event before this one, oldest first. Leave it out unless you need it: it takes memory. */
+  holds(event: TraceEvent, earlier: readonly TraceEvent[]): boolean;
+}
+
+/** A promise about every event of a journal. */
+export function traceLaw(parts: Omit<TraceLaw, "kind">): TraceLaw {
+  // A user's file is run without a type checker.
+  if (typeof parts?.says !== "string" || typeof parts.holds !== "function") {
+    throw new Error('traceLaw takes {says: "the promise in words", holds: (event) => true or false}');
+  }
+  return Object.freeze({ says: parts.says, holds: parts.holds, kind: "lawful.trace-law" });
+}
