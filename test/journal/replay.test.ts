@@ -69,6 +69,9 @@ test("a rewritten decision is found even when the chain is computed again", asyn
       kind: "diverged",
       rule: "tool-call",
       message: "tool.completed has data.success false where the rules give true",
+      path: "data.success",
+      recorded: false,
+      derived: true,
     },
   ]);
 });
@@ -80,7 +83,78 @@ test("an event that was dropped or made up is found", async () => {
     { kind: "diverged", message: expect.stringMatching(/no event/) },
   ]);
   forge(home, (records) => records[4]?.events.push(...(records[3]?.events ?? [])));
-  expect((await audit()).findings).toMatchObject([{ kind: "diverged", sequence: 10 }]);
+  expect((await audit()).findings).toMatchObject([
+    { kind: "diverged", sequence: 10, recorded: "tool.completed", derived: "turn.completed" },
+    { kind: "law_broken", sequence: 10, rule: "tool-call", law: "call_settles_exactly_once" },
+  ]);
+});
+
+test("a law that only today's rules keep is no fault of an older journal", async () => {
+  const { home, audit } = await recorded();
+  forge(home, (records) => {
+    records[4]?.events.push(...(records[3]?.events.slice(0, 1) ?? []));
+    for (const record of records) record.rules += 1;
+  });
+  const findings = [{ kind: "rules_changed" }, { kind: "rules_changed", law: "call_settles_exactly_once" }];
+  expect(await audit()).toMatchObject({ ok: true, findings });
+});
+
+test("a cut that the limits in force did not make is found, though the decision follows from it", async () => {
+  const { home, audit } = await recorded();
+  const cut = { wholeBytes: 0, wholeLines: 0, nextLineBytes: 11, splitBytes: 0 };
+  forge(
+    home,
+    ([, , , ended]) => ended?.input.type === "end" && Object.assign(ended.input.report.output, { cut }),
+  );
+  expect((await audit()).findings).toMatchObject([
+    { kind: "diverged", sequence: 7, rule: "window", recorded: { cut }, derived: { bytes: 51_200 } },
+  ]);
+});
+
+test("a rewind to a past that never was is found, though the decision follows from it", async () => {
+  const { home, audit, lawful } = await recorded();
+  (await lawful("rewind", "main", "--to", "8")).exits(0);
+  forge(home, ([, , , , , rewind]) => {
+    if (rewind?.input.type !== "rewind") throw new Error("the sixth record is no rewind");
+    for (const told of [rewind.input.past.conversation, rewind.events[0]?.next])
+      Object.assign(told ?? {}, { iterations: 40 });
+  });
+  expect((await audit()).findings).toMatchObject([
+    {
+      kind: "diverged",
+      sequence: 11,
+      rule: "rewind",
+      path: "input.past.conversation.iterations",
+      recorded: 40,
+      derived: 1,
+    },
+  ]);
+});
+
+test("a head that was kept shows a rewritten journal, and tells it from one that has grown", async () => {
+  const { home, audit, lawful } = await recorded();
+  const head = String((await audit()).head);
+  const against = (hash: string) => lawful("replay", "main", "--json", "--head", hash);
+  const [same, grown, short] = await Promise.all([
+    against(head.toUpperCase()),
+    against(String(recordsIn(home)[4]?.previous)),
+    against(head.slice(0, 12)),
+  ]);
+  expect(same.exits(0).last).toMatchObject({ head, requests_rebuilt: 2 });
+  expect(grown.exits(1).last.findings).toMatchObject([
+    {
+      kind: "tampered",
+      sequence: 9,
+      message: expect.stringMatching(/only for events 1 to 8.*grown by 1 record/),
+    },
+  ]);
+  expect(short.exits(2).stderr).toMatch(/64 hex digits/);
+
+  forge(home, (records) => Object.assign(records[2] ?? {}, { ts: "2020-01-01T00:00:00.000Z" }));
+  expect((await audit()).ok).toBe(true);
+  expect((await against(head)).exits(1).last.findings).toMatchObject([
+    { kind: "tampered", message: expect.stringMatching(/no record has the hash/) },
+  ]);
 });
 
 test("a journal made under other rules is not damaged, and goes on under today's", async () => {
