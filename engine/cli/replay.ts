@@ -1,4 +1,5 @@
 // `replay`: audits a journal, or prints one of its requests.
+import { setFlagsFromString } from "node:v8";
 import { type Audit, replay as replaySource } from "../audit/replay.ts";
 import { rebuildRequest } from "../audit/requests.ts";
 import { loadTraceLaws } from "../audit/trace-laws.ts";
@@ -49,9 +50,16 @@ function printAudit(audit: Audit, flags: ReplayFlags): void {
   } else if (ok && flags.set !== undefined) print("These settings would have changed no decision.", "good");
 }
 
+/** Replay keeps next to nothing, but over a long run V8 would make ever more room for its garbage. */
+function holdHeapSmall(): void {
+  setFlagsFromString("--semi-space-growth-factor=1");
+  setFlagsFromString("--heap-growing-percent=15");
+}
+
 async function audit(source: JournalSource, flags: ReplayFlags): Promise<number> {
   const settings = flags.set && layerOfFlags(flags.set);
   const laws = flags.laws && (await loadTraceLaws(flags.laws));
+  holdHeapSmall();
   const result = await replaySource(source, { head: flags.head, settings, laws });
   if (flags.json) printJson(result);
   else printAudit(result, flags);

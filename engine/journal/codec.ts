@@ -5,6 +5,7 @@ import { Event } from "../../model/session/events.ts";
 import { Id, Sha256 } from "../../model/session/facts.ts";
 import { Input } from "../../model/session/inputs.ts";
 import { clip } from "../text.ts";
+import { quickCheck } from "./quick-check.ts";
 import { FORMAT_VERSION, type JournalRecord } from "./record.ts";
 
 const RecordSchema = z.strictObject({
@@ -37,6 +38,9 @@ function unknownToThisRelease(value: unknown): string | null {
   return stranger ? `it holds the unknown event ${JSON.stringify(clip(stranger.type, 80))}` : null;
 }
 
+/** A list with a least length would be left to zod whole, so the length is checked apart. */
+const hasShape = quickCheck<JournalRecord>(RecordSchema.extend({ events: z.array(Event) }));
+
 export function decodeRecord(body: string): Decoded {
   let value: unknown;
   try {
@@ -44,12 +48,10 @@ export function decodeRecord(body: string): Decoded {
   } catch {
     return { kind: "malformed", cause: "it is not JSON" };
   }
-  const parsed = RecordSchema.safeParse(value);
-  // The value itself rather than zod's copy, whose keys would be in another order.
-  if (parsed.success) return { kind: "record", record: value as JournalRecord };
+  if (hasShape(value) && value.events.length > 0) return { kind: "record", record: value };
 
   const cause = unknownToThisRelease(value);
   if (cause !== null) return { kind: "newer", cause };
-  const [issue] = parsed.error.issues;
+  const [issue] = RecordSchema.safeParse(value).error?.issues ?? [];
   return { kind: "malformed", cause: `it is malformed at ${issue?.path.join(".")} (${issue?.message})` };
 }

@@ -30,8 +30,15 @@ function isRef(value: object): value is TextRef {
 
 export function hashesIn(value: unknown, found = new Set<string>()): Set<string> {
   if (typeof value !== "object" || value === null) return found;
-  if (isRef(value)) return found.add(value.$text);
-  for (const part of Object.values(value)) hashesIn(part, found);
+  if (Array.isArray(value)) {
+    for (const item of value) hashesIn(item, found);
+    return found;
+  }
+  for (const key in value) {
+    const part = (value as Record<string, unknown>)[key];
+    if (key === "$text") return found.add(part as string);
+    if (typeof part === "object") hashesIn(part, found);
+  }
   return found;
 }
 
@@ -57,7 +64,7 @@ function withTexts(value: unknown, texts: Texts): unknown {
   if (Array.isArray(value)) return value.map((item) => withTexts(item, texts));
 
   const copy: Record<string, unknown> = {};
-  for (const [key, part] of Object.entries(value)) copy[key] = withTexts(part, texts);
+  for (const key in value) copy[key] = withTexts((value as Record<string, unknown>)[key], texts);
   return copy;
 }
 

@@ -29,17 +29,19 @@ type Table<Value> = Readonly<Record<string, Value>>;
 
 function assigned<Value>(table: Table<Value>, changes: Table<Value | null> | undefined): Table<Value> {
   if (changes === undefined) return table;
-  const entries = Object.entries({ ...table, ...changes });
-  return Object.fromEntries(entries.filter((entry): entry is [string, Value] => entry[1] !== null));
+  const after: Record<string, Value> = {};
+  for (const key in table) if (changes[key] !== null) after[key] = table[key] as Value;
+  for (const key in changes) if (changes[key] !== null) after[key] = changes[key] as Value;
+  return after;
 }
 
 export function evolve(state: SessionState, { next }: { next: Next }): SessionState {
-  return {
-    ...state,
-    ...next,
-    sequence: state.sequence + 1,
-    calls: assigned(state.calls, next.calls),
-    jobs: assigned(state.jobs, next.jobs),
-    mail: assigned(state.mail, next.mail),
-  };
+  // A lone spread is a block copy, and a second one in the same literal is slower.
+  const after: SessionState = { ...state };
+  Object.assign(after, next);
+  after.sequence = state.sequence + 1;
+  after.calls = assigned(state.calls, next.calls);
+  after.jobs = assigned(state.jobs, next.jobs);
+  after.mail = assigned(state.mail, next.mail);
+  return after;
 }
