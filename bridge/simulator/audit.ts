@@ -16,7 +16,10 @@ export async function complaintsAbout(links: Link[], posted: string[]): Promise<
     .flatMap(({ type, data }) => (type === "input.message" ? data.message.content : []));
   const timesRecorded = (text: string): number => messages.filter((part) => part.text === text).length;
   return [
-    ...findings.map(({ sequence, message }) => `replay differs at event ${sequence}: ${message}`),
+    ...findings.flatMap(({ law, sequence }) => (law ? `${law} broke at event ${sequence}` : [])),
+    ...findings.flatMap(({ law, sequence, message }) =>
+      law ? [] : `replay differs at event ${sequence}: ${message}`,
+    ),
     ...posted.flatMap((text) =>
       timesRecorded(text) === 1 ? [] : `a posted message was recorded ${timesRecorded(text)} times`,
     ),
