@@ -15,6 +15,10 @@ function repeatable(flags: string, description: string): Option {
   return new Option(flags, description).argParser((value, earlier: string[] = []) => [...earlier, value]);
 }
 
+function insteadOfAudit(flags: string, description: string): Option {
+  return new Option(flags, description).conflicts(["head", "set", "laws", "html"]);
+}
+
 function withRunFlags(command: Command): Command {
   return command
     .option("--model <model>", "anthropic/NAME, openai/NAME, compat/NAME or script/FILE")
@@ -100,7 +104,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     );
 
   command("replay", "audit a journal: check its chain and derive every decision again")
-    .argument("<session>", SESSION)
+    .argument("<session>", `${SESSION}; or an exported file`)
     .option("--head <hash>", "the journal_head that you kept; the journal must end there")
     .addOption(
       repeatable(
@@ -109,13 +113,13 @@ export function createProgram(finish: (exitCode: number) => void): Command {
       ),
     )
     .addOption(repeatable("--laws <file>", "check the trace laws that this file exports; can be repeated"))
+    .option("--html <file>", "also write a page that shows the run and its audit")
     .addOption(
-      new Option("--request <n>", "only print the nth request, as the provider got it").conflicts([
-        "head",
-        "set",
-        "laws",
-      ]),
+      insteadOfAudit("--request <n>", "only print the nth request, as the provider got it").conflicts(
+        "explain",
+      ),
     )
+    .addOption(insteadOfAudit("--explain <sequence>", "only explain the decision behind this event"))
     .action(async (session: string, flags: ReplayFlags) =>
       finish(await (await import("./replay.ts")).replay(session, flags)),
     );

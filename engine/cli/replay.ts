@@ -5,17 +5,21 @@ import { rebuildRequest } from "../audit/requests.ts";
 import { loadTraceLaws } from "../audit/trace-laws.ts";
 import { badInput } from "../errors.ts";
 import { JournalDamage } from "../journal/read.ts";
-import { type JournalSource, storedSource } from "../journal/source.ts";
+import type { JournalSource } from "../journal/source.ts";
 import { layerOfFlags } from "../settings/layers.ts";
 import { clip, counted } from "../text.ts";
 import { print, printAside, printJson } from "./output.ts";
+import { printExplanation, writeReport } from "./report.ts";
 import { type JsonFlag, withEngine } from "./stored.ts";
+import { openSource } from "./transfer.ts";
 
 export interface ReplayFlags extends JsonFlag {
   head?: string;
   set?: string[];
   laws?: string[];
   request?: string;
+  explain?: string;
+  html?: string;
 }
 
 function verdictOf({ ok, records, events, findings }: Audit): string {
@@ -61,6 +65,7 @@ async function audit(source: JournalSource, flags: ReplayFlags): Promise<number>
   const laws = flags.laws && (await loadTraceLaws(flags.laws));
   holdHeapSmall();
   const result = await replaySource(source, { head: flags.head, settings, laws });
+  if (flags.html !== undefined) await writeReport(source, result, flags.html);
   if (flags.json) printJson(result);
   else printAudit(result, flags);
   return result.ok ? 0 : 1;
@@ -97,8 +102,10 @@ async function printRequest(source: JournalSource, given: string): Promise<numbe
 
 export function replay(reference: string, flags: ReplayFlags): Promise<number> {
   return withEngine(async (engine) => {
-    const { store, row } = await engine.find(reference);
-    const source = storedSource(store, row);
-    return flags.request === undefined ? audit(source, flags) : printRequest(source, flags.request);
+    const source = await openSource(engine, reference);
+    if (flags.request !== undefined) return printRequest(source, flags.request);
+    if (flags.explain === undefined) return audit(source, flags);
+    await printExplanation(source, flags.explain, flags.json ?? false);
+    return 0;
   });
 }

@@ -21,7 +21,7 @@ async function reportOf(
   file = it.at("report.html"),
 ) {
   const source = await sourceOf(it.engine);
-  await writeReport(change(source), await replay(source.links()), file);
+  await writeReport(change(source), await replay(source), file);
   return file;
 }
 
