@@ -20,7 +20,6 @@ import { Secrets } from "./secrets.ts";
 import { type CreateOptions, type OpenOptions, planAgain, planNew, setupFrom } from "./session/plan.ts";
 import { type Host, Runtime, type RuntimeParts } from "./session/runtime.ts";
 import { checkedMessage, OpenSession, type Session } from "./session/session.ts";
-
 import { Views } from "./views/views.ts";
 
 export interface EngineOptions {

@@ -1,7 +1,7 @@
 export { type Engine, type EngineOptions, openEngine, type SessionInfo } from "./engine.ts";
 export { type ErrorCode, LawfulError } from "./errors.ts";
-export type { Rewound } from "./session/going-back.ts";
 export type { CreateOptions, OpenOptions } from "./session/plan.ts";
+export type { Rewound } from "./session/rewind.ts";
 export type { CommandResult, Fork, ForkOptions, Session } from "./session/session.ts";
 export type { SettingsInput as Settings } from "./settings/schema.ts";
 export { defineTool, type ToolDefinition } from "./tools/define.ts";

@@ -1,6 +1,7 @@
 // `rewind` and `fork`.
 import { badInput } from "../errors.ts";
-import { forkStored, rewindStored } from "../session/going-back.ts";
+import { forkStored } from "../session/fork.ts";
+import { rewindStored } from "../session/rewind.ts";
 import { print, printAside, printJson } from "./output.ts";
 import { type JsonFlag, withEngine } from "./stored.ts";
 

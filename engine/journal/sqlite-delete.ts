@@ -7,38 +7,44 @@ const GONE = "deleted:";
 /** Whatever a fork needs of this session, directly or through its own forks. */
 const INHERITED_THROUGH = "SELECT coalesce(max(through), 0) FROM inherits WHERE owner = @number";
 
+/** A damaged record names nothing, and must not stand in the way of a deletion. */
 function valuesInRecords(condition: string): string {
-  return `SELECT tree.value FROM records, json_tree(records.body) AS tree WHERE session = @number AND ${condition}`;
+  return `
+    SELECT tree.value FROM records, json_tree(iif(json_valid(records.body), records.body, '{}')) AS tree
+    WHERE session = @number AND tree.type = 'text' AND ${condition}`;
 }
 
-function trim(db: Database.Database, { number, id }: { number: number; id: string }): Remains {
+const DELETED_OWNERS = `
+  SELECT number, deleted AS id FROM sessions JOIN inherits ON owner = number
+  WHERE session = ? AND deleted IS NOT NULL`;
+
+interface Deleted {
+  number: number;
+  id: string;
+}
+
+/** Removes all of a deleted session that no fork inherits. */
+function trim(db: Database.Database, { number, id }: Deleted): Remains {
   const run = (sql: string): unknown => db.prepare(sql).run({ number });
   run(`DELETE FROM records WHERE session = @number AND sequence > (${INHERITED_THROUGH})`);
   run(`DELETE FROM texts WHERE session = @number AND hash NOT IN (${valuesInRecords("tree.key = '$text'")})`);
   run(`DELETE FROM sessions WHERE number = @number AND (${INHERITED_THROUGH}) = 0`);
-  const artifacts = db
-    .prepare(valuesInRecords("tree.key = 'artifact' AND tree.type = 'text'"))
-    .pluck()
-    .all({ number });
-  return { sessionId: id, artifacts: artifacts as string[] };
+  const artifacts = db.prepare<[object], string>(valuesInRecords("tree.key = 'artifact'"));
+  return { sessionId: id, artifacts: artifacts.pluck().all({ number }) };
 }
 
 /** To be called inside a transaction. */
 export function deleteSession(db: Database.Database, sessionId: string): Remains[] {
-  const number = db.prepare("SELECT number FROM sessions WHERE id = ?").pluck().get(sessionId) as
-    | number
-    | undefined;
-  if (number === undefined) return [];
-  const deletedOwners = db
-    .prepare(
-      `SELECT number, deleted AS id FROM sessions JOIN inherits ON owner = number WHERE session = ? AND deleted IS NOT NULL`,
-    )
-    .all(number) as { number: number; id: string }[];
+  const session = db
+    .prepare<[string], Deleted>("SELECT number, id FROM sessions WHERE id = ?")
+    .get(sessionId);
+  if (session === undefined) return [];
+  const { number } = session;
+  const deletedOwners = db.prepare<[number], Deleted>(DELETED_OWNERS).all(number);
 
   for (const table of ["inherits", "inbox"]) db.prepare(`DELETE FROM ${table} WHERE session = ?`).run(number);
   // Its id and name are free again.
-  db.prepare(`UPDATE sessions SET deleted = id, id = '${GONE}' || number, name = NULL WHERE number = ?`).run(
-    number,
-  );
-  return [{ number, id: sessionId }, ...deletedOwners].map((session) => trim(db, session));
+  const retire = `UPDATE sessions SET deleted = id, id = '${GONE}' || number, name = NULL WHERE number = ?`;
+  db.prepare(retire).run(number);
+  return [session, ...deletedOwners].map((deleted) => trim(db, deleted));
 }

@@ -69,7 +69,8 @@ export class Effects {
         this.#works.get(data.job_id)?.kill();
         break;
       case "tool.completed":
-        if (data.status !== "detached") this.#forget(workOf(data.tool_call_id));
+        // The work may go on as a job: the call has detached, or a rewind has settled it a second time.
+        if (!(workOf(data.tool_call_id) in state.jobs)) this.#forget(workOf(data.tool_call_id));
         break;
       case "job.ended":
         this.#forget(data.job_id);

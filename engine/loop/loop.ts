@@ -62,6 +62,12 @@ interface Pending {
   reject(error: unknown): void;
 }
 
+function textsUsedBy(input: Input, offered: readonly Texts[]): [string, string][] {
+  if (offered.length === 0) return [];
+  const used = hashesIn(input);
+  return offered.flatMap((texts) => [...texts]).filter(([hash]) => used.has(hash));
+}
+
 export class Loop {
   readonly #parts: LoopParts;
   readonly #clockOffset: number;
@@ -171,11 +177,12 @@ export class Loop {
       newTexts.set(ref.$text, stored);
       return ref;
     };
-    const observed = observe(put, (texts) => {
-      for (const [hash, text] of texts) newTexts.set(hash, text);
-    });
+    const offered: Texts[] = [];
+    const observed = observe(put, (texts) => offered.push(texts));
     if (observed === null) return [];
     const input: Input = { ...observed, now };
+    // A fork must keep no text of its source's that it has no use for.
+    for (const [hash, text] of textsUsedBy(input, offered)) newTexts.set(hash, text);
     const events = decide(this.#state, input);
     if (events.length === 0) return [];
 

@@ -13,7 +13,8 @@ import type { Observation } from "../loop/loop.ts";
 import { observeMessage } from "../loop/observations.ts";
 import type { SessionEvent } from "../views/events.ts";
 import type { RunResult } from "../views/result.ts";
-import { forkStored, leaveFor, type Rewound, rewindOpen } from "./going-back.ts";
+import { forkStored, leaveFor } from "./fork.ts";
+import { type Orphans, type Rewound, rewindOpen } from "./rewind.ts";
 import type { Runtime } from "./runtime.ts";
 
 export interface CommandResult {
@@ -28,7 +29,6 @@ export interface CommandResult {
   output: WorkResult["output"];
 }
 
-/** Calls take effect in the order in which they are made, whether or not each is awaited. */
 export interface ForkOptions {
   name?: string;
   /** You are moving to the fork, so this session's later jobs are stopped as by a rewind. */
@@ -36,8 +36,9 @@ export interface ForkOptions {
 }
 
 /** The jobs are the source's, and there are none without `leave`. */
-export type Fork = Session & Omit<Rewound, "to">;
+export type Fork = Session & Orphans;
 
+/** Calls take effect in the order in which they are made, whether or not each is awaited. */
 export interface Session {
   readonly id: string;
   /**
@@ -180,17 +181,19 @@ export class OpenSession implements Session {
     return rewindOpen(this.#runtime, sequence);
   }
 
-  async fork(sequence: number, { name, leave = false }: ForkOptions = {}): Promise<Fork> {
+  async fork(sequence: number, options?: ForkOptions): Promise<Fork> {
+    const { name, leave = false } = options ?? {};
+    if (typeof leave !== "boolean") throw badInput("the option leave must be true or false");
     const runtime = this.#runtime;
     const { host, store } = runtime.parts;
-    const forked = await runtime.inOrder(async () =>
-      forkStored(host, store, await findSession(store, this.id), sequence, name),
-    );
-    const fork = await this.#openAlike(forked.id);
-    return Object.assign(
-      fork,
-      leave ? await leaveFor(runtime, forked) : { stoppedJobs: [], stoppingJobs: [] },
-    );
+    // One request, so that a job which the caller starts next is not taken for an orphan.
+    const { fork, leaving } = await runtime.inOrder(async () => {
+      const forked = await forkStored(host, store, await findSession(store, this.id), sequence, name);
+      const fork = await this.#openAlike(forked.id);
+      return { fork, leaving: leave ? await leaveFor(runtime, forked) : null };
+    });
+    const orphans: Orphans = (await leaving?.completion) ?? { stoppedJobs: [], stoppingJobs: [] };
+    return Object.assign(fork, orphans);
   }
 
   close(): Promise<void> {

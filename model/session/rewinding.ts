@@ -5,7 +5,8 @@ import { NO_USAGE } from "../usage.ts";
 import type { Decision } from "./decision.ts";
 import type { DataOf } from "./events.ts";
 import type { InputOf, Past } from "./inputs.ts";
-import { blockingWait, capOf, jobsWhere } from "./lookup.ts";
+import { blockingWait, capOf, jobsWhere, summariesOf } from "./lookup.ts";
+import { leftBehind } from "./past.ts";
 import { NO_RESULT, settleCall } from "./results.ts";
 import type { Next, SessionState } from "./state.ts";
 
@@ -51,12 +52,8 @@ function orphansOf(state: SessionState, committedThrough: number): string[] {
 
 function stopOrphans(decision: Decision, committedThrough: number): void {
   for (const [id, open] of Object.entries(decision.state.jobs)) {
-    const { state: job, signal } = rewindJob(
-      capOf(decision.config, open),
-      committedThrough,
-      open,
-      decision.now,
-    );
+    const cap = capOf(decision.config, open);
+    const { state: job, signal } = rewindJob(cap, committedThrough, open, decision.now);
     if (signal === null) continue;
     const data = { job_id: id, reason: "rewind" } as const;
     decision.emit({ type: "job.stopping", rule: "rewind", data, next: { jobs: { [id]: { ...open, job } } } });
@@ -94,11 +91,7 @@ export function fork(decision: Decision, { name, from, past }: InputOf<"fork">):
   });
   closeBatch(decision);
   for (const ended of past.endedJobs) recall(decision, ended);
-  for (const [job_id, open] of Object.entries(state.jobs)) {
-    const job = { job_id, owner: open.owner, tool_name: open.name, arguments: open.arguments };
-    if (past.knownJobs.includes(job_id))
-      recall(decision, { ...job, status: "lost", left_behind: true, result: NO_RESULT });
-  }
+  for (const job of summariesOf(state, past.knownJobs)) recall(decision, leftBehind(job));
 }
 
 /** The caller has moved to a fork. This conversation stays as it is, so it is told of the jobs' ends. */

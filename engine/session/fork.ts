@@ -1,0 +1,100 @@
+// Forks a session. The fork's first record follows one of the source's, and inherits those before it.
+import { rmSync } from "node:fs";
+import type { Input, SetUp } from "../../model/session/inputs.ts";
+import { badInput, LawfulError } from "../errors.ts";
+import { sessionFolder } from "../home.ts";
+import { newId } from "../ids.ts";
+import { type Link, readJournal } from "../journal/read.ts";
+import type { Head } from "../journal/record.ts";
+import type { SessionRow, Store } from "../journal/store.ts";
+import type { Texts } from "../journal/texts.ts";
+import { lookBack } from "../views/past.ts";
+import { checkName } from "./plan.ts";
+import { afterEarlierRewind, checkTarget, nextCompletion, type Orphans } from "./rewind.ts";
+import type { Host, Runtime } from "./runtime.ts";
+import { unattendedLoop } from "./unattended.ts";
+
+export interface Forked {
+  id: string;
+  to: number;
+  committedThrough: number;
+}
+
+interface LaterSetup {
+  latest: SetUp | null;
+  texts: Texts;
+}
+
+function setupIn(input: Input): SetUp | null {
+  if (input.type === "configure") return { setup: input.setup, config: input.config };
+  return input.type === "fork" ? input.latest : null;
+}
+
+/** Settings last, as they do over a rewind. Above all, what an import dropped must not come back. */
+async function setupAfter(links: AsyncIterable<Link>, sequence: number): Promise<LaterSetup> {
+  let found: LaterSetup = { latest: null, texts: new Map() };
+  try {
+    for await (const { record, after, texts } of links) {
+      const latest = setupIn(record.input);
+      if (latest !== null && after.sequence >= sequence) found = { latest, texts };
+    }
+  } catch (error) {
+    // A fork is the way on from a record that is damaged, or that a newer release wrote.
+    if (!(error instanceof LawfulError && error.code === "journal_unreadable")) throw error;
+  }
+  return found;
+}
+
+/** The hash is the stored one, since a record that has been decoded need not encode to the same bytes. */
+async function headAfter(store: Store, source: SessionRow, { record, after }: Link): Promise<Head> {
+  const [sealed] = await store.records(source.id, after.sequence);
+  if (sealed === undefined) throw badInput(`${source.id} was deleted meanwhile; fork another session`);
+  return { position: record.position, sequence: sealed.sequence, hash: sealed.hash };
+}
+
+/** It only reads the source, which may be open elsewhere, or damaged after the target. */
+export async function forkStored(
+  host: Host,
+  store: Store,
+  source: SessionRow,
+  target: number,
+  name?: string,
+): Promise<Forked> {
+  checkName(name);
+  checkTarget(source, target, 1);
+  const { past, commit, texts } = await lookBack(readJournal(store, source), target, 0);
+  if (commit === null) throw badInput(`${source.id} has no event ${target}`);
+
+  const { record } = commit.link;
+  const head = await headAfter(store, source, commit.link);
+  const from = { state: commit.state, head, now: record.input.now, texts };
+  const { latest, texts: setupTexts } = await setupAfter(readJournal(store, source), past.committedThrough);
+  const id = newId("session");
+  const ownership = await store.own(id);
+  try {
+    const session = { id, name: name ?? null, cwd: source.cwd, epoch: ownership.epoch, parent: source.id };
+    await unattendedLoop(host, store, session, from).submit((_, reuse) => {
+      reuse(texts);
+      reuse(setupTexts);
+      return { type: "fork", name: session.name, from: record.session, past, latest };
+    });
+    return { id, to: past.to, committedThrough: past.committedThrough };
+  } catch (error) {
+    rmSync(sessionFolder(host.home, id), { recursive: true, force: true });
+    throw error;
+  } finally {
+    await ownership.release();
+  }
+}
+
+/** Resolves once the leaving is recorded. `completion` then waits for the jobs that it stopped. */
+export async function leaveFor(runtime: Runtime, fork: Forked): Promise<{ completion: Promise<Orphans> }> {
+  await afterEarlierRewind(runtime);
+  const completion = nextCompletion(runtime);
+  await runtime.loop.submit(() => ({
+    type: "leave",
+    fork: fork.id,
+    committedThrough: fork.committedThrough,
+  }));
+  return { completion };
+}

@@ -1,0 +1,111 @@
+// Rewinds a session: reads the past from the journal, and hands it to the rules as facts.
+import { inspect } from "node:util";
+import { isOpen } from "../../model/turn.ts";
+import { badInput } from "../errors.ts";
+import { findSession } from "../journal/find.ts";
+import { readJournal } from "../journal/read.ts";
+import type { Happening } from "../journal/record.ts";
+import type { SessionRow, Store } from "../journal/store.ts";
+import { restore } from "../loop/restore.ts";
+import { lookBack } from "../views/past.ts";
+import type { Host, Runtime } from "./runtime.ts";
+import { unattendedLoop } from "./unattended.ts";
+
+/** The jobs that started after the target: those that have ended, and those that have yet to. */
+export interface Orphans {
+  stoppedJobs: string[];
+  stoppingJobs: string[];
+}
+
+export interface Rewound extends Orphans {
+  /** The last event that was kept. */
+  to: number;
+}
+
+export function checkTarget({ id, head }: SessionRow, target: number, first: number): void {
+  if (Number.isInteger(target) && target >= first && target <= head.sequence) return;
+  throw badInput(
+    `${id} has no event ${inspect(target)}; give a sequence from ${first} to ${head.sequence}, as "lawful show" lists them`,
+  );
+}
+
+function completionIn(happenings: readonly Happening[]): Orphans | undefined {
+  const data = happenings.find((happening) => happening.type === "rewind.completed")?.data;
+  return data && { stoppedJobs: data.stopped_jobs, stoppingJobs: data.stopping_jobs };
+}
+
+/** The state has room for one rewind's wait, so the next begins after it. */
+export async function afterEarlierRewind(runtime: Runtime): Promise<void> {
+  await runtime.until((state) => state.rewinding === null);
+}
+
+/** To be called before the rewind is submitted, since its own record may complete it. */
+export function nextCompletion(runtime: Runtime): Promise<Orphans> {
+  const completion = runtime
+    .until((_, happenings) => completionIn(happenings) !== undefined)
+    .then((happenings) => completionIn(happenings) as Orphans);
+  // Nobody waits for it if the rewind fails first.
+  completion.catch(() => {});
+  return completion;
+}
+
+/** The last event kept, or null if the journal grew while it was being read. */
+async function tryToRewind(runtime: Runtime, target: number): Promise<number | null> {
+  const { loop } = runtime;
+  const { store, id, views } = runtime.parts;
+  await loop.submit(() => ({ type: "halt" }));
+  await runtime.until((state) => !isOpen(state.phase));
+
+  const row = await findSession(store, id);
+  const { past, texts } = await lookBack(readJournal(store, row), target, row.head.sequence);
+  await views.prepareRewind(readJournal(store, row), past.to);
+  const happenings = await loop.submit((_, reuse) => {
+    reuse(texts);
+    const isStale = loop.head.sequence !== row.head.sequence || isOpen(loop.state.phase);
+    return isStale ? null : { type: "rewind", past };
+  });
+  return happenings.length === 0 ? null : past.to;
+}
+
+export async function rewindOpen(runtime: Runtime, target: number): Promise<Rewound> {
+  const { store, id } = runtime.parts;
+  // Later requests wait for the rewind's record, but not for its orphans.
+  const { to, completion } = await runtime.inOrder(async () => {
+    checkTarget(await findSession(store, id), target, 0);
+    await afterEarlierRewind(runtime);
+    const completion = nextCompletion(runtime);
+    // Only jobs and messages can add to the journal meanwhile, and both are bounded.
+    for (;;) {
+      const to = await tryToRewind(runtime, target);
+      if (to !== null) return { to, completion };
+    }
+  });
+  return { to, ...(await completion) };
+}
+
+/** For a session that nobody has open, so that it has no jobs. It needs no key and no directory. */
+export async function rewindStored(
+  host: Host,
+  store: Store,
+  stored: SessionRow,
+  target: number,
+): Promise<Rewound> {
+  checkTarget(stored, target, 0);
+  const ownership = await store.own(stored.id);
+  try {
+    const owned = await findSession(store, stored.id);
+    const from = await restore(store, owned, () => {});
+    const loop = unattendedLoop(host, store, { ...owned, epoch: ownership.epoch }, from);
+    await loop.submit(() => ({ type: "open" }));
+
+    const row = await findSession(store, stored.id);
+    const { past, texts } = await lookBack(readJournal(store, row), target, row.head.sequence);
+    await loop.submit((_, reuse) => {
+      reuse(texts);
+      return { type: "rewind", past };
+    });
+    return { to: past.to, stoppedJobs: [], stoppingJobs: [] };
+  } finally {
+    await ownership.release();
+  }
+}

@@ -1,0 +1,102 @@
+// What a rewind or a fork goes back to: the conversation at an earlier event, and what has become of the
+// jobs that it takes to be running. It is folded from recorded events, and arrives as part of the input.
+import type { DataOf, Event } from "./events.ts";
+import { evolve, NEW_SESSION } from "./evolve.ts";
+import type { Past } from "./inputs.ts";
+import { conversationOf } from "./lookup.ts";
+import { NO_RESULT } from "./results.ts";
+import type { SessionState } from "./state.ts";
+
+type Recalled = DataOf<"job.recalled">;
+type JobIdentity = Pick<Recalled, "job_id" | "owner" | "tool_name" | "arguments">;
+
+export interface Recollection {
+  past: Past;
+  /** The known jobs that were still running at the last event seen. */
+  running: JobIdentity[];
+}
+
+export const BEFORE_EVERY_EVENT: Recollection = {
+  past: {
+    to: 0,
+    committedThrough: 0,
+    conversation: conversationOf(NEW_SESSION),
+    knownJobs: [],
+    endedJobs: [],
+  },
+  running: [],
+};
+
+/** Picks out the identity, since a recalled job's schema takes no other fields. */
+function identityOf(job: JobIdentity): JobIdentity {
+  return { job_id: job.job_id, owner: job.owner, tool_name: job.tool_name, arguments: job.arguments };
+}
+
+export function leftBehind(job: JobIdentity): Recalled {
+  return { ...identityOf(job), status: "lost", left_behind: true, result: NO_RESULT };
+}
+
+function recalledFrom(end: DataOf<"job.ended">): Recalled {
+  // The usage was charged when the job ended.
+  const { success: _s, duration_ms: _d, written_bytes: _w, mailed: _m, usage: _u, ...told } = end;
+  const { job_id, owner, tool_name, arguments: input, status, ...result } = told;
+  return { job_id, owner, tool_name, arguments: input, status, left_behind: false, result };
+}
+
+/** The jobs whose ends the model would be told of. */
+function jobsKnownIn({ jobs }: SessionState): JobIdentity[] {
+  return Object.entries(jobs)
+    .filter(([, open]) => !open.dismissed)
+    .map(([job_id, open]) => identityOf({ ...open, job_id, tool_name: open.name }));
+}
+
+/** A reply that was no answer is never parted from its reminder, or a request could end on the model's words. */
+function keptOf(events: readonly Event[], named: number): number {
+  const reminder = events.findIndex(({ type }) => type === "input.reminder");
+  return Math.max(named, reminder + 1);
+}
+
+/** The ends that came by the target, and that only the rest of its record would have told the model of. */
+function endsYetToBeTold(target: Event | undefined, later: readonly Event[]): Recalled[] {
+  return later.flatMap(({ type, data }) => {
+    if (type === "job.recalled") return [data];
+    if (type !== "tool.completed" || data.job_status === undefined || target?.type !== "job.ended") return [];
+    return target.data.job_id === data.job_id && !target.data.mailed ? [recalledFrom(target.data)] : [];
+  });
+}
+
+/** `events` are those of the record that holds the target, and `before` is the state before it. */
+export function recollect(before: SessionState, events: readonly Event[], target: number): Recollection {
+  const kept = events.slice(0, keptOf(events, target - before.sequence));
+  const later = events.slice(kept.length);
+  const atTarget = kept.reduce(evolve, before);
+
+  const startedLater = later.flatMap(({ type, data }) => (type === "job.started" ? [identityOf(data)] : []));
+  const running = [...jobsKnownIn(atTarget), ...startedLater];
+  const endedJobs = endsYetToBeTold(kept.at(-1), later);
+  const past = {
+    to: atTarget.sequence,
+    committedThrough: before.sequence + events.length,
+    conversation: conversationOf(atTarget),
+    knownJobs: [...endedJobs, ...running].map((job) => job.job_id),
+    endedJobs,
+  };
+  return later.reduce(followJobs, { past, running });
+}
+
+function endsAt({ type, data }: Event, running: readonly JobIdentity[]): Recalled[] {
+  if (type === "session.forked") return running.map(leftBehind);
+  const isKnownEnd = type === "job.ended" && running.some((job) => job.job_id === data.job_id);
+  return isKnownEnd ? [recalledFrom(data)] : [];
+}
+
+/** Folded over the events after the target's record. */
+export function followJobs(recollection: Recollection, event: Event): Recollection {
+  const { past, running } = recollection;
+  const ended = endsAt(event, running);
+  if (ended.length === 0) return recollection;
+  return {
+    past: { ...past, endedJobs: [...past.endedJobs, ...ended] },
+    running: running.filter((job) => !ended.some((end) => end.job_id === job.job_id)),
+  };
+}
