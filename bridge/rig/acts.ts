@@ -8,6 +8,7 @@ import { NO_USAGE } from "../../model/usage.ts";
 export type Act =
   | { kind: "prompt" | "send"; text: string }
   | { kind: "resume" | "cancel" | "command" }
+  | { kind: "rewind"; to: number }
   | { kind: "outcome"; outcome: Outcome }
   | { kind: "write"; work: string; text: string }
   | { kind: "exit"; work: string; code: number }

@@ -1,6 +1,7 @@
 // One life of the real engine, from opening a session to dying. It runs Runtime, Effects and Work as they
 // are; only the clock, the provider and what the tools do are in the caller's hands.
 import { newId } from "../../engine/ids.ts";
+import { readJournal } from "../../engine/journal/read.ts";
 import { EMPTY_HEAD } from "../../engine/journal/record.ts";
 import type { Store } from "../../engine/journal/store.ts";
 import type { Observation } from "../../engine/loop/loop.ts";
@@ -8,6 +9,7 @@ import { observeMessage } from "../../engine/loop/observations.ts";
 import { restore } from "../../engine/loop/restore.ts";
 import type { Attempt, Outcome } from "../../engine/providers/types.ts";
 import { setupFrom } from "../../engine/session/plan.ts";
+import { rewindOpen } from "../../engine/session/rewind.ts";
 import { Runtime } from "../../engine/session/runtime.ts";
 import type { SettingsInput } from "../../engine/settings/schema.ts";
 import type { WorkContext } from "../../engine/tools/tool.ts";
@@ -76,6 +78,7 @@ export class Life {
     const from = row
       ? await restore(store, row, views.see)
       : { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts: new Map() };
+    if (row) await views.applyCuts(readJournal(store, row), row.head.sequence);
     this.#runtime = new Runtime({ id, name: null, host, store, ownership, plan, views, from });
 
     const { setup, config } = plan;
@@ -140,6 +143,10 @@ export class Life {
         break;
       case "command":
         this.#submit((put) => ({ type: "command", job: newId("job"), arguments: put("{}") }));
+        break;
+      case "rewind":
+        // Halting hands the error to `settle`. After a crash, the loop has halted already.
+        rewindOpen(this.runtime, act.to).catch((error: unknown) => this.runtime.loop.halt(error));
         break;
       case "outcome":
         if (this.#answer === null) throw new Error("no request is out");

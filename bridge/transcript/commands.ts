@@ -31,6 +31,8 @@ export function commandFrom(line: string, names: Names): Command {
       return { kind: verb };
     case "pass":
       return { kind: verb, ms: count(first) };
+    case "rewind":
+      return { kind: verb, to: count(first) };
     case "say":
       return say(text);
     case "cut":

@@ -10,8 +10,11 @@ import { decide } from "../../model/session/decide.ts";
 import type { Event } from "../../model/session/events.ts";
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
 import type { Config, Intent, Report, WorkEnd } from "../../model/session/facts.ts";
-import type { Input, InputOf } from "../../model/session/inputs.ts";
+import type { Input, InputOf, Past } from "../../model/session/inputs.ts";
 import { callOf, configOf, limitsOf, workOf } from "../../model/session/lookup.ts";
+import { BEFORE_EVERY_EVENT, followJobs, recollect } from "../../model/session/past.ts";
+import type { SessionState } from "../../model/session/state.ts";
+import { isOpen } from "../../model/turn.ts";
 import { type Effect, THROWN } from "../rig/acts.ts";
 import type { Command, Entry, Side } from "./side.ts";
 import { reportOn } from "./whole-output.ts";
@@ -51,6 +54,9 @@ export class ModelSide implements Side {
   readonly #texts = new Map<string, string>();
   readonly #work = new Map<string, { tool: string; output: string }>();
   readonly #entries: Entry[] = [];
+  readonly #history: { before: SessionState; events: Event[] }[] = [];
+  /** The target of a rewind that waits for the turn to come to rest. */
+  #rewindTo: number | null = null;
   #state = NEW_SESSION;
   #now = 0;
   #lastRecordAt = 0;
@@ -74,6 +80,7 @@ export class ModelSide implements Side {
     if (events.length === 0 && input.type === "clock") throw new Error("an alarm decided nothing");
     if (events.length === 0) return;
     const effects = events.flatMap((event) => effectsOf(event, requestIsOut));
+    this.#history.push({ before: this.#state, events });
     this.#state = events.reduce(evolve, this.#state);
     this.#lastRecordAt = input.now;
     this.#entries.push({ input, events, texts: this.#texts, effects });
@@ -85,6 +92,22 @@ export class ModelSide implements Side {
         this.#end(effect.work, { kind: "threw", error: this.#put("The command was killed by SIGKILL.") });
       }
     }
+    this.#rewindIfAtRest();
+  }
+
+  #pastAt(target: number): Past {
+    const index = this.#history.findLastIndex(({ before }) => before.sequence < target);
+    const record = this.#history[index];
+    const atTarget = record ? recollect(record.before, record.events, target) : BEFORE_EVERY_EVENT;
+    const since = this.#history.slice(index + 1).flatMap(({ events }) => events);
+    return since.reduce(followJobs, atTarget).past;
+  }
+
+  #rewindIfAtRest(): void {
+    if (this.#rewindTo === null || isOpen(this.#state.phase)) return;
+    const past = this.#pastAt(this.#rewindTo);
+    this.#rewindTo = null;
+    this.#take({ type: "rewind", now: this.#now, past });
   }
 
   #running(id: string): { tool: string; output: string } {
@@ -175,6 +198,11 @@ export class ModelSide implements Side {
       case "command":
         this.#take({ type: "command", now, job: newId("job"), arguments: this.#put("{}") });
         break;
+      case "rewind":
+        this.#take({ type: "halt", now });
+        this.#rewindTo = command.to;
+        this.#rewindIfAtRest();
+        break;
       case "outcome":
         this.#take(this.#inputOf(command.outcome));
         break;
@@ -190,6 +218,7 @@ export class ModelSide implements Side {
       case "crash":
         // The session's clock goes on from its last record.
         this.#now = this.#lastRecordAt;
+        this.#rewindTo = null;
         this.#take({ type: "open", now: this.#now });
         break;
     }

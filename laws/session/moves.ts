@@ -6,8 +6,10 @@ import { alarmsOf } from "../../model/session/clock.ts";
 import type { Intent, Report, TextRef, ToolTraits, WorkEnd } from "../../model/session/facts.ts";
 import type { Input, InputOf } from "../../model/session/inputs.ts";
 import { startedCalls, workOf } from "../../model/session/lookup.ts";
+import type { Recollection } from "../../model/session/past.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { NO_OWN_TRUNCATION } from "../../model/truncation.ts";
+import { isOpen } from "../../model/turn.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 
 /** What a provider, a piece of work or the clock reports. */
@@ -38,12 +40,15 @@ export const Move = z.enum([
   "cancel",
   "close",
   "crash",
+  "rewind",
 ]);
 export type Move = z.infer<typeof Move>;
 
 export interface World {
   session: SessionState;
   now: number;
+  /** What a rewind goes back to, in a scene that has a target. */
+  target?: Recollection | undefined;
 }
 
 const common = { truncation: NO_OWN_TRUNCATION, readOnly: false, detaches: true };
@@ -124,6 +129,12 @@ function alarm({ session, now }: World, lateMs: number): Input | null {
   return at === Infinity ? null : clockAt(session, Math.max(now, at) + lateMs);
 }
 
+/** As in the engine, an open turn is halted first, and one rewind waits for another. */
+function rewind({ session, now, target }: World): Input | null {
+  if (target === undefined || session.rewinding !== null) return null;
+  return isOpen(session.phase) ? { type: "halt", now } : { type: "rewind", now, past: target.past };
+}
+
 const INPUTS: Record<Move, (world: World) => Input | null> = {
   answer: (world) => reply(world, [{ type: "text", text: TEXT }]),
   blank_reply: (world) => reply(world, []),
@@ -150,6 +161,7 @@ const INPUTS: Record<Move, (world: World) => Input | null> = {
   close: ({ now }) => ({ type: "close", now }),
   // All that the rules learn of a crash is that a new owner has come.
   crash: ({ now }) => ({ type: "open", now }),
+  rewind,
 };
 
 /** Null if the move cannot happen now. As in the loop, only a crash gets ahead of a due alarm. */

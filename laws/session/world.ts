@@ -4,6 +4,7 @@ import { decide } from "../../model/session/decide.ts";
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
 import type { RuleSettings } from "../../model/session/facts.ts";
 import type { Input } from "../../model/session/inputs.ts";
+import { followJobs, recollect } from "../../model/session/past.ts";
 import { machine } from "../law.ts";
 import type { Decided } from "./monitor.ts";
 import { EffectMove, inputFor, Move, TEXT, TOOLS, type World } from "./moves.ts";
@@ -32,11 +33,19 @@ const Scene = z.enum([
   "short_of_time",
   "impatient",
   "two_rounds",
+  "before_rewind",
 ]);
 export type Scene = z.infer<typeof Scene>;
 
+interface Opening {
+  rules?: Partial<RuleSettings>;
+  opening: Move[];
+  /** A rewind goes back to the first event of this move of the opening. */
+  target?: Move;
+}
+
 /** A trace starts after a scene's opening, so that a short one reaches what only a long one would. */
-const SCENES: Record<Scene, { rules?: Partial<RuleSettings>; opening: Move[] }> = {
+const SCENES: Record<Scene, Opening> = {
   new: { rules: { maxRounds: 1 }, opening: [] },
   in_batch: { opening: ["message", "call_mixed_batch"] },
   with_job: { opening: ["message", "call_unsafe", "alarm"] },
@@ -52,6 +61,11 @@ const SCENES: Record<Scene, { rules?: Partial<RuleSettings>; opening: Move[] }> 
     opening: ["message", "call_unsafe"],
   },
   two_rounds: { rules: { maxRounds: 2 }, opening: ["message"] },
+  // One job from before a target inside a batch, and one from after it.
+  before_rewind: {
+    opening: ["message", "call_unsafe", "alarm", "call_badly", "command", "rewind", "passing_failure"],
+    target: "call_badly",
+  },
 };
 
 export interface WorldStep {
@@ -64,7 +78,11 @@ function take(world: World, input: Input | null): WorldStep {
   if (input === null) return { state: world, decided: null };
   const events = decide(world.session, input);
   const session = events.reduce(evolve, world.session);
-  return { state: { session, now: input.now }, decided: { before: world.session, input, events } };
+  const target = world.target && events.reduce(followJobs, world.target);
+  return {
+    state: { session, now: input.now, ...(target && { target }) },
+    decided: { before: world.session, input, events },
+  };
 }
 
 function step(_: Scene, world: World, move: Move): WorldStep {
@@ -73,7 +91,7 @@ function step(_: Scene, world: World, move: Move): WorldStep {
 
 /** From the session's creation to where the scene's traces start. */
 export function openingOf(scene: Scene): { state: World; history: Decided[] } {
-  const { rules, opening } = SCENES[scene];
+  const { rules, opening, target } = SCENES[scene];
   const setup = { model: "model", cwd: "/", system: TEXT, tools: TEXT, settings: TEXT };
   const config = { model: "model", rules: { ...RULES, ...rules }, tools: TOOLS };
   const creation: Input = { type: "create", now: 0, name: null, setup, config, message: null };
@@ -83,6 +101,10 @@ export function openingOf(scene: Scene): { state: World; history: Decided[] } {
   for (const move of opening) {
     last = step(scene, last.state, move);
     if (last.decided === null) throw new Error(`the scene ${scene} cannot open: ${move} is impossible`);
+    if (move === target) {
+      const { before, events } = last.decided;
+      last = { ...last, state: { ...last.state, target: recollect(before, events, before.sequence + 1) } };
+    }
     steps.push(last);
   }
   return { state: last.state, history: steps.flatMap(({ decided }) => decided ?? []) };
