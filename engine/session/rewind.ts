@@ -56,12 +56,14 @@ async function tryToRewind(runtime: Runtime, target: number): Promise<number | n
   await loop.submit(() => ({ type: "halt" }));
   await runtime.until((state) => !isOpen(state.phase));
 
+  // The loop's head and not the store's: were the two to disagree, trying again would never end.
+  const { sequence: readAt } = loop.head;
   const row = await findSession(store, id);
   const { past, texts } = await lookBack(readJournal(store, row), target, row.head.sequence);
   await views.prepareRewind(readJournal(store, row), past.to);
   const happenings = await loop.submit((_, reuse) => {
     reuse(texts);
-    const isStale = loop.head.sequence !== row.head.sequence || isOpen(loop.state.phase);
+    const isStale = loop.head.sequence !== readAt || isOpen(loop.state.phase);
     return isStale ? null : { type: "rewind", past };
   });
   return happenings.length === 0 ? null : past.to;
