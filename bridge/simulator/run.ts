@@ -109,6 +109,8 @@ export class Run {
   async #weather(): Promise<void> {
     await this.#life.begin();
     await this.#settle();
+    // A first reading loads the codec, which would make a rewind slower in one run than in the next.
+    await journalOf(this.#order.home, this.#id);
     for (let count = 0; count < SCENARIO_STEPS; count++) {
       await this.#take(someStep(this.#life, this.#dice));
       // Now and then the next step comes while this one is still being committed.

@@ -57,7 +57,8 @@ export function someStep(life: Life, dice: Dice): Step {
     reports.push(dice.pick<Act>([...ends, { kind: "write", work, text: "a line\n".repeat(dice.below(5)) }]));
   }
   if (reports.length > 0 && !dice.oneIn(5)) return dice.pick(reports);
-  return dice.pick<Step>([prompt, { kind: "post" }, { kind: "command" }, { kind: "cancel" }]);
+  const rewind: Act = { kind: "rewind", to: dice.below(life.runtime.loop.head.sequence + 1) };
+  return dice.pick<Step>([prompt, { kind: "post" }, { kind: "command" }, { kind: "cancel" }, rewind, rewind]);
 }
 
 /** The step of a world in which nothing goes wrong any more. Null once the turn is answered and all work is over. */
