@@ -1,11 +1,12 @@
 // Forks a session. The fork's first record follows one of the source's, and inherits those before it.
 import { rmSync } from "node:fs";
-import type { Input, SetUp } from "../../model/session/inputs.ts";
+import type { Config } from "../../model/session/facts.ts";
+import type { SetUp } from "../../model/session/inputs.ts";
 import { badInput, LawfulError } from "../errors.ts";
 import { sessionFolder } from "../home.ts";
 import { newId } from "../ids.ts";
 import { type Link, readJournal } from "../journal/read.ts";
-import type { Head } from "../journal/record.ts";
+import type { Head, JournalRecord } from "../journal/record.ts";
 import type { SessionRow, Store } from "../journal/store.ts";
 import type { Texts } from "../journal/texts.ts";
 import { lookBack } from "../views/past.ts";
@@ -25,17 +26,23 @@ interface LaterSetup {
   texts: Texts;
 }
 
-function setupIn(input: Input): SetUp | null {
-  if (input.type === "configure") return { setup: input.setup, config: input.config };
-  return input.type === "fork" ? input.latest : null;
+/** From the events, as restoring a session takes it, and not from an input that may say otherwise. */
+function setupIn({ events }: JournalRecord, config: Config | null): SetUp | null {
+  const { data } =
+    events.findLast((event) => event.type === "session.created" || event.type === "session.configured") ?? {};
+  if (data === undefined || config === null) return null;
+  const { model, cwd, system, tools, settings } = data;
+  return { setup: { model, cwd, system, tools, settings }, config };
 }
 
 /** Settings last, as they do over a rewind. Above all, what an import dropped must not come back. */
 async function setupAfter(links: AsyncIterable<Link>, sequence: number): Promise<LaterSetup> {
   let found: LaterSetup = { latest: null, texts: new Map() };
+  let config: Config | null = null;
   try {
     for await (const { record, after, texts } of links) {
-      const latest = setupIn(record.input);
+      for (const { next } of record.events) config = next.config ?? config;
+      const latest = setupIn(record, config);
       if (latest !== null && after.sequence >= sequence) found = { latest, texts };
     }
   } catch (error) {
