@@ -20,6 +20,7 @@ await build({
     index: "engine/index.ts",
     model: "model/index.ts",
     laws: "laws/index.ts",
+    "audit-thread": "engine/audit/thread/main.ts",
     hooks: "engine/user-modules/hooks.ts",
   },
   outdir: "dist",

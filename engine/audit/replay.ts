@@ -2,14 +2,15 @@
 import { type Break, Trace } from "../../laws/session/trace.ts";
 import { JournalDamage, type Link } from "../journal/read.ts";
 import { EMPTY_HEAD, type Head, happeningsOf } from "../journal/record.ts";
-import type { JournalSource } from "../journal/source.ts";
+import type { JournalPlace, JournalSource } from "../journal/source.ts";
 import type { Layer } from "../settings/check.ts";
 import { checkDecision, derive } from "./decisions.ts";
 import { type Audit, type Finding, Findings, faultOrChange } from "./findings.ts";
 import { KeptHead } from "./head.ts";
 import { checkPast } from "./pasts.ts";
+import { readHere } from "./reading.ts";
 import { checkReport, reportsIn } from "./reports.ts";
-import { RequestCheck } from "./requests.ts";
+import { readThere } from "./thread/read-there.ts";
 import { type NamedLaw, TraceLawCheck } from "./trace-laws.ts";
 import { WhatIf } from "./what-if/what-if.ts";
 
@@ -21,6 +22,8 @@ export interface ReplayOptions {
   /** Settings to try in place of the recorded ones, as `layerOfFlags` gives them. */
   settings?: Layer | undefined;
   laws?: readonly NamedLaw[] | undefined;
+  /** Where the source is, to have it read on a second thread. Trace laws need its texts on this one. */
+  readFrom?: JournalPlace | undefined;
 }
 
 function lawFinding({ record, after }: Link, { law, says, sequence }: Break): Finding {
@@ -35,12 +38,13 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
   const keptHead = options.head === undefined ? null : new KeptHead(options.head);
   const whatIf = options.settings === undefined ? null : new WhatIf(options.settings, found);
   const userLaws = options.laws?.length ? new TraceLawCheck(source, options.laws) : null;
-  const requestCheck = new RequestCheck(source, (finding) => found.add(finding));
+  const reads =
+    options.readFrom && userLaws === null ? readThere(source.sessionId, options.readFrom) : readHere(source);
   let head: Head = EMPTY_HEAD;
-  let requests = 0;
+  let [requests, rebuilt] = [0, 0];
 
   try {
-    for await (const link of source.links()) {
+    for await (const { link, findings, requestsRebuilt } of reads) {
       const { record, after, texts } = link;
       // What was recorded is what ran, so each decision is judged from the recorded state.
       const before = trace.state;
@@ -51,12 +55,12 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
       for (const broken of trace.see(record)) found.add(lawFinding(link, broken));
       if ("events" in derived) whatIf?.see(link, before, derived.events);
 
-      if (!source.redacted) {
+      for (const finding of findings) found.add(finding);
+      if (userLaws !== null) {
         const happenings = happeningsOf(record, after.sequence, texts);
-        await requestCheck.see(happenings);
-        if (userLaws !== null)
-          for (const finding of happenings.flatMap((it) => userLaws.see(it))) found.add(finding);
+        for (const finding of happenings.flatMap((it) => userLaws.see(it))) found.add(finding);
       }
+      rebuilt = requestsRebuilt;
       for (const { type } of record.events) if (type === "output.message.started") requests += 1;
       head = { position: record.position, sequence: trace.state.sequence, hash: link.hash };
       keptHead?.see(head);
@@ -76,7 +80,7 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
     events: head.sequence,
     head: head.hash,
     requests,
-    requests_rebuilt: requestCheck.rebuilt,
+    requests_rebuilt: rebuilt,
     redacted: source.redacted,
     findings,
     undetermined,

@@ -1,13 +1,16 @@
 // `replay`: audits a journal, or prints one of its requests.
+import { statSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 import { type Audit, replay as replaySource } from "../audit/replay.ts";
 import { rebuildRequest } from "../audit/requests.ts";
 import { loadTraceLaws } from "../audit/trace-laws.ts";
+import type { LocalEngine } from "../engine.ts";
 import { badInput } from "../errors.ts";
 import { JournalDamage } from "../journal/read.ts";
-import type { JournalSource } from "../journal/source.ts";
+import type { JournalPlace, JournalSource } from "../journal/source.ts";
 import { layerOfFlags } from "../settings/layers.ts";
 import { clip, counted } from "../text.ts";
+import { ExportFile } from "../transfer/export-file.ts";
 import { print, printAside, printJson } from "./output.ts";
 import { printExplanation, writeReport } from "./report.ts";
 import { type JsonFlag, withEngine } from "./stored.ts";
@@ -60,11 +63,29 @@ function holdHeapSmall(): void {
   setFlagsFromString("--heap-growing-percent=15");
 }
 
-async function audit(source: JournalSource, flags: ReplayFlags): Promise<number> {
+/** Below about this many events, or bytes of an export, a second thread costs more to start than it saves. */
+const LONG_JOURNAL = { events: 5000, bytes: 5_000_000 };
+
+async function placeIfLong(
+  engine: LocalEngine,
+  source: JournalSource,
+  reference: string,
+): Promise<JournalPlace | undefined> {
+  if (source instanceof ExportFile)
+    return statSync(reference).size > LONG_JOURNAL.bytes ? { file: reference } : undefined;
+  const { row } = await engine.find(source.sessionId);
+  return row.head.sequence > LONG_JOURNAL.events ? { home: engine.host.home, row } : undefined;
+}
+
+async function audit(
+  source: JournalSource,
+  readFrom: JournalPlace | undefined,
+  flags: ReplayFlags,
+): Promise<number> {
   const settings = flags.set && layerOfFlags(flags.set);
   const laws = flags.laws && (await loadTraceLaws(flags.laws));
   holdHeapSmall();
-  const result = await replaySource(source, { head: flags.head, settings, laws });
+  const result = await replaySource(source, { head: flags.head, settings, laws, readFrom });
   if (flags.html !== undefined) await writeReport(source, result, flags.html);
   if (flags.json) printJson(result);
   else printAudit(result, flags);
@@ -104,7 +125,8 @@ export function replay(reference: string, flags: ReplayFlags): Promise<number> {
   return withEngine(async (engine) => {
     const source = await openSource(engine, reference);
     if (flags.request !== undefined) return printRequest(source, flags.request);
-    if (flags.explain === undefined) return audit(source, flags);
+    if (flags.explain === undefined)
+      return audit(source, await placeIfLong(engine, source, reference), flags);
     await printExplanation(source, flags.explain, flags.json ?? false);
     return 0;
   });

@@ -26,6 +26,7 @@ export class Chain {
     this.#checkPlace(sealed, record);
     const link = {
       record,
+      body: sealed.body,
       hash: sealed.hash,
       after,
       texts: texts === null ? new Map() : this.#textsOf(record, texts),

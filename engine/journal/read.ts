@@ -9,6 +9,8 @@ const BATCH_TEXT_BYTES = 1024 * 1024;
 
 export interface Link {
   record: JournalRecord;
+  /** Its JSON, as it was hashed. */
+  body: string;
   hash: string;
   /** The journal's head before this record. */
   after: Head;

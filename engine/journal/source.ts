@@ -14,3 +14,6 @@ export interface JournalSource {
 export function storedSource(store: Store, row: SessionRow): JournalSource {
   return { sessionId: row.id, name: row.name, redacted: false, links: () => readJournal(store, row) };
 }
+
+/** Where a journal is, so that another thread can open it. */
+export type JournalPlace = { file: string } | { home: string; row: SessionRow };

@@ -43,13 +43,18 @@ export function hashesIn(value: unknown, found = new Set<string>()): Set<string>
 }
 
 /** A quote inside a JSON string is escaped, so no string can pass for a reference. */
-const REF_IN_JSON = /\{"\$text":"([0-9a-f]{64})","bytes":(\d+)\}/g;
+const REF_START = '{"$text":"';
+const HASH_LENGTH = 64;
+const BEFORE_BYTES = '","bytes":'.length;
 
 /** The references in a record as it was sealed, found without parsing it. */
 export function refsInJson(json: string): TextRef[] {
   const refs: TextRef[] = [];
-  for (let found = REF_IN_JSON.exec(json); found !== null; found = REF_IN_JSON.exec(json)) {
-    refs.push({ $text: String(found[1]), bytes: Number(found[2]) });
+  for (let at = json.indexOf(REF_START); at >= 0; at = json.indexOf(REF_START, at)) {
+    const hashAt = at + REF_START.length;
+    at = hashAt + HASH_LENGTH + BEFORE_BYTES;
+    const bytes = Number.parseInt(json.slice(at, at + 10), 10) || 0;
+    refs.push({ $text: json.slice(hashAt, hashAt + HASH_LENGTH), bytes });
   }
   return refs;
 }

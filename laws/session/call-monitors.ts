@@ -6,7 +6,7 @@ import { BROKEN, endsTurn, type Monitor, restoredBy, without } from "./monitor.t
 
 function callsMadeIn(event: Event): string[] {
   if (event.type !== "output.message.completed") return [];
-  return event.data.message.content.flatMap((part) => (part.type === "tool_call" ? [part.id] : []));
+  return event.data.message.content.filter((part) => part.type === "tool_call").map(({ id }) => id);
 }
 
 /** The calls that have no result yet, after this event. */

@@ -55,7 +55,7 @@ function admitCall(decision: Decision, id: string, call: OpenCall, ahead: Ahead)
   const jobs =
     Object.keys(state.jobs).length +
     startedCalls(state).filter((it) => mayDetach(decision.config, it)).length;
-  const turn = callTurn({ ...ahead, readOnly: traits.readOnly, detaches: traits.detaches, jobs });
+  const turn = callTurn({ readOnly: traits.readOnly, detaches: traits.detaches, jobs, ...ahead });
   if (turn === "start") startCall(decision, id, call);
   if (turn === "busy") {
     settleCall(decision, id, "batch", {
@@ -116,7 +116,7 @@ export function endCall(decision: Decision, call: StartedCall, report: Report, e
 
   const { status } = settleOf(call, report, end, aborted);
   const result = resultOf(limitsOf(decision.config, call), report, end);
-  settleCall(decision, call.id, "tool-call", { ...result, success: succeeded(end), status });
+  settleCall(decision, call.id, "tool-call", { success: succeeded(end), status, ...result });
 }
 
 /** Settles the calls that have no work to wait for: those held back, and those of the jobs tool. */

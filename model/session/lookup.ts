@@ -68,9 +68,11 @@ export function runTimeOf(state: SessionState): Wait | null {
 export type StartedCall = OpenCall & { id: string; startedAt: number };
 
 export function startedCalls(state: SessionState): StartedCall[] {
-  return Object.entries(state.calls).flatMap(([id, call]) =>
-    call.startedAt === null ? [] : [{ ...call, id, startedAt: call.startedAt }],
-  );
+  const started: StartedCall[] = [];
+  for (const [id, call] of Object.entries(state.calls)) {
+    if (call.startedAt !== null) started.push({ id, ...call, startedAt: call.startedAt });
+  }
+  return started;
 }
 
 export function jobsWhere(state: SessionState, wanted: (job: OpenJob) => boolean): string[] {
