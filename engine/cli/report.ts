@@ -6,6 +6,7 @@ import type { Audit } from "../audit/replay.ts";
 import { badInput, messageOf } from "../errors.ts";
 import type { JournalSource } from "../journal/source.ts";
 import { oneLine } from "../text.ts";
+import { openExport } from "../transfer/export-file.ts";
 import { print, printJson } from "./output.ts";
 
 const MARGIN = 9;
@@ -74,6 +75,11 @@ async function writePrivately(file: string, content: string): Promise<void> {
 }
 
 export async function writeReport(source: JournalSource, audit: Audit, file: string): Promise<void> {
+  // An export may be the only copy of a run, and is often the very file that was replayed.
+  if ((await openExport(file).catch(() => null)) !== null)
+    throw badInput(
+      `${file} is an export, and the report would replace it; name another file, such as report.html`,
+    );
   const { renderPage } = await import("../audit/page/html.ts");
   const page = await renderPage(source, audit);
   await writePrivately(file, page).catch((error: unknown) => {

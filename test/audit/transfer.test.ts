@@ -133,6 +133,13 @@ test("what is no export, or a newer one, cannot be read", async () => {
     expect((await p.lawful("replay", file)).exits(2).stderr).toMatch(cause);
 });
 
+test("a report never replaces an export", async () => {
+  const p = await exported();
+  const refusal = (await p.lawful("replay", "run.jsonl", "--html", "./run.jsonl")).exits(2);
+  expect(refusal.stderr).toMatch(/is an export/);
+  expect(p.read("run.jsonl")).toBe(p.text);
+});
+
 describe("import", () => {
   test("drops what a project's file may not set, and no fork or rewind brings it back", async () => {
     const p = await exported([], set({ extensions: ["tool.mjs"], maxRounds: 7 }));
