@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { Texts } from "../../engine/audit/page/shelves.ts";
+import { verdictOf } from "../../engine/audit/page/verdict.ts";
 import { replay } from "../../engine/audit/replay.ts";
 import { writeReport } from "../../engine/cli/report.ts";
 import type { Link } from "../../engine/journal/read.ts";
@@ -55,6 +56,17 @@ test("an output that recurs is in the file once, as plain text", async () => {
   expect(fs.readFileSync(await reportOf(it), "utf8").match(/REPEATED/g)).toHaveLength(1);
 });
 
+test("the verdict leaves out nothing that the audit doubted, skipped or did not list", async () => {
+  const audit = await replay(await sourceOf((await afterRun([say("Done.")])).engine));
+  const undetermined = [{ sequence: 5, message: "it may have" }];
+  const partial = { ...audit, redacted: true, undetermined, unlisted: { findings: 0, undetermined: 3 } };
+  expect(verdictOf(partial, null, audit.events)).toMatchObject({
+    tone: "warning",
+    findings: [{ sequence: 5, kind: "undetermined" }],
+    scope: ["Not listed: 3 more.", expect.stringMatching(/not rebuilt/), `Head: ${audit.head}`],
+  });
+});
+
 test("many long texts are all shortened alike, so that the file stays small", () => {
   const texts = new Texts();
   for (let index = 0; index < 300; index++) {
@@ -72,7 +84,7 @@ describe("in a browser", () => {
     const { page, textOf } = await open(await reportOf(await afterRun(TWO_COMMANDS)));
     expect(await textOf("h1")).toBe("the task");
     expect(await textOf(".outcome")).toMatch(/Answered\s+All done\./);
-    expect(await textOf(".verdict")).toContain("Audit passed");
+    expect(await textOf(".verdict")).toMatch(/Audit passed.*3 of 3.*Head: [0-9a-f]{64}/s);
 
     await page.getByRole("option", { name: "exit 3 after" }).click();
     expect(await textOf(".detail")).toMatch(

@@ -59,6 +59,8 @@ export interface Verdict {
   headline: string;
   detail: string;
   findings: { sequence: number; kind: string; rule?: string; message: string }[];
+  /** Lines that say what the audit covered. */
+  scope: string[];
 }
 
 export interface Summary {

@@ -1,43 +1,53 @@
 // The audit's verdict, for a reader who has not run it.
 import type { JournalDamage } from "../../journal/read.ts";
-import { many } from "../explain/amounts.ts";
+import { grouped, many } from "../explain/amounts.ts";
 import type { Audit, Finding } from "../replay.ts";
 import type { Verdict } from "./data.ts";
+
+type Judgement = Pick<Verdict, "tone" | "headline" | "detail">;
+
+function judgementOf(audit: Audit, findings: readonly Finding[], soundEvents: number | null): Judgement {
+  if (findings.some(({ kind }) => kind === "tampered")) {
+    const detail =
+      soundEvents === null
+        ? "It is not the journal that was expected, so do not rely on what this page shows."
+        : `This page shows only the sound part: the ${many(soundEvents, "event")} before the damage.`;
+    return { tone: "bad", headline: "Audit failed: the journal is damaged or was changed", detail };
+  }
+  if (!audit.ok) {
+    const detail = "The hash chain is whole, but the replay found this:";
+    return { tone: "bad", headline: "Audit failed", detail };
+  }
+  const intact = `The hash chain of ${many(audit.records, "record")} is whole`;
+  if (findings.length > 0 || audit.undetermined.length > 0) {
+    const detail = `${intact}. The replay noted this:`;
+    return { tone: "warning", headline: "Audit passed, with notes", detail };
+  }
+  const detail = `${intact}, and running the rules again gives every recorded decision.`;
+  return { tone: "good", headline: "Audit passed", detail };
+}
+
+/** How far the audit went, and the head by which a reader can tell which journal this is. */
+function scopeOf({ unlisted, redacted, requests, requests_rebuilt, head }: Audit): string[] {
+  const more = unlisted.findings + unlisted.undetermined;
+  return [
+    more > 0 && `Not listed: ${grouped(more)} more.`,
+    redacted
+      ? "Requests were not rebuilt, as the journal is redacted."
+      : `Requests rebuilt to their recorded hash: ${grouped(requests_rebuilt)} of ${grouped(requests)}.`,
+    head !== null && `Head: ${head}`,
+  ].filter((line) => line !== false);
+}
 
 /** `damage` is what reading for the page met. The audit read earlier, and may not have met it. */
 export function verdictOf(audit: Audit, damage: JournalDamage | null, shown: number): Verdict {
   const findings: Finding[] = [...audit.findings];
-  const isTampered = (): boolean => findings.some(({ kind }) => kind === "tampered");
-  if (damage !== null && !isTampered())
+  if (damage !== null && !findings.some(({ kind }) => kind === "tampered"))
     findings.push({ sequence: damage.sequence, kind: "tampered", message: damage.finding });
-
-  if (isTampered()) {
-    const detail =
-      damage === null
-        ? "It is not the journal that was expected, so do not rely on what this page shows."
-        : `This page shows only the sound part: the ${many(shown, "event")} before the damage.`;
-    return { tone: "bad", headline: "Audit failed: the journal is damaged or was changed", detail, findings };
-  }
-  if (!audit.ok) {
-    return {
-      tone: "bad",
-      headline: "Audit failed",
-      detail: "The hash chain is whole, but the replay found this:",
-      findings,
-    };
-  }
-  const intact = `The hash chain of ${many(audit.records, "record")} is whole`;
-  return findings.length > 0
-    ? {
-        tone: "warning",
-        headline: "Audit passed, with notes",
-        detail: `${intact}. The replay noted this:`,
-        findings,
-      }
-    : {
-        tone: "good",
-        headline: "Audit passed",
-        detail: `${intact}, and running the rules again gives every recorded decision.`,
-        findings,
-      };
+  const doubts = audit.undetermined.map((doubt) => ({ ...doubt, kind: "undetermined" }));
+  return {
+    ...judgementOf(audit, findings, damage === null ? null : shown),
+    findings: [...findings, ...doubts],
+    scope: scopeOf(audit),
+  };
 }

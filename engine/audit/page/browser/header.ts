@@ -49,7 +49,7 @@ function findingItem(
 }
 
 function verdictCard(open: Open): HTMLElement {
-  const { tone, headline, detail, findings } = report.verdict;
+  const { tone, headline, detail, findings, scope } = report.verdict;
   const list = findings.length > 0 && element("ul", "", ...findings.map((it) => findingItem(it, open)));
   return element(
     "section",
@@ -57,6 +57,7 @@ function verdictCard(open: Open): HTMLElement {
     element("h2", "", headline),
     element("p", "", detail),
     list,
+    element("p", "scope", scope.join("\n")),
   );
 }
 
