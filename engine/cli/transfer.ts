@@ -1,12 +1,13 @@
 // `export` and `import`, and the choice between a session and an exported file.
 import { existsSync } from "node:fs";
+import { directoryProblem } from "../directory.ts";
 import type { LocalEngine } from "../engine.ts";
 import { badInput, LawfulError } from "../errors.ts";
 import { type JournalSource, storedSource } from "../journal/source.ts";
-import { counted } from "../text.ts";
+import { counted, oneLine } from "../text.ts";
 import { exportLines } from "../transfer/export.ts";
 import { openExport } from "../transfer/export-file.ts";
-import { type ImportOptions, importSession } from "../transfer/import.ts";
+import { type Imported, type ImportOptions, importSession } from "../transfer/import.ts";
 import { drained, print, printAside, printJson } from "./output.ts";
 import { type JsonFlag, withEngine } from "./stored.ts";
 
@@ -52,17 +53,28 @@ export function exportSession(
   });
 }
 
+function warningsAbout({ session_id, cwd, dropped_settings: dropped }: Imported, auditOk: boolean): string[] {
+  const problem = directoryProblem(cwd);
+  return [
+    dropped.length > 0 && `left out, as an export is not trusted: ${dropped.join(", ")}`,
+    !auditOk && `its chain is whole, but it fails its audit; see "lawful replay ${session_id}"`,
+    problem !== null && `${problem}; to resume it, delete it and import it again with --cwd`,
+  ].filter((warning) => warning !== false);
+}
+
 export function importFile(file: string, { json, name, cwd }: JsonFlag & ImportOptions): Promise<number> {
   return withEngine(async (engine) => {
-    const imported = await importSession(engine.host, () => engine.writableStore(), await openExport(file), {
-      name,
-      cwd,
-    });
-    const { session_id, records, dropped_settings: dropped } = imported;
-    if (json) printJson({ type: "imported", ...imported });
-    else print(`Imported ${session_id}, with ${counted(records, "record")}.`);
-    if (!json && dropped.length > 0)
-      printAside(`! left out, as an export is not trusted: ${dropped.join(", ")}`, "warning");
+    const source = await openExport(file);
+    // Anyone can compute a chain, so a whole one does not show that the rules made these records.
+    const { ok } = await (await import("../audit/replay.ts")).replay(source);
+    const imported = await importSession(engine.host, () => engine.writableStore(), source, { name, cwd });
+    if (json) {
+      printJson({ type: "imported", ...imported, audit_ok: ok });
+      return 0;
+    }
+    const { session_id, records, model } = imported;
+    print(oneLine(`Imported ${session_id}, with ${counted(records, "record")}. Its model is ${model}.`));
+    for (const warning of warningsAbout(imported, ok)) printAside(`! ${oneLine(warning)}`, "warning");
     return 0;
   });
 }

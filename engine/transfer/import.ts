@@ -28,6 +28,9 @@ export interface ImportOptions {
 export interface Imported {
   session_id: string;
   name: string | null;
+  /** What a resume will use. */
+  model: string;
+  cwd: string;
   records: number;
   dropped_settings: string[];
 }
@@ -164,5 +167,5 @@ export async function importSession(
   } finally {
     await ownership.release();
   }
-  return { session_id: id, name, records, dropped_settings: dropped };
+  return { session_id: id, name, model: setup.model, cwd: setup.cwd, records, dropped_settings: dropped };
 }

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
+import { forge } from "../support/journal.ts";
 import { project, set } from "../support/project.ts";
 import { call, KEY, say, think, together } from "../support/strict-provider.ts";
 
@@ -144,9 +145,10 @@ describe("import", () => {
   test("drops what a project's file may not set, and no fork or rewind brings it back", async () => {
     const p = await exported([], set({ extensions: ["tool.mjs"], maxRounds: 7 }));
     expect(p.read("loaded")).toBe("x");
-    expect((await p.elsewhere("import", "run.jsonl", "--json")).exits(0).last.dropped_settings).toEqual([
-      "extensions",
-    ]);
+    expect((await p.elsewhere("import", "run.jsonl", "--json")).exits(0).last).toMatchObject({
+      dropped_settings: ["extensions"],
+      audit_ok: true,
+    });
     const answered = String(p.run.lines.at(-2).sequence);
     (await p.elsewhere("fork", "main", "--at", answered, "--name", "branch")).exits(0);
     (await p.elsewhere("rewind", "main", "--to", answered)).exits(0);
@@ -157,6 +159,15 @@ describe("import", () => {
       (await p.elsewhere("replay", session)).exits(0);
     }
     expect(p.read("loaded")).toBe("x");
+  });
+
+  test("names the model, and warns of a forged decision and of a directory that is not here", async () => {
+    const p = await exported();
+    forge(p.home, ([first]) => Object.assign(first.events[0].data, { cwd: p.at("gone") }));
+    p.write("forged.jsonl", (await p.lawful("export", "main")).exits(0).stdout);
+    const { stdout, stderr } = (await p.elsewhere("import", "forged.jsonl")).exits(0);
+    expect(stdout).toMatch(/Its model is compat\//);
+    expect(stderr).toMatch(/fails its audit.*gone does not exist.*--cwd/s);
   });
 
   test("can give the session another name and directory", async () => {
