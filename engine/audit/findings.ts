@@ -12,6 +12,8 @@ export interface Finding {
   /** The name under which the broken law is exported. */
   law?: string;
   message: string;
+  /** It is what other settings would have changed, and no fault of the journal. */
+  what_if?: true;
   /** Where the values differ, such as "data.success"; what the journal has there; and what replay got. */
   path?: string;
   recorded?: unknown;

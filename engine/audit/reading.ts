@@ -1,4 +1,5 @@
 // The half of an audit that needs texts: reading the chain, and rebuilding each request.
+import type { Decode } from "../journal/chain.ts";
 import type { Link } from "../journal/read.ts";
 import { happeningsOf } from "../journal/record.ts";
 import type { JournalSource } from "../journal/source.ts";
@@ -13,10 +14,10 @@ export interface Read {
   requestsRebuilt: number;
 }
 
-export async function* readHere(source: JournalSource): AsyncGenerator<Read> {
+export async function* readHere(source: JournalSource, decode?: Decode): AsyncGenerator<Read> {
   const findings: Finding[] = [];
   const requests = new RequestCheck(source, (finding) => findings.push(finding));
-  for await (const link of source.links()) {
+  for await (const link of source.links(decode)) {
     if (!source.redacted) await requests.see(happeningsOf(link.record, link.after.sequence, link.texts));
     yield { link, findings: findings.splice(0), requestsRebuilt: requests.rebuilt };
   }

@@ -10,7 +10,7 @@ import { KeptHead } from "./head.ts";
 import { checkPast } from "./pasts.ts";
 import { readHere } from "./reading.ts";
 import { checkReport, reportsIn } from "./reports.ts";
-import { readThere } from "./thread/read-there.ts";
+import { NeedsCloserReading, readThere } from "./thread/read-there.ts";
 import { type NamedLaw, TraceLawCheck } from "./trace-laws.ts";
 import { WhatIf } from "./what-if/what-if.ts";
 
@@ -38,8 +38,7 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
   const keptHead = options.head === undefined ? null : new KeptHead(options.head);
   const whatIf = options.settings === undefined ? null : new WhatIf(options.settings, found);
   const userLaws = options.laws?.length ? new TraceLawCheck(source, options.laws) : null;
-  const reads =
-    options.readFrom && userLaws === null ? readThere(source.sessionId, options.readFrom) : readHere(source);
+  const reads = options.readFrom && userLaws === null ? readThere(options.readFrom) : readHere(source);
   let head: Head = EMPTY_HEAD;
   let [requests, rebuilt] = [0, 0];
 
@@ -68,6 +67,7 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
     whatIf?.end(trace.state);
     found.add(keptHead?.check(head) ?? null);
   } catch (error) {
+    if (error instanceof NeedsCloserReading) return replay(source, { ...options, readFrom: undefined });
     if (!(error instanceof JournalDamage)) throw error;
     found.add({ sequence: error.sequence, kind: "tampered", message: error.finding });
   }

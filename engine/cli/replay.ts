@@ -1,8 +1,8 @@
 // `replay`: audits a journal, or prints one of its requests.
 import { statSync } from "node:fs";
-import { setFlagsFromString } from "node:v8";
 import { type Audit, replay as replaySource } from "../audit/replay.ts";
 import { rebuildRequest } from "../audit/requests.ts";
+import { holdHeapSmall } from "../audit/small-heap.ts";
 import { loadTraceLaws } from "../audit/trace-laws.ts";
 import type { LocalEngine } from "../engine.ts";
 import { badInput } from "../errors.ts";
@@ -27,6 +27,8 @@ export interface ReplayFlags extends JsonFlag {
 
 function verdictOf({ ok, records, events, findings }: Audit): string {
   const checked = `${counted(records, "record")} and ${counted(events, "event")}`;
+  if (!ok && findings.every((finding) => finding.what_if))
+    return `The ${checked} are sound, and these settings would have changed the run.`;
   if (!ok) return `Audit failed, after ${checked}.`;
   if (findings.length > 0)
     return `Audit passed: ${checked} are intact. Some were made under other rules than today's.`;
@@ -55,12 +57,6 @@ function printAudit(audit: Audit, flags: ReplayFlags): void {
       "warning",
     );
   } else if (ok && flags.set !== undefined) print("These settings would have changed no decision.", "good");
-}
-
-/** Replay keeps next to nothing, but over a long run V8 would make ever more room for its garbage. */
-function holdHeapSmall(): void {
-  setFlagsFromString("--semi-space-growth-factor=1");
-  setFlagsFromString("--heap-growing-percent=15");
 }
 
 /** Below about this many events, or bytes of an export, a second thread costs more to start than it saves. */

@@ -1,6 +1,7 @@
 // Reads a record's JSON, and refuses whatever this release does not know.
 import * as z from "zod";
 import { PositiveCount } from "../../model/count.ts";
+import { RULES_VERSION } from "../../model/session/decide.ts";
 import { Event } from "../../model/session/events.ts";
 import { Id, Sha256 } from "../../model/session/facts.ts";
 import { Input } from "../../model/session/inputs.ts";
@@ -25,7 +26,11 @@ export type Decoded =
   | { kind: "newer"; cause: string }
   | { kind: "malformed"; cause: string };
 
-const Outline = z.object({ format: z.int(), events: z.array(z.object({ type: z.string() })).catch([]) });
+const Outline = z.object({
+  format: z.int(),
+  rules: z.int().catch(0),
+  events: z.array(z.object({ type: z.string() })).catch([]),
+});
 
 function unknownToThisRelease(value: unknown): string | null {
   const outline = Outline.safeParse(value).data;
@@ -35,7 +40,10 @@ function unknownToThisRelease(value: unknown): string | null {
   }
   const known = new Set<string>(Event.options.map((option) => option.shape.type.value));
   const stranger = outline.events.find(({ type }) => !known.has(type));
-  return stranger ? `it holds the unknown event ${JSON.stringify(clip(stranger.type, 80))}` : null;
+  if (stranger) return `it holds the unknown event ${JSON.stringify(clip(stranger.type, 80))}`;
+  return outline.rules > RULES_VERSION
+    ? `its rules, version ${outline.rules}, record what this release does not know`
+    : null;
 }
 
 /** A list with a least length would be left to zod whole, so the length is checked apart. */

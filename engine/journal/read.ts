@@ -1,5 +1,6 @@
 // Reads a journal in order and checks each link of its chain. Nothing is ever skipped.
 import { LawfulError } from "../errors.ts";
+import type { Decode } from "./chain.ts";
 import { type Happening, type Head, happeningsOf, type JournalRecord, type SealedRecord } from "./record.ts";
 import type { SessionRow, Store } from "./store.ts";
 import { hashesIn, refsInJson, type Texts } from "./texts.ts";
@@ -56,9 +57,9 @@ async function hasStrayRecords(store: Store, sessionId: string, head: Head): Pro
 }
 
 /** The records up to the head that `session` had when it was looked up. */
-export async function* readJournal(store: Store, session: SessionRow): AsyncGenerator<Link> {
+export async function* readJournal(store: Store, session: SessionRow, decode?: Decode): AsyncGenerator<Link> {
   // Its schemas take time to build, and a new run reads no journal.
-  const chain = new (await import("./chain.ts")).Chain(session.id);
+  const chain = new (await import("./chain.ts")).Chain(session.id, decode);
   const last = session.head;
   const agrees = (): boolean =>
     chain.writer === session.id && chain.head.hash === last.hash && chain.head.sequence === last.sequence;

@@ -87,6 +87,8 @@ async function prepare(db: Database.Database): Promise<void> {
   db.pragma("synchronous = FULL");
   // Freed space would otherwise keep the texts of consumed messages and deleted sessions.
   db.pragma("secure_delete = ON");
+  // Journals are appended to and read straight through, which a larger cache does not help.
+  db.pragma("cache_size = -8192");
   // A short log is soon written over in place, which syncs faster than one that grows.
   db.pragma("wal_autocheckpoint = 400");
   if (version === 0) db.transaction(() => versionOf(db) === 0 && db.exec(SCHEMA)).immediate();

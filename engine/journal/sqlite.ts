@@ -179,8 +179,8 @@ class SqliteStore implements Store {
 
   async texts(sessionId: string, hashes: Iterable<string>): Promise<Texts> {
     const wanted = `
-      SELECT hash, body FROM texts
-      WHERE session IN (SELECT owner FROM (${SOURCES})) AND hash IN (SELECT value FROM json_each(@hashes))`;
+      SELECT hash, body FROM json_each(@hashes) AS wanted CROSS JOIN texts
+      ON hash = wanted.value AND session IN (SELECT owner FROM (${SOURCES}))`;
     const rows = this.#read<{ hash: string; body: string }>(wanted, {
       sessionId,
       hashes: JSON.stringify([...hashes]),

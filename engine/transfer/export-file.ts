@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import { statSync } from "node:fs";
 import { badInput, LawfulError } from "../errors.ts";
-import { Chain } from "../journal/chain.ts";
+import { Chain, type Decode } from "../journal/chain.ts";
 import { JournalDamage, type Link } from "../journal/read.ts";
 import type { SealedRecord } from "../journal/record.ts";
 import type { JournalSource } from "../journal/source.ts";
@@ -32,9 +32,9 @@ class Reading {
   #artifactBytes = 0;
   #ended = false;
 
-  constructor(header: Header) {
+  constructor(header: Header, decode?: Decode) {
     this.#header = header;
-    this.#chain = new Chain(header.session_id);
+    this.#chain = new Chain(header.session_id, decode);
   }
 
   #record({ record, hash: recordHash, texts: given = {} }: LineOf<"record">): Piece {
@@ -115,8 +115,8 @@ export class ExportFile implements JournalSource {
     this.#header = header;
   }
 
-  async *pieces(): AsyncGenerator<Piece> {
-    const reading = new Reading(this.#header);
+  async *pieces(decode?: Decode): AsyncGenerator<Piece> {
+    const reading = new Reading(this.#header, decode);
     let line = 0;
     try {
       for await (const { number, text } of linesOfFile(this.#file)) {
@@ -133,8 +133,8 @@ export class ExportFile implements JournalSource {
     }
   }
 
-  async *links(): AsyncGenerator<Link> {
-    for await (const piece of this.pieces()) if (piece.kind === "record") yield piece.link;
+  async *links(decode?: Decode): AsyncGenerator<Link> {
+    for await (const piece of this.pieces(decode)) if (piece.kind === "record") yield piece.link;
   }
 }
 

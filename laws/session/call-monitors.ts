@@ -12,7 +12,8 @@ function callsMadeIn(event: Event): string[] {
 /** The calls that have no result yet, after this event. */
 function unanswered(calls: string[], event: Event): string[] {
   if (event.type === "tool.completed") return calls.filter((id) => id !== event.data.tool_call_id);
-  return restoredBy(event)?.calls ?? [...calls, ...callsMadeIn(event)];
+  if (event.type === "output.message.completed") return calls.concat(callsMadeIn(event));
+  return restoredBy(event)?.calls ?? calls;
 }
 
 /** Breaks at an event that is `forbidden` while a call has no result. */
@@ -67,9 +68,10 @@ export const settlesOnce: Monitor<Attempts> = {
         return Object.fromEntries(
           Object.entries(calls).map(([id, was]) => [id, was === "running" ? "cut_short" : was]),
         );
-      default:
-        if (endsTurn(event) && Object.keys(calls).length > 0) return BROKEN;
+      case "output.message.completed":
         return { ...calls, ...Object.fromEntries(callsMadeIn(event).map((id) => [id, "made"])) };
+      default:
+        return endsTurn(event) && Object.keys(calls).length > 0 ? BROKEN : calls;
     }
   },
   rest: (calls, { input }) => (input.type === "end" && callOf(input.work) in calls ? BROKEN : calls),

@@ -34,6 +34,7 @@ export function endHandedOver({ type, data }: Event): string | undefined {
 }
 
 function keeping<Value>(table: Record<string, Value>, kept: (value: Value) => boolean) {
+  if (Object.values(table).every(kept)) return table;
   return Object.fromEntries(Object.entries(table).filter(([, value]) => kept(value)));
 }
 

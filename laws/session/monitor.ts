@@ -44,8 +44,10 @@ export function without<Value>(table: Record<string, Value>, key: string): Recor
   return rest;
 }
 
+const TURN_ENDS = new Set(["turn.completed", "turn.failed", "turn.limited", "turn.cancelled"]);
+
 export function endsTurn({ type }: Event): boolean {
-  return ["turn.completed", "turn.failed", "turn.limited", "turn.cancelled"].includes(type);
+  return TURN_ENDS.has(type);
 }
 
 /** The calls and the mail that a rewind or a fork brings back, or null for any other event. */

@@ -19,7 +19,8 @@ import { NEW_SESSION } from "../../model/session/evolve.ts";
 import { workOf } from "../../model/session/lookup.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 
-const SIZES = [10_000, 100_000];
+/** The first ends before the heap and the caches have filled, so the third shows whether memory still grows. */
+const SIZES = [10_000, 100_000, 300_000];
 const RUNS = 5;
 const ROUNDS_A_TURN = 50;
 const OUTPUT_LINES = 20;
@@ -137,9 +138,10 @@ try {
       `${size} events: ${rate("wallMs")} a second (${rate("cpuMs")} a CPU second), peak ${peakMib.toFixed(1)} MiB`,
     );
   }
-  console.log(
-    `Peak memory, ${SIZES[1]} events against ${SIZES[0]}: ${(Number(peaks[1]) / Number(peaks[0])).toFixed(2)}`,
-  );
+  for (const index of [1, 2]) {
+    const ratio = Number(peaks[index]) / Number(peaks[index - 1]);
+    console.log(`Peak memory, ${SIZES[index]} events against ${SIZES[index - 1]}: ${ratio.toFixed(2)}`);
+  }
 } finally {
   fs.rmSync(folder, { recursive: true, force: true });
 }

@@ -207,3 +207,13 @@ test("a session that is still being written replays clean", async () => {
   await session.run("go");
   expect(audits).toEqual(Array(20).fill(true));
 });
+
+test("a record that newer rules wrote, with a field unknown here, asks for an upgrade and is not called damage", async () => {
+  const p = await project([say("ok")]);
+  (await p.run()).exits(0);
+  forge(p.home, ([first]) => {
+    first.rules += 1;
+    first.input.config.rules.novelty = 1;
+  });
+  expect((await p.lawful("replay", "main")).exits(2).stderr).toMatch(/upgrade lawful/);
+});

@@ -14,6 +14,10 @@ function judgementOf(audit: Audit, findings: readonly Finding[], soundEvents: nu
         : `This page shows only the sound part: the ${many(soundEvents, "event")} before the damage.`;
     return { tone: "bad", headline: "Audit failed: the journal is damaged or was changed", detail };
   }
+  if (!audit.ok && findings.every((finding) => finding.what_if)) {
+    const detail = "The journal is sound. The first decision that would have differed:";
+    return { tone: "warning", headline: "Other settings would have changed the run", detail };
+  }
   if (!audit.ok) {
     const detail = "The hash chain is whole, but the replay found this:";
     return { tone: "bad", headline: "Audit failed", detail };

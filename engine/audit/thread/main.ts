@@ -1,13 +1,12 @@
-// The reading thread of a long audit.
+// The reading thread of a long audit. At any damage it throws, and so ends.
 import { on } from "node:events";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import { LawfulError } from "../../errors.ts";
-import { JournalDamage } from "../../journal/read.ts";
+import type { Decode } from "../../journal/chain.ts";
 import { type JournalPlace, type JournalSource, storedSource } from "../../journal/source.ts";
 import { openSqliteStore } from "../../journal/sqlite.ts";
 import { openExport } from "../../transfer/export-file.ts";
 import { readHere } from "../reading.ts";
-import { type Batch, type Ending, SEPARATOR } from "./messages.ts";
+import { type Batch, SEPARATOR } from "./messages.ts";
 
 /** Short enough for V8 to collect it young. */
 const BATCH_LENGTH = 100_000;
@@ -18,29 +17,20 @@ async function sourceAt(place: JournalPlace): Promise<JournalSource> {
     : storedSource(await openSqliteStore(place.home), place.row);
 }
 
-function endingOf(error: unknown): Ending {
-  if (error instanceof JournalDamage)
-    return { kind: "damage", sequence: error.sequence, finding: error.finding };
-  if (error instanceof LawfulError) return { kind: "error", code: error.code, message: error.message };
-  throw error;
-}
+/** To share the work evenly, the other thread checks each record's shape. */
+const parseOnly: Decode = (body) => ({ kind: "record", record: JSON.parse(body) });
 
 async function* batchesAt(place: JournalPlace): AsyncGenerator<Batch> {
-  let batch: Batch = { records: "", findings: new Map(), requestsRebuilt: 0, ending: null };
-  try {
-    for await (const { link, findings, requestsRebuilt } of readHere(await sourceAt(place))) {
-      batch.records += link.hash + SEPARATOR + link.body + SEPARATOR;
-      batch.requestsRebuilt = requestsRebuilt;
-      if (findings.length > 0) batch.findings.set(link.record.position, findings);
-      if (batch.records.length < BATCH_LENGTH) continue;
-      yield batch;
-      batch = { ...batch, records: "", findings: new Map() };
-    }
-    batch.ending = { kind: "whole" };
-  } catch (error) {
-    batch.ending = endingOf(error);
+  let batch: Batch = { records: "", findings: new Map(), requestsRebuilt: 0, isLast: false };
+  for await (const { link, findings, requestsRebuilt } of readHere(await sourceAt(place), parseOnly)) {
+    batch.records += link.hash + SEPARATOR + link.body + SEPARATOR;
+    batch.requestsRebuilt = requestsRebuilt;
+    if (findings.length > 0) batch.findings.set(link.record.position, findings);
+    if (batch.records.length < BATCH_LENGTH) continue;
+    yield batch;
+    batch = { ...batch, records: "", findings: new Map() };
   }
-  yield batch;
+  yield { ...batch, isLast: true };
 }
 
 const port = parentPort as MessagePort;

@@ -95,7 +95,7 @@ export class WhatIf {
     for (const { certain, sequence, rule, message: words, ...values } of inOrder) {
       const message = `with ${flagsOf(this.#layer).join(" and ")}, ${words}`;
       if (certain) {
-        this.#found.add({ sequence, kind: "diverged", rule, message, ...values });
+        this.#found.add({ sequence, kind: "diverged", rule, message, what_if: true, ...values });
         this.#hasDiverged = true;
         return;
       }
