@@ -1,8 +1,9 @@
 // Checks and gathers everything that a session needs before anything is stored or started.
 import path from "node:path";
+import * as z from "zod";
 import type { Config, Setup, ToolTraits } from "../../model/session/facts.ts";
 import { directoryProblem } from "../directory.ts";
-import { badInput } from "../errors.ts";
+import { badInput, LawfulError } from "../errors.ts";
 import type { PutText, Readable } from "../journal/texts.ts";
 import { openProvider } from "../providers/index.ts";
 import type { Provider, ToolSpec } from "../providers/types.ts";
@@ -68,13 +69,32 @@ function byName<Named extends { name: string }>(items: Iterable<Named>): Named[]
   return [...new Map([...items].map((item) => [item.name, item])).values()];
 }
 
+/** The chain vouches for a text's bytes, but an imported journal may have been made by anyone. */
+function storedSpecs(json: string): ToolSpec[] {
+  const Spec = z.object({
+    name: z.string(),
+    description: z.string(),
+    parameters: z.record(z.string(), z.unknown()),
+  });
+  try {
+    const specs: unknown = JSON.parse(json);
+    z.array(Spec).parse(specs);
+    return specs as ToolSpec[];
+  } catch {
+    throw new LawfulError(
+      "journal_unreadable",
+      "the session's list of tools is malformed; start a new session",
+    );
+  }
+}
+
 /**
  * The tools that a session had keep their places, and built-in ones their words, so that its requests
  * keep their prefix. A user's tool is updated or added.
  */
 function toolsOf(toolbox: Toolbox, earlier: Earlier | null): { specs: ToolSpec[]; traits: ToolTraits[] } {
   const current = [...toolbox.values()].filter((tool) => earlier === null || !BUILT_IN_TOOLS.includes(tool));
-  const earlierSpecs = earlier === null ? [] : (JSON.parse(earlier.setup.tools) as ToolSpec[]);
+  const earlierSpecs = earlier === null ? [] : storedSpecs(earlier.setup.tools);
   return {
     specs: byName([...earlierSpecs, ...current.map((tool) => tool.spec)]),
     traits: byName([...(earlier?.config.tools ?? []), ...current.map((tool) => tool.traits)]),

@@ -16,12 +16,12 @@ const CHANGES = {
   nothing: [undefined, () => {}],
   "a decision": [
     "diverged",
-    (home) => forge(home, (records) => (records[70].events[0].data.success = false)),
+    (home) => forge(home, (records) => (records[71].events[0].data.success = false)),
   ],
   "a request's hash": [
     "diverged",
     (home) =>
-      forge(home, ({ 71: { input, events } }) => {
+      forge(home, ({ 70: { input, events } }) => {
         input.request.bytes += 1;
         events[0].data.request.bytes += 1;
       }),

@@ -25,9 +25,9 @@ test("the frozen journals are untouched, and there is one of today's format", ()
 
 /** Each session had thinking, a cut output, a retry, a job and a rewind, and was killed during a command. */
 describe.each(["anthropic", "responses", "chat"])("format 1, over the %s wire format", (name) => {
-  function expectSound({ ok, findings, requests, requests_rebuilt }) {
+  function expectSound({ ok, findings, requests, requests_rebuilt }, unfinished = 0) {
     expect(ok).toBe(true);
-    expect(requests_rebuilt).toBe(requests);
+    expect(requests_rebuilt).toBe(requests - unfinished);
     // While the rules' version stands, today's rules must decide exactly as those did.
     expect(findings.filter(({ kind }) => kind !== "rules_changed")).toEqual([]);
   }
@@ -42,8 +42,9 @@ describe.each(["anthropic", "responses", "chat"])("format 1, over the %s wire fo
     expect(p.provider.requests[0].raw).not.toContain("An answer that is rewound.");
     expect((await p.lawful("resume", `${name}-fork`, "--json")).exits(0).last.answer).toBe("forked");
 
-    for (const session of [name, `${name}-fork`])
-      expectSound((await p.lawful("replay", session, "--json")).last);
+    expectSound((await p.lawful("replay", name, "--json")).last);
+    // The fork branches off a record that had started a request, whose end it never saw.
+    expectSound((await p.lawful("replay", `${name}-fork`, "--json")).last, 1);
   });
 
   test("the export replays and imports", async () => {

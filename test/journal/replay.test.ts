@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import type { JournalRecord } from "../../engine/journal/record.ts";
 import { forge, recordsIn, withDatabase } from "../support/journal.ts";
 import { library, tool } from "../support/library.ts";
+import { project } from "../support/project.ts";
 import { call, say } from "../support/strict-provider.ts";
 
 /** Five records: the session, the prompt, a call, its end and the answer. They end at events 1, 4, 6, 8, 10. */

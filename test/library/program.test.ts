@@ -12,8 +12,8 @@ const TSC = path.join(ROOT, "node_modules/typescript/bin/tsc");
 async function installed(...args: Parameters<typeof project>) {
   const scratch = await project(...args);
   const { dependencies } = JSON.parse(fs.readFileSync(path.join(ROOT, "package.json"), "utf8"));
-  fs.mkdirSync(scratch.at("node_modules/@types"), { recursive: true });
   for (const name of [...Object.keys(dependencies), "@types/node"]) {
+    fs.mkdirSync(path.dirname(scratch.at(`node_modules/${name}`)), { recursive: true });
     fs.symlinkSync(path.join(ROOT, "node_modules", name), scratch.at(`node_modules/${name}`));
   }
   for (const name of ["package.json", "dist"]) {

@@ -1,16 +1,10 @@
 import { expect } from "vitest";
+import { replay } from "../../engine/audit/replay.ts";
 import type { LocalEngine } from "../../engine/engine.ts";
-import { readJournal } from "../../engine/journal/read.ts";
-import { checkRecord, NEW_TRACE } from "../../laws/session/trace.ts";
-import { decide } from "../../model/session/decide.ts";
+import { storedSource } from "../../engine/journal/source.ts";
 
-/** The chain holds, the rules derive each record's events again, and no session law breaks. */
+/** The whole audit: the chain, each decision, the session laws, the pasts and the requests. */
 export async function expectSound(engine: LocalEngine, session: string) {
   const { store, row } = await engine.find(session);
-  let trace = NEW_TRACE;
-  for await (const { record } of readJournal(store, row)) {
-    expect(decide(trace.state, record.input)).toEqual(record.events);
-    trace = checkRecord(trace, record);
-  }
-  expect(trace.breaks).toEqual([]);
+  expect(await replay(storedSource(store, row))).toMatchObject({ findings: [], events: row.head.sequence });
 }
