@@ -118,7 +118,8 @@ class InvariantCheck {
         return this.#outcome("unknown", { reason: atDeclaration(this.#subject, IN_PLACE) });
       if (found.steps === 0) return this.#vacuous();
       if (found.closed && depth === undefined) return this.#outcome("exhaustive");
-      const bound = `every trace of up to ${depth ?? found.depth} events`;
+      const starts = settings.size > 1 ? `, from each of ${settings.size} settings` : "";
+      const bound = `every trace of up to ${depth ?? found.depth} events${starts}`;
       const outcome = (): Outcome =>
         this.#outcome("bounded", { bound, ...(depth === undefined && { reason }) });
       // A search that did not get through the first event has covered nothing worth a bound.
