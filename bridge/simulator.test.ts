@@ -18,7 +18,9 @@ test("a session survives a crash before and after every commit and every effect'
 test("it catches a store that says a commit is done before it is, and names the seed", async () => {
   const hasty = (store: Store) =>
     withCommit(store, async (appends) => void setImmediate(() => store.commit(appends).catch(() => {})));
-  await expect(simulate(2, hasty)).rejects.toThrow(/^seed 2,.*started before its commit.*\n.*main\.ts 2$/);
+  await expect(simulate(2, hasty)).rejects.toThrow(
+    /^seed 2,.*started before its commit.*\n.*npm run simulate -- 2$/,
+  );
 });
 
 /** A store that changes each record on its way in, and chains it so that the journal still reads. */

@@ -4,7 +4,7 @@ import { simulate } from "./simulate.ts";
 
 const [first = Number.NaN, last = first] = process.argv.slice(2).map(Number);
 if (!Number.isSafeInteger(first) || !Number.isSafeInteger(last) || last < first) {
-  console.error("usage: tsx bridge/simulator/main.ts SEED [LAST_SEED]");
+  console.error("usage: npm run simulate -- SEED [LAST_SEED]");
   process.exit(2);
 }
 

@@ -28,7 +28,7 @@ export function simulate(seed: number, spoil = (store: Store): Store => store): 
       } catch (error) {
         const when =
           crashAt === null ? "with no crash" : `crashing at point ${crashAt} (${run.crashes.join(", ")})`;
-        const again = `npx tsx bridge/simulator/main.ts ${seed}`;
+        const again = `npm run simulate -- ${seed}`;
         throw new Error(`seed ${seed}, ${when}: ${messageOf(error)}\nTo see it again: ${again}`);
       }
       tally.runs += 1;

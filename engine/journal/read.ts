@@ -8,6 +8,9 @@ import { hashesIn, refsInJson, type Texts } from "./texts.ts";
 /** One query serves many records, unless their texts are too large to hold together. */
 const BATCH_TEXT_BYTES = 1024 * 1024;
 
+/** Loaded on first use: its schemas take time to build, and a new run reads no journal. */
+let checking: typeof import("./chain.ts") | undefined;
+
 export interface Link {
   record: JournalRecord;
   /** Its JSON, as it was hashed. */
@@ -58,8 +61,8 @@ async function hasStrayRecords(store: Store, sessionId: string, head: Head): Pro
 
 /** The records up to the head that `session` had when it was looked up. */
 export async function* readJournal(store: Store, session: SessionRow, decode?: Decode): AsyncGenerator<Link> {
-  // Its schemas take time to build, and a new run reads no journal.
-  const chain = new (await import("./chain.ts")).Chain(session.id, decode);
+  checking ??= await import("./chain.ts");
+  const chain = new checking.Chain(session.id, decode);
   const last = session.head;
   const agrees = (): boolean =>
     chain.writer === session.id && chain.head.hash === last.hash && chain.head.sequence === last.sequence;
