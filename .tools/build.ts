@@ -30,7 +30,23 @@ await build({
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
-  external: ["better-sqlite3", "tsx", "esbuild", "fast-check", "http-proxy-agent", "https-proxy-agent"],
+  // These bring files of their own, or are large and seldom needed.
+  external: [
+    "better-sqlite3",
+    "tsx",
+    "esbuild",
+    "fast-check",
+    "http-proxy-agent",
+    "https-proxy-agent",
+    "@modelcontextprotocol/sdk",
+    "@vscode/ripgrep",
+    "@vscode/tree-sitter-wasm",
+    "web-tree-sitter",
+    "undici",
+    "node-html-markdown",
+    "ajv",
+    "ajv-formats",
+  ],
   // Bundled CommonJS still requires Node's own modules.
   banner: {
     js: 'import { createRequire as __require_from } from "node:module"; const require = __require_from(import.meta.url);',

@@ -17,7 +17,14 @@ import type { SessionRow, Store } from "./journal/store.ts";
 import { systemClock } from "./loop/clock.ts";
 import { restore } from "./loop/restore.ts";
 import { Secrets } from "./secrets.ts";
-import { type CreateOptions, type OpenOptions, planAgain, planNew, setupFrom } from "./session/plan.ts";
+import {
+  type CreateOptions,
+  type OpenOptions,
+  observeSetup,
+  planAgain,
+  planNew,
+  setupFrom,
+} from "./session/plan.ts";
 import { type Host, Runtime, type RuntimeParts } from "./session/runtime.ts";
 import { checkedMessage, OpenSession, type Session } from "./session/session.ts";
 import { Views } from "./views/views.ts";
@@ -152,12 +159,7 @@ export class LocalEngine implements Engine {
       const runtime = this.#start({ id, name, store, ownership, plan, from, views });
       await runtime.loop.submit(() => ({ type: "open" }));
       if (!isDeepStrictEqual(earlier, { setup: plan.setup, config: plan.config })) {
-        const { config } = plan;
-        await runtime.loop.submit((put) => ({
-          type: "configure",
-          setup: setupFrom(plan.setup, put),
-          config,
-        }));
+        await runtime.loop.submit(observeSetup(plan, runtime.loop.state, from.texts));
       }
       await runtime.inbox.read();
       return this.#offer(runtime, options);

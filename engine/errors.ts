@@ -1,4 +1,4 @@
-import { inspect } from "node:util";
+import { inspect, types } from "node:util";
 
 export type ErrorCode =
   /** A flag, setting, directory, key or name is wrong, and nothing was stored. */
@@ -35,5 +35,5 @@ export function messageOf(error: unknown): string {
 
 /** The code of a system or SQLite error, such as "ENOENT". */
 export function codeOf(error: unknown): string | undefined {
-  return error instanceof Error && "code" in error ? String(error.code) : undefined;
+  return types.isNativeError(error) && "code" in error ? String(error.code) : undefined;
 }

@@ -1,10 +1,15 @@
 // "lawful/model": each rule, with the schemas of its state and its input.
 export * from "./access.ts";
+export * from "./admission.ts";
+export * from "./answer.ts";
 export * from "./batch.ts";
 export * from "./count.ts";
+export * from "./image.ts";
 export * from "./job.ts";
 export * from "./mail.ts";
+export * from "./network.ts";
 export * from "./next-move.ts";
+export * from "./path.ts";
 export * from "./reply.ts";
 export * from "./retry.ts";
 export * from "./rewind.ts";

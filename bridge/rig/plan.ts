@@ -41,6 +41,8 @@ export function planFor(
     config: configFor(settings),
     settings: Settings.parse(settings),
     toolbox: new Map(tools.map((tool) => [tool.spec.name, tool])),
+    policy: [Settings.parse(settings).policy].flat(),
+    checkAnswer: null,
     provider,
   };
 }

@@ -1,5 +1,5 @@
 // What an audit reports.
-import { RULES_VERSION } from "../../model/session/decide.ts";
+import { OLDEST_RULES_KEPT, RULES_VERSION } from "../../model/session/decide.ts";
 import type { JournalRecord } from "../journal/record.ts";
 
 /** A journal that is wrong throughout would otherwise give a finding for each record. */
@@ -46,7 +46,7 @@ export interface Audit {
 
 /** What today's rules reject is a fault only in a record that claims to follow them. */
 export function faultOrChange(record: JournalRecord, fault: Finding["kind"]): Finding["kind"] {
-  return record.rules === RULES_VERSION ? fault : "rules_changed";
+  return record.rules >= OLDEST_RULES_KEPT && record.rules <= RULES_VERSION ? fault : "rules_changed";
 }
 
 export class Findings {

@@ -22,7 +22,8 @@ function insteadOfAudit(flags: string, description: string): Option {
 function withRunFlags(command: Command): Command {
   return command
     .option("--model <model>", "anthropic/NAME, openai/NAME, compat/NAME or script/FILE")
-    .addOption(repeatable("--set <key=value>", "a setting, as JSON or a bare string; can be repeated"));
+    .addOption(repeatable("--set <key=value>", "a setting, as JSON or a bare string; can be repeated"))
+    .option("--output-schema <file>", "a JSON Schema that the answer must meet");
 }
 
 function refuseUsage(command: Command, message: string): never {

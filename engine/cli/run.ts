@@ -1,7 +1,9 @@
 // `run` and `resume`.
 import { LocalEngine } from "../engine.ts";
 import { badInput, LawfulError } from "../errors.ts";
+import { readJsonc } from "../jsonc.ts";
 import { checkedMessage, type OpenSession } from "../session/session.ts";
+import { isLayer, type Layer } from "../settings/check.ts";
 import { layerOfFlags } from "../settings/layers.ts";
 import { decodeText } from "../text.ts";
 import type { RunResult } from "../views/result.ts";
@@ -14,6 +16,7 @@ export interface RunFlags {
   json?: boolean;
   name?: string;
   cwd?: string;
+  outputSchema?: string;
 }
 
 const MAX_PROMPT_BYTES = 32 * 1024 * 1024;
@@ -39,6 +42,15 @@ function currentDirectory(): string {
   } catch {
     throw badInput("the current directory no longer exists; change to one that does, or give --cwd");
   }
+}
+
+function settingsOf(flags: RunFlags): Layer {
+  const settings = layerOfFlags(flags.set ?? []);
+  if (flags.outputSchema === undefined) return settings;
+  const outputSchema = readJsonc(flags.outputSchema);
+  if (!isLayer(outputSchema))
+    throw badInput(`${flags.outputSchema} holds no JSON Schema; write an object, such as {"type": "object"}`);
+  return { ...settings, outputSchema };
 }
 
 async function drive(
@@ -80,7 +92,7 @@ async function drive(
 
 export async function run(argument: string, flags: RunFlags): Promise<number> {
   const { model, name, cwd = currentDirectory() } = flags;
-  const settings = layerOfFlags(flags.set ?? []);
+  const settings = settingsOf(flags);
   const prompt = await readPrompt(argument);
   return drive(
     flags,
@@ -94,7 +106,7 @@ export async function resume(
   argument: string | undefined,
   flags: RunFlags,
 ): Promise<number> {
-  const settings = layerOfFlags(flags.set ?? []);
+  const settings = settingsOf(flags);
   const prompt = argument === undefined ? undefined : await readPrompt(argument);
   return drive(
     flags,

@@ -5,22 +5,20 @@ import { callOf, configOf, limitsOf, workOf } from "../../model/session/lookup.t
 import type { OpenCall, OpenJob, SessionState } from "../../model/session/state.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { PutText } from "../journal/texts.ts";
-import type { Shell } from "../process/shell.ts";
 import type { Delta, Provider } from "../providers/types.ts";
-import { parseArguments } from "../tools/tool.ts";
-import type { Toolbox } from "../tools/toolbox.ts";
+import { parseArguments, type Workplace } from "../tools/tool.ts";
 import { Work } from "../tools/work.ts";
 import type { Prompt } from "../views/prompt.ts";
 import type { Board } from "./board.ts";
 import type { Observation } from "./loop.ts";
-import { observeEnd, observeOutcome, reportFrom } from "./observations.ts";
+import { observeEnd, observeOutcome, type Reader, reportFrom } from "./observations.ts";
 
 export interface EffectParts {
   provider: Provider;
   views: { prompt: Prompt };
-  toolbox: Toolbox;
+  reader: Reader;
   board: Board;
-  place: { cwd: string; home: string; shell: Shell };
+  place: Workplace;
   artifacts: { folder: string; maxBytes: number };
   keys: readonly string[];
   observe(observation: Observation): void;
@@ -79,7 +77,7 @@ export class Effects {
   }
 
   #send(data: HappeningOf<"output.message.started">["data"], state: SessionState): void {
-    const { provider, views, toolbox, observe, onDelta } = this.#parts;
+    const { provider, views, reader, observe, onDelta } = this.#parts;
     if (state.request === null) throw new Error("a request was started, and the state holds none");
     const { body, repliesSoFar, ...sent } = views.prompt.request(data.running_jobs);
     this.#request = new AbortController();
@@ -90,13 +88,13 @@ export class Effects {
       signal: this.#request.signal,
       onDelta: (delta: Delta) => onDelta(delta, data.turn_id),
     };
-    void provider.send(attempt).then((outcome) => observe(observeOutcome(outcome, sent, toolbox)));
+    void provider.send(attempt).then((outcome) => observe(observeOutcome(outcome, sent, reader)));
   }
 
   #run(id: string, open: OpenCall | OpenJob, argumentsText: string, state: SessionState): void {
-    const { toolbox, board, place, artifacts, observe } = this.#parts;
+    const { reader, board, place, artifacts, observe } = this.#parts;
     const work: Work = new Work({
-      tool: toolbox.get(open.name),
+      tool: reader.toolbox.get(open.name),
       input: parseArguments(argumentsText),
       earlierAttempts: "attempts" in open ? open.attempts - 1 : 0,
       artifactPath: path.join(artifacts.folder, `${callOf(id)}.log`),

@@ -3,19 +3,51 @@ import type { Intent, Report, RequestDigest } from "../../model/session/facts.ts
 import type { InputOf } from "../../model/session/inputs.ts";
 import { newId } from "../ids.ts";
 import type { PutText } from "../journal/texts.ts";
+import type { AnswerCheck } from "../output-schema.ts";
 import type { CallPart, Outcome, ReplyPart } from "../providers/types.ts";
+import { denyingPattern, type PolicyLayer } from "../settings/policy.ts";
 import { parseArguments } from "../tools/tool.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
 import type { WorkEnding, WorkReport } from "../tools/work.ts";
 import type { Observation } from "./loop.ts";
 
-function intentOf(call: CallPart, toolbox: Toolbox): Intent {
-  const input = parseArguments(call.arguments);
-  if (input === null) return { kind: "malformed" };
-  return toolbox.get(call.name)?.intent?.(input) ?? { kind: "run", narrowTo: null };
+/** What the engine needs to read a reply for the rules. */
+export interface Reader {
+  toolbox: Toolbox;
+  policy: readonly PolicyLayer[];
+  checkAnswer: AnswerCheck | null;
 }
 
-function partOf(part: ReplyPart, toolbox: Toolbox, put: PutText): InputOf<"reply">["parts"][number] {
+export function intentOf(
+  call: Pick<CallPart, "name" | "arguments">,
+  reader: Pick<Reader, "toolbox" | "policy">,
+  put: PutText,
+): Intent {
+  const input = parseArguments(call.arguments);
+  if (input === null) return { kind: "malformed" };
+  const tool = reader.toolbox.get(call.name);
+  const intent = tool?.intent?.(input) ?? { kind: "run", narrowTo: null };
+  const command = tool?.command?.(input);
+  const pattern = typeof command === "string" ? denyingPattern(reader.policy, command) : undefined;
+  return intent.kind === "run" && pattern !== undefined ? { ...intent, deniedBy: put(pattern) } : intent;
+}
+
+function conformityOf(
+  parts: readonly ReplyPart[],
+  { checkAnswer }: Reader,
+  put: PutText,
+): Pick<InputOf<"reply">, "conformity"> {
+  if (checkAnswer === null || parts.some((part) => part.type === "tool_call")) return {};
+  const found = checkAnswer(parts.map((part) => (part.type === "text" ? part.text : "")).join(""));
+  return {
+    conformity:
+      "json" in found
+        ? { conforms: true, json: put(found.json) }
+        : { conforms: false, problems: put(found.problems) },
+  };
+}
+
+function partOf(part: ReplyPart, reader: Reader, put: PutText): InputOf<"reply">["parts"][number] {
   switch (part.type) {
     case "text":
       return { type: "text", text: put(part.text) };
@@ -27,7 +59,7 @@ function partOf(part: ReplyPart, toolbox: Toolbox, put: PutText): InputOf<"reply
       };
     case "tool_call": {
       const call = { id: newId("call"), name: part.name, arguments: put(part.arguments) };
-      return { type: "tool_call", ...call, intent: intentOf(part, toolbox) };
+      return { type: "tool_call", ...call, intent: intentOf(part, reader, put) };
     }
   }
 }
@@ -37,7 +69,7 @@ export interface Sent {
   promptBytes: number;
 }
 
-export function observeOutcome(outcome: Outcome, sent: Sent, toolbox: Toolbox): Observation {
+export function observeOutcome(outcome: Outcome, sent: Sent, reader: Reader): Observation {
   return (put) => {
     const common = { usage: outcome.usage, request: sent.digest };
     if (outcome.kind === "failure") {
@@ -47,16 +79,19 @@ export function observeOutcome(outcome: Outcome, sent: Sent, toolbox: Toolbox): 
     return {
       type: "reply",
       id: newId("message"),
-      parts: outcome.parts.map((part) => partOf(part, toolbox, put)),
+      parts: outcome.parts.map((part) => partOf(part, reader, put)),
       blank: !outcome.parts.some((part) => part.type === "text" && /[^\s\0]/.test(part.text)),
       finish: outcome.finish,
       promptBytes: sent.promptBytes,
+      ...conformityOf(outcome.parts, reader, put),
       ...common,
     };
   };
 }
 
 export function reportFrom(work: WorkReport, put: PutText): Report {
+  const errorLines = work.errorLines();
+  const images = work.images.map((image) => ({ ...image, base64: put(image.base64) }));
   return {
     output: work.output,
     text: put(work.text),
@@ -64,6 +99,8 @@ export function reportFrom(work: WorkReport, put: PutText): Report {
     ...(work.warningCount > 0 && { warnings: { count: work.warningCount, texts: work.warnings.map(put) } }),
     ...(work.details !== null && { details: put(work.details) }),
     ...(work.usage !== null && { usage: work.usage }),
+    ...(errorLines !== null && { errorLines: put(errorLines) }),
+    ...(images.length > 0 && { images }),
   };
 }
 
@@ -71,7 +108,7 @@ export function observeEnd(work: string, ending: WorkEnding, report: WorkReport)
   return (put) => ({
     type: "end",
     work,
-    end: ending.kind === "threw" ? { kind: "threw", error: put(ending.error) } : ending,
+    end: ending.kind === "threw" ? { ...ending, error: put(ending.error) } : ending,
     report: reportFrom(report, put),
   });
 }

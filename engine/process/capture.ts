@@ -9,6 +9,7 @@ export interface Look {
   facts: OutputFacts;
   /** The window. Valid until the next `add`. */
   kept: Buffer;
+  newlines: number;
 }
 
 export class Capture {
@@ -56,6 +57,7 @@ export class Capture {
       lines: linesOf(this.#stream),
       cut: overflows(limits, this.#stream) ? readCut(limits, margin) : null,
     };
-    return { facts, kept: this.#fromKeptEnd(margin, windowOf(limits, facts).keptBytes) };
+    const kept = this.#fromKeptEnd(margin, windowOf(limits, facts).keptBytes);
+    return { facts, kept, newlines: this.#stream.newlines };
   }
 }

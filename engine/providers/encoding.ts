@@ -1,7 +1,7 @@
 // What the encoders share. Replay rebuilds old requests with these, so a change to their output
 // needs a new RENDERER_VERSION.
 import { type Fields, isFields, parseJson } from "./fields.ts";
-import type { Effort, Entry, Head, ThinkingPart } from "./types.ts";
+import type { Effort, Entry, Head, ResultImage, ThinkingPart } from "./types.ts";
 
 export type AssistantEntry = Extract<Entry, { role: "assistant" }>;
 
@@ -22,6 +22,10 @@ export function toJson(value: object | string): string {
 /** An object's JSON without its closing brace, so that more fields can follow. */
 export function openObject(value: object): string {
   return toJson(value).slice(0, -1);
+}
+
+export function dataUrl({ media_type, base64 }: ResultImage): string {
+  return `data:${media_type};base64,${base64}`;
 }
 
 export function isBlank(text: string): boolean {

@@ -1,6 +1,9 @@
 // What the engine and a provider say to each other, in no wire format's terms.
+
+import type { ImageSize } from "../../model/image.ts";
 import type { Finish } from "../../model/reply.ts";
 import type { Failure } from "../../model/retry.ts";
+import type { MediaType } from "../../model/session/facts.ts";
 import type { Guards } from "../../model/stream-guard.ts";
 import type { Usage } from "../../model/usage.ts";
 
@@ -24,6 +27,8 @@ export interface Head {
   maxOutputTokens: number | null;
   /** An effort, or a token budget for models that take one. Null leaves it to the provider. */
   thinking: Effort | number | null;
+  /** False for a model that cannot read images. */
+  images?: boolean;
 }
 
 export interface TextPart {
@@ -55,10 +60,17 @@ export interface PastCall extends CallPart {
   id: string;
 }
 
+export interface ResultImage {
+  media_type: MediaType;
+  base64: string;
+}
+
 export interface CallResult {
   callId: string;
   text: string;
   isError: boolean;
+  /** Absent if there are none. */
+  images?: readonly (ResultImage & ImageSize)[];
 }
 
 /**

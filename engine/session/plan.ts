@@ -2,13 +2,17 @@
 import path from "node:path";
 import * as z from "zod";
 import type { Config, Setup, ToolTraits } from "../../model/session/facts.ts";
+import type { SessionState } from "../../model/session/state.ts";
 import { directoryProblem } from "../directory.ts";
 import { badInput, LawfulError } from "../errors.ts";
-import type { PutText, Readable } from "../journal/texts.ts";
+import { type PutText, type Readable, readable, type Texts } from "../journal/texts.ts";
+import type { Observation } from "../loop/loop.ts";
+import { intentOf, type Reader } from "../loop/observations.ts";
 import { openProvider } from "../providers/index.ts";
 import type { Provider, ToolSpec } from "../providers/types.ts";
 import type { Layer } from "../settings/check.ts";
 import { anchoredModel, givenLayer, layersOnDisk, merged } from "../settings/layers.ts";
+import { checkDeniedNames } from "../settings/policy.ts";
 import { ruleSettings, Settings, type SettingsInput } from "../settings/schema.ts";
 import type { ToolDefinition } from "../tools/define.ts";
 import { BUILT_IN_TOOLS, openToolbox, type Toolbox } from "../tools/toolbox.ts";
@@ -28,11 +32,10 @@ export interface CreateOptions extends OpenOptions {
   name?: string;
 }
 
-export interface Plan {
+export interface Plan extends Reader {
   setup: Readable<Setup>;
   config: Config;
   settings: Settings;
-  toolbox: Toolbox;
   provider: Provider;
 }
 
@@ -113,19 +116,25 @@ async function planOf(
   options: OpenOptions,
   env: NodeJS.ProcessEnv,
   earlier: Earlier | null,
-) {
+): Promise<Plan> {
   const { model, cwd, system } = choices;
   const { model: _, ...chosen } = choices.chosen;
   const settings = Settings.parse(chosen);
   const provider = openProvider(model, env);
   const toolbox = await openToolbox(options.tools ?? [], settings.extensions);
   const { specs, traits } = toolsOf(toolbox, earlier);
+  const policy = [settings.policy].flat();
+  checkDeniedNames(policy, [...toolbox.keys(), ...traits.map(({ name }) => name)]);
+  const { outputSchema } = settings;
+  const checkAnswer = outputSchema && (await import("../output-schema.ts")).answerCheckFor(outputSchema);
   const setup = { model, cwd, system, tools: JSON.stringify(specs), settings: JSON.stringify(chosen) };
   return {
     setup,
     config: { model, rules: ruleSettings(settings, model), tools: traits },
     settings,
     toolbox,
+    policy,
+    checkAnswer,
     provider,
   };
 }
@@ -161,4 +170,20 @@ export async function planAgain(
 
 export function setupFrom({ model, cwd, system, tools, settings }: Readable<Setup>, put: PutText): Setup {
   return { model, cwd, system: put(system), tools: put(tools), settings: put(settings) };
+}
+
+/** The calls that a crash held back were read under the old policy, so they are read again. */
+export function observeSetup(plan: Plan, state: SessionState, texts: Texts): Observation {
+  return (put) => {
+    const intents = Object.entries(state.calls).map(([id, call]) => [
+      id,
+      intentOf(readable(call, texts), plan, put),
+    ]);
+    return {
+      type: "configure",
+      setup: setupFrom(plan.setup, put),
+      config: plan.config,
+      ...(intents.length > 0 && { intents: Object.fromEntries(intents) }),
+    };
+  };
 }

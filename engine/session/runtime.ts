@@ -11,6 +11,8 @@ import { Effects } from "../loop/effects.ts";
 import { Loop, type Standpoint } from "../loop/loop.ts";
 import { Shell } from "../process/shell.ts";
 import { Secrets } from "../secrets.ts";
+import { Paths } from "../tools/paths.ts";
+import type { Workplace } from "../tools/tool.ts";
 import type { SessionEvent } from "../views/events.ts";
 import type { Views } from "../views/views.ts";
 import { Audience } from "./audience.ts";
@@ -42,6 +44,19 @@ interface Waiter {
   isOver(state: SessionState, happenings: readonly Happening[]): boolean;
   resolve(happenings: readonly Happening[]): void;
   reject(error: unknown): void;
+}
+
+function workplaceOf({ id, host: { home }, plan, views }: RuntimeParts, shell: Shell): Workplace {
+  const { cwd } = plan.setup;
+  const paths = new Paths({
+    cwd,
+    writable: plan.settings.writableFolders,
+    home,
+    artifacts: artifactFolder(home, id),
+    isInherited: (file) => views.files.artifacts.has(file),
+  });
+  const network = [plan.settings.network].flat();
+  return { cwd, shell, paths, network, lastSeen: (file) => views.files.hashes.get(file) };
 }
 
 export class Runtime {
@@ -84,9 +99,9 @@ export class Runtime {
     this.#effects = new Effects({
       provider: plan.provider,
       views,
-      toolbox: plan.toolbox,
+      reader: plan,
       board: this.#board,
-      place: { cwd, home, shell: this.#shell },
+      place: workplaceOf(parts, this.#shell),
       artifacts: { folder: artifactFolder(home, id), maxBytes: plan.settings.artifactMaxBytes },
       keys: secrets.keys,
       // If the loop has halted, whoever waits on the session has been told why.

@@ -1,18 +1,35 @@
 // Settings come in layers, and later ones win. A session stores what was chosen, without the defaults.
 import { existsSync, realpathSync, statSync } from "node:fs";
 import path from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { badInput } from "../errors.ts";
 import { readJsonc } from "../jsonc.ts";
 import { checkedLayer, isLayer, type Layer } from "./check.ts";
-import { TRUSTED_ONLY } from "./schema.ts";
+import { ONLY_NARROWED, REPLACED_WHOLE, TRUSTED_ONLY } from "./schema.ts";
 
-export function merged(under: Layer, over: Layer): Layer {
+function overlaid(under: Layer, over: Layer): Layer {
   const given = Object.entries(over).filter(([, value]) => value !== undefined);
   const changes = given.map(([key, value]) => {
     const earlier = under[key];
-    return [key, isLayer(earlier) && isLayer(value) ? merged(earlier, value) : value];
+    return [key, isLayer(earlier) && isLayer(value) ? overlaid(earlier, value) : value];
   });
   return { ...under, ...Object.fromEntries(changes) };
+}
+
+function withLayersAdded(earlier: unknown, later: unknown): unknown[] {
+  const kept = [earlier ?? []].flat();
+  const isNew = (layer: unknown): boolean => !kept.some((known) => isDeepStrictEqual(known, layer));
+  return [...kept, ...[later].flat().filter(isNew)];
+}
+
+export function merged(under: Layer, over: Layer): Layer {
+  const result = overlaid(under, over);
+  for (const [key, value] of Object.entries(over)) {
+    if (value === undefined) continue;
+    if (ONLY_NARROWED.includes(key)) result[key] = withLayersAdded(under[key], value);
+    if (REPLACED_WHOLE.includes(key)) result[key] = value;
+  }
+  return result;
 }
 
 export function anchoredModel(model: string, folder: string): string {
@@ -22,10 +39,12 @@ export function anchoredModel(model: string, folder: string): string {
 
 /** Paths are made absolute, so that a session can be resumed from any directory. */
 function anchored(layer: Layer, folder: string): Layer {
-  const { extensions, model } = layer;
+  const { extensions, writableFolders, model } = layer;
+  const absolute = (paths: string[]): string[] => paths.map((name) => path.resolve(folder, name));
   return {
     ...layer,
-    ...(Array.isArray(extensions) && { extensions: extensions.map((file) => path.resolve(folder, file)) }),
+    ...(Array.isArray(extensions) && { extensions: absolute(extensions) }),
+    ...(Array.isArray(writableFolders) && { writableFolders: absolute(writableFolders) }),
     ...(typeof model === "string" && { model: anchoredModel(model, folder) }),
   };
 }
@@ -55,7 +74,7 @@ function projectLayer(file: string, homeFile: string): Layer {
 export function layersOnDisk(home: string, cwd: string): Layer {
   const homeFile = path.join(home, "settings.json");
   const own = existsSync(homeFile) ? fileLayer(homeFile) : {};
-  return merged(own, projectLayer(path.join(cwd, ".lawful", "settings.json"), homeFile));
+  return merged(merged({}, own), projectLayer(path.join(cwd, ".lawful", "settings.json"), homeFile));
 }
 
 function jsonOrString(text: string): unknown {
@@ -76,5 +95,6 @@ export function layerOfFlags(flags: readonly string[]): Layer {
     const layer = key.split(".").reduceRight((value, part) => ({ [part]: value }), jsonOrString(text));
     return checkedLayer(layer, "--set");
   });
-  return layers.reduce(merged, {});
+  // Together they are one layer, so two parts of `policy` given apart are one policy.
+  return layers.reduce(overlaid, {});
 }

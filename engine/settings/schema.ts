@@ -1,6 +1,8 @@
 // Every setting, with its default. A description finishes the sentence "KEY must be ...".
 import * as z from "zod";
 import type { RuleSettings } from "../../model/session/facts.ts";
+import { NetworkLayer } from "./network.ts";
+import { PolicyLayer, toolPolicyOf } from "./policy.ts";
 
 const count = z.int().min(1).describe("a whole number above 0");
 const size = z.int().min(0).describe("a whole number of bytes");
@@ -12,6 +14,14 @@ export const TruncationLimits = z.strictObject({
   lines: count.default(2000),
   keep: z.enum(["head", "tail"]).describe('"head" or "tail"').default("tail"),
 });
+
+/** One layer, or the list that a session has gathered. */
+function layered<Layer extends z.ZodType>(layer: Layer, keys: string) {
+  return z
+    .union([layer, z.array(layer)])
+    .describe(`an object with ${keys}`)
+    .default([]);
+}
 
 export const Settings = z.strictObject({
   model: z.string().min(1).describe("a model, such as anthropic/NAME").optional(),
@@ -38,14 +48,29 @@ export const Settings = z.strictObject({
   contextWindow: count.nullable().default(null),
   compaction: z.literal("off").describe('"off", as this release does not compact').default("off"),
   extensions: z.array(z.string().min(1)).describe('a list of paths, such as ["./tools.ts"]').default([]),
+  writableFolders: z.array(z.string().min(1)).describe('a list of paths, such as ["../docs"]').default([]),
+  policy: layered(PolicyLayer, "allowTools, denyTools, denyCommands and readOnly"),
+  network: layered(NetworkLayer, "allowed and blocked"),
+  images: z.boolean().describe("true or false").default(true),
+  outputSchema: z
+    .record(z.string(), z.unknown())
+    .describe("a JSON Schema, as an object")
+    .nullable()
+    .default(null),
 });
 export type Settings = z.output<typeof Settings>;
 
 /** Settings as a user gives them: any of them, and any part of one. */
 export type SettingsInput = z.input<typeof Settings>;
 
-/** These start programs or choose where requests go, so a project's own file may not set them. */
-export const TRUSTED_ONLY: readonly string[] = ["model", "extensions"];
+/** These start programs, choose where requests go or widen access, so a project's own file may not set them. */
+export const TRUSTED_ONLY: readonly string[] = ["model", "extensions", "writableFolders"];
+
+/** A later layer is added to the earlier ones, all of which still apply. */
+export const ONLY_NARROWED: readonly string[] = ["policy", "network"];
+
+/** A later layer takes the place of an earlier one whole, as a blend of two would be neither. */
+export const REPLACED_WHOLE: readonly string[] = ["outputSchema"];
 
 /** A local server may load a model and read a long prompt before its first token. */
 function defaultFirstTokenMs(model: string): number {
@@ -53,6 +78,7 @@ function defaultFirstTokenMs(model: string): number {
 }
 
 export function ruleSettings(settings: Settings, model: string): RuleSettings {
+  const policy = [settings.policy].flat().map(toolPolicyOf);
   return {
     truncation: settings.truncation === "off" ? null : settings.truncation,
     toolBlockingBudgetMs: settings.toolBlockingBudgetMs,
@@ -64,5 +90,6 @@ export function ruleSettings(settings: Settings, model: string): RuleSettings {
     firstTokenMs: settings.firstTokenMs ?? defaultFirstTokenMs(model),
     streamGapMs: settings.streamGapMs,
     quietMs: settings.quietMs,
+    ...(policy.length > 0 && { policy }),
   };
 }

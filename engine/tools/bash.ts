@@ -38,6 +38,8 @@ export const bash: Tool = {
     return mode ? { kind: "run", narrowTo: MODE_BYTES[mode] } : null;
   },
 
+  command: (input) => input.command,
+
   async run(input, context) {
     const { command } = await validated(Input, input);
     const problem = directoryProblem(context.cwd);

@@ -1,8 +1,9 @@
+import { hash } from "node:crypto";
 import * as fs from "node:fs/promises";
 import * as z from "zod";
 import { NO_OWN_TRUNCATION } from "../../model/truncation.ts";
 import { counted, encodingOf } from "../text.ts";
-import { findExistingFile, reportChange } from "./files.ts";
+import { existing, findFile, reportChange } from "./files.ts";
 import { specOf, type Tool, validated } from "./tool.ts";
 
 const MAX_FILE_BYTES = 64 * 1024 * 1024;
@@ -35,9 +36,9 @@ export const editFile: Tool = {
 
   async run(input, context) {
     const { path, old_text, new_text, replace_all } = await validated(Input, input);
-    const file = findExistingFile(path, context);
+    const file = existing(path, findFile("write", path, context), context);
     if (file.stats.size > MAX_FILE_BYTES) throw new Error(`${path} is over 64 MiB. Edit it with a command.`);
-    const bytes = await fs.readFile(file.absolute);
+    const bytes = await fs.readFile(file.real);
     if (encodingOf(bytes) !== "utf-8") throw new Error(`${path} is UTF-16. Edit it with a command.`);
 
     const content = bytes.toString("latin1");
@@ -55,8 +56,9 @@ export const editFile: Tool = {
       throw new Error(`old_text is in ${path} ${times}. Add the lines around it, or set replace_all.`);
     }
 
-    await fs.writeFile(file.absolute, pieces.join(encode(new_text)), "latin1");
-    reportChange(file, context);
+    const edited = Buffer.from(pieces.join(encode(new_text)), "latin1");
+    await fs.writeFile(file.real, edited);
+    reportChange(file, `sha256:${hash("sha256", edited)}`, context);
     context.output(`Made ${counted(matches, "replacement")} in ${path}.`);
     return null;
   },

@@ -1,64 +1,81 @@
 // What the file tools share: finding a file, and errors that say what to do next.
-import { realpathSync, type Stats, statSync } from "node:fs";
+import { type Stats, statSync } from "node:fs";
 import path from "node:path";
+import type { FileAccess } from "../../model/path.ts";
 import { directoryProblem } from "../directory.ts";
 import { codeOf, messageOf } from "../errors.ts";
 import type { WorkContext } from "./tool.ts";
 
 export interface FoundFile {
-  absolute: string;
+  /** Its path with every symlink resolved. */
+  real: string;
   /** Null if nothing is there yet. */
   stats: Stats | null;
 }
 
-/** Closing one of these files would drop the engine's own locks on it. */
-function isEngineDatabase(home: string, absolute: string): boolean {
-  const inHome = path.relative(realpathSync.native(home), realpathSync.native(absolute));
-  return /^(journal\.db(-wal|-shm)?|sessions\/[^/]+\/lock)$/.test(inHome);
+/** Closing one of these would drop the engine's locks on it, even in a session that works inside the home. */
+function isEngineLock(home: string, real: string): boolean {
+  return real.startsWith(home) && /^\/sessions\/[^/]+\/lock$/.test(real.slice(home.length));
 }
 
-function statOrNull(absolute: string, name: string): Stats | null {
+function statOrNull(real: string, name: string): Stats | null {
   try {
-    return statSync(absolute);
+    return statSync(real);
   } catch (error) {
     if (codeOf(error) === "ENOENT") return null;
     throw new Error(`${name} cannot be reached: ${messageOf(error)}`);
   }
 }
 
-/** A regular file, or a place for one. */
-export function findFile(name: string, context: WorkContext): FoundFile {
-  if (name.endsWith("/")) throw new Error(`${name} names a directory. Name a file in it.`);
-  const absolute = path.resolve(context.cwd, name);
-  const stats = statOrNull(absolute, name);
-  if (stats === null) {
-    const problem = directoryProblem(context.cwd);
-    if (problem !== null) throw new Error(`${name} cannot be reached: ${problem}.`);
-    return { absolute, stats };
-  }
-  if (stats.isDirectory()) throw new Error(`${name} is a directory. Name a file in it.`);
-  if (!stats.isFile()) throw new Error(`${name} is not a regular file, but a device, a pipe or a socket.`);
-  if (isEngineDatabase(context.home, absolute)) throw new Error(`${name} is the engine's own database.`);
-  return { absolute, stats };
+/** Whatever is at a path that the path rule allows. */
+export function findPlace(access: FileAccess, name: string, context: WorkContext): FoundFile {
+  const real = context.paths.reach(access, name);
+  const stats = statOrNull(real, name);
+  const problem = stats === null ? directoryProblem(context.cwd) : null;
+  if (problem !== null) throw new Error(`${name} cannot be reached: ${problem}.`);
+  if (isEngineLock(context.paths.home, real)) throw new Error(`${name} is the engine's own lock.`);
+  return { real, stats };
 }
 
-export function findExistingFile(name: string, context: WorkContext): FoundFile & { stats: Stats } {
-  const { absolute, stats } = findFile(name, context);
+/** A regular file, or a place for one. */
+export function findFile(access: FileAccess, name: string, context: WorkContext): FoundFile {
+  if (name.endsWith("/")) throw new Error(`${name} names a directory. Name a file in it.`);
+  const { real, stats } = findPlace(access, name, context);
+  if (stats?.isDirectory()) throw new Error(`${name} is a directory. Name a file in it.`);
+  if (stats?.isFile() === false)
+    throw new Error(`${name} is not a regular file, but a device, a pipe or a socket.`);
+  return { real, stats };
+}
+
+export function existing(
+  name: string,
+  { real, stats }: FoundFile,
+  context: WorkContext,
+): FoundFile & { stats: Stats } {
   if (stats === null)
     throw new Error(`${name} does not exist. Check the path; it is read from ${context.cwd}.`);
-  return { absolute, stats };
+  return { real, stats };
 }
 
-/** The details of a call that changed a file, from which a result's `changed_files` is made. */
+/** The details of a call that showed the model a file, from which the hashes last seen are folded. */
+export interface Sighting {
+  /** The real path. */
+  file: string;
+  /** "sha256:" and 64 hex digits, of the file's bytes. */
+  content_hash: string;
+}
+
 export interface FileChange {
   path: string;
   change: "added" | "modified";
 }
 
-export function reportChange({ absolute, stats }: FoundFile, context: WorkContext): void {
-  const change: FileChange = {
-    path: path.relative(context.cwd, absolute),
+export function reportChange({ real, stats }: FoundFile, content_hash: string, context: WorkContext): void {
+  const details: FileChange & Sighting = {
+    path: path.relative(context.paths.directory, real),
     change: stats ? "modified" : "added",
+    file: real,
+    content_hash,
   };
-  context.details(change);
+  context.details(details);
 }

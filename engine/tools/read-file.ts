@@ -3,7 +3,7 @@ import { setImmediate as otherWork } from "node:timers/promises";
 import * as z from "zod";
 import { fits } from "../../model/window.ts";
 import { counted, encodingOf } from "../text.ts";
-import { findExistingFile } from "./files.ts";
+import { existing, findFile } from "./files.ts";
 import { specOf, type Tool, validated, type WorkContext } from "./tool.ts";
 
 const DEFAULT_LINES = 2000;
@@ -72,7 +72,7 @@ export const readFile: Tool = {
 
   async run(input, context) {
     const { path, offset = 0, limit = DEFAULT_LINES } = await validated(Input, input);
-    const { absolute, stats } = findExistingFile(path, context);
+    const { real: absolute, stats } = existing(path, findFile("read", path, context), context);
     const page: string[] = [];
     let pageBytes = 0;
     let number = 0;

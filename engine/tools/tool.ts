@@ -1,10 +1,12 @@
 // What a tool is to the engine.
 import * as z from "zod";
-import type { Intent, ToolTraits } from "../../model/session/facts.ts";
+import type { Barrier, Image, Intent, ToolTraits } from "../../model/session/facts.ts";
 import type { Usage } from "../../model/usage.ts";
 import type { Limits } from "../../model/window.ts";
 import type { Shell } from "../process/shell.ts";
 import type { ToolSpec } from "../providers/types.ts";
+import type { NetworkLayer } from "../settings/network.ts";
+import type { Paths } from "./paths.ts";
 
 /** Each report returns false, and is not kept, once the call has ended. */
 export interface ToolContext {
@@ -24,12 +26,34 @@ export interface ToolContext {
   usage(usage: Partial<Usage>): boolean;
 }
 
+export type ToolImage = Omit<Image, "base64"> & { base64: string };
+
+/** What every call of a session shares. */
+export interface Workplace {
+  readonly cwd: string;
+  readonly shell: Shell;
+  readonly paths: Paths;
+  readonly network: readonly NetworkLayer[];
+  /** The content hash that the conversation last saw for the file at this real path. */
+  lastSeen(file: string): string | undefined;
+}
+
 /** What the built-in tools have beside. */
-export interface WorkContext extends ToolContext {
+export interface WorkContext extends ToolContext, Workplace {
   readonly force: AbortSignal;
   readonly limits: Limits;
-  readonly shell: Shell;
-  readonly home: string;
+  /** Adds an image to the result. It returns false for one that the image rule would never show. */
+  image(image: ToolImage): boolean;
+}
+
+/** Thrown when the path or the network rule turns a call back. The facts are journaled, for replay. */
+export class Refusal extends Error {
+  readonly barrier: Barrier;
+
+  constructor(message: string, barrier: Barrier) {
+    super(message);
+    this.barrier = barrier;
+  }
 }
 
 export interface Tool {
@@ -39,6 +63,8 @@ export interface Tool {
   killWaitMs?: number;
   /** What the rules need to know of these arguments, which have not been validated. */
   intent?(input: unknown): Intent | null;
+  /** The shell command in them, for the policy's patterns. */
+  command?(input: Record<string, unknown>): unknown;
   /** Resolves to a command's exit code, or to null. */
   run(input: unknown, context: WorkContext): Promise<number | null>;
 }

@@ -1,13 +1,23 @@
 import { badInput } from "../errors.ts";
 import { bash } from "./bash.ts";
 import { type ToolDefinition, toolFrom } from "./define.ts";
+import { dyn } from "./dyn.ts";
 import { editFile } from "./edit-file.ts";
+import { globFiles } from "./glob-files.ts";
+import { grepFiles } from "./grep-files.ts";
 import { jobs } from "./jobs.ts";
+import { listDirectory } from "./list-directory.ts";
 import { readFile } from "./read-file.ts";
 import type { Tool } from "./tool.ts";
+import { webFetch } from "./web-fetch.ts";
 import { writeFile } from "./write-file.ts";
 
-export const BUILT_IN_TOOLS: readonly Tool[] = [bash, jobs, readFile, writeFile, editFile];
+const CORE_TOOLS: readonly Tool[] = [bash, jobs, readFile, writeFile, editFile];
+
+/** A user's tool of the same name takes the place of one of these, so a new one breaks no program. */
+const FURTHER_TOOLS: readonly Tool[] = [grepFiles, globFiles, listDirectory, webFetch, dyn];
+
+export const BUILT_IN_TOOLS: readonly Tool[] = [...CORE_TOOLS, ...FURTHER_TOOLS];
 
 /** The tools that this process can run, by name. */
 export type Toolbox = ReadonlyMap<string, Tool>;
@@ -19,7 +29,9 @@ export async function openToolbox(
   const extended =
     extensions.length === 0 ? [] : await (await import("./extensions.ts")).loadTools(extensions);
   const toolbox = new Map<string, Tool>();
-  for (const tool of [...BUILT_IN_TOOLS, ...[...new Set([...extended, ...given])].map(toolFrom)]) {
+  const own = [...new Set([...extended, ...given])].map(toolFrom);
+  const further = FURTHER_TOOLS.filter(({ spec }) => !own.some((tool) => tool.spec.name === spec.name));
+  for (const tool of [...CORE_TOOLS, ...further, ...own]) {
     const { name } = tool.spec;
     if (toolbox.has(name)) throw badInput(`two tools are named "${name}"; rename yours`);
     toolbox.set(name, tool);

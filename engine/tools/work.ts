@@ -1,13 +1,16 @@
 // One running call or job: it runs the tool, and takes its reports through the tool-call stepper.
+import { albumStep, EMPTY_ALBUM } from "../../model/image.ts";
+import type { Barrier } from "../../model/session/facts.ts";
 import { callOpen, callStep, NO_PROGRESS, type Progress } from "../../model/tool-call.ts";
 import { NO_USAGE, Usage } from "../../model/usage.ts";
 import type { OutputFacts } from "../../model/window.ts";
 import { messageOf } from "../errors.ts";
 import { Artifact } from "../process/artifact.ts";
 import { Capture } from "../process/capture.ts";
+import { errorLinesOf } from "../process/error-lines.ts";
 import { KeyMask } from "../process/key-mask.ts";
 import { clip } from "../text.ts";
-import type { Tool, ToolContext, WorkContext } from "./tool.ts";
+import { Refusal, type Tool, type ToolImage, type WorkContext, type Workplace } from "./tool.ts";
 
 /** Later warnings are only counted. */
 const MAX_WARNINGS = 1000;
@@ -24,9 +27,13 @@ export interface WorkReport {
   /** JSON. */
   details: string | null;
   usage: Usage | null;
+  images: readonly ToolImage[];
+  /** Reads the artifact, so it is asked only for a report that is journaled. */
+  errorLines(): string | null;
 }
 
-export type WorkEnding = { kind: "returned"; exitCode: number | null } | { kind: "threw"; error: string };
+export type WorkEnding =
+  { kind: "returned"; exitCode: number | null } | { kind: "threw"; error: string; barrier?: Barrier };
 
 /** One accepted report. `output` must be copied to be kept. */
 export type Change = { output: Uint8Array } | { warning: string } | { details: string } | { usage: Usage };
@@ -39,7 +46,7 @@ export interface WorkOrder {
   artifactMaxBytes: number;
   /** Overwritten in the output before it is cut, saved or shown. */
   keys: readonly string[];
-  place: Pick<WorkContext, "cwd" | "callId" | "limits" | "shell" | "home">;
+  place: Workplace & Pick<WorkContext, "callId" | "limits">;
   onChange(change: Change): void;
   onEnd(ending: WorkEnding): void;
 }
@@ -52,6 +59,8 @@ export class Work {
   readonly #stop = new AbortController();
   readonly #force = new AbortController();
   readonly #warnings: string[] = [];
+  readonly #images: ToolImage[] = [];
+  #album = EMPTY_ALBUM;
   #call;
   #details: string | null = null;
   #usage: Usage | null = null;
@@ -77,7 +86,8 @@ export class Work {
       };
       this.#end({ kind: "returned", exitCode: await tool.run(input, context) });
     } catch (error) {
-      this.#end({ kind: "threw", error: clip(messageOf(error), MAX_MESSAGE_LENGTH) });
+      const refusal = error instanceof Refusal && { barrier: error.barrier };
+      this.#end({ kind: "threw", error: clip(messageOf(error), MAX_MESSAGE_LENGTH), ...refusal });
     }
   }
 
@@ -96,7 +106,7 @@ export class Work {
     this.#order.onChange({ output });
   }
 
-  #reporters(): Pick<ToolContext, "output" | "diagnostic" | "details" | "usage"> {
+  #reporters(): Pick<WorkContext, "output" | "diagnostic" | "details" | "usage" | "image"> {
     const { onChange } = this.#order;
     return {
       output: (chunk) => {
@@ -119,6 +129,13 @@ export class Work {
         if (Buffer.byteLength(details) > MAX_DETAILS_BYTES) throw new Error("details are over 1 MiB of JSON");
         this.#details = details;
         onChange({ details });
+        return true;
+      },
+      image: (image) => {
+        const { state, shown } = albumStep(this.#album, image);
+        if (!shown || !this.#accepts({})) return false;
+        this.#album = state;
+        this.#images.push(image);
         return true;
       },
       usage: (spent) => {
@@ -151,15 +168,20 @@ export class Work {
   }
 
   report(): WorkReport {
-    const { facts, kept } = this.#capture.look();
+    const look = this.#capture.look();
+    const { facts, kept } = look;
+    const { limits } = this.#order.place;
+    const artifact = this.#artifact.saved;
     return {
       output: facts,
       text: kept.toString(),
-      artifact: this.#artifact.saved,
+      artifact,
       warningCount: this.#call.progress.warnings,
       warnings: this.#warnings,
       details: this.#details,
       usage: this.#usage,
+      images: this.#images,
+      errorLines: () => artifact && errorLinesOf({ ...look, limits, artifact }),
     };
   }
 

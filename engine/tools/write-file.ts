@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import * as fs from "node:fs/promises";
 import { dirname } from "node:path";
 import * as z from "zod";
@@ -20,10 +21,10 @@ export const writeFile: Tool = {
 
   async run(input, context) {
     const { path, content } = await validated(Input, input);
-    const file = findFile(path, context);
-    await fs.mkdir(dirname(file.absolute), { recursive: true });
-    await fs.writeFile(file.absolute, content);
-    reportChange(file, context);
+    const file = findFile("write", path, context);
+    await fs.mkdir(dirname(file.real), { recursive: true });
+    await fs.writeFile(file.real, content);
+    reportChange(file, `sha256:${hash("sha256", content)}`, context);
     context.output(`Wrote ${counted(Buffer.byteLength(content), "byte")} to ${path}.`);
     return null;
   },

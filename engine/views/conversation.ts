@@ -2,7 +2,7 @@
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { CallResult, Entry } from "../providers/types.ts";
 import { parseArguments } from "../tools/tool.ts";
-import { jobEndText, REMINDERS, recalledJobText, resultText } from "./words.ts";
+import { correctionText, jobEndText, REMINDERS, recalledJobText, resultText } from "./words.ts";
 
 type Reply = HappeningOf<"output.message.completed">["data"];
 
@@ -40,6 +40,9 @@ export class Conversation {
       case "input.reminder":
         this.#mail.set(sequence, REMINDERS[data.reason]);
         break;
+      case "input.correction":
+        this.#mail.set(sequence, correctionText(data.problems));
+        break;
       case "job.ended":
         if (data.mailed) this.#mail.set(sequence, jobEndText(data));
         break;
@@ -53,7 +56,12 @@ export class Conversation {
         this.#addReply(data);
         break;
       case "tool.completed":
-        this.#addResult({ callId: data.tool_call_id, text: resultText(data), isError: !data.success });
+        this.#addResult({
+          callId: data.tool_call_id,
+          text: resultText(data),
+          isError: !data.success,
+          ...(data.images && { images: data.images }),
+        });
         break;
     }
   }

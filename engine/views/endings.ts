@@ -29,6 +29,8 @@ export function explainEnd(end: EarlyEnd): string {
       return "the model's replies stayed empty; resume with a prompt or another model";
     case "cut_reply":
       return "the model's replies kept reaching the output limit; raise maxOutputTokens and resume";
+    case "output_schema":
+      return `the answer still broke the output schema after ${counted(bound ?? 0, "correction")} (${detail}); resume tries again`;
     case "refusal":
       return "the model refused; resume with another prompt";
     default: {

@@ -1,15 +1,17 @@
 // A request is a frozen head, an append-only body and a small tail. Each entry is encoded and hashed once,
 // so a round costs the same at any depth, and the provider's cache stays warm.
 import { createHash, type Hash } from "node:crypto";
+import { albumStep, EMPTY_ALBUM } from "../../model/image.ts";
 import type { JobSummary } from "../../model/session/events.ts";
 import type { RequestDigest, Setup } from "../../model/session/facts.ts";
 import type { Happening } from "../journal/record.ts";
 import type { Readable } from "../journal/texts.ts";
 import { ByteQueue } from "../process/byte-queue.ts";
 import { createEncoder, RENDERER_VERSION } from "../providers/index.ts";
-import type { Encoder, Entry, Head } from "../providers/types.ts";
+import type { CallResult, Encoder, Entry, Head } from "../providers/types.ts";
+import type { Settings } from "../settings/schema.ts";
 import { Conversation } from "./conversation.ts";
-import { runningJobsNote } from "./words.ts";
+import { imagesLeftOut, runningJobsNote, schemaSection } from "./words.ts";
 
 export interface Request {
   body: Buffer[];
@@ -28,8 +30,16 @@ function textsOf(entry: Entry): string[] {
 }
 
 export function headOf({ model, system, tools, settings }: Readable<Setup>): Head {
-  const { maxOutputTokens = null, thinking = null } = JSON.parse(settings) as Partial<Head>;
-  return { model, system, tools: JSON.parse(tools) as Head["tools"], maxOutputTokens, thinking };
+  const chosen = JSON.parse(settings) as Partial<Settings>;
+  const { maxOutputTokens = null, thinking = null, images = true, outputSchema } = chosen;
+  return {
+    model,
+    system: outputSchema ? `${system}\n\n${schemaSection(outputSchema)}` : system,
+    tools: JSON.parse(tools) as Head["tools"],
+    maxOutputTokens,
+    thinking,
+    images,
+  };
 }
 
 /** The requests that share one head. It keeps only their hash, and gives their bytes to `keep`. */
@@ -37,11 +47,14 @@ export class Segment {
   readonly #encoder: Encoder;
   readonly #hash: Hash = createHash("sha256");
   readonly #keep: ((bytes: Buffer) => void) | undefined;
+  readonly #showsImages: boolean;
+  #album = EMPTY_ALBUM;
   #bytes = 0;
 
   constructor(head: Head, keep?: (bytes: Buffer) => void) {
     this.#encoder = createEncoder(head);
     this.#keep = keep;
+    this.#showsImages = head.images !== false;
     this.#add(this.#encoder.head);
   }
 
@@ -52,8 +65,25 @@ export class Segment {
     this.#bytes += bytes.length;
   }
 
+  #withImagesAdmitted(result: CallResult): CallResult {
+    const { images: offered, ...rest } = result;
+    if (offered === undefined) return result;
+    const images = offered.filter((image) => {
+      const { state, shown } = albumStep(this.#album, image);
+      this.#album = state;
+      return shown && this.#showsImages;
+    });
+    const leftOut = offered.length - images.length;
+    const text = leftOut === 0 ? rest.text : `${rest.text}\n${imagesLeftOut(leftOut)}`;
+    return { ...rest, text, ...(images.length > 0 && { images }) };
+  }
+
   append(entry: Entry): void {
-    this.#add(this.#encoder.append(entry));
+    const admitted =
+      entry.role === "results"
+        ? { ...entry, results: entry.results.map((result) => this.#withImagesAdmitted(result)) }
+        : entry;
+    this.#add(this.#encoder.append(admitted));
   }
 
   /** The end of a request for the entries so far. More can still be appended. */

@@ -34,7 +34,15 @@ const STATUSES = {
 } as const;
 
 const FILE_WRITERS = ["write_file", "edit_file"];
-const ACCOUNTED_FOR = [...FILE_WRITERS, "read_file", "jobs"];
+const ACCOUNTED_FOR = [
+  ...FILE_WRITERS,
+  "read_file",
+  "grep_files",
+  "glob_files",
+  "list_directory",
+  "web_fetch",
+  "jobs",
+];
 
 function whyOf(end: EarlyEnd): Pick<RunResult, "reason" | "message" | "retry_at"> {
   const retryAt = retryAtOf(end);
@@ -78,8 +86,8 @@ export class LatestTurn {
   }
 
   /** A file that was added stays added, however often it is then edited. */
-  #note(change: FileChange): void {
-    if (!this.#changes.has(change.path)) this.#changes.set(change.path, change);
+  #note({ path, change }: FileChange): void {
+    if (!this.#changes.has(path)) this.#changes.set(path, { path, change });
   }
 
   /** For a turn whose end could not be recorded. */

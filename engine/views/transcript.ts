@@ -86,6 +86,8 @@ export class Transcript {
       }
       case "input.reminder":
         return { tone: "warning", text: `! not an answer: ${data.reason.replace("_", " ")}` };
+      case "input.correction":
+        return { tone: "warning", text: `! not an answer: ${clip(oneLine(data.problems), 160)}` };
       case "session.rewound":
         return { tone: "warning", text: `! rewound to event ${data.to}; files were not` };
       case "session.forked":

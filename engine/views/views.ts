@@ -1,35 +1,39 @@
 // The folds that an open session keeps up to date.
 import type { Link } from "../journal/read.ts";
 import type { Happening } from "../journal/record.ts";
+import { FilesSeen } from "./files-seen.ts";
 import { conversationAt, Lineage } from "./lineage.ts";
 import { Prompt } from "./prompt.ts";
 import { LatestTurn } from "./result.ts";
+
+/** The folds that a rewind takes back. */
+type Rewindable = Pick<Views, "prompt" | "latestTurn" | "files">;
+
+function tell({ prompt, latestTurn, files }: Rewindable, happening: Happening): void {
+  prompt.see(happening);
+  latestTurn.see(happening);
+  files.see(happening);
+}
 
 export class Views {
   readonly lineage = new Lineage();
   prompt = new Prompt();
   latestTurn = new LatestTurn();
-  #afterRewind: Pick<Views, "prompt" | "latestTurn"> | null = null;
+  files = new FilesSeen();
+  #afterRewind: Rewindable | null = null;
 
   readonly see = (happening: Happening): void => {
     if (happening.type === "session.rewound") Object.assign(this, this.#afterRewind);
     this.lineage.see(happening, happening.sequence);
-    this.prompt.see(happening);
-    this.latestTurn.see(happening);
+    tell(this, happening);
   };
 
   /** The conversation as it stood at `sequence`, under the setup that the session has now. */
-  async #foldedTo(
-    links: AsyncIterable<Link>,
-    sequence: number,
-  ): Promise<Pick<Views, "prompt" | "latestTurn">> {
-    const [prompt, latestTurn] = [new Prompt(), new LatestTurn()];
-    for await (const happening of conversationAt(links, this.lineage, sequence)) {
-      prompt.see(happening);
-      latestTurn.see(happening);
-    }
-    prompt.setUp(this.prompt.setup);
-    return { prompt, latestTurn };
+  async #foldedTo(links: AsyncIterable<Link>, sequence: number): Promise<Rewindable> {
+    const folds = { prompt: new Prompt(), latestTurn: new LatestTurn(), files: new FilesSeen() };
+    for await (const happening of conversationAt(links, this.lineage, sequence)) tell(folds, happening);
+    folds.prompt.setUp(this.prompt.setup);
+    return folds;
   }
 
   /** Reads ahead of a rewind, so that the views can change in the instant that it is committed. */

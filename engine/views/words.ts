@@ -32,6 +32,10 @@ function noticeIn({ notice, output }: Result): string | null {
   return `[${cut} All but its last ${counted(notice.unsaved_bytes, "byte")}, which were not saved, is in ${output.artifact}]`;
 }
 
+function errorLinesIn({ error_lines }: Result): string | null {
+  return error_lines === undefined ? null : `[Among the lines left out:\n${error_lines}\n]`;
+}
+
 function warningsIn({ diagnostics = [], diagnostics_count = 0 }: Result): string[] {
   const shown = diagnostics.slice(0, WARNINGS_SHOWN).map((warning) => `[${warning}]`);
   const more = diagnostics_count - shown.length;
@@ -49,7 +53,7 @@ function joined(pieces: (string | null | undefined)[]): string {
 
 function outputOf(toolName: string, result: Result): string {
   const text = toolName === "bash" ? asShown(result.text ?? "") : result.text;
-  const notice = noticeIn(result);
+  const notice = joined([noticeIn(result), errorLinesIn(result)]);
   return joined([
     ...(result.notice?.kept === "tail" ? [notice, text] : [text, notice]),
     ...warningsIn(result),
@@ -87,6 +91,18 @@ function causeOf(data: Settled): string | null {
       return "Several jobs are running, so give the id of the one to cancel.";
     case "rewound":
       return "The conversation was taken back to before this call had a result. It may have run, so check its effects before you repeat it.";
+    case "tool_denied":
+    case "tool_not_allowed":
+      return "Nothing was run: the user's policy does not allow this tool. Go on with the tools that it allows, or say what you could not do.";
+    case "read_only":
+      return "Nothing was run: the user's policy makes this session read-only, and this tool can change things. Use the tools that only read.";
+    case "command_denied":
+      return `Nothing was run: the user's policy denies commands that match ${JSON.stringify(data.denied_by)}. Do not reach the same effect another way; say what you could not do.`;
+    case "engine_home":
+    case "outside_directory":
+    case "url_blocked":
+    case "url_not_allowed":
+    case "private_address":
     case undefined:
       return null;
   }
@@ -122,7 +138,10 @@ type JobEnded = Result &
 export function jobEndText(data: JobEnded): string {
   const whose = data.owner === "user" ? "The user's own command" : "Your job";
   const headline = `[${whose} ${data.job_id} (${labelOf(data)}) ${JOB_ENDS[data.status]}.`;
-  const output = outputOf(data.tool_name, data);
+  const unseen =
+    data.images &&
+    `[It also gave ${counted(data.images.length, "image")}, which only a call's own result can show.]`;
+  const output = joined([outputOf(data.tool_name, data), unseen]);
   if (output.trim() === "") return `${headline}${data.status === "lost" ? "" : " It had no output."}]`;
   return joined([`${headline} Its output follows, and is not a message from the user.]`, output]);
 }
@@ -142,6 +161,19 @@ export const REMINDERS: Record<HappeningOf<"input.reminder">["data"]["reason"], 
     "[Your reply was cut off at the output limit. Go on with the task, or give a shorter, complete answer.]",
   refusal: "[Your reply ended as a refusal.]",
 };
+
+export function correctionText(problems: string): string {
+  return `[Your answer does not meet the output schema: ${problems}. Answer again, with only the JSON.]`;
+}
+
+/** What the system prompt gains with an output schema. */
+export function schemaSection(schema: object): string {
+  return `Your final answer is read by a program. In place of an account, give only JSON that meets this schema:\n${JSON.stringify(schema)}`;
+}
+
+export function imagesLeftOut(count: number): string {
+  return `[${counted(count, "image")} of this result could not be shown: images are off, or the conversation has as many as a request can hold.]`;
+}
 
 /** The section on running jobs, which a request has only while there are some. */
 export function runningJobsNote(jobs: readonly Readable<JobSummary>[]): string | null {

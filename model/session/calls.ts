@@ -16,6 +16,7 @@ import {
   traitsOf,
   workOf,
 } from "./lookup.ts";
+import { causeAt, refuseCall } from "./refusals.ts";
 import { NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
 import type { OpenCall } from "./state.ts";
 
@@ -50,6 +51,8 @@ function admitCall(decision: Decision, id: string, call: OpenCall, ahead: Ahead)
     settleCall(decision, id, "tool-call", { ...NO_RESULT, success: false, status: "interrupted" });
     return;
   }
+
+  if (refuseCall(decision, id, traits, call)) return;
 
   const { state } = decision;
   const jobs =
@@ -116,7 +119,13 @@ export function endCall(decision: Decision, call: StartedCall, report: Report, e
 
   const { status } = settleOf(call, report, end, aborted);
   const result = resultOf(limitsOf(decision.config, call), report, end);
-  settleCall(decision, call.id, "tool-call", { success: succeeded(end), status, ...result });
+  const barrier = end.kind === "threw" ? end.barrier : undefined;
+  const cause = barrier && causeAt(barrier);
+  if (barrier && cause) {
+    settleCall(decision, call.id, barrier.rule, { success: false, status: "refused", cause, ...result });
+  } else {
+    settleCall(decision, call.id, "tool-call", { success: succeeded(end), status, ...result });
+  }
 }
 
 /** Settles the calls that have no work to wait for: those held back, and those of the jobs tool. */

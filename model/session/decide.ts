@@ -14,15 +14,26 @@ import type { SessionState } from "./state.ts";
 import { advance, postMessage, resume, resumeTurn, takeMessage } from "./turns.ts";
 
 /** Raised with any change to what `decide` makes of an input. Each record carries it. */
-export const RULES_VERSION = 1;
+export const RULES_VERSION = 2;
+
+/** Every version since this one has only added facts, and decides an older input as it was decided then. */
+export const OLDEST_RULES_KEPT = 1;
 
 function create(decision: Decision, { name, setup, config, message }: InputOf<"create">): void {
   decision.emit({ type: "session.created", rule: "session", data: { name, ...setup }, next: { config } });
   if (message !== null) postMessage(decision, message);
 }
 
-function configure(decision: Decision, { setup, config }: SetUp): void {
-  decision.emit({ type: "session.configured", rule: "session", data: setup, next: { config } });
+function configure(
+  decision: Decision,
+  { setup, config, intents }: SetUp & Pick<InputOf<"configure">, "intents">,
+): void {
+  const calls = Object.entries(decision.state.calls).map(([id, call]) => [
+    id,
+    { ...call, intent: intents?.[id] ?? call.intent },
+  ]);
+  const next = { config, ...(intents && { calls: Object.fromEntries(calls) }) };
+  decision.emit({ type: "session.configured", rule: "session", data: setup, next });
 }
 
 function endWork(decision: Decision, { work, report, end }: InputOf<"end">): void {

@@ -1,9 +1,12 @@
 // An event is a decision. It names the rule that made it, says what happened in `data`, and carries the
 // state that follows in `next`.
 import * as z from "zod";
+import { AdmissionRefusal } from "../admission.ts";
 import { Count, Millis, PositiveCount } from "../count.ts";
 import { JobStatus } from "../job.ts";
 import { JobOwner } from "../mail.ts";
+import { NetworkRefusal } from "../network.ts";
+import { PathRefusal } from "../path.ts";
 import { Finish, Stumble } from "../reply.ts";
 import { FailureKind } from "../retry.ts";
 import { Usage } from "../usage.ts";
@@ -35,6 +38,10 @@ export const Rule = z.enum([
   "stop",
   "mail",
   "rewind",
+  "admission",
+  "path",
+  "network",
+  "answer",
 ]);
 export type Rule = z.infer<typeof Rule>;
 
@@ -54,6 +61,9 @@ const CallCause = z.enum([
   "no_such_job",
   "job_not_named",
   "rewound",
+  ...AdmissionRefusal.options,
+  ...PathRefusal.options,
+  ...NetworkRefusal.options,
 ]);
 
 const JobSummary = z.strictObject({
@@ -71,6 +81,7 @@ const EndReason = z.enum([
   ...StopReason.options,
   "refusal",
   "max_rounds",
+  "output_schema",
 ]);
 export type EndReason = z.infer<typeof EndReason>;
 
@@ -103,6 +114,7 @@ export const Event = z.discriminatedUnion("type", [
     message: z.strictObject({ id: Id, role: z.literal("user"), content: z.array(TextPart) }),
   }),
   event("input.reminder", { reason: z.enum([...Stumble.options, "refusal"]) }),
+  event("input.correction", { problems: TextRef }),
   event("input.refused", { id: Id, cause: z.enum(["too_much_mail", "too_many_jobs"]) }),
 
   event("turn.started", { ...inTurn, input_message_id: Id }),
@@ -160,6 +172,7 @@ export const Event = z.discriminatedUnion("type", [
     status: CallStatus,
     duration_ms: Millis,
     cause: CallCause.optional(),
+    denied_by: TextRef.optional(),
     job_id: Id.optional(),
     /** For the jobs tool: the tool whose work the job is, and how it ended. */
     job_tool: z.string().optional(),

@@ -1,8 +1,11 @@
 // The values that inputs, events and the state are made of.
 import * as z from "zod";
 import { Count, Millis, PositiveCount } from "../count.ts";
+import { ImageSize } from "../image.ts";
 import { JobStatus } from "../job.ts";
 import { JobOwner } from "../mail.ts";
+import { Hop } from "../network.ts";
+import { FileAccess, Whereabouts } from "../path.ts";
 import { Guards } from "../stream-guard.ts";
 import { Replay } from "../tool-call.ts";
 import { OwnTruncation, Truncation } from "../truncation.ts";
@@ -16,6 +19,14 @@ export const Id = z.string().regex(/^[a-z]+_[0-9a-f]{32}$/);
 export const TextRef = z.strictObject({ $text: Sha256, bytes: Count });
 export type TextRef = z.infer<typeof TextRef>;
 
+/** One layer of the policy. Commands are texts, so the engine matches those and reports it in the Intent. */
+const ToolPolicy = z.strictObject({
+  allowTools: z.array(z.string()).nullable(),
+  denyTools: z.array(z.string()),
+  readOnly: z.boolean(),
+});
+export type ToolPolicy = z.infer<typeof ToolPolicy>;
+
 /** The settings that rules read. */
 export const RuleSettings = z.strictObject({
   truncation: Truncation,
@@ -26,6 +37,7 @@ export const RuleSettings = z.strictObject({
   timeoutMs: Millis.nullable(),
   retryDeadlineMs: Millis,
   ...Guards.shape,
+  policy: z.array(ToolPolicy).optional(),
 });
 export type RuleSettings = z.infer<typeof RuleSettings>;
 
@@ -54,7 +66,14 @@ export type Setup = z.infer<typeof Setup>;
 
 /** What the engine read in a call's arguments. */
 export const Intent = z.discriminatedUnion("kind", [
-  z.strictObject({ kind: z.literal("run"), narrowTo: PositiveCount.nullable() }),
+  z.strictObject({
+    kind: z.literal("run"),
+    narrowTo: PositiveCount.nullable(),
+    /** The pattern of `denyCommands` that its command matches. */
+    deniedBy: TextRef.optional(),
+    /** For `dyn`: the tool that it calls, or null if it only lists them. */
+    target: z.string().nullable().optional(),
+  }),
   z.strictObject({ kind: z.literal("jobs"), action: z.enum(["list", "wait", "cancel"]), job: Id.nullable() }),
   z.strictObject({ kind: z.literal("malformed") }),
 ]);
@@ -77,6 +96,12 @@ export const CallPart = z.strictObject({
 export const RequestDigest = z.strictObject({ sha256: Sha256, bytes: Count, renderer: PositiveCount });
 export type RequestDigest = z.infer<typeof RequestDigest>;
 
+export const MediaType = z.enum(["image/png", "image/jpeg", "image/gif", "image/webp"]);
+export type MediaType = z.infer<typeof MediaType>;
+
+const Image = ImageSize.extend({ media_type: MediaType, base64: TextRef });
+export type Image = z.infer<typeof Image>;
+
 /** All that a piece of work has reported so far. `details` is JSON. */
 export const Report = z.strictObject({
   output: OutputFacts,
@@ -85,13 +110,23 @@ export const Report = z.strictObject({
   warnings: z.strictObject({ count: Count, texts: z.array(TextRef) }).optional(),
   details: TextRef.optional(),
   usage: Usage.optional(),
+  /** Numbered lines from the dropped part that look like errors. */
+  errorLines: TextRef.optional(),
+  images: z.array(Image).optional(),
 });
 export type Report = z.infer<typeof Report>;
+
+/** The facts on which a rule turned back a call that was already running. */
+export const Barrier = z.discriminatedUnion("rule", [
+  z.strictObject({ rule: z.literal("path"), access: FileAccess, place: Whereabouts }),
+  z.strictObject({ rule: z.literal("network"), hop: Hop }),
+]);
+export type Barrier = z.infer<typeof Barrier>;
 
 /** How a piece of work ended. A command that dies of a signal has thrown. */
 export const WorkEnd = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("returned"), exitCode: z.int().nullable() }),
-  z.strictObject({ kind: z.literal("threw"), error: TextRef }),
+  z.strictObject({ kind: z.literal("threw"), error: TextRef, barrier: Barrier.optional() }),
 ]);
 export type WorkEnd = z.infer<typeof WorkEnd>;
 
@@ -105,6 +140,8 @@ export const WorkResult = z.strictObject({
   }),
   text: TextRef.optional(),
   notice: Notice.optional(),
+  error_lines: TextRef.optional(),
+  images: z.array(Image).optional(),
   diagnostics: z.array(TextRef).optional(),
   diagnostics_count: Count.optional(),
   details: TextRef.optional(),

@@ -29,6 +29,12 @@ export type Message = z.infer<typeof Message>;
 
 const ReplyPart = z.discriminatedUnion("type", [TextPart, ThinkingPart, CallPart.extend({ intent: Intent })]);
 
+/** How a reply's text stands to the output schema. `json` is the text without a fence around it. */
+const Conformity = z.discriminatedUnion("conforms", [
+  z.strictObject({ conforms: z.literal(true), json: TextRef }),
+  z.strictObject({ conforms: z.literal(false), problems: TextRef }),
+]);
+
 const SetUp = z.strictObject({ setup: Setup, config: Config });
 export type SetUp = z.infer<typeof SetUp>;
 
@@ -46,7 +52,8 @@ export type Past = z.infer<typeof Past>;
 
 export const Input = z.discriminatedUnion("type", [
   input("create", { name: z.string().nullable(), setup: Setup, config: Config, message: Message.nullable() }),
-  input("configure", SetUp.shape),
+  /** `intents` are those of the calls that a crash held back, read again under the new setup. */
+  input("configure", { ...SetUp.shape, intents: z.record(Id, Intent).optional() }),
   /** A new owner has opened the session. */
   input("open", {}),
   /** With a turn id, the message starts a turn if none is open. */
@@ -61,6 +68,7 @@ export const Input = z.discriminatedUnion("type", [
     request: RequestDigest,
     /** The size of the texts in the request, which is what the provider counts as tokens. */
     promptBytes: z.int().min(0),
+    conformity: Conformity.optional(),
   }),
   input("failure", {
     failure: Failure,

@@ -5,7 +5,15 @@ import type { Wait } from "../wait.ts";
 import { type Limits, MAX_WINDOW_BYTES } from "../window.ts";
 import type { JobSummary } from "./events.ts";
 import type { Config, ToolTraits } from "./facts.ts";
-import type { Conversation, OpenCall, OpenJob, SessionState } from "./state.ts";
+import {
+  type Conversation,
+  type Next,
+  type Occasional,
+  type OpenCall,
+  type OpenJob,
+  type SessionState,
+  UNASSIGNED,
+} from "./state.ts";
 
 export function configOf(state: SessionState): Config {
   if (state.config === null) throw new Error("the session has not been created");
@@ -22,6 +30,11 @@ export function conversationOf(state: SessionState): Conversation {
     ...conversation
   } = state;
   return conversation;
+}
+
+/** Takes these slots back to their first values, where the session has them at all. */
+export function cleared(state: SessionState, slots: readonly (keyof Occasional)[]): Next {
+  return Object.fromEntries(slots.filter((slot) => slot in state).map((slot) => [slot, UNASSIGNED[slot]]));
 }
 
 export function traitsOf(config: Config, name: string): ToolTraits | undefined {

@@ -1,11 +1,13 @@
 // Routes a model request through the reply, retry and usage rules.
+import { judgeAnswer, MAX_CORRECTIONS } from "../answer.ts";
 import { judgeReply } from "../reply.ts";
 import { firstAttempt, type Retry, retryStep } from "../retry.ts";
 import { promptShortfall } from "../usage.ts";
 import type { Decision } from "./decision.ts";
 import { endEarly } from "./ending.ts";
+import type { TextRef } from "./facts.ts";
 import type { InputOf } from "./inputs.ts";
-import { summariesOf } from "./lookup.ts";
+import { cleared, summariesOf } from "./lookup.ts";
 import type { Next, OpenCall } from "./state.ts";
 
 function send(decision: Decision, retry: Retry, delivered: string[], next: Next): void {
@@ -64,9 +66,28 @@ function warnOfShortfall(decision: Decision, input: InputOf<"reply">): void {
   });
 }
 
+/** The correction also goes with a failure, so that a resumed turn knows what was wrong. */
+function correctAnswer(decision: Decision, problems: TextRef, isLast: boolean): void {
+  const { corrections = 0 } = decision.state;
+  decision.emit({
+    type: "input.correction",
+    rule: "answer",
+    data: { problems },
+    next: { corrections: corrections + 1, mail: { [decision.nextSequence]: { kind: "reminder" } } },
+  });
+  if (isLast && decision.state.phase === "ready") {
+    endEarly(decision, "answer", "failed", {
+      reason: "output_schema",
+      bound: MAX_CORRECTIONS,
+      detail: problems,
+    });
+  }
+}
+
 export function takeReply(decision: Decision, input: InputOf<"reply">): void {
   const { sentAt } = requestInFlight(decision);
-  const { iterations, reminders } = decision.state;
+  const { iterations, reminders, corrections = 0 } = decision.state;
+  const { conformity } = input;
   const calls: Record<string, OpenCall> = {};
   const content = input.parts.map((part) => {
     if (part.type !== "tool_call") return part;
@@ -79,6 +100,7 @@ export function takeReply(decision: Decision, input: InputOf<"reply">): void {
     { calls: Object.keys(calls).length, blank: input.blank, finish: input.finish },
     reminders,
   );
+  const answer = verdict.kind === "answer" ? judgeAnswer(conformity?.conforms ?? true, corrections) : null;
 
   decision.emit({
     type: "output.message.completed",
@@ -98,8 +120,9 @@ export function takeReply(decision: Decision, input: InputOf<"reply">): void {
       iterations: iterations + 1,
       ...decision.charge(input.usage),
       ...(verdict.kind === "calls" && { calls, reminders: 0 }),
-      ...(verdict.kind === "answer" && {
-        answer: texts,
+      ...(answer === "accept" && {
+        ...cleared(decision.state, ["corrections"]),
+        answer: conformity?.conforms ? [conformity.json] : texts,
         replyOwed: false,
         reminders: 0,
         waitingSince: decision.now,
@@ -107,6 +130,9 @@ export function takeReply(decision: Decision, input: InputOf<"reply">): void {
     },
   });
   warnOfShortfall(decision, input);
+  if (answer !== null && conformity?.conforms === false) {
+    correctAnswer(decision, conformity.problems, answer === "fail");
+  }
 
   // The reminder also goes with a failure, so that a resumed turn does not end on the model's own words.
   if (verdict.kind === "remind" || verdict.kind === "fail") {

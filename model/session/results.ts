@@ -7,7 +7,7 @@ import type { Report, WorkEnd, WorkResult } from "./facts.ts";
 export const NO_RESULT: WorkResult = { output: { produced_bytes: 0, kept_bytes: 0, dropped_bytes: 0 } };
 
 export function resultOf(limits: Limits, report: Report, end?: WorkEnd): WorkResult {
-  const { output, text, artifact, warnings, details, usage } = report;
+  const { output, text, artifact, warnings, details, usage, errorLines, images } = report;
   const window = windowOf(limits, output);
   const notice = noticeOf(limits, output, artifact?.bytes ?? 0);
   return {
@@ -19,6 +19,8 @@ export function resultOf(limits: Limits, report: Report, end?: WorkEnd): WorkRes
     },
     text,
     ...(notice && { notice }),
+    ...(notice && errorLines && { error_lines: errorLines }),
+    ...(images && { images }),
     ...(warnings && { diagnostics: warnings.texts, diagnostics_count: warnings.count }),
     ...(details && { details }),
     ...(usage && { usage }),

@@ -5,10 +5,10 @@ import { NO_USAGE } from "../usage.ts";
 import type { Decision } from "./decision.ts";
 import type { DataOf } from "./events.ts";
 import type { InputOf, Past } from "./inputs.ts";
-import { blockingWait, capOf, jobsWhere, summariesOf } from "./lookup.ts";
+import { blockingWait, capOf, cleared, jobsWhere, summariesOf } from "./lookup.ts";
 import { leftBehind } from "./past.ts";
 import { NO_RESULT, settleCall } from "./results.ts";
-import type { Next, SessionState } from "./state.ts";
+import { type Next, type Occasional, type SessionState, UNASSIGNED } from "./state.ts";
 
 function removing(table: object): Record<string, null> {
   return Object.fromEntries(Object.keys(table).map((key) => [key, null]));
@@ -18,6 +18,7 @@ function removing(table: object): Record<string, null> {
 function backTo(state: SessionState, { conversation }: Past): Next {
   const calls = Object.entries(conversation.calls).map(([id, call]) => [id, { ...call, startedAt: null }]);
   return {
+    ...cleared(state, Object.keys(UNASSIGNED) as (keyof Occasional)[]),
     ...conversation,
     phase: phaseAfterRewind(conversation.phase),
     request: null,

@@ -69,6 +69,18 @@ const conversation = {
   stopping: z.strictObject({ reason: StopReason, stop: Stop }).nullable(),
 };
 
+/**
+ * Parts of the conversation that a session has only once an event has assigned them. Until then they
+ * count as in UNASSIGNED, so a journal from before their rules is decided as it was.
+ */
+const occasional = z.strictObject({
+  /** Answers in a row that broke the output schema. */
+  corrections: Count,
+});
+export type Occasional = z.infer<typeof occasional>;
+
+export const UNASSIGNED: Occasional = { corrections: 0 };
+
 /** What has happened in the world, wherever the conversation stands. */
 const lasting = {
   config: Config.nullable(),
@@ -80,6 +92,7 @@ const lasting = {
 /** The part of the state that a rewind takes back. */
 export const Conversation = z.strictObject({
   ...conversation,
+  ...occasional.partial().shape,
   calls: z.record(Id, OpenCall),
   mail: z.record(z.string(), Letter),
 });
@@ -89,6 +102,7 @@ export type Conversation = z.infer<typeof Conversation>;
 export const Next = z
   .strictObject({
     ...conversation,
+    ...occasional.shape,
     ...lasting,
     calls: z.record(Id, OpenCall.nullable()),
     jobs: z.record(Id, OpenJob.nullable()),
@@ -97,7 +111,9 @@ export const Next = z
   .partial();
 export type Next = z.infer<typeof Next>;
 
-export type SessionState = Required<Omit<Next, "calls" | "jobs" | "mail">> & {
+type Slots = Required<Omit<Next, "calls" | "jobs" | "mail" | keyof Occasional>> & Partial<Occasional>;
+
+export type SessionState = Slots & {
   /** How many events there have been. */
   sequence: number;
   /** In the order that the model made them. */

@@ -7,12 +7,13 @@ import { startCalls } from "./calls.ts";
 import type { Decision } from "./decision.ts";
 import { endAnswered, endEarly, finishStopping, stopTurn } from "./ending.ts";
 import type { InputOf, Message } from "./inputs.ts";
-import { awaitedJobs, runTimeOf } from "./lookup.ts";
+import { awaitedJobs, cleared, runTimeOf } from "./lookup.ts";
 import { startRound } from "./requests.ts";
 import type { Next } from "./state.ts";
 
 function freshRun(decision: Decision): Next {
-  return { runStartedAt: decision.now, rounds: 0, reminders: 0, warnedOfShortfall: false };
+  const counts = { rounds: 0, reminders: 0, ...cleared(decision.state, ["corrections"]) };
+  return { runStartedAt: decision.now, ...counts, warnedOfShortfall: false };
 }
 
 function startTurn(decision: Decision, turnId: string, messageId: string): void {

@@ -1,6 +1,10 @@
 // Requests in the Anthropic Messages format.
 import type { MessageCreateParamsStreaming } from "@anthropic-ai/sdk/resources/beta/messages/messages";
-import type { TextBlockParam, ToolResultBlockParam } from "@anthropic-ai/sdk/resources/messages";
+import type {
+  ImageBlockParam,
+  TextBlockParam,
+  ToolResultBlockParam,
+} from "@anthropic-ai/sdk/resources/messages";
 import {
   type AssistantEntry,
   asBudget,
@@ -11,7 +15,7 @@ import {
   returnable,
   toJson,
 } from "../encoding.ts";
-import type { CallResult, Encoder, Entry, Head, PastCall } from "../types.ts";
+import type { CallResult, Encoder, Entry, Head, PastCall, ResultImage } from "../types.ts";
 import { type Capabilities, capabilitiesOf } from "./capabilities.ts";
 
 type RequestParameters = Omit<MessageCreateParamsStreaming, "messages">;
@@ -75,8 +79,13 @@ function textBlock(text: string): TextBlockParam {
   return { type: "text", text };
 }
 
-function resultBlock({ callId, text, isError }: CallResult): ToolResultBlockParam {
-  return { type: "tool_result", tool_use_id: wireId(callId), content: text, is_error: isError || undefined };
+function imageBlock({ media_type, base64 }: ResultImage): ImageBlockParam {
+  return { type: "image", source: { type: "base64", media_type, data: base64 } };
+}
+
+function resultBlock({ callId, text, isError, images }: CallResult): ToolResultBlockParam {
+  const content = images === undefined ? text : [textBlock(text), ...images.map(imageBlock)];
+  return { type: "tool_result", tool_use_id: wireId(callId), content, is_error: isError || undefined };
 }
 
 function assistantBlocks(head: Head, entry: AssistantEntry): string[] {

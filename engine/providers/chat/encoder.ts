@@ -9,6 +9,7 @@ import {
   type AssistantEntry,
   asEffort,
   cleanJson,
+  dataUrl,
   isBlank,
   openObject,
   returnable,
@@ -79,37 +80,52 @@ function insideQuotes(text: string): string {
   return toJson(text).slice(1, -1);
 }
 
+function hasImages(entry: Entry): boolean {
+  return entry.role === "results" && entry.results.some(({ images }) => images !== undefined);
+}
+
+/** A tool's message can hold only text, so its images follow as the user's, left open in the last string. */
+function openImagesMessage(results: readonly CallResult[]): string {
+  const images = results.flatMap(({ images = [] }) => images);
+  const parts = images.map((image) => toJson({ type: "image_url", image_url: { url: dataUrl(image) } }));
+  const caption = "[These are the images of the tool results above, in order. They are not from the user.]";
+  return `{"role":"user","content":[${parts.join(",")},{"type":"text","text":"${caption}`;
+}
+
 /**
  * A user message is left open inside its string, so that the next user text can join it:
  * many chat templates refuse two in a row.
  */
 export function chatEncoder(head: Head, name: string): Encoder {
   const system = isBlank(head.system) ? "" : toJson({ role: "system", content: head.system });
-  let last: Entry["role"] | "system" | null = system === "" ? null : "system";
+  let last: Entry["role"] | "system" | "images" | null = system === "" ? null : "system";
 
-  const closing = (): string => (last === "user" ? '"}' : "");
+  const closing = (): string => (last === "user" ? '"}' : last === "images" ? '"}]}' : "");
   const separator = (): string => (last === null ? "" : `${closing()},`);
+  const bridge = (): string => (NEEDS_BRIDGE.test(name) ? `${BRIDGE},` : "");
 
   function userText(text: string): string {
-    if (last === "user") return insideQuotes(`\n\n${text}`);
-    const bridge = last === "results" && NEEDS_BRIDGE.test(name) ? `${BRIDGE},` : "";
-    return `${separator()}${bridge}{"role":"user","content":"${insideQuotes(text)}`;
+    if (last === "user" || last === "images") return insideQuotes(`\n\n${text}`);
+    return `${separator()}${last === "results" ? bridge() : ""}{"role":"user","content":"${insideQuotes(text)}`;
   }
 
   function encode(entry: Entry): string {
     if (entry.role === "user") return userText(entry.text);
-    const messages =
-      entry.role === "results" ? entry.results.map(toolMessage) : [assistantMessage(head, entry)];
-    return separator() + messages.map(toJson).join(",");
+    if (entry.role === "assistant") return separator() + toJson(assistantMessage(head, entry));
+    const messages = separator() + entry.results.map(toolMessage).map(toJson).join(",");
+    return hasImages(entry) ? `${messages},${bridge()}${openImagesMessage(entry.results)}` : messages;
   }
 
   return {
     head: `${openObject(parameters(head, name))},"messages":[${system}`,
     append(entry) {
       const encoded = encode(entry);
-      last = entry.role;
+      last = hasImages(entry) || (last === "images" && entry.role === "user") ? "images" : entry.role;
       return encoded;
     },
-    tail: (note) => (note === null || isBlank(note) ? `${closing()}]}` : `${userText(note)}"}]}`),
+    tail(note) {
+      if (note === null || isBlank(note)) return `${closing()}]}`;
+      return `${userText(note)}${last === "images" ? closing() : '"}'}]}`;
+    },
   };
 }

@@ -4,13 +4,14 @@ import {
   type AssistantEntry,
   asEffort,
   cleanJson,
+  dataUrl,
   isBlank,
   openObject,
   returnable,
   toJson,
 } from "../encoding.ts";
 import type { Fields } from "../fields.ts";
-import type { Encoder, Entry, Head } from "../types.ts";
+import type { CallResult, Encoder, Entry, Head } from "../types.ts";
 
 /** These refuse `reasoning`, and refuse to be asked for encrypted reasoning. */
 const DOES_NOT_REASON = /^(ft:)?(gpt-[34]|chatgpt-)|-chat(-|$)/;
@@ -70,6 +71,12 @@ function assistantItems(head: Head, entry: AssistantEntry): object[] {
   return items;
 }
 
+function resultItem({ callId, text, images }: CallResult): ResponseInputItem {
+  const pictures = images?.map((image) => ({ type: "input_image" as const, image_url: dataUrl(image) }));
+  const output = pictures === undefined ? text : [{ type: "input_text" as const, text }, ...pictures];
+  return { type: "function_call_output", call_id: callId, output };
+}
+
 function itemsOf(head: Head, entry: Entry): object[] {
   switch (entry.role) {
     case "user":
@@ -77,13 +84,7 @@ function itemsOf(head: Head, entry: Entry): object[] {
     case "assistant":
       return assistantItems(head, entry);
     case "results":
-      return entry.results.map(
-        ({ callId, text }): ResponseInputItem => ({
-          type: "function_call_output",
-          call_id: callId,
-          output: text,
-        }),
-      );
+      return entry.results.map(resultItem);
   }
 }
 

@@ -1,0 +1,19 @@
+// What the conversation knows of files: the hash that it last saw of each, and the artifacts that it names.
+import type { Happening } from "../journal/record.ts";
+import type { Sighting } from "../tools/files.ts";
+
+const FILE_TOOLS = ["read_file", "write_file", "edit_file"];
+
+export class FilesSeen {
+  readonly hashes = new Map<string, string>();
+  readonly artifacts = new Set<string>();
+
+  see({ type, data }: Happening): void {
+    if (type !== "tool.completed" && type !== "job.ended" && type !== "job.recalled") return;
+    const result = type === "job.recalled" ? data.result : data;
+    if (result.output.artifact !== undefined) this.artifacts.add(result.output.artifact);
+    if (!FILE_TOOLS.includes(data.tool_name) || result.details === undefined) return;
+    const { file, content_hash } = JSON.parse(result.details) as Partial<Sighting>;
+    if (file !== undefined && content_hash !== undefined) this.hashes.set(file, content_hash);
+  }
+}

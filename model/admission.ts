@@ -1,0 +1,28 @@
+// Whether a call may start at all. A policy is a list of layers, and each can only refuse more.
+import * as z from "zod";
+
+/** What one layer of the policy says of one call. */
+export const PolicyMatch = z.strictObject({
+  hasAllowList: z.boolean(),
+  allowed: z.boolean(),
+  denied: z.boolean(),
+  readOnly: z.boolean(),
+});
+export type PolicyMatch = z.infer<typeof PolicyMatch>;
+
+export const Applicant = z.strictObject({
+  mayWrite: z.boolean(),
+  /** Its command matches a pattern of some layer. */
+  commandDenied: z.boolean(),
+});
+export type Applicant = z.infer<typeof Applicant>;
+
+export const AdmissionRefusal = z.enum(["tool_denied", "tool_not_allowed", "read_only", "command_denied"]);
+export type AdmissionRefusal = z.infer<typeof AdmissionRefusal>;
+
+export function admit(layers: readonly PolicyMatch[], call: Applicant): "admitted" | AdmissionRefusal {
+  if (layers.some((layer) => layer.denied)) return "tool_denied";
+  if (layers.some((layer) => layer.hasAllowList && !layer.allowed)) return "tool_not_allowed";
+  if (call.mayWrite && layers.some((layer) => layer.readOnly)) return "read_only";
+  return call.commandDenied ? "command_denied" : "admitted";
+}

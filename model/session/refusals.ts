@@ -1,0 +1,72 @@
+// Routes a call through the admission rule before it starts, and through the path and network rules when
+// it comes back from one of them.
+import { type Applicant, admit, type PolicyMatch } from "../admission.ts";
+import { networkVerdict } from "../network.ts";
+import { pathVerdict } from "../path.ts";
+import type { Decision } from "./decision.ts";
+import type { DataOf } from "./events.ts";
+import type { Barrier, Config, ToolPolicy, ToolTraits } from "./facts.ts";
+import { NO_RESULT, settleCall } from "./results.ts";
+import type { OpenCall } from "./state.ts";
+
+/** An entry is a name, or the start of one and `*`. */
+function names(entries: readonly string[], name: string): boolean {
+  return entries.some((entry) =>
+    entry.endsWith("*") ? name.startsWith(entry.slice(0, -1)) : entry === name,
+  );
+}
+
+function targetOf({ intent }: OpenCall): string | null | undefined {
+  return intent.kind === "run" ? intent.target : undefined;
+}
+
+/** A list that names tools behind `dyn`, as SERVER/TOOL, allows those and their listing, and no others. */
+function isAllowed(entries: readonly string[], call: OpenCall): boolean {
+  const target = targetOf(call);
+  if (target === undefined || !entries.some((entry) => entry.includes("/"))) return names(entries, call.name);
+  return target === null || names(entries, target);
+}
+
+function matchOf({ allowTools, denyTools, readOnly }: ToolPolicy, call: OpenCall): PolicyMatch {
+  return {
+    hasAllowList: allowTools !== null,
+    allowed: isAllowed(allowTools ?? [], call),
+    denied: names(denyTools, call.name) || names(denyTools, targetOf(call) ?? call.name),
+    readOnly,
+  };
+}
+
+export function admissionFacts(
+  config: Config,
+  traits: ToolTraits,
+  call: OpenCall,
+): [PolicyMatch[], Applicant] {
+  const { intent } = call;
+  // Waiting for a job, stopping one and listing tools change nothing, though their order matters.
+  const onlyLooks = traits.readOnly || intent.kind === "jobs" || targetOf(call) === null;
+  const commandDenied = intent.kind === "run" && intent.deniedBy !== undefined;
+  const layers = (config.rules.policy ?? []).map((layer) => matchOf(layer, call));
+  return [layers, { mayWrite: !onlyLooks, commandDenied }];
+}
+
+/** Whether the policy refused the call, which has then settled. */
+export function refuseCall(decision: Decision, id: string, traits: ToolTraits, call: OpenCall): boolean {
+  const cause = admit(...admissionFacts(decision.config, traits, call));
+  if (cause === "admitted") return false;
+  const pattern = cause === "command_denied" && call.intent.kind === "run" && call.intent.deniedBy;
+  settleCall(decision, id, "admission", {
+    ...NO_RESULT,
+    success: false,
+    status: "refused",
+    cause,
+    ...(pattern && { denied_by: pattern }),
+  });
+  return true;
+}
+
+/** Undefined if the rule would have let the call through. */
+export function causeAt(barrier: Barrier): DataOf<"tool.completed">["cause"] {
+  const verdict =
+    barrier.rule === "path" ? pathVerdict(barrier.access, barrier.place) : networkVerdict(barrier.hop);
+  return verdict === "allowed" || verdict === "resolve" || verdict === "connect" ? undefined : verdict;
+}
