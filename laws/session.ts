@@ -8,6 +8,7 @@ import { isOpen } from "../model/turn.ts";
 import { invariant } from "./law.ts";
 import {
   neverInsideBatch,
+  policyIsObeyed,
   safeCallSurvives,
   settlesOnce,
   unsafeStartsOnce,
@@ -59,6 +60,14 @@ export const no_unsafe_call_starts_twice = invariant(
 export const safe_call_survives_a_crash = invariant(
   world,
   monitored("a crash does not give up on a safe call, unless its turn was stopping", safeCallSurvives),
+);
+
+export const refused_call_never_starts = invariant(
+  world,
+  monitored(
+    "only a call that the policy admits starts, and one that it refuses settles with the reason",
+    policyIsObeyed,
+  ),
 );
 
 export const call_settles_exactly_once = invariant(

@@ -29,7 +29,7 @@ export function imageFits(image: ImageSize): boolean {
 }
 
 export function albumStep(album: Album, image: ImageSize): { state: Album; shown: boolean } {
-  if (!imageFits(image) || album.images >= MAX_IMAGES || album.bytes + image.bytes > MAX_ALBUM_BYTES) {
+  if (!imageFits(image) || album.images >= MAX_IMAGES || image.bytes > MAX_ALBUM_BYTES - album.bytes) {
     return { state: album, shown: false };
   }
   return { state: { images: album.images + 1, bytes: album.bytes + image.bytes }, shown: true };

@@ -2,6 +2,7 @@
 import type { Outcome, ReplyPart } from "../../engine/providers/types.ts";
 import type { Finish } from "../../model/reply.ts";
 import type { FailureKind } from "../../model/retry.ts";
+import type { Barrier } from "../../model/session/facts.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 
 /** A piece of work goes by its job's id, even while it is still a call. */
@@ -12,7 +13,7 @@ export type Act =
   | { kind: "outcome"; outcome: Outcome }
   | { kind: "write"; work: string; text: string }
   | { kind: "exit"; work: string; code: number }
-  | { kind: "throw"; work: string };
+  | { kind: "throw"; work: string; barrier?: Barrier };
 
 export type Effect =
   | { kind: "request"; body?: string }

@@ -1,5 +1,6 @@
 // Work that does only what it is told, when it is told.
-import type { WorkContext } from "../../engine/tools/tool.ts";
+import { Refusal, type WorkContext } from "../../engine/tools/tool.ts";
+import type { Barrier } from "../../model/session/facts.ts";
 import { THROWN } from "./acts.ts";
 
 export interface Gate {
@@ -7,7 +8,7 @@ export interface Gate {
   ended: Promise<number | null>;
   write(text: string): void;
   exit(code: number): void;
-  throw(): void;
+  throw(barrier?: Barrier): void;
   /** Whether it has done all that it was told and signalled to. */
   isQuiet(): boolean;
   /** Resolves once nothing is left of it, after its engine has died. */
@@ -20,7 +21,8 @@ export function functionGate(context: WorkContext): Gate {
   const ended = new Promise<number>((...settlers) => {
     [exit, reject] = settlers;
   });
-  const breakOff = (): void => reject(new Error(THROWN));
+  const breakOff = (barrier?: Barrier): void =>
+    reject(barrier ? new Refusal(THROWN, barrier) : new Error(THROWN));
   return {
     ended,
     write: (text) => void context.output(text),

@@ -160,7 +160,7 @@ export class Life {
         this.#gate(act.work).exit(act.code);
         break;
       case "throw":
-        this.#gate(act.work).throw();
+        this.#gate(act.work).throw(act.barrier);
         break;
     }
   }

@@ -1,4 +1,6 @@
 // The tools and settings of a session on the rig.
+import type { Reader } from "../../engine/loop/observations.ts";
+import { answerCheckFor } from "../../engine/output-schema.ts";
 import type { Plan } from "../../engine/session/plan.ts";
 import { ruleSettings, Settings, type SettingsInput } from "../../engine/settings/schema.ts";
 import { bash } from "../../engine/tools/bash.ts";
@@ -24,25 +26,35 @@ export function configFor(settings: SettingsInput): Config {
 /** Work is never left behind by a real timer, since only the rig says when it ends. */
 const NEVER_MS = 2 ** 31 - 1;
 
+type RunOf = (tool: string) => Tool["run"];
+
+/** Without `runOf`, its tools serve only to read replies. */
+export function readerFor(settings: SettingsInput, runOf: RunOf = () => async () => null): Reader {
+  const gated = GATED_TOOLS.map((traits): Tool => {
+    const spec = { name: traits.name, description: "Waits to be told.", parameters: { type: "object" } };
+    return { spec, traits, killWaitMs: NEVER_MS, command: bash.command, run: runOf(traits.name) };
+  });
+  const { policy, outputSchema } = Settings.parse(settings);
+  return {
+    toolbox: new Map([...gated, jobs].map((tool) => [tool.spec.name, tool])),
+    policy: [policy].flat(),
+    checkAnswer: outputSchema && answerCheckFor(outputSchema),
+  };
+}
+
 export function planFor(
   cwd: string,
   settings: SettingsInput,
   provider: Plan["provider"],
-  runOf: (tool: string) => Tool["run"],
+  runOf: RunOf,
 ): Plan {
-  const gated = GATED_TOOLS.map((traits): Tool => {
-    const spec = { name: traits.name, description: "Waits to be told.", parameters: { type: "object" } };
-    return { spec, traits, killWaitMs: NEVER_MS, run: runOf(traits.name) };
-  });
-  const tools = [...gated, jobs];
-  const specs = JSON.stringify(tools.map(({ spec }) => spec));
+  const reader = readerFor(settings, runOf);
+  const specs = JSON.stringify([...reader.toolbox.values()].map(({ spec }) => spec));
   return {
+    ...reader,
     setup: { model: MODEL, cwd, system: "Work.", tools: specs, settings: JSON.stringify(settings) },
     config: configFor(settings),
     settings: Settings.parse(settings),
-    toolbox: new Map(tools.map((tool) => [tool.spec.name, tool])),
-    policy: [Settings.parse(settings).policy].flat(),
-    checkAnswer: null,
     provider,
   };
 }

@@ -3,16 +3,18 @@ import * as z from "zod";
 import type { ReplyPart } from "../../engine/providers/types.ts";
 import { Count } from "../../model/count.ts";
 import { FailureKind } from "../../model/retry.ts";
+import { Barrier } from "../../model/session/facts.ts";
 import { call, fail, reply, say } from "../rig/acts.ts";
 import type { Names } from "./names.ts";
 import type { Command } from "./side.ts";
 
 const count = (word: string | undefined): number => Count.parse(Number(word));
 
-/** "edit", "edit:malformed", "jobs:list" or "jobs:wait:w1". */
+/** "edit", "edit:malformed", "deploy:COMMAND", "jobs:list" or "jobs:wait:w1". */
 function callFrom(word: string, names: Names): ReplyPart {
   const [name = "", action, job] = word.split(":");
   if (action === "malformed") return { type: "tool_call", name, arguments: "{" };
+  if (name !== "jobs") return call(name, { command: action });
   return call(name, { action, id: job && names.idOf(job) });
 }
 
@@ -53,8 +55,10 @@ export function commandFrom(line: string, names: Names): Command {
       };
     case "exit":
       return { kind: verb, work: names.idOf(first), code: count(second) };
-    case "throw":
-      return { kind: verb, work: names.idOf(first) };
+    case "throw": {
+      const barrier = second === undefined ? undefined : Barrier.parse(JSON.parse(words.slice(1).join(" ")));
+      return { kind: verb, work: names.idOf(first), barrier };
+    }
     default:
       throw new Error(`"${verb}" is not a command`);
   }

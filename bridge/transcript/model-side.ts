@@ -1,16 +1,15 @@
 // The model's account: `decide` and `evolve` alone, with the effects that its events call for. Of the
-// engine it borrows only the making of ids and hashes, and the reading of a call's arguments.
+// engine it borrows only the making of ids and hashes, and the reading of a reply.
 import { newId } from "../../engine/ids.ts";
 import { type PutText, refTo } from "../../engine/journal/texts.ts";
-import type { Outcome, ReplyPart } from "../../engine/providers/types.ts";
-import { jobs } from "../../engine/tools/jobs.ts";
-import { parseArguments } from "../../engine/tools/tool.ts";
+import { observeOutcome, type Reader } from "../../engine/loop/observations.ts";
+import type { Outcome } from "../../engine/providers/types.ts";
 import { alarmsOf } from "../../model/session/clock.ts";
 import { decide } from "../../model/session/decide.ts";
 import type { Event } from "../../model/session/events.ts";
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
-import type { Config, Intent, Report, WorkEnd } from "../../model/session/facts.ts";
-import type { Input, InputOf, Past } from "../../model/session/inputs.ts";
+import type { Config, Report, WorkEnd } from "../../model/session/facts.ts";
+import type { Input, Past } from "../../model/session/inputs.ts";
 import { callOf, configOf, limitsOf, workOf } from "../../model/session/lookup.ts";
 import { BEFORE_EVERY_EVENT, followJobs, recollect } from "../../model/session/past.ts";
 import type { SessionState } from "../../model/session/state.ts";
@@ -18,12 +17,6 @@ import { isOpen } from "../../model/turn.ts";
 import { type Effect, THROWN } from "../rig/acts.ts";
 import type { Command, Entry, Side } from "./side.ts";
 import { reportOn } from "./whole-output.ts";
-
-function intentOf(name: string, text: string): Intent {
-  const input = parseArguments(text);
-  if (input === null) return { kind: "malformed" };
-  return (name === "jobs" && jobs.intent?.(input)) || { kind: "run", narrowTo: null };
-}
 
 /** What an event asks of the world, whether or not it has been done already. */
 function effectsOf({ type, data }: Event, requestIsOut: boolean): Effect[] {
@@ -51,6 +44,7 @@ function effectsOf({ type, data }: Event, requestIsOut: boolean): Effect[] {
 }
 
 export class ModelSide implements Side {
+  readonly #reader: Reader;
   readonly #texts = new Map<string, string>();
   readonly #work = new Map<string, { tool: string; output: string }>();
   readonly #entries: Entry[] = [];
@@ -61,7 +55,8 @@ export class ModelSide implements Side {
   #now = 0;
   #lastRecordAt = 0;
 
-  constructor(config: Config) {
+  constructor(config: Config, reader: Reader) {
+    this.#reader = reader;
     const text = this.#put("");
     const setup = { model: config.model, cwd: "", system: text, tools: text, settings: text };
     this.#take({ type: "create", now: 0, name: null, setup, config, message: null });
@@ -143,36 +138,11 @@ export class ModelSide implements Side {
     this.#now = until;
   }
 
-  #part(part: ReplyPart): InputOf<"reply">["parts"][number] {
-    if (part.type !== "tool_call") return { type: "text", text: this.#put(part.text) };
-    const intent = intentOf(part.name, part.arguments);
-    return {
-      type: part.type,
-      id: newId("call"),
-      name: part.name,
-      arguments: this.#put(part.arguments),
-      intent,
-    };
-  }
-
   #inputOf(outcome: Outcome): Input {
-    const request = { sha256: refTo("").$text, bytes: 0, renderer: 1 };
-    const common = { now: this.#now, usage: outcome.usage, request };
-    if (outcome.kind === "failure") {
-      const { failure, status, message } = outcome;
-      return { type: "failure", failure, status, error: this.#put(message), ...common };
-    }
-    const parts = outcome.parts.map((part) => this.#part(part));
-    const blank = outcome.parts.every((part) => part.type !== "text" || part.text.trim() === "");
-    return {
-      type: "reply",
-      id: newId("message"),
-      parts,
-      blank,
-      finish: outcome.finish,
-      promptBytes: 0,
-      ...common,
-    };
+    const sent = { digest: { sha256: refTo("").$text, bytes: 0, renderer: 1 }, promptBytes: 0 };
+    const observed = observeOutcome(outcome, sent, this.#reader)(this.#put, () => {});
+    if (observed === null) throw new Error("an outcome gave no input");
+    return { ...observed, now: this.#now };
   }
 
   async obey(command: Command): Promise<Entry[]> {
@@ -213,7 +183,7 @@ export class ModelSide implements Side {
         this.#end(command.work, { kind: "returned", exitCode: command.code });
         break;
       case "throw":
-        this.#end(command.work, { kind: "threw", error: this.#put(THROWN) });
+        this.#end(command.work, { kind: "threw", error: this.#put(THROWN), barrier: command.barrier });
         break;
       case "crash":
         // The session's clock goes on from its last record.

@@ -1,6 +1,8 @@
 // Monitors of tool calls.
+import { admit } from "../../model/admission.ts";
 import type { Event } from "../../model/session/events.ts";
 import { callOf, configOf, traitsOf } from "../../model/session/lookup.ts";
+import { admissionFacts } from "../../model/session/refusals.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { BROKEN, endsTurn, type Monitor, restoredBy, without } from "./monitor.ts";
 
@@ -46,6 +48,21 @@ export const safeCallSurvives: Monitor<null> = {
   see(_, { type, data }, before) {
     const givenUp = type === "tool.completed" && data.status === "interrupted" && data.cause !== "rewound";
     return givenUp && isSafe(before, data.tool_name) && before.phase !== "stopping" ? BROKEN : null;
+  },
+};
+
+function verdictOn(state: SessionState, id: string): string | undefined {
+  const call = state.calls[id];
+  const traits = call && traitsOf(configOf(state), call.name);
+  return traits && admit(...admissionFacts(configOf(state), traits, call));
+}
+
+export const policyIsObeyed: Monitor<null> = {
+  start: null,
+  see(_, { type, rule, data }, before) {
+    if (type === "tool.started") return verdictOn(before, data.tool_call.id) === "admitted" ? null : BROKEN;
+    if (type !== "tool.completed" || rule !== "admission") return null;
+    return data.status === "refused" && data.cause === verdictOn(before, data.tool_call_id) ? null : BROKEN;
   },
 };
 

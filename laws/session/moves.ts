@@ -15,6 +15,7 @@ import { NO_USAGE } from "../../model/usage.ts";
 /** What a provider, a piece of work or the clock reports. */
 export const EffectMove = z.enum([
   "answer",
+  "answer_off_schema",
   "blank_reply",
   "cut_reply",
   "refusal",
@@ -63,6 +64,7 @@ export const TEXT: TextRef = { $text: "0".repeat(64), bytes: 1 };
 const REPORT: Report = { output: { bytes: 1, lines: 1, cut: null }, text: TEXT };
 const SENT = { usage: NO_USAGE, request: { sha256: TEXT.$text, bytes: 1, renderer: 1 } };
 const RUN: Intent = { kind: "run", narrowTo: null };
+const DENIED: Intent = { kind: "run", narrowTo: null, deniedBy: TEXT };
 
 /** Long enough for several alarms to fall due together. */
 const LATE_MS = 100;
@@ -84,7 +86,7 @@ function runningWork(session: SessionState): string[] {
   return [...Object.keys(session.jobs), ...calls.map((call) => workOf(call.id))];
 }
 
-function reply(world: World, parts: Parts, finish: Finish = "stop"): Input | null {
+function reply(world: World, parts: Parts, finish: Finish = "stop"): InputOf<"reply"> | null {
   if (!requestIsOut(world.session)) return null;
   const blank = !parts.some((part) => part.type === "text");
   const id = freshId(world, "message");
@@ -137,12 +139,16 @@ function rewind({ session, now, target }: World): Input | null {
 
 const INPUTS: Record<Move, (world: World) => Input | null> = {
   answer: (world) => reply(world, [{ type: "text", text: TEXT }]),
+  answer_off_schema: (world) => {
+    const answer = reply(world, [{ type: "text", text: TEXT }]);
+    return answer && { ...answer, conformity: { conforms: false, problems: TEXT } };
+  },
   blank_reply: (world) => reply(world, []),
   cut_reply: (world) => reply(world, [{ type: "text", text: TEXT }], "length"),
   refusal: (world) => reply(world, [], "refusal"),
   call_unsafe: (world) => calls(world, ["bash", RUN]),
   call_mixed_batch: (world) => calls(world, ["read", RUN], ["read", RUN], ["bash", RUN]),
-  call_badly: (world) => calls(world, ["nonesuch", RUN], ["bash", { kind: "malformed" }]),
+  call_badly: (world) => calls(world, ["nonesuch", RUN], ["bash", { kind: "malformed" }], ["bash", DENIED]),
   call_jobs_wait: (world) => calls(world, ["jobs", { kind: "jobs", action: "wait", job: null }]),
   call_jobs_cancel: (world) => calls(world, ["jobs", { kind: "jobs", action: "cancel", job: null }]),
   passing_failure: (world) => failure(world, "server"),

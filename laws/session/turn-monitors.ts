@@ -20,6 +20,7 @@ export const mailIsDelivered: Monitor<{ sequence: number; job: string | null }[]
         return [...waiting, { sequence, job: event.data.job_id }];
       case "input.message":
       case "input.reminder":
+      case "input.correction":
         return [...waiting, { sequence, job: null }];
       case "job.ended":
         return event.data.mailed ? [...waiting, { sequence, job: event.data.job_id }] : waiting;

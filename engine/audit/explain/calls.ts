@@ -38,6 +38,7 @@ import {
 import { exactTime } from "./amounts.ts";
 import type { Moment, MomentOf } from "./moments.ts";
 import { withOutput } from "./output.ts";
+import { REFUSALS } from "./refusals.ts";
 
 type Settled = MomentOf<"tool.completed">;
 type Cause = NonNullable<DataOf<"tool.completed">["cause"]>;
@@ -62,6 +63,7 @@ function runningJobs(moment: Moment): Fact {
 
 /** The calls that never did what was asked. Each title follows the call's label. */
 const UNDONE: Record<Cause, (moment: Settled) => Omit<Account, "tone">> = {
+  ...REFUSALS,
   malformed_arguments: () => ({
     title: "not run, its arguments are malformed",
     state: [["The arguments could be read", "no"]],

@@ -38,4 +38,5 @@ export const ENDINGS: Record<DataOf<"turn.failed">["reason"], string> = {
   ...STOPS,
   ...STUMBLES,
   max_rounds: "the run had used all its rounds",
+  output_schema: "the answer kept breaking the output schema",
 };

@@ -1,4 +1,5 @@
 // Requests to the model, and what comes of them.
+import { corrections_are_bounded, only_a_conforming_answer_counts } from "../../../laws/answer.ts";
 import { request_only_within_limits } from "../../../laws/next-move.ts";
 import {
   calls_run_whatever_the_finish,
@@ -17,6 +18,7 @@ import { mail_is_never_lost, no_request_with_unanswered_call } from "../../../la
 import { first_token_is_awaited, silence_after_a_token_is_bounded } from "../../../laws/stream-guard.ts";
 import { interrupted_turn_waits_for_resume, stopping_turn_starts_nothing } from "../../../laws/turn.ts";
 import { shortfall_is_warned_of, usage_adds_kind_by_kind } from "../../../laws/usage.ts";
+import { MAX_CORRECTIONS } from "../../../model/answer.ts";
 import { type Finish, MAX_REMINDERS } from "../../../model/reply.ts";
 import {
   type Account,
@@ -112,6 +114,11 @@ function verdictOn(
     };
   }
   const isAnswer = moment.event.next.answer !== undefined;
+  if (moment.record.events.some(({ type }) => type === "input.correction")) {
+    const outcome =
+      "The reply is a whole text that breaks the output schema, so it does not count as an answer.";
+    return { outcome, laws: { only_a_conforming_answer_counts, usage_adds_kind_by_kind } };
+  }
   return {
     outcome: isAnswer
       ? "The reply has text, asks for no tool and ended by itself, so it counts as an answer."
@@ -145,7 +152,7 @@ function guardFacts(moment: Moment): Fact[] {
 type Types =
   | `output.message.${"started" | "completed" | "discarded"}`
   | `provider.${"retrying" | "warning"}`
-  | "input.reminder";
+  | `input.${"reminder" | "correction"}`;
 
 export const REQUEST_ACCOUNTS: Accounts<Types> = {
   "output.message.started": (moment) =>
@@ -210,6 +217,17 @@ export const REQUEST_ACCOUNTS: Accounts<Types> = {
     outcome:
       "The server counted under a third of what was sent, so the model may not have seen it all. The user is warned once a run, and the run goes on.",
     laws: { shortfall_is_warned_of },
+  }),
+
+  "input.correction": (moment) => ({
+    title: "Not an answer: it breaks the output schema",
+    tone: "warning",
+    state: [
+      ["What is wrong", excerpt(moment, moment.event.data.problems)],
+      ["Corrections in a row before this", `${moment.state.corrections ?? 0} of at most ${MAX_CORRECTIONS}`],
+    ],
+    outcome: "A note of what is wrong is kept for the model, which gets it if it is asked again.",
+    laws: { only_a_conforming_answer_counts, corrections_are_bounded },
   }),
 
   "input.reminder": ({ event: { data }, state }): Account => ({

@@ -15,6 +15,10 @@ const PURPOSES: Record<Rule, string> = {
   stop: "Stops work by asking first, and by force once a grace period has passed.",
   mail: "Holds what the model has yet to be told until the next request.",
   rewind: "Takes the conversation back to an earlier event, and stops the jobs that started after it.",
+  admission: "Refuses a tool call that the user's policy does not allow, before it starts.",
+  path: "Says where the file tools may read and write.",
+  network: "Says which URLs and addresses web_fetch may reach.",
+  answer: "Sends back an answer that breaks the output schema, a bounded number of times.",
 };
 
 export interface RuleNote {

@@ -1,4 +1,5 @@
 // How a turn starts, waits, stops and ends.
+import { corrections_are_bounded } from "../../../laws/answer.ts";
 import {
   answer_only_when_nothing_is_owed,
   limit_names_its_bound,
@@ -58,7 +59,7 @@ function freshLimits(moment: Moment): Fact[] {
   return [phaseOf(moment), rounds, timeSetting(moment, "timeoutMs")];
 }
 
-/** Four rules can end a turn early, and each has its own grounds. */
+/** Each rule that can end a turn early has its own grounds. */
 function groundsOf(moment: EarlyEnd): Pick<Account, "state" | "laws"> & { why: string } {
   const { rule, data } = moment.event;
   if (rule === "retry" && data.bound !== undefined) {
@@ -83,6 +84,16 @@ function groundsOf(moment: EarlyEnd): Pick<Account, "state" | "laws"> & { why: s
       state: [["The provider's reason for the reply's end", "refusal"]],
       why: "A refusal is not argued with",
       laws: { refusal_is_final },
+    };
+  }
+  if (rule === "answer") {
+    return {
+      state: [
+        ["Answers in a row that broke the schema", `${moment.state.corrections ?? 0}`],
+        ["Corrections allowed", `${data.bound}`],
+      ],
+      why: "The model has had all its corrections",
+      laws: { corrections_are_bounded },
     };
   }
   if (rule === "reply") {

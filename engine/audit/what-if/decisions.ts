@@ -1,7 +1,9 @@
 // What the rules decide under other settings: between two recorded inputs, and of a recorded input.
+
 import { alarmsOf } from "../../../model/session/clock.ts";
 import type { Event } from "../../../model/session/events.ts";
 import type { Report } from "../../../model/session/facts.ts";
+import type { Input } from "../../../model/session/inputs.ts";
 import type { SessionState } from "../../../model/session/state.ts";
 import type { Link } from "../../journal/read.ts";
 import { refTo } from "../../journal/texts.ts";
@@ -83,8 +85,13 @@ function contrast(was: Event | undefined, would: Event | undefined): string {
 }
 
 /** `today` are the events of today's rules under the recorded settings. */
-export function decidedOtherwise(link: Link, today: readonly Event[], tried: SessionState): Verdict | null {
-  const derived = derive(tried, link.record.input);
+export function decidedOtherwise(
+  link: Link,
+  today: readonly Event[],
+  tried: SessionState,
+  input: Input,
+): Verdict | null {
+  const derived = derive(tried, input);
   if ("refusal" in derived) {
     const message = `the rules would refuse this input (${derived.refusal})`;
     return { certain: true, sequence: sequenceAt(link, 0), rule: today[0]?.rule ?? "session", message };

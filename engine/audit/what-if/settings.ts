@@ -34,6 +34,8 @@ export function artifactCapIn(chosen: string | undefined): number | null {
 /** As they would be typed, such as "truncation.bytes=100". */
 export function flagsOf(layer: Layer, prefix = ""): string[] {
   return Object.entries(layer).flatMap(([key, value]) =>
-    isLayer(value) ? flagsOf(value, `${prefix}${key}.`) : [`${prefix}${key}=${value}`],
+    isLayer(value)
+      ? flagsOf(value, `${prefix}${key}.`)
+      : [`${prefix}${key}=${Array.isArray(value) ? JSON.stringify(value) : value}`],
   );
 }

@@ -6,8 +6,11 @@ import { limitsOf } from "../../../model/session/lookup.ts";
 import type { SessionState } from "../../../model/session/state.ts";
 import type { Link } from "../../journal/read.ts";
 import type { Layer } from "../../settings/check.ts";
+import type { PolicyLayer } from "../../settings/policy.ts";
+import { Settings } from "../../settings/schema.ts";
 import type { Findings } from "../findings.ts";
 import { reportsIn } from "../reports.ts";
+import { denialsIn, denied, withDenials } from "./commands.ts";
 import { alarmAfter, alarmBefore, decidedOtherwise } from "./decisions.ts";
 import { guardedOtherwise } from "./guards.ts";
 import { artifactOtherwise, windowOtherwise } from "./outputs.ts";
@@ -19,6 +22,9 @@ type Tried = SessionState & { config: Config };
 export class WhatIf {
   readonly #layer: Layer;
   readonly #found: Findings;
+  readonly #policy: PolicyLayer[];
+  /** The pattern that would have denied each call of the latest reply. */
+  #denials = new Map<string, string>();
   #configs: { recorded: Config; tried: Config } | null = null;
   #recordedArtifactCap: number | null = null;
   /** The time of the last input. */
@@ -29,6 +35,7 @@ export class WhatIf {
     checkTriable(layer);
     this.#layer = layer;
     this.#found = found;
+    this.#policy = [Settings.shape.policy.parse(layer.policy)].flat();
   }
 
   /** `today` are the events of today's rules under the recorded settings. */
@@ -54,7 +61,8 @@ export class WhatIf {
     if (recorded === null || this.#hasDiverged) return null;
     if (this.#configs?.recorded !== recorded)
       this.#configs = { recorded, tried: configUnder(this.#layer, recorded) };
-    return { ...state, config: this.#configs.tried };
+    const calls = Object.entries(state.calls).map(([id, call]) => [id, denied(call, this.#denials.get(id))]);
+    return { ...state, config: this.#configs.tried, calls: Object.fromEntries(calls) };
   }
 
   /** An engine that dies leaves no record of when, so what it had in flight ran for an unknown time. */
@@ -65,12 +73,14 @@ export class WhatIf {
 
   #verdictsOn(link: Link, before: SessionState, tried: Tried, today: readonly Event[]): (Verdict | null)[] {
     const { input } = link.record;
-    const decided = decidedOtherwise(link, today, tried);
+    const { patterns, doubt } = denialsIn(link, this.#policy);
+    if (input.type === "reply") this.#denials = patterns;
+    const decided = decidedOtherwise(link, today, tried, withDenials(input, patterns));
     // What was in flight at a fork stayed with its source.
     if (input.type === "fork") return [decided];
     if (input.type === "open") return [...this.#afterLastSign(before, tried), decided];
 
-    const verdicts = [alarmBefore(link, before, tried)];
+    const verdicts = [alarmBefore(link, before, tried), doubt];
     if (input.type === "reply" || input.type === "failure") {
       const failure = input.type === "failure" ? input.failure.kind : null;
       const end = { sequence: before.sequence + 1, now: input.now, failure };

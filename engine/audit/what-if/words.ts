@@ -27,7 +27,10 @@ export function deedOf({ type, data }: Event): string {
       return `left ${data.job_id} running in the background`;
     case "job.ended":
       return `taken the end of ${data.job_id}`;
+    case "tool.started":
+      return `started the call of ${data.tool_call.name}`;
     case "tool.completed":
+      if (data.status === "refused") return `refused the call of ${data.tool_name} (${data.cause})`;
       if (data.status !== "detached") return `settled the call of ${data.tool_name} as ${data.status}`;
       return data.tool_name === "jobs"
         ? "stopped waiting for a job"

@@ -7,6 +7,28 @@ const Schema = z.looseObject({ type: z.literal("object") });
 const callId = (legal: RegExp) => z.string().regex(legal, "illegal call id");
 const common = { model: z.string().min(1), stream: z.literal(true) };
 
+const DataUrl = z.string().regex(/^data:image\/(png|jpeg|gif|webp);base64,[A-Za-z0-9+/]+=*$/);
+
+/** A string, or parts. An image reads as its data URL in angle brackets. */
+function textOrParts(text: string, image: z.ZodType<string>) {
+  const words = z.strictObject({ type: z.literal(text), text: z.string() }).transform((part) => part.text);
+  const part = z.union([words, image.pipe(DataUrl).transform((url) => `<${url}>`)]);
+  return z.union([z.string(), z.array(part).transform((parts) => parts.join("\n"))]);
+}
+
+const AnthropicImage = z
+  .strictObject({
+    type: z.literal("image"),
+    source: z.strictObject({ type: z.literal("base64"), media_type: z.string(), data: z.string() }),
+  })
+  .transform(({ source }) => `data:${source.media_type};base64,${source.data}`);
+const ResponsesImage = z
+  .strictObject({ type: z.literal("input_image"), image_url: z.string() })
+  .transform((part) => part.image_url);
+const ChatImage = z
+  .strictObject({ type: z.literal("image_url"), image_url: z.strictObject({ url: z.string() }) })
+  .transform((part) => part.image_url.url);
+
 const cacheable = { cache_control: z.strictObject({ type: z.literal("ephemeral") }).optional() };
 const TextBlock = z.strictObject({ type: z.literal("text"), text: z.string(), ...cacheable });
 const Block = z.discriminatedUnion("type", [
@@ -22,7 +44,7 @@ const Block = z.discriminatedUnion("type", [
   z.strictObject({
     type: z.literal("tool_result"),
     tool_use_id: z.string(),
-    content: z.string(),
+    content: textOrParts("text", AnthropicImage),
     is_error: z.boolean().optional(),
     ...cacheable,
   }),
@@ -83,7 +105,11 @@ const Item = z.discriminatedUnion("type", [
     name: ToolName,
     arguments: z.string(),
   }),
-  z.strictObject({ type: z.literal("function_call_output"), call_id: z.string(), output: z.string() }),
+  z.strictObject({
+    type: z.literal("function_call_output"),
+    call_id: z.string(),
+    output: textOrParts("input_text", ResponsesImage),
+  }),
 ]);
 const ResponsesRequest = z.object({
   ...common,
@@ -122,7 +148,7 @@ const ToolCall = z.object({
   function: z.strictObject({ name: ToolName, arguments: z.string() }),
 });
 const Message = z.discriminatedUnion("role", [
-  z.strictObject({ role: z.enum(["system", "user"]), content: z.string() }),
+  z.strictObject({ role: z.enum(["system", "user"]), content: textOrParts("text", ChatImage) }),
   z.strictObject({ role: z.literal("tool"), tool_call_id: z.string(), content: z.string() }),
   z.object({
     role: z.literal("assistant"),

@@ -1,0 +1,96 @@
+// The calls that the admission, path and network rules turned back.
+import {
+  call_needs_every_layer,
+  denied_tool_wins,
+  refusal_names_a_true_cause,
+} from "../../../laws/admission.ts";
+import {
+  blocked_url_wins,
+  merged_network_allows_nothing_forbidden,
+  private_address_is_never_reached,
+} from "../../../laws/network.ts";
+import { engine_home_is_closed, writes_stay_inside } from "../../../laws/path.ts";
+import { refused_call_never_starts } from "../../../laws/session.ts";
+import type { AdmissionRefusal } from "../../../model/admission.ts";
+import type { NetworkRefusal } from "../../../model/network.ts";
+import type { PathRefusal } from "../../../model/path.ts";
+import type { Barrier, ToolPolicy } from "../../../model/session/facts.ts";
+import { type Account, type Cited, excerpt, type Fact, yesOrNo } from "./account.ts";
+import type { MomentOf } from "./moments.ts";
+
+type Settled = MomentOf<"tool.completed">;
+type Telling = (moment: Settled) => Omit<Account, "tone">;
+
+function layerInWords({ allowTools, denyTools, readOnly }: ToolPolicy): string {
+  const parts = [
+    allowTools !== null && `allows only ${allowTools.join(", ") || "no tool"}`,
+    denyTools.length > 0 && `denies ${denyTools.join(", ")}`,
+    readOnly && "read-only",
+  ];
+  return parts.filter(Boolean).join("; ") || "limits no tool";
+}
+
+function byPolicy(why: string, laws: Cited): Telling {
+  return (moment) => {
+    const { tool_name, tool_call_id, denied_by } = moment.event.data;
+    const intent = moment.state.calls[tool_call_id]?.intent;
+    const layers = moment.state.config?.rules.policy ?? [];
+    return {
+      title: `refused, ${why}`,
+      state: [
+        ["The tool", (intent?.kind === "run" && intent.target) || tool_name],
+        ...layers.map((layer, index): Fact => [`Layer ${index + 1} of the policy`, layerInWords(layer)]),
+        denied_by !== undefined && ["The pattern (policy.denyCommands)", excerpt(moment, denied_by)],
+      ],
+      outcome: "The call never starts, and the model is told why.",
+      laws: { ...laws, refused_call_never_starts },
+    };
+  };
+}
+
+function factsAt(barrier: Barrier): Fact[] {
+  if (barrier.rule === "path") {
+    const { inDirectory, inWritable, inHome, inLent } = barrier.place;
+    return [
+      ["The tool wanted to", barrier.access],
+      ["In the session's directory", yesOrNo(inDirectory)],
+      ["In a folder that the user added (writableFolders)", yesOrNo(inWritable)],
+      ["In the engine's home", yesOrNo(inHome)],
+      ["Among the session's artifacts", yesOrNo(inLent)],
+    ];
+  }
+  const layers = barrier.hop.layers.map(({ hasAllowList, allowed, blocked }, index): Fact => {
+    const says = blocked ? "blocks it" : hasAllowList && !allowed ? "does not allow it" : "lets it pass";
+    return [`Layer ${index + 1} of the network setting`, says];
+  });
+  return [...layers, ["The host's address", barrier.hop.address]];
+}
+
+function atBarrier(why: string, outcome: string, laws: Cited): Telling {
+  return (moment) => {
+    const { input, event } = moment;
+    const barrier = input.type === "end" && input.end.kind === "threw" ? input.end.barrier : undefined;
+    const state: Fact[] = [
+      ...(barrier ? factsAt(barrier) : []),
+      ["The model reads", excerpt(moment, event.data.error)],
+    ];
+    return { title: `refused, ${why}`, state, outcome, laws };
+  };
+}
+
+const UNTOUCHED = "The path was judged with its symlinks resolved, and the file is not touched.";
+const UNSENT = "Each request of a fetch is judged before it connects, and this one is not sent.";
+
+export const REFUSALS: Record<AdmissionRefusal | PathRefusal | NetworkRefusal, Telling> = {
+  tool_denied: byPolicy("the policy denies the tool", { denied_tool_wins }),
+  tool_not_allowed: byPolicy("the policy does not allow the tool", { call_needs_every_layer }),
+  read_only: byPolicy("the session is read-only", { refusal_names_a_true_cause }),
+  command_denied: byPolicy("the policy denies the command", { refusal_names_a_true_cause }),
+  engine_home: atBarrier("the path is in the engine's home", UNTOUCHED, { engine_home_is_closed }),
+  outside_directory: atBarrier("the path is outside the session's folders", UNTOUCHED, {
+    writes_stay_inside,
+  }),
+  url_blocked: atBarrier("the URL is blocked", UNSENT, { blocked_url_wins }),
+  url_not_allowed: atBarrier("the URL is not allowed", UNSENT, { merged_network_allows_nothing_forbidden }),
+  private_address: atBarrier("the address is not public", UNSENT, { private_address_is_never_reached }),
+};

@@ -1,0 +1,46 @@
+// What other `denyCommands` would have made of the commands in a reply. The rules get that as a fact.
+import type { Intent } from "../../../model/session/facts.ts";
+import type { Input } from "../../../model/session/inputs.ts";
+import type { Link } from "../../journal/read.ts";
+import { refTo } from "../../journal/texts.ts";
+import { denyingPattern, type PolicyLayer } from "../../settings/policy.ts";
+import { parseArguments } from "../../tools/tool.ts";
+import { sequenceAt } from "../decisions.ts";
+import type { Verdict } from "./verdict.ts";
+
+export interface Denials {
+  /** The pattern that would have denied each call. */
+  patterns: Map<string, string>;
+  doubt: Verdict | null;
+}
+
+export function denialsIn(link: Link, policy: readonly PolicyLayer[]): Denials {
+  const { input } = link.record;
+  const denials: Denials = { patterns: new Map(), doubt: null };
+  if (input.type !== "reply" || policy.every(({ denyCommands }) => denyCommands.length === 0)) return denials;
+  for (const part of input.parts) {
+    if (part.type !== "tool_call" || part.name !== "bash") continue;
+    const text = link.texts.get(part.arguments.$text);
+    if (text === undefined) {
+      const message = "a command may have been refused; its text was left out of the journal";
+      denials.doubt = { certain: false, sequence: sequenceAt(link, 0), rule: "admission", message };
+    }
+    const command = parseArguments(text ?? "")?.command;
+    const pattern = typeof command === "string" ? denyingPattern(policy, command) : undefined;
+    if (pattern !== undefined) denials.patterns.set(part.id, pattern);
+  }
+  return denials;
+}
+
+export function denied<Call extends { intent: Intent }>(call: Call, pattern: string | undefined): Call {
+  if (pattern === undefined || call.intent.kind !== "run") return call;
+  return { ...call, intent: { deniedBy: refTo(pattern), ...call.intent } };
+}
+
+export function withDenials(input: Input, patterns: ReadonlyMap<string, string>): Input {
+  if (input.type !== "reply") return input;
+  const parts = input.parts.map((part) =>
+    part.type === "tool_call" ? denied(part, patterns.get(part.id)) : part,
+  );
+  return { ...input, parts };
+}
