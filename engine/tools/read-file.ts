@@ -1,67 +1,81 @@
-import { closeSync, openSync, readSync } from "node:fs";
-import { setImmediate as otherWork } from "node:timers/promises";
 import * as z from "zod";
-import { fits } from "../../model/window.ts";
-import { counted, encodingOf } from "../text.ts";
-import { existing, findFile } from "./files.ts";
+import { existing, findFile, type Sighting } from "./files.ts";
+import { type FileBytes, withBytes } from "./read/bytes.ts";
+import { describe } from "./read/describe.ts";
+import { formatOf, HEAD_BYTES, PLAIN } from "./read/format.ts";
+import { DEFAULT_LINES, isArtifact, type Kind, kindOf } from "./read/kinds.ts";
+import { Lines } from "./read/lines.ts";
+import { outlined } from "./read/outline.ts";
+import { pageOf } from "./read/page.ts";
+import { surveyOf } from "./read/survey.ts";
 import { specOf, type Tool, validated, type WorkContext } from "./tool.ts";
 
-const DEFAULT_LINES = 2000;
-const CHUNK_BYTES = 256 * 1024;
-/** Room for the line that says how to go on. */
-const FOOTER_BYTES = 80;
-const LINE_GOES_ON = "[The line goes on. Read the rest with a command.]";
+const DESCRIPTION =
+  "Read a file as numbered lines, a page at a time, or view an image. " +
+  "A log is read from its end unless offset is given. A CSV's header is on every page. " +
+  "Code that is left out is outlined.";
 
 const Input = z.object({
   path: z.string().min(1),
   offset: z.int().min(0).optional().describe("Lines to skip"),
-  limit: z.int().min(1).optional().describe(`Lines to read, ${DEFAULT_LINES} by default`),
+  limit: z.int().min(1).optional().describe(`Lines to read; ${DEFAULT_LINES}, or fewer for logs and data`),
+  column: z.int().min(0).optional().describe("Bytes to skip in the first line, to go on in a long one"),
 });
 
-/** A file's lines, without their ends, each cut at `longest` so that memory stays flat. */
-async function* linesOf(
-  file: string,
-  size: number,
-  longest: number,
-  context: WorkContext,
-): AsyncGenerator<string[]> {
-  // Most files are one chunk, and a direct read costs far less than four trips to the thread pool.
-  const descriptor = openSync(file, "r");
-  try {
-    // Files under /proc give their size as 0.
-    const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, Math.max(size, 4096)));
-    let decoder: InstanceType<typeof TextDecoder> | undefined;
-    let unfinished = "";
-    for (;;) {
-      context.signal.throwIfAborted();
-      const bytes = buffer.subarray(0, readSync(descriptor, buffer));
-      if (decoder === undefined && encodingOf(bytes) === "utf-8" && bytes.subarray(0, 8192).includes(0)) {
-        throw new Error(`This is a binary file of ${counted(size, "byte")}. Inspect it with a command.`);
-      }
-      decoder ??= new TextDecoder(encodingOf(bytes));
-      const lines = (unfinished + decoder.decode(bytes, { stream: bytes.length > 0 })).split(/\r?\n/);
-      unfinished = (lines.pop() ?? "").slice(0, longest);
-      yield lines;
-      if (bytes.length === 0) break;
-      if (bytes.length === buffer.length) await otherWork();
-    }
-    if (unfinished !== "") yield [unfinished];
-  } finally {
-    closeSync(descriptor);
-  }
+interface ReadDetails extends Sighting {
+  /** Null, like `lines_shown`, for a file that is not text. */
+  total_lines: number | null;
+  lines_shown: { start: number; end: number } | null;
+  /** Whether the result names a way to read on. */
+  truncated: boolean;
+  content_type: Kind["type"] | "image" | "binary";
+  size_bytes: number;
 }
 
-/** A line that would fill the window alone is cut here, so that the way to the next page still fits. */
-function numberedLine(number: number, line: string, windowBytes: number): string {
-  const whole = `${number}|${line}\n`;
-  const room = Math.max(windowBytes - FOOTER_BYTES, FOOTER_BYTES);
-  if (Buffer.byteLength(whole) <= room) return whole;
-  const { read } = new TextEncoder().encodeInto(whole, new Uint8Array(room - LINE_GOES_ON.length - 1));
-  return `${whole.slice(0, read)}${LINE_GOES_ON}\n`;
+async function read(
+  file: string,
+  bytes: FileBytes,
+  { offset, limit, column }: z.infer<typeof Input>,
+  context: WorkContext,
+): Promise<{ text: string; details: ReadDetails }> {
+  const { signal, limits } = context;
+  const kind = kindOf(file);
+  const isLog = kind.type === "log";
+  const format = isArtifact(file, context.paths.home) ? PLAIN : formatOf(bytes.slice(0, HEAD_BYTES), isLog);
+  const survey = await surveyOf(bytes, (format.is === "text" ? format : PLAIN).lineEnd, signal);
+  const seen = { file, content_hash: survey.hash, size_bytes: bytes.size };
+
+  if (format.is !== "text") {
+    const content_type = format.is === "image" ? "image" : "binary";
+    return {
+      text: await describe(format, bytes, survey.hash, context),
+      details: { ...seen, total_lines: null, lines_shown: null, truncated: false, content_type },
+    };
+  }
+
+  const order = {
+    lines: new Lines(bytes, format, survey),
+    size: bytes.size,
+    hash: survey.hash,
+    offset: offset ?? (isLog && !column ? null : 0),
+    limit: limit ?? kind.lines,
+    column: column ?? 0,
+    repeatsHeader: kind.type === "csv",
+    signal,
+  };
+  const plain = await pageOf(order, limits);
+  const { page, outline } =
+    kind.type === "source" ? await outlined(file, order, plain, limits) : { page: plain, outline: "" };
+  const { total, shown, next } = page.facts;
+  const truncated = next !== null || page.endsInLine;
+  return {
+    text: page.body + outline + page.footer,
+    details: { ...seen, total_lines: total, lines_shown: shown, truncated, content_type: kind.type },
+  };
 }
 
 export const readFile: Tool = {
-  spec: specOf("read_file", "Read a text file as numbered lines, a page at a time.", Input),
+  spec: specOf("read_file", DESCRIPTION, Input),
   traits: {
     name: "read_file",
     replay: "safe",
@@ -71,27 +85,11 @@ export const readFile: Tool = {
   },
 
   async run(input, context) {
-    const { path, offset = 0, limit = DEFAULT_LINES } = await validated(Input, input);
-    const { real: absolute, stats } = existing(path, findFile("read", path, context), context);
-    const page: string[] = [];
-    let pageBytes = 0;
-    let number = 0;
-
-    for await (const lines of linesOf(absolute, stats.size, context.limits.bytes + FOOTER_BYTES, context)) {
-      for (const line of lines) {
-        if (++number <= offset) continue;
-        const numbered = numberedLine(number, line, context.limits.bytes);
-        pageBytes += Buffer.byteLength(numbered);
-        // The page ends before the window would cut it, so that the next page starts at the right line.
-        const overflows = page.length > 0 && !fits(context.limits, pageBytes + FOOTER_BYTES, page.length + 2);
-        if (page.length === limit || overflows) {
-          context.output(`${page.join("")}[The file goes on. Read the rest with offset ${number - 1}.]`);
-          return null;
-        }
-        page.push(numbered);
-      }
-    }
-    context.output(page.length > 0 ? page.join("") : `[The file has ${counted(number, "line")}.]`);
+    const asked = await validated(Input, input);
+    const { real } = existing(asked.path, findFile("read", asked.path, context), context);
+    const { text, details } = await withBytes(real, asked.path, (bytes) => read(real, bytes, asked, context));
+    context.output(text);
+    context.details(details);
     return null;
   },
 };

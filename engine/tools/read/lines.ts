@@ -1,0 +1,101 @@
+// Any line of a text file by its number, found through the survey with one chunk in memory.
+import { isUtf8 } from "node:buffer";
+import { changedMeanwhile, type FileBytes, SMALL_FILE_BYTES } from "./bytes.ts";
+import { characterStart, decode, type LineEncoding } from "./decode.ts";
+import { encoded, type TextFormat } from "./format.ts";
+import { CHUNK_BYTES, lineEndsIn, type Survey } from "./survey.ts";
+
+/** The most bytes that a character takes, in any encoding. */
+const CHARACTER_BYTES = 4;
+
+/** A line, or a part of one. Columns count the file's bytes from the line's start. */
+export interface Piece {
+  text: string;
+  encoding: LineEncoding;
+  from: number;
+  to: number;
+  /** The column at which the line ends. */
+  length: number;
+}
+
+export class Lines {
+  readonly total: number;
+  readonly format: TextFormat;
+  readonly #bytes: FileBytes;
+  readonly #endsBefore: number[];
+  readonly #cr: Buffer;
+  #chunk = { start: 0, endsBefore: 0, ends: [] as number[] };
+
+  constructor(bytes: FileBytes, format: TextFormat, { endsBefore }: Survey) {
+    this.format = format;
+    this.#bytes = bytes;
+    this.#endsBefore = endsBefore;
+    this.#cr = encoded("\r", format.marked);
+    const ends = endsBefore.at(-1) ?? 0;
+    this.total = this.#positionAfter(ends) < bytes.size ? ends + 1 : ends;
+  }
+
+  /** Where the file goes on after this many line ends. */
+  #positionAfter(ends: number): number {
+    if (ends === 0) return this.format.markBytes;
+    if (ends <= this.#chunk.endsBefore || ends > this.#chunk.endsBefore + this.#chunk.ends.length) {
+      const index = this.#endsBefore.findLastIndex((before) => before < ends);
+      const start = index * CHUNK_BYTES;
+      const found = lineEndsIn(this.#bytes.slice(start, start + CHUNK_BYTES), this.format.lineEnd);
+      this.#chunk = { start, endsBefore: this.#endsBefore[index] ?? 0, ends: found };
+    }
+    const position = this.#chunk.ends[ends - this.#chunk.endsBefore - 1];
+    if (position === undefined) throw changedMeanwhile();
+    return this.#chunk.start + position;
+  }
+
+  /** A line's place in the file, without its end. */
+  #span(number: number): { start: number; length: number } {
+    const start = this.#positionAfter(number - 1);
+    if (number > (this.#endsBefore.at(-1) ?? 0)) return { start, length: this.#bytes.size - start };
+    const end = this.#positionAfter(number) - this.format.lineEnd.length;
+    const crBytes = this.#cr.length;
+    const hasCr = end > start && this.#bytes.slice(end - crBytes, end).equals(this.#cr);
+    return { start, length: end - start - (hasCr ? crBytes : 0) };
+  }
+
+  /** A line that is too long to check whole is judged by the part from `from` to `to`. */
+  #encodingOf(start: number, length: number, from: number, to: number): LineEncoding {
+    if (this.format.marked !== null) return this.format.marked;
+    if (length <= SMALL_FILE_BYTES) return unmarkedEncoding(this.#bytes.slice(start, start + length));
+    const part = this.#part(start, length, from, to, "utf-8");
+    return unmarkedEncoding(part.bytes);
+  }
+
+  /** The bytes between two columns, each moved back to the start of a character. */
+  #part(start: number, length: number, from: number, to: number, encoding: LineEncoding) {
+    const base = Math.max(0, from - (from % 2) - CHARACTER_BYTES);
+    const around = this.#bytes.slice(start + base, start + Math.min(length, to + CHARACTER_BYTES));
+    const first = characterStart(around, from - base, encoding);
+    const last = characterStart(around, to - base, encoding);
+    return { bytes: around.subarray(first, last), from: base + first, to: base + last };
+  }
+
+  /** The line from a column on, as far as `maxBytes` of UTF-8 hold it, but never less than a character. */
+  piece(number: number, column = 0, maxBytes = Number.POSITIVE_INFINITY): Piece {
+    const { start, length } = this.#span(number);
+    const from = Math.min(column, length);
+    let take = Math.min(length - from, Math.max(CHARACTER_BYTES, maxBytes * this.format.lineEnd.length));
+    for (;;) {
+      const encoding = this.#encodingOf(start, length, from, from + take);
+      const part = this.#part(start, length, from, from + take, encoding);
+      const decoded = decode(part.bytes, encoding);
+      // Where lines end at CR, a late LF must not pass for the start of another line.
+      const text = this.format.endsAtCr ? decoded.replaceAll("\n", "␊") : decoded;
+      const textBytes = Buffer.byteLength(text);
+      if (textBytes <= maxBytes || take <= CHARACTER_BYTES) {
+        return { text, encoding, from: part.from, to: part.to, length };
+      }
+      take = Math.max(CHARACTER_BYTES, Math.floor((take * maxBytes) / textBytes));
+    }
+  }
+}
+
+function unmarkedEncoding(line: Buffer): LineEncoding {
+  return isUtf8(line) ? "utf-8" : "windows-1252";
+}

@@ -1,0 +1,143 @@
+// Chooses the lines of a page, so that with their footer they fit the window.
+import { setImmediate as otherWork } from "node:timers/promises";
+import { briefCutNote, briefFooterOf, cutNote, footerOf, type PageFacts } from "./footer.ts";
+import type { Lines, Piece } from "./lines.ts";
+
+const LINES_BETWEEN_PAUSES = 4096;
+/** The most of the window that a repeated header takes. */
+const HEADER_SHARE = 1 / 3;
+const MAX_WORD_LENGTH = 256;
+const LAST_WORD = /[^\w-]([\w-]+)$/;
+
+const FULL = { footerOf, cutNote };
+const BRIEF = { footerOf: briefFooterOf, cutNote: briefCutNote };
+type Wording = typeof FULL;
+
+export interface Room {
+  bytes: number;
+  lines: number;
+}
+
+export interface PageOrder {
+  lines: Lines;
+  size: number;
+  hash: string;
+  /** Null for the file's last lines. */
+  offset: number | null;
+  limit: number;
+  column: number;
+  repeatsHeader: boolean;
+  signal: AbortSignal;
+}
+
+export interface Page {
+  /** The numbered lines. */
+  body: string;
+  footer: string;
+  facts: PageFacts;
+  /** Whether its last line goes on. */
+  endsInLine: boolean;
+  /** Whether the room ended it before the limit or the file did. */
+  isFull: boolean;
+  /** What is left of the room, which is negative only if not even a character fitted. */
+  spare: Room;
+}
+
+interface Row {
+  number: number;
+  piece: Piece;
+  text: string;
+}
+
+const isCut = ({ piece }: Row) => piece.to < piece.length;
+const bytesOf = (text: string) => Buffer.byteLength(text);
+
+function wholeRow(lines: Lines, number: number, column: number, maxBytes: number): Row | null {
+  const piece = lines.piece(number, column, maxBytes);
+  const row = { number, piece, text: `${number}|${piece.text}\n` };
+  return isCut(row) || bytesOf(row.text) > maxBytes ? null : row;
+}
+
+function cutRow(lines: Lines, number: number, column: number, maxBytes: number, wording: Wording): Row {
+  const { length } = lines.piece(number, column, 0);
+  const frame = `${number}|${wording.cutNote(number, length, length)}\n`;
+  let piece = lines.piece(number, column, maxBytes - bytesOf(frame));
+  // A key that was cut in two would not be recognised and hidden, so the cut moves to the start of a word.
+  const word = piece.to < length ? LAST_WORD.exec(piece.text.slice(-MAX_WORD_LENGTH))?.[1] : undefined;
+  if (word !== undefined) piece = lines.piece(number, column, bytesOf(piece.text) - word.length);
+  const note = piece.to < length ? wording.cutNote(number, piece.to, length) : "";
+  return { number, piece, text: `${number}|${piece.text}${note}\n` };
+}
+
+function headerRow({ lines, offset, repeatsHeader }: PageOrder, room: Room): Row | null {
+  if (!repeatsHeader || !offset || room.lines < 3) return null;
+  const share = Math.floor(room.bytes * HEADER_SHARE);
+  const row = wholeRow(lines, 1, 0, share) ?? cutRow(lines, 1, 0, share, FULL);
+  return bytesOf(row.text) <= share ? row : null;
+}
+
+/** `rows` are in the order in which they were taken, so a tail's run backwards. */
+function factsOf(order: PageOrder, header: Row | null, rows: Row[]): PageFacts {
+  const { lines, size, hash, offset, limit } = order;
+  const [first, last] = offset === null ? [rows.at(-1), rows[0]] : [rows[0], rows.at(-1)];
+  const shown = first && last ? { start: first.number, end: last.number } : null;
+  let next: PageFacts["next"] = null;
+  if (shown !== null && shown.end < lines.total) next = { offset: shown.end };
+  if (shown !== null && offset === null && shown.start > 1) {
+    const earlier = Math.min(limit, shown.start - 1);
+    next = { offset: shown.start - 1 - earlier, limit: earlier };
+  }
+  const legacyLines = [header, ...rows].filter((row) => row?.piece.encoding === "windows-1252").length;
+  const column = first?.piece.from ?? 0;
+  return { shown, total: lines.total, column, next, legacyLines, format: lines.format, size, hash };
+}
+
+async function layOut(order: PageOrder, room: Room, header: Row | null, wording: Wording): Promise<Page> {
+  const { lines, offset, column, signal } = order;
+  const wanted = Math.max(0, Math.min(order.limit, lines.total - (offset ?? 0)));
+  const numberAt = (index: number) => (offset === null ? lines.total - index : offset + 1 + index);
+  const rowsAllowed = Math.min(wanted, room.lines - (header === null ? 1 : 2));
+  const rows: Row[] = [];
+  let left = room.bytes - bytesOf(header?.text ?? "");
+  const take = (row: Row) => {
+    rows.push(row);
+    left -= bytesOf(row.text);
+  };
+  const footer = (taken = rows) => wording.footerOf(factsOf(order, header, taken));
+
+  while (rows.length < rowsAllowed) {
+    const row = wholeRow(lines, numberAt(rows.length), rows.length === 0 ? column : 0, left);
+    if (row === null) break;
+    take(row);
+    if (rows.length % LINES_BETWEEN_PAUSES === 0) await otherWork(undefined, { signal });
+  }
+  // The footer's length depends on where the page ends.
+  while (rows.length > 0 && bytesOf(footer()) > left) left += bytesOf(rows.pop()?.text ?? "");
+  if (rows.length === 0 && wanted > 0) {
+    const cutTo = (maxBytes: number) => cutRow(lines, numberAt(0), column, maxBytes, wording);
+    const longest = wholeRow(lines, numberAt(0), column, left) ?? cutTo(left);
+    const fitsWhole = !isCut(longest) && bytesOf(longest.text + footer([longest])) <= left;
+    take(fitsWhole ? longest : cutTo(left - bytesOf(footer([longest]))));
+  }
+
+  const inOrder = [...(header === null ? [] : [header]), ...(offset === null ? rows.toReversed() : rows)];
+  const body = inOrder.map(({ text }) => text).join("");
+  const endsInLine = rows.some(isCut);
+  return {
+    // In a window of one line, the footer shares it.
+    body: room.lines === 1 ? body.replace(/\n$/, " ") : body,
+    footer: footer(),
+    facts: factsOf(order, header, rows),
+    endsInLine,
+    isFull: endsInLine || rows.length < wanted,
+    spare: { bytes: left - bytesOf(footer()), lines: Math.max(0, room.lines - inOrder.length - 1) },
+  };
+}
+
+/** Where room is short, the header gives way first, and then the totals and the hash. */
+export async function pageOf(order: PageOrder, room: Room): Promise<Page> {
+  const header = headerRow(order, room);
+  let page = await layOut(order, room, header, FULL);
+  if (page.spare.bytes < 0 && header !== null) page = await layOut(order, room, null, FULL);
+  return page.spare.bytes < 0 ? layOut(order, room, null, BRIEF) : page;
+}
