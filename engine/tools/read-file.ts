@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { existing, findFile, type Sighting } from "./files.ts";
 import { type FileBytes, withBytes } from "./read/bytes.ts";
+import { headerLinesOf } from "./read/csv-header.ts";
 import { describe } from "./read/describe.ts";
 import { formatOf, HEAD_BYTES, PLAIN } from "./read/format.ts";
 import { DEFAULT_LINES, isArtifact, type Kind, kindOf } from "./read/kinds.ts";
@@ -53,14 +54,15 @@ async function read(
     };
   }
 
+  const lines = new Lines(bytes, format, survey);
   const order = {
-    lines: new Lines(bytes, format, survey),
+    lines,
     size: bytes.size,
     hash: survey.hash,
     offset: offset ?? (isLog && !column ? null : 0),
     limit: limit ?? kind.lines,
     column: column ?? 0,
-    repeatsHeader: kind.type === "csv",
+    headerLines: kind.type === "csv" ? headerLinesOf(lines) : 0,
     signal,
   };
   const plain = await pageOf(order, limits);

@@ -26,7 +26,8 @@ export interface PageOrder {
   offset: number | null;
   limit: number;
   column: number;
-  repeatsHeader: boolean;
+  /** How many of the first lines are on every page. */
+  headerLines: number;
   signal: AbortSignal;
 }
 
@@ -50,6 +51,7 @@ interface Row {
 }
 
 const isCut = ({ piece }: Row) => piece.to < piece.length;
+const textOf = (rows: Row[]) => rows.map(({ text }) => text).join("");
 const bytesOf = (text: string) => Buffer.byteLength(text);
 
 function wholeRow(lines: Lines, number: number, column: number, maxBytes: number): Row | null {
@@ -69,15 +71,18 @@ function cutRow(lines: Lines, number: number, column: number, maxBytes: number, 
   return { number, piece, text: `${number}|${piece.text}${note}\n` };
 }
 
-function headerRow({ lines, offset, repeatsHeader }: PageOrder, room: Room): Row | null {
-  if (!repeatsHeader || !offset || room.lines < 3) return null;
-  const share = Math.floor(room.bytes * HEADER_SHARE);
-  const row = wholeRow(lines, 1, 0, share) ?? cutRow(lines, 1, 0, share, FULL);
-  return bytesOf(row.text) <= share ? row : null;
+function headerOf({ lines, offset, headerLines }: PageOrder, room: Room): Row[] {
+  const count = Math.min(headerLines, offset ?? 0);
+  if (count === 0 || count + 2 > room.lines) return [];
+  const share = Math.floor((room.bytes * HEADER_SHARE) / count);
+  const rowAt = (number: number) =>
+    wholeRow(lines, number, 0, share) ?? cutRow(lines, number, 0, share, FULL);
+  const rows = Array.from({ length: count }, (_, index) => rowAt(index + 1));
+  return rows.filter(({ text }) => bytesOf(text) <= share);
 }
 
 /** `rows` are in the order in which they were taken, so a tail's run backwards. */
-function factsOf(order: PageOrder, header: Row | null, rows: Row[]): PageFacts {
+function factsOf(order: PageOrder, header: Row[], rows: Row[]): PageFacts {
   const { lines, size, hash, offset, limit } = order;
   const [first, last] = offset === null ? [rows.at(-1), rows[0]] : [rows[0], rows.at(-1)];
   const shown = first && last ? { start: first.number, end: last.number } : null;
@@ -87,18 +92,18 @@ function factsOf(order: PageOrder, header: Row | null, rows: Row[]): PageFacts {
     const earlier = Math.min(limit, shown.start - 1);
     next = { offset: shown.start - 1 - earlier, limit: earlier };
   }
-  const legacyLines = [header, ...rows].filter((row) => row?.piece.encoding === "windows-1252").length;
+  const legacyLines = [...header, ...rows].filter(({ piece }) => piece.encoding === "windows-1252").length;
   const column = first?.piece.from ?? 0;
   return { shown, total: lines.total, column, next, legacyLines, format: lines.format, size, hash };
 }
 
-async function layOut(order: PageOrder, room: Room, header: Row | null, wording: Wording): Promise<Page> {
+async function layOut(order: PageOrder, room: Room, header: Row[], wording: Wording): Promise<Page> {
   const { lines, offset, column, signal } = order;
   const wanted = Math.max(0, Math.min(order.limit, lines.total - (offset ?? 0)));
   const numberAt = (index: number) => (offset === null ? lines.total - index : offset + 1 + index);
-  const rowsAllowed = Math.min(wanted, room.lines - (header === null ? 1 : 2));
+  const rowsAllowed = Math.min(wanted, room.lines - header.length - 1);
   const rows: Row[] = [];
-  let left = room.bytes - bytesOf(header?.text ?? "");
+  let left = room.bytes - bytesOf(textOf(header));
   const take = (row: Row) => {
     rows.push(row);
     left -= bytesOf(row.text);
@@ -120,8 +125,8 @@ async function layOut(order: PageOrder, room: Room, header: Row | null, wording:
     take(fitsWhole ? longest : cutTo(left - bytesOf(footer([longest]))));
   }
 
-  const inOrder = [...(header === null ? [] : [header]), ...(offset === null ? rows.toReversed() : rows)];
-  const body = inOrder.map(({ text }) => text).join("");
+  const inOrder = [...header, ...(offset === null ? rows.toReversed() : rows)];
+  const body = textOf(inOrder);
   const endsInLine = rows.some(isCut);
   return {
     // In a window of one line, the footer shares it.
@@ -136,8 +141,8 @@ async function layOut(order: PageOrder, room: Room, header: Row | null, wording:
 
 /** Where room is short, the header gives way first, and then the totals and the hash. */
 export async function pageOf(order: PageOrder, room: Room): Promise<Page> {
-  const header = headerRow(order, room);
+  const header = headerOf(order, room);
   let page = await layOut(order, room, header, FULL);
-  if (page.spare.bytes < 0 && header !== null) page = await layOut(order, room, null, FULL);
-  return page.spare.bytes < 0 ? layOut(order, room, null, BRIEF) : page;
+  if (page.spare.bytes < 0 && header.length > 0) page = await layOut(order, room, [], FULL);
+  return page.spare.bytes < 0 ? layOut(order, room, [], BRIEF) : page;
 }
