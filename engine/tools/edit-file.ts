@@ -1,31 +1,58 @@
-import { hash } from "node:crypto";
-import * as fs from "node:fs/promises";
+import { match } from "ts-pattern";
 import * as z from "zod";
 import { NO_OWN_TRUNCATION } from "../../model/truncation.ts";
-import { counted, encodingOf } from "../text.ts";
-import { existing, findFile, reportChange } from "./files.ts";
+import { counted } from "../text.ts";
+import { applyEdit, type FailedEdit } from "./edit/change.ts";
+import type { NearMiss } from "./edit/near-miss.ts";
+import { reportChange } from "./files.ts";
 import { specOf, type Tool, validated } from "./tool.ts";
-
-const MAX_FILE_BYTES = 64 * 1024 * 1024;
 
 const Input = z.object({
   path: z.string().min(1),
-  old_text: z.string().min(1).describe("The exact text to replace, without line numbers"),
+  old_text: z.string().describe("The exact text to replace, without line numbers"),
   new_text: z.string(),
+  expected_hash: z
+    .string()
+    .refine((hash) => /^(sha256:)?[0-9a-f]{64}$/i.test(hash), "must be a whole SHA-256 hash, or be left out")
+    .optional()
+    .describe("By default, the hash from your last read, write or edit of the file"),
   replace_all: z.boolean().optional().describe("Replace every match, rather than require exactly one"),
 });
 
-/** One character for each byte, so that whatever is not matched is written back as it was. */
-function asBytes(text: string): string {
-  return Buffer.from(text).toString("latin1");
+const DESCRIPTION =
+  "Replace text in a file, keeping its encoding and line ends. Refused if the file changed since you saw it.";
+
+const CAUSES: Record<NearMiss["cause"], string> = {
+  line_numbers: ' Leave out the "N|" before each line, which is not part of the file.',
+  whitespace: " It differs only in whitespace.",
+  unknown: "",
+};
+
+function nearMissInWords({ cause, lines }: NearMiss): string {
+  if (lines.length === 0) return `${CAUSES[cause]} Read the file again and copy the text exactly.`;
+  const numbered = lines.map(({ number, text }) => `${number}|${text}`).join("\n");
+  return `${CAUSES[cause]} Copy the text exactly. The nearest lines are:\n${numbered}`;
 }
 
-function withCrlf(text: string): string {
-  return text.replace(/\r?\n/g, "\r\n");
+function failureInWords(path: string, failure: FailedEdit): string {
+  return match(failure)
+    .with({ kind: "stale" }, () => `${path} has changed since you saw it. Read it again, then edit.`)
+    .with({ kind: "empty_file" }, () => `${path} is empty. Fill it with write_file.`)
+    .with(
+      { kind: "no_change" },
+      () => "old_text and new_text are the same, line ends apart. To change line ends, use a command.",
+    )
+    .with({ kind: "no_match" }, ({ near }) => `old_text is not in ${path}.${nearMissInWords(near)}`)
+    .with({ kind: "ambiguous" }, ({ count, more, lines }) => {
+      const times = `${more ? "over " : ""}${count} times`;
+      const places = `first at ${lines.length === 1 ? "line" : "lines"} ${lines.join(", ")}`;
+      return `old_text is in ${path} ${times}, ${places}. Add the lines around it, or set replace_all.`;
+    })
+    .exhaustive();
 }
 
 export const editFile: Tool = {
-  spec: specOf("edit_file", "Replace text in a file, leaving the rest as it is.", Input),
+  spec: specOf("edit_file", DESCRIPTION, Input),
   traits: {
     name: "edit_file",
     replay: "unsafe",
@@ -35,31 +62,18 @@ export const editFile: Tool = {
   },
 
   async run(input, context) {
-    const { path, old_text, new_text, replace_all } = await validated(Input, input);
-    const file = existing(path, findFile("write", path, context), context);
-    if (file.stats.size > MAX_FILE_BYTES) throw new Error(`${path} is over 64 MiB. Edit it with a command.`);
-    const bytes = await fs.readFile(file.real);
-    if (encodingOf(bytes) !== "utf-8") throw new Error(`${path} is UTF-16. Edit it with a command.`);
+    const { path, old_text, new_text, expected_hash, replace_all } = await validated(Input, input);
+    const outcome = await applyEdit(
+      { path, oldText: old_text, newText: new_text, expectedHash: expected_hash, replaceAll: replace_all },
+      context,
+    );
+    if (outcome.kind !== "edited") throw new Error(`Nothing was changed: ${failureInWords(path, outcome)}`);
 
-    const content = bytes.toString("latin1");
-    // read_file shows no CR, so the model writes none.
-    const usesCrlf = content.includes("\r\n") && !/(?<!\r)\n/.test(content);
-    const encode = (text: string): string => asBytes(usesCrlf ? withCrlf(text) : text);
-    const sought = encode(old_text);
-    const pieces = content.split(sought);
-    const matches = pieces.length - 1;
-    if (matches === 0)
-      throw new Error(`old_text is not in ${path}. Read the file again and copy the text exactly.`);
-    // Matches that overlap count as one piece, and are as ambiguous as any others.
-    if (!replace_all && content.indexOf(sought) !== content.lastIndexOf(sought)) {
-      const times = matches > 1 ? `${matches} times` : "more than once";
-      throw new Error(`old_text is in ${path} ${times}. Add the lines around it, or set replace_all.`);
-    }
-
-    const edited = Buffer.from(pieces.join(encode(new_text)), "latin1");
-    await fs.writeFile(file.real, edited);
-    reportChange(file, `sha256:${hash("sha256", edited)}`, context);
-    context.output(`Made ${counted(matches, "replacement")} in ${path}.`);
+    const { file, hash, replacements, line } = outcome;
+    reportChange(file, hash, context);
+    context.output(
+      `Made ${counted(replacements, "replacement")} in ${path}, from line ${line}. Hash: ${hash}`,
+    );
     return null;
   },
 };

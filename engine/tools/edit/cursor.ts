@@ -1,0 +1,62 @@
+import { type LineEncoding, lineEncoding } from "./encodings.ts";
+import { isWide, type TextFile } from "./text-file.ts";
+
+/** Walks forward through the shown text, and keeps the same place in the stored one. */
+export class Cursor {
+  readonly #file: TextFile;
+  #shownAt = 0;
+  #storedAt: number;
+  /** Where this line starts in the stored text, and where its terminator is in each text, or -1. */
+  #lineStart: number;
+  #storedEnd: number;
+  #shownEnd: number;
+  #encoding: LineEncoding | undefined;
+
+  constructor(file: TextFile) {
+    this.#file = file;
+    this.#storedAt = file.start;
+    this.#lineStart = file.start;
+    this.#storedEnd = file.stored.indexOf(file.terminator);
+    this.#shownEnd = file.shown.indexOf("\n");
+  }
+
+  /** What the bytes of this line are valid as. It means nothing in UTF-16. */
+  get encoding(): LineEncoding {
+    const end = this.#storedEnd === -1 ? undefined : this.#storedEnd;
+    this.#encoding ??= lineEncoding(Buffer.from(this.#file.stored.slice(this.#lineStart, end), "latin1"));
+    return this.#encoding;
+  }
+
+  /** The end of this line, or of the one before if this has none. */
+  get lineBreak(): string {
+    const { stored, terminator } = this.#file;
+    const at = this.#storedEnd === -1 ? this.#lineStart - 1 : this.#storedEnd;
+    return terminator === "\n" && stored[at - 1] === "\r" ? "\r\n" : terminator;
+  }
+
+  #nextLine(): void {
+    const { stored, shown, terminator } = this.#file;
+    this.#shownAt = this.#shownEnd + 1;
+    this.#storedAt = this.#storedEnd + 1;
+    this.#lineStart = this.#storedAt;
+    this.#shownEnd = shown.indexOf("\n", this.#shownAt);
+    this.#storedEnd = stored.indexOf(terminator, this.#storedAt);
+    this.#encoding = undefined;
+  }
+
+  /** The stored offset of a shown one. `onLine` is called on each line of which something is passed. */
+  moveTo(offset: number, onLine?: () => void): number {
+    while (this.#shownEnd !== -1 && this.#shownEnd < offset) {
+      onLine?.();
+      this.#nextLine();
+    }
+    if (offset === this.#shownAt) return this.#storedAt;
+
+    onLine?.();
+    const passed = this.#file.shown.slice(this.#shownAt, offset);
+    const isMultibyte = !isWide(this.#file) && this.encoding === "utf-8";
+    this.#storedAt += isMultibyte ? Buffer.byteLength(passed) : passed.length;
+    this.#shownAt = offset;
+    return this.#storedAt;
+  }
+}

@@ -1,0 +1,87 @@
+// A file as the model is shown it, beside the file as it is stored.
+import { isUtf8 } from "node:buffer";
+import { encodingOf } from "../../text.ts";
+import { decodeLine } from "./encodings.ts";
+
+/** A NUL among this many first characters makes a file binary. */
+const SNIFFED = 8192;
+const UTF8_BOM = "\xef\xbb\xbf";
+
+export interface TextFile {
+  /** "by-line" has no BOM, and at least one line that is not UTF-8. */
+  encoding: "utf-8" | "utf-16le" | "utf-16be" | "by-line";
+  /** One character for each code unit, BOM included, so that it is written back without loss. */
+  stored: string;
+  /** Where the text starts in `stored`, after the BOM. */
+  start: number;
+  /** What ends a line in `stored`. */
+  terminator: "\n" | "\r";
+  /** Decoded, with one LF for each line end. */
+  shown: string;
+  /** Whether some line is UTF-8 and not plain ASCII. Only "by-line" files need it. */
+  mixesEncodings: boolean;
+  /** The half of a code unit at the end of a UTF-16 file that was cut short. */
+  oddByte: Buffer;
+}
+
+export function isWide({ encoding }: Pick<TextFile, "encoding">): boolean {
+  return encoding === "utf-16le" || encoding === "utf-16be";
+}
+
+/** `text` with an LF for each thing that ends a line in this file. */
+export function withPlainBreaks(text: string, terminator: TextFile["terminator"]): string {
+  return text.replace(terminator === "\r" ? /\r\n?/g : /\r\n/g, "\n");
+}
+
+function terminatorOf(stored: string): TextFile["terminator"] {
+  return stored.includes("\r") && !stored.includes("\n") ? "\r" : "\n";
+}
+
+function decodeByLine(stored: string, terminator: string): { text: string; mixesEncodings: boolean } {
+  let mixesEncodings = false;
+  // What comes before a line's first high byte is ASCII, which both encodings read alike.
+  const text = stored.replace(new RegExp(`[\\x80-\\xff][^${terminator}]*`, "g"), (restOfLine) => {
+    const bytes = Buffer.from(restOfLine, "latin1");
+    mixesEncodings ||= isUtf8(bytes);
+    return decodeLine(bytes);
+  });
+  return { text, mixesEncodings };
+}
+
+function readWide(bytes: Buffer, encoding: "utf-16le" | "utf-16be"): TextFile {
+  const whole = bytes.subarray(0, bytes.length - (bytes.length % 2));
+  const stored = (encoding === "utf-16be" ? Buffer.from(whole).swap16() : whole).toString("utf16le");
+  const terminator = terminatorOf(stored);
+  const shown = withPlainBreaks(stored.slice(1).toWellFormed(), terminator);
+  const oddByte = bytes.subarray(whole.length);
+  return { encoding, stored, start: 1, terminator, shown, mixesEncodings: false, oddByte };
+}
+
+function readNarrow(bytes: Buffer): TextFile {
+  const stored = bytes.toString("latin1");
+  const start = stored.startsWith(UTF8_BOM) ? UTF8_BOM.length : 0;
+  const terminator = terminatorOf(stored);
+  const encoding = start > 0 || isUtf8(bytes) ? "utf-8" : "by-line";
+  const { text, mixesEncodings } =
+    encoding === "utf-8"
+      ? { text: bytes.toString("utf8", start), mixesEncodings: false }
+      : decodeByLine(stored, terminator);
+  const shown = withPlainBreaks(text, terminator);
+  return { encoding, stored, start, terminator, shown, mixesEncodings, oddByte: Buffer.alloc(0) };
+}
+
+export function readText(bytes: Buffer): TextFile {
+  const named = encodingOf(bytes);
+  return named === "utf-8" ? readNarrow(bytes) : readWide(bytes, named);
+}
+
+export function isBinary({ stored }: TextFile): boolean {
+  return stored.slice(0, SNIFFED).includes("\0");
+}
+
+/** The bytes of `file` with `stored` as its code units. */
+export function bytesOf(file: TextFile, stored: string): Buffer {
+  if (!isWide(file)) return Buffer.from(stored, "latin1");
+  const units = Buffer.from(stored, "utf16le");
+  return Buffer.concat([file.encoding === "utf-16be" ? units.swap16() : units, file.oddByte]);
+}
