@@ -1,0 +1,74 @@
+// Searches, as data. Bad input is thrown, with what to do next.
+import type { WorkContext } from "../tool.ts";
+import { type Line, LineParser, nameParser } from "./output.ts";
+import { Rejected } from "./ripgrep.ts";
+import { type Found, type Walk, walk } from "./walk.ts";
+
+/** Well under what the system allows for one argument. */
+const MAX_PATTERN_LENGTH = 16_384;
+
+export interface Scope {
+  path: string;
+  glob?: string;
+  /** The most items to return. */
+  most: number;
+}
+
+export interface Query extends Scope {
+  pattern: string;
+  ignoreCase?: boolean;
+}
+
+function invalidPattern({ message }: Rejected): Error {
+  // ripgrep's advice names flags, which the caller cannot pass.
+  const [cause = ""] = message.replace(/^rg: /, "").split("\n\nConsider");
+  return new Error(
+    "The pattern is not a valid regular expression. Put \\ before each of ()[]{}.*+?|^$\\ that is meant " +
+      `literally. A match lies within one line, with no look-around or backreference.\n${cause}`,
+  );
+}
+
+async function grep<Item>(
+  { path, glob, most, pattern, ignoreCase }: Query,
+  { args, parse }: Pick<Walk<Item>, "args" | "parse">,
+  context: WorkContext,
+): Promise<Found<Item>> {
+  if (pattern.includes("\0"))
+    throw new Error("The pattern cannot hold a NUL. Search binary files with a command.");
+  if (pattern.length > MAX_PATTERN_LENGTH)
+    throw new Error("The pattern is too long. Search for a part of it.");
+  // Without a memory map, a named file is tested for being binary as one met in a walk is.
+  const matching = [
+    "--crlf",
+    "--no-mmap",
+    ignoreCase ? "--ignore-case" : "--case-sensitive",
+    "--regexp",
+    pattern,
+  ];
+  try {
+    return await walk({ path, glob, most, args: [...args, ...matching], parse }, context);
+  } catch (error) {
+    throw error instanceof Rejected ? invalidPattern(error) : error;
+  }
+}
+
+/** `binaryMatches` says that the path is a binary file, with a match that is not given. */
+export async function matchingLines(
+  query: Query & { linesAround?: number },
+  context: WorkContext,
+): Promise<Found<Line> & { binaryMatches: boolean }> {
+  const parser = new LineParser();
+  const layout = ["--with-filename", "--no-heading", "--line-number", "--column", "--no-context-separator"];
+  // Line buffering keeps what was found before the time limit.
+  const args = [...layout, "--line-buffered", `--context=${query.linesAround ?? 0}`];
+  const found = await grep<Line>(query, { args, parse: (chunk) => parser.parse(chunk) }, context);
+  return { ...found, binaryMatches: parser.endsInBinaryMatch };
+}
+
+export function matchingFiles(query: Query, context: WorkContext): Promise<Found<unknown>> {
+  return grep<unknown>(query, { args: ["--files-with-matches"], parse: nameParser() }, context);
+}
+
+export function findFiles({ path, glob, most }: Scope, context: WorkContext): Promise<Found<unknown>> {
+  return walk<unknown>({ path, glob, most, args: ["--files"], parse: nameParser() }, context);
+}
