@@ -5,6 +5,7 @@ import path from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { applyEdit, writeWhole } from "../../engine/tools/edit/change.ts";
+import { startsOf } from "../../engine/tools/edit/matches.ts";
 import { spliced } from "../../engine/tools/edit/splice.ts";
 import { readText } from "../../engine/tools/edit/text-file.ts";
 import { Paths } from "../../engine/tools/paths.ts";
@@ -77,6 +78,18 @@ describe("edit_file", () => {
         expect(spliced(file, splice)).toEqual(encode([...before, "new", ...after].join("")));
       }),
       { numRuns: 1000 },
+    );
+  });
+
+  test("finds every match in repetitive text", () => {
+    const word = (maxLength: number) =>
+      fc.string({ unit: fc.constantFrom("a", "b"), minLength: 1, maxLength, size: "max" });
+    fc.assert(
+      fc.property(word(40), word(6), fc.boolean(), (text, sought, overlapping) => {
+        const expected = [...text.matchAll(new RegExp(overlapping ? `(?=${sought})` : sought, "g"))];
+        expect(startsOf(text, sought, { most: 99, overlapping })).toEqual(expected.map(({ index }) => index));
+      }),
+      { numRuns: 500 },
     );
   });
 

@@ -66,7 +66,7 @@ function stillHolds(real: string, bytes: Buffer): boolean {
 
 /** Matches that overlap are as ambiguous as any others. */
 function ambiguity(shown: string, sought: string): FailedEdit | null {
-  const starts = startsOf(shown, sought, 1, MATCHES_COUNTED + 1);
+  const starts = startsOf(shown, sought, { most: MATCHES_COUNTED + 1, overlapping: true });
   if (starts.length <= 1) return null;
   const lines = new Set(starts.slice(0, MATCHES_PLACED).map((start) => lineAt(shown, start)));
   const count = Math.min(starts.length, MATCHES_COUNTED);
@@ -93,7 +93,7 @@ export async function applyEdit(edit: Edit, context: WorkContext): Promise<EditO
   const sought = withPlainBreaks(edit.oldText, text.terminator);
   const replacement = withPlainBreaks(edit.newText, text.terminator);
   if (sought === replacement) return { kind: "no_change" };
-  const starts = startsOf(text.shown, sought, sought.length, edit.replaceAll ? MAX_REPLACEMENTS + 1 : 1);
+  const starts = startsOf(text.shown, sought, { most: edit.replaceAll ? MAX_REPLACEMENTS + 1 : 1 });
   if (starts[0] === undefined) {
     const { nearMiss } = await import("./near-miss.ts");
     return { kind: "no_match", near: nearMiss(text.shown, sought) };

@@ -2,7 +2,7 @@
 import { distance } from "fastest-levenshtein";
 import { withinTime } from "../../time-limit.ts";
 import { cutAtEnd, cutAtStart } from "./cut-ends.ts";
-import { lineAt } from "./matches.ts";
+import { lineAt, startsOf } from "./matches.ts";
 
 const SEARCHED_CHARACTERS = 4 * 1024 * 1024;
 const SEARCH_MS = 1000;
@@ -33,8 +33,8 @@ function squashed(text: string): string {
 
 function findIgnoringWhitespace(text: string, sought: string): Place | undefined {
   const visible = squashed(sought);
-  let before = visible === "" ? -1 : squashed(text).indexOf(visible);
-  if (before === -1) return undefined;
+  let [before] = visible === "" ? [] : startsOf(squashed(text), visible);
+  if (before === undefined) return undefined;
   for (const { 0: word, index } of text.matchAll(/\S+/g)) {
     if (before < word.length) {
       const offset = index + before;
@@ -95,7 +95,9 @@ function excerpt(lines: readonly string[], wanted: readonly string[], place: Pla
 }
 
 export function nearMiss(shown: string, sought: string): NearMiss {
-  const text = shown.slice(0, SEARCHED_CHARACTERS);
+  const lastWholeLineEnd =
+    shown.length > SEARCHED_CHARACTERS ? shown.lastIndexOf("\n", SEARCHED_CHARACTERS) : -1;
+  const text = shown.slice(0, lastWholeLineEnd > 0 ? lastWholeLineEnd : SEARCHED_CHARACTERS);
   const lines = text.replace(/\n$/, "").split("\n");
   const given = sought
     .slice(0, SEARCHED_CHARACTERS)

@@ -6,6 +6,7 @@ import { decodeLine } from "./encodings.ts";
 /** A NUL among this many first characters makes a file binary. */
 const SNIFFED = 8192;
 const UTF8_BOM = "\xef\xbb\xbf";
+const UTF8_SEQUENCE_START = /[\xc2-\xf4][\x80-\xbf]/;
 
 export interface TextFile {
   /** "by-line" has no BOM, and at least one line that is not UTF-8. */
@@ -38,6 +39,8 @@ function terminatorOf(stored: string): TextFile["terminator"] {
 }
 
 function decodeByLine(stored: string, terminator: string): { text: string; mixesEncodings: boolean } {
+  if (!UTF8_SEQUENCE_START.test(stored))
+    return { text: decodeLine(Buffer.from(stored, "latin1")), mixesEncodings: false };
   let mixesEncodings = false;
   // What comes before a line's first high byte is ASCII, which both encodings read alike.
   const text = stored.replace(new RegExp(`[\\x80-\\xff][^${terminator}]*`, "g"), (restOfLine) => {
