@@ -26,3 +26,15 @@ export function networkVerdict(hop: Hop): "resolve" | "connect" | NetworkRefusal
   if (hop.address === "private") return "private_address";
   return hop.address === "public" ? "connect" : "resolve";
 }
+
+/** A host's labels from the right, so that api.example.com is ["com", "example", "api"]. */
+export const HostLabels = z.array(z.string());
+export type HostLabels = z.infer<typeof HostLabels>;
+
+export const HostPattern = z.strictObject({ labels: HostLabels, withSubdomains: z.boolean() });
+export type HostPattern = z.infer<typeof HostPattern>;
+
+export function hostMatches(pattern: HostPattern, host: HostLabels): boolean {
+  const isWithin = pattern.labels.every((label, place) => host[place] === label);
+  return isWithin && (pattern.withSubdomains || host.length === pattern.labels.length);
+}

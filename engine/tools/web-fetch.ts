@@ -13,8 +13,13 @@ export const webFetch: Tool = {
     truncation: { bytes: null, lines: null, keep: "head" },
   },
 
-  async run(input) {
-    await validated(Input, input);
-    throw new Error("This tool is not available in this run. Use the others.");
+  async run(input, context) {
+    const { url } = await validated(Input, input);
+    const [{ fetchPage }, { INTERNET }] = await Promise.all([
+      import("./web/page.ts"),
+      import("./web/wire.ts"),
+    ]);
+    await fetchPage(url, context, INTERNET);
+    return null;
   },
 };

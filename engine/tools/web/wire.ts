@@ -1,0 +1,16 @@
+// The two ways in which a fetch touches the network. No proxy is used: it would choose the address itself.
+import { lookup } from "node:dns/promises";
+import { connect, type Socket } from "node:net";
+
+export interface Wire {
+  resolve(host: string): Promise<string[]>;
+  /** Starts a TCP connection to an IP address. */
+  dial(address: string, port: number): Socket;
+  /** The certificates to trust, in place of Node's. */
+  authorities?: Buffer;
+}
+
+export const INTERNET: Wire = {
+  resolve: async (host) => (await lookup(host, { all: true })).map(({ address }) => address),
+  dial: (address, port) => connect({ host: address, port }),
+};

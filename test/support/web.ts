@@ -1,0 +1,81 @@
+// web_fetch on a wire that ends at one server on loopback, whatever host or address it is asked for.
+import { once } from "node:events";
+import http, { type IncomingMessage, type RequestListener } from "node:http";
+import https, { type ServerOptions } from "node:https";
+import { type AddressInfo, connect, Socket } from "node:net";
+import { onTestFinished } from "vitest";
+import { messageOf } from "../../engine/errors.ts";
+import { NetworkLayer } from "../../engine/settings/network.ts";
+import { Refusal, type ToolImage } from "../../engine/tools/tool.ts";
+import { fetchPage } from "../../engine/tools/web/page.ts";
+import type { Wire } from "../../engine/tools/web/wire.ts";
+import { imageFits } from "../../model/image.ts";
+import { causeAt } from "../../model/session/refusals.ts";
+
+/** What every host resolves to. It is written down, and never dialed. */
+export const PUBLIC = "93.184.216.34";
+
+const LIMITS = { maxBytes: 2 ** 20, fetchMs: 30_000, convertMs: 30_000 };
+
+interface Options extends Partial<typeof LIMITS>, Partial<Pick<Wire, "resolve" | "authorities">> {
+  network?: object[];
+  signal?: AbortSignal;
+  /** Addresses that refuse a connection. */
+  down?: string[];
+}
+
+/** A path that has no route answers "ok". */
+export async function web(routes: Record<string, RequestListener> = {}, tls?: ServerOptions) {
+  const requests: IncomingMessage[] = [];
+  const resolved: string[] = [];
+  const dialed: string[] = [];
+  const server = tls ? https.createServer(tls) : http.createServer();
+  server.on("request", (request, response) => {
+    requests.push(request);
+    const route = routes[request.url ?? ""];
+    if (route) route(request, response);
+    else response.end("ok");
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  const { port } = server.address() as AddressInfo;
+
+  function wireFor({ resolve, authorities, down = [] }: Options): Wire {
+    return {
+      ...(authorities && { authorities }),
+      async resolve(host) {
+        resolved.push(host);
+        return resolve ? resolve(host) : [PUBLIC];
+      },
+      dial(address, askedPort) {
+        dialed.push(`${address} ${askedPort}`);
+        return down.includes(address) ? new Socket().destroy(new Error("down")) : connect(port, "127.0.0.1");
+      },
+    };
+  }
+
+  /** `outcome` is "fetched", "failed" or the cause of a refusal. `text` is the output, then any error. */
+  async function fetch(url: string, options: Options = {}) {
+    const output: unknown[] = [];
+    const warnings: string[] = [];
+    const images: ToolImage[] = [];
+    const context = {
+      network: (options.network ?? []).map((layer) => NetworkLayer.parse(layer)),
+      signal: options.signal ?? new AbortController().signal,
+      output: (chunk: unknown) => output.push(chunk) > 0,
+      diagnostic: (message: string) => warnings.push(message) > 0,
+      image: (image: ToolImage) => imageFits(image) && images.push(image) > 0,
+    };
+    const outcome = await fetchPage(url, context, wireFor(options), { ...LIMITS, ...options }).then(
+      () => "fetched",
+      (error) => {
+        output.push(messageOf(error));
+        return error instanceof Refusal ? causeAt(error.barrier) : "failed";
+      },
+    );
+    return { outcome, text: output.join(""), warnings, images };
+  }
+
+  const isIdle = () => requests.every(({ socket }) => socket.destroyed);
+  return { origin: `http://127.0.0.1:${port}`, fetch, requests, resolved, dialed, isIdle };
+}
