@@ -15,6 +15,13 @@ import { causeAt } from "../../model/session/refusals.ts";
 /** What every host resolves to. It is written down, and never dialed. */
 export const PUBLIC = "93.184.216.34";
 
+export const SITE = "http://site.test";
+
+export const page =
+  (body: string | Buffer, type?: string, headers = {}, status = 200): RequestListener =>
+  (_, response) =>
+    response.writeHead(status, { ...(type && { "content-type": type }), ...headers }).end(body);
+
 const LIMITS = { maxBytes: 2 ** 20, fetchMs: 30_000, convertMs: 30_000 };
 
 interface Options extends Partial<typeof LIMITS>, Partial<Pick<Wire, "resolve" | "authorities">> {

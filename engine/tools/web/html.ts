@@ -9,10 +9,14 @@ const UNSEEN = /<!--.*?(?:-->|$)|<[!?][^>]*>?|<(script|style)(?=[\s/>]).*?(?:<\/
 const UNSEEN_OR_TAG = new RegExp(`${UNSEEN.source}|(<[a-z](?:="[^"]*"|='[^']*'|[^>])*>?)`, "gis");
 const ANY_MARKUP = new RegExp(`${UNSEEN.source}|<[/a-z][^>]*>?`, "gis");
 
-/** Undefined if the page is too slow or too deep to parse. */
+/** Absolute links and indentation can make a page far longer than its HTML. */
+const MAX_MARKDOWN_LENGTH = 10_000_000;
+
+/** Undefined if the page is too slow, too deep or too long to convert. */
 export function markdownWithin(ms: number, html: string, url: URL): string | undefined {
   try {
-    return withinTime(ms, () => markdownOf(html.replace(UNSEEN_OR_TAG, "$2"), url));
+    const markdown = withinTime(ms, () => markdownOf(html.replace(UNSEEN_OR_TAG, "$2"), url));
+    return markdown !== undefined && markdown.length <= MAX_MARKDOWN_LENGTH ? markdown : undefined;
   } catch (error) {
     if (types.isNativeError(error) && error.name === "RangeError") return undefined;
     throw error;
