@@ -16,6 +16,7 @@ import { databaseFile } from "./journal/sqlite-open.ts";
 import type { SessionRow, Store } from "./journal/store.ts";
 import { systemClock } from "./loop/clock.ts";
 import { restore } from "./loop/restore.ts";
+import { readVault, saveVault } from "./mcp/vault.ts";
 import { Secrets } from "./secrets.ts";
 import {
   type CreateOptions,
@@ -57,7 +58,7 @@ export interface Engine {
   sessions(): Promise<SessionInfo[]>;
   /** Leaves a message for a session, whoever has it open. A repeat of the same `key` is ignored. */
   send(session: string, text: string, options?: { key?: string }): Promise<void>;
-  /** Removes a session's journal and artifacts for good. */
+  /** Removes a session's journal, artifacts and secrets for good. */
   deleteSession(session: string): Promise<void>;
   /** Closes its open sessions too. */
   close(): Promise<void>;
@@ -125,6 +126,7 @@ export class LocalEngine implements Engine {
     const [id, name] = [newId("session"), options.name ?? null];
     const ownership = await store.own(id);
     try {
+      saveVault(home, id, plan.mcp.vault);
       const from = { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts: new Map() };
       const runtime = this.#start({ id, name, store, ownership, plan, from, views: new Views() });
       await runtime.loop.submit((put) => ({
@@ -154,7 +156,9 @@ export class LocalEngine implements Engine {
       await views.applyCuts(readJournal(store, owned), owned.head.sequence);
       const { model, cwd, system, tools, settings } = views.prompt.setup;
       const earlier = { setup: { model, cwd, system, tools, settings }, config: configOf(from.state) };
-      const plan = await planAgain(earlier, options, this.host.env);
+      const { home, env } = this.host;
+      const plan = await planAgain(earlier, options, env, readVault(home, id));
+      saveVault(home, id, plan.mcp.vault);
 
       const runtime = this.#start({ id, name, store, ownership, plan, from, views });
       await runtime.loop.submit(() => ({ type: "open" }));

@@ -17,8 +17,13 @@ export function artifactFolder(home: string, sessionId: string): string {
   return path.join(sessionFolder(home, sessionId), "artifacts");
 }
 
+export function secretsFolder(home: string, sessionId: string): string {
+  return path.join(sessionFolder(home, sessionId), "secrets");
+}
+
 /** Removes what a session kept on disk, but for the artifacts at the paths in `kept`. */
 export function clearSessionFolder(home: string, sessionId: string, kept: readonly string[]): void {
+  rmSync(secretsFolder(home, sessionId), { recursive: true, force: true });
   const artifacts = artifactFolder(home, sessionId);
   const names = existsSync(artifacts) ? readdirSync(artifacts) : [];
   const unwanted = names.filter((name) => !kept.some((file) => path.basename(file) === name));

@@ -56,5 +56,6 @@ export function planFor(
     config: configFor(settings),
     settings: Settings.parse(settings),
     provider,
+    mcp: { servers: [], vault: new Map() },
   };
 }

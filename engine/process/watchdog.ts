@@ -59,6 +59,11 @@ function tell(): Promise<void> {
   });
 }
 
+/** For a program that runs before it can be guarded. From here on, it would be found by its marker. */
+export function startWatchdog(): Promise<void> {
+  return tell();
+}
+
 /** Resolves once the engine's death would kill this leader's processes. */
 export function guard(leader: number): Promise<void> {
   leaders.add(leader);

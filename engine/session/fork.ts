@@ -9,6 +9,7 @@ import { type Link, readJournal } from "../journal/read.ts";
 import type { Head, JournalRecord } from "../journal/record.ts";
 import type { SessionRow, Store } from "../journal/store.ts";
 import type { Texts } from "../journal/texts.ts";
+import { readVault, saveVault } from "../mcp/vault.ts";
 import { lookBack } from "../views/past.ts";
 import { checkName } from "./plan.ts";
 import { afterEarlierRewind, checkTarget, nextCompletion, type Orphans } from "./rewind.ts";
@@ -79,6 +80,7 @@ export async function forkStored(
   const id = newId("session");
   const ownership = await store.own(id);
   try {
+    saveVault(host.home, id, readVault(host.home, source.id));
     const session = { id, name: name ?? null, cwd: source.cwd, epoch: ownership.epoch, parent: source.id };
     await unattendedLoop(host, store, session, from).submit((_, reuse) => {
       reuse(texts);

@@ -8,6 +8,8 @@ import { badInput, LawfulError } from "../errors.ts";
 import { type PutText, type Readable, readable, type Texts } from "../journal/texts.ts";
 import type { Observation } from "../loop/loop.ts";
 import { intentOf, type Reader } from "../loop/observations.ts";
+import { type McpPlan, planServers } from "../mcp/plan.ts";
+import type { Vault } from "../mcp/vault.ts";
 import { openProvider } from "../providers/index.ts";
 import type { Provider, ToolSpec } from "../providers/types.ts";
 import type { Layer } from "../settings/check.ts";
@@ -15,6 +17,8 @@ import { anchoredModel, givenLayer, layersOnDisk, merged } from "../settings/lay
 import { checkDeniedNames } from "../settings/policy.ts";
 import { ruleSettings, Settings, type SettingsInput } from "../settings/schema.ts";
 import type { ToolDefinition } from "../tools/define.ts";
+import { dyn } from "../tools/dyn.ts";
+import type { Tool } from "../tools/tool.ts";
 import { BUILT_IN_TOOLS, openToolbox, type Toolbox } from "../tools/toolbox.ts";
 import { systemPrompt } from "./system-prompt.ts";
 
@@ -37,6 +41,7 @@ export interface Plan extends Reader {
   config: Config;
   settings: Settings;
   provider: Provider;
+  mcp: McpPlan;
 }
 
 /** What a stored session was last set up with. */
@@ -91,13 +96,30 @@ function storedSpecs(json: string): ToolSpec[] {
   }
 }
 
+/** What a session with MCP servers lacks to reach them: `dyn`, if it was stored before that existed. */
+function neededForServers(toolbox: Toolbox, earlierSpecs: readonly ToolSpec[]): Tool[] {
+  const stored = earlierSpecs.find(({ name }) => name === dyn.spec.name);
+  const takesArguments = "arguments" in Object(stored?.parameters.properties);
+  if (toolbox.get(dyn.spec.name) !== dyn || (stored !== undefined && !takesArguments)) {
+    throw badInput(
+      'mcpServers needs the built-in tool "dyn", and a tool of yours has that name; rename yours, in a new session',
+    );
+  }
+  return stored === undefined ? [dyn] : [];
+}
+
 /**
  * The tools that a session had keep their places, and built-in ones their words, so that its requests
  * keep their prefix. A user's tool is updated or added.
  */
-function toolsOf(toolbox: Toolbox, earlier: Earlier | null): { specs: ToolSpec[]; traits: ToolTraits[] } {
+function toolsOf(
+  toolbox: Toolbox,
+  earlier: Earlier | null,
+  hasServers: boolean,
+): { specs: ToolSpec[]; traits: ToolTraits[] } {
   const current = [...toolbox.values()].filter((tool) => earlier === null || !BUILT_IN_TOOLS.includes(tool));
   const earlierSpecs = earlier === null ? [] : storedSpecs(earlier.setup.tools);
+  if (hasServers) current.push(...neededForServers(toolbox, earlierSpecs));
   return {
     specs: byName([...earlierSpecs, ...current.map((tool) => tool.spec)]),
     traits: byName([...(earlier?.config.tools ?? []), ...current.map((tool) => tool.traits)]),
@@ -109,6 +131,7 @@ interface Choices {
   cwd: string;
   system: string;
   chosen: Layer;
+  vault: Vault;
 }
 
 async function planOf(
@@ -117,12 +140,14 @@ async function planOf(
   env: NodeJS.ProcessEnv,
   earlier: Earlier | null,
 ): Promise<Plan> {
-  const { model, cwd, system } = choices;
+  const { model, cwd, system, vault } = choices;
   const { model: _, ...chosen } = choices.chosen;
   const settings = Settings.parse(chosen);
   const provider = openProvider(model, env);
+  const { journaled, ...mcp } = planServers(settings.mcpServers, { cwd, env, vault });
+  if (chosen.mcpServers !== undefined) chosen.mcpServers = journaled;
   const toolbox = await openToolbox(options.tools ?? [], settings.extensions);
-  const { specs, traits } = toolsOf(toolbox, earlier);
+  const { specs, traits } = toolsOf(toolbox, earlier, mcp.servers.length > 0);
   const policy = [settings.policy].flat();
   checkDeniedNames(policy, [...toolbox.keys(), ...traits.map(({ name }) => name)]);
   const { outputSchema } = settings;
@@ -136,6 +161,7 @@ async function planOf(
     policy,
     checkAnswer,
     provider,
+    mcp,
   };
 }
 
@@ -149,13 +175,14 @@ export async function planNew(options: CreateOptions, home: string, env: NodeJS.
   const given = givenLayer(options.settings);
   const chosen = merged(layersOnDisk(home, cwd), given);
   const model = chosenModel(options, given, chosen.model);
-  return planOf({ model, cwd, system: systemPrompt(cwd), chosen }, options, env, null);
+  return planOf({ model, cwd, system: systemPrompt(cwd), chosen, vault: new Map() }, options, env, null);
 }
 
 export async function planAgain(
   earlier: Earlier,
   options: OpenOptions,
   env: NodeJS.ProcessEnv,
+  vault: Vault,
 ): Promise<Plan> {
   checkTypes(options);
   const { cwd, system } = earlier.setup;
@@ -165,7 +192,7 @@ export async function planAgain(
   const given = givenLayer(options.settings);
   const chosen = merged(JSON.parse(earlier.setup.settings) as Layer, given);
   const model = chosenModel(options, given, earlier.setup.model);
-  return planOf({ model, cwd, system, chosen }, options, env, earlier);
+  return planOf({ model, cwd, system, chosen, vault }, options, env, earlier);
 }
 
 export function setupFrom({ model, cwd, system, tools, settings }: Readable<Setup>, put: PutText): Setup {

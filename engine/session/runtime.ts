@@ -9,8 +9,9 @@ import { Board } from "../loop/board.ts";
 import { type Clock, LONGEST_TIMER_MS } from "../loop/clock.ts";
 import { Effects } from "../loop/effects.ts";
 import { Loop, type Standpoint } from "../loop/loop.ts";
+import { secretsOf } from "../mcp/plan.ts";
+import { McpServer } from "../mcp/server.ts";
 import { Shell } from "../process/shell.ts";
-import { Secrets } from "../secrets.ts";
 import { Paths } from "../tools/paths.ts";
 import type { Workplace } from "../tools/tool.ts";
 import type { SessionEvent } from "../views/events.ts";
@@ -46,7 +47,11 @@ interface Waiter {
   reject(error: unknown): void;
 }
 
-function workplaceOf({ id, host: { home }, plan, views }: RuntimeParts, shell: Shell): Workplace {
+function workplaceOf(
+  { id, host: { home }, plan, views }: RuntimeParts,
+  shell: Shell,
+  sources: Workplace["sources"],
+): Workplace {
   const { cwd } = plan.setup;
   const paths = new Paths({
     cwd,
@@ -56,7 +61,7 @@ function workplaceOf({ id, host: { home }, plan, views }: RuntimeParts, shell: S
     isInherited: (file) => views.files.artifacts.has(file),
   });
   const network = [plan.settings.network].flat();
-  return { cwd, shell, paths, network, lastSeen: (file) => views.files.hashes.get(file) };
+  return { cwd, shell, paths, network, sources, lastSeen: (file) => views.files.hashes.get(file) };
 }
 
 export class Runtime {
@@ -68,6 +73,7 @@ export class Runtime {
   readonly #audience: Audience;
   readonly #board: Board;
   readonly #shell: Shell;
+  readonly #servers: ReadonlyMap<string, McpServer>;
   readonly #effects: Effects;
   readonly #waiters = new Set<Waiter>();
   #halted: { error: unknown } | null = null;
@@ -80,7 +86,7 @@ export class Runtime {
     const { home, env, clock, listener } = host;
     const { cwd } = plan.setup;
     const folder = sessionFolder(home, id);
-    const secrets = new Secrets(env);
+    const secrets = secretsOf(plan.mcp.servers, env);
     const happeningsAfter = (sequence: number): Promise<Happening[]> => host.happeningsAfter(id, sequence);
 
     this.parts = parts;
@@ -96,12 +102,15 @@ export class Runtime {
     });
     this.#board = new Board((update) => this.#audience.tellLive("tool.progress", update), secrets.hide);
     this.#shell = new Shell({ cwd, env: secrets.withheldFrom(env), folder });
+    this.#servers = new Map(
+      plan.mcp.servers.map((server) => [server.name, new McpServer(server, secrets.keys)]),
+    );
     this.#effects = new Effects({
       provider: plan.provider,
       views,
       reader: plan,
       board: this.#board,
-      place: workplaceOf(parts, this.#shell),
+      place: workplaceOf(parts, this.#shell, this.#servers),
       artifacts: { folder: artifactFolder(home, id), maxBytes: plan.settings.artifactMaxBytes },
       keys: secrets.keys,
       // If the loop has halted, whoever waits on the session has been told why.
@@ -176,23 +185,31 @@ export class Runtime {
 
   async #close(): Promise<void> {
     if (this.#halted !== null) return this.released;
-    const grace = AbortSignal.timeout(Math.min(this.parts.plan.settings.killGraceMs, LONGEST_TIMER_MS));
-    const leftoversEnded = this.#shell.endLeftovers(grace);
+    const graceMs = Math.min(this.parts.plan.settings.killGraceMs, LONGEST_TIMER_MS);
+    const leftoversEnded = this.#shell.endLeftovers(AbortSignal.timeout(graceMs));
     try {
       await this.inOrder(() => this.loop.submit(() => ({ type: "close" })));
       await this.until((state) => !isOpen(state.phase) && Object.keys(state.jobs).length === 0);
     } finally {
-      await leftoversEnded;
+      // Servers go last, so that their calls end as cancelled and not as failed.
+      await Promise.all([leftoversEnded, this.#closeServers(AbortSignal.timeout(graceMs))]);
       this.loop.halt(this.#closedError());
       await this.released;
     }
+  }
+
+  async #closeServers(force: AbortSignal): Promise<void> {
+    await Promise.all([...this.#servers.values()].map((server) => server.close(force)));
   }
 
   async #release(error: unknown): Promise<void> {
     this.#halted = { error };
     this.#effects.abandon();
     this.parts.plan.provider.close();
-    await this.#shell.endLeftovers(AbortSignal.abort());
+    await Promise.all([
+      this.#shell.endLeftovers(AbortSignal.abort()),
+      this.#closeServers(AbortSignal.abort()),
+    ]);
     await this.parts.ownership.release();
     this.#audience.dismiss();
     for (const waiter of this.#waiters) waiter.reject(error);

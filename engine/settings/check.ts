@@ -3,6 +3,7 @@ import { closest } from "fastest-levenshtein";
 import * as z from "zod";
 import { badInput } from "../errors.ts";
 import { clip } from "../text.ts";
+import { serversProblem } from "./mcp.ts";
 import { Settings } from "./schema.ts";
 
 export type Layer = Record<string, unknown>;
@@ -29,6 +30,8 @@ function keysOf(schema: z.ZodType, prefix = ""): string[] {
 
 function unknownKey(path: string[]): string {
   const name = clip(path.join("."), 60);
+  if (name.startsWith("mcpServers."))
+    return 'only --set takes a dotted key; write it as {"mcpServers": {"NAME": ...}}';
   const known = keysOf(Settings);
   if (known.includes(name)) {
     const nested = name.split(".").reduceRight((inner, key) => `{"${key}": ${inner}}`, "...");
@@ -39,6 +42,7 @@ function unknownKey(path: string[]): string {
 }
 
 function problemIn(schema: z.ZodType, value: unknown, path: string[]): string | null {
+  if (schema === Settings.shape.mcpServers) return serversProblem(value);
   const parts = partsOf(schema);
   if (parts === undefined || !isLayer(value)) {
     if (schema.safeParse(value).success) return null;

@@ -5,6 +5,7 @@ import { isDeepStrictEqual } from "node:util";
 import { badInput } from "../errors.ts";
 import { readJsonc } from "../jsonc.ts";
 import { checkedLayer, isLayer, type Layer } from "./check.ts";
+import { type McpServers, ofChangedKind } from "./mcp.ts";
 import { ONLY_NARROWED, REPLACED_WHOLE, TRUSTED_ONLY } from "./schema.ts";
 
 function overlaid(under: Layer, over: Layer): Layer {
@@ -28,6 +29,10 @@ export function merged(under: Layer, over: Layer): Layer {
     if (value === undefined) continue;
     if (ONLY_NARROWED.includes(key)) result[key] = withLayersAdded(under[key], value);
     if (REPLACED_WHOLE.includes(key)) result[key] = value;
+  }
+  if (isLayer(under.mcpServers) && isLayer(over.mcpServers)) {
+    const replaced = ofChangedKind(under.mcpServers as McpServers, over.mcpServers as McpServers);
+    result.mcpServers = { ...(result.mcpServers as Layer), ...replaced };
   }
   return result;
 }
@@ -89,8 +94,10 @@ function jsonOrString(text: string): unknown {
 export function layerOfFlags(flags: readonly string[]): Layer {
   const layers = flags.map((flag) => {
     const [, key, text] = /^([^=]+)=(.*)$/s.exec(flag) ?? [];
-    if (key === undefined || text === undefined) {
-      throw badInput(`--set takes KEY=VALUE, such as maxRounds=100, not ${JSON.stringify(flag)}`);
+    if (key === undefined || text === undefined || key.includes("{")) {
+      // What follows may be a server's secret.
+      const shown = flag.replace(/(?<=mcpServers).+/s, "…");
+      throw badInput(`--set takes KEY=VALUE, such as maxRounds=100, not ${JSON.stringify(shown)}`);
     }
     const layer = key.split(".").reduceRight((value, part) => ({ [part]: value }), jsonOrString(text));
     return checkedLayer(layer, "--set");

@@ -1,6 +1,7 @@
 // Every setting, with its default. A description finishes the sentence "KEY must be ...".
 import * as z from "zod";
 import type { RuleSettings } from "../../model/session/facts.ts";
+import { McpServers } from "./mcp.ts";
 import { NetworkLayer } from "./network.ts";
 import { PolicyLayer, toolPolicyOf } from "./policy.ts";
 
@@ -48,6 +49,7 @@ export const Settings = z.strictObject({
   contextWindow: count.nullable().default(null),
   compaction: z.literal("off").describe('"off", as this release does not compact').default("off"),
   extensions: z.array(z.string().min(1)).describe('a list of paths, such as ["./tools.ts"]').default([]),
+  mcpServers: McpServers.default({}),
   writableFolders: z.array(z.string().min(1)).describe('a list of paths, such as ["../docs"]').default([]),
   policy: layered(PolicyLayer, "allowTools, denyTools, denyCommands and readOnly"),
   network: layered(NetworkLayer, "allowed and blocked"),
@@ -64,7 +66,7 @@ export type Settings = z.output<typeof Settings>;
 export type SettingsInput = z.input<typeof Settings>;
 
 /** These start programs, choose where requests go or widen access, so a project's own file may not set them. */
-export const TRUSTED_ONLY: readonly string[] = ["model", "extensions", "writableFolders"];
+export const TRUSTED_ONLY: readonly string[] = ["model", "extensions", "mcpServers", "writableFolders"];
 
 /** A later layer is added to the earlier ones, all of which still apply. */
 export const ONLY_NARROWED: readonly string[] = ["policy", "network"];

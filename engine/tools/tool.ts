@@ -28,12 +28,35 @@ export interface ToolContext {
 
 export type ToolImage = Omit<Image, "base64"> & { base64: string };
 
+export interface DynamicTool {
+  name: string;
+  description: string;
+  /** Null if its source gave none that is an object. */
+  inputSchema: Record<string, unknown> | null;
+}
+
+export interface Catalog {
+  tools: DynamicTool[];
+  /** Why the list may not be whole. */
+  notes: string[];
+}
+
+/** Tools that are reached through `dyn`. Names here lack the "SOURCE/" that the model writes. */
+export interface ToolSource {
+  list(): Promise<Catalog>;
+  /** What runs the tool of exactly this name, or null. It reports through the context, and throws to fail. */
+  find(
+    tool: string,
+  ): Promise<((input: Record<string, unknown>, context: WorkContext) => Promise<void>) | null>;
+}
+
 /** What every call of a session shares. */
 export interface Workplace {
   readonly cwd: string;
   readonly shell: Shell;
   readonly paths: Paths;
   readonly network: readonly NetworkLayer[];
+  readonly sources: ReadonlyMap<string, ToolSource>;
   /** The content hash that the conversation last saw for the file at this real path. */
   lastSeen(file: string): string | undefined;
 }

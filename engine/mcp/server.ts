@@ -1,0 +1,67 @@
+// One configured server: it is started when first used, and again after it has gone.
+import type { Catalog, ToolSource, WorkContext } from "../tools/tool.ts";
+import type { Channel } from "./channel.ts";
+import type { Connection } from "./connection.ts";
+import type { ServerPlan } from "./plan.ts";
+
+/** Hiding a shorter value, such as "true", would garble the message. */
+const SHORTEST_HIDDEN = 6;
+
+export class McpServer implements ToolSource {
+  readonly #plan: ServerPlan;
+  readonly #hidden: readonly string[];
+  /** The current one, and earlier ones that have yet to end. */
+  readonly #channels = new Set<Channel>();
+  #connection: Connection | undefined;
+  #connecting: Promise<Connection> | undefined;
+  #isClosed = false;
+
+  /** `keys` are the secrets of the whole session. */
+  constructor(plan: ServerPlan, keys: readonly string[]) {
+    this.#plan = plan;
+    this.#hidden = [...keys, ...plan.credentials, ...plan.privateValues]
+      .filter((value) => value.length >= SHORTEST_HIDDEN)
+      .sort((a, b) => b.length - a.length);
+  }
+
+  readonly #hide = (text: string): string =>
+    this.#hidden.reduce((shown, value) => shown.replaceAll(value, "[hidden]"), text);
+
+  async #connect(): Promise<Connection> {
+    const { Connection, channelTo } = await import("./connection.ts");
+    const channel = await channelTo(this.#plan);
+    if (this.#isClosed) throw new Error("The session is closing.");
+    this.#channels.add(channel);
+    channel.onclose = () => this.#channels.delete(channel);
+
+    const connection = new Connection(this.#plan.name, channel, this.#hide);
+    await connection.open();
+    this.#connection = connection;
+    return connection;
+  }
+
+  async #connected(): Promise<Connection> {
+    if (this.#connection?.isUsable) return this.#connection;
+    this.#connecting ??= this.#connect().finally(() => {
+      this.#connecting = undefined;
+    });
+    return this.#connecting;
+  }
+
+  async list(): Promise<Catalog> {
+    return (await this.#connected()).list();
+  }
+
+  async find(tool: string): ReturnType<ToolSource["find"]> {
+    const connection = await this.#connected();
+    const call = (input: Record<string, unknown>, context: WorkContext): Promise<void> =>
+      connection.call(tool, input, context);
+    return (await connection.offers(tool)) ? call : null;
+  }
+
+  /** What is left of it at `force` is killed. */
+  async close(force: AbortSignal): Promise<void> {
+    this.#isClosed = true;
+    await Promise.all([...this.#channels].map((channel) => channel.end(force)));
+  }
+}
