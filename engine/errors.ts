@@ -35,5 +35,7 @@ export function messageOf(error: unknown): string {
 
 /** The code of a system or SQLite error, such as "ENOENT". */
 export function codeOf(error: unknown): string | undefined {
-  return types.isNativeError(error) && "code" in error ? String(error.code) : undefined;
+  // One from another realm is no instance of this one's Error, and SQLite's is not native.
+  const isError = error instanceof Error || types.isNativeError(error);
+  return isError && "code" in error ? String(error.code) : undefined;
 }

@@ -46,8 +46,13 @@ function problemIn(schema: z.ZodType, value: unknown, path: string[]): string | 
   const parts = partsOf(schema);
   if (parts === undefined || !isLayer(value)) {
     if (schema.safeParse(value).success) return null;
+    const wrong = Array.isArray(value)
+      ? (value.find((item) => !schema.safeParse([item]).success) ?? value)
+      : value;
+    if (parts !== undefined && isLayer(wrong)) return problemIn(schema, wrong, path);
+    const shown = wrong === value ? value : [wrong];
     const expected = formsOf(schema).find((form) => form.description)?.description;
-    return `${path.join(".")} must be ${expected}, not ${clip(JSON.stringify(value) ?? String(value), 60)}`;
+    return `${path.join(".")} must be ${expected}, not ${clip(JSON.stringify(shown) ?? String(shown), 60)}`;
   }
 
   for (const [key, part] of Object.entries(value)) {

@@ -76,7 +76,7 @@ test("the engine's home is closed, even to a session whose directory holds it", 
 });
 
 test("a directory inside the home is the session's own", async () => {
-  const it = await scene(() => [write("a"), read("a"), read("../settings.json")]);
+  const it = await scene(() => [write("a"), read("a"), write("../settings.json")]);
   it.write("../home/work/.keep", "");
   await (await it.create({ cwd: path.join(it.home, "work") })).run("the task");
   expect(it.outcomes()).toEqual(["finished", "finished", "engine_home"]);

@@ -87,7 +87,7 @@ test("replay tells which call another policy would have refused", async () => {
   );
   expect(command.exits(1).last.findings).toMatchObject([
     {
-      sequence: 8,
+      sequence: 6,
       rule: "admission",
       message: expect.stringContaining("would have refused the call of bash (command_denied)"),
     },

@@ -63,17 +63,20 @@ function changeOf(limits: Limits, tried: Limits, output: OutputFacts): Change | 
   return changeBetweenLines(limits, tried, output, cut);
 }
 
-/** read_file ends its page ahead of the caps, so its output is never cut and yet depends on them. */
+/** These end their page ahead of the caps, so their output is never cut and yet depends on them. */
+const PAGERS = ["read_file", "grep_files", "glob_files", "list_directory"];
+const GOES_ON = /\[(The (file|line) goes on|For earlier lines|Use (offset|column))/;
+
 function changeOfPage(
   { work, limits, report }: UsedReport,
   tried: Limits,
   text: string | undefined,
 ): Change | null {
-  if (work.name !== "read_file" || (tried.bytes === limits.bytes && tried.lines === limits.lines))
+  if (!PAGERS.includes(work.name) || (tried.bytes === limits.bytes && tried.lines === limits.lines))
     return null;
   const { bytes, lines } = report.output;
   const isShort = [limits, tried].every((caps) => fits(caps, 2 * bytes, lines + 2));
-  if (isShort && text !== undefined && !text.includes("[The file goes on.")) return null;
+  if (isShort && text !== undefined && !GOES_ON.test(text)) return null;
   const words =
     "may have been another page, as the tool fits its pages to the caps; the journal does not hold the file";
   return { certain: false, words, keptBytes: null };

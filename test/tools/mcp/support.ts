@@ -19,7 +19,7 @@ export const fixture = (...args: string[]) => ({
 export async function afterDyn(calls: Answer[], settings: SettingsInput, env = {}) {
   const it = await library([together(...calls), say("Done.")]);
   Object.assign(it.env, env);
-  const session = await it.create({ settings: { images: false, ...settings } });
+  const session = await it.create({ settings });
   await session.run("go");
   return {
     ...it,
