@@ -3,12 +3,12 @@ import { existing, findFile, type Sighting } from "./files.ts";
 import { type FileBytes, withBytes } from "./read/bytes.ts";
 import { headerLinesOf } from "./read/csv-header.ts";
 import { describe } from "./read/describe.ts";
-import { formatOf, HEAD_BYTES, PLAIN } from "./read/format.ts";
+import { type Format, formatOf, formatWithoutLf, HEAD_BYTES, PLAIN } from "./read/format.ts";
 import { DEFAULT_LINES, isArtifact, type Kind, kindOf } from "./read/kinds.ts";
 import { Lines } from "./read/lines.ts";
 import { outlined } from "./read/outline.ts";
 import { pageOf } from "./read/page.ts";
-import { surveyOf } from "./read/survey.ts";
+import { type Survey, surveyOf } from "./read/survey.ts";
 import { specOf, type Tool, validated, type WorkContext } from "./tool.ts";
 
 const DESCRIPTION =
@@ -33,6 +33,24 @@ interface ReadDetails extends Sighting {
   size_bytes: number;
 }
 
+async function examine(
+  file: string,
+  bytes: FileBytes,
+  { paths, signal }: WorkContext,
+): Promise<{ format: Format; survey: Survey }> {
+  const head = bytes.slice(0, HEAD_BYTES);
+  const isLog = kindOf(file).type === "log";
+  const format = isArtifact(file, paths.home) ? PLAIN : formatOf(head, isLog);
+  const survey = await surveyOf(bytes, (format.is === "text" ? format : PLAIN).lineEnd, signal);
+  if (format.is !== "text" || survey.endsBefore.at(-1) !== 0) return { format, survey };
+
+  const settled = formatWithoutLf(format, head, isLog);
+  return {
+    format: settled,
+    survey: settled.endsAtCr ? await surveyOf(bytes, settled.lineEnd, signal) : survey,
+  };
+}
+
 async function read(
   file: string,
   bytes: FileBytes,
@@ -42,8 +60,7 @@ async function read(
   const { signal, limits } = context;
   const kind = kindOf(file);
   const isLog = kind.type === "log";
-  const format = isArtifact(file, context.paths.home) ? PLAIN : formatOf(bytes.slice(0, HEAD_BYTES), isLog);
-  const survey = await surveyOf(bytes, (format.is === "text" ? format : PLAIN).lineEnd, signal);
+  const { format, survey } = await examine(file, bytes, context);
   const seen = { file, content_hash: survey.hash, size_bytes: bytes.size };
 
   if (format.is !== "text") {

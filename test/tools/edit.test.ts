@@ -61,6 +61,27 @@ describe("edit_file", () => {
     expect(it.told.at(-1)).toContain("Made 3 replacements in all, from line 1.");
   });
 
+  test("and read_file agree on what a line is, and on what is text", async () => {
+    const filler = "x".repeat(70_000);
+    const files = {
+      lateLf: `a\rb\r${filler}\n`,
+      lateCr: `a b ${filler}\r`,
+      "redrawn.log": "a\rb\r",
+      "stray.log": "a\0b\n",
+      marked: "\uFEFFa\0b\n",
+      pdf: "%PDF-1.7\na\n",
+    };
+    const names = Object.keys(files);
+    const read = (path: string) => call("read_file", { path });
+    const it = await afterCalls([...names.map(read), ...names.map((name) => edit(name, "a", "1\n2"))], {
+      files,
+    });
+    const totals = it.settled.slice(0, names.length).map(({ details }) => details.total_lines);
+    expect(totals.sort()).toEqual([1, 1, 1, 1, 1, null]);
+    for (const [name, before] of Object.entries(files))
+      expect(it.read(name) === (name === "pdf" ? before : before.replace("a", "1\n2")), name).toBe(true);
+  });
+
   test("finds the bytes of any match, in any encoding and mix of line ends", () => {
     const pieces = fc.array(fc.constantFrom("a", " ", "é", "ü", "\n", "\r\n"), { maxLength: 8 });
     const encoders = [
@@ -75,7 +96,7 @@ describe("edit_file", () => {
       fc.property(pieces, pieces, pieces, fc.constantFrom(...encoders), (before, match, after, encode) => {
         const file = readText(encode([...before, ...match, ...after].join("")));
         const splice = { starts: [shown(before).length], length: shown(match).length, text: "new" };
-        expect(spliced(file, splice)).toEqual(encode([...before, "new", ...after].join("")));
+        expect(file && spliced(file, splice)).toEqual(encode([...before, "new", ...after].join("")));
       }),
       { numRuns: 1000 },
     );

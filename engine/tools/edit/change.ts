@@ -3,12 +3,13 @@ import { hash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { existing, type FoundFile, findFile } from "../files.ts";
+import { kindOf } from "../read/kinds.ts";
 import type { WorkContext } from "../tool.ts";
 import { lineAt, startsOf } from "./matches.ts";
 import type { NearMiss } from "./near-miss.ts";
 import { save } from "./save.ts";
 import { spliced } from "./splice.ts";
-import { isBinary, readText, withPlainBreaks } from "./text-file.ts";
+import { readText, withPlainBreaks } from "./text-file.ts";
 
 const MAX_FILE_BYTES = 64 * 1024 * 1024;
 const MAX_REPLACEMENTS = 1_000_000;
@@ -85,8 +86,11 @@ export async function applyEdit(edit: Edit, context: WorkContext): Promise<EditO
   if (file.stats.size > MAX_FILE_BYTES) throw new Error(`${path} is over 64 MiB. Edit it with a command.`);
 
   const before = await readFile(file.real);
-  const text = readText(before);
-  if (isBinary(text)) throw new Error(`${path} is a binary file. Change it with a command.`);
+  const text = readText(before, kindOf(file.real).type === "log");
+  if (text === null)
+    throw new Error(
+      `${path} is a binary file, or in an encoding that is not read. Change it with a command.`,
+    );
   if (isStale(edit, file.real, before, context)) return { kind: "stale" };
   if (text.shown === "") return { kind: "empty_file" };
 

@@ -1,28 +1,19 @@
 // The two encodings that a line may have in a file without a byte order mark.
-import { isAscii, isUtf8 } from "node:buffer";
+import { isAscii } from "node:buffer";
+import { decode, unmarkedEncoding } from "../read/decode.ts";
 
 export type LineEncoding = "ascii" | "utf-8" | "windows-1252";
 
 let windows1252: string | undefined;
 
-/** The character of each byte. Node 20 reads 0x80 to 0x9F as Latin-1, unless it decodes a stream. */
+/** The character of each byte. */
 function windows1252Table(): string {
-  windows1252 ??= new TextDecoder("windows-1252").decode(
-    Uint8Array.from({ length: 256 }, (_, byte) => byte),
-    { stream: true },
-  );
+  windows1252 ??= decode(Buffer.from(Array.from({ length: 256 }, (_, byte) => byte)), "windows-1252");
   return windows1252;
 }
 
 export function lineEncoding(line: Uint8Array): LineEncoding {
-  if (isAscii(line)) return "ascii";
-  return isUtf8(line) ? "utf-8" : "windows-1252";
-}
-
-export function decodeLine(line: Buffer): string {
-  if (isUtf8(line)) return line.toString();
-  const table = windows1252Table();
-  return line.toString("latin1").replace(/[\x80-\x9f]/g, (byte) => table.charAt(byte.charCodeAt(0)));
+  return isAscii(line) ? "ascii" : unmarkedEncoding(line);
 }
 
 /** The first character of `text` that windows-1252 has no byte for. */

@@ -37,7 +37,8 @@ function checkReadsBack(file: TextFile, { starts, length, text }: Splice, edited
   const ends = [0, ...starts.map((start) => start + length)];
   const intended = ends.map((end, index) => file.shown.slice(end, starts[index])).join(text);
   const withoutBreaks = (shown: string): string => shown.replace(/[\r\n]+/g, "");
-  if (withoutBreaks(readText(edited).shown) === withoutBreaks(intended)) return;
+  const readBack = readText(edited, file.isLog);
+  if (readBack !== null && withoutBreaks(readBack.shown) === withoutBreaks(intended)) return;
   throw new Error(
     "The file is not all UTF-8, and the edited line would be read back as other characters. " +
       "First convert the file to UTF-8 with a command.",

@@ -1,11 +1,8 @@
 // A file as the model is shown it, beside the file as it is stored.
 import { isUtf8 } from "node:buffer";
-import { encodingOf } from "../../text.ts";
-import { decodeLine } from "./encodings.ts";
+import { decodeLine } from "../read/decode.ts";
+import { formatOf, formatWithoutLf, HEAD_BYTES, indexOfUnit } from "../read/format.ts";
 
-/** A NUL among this many first characters makes a file binary. */
-const SNIFFED = 8192;
-const UTF8_BOM = "\xef\xbb\xbf";
 const UTF8_SEQUENCE_START = /[\xc2-\xf4][\x80-\xbf]/;
 
 export interface TextFile {
@@ -23,7 +20,10 @@ export interface TextFile {
   mixesEncodings: boolean;
   /** The half of a code unit at the end of a UTF-16 file that was cut short. */
   oddByte: Buffer;
+  isLog: boolean;
 }
+
+type Contents = Omit<TextFile, "isLog">;
 
 export function isWide({ encoding }: Pick<TextFile, "encoding">): boolean {
   return encoding === "utf-16le" || encoding === "utf-16be";
@@ -32,10 +32,6 @@ export function isWide({ encoding }: Pick<TextFile, "encoding">): boolean {
 /** `text` with an LF for each thing that ends a line in this file. */
 export function withPlainBreaks(text: string, terminator: TextFile["terminator"]): string {
   return text.replace(terminator === "\r" ? /\r\n?/g : /\r\n/g, "\n");
-}
-
-function terminatorOf(stored: string): TextFile["terminator"] {
-  return stored.includes("\r") && !stored.includes("\n") ? "\r" : "\n";
 }
 
 function decodeByLine(stored: string, terminator: string): { text: string; mixesEncodings: boolean } {
@@ -51,19 +47,20 @@ function decodeByLine(stored: string, terminator: string): { text: string; mixes
   return { text, mixesEncodings };
 }
 
-function readWide(bytes: Buffer, encoding: "utf-16le" | "utf-16be"): TextFile {
+function readWide(
+  bytes: Buffer,
+  encoding: "utf-16le" | "utf-16be",
+  terminator: TextFile["terminator"],
+): Contents {
   const whole = bytes.subarray(0, bytes.length - (bytes.length % 2));
   const stored = (encoding === "utf-16be" ? Buffer.from(whole).swap16() : whole).toString("utf16le");
-  const terminator = terminatorOf(stored);
   const shown = withPlainBreaks(stored.slice(1).toWellFormed(), terminator);
   const oddByte = bytes.subarray(whole.length);
   return { encoding, stored, start: 1, terminator, shown, mixesEncodings: false, oddByte };
 }
 
-function readNarrow(bytes: Buffer): TextFile {
+function readNarrow(bytes: Buffer, start: number, terminator: TextFile["terminator"]): Contents {
   const stored = bytes.toString("latin1");
-  const start = stored.startsWith(UTF8_BOM) ? UTF8_BOM.length : 0;
-  const terminator = terminatorOf(stored);
   const encoding = start > 0 || isUtf8(bytes) ? "utf-8" : "by-line";
   const { text, mixesEncodings } =
     encoding === "utf-8"
@@ -73,13 +70,17 @@ function readNarrow(bytes: Buffer): TextFile {
   return { encoding, stored, start, terminator, shown, mixesEncodings, oddByte: Buffer.alloc(0) };
 }
 
-export function readText(bytes: Buffer): TextFile {
-  const named = encodingOf(bytes);
-  return named === "utf-8" ? readNarrow(bytes) : readWide(bytes, named);
-}
-
-export function isBinary({ stored }: TextFile): boolean {
-  return stored.slice(0, SNIFFED).includes("\0");
+/** Judged as read_file judges it. Null if that shows no lines. */
+export function readText(bytes: Buffer, isLog = false): TextFile | null {
+  const head = bytes.subarray(0, HEAD_BYTES);
+  const format = formatOf(head, isLog);
+  if (format.is !== "text") return null;
+  const hasLf = indexOfUnit(bytes, format.lineEnd, 0) !== -1;
+  const { marked, markBytes, endsAtCr } = hasLf ? format : formatWithoutLf(format, head, isLog);
+  const terminator = endsAtCr ? "\r" : "\n";
+  const isNarrow = marked === null || marked === "utf-8";
+  const contents = isNarrow ? readNarrow(bytes, markBytes, terminator) : readWide(bytes, marked, terminator);
+  return { ...contents, isLog };
 }
 
 /** The bytes of `file` with `stored` as its code units. */

@@ -1,4 +1,5 @@
 // Bytes into characters, and the places where bytes may be cut.
+import { isUtf8 } from "node:buffer";
 import type { Encoding } from "../../text.ts";
 
 export type LineEncoding = Encoding | "windows-1252";
@@ -10,6 +11,15 @@ export function decode(bytes: Buffer, encoding: LineEncoding): string {
   decoders[encoding] ??= new TextDecoder(encoding, { ignoreBOM: true });
   // Unless it streams, Node 20 reads windows-1252 as Latin-1, which has controls in place of € and “.
   return decoders[encoding].decode(bytes, { stream: encoding === "windows-1252" });
+}
+
+/** In a file with no byte order mark, each line is judged alone. */
+export function unmarkedEncoding(line: Uint8Array): "utf-8" | "windows-1252" {
+  return isUtf8(line) ? "utf-8" : "windows-1252";
+}
+
+export function decodeLine(line: Buffer): string {
+  return decode(line, unmarkedEncoding(line));
 }
 
 /** The start of the character that the byte at `index` is part of. `bytes` starts with a code unit. */

@@ -2,7 +2,7 @@
 import { type Encoding, encodingOf } from "../../text.ts";
 import type { ToolImage } from "../tool.ts";
 
-/** The start of a file, in which its line ends are looked for. */
+/** The start of a file, in which a CR is looked for. */
 export const HEAD_BYTES = 64 * 1024;
 /** The part of that in which a NUL makes it binary. */
 const SNIFF_BYTES = 8192;
@@ -23,13 +23,7 @@ export type Format =
   | { is: "wide text"; encoding: string }
   | { is: "binary"; what: string | null };
 
-export const PLAIN: TextFormat = {
-  is: "text",
-  marked: null,
-  markBytes: 0,
-  lineEnd: Buffer.from("\n"),
-  endsAtCr: false,
-};
+export const PLAIN = textFormat(null);
 
 /** Each signature is matched against the first bytes in hexadecimal. */
 const IMAGES: [RegExp, ToolImage["media_type"]][] = [
@@ -82,27 +76,30 @@ export function indexOfUnit(bytes: Buffer, unit: Buffer, from: number): number {
   return index;
 }
 
-function textFormat(head: Buffer, marked: Encoding | null, isLog: boolean): TextFormat {
-  const [lf, cr] = [encoded("\n", marked), encoded("\r", marked)];
-  // A CR in the last place of a full head may be half of a CRLF. In a log, CRs redraw a line.
-  const certain = head.subarray(0, HEAD_BYTES - cr.length);
-  const endsAtCr = !isLog && indexOfUnit(head, lf, 0) === -1 && indexOfUnit(certain, cr, 0) !== -1;
+function textFormat(marked: Encoding | null): TextFormat {
   const markBytes = marked === null ? 0 : marked === "utf-8" ? 3 : 2;
-  return { is: "text", marked, markBytes, lineEnd: endsAtCr ? cr : lf, endsAtCr };
+  return { is: "text", marked, markBytes, lineEnd: encoded("\n", marked), endsAtCr: false };
 }
 
+/** The format of a text that proves to have no LF. In a log, CRs only redraw a line. */
+export function formatWithoutLf(format: TextFormat, head: Buffer, isLog: boolean): TextFormat {
+  const cr = encoded("\r", format.marked);
+  return isLog || indexOfUnit(head, cr, 0) === -1 ? format : { ...format, lineEnd: cr, endsAtCr: true };
+}
+
+/** Text is taken to end its lines at LF, as only the whole file can show otherwise. */
 export function formatOf(head: Buffer, isLog: boolean): Format {
   const start = head.toString("hex", 0, 32);
   if (start.startsWith("fffe0000")) return { is: "wide text", encoding: "UTF-32LE" };
   if (start.startsWith("0000feff")) return { is: "wide text", encoding: "UTF-32BE" };
-  if (/^(efbbbf|fffe|feff)/.test(start)) return textFormat(head, encodingOf(head), isLog);
+  if (/^(efbbbf|fffe|feff)/.test(start)) return textFormat(encodingOf(head));
 
   const mediaType = IMAGES.find(([signature]) => signature.test(start))?.[1];
   if (mediaType !== undefined) return { is: "image", mediaType };
   if (PDF.test(start)) return { is: "binary", what: "PDF document" };
 
   const sample = head.subarray(0, SNIFF_BYTES);
-  if (!sample.includes(0)) return textFormat(head, null, isLog);
+  if (!sample.includes(0)) return PLAIN;
   const encoding = wideEncodingOf(sample);
   if (encoding !== undefined) return { is: "wide text", encoding };
   const what = BINARIES.find(([signature]) => signature.test(start))?.[1] ?? null;

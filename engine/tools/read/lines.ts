@@ -1,7 +1,6 @@
 // Any line of a text file by its number, found through the survey with one chunk in memory.
-import { isUtf8 } from "node:buffer";
 import { changedMeanwhile, type FileBytes, SMALL_FILE_BYTES } from "./bytes.ts";
-import { characterStart, decode, type LineEncoding } from "./decode.ts";
+import { characterStart, decode, type LineEncoding, unmarkedEncoding } from "./decode.ts";
 import { encoded, type TextFormat } from "./format.ts";
 import { CHUNK_BYTES, lineEndsIn, type Survey } from "./survey.ts";
 
@@ -84,9 +83,7 @@ export class Lines {
     for (;;) {
       const encoding = this.#encodingOf(start, length, from, from + take);
       const part = this.#part(start, length, from, from + take, encoding);
-      const decoded = decode(part.bytes, encoding);
-      // Where lines end at CR, a late LF must not pass for the start of another line.
-      const text = this.format.endsAtCr ? decoded.replaceAll("\n", "␊") : decoded;
+      const text = decode(part.bytes, encoding);
       const textBytes = Buffer.byteLength(text);
       if (textBytes <= maxBytes || take <= CHARACTER_BYTES) {
         return { text, encoding, from: part.from, to: part.to, length };
@@ -94,8 +91,4 @@ export class Lines {
       take = Math.max(CHARACTER_BYTES, Math.floor((take * maxBytes) / textBytes));
     }
   }
-}
-
-function unmarkedEncoding(line: Buffer): LineEncoding {
-  return isUtf8(line) ? "utf-8" : "windows-1252";
 }
