@@ -1,9 +1,8 @@
 // Reports a tool's result. Each part is read alone, so that an odd one does not lose the rest.
-import { imageSize } from "image-size";
 import * as z from "zod";
-import type { MediaType } from "../../model/session/facts.ts";
 import { clip, oneLine } from "../text.ts";
-import type { ToolImage, WorkContext } from "../tools/tool.ts";
+import { showImage } from "../tools/read/image.ts";
+import type { WorkContext } from "../tools/tool.ts";
 
 const label = z
   .string()
@@ -32,33 +31,9 @@ const Result = z.object({
   isError: z.boolean().catch(false),
 });
 
-/** Only these bytes reach the image parser. A provider refuses an image whose stated type is wrong. */
-const SIGNATURES: readonly [MediaType, RegExp][] = [
-  ["image/png", /^89504e470d0a1a0a/],
-  ["image/jpeg", /^ffd8ff/],
-  ["image/gif", /^474946383[79]61/],
-  ["image/webp", /^52494646.{8}57454250/],
-];
-
-function imageIn(data: string): ToolImage | null {
-  const bytes = Buffer.from(data, "base64");
-  const [media_type] = SIGNATURES.find(([, signature]) => signature.test(bytes.toString("hex", 0, 12))) ?? [];
-  if (media_type === undefined) return null;
-  try {
-    const { width, height } = imageSize(bytes);
-    return { media_type, width, height, bytes: bytes.length, base64: bytes.toString("base64") };
-  } catch {
-    return null;
-  }
-}
-
-function showImage(data: string, context: WorkContext): string {
-  const image = imageIn(data);
-  if (image === null) return "[An image that is not shown, as it is no PNG, JPEG, GIF or WebP.]";
-  const facts = `${image.media_type}, ${image.width}x${image.height}, ${image.bytes} bytes`;
-  return context.image(image)
-    ? `[Image: ${facts}.]`
-    : `[An image that is not shown, as it is too large or one too many: ${facts}.]`;
+function imageIn(base64: string, context: WorkContext): string {
+  const words = showImage(Buffer.from(base64, "base64"), context);
+  return words ?? "[An image that is not shown, as it is no PNG, JPEG, GIF or WebP.]";
 }
 
 function notShown(what: string, mimeType: string, base64: string): string {
@@ -70,7 +45,7 @@ function textOf(part: Part | null, context: WorkContext): string {
     case "text":
       return part.text;
     case "image":
-      return showImage(part.data, context);
+      return imageIn(part.data, context);
     case "audio":
       return notShown("Audio", part.mimeType, part.data);
     case "resource_link":
@@ -79,7 +54,7 @@ function textOf(part: Part | null, context: WorkContext): string {
       const { uri, mimeType, text, blob = "" } = part.resource;
       if (text !== undefined) return `[Resource ${uri}]\n${text}`;
       return mimeType.startsWith("image/")
-        ? showImage(blob, context)
+        ? imageIn(blob, context)
         : notShown(`Resource ${uri}`, mimeType, blob);
     }
     default:

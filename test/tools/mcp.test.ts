@@ -134,7 +134,7 @@ describe("a server on stdio", () => {
       like(/^no luck\n.*Error/s),
       like(/audio\/wav, 3 bytes.*notes: x:1.*x:2\]\ninside.*unknown kind/s),
       has("answer is malformed"),
-      like(/Image: image\/png, 1x1.*not shown/s),
+      like(/Image: image\/png, 1x1.*no PNG.*damaged/s),
     ]);
     expect(it.statuses).toEqual(["finished", "failed", "finished", "failed", "finished", "finished"]);
     const [images, long] = it.data("tool.completed").slice(4);

@@ -262,6 +262,14 @@ describe("what is not text", () => {
     }
   });
 
+  test("is shown without an optional PNG chunk whose checksum is wrong", async () => {
+    const [whole, afterHeader] = [png(3), 33];
+    const broken = latin1("\0\0\0\x01tEXta\0\0\0\0");
+    const a = Buffer.concat([whole.subarray(0, afterHeader), broken, whole.subarray(afterHeader)]);
+    const [{ images }] = (await reading({ a })).data("tool.completed");
+    expect(images).toMatchObject([{ bytes: whole.length, base64: whole.toString("base64") }]);
+  });
+
   test("is described if a provider might refuse it as an image", async () => {
     const it = await reading({
       ...Object.fromEntries(Object.entries(IMAGES).map(([name, content]) => [name, content.subarray(0, -2)])),

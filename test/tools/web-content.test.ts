@@ -125,13 +125,19 @@ describe("content", () => {
     expect(await reading("%PDF", "application/pdf")).toContain("of type application/pdf, 4 bytes");
   });
 
-  test("an image is shown as the type that it really is", async () => {
-    const gif = (size: string) => page(Buffer.from(`474946383961${size}000000`, "hex"), "image/png");
-    const it = await web({ "/small": gif("02000300"), "/wide": gif("ffff0300") });
+  test("an image is shown as the type that it really is, unless a provider might refuse it", async () => {
+    const whole = Buffer.from("R0lGODdhAwACAIEAAP8AAAAAAAAAAAAAACwAAAAAAwACAAAIBgABCBwYEAA7", "base64");
+    const it = await web({
+      "/small": page(whole, "image/png"),
+      "/wide": page(Buffer.from(whole).fill(0xff, 6, 8), "image/gif"),
+      "/cut": page(whole.subarray(0, 13), "image/gif"),
+    });
     expect((await it.fetch(`${SITE}/small`)).images).toMatchObject([
-      { media_type: "image/gif", width: 2, height: 3, bytes: 13 },
+      { media_type: "image/gif", width: 3, height: 2, bytes: whole.length },
     ]);
-    expect((await it.fetch(`${SITE}/wide`)).text).toContain("too large to show");
+    const notShown = (cause: string) => ({ images: [], text: expect.stringContaining(cause) });
+    expect(await it.fetch(`${SITE}/wide`)).toMatchObject(notShown("over 8000 pixels"));
+    expect(await it.fetch(`${SITE}/cut`)).toMatchObject(notShown("damaged"));
   });
 
   test("an HTTP error or a broken body fails the call, and shows what came", async () => {

@@ -18,8 +18,8 @@ async function wordsFor(format: Other, bytes: FileBytes, context: WorkContext) {
     const subject = format.what === null ? "A binary file" : `A binary file (${format.what})`;
     return { subject, advice: "Inspect it with a command." };
   }
-  const { showImage } = await import("./image.ts");
-  const { what, advice } = showImage(bytes, format.mediaType, context);
+  const { showImageFile } = await import("./image.ts");
+  const { what, advice } = showImageFile(bytes, format.mediaType, context);
   return { subject: `${advice === null ? "An image" : "A binary file"} (${what})`, advice };
 }
 

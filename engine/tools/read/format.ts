@@ -6,6 +6,7 @@ import type { ToolImage } from "../tool.ts";
 export const HEAD_BYTES = 64 * 1024;
 /** The part of that in which a NUL makes it binary. */
 const SNIFF_BYTES = 8192;
+const SIGNATURE_BYTES = 32;
 
 export interface TextFormat {
   is: "text";
@@ -87,14 +88,20 @@ export function formatWithoutLf(format: TextFormat, head: Buffer, isLog: boolean
   return isLog || indexOfUnit(head, cr, 0) === -1 ? format : { ...format, lineEnd: cr, endsAtCr: true };
 }
 
+/** The bytes say what an image is, as a provider refuses one whose stated type is wrong. */
+export function imageTypeOf(bytes: Buffer): ToolImage["media_type"] | undefined {
+  const start = bytes.toString("hex", 0, SIGNATURE_BYTES);
+  return IMAGES.find(([signature]) => signature.test(start))?.[1];
+}
+
 /** Text is taken to end its lines at LF, as only the whole file can show otherwise. */
 export function formatOf(head: Buffer, isLog: boolean): Format {
-  const start = head.toString("hex", 0, 32);
+  const start = head.toString("hex", 0, SIGNATURE_BYTES);
   if (start.startsWith("fffe0000")) return { is: "wide text", encoding: "UTF-32LE" };
   if (start.startsWith("0000feff")) return { is: "wide text", encoding: "UTF-32BE" };
   if (/^(efbbbf|fffe|feff)/.test(start)) return textFormat(encodingOf(head));
 
-  const mediaType = IMAGES.find(([signature]) => signature.test(start))?.[1];
+  const mediaType = imageTypeOf(head);
   if (mediaType !== undefined) return { is: "image", mediaType };
   if (PDF.test(start)) return { is: "binary", what: "PDF document" };
 

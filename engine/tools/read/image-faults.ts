@@ -5,16 +5,37 @@ import type { ToolImage } from "../tool.ts";
 
 export type ImageFault = "damaged" | "animated";
 
+const PNG_SIGNATURE_BYTES = 8;
+
+/** Up to IEND. It throws if the bytes end before that. */
+function* pngChunks(
+  bytes: Buffer,
+): Generator<{ type: string; start: number; end: number; isIntact: boolean }> {
+  for (let start = PNG_SIGNATURE_BYTES, type = ""; type !== "IEND"; ) {
+    const checksumAt = start + 8 + bytes.readUInt32BE(start);
+    const isIntact = bytes.readUInt32BE(checksumAt) === crc32(bytes.subarray(start + 4, checksumAt));
+    type = bytes.toString("latin1", start + 4, start + 8);
+    yield { type, start, end: checksumAt + 4, isIntact };
+    start = checksumAt + 4;
+  }
+}
+
 function pngFault(bytes: Buffer): ImageFault | null {
-  let hasPixels = false;
-  for (let at = 8; ; ) {
-    const end = at + 8 + bytes.readUInt32BE(at);
-    const type = bytes.toString("latin1", at + 4, at + 8);
-    if (at === 8 && type !== "IHDR") return "damaged";
-    if (bytes.readUInt32BE(end) !== crc32(bytes.subarray(at + 4, end))) return "damaged";
-    if (type === "IEND") return hasPixels ? null : "damaged";
-    hasPixels ||= type === "IDAT";
-    at = end + 4;
+  const chunks = [...pngChunks(bytes)];
+  const isWhole = chunks[0]?.type === "IHDR" && chunks.some(({ type }) => type === "IDAT");
+  return isWhole && chunks.every(({ isIntact }) => isIntact) ? null : "damaged";
+}
+
+/** Some decoders skip an optional chunk with a wrong checksum, and some refuse the image. All take it without. */
+export function withoutBrokenExtras(png: Buffer): Buffer {
+  try {
+    const chunks = [...pngChunks(png)];
+    const kept = chunks.filter(({ type, isIntact }) => isIntact || !/^[a-z][a-zA-Z]{3}$/.test(type));
+    if (kept.length === chunks.length) return png;
+    const parts = kept.map(({ start, end }) => png.subarray(start, end));
+    return Buffer.concat([png.subarray(0, PNG_SIGNATURE_BYTES), ...parts]);
+  } catch {
+    return png;
   }
 }
 

@@ -30,6 +30,7 @@ const TOOLS = {
     content: [
       { type: "image", mimeType: "image/jpeg", data: PIXEL },
       { type: "image", mimeType: "image/png", data: btoa("<svg/>") },
+      { type: "image", mimeType: "image/png", data: PIXEL.slice(0, 60) },
     ],
   }),
   breed() {
