@@ -11,11 +11,17 @@ const MATCH_MS = 1000;
 /** Nobody writes these marks meaning themselves, so a pattern with one is a regular expression. */
 const REGULAR = /^\^|\$$|\\|\.[*+]/;
 
-function expressionOf(pattern: string): RegExp {
+/** What a final " *" stands for, so that "git push *" also finds a bare "git push". */
+const END_OF_WORD = "(?![^\\s;&|)`'\"])";
+
+function expressionOf(written: string): RegExp {
+  const pattern = written.normalize();
   if (REGULAR.test(pattern)) return new RegExp(pattern, "m");
   const literal = pattern.trim().replace(/[$()+.?[\]^{|}]/g, "\\$&");
   const fromWordStart = /^\w/.test(literal) ? "\\b" : "";
-  return new RegExp(fromWordStart + literal.replaceAll("*", ".*").replace(/\s+/g, "\\s+"));
+  const start = literal.replace(/\s+\*$/, "");
+  const ending = start === literal ? "" : END_OF_WORD;
+  return new RegExp(fromWordStart + start.replaceAll("*", ".*").replace(/\s+/g, "\\s+") + ending);
 }
 
 function isPattern(pattern: string): boolean {
@@ -48,7 +54,7 @@ export function toolPolicyOf({ allowTools, denyTools, readOnly }: PolicyLayer): 
 
 /** The first pattern, of any layer, that the command matches. */
 export function denyingPattern(layers: readonly PolicyLayer[], command: string): string | undefined {
-  const joinedLines = command.replaceAll("\\\n", "");
+  const joinedLines = command.replaceAll("\\\n", "").normalize();
   return layers
     .flatMap((layer) => layer.denyCommands)
     .find((pattern) => withinTime(MATCH_MS, () => expressionOf(pattern).test(joinedLines)) ?? true);
@@ -58,7 +64,9 @@ export function denyingPattern(layers: readonly PolicyLayer[], command: string):
 export function checkDeniedNames(layers: readonly PolicyLayer[], tools: readonly string[]): void {
   for (const name of layers.flatMap((layer) => layer.denyTools)) {
     if (tools.includes(name) || name.endsWith("*")) continue;
-    const meant = tools.find((tool) => distance(tool.toLowerCase(), name.toLowerCase()) <= 1);
+    // "bash, dyn" and "bash(rm)" are no names either. Behind a "/", a server's tool may be called anything.
+    const [word = name] = name.includes("/") ? [] : name.trim().split(/[\s,(]/);
+    const meant = tools.find((tool) => distance(tool.toLowerCase(), word.toLowerCase()) <= 1);
     if (meant !== undefined)
       throw badInput(`policy.denyTools names ${JSON.stringify(name)}, which is no tool; write "${meant}"`);
   }
