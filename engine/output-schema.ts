@@ -13,8 +13,27 @@ const PROBLEMS_NAMED = 10;
 export type AnswerCheck = (answer: string) => { json: string } | { problems: string };
 
 const DRAFTS = { "2020-12": Ajv2020, "2019-09": Ajv2019, "draft-07": Ajv, "draft-06": Ajv };
-// Unknown keywords are annotations, as the standard has it.
-const OPTIONS: Options = { allErrors: true, strict: false, logger: false };
+
+/** Patterns written for other languages escape more than Unicode mode allows, as in "\d\-\d". */
+function lenientRegExp(pattern: string, flags: string): RegExp {
+  try {
+    return new RegExp(pattern, flags);
+  } catch {
+    return new RegExp(pattern);
+  }
+}
+
+const OPTIONS: Options = {
+  allErrors: true,
+  // Unknown keywords are annotations, as the standard has it.
+  strict: false,
+  logger: false,
+  // Or else every object would have a "constructor".
+  ownProperties: true,
+  // In floating point, 19.99 is no exact multiple of 0.01.
+  multipleOfPrecision: 6,
+  code: { regExp: Object.assign(lenientRegExp, { code: "lenientRegExp" }) },
+};
 
 function compiled({ $schema, ...schema }: Record<string, unknown>): ValidateFunction {
   // Before 2020-12, a list under `items` described a tuple.
@@ -25,6 +44,10 @@ function compiled({ $schema, ...schema }: Record<string, unknown>): ValidateFunc
   if (schema.$async) throw new Error("$async is not JSON Schema");
   const ajv = new named[1](OPTIONS);
   formats.default(ajv);
+  // An example of an answer, or a schema inside a wrapper, would let every answer pass.
+  const keys = Object.keys(schema);
+  if (!keys.some((key) => ajv.getKeyword(key)) && keys.some((key) => !ajv.RULES.keywords[key]))
+    throw new Error(`none of its keys, ${keys.join(", ")}, is a rule such as "type"`);
   return ajv.compile(schema);
 }
 

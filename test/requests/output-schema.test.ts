@@ -71,9 +71,20 @@ test.each([
   [{ items: [{ type: "string" }] }, "[1]", '["a"]'],
   [{ prefixItems: [{ type: "string" }] }, "[1]", '["a"]'],
   [{ $ref: "#/$defs/day", $defs: { day: { format: "date" } } }, '"2030-13-01"', '"2030-12-01"'],
+  [{ multipleOf: 0.01 }, "19.995", "19.99"],
+  [{ pattern: "^\\d\\-\\d$" }, '"12"', '"1-2"'],
+  [{ pattern: "^\\p{L}$" }, '"1"', '"é"'],
+  [{ required: ["constructor"] }, "{}", '{"constructor":1}'],
 ])("%j refuses %s and takes %s", (schema, wrong, right) => {
   const check = answerCheckFor(schema);
   expect([check(wrong), check(right)]).toEqual([{ problems: expect.any(String) }, { json: right }]);
+});
+
+test("a wrapper or an example is not taken for a schema that allows anything", () => {
+  for (const mistaken of [{ name: "count", description: "A count", schema: COUNT }, { count: 3 }])
+    expect(() => answerCheckFor(mistaken)).toThrow("none of its keys");
+  for (const open of [{}, { description: "Any JSON" }])
+    expect(answerCheckFor(open)("1")).toEqual({ json: "1" });
 });
 
 test("a schema that cannot be used stops the run before anything is stored", async () => {
