@@ -1,5 +1,5 @@
 // Finds where a path really leads, and asks the path rule about that place.
-import { readlinkSync, realpathSync } from "node:fs";
+import { existsSync, readlinkSync, realpathSync } from "node:fs";
 import path from "node:path";
 import {
   type FileAccess,
@@ -103,6 +103,9 @@ export class Paths {
 
   /** The real path for `name`, which need not exist. It throws a Refusal if the rule forbids the access. */
   reach(access: FileAccess, name: string): string {
+    // A write would make a folder named "~", and the command that clears it away could take the real one.
+    if (name.split("/")[0] === "~" && !existsSync(`${this.directory}/~`))
+      throw new Error(`${name} cannot be reached, as "~" is not expanded here. Give an absolute path.`);
     let real: string;
     try {
       real = realPlace(joinedAsWritten(this.#grounds.cwd, name));

@@ -54,6 +54,13 @@ test("a folder that the user adds is writable, as is a directory named through a
   expect([it.read("../docs/a"), it.read("inside")]).toEqual(["new", "new"]);
 });
 
+test('a path from "~" makes no folder of that name', async () => {
+  const it = await scene(() => [write("~/a"), write("~a")]);
+  await (await it.create()).run("the task");
+  expect(it.results()[0]).toContain("Give an absolute path");
+  expect(fs.readdirSync(it.cwd)).toEqual(["~a"]);
+});
+
 test("a project cannot add folders for itself", async () => {
   const it = await library();
   it.write(".lawful/settings.json", '{"writableFolders": ["/"]}');

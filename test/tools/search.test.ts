@@ -34,7 +34,7 @@ test("a search finds hidden files, and no ignored file, link or pipe", async () 
   };
   const scripts = ["b.js", "src/c.js", "src/deep/d.js"];
   await expectTold(
-    "mkfifo pipe.js; ln -s /dev/zero zero.js; ln -s src linked",
+    "mkfifo pipe.js; ln -s /dev/zero zero.js; ln -s src linked; mkdir [id] i; touch [id]/page i/page",
     [
       [glob(".github/**/*.yml"), [".github/workflows/ci.yml"]],
       [glob("**/*.js"), scripts],
@@ -46,6 +46,7 @@ test("a search finds hidden files, and no ignored file, link or pipe", async () 
       [glob("deep/*", { path: "linked" }), ["src/deep/d.js"]],
       [glob("*", { path: "dist" }), ["dist/f.js"]],
       [glob("dist/**"), /^No files match/],
+      [glob("[id]/*"), ['"[id]/page"', "i/page"]],
       [glob("../*"), /Give that folder as path/],
       [glob("{1..99999999}"), /over 1000 alternatives/],
       [grep("hit", { glob: "**/*.js" }), scripts.map((name) => `${name}:1:hit`)],

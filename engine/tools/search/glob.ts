@@ -32,7 +32,9 @@ export async function compileGlob(given: string, folders: readonly string[]): Pr
   if (alternatives.length > MAX_ALTERNATIVES)
     throw new Error(`The glob has over ${MAX_ALTERNATIVES} alternatives. Use * in the place of some.`);
   const options = { dot: true, nobrace: true, nocomment: true, noext: true, nonegate: true };
-  const matchers = alternatives.map(
+  // Web frameworks name folders "[id]", so brackets also stand for themselves.
+  const literal = alternatives.map((one) => one.replace(/(?<!\\)[[\]]/g, "\\$&"));
+  const matchers = [...new Set([...alternatives, ...literal])].map(
     (one) => new Minimatch(one.includes("/") ? one.replace(/^\//, "") : `**/${one}`, options),
   );
   const matches = (name: string): boolean => matchers.some((matcher) => matcher.match(name));
