@@ -1,10 +1,24 @@
 // JSON as editors save it: a BOM, CRLF, comments and trailing commas change nothing.
 import { readFileSync } from "node:fs";
-import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
 import { badInput, messageOf } from "./errors.ts";
 import { decodeText } from "./text.ts";
 
-export function readJsonc(path: string): unknown {
+function refuseRepeats(path: string, text: string, guarded: readonly string[]): void {
+  const seen = new Set<string>();
+  visit(text, {
+    onObjectProperty(key, _offset, _length, line, _column, parents) {
+      const keys = [...parents(), key];
+      const name = keys.join(".");
+      if (seen.has(name) && guarded.includes(String(keys[0])))
+        throw badInput(`${path}, line ${line + 1}: "${name}" is given twice; join the two`);
+      seen.add(name);
+    },
+  });
+}
+
+/** Of a key that is given twice the last counts, but under the top-level keys in `guarded` that is an error. */
+export function readJsonc(path: string, guarded: readonly string[] = []): unknown {
   let text: string;
   try {
     text = decodeText(readFileSync(path));
@@ -15,7 +29,10 @@ export function readJsonc(path: string): unknown {
   const errors: ParseError[] = [];
   const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [first] = errors;
-  if (first === undefined) return value;
+  if (first === undefined) {
+    if (guarded.length > 0) refuseRepeats(path, text, guarded);
+    return value;
+  }
 
   const line = text.slice(0, first.offset).split("\n").length;
   const cause = printParseErrorCode(first.error).replace(/(?<=.)[A-Z]/g, " $&");

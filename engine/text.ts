@@ -1,3 +1,6 @@
+import { isUtf8 } from "node:buffer";
+import { decodeLine } from "./tools/read/decode.ts";
+
 export type Encoding = "utf-8" | "utf-16le" | "utf-16be";
 
 /** The encoding that a byte order mark names, and UTF-8 without one. */
@@ -7,9 +10,14 @@ export function encodingOf(bytes: Uint8Array): Encoding {
   return "utf-8";
 }
 
-/** A file's text, without its byte order mark. */
-export function decodeText(bytes: Uint8Array): string {
-  return new TextDecoder(encodingOf(bytes)).decode(bytes);
+/** A file's text, without its byte order mark. As in read_file, a line that is not UTF-8 is windows-1252. */
+export function decodeText(bytes: Buffer): string {
+  if (encodingOf(bytes) !== "utf-8" || isUtf8(bytes)) return new TextDecoder(encodingOf(bytes)).decode(bytes);
+  const lines = bytes.toString("latin1").split("\n");
+  return lines
+    .map((line) => decodeLine(Buffer.from(line, "latin1")))
+    .join("\n")
+    .replace(/^\uFEFF/, "");
 }
 
 /** At most `length` UTF-16 units of `text`, with an ellipsis where it was cut. */

@@ -33,7 +33,13 @@ async function readPrompt(argument: string): Promise<string> {
     if (bytes > MAX_PROMPT_BYTES) throw badInput("the prompt is over 32 MiB; put it in a file and name that");
     chunks.push(chunk);
   }
-  return checkedMessage(decodeText(Buffer.concat(chunks)));
+  const prompt = checkedMessage(decodeText(Buffer.concat(chunks)));
+  const nuls = prompt.length - prompt.replaceAll("\0", "").length;
+  if (prompt.length > 8 && nuls > prompt.length / 3)
+    throw badInput(
+      "the prompt is full of NUL bytes, as UTF-16 without a byte order mark is; send it as UTF-8",
+    );
+  return prompt;
 }
 
 function currentDirectory(): string {

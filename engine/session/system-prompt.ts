@@ -2,7 +2,8 @@
 import { closeSync, openSync, readSync, statSync } from "node:fs";
 import path from "node:path";
 import { badInput, messageOf } from "../errors.ts";
-import { decodeText } from "../text.ts";
+import { decodeText, encodingOf } from "../text.ts";
+import { characterStart } from "../tools/read/decode.ts";
 
 const MAX_INSTRUCTION_BYTES = 64 * 1024;
 
@@ -26,8 +27,12 @@ function projectInstructions(cwd: string): string | null {
     const descriptor = openSync(file, "r");
     readSync(descriptor, bytes);
     closeSync(descriptor);
-    const rest = stats.size > bytes.length ? "\n[AGENTS.md goes on. Read the rest with read_file.]" : "";
-    return `${decodeText(bytes).replaceAll("\r\n", "\n").trim()}${rest}` || null;
+    const isCut = stats.size > bytes.length;
+    const whole = isCut
+      ? bytes.subarray(0, characterStart(bytes, bytes.length - 2, encodingOf(bytes)))
+      : bytes;
+    const rest = isCut ? "\n[AGENTS.md goes on. Read the rest with read_file.]" : "";
+    return `${decodeText(whole).replaceAll("\r\n", "\n").trim()}${rest}` || null;
   } catch (error) {
     throw badInput(`cannot read ${file} (${messageOf(error)}); make it readable or remove it`);
   }

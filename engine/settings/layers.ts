@@ -1,5 +1,6 @@
 // Settings come in layers, and later ones win. A session stores what was chosen, without the defaults.
 import { existsSync, realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
 import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { badInput } from "../errors.ts";
@@ -45,7 +46,8 @@ export function anchoredModel(model: string, folder: string): string {
 /** Paths are made absolute, so that a session can be resumed from any directory. */
 function anchored(layer: Layer, folder: string): Layer {
   const { extensions, writableFolders, model } = layer;
-  const absolute = (paths: string[]): string[] => paths.map((name) => path.resolve(folder, name));
+  const absolute = (paths: string[]): string[] =>
+    paths.map((name) => path.resolve(folder, name.replace(/^~(?=\/|$)/, homedir)));
   return {
     ...layer,
     ...(Array.isArray(extensions) && { extensions: absolute(extensions) }),
@@ -62,7 +64,7 @@ export function givenLayer(settings: unknown = {}): Layer {
 function fileLayer(file: string): Layer {
   if (!statSync(file).isFile())
     throw badInput(`${file} is not a regular file; replace it with one or remove it`);
-  return anchored(checkedLayer(readJsonc(file) ?? {}, file), path.dirname(file));
+  return anchored(checkedLayer(readJsonc(file, ONLY_NARROWED) ?? {}, file), path.dirname(file));
 }
 
 function projectLayer(file: string, homeFile: string): Layer {
@@ -102,6 +104,5 @@ export function layerOfFlags(flags: readonly string[]): Layer {
     const layer = key.split(".").reduceRight((value, part) => ({ [part]: value }), jsonOrString(text));
     return checkedLayer(layer, "--set");
   });
-  // Together they are one layer, so two parts of `policy` given apart are one policy.
-  return layers.reduce(overlaid, {});
+  return layers.reduce(merged, {});
 }

@@ -40,6 +40,20 @@ test("the home, the project and the flags each narrow the policy, and none widen
   await it.replaysClean();
 });
 
+test("no denial is lost to an encoding, a repeated flag or a repeated key", async () => {
+  const it = await project([together(bash("echo café"), bash("echo aa"), bash("echo bb")), say("Done.")], {
+    "../home/settings.json": Buffer.from('{"policy": {"denyCommands": ["caf\xe9"]}}', "latin1"),
+  });
+  const flags = ["aa", "bb"].flatMap((word) => set({ "policy.denyCommands": [word] }));
+  const { child, done } = it.start(["run", "-", "--model", "compat/mock", "--json", ...flags]);
+  child.stdin.end(Buffer.from("caf\xe9 \x805", "latin1"));
+  expect((await done).data("tool.completed").map(({ denied_by }) => denied_by)).toEqual(["café", "aa", "bb"]);
+  expect(it.provider.requests[0].userTexts).toEqual(["café €5"]);
+
+  it.write(".lawful/settings.json", '{"policy": {"denyTools": ["bash"]},\n"policy": {}}');
+  expect((await it.run()).exits(2).stderr).toContain('line 2: "policy" is given twice');
+});
+
 test("a read-only session runs only the tools that cannot change anything", async () => {
   const tools = [tool("peek", () => "", { readOnly: true }), tool("poke", () => "")];
   const calls = [
