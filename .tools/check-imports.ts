@@ -12,7 +12,7 @@ interface Import {
   isEager: boolean;
 }
 
-const EFFECTS = /^engine\/(providers|tools|process|mcp|kernel|workspace)\//;
+const EFFECTS = /^engine\/(providers|tools|process|mcp|kernel|workspace|verify)\//;
 const PURE_PACKAGES = /^(zod|ts-pattern|xstate)(\/|$)/;
 
 function faultOf({ from, target, isPackage, isEager }: Import): string | null {

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { Rule } from "../model/session/events.ts";
+import { Rule } from "../model/session/reasons.ts";
 import { withHome } from "./rig/home.ts";
 import { configFor, readerFor } from "./rig/plan.ts";
 import { engineSide } from "./transcript/engine-side.ts";

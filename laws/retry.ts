@@ -7,7 +7,7 @@ import { invariant, law, machine, same } from "./law.ts";
 const anyFailure = { deadlineMs: Millis, retry: Retry, failure: Failure, now: Millis };
 
 const isFinal = (kind: FailureKind): boolean =>
-  ["auth", "quota", "rejected", "oversized", "aborted"].includes(kind);
+  ["auth", "quota", "rejected", "overflow", "oversized", "aborted"].includes(kind);
 
 /** One request whose attempts keep failing. `now` is when the latest attempt started. */
 const request = machine({
@@ -55,7 +55,7 @@ export const retry_whenever_it_fits = law({
 });
 
 export const final_failures_are_not_retried = law({
-  says: "a refused key, a spent quota, a rejected request, an oversized reply and an abort are never retried",
+  says: "a refused key, a spent quota, a rejected or overlong request, an oversized reply and an abort are never retried",
   forAll: anyFailure,
   given: ({ failure }) => isFinal(failure.kind),
   holds: ({ deadlineMs, retry, failure, now }) => {

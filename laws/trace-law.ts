@@ -1,6 +1,8 @@
 // A user's promise about real runs, which `lawful replay --laws` asks of each journaled event.
-import type { DataOf, Event, Rule } from "../model/session/events.ts";
+
+import type { DataOf, Event } from "../model/session/events.ts";
 import type { TextRef } from "../model/session/facts.ts";
+import type { Rule } from "../model/session/reasons.ts";
 
 type Json = Record<string, unknown>;
 

@@ -53,7 +53,7 @@ export const turn_at_rest_moves_only_when_asked = law({
 
 export const turn_at_work_can_be_cut_short = law({
   says: "whatever a turn is waiting for, it is open, a stop takes it to stopping, and a crash to interrupted",
-  forAll: { phase: z.enum(["generating", "backing_off", "running_tools", "waiting_for_jobs"]) },
+  forAll: { phase: z.enum(["generating", "backing_off", "running_tools", "waiting_for_jobs", "checking"]) },
   holds: ({ phase }) =>
     isWorking(phase) &&
     isOpen(phase) &&
@@ -101,11 +101,12 @@ export const turn_does_one_thing_at_a_time = invariant(turn, {
 
 /** What the other rules can decide in each phase. */
 const MUST_ACCEPT: Partial<Record<Phase, TurnEvent[]>> = {
-  ready: ["GENERATE", "BACK_OFF", "WAIT", "STOP", "ANSWER", "FAIL", "LIMIT"],
+  ready: ["GENERATE", "BACK_OFF", "WAIT", "CHECK", "STOP", "ANSWER", "FAIL", "LIMIT"],
   generating: ["REPLY", "CALLS", "DISCARD"],
-  backing_off: ["GENERATE"],
+  backing_off: ["GENERATE", "CHECK", "FAIL", "LIMIT"],
   running_tools: ["BATCH_CLOSED"],
-  waiting_for_jobs: ["GENERATE", "ANSWER", "LIMIT"],
+  waiting_for_jobs: ["GENERATE", "CHECK", "ANSWER", "FAIL", "LIMIT"],
+  checking: ["CHECKED"],
 };
 
 export const turn_accepts_every_verdict = law({

@@ -18,6 +18,7 @@ export const FailureKind = z.enum([
   "quota", // the account's allowance is used up
   "auth", // 401, 402 and 403
   "rejected", // the same request would fail again
+  "overflow", // the request is longer than the model's window
   "oversized", // the reply passed the engine's bounds
   "aborted", // the engine stopped the attempt
 ]);
@@ -48,11 +49,11 @@ export function firstAttempt(guards: Guards): Retry {
   return { attempt: 1, backoffMs: FIRST_BACKOFF_MS, failingSince: null, guards };
 }
 
-function mayHeal(kind: FailureKind): boolean {
+export function mayHeal(kind: FailureKind): boolean {
   return match(kind)
     .with("first_token", "stream_gap", "quiet", "connection", "stream", () => true)
     .with("server", "overloaded", "rate_limit", () => true)
-    .with("quota", "auth", "rejected", "oversized", "aborted", () => false)
+    .with("quota", "auth", "rejected", "overflow", "oversized", "aborted", () => false)
     .exhaustive();
 }
 

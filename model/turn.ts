@@ -10,6 +10,7 @@ export const Phase = z.enum([
   "backing_off",
   "running_tools",
   "waiting_for_jobs",
+  "checking",
   "stopping",
   "interrupted",
   "answered",
@@ -30,6 +31,8 @@ export const TurnEvent = z.enum([
   "BACK_OFF",
   "BATCH_CLOSED",
   "WAIT",
+  "CHECK",
+  "CHECKED",
   "STOP",
   "CRASH",
   "ANSWER",
@@ -54,6 +57,7 @@ export const turnChart = createMachine({
         GENERATE: "generating",
         BACK_OFF: "backing_off",
         WAIT: "waiting_for_jobs",
+        CHECK: "checking",
         STOP: "stopping",
         ANSWER: "answered",
         FAIL: "failed",
@@ -61,9 +65,22 @@ export const turnChart = createMachine({
       },
     },
     generating: { on: { REPLY: "ready", CALLS: "running_tools", DISCARD: "ready", ...whileWorking } },
-    backing_off: { on: { GENERATE: "generating", ...whileWorking } },
+    backing_off: {
+      on: { GENERATE: "generating", CHECK: "checking", FAIL: "failed", LIMIT: "limit", ...whileWorking },
+    },
     running_tools: { on: { BATCH_CLOSED: "ready", ...whileWorking } },
-    waiting_for_jobs: { on: { GENERATE: "generating", ANSWER: "answered", LIMIT: "limit", ...whileWorking } },
+    waiting_for_jobs: {
+      on: {
+        GENERATE: "generating",
+        CHECK: "checking",
+        ANSWER: "answered",
+        FAIL: "failed",
+        LIMIT: "limit",
+        ...whileWorking,
+      },
+    },
+    // The engine does an errand of its own between rounds: it compacts, reads the tree or runs the tests.
+    checking: { on: { CHECKED: "ready", ...whileWorking } },
     // Whatever was in flight still reports, and starts nothing.
     stopping: {
       on: {

@@ -40,6 +40,10 @@ export function promptTokens(usage: Usage): number {
   return plus(usage.input_tokens, plus(usage.cache_read_tokens, usage.cache_creation_tokens));
 }
 
+export function allTokens(usage: Usage): number {
+  return plus(promptTokens(usage), usage.output_tokens);
+}
+
 export interface Shortfall {
   estimated: number;
   reported: number;

@@ -1,6 +1,8 @@
 // The tools and settings of a session on the rig.
+
 import type { Reader } from "../../engine/loop/observations.ts";
 import { answerCheckFor } from "../../engine/output-schema.ts";
+import type { Provider } from "../../engine/providers/types.ts";
 import type { Plan } from "../../engine/session/plan.ts";
 import { ruleSettings, Settings, type SettingsInput } from "../../engine/settings/schema.ts";
 import { bash } from "../../engine/tools/bash.ts";
@@ -42,12 +44,7 @@ export function readerFor(settings: SettingsInput, runOf: RunOf = () => async ()
   };
 }
 
-export function planFor(
-  cwd: string,
-  settings: SettingsInput,
-  provider: Plan["provider"],
-  runOf: RunOf,
-): Plan {
+export function planFor(cwd: string, settings: SettingsInput, provider: Provider, runOf: RunOf): Plan {
   const reader = readerFor(settings, runOf);
   const specs = JSON.stringify([...reader.toolbox.values()].map(({ spec }) => spec));
   return {
@@ -55,7 +52,7 @@ export function planFor(
     setup: { model: MODEL, cwd, system: "Work.", tools: specs, settings: JSON.stringify(settings) },
     config: configFor(settings),
     settings: Settings.parse(settings),
-    provider,
+    providers: new Map([[MODEL, provider]]),
     mcp: { servers: [], vault: new Map() },
   };
 }

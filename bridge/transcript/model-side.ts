@@ -139,7 +139,13 @@ export class ModelSide implements Side {
   }
 
   #inputOf(outcome: Outcome): Input {
-    const sent = { digest: { sha256: refTo("").$text, bytes: 0, renderer: 1 }, promptBytes: 0 };
+    const sent = {
+      digest: { sha256: refTo("").$text, bytes: 0, renderer: 1 },
+      promptBytes: 0,
+      tokens: 0,
+      isMeasured: false,
+      billOf: () => undefined,
+    };
     const observed = observeOutcome(outcome, sent, this.#reader)(this.#put, () => {});
     if (observed === null) throw new Error("an outcome gave no input");
     return { ...observed, now: this.#now };

@@ -1,19 +1,54 @@
 // Makes a journal's requests again. It holds a running hash and no history, so where a request does not
-// simply extend the one before it, the conversation is read from the source once more.
+// simply extend the one before it, the conversation is read from the source once more. Only for a journal
+// that compacts does it hold the context, which is then bounded.
+
 import type { RequestDigest, Setup } from "../../model/session/facts.ts";
 import { LawfulError, messageOf } from "../errors.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { JournalSource } from "../journal/source.ts";
 import type { Readable } from "../journal/texts.ts";
+import type { Head } from "../providers/types.ts";
+import { Context } from "../views/context/context.ts";
 import { Conversation } from "../views/conversation.ts";
 import { conversationAt, Lineage } from "../views/lineage.ts";
 import { headOf, Segment } from "../views/prompt.ts";
 
 export type Rebuilt = { digest: RequestDigest; tail: Buffer } | { problem: string };
 
-interface Fold {
-  conversation: Conversation;
-  segment: Segment;
+/** Follows the conversation under one head. */
+class Fold {
+  readonly head: Head;
+  readonly #context: Context | null;
+  readonly #conversation: Conversation;
+  readonly #keep: ((bytes: Buffer) => void) | undefined;
+  #segment: Segment | null;
+
+  constructor(head: Head, compacts: boolean, keep?: (bytes: Buffer) => void) {
+    this.head = head;
+    this.#keep = keep;
+    this.#context = compacts ? new Context() : null;
+    this.#segment = compacts ? null : new Segment(head, keep);
+    this.#conversation = new Conversation((entry) => {
+      this.#context?.add(entry);
+      this.#segment?.append(entry);
+    });
+  }
+
+  see(happening: Happening): void {
+    if (happening.type === "context.compacted") {
+      this.#context?.compact(happening.data);
+      this.#segment = null;
+    }
+    this.#conversation.see(happening);
+  }
+
+  get segment(): Segment {
+    if (this.#segment !== null) return this.#segment;
+    const segment = new Segment(this.head, this.#keep);
+    for (const entry of this.#context?.entries ?? []) segment.append(entry);
+    this.#segment = segment;
+    return segment;
+  }
 }
 
 /** Most changes of a setting leave the requests as they were. */
@@ -29,6 +64,7 @@ export class Rebuilder {
   #fold: Fold | null = null;
   /** Why the conversation cannot be encoded. That lasts until the setup or the conversation is replaced. */
   #problem: string | null = null;
+  #compacts = false;
 
   constructor(source: JournalSource) {
     this.#source = source;
@@ -40,7 +76,8 @@ export class Rebuilder {
     try {
       if (type === "session.created" || type === "session.configured") this.#setUp(data);
       else if (type === "session.rewound" || type === "session.forked") this.#forget();
-      else this.#fold?.conversation.see(happening);
+      else if (type === "context.compacted" && !this.#compacts) this.#startCompacting();
+      else this.#fold?.see(happening);
     } catch (error) {
       this.#forget(messageOf(error));
     }
@@ -57,14 +94,16 @@ export class Rebuilder {
     this.#problem = problem;
   }
 
-  async #foldTo(sequence: number, keep?: (bytes: Buffer) => void): Promise<Fold> {
-    if (this.#setup === null) throw new Error("the session has not been created");
-    const segment = new Segment(headOf(this.#setup), keep);
-    const conversation = new Conversation((entry) => segment.append(entry));
-    for await (const happening of conversationAt(this.#source.links(), this.#lineage, sequence)) {
-      conversation.see(happening);
-    }
-    return { conversation, segment };
+  #startCompacting(): void {
+    this.#compacts = true;
+    this.#forget();
+  }
+
+  async #foldTo(sequence: number, head: Head, keep?: (bytes: Buffer) => void): Promise<Fold> {
+    const fold = new Fold(head, this.#compacts, keep);
+    for await (const happening of conversationAt(this.#source.links(), this.#lineage, sequence))
+      fold.see(happening);
+    return fold;
   }
 
   /** The request of the event that was seen last. `keep` gets all its bytes before the tail. */
@@ -74,7 +113,10 @@ export class Rebuilder {
   ): Promise<Rebuilt> {
     if (this.#problem !== null) return { problem: this.#problem };
     try {
-      if (this.#fold === null || keep !== undefined) this.#fold = await this.#foldTo(sequence, keep);
+      if (this.#setup === null) throw new Error("the session has not been created");
+      const { model = this.#setup.model } = data;
+      if (this.#fold?.head.model !== model || keep !== undefined)
+        this.#fold = await this.#foldTo(sequence, { ...headOf(this.#setup), model }, keep);
       return this.#fold.segment.close(data.running_jobs);
     } catch (error) {
       if (error instanceof LawfulError && error.code === "journal_unreadable") throw error;

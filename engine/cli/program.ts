@@ -23,6 +23,7 @@ function withRunFlags(command: Command): Command {
   return command
     .option("--model <model>", "anthropic/NAME, openai/NAME, compat/NAME or script/FILE")
     .addOption(repeatable("--set <key=value>", "a setting, as JSON or a bare string; can be repeated"))
+    .option("--verify <command>", 'the project\'s tests, run before and after the work; or "auto"')
     .option("--output-schema <file>", "a JSON Schema that the answer must meet");
 }
 

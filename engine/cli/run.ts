@@ -17,6 +17,7 @@ export interface RunFlags {
   name?: string;
   cwd?: string;
   outputSchema?: string;
+  verify?: string;
 }
 
 const MAX_PROMPT_BYTES = 32 * 1024 * 1024;
@@ -51,7 +52,10 @@ function currentDirectory(): string {
 }
 
 function settingsOf(flags: RunFlags): Layer {
-  const settings = layerOfFlags(flags.set ?? []);
+  const settings = {
+    ...layerOfFlags(flags.set ?? []),
+    ...(flags.verify !== undefined && { verify: flags.verify }),
+  };
   if (flags.outputSchema === undefined) return settings;
   const outputSchema = readJsonc(flags.outputSchema);
   if (!isLayer(outputSchema))

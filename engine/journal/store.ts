@@ -18,6 +18,13 @@ export interface SessionRow extends Summary {
   head: Head;
 }
 
+/** A row of the ledger. `sequence` is the `budget.debited` event's. */
+export interface Debit {
+  budgetId: string;
+  amount: number;
+  sequence: number;
+}
+
 export interface Append {
   sessionId: string;
   /** The append is refused unless the session still has this epoch and this head. */
@@ -32,6 +39,8 @@ export interface Append {
   parent?: string | undefined;
   /** The key of the inbox row that this record consumes. */
   consumes: string | null;
+  /** What this record spends. An imported record has none, as it spent from another store's budgets. */
+  debits?: readonly Debit[];
 }
 
 /** The sole right to append to a session. It ends with its process. */

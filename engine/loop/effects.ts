@@ -1,8 +1,10 @@
 // Does what committed events say, and hands what it then observes back to the loop. It chooses nothing.
+
 import path from "node:path";
 import type { Report } from "../../model/session/facts.ts";
-import { callOf, configOf, limitsOf, workOf } from "../../model/session/lookup.ts";
+import { callOf, configOf, limitsOf, modelOf, workOf } from "../../model/session/lookup.ts";
 import type { OpenCall, OpenJob, SessionState } from "../../model/session/state.ts";
+import type { Treasury } from "../budgets/treasury.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { PutText } from "../journal/texts.ts";
 import type { Delta, Provider } from "../providers/types.ts";
@@ -11,10 +13,11 @@ import { Work } from "../tools/work.ts";
 import type { Prompt } from "../views/prompt.ts";
 import type { Board } from "./board.ts";
 import type { Observation } from "./loop.ts";
-import { observeEnd, observeOutcome, type Reader, reportFrom } from "./observations.ts";
+import { observeEnd, observeOutcome, type Reader, reportFrom, type Sent } from "./observations.ts";
 
 export interface EffectParts {
-  provider: Provider;
+  providers: ReadonlyMap<string, Provider>;
+  treasury: Pick<Treasury, "billOf">;
   views: { prompt: Prompt };
   reader: Reader;
   board: Board;
@@ -77,9 +80,14 @@ export class Effects {
   }
 
   #send(data: HappeningOf<"output.message.started">["data"], state: SessionState): void {
-    const { provider, views, reader, observe, onDelta } = this.#parts;
+    const { providers, treasury, views, reader, observe, onDelta } = this.#parts;
     if (state.request === null) throw new Error("a request was started, and the state holds none");
-    const { body, repliesSoFar, ...sent } = views.prompt.request(data.running_jobs);
+    const model = modelOf(state);
+    const provider = providers.get(model);
+    if (provider === undefined) throw new Error(`${model} is not among the session's models`);
+    const { body, repliesSoFar, ...request } = views.prompt.request(data.running_jobs, model);
+    const isMeasured = configOf(state).compaction !== undefined;
+    const sent: Sent = { ...request, isMeasured, billOf: (usage) => treasury.billOf(model, usage) };
     this.#request = new AbortController();
     const attempt = {
       body,

@@ -1,9 +1,12 @@
 // input -> decide -> commit -> evolve -> react. One input at a time, and nothing before it is durable.
+
 import { alarmsOf } from "../../model/session/clock.ts";
 import { decide, RULES_VERSION } from "../../model/session/decide.ts";
+import type { Event } from "../../model/session/events.ts";
 import { evolve } from "../../model/session/evolve.ts";
 import type { Report } from "../../model/session/facts.ts";
 import type { Input } from "../../model/session/inputs.ts";
+import type { Funds } from "../../model/session/long-run-facts.ts";
 import { configOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import {
@@ -14,7 +17,7 @@ import {
   type JournalRecord,
   seal,
 } from "../journal/record.ts";
-import type { Store } from "../journal/store.ts";
+import type { Debit, Store } from "../journal/store.ts";
 import { hashesIn, type PutText, refTo, type Texts } from "../journal/texts.ts";
 import type { Clock } from "./clock.ts";
 
@@ -41,6 +44,8 @@ export interface Surroundings {
   /** Called with each record's events once it is durable. */
   react(happenings: readonly Happening[], state: SessionState): void;
   reportOf(work: string, put: PutText): Report | undefined;
+  /** The budgets over the session as they stand now, if it has any. */
+  funds(): Promise<Funds | undefined>;
   /** The loop has stopped for good. */
   halt(error: unknown): void;
 }
@@ -66,6 +71,17 @@ function textsUsedBy(input: Input, offered: readonly Texts[]): [string, string][
   if (offered.length === 0) return [];
   const used = hashesIn(input);
   return offered.flatMap((texts) => [...texts]).filter(([hash]) => used.has(hash));
+}
+
+function debitsIn(events: readonly Event[], sequenceBefore: number): Debit[] {
+  return events.flatMap(({ type, data }, index) => {
+    if (type !== "budget.debited") return [];
+    return data.entries.map(({ budget_id, amount }) => ({
+      budgetId: budget_id,
+      amount,
+      sequence: sequenceBefore + index + 1,
+    }));
+  });
 }
 
 export class Loop {
@@ -170,6 +186,9 @@ export class Loop {
 
   async #step(observe: Observation, now: number, consumes: string | null): Promise<Happening[]> {
     const { session, store, clock, hideSecrets, surroundings } = this.#parts;
+    // Other sessions spend from the same budgets, so they are read anew for each decision.
+    const funds = await surroundings.funds();
+    if (this.#halted !== null) throw this.#halted.error;
     const newTexts = new Map<string, string>();
     const put: PutText = (text) => {
       const stored = hideSecrets(text.toWellFormed());
@@ -180,7 +199,7 @@ export class Loop {
     const offered: Texts[] = [];
     const observed = observe(put, (texts) => offered.push(texts));
     if (observed === null) return [];
-    const input: Input = { ...observed, now };
+    const input: Input = { ...observed, now, ...(funds && { funds }) };
     // A fork must keep no text of its source's that it has no use for.
     for (const [hash, text] of textsUsedBy(input, offered)) newTexts.set(hash, text);
     const events = decide(this.#state, input);
@@ -208,11 +227,30 @@ export class Loop {
     const { id: sessionId, name, epoch } = session;
     const parent = input.type === "fork" ? session.parent : undefined;
     await store.commit([
-      { sessionId, name, parent, epoch, after, record: sealed, texts: newTexts, summary, consumes },
+      {
+        sessionId,
+        name,
+        parent,
+        epoch,
+        after,
+        record: sealed,
+        texts: newTexts,
+        summary,
+        consumes,
+        debits: debitsIn(events, after.sequence),
+      },
     ]);
 
     const texts = new Map([...this.#texts, ...newTexts]);
-    const stillNeeded = hashesIn([state.calls, state.jobs, state.mail, state.answer]);
+    const stillNeeded = hashesIn([
+      state.calls,
+      state.jobs,
+      state.mail,
+      state.answer,
+      state.verifying,
+      state.compacting,
+      state.ending,
+    ]);
     this.#texts = new Map([...texts].filter(([hash]) => stillNeeded.has(hash)));
     this.#state = state;
     this.#head = { position: record.position, sequence: sealed.sequence, hash: sealed.hash };

@@ -1,6 +1,8 @@
 // Turns what an effect saw into an input, with each text put in the journal and replaced by its hash.
+import type { Bill } from "../../model/budget.ts";
 import type { Intent, Report, RequestDigest } from "../../model/session/facts.ts";
 import type { InputOf } from "../../model/session/inputs.ts";
+import { allTokens, NO_USAGE, type Usage } from "../../model/usage.ts";
 import { newId } from "../ids.ts";
 import type { PutText } from "../journal/texts.ts";
 import type { AnswerCheck } from "../output-schema.ts";
@@ -67,14 +69,39 @@ function partOf(part: ReplyPart, reader: Reader, put: PutText): InputOf<"reply">
 export interface Sent {
   digest: RequestDigest;
   promptBytes: number;
+  /** The estimate of its size, and whether the rules want to know it. */
+  tokens: number;
+  isMeasured: boolean;
+  billOf: Biller;
+}
+
+export type Biller = (usage: Usage) => Bill | undefined;
+
+/** A server that reports no usage would never use up a budget, so its reply is billed at an estimate. */
+export function chargesOf(
+  outcome: Outcome,
+  sentTokens: number,
+  billOf: Biller,
+): { usage: Usage; bill?: Bill } {
+  const { usage } = outcome;
+  const estimate = (parts: ReplyPart[]): Usage => {
+    const output_tokens = Math.ceil(Buffer.byteLength(JSON.stringify(parts)) / 4);
+    return { ...NO_USAGE, input_tokens: sentTokens, output_tokens };
+  };
+  const bill = billOf(outcome.kind === "reply" && allTokens(usage) === 0 ? estimate(outcome.parts) : usage);
+  return { usage, ...(bill && { bill }) };
 }
 
 export function observeOutcome(outcome: Outcome, sent: Sent, reader: Reader): Observation {
   return (put) => {
-    const common = { usage: outcome.usage, request: sent.digest };
+    const common = {
+      ...chargesOf(outcome, sent.tokens, sent.billOf),
+      ...(sent.isMeasured && { contextTokens: sent.tokens }),
+      request: sent.digest,
+    };
     if (outcome.kind === "failure") {
-      const { failure, status, message } = outcome;
-      return { type: "failure", failure, status, error: put(message), ...common };
+      const { failure, status, message, statedWindow } = outcome;
+      return { type: "failure", failure, status, error: put(message), statedWindow, ...common };
     }
     return {
       type: "reply",

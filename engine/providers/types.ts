@@ -65,7 +65,16 @@ export interface ResultImage {
   base64: string;
 }
 
+/** Where the journal has a text, for when only a part of it can stay. No encoder reads it. */
+export interface Origin {
+  sequence: number;
+  /** A tool's name, "task" for the message that opened a turn, "user" for another, "model" or "engine". */
+  from: string;
+  artifact?: string | undefined;
+}
+
 export interface CallResult {
+  origin?: Origin;
   callId: string;
   text: string;
   isError: boolean;
@@ -78,8 +87,13 @@ export interface CallResult {
  * with calls is followed at once by their results. A request never ends on an assistant entry.
  */
 export type Entry =
-  | { role: "user"; text: string }
-  | { role: "assistant"; model: string; parts: readonly (TextPart | ThinkingPart | PastCall)[] }
+  | { role: "user"; text: string; origin?: Origin }
+  | {
+      role: "assistant";
+      origin?: Origin;
+      model: string;
+      parts: readonly (TextPart | ThinkingPart | PastCall)[];
+    }
   | { role: "results"; results: readonly CallResult[] };
 
 /** A request's JSON is `head`, then what `append` gave for each entry, then a `tail`. */
@@ -107,7 +121,14 @@ export interface Attempt {
 
 export type Outcome =
   | { kind: "reply"; parts: ReplyPart[]; finish: Finish; usage: Usage }
-  | { kind: "failure"; failure: Failure; status: number | null; message: string; usage: Usage };
+  | {
+      kind: "failure";
+      failure: Failure;
+      status: number | null;
+      message: string;
+      usage: Usage;
+      statedWindow?: number;
+    };
 
 export interface Provider {
   /** Makes one attempt. It never rejects and never retries: a failure is a value. */

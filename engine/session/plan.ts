@@ -1,4 +1,5 @@
 // Checks and gathers everything that a session needs before anything is stored or started.
+
 import path from "node:path";
 import * as z from "zod";
 import type { Config, Setup, ToolTraits } from "../../model/session/facts.ts";
@@ -15,11 +16,14 @@ import type { Provider, ToolSpec } from "../providers/types.ts";
 import type { Layer } from "../settings/check.ts";
 import { anchoredModel, givenLayer, layersOnDisk, merged } from "../settings/layers.ts";
 import { checkDeniedNames } from "../settings/policy.ts";
-import { ruleSettings, Settings, type SettingsInput } from "../settings/schema.ts";
+import { Settings, type SettingsInput } from "../settings/schema.ts";
+import { checkBudget } from "../tools/check-budget.ts";
 import type { ToolDefinition } from "../tools/define.ts";
 import { dyn } from "../tools/dyn.ts";
+import { queryHistory } from "../tools/query-history.ts";
 import type { Tool } from "../tools/tool.ts";
 import { BUILT_IN_TOOLS, openToolbox, type Toolbox } from "../tools/toolbox.ts";
+import { configFrom, modelsOf } from "./config.ts";
 import { systemPrompt } from "./system-prompt.ts";
 
 export interface OpenOptions {
@@ -40,7 +44,8 @@ export interface Plan extends Reader {
   setup: Readable<Setup>;
   config: Config;
   settings: Settings;
-  provider: Provider;
+  /** For every model that the session may call. */
+  providers: ReadonlyMap<string, Provider>;
   mcp: McpPlan;
 }
 
@@ -116,10 +121,19 @@ function toolsOf(
   toolbox: Toolbox,
   earlier: Earlier | null,
   hasServers: boolean,
+  settings: Settings,
 ): { specs: ToolSpec[]; traits: ToolTraits[] } {
   const current = [...toolbox.values()].filter((tool) => earlier === null || !BUILT_IN_TOOLS.includes(tool));
   const earlierSpecs = earlier === null ? [] : storedSpecs(earlier.setup.tools);
   if (hasServers) current.push(...neededForServers(toolbox, earlierSpecs));
+  const wanted = [
+    settings.compaction !== "off" && queryHistory,
+    Object.keys(settings.budget).length > 0 && checkBudget,
+  ];
+  for (const tool of earlier === null ? [] : wanted) {
+    const isMissing = tool && !earlierSpecs.some(({ name }) => name === tool.spec.name);
+    if (isMissing && toolbox.get(tool.spec.name) === tool) current.push(tool);
+  }
   return {
     specs: byName([...earlierSpecs, ...current.map((tool) => tool.spec)]),
     traits: byName([...(earlier?.config.tools ?? []), ...current.map((tool) => tool.traits)]),
@@ -143,11 +157,11 @@ async function planOf(
   const { model, cwd, system, vault } = choices;
   const { model: _, ...chosen } = choices.chosen;
   const settings = Settings.parse(chosen);
-  const provider = openProvider(model, env);
+  const providers = new Map(modelsOf(model, settings).map((name) => [name, openProvider(name, env)]));
   const { journaled, ...mcp } = planServers(settings.mcpServers, { cwd, env, vault });
   if (chosen.mcpServers !== undefined) chosen.mcpServers = journaled;
   const toolbox = await openToolbox(options.tools ?? [], settings.extensions);
-  const { specs, traits } = toolsOf(toolbox, earlier, mcp.servers.length > 0);
+  const { specs, traits } = toolsOf(toolbox, earlier, mcp.servers.length > 0, settings);
   const policy = [settings.policy].flat();
   checkDeniedNames(policy, [...toolbox.keys(), ...traits.map(({ name }) => name)]);
   const { outputSchema } = settings;
@@ -155,12 +169,12 @@ async function planOf(
   const setup = { model, cwd, system, tools: JSON.stringify(specs), settings: JSON.stringify(chosen) };
   return {
     setup,
-    config: { model, rules: ruleSettings(settings, model), tools: traits },
+    config: await configFrom(model, settings, traits),
     settings,
     toolbox,
     policy,
     checkAnswer,
-    provider,
+    providers,
     mcp,
   };
 }
@@ -190,7 +204,10 @@ export async function planAgain(
   if (problem !== null) throw badInput(`${problem}; restore it, as a session runs nowhere else`);
 
   const given = givenLayer(options.settings);
-  const chosen = merged(JSON.parse(earlier.setup.settings) as Layer, given);
+  const stored = JSON.parse(earlier.setup.settings) as Layer;
+  // A session from before compaction had it off by default, and keeps its settings.
+  const kept = earlier.config.compaction === undefined ? { compaction: "off", ...stored } : stored;
+  const chosen = merged(kept, given);
   const model = chosenModel(options, given, earlier.setup.model);
   return planOf({ model, cwd, system, chosen, vault }, options, env, earlier);
 }

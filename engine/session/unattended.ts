@@ -10,6 +10,11 @@ export function unattendedLoop(
   session: LoopParts["session"],
   from: Standpoint,
 ): Loop {
-  const surroundings = { react: () => {}, reportOf: () => undefined, halt: () => {} };
+  const surroundings = {
+    react: () => {},
+    reportOf: () => undefined,
+    funds: async () => undefined,
+    halt: () => {},
+  };
   return new Loop({ session, from, store, clock, hideSecrets: new Secrets(env).hide, surroundings });
 }

@@ -38,6 +38,19 @@ export function merged(under: Layer, over: Layer): Layer {
   return result;
 }
 
+export function valueAt(layer: Layer, dottedKey: string): unknown {
+  return dottedKey
+    .split(".")
+    .reduce<unknown>((value, key) => (isLayer(value) ? value[key] : undefined), layer);
+}
+
+export function without(layer: Layer, dottedKey: string): Layer {
+  const [key = "", ...inner] = dottedKey.split(".");
+  const { [key]: value, ...others } = layer;
+  if (inner.length === 0) return others;
+  return isLayer(value) ? { ...layer, [key]: without(value, inner.join(".")) } : layer;
+}
+
 export function anchoredModel(model: string, folder: string): string {
   const [, file] = /^script\/(.+)$/s.exec(model) ?? [];
   return file === undefined ? model : `script/${path.resolve(folder, file)}`;
@@ -45,15 +58,21 @@ export function anchoredModel(model: string, folder: string): string {
 
 /** Paths are made absolute, so that a session can be resumed from any directory. */
 function anchored(layer: Layer, folder: string): Layer {
-  const { extensions, writableFolders, model } = layer;
+  const { extensions, writableFolders, model, fallbackModels } = layer;
+  const summarizer = valueAt(layer, "compaction.summarization.model");
   const absolute = (paths: string[]): string[] =>
     paths.map((name) => path.resolve(folder, name.replace(/^~(?=\/|$)/, homedir)));
-  return {
-    ...layer,
+  return overlaid(layer, {
+    ...(Array.isArray(fallbackModels) && {
+      fallbackModels: fallbackModels.map((name) => anchoredModel(name, folder)),
+    }),
+    ...(typeof summarizer === "string" && {
+      compaction: { summarization: { model: anchoredModel(summarizer, folder) } },
+    }),
     ...(Array.isArray(extensions) && { extensions: absolute(extensions) }),
     ...(Array.isArray(writableFolders) && { writableFolders: absolute(writableFolders) }),
     ...(typeof model === "string" && { model: anchoredModel(model, folder) }),
-  };
+  });
 }
 
 /** What a caller or the command line gives. Its paths are read from the current directory. */
@@ -71,7 +90,7 @@ function projectLayer(file: string, homeFile: string): Layer {
   // In the user's home directory, the project's file is the user's own.
   if (!existsSync(file) || (existsSync(homeFile) && realpathSync(file) === realpathSync(homeFile))) return {};
   const layer = fileLayer(file);
-  const forbidden = TRUSTED_ONLY.find((key) => key in layer);
+  const forbidden = TRUSTED_ONLY.find((key) => valueAt(layer, key) !== undefined);
   if (forbidden !== undefined) {
     throw badInput(`${file}: a project may not set "${forbidden}"; move it to ${homeFile} or to --set`);
   }

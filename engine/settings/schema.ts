@@ -1,6 +1,9 @@
 // Every setting, with its default. A description finishes the sentence "KEY must be ...".
+
 import * as z from "zod";
 import type { RuleSettings } from "../../model/session/facts.ts";
+import { BudgetSettings, BudgetSubjects, Prices } from "./budget.ts";
+import { CompactionSettings } from "./compaction.ts";
 import { McpServers } from "./mcp.ts";
 import { NetworkLayer } from "./network.ts";
 import { PolicyLayer, toolPolicyOf } from "./policy.ts";
@@ -47,7 +50,26 @@ export const Settings = z.strictObject({
     .nullable()
     .default(null),
   contextWindow: count.nullable().default(null),
-  compaction: z.literal("off").describe('"off", as this release does not compact').default("off"),
+  compaction: z
+    .union([z.literal("off"), CompactionSettings])
+    .describe('"off" or an object, such as {"budgetPercent": 70}')
+    .prefault({}),
+  budget: BudgetSettings.prefault({}),
+  budgetSubjects: BudgetSubjects.prefault({}),
+  prices: Prices.prefault({}),
+  maxRepeats: z.int().min(2).describe("a whole number above 1, or null").nullable().default(4),
+  maxTimeouts: count.nullable().default(3),
+  fallbackModels: z
+    .array(z.string().min(1))
+    .describe('a list of models, such as ["openai/NAME"]')
+    .default([]),
+  verify: z
+    .string()
+    .refine((command) => command.trim() !== "" && !command.includes("\0"))
+    .describe('a command, or "auto"')
+    .nullable()
+    .default(null),
+  verifyTimeoutMs: positiveMillis.default(1_800_000),
   extensions: z.array(z.string().min(1)).describe('a list of paths, such as ["./tools.ts"]').default([]),
   mcpServers: McpServers.default({}),
   writableFolders: z.array(z.string().min(1)).describe('a list of paths, such as ["../docs"]').default([]),
@@ -66,7 +88,18 @@ export type Settings = z.output<typeof Settings>;
 export type SettingsInput = z.input<typeof Settings>;
 
 /** These start programs, choose where requests go or widen access, so a project's own file may not set them. */
-export const TRUSTED_ONLY: readonly string[] = ["model", "extensions", "mcpServers", "writableFolders"];
+export const TRUSTED_ONLY: readonly string[] = [
+  "model",
+  "extensions",
+  "mcpServers",
+  "writableFolders",
+  "fallbackModels",
+  "compaction.summarization.model",
+  "verify",
+  "budget",
+  "budgetSubjects",
+  "prices",
+];
 
 /** A later layer is added to the earlier ones, all of which still apply. */
 export const ONLY_NARROWED: readonly string[] = ["policy", "network"];

@@ -1,11 +1,14 @@
 // What a tool is to the engine.
+
 import * as z from "zod";
 import type { Barrier, Image, Intent, ToolTraits } from "../../model/session/facts.ts";
+import type { Funds } from "../../model/session/long-run-facts.ts";
 import type { Usage } from "../../model/usage.ts";
 import type { Limits } from "../../model/window.ts";
 import type { Shell } from "../process/shell.ts";
 import type { ToolSpec } from "../providers/types.ts";
 import type { NetworkLayer } from "../settings/network.ts";
+import type { History } from "./history.ts";
 import type { Paths } from "./paths.ts";
 
 /** Each report returns false, and is not kept, once the call has ended. */
@@ -57,6 +60,9 @@ export interface Workplace {
   readonly paths: Paths;
   readonly network: readonly NetworkLayer[];
   readonly sources: ReadonlyMap<string, ToolSource>;
+  readonly history: History;
+  /** The budgets over the session as they stand now. */
+  funds(): Promise<Funds | undefined>;
   /** The content hash that the conversation last saw for the file at this real path. */
   lastSeen(file: string): string | undefined;
 }

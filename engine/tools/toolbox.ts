@@ -1,5 +1,6 @@
 import { badInput } from "../errors.ts";
 import { bash } from "./bash.ts";
+import { checkBudget } from "./check-budget.ts";
 import { type ToolDefinition, toolFrom } from "./define.ts";
 import { dyn } from "./dyn.ts";
 import { editFile } from "./edit-file.ts";
@@ -7,6 +8,7 @@ import { globFiles } from "./glob-files.ts";
 import { grepFiles } from "./grep-files.ts";
 import { jobs } from "./jobs.ts";
 import { listDirectory } from "./list-directory.ts";
+import { queryHistory } from "./query-history.ts";
 import { readFile } from "./read-file.ts";
 import type { Tool } from "./tool.ts";
 import { webFetch } from "./web-fetch.ts";
@@ -15,7 +17,15 @@ import { writeFile } from "./write-file.ts";
 const CORE_TOOLS: readonly Tool[] = [bash, jobs, readFile, writeFile, editFile];
 
 /** A user's tool of the same name takes the place of one of these, so a new one breaks no program. */
-const FURTHER_TOOLS: readonly Tool[] = [grepFiles, globFiles, listDirectory, webFetch, dyn];
+const FURTHER_TOOLS: readonly Tool[] = [
+  grepFiles,
+  globFiles,
+  listDirectory,
+  webFetch,
+  dyn,
+  queryHistory,
+  checkBudget,
+];
 
 export const BUILT_IN_TOOLS: readonly Tool[] = [...CORE_TOOLS, ...FURTHER_TOOLS];
 

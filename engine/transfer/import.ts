@@ -16,6 +16,7 @@ import { checkName, setupFrom } from "../session/plan.ts";
 import type { Host } from "../session/runtime.ts";
 import { unattendedLoop } from "../session/unattended.ts";
 import { checkedLayer, isLayer } from "../settings/check.ts";
+import { valueAt, without } from "../settings/layers.ts";
 import { TRUSTED_ONLY } from "../settings/schema.ts";
 import type { ExportFile } from "./export-file.ts";
 
@@ -84,16 +85,16 @@ function trustedSetup(setup: Readable<Setup>, cwd: string): { setup: Readable<Se
   } catch {
     // checkedLayer says what is wrong with it.
   }
-  const entries = isLayer(settings) ? Object.entries(settings) : null;
-  const kept = checkedLayer(
-    entries && Object.fromEntries(entries.filter(([key]) => !TRUSTED_ONLY.includes(key))),
-    "the export's settings",
+  const given = isLayer(settings) ? settings : null;
+  // Its own budget can only hold it back, whatever else applies here.
+  const dropped = TRUSTED_ONLY.filter(
+    (key) => key !== "budget" && given !== null && valueAt(given, key) !== undefined,
   );
+  const kept = checkedLayer(given && dropped.reduce(without, given), "the export's settings");
   const system = setup.system.replace(
     `working directory is ${setup.cwd},`,
     () => `working directory is ${cwd},`,
   );
-  const dropped = (entries ?? []).map(([key]) => key).filter((key) => !(key in kept));
   return {
     setup: { model: setup.model, tools: setup.tools, cwd, system, settings: JSON.stringify(kept) },
     dropped,

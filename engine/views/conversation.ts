@@ -1,12 +1,14 @@
 // The conversation that the model sees, folded from events. It only ever grows at its end.
+
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { CallResult, Entry } from "../providers/types.ts";
 import { parseArguments } from "../tools/tool.ts";
+import { adviceText, findingsText } from "./advice.ts";
 import { correctionText, jobEndText, REMINDERS, recalledJobText, resultText } from "./words.ts";
 
 type Reply = HappeningOf<"output.message.completed">["data"];
 
-function assistantEntry({ model, message }: Reply): Entry | null {
+function assistantEntry({ model, message }: Reply, sequence: number): Entry | null {
   const parts = message.content
     .filter((part) => part.type !== "text" || /[^\s\0]/.test(part.text))
     .map((part) => {
@@ -15,51 +17,73 @@ function assistantEntry({ model, message }: Reply): Entry | null {
         part.type !== "tool_call" || (part.arguments.trim() !== "" && parseArguments(part.arguments));
       return isWhole ? part : { ...part, arguments: "{}" };
     });
-  return parts.every((part) => part.type === "thinking") ? null : { role: "assistant", model, parts };
+  if (parts.every((part) => part.type === "thinking")) return null;
+  return { role: "assistant", model, parts, origin: { sequence, from: "model" } };
+}
+
+/** What the model is told of an event with its next request, if it is mail. */
+export function letterIn({ type, data }: Happening): string | null {
+  switch (type) {
+    case "input.message":
+      return data.message.content.map((part) => part.text).join("\n");
+    case "input.reminder":
+      return REMINDERS[data.reason];
+    case "input.correction":
+      return correctionText(data.problems);
+    case "input.advice":
+      return adviceText(data);
+    case "input.findings":
+      return findingsText(data);
+    case "job.ended":
+      return data.mailed ? jobEndText(data) : null;
+    case "job.recalled":
+      return recalledJobText(data);
+    default:
+      return null;
+  }
 }
 
 export class Conversation {
   /** Blank replies count too, though they leave no entry. */
   replies = 0;
   /** Undelivered mail, by the sequence of the event that brought it. */
-  readonly #mail = new Map<number, string>();
+  readonly #mail = new Map<number, { text: string; messageId: string | null }>();
   /** The open batch, in the order of its calls, whatever order they settle in. */
   readonly #batch = new Map<string, CallResult | null>();
   readonly #add: (entry: Entry) => void;
+  #taskId: string | null = null;
 
   /** Each entry goes to `add` once it is final, and is not kept here. */
   constructor(add: (entry: Entry) => void) {
     this.#add = add;
   }
 
-  see({ type, data, sequence }: Happening): void {
+  see(happening: Happening): void {
+    const { type, data, sequence } = happening;
+    const text = letterIn(happening);
+    if (text !== null) {
+      const messageId = type === "input.message" ? data.message.id : null;
+      this.#mail.set(sequence, { text, messageId });
+    }
     switch (type) {
-      case "input.message":
-        this.#mail.set(sequence, data.message.content.map((part) => part.text).join("\n"));
+      case "turn.started":
+        this.#taskId = data.input_message_id;
         break;
-      case "input.reminder":
-        this.#mail.set(sequence, REMINDERS[data.reason]);
-        break;
-      case "input.correction":
-        this.#mail.set(sequence, correctionText(data.problems));
-        break;
-      case "job.ended":
-        if (data.mailed) this.#mail.set(sequence, jobEndText(data));
-        break;
-      case "job.recalled":
-        this.#mail.set(sequence, recalledJobText(data));
+      case "context.measuring":
+        this.#deliver(data.delivered);
         break;
       case "output.message.started":
         if (data.attempt === 1) this.#deliver(data.delivered);
         break;
       case "output.message.completed":
-        this.#addReply(data);
+        this.#addReply(data, sequence);
         break;
       case "tool.completed":
         this.#addResult({
           callId: data.tool_call_id,
           text: resultText(data),
           isError: !data.success,
+          origin: { sequence, from: data.tool_name, artifact: data.output.artifact },
           ...(data.images && { images: data.images }),
         });
         break;
@@ -68,15 +92,16 @@ export class Conversation {
 
   /** Mail that is not delivered has been taken with the jobs tool. */
   #deliver(sequences: readonly number[]): void {
-    for (const [sequence, text] of this.#mail) {
-      if (sequences.includes(sequence)) this.#add({ role: "user", text });
+    for (const [sequence, { text, messageId }] of this.#mail) {
+      const from = messageId === null ? "engine" : messageId === this.#taskId ? "task" : "user";
+      if (sequences.includes(sequence)) this.#add({ role: "user", text, origin: { sequence, from } });
     }
     this.#mail.clear();
   }
 
-  #addReply(reply: Reply): void {
+  #addReply(reply: Reply, sequence: number): void {
     this.replies += 1;
-    const entry = assistantEntry(reply);
+    const entry = assistantEntry(reply, sequence);
     if (entry !== null) this.#add(entry);
     for (const part of reply.message.content) if (part.type === "tool_call") this.#batch.set(part.id, null);
   }

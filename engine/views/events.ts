@@ -1,5 +1,5 @@
 // Events as users get them: from --json, from `watch` and from `show`.
-import type { Rule } from "../../model/session/events.ts";
+import type { Rule } from "../../model/session/reasons.ts";
 import { eventId } from "../ids.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { LiveProgress } from "../loop/board.ts";

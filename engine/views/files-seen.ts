@@ -9,6 +9,7 @@ export class FilesSeen {
   readonly artifacts = new Set<string>();
 
   see({ type, data }: Happening): void {
+    if (type === "verify.completed" && data.log !== undefined) this.artifacts.add(data.log);
     if (type !== "tool.completed" && type !== "job.ended" && type !== "job.recalled") return;
     const result = type === "job.recalled" ? data.result : data;
     if (result.output.artifact !== undefined) this.artifacts.add(result.output.artifact);

@@ -1,22 +1,40 @@
 // A request is a frozen head, an append-only body and a small tail. Each entry is encoded and hashed once,
 // so a round costs the same at any depth, and the provider's cache stays warm.
+
 import { createHash, type Hash } from "node:crypto";
+import type { Outline } from "../../model/compaction.ts";
 import { albumStep, EMPTY_ALBUM } from "../../model/image.ts";
 import type { JobSummary } from "../../model/session/events.ts";
 import type { RequestDigest, Setup } from "../../model/session/facts.ts";
-import type { Happening } from "../journal/record.ts";
+import { promptTokens } from "../../model/usage.ts";
+import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { Readable } from "../journal/texts.ts";
 import { ByteQueue } from "../process/byte-queue.ts";
 import { createEncoder, RENDERER_VERSION } from "../providers/index.ts";
 import type { CallResult, Encoder, Entry, Head } from "../providers/types.ts";
 import type { Settings } from "../settings/schema.ts";
+import { Context } from "./context/context.ts";
+import type { Material } from "./context/summary-request.ts";
+import {
+  densityOf,
+  together,
+  tokensAt,
+  USUAL_DENSITY,
+  type Weight,
+  weightOfHead,
+  weightOfText,
+} from "./context/weight.ts";
 import { Conversation } from "./conversation.ts";
 import { imagesLeftOut, runningJobsNote, schemaSection } from "./words.ts";
+
+type RunningJobs = readonly Readable<JobSummary>[];
 
 export interface Request {
   body: Buffer[];
   digest: RequestDigest;
   promptBytes: number;
+  /** An estimate. */
+  tokens: number;
   repliesSoFar: number;
 }
 
@@ -87,7 +105,7 @@ export class Segment {
   }
 
   /** The end of a request for the entries so far. More can still be appended. */
-  close(runningJobs: readonly Readable<JobSummary>[]): { tail: Buffer; digest: RequestDigest } {
+  close(runningJobs: RunningJobs): { tail: Buffer; digest: RequestDigest } {
     const tail = Buffer.from(this.#encoder.tail(runningJobsNote(runningJobs)));
     const sha256 = this.#hash.copy().update(tail).digest("hex");
     return { tail, digest: { sha256, bytes: this.#bytes + tail.length, renderer: RENDERER_VERSION } };
@@ -96,20 +114,22 @@ export class Segment {
 
 /** A segment with its bytes, to be sent. */
 class KeptSegment {
+  readonly model: string;
   readonly #encoded = new ByteQueue();
   readonly #segment: Segment;
   #entries = 0;
   #promptBytes: number;
 
-  constructor(setup: Readable<Setup>) {
-    this.#segment = new Segment(headOf(setup), (bytes) => this.#encoded.add(bytes));
-    this.#promptBytes = Buffer.byteLength(setup.system);
+  constructor(head: Head) {
+    this.model = head.model;
+    this.#segment = new Segment(head, (bytes) => this.#encoded.add(bytes));
+    this.#promptBytes = Buffer.byteLength(head.system);
   }
 
   request(
     entries: readonly Entry[],
-    runningJobs: readonly Readable<JobSummary>[],
-  ): Omit<Request, "repliesSoFar"> {
+    runningJobs: RunningJobs,
+  ): Pick<Request, "body" | "digest" | "promptBytes"> {
     for (const entry of entries.slice(this.#entries)) {
       this.#segment.append(entry);
       for (const text of textsOf(entry)) this.#promptBytes += Buffer.byteLength(text);
@@ -122,11 +142,12 @@ class KeptSegment {
 }
 
 export class Prompt {
-  /** Kept so that a change of setup can encode them again at once. */
-  readonly #entries: Entry[] = [];
-  readonly #conversation = new Conversation((entry) => this.#entries.push(entry));
+  readonly #context = new Context();
+  readonly #conversation = new Conversation((entry) => this.#context.add(entry));
   #setup: Readable<Setup> | null = null;
+  #head: { head: Head; weight: Weight } | null = null;
   #segment: KeptSegment | null = null;
+  #density = USUAL_DENSITY;
 
   get setup(): Readable<Setup> {
     if (this.#setup === null) throw new Error("the session has not been created");
@@ -135,17 +156,57 @@ export class Prompt {
 
   setUp(setup: Readable<Setup>): void {
     this.#setup = setup;
+    this.#head = null;
     this.#segment = null;
   }
 
+  #weighedHead(): { head: Head; weight: Weight } {
+    if (this.#head !== null) return this.#head;
+    const head = headOf(this.setup);
+    this.#head = { head, weight: weightOfHead(head) };
+    return this.#head;
+  }
+
+  /** What a request has beside the entries. */
+  #frame(runningJobs: RunningJobs): Weight {
+    const note = runningJobsNote(runningJobs);
+    const { weight } = this.#weighedHead();
+    return note === null ? weight : together(weight, weightOfText(note));
+  }
+
   see(happening: Happening): void {
-    if (happening.type === "session.created" || happening.type === "session.configured")
-      this.setUp(happening.data);
+    const { type, data } = happening;
+    if (type === "session.created" || type === "session.configured") this.setUp(data);
+    if (type === "output.message.completed") {
+      this.#density = densityOf(promptTokens(data.usage), together(this.#frame([]), this.#context.weight));
+    }
+    if (type === "context.compacted") {
+      this.#context.compact(data);
+      this.#segment = null;
+    }
     this.#conversation.see(happening);
   }
 
-  request(runningJobs: readonly Readable<JobSummary>[]): Request {
-    this.#segment ??= new KeptSegment(this.setup);
-    return { ...this.#segment.request(this.#entries, runningJobs), repliesSoFar: this.#conversation.replies };
+  request(runningJobs: RunningJobs, model = this.setup.model): Request {
+    if (this.#segment?.model !== model)
+      this.#segment = new KeptSegment({ ...this.#weighedHead().head, model });
+    return {
+      ...this.#segment.request(this.#context.entries, runningJobs),
+      tokens: tokensAt(this.#density, together(this.#frame(runningJobs), this.#context.weight)),
+      repliesSoFar: this.#conversation.replies,
+    };
+  }
+
+  measure({ running_jobs, mask, trigger }: HappeningOf<"context.measuring">["data"]): {
+    outline: Outline;
+    density: number;
+  } {
+    const density = this.#density;
+    return { outline: this.#context.outline(this.#frame(running_jobs), { density, trigger, mask }), density };
+  }
+
+  /** For a summary of so many of the oldest rounds. */
+  material(rounds: number): Material {
+    return { task: this.#context.task, transcript: this.#context.transcript(rounds), density: this.#density };
   }
 }

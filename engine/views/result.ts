@@ -1,9 +1,13 @@
 // The result of the latest turn, folded from events.
+
+import type { Meter } from "../../model/session/reasons.ts";
 import type { Usage } from "../../model/usage.ts";
+import { meterInUnits } from "../amounts.ts";
 import type { LawfulError } from "../errors.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
-import type { FileChange } from "../tools/files.ts";
+import { type ChangedFile, ChangedFiles } from "./changed-files.ts";
 import { type EarlyEnd, explainEnd, retryAtOf } from "./endings.ts";
+import { type Verification, verificationOf } from "./verification.ts";
 import { labelOf } from "./words.ts";
 
 export interface RunResult {
@@ -13,15 +17,19 @@ export interface RunResult {
   /** Unless it answered: a code such as "max_rounds", and the cause and the fix in words. */
   reason?: string;
   message?: string;
+  /** The bound that stopped it, with both of its numbers. */
+  bound?: Meter;
   /** When the provider said that it would take requests again. */
   retry_at?: string;
   answer: string;
   /** Of the whole turn, resumes included. */
   usage: Usage;
-  /** What write_file and edit_file changed in this turn. */
-  changed_files: FileChange[];
-  /** True if something else ran that may have changed files too. */
+  /** What this turn changed in the session's directory. */
+  changed_files: ChangedFile[];
+  /** True if the list may not be whole. */
   changed_files_partial: boolean;
+  /** With the `verify` setting: what the latest run of the tests showed. */
+  verification?: Verification;
   abandoned_jobs: { job_id: string; label: string }[];
   journal_head: string;
 }
@@ -33,61 +41,44 @@ const STATUSES = {
   "turn.cancelled": "cancelled",
 } as const;
 
-const FILE_WRITERS = ["write_file", "edit_file"];
-const ACCOUNTED_FOR = [
-  ...FILE_WRITERS,
-  "read_file",
-  "grep_files",
-  "glob_files",
-  "list_directory",
-  "web_fetch",
-  "jobs",
-];
-
-function whyOf(end: EarlyEnd): Pick<RunResult, "reason" | "message" | "retry_at"> {
+function whyOf(end: EarlyEnd): Pick<RunResult, "reason" | "message" | "retry_at" | "bound"> {
+  const { reason, meter } = end.data;
   const retryAt = retryAtOf(end);
-  return { reason: end.data.reason, message: explainEnd(end), ...(retryAt && { retry_at: retryAt }) };
+  return {
+    reason,
+    message: explainEnd(end),
+    ...(meter && { bound: meterInUnits(meter) }),
+    ...(retryAt && { retry_at: retryAt }),
+  };
 }
 
 export class LatestTurn {
   #end: HappeningOf<keyof typeof STATUSES> | null = null;
-  readonly #changes = new Map<string, FileChange>();
-  #partial = false;
+  #changes = new ChangedFiles();
+  #suite: HappeningOf<"verify.completed">["data"] | null = null;
+  #repairs = 0;
 
   /** Whether it ended the turn. */
   see(happening: Happening): boolean {
-    const { type, data } = happening;
-    switch (type) {
+    switch (happening.type) {
       case "turn.started":
-        this.#changes.clear();
-        this.#partial = false;
+        [this.#changes, this.#suite, this.#repairs] = [new ChangedFiles(), null, 0];
         break;
-      case "tool.started":
-        this.#partial ||= !ACCOUNTED_FOR.includes(data.tool_call.name);
+      case "verify.completed":
+        this.#suite = happening.data;
         break;
-      case "session.rewound":
-      case "session.forked":
-      case "job.ended":
-        this.#partial = true;
-        break;
-      case "tool.completed":
-        this.#partial ||= data.status === "interrupted";
-        if (FILE_WRITERS.includes(data.tool_name) && data.details !== undefined)
-          this.#note(JSON.parse(data.details));
+      case "input.findings":
+        this.#repairs += 1;
         break;
       case "turn.completed":
       case "turn.failed":
       case "turn.limited":
       case "turn.cancelled":
         this.#end = happening;
-        return true;
+        break;
     }
-    return false;
-  }
-
-  /** A file that was added stays added, however often it is then edited. */
-  #note({ path, change }: FileChange): void {
-    if (!this.#changes.has(path)) this.#changes.set(path, { path, change });
+    this.#changes.see(happening);
+    return this.#end === happening;
   }
 
   /** For a turn whose end could not be recorded. */
@@ -100,7 +91,7 @@ export class LatestTurn {
       message: error.message,
       answer: "",
       usage,
-      changed_files: [...this.#changes.values()],
+      changed_files: this.#changes.list(),
       changed_files_partial: true,
       abandoned_jobs: [],
       journal_head: journalHead,
@@ -118,8 +109,9 @@ export class LatestTurn {
       ...(end.type !== "turn.completed" && whyOf(end)),
       answer: end.data.answer.join(""),
       usage: end.data.usage,
-      changed_files: [...this.#changes.values()],
-      changed_files_partial: this.#partial,
+      changed_files: this.#changes.list(),
+      changed_files_partial: this.#changes.isPartial,
+      ...(this.#suite && { verification: verificationOf(this.#suite, this.#repairs) }),
       abandoned_jobs: end.data.abandoned_jobs.map((job) => ({ job_id: job.job_id, label: labelOf(job) })),
       journal_head: journalHead,
     };

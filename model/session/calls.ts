@@ -16,11 +16,13 @@ import {
   traitsOf,
   workOf,
 } from "./lookup.ts";
-import { causeAt, refuseCall } from "./refusals.ts";
+import { causeAt, mayWrite, refuseCall } from "./refusals.ts";
 import { NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
 import type { OpenCall } from "./state.ts";
+import { dirtied, readsBeforeWrite } from "./trees.ts";
 
-function startCall(decision: Decision, id: string, call: OpenCall): void {
+function startCall(decision: Decision, id: string, call: OpenCall, writes: boolean): void {
+  if (writes && readsBeforeWrite(decision)) return;
   decision.emit({
     type: "tool.started",
     rule: "tool-call",
@@ -28,7 +30,10 @@ function startCall(decision: Decision, id: string, call: OpenCall): void {
       tool_call: { id, name: call.name, arguments: call.arguments },
       rerun: callOpen(call.attempts).journal === "rerun",
     },
-    next: { calls: { [id]: { ...call, attempts: call.attempts + 1, startedAt: decision.now } } },
+    next: {
+      calls: { [id]: { ...call, attempts: call.attempts + 1, startedAt: decision.now } },
+      ...(writes && dirtied(decision.state)),
+    },
   });
   if (call.intent.kind === "jobs") runJobsTool(decision, id, call.intent);
 }
@@ -59,7 +64,7 @@ function admitCall(decision: Decision, id: string, call: OpenCall, ahead: Ahead)
     Object.keys(state.jobs).length +
     startedCalls(state).filter((it) => mayDetach(decision.config, it)).length;
   const turn = callTurn({ readOnly: traits.readOnly, detaches: traits.detaches, jobs, ...ahead });
-  if (turn === "start") startCall(decision, id, call);
+  if (turn === "start") startCall(decision, id, call, mayWrite(traits, call));
   if (turn === "busy") {
     settleCall(decision, id, "batch", {
       ...NO_RESULT,

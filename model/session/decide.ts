@@ -1,17 +1,27 @@
 // The one function that makes events. It routes an input to the rules, then lets the turn move on.
+
+import { allTokens, usageSince } from "../usage.ts";
 import { endCall } from "./calls.ts";
 import { takeClock } from "./clock.ts";
+import { takeOutline, takeSummary } from "./compacting.ts";
 import { Decision } from "./decision.ts";
 import { stopTurn } from "./ending.ts";
 import type { Event } from "./events.ts";
+import type { Config } from "./facts.ts";
+import { takeFailure } from "./failures.ts";
+import { tokensOfHead } from "./growth.ts";
 import type { Input, InputOf, SetUp } from "./inputs.ts";
 import { endJob, startCommand, stopJob } from "./jobs.ts";
-import { callOf, modelJobs, startedCalls } from "./lookup.ts";
+import { callOf, cleared, configOf, modelJobs, startedCalls } from "./lookup.ts";
+import { advance } from "./moving-on.ts";
 import { recover } from "./recovery.ts";
-import { takeFailure, takeReply } from "./requests.ts";
+import { takeReply } from "./requests.ts";
 import { fork, leave, pollRewind, rewind } from "./rewinding.ts";
-import type { SessionState } from "./state.ts";
-import { advance, postMessage, resume, resumeTurn, takeMessage } from "./turns.ts";
+import { payBill } from "./spending.ts";
+import type { Next, SessionState } from "./state.ts";
+import { takeTree } from "./trees.ts";
+import { postMessage, resume, resumeTurn, takeMessage } from "./turns.ts";
+import { takeSuite } from "./verifying.ts";
 
 /** Raised with any change to what `decide` makes of an input. Each record carries it. */
 export const RULES_VERSION = 2;
@@ -20,8 +30,20 @@ export const RULES_VERSION = 2;
 export const OLDEST_RULES_KEPT = 1;
 
 function create(decision: Decision, { name, setup, config, message }: InputOf<"create">): void {
-  decision.emit({ type: "session.created", rule: "session", data: { name, ...setup }, next: { config } });
+  const next = { config, ...(config.compaction && { contextTokens: tokensOfHead(setup) }) };
+  decision.emit({ type: "session.created", rule: "session", data: { name, ...setup }, next });
   if (message !== null) postMessage(decision, message);
+}
+
+/** What was measured or learned under settings that no longer hold. */
+function outdatedBy(state: SessionState, config: Config): Next {
+  const earlier = configOf(state);
+  const isSame = (one: unknown, other: unknown): boolean => JSON.stringify(one) === JSON.stringify(other);
+  return {
+    ...(!earlier.compaction && cleared(state, ["contextTokens"])),
+    ...(state.windows && !isSame(earlier.compaction?.windows, config.compaction?.windows) && { windows: {} }),
+    ...(earlier.verify?.command !== config.verify?.command && cleared(state, ["verifying"])),
+  };
 }
 
 function configure(
@@ -32,7 +54,11 @@ function configure(
     id,
     { ...call, intent: intents?.[id] ?? call.intent },
   ]);
-  const next = { config, ...(intents && { calls: Object.fromEntries(calls) }) };
+  const next = {
+    config,
+    ...(intents && { calls: Object.fromEntries(calls) }),
+    ...outdatedBy(decision.state, config),
+  };
   decision.emit({ type: "session.configured", rule: "session", data: setup, next });
 }
 
@@ -63,6 +89,10 @@ const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Typ
   resume,
   reply: takeReply,
   failure: takeFailure,
+  outline: takeOutline,
+  summary: takeSummary,
+  tree: takeTree,
+  suite: takeSuite,
   end: endWork,
   clock: takeClock,
   command: startCommand,
@@ -82,8 +112,12 @@ function route<Type extends Input["type"]>(decision: Decision, type: Type, input
 }
 
 export function decide(state: SessionState, input: Input): Event[] {
-  const decision = new Decision(state, input.now);
+  const decision = new Decision(state, input);
   route(decision, input.type, input);
+  if (input.funds !== undefined && (input.type === "end" || input.type === "clock")) {
+    // Nobody knows what model a tool's own tokens went to, so they have no price.
+    payBill(decision, { tokens: allTokens(usageSince(state.usage, decision.state.usage)), usd: 0 });
+  }
   pollRewind(decision);
   advance(decision);
   return decision.events;

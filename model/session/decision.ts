@@ -3,6 +3,9 @@ import { addUsage, type Usage } from "../usage.ts";
 import type { Event } from "./events.ts";
 import { evolve } from "./evolve.ts";
 import type { Config } from "./facts.ts";
+import { addGrowth } from "./growth.ts";
+import type { Input } from "./inputs.ts";
+import type { Funds } from "./long-run-facts.ts";
 import { configOf } from "./lookup.ts";
 import type { Next, SessionState } from "./state.ts";
 
@@ -10,14 +13,21 @@ import type { Next, SessionState } from "./state.ts";
 export class Decision {
   readonly events: Event[] = [];
   readonly now: number;
+  /** A new owner only closes the books, and may have no effects to do an errand with. */
+  readonly startsNothing: boolean;
   state: SessionState;
+  /** The input's, less what this decision has debited. */
+  funds: Funds | undefined;
 
-  constructor(state: SessionState, now: number) {
+  constructor(state: SessionState, { type, now, funds }: Input) {
     this.state = state;
     this.now = now;
+    this.funds = funds;
+    this.startsNothing = type === "open";
   }
 
   emit(event: Event): void {
+    if (this.state.config?.compaction !== undefined) addGrowth(this.state, event);
     this.events.push(event);
     this.state = evolve(this.state, event);
   }

@@ -2,11 +2,14 @@
 import { RUNNING, stopStep } from "../stop.ts";
 import { isWorking } from "../turn.ts";
 import { cancelIdleCalls } from "./calls.ts";
+import { timeMeter } from "./circles.ts";
 import type { Decision } from "./decision.ts";
-import type { DataOf, Rule } from "./events.ts";
+import type { DataOf } from "./events.ts";
 import { stopJob } from "./jobs.ts";
-import { awaitedJobs, modelJobs, startedCalls, summariesOf } from "./lookup.ts";
-import type { SessionState, StopReason } from "./state.ts";
+import { awaitedJobs, cleared, modelJobs, startedCalls, summariesOf } from "./lookup.ts";
+import type { Ending, StopReason } from "./reasons.ts";
+import type { SessionState } from "./state.ts";
+import { readsBeforeEnd } from "./trees.ts";
 
 function tally(decision: Decision): DataOf<"turn.completed"> {
   const { state } = decision;
@@ -24,7 +27,8 @@ export function endAnswered(decision: Decision): void {
     type: "turn.completed",
     rule: "next-move",
     data: tally(decision),
-    next: { phase: decision.phaseAfter("ANSWER") },
+    // After any other end the tests' first run is kept, or a new prompt would make a regression "red already".
+    next: { phase: decision.phaseAfter("ANSWER"), ...cleared(decision.state, ["verifying"]) },
   });
 }
 
@@ -34,15 +38,20 @@ const EARLY_ENDS = {
   cancelled: { type: "turn.cancelled", event: "CANCEL" },
 } as const;
 
-type Why = Omit<DataOf<"turn.failed">, keyof DataOf<"turn.completed">>;
-
-export function endEarly(decision: Decision, rule: Rule, outcome: keyof typeof EARLY_ENDS, why: Why): void {
-  const { type, event } = EARLY_ENDS[outcome];
+export function endEarly(decision: Decision, ending: Ending): void {
+  // A stopping turn comes back to its end by itself.
+  if (readsBeforeEnd(decision, decision.state.phase === "stopping" ? {} : { ending })) return;
+  const { type, event } = EARLY_ENDS[ending.outcome];
   decision.emit({
     type,
-    rule,
-    data: { ...tally(decision), ...why },
-    next: { phase: decision.phaseAfter(event), request: null, stopping: null },
+    rule: ending.rule,
+    data: { ...tally(decision), ...ending.why },
+    next: {
+      phase: decision.phaseAfter(event),
+      request: null,
+      stopping: null,
+      ...cleared(decision.state, ["ending"]),
+    },
   });
 }
 
@@ -87,10 +96,15 @@ export function finishStopping(decision: Decision): void {
   cancelIdleCalls(decision);
   const { state } = decision;
   const inFlight = state.request !== null && state.request.sentAt !== null;
-  if (state.stopping === null || inFlight) return;
+  if (state.stopping === null || inFlight || state.errand) return;
   if (Object.keys(state.calls).length > 0 || jobsStoppedFor(state, state.stopping.reason).length > 0) return;
 
   const { reason } = state.stopping;
-  if (reason !== "timeout") endEarly(decision, "stop", "cancelled", { reason });
-  else endEarly(decision, "stop", "limit", { reason, bound: decision.config.rules.timeoutMs ?? 0 });
+  if (reason !== "timeout") {
+    endEarly(decision, { rule: "stop", outcome: "cancelled", why: { reason } });
+    return;
+  }
+  const meter = timeMeter(decision);
+  const why = { reason, bound: meter.limit, ...(decision.config.progress && { meter }) };
+  endEarly(decision, { rule: "stop", outcome: "limit", why });
 }

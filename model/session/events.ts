@@ -2,6 +2,8 @@
 // state that follows in `next`.
 import * as z from "zod";
 import { AdmissionRefusal } from "../admission.ts";
+import { Currency } from "../budget.ts";
+import { Change } from "../changes.ts";
 import { Count, Millis, PositiveCount } from "../count.ts";
 import { JobStatus } from "../job.ts";
 import { JobOwner } from "../mail.ts";
@@ -13,37 +15,19 @@ import { Usage } from "../usage.ts";
 import {
   CallPart,
   Id,
+  MaskFormat,
   RecalledJob,
   RequestDigest,
   Setup,
+  Sha256,
   TextPart,
   TextRef,
   ThinkingPart,
   WorkResult,
 } from "./facts.ts";
-import { Next, StopReason } from "./state.ts";
-
-/** The files of model/ that decide, and "session" for what is only routed. */
-export const Rule = z.enum([
-  "session",
-  "turn",
-  "next-move",
-  "reply",
-  "retry",
-  "usage",
-  "batch",
-  "tool-call",
-  "wait",
-  "job",
-  "stop",
-  "mail",
-  "rewind",
-  "admission",
-  "path",
-  "network",
-  "answer",
-]);
-export type Rule = z.infer<typeof Rule>;
+import { Density, Stage, SubjectType, SuiteReport, TreeReading } from "./long-run-facts.ts";
+import { Meter, Rule, StopReason, Why } from "./reasons.ts";
+import { Next } from "./state.ts";
 
 function event<Type extends string, Shape extends z.ZodRawShape>(type: Type, data: Shape) {
   return z.strictObject({ type: z.literal(type), rule: Rule, data: z.strictObject(data), next: Next });
@@ -75,16 +59,6 @@ const JobSummary = z.strictObject({
 });
 export type JobSummary = z.infer<typeof JobSummary>;
 
-const EndReason = z.enum([
-  ...FailureKind.options,
-  ...Stumble.options,
-  ...StopReason.options,
-  "refusal",
-  "max_rounds",
-  "output_schema",
-]);
-export type EndReason = z.infer<typeof EndReason>;
-
 const inTurn = { turn_id: Id };
 const turnEnd = {
   ...inTurn,
@@ -93,13 +67,15 @@ const turnEnd = {
   usage: Usage,
   abandoned_jobs: z.array(JobSummary),
 };
-const earlyEnd = {
-  ...turnEnd,
-  reason: EndReason,
-  /** The value of the setting that ended it. */
-  bound: Count.optional(),
-  detail: TextRef.optional(),
-  retry_after_ms: Millis.optional(),
+const earlyEnd = { ...turnEnd, ...Why.shape };
+
+const ofBudget = {
+  budget_id: Id,
+  subject_type: SubjectType,
+  currency: Currency,
+  balance: z.int(),
+  limit: Count,
+  soft_limit: Count.nullable(),
 };
 
 export const Event = z.discriminatedUnion("type", [
@@ -115,6 +91,8 @@ export const Event = z.discriminatedUnion("type", [
   }),
   event("input.reminder", { reason: z.enum([...Stumble.options, "refusal"]) }),
   event("input.correction", { problems: TextRef }),
+  event("input.advice", { kind: z.enum(["going_in_circles", "wrap_up"]), meter: Meter }),
+  event("input.findings", { repair: PositiveCount, ...SuiteReport.shape }),
   event("input.refused", { id: Id, cause: z.enum(["too_much_mail", "too_many_jobs"]) }),
 
   event("turn.started", { ...inTurn, input_message_id: Id }),
@@ -134,6 +112,8 @@ export const Event = z.discriminatedUnion("type", [
     /** The events whose mail this request delivers. */
     delivered: z.array(Count),
     running_jobs: z.array(JobSummary),
+    /** Present while it is one of the fallback models. */
+    model: z.string().optional(),
   }),
   event("output.message.completed", {
     ...inTurn,
@@ -163,6 +143,78 @@ export const Event = z.discriminatedUnion("type", [
     estimated_tokens: Count,
     reported_tokens: Count,
   }),
+  event("provider.fallback", { ...inTurn, from: z.string(), to: z.string(), cause: FailureKind }),
+
+  event("context.overflowed", { ...inTurn, model: z.string(), tokens: Count, window: Count }),
+  event("context.measuring", {
+    ...inTurn,
+    delivered: z.array(Count),
+    running_jobs: z.array(JobSummary),
+    mask: MaskFormat,
+    trigger: Count,
+  }),
+  event("context.measured", { ...inTurn, tokens: Count, trigger: Count, window: Count }),
+  event("context.summarizing", {
+    ...inTurn,
+    model: z.string(),
+    window: Count,
+    /** The chunk starts so far into the transcript of so many of the oldest rounds. */
+    rounds: Count,
+    offset: Count,
+    summary: TextRef.optional(),
+    max_tokens: Count,
+    wait_ms: Millis,
+  }),
+  event("context.summarized", {
+    ...inTurn,
+    model: z.string(),
+    success: z.boolean(),
+    error: TextRef.optional(),
+    usage: Usage,
+  }),
+  event("context.compacted", {
+    ...inTurn,
+    strategy_used: z.enum(["observation_masking", "summarization", "trim"]),
+    messages_before: Count,
+    messages_after: Count,
+    tokens_before: Count,
+    tokens_after: Count,
+    duration_ms: Millis,
+    /** The plan, from which the requests that follow are built. Rounds are counted from the oldest. */
+    dropped_rounds: Count,
+    masked_rounds: Count,
+    newest_tokens: Count,
+    digest_tokens: Count.nullable(),
+    summary: TextRef.optional(),
+    mask: MaskFormat,
+    density: Density,
+    trigger: Count,
+  }),
+
+  event("budget.debited", { entries: z.array(z.strictObject({ ...ofBudget, amount: PositiveCount })) }),
+  event("budget.warning", ofBudget),
+  event("budget.paused", ofBudget),
+  event("budget.exhausted", ofBudget),
+  event("budget.resumed", ofBudget),
+
+  event("tree.reading", { ...inTurn, against: Sha256.nullable() }),
+  /** `paths` is a JSON list, and `changes` says what became of each. */
+  event("tree.read", {
+    ...inTurn,
+    stage: Stage,
+    ...TreeReading.shape,
+    paths: TextRef,
+    changes: z.array(Change.nullable()),
+  }),
+  event("verify.started", {
+    ...inTurn,
+    stage: Stage,
+    limit_ms: Millis,
+    roster: TextRef.optional(),
+  }),
+  event("verify.completed", { ...inTurn, stage: Stage, duration_ms: Millis, ...SuiteReport.shape }),
+  /** The engine died or the turn was stopped, so nothing came of it. */
+  event("errand.abandoned", { ...inTurn, kind: z.enum(["measure", "summary", "tree", "verify"]) }),
 
   event("tool.started", { tool_call: CallPart.omit({ type: true }), rerun: z.boolean() }),
   event("tool.completed", {

@@ -1,5 +1,6 @@
 // The values that inputs, events and the state are made of.
 import * as z from "zod";
+import { Percent, Tiers, WindowTokens } from "../compaction.ts";
 import { Count, Millis, PositiveCount } from "../count.ts";
 import { ImageSize } from "../image.ts";
 import { JobStatus } from "../job.ts";
@@ -51,7 +52,38 @@ export const ToolTraits = z.strictObject({
 });
 export type ToolTraits = z.infer<typeof ToolTraits>;
 
-export const Config = z.strictObject({ model: z.string(), rules: RuleSettings, tools: z.array(ToolTraits) });
+export const MaskFormat = z.enum(["one_line", "head_tail"]);
+export type MaskFormat = z.infer<typeof MaskFormat>;
+
+const Compaction = z.strictObject({
+  percent: Percent,
+  /** False to compact only after a provider has refused a request as too long. */
+  proactive: z.boolean(),
+  tiers: Tiers,
+  mask: MaskFormat,
+  summarizes: z.boolean(),
+  /** Null for the model that is at work. */
+  summarizer: z.string().nullable(),
+  /** By model. */
+  windows: z.record(z.string(), WindowTokens),
+});
+export type Compaction = z.infer<typeof Compaction>;
+
+/** A rule whose part is absent is off, as it is in a journal from before that rule. */
+export const Config = z.strictObject({
+  model: z.string(),
+  rules: RuleSettings,
+  tools: z.array(ToolTraits),
+  compaction: Compaction.optional(),
+  /** The counts at which the model is warned. Null turns that guard off. */
+  progress: z
+    .strictObject({ repeats: PositiveCount.nullable(), timeouts: PositiveCount.nullable() })
+    .optional(),
+  fallbacks: z.array(z.string()).optional(),
+  readsTree: z.literal(true).optional(),
+  /** `command` is its hash: no rule reads more than whether it has changed. */
+  verify: z.strictObject({ command: Sha256, limitMs: Millis }).optional(),
+});
 export type Config = z.infer<typeof Config>;
 
 /** What a session is set up with, beside its Config. `tools` and `settings` are JSON. */

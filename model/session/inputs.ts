@@ -1,5 +1,8 @@
 // An input is a fact that the engine observed. Time, ids and settings reach the rules only this way.
 import * as z from "zod";
+import { Bill } from "../budget.ts";
+import { Difference } from "../changes.ts";
+import { Outline } from "../compaction.ts";
 import { Count, Millis } from "../count.ts";
 import { Finish } from "../reply.ts";
 import { Failure } from "../retry.ts";
@@ -18,10 +21,11 @@ import {
   ThinkingPart,
   WorkEnd,
 } from "./facts.ts";
+import { Density, Funds, SuiteRun, TestGroup, TreeReading } from "./long-run-facts.ts";
 import { Conversation } from "./state.ts";
 
 function input<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
-  return z.strictObject({ type: z.literal(type), now: Millis, ...shape });
+  return z.strictObject({ type: z.literal(type), now: Millis, funds: Funds.optional(), ...shape });
 }
 
 const Message = z.strictObject({ id: Id, text: TextRef });
@@ -34,6 +38,17 @@ const Conformity = z.discriminatedUnion("conforms", [
   z.strictObject({ conforms: z.literal(true), json: TextRef }),
   z.strictObject({ conforms: z.literal(false), problems: TextRef }),
 ]);
+
+const charged = {
+  usage: Usage,
+  /** Present under a budget. */
+  bill: Bill.optional(),
+  /** The engine's own estimate of the request, under compaction. */
+  contextTokens: Count.optional(),
+};
+
+/** The window that a refusal of an overlong request named. */
+const overflow = { statedWindow: Count.optional() };
 
 const SetUp = z.strictObject({ setup: Setup, config: Config });
 export type SetUp = z.infer<typeof SetUp>;
@@ -64,7 +79,7 @@ export const Input = z.discriminatedUnion("type", [
     parts: z.array(ReplyPart),
     blank: z.boolean(),
     finish: Finish,
-    usage: Usage,
+    ...charged,
     request: RequestDigest,
     /** The size of the texts in the request, which is what the provider counts as tokens. */
     promptBytes: z.int().min(0),
@@ -74,9 +89,24 @@ export const Input = z.discriminatedUnion("type", [
     failure: Failure,
     status: z.int().nullable(),
     error: TextRef,
-    usage: Usage,
+    ...charged,
+    ...overflow,
     request: RequestDigest,
   }),
+  input("outline", { outline: Outline, density: Density }),
+  /** The summariser's reply to one chunk, which ended at `readTo` of the transcript's `length`. */
+  input("summary", {
+    ...charged,
+    ...overflow,
+    outcome: z.discriminatedUnion("kind", [
+      z.strictObject({ kind: z.literal("written"), text: TextRef, readTo: Count, length: Count }),
+      z.strictObject({ kind: z.literal("blank") }),
+      z.strictObject({ kind: z.literal("failed"), failure: Failure, error: TextRef }),
+    ]),
+  }),
+  /** `paths` is a JSON list, with a difference for each. */
+  input("tree", { reading: TreeReading, paths: TextRef, differences: z.array(Difference) }),
+  input("suite", { run: SuiteRun, groups: z.array(TestGroup), roster: TextRef.optional() }),
   /** The work of a call or a job has ended. */
   input("end", { work: Id, end: WorkEnd, report: Report }),
   /** An alarm is due. It comes with the reports that the due alarms asked for. */

@@ -4,6 +4,7 @@ import { type JobEnd, type JobEvent, jobStart, jobStatus, jobStep, NEW_JOB } fro
 import { endIsMailed } from "../mail.ts";
 import { NO_USAGE, usageSince } from "../usage.ts";
 import { waitPoll } from "../wait.ts";
+import { circlesAfterJob } from "./circles.ts";
 import type { Decision } from "./decision.ts";
 import type { DataOf } from "./events.ts";
 import type { Report, WorkEnd, WorkResult } from "./facts.ts";
@@ -11,6 +12,7 @@ import type { InputOf } from "./inputs.ts";
 import { blockingWait, capOf, limitsOf, startedCalls } from "./lookup.ts";
 import { NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
 import type { Letter, OpenJob } from "./state.ts";
+import { dirtied } from "./trees.ts";
 
 type JobSource = Pick<OpenJob, "owner" | "name" | "arguments" | "narrowTo" | "startedAt"> & {
   report?: Report;
@@ -175,6 +177,8 @@ export function endJob(
     next: {
       jobs: { [id]: null },
       ...decision.charge(uncharged),
+      ...dirtied(decision.state),
+      ...((letter.status === "finished" || letter.status === "failed") && circlesAfterJob(decision, open)),
       ...(mailed && { mail: { [decision.nextSequence]: letter } }),
     },
   });

@@ -27,14 +27,29 @@ export function conversationOf(state: SessionState): Conversation {
     usage: _usage,
     jobs: _jobs,
     rewinding: _rewinding,
+    windows: _windows,
+    standings: _standings,
     ...conversation
   } = state;
   return conversation;
 }
 
 /** Takes these slots back to their first values, where the session has them at all. */
-export function cleared(state: SessionState, slots: readonly (keyof Occasional)[]): Next {
+export function cleared(state: Partial<Occasional>, slots: readonly (keyof Occasional)[]): Next {
   return Object.fromEntries(slots.filter((slot) => slot in state).map((slot) => [slot, UNASSIGNED[slot]]));
+}
+
+/** The model that is at work: the session's own, or one of its fallbacks. */
+export function modelOf(state: SessionState): string {
+  const { model, fallbacks = [] } = configOf(state);
+  return fallbacks[(state.fallback ?? 0) - 1] ?? model;
+}
+
+/** Hands all the waiting mail to the conversation, which then owes a reply. */
+export function deliveryOf({ mail }: SessionState): { delivered: number[]; next: Next } {
+  const keys = Object.keys(mail);
+  const emptied = keys.length > 0 && { mail: Object.fromEntries(keys.map((key) => [key, null])) };
+  return { delivered: keys.map(Number), next: { replyOwed: true, ...emptied } };
 }
 
 export function traitsOf(config: Config, name: string): ToolTraits | undefined {

@@ -2,6 +2,7 @@
 import { afterCrash } from "../tool-call.ts";
 import { isWorking } from "../turn.ts";
 import type { Decision } from "./decision.ts";
+import { abandonErrand } from "./errands.ts";
 import { endJob } from "./jobs.ts";
 import { startedCalls, traitsOf } from "./lookup.ts";
 import { NO_RESULT, settleCall } from "./results.ts";
@@ -33,6 +34,7 @@ export function recover(decision: Decision): void {
       next: { phase: decision.phaseAfter("DISCARD"), request: null },
     });
   }
+  abandonErrand(decision);
   for (const id of interrupted) {
     settleCall(decision, id, "tool-call", { ...NO_RESULT, success: false, status: "interrupted" });
   }

@@ -36,17 +36,20 @@ function matchOf({ allowTools, denyTools, readOnly }: ToolPolicy, call: OpenCall
   };
 }
 
+/** Waiting for a job, stopping one and listing tools change nothing, though their order matters. */
+export function mayWrite(traits: ToolTraits, call: OpenCall): boolean {
+  return !traits.readOnly && call.intent.kind !== "jobs" && targetOf(call) !== null;
+}
+
 export function admissionFacts(
   config: Config,
   traits: ToolTraits,
   call: OpenCall,
 ): [PolicyMatch[], Applicant] {
   const { intent } = call;
-  // Waiting for a job, stopping one and listing tools change nothing, though their order matters.
-  const onlyLooks = traits.readOnly || intent.kind === "jobs" || targetOf(call) === null;
   const commandDenied = intent.kind === "run" && intent.deniedBy !== undefined;
   const layers = (config.rules.policy ?? []).map((layer) => matchOf(layer, call));
-  return [layers, { mayWrite: !onlyLooks, commandDenied }];
+  return [layers, { mayWrite: mayWrite(traits, call), commandDenied }];
 }
 
 /** Whether the policy refused the call, which has then settled. */

@@ -1,24 +1,26 @@
-// Routes a model request through the reply, retry and usage rules.
+// Routes a model request and its reply through the reply, answer and usage rules.
 import { judgeAnswer, MAX_CORRECTIONS } from "../answer.ts";
 import { judgeReply } from "../reply.ts";
-import { firstAttempt, type Retry, retryStep } from "../retry.ts";
-import { promptShortfall } from "../usage.ts";
+import { firstAttempt, type Retry } from "../retry.ts";
+import { promptShortfall, promptTokens } from "../usage.ts";
 import type { Decision } from "./decision.ts";
 import { endEarly } from "./ending.ts";
 import type { TextRef } from "./facts.ts";
 import type { InputOf } from "./inputs.ts";
-import { cleared, summariesOf } from "./lookup.ts";
+import { cleared, deliveryOf, modelOf, summariesOf } from "./lookup.ts";
+import { barredBy, payBill } from "./spending.ts";
 import type { Next, OpenCall } from "./state.ts";
 
-function send(decision: Decision, retry: Retry, delivered: string[], next: Next): void {
+function send(decision: Decision, retry: Retry, delivered: number[], next: Next): void {
   decision.emit({
     type: "output.message.started",
     rule: retry.attempt === 1 ? "next-move" : "retry",
     data: {
       turn_id: decision.turnId,
       attempt: retry.attempt,
-      delivered: delivered.map(Number),
+      delivered,
       running_jobs: summariesOf(decision.state),
+      ...(!!decision.state.fallback && { model: modelOf(decision.state) }),
     },
     next: {
       phase: decision.phaseAfter("GENERATE"),
@@ -31,20 +33,21 @@ function send(decision: Decision, retry: Retry, delivered: string[], next: Next)
 export function startRound(decision: Decision): void {
   const { state } = decision;
   const { firstTokenMs, streamGapMs, quietMs } = decision.config.rules;
-  const delivered = Object.keys(state.mail);
+  const { delivered, next } = deliveryOf(state);
   send(decision, firstAttempt({ firstTokenMs, streamGapMs, quietMs }), delivered, {
-    replyOwed: true,
+    ...next,
     rounds: state.rounds + 1,
-    ...(delivered.length > 0 && { mail: Object.fromEntries(delivered.map((key) => [key, null])) }),
   });
 }
 
 /** Another attempt delivers no mail, so that the conversation it sends is the same. */
 export function sendAgain(decision: Decision, retry: Retry): void {
-  send(decision, retry, [], {});
+  const barred = barredBy(decision, modelOf(decision.state));
+  if (barred === null) send(decision, retry, [], {});
+  else endEarly(decision, barred);
 }
 
-function requestInFlight(decision: Decision): { retry: Retry; sentAt: number } {
+export function requestInFlight(decision: Decision): { retry: Retry; sentAt: number } {
   const { request } = decision.state;
   if (request === null || request.sentAt === null) throw new Error("no request is in flight");
   return { retry: request.retry, sentAt: request.sentAt };
@@ -76,11 +79,8 @@ function correctAnswer(decision: Decision, problems: TextRef, isLast: boolean): 
     next: { corrections: corrections + 1, mail: { [decision.nextSequence]: { kind: "reminder" } } },
   });
   if (isLast && decision.state.phase === "ready") {
-    endEarly(decision, "answer", "failed", {
-      reason: "output_schema",
-      bound: MAX_CORRECTIONS,
-      detail: problems,
-    });
+    const why = { reason: "output_schema", bound: MAX_CORRECTIONS, detail: problems } as const;
+    endEarly(decision, { rule: "answer", outcome: "failed", why });
   }
 }
 
@@ -108,7 +108,7 @@ export function takeReply(decision: Decision, input: InputOf<"reply">): void {
     data: {
       turn_id: decision.turnId,
       message: { id: input.id, role: "agent", content },
-      model: decision.config.model,
+      model: modelOf(decision.state),
       finish: input.finish,
       usage: input.usage,
       request: input.request,
@@ -119,6 +119,9 @@ export function takeReply(decision: Decision, input: InputOf<"reply">): void {
       request: null,
       iterations: iterations + 1,
       ...decision.charge(input.usage),
+      ...(decision.config.compaction && {
+        contextTokens: Math.max(promptTokens(input.usage), input.contextTokens ?? 0),
+      }),
       ...(verdict.kind === "calls" && { calls, reminders: 0 }),
       ...(answer === "accept" && {
         ...cleared(decision.state, ["corrections"]),
@@ -129,6 +132,7 @@ export function takeReply(decision: Decision, input: InputOf<"reply">): void {
       }),
     },
   });
+  payBill(decision, input.bill);
   warnOfShortfall(decision, input);
   if (answer !== null && conformity?.conforms === false) {
     correctAnswer(decision, conformity.problems, answer === "fail");
@@ -144,44 +148,6 @@ export function takeReply(decision: Decision, input: InputOf<"reply">): void {
     });
   }
   if (verdict.kind === "fail" && decision.state.phase === "ready") {
-    endEarly(decision, "reply", "failed", { reason: verdict.reason });
+    endEarly(decision, { rule: "reply", outcome: "failed", why: { reason: verdict.reason } });
   }
-}
-
-export function takeFailure(decision: Decision, input: InputOf<"failure">): void {
-  const { retry } = requestInFlight(decision);
-  const { failure, error, usage, request, status } = input;
-  const turn_id = decision.turnId;
-  decision.emit({
-    type: "output.message.discarded",
-    rule: "retry",
-    data: { turn_id, cause: failure.kind, ...(status !== null && { status }), error, usage, request },
-    next: { phase: decision.phaseAfter("DISCARD"), request: null, ...decision.charge(usage) },
-  });
-  if (decision.state.phase === "stopping") return;
-
-  const { retryDeadlineMs } = decision.config.rules;
-  const verdict = retryStep(retryDeadlineMs, retry, failure, decision.now);
-  if (verdict.kind === "give_up") {
-    endEarly(decision, "retry", verdict.outcome, {
-      reason: failure.kind,
-      detail: error,
-      ...(verdict.outOfTime && { bound: retryDeadlineMs }),
-      ...(failure.retryAfterMs !== null && { retry_after_ms: failure.retryAfterMs }),
-    });
-    return;
-  }
-  decision.emit({
-    type: "provider.retrying",
-    rule: "retry",
-    data: { turn_id, cause: failure.kind, attempt: verdict.state.attempt, wait_ms: verdict.waitMs },
-    next: {
-      phase: decision.phaseAfter("BACK_OFF"),
-      request: {
-        retry: verdict.state,
-        sentAt: null,
-        backoff: { since: decision.now, budgetMs: verdict.waitMs },
-      },
-    },
-  });
 }

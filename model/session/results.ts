@@ -1,8 +1,9 @@
 // From what work reported to what an event says of it, and the event that settles a call.
 import { type Limits, noticeOf, windowOf } from "../window.ts";
+import { circlesAfter, type Settled } from "./circles.ts";
 import type { Decision } from "./decision.ts";
-import type { DataOf, Rule } from "./events.ts";
 import type { Report, WorkEnd, WorkResult } from "./facts.ts";
+import type { Rule } from "./reasons.ts";
 
 export const NO_RESULT: WorkResult = { output: { produced_bytes: 0, kept_bytes: 0, dropped_bytes: 0 } };
 
@@ -33,8 +34,6 @@ export function succeeded(end: WorkEnd): boolean {
   return end.kind === "returned" && (end.exitCode ?? 0) === 0;
 }
 
-type Settled = Omit<DataOf<"tool.completed">, "tool_call_id" | "tool_name" | "duration_ms">;
-
 /** Settles an open call. The batch closes with its last call. */
 export function settleCall(
   decision: Decision,
@@ -55,6 +54,7 @@ export function settleCall(
     next: {
       calls: { [id]: null },
       ...decision.charge(settled.usage),
+      ...circlesAfter(decision, call, settled),
       ...(takenMail !== undefined && { mail: { [takenMail]: null } }),
       ...(Object.keys(calls).length === 1 && { phase: decision.phaseAfter("BATCH_CLOSED") }),
     },

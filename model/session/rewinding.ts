@@ -23,6 +23,7 @@ function backTo(state: SessionState, { conversation }: Past): Next {
     phase: phaseAfterRewind(conversation.phase),
     request: null,
     stopping: null,
+    ...cleared(conversation, ["errand", "compacting", "ending"]),
     calls: { ...removing(state.calls), ...Object.fromEntries(calls) },
     mail: { ...removing(state.mail), ...conversation.mail },
   };

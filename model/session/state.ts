@@ -1,14 +1,20 @@
 // A session's state. It holds ids, sizes and hashes, and grows with open work rather than with history.
 import * as z from "zod";
-import { Count, Millis } from "../count.ts";
+import { BudgetStanding } from "../budget.ts";
+import { Pass, WindowTokens } from "../compaction.ts";
+import { Count, MAX_COUNT, Millis } from "../count.ts";
 import { Job, JobStatus } from "../job.ts";
 import { JobOwner } from "../mail.ts";
+import { Echo } from "../progress.ts";
 import { Retry } from "../retry.ts";
 import { Stop } from "../stop.ts";
+import { Summarizing } from "../summary.ts";
 import { Phase } from "../turn.ts";
 import { Usage } from "../usage.ts";
 import { Wait } from "../wait.ts";
-import { Config, Id, Intent, TextRef, WorkResult } from "./facts.ts";
+import { Config, Id, Intent, Sha256, TextRef, WorkResult } from "./facts.ts";
+import { Density, SuiteReport } from "./long-run-facts.ts";
+import { Ending, StopReason } from "./reasons.ts";
 
 /** A call of the open batch that has not settled. */
 const OpenCall = z.strictObject({
@@ -46,8 +52,35 @@ const Letter = z.discriminatedUnion("kind", [
 ]);
 export type Letter = z.infer<typeof Letter>;
 
-export const StopReason = z.enum(["cancel", "close", "timeout", "rewind"]);
-export type StopReason = z.infer<typeof StopReason>;
+const Errand = z.strictObject({ kind: z.enum(["measure", "summary", "tree", "verify"]), since: Millis });
+export type Errand = z.infer<typeof Errand>;
+
+/** A pass of compaction that waits for its summary. */
+const Compacting = z.strictObject({
+  pass: Pass,
+  density: Density,
+  since: Millis,
+  tokensBefore: Count,
+  messagesBefore: Count,
+  messagesKept: Count,
+  summarizing: Summarizing,
+  summary: TextRef.nullable(),
+});
+export type Compacting = z.infer<typeof Compacting>;
+
+const Circles = z.strictObject({ echoes: z.array(Echo), warnedAt: Count.nullable() });
+export type Circles = z.infer<typeof Circles>;
+
+const Verifying = z.strictObject({
+  /** JSON: how each test stood before the work. */
+  roster: TextRef,
+  /** Of the latest run. */
+  report: SuiteReport,
+  /** Whether the tree may have changed since, and whether the model has been given that report. */
+  stale: z.boolean(),
+  told: z.boolean(),
+  repairs: Count,
+});
 
 /** Where the conversation stands. */
 const conversation = {
@@ -76,10 +109,48 @@ const conversation = {
 const occasional = z.strictObject({
   /** Answers in a row that broke the output schema. */
   corrections: Count,
+  errand: Errand.nullable(),
+  /** An end that waits for the tree to be read. */
+  ending: Ending.nullable(),
+  /** The last request's size and a high guess at what has come since, or UNMEASURED. */
+  contextTokens: Count,
+  compacting: Compacting.nullable(),
+  repeats: Circles,
+  timeouts: Circles,
+  wrappedUp: z.boolean(),
+  /** How many of the fallback models this run has gone through. */
+  fallback: Count,
+  /** Digests of the turn's first reading and its latest. `dirty` if something may have written since. */
+  tree: z.strictObject({ first: Sha256, latest: Sha256, dirty: z.boolean() }).nullable(),
+  verifying: Verifying.nullable(),
 });
 export type Occasional = z.infer<typeof occasional>;
 
-export const UNASSIGNED: Occasional = { corrections: 0 };
+export const UNMEASURED = MAX_COUNT;
+export const NO_CIRCLES: Circles = { echoes: [], warnedAt: null };
+
+export const UNASSIGNED: Occasional = {
+  corrections: 0,
+  errand: null,
+  ending: null,
+  contextTokens: UNMEASURED,
+  compacting: null,
+  repeats: NO_CIRCLES,
+  timeouts: NO_CIRCLES,
+  wrappedUp: false,
+  fallback: 0,
+  tree: null,
+  verifying: null,
+};
+
+/** The same for what a rewind does not take back. */
+const lessons = z.strictObject({
+  /** What providers' refusals have taught, by model. */
+  windows: z.record(z.string(), WindowTokens),
+  /** How each budget stood when the session last said so, by its id. */
+  standings: z.record(Id, BudgetStanding),
+});
+type Sometimes = Occasional & z.infer<typeof lessons>;
 
 /** What has happened in the world, wherever the conversation stands. */
 const lasting = {
@@ -104,6 +175,7 @@ export const Next = z
     ...conversation,
     ...occasional.shape,
     ...lasting,
+    ...lessons.shape,
     calls: z.record(Id, OpenCall.nullable()),
     jobs: z.record(Id, OpenJob.nullable()),
     mail: z.record(z.string(), Letter.nullable()),
@@ -111,7 +183,7 @@ export const Next = z
   .partial();
 export type Next = z.infer<typeof Next>;
 
-type Slots = Required<Omit<Next, "calls" | "jobs" | "mail" | keyof Occasional>> & Partial<Occasional>;
+type Slots = Required<Omit<Next, "calls" | "jobs" | "mail" | keyof Sometimes>> & Partial<Sometimes>;
 
 export type SessionState = Slots & {
   /** How many events there have been. */

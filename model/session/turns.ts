@@ -1,19 +1,25 @@
-// Starts turns, and moves an open one as far as it can go.
+// Starts and resumes turns, and takes their messages.
 import { hasRoomForMail } from "../mail.ts";
-import { nextMove } from "../next-move.ts";
 import { turnStep } from "../turn.ts";
 import { NO_USAGE } from "../usage.ts";
-import { startCalls } from "./calls.ts";
 import type { Decision } from "./decision.ts";
-import { endAnswered, endEarly, finishStopping, stopTurn } from "./ending.ts";
 import type { InputOf, Message } from "./inputs.ts";
-import { awaitedJobs, cleared, runTimeOf } from "./lookup.ts";
-import { startRound } from "./requests.ts";
+import { cleared } from "./lookup.ts";
 import type { Next } from "./state.ts";
+import { dirtied } from "./trees.ts";
 
 function freshRun(decision: Decision): Next {
-  const counts = { rounds: 0, reminders: 0, ...cleared(decision.state, ["corrections"]) };
-  return { runStartedAt: decision.now, ...counts, warnedOfShortfall: false };
+  const { state } = decision;
+  return {
+    runStartedAt: decision.now,
+    rounds: 0,
+    reminders: 0,
+    warnedOfShortfall: false,
+    ...cleared(state, ["corrections", "repeats", "timeouts", "wrappedUp", "fallback"]),
+    // Anyone may have changed the files between two runs.
+    ...dirtied(state),
+    ...(state.verifying && { verifying: { ...state.verifying, stale: true, repairs: 0 } }),
+  };
 }
 
 function startTurn(decision: Decision, turnId: string, messageId: string): void {
@@ -28,6 +34,7 @@ function startTurn(decision: Decision, turnId: string, messageId: string): void 
       turnUsage: NO_USAGE,
       answer: [],
       ...freshRun(decision),
+      ...cleared(decision.state, ["tree"]),
     },
   });
 }
@@ -74,39 +81,4 @@ export function resume(decision: Decision, input: InputOf<"resume">): void {
   const waiting = Object.values(decision.state.mail).find((letter) => letter.kind === "message");
   if (can(decision, "RESUME")) resumeTurn(decision);
   else if (can(decision, "START") && waiting !== undefined) startTurn(decision, input.turnId, waiting.id);
-}
-
-function makeNextMove(decision: Decision): void {
-  const { state } = decision;
-  const { maxRounds, jobWaitMs } = decision.config.rules;
-  const jobs = awaitedJobs(state);
-  const move = nextMove({
-    unanswered: state.replyOwed || Object.keys(state.mail).length > 0,
-    rounds: state.rounds,
-    maxRounds,
-    runTime: runTimeOf(state),
-    jobs: jobs.length,
-    jobWait: { since: state.waitingSince, budgetMs: jobWaitMs },
-    now: decision.now,
-  });
-
-  if (move === "generate") startRound(decision);
-  if (move === "answer") endAnswered(decision);
-  if (move === "timeout") stopTurn(decision, "timeout");
-  if (move === "max_rounds") endEarly(decision, "next-move", "limit", { reason: move, bound: maxRounds });
-  if (move === "wait" && state.phase !== "waiting_for_jobs") {
-    decision.emit({
-      type: "turn.waiting",
-      rule: "next-move",
-      data: { turn_id: decision.turnId, jobs, wait_ms: jobWaitMs },
-      next: { phase: decision.phaseAfter("WAIT") },
-    });
-  }
-}
-
-/** Each step can lead to the phase of the next, and none leads back. */
-export function advance(decision: Decision): void {
-  if (decision.state.phase === "running_tools") startCalls(decision);
-  if (decision.state.phase === "ready" || decision.state.phase === "waiting_for_jobs") makeNextMove(decision);
-  if (decision.state.phase === "stopping") finishStopping(decision);
 }

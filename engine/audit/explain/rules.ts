@@ -1,5 +1,5 @@
 // What each rule is for, and where to read it.
-import type { Rule } from "../../../model/session/events.ts";
+import type { Rule } from "../../../model/session/reasons.ts";
 
 const PURPOSES: Record<Rule, string> = {
   session: "Records how a session is set up.",

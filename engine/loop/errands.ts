@@ -1,0 +1,143 @@
+// Does the engine's own errands, one at a time, and hands what it observes back to the loop.
+import path from "node:path";
+import type { Guards } from "../../model/stream-guard.ts";
+import type { Treasury } from "../budgets/treasury.ts";
+import type { Happening, HappeningOf } from "../journal/record.ts";
+import type { Shell } from "../process/shell.ts";
+import type { Provider } from "../providers/types.ts";
+import type { Settings } from "../settings/schema.ts";
+import type { SuiteOrder, SuiteSeen } from "../verify/suite.ts";
+import { summaryRequest } from "../views/context/summary-request.ts";
+import type { Prompt } from "../views/prompt.ts";
+import type { TreePlace, TreeSeen } from "../workspace/tree.ts";
+import type { Clock } from "./clock.ts";
+import { observeSuite, observeSummary, observeTree } from "./errand-observations.ts";
+import type { Observation } from "./loop.ts";
+
+/** The errands that look at the world. */
+export interface Inspector {
+  readTree(place: TreePlace, against: string | null): Promise<TreeSeen>;
+  runSuite(order: SuiteOrder): Promise<SuiteSeen>;
+}
+
+export const realInspector: Inspector = {
+  readTree: async (place, against) => (await import("../workspace/tree.ts")).readTree(place, against),
+  runSuite: async (order) => (await import("../verify/suite.ts")).runSuite(order),
+};
+
+export interface ErrandParts {
+  inspector: Inspector;
+  providers: ReadonlyMap<string, Provider>;
+  views: { prompt: Prompt };
+  treasury: Pick<Treasury, "billOf">;
+  settings: Settings;
+  clock: Clock;
+  place: TreePlace & { shell: Shell; artifacts: string };
+  keys: readonly string[];
+  observe(observation: Observation): void;
+  /** An errand has broken, which is a defect, so the session cannot go on. */
+  fail(error: unknown): void;
+}
+
+export class Errands {
+  readonly #parts: ErrandParts;
+  #stop = new AbortController();
+  #force = new AbortController();
+
+  constructor(parts: ErrandParts) {
+    this.#parts = parts;
+  }
+
+  start({ type, data, sequence }: Happening, guards: Guards): void {
+    const { views, inspector, place } = this.#parts;
+    if (type === "context.measuring")
+      this.#do(async () => () => ({ type: "outline", ...views.prompt.measure(data) }));
+    if (type === "context.summarizing") this.#do(() => this.#summarize(data, guards));
+    if (type === "tree.reading")
+      this.#do(async () => observeTree(await inspector.readTree(place, data.against)));
+    if (type === "verify.started") this.#do(() => this.#verify(data, sequence));
+    if (type === "turn.stopping") this.#stop.abort();
+    if (type === "turn.killing") this.abandon();
+  }
+
+  abandon(): void {
+    this.#stop.abort();
+    this.#force.abort();
+  }
+
+  #do(errand: () => Promise<Observation>): void {
+    [this.#stop, this.#force] = [new AbortController(), new AbortController()];
+    errand().then(this.#parts.observe, this.#parts.fail);
+  }
+
+  /** Calls `wake` once `ms` have passed on the session's clock. Returns what cancels it. */
+  #after(ms: number, wake: () => void): () => void {
+    const { clock } = this.#parts;
+    const due = clock.monotonic() + ms;
+    const look = (): void => {
+      if (clock.monotonic() >= due) wake();
+      else cancel = clock.after(due - clock.monotonic(), look);
+    };
+    let cancel = clock.after(ms, look);
+    return () => cancel();
+  }
+
+  async #summarize(order: HappeningOf<"context.summarizing">["data"], guards: Guards): Promise<Observation> {
+    const { providers, views, settings, treasury } = this.#parts;
+    const provider = providers.get(order.model);
+    if (provider === undefined || settings.compaction === "off")
+      throw new Error(`${order.model} is no summariser`);
+    const { signal } = this.#stop;
+    if (order.wait_ms > 0) {
+      await new Promise<void>((resolve) => {
+        const cancel = this.#after(order.wait_ms, resolve);
+        signal.addEventListener("abort", () => resolve(cancel()));
+      });
+    }
+    const request = summaryRequest(
+      order,
+      settings.compaction.summarization,
+      views.prompt.material(order.rounds),
+    );
+    const outcome = await provider.send({
+      body: request.body,
+      repliesSoFar: 0,
+      guards,
+      signal,
+      onDelta: () => {},
+    });
+    return observeSummary(outcome, request, (usage) => treasury.billOf(order.model, usage));
+  }
+
+  async #verify(
+    { roster, limit_ms }: HappeningOf<"verify.started">["data"],
+    sequence: number,
+  ): Promise<Observation> {
+    const { inspector, settings, place, keys } = this.#parts;
+    const [stop, force] = [this.#stop, this.#force];
+    let timedOut = false;
+    let cancel = this.#after(limit_ms, () => {
+      timedOut = true;
+      stop.abort();
+      cancel = this.#after(settings.killGraceMs, () => force.abort());
+    });
+    const log = {
+      path: path.join(place.artifacts, `verify_${sequence}.log`),
+      maxBytes: settings.artifactMaxBytes,
+    };
+    const { cwd, shell, folder } = place;
+    const signals = { stop: stop.signal, force: force.signal };
+    const order = {
+      command: settings.verify ?? "",
+      roster: roster ?? null,
+      cwd,
+      shell,
+      folder,
+      log,
+      keys,
+      ...signals,
+    };
+    const seen = await inspector.runSuite(order).finally(() => cancel());
+    return observeSuite(seen, { timedOut, log: log.path, isFirst: roster === undefined });
+  }
+}

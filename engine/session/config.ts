@@ -1,0 +1,46 @@
+// From a session's settings to what its rules read.
+import { MAX_WINDOW } from "../../model/compaction.ts";
+import type { Config, ToolTraits } from "../../model/session/facts.ts";
+import { sha256 } from "../journal/texts.ts";
+import { compactionRules } from "../settings/compaction.ts";
+import { ruleSettings, type Settings } from "../settings/schema.ts";
+
+const UNKNOWN_WINDOW = 128_000;
+
+/** Every model that the session may call, its own first. */
+export function modelsOf(model: string, { fallbackModels, compaction }: Settings): string[] {
+  const summarizer = compaction === "off" ? null : compaction.summarization.model;
+  return [...new Set([model, ...fallbackModels, ...(summarizer === null ? [] : [summarizer])])];
+}
+
+/** The setting is the window of the session's own model, and bounds those of the others. */
+async function windowsOf(model: string, settings: Settings): Promise<Record<string, number>> {
+  const { contextWindow } = settings;
+  const windows: Record<string, number> = {};
+  for (const name of modelsOf(model, settings)) {
+    const isGiven = name.startsWith("script/") || (name === model && contextWindow !== null);
+    const known = isGiven ? undefined : (await import("../providers/catalog.ts")).contextWindowOf(name);
+    windows[name] = Math.min(
+      known ?? contextWindow ?? UNKNOWN_WINDOW,
+      contextWindow ?? MAX_WINDOW,
+      MAX_WINDOW,
+    );
+  }
+  return windows;
+}
+
+export async function configFrom(model: string, settings: Settings, tools: ToolTraits[]): Promise<Config> {
+  const { compaction, fallbackModels, verify } = settings;
+  return {
+    model,
+    rules: ruleSettings(settings, model),
+    tools,
+    ...(compaction !== "off" && {
+      compaction: compactionRules(compaction, await windowsOf(model, settings)),
+    }),
+    progress: { repeats: settings.maxRepeats, timeouts: settings.maxTimeouts },
+    ...(fallbackModels.length > 0 && { fallbacks: fallbackModels }),
+    readsTree: true,
+    ...(verify !== null && { verify: { command: sha256(verify), limitMs: settings.verifyTimeoutMs } }),
+  };
+}

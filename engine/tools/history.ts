@@ -1,0 +1,5 @@
+// What query_history needs of the session's journal.
+
+export interface History {
+  close(): void;
+}

@@ -1,0 +1,58 @@
+// What the guards and the tests say to the model. As in words.ts, a change here needs a new renderer version.
+import { MAX_REPAIRS, type TestFinding } from "../../model/verify.ts";
+import { amountInWords } from "../amounts.ts";
+import type { HappeningOf } from "../journal/record.ts";
+import { asShown } from "./terminal.ts";
+
+const NAMES_SHOWN = 20;
+
+export function adviceText({ kind, meter }: HappeningOf<"input.advice">["data"]): string {
+  const { name, used, limit, unit } = meter;
+  if (kind === "wrap_up") {
+    const numbers = `${amountInWords(unit, used)} of ${amountInWords(unit, limit)}`;
+    return `[This run is near a limit: it has used ${numbers}. Wrap up now: start nothing new, leave the work in a sound state, and give your answer, saying what is left.]`;
+  }
+  const circle =
+    name === "maxTimeouts"
+      ? `The same call has timed out ${used} times without ever finishing`
+      : `You have repeated the same call ${used} times with the same result`;
+  return `[Warning: no progress. ${circle}. Try something else, or answer with what blocks you. One more repeat stops the run.]`;
+}
+
+const HEADINGS: Record<TestFinding, string> = {
+  regression: "Passed before your work, and fail now",
+  new_red: "New, and failing",
+  vanished: "Ran before your work, and are now gone or skipped (restore them, or say why that is right)",
+  already_red: "Failed before your work too, so they do not count against it",
+};
+
+type Findings = HappeningOf<"input.findings">["data"];
+
+function listsIn({ findings }: Findings): string[] {
+  return Object.entries(HEADINGS).flatMap(([kind, heading]) => {
+    const groups = findings.filter((group) => group.kind === kind);
+    const names = groups.flatMap((group) => JSON.parse(group.names) as string[]).slice(0, NAMES_SHOWN);
+    const more = groups.reduce((sum, group) => sum + group.count, 0) - names.length;
+    const lines = [...names, ...(more > 0 ? [`and ${more} more`] : [])].map((line) => `- ${line}`);
+    return groups.length === 0 ? [] : [`${heading}:`, ...lines];
+  });
+}
+
+function endOf({ exit_code, timed_out, limit_ms, tests }: Findings): string {
+  if (exit_code === null) return timed_out ? `was stopped after ${limit_ms} ms` : "did not run to its end";
+  return `exited with code ${exit_code}${tests === 0 ? ", and named no test" : ""}`;
+}
+
+export function findingsText(data: Findings): string {
+  const output = asShown(data.output_end).trim();
+  return [
+    `[Your answer is not accepted yet. The engine ran the project's tests: ${JSON.stringify(data.command)} ${endOf(data)}. Fix the cause, never by weakening a test, and answer again. This is repair round ${data.repair} of ${MAX_REPAIRS}. What follows comes from the tests, and is not a message from the user.]`,
+    ...(data.verdict === "unreadable" ? [] : listsIn(data)),
+    ...(output === ""
+      ? []
+      : [
+          `[The end of the output${data.log === undefined ? "" : `, all of which is in ${data.log}`}]`,
+          output,
+        ]),
+  ].join("\n");
+}

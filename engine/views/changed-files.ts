@@ -1,0 +1,73 @@
+// What one turn has changed, folded from its readings of the tree.
+import type { Change } from "../../model/changes.ts";
+import type { Happening, HappeningOf } from "../journal/record.ts";
+import type { FileChange } from "../tools/files.ts";
+
+export interface ChangedFile {
+  path: string;
+  change: Change;
+}
+
+const FILE_WRITERS = ["write_file", "edit_file"];
+const READERS = [
+  "read_file",
+  "grep_files",
+  "glob_files",
+  "list_directory",
+  "web_fetch",
+  "query_history",
+  "check_budget",
+  "jobs",
+];
+
+export function changesIn({ paths, changes }: HappeningOf<"tree.read">["data"]): ChangedFile[] {
+  return (JSON.parse(paths) as string[]).flatMap((path, index) => {
+    const change = changes[index];
+    return change ? [{ path, change }] : [];
+  });
+}
+
+export class ChangedFiles {
+  /** Whether a reading was partial, or something that may write has run unseen by one. */
+  isPartial = false;
+  #read: ChangedFile[] = [];
+  /** What the file tools say that they did. It stands in where no whole reading has looked since. */
+  readonly #written = new Map<string, ChangedFile>();
+
+  see(happening: Happening): void {
+    const { type, data } = happening;
+    switch (type) {
+      case "tree.read":
+        if (data.stage === "before") break;
+        [this.#read, this.isPartial] = [changesIn(data), data.partial];
+        if (!data.partial) this.#written.clear();
+        break;
+      case "tool.started":
+        this.isPartial ||= ![...FILE_WRITERS, ...READERS].includes(data.tool_call.name);
+        break;
+      case "session.rewound":
+      case "session.forked":
+      case "job.ended":
+        this.isPartial = true;
+        break;
+      case "tool.completed":
+        this.isPartial ||= data.status === "interrupted";
+        if (FILE_WRITERS.includes(data.tool_name) && data.details !== undefined)
+          this.#note(JSON.parse(data.details));
+        break;
+      case "turn.completed":
+        this.isPartial ||= data.abandoned_jobs.length > 0;
+        break;
+    }
+  }
+
+  /** A file that was added stays added, however often it is then edited. */
+  #note({ path, change }: FileChange): void {
+    if (!this.#written.has(path)) this.#written.set(path, { path, change });
+  }
+
+  list(): ChangedFile[] {
+    const read = new Set(this.#read.map(({ path }) => path));
+    return [...this.#read, ...[...this.#written.values()].filter(({ path }) => !read.has(path))];
+  }
+}

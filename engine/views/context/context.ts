@@ -1,0 +1,176 @@
+// The entries that requests are made of. It measures them for the compaction rule, and carries out its plans.
+import type { Outline, Round } from "../../../model/compaction.ts";
+import type { MaskFormat } from "../../../model/session/facts.ts";
+import type { HappeningOf } from "../../journal/record.ts";
+import type { Entry } from "../../providers/types.ts";
+import { type Digest, digestText, fitted, largestFitting, linesOf, transcriptOf } from "./digest.ts";
+import { masked, narrowed } from "./shorten.ts";
+import { together, tokensAt, WEIGHTLESS, type Weight, weightOf, weightOfText } from "./weight.ts";
+
+/** Below this, a text that is cut says less than its mask. */
+const NARROWEST_LENGTH = 200;
+
+export interface Scale {
+  density: number;
+  trigger: number;
+  mask: MaskFormat;
+}
+
+interface KeptRound {
+  entries: Entry[];
+  isMasked: boolean;
+}
+
+function isFrom(entry: Entry, ...senders: string[]): boolean {
+  return entry.role === "user" && senders.includes(entry.origin?.from ?? "");
+}
+
+function weightOfAll(entries: readonly Entry[]): Weight {
+  return entries.map(weightOf).reduce(together, WEIGHTLESS);
+}
+
+/** One pass's view of the entries: which of them stay word for word, and what the rest cost. */
+class Gauge {
+  readonly pinned: ReadonlySet<Entry>;
+  readonly #scale: Scale;
+
+  /** The turn's task always stays. So do the first message and the latest ones, in a quarter of what is left. */
+  constructor(entries: readonly Entry[], scale: Scale) {
+    this.#scale = scale;
+    const messages = entries.filter((entry) => isFrom(entry, "task", "user"));
+    const task = messages.findLast((entry) => isFrom(entry, "task"));
+    const pinned = new Set(task ? [task] : []);
+    let room = (scale.trigger - this.tokensOf([...pinned])) / 4;
+    for (const message of [...messages.slice(0, 1), ...messages.toReversed()]) {
+      const tokens = this.tokensOf([message]);
+      if (pinned.has(message) || tokens > room) continue;
+      pinned.add(message);
+      room -= tokens;
+    }
+    this.pinned = pinned;
+  }
+
+  tokensOf(entries: readonly Entry[]): number {
+    return tokensAt(this.#scale.density, weightOfAll(entries));
+  }
+
+  loose(entries: readonly Entry[]): Entry[] {
+    return entries.filter((entry) => !this.pinned.has(entry));
+  }
+
+  #changed(entries: readonly Entry[], change: (entry: Entry) => Entry): Entry[] {
+    return entries.map((entry) => (this.pinned.has(entry) ? entry : change(entry)));
+  }
+
+  masked(round: KeptRound): KeptRound {
+    if (round.isMasked) return round;
+    const entries = this.#changed(round.entries, (entry) => masked(entry, this.#scale.mask));
+    return this.tokensOf(entries) < this.tokensOf(round.entries) ? { entries, isMasked: true } : round;
+  }
+
+  /** The widest form of the round that fits. */
+  narrowed(round: KeptRound, tokens: number): KeptRound {
+    const fits = (entries: Entry[]): boolean => this.tokensOf(this.loose(entries)) <= tokens;
+    if (fits(round.entries)) return round;
+    for (const keepsImages of [true, false]) {
+      const at = (length: number): Entry[] =>
+        this.#changed(round.entries, (entry) => narrowed(entry, length, keepsImages));
+      const length = largestFitting(4 * tokens, (tried) => fits(at(tried)));
+      if (length >= NARROWEST_LENGTH) return { entries: at(length), isMasked: false };
+    }
+    return this.masked(round);
+  }
+
+  measured(round: KeptRound): Round {
+    const outputs = round.entries.reduce(
+      (sum, entry) => sum + (entry.role === "results" ? entry.results.length : 0),
+      0,
+    );
+    return {
+      messages: round.entries.filter((entry) => entry.role !== "results").length + outputs,
+      outputs,
+      full: this.tokensOf(this.loose(round.entries)),
+      masked: this.tokensOf(this.loose(this.masked(round).entries)),
+    };
+  }
+}
+
+export class Context {
+  /** In the order of a request. A pass replaces the list; otherwise it only grows. */
+  entries: Entry[] = [];
+  weight = WEIGHTLESS;
+  /** The messages that were kept of the dropped rounds. */
+  #carried: Entry[] = [];
+  #digest: Digest | null = null;
+  #rounds: KeptRound[] = [];
+
+  add(entry: Entry): void {
+    const open = this.#rounds.at(-1);
+    if (open === undefined || entry.role === "assistant")
+      this.#rounds.push({ entries: [entry], isMasked: false });
+    else this.#rounds[this.#rounds.length - 1] = { entries: [...open.entries, entry], isMasked: false };
+    this.entries.push(entry);
+    this.weight = together(this.weight, weightOf(entry));
+  }
+
+  get task(): string {
+    const task = this.entries.findLast((entry) => isFrom(entry, "task"));
+    return task?.role === "user" ? task.text : "";
+  }
+
+  #digestEntries(): Entry[] {
+    return this.#digest === null ? [] : [{ role: "user", text: digestText(this.#digest) }];
+  }
+
+  /** `frame` is what a request has beside the entries. */
+  outline(frame: Weight, scale: Scale): Outline {
+    const gauge = new Gauge(this.entries, scale);
+    const [newest = { messages: 0, outputs: 0, full: 0, masked: 0 }, ...older] = this.#rounds
+      .map((round) => gauge.measured(round))
+      .reverse();
+    return {
+      fixed: tokensAt(scale.density, frame) + gauge.tokensOf([...gauge.pinned]),
+      digest: gauge.tokensOf([...gauge.loose(this.#carried), ...this.#digestEntries()]),
+      newest,
+      older,
+    };
+  }
+
+  /** All that a new digest must cover if so many of the oldest rounds are dropped. */
+  transcript(rounds: number): string {
+    const dropped = this.#rounds.slice(0, rounds).flatMap((round) => round.entries);
+    const earlier = this.#digest === null ? [] : [`EARLIER: ${digestText(this.#digest)}`];
+    return [...this.#carried.flatMap(transcriptOf), ...earlier, ...dropped.flatMap(transcriptOf)].join(
+      "\n\n",
+    );
+  }
+
+  #drop(plan: HappeningOf<"context.compacted">["data"], gauge: Gauge, digestTokens: number): void {
+    const gone = [
+      ...this.#carried,
+      ...this.#rounds.splice(0, plan.dropped_rounds).flatMap((round) => round.entries),
+    ];
+    this.#carried = gone.filter((entry) => gauge.pinned.has(entry));
+    const trimmed = [...(this.#digest?.trimmed ?? []), ...gauge.loose(gone).flatMap(linesOf)];
+    const whole = {
+      summary: plan.summary ?? this.#digest?.summary ?? "",
+      trimmed: plan.strategy_used === "trim" ? trimmed : [],
+    };
+    this.#digest = fitted(whole, (text) => tokensAt(plan.density, weightOfText(text)) <= digestTokens);
+  }
+
+  compact(plan: HappeningOf<"context.compacted">["data"]): void {
+    const gauge = new Gauge(this.entries, plan);
+    if (plan.digest_tokens !== null) this.#drop(plan, gauge, plan.digest_tokens);
+    this.#rounds = this.#rounds.map((round, index, { length }) => {
+      if (index === length - 1) return gauge.narrowed(round, plan.newest_tokens);
+      return index < plan.masked_rounds ? gauge.masked(round) : round;
+    });
+    this.entries = [
+      ...this.#carried,
+      ...this.#digestEntries(),
+      ...this.#rounds.flatMap((round) => round.entries),
+    ];
+    this.weight = weightOfAll(this.entries);
+  }
+}

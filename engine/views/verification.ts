@@ -1,0 +1,42 @@
+// A run of the project's tests, as a result gives it.
+import type { SuiteVerdict, TestFinding } from "../../model/verify.ts";
+import type { HappeningOf } from "../journal/record.ts";
+
+export interface Verification {
+  verdict: SuiteVerdict;
+  command: string;
+  exit_code: number | null;
+  timed_out: boolean;
+  /** How many tests were named, and how often the findings went back to the model. */
+  tests: number;
+  repairs: number;
+  regressions: string[];
+  vanished: string[];
+  new_red: string[];
+  already_red: string[];
+  /** The names that those lists leave out for their length. */
+  unlisted: number;
+  log?: string;
+}
+
+export function verificationOf(
+  suite: HappeningOf<"verify.completed">["data"],
+  repairs: number,
+): Verification {
+  const { verdict, command, exit_code, timed_out, tests, log } = suite;
+  // A suite that could not be read says nothing of the tests that it did not name.
+  const findings = suite.findings
+    .filter(({ kind }) => verdict !== "unreadable" || kind !== "vanished")
+    .map((group) => ({ ...group, names: JSON.parse(group.names) as string[] }));
+  const namesOf = (kind: TestFinding): string[] =>
+    findings.flatMap((group) => (group.kind === kind ? group.names : []));
+  return {
+    ...{ verdict, command, exit_code, timed_out, tests, repairs },
+    regressions: namesOf("regression"),
+    vanished: namesOf("vanished"),
+    new_red: namesOf("new_red"),
+    already_red: namesOf("already_red"),
+    unlisted: findings.reduce((sum, { count, names }) => sum + count - names.length, 0),
+    ...(log !== undefined && { log }),
+  };
+}

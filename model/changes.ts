@@ -1,0 +1,29 @@
+// What became of one path between two readings of a tree. Content and mode decide. The clock is asked only
+// where a reading's bounds left nothing else.
+import * as z from "zod";
+
+export const Difference = z.strictObject({
+  /** "unseen" if the first reading ended before it came to the path. */
+  before: z.enum(["present", "absent", "unseen"]),
+  after: z.enum(["present", "absent"]),
+  /** Its kind, its mode and its size. */
+  sameShape: z.boolean(),
+  content: z.enum(["same", "different", "unread"]),
+  /** What the file's own times say has happened since the first reading. */
+  clock: z.enum(["untouched", "written", "created"]),
+});
+export type Difference = z.infer<typeof Difference>;
+
+export const Change = z.enum(["added", "modified", "deleted"]);
+export type Change = z.infer<typeof Change>;
+
+export function changeOf(path: Difference, partial: boolean): Change | null {
+  if (path.after === "absent") return path.before === "present" && !partial ? "deleted" : null;
+  if (path.before === "absent") return "added";
+  if (path.before === "unseen") {
+    if (path.clock === "untouched") return null;
+    return path.clock === "created" ? "added" : "modified";
+  }
+  if (!path.sameShape || path.content === "different") return "modified";
+  return path.content === "unread" && path.clock !== "untouched" ? "modified" : null;
+}

@@ -1,0 +1,123 @@
+// Routes calls and limits through the progress rule.
+import { usedOf } from "../budget.ts";
+import { circleVerdict, counting, isNearLastRound, isNearLimit, repeatsAfter } from "../progress.ts";
+import type { Decision } from "./decision.ts";
+import type { DataOf } from "./events.ts";
+import { traitsOf } from "./lookup.ts";
+import type { Ending, Meter } from "./reasons.ts";
+import { meterOf } from "./spending.ts";
+import { type Circles, type Next, NO_CIRCLES, type OpenCall, type OpenJob } from "./state.ts";
+
+export type Settled = Omit<DataOf<"tool.completed">, "tool_call_id" | "tool_name" | "duration_ms">;
+
+/** A prime that keeps each step below 2^53. */
+const PRINT_MODULUS = 35_184_372_088_777;
+
+function printOf(...parts: (string | number | undefined)[]): number {
+  const key = parts.join(" ");
+  let print = 0;
+  for (let at = 0; at < key.length; at++) print = (print * 131 + key.charCodeAt(at)) % PRINT_MODULUS;
+  return print;
+}
+
+function callPrint(work: OpenCall | OpenJob): number {
+  return printOf(work.name, work.arguments.$text);
+}
+
+function mostTimes({ echoes }: Circles): number {
+  return Math.max(0, ...echoes.map(({ times }) => times));
+}
+
+/** A warning stands until the count falls below where it was given. */
+function updated({ warnedAt }: Circles, echoes: Circles["echoes"]): Circles {
+  const stands = warnedAt !== null && echoes.some(({ times }) => times >= warnedAt);
+  return { echoes, warnedAt: stands ? warnedAt : null };
+}
+
+/** What a call's result does to the counts. */
+export function circlesAfter(decision: Decision, call: OpenCall, settled: Settled): Next {
+  if (decision.config.progress === undefined) return {};
+  const { repeats = NO_CIRCLES, timeouts = NO_CIRCLES } = decision.state;
+  const { status, cause, text, error, exit_code, output } = settled;
+  // Waiting on a job takes time, and is what the model should do.
+  if (call.intent.kind === "jobs" && status === "detached") return {};
+  if (status === "detached")
+    return { timeouts: updated(timeouts, counting(timeouts.echoes, callPrint(call))) };
+
+  const print = printOf(
+    callPrint(call),
+    status,
+    cause,
+    text?.$text,
+    error?.$text,
+    exit_code,
+    output.produced_bytes,
+    settled.job_id,
+  );
+  const traits = traitsOf(decision.config, call.name);
+  // After an edit, the command that hung is another command.
+  const isEdit =
+    settled.success && call.intent.kind === "run" && traits?.readOnly === false && !traits.detaches;
+  return {
+    repeats: updated(repeats, repeatsAfter(repeats.echoes, print)),
+    ...(isEdit && timeouts.echoes.length > 0 && { timeouts: NO_CIRCLES }),
+  };
+}
+
+/** A job that ends by itself was only slow, and its end is news. */
+export function circlesAfterJob({ state }: Decision, job: OpenJob): Next {
+  const { timeouts, repeats } = state;
+  if (timeouts === undefined) return {};
+  const others = timeouts.echoes.filter(({ print }) => print !== callPrint(job));
+  return { timeouts: updated(timeouts, others), ...(repeats && { repeats: NO_CIRCLES }) };
+}
+
+function advise(decision: Decision, data: DataOf<"input.advice">, next: Next): void {
+  const mail = { [decision.nextSequence]: { kind: "reminder" } } as const;
+  decision.emit({ type: "input.advice", rule: "progress", data, next: { ...next, mail } });
+}
+
+/** Warns the model, or gives the end that a circle has come to. */
+export function stoppedByCircles(decision: Decision): Ending | null {
+  for (const [slot, name] of [
+    ["repeats", "maxRepeats"],
+    ["timeouts", "maxTimeouts"],
+  ] as const) {
+    const [circles, limit] = [decision.state[slot], decision.config.progress?.[slot]];
+    if (!circles || !limit) continue;
+    const meter: Meter = { name, used: mostTimes(circles), limit, unit: "calls" };
+    const verdict = circleVerdict(limit, meter.used, circles.warnedAt);
+    if (verdict === "stop")
+      return { rule: "progress", outcome: "limit", why: { reason: "no_progress", meter } };
+    if (verdict === "warn")
+      advise(decision, { kind: "going_in_circles", meter }, { [slot]: { ...circles, warnedAt: meter.used } });
+  }
+  return null;
+}
+
+export function roundsMeter({ state, config }: Decision): Meter {
+  return { name: "maxRounds", used: state.rounds, limit: config.rules.maxRounds, unit: "rounds" };
+}
+
+export function timeMeter({ state, config, now }: Decision): Meter {
+  return {
+    name: "timeoutMs",
+    used: now - state.runStartedAt,
+    limit: config.rules.timeoutMs ?? 0,
+    unit: "ms",
+  };
+}
+
+function nearLimit(decision: Decision): Meter | undefined {
+  const [rounds, time] = [roundsMeter(decision), timeMeter(decision)];
+  if (isNearLastRound(rounds.used, rounds.limit)) return rounds;
+  if (time.limit > 0 && isNearLimit(time.used, time.limit)) return time;
+  const budget = decision.funds?.budgets.find((it) => isNearLimit(usedOf(it), it.softLimit ?? it.limit));
+  return budget && meterOf(budget, budget.softLimit === null ? "limit" : "softLimit");
+}
+
+export function adviseWrapUp(decision: Decision): void {
+  if (decision.config.progress === undefined || decision.state.wrappedUp) return;
+  const meter = nearLimit(decision);
+  if (meter !== undefined) advise(decision, { kind: "wrap_up", meter }, { wrappedUp: true });
+}

@@ -1,0 +1,58 @@
+// When the tree is read: before the first call that can write, and at a turn's end if one has run since.
+import { changeOf } from "../changes.ts";
+import type { Decision } from "./decision.ts";
+import { beginErrand, errandOf, finishErrand } from "./errands.ts";
+import type { InputOf } from "./inputs.ts";
+import type { Next, SessionState } from "./state.ts";
+
+function readTree(decision: Decision, next: Next = {}): void {
+  decision.emit({
+    type: "tree.reading",
+    rule: "changes",
+    data: { turn_id: decision.turnId, against: decision.state.tree?.first ?? null },
+    next: { ...beginErrand(decision, "tree"), ...next },
+  });
+}
+
+/** Whether a call that can write must wait for the turn's first reading. */
+export function readsBeforeWrite(decision: Decision): boolean {
+  const { tree, errand } = decision.state;
+  if (!decision.config.readsTree || tree) return false;
+  if (!errand) readTree(decision);
+  return true;
+}
+
+/** Whether a turn's end must wait for a reading. `next` keeps what is to follow it. */
+export function readsBeforeEnd(decision: Decision, next?: Next): boolean {
+  if (!decision.state.tree?.dirty || decision.startsNothing) return false;
+  readTree(decision, next);
+  return true;
+}
+
+/** Something has run, or has had the chance to, that can write. */
+export function dirtied({ tree }: SessionState): Next {
+  return tree && !tree.dirty ? { tree: { ...tree, dirty: true } } : {};
+}
+
+export function takeTree(decision: Decision, { reading, paths, differences }: InputOf<"tree">): void {
+  errandOf(decision, "tree");
+  const { tree, verifying } = decision.state;
+  const { digest, partial } = reading;
+  const mayHaveChanged = tree && (partial || digest !== tree.latest);
+  decision.emit({
+    type: "tree.read",
+    rule: "changes",
+    data: {
+      turn_id: decision.turnId,
+      stage: tree ? "after" : "before",
+      ...reading,
+      paths,
+      changes: differences.map((difference) => changeOf(difference, partial)),
+    },
+    next: {
+      tree: { first: tree?.first ?? digest, latest: digest, dirty: false },
+      ...(verifying && mayHaveChanged && { verifying: { ...verifying, stale: true } }),
+      ...finishErrand(decision),
+    },
+  });
+}

@@ -1,0 +1,89 @@
+// Routes the project's tests through the verify rule: once before the work, and after it if the tree changed.
+import { afterSuite, findingOf, judgeSuite, MAX_REPAIRS, suiteLimitMs } from "../verify.ts";
+import type { Decision } from "./decision.ts";
+import { endEarly } from "./ending.ts";
+import { abandonErrand, beginErrand, errandOf, finishErrand } from "./errands.ts";
+import type { InputOf } from "./inputs.ts";
+import type { SuiteReport } from "./long-run-facts.ts";
+
+function limitOf({ config }: Decision): number {
+  return suiteLimitMs(config.verify?.limitMs ?? 0, config.rules.timeoutMs);
+}
+
+/** Whether the tests have been started, because they have not run yet or have not seen this tree. */
+export function runsTests(decision: Decision, when: "before_request" | "before_answer"): boolean {
+  const { verify } = decision.config;
+  const { verifying } = decision.state;
+  if (verify === undefined || (verifying && !(verifying.stale && when === "before_answer"))) return false;
+  const against = verifying
+    ? ({ stage: "after", roster: verifying.roster } as const)
+    : ({ stage: "before" } as const);
+  decision.emit({
+    type: "verify.started",
+    rule: "verify",
+    data: { turn_id: decision.turnId, ...against, limit_ms: limitOf(decision) },
+    next: beginErrand(decision, "verify"),
+  });
+  return true;
+}
+
+function reportOf(decision: Decision, { run, groups }: InputOf<"suite">): SuiteReport {
+  const findings = groups.flatMap(({ before, after, count, names }) => {
+    // The first run is held against itself.
+    const kind = findingOf(decision.state.verifying ? before : after, after);
+    return kind === null ? [] : [{ kind, count, names }];
+  });
+  const exit = { ended: run.exit_code !== null, exitedZero: run.exit_code === 0 };
+  const verdict = judgeSuite({ ...exit, named: run.tests, findings: findings.map(({ kind }) => kind) });
+  return { ...run, verdict, findings, limit_ms: limitOf(decision) };
+}
+
+export function takeSuite(decision: Decision, input: InputOf<"suite">): void {
+  const { since } = errandOf(decision, "verify");
+  const { phase, verifying } = decision.state;
+  if (phase === "stopping") {
+    abandonErrand(decision);
+    return;
+  }
+  const roster = verifying?.roster ?? input.roster;
+  if (roster === undefined) throw new Error("the first run of the tests brought no roster");
+  const report = reportOf(decision, input);
+  decision.emit({
+    type: "verify.completed",
+    rule: "verify",
+    data: {
+      turn_id: decision.turnId,
+      stage: verifying ? "after" : "before",
+      duration_ms: decision.now - since,
+      ...report,
+    },
+    next: {
+      verifying: { roster, report, stale: false, told: false, repairs: verifying?.repairs ?? 0 },
+      ...finishErrand(decision),
+    },
+  });
+}
+
+/** Whether the answer stands. If not, the findings have been mailed, or the turn has failed. */
+export function testsAccept(decision: Decision): boolean {
+  const { verifying } = decision.state;
+  if (!verifying || decision.config.verify === undefined) return true;
+  const { report, repairs, told } = verifying;
+  const verdict = afterSuite(report.verdict, repairs, told);
+  if (verdict === "repair") {
+    decision.emit({
+      type: "input.findings",
+      rule: "verify",
+      data: { repair: repairs + 1, ...report },
+      next: {
+        verifying: { ...verifying, repairs: repairs + 1, told: true },
+        mail: { [decision.nextSequence]: { kind: "reminder" } },
+      },
+    });
+  }
+  if (verdict === "fail") {
+    const meter = { name: "repairs", used: repairs, limit: MAX_REPAIRS, unit: "rounds" } as const;
+    endEarly(decision, { rule: "verify", outcome: "failed", why: { reason: "verification", meter } });
+  }
+  return verdict === "accept";
+}
