@@ -3,7 +3,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { Rule } from "../model/session/reasons.ts";
 import { withHome } from "./rig/home.ts";
-import { configFor, readerFor } from "./rig/plan.ts";
+import { planFor } from "./rig/plan.ts";
 import { engineSide } from "./transcript/engine-side.ts";
 import { ModelSide } from "./transcript/model-side.ts";
 import { play } from "./transcript/play.ts";
@@ -13,10 +13,7 @@ const FILES = readdirSync(FOLDER);
 const read = (file: string) => readFileSync(path.join(FOLDER, file), "utf8");
 
 test.each(FILES)("the model and the engine both give %s", async (file) => {
-  const byModel = await play(
-    read(file),
-    async (settings) => new ModelSide(configFor(settings), readerFor(settings)),
-  );
+  const byModel = await play(read(file), async (settings) => new ModelSide(await planFor("", settings)));
   if (process.env.BRIDGE_REWRITE) writeFileSync(path.join(FOLDER, file), byModel);
   expect(byModel, "the model").toBe(read(file));
 

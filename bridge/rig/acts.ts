@@ -1,5 +1,8 @@
 // What can be done to a session from outside, and what the session does to the outside.
+
 import type { Outcome, ReplyPart } from "../../engine/providers/types.ts";
+import type { SuiteSeen } from "../../engine/verify/suite.ts";
+import type { TreeSeen } from "../../engine/workspace/tree.ts";
 import type { Finish } from "../../model/reply.ts";
 import type { FailureKind } from "../../model/retry.ts";
 import type { Barrier } from "../../model/session/facts.ts";
@@ -11,13 +14,15 @@ export type Act =
   | { kind: "resume" | "cancel" | "command" }
   | { kind: "rewind"; to: number }
   | { kind: "outcome"; outcome: Outcome }
+  | { kind: "tree"; seen: TreeSeen }
+  | { kind: "tests"; seen: SuiteSeen }
   | { kind: "write"; work: string; text: string }
   | { kind: "exit"; work: string; code: number }
   | { kind: "throw"; work: string; barrier?: Barrier };
 
 export type Effect =
   | { kind: "request"; body?: string }
-  | { kind: "abort" }
+  | { kind: "abort" | "tree" | "tests" }
   | { kind: "run"; work: string; tool: string }
   | { kind: "TERM" | "KILL"; work: string };
 

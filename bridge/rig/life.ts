@@ -1,5 +1,6 @@
 // One life of the real engine, from opening a session to dying. It runs Runtime, Effects and Work as they
 // are; only the clock, the provider and what the tools do are in the caller's hands.
+
 import { newId } from "../../engine/ids.ts";
 import { readJournal } from "../../engine/journal/read.ts";
 import { EMPTY_HEAD } from "../../engine/journal/record.ts";
@@ -11,7 +12,6 @@ import type { Attempt, Outcome } from "../../engine/providers/types.ts";
 import { setupFrom } from "../../engine/session/plan.ts";
 import { rewindOpen } from "../../engine/session/rewind.ts";
 import { Runtime } from "../../engine/session/runtime.ts";
-import type { SettingsInput } from "../../engine/settings/schema.ts";
 import type { WorkContext } from "../../engine/tools/tool.ts";
 import { Views } from "../../engine/views/views.ts";
 import { NEW_SESSION } from "../../model/session/evolve.ts";
@@ -19,14 +19,15 @@ import { workOf } from "../../model/session/lookup.ts";
 import type { Act, Effect } from "./acts.ts";
 import { HandClock } from "./clock.ts";
 import { eventually, functionGate, type Gate } from "./gate.ts";
-import { planFor } from "./plan.ts";
+import { HandInspector } from "./inspector.ts";
+import { planFor, type RigSettings } from "./plan.ts";
 import { processGate } from "./process-gate.ts";
 
 export interface LifeParts {
   id: string;
   folder: string;
   store: Store;
-  settings: SettingsInput;
+  settings: RigSettings;
   /** Whether the bash tool runs real processes. */
   processes?: boolean;
   /** Called as each effect starts. */
@@ -43,6 +44,7 @@ export class Life {
   /** The work that is running, oldest first. */
   readonly gates = new Map<string, Gate>();
   readonly #parts: LifeParts;
+  readonly #inspector = new HandInspector((effect) => this.#note(effect));
   #runtime: Runtime | undefined;
   #answer: ((outcome: Outcome) => void) | null = null;
   #isDead = false;
@@ -68,7 +70,12 @@ export class Life {
   async begin(): Promise<void> {
     const { id, folder, store, settings } = this.#parts;
     const provider = { send: (attempt: Attempt) => this.#send(attempt), close: () => {} };
-    const plan = planFor(folder, settings, provider, (tool) => (_, context) => this.#run(tool, context));
+    const plan = await planFor(
+      folder,
+      settings,
+      provider,
+      (tool) => (_, context) => this.#run(tool, context),
+    );
     const env = { PATH: process.env.PATH };
     const host = { home: folder, env, clock: this.clock, happeningsAfter: async () => [] };
 
@@ -79,7 +86,17 @@ export class Life {
       ? await restore(store, row, views.see)
       : { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts: new Map() };
     if (row) await views.applyCuts(readJournal(store, row), row.head.sequence);
-    this.#runtime = new Runtime({ id, name: null, host, store, ownership, plan, views, from });
+    this.#runtime = new Runtime({
+      id,
+      name: null,
+      host,
+      store,
+      ownership,
+      plan,
+      views,
+      from,
+      inspector: this.#inspector,
+    });
 
     const { setup, config } = plan;
     if (row) this.#submit(() => ({ type: "open" }));
@@ -152,6 +169,10 @@ export class Life {
         if (this.#answer === null) throw new Error("no request is out");
         this.#answer(act.outcome);
         this.#answer = null;
+        break;
+      case "tree":
+      case "tests":
+        this.#inspector.report(act);
         break;
       case "write":
         this.#gate(act.work).write(act.text);

@@ -1,14 +1,14 @@
 // The tools and settings of a session on the rig.
 
-import type { Reader } from "../../engine/loop/observations.ts";
 import { answerCheckFor } from "../../engine/output-schema.ts";
 import type { Provider } from "../../engine/providers/types.ts";
+import { configFrom, modelsOf } from "../../engine/session/config.ts";
 import type { Plan } from "../../engine/session/plan.ts";
 import { ruleSettings, Settings, type SettingsInput } from "../../engine/settings/schema.ts";
 import { bash } from "../../engine/tools/bash.ts";
 import { jobs } from "../../engine/tools/jobs.ts";
 import type { Tool } from "../../engine/tools/tool.ts";
-import type { Config, ToolTraits } from "../../model/session/facts.ts";
+import type { ToolTraits } from "../../model/session/facts.ts";
 
 /** It only picks the encoder. No connection is ever made. */
 const MODEL = "compat/bridge";
@@ -20,39 +20,43 @@ const GATED_TOOLS: readonly ToolTraits[] = [
   { ...bash.traits, name: "edit", detaches: false },
 ];
 
-export function configFor(settings: SettingsInput): Config {
-  const rules = ruleSettings(Settings.parse(settings), MODEL);
-  return { model: MODEL, rules, tools: [...GATED_TOOLS, jobs.traits] };
-}
+/** With `longRun`, the rules of long runs are on, as in a real session. Without it they stay out of sight. */
+export type RigSettings = SettingsInput & { longRun?: true };
 
 /** Work is never left behind by a real timer, since only the rig says when it ends. */
 const NEVER_MS = 2 ** 31 - 1;
 
 type RunOf = (tool: string) => Tool["run"];
 
-/** Without `runOf`, its tools serve only to read replies. */
-export function readerFor(settings: SettingsInput, runOf: RunOf = () => async () => null): Reader {
+/** Without `provider` and `runOf`, it serves only to decide. */
+export async function planFor(
+  cwd: string,
+  { longRun, ...chosen }: RigSettings,
+  provider?: Provider,
+  runOf: RunOf = () => async () => null,
+): Promise<Plan> {
   const gated = GATED_TOOLS.map((traits): Tool => {
     const spec = { name: traits.name, description: "Waits to be told.", parameters: { type: "object" } };
     return { spec, traits, killWaitMs: NEVER_MS, command: bash.command, run: runOf(traits.name) };
   });
-  const { policy, outputSchema } = Settings.parse(settings);
+  const tools = [...gated, jobs];
+  const [specs, traits] = [tools.map((tool) => tool.spec), tools.map((tool) => tool.traits)];
+  const settings = Settings.parse(chosen);
+  const plain = { model: MODEL, rules: ruleSettings(settings, MODEL), tools: traits };
   return {
-    toolbox: new Map([...gated, jobs].map((tool) => [tool.spec.name, tool])),
-    policy: [policy].flat(),
-    checkAnswer: outputSchema && answerCheckFor(outputSchema),
-  };
-}
-
-export function planFor(cwd: string, settings: SettingsInput, provider: Provider, runOf: RunOf): Plan {
-  const reader = readerFor(settings, runOf);
-  const specs = JSON.stringify([...reader.toolbox.values()].map(({ spec }) => spec));
-  return {
-    ...reader,
-    setup: { model: MODEL, cwd, system: "Work.", tools: specs, settings: JSON.stringify(settings) },
-    config: configFor(settings),
-    settings: Settings.parse(settings),
-    providers: new Map([[MODEL, provider]]),
+    setup: {
+      model: MODEL,
+      cwd,
+      system: "Work.",
+      tools: JSON.stringify(specs),
+      settings: JSON.stringify(chosen),
+    },
+    config: longRun ? await configFrom(MODEL, settings, traits) : plain,
+    settings,
+    toolbox: new Map(tools.map((tool) => [tool.spec.name, tool])),
+    policy: [settings.policy].flat(),
+    checkAnswer: settings.outputSchema && answerCheckFor(settings.outputSchema),
+    providers: new Map(provider ? modelsOf(MODEL, settings).map((model) => [model, provider]) : []),
     mcp: { servers: [], vault: new Map() },
   };
 }

@@ -1,12 +1,12 @@
 // The real engine's account: its records as SQLite holds them, and its effects as they were felt.
 import { newId } from "../../engine/ids.ts";
-import type { SettingsInput } from "../../engine/settings/schema.ts";
 import type { Effect } from "../rig/acts.ts";
 import { type Home, journalOf } from "../rig/home.ts";
 import { Life } from "../rig/life.ts";
+import type { RigSettings } from "../rig/plan.ts";
 import type { Side } from "./side.ts";
 
-export async function engineSide(home: Home, settings: SettingsInput): Promise<Side> {
+export async function engineSide(home: Home, settings: RigSettings): Promise<Side> {
   const id = newId("session");
   const felt: { position: number; effect: Effect }[] = [];
   const onEffect = (effect: Effect) => felt.push({ position: life.runtime.loop.head.position, effect });

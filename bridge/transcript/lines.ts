@@ -8,7 +8,10 @@ import type { Entry } from "./side.ts";
 const LEFT_OUT = new Set([
   ...["turn_id", "input_message_id", "request", "artifact"],
   ...["model", "usage", "arguments", "role", "type"],
+  ...["digest", "against", "roster", "budget_id"],
 ]);
+
+const LONGEST_TEXT = 200;
 
 /** Whatever is zero, false or empty is left out too. */
 function fieldsOf(value: object): string[] {
@@ -25,6 +28,7 @@ function shown(value: unknown): string {
   if (typeof value === "object" && value !== null) {
     return "content" in value ? shown(value.content) : `{${fieldsOf(value).join(" ")}}`;
   }
+  if (typeof value === "string" && value.length > LONGEST_TEXT) return `(${value.length} characters)`;
   return /^\w+$/.test(String(value)) ? String(value) : JSON.stringify(value);
 }
 

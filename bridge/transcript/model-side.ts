@@ -1,20 +1,22 @@
 // The model's account: `decide` and `evolve` alone, with the effects that its events call for. Of the
-// engine it borrows only the making of ids and hashes, and the reading of a reply.
+// engine it borrows only the making of ids and hashes, and the reading of facts.
 import { newId } from "../../engine/ids.ts";
 import { type PutText, refTo } from "../../engine/journal/texts.ts";
-import { observeOutcome, type Reader } from "../../engine/loop/observations.ts";
-import type { Outcome } from "../../engine/providers/types.ts";
+import { observeSuite, observeTree } from "../../engine/loop/errand-observations.ts";
+import type { Observation } from "../../engine/loop/loop.ts";
+import { type Plan, setupFrom } from "../../engine/session/plan.ts";
 import { alarmsOf } from "../../model/session/clock.ts";
 import { decide } from "../../model/session/decide.ts";
 import type { Event } from "../../model/session/events.ts";
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
-import type { Config, Report, WorkEnd } from "../../model/session/facts.ts";
+import type { Report, WorkEnd } from "../../model/session/facts.ts";
 import type { Input, Past } from "../../model/session/inputs.ts";
 import { callOf, configOf, limitsOf, workOf } from "../../model/session/lookup.ts";
 import { BEFORE_EVERY_EVENT, followJobs, recollect } from "../../model/session/past.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { isOpen } from "../../model/turn.ts";
 import { type Effect, THROWN } from "../rig/acts.ts";
+import { Observer } from "./observer.ts";
 import type { Command, Entry, Side } from "./side.ts";
 import { reportOn } from "./whole-output.ts";
 
@@ -23,7 +25,12 @@ function effectsOf({ type, data }: Event, requestIsOut: boolean): Effect[] {
   const signals = (kind: "TERM" | "KILL", ids: string[]) => ids.map((id) => ({ kind, work: workOf(id) }));
   switch (type) {
     case "output.message.started":
+    case "context.summarizing":
       return [{ kind: "request" }];
+    case "tree.reading":
+      return [{ kind: "tree" }];
+    case "verify.started":
+      return [{ kind: "tests" }];
     case "tool.started": {
       const { id, name } = data.tool_call;
       return name === "jobs" ? [] : [{ kind: "run", work: workOf(id), tool: name }];
@@ -44,7 +51,7 @@ function effectsOf({ type, data }: Event, requestIsOut: boolean): Effect[] {
 }
 
 export class ModelSide implements Side {
-  readonly #reader: Reader;
+  readonly #observer: Observer;
   readonly #texts = new Map<string, string>();
   readonly #work = new Map<string, { tool: string; output: string }>();
   readonly #entries: Entry[] = [];
@@ -55,11 +62,16 @@ export class ModelSide implements Side {
   #now = 0;
   #lastRecordAt = 0;
 
-  constructor(config: Config, reader: Reader) {
-    this.#reader = reader;
-    const text = this.#put("");
-    const setup = { model: config.model, cwd: "", system: text, tools: text, settings: text };
-    this.#take({ type: "create", now: 0, name: null, setup, config, message: null });
+  constructor(plan: Plan) {
+    this.#observer = new Observer(plan);
+    this.#take({
+      type: "create",
+      now: 0,
+      name: null,
+      setup: setupFrom(plan.setup, this.#put),
+      config: plan.config,
+      message: null,
+    });
     this.#entries.length = 0;
   }
 
@@ -70,11 +82,13 @@ export class ModelSide implements Side {
   };
 
   #take(input: Input): void {
-    const requestIsOut = typeof this.#state.request?.sentAt === "number";
-    const events = decide(this.#state, input);
+    const requestIsOut =
+      typeof this.#state.request?.sentAt === "number" || this.#state.errand?.kind === "summary";
+    const events = decide(this.#state, { ...input, funds: this.#observer.funds });
     if (events.length === 0 && input.type === "clock") throw new Error("an alarm decided nothing");
     if (events.length === 0) return;
     const effects = events.flatMap((event) => effectsOf(event, requestIsOut));
+    const measuring = this.#observer.follow(events, this.#state.sequence, this.#texts);
     this.#history.push({ before: this.#state, events });
     this.#state = events.reduce(evolve, this.#state);
     this.#lastRecordAt = input.now;
@@ -87,6 +101,7 @@ export class ModelSide implements Side {
         this.#end(effect.work, { kind: "threw", error: this.#put("The command was killed by SIGKILL.") });
       }
     }
+    if (measuring !== null) this.#observe(measuring);
     this.#rewindIfAtRest();
   }
 
@@ -138,17 +153,9 @@ export class ModelSide implements Side {
     this.#now = until;
   }
 
-  #inputOf(outcome: Outcome): Input {
-    const sent = {
-      digest: { sha256: refTo("").$text, bytes: 0, renderer: 1 },
-      promptBytes: 0,
-      tokens: 0,
-      isMeasured: false,
-      billOf: () => undefined,
-    };
-    const observed = observeOutcome(outcome, sent, this.#reader)(this.#put, () => {});
-    if (observed === null) throw new Error("an outcome gave no input");
-    return { ...observed, now: this.#now };
+  #observe(observation: Observation): void {
+    const observed = observation(this.#put, () => {});
+    if (observed !== null) this.#take({ ...observed, now: this.#now });
   }
 
   async obey(command: Command): Promise<Entry[]> {
@@ -180,7 +187,15 @@ export class ModelSide implements Side {
         this.#rewindIfAtRest();
         break;
       case "outcome":
-        this.#take(this.#inputOf(command.outcome));
+        this.#observe(this.#observer.outcome(command.outcome, this.#state));
+        break;
+      case "tree":
+        this.#observe(observeTree(command.seen));
+        break;
+      case "tests":
+        this.#observe(
+          observeSuite(command.seen, { timedOut: false, log: "", isFirst: !this.#state.verifying }),
+        );
         break;
       case "write":
         this.#running(command.work).output += command.text;

@@ -1,5 +1,5 @@
 // Runs a transcript's commands through one side, and writes the transcript again with what they led to.
-import type { SettingsInput } from "../../engine/settings/schema.ts";
+import type { RigSettings } from "../rig/plan.ts";
 import { commandFrom } from "./commands.ts";
 import { linesOf } from "./lines.ts";
 import { Names } from "./names.ts";
@@ -10,9 +10,9 @@ const INDENT = "    ";
 
 export async function play(
   transcript: string,
-  open: (settings: SettingsInput) => Promise<Side>,
+  open: (settings: RigSettings) => Promise<Side>,
 ): Promise<string> {
-  const side = await open(JSON.parse(SETTINGS.exec(transcript)?.[1] ?? "{}") as SettingsInput);
+  const side = await open(JSON.parse(SETTINGS.exec(transcript)?.[1] ?? "{}") as RigSettings);
   const names = new Names();
   const written: string[] = [];
   try {

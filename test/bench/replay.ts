@@ -52,14 +52,28 @@ function replyIn(round: number): ReplyPart[] {
 function endOf(call: string): Observation {
   const text = `ok ${call} in 12 ms\n`.repeat(OUTPUT_LINES);
   const output = { bytes: text.length, lines: OUTPUT_LINES, cut: null };
-  const report = { output, text, artifact: null, warningCount: 0, warnings: [], details: null, usage: null };
+  const report = {
+    output,
+    text,
+    artifact: null,
+    warningCount: 0,
+    warnings: [],
+    details: null,
+    usage: null,
+    images: [],
+    errorLines: () => null,
+  };
   return observeEnd(workOf(call), { kind: "returned", exitCode: 0 }, report);
 }
 
 /** The real loop, prompt and store, with the replies and the outputs made up. */
 async function writeJournal(home: string, events: number): Promise<void> {
   const store = await openSqliteStore(home);
-  const plan = await planNew({ cwd: home, model: "anthropic/claude-sonnet-4-6" }, home, ENV);
+  const plan = await planNew(
+    { cwd: home, model: "anthropic/claude-sonnet-4-6", settings: { contextWindow: 1e9 } },
+    home,
+    ENV,
+  );
   const prompt = new Prompt();
   const batch: Append[] = [];
   const loop = new Loop({
@@ -77,11 +91,16 @@ async function writeJournal(home: string, events: number): Promise<void> {
         for (const happening of happenings) prompt.see(happening);
       },
       reportOf: () => undefined,
+      funds: async () => undefined,
       halt() {},
     },
   });
 
-  const { setup, config, toolbox } = plan;
+  // No errand is done here, so the window is endless and the tree is never read.
+  const {
+    setup,
+    config: { readsTree: _, ...config },
+  } = plan;
   await loop.submit((put) => ({
     type: "create",
     name: "bench",
@@ -91,10 +110,10 @@ async function writeJournal(home: string, events: number): Promise<void> {
   }));
   for (let round = 1; loop.head.sequence < events; round++) {
     if (loop.state.request === null) await loop.submit(observeMessage(`Go on from round ${round}.`, true));
-    const sent = prompt.request([]);
+    const sent = { ...prompt.request([]), isMeasured: true, billOf: () => undefined };
     const usage = { ...NO_USAGE, input_tokens: Math.ceil(sent.promptBytes / 4), output_tokens: 40 };
     await loop.submit(
-      observeOutcome({ kind: "reply", parts: replyIn(round), finish: "stop", usage }, sent, toolbox),
+      observeOutcome({ kind: "reply", parts: replyIn(round), finish: "stop", usage }, sent, plan),
     );
     for (const call of Object.keys(loop.state.calls)) await loop.submit(endOf(call));
   }
