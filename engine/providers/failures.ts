@@ -1,4 +1,5 @@
-// Gives each way an attempt can fail its kind and its words. Statuses and codes decide, never prose.
+// Gives each way an attempt can fail its kind and its words. Statuses and codes decide.
+// Prose counts only for an overflow, which most servers give no code.
 import type { IncomingHttpHeaders } from "node:http";
 import { MAX_COUNT } from "../../model/count.ts";
 import type { FailureKind } from "../../model/retry.ts";
@@ -6,14 +7,17 @@ import { codeOf, messageOf } from "../errors.ts";
 import { MAX_MESSAGE_CHARACTERS } from "./bounds.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { asCount, asFields, asText, type Fields, parseJson } from "./fields.ts";
+import { excessIn } from "./overflow.ts";
 
 /** Ends an attempt. Decoders throw it; `send` turns it into a value. */
 export class Fault extends Error {
   readonly kind: FailureKind;
+  readonly statedWindow: number | undefined;
 
-  constructor(kind: FailureKind, message: string) {
+  constructor(kind: FailureKind, message: string, statedWindow?: number) {
     super(message);
     this.kind = kind;
+    this.statedWindow = statedWindow;
   }
 }
 
@@ -32,7 +36,6 @@ const KIND_OF_CODE: ReadonlyMap<unknown, FailureKind> = new Map([
   ["billing_error", "auth"],
   ["invalid_request_error", "rejected"],
   ["invalid_prompt", "rejected"],
-  ["context_length_exceeded", "rejected"],
 ]);
 
 function kindOfCode(error: Fields): FailureKind | undefined {
@@ -52,12 +55,39 @@ function errorIn(body: unknown): Fields {
   return typeof outer.error === "string" ? { message: outer.error } : asFields(outer.error ?? outer);
 }
 
+/** These say only that something went wrong, so an overflow may be behind them. */
+const VAGUE_KINDS: readonly FailureKind[] = ["rejected", "server", "stream"];
+
+const FIX_FOR_OVERFLOW =
+  'the request is too long; if compaction is "off", turn it on or use a model with a larger window';
+const FIX_FOR_OUTPUT_LIMIT = "set maxOutputTokens well below the model's window";
+
+interface Report {
+  /** As far as the status and the code tell. */
+  kind: FailureKind;
+  status: number;
+  error: Fields;
+  source: string;
+  fix: string | null;
+  said: string;
+}
+
+/** The fix comes before the server's words, which may be cut. */
+function faultOf({ kind, status, error, source, fix, said }: Report): Fault {
+  const worded = (advice: string | null): string => `${source}${advice ? ` (${advice})` : ""}: ${said}`;
+  const excess = VAGUE_KINDS.includes(kind) ? excessIn(status, { ...error, message: said }) : null;
+  if (excess === null) return new Fault(kind, worded(fix));
+  if (excess.of === "output") return new Fault("rejected", worded(FIX_FOR_OUTPUT_LIMIT));
+  return new Fault("overflow", worded(FIX_FOR_OVERFLOW), excess.window);
+}
+
 /** An error that came with HTTP 200. Gateways put the status that they met in its code. */
 export function faultOfEvent(event: unknown): Fault {
   const error = errorIn(event);
   const status = asCount(error.code) ?? 0;
   const kind = status >= 400 && status < 600 ? kindOfStatus(status, error) : (kindOfCode(error) ?? "stream");
-  return new Fault(kind, `the provider reported an error: ${asText(error.message) || JSON.stringify(event)}`);
+  const said = asText(error.message) || JSON.stringify(event);
+  return faultOf({ kind, status, error, source: "the provider reported an error", fix: null, said });
 }
 
 function fixForStatus(status: number, kind: FailureKind, endpoint: Endpoint): string | null {
@@ -69,7 +99,7 @@ function fixForStatus(status: number, kind: FailureKind, endpoint: Endpoint): st
   return null;
 }
 
-/** A response that is not an event stream. The fix comes before the server's words, which may be cut. */
+/** A response that is not an event stream. */
 export function faultOfResponse(status: number, body: string, endpoint: Endpoint): Fault {
   const json = parseJson(body);
   if (status >= 200 && status < 300) {
@@ -81,7 +111,7 @@ export function faultOfResponse(status: number, body: string, endpoint: Endpoint
   const kind = kindOfStatus(status, error);
   const fix = fixForStatus(status, kind, endpoint);
   const said = asText(error.message) || body.trim() || "no reason given";
-  return new Fault(kind, `HTTP ${status} from ${endpoint.label}${fix ? ` (${fix})` : ""}: ${said}`);
+  return faultOf({ kind, status, error, source: `HTTP ${status} from ${endpoint.label}`, fix, said });
 }
 
 const CERTIFICATE_CODE = /CERT|^UNABLE_TO_|^INVALID_(CA|PURPOSE)$/;

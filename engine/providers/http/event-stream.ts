@@ -3,6 +3,7 @@ import { StringDecoder } from "node:string_decoder";
 import { createParser } from "eventsource-parser";
 import { MAX_EVENT_CHARACTERS, MAX_STREAM_BYTES } from "../bounds.ts";
 import { Fault } from "../failures.ts";
+import { parseJson } from "../fields.ts";
 
 export interface EventStream {
   feed(chunk: Buffer): void;
@@ -23,7 +24,9 @@ export function createEventStream(onData: (data: string) => void): EventStream {
     onEvent({ event, data }) {
       if (event !== "ping" && data !== "") onData(data);
     },
-    onError({ type }) {
+    onError({ type, field, value = "" }) {
+      // Older releases of llama.cpp report a failure in a field of their own.
+      if (field === "error") onData(JSON.stringify({ error: parseJson(value) || value }));
       if (type !== "max-buffer-size-exceeded") return;
       throw new Fault("oversized", `one event is longer than ${MAX_EVENT_CHARACTERS} characters`);
     },

@@ -174,6 +174,7 @@ export class Exchange {
       status: response?.statusCode ?? null,
       message: presentable(fault.message, this.#route.endpoint.key),
       usage: this.#draft.usage,
+      ...(fault.statedWindow !== undefined && { statedWindow: fault.statedWindow }),
     });
   }
 

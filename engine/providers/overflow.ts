@@ -1,0 +1,74 @@
+// How servers say that a request is too long for the model, and which of their numbers is the window.
+import { asCount, asFields, asText, type Fields } from "./fields.ts";
+
+const CODES: ReadonlySet<unknown> = new Set([
+  "context_length_exceeded", // OpenAI
+  "exceed_context_size_error", // llama.cpp
+  "request_too_large", // Anthropic
+]);
+
+/** A group captures the window. Those that have one come first, as the first match is taken. */
+const WORDINGS: readonly RegExp[] = [
+  /prompt is too long: \d+ tokens > (\d+) maximum/i, // Anthropic
+  /exceed context limit: \d+ \+ \d+ > (\d+)/i,
+  /maximum context length(?: is| of|:) (\d+)/i, // OpenAI, vLLM, OpenRouter, Ollama
+  /input tokens exceed the configured limit of (\d+)/i, // OpenAI
+  /context length (?:is|of) only (\d+)/i, // vLLM, LM Studio
+  /longer than the maximum model length of (\d+)/i, // vLLM
+  /is too long and exceeds limit of (\d+)/i,
+  /exceeds model's maximum context length \((\d+)/i,
+  /exceeds the available context size \((\d+)/i, // llama.cpp
+  /n_keep\W+\d+\W*>= n_ctx\W+(\d+)/i, // LM Studio
+  /reached context length of (\d+)/i,
+  /input token count (?:\(\d+\) )?exceeds the maximum number of tokens allowed(?: \(?(\d+))?/i, // Gemini
+  /too large for model with (\d+) maximum context length/i, // Mistral
+
+  /(?:prompt|input) (?:is )?too long/i, // Anthropic, Ollama
+  /input (?:length )?exceeds the context (?:window|length)/i, // OpenAI, Ollama
+  /exceeds the available context size/i, // llama.cpp
+  /initial prompt is greater than the context length/i, // LM Studio
+  /max_tokens must be at least 1, got -\d/i, // vLLM, of what the prompt left for the reply
+];
+
+/** Where a refusal counts the output limit against the window, a group captures that limit. */
+const OUTPUT_LIMITS: readonly RegExp[] = [
+  /exceed context limit: \d+ \+ (\d+)/i,
+  /(\d+) (?:in|for) the (?:completion|output)/i,
+  /requested (\d+) output tokens/i,
+  /tokens'? is too large: (\d+)/i,
+];
+
+const ALLOWANCE = /rate.?limit|tokens per (?:min|hour|day)/i;
+
+/** The cause comes first. What follows may be an echo of the request, which can say anything. */
+const LENGTH_READ = 1000;
+
+export type Excess =
+  | { of: "input"; window: number | undefined }
+  /** The output limit alone fills the window, so no shorter conversation would help. */
+  | { of: "output" };
+
+function wordsOf(error: Fields): string {
+  // OpenRouter passes on the words of the server behind it.
+  return [error.message, asFields(error.metadata).raw]
+    .map((text) => asText(text).slice(0, LENGTH_READ))
+    .join("\n")
+    .replace(/(?<=\d),(?=\d{3}\b)/g, "");
+}
+
+function firstMatch(patterns: readonly RegExp[], words: string): RegExpExecArray | undefined {
+  return patterns.map((pattern) => pattern.exec(words)).find((found) => found !== null);
+}
+
+/** What was too long, or null if the error is about something else. */
+export function excessIn(status: number, error: Fields): Excess | null {
+  const words = wordsOf(error);
+  const isNamed = CODES.has(error.code) || CODES.has(error.type);
+  if (!isNamed && ALLOWANCE.test(`${asText(error.code)} ${words}`)) return null;
+  const wording = firstMatch(WORDINGS, words);
+  if (!isNamed && status !== 413 && wording === undefined) return null;
+
+  const window = asCount(error.n_ctx) || asCount(Number(wording?.[1])) || undefined;
+  const output = Number(firstMatch(OUTPUT_LIMITS, words)?.[1] ?? 0);
+  return window !== undefined && output >= window ? { of: "output" } : { of: "input", window };
+}
