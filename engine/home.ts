@@ -21,9 +21,20 @@ export function secretsFolder(home: string, sessionId: string): string {
   return path.join(sessionFolder(home, sessionId), "secrets");
 }
 
+/** `folder` is the session's. */
+export function historyIndexFile(folder: string): string {
+  return path.join(folder, "history.db");
+}
+
+export function removeHistoryIndex(folder: string): void {
+  const file = historyIndexFile(folder);
+  for (const each of [`${file}-journal`, file]) rmSync(each, { recursive: true, force: true });
+}
+
 /** Removes what a session kept on disk, but for the artifacts at the paths in `kept`. */
 export function clearSessionFolder(home: string, sessionId: string, kept: readonly string[]): void {
   rmSync(secretsFolder(home, sessionId), { recursive: true, force: true });
+  removeHistoryIndex(sessionFolder(home, sessionId));
   const artifacts = artifactFolder(home, sessionId);
   const names = existsSync(artifacts) ? readdirSync(artifacts) : [];
   const unwanted = names.filter((name) => !kept.some((file) => path.basename(file) === name));

@@ -1,4 +1,4 @@
-// Searches a session's conversation.
+// Searches a session's conversation. Nothing is loaded or written until the first query.
 import type { Store } from "../journal/store.ts";
 import type { History } from "../tools/history.ts";
 import type { Lineage } from "../views/lineage.ts";
@@ -11,6 +11,36 @@ export interface HistoryParts {
   folder: string;
 }
 
-export function historyOf(_: HistoryParts): History {
-  return { close() {} };
+export function historyOf({ sessionId, store, lineage, folder }: HistoryParts): History {
+  let isClosed = false;
+  /** Searches share one file, so they take turns. No more can wait than a reply has calls. */
+  let lastSearch: Promise<unknown> = Promise.resolve();
+
+  const sourceFor = (signal: AbortSignal) => ({
+    sessionId,
+    store,
+    isMember: lineage.membersAt(Number.MAX_SAFE_INTEGER),
+    throwIfStopped(): void {
+      signal.throwIfAborted();
+      if (isClosed) throw new Error("The session has closed.");
+    },
+  });
+
+  return {
+    async recall(sequence, signal) {
+      const { recall } = await import("../history/recall.ts");
+      return recall(sourceFor(signal), sequence);
+    },
+    search(search, signal) {
+      const found = lastSearch.then(async () => {
+        const { searchHistory } = await import("../history/search.ts");
+        return searchHistory(sourceFor(signal), folder, search);
+      });
+      lastSearch = found.catch(() => {});
+      return found;
+    },
+    close() {
+      isClosed = true;
+    },
+  };
 }
