@@ -20,6 +20,7 @@ import {
   toldAtMostOnce,
   toldUnlessCancelled,
 } from "./session/job-monitors.ts";
+import { deliveredBy } from "./session/monitor.ts";
 import { monitored } from "./session/monitored.ts";
 import { awaitsReport, clockAt, nextAlarm } from "./session/moves.ts";
 import { mailIsDelivered, roundsAreUsedUp, roundsStayInBound, startsRound } from "./session/turn-monitors.ts";
@@ -34,7 +35,7 @@ export const no_request_with_unanswered_call = invariant(
 );
 
 export const open_turn_awaits_something = invariant(world, {
-  says: "an open turn always has a request, a piece of work or an alarm that will move it on",
+  says: "an open turn always has a request, a piece of work, an errand or an alarm that will move it on",
   holds: ({ state: { session } }) => !isOpen(session.phase) || awaitsReport(session),
 });
 
@@ -103,7 +104,7 @@ export const mail_stays_out_of_batches = invariant(
   world,
   monitored(
     "mail never comes between a call and its result",
-    neverInsideBatch(({ type, data }) => type === "output.message.started" && data.delivered.length > 0),
+    neverInsideBatch((event) => (deliveredBy(event)?.length ?? 0) > 0),
   ),
 );
 

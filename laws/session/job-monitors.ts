@@ -2,7 +2,7 @@
 import type { Event } from "../../model/session/events.ts";
 import { configOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/state.ts";
-import { BROKEN, endsTurn, type Monitor, restoredBy, without } from "./monitor.ts";
+import { BROKEN, deliveredBy, endsTurn, type Monitor, restoredBy, without } from "./monitor.ts";
 
 export const endsOnce: Monitor<string[]> = {
   start: [],
@@ -50,10 +50,11 @@ export const toldAtMostOnce: Monitor<Record<string, number | null>> = {
     if (type === "job.recalled")
       return data.job_id in untold ? BROKEN : { ...untold, [data.job_id]: before.sequence + 1 };
     if (type === "job.ended") return { ...untold, [data.job_id]: data.mailed ? before.sequence + 1 : null };
-    if (type === "output.message.started") {
-      const letters = data.delivered.flatMap((sequence) => before.mail[sequence] ?? []);
+    const delivered = deliveredBy(event);
+    if (delivered !== null) {
+      const letters = delivered.flatMap((sequence) => before.mail[sequence] ?? []);
       if (letters.some((letter) => letter.kind === "job" && !untold[letter.id])) return BROKEN;
-      return keeping(untold, (letter) => letter === null || !data.delivered.includes(letter));
+      return keeping(untold, (letter) => letter === null || !delivered.includes(letter));
     }
     const job = endHandedOver(event);
     if (job === undefined) return untold;

@@ -50,6 +50,11 @@ export function endsTurn({ type }: Event): boolean {
   return TURN_ENDS.has(type);
 }
 
+/** The sequences of the letters that this event hands to the conversation, or null if it is no delivery. */
+export function deliveredBy({ type, data }: Event): number[] | null {
+  return type === "output.message.started" || type === "context.measuring" ? data.delivered : null;
+}
+
 /** The calls and the mail that a rewind or a fork brings back, or null for any other event. */
 export function restoredBy({ type, next }: Event): { calls: string[]; mail: [number, Letter][] } | null {
   if (type !== "session.rewound" && type !== "session.forked") return null;

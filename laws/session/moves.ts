@@ -123,6 +123,7 @@ export function nextAlarm(session: SessionState): number {
 }
 
 export function awaitsReport(session: SessionState): boolean {
+  if (session.errand) return true;
   return requestIsOut(session) || runningWork(session).length > 0 || nextAlarm(session) < Infinity;
 }
 

@@ -1,5 +1,6 @@
 // Monitors of what a turn sends: its mail and its rounds.
 import type { Event } from "../../model/session/events.ts";
+import type { Input } from "../../model/session/inputs.ts";
 import { configOf } from "../../model/session/lookup.ts";
 import { same } from "../law.ts";
 import { endHandedOver } from "./job-monitors.ts";
@@ -21,14 +22,18 @@ export const mailIsDelivered: Monitor<{ sequence: number; job: string | null }[]
       case "input.message":
       case "input.reminder":
       case "input.correction":
+      case "input.advice":
+      case "input.findings":
         return [...waiting, { sequence, job: null }];
       case "job.ended":
         return event.data.mailed ? [...waiting, { sequence, job: event.data.job_id }] : waiting;
       case "tool.completed":
         return waiting.filter(({ job }) => job !== endHandedOver(event));
+      case "context.measuring":
       case "output.message.started": {
-        const { attempt, delivered } = event.data;
-        if (attempt > 1) return delivered.length === 0 ? waiting : BROKEN;
+        const { delivered } = event.data;
+        const isRetry = event.type === "output.message.started" && event.data.attempt > 1;
+        if (isRetry) return delivered.length === 0 ? waiting : BROKEN;
         const owed = waiting.map((letter) => letter.sequence);
         return same(delivered, owed) ? [] : BROKEN;
       }
@@ -48,23 +53,29 @@ export function startsRound({ type, data }: Event): boolean {
   return type === "output.message.started" && data.attempt === 1;
 }
 
-function roundsAfter(rounds: number, event: Event): number {
+/** The round is asked for again, of another model or with less context. A summary is no round. */
+function givesRoundBack({ type }: Event, input: Input): boolean {
+  return type === "provider.fallback" || (type === "context.overflowed" && input.type === "failure");
+}
+
+function roundsAfter(rounds: number, event: Event, input: Input): number {
   if (event.type === "turn.started" || event.type === "turn.resumed") return 0;
+  if (givesRoundBack(event, input)) return rounds - 1;
   return startsRound(event) ? rounds + 1 : rounds;
 }
 
 export const roundsStayInBound: Monitor<number> = {
   start: 0,
-  see(earlier, event, before) {
-    const rounds = roundsAfter(earlier, event);
+  see(earlier, event, before, input) {
+    const rounds = roundsAfter(earlier, event, input);
     return rounds > earlier && rounds > configOf(before).rules.maxRounds ? BROKEN : rounds;
   },
 };
 
 export const roundsAreUsedUp: Monitor<number> = {
   start: 0,
-  see(rounds, event, before) {
+  see(rounds, event, before, input) {
     const isCutOff = event.type === "turn.limited" && event.data.reason === "max_rounds";
-    return isCutOff && rounds < configOf(before).rules.maxRounds ? BROKEN : roundsAfter(rounds, event);
+    return isCutOff && rounds < configOf(before).rules.maxRounds ? BROKEN : roundsAfter(rounds, event, input);
   },
 };
