@@ -21,10 +21,12 @@ import {
   toldUnlessCancelled,
 } from "./session/job-monitors.ts";
 import { deliveredBy } from "./session/monitor.ts";
-import { monitored } from "./session/monitored.ts";
+import { monitoredFrom } from "./session/monitored.ts";
 import { awaitsReport, clockAt, nextAlarm } from "./session/moves.ts";
 import { mailIsDelivered, roundsAreUsedUp, roundsStayInBound, startsRound } from "./session/turn-monitors.ts";
-import { REPORTS_IN_A_ROUND, unattended, world } from "./session/world.ts";
+import { openingOf, REPORTS_IN_A_ROUND, unattended, world } from "./session/world.ts";
+
+const monitored = monitoredFrom(openingOf);
 
 export const no_request_with_unanswered_call = invariant(
   world,

@@ -61,7 +61,7 @@ export const TOOLS: ToolTraits[] = [
 
 /** No rule reads a text, so one serves for all. */
 export const TEXT: TextRef = { $text: "0".repeat(64), bytes: 1 };
-const REPORT: Report = { output: { bytes: 1, lines: 1, cut: null }, text: TEXT };
+export const REPORT: Report = { output: { bytes: 1, lines: 1, cut: null }, text: TEXT };
 const SENT = { usage: NO_USAGE, request: { sha256: TEXT.$text, bytes: 1, renderer: 1 } };
 const RUN: Intent = { kind: "run", narrowTo: null };
 const DENIED: Intent = { kind: "run", narrowTo: null, deniedBy: TEXT };
@@ -100,7 +100,7 @@ function calls(world: World, ...wanted: [name: string, intent: Intent][]): Input
   return reply(world, parts);
 }
 
-function failure({ session, now }: World, kind: FailureKind): Input | null {
+export function failure({ session, now }: World, kind: FailureKind): InputOf<"failure"> | null {
   if (!requestIsOut(session)) return null;
   const failure = { kind, retryAfterMs: null, silentMs: 0 };
   return { type: "failure", now, failure, status: null, error: TEXT, ...SENT };
@@ -171,9 +171,13 @@ const INPUTS: Record<Move, (world: World) => Input | null> = {
   rewind,
 };
 
-/** Null if the move cannot happen now. As in the loop, only a crash gets ahead of a due alarm. */
-export function inputFor(world: World, move: Move): Input | null {
-  const input = INPUTS[move](world);
+/** As in the loop, only a crash gets ahead of a due alarm. */
+export function inItsTurn(world: World, input: Input | null): Input | null {
   if (input === null || input.type === "clock" || input.type === "open") return input;
   return nextAlarm(world.session) <= world.now ? null : input;
+}
+
+/** Null if the move cannot happen now. */
+export function inputFor(world: World, move: Move): Input | null {
+  return inItsTurn(world, INPUTS[move](world));
 }

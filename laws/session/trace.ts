@@ -1,7 +1,8 @@
 // Holds a recorded journal to every session law that has a monitor.
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
 import type { SessionState } from "../../model/session/state.ts";
-import * as laws from "../session.ts";
+import * as longRunLaws from "../long-run.ts";
+import * as sessionLaws from "../session.ts";
 import { BROKEN, type Decided, type Monitor } from "./monitor.ts";
 
 export interface Break {
@@ -37,7 +38,7 @@ function brokenAt(followed: Followed, decided: Decided, states: readonly Session
 
 export class Trace {
   state: SessionState = NEW_SESSION;
-  #following: Followed[] = Object.entries(laws).flatMap(([law, statement]) => {
+  #following: Followed[] = Object.entries({ ...sessionLaws, ...longRunLaws }).flatMap(([law, statement]) => {
     if (!("monitor" in statement)) return [];
     const monitor = statement.monitor as Monitor;
     return [{ law, says: statement.says, monitor, memory: monitor.start }];

@@ -1,16 +1,12 @@
 // The small worlds in which `decide` is tried on every trace.
 import * as z from "zod";
-import { decide } from "../../model/session/decide.ts";
-import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
 import type { RuleSettings } from "../../model/session/facts.ts";
-import type { Input } from "../../model/session/inputs.ts";
-import { followJobs, recollect } from "../../model/session/past.ts";
 import { machine } from "../law.ts";
-import type { Decided } from "./monitor.ts";
-import { EffectMove, inputFor, Move, TEXT, TOOLS, type World } from "./moves.ts";
+import { EffectMove, inputFor, Move, TOOLS, type World } from "./moves.ts";
+import { creationOf, type Opened, played, type Script, take, UNBORN, type WorldStep } from "./stepping.ts";
 
 /** The times differ, so that an alarm rings while other waits are still under way. */
-const RULES: RuleSettings = {
+export const RULES: RuleSettings = {
   truncation: null,
   toolBlockingBudgetMs: 10,
   killGraceMs: 15,
@@ -37,11 +33,8 @@ const Scene = z.enum([
 ]);
 export type Scene = z.infer<typeof Scene>;
 
-interface Opening {
+interface Opening extends Script<Move> {
   rules?: Partial<RuleSettings>;
-  opening: Move[];
-  /** A rewind goes back to the first event of this move of the opening. */
-  target?: Move;
 }
 
 /** A trace starts after a scene's opening, so that a short one reaches what only a long one would. */
@@ -68,46 +61,15 @@ const SCENES: Record<Scene, Opening> = {
   },
 };
 
-export interface WorldStep {
-  state: World;
-  /** Null for a move that cannot happen. */
-  decided: Decided | null;
-}
-
-function take(world: World, input: Input | null): WorldStep {
-  if (input === null) return { state: world, decided: null };
-  const events = decide(world.session, input);
-  const session = events.reduce(evolve, world.session);
-  const target = world.target && events.reduce(followJobs, world.target);
-  return {
-    state: { session, now: input.now, ...(target && { target }) },
-    decided: { before: world.session, input, events },
-  };
-}
-
 function step(_: Scene, world: World, move: Move): WorldStep {
   return take(world, inputFor(world, move));
 }
 
 /** From the session's creation to where the scene's traces start. */
-export function openingOf(scene: Scene): { state: World; history: Decided[] } {
-  const { rules, opening, target } = SCENES[scene];
-  const setup = { model: "model", cwd: "/", system: TEXT, tools: TEXT, settings: TEXT };
+export function openingOf(scene: Scene): Opened {
+  const { rules, ...script } = SCENES[scene];
   const config = { model: "model", rules: { ...RULES, ...rules }, tools: TOOLS };
-  const creation: Input = { type: "create", now: 0, name: null, setup, config, message: null };
-
-  let last = take({ session: NEW_SESSION, now: 0 }, creation);
-  const steps = [last];
-  for (const move of opening) {
-    last = step(scene, last.state, move);
-    if (last.decided === null) throw new Error(`the scene ${scene} cannot open: ${move} is impossible`);
-    if (move === target) {
-      const { before, events } = last.decided;
-      last = { ...last, state: { ...last.state, target: recollect(before, events, before.sequence + 1) } };
-    }
-    steps.push(last);
-  }
-  return { state: last.state, history: steps.flatMap(({ decided }) => decided ?? []) };
+  return played(take(UNBORN, creationOf(config)), script, (world, move) => step(scene, world, move));
 }
 
 const stepped = { state: z.custom<World>(), initial: (scene: Scene) => openingOf(scene).state, step };

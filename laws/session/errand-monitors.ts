@@ -1,0 +1,102 @@
+// Monitors of the engine's own errands: that each reports, when the tree is read, and what the tests allow.
+import type { Event } from "../../model/session/events.ts";
+import type { Input } from "../../model/session/inputs.ts";
+import type { SuiteReport } from "../../model/session/long-run-facts.ts";
+import { configOf, traitsOf } from "../../model/session/lookup.ts";
+import { mayWrite } from "../../model/session/refusals.ts";
+import type { Errand, OpenCall, SessionState } from "../../model/session/state.ts";
+import { BROKEN, endsTurn, type Monitor } from "./monitor.ts";
+
+type Kind = Errand["kind"];
+
+const BEGINNINGS = new Map<Event["type"], Kind>([
+  ["context.measuring", "measure"],
+  ["context.summarizing", "summary"],
+  ["tree.reading", "tree"],
+  ["verify.started", "verify"],
+]);
+const ENDS = new Map<Event["type"], Kind>([
+  ["context.measured", "measure"],
+  ["context.summarized", "summary"],
+  ["tree.read", "tree"],
+  ["verify.completed", "verify"],
+]);
+const REPORTS = new Set<Input["type"]>(["outline", "summary", "tree", "suite"]);
+
+function errandEndedBy({ type, data }: Event): Kind | undefined {
+  return type === "errand.abandoned" ? data.kind : ENDS.get(type);
+}
+
+/** Remembers the errand that is under way. */
+export const errandsReportOnce: Monitor<Kind | null> = {
+  start: null,
+  see(open, event) {
+    const begun = BEGINNINGS.get(event.type);
+    if (begun !== undefined) return open === null ? begun : BROKEN;
+    const ended = errandEndedBy(event);
+    if (ended !== undefined) return ended === open ? null : BROKEN;
+    // A fork leaves its source's errand to the source.
+    if (open === null || event.type === "session.forked") return null;
+    return event.type === "output.message.started" || endsTurn(event) ? BROKEN : open;
+  },
+  rest(open, { input, events }) {
+    if (input.type === "open") return open === null ? open : BROKEN;
+    return REPORTS.has(input.type) && !events.some(errandEndedBy) ? BROKEN : open;
+  },
+};
+
+function canWrite(state: SessionState, call: OpenCall | undefined): boolean {
+  const traits = call && traitsOf(configOf(state), call.name);
+  return traits !== undefined && call !== undefined && mayWrite(traits, call);
+}
+
+/** Remembers whether the turn has its first reading. */
+export const readsBeforeWriting: Monitor<boolean> = {
+  start: false,
+  see(isRead, { type, data, next }, before) {
+    switch (type) {
+      case "turn.started":
+        return false;
+      case "session.rewound":
+      case "session.forked":
+        return Boolean(next.tree);
+      case "tree.reading":
+        return isRead || Object.values(before.calls).some((call) => canWrite(before, call)) ? isRead : BROKEN;
+      case "tree.read":
+        return isRead === (data.stage === "after") ? true : BROKEN;
+      case "tool.started":
+        if (isRead || !configOf(before).readsTree) return isRead;
+        return canWrite(before, before.calls[data.tool_call.id]) ? BROKEN : isRead;
+      default:
+        return isRead;
+    }
+  },
+};
+
+/** From what was seen, and not from the verdict. */
+function isAcceptable({ exit_code, findings }: SuiteReport): boolean {
+  if (exit_code === 0) return findings.every(({ kind }) => kind === "already_red" || kind === "vanished");
+  return exit_code !== null && findings.length > 0 && findings.every(({ kind }) => kind === "already_red");
+}
+
+/** Remembers whether the tests of this run accept the tree as it was last read. */
+export const answersNeedTests: Monitor<boolean> = {
+  start: false,
+  see(accepted, { type, data }, before) {
+    switch (type) {
+      case "turn.started":
+      case "turn.resumed":
+        return false;
+      case "verify.completed":
+        return isAcceptable(data);
+      case "tree.read":
+        return (
+          accepted && (data.stage === "before" || (!data.partial && data.digest === before.tree?.latest))
+        );
+      case "turn.completed":
+        return accepted || configOf(before).verify === undefined ? accepted : BROKEN;
+      default:
+        return accepted;
+    }
+  },
+};
