@@ -1,8 +1,43 @@
 // Readings of the tree and runs of the tests that report what they are told to, when they are told to.
+import { sha256 } from "../../engine/journal/texts.ts";
 import type { Inspector } from "../../engine/loop/errands.ts";
 import type { SuiteSeen } from "../../engine/verify/suite.ts";
 import type { TreeSeen } from "../../engine/workspace/tree.ts";
+import { TestState } from "../../model/verify.ts";
 import type { Act, Effect } from "./acts.ts";
+
+/** "+a" is new, "-b" gone and "c" rewritten; "=d" is touched, and "partial" says so of the reading. */
+export function treeFrom(words: string[]): TreeSeen {
+  const differences = words
+    .filter((word) => word !== "partial")
+    .map((word): TreeSeen["differences"][number] => ({
+      path: word.replace(/^[-+=]/, ""),
+      before: word.startsWith("+") ? "absent" : "present",
+      after: word.startsWith("-") ? "absent" : "present",
+      sameShape: true,
+      content: word.startsWith("=") ? "same" : "different",
+      clock: "written",
+    }));
+  const digest = sha256(words.filter((word) => !word.startsWith("=")).join());
+  return { reading: { digest, files: 0, partial: words.includes("partial") }, differences };
+}
+
+/** Each word is a test, as NAME:BEFORE:AFTER. */
+export function suiteFrom(exitCode: number, words: string[]): SuiteSeen {
+  const groups = words.map((word) => {
+    const [name = "", before, after] = word.split(":");
+    return { before: TestState.parse(before), after: TestState.parse(after), count: 1, names: [name] };
+  });
+  return {
+    command: "test",
+    exitCode,
+    tests: groups.length,
+    outputEnd: "",
+    isLogged: false,
+    groups,
+    roster: "{}",
+  };
+}
 
 export class HandInspector implements Inspector {
   readonly #note: (effect: Effect) => void;
@@ -11,6 +46,10 @@ export class HandInspector implements Inspector {
 
   constructor(note: (effect: Effect) => void) {
     this.#note = note;
+  }
+
+  get awaited(): "tree" | "tests" | null {
+    return this.#tree ? "tree" : this.#tests ? "tests" : null;
   }
 
   readTree(): Promise<TreeSeen> {

@@ -44,7 +44,7 @@ export class Life {
   /** The work that is running, oldest first. */
   readonly gates = new Map<string, Gate>();
   readonly #parts: LifeParts;
-  readonly #inspector = new HandInspector((effect) => this.#note(effect));
+  readonly inspector = new HandInspector((effect) => this.#note(effect));
   #runtime: Runtime | undefined;
   #answer: ((outcome: Outcome) => void) | null = null;
   #isDead = false;
@@ -95,7 +95,7 @@ export class Life {
       plan,
       views,
       from,
-      inspector: this.#inspector,
+      inspector: this.inspector,
     });
 
     const { setup, config } = plan;
@@ -172,7 +172,7 @@ export class Life {
         break;
       case "tree":
       case "tests":
-        this.#inspector.report(act);
+        this.inspector.report(act);
         break;
       case "write":
         this.#gate(act.work).write(act.text);

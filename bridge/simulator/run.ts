@@ -2,17 +2,19 @@
 import type Database from "better-sqlite3";
 import { newId } from "../../engine/ids.ts";
 import type { Link } from "../../engine/journal/read.ts";
-import type { SettingsInput } from "../../engine/settings/schema.ts";
 import type { Effect } from "../rig/acts.ts";
 import { type Home, journalOf } from "../rig/home.ts";
 import { Life } from "../rig/life.ts";
+import type { RigSettings } from "../rig/plan.ts";
 import { withCommit } from "../rig/store.ts";
 import { complaintsAbout } from "./audit.ts";
 import { Dice } from "./dice.ts";
 import { helpfulStep, type Step, settingsFrom, someStep } from "./scenario.ts";
 import { Witness } from "./witness.ts";
 
-const SCENARIO_STEPS = 14;
+/** Every fourth seed has the rules of long runs on, and needs more steps to fill its window. */
+const LONG_RUN_EVERY = 4;
+const SCENARIO_STEPS = { usual: 14, long: 36 };
 const MOST_STEPS_TO_FINISH = 100;
 
 /** After the first crash, each later point has this chance in which to crash too, so recovery is hit as well. */
@@ -36,7 +38,7 @@ export class Run {
   readonly #id = newId("session");
   readonly #dice: Dice;
   readonly #crashDice: Dice;
-  readonly #settings: SettingsInput;
+  readonly #settings: RigSettings;
   readonly #witness: Witness;
   readonly #posted: string[] = [];
   #life: Life;
@@ -46,7 +48,7 @@ export class Run {
     this.#order = order;
     this.#dice = new Dice(`${order.seed}`);
     this.#crashDice = new Dice(`${order.seed} ${order.crashAt}`);
-    this.#settings = settingsFrom(this.#dice);
+    this.#settings = settingsFrom(this.#dice, order.seed % LONG_RUN_EVERY === 0);
     this.#witness = new Witness(order.reader, this.#id);
     this.#life = this.#newLife();
   }
@@ -111,7 +113,7 @@ export class Run {
     await this.#settle();
     // A first reading loads the codec, which would make a rewind slower in one run than in the next.
     await journalOf(this.#order.home, this.#id);
-    for (let count = 0; count < SCENARIO_STEPS; count++) {
+    for (let count = 0; count < SCENARIO_STEPS[this.#settings.longRun ? "long" : "usual"]; count++) {
       await this.#take(someStep(this.#life, this.#dice));
       // Now and then the next step comes while this one is still being committed.
       if (this.#life.isDead || !this.#dice.oneIn(5)) await this.#settle();

@@ -1,14 +1,37 @@
 // What the user, the provider and the tools do in a simulated run.
 import type { ReplyPart } from "../../engine/providers/types.ts";
-import type { SettingsInput } from "../../engine/settings/schema.ts";
 import { isOpen } from "../../model/turn.ts";
 import { type Act, call, fail, reply, say } from "../rig/acts.ts";
+import { suiteFrom, treeFrom } from "../rig/inspector.ts";
 import type { Life } from "../rig/life.ts";
+import type { RigSettings } from "../rig/plan.ts";
 import type { Dice } from "./dice.ts";
 
-/** Zero is among the times, since an alarm is then due in the very record that sets it. */
-export function settingsFrom(dice: Dice): SettingsInput {
+/** The window holds only a few rounds. */
+function longRunSettings(dice: Dice): RigSettings {
   return {
+    longRun: true,
+    contextWindow: 1400,
+    compaction: { strategy: dice.pick(["auto", "auto", "summarization", "observation_masking"]) },
+    maxRepeats: dice.pick([2, 4]),
+    fallbackModels: dice.pick([[], ["compat/spare"]]),
+    verify: dice.pick([null, "test"]),
+    budget: { tokens: { limit: 1_000_000 } },
+  };
+}
+
+function someFinding(errand: "tree" | "tests", dice: Dice): Act {
+  if (errand === "tree") return { kind: errand, seen: treeFrom(dice.pick([[], ["a"], ["+b"], ["partial"]])) };
+  return {
+    kind: errand,
+    seen: dice.pick([suiteFrom(0, []), suiteFrom(1, []), suiteFrom(1, ["a:green:red"])]),
+  };
+}
+
+/** Zero is among the times, since an alarm is then due in the very record that sets it. */
+export function settingsFrom(dice: Dice, isLong: boolean): RigSettings {
+  return {
+    ...(isLong && longRunSettings(dice)),
     toolBlockingBudgetMs: dice.pick([0, 50, 50]),
     killGraceMs: dice.pick([0, 30, 80]),
     jobWaitMs: dice.pick([0, 200, 200]),
@@ -16,6 +39,7 @@ export function settingsFrom(dice: Dice): SettingsInput {
     timeoutMs: dice.pick([null, null, 120, 1500]),
     retryDeadlineMs: dice.pick([0, 5000, 5000]),
     truncation: { bytes: 16 },
+    ...(isLong && { maxRounds: 50, timeoutMs: null }),
   };
 }
 
@@ -47,6 +71,7 @@ export function someStep(life: Life, dice: Dice): Step {
 
   const reports: Step[] = [];
   if (life.requestIsOut) reports.push(someOutcome(life, dice), someOutcome(life, dice));
+  if (life.inspector.awaited) reports.push(...Array(3).fill(someFinding(life.inspector.awaited, dice)));
   if (life.clock.nextTimer < Infinity) reports.push({ kind: "ring", lateMs: dice.pick([0, 0, 100]) });
   if (life.gates.size > 0) {
     const work = dice.pick([...life.gates.keys()]);
@@ -66,6 +91,8 @@ export function helpfulStep(life: Life): Step | null {
   const { phase, jobs } = life.runtime.loop.state;
   const [work] = life.gates.keys();
   if (work !== undefined) return { kind: "exit", work, code: 0 };
+  if (life.inspector.awaited === "tree") return { kind: "tree", seen: treeFrom([]) };
+  if (life.inspector.awaited === "tests") return { kind: "tests", seen: suiteFrom(0, []) };
   if (life.requestIsOut) return say("Done.");
   if (life.clock.nextTimer < Infinity) return { kind: "ring", lateMs: 0 };
   if (isOpen(phase) || Object.keys(jobs).length > 0) throw new Error(`the session is stuck while ${phase}`);

@@ -15,7 +15,11 @@ const HARMLESS = "search";
 function callsFor({ type, data }: Event, effect: Effect): boolean {
   switch (effect.kind) {
     case "request":
-      return type === "output.message.started";
+      return type === "output.message.started" || type === "context.summarizing";
+    case "tree":
+      return type === "tree.reading";
+    case "tests":
+      return type === "verify.started";
     case "abort":
       return type === "turn.stopping";
     case "run":

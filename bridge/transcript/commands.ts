@@ -1,15 +1,12 @@
 // Reads the commands of a transcript. docs/bridge.md lists them.
 
 import * as z from "zod";
-import { sha256 } from "../../engine/journal/texts.ts";
 import type { ReplyPart } from "../../engine/providers/types.ts";
-import type { SuiteSeen } from "../../engine/verify/suite.ts";
-import type { TreeSeen } from "../../engine/workspace/tree.ts";
 import { Count } from "../../model/count.ts";
 import { FailureKind } from "../../model/retry.ts";
 import { Barrier } from "../../model/session/facts.ts";
-import { TestState } from "../../model/verify.ts";
 import { call, fail, reply, say } from "../rig/acts.ts";
+import { suiteFrom, treeFrom } from "../rig/inspector.ts";
 import type { Names } from "./names.ts";
 import type { Command } from "./side.ts";
 
@@ -21,39 +18,6 @@ function callFrom(word: string, names: Names): ReplyPart {
   if (action === "malformed") return { type: "tool_call", name, arguments: "{" };
   if (name !== "jobs") return call(name, { command: action });
   return call(name, { action, id: job && names.idOf(job) });
-}
-
-/** "+a" is new, "-b" gone and "c" rewritten; "=d" is touched, and "partial" says so of the reading. */
-function treeFrom(words: string[]): TreeSeen {
-  const differences = words
-    .filter((word) => word !== "partial")
-    .map((word): TreeSeen["differences"][number] => ({
-      path: word.replace(/^[-+=]/, ""),
-      before: word.startsWith("+") ? "absent" : "present",
-      after: word.startsWith("-") ? "absent" : "present",
-      sameShape: true,
-      content: word.startsWith("=") ? "same" : "different",
-      clock: "written",
-    }));
-  const digest = sha256(words.filter((word) => !word.startsWith("=")).join());
-  return { reading: { digest, files: 0, partial: words.includes("partial") }, differences };
-}
-
-/** Each word is a test, as NAME:BEFORE:AFTER. */
-function suiteFrom(exitCode: number, words: string[]): SuiteSeen {
-  const groups = words.map((word) => {
-    const [name = "", before, after] = word.split(":");
-    return { before: TestState.parse(before), after: TestState.parse(after), count: 1, names: [name] };
-  });
-  return {
-    command: "test",
-    exitCode,
-    tests: groups.length,
-    outputEnd: "",
-    isLogged: false,
-    groups,
-    roster: "{}",
-  };
 }
 
 export function commandFrom(line: string, names: Names): Command {

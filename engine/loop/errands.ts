@@ -1,10 +1,12 @@
 // Does the engine's own errands, one at a time, and hands what it observes back to the loop.
+
 import path from "node:path";
 import type { Guards } from "../../model/stream-guard.ts";
+import { NO_USAGE } from "../../model/usage.ts";
 import type { Treasury } from "../budgets/treasury.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { Shell } from "../process/shell.ts";
-import type { Provider } from "../providers/types.ts";
+import type { Outcome, Provider } from "../providers/types.ts";
 import type { Settings } from "../settings/schema.ts";
 import type { SuiteOrder, SuiteSeen } from "../verify/suite.ts";
 import { summaryRequest } from "../views/context/summary-request.ts";
@@ -23,6 +25,14 @@ export interface Inspector {
 export const realInspector: Inspector = {
   readTree: async (place, against) => (await import("../workspace/tree.ts")).readTree(place, against),
   runSuite: async (order) => (await import("../verify/suite.ts")).runSuite(order),
+};
+
+const NOT_SENT: Outcome = {
+  kind: "failure",
+  failure: { kind: "aborted", retryAfterMs: null, silentMs: 0 },
+  status: null,
+  message: "the request was cancelled",
+  usage: NO_USAGE,
 };
 
 export interface ErrandParts {
@@ -99,13 +109,8 @@ export class Errands {
       settings.compaction.summarization,
       views.prompt.material(order.rounds),
     );
-    const outcome = await provider.send({
-      body: request.body,
-      repliesSoFar: 0,
-      guards,
-      signal,
-      onDelta: () => {},
-    });
+    const attempt = { body: request.body, repliesSoFar: 0, guards, signal, onDelta: () => {} };
+    const outcome = signal.aborted ? NOT_SENT : await provider.send(attempt);
     return observeSummary(outcome, request, (usage) => treasury.billOf(order.model, usage));
   }
 
