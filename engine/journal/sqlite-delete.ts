@@ -46,5 +46,6 @@ export function deleteSession(db: Database.Database, sessionId: string): Remains
   // Its id and name are free again.
   const retire = `UPDATE sessions SET deleted = id, id = '${GONE}' || number, name = NULL WHERE number = ?`;
   db.prepare(retire).run(number);
+  db.prepare("DELETE FROM budgets WHERE subject_type = 'session' AND subject_id = ?").run(sessionId);
   return [session, ...deletedOwners].map((deleted) => trim(db, deleted));
 }

@@ -4,14 +4,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { badInput, codeOf, LawfulError, messageOf } from "../errors.ts";
 import { makePrivateFile, makePrivateFolder } from "../home.ts";
-
-/** The version of the tables. Each record carries its own format. */
-const SCHEMA_VERSION = 1;
+import { BUDGET_TABLES } from "./sqlite-budgets.ts";
 
 /** How long a commit waits for another process's commit. */
 const BUSY_WAIT_MS = 30_000;
 
-const SCHEMA = `
+const JOURNAL_TABLES = `
   CREATE TABLE sessions (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,
@@ -52,15 +50,33 @@ const SCHEMA = `
     body TEXT, -- null once consumed; the key stays, to refuse a repeat
     UNIQUE (session, key)
   ) STRICT;
-  PRAGMA user_version = ${SCHEMA_VERSION};
 `;
+
+/** Each takes the tables from one version to the next. */
+const MIGRATIONS = [JOURNAL_TABLES, BUDGET_TABLES];
+
+/** The version of the tables. Each record carries its own format. */
+const SCHEMA_VERSION = MIGRATIONS.length;
 
 export function databaseFile(home: string): string {
   return path.join(home, "journal.db");
 }
 
 function versionOf(db: Database.Database): number {
-  return db.pragma("user_version", { simple: true }) as number;
+  const version = db.pragma("user_version", { simple: true }) as number;
+  if (version <= SCHEMA_VERSION) return version;
+  throw new LawfulError(
+    "journal_unreadable",
+    `${db.name} has format ${version}, and this release reads up to format ${SCHEMA_VERSION}; upgrade lawful`,
+  );
+}
+
+/** The version is read again under the write lock, as another process may have come first. */
+function migrate(db: Database.Database): void {
+  db.transaction(() => {
+    for (const migration of MIGRATIONS.slice(versionOf(db))) db.exec(migration);
+    db.pragma(`user_version = ${SCHEMA_VERSION}`);
+  }).immediate();
 }
 
 /** The switch to WAL does not wait for other processes as other statements do. */
@@ -77,12 +93,6 @@ async function useWal(db: Database.Database): Promise<void> {
 
 async function prepare(db: Database.Database): Promise<void> {
   const version = versionOf(db);
-  if (version > SCHEMA_VERSION) {
-    throw new LawfulError(
-      "journal_unreadable",
-      `${db.name} has format ${version}, and this release reads up to format ${SCHEMA_VERSION}; upgrade lawful`,
-    );
-  }
   await useWal(db);
   db.pragma("synchronous = FULL");
   // Freed space would otherwise keep the texts of consumed messages and deleted sessions.
@@ -91,7 +101,7 @@ async function prepare(db: Database.Database): Promise<void> {
   db.pragma("cache_size = -8192");
   // A short log is soon written over in place, which syncs faster than one that grows.
   db.pragma("wal_autocheckpoint = 400");
-  if (version === 0) db.transaction(() => versionOf(db) === 0 && db.exec(SCHEMA)).immediate();
+  if (version < SCHEMA_VERSION) migrate(db);
 }
 
 export async function openDatabase(home: string): Promise<Database.Database> {

@@ -1,9 +1,11 @@
 // The store on SQLite: WAL, with a full sync at each commit.
 import type Database from "better-sqlite3";
 import { MAX_MAIL } from "../../model/mail.ts";
-import { badInput, LawfulError, messageOf } from "../errors.ts";
+import { badInput, LawfulError } from "../errors.ts";
 import { sessionFolder } from "../home.ts";
 import type { Head, SealedRecord } from "./record.ts";
+import { SqliteBudgets } from "./sqlite-budgets.ts";
+import { Connection } from "./sqlite-connection.ts";
 import { deleteSession } from "./sqlite-delete.ts";
 import { isLocked, lockFolder } from "./sqlite-lock.ts";
 import { openDatabase } from "./sqlite-open.ts";
@@ -29,67 +31,37 @@ function nested({ position, sequence, hash, ...row }: FlatRow): SessionRow {
   return { ...row, head: { position, sequence, hash } };
 }
 
-class SqliteStore implements Store {
+class SqliteStore extends SqliteBudgets implements Store {
   readonly #db: Database.Database;
   readonly #home: string;
-  readonly #statements = new Map<string, Database.Statement>();
-  readonly #transaction: Database.Transaction<(work: () => void) => void>;
+  readonly #connection: Connection;
 
   constructor(db: Database.Database, home: string) {
+    const connection = new Connection(db, home);
+    super(connection);
     this.#db = db;
     this.#home = home;
-    this.#transaction = db.transaction((work: () => void) => work());
-  }
-
-  #sql<Row = unknown>(text: string): Database.Statement<unknown[], Row> {
-    const statement = this.#statements.get(text) ?? this.#db.prepare(text);
-    this.#statements.set(text, statement);
-    return statement as Database.Statement<unknown[], Row>;
-  }
-
-  #write(work: () => void): void {
-    try {
-      this.#transaction.immediate(work);
-    } catch (error) {
-      throw this.#unwritable(error);
-    }
-  }
-
-  #unwritable(error: unknown): LawfulError {
-    if (error instanceof LawfulError) return error;
-    const message = `cannot write the journal in ${this.#home} (${messageOf(error)}); make room there or restore access, then resume`;
-    return new LawfulError("journal_unwritable", message, { cause: error });
-  }
-
-  #read<Row>(text: string, ...values: unknown[]): Row[] {
-    try {
-      return this.#sql<Row>(text).all(...values);
-    } catch (error) {
-      const message = `cannot read ${this.#db.name} (${messageOf(error)}); restore it from a backup`;
-      throw new LawfulError("journal_unreadable", message, { cause: error });
-    }
+    this.#connection = connection;
   }
 
   #insertSession({ sessionId, name, epoch, after, summary }: Append): void {
-    if (this.#sql("SELECT 1 FROM sessions WHERE name = ?").get(name) !== undefined) {
+    if (this.#connection.sql("SELECT 1 FROM sessions WHERE name = ?").get(name) !== undefined) {
       throw badInput(`a session named "${name}" exists; resume it, delete it, or choose another name`);
     }
     const insert = "INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, 0, '', '', '', '', ?, '', NULL)";
-    this.#sql(insert).run(sessionId, name, epoch, after.position, summary.updatedAt);
+    this.#connection.sql(insert).run(sessionId, name, epoch, after.position, summary.updatedAt);
   }
 
   /** A fork shares every source of its parent's up to the first that reaches the fork's own start. */
   #inherit(fork: string, parent: string, { sequence }: Head): void {
-    const sources = this.#sql<{ owner: number; through: number }>(`${SOURCES} ORDER BY 2`).all({
+    const sources = this.#connection.sql<{ owner: number; through: number }>(`${SOURCES} ORDER BY 2`).all({
       sessionId: parent,
     });
     if (sources.length === 0) throw badInput(`${parent} was deleted meanwhile; fork another session`);
     for (const { owner, through } of sources) {
-      this.#sql(`INSERT INTO inherits VALUES (${NUMBER_OF_ID}, ?, ?)`).run(
-        fork,
-        owner,
-        Math.min(through, sequence),
-      );
+      this.#connection
+        .sql(`INSERT INTO inherits VALUES (${NUMBER_OF_ID}, ?, ?)`)
+        .run(fork, owner, Math.min(through, sequence));
       if (through >= sequence) return;
     }
   }
@@ -98,11 +70,13 @@ class SqliteStore implements Store {
     const { sessionId, epoch, after, record, summary } = append;
     if (after.position === 0 || append.parent !== undefined) this.#insertSession(append);
     if (append.parent !== undefined) this.#inherit(sessionId, append.parent, after);
-    const session = this.#sql<{ number: number }>(`
+    const session = this.#connection
+      .sql<{ number: number }>(`
       UPDATE sessions SET position = position + 1, sequence = @sequence, head = @hash,
         model = @model, cwd = @cwd, phase = @phase, updated_at = @updatedAt
       WHERE id = @sessionId AND epoch = @epoch AND position = @position
-      RETURNING number`).get({ ...record, ...summary, sessionId, epoch, position: after.position });
+      RETURNING number`)
+      .get({ ...record, ...summary, sessionId, epoch, position: after.position });
     if (session === undefined) {
       throw new LawfulError(
         "session_owned",
@@ -111,22 +85,22 @@ class SqliteStore implements Store {
     }
 
     const { number } = session;
-    this.#sql("INSERT INTO records VALUES (?, ?, ?, ?)").run(
-      number,
-      record.sequence,
-      record.hash,
-      record.body,
-    );
+    this.#connection
+      .sql("INSERT INTO records VALUES (?, ?, ?, ?)")
+      .run(number, record.sequence, record.hash, record.body);
     for (const [hash, text] of append.texts) {
-      this.#sql("INSERT OR IGNORE INTO texts VALUES (?, ?, ?)").run(number, hash, text);
+      this.#connection.sql("INSERT OR IGNORE INTO texts VALUES (?, ?, ?)").run(number, hash, text);
     }
     if (append.consumes !== null) {
-      this.#sql("UPDATE inbox SET body = NULL WHERE session = ? AND key = ?").run(number, append.consumes);
+      this.#connection
+        .sql("UPDATE inbox SET body = NULL WHERE session = ? AND key = ?")
+        .run(number, append.consumes);
     }
+    this.account(append);
   }
 
   async commit(appends: readonly Append[]): Promise<void> {
-    this.#write(() => {
+    this.#connection.write(() => {
       for (const append of appends) this.#append(append);
     });
   }
@@ -141,13 +115,13 @@ class SqliteStore implements Store {
       }
       const raise = "UPDATE sessions SET epoch = epoch + 1 WHERE id = ? RETURNING epoch";
       let epoch = 1;
-      this.#write(() => {
-        epoch = this.#sql<{ epoch: number }>(raise).get(sessionId)?.epoch ?? 1;
+      this.#connection.write(() => {
+        epoch = this.#connection.sql<{ epoch: number }>(raise).get(sessionId)?.epoch ?? 1;
       });
       return { epoch, release: async () => void lock?.close() };
     } catch (error) {
       lock?.close();
-      throw this.#unwritable(error);
+      throw this.#connection.unwritable(error);
     }
   }
 
@@ -156,32 +130,36 @@ class SqliteStore implements Store {
   }
 
   async sessions(): Promise<SessionRow[]> {
-    return this.#read<FlatRow>(`${SELECT_SESSIONS} ORDER BY number DESC`).map(nested);
+    return this.#connection.read<FlatRow>(`${SELECT_SESSIONS} ORDER BY number DESC`).map(nested);
   }
 
   async find(reference: string): Promise<SessionRow[]> {
-    const exact = this.#read<FlatRow>(`${SELECT_SESSIONS} AND (id = ? OR name = ?)`, reference, reference);
+    const exact = this.#connection.read<FlatRow>(
+      `${SELECT_SESSIONS} AND (id = ? OR name = ?)`,
+      reference,
+      reference,
+    );
     if (exact.length > 0) return exact.map(nested);
     // Every character of an id sorts below "~".
     const prefixed = `${SELECT_SESSIONS} AND id >= ? AND id < ? || '~' LIMIT 5`;
-    return this.#read<FlatRow>(prefixed, reference, reference).map(nested);
+    return this.#connection.read<FlatRow>(prefixed, reference, reference).map(nested);
   }
 
   async records(sessionId: string, sequence: number): Promise<SealedRecord[]> {
     const next = `SELECT * FROM (${SOURCES}) WHERE through > @sequence ORDER BY through LIMIT 1`;
-    const [source] = this.#read<{ owner: number; through: number }>(next, { sessionId, sequence });
+    const [source] = this.#connection.read<{ owner: number; through: number }>(next, { sessionId, sequence });
     const page = `
       SELECT body, hash, sequence FROM records
       WHERE session = @owner AND sequence > @sequence AND sequence <= @through
       ORDER BY sequence LIMIT ${PAGE_RECORDS}`;
-    return source === undefined ? [] : this.#read<SealedRecord>(page, { ...source, sequence });
+    return source === undefined ? [] : this.#connection.read<SealedRecord>(page, { ...source, sequence });
   }
 
   async texts(sessionId: string, hashes: Iterable<string>): Promise<Texts> {
     const wanted = `
       SELECT hash, body FROM json_each(@hashes) AS wanted CROSS JOIN texts
       ON hash = wanted.value AND session IN (SELECT owner FROM (${SOURCES}))`;
-    const rows = this.#read<{ hash: string; body: string }>(wanted, {
+    const rows = this.#connection.read<{ hash: string; body: string }>(wanted, {
       sessionId,
       hashes: JSON.stringify([...hashes]),
     });
@@ -189,10 +167,12 @@ class SqliteStore implements Store {
   }
 
   async post(sessionId: string, { key, text }: InboxRow): Promise<void> {
-    this.#write(() => {
-      this.#sql(`INSERT OR IGNORE INTO inbox VALUES (${NUMBER_OF_ID}, ?, ?)`).run(sessionId, key, text);
+    this.#connection.write(() => {
+      this.#connection
+        .sql(`INSERT OR IGNORE INTO inbox VALUES (${NUMBER_OF_ID}, ?, ?)`)
+        .run(sessionId, key, text);
       const waiting = `SELECT count(body) AS rows FROM inbox WHERE session = ${NUMBER_OF_ID}`;
-      if ((this.#sql<{ rows: number }>(waiting).get(sessionId)?.rows ?? 0) > MAX_MAIL) {
+      if ((this.#connection.sql<{ rows: number }>(waiting).get(sessionId)?.rows ?? 0) > MAX_MAIL) {
         throw badInput(`${MAX_MAIL} messages are waiting for ${sessionId} already; resume it first`);
       }
     });
@@ -202,14 +182,11 @@ class SqliteStore implements Store {
     const waiting = `
       SELECT key, body AS text FROM inbox
       WHERE session = ${NUMBER_OF_ID} AND body IS NOT NULL ORDER BY rowid`;
-    return this.#read<InboxRow>(waiting, sessionId);
+    return this.#connection.read<InboxRow>(waiting, sessionId);
   }
 
   async delete(sessionId: string): Promise<Remains[]> {
-    let remains: Remains[] = [];
-    this.#write(() => {
-      remains = deleteSession(this.#db, sessionId);
-    });
+    const remains = this.#connection.write(() => deleteSession(this.#db, sessionId));
     try {
       // The log holds older copies of the pages that were just cleared.
       this.#db.pragma("wal_checkpoint(TRUNCATE)");

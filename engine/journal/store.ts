@@ -1,5 +1,6 @@
 // What the engine needs of a database. One store holds every session of a home.
 import type { Phase } from "../../model/turn.ts";
+import type { BudgetStore } from "./budget-store.ts";
 import type { Head, SealedRecord } from "./record.ts";
 import type { Texts } from "./texts.ts";
 
@@ -35,7 +36,10 @@ export interface Append {
   summary: Summary;
   /** Read with a session's first record only. */
   name: string | null;
-  /** With the first record of a fork: the session whose records it inherits, up to `after`. */
+  /**
+   * With the first record of a fork: the session whose records it inherits, up to `after`. The fork gets
+   * budgets with the limits of that session's own, and empty ledgers.
+   */
   parent?: string | undefined;
   /** The key of the inbox row that this record consumes. */
   consumes: string | null;
@@ -60,7 +64,7 @@ export interface Remains {
   artifacts: string[];
 }
 
-export interface Store {
+export interface Store extends BudgetStore {
   /** Makes all of `appends` durable, or none of them. */
   commit(appends: readonly Append[]): Promise<void>;
   /** Rejects with "session_owned" while another holds it. The session need not exist yet. */
@@ -80,7 +84,7 @@ export interface Store {
   /** The rows that no record has consumed, oldest first. */
   inbox(sessionId: string): Promise<InboxRow[]>;
 
-  /** The caller must own the session. Deleted sessions that it inherited from are trimmed too. */
+  /** The caller must own the session. Its own budgets go with it. Deleted sessions that it inherited from are trimmed too. */
   delete(sessionId: string): Promise<Remains[]>;
   close(): Promise<void>;
 }
