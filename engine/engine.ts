@@ -5,6 +5,9 @@ import { isDeepStrictEqual } from "node:util";
 import { NEW_SESSION } from "../model/session/evolve.ts";
 import { configOf } from "../model/session/lookup.ts";
 import { isOpen, type Phase } from "../model/turn.ts";
+import { type Budgets, HomeBudgets } from "./budgets/budgets.ts";
+import { checkPriced, ownChanges, reopening } from "./budgets/opening.ts";
+import { OwnSpending } from "./budgets/own-spending.ts";
 import { badInput, LawfulError } from "./errors.ts";
 import { clearSessionFolder, resolveHome, sessionFolder } from "./home.ts";
 import { newId } from "./ids.ts";
@@ -22,6 +25,7 @@ import {
   type CreateOptions,
   type OpenOptions,
   observeSetup,
+  type Plan,
   planAgain,
   planNew,
   setupFrom,
@@ -51,6 +55,7 @@ export interface SessionInfo {
 
 /** A `session` is an id, a unique start of one, or a name. */
 export interface Engine {
+  readonly budgets: Budgets;
   createSession(options: CreateOptions): Promise<Session>;
   /** Takes ownership of a stored session, and settles whatever a crash left open. */
   openSession(session: string, options?: OpenOptions): Promise<Session>;
@@ -58,7 +63,7 @@ export interface Engine {
   sessions(): Promise<SessionInfo[]>;
   /** Leaves a message for a session, whoever has it open. A repeat of the same `key` is ignored. */
   send(session: string, text: string, options?: { key?: string }): Promise<void>;
-  /** Removes a session's journal, artifacts and secrets for good. */
+  /** Removes a session's journal, artifacts, secrets and own budgets for good. */
   deleteSession(session: string): Promise<void>;
   /** Closes its open sessions too. */
   close(): Promise<void>;
@@ -66,6 +71,7 @@ export interface Engine {
 
 export class LocalEngine implements Engine {
   readonly host: Host;
+  readonly budgets: Budgets;
   readonly #open = new Set<Runtime>();
   #store: Promise<Store> | undefined;
   #closing: Promise<void> | undefined;
@@ -74,6 +80,11 @@ export class LocalEngine implements Engine {
     const { env = process.env, clock = systemClock, listener } = options;
     const happeningsAfter = (id: string, sequence: number) => this.#happeningsAfter(id, sequence);
     this.host = { home: resolveHome(options.home, env), env, clock, listener, happeningsAfter };
+    this.budgets = new HomeBudgets({
+      existingStore: () => this.#existingStore(),
+      writableStore: () => this.writableStore(),
+      now: () => clock.wall(),
+    });
   }
 
   #assertOpen(): void {
@@ -120,10 +131,27 @@ export class LocalEngine implements Engine {
 
   /** A `prompt` is stored with the session in one commit, and `resume` then starts its turn. */
   async createSession(options: CreateOptions, prompt?: string): Promise<OpenSession> {
-    const { home, env } = this.host;
+    const { home, env, clock } = this.host;
     const plan = await planNew(options ?? {}, home, env);
+    const id = newId("session");
+    const budgets = ownChanges(id, plan.settings.budget);
+    await checkPriced(await this.#existingStore(), id, budgets, plan, clock.wall());
+
+    const runtime = await this.#create(id, options.name ?? null, plan, prompt);
+    try {
+      // No turn starts before this returns. After a crash here, opening makes the rows from the setting.
+      await runtime.parts.store.putBudgets(budgets, clock.wall());
+    } catch (error) {
+      runtime.loop.halt(error);
+      await runtime.released;
+      throw error;
+    }
+    return this.#offer(runtime, options);
+  }
+
+  async #create(id: string, name: string | null, plan: Plan, prompt?: string): Promise<Runtime> {
+    const { home } = this.host;
     const store = await this.writableStore();
-    const [id, name] = [newId("session"), options.name ?? null];
     const ownership = await store.own(id);
     try {
       saveVault(home, id, plan.mcp.vault);
@@ -136,7 +164,7 @@ export class LocalEngine implements Engine {
         config: plan.config,
         message: prompt === undefined ? null : { id: newId("message"), text: put(prompt) },
       }));
-      return this.#offer(runtime, options);
+      return runtime;
     } catch (error) {
       await ownership.release();
       rmSync(sessionFolder(home, id), { recursive: true, force: true });
@@ -149,16 +177,22 @@ export class LocalEngine implements Engine {
     const { id, name } = row;
     const ownership = await store.own(id);
     try {
-      const views = new Views();
+      const [views, spending] = [new Views(), new OwnSpending()];
       // Looked up again, since the last owner may have written more before it let go.
       const owned = await findSession(store, id);
-      const from = await restore(store, owned, views.see);
+      const from = await restore(store, owned, (happening) => {
+        views.see(happening);
+        spending.see(happening);
+      });
       await views.applyCuts(readJournal(store, owned), owned.head.sequence);
       const { model, cwd, system, tools, settings } = views.prompt.setup;
       const earlier = { setup: { model, cwd, system, tools, settings }, config: configOf(from.state) };
-      const { home, env } = this.host;
-      const plan = await planAgain(earlier, options, env, readVault(home, id));
+      const { home, env, clock } = this.host;
+      const own = await reopening(store, id, { stored: settings, given: options.settings, spending });
+      const plan = await planAgain(earlier, { ...options, settings: own.settings }, env, readVault(home, id));
+      await checkPriced(store, id, own.changes, plan, clock.wall());
       saveVault(home, id, plan.mcp.vault);
+      await store.putBudgets(own.changes, clock.wall());
 
       const runtime = this.#start({ id, name, store, ownership, plan, from, views });
       await runtime.loop.submit(() => ({ type: "open" }));

@@ -1,3 +1,4 @@
+export type { BudgetInfo, LedgerEntry } from "./budgets/info.ts";
 export { type Engine, type EngineOptions, openEngine, type SessionInfo } from "./engine.ts";
 export { type ErrorCode, LawfulError } from "./errors.ts";
 export type { CreateOptions, OpenOptions } from "./session/plan.ts";

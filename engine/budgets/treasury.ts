@@ -1,9 +1,12 @@
 // Reads the budgets over a session for its rules, and prices what it spends.
 import type { Bill } from "../../model/budget.ts";
 import type { Funds } from "../../model/session/long-run-facts.ts";
-import type { Usage } from "../../model/usage.ts";
+import { allTokens, type Usage } from "../../model/usage.ts";
+import type { BudgetRow, Subjects } from "../journal/budget-store.ts";
 import type { Store } from "../journal/store.ts";
 import type { Settings } from "../settings/schema.ts";
+import { budgetOf } from "./limits.ts";
+import { subjectsOf } from "./subjects.ts";
 
 export interface TreasuryParts {
   /** The root of the session's tree, whose budgets all its sessions share. */
@@ -15,20 +18,54 @@ export interface TreasuryParts {
   now(): Date;
 }
 
+interface Pricing {
+  unpriced: string[];
+  costOf(model: string, usage: Usage): number | null;
+}
+
+async function loadPricing({ settings: { prices }, models, now }: TreasuryParts): Promise<Pricing> {
+  const { costOf, unpricedAmong } = await import("./pricing.ts");
+  return {
+    unpriced: unpricedAmong(models, prices, now()),
+    costOf: (model, usage) => costOf(model, usage, prices, now()),
+  };
+}
+
+function countsDollars(rows: readonly BudgetRow[]): boolean {
+  return rows.some(({ currency }) => currency === "usd");
+}
+
 export class Treasury {
-  readonly parts: TreasuryParts;
+  readonly #parts: TreasuryParts;
+  readonly #subjects: Subjects;
+  #pricing: Pricing | undefined;
+  #hasBudget = false;
 
   constructor(parts: TreasuryParts) {
-    this.parts = parts;
+    this.#parts = parts;
+    this.#subjects = subjectsOf(parts.rootId, parts.settings.budgetSubjects);
   }
 
   /** As the store has them now, or undefined if no budget applies. The loop asks before each decision. */
   async funds(): Promise<Funds | undefined> {
-    return undefined;
+    const rows = await this.#parts.store.budgetsOver(this.#subjects);
+    if (this.#pricing === undefined && countsDollars(rows)) {
+      this.#pricing = await loadPricing(this.#parts);
+      // Others may have spent while the prices loaded.
+      return this.funds();
+    }
+    this.#hasBudget = rows.length > 0;
+    if (!this.#hasBudget) return undefined;
+    return {
+      budgets: rows.map((row) => ({ id: row.id, subject: row.subjectType, ...budgetOf(row) })),
+      unpriced: this.#pricing?.unpriced ?? [],
+    };
   }
 
   /** Undefined unless the last `funds` found a budget. */
-  billOf(_model: string, _usage: Usage): Bill | undefined {
-    return undefined;
+  billOf(model: string, usage: Usage): Bill | undefined {
+    if (!this.#hasBudget) return undefined;
+    // With no price there is nothing to debit, and the rules start no further request to that model.
+    return { tokens: allTokens(usage), usd: this.#pricing?.costOf(model, usage) ?? 0 };
   }
 }

@@ -3,6 +3,7 @@ import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { badInput } from "../errors.ts";
 import { oneLine } from "../text.ts";
+import type { SetFlags, TopUpFlags } from "./budget.ts";
 import type { LawsFlags } from "./laws.ts";
 import type { ReplayFlags } from "./replay.ts";
 import { type RunFlags, resume, run } from "./run.ts";
@@ -10,6 +11,7 @@ import type { JsonFlag } from "./stored.ts";
 import type { ExportFlags } from "./transfer.ts";
 
 const SESSION = "an id, a unique start of one, or a name";
+const AMOUNT = "dollars, or usd:N, tokens:N or credits:N";
 
 function repeatable(flags: string, description: string): Option {
   return new Option(flags, description).argParser((value, earlier: string[] = []) => [...earlier, value]);
@@ -23,15 +25,73 @@ function withRunFlags(command: Command): Command {
   return command
     .option("--model <model>", "anthropic/NAME, openai/NAME, compat/NAME or script/FILE")
     .addOption(repeatable("--set <key=value>", "a setting, as JSON or a bare string; can be repeated"))
+    .addOption(repeatable("--budget-limit <amount>", `stop once this is spent: ${AMOUNT}; can be repeated`))
+    .addOption(repeatable("--budget-soft-limit <amount>", "pause once this is spent; can be repeated"))
     .option("--verify <command>", 'the project\'s tests, run before and after the work; or "auto"')
     .option("--output-schema <file>", "a JSON Schema that the answer must meet");
+}
+
+function pathOf(command: Command): string {
+  return command.parent === null ? command.name() : `${pathOf(command.parent)} ${command.name()}`;
 }
 
 function refuseUsage(command: Command, message: string): never {
   const cause = oneLine(message.replace(/^error: /, "")).replace(/\.$/, "");
   if (/^unknown option '.* .*'/.test(cause))
     throw badInput(`${cause}; put -- before a prompt that starts with a dash`);
-  throw badInput(`${cause}; see "lawful ${command.parent === null ? "" : `${command.name()} `}--help"`);
+  throw badInput(`${cause}; see "${pathOf(command)} --help"`);
+}
+
+function subcommand(parent: Command, name: string, description: string): Command {
+  const added = parent.command(name).description(description);
+  return added.configureOutput({ outputError: (message) => refuseUsage(added, message) });
+}
+
+function printingCommand(parent: Command, name: string, description: string): Command {
+  return subcommand(parent, name, description).option("--json", "print JSON Lines");
+}
+
+function addBudgetCommands(program: Command, finish: (exitCode: number) => void): void {
+  const budget = subcommand(
+    program,
+    "budget",
+    "manage the budgets of sessions, agents, users and organizations",
+  );
+  const load = () => import("./budget.ts");
+  const [KIND, SUBJECT] = ["session, agent, user or organization", "its id, or a session's name"];
+  const BUDGET = 'an id, as "lawful budget list" shows it';
+
+  printingCommand(budget, "set", "create a subject's budget in one currency, or change it")
+    .argument("<kind>", KIND)
+    .argument("<subject>", SUBJECT)
+    .addOption(repeatable("--limit <amount>", `stop once this is spent: ${AMOUNT}`))
+    .addOption(repeatable("--soft-limit <amount>", "pause once this is spent"))
+    .action(async (kind: string, subject: string, flags: SetFlags) =>
+      finish(await (await load()).set(kind, subject, flags)),
+    );
+
+  printingCommand(budget, "list", "list budgets with their balances, oldest first")
+    .argument("[kind]", KIND)
+    .argument("[subject]", SUBJECT)
+    .action(async (kind: string | undefined, subject: string | undefined, flags: JsonFlag) =>
+      finish(await (await load()).list(kind, subject, flags)),
+    );
+
+  printingCommand(budget, "top-up", "add to a budget's balance")
+    .argument("<budget>", BUDGET)
+    .argument("<amount>", "a number, in the budget's currency")
+    .option("--description <text>", "a note for the ledger")
+    .action(async (id: string, amount: string, flags: TopUpFlags) =>
+      finish(await (await load()).topUp(id, amount, flags)),
+    );
+
+  printingCommand(budget, "ledger", "print a budget's debits and top-ups, oldest first")
+    .argument("<budget>", BUDGET)
+    .action(async (id: string, flags: JsonFlag) => finish(await (await load()).ledger(id, flags)));
+
+  printingCommand(budget, "remove", "stop applying a budget; its ledger stays")
+    .argument("<budget>", BUDGET)
+    .action(async (id: string, flags: JsonFlag) => finish(await (await load()).remove(id, flags)));
 }
 
 export function createProgram(finish: (exitCode: number) => void): Command {
@@ -40,10 +100,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .version(manifest.version)
     .exitOverride();
   program.configureOutput({ outputError: (message) => refuseUsage(program, message) });
-  const command = (name: string, description: string): Command => {
-    const added = program.command(name).description(description).option("--json", "print JSON Lines");
-    return added.configureOutput({ outputError: (message) => refuseUsage(added, message) });
-  };
+  const command = (name: string, description: string): Command => printingCommand(program, name, description);
 
   withRunFlags(command("run", "start a session and run one turn"))
     .argument("<prompt>", 'the task, or "-" to read it from stdin')
@@ -125,6 +182,8 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .action(async (session: string, flags: ReplayFlags) =>
       finish(await (await import("./replay.ts")).replay(session, flags)),
     );
+
+  addBudgetCommands(program, finish);
 
   command("laws", "check the engine's laws, or those of your own files")
     .argument("[files...]", "TypeScript files that export laws")

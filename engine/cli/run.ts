@@ -4,9 +4,10 @@ import { badInput, LawfulError } from "../errors.ts";
 import { readJsonc } from "../jsonc.ts";
 import { checkedMessage, type OpenSession } from "../session/session.ts";
 import { isLayer, type Layer } from "../settings/check.ts";
-import { layerOfFlags } from "../settings/layers.ts";
+import { layerOfFlags, merged } from "../settings/layers.ts";
 import { decodeText } from "../text.ts";
 import type { RunResult } from "../views/result.ts";
+import { budgetOfFlags } from "./budget-flags.ts";
 import { printEvent, printJson } from "./output.ts";
 import { Progress } from "./progress.ts";
 
@@ -18,6 +19,8 @@ export interface RunFlags {
   cwd?: string;
   outputSchema?: string;
   verify?: string;
+  budgetLimit?: string[];
+  budgetSoftLimit?: string[];
 }
 
 const MAX_PROMPT_BYTES = 32 * 1024 * 1024;
@@ -52,8 +55,11 @@ function currentDirectory(): string {
 }
 
 function settingsOf(flags: RunFlags): Layer {
+  const layer = layerOfFlags(flags.set ?? []);
+  const budget = budgetOfFlags("--budget-", flags.budgetLimit, flags.budgetSoftLimit);
   const settings = {
-    ...layerOfFlags(flags.set ?? []),
+    ...layer,
+    ...(Object.keys(budget).length > 0 && merged({ budget: layer.budget }, { budget })),
     ...(flags.verify !== undefined && { verify: flags.verify }),
   };
   if (flags.outputSchema === undefined) return settings;

@@ -1,10 +1,31 @@
 // What the price library knows of a model. Its data is bundled, and it fetches nothing unless given a way to.
-import { calcPrice } from "@pydantic/genai-prices";
-import { parseModelName } from "./model-name.ts";
+import { type Usage as Counts, calcPrice, type PriceCalculationResult } from "@pydantic/genai-prices";
+import { promptTokens, type Usage } from "../../model/usage.ts";
+
+/** A report may be of any journal, so a name that is no model's is unknown and not an error. */
+const SERVED_MODEL = /^(anthropic|openai|compat)\/(.+)$/;
+
+function lookUp(model: string, counts: Counts, timestamp?: Date): PriceCalculationResult {
+  const [, prefix, name] = SERVED_MODEL.exec(model) ?? [];
+  if (name === undefined) return null;
+  if (prefix !== "compat") return calcPrice(counts, name, { providerId: prefix, timestamp });
+  // OpenRouter names a model MAKER/NAME. For a bare name, the library finds the maker.
+  return calcPrice(counts, name, { providerId: name.includes("/") ? "openrouter" : undefined, timestamp });
+}
 
 export function contextWindowOf(model: string): number | undefined {
-  const { prefix, name } = parseModelName(model);
-  const options =
-    prefix === "compat" ? (name.includes("/") ? { providerId: "openrouter" } : {}) : { providerId: prefix };
-  return calcPrice({}, name, options)?.model.context_window;
+  return lookUp(model, {})?.model.context_window;
+}
+
+/** In dollars, or null if the list lacks the model, or its price for input or for output. */
+export function listedCostOf(model: string, usage: Usage, at: Date): number | null {
+  const counts = {
+    // The library counts the cache's tokens as part of the input, and the journal counts them apart.
+    input_tokens: promptTokens(usage),
+    cache_read_tokens: usage.cache_read_tokens,
+    cache_write_tokens: usage.cache_creation_tokens,
+    output_tokens: usage.output_tokens,
+  };
+  const found = lookUp(model, counts, at);
+  return found?.model_price.input_mtok && found.model_price.output_mtok ? found.total_price : null;
 }

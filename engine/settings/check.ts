@@ -3,6 +3,7 @@ import { closest } from "fastest-levenshtein";
 import * as z from "zod";
 import { badInput } from "../errors.ts";
 import { clip } from "../text.ts";
+import { Price } from "./budget.ts";
 import { serversProblem } from "./mcp.ts";
 import { Settings } from "./schema.ts";
 
@@ -41,8 +42,25 @@ function unknownKey(path: string[]): string {
   return `there is no setting ${JSON.stringify(name)}; the nearest is "${nearest}"`;
 }
 
+const PRICES_EXAMPLE = `--set 'prices={"compat/llama3.1": {"input": 0, "output": 0}}'`;
+
+/** Each price comes whole, so that no merge of layers can leave one without its input or its output. */
+function pricesProblem(prices: unknown): string | null {
+  if (prices === undefined) return null;
+  if (!isLayer(prices)) return `prices must be an object of models and their prices, as in ${PRICES_EXAMPLE}`;
+  for (const [model, price] of Object.entries(prices)) {
+    const name = JSON.stringify(clip(model, 60));
+    if (!/^(anthropic|openai|compat|script)\/./.test(model))
+      return `${name} in prices must be a model's whole name, as in ${PRICES_EXAMPLE}`;
+    if (!Price.safeParse(price).success)
+      return `the price of ${name} must be ${Price.description}; a name with dots goes inside the JSON, as in ${PRICES_EXAMPLE}`;
+  }
+  return null;
+}
+
 function problemIn(schema: z.ZodType, value: unknown, path: string[]): string | null {
   if (schema === Settings.shape.mcpServers) return serversProblem(value);
+  if (schema === Settings.shape.prices) return pricesProblem(value);
   const parts = partsOf(schema);
   if (parts === undefined || !isLayer(value)) {
     if (schema.safeParse(value).success) return null;

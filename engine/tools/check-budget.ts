@@ -1,7 +1,28 @@
 import * as z from "zod";
+import { balanceOf, MAX_AMOUNT, standingOf, usedOf } from "../../model/budget.ts";
+import type { SharedBudget } from "../../model/session/long-run-facts.ts";
+import { amountInWords } from "../amounts.ts";
 import { specOf, type Tool, validated } from "./tool.ts";
 
 const Input = z.object({});
+
+const ADVICE = {
+  ample: "",
+  low: " It is low: finish what matters most.",
+  paused: " It is paused.",
+  exhausted: " It is used up.",
+};
+
+function lineOf(budget: SharedBudget): string {
+  const { subject, currency, limit, softLimit, toppedUp } = budget;
+  const words = (amount: number): string => amountInWords(currency, Math.max(amount, 0));
+  const parts = [];
+  // The largest limit stands for none.
+  if (limit < MAX_AMOUNT || softLimit === null)
+    parts.push(`${words(balanceOf(budget))} left of ${words(limit + toppedUp)}`);
+  if (softLimit !== null) parts.push(`${words(softLimit - usedOf(budget))} until a pause`);
+  return `${subject}: ${parts.join(", ")}.${ADVICE[standingOf(budget)]}`;
+}
 
 export const checkBudget: Tool = {
   spec: specOf("check_budget", "See what is left of the budgets over this session.", Input),
@@ -13,8 +34,10 @@ export const checkBudget: Tool = {
     truncation: { bytes: null, lines: null, keep: "head" },
   },
 
-  async run(input) {
+  async run(input, context) {
     await validated(Input, input);
-    throw new Error("This tool is not available in this run. Use the others.");
+    const funds = await context.funds();
+    context.output(funds?.budgets.map(lineOf).join("\n") ?? "No budget applies to this session.");
+    return null;
   },
 };

@@ -1,33 +1,27 @@
-// Tokens and their estimated cost. The prices are those bundled with the library, which fetches nothing
-// unless it is given a way to.
-import { calcPrice } from "@pydantic/genai-prices";
+// Tokens and their estimated cost, priced as budgets price them.
+import { modelOf } from "../../../model/session/lookup.ts";
 import { promptTokens, type Usage } from "../../../model/usage.ts";
+import { inUnits } from "../../amounts.ts";
+import { costOf } from "../../budgets/pricing.ts";
+import { Prices } from "../../settings/budget.ts";
 import type { Moment } from "../explain/moments.ts";
 import type { Charge } from "./data.ts";
 
-/** A compat/ name does not say who served it: the same model is free on one server and dear on another. */
-const PRICED_MODEL = /^(anthropic|openai)\/(.+)$/;
-
-function costOf(model: string, usage: Usage, ts: string): number | null {
-  const [, providerId, name] = PRICED_MODEL.exec(model) ?? [];
-  if (name === undefined) return null;
-  const counts = {
-    // The library counts the cache's tokens as part of the input, and the journal counts them apart.
-    input_tokens: promptTokens(usage),
-    cache_read_tokens: usage.cache_read_tokens,
-    cache_write_tokens: usage.cache_creation_tokens,
-    output_tokens: usage.output_tokens,
-  };
-  const cost = calcPrice(counts, name, { providerId, timestamp: new Date(ts) })?.total_price ?? 0;
-  // Tokens were spent, so a zero comes from a model that is listed without a price.
-  return cost > 0 ? cost : null;
+/** A redacted export has no settings, and any export may hold anything in their place. */
+function pricesIn(settings: string | null): Prices {
+  try {
+    return Prices.parse(JSON.parse(settings ?? "{}").prices ?? {});
+  } catch {
+    return {};
+  }
 }
 
 /** A turn's end repeats its totals, and a recalled job was charged when it ended, so neither counts. */
 function spentIn({ event: { type, data }, state }: Moment): { by: string; usage: Usage | undefined } | null {
-  if (type === "output.message.completed") return { by: data.model, usage: data.usage };
+  if (type === "output.message.completed" || type === "context.summarized")
+    return { by: data.model, usage: data.usage };
   if (type === "output.message.discarded")
-    return { by: state.config?.model ?? "the model", usage: data.usage };
+    return { by: state.config === null ? "the model" : modelOf(state), usage: data.usage };
   if (type === "tool.completed" || type === "job.ended")
     return { by: `the tool ${data.tool_name}`, usage: data.usage };
   return null;
@@ -36,14 +30,20 @@ function spentIn({ event: { type, data }, state }: Moment): { by: string; usage:
 export class Spending {
   readonly charges: Charge[] = [];
   readonly unpriced = new Set<string>();
+  #prices: Prices = {};
 
   see(moment: Moment, at: number): void {
+    const { type, data } = moment.event;
+    if (type === "session.created" || type === "session.configured")
+      this.#prices = pricesIn(moment.text(data.settings));
+
     const spent = spentIn(moment);
     if (spent?.usage === undefined) return;
     const { by, usage } = spent;
     if (promptTokens(usage) + usage.output_tokens === 0) return;
 
-    const cost = costOf(by, usage, moment.record.ts);
+    const billionths = costOf(by, usage, this.#prices, new Date(moment.record.ts));
+    const cost = billionths === null ? null : inUnits("usd", billionths);
     if (cost === null) this.unpriced.add(by);
     const tokens = {
       cacheRead: usage.cache_read_tokens,
