@@ -1,6 +1,7 @@
 // One life of the real engine, from opening a session to dying. It runs Runtime, Effects and Work as they
 // are; only the clock, the provider and what the tools do are in the caller's hands.
 
+import { ownChanges } from "../../engine/budgets/opening.ts";
 import { newId } from "../../engine/ids.ts";
 import { readJournal } from "../../engine/journal/read.ts";
 import { EMPTY_HEAD } from "../../engine/journal/record.ts";
@@ -80,6 +81,7 @@ export class Life {
     const host = { home: folder, env, clock: this.clock, happeningsAfter: async () => [] };
 
     const ownership = await store.own(id);
+    await store.putBudgets(ownChanges(id, plan.settings.budget), this.clock.wall());
     const views = new Views();
     const [row] = await store.find(id);
     const from = row

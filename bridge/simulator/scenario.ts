@@ -88,7 +88,7 @@ export function someStep(life: Life, dice: Dice): Step {
 
 /** The step of a world in which nothing goes wrong any more. Null once the turn is answered and all work is over. */
 export function helpfulStep(life: Life): Step | null {
-  const { phase, jobs } = life.runtime.loop.state;
+  const { phase, jobs, config } = life.runtime.loop.state;
   const [work] = life.gates.keys();
   if (work !== undefined) return { kind: "exit", work, code: 0 };
   if (life.inspector.awaited === "tree") return { kind: "tree", seen: treeFrom([]) };
@@ -97,5 +97,8 @@ export function helpfulStep(life: Life): Step | null {
   if (life.clock.nextTimer < Infinity) return { kind: "ring", lateMs: 0 };
   if (isOpen(phase) || Object.keys(jobs).length > 0) throw new Error(`the session is stuck while ${phase}`);
   if (phase === "answered") return null;
-  return phase === "idle" ? { kind: "prompt", text: "Go." } : { kind: "resume" };
+  // A batch that no pass can fit fails every resume, and only a new task leaves it behind.
+  return phase === "idle" || (phase === "failed" && config?.compaction)
+    ? { kind: "prompt", text: "Go." }
+    : { kind: "resume" };
 }

@@ -1,5 +1,4 @@
 // The facts that the model's side needs of the world: the sizes of its context, and its budgets.
-import { newId } from "../../engine/ids.ts";
 import {
   type Happening,
   type HappeningOf,
@@ -31,10 +30,10 @@ export class Observer {
   constructor(plan: Plan) {
     this.#plan = plan;
     const { tokens } = plan.settings.budget;
-    if (tokens?.limit === undefined) return;
+    if (!tokens?.limit) return;
     const limits = { limit: tokens.limit, softLimit: tokens.softLimit ?? null, spent: 0, toppedUp: 0 };
     this.funds = {
-      budgets: [{ id: newId("bdg"), subject: "session", currency: "tokens", ...limits }],
+      budgets: [{ id: `bdg_${"0".repeat(32)}`, subject: "session", currency: "tokens", ...limits }],
       unpriced: [],
     };
   }

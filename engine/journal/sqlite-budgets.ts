@@ -4,7 +4,7 @@ import { MAX_COUNT } from "../../model/count.ts";
 import { badInput } from "../errors.ts";
 import type { BudgetChange, BudgetRow, BudgetStore, LedgerRow, Subject, Subjects } from "./budget-store.ts";
 import type { Connection } from "./sqlite-connection.ts";
-import type { Append } from "./store.ts";
+import { type Append, StaleFunds } from "./store.ts";
 
 export const BUDGET_TABLES = `
   CREATE TABLE budgets (
@@ -98,8 +98,12 @@ export class SqliteBudgets implements BudgetStore {
         FROM budgets WHERE subject_type = 'session' AND subject_id = @parent ORDER BY number`;
       this.#connection.sql(copy).run({ sessionId, parent, createdAt });
     }
-    for (const { budgetId, amount, sequence } of debits)
+    for (const { budgetId, amount, sequence, spentBefore } of debits) {
+      const unmoved = this.#connection.sql("SELECT 1 FROM budgets WHERE id = ? AND spent = ?");
+      if (spentBefore !== undefined && unmoved.get(budgetId, spentBefore) === undefined)
+        throw new StaleFunds();
       this.#enter(budgetId, { kind: "debit", amount, sessionId, sequence, description: null, createdAt });
+    }
   }
 
   async budgetsOver(subjects: Subjects): Promise<BudgetRow[]> {

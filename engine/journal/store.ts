@@ -1,5 +1,7 @@
 // What the engine needs of a database. One store holds every session of a home.
+
 import type { Phase } from "../../model/turn.ts";
+import { LawfulError } from "../errors.ts";
 import type { BudgetStore } from "./budget-store.ts";
 import type { Head, SealedRecord } from "./record.ts";
 import type { Texts } from "./texts.ts";
@@ -24,6 +26,17 @@ export interface Debit {
   budgetId: string;
   amount: number;
   sequence: number;
+  /** If given, the commit is refused with StaleFunds unless the budget has spent just this much so far. */
+  spentBefore?: number | undefined;
+}
+
+export class StaleFunds extends LawfulError {
+  constructor() {
+    super(
+      "journal_unwritable",
+      "other sessions kept spending from a shared budget while this one decided; resume it",
+    );
+  }
 }
 
 export interface Append {

@@ -2,7 +2,6 @@
 
 import { alarmsOf } from "../../model/session/clock.ts";
 import { decide, RULES_VERSION } from "../../model/session/decide.ts";
-import type { Event } from "../../model/session/events.ts";
 import { evolve } from "../../model/session/evolve.ts";
 import type { Report } from "../../model/session/facts.ts";
 import type { Input } from "../../model/session/inputs.ts";
@@ -17,9 +16,13 @@ import {
   type JournalRecord,
   seal,
 } from "../journal/record.ts";
-import type { Debit, Store } from "../journal/store.ts";
+import { StaleFunds, type Store } from "../journal/store.ts";
 import { hashesIn, type PutText, refTo, type Texts } from "../journal/texts.ts";
 import type { Clock } from "./clock.ts";
+import { debitsIn } from "./debits.ts";
+
+/** Each try that fails does so because another session has committed. */
+const MAX_TRIES = 1000;
 
 type Untimed<Each> = Each extends Input ? Omit<Each, "now"> : never;
 
@@ -71,17 +74,6 @@ function textsUsedBy(input: Input, offered: readonly Texts[]): [string, string][
   if (offered.length === 0) return [];
   const used = hashesIn(input);
   return offered.flatMap((texts) => [...texts]).filter(([hash]) => used.has(hash));
-}
-
-function debitsIn(events: readonly Event[], sequenceBefore: number): Debit[] {
-  return events.flatMap(({ type, data }, index) => {
-    if (type !== "budget.debited") return [];
-    return data.entries.map(({ budget_id, amount }) => ({
-      budgetId: budget_id,
-      amount,
-      sequence: sequenceBefore + index + 1,
-    }));
-  });
 }
 
 export class Loop {
@@ -185,6 +177,16 @@ export class Loop {
   }
 
   async #step(observe: Observation, now: number, consumes: string | null): Promise<Happening[]> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.#tryStep(observe, now, consumes);
+      } catch (error) {
+        if (!(error instanceof StaleFunds) || tries === MAX_TRIES) throw error;
+      }
+    }
+  }
+
+  async #tryStep(observe: Observation, now: number, consumes: string | null): Promise<Happening[]> {
     const { session, store, clock, hideSecrets, surroundings } = this.#parts;
     // Other sessions spend from the same budgets, so they are read anew for each decision.
     const funds = await surroundings.funds();
@@ -237,7 +239,7 @@ export class Loop {
         texts: newTexts,
         summary,
         consumes,
-        debits: debitsIn(events, after.sequence),
+        debits: debitsIn(record, after.sequence),
       },
     ]);
 

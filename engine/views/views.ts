@@ -31,6 +31,8 @@ export class Views {
   /** The conversation as it stood at `sequence`, under the setup that the session has now. */
   async #foldedTo(links: AsyncIterable<Link>, sequence: number): Promise<Rewindable> {
     const folds = { prompt: new Prompt(), latestTurn: new LatestTurn(), files: new FilesSeen() };
+    // A conversation that was taken back to its very start does not hold the session's creation.
+    folds.prompt.setUp(this.prompt.setup);
     for await (const happening of conversationAt(links, this.lineage, sequence)) tell(folds, happening);
     folds.prompt.setUp(this.prompt.setup);
     return folds;

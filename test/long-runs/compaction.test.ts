@@ -181,9 +181,10 @@ describe("what is too large", () => {
 
   test("a batch that no narrowing fits stops with that reason", async () => {
     const calls = Array.from({ length: 200 }, (_, at) => printing(at, 20));
-    const it = await longRun(() => together(...calls));
+    const it = await longRun((round) => (round === 1 ? together(...calls) : say("Done.")));
     expect(await it.session.run("THE-TASK")).toMatchObject({ status: "failed", reason: "batch_too_large" });
     expect(it.requests).toHaveLength(1);
+    expect((await it.session.run("Go on.")).status).toBe("answered");
   });
 });
 

@@ -106,7 +106,8 @@ export class Context {
 
   add(entry: Entry): void {
     const open = this.#rounds.at(-1);
-    if (open === undefined || entry.role === "assistant")
+    // A new task opens a round too, so that a batch which is too large does not bar every later turn.
+    if (open === undefined || entry.role === "assistant" || isFrom(entry, "task"))
       this.#rounds.push({ entries: [entry], isMasked: false });
     else this.#rounds[this.#rounds.length - 1] = { entries: [...open.entries, entry], isMasked: false };
     this.entries.push(entry);
