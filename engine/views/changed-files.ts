@@ -31,8 +31,15 @@ export class ChangedFiles {
   /** Whether a reading was partial, or something that may write has run unseen by one. */
   isPartial = false;
   #read: ChangedFile[] = [];
-  /** What the file tools say that they did. It stands in where no whole reading has looked since. */
-  readonly #written = new Map<string, ChangedFile>();
+  /** What the file tools say that they did. */
+  readonly #written = new Map<string, FileChange>();
+  /** The paths for which their word stands in, because no reading has looked since. */
+  readonly #unchecked = new Set<string>();
+
+  /** For a reading, which looks at these even where its walk does not go. */
+  get written(): FileChange[] {
+    return [...this.#written.values()];
+  }
 
   see(happening: Happening): void {
     const { type, data } = happening;
@@ -40,7 +47,8 @@ export class ChangedFiles {
       case "tree.read":
         if (data.stage === "before") break;
         [this.#read, this.isPartial] = [changesIn(data), data.partial];
-        if (!data.partial) this.#written.clear();
+        if (!data.partial) this.#unchecked.clear();
+        for (const path of JSON.parse(data.paths) as string[]) this.#unchecked.delete(path);
         break;
       case "tool.started":
         this.isPartial ||= ![...FILE_WRITERS, ...READERS].includes(data.tool_call.name);
@@ -64,10 +72,12 @@ export class ChangedFiles {
   /** A file that was added stays added, however often it is then edited. */
   #note({ path, change }: FileChange): void {
     if (!this.#written.has(path)) this.#written.set(path, { path, change });
+    this.#unchecked.add(path);
   }
 
   list(): ChangedFile[] {
     const read = new Set(this.#read.map(({ path }) => path));
-    return [...this.#read, ...[...this.#written.values()].filter(({ path }) => !read.has(path))];
+    const unread = this.written.filter(({ path }) => this.#unchecked.has(path) && !read.has(path));
+    return [...this.#read, ...unread];
   }
 }

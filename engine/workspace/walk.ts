@@ -1,0 +1,173 @@
+// One bounded walk of a directory, in the order of its names.
+import { hash } from "node:crypto";
+import { existsSync, lstatSync, readlinkSync, type Stats } from "node:fs";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { contentOf, type Entry, entriesOf, isGone, realPathOf } from "./disk.ts";
+import { IgnoreRules } from "./ignore-rules.ts";
+import { onDisk, type Snapshot } from "./snapshot.ts";
+
+const MiB = 1024 * 1024;
+const MAX_ENTRIES = 6000;
+/** The names that are listed, with those that are then left out. */
+const MAX_NAMES = 200_000;
+const MAX_FILE_BYTES = MiB;
+const MAX_CONTENT_BYTES = 64 * MiB;
+const MAX_IGNORE_BYTES = MiB;
+const YIELD_EVERY_MS = 5;
+
+const NEVER_READ = [".git", "node_modules"];
+
+/** The ignore rules as they are, and as they were at the first reading. */
+interface Rules {
+  now: IgnoreRules;
+  first: IgnoreRules;
+}
+
+/** Closing a file drops this process's locks on it, and a program that uses the library may hold SQLite's. */
+function isOpenDatabase(place: string): boolean {
+  return place.endsWith("-shm") || existsSync(onDisk(`${place}-shm`));
+}
+
+function withFolders(files: Iterable<string>): Set<string> {
+  const paths = new Set(files);
+  for (const entry of paths) paths.add(entry.slice(0, entry.lastIndexOf("/", entry.length - 2) + 1));
+  return paths;
+}
+
+class Walk {
+  readonly seen: Snapshot = {
+    startedMs: Date.now(),
+    files: new Map(),
+    ignoreFiles: new Map(),
+    closed: [],
+    stoppedAt: null,
+  };
+  readonly #root: string;
+  readonly #home: string;
+  readonly #first: Snapshot | null;
+  /** What the first reading saw is looked at again, whatever the ignore rules have become. */
+  readonly #known: Set<string>;
+  readonly #left = {
+    entries: MAX_ENTRIES,
+    names: MAX_NAMES,
+    content: MAX_CONTENT_BYTES,
+    ignoreBytes: MAX_IGNORE_BYTES,
+  };
+  #yieldedAt = performance.now();
+
+  constructor(cwd: string, home: string, first: Snapshot | null) {
+    this.#root = realPathOf(cwd).replace(/\/?$/, "/");
+    this.#home = realPathOf(home);
+    this.#first = first;
+    this.#known = withFolders(first?.files.keys() ?? []);
+  }
+
+  async #letOthersRun(): Promise<void> {
+    if (performance.now() - this.#yieldedAt < YIELD_EVERY_MS) return;
+    await nextTurn();
+    this.#yieldedAt = performance.now();
+  }
+
+  /** The last two are for a session that works in the home itself. */
+  #isEngines(entry: string): boolean {
+    const [place, home] = [this.#root + entry, this.#home];
+    return (
+      place === `${home}/` || place.startsWith(`${home}/sessions/`) || place.startsWith(`${home}/journal.db`)
+    );
+  }
+
+  #isLeftOut(entry: string, name: string, { now, first }: Rules): boolean {
+    if (NEVER_READ.includes(name) || this.#isEngines(entry)) return true;
+    return !this.#known.has(entry) && (now.ignores(entry) || first.ignores(entry));
+  }
+
+  async #list(folder: string): Promise<Entry[]> {
+    const entries: Entry[] = [];
+    try {
+      for (const entry of entriesOf(this.#root + folder)) {
+        if (this.#left.names-- <= 0) throw new Error("too many names");
+        if (entries.push(entry) % 256 === 0) await this.#letOthersRun();
+      }
+    } catch (error) {
+      if (!isGone(error)) this.seen.closed.push(folder.slice(0, -1));
+      return [];
+    }
+    return entries.sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
+  #statOf(file: string): Stats | null {
+    try {
+      return lstatSync(onDisk(this.#root + file));
+    } catch (error) {
+      if (!isGone(error)) this.seen.closed.push(file);
+      return null;
+    }
+  }
+
+  #readIgnoreFile(folder: string): void {
+    const file = `${folder}.gitignore`;
+    const stats = this.#statOf(file);
+    if (!stats?.isFile() || stats.size > this.#left.ignoreBytes) return;
+    this.#left.ignoreBytes -= stats.size;
+    this.seen.ignoreFiles.set(folder, contentOf(this.#root + file, stats.size)?.toString() ?? "");
+  }
+
+  /** A file of the size that it had is read if it was read then, so that like is compared with like. */
+  #affords(file: string, size: number): boolean {
+    const earlier = this.#first?.files.get(file);
+    if (earlier?.size === size) return earlier.hash !== null;
+    if (size > MAX_FILE_BYTES || size > this.#left.content) return false;
+    this.#left.content -= size;
+    return true;
+  }
+
+  #contentOf(file: string, stats: Stats): Buffer | null {
+    const place = this.#root + file;
+    if (stats.isFile())
+      return this.#affords(file, stats.size) && !isOpenDatabase(place) ? contentOf(place, stats.size) : null;
+    try {
+      return readlinkSync(onDisk(place), "buffer");
+    } catch {
+      return null;
+    }
+  }
+
+  async file(file: string): Promise<void> {
+    await this.#letOthersRun();
+    const stats = this.#isEngines(file) ? null : this.#statOf(file);
+    if (stats === null || !(stats.isFile() || stats.isSymbolicLink())) return;
+    const content = this.#contentOf(file, stats);
+    const { mode, size, ctimeMs: changedMs, birthtimeMs: bornMs } = stats;
+    this.seen.files.set(file, { mode, size, hash: content && hash("sha256", content), changedMs, bornMs });
+  }
+
+  async folder(folder: string, outer: Rules): Promise<void> {
+    const entries = await this.#list(folder);
+    if (entries.some(({ name }) => name === ".gitignore")) this.#readIgnoreFile(folder);
+    const rules = {
+      now: outer.now.inside(folder, this.seen.ignoreFiles.get(folder)),
+      first: outer.first.inside(folder, this.#first?.ignoreFiles.get(folder)),
+    };
+    for (const { name, isFolder } of entries) {
+      await this.#letOthersRun();
+      const entry = `${folder}${name}${isFolder ? "/" : ""}`;
+      if (this.#isLeftOut(entry, name, rules)) continue;
+      if (this.#left.entries-- <= 0) this.seen.stoppedAt ??= folder + name;
+      if (this.seen.stoppedAt !== null) return;
+      await (isFolder ? this.folder(entry, rules) : this.file(entry));
+    }
+  }
+}
+
+/** The files in `also` are looked at even where the walk does not go, and those are `beside` it. */
+export async function walk(
+  { cwd, home }: { cwd: string; home: string },
+  first: Snapshot | null,
+  also: readonly string[],
+): Promise<Snapshot & { beside: Set<string> }> {
+  const reading = new Walk(cwd, home, first);
+  await reading.folder("", { now: new IgnoreRules(), first: new IgnoreRules() });
+  const beside = new Set(also.filter((file) => !reading.seen.files.has(file)));
+  for (const file of beside) await reading.file(file);
+  return { ...reading.seen, beside };
+}
