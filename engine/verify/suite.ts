@@ -1,6 +1,28 @@
 // Runs the project's tests, and reads how each of them stands.
-import type { TestState } from "../../model/verify.ts";
+import { rmSync } from "node:fs";
+import path from "node:path";
+import * as z from "zod";
+import { directoryProblem } from "../directory.ts";
+import { messageOf } from "../errors.ts";
+import { makePrivateFolder } from "../home.ts";
 import type { Shell } from "../process/shell.ts";
+import { findRunner, REPORT, SCRATCH } from "./auto.ts";
+import { compare, type TestGroup } from "./compare.ts";
+import { SuiteOutput } from "./output.ts";
+import { joined, type Report, TestCase } from "./report.ts";
+import { filesNamedIn, watchReports } from "./report-files.ts";
+import { quoted } from "./words.ts";
+
+/** A runner that finds these takes itself for a part of the one that started the engine, and reports to that. */
+const OWN_RUNNER =
+  "unset NODE_TEST_CONTEXT VITEST VITEST_MODE VITEST_POOL_ID VITEST_WORKER_ID PYTEST_CURRENT_TEST";
+
+const Roster = z.object({
+  /** The command that "auto" found. */
+  found: z.string().optional(),
+  tests: z.array(TestCase).default([]),
+});
+type Roster = z.infer<typeof Roster>;
 
 export interface SuiteOrder {
   /** The `verify` setting: a command, or "auto". */
@@ -23,20 +45,105 @@ export interface SuiteOrder {
 export interface SuiteSeen {
   /** As it was run. */
   command: string;
-  /** Null if it was stopped, died of a signal or could not start. */
+  /** Null if it was stopped, died of a signal, could not start, or exited with 0 before its report was whole. */
   exitCode: number | null;
-  /** How many tests its output named. */
+  /** How many tests its output named. None count if the report is not whole. */
   tests: number;
   outputEnd: string;
   /** Whether anything was written to the log. */
   isLogged: boolean;
   /** The tests by how they stood before and stand now, but for those that are green both times. */
-  groups: { before: TestState; after: TestState; count: number; names: string[] }[];
+  groups: TestGroup[];
   /** JSON, for the later runs. */
   roster: string;
 }
 
+interface Run extends Pick<SuiteSeen, "command" | "exitCode" | "outputEnd" | "isLogged"> {
+  report: Report | null;
+}
+
+/** A command may both print a report and write it. */
+function merged(printed: Report | null, written: Report | null): Report | null {
+  const named = new Set(written?.tests.map(([name]) => name));
+  return joined([
+    written,
+    printed && { ...printed, tests: printed.tests.filter(([name]) => !named.has(name)) },
+  ]);
+}
+
+async function run(command: string, files: string[], order: SuiteOrder): Promise<Run> {
+  const { shell, keys, stop, force } = order;
+  const output = new SuiteOutput(order.log, keys);
+  const readFiles = watchReports(files, keys);
+  const text = `${OWN_RUNNER}; ${command}`;
+  const code = await shell.run({ text, onOutput: (bytes) => output.add(bytes), stop, force }).then(
+    (end) => end.code,
+    (error) => {
+      output.add(Buffer.from(messageOf(error)));
+      return null;
+    },
+  );
+  const { report: printed, end: outputEnd, isLogged } = output.close();
+  const exitCode = stop.aborted ? null : code;
+  const written = joined(await readFiles());
+  // What a runner that was found prints is for a person, and may quote anything.
+  const report = order.command === "auto" ? written : merged(printed, written);
+  return { command, exitCode, outputEnd, isLogged, report };
+}
+
+async function runFound(found: string, order: SuiteOrder): Promise<Run> {
+  const scratch = path.join(order.folder, "verify");
+  const clear = (): void => rmSync(scratch, { recursive: true, force: true });
+  clear();
+  makePrivateFolder(scratch);
+  const command = found.replaceAll(SCRATCH, () => quoted(scratch));
+  return run(command, [path.join(scratch, REPORT)], order).finally(clear);
+}
+
+function flawOf({ report, exitCode }: Run, before: Roster): string | null {
+  if (report !== null) return report.flaw;
+  const isOwed = before.found !== undefined || before.tests.length > 0;
+  return isOwed && exitCode === 0 ? "the command gave no report" : null;
+}
+
+function seenIn(ran: Run, before: Roster, cwd: string): SuiteSeen {
+  const { report, ...facts } = ran;
+  const tests = report?.tests ?? [];
+  const roster = JSON.stringify({ found: before.found, tests } satisfies Roster);
+  const seen = { ...facts, tests: tests.length, groups: compare(before.tests, tests, cwd), roster };
+  const flaw = flawOf(ran, before);
+  if (flaw === null) return seen;
+  // Neither the names nor an exit code of 0 can vouch for the tests that a report did not come to.
+  const outputEnd = `${ran.outputEnd.trimEnd()}\n[The results could not be read in full: ${flaw}.]`;
+  return { ...seen, tests: 0, exitCode: ran.exitCode === 0 ? null : ran.exitCode, outputEnd };
+}
+
+async function runAndRead(order: SuiteOrder): Promise<SuiteSeen> {
+  const { command, cwd } = order;
+  const problem = directoryProblem(cwd);
+  if (problem !== null) throw new Error(problem);
+  const before = Roster.parse(JSON.parse(order.roster ?? "{}"));
+  if (command !== "auto") return seenIn(await run(command, filesNamedIn(command, cwd), order), before, cwd);
+
+  const runner = before.found === undefined ? findRunner(cwd) : { command: before.found };
+  if ("problem" in runner) throw new Error(runner.problem);
+  return seenIn(await runFound(runner.command, order), { ...before, found: runner.command }, cwd);
+}
+
 /** It never rejects. */
-export async function runSuite({ command }: SuiteOrder): Promise<SuiteSeen> {
-  return { command, exitCode: null, tests: 0, outputEnd: "", isLogged: false, groups: [], roster: "{}" };
+export async function runSuite(order: SuiteOrder): Promise<SuiteSeen> {
+  try {
+    return await runAndRead(order);
+  } catch (error) {
+    const outputEnd = `[The tests could not be run: ${messageOf(error)}.]`;
+    return {
+      command: order.command,
+      exitCode: null,
+      tests: 0,
+      outputEnd,
+      isLogged: false,
+      groups: [],
+      roster: "{}",
+    };
+  }
 }

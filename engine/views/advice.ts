@@ -40,7 +40,7 @@ function listsIn({ findings }: Findings): string[] {
 
 function endOf({ exit_code, timed_out, limit_ms, tests }: Findings): string {
   if (exit_code === null) return timed_out ? `was stopped after ${limit_ms} ms` : "did not run to its end";
-  return `exited with code ${exit_code}${tests === 0 ? ", and named no test" : ""}`;
+  return `exited with code ${exit_code}${tests === 0 ? ", and no list of tests could be read from it" : ""}`;
 }
 
 export function findingsText(data: Findings): string {
@@ -51,7 +51,7 @@ export function findingsText(data: Findings): string {
     ...(output === ""
       ? []
       : [
-          `[The end of the output${data.log === undefined ? "" : `, all of which is in ${data.log}`}]`,
+          `[The end of the output${data.log === undefined ? "" : `; the log is ${data.log}`}]`,
           output,
         ]),
   ].join("\n");

@@ -1,9 +1,12 @@
 // A run of the project's tests, as a result gives it.
+import type { Stage } from "../../model/session/long-run-facts.ts";
 import type { SuiteVerdict, TestFinding } from "../../model/verify.ts";
 import type { HappeningOf } from "../journal/record.ts";
 
 export interface Verification {
   verdict: SuiteVerdict;
+  /** "before" if the tests have run only before the work: it changed nothing, or was cut short. */
+  stage: Stage;
   command: string;
   exit_code: number | null;
   timed_out: boolean;
@@ -23,7 +26,7 @@ export function verificationOf(
   suite: HappeningOf<"verify.completed">["data"],
   repairs: number,
 ): Verification {
-  const { verdict, command, exit_code, timed_out, tests, log } = suite;
+  const { verdict, stage, command, exit_code, timed_out, tests, log } = suite;
   // A suite that could not be read says nothing of the tests that it did not name.
   const findings = suite.findings
     .filter(({ kind }) => verdict !== "unreadable" || kind !== "vanished")
@@ -31,7 +34,7 @@ export function verificationOf(
   const namesOf = (kind: TestFinding): string[] =>
     findings.flatMap((group) => (group.kind === kind ? group.names : []));
   return {
-    ...{ verdict, command, exit_code, timed_out, tests, repairs },
+    ...{ verdict, stage, command, exit_code, timed_out, tests, repairs },
     regressions: namesOf("regression"),
     vanished: namesOf("vanished"),
     new_red: namesOf("new_red"),
