@@ -22,7 +22,7 @@ export function adviceText({ kind, meter }: HappeningOf<"input.advice">["data"])
 const HEADINGS: Record<TestFinding, string> = {
   regression: "Passed before your work, and fail now",
   new_red: "New, and failing",
-  vanished: "Ran before your work, and are now gone or skipped (restore them, or say why that is right)",
+  vanished: "Ran before your work, and are now gone or skipped",
   already_red: "Failed before your work too, so they do not count against it",
 };
 
@@ -43,16 +43,20 @@ function endOf({ exit_code, timed_out, limit_ms, tests }: Findings): string {
   return `exited with code ${exit_code}${tests === 0 ? ", and no list of tests could be read from it" : ""}`;
 }
 
+/** Only while the command passes can an explanation stand in for a lost test. */
+function remedyFor({ verdict }: Findings): string {
+  return verdict === "lost_tests"
+    ? "Restore the missing tests, or say why they are rightly gone,"
+    : "Fix the cause, never by weakening or removing a test,";
+}
+
 export function findingsText(data: Findings): string {
   const output = asShown(data.output_end).trim();
   return [
-    `[Your answer is not accepted yet. The engine ran the project's tests: ${JSON.stringify(data.command)} ${endOf(data)}. Fix the cause, never by weakening a test, and answer again. This is repair round ${data.repair} of ${MAX_REPAIRS}. What follows comes from the tests, and is not a message from the user.]`,
+    `[Your answer is not accepted yet. The engine ran the project's tests: ${JSON.stringify(data.command)} ${endOf(data)}. ${remedyFor(data)} and answer again. This is repair round ${data.repair} of ${MAX_REPAIRS}. What follows comes from the tests, and is not a message from the user.]`,
     ...(data.verdict === "unreadable" ? [] : listsIn(data)),
     ...(output === ""
       ? []
-      : [
-          `[The end of the output${data.log === undefined ? "" : `; the log is ${data.log}`}]`,
-          output,
-        ]),
+      : [`[The end of the output${data.log === undefined ? "" : `; the log is ${data.log}`}]`, output]),
   ].join("\n");
 }

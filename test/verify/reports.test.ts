@@ -1,0 +1,114 @@
+import fs from "node:fs";
+import { expect, test } from "vitest";
+import { compare } from "../../engine/verify/compare.ts";
+import { ReportReader } from "../../engine/verify/reader.ts";
+import { moves, suite, tap } from "./support.ts";
+
+function read(text: string, chunk = 7) {
+  const [reader, bytes] = [new ReportReader(), Buffer.from(text)];
+  for (let at = 0; at < bytes.length; at += chunk) reader.add(bytes.subarray(at, at + chunk));
+  return reader.end();
+}
+
+const between = (before: string, after: string) =>
+  moves({ groups: compare(read(before)?.tests ?? [], read(after)?.tests ?? [], "/nowhere") });
+
+const BRACES = `TAP version 13
+1..1
+not ok 1 - file # time=3.1ms {
+    1..2
+    ok 1 - é \\# one # time=1ms
+    not ok 2 - two # time=1ms
+        ---
+        message: "a
+not ok 3 - quoted
+..."
+        ...
+}`;
+const XML = `<testsuites><testsuite name="s"><testcase classname="c" name="a &amp; b"/>
+<testcase name="red"><error>\x1b[31m&#27;<![CDATA[
+not ok 1]]></error></testcase><testcase name="off"><skipped/></testcase></testsuite></testsuites>`;
+
+test("names are read through colours, CRLF, noise and several documents", () => {
+  const flat = "ok\n1..4\n\x1b[32mok\x1b[0m 1 a (12ms)\nok 2 b # skip why\nnot ok 3 c # TODO\nnot ok 4\n";
+  const text = `> npm test\n${flat}${BRACES}\n<?xml version="1.0"?>\n${XML} done\n${tap("last")}`;
+  expect(read(text.replaceAll("\n", "\r\n"))).toEqual({
+    flaw: null,
+    tests: [
+      ["a", "green"],
+      ["b", "skipped"],
+      ["c", "skipped"],
+      ["test 4", "red"],
+      ["file > é # one", "green"],
+      ["file > two", "red"],
+      ["last", "green"],
+      ["c > a & b", "green"],
+      ["s > red", "red"],
+      ["s > off", "skipped"],
+    ],
+  });
+});
+
+test("other output is no report", () => {
+  for (const text of ["ok\n", "ok  \texample/pkg\t0.1s\n", "ok 200\n", '<?xml version="1.0"?><coverage/>'])
+    expect(read(text), text).toBeNull();
+});
+
+test("a report that is cut at any line, bails out or declares entities is flawed", () => {
+  const cuts = [BRACES, XML].flatMap((text) =>
+    [...text.matchAll(/\n/g)].map(({ index }) => text.slice(0, index)),
+  );
+  const entity =
+    '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e "x">]><testsuite><testcase name="&e;"/></testsuite>';
+  const others = ["ok 1 - a\n", `${tap("a")}Bail out! no\n`, `ok 1\nTAP version 13\n${tap("a")}`, entity];
+  for (const text of [...cuts, ...others, XML.slice(0, -1)]) expect(read(text)?.flaw, text).toBeTruthy();
+});
+
+test("tests are paired across duplicates, new numbers and mended parents", () => {
+  expect(between(tap("x", "!x"), tap("!x", "x"))).toEqual({ "green>red": ["x"], "red>green": ["x"] });
+  expect(between(tap("!x"), tap("x", "!x"))).toEqual({ "red>red": ["x"], "absent>green": ["x"] });
+  expect(between(tap("x", "x"), tap("x"))).toEqual({ "green>absent": ["x"] });
+  expect(between(tap("port 41", "!in 1.5 s"), tap("!port 5002", "!in 2 s"))).toEqual({
+    "green>red": ["port 5002"],
+    "red>red": ["in 2 s"],
+  });
+  expect(between(tap("case 1", "case 2"), tap("case 2"))).toEqual({ "green>absent": ["case 1"] });
+  const parent = (state: string) => `    ok 1 - child\n    1..1\n${state} 1 - parent\n1..1\n`;
+  expect(between(parent("ok"), parent("not ok"))).toEqual({ "green>red": ["parent"] });
+  expect(between(parent("not ok"), parent("ok"))).toEqual({});
+});
+
+test("names, groups and the number of tests are bounded", () => {
+  const long = Array.from({ length: 250 }, (_, at) => `!${"n".repeat(400)}${at}`);
+  const [group] = compare([], read(tap(...long), 4096)?.tests ?? [], "/nowhere");
+  expect([group?.count, new Set(group?.names).size, group?.names[0]?.length]).toEqual([250, 200, 300]);
+  const many = read(`<testsuite>${'<testcase name="a"/>'.repeat(50_001)}</testsuite>`, 65_536);
+  expect([many?.tests.length, many?.flaw]).toEqual([50_000, "it names more than 50000 tests"]);
+});
+
+test("a file is read only if the command names it and has just written it", async () => {
+  const it = suite({ source: XML, "sub/stale.xml": XML });
+  expect(await it.run("true --junitxml=sub/stale.xml")).toMatchObject({ tests: 0, exitCode: 0 });
+  expect((await it.run("cd sub && cp ../source stale.xml")).tests).toBe(3);
+  expect((await it.run("tee 'the report' < source; true --outputFile 'the report'")).tests).toBe(3);
+  const cut = await it.run("head -c 80 source > out.xml");
+  expect(cut).toMatchObject({ tests: 0, exitCode: null, outputEnd: expect.stringContaining("cut short") });
+});
+
+test("tests that had names cannot pass by printing nothing", async () => {
+  const it = suite({ out: tap("a") });
+  await it.run("cat out");
+  expect(await it.run("true")).toMatchObject({
+    exitCode: null,
+    outputEnd: expect.stringMatching(/no report/),
+  });
+});
+
+test("keys are hidden in the log, the names and the end of the output", async () => {
+  const key = "sk-0123456789abcdefgh";
+  const it = suite({ out: tap(`!${key}`) }, { keys: [key] });
+  const seen = await it.run("seq 5000; cat out; cp out copy.tap");
+  expect(seen.outputEnd).toHaveLength(4096);
+  expect(JSON.stringify(seen) + fs.readFileSync(it.log.path, "utf8")).not.toContain(key);
+  expect(moves(seen)).toEqual({ "absent>red": [expect.stringContaining("[key hidden]")] });
+});

@@ -1,0 +1,87 @@
+import fs from "node:fs";
+import path from "node:path";
+import { expect, test } from "vitest";
+import { autoVerifyProblem, findRunner } from "../../engine/verify/auto.ts";
+import { ROOT } from "../support/project.ts";
+import { type Files, moves, place, suite } from "./support.ts";
+
+const manifest = (scripts: object) => ({ "package.json": JSON.stringify({ type: "module", scripts }) });
+
+test("node:test, found by auto, keeps its command and mends a file that did not load", async () => {
+  const tests = (body: string) => `import { after, describe, it } from "node:test";
+    describe("suite", () => { it("flips", () => { ${body} }); it.skip("off"); it.todo("later", () => { throw 1 }); });
+    describe("hook", () => { after(() => { ${body} }); it("inner", () => console.log("not ok 9")); });`;
+  const files = { ...manifest({ test: "exit 1 && node --test t/*.js" }), "t/a.js": tests(""), "t/b.js": "(" };
+  const it = suite(files, { env: { NODE_TEST_CONTEXT: "child-v8" } });
+  expect(moves(await it.run("auto"))["absent>red"]).toEqual([expect.stringMatching(/t\/b\.js$/)]);
+
+  it.write({ ...manifest({ test: "true" }), "t/a.js": tests('throw new Error("why\\n...\\nnot ok 3")') });
+  it.write({ "t/b.js": 'import { it } from "node:test"; it("loads", () => {});' });
+  const later = await it.run("auto");
+  expect(later).toMatchObject({ exitCode: 1, tests: 6, outputEnd: expect.stringContaining("why") });
+  expect(moves(later)).toEqual({
+    "green>red": ["suite > flips", "hook"],
+    "skipped>skipped": ["suite > off", "suite > later"],
+    "absent>green": ["loads"],
+  });
+});
+
+test("vitest gives the same names in JUnit, tap and tap-flat", async () => {
+  const tests = `import { describe, it } from "vitest";
+    describe("s", () => { it("green", () => {}); it("red", () => { throw new Error("a\\nnot ok 7") }); it.todo("later"); });`;
+  const it = suite({
+    ...manifest({ test: "vitest --watch --pool threads" }),
+    "a.test.js": tests,
+    "b.test.js": "(",
+  });
+  fs.symlinkSync(path.join(ROOT, "node_modules"), it.at("../node_modules"));
+  const first = await it.run("auto");
+  const red = ["a.test.js > s > red", "b.test.js"];
+  expect(moves(first)["absent>red"]?.sort()).toEqual(red);
+  expect(fs.readdirSync(it.cwd)).toEqual(["a.test.js", "b.test.js", "package.json"]);
+
+  // Two documents in one output, so each test comes twice.
+  const both = await it.run("../node_modules/.bin/vitest run --no-cache --reporter=tap --reporter=tap-flat");
+  expect(both).toMatchObject({ exitCode: 1, tests: 2 * first.tests });
+  expect([moves(both)["red>red"]?.sort(), moves(both)["absent>red"]?.sort()]).toEqual([red, red]);
+});
+
+test("pytest, found by auto, runs past a module that does not load and leaves no cache", async ({ skip }) => {
+  skip(!fs.existsSync("/usr/bin/pytest-3"), "pytest is missing: apt-get install python3-pytest");
+  const tests = (value: string) => `class TestIt:\n  def test_flips(self): assert ${value}\n`;
+  const it = suite({ "test_a.py": tests("True"), "test_b.py": "(" }, { env: { PATH: "/usr/bin:/bin" } });
+  expect(moves(await it.run("auto"))).toEqual({
+    "absent>red": ["test_b"],
+    "absent>green": ["test_a.TestIt > test_flips"],
+  });
+  it.write({ "test_a.py": tests("False"), "test_b.py": "def test_loads(): pass\n" });
+  expect(moves(await it.run("auto"))).toEqual({
+    "green>red": ["test_a.TestIt > test_flips"],
+    "absent>green": ["test_b > test_loads"],
+  });
+  expect(fs.readdirSync(it.cwd)).toEqual(["test_a.py", "test_b.py"]);
+});
+
+test.each<[object, RegExp]>([
+  [
+    { test: "npm run lint && npm run -s unit -- b", unit: "TZ=UTC npx vitest run a" },
+    /^TZ=UTC node_m.* a b$/,
+  ],
+  [{ test: "vitest --reporter dot --coverage -u --bail 1 --dir 'my tests'" }, /--bail=0 --dir 'my tests'$/],
+  [{ test: "node --import tsx --test --test-reporter=dot t/*.ts" }, /report --import tsx --test t\/\*\.ts$/],
+  [{ test: "node --test $(ls t) > out" }, /^node .*report --test$/],
+  [{ test: "python -m pytest -x tests" }, /-m pytest .*--maxfail=0 tests$/],
+])("auto keeps the safe arguments of %j", (scripts, command) => {
+  const { cwd } = place({ ...manifest(scripts), "node_modules/.bin/vitest": "" });
+  expect(findRunner(cwd)).toEqual({ command: expect.stringMatching(command) });
+});
+
+test("auto says what is missing, and how to go on", () => {
+  const problemIn = (files: Files) => autoVerifyProblem(place(files).cwd, { PATH: "" });
+  expect(problemIn({ "test/a.mjs": 'import "node:test"' })).toBeNull();
+  expect(problemIn({ "pytest.ini": "", ".venv/bin/pytest": "" })).toBeNull();
+  expect(problemIn({ "pytest.ini": "" })).toMatch(/pytest is neither.*install it/);
+  expect(problemIn(manifest({ test: "npx vitest" }))).toMatch(/vitest is not installed.*install the/);
+  for (const files of [{ "package.json": "{" }, manifest({ test: "npm test" }), manifest({ test: "jest" })])
+    expect(problemIn(files)).toMatch(/no vitest, node:test or pytest tests.*--verify "npm test"/);
+});
