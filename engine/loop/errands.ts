@@ -8,6 +8,7 @@ import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { Shell } from "../process/shell.ts";
 import type { Outcome, Provider } from "../providers/types.ts";
 import type { Settings } from "../settings/schema.ts";
+import type { FileChange } from "../tools/files.ts";
 import type { SuiteOrder, SuiteSeen } from "../verify/suite.ts";
 import { summaryRequest } from "../views/context/summary-request.ts";
 import type { Prompt } from "../views/prompt.ts";
@@ -18,12 +19,12 @@ import type { Observation } from "./loop.ts";
 
 /** The errands that look at the world. */
 export interface Inspector {
-  readTree(place: TreePlace, against: string | null): Promise<TreeSeen>;
+  readTree(place: TreePlace, against: string | null, written: FileChange[]): Promise<TreeSeen>;
   runSuite(order: SuiteOrder): Promise<SuiteSeen>;
 }
 
 export const realInspector: Inspector = {
-  readTree: async (place, against) => (await import("../workspace/tree.ts")).readTree(place, against),
+  readTree: async (...order) => (await import("../workspace/tree.ts")).readTree(...order),
   runSuite: async (order) => (await import("../verify/suite.ts")).runSuite(order),
 };
 
@@ -38,7 +39,7 @@ const NOT_SENT: Outcome = {
 export interface ErrandParts {
   inspector: Inspector;
   providers: ReadonlyMap<string, Provider>;
-  views: { prompt: Prompt };
+  views: { prompt: Prompt; latestTurn: { written: FileChange[] } };
   treasury: Pick<Treasury, "billOf">;
   settings: Settings;
   clock: Clock;
@@ -64,7 +65,9 @@ export class Errands {
       this.#do(async () => () => ({ type: "outline", ...views.prompt.measure(data) }));
     if (type === "context.summarizing") this.#do(() => this.#summarize(data, guards));
     if (type === "tree.reading")
-      this.#do(async () => observeTree(await inspector.readTree(place, data.against)));
+      this.#do(async () =>
+        observeTree(await inspector.readTree(place, data.against, views.latestTurn.written)),
+      );
     if (type === "verify.started") this.#do(() => this.#verify(data, sequence));
     if (type === "turn.stopping") this.#stop.abort();
     if (type === "turn.killing") this.abandon();

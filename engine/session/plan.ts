@@ -164,6 +164,10 @@ async function planOf(
   const { specs, traits } = toolsOf(toolbox, earlier, mcp.servers.length > 0, settings);
   const policy = [settings.policy].flat();
   checkDeniedNames(policy, [...toolbox.keys(), ...traits.map(({ name }) => name)]);
+  const problem =
+    settings.verify === "auto" ? (await import("../verify/auto.ts")).autoVerifyProblem(cwd, env) : null;
+  if (problem !== null && (earlier === null || options.settings?.verify !== undefined))
+    throw badInput(problem);
   const { outputSchema } = settings;
   const checkAnswer = outputSchema && (await import("../output-schema.ts")).answerCheckFor(outputSchema);
   const setup = { model, cwd, system, tools: JSON.stringify(specs), settings: JSON.stringify(chosen) };

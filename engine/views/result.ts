@@ -5,6 +5,7 @@ import type { Usage } from "../../model/usage.ts";
 import { meterInUnits } from "../amounts.ts";
 import type { LawfulError } from "../errors.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
+import type { FileChange } from "../tools/files.ts";
 import { type ChangedFile, ChangedFiles } from "./changed-files.ts";
 import { type EarlyEnd, explainEnd, retryAtOf } from "./endings.ts";
 import { type Verification, verificationOf } from "./verification.ts";
@@ -57,6 +58,10 @@ export class LatestTurn {
   #changes = new ChangedFiles();
   #suite: HappeningOf<"verify.completed">["data"] | null = null;
   #repairs = 0;
+
+  get written(): FileChange[] {
+    return this.#changes.written;
+  }
 
   /** Whether it ended the turn. */
   see(happening: Happening): boolean {

@@ -38,7 +38,9 @@ export function takeTree(decision: Decision, { reading, paths, differences }: In
   errandOf(decision, "tree");
   const { tree, verifying } = decision.state;
   const { digest, partial } = reading;
-  const mayHaveChanged = tree && (partial || digest !== tree.latest);
+  // A repair may lie where no reading looks, as an installed package does.
+  const isRepair = verifying?.told && verifying.report.verdict !== "lost_tests";
+  const mayHaveChanged = tree && (partial || digest !== tree.latest || isRepair);
   decision.emit({
     type: "tree.read",
     rule: "changes",

@@ -27,13 +27,21 @@ export function runsTests(decision: Decision, when: "before_request" | "before_a
   return true;
 }
 
+/** A shell reports it as 128 and the signal's number. */
+function isDeathBySignal(exitCode: number): boolean {
+  return exitCode > 128 && exitCode <= 128 + 64;
+}
+
 function reportOf(decision: Decision, { run, groups }: InputOf<"suite">): SuiteReport {
   const findings = groups.flatMap(({ before, after, count, names }) => {
     // The first run is held against itself.
     const kind = findingOf(decision.state.verifying ? before : after, after);
     return kind === null ? [] : [{ kind, count, names }];
   });
-  const exit = { ended: run.exit_code !== null, exitedZero: run.exit_code === 0 };
+  const exit = {
+    ended: run.exit_code !== null && !isDeathBySignal(run.exit_code),
+    exitedZero: run.exit_code === 0,
+  };
   const verdict = judgeSuite({ ...exit, named: run.tests, findings: findings.map(({ kind }) => kind) });
   return { ...run, verdict, findings, limit_ms: limitOf(decision) };
 }

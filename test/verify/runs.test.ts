@@ -92,6 +92,16 @@ test("the tests do not run again on a tree that is unchanged", async () => {
   expect(it.stages()).toEqual(["before"]);
 });
 
+test("what a file tool does to an ignored file is listed and verified", async () => {
+  const it = await start(["a"], [results("!a")]);
+  it.write(".gitignore", "results\n");
+  expect(await it.run()).toMatchObject({
+    status: "failed",
+    changed_files: [{ path: "results", change: "modified" }],
+    verification: { regressions: ["a"] },
+  });
+});
+
 test("a turn that only reads takes no reading", async () => {
   const it = await start(["a"], [call("read_file", { path: "results" })]);
   expect(await it.run()).toMatchObject({
