@@ -124,39 +124,63 @@ function extraLoad(round: Round): Load {
   return { tokens: Math.max(0, round.full - round.masked), messages: round.messages, outputs: round.outputs };
 }
 
-export function planPass(trigger: number, tiers: Tiers, outline: Outline): Pass | Impasse | "fits" {
-  if (tokensIn(outline) <= trigger) return "fits";
-  const { fixed, newest, older } = outline;
+/** All that a plan needs to know of the older rounds. It holds no list, so laws on a plan hold for any number. */
+export interface OlderRounds {
+  count: number;
+  /** What they hold together once all are masked. */
+  maskedTokens: number;
+  /** The tier that the first so many fill: masked, or with what unmasking adds. */
+  masked(among: number, bound: Load): Tier;
+  unmasked(among: number, bound: Load): Tier;
+}
+
+export type Totals = Omit<Outline, "older"> & { tokens: number };
+
+export function planOver(
+  trigger: number,
+  tiers: Tiers,
+  { tokens, fixed, digest: oldDigest, newest }: Totals,
+  older: OlderRounds,
+): Pass | Impasse | "fits" {
+  if (tokens <= trigger) return "fits";
   const shares = sharesOf(trigger, fixed, newest);
   if (shares === "prompt_too_large" || shares === "batch_too_large") return shares;
 
-  const loads = older.map((round) => maskedLoad(round));
-  const beside = Math.max(0, shares.past - outline.digest);
-  const all = filled({ tokens: beside, messages: MAX_COUNT, outputs: MAX_COUNT }, loads);
-  const masksSuffice = tiers.masks && !all.closed && outline.digest <= shares.past;
-
-  const digest = masksSuffice ? outline.digest : shares.digest;
+  const masksSuffice = (tiers.masks || older.count === 0) && older.maskedTokens <= shares.past - oldDigest;
+  const digest = masksSuffice ? oldDigest : shares.digest;
   const room = shares.past - digest;
   // Dropping rounds is the dear step, so it leaves room for several passes of masking alone.
-  const messages = Math.max(0, plus(tiers.hotMessages, tiers.warmMessages) - newest.messages);
+  const keptBound: Load = {
+    tokens: Math.floor(room / 3),
+    messages: Math.max(0, plus(tiers.hotMessages, tiers.warmMessages) - newest.messages),
+    outputs: MAX_COUNT,
+  };
+  // The oldest round always goes, or a summary could be paid for with nothing to tell of.
   const kept = masksSuffice
-    ? all
-    : filled({ tokens: Math.floor(room / 3), messages, outputs: MAX_COUNT }, loads);
-  const hotBound: Load = {
+    ? { rounds: older.count, load: { tokens: older.maskedTokens } }
+    : older.masked(Math.max(0, older.count - 1), keptBound);
+  const hot = older.unmasked(kept.rounds, {
     tokens: room - kept.load.tokens,
     messages: Math.max(0, tiers.hotMessages - newest.messages),
     outputs: Math.max(0, tiers.hotOutputs - newest.outputs),
-  };
-  const hot = filled(
-    hotBound,
-    older.slice(0, kept.rounds).map((round) => extraLoad(round)),
-  );
+  });
   return {
     hot: hot.rounds,
     warm: kept.rounds - hot.rounds,
-    cold: older.length - kept.rounds,
+    cold: older.count - kept.rounds,
     newestTokens: shares.newest,
     digestTokens: masksSuffice ? null : digest,
     tokens: fixed + shares.newest + digest + kept.load.tokens + hot.load.tokens,
   };
+}
+
+export function planPass(trigger: number, tiers: Tiers, outline: Outline): Pass | Impasse | "fits" {
+  const { older, ...head } = outline;
+  const rounds: OlderRounds = {
+    count: older.length,
+    maskedTokens: older.reduce((sum, round) => plus(sum, maskedLoad(round).tokens), 0),
+    masked: (among, bound) => filled(bound, older.slice(0, among).map(maskedLoad)),
+    unmasked: (among, bound) => filled(bound, older.slice(0, among).map(extraLoad)),
+  };
+  return planOver(trigger, tiers, { ...head, tokens: tokensIn(outline) }, rounds);
 }
