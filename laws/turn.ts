@@ -99,6 +99,20 @@ export const turn_does_one_thing_at_a_time = invariant(turn, {
       (state === "running_tools") === (ghost === "batch")),
 });
 
+export const errand_is_awaited_between_rounds = law({
+  says: "a turn is checking only from an errand's start between rounds until its report, a stop or a crash, and the report makes it ready",
+  forAll: { phase: Phase, event: TurnEvent },
+  holds: ({ phase, event }) => {
+    const next = turnStep(phase, event);
+    const isBetweenRounds = ["ready", "backing_off", "waiting_for_jobs"].includes(phase);
+    if (event === "CHECK") return next === (isBetweenRounds ? "checking" : null);
+    if (event === "CHECKED") return next === (phase === "checking" ? "ready" : null);
+    return (
+      next !== "checking" && (phase !== "checking" || next === null || event === "STOP" || event === "CRASH")
+    );
+  },
+});
+
 /** What the other rules can decide in each phase. */
 const MUST_ACCEPT: Partial<Record<Phase, TurnEvent[]>> = {
   ready: ["GENERATE", "BACK_OFF", "WAIT", "CHECK", "STOP", "ANSWER", "FAIL", "LIMIT"],

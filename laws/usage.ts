@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { Count, plus } from "../model/count.ts";
-import { addUsage, NO_USAGE, promptShortfall, Usage, usageSince } from "../model/usage.ts";
+import { Count, MAX_COUNT, plus } from "../model/count.ts";
+import { addUsage, allTokens, NO_USAGE, promptShortfall, Usage, usageSince } from "../model/usage.ts";
 import { law, same } from "./law.ts";
 
 const Kind = z.enum(["input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens"]);
@@ -17,6 +17,16 @@ export const usage_is_charged_once = law({
   forAll: { charged: Usage, total: Usage, kind: Kind },
   holds: ({ charged, total, kind }) =>
     charged[kind] + usageSince(charged, total)[kind] === Math.max(charged[kind], total[kind]),
+});
+
+export const every_token_counts = law({
+  says: "the tokens that a budget is charged are those of all four kinds, each once",
+  forAll: { usage: Usage },
+  holds: ({ usage }) => {
+    const cached = BigInt(usage.cache_read_tokens) + BigInt(usage.cache_creation_tokens);
+    const sum = BigInt(usage.input_tokens) + BigInt(usage.output_tokens) + cached;
+    return BigInt(allTokens(usage)) === (sum < BigInt(MAX_COUNT) ? sum : BigInt(MAX_COUNT));
+  },
 });
 
 export const shortfall_is_warned_of = law({
