@@ -6,7 +6,12 @@ import { isOpen } from "../model/turn.ts";
 import { invariant, law } from "./law.ts";
 import { billsAreDebited, startsOnlyWithFunds, wrapUpComesOnce } from "./session/budget-monitors.ts";
 import { neverInsideBatch } from "./session/call-monitors.ts";
-import { answersNeedTests, errandsReportOnce, readsBeforeWriting } from "./session/errand-monitors.ts";
+import {
+  answersNeedTests,
+  errandsReportOnce,
+  readsAfterWriting,
+  readsBeforeWriting,
+} from "./session/errand-monitors.ts";
 import { endsWithin, Habits } from "./session/habits.ts";
 import { longRun, longRunOpeningOf } from "./session/long-run-world.ts";
 import type { Monitor } from "./session/monitor.ts";
@@ -45,6 +50,14 @@ export const tree_is_read_before_the_first_write = invariant(
   monitored(
     "a turn's first reading of the tree is taken once, only when a call that can write is waiting, and before it starts",
     readsBeforeWriting,
+  ),
+);
+
+export const tree_is_read_after_the_last_write = invariant(
+  longRun,
+  monitored(
+    "a turn that has read the tree ends only after a reading that began after its last writing call and the last end of a job",
+    readsAfterWriting,
   ),
 );
 

@@ -73,6 +73,22 @@ export const readsBeforeWriting: Monitor<boolean> = {
   },
 };
 
+/** Remembers whether the turn has a first reading, and whether anything can have written since the latest began. */
+export const readsAfterWriting: Monitor<"no_reading" | "read" | "written"> = {
+  start: "no_reading",
+  see(tree, event, before, input) {
+    const { type, data, next } = event;
+    if (type === "turn.started") return "no_reading";
+    if (type === "session.rewound" || type === "session.forked") return next.tree ? "written" : "no_reading";
+    if (tree === "no_reading") return type === "tree.read" ? "read" : tree;
+    if (type === "tree.reading") return "read";
+    if (type === "job.ended" || type === "turn.resumed") return "written";
+    if (type === "tool.started" && canWrite(before, before.calls[data.tool_call.id])) return "written";
+    // A new owner starts nothing, so it ends a stopping turn without a reading.
+    return tree === "written" && endsTurn(event) && input.type !== "open" ? BROKEN : tree;
+  },
+};
+
 /** From what was seen, and not from the verdict. */
 function isAcceptable({ exit_code, findings }: SuiteReport): boolean {
   if (exit_code === 0) return findings.every(({ kind }) => kind === "already_red" || kind === "vanished");

@@ -77,6 +77,8 @@ function admitCall(decision: Decision, id: string, call: OpenCall, ahead: Ahead)
 
 /** Starts every call whose turn has come. */
 export function startCalls(decision: Decision): void {
+  // The call that waits for the tree must not settle meanwhile, or its batch would close under the errand.
+  if (decision.state.errand) return;
   const ahead: Ahead = { readersAhead: 0, writersAhead: 0 };
   for (const [id, call] of Object.entries(decision.state.calls)) {
     if (call.startedAt === null) admitCall(decision, id, call, ahead);

@@ -6,11 +6,13 @@ import type { InputOf } from "./inputs.ts";
 import type { Next, SessionState } from "./state.ts";
 
 function readTree(decision: Decision, next: Next = {}): void {
+  const { tree } = decision.state;
   decision.emit({
     type: "tree.reading",
     rule: "changes",
-    data: { turn_id: decision.turnId, against: decision.state.tree?.first ?? null },
-    next: { ...beginErrand(decision, "tree"), ...next },
+    data: { turn_id: decision.turnId, against: tree?.first ?? null },
+    // Clean from the reading's start, so that a job which ends during it calls for another.
+    next: { ...beginErrand(decision, "tree"), ...(tree && { tree: { ...tree, dirty: false } }), ...next },
   });
 }
 
@@ -52,7 +54,7 @@ export function takeTree(decision: Decision, { reading, paths, differences }: In
       changes: differences.map((difference) => changeOf(difference, partial)),
     },
     next: {
-      tree: { first: tree?.first ?? digest, latest: digest, dirty: false },
+      tree: { first: tree?.first ?? digest, latest: digest, dirty: tree?.dirty ?? false },
       ...(verifying && mayHaveChanged && { verifying: { ...verifying, stale: true } }),
       ...finishErrand(decision),
     },

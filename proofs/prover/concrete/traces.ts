@@ -118,10 +118,12 @@ export function search(
         if (isExact && fingerprintOf(visit.moment) !== before) return { ...result, changedInPlace: true };
         if (moment === null) continue;
         result.steps += 1;
-        if (!failed(moment)) reach({ moment, before: { visit, event } });
-        else return { ...result, broken: { ...traceTo(visit), events: [...traceTo(visit).events, event] } };
+        if (failed(moment))
+          return { ...result, broken: { ...traceTo(visit), events: [...traceTo(visit).events, event] } };
+        // A bounded search goes no further from its last moments, so it need not tell them apart.
+        if (isExact || result.depth + 1 < limits.depth) reach({ moment, before: { visit, event } });
       }
     }
   }
-  return { ...result, closed: frontier.length === 0 };
+  return { ...result, closed: isExact && frontier.length === 0 };
 }
