@@ -2,14 +2,33 @@
 import { counted } from "../text.ts";
 import type { JournaledEvent, SessionEvent } from "../views/events.ts";
 import type { RunResult } from "../views/result.ts";
+import { FINDINGS, someNames } from "../views/suite-words.ts";
 import { inert } from "../views/terminal.ts";
 import { Transcript, tokens } from "../views/transcript.ts";
+import type { Verification } from "../views/verification.ts";
 import { print, printAside } from "./output.ts";
 
 export function textOf({
   content,
 }: Extract<JournaledEvent, { type: "input.message" }>["data"]["message"]): string {
   return content.map((part) => (part.type === "text" ? part.text : "")).join("");
+}
+
+const TESTS_LISTED = 20;
+
+/** What an answer may leave behind, so that "answered" is not read as "all green". */
+function printLeftovers({ already_red, vanished, unlisted }: Verification): void {
+  const lists = [
+    [FINDINGS.already_red, already_red],
+    [FINDINGS.vanished, vanished],
+  ] as const;
+  for (const [heading, names] of lists) {
+    if (names.length === 0) continue;
+    const lines = someNames(names, names.length, TESTS_LISTED).map((name) => `  ${name}`);
+    printAside([`! tests ${heading}:`, ...lines].join("\n"), "warning");
+  }
+  if (unlisted > 0)
+    printAside(`! the findings leave out the names of ${counted(unlisted, "test")}`, "warning");
 }
 
 export class Progress {
@@ -60,6 +79,7 @@ export class Progress {
         "warning",
       );
     }
+    if (result.verification !== undefined) printLeftovers(result.verification);
     if (result.message !== undefined) printAside(`${result.status}: ${result.message}`, "bad");
     printAside(`${result.session_id}, ${tokens(result.usage)}`, "quiet");
   }

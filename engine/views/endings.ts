@@ -1,4 +1,7 @@
 // Why a turn ended early, in words for a person: the cause, then the fix.
+import { MIN_ROOM } from "../../model/compaction.ts";
+import type { EndReason, Meter } from "../../model/session/reasons.ts";
+import { amountInWords } from "../amounts.ts";
 import type { HappeningOf } from "../journal/record.ts";
 import { counted } from "../text.ts";
 
@@ -13,8 +16,72 @@ export function retryAtOf({ ts, data }: EarlyEnd): string | undefined {
   return new Date(Math.min(Date.parse(ts) + data.retry_after_ms, END_OF_TIME)).toISOString();
 }
 
+/** A bare number means dollars, so the flag is shown with its currency. */
+function budgetFix(flag: string, meter: Meter | undefined): string {
+  return `resume with a higher ${flag} ${meter?.unit ?? "usd"}:N or, for a shared budget, after "lawful budget top-up ${meter?.budget_id ?? "BUDGET"} N"`;
+}
+
+/** What lets the run go on, for the ends that a plain resume would only meet again. */
+export function fixFor(reason: EndReason, meter: Meter | undefined): string | null {
+  switch (reason) {
+    case "budget_exhausted":
+      return budgetFix("--budget-limit", meter);
+    case "budget_paused":
+      return budgetFix("--budget-soft-limit", meter);
+    case "budget_unpriced":
+      return "give the model's price in the prices setting and resume, or use a budget in tokens";
+    case "prompt_too_large":
+      return "raise contextWindow if the model has more, or shorten the prompt or AGENTS.md";
+    case "batch_too_large":
+      return "raise contextWindow if the model has more, or rewind to before that round";
+    case "overflow":
+      return "resume with compaction on (--set compaction.strategy=auto), or with a model that has a larger window";
+    case "no_progress":
+      return meter?.name === "maxTimeouts"
+        ? "resume with a prompt that shows another way, or raise toolBlockingBudgetMs or maxTimeouts if the call is only slow"
+        : "resume with a prompt that shows another way, or raise maxRepeats if the repeats are meant";
+    case "verification":
+      return "read the tests' findings and resume, which grants the repair rounds anew";
+    default:
+      return null;
+  }
+}
+
+/** The bound that fired, with both of its numbers. */
+function meteredCause(reason: EndReason, { name, used, limit, unit, budget_id }: Meter): string | null {
+  const numbers = `${amountInWords(unit, used)} of ${amountInWords(unit, limit)}`;
+  const ofWindow = `${used} of the ${limit} tokens that a request may have (compaction.budgetPercent of contextWindow)`;
+  switch (reason) {
+    case "max_rounds":
+      return `the run used ${used} of its ${counted(limit, "round")} (maxRounds)`;
+    case "timeout":
+      return `the run used ${used} ms of its ${limit} ms (timeoutMs)`;
+    case "budget_exhausted":
+      return `the budget ${budget_id} is spent: ${numbers} used`;
+    case "budget_paused":
+      return `the budget ${budget_id} has reached its soft limit: ${numbers} used`;
+    case "budget_unpriced":
+      return `a model of this run has no price, so the budget ${budget_id} (${numbers} used) cannot count its requests`;
+    case "prompt_too_large":
+      return `the system prompt, the tools and the task take ${ofWindow}, which leaves under ${MIN_ROOM} for the work`;
+    case "batch_too_large":
+      return `the prompt and the newest round, with its outputs masked, take ${ofWindow}, which leaves no room for a digest of the other rounds`;
+    case "no_progress": {
+      const circle = name === "maxTimeouts" ? "timed out" : "gave the same result";
+      return `no progress: one call ${circle} ${used} times, and the model was warned from ${limit} on (${name})`;
+    }
+    case "verification":
+      return `the tests did not accept the answer after ${used} of ${counted(limit, "repair round")}`;
+    default:
+      return null;
+  }
+}
+
 export function explainEnd(end: EarlyEnd): string {
-  const { reason, bound, detail } = end.data;
+  const { reason, bound, detail, meter } = end.data;
+  const fix = fixFor(reason, meter);
+  const cause = meter && meteredCause(reason, meter);
+  if (cause) return `${cause}; ${fix ?? "resume grants them anew"}`;
   switch (reason) {
     case "cancel":
     case "close":
@@ -31,6 +98,8 @@ export function explainEnd(end: EarlyEnd): string {
       return "the model's replies kept reaching the output limit; raise maxOutputTokens and resume";
     case "output_schema":
       return `the answer still broke the output schema after ${counted(bound ?? 0, "correction")} (${detail}); resume tries again`;
+    case "overflow":
+      return `the conversation is too long for the model, and compaction is off (${detail}); ${fix}`;
     case "refusal":
       return "the model refused; resume with another prompt";
     default: {

@@ -1,10 +1,13 @@
 // Events as users get them: from --json, from `watch` and from `show`.
-import type { Rule } from "../../model/session/reasons.ts";
+import type { Meter, Rule } from "../../model/session/reasons.ts";
+import { inUnits, meterInUnits } from "../amounts.ts";
 import { eventId } from "../ids.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { LiveProgress } from "../loop/board.ts";
 import { parseArguments } from "../tools/tool.ts";
+import { type ChangedFile, changesIn } from "./changed-files.ts";
 import { explainEnd } from "./endings.ts";
+import type { Finding } from "./suite-words.ts";
 
 type Json = Record<string, unknown>;
 type DataOf<Type extends Happening["type"]> = HappeningOf<Type>["data"];
@@ -30,7 +33,7 @@ interface Message {
 type Details = { details?: unknown };
 type SetupJson = { tools: Json[]; settings: Json };
 
-/** The types whose data differs from the journal's: JSON texts are parsed, and opaque blocks left out. */
+/** The types whose data differs from the journal's: JSON texts are parsed, and what only the engine reads is left out. */
 interface Reshaped {
   "session.created": With<DataOf<"session.created">, SetupJson>;
   "session.configured": With<DataOf<"session.configured">, SetupJson>;
@@ -41,6 +44,10 @@ interface Reshaped {
   "job.detached": With<DataOf<"job.detached">, Details>;
   "job.ended": With<DataOf<"job.ended">, Details>;
   "turn.failed": DataOf<"turn.failed"> & { error: string };
+  "tree.read": Omit<DataOf<"tree.read">, "paths" | "changes"> & { changed_files: ChangedFile[] };
+  "verify.started": Omit<DataOf<"verify.started">, "roster">;
+  "verify.completed": With<DataOf<"verify.completed">, { findings: Finding[] }>;
+  "input.findings": With<DataOf<"input.findings">, { findings: Finding[] }>;
 }
 
 type JournaledData = {
@@ -80,6 +87,20 @@ function messageOf({ data, ts }: HappeningOf<"input.message" | "output.message.c
   return { ...data.message, content, created_at: ts };
 }
 
+function budgetInUnits(budget: DataOf<"budget.warning">): DataOf<"budget.warning"> {
+  const { currency, balance, limit, soft_limit } = budget;
+  return {
+    ...budget,
+    balance: inUnits(currency, balance),
+    limit: inUnits(currency, limit),
+    soft_limit: soft_limit === null ? null : inUnits(currency, soft_limit),
+  };
+}
+
+function withMeterInUnits<Data extends { meter?: Meter | undefined }>(data: Data): Data {
+  return data.meter === undefined ? data : { ...data, meter: meterInUnits(data.meter) };
+}
+
 function dataOf(happening: Happening): JournaledEvent["data"] {
   const { type, data } = happening;
   switch (type) {
@@ -96,7 +117,36 @@ function dataOf(happening: Happening): JournaledEvent["data"] {
     case "job.ended":
       return data.details === undefined ? data : { ...data, details: JSON.parse(data.details) };
     case "turn.failed":
-      return { ...data, error: explainEnd(happening) };
+      return { ...withMeterInUnits(data), error: explainEnd(happening) };
+    case "turn.limited":
+    case "input.advice":
+      return withMeterInUnits(data);
+    case "budget.debited":
+      return {
+        entries: data.entries.map((entry) => ({
+          ...budgetInUnits(entry),
+          amount: inUnits(entry.currency, entry.amount),
+        })),
+      };
+    case "budget.warning":
+    case "budget.paused":
+    case "budget.exhausted":
+    case "budget.resumed":
+      return budgetInUnits(data);
+    case "tree.read": {
+      const { paths: _paths, changes: _changes, ...reading } = data;
+      return { ...reading, changed_files: changesIn(data) };
+    }
+    case "verify.started": {
+      const { roster: _roster, ...start } = data;
+      return start;
+    }
+    case "verify.completed":
+    case "input.findings":
+      return {
+        ...data,
+        findings: data.findings.map((group) => ({ ...group, names: JSON.parse(group.names) })),
+      };
     default:
       return data;
   }

@@ -1,7 +1,9 @@
 // Events in words, for a person who follows a run or reads it afterwards.
 import { promptTokens, type Usage } from "../../model/usage.ts";
 import { clip, counted, oneLine } from "../text.ts";
+import { duration } from "./duration.ts";
 import type { JournaledEvent } from "./events.ts";
+import { longRunLine } from "./long-run-lines.ts";
 import { labelOf } from "./words.ts";
 
 export interface Line {
@@ -10,12 +12,6 @@ export interface Line {
 }
 
 type DataOf<Type> = Extract<JournaledEvent, { type: Type }>["data"];
-
-export function duration(ms: number): string {
-  if (ms < 1000) return `${ms} ms`;
-  if (ms < 120_000) return `${(ms / 1000).toFixed(1)} s`;
-  return `${Math.floor(ms / 60_000)} min ${Math.floor((ms % 60_000) / 1000)} s`;
-}
 
 export function tokens(usage: Usage): string {
   const cached = usage.cache_read_tokens > 0 ? ` (${usage.cache_read_tokens} cached)` : "";
@@ -40,7 +36,8 @@ export class Transcript {
   readonly #labels = new Map<string, string>();
 
   /** What the engine did, or null for an event that needs no line. Messages are left to the caller. */
-  lineOf({ type, data }: JournaledEvent): Line | null {
+  lineOf(event: JournaledEvent): Line | null {
+    const { type, data } = event;
     switch (type) {
       case "session.created":
       case "session.configured": {
@@ -105,7 +102,7 @@ export class Transcript {
           text: data.reason === "timeout" ? "! out of time, stopping" : "! stopping",
         };
       default:
-        return null;
+        return longRunLine(event);
     }
   }
 }
