@@ -1,8 +1,13 @@
 import { describe, expect, test } from "vitest";
 import { replay } from "../../engine/audit/replay.ts";
+import { testsOtherwise } from "../../engine/audit/what-if/tests.ts";
 import type { CreateOptions } from "../../engine/index.ts";
 import { storedSource } from "../../engine/journal/source.ts";
 import { layerOfFlags } from "../../engine/settings/layers.ts";
+import { longRun, longRunOpeningOf } from "../../laws/session/long-run-world.ts";
+import type { Decided } from "../../laws/session/monitor.ts";
+import type { InputOf } from "../../model/session/inputs.ts";
+import { configOf } from "../../model/session/lookup.ts";
 import { heldTool, library, tool } from "../support/library.ts";
 import { call, refuse, type Script, say, stall } from "../support/strict-provider.ts";
 
@@ -16,6 +21,7 @@ async function scene(script: Script, options: Partial<CreateOptions> = {}) {
   return {
     ...it,
     session,
+    whatIf,
     sequenceOf: (type: string, nth = 0) => it.events.filter((event) => event.type === type).at(nth)?.sequence,
     async changesNothing(...flags: string[]) {
       expect(await whatIf(...flags)).toMatchObject({ ok: true, findings: [], undetermined: [] });
@@ -57,6 +63,76 @@ test("more rounds send a request whose reply nobody knows", async () => {
   await it.diverges("maxRounds=2", /would have sent another request.*does not hold what the model/);
 });
 
+describe("the advice to wrap up", () => {
+  async function afterTenRounds(maxRounds: number) {
+    let looks = 0;
+    const tools = [tool("look", () => `seen ${++looks}`)];
+    const it = await scene((_, n) => (n < 10 ? call("look") : say("ok")), { tools, settings: { maxRounds } });
+    await it.session.run("go");
+    return it;
+  }
+
+  test("that a lower limit would bring is undetermined, and the stop is still found", async () => {
+    const it = await afterTenRounds(250);
+    const advisedAt = it.sequenceOf("output.message.started", 4);
+    expect(await it.whatIf("maxRounds=5")).toMatchObject({
+      undetermined: [{ sequence: advisedAt, message: expect.stringMatching(/told the model to wrap up/) }],
+      findings: [
+        {
+          sequence: it.sequenceOf("output.message.started", 5),
+          derived: "turn.limited",
+          message: expect.stringMatching(
+            `limit of rounds \\(5\\).*replied as it did after event ${advisedAt}`,
+          ),
+        },
+      ],
+    });
+    await it.cannotTell("maxRounds=10", /would have told the model to wrap up here;/);
+    await it.changesNothing("maxRounds=12");
+  });
+
+  test("that was given moves with the limit, and hides no stop", async () => {
+    const it = await afterTenRounds(10);
+    await it.cannotTell("maxRounds=100", /would not have told the model to wrap up here/);
+    const { findings } = await it.whatIf("maxRounds=8");
+    expect(findings).toMatchObject([
+      { sequence: it.sequenceOf("input.advice"), message: expect.stringMatching(/\(8\), where it has sent/) },
+    ]);
+    await it.changesNothing("maxRounds=10", "killGraceMs=1");
+  });
+});
+
+test("another time limit gives the tests an eighth of it", () => {
+  const opened = longRunOpeningOf("testing");
+  const recorded = opened.state.session;
+  const under = (timeoutMs: number | null) => {
+    const config = configOf(recorded);
+    return { ...recorded, config: { ...config, rules: { ...config.rules, timeoutMs } } };
+  };
+  const { input } = longRun.step("testing", opened.state, "tests_pass").decided as Decided;
+  const { run, ...suite } = input as InputOf<"suite">;
+  const after = (ms: number, timed_out = false) => ({
+    ...suite,
+    now: (recorded.errand?.since ?? 0) + ms,
+    run: { ...run, timed_out },
+  });
+
+  expect(testsOtherwise(under(null), under(400), after(49))).toBeNull();
+  expect(testsOtherwise(under(null), under(400), after(50))).toMatchObject({ certain: true, derived: 50 });
+  expect(testsOtherwise(under(null), under(400), null)).toMatchObject({ certain: false });
+  expect(testsOtherwise(under(400), under(640), after(49))).toBeNull();
+  expect(testsOtherwise(under(400), under(640), after(50, true))).toMatchObject({
+    recorded: 50,
+    derived: 80,
+  });
+});
+
+test("a time limit that the tests keep to changes nothing", async () => {
+  const it = await scene(() => say("ok"), { settings: { verify: "exit 1" } });
+  expect(await it.session.run("go")).toMatchObject({ reason: "verification" });
+  await it.changesNothing("timeoutMs=80000");
+});
+
 describe("timings", () => {
   async function afterWork(ms: number, settings: CreateOptions["settings"] = {}) {
     const held = heldTool();
@@ -78,7 +154,8 @@ describe("timings", () => {
     expect(finding).toMatchObject({ sequence: it.sequenceOf("tool.completed"), rule: "wait" });
     await it.diverges("toolBlockingBudgetMs=5000", /detached/);
     await it.diverges("timeoutMs=4999", /time limit 1 ms before/);
-    await it.changesNothing("toolBlockingBudgetMs=5001", "timeoutMs=5001");
+    await it.cannotTell("timeoutMs=5001", /would have told the model to wrap up here/);
+    await it.changesNothing("toolBlockingBudgetMs=5001", "timeoutMs=6251");
   });
 
   test("a longer budget does not detach, and a wait for jobs counts only if it runs out", async () => {

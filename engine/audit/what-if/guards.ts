@@ -1,5 +1,6 @@
 // Other stream guards. The journal has how long an attempt took and which guard ended it, but no token's time.
 import type { Failure } from "../../../model/retry.ts";
+import type { Input } from "../../../model/session/inputs.ts";
 import type { SessionState } from "../../../model/session/state.ts";
 import type { Guards } from "../../../model/stream-guard.ts";
 import type { Verdict } from "./verdict.ts";
@@ -17,17 +18,30 @@ export interface AttemptEnd {
   failure: Failure["kind"] | null;
 }
 
-export function guardedOtherwise(
-  { request, config }: SessionState,
-  tried: Guards,
-  end: AttemptEnd,
-): Verdict[] {
-  if (config === null || request === null || request.sentAt === null) return [];
-  const tookMs = end.now === null ? null : end.now - request.sentAt;
+/** A request for a summary has the guards as they are set. Its time includes any pause before it. */
+function attemptIn({ request, errand, config }: SessionState): { sentAt: number; guards: Guards } | null {
+  if (errand?.kind === "summary" && config !== null) return { sentAt: errand.since, guards: config.rules };
+  if (request === null || request.sentAt === null) return null;
+  return { sentAt: request.sentAt, guards: request.retry.guards };
+}
+
+/** Null if the input ends no attempt. */
+export function attemptEndIn(input: Input, sequence: number): AttemptEnd | null {
+  const end = { sequence, now: input.now, failure: null };
+  if (input.type === "failure") return { ...end, failure: input.failure.kind };
+  if (input.type === "summary" && input.outcome.kind === "failed")
+    return { ...end, failure: input.outcome.failure.kind };
+  return input.type === "reply" || input.type === "summary" ? end : null;
+}
+
+export function guardedOtherwise(state: SessionState, tried: Guards, end: AttemptEnd): Verdict[] {
+  const [{ config }, attempt] = [state, attemptIn(state)];
+  if (config === null || attempt === null) return [];
+  const tookMs = end.now === null ? null : end.now - attempt.sentAt;
   const place = { sequence: end.sequence, rule: "stream-guard" };
 
   return GUARDS.flatMap(([key, guard]): Verdict[] => {
-    const was = request.retry.guards[key];
+    const was = attempt.guards[key];
     // A guard that has fired is doubled for the next attempt, and so would the other value have been.
     const would = tried[key] * (was / config.rules[key]);
     if (would === was) return [];

@@ -7,11 +7,26 @@ import { ruleSettings, Settings } from "../../settings/schema.ts";
 
 const READ_BY_RULES = [...Object.keys(RuleSettings.shape), "artifactMaxBytes"];
 
+/** Rules read these too, but not every journal holds what they would compare. */
+const NOT_TRIED = [
+  "compaction",
+  "contextWindow",
+  "budget",
+  "budgetSubjects",
+  "prices",
+  "maxRepeats",
+  "maxTimeouts",
+  "fallbackModels",
+  "verify",
+  "verifyTimeoutMs",
+];
+
 export function checkTriable(layer: Layer): void {
   const key = Object.keys(layer).find((given) => !READ_BY_RULES.includes(given));
   if (key === undefined) return;
+  const why = NOT_TRIED.includes(key) ? `"${key}" is not supported here` : `no rule reads "${key}"`;
   throw badInput(
-    `--set: no rule reads "${key}", so replay cannot tell what it would change; try one of ${READ_BY_RULES.join(", ")}`,
+    `--set: ${why}, so replay cannot tell what it would change; try one of ${READ_BY_RULES.join(", ")}`,
   );
 }
 

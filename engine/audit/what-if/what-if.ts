@@ -10,11 +10,13 @@ import type { PolicyLayer } from "../../settings/policy.ts";
 import { Settings } from "../../settings/schema.ts";
 import type { Findings } from "../findings.ts";
 import { reportsIn } from "../reports.ts";
+import { alarmAfter, alarmBefore } from "./alarms.ts";
 import { denialsIn, denied, withDenials } from "./commands.ts";
-import { alarmAfter, alarmBefore, decidedOtherwise } from "./decisions.ts";
-import { guardedOtherwise } from "./guards.ts";
+import { decidedOtherwise } from "./decisions.ts";
+import { attemptEndIn, guardedOtherwise } from "./guards.ts";
 import { artifactOtherwise, windowOtherwise } from "./outputs.ts";
 import { artifactCapIn, checkTriable, configUnder, flagsOf } from "./settings.ts";
+import { testsOtherwise } from "./tests.ts";
 import type { Verdict } from "./verdict.ts";
 
 type Tried = SessionState & { config: Config };
@@ -30,6 +32,8 @@ export class WhatIf {
   /** The time of the last input. */
   #now = 0;
   #hasDiverged = false;
+  /** The sequence from which the model would have read other advice. */
+  #adviceMovedAt: number | null = null;
 
   constructor(layer: Layer, found: Findings) {
     checkTriable(layer);
@@ -68,24 +72,25 @@ export class WhatIf {
   /** An engine that dies leaves no record of when, so what it had in flight ran for an unknown time. */
   #afterLastSign(state: SessionState, tried: Tried): (Verdict | null)[] {
     const end = { sequence: state.sequence, now: null, failure: null };
-    return [alarmAfter(state, tried, this.#now), ...guardedOtherwise(state, tried.config.rules, end)];
+    return [
+      testsOtherwise(state, tried, null),
+      alarmAfter(state, tried, this.#now),
+      ...guardedOtherwise(state, tried.config.rules, end),
+    ];
   }
 
   #verdictsOn(link: Link, before: SessionState, tried: Tried, today: readonly Event[]): (Verdict | null)[] {
     const { input } = link.record;
     const { patterns, doubt } = denialsIn(link, this.#policy);
     if (input.type === "reply") this.#denials = patterns;
-    const decided = decidedOtherwise(link, today, tried, withDenials(input, patterns));
+    const decided = decidedOtherwise(link, { before, today }, tried, withDenials(input, patterns));
     // What was in flight at a fork stayed with its source.
     if (input.type === "fork") return [decided];
     if (input.type === "open") return [...this.#afterLastSign(before, tried), decided];
 
-    const verdicts = [alarmBefore(link, before, tried), doubt];
-    if (input.type === "reply" || input.type === "failure") {
-      const failure = input.type === "failure" ? input.failure.kind : null;
-      const end = { sequence: before.sequence + 1, now: input.now, failure };
-      verdicts.push(...guardedOtherwise(before, tried.config.rules, end));
-    }
+    const verdicts = [testsOtherwise(before, tried, input), alarmBefore(link, before, tried), doubt];
+    const end = attemptEndIn(input, before.sequence + 1);
+    if (end !== null) verdicts.push(...guardedOtherwise(before, tried.config.rules, end));
     verdicts.push(decided);
     const { artifactMaxBytes } = this.#layer;
     for (const used of reportsIn(link, before)) {
@@ -102,8 +107,13 @@ export class WhatIf {
     const inOrder = verdicts
       .filter((verdict) => verdict !== null)
       .sort((one, other) => one.sequence - other.sequence);
-    for (const { certain, sequence, rule, message: words, ...values } of inOrder) {
-      const message = `with ${flagsOf(this.#layer).join(" and ")}, ${words}`;
+    for (const { certain, movesAdvice, sequence, rule, message: words, ...values } of inOrder) {
+      const movedAt = this.#adviceMovedAt;
+      // Each state is the recorded one, which does not know of the other advice and would give it again.
+      if (movesAdvice && movedAt !== null) continue;
+      if (movesAdvice) this.#adviceMovedAt = sequence;
+      const proviso = movedAt === null ? "" : ` (if the model had replied as it did after event ${movedAt})`;
+      const message = `with ${flagsOf(this.#layer).join(" and ")}, ${words}${proviso}`;
       if (certain) {
         this.#found.add({ sequence, kind: "diverged", rule, message, what_if: true, ...values });
         this.#hasDiverged = true;

@@ -1,7 +1,7 @@
 // Decisions in plain words, to follow "would have" or "has".
 import type { Event } from "../../../model/session/events.ts";
 
-export function deedOf({ type, data }: Event): string {
+export function deedOf({ type, rule, data }: Event): string {
   switch (type) {
     case "output.message.started":
       return data.attempt === 1 ? "sent another request" : `started attempt ${data.attempt} at the request`;
@@ -16,9 +16,8 @@ export function deedOf({ type, data }: Event): string {
     case "turn.limited":
     case "turn.failed":
       if (data.reason === "max_rounds") return `stopped at its limit of rounds (${data.bound})`;
-      return data.reason === "timeout"
-        ? "ended the turn for its time limit"
-        : `given up on the request (${data.reason})`;
+      if (data.reason === "timeout") return "ended the turn for its time limit";
+      return `${rule === "retry" ? "given up on the request" : "ended the turn"} (${data.reason})`;
     case "turn.killing":
       return "killed the calls that had not stopped";
     case "job.killing":
@@ -37,6 +36,48 @@ export function deedOf({ type, data }: Event): string {
         : `detached the call of ${data.tool_name} as a job`;
     case "rewind.completed":
       return "finished waiting for the jobs that were stopped";
+    case "provider.fallback":
+      return `handed the run over to ${data.to}`;
+    case "input.advice":
+      return data.kind === "wrap_up"
+        ? "told the model to wrap up"
+        : "warned the model that it goes in circles";
+    case "context.measuring":
+      return "measured the context for another request";
+    case "context.measured":
+      return "taken the size of the context";
+    case "context.overflowed":
+      return `narrowed the window of ${data.model}`;
+    case "context.summarizing":
+      return "asked for a summary";
+    case "context.summarized":
+      return "taken the summariser's reply";
+    case "context.compacted":
+      return "compacted the context";
+    case "budget.debited":
+      return "debited its budgets";
+    case "budget.warning":
+      return `warned that the budget ${data.budget_id} is low`;
+    case "budget.paused":
+      return `found the budget ${data.budget_id} at its soft limit`;
+    case "budget.exhausted":
+      return `found the budget ${data.budget_id} spent`;
+    case "budget.resumed":
+      return `found room in the budget ${data.budget_id} again`;
+    case "tree.reading":
+      return data.against === null ? "read the directory for a call that can write" : "begun to end the turn";
+    case "tree.read":
+      return "taken a reading of the directory";
+    case "verify.started":
+      return data.stage === "before"
+        ? "run the tests before the work"
+        : "gone on to hold its answer against the tests";
+    case "verify.completed":
+      return "taken the tests' verdict";
+    case "input.findings":
+      return "sent the tests' findings back to the model";
+    case "errand.abandoned":
+      return `given up its own work (${data.kind})`;
     default:
       return `decided ${type}`;
   }
