@@ -4,6 +4,8 @@ import { momentsOf } from "../../engine/audit/explain/moments.ts";
 import { printExplanation } from "../../engine/cli/report.ts";
 import type { Link } from "../../engine/journal/read.ts";
 import type { JournalSource } from "../../engine/journal/source.ts";
+import { LongRunMove } from "../../laws/session/long-run-moves.ts";
+import { longRun, longRunOpeningOf } from "../../laws/session/long-run-world.ts";
 import type { Decided } from "../../laws/session/monitor.ts";
 import { Move } from "../../laws/session/moves.ts";
 import { openingOf, world } from "../../laws/session/world.ts";
@@ -13,7 +15,7 @@ import { awaitFile, bash } from "../support/commands.ts";
 import { forge } from "../support/journal.ts";
 import { library } from "../support/library.ts";
 import { sourceOf, withoutTexts } from "../support/sources.ts";
-import { billing, refuse, say, together } from "../support/strict-provider.ts";
+import { billing, call, refuse, say, together } from "../support/strict-provider.ts";
 
 async function explained(links: AsyncIterable<Link>) {
   const all: Explanation[] = [];
@@ -77,6 +79,26 @@ test("a retry, and giving up, show the pauses and the deadline that were compare
       "Deadline for all attempts (retryDeadlineMs)": "10 s",
     },
     laws: ["retry_whenever_it_fits", "come_back_later_is_a_limit"],
+  });
+});
+
+test("an end that waited for a reading of the directory still shows what its rule compared", async () => {
+  const busy = refuse(429, "slow down", { "retry-after": "60" });
+  const { source } = await afterRun([bash("true"), busy], { retryDeadlineMs: 10_000 });
+  expect(await first(source, "turn.limited")).toMatchObject({
+    input: expect.stringMatching(/\(HTTP 429\)\. The end then waited for a reading/),
+    state: { "The pause that the provider asked for": "60 s" },
+  });
+});
+
+test("a circle's warning and its stop show the count against the setting, and the fix", async () => {
+  const { source } = await afterRun(() => call("read_file", { path: "absent" }), { maxRepeats: 2 });
+  const count = "Times that one call gave the same result (maxRepeats)";
+  expect((await first(source, "input.advice")).state).toEqual({ [count]: "2, with a warning at 2" });
+  expect(await first(source, "turn.limited")).toMatchObject({
+    state: { [count]: "3, with a warning at 2" },
+    outcome: expect.stringContaining("raise maxRepeats"),
+    laws: ["circle_warns_before_it_stops"],
   });
 });
 
@@ -181,6 +203,34 @@ function* shortHistories(): Generator<Decided[]> {
   }
 }
 
+const LONG_RUN_SCENES = [
+  "new",
+  "asking",
+  "measuring",
+  "summarizing",
+  "in_batch",
+  "testing",
+  "last_repair",
+  "circling",
+  "paused",
+] as const;
+
+function* longRunHistories(): Generator<Decided[]> {
+  for (const scene of LONG_RUN_SCENES) {
+    const { state, history } = longRunOpeningOf(scene);
+    for (const move of LongRunMove.options) {
+      // A top-up is a move too, though the session does not see it.
+      const one = longRun.step(scene, state, move);
+      if (one.state === state) continue;
+      const before = one.decided === null ? history : [...history, one.decided];
+      for (const next of LongRunMove.options) {
+        const { decided } = longRun.step(scene, one.state, next);
+        if (decided !== null) yield [...before, decided];
+      }
+    }
+  }
+}
+
 /** What those worlds lack: a cut prompt, a refused command, new settings, and going back past a job. */
 async function rarerEvents() {
   const it = await library([together(say("Done."), billing({ input_tokens: 10 }))]);
@@ -209,7 +259,7 @@ function refusedCommand(): Decided[] {
 
 test("every type of event is explained with some state and a law, and with no value missing", async () => {
   const all = await rarerEvents();
-  for (const history of [...shortHistories(), refusedCommand()])
+  for (const history of [...shortHistories(), ...longRunHistories(), refusedCommand()])
     all.push(...(await explained(linksOf(history))));
 
   const types = Event.options.map((option) => option.shape.type.value);

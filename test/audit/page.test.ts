@@ -13,6 +13,7 @@ import { forge, withDatabase } from "../support/journal.ts";
 import { library } from "../support/library.ts";
 import { sourceOf, withoutTexts } from "../support/sources.ts";
 import { billing, call, MODELS, type Script, say, together } from "../support/strict-provider.ts";
+import { outgrown } from "./outgrown.ts";
 
 type Library = Awaited<ReturnType<typeof library>>;
 
@@ -95,7 +96,7 @@ describe("in a browser", () => {
   test("the keyboard alone searches the outputs and moves through the events", async () => {
     const { page, textOf } = await open(await reportOf(await afterRun(TWO_COMMANDS)));
     await page.keyboard.type("/beta");
-    expect(await textOf(".count")).toBe("1 of 14 events");
+    expect(await textOf(".count")).toBe("1 of 18 events");
     expect(await textOf(".detail mark")).toBe("BETA");
 
     for (const key of ["ControlOrMeta+a", "Backspace", "Enter", "ArrowUp"]) await page.keyboard.press(key);
@@ -104,7 +105,7 @@ describe("in a browser", () => {
     expect(await textOf(".detail h2")).toBe("Turn answered, after 3 replies");
 
     await page.keyboard.type("/(.*");
-    expect(await textOf(".count")).toBe("0 of 14 events");
+    expect(await textOf(".count")).toBe("0 of 18 events");
   });
 
   test("hostile text is shown as it was written, runs nothing and sends nothing", async () => {
@@ -156,6 +157,19 @@ describe("in a browser", () => {
     expect(await textOf(".detail h2")).toMatch(/^Job bash until.*finished after 120 s/);
   });
 
+  test("a compaction and a run of the tests each get a lane, which a run without them lacks", async () => {
+    const plain = await open(await reportOf(await afterRun([say("Done.")])));
+    expect(await plain.textOf(".names")).not.toMatch(/Compaction|Tests/);
+
+    const it = await outgrown({ verify: "exit 1" });
+    const { page, textOf } = await open(await reportOf(it));
+    expect(await textOf(".names")).toMatch(/Compaction\s+Tests/);
+    expect(await textOf(".outcome")).toContain("Failed: the tests did not accept the answer");
+    await page.getByRole("searchbox").fill("Compacted by a summary");
+    await page.getByRole("option").first().click();
+    expect(await textOf(".detail")).toMatch(/model\/compaction\.ts.*compacted_context_fits.*THE GIST/s);
+  });
+
   test("the cost prices input, cache reads, cache writes and output each at its own rate", async () => {
     // At $3, $0.30, $3.75 and $15 a million, that is $0.03, $0.03, $0.15 and $0.30.
     const usage = {
@@ -169,7 +183,7 @@ describe("in a browser", () => {
     expect(await textOf(".figures")).toMatch(/170,000 tokens.*\$0\.51 estimated/s);
   });
 
-  test.each(["anthropic/no-such-model", "compat/gpt-5"])(
+  test.each(["anthropic/no-such-model", "compat/no-such-model"])(
     "%s has no known price, and no cost is shown",
     async (model) => {
       const { textOf } = await open(await reportOf(await afterRun([say("Done.")], { model })));
@@ -180,18 +194,12 @@ describe("in a browser", () => {
 
   test("what a rewind cut off is still listed, and marked", async () => {
     const it = await afterRun([...TWO_COMMANDS, say("Second try.")]);
-    await it.session.rewind(7);
+    await it.session.rewind(9);
     await it.session.run("try again");
     const { page, textOf } = await open(await reportOf(it));
-    expect(await page.locator(".cut-off .sequence").allInnerTexts()).toEqual([
-      "8",
-      "9",
-      "10",
-      "11",
-      "12",
-      "13",
-      "14",
-    ]);
+    expect(await page.locator(".cut-off .sequence").allInnerTexts()).toEqual(
+      "10 11 12 13 14 15 16 17 18".split(" "),
+    );
     await page.getByRole("option", { name: "exit 3 after" }).click();
     expect(await textOf(".detail")).toMatch(/cut this event off.*BETA/s);
     expect(await textOf(".outcome")).toContain("Second try.");
@@ -250,19 +258,19 @@ describe("in a browser", () => {
       async *links() {
         const links: Link[] = [];
         for await (const link of source.links()) links.push(link);
-        for (let turn = 0; turn < 715; turn++) yield* links.slice(0, -2);
+        for (let turn = 0; turn < 556; turn++) yield* links.slice(0, -2);
         yield* links.slice(-2);
       },
     });
     const { page, textOf } = await open(await reportOf(it, lengthened));
-    expect(await textOf(".count")).toBe("10,015 events");
+    expect(await textOf(".count")).toBe("10,013 events");
     expect(await page.getByRole("option").count()).toBeLessThan(60);
 
     await page.getByRole("listbox").evaluate((list) => list.scrollTo(0, list.scrollHeight / 2));
-    await page.locator("#event-5010").waitFor();
+    await page.locator("#event-5009").waitFor();
     expect(await page.locator("*").count()).toBeLessThan(600);
 
     await page.getByRole("searchbox").fill("needle");
-    expect(await page.locator(".row .sequence").allInnerTexts()).toEqual(["10014", "10015"]);
+    expect(await page.locator(".row .sequence").allInnerTexts()).toEqual(["10012", "10013"]);
   });
 });

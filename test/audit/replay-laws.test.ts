@@ -75,7 +75,7 @@ test("a law that throws or gives no verdict is broken, and says why", async () =
 
 test("a law that breaks everywhere does not hide another", async () => {
   const { check, writeLaws, events } = await recorded(
-    ...Array(30).fill(call("read_file", { path: "notes" })),
+    ...Array.from({ length: 30 }, (_, index) => call("read_file", { path: `notes${index}` })),
   );
   writeLaws("laws.mjs", { always: "(event) => false", last: '(event) => event.type !== "turn.completed"' });
   const { findings, unlisted } = (await check("laws.mjs")).exits(1).last;

@@ -134,12 +134,12 @@ test("a request is not printed from past the damage", async () => {
   withDatabase(home, (db) => db.exec("UPDATE texts SET body = 'a lie' WHERE body LIKE 'what it saw%'"));
   const [before, after] = await Promise.all(["1", "2"].map((n) => lawful("replay", "main", "--request", n)));
   expect(before).toMatchObject({ code: 0, stdout: requests[0]?.raw });
-  expect(after).toMatchObject({ code: 1, stdout: "", stderr: expect.stringMatching(/record 4 is damaged/) });
+  expect(after).toMatchObject({ code: 1, stdout: "", stderr: expect.stringMatching(/record 5 is damaged/) });
 });
 
 test("a journal without its texts replays, and says that no request was rebuilt", async () => {
   const it = await recorded();
-  (await it.lawful("rewind", "main", "--to", "6")).exits(0);
+  (await it.lawful("rewind", "main", "--to", "8")).exits(0);
   const { store, row } = await it.engine.find("main");
   const whole = storedSource(store, row);
   async function* links() {

@@ -16,17 +16,17 @@ const CHANGES = {
   nothing: [undefined, () => {}],
   "a decision": [
     "diverged",
-    (home) => forge(home, (records) => (records[71].events[0].data.success = false)),
+    (home) => forge(home, (records) => (records[72].events[0].data.success = false)),
   ],
   "a request's hash": [
     "diverged",
     (home) =>
-      forge(home, ({ 70: { input, events } }) => {
+      forge(home, ({ 71: { input, events } }) => {
         input.request.bytes += 1;
         events[0].data.request.bytes += 1;
       }),
   ],
-  "a record's shape": ["tampered", (home) => forge(home, (records) => (records[70].input.stray = 1))],
+  "a record's shape": ["tampered", (home) => forge(home, (records) => (records[71].input.stray = 1))],
   "a text": [
     "tampered",
     (home) => withDatabase(home, (db) => db.exec("UPDATE texts SET body = 'x' WHERE body = 'echo 30'")),

@@ -46,6 +46,7 @@ const PHASES: Record<Phase, string> = {
   backing_off: "waiting to try a request again",
   running_tools: "running tools",
   waiting_for_jobs: "waiting for jobs",
+  checking: "waiting for the engine's own work, such as a summary or the tests",
   stopping: "stopping",
   interrupted: "interrupted",
   answered: "ended with an answer",
@@ -67,6 +68,10 @@ export function elapsed({ input }: Moment, name: string, since: number | null | 
 
 export function phaseOf({ state }: Moment): Fact {
   return ["The turn", PHASES[state.phase]];
+}
+
+export function owed({ state }: Moment): Fact {
+  return ["The model had something to reply to", yesOrNo(state.replyOwed || sizeOf(state.mail) > 0)];
 }
 
 export function roundsOf({ state }: Moment): Fact {
@@ -97,6 +102,15 @@ export function excerpt({ text }: Moment, ref: TextRef | undefined, length = 160
   const found = text(ref);
   if (found === null) return `(${many(ref.bytes, "byte")}, left out)`;
   return clip(oneLine(found.slice(0, 4 * length)), length);
+}
+
+/** The texts of a JSON list, or none if it was left out. The journal may be forged, so it may be no list. */
+export function listIn({ text }: Moment, ref: TextRef): string[] {
+  try {
+    return (JSON.parse(text(ref) ?? "[]") as unknown[]).map(String);
+  } catch {
+    return [];
+  }
 }
 
 export function tokensOf(usage: Usage): string {

@@ -4,14 +4,21 @@ import type { Event } from "../../../model/session/events.ts";
 import { badInput } from "../../errors.ts";
 import type { JournalSource } from "../../journal/source.ts";
 import type { Account, Accounts, Tone } from "./account.ts";
+import { BUDGET_ACCOUNTS } from "./budgets.ts";
 import { CALL_ACCOUNTS } from "./calls.ts";
+import { COMPACTION_ACCOUNTS } from "./compaction.ts";
+import { EARLY_END_ACCOUNTS } from "./early-ends.ts";
+import { GUARD_ACCOUNTS } from "./guards.ts";
 import { describeInput } from "./inputs.ts";
 import { JOB_ACCOUNTS } from "./jobs.ts";
 import { type Moment, type MomentOf, momentsOf } from "./moments.ts";
 import { REQUEST_ACCOUNTS } from "./requests.ts";
 import { describeRule, type RuleNote } from "./rules.ts";
 import { SESSION_ACCOUNTS } from "./sessions.ts";
+import { SUMMARY_ACCOUNTS } from "./summaries.ts";
+import { TREE_ACCOUNTS } from "./trees.ts";
 import { TURN_ACCOUNTS } from "./turns.ts";
+import { VERIFY_ACCOUNTS } from "./verification.ts";
 
 export interface Explanation {
   type: "explanation";
@@ -31,9 +38,16 @@ export interface Explanation {
 const ACCOUNTS: Accounts<Event["type"]> = {
   ...SESSION_ACCOUNTS,
   ...TURN_ACCOUNTS,
+  ...EARLY_END_ACCOUNTS,
   ...REQUEST_ACCOUNTS,
   ...CALL_ACCOUNTS,
   ...JOB_ACCOUNTS,
+  ...COMPACTION_ACCOUNTS,
+  ...SUMMARY_ACCOUNTS,
+  ...BUDGET_ACCOUNTS,
+  ...GUARD_ACCOUNTS,
+  ...TREE_ACCOUNTS,
+  ...VERIFY_ACCOUNTS,
 };
 
 function accountOf<Type extends Event["type"]>(type: Type, moment: MomentOf<Type>): Account {

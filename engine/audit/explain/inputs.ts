@@ -1,5 +1,8 @@
 // An input in words: what the engine had observed when it decided.
+
+import { tokensIn } from "../../../model/compaction.ts";
 import type { InputOf } from "../../../model/session/inputs.ts";
+import { exitOf } from "../../views/suite-words.ts";
 import { excerpt } from "./account.ts";
 import { many } from "./amounts.ts";
 import { FAILURES } from "./causes.ts";
@@ -17,8 +20,14 @@ function endIn(moment: Moment, { work, end, report }: InputOf<"end">): string {
   return `"${moment.label(work)}" ended${how}, having written ${many(report.output.bytes, "byte")}.`;
 }
 
+function summaryIn({ outcome }: InputOf<"summary">): string {
+  if (outcome.kind === "failed") return `A request for a summary failed: ${FAILURES[outcome.failure.kind]}.`;
+  return `The summariser replied ${outcome.kind === "written" ? "with" : "without"} a summary.`;
+}
+
 export function describeInput(moment: Moment): string {
-  const { input } = moment;
+  const { input, decidedAt } = moment;
+  if (decidedAt) return `${describeInput(decidedAt)} The end then waited for a reading of the directory.`;
   switch (input.type) {
     case "create":
       return `The user created a session${input.message === null ? "" : ", with a first message"}.`;
@@ -36,6 +45,14 @@ export function describeInput(moment: Moment): string {
       const status = input.status === null ? "" : ` (HTTP ${input.status})`;
       return `A request to the model failed: ${FAILURES[input.failure.kind]}${status}.`;
     }
+    case "outline":
+      return `The engine measured the context: ${many(tokensIn(input.outline), "token")}, by its own estimate.`;
+    case "summary":
+      return summaryIn(input);
+    case "tree":
+      return `The engine read ${input.reading.partial ? "a part of " : ""}the directory: ${many(input.reading.files, "file")}.`;
+    case "suite":
+      return `A run of the tests was over (${exitOf(input.run)}).`;
     case "end":
       return endIn(moment, input);
     case "clock":

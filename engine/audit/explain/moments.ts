@@ -19,6 +19,8 @@ export interface Moment<Decided extends Event = Event> {
   stateAtInput: SessionState;
   /** The state just before the event, so after the earlier events of its record. */
   state: SessionState;
+  /** For an early end that waited for a reading of the tree: the moment at which it was decided. */
+  decidedAt?: Moment | undefined;
   /** A text of this record, or null if it was left out. */
   text(ref: TextRef): string | null;
   /** A call or a job as a person knows it, such as "bash npm test". */
@@ -45,11 +47,19 @@ function labelFor({ name, arguments: ref }: Work, text: string | null): string {
   return labelOf({ tool_name: name, arguments: text }, 80);
 }
 
+/** A rewind can bring back a waiting end, but as another object than the one that the reading assigned. */
+function isEndOf(reading: Moment, { event, state }: Moment): boolean {
+  const { ending } = reading.event.next;
+  const isEnd = event.type === "turn.failed" || event.type === "turn.limited";
+  return isEnd && state.ending === ending && event.data.reason === ending?.why.reason;
+}
+
 export async function* momentsOf(links: AsyncIterable<Link>): AsyncGenerator<Moment> {
   // Later events name work by its id alone.
   const labels = new Map<string, string>();
   const label = (id: string): string => labels.get(workOf(id)) ?? id;
   let state = NEW_SESSION;
+  let putOff: Moment | undefined;
 
   for await (const { record, texts } of links) {
     const text = (ref: TextRef): string | null => texts.get(ref.$text) ?? null;
@@ -57,7 +67,9 @@ export async function* momentsOf(links: AsyncIterable<Link>): AsyncGenerator<Mom
     for (const event of record.events) {
       for (const work of workNamedIn(event))
         labels.set(workOf(work.id), labelFor(work, text(work.arguments)));
-      yield { ...shared, sequence: state.sequence + 1, event, state };
+      const moment = { ...shared, sequence: state.sequence + 1, event, state };
+      if (event.type === "tree.reading") putOff = moment;
+      yield putOff && isEndOf(putOff, moment) ? { ...moment, decidedAt: putOff } : moment;
       state = evolve(state, event);
     }
   }

@@ -1,5 +1,6 @@
 // Requests to the model, and what comes of them.
 import { corrections_are_bounded, only_a_conforming_answer_counts } from "../../../laws/answer.ts";
+import { overflow_narrows_the_window } from "../../../laws/compaction.ts";
 import { request_only_within_limits } from "../../../laws/next-move.ts";
 import {
   calls_run_whatever_the_finish,
@@ -66,7 +67,7 @@ function firstAttempt(moment: MomentOf<"output.message.started">): Account {
   const { state, event } = moment;
   const { delivered } = event.data;
   return {
-    title: `Asked the model (round ${state.rounds + 1})`,
+    title: `Asked ${event.data.model ?? "the model"} (round ${state.rounds + 1})`,
     tone: "quiet",
     state: [
       ["A reply was owed already, as after tool results", yesOrNo(state.replyOwed)],
@@ -88,7 +89,7 @@ function firstAttempt(moment: MomentOf<"output.message.started">): Account {
 function laterAttempt(moment: MomentOf<"output.message.started">): Account {
   const backoff = moment.state.request?.backoff;
   return {
-    title: `Asked the model again (attempt ${moment.event.data.attempt})`,
+    title: `Asked ${moment.event.data.model ?? "the model"} again (attempt ${moment.event.data.attempt})`,
     tone: "quiet",
     state: [
       elapsed(moment, "Waited", backoff?.since),
@@ -134,6 +135,7 @@ function lawsOfDiscard({ event, state }: MomentOf<"output.message.discarded">): 
   if (cause === "first_token") return { first_token_is_awaited, fired_guard_doubles };
   if (cause === "stream_gap" || cause === "quiet")
     return { silence_after_a_token_is_bounded, fired_guard_doubles };
+  if (cause === "overflow" && state.config?.compaction) return { overflow_narrows_the_window };
   return { retry_whenever_it_fits, usage_adds_kind_by_kind };
 }
 

@@ -19,6 +19,16 @@ const PURPOSES: Record<Rule, string> = {
   path: "Says where the file tools may read and write.",
   network: "Says which URLs and addresses web_fetch may reach.",
   answer: "Sends back an answer that breaks the output schema, a bounded number of times.",
+  compaction: "Keeps each request within the model's window, by masking old outputs and dropping old rounds.",
+  summary:
+    "Has a model summarise the rounds that are dropped, part by part, in a bounded number of requests.",
+  budget: "Debits what is spent, and lets a request start only if every budget over the session allows it.",
+  progress:
+    "Warns and then stops a model that goes in circles, and tells one that is near a limit to finish.",
+  fallback: "Hands the run to the next listed model when a provider stays down.",
+  changes: "Tells which files a turn has changed, from readings of the directory before and after.",
+  verify:
+    "Holds the project's tests after the work against those before it, and judges whether an answer stands.",
 };
 
 export interface RuleNote {

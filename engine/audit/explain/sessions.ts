@@ -23,16 +23,29 @@ import {
   sizeOf,
   timeSetting,
 } from "./account.ts";
-import { grouped, many } from "./amounts.ts";
+import { exactTime, grouped, many } from "./amounts.ts";
 import type { Moment } from "./moments.ts";
 
 function settingsOf(config: Config | null | undefined): Map<string, string> {
   if (!config) return new Map();
-  const rules = Object.entries(config.rules).map(([key, value]) => [key, JSON.stringify(value)] as const);
+  const { compaction, progress, fallbacks = [], verify } = config;
+  const rules = Object.entries({
+    ...config.rules,
+    maxRepeats: progress?.repeats ?? null,
+    maxTimeouts: progress?.timeouts ?? null,
+    fallbackModels: fallbacks,
+    compaction: compaction ?? "off",
+  }).map(([key, value]) => [key, JSON.stringify(value)] as const);
   return new Map([
     ["model", config.model],
     ["tools", config.tools.map(({ name }) => name).join(", ")],
     ...rules,
+    [
+      "verify",
+      verify
+        ? `the command with hash ${verify.command.slice(0, 8)}, for up to ${exactTime(verify.limitMs)}`
+        : "off",
+    ],
   ]);
 }
 

@@ -1,9 +1,18 @@
 // The timeline's lanes. To add one, say which events open and close its spans.
+import type { Event } from "../../../model/session/events.ts";
+import { many } from "../explain/amounts.ts";
 import type { Moment } from "../explain/moments.ts";
 import type { Lane, Span, Tone } from "./data.ts";
 import type { Phrases } from "./shelves.ts";
 
 type Mark = { opens: string; label: string } | { closes: string; tone: Tone } | null;
+
+const CUTS_A_PASS_SHORT: Event["type"][] = [
+  "turn.failed",
+  "turn.limited",
+  "turn.cancelled",
+  "turn.interrupted",
+];
 
 const LANES: Record<string, (moment: Moment) => Mark> = {
   "Model calls"({ event: { type, data }, state }) {
@@ -13,6 +22,9 @@ const LANES: Record<string, (moment: Moment) => Mark> = {
         label: data.attempt === 1 ? `round ${state.rounds + 1}` : `attempt ${data.attempt}`,
       };
     }
+    if (type === "context.summarizing") return { opens: "summary", label: "summary" };
+    if (type === "context.summarized") return { closes: "summary", tone: data.success ? "plain" : "bad" };
+    if (type === "errand.abandoned") return { closes: data.kind, tone: "bad" };
     if (type === "output.message.completed") return { closes: "request", tone: "plain" };
     return type === "output.message.discarded" ? { closes: "request", tone: "bad" } : null;
   },
@@ -28,7 +40,25 @@ const LANES: Record<string, (moment: Moment) => Mark> = {
     if (type === "job.started") return { opens: data.job_id, label: label(data.job_id) };
     return type === "job.ended" ? { closes: data.job_id, tone: data.success ? "good" : "bad" } : null;
   },
+
+  Compaction({ event: { type, data } }) {
+    if (type === "context.measured" && data.tokens > data.trigger)
+      return { opens: "pass", label: `from ${many(data.tokens, "token")}` };
+    if (type === "context.compacted") return { closes: "pass", tone: "good" };
+    return CUTS_A_PASS_SHORT.includes(type) ? { closes: "pass", tone: "bad" } : null;
+  },
+
+  Tests({ event: { type, data } }) {
+    if (type === "verify.started") return { opens: "verify", label: `${data.stage} the work` };
+    if (type === "errand.abandoned") return { closes: data.kind, tone: "bad" };
+    return type === "verify.completed"
+      ? { closes: "verify", tone: data.exit_code === 0 ? "good" : "bad" }
+      : null;
+  },
 };
+
+/** Most runs have neither, so these are drawn only if they have a span. */
+const OCCASIONAL_LANES = ["Compaction", "Tests"];
 
 export class Lanes {
   readonly #phrases: Phrases;
@@ -71,6 +101,8 @@ export class Lanes {
   }
 
   all(): Lane[] {
-    return this.#lanes.map(({ name, spans }) => ({ name, spans }));
+    return this.#lanes
+      .filter(({ name, spans }) => spans.length > 0 || !OCCASIONAL_LANES.includes(name))
+      .map(({ name, spans }) => ({ name, spans }));
   }
 }

@@ -37,6 +37,7 @@ export class Summariser {
       this.#models.add(data.model);
       this.#cwd = data.cwd;
     }
+    if (type === "provider.fallback") this.#models.add(data.to);
     if (type === "input.message") {
       for (const { text } of data.message.content)
         this.#messages.push({ sequence, text: this.#placeOf(text) });

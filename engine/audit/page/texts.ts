@@ -1,6 +1,9 @@
 // The texts that an event carries, each under a heading.
 import type { Event } from "../../../model/session/events.ts";
 import type { TextRef, WorkResult } from "../../../model/session/facts.ts";
+import { FINDINGS } from "../../views/suite-words.ts";
+
+const END_OF_TESTS = "End of the output";
 
 export interface Carried {
   heading: string;
@@ -36,6 +39,17 @@ function slotsOf({ type, data }: Event): Slot[] {
         if (part.type === "tool_call") return [`Call of ${part.name}`, part.arguments];
         return [part.type === "text" ? "Reply" : "Thinking", part.text];
       });
+    case "context.compacted":
+      return [["Summary", data.summary]];
+    case "tree.read":
+      return data.changes.length === 0 ? [] : [["Paths that were compared", data.paths]];
+    case "verify.completed":
+    case "input.findings":
+      return [
+        ...data.findings.map(({ kind, names }): Slot => [`Tests ${FINDINGS[kind]}`, names]),
+        [END_OF_TESTS, data.output_end],
+      ];
+    case "context.summarized":
     case "output.message.discarded":
       return [["Error", data.error]];
     case "turn.completed":
@@ -67,6 +81,6 @@ export function textsIn(event: Event): Carried[] {
   return slotsOf(event).flatMap(([heading, ref]) =>
     ref === undefined || ref.bytes === 0
       ? []
-      : [{ heading, ref, fromShell: isShell && heading === "Output" }],
+      : [{ heading, ref, fromShell: heading === END_OF_TESTS || (isShell && heading === "Output") }],
   );
 }

@@ -1,0 +1,161 @@
+// Why a turn ended without an answer.
+import { corrections_are_bounded } from "../../../laws/answer.ts";
+import { no_request_on_spent_budget, strictest_budget_wins } from "../../../laws/budget.ts";
+import {
+  compaction_keeps_task_and_newest,
+  compaction_progresses_or_says_why,
+} from "../../../laws/compaction.ts";
+import { limit_names_its_bound } from "../../../laws/next-move.ts";
+import { circle_warns_before_it_stops } from "../../../laws/progress.ts";
+import { refusal_is_final, reminders_are_bounded } from "../../../laws/reply.ts";
+import {
+  come_back_later_is_a_limit,
+  final_failures_are_not_retried,
+  retry_whenever_it_fits,
+} from "../../../laws/retry.ts";
+import { rounds_never_pass_the_limit, run_gets_all_its_rounds } from "../../../laws/session.ts";
+import { stopping_turn_starts_nothing, turn_ends_as_decided } from "../../../laws/turn.ts";
+import { answer_needs_passing_tests, repairs_are_bounded } from "../../../laws/verify.ts";
+import { MIN_ROOM } from "../../../model/compaction.ts";
+import { MAX_REMINDERS } from "../../../model/reply.ts";
+import type { EndReason } from "../../../model/session/reasons.ts";
+import { fixFor } from "../../views/endings.ts";
+import {
+  type Account,
+  type Accounts,
+  type Cited,
+  owed,
+  phaseOf,
+  roundsOf,
+  runTimeOf,
+  sizeOf,
+} from "./account.ts";
+import { ENDINGS } from "./causes.ts";
+import { meterFacts } from "./meters.ts";
+import type { MomentOf } from "./moments.ts";
+import { retryFacts } from "./requests.ts";
+import { latestVerdict } from "./verification.ts";
+
+type Types = `turn.${"failed" | "limited" | "cancelled"}`;
+type EarlyEnd = MomentOf<Types>;
+
+const BUDGET_LAWS = { no_request_on_spent_budget, strictest_budget_wins };
+const IMPASSE_LAWS = { compaction_progresses_or_says_why, compaction_keeps_task_and_newest };
+
+/** The ends whose meter holds what the rule compared. */
+const METERED: Partial<Record<EndReason, { why: string; laws: Cited }>> = {
+  budget_exhausted: {
+    why: "A request would have to start, and this budget has nothing left",
+    laws: BUDGET_LAWS,
+  },
+  budget_paused: {
+    why: "A request would have to start, and this budget is at its soft limit",
+    laws: BUDGET_LAWS,
+  },
+  budget_unpriced: {
+    why: "The next request's model has no price, and this budget counts dollars",
+    laws: BUDGET_LAWS,
+  },
+  prompt_too_large: {
+    why: `What no pass may touch leaves under ${MIN_ROOM} tokens for the work`,
+    laws: IMPASSE_LAWS,
+  },
+  batch_too_large: {
+    why: "The newest round must stay, and even masked it leaves no room for a digest of the others",
+    laws: IMPASSE_LAWS,
+  },
+  no_progress: {
+    why: "The model was warned, and the count has risen since",
+    laws: { circle_warns_before_it_stops },
+  },
+  verification: {
+    why: "The tests do not accept the answer, and no repair round is left",
+    laws: { answer_needs_passing_tests, repairs_are_bounded },
+  },
+};
+
+/** Each rule that can end a turn early has its own grounds. */
+function groundsOf(moment: EarlyEnd): Pick<Account, "state" | "laws"> & { why: string } {
+  const { rule, data } = moment.event;
+  const metered = METERED[data.reason];
+  if (metered !== undefined)
+    return { ...metered, state: [...meterFacts(data.meter), rule === "verify" && latestVerdict(moment)] };
+  if (rule === "retry" && data.bound !== undefined) {
+    return {
+      state: retryFacts(moment),
+      why: "The next attempt could not have started by the deadline",
+      laws: { retry_whenever_it_fits, come_back_later_is_a_limit },
+    };
+  }
+  if (rule === "retry") {
+    return {
+      state: [
+        ["Kind of failure", data.reason],
+        ["Waiting can cure it", "no"],
+      ],
+      why: "Another attempt would have failed in the same way",
+      laws: { final_failures_are_not_retried, come_back_later_is_a_limit },
+    };
+  }
+  if (data.reason === "refusal") {
+    return {
+      state: [["The provider's reason for the reply's end", "refusal"]],
+      why: "A refusal is not argued with",
+      laws: { refusal_is_final },
+    };
+  }
+  if (rule === "answer") {
+    return {
+      state: [
+        ["Answers in a row that broke the schema", `${moment.state.corrections ?? 0}`],
+        ["Corrections allowed", `${data.bound}`],
+      ],
+      why: "The model has had all its corrections",
+      laws: { corrections_are_bounded },
+    };
+  }
+  if (rule === "reply") {
+    return {
+      state: [
+        ["Replies in a row that were no answer", `${moment.state.reminders}`],
+        ["Second chances allowed", `${MAX_REMINDERS}`],
+      ],
+      why: "The model has had all its reminders",
+      laws: { reminders_are_bounded },
+    };
+  }
+  if (data.reason === "max_rounds") {
+    return {
+      state: [owed(moment), roundsOf(moment)],
+      why: "The model would have to be asked again, and no round is left",
+      laws: { limit_names_its_bound, rounds_never_pass_the_limit, run_gets_all_its_rounds },
+    };
+  }
+  return {
+    state: [
+      phaseOf(moment),
+      ["Calls still open", `${sizeOf(moment.state.calls)}`],
+      ...(data.reason === "timeout" ? runTimeOf(moment) : []),
+    ],
+    why: "Everything that was asked to stop has stopped",
+    laws: { stopping_turn_starts_nothing, turn_ends_as_decided },
+  };
+}
+
+function endedEarly(moment: EarlyEnd, how: string, tone: Account["tone"]): Account {
+  const { event, decidedAt = moment } = moment;
+  const { why, ...grounds } = groundsOf({ ...decidedAt, event });
+  const fix = fixFor(event.data.reason, event.data.meter);
+  return {
+    title: `Turn ${how}: ${ENDINGS[event.data.reason]}`,
+    tone,
+    outcome: `${why}, so the turn ends without an answer. ${fix === null ? "It can be resumed" : `To go on, ${fix}`}.`,
+    ...grounds,
+  };
+}
+
+export const EARLY_END_ACCOUNTS: Accounts<Types> = {
+  "turn.failed": (moment) => endedEarly(moment, "failed", "bad"),
+  "turn.limited": (moment) => endedEarly(moment, "stopped at a limit", "warning"),
+  "turn.cancelled": (moment) => endedEarly(moment, "cancelled", "warning"),
+};

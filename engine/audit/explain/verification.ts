@@ -1,0 +1,101 @@
+// The project's own tests, and what their verdict does to an answer.
+import {
+  answer_needs_passing_tests,
+  findings_are_told_apart,
+  repairs_are_bounded,
+  tests_get_an_eighth_of_the_time,
+} from "../../../laws/verify.ts";
+import type { SuiteReport } from "../../../model/session/long-run-facts.ts";
+import { MAX_REPAIRS, type SuiteVerdict } from "../../../model/verify.ts";
+import { exitOf, FINDINGS, findingsByKind, someNames, VERDICTS } from "../../views/suite-words.ts";
+import { type Accounts, excerpt, type Fact, listIn, type Tone, timeSetting } from "./account.ts";
+import { exactTime, grouped } from "./amounts.ts";
+import type { Moment } from "./moments.ts";
+
+const NAMES_SHOWN = 10;
+
+const GROUNDS: Record<SuiteVerdict, [tone: Tone, grounds: string]> = {
+  passes: ["good", "The command succeeded, and no test is red or gone. An answer can stand."],
+  red_already: ["warning", "Every failing test failed before the work too. An answer can stand."],
+  lost_tests: [
+    "warning",
+    "The command succeeded, but tests that ran before the work did not run now. The model is asked about them before an answer stands.",
+  ],
+  fails: [
+    "bad",
+    "There is a failure that the run before the work does not account for. No answer can stand.",
+  ],
+  unreadable: [
+    "bad",
+    "The command did not end by itself, or failed without naming a test. No answer can stand.",
+  ],
+};
+
+function suiteFacts(moment: Moment, report: SuiteReport): Fact[] {
+  const findings = report.findings.map((group) => ({ ...group, names: listIn(moment, group.names) }));
+  return [
+    ["Command", excerpt(moment, report.command)],
+    ["How it ended", exitOf(report)],
+    ...findingsByKind(report.verdict, findings).map(({ kind, count, names }): Fact => {
+      const shown = someNames(names, count, NAMES_SHOWN).join("; ");
+      return [`Tests ${FINDINGS[kind]}`, shown === "" ? grouped(count) : `${grouped(count)} (${shown})`];
+    }),
+    ...(report.log === undefined ? [] : [["The whole output", report.log] as const]),
+  ];
+}
+
+/** For the end of a turn, which may come records after the tests ran. */
+export function latestVerdict({ state }: Moment): Fact | false {
+  return !!state.verifying && ["The tests' latest verdict", VERDICTS[state.verifying.report.verdict]];
+}
+
+export const VERIFY_ACCOUNTS: Accounts<`verify.${"started" | "completed"}` | "input.findings"> = {
+  "verify.started": (moment) => {
+    const { stage, limit_ms } = moment.event.data;
+    const why =
+      stage === "before"
+        ? "The tests have not run yet, so they run before the model is asked, to show what is red already."
+        : "The model has answered, and the files may have changed since the tests last ran, so they run again.";
+    return {
+      title: `Running the tests, ${stage} the work`,
+      tone: "quiet",
+      state: [
+        ["Time limit of the tests (verifyTimeoutMs)", exactTime(moment.state.config?.verify?.limitMs ?? 0)],
+        timeSetting(moment, "timeoutMs"),
+      ],
+      outcome: `${why} They get ${exactTime(limit_ms)}, which is never more than an eighth of the run's time limit.`,
+      laws: { tests_get_an_eighth_of_the_time, answer_needs_passing_tests },
+    };
+  },
+
+  "verify.completed": (moment) => {
+    const { data } = moment.event;
+    const [tone, grounds] = GROUNDS[data.verdict];
+    const isFirst = data.stage === "before";
+    const said = isFirst && data.verdict === "red_already" ? "some tests are red" : VERDICTS[data.verdict];
+    return {
+      title: `${isFirst ? "Before" : "After"} the work, ${said}`,
+      tone,
+      state: [
+        ...suiteFacts(moment, data),
+        ["It took", `${exactTime(data.duration_ms)} of at most ${exactTime(data.limit_ms)}`],
+      ],
+      outcome: isFirst
+        ? "Later runs of the tests are compared with this one, test by test. If no file changes, its verdict is the last."
+        : grounds,
+      laws: { findings_are_told_apart, answer_needs_passing_tests },
+    };
+  },
+
+  "input.findings": (moment) => {
+    const { data } = moment.event;
+    const task = data.verdict === "lost_tests" ? "to restore the tests or say why not" : "to repair the work";
+    return {
+      title: `Answer sent back: ${VERDICTS[data.verdict]}`,
+      tone: "warning",
+      state: [...suiteFacts(moment, data), ["Repair round", `${data.repair} of at most ${MAX_REPAIRS}`]],
+      outcome: `A repair round is left, so the model gets the findings and the end of the output, ${task}.`,
+      laws: { answer_needs_passing_tests, repairs_are_bounded },
+    };
+  },
+};
