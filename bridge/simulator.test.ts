@@ -5,13 +5,13 @@ import { sha256 } from "../engine/journal/texts.ts";
 import { withCommit } from "./rig/store.ts";
 import { simulate } from "./simulator/simulate.ts";
 
-const SEEDS = [1, 2, 3];
+const SEEDS = [1, 2, 3, 4];
 
 test("a session survives a crash before and after every commit and every effect's start", async () => {
   const crashes = new Set<string>();
   for (const seed of SEEDS) for (const point of (await simulate(seed)).crashes) crashes.add(point);
 
-  const kinds = ["commit", "request", "abort", "run", "TERM", "KILL"];
+  const kinds = ["commit", "request", "abort", "run", "TERM", "KILL", "tree", "tests"];
   expect(crashes).toEqual(new Set(kinds.flatMap((kind) => [`before ${kind}`, `after ${kind}`])));
 });
 

@@ -1,8 +1,10 @@
 // A user's promise about real runs, which `lawful replay --laws` asks of each journaled event.
 
+import type { Change } from "../model/changes.ts";
 import type { DataOf, Event } from "../model/session/events.ts";
 import type { TextRef } from "../model/session/facts.ts";
 import type { Rule } from "../model/session/reasons.ts";
+import type { TestFinding } from "../model/verify.ts";
 
 type Json = Record<string, unknown>;
 
@@ -27,6 +29,12 @@ interface Message {
   created_at: string;
 }
 
+interface Finding {
+  kind: TestFinding;
+  count: number;
+  names: string[];
+}
+
 /** Where a user's view differs from the journal's. The compiler holds this to the events that replay passes. */
 interface Reshaped {
   "session.created": { tools: Json[]; settings: Json };
@@ -38,10 +46,17 @@ interface Reshaped {
   "job.detached": { details?: unknown };
   "job.ended": { details?: unknown };
   "turn.failed": { error: string };
+  "verify.started": Record<never, never>;
+  "tree.read": { changed_files: { path: string; change: Change }[] };
+  "verify.completed": { findings: Finding[] };
+  "input.findings": { findings: Finding[] };
 }
 
+/** What only the engine reads. */
+type Withheld = "paths" | "changes" | "roster";
+
 type PublicData<Type extends Event["type"]> = Type extends keyof Reshaped
-  ? Omit<WithTexts<DataOf<Type>>, keyof Reshaped[Type]> & Reshaped[Type]
+  ? Omit<WithTexts<DataOf<Type>>, keyof Reshaped[Type] | Withheld> & Reshaped[Type]
   : WithTexts<DataOf<Type>>;
 
 /** A journaled event, as `--json` prints it. Testing its `type` narrows its `data`. */

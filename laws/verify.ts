@@ -31,9 +31,8 @@ const isUnreadable = ({ ended, exitedZero, named }: SuiteFacts): boolean =>
 
 /** It exited with 0 and nothing has turned red, or every failure that it names was red already. */
 const isNoWorse = ({ exitedZero, findings }: SuiteFacts): boolean =>
-  exitedZero
-    ? findings.every((finding) => finding === "already_red" || finding === "vanished")
-    : findings.length > 0 && findings.every((finding) => finding === "already_red");
+  findings.every((finding) => finding === "already_red" || finding === "vanished") &&
+  (exitedZero || findings.includes("already_red"));
 
 export const answer_needs_passing_tests = law({
   says: "an answer stands exactly when the command passed or its only failures were red already, and the model has been asked about vanished tests if a repair was left",

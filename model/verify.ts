@@ -34,10 +34,10 @@ export type SuiteVerdict = z.infer<typeof SuiteVerdict>;
 export function judgeSuite({ ended, exitedZero, named, findings }: SuiteFacts): SuiteVerdict {
   if (!ended || (!exitedZero && named === 0)) return "unreadable";
   if (findings.includes("regression") || findings.includes("new_red")) return "fails";
-  // A suite that fails and has lost tests may have crashed before it came to them.
-  if (findings.includes("vanished")) return exitedZero ? "lost_tests" : "fails";
-  if (findings.includes("already_red")) return "red_already";
-  return exitedZero ? "passes" : "fails";
+  const hasOldFailures = findings.includes("already_red");
+  if (!exitedZero && !hasOldFailures) return "fails";
+  if (findings.includes("vanished")) return "lost_tests";
+  return hasOldFailures ? "red_already" : "passes";
 }
 
 /** `told` is whether the model has had these very findings, and has answered without changing anything. */

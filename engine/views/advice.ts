@@ -39,7 +39,10 @@ function listsIn({ findings }: Findings): string[] {
 }
 
 function endOf({ exit_code, timed_out, limit_ms, tests }: Findings): string {
-  if (exit_code === null) return timed_out ? `was stopped after ${limit_ms} ms` : "did not run to its end";
+  if (exit_code === null)
+    return timed_out
+      ? `was stopped after ${limit_ms} ms`
+      : "did not run to its end, or left its report unfinished";
   return `exited with code ${exit_code}${tests === 0 ? ", and no list of tests could be read from it" : ""}`;
 }
 

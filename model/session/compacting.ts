@@ -98,7 +98,7 @@ function finishPass(decision: Decision, compacting: Compacting, isSummarized: bo
       ...(summary !== null && { summary }),
       mask: settingsOf(decision).mask,
       density: compacting.density,
-      trigger: triggerIn(decision),
+      trigger: compacting.trigger,
     },
     next: { contextTokens: tokensNow(decision, pass.tokens), compacting: null },
   });
@@ -168,6 +168,7 @@ export function takeOutline(decision: Decision, { outline, density }: InputOf<"o
   const compacting: Compacting = {
     pass,
     density,
+    trigger,
     since,
     tokensBefore: tokens,
     messagesBefore: messagesIn([newest, ...older]),

@@ -59,6 +59,7 @@ export type Errand = z.infer<typeof Errand>;
 const Compacting = z.strictObject({
   pass: Pass,
   density: Density,
+  trigger: Count,
   since: Millis,
   tokensBefore: Count,
   messagesBefore: Count,
