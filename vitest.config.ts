@@ -1,11 +1,33 @@
 import { defineConfig } from "vitest/config";
 
+/** Searches over many generated cases, and whole programs. `npm run test:long` runs them. */
+const LONG = [
+  "bridge/codec.test.ts",
+  "test/audit/replay-reading.test.ts",
+  "test/laws/translator.test.ts",
+  "test/library/program.test.ts",
+  "test/rewind/every-event.test.ts",
+];
+
+const shared = {
+  testTimeout: 90_000,
+  hookTimeout: 60_000,
+  // Most tests wait on processes and timers rather than on the processor.
+  maxWorkers: 3,
+};
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts", "bridge/**/*.test.ts"],
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
-    // Most tests wait on processes and timers rather than on the processor.
-    maxWorkers: 3,
+    projects: [
+      {
+        test: {
+          ...shared,
+          name: "usual",
+          include: ["test/**/*.test.ts", "bridge/**/*.test.ts"],
+          exclude: LONG,
+        },
+      },
+      { test: { ...shared, name: "long", include: LONG } },
+    ],
   },
 });

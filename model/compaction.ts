@@ -175,12 +175,14 @@ export function planOver(
 }
 
 export function planPass(trigger: number, tiers: Tiers, outline: Outline): Pass | Impasse | "fits" {
-  const { older, ...head } = outline;
+  const { fixed, digest, newest } = outline;
+  // Without masking to count on, a round stays only if it fits as it is.
+  const older = outline.older.map((round) => (tiers.masks ? round : { ...round, masked: round.full }));
   const rounds: OlderRounds = {
     count: older.length,
     maskedTokens: older.reduce((sum, round) => plus(sum, maskedLoad(round).tokens), 0),
     masked: (among, bound) => filled(bound, older.slice(0, among).map(maskedLoad)),
     unmasked: (among, bound) => filled(bound, older.slice(0, among).map(extraLoad)),
   };
-  return planOver(trigger, tiers, { ...head, tokens: tokensIn(outline) }, rounds);
+  return planOver(trigger, tiers, { fixed, digest, newest, tokens: tokensIn(outline) }, rounds);
 }

@@ -5,7 +5,22 @@ export * from "./answer.ts";
 export * from "./batch.ts";
 export * from "./budget.ts";
 export * from "./changes.ts";
-export * from "./compaction.ts";
+export {
+  EMPTY_TIER,
+  Impasse,
+  Load,
+  Outline,
+  Pass,
+  planPass,
+  Round,
+  sharesOf,
+  Tier,
+  Tiers,
+  tierStep,
+  tokensIn,
+  triggerOf,
+  windowAfterOverflow,
+} from "./compaction.ts";
 export * from "./count.ts";
 export * from "./fallback.ts";
 export * from "./image.ts";

@@ -54,12 +54,14 @@ function stayWithin(most: number, rounds: readonly Round[], part: "messages" | "
 function isRightPass(pass: Pass, tiers: Tiers, { older, digest }: Outline, past: number): boolean {
   const kept = pass.hot + pass.warm;
   const room = past - (pass.digestTokens ?? digest);
+  // A strategy that does not count on masks weighs each round whole.
+  const warm = tiers.masks ? masked : full;
   const tokensWith = (hot: number): number =>
-    total(older.slice(0, hot), full) + total(older.slice(hot, kept), masked);
+    total(older.slice(0, hot), full) + total(older.slice(hot, kept), warm);
 
   const mayKeep = (count: number): boolean =>
     count < Math.max(1, older.length) &&
-    3 * total(older.slice(0, count), masked) <= room &&
+    3 * total(older.slice(0, count), warm) <= room &&
     stayWithin(tiers.hotMessages + tiers.warmMessages, older.slice(0, count), "messages");
   const mayBeHot = (count: number): boolean =>
     count <= kept &&

@@ -15,7 +15,7 @@ const COMPACTION: Compaction = {
   mask: "one_line",
   summarizes: true,
   summarizer: null,
-  windows: { model: WINDOW, spare: WINDOW, cheap: WINDOW },
+  windows: { "a/main": WINDOW, "a/spare": WINDOW, "a/cheap": WINDOW },
 };
 
 export const LongRunScene = z.enum([
@@ -45,9 +45,9 @@ const TESTING: LongRunMove[] = [...WRITING, "oldest_work_returns", "answer", "tr
 
 const SCENES: Record<LongRunScene, Opening> = {
   new: { rules: { maxRounds: 1 }, opening: ["message"] },
-  asking: { unpriced: ["spare"], opening: ASKING },
+  asking: { unpriced: ["a/spare"], opening: ASKING },
   measuring: {
-    compaction: { proactive: false, summarizer: "cheap" },
+    compaction: { proactive: false, summarizer: "a/cheap" },
     opening: [...WRITING, "oldest_work_returns", "overflow"],
   },
   summarizing: { opening: [...ASKING, "overflow", "context_long", "summary_part"] },
@@ -68,12 +68,12 @@ const SCENES: Record<LongRunScene, Opening> = {
 export function longRunOpeningOf(scene: LongRunScene): Opened<FundedWorld> {
   const { rules, compaction, unpriced = [], ...script } = SCENES[scene];
   const config: Config = {
-    model: "model",
+    model: "a/main",
     rules: { ...RULES, ...rules },
     tools: TOOLS,
     compaction: { ...COMPACTION, ...compaction },
     progress: { repeats: 2, timeouts: 2 },
-    fallbacks: ["spare"],
+    fallbacks: ["a/spare"],
     readsTree: true,
     verify: { command: TEXT.$text, limitMs: 100 },
   };

@@ -55,6 +55,9 @@ export type ToolTraits = z.infer<typeof ToolTraits>;
 export const MaskFormat = z.enum(["one_line", "head_tail"]);
 export type MaskFormat = z.infer<typeof MaskFormat>;
 
+export const ModelName = z.string().regex(/^[a-z]+\/.+$/s);
+export const Windows = z.record(ModelName, WindowTokens);
+
 const Compaction = z.strictObject({
   percent: Percent,
   /** False to compact only after a provider has refused a request as too long. */
@@ -65,7 +68,7 @@ const Compaction = z.strictObject({
   /** Null for the model that is at work. */
   summarizer: z.string().nullable(),
   /** By model. */
-  windows: z.record(z.string(), WindowTokens),
+  windows: Windows,
 });
 export type Compaction = z.infer<typeof Compaction>;
 

@@ -1,7 +1,7 @@
 // A session's state. It holds ids, sizes and hashes, and grows with open work rather than with history.
 import * as z from "zod";
 import { BudgetStanding } from "../budget.ts";
-import { Pass, WindowTokens } from "../compaction.ts";
+import { Pass } from "../compaction.ts";
 import { Count, MAX_COUNT, Millis } from "../count.ts";
 import { Job, JobStatus } from "../job.ts";
 import { JobOwner } from "../mail.ts";
@@ -12,7 +12,7 @@ import { Summarizing } from "../summary.ts";
 import { Phase } from "../turn.ts";
 import { Usage } from "../usage.ts";
 import { Wait } from "../wait.ts";
-import { Config, Id, Intent, Sha256, TextRef, WorkResult } from "./facts.ts";
+import { Config, Id, Intent, Sha256, TextRef, Windows, WorkResult } from "./facts.ts";
 import { Density, SuiteReport } from "./long-run-facts.ts";
 import { Ending, StopReason } from "./reasons.ts";
 
@@ -147,7 +147,7 @@ export const UNASSIGNED: Occasional = {
 /** The same for what a rewind does not take back. */
 const lessons = z.strictObject({
   /** What providers' refusals have taught, by model. */
-  windows: z.record(z.string(), WindowTokens),
+  windows: Windows,
   /** How each budget stood when the session last said so, by its id. */
   standings: z.record(Id, BudgetStanding),
 });

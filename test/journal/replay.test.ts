@@ -8,7 +8,7 @@ import { call, say } from "../support/strict-provider.ts";
 /** Five records: the session, the prompt, a call, its end and the answer. They end at events 1, 4, 6, 8, 10. */
 async function recorded() {
   const scratch = await library([call("look"), say("the answer")]);
-  const session = await scratch.create({ tools: [tool("look", () => "what it saw")] });
+  const session = await scratch.create({ tools: [tool("look", () => "what it saw", { readOnly: true })] });
   await session.run("go");
   await session.close();
   expect(await scratch.audit()).toMatchObject({ ok: true, records: 5, events: 10, findings: [] });
@@ -195,7 +195,7 @@ test("a home in a newer format is refused", async () => {
 });
 
 test("a session that is still being written replays clean", async () => {
-  const { create, audit } = await library((_, n) => (n <= 20 ? call("audit") : say("ok")));
+  const { create, audit } = await library((_, n) => (n <= 20 ? call("audit", { n }) : say("ok")));
   const audits: boolean[] = [];
   const session = await create({
     tools: [

@@ -79,11 +79,11 @@ test("a round takes two commits, and 2,000 rounds take twice the bytes of 1,000"
   const { create, write, at, home } = await library();
   const replies = Array.from({ length: 2000 }, (_, n) => ({ calls: [{ name: "look", arguments: { n } }] }));
   write("replies.json", JSON.stringify(replies));
-  const tools = [tool("look", ({ callId }) => callId)];
+  const tools = [tool("look", ({ callId }) => callId, { readOnly: true })];
   const session = await create({
     model: `script/${at("replies.json")}`,
     tools,
-    settings: { maxRounds: 1000 },
+    settings: { maxRounds: 1000, contextWindow: 1_000_000 },
   });
   const measure = () =>
     withDatabase(home, (db) => ({
@@ -101,7 +101,7 @@ test("a round takes two commits, and 2,000 rounds take twice the bytes of 1,000"
 });
 
 test("when the wall clock moves back, order and durations stay true", async () => {
-  const held = heldTool();
+  const held = heldTool({ readOnly: true });
   const { create, clock, data, events, audit } = await library([call("held"), say("ok")]);
   const running = (await create({ tools: [held.tool] })).run("go");
   await held.started;

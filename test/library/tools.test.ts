@@ -192,7 +192,7 @@ describe("watch", () => {
   });
 
   test("a reader that falls behind holds up nothing and loses no journaled event, even after close", async () => {
-    const { create, engine, events } = await library((_, n) => (n <= 90 ? call("quick") : say("ok")));
+    const { create, engine, events } = await library((_, n) => (n <= 90 ? call("quick", { n }) : say("ok")));
     const session = await create({ tools: [tool("quick", () => "q")] });
     const [watcher, leaver] = [session.watch(), session.watch()];
     await leaver.return?.();

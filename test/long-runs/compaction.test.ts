@@ -47,7 +47,7 @@ test("the tiers and the mask's form are settings", async () => {
   );
 
   const memoryTiers = { hotMessages: 2, warmMessages: 4 };
-  const tiered = await longRun(forRounds(14), {
+  const tiered = await longRun(forRounds(40, 30), {
     settings: { compaction: { strategy: "summarization", memoryTiers } },
   });
   await tiered.session.run("THE-TASK");

@@ -25,6 +25,10 @@ function isFrom(entry: Entry, ...senders: string[]): boolean {
   return entry.role === "user" && senders.includes(entry.origin?.from ?? "");
 }
 
+function isReply(entry: Entry): boolean {
+  return entry.role === "assistant";
+}
+
 function weightOfAll(entries: readonly Entry[]): Weight {
   return entries.map(weightOf).reduce(together, WEIGHTLESS);
 }
@@ -107,8 +111,9 @@ export class Context {
   add(entry: Entry): void {
     const open = this.#rounds.at(-1);
     // A new task opens a round too, so that a batch which is too large does not bar every later turn.
-    if (open === undefined || entry.role === "assistant" || isFrom(entry, "task"))
-      this.#rounds.push({ entries: [entry], isMasked: false });
+    // Its first reply joins it, or a pass could drop a round and free nothing.
+    const opensRound = entry.role === "assistant" ? open?.entries.some(isReply) : isFrom(entry, "task");
+    if (open === undefined || opensRound) this.#rounds.push({ entries: [entry], isMasked: false });
     else this.#rounds[this.#rounds.length - 1] = { entries: [...open.entries, entry], isMasked: false };
     this.entries.push(entry);
     this.weight = together(this.weight, weightOf(entry));
