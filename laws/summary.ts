@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Count } from "../model/count.ts";
-import { ChunkOutcome, FIRST_CHUNK, Summarizing, summaryStep } from "../model/summary.ts";
+import { ChunkOutcome, FIRST_CHUNK, Summarizing, summaryStep, summaryTokens } from "../model/summary.ts";
 import { invariant, law, machine } from "./law.ts";
 
 /** One summary, from its first request until it is done or given up. */
@@ -71,5 +71,15 @@ export const summary_waits_only_after_a_failure = law({
     if (verdict.kind !== "ask") return true;
     if (outcome.kind !== "failed") return verdict.waitMs === 0;
     return verdict.waitMs === Math.max(state.retries === 0 ? 1000 : 2000, outcome.retryAfterMs);
+  },
+});
+
+export const summary_leaves_room_for_a_chunk = law({
+  says: "a summary is asked to fill the digest's share, or an eighth of the summariser's window if that is less",
+  forAll: { digestTokens: Count, window: Count },
+  holds: ({ digestTokens, window }) => {
+    const tokens = summaryTokens(digestTokens, window);
+    const fitsBoth = tokens <= digestTokens && 8 * tokens <= window;
+    return fitsBoth && (tokens === digestTokens || window - 8 * tokens < 8);
   },
 });

@@ -10,6 +10,11 @@ export const MAX_SUMMARY_WAIT_MS = 30_000;
 /** A summariser with a smaller window has no room for a chunk. */
 export const MIN_SUMMARY_WINDOW = 1024;
 
+/** Each request carries the summary so far, which must leave a small summariser room for its chunk. */
+export function summaryTokens(digestTokens: number, window: number): number {
+  return Math.min(digestTokens, Math.floor(window / 8));
+}
+
 export const Summarizing = z.strictObject({
   /** How much of the cold rounds' transcript the summary covers. */
   offset: Count,

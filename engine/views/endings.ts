@@ -50,7 +50,7 @@ export function fixFor(reason: EndReason, meter: Meter | undefined): string | nu
 /** The bound that fired, with both of its numbers. */
 function meteredCause(reason: EndReason, { name, used, limit, unit, budget_id }: Meter): string | null {
   const numbers = `${amountInWords(unit, used)} of ${amountInWords(unit, limit)}`;
-  const ofWindow = `${used} of the ${limit} tokens that a request may have (compaction.budgetPercent of contextWindow)`;
+  const ofWindow = `${used} of the ${limit} tokens that a request may have (compaction.budgetPercent of contextWindow, or of the smaller window that a provider's refusal showed)`;
   switch (reason) {
     case "max_rounds":
       return `the run used ${used} of its ${counted(limit, "round")} (maxRounds)`;

@@ -1,25 +1,15 @@
 // Routes the context through the compaction and summary rules.
-import { planPass, type Round, tokensIn, triggerOf, windowAfterOverflow } from "../compaction.ts";
+import { Impasse, planPass, type Round, tokensIn, triggerOf } from "../compaction.ts";
 import { mayHeal } from "../retry.ts";
-import { type ChunkOutcome, FIRST_CHUNK, summaryStep } from "../summary.ts";
+import { type ChunkOutcome, FIRST_CHUNK, summaryStep, summaryTokens } from "../summary.ts";
 import type { Decision } from "./decision.ts";
 import { endEarly } from "./ending.ts";
 import { abandonErrand, beginErrand, errandOf, finishErrand } from "./errands.ts";
-import type { Compaction } from "./facts.ts";
 import type { InputOf } from "./inputs.ts";
 import { deliveryOf, modelOf, summariesOf } from "./lookup.ts";
 import { barredBy, payBill } from "./spending.ts";
-import { type Compacting, type Next, UNMEASURED } from "./state.ts";
-
-function settingsOf({ config }: Decision): Compaction {
-  if (config.compaction === undefined) throw new Error("compaction is off");
-  return config.compaction;
-}
-
-function windowOf(decision: Decision, model: string): number {
-  const configured = settingsOf(decision).windows[model] ?? 0;
-  return Math.min(configured, decision.state.windows?.[model] ?? configured);
-}
+import { type Compacting, UNMEASURED } from "./state.ts";
+import { learnWindow, settingsOf, unlearnWindow, windowOf } from "./windows.ts";
 
 function triggerIn(decision: Decision): number {
   return triggerOf(windowOf(decision, modelOf(decision.state)), settingsOf(decision).percent);
@@ -52,29 +42,6 @@ export function measuresFirst(decision: Decision): boolean {
     next: { ...next, ...beginErrand(decision, "measure") },
   });
   return true;
-}
-
-function learnWindow(
-  decision: Decision,
-  model: string,
-  refusal: InputOf<"failure" | "summary">,
-  next: Next,
-): number {
-  const { contextTokens: tokens = 0, statedWindow = null } = refusal;
-  const window = windowAfterOverflow(windowOf(decision, model), statedWindow, tokens);
-  decision.emit({
-    type: "context.overflowed",
-    rule: "compaction",
-    data: { turn_id: decision.turnId, model, tokens, window },
-    next: { windows: { ...decision.state.windows, [model]: window }, ...next },
-  });
-  return window;
-}
-
-/** The refused request did not use up its round. */
-export function takeOverflow(decision: Decision, refusal: InputOf<"failure">): void {
-  const { state } = decision;
-  learnWindow(decision, modelOf(state), refusal, { contextTokens: UNMEASURED, rounds: state.rounds - 1 });
 }
 
 function finishPass(decision: Decision, compacting: Compacting, isSummarized: boolean): void {
@@ -127,7 +94,7 @@ function askForSummary(decision: Decision, compacting: Compacting, waitMs: numbe
       rounds: pass.cold,
       offset: summarizing.offset,
       ...(summary !== null && { summary }),
-      max_tokens: pass.digestTokens ?? 0,
+      max_tokens: summaryTokens(pass.digestTokens ?? 0, windowOf(decision, model)),
       wait_ms: waitMs,
     },
     next: { compacting, ...beginErrand(decision, "summary") },
@@ -153,6 +120,7 @@ export function takeOutline(decision: Decision, { outline, density }: InputOf<"o
     data: { turn_id: decision.turnId, tokens, trigger, window: windowOf(decision, modelOf(decision.state)) },
     next: {
       contextTokens: pass === "fits" ? tokensNow(decision, tokens) : UNMEASURED,
+      ...(Impasse.safeParse(pass).success && unlearnWindow(decision)),
       ...finishErrand(decision),
     },
   });

@@ -1,13 +1,13 @@
 // Routes a failed attempt through the retry, fallback and compaction rules.
 import { fallsBack } from "../fallback.ts";
 import { type FailureKind, retryStep } from "../retry.ts";
-import { takeOverflow } from "./compacting.ts";
 import type { Decision } from "./decision.ts";
 import { endEarly } from "./ending.ts";
 import type { InputOf } from "./inputs.ts";
 import { modelOf } from "./lookup.ts";
 import { requestInFlight } from "./requests.ts";
 import { payBill } from "./spending.ts";
+import { takeOverflow } from "./windows.ts";
 
 /** Whether the next model has taken over. The request that it gets is the same round. */
 function handsOver(decision: Decision, cause: FailureKind): boolean {

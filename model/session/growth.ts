@@ -8,8 +8,9 @@ import { type SessionState, UNMEASURED } from "./state.ts";
 const WRAPPING_TOKENS = 200;
 const IMAGE_TOKENS = 5000;
 
+/** A token a byte: encoded data comes near that, and so do control characters, which are shown as three bytes. */
 function tokensOf(texts: readonly (TextRef | null | undefined)[]): number {
-  return texts.reduce((sum, text) => sum + Math.ceil((text?.bytes ?? 0) / 2), WRAPPING_TOKENS);
+  return texts.reduce((sum, text) => sum + (text?.bytes ?? 0), WRAPPING_TOKENS);
 }
 
 function tokensOfResult({ text, error, error_lines, diagnostics = [], images = [] }: WorkResult): number {
@@ -50,9 +51,14 @@ function growthOf({ type, data }: Event): number {
   }
 }
 
+/** A reply counts anew from its request, which lacks the mail that came meanwhile. The old guess holds that. */
+function unsentIn({ mail, contextTokens = UNMEASURED }: SessionState, { type }: Event): number {
+  return type === "output.message.completed" && Object.keys(mail).length > 0 ? contextTokens : 0;
+}
+
 /** Adds what an event brings to the count that it assigns, or else to the state's. */
 export function addGrowth(state: SessionState, event: Event): void {
-  const growth = growthOf(event);
+  const growth = plus(growthOf(event), unsentIn(state, event));
   if (growth === 0) return;
   event.next.contextTokens = plus(event.next.contextTokens ?? state.contextTokens ?? UNMEASURED, growth);
 }

@@ -1,5 +1,5 @@
 // The entries that requests are made of. It measures them for the compaction rule, and carries out its plans.
-import type { Outline, Round } from "../../../model/compaction.ts";
+import { MIN_ROOM, type Outline, type Round } from "../../../model/compaction.ts";
 import type { MaskFormat } from "../../../model/session/facts.ts";
 import type { HappeningOf } from "../../journal/record.ts";
 import type { Entry } from "../../providers/types.ts";
@@ -33,18 +33,26 @@ function weightOfAll(entries: readonly Entry[]): Weight {
   return entries.map(weightOf).reduce(together, WEIGHTLESS);
 }
 
+/** Each is rounded by itself, so that the total is the same however a pass groups them. */
+function tokensOfAll(density: number, entries: readonly Entry[]): number {
+  return entries.reduce((sum, entry) => sum + tokensAt(density, weightOf(entry)), 0);
+}
+
 /** One pass's view of the entries: which of them stay word for word, and what the rest cost. */
 class Gauge {
   readonly pinned: ReadonlySet<Entry>;
   readonly #scale: Scale;
 
-  /** The turn's task always stays. So do the first message and the latest ones, in a quarter of what is left. */
-  constructor(entries: readonly Entry[], scale: Scale) {
+  /**
+   * The turn's task always stays. So do the first message and the latest ones, in a quarter of what the
+   * frame, the task and the least room for work leave, so they are never why a context cannot fit.
+   */
+  constructor(entries: readonly Entry[], frameTokens: number, scale: Scale) {
     this.#scale = scale;
     const messages = entries.filter((entry) => isFrom(entry, "task", "user"));
     const task = messages.findLast((entry) => isFrom(entry, "task"));
     const pinned = new Set(task ? [task] : []);
-    let room = (scale.trigger - this.tokensOf([...pinned])) / 4;
+    let room = (scale.trigger - frameTokens - this.tokensOf([...pinned]) - MIN_ROOM) / 4;
     for (const message of [...messages.slice(0, 1), ...messages.toReversed()]) {
       const tokens = this.tokensOf([message]);
       if (pinned.has(message) || tokens > room) continue;
@@ -55,7 +63,7 @@ class Gauge {
   }
 
   tokensOf(entries: readonly Entry[]): number {
-    return tokensAt(this.#scale.density, weightOfAll(entries));
+    return tokensOfAll(this.#scale.density, entries);
   }
 
   loose(entries: readonly Entry[]): Entry[] {
@@ -130,12 +138,13 @@ export class Context {
 
   /** `frame` is what a request has beside the entries. */
   outline(frame: Weight, scale: Scale): Outline {
-    const gauge = new Gauge(this.entries, scale);
+    const frameTokens = tokensAt(scale.density, frame);
+    const gauge = new Gauge(this.entries, frameTokens, scale);
     const [newest = { messages: 0, outputs: 0, full: 0, masked: 0 }, ...older] = this.#rounds
       .map((round) => gauge.measured(round))
       .reverse();
     return {
-      fixed: tokensAt(scale.density, frame) + gauge.tokensOf([...gauge.pinned]),
+      fixed: frameTokens + gauge.tokensOf([...gauge.pinned]),
       digest: gauge.tokensOf([...gauge.loose(this.#carried), ...this.#digestEntries()]),
       newest,
       older,
@@ -166,7 +175,9 @@ export class Context {
   }
 
   compact(plan: HappeningOf<"context.compacted">["data"]): void {
-    const gauge = new Gauge(this.entries, plan);
+    // The frame as it was measured: the session may have other tools by the time that this is folded again.
+    const frameTokens = plan.tokens_before - tokensOfAll(plan.density, this.entries);
+    const gauge = new Gauge(this.entries, frameTokens, plan);
     if (plan.digest_tokens !== null) this.#drop(plan, gauge, plan.digest_tokens);
     this.#rounds = this.#rounds.map((round, index, { length }) => {
       if (index === length - 1) return gauge.narrowed(round, plan.newest_tokens);

@@ -2,10 +2,9 @@
 import type { HappeningOf } from "../../journal/record.ts";
 import { createEncoder } from "../../providers/index.ts";
 import type { Summarization } from "../../settings/compaction.ts";
-import { clip } from "../../text.ts";
 import { tokensAt } from "./weight.ts";
 
-const TASK_LENGTH = 1500;
+const TASK_BYTES = 1500;
 /** The rest of the summariser's window is for its reply, and for text that is denser than usual. */
 const SHARE_OF_WINDOW = 0.6;
 const SMALLEST_CHUNK_BYTES = 512;
@@ -34,7 +33,7 @@ function instructionsFor({ preserve, instructions }: Summarization, maxTokens: n
   ].join("\n");
 }
 
-/** As much of `text` as takes at most `bytes` in JSON, and at least a little. */
+/** As much of `text` as takes at most `bytes` in JSON. It ends between characters. */
 function startOf(text: string, bytes: number): string {
   let chunk = text.slice(0, bytes);
   for (
@@ -44,7 +43,7 @@ function startOf(text: string, bytes: number): string {
   ) {
     chunk = chunk.slice(0, Math.floor((chunk.length * bytes) / size));
   }
-  return chunk;
+  return chunk.replace(/[\uD800-\uDBFF]$/, "");
 }
 
 export function summaryRequest(
@@ -53,13 +52,13 @@ export function summaryRequest(
   { task, transcript, density }: Material,
 ): SummaryRequest {
   const system = instructionsFor(settings, order.max_tokens);
+  const bytesFor = (tokens: number): number => Math.floor((tokens * 1000) / density);
   const soFar =
     order.summary === undefined
       ? []
-      : ["The summary so far, which yours replaces:", clip(order.summary, 4 * order.max_tokens)];
-  const lead = ["The agent's task:", clip(task, TASK_LENGTH), ...soFar, "The transcript:", ""].join("\n\n");
-  const room =
-    Math.floor((order.window * SHARE_OF_WINDOW * 1000) / density) - Buffer.byteLength(system + lead);
+      : ["The summary so far, which yours replaces:", startOf(order.summary, bytesFor(order.max_tokens))];
+  const lead = ["The agent's task:", startOf(task, TASK_BYTES), ...soFar, "The transcript:", ""].join("\n\n");
+  const room = bytesFor(order.window * SHARE_OF_WINDOW) - Buffer.byteLength(system + lead);
   const chunk = startOf(transcript.slice(order.offset), Math.max(room, SMALLEST_CHUNK_BYTES));
 
   const encoder = createEncoder({
