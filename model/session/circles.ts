@@ -38,7 +38,7 @@ function updated({ warnedAt }: Circles, echoes: Circles["echoes"]): Circles {
 export function circlesAfter(decision: Decision, call: OpenCall, settled: Settled): Next {
   if (decision.config.progress === undefined) return {};
   const { repeats = NO_CIRCLES, timeouts = NO_CIRCLES } = decision.state;
-  const { status, cause, text, error, exit_code, output } = settled;
+  const { status, cause, text, error, exit_code, output, images = [], diagnostics = [] } = settled;
   // Waiting on a job takes time, and is what the model should do.
   if (call.intent.kind === "jobs" && status === "detached") return {};
   if (status === "detached")
@@ -53,6 +53,8 @@ export function circlesAfter(decision: Decision, call: OpenCall, settled: Settle
     exit_code,
     output.produced_bytes,
     settled.job_id,
+    ...images.map(({ base64 }) => base64.$text),
+    ...diagnostics.map((warning) => warning.$text),
   );
   const traits = traitsOf(decision.config, call.name);
   // After an edit, the command that hung is another command.
@@ -67,9 +69,11 @@ export function circlesAfter(decision: Decision, call: OpenCall, settled: Settle
 /** A job that ends by itself was only slow, and its end is news. */
 export function circlesAfterJob({ state }: Decision, job: OpenJob): Next {
   const { timeouts, repeats } = state;
-  if (timeouts === undefined) return {};
-  const others = timeouts.echoes.filter(({ print }) => print !== callPrint(job));
-  return { timeouts: updated(timeouts, others), ...(repeats && { repeats: NO_CIRCLES }) };
+  const others = timeouts?.echoes.filter(({ print }) => print !== callPrint(job)) ?? [];
+  return {
+    ...(timeouts && { timeouts: updated(timeouts, others) }),
+    ...(repeats && { repeats: NO_CIRCLES }),
+  };
 }
 
 function advise(decision: Decision, data: DataOf<"input.advice">, next: Next): void {

@@ -5,6 +5,12 @@ import { longRun, printing } from "./support.ts";
 
 const told = (it, words: string) => it.requests.map(({ raw }) => raw.split(words).length - 1);
 
+/** Two images of one size. */
+const PIXELS = [
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==",
+];
+
 describe("a model that goes in circles", () => {
   test("is warned after four identical results, and stopped after the next", async () => {
     const it = await longRun(() => printing(0, 1));
@@ -41,6 +47,19 @@ describe("a model that goes in circles", () => {
     const it = await longRun((round) => script[round - 1], { tools: [tool("counter", () => ++count)] });
     expect((await it.session.run("go")).status).toBe("answered");
     expect(it.data("input.advice")).toHaveLength(1);
+  });
+
+  test("is left alone while only its images or its warnings are new", async () => {
+    let count = 0;
+    const shoot = tool("shoot", () => it.write("shot.png", Buffer.from(PIXELS[++count % 2], "base64")));
+    const warn = tool("warn", ({ diagnostic }) => diagnostic(`attempt ${++count}`));
+    const script = [
+      ...Array(4).fill(together(call("shoot"), call("read_file", { path: "shot.png" }))),
+      ...Array(6).fill(call("warn")),
+    ];
+    const it = await longRun((round) => script[round - 1] ?? say("Done."), { tools: [shoot, warn] });
+    expect((await it.session.run("go")).status).toBe("answered");
+    expect(it.data("input.advice")).toEqual([]);
   });
 
   test("is not stopped with the guard off", async () => {
