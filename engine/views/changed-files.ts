@@ -35,6 +35,10 @@ export class ChangedFiles {
   readonly #written = new Map<string, FileChange>();
   /** The paths for which their word stands in, because no reading has looked since. */
   readonly #unchecked = new Set<string>();
+  /** A turn that began under rules which took no readings may have written before its first. */
+  #beforeReadings = new Set<FileChange>();
+  #hasBlindStart = false;
+  #hasReading = false;
 
   /** For a reading, which looks at these even where its walk does not go. */
   get written(): FileChange[] {
@@ -44,9 +48,16 @@ export class ChangedFiles {
   see(happening: Happening): void {
     const { type, data } = happening;
     switch (type) {
+      case "session.configured":
+        this.#hasBlindStart ||= this.isPartial && !this.#hasReading;
+        break;
       case "tree.read":
-        if (data.stage === "before") break;
-        [this.#read, this.isPartial] = [changesIn(data), data.partial];
+        this.#hasReading = true;
+        if (data.stage === "before") {
+          this.#beforeReadings = new Set(this.written);
+          break;
+        }
+        [this.#read, this.isPartial] = [changesIn(data), data.partial || this.#hasBlindStart];
         if (!data.partial) this.#unchecked.clear();
         for (const path of JSON.parse(data.paths) as string[]) this.#unchecked.delete(path);
         break;
@@ -77,7 +88,9 @@ export class ChangedFiles {
 
   list(): ChangedFile[] {
     const read = new Set(this.#read.map(({ path }) => path));
-    const unread = this.written.filter(({ path }) => this.#unchecked.has(path) && !read.has(path));
+    const unread = this.written.filter(
+      (file) => !read.has(file.path) && (this.#unchecked.has(file.path) || this.#beforeReadings.has(file)),
+    );
     return [...this.#read, ...unread];
   }
 }
