@@ -53,11 +53,16 @@ function whyOf(end: EarlyEnd): Pick<RunResult, "reason" | "message" | "retry_at"
   };
 }
 
+function verifyIn({ settings }: { settings: string }): unknown {
+  return (JSON.parse(settings) as { verify?: unknown } | null)?.verify ?? null;
+}
+
 export class LatestTurn {
   #end: HappeningOf<keyof typeof STATUSES> | null = null;
   #changes = new ChangedFiles();
   #suite: HappeningOf<"verify.completed">["data"] | null = null;
   #repairs = 0;
+  #command: unknown = null;
 
   get written(): FileChange[] {
     return this.#changes.written;
@@ -71,6 +76,14 @@ export class LatestTurn {
         break;
       case "verify.completed":
         this.#suite = happening.data;
+        break;
+      case "session.configured":
+        // As the rules do, it forgets a run of tests that the session no longer has.
+        if (this.#command !== verifyIn(happening.data)) this.#suite = null;
+        this.#command = verifyIn(happening.data);
+        break;
+      case "session.created":
+        this.#command = verifyIn(happening.data);
         break;
       case "input.findings":
         this.#repairs += 1;
