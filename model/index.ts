@@ -4,6 +4,7 @@ export * from "./admission.ts";
 export * from "./answer.ts";
 export * from "./batch.ts";
 export * from "./budget.ts";
+export * from "./cell.ts";
 export * from "./changes.ts";
 export {
   EMPTY_TIER,
@@ -23,6 +24,7 @@ export {
 } from "./compaction.ts";
 export * from "./count.ts";
 export * from "./fallback.ts";
+export * from "./frames.ts";
 export * from "./image.ts";
 export * from "./job.ts";
 export * from "./mail.ts";

@@ -2,7 +2,7 @@
 
 import path from "node:path";
 import type { Report } from "../../model/session/facts.ts";
-import { callOf, configOf, limitsOf, modelOf, workOf } from "../../model/session/lookup.ts";
+import { callOf, configOf, isAtWork, limitsOf, modelOf, workOf } from "../../model/session/lookup.ts";
 import type { OpenCall, OpenJob, SessionState } from "../../model/session/state.ts";
 import type { Treasury } from "../budgets/treasury.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
@@ -32,6 +32,8 @@ export class Effects {
   readonly #parts: EffectParts;
   /** Work stays here until its end is committed, since an alarm may ask for its report until then. */
   readonly #works = new Map<string, Work>();
+  /** The arguments of the calls that have started and whose work has not. */
+  readonly #queued = new Map<string, string>();
   #request: AbortController | null = null;
 
   constructor(parts: EffectParts) {
@@ -44,12 +46,10 @@ export class Effects {
       case "output.message.started":
         this.#send(data, state);
         break;
-      case "tool.started": {
-        const call = state.calls[data.tool_call.id];
-        if (call?.intent.kind === "run")
-          this.#run(workOf(data.tool_call.id), call, data.tool_call.arguments, state);
+      case "tool.started":
+        this.#queued.set(data.tool_call.id, data.tool_call.arguments);
+        this.#runReady(state);
         break;
-      }
       case "job.started": {
         const job = state.jobs[data.job_id];
         if (job?.owner === "user") this.#run(data.job_id, job, data.arguments, state);
@@ -75,7 +75,16 @@ export class Effects {
         break;
       case "job.ended":
         this.#forget(data.job_id);
+        this.#runReady(state);
         break;
+    }
+  }
+
+  #runReady(state: SessionState): void {
+    for (const [id, argumentsText] of this.#queued) {
+      const call = state.calls[id];
+      if (!call?.queued) this.#queued.delete(id);
+      if (call !== undefined && isAtWork(call)) this.#run(workOf(id), call, argumentsText, state);
     }
   }
 

@@ -128,6 +128,7 @@ export function reportFrom(work: WorkReport, put: PutText): Report {
     ...(work.usage !== null && { usage: work.usage }),
     ...(errorLines !== null && { errorLines: put(errorLines) }),
     ...(images.length > 0 && { images }),
+    ...(work.frames && { frames: work.frames }),
   };
 }
 

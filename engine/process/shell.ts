@@ -1,4 +1,5 @@
 // Runs a session's commands, and ends whatever they left behind when the session closes.
+
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync } from "node:fs";
@@ -6,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../errors.ts";
 import { commandLineOf, Family } from "./family.ts";
 import { type OutputPipe, openOutputPipe } from "./output-pipe.ts";
+import type { Transport } from "./transport.ts";
 import { guard, MARKER, unguard } from "./watchdog.ts";
 
 // The command arrives on stdin, so it is in no argument list. One that was cut short lacks its NUL and
@@ -56,6 +58,7 @@ export interface ShellPlace {
   env: NodeJS.ProcessEnv;
   /** A private folder for pipes. */
   folder: string;
+  transport: Transport;
 }
 
 /** A process that the shell has just forked still bears the shell's name, so it gets a moment to take its own. */

@@ -1,16 +1,20 @@
 // All that an open session acts with: its providers, its shell, its servers and its errands.
+
 import { configOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { Treasury } from "../budgets/treasury.ts";
 import { artifactFolder, sessionFolder } from "../home.ts";
 import type { Happening } from "../journal/record.ts";
+import { KernelHost } from "../kernel/host.ts";
 import { type EffectParts, Effects } from "../loop/effects.ts";
 import { type ErrandParts, Errands, realInspector } from "../loop/errands.ts";
 import { McpServer } from "../mcp/server.ts";
 import { Shell } from "../process/shell.ts";
+import { transportFor } from "../process/transport.ts";
 import type { Secrets } from "../secrets.ts";
 import { Paths } from "../tools/paths.ts";
-import type { Workplace } from "../tools/tool.ts";
+import type { ToolSource, Workplace } from "../tools/tool.ts";
+import { refusalOf } from "./admission.ts";
 import { historyOf } from "./history.ts";
 import type { RuntimeParts } from "./runtime.ts";
 
@@ -23,6 +27,7 @@ export class Workshop {
   readonly effects: Effects;
   readonly #parts: RuntimeParts;
   readonly #servers: ReadonlyMap<string, McpServer>;
+  readonly #kernel: KernelHost;
   readonly #place: Workplace;
   readonly #errands: Errands;
 
@@ -38,7 +43,22 @@ export class Workshop {
     const { keys } = secrets;
 
     this.#parts = parts;
-    this.shell = new Shell({ cwd, env: secrets.withheldFrom(env), folder });
+    const bare = secrets.withheldFrom(env);
+    const transport = transportFor(settings.transport, {
+      cwd,
+      home,
+      env: bare,
+      writable: settings.writableFolders,
+    });
+    this.shell = new Shell({ cwd, env: bare, folder, transport });
+    this.#kernel = new KernelHost({
+      transport,
+      settings,
+      home,
+      folder,
+      env: bare,
+      cellsSoFar: () => views.cells,
+    });
     this.#servers = new Map(plan.mcp.servers.map((server) => [server.name, new McpServer(server, keys)]));
     this.treasury = new Treasury({
       rootId: id,
@@ -68,7 +88,9 @@ export class Workshop {
     return {
       cwd,
       shell: this.shell,
-      sources: this.#servers,
+      kernel: this.#kernel,
+      sources: new Map<string, ToolSource>([...this.#servers, ["remote", this.#kernel.remote]]),
+      refusalOf: (tool, input) => refusalOf(plan, tool, input),
       network: [plan.settings.network].flat(),
       paths: new Paths({
         cwd,
@@ -89,8 +111,9 @@ export class Workshop {
     this.#errands.start(happening, configOf(state).rules);
   }
 
+  /** The MCP servers and the kernel. */
   async closeServers(force: AbortSignal): Promise<void> {
-    await Promise.all([...this.#servers.values()].map((server) => server.close(force)));
+    await Promise.all([this.#kernel, ...this.#servers.values()].map((server) => server.close(force)));
   }
 
   /** Ends everything at once. */

@@ -4,9 +4,11 @@ import * as z from "zod";
 import type { RuleSettings } from "../../model/session/facts.ts";
 import { BudgetSettings, BudgetSubjects, Prices } from "./budget.ts";
 import { CompactionSettings } from "./compaction.ts";
+import { KernelSettings } from "./kernel.ts";
 import { McpServers } from "./mcp.ts";
 import { NetworkLayer } from "./network.ts";
 import { PolicyLayer, toolPolicyOf } from "./policy.ts";
+import { TransportSetting } from "./transport.ts";
 
 const count = z.int().min(1).describe("a whole number above 0");
 const size = z.int().min(0).describe("a whole number of bytes");
@@ -71,6 +73,8 @@ export const Settings = z.strictObject({
     .default(null),
   verifyTimeoutMs: positiveMillis.default(1_800_000),
   extensions: z.array(z.string().min(1)).describe('a list of paths, such as ["./tools.ts"]').default([]),
+  transport: TransportSetting,
+  kernel: KernelSettings.prefault({}),
   mcpServers: McpServers.default({}),
   writableFolders: z.array(z.string().min(1)).describe('a list of paths, such as ["../docs"]').default([]),
   policy: layered(PolicyLayer, "allowTools, denyTools, denyCommands and readOnly"),
@@ -92,6 +96,8 @@ export const TRUSTED_ONLY: readonly string[] = [
   "model",
   "extensions",
   "mcpServers",
+  "transport",
+  "kernel",
   "writableFolders",
   "fallbackModels",
   "compaction.summarization.model",

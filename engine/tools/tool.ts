@@ -1,10 +1,12 @@
 // What a tool is to the engine.
 
 import * as z from "zod";
+import type { FrameFacts, LineFacts } from "../../model/frames.ts";
 import type { Barrier, Image, Intent, ToolTraits } from "../../model/session/facts.ts";
 import type { Funds } from "../../model/session/long-run-facts.ts";
 import type { Usage } from "../../model/usage.ts";
 import type { Limits } from "../../model/window.ts";
+import type { KernelHost } from "../kernel/host.ts";
 import type { Shell } from "../process/shell.ts";
 import type { ToolSpec } from "../providers/types.ts";
 import type { NetworkLayer } from "../settings/network.ts";
@@ -61,6 +63,9 @@ export interface Workplace {
   readonly network: readonly NetworkLayer[];
   readonly sources: ReadonlyMap<string, ToolSource>;
   readonly history: History;
+  readonly kernel: KernelHost;
+  /** Why the policy would refuse this call of a built-in tool, in words for the model, or null. */
+  refusalOf(tool: string, input: Record<string, unknown>): string | null;
   /** The budgets over the session as they stand now. */
   funds(): Promise<Funds | undefined>;
   /** The content hash that the conversation last saw for the file at this real path. */
@@ -73,6 +78,8 @@ export interface WorkContext extends ToolContext, Workplace {
   readonly limits: Limits;
   /** Adds an image to the result. It returns false for one that the image rule would never show. */
   image(image: ToolImage): boolean;
+  /** Notes, for the journal, a frame that the kernel's gate refused or the line that ended the kernel. */
+  turnedBack(facts: FrameFacts | LineFacts): boolean;
 }
 
 /** Thrown when the path or the network rule turns a call back. The facts are journaled, for replay. */

@@ -8,6 +8,7 @@ import { globFiles } from "./glob-files.ts";
 import { grepFiles } from "./grep-files.ts";
 import { jobs } from "./jobs.ts";
 import { listDirectory } from "./list-directory.ts";
+import { python } from "./python.ts";
 import { queryHistory } from "./query-history.ts";
 import { readFile } from "./read-file.ts";
 import type { Tool } from "./tool.ts";
@@ -23,6 +24,7 @@ const FURTHER_TOOLS: readonly Tool[] = [
   listDirectory,
   webFetch,
   dyn,
+  python,
   queryHistory,
   checkBudget,
 ];

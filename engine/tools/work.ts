@@ -1,6 +1,6 @@
 // One running call or job: it runs the tool, and takes its reports through the tool-call stepper.
 import { albumStep, EMPTY_ALBUM } from "../../model/image.ts";
-import type { Barrier } from "../../model/session/facts.ts";
+import type { Barrier, Gatekeeping } from "../../model/session/facts.ts";
 import { callOpen, callStep, NO_PROGRESS, type Progress } from "../../model/tool-call.ts";
 import { NO_USAGE, Usage } from "../../model/usage.ts";
 import type { OutputFacts } from "../../model/window.ts";
@@ -14,6 +14,7 @@ import { Refusal, type Tool, type ToolImage, type WorkContext, type Workplace } 
 
 /** Later warnings are only counted. */
 const MAX_WARNINGS = 1000;
+const MAX_REFUSED_FRAMES = 100;
 const MAX_MESSAGE_LENGTH = 4096;
 const MAX_DETAILS_BYTES = 1024 * 1024;
 
@@ -28,6 +29,7 @@ export interface WorkReport {
   details: string | null;
   usage: Usage | null;
   images: readonly ToolImage[];
+  frames?: Gatekeeping | undefined;
   /** Reads the artifact, so it is asked only for a report that is journaled. */
   errorLines(): string | null;
 }
@@ -61,6 +63,7 @@ export class Work {
   readonly #warnings: string[] = [];
   readonly #images: ToolImage[] = [];
   #album = EMPTY_ALBUM;
+  #frames: Gatekeeping | undefined;
   #call;
   #details: string | null = null;
   #usage: Usage | null = null;
@@ -106,7 +109,7 @@ export class Work {
     this.#order.onChange({ output });
   }
 
-  #reporters(): Pick<WorkContext, "output" | "diagnostic" | "details" | "usage" | "image"> {
+  #reporters(): Pick<WorkContext, "output" | "diagnostic" | "details" | "usage" | "image" | "turnedBack"> {
     const { onChange } = this.#order;
     return {
       output: (chunk) => {
@@ -136,6 +139,13 @@ export class Work {
         if (!shown || !this.#accepts({})) return false;
         this.#album = state;
         this.#images.push(image);
+        return true;
+      },
+      turnedBack: (facts) => {
+        if (!this.#accepts({})) return false;
+        this.#frames ??= { count: 0, refused: [], fault: null };
+        if ("event" in facts) this.#frames.fault = facts;
+        else if (++this.#frames.count <= MAX_REFUSED_FRAMES) this.#frames.refused.push(facts);
         return true;
       },
       usage: (spent) => {
@@ -181,6 +191,7 @@ export class Work {
       details: this.#details,
       usage: this.#usage,
       images: this.#images,
+      frames: this.#frames && structuredClone(this.#frames),
       errorLines: () => artifact && errorLinesOf({ ...look, limits, artifact }),
     };
   }

@@ -20,10 +20,13 @@ export class Views {
   prompt = new Prompt();
   latestTurn = new LatestTurn();
   files = new FilesSeen();
+  /** The cells that have started. A rewind takes none back, as the kernel keeps its names. */
+  cells = 0;
   #afterRewind: Rewindable | null = null;
 
   readonly see = (happening: Happening): void => {
     if (happening.type === "session.rewound") Object.assign(this, this.#afterRewind);
+    if (happening.type === "tool.started" && happening.data.tool_call.name === "python") this.cells += 1;
     this.lineage.see(happening, happening.sequence);
     tell(this, happening);
   };

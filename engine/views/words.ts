@@ -75,7 +75,7 @@ const JOB_ENDS: Record<JobStatus, string> = {
   lost: "was lost when the engine stopped. It is not running, and may have partly run",
 };
 
-function causeOf(data: Settled): string | null {
+export function causeOf(data: Pick<Settled, "cause" | "tool_name" | "denied_by">): string | null {
   switch (data.cause) {
     case "malformed_arguments":
       return "Nothing was run: the arguments were not one complete JSON object. If your reply was cut off, send less at once.";
@@ -83,6 +83,8 @@ function causeOf(data: Settled): string | null {
       return `Nothing was run: there is no tool named ${data.tool_name}.`;
     case "too_many_jobs":
       return "Nothing was run: too many jobs are running. Wait for one or cancel one first.";
+    case "kernel_busy":
+      return "Nothing was run: the kernel is busy with an earlier cell. Wait for that job or cancel it first.";
     case "not_started":
       return "Nothing was run: the turn was stopped before this call started.";
     case "no_such_job":

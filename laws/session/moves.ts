@@ -5,7 +5,7 @@ import type { FailureKind } from "../../model/retry.ts";
 import { alarmsOf } from "../../model/session/clock.ts";
 import type { Intent, Report, TextRef, ToolTraits, WorkEnd } from "../../model/session/facts.ts";
 import type { Input, InputOf } from "../../model/session/inputs.ts";
-import { startedCalls, workOf } from "../../model/session/lookup.ts";
+import { isAtWork, startedCalls, workOf } from "../../model/session/lookup.ts";
 import type { Recollection } from "../../model/session/past.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { NO_OWN_TRUNCATION } from "../../model/truncation.ts";
@@ -82,7 +82,7 @@ function requestIsOut({ request }: SessionState): boolean {
 
 /** The calls and jobs that have yet to report their end. */
 function runningWork(session: SessionState): string[] {
-  const calls = startedCalls(session).filter((call) => call.intent.kind === "run");
+  const calls = startedCalls(session).filter(isAtWork);
   return [...Object.keys(session.jobs), ...calls.map((call) => workOf(call.id))];
 }
 

@@ -1,13 +1,16 @@
 // Routes the calls of a batch through the batch, tool-call and wait rules.
+
 import { callTurn } from "../batch.ts";
 import { afterCrash, callOpen, callStep, NO_PROGRESS, type Settle } from "../tool-call.ts";
 import { waitPoll } from "../wait.ts";
+import { mustQueue } from "./cells.ts";
 import type { Decision } from "./decision.ts";
 import type { Report, WorkEnd } from "./facts.ts";
 import { endJob, startJob } from "./jobs.ts";
 import { runJobsTool } from "./jobs-tool.ts";
 import {
   blockingWait,
+  isAtWork,
   limitsOf,
   mayDetach,
   narrowingOf,
@@ -23,15 +26,17 @@ import { dirtied, readsBeforeWrite } from "./trees.ts";
 
 function startCall(decision: Decision, id: string, call: OpenCall, writes: boolean): void {
   if (writes && readsBeforeWrite(decision)) return;
+  const queued = mustQueue(decision, call) && ({ queued: true } as const);
   decision.emit({
     type: "tool.started",
     rule: "tool-call",
     data: {
       tool_call: { id, name: call.name, arguments: call.arguments },
       rerun: callOpen(call.attempts).journal === "rerun",
+      ...queued,
     },
     next: {
-      calls: { [id]: { ...call, attempts: call.attempts + 1, startedAt: decision.now } },
+      calls: { [id]: { ...call, attempts: call.attempts + 1, startedAt: decision.now, ...queued } },
       ...(writes && dirtied(decision.state)),
     },
   });
@@ -135,15 +140,15 @@ export function endCall(decision: Decision, call: StartedCall, report: Report, e
   }
 }
 
-/** Settles the calls that have no work to wait for: those held back, and those of the jobs tool. */
+/** Settles the calls that have no work to wait for: those held back or queued, and those of the jobs tool. */
 export function cancelIdleCalls(decision: Decision): void {
   for (const [id, call] of Object.entries(decision.state.calls)) {
-    if (call.startedAt !== null && call.intent.kind !== "jobs") continue;
+    if (isAtWork(call)) continue;
     settleCall(decision, id, "stop", {
       ...NO_RESULT,
       success: false,
       status: "cancelled",
-      ...(call.attempts === 0 && { cause: "not_started" }),
+      ...((call.attempts === 0 || call.queued) && { cause: "not_started" }),
     });
   }
 }

@@ -40,7 +40,7 @@ export function circlesAfter(decision: Decision, call: OpenCall, settled: Settle
   const { repeats = NO_CIRCLES, timeouts = NO_CIRCLES } = decision.state;
   const { status, cause, text, error, exit_code, output, images = [], diagnostics = [] } = settled;
   // Waiting on a job takes time, and is what the model should do.
-  if (call.intent.kind === "jobs" && status === "detached") return {};
+  if ((call.intent.kind === "jobs" && status === "detached") || cause === "kernel_busy") return {};
   if (status === "detached")
     return { timeouts: updated(timeouts, counting(timeouts.echoes, callPrint(call))) };
 

@@ -1,9 +1,11 @@
 // Time. The state says when it next needs the clock, and the engine keeps one timer for that.
+
 import { outOfTime } from "../next-move.ts";
 import type { Stop } from "../stop.ts";
 import { isWorking } from "../turn.ts";
 import { deadlineOf, type Wait, waitPoll } from "../wait.ts";
 import { detachCall } from "./calls.ts";
+import { pollQueued } from "./cells.ts";
 import type { Decision } from "./decision.ts";
 import { stopTurn, tickStoppingTurn } from "./ending.ts";
 import type { InputOf } from "./inputs.ts";
@@ -34,6 +36,7 @@ function blockedCalls(state: SessionState): StartedCall[] {
 }
 
 function workAwaitedBy(state: SessionState, call: StartedCall): string | undefined {
+  if (call.queued) return undefined;
   return call.intent.kind === "jobs" ? jobMeant(state, call.intent) : workOf(call.id);
 }
 
@@ -67,7 +70,8 @@ function pollCall(decision: Decision, call: StartedCall, reports: InputOf<"clock
   const id = workAwaitedBy(decision.state, call);
   const report = id === undefined ? undefined : reports[id];
   const work = id !== undefined && report !== undefined ? { id, report } : undefined;
-  if (call.intent.kind === "jobs") giveUpWaiting(decision, call, work);
+  if (call.queued) pollQueued(decision, call);
+  else if (call.intent.kind === "jobs") giveUpWaiting(decision, call, work);
   else if (work !== undefined) detachCall(decision, call, work.report);
 }
 

@@ -6,7 +6,7 @@ import { timeMeter } from "./circles.ts";
 import type { Decision } from "./decision.ts";
 import type { DataOf } from "./events.ts";
 import { stopJob } from "./jobs.ts";
-import { awaitedJobs, cleared, modelJobs, startedCalls, summariesOf } from "./lookup.ts";
+import { awaitedJobs, cleared, isAtWork, modelJobs, startedCalls, summariesOf } from "./lookup.ts";
 import type { Ending, StopReason } from "./reasons.ts";
 import type { SessionState } from "./state.ts";
 import { readsBeforeEnd } from "./trees.ts";
@@ -56,7 +56,7 @@ export function endEarly(decision: Decision, ending: Ending): void {
 }
 
 function callsAtWork(state: SessionState): string[] {
-  return startedCalls(state).flatMap((call) => (call.intent.kind === "run" ? [call.id] : []));
+  return startedCalls(state).flatMap((call) => (isAtWork(call) ? [call.id] : []));
 }
 
 /** A rewind chooses among the jobs by its own rule. */

@@ -45,6 +45,7 @@ const CallCause = z.enum([
   "no_such_job",
   "job_not_named",
   "rewound",
+  "kernel_busy",
   ...AdmissionRefusal.options,
   ...PathRefusal.options,
   ...NetworkRefusal.options,
@@ -216,7 +217,11 @@ export const Event = z.discriminatedUnion("type", [
   /** The engine died or the turn was stopped, so nothing came of it. */
   event("errand.abandoned", { ...inTurn, kind: z.enum(["measure", "summary", "tree", "verify"]) }),
 
-  event("tool.started", { tool_call: CallPart.omit({ type: true }), rerun: z.boolean() }),
+  event("tool.started", {
+    tool_call: CallPart.omit({ type: true }),
+    rerun: z.boolean(),
+    queued: z.literal(true).optional(),
+  }),
   event("tool.completed", {
     tool_call_id: Id,
     tool_name: z.string(),

@@ -1,7 +1,9 @@
 // The values that inputs, events and the state are made of.
+
 import * as z from "zod";
 import { Percent, Tiers, WindowTokens } from "../compaction.ts";
 import { Count, Millis, PositiveCount } from "../count.ts";
+import { FrameFacts, FrameRefusal, LineFacts, ProtocolFault } from "../frames.ts";
 import { ImageSize } from "../image.ts";
 import { JobStatus } from "../job.ts";
 import { JobOwner } from "../mail.ts";
@@ -49,6 +51,8 @@ export const ToolTraits = z.strictObject({
   /** Whether it goes on as a job after the blocking budget. The file tools do not: order matters more. */
   detaches: z.boolean(),
   truncation: OwnTruncation,
+  /** Its calls are cells of the kernel, so one waits while another goes on as a job. */
+  takesKernel: z.literal(true).optional(),
 });
 export type ToolTraits = z.infer<typeof ToolTraits>;
 
@@ -108,6 +112,8 @@ export const Intent = z.discriminatedUnion("kind", [
     deniedBy: TextRef.optional(),
     /** For `dyn`: the tool that it calls, or null if it only lists them. */
     target: z.string().nullable().optional(),
+    /** The tool ends it at the blocking budget, so it never becomes a job. */
+    bounded: z.literal(true).optional(),
   }),
   z.strictObject({ kind: z.literal("jobs"), action: z.enum(["list", "wait", "cancel"]), job: Id.nullable() }),
   z.strictObject({ kind: z.literal("malformed") }),
@@ -137,6 +143,14 @@ export type MediaType = z.infer<typeof MediaType>;
 const Image = ImageSize.extend({ media_type: MediaType, base64: TextRef });
 export type Image = z.infer<typeof Image>;
 
+/** What the kernel's gate turned back while the work ran: how many frames, the first of them, and a last line. */
+export const Gatekeeping = z.strictObject({
+  count: Count,
+  refused: z.array(FrameFacts),
+  fault: LineFacts.nullable(),
+});
+export type Gatekeeping = z.infer<typeof Gatekeeping>;
+
 /** All that a piece of work has reported so far. `details` is JSON. */
 export const Report = z.strictObject({
   output: OutputFacts,
@@ -148,6 +162,7 @@ export const Report = z.strictObject({
   /** Numbered lines from the dropped part that look like errors. */
   errorLines: TextRef.optional(),
   images: z.array(Image).optional(),
+  frames: Gatekeeping.optional(),
 });
 export type Report = z.infer<typeof Report>;
 
@@ -176,6 +191,9 @@ export const WorkResult = z.strictObject({
   text: TextRef.optional(),
   notice: Notice.optional(),
   error_lines: TextRef.optional(),
+  refused_frames: z.array(FrameRefusal).optional(),
+  refused_frames_count: Count.optional(),
+  protocol_fault: ProtocolFault.optional(),
   images: z.array(Image).optional(),
   diagnostics: z.array(TextRef).optional(),
   diagnostics_count: Count.optional(),

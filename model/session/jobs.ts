@@ -1,9 +1,11 @@
 // Routes jobs through the job, wait and mail rules.
+
 import { hasRoomForJob } from "../batch.ts";
 import { type JobEnd, type JobEvent, jobStart, jobStatus, jobStep, NEW_JOB } from "../job.ts";
 import { endIsMailed } from "../mail.ts";
 import { NO_USAGE, usageSince } from "../usage.ts";
 import { waitPoll } from "../wait.ts";
+import { releasedBy } from "./cells.ts";
 import { circlesAfterJob } from "./circles.ts";
 import type { Decision } from "./decision.ts";
 import type { DataOf } from "./events.ts";
@@ -176,6 +178,7 @@ export function endJob(
     },
     next: {
       jobs: { [id]: null },
+      ...releasedBy(decision, id),
       ...decision.charge(uncharged),
       ...dirtied(decision.state),
       ...((letter.status === "finished" || letter.status === "failed") && circlesAfterJob(decision, open)),

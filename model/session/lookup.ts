@@ -57,6 +57,7 @@ export function traitsOf(config: Config, name: string): ToolTraits | undefined {
 }
 
 export function mayDetach(config: Config, call: OpenCall): boolean {
+  if (call.intent.kind === "run" && call.intent.bounded) return false;
   return traitsOf(config, call.name)?.detaches ?? false;
 }
 
@@ -101,6 +102,11 @@ export function startedCalls(state: SessionState): StartedCall[] {
     if (call.startedAt !== null) started.push({ id, ...call, startedAt: call.startedAt });
   }
   return started;
+}
+
+/** Whether a started call has work that will report its end. */
+export function isAtWork(call: OpenCall): boolean {
+  return call.startedAt !== null && call.intent.kind === "run" && !call.queued;
 }
 
 export function jobsWhere(state: SessionState, wanted: (job: OpenJob) => boolean): string[] {

@@ -33,6 +33,7 @@ export const Rule = z.enum([
   "fallback",
   "changes",
   "verify",
+  "cell",
 ]);
 export type Rule = z.infer<typeof Rule>;
 

@@ -9,6 +9,8 @@ import type { Barrier, Config, ToolPolicy, ToolTraits } from "./facts.ts";
 import { NO_RESULT, settleCall } from "./results.ts";
 import type { OpenCall } from "./state.ts";
 
+type Call = Pick<OpenCall, "name" | "intent">;
+
 /** An entry is a name, or the start of one and `*`. */
 function names(entries: readonly string[], name: string): boolean {
   return entries.some((entry) =>
@@ -16,18 +18,18 @@ function names(entries: readonly string[], name: string): boolean {
   );
 }
 
-function targetOf({ intent }: OpenCall): string | null | undefined {
+function targetOf({ intent }: Call): string | null | undefined {
   return intent.kind === "run" ? intent.target : undefined;
 }
 
 /** A list that names tools behind `dyn`, as SERVER/TOOL, allows those and their listing, and no others. */
-function isAllowed(entries: readonly string[], call: OpenCall): boolean {
+function isAllowed(entries: readonly string[], call: Call): boolean {
   const target = targetOf(call);
   if (target === undefined || !entries.some((entry) => entry.includes("/"))) return names(entries, call.name);
   return target === null || names(entries, target);
 }
 
-function matchOf({ allowTools, denyTools, readOnly }: ToolPolicy, call: OpenCall): PolicyMatch {
+function matchOf({ allowTools, denyTools, readOnly }: ToolPolicy, call: Call): PolicyMatch {
   return {
     hasAllowList: allowTools !== null,
     allowed: isAllowed(allowTools ?? [], call),
@@ -37,15 +39,11 @@ function matchOf({ allowTools, denyTools, readOnly }: ToolPolicy, call: OpenCall
 }
 
 /** Waiting for a job, stopping one and listing tools change nothing, though their order matters. */
-export function mayWrite(traits: ToolTraits, call: OpenCall): boolean {
+export function mayWrite(traits: ToolTraits, call: Call): boolean {
   return !traits.readOnly && call.intent.kind !== "jobs" && targetOf(call) !== null;
 }
 
-export function admissionFacts(
-  config: Config,
-  traits: ToolTraits,
-  call: OpenCall,
-): [PolicyMatch[], Applicant] {
+export function admissionFacts(config: Config, traits: ToolTraits, call: Call): [PolicyMatch[], Applicant] {
   const { intent } = call;
   const commandDenied = intent.kind === "run" && intent.deniedBy !== undefined;
   const layers = (config.rules.policy ?? []).map((layer) => matchOf(layer, call));

@@ -1,11 +1,22 @@
 // From what work reported to what an event says of it, and the event that settles a call.
+import { admitFrame, lineVerdict, ProtocolFault } from "../frames.ts";
 import { type Limits, noticeOf, windowOf } from "../window.ts";
 import { circlesAfter, type Settled } from "./circles.ts";
 import type { Decision } from "./decision.ts";
-import type { Report, WorkEnd, WorkResult } from "./facts.ts";
+import type { Gatekeeping, Report, WorkEnd, WorkResult } from "./facts.ts";
 import type { Rule } from "./reasons.ts";
 
 export const NO_RESULT: WorkResult = { output: { produced_bytes: 0, kept_bytes: 0, dropped_bytes: 0 } };
+
+/** The gate again, over the facts that the closing record holds in place of the frames. */
+function verdictsOn({ count, refused, fault }: Gatekeeping): Partial<WorkResult> {
+  const refusals = refused.map(admitFrame).filter((verdict) => verdict !== "accepted");
+  const protocol_fault = ProtocolFault.options.find((kind) => fault !== null && kind === lineVerdict(fault));
+  return {
+    ...(count > 0 && { refused_frames: refusals, refused_frames_count: count }),
+    ...(protocol_fault && { protocol_fault }),
+  };
+}
 
 export function resultOf(limits: Limits, report: Report, end?: WorkEnd): WorkResult {
   const { output, text, artifact, warnings, details, usage, errorLines, images } = report;
@@ -22,6 +33,7 @@ export function resultOf(limits: Limits, report: Report, end?: WorkEnd): WorkRes
     ...(notice && { notice }),
     ...(notice && errorLines && { error_lines: errorLines }),
     ...(images && { images }),
+    ...(report.frames && verdictsOn(report.frames)),
     ...(warnings && { diagnostics: warnings.texts, diagnostics_count: warnings.count }),
     ...(details && { details }),
     ...(usage && { usage }),

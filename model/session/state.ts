@@ -24,6 +24,8 @@ const OpenCall = z.strictObject({
   attempts: Count,
   /** Null while it is held back. */
   startedAt: Millis.nullable(),
+  /** It has started, and its work waits for the kernel. */
+  queued: z.boolean().optional(),
 });
 export type OpenCall = z.infer<typeof OpenCall>;
 

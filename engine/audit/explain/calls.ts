@@ -1,9 +1,11 @@
 // Tool calls: why one starts, and each way that it can get its result.
+
 import {
   jobs_are_bounded,
   readers_run_side_by_side,
   writers_run_alone_and_in_order,
 } from "../../../laws/batch.ts";
+import { cell_runs_only_in_a_free_kernel, second_cell_waits_its_budget } from "../../../laws/cell.ts";
 import { rewound_turn_can_go_on } from "../../../laws/rewind.ts";
 import {
   call_settles_exactly_once,
@@ -81,6 +83,13 @@ const UNDONE: Record<Cause, (moment: Settled) => Omit<Account, "tone">> = {
     state: [jobRoom(moment)],
     outcome: "The call could have become one job too many, so the model is told that the engine is busy.",
     laws: { jobs_are_bounded },
+  }),
+  kernel_busy: (moment) => ({
+    title: "not run, the kernel is busy",
+    state: [runningJobs(moment), ...waitOf(moment)],
+    outcome:
+      "An earlier cell held the kernel for the whole of this one's wait, so the model is told that it is busy.",
+    laws: { cell_runs_only_in_a_free_kernel, second_cell_waits_its_budget },
   }),
   not_started: (moment) => ({
     title: "cancelled before it started",

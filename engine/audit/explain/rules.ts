@@ -15,6 +15,7 @@ const PURPOSES: Record<Rule, string> = {
   stop: "Stops work by asking first, and by force once a grace period has passed.",
   mail: "Holds what the model has yet to be told until the next request.",
   rewind: "Takes the conversation back to an earlier event, and stops the jobs that started after it.",
+  cell: "Lets the kernel run one cell at a time, and bounds how long the next waits.",
   admission: "Refuses a tool call that the user's policy does not allow, before it starts.",
   path: "Says where the file tools may read and write.",
   network: "Says which URLs and addresses web_fetch may reach.",

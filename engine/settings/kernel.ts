@@ -1,0 +1,5 @@
+// The `kernel` setting.
+import * as z from "zod";
+
+export const KernelSettings = z.strictObject({});
+export type KernelSettings = z.output<typeof KernelSettings>;
