@@ -3,6 +3,7 @@
 import type { Outcome, ReplyPart } from "../../engine/providers/types.ts";
 import type { SuiteSeen } from "../../engine/verify/suite.ts";
 import type { TreeSeen } from "../../engine/workspace/tree.ts";
+import type { FrameFacts, LineFacts } from "../../model/frames.ts";
 import type { Finish } from "../../model/reply.ts";
 import type { FailureKind } from "../../model/retry.ts";
 import type { Barrier } from "../../model/session/facts.ts";
@@ -17,6 +18,7 @@ export type Act =
   | { kind: "tree"; seen: TreeSeen }
   | { kind: "tests"; seen: SuiteSeen }
   | { kind: "write"; work: string; text: string }
+  | { kind: "frame"; work: string; facts: FrameFacts | LineFacts }
   | { kind: "exit"; work: string; code: number }
   | { kind: "throw"; work: string; barrier?: Barrier };
 

@@ -44,6 +44,7 @@ export class Life {
   readonly clock = new HandClock();
   /** The work that is running, oldest first. */
   readonly gates = new Map<string, Gate>();
+  readonly #contexts = new Map<string, WorkContext>();
   readonly #parts: LifeParts;
   readonly inspector = new HandInspector((effect) => this.#note(effect));
   #runtime: Runtime | undefined;
@@ -130,6 +131,7 @@ export class Life {
     const work = workOf(context.callId);
     const gate = tool === "bash" && this.#parts.processes ? processGate(context) : functionGate(context);
     this.gates.set(work, gate);
+    this.#contexts.set(work, context);
     this.#note({ kind: "run", work, tool });
     context.signal.addEventListener("abort", () => this.#note({ kind: "TERM", work }));
     context.force.addEventListener("abort", () => this.#note({ kind: "KILL", work }));
@@ -178,6 +180,9 @@ export class Life {
         break;
       case "write":
         this.#gate(act.work).write(act.text);
+        break;
+      case "frame":
+        this.#contexts.get(act.work)?.turnedBack(act.facts);
         break;
       case "exit":
         this.#gate(act.work).exit(act.code);

@@ -18,6 +18,7 @@ const GATED_TOOLS: readonly ToolTraits[] = [
   { ...bash.traits, name: "deploy" },
   { ...bash.traits, name: "search", replay: "safe", readOnly: true },
   { ...bash.traits, name: "edit", detaches: false },
+  { ...bash.traits, name: "cell", takesKernel: true },
 ];
 
 /** With `longRun`, the rules of long runs are on, as in a real session. Without it they stay out of sight. */

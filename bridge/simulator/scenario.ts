@@ -45,6 +45,7 @@ export function settingsFrom(dice: Dice, isLong: boolean): RigSettings {
 
 function someCall(life: Life, dice: Dice): ReplyPart {
   const tool = dice.pick(["deploy", "deploy", "search", "search", "edit", "jobs", "jobs", "nonesuch"]);
+  if (tool === "deploy" && life.runtime.loop.state.config?.readsTree && dice.oneIn(2)) return call("cell");
   if (dice.oneIn(12)) return { type: "tool_call", name: tool, arguments: "{" };
   if (tool !== "jobs") return call(tool);
   const id = dice.pick([null, ...life.gates.keys()]);

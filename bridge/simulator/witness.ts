@@ -12,7 +12,7 @@ const LAST_RECORD = `
 /** The only tool of the rig that may run twice. */
 const HARMLESS = "search";
 
-function callsFor({ type, data }: Event, effect: Effect): boolean {
+function callsFor({ type, data, next }: Event, effect: Effect): boolean {
   switch (effect.kind) {
     case "request":
       return type === "output.message.started" || type === "context.summarizing";
@@ -23,7 +23,8 @@ function callsFor({ type, data }: Event, effect: Effect): boolean {
     case "abort":
       return type === "turn.stopping";
     case "run":
-      if (type === "tool.started") return data.tool_call.id === callOf(effect.work);
+      if (type === "tool.started") return data.tool_call.id === callOf(effect.work) && !data.queued;
+      if (type === "job.ended") return next.calls?.[callOf(effect.work)]?.queued === false;
       return type === "job.started" && data.job_id === effect.work;
     case "TERM":
       if (type === "turn.stopping") return data.calls.includes(callOf(effect.work));

@@ -3,6 +3,7 @@
 import * as z from "zod";
 import type { ReplyPart } from "../../engine/providers/types.ts";
 import { Count } from "../../model/count.ts";
+import { FrameFacts, LineFacts } from "../../model/frames.ts";
 import { FailureKind } from "../../model/retry.ts";
 import { Barrier } from "../../model/session/facts.ts";
 import { call, fail, reply, say } from "../rig/acts.ts";
@@ -57,6 +58,10 @@ export function commandFrom(line: string, names: Names): Command {
       };
     case "fill":
       return { kind: "write", work: names.idOf(first), text: "x".repeat(count(second)) };
+    case "frame": {
+      const facts = z.union([FrameFacts, LineFacts]).parse(JSON.parse(words.slice(1).join(" ")));
+      return { kind: verb, work: names.idOf(first), facts };
+    }
     case "tree":
       return { kind: verb, seen: treeFrom(words) };
     case "tests":

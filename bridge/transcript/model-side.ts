@@ -1,15 +1,17 @@
 // The model's account: `decide` and `evolve` alone, with the effects that its events call for. Of the
 // engine it borrows only the making of ids and hashes, and the reading of facts.
+
 import { newId } from "../../engine/ids.ts";
 import { type PutText, refTo } from "../../engine/journal/texts.ts";
 import { observeSuite, observeTree } from "../../engine/loop/errand-observations.ts";
 import type { Observation } from "../../engine/loop/loop.ts";
 import { type Plan, setupFrom } from "../../engine/session/plan.ts";
+import type { FrameFacts, LineFacts } from "../../model/frames.ts";
 import { alarmsOf } from "../../model/session/clock.ts";
 import { decide } from "../../model/session/decide.ts";
 import type { Event } from "../../model/session/events.ts";
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
-import type { Report, WorkEnd } from "../../model/session/facts.ts";
+import type { Gatekeeping, Report, WorkEnd } from "../../model/session/facts.ts";
 import type { Input, Past } from "../../model/session/inputs.ts";
 import { callOf, configOf, limitsOf, workOf } from "../../model/session/lookup.ts";
 import { BEFORE_EVERY_EVENT, followJobs, recollect } from "../../model/session/past.ts";
@@ -21,7 +23,7 @@ import type { Command, Entry, Side } from "./side.ts";
 import { reportOn } from "./whole-output.ts";
 
 /** What an event asks of the world, whether or not it has been done already. */
-function effectsOf({ type, data }: Event, requestIsOut: boolean): Effect[] {
+function effectsOf({ type, data, next }: Event, requestIsOut: boolean): Effect[] {
   const signals = (kind: "TERM" | "KILL", ids: string[]) => ids.map((id) => ({ kind, work: workOf(id) }));
   switch (type) {
     case "output.message.started":
@@ -33,8 +35,14 @@ function effectsOf({ type, data }: Event, requestIsOut: boolean): Effect[] {
       return [{ kind: "tests" }];
     case "tool.started": {
       const { id, name } = data.tool_call;
-      return name === "jobs" ? [] : [{ kind: "run", work: workOf(id), tool: name }];
+      return name === "jobs" || data.queued ? [] : [{ kind: "run", work: workOf(id), tool: name }];
     }
+    case "job.ended":
+      return Object.entries(next.calls ?? {}).map(([id, call]) => ({
+        kind: "run",
+        work: workOf(id),
+        tool: call?.name ?? "",
+      }));
     case "job.started":
       return data.owner === "user" ? [{ kind: "run", work: data.job_id, tool: data.tool_name }] : [];
     case "turn.stopping":
@@ -50,10 +58,22 @@ function effectsOf({ type, data }: Event, requestIsOut: boolean): Effect[] {
   }
 }
 
+interface Running {
+  tool: string;
+  output: string;
+  frames?: Gatekeeping;
+}
+
+function noted({ count, refused, fault }: Gatekeeping, facts: FrameFacts | LineFacts): Gatekeeping {
+  return "event" in facts
+    ? { count, refused, fault: facts }
+    : { count: count + 1, refused: [...refused, facts], fault };
+}
+
 export class ModelSide implements Side {
   readonly #observer: Observer;
   readonly #texts = new Map<string, string>();
-  readonly #work = new Map<string, { tool: string; output: string }>();
+  readonly #work = new Map<string, Running>();
   readonly #entries: Entry[] = [];
   readonly #history: { before: SessionState; events: Event[] }[] = [];
   /** The target of a rewind that waits for the turn to come to rest. */
@@ -120,7 +140,7 @@ export class ModelSide implements Side {
     this.#take({ type: "rewind", now: this.#now, past });
   }
 
-  #running(id: string): { tool: string; output: string } {
+  #running(id: string): Running {
     const work = this.#work.get(id);
     if (work === undefined) throw new Error(`${id} has not run`);
     return work;
@@ -129,7 +149,8 @@ export class ModelSide implements Side {
   #report(id: string): Report {
     const open = this.#state.jobs[id] ?? this.#state.calls[callOf(id)];
     if (open === undefined) throw new Error(`${id} is not running`);
-    return reportOn(limitsOf(configOf(this.#state), open), this.#running(id).output, this.#put);
+    const { output, frames } = this.#running(id);
+    return { ...reportOn(limitsOf(configOf(this.#state), open), output, this.#put), frames };
   }
 
   #end(work: string, end: WorkEnd): void {
@@ -200,6 +221,11 @@ export class ModelSide implements Side {
       case "write":
         this.#running(command.work).output += command.text;
         break;
+      case "frame": {
+        const work = this.#running(command.work);
+        work.frames = noted(work.frames ?? { count: 0, refused: [], fault: null }, command.facts);
+        break;
+      }
       case "exit":
         this.#end(command.work, { kind: "returned", exitCode: command.code });
         break;

@@ -160,7 +160,7 @@ async function planOf(
   const providers = new Map(modelsOf(model, settings).map((name) => [name, openProvider(name, env)]));
   const { journaled, ...mcp } = planServers(settings.mcpServers, { cwd, env, vault });
   if (chosen.mcpServers !== undefined) chosen.mcpServers = journaled;
-  const toolbox = await openToolbox(options.tools ?? [], settings.extensions);
+  const toolbox = await openToolbox(options.tools ?? [], settings.extensions, earlier?.config.tools);
   const { specs, traits } = toolsOf(toolbox, earlier, mcp.servers.length > 0, settings);
   const policy = [settings.policy].flat();
   checkDeniedNames(policy, [...toolbox.keys(), ...traits.map(({ name }) => name)]);

@@ -1,3 +1,4 @@
+import type { ToolTraits } from "../../model/session/facts.ts";
 import { badInput } from "../errors.ts";
 import { bash } from "./bash.ts";
 import { checkBudget } from "./check-budget.ts";
@@ -34,15 +35,23 @@ export const BUILT_IN_TOOLS: readonly Tool[] = [...CORE_TOOLS, ...FURTHER_TOOLS]
 /** The tools that this process can run, by name. */
 export type Toolbox = ReadonlyMap<string, Tool>;
 
+/** Every tool of a user's detaches, and none takes the kernel. `dyn` looks the same, and plan.ts tells it apart. */
+function isOfUser({ name, detaches, takesKernel }: ToolTraits): boolean {
+  return detaches && !takesKernel && name !== dyn.spec.name;
+}
+
 export async function openToolbox(
   given: readonly ToolDefinition[],
   extensions: readonly string[],
+  stored: readonly ToolTraits[] = [],
 ): Promise<Toolbox> {
   const extended =
     extensions.length === 0 ? [] : await (await import("./extensions.ts")).loadTools(extensions);
   const toolbox = new Map<string, Tool>();
   const own = [...new Set([...extended, ...given])].map(toolFrom);
-  const further = FURTHER_TOOLS.filter(({ spec }) => !own.some((tool) => tool.spec.name === spec.name));
+  // A stored session may have had a user's tool of such a name, and a built-in one must not pass for it.
+  const taken = [...own.map(({ traits }) => traits), ...stored.filter(isOfUser)].map(({ name }) => name);
+  const further = FURTHER_TOOLS.filter(({ spec }) => !taken.includes(spec.name));
   for (const tool of [...CORE_TOOLS, ...further, ...own]) {
     const { name } = tool.spec;
     if (toolbox.has(name)) throw badInput(`two tools are named "${name}"; rename yours`);

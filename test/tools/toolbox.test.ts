@@ -13,7 +13,10 @@ test.each(Object.entries(MODELS))(
 );
 
 test("a program's own tool takes the place of a later built-in one of that name", async () => {
-  const it = await library([call("web_fetch"), say("Done.")]);
-  await (await it.create({ tools: [tool("web_fetch", () => "mine")] })).run("fetch");
-  expect(it.results()).toEqual(["mine"]);
+  const it = await library([call("python"), say("Done."), call("python", { code: "1" }), say("Done.")]);
+  const session = await it.create({ tools: [tool("python", () => "mine")] });
+  await session.run("go");
+  await session.close();
+  await (await it.engine.openSession("main")).run("again, without the program's tools");
+  expect(it.results()).toEqual(["mine", expect.stringContaining("not available")]);
 });

@@ -211,7 +211,7 @@ function settling(moment: Settled): Account {
 
 export const CALL_ACCOUNTS: Accounts<"tool.started" | "tool.completed"> = {
   "tool.started": (moment) => {
-    const { tool_call: call, rerun } = moment.event.data;
+    const { tool_call: call, rerun, queued } = moment.event.data;
     const { readOnly, detaches } = traits(moment, call.name) ?? {};
     const open = Object.keys(moment.state.calls);
     const order = readOnly
@@ -226,7 +226,13 @@ export const CALL_ACCOUNTS: Accounts<"tool.started" | "tool.completed"> = {
         detaches === true && jobRoom(moment),
         rerun && safeToRepeat(moment, call.name),
       ],
-      outcome: rerun ? `A crash cut the call short, and it is safe to repeat. ${order}` : order,
+      outcome: [
+        rerun && "A crash cut the call short, and it is safe to repeat.",
+        order,
+        queued && "An earlier cell holds the kernel, so its work waits for that job.",
+      ]
+        .filter(Boolean)
+        .join(" "),
       laws: {
         writers_run_alone_and_in_order,
         ...(readOnly && { readers_run_side_by_side }),

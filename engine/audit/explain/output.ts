@@ -1,4 +1,5 @@
 // What became of the output of a call or a job.
+import { frames_are_refused_in_order, line_is_a_fault_only_if_unanswerable } from "../../../laws/frames.ts";
 import { bound_notice_exact, bound_window_exact } from "../../../laws/window.ts";
 import type { WorkResult } from "../../../model/session/facts.ts";
 import { limitsOf } from "../../../model/session/lookup.ts";
@@ -7,8 +8,34 @@ import type { Account, Fact } from "./account.ts";
 import { many } from "./amounts.ts";
 import type { Moment } from "./moments.ts";
 
+function withFrames(account: Account, result: WorkResult): Account {
+  const { refused_frames: refused = [], refused_frames_count: count, protocol_fault: fault } = result;
+  if (count === undefined && fault === undefined) return account;
+  const facts: (Fact | false)[] = [
+    count !== undefined && [
+      "Requests that the kernel's gate refused",
+      `${count} (${[...new Set(refused)].join(", ")})`,
+    ],
+    fault !== undefined && ["The line that ended the kernel", fault],
+  ];
+  const laws = {
+    ...(count && { frames_are_refused_in_order }),
+    ...(fault && { line_is_a_fault_only_if_unanswerable }),
+  };
+  return { ...account, state: [...account.state, ...facts], laws: { ...account.laws, ...laws } };
+}
+
 /** `work` is whose limits applied, if the state still holds it. */
 export function withOutput(
+  account: Account,
+  moment: Moment,
+  result: WorkResult,
+  work: OpenCall | OpenJob | undefined,
+): Account {
+  return withFrames(withWindow(account, moment, result, work), result);
+}
+
+function withWindow(
   account: Account,
   { state }: Moment,
   { output, notice }: WorkResult,
