@@ -9,6 +9,13 @@ const LAST_RECORD = `
   SELECT body FROM records WHERE session = (SELECT number FROM sessions WHERE id = ?)
   ORDER BY sequence DESC LIMIT 1`;
 
+/** A summary that waits before it asks may have other records come after its own. */
+const LAST_OF_ERRANDS = LAST_RECORD.replace("ORDER BY", `AND body LIKE '%"errand":%' ORDER BY`);
+
+function waitsToAsk({ type, data }: Event): boolean {
+  return type === "context.summarizing" && data.wait_ms > 0;
+}
+
 /** The only tool of the rig that may run twice. */
 const HARMLESS = "search";
 
@@ -53,18 +60,21 @@ function isPaired(body: string): boolean {
 export class Witness {
   readonly complaints: string[] = [];
   readonly #ran = new Set<string>();
-  readonly #lastRecord: () => string | undefined;
+  readonly #eventsOf: (query: string) => Event[];
 
   /** `reader` is a connection of its own, which sees only what has been committed. */
   constructor(reader: Database.Database, sessionId: string) {
-    const statement = reader.prepare<[string], string>(LAST_RECORD).pluck();
-    this.#lastRecord = () => statement.get(sessionId);
+    this.#eventsOf = (query) => {
+      const body = reader.prepare<[string], string>(query).pluck().get(sessionId);
+      return body === undefined ? [] : (JSON.parse(body) as JournalRecord).events;
+    };
   }
 
   see(effect: Effect): void {
-    const body = this.#lastRecord();
-    const events = body === undefined ? [] : (JSON.parse(body) as JournalRecord).events;
-    if (!events.some((event) => callsFor(event, effect))) {
+    const isCommitted =
+      this.#eventsOf(LAST_RECORD).some((event) => callsFor(event, effect)) ||
+      (effect.kind === "request" && this.#eventsOf(LAST_OF_ERRANDS).some(waitsToAsk));
+    if (!isCommitted) {
       this.complaints.push(`an effect (${effect.kind}) started before its commit`);
     }
     if (effect.kind === "request" && !isPaired(effect.body ?? "")) {

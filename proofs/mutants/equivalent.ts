@@ -1,5 +1,7 @@
 /** The mutants that no law can tell from the rule, each with the reason. */
 export const EQUIVALENT: Record<string, string> = {
+  "cell cellTurn: false -> true":
+    "only a passed deadline is asked about, and that detaches whether or not the end is ready",
   "next-move outOfTime: false -> true": "whether a wait detaches does not depend on whether its end is ready",
   "retry retryStep: 0 -> 1 (3)":
     "it stands for a missing Retry-After, and the backoff is never under 1,000 ms",
