@@ -4,6 +4,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { badInput } from "../errors.ts";
 import { oneLine } from "../text.ts";
 import type { SetFlags, TopUpFlags } from "./budget.ts";
+import type { InstallFlags } from "./kernel.ts";
 import type { LawsFlags } from "./laws.ts";
 import type { ReplayFlags } from "./replay.ts";
 import { type RunFlags, resume, run } from "./run.ts";
@@ -92,6 +93,17 @@ function addBudgetCommands(program: Command, finish: (exitCode: number) => void)
   printingCommand(budget, "remove", "stop applying a budget; its ledger stays")
     .argument("<budget>", BUDGET)
     .action(async (id: string, flags: JsonFlag) => finish(await (await load()).remove(id, flags)));
+}
+
+function addKernelCommands(program: Command, finish: (exitCode: number) => void): void {
+  const kernel = subcommand(program, "kernel", "manage what the python tool runs on");
+  printingCommand(kernel, "install", "download the kernel's packages into a venv; sessions never download")
+    .option("--check", "only show the state, and exit with 1 unless it is ready")
+    .option("--requirements <file>", "a requirements file with hashes; later sessions use it too")
+    .addOption(
+      repeatable("--set <key=value>", "a setting, such as kernel.python=python3.12; can be repeated"),
+    )
+    .action(async (flags: InstallFlags) => finish(await (await import("./kernel.ts")).install(flags)));
 }
 
 export function createProgram(finish: (exitCode: number) => void): Command {
@@ -184,6 +196,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     );
 
   addBudgetCommands(program, finish);
+  addKernelCommands(program, finish);
 
   command("laws", "check the engine's laws, or those of your own files")
     .argument("[files...]", "TypeScript files that export laws")

@@ -1,5 +1,9 @@
 // Finds the Python that a session's kernel runs on. It never downloads.
+import { homedir } from "node:os";
 import type { KernelSettings } from "../../settings/kernel.ts";
+import { readsOf } from "./reads.ts";
+import { setUp } from "./setup.ts";
+import { pythonIn } from "./venvs.ts";
 
 export interface InterpreterOrder {
   home: string;
@@ -16,6 +20,9 @@ export interface Interpreter {
 }
 
 /** Without a usable one it throws an error that names the command which fixes that. */
-export async function findInterpreter(_order: InterpreterOrder): Promise<Interpreter> {
-  return { python: "python3", reads: [] };
+export async function findInterpreter(order: InterpreterOrder): Promise<Interpreter> {
+  const { python, venv } = await setUp("session", order);
+  const program = venv === null ? python.program : pythonIn(venv);
+  const roots = [...python.prefixes, venv ?? python.venv ?? []].flat();
+  return { python: program, reads: readsOf(program, roots, [order.home, order.env.HOME ?? homedir()]) };
 }
