@@ -113,7 +113,7 @@ export const kernel_plan_exact = law({
 export const kernel_missing_spares_tools = law({
   says: "in a session, whatever the kernel lacks fails only the call that needed it; elsewhere it fails the command",
   forAll: { asker: SetupAsker, lack: SetupLack },
-  holds: ({ asker, lack }) => (setupFailure(asker, lack).fails === "call") === (asker === "session"),
+  holds: ({ asker, lack }) => setupFailure(asker, lack).fails === (asker === "session" ? "call" : "command"),
 });
 
 export const kernel_missing_names_install = law({
