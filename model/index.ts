@@ -27,6 +27,8 @@ export * from "./fallback.ts";
 export * from "./frames.ts";
 export * from "./image.ts";
 export * from "./job.ts";
+export * from "./kernel-lock.ts";
+export * from "./kernel-setup.ts";
 export * from "./mail.ts";
 export * from "./network.ts";
 export * from "./next-move.ts";
