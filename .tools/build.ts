@@ -1,6 +1,6 @@
 // Bundles the command and the library into dist/. Few files start fast, and what a run does not need is
 // split off and loaded on use.
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, rmSync } from "node:fs";
 import { build, type Plugin } from "esbuild";
 
 /** zod's messages in other languages are half of its size, and tree shaking cannot drop them. */
@@ -64,6 +64,12 @@ await build({
   format: "iife",
   target: "es2022",
   logLevel: "warning",
+});
+
+// The kernel's runtime, which the host sends to Python as source.
+cpSync("engine/kernel/python/lawful_kernel", "dist/python/lawful_kernel", {
+  recursive: true,
+  filter: (file) => !file.endsWith("__pycache__"),
 });
 
 chmodSync("dist/cli.js", 0o755);

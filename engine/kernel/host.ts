@@ -2,6 +2,8 @@
 import type { Transport } from "../process/transport.ts";
 import type { Settings } from "../settings/schema.ts";
 import type { ToolSource, WorkContext } from "../tools/tool.ts";
+import type { Keeper } from "./keeper.ts";
+import { WAITS, type Waits } from "./waits.ts";
 
 export interface KernelParts {
   transport: Transport;
@@ -17,18 +19,43 @@ export interface KernelParts {
 
 export class KernelHost {
   readonly parts: KernelParts;
-  /** The functions marked @remote. */
-  readonly remote: ToolSource = { list: async () => ({ tools: [], notes: [] }), find: async () => null };
+  readonly #waits: Waits;
+  #keeper: Keeper | null = null;
+  #isClosed = false;
 
-  constructor(parts: KernelParts) {
+  /** The functions marked @remote. Before a session's first cell, there is no name to have an error about. */
+  readonly remote: ToolSource = {
+    list: async () => this.#keeper?.catalog ?? { tools: [], notes: [] },
+    find: async (name) => {
+      if (this.parts.cellsSoFar() === 0) return null;
+      return async (input, context) => (await this.#loaded()).call(name, input, context);
+    },
+  };
+
+  constructor(parts: KernelParts, waits = WAITS) {
     this.parts = parts;
+    this.#waits = waits;
+  }
+
+  get offersFunctions(): boolean {
+    return this.#keeper !== null && this.#keeper.catalog.tools.length > 0;
+  }
+
+  async #loaded(): Promise<Keeper> {
+    const { Keeper } = await import("./keeper.ts");
+    if (this.#isClosed) throw new Error("Nothing was run, as the session has closed.");
+    this.#keeper ??= new Keeper(this.parts, this.#waits);
+    return this.#keeper;
   }
 
   /** The rules see to it that only one runs at a time. */
-  async runCell(_code: string, _context: WorkContext): Promise<void> {
-    throw new Error("This tool is not available in this run. Use the others.");
+  async runCell(code: string, context: WorkContext): Promise<void> {
+    await (this.#keeper ?? (await this.#loaded())).runCell(code, context);
   }
 
   /** Saves the namespace and ends the kernel. At `force` it kills it instead. */
-  async close(_force: AbortSignal): Promise<void> {}
+  async close(force: AbortSignal): Promise<void> {
+    this.#isClosed = true;
+    await this.#keeper?.close(force);
+  }
 }

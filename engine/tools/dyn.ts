@@ -1,9 +1,11 @@
 // The one door to tools that may come and go, so that a session's list of tools never has to change.
 import * as z from "zod";
 import { listingOf, noSuchTool, surveyOf } from "./dyn-listing.ts";
-import { specOf, type Tool, validated, type WorkContext } from "./tool.ts";
+import { specOf, type Tool, type ToolSource, validated, type WorkContext } from "./tool.ts";
 
 const MAX_NAME_LENGTH = 256;
+/** The source of the kernel's functions. */
+const REMOTE = "remote";
 /** The journal turns a lone surrogate into U+FFFD, which would give one tool two spellings. */
 const PRINTABLE = /^[^\p{C}\uFFFD]*$/u;
 
@@ -45,11 +47,21 @@ function unlessStopped<Result>(work: Promise<Result>, { signal }: WorkContext): 
   });
 }
 
+/** The kernel is not spoken of until it offers a function. */
+function sourcesShown({ sources, kernel }: WorkContext): [string, ToolSource][] {
+  return [...sources].filter(([name]) => name !== REMOTE || kernel.offersFunctions);
+}
+
 async function list(prefix: string, context: WorkContext): Promise<void> {
   const mayMatch = (name: string): boolean => `${name}/`.startsWith(prefix) || prefix.startsWith(`${name}/`);
-  const sources = [...context.sources].filter(([name]) => mayMatch(name));
+  const shown = sourcesShown(context);
+  const sources = shown.filter(([name]) => mayMatch(name));
   if (sources.length === 0 && prefix !== "") {
-    const names = [...context.sources.keys()].sort().join(", ") || "none";
+    const names =
+      shown
+        .map(([name]) => name)
+        .sort()
+        .join(", ") || "none";
     throw new Error(`No server matches ${JSON.stringify(prefix)}. The servers are: ${names}.`);
   }
   const survey = await unlessStopped(surveyOf(sources), context);
@@ -62,7 +74,9 @@ async function call(name: string, input: Record<string, unknown>, context: WorkC
   const run = source && (await unlessStopped(source.find(tool), context));
   if (run) return run(input, context);
 
-  const sources = [...context.sources].filter(([other]) => source === undefined || other === server);
+  const shown = sourcesShown(context);
+  const named = shown.filter(([other]) => other === server);
+  const sources = named.length > 0 ? named : shown;
   throw new Error(noSuchTool(name, await unlessStopped(surveyOf(sources), context)));
 }
 
@@ -79,7 +93,9 @@ export const dyn: Tool = {
   /** Invalid arguments have no target, as `run` refuses them by the same schema. */
   intent(given) {
     const name = Input.safeParse(given).data?.name ?? "";
-    return { kind: "run", narrowTo: null, target: prefixIn(name) === null ? name : null };
+    const target = prefixIn(name) === null ? name : null;
+    const bounded = target?.startsWith(`${REMOTE}/`) && ({ bounded: true } as const);
+    return { kind: "run", narrowTo: null, target, ...bounded };
   },
 
   async run(given, context) {

@@ -4,8 +4,16 @@ import { specOf, type Tool, validated } from "./tool.ts";
 
 const Input = z.object({ code: z.string() });
 
+const DESCRIPTION =
+  "Run a cell in a Python kernel. Names last across calls, even a rewind. Shows what is printed and the last " +
+  "expression. Top-level await works; no stdin. A slow cell goes on as a job. Built in, blocking, no await " +
+  "needed (overlap them with threads): bash(cmd, check=True, timeout=None) -> str with .exit_code, raises " +
+  "BashError; fs.read(path) -> str, fs.write(path, text), fs.edit(path, old, new), fs.grep(regex, path) -> " +
+  "[(path, line, text)], fs.glob(pattern, path), which raise FsError; display(image or figure). @remote on a " +
+  "function with type hints offers it through dyn as remote/NAME.";
+
 export const python: Tool = {
-  spec: specOf("python", "Run a cell in a Python kernel whose names last from call to call.", Input),
+  spec: specOf("python", DESCRIPTION, Input),
   traits: {
     name: "python",
     replay: "unsafe",

@@ -1,0 +1,141 @@
+// A kernel's `fs`: the file tools' own code, between two mappings of the paths.
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import path from "node:path";
+import * as z from "zod";
+import { messageOf } from "../errors.ts";
+import { OutsideMounts } from "../process/transport.ts";
+import { decodeText } from "../text.ts";
+import { editFile } from "../tools/edit-file.ts";
+import { existing, findFile } from "../tools/files.ts";
+import { formatOf, HEAD_BYTES } from "../tools/read/format.ts";
+import { kindOf } from "../tools/read/kinds.ts";
+import { findFiles, matchingLines } from "../tools/search/search.ts";
+import type { Found } from "../tools/search/walk.ts";
+import { Refusal, type Tool, type WorkContext } from "../tools/tool.ts";
+import { writeFile } from "../tools/write-file.ts";
+import { checkPolicy, type Handler, handler, RequestError } from "./handler.ts";
+import type { RequestPlace } from "./requests.ts";
+
+const MAX_READ_BYTES = 16 * 1024 * 1024;
+const MAX_RESULTS = 100_000;
+
+const Path = z
+  .string()
+  .min(1)
+  .max(4096)
+  .refine((name) => !name.includes("\0"), "cannot hold a NUL character");
+/** Both are the sandbox's. */
+const Target = z.object({ cwd: Path, path: Path });
+type Target = z.infer<typeof Target>;
+
+const Write = Target.extend({ content: z.string() });
+const Edit = Target.extend({ old_text: z.string(), new_text: z.string(), replace_all: z.boolean() });
+const Glob = Target.extend({ pattern: z.string().min(1), limit: z.int().min(1).max(MAX_RESULTS) });
+const Grep = Glob.extend({ glob: z.string().nullable(), ignore_case: z.boolean() });
+
+async function read(file: string, context: WorkContext): Promise<string> {
+  const { real, stats } = existing(file, findFile("read", file, context), context);
+  if (stats.size > MAX_READ_BYTES) throw new RequestError("too_large", `${file} is over 16 MiB. Use open().`);
+  const bytes = await readFile(real, { signal: context.signal });
+  if (formatOf(bytes.subarray(0, HEAD_BYTES), kindOf(real).type === "log").is !== "text")
+    throw new Error(`${file} is a binary file, or in an encoding that is not read. Use open().`);
+  return decodeText(bytes);
+}
+
+export class FileRequests {
+  readonly #place: RequestPlace;
+  /** Changes land one at a time and in order, as those of the tools do. */
+  #changes: Promise<unknown> = Promise.resolve();
+
+  readonly handlers: Record<string, Handler> = {
+    "fs.read": this.#handler("read_file", Target, read),
+    "fs.write": this.#inTurn(this.#changeBy(writeFile, Write)),
+    "fs.edit": this.#inTurn(this.#changeBy(editFile, Edit)),
+    "fs.grep": this.#handler("grep_files", Grep, async (file, context, given) => {
+      const { pattern, glob, ignore_case: ignoreCase, limit: most } = given;
+      const query = { path: file, pattern, glob: glob ?? undefined, ignoreCase, most };
+      return this.#mappedBack(await matchingLines(query, context), context);
+    }),
+    "fs.glob": this.#handler("glob_files", Glob, async (file, context, { pattern, limit }) =>
+      this.#mappedBack(await findFiles({ path: file, glob: pattern, most: limit }, context), context),
+    ),
+  };
+
+  constructor(place: RequestPlace) {
+    this.#place = place;
+  }
+
+  #handler<Schema extends z.ZodType<Target>>(
+    tool: string,
+    schema: Schema,
+    serve: (file: string, context: WorkContext, given: z.output<Schema>) => Promise<unknown>,
+  ): Handler {
+    return handler(schema, async (given) => {
+      const context = this.#context();
+      checkPolicy(context, tool, given);
+      const file = this.#onHost(given);
+      try {
+        return await serve(file, context, given);
+      } catch (error) {
+        const message = this.#inSandboxTerms(messageOf(error), file, given, context);
+        if (error instanceof RequestError) throw new RequestError(error.reason, message);
+        if (error instanceof Refusal) throw new RequestError("refused", message);
+        throw new RequestError(tool === "write_file" || existsSync(file) ? "failed" : "missing", message);
+      }
+    });
+  }
+
+  /** What the tools report is not the cell's. Nor does what the model last saw of a file bind its code. */
+  #context(): WorkContext {
+    const { context, signal } = this.#place;
+    return { ...context, signal, output: () => true, details: () => true, lastSeen: () => undefined };
+  }
+
+  #onHost({ path: name, cwd }: Target): string {
+    if (name.split("/")[0] === "~")
+      throw new RequestError(
+        "outside",
+        `${name} cannot be reached, as "~" is not expanded. Give a full path.`,
+      );
+    try {
+      return this.#place.transport.toHost(name, cwd);
+    } catch (error) {
+      throw error instanceof OutsideMounts ? new RequestError("outside", error.message) : error;
+    }
+  }
+
+  #inSandboxTerms(message: string, file: string, given: Target, context: WorkContext): string {
+    return message
+      .replaceAll(file, () => (path.isAbsolute(given.path) ? given.path : path.join(given.cwd, given.path)))
+      .replace(`read from ${context.cwd}.`, () => `read from ${given.cwd}.`);
+  }
+
+  #changeBy(tool: Tool, schema: z.ZodType<Target>): Handler {
+    return this.#handler(tool.spec.name, schema, async (file, context, given) => {
+      await tool.run({ ...given, path: file }, context);
+      return this.#place.transport.toSandbox(file) ?? given.path;
+    });
+  }
+
+  /** The wait comes before the path is checked, as links may change meanwhile. */
+  #inTurn(change: Handler): Handler {
+    return (input) => {
+      const changed = this.#changes.then(() => change(input));
+      this.#changes = changed.catch(() => {});
+      return changed;
+    };
+  }
+
+  #mappedBack<Item>({ items, end }: Found<Item>, { paths, cwd }: WorkContext): Found<Item> {
+    const { transport } = this.#place;
+    const mapped = items.flatMap((item) => {
+      // A mount may name the session's directory by its real path, or through a link.
+      const there =
+        transport.toSandbox(path.join(paths.directory, item.path)) ??
+        transport.toSandbox(path.join(cwd, item.path));
+      return there === null ? [] : [{ ...item, path: there }];
+    });
+    return { items: mapped, end };
+  }
+}

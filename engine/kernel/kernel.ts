@@ -1,0 +1,108 @@
+// One kernel from its start to its end: each of its lines goes through the rules, and then to whom it is for.
+import { gateStep, lineVerdict, NEW_GATE } from "../../model/frames.ts";
+import type { Launch } from "../process/transport.ts";
+import type { DynamicTool } from "../tools/tool.ts";
+import type { Audience } from "./audience.ts";
+import { KernelProcess } from "./process.ts";
+import { type Done, type KernelFrame, type Question, type Request, readLine } from "./protocol.ts";
+import { type RequestPlace, Requests } from "./requests.ts";
+import type { Line } from "./splitter.ts";
+import { DROPPED_OUTPUT, exitInWords, faultInWords, refusalInWords } from "./words.ts";
+
+interface Asked {
+  settle(done: Done | null): void;
+  onChunk: ((chunk: Buffer) => void) | undefined;
+}
+
+export class Kernel {
+  readonly process: KernelProcess;
+  /** As of its latest answer. */
+  names: readonly string[] = [];
+  /** Those marked @remote. */
+  readonly functions = new Map<string, DynamicTool>();
+  readonly #audience: Audience;
+  readonly #requests: Requests;
+  readonly #asked = new Map<string, Asked>();
+  #questions = 0;
+  #gate = NEW_GATE;
+
+  constructor(launch: Launch, audience: Audience, place: Pick<RequestPlace, "transport" | "context">) {
+    this.#audience = audience;
+    this.process = new KernelProcess(launch, (line) => this.#take(line));
+    this.#requests = new Requests({ ...place, functions: this.functions, signal: this.process.ending });
+    void this.process.ended.then(() => {
+      for (const id of this.#asked.keys()) this.forget(id);
+    });
+  }
+
+  get isRunning(): boolean {
+    return !this.process.ending.aborted;
+  }
+
+  /** `answer` is null if the kernel ends first, or if the question is forgotten. */
+  ask(question: Question, onChunk?: Asked["onChunk"]): { id: string; answer: Promise<Done | null> } {
+    const id = `q${++this.#questions}`;
+    if (!this.isRunning) return { id, answer: this.process.ended.then(() => null) };
+    const answer = new Promise<Done | null>((settle) => this.#asked.set(id, { settle, onChunk }));
+    this.process.send({ ...question, id });
+    return { id, answer };
+  }
+
+  forget(id: string): void {
+    this.#asked.get(id)?.settle(null);
+    this.#asked.delete(id);
+  }
+
+  #take(line: Line): void {
+    const { facts, frame } = readLine(line);
+    const verdict = lineVerdict(facts);
+    if (verdict === "drop") {
+      this.#audience.warn(DROPPED_OUTPUT);
+    } else if (verdict !== "gate" && verdict !== "deliver") {
+      this.#audience.fault(facts);
+      this.process.end(faultInWords(verdict));
+    } else if (frame?.event === "request") {
+      this.#admit(frame, facts.bytes);
+    } else if (frame !== undefined) {
+      this.#deliver(frame);
+    }
+  }
+
+  #admit(request: Request, bytes: number): void {
+    const { id } = request;
+    const step = gateStep(this.#gate, { id, bytes, type: this.#requests.typeOf(request) });
+    this.#gate = step.state;
+    if (step.verdict === "accepted") {
+      void this.#requests.serve(request, (reply, onWritten) =>
+        this.process.send({ op: "reply", id, ...reply }, onWritten),
+      );
+      return;
+    }
+    const message = refusalInWords(step.verdict);
+    const status = step.reply === "duplicate" ? "duplicate" : "error";
+    this.#audience.refusal(step.facts, message);
+    this.process.send({ op: "reply", id, status, reason: step.verdict, message });
+  }
+
+  #deliver(frame: Exclude<KernelFrame, Request>): void {
+    switch (frame.event) {
+      case "stream":
+        this.#audience.output(Buffer.from(frame.data, "base64"));
+        break;
+      case "display":
+        this.#audience.image(Buffer.from(frame.data, "base64"));
+        break;
+      case "chunk":
+        this.#asked.get(frame.id)?.onChunk?.(Buffer.from(frame.data, "base64"));
+        break;
+      case "done":
+        this.names = frame.names ?? this.names;
+        this.#asked.get(frame.id)?.settle(frame);
+        this.#asked.delete(frame.id);
+        break;
+      case "exit":
+        this.process.end(exitInWords(frame.code, frame.signal));
+        break;
+    }
+  }
+}

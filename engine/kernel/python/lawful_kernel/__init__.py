@@ -1,0 +1,1 @@
+"""The runtime of lawful's Python kernel. It uses only the standard library."""

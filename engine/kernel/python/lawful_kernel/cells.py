@@ -1,0 +1,102 @@
+"""Runs one cell on the main thread, and interrupts it."""
+
+import contextlib
+import inspect
+import os
+import signal
+import sys
+import threading
+import time
+from typing import Any
+
+from .display import Screen
+from .main_thread import MainThread
+from .source import Sources
+from .tracebacks import summary_of, traceback_of
+from .watcher import signal_group
+from .wire import Wire
+
+# A cell that has not stopped by then may be waiting for a child, as in os.system.
+CHILDREN_AFTER_SECONDS = 0.5
+AGAIN_AFTER_SECONDS = 0.05
+
+
+class Cells:
+    def __init__(
+        self, namespace: dict[str, Any], sources: Sources, main: MainThread, screen: Screen, wire: Wire
+    ) -> None:
+        self._namespace = namespace
+        self._sources = sources
+        self._main = main
+        self._screen = screen
+        self._wire = wire
+        self._running: str | None = None
+        self._unwanted: str | None = None
+        # Only the model's code is interrupted, and only once, so that it can clean up.
+        self._is_interruptible = False
+        self._handler = self._on_signal
+        signal.signal(signal.SIGINT, self._handler)
+
+    def _on_signal(self, number: int, frame: object) -> None:
+        if not self._is_interruptible:
+            return
+        self._is_interruptible = self._unwanted != self._running
+        if not self._main.cancel_if_waiting():
+            raise KeyboardInterrupt
+
+    def interrupt(self, cell: str) -> None:
+        """Called on another thread, perhaps before the cell has begun."""
+        self._unwanted = cell
+        self._signal_main(cell)
+        threading.Thread(target=self._insist, args=(cell,), daemon=True).start()
+
+    def _signal_main(self, cell: str) -> None:
+        main = threading.main_thread().ident
+        if self._running == cell and main is not None:
+            signal.pthread_kill(main, signal.SIGINT)
+
+    def _insist(self, cell: str) -> None:
+        time.sleep(CHILDREN_AFTER_SECONDS)
+        if self._running == cell:
+            signal_group(os.getpgrp(), signal.SIGINT)
+            time.sleep(AGAIN_AFTER_SECONDS)
+            self._signal_main(cell)
+
+    def _evaluate(self, source: str, number: int) -> str:
+        value: Any = None
+        for part in self._sources.compile_cell(source, number):
+            value = eval(part, self._namespace)
+            if part.co_flags & inspect.CO_COROUTINE:
+                value = self._main.run(value)
+        return "" if value is None or self._screen.show_if_image(value) else repr(value)
+
+    def _interruptibly(self, cell: str, source: str, number: int) -> str:
+        try:
+            self._is_interruptible = True
+            if self._unwanted == cell:
+                raise KeyboardInterrupt
+            return self._evaluate(source, number)
+        finally:
+            self._is_interruptible = False
+
+    def run(self, cell: str, source: str, number: int) -> tuple[str, str | None]:
+        """The text that ends the cell's output, and its error in a line."""
+        self._running = cell
+        try:
+            text, error = self._interruptibly(cell, source, number), None
+        except BaseException as raised:
+            is_success = isinstance(raised, SystemExit) and raised.code in (None, 0)
+            text, error = ("", None) if is_success else (traceback_of(raised), summary_of(raised))
+        self._running = None
+        for stream in (sys.stdout, sys.stderr):
+            # A cell may have put anything in its place.
+            with contextlib.suppress(Exception):
+                stream.flush()
+        if not self._wire.is_open:
+            # This is a child that the cell forked, and it has run off the cell's end.
+            os._exit(0 if error is None else 1)
+        return text, error
+
+    def reclaim_signal(self) -> None:
+        """The cell may have set a handler of its own."""
+        signal.signal(signal.SIGINT, self._handler)

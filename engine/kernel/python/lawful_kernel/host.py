@@ -1,0 +1,80 @@
+"""What a cell's code sends to the host: requests, whose replies match by id, and images."""
+
+import itertools
+import threading
+from queue import SimpleQueue
+from typing import Any
+
+from .wire import MAX_PAYLOAD_BYTES, Wire, frame
+
+# Further requests wait for a place.
+MAX_IN_FLIGHT = 16
+
+Message = dict[str, Any]
+
+
+class HostError(Exception):
+    """The host refused a request, or failed at it."""
+
+    __module__ = "builtins"
+
+    def __init__(self, message: str, reason: str = "failed") -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+def _within_limit(line: bytes) -> bytes:
+    if len(line) > MAX_PAYLOAD_BYTES:
+        raise HostError(f"Nothing was sent: {len(line)} bytes are over the limit of 16 MiB.", "too_large")
+    return line
+
+
+class Host:
+    def __init__(self, wire: Wire) -> None:
+        self._wire = wire
+        self._ids = itertools.count(1)
+        self._waiting: dict[str, SimpleQueue[Message]] = {}
+        self._room = threading.Condition()
+        self._outbox: SimpleQueue[tuple[bytes, SimpleQueue[None]]] = SimpleQueue()
+        threading.Thread(target=self._carry, name="lawful-writer", daemon=True).start()
+
+    def _carry(self) -> None:
+        """A signal's handler may raise anywhere on the main thread, which would leave half a frame."""
+        while True:
+            line, written = self._outbox.get()
+            self._wire.send(line)
+            written.put(None)
+
+    def _check_not_forked(self) -> None:
+        if not self._wire.is_open:
+            raise HostError("A forked process cannot reach the host. Use a thread, or open() and subprocess.")
+
+    def tell(self, event: str, **fields: object) -> None:
+        self._check_not_forked()
+        written: SimpleQueue[None] = SimpleQueue()
+        self._outbox.put((_within_limit(frame(event, **fields)), written))
+        written.get()
+
+    def ask(self, kind: str, **arguments: object) -> Any:
+        self._check_not_forked()
+        request = f"r{next(self._ids)}"
+        line = _within_limit(frame("request", id=request, type=kind, arguments=arguments))
+        replies: SimpleQueue[Message] = SimpleQueue()
+        with self._room:
+            self._room.wait_for(lambda: len(self._waiting) < MAX_IN_FLIGHT)
+            self._waiting[request] = replies
+            self._outbox.put((line, SimpleQueue()))
+        reply = replies.get()
+        if reply["status"] != "ok":
+            raise HostError(reply["message"], reply["reason"])
+        return reply["value"]
+
+    def settle(self, reply: Message) -> None:
+        # It answers a second frame with this id. The first is still owed its own reply.
+        if reply["status"] == "duplicate":
+            return
+        with self._room:
+            replies = self._waiting.pop(reply["id"], None)
+            self._room.notify_all()
+        if replies is not None:
+            replies.put(reply)

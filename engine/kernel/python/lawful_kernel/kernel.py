@@ -1,0 +1,172 @@
+"""Wires the runtime together, and takes the host's orders."""
+
+import atexit
+import builtins
+import contextlib
+import io
+import json
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, NoReturn
+
+from .cells import Cells
+from .display import Screen
+from .files import Files, FsError
+from .host import Host, HostError, Message
+from .main_thread import MainThread
+from .remote import Remote
+from .restoring import Restorer
+from .saving import Saver, names_in
+from .shell import BashError, Shell
+from .source import Sources
+from .tracebacks import summary_of
+from .watcher import Groups, signal_group
+from .wire import Wire, frame, stream_frame
+
+# Longer text goes ahead of the closing frame, in pieces of this length.
+TEXT_PIECE = 65_536
+MAX_NAMES = 10_000
+MAX_NAME_LENGTH = 200
+# The watcher ends everything when stdin closes. This long after, it is taken to be gone.
+WATCHER_SECONDS = 1
+
+
+def _new_main() -> dict[str, Any]:
+    """A real module, as pickle, dataclasses and multiprocessing look names up in it."""
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    vars(module)["__builtins__"] = builtins
+    return vars(module)
+
+
+def _allow_project_imports() -> None:
+    """After the standard library, which the runtime goes on importing from, and before installed packages."""
+    installed = (place for place, folder in enumerate(sys.path) if folder.endswith("-packages"))
+    sys.path.insert(next(installed, len(sys.path)), "")
+
+
+class Kernel:
+    def __init__(self, wire: Wire, groups: Groups) -> None:
+        _allow_project_imports()
+        self._wire = wire
+        namespace = self._namespace = _new_main()
+        self._keys_told: set[str] = set()
+        self._host = Host(wire)
+        self._main = MainThread()
+        self._shell = Shell(self._host, groups)
+        self._remote = Remote(self._host, self._main, wire)
+        sources, screen = Sources(namespace), Screen(self._host)
+        self._cells = Cells(namespace, sources, self._main, screen, wire)
+        self._saver = Saver(namespace, sources, self._remote.functions, wire)
+        self._restorer = Restorer(namespace, sources, self._remote.remote)
+        # As builtins, they are in no snapshot, and `del` brings back one that a cell has shadowed.
+        vars(builtins).update(
+            fs=Files(self._host),
+            bash=self._shell.bash,
+            display=screen.display,
+            remote=self._remote.remote,
+            HostError=HostError,
+            FsError=FsError,
+            BashError=BashError,
+        )
+
+    def serve(self) -> NoReturn:
+        self._wire.replace_standard_streams()
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        os.register_at_fork(after_in_child=_forget_interrupts)
+        # A login banner may have left its last line open.
+        self._wire.send(b"\n" + frame("hello"))
+        threading.Thread(target=_or_die, args=(self._read,), name="lawful-reader", daemon=True).start()
+        _or_die(self._main.serve)
+
+    def _read(self) -> None:
+        """It never writes, so the host is always heard."""
+        with open(self._wire.incoming, "rb", closefd=False) as incoming:
+            for line in incoming:
+                self._take(json.loads(line.decode()))
+        time.sleep(WATCHER_SECONDS)
+        signal_group(os.getpgrp(), signal.SIGKILL)
+
+    def _take(self, order: Message) -> None:
+        match order["op"]:
+            case "cell":
+                self._main.post(lambda: self._run_cell(order))
+            case "reply":
+                self._host.settle(order)
+            case "interrupt":
+                self._cells.interrupt(order["id"])
+                self._shell.stop_commands_of(None)
+            case "call":
+                self._remote.call(order["id"], order["name"], order["arguments"])
+            case "cancel":
+                self._remote.cancel(order["id"])
+                self._shell.stop_commands_of(order["id"])
+            case "save":
+                self._main.post(lambda: self._save(order))
+            case "chunk":
+                self._restorer.receive(order["data"])
+            case "restore":
+                self._main.post(lambda: self._restore(order))
+            case "leave":
+                self._main.post(self._leave)
+
+    def _finish(self, order: Message, text: str, error: str | None) -> None:
+        """The host keeps track of the names, so that it can say which were lost when the kernel dies."""
+        if len(text) > TEXT_PIECE:
+            for start in range(0, len(text), TEXT_PIECE):
+                piece = text[start : start + TEXT_PIECE]
+                self._wire.send(stream_frame(piece.encode("utf-8", "backslashreplace")))
+            text = ""
+        names = None
+        if self._namespace.keys() != self._keys_told:
+            self._keys_told = set(self._namespace)
+            names = [name[:MAX_NAME_LENGTH] for name in names_in(self._namespace)[:MAX_NAMES]]
+        self._wire.send(frame("done", id=order["id"], text=text, error=error, names=names))
+
+    def _run_cell(self, order: Message) -> None:
+        self._finish(order, *self._cells.run(order["id"], order["code"], order["number"]))
+        self._cells.reclaim_signal()
+
+    def _save(self, order: Message) -> None:
+        try:
+            self._saver.save(order["id"], order["max_bytes"], order["seconds"])
+        except Exception as error:
+            self._finish(order, "", summary_of(error))
+
+    def _restore(self, order: Message) -> None:
+        try:
+            self._restorer.restore(order["seconds"])
+        except Exception as error:
+            self._finish(order, "", summary_of(error))
+        else:
+            self._finish(order, "", None)
+
+    def _leave(self) -> None:
+        """What Python does at its exit, less the wait for threads."""
+        atexit._run_exitfuncs()
+        for value in list(self._namespace.values()):
+            with contextlib.suppress(Exception):
+                if isinstance(value, io.IOBase):
+                    value.close()
+        os._exit(0)
+
+
+def _forget_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _or_die(work: Callable[[], None]) -> NoReturn:
+    """A runtime that has lost one of its threads would hang, so it ends, and the host replaces it."""
+    try:
+        work()
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(1)

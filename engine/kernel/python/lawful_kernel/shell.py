@@ -1,0 +1,149 @@
+"""`bash()`: a command that the host's policy allows, run beside the kernel."""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import threading
+import time
+from contextvars import ContextVar
+from typing import IO
+
+from .host import Host
+from .results import Ready
+from .watcher import Groups, signal_group
+from .wire import PIPE_BYTES
+
+# Of a longer output, this much is kept from each end.
+END_BYTES = 512 * 1024
+EXIT_CHECK_MS = 20
+TERM_GRACE_SECONDS = 0.3
+QUOTED_LENGTH = 4000
+# The command arrives on stdin, so it is in no argument list, and cannot run before its group is watched.
+READ_AND_RUN = 'IFS= read -r -d "" LAWFUL_SCRIPT || exit 125; exec </dev/null; eval "$LAWFUL_SCRIPT"'
+
+# The remote call on whose behalf code runs, or None for a cell.
+caller: ContextVar[str | None] = ContextVar("caller", default=None)
+
+
+class Output(Ready, str):
+    """stdout and stderr together. `exit_code` is negative for a signal."""
+
+    exit_code = 0
+
+    def __repr__(self) -> str:
+        ending = f"\n[Exit code {self.exit_code}]" if self.exit_code else ""
+        return self.removesuffix("\n") + ending
+
+
+class BashError(Exception):
+    """The command failed or ran out of time."""
+
+    __module__ = "builtins"
+    output = Output()
+    exit_code = 0
+
+
+class _Ends:
+    def __init__(self) -> None:
+        self._kept = bytearray()
+        self._dropped = 0
+
+    def add(self, data: bytes) -> None:
+        self._kept += data
+        surplus = max(0, len(self._kept) - 2 * END_BYTES)
+        del self._kept[END_BYTES : END_BYTES + surplus]
+        self._dropped += surplus
+
+    def text(self) -> str:
+        gap = f"\n[{self._dropped} bytes left out]\n".encode() if self._dropped else b""
+        return (self._kept[:END_BYTES] + gap + self._kept[END_BYTES:]).decode("utf-8", "replace")
+
+
+def _collect(process: subprocess.Popen[bytes], pipe: int, ends: _Ends, timeout: float | None) -> bool:
+    """Whether the shell exited in time. What it left in the background may hold the pipe for longer."""
+    deadline = None if timeout is None else time.monotonic() + timeout
+    readable = select.poll()
+    readable.register(pipe, select.POLLIN)
+    while deadline is None or time.monotonic() < deadline:
+        has_exited = process.poll() is not None
+        if readable.poll(0 if has_exited else EXIT_CHECK_MS):
+            data = os.read(pipe, PIPE_BYTES)
+            ends.add(data)
+            if not data:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(EXIT_CHECK_MS / 1000)
+        if has_exited:
+            return True
+    return False
+
+
+def _discard(pipe: IO[bytes]) -> None:
+    with pipe:
+        while pipe.read(PIPE_BYTES):
+            pass
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    signal_group(process.pid, signal.SIGTERM)
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(TERM_GRACE_SECONDS)
+    signal_group(process.pid, signal.SIGKILL)
+
+
+def _failure(cause: str, output: Output) -> BashError:
+    error = BashError(f"The command {cause}.\n{output[-QUOTED_LENGTH:]}".rstrip())
+    error.output, error.exit_code = output, output.exit_code
+    return error
+
+
+class Shell:
+    def __init__(self, host: Host, groups: Groups) -> None:
+        self._host = host
+        self._groups = groups
+        self._running: dict[subprocess.Popen[bytes], str | None] = {}
+
+    def bash(self, command: str, *, check: bool = True, timeout: float | None = None) -> Output:
+        """Runs a command and returns its output. With `check`, a non-zero exit raises BashError."""
+        if "\0" in command:
+            raise ValueError("A command cannot hold a NUL character.")
+        self._host.ask("bash.admit", command=command)
+        output, in_time = self._run(os.fsencode(command), timeout)
+        if not in_time:
+            raise _failure(f"was stopped after {timeout} s", output)
+        if check and output.exit_code != 0:
+            raise _failure(f"exited with code {output.exit_code}, which check=False would allow", output)
+        return output
+
+    def _run(self, script: bytes, timeout: float | None) -> tuple[Output, bool]:
+        process = subprocess.Popen(
+            ["bash", "--norc", "-c", READ_AND_RUN],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        assert process.stdin is not None and process.stdout is not None
+        ends, in_time = _Ends(), False
+        try:
+            self._running[process] = caller.get()
+            self._groups.add(process.pid)
+            with process.stdin, open(process.stdin.fileno(), "wb", closefd=False) as stdin:
+                stdin.write(script + b"\0")
+            in_time = _collect(process, process.stdout.fileno(), ends, timeout)
+        finally:
+            self._running.pop(process, None)
+            if not in_time:
+                _stop(process)
+            threading.Thread(target=_discard, args=(process.stdout,), daemon=True).start()
+        output = Output(ends.text())
+        output.exit_code = process.wait()
+        return output, in_time
+
+    def stop_commands_of(self, call: str | None) -> None:
+        """Reaches those on other threads too, which no KeyboardInterrupt does."""
+        for process, owner in self._running.copy().items():
+            if owner == call:
+                threading.Thread(target=_stop, args=(process,), daemon=True).start()

@@ -1,0 +1,85 @@
+// The handlers of a kernel's requests. Only what the gate has accepted comes here.
+import * as z from "zod";
+import type { FrameFacts } from "../../model/frames.ts";
+import { messageOf } from "../errors.ts";
+import type { Transport } from "../process/transport.ts";
+import { isCallable } from "../tools/dyn.ts";
+import type { DynamicTool, WorkContext } from "../tools/tool.ts";
+import { FileRequests } from "./file-requests.ts";
+import { checkPolicy, type Handler, handler, RequestError } from "./handler.ts";
+import type { Reply, Request } from "./protocol.ts";
+
+/** Twice what the runtime sends at once. One is in flight until its reply has been written. */
+const MAX_IN_FLIGHT = 32;
+const MAX_FUNCTIONS = 256;
+const MAX_FUNCTION_BYTES = 65_536;
+
+export interface RequestPlace {
+  transport: Transport;
+  /** That of the cell which started the kernel. Only what all of a session's calls share is used. */
+  context: WorkContext;
+  functions: Map<string, DynamicTool>;
+  /** Aborts when the kernel ends. */
+  signal: AbortSignal;
+}
+
+const Registration = z.object({
+  name: z.string().refine((name) => /^[^/*]+$/.test(name) && isCallable(`remote/${name}`), "names no tool"),
+  module: z.string(),
+  qualified_name: z.string(),
+  description: z.string(),
+  schema: z.record(z.string(), z.unknown()),
+});
+
+function register(given: z.infer<typeof Registration>, functions: RequestPlace["functions"]): null {
+  const { name, schema: inputSchema } = given;
+  const description = given.description || `The Python function ${given.module}.${given.qualified_name}.`;
+  const tool = { name, description, inputSchema };
+  if (Buffer.byteLength(JSON.stringify(tool)) > MAX_FUNCTION_BYTES)
+    throw new RequestError("too_large", `The docstring and schema of ${name} are over 64 KiB. Shorten them.`);
+  if (functions.size >= MAX_FUNCTIONS && !functions.has(name))
+    throw new RequestError("failed", `A kernel offers at most ${MAX_FUNCTIONS} functions. Reuse a name.`);
+  functions.set(name, tool);
+  return null;
+}
+
+export class Requests {
+  readonly #handlers: ReadonlyMap<unknown, Handler>;
+  #inFlight = 0;
+
+  constructor(place: RequestPlace) {
+    const admitCommand = handler(z.object({ command: z.string() }), (input) => {
+      checkPolicy(place.context, "bash", input);
+      return null;
+    });
+    this.#handlers = new Map([
+      ...Object.entries(new FileRequests(place).handlers),
+      ["bash.admit", admitCommand],
+      ["remote.register", handler(Registration, (given) => register(given, place.functions))],
+    ]);
+  }
+
+  typeOf({ type }: Request): FrameFacts["type"] {
+    if (typeof type !== "string") return "none";
+    return this.#handlers.has(type) ? "served" : "unserved";
+  }
+
+  async #replyTo(request: Request): Promise<Reply> {
+    try {
+      if (this.#inFlight > MAX_IN_FLIGHT)
+        throw new RequestError("busy", `${MAX_IN_FLIGHT} requests are in flight. Wait for one to end.`);
+      return { status: "ok", value: await this.#handlers.get(request.type)?.(request.arguments) };
+    } catch (error) {
+      const reason = error instanceof RequestError ? error.reason : "failed";
+      return { status: "error", reason, message: messageOf(error) };
+    }
+  }
+
+  /** Sends exactly one reply. */
+  async serve(request: Request, send: (reply: Reply, onWritten: () => void) => void): Promise<void> {
+    this.#inFlight += 1;
+    send(await this.#replyTo(request), () => {
+      this.#inFlight -= 1;
+    });
+  }
+}

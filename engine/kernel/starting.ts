@@ -1,0 +1,94 @@
+// Starts a kernel, gives it the snapshot's names, and says what the model has lost.
+import { directoryProblem } from "../directory.ts";
+import { messageOf } from "../errors.ts";
+import type { Launch } from "../process/transport.ts";
+import { KERNEL_ENV, PYTHON_ARGUMENTS } from "./bootstrap.ts";
+import type { KernelParts } from "./host.ts";
+import type { Kernel } from "./kernel.ts";
+import { findInterpreter } from "./setup/interpreter.ts";
+import { findSnapshot, type Stored } from "./snapshot-file.ts";
+import type { Waits } from "./waits.ts";
+import { successionInWords } from "./words.ts";
+
+export interface StartOrder {
+  parts: KernelParts;
+  waits: Waits;
+  /** Aborts when the session closes. */
+  signal: AbortSignal;
+  previous: Kernel | null;
+  spawn(launch: Launch): Kernel;
+}
+
+export interface Started {
+  kernel: Kernel;
+  /** Null for a session's first cell. */
+  notice: string | null;
+}
+
+async function launchOf({ parts, signal }: StartOrder): Promise<Launch> {
+  const { transport, home, env, settings } = parts;
+  const { python, reads } =
+    transport.python === null
+      ? await findInterpreter({ home, env, settings: settings.kernel, signal })
+      : { python: transport.python, reads: [] };
+  return transport.launch([python, ...PYTHON_ARGUMENTS], KERNEL_ENV, reads);
+}
+
+async function within<Result>(ms: number, kernel: Kernel, work: Promise<Result>): Promise<Result> {
+  const timer = setTimeout(() => kernel.process.end(`gave no answer within ${ms / 1000} s`), ms);
+  return work.finally(() => clearTimeout(timer));
+}
+
+async function greeted(launch: Launch, { spawn, waits, signal }: StartOrder): Promise<Kernel> {
+  signal.throwIfAborted();
+  const problem = directoryProblem(launch.cwd);
+  if (problem !== null) throw new Error(`Nothing was run: ${problem}.`);
+  const kernel = spawn(launch);
+  if (await within(waits.start, kernel, kernel.process.started)) return kernel;
+  const cause = await kernel.process.ended;
+  throw new Error(`Nothing was run, as the kernel did not start: it ${cause}. Use the other tools.`);
+}
+
+/** Why it failed, or null. */
+async function restore(kernel: Kernel, stored: Stored, waits: Waits): Promise<string | null> {
+  try {
+    for await (const chunk of stored.chunks()) {
+      const order = { op: "chunk", data: chunk.toString("base64") } as const;
+      await new Promise<void>((written) => kernel.process.send(order, written));
+    }
+  } catch (error) {
+    return `it could not be read (${messageOf(error)})`;
+  }
+  const done = await kernel.ask({ op: "restore", seconds: waits.name / 1000 }).answer;
+  if (done === null) return `the kernel that was loading it ${await kernel.process.ended}`;
+  return done.error ? `it is damaged (${done.error})` : null;
+}
+
+export async function startKernel(order: StartOrder): Promise<Started> {
+  const { parts, waits, previous } = order;
+  const cellsBefore = parts.cellsSoFar() - 1;
+  const cause = previous && (await previous.process.ended);
+  const launch = await launchOf(order);
+  let kernel = await greeted(launch, order);
+
+  const found = await findSnapshot(parts.folder);
+  const header = typeof found === "string" ? null : found.header;
+  let problem: string | null = null;
+  if (typeof found === "string") {
+    problem = found === "none" ? null : "it cannot be read";
+  } else if (found.header.identity !== parts.transport.identity) {
+    // Loading a pickle runs its code, so one from a sandbox must not be loaded anywhere else.
+    problem = "it was taken under another transport";
+  } else {
+    problem = await within(waits.snapshot, kernel, restore(kernel, found, waits));
+    if (!kernel.isRunning) kernel = await greeted(launch, order);
+  }
+  if (cellsBefore <= 0 && found === "none" && previous === null) return { kernel, notice: null };
+
+  const restored = new Set(kernel.names);
+  const known = new Set([...(header?.names ?? []), ...(previous?.names ?? [])]);
+  const lost = [...known].filter((name) => !restored.has(name));
+  const cellsSaved = header?.cells ?? null;
+  const succession = { cause, problem, cellsSaved, cellsBefore, restored: kernel.names, lost };
+  return { kernel, notice: successionInWords(succession) };
+}
