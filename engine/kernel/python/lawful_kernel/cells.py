@@ -20,6 +20,9 @@ from .wire import Wire
 CHILDREN_AFTER_SECONDS = 0.5
 AGAIN_AFTER_SECONDS = 0.05
 
+# signal.getsignal wraps this one, and takes as long as a small cell to find that a function is no enum.
+_handler_of = sys.modules["_signal"].getsignal
+
 
 class Cells:
     def __init__(
@@ -35,7 +38,12 @@ class Cells:
         # Only the model's code is interrupted, and only once, so that it can clean up.
         self._is_interruptible = False
         self._handler = self._on_signal
-        signal.signal(signal.SIGINT, self._handler)
+        self._claim_signal()
+
+    def _claim_signal(self) -> None:
+        """An earlier cell may have set a handler of its own."""
+        if _handler_of(signal.SIGINT) is not self._handler:
+            signal.signal(signal.SIGINT, self._handler)
 
     def _on_signal(self, number: int, frame: object) -> None:
         if not self._is_interruptible:
@@ -81,6 +89,7 @@ class Cells:
 
     def run(self, cell: str, source: str, number: int) -> tuple[str, str | None]:
         """The text that ends the cell's output, and its error in a line."""
+        self._claim_signal()
         self._running = cell
         try:
             text, error = self._interruptibly(cell, source, number), None
@@ -96,7 +105,3 @@ class Cells:
             # This is a child that the cell forked, and it has run off the cell's end.
             os._exit(0 if error is None else 1)
         return text, error
-
-    def reclaim_signal(self) -> None:
-        """The cell may have set a handler of its own."""
-        signal.signal(signal.SIGINT, self._handler)

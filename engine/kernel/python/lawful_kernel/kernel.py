@@ -4,7 +4,6 @@ import atexit
 import builtins
 import contextlib
 import io
-import json
 import os
 import signal
 import sys
@@ -19,6 +18,7 @@ from .cells import Cells
 from .display import Screen
 from .files import Files, FsError
 from .host import Host, HostError, Message
+from .inbox import HangUp, Inbox
 from .main_thread import MainThread
 from .remote import Remote
 from .restoring import Restorer
@@ -83,18 +83,12 @@ class Kernel:
         os.register_at_fork(after_in_child=_forget_interrupts)
         # A login banner may have left its last line open.
         self._wire.send(b"\n" + frame("hello"))
-        threading.Thread(target=_or_die, args=(self._read,), name="lawful-reader", daemon=True).start()
-        _or_die(self._main.serve)
-
-    def _read(self) -> None:
-        """It never writes, so the host is always heard."""
-        with open(self._wire.incoming, "rb", closefd=False) as incoming:
-            for line in incoming:
-                self._take(json.loads(line.decode()))
-        time.sleep(WATCHER_SECONDS)
-        signal_group(os.getpgrp(), signal.SIGKILL)
+        inbox = Inbox(self._wire.incoming, self._take)
+        threading.Thread(target=_or_die, args=(inbox.read_aside,), name="lawful-reader", daemon=True).start()
+        _or_die(lambda: self._main.serve(inbox))
 
     def _take(self, order: Message) -> None:
+        """It never writes or waits, so the host is always heard."""
         match order["op"]:
             case "cell":
                 self._main.post(lambda: self._run_cell(order))
@@ -132,7 +126,6 @@ class Kernel:
 
     def _run_cell(self, order: Message) -> None:
         self._finish(order, *self._cells.run(order["id"], order["code"], order["number"]))
-        self._cells.reclaim_signal()
 
     def _save(self, order: Message) -> None:
         try:
@@ -166,6 +159,9 @@ def _or_die(work: Callable[[], None]) -> NoReturn:
     """A runtime that has lost one of its threads would hang, so it ends, and the host replaces it."""
     try:
         work()
+    except HangUp:
+        time.sleep(WATCHER_SECONDS)
+        signal_group(os.getpgrp(), signal.SIGKILL)
     except BaseException:
         traceback.print_exc()
     finally:

@@ -6,13 +6,25 @@ A plain cell runs outside the loop, so it may call asyncio.run. The loop is made
 from __future__ import annotations
 
 import contextlib
+import selectors
+import sys
 import threading
 from collections.abc import Callable, Coroutine
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from .inbox import Inbox
+from .tracebacks import traceback_of
+
 if TYPE_CHECKING:
     import asyncio
+
+
+class _LastingSelector(selectors.DefaultSelector):
+    """Its descriptor shows when the loop has work, so it outlives a loop that a cell closes."""
+
+    def close(self) -> None:
+        pass
 
 
 class MainThread:
@@ -20,8 +32,9 @@ class MainThread:
         # The host sends one cell and one snapshot at a time.
         self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._selector = _LastingSelector()
         self._making = threading.Lock()
-        self._is_idle = False
+        self._is_idling = False
         self._awaited: asyncio.Task[None] | None = None
 
     def loop(self) -> asyncio.AbstractEventLoop:
@@ -29,31 +42,47 @@ class MainThread:
 
         with self._making:
             if self._loop is None or self._loop.is_closed():
-                self._loop = asyncio.new_event_loop()
+                self._loop = asyncio.SelectorEventLoop(self._selector)
                 # So that a wait for the next job becomes a run of the loop.
                 self._jobs.put(lambda: None)
             return self._loop
 
     def post(self, job: Callable[[], None]) -> None:
         self._jobs.put(job)
-        if self._loop is not None:
+        if self._is_idling and self._loop is not None:
             # A cell may have closed it.
             with contextlib.suppress(RuntimeError):
                 self._loop.call_soon_threadsafe(self._stop_idling)
 
     def _stop_idling(self) -> None:
-        if self._is_idle:
+        if self._is_idling:
             self.loop().stop()
 
-    def serve(self) -> NoReturn:
-        while True:
-            self._is_idle = True
+    def _loop_has_callbacks(self) -> bool:
+        """asyncio has no public way to ask. If its private one goes, the loop is simply always run."""
+        loop = self._loop
+        return loop is not None and bool(getattr(loop, "_ready", True) or getattr(loop, "_scheduled", True))
+
+    def _next_job(self, inbox: Inbox) -> Callable[[], None]:
+        if not self._loop_has_callbacks():
+            inbox.read_while(self._jobs.empty, self._selector.fileno())
+        self._is_idling = True
+        try:
             while self._loop is not None and self._jobs.empty():
-                # A task that raises one of these takes it out through the loop.
-                with contextlib.suppress(KeyboardInterrupt, SystemExit):
-                    self.loop().run_forever()
-            self._is_idle = False
-            self._jobs.get()()
+                self.loop().run_forever()
+        finally:
+            self._is_idling = False
+        return self._jobs.get()
+
+    def serve(self, inbox: Inbox) -> NoReturn:
+        while True:
+            try:
+                job = self._next_job(inbox)
+            except (Exception, KeyboardInterrupt, SystemExit) as error:
+                # From a task, or from a signal's handler, that an earlier cell left behind.
+                print(traceback_of(error), file=sys.stderr)
+            else:
+                job()
 
     def run(self, coroutine: Coroutine[Any, Any, object]) -> object:
         import asyncio

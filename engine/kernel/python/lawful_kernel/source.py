@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import contextlib
 import io
 import linecache
 from collections import deque
@@ -43,7 +44,13 @@ def _definitions_in(block: list[Any]) -> Iterator[tuple[list[Any], ast.stmt, str
                 yield from _definitions_in(getattr(statement, part, []))
 
 
-def _compile(tree: ast.Module | ast.Expression, file: str) -> CodeType:
+def _parse(source: str, file: str) -> ast.Module:
+    tree = compile(source, file, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
+    assert isinstance(tree, ast.Module)
+    return tree
+
+
+def _compile(tree: ast.Module | ast.Expression | str, file: str) -> CodeType:
     mode = "exec" if isinstance(tree, ast.Module) else "eval"
     code: CodeType = compile(tree, file, mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     return code
@@ -60,7 +67,7 @@ class Sources:
     def _note(self, name: str, line: int, column: int) -> None:
         self._made[name] = (self._namespace.get(name), Definition(name, *self._latest, line, column))
 
-    def _parse(self, source: str, file: str) -> ast.Module:
+    def _remember(self, source: str, file: str) -> None:
         if file not in linecache.cache:
             self._quoted.append(file)
         if len(self._quoted) > CELLS_QUOTED:
@@ -68,14 +75,16 @@ class Sources:
         lines = io.StringIO(source + "\n", newline=None).readlines()
         linecache.cache[file] = (len(source), None, lines, file)
         self._latest = (file, source)
-        tree = compile(source, file, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
-        assert isinstance(tree, ast.Module)
-        return tree
 
     def compile_cell(self, source: str, number: int) -> list[CodeType]:
         """The parts to evaluate in order. The value of the last is the cell's."""
         file = f"{CELL_PREFIX}{number}>"
-        tree = self._parse(source, file)
+        self._remember(source, file)
+        if "\n" not in source:
+            # One line is often one expression, which needs no tree.
+            with contextlib.suppress(SyntaxError):
+                return [_compile(source, file)]
+        tree = _parse(source, file)
         last = tree.body[-1] if tree.body else None
         for block, statement, name in _definitions_in(tree.body):
             note = ast.parse(f"{NOTE}({name!r}, {statement.lineno}, {statement.col_offset})").body[0]
@@ -93,7 +102,8 @@ class Sources:
 
     def define_again(self, how: Definition) -> None:
         """Runs that one statement of its cell."""
-        tree = self._parse(how.source, how.file)
+        self._remember(how.source, how.file)
+        tree = _parse(how.source, how.file)
         futures: list[ast.stmt] = [
             each for each in tree.body if isinstance(each, ast.ImportFrom) and each.module == "__future__"
         ]
