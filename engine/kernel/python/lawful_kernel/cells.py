@@ -2,11 +2,13 @@
 
 import contextlib
 import inspect
+import io
 import os
 import signal
 import sys
 import threading
 import time
+from types import CodeType
 from typing import Any
 
 from .display import Screen
@@ -22,6 +24,16 @@ AGAIN_AFTER_SECONDS = 0.05
 
 # signal.getsignal wraps this one, and takes as long as a small cell to find that a function is no enum.
 _handler_of = sys.modules["_signal"].getsignal
+
+
+def _flush_or_reopen(stream: str, descriptor: int) -> None:
+    """A cell may have closed it, or put anything in its place."""
+    try:
+        getattr(sys, stream).flush()
+    except Exception:
+        with contextlib.suppress(OSError):
+            raw = io.FileIO(descriptor, "w", closefd=False)
+            setattr(sys, stream, io.TextIOWrapper(raw, "utf-8", "backslashreplace", write_through=True))
 
 
 class Cells:
@@ -70,12 +82,22 @@ class Cells:
             time.sleep(AGAIN_AFTER_SECONDS)
             self._signal_main(cell)
 
-    def _evaluate(self, source: str, number: int) -> str:
+    async def _evaluate_on_loop(self, parts: list[CodeType]) -> object:
+        """All of them, as one with no await of its own may still start a task."""
         value: Any = None
-        for part in self._sources.compile_cell(source, number):
+        for part in parts:
             value = eval(part, self._namespace)
             if part.co_flags & inspect.CO_COROUTINE:
-                value = self._main.run(value)
+                value = await value
+        return value
+
+    def _evaluate(self, source: str, number: int) -> str:
+        parts = self._sources.compile_cell(source, number)
+        if (parts[0].co_flags | parts[-1].co_flags) & inspect.CO_COROUTINE:
+            value = self._main.run(self._evaluate_on_loop(parts))
+        else:
+            for part in parts:
+                value = eval(part, self._namespace)
         return "" if value is None or self._screen.show_if_image(value) else repr(value)
 
     def _interruptibly(self, cell: str, source: str, number: int) -> str:
@@ -97,10 +119,8 @@ class Cells:
             is_success = isinstance(raised, SystemExit) and raised.code in (None, 0)
             text, error = ("", None) if is_success else (traceback_of(raised), summary_of(raised))
         self._running = None
-        for stream in (sys.stdout, sys.stderr):
-            # A cell may have put anything in its place.
-            with contextlib.suppress(Exception):
-                stream.flush()
+        _flush_or_reopen("stdout", 1)
+        _flush_or_reopen("stderr", 2)
         if not self._wire.is_open:
             # This is a child that the cell forked, and it has run off the cell's end.
             os._exit(0 if error is None else 1)
