@@ -1,0 +1,100 @@
+// A real kernel under its real tools, with no session around them, so that a test pays for one Python.
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { onTestFinished } from "vitest";
+import { KernelHost } from "../../engine/kernel/host.ts";
+import { WAITS, type Waits } from "../../engine/kernel/waits.ts";
+import { type Transport, transportFor } from "../../engine/process/transport.ts";
+import { Settings } from "../../engine/settings/schema.ts";
+import { dyn } from "../../engine/tools/dyn.ts";
+import { Paths } from "../../engine/tools/paths.ts";
+import { python } from "../../engine/tools/python.ts";
+import type { Tool } from "../../engine/tools/tool.ts";
+import { Work, type WorkEnding } from "../../engine/tools/work.ts";
+import { scratchFolder, until } from "../support/project.ts";
+
+/** Past any shim, which would take longer than the kernel's start. */
+export const PYTHON = execFileSync("python3", ["-c", "import sys; print(sys.executable)"]).toString().trim();
+
+/** Python that gives a cell the runtime's own end of the protocol, as `wire`. */
+export const WIRE = "wire = fs._host._wire\n";
+
+interface Options {
+  waits?: Partial<Waits>;
+  transport?: (local: Transport) => Partial<Transport>;
+}
+
+export function rig(options: Options = {}) {
+  const root = scratchFolder();
+  const [cwd, home] = [path.join(root, "project"), path.join(root, "home")];
+  const folder = path.join(home, "sessions/one");
+  fs.mkdirSync(cwd);
+  const at = (name: string) => path.resolve(cwd, name);
+  const env = { PATH: process.env.PATH, HOME: root };
+  const settings = Settings.parse({});
+  let cells = 0;
+
+  function open({ waits, transport }: Options) {
+    const local = transportFor(null, { cwd, home, env, writable: [] });
+    const changed = Object.getOwnPropertyDescriptors({ python: PYTHON, ...transport?.(local) });
+    const parts = { home, folder, env, settings, cellsSoFar: () => cells };
+    // Unless a test asks for more, only a close takes a snapshot.
+    const allWaits = { ...WAITS, idle: 60_000, leave: 60_000, ...waits };
+    return new KernelHost({ ...parts, transport: Object.create(local, changed) }, allWaits);
+  }
+  let kernel = open(options);
+  onTestFinished(() => kernel.close(AbortSignal.abort()));
+
+  function begin(tool: Tool, input: object) {
+    const place = {
+      cwd,
+      kernel,
+      callId: "call",
+      limits: { bytes: 20_000, lines: 2000, keep: "tail" },
+      paths: new Paths({ cwd, writable: [], home, artifacts: folder, isInherited: () => false }),
+      sources: new Map([["remote", kernel.remote]]),
+      refusalOf: () => null,
+    };
+    const order = { tool, input, place, earlierAttempts: 0, keys: [], onChange() {} };
+    let onEnd = (_: WorkEnding) => {};
+    const ending = new Promise<WorkEnding>((resolve) => {
+      onEnd = resolve;
+    });
+    const work = new Work({
+      ...order,
+      artifactPath: path.join(root, "artifact"),
+      artifactMaxBytes: 1,
+      onEnd,
+    });
+    void work.run();
+    const done = ending.then((end) => {
+      const report = work.report();
+      return { ...report, error: end.kind === "threw" ? end.error : null, told: report.warnings.join("\n") };
+    });
+    return { work, done, prints: (text: string) => until(text, () => work.report().text.includes(text)) };
+  }
+
+  function beginCell(code: string) {
+    cells += 1;
+    return begin(python, { code });
+  }
+
+  return {
+    ...{ root, cwd, at, settings, beginCell },
+    snapshot: path.join(folder, "kernel.snapshot"),
+    cell: (code: string) => beginCell(code).done,
+    /** What a cell that must succeed shows. */
+    async shows(code: string) {
+      const { text, error } = await beginCell(code).done;
+      if (error !== null) throw new Error(`${error}\n${text}`);
+      return text;
+    },
+    dyn: (name: string, args: object = {}) => begin(dyn, { name, arguments: args }).done,
+    /** Closes the kernel as a session does, and opens the next owner's. */
+    async resume(next: Options = options, force = new AbortController().signal) {
+      await kernel.close(force);
+      kernel = open(next);
+    },
+  };
+}
