@@ -33,13 +33,15 @@ export function removeHistoryIndex(folder: string): void {
 
 /** Removes what a session kept on disk, but for the artifacts at the paths in `kept`. */
 export function clearSessionFolder(home: string, sessionId: string, kept: readonly string[]): void {
-  rmSync(secretsFolder(home, sessionId), { recursive: true, force: true });
-  removeHistoryIndex(sessionFolder(home, sessionId));
+  const folder = sessionFolder(home, sessionId);
+  for (const name of existsSync(folder) ? readdirSync(folder) : []) {
+    if (name !== "artifacts" && name !== "lock")
+      rmSync(path.join(folder, name), { recursive: true, force: true });
+  }
   const artifacts = artifactFolder(home, sessionId);
   const names = existsSync(artifacts) ? readdirSync(artifacts) : [];
   const unwanted = names.filter((name) => !kept.some((file) => path.basename(file) === name));
-  if (unwanted.length === names.length)
-    rmSync(sessionFolder(home, sessionId), { recursive: true, force: true });
+  if (unwanted.length === names.length) rmSync(folder, { recursive: true, force: true });
   else for (const name of unwanted) rmSync(path.join(artifacts, name));
 }
 

@@ -4,8 +4,6 @@ import * as z from "zod";
 import { Count } from "./count.ts";
 
 export const MAX_LINE_BYTES = 33_554_432;
-/** Of a longer line only this much is kept. The runtime writes `event` and `id` first. */
-export const HEAD_BYTES = 4096;
 export const IDS_KEPT = 1024;
 
 export const LineFacts = z.strictObject({

@@ -1,6 +1,9 @@
 // Cuts a kernel's bytes into lines. Of one that is too long it keeps the head, and only counts the rest.
-import { HEAD_BYTES, MAX_LINE_BYTES } from "../../model/frames.ts";
+import { MAX_LINE_BYTES } from "../../model/frames.ts";
 import { LF } from "../process/newlines.ts";
+
+/** Of a line that is too long only this much is kept. The runtime writes `event` and `id` first. */
+export const HEAD_BYTES = 4096;
 
 export interface Line {
   /** Its whole length, without the LF. */

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { readLine } from "../../engine/kernel/protocol.ts";
-import { Splitter } from "../../engine/kernel/splitter.ts";
-import { HEAD_BYTES, lineVerdict, MAX_LINE_BYTES } from "../../model/frames.ts";
+import { HEAD_BYTES, Splitter } from "../../engine/kernel/splitter.ts";
+import { lineVerdict, MAX_LINE_BYTES } from "../../model/frames.ts";
 
 const [MOST, HEAD] = [12, 5];
 
