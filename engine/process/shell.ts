@@ -1,167 +1,21 @@
-// Runs a session's commands, and ends whatever they left behind when the session closes.
-
-import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
-import { closeSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../errors.ts";
-import { commandLineOf, Family } from "./family.ts";
-import { type OutputPipe, openOutputPipe } from "./output-pipe.ts";
-import type { Transport } from "./transport.ts";
-import { guard, MARKER, unguard } from "./watchdog.ts";
-
-// The command arrives on stdin, so it is in no argument list. One that was cut short lacks its NUL and
-// does not run.
-const READ_AND_RUN = 'IFS= read -r -d "" LAWFUL_SCRIPT || exit 125; exec </dev/null; eval "$LAWFUL_SCRIPT"';
-
-/** Nobody is there to type, so whatever would ask fails at once instead of waiting. */
-const UNATTENDED = {
-  EDITOR: "false",
-  VISUAL: "false",
-  GIT_EDITOR: "false",
-  GIT_SEQUENCE_EDITOR: "false",
-  PAGER: "cat",
-  GIT_PAGER: "cat",
-  MANPAGER: "cat",
-  GIT_TERMINAL_PROMPT: "0",
-  GCM_INTERACTIVE: "never",
-  SSH_ASKPASS_REQUIRE: "never",
-  DEBIAN_FRONTEND: "noninteractive",
-  TERM: "dumb",
-};
-
-/** How often leftovers are looked at, so that a process id is forgotten before it can be reused. */
-const LEFTOVER_CHECK_MS = 2000;
-
-const NAME_LOOKS = 10;
-const NAME_LOOK_MS = 10;
-
-let commandsStarted = 0;
-
-export interface Command {
-  text: string;
-  /** Must copy what it keeps. */
-  onOutput(bytes: Buffer): void;
-  /** These send TERM and KILL to all of its processes. */
-  stop: AbortSignal;
-  force: AbortSignal;
-}
-
-export interface CommandEnd {
-  code: number | null;
-  signal: NodeJS.Signals | null;
-  leftovers: { pid: number; commandLine: string }[];
-}
-
-export interface ShellPlace {
-  cwd: string;
-  env: NodeJS.ProcessEnv;
-  /** A private folder for pipes. */
-  folder: string;
-  transport: Transport;
-}
-
-/** A process that the shell has just forked still bears the shell's name, so it gets a moment to take its own. */
-async function leftoversOf(family: Family): Promise<CommandEnd["leftovers"]> {
-  const isNamed = (commandLine: string): boolean => commandLine !== "" && !commandLine.includes(READ_AND_RUN);
-  for (let look = 1; ; look++) {
-    const found = family.members().map(({ pid }) => ({ pid, commandLine: commandLineOf(pid) }));
-    if (look === NAME_LOOKS || found.every(({ commandLine }) => isNamed(commandLine))) {
-      return found.map((it) =>
-        isNamed(it.commandLine) ? it : { ...it, commandLine: "a part of the command" },
-      );
-    }
-    await sleep(NAME_LOOK_MS);
-  }
-}
+// Runs a session's commands where its transport says.
+import type { Command, CommandEnd, ShellPlace } from "./command.ts";
+import { HostShell } from "./host-shell.ts";
+import { WrappedShell } from "./wrapped/shell.ts";
 
 export class Shell {
-  readonly #place: ShellPlace;
-  readonly #leftovers = new Map<Family, OutputPipe>();
-  #leftoverCheck: NodeJS.Timeout | undefined;
+  readonly #runner: HostShell | WrappedShell;
 
   constructor(place: ShellPlace) {
-    this.#place = place;
+    this.#runner = place.transport.isWrapped ? new WrappedShell(place) : new HostShell(place);
   }
 
-  async #spawn(pipe: OutputPipe): Promise<[ChildProcess, Family]> {
-    const { cwd, env } = this.#place;
-    const number = String(++commandsStarted);
-    try {
-      // Without --norc, bash takes a socket on stdin for a remote login and reads ~/.bashrc.
-      const child = spawn("bash", ["--norc", "-c", READ_AND_RUN], {
-        cwd,
-        env: { ...env, ...UNATTENDED, PWD: cwd, [MARKER]: number },
-        detached: true,
-        stdio: ["pipe", pipe.writeEnd, pipe.writeEnd],
-      });
-      if (child.pid === undefined) throw (await once(child, "error"))[0];
-      child.stdin?.on("error", () => {});
-      return [child, new Family(child.pid, `${MARKER}=${number}`)];
-    } catch (error) {
-      pipe.close();
-      throw new Error(`bash could not be started (${messageOf(error)}); it must be on the PATH`);
-    } finally {
-      closeSync(pipe.writeEnd);
-    }
+  run(command: Command): Promise<CommandEnd> {
+    return this.#runner.run(command);
   }
 
-  async run({ text, onOutput, stop, force }: Command): Promise<CommandEnd> {
-    const pipe = await openOutputPipe(this.#place.folder, onOutput);
-    const [child, family] = await this.#spawn(pipe);
-    const exited = once(child, "exit") as Promise<[number | null, NodeJS.Signals | null]>;
-    const terminate = (): void => family.signal("SIGTERM");
-    const kill = (): void => family.signal("SIGKILL");
-    stop.addEventListener("abort", terminate);
-    force.addEventListener("abort", kill);
-    try {
-      await guard(family.leader);
-      child.stdin?.end(stop.aborted ? "" : `${text}\0`);
-      const [code, signal] = await exited;
-      if (stop.aborted) await family.ended(force);
-      return { code, signal, leftovers: await this.#afterExit(family, pipe) };
-    } catch (error) {
-      kill();
-      this.#forget(family, pipe);
-      throw error;
-    } finally {
-      stop.removeEventListener("abort", terminate);
-      force.removeEventListener("abort", kill);
-    }
-  }
-
-  async #afterExit(family: Family, pipe: OutputPipe): Promise<CommandEnd["leftovers"]> {
-    pipe.finish();
-    const leftovers = await leftoversOf(family);
-    if (leftovers.length === 0) {
-      this.#forget(family, pipe);
-    } else {
-      this.#leftovers.set(family, pipe);
-      this.#leftoverCheck ??= setInterval(() => this.#forgetEnded(), LEFTOVER_CHECK_MS).unref();
-    }
-    return leftovers;
-  }
-
-  #forget(family: Family, pipe: OutputPipe): void {
-    this.#leftovers.delete(family);
-    unguard(family.leader);
-    pipe.close();
-  }
-
-  #forgetEnded(): void {
-    for (const [family, pipe] of this.#leftovers)
-      if (family.members().length === 0) this.#forget(family, pipe);
-  }
-
-  /** Sends TERM to the leftovers, and KILL to those that outlast `force`. */
-  async endLeftovers(force: AbortSignal): Promise<void> {
-    clearInterval(this.#leftoverCheck);
-    this.#leftoverCheck = undefined;
-    const endings = [...this.#leftovers].map(async ([family, pipe]) => {
-      family.signal("SIGTERM");
-      await family.ended(force);
-      this.#forget(family, pipe);
-    });
-    await Promise.all(endings);
+  /** Sends TERM to what commands left behind, and KILL to what outlasts `force`. */
+  endLeftovers(force: AbortSignal): Promise<void> {
+    return this.#runner.endLeftovers(force);
   }
 }

@@ -1,5 +1,10 @@
 // Where a session's commands and its kernel run: on the host, or under a wrapper.
+import { joinedAsWritten } from "../real-place.ts";
 import type { TransportSetting } from "../settings/transport.ts";
+import { bubblewrapProgram, bubblewrapTransport } from "./wrapped/bubblewrap.ts";
+import { checkWrapper, customTransport } from "./wrapped/custom.ts";
+
+export { OutsideMounts } from "./wrapped/path-map.ts";
 
 export interface Launch {
   argv: [program: string, ...rest: string[]];
@@ -7,9 +12,6 @@ export interface Launch {
   cwd: string;
   env: NodeJS.ProcessEnv;
 }
-
-/** A sandbox's path that lies in no mount, or whose links on the host lead out of all. */
-export class OutsideMounts extends Error {}
 
 export interface Transport {
   /** Under a wrapper, a process id or a signal means nothing on the other side, and stdin is the only tie. */
@@ -34,13 +36,24 @@ export interface TransportPlace {
   writable: readonly string[];
 }
 
-export function transportFor(_setting: TransportSetting, { cwd, env }: TransportPlace): Transport {
+function localTransport({ cwd, env }: TransportPlace): Transport {
   return {
     isWrapped: false,
     identity: "local",
     python: null,
     launch: (argv, added) => ({ argv, cwd, env: { ...env, ...added, PWD: cwd } }),
-    toHost: (path, from) => (path.startsWith("/") ? path : `${from}/${path}`),
+    toHost: (path, from) => joinedAsWritten(from, path),
     toSandbox: (hostPath) => hostPath,
   };
+}
+
+export function transportFor(setting: TransportSetting, place: TransportPlace): Transport {
+  if (setting === null) return localTransport(place);
+  return setting === "bubblewrap" ? bubblewrapTransport(place) : customTransport(setting, place);
+}
+
+/** The session's directory as commands will name it. It throws bad input if the transport cannot work. */
+export function checkedSandboxCwd(setting: TransportSetting, cwd: string, env: NodeJS.ProcessEnv): string {
+  if (setting === "bubblewrap") bubblewrapProgram(env);
+  return setting === null || setting === "bubblewrap" ? cwd : checkWrapper(setting, cwd, env);
 }

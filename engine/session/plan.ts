@@ -11,6 +11,7 @@ import type { Observation } from "../loop/loop.ts";
 import { intentOf, type Reader } from "../loop/observations.ts";
 import { type McpPlan, planServers } from "../mcp/plan.ts";
 import type { Vault } from "../mcp/vault.ts";
+import { checkedSandboxCwd } from "../process/transport.ts";
 import { openProvider } from "../providers/index.ts";
 import type { Provider, ToolSpec } from "../providers/types.ts";
 import type { Layer } from "../settings/check.ts";
@@ -24,7 +25,7 @@ import { queryHistory } from "../tools/query-history.ts";
 import type { Tool } from "../tools/tool.ts";
 import { BUILT_IN_TOOLS, openToolbox, type Toolbox } from "../tools/toolbox.ts";
 import { configFrom, modelsOf } from "./config.ts";
-import { systemPrompt } from "./system-prompt.ts";
+import { sandboxNote, systemPrompt } from "./system-prompt.ts";
 
 export interface OpenOptions {
   /** Such as "anthropic/NAME". */
@@ -140,10 +141,12 @@ function toolsOf(
   };
 }
 
+const AUTO_VERIFY_UNDER_TRANSPORT =
+  'verify is "auto", whose report goes to the engine\'s home, where a transport cannot write; give the command itself, as in --verify "npm test"';
+
 interface Choices {
   model: string;
   cwd: string;
-  system: string;
   chosen: Layer;
   vault: Vault;
 }
@@ -154,9 +157,14 @@ async function planOf(
   env: NodeJS.ProcessEnv,
   earlier: Earlier | null,
 ): Promise<Plan> {
-  const { model, cwd, system, vault } = choices;
+  const { model, cwd, vault } = choices;
   const { model: _, ...chosen } = choices.chosen;
   const settings = Settings.parse(chosen);
+  const sandboxCwd = checkedSandboxCwd(settings.transport, cwd, env);
+  if (settings.verify === "auto" && settings.transport !== null) throw badInput(AUTO_VERIFY_UNDER_TRANSPORT);
+  const system =
+    earlier?.setup.system ??
+    systemPrompt(cwd, sandboxNote(cwd, sandboxCwd, settings.transport === "bubblewrap"));
   const providers = new Map(modelsOf(model, settings).map((name) => [name, openProvider(name, env)]));
   const { journaled, ...mcp } = planServers(settings.mcpServers, { cwd, env, vault });
   if (chosen.mcpServers !== undefined) chosen.mcpServers = journaled;
@@ -193,7 +201,7 @@ export async function planNew(options: CreateOptions, home: string, env: NodeJS.
   const given = givenLayer(options.settings);
   const chosen = merged(layersOnDisk(home, cwd), given);
   const model = chosenModel(options, given, chosen.model);
-  return planOf({ model, cwd, system: systemPrompt(cwd), chosen, vault: new Map() }, options, env, null);
+  return planOf({ model, cwd, chosen, vault: new Map() }, options, env, null);
 }
 
 export async function planAgain(
@@ -203,7 +211,7 @@ export async function planAgain(
   vault: Vault,
 ): Promise<Plan> {
   checkTypes(options);
-  const { cwd, system } = earlier.setup;
+  const { cwd } = earlier.setup;
   const problem = directoryProblem(cwd);
   if (problem !== null) throw badInput(`${problem}; restore it, as a session runs nowhere else`);
 
@@ -213,7 +221,7 @@ export async function planAgain(
   const kept = earlier.config.compaction === undefined ? { compaction: "off", ...stored } : stored;
   const chosen = merged(kept, given);
   const model = chosenModel(options, given, earlier.setup.model);
-  return planOf({ model, cwd, system, chosen, vault }, options, env, earlier);
+  return planOf({ model, cwd, chosen, vault }, options, env, earlier);
 }
 
 export function setupFrom({ model, cwd, system, tools, settings }: Readable<Setup>, put: PutText): Setup {

@@ -38,9 +38,21 @@ function projectInstructions(cwd: string): string | null {
   }
 }
 
-export function systemPrompt(cwd: string): string {
+const BUBBLEWRAP =
+  "Commands run in a sandbox with no network, no home folder and a read-only system. Each has its own /tmp, " +
+  "processes and localhost, so start a server and use it in one command.";
+
+/** What the model cannot do without knowing about a transport, or null. */
+export function sandboxNote(cwd: string, sandboxCwd: string, isBubblewrap: boolean): string | null {
+  if (isBubblewrap) return BUBBLEWRAP;
+  if (sandboxCwd === cwd) return null;
+  return `Commands run in a sandbox, where that directory is ${sandboxCwd}. The file tools keep the host's paths; a relative path works for both.`;
+}
+
+export function systemPrompt(cwd: string, sandbox: string | null = null): string {
   const instructions = projectInstructions(cwd);
   const sections = [GUIDANCE, `The working directory is ${cwd}, on ${process.platform}.`];
+  if (sandbox !== null) sections.push(sandbox);
   if (instructions !== null) sections.push(`The project's instructions, from AGENTS.md:\n\n${instructions}`);
   return sections.join("\n\n");
 }

@@ -6,6 +6,7 @@ import { clip } from "../text.ts";
 import { Price } from "./budget.ts";
 import { serversProblem } from "./mcp.ts";
 import { Settings } from "./schema.ts";
+import { Wrapper } from "./transport.ts";
 
 export type Layer = Record<string, unknown>;
 
@@ -58,16 +59,27 @@ function pricesProblem(prices: unknown): string | null {
   return null;
 }
 
+/** A transport comes whole, as it replaces that of an earlier layer. */
+function wrapperProblem(wrapper: Layer): string | null {
+  const problem = problemIn(Wrapper, wrapper, ["transport"]);
+  if (problem !== null) return problem;
+  const missing = (["argvPrefix", "pathMap"] as const).find((key) => wrapper[key] === undefined);
+  if (missing === undefined) return null;
+  return `transport is given whole, as one object, and this one lacks ${missing}: ${Wrapper.shape[missing].description}`;
+}
+
 function problemIn(schema: z.ZodType, value: unknown, path: string[]): string | null {
   if (schema === Settings.shape.mcpServers) return serversProblem(value);
   if (schema === Settings.shape.prices) return pricesProblem(value);
+  if (schema === Settings.shape.transport && isLayer(value)) return wrapperProblem(value);
   const parts = partsOf(schema);
   if (parts === undefined || !isLayer(value)) {
     if (schema.safeParse(value).success) return null;
     const wrong = Array.isArray(value)
       ? (value.find((item) => !schema.safeParse([item]).success) ?? value)
       : value;
-    if (parts !== undefined && isLayer(wrong)) return problemIn(schema, wrong, path);
+    const takesLayers = parts !== undefined && schema.safeParse([]).success;
+    if (takesLayers && isLayer(wrong)) return problemIn(schema, wrong, path);
     const shown = wrong === value ? value : [wrong];
     const expected = formsOf(schema).find((form) => form.description)?.description;
     return `${path.join(".")} must be ${expected}, not ${clip(JSON.stringify(shown) ?? String(shown), 60)}`;

@@ -8,6 +8,7 @@ import { readJsonc } from "../jsonc.ts";
 import { checkedLayer, isLayer, type Layer } from "./check.ts";
 import { type McpServers, ofChangedKind } from "./mcp.ts";
 import { ONLY_NARROWED, REPLACED_WHOLE, TRUSTED_ONLY } from "./schema.ts";
+import { anchoredWrapper, type Wrapper } from "./transport.ts";
 
 function overlaid(under: Layer, over: Layer): Layer {
   const given = Object.entries(over).filter(([, value]) => value !== undefined);
@@ -29,7 +30,7 @@ export function merged(under: Layer, over: Layer): Layer {
   for (const [key, value] of Object.entries(over)) {
     if (value === undefined) continue;
     if (ONLY_NARROWED.includes(key)) result[key] = withLayersAdded(under[key], value);
-    if (REPLACED_WHOLE.includes(key)) result[key] = value;
+    if (REPLACED_WHOLE.includes(key) || key === "transport") result[key] = value;
   }
   if (isLayer(under.mcpServers) && isLayer(over.mcpServers)) {
     const replaced = ofChangedKind(under.mcpServers as McpServers, over.mcpServers as McpServers);
@@ -58,10 +59,9 @@ export function anchoredModel(model: string, folder: string): string {
 
 /** Paths are made absolute, so that a session can be resumed from any directory. */
 function anchored(layer: Layer, folder: string): Layer {
-  const { extensions, writableFolders, model, fallbackModels } = layer;
+  const { extensions, writableFolders, model, fallbackModels, transport } = layer;
   const summarizer = valueAt(layer, "compaction.summarization.model");
-  const absolute = (paths: string[]): string[] =>
-    paths.map((name) => path.resolve(folder, name.replace(/^~(?=\/|$)/, homedir)));
+  const absolute = (name: string): string => path.resolve(folder, name.replace(/^~(?=\/|$)/, homedir));
   return overlaid(layer, {
     ...(Array.isArray(fallbackModels) && {
       fallbackModels: fallbackModels.map((name) => anchoredModel(name, folder)),
@@ -69,8 +69,9 @@ function anchored(layer: Layer, folder: string): Layer {
     ...(typeof summarizer === "string" && {
       compaction: { summarization: { model: anchoredModel(summarizer, folder) } },
     }),
-    ...(Array.isArray(extensions) && { extensions: absolute(extensions) }),
-    ...(Array.isArray(writableFolders) && { writableFolders: absolute(writableFolders) }),
+    ...(Array.isArray(extensions) && { extensions: extensions.map(absolute) }),
+    ...(Array.isArray(writableFolders) && { writableFolders: writableFolders.map(absolute) }),
+    ...(isLayer(transport) && { transport: anchoredWrapper(transport as Wrapper, absolute) }),
     ...(typeof model === "string" && { model: anchoredModel(model, folder) }),
   });
 }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { NO_OWN_TRUNCATION } from "../../model/truncation.ts";
 import { directoryProblem } from "../directory.ts";
-import type { CommandEnd } from "../process/shell.ts";
+import type { CommandEnd } from "../process/command.ts";
 import { clip, oneLine } from "../text.ts";
 import { specOf, type Tool, validated } from "./tool.ts";
 

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { onTestFinished } from "vitest";
 import { Shell } from "../../engine/process/shell.ts";
+import { transportFor } from "../../engine/process/transport.ts";
 import { runSuite, type SuiteSeen } from "../../engine/verify/suite.ts";
 import { scratchFolder } from "../support/project.ts";
 
@@ -27,7 +28,8 @@ export function place(files: Files = {}) {
 /** Each run after the first is held against the first. */
 export function suite(files: Files = {}, { env = {}, keys = [] as string[] } = {}) {
   const it = place(files);
-  const shell = new Shell({ ...it, env: { PATH: process.env.PATH, HOME: it.home, ...env } });
+  const host = { ...it, env: { PATH: process.env.PATH, HOME: it.home, ...env }, writable: [] };
+  const shell = new Shell({ ...host, transport: transportFor(null, host) });
   onTestFinished(() => shell.endLeftovers(AbortSignal.abort()));
   const log = { path: path.join(it.folder, "log"), maxBytes: 1_000_000 };
   const { signal } = new AbortController();

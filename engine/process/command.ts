@@ -1,0 +1,49 @@
+// What a command is, wherever it runs.
+import type { Transport } from "./transport.ts";
+
+// The command arrives on stdin, so it is in no argument list. One that was cut short lacks its NUL and
+// does not run.
+export const READ_AND_RUN =
+  'IFS= read -r -d "" LAWFUL_SCRIPT || exit 125; exec </dev/null; eval "$LAWFUL_SCRIPT"';
+
+/** Nobody is there to type, so whatever would ask fails at once instead of waiting. */
+export const UNATTENDED = {
+  EDITOR: "false",
+  VISUAL: "false",
+  GIT_EDITOR: "false",
+  GIT_SEQUENCE_EDITOR: "false",
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  MANPAGER: "cat",
+  GIT_TERMINAL_PROMPT: "0",
+  GCM_INTERACTIVE: "never",
+  SSH_ASKPASS_REQUIRE: "never",
+  DEBIAN_FRONTEND: "noninteractive",
+  TERM: "dumb",
+};
+
+/** Stands for the command line of a leftover that still bears the shell's. */
+export const UNNAMED = "a part of the command";
+
+export interface Command {
+  text: string;
+  /** Must copy what it keeps. */
+  onOutput(bytes: Buffer): void;
+  /** These send TERM and KILL to all of its processes. */
+  stop: AbortSignal;
+  force: AbortSignal;
+}
+
+export interface CommandEnd {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+  leftovers: { pid: number; commandLine: string }[];
+}
+
+export interface ShellPlace {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  /** A private folder for pipes. */
+  folder: string;
+  transport: Transport;
+}

@@ -1,0 +1,60 @@
+// The "bubblewrap" transport.
+import { createHash } from "node:crypto";
+import { homedir } from "node:os";
+import { badInput } from "../../errors.ts";
+import { realPlace } from "../../real-place.ts";
+import type { Launch, Transport, TransportPlace } from "../transport.ts";
+import { folderAt, mountFlags, passesWritableLink } from "./bubblewrap-mounts.ts";
+import { PathMap } from "./path-map.ts";
+import { findProgram } from "./programs.ts";
+
+const ISOLATION = ["--unshare-all", "--new-session", "--die-with-parent", "--cap-drop", "ALL"];
+const PASSED_ON = /^(PATH|LANG|LC_[A-Z]+|TZ)$/;
+
+export function bubblewrapProgram(env: NodeJS.ProcessEnv): string {
+  const program = findProgram("bwrap", env);
+  if (program !== null) return program;
+  throw badInput(
+    'transport is "bubblewrap", but bwrap is not on the PATH; install it (Linux only), as with: apt install bubblewrap',
+  );
+}
+
+export function bubblewrapTransport({ cwd, home, env, writable }: TransportPlace): Transport {
+  const program = bubblewrapProgram(env);
+  const directory = folderAt(cwd);
+  const wanted = [directory, ...writable.map(folderAt)];
+  const engineHome = realPlace(home);
+  // The user's home is shown only where it is itself the directory, or a writable folder.
+  const closed = [env.HOME || homedir(), "/run"].map((folder) => folderAt(folder).real);
+  const isWanted = (folder: string): boolean =>
+    wanted.some(({ given, real }) => real === folder && !passesWritableLink(given, wanted, []));
+  const hidden = [engineHome, ...closed.filter((folder) => folder !== "/" && !isWanted(folder))];
+  const shared = wanted.filter((it) => it === directory || !passesWritableLink(it.given, wanted, hidden));
+
+  // The sandbox's first process is a fork of bwrap, whose environment can be read from inside.
+  const passedOn = Object.fromEntries(Object.entries(env).filter(([name]) => PASSED_ON.test(name)));
+
+  function launch(
+    argv: Launch["argv"],
+    added: Record<string, string>,
+    reads: readonly string[] = [],
+  ): Launch {
+    if (directory.real === engineHome)
+      throw new Error(`The sandbox hides the engine's home, ${cwd}. The user must choose another directory.`);
+    const mounts = mountFlags({ directory: directory.real, shared, hidden }, reads);
+    return {
+      argv: [program, ...ISOLATION, ...mounts, "--chdir", directory.real, "--", ...argv],
+      cwd,
+      env: { ...passedOn, HOME: "/tmp", ...added },
+    };
+  }
+
+  const mounts = (["real", "given"] as const).flatMap((name) =>
+    shared.map((folder) => ({ sandbox: folder[name], host: folder.real })),
+  );
+  const distinct = new Map(mounts.map((mount) => [mount.sandbox, mount]));
+  const { toHost, toSandbox } = new PathMap([...distinct.values()], hidden);
+  const folders = JSON.stringify(shared.map(({ real }) => real).sort());
+  const identity = `bubblewrap ${createHash("sha256").update(folders).digest("hex")}`;
+  return { isWrapped: true, identity, python: null, launch, toHost, toSandbox };
+}

@@ -1,0 +1,117 @@
+// Runs a session's commands under a transport, each through a wrapper of its own with a supervisor inside.
+import { randomBytes } from "node:crypto";
+import { type Command, type CommandEnd, type ShellPlace, UNATTENDED, UNNAMED } from "../command.ts";
+import { guard, unguard } from "../watchdog.ts";
+import { ReportSplitter } from "./reports.ts";
+import { SUPERVISOR_SHELL, supervisorScript } from "./supervisor.ts";
+import { WrapperProcess } from "./wrapper-process.ts";
+
+const MAX_LEFTOVERS = 10_000;
+const TERM = "TERM\n";
+
+/** What the supervisor has reported so far. */
+class Progress {
+  readonly end: CommandEnd = { code: null, signal: null, leftovers: [] };
+  phase: "connecting" | "running" | "ended" | "done" = "connecting";
+  #onChange = (): void => {};
+
+  take(report: string): void {
+    const [kind, value, ...words] = report.split(" ");
+    if (kind === "ready") this.phase = "running";
+    if (kind === "exited") this.end.code = Number(value);
+    if (kind === "killed") this.end.signal = value as NodeJS.Signals;
+    if (kind === "exited" || kind === "killed") this.phase = "ended";
+    if (kind === "left" && this.end.leftovers.length < MAX_LEFTOVERS)
+      this.end.leftovers.push({ pid: Number(value), commandLine: words.join(" ") || UNNAMED });
+    if (kind === "done") this.phase = "done";
+    this.#onChange();
+  }
+
+  /** Whether it gets to `phase` before one of `ends` comes. */
+  reaches(phase: "running" | "done", ...ends: Promise<unknown>[]): Promise<boolean> {
+    return new Promise((resolve) => {
+      this.#onChange = () => this.phase === phase && resolve(true);
+      this.#onChange();
+      void Promise.race(ends).then(() => resolve(false));
+    });
+  }
+}
+
+/** Resolves at the signal's abort, unless `over` comes first. */
+function aborted(signal: AbortSignal, over: AbortSignal): Promise<void> {
+  if (signal.aborted) return Promise.resolve();
+  return new Promise((resolve) => signal.addEventListener("abort", () => resolve(), { signal: over }));
+}
+
+export class WrappedShell {
+  readonly #place: ShellPlace;
+  /** The wrappers that have outlived their commands. */
+  readonly #lingering = new Set<WrapperProcess>();
+
+  constructor(place: ShellPlace) {
+    this.#place = place;
+  }
+
+  async run({ text, onOutput, stop, force }: Command): Promise<CommandEnd> {
+    const { transport, folder } = this.#place;
+    const progress = new Progress();
+    const splitter = new ReportSplitter(
+      (bytes) => progress.phase === "running" && onOutput(bytes),
+      (report) => progress.take(report),
+    );
+    const launch = transport.launch(SUPERVISOR_SHELL, UNATTENDED);
+    const wrapper = await WrapperProcess.start(launch, folder, (bytes) => splitter.add(bytes));
+    const over = new AbortController();
+    const [stopped, forced] = [aborted(stop, over.signal), aborted(force, over.signal)];
+    try {
+      // Until the far side listens, the end of stdin may not end the wrapper. After that, killing the
+      // wrapper could take the supervisor with it before that has ended the command.
+      await guard(wrapper.pid);
+      const mark = `LAWFUL_COMMAND_${randomBytes(6).toString("hex")}`;
+      wrapper.send(supervisorScript(splitter.tag, mark));
+      const isReady = await progress.reaches("running", wrapper.exited, stopped, forced);
+      unguard(wrapper.pid);
+      if (stop.aborted || force.aborted) {
+        wrapper.kill();
+        return progress.end;
+      }
+      if (!isReady) {
+        const account = await wrapper.account();
+        throw new Error(`Nothing was run: the transport failed (${account}). If that lasts, tell the user.`);
+      }
+
+      wrapper.send(`${text}\0`);
+      void stopped.then(() => wrapper.send(TERM));
+      const hungUp = forced.then(() => wrapper.hangUp());
+      if (await progress.reaches("done", wrapper.exited, hungUp)) return progress.end;
+      if (progress.phase === "ended") return progress.end;
+      if (force.aborted) return { ...progress.end, signal: "SIGKILL" };
+      const account = await wrapper.account();
+      throw new Error(
+        `The transport was lost while the command ran (${account}). Check what it did before you run it again.`,
+      );
+    } catch (error) {
+      unguard(wrapper.pid);
+      wrapper.kill();
+      throw error;
+    } finally {
+      over.abort();
+      this.#leave(wrapper);
+    }
+  }
+
+  #leave(wrapper: WrapperProcess): void {
+    wrapper.detach();
+    this.#lingering.add(wrapper);
+    void wrapper.exited.then(() => this.#lingering.delete(wrapper));
+  }
+
+  async endLeftovers(force: AbortSignal): Promise<void> {
+    const wrappers = [...this.#lingering];
+    const over = new AbortController();
+    const forced = aborted(force, over.signal);
+    for (const wrapper of wrappers) wrapper.send(TERM);
+    await Promise.all(wrappers.map((wrapper) => wrapper.ended(forced)));
+    over.abort();
+  }
+}
