@@ -15,7 +15,8 @@ const BASH_FLAGS = ["--norc", "-p", "-c"];
 const FEED = `
 lawful_exports=$LAWFUL_EXPORTS
 unset LAWFUL_EXPORTS
-exec "$@" < <(exec 2>/dev/null; printf '%s\\0' "$lawful_exports"; exec cat)
+exec < <(exec 2>/dev/null; printf '%s\\0' "$lawful_exports"; exec cat)
+exec "$@"
 `;
 
 // In the sandbox. LAWFUL_HOST_NAMES arrives only if the wrapper passes the host's environment on, and
