@@ -33,6 +33,7 @@ export * from "./mail.ts";
 export * from "./network.ts";
 export * from "./next-move.ts";
 export * from "./path.ts";
+export * from "./path-map.ts";
 export * from "./progress.ts";
 export * from "./reply.ts";
 export * from "./retry.ts";

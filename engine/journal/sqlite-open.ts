@@ -93,6 +93,8 @@ async function useWal(db: Database.Database): Promise<void> {
 
 async function prepare(db: Database.Database): Promise<void> {
   const version = versionOf(db);
+  // It takes effect in a new home only. Two records seldom fit a page of 4 KiB, which left half of each empty.
+  db.pragma("page_size = 8192");
   await useWal(db);
   db.pragma("synchronous = FULL");
   // Freed space would otherwise keep the texts of consumed messages and deleted sessions.
@@ -100,7 +102,7 @@ async function prepare(db: Database.Database): Promise<void> {
   // Journals are appended to and read straight through, which a larger cache does not help.
   db.pragma("cache_size = -8192");
   // A short log is soon written over in place, which syncs faster than one that grows.
-  db.pragma("wal_autocheckpoint = 400");
+  db.pragma("wal_autocheckpoint = 200");
   if (version < SCHEMA_VERSION) migrate(db);
 }
 

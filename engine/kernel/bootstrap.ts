@@ -1,6 +1,8 @@
 // How the runtime reaches a Python that cannot see this package: as the first line of its stdin.
+
 import { readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
+import { UNATTENDED } from "../process/command.ts";
 
 /** Beside this module both as source and in the bundle. */
 const RUNTIME = new URL("./python/lawful_kernel/", import.meta.url);
@@ -23,21 +25,7 @@ const BOOTSTRAP = [
 export const PYTHON_ARGUMENTS = ["-u", "-c", BOOTSTRAP];
 
 /** Nobody is there to type or to look at a window. */
-export const KERNEL_ENV = {
-  MPLBACKEND: "Agg",
-  EDITOR: "false",
-  VISUAL: "false",
-  GIT_EDITOR: "false",
-  GIT_SEQUENCE_EDITOR: "false",
-  PAGER: "cat",
-  GIT_PAGER: "cat",
-  MANPAGER: "cat",
-  GIT_TERMINAL_PROMPT: "0",
-  GCM_INTERACTIVE: "never",
-  SSH_ASKPASS_REQUIRE: "never",
-  DEBIAN_FRONTEND: "noninteractive",
-  TERM: "dumb",
-};
+export const KERNEL_ENV = { ...UNATTENDED, MPLBACKEND: "Agg" };
 
 /** By the name of each module. */
 export function runtimeSources(): Record<string, string> {

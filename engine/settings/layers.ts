@@ -30,7 +30,7 @@ export function merged(under: Layer, over: Layer): Layer {
   for (const [key, value] of Object.entries(over)) {
     if (value === undefined) continue;
     if (ONLY_NARROWED.includes(key)) result[key] = withLayersAdded(under[key], value);
-    if (REPLACED_WHOLE.includes(key) || key === "transport") result[key] = value;
+    if (REPLACED_WHOLE.includes(key)) result[key] = value;
   }
   if (isLayer(under.mcpServers) && isLayer(over.mcpServers)) {
     const replaced = ofChangedKind(under.mcpServers as McpServers, over.mcpServers as McpServers);
@@ -61,6 +61,7 @@ export function anchoredModel(model: string, folder: string): string {
 function anchored(layer: Layer, folder: string): Layer {
   const { extensions, writableFolders, model, fallbackModels, transport } = layer;
   const summarizer = valueAt(layer, "compaction.summarization.model");
+  const [python, requirements] = [valueAt(layer, "kernel.python"), valueAt(layer, "kernel.requirements")];
   const absolute = (name: string): string => path.resolve(folder, name.replace(/^~(?=\/|$)/, homedir));
   return overlaid(layer, {
     ...(Array.isArray(fallbackModels) && {
@@ -71,6 +72,13 @@ function anchored(layer: Layer, folder: string): Layer {
     }),
     ...(Array.isArray(extensions) && { extensions: extensions.map(absolute) }),
     ...(Array.isArray(writableFolders) && { writableFolders: writableFolders.map(absolute) }),
+    ...(isLayer(layer.kernel) && {
+      kernel: {
+        // A bare name is looked up on the PATH.
+        ...(typeof python === "string" && python.includes("/") && { python: absolute(python) }),
+        ...(typeof requirements === "string" && { requirements: absolute(requirements) }),
+      },
+    }),
     ...(isLayer(transport) && { transport: anchoredWrapper(transport as Wrapper, absolute) }),
     ...(typeof model === "string" && { model: anchoredModel(model, folder) }),
   });

@@ -111,7 +111,7 @@ export const TRUSTED_ONLY: readonly string[] = [
 export const ONLY_NARROWED: readonly string[] = ["policy", "network"];
 
 /** A later layer takes the place of an earlier one whole, as a blend of two would be neither. */
-export const REPLACED_WHOLE: readonly string[] = ["outputSchema"];
+export const REPLACED_WHOLE: readonly string[] = ["outputSchema", "transport"];
 
 /** A local server may load a model and read a long prompt before its first token. */
 function defaultFirstTokenMs(model: string): number {

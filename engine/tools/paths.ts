@@ -9,41 +9,9 @@ import {
   type Segments,
   type Whereabouts,
 } from "../../model/path.ts";
-import { codeOf, messageOf } from "../errors.ts";
+import { messageOf } from "../errors.ts";
+import { joinedAsWritten, realPlace, segmentsOf } from "../real-place.ts";
 import { Refusal } from "./tool.ts";
-
-const MAX_LINKS = 40;
-
-function linkAt(place: string): string | null {
-  try {
-    return readlinkSync(place);
-  } catch {
-    return null;
-  }
-}
-
-/** Where a file at `absolute` is or would be made, following even a link to nothing. */
-function realPlace(absolute: string, links = 0): string {
-  try {
-    return realpathSync.native(absolute);
-  } catch (error) {
-    if (codeOf(error) !== "ENOENT" || links > MAX_LINKS) throw error;
-  }
-  const folder = realPlace(path.dirname(absolute), links);
-  const place = path.join(folder, path.basename(absolute));
-  // After a missing folder and "..", the path may be back among things that exist.
-  const target = linkAt(place);
-  return target === null ? place : realPlace(joinedAsWritten(folder, target), links + 1);
-}
-
-/** path.resolve would take "link/.." for the link's own folder, which the system does not. */
-function joinedAsWritten(folder: string, name: string): string {
-  return path.isAbsolute(name) ? name : `${folder}/${name}`;
-}
-
-function segmentsOf(real: string): Segments {
-  return real.split(path.sep).filter((name) => name !== "");
-}
 
 export interface Grounds {
   cwd: string;

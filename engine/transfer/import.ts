@@ -91,10 +91,11 @@ function trustedSetup(setup: Readable<Setup>, cwd: string): { setup: Readable<Se
     (key) => key !== "budget" && given !== null && valueAt(given, key) !== undefined,
   );
   const kept = checkedLayer(given && dropped.reduce(without, given), "the export's settings");
-  const system = setup.system.replace(
-    `working directory is ${setup.cwd},`,
-    () => `working directory is ${cwd},`,
-  );
+  // Its wrapper is a program that the export chose, and yet it must not go on unconfined.
+  if (given?.transport) kept.transport = "bubblewrap";
+  const system = setup.system
+    .replace(`working directory is ${setup.cwd},`, () => `working directory is ${cwd},`)
+    .replace(/\n\nCommands run in a sandbox, where that directory is .*/, "");
   return {
     setup: { model: setup.model, tools: setup.tools, cwd, system, settings: JSON.stringify(kept) },
     dropped,
