@@ -1,9 +1,11 @@
 import { defineConfig } from "vitest/config";
 
-/** Searches over many generated cases, and whole programs. `npm run test:long` runs them. */
+/** Searches over many generated cases, and tests that start many programs. `npm run test:long` runs them. */
 const LONG = [
   "bridge/codec.test.ts",
   "test/audit/replay-reading.test.ts",
+  "test/audit/transfer.test.ts",
+  "test/laws/command.test.ts",
   "test/laws/translator.test.ts",
   "test/library/program.test.ts",
   "test/rewind/every-event.test.ts",

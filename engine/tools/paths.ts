@@ -1,5 +1,5 @@
 // Finds where a path really leads, and asks the path rule about that place.
-import { existsSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import path from "node:path";
 import {
   type FileAccess,
