@@ -57,6 +57,11 @@ export class KernelProcess {
     child.stdin.write(`${JSON.stringify(sources)}\n`);
   }
 
+  /** For a wrapper that has greeted. The watchdog could kill the watcher, which alone knows what runs inside. */
+  leaveToWatcher(): void {
+    if (this.#child.pid !== undefined) unguard(this.#child.pid);
+  }
+
   /** Aborts as soon as it is known to be of no more use. */
   get ending(): AbortSignal {
     return this.#ending.signal;

@@ -2,10 +2,11 @@
 import { directoryProblem } from "../directory.ts";
 import { messageOf } from "../errors.ts";
 import type { Launch } from "../process/transport.ts";
+import { isExposed, withSafePath } from "../process/wrapped/programs.ts";
 import { KERNEL_ENV, PYTHON_ARGUMENTS } from "./bootstrap.ts";
 import type { KernelParts } from "./host.ts";
 import type { Kernel } from "./kernel.ts";
-import { findInterpreter } from "./setup/interpreter.ts";
+import { findInterpreter, type Interpreter } from "./setup/interpreter.ts";
 import { findSnapshot, type Stored } from "./snapshot-file.ts";
 import type { Waits } from "./waits.ts";
 import { successionInWords } from "./words.ts";
@@ -25,13 +26,23 @@ export interface Started {
   notice: string | null;
 }
 
-async function launchOf({ parts, signal }: StartOrder): Promise<Launch> {
+/** The search runs each Python on the host, so it must never come upon one that the sandbox can change. */
+async function interpreterOf({ parts, signal }: StartOrder): Promise<Interpreter> {
   const { transport, home, env, settings } = parts;
-  const { python, reads } =
-    transport.python === null
-      ? await findInterpreter({ home, env, settings: settings.kernel, signal })
-      : { python: transport.python, reads: [] };
-  return transport.launch([python, ...PYTHON_ARGUMENTS], KERNEL_ENV, reads);
+  if (transport.python !== null) return { python: transport.python, reads: [] };
+  const named = settings.kernel.python;
+  if (named?.includes("/") && isExposed(named, transport.exposed)) return { python: named, reads: [] };
+  return findInterpreter({
+    home,
+    env: withSafePath(env, transport.exposed),
+    settings: settings.kernel,
+    signal,
+  });
+}
+
+async function launchOf(order: StartOrder): Promise<Launch> {
+  const { python, reads } = await interpreterOf(order);
+  return order.parts.transport.launch([python, ...PYTHON_ARGUMENTS], KERNEL_ENV, reads);
 }
 
 async function within<Result>(ms: number, kernel: Kernel, work: Promise<Result>): Promise<Result> {
@@ -39,12 +50,15 @@ async function within<Result>(ms: number, kernel: Kernel, work: Promise<Result>)
   return work.finally(() => clearTimeout(timer));
 }
 
-async function greeted(launch: Launch, { spawn, waits, signal }: StartOrder): Promise<Kernel> {
+async function greeted(launch: Launch, { parts, spawn, waits, signal }: StartOrder): Promise<Kernel> {
   signal.throwIfAborted();
   const problem = directoryProblem(launch.cwd);
   if (problem !== null) throw new Error(`Nothing was run: ${problem}.`);
   const kernel = spawn(launch);
-  if (await within(waits.start, kernel, kernel.process.started)) return kernel;
+  if (await within(waits.start, kernel, kernel.process.started)) {
+    if (parts.transport.isWrapped) kernel.process.leaveToWatcher();
+    return kernel;
+  }
   const cause = await kernel.process.ended;
   throw new Error(`Nothing was run, as the kernel did not start: it ${cause}. Use the other tools.`);
 }

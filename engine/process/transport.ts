@@ -20,6 +20,8 @@ export interface Transport {
   readonly identity: string;
   /** The sandbox's own interpreter, or null where the host's is to be used. */
   readonly python: string | null;
+  /** The host's folders that confined code can write, so that the host must run no program from them. */
+  readonly exposed: readonly string[];
   /** Runs `argv` in the session's directory, with `env` added. `reads` are host folders that it cannot do without. */
   launch(argv: Launch["argv"], env: Record<string, string>, reads?: readonly string[]): Launch;
   /** For a path as the sandbox names it, perhaps relative to `cwd` there. It throws OutsideMounts. */
@@ -41,6 +43,7 @@ function localTransport({ cwd, env }: TransportPlace): Transport {
     isWrapped: false,
     identity: "local",
     python: null,
+    exposed: [],
     launch: (argv, added) => ({ argv, cwd, env: { ...env, ...added, PWD: cwd } }),
     toHost: (path, from) => joinedAsWritten(from, path),
     toSandbox: (hostPath) => hostPath,
@@ -54,6 +57,6 @@ export function transportFor(setting: TransportSetting, place: TransportPlace): 
 
 /** The session's directory as commands will name it. It throws bad input if the transport cannot work. */
 export function checkedSandboxCwd(setting: TransportSetting, cwd: string, env: NodeJS.ProcessEnv): string {
-  if (setting === "bubblewrap") bubblewrapProgram(env);
+  if (setting === "bubblewrap") bubblewrapProgram(env, [cwd]);
   return setting === null || setting === "bubblewrap" ? cwd : checkWrapper(setting, cwd, env);
 }

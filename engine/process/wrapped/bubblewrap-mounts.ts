@@ -28,7 +28,8 @@ interface Layer {
 
 const FRESH = ["/proc", "/dev", "/tmp"].map((at): Layer => ({ kind: "fresh", at }));
 
-const holds = (folder: string, inner: string): boolean => isInside(segmentsOf(folder), segmentsOf(inner));
+export const holds = (folder: string, inner: string): boolean =>
+  isInside(segmentsOf(folder), segmentsOf(inner));
 
 /** Outermost first. Of two at one place, the later is on top. */
 function inOrder(layers: Layer[]): Layer[] {

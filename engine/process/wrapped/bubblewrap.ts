@@ -6,13 +6,13 @@ import { realPlace } from "../../real-place.ts";
 import type { Launch, Transport, TransportPlace } from "../transport.ts";
 import { folderAt, mountFlags, passesWritableLink } from "./bubblewrap-mounts.ts";
 import { PathMap } from "./path-map.ts";
-import { findProgram } from "./programs.ts";
+import { findProgram, withSafePath } from "./programs.ts";
 
 const ISOLATION = ["--unshare-all", "--new-session", "--die-with-parent", "--cap-drop", "ALL"];
 const PASSED_ON = /^(PATH|LANG|LC_[A-Z]+|TZ)$/;
 
-export function bubblewrapProgram(env: NodeJS.ProcessEnv): string {
-  const program = findProgram("bwrap", env);
+export function bubblewrapProgram(env: NodeJS.ProcessEnv, exposed: readonly string[]): string {
+  const program = findProgram("bwrap", withSafePath(env, exposed));
   if (program !== null) return program;
   throw badInput(
     'transport is "bubblewrap", but bwrap is not on the PATH; install it (Linux only), as with: apt install bubblewrap',
@@ -20,7 +20,6 @@ export function bubblewrapProgram(env: NodeJS.ProcessEnv): string {
 }
 
 export function bubblewrapTransport({ cwd, home, env, writable }: TransportPlace): Transport {
-  const program = bubblewrapProgram(env);
   const directory = folderAt(cwd);
   const wanted = [directory, ...writable.map(folderAt)];
   const engineHome = realPlace(home);
@@ -30,6 +29,8 @@ export function bubblewrapTransport({ cwd, home, env, writable }: TransportPlace
     wanted.some(({ given, real }) => real === folder && !passesWritableLink(given, wanted, []));
   const hidden = [engineHome, ...closed.filter((folder) => folder !== "/" && !isWanted(folder))];
   const shared = wanted.filter((it) => it === directory || !passesWritableLink(it.given, wanted, hidden));
+  const exposed = shared.map(({ real }) => real);
+  const program = bubblewrapProgram(env, exposed);
 
   // The sandbox's first process is a fork of bwrap, whose environment can be read from inside.
   const passedOn = Object.fromEntries(Object.entries(env).filter(([name]) => PASSED_ON.test(name)));
@@ -54,7 +55,7 @@ export function bubblewrapTransport({ cwd, home, env, writable }: TransportPlace
   );
   const distinct = new Map(mounts.map((mount) => [mount.sandbox, mount]));
   const { toHost, toSandbox } = new PathMap([...distinct.values()], hidden);
-  const folders = JSON.stringify(shared.map(({ real }) => real).sort());
+  const folders = JSON.stringify(exposed.toSorted());
   const identity = `bubblewrap ${createHash("sha256").update(folders).digest("hex")}`;
-  return { isWrapped: true, identity, python: null, launch, toHost, toSandbox };
+  return { isWrapped: true, identity, python: null, exposed, launch, toHost, toSandbox };
 }

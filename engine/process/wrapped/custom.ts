@@ -5,7 +5,7 @@ import { KEY_VARIABLES } from "../../providers/index.ts";
 import type { Wrapper } from "../../settings/transport.ts";
 import type { Launch, Transport, TransportPlace } from "../transport.ts";
 import { PathMap } from "./path-map.ts";
-import { findProgram, shellWord } from "./programs.ts";
+import { findProgram, shellWord, withSafePath } from "./programs.ts";
 
 /** With -p, bash runs no start-up file and no function that the environment names. */
 const BASH_FLAGS = ["--norc", "-p", "-c"];
@@ -42,7 +42,11 @@ export PATH PWD
 exec /usr/bin/env "\${lawful_drops[@]}" /bin/sh -c 'exec "$@"' sh "$@"
 `;
 
-function programsOf({ argvPrefix: [name] }: Wrapper, env: NodeJS.ProcessEnv) {
+const exposedBy = ({ pathMap }: Wrapper): string[] => pathMap.map(({ host }) => host);
+
+function programsOf(setting: Wrapper, hostEnv: NodeJS.ProcessEnv) {
+  const [name] = setting.argvPrefix;
+  const env = withSafePath(hostEnv, exposedBy(setting));
   const [wrapper, bash] = [findProgram(name, env), findProgram("bash", env)];
   if (wrapper === null)
     throw badInput(
@@ -90,11 +94,12 @@ function handover(host: NodeJS.ProcessEnv, inside: Record<string, string>): Node
   };
 }
 
-export function customTransport(setting: Wrapper, { cwd, env }: TransportPlace): Transport {
-  const { wrapper, bash } = programsOf(setting, env);
+export function customTransport(setting: Wrapper, { cwd, env: hostEnv }: TransportPlace): Transport {
+  const { wrapper, bash } = programsOf(setting, hostEnv);
   const paths = pathMapOf(setting);
   const sandboxCwd = sandboxCwdOf(paths, cwd);
-  const named = Object.entries(env).filter(
+  const env = withSafePath(hostEnv, exposedBy(setting));
+  const named = Object.entries(hostEnv).filter(
     (entry): entry is [string, string] => setting.env.includes(entry[0]) && entry[1] !== undefined,
   );
 
@@ -110,5 +115,13 @@ export function customTransport(setting: Wrapper, { cwd, env }: TransportPlace):
 
   const identity = `wrapper ${createHash("sha256").update(JSON.stringify(setting)).digest("hex")}`;
   const { toHost, toSandbox } = paths;
-  return { isWrapped: true, identity, python: setting.python, launch, toHost, toSandbox };
+  return {
+    isWrapped: true,
+    identity,
+    python: setting.python,
+    exposed: exposedBy(setting),
+    launch,
+    toHost,
+    toSandbox,
+  };
 }

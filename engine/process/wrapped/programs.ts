@@ -1,6 +1,7 @@
 // Finding a program, and writing words for a shell.
 import { accessSync, constants, statSync } from "node:fs";
 import path from "node:path";
+import { folderAt, holds } from "./bubblewrap-mounts.ts";
 
 function isProgram(file: string): boolean {
   try {
@@ -9,6 +10,23 @@ function isProgram(file: string): boolean {
   } catch {
     return false;
   }
+}
+
+/** Whether the way to `name` passes through one of the folders. Sharing the root leaves nothing to protect. */
+export function isExposed(name: string, exposed: readonly string[]): boolean {
+  const folders = exposed.map((folder) => folderAt(folder).real).filter((folder) => folder !== "/");
+  for (let place = path.resolve(name); place !== "/"; place = path.dirname(place)) {
+    const { real } = folderAt(place);
+    if (folders.some((folder) => holds(folder, real))) return true;
+  }
+  return false;
+}
+
+/** An active venv, or npm's scripts, put a folder of the project on the PATH. */
+export function withSafePath(env: NodeJS.ProcessEnv, exposed: readonly string[]): NodeJS.ProcessEnv {
+  if (env.PATH === undefined || exposed.length === 0) return env;
+  const isSafe = (folder: string): boolean => path.isAbsolute(folder) && !isExposed(folder, exposed);
+  return { ...env, PATH: env.PATH.split(path.delimiter).filter(isSafe).join(path.delimiter) };
 }
 
 /** Relative entries of the PATH are passed over: they would lead to a folder that the sandbox can write. */
