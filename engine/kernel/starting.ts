@@ -30,13 +30,15 @@ export interface Started {
 async function interpreterOf({ parts, signal }: StartOrder): Promise<Interpreter> {
   const { transport, home, env, settings } = parts;
   if (transport.python !== null) return { python: transport.python, reads: [] };
+  const { exposed } = transport;
   const named = settings.kernel.python;
-  if (named?.includes("/") && isExposed(named, transport.exposed)) return { python: named, reads: [] };
+  if (named?.includes("/") && isExposed(named, exposed)) return { python: named, reads: [] };
   return findInterpreter({
     home,
-    env: withSafePath(env, transport.exposed),
+    env: withSafePath(env, exposed),
     settings: settings.kernel,
     signal,
+    exposed,
   });
 }
 

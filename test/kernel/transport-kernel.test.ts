@@ -104,16 +104,24 @@ test("under bubblewrap, a cell has the installed packages, and no way out", asyn
     cell("open(alpha.__file__, 'a')"),
     cell("open('../escaped', 'w').close()"),
     cell(`import socket; socket.create_connection(("127.0.0.1", ${port}))`),
+    cell("open('locked.txt', 'a').write('# changed')"),
+    say("Done."),
+    cell("1"),
     say("Done."),
   ]);
   fs.symlinkSync(bwrap, path.join(it.bin, "bwrap"));
-  it.require(ALPHA.locked);
-  (await it.install()).exits(0);
+  it.write("locked.txt", ALPHA.locked);
+  (await it.install("--requirements", "locked.txt")).exits(0);
   (await it.run(...set({ transport: "bubblewrap" }))).exits(0);
   expect(it.results()[0]).toBe("'1.0'");
   expect(it.results()[1]).toContain("Read-only file system");
   expect(it.results()[3]).toContain("ConnectionRefusedError");
   expect([it.exists("../escaped"), connections]).toEqual([false, 0]);
+
+  it.uvCalls();
+  (await it.resume("again")).exits(0);
+  expect(it.results()[5]).toMatch(/a file that its sandbox can change.*`lawful kernel install`/);
+  expect(it.uvCalls()).toEqual([]);
 });
 
 test("the host runs nothing from a venv that the sandbox can write", async (context) => {

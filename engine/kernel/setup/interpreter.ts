@@ -10,6 +10,8 @@ export interface InterpreterOrder {
   env: NodeJS.ProcessEnv;
   settings: KernelSettings;
   signal: AbortSignal;
+  /** The folders that a sandbox can write. Nothing in them is run or built from. */
+  exposed?: readonly string[];
 }
 
 export interface Interpreter {

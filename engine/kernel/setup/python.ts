@@ -2,6 +2,7 @@
 import { readdirSync, statSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
+import { isExposed } from "../../process/wrapped/programs.ts";
 import { clip, oneLine } from "../../text.ts";
 import { isProgram, programsNamed, runProgram, searchFolders } from "./programs.ts";
 
@@ -36,6 +37,7 @@ export type Python = z.output<typeof Python>;
 interface Search {
   env: NodeJS.ProcessEnv;
   signal: AbortSignal;
+  exposed?: readonly string[];
 }
 
 /** A Python, or why there is none. */
@@ -56,6 +58,7 @@ function answerIn(stdout: string): Python | null {
 }
 
 async function probe(file: string, search: Search): Promise<Finding> {
+  if (isExposed(file, search.exposed ?? [])) return `${file} is where the sandbox can change it`;
   // From the root, so that no project's .python-version steers a shim.
   const run = { ...search, cwd: "/", limitMs: PROBE_LIMIT_MS };
   const { stdout, fault } = await runProgram(file, ["-I", "-B", "-c", PROBE], run);
@@ -88,7 +91,7 @@ function* candidates(named: string | undefined, env: NodeJS.ProcessEnv): Generat
 
 /** With `named`, no other is tried. One that was found is not probed again while its program is unchanged. */
 export async function findPython(named: string | undefined, search: Search): Promise<Finding> {
-  const key = JSON.stringify([named, search.env.PATH, search.env.PYENV_VERSION]);
+  const key = JSON.stringify([named, search.env.PATH, search.env.PYENV_VERSION, search.exposed]);
   const known = found.get(key);
   if (known !== undefined && known.changedAt === changedAt(known.python)) return known.python;
 

@@ -2,6 +2,7 @@
 import { type SetupAsker, setupPlan } from "../../../model/kernel-setup.ts";
 import { messageOf } from "../../errors.ts";
 import { makePrivateFolder } from "../../home.ts";
+import { isExposed } from "../../process/wrapped/programs.ts";
 import { Secrets } from "../../secrets.ts";
 import { buildVenv } from "./build.ts";
 import { KernelMissing } from "./failure.ts";
@@ -47,6 +48,11 @@ async function carryOut(asker: SetupAsker, found: Survey, order: SetupOrder): Pr
   if (plan.kind === "use_venv")
     return { python, requirements: requirements.file, venv: found.venv, wasBuilt: false };
 
+  // A build runs the packages' start-up hooks on the host, and the file may name a wheel beside it.
+  if (isExposed(requirements.file, order.exposed ?? []))
+    throw new Error(
+      `${requirements.file} has no venv, and a session builds none from a file that its sandbox can change`,
+    );
   order.onProgress?.(`Installing ${requirements.file} on Python ${python.version.join(".")}.`);
   const { buildMs: limitMs } = asker === "install" ? INSTALL_LIMITS : SESSION_LIMITS;
   const { commands } = plan;

@@ -50,7 +50,7 @@ function programsOf(setting: Wrapper, hostEnv: NodeJS.ProcessEnv) {
   const [wrapper, bash] = [findProgram(name, env), findProgram("bash", env)];
   if (wrapper === null)
     throw badInput(
-      `the transport's program ${name} was not found; install it, or correct transport.argvPrefix`,
+      `the transport's program ${name} was not found; install it outside the shared folders, or correct transport.argvPrefix`,
     );
   if (bash === null) throw badInput("a transport needs bash on the host; put it on the PATH");
   return { wrapper, bash };

@@ -15,6 +15,7 @@ function isProgram(file: string): boolean {
 /** Whether the way to `name` passes through one of the folders. Sharing the root leaves nothing to protect. */
 export function isExposed(name: string, exposed: readonly string[]): boolean {
   const folders = exposed.map((folder) => folderAt(folder).real).filter((folder) => folder !== "/");
+  if (folders.length === 0) return false;
   for (let place = path.resolve(name); place !== "/"; place = path.dirname(place)) {
     const { real } = folderAt(place);
     if (folders.some((folder) => holds(folder, real))) return true;
