@@ -5,6 +5,7 @@ const LONG = [
   "bridge/codec.test.ts",
   "test/audit/replay-reading.test.ts",
   "test/audit/transfer.test.ts",
+  "test/kernel/transport-kernel.test.ts",
   "test/laws/command.test.ts",
   "test/laws/translator.test.ts",
   "test/library/program.test.ts",

@@ -1,4 +1,5 @@
 // A real pipe for a command's stdout and stderr. Node's own are sockets, on which `> /dev/stderr` fails.
+
 import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { closeSync, constants, openSync, readSync, rmSync } from "node:fs";
@@ -6,6 +7,7 @@ import { Socket, type SocketConstructorOpts } from "node:net";
 import path from "node:path";
 import { promisify } from "node:util";
 import { privateMode } from "../../model/access.ts";
+import { ownPath } from "./own-path.ts";
 
 /** The most that Linux lets a process make a pipe hold. */
 const PIPE_CAPACITY = 1024 * 1024;
@@ -24,7 +26,7 @@ export interface OutputPipe {
 async function openFifo(folder: string): Promise<[number, number]> {
   const file = path.join(folder, `pipe-${randomUUID()}`);
   try {
-    const env = { PATH: `${process.env.PATH}:/usr/bin:/bin` };
+    const env = { PATH: ownPath() };
     await promisify(execFile)("mkfifo", ["-m", privateMode("file").toString(8), file], { cwd: "/", env });
     const readEnd = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK);
     try {

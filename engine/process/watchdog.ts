@@ -1,8 +1,10 @@
 // Commands die with the engine. Node has no parent-death signal, so a small shell holds a pipe from the
 // engine, and kills every command's processes when that pipe closes.
+
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import type { Socket } from "node:net";
+import { ownPath } from "./own-path.ts";
 
 /** Every command has this variable, by which a process that left its group is still found. */
 export const MARKER = `LAWFUL_COMMAND_${randomBytes(6).toString("hex")}`;
@@ -32,7 +34,7 @@ let watchdog: ChildProcess | null = null;
 function start(): ChildProcess {
   const child = spawn("/bin/sh", ["-c", SCRIPT, "lawful-watchdog", MARKER], {
     cwd: "/",
-    env: { PATH: `${process.env.PATH}:/usr/bin:/bin` },
+    env: { PATH: ownPath() },
     detached: true,
     stdio: ["pipe", "ignore", "ignore"],
   });
