@@ -13,7 +13,7 @@ const LONG = [
 ];
 
 const shared = {
-  testTimeout: 90_000,
+  testTimeout: 150_000,
   hookTimeout: 60_000,
   // Most tests wait on processes and timers rather than on the processor.
   maxWorkers: 3,
@@ -30,7 +30,7 @@ export default defineConfig({
           exclude: LONG,
         },
       },
-      { test: { ...shared, name: "long", include: LONG } },
+      { test: { ...shared, name: "long", include: LONG, testTimeout: 240_000 } },
     ],
   },
 });

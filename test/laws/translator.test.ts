@@ -46,7 +46,8 @@ type Formulas = Awaited<ReturnType<typeof translate>>;
 function draw({ min, max }: Unknown["range"], die: number): bigint {
   const [low, high] = [min ?? -(2n ** 70n), max ?? 2n ** 70n];
   const [kind, offset] = [die % 8, BigInt(die >> 3)];
-  if (max === MAX_LIST_LENGTH) return offset % BigInt(LONGEST + 1);
+  // Interpreting a full ring of ids takes gigabytes, so it is drawn as short as any other list.
+  if (max === MAX_LIST_LENGTH || max === BigInt(model.IDS_KEPT)) return offset % BigInt(LONGEST + 1);
   // A string is a code, and these few belong to strings that the corpus has named.
   if (min === 0n && max === null) return offset % 4n;
   if (high - low < 12n) return low + (offset % (high - low + 1n));
