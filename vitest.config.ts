@@ -2,6 +2,7 @@ import { defineConfig } from "vitest/config";
 
 /** Searches over many generated cases, and tests that start many programs. `npm run test:long` runs them. */
 const LONG = [
+  "{test,bridge}/**/*.long.test.ts",
   "bridge/codec.test.ts",
   "test/audit/replay-reading.test.ts",
   "test/audit/transfer.test.ts",
