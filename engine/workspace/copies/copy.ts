@@ -1,0 +1,98 @@
+// Makes an isolated child's base and working copy.
+import { execFile } from "node:child_process";
+import { chmodSync, statSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { privateMode } from "../../../model/access.ts";
+import { messageOf } from "../../errors.ts";
+import { makePrivateFolder } from "../../home.ts";
+import { ownPath } from "../../process/own-path.ts";
+import { toText } from "../snapshot.ts";
+import { Copier } from "./copier.ts";
+import { listedByGit } from "./git.ts";
+import { list } from "./listing.ts";
+import { baseIn, type Manifest, readManifest, tickOf, writeManifest } from "./manifest.ts";
+import { folderOf, foldersAbove, rootOf } from "./names.ts";
+import { pausing } from "./pace.ts";
+import { type CopyMade, type CopyPlace, workingCopyIn } from "./place.ts";
+import { removeFolder } from "./retire.ts";
+
+const MAX_FILES = 100_000;
+const FLUSH_LIMIT_MS = 60_000;
+
+/** What the source was itself given, if it is a child's copy or a folder in one. */
+async function givenTo(source: string, home: string): Promise<Manifest | null> {
+  for (const above of [source, ...foldersAbove(source)]) {
+    const folder = toText(folderOf(above));
+    if (!above.startsWith(home) || `${workingCopyIn(folder)}/` !== toText(above)) continue;
+    const manifest = await readManifest(folder).catch(() => null);
+    if (manifest === null) continue;
+    const prefix = source.slice(above.length);
+    const inSource = (entries: Iterable<string>) =>
+      [...entries].filter((entry) => entry.startsWith(prefix)).map((entry) => entry.slice(prefix.length));
+    return {
+      stamps: new Map(inSource(manifest.stamps.keys()).map((entry) => [entry, ""])),
+      repositories: new Set(inSource(manifest.repositories)),
+    };
+  }
+  return null;
+}
+
+/**
+ * A file that a power cut emptied would be handed back as the child's edit. One sync of the file system
+ * is far cheaper than one for each file. Where there is no such program, the copy is made all the same.
+ */
+async function flush(folder: string, signal: AbortSignal): Promise<void> {
+  const options = { env: { PATH: ownPath() }, signal, timeout: FLUSH_LIMIT_MS };
+  await promisify(execFile)("sync", ["-f", folder], options).catch(() => signal.throwIfAborted());
+}
+
+async function fill(place: CopyPlace, signal: AbortSignal): Promise<CopyMade> {
+  const { folder } = place;
+  if (!statSync(place.source, { throwIfNoEntry: false })?.isDirectory()) throw new Error("it is gone");
+  makePrivateFolder(folder);
+  chmodSync(folder, privateMode("directory"));
+  const [source, home] = [rootOf(place.source), rootOf(place.home)];
+  if (source.startsWith(home) && rootOf(folder).startsWith(source))
+    throw new Error("it holds the engine's own state");
+
+  const pause = pausing(signal);
+  const listing = await list({
+    root: source,
+    limit: MAX_FILES,
+    pause,
+    given: await givenTo(source, home),
+    without: home,
+    askGit: (inside) => listedByGit(inside, home, signal),
+  });
+
+  makePrivateFolder(baseIn(folder));
+  makePrivateFolder(workingCopyIn(folder));
+  const copier = new Copier(
+    { source, base: rootOf(baseIn(folder)), work: rootOf(workingCopyIn(folder)) },
+    pause,
+  );
+  await copier.copy(listing);
+
+  // The child starts in a later tick of the clock than any stamp, so even its first write shows.
+  await Promise.all([flush(folder, signal), sleep(tickOf(statSync(folder)))]);
+  await writeManifest(folder, { stamps: copier.stamps, repositories: listing.repositories });
+  signal.throwIfAborted();
+  return copier.made;
+}
+
+/** On failure or abort, nothing is left. */
+export async function makeCopy(place: CopyPlace, signal: AbortSignal): Promise<CopyMade> {
+  try {
+    await removeFolder(place.folder);
+    return await fill(place, signal);
+  } catch (error) {
+    // The first error is the one to tell, and the next attempt clears the folder again.
+    await removeFolder(place.folder).catch(() => {});
+    signal.throwIfAborted();
+    throw new Error(
+      `The working directory cannot be copied: ${messageOf(error)}. Use workspace "shared", or list what the child does not need in .gitignore.`,
+      { cause: error },
+    );
+  }
+}

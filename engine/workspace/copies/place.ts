@@ -1,0 +1,33 @@
+// Where an isolated child's copy lies, and what making it and handing it back come to.
+import path from "node:path";
+import type { PathFacts } from "../../../model/merge.ts";
+
+export interface CopyPlace {
+  /** The parent's directory. */
+  source: string;
+  /** The child's own private folder in the engine's home. */
+  folder: string;
+  home: string;
+}
+
+export interface CopyMade {
+  files: number;
+  /** How many of them had their bytes copied, as the file system could not clone them. */
+  uncloned: number;
+}
+
+export interface HandedBack {
+  /** The paths that the child changed, in the order in which they were merged, each with its facts. */
+  paths: string[];
+  facts: PathFacts[];
+  /** Why it is not complete. The copy must then stay. */
+  error: string | null;
+}
+
+export function workingCopyIn(folder: string): string {
+  return path.join(folder, "work");
+}
+
+export function conflictsIn(folder: string): string {
+  return path.join(folder, "conflicts");
+}
