@@ -102,7 +102,8 @@ class Lister {
       ? this.#named.has(entry)
       : askGit !== undefined && isRepository(root + folder);
     const isOwnScope = isNested || given?.repositories.has(folder);
-    if (isOwnScope) this.listing.repositories.add(folder);
+    // Git also names a folder that stands where a tracked file was.
+    if (isOwnScope && (!isNested || isRepository(root + folder))) this.listing.repositories.add(folder);
     const scope = isOwnScope ? await this.newScope(folder) : outer;
 
     const entries = await this.#entriesIn(folder);
