@@ -21,6 +21,7 @@ await build({
     model: "model/index.ts",
     laws: "laws/index.ts",
     "audit-thread": "engine/audit/thread/main.ts",
+    "copy-thread": "engine/workspace/copies/copy-thread.ts",
     hooks: "engine/user-modules/hooks.ts",
   },
   outdir: "dist",

@@ -12,7 +12,12 @@ import { family, NEVER, read, spawned, write } from "./trees.ts";
 const KILLER = path.join(ROOT, "test/support/kill-at-step.mjs");
 
 function buildProgram(): string {
-  const outfile = path.join(scratchFolder(), "step.mjs");
+  // Laid out as the package is, where any user can read it.
+  const folder = scratchFolder();
+  fs.chmodSync(folder, 0o755);
+  fs.cpSync(path.join(ROOT, "dist"), path.join(folder, "dist"), { recursive: true });
+  write(folder, { "package.json": '{"type": "module"}' });
+  const outfile = path.join(folder, "dist/step.js");
   const entryPoints = [path.join(import.meta.dirname, "step.ts")];
   buildSync({ entryPoints, outfile, bundle: true, format: "esm", platform: "node" });
   return outfile;

@@ -1,148 +1,36 @@
-// Copies each file to the base, and from there to the working copy, so that the two agree.
-import { execFile } from "node:child_process";
+// Copies each file to the base and to the working copy from one reading of it, so that the two agree.
+// It is synchronous, and runs in a thread of its own.
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import { copyFile } from "node:fs/promises";
-import { promisify } from "node:util";
 import { codeOf } from "../../errors.ts";
 import { ownPath } from "../../process/own-path.ts";
 import { isGone } from "../disk.ts";
 import { onDisk, toText } from "../snapshot.ts";
-import { type HeldFolder, hold, openToRead, pathOfOpen, within } from "./held-folder.ts";
-import type { Listing } from "./listing.ts";
-import { FOLDER_STAMP, stampOf } from "./manifest.ts";
+import { hold, openToRead, pathOfOpen, within } from "./held-folder.ts";
+import { stampOf } from "./manifest.ts";
 import { failureAt, folderOf, nameOf } from "./names.ts";
-import { inParallel, type Pause } from "./pace.ts";
 
 const { COPYFILE_EXCL, COPYFILE_FICLONE_FORCE } = fs.constants;
-const FILES_A_BATCH = 32;
 const CANNOT_CLONE = ["ENOTSUP", "EXDEV", "ENOSYS", "ENOTTY"];
+const SMALL_BYTES = 256 * 1024;
 
-export interface Roots {
+export interface CopyJob {
   source: string;
   base: string;
   work: string;
+  /** The files of SQLite databases that may be open. */
+  databases: Set<string>;
 }
 
-/** The files of a batch are in one folder. */
-function batchesOf(files: string[]): { folder: string; files: string[] }[] {
-  const batches: { folder: string; files: string[] }[] = [];
-  for (const file of files) {
-    const [last, folder] = [batches.at(-1), folderOf(file)];
-    if (last?.folder === folder && last.files.length < FILES_A_BATCH) last.files.push(file);
-    else batches.push({ folder, files: [file] });
-  }
-  return batches;
+export interface Copied {
+  stamps: [string, string][];
+  uncloned: number;
 }
 
-export class Copier {
-  readonly stamps = new Map<string, string>();
-  readonly made = { files: 0, uncloned: 0 };
-  readonly #roots: Roots;
-  readonly #pause: Pause;
-  /** The source's devices, and "base", from which a clone was refused. */
-  readonly #notCloning = new Set<number | "base">();
-
-  constructor(roots: Roots, pause: Pause) {
-    this.#roots = roots;
-    this.#pause = pause;
-  }
-
-  async copy({ files, folders }: Listing): Promise<void> {
-    for (const folder of folders.toReversed()) {
-      await this.#pause();
-      this.#makeFolder(folder);
-    }
-    const databases = new Set(
-      files.flatMap((file) => (file.endsWith("-shm") ? [file, file.slice(0, -4)] : [])),
-    );
-    await inParallel(batchesOf(files), async (batch) => {
-      await within(hold(this.#roots.source, batch.folder), async (from) => {
-        for (const file of batch.files) {
-          await this.#pause();
-          await this.#copyEntry(from, file, databases.has(file)).catch((error) => {
-            throw failureAt(file, error);
-          });
-        }
-      });
-    });
-  }
-
-  #makeFolder(folder: string): void {
-    const { source, base, work } = this.#roots;
-    const stats = statsOf(source + folder);
-    fs.mkdirSync(onDisk(base + folder), 0o700);
-    fs.mkdirSync(onDisk(work + folder), 0o700);
-    if (stats?.isDirectory()) fs.chmodSync(onDisk(work + folder), (stats.mode & 0o777) | 0o700);
-    this.stamps.set(folder, FOLDER_STAMP);
-  }
-
-  /** Whether it was cloned. */
-  async #duplicate(from: string, to: string, device: number | "base"): Promise<boolean> {
-    if (!this.#notCloning.has(device)) {
-      try {
-        await copyFile(onDisk(from), onDisk(to), COPYFILE_EXCL | COPYFILE_FICLONE_FORCE);
-        return true;
-      } catch (error) {
-        if (CANNOT_CLONE.includes(codeOf(error) ?? "")) this.#notCloning.add(device);
-      }
-    }
-    await copyFile(onDisk(from), onDisk(to), COPYFILE_EXCL);
-    return false;
-  }
-
-  async #toBase(place: string, file: string): Promise<"cloned" | "copied" | "gone"> {
-    const descriptor = unlessGone(() => openToRead(place));
-    if (descriptor === undefined) return "gone";
-    try {
-      const stats = fs.fstatSync(descriptor);
-      if (!stats.isFile()) return "gone";
-      const isClone = await this.#duplicate(
-        pathOfOpen(descriptor, place),
-        this.#roots.base + file,
-        stats.dev,
-      );
-      return isClone ? "cloned" : "copied";
-    } finally {
-      fs.closeSync(descriptor);
-    }
-  }
-
-  /** Closing a file drops this process's locks on it, and a program that uses the library may hold SQLite's. */
-  async #databaseToBase(file: string): Promise<"copied" | "gone"> {
-    const [from, to] = [this.#roots.source + file, this.#roots.base + file];
-    try {
-      await promisify(execFile)("cp", ["-RPp", toText(from), toText(to)], { env: { PATH: ownPath() } });
-    } catch (error) {
-      if (statsOf(from) === undefined) return "gone";
-      throw error;
-    }
-    if (!statsOf(to)?.isFile()) throw new Error("it was replaced while it was being copied");
-    return "copied";
-  }
-
-  async #copyEntry(from: HeldFolder, file: string, isDatabase: boolean): Promise<void> {
-    const [place, base, work] = [from.at(nameOf(file)), this.#roots.base + file, this.#roots.work + file];
-    const stats = statsOf(place);
-    if (stats?.isSymbolicLink()) {
-      const target = unlessGone(() => fs.readlinkSync(onDisk(place), "buffer"));
-      if (target === undefined) return;
-      for (const link of [base, work]) fs.symlinkSync(target, onDisk(link));
-    } else {
-      if (!stats?.isFile()) return;
-      const first = await (isDatabase ? this.#databaseToBase(file) : this.#toBase(place, file));
-      if (first === "gone") return;
-      // The copy has another owner, whose rights a set-user-ID bit would give away.
-      if (stats.mode & 0o7000) fs.chmodSync(onDisk(base), stats.mode & 0o777);
-      const isClone = await this.#duplicate(base, work, "base");
-      if (first === "copied" || !isClone) this.made.uncloned++;
-    }
-    this.made.files++;
-    this.stamps.set(file, stampOf(fs.lstatSync(onDisk(work))));
-  }
-}
+type Way = "cloned" | "copied" | "linked" | "skipped";
 
 /** The parent may remove or replace an entry at any moment. */
-function unlessGone<Result>(look: () => Result): Result | undefined {
+export function unlessGone<Result>(look: () => Result): Result | undefined {
   try {
     return look();
   } catch (error) {
@@ -151,6 +39,115 @@ function unlessGone<Result>(look: () => Result): Result | undefined {
   }
 }
 
-function statsOf(place: string): fs.Stats | undefined {
-  return unlessGone(() => fs.lstatSync(onDisk(place)));
+function writeNew(place: string, content: Buffer, mode: number): void {
+  const descriptor = fs.openSync(onDisk(place), "wx", mode);
+  try {
+    fs.writeFileSync(descriptor, content);
+    // The umask may have taken bits away.
+    if ((fs.fstatSync(descriptor).mode & 0o777) !== mode) fs.fchmodSync(descriptor, mode);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+export class Copier {
+  readonly #job: CopyJob;
+  /** The source's devices, and "base", from which a clone was refused. */
+  readonly #notCloning = new Set<number | "base">();
+  readonly #buffer = Buffer.allocUnsafe(SMALL_BYTES + 1);
+
+  constructor(job: CopyJob) {
+    this.#job = job;
+  }
+
+  async copy(files: string[]): Promise<Copied> {
+    const copied: Copied = { stamps: [], uncloned: 0 };
+    for (const folder of new Set(files.map(folderOf))) {
+      await within(hold(this.#job.source, folder), (from) => {
+        for (const file of files.filter((each) => folderOf(each) === folder)) {
+          try {
+            const way = this.#copyEntry(from.at(nameOf(file)), file);
+            if (way === "copied") copied.uncloned++;
+            if (way !== "skipped")
+              copied.stamps.push([file, stampOf(fs.lstatSync(onDisk(this.#job.work + file)))]);
+          } catch (error) {
+            throw failureAt(file, error);
+          }
+        }
+      });
+    }
+    return copied;
+  }
+
+  #copyEntry(place: string, file: string): Way {
+    const stats = unlessGone(() => fs.lstatSync(onDisk(place)));
+    if (stats?.isSymbolicLink()) return this.#copyLink(place, file);
+    if (!stats?.isFile()) return "skipped";
+    if (this.#job.databases.has(file)) return this.#copyDatabase(file);
+
+    const descriptor = unlessGone(() => openToRead(place));
+    if (descriptor === undefined) return "skipped";
+    try {
+      return this.#copyOpen(descriptor, place, file);
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  }
+
+  #copyLink(place: string, file: string): Way {
+    const target = unlessGone(() => fs.readlinkSync(onDisk(place), "buffer"));
+    if (target === undefined) return "skipped";
+    for (const root of [this.#job.base, this.#job.work]) fs.symlinkSync(target, onDisk(root + file));
+    return "linked";
+  }
+
+  #copyOpen(descriptor: number, place: string, file: string): Way {
+    const { base, work } = this.#job;
+    const stats = fs.fstatSync(descriptor);
+    if (!stats.isFile()) return "skipped";
+
+    const isPlain = stats.size <= SMALL_BYTES && this.#notCloning.has("base");
+    if (isPlain && fs.readSync(descriptor, this.#buffer, 0, stats.size + 1, 0) === stats.size) {
+      for (const root of [base, work])
+        writeNew(root + file, this.#buffer.subarray(0, stats.size), stats.mode & 0o777);
+      return "copied";
+    }
+    const toBase = this.#duplicate(pathOfOpen(descriptor, place), base + file, stats.dev);
+    return this.#baseToWork(file) === "cloned" ? toBase : "copied";
+  }
+
+  /** Closing a file drops this process's locks on it, and a program that uses the library may hold SQLite's. */
+  #copyDatabase(file: string): Way {
+    const [from, to] = [this.#job.source + file, this.#job.base + file];
+    try {
+      execFileSync("cp", ["-RPp", toText(from), toText(to)], { env: { PATH: ownPath() }, stdio: "pipe" });
+    } catch (error) {
+      if (!fs.existsSync(onDisk(from))) return "skipped";
+      throw error;
+    }
+    if (!fs.lstatSync(onDisk(to)).isFile()) throw new Error("it was replaced while it was being copied");
+    this.#baseToWork(file);
+    return "copied";
+  }
+
+  #baseToWork(file: string): Way {
+    const base = this.#job.base + file;
+    const { mode } = fs.lstatSync(onDisk(base));
+    // The copy may have another owner, whose rights a set-user-ID bit would give away.
+    if (mode & 0o7000) fs.chmodSync(onDisk(base), mode & 0o777);
+    return this.#duplicate(base, this.#job.work + file, "base");
+  }
+
+  #duplicate(from: string, to: string, device: number | "base"): Way {
+    if (!this.#notCloning.has(device)) {
+      try {
+        fs.copyFileSync(onDisk(from), onDisk(to), COPYFILE_EXCL | COPYFILE_FICLONE_FORCE);
+        return "cloned";
+      } catch (error) {
+        if (CANNOT_CLONE.includes(codeOf(error) ?? "")) this.#notCloning.add(device);
+      }
+    }
+    fs.copyFileSync(onDisk(from), onDisk(to), COPYFILE_EXCL);
+    return "copied";
+  }
 }

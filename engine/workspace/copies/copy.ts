@@ -8,7 +8,7 @@ import { messageOf } from "../../errors.ts";
 import { makePrivateFolder } from "../../home.ts";
 import { ownPath } from "../../process/own-path.ts";
 import { toText } from "../snapshot.ts";
-import { Copier } from "./copier.ts";
+import { copyTree } from "./copy-tree.ts";
 import { listedByGit } from "./git.ts";
 import { list } from "./listing.ts";
 import { baseIn, type Manifest, readManifest, tickOf, writeManifest } from "./manifest.ts";
@@ -56,11 +56,10 @@ async function fill(place: CopyPlace, signal: AbortSignal): Promise<CopyMade> {
   if (source.startsWith(home) && rootOf(folder).startsWith(source))
     throw new Error("it holds the engine's own state");
 
-  const pause = pausing(signal);
   const listing = await list({
     root: source,
     limit: MAX_FILES,
-    pause,
+    pause: pausing(signal),
     given: await givenTo(source, home),
     without: home,
     askGit: (inside) => listedByGit(inside, home, signal),
@@ -68,17 +67,14 @@ async function fill(place: CopyPlace, signal: AbortSignal): Promise<CopyMade> {
 
   makePrivateFolder(baseIn(folder));
   makePrivateFolder(workingCopyIn(folder));
-  const copier = new Copier(
-    { source, base: rootOf(baseIn(folder)), work: rootOf(workingCopyIn(folder)) },
-    pause,
-  );
-  await copier.copy(listing);
+  const roots = { source, base: rootOf(baseIn(folder)), work: rootOf(workingCopyIn(folder)) };
+  const { made, stamps } = await copyTree(roots, listing, signal);
 
   // The child starts in a later tick of the clock than any stamp, so even its first write shows.
   await Promise.all([flush(folder, signal), sleep(tickOf(statSync(folder)))]);
-  await writeManifest(folder, { stamps: copier.stamps, repositories: listing.repositories });
+  await writeManifest(folder, { stamps, repositories: listing.repositories });
   signal.throwIfAborted();
-  return copier.made;
+  return made;
 }
 
 /** On failure or abort, nothing is left. */
