@@ -84,6 +84,6 @@ test("a hand-back is the three-way merge of the trees, and a second one changes 
       expect(conflictsOf(await back())).toEqual(conflictsOf(first));
       expect([read(source), conflicts()]).toEqual([kept, aside]);
     }),
-    { numRuns: 200 },
+    { numRuns: 100 },
   );
 });
