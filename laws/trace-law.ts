@@ -46,6 +46,8 @@ interface Reshaped {
   "job.detached": { details?: unknown };
   "job.ended": { details?: unknown };
   "turn.failed": { error: string };
+  "child.spawned": { config?: Json };
+  "child.merged": { taken: string[]; conflicts: string[] };
   "verify.started": Record<never, never>;
   "tree.read": { changed_files: { path: string; change: Change }[] };
   "verify.completed": { findings: Finding[] };
@@ -53,7 +55,7 @@ interface Reshaped {
 }
 
 /** What only the engine reads. */
-type Withheld = "paths" | "changes" | "roster";
+type Withheld = "paths" | "changes" | "steps" | "roster";
 
 type PublicData<Type extends Event["type"]> = Type extends keyof Reshaped
   ? Omit<WithTexts<DataOf<Type>>, keyof Reshaped[Type] | Withheld> & Reshaped[Type]

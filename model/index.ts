@@ -6,6 +6,7 @@ export * from "./batch.ts";
 export * from "./budget.ts";
 export * from "./cell.ts";
 export * from "./changes.ts";
+export * from "./child.ts";
 export {
   EMPTY_TIER,
   Impasse,
@@ -30,6 +31,7 @@ export * from "./job.ts";
 export * from "./kernel-lock.ts";
 export * from "./kernel-setup.ts";
 export * from "./mail.ts";
+export * from "./merge.ts";
 export * from "./network.ts";
 export * from "./next-move.ts";
 export * from "./path.ts";

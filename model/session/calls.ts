@@ -11,11 +11,12 @@ import { runJobsTool } from "./jobs-tool.ts";
 import {
   blockingWait,
   isAtWork,
+  jobPlacesTaken,
+  lettersOf,
   limitsOf,
   mayDetach,
   narrowingOf,
   type StartedCall,
-  startedCalls,
   traitsOf,
   workOf,
 } from "./lookup.ts";
@@ -64,10 +65,7 @@ function admitCall(decision: Decision, id: string, call: OpenCall, ahead: Ahead)
 
   if (refuseCall(decision, id, traits, call)) return;
 
-  const { state } = decision;
-  const jobs =
-    Object.keys(state.jobs).length +
-    startedCalls(state).filter((it) => mayDetach(decision.config, it)).length;
+  const jobs = jobPlacesTaken(decision.state);
   const turn = callTurn({ readOnly: traits.readOnly, detaches: traits.detaches, jobs, ...ahead });
   if (turn === "start") startCall(decision, id, call, mayWrite(traits, call));
   if (turn === "busy") {
@@ -136,7 +134,16 @@ export function endCall(decision: Decision, call: StartedCall, report: Report, e
   if (barrier && cause) {
     settleCall(decision, call.id, barrier.rule, { success: false, status: "refused", cause, ...result });
   } else {
-    settleCall(decision, call.id, "tool-call", { success: succeeded(end), status, ...result });
+    const taken = lettersOf(decision.state, report.collected ?? []);
+    const collected = taken.length > 0 && { collected: taken.map(({ job }) => job) };
+    const settled = { success: succeeded(end), status, ...result, ...collected };
+    settleCall(
+      decision,
+      call.id,
+      "tool-call",
+      settled,
+      taken.map(({ key }) => key),
+    );
   }
 }
 

@@ -1,6 +1,7 @@
 // Routes calls and limits through the progress rule.
 import { usedOf } from "../budget.ts";
 import { circleVerdict, counting, isNearLastRound, isNearLimit, repeatsAfter } from "../progress.ts";
+import { childJobs } from "./child-lookup.ts";
 import type { Decision } from "./decision.ts";
 import type { DataOf } from "./events.ts";
 import { traitsOf } from "./lookup.ts";
@@ -41,6 +42,9 @@ export function circlesAfter(decision: Decision, call: OpenCall, settled: Settle
   const { status, cause, text, error, exit_code, output, images = [], diagnostics = [] } = settled;
   // Waiting on a job takes time, and is what the model should do.
   if ((call.intent.kind === "jobs" && status === "detached") || cause === "kernel_busy") return {};
+  const isAboutChildren = call.intent.kind === "run" && call.intent.children !== undefined;
+  const awaitsChildren = call.intent.kind === "run" && call.intent.children === "awaits";
+  if (awaitsChildren && settled.success && childJobs(decision.state).length > 0) return {};
   if (status === "detached")
     return { timeouts: updated(timeouts, counting(timeouts.echoes, callPrint(call))) };
 
@@ -59,7 +63,11 @@ export function circlesAfter(decision: Decision, call: OpenCall, settled: Settle
   const traits = traitsOf(decision.config, call.name);
   // After an edit, the command that hung is another command.
   const isEdit =
-    settled.success && call.intent.kind === "run" && traits?.readOnly === false && !traits.detaches;
+    settled.success &&
+    call.intent.kind === "run" &&
+    !isAboutChildren &&
+    traits?.readOnly === false &&
+    !traits.detaches;
   return {
     repeats: updated(repeats, repeatsAfter(repeats.echoes, print)),
     ...(isEdit && timeouts.echoes.length > 0 && { timeouts: NO_CIRCLES }),

@@ -6,6 +6,8 @@ import { isWorking } from "../turn.ts";
 import { deadlineOf, type Wait, waitPoll } from "../wait.ts";
 import { detachCall } from "./calls.ts";
 import { pollQueued } from "./cells.ts";
+import { quietWaitOf } from "./child-lookup.ts";
+import { pollStalls } from "./children.ts";
 import type { Decision } from "./decision.ts";
 import { stopTurn, tickStoppingTurn } from "./ending.ts";
 import type { InputOf } from "./inputs.ts";
@@ -60,6 +62,7 @@ export function alarmsOf(state: SessionState): Alarm[] {
     after(blockingWait(config, call.startedAt), workAwaitedBy(state, call));
   for (const [id, open] of Object.entries(state.jobs)) {
     after(graceOf(open.job.stop));
+    after(quietWaitOf(config, open), id);
     if (open.blocking) after(blockingWait(config, open.startedAt), id);
   }
   return alarms;
@@ -83,6 +86,7 @@ export function takeClock(decision: Decision, { reports }: InputOf<"clock">): vo
     const report = reports[id];
     if (report !== undefined) pollCommand(decision, id, report);
   }
+  pollStalls(decision, reports);
   // A turn that waits for its jobs may still answer; its next move weighs the two deadlines.
   if (decision.state.phase !== "waiting_for_jobs" && outOfTime(runTimeOf(decision.state), decision.now)) {
     stopTurn(decision, "timeout");

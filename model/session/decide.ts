@@ -1,7 +1,9 @@
 // The one function that makes events. It routes an input to the rules, then lets the turn move on.
 
+import { isOpen } from "../turn.ts";
 import { allTokens, usageSince } from "../usage.ts";
 import { endCall } from "./calls.ts";
+import { assign, dismissChild, resumeChildren, takeChildReport } from "./children.ts";
 import { takeClock } from "./clock.ts";
 import { takeOutline, takeSummary } from "./compacting.ts";
 import { Decision } from "./decision.ts";
@@ -12,7 +14,7 @@ import { takeFailure } from "./failures.ts";
 import { tokensOfHead } from "./growth.ts";
 import type { Input, InputOf, SetUp } from "./inputs.ts";
 import { endJob, startCommand, stopJob } from "./jobs.ts";
-import { callOf, cleared, configOf, modelJobs, startedCalls } from "./lookup.ts";
+import { callOf, cleared, configOf, liveJobs, modelJobs, startedCalls } from "./lookup.ts";
 import { advance } from "./moving-on.ts";
 import { recover } from "./recovery.ts";
 import { takeReply } from "./requests.ts";
@@ -24,14 +26,15 @@ import { postMessage, resume, resumeTurn, takeMessage } from "./turns.ts";
 import { takeSuite } from "./verifying.ts";
 
 /** Raised with any change to what `decide` makes of an input. Each record carries it. */
-export const RULES_VERSION = 2;
+export const RULES_VERSION = 3;
 
 /** Every version since this one has only added facts, and decides an older input as it was decided then. */
 export const OLDEST_RULES_KEPT = 1;
 
 function create(decision: Decision, { name, setup, config, message }: InputOf<"create">): void {
   const next = { config, ...(config.compaction && { contextTokens: tokensOfHead(setup) }) };
-  decision.emit({ type: "session.created", rule: "session", data: { name, ...setup }, next });
+  const data = { name, ...setup, ...(config.origin && { parent_id: config.origin.parent }) };
+  decision.emit({ type: "session.created", rule: "session", data, next });
   if (message !== null) postMessage(decision, message);
 }
 
@@ -78,7 +81,7 @@ function cancel(decision: Decision): void {
 
 function close(decision: Decision): void {
   stopTurn(decision, "close");
-  for (const id of Object.keys(decision.state.jobs)) stopJob(decision, id, "close");
+  for (const id of liveJobs(decision.state)) stopJob(decision, id, "close");
 }
 
 const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Type>) => void } = {
@@ -94,6 +97,9 @@ const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Typ
   tree: takeTree,
   suite: takeSuite,
   end: endWork,
+  assign,
+  dismiss: dismissChild,
+  report: takeChildReport,
   clock: takeClock,
   command: startCommand,
   cancel,
@@ -118,6 +124,8 @@ export function decide(state: SessionState, input: Input): Event[] {
     // Nobody knows what model a tool's own tokens went to, so they have no price.
     payBill(decision, { tokens: allTokens(usageSince(state.usage, decision.state.usage)), usd: 0 });
   }
+  const goesOn = isOpen(decision.state.phase) || input.type === "resume" || input.type === "cancel";
+  if (goesOn) resumeChildren(decision);
   pollRewind(decision);
   advance(decision);
   return decision.events;

@@ -4,14 +4,17 @@ import * as z from "zod";
 import { AdmissionRefusal } from "../admission.ts";
 import { Currency } from "../budget.ts";
 import { Change } from "../changes.ts";
+import { ChildStatus, SpawnRefusal } from "../child.ts";
 import { Count, Millis, PositiveCount } from "../count.ts";
 import { JobStatus } from "../job.ts";
 import { JobOwner } from "../mail.ts";
+import { MergeStep } from "../merge.ts";
 import { NetworkRefusal } from "../network.ts";
 import { PathRefusal } from "../path.ts";
 import { Finish, Stumble } from "../reply.ts";
 import { FailureKind } from "../retry.ts";
 import { Usage } from "../usage.ts";
+import { Birth, ofAssignment, ofHandBack } from "./child-facts.ts";
 import {
   CallPart,
   Id,
@@ -80,7 +83,7 @@ const ofBudget = {
 };
 
 export const Event = z.discriminatedUnion("type", [
-  event("session.created", { name: z.string().nullable(), ...Setup.shape }),
+  event("session.created", { name: z.string().nullable(), ...Setup.shape, parent_id: Id.optional() }),
   event("session.configured", Setup.shape),
   event("session.rewound", { to: Count, orphans: z.array(Id) }),
   event("session.forked", { name: z.string().nullable(), from: Id, to: Count }),
@@ -235,12 +238,14 @@ export const Event = z.discriminatedUnion("type", [
     job_tool: z.string().optional(),
     job_status: JobStatus.optional(),
     jobs: z.array(JobSummary).optional(),
+    /** The jobs whose reports this result holds, in place of the mail. */
+    collected: z.array(Id).optional(),
     ...WorkResult.shape,
   }),
 
   event("job.started", { ...JobSummary.omit({ stopping: true }).shape, written_bytes: Count }),
   event("job.detached", { job_id: Id, ...WorkResult.shape }),
-  event("job.stopping", { job_id: Id, reason: z.enum([...StopReason.options, "model"]) }),
+  event("job.stopping", { job_id: Id, reason: z.enum([...StopReason.options, "model", "stalled"]) }),
   event("job.killing", { job_id: Id }),
   event("job.recalled", RecalledJob.shape),
   event("job.ended", {
@@ -252,6 +257,21 @@ export const Event = z.discriminatedUnion("type", [
     /** Whether the model is told of it with its next request. */
     mailed: z.boolean(),
     ...WorkResult.shape,
+  }),
+
+  event("child.spawned", { ...ofAssignment, prompt: TextRef, ...Birth.shape }),
+  event("child.reassigned", { ...ofAssignment, prompt: TextRef }),
+  event("child.refused", { child_id: Id, cause: SpawnRefusal }),
+  event("child.interrupted", ofAssignment),
+  event("child.resumed", ofAssignment),
+  event("child.progressed", { ...ofAssignment, quiet_ms: Millis }),
+  event("child.stalled", { ...ofAssignment, quiet_ms: Millis }),
+  event("child.merged", { ...ofAssignment, ...ofHandBack, steps: z.array(MergeStep) }),
+  event("child.reported", {
+    ...ofAssignment,
+    status: ChildStatus,
+    usage: Usage,
+    journal_head: Sha256.nullable(),
   }),
 ]);
 export type Event = z.infer<typeof Event>;

@@ -1,6 +1,7 @@
 // The values that inputs, events and the state are made of.
 
 import * as z from "zod";
+import { ChildLimits } from "../child.ts";
 import { Percent, Tiers, WindowTokens } from "../compaction.ts";
 import { Count, Millis, PositiveCount } from "../count.ts";
 import { FrameFacts, FrameRefusal, LineFacts, ProtocolFault } from "../frames.ts";
@@ -90,6 +91,9 @@ export const Config = z.strictObject({
   readsTree: z.literal(true).optional(),
   /** `command` is its hash: no rule reads more than whether it has changed. */
   verify: z.strictObject({ command: Sha256, limitMs: Millis }).optional(),
+  children: ChildLimits.optional(),
+  /** Where a child stands in its tree. It spends from the root's budgets. */
+  origin: z.strictObject({ parent: Id, root: Id, depth: PositiveCount }).optional(),
 });
 export type Config = z.infer<typeof Config>;
 
@@ -114,6 +118,8 @@ export const Intent = z.discriminatedUnion("kind", [
     target: z.string().nullable().optional(),
     /** The tool ends it at the blocking budget, so it never becomes a job. */
     bounded: z.literal(true).optional(),
+    /** It acts only through children, which have this session's policy, or only waits for them. */
+    children: z.enum(["directs", "awaits"]).optional(),
   }),
   z.strictObject({ kind: z.literal("jobs"), action: z.enum(["list", "wait", "cancel"]), job: Id.nullable() }),
   z.strictObject({ kind: z.literal("malformed") }),
@@ -163,6 +169,10 @@ export const Report = z.strictObject({
   errorLines: TextRef.optional(),
   images: z.array(Image).optional(),
   frames: Gatekeeping.optional(),
+  /** The jobs whose reports its output holds, so that the model need not be told again. */
+  collected: z.array(Id).optional(),
+  /** For a child: how long ago it last made real progress. */
+  quietMs: Millis.optional(),
 });
 export type Report = z.infer<typeof Report>;
 

@@ -7,6 +7,7 @@ import { Count, Millis } from "../count.ts";
 import { Finish } from "../reply.ts";
 import { Failure } from "../retry.ts";
 import { Usage } from "../usage.ts";
+import { Birth, ChildEnd, ofAssignment } from "./child-facts.ts";
 import {
   CallPart,
   Config,
@@ -109,6 +110,17 @@ export const Input = z.discriminatedUnion("type", [
   input("suite", { run: SuiteRun, groups: z.array(TestGroup), roster: TextRef.optional() }),
   /** The work of a call or a job has ended. */
   input("end", { work: Id, end: WorkEnd, report: Report }),
+  /** A task for a new child, or with no `birth` for one that has reported. `running` counts the tree's children. */
+  input("assign", {
+    ...ofAssignment,
+    prompt: TextRef,
+    label: TextRef,
+    birth: Birth.nullable(),
+    running: Count,
+  }),
+  input("dismiss", { child_id: Id }),
+  /** The end of a job that holds a child. With a turn id, it may start a turn. */
+  input("report", { work: Id, end: WorkEnd, report: Report, child: ChildEnd, turnId: Id.nullable() }),
   /** An alarm is due. It comes with the reports that the due alarms asked for. */
   input("clock", { reports: z.record(Id, Report) }),
   /** A user's own command. */

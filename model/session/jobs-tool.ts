@@ -39,7 +39,7 @@ export function runJobsTool(decision: Decision, callId: string, intent: JobsInte
   // A job may have ended since the model last heard of it.
   for (const [key, letter] of Object.entries(state.mail)) {
     if (letter.kind === "job" && (intent.job ?? letter.id) === letter.id) {
-      handOver(decision, callId, letter, key);
+      handOver(decision, callId, letter, [key]);
       return;
     }
   }

@@ -16,7 +16,7 @@ import { NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
 import type { Letter, OpenJob } from "./state.ts";
 import { dirtied } from "./trees.ts";
 
-type JobSource = Pick<OpenJob, "owner" | "name" | "arguments" | "narrowTo" | "startedAt"> & {
+type JobSource = Pick<OpenJob, "owner" | "name" | "arguments" | "narrowTo" | "startedAt" | "child"> & {
   report?: Report;
 };
 
@@ -69,11 +69,13 @@ export function stopJob(decision: Decision, id: string, reason: DataOf<"job.stop
     now: decision.now,
   });
   if (signal === null) return;
+  // A cancelled child still reports, since its work is handed back.
+  const dismissed = open.dismissed || (reason === "model" && open.child === undefined);
   decision.emit({
     type: "job.stopping",
     rule: "job",
     data: { job_id: id, reason },
-    next: { jobs: { [id]: { ...open, job: state, dismissed: open.dismissed || reason === "model" } } },
+    next: { jobs: { [id]: { ...open, job: state, dismissed } } },
   });
 }
 
@@ -131,10 +133,16 @@ export function handOver(
   decision: Decision,
   callId: string,
   letter: Letter & { kind: "job" },
-  key?: string,
+  takenMail: readonly string[] = [],
 ): void {
   const job = { job_id: letter.id, job_tool: letter.name, job_status: letter.status };
-  settleCall(decision, callId, "wait", { ...letter.result, ...job, success: true, status: "finished" }, key);
+  settleCall(
+    decision,
+    callId,
+    "wait",
+    { ...letter.result, ...job, success: true, status: "finished" },
+    takenMail,
+  );
 }
 
 /** Ends a job as its owner reported, or as lost without a report. */

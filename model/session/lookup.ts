@@ -52,6 +52,13 @@ export function deliveryOf({ mail }: SessionState): { delivered: number[]; next:
   return { delivered: keys.map(Number), next: { replyOwed: true, ...emptied } };
 }
 
+/** The waiting letters that tell of these jobs' ends. */
+export function lettersOf({ mail }: SessionState, jobs: readonly string[]): { key: string; job: string }[] {
+  return Object.entries(mail).flatMap(([key, letter]) =>
+    letter.kind === "job" && jobs.includes(letter.id) ? [{ key, job: letter.id }] : [],
+  );
+}
+
 export function traitsOf(config: Config, name: string): ToolTraits | undefined {
   return config.tools.find((tool) => tool.name === name);
 }
@@ -104,6 +111,14 @@ export function startedCalls(state: SessionState): StartedCall[] {
   return started;
 }
 
+/** The jobs, and the running calls that could become one. */
+export function jobPlacesTaken(state: SessionState): number {
+  const config = configOf(state);
+  return (
+    Object.keys(state.jobs).length + startedCalls(state).filter((call) => mayDetach(config, call)).length
+  );
+}
+
 /** Whether a started call has work that will report its end. */
 export function isAtWork(call: OpenCall): boolean {
   return call.startedAt !== null && call.intent.kind === "run" && !call.queued;
@@ -111,6 +126,11 @@ export function isAtWork(call: OpenCall): boolean {
 
 export function jobsWhere(state: SessionState, wanted: (job: OpenJob) => boolean): string[] {
   return Object.entries(state.jobs).flatMap(([id, job]) => (wanted(job) ? [id] : []));
+}
+
+/** All but the children that a crash has put to sleep. */
+export function liveJobs(state: SessionState): string[] {
+  return jobsWhere(state, (job) => !job.child?.asleep);
 }
 
 export function modelJobs(state: SessionState): string[] {

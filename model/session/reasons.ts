@@ -34,6 +34,8 @@ export const Rule = z.enum([
   "changes",
   "verify",
   "cell",
+  "child",
+  "merge",
 ]);
 export type Rule = z.infer<typeof Rule>;
 

@@ -1,10 +1,11 @@
 // A new owner closes the books on whatever died with the last one. It starts nothing.
 import { afterCrash } from "../tool-call.ts";
 import { isWorking } from "../turn.ts";
+import { interruptChildren } from "./children.ts";
 import type { Decision } from "./decision.ts";
 import { abandonErrand } from "./errands.ts";
 import { endJob } from "./jobs.ts";
-import { startedCalls, traitsOf } from "./lookup.ts";
+import { liveJobs, startedCalls, traitsOf } from "./lookup.ts";
 import { NO_RESULT, settleCall } from "./results.ts";
 import type { OpenCall } from "./state.ts";
 
@@ -38,5 +39,6 @@ export function recover(decision: Decision): void {
   for (const id of interrupted) {
     settleCall(decision, id, "tool-call", { ...NO_RESULT, success: false, status: "interrupted" });
   }
-  for (const id of Object.keys(decision.state.jobs)) endJob(decision, id, null);
+  interruptChildren(decision);
+  for (const id of liveJobs(decision.state)) endJob(decision, id, null);
 }

@@ -22,6 +22,10 @@ function targetOf({ intent }: Call): string | null | undefined {
   return intent.kind === "run" ? intent.target : undefined;
 }
 
+function childrenIn({ intent }: Call): "directs" | "awaits" | undefined {
+  return intent.kind === "run" ? intent.children : undefined;
+}
+
 /** A list that names tools behind `dyn`, as SERVER/TOOL, allows those and their listing, and no others. */
 function isAllowed(entries: readonly string[], call: Call): boolean {
   const target = targetOf(call);
@@ -38,16 +42,19 @@ function matchOf({ allowTools, denyTools, readOnly }: ToolPolicy, call: Call): P
   };
 }
 
-/** Waiting for a job, stopping one and listing tools change nothing, though their order matters. */
+/** Waiting for a job or a child, stopping a job and listing tools change nothing, though their order matters. */
 export function mayWrite(traits: ToolTraits, call: Call): boolean {
-  return !traits.readOnly && call.intent.kind !== "jobs" && targetOf(call) !== null;
+  const onlyWaits = call.intent.kind === "jobs" || childrenIn(call) === "awaits";
+  return !traits.readOnly && !onlyWaits && targetOf(call) !== null;
 }
 
 export function admissionFacts(config: Config, traits: ToolTraits, call: Call): [PolicyMatch[], Applicant] {
   const { intent } = call;
   const commandDenied = intent.kind === "run" && intent.deniedBy !== undefined;
   const layers = (config.rules.policy ?? []).map((layer) => matchOf(layer, call));
-  return [layers, { mayWrite: mayWrite(traits, call), commandDenied }];
+  // The children of a read-only session are read-only too.
+  const writesItself = mayWrite(traits, call) && childrenIn(call) === undefined;
+  return [layers, { mayWrite: writesItself, commandDenied }];
 }
 
 /** Whether the policy refused the call, which has then settled. */

@@ -52,7 +52,7 @@ export function settleCall(
   id: string,
   rule: Rule,
   settled: Settled,
-  takenMail?: string,
+  takenMail: readonly string[] = [],
 ): void {
   const { calls } = decision.state;
   const call = calls[id];
@@ -67,7 +67,7 @@ export function settleCall(
       calls: { [id]: null },
       ...decision.charge(settled.usage),
       ...circlesAfter(decision, call, settled),
-      ...(takenMail !== undefined && { mail: { [takenMail]: null } }),
+      ...(takenMail.length > 0 && { mail: Object.fromEntries(takenMail.map((key) => [key, null])) }),
       ...(Object.keys(calls).length === 1 && { phase: decision.phaseAfter("BATCH_CLOSED") }),
     },
   });

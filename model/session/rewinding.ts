@@ -5,7 +5,7 @@ import { NO_USAGE } from "../usage.ts";
 import type { Decision } from "./decision.ts";
 import type { DataOf } from "./events.ts";
 import type { InputOf, Past } from "./inputs.ts";
-import { blockingWait, capOf, cleared, jobsWhere, summariesOf } from "./lookup.ts";
+import { blockingWait, capOf, cleared, jobsWhere, liveJobs, summariesOf } from "./lookup.ts";
 import { leftBehind } from "./past.ts";
 import { NO_RESULT, settleCall } from "./results.ts";
 import { type Next, type Occasional, type SessionState, UNASSIGNED } from "./state.ts";
@@ -108,7 +108,8 @@ export function pollRewind(decision: Decision): void {
   const { rewinding, jobs } = decision.state;
   if (rewinding === null) return;
   const stopping = rewinding.orphans.filter((id) => id in jobs);
-  if (!rewindAnswers(blockingWait(decision.config, rewinding.since), decision.now, stopping.length)) return;
+  const awaited = liveJobs(decision.state).filter((id) => stopping.includes(id));
+  if (!rewindAnswers(blockingWait(decision.config, rewinding.since), decision.now, awaited.length)) return;
   decision.emit({
     type: "rewind.completed",
     rule: "rewind",

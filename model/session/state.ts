@@ -44,6 +44,8 @@ const OpenJob = z.strictObject({
   /** What its call's settle has charged already. */
   charged: Usage,
   job: Job,
+  /** The child that it holds. One that a crash has put to sleep goes on when its parent does. */
+  child: z.strictObject({ id: Id, quietSince: Millis, stalled: z.boolean(), asleep: z.boolean() }).optional(),
 });
 export type OpenJob = z.infer<typeof OpenJob>;
 

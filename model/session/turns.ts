@@ -22,7 +22,7 @@ function freshRun(decision: Decision): Next {
   };
 }
 
-function startTurn(decision: Decision, turnId: string, messageId: string): void {
+export function startTurn(decision: Decision, turnId: string, messageId: string): void {
   decision.emit({
     type: "turn.started",
     rule: "turn",

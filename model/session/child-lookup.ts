@@ -1,0 +1,41 @@
+// Questions about a state's children, shared by the routes and by the engine.
+import type { ChildLimits, ChildStanding, ChildStop } from "../child.ts";
+import { isRunning } from "../job.ts";
+import type { Wait } from "../wait.ts";
+import type { Config } from "./facts.ts";
+import type { OpenJob, SessionState } from "./state.ts";
+
+export interface ChildJob {
+  id: string;
+  open: OpenJob;
+  child: NonNullable<OpenJob["child"]>;
+}
+
+export function childJobs({ jobs }: SessionState): ChildJob[] {
+  return Object.entries(jobs).flatMap(([id, open]) => (open.child ? [{ id, open, child: open.child }] : []));
+}
+
+/** A session from before there were children can have none. */
+export function childLimitsOf({ children }: Config): ChildLimits {
+  return children ?? { maxDepth: 0, maxAtOnce: 1, stallMs: 0 };
+}
+
+/** Null unless the job holds a child that could stall. */
+export function quietWaitOf(config: Config, { child, job }: OpenJob): Wait | null {
+  if (child === undefined || child.asleep || !isRunning(job)) return null;
+  return { since: child.quietSince, budgetMs: childLimitsOf(config).stallMs };
+}
+
+export function stopOf({ child, job }: OpenJob): ChildStop {
+  if (isRunning(job)) return "none";
+  return child?.stalled ? "stalled" : "cancelled";
+}
+
+/** Of a child's own state. A turn that is still open has lost its loop. */
+export function standingOf({ phase, mail }: SessionState): ChildStanding {
+  const resting = (["idle", "answered", "failed", "limit", "cancelled"] as const).find((it) => it === phase);
+  return {
+    turn: resting ?? "interrupted",
+    unread: Object.values(mail).some((letter) => letter.kind === "message"),
+  };
+}
