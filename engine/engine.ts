@@ -1,38 +1,25 @@
 // A home and its sessions.
 import { randomUUID } from "node:crypto";
-import { existsSync, rmSync } from "node:fs";
-import { isDeepStrictEqual } from "node:util";
-import { NEW_SESSION } from "../model/session/evolve.ts";
-import { configOf } from "../model/session/lookup.ts";
+import { existsSync } from "node:fs";
 import { isOpen, type Phase } from "../model/turn.ts";
 import { type Budgets, HomeBudgets } from "./budgets/budgets.ts";
-import { checkPriced, ownChanges, reopening } from "./budgets/opening.ts";
-import { OwnSpending } from "./budgets/own-spending.ts";
+import { checkPriced, ownChanges } from "./budgets/opening.ts";
 import { badInput, LawfulError } from "./errors.ts";
-import { clearSessionFolder, resolveHome, sessionFolder } from "./home.ts";
+import { resolveHome } from "./home.ts";
 import { newId } from "./ids.ts";
 import { findSession } from "./journal/find.ts";
-import { happeningsAfter, readJournal } from "./journal/read.ts";
-import { EMPTY_HEAD, type Happening } from "./journal/record.ts";
+import { happeningsAfter } from "./journal/read.ts";
+import type { Happening } from "./journal/record.ts";
 import { openSqliteStore } from "./journal/sqlite.ts";
 import { databaseFile } from "./journal/sqlite-open.ts";
 import type { SessionRow, Store } from "./journal/store.ts";
 import { systemClock } from "./loop/clock.ts";
-import { restore } from "./loop/restore.ts";
-import { readVault, saveVault } from "./mcp/vault.ts";
 import { Secrets } from "./secrets.ts";
-import {
-  type CreateOptions,
-  type OpenOptions,
-  observeSetup,
-  type Plan,
-  planAgain,
-  planNew,
-  setupFrom,
-} from "./session/plan.ts";
+import { deleteTree } from "./session/deleting.ts";
+import { createRuntime, type Opener, openRuntime } from "./session/opening.ts";
+import { type CreateOptions, type OpenOptions, planNew } from "./session/plan.ts";
 import { type Host, Runtime, type RuntimeParts } from "./session/runtime.ts";
 import { checkedMessage, OpenSession, type Session } from "./session/session.ts";
-import { Views } from "./views/views.ts";
 
 export interface EngineOptions {
   /** Where state is kept. By default LAWFUL_HOME, or else ~/.lawful. */
@@ -44,6 +31,8 @@ export interface EngineOptions {
 export interface SessionInfo {
   id: string;
   name: string | null;
+  /** For a child, the session that spawned it. */
+  parent_id?: string;
   status: "idle" | "running" | "interrupted" | "answered" | "failed" | "limit" | "cancelled";
   model: string;
   cwd: string;
@@ -63,7 +52,7 @@ export interface Engine {
   sessions(): Promise<SessionInfo[]>;
   /** Leaves a message for a session, whoever has it open. A repeat of the same `key` is ignored. */
   send(session: string, text: string, options?: { key?: string }): Promise<void>;
-  /** Removes a session's journal, artifacts, secrets and own budgets for good. */
+  /** Removes a session's journal, artifacts, secrets, own budgets and children for good. */
   deleteSession(session: string): Promise<void>;
   /** Closes its open sessions too. */
   close(): Promise<void>;
@@ -76,10 +65,17 @@ export class LocalEngine implements Engine {
   #store: Promise<Store> | undefined;
   #closing: Promise<void> | undefined;
 
-  constructor(options: EngineOptions & Partial<Pick<Host, "clock" | "listener">> = {}) {
-    const { env = process.env, clock = systemClock, listener } = options;
+  constructor(options: EngineOptions & Partial<Pick<Host, "clock" | "listener" | "closesAfterTurn">> = {}) {
+    const { env = process.env, clock = systemClock, listener, closesAfterTurn } = options;
     const happeningsAfter = (id: string, sequence: number) => this.#happeningsAfter(id, sequence);
-    this.host = { home: resolveHome(options.home, env), env, clock, listener, happeningsAfter };
+    this.host = {
+      home: resolveHome(options.home, env),
+      env,
+      clock,
+      listener,
+      closesAfterTurn,
+      happeningsAfter,
+    };
     this.budgets = new HomeBudgets({
       existingStore: () => this.#existingStore(),
       writableStore: () => this.writableStore(),
@@ -117,16 +113,19 @@ export class LocalEngine implements Engine {
     return happeningsAfter(store, sessionId, sequence).finally(() => store.close());
   }
 
-  #start(parts: Omit<RuntimeParts, "host">): Runtime {
-    this.#assertOpen();
-    const runtime = new Runtime({ ...parts, host: this.host });
-    this.#open.add(runtime);
-    void runtime.released.then(() => this.#open.delete(runtime));
-    return runtime;
+  #opener(store: Store): Opener {
+    const start = (parts: RuntimeParts): Runtime => {
+      this.#assertOpen();
+      const runtime = new Runtime(parts);
+      this.#open.add(runtime);
+      void runtime.released.then(() => this.#open.delete(runtime));
+      return runtime;
+    };
+    return { host: this.host, store, start };
   }
 
-  #offer(runtime: Runtime, { tools }: OpenOptions): OpenSession {
-    return new OpenSession(runtime, (id) => this.openSession(id, { tools }));
+  #offer(runtime: Runtime, { tools, blueprints }: OpenOptions): OpenSession {
+    return new OpenSession(runtime, (id) => this.openSession(id, { tools, blueprints }));
   }
 
   /** A `prompt` is stored with the session in one commit, and `resume` then starts its turn. */
@@ -137,10 +136,16 @@ export class LocalEngine implements Engine {
     const budgets = ownChanges(id, plan.settings.budget);
     await checkPriced(await this.#existingStore(), id, budgets, plan, clock.wall());
 
-    const runtime = await this.#create(id, options.name ?? null, plan, prompt);
+    const store = await this.writableStore();
+    const runtime = await createRuntime(this.#opener(store), {
+      id,
+      name: options.name ?? null,
+      plan,
+      prompt,
+    });
     try {
       // No turn starts before this returns. After a crash here, opening makes the rows from the setting.
-      await runtime.parts.store.putBudgets(budgets, clock.wall());
+      await store.putBudgets(budgets, clock.wall());
     } catch (error) {
       runtime.loop.halt(error);
       await runtime.released;
@@ -149,62 +154,9 @@ export class LocalEngine implements Engine {
     return this.#offer(runtime, options);
   }
 
-  async #create(id: string, name: string | null, plan: Plan, prompt?: string): Promise<Runtime> {
-    const { home } = this.host;
-    const store = await this.writableStore();
-    const ownership = await store.own(id);
-    try {
-      saveVault(home, id, plan.mcp.vault);
-      const from = { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts: new Map() };
-      const runtime = this.#start({ id, name, store, ownership, plan, from, views: new Views() });
-      await runtime.loop.submit((put) => ({
-        type: "create",
-        name,
-        setup: setupFrom(plan.setup, put),
-        config: plan.config,
-        message: prompt === undefined ? null : { id: newId("message"), text: put(prompt) },
-      }));
-      return runtime;
-    } catch (error) {
-      await ownership.release();
-      rmSync(sessionFolder(home, id), { recursive: true, force: true });
-      throw error;
-    }
-  }
-
   async openSession(session: string, options: OpenOptions = {}): Promise<OpenSession> {
     const { store, row } = await this.find(session);
-    const { id, name } = row;
-    const ownership = await store.own(id);
-    try {
-      const [views, spending] = [new Views(), new OwnSpending()];
-      // Looked up again, since the last owner may have written more before it let go.
-      const owned = await findSession(store, id);
-      const from = await restore(store, owned, (happening) => {
-        views.see(happening);
-        spending.see(happening);
-      });
-      await views.applyCuts(readJournal(store, owned), owned.head.sequence);
-      const { model, cwd, system, tools, settings } = views.prompt.setup;
-      const earlier = { setup: { model, cwd, system, tools, settings }, config: configOf(from.state) };
-      const { home, env, clock } = this.host;
-      const own = await reopening(store, id, { stored: settings, given: options.settings, spending });
-      const plan = await planAgain(earlier, { ...options, settings: own.settings }, env, readVault(home, id));
-      await checkPriced(store, id, own.changes, plan, clock.wall());
-      saveVault(home, id, plan.mcp.vault);
-      await store.putBudgets(own.changes, clock.wall());
-
-      const runtime = this.#start({ id, name, store, ownership, plan, from, views });
-      await runtime.loop.submit(() => ({ type: "open" }));
-      if (!isDeepStrictEqual(earlier, { setup: plan.setup, config: plan.config })) {
-        await runtime.loop.submit(observeSetup(plan, runtime.loop.state, from.texts));
-      }
-      await runtime.inbox.read();
-      return this.#offer(runtime, options);
-    } catch (error) {
-      await ownership.release();
-      throw error;
-    }
+    return this.#offer(await openRuntime(this.#opener(store), row.id, options), options);
   }
 
   async describe(store: Store, row: SessionRow): Promise<SessionInfo> {
@@ -212,7 +164,18 @@ export class LocalEngine implements Engine {
     const resting = row.phase as Extract<Phase, SessionInfo["status"]>;
     const status = isOpen(row.phase) ? ((await store.isOwned(id)) ? "running" : "interrupted") : resting;
     const times = { created_at: row.createdAt, updated_at: row.updatedAt };
-    return { id, name, status, model, cwd, ...times, events: head.sequence, journal_head: head.hash };
+    const parent = row.parentId !== null && { parent_id: row.parentId };
+    return {
+      id,
+      name,
+      ...parent,
+      status,
+      model,
+      cwd,
+      ...times,
+      events: head.sequence,
+      journal_head: head.hash,
+    };
   }
 
   async sessions(): Promise<SessionInfo[]> {
@@ -231,16 +194,11 @@ export class LocalEngine implements Engine {
 
   async deleteSession(session: string): Promise<void> {
     const { store, row } = await this.find(session);
-    const ownership = await store.own(row.id);
-    try {
-      for (const { sessionId, artifacts } of await store.delete(row.id)) {
-        // A deleted session's id may have come back with an import.
-        if ((await store.find(sessionId)).length === 0)
-          clearSessionFolder(this.host.home, sessionId, artifacts);
-      }
-    } finally {
-      await ownership.release();
-    }
+    if (row.parentId !== null && (await store.find(row.parentId)).length > 0)
+      throw badInput(
+        `${row.id} is a child, and part of the record of ${row.parentId}; delete that, and this goes with it`,
+      );
+    await deleteTree(store, this.host.home, row.id);
   }
 
   close(): Promise<void> {

@@ -21,6 +21,14 @@ export function secretsFolder(home: string, sessionId: string): string {
   return path.join(sessionFolder(home, sessionId), "secrets");
 }
 
+/** Where the copies of isolated children lie, by parent and then by child. */
+export function workspacesFolder(
+  home: string,
+  ...ids: [] | [parent: string] | [parent: string, child: string]
+): string {
+  return path.join(home, "workspaces", ...ids);
+}
+
 /** `folder` is the session's. */
 export function historyIndexFile(folder: string): string {
   return path.join(folder, "history.db");

@@ -1,7 +1,12 @@
-import { randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 
 export function newId(prefix: "session" | "turn" | "message" | "call" | "job"): string {
   return `${prefix}_${randomUUID().replaceAll("-", "")}`;
+}
+
+/** The same for the same key, so that a call which runs again makes nothing twice. */
+export function idFor(prefix: "session" | "job", key: string): string {
+  return `${prefix}_${hash("sha256", `${prefix} ${key}`).slice(0, 32)}`;
 }
 
 /**

@@ -1,3 +1,4 @@
+export { type Blueprint, defineBlueprint } from "./blueprints/define.ts";
 export type { BudgetInfo, LedgerEntry } from "./budgets/info.ts";
 export { type Engine, type EngineOptions, openEngine, type SessionInfo } from "./engine.ts";
 export { type ErrorCode, LawfulError } from "./errors.ts";

@@ -59,5 +59,6 @@ export async function planFor(
     checkAnswer: settings.outputSchema && answerCheckFor(settings.outputSchema),
     providers: new Map(provider ? modelsOf(MODEL, settings).map((model) => [model, provider]) : []),
     mcp: { servers: [], vault: new Map() },
+    supplies: { given: { tools: [], blueprints: [] }, shelf: new Map() },
   };
 }

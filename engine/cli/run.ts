@@ -75,7 +75,7 @@ async function drive(
   turn: (session: OpenSession) => Promise<RunResult>,
 ): Promise<number> {
   const progress = new Progress();
-  const engine = new LocalEngine({ listener: flags.json ? printEvent : progress.see });
+  const engine = new LocalEngine({ listener: flags.json ? printEvent : progress.see, closesAfterTurn: true });
   let signal: "SIGINT" | "SIGTERM" | undefined;
   let session: OpenSession | undefined;
   for (const name of ["SIGINT", "SIGTERM"] as const) {

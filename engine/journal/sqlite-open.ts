@@ -52,8 +52,13 @@ const JOURNAL_TABLES = `
   ) STRICT;
 `;
 
+const PARENT_COLUMN = `
+  ALTER TABLE sessions ADD COLUMN parent_id TEXT;
+  CREATE INDEX sessions_by_parent ON sessions (parent_id) WHERE parent_id IS NOT NULL;
+`;
+
 /** Each takes the tables from one version to the next. */
-const MIGRATIONS = [JOURNAL_TABLES, BUDGET_TABLES];
+const MIGRATIONS = [JOURNAL_TABLES, BUDGET_TABLES, PARENT_COLUMN];
 
 /** The version of the tables. Each record carries its own format. */
 const SCHEMA_VERSION = MIGRATIONS.length;

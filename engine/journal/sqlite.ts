@@ -16,7 +16,7 @@ const PAGE_RECORDS = 128;
 
 const SELECT_SESSIONS = `
   SELECT id, name, position, sequence, head AS hash, model, cwd, phase,
-    created_at AS createdAt, updated_at AS updatedAt
+    parent_id AS parentId, created_at AS createdAt, updated_at AS updatedAt
   FROM sessions WHERE deleted IS NULL`;
 const NUMBER_OF_ID = "(SELECT number FROM sessions WHERE id = ?)";
 
@@ -44,12 +44,14 @@ class SqliteStore extends SqliteBudgets implements Store {
     this.#connection = connection;
   }
 
-  #insertSession({ sessionId, name, epoch, after, summary }: Append): void {
+  #insertSession({ sessionId, name, spawnedBy, epoch, after, summary }: Append): void {
     if (this.#connection.sql("SELECT 1 FROM sessions WHERE name = ?").get(name) !== undefined) {
       throw badInput(`a session named "${name}" exists; resume it, delete it, or choose another name`);
     }
-    const insert = "INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, 0, '', '', '', '', ?, '', NULL)";
-    this.#connection.sql(insert).run(sessionId, name, epoch, after.position, summary.updatedAt);
+    const insert = "INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, 0, '', '', '', '', ?, '', NULL, ?)";
+    this.#connection
+      .sql(insert)
+      .run(sessionId, name, epoch, after.position, summary.updatedAt, spawnedBy ?? null);
   }
 
   /** A fork shares every source of its parent's up to the first that reaches the fork's own start. */
@@ -143,6 +145,11 @@ class SqliteStore extends SqliteBudgets implements Store {
     // Every character of an id sorts below "~".
     const prefixed = `${SELECT_SESSIONS} AND id >= ? AND id < ? || '~' LIMIT 5`;
     return this.#connection.read<FlatRow>(prefixed, reference, reference).map(nested);
+  }
+
+  async children(sessionId: string): Promise<SessionRow[]> {
+    const spawned = `${SELECT_SESSIONS} AND parent_id = ? ORDER BY number`;
+    return this.#connection.read<FlatRow>(spawned, sessionId).map(nested);
   }
 
   async records(sessionId: string, sequence: number): Promise<SealedRecord[]> {

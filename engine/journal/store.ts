@@ -17,6 +17,8 @@ export interface Summary {
 export interface SessionRow extends Summary {
   id: string;
   name: string | null;
+  /** The session that spawned it. */
+  parentId: string | null;
   createdAt: string;
   head: Head;
 }
@@ -49,6 +51,7 @@ export interface Append {
   summary: Summary;
   /** Read with a session's first record only. */
   name: string | null;
+  spawnedBy?: string | undefined;
   /**
    * With the first record of a fork: the session whose records it inherits, up to `after`. The fork gets
    * budgets with the limits of that session's own, and empty ledgers.
@@ -88,6 +91,8 @@ export interface Store extends BudgetStore {
   sessions(): Promise<SessionRow[]>;
   /** The session of that id or name, or else the first few whose id starts with `reference`. */
   find(reference: string): Promise<SessionRow[]>;
+  /** The sessions that this one has spawned, oldest first. */
+  children(sessionId: string): Promise<SessionRow[]>;
   /** The next page of the records that hold events after `sequence`, inherited ones included. */
   records(sessionId: string, sequence: number): Promise<SealedRecord[]>;
   texts(sessionId: string, hashes: Iterable<string>): Promise<Texts>;

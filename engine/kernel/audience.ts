@@ -82,6 +82,11 @@ export class Audience {
     else this.#droppedReports += 1;
   }
 
+  /** Outside a cell the model would see nothing of the report, so it stays in the mail. */
+  collected(job: string): void {
+    this.#cell?.collected(job);
+  }
+
   warn(message: string): void {
     this.#report((context) => context.diagnostic(message));
   }

@@ -29,7 +29,12 @@ export class Kernel {
   constructor(launch: Launch, audience: Audience, place: Pick<RequestPlace, "transport" | "context">) {
     this.#audience = audience;
     this.process = new KernelProcess(launch, (line) => this.#take(line));
-    this.#requests = new Requests({ ...place, functions: this.functions, signal: this.process.ending });
+    this.#requests = new Requests({
+      ...place,
+      audience,
+      functions: this.functions,
+      signal: this.process.ending,
+    });
     void this.process.ended.then(() => {
       for (const id of this.#asked.keys()) this.forget(id);
     });

@@ -5,6 +5,8 @@ import { messageOf } from "../errors.ts";
 import type { Transport } from "../process/transport.ts";
 import { isCallable } from "../tools/dyn.ts";
 import type { DynamicTool, WorkContext } from "../tools/tool.ts";
+import type { Audience } from "./audience.ts";
+import { childHandlers } from "./child-requests.ts";
 import { FileRequests } from "./file-requests.ts";
 import { checkPolicy, type Handler, handler, RequestError } from "./handler.ts";
 import type { Reply, Request } from "./protocol.ts";
@@ -18,6 +20,7 @@ export interface RequestPlace {
   transport: Transport;
   /** That of the cell which started the kernel. Only what all of a session's calls share is used. */
   context: WorkContext;
+  audience: Pick<Audience, "collected">;
   functions: Map<string, DynamicTool>;
   /** Aborts when the kernel ends. */
   signal: AbortSignal;
@@ -54,6 +57,7 @@ export class Requests {
     });
     this.#handlers = new Map([
       ...Object.entries(new FileRequests(place).handlers),
+      ...Object.entries(childHandlers(place)),
       ["bash.admit", admitCommand],
       ["remote.register", handler(Registration, (given) => register(given, place.functions))],
     ]);

@@ -233,6 +233,7 @@ export class Loop {
         sessionId,
         name,
         parent,
+        spawnedBy: input.type === "create" ? input.config.origin?.parent : undefined,
         epoch,
         after,
         record: sealed,

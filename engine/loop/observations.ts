@@ -1,6 +1,6 @@
 // Turns what an effect saw into an input, with each text put in the journal and replaced by its hash.
 import type { Bill } from "../../model/budget.ts";
-import type { Intent, Report, RequestDigest } from "../../model/session/facts.ts";
+import type { Intent, Report, RequestDigest, WorkEnd } from "../../model/session/facts.ts";
 import type { InputOf } from "../../model/session/inputs.ts";
 import { allTokens, NO_USAGE, type Usage } from "../../model/usage.ts";
 import { newId } from "../ids.ts";
@@ -129,16 +129,16 @@ export function reportFrom(work: WorkReport, put: PutText): Report {
     ...(errorLines !== null && { errorLines: put(errorLines) }),
     ...(images.length > 0 && { images }),
     ...(work.frames && { frames: work.frames }),
+    ...(work.collected.length > 0 && { collected: [...work.collected] }),
   };
 }
 
+export function endFrom(ending: WorkEnding, put: PutText): WorkEnd {
+  return ending.kind === "threw" ? { ...ending, error: put(ending.error) } : ending;
+}
+
 export function observeEnd(work: string, ending: WorkEnding, report: WorkReport): Observation {
-  return (put) => ({
-    type: "end",
-    work,
-    end: ending.kind === "threw" ? { ...ending, error: put(ending.error) } : ending,
-    report: reportFrom(report, put),
-  });
+  return (put) => ({ type: "end", work, end: endFrom(ending, put), report: reportFrom(report, put) });
 }
 
 /** With `startsTurn`, the message starts a turn unless one is open. */

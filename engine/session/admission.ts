@@ -13,8 +13,7 @@ export function refusalOf(plan: Plan, name: string, input: Record<string, unknow
   const command = tool.command?.(input);
   const pattern = typeof command === "string" ? denyingPattern(plan.policy, command) : undefined;
   const intent = {
-    kind: "run",
-    narrowTo: null,
+    ...(tool.intent?.(input) ?? { kind: "run", narrowTo: null }),
     ...(pattern !== undefined && { deniedBy: refTo(pattern) }),
   } as const;
   const cause = admit(...admissionFacts(plan.config, tool.traits, { name, intent }));

@@ -6,6 +6,7 @@ import { findSession } from "../journal/find.ts";
 import { readJournal } from "../journal/read.ts";
 import type { Happening } from "../journal/record.ts";
 import type { SessionRow, Store } from "../journal/store.ts";
+import type { Loop } from "../loop/loop.ts";
 import { restore } from "../loop/restore.ts";
 import { lookBack } from "../views/past.ts";
 import type { Host, Runtime } from "./runtime.ts";
@@ -85,7 +86,7 @@ export async function rewindOpen(runtime: Runtime, target: number): Promise<Rewo
   return { to, ...(await completion) };
 }
 
-/** For a session that nobody has open, so that it has no jobs. It needs no key and no directory. */
+/** For a session that nobody has open, so that no job of it runs. It needs no key and no directory. */
 export async function rewindStored(
   host: Host,
   store: Store,
@@ -94,20 +95,23 @@ export async function rewindStored(
 ): Promise<Rewound> {
   checkTarget(stored, target, 0);
   const ownership = await store.own(stored.id);
+  let loop: Loop | undefined;
   try {
     const owned = await findSession(store, stored.id);
     const from = await restore(store, owned, () => {});
-    const loop = unattendedLoop(host, store, { ...owned, epoch: ownership.epoch }, from);
+    loop = unattendedLoop(host, store, { ...owned, epoch: ownership.epoch }, from);
     await loop.submit(() => ({ type: "open" }));
 
     const row = await findSession(store, stored.id);
     const { past, texts } = await lookBack(readJournal(store, row), target, row.head.sequence);
-    await loop.submit((_, reuse) => {
+    const happenings = await loop.submit((_, reuse) => {
       reuse(texts);
       return { type: "rewind", past };
     });
-    return { to: past.to, stoppedJobs: [], stoppingJobs: [] };
+    return { to: past.to, stoppedJobs: [], stoppingJobs: [], ...completionIn(happenings) };
   } finally {
+    // A child that the rewind has stopped leaves an alarm, which is for the next owner.
+    loop?.halt(null);
     await ownership.release();
   }
 }

@@ -1,5 +1,6 @@
 // An open session: its loop, wired to its effects, views and watchers.
 
+import { liveJobs } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { isOpen } from "../../model/turn.ts";
 import { LawfulError } from "../errors.ts";
@@ -23,6 +24,8 @@ export interface Host {
   env: NodeJS.ProcessEnv;
   clock: Clock;
   listener?: (event: SessionEvent) => void;
+  /** Its sessions are closed when their turns end, so a child's late report must start no other. */
+  closesAfterTurn?: boolean | undefined;
   /** Works after the engine has closed too, for a watcher that is still reading. */
   happeningsAfter(sessionId: string, sequence: number): Promise<Happening[]>;
 }
@@ -38,6 +41,8 @@ export interface RuntimeParts {
   from: Standpoint;
   /** By default, the real files and the real tests. */
   inspector?: Inspector;
+  /** For a child: the jobs that hold a child anywhere in its tree. */
+  seats?: Set<string>;
 }
 
 interface Waiter {
@@ -86,6 +91,8 @@ export class Runtime {
       // If the loop has halted, whoever waits on the session has been told why.
       observe: (observation) => void this.loop.submit(observation).catch(() => {}),
       fail: (error) => this.loop.halt(error),
+      parent: this,
+      onChildEvent: (child_id, event) => this.#audience.tellLive("child.event", { child_id, event }),
       onDelta: ({ kind, text }, turn_id) => {
         const type = kind === "text" ? "output.message.delta" : "reason.thinking.delta";
         this.#audience.tellLive(type, { turn_id, delta: secrets.hide(text) });
@@ -99,7 +106,7 @@ export class Runtime {
       hideSecrets: secrets.hide,
       surroundings: {
         react: (happenings, state) => this.#react(happenings, state),
-        reportOf: (work, put) => this.#workshop.effects.reportOf(work, put),
+        reportOf: (work, put) => this.#workshop.reportOf(work, put),
         funds: () => this.#workshop.treasury.funds(),
         halt: (error) => void this.#release(error),
       },
@@ -146,6 +153,11 @@ export class Runtime {
     if (this.#closing !== undefined) throw this.#closedError();
   }
 
+  /** Whether a turn that nobody asked for could run to its end. */
+  get staysOpen(): boolean {
+    return !this.parts.host.closesAfterTurn && this.#closing === undefined;
+  }
+
   #closedError(): LawfulError {
     return new LawfulError("session_closed", `${this.parts.id} is closed; open it again with openSession`);
   }
@@ -161,7 +173,7 @@ export class Runtime {
     const leftoversEnded = this.#workshop.shell.endLeftovers(AbortSignal.timeout(graceMs));
     try {
       await this.inOrder(() => this.loop.submit(() => ({ type: "close" })));
-      await this.until((state) => !isOpen(state.phase) && Object.keys(state.jobs).length === 0);
+      await this.until((state) => !isOpen(state.phase) && liveJobs(state).length === 0);
     } finally {
       // Servers go last, so that their calls end as cancelled and not as failed.
       await Promise.all([leftoversEnded, this.#workshop.closeServers(AbortSignal.timeout(graceMs))]);

@@ -1,10 +1,13 @@
-// All that an open session acts with: its providers, its shell, its servers and its errands.
+// All that an open session acts with: its providers, its shell, its servers, its errands and its children.
 
+import type { Report } from "../../model/session/facts.ts";
 import { configOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { Treasury } from "../budgets/treasury.ts";
-import { artifactFolder, sessionFolder } from "../home.ts";
+import { Supervisor, type SupervisorParts } from "../children/supervisor.ts";
+import { artifactFolder, sessionFolder, workspacesFolder } from "../home.ts";
 import type { Happening } from "../journal/record.ts";
+import type { PutText } from "../journal/texts.ts";
 import { KernelHost } from "../kernel/host.ts";
 import { type EffectParts, Effects } from "../loop/effects.ts";
 import { type ErrandParts, Errands, realInspector } from "../loop/errands.ts";
@@ -12,26 +15,36 @@ import { McpServer } from "../mcp/server.ts";
 import { Shell } from "../process/shell.ts";
 import { transportFor } from "../process/transport.ts";
 import type { Secrets } from "../secrets.ts";
+import type { Children } from "../tools/children.ts";
 import { Paths } from "../tools/paths.ts";
 import type { ToolSource, Workplace } from "../tools/tool.ts";
 import { refusalOf } from "./admission.ts";
 import { historyOf } from "./history.ts";
-import type { RuntimeParts } from "./runtime.ts";
+import type { Runtime, RuntimeParts } from "./runtime.ts";
 
 type Outlets = Pick<EffectParts, "board" | "observe" | "onDelta"> &
-  Pick<ErrandParts, "fail"> & { secrets: Secrets };
+  Pick<ErrandParts, "fail"> &
+  Pick<SupervisorParts, "parent" | "onChildEvent"> & { secrets: Secrets };
+
+/** A child's copy has no .git, and git must not take a repository that holds the home for its own. */
+function withinCopy(env: NodeJS.ProcessEnv, cwd: string, home: string): NodeJS.ProcessEnv {
+  const copies = workspacesFolder(home);
+  return cwd.startsWith(`${copies}/`) ? { ...env, GIT_CEILING_DIRECTORIES: copies } : env;
+}
 
 export class Workshop {
   readonly shell: Shell;
   readonly treasury: Treasury;
-  readonly effects: Effects;
+  readonly #effects: Effects;
+  readonly #supervisor: Supervisor;
   readonly #parts: RuntimeParts;
   readonly #servers: ReadonlyMap<string, McpServer>;
   readonly #kernel: KernelHost;
   readonly #place: Workplace;
   readonly #errands: Errands;
+  #children: Promise<Children> | undefined;
 
-  constructor(parts: RuntimeParts, { secrets, ...outlets }: Outlets) {
+  constructor(parts: RuntimeParts, { secrets, parent, onChildEvent, ...outlets }: Outlets) {
     const { id, host, store, plan, views, inspector = realInspector } = parts;
     const { home, env, clock } = host;
     const {
@@ -43,7 +56,7 @@ export class Workshop {
     const { keys } = secrets;
 
     this.#parts = parts;
-    const bare = secrets.withheldFrom(env);
+    const bare = withinCopy(secrets.withheldFrom(env), cwd, home);
     const transport = transportFor(settings.transport, {
       cwd,
       home,
@@ -61,22 +74,23 @@ export class Workshop {
     });
     this.#servers = new Map(plan.mcp.servers.map((server) => [server.name, new McpServer(server, keys)]));
     this.treasury = new Treasury({
-      rootId: id,
+      rootId: plan.config.origin?.root ?? id,
       store,
       settings,
       models: [...providers.keys()],
       now: () => clock.wall(),
     });
-    this.#place = this.#workplace();
+    this.#place = this.#workplace(parent);
 
     const shared = { ...outlets, providers, views, keys, treasury: this.treasury };
     const saving = { folder: artifacts, maxBytes: settings.artifactMaxBytes };
-    this.effects = new Effects({ ...shared, reader: plan, place: this.#place, artifacts: saving });
+    this.#effects = new Effects({ ...shared, reader: plan, place: this.#place, artifacts: saving });
+    this.#supervisor = new Supervisor({ parent, onChildEvent, keys, place: this.#place, artifacts: saving });
     const place = { cwd, home, folder, artifacts, shell: this.shell };
     this.#errands = new Errands({ ...shared, inspector, settings, clock, place });
   }
 
-  #workplace(): Workplace {
+  #workplace(parent: Runtime): Workplace {
     const {
       id,
       host: { home },
@@ -90,6 +104,12 @@ export class Workshop {
       shell: this.shell,
       kernel: this.#kernel,
       sources: new Map<string, ToolSource>([...this.#servers, ["remote", this.#kernel.remote]]),
+      children: () => {
+        this.#children ??= import("../children/desk.ts").then(
+          ({ Desk }) => new Desk(parent, this.#supervisor),
+        );
+        return this.#children;
+      },
       refusalOf: (tool, input) => refusalOf(plan, tool, input),
       network: [plan.settings.network].flat(),
       paths: new Paths({
@@ -97,6 +117,7 @@ export class Workshop {
         writable: plan.settings.writableFolders,
         home,
         artifacts: artifactFolder(home, id),
+        workspaces: workspacesFolder(home, id),
         isInherited: (file) => views.files.artifacts.has(file),
       }),
       history: historyOf({ sessionId: id, store, lineage: views.lineage, folder: sessionFolder(home, id) }),
@@ -107,8 +128,13 @@ export class Workshop {
 
   /** `state` is the state after the whole record. */
   start(happening: Happening, state: SessionState): void {
-    this.effects.start(happening, state);
+    this.#effects.start(happening, state);
     this.#errands.start(happening, configOf(state).rules);
+    this.#supervisor.start(happening, state);
+  }
+
+  reportOf(work: string, put: PutText): Report | undefined {
+    return this.#effects.reportOf(work, put) ?? this.#supervisor.reportOf(work, put);
   }
 
   /** The MCP servers and the kernel. */
@@ -118,10 +144,14 @@ export class Workshop {
 
   /** Ends everything at once. */
   async abandon(): Promise<void> {
-    this.effects.abandon();
+    this.#effects.abandon();
     this.#errands.abandon();
     this.#place.history.close();
     for (const provider of this.#parts.plan.providers.values()) provider.close();
-    await Promise.all([this.shell.endLeftovers(AbortSignal.abort()), this.closeServers(AbortSignal.abort())]);
+    await Promise.all([
+      this.#supervisor.abandon(),
+      this.shell.endLeftovers(AbortSignal.abort()),
+      this.closeServers(AbortSignal.abort()),
+    ]);
   }
 }

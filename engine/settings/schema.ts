@@ -3,6 +3,7 @@
 import * as z from "zod";
 import type { RuleSettings } from "../../model/session/facts.ts";
 import { BudgetSettings, BudgetSubjects, Prices } from "./budget.ts";
+import { BlueprintSetting, ChildSettings } from "./children.ts";
 import { CompactionSettings } from "./compaction.ts";
 import { KernelSettings } from "./kernel.ts";
 import { McpServers } from "./mcp.ts";
@@ -73,6 +74,8 @@ export const Settings = z.strictObject({
     .default(null),
   verifyTimeoutMs: positiveMillis.default(1_800_000),
   extensions: z.array(z.string().min(1)).describe('a list of paths, such as ["./tools.ts"]').default([]),
+  children: ChildSettings.prefault({}),
+  blueprint: BlueprintSetting.nullable().default(null),
   transport: TransportSetting,
   kernel: KernelSettings.prefault({}),
   mcpServers: McpServers.default({}),
@@ -105,6 +108,8 @@ export const TRUSTED_ONLY: readonly string[] = [
   "budget",
   "budgetSubjects",
   "prices",
+  "children.models",
+  "blueprint",
 ];
 
 /** A later layer is added to the earlier ones, all of which still apply. */

@@ -19,6 +19,8 @@ export interface Grounds {
   home: string;
   /** The session's own artifact folder. */
   artifacts: string;
+  /** The folder of its children's copies, with their conflicts. */
+  workspaces: string;
   /** Whether the conversation names this file as an artifact, as a fork's does those of its source. */
   isInherited(file: string): boolean;
 }
@@ -30,7 +32,7 @@ export class Paths {
   readonly home: string;
   readonly #grounds: Grounds;
   readonly #writable: Segments[];
-  readonly #artifacts: Segments;
+  readonly #lent: Segments[];
 
   /** The folders are resolved once, so that putting a link in the place of one widens nothing. */
   constructor(grounds: Grounds) {
@@ -38,7 +40,7 @@ export class Paths {
     this.directory = realPlace(grounds.cwd);
     this.home = realPlace(grounds.home);
     this.#writable = grounds.writable.map((folder) => segmentsOf(realPlace(folder)));
-    this.#artifacts = segmentsOf(realPlace(grounds.artifacts));
+    this.#lent = [grounds.artifacts, grounds.workspaces].map((folder) => segmentsOf(realPlace(folder)));
   }
 
   #locate(real: string): Whereabouts {
@@ -51,7 +53,7 @@ export class Paths {
       directory: segmentsOf(this.directory),
       writable: this.#writable,
       home: segmentsOf(this.home),
-      lent: isInherited ? [segmentsOf(real)] : [this.#artifacts],
+      lent: isInherited ? [segmentsOf(real)] : this.#lent,
     };
     return locate(territory, segmentsOf(real));
   }

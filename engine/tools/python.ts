@@ -10,7 +10,8 @@ const DESCRIPTION =
   "needed (overlap them with threads): bash(cmd, check=True, timeout=None) -> str with .exit_code, raises " +
   "BashError; fs.read(path) -> str, fs.write(path, text), fs.edit(path, old, new), fs.grep(regex, path) -> " +
   "[(path, line, text)], fs.glob(pattern, path), which raise FsError; display(image or figure). @remote on a " +
-  "function with type hints offers it through dyn as remote/NAME.";
+  "function with type hints offers it through dyn as remote/NAME. spawn(prompt, **as spawn_agent) -> child; " +
+  "agents.collect(*children) -> list with .status, .answer.";
 
 export const python: Tool = {
   spec: specOf("python", DESCRIPTION, Input),

@@ -10,6 +10,7 @@ import type { KernelHost } from "../kernel/host.ts";
 import type { Shell } from "../process/shell.ts";
 import type { ToolSpec } from "../providers/types.ts";
 import type { NetworkLayer } from "../settings/network.ts";
+import type { Children } from "./children.ts";
 import type { History } from "./history.ts";
 import type { Paths } from "./paths.ts";
 
@@ -64,6 +65,7 @@ export interface Workplace {
   readonly sources: ReadonlyMap<string, ToolSource>;
   readonly history: History;
   readonly kernel: KernelHost;
+  children(): Promise<Children>;
   /** Why the policy would refuse this call of a built-in tool, in words for the model, or null. */
   refusalOf(tool: string, input: Record<string, unknown>): string | null;
   /** The budgets over the session as they stand now. */
@@ -80,6 +82,8 @@ export interface WorkContext extends ToolContext, Workplace {
   image(image: ToolImage): boolean;
   /** Notes, for the journal, a frame that the kernel's gate refused or the line that ended the kernel. */
   turnedBack(facts: FrameFacts | LineFacts): boolean;
+  /** Notes that the result stands in for the mail about this job's end. */
+  collected(job: string): boolean;
 }
 
 /** Thrown when the path or the network rule turns a call back. The facts are journaled, for replay. */

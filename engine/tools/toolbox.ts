@@ -1,5 +1,6 @@
 import type { ToolTraits } from "../../model/session/facts.ts";
 import { badInput } from "../errors.ts";
+import { agents } from "./agents.ts";
 import { bash } from "./bash.ts";
 import { checkBudget } from "./check-budget.ts";
 import { type ToolDefinition, toolFrom } from "./define.ts";
@@ -12,6 +13,7 @@ import { listDirectory } from "./list-directory.ts";
 import { python } from "./python.ts";
 import { queryHistory } from "./query-history.ts";
 import { readFile } from "./read-file.ts";
+import { spawnAgent } from "./spawn-agent.ts";
 import type { Tool } from "./tool.ts";
 import { webFetch } from "./web-fetch.ts";
 import { writeFile } from "./write-file.ts";
@@ -28,6 +30,8 @@ const FURTHER_TOOLS: readonly Tool[] = [
   python,
   queryHistory,
   checkBudget,
+  spawnAgent,
+  agents,
 ];
 
 export const BUILT_IN_TOOLS: readonly Tool[] = [...CORE_TOOLS, ...FURTHER_TOOLS];
@@ -40,15 +44,9 @@ function isOfUser({ name, detaches, takesKernel }: ToolTraits): boolean {
   return detaches && !takesKernel && name !== dyn.spec.name;
 }
 
-export async function openToolbox(
-  given: readonly ToolDefinition[],
-  extensions: readonly string[],
-  stored: readonly ToolTraits[] = [],
-): Promise<Toolbox> {
-  const extended =
-    extensions.length === 0 ? [] : await (await import("./extensions.ts")).loadTools(extensions);
+export function openToolbox(given: readonly ToolDefinition[], stored: readonly ToolTraits[] = []): Toolbox {
   const toolbox = new Map<string, Tool>();
-  const own = [...new Set([...extended, ...given])].map(toolFrom);
+  const own = [...new Set(given)].map(toolFrom);
   // A stored session may have had a user's tool of such a name, and a built-in one must not pass for it.
   const taken = [...own.map(({ traits }) => traits), ...stored.filter(isOfUser)].map(({ name }) => name);
   const further = FURTHER_TOOLS.filter(({ spec }) => !taken.includes(spec.name));

@@ -30,6 +30,7 @@ export interface WorkReport {
   usage: Usage | null;
   images: readonly ToolImage[];
   frames?: Gatekeeping | undefined;
+  collected: readonly string[];
   /** Reads the artifact, so it is asked only for a report that is journaled. */
   errorLines(): string | null;
 }
@@ -41,7 +42,7 @@ export type WorkEnding =
 export type Change = { output: Uint8Array } | { warning: string } | { details: string } | { usage: Usage };
 
 export interface WorkOrder {
-  tool: Tool | undefined;
+  tool: Pick<Tool, "run" | "killWaitMs"> | undefined;
   input: unknown;
   earlierAttempts: number;
   artifactPath: string;
@@ -62,6 +63,7 @@ export class Work {
   readonly #force = new AbortController();
   readonly #warnings: string[] = [];
   readonly #images: ToolImage[] = [];
+  readonly #collected = new Set<string>();
   #album = EMPTY_ALBUM;
   #frames: Gatekeeping | undefined;
   #call;
@@ -109,7 +111,7 @@ export class Work {
     this.#order.onChange({ output });
   }
 
-  #reporters(): Pick<WorkContext, "output" | "diagnostic" | "details" | "usage" | "image" | "turnedBack"> {
+  #reporters(): Omit<WorkContext, keyof WorkOrder["place"] | "signal" | "force"> {
     const { onChange } = this.#order;
     return {
       output: (chunk) => {
@@ -146,6 +148,11 @@ export class Work {
         this.#frames ??= { count: 0, refused: [], fault: null };
         if ("event" in facts) this.#frames.fault = facts;
         else if (++this.#frames.count <= MAX_REFUSED_FRAMES) this.#frames.refused.push(facts);
+        return true;
+      },
+      collected: (job) => {
+        if (!this.#accepts({})) return false;
+        this.#collected.add(job);
         return true;
       },
       usage: (spent) => {
@@ -192,6 +199,7 @@ export class Work {
       usage: this.#usage,
       images: this.#images,
       frames: this.#frames && structuredClone(this.#frames),
+      collected: [...this.#collected],
       errorLines: () => artifact && errorLinesOf({ ...look, limits, artifact }),
     };
   }

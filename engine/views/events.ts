@@ -4,9 +4,11 @@ import { inUnits, meterInUnits } from "../amounts.ts";
 import { eventId } from "../ids.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { LiveProgress } from "../loop/board.ts";
+import type { HandBackInfo } from "../tools/children.ts";
 import { parseArguments } from "../tools/tool.ts";
 import { type ChangedFile, changesIn } from "./changed-files.ts";
 import { explainEnd } from "./endings.ts";
+import { mergedIn } from "./roster.ts";
 import type { Finding } from "./suite-words.ts";
 
 type Json = Record<string, unknown>;
@@ -45,6 +47,8 @@ interface Reshaped {
   "job.ended": With<DataOf<"job.ended">, Details>;
   "turn.failed": DataOf<"turn.failed"> & { error: string };
   "tree.read": Omit<DataOf<"tree.read">, "paths" | "changes"> & { changed_files: ChangedFile[] };
+  "child.spawned": With<DataOf<"child.spawned">, { config?: Json }>;
+  "child.merged": Pick<DataOf<"child.merged">, "child_id" | "job_id"> & HandBackInfo;
   "verify.started": Omit<DataOf<"verify.started">, "roster">;
   "verify.completed": With<DataOf<"verify.completed">, { findings: Finding[] }>;
   "input.findings": With<DataOf<"input.findings">, { findings: Finding[] }>;
@@ -59,6 +63,8 @@ export interface LiveData {
   "output.message.delta": { turn_id: string; delta: string };
   "reason.thinking.delta": { turn_id: string; delta: string };
   "tool.progress": LiveProgress;
+  /** An event of a child's, which that child's own journal keeps. A grandchild's is wrapped twice. */
+  "child.event": { child_id: string; event: SessionEvent };
 }
 
 type Envelope<Table, Extra> = {
@@ -137,6 +143,10 @@ function dataOf(happening: Happening): JournaledEvent["data"] {
       const { paths: _paths, changes: _changes, ...reading } = data;
       return { ...reading, changed_files: changesIn(data) };
     }
+    case "child.spawned":
+      return { ...data, config: data.config === undefined ? undefined : JSON.parse(data.config) };
+    case "child.merged":
+      return { child_id: data.child_id, job_id: data.job_id, ...mergedIn(data) };
     case "verify.started": {
       const { roster: _roster, ...start } = data;
       return start;

@@ -5,9 +5,11 @@ import type { Usage } from "../../model/usage.ts";
 import { meterInUnits } from "../amounts.ts";
 import type { LawfulError } from "../errors.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
+import type { ChildInfo } from "../tools/children.ts";
 import type { FileChange } from "../tools/files.ts";
 import { type ChangedFile, ChangedFiles } from "./changed-files.ts";
 import { type EarlyEnd, explainEnd, retryAtOf } from "./endings.ts";
+import { Roster } from "./roster.ts";
 import { type Verification, verificationOf } from "./verification.ts";
 import { labelOf } from "./words.ts";
 
@@ -32,6 +34,8 @@ export interface RunResult {
   /** With the `verify` setting: what the latest run of the tests showed. */
   verification?: Verification;
   abandoned_jobs: { job_id: string; label: string }[];
+  /** Those that the turn spawned or heard from, if there are any. Their usage is part of `usage` once they report. */
+  children?: ChildInfo[];
   journal_head: string;
 }
 
@@ -63,6 +67,8 @@ export class LatestTurn {
   #suite: HappeningOf<"verify.completed">["data"] | null = null;
   #repairs = 0;
   #command: unknown = null;
+  readonly #roster = new Roster();
+  readonly #children = new Set<string>();
 
   get written(): FileChange[] {
     return this.#changes.written;
@@ -73,6 +79,12 @@ export class LatestTurn {
     switch (happening.type) {
       case "turn.started":
         [this.#changes, this.#suite, this.#repairs] = [new ChangedFiles(), null, 0];
+        this.#children.clear();
+        break;
+      case "child.spawned":
+      case "child.reassigned":
+      case "child.reported":
+        this.#children.add(happening.data.child_id);
         break;
       case "verify.completed":
         this.#suite = happening.data;
@@ -96,6 +108,7 @@ export class LatestTurn {
         break;
     }
     this.#changes.see(happening);
+    this.#roster.see(happening);
     return this.#end === happening;
   }
 
@@ -120,6 +133,7 @@ export class LatestTurn {
   result(sessionId: string, journalHead: string): RunResult | null {
     const end = this.#end;
     if (end === null) return null;
+    const children = [...this.#children].flatMap((id) => this.#roster.get(id)?.info ?? []);
     return {
       type: "result",
       session_id: sessionId,
@@ -131,6 +145,7 @@ export class LatestTurn {
       changed_files_partial: this.#changes.isPartial,
       ...(this.#suite && { verification: verificationOf(this.#suite, this.#repairs) }),
       abandoned_jobs: end.data.abandoned_jobs.map((job) => ({ job_id: job.job_id, label: labelOf(job) })),
+      ...(children.length > 0 && { children }),
       journal_head: journalHead,
     };
   }

@@ -5,6 +5,7 @@ import { FilesSeen } from "./files-seen.ts";
 import { conversationAt, Lineage } from "./lineage.ts";
 import { Prompt } from "./prompt.ts";
 import { LatestTurn } from "./result.ts";
+import { Roster } from "./roster.ts";
 
 /** The folds that a rewind takes back. */
 type Rewindable = Pick<Views, "prompt" | "latestTurn" | "files">;
@@ -17,6 +18,7 @@ function tell({ prompt, latestTurn, files }: Rewindable, happening: Happening): 
 
 export class Views {
   readonly lineage = new Lineage();
+  readonly roster = new Roster();
   prompt = new Prompt();
   latestTurn = new LatestTurn();
   files = new FilesSeen();
@@ -28,6 +30,7 @@ export class Views {
     if (happening.type === "session.rewound") Object.assign(this, this.#afterRewind);
     if (happening.type === "tool.started" && happening.data.tool_call.name === "python") this.cells += 1;
     this.lineage.see(happening, happening.sequence);
+    this.roster.see(happening);
     tell(this, happening);
   };
 

@@ -52,7 +52,14 @@ export function rig(options: Options = {}) {
       kernel,
       callId: "call",
       limits: { bytes: 20_000, lines: 2000, keep: "tail" },
-      paths: new Paths({ cwd, writable: [], home, artifacts: folder, isInherited: () => false }),
+      paths: new Paths({
+        cwd,
+        writable: [],
+        home,
+        artifacts: folder,
+        workspaces: folder,
+        isInherited: () => false,
+      }),
       sources: new Map([["remote", kernel.remote]]),
       refusalOf: () => null,
     };

@@ -188,7 +188,14 @@ function workplace() {
   const at = (name: string) => path.join(cwd, name);
   fs.writeFileSync(at("a"), "old");
   const home = at("home");
-  const paths = new Paths({ cwd, writable: [], home, artifacts: home, isInherited: () => false });
+  const paths = new Paths({
+    cwd,
+    writable: [],
+    home,
+    artifacts: home,
+    workspaces: home,
+    isInherited: () => false,
+  });
   const stop = new AbortController();
   const context = { cwd, paths, signal: stop.signal, lastSeen: () => undefined } as unknown as WorkContext;
   const contents = () =>

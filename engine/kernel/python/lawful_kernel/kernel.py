@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from .cells import Cells
+from .children import Agents
 from .display import Screen
 from .files import Files, FsError
 from .host import Host, HostError, Message
@@ -64,12 +65,15 @@ class Kernel:
         self._cells = Cells(namespace, sources, self._main, screen, wire)
         self._saver = Saver(namespace, sources, self._remote.functions, wire)
         self._restorer = Restorer(namespace, sources, self._remote.remote)
+        agents = Agents(self._host)
         # As builtins, they are in no snapshot, and `del` brings back one that a cell has shadowed.
         vars(builtins).update(
             fs=Files(self._host),
             bash=self._shell.bash,
             display=screen.display,
             remote=self._remote.remote,
+            spawn=agents.spawn,
+            agents=agents,
             HostError=HostError,
             FsError=FsError,
             BashError=BashError,

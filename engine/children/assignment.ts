@@ -1,0 +1,203 @@
+// One assignment of a child: opens its session, runs it until it rests, closes it and hands its work back.
+// Every step can be taken again, so after a crash it simply starts over.
+import {
+  type ChildStanding,
+  type ChildStop,
+  childGoesOn,
+  childStatus,
+  isRealProgress,
+} from "../../model/child.ts";
+import type { ChildEnd } from "../../model/session/child-facts.ts";
+import { standingOf } from "../../model/session/child-lookup.ts";
+import { NO_USAGE, usageSince } from "../../model/usage.ts";
+import { LawfulError, messageOf } from "../errors.ts";
+import type { InboxRow } from "../journal/store.ts";
+import type { PutText } from "../journal/texts.ts";
+import { createRuntime, type Opener, openRuntime } from "../session/opening.ts";
+import { Runtime } from "../session/runtime.ts";
+import { OpenSession } from "../session/session.ts";
+import type { ToolContext } from "../tools/tool.ts";
+import type { SessionEvent } from "../views/events.ts";
+import type { Member } from "../views/roster.ts";
+import { conflictsIn, type HandedBack } from "../workspace/copies/place.ts";
+import { copyPlaceOf } from "./copy-place.ts";
+import { planChild } from "./plan.ts";
+import { signIn } from "./signs.ts";
+import { reportText } from "./words.ts";
+
+export interface AssignmentParts {
+  parent: Runtime;
+  childId: string;
+  seats: Set<string>;
+  /** Whether the parent's rules have asked for its end. */
+  stop(): ChildStop;
+  /** Aborts when the parent can record nothing more. */
+  abandoned: AbortSignal;
+  onEvent(event: SessionEvent): void;
+}
+
+const BROKEN: ChildStanding = { turn: "failed", unread: false };
+
+export class Assignment {
+  readonly #parts: AssignmentParts;
+  readonly #member: Member;
+  readonly #opening: Promise<Runtime>;
+  #child: Runtime | null = null;
+  #progressAt: number;
+  #takesMessages = true;
+  #failure: { error: unknown } | null = null;
+  #handedBack: HandedBack | null = null;
+
+  constructor(parts: AssignmentParts) {
+    const member = parts.parent.parts.views.roster.get(parts.childId);
+    if (member === undefined) throw new Error(`${parts.childId} was never spawned`);
+    this.#parts = parts;
+    this.#member = member;
+    this.#progressAt = this.#now();
+    this.#opening = this.#open();
+  }
+
+  #now(): number {
+    return this.#parts.parent.parts.host.clock.monotonic();
+  }
+
+  /** A child that has come to rest cannot stall, however long its hand-back takes. */
+  get quietMs(): number {
+    return this.#takesMessages ? this.#now() - this.#progressAt : 0;
+  }
+
+  #opener(): Opener {
+    const { parent, seats, onEvent } = this.#parts;
+    const listener = (event: SessionEvent): void => {
+      if (isRealProgress(signIn(event))) this.#progressAt = this.#now();
+      onEvent(event);
+    };
+    const host = { ...parent.parts.host, listener, closesAfterTurn: true };
+    return { host, store: parent.parts.store, start: (parts) => new Runtime({ ...parts, seats }) };
+  }
+
+  async #open(): Promise<Runtime> {
+    const { parent, childId: id } = this.#parts;
+    const { store, plan } = parent.parts;
+    const { birth, job, prompt } = this.#member;
+    const isStored = (await store.find(id)).length > 0;
+    const child = isStored
+      ? await openRuntime(this.#opener(), id, plan.supplies.given)
+      : await createRuntime(this.#opener(), {
+          id,
+          name: null,
+          plan: await planChild(parent, birth),
+          prompt: birth.prompt,
+        });
+    this.#child = child;
+    if (job !== birth.job_id) await store.post(id, { key: job, text: prompt });
+    return child;
+  }
+
+  /** Resolves once the child's session exists, or is known not to. */
+  async opened(): Promise<void> {
+    await this.#opening.catch(() => {});
+  }
+
+  /** False if the child has come to rest, and would not read it. */
+  async deliver(message: InboxRow): Promise<boolean> {
+    const child = await this.#opening.catch(() => null);
+    if (child === null || !this.#takesMessages || this.#parts.stop() !== "none") return false;
+    return child.inOrder(async () => {
+      if (!this.#takesMessages) return false;
+      await child.parts.store.post(child.parts.id, message);
+      await child.inbox.read();
+      return true;
+    });
+  }
+
+  /** In order with the deliveries, so that none lands after the last look. */
+  #goesOn(child: Runtime, hasJustRun: boolean): Promise<boolean> {
+    return child.inOrder(async () => {
+      await child.inbox.read();
+      this.#takesMessages = childGoesOn(standingOf(child.loop.state), this.#parts.stop(), hasJustRun);
+      return this.#takesMessages;
+    });
+  }
+
+  async #work(stopped: AbortSignal): Promise<void> {
+    const { abandoned, stop } = this.#parts;
+    const child = await this.#opening;
+    const session = new OpenSession(child, () =>
+      Promise.reject(new Error("a child is not forked by its parent")),
+    );
+    // A failure of either also ends the turn that is awaited below.
+    const cancel = (): void => void session.cancel().catch(() => {});
+    const halt = (): void => child.loop.halt(new LawfulError("session_closed", "its parent has stopped"));
+    if (abandoned.aborted) halt();
+    abandoned.addEventListener("abort", halt);
+    stopped.addEventListener("abort", cancel);
+    try {
+      for (let hasJustRun = false; await this.#goesOn(child, hasJustRun); hasJustRun = true) {
+        if (stop() === "none") await session.resume();
+      }
+      // Closing alone would leave asleep what a crash has put to sleep: its turn, and its own children.
+      await session.cancel();
+    } finally {
+      stopped.removeEventListener("abort", cancel);
+      abandoned.removeEventListener("abort", halt);
+    }
+  }
+
+  async #handBack(): Promise<HandedBack> {
+    const { parent, childId, abandoned } = this.#parts;
+    const { error } = this.#failure ?? {};
+    if (error instanceof LawfulError && error.code === "session_owned")
+      return { paths: [], facts: [], error: "another process has the child open, and may still be writing" };
+    const { handBack } = await import("../workspace/copies/hand-back.ts");
+    return handBack(copyPlaceOf(parent, childId), abandoned);
+  }
+
+  #standing(): ChildStanding {
+    return this.#child === null || this.#failure !== null ? BROKEN : standingOf(this.#child.loop.state);
+  }
+
+  /** Writes the report as its output, and throws unless the child answered. */
+  async run({ signal, output }: Pick<ToolContext, "signal" | "output">): Promise<null> {
+    const { parent, childId, abandoned, stop } = this.#parts;
+    const fail = (error: unknown): void => {
+      this.#failure ??= { error };
+    };
+    await this.#work(signal).catch(fail);
+    this.#takesMessages = false;
+    await this.#child?.close().catch(fail);
+    if (this.#member.hasCopy && !abandoned.aborted) this.#handedBack = await this.#handBack();
+
+    const status = childStatus(this.#standing(), stop());
+    const result = this.#child?.parts.views.latestTurn.result(childId, "") ?? null;
+    const { folder } = copyPlaceOf(parent, childId);
+    output(
+      reportText({ info: { ...this.#member.info, status }, result, handedBack: this.#handedBack, folder }),
+    );
+    if (status === "answered") return null;
+    if (status === "cancelled") throw new Error("It was cancelled.");
+    if (status === "stalled")
+      throw new Error(`It made no progress for ${parent.parts.plan.settings.children.stallMs} ms.`);
+    throw new Error(
+      this.#failure === null ? (result?.message ?? "It did not run.") : messageOf(this.#failure.error),
+    );
+  }
+
+  factsOfEnd(put: PutText): ChildEnd {
+    const { parent, childId } = this.#parts;
+    const loop = this.#child?.loop;
+    const merged = this.#handedBack;
+    const handBack = merged && {
+      paths: put(JSON.stringify(merged.paths)),
+      conflicts_folder: conflictsIn(copyPlaceOf(parent, childId).folder),
+      ...(merged.error !== null && { error: put(merged.error) }),
+      facts: merged.facts,
+    };
+    return {
+      standing: this.#standing(),
+      usage: loop === undefined ? NO_USAGE : usageSince(this.#member.info.usage, loop.state.usage),
+      head: loop?.head.hash ?? null,
+      ...(handBack && { handBack }),
+    };
+  }
+}

@@ -1,0 +1,83 @@
+// What a parent's model reads of its children, and a child's of its place. All of it is journaled as text.
+import type { SpawnRefusal } from "../../model/child.ts";
+import { mergePlan } from "../../model/merge.ts";
+import type { Settings } from "../settings/schema.ts";
+import { counted } from "../text.ts";
+import { type ChildInfo, titleOf } from "../tools/children.ts";
+import type { RunResult } from "../views/result.ts";
+import { handBackOf } from "../views/roster.ts";
+import { conflictsIn, type HandedBack, workingCopyIn } from "../workspace/copies/place.ts";
+
+const PATHS_SHOWN = 30;
+
+export function childNote(copyOf: string | null): string {
+  const role =
+    "You are a child agent: another agent gave you your task, and your last reply is all that it will read of your work.";
+  if (copyOf === null) return `${role} Other agents may be changing the same directory.`;
+  return `${role} Your directory is a private copy of ${copyOf}, without .git and ignored files. Where the task names a path there, use the same path in your copy. Your changes are merged back when you end.`;
+}
+
+export function refusalText(cause: SpawnRefusal, { maxDepth, maxAtOnce }: Settings["children"]): string {
+  switch (cause) {
+    case "too_deep":
+      return `This session may have no children: the limit on depth is ${maxDepth}. Do the work yourself.`;
+    case "too_many_children":
+      return `The limit of ${maxAtOnce} children at once is reached. Wait for a report, or cancel one, and ask again.`;
+    case "too_many_jobs":
+      return "Too many jobs and children are running. Wait for one or cancel one, and ask again.";
+    case "no_turn":
+      return "A child starts only while a turn is at work.";
+  }
+}
+
+function listed(paths: readonly string[]): string {
+  const more = paths.length - PATHS_SHOWN;
+  const shown = paths.slice(0, PATHS_SHOWN).map((path) => JSON.stringify(path));
+  return more > 0 ? `${shown.join(", ")} and ${more} more` : shown.join(", ");
+}
+
+function handBackLines({ paths, facts, error }: HandedBack, folder: string): string[] {
+  const { taken, conflicts } = handBackOf(
+    paths,
+    facts.map((path) => mergePlan(path)),
+  );
+  const lines = [];
+  if (taken.length > 0)
+    lines.push(`${counted(taken.length, "path")} merged into your directory: ${listed(taken)}.`);
+  if (conflicts.length > 0) {
+    lines.push(
+      `${counted(conflicts.length, "conflict")}, where your version stays: ${listed(conflicts)}. ` +
+        `The child's versions are in ${conflictsIn(folder)}; one that is not there it removed.`,
+    );
+  }
+  if (error !== null)
+    lines.push(
+      `The hand-back failed: ${JSON.stringify(error)}. The child's work is kept in ${workingCopyIn(folder)}.`,
+    );
+  return lines.length === 0 ? ["It changed no file."] : lines;
+}
+
+interface Outcome {
+  info: ChildInfo;
+  result: RunResult | null;
+  handedBack: HandedBack | null;
+  folder: string;
+}
+
+const ENDS = {
+  answered: "has answered",
+  failed: "has failed",
+  cancelled: "was cancelled",
+  stalled: "has stalled",
+};
+
+/** The heading comes first, so that the window cuts only the answer. */
+export function reportText({ info, result, handedBack, folder }: Outcome): string {
+  const heading = [
+    `Your child ${titleOf(info)} ${info.status === "running" ? "is running" : ENDS[info.status]}.`,
+    ...(handedBack === null ? [] : handBackLines(handedBack, folder)),
+  ];
+  // A child that was stopped before it read a further message still has the answer to the one before.
+  const isStale = result?.status === "answered" && info.status !== "answered";
+  return `${heading.map((line) => `[${line}]`).join("\n")}\n\n${isStale ? "" : (result?.answer ?? "")}`;
+}

@@ -1,0 +1,41 @@
+// `spawn` and `agents` in the kernel, which do what the two tools do.
+import { randomUUID } from "node:crypto";
+import * as z from "zod";
+import { type Child, type ChildInfo, type Children, SpawnRequest } from "../tools/children.ts";
+import { checkPolicy, type Handler, handler } from "./handler.ts";
+import type { RequestPlace } from "./requests.ts";
+
+const Named = z.object({ id: z.string() });
+
+function valueOfChild({ info, report }: Child): ChildInfo & { answer: string | null; report: string | null } {
+  return { ...info, answer: report?.answer ?? null, report: report?.text ?? null };
+}
+
+export function childHandlers({ context, signal, audience }: RequestPlace): Record<string, Handler> {
+  const childrenFor = (tool: string, action?: string): Promise<Children> => {
+    checkPolicy(context, tool, { action });
+    return context.children();
+  };
+  const taken = (child: Child): ReturnType<typeof valueOfChild> => {
+    if (child.report !== null) audience.collected(child.job);
+    return valueOfChild(child);
+  };
+
+  return {
+    "agents.spawn": handler(SpawnRequest, async (request) =>
+      valueOfChild(await (await childrenFor("spawn_agent")).spawn(request, randomUUID(), signal)),
+    ),
+    "agents.list": handler(z.object({}), async () =>
+      (await childrenFor("agents", "list")).list().map(valueOfChild),
+    ),
+    "agents.collect": handler(z.object({ id: z.string().nullable() }), async ({ id }) =>
+      (await (await childrenFor("agents", "collect")).collect(id, signal)).map(taken),
+    ),
+    "agents.message": handler(Named.extend({ text: z.string() }), async ({ id, text }) =>
+      valueOfChild(await (await childrenFor("agents", "message")).message(id, text, randomUUID(), signal)),
+    ),
+    "agents.cancel": handler(Named, async ({ id }) =>
+      taken(await (await childrenFor("agents", "cancel")).cancel(id, signal)),
+    ),
+  };
+}

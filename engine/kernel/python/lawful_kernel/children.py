@@ -1,0 +1,74 @@
+"""`spawn` and `agents`: the session's children."""
+
+from typing import Any, NamedTuple
+
+from .host import Host
+
+
+class Child(NamedTuple):
+    """A child as it stood when it was asked for. `answer` and `report` are None while it runs."""
+
+    id: str
+    name: str | None
+    status: str
+    answer: str | None
+    report: str | None
+    taken: list[str]
+    conflicts: list[str]
+
+
+Children = list[Child]
+
+
+def _child(value: dict[str, Any]) -> Child:
+    merged = value.get("hand_back", {})
+    told = {field: value[field] for field in ("id", "name", "status", "answer", "report")}
+    return Child(**told, taken=merged.get("taken", []), conflicts=merged.get("conflicts", []))
+
+
+def _id_of(child: Child | str) -> str:
+    return child if isinstance(child, str) else child.id
+
+
+class Agents:
+    """A child is given as a Child, an id or a name. Each call raises HostError if it fails."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def spawn(
+        self,
+        prompt: str,
+        *,
+        name: str | None = None,
+        workspace: str = "shared",
+        model: str | None = None,
+        blueprint: str | None = None,
+        config: dict[str, object] | None = None,
+    ) -> Child:
+        """Starts a child, and returns at once."""
+        choices = {"name": name, "workspace": workspace, "model": model, "blueprint": blueprint}
+        return _child(self._host.ask("agents.spawn", prompt=prompt, config=config, **choices))
+
+    def list(self) -> Children:
+        return [_child(value) for value in self._host.ask("agents.list")]
+
+    def _await(self, child: str) -> Child:
+        """The host answers within the blocking budget, whether or not the child has reported."""
+        while True:
+            [value] = self._host.ask("agents.collect", id=child)
+            if value["status"] != "running":
+                return _child(value)
+
+    def collect(self, *children: Child | str) -> Children:
+        """Waits for these to report, or else for all whose reports are outstanding."""
+        ids = [_id_of(child) for child in children]
+        ids = ids or [value["id"] for value in self._host.ask("agents.collect", id=None)]
+        return [self._await(child) for child in ids]
+
+    def message(self, child: Child | str, text: str) -> Child:
+        """A child that has reported goes to work again."""
+        return _child(self._host.ask("agents.message", id=_id_of(child), text=text))
+
+    def cancel(self, child: Child | str) -> Child:
+        return self._await(self._host.ask("agents.cancel", id=_id_of(child))["id"])

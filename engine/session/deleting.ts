@@ -1,0 +1,20 @@
+// Removes a session for good, with its children.
+import { existsSync } from "node:fs";
+import { clearSessionFolder, workspacesFolder } from "../home.ts";
+import type { Store } from "../journal/store.ts";
+
+/** The session goes last, so that a deletion which is cut short can be asked for again. */
+export async function deleteTree(store: Store, home: string, id: string): Promise<void> {
+  const ownership = await store.own(id);
+  try {
+    for (const child of await store.children(id)) await deleteTree(store, home, child.id);
+    const copies = workspacesFolder(home, id);
+    if (existsSync(copies)) await (await import("../workspace/copies/retire.ts")).removeFolder(copies);
+    for (const { sessionId, artifacts } of await store.delete(id)) {
+      // A deleted session's id may have come back with an import.
+      if ((await store.find(sessionId)).length === 0) clearSessionFolder(home, sessionId, artifacts);
+    }
+  } finally {
+    await ownership.release();
+  }
+}

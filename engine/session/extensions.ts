@@ -1,0 +1,23 @@
+import { type Blueprint, isDefinedBlueprint } from "../blueprints/define.ts";
+import { badInput } from "../errors.ts";
+import { isDefinedTool, type ToolDefinition } from "../tools/define.ts";
+import { importUserModule } from "../user-modules/import.ts";
+
+export interface Additions {
+  tools: readonly ToolDefinition[];
+  blueprints: readonly Blueprint[];
+}
+
+/** The tools and blueprints that these modules export, alone or in arrays. */
+export async function loadExtensions(files: readonly string[]): Promise<Additions> {
+  const all: unknown[] = [];
+  for (const file of files) {
+    const exported = Object.values(await importUserModule(file)).flat();
+    if (!exported.some((value) => isDefinedTool(value) || isDefinedBlueprint(value)))
+      throw badInput(
+        `the extension ${file} exports no tool; export the result of defineTool or defineBlueprint`,
+      );
+    all.push(...exported);
+  }
+  return { tools: all.filter(isDefinedTool), blueprints: all.filter(isDefinedBlueprint) };
+}

@@ -1,0 +1,103 @@
+// Takes ownership of a session, new or stored, and starts its runtime.
+import { rmSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import { NEW_SESSION } from "../../model/session/evolve.ts";
+import { configOf } from "../../model/session/lookup.ts";
+import { checkPriced, reopening } from "../budgets/opening.ts";
+import { OwnSpending } from "../budgets/own-spending.ts";
+import { badInput } from "../errors.ts";
+import { sessionFolder } from "../home.ts";
+import { newId } from "../ids.ts";
+import { findSession } from "../journal/find.ts";
+import { readJournal } from "../journal/read.ts";
+import { EMPTY_HEAD } from "../journal/record.ts";
+import type { Store } from "../journal/store.ts";
+import { restore } from "../loop/restore.ts";
+import { readVault, saveVault } from "../mcp/vault.ts";
+import { Views } from "../views/views.ts";
+import { type OpenOptions, observeSetup, type Plan, planAgain, setupFrom } from "./plan.ts";
+import type { Host, Runtime, RuntimeParts } from "./runtime.ts";
+
+/** Whoever opens the session: an engine, or a parent. */
+export interface Opener {
+  host: Host;
+  store: Store;
+  start(parts: RuntimeParts): Runtime;
+}
+
+export interface NewSession {
+  id: string;
+  name: string | null;
+  plan: Plan;
+  /** It is stored with the session in one commit, and `resume` then starts its turn. */
+  prompt?: string | undefined;
+}
+
+export async function createRuntime(
+  { host, store, start }: Opener,
+  { id, name, plan, prompt }: NewSession,
+): Promise<Runtime> {
+  const ownership = await store.own(id);
+  try {
+    saveVault(host.home, id, plan.mcp.vault);
+    const from = { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts: new Map() };
+    const runtime = start({ id, name, host, store, ownership, plan, from, views: new Views() });
+    await runtime.loop.submit((put) => ({
+      type: "create",
+      name,
+      setup: setupFrom(plan.setup, put),
+      config: plan.config,
+      message: prompt === undefined ? null : { id: newId("message"), text: put(prompt) },
+    }));
+    return runtime;
+  } catch (error) {
+    await ownership.release();
+    rmSync(sessionFolder(host.home, id), { recursive: true, force: true });
+    throw error;
+  }
+}
+
+/** Settles whatever a crash left open. */
+export async function openRuntime(
+  { host, store, start }: Opener,
+  id: string,
+  options: OpenOptions,
+): Promise<Runtime> {
+  const { home, env, clock } = host;
+  const ownership = await store.own(id);
+  try {
+    const [views, spending] = [new Views(), new OwnSpending()];
+    // Looked up now, since the last owner may have written more before it let go.
+    const owned = await findSession(store, id);
+    const from = await restore(store, owned, (happening) => {
+      views.see(happening);
+      spending.see(happening);
+    });
+    await views.applyCuts(readJournal(store, owned), owned.head.sequence);
+    const { model, cwd, system, tools, settings } = views.prompt.setup;
+    const earlier = { setup: { model, cwd, system, tools, settings }, config: configOf(from.state) };
+    const root = earlier.config.origin?.root;
+    if (root !== undefined && options.settings?.budget !== undefined)
+      throw badInput(`${id} is a child, and spends from the budget of ${root}; set it there`);
+
+    const own =
+      root === undefined
+        ? await reopening(store, id, { stored: settings, given: options.settings, spending })
+        : { changes: [], settings: options.settings };
+    const plan = await planAgain(earlier, { ...options, settings: own.settings }, env, readVault(home, id));
+    await checkPriced(store, root ?? id, own.changes, plan, clock.wall());
+    saveVault(home, id, plan.mcp.vault);
+    await store.putBudgets(own.changes, clock.wall());
+
+    const runtime = start({ id, name: owned.name, host, store, ownership, plan, from, views });
+    await runtime.loop.submit(() => ({ type: "open" }));
+    if (!isDeepStrictEqual(earlier, { setup: plan.setup, config: plan.config })) {
+      await runtime.loop.submit(observeSetup(plan, runtime.loop.state, from.texts));
+    }
+    await runtime.inbox.read();
+    return runtime;
+  } catch (error) {
+    await ownership.release();
+    throw error;
+  }
+}

@@ -1,0 +1,80 @@
+// The tools that a session's model is shown, which are frozen in its journal.
+import * as z from "zod";
+import type { ToolTraits } from "../../model/session/facts.ts";
+import { type Shelf, shelfInWords } from "../blueprints/shelf.ts";
+import { badInput, LawfulError } from "../errors.ts";
+import type { ToolSpec } from "../providers/types.ts";
+import type { Settings } from "../settings/schema.ts";
+import { checkBudget } from "../tools/check-budget.ts";
+import { dyn } from "../tools/dyn.ts";
+import { queryHistory } from "../tools/query-history.ts";
+import { spawnAgent } from "../tools/spawn-agent.ts";
+import type { Tool } from "../tools/tool.ts";
+import { BUILT_IN_TOOLS, type Toolbox } from "../tools/toolbox.ts";
+import type { Earlier } from "./plan.ts";
+
+function byName<Named extends { name: string }>(items: Iterable<Named>): Named[] {
+  return [...new Map([...items].map((item) => [item.name, item])).values()];
+}
+
+/** The chain vouches for a text's bytes, but an imported journal may have been made by anyone. */
+function storedSpecs(json: string): ToolSpec[] {
+  const Spec = z.object({
+    name: z.string(),
+    description: z.string(),
+    parameters: z.record(z.string(), z.unknown()),
+  });
+  try {
+    const specs: unknown = JSON.parse(json);
+    z.array(Spec).parse(specs);
+    return specs as ToolSpec[];
+  } catch {
+    throw new LawfulError(
+      "journal_unreadable",
+      "the session's list of tools is malformed; start a new session",
+    );
+  }
+}
+
+/** What a session with MCP servers lacks to reach them: `dyn`, if it was stored before that existed. */
+function neededForServers(toolbox: Toolbox, earlierSpecs: readonly ToolSpec[]): Tool[] {
+  const stored = earlierSpecs.find(({ name }) => name === dyn.spec.name);
+  const takesArguments = "arguments" in Object(stored?.parameters.properties);
+  if (toolbox.get(dyn.spec.name) !== dyn || (stored !== undefined && !takesArguments)) {
+    throw badInput(
+      'mcpServers needs the built-in tool "dyn", and a tool of yours has that name; rename yours, in a new session',
+    );
+  }
+  return stored === undefined ? [dyn] : [];
+}
+
+function specShown(tool: Tool, shelf: Shelf): ToolSpec {
+  const { spec } = tool;
+  return tool === spawnAgent ? { ...spec, description: `${spec.description}\n${shelfInWords(shelf)}` } : spec;
+}
+
+/**
+ * The tools that a session had keep their places, and built-in ones their words, so that its requests
+ * keep their prefix. A user's tool is updated or added.
+ */
+export function toolsOf(
+  toolbox: Toolbox,
+  earlier: Earlier | null,
+  { hasServers, settings, shelf }: { hasServers: boolean; settings: Settings; shelf: Shelf },
+): { specs: ToolSpec[]; traits: ToolTraits[] } {
+  const current = [...toolbox.values()].filter((tool) => earlier === null || !BUILT_IN_TOOLS.includes(tool));
+  const earlierSpecs = earlier === null ? [] : storedSpecs(earlier.setup.tools);
+  if (hasServers) current.push(...neededForServers(toolbox, earlierSpecs));
+  const wanted = [
+    settings.compaction !== "off" && queryHistory,
+    Object.keys(settings.budget).length > 0 && checkBudget,
+  ];
+  for (const tool of earlier === null ? [] : wanted) {
+    const isMissing = tool && !earlierSpecs.some(({ name }) => name === tool.spec.name);
+    if (isMissing && toolbox.get(tool.spec.name) === tool) current.push(tool);
+  }
+  return {
+    specs: byName([...earlierSpecs, ...current.map((tool) => specShown(tool, shelf))]),
+    traits: byName([...(earlier?.config.tools ?? []), ...current.map((tool) => tool.traits)]),
+  };
+}
