@@ -84,20 +84,20 @@ export const call_settles_exactly_once = invariant(
 export const job_ends_exactly_once = invariant(
   world,
   monitored(
-    "a job ends when its work does or the engine dies, and nothing happens to it afterwards",
+    "a job ends when its work does or, unless it holds a child, when the engine dies, and nothing happens to it afterwards",
     endsOnce,
   ),
 );
 
 export const job_end_is_told_at_most_once = invariant(
   world,
-  monitored("the model never hears of a job's end twice, by mail or through the jobs tool", toldAtMostOnce),
+  monitored("the model never hears of a job's end twice, by mail or in a call's result", toldAtMostOnce),
 );
 
 export const job_end_is_told = invariant(
   world,
   monitored(
-    "the end of the model's job is mailed or handed over, unless it cancelled the job or a rewind removed it",
+    "the end of the model's job is mailed or handed over, unless a rewind removed it, or the model cancelled it and it holds no child",
     toldUnlessCancelled,
   ),
 );

@@ -1,8 +1,13 @@
 // Monitors of jobs, and of stopping.
+import { childJobs } from "../../model/session/child-lookup.ts";
 import type { Event } from "../../model/session/events.ts";
 import { configOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { BROKEN, deliveredBy, endsTurn, type Monitor, restoredBy, without } from "./monitor.ts";
+
+function holdsChild({ jobs }: SessionState, job: string): boolean {
+  return jobs[job]?.child !== undefined;
+}
 
 export const endsOnce: Monitor<string[]> = {
   start: [],
@@ -22,15 +27,19 @@ export const endsOnce: Monitor<string[]> = {
         return open;
     }
   },
-  rest(open, { input }) {
-    const isOver = (id: string) => input.type === "open" || (input.type === "end" && input.work === id);
+  rest(open, { before, input }) {
+    // A child is a durable session, so its job alone outlives the engine.
+    const isOver = (id: string) =>
+      input.type === "open" ? !holdsChild(before, id) : "work" in input && input.work === id;
     return open.some(isOver) ? BROKEN : open;
   },
 };
 
-/** The job whose end this event hands to a call of the jobs tool. */
-export function endHandedOver({ type, data }: Event): string | undefined {
-  return type === "tool.completed" && data.job_status !== undefined ? data.job_id : undefined;
+/** The jobs whose ends this result holds: the one that the jobs tool took, or the reports that were collected. */
+export function endsHandedOver({ type, data }: Event): string[] {
+  if (type !== "tool.completed") return [];
+  const taken = data.job_status !== undefined && data.job_id !== undefined ? [data.job_id] : [];
+  return [...taken, ...(data.collected ?? [])];
 }
 
 function keeping<Value>(table: Record<string, Value>, kept: (value: Value) => boolean) {
@@ -56,9 +65,12 @@ export const toldAtMostOnce: Monitor<Record<string, number | null>> = {
       if (letters.some((letter) => letter.kind === "job" && !untold[letter.id])) return BROKEN;
       return keeping(untold, (letter) => letter === null || !delivered.includes(letter));
     }
-    const job = endHandedOver(event);
-    if (job === undefined) return untold;
-    return job in untold ? without(untold, job) : BROKEN;
+    let left = untold;
+    for (const job of endsHandedOver(event)) {
+      if (!(job in left)) return BROKEN;
+      left = without(left, job);
+    }
+    return left;
   },
   // An end without a letter can be handed over only by the decision that saw it.
   rest: (untold) => keeping(untold, (letter) => letter !== null),
@@ -66,20 +78,21 @@ export const toldAtMostOnce: Monitor<Record<string, number | null>> = {
 
 export const toldUnlessCancelled: Monitor<Record<string, "cancelled" | "owed">> = {
   start: {},
-  see(jobs, event, _, input) {
+  see(jobs, event, before, input) {
     const { type, data } = event;
     if (type === "session.forked") return {};
     if (type === "session.rewound" && input.type === "rewind") {
       const unknown = Object.keys(event.next.jobs ?? {}).filter((id) => !input.past.knownJobs.includes(id));
       return Object.fromEntries(unknown.map((id) => [id, "cancelled"]));
     }
-    if (type === "job.stopping" && data.reason === "model") return { ...jobs, [data.job_id]: "cancelled" };
+    // A child that the model cancels still owes it a report.
+    if (type === "job.stopping" && data.reason === "model" && !holdsChild(before, data.job_id))
+      return { ...jobs, [data.job_id]: "cancelled" };
     if (type === "job.ended") {
       const isOwed = data.owner === "model" && !data.mailed && jobs[data.job_id] !== "cancelled";
       return isOwed ? { ...jobs, [data.job_id]: "owed" } : without(jobs, data.job_id);
     }
-    const job = endHandedOver(event);
-    return job === undefined ? jobs : without(jobs, job);
+    return endsHandedOver(event).reduce((left, job) => without(left, job), jobs);
   },
   rest: (jobs) => (Object.values(jobs).includes("owed") ? BROKEN : jobs),
 };
@@ -101,7 +114,9 @@ function gracesAfter(graces: Graces, event: Event, before: SessionState, now: nu
     const grace = { until: now + configOf(before).rules.killGraceMs, askedAfter: before.sequence };
     return { ...graces, [type === "job.stopping" ? data.job_id : TURN]: grace };
   }
-  const over = type === "job.ended" ? data.job_id : endsTurn(event) ? TURN : forcedBy(event);
+  // The crash that interrupts a child has killed whatever it ran.
+  if (type === "job.ended" || type === "child.interrupted") return without(graces, data.job_id);
+  const over = endsTurn(event) ? TURN : forcedBy(event);
   return over === undefined ? graces : without(graces, over);
 }
 
@@ -118,8 +133,11 @@ export const killFollowsGrace: Monitor<Graces> = {
   start: {},
   see: (graces, event, before, { now }) => gracesAfter(graces, event, before, now),
   rest(graces, { before, input }) {
+    // A stopping turn outlives a crash only to wait for children, and a new owner has no call left to force.
+    const outlivesCrash = input.type === "open" && childJobs(before).length > 0;
+    const watched = Object.values(outlivesCrash ? without(graces, TURN) : graces);
     // Even with no grace, the decision that asks does not also force.
-    const askedEarlier = Object.values(graces).filter(({ askedAfter }) => askedAfter < before.sequence);
+    const askedEarlier = watched.filter(({ askedAfter }) => askedAfter < before.sequence);
     return askedEarlier.some(({ until }) => until <= input.now) ? BROKEN : graces;
   },
 };

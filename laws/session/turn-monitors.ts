@@ -3,7 +3,7 @@ import type { Event } from "../../model/session/events.ts";
 import type { Input } from "../../model/session/inputs.ts";
 import { configOf } from "../../model/session/lookup.ts";
 import { same } from "../law.ts";
-import { endHandedOver } from "./job-monitors.ts";
+import { endsHandedOver } from "./job-monitors.ts";
 import { BROKEN, type Monitor, restoredBy } from "./monitor.ts";
 
 export const mailIsDelivered: Monitor<{ sequence: number; job: string | null }[]> = {
@@ -28,7 +28,7 @@ export const mailIsDelivered: Monitor<{ sequence: number; job: string | null }[]
       case "job.ended":
         return event.data.mailed ? [...waiting, { sequence, job: event.data.job_id }] : waiting;
       case "tool.completed":
-        return waiting.filter(({ job }) => job !== endHandedOver(event));
+        return waiting.filter(({ job }) => job === null || !endsHandedOver(event).includes(job));
       case "context.measuring":
       case "output.message.started": {
         const { delivered } = event.data;
