@@ -77,7 +77,10 @@ export function childStatus(child: ChildStanding, stop: ChildStop): ChildStatus 
   return child.turn === "cancelled" ? "cancelled" : "failed";
 }
 
-/** Whether a report starts a turn in a parent that had answered and stopped waiting. Whoever cancels wants none. */
-export function reportWakes(status: ChildStatus, mailed: boolean, parentHasAnswered: boolean): boolean {
-  return mailed && parentHasAnswered && status !== "cancelled";
+/**
+ * Whether a report starts a turn in a parent that had answered and stopped waiting. Whoever cancels wants none,
+ * even if the child had just answered.
+ */
+export function reportWakes(stop: ChildStop, mailed: boolean, parentHasAnswered: boolean): boolean {
+  return mailed && parentHasAnswered && stop !== "cancelled";
 }

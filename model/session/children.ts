@@ -66,7 +66,8 @@ export function takeChildReport(decision: Decision, input: InputOf<"report">): v
   if (held === undefined) return;
   const { standing, usage, head, handBack } = input.child;
   const identity = { child_id: held.child.id, job_id: held.id };
-  const status = childStatus(standing, stopOf(held.open));
+  const stop = stopOf(held.open);
+  const status = childStatus(standing, stop);
 
   if (handBack !== undefined) {
     const { facts, ...told } = handBack;
@@ -83,7 +84,7 @@ export function takeChildReport(decision: Decision, input: InputOf<"report">): v
   endJob(decision, held.id, input);
 
   const mailed = Object.values(decision.state.mail).some((letter) => "id" in letter && letter.id === held.id);
-  if (input.turnId !== null && reportWakes(status, mailed, decision.state.phase === "answered"))
+  if (input.turnId !== null && reportWakes(stop, mailed, decision.state.phase === "answered"))
     startTurn(decision, input.turnId, held.id);
 }
 
