@@ -125,7 +125,7 @@ export function decide(state: SessionState, input: Input): Event[] {
     payBill(decision, { tokens: allTokens(usageSince(state.usage, decision.state.usage)), usd: 0 });
   }
   const goesOn = isOpen(decision.state.phase) || input.type === "resume" || input.type === "cancel";
-  if (goesOn) resumeChildren(decision);
+  if (goesOn && !decision.startsNothing) resumeChildren(decision);
   pollRewind(decision);
   advance(decision);
   return decision.events;

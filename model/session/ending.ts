@@ -6,7 +6,7 @@ import { timeMeter } from "./circles.ts";
 import type { Decision } from "./decision.ts";
 import type { DataOf } from "./events.ts";
 import { stopJob } from "./jobs.ts";
-import { awaitedJobs, cleared, isAtWork, modelJobs, startedCalls, summariesOf } from "./lookup.ts";
+import { awaitedJobs, cleared, isAtWork, jobsWhere, startedCalls, summariesOf } from "./lookup.ts";
 import type { Ending, StopReason } from "./reasons.ts";
 import type { SessionState } from "./state.ts";
 import { readsBeforeEnd } from "./trees.ts";
@@ -59,9 +59,11 @@ function callsAtWork(state: SessionState): string[] {
   return startedCalls(state).flatMap((call) => (isAtWork(call) ? [call.id] : []));
 }
 
-/** A rewind chooses among the jobs by its own rule. */
+/** A rewind chooses among the jobs by its own rule. A child that a crash has put to sleep is not waited for. */
 function jobsStoppedFor(state: SessionState, reason: StopReason): string[] {
-  return reason === "rewind" ? [] : modelJobs(state);
+  return reason === "rewind"
+    ? []
+    : jobsWhere(state, ({ owner, child }) => owner === "model" && !child?.asleep);
 }
 
 /** Asks the request, the calls and the model's jobs to stop, all at once, so that one grace covers them. */
