@@ -1,5 +1,4 @@
 // Monitors of jobs, and of stopping.
-import { childJobs } from "../../model/session/child-lookup.ts";
 import type { Event } from "../../model/session/events.ts";
 import { configOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/state.ts";
@@ -133,11 +132,8 @@ export const killFollowsGrace: Monitor<Graces> = {
   start: {},
   see: (graces, event, before, { now }) => gracesAfter(graces, event, before, now),
   rest(graces, { before, input }) {
-    // A stopping turn outlives a crash only to wait for children, and a new owner has no call left to force.
-    const outlivesCrash = input.type === "open" && childJobs(before).length > 0;
-    const watched = Object.values(outlivesCrash ? without(graces, TURN) : graces);
     // Even with no grace, the decision that asks does not also force.
-    const askedEarlier = watched.filter(({ askedAfter }) => askedAfter < before.sequence);
+    const askedEarlier = Object.values(graces).filter(({ askedAfter }) => askedAfter < before.sequence);
     return askedEarlier.some(({ until }) => until <= input.now) ? BROKEN : graces;
   },
 };

@@ -5,7 +5,7 @@ import { machine } from "../law.ts";
 import { WINDOW } from "./errand-moves.ts";
 import { BUDGETS, type FundedWorld, LongRunMove, takeMove } from "./long-run-moves.ts";
 import { TEXT, TOOLS } from "./moves.ts";
-import { creationOf, type Opened, played, type Script, take, UNBORN, type WorldStep } from "./stepping.ts";
+import { creationOf, type Opened, played, remembering, type Script, take, UNBORN } from "./stepping.ts";
 import { RULES } from "./world.ts";
 
 const COMPACTION: Compaction = {
@@ -81,29 +81,11 @@ export function longRunOpeningOf(scene: LongRunScene): Opened<FundedWorld> {
   return played(take(unborn, creationOf(config)), script, takeMove);
 }
 
-// Every law searches the same traces, and a world never changes, so each step is taken once for all of them.
-const starts = new Map<LongRunScene, FundedWorld>();
-const steps = new WeakMap<FundedWorld, Map<LongRunMove, WorldStep<FundedWorld>>>();
-
-function initial(scene: LongRunScene): FundedWorld {
-  const world = starts.get(scene) ?? longRunOpeningOf(scene).state;
-  starts.set(scene, world);
-  return world;
-}
-
-function step(_: LongRunScene, world: FundedWorld, move: LongRunMove): WorldStep<FundedWorld> {
-  const known = steps.get(world) ?? new Map<LongRunMove, WorldStep<FundedWorld>>();
-  const taken = known.get(move) ?? takeMove(world, move);
-  if (taken.state !== world) steps.set(world, known.set(move, taken));
-  return taken;
-}
-
 /** Anything may happen. */
 export const longRun = machine({
   setting: LongRunScene,
   state: z.custom<FundedWorld>(),
   event: LongRunMove,
-  initial,
-  step,
+  ...remembering(longRunOpeningOf, takeMove),
   depth: 3,
 });

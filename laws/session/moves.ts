@@ -5,7 +5,7 @@ import type { FailureKind } from "../../model/retry.ts";
 import { alarmsOf } from "../../model/session/clock.ts";
 import type { Intent, Report, TextRef, ToolTraits, WorkEnd } from "../../model/session/facts.ts";
 import type { Input, InputOf } from "../../model/session/inputs.ts";
-import { isAtWork, startedCalls, workOf } from "../../model/session/lookup.ts";
+import { isAtWork, liveJobs, startedCalls, workOf } from "../../model/session/lookup.ts";
 import type { Recollection } from "../../model/session/past.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { NO_OWN_TRUNCATION } from "../../model/truncation.ts";
@@ -72,7 +72,7 @@ const LATE_MS = 100;
 type Parts = InputOf<"reply">["parts"];
 
 /** Every input that brings an id also makes an event, so the sequence keeps ids apart. */
-function freshId({ session }: World, prefix: string, index = 0): string {
+export function freshId({ session }: World, prefix: string, index = 0): string {
   return `${prefix}_${(session.sequence * 16 + index).toString(16).padStart(32, "0")}`;
 }
 
@@ -83,7 +83,7 @@ function requestIsOut({ request }: SessionState): boolean {
 /** The calls and jobs that have yet to report their end. */
 function runningWork(session: SessionState): string[] {
   const calls = startedCalls(session).filter(isAtWork);
-  return [...Object.keys(session.jobs), ...calls.map((call) => workOf(call.id))];
+  return [...liveJobs(session), ...calls.map((call) => workOf(call.id))];
 }
 
 function reply(world: World, parts: Parts, finish: Finish = "stop"): InputOf<"reply"> | null {
@@ -93,7 +93,7 @@ function reply(world: World, parts: Parts, finish: Finish = "stop"): InputOf<"re
   return { type: "reply", now: world.now, id, parts, blank, finish, promptBytes: 1, ...SENT };
 }
 
-function calls(world: World, ...wanted: [name: string, intent: Intent][]): Input | null {
+export function calls(world: World, ...wanted: [name: string, intent: Intent][]): Input | null {
   const parts: Parts = wanted.map(([name, intent], index) => {
     return { type: "tool_call", id: freshId(world, "call", index), name, arguments: TEXT, intent };
   });
@@ -107,7 +107,10 @@ export function failure({ session, now }: World, kind: FailureKind): InputOf<"fa
 }
 
 function workEnd({ session, now }: World, index: number, end: WorkEnd): Input | null {
-  const work = runningWork(session).at(index);
+  // A child's job ends with a report instead.
+  const work = runningWork(session)
+    .filter((id) => session.jobs[id]?.child === undefined)
+    .at(index);
   return work === undefined ? null : { type: "end", now, work, end, report: REPORT };
 }
 

@@ -60,3 +60,25 @@ export function played<State extends World, Move extends string>(
   }
   return { state, history };
 }
+
+/** Every law searches the same traces, and a world never changes, so each step is taken once for all of them. */
+export function remembering<Scene, State extends World, Move>(
+  openingOf: (scene: Scene) => Opened<State>,
+  takeMove: (world: State, move: Move) => WorldStep<State>,
+) {
+  const starts = new Map<Scene, State>();
+  const steps = new WeakMap<State, Map<Move, WorldStep<State>>>();
+  return {
+    initial(scene: Scene): State {
+      const world = starts.get(scene) ?? openingOf(scene).state;
+      starts.set(scene, world);
+      return world;
+    },
+    step(_: Scene, world: State, move: Move): WorldStep<State> {
+      const known = steps.get(world) ?? new Map<Move, WorldStep<State>>();
+      const taken = known.get(move) ?? takeMove(world, move);
+      if (taken.state !== world) steps.set(world, known.set(move, taken));
+      return taken;
+    },
+  };
+}

@@ -4,14 +4,9 @@ import { LongRunMove, takeMove } from "../../laws/session/long-run-moves.ts";
 import { LongRunScene, longRun, longRunOpeningOf } from "../../laws/session/long-run-world.ts";
 import type { Decided } from "../../laws/session/monitor.ts";
 import { awaitsReport } from "../../laws/session/moves.ts";
-import { Trace } from "../../laws/session/trace.ts";
 import { Event } from "../../model/session/events.ts";
 import { isOpen } from "../../model/turn.ts";
-
-function brokenBy(records: readonly Omit<Decided, "before">[]): string[] {
-  const trace = new Trace();
-  return records.flatMap((record) => trace.see(record)).map(({ law }) => law);
-}
+import { brokenBy, doubling, dropping, type Forgery } from "./forgery.ts";
 
 function recordsOf(scene: LongRunScene, ...moves: LongRunMove[]): Decided[] {
   let { state, history } = longRunOpeningOf(scene);
@@ -56,19 +51,6 @@ test("walks far past the laws' bound keep every monitor, and never leave a turn 
   });
   fc.assert(walk, { seed: 1, numRuns: 200 });
 });
-
-type Forgery = (record: Decided) => Omit<Decided, "before">;
-
-const dropping =
-  (type: Event["type"]): Forgery =>
-  ({ input, events }) => ({ input, events: events.filter((event) => event.type !== type) });
-
-const doubling =
-  (type: Event["type"]): Forgery =>
-  ({ input, events }) => ({
-    input,
-    events: events.flatMap((event) => (event.type === type ? [event, event] : event)),
-  });
 
 const withoutMoney: Forgery = ({ input, events }) => {
   const funds = input.funds && {
