@@ -13,8 +13,11 @@ import type { Runtime } from "../session/runtime.ts";
 import type { Workplace } from "../tools/tool.ts";
 import { Work, type WorkEnding } from "../tools/work.ts";
 import type { SessionEvent } from "../views/events.ts";
-import type { Assignment } from "./assignment.ts";
+import type { Assignment as RealAssignment } from "./assignment.ts";
 import { copyPlaceOf } from "./copy-place.ts";
+
+export type Assignment = Pick<RealAssignment, keyof RealAssignment>;
+export type AssignmentFor = (job: string) => Promise<Assignment>;
 
 export interface SupervisorParts {
   parent: Runtime;
@@ -101,7 +104,7 @@ export class Supervisor {
     const { place, artifacts, keys } = this.#parts;
     const open = state.jobs[job];
     if (open === undefined) throw new Error(`${job} holds no child`);
-    const loading = this.#load(childId, job);
+    const loading = this.#parts.parent.parts.assignmentFor?.(job) ?? this.#load(childId, job);
     const work = new Work({
       // Its own graces bound a child's stop, and a hand-back must never be left behind.
       tool: {

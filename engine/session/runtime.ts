@@ -3,6 +3,7 @@
 import { liveJobs } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { isOpen } from "../../model/turn.ts";
+import type { AssignmentFor } from "../children/supervisor.ts";
 import { LawfulError } from "../errors.ts";
 import type { Happening } from "../journal/record.ts";
 import type { Ownership, Store } from "../journal/store.ts";
@@ -43,6 +44,8 @@ export interface RuntimeParts {
   inspector?: Inspector;
   /** For a child: the jobs that hold a child anywhere in its tree. */
   seats?: Set<string>;
+  /** By default, an assignment runs the child's own session. */
+  assignmentFor?: AssignmentFor;
 }
 
 interface Waiter {
