@@ -124,12 +124,10 @@ export const stopped_child_reports_its_stop = law({
 });
 
 export const unstopped_child_reports_its_own_end = law({
-  says: "a child that its parent did not stop has never stalled, and is cancelled exactly when its own turn was",
+  says: "a child that its parent did not stop, and that gave no answer, has failed unless its own turn was cancelled",
   forAll: { child: ChildStanding },
-  holds: ({ child }) => {
-    const status = childStatus(child, "none");
-    return status !== "stalled" && (status === "cancelled") === (child.turn === "cancelled");
-  },
+  given: ({ child }) => child.turn !== "answered" || child.unread,
+  holds: ({ child }) => childStatus(child, "none") === (child.turn === "cancelled" ? "cancelled" : "failed"),
 });
 
 export const report_wakes_an_idle_parent = law({

@@ -3,7 +3,7 @@
 import * as z from "zod";
 import { hasRoomForJob } from "./batch.ts";
 import { Count, Millis, PositiveCount } from "./count.ts";
-import { type Wait, waitPoll } from "./wait.ts";
+import { deadlineOf, type Wait } from "./wait.ts";
 
 export const ChildLimits = z.strictObject({ maxDepth: Count, maxAtOnce: PositiveCount, stallMs: Millis });
 export type ChildLimits = z.infer<typeof ChildLimits>;
@@ -46,7 +46,7 @@ export function isRealProgress(sign: Sign): boolean {
 /** `quiet` runs from the last progress that the parent has recorded, and `quietMs` from the last that it saw. */
 export function stallPoll(quiet: Wait, now: number, quietMs: number): { stalled: boolean; since: number } {
   const since = Math.max(quiet.since, now - quietMs);
-  return { stalled: waitPoll({ since, budgetMs: quiet.budgetMs }, now, false) === "detach", since };
+  return { stalled: now >= deadlineOf({ since, budgetMs: quiet.budgetMs }), since };
 }
 
 /** How a child's own session stands while no turn of it is open. */

@@ -1,5 +1,5 @@
-// A monitor checks one promise on a stream of events, in memory that grows only with open work. The same
-// monitor therefore serves in the small world and on a recorded journal.
+// A monitor checks one promise on a stream of events, in memory that grows only with open work and with
+// children. The same monitor therefore serves in the small world and on a recorded journal.
 import type { Event } from "../../model/session/events.ts";
 import { evolve } from "../../model/session/evolve.ts";
 import type { Input } from "../../model/session/inputs.ts";
