@@ -4,8 +4,10 @@ import type { Outcome, ReplyPart } from "../../engine/providers/types.ts";
 import type { SuiteSeen } from "../../engine/verify/suite.ts";
 import type { TreeSeen } from "../../engine/workspace/tree.ts";
 import type { FrameFacts, LineFacts } from "../../model/frames.ts";
+import type { PathFacts } from "../../model/merge.ts";
 import type { Finish } from "../../model/reply.ts";
 import type { FailureKind } from "../../model/retry.ts";
+import type { Workspace } from "../../model/session/child-facts.ts";
 import type { Barrier } from "../../model/session/facts.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 
@@ -19,6 +21,11 @@ export type Act =
   | { kind: "tests"; seen: SuiteSeen }
   | { kind: "write"; work: string; text: string }
   | { kind: "frame"; work: string; facts: FrameFacts | LineFacts }
+  | { kind: "spawn"; workspace: Workspace }
+  | { kind: "reassign"; child: string }
+  | { kind: "dismiss"; child: string }
+  /** What the child's hand-back will find. */
+  | { kind: "changes"; work: string; facts: PathFacts[] }
   | { kind: "exit"; work: string; code: number }
   | { kind: "throw"; work: string; barrier?: Barrier };
 
@@ -27,6 +34,9 @@ export type Effect =
   | { kind: "abort" | "tree" | "tests" }
   | { kind: "run"; work: string; tool: string }
   | { kind: "TERM" | "KILL"; work: string };
+
+/** Stands for the tool in the effect that runs a child. */
+export const CHILD = "child";
 
 export const THROWN = "It broke.";
 

@@ -16,7 +16,7 @@ export interface Gate {
 }
 
 /** A function in this process, which ignores signals. */
-export function functionGate(context: WorkContext): Gate {
+export function functionGate(context: Pick<WorkContext, "output">): Gate {
   let [exit, reject] = [(_: number): void => {}, (_: Error): void => {}];
   const ended = new Promise<number>((...settlers) => {
     [exit, reject] = settlers;

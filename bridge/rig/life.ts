@@ -1,5 +1,5 @@
 // One life of the real engine, from opening a session to dying. It runs Runtime, Effects and Work as they
-// are; only the clock, the provider and what the tools do are in the caller's hands.
+// are; only the clock, the provider and what the tools and the children do are in the caller's hands.
 
 import { ownChanges } from "../../engine/budgets/opening.ts";
 import { newId } from "../../engine/ids.ts";
@@ -17,7 +17,8 @@ import type { WorkContext } from "../../engine/tools/tool.ts";
 import { Views } from "../../engine/views/views.ts";
 import { NEW_SESSION } from "../../model/session/evolve.ts";
 import { workOf } from "../../model/session/lookup.ts";
-import type { Act, Effect } from "./acts.ts";
+import { type Act, CHILD, type Effect } from "./acts.ts";
+import { HandAssignment, observeOrder } from "./children.ts";
 import { HandClock } from "./clock.ts";
 import { eventually, functionGate, type Gate } from "./gate.ts";
 import { HandInspector } from "./inspector.ts";
@@ -45,6 +46,7 @@ export class Life {
   /** The work that is running, oldest first. */
   readonly gates = new Map<string, Gate>();
   readonly #contexts = new Map<string, WorkContext>();
+  readonly #assignments = new Map<string, HandAssignment>();
   readonly #parts: LifeParts;
   readonly inspector = new HandInspector((effect) => this.#note(effect));
   #runtime: Runtime | undefined;
@@ -99,6 +101,7 @@ export class Life {
       views,
       from,
       inspector: this.inspector,
+      assignmentFor: async (job) => this.#assign(job),
     });
 
     const { setup, config } = plan;
@@ -136,6 +139,17 @@ export class Life {
     context.signal.addEventListener("abort", () => this.#note({ kind: "TERM", work }));
     context.force.addEventListener("abort", () => this.#note({ kind: "KILL", work }));
     return gate.ended.finally(() => this.gates.delete(work));
+  }
+
+  #assign(work: string): HandAssignment {
+    if (this.gates.has(work)) throw new Error(`${work} is running already`);
+    const assignment = new HandAssignment(this.clock, () => this.#note({ kind: "TERM", work }));
+    const forget = (): boolean => this.gates.delete(work);
+    assignment.gate.ended.then(forget, forget);
+    this.gates.set(work, assignment.gate);
+    this.#assignments.set(work, assignment);
+    this.#note({ kind: "run", work, tool: CHILD });
+    return assignment;
   }
 
   /** If the loop halts, `settle` says why. */
@@ -183,6 +197,14 @@ export class Life {
         break;
       case "frame":
         this.#contexts.get(act.work)?.turnedBack(act.facts);
+        break;
+      case "spawn":
+      case "reassign":
+      case "dismiss":
+        this.#submit(observeOrder(act, () => this.runtime.loop.state));
+        break;
+      case "changes":
+        this.#assignments.get(act.work)?.willHandBack(act.facts);
         break;
       case "exit":
         this.#gate(act.work).exit(act.code);

@@ -43,6 +43,7 @@ export async function planFor(
   const tools = [...gated, jobs];
   const [specs, traits] = [tools.map((tool) => tool.spec), tools.map((tool) => tool.traits)];
   const settings = Settings.parse(chosen);
+  const { models: _, ...children } = settings.children;
   const plain = { model: MODEL, rules: ruleSettings(settings, MODEL), tools: traits };
   return {
     setup: {
@@ -52,7 +53,10 @@ export async function planFor(
       tools: JSON.stringify(specs),
       settings: JSON.stringify(chosen),
     },
-    config: longRun ? await configFrom(MODEL, settings, traits) : plain,
+    config: {
+      ...(longRun ? await configFrom(MODEL, settings, traits) : plain),
+      ...(chosen.children && { children }),
+    },
     settings,
     toolbox: new Map(tools.map((tool) => [tool.spec.name, tool])),
     policy: [settings.policy].flat(),

@@ -12,9 +12,10 @@ import { Dice } from "./dice.ts";
 import { helpfulStep, type Step, settingsFrom, someStep } from "./scenario.ts";
 import { Witness } from "./witness.ts";
 
-/** Every fourth seed has the rules of long runs on, and needs more steps to fill its window. */
+/** Every fourth seed has the rules of long runs on, and needs more steps to fill its window. Every fifth has children. */
 const LONG_RUN_EVERY = 4;
-const SCENARIO_STEPS = { usual: 14, long: 36 };
+const CHILDREN_EVERY = 5;
+const SCENARIO_STEPS = { usual: 14, long: 36, parent: 24 };
 const MOST_STEPS_TO_FINISH = 100;
 
 /** After the first crash, each later point has this chance in which to crash too, so recovery is hit as well. */
@@ -48,7 +49,11 @@ export class Run {
     this.#order = order;
     this.#dice = new Dice(`${order.seed}`);
     this.#crashDice = new Dice(`${order.seed} ${order.crashAt}`);
-    this.#settings = settingsFrom(this.#dice, order.seed % LONG_RUN_EVERY === 0);
+    this.#settings = settingsFrom(
+      this.#dice,
+      order.seed % LONG_RUN_EVERY === 0,
+      order.seed % CHILDREN_EVERY === 0,
+    );
     this.#witness = new Witness(order.reader, this.#id);
     this.#life = this.#newLife();
   }
@@ -113,7 +118,9 @@ export class Run {
     await this.#settle();
     // A first reading loads the codec, which would make a rewind slower in one run than in the next.
     await journalOf(this.#order.home, this.#id);
-    for (let count = 0; count < SCENARIO_STEPS[this.#settings.longRun ? "long" : "usual"]; count++) {
+    const { longRun, children } = this.#settings;
+    const steps = SCENARIO_STEPS[longRun ? "long" : children ? "parent" : "usual"];
+    for (let count = 0; count < steps; count++) {
       await this.#take(someStep(this.#life, this.#dice));
       // Now and then the next step comes while this one is still being committed.
       if (this.#life.isDead || !this.#dice.oneIn(5)) await this.#settle();

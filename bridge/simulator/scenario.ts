@@ -1,5 +1,6 @@
 // What the user, the provider and the tools do in a simulated run.
 import type { ReplyPart } from "../../engine/providers/types.ts";
+import { PathFacts } from "../../model/merge.ts";
 import { isOpen } from "../../model/turn.ts";
 import { type Act, call, fail, reply, say } from "../rig/acts.ts";
 import { suiteFrom, treeFrom } from "../rig/inspector.ts";
@@ -29,7 +30,7 @@ function someFinding(errand: "tree" | "tests", dice: Dice): Act {
 }
 
 /** Zero is among the times, since an alarm is then due in the very record that sets it. */
-export function settingsFrom(dice: Dice, isLong: boolean): RigSettings {
+export function settingsFrom(dice: Dice, isLong: boolean, hasChildren: boolean): RigSettings {
   return {
     ...(isLong && longRunSettings(dice)),
     toolBlockingBudgetMs: dice.pick([0, 50, 50]),
@@ -40,6 +41,7 @@ export function settingsFrom(dice: Dice, isLong: boolean): RigSettings {
     retryDeadlineMs: dice.pick([0, 5000, 5000]),
     truncation: { bytes: 16 },
     ...(isLong && { maxRounds: 50, timeoutMs: null }),
+    ...(hasChildren && { children: { maxAtOnce: 2, stallMs: dice.pick([40, 300]) } }),
   };
 }
 
@@ -65,10 +67,30 @@ export type Step =
   /** Time moves to the next timer and this far past it. */
   | { kind: "ring"; lateMs: number };
 
+const NEW_FILE = PathFacts.parse({
+  base: { kind: "absent" },
+  parent: { kind: "absent" },
+  child: { kind: "file", version: 1, executable: false },
+});
+
+function someChildStep(life: Life, dice: Dice): Step {
+  const steps: Step[] = [{ kind: "spawn", workspace: dice.pick(["shared", "isolated"]) }];
+  for (const { info, job } of life.runtime.parts.views.roster.members) {
+    const isRunning = life.gates.has(job);
+    if (isRunning) steps.push({ kind: "dismiss", child: info.id }, { kind: "exit", work: job, code: 0 });
+    else steps.push({ kind: "reassign", child: info.id });
+    if (isRunning && info.workspace === "isolated")
+      steps.push({ kind: "changes", work: job, facts: [NEW_FILE] });
+  }
+  return dice.pick(steps);
+}
+
 export function someStep(life: Life, dice: Dice): Step {
   const prompt: Act = { kind: "prompt", text: "Go." };
   if (!isOpen(life.runtime.loop.state.phase) && !dice.oneIn(4))
     return dice.pick([prompt, { kind: "resume" }]);
+
+  if (life.runtime.loop.state.config?.children && dice.oneIn(2)) return someChildStep(life, dice);
 
   const reports: Step[] = [];
   if (life.requestIsOut) reports.push(someOutcome(life, dice), someOutcome(life, dice));
@@ -96,6 +118,7 @@ export function helpfulStep(life: Life): Step | null {
   if (life.inspector.awaited === "tests") return { kind: "tests", seen: suiteFrom(0, []) };
   if (life.requestIsOut) return say("Done.");
   if (life.clock.nextTimer < Infinity) return { kind: "ring", lateMs: 0 };
+  if (!isOpen(phase) && Object.values(jobs).some(({ child }) => child?.asleep)) return { kind: "resume" };
   if (isOpen(phase) || Object.keys(jobs).length > 0) throw new Error(`the session is stuck while ${phase}`);
   if (phase === "answered") return null;
   // A batch that no pass can fit fails every resume, and only a new task leaves it behind.

@@ -3,7 +3,7 @@ import type Database from "better-sqlite3";
 import type { JournalRecord } from "../../engine/journal/record.ts";
 import type { Event } from "../../model/session/events.ts";
 import { callOf } from "../../model/session/lookup.ts";
-import type { Effect } from "../rig/acts.ts";
+import { CHILD, type Effect } from "../rig/acts.ts";
 
 const LAST_RECORD = `
   SELECT body FROM records WHERE session = (SELECT number FROM sessions WHERE id = ?)
@@ -16,8 +16,8 @@ function waitsToAsk({ type, data }: Event): boolean {
   return type === "context.summarizing" && data.wait_ms > 0;
 }
 
-/** The only tool of the rig that may run twice. */
-const HARMLESS = "search";
+/** The only tool of the rig that may run twice, and a child, which goes on from its own journal. */
+const HARMLESS = ["search", CHILD];
 
 function callsFor({ type, data, next }: Event, effect: Effect): boolean {
   switch (effect.kind) {
@@ -30,6 +30,7 @@ function callsFor({ type, data, next }: Event, effect: Effect): boolean {
     case "abort":
       return type === "turn.stopping";
     case "run":
+      if (type === "child.resumed") return data.job_id === effect.work;
       if (type === "tool.started") return data.tool_call.id === callOf(effect.work) && !data.queued;
       if (type === "job.ended") return next.calls?.[callOf(effect.work)]?.queued === false;
       return type === "job.started" && data.job_id === effect.work;
@@ -80,7 +81,7 @@ export class Witness {
     if (effect.kind === "request" && !isPaired(effect.body ?? "")) {
       this.complaints.push("a request held a call without its result");
     }
-    if (effect.kind !== "run" || effect.tool === HARMLESS) return;
+    if (effect.kind !== "run" || HARMLESS.includes(effect.tool)) return;
     if (this.#ran.has(effect.work)) this.complaints.push(`an unsafe call (${effect.tool}) ran twice`);
     this.#ran.add(effect.work);
   }

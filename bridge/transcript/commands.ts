@@ -4,7 +4,9 @@ import * as z from "zod";
 import type { ReplyPart } from "../../engine/providers/types.ts";
 import { Count } from "../../model/count.ts";
 import { FrameFacts, LineFacts } from "../../model/frames.ts";
+import { type Entry, PathFacts } from "../../model/merge.ts";
 import { FailureKind } from "../../model/retry.ts";
+import { Workspace } from "../../model/session/child-facts.ts";
 import { Barrier } from "../../model/session/facts.ts";
 import { call, fail, reply, say } from "../rig/acts.ts";
 import { suiteFrom, treeFrom } from "../rig/inspector.ts";
@@ -19,6 +21,20 @@ function callFrom(word: string, names: Names): ReplyPart {
   if (action === "malformed") return { type: "tool_call", name, arguments: "{" };
   if (name !== "jobs") return call(name, { command: action });
   return call(name, { action, id: job && names.idOf(job) });
+}
+
+/** "-" is absent, "1" a file of that version, "1x" an executable one, "@1" a link, and "!" blocked. */
+function entryFrom(word: string): Entry {
+  if (word === "-") return { kind: "absent" };
+  if (word === "!") return { kind: "blocked" };
+  if (word.startsWith("@")) return { kind: "symlink", version: count(word.slice(1)) };
+  return { kind: "file", version: count(word.replace(/x$/, "")), executable: word.endsWith("x") };
+}
+
+/** BASE:PARENT:CHILD. */
+function pathFactsFrom(word: string): PathFacts {
+  const [base, parent, child] = word.split(":").map(entryFrom);
+  return PathFacts.parse({ base, parent, child });
 }
 
 export function commandFrom(line: string, names: Names): Command {
@@ -66,6 +82,13 @@ export function commandFrom(line: string, names: Names): Command {
       return { kind: verb, seen: treeFrom(words) };
     case "tests":
       return { kind: verb, seen: suiteFrom(count(first), words.slice(1)) };
+    case "spawn":
+      return { kind: verb, workspace: Workspace.parse(first || "shared") };
+    case "reassign":
+    case "dismiss":
+      return { kind: verb, child: names.idOf(first) };
+    case "changes":
+      return { kind: verb, work: names.idOf(first), facts: words.slice(1).map(pathFactsFrom) };
     case "exit":
       return { kind: verb, work: names.idOf(first), code: count(second) };
     case "throw": {

@@ -7,61 +7,30 @@ import { observeSuite, observeTree } from "../../engine/loop/errand-observations
 import type { Observation } from "../../engine/loop/loop.ts";
 import { type Plan, setupFrom } from "../../engine/session/plan.ts";
 import type { FrameFacts, LineFacts } from "../../model/frames.ts";
+import type { PathFacts } from "../../model/merge.ts";
 import { alarmsOf } from "../../model/session/clock.ts";
 import { decide } from "../../model/session/decide.ts";
 import type { Event } from "../../model/session/events.ts";
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
 import type { Gatekeeping, Report, WorkEnd } from "../../model/session/facts.ts";
 import type { Input, Past } from "../../model/session/inputs.ts";
-import { callOf, configOf, limitsOf, workOf } from "../../model/session/lookup.ts";
+import { callOf, configOf, limitsOf } from "../../model/session/lookup.ts";
 import { BEFORE_EVERY_EVENT, followJobs, recollect } from "../../model/session/past.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { isOpen } from "../../model/turn.ts";
-import { type Effect, THROWN } from "../rig/acts.ts";
+import { CHILD, THROWN } from "../rig/acts.ts";
+import { childEndOf, observeOrder } from "../rig/children.ts";
+import { effectsOf } from "./effects.ts";
 import { Observer } from "./observer.ts";
 import type { Command, Entry, Side } from "./side.ts";
 import { reportOn } from "./whole-output.ts";
 
-/** What an event asks of the world, whether or not it has been done already. */
-function effectsOf({ type, data, next }: Event, requestIsOut: boolean): Effect[] {
-  const signals = (kind: "TERM" | "KILL", ids: string[]) => ids.map((id) => ({ kind, work: workOf(id) }));
-  switch (type) {
-    case "output.message.started":
-    case "context.summarizing":
-      return [{ kind: "request" }];
-    case "tree.reading":
-      return [{ kind: "tree" }];
-    case "verify.started":
-      return [{ kind: "tests" }];
-    case "tool.started": {
-      const { id, name } = data.tool_call;
-      return name === "jobs" || data.queued ? [] : [{ kind: "run", work: workOf(id), tool: name }];
-    }
-    case "job.ended":
-      return Object.entries(next.calls ?? {}).map(([id, call]) => ({
-        kind: "run",
-        work: workOf(id),
-        tool: call?.name ?? "",
-      }));
-    case "job.started":
-      return data.owner === "user" ? [{ kind: "run", work: data.job_id, tool: data.tool_name }] : [];
-    case "turn.stopping":
-      return [...(requestIsOut ? [{ kind: "abort" } as const] : []), ...signals("TERM", data.calls)];
-    case "turn.killing":
-      return signals("KILL", data.calls);
-    case "job.stopping":
-      return signals("TERM", [data.job_id]);
-    case "job.killing":
-      return signals("KILL", [data.job_id]);
-    default:
-      return [];
-  }
-}
-
 interface Running {
   tool: string;
   output: string;
+  wroteAt: number;
   frames?: Gatekeeping;
+  changes?: PathFacts[];
 }
 
 function noted({ count, refused, fault }: Gatekeeping, facts: FrameFacts | LineFacts): Gatekeeping {
@@ -102,12 +71,10 @@ export class ModelSide implements Side {
   };
 
   #take(input: Input): void {
-    const requestIsOut =
-      typeof this.#state.request?.sentAt === "number" || this.#state.errand?.kind === "summary";
     const events = decide(this.#state, { ...input, funds: this.#observer.funds });
     if (events.length === 0 && input.type === "clock") throw new Error("an alarm decided nothing");
     if (events.length === 0) return;
-    const effects = events.flatMap((event) => effectsOf(event, requestIsOut));
+    const effects = events.flatMap((event) => effectsOf(event, this.#state));
     const measuring = this.#observer.follow(events, this.#state.sequence, this.#texts);
     this.#history.push({ before: this.#state, events });
     this.#state = events.reduce(evolve, this.#state);
@@ -115,7 +82,8 @@ export class ModelSide implements Side {
     this.#entries.push({ input, events, texts: this.#texts, effects });
 
     for (const effect of effects) {
-      if (effect.kind === "run") this.#work.set(effect.work, { tool: effect.tool, output: "" });
+      if (effect.kind === "run")
+        this.#work.set(effect.work, { tool: effect.tool, output: "", wroteAt: input.now });
       // A process cannot ignore KILL, so it needs no command to end it.
       if (effect.kind === "KILL" && this.#running(effect.work).tool === "bash") {
         this.#end(effect.work, { kind: "threw", error: this.#put("The command was killed by SIGKILL.") });
@@ -149,12 +117,22 @@ export class ModelSide implements Side {
   #report(id: string): Report {
     const open = this.#state.jobs[id] ?? this.#state.calls[callOf(id)];
     if (open === undefined) throw new Error(`${id} is not running`);
-    const { output, frames } = this.#running(id);
-    return { ...reportOn(limitsOf(configOf(this.#state), open), output, this.#put), frames };
+    const { tool, output, frames, wroteAt } = this.#running(id);
+    const report = reportOn(limitsOf(configOf(this.#state), open), output, this.#put);
+    return tool === CHILD ? { ...report, quietMs: this.#now - wroteAt } : { ...report, frames };
   }
 
   #end(work: string, end: WorkEnd): void {
-    this.#take({ type: "end", now: this.#now, work, end, report: this.#report(work) });
+    const { tool, changes } = this.#running(work);
+    const ended = { now: this.#now, work, report: this.#report(work) };
+    if (tool !== CHILD) {
+      this.#take({ type: "end", ...ended, end });
+      return;
+    }
+    const hasAnswered = end.kind === "returned";
+    const child = childEndOf(hasAnswered, changes, this.#put);
+    const codeless = hasAnswered ? { ...end, exitCode: null } : end;
+    this.#take({ type: "report", ...ended, end: codeless, child, turnId: newId("turn") });
   }
 
   #pass(ms: number): void {
@@ -220,6 +198,15 @@ export class ModelSide implements Side {
         break;
       case "write":
         this.#running(command.work).output += command.text;
+        this.#running(command.work).wroteAt = now;
+        break;
+      case "spawn":
+      case "reassign":
+      case "dismiss":
+        this.#observe(observeOrder(command, () => this.#state));
+        break;
+      case "changes":
+        this.#running(command.work).changes = command.facts;
         break;
       case "frame": {
         const work = this.#running(command.work);

@@ -1,17 +1,20 @@
-/** Short names for random ids: w1, w2 and so on, for each piece of work in the order of its first mention. */
+/**
+ * Short names for random ids: w1, w2 and so on, for each piece of work in the order of its first mention. The
+ * child whose first job is w2 is c2.
+ */
 export class Names {
   readonly #digits: string[] = [];
 
   shorten(line: string): string {
-    return line.replace(/(?:call|job)_([0-9a-f]{32})/g, (_, digits: string) => {
+    return line.replace(/(call|job|session)_([0-9a-f]{32})/g, (_, prefix: string, digits: string) => {
       if (!this.#digits.includes(digits)) this.#digits.push(digits);
-      return `w${this.#digits.indexOf(digits) + 1}`;
+      return `${prefix === "session" ? "c" : "w"}${this.#digits.indexOf(digits) + 1}`;
     });
   }
 
   idOf(name: string): string {
-    const digits = this.#digits[Number(/^w(\d+)$/.exec(name)?.[1]) - 1];
-    if (digits === undefined) throw new Error(`no work is named "${name}" yet`);
-    return `job_${digits}`;
+    const digits = this.#digits[Number(/^[wc](\d+)$/.exec(name)?.[1]) - 1];
+    if (digits === undefined) throw new Error(`no work or child is named "${name}" yet`);
+    return `${name.startsWith("c") ? "session" : "job"}_${digits}`;
   }
 }

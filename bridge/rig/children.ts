@@ -1,0 +1,89 @@
+// Children that report what they are told to, when they are told to. No session of theirs exists.
+import type { Assignment } from "../../engine/children/supervisor.ts";
+import { newId } from "../../engine/ids.ts";
+import type { PutText } from "../../engine/journal/texts.ts";
+import type { Clock } from "../../engine/loop/clock.ts";
+import type { Observation } from "../../engine/loop/loop.ts";
+import type { ToolContext } from "../../engine/tools/tool.ts";
+import type { PathFacts } from "../../model/merge.ts";
+import type { ChildEnd } from "../../model/session/child-facts.ts";
+import { childJobs } from "../../model/session/child-lookup.ts";
+import type { SessionState } from "../../model/session/state.ts";
+import { NO_USAGE } from "../../model/usage.ts";
+import type { Act } from "./acts.ts";
+import { functionGate, type Gate } from "./gate.ts";
+
+/** What the desk would submit. A new child's id has the digits of its first job. */
+export function observeOrder(
+  act: Extract<Act, { kind: "spawn" | "reassign" | "dismiss" }>,
+  stateOf: () => SessionState,
+): Observation {
+  return (put) => {
+    if (act.kind === "dismiss") return { type: "dismiss", child_id: act.child };
+    const job_id = newId("job");
+    const task = { job_id, prompt: put("Help."), label: put("{}"), running: childJobs(stateOf()).length };
+    if (act.kind === "reassign") return { type: "assign", child_id: act.child, birth: null, ...task };
+    const birth = { name: null, model: "compat/bridge", workspace: act.workspace };
+    return { type: "assign", child_id: job_id.replace(/^job/, "session"), birth, ...task };
+  };
+}
+
+/** A child that did not answer was cut off in mid-turn, so its status is its stop's, or else "failed". */
+export function childEndOf(hasAnswered: boolean, facts: PathFacts[] | undefined, put: PutText): ChildEnd {
+  const paths = JSON.stringify(facts?.map((_, index) => `path${index + 1}`));
+  return {
+    standing: { turn: hasAnswered ? "answered" : "interrupted", unread: false },
+    usage: { ...NO_USAGE, output_tokens: 1 },
+    head: null,
+    ...(facts && { handBack: { paths: put(paths), conflicts_folder: "conflicts", facts } }),
+  };
+}
+
+export class HandAssignment implements Assignment {
+  /** Its output is its progress, and an exit its answer. */
+  readonly gate: Gate;
+  readonly #clock: Clock;
+  readonly #onStop: () => void;
+  #output: ToolContext["output"] = () => true;
+  #progressAt: number;
+  #hasAnswered = false;
+  #changes: PathFacts[] | undefined;
+
+  constructor(clock: Clock, onStop: () => void) {
+    this.#clock = clock;
+    this.#onStop = onStop;
+    this.#progressAt = clock.monotonic();
+    this.gate = functionGate({
+      output: (chunk) => {
+        this.#progressAt = clock.monotonic();
+        return this.#output(chunk);
+      },
+    });
+  }
+
+  get quietMs(): number {
+    return this.#clock.monotonic() - this.#progressAt;
+  }
+
+  willHandBack(changes: PathFacts[]): void {
+    this.#changes = changes;
+  }
+
+  async opened(): Promise<void> {}
+
+  async deliver(): Promise<boolean> {
+    return false;
+  }
+
+  async run({ signal, output }: Pick<ToolContext, "signal" | "output">): Promise<null> {
+    this.#output = output;
+    signal.addEventListener("abort", this.#onStop);
+    await this.gate.ended;
+    this.#hasAnswered = true;
+    return null;
+  }
+
+  factsOfEnd(put: PutText): ChildEnd {
+    return childEndOf(this.#hasAnswered, this.#changes, put);
+  }
+}

@@ -1,0 +1,47 @@
+// What an event asks of the world, whether or not it has been done already.
+import type { Event } from "../../model/session/events.ts";
+import { workOf } from "../../model/session/lookup.ts";
+import type { SessionState } from "../../model/session/state.ts";
+import { CHILD, type Effect } from "../rig/acts.ts";
+
+/** `before` is the state before the event's record. */
+export function effectsOf({ type, data, next }: Event, before: SessionState): Effect[] {
+  const requestIsOut = typeof before.request?.sentAt === "number" || before.errand?.kind === "summary";
+  const signals = (kind: "TERM" | "KILL", ids: string[]) => ids.map((id) => ({ kind, work: workOf(id) }));
+  switch (type) {
+    case "output.message.started":
+    case "context.summarizing":
+      return [{ kind: "request" }];
+    case "tree.reading":
+      return [{ kind: "tree" }];
+    case "verify.started":
+      return [{ kind: "tests" }];
+    case "tool.started": {
+      const { id, name } = data.tool_call;
+      return name === "jobs" || data.queued ? [] : [{ kind: "run", work: workOf(id), tool: name }];
+    }
+    case "job.ended":
+      return Object.entries(next.calls ?? {}).map(([id, call]) => ({
+        kind: "run",
+        work: workOf(id),
+        tool: call?.name ?? "",
+      }));
+    case "job.started":
+      return data.owner === "user" ? [{ kind: "run", work: data.job_id, tool: data.tool_name }] : [];
+    case "turn.stopping":
+      return [...(requestIsOut ? [{ kind: "abort" } as const] : []), ...signals("TERM", data.calls)];
+    case "turn.killing":
+      return signals("KILL", data.calls);
+    case "job.stopping":
+      return before.jobs[data.job_id]?.child?.asleep ? [] : signals("TERM", [data.job_id]);
+    case "job.killing":
+      // A child has graces of its own, and its hand-back is never cut short.
+      return before.jobs[data.job_id]?.child ? [] : signals("KILL", [data.job_id]);
+    case "child.spawned":
+    case "child.reassigned":
+    case "child.resumed":
+      return [{ kind: "run", work: data.job_id, tool: CHILD }];
+    default:
+      return [];
+  }
+}
