@@ -57,11 +57,12 @@ export async function createRuntime(
   }
 }
 
-/** Settles whatever a crash left open. */
+/** Settles whatever a crash left open. A parent gives `replan`, to plan its child from its own settings. */
 export async function openRuntime(
   { host, store, start }: Opener,
   id: string,
   options: OpenOptions,
+  replan = planAgain,
 ): Promise<Runtime> {
   const { home, env, clock } = host;
   const ownership = await store.own(id);
@@ -84,7 +85,7 @@ export async function openRuntime(
       root === undefined
         ? await reopening(store, id, { stored: settings, given: options.settings, spending })
         : { changes: [], settings: options.settings };
-    const plan = await planAgain(earlier, { ...options, settings: own.settings }, env, readVault(home, id));
+    const plan = await replan(earlier, { ...options, settings: own.settings }, env, readVault(home, id));
     await checkPriced(store, root ?? id, own.changes, plan, clock.wall());
     saveVault(home, id, plan.mcp.vault);
     await store.putBudgets(own.changes, clock.wall());
