@@ -13,7 +13,7 @@ import { NO_USAGE, usageSince } from "../../model/usage.ts";
 import { LawfulError, messageOf } from "../errors.ts";
 import type { InboxRow } from "../journal/store.ts";
 import type { PutText } from "../journal/texts.ts";
-import { createRuntime, type Opener, openRuntime } from "../session/opening.ts";
+import type { Opener } from "../session/opening.ts";
 import { Runtime } from "../session/runtime.ts";
 import { OpenSession } from "../session/session.ts";
 import type { ToolContext } from "../tools/tool.ts";
@@ -21,9 +21,9 @@ import type { SessionEvent } from "../views/events.ts";
 import type { Member } from "../views/roster.ts";
 import { conflictsIn, type HandedBack } from "../workspace/copies/place.ts";
 import { copyPlaceOf } from "./copy-place.ts";
-import { planChild } from "./plan.ts";
+import { messageFor, openChild } from "./opening.ts";
 import { signIn } from "./signs.ts";
-import { reportText } from "./words.ts";
+import { reportText, whyUnanswered } from "./words.ts";
 
 export interface AssignmentParts {
   parent: Runtime;
@@ -77,21 +77,11 @@ export class Assignment {
   }
 
   async #open(): Promise<Runtime> {
-    const { parent, childId: id } = this.#parts;
-    const { store, plan } = parent.parts;
-    const { birth, job, prompt } = this.#member;
-    const isStored = (await store.find(id)).length > 0;
-    const child = isStored
-      ? await openRuntime(this.#opener(), id, plan.supplies.given)
-      : await createRuntime(this.#opener(), {
-          id,
-          name: null,
-          plan: await planChild(parent, birth),
-          prompt: birth.prompt,
-        });
-    this.#child = child;
-    if (job !== birth.job_id) await store.post(id, { key: job, text: prompt });
-    return child;
+    const { parent, childId } = this.#parts;
+    this.#child = await openChild(parent, this.#member, this.#opener());
+    const message = messageFor(this.#member);
+    if (message !== null) await parent.parts.store.post(childId, message);
+    return this.#child;
   }
 
   /** Resolves once the child's session exists, or is known not to. */
@@ -175,12 +165,8 @@ export class Assignment {
       reportText({ info: { ...this.#member.info, status }, result, handedBack: this.#handedBack, folder }),
     );
     if (status === "answered") return null;
-    if (status === "cancelled") throw new Error("It was cancelled.");
-    if (status === "stalled")
-      throw new Error(`It made no progress for ${parent.parts.plan.settings.children.stallMs} ms.`);
-    throw new Error(
-      this.#failure === null ? (result?.message ?? "It did not run.") : messageOf(this.#failure.error),
-    );
+    const cause = this.#failure === null ? result?.message : messageOf(this.#failure.error);
+    throw new Error(whyUnanswered(status, parent.parts.plan.settings.children, cause));
   }
 
   factsOfEnd(put: PutText): ChildEnd {

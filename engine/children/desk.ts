@@ -1,44 +1,42 @@
 // What a session's tools and its kernel ask about its children. Each change goes through the session's loop.
-import { spawnVerdict } from "../../model/child.ts";
 import type { Birth } from "../../model/session/child-facts.ts";
-import { childLimitsOf } from "../../model/session/child-lookup.ts";
-import { householdOf } from "../../model/session/children.ts";
 import { lettersOf } from "../../model/session/lookup.ts";
 import { messageOf } from "../errors.ts";
 import { idFor } from "../ids.ts";
-import type { PutText, Readable } from "../journal/texts.ts";
+import type { Readable } from "../journal/texts.ts";
 import { secretsOf } from "../mcp/plan.ts";
+import type { Plan } from "../session/plan.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { clip } from "../text.ts";
 import { type Children, type SpawnRequest, titleOf } from "../tools/children.ts";
 import type { Member } from "../views/roster.ts";
+import { assign, type Task } from "./assigning.ts";
 import { copyPlaceOf } from "./copy-place.ts";
-import { modelFor, planChild } from "./plan.ts";
+import { modelFor } from "./model-choice.ts";
+import { planChild } from "./plan.ts";
 import type { Supervisor } from "./supervisor.ts";
-import { refusalText } from "./words.ts";
+import { awaitEnds } from "./waiting.ts";
 
 const CHILDREN_NAMED = 20;
+const NAME = /^(?!session_|job_)[^\p{C}[\]]{1,64}$/u;
 
-interface Task {
-  child_id: string;
-  job_id: string;
-  name: string | null;
-  prompt: string;
-  /** Null for a child that exists. It copies nothing unless the child may start. */
-  prepare: ((isAdmitted: boolean) => Promise<Readable<Birth>>) | null;
-}
-
-function birthFrom({ name, config, ...birth }: Readable<Birth>, put: PutText): Birth {
+/** It checks the model and the blueprint's configuration on the way. */
+async function birthAskedBy(request: SpawnRequest, plan: Plan): Promise<Readable<Birth>> {
+  const { name, workspace, blueprint, config } = request;
   return {
-    ...birth,
-    name: name === null ? null : put(name),
-    ...(config !== undefined && { config: put(config) }),
+    name: name || null,
+    model: await modelFor(plan, request),
+    workspace: workspace ?? "shared",
+    ...(blueprint && { blueprint }),
+    ...(blueprint && config && { config: JSON.stringify(config) }),
   };
 }
 
 export class Desk implements Children {
   readonly #parent: Runtime;
   readonly #supervisor: Supervisor;
+  /** The names of the spawns that are under way, which a cell's threads can ask for at once. */
+  readonly #claimed = new Set<string | null>();
 
   constructor(parent: Runtime, supervisor: Supervisor) {
     this.#parent = parent;
@@ -57,103 +55,67 @@ export class Desk implements Children {
     const known = all.slice(-CHILDREN_NAMED).map(({ info }) => titleOf(info));
     const choices =
       known.length === 0 ? "You have none." : `Give the id or the name of one: ${known.join(", ")}.`;
-    throw new Error(`You have no child ${JSON.stringify(clip(child, 80))}. ${choices}`);
+    const fault = child === "" ? "No child is named" : `You have no child ${JSON.stringify(clip(child, 80))}`;
+    throw new Error(`${fault}. ${choices}`);
   }
 
-  /** The seat is taken before the copy is made, so that spawns anywhere in the tree cannot pass the limit together. */
-  async #assign({ child_id, job_id, name, prompt, prepare }: Task): Promise<void> {
-    const { loop, parts } = this.#parent;
-    const { seats } = this.#supervisor;
-    const running = seats.size;
-    const verdict = spawnVerdict(childLimitsOf(parts.plan.config), householdOf(loop.state, running));
-    if (verdict === "admitted") seats.add(job_id);
-    try {
-      const birth = await prepare?.(verdict === "admitted");
-      const happenings = await loop.submit((put) => {
-        const facts = householdOf(loop.state, running);
-        // What was not prepared must not start, though a place has come free since.
-        if (verdict !== "admitted" && spawnVerdict(childLimitsOf(parts.plan.config), facts) === "admitted")
-          return null;
-        return {
-          type: "assign",
-          child_id,
-          job_id,
-          prompt: put(prompt),
-          label: put(JSON.stringify({ ...(name !== null && { name }), id: child_id })),
-          birth: birth ? birthFrom(birth, put) : null,
-          running,
-        };
-      });
-      const cause = happenings.find((happening) => happening.type === "child.refused")?.data.cause ?? verdict;
-      if (cause !== "admitted") throw new Error(refusalText(cause, parts.plan.settings.children));
-    } finally {
-      if (!(job_id in loop.state.jobs)) seats.delete(job_id);
-    }
-    await (await this.#supervisor.assignmentOf(job_id))?.opened();
-  }
-
-  async #checked(request: SpawnRequest, child_id: string): Promise<Readable<Birth>> {
-    const name = request.name || null;
-    if (name !== null && !/^(?!session_|job_)[^\p{C}[\]]{1,64}$/u.test(name))
+  #claim(name: string): void {
+    if (!NAME.test(name))
       throw new Error("a name has 1 to 64 printable characters, with no square bracket, and is not an id");
-    if (this.list().some(({ info }) => name !== null && info.name === name && info.status === "running"))
+    const isRunning = this.list().some(({ info }) => info.name === name && info.status === "running");
+    if (isRunning || this.#claimed.has(name))
       throw new Error(`a child named ${name} is running; choose another name`);
-    const birth = {
-      name,
-      model: await modelFor(this.#parent.parts.plan, request),
-      workspace: request.workspace ?? "shared",
-      ...(request.blueprint && { blueprint: request.blueprint }),
-      ...(request.blueprint && request.config && { config: JSON.stringify(request.config) }),
+    this.#claimed.add(name);
+  }
+
+  async #create(
+    request: SpawnRequest,
+    ids: Pick<Task, "child_id" | "job_id">,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const parent = this.#parent;
+    const birth = await birthAskedBy(request, parent.parts.plan);
+    await planChild(parent, { ...birth, ...ids });
+
+    const place = copyPlaceOf(parent, ids.child_id);
+    const prepare = async (): Promise<Readable<Birth>> => {
+      if (birth.workspace === "shared") return birth;
+      const { makeCopy } = await import("../workspace/copies/copy.ts");
+      return { ...birth, copy: await makeCopy(place, signal) };
     };
-    await planChild(this.#parent, { ...birth, child_id });
-    return birth;
+    try {
+      await assign(parent, this.#supervisor, {
+        ...ids,
+        name: birth.name,
+        prompt: request.prompt,
+        birth,
+        prepare,
+      });
+    } catch (error) {
+      if (birth.workspace === "isolated" && parent.parts.views.roster.get(ids.child_id) === undefined)
+        await (await import("../workspace/copies/retire.ts")).removeFolder(place.folder);
+      throw error;
+    }
   }
 
   async spawn(request: SpawnRequest, key: string, signal: AbortSignal): Promise<Member> {
-    const [child_id, job_id] = [idFor("session", key), idFor("job", key)];
-    const { roster } = this.#parent.parts.views;
-    if (roster.get(child_id) !== undefined) return this.#find(child_id);
+    const ids = { child_id: idFor("session", key), job_id: idFor("job", key) };
+    const spawned = this.#parent.parts.views.roster.get(ids.child_id);
+    if (spawned !== undefined) return spawned;
 
-    const place = copyPlaceOf(this.#parent, child_id);
+    const name = request.name || null;
     try {
-      const birth = await this.#checked(request, child_id);
-      const prepare = async (isAdmitted: boolean): Promise<Readable<Birth>> => {
-        if (!isAdmitted || birth.workspace === "shared") return birth;
-        return {
-          ...birth,
-          copy: await (await import("../workspace/copies/copy.ts")).makeCopy(place, signal),
-        };
-      };
-      await this.#assign({ child_id, job_id, name: birth.name, prompt: request.prompt, prepare });
-      return this.#find(child_id);
+      if (name !== null) this.#claim(name);
+      await this.#create(request, ids, signal).finally(() => this.#claimed.delete(name));
     } catch (error) {
-      if (request.workspace === "isolated" && roster.get(child_id) === undefined)
-        await (await import("../workspace/copies/retire.ts")).removeFolder(place.folder);
       throw new Error(`No child was started: ${messageOf(error)}`, { cause: error });
     }
+    return this.#find(ids.child_id);
   }
 
-  /** For at most the blocking budget. */
   async #awaitReports(members: readonly Member[], signal: AbortSignal): Promise<Member[]> {
-    const { host, plan } = this.#parent.parts;
-    const deadline = host.clock.monotonic() + plan.settings.toolBlockingBudgetMs;
-    let isOver = false;
-    let cancelTimer = (): void => {};
-    const timeIsUp = new Promise<void>((resolve) => {
-      const look = (): void => {
-        cancelTimer();
-        const left = signal.aborted ? 0 : deadline - host.clock.monotonic();
-        if (left <= 0) resolve();
-        else cancelTimer = host.clock.after(left, look);
-      };
-      signal.addEventListener("abort", look, { once: true });
-      look();
-    });
-    const reported = this.#parent.until(({ jobs }) => isOver || members.every(({ job }) => !(job in jobs)));
-    await Promise.race([reported, timeIsUp]).finally(() => {
-      isOver = true;
-      cancelTimer();
-    });
+    const jobs = members.map(({ job }) => job);
+    await awaitEnds(this.#parent, jobs, signal);
     return members.map(({ info }) => this.#find(info.id));
   }
 
@@ -175,14 +137,19 @@ export class Desk implements Children {
     if (await assignment?.deliver({ key: job_id, text })) return this.#find(info.id);
 
     await this.#awaitReports([this.#find(info.id)], signal);
-    await this.#assign({ child_id: info.id, job_id, name: info.name, prompt: text, prepare: null });
+    await assign(this.#parent, this.#supervisor, {
+      child_id: info.id,
+      job_id,
+      name: info.name,
+      prompt: text,
+      birth: null,
+    });
     if (this.#find(info.id).job === job_id) return this.#find(info.id);
     throw new Error(`Nothing was sent: ${titleOf(info)} is just ending. Send it again once it has reported.`);
   }
 
-  async cancel(child: string | null, signal: AbortSignal): Promise<Member> {
-    const running = this.list().filter(({ info }) => info.status === "running");
-    const member = this.#find(child ?? (running.length === 1 ? (running[0]?.info.id ?? "") : ""));
+  async cancel(child: string, signal: AbortSignal): Promise<Member> {
+    const member = this.#find(child);
     await this.#parent.loop.submit(() => ({ type: "dismiss", child_id: member.info.id }));
     await this.#awaitReports([member], signal);
     return this.#find(member.info.id);

@@ -85,7 +85,7 @@ export class Supervisor {
   async #load(childId: string, job: string): Promise<Assignment> {
     const { parent, onChildEvent } = this.#parts;
     const { Assignment } = await import("./assignment.ts");
-    // A child that works again finds its directory only once its copy has given way to a link.
+    // A child that works again makes sure that its copy is gone, and two removals must not race.
     if (parent.parts.views.roster.get(childId)?.info.hand_back) await this.#retiring;
     return new Assignment({
       parent,

@@ -1,5 +1,5 @@
 // What a parent's model reads of its children, and a child's of its place. All of it is journaled as text.
-import type { SpawnRefusal } from "../../model/child.ts";
+import type { ChildStatus, SpawnRefusal } from "../../model/child.ts";
 import { mergePlan } from "../../model/merge.ts";
 import type { Settings } from "../settings/schema.ts";
 import { counted } from "../text.ts";
@@ -16,6 +16,12 @@ export function childNote(copyOf: string | null): string {
   if (copyOf === null) return `${role} Other agents may be changing the same directory.`;
   return `${role} Your directory is a private copy of ${copyOf}, without .git and ignored files. Where the task names a path there, use the same path in your copy. Your changes are merged back when you end.`;
 }
+
+export const COPY_IS_GONE =
+  "[Your copy has been merged back. You now work in your parent's own directory, so read a file again before you change it.]";
+
+export const UNREACHABLE_COPY =
+  'the sandbox cannot reach a copy, as the engine\'s "workspaces" folder is not in transport.pathMap; use workspace "shared"';
 
 export function refusalText(cause: SpawnRefusal, { maxDepth, maxAtOnce }: Settings["children"]): string {
   switch (cause) {
@@ -80,4 +86,13 @@ export function reportText({ info, result, handedBack, folder }: Outcome): strin
   // A child that was stopped before it read a further message still has the answer to the one before.
   const isStale = result?.status === "answered" && info.status !== "answered";
   return `${heading.map((line) => `[${line}]`).join("\n")}\n\n${isStale ? "" : (result?.answer ?? "")}`;
+}
+
+export function whyUnanswered(
+  status: Exclude<ChildStatus, "answered">,
+  { stallMs }: Settings["children"],
+  cause = "It did not run.",
+): string {
+  if (status === "cancelled") return "It was cancelled.";
+  return status === "stalled" ? `It made no progress for ${stallMs} ms.` : cause;
 }

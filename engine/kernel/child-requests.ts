@@ -17,7 +17,10 @@ export function childHandlers({ context, signal, audience }: RequestPlace): Reco
     return context.children();
   };
   const taken = (child: Child): ReturnType<typeof valueOfChild> => {
-    if (child.report !== null) audience.collected(child.job);
+    const merged = child.info.hand_back;
+    // The code may print none of it, and the model must hear of work that did not reach its directory.
+    const isWhole = merged === undefined || (merged.conflicts.length === 0 && merged.error === undefined);
+    if (child.report !== null && isWhole) audience.collected(child.job);
     return valueOfChild(child);
   };
 

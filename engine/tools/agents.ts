@@ -71,7 +71,7 @@ export const agents: Tool = {
     const { callId, signal } = context;
     const children = await context.children();
     if (action === "list") context.output(listing(children.list()));
-    if (action === "cancel") giveReports([await children.cancel(id || null, signal)], context);
+    if (action === "cancel") giveReports([await children.cancel(id ?? "", signal)], context);
     if (action === "message") {
       const { info } = await children.message(id ?? "", text ?? "", callId, signal);
       context.output(`${titleOf(info)} has the message. You will be told when it reports.`);

@@ -57,7 +57,7 @@ export interface Children {
   collect(child: string | null, signal: AbortSignal): Promise<Child[]>;
   message(child: string, text: string, key: string, signal: AbortSignal): Promise<Child>;
   /** Stops it, and waits for its report as `collect` does. */
-  cancel(child: string | null, signal: AbortSignal): Promise<Child>;
+  cancel(child: string, signal: AbortSignal): Promise<Child>;
 }
 
 export function titleOf({ id, name }: Pick<ChildInfo, "id" | "name">): string {

@@ -1,0 +1,41 @@
+// Which model a child runs on.
+import { specialistFrom } from "../blueprints/specialist.ts";
+import { badInput } from "../errors.ts";
+import type { Plan } from "../session/plan.ts";
+import { anchoredModel } from "../settings/layers.ts";
+import type { SpawnRequest } from "../tools/children.ts";
+
+const providerOf = (model: string): string => model.split("/")[0] ?? "";
+
+/** The user chose who may read this session's text, and its model must not choose anyone else. */
+function permitted(model: string, { providers, settings, setup }: Plan): string {
+  const named = anchoredModel(model, setup.cwd);
+  const known = [...providers.keys(), ...settings.children.models];
+  const mayBeAnyOf = [...new Set([...providers.keys()].map(providerOf))];
+  if (known.includes(named) || mayBeAnyOf.includes(providerOf(named))) return named;
+  const choices = [...mayBeAnyOf.map((provider) => `${provider}/NAME`), ...settings.children.models];
+  throw badInput(
+    `the model ${JSON.stringify(model)} is not open to this session; leave it out, or give ${choices.join(" or ")}`,
+  );
+}
+
+/** It checks the blueprint's configuration on the way. */
+export async function modelFor(plan: Plan, request: SpawnRequest): Promise<string> {
+  if (!request.blueprint) {
+    if (Object.keys(request.config ?? {}).length > 0)
+      throw badInput("a config is for a blueprint; name one, or leave it out");
+    return request.model ? permitted(request.model, plan) : plan.setup.model;
+  }
+  const setting = { name: request.blueprint, config: request.config ?? undefined };
+  const { blueprint, config } = await specialistFrom(plan.supplies.shelf, setting);
+  const { model: strategy = "inherit" } = blueprint;
+  if (strategy !== "inherit" && "default" in strategy) {
+    const asked = request.model || (config as { model?: unknown } | undefined)?.model;
+    const isOverridden = typeof asked === "string" && asked !== strategy.default;
+    return isOverridden ? permitted(asked, plan) : anchoredModel(strategy.default, ".");
+  }
+  const model = strategy === "inherit" ? plan.setup.model : anchoredModel(strategy.fixed, ".");
+  if (request.model && request.model !== model)
+    throw badInput(`the blueprint ${blueprint.name} runs on ${model}; leave the model out`);
+  return model;
+}

@@ -1,0 +1,35 @@
+// Opens a child's session for an assignment, and creates it the first time.
+import { directoryProblem } from "../directory.ts";
+import type { InboxRow } from "../journal/store.ts";
+import { createRuntime, type Opener, openRuntime } from "../session/opening.ts";
+import type { Runtime } from "../session/runtime.ts";
+import type { Member } from "../views/roster.ts";
+import { copyPlaceOf } from "./copy-place.ts";
+import { planChild, planChildAgain } from "./plan.ts";
+import { COPY_IS_GONE } from "./words.ts";
+
+function hasLeftItsCopy({ info, hasCopy }: Member): boolean {
+  return info.workspace === "isolated" && !hasCopy;
+}
+
+export async function openChild(parent: Runtime, member: Member, opener: Opener): Promise<Runtime> {
+  const { birth } = member;
+  const id = birth.child_id;
+  // Work in a copy whose removal had failed would never be handed back.
+  if (hasLeftItsCopy(member))
+    await (await import("../workspace/copies/retire.ts")).retireCopy(copyPlaceOf(parent, id));
+  if ((await opener.store.find(id)).length > 0)
+    return openRuntime(opener, id, {}, (earlier) => planChildAgain(parent, birth, earlier));
+
+  const plan = await planChild(parent, birth);
+  const problem = directoryProblem(plan.setup.cwd);
+  if (problem !== null) throw new Error(problem);
+  return createRuntime(opener, { id, name: null, plan, prompt: birth.prompt });
+}
+
+/** Null for the first assignment, whose prompt is stored with the session. */
+export function messageFor(member: Member): InboxRow | null {
+  const { job, birth, prompt } = member;
+  if (job === birth.job_id) return null;
+  return { key: job, text: hasLeftItsCopy(member) ? `${COPY_IS_GONE}\n\n${prompt}` : prompt };
+}
