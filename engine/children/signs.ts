@@ -9,7 +9,7 @@ export function signIn({ type, data }: SessionEvent): Sign {
     case "child.event":
       return signIn(data.event);
     case "tool.progress":
-      return { kind: data.output === "" ? "other" : "output" };
+      return { kind: data.output === "" || WAITING_TOOLS.includes(data.tool_name) ? "other" : "output" };
     case "tool.completed": {
       const ran = data.status === "finished" || data.status === "failed";
       return { kind: "result", ran, onlyWaits: WAITING_TOOLS.includes(data.tool_name) };

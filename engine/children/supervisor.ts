@@ -1,4 +1,5 @@
 // Runs a session's children as its committed events say, and hands their reports to its loop.
+import { setMaxListeners } from "node:events";
 import path from "node:path";
 import { childJobs, stopOf } from "../../model/session/child-lookup.ts";
 import type { Report } from "../../model/session/facts.ts";
@@ -47,6 +48,8 @@ export class Supervisor {
     const { seats = new Set(), from, views } = parts.parent.parts;
     this.#parts = parts;
     this.seats = seats;
+    // Each child listens to it, and Node warns of more than ten.
+    setMaxListeners(0, this.#abandonment.signal);
     for (const { id } of childJobs(from.state)) seats.add(id);
     // A crash may have come between a hand-back's record and the removal of its copy.
     for (const { info, hasCopy } of views.roster.members)

@@ -1,5 +1,6 @@
 // `spawn` and `agents` in the kernel, which do what the two tools do.
 import { randomUUID } from "node:crypto";
+import { setMaxListeners } from "node:events";
 import * as z from "zod";
 import { type Child, type ChildInfo, type Children, SpawnRequest } from "../tools/children.ts";
 import { checkPolicy, type Handler, handler } from "./handler.ts";
@@ -12,6 +13,8 @@ function valueOfChild({ info, report }: Child): ChildInfo & { answer: string | n
 }
 
 export function childHandlers({ context, signal, audience }: RequestPlace): Record<string, Handler> {
+  // Each request that waits listens to it, and Node warns of more than ten.
+  setMaxListeners(0, signal);
   const childrenFor = (tool: string, action?: string): Promise<Children> => {
     checkPolicy(context, tool, { action });
     return context.children();

@@ -1,11 +1,15 @@
 """`spawn` and `agents`: the session's children."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
 
 from .host import Host
+from .results import Ready
 
 
-class Child(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Child(Ready):
     """A child as it stood when it was asked for. `answer` and `report` are None while it runs."""
 
     id: str
@@ -17,7 +21,8 @@ class Child(NamedTuple):
     conflicts: list[str]
 
 
-Children = list[Child]
+class Children(Ready, list[Child]):
+    pass
 
 
 def _child(value: dict[str, Any]) -> Child:
@@ -28,6 +33,10 @@ def _child(value: dict[str, Any]) -> Child:
 
 def _id_of(child: Child | str) -> str:
     return child if isinstance(child, str) else child.id
+
+
+def _ids_of(given: Child | str | Iterable[Child | str]) -> list[str]:
+    return [_id_of(given)] if isinstance(given, Child | str) else [_id_of(child) for child in given]
 
 
 class Agents:
@@ -51,7 +60,7 @@ class Agents:
         return _child(self._host.ask("agents.spawn", prompt=prompt, config=config, **choices))
 
     def list(self) -> Children:
-        return [_child(value) for value in self._host.ask("agents.list")]
+        return Children(_child(value) for value in self._host.ask("agents.list"))
 
     def _await(self, child: str) -> Child:
         """The host answers within the blocking budget, whether or not the child has reported."""
@@ -60,11 +69,13 @@ class Agents:
             if value["status"] != "running":
                 return _child(value)
 
-    def collect(self, *children: Child | str) -> Children:
+    def collect(self, *children: Child | str | Iterable[Child | str]) -> Children:
         """Waits for these to report, or else for all whose reports are outstanding."""
-        ids = [_id_of(child) for child in children]
-        ids = ids or [value["id"] for value in self._host.ask("agents.collect", id=None)]
-        return [self._await(child) for child in ids]
+        if children:
+            ids = [child for given in children for child in _ids_of(given)]
+        else:
+            ids = [value["id"] for value in self._host.ask("agents.collect", id=None)]
+        return Children(self._await(child) for child in ids)
 
     def message(self, child: Child | str, text: str) -> Child:
         """A child that has reported goes to work again."""
