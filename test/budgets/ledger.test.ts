@@ -138,7 +138,8 @@ test("16 processes open a home from before budgets at once, and it stays whole",
   for (const { child } of openers) child.stdin.end();
   for (const { done } of openers) (await done).exits(0);
 
-  expect(withDatabase(p.home, (db) => db.pragma("user_version", { simple: true }))).toBe(2);
-  expect(contents()).toEqual(before);
+  expect(withDatabase(p.home, (db) => db.pragma("user_version", { simple: true }))).toBe(3);
+  const [sessions, ...others] = before;
+  expect(contents()).toEqual([sessions.map((row) => ({ ...Object(row), parent_id: null })), ...others]);
   expect(reconcile(p.home)).toBeGreaterThan(0);
 });

@@ -1,0 +1,69 @@
+import path from "node:path";
+import { expect, test } from "vitest";
+import { PYTHON } from "../kernel/rig.ts";
+import { until } from "../support/project.ts";
+import { call, say, together } from "../support/strict-provider.ts";
+import { family, HANGS, ROOT_TASK } from "./support.ts";
+
+const cell = (code: string) => call("python", { code });
+const PATH = `${path.dirname(PYTHON)}:${process.env.PATH}`;
+const DONE = say("Done.");
+
+const TWICE_AT_ONCE = `
+from concurrent.futures import ThreadPoolExecutor
+with ThreadPoolExecutor() as pool:
+    tries = [pool.submit(spawn, "hangs", name="twin") for _ in range(2)]
+sorted(type(it.exception()).__name__ for it in tries), agents.cancel("twin").status`;
+
+const CONFLICTING = `
+child = await spawn("edits", workspace="isolated")
+fs.write("both", "parent")
+[child] = await agents.collect([child])
+child.taken, child.conflicts`;
+
+test("a cell spawns, lists, collects, messages and cancels, and only a conflict is mailed as well", async () => {
+  const write = (path: string) => call("write_file", { path, content: "child" });
+  const it = await family({
+    [ROOT_TASK]: [
+      together(
+        cell("a, b = spawn('a', name='a'), spawn('b')\n[child.answer for child in agents.collect()]"),
+        cell("agents.message(a, 'More.').status, agents.collect('a')[0].answer"),
+        cell(TWICE_AT_ONCE),
+        cell("[(child.name, child.status) for child in agents.list()]"),
+        cell("spawn('a', blueprint='nobody')"),
+        cell(CONFLICTING),
+      ),
+      DONE,
+    ],
+    a: [say("From a."), say("More from a.")],
+    b: [say("From b.")],
+    hangs: [HANGS],
+    edits: [
+      async () => {
+        await until("the parent has written", () => it.exists("both"));
+        return together(write("both"), write("own"));
+      },
+      DONE,
+    ],
+  });
+  it.env.PATH = PATH;
+  await it.run();
+  expect(it.told().map((text) => text.trim())).toEqual([
+    "['From a.', 'From b.']",
+    "('running', 'More from a.')",
+    "(['HostError', 'NoneType'], 'cancelled')",
+    "[('a', 'answered'), (None, 'answered'), ('twin', 'cancelled')]",
+    expect.stringContaining('HostError: No child was started: no blueprint is named "nobody"'),
+    "(['own'], ['both'])",
+  ]);
+  expect(it.mail()).toEqual([expect.stringContaining('1 conflict, where your version stays: "both"')]);
+  await it.allReplayClean();
+});
+
+test("a policy that denies spawn_agent denies a cell's spawn", async () => {
+  const it = await family({ [ROOT_TASK]: [cell("spawn('a')"), DONE] });
+  it.env.PATH = PATH;
+  await it.run({ settings: { policy: { denyTools: ["spawn_agent"] } } });
+  expect(it.told()).toEqual([expect.stringContaining("does not allow this tool")]);
+  expect(await it.engine.sessions()).toHaveLength(1);
+});
