@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { cast, ROOT_TASK, requestsOf, spawn as spawning } from "../children/support.ts";
 import { follow, project, ROOT, set } from "../support/project.ts";
 import { call, MODELS, say } from "../support/strict-provider.ts";
 
@@ -13,6 +14,7 @@ const COUNTING = [call("count_words", { file: "README.md" }), say("Three words."
 test.each([
   ["library.md", "library/main.ts"],
   ["library.md", "library/tools.ts"],
+  ["blueprints.md", "blueprints/reviewer.ts"],
   ["adding-a-law.md", "laws/first-try.ts"],
   ["adding-a-law.md", "laws/traces.ts"],
 ])("%s shows %s as it is", (name, file) => {
@@ -30,6 +32,18 @@ test("the same tool works as an extension", async () => {
   const p = await project(COUNTING, { "README.md": "one two three\n" });
   (await p.run(...set({ extensions: [example("library/tools.ts")] }))).exits(0);
   expect(p.results()).toEqual(["3 words"]);
+});
+
+test("the example blueprint works as an extension", async () => {
+  const script = cast({
+    [ROOT_TASK]: [spawning("review", { blueprint: "reviewer", config: { maxFindings: 2 } }), say("Done.")],
+    review: [call("style_guide"), say("No faults.")],
+  });
+  const p = await project(script, { "STYLE.md": "Be brief." });
+  const { last } = (await p.run(...set({ extensions: [example("blueprints/reviewer.ts")] }))).exits(0);
+  const { raw, results } = requestsOf(p.provider.requests, "review")[1];
+  expect([raw, results]).toEqual([expect.stringContaining("at most 2 faults"), ["Be brief."]]);
+  expect(last.children).toMatchObject([{ blueprint: "reviewer", status: "answered" }]);
 });
 
 test("the worked law is refuted, and then proved, with the output that the page shows", async () => {
