@@ -79,6 +79,25 @@ test("a cancelled child's work comes back, with that of its isolated and its sha
   await it.allReplayClean();
 });
 
+test("a woken child's own isolated child copies the root's directory, and hands back there", async () => {
+  const it = await family({
+    [ROOT_TASK]: [
+      together(
+        isolated("child"),
+        agents("collect"),
+        write("news", "later"),
+        agents("message", "child", "Again."),
+      ),
+      DONE,
+    ],
+    child: [DONE, isolated("grandchild"), DONE],
+    grandchild: [bash("mv news moved"), DONE],
+  });
+  await it.run();
+  expect([it.exists("news"), it.read("moved")]).toEqual([false, "later"]);
+  await it.allReplayClean();
+});
+
 test("a failed hand-back keeps the copy, and the child's next end tries again", async () => {
   const folder = () => `${it.home}/workspaces/${session.id}/${it.data("child.spawned")[0].child_id}`;
   const moving = (from: string, to: string, reply: ReturnType<typeof say>) => () => {
