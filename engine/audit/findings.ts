@@ -5,8 +5,15 @@ import type { JournalRecord } from "../journal/record.ts";
 /** A journal that is wrong throughout would otherwise give a finding for each record. */
 const MAX_LISTED = 100;
 
-export interface Finding {
+export interface Place {
+  /** In the audited journal. For a place in a child's, it is the event that spawned that child or its ancestor. */
   sequence: number;
+  child_id?: string;
+  /** In the child's own journal. */
+  child_sequence?: number;
+}
+
+export interface Finding extends Place {
   kind: "tampered" | "diverged" | "law_broken" | "rules_changed";
   rule?: string;
   /** The name under which the broken law is exported. */
@@ -21,8 +28,7 @@ export interface Finding {
 }
 
 /** A place where other settings may have made a difference, and the journal lacks the facts to tell. */
-export interface Undetermined {
-  sequence: number;
+export interface Undetermined extends Place {
   message: string;
 }
 
@@ -42,6 +48,15 @@ export interface Audit {
   undetermined: Undetermined[];
   /** How many of each are left out of the lists. */
   unlisted: { findings: number; undetermined: number };
+  /** Every descendant, each before its own. Absent if there are none. */
+  children?: ChildAudit[];
+}
+
+/** `ok` covers its own children too. One that has no journal has no records. */
+export interface ChildAudit
+  extends Pick<Audit, "ok" | "records" | "events" | "head" | "requests" | "requests_rebuilt"> {
+  session_id: string;
+  parent_id: string;
 }
 
 /** What today's rules reject is a fault only in a record that claims to follow them. */

@@ -1,9 +1,10 @@
-// Reads a journal once, with no effects, and takes each record through every check.
+// Reads a journal once, with no effects, and takes each record through every check. Then its children's.
 import { type Break, Trace } from "../../laws/session/trace.ts";
 import { JournalDamage, type Link } from "../journal/read.ts";
 import { EMPTY_HEAD, type Head, happeningsOf } from "../journal/record.ts";
 import type { JournalPlace, JournalSource } from "../journal/source.ts";
 import type { Layer } from "../settings/check.ts";
+import { ChildrenCheck } from "./children.ts";
 import { checkDecision, derive } from "./decisions.ts";
 import { type Audit, type Finding, Findings, faultOrChange } from "./findings.ts";
 import { KeptHead } from "./head.ts";
@@ -24,6 +25,7 @@ export interface ReplayOptions {
   laws?: readonly NamedLaw[] | undefined;
   /** Where the source is, to have it read on a second thread. Trace laws need its texts on this one. */
   readFrom?: JournalPlace | undefined;
+  onRecord?: (hash: string) => void;
 }
 
 function lawFinding({ record, after }: Link, { law, says, sequence }: Break): Finding {
@@ -39,6 +41,7 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
   const whatIf = options.settings === undefined ? null : new WhatIf(options.settings, found);
   const userLaws = options.laws?.length ? new TraceLawCheck(source, options.laws) : null;
   const reads = options.readFrom && userLaws === null ? readThere(options.readFrom) : readHere(source);
+  const childrenCheck = new ChildrenCheck(source, found);
   let head: Head = EMPTY_HEAD;
   let [requests, rebuilt] = [0, 0];
 
@@ -63,6 +66,8 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
       for (const { type } of record.events) if (type === "output.message.started") requests += 1;
       head = { position: record.position, sequence: trace.state.sequence, hash: link.hash };
       keptHead?.see(head);
+      childrenCheck.see(link, before.config);
+      options.onRecord?.(link.hash);
     }
     whatIf?.end(trace.state);
     found.add(keptHead?.check(head) ?? null);
@@ -72,6 +77,9 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
     found.add({ sequence: error.sequence, kind: "tampered", message: error.finding });
   }
 
+  const children = await childrenCheck.auditAll(options.settings, (child, settings, onRecord) =>
+    replay(child, { settings, laws: options.laws, onRecord }),
+  );
   const { ok, findings, undetermined, unlisted } = found;
   return {
     type: "audit",
@@ -85,5 +93,6 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
     findings,
     undetermined,
     unlisted,
+    ...(children.length > 0 && { children }),
   };
 }

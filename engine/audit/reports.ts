@@ -19,9 +19,9 @@ export interface UsedReport {
 /** The reports of a record's input that one of its events made use of. */
 export function reportsIn({ record, after }: Link, before: SessionState): UsedReport[] {
   const { input, events } = record;
-  if (before.config === null || (input.type !== "end" && input.type !== "clock")) return [];
+  if (before.config === null || !("report" in input || input.type === "clock")) return [];
   const reports: [string, Report][] =
-    input.type === "end" ? [[input.work, input.report]] : Object.entries(input.reports);
+    input.type === "clock" ? Object.entries(input.reports) : [[input.work, input.report]];
 
   const used: UsedReport[] = [];
   for (const [id, report] of reports) {

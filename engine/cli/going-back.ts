@@ -1,7 +1,12 @@
 // `rewind` and `fork`.
+import type { LocalEngine } from "../engine.ts";
 import { badInput } from "../errors.ts";
+import { readHappenings } from "../journal/read.ts";
 import { forkStored } from "../session/fork.ts";
 import { rewindStored } from "../session/rewind.ts";
+import { oneLine } from "../text.ts";
+import { type ChildInfo, titleOf } from "../tools/children.ts";
+import { Roster } from "../views/roster.ts";
 import { print, printAside, printJson } from "./output.ts";
 import { type JsonFlag, withEngine } from "./stored.ts";
 
@@ -14,13 +19,37 @@ function sequenceIn(flag: string, text: string): number {
   );
 }
 
+async function childrenHeldBy(
+  engine: LocalEngine,
+  id: string,
+  jobs: readonly string[],
+): Promise<ChildInfo[]> {
+  if (jobs.length === 0) return [];
+  const { store, row } = await engine.find(id);
+  const roster = new Roster();
+  for await (const happening of readHappenings(store, row)) roster.see(happening);
+  return roster.members.filter(({ job }) => jobs.includes(job)).map(({ info }) => info);
+}
+
 export function rewind(reference: string, { json, to: text }: JsonFlag & { to: string }): Promise<number> {
   const target = sequenceIn("--to", text);
   return withEngine(async (engine) => {
     const { store, row } = await engine.find(reference);
     const rewound = await rewindStored(engine.host, store, row, target);
-    if (json) printJson({ type: "rewound", session_id: row.id, ...rewound, note: FILES_STAY });
-    else print(`Rewound ${row.id} to event ${rewound.to}. ${FILES_STAY}`);
+    const children = await childrenHeldBy(engine, row.id, rewound.stoppingJobs);
+    if (json) {
+      const stopping = children.length > 0 && { stoppingChildren: children.map(({ id }) => id) };
+      printJson({ type: "rewound", session_id: row.id, ...rewound, ...stopping, note: FILES_STAY });
+      return 0;
+    }
+    print(`Rewound ${row.id} to event ${rewound.to}. ${FILES_STAY}`);
+    for (const child of children) {
+      const copy = child.workspace === "isolated" ? ", and what it has changed is handed back then" : "";
+      printAside(
+        `! the child ${oneLine(titleOf(child))} began later, so the next resume stops it${copy}`,
+        "warning",
+      );
+    }
     return 0;
   });
 }

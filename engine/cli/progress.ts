@@ -4,7 +4,8 @@ import type { JournaledEvent, SessionEvent } from "../views/events.ts";
 import type { RunResult } from "../views/result.ts";
 import { FINDINGS, someNames } from "../views/suite-words.ts";
 import { inert } from "../views/terminal.ts";
-import { Transcript, tokens } from "../views/transcript.ts";
+import { tokens } from "../views/transcript.ts";
+import { TreeTranscript } from "../views/tree-transcript.ts";
 import type { Verification } from "../views/verification.ts";
 import { print, printAside } from "./output.ts";
 
@@ -32,21 +33,18 @@ function printLeftovers({ already_red, vanished, unlisted }: Verification): void
 }
 
 export class Progress {
-  readonly #transcript = new Transcript();
+  readonly #transcript = new TreeTranscript();
   readonly #streams = process.stderr.isTTY;
   #inLine = false;
   #lastStreamed = "";
 
   readonly see = (event: SessionEvent): void => {
-    if (event.sequence === undefined) {
-      if (event.type === "output.message.delta" && this.#streams) this.#stream(event.data.delta);
-      return;
-    }
+    if (event.type === "output.message.delta" && this.#streams) this.#stream(event.data.delta);
     if (event.type === "output.message.completed") this.#seeReply(event.data.message);
-    const line = this.#transcript.lineOf(event);
-    if (line === null) return;
-    this.#endLine();
-    printAside(line.text, line.tone);
+    for (const { text, tone } of this.#transcript.linesOf(event)) {
+      this.#endLine();
+      printAside(text, tone);
+    }
   };
 
   #stream(delta: string): void {

@@ -1,5 +1,6 @@
 // `replay`: audits a journal, or prints one of its requests.
 import { statSync } from "node:fs";
+import { childrenInWords } from "../audit/children.ts";
 import { type Audit, replay as replaySource } from "../audit/replay.ts";
 import { rebuildRequest } from "../audit/requests.ts";
 import { holdHeapSmall } from "../audit/small-heap.ts";
@@ -48,6 +49,7 @@ function printAudit(audit: Audit, flags: ReplayFlags): void {
   print(verdictOf(audit), ok ? "good" : "bad");
   if (audit.redacted) print("Requests were not rebuilt, as the journal is redacted.", "warning");
   else print(`Requests rebuilt to their recorded hash: ${audit.requests_rebuilt} of ${audit.requests}.`);
+  if (audit.children !== undefined) print(childrenInWords(audit.children));
   if (audit.head !== null) print(`Head: ${audit.head}`);
 
   const doubts = undetermined.length + unlisted.undetermined;

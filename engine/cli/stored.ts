@@ -1,10 +1,14 @@
 // The commands that read or remove stored sessions: `sessions`, `show` and `delete`.
 import { LocalEngine } from "../engine.ts";
-import { readHappenings } from "../journal/read.ts";
-import { type JournaledEvent, journaledEvent } from "../views/events.ts";
+import type { JournalDamage } from "../journal/read.ts";
+import { storedSource } from "../journal/source.ts";
+import { shortName } from "../views/child-lines.ts";
+import type { JournaledEvent } from "../views/events.ts";
 import { LatestTurn } from "../views/result.ts";
 import { asShown } from "../views/terminal.ts";
-import { type Line, Transcript, tokens } from "../views/transcript.ts";
+import { type Line, tokens } from "../views/transcript.ts";
+import { treeEvents } from "../views/tree-events.ts";
+import { TreeTranscript } from "../views/tree-transcript.ts";
 import { drained, print, printAside, printJson } from "./output.ts";
 import { textOf } from "./progress.ts";
 
@@ -32,9 +36,10 @@ export function sessions({ json }: JsonFlag): Promise<number> {
     if (json) for (const session of all) printJson({ type: "session", ...session });
     else if (all.length === 0) printAside('There are no sessions yet. "lawful run" starts one.');
     else {
+      const names = new Map(all.map(({ id, name }) => [id, shortName(id, name)]));
       const rows = all.map((it) => [
         it.id,
-        it.name ?? "-",
+        it.name ?? (it.parent_id === undefined ? "-" : `(child of ${names.get(it.parent_id)})`),
         it.status,
         `${it.updated_at.slice(0, 19)}Z`,
         it.model,
@@ -68,32 +73,34 @@ function textLine(event: JournaledEvent): Line | null {
 export function show(reference: string, { json }: JsonFlag): Promise<number> {
   return withEngine(async (engine) => {
     const { store, row } = await engine.find(reference);
-    const transcript = new Transcript();
+    const transcript = new TreeTranscript();
     const turn = new LatestTurn();
     if (!json)
       print(
         `${row.id}${row.name === null ? "" : ` (${row.name})`}: ${(await engine.describe(store, row)).status}`,
       );
 
-    for await (const happening of readHappenings(store, row)) {
-      const event = journaledEvent(row.id, happening);
+    const damages: JournalDamage[] = [];
+    for await (const { event, own } of treeEvents(storedSource(store, row), (_, it) => damages.push(it))) {
       await drained();
       if (json) {
         printJson(event);
         continue;
       }
-      const result = turn.see(happening) ? turn.result(row.id, "") : null;
+      const result = own !== null && turn.see(own) ? turn.result(row.id, "") : null;
       const ending: Line | null = result && {
         tone: result.status === "answered" ? "good" : "bad",
         text: `${result.status}: ${result.message ?? tokens(result.usage)}`,
       };
-      let margin = String(event.sequence).padStart(5);
-      for (const line of [transcript.lineOf(event), textLine(event), ending]) {
+      let margin = String(event.sequence ?? "").padStart(5);
+      for (const line of [...transcript.linesOf(event, textLine), ending]) {
         if (line === null) continue;
         print(`${margin}  ${line.text.replaceAll("\n", "\n       ")}`, line.tone);
         margin = "     ";
       }
     }
+    // A damaged child hides nothing of the others.
+    if (damages.length > 0) throw damages[0];
     return 0;
   });
 }

@@ -10,6 +10,8 @@ export interface JournalSource {
   redacted: boolean;
   /** From the start, each time. It throws JournalDamage at the first broken link. */
   links(decode?: Decode): AsyncIterable<Link>;
+  /** The journals that are kept as its children's. A source without this stands for one journal alone. */
+  children?(): Promise<JournalSource[]>;
 }
 
 export function storedSource(store: Store, row: SessionRow): JournalSource {
@@ -18,8 +20,19 @@ export function storedSource(store: Store, row: SessionRow): JournalSource {
     name: row.name,
     redacted: false,
     links: (decode) => readJournal(store, row, decode),
+    children: async () => (await store.children(row.id)).map((child) => storedSource(store, child)),
   };
 }
 
 /** Where a journal is, so that another thread can open it. */
 export type JournalPlace = { file: string } | { home: string; row: SessionRow };
+
+/** A fork inherits the records of its source's children, and none of the children. */
+export function spawnedIn({ sessionId }: Pick<JournalSource, "sessionId">, { record }: Link): string[] {
+  if (record.session !== sessionId) return [];
+  return record.events.flatMap(({ type, data }) => (type === "child.spawned" ? [data.child_id] : []));
+}
+
+export async function childrenById(source: JournalSource): Promise<Map<string, JournalSource>> {
+  return new Map(((await source.children?.()) ?? []).map((child) => [child.sessionId, child]));
+}

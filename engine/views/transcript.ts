@@ -1,6 +1,7 @@
 // Events in words, for a person who follows a run or reads it afterwards.
 import { promptTokens, type Usage } from "../../model/usage.ts";
 import { clip, counted, oneLine } from "../text.ts";
+import { ChildLines } from "./child-lines.ts";
 import { duration } from "./duration.ts";
 import type { JournaledEvent } from "./events.ts";
 import { longRunLine } from "./long-run-lines.ts";
@@ -34,6 +35,7 @@ function outcomeLine(label: string, data: DataOf<"tool.completed" | "job.ended">
 export class Transcript {
   /** The calls that have not settled. */
   readonly #labels = new Map<string, string>();
+  readonly children = new ChildLines();
 
   /** What the engine did, or null for an event that needs no line. Messages are left to the caller. */
   lineOf(event: JournaledEvent): Line | null {
@@ -65,6 +67,9 @@ export class Transcript {
         return outcomeLine(label, data);
       }
       case "job.ended":
+        // What went wrong with a child is said only here.
+        if (data.job_id === this.children.reportedJob)
+          return data.error ? { tone: "quiet", text: `  ${clip(oneLine(data.error), 300)}` } : null;
         return outcomeLine(`job: ${labelOf(data)}`, data);
       case "output.message.discarded":
         if (data.cause === "aborted") return null;
@@ -102,7 +107,7 @@ export class Transcript {
           text: data.reason === "timeout" ? "! out of time, stopping" : "! stopping",
         };
       default:
-        return longRunLine(event);
+        return this.children.lineOf(event) ?? longRunLine(event);
     }
   }
 }

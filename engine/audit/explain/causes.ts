@@ -26,6 +26,7 @@ export const STOPS: Record<DataOf<"job.stopping">["reason"], string> = {
   timeout: "the run was out of time",
   rewind: "the user was going back to an earlier event",
   model: "the model cancelled it",
+  stalled: "the child had made no real progress for too long",
 };
 
 export const STUMBLES: Record<DataOf<"input.reminder">["reason"], string> = {

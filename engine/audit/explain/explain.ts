@@ -6,9 +6,11 @@ import type { JournalSource } from "../../journal/source.ts";
 import type { Account, Accounts, Tone } from "./account.ts";
 import { BUDGET_ACCOUNTS } from "./budgets.ts";
 import { CALL_ACCOUNTS } from "./calls.ts";
+import { CHILD_ACCOUNTS } from "./children.ts";
 import { COMPACTION_ACCOUNTS } from "./compaction.ts";
 import { EARLY_END_ACCOUNTS } from "./early-ends.ts";
 import { GUARD_ACCOUNTS } from "./guards.ts";
+import { HAND_BACK_ACCOUNTS } from "./hand-back.ts";
 import { describeInput } from "./inputs.ts";
 import { JOB_ACCOUNTS } from "./jobs.ts";
 import { type Moment, type MomentOf, momentsOf } from "./moments.ts";
@@ -48,6 +50,8 @@ const ACCOUNTS: Accounts<Event["type"]> = {
   ...GUARD_ACCOUNTS,
   ...TREE_ACCOUNTS,
   ...VERIFY_ACCOUNTS,
+  ...CHILD_ACCOUNTS,
+  ...HAND_BACK_ACCOUNTS,
 };
 
 function accountOf<Type extends Event["type"]>(type: Type, moment: MomentOf<Type>): Account {

@@ -55,6 +55,14 @@ export function describeInput(moment: Moment): string {
       return `A run of the tests was over (${exitOf(input.run)}).`;
     case "end":
       return endIn(moment, input);
+    case "assign":
+      return input.birth === null
+        ? `The model sent a message to ${moment.label(input.child_id)}, which had reported.`
+        : `The model asked for a child, with the task: ${excerpt(moment, input.prompt)}`;
+    case "dismiss":
+      return `The model, or an import that lacked its copy, cancelled ${moment.label(input.child_id)}.`;
+    case "report":
+      return `The session of ${moment.label(input.work)} had come to rest, and its parent had closed it.`;
     case "clock":
       return "A timer went off, because a deadline had come.";
     case "command":

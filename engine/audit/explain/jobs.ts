@@ -21,7 +21,7 @@ import type { Event } from "../../../model/session/events.ts";
 import { type Account, type Accounts, elapsed, sizeOf, timeSetting, yesOrNo } from "./account.ts";
 import { exactTime, many } from "./amounts.ts";
 import { STOPS } from "./causes.ts";
-import type { MomentOf } from "./moments.ts";
+import { holdsChild, type MomentOf } from "./moments.ts";
 import { withOutput } from "./output.ts";
 import { jobsAgainstTarget } from "./sessions.ts";
 
@@ -41,8 +41,16 @@ function newsOf({ event: { data }, state }: MomentOf<"job.ended">): string {
     : "No notice is kept for the model: a waiting call took the result, or too many messages are waiting.";
 }
 
+function whyAJob(event: MomentOf<"job.started">["event"]): string {
+  if (holdsChild(event))
+    return "The child is held as a job, so it is waited for, stopped and told of as any job is.";
+  return event.data.owner === "model"
+    ? "The call outlasted its wait, so the same work is now followed as a job, with the output that it has written."
+    : "There is room, so the user's command runs as a job, beside whatever the model is doing.";
+}
+
 export const JOB_ACCOUNTS: Accounts<Extract<Event["type"], `job.${string}`>> = {
-  "job.started": ({ event: { data }, state, label }) => ({
+  "job.started": ({ event, event: { data }, state, label }) => ({
     title: `Job started: ${label(data.job_id)}`,
     tone: "plain",
     state: [
@@ -50,12 +58,11 @@ export const JOB_ACCOUNTS: Accounts<Extract<Event["type"], `job.${string}`>> = {
       ["Output so far", many(data.written_bytes, "byte")],
       ["Other jobs running", `${sizeOf(state.jobs)} of at most ${MAX_JOBS}`],
     ],
-    outcome:
-      data.owner === "model"
-        ? "The call outlasted its wait, so the same work is now followed as a job, with the output that it has written."
-        : "There is room, so the user's command runs as a job, beside whatever the model is doing.",
+    outcome: whyAJob(event),
     laws: {
-      ...(data.owner === "model" ? { job_counts_bytes_before_detach } : { jobs_are_bounded }),
+      ...(data.owner === "model" && !holdsChild(event)
+        ? { job_counts_bytes_before_detach }
+        : { jobs_are_bounded }),
       job_ends_exactly_once,
     },
   }),
@@ -87,7 +94,9 @@ export const JOB_ACCOUNTS: Accounts<Extract<Event["type"], `job.${string}`>> = {
         ...jobsAgainstTarget(moment, [job_id]),
         timeSetting(moment, "killGraceMs"),
       ],
-      outcome: "The job is asked to stop (a command gets TERM). It has not ended until its work really does.",
+      outcome: moment.state.jobs[job_id]?.child
+        ? "The child is cancelled, and so are its own. It still hands its work back and reports."
+        : "The job is asked to stop (a command gets TERM). It has not ended until its work really does.",
       laws: {
         ...(reason === "rewind" && { job_rewind_exact }),
         job_stop_ends_nothing,
@@ -106,8 +115,9 @@ export const JOB_ACCOUNTS: Accounts<Extract<Event["type"], `job.${string}`>> = {
         elapsed(moment, "Since it was asked to stop", stop?.phase === "stopping" ? stop.since : null),
         timeSetting(moment, "killGraceMs"),
       ],
-      outcome:
-        "The time given to stop has passed and the job still runs, so it is killed (a command gets KILL).",
+      outcome: moment.state.jobs[job_id]?.child
+        ? "The time given to stop has passed. The child kills its own work, and its hand-back is not cut short."
+        : "The time given to stop has passed and the job still runs, so it is killed (a command gets KILL).",
       laws: { job_killed_within_grace, kill_never_cuts_the_grace_short },
     };
   },
@@ -139,7 +149,7 @@ export const JOB_ACCOUNTS: Accounts<Extract<Event["type"], `job.${string}`>> = {
         ["It had been asked to stop", yesOrNo(open && open.job.stop.phase !== "running")],
         ["The model had cancelled it, or a rewind removed it", yesOrNo(open?.dismissed)],
       ],
-      outcome: `${ENDS[data.status]} ${newsOf(moment)}`,
+      outcome: `${open?.child ? "The child has reported, which ends its job." : ENDS[data.status]} ${newsOf(moment)}`,
       laws: {
         job_status_tells_what_happened,
         ...(data.mailed ? { job_end_is_mailed } : { job_end_is_not_told_twice }),

@@ -7,6 +7,7 @@ import { workOf } from "../../../model/session/lookup.ts";
 import type { SessionState } from "../../../model/session/state.ts";
 import type { Link } from "../../journal/read.ts";
 import type { JournalRecord } from "../../journal/record.ts";
+import { shortName } from "../../views/child-lines.ts";
 import { labelOf } from "../../views/words.ts";
 import { many } from "./amounts.ts";
 
@@ -23,7 +24,7 @@ export interface Moment<Decided extends Event = Event> {
   decidedAt?: Moment | undefined;
   /** A text of this record, or null if it was left out. */
   text(ref: TextRef): string | null;
-  /** A call or a job as a person knows it, such as "bash npm test". */
+  /** A call, a job or a child as a person knows it, such as "bash npm test". */
   label(id: string): string;
 }
 
@@ -35,10 +36,16 @@ interface Work {
   arguments: TextRef;
 }
 
-function workNamedIn({ type, data }: Event): Work[] {
+export function holdsChild({ data, next }: EventOf<"job.started">): boolean {
+  return next.jobs?.[data.job_id]?.child !== undefined;
+}
+
+function workNamedIn(event: Event): Work[] {
+  const { type, data } = event;
   if (type === "output.message.completed")
     return data.message.content.filter((part) => part.type === "tool_call");
-  if (type === "job.started") return [{ id: data.job_id, name: data.tool_name, arguments: data.arguments }];
+  if (type === "job.started" && !holdsChild(event))
+    return [{ id: data.job_id, name: data.tool_name, arguments: data.arguments }];
   return [];
 }
 
@@ -54,23 +61,39 @@ function isEndOf(reading: Moment, { event, state }: Moment): boolean {
   return isEnd && state.ending === ending && event.data.reason === ending?.why.reason;
 }
 
-export async function* momentsOf(links: AsyncIterable<Link>): AsyncGenerator<Moment> {
-  // Later events name work by its id alone.
-  const labels = new Map<string, string>();
-  const label = (id: string): string => labels.get(workOf(id)) ?? id;
-  let state = NEW_SESSION;
-  let putOff: Moment | undefined;
+/** To be given one journal's links, in order. */
+export class Moments {
+  /** Later events name work by its id alone. */
+  readonly #labels = new Map<string, string>();
+  readonly #label = (id: string): string => this.#labels.get(id) ?? this.#labels.get(workOf(id)) ?? id;
+  #state = NEW_SESSION;
+  #putOff: Moment | undefined;
 
-  for await (const { record, texts } of links) {
+  #learnLabels(event: Event, text: Moment["text"]): void {
+    const { type, data } = event;
+    for (const work of workNamedIn(event))
+      this.#labels.set(workOf(work.id), labelFor(work, text(work.arguments)));
+    if (type === "child.spawned")
+      this.#labels.set(data.child_id, `child ${shortName(data.child_id, data.name && text(data.name))}`);
+    if (type === "child.spawned" || type === "child.reassigned")
+      this.#labels.set(data.job_id, this.#label(data.child_id));
+  }
+
+  *of({ record, texts }: Link): Generator<Moment> {
     const text = (ref: TextRef): string | null => texts.get(ref.$text) ?? null;
-    const shared = { input: record.input, record, stateAtInput: state, text, label };
+    const shared = { input: record.input, record, stateAtInput: this.#state, text, label: this.#label };
     for (const event of record.events) {
-      for (const work of workNamedIn(event))
-        labels.set(workOf(work.id), labelFor(work, text(work.arguments)));
+      const state = this.#state;
+      this.#learnLabels(event, text);
       const moment = { ...shared, sequence: state.sequence + 1, event, state };
-      if (event.type === "tree.reading") putOff = moment;
-      yield putOff && isEndOf(putOff, moment) ? { ...moment, decidedAt: putOff } : moment;
-      state = evolve(state, event);
+      if (event.type === "tree.reading") this.#putOff = moment;
+      yield this.#putOff && isEndOf(this.#putOff, moment) ? { ...moment, decidedAt: this.#putOff } : moment;
+      this.#state = evolve(state, event);
     }
   }
+}
+
+export async function* momentsOf(links: AsyncIterable<Link>): AsyncGenerator<Moment> {
+  const moments = new Moments();
+  for await (const link of links) yield* moments.of(link);
 }

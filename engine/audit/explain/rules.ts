@@ -30,6 +30,9 @@ const PURPOSES: Record<Rule, string> = {
   changes: "Tells which files a turn has changed, from readings of the directory before and after.",
   verify:
     "Holds the project's tests after the work against those before it, and judges whether an answer stands.",
+  child:
+    "Says whether a child, which is another session, may start, when it has stalled, and what it reports.",
+  merge: "Decides, path by path, what of an isolated child's work goes into its parent's directory.",
 };
 
 export interface RuleNote {

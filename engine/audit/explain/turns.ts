@@ -1,4 +1,5 @@
 // How a turn starts, waits, stops and answers.
+import { only_news_wakes_a_parent, report_wakes_an_idle_parent } from "../../../laws/child.ts";
 import { answer_only_when_nothing_is_owed, turn_waits_only_for_jobs } from "../../../laws/next-move.ts";
 import {
   kill_never_cuts_the_grace_short,
@@ -44,19 +45,32 @@ function freshLimits(moment: Moment): Fact[] {
   return [phaseOf(moment), rounds, timeSetting(moment, "timeoutMs")];
 }
 
+function wokenBy(moment: Moment, job: string): Account {
+  return {
+    title: `Turn started, for the report of ${moment.label(job)}`,
+    tone: "quiet",
+    state: freshLimits(moment),
+    outcome: "The model had answered, and now a child's report waits for it, so a new turn starts.",
+    laws: { report_wakes_an_idle_parent, only_news_wakes_a_parent },
+  };
+}
+
 type Types =
   | `turn.${"started" | "resumed" | "interrupted" | "waiting" | "stopping" | "killing" | "completed"}`
   | "errand.abandoned";
 
 export const TURN_ACCOUNTS: Accounts<Types> = {
-  "turn.started": (moment) => ({
-    title: "Turn started",
-    tone: "quiet",
-    state: freshLimits(moment),
-    outcome:
-      "A message is waiting and no turn is open, so one starts. It goes on until the model answers or something stops it.",
-    laws: { turn_at_rest_moves_only_when_asked },
-  }),
+  "turn.started": (moment) =>
+    moment.input.type === "report"
+      ? wokenBy(moment, moment.input.work)
+      : {
+          title: "Turn started",
+          tone: "quiet",
+          state: freshLimits(moment),
+          outcome:
+            "A message is waiting and no turn is open, so one starts. It goes on until the model answers or something stops it.",
+          laws: { turn_at_rest_moves_only_when_asked },
+        },
 
   "turn.resumed": (moment) => ({
     title: "Turn resumed",

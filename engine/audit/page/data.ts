@@ -5,7 +5,14 @@ export type Tone = "plain" | "quiet" | "good" | "bad" | "warning";
 /** A place in `Report.phrases`. Most sentences recur, and each is stored once. */
 export type Phrase = number;
 
+/** An entry's number on the page, from 1. Without children it is the event's sequence. */
+export type Place = number;
+
 export interface Entry {
+  /** In the journal that holds it. */
+  sequence: number;
+  /** Whose it is, as an index of `Report.children`. Absent for the session's own. */
+  child?: number;
   /** Milliseconds on the session's clock, which stands still while no process has the session. */
   at: number;
   ts: Phrase;
@@ -37,7 +44,7 @@ export interface Span {
   tone: Tone;
   label: Phrase;
   /** The event that closed it, or else the one that opened it. */
-  sequence: number;
+  place: Place;
 }
 
 export interface Lane {
@@ -47,7 +54,7 @@ export interface Lane {
 }
 
 export interface Charge {
-  sequence: number;
+  place: Place;
   at: number;
   tokens: { cacheRead: number; cacheWrite: number; input: number; output: number };
   /** An estimate in US dollars, or null where no price is known. */
@@ -58,7 +65,14 @@ export interface Verdict {
   tone: Tone;
   headline: string;
   detail: string;
-  findings: { sequence: number; kind: string; rule?: string; message: string }[];
+  findings: {
+    sequence: number;
+    child_id?: string;
+    child_sequence?: number;
+    kind: string;
+    rule?: string;
+    message: string;
+  }[];
   /** Lines that say what the audit covered. */
   scope: string[];
 }
@@ -75,11 +89,26 @@ export interface Summary {
   jobs: number;
 }
 
+export interface ChildRow {
+  id: string;
+  /** With its ancestors' before it. */
+  name: string;
+  model: string;
+  workspace: string;
+  status: { tone: Tone; text: string; place: Place };
+  /** Without its own children's. */
+  tokens: number;
+  handBack: { tone: Tone; text: string; place: Place } | null;
+  spawnedAt: Place;
+}
+
 export interface Report {
   session: { id: string; name: string | null; redacted: boolean };
   verdict: Verdict;
   summary: Summary;
-  /** The event with sequence 1 comes first. */
+  /** Every descendant, oldest first. */
+  children: ChildRow[];
+  /** The session's events, with its descendants' among them. */
   entries: Entry[];
   lanes: Lane[];
   charges: Charge[];

@@ -1,14 +1,14 @@
-// Reads a journal once, and gathers all that the page shows.
+// Reads a journal and its children's once, and gathers all that the page shows.
 import { JournalDamage } from "../../journal/read.ts";
 import type { JournalSource } from "../../journal/source.ts";
-import { Lineage } from "../../views/lineage.ts";
+import { interleaved } from "../../views/interleaving.ts";
 import { explain } from "../explain/explain.ts";
-import { type Moment, momentsOf } from "../explain/moments.ts";
+import type { Moment } from "../explain/moments.ts";
 import type { Audit } from "../replay.ts";
 import type { Entry, Report } from "./data.ts";
-import { Lanes } from "./lanes.ts";
+import { Family } from "./family.ts";
 import { Phrases, Texts } from "./shelves.ts";
-import { Spending } from "./spending.ts";
+import { Strand } from "./strand.ts";
 import { Summariser } from "./summary.ts";
 import { textsIn } from "./texts.ts";
 import { verdictOf } from "./verdict.ts";
@@ -16,6 +16,7 @@ import { verdictOf } from "./verdict.ts";
 function entryOf(moment: Moment, at: number, { put }: Phrases, texts: Texts): Entry {
   const { event, ts, title, tone, input, state, rule, outcome, laws } = explain(moment);
   return {
+    sequence: moment.sequence,
     at,
     ts: put(ts),
     type: put(event),
@@ -36,38 +37,43 @@ function entryOf(moment: Moment, at: number, { put }: Phrases, texts: Texts): En
 export async function gatherReport(source: JournalSource, audit: Audit): Promise<Report> {
   const phrases = new Phrases();
   const texts = new Texts();
-  const lanes = new Lanes(phrases);
-  const spending = new Spending();
   const summariser = new Summariser(texts);
-  const lineage = new Lineage();
+  const own = new Strand(phrases, 0);
+  const family = new Family(phrases);
   const entries: Entry[] = [];
   let damage: JournalDamage | null = null;
 
   try {
-    for await (const moment of momentsOf(source.links())) {
-      const at = Math.max(moment.input.now, entries.at(-1)?.at ?? 0);
-      entries.push(entryOf(moment, at, phrases, texts));
-      lanes.see(moment, at);
-      spending.see(moment, at);
-      summariser.see(moment);
-      lineage.see(moment.event, moment.sequence);
+    // The audit has told of any damage to a child.
+    for await (const { descent, link } of interleaved(source, () => {})) {
+      const child = family.get(descent.at(-1));
+      const strand = child?.strand ?? own;
+      for (const moment of strand.moments.of(link)) {
+        const entry = entryOf(moment, strand.timeOf(moment, entries.at(-1)?.at ?? 0), phrases, texts);
+        const place = entries.push(entry);
+        strand.see(moment, entry, place);
+        family.see(moment, place);
+        if (child === undefined) summariser.see(moment);
+        else entry.child = child.index;
+      }
     }
   } catch (error) {
     if (!(error instanceof JournalDamage)) throw error;
     damage = error;
   }
 
-  const isKept = lineage.membersAt(entries.length);
-  for (const [index, entry] of entries.entries()) if (!isKept(index + 1)) entry.cutOff = true;
-
+  own.lanes.extendTo(entries.at(-1)?.at ?? 0);
+  for (const strand of family.strands) strand.markCuts();
+  const spendings = [own, ...family.strands].map(({ spending }) => spending);
   return {
     session: { id: source.sessionId, name: source.name, redacted: source.redacted },
-    verdict: verdictOf(audit, damage, entries.length),
-    summary: summariser.summary(isKept),
+    verdict: verdictOf(audit, damage, own.entries.length),
+    summary: summariser.summary(own.markCuts()),
+    children: family.rows(),
     entries,
-    lanes: lanes.all(),
-    charges: spending.charges,
-    unpriced: [...spending.unpriced],
+    lanes: [...own.lanes.all(), ...family.lanes()],
+    charges: spendings.flatMap(({ charges }) => charges).sort((one, other) => one.place - other.place),
+    unpriced: [...new Set(spendings.flatMap(({ unpriced }) => [...unpriced]))],
     phrases: phrases.all(),
     texts: texts.all(),
   };

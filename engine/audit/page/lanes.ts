@@ -1,8 +1,9 @@
 // The timeline's lanes. To add one, say which events open and close its spans.
 import type { Event } from "../../../model/session/events.ts";
 import { many } from "../explain/amounts.ts";
-import type { Moment } from "../explain/moments.ts";
-import type { Lane, Span, Tone } from "./data.ts";
+import { STATUS_TONES } from "../explain/children.ts";
+import { holdsChild, type Moment } from "../explain/moments.ts";
+import type { Lane, Place, Span, Tone } from "./data.ts";
 import type { Phrases } from "./shelves.ts";
 
 type Mark = { opens: string; label: string } | { closes: string; tone: Tone } | null;
@@ -36,9 +37,17 @@ const LANES: Record<string, (moment: Moment) => Mark> = {
     return { closes: data.tool_call_id, tone: data.success ? "good" : "bad" };
   },
 
-  Jobs({ event: { type, data }, label }) {
-    if (type === "job.started") return { opens: data.job_id, label: label(data.job_id) };
+  Jobs({ event, label }) {
+    const { type, data } = event;
+    if (type === "job.started" && !holdsChild(event))
+      return { opens: data.job_id, label: label(data.job_id) };
     return type === "job.ended" ? { closes: data.job_id, tone: data.success ? "good" : "bad" } : null;
+  },
+
+  Children({ event: { type, data }, label }) {
+    if (type === "child.spawned" || type === "child.reassigned")
+      return { opens: data.job_id, label: label(data.job_id) };
+    return type === "child.reported" ? { closes: data.job_id, tone: STATUS_TONES[data.status] } : null;
   },
 
   Compaction({ event: { type, data } }) {
@@ -57,8 +66,8 @@ const LANES: Record<string, (moment: Moment) => Mark> = {
   },
 };
 
-/** Most runs have neither, so these are drawn only if they have a span. */
-const OCCASIONAL_LANES = ["Compaction", "Tests"];
+/** Most runs have none, so these are drawn only if they have a span. */
+const OCCASIONAL_LANES = ["Children", "Compaction", "Tests"];
 
 export class Lanes {
   readonly #phrases: Phrases;
@@ -73,8 +82,8 @@ export class Lanes {
     this.#phrases = phrases;
   }
 
-  see(moment: Moment, at: number): void {
-    const { sequence, event } = moment;
+  see(moment: Moment, at: number, place: Place): void {
+    const { event } = moment;
     for (const { markOf, spans, open } of this.#lanes) {
       // Whatever is open lasts at least until now, also if the journal never says how it ended.
       for (const span of open.values()) span.to = at;
@@ -89,15 +98,20 @@ export class Lanes {
           to: at,
           tone: "quiet",
           label: this.#phrases.put(mark.label),
-          sequence,
+          place,
         };
         spans.push(span);
         open.set(mark.opens, span);
       } else {
-        Object.assign(open.get(mark.closes) ?? {}, { tone: mark.tone, sequence });
+        Object.assign(open.get(mark.closes) ?? {}, { tone: mark.tone, place });
         open.delete(mark.closes);
       }
     }
+  }
+
+  /** A child's records may go on after its parent's last, and what the parent had open lasts as long. */
+  extendTo(at: number): void {
+    for (const { open } of this.#lanes) for (const span of open.values()) span.to = at;
   }
 
   all(): Lane[] {

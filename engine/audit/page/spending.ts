@@ -5,7 +5,7 @@ import { inUnits } from "../../amounts.ts";
 import { costOf } from "../../budgets/pricing.ts";
 import { Prices } from "../../settings/budget.ts";
 import type { Moment } from "../explain/moments.ts";
-import type { Charge } from "./data.ts";
+import type { Charge, Place } from "./data.ts";
 
 /** A redacted export has no settings, and any export may hold anything in their place. */
 function pricesIn(settings: string | null): Prices {
@@ -32,7 +32,7 @@ export class Spending {
   readonly unpriced = new Set<string>();
   #prices: Prices = {};
 
-  see(moment: Moment, at: number): void {
+  see(moment: Moment, at: number, place: Place): void {
     const { type, data } = moment.event;
     if (type === "session.created" || type === "session.configured")
       this.#prices = pricesIn(moment.text(data.settings));
@@ -51,6 +51,6 @@ export class Spending {
       input: usage.input_tokens,
       output: usage.output_tokens,
     };
-    this.charges.push({ sequence: moment.sequence, at, tokens, cost });
+    this.charges.push({ place, at, tokens, cost });
   }
 }

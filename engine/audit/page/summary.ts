@@ -4,7 +4,7 @@ import { evolve, NEW_SESSION } from "../../../model/session/evolve.ts";
 import type { TextRef } from "../../../model/session/facts.ts";
 import type { Phase } from "../../../model/turn.ts";
 import { ENDINGS } from "../explain/causes.ts";
-import type { Moment } from "../explain/moments.ts";
+import { holdsChild, type Moment } from "../explain/moments.ts";
 import type { Summary } from "./data.ts";
 import type { Texts } from "./shelves.ts";
 
@@ -47,7 +47,7 @@ export class Summariser {
     }
     if (type === "output.message.completed") this.#counts.replies += 1;
     if (type === "tool.started") this.#counts.calls += 1;
-    if (type === "job.started") this.#counts.jobs += 1;
+    if (type === "job.started" && !holdsChild(event)) this.#counts.jobs += 1;
   }
 
   /** A text of an earlier record is on the shelf already. */

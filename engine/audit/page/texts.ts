@@ -66,6 +66,18 @@ function slotsOf({ type, data }: Event): Slot[] {
     case "job.detached":
     case "job.ended":
       return slotsOfResult(data);
+    case "child.spawned":
+      return [
+        ["Task", data.prompt],
+        ["Configuration", data.config],
+      ];
+    case "child.reassigned":
+      return [["Message", data.prompt]];
+    case "child.merged":
+      return [
+        ["Paths", data.paths],
+        ["Error", data.error],
+      ];
     case "job.recalled":
       return slotsOfResult(data.result);
     default:

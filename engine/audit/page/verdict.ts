@@ -1,5 +1,6 @@
 // The audit's verdict, for a reader who has not run it.
 import type { JournalDamage } from "../../journal/read.ts";
+import { childrenInWords } from "../children.ts";
 import { grouped, many } from "../explain/amounts.ts";
 import type { Audit, Finding } from "../replay.ts";
 import type { Verdict } from "./data.ts";
@@ -7,7 +8,20 @@ import type { Verdict } from "./data.ts";
 type Judgement = Pick<Verdict, "tone" | "headline" | "detail">;
 
 function judgementOf(audit: Audit, findings: readonly Finding[], soundEvents: number | null): Judgement {
-  if (findings.some(({ kind }) => kind === "tampered")) {
+  const breaches = findings.filter(({ kind }) => kind === "tampered");
+  if (
+    breaches.length > 0 &&
+    soundEvents === null &&
+    breaches.every(({ child_id }) => child_id !== undefined)
+  ) {
+    const detail = "The session's own chain is whole. Do not rely on what this page shows of these children:";
+    return {
+      tone: "bad",
+      headline: "Audit failed: a child's journal is missing, damaged or was changed",
+      detail,
+    };
+  }
+  if (breaches.length > 0) {
     const detail =
       soundEvents === null
         ? "It is not the journal that was expected, so do not rely on what this page shows."
@@ -32,13 +46,14 @@ function judgementOf(audit: Audit, findings: readonly Finding[], soundEvents: nu
 }
 
 /** How far the audit went, and the head by which a reader can tell which journal this is. */
-function scopeOf({ unlisted, redacted, requests, requests_rebuilt, head }: Audit): string[] {
+function scopeOf({ unlisted, redacted, requests, requests_rebuilt, head, children }: Audit): string[] {
   const more = unlisted.findings + unlisted.undetermined;
   return [
     more > 0 && `Not listed: ${grouped(more)} more.`,
     redacted
       ? "Requests were not rebuilt, as the journal is redacted."
       : `Requests rebuilt to their recorded hash: ${grouped(requests_rebuilt)} of ${grouped(requests)}.`,
+    children !== undefined && childrenInWords(children),
     head !== null && `Head: ${head}`,
   ].filter((line) => line !== false);
 }

@@ -5,7 +5,12 @@ import { isLayer, type Layer } from "../../settings/check.ts";
 import { merged } from "../../settings/layers.ts";
 import { ruleSettings, Settings } from "../../settings/schema.ts";
 
-const READ_BY_RULES = [...Object.keys(RuleSettings.shape), "artifactMaxBytes"];
+const READ_BY_RULES = [
+  ...Object.keys(RuleSettings.shape),
+  "artifactMaxBytes",
+  "children.maxDepth",
+  "children.maxAtOnce",
+];
 
 /** Rules read these too, but not every journal holds what they would compare. */
 const NOT_TRIED = [
@@ -19,10 +24,13 @@ const NOT_TRIED = [
   "fallbackModels",
   "verify",
   "verifyTimeoutMs",
+  "children.stallMs",
 ];
 
 export function checkTriable(layer: Layer): void {
-  const key = Object.keys(layer).find((given) => !READ_BY_RULES.includes(given));
+  const { children, ...others } = layer;
+  const ofChildren = isLayer(children) ? Object.keys(children).map((inner) => `children.${inner}`) : [];
+  const key = [...Object.keys(others), ...ofChildren].find((given) => !READ_BY_RULES.includes(given));
   if (key === undefined) return;
   const why = NOT_TRIED.includes(key) ? `"${key}" is not supported here` : `no rule reads "${key}"`;
   throw badInput(
@@ -31,10 +39,16 @@ export function checkTriable(layer: Layer): void {
 }
 
 export function configUnder(layer: Layer, config: Config): Config {
-  const recorded = { ...config.rules, truncation: config.rules.truncation ?? "off" };
+  const recorded = {
+    ...config.rules,
+    truncation: config.rules.truncation ?? "off",
+    children: config.children,
+  };
   // Only a journal of other rules has settings that today's refuse, and its decisions are reported as such.
   const settings = Settings.safeParse(merged(recorded, layer)).data;
-  return settings === undefined ? config : { ...config, rules: ruleSettings(settings, config.model) };
+  if (settings === undefined) return config;
+  const { models: _, ...children } = settings.children;
+  return { ...config, rules: ruleSettings(settings, config.model), ...(config.children && { children }) };
 }
 
 /** From the JSON of a session's chosen settings, or null if it is not at hand. */

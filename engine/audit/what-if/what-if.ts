@@ -11,6 +11,7 @@ import { Settings } from "../../settings/schema.ts";
 import type { Findings } from "../findings.ts";
 import { reportsIn } from "../reports.ts";
 import { alarmAfter, alarmBefore } from "./alarms.ts";
+import { collectedOtherwise } from "./collecting.ts";
 import { denialsIn, denied, withDenials } from "./commands.ts";
 import { decidedOtherwise } from "./decisions.ts";
 import { attemptEndIn, guardedOtherwise } from "./guards.ts";
@@ -91,7 +92,7 @@ export class WhatIf {
     const verdicts = [testsOtherwise(before, tried, input), alarmBefore(link, before, tried), doubt];
     const end = attemptEndIn(input, before.sequence + 1);
     if (end !== null) verdicts.push(...guardedOtherwise(before, tried.config.rules, end));
-    verdicts.push(decided);
+    verdicts.push(decided, collectedOtherwise(link, before, tried.config));
     const { artifactMaxBytes } = this.#layer;
     for (const used of reportsIn(link, before)) {
       verdicts.push(

@@ -78,6 +78,15 @@ export function deedOf({ type, rule, data }: Event): string {
       return "sent the tests' findings back to the model";
     case "errand.abandoned":
       return `given up its own work (${data.kind})`;
+    case "child.spawned":
+      return `started the child ${data.child_id}`;
+    case "child.reassigned":
+      return `set the child ${data.child_id} to work again`;
+    case "child.refused":
+      return `refused to start a child (${data.cause})`;
+    case "child.merged":
+    case "child.reported":
+      return `taken the report of the child ${data.child_id}`;
     default:
       return `decided ${type}`;
   }

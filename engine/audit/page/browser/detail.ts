@@ -1,8 +1,8 @@
 // One event, opened: its explanation and its texts.
 import { many } from "../../explain/amounts.ts";
-import type { Entry, Phrase } from "../data.ts";
+import type { Entry, Phrase, Place } from "../data.ts";
 import { type Child, element } from "./dom.ts";
-import { dollars, phrase, report, textAt } from "./report.ts";
+import { childOf, dollars, phrase, placeOfFinding, report, textAt } from "./report.ts";
 import { patternOf } from "./search.ts";
 
 const MOST_MARKS = 200;
@@ -64,8 +64,8 @@ function explanation({ input, state, rule, outcome, laws }: Entry): HTMLElement 
   );
 }
 
-function notesOn(sequence: number, entry: Entry): Child[] {
-  const findings = report.verdict.findings.filter((finding) => finding.sequence === sequence);
+function notesOn(place: Place, entry: Entry): Child[] {
+  const findings = report.verdict.findings.filter((finding) => placeOfFinding(finding) === place);
   return [
     ...findings.map(({ kind, message }) =>
       element("p", "note bad", `The audit found here: ${kind}: ${message}`),
@@ -79,17 +79,19 @@ function notesOn(sequence: number, entry: Entry): Child[] {
   ];
 }
 
-export function detailOf(sequence: number, query: string): HTMLElement {
-  const entry = report.entries[sequence - 1];
+export function detailOf(place: Place, query: string): HTMLElement {
+  const entry = report.entries[place - 1];
   if (entry === undefined) return element("p", "about", "There is no event to show.");
-  const cost = report.charges.find((charge) => charge.sequence === sequence)?.cost;
-  const about = [`Event ${sequence}`, phrase(entry.type), phrase(entry.ts), cost && `about ${dollars(cost)}`];
+  const cost = report.charges.find((charge) => charge.place === place)?.cost;
+  const child = childOf(entry);
+  const event = `Event ${entry.sequence}${child === undefined ? "" : ` of the child ${child.name}`}`;
+  const about = [event, phrase(entry.type), phrase(entry.ts), cost && `about ${dollars(cost)}`];
   return element(
     "article",
     "",
     element("p", "about", about.filter(Boolean).join("  ·  ")),
     element("h2", "", phrase(entry.title)),
-    ...notesOn(sequence, entry),
+    ...notesOn(place, entry),
     explanation(entry),
     ...entry.texts.map((text) => textBlock(text, query)),
   );

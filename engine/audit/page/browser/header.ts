@@ -2,9 +2,19 @@
 import { grouped, stopwatch } from "../../explain/amounts.ts";
 import type { Verdict } from "../data.ts";
 import { button, element, withAttributes } from "./dom.ts";
-import { dollars, isPriced, lastMoment, phrase, report, startOf, tokensIn, total } from "./report.ts";
+import {
+  dollars,
+  isPriced,
+  lastMoment,
+  phrase,
+  placeOfFinding,
+  report,
+  startOf,
+  tokensIn,
+  total,
+} from "./report.ts";
 
-type Open = (sequence: number) => void;
+type Open = (place: number) => void;
 
 /** The rest is with the event. */
 const EXCERPT_LENGTH = 2000;
@@ -39,13 +49,11 @@ function outcomeCard(): HTMLElement {
   );
 }
 
-function findingItem(
-  { sequence, kind, rule, message }: Verdict["findings"][number],
-  open: Open,
-): HTMLElement {
-  const name = `Event ${sequence}`;
-  const place = report.entries[sequence - 1] ? button("link", name, () => open(sequence)) : name;
-  return element("li", "", place, ` ${kind}${rule === undefined ? "" : ` (rule ${rule})`}: ${message}`);
+function findingItem(finding: Verdict["findings"][number], open: Open): HTMLElement {
+  const { sequence, kind, rule, message } = finding;
+  const [name, place] = [`Event ${sequence}`, placeOfFinding(finding)];
+  const link = place > 0 ? button("link", name, () => open(place)) : name;
+  return element("li", "", link, ` ${kind}${rule === undefined ? "" : ` (rule ${rule})`}: ${message}`);
 }
 
 function verdictCard(open: Open): HTMLElement {
@@ -83,6 +91,7 @@ function figures(): HTMLElement {
   const { replies, calls, jobs } = report.summary;
   const tokens = total(tokensIn);
   const cached = Math.round((100 * total((charge) => charge.tokens.cacheRead)) / Math.max(1, tokens));
+  const whose = report.children.length > 0 ? "tokens with the children's" : "tokens";
   const counted = (count: number, noun: string, plural = `${noun}s`): HTMLElement =>
     figure(grouped(count), count === 1 ? noun : plural);
   return element(
@@ -92,7 +101,8 @@ function figures(): HTMLElement {
     counted(replies, "model reply", "model replies"),
     counted(calls, "tool call"),
     counted(jobs, "background job"),
-    figure(grouped(tokens), cached > 0 ? `tokens, ${cached}% from the cache` : "tokens"),
+    report.children.length > 0 && counted(report.children.length, "child", "children"),
+    figure(grouped(tokens), cached > 0 ? `${whose}, ${cached}% from the cache` : whose),
     costFigure(),
   );
 }

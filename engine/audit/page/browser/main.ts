@@ -1,10 +1,11 @@
 // Puts the page together, and keeps its parts on the same event.
 import { grouped, many } from "../../explain/amounts.ts";
+import { childrenPanel } from "./children.ts";
 import { detailOf } from "./detail.ts";
 import { element, withAttributes } from "./dom.ts";
 import { header } from "./header.ts";
 import { EventList } from "./list.ts";
-import { report } from "./report.ts";
+import { placeOf, placeOfFinding, report } from "./report.ts";
 import { search } from "./search.ts";
 import { Timeline } from "./timeline.ts";
 
@@ -29,30 +30,30 @@ function filter(): number[] {
   return found;
 }
 
-function open(sequence: number): void {
-  if (!list.has(sequence)) {
+function open(place: number): void {
+  if (!list.has(place)) {
     box.value = "";
     filter();
   }
-  list.select(sequence);
-  timeline.select(sequence);
-  detail.replaceChildren(detailOf(sequence, box.value.trim()));
+  list.select(place);
+  timeline.select(place);
+  detail.replaceChildren(detailOf(place, box.value.trim()));
   detail.scrollTop = 0;
-  detail.dataset.sequence = `${sequence}`;
+  detail.dataset.place = `${place}`;
 }
 
 /** A link can name an event, as in report.html#12. */
 function openLinked(): void {
-  const named = [Number(location.hash.slice(1)), report.verdict.findings[0]?.sequence ?? 0];
-  open(named.find((sequence) => report.entries[sequence - 1] !== undefined) ?? 1);
+  const [finding] = report.verdict.findings;
+  open(placeOf(Number(location.hash.slice(1))) || (finding && placeOfFinding(finding)) || 1);
 }
 
 box.addEventListener("input", () => {
   const found = filter();
   // Staying on the open event lets a reader clear the search and see what is around it.
-  const opened = Number(detail.dataset.sequence);
-  const sequence = found.includes(opened) ? opened : found[0];
-  if (sequence !== undefined) open(sequence);
+  const opened = Number(detail.dataset.place);
+  const place = found.includes(opened) ? opened : found[0];
+  if (place !== undefined) open(place);
 });
 
 box.addEventListener("keydown", (event) => {
@@ -77,6 +78,11 @@ const events = element(
   list.root,
 );
 document.title = `${report.session.name ?? report.session.id}: lawful report`;
-document.body.append(header(open), timeline.root, element("main", "", events, detail));
+document.body.append(
+  header(open),
+  timeline.root,
+  ...childrenPanel(open),
+  element("main", "", events, detail),
+);
 filter();
 openLinked();

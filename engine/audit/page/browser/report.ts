@@ -1,6 +1,6 @@
 // The data that the file holds.
 import { many } from "../../explain/amounts.ts";
-import type { Charge, Phrase, Report, Text } from "../data.ts";
+import type { Charge, ChildRow, Entry, Phrase, Place, Report, Text, Verdict } from "../data.ts";
 
 export const report: Report = JSON.parse(document.getElementById("report")?.textContent ?? "");
 
@@ -34,4 +34,19 @@ export const isPriced = report.charges.some(({ cost }) => cost !== null);
 export function dollars(amount: number): string {
   const digits = amount < 0.1 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 2 };
   return amount.toLocaleString("en-US", { style: "currency", currency: "USD", ...digits });
+}
+
+export function childOf({ child }: Entry): ChildRow | undefined {
+  return child === undefined ? undefined : report.children[child];
+}
+
+/** Where the page has this event of the session, or of one of its descendants. 0 if it has not. */
+export function placeOf(sequence: number | undefined, childId?: string): Place {
+  return (
+    1 + report.entries.findIndex((entry) => entry.sequence === sequence && childOf(entry)?.id === childId)
+  );
+}
+
+export function placeOfFinding({ sequence, child_id, child_sequence }: Verdict["findings"][number]): Place {
+  return placeOf(child_sequence, child_id) || placeOf(sequence);
 }

@@ -7,7 +7,7 @@ export function patternOf(query: string, flags = ""): RegExp {
   return new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), `i${flags}`);
 }
 
-/** The sequences of the events that hold `query`. "#12" finds event 12. */
+/** The places of the events that hold `query`. "#12" finds the session's event 12, and a child's name its events. */
 export function search(query: string): number[] {
   const all = report.entries.map((_, index) => index + 1);
   if (query === "") return all;
@@ -24,8 +24,12 @@ export function search(query: string): number[] {
     laws.some(([name]) => report.phrases[name] === query) ||
     texts.some(([, place]) => inText[place]);
 
-  return all.filter((sequence) => {
-    const entry = report.entries[sequence - 1];
-    return query === `#${sequence}` || (entry !== undefined && holds(entry));
+  const isOfChild = report.children.map(({ id, name }) => id === query || pattern.test(name));
+  return all.filter((place) => {
+    const entry = report.entries[place - 1];
+    if (entry === undefined) return false;
+    return (
+      (entry.child === undefined ? query === `#${entry.sequence}` : isOfChild[entry.child]) || holds(entry)
+    );
   });
 }

@@ -32,7 +32,7 @@ export class Timeline {
   readonly #height = this.#tracks.reduce((sum, track) => sum + track.height, AXIS_HEIGHT);
   readonly #canvas = withAttributes(element("canvas", ""), {
     role: "img",
-    "aria-label": "Model calls, tool calls, jobs, compaction, tests, tokens and cost over time",
+    "aria-label": "Model calls, tool calls, jobs, children, compaction, tests, tokens and cost over time",
   });
   /** It lies over the canvas, so that moving from event to event draws nothing again. */
   readonly #cursor = element("div", "cursor");
@@ -41,14 +41,19 @@ export class Timeline {
   #length = WHOLE_MS;
   #selected = 0;
 
-  constructor(open: (sequence: number) => void) {
+  constructor(open: (place: number) => void) {
     const zoom = [
       button("", "Zoom in", () => this.#show(this.#length / 3)),
       button("", "Zoom out", () => this.#show(this.#length * 3)),
       button("", "Whole run", () => this.#show(WHOLE_MS)),
     ];
     const names = this.#tracks.map(({ name, note, height }) => {
-      const label = element("p", "", name, element("small", "", note));
+      const label = element(
+        "p",
+        "",
+        withAttributes(element("span", "", name), { title: name }),
+        element("small", "", note),
+      );
       label.style.height = `${height}px`;
       return label;
     });
@@ -64,7 +69,7 @@ export class Timeline {
     this.#canvas.style.height = `${this.#height}px`;
     this.#canvas.addEventListener("click", (event) => {
       const target = this.#targetAt(event);
-      if (target !== undefined) open(target.sequence);
+      if (target !== undefined) open(target.place);
     });
     this.#canvas.addEventListener("mousemove", (event) => {
       const target = this.#targetAt(event);
@@ -75,8 +80,8 @@ export class Timeline {
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.#draw());
   }
 
-  select(sequence: number): void {
-    this.#selected = sequence;
+  select(place: number): void {
+    this.#selected = place;
     const isInView = this.#selectedAt >= this.#from && this.#selectedAt <= this.#from + this.#length;
     if (isInView) this.#placeCursor();
     else this.#show(this.#length);

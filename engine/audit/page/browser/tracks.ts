@@ -8,7 +8,7 @@ export interface Target {
   left: number;
   right: number;
   middle: number;
-  sequence: number;
+  place: number;
   describe(): string;
 }
 
@@ -41,8 +41,8 @@ const CHART_HEIGHT = 46;
 const NARROWEST = 3;
 const LEAST_LABEL_ROOM = 48;
 
-function opacityOf(sequence: number): number {
-  return report.entries[sequence - 1]?.cutOff ? 0.35 : 1;
+function opacityOf(place: number): number {
+  return report.entries[place - 1]?.cutOff ? 0.35 : 1;
 }
 
 interface Placed {
@@ -84,7 +84,7 @@ function drawSpan({ pen, width, x, colour }: Surface, { span, row, roomUntil }: 
   const length = Math.max(NARROWEST, Math.min(width, x(span.to)) - left - 1);
   const label = phrase(span.label);
 
-  pen.globalAlpha = opacityOf(span.sequence);
+  pen.globalAlpha = opacityOf(span.place);
   pen.fillStyle = colour(span.tone);
   pen.fillRect(left, top, length, BAR);
   const beside = Math.min(width, x(roomUntil)) - left - length;
@@ -97,7 +97,7 @@ function drawSpan({ pen, width, x, colour }: Surface, { span, row, roomUntil }: 
   }
   pen.globalAlpha = 1;
   const describe = (): string => `${label}, ${exactTime(span.to - span.from)}`;
-  return [{ left, right: left + length, middle: top + BAR / 2, sequence: span.sequence, describe }];
+  return [{ left, right: left + length, middle: top + BAR / 2, place: span.place, describe }];
 }
 
 function laneTrack({ name, spans }: Lane): Track {
@@ -119,7 +119,7 @@ function tokenTrack(): Track {
     return inView.map((charge) => {
       const left = x(charge.at) - thickness;
       let top = CHART_HEIGHT;
-      pen.globalAlpha = opacityOf(charge.sequence);
+      pen.globalAlpha = opacityOf(charge.place);
       for (const kind of TOKEN_KINDS) {
         const height = charge.tokens[kind.key] * scale;
         top -= height;
@@ -128,7 +128,7 @@ function tokenTrack(): Track {
       }
       const describe = (): string =>
         TOKEN_KINDS.map(({ key, name }) => `${grouped(charge.tokens[key])} ${name}`).join(", ");
-      return { left, right: left + thickness, middle: CHART_HEIGHT / 2, sequence: charge.sequence, describe };
+      return { left, right: left + thickness, middle: CHART_HEIGHT / 2, place: charge.place, describe };
     });
   };
   return { name: "Tokens per reply", note: `up to ${grouped(most)}`, height: CHART_HEIGHT, draw };
@@ -146,7 +146,7 @@ function costTrack(): Track {
       steps.lineTo(to, y(spent));
     };
     steps.moveTo(-2, y(0));
-    for (const { at, cost, sequence } of report.charges) {
+    for (const { at, cost, place } of report.charges) {
       const left = Math.round(Math.max(-2, Math.min(x(at), width + 2)));
       // One step a pixel is all that can be seen.
       const previous = targets.at(-1)?.left ?? -2;
@@ -157,7 +157,7 @@ function costTrack(): Track {
         left,
         right: left,
         middle: y(spent),
-        sequence,
+        place,
         describe: () => `${dollars(soFar)} so far`,
       });
     }

@@ -1,0 +1,93 @@
+// The hand-back of an isolated child's work, path by path.
+import {
+  cow_child_never_lost,
+  cow_conflict_reported,
+  cow_parent_never_lost,
+  cow_plan_is_merge,
+} from "../../../laws/merge.ts";
+import { type Entry, MergeStep, type PathFacts, sameEntry } from "../../../model/merge.ts";
+import { clip, oneLine } from "../../text.ts";
+import { type Accounts, excerpt, type Fact, listIn, NOT_RECORDED } from "./account.ts";
+import { grouped, many } from "./amounts.ts";
+import type { MomentOf } from "./moments.ts";
+
+const PATHS_EXPLAINED = 40;
+
+const STEPS: Record<MergeStep, string> = {
+  conflict: "in conflict",
+  take: "taken",
+  remove: "removed",
+  agreed: "alike on both sides",
+  keep: "kept as the parent had it",
+};
+
+function entryInWords(entry: Entry): string {
+  switch (entry.kind) {
+    case "absent":
+      return "nothing";
+    case "blocked":
+      return "no room, for what stands above it";
+    case "directory":
+      return entry.empty ? "an empty folder" : "a folder";
+    case "symlink":
+      return `link v${entry.version}`;
+    case "file":
+      return `${entry.executable ? "executable " : ""}file v${entry.version}`;
+  }
+}
+
+function factsInWords({ base, parent, child }: PathFacts): string {
+  const parents = entryInWords(parent) + (sameEntry(parent, base) ? " (unchanged)" : "");
+  return `base: ${entryInWords(base)}; parent: ${parents}; child: ${entryInWords(child)}`;
+}
+
+export function stepsInWords(steps: readonly MergeStep[]): string {
+  const counts = MergeStep.options.flatMap((step) => {
+    const count = steps.filter((it) => it === step).length;
+    return count === 0 ? [] : [`${grouped(count)} ${STEPS[step]}`];
+  });
+  return counts.length === 0 ? "no path changed" : counts.join(", ");
+}
+
+/** Conflicts come first, since they are what a reader has to settle. */
+function pathsOf(moment: MomentOf<"child.merged">): Fact[] {
+  const { input, event } = moment;
+  const facts = input.type === "report" ? input.child.handBack?.facts : undefined;
+  const paths = listIn(moment, event.data.paths);
+  const all = [...event.data.steps.entries()];
+  const conflictsFirst = all.toSorted(
+    ([, one], [, other]) => Number(other === "conflict") - Number(one === "conflict"),
+  );
+  const shown = conflictsFirst.slice(0, PATHS_EXPLAINED).map(([index, step]): Fact => {
+    const ofPath = facts?.[index];
+    const name = clip(oneLine(paths[index] ?? `Path ${index + 1}`), 200);
+    return [name, `${STEPS[step]} (${ofPath ? factsInWords(ofPath) : NOT_RECORDED})`];
+  });
+  return all.length > shown.length
+    ? [...shown, ["Not listed", many(all.length - shown.length, "path")]]
+    : shown;
+}
+
+export const HAND_BACK_ACCOUNTS: Accounts<"child.merged"> = {
+  "child.merged": (moment) => {
+    const { child_id, steps, conflicts_folder, error } = moment.event.data;
+    const hasConflicts = steps.includes("conflict");
+    const outcome = [
+      "A change that only the child made goes into the parent's directory. At one path, equal versions are equal contents.",
+      hasConflicts && `In a conflict the parent's version stays, and the child's is in ${conflicts_folder}.`,
+      error && `The hand-back is not complete (${excerpt(moment, error)}), so the copy is not removed.`,
+    ];
+    return {
+      title: `Handed back by ${moment.label(child_id)}: ${stepsInWords(steps)}`,
+      tone: error ? "bad" : hasConflicts ? "warning" : "good",
+      state: [["Paths that the child changed", grouped(steps.length)], ...pathsOf(moment)],
+      outcome: outcome.filter(Boolean).join(" "),
+      laws: {
+        cow_plan_is_merge,
+        cow_child_never_lost,
+        cow_parent_never_lost,
+        ...(hasConflicts && { cow_conflict_reported }),
+      },
+    };
+  },
+};

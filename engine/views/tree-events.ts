@@ -1,0 +1,38 @@
+// A stored session's events with those of its descendants, each wrapped as a live run gives it.
+import { eventId } from "../ids.ts";
+import { type Happening, happeningsOf } from "../journal/record.ts";
+import type { JournalSource } from "../journal/source.ts";
+import { journaledEvent, type SessionEvent } from "./events.ts";
+import { interleaved, type OnChildDamage } from "./interleaving.ts";
+
+export interface TreeEvent {
+  event: SessionEvent;
+  /** Null for a descendant's. */
+  own: Happening | null;
+}
+
+export async function* treeEvents(source: JournalSource, onDamage: OnChildDamage): AsyncGenerator<TreeEvent> {
+  const cursors = new Map<string, { sequence: number; wrapped: number }>();
+
+  function wrapped(event: SessionEvent, parent: string): SessionEvent {
+    const cursor = cursors.get(parent) ?? { sequence: 0, wrapped: 0 };
+    const id = eventId(parent, cursor.sequence, ++cursor.wrapped);
+    return {
+      id,
+      type: "child.event",
+      ts: event.ts,
+      session_id: parent,
+      data: { child_id: event.session_id, event },
+    };
+  }
+
+  for await (const { descent, link } of interleaved(source, onDamage)) {
+    const writer = descent.at(-1) ?? source.sessionId;
+    const ancestors = [source.sessionId, ...descent].slice(0, -1);
+    for (const happening of happeningsOf(link.record, link.after.sequence, link.texts)) {
+      cursors.set(writer, { sequence: happening.sequence, wrapped: 0 });
+      const event = ancestors.reduceRight(wrapped, journaledEvent(writer, happening));
+      yield { event, own: descent.length === 0 ? happening : null };
+    }
+  }
+}
