@@ -53,10 +53,18 @@ export function exportSession(
   });
 }
 
-function warningsAbout({ session_id, cwd, dropped_settings: dropped }: Imported, auditOk: boolean): string[] {
+function warningsAbout(
+  { session_id, cwd, dropped_settings: dropped, children = [] }: Imported,
+  auditOk: boolean,
+): string[] {
   const problem = directoryProblem(cwd);
   return [
     dropped.length > 0 && `left out, as an export is not trusted: ${dropped.join(", ")}`,
+    ...children.map(
+      (child) =>
+        child.cancelled &&
+        `the child ${child.session_id} is cancelled: it was at work in a copy, and no export holds one`,
+    ),
     !auditOk && `its chain is whole, but it fails its audit; see "lawful replay ${session_id}"`,
     problem !== null && `${problem}; to resume it, delete it and import it again with --cwd`,
   ].filter((warning) => warning !== false);
@@ -72,8 +80,12 @@ export function importFile(file: string, { json, name, cwd }: JsonFlag & ImportO
       printJson({ type: "imported", ...imported, audit_ok: ok });
       return 0;
     }
-    const { session_id, records, model } = imported;
+    const { session_id, records, model, children } = imported;
     print(oneLine(`Imported ${session_id}, with ${counted(records, "record")}. Its model is ${model}.`));
+    if (children !== undefined) {
+      const models = [...new Set(children.map((child) => child.model))].join(", ");
+      print(oneLine(`Children imported with it: ${children.length}, on ${models}.`));
+    }
     for (const warning of warningsAbout(imported, ok)) printAside(`! ${oneLine(warning)}`, "warning");
     return 0;
   });

@@ -1,12 +1,19 @@
-// A stored session as the lines of an export.
+// A stored session and its descendants as the lines of an export.
 import { hash } from "node:crypto";
 import { createReadStream, existsSync } from "node:fs";
 import path from "node:path";
 import { artifactFolder } from "../home.ts";
 import type { JournalRecord } from "../journal/record.ts";
-import type { JournalSource } from "../journal/source.ts";
+import { childrenById, type JournalSource, spawnedIn } from "../journal/source.ts";
 import { sha256 } from "../journal/texts.ts";
-import { ARTIFACT_NAME, type BodyLine, EXPORT_FORMAT, type Header } from "./lines.ts";
+import {
+  ARTIFACT_NAME,
+  type BodyLine,
+  CHILDLESS_FORMAT,
+  type ChildHeader,
+  EXPORT_FORMAT,
+  type Header,
+} from "./lines.ts";
 
 const ARTIFACT_CHUNK_BYTES = 768 * 1024;
 
@@ -32,24 +39,21 @@ async function* artifactLines(name: string, file: string): AsyncGenerator<BodyLi
   }
 }
 
-export async function* exportLines(
+/** One session's lines, and then those of each child that it has spawned. */
+async function* treeLines(
   source: JournalSource,
+  journals: ReadonlyMap<string, JournalSource>,
   options: ExportOptions,
-): AsyncGenerator<Header | BodyLine> {
-  const { sessionId, name } = source;
-  yield {
-    type: "lawful.export",
-    format: EXPORT_FORMAT,
-    session_id: sessionId,
-    name,
-    redacted: options.redact,
-  };
-
+): AsyncGenerator<ChildHeader | BodyLine> {
+  const { sessionId } = source;
+  const spawned = new Set<string>();
   const end = { type: "end" as const, records: 0, head: "", artifact_bytes: 0 };
   const artifacts = new Set<string>();
   // An inherited artifact lies with the session that made it, or with whichever imported that one.
   const writers = new Set([sessionId]);
-  for await (const { record, texts } of source.links()) {
+  for await (const link of source.links()) {
+    const { record, texts } = link;
+    for (const id of spawnedIn(source, link)) spawned.add(id);
     end.head = sha256(JSON.stringify(record));
     end.records += 1;
     yield {
@@ -70,5 +74,26 @@ export async function* exportLines(
       yield line;
     }
   }
-  yield end;
+
+  const children = [...spawned].flatMap((id) => journals.get(id) ?? []);
+  yield { ...end, ...(children.length > 0 && { children: children.map((child) => child.sessionId) }) };
+  for (const child of children) {
+    yield { type: "child", session_id: child.sessionId, parent_id: sessionId };
+    yield* treeLines(child, await childrenById(child), options);
+  }
+}
+
+export async function* exportLines(
+  source: JournalSource,
+  options: ExportOptions,
+): AsyncGenerator<Header | ChildHeader | BodyLine> {
+  const journals = await childrenById(source);
+  yield {
+    type: "lawful.export",
+    format: journals.size > 0 ? EXPORT_FORMAT : CHILDLESS_FORMAT,
+    session_id: source.sessionId,
+    name: source.name,
+    redacted: options.redact,
+  };
+  yield* treeLines(source, journals, options);
 }

@@ -3,10 +3,12 @@ import * as z from "zod";
 import { Count } from "../../model/count.ts";
 import { Id, Sha256 } from "../../model/session/facts.ts";
 
-export const EXPORT_FORMAT = 1;
+/** Format 2 adds children. An export without any stays format 1, which older releases read. */
+export const EXPORT_FORMAT = 2;
+export const CHILDLESS_FORMAT = 1;
 
 /** The name that the engine gives an artifact. No other is read or written, whatever a journal says. */
-export const ARTIFACT_NAME = /^call_[0-9a-f]{32}\.log$/;
+export const ARTIFACT_NAME = /^(?:call|job)_[0-9a-f]{32}\.log$/;
 
 export const Header = z.object({
   type: z.literal("lawful.export"),
@@ -16,6 +18,10 @@ export const Header = z.object({
   redacted: z.boolean(),
 });
 export type Header = z.infer<typeof Header>;
+
+/** Opens a child's journal, which follows its parent's. */
+export const ChildHeader = z.strictObject({ type: z.literal("child"), session_id: Id, parent_id: Id });
+export type ChildHeader = z.infer<typeof ChildHeader>;
 
 export const BodyLine = z.discriminatedUnion("type", [
   z.strictObject({
@@ -34,6 +40,20 @@ export const BodyLine = z.discriminatedUnion("type", [
     sha256: Sha256,
     base64: z.string(),
   }),
-  z.strictObject({ type: z.literal("end"), records: Count, head: Sha256, artifact_bytes: Count }),
+  z.strictObject({
+    type: z.literal("end"),
+    records: Count,
+    head: Sha256,
+    artifact_bytes: Count,
+    children: z.array(Id).optional(),
+  }),
 ]);
 export type BodyLine = z.infer<typeof BodyLine>;
+
+export function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

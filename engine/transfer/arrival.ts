@@ -1,0 +1,116 @@
+// Fits an exported tree to this home. An export may come from anyone, so it is trusted no more than a project's file.
+import { isDeepStrictEqual } from "node:util";
+import type { Config, Setup } from "../../model/session/facts.ts";
+import { configOf } from "../../model/session/lookup.ts";
+import { childNote } from "../children/words.ts";
+import type { Append } from "../journal/store.ts";
+import type { Readable } from "../journal/texts.ts";
+import type { LoopParts, Observation } from "../loop/loop.ts";
+import { setupFrom } from "../session/plan.ts";
+import type { Host } from "../session/runtime.ts";
+import { unattendedLoop } from "../session/unattended.ts";
+import { checkedLayer, isLayer } from "../settings/check.ts";
+import { valueAt, without } from "../settings/layers.ts";
+import { TRUSTED_ONLY } from "../settings/schema.ts";
+import type { Member } from "../views/roster.ts";
+import type { ExportFile } from "./export-file.ts";
+import { type Gathered, gather } from "./gather.ts";
+
+/** Where a session is to stand, whatever its journal says. */
+interface Placing {
+  name: string | null;
+  /** Undefined keeps the one that it had. */
+  cwd: string | undefined;
+  origin: Config["origin"];
+  /** The directory that its parent had. */
+  copyOf?: string;
+}
+
+export interface Arrival extends Omit<Gathered, "end"> {
+  file: ExportFile;
+  /** How many of the appends the export holds. */
+  records: number;
+  dropped: string[];
+}
+
+/** Its work so far was in a copy, and no copy travels. */
+export function losesItsCopy({ hasCopy, info }: Member): boolean {
+  return hasCopy && info.status === "running";
+}
+
+function trustedSetup(setup: Readable<Setup>, cwd: string): { setup: Readable<Setup>; dropped: string[] } {
+  let settings: unknown;
+  try {
+    settings = JSON.parse(setup.settings);
+  } catch {
+    // checkedLayer says what is wrong with it.
+  }
+  const given = isLayer(settings) ? settings : null;
+  // Its own budget can only hold it back, whatever else applies here.
+  const dropped = TRUSTED_ONLY.filter(
+    (key) => key !== "budget" && given !== null && valueAt(given, key) !== undefined,
+  );
+  const kept = checkedLayer(given && dropped.reduce(without, given), "the export's settings");
+  // Its wrapper is a program that the export chose, and yet it must not go on unconfined.
+  if (given?.transport) kept.transport = "bubblewrap";
+  const system = setup.system
+    .replace(`working directory is ${setup.cwd},`, () => `working directory is ${cwd},`)
+    .replace(/\n\nCommands run in a sandbox, where that directory is .*/, "");
+  return {
+    setup: { model: setup.model, tools: setup.tools, cwd, system, settings: JSON.stringify(kept) },
+    dropped,
+  };
+}
+
+/** The chain cannot be edited, so each change is a further record, committed with the rest. */
+async function recordChanges(
+  host: Host,
+  session: Omit<LoopParts["session"], "epoch">,
+  { end, appends }: Gathered,
+  changes: Observation[],
+): Promise<void> {
+  if (changes.length === 0) return;
+  const collector = { commit: async (more: readonly Append[]) => void appends.push(...more) };
+  const loop = unattendedLoop(host, collector, { ...session, epoch: 0 }, end);
+  try {
+    await loop.submit(() => ({ type: "open" }));
+    for (const change of changes) await loop.submit(change);
+  } finally {
+    // A stopped child leaves an alarm, which is for the next owner.
+    loop.halt(null);
+  }
+}
+
+/** The session of `file`, and then its descendants. */
+export async function arrivalsFrom(
+  host: Host,
+  file: ExportFile,
+  placing: Placing,
+): Promise<[Arrival, ...Arrival[]]> {
+  const { sessionId: id } = file;
+  const { name, origin, copyOf } = placing;
+  const gathered = await gather(file, name);
+  const { setup: exported, members, debits } = gathered;
+  const records = gathered.appends.length;
+  const { setup, dropped } = trustedSetup(exported, placing.cwd ?? exported.cwd);
+  if (copyOf !== undefined) setup.system = setup.system.replace(childNote(copyOf), childNote(null));
+  const { origin: claimed, ...rest } = configOf(gathered.end.state);
+  const config = { ...rest, ...(origin && { origin }) };
+
+  const changes = members.filter(losesItsCopy).map(
+    ({ info }): Observation =>
+      () => ({ type: "dismiss", child_id: info.id }),
+  );
+  if (dropped.length > 0 || setup.cwd !== exported.cwd || !isDeepStrictEqual(origin, claimed))
+    changes.unshift((put) => ({ type: "configure", setup: setupFrom(setup, put), config }));
+  await recordChanges(host, { id, name, cwd: setup.cwd }, gathered, changes);
+
+  const appends = gathered.appends.map((append) => ({ ...append, spawnedBy: origin?.parent }));
+  const descendants: Arrival[][] = [];
+  const below = { parent: id, root: origin?.root ?? id, depth: (origin?.depth ?? 0) + 1 };
+  for (const child of await file.children())
+    descendants.push(
+      await arrivalsFrom(host, child, { name: null, cwd: setup.cwd, origin: below, copyOf: exported.cwd }),
+    );
+  return [{ file, appends, records, setup, dropped, members, debits }, ...descendants.flat()];
+}
