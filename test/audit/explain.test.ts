@@ -4,6 +4,8 @@ import { momentsOf } from "../../engine/audit/explain/moments.ts";
 import { printExplanation } from "../../engine/cli/report.ts";
 import type { Link } from "../../engine/journal/read.ts";
 import type { JournalSource } from "../../engine/journal/source.ts";
+import { ParentMove } from "../../laws/session/child-moves.ts";
+import { ParentScene, parent, parentOpeningOf } from "../../laws/session/child-world.ts";
 import { LongRunMove } from "../../laws/session/long-run-moves.ts";
 import { longRun, longRunOpeningOf } from "../../laws/session/long-run-world.ts";
 import type { Decided } from "../../laws/session/monitor.ts";
@@ -231,6 +233,21 @@ function* longRunHistories(): Generator<Decided[]> {
   }
 }
 
+function* parentHistories(): Generator<Decided[]> {
+  for (const scene of ParentScene.options) {
+    const { state, history } = parentOpeningOf(scene);
+    for (const move of ParentMove.options) {
+      const one = parent.step(scene, state, move);
+      if (one.decided === null) continue;
+      yield [...history, one.decided];
+      for (const next of ["alarm", "alarm_after_progress", "child_gives_up", "reassign"] as const) {
+        const { decided } = parent.step(scene, one.state, next);
+        if (decided !== null) yield [...history, one.decided, decided];
+      }
+    }
+  }
+}
+
 /** What those worlds lack: a cut prompt, a refused command, new settings, and going back past a job. */
 async function rarerEvents() {
   const it = await library([together(say("Done."), billing({ input_tokens: 10 }))]);
@@ -259,7 +276,7 @@ function refusedCommand(): Decided[] {
 
 test("every type of event is explained with some state and a law, and with no value missing", async () => {
   const all = await rarerEvents();
-  for (const history of [...shortHistories(), ...longRunHistories(), refusedCommand()])
+  for (const history of [...shortHistories(), ...longRunHistories(), ...parentHistories(), refusedCommand()])
     all.push(...(await explained(linksOf(history))));
 
   const types = Event.options.map((option) => option.shape.type.value);

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
+import { EXPORT_FORMAT } from "../../engine/transfer/lines.ts";
 import { forge } from "../support/journal.ts";
 import { project, set } from "../support/project.ts";
 import { call, KEY, say, think, together } from "../support/strict-provider.ts";
@@ -123,7 +124,7 @@ test("what is no export, or a newer one, cannot be read", async () => {
   const p = await exported();
   p.write("events.jsonl", p.run.stdout);
   p.write("empty.jsonl", "");
-  p.write("newer.jsonl", p.text.replace('"format":1', '"format":2'));
+  p.write("newer.jsonl", p.text.replace('"format":1', `"format":${EXPORT_FORMAT + 1}`));
   const causes = {
     "events.jsonl": /not the start of an export/,
     "empty.jsonl": /is empty/,
