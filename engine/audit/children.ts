@@ -63,6 +63,7 @@ export class ChildrenCheck {
     this.#found = found;
   }
 
+  /** It needs only the records that spawn a child or take its report. Seeing one twice changes nothing. */
   see({ record, after }: Link, config: Config | null): void {
     // A fork has none of its source's children.
     if (record.session !== this.#source.sessionId) return;

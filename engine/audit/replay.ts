@@ -63,10 +63,13 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
         for (const finding of happenings.flatMap((it) => userLaws.see(it))) found.add(finding);
       }
       rebuilt = requestsRebuilt;
-      for (const { type } of record.events) if (type === "output.message.started") requests += 1;
+      for (const { type } of record.events) {
+        if (type === "output.message.started") requests += 1;
+        else if (type === "child.spawned" || type === "child.reported")
+          childrenCheck.see(link, before.config);
+      }
       head = { position: record.position, sequence: trace.state.sequence, hash: link.hash };
       keptHead?.see(head);
-      childrenCheck.see(link, before.config);
       options.onRecord?.(link.hash);
     }
     whatIf?.end(trace.state);

@@ -19,7 +19,8 @@ export interface UsedReport {
 /** The reports of a record's input that one of its events made use of. */
 export function reportsIn({ record, after }: Link, before: SessionState): UsedReport[] {
   const { input, events } = record;
-  if (before.config === null || !("report" in input || input.type === "clock")) return [];
+  const { type } = input;
+  if (before.config === null || (type !== "end" && type !== "report" && type !== "clock")) return [];
   const reports: [string, Report][] =
     input.type === "clock" ? Object.entries(input.reports) : [[input.work, input.report]];
 
