@@ -20,6 +20,10 @@ export class Connection {
     return statement as Database.Statement<unknown[], Row>;
   }
 
+  get isInTransaction(): boolean {
+    return this.#db.inTransaction;
+  }
+
   write<Result>(work: () => Result): Result {
     try {
       return this.#transaction.immediate(work) as Result;

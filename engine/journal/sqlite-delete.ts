@@ -47,5 +47,6 @@ export function deleteSession(db: Database.Database, sessionId: string): Remains
   const retire = `UPDATE sessions SET deleted = id, id = '${GONE}' || number, name = NULL WHERE number = ?`;
   db.prepare(retire).run(number);
   db.prepare("DELETE FROM budgets WHERE subject_type = 'session' AND subject_id = ?").run(sessionId);
+  db.prepare("DELETE FROM documents WHERE id = ?").run(sessionId);
   return [session, ...deletedOwners].map((deleted) => trim(db, deleted));
 }

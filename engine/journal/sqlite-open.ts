@@ -5,6 +5,7 @@ import Database from "better-sqlite3";
 import { badInput, codeOf, LawfulError, messageOf } from "../errors.ts";
 import { makePrivateFile, makePrivateFolder } from "../home.ts";
 import { BUDGET_TABLES } from "./sqlite-budgets.ts";
+import { DOCUMENT_TABLE } from "./sqlite-documents.ts";
 
 /** How long a commit waits for another process's commit. */
 const BUSY_WAIT_MS = 30_000;
@@ -57,8 +58,14 @@ const PARENT_COLUMN = `
   CREATE INDEX sessions_by_parent ON sessions (parent_id) WHERE parent_id IS NOT NULL;
 `;
 
+const SERVING = `
+  ${DOCUMENT_TABLE}
+  ALTER TABLE sessions ADD COLUMN gist TEXT;
+  ALTER TABLE inbox ADD COLUMN starts_turn INTEGER NOT NULL DEFAULT 0;
+`;
+
 /** Each takes the tables from one version to the next. */
-const MIGRATIONS = [JOURNAL_TABLES, BUDGET_TABLES, PARENT_COLUMN];
+const MIGRATIONS = [JOURNAL_TABLES, BUDGET_TABLES, PARENT_COLUMN, SERVING];
 
 /** The version of the tables. Each record carries its own format. */
 const SCHEMA_VERSION = MIGRATIONS.length;

@@ -3,10 +3,13 @@ import type Database from "better-sqlite3";
 import { MAX_MAIL } from "../../model/mail.ts";
 import { badInput, LawfulError } from "../errors.ts";
 import { sessionFolder } from "../home.ts";
+import { CommitGroups } from "./commit-groups.ts";
+import type { DocumentStore } from "./document-store.ts";
 import type { Head, SealedRecord } from "./record.ts";
 import { SqliteBudgets } from "./sqlite-budgets.ts";
 import { Connection } from "./sqlite-connection.ts";
 import { deleteSession } from "./sqlite-delete.ts";
+import { SqliteDocuments } from "./sqlite-documents.ts";
 import { isLocked, lockFolder } from "./sqlite-lock.ts";
 import { openDatabase } from "./sqlite-open.ts";
 import type { Append, InboxRow, Ownership, Remains, SessionRow, Store } from "./store.ts";
@@ -16,7 +19,7 @@ const PAGE_RECORDS = 128;
 
 const SELECT_SESSIONS = `
   SELECT id, name, position, sequence, head AS hash, model, cwd, phase,
-    parent_id AS parentId, created_at AS createdAt, updated_at AS updatedAt
+    gist, parent_id AS parentId, created_at AS createdAt, updated_at AS updatedAt
   FROM sessions WHERE deleted IS NULL`;
 const NUMBER_OF_ID = "(SELECT number FROM sessions WHERE id = ?)";
 
@@ -25,16 +28,19 @@ const SOURCES = `
   SELECT owner, through FROM inherits WHERE session = (SELECT number FROM sessions WHERE id = @sessionId)
   UNION ALL SELECT number, ${Number.MAX_SAFE_INTEGER} FROM sessions WHERE id = @sessionId`;
 
-type FlatRow = Omit<SessionRow, "head"> & Head;
+type FlatRow = Omit<SessionRow, "head" | "gist"> & Head & { gist: string | null };
 
-function nested({ position, sequence, hash, ...row }: FlatRow): SessionRow {
-  return { ...row, head: { position, sequence, hash } };
+function nested({ position, sequence, hash, gist, ...row }: FlatRow): SessionRow {
+  return { ...row, ...(gist !== null && { gist: JSON.parse(gist) }), head: { position, sequence, hash } };
 }
 
 class SqliteStore extends SqliteBudgets implements Store {
+  readonly documents: DocumentStore;
+  readonly #groups: CommitGroups;
   readonly #db: Database.Database;
   readonly #home: string;
   readonly #connection: Connection;
+  #sessionsOwned = 0;
 
   constructor(db: Database.Database, home: string) {
     const connection = new Connection(db, home);
@@ -42,13 +48,19 @@ class SqliteStore extends SqliteBudgets implements Store {
     this.#db = db;
     this.#home = home;
     this.#connection = connection;
+    this.#groups = new CommitGroups(connection);
+    this.documents = new SqliteDocuments(connection);
+  }
+
+  get counts(): Store["counts"] {
+    return this.#groups.counts;
   }
 
   #insertSession({ sessionId, name, spawnedBy, epoch, after, summary }: Append): void {
     if (this.#connection.sql("SELECT 1 FROM sessions WHERE name = ?").get(name) !== undefined) {
       throw badInput(`a session named "${name}" exists; resume it, delete it, or choose another name`);
     }
-    const insert = "INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, 0, '', '', '', '', ?, '', NULL, ?)";
+    const insert = "INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, 0, '', '', '', '', ?, '', NULL, ?, NULL)";
     this.#connection
       .sql(insert)
       .run(sessionId, name, epoch, after.position, summary.updatedAt, spawnedBy ?? null);
@@ -75,10 +87,17 @@ class SqliteStore extends SqliteBudgets implements Store {
     const session = this.#connection
       .sql<{ number: number }>(`
       UPDATE sessions SET position = position + 1, sequence = @sequence, head = @hash,
-        model = @model, cwd = @cwd, phase = @phase, updated_at = @updatedAt
+        model = @model, cwd = @cwd, phase = @phase, gist = @gist, updated_at = @updatedAt
       WHERE id = @sessionId AND epoch = @epoch AND position = @position
       RETURNING number`)
-      .get({ ...record, ...summary, sessionId, epoch, position: after.position });
+      .get({
+        ...record,
+        ...summary,
+        gist: JSON.stringify(summary.gist) ?? null,
+        sessionId,
+        epoch,
+        position: after.position,
+      });
     if (session === undefined) {
       throw new LawfulError(
         "session_owned",
@@ -102,9 +121,10 @@ class SqliteStore extends SqliteBudgets implements Store {
   }
 
   async commit(appends: readonly Append[]): Promise<void> {
-    this.#connection.write(() => {
+    const write = (): void => {
       for (const append of appends) this.#append(append);
-    });
+    };
+    return this.#sessionsOwned > 1 ? this.#groups.together(write) : this.#groups.alone(write);
   }
 
   async own(sessionId: string): Promise<Ownership> {
@@ -120,7 +140,16 @@ class SqliteStore extends SqliteBudgets implements Store {
       this.#connection.write(() => {
         epoch = this.#connection.sql<{ epoch: number }>(raise).get(sessionId)?.epoch ?? 1;
       });
-      return { epoch, release: async () => void lock?.close() };
+      this.#sessionsOwned += 1;
+      const release = async (): Promise<void> => {
+        if (lock === null) return;
+        // The next owner must find a commit that was under way either made or refused.
+        this.#groups.flush();
+        this.#sessionsOwned -= 1;
+        lock.close();
+        lock = null;
+      };
+      return { epoch, release };
     } catch (error) {
       lock?.close();
       throw this.#connection.unwritable(error);
@@ -173,11 +202,11 @@ class SqliteStore extends SqliteBudgets implements Store {
     return new Map(rows.map(({ hash, body }) => [hash, body]));
   }
 
-  async post(sessionId: string, { key, text }: InboxRow): Promise<void> {
-    this.#connection.write(() => {
+  async post(sessionId: string, { key, text, startsTurn = false }: InboxRow): Promise<void> {
+    await this.#groups.together(() => {
       this.#connection
-        .sql(`INSERT OR IGNORE INTO inbox VALUES (${NUMBER_OF_ID}, ?, ?)`)
-        .run(sessionId, key, text);
+        .sql(`INSERT OR IGNORE INTO inbox VALUES (${NUMBER_OF_ID}, ?, ?, ?)`)
+        .run(sessionId, key, text, Number(startsTurn));
       const waiting = `SELECT count(body) AS rows FROM inbox WHERE session = ${NUMBER_OF_ID}`;
       if ((this.#connection.sql<{ rows: number }>(waiting).get(sessionId)?.rows ?? 0) > MAX_MAIL) {
         throw badInput(`${MAX_MAIL} messages are waiting for ${sessionId} already; resume it first`);
@@ -187,9 +216,10 @@ class SqliteStore extends SqliteBudgets implements Store {
 
   async inbox(sessionId: string): Promise<InboxRow[]> {
     const waiting = `
-      SELECT key, body AS text FROM inbox
+      SELECT key, body AS text, starts_turn AS startsTurn FROM inbox
       WHERE session = ${NUMBER_OF_ID} AND body IS NOT NULL ORDER BY rowid`;
-    return this.#connection.read<InboxRow>(waiting, sessionId);
+    const rows = this.#connection.read<{ key: string; text: string; startsTurn: number }>(waiting, sessionId);
+    return rows.map(({ startsTurn, ...row }) => ({ ...row, ...(startsTurn !== 0 && { startsTurn: true }) }));
   }
 
   async delete(sessionId: string): Promise<Remains[]> {
@@ -204,6 +234,7 @@ class SqliteStore extends SqliteBudgets implements Store {
   }
 
   async close(): Promise<void> {
+    this.#groups.flush();
     this.#db.close();
   }
 }

@@ -1,16 +1,26 @@
 // What the engine needs of a database. One store holds every session of a home.
 
 import type { Phase } from "../../model/turn.ts";
+import type { Usage } from "../../model/usage.ts";
 import { LawfulError } from "../errors.ts";
 import type { BudgetStore } from "./budget-store.ts";
+import type { DocumentStore } from "./document-store.ts";
 import type { Head, SealedRecord } from "./record.ts";
 import type { Texts } from "./texts.ts";
+
+export interface Gist {
+  usage: Usage;
+  /** Whether a call is waiting for a client to send its result. */
+  awaitsClient: boolean;
+}
 
 /** What a listing shows without reading the journal. It is rewritten with each commit. */
 export interface Summary {
   model: string;
   cwd: string;
   phase: Phase;
+  /** Absent until this release has written to the session. */
+  gist?: Gist | undefined;
   updatedAt: string;
 }
 
@@ -70,8 +80,11 @@ export interface Ownership {
 }
 
 export interface InboxRow {
+  /** One that is a message's id becomes that message's. */
   key: string;
   text: string;
+  /** Otherwise it waits for a turn. */
+  startsTurn?: boolean;
 }
 
 /** What is left of a deleted session: the artifacts that the records which forks inherit still name. */
@@ -81,6 +94,10 @@ export interface Remains {
 }
 
 export interface Store extends BudgetStore {
+  readonly documents: DocumentStore;
+  /** Since it was opened. Commits of different sessions may share a transaction. */
+  readonly counts: Readonly<{ commits: number; transactions: number }>;
+
   /** Makes all of `appends` durable, or none of them. */
   commit(appends: readonly Append[]): Promise<void>;
   /** Rejects with "session_owned" while another holds it. The session need not exist yet. */
