@@ -17,7 +17,7 @@ import { systemClock } from "./loop/clock.ts";
 import { Secrets } from "./secrets.ts";
 import { deleteTree } from "./session/deleting.ts";
 import { createRuntime, type Opener, openRuntime } from "./session/opening.ts";
-import { type CreateOptions, type OpenOptions, planNew } from "./session/plan.ts";
+import { type CreateOptions, type OpenOptions, planNew, type ServedOptions } from "./session/plan.ts";
 import { type Host, Runtime, type RuntimeParts } from "./session/runtime.ts";
 import { checkedMessage, OpenSession, type Session } from "./session/session.ts";
 
@@ -65,8 +65,11 @@ export class LocalEngine implements Engine {
   #store: Promise<Store> | undefined;
   #closing: Promise<void> | undefined;
 
-  constructor(options: EngineOptions & Partial<Pick<Host, "clock" | "listener" | "closesAfterTurn">> = {}) {
-    const { env = process.env, clock = systemClock, listener, closesAfterTurn } = options;
+  constructor(
+    options: EngineOptions &
+      Partial<Pick<Host, "clock" | "listener" | "closesAfterTurn" | "hasClients">> = {},
+  ) {
+    const { env = process.env, clock = systemClock, listener, closesAfterTurn, hasClients } = options;
     const happeningsAfter = (id: string, sequence: number) => this.#happeningsAfter(id, sequence);
     this.host = {
       home: resolveHome(options.home, env),
@@ -74,6 +77,7 @@ export class LocalEngine implements Engine {
       clock,
       listener,
       closesAfterTurn,
+      hasClients,
       happeningsAfter,
     };
     this.budgets = new HomeBudgets({
@@ -129,10 +133,10 @@ export class LocalEngine implements Engine {
   }
 
   /** A `prompt` is stored with the session in one commit, and `resume` then starts its turn. */
-  async createSession(options: CreateOptions, prompt?: string): Promise<OpenSession> {
+  async createSession(options: ServedOptions, prompt?: string): Promise<OpenSession> {
     const { home, env, clock } = this.host;
     const plan = await planNew(options ?? {}, home, env);
-    const id = newId("session");
+    const id = options.id ?? newId("session");
     const budgets = ownChanges(id, plan.settings.budget);
     await checkPriced(await this.#existingStore(), id, budgets, plan, clock.wall());
 
@@ -154,9 +158,13 @@ export class LocalEngine implements Engine {
     return this.#offer(runtime, options);
   }
 
-  async openSession(session: string, options: OpenOptions = {}): Promise<OpenSession> {
+  async openRuntime(session: string, options: OpenOptions = {}): Promise<Runtime> {
     const { store, row } = await this.find(session);
-    return this.#offer(await openRuntime(this.#opener(store), row.id, options), options);
+    return openRuntime(this.#opener(store), row.id, options);
+  }
+
+  async openSession(session: string, options: OpenOptions = {}): Promise<OpenSession> {
+    return this.#offer(await this.openRuntime(session, options), options);
   }
 
   async describe(store: Store, row: SessionRow): Promise<SessionInfo> {

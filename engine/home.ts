@@ -21,6 +21,11 @@ export function secretsFolder(home: string, sessionId: string): string {
   return path.join(sessionFolder(home, sessionId), "secrets");
 }
 
+/** The working directory of a served session that named none. */
+export function ownDirectory(home: string, sessionId: string): string {
+  return path.join(home, "directories", sessionId);
+}
+
 /** Where the copies of isolated children lie, by parent and then by child. */
 export function workspacesFolder(
   home: string,

@@ -42,6 +42,7 @@ interface Reshaped {
   "input.message": { message: Message };
   "output.message.completed": { message: Message };
   "tool.started": { tool_call: Call };
+  "tool.call_requested": { tool_calls: Call[] };
   "tool.completed": { details?: unknown };
   "job.detached": { details?: unknown };
   "job.ended": { details?: unknown };

@@ -26,6 +26,7 @@ export {
 export * from "./count.ts";
 export * from "./fallback.ts";
 export * from "./frames.ts";
+export * from "./hosting.ts";
 export * from "./image.ts";
 export * from "./job.ts";
 export * from "./kernel-lock.ts";

@@ -1,4 +1,5 @@
 // The facts that the model's side needs of the world: the sizes of its context, and its budgets.
+import { replyIdOf } from "../../engine/ids.ts";
 import {
   type Happening,
   type HappeningOf,
@@ -66,7 +67,12 @@ export class Observer {
     if (asked === null) throw new Error("no request is out");
     if (asked.type === "output.message.started") {
       const request = this.#prompt.request(asked.data.running_jobs, modelOf(state));
-      const sent = { ...request, isMeasured: config.compaction !== undefined, billOf: this.#billOf };
+      const sent = {
+        ...request,
+        messageId: replyIdOf(asked.data.turn_id, asked.sequence),
+        isMeasured: config.compaction !== undefined,
+        billOf: this.#billOf,
+      };
       return observeOutcome(outcome, sent, this.#plan);
     }
     if (settings.compaction === "off") throw new Error("compaction is off");

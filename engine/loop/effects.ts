@@ -5,6 +5,7 @@ import type { Report } from "../../model/session/facts.ts";
 import { callOf, configOf, isAtWork, limitsOf, modelOf, workOf } from "../../model/session/lookup.ts";
 import type { OpenCall, OpenJob, SessionState } from "../../model/session/state.ts";
 import type { Treasury } from "../budgets/treasury.ts";
+import { replyIdOf } from "../ids.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { PutText } from "../journal/texts.ts";
 import type { Delta, Provider } from "../providers/types.ts";
@@ -41,10 +42,10 @@ export class Effects {
   }
 
   /** `state` is the state after the whole record. */
-  start({ type, data }: Happening, state: SessionState): void {
+  start({ type, data, sequence }: Happening, state: SessionState): void {
     switch (type) {
       case "output.message.started":
-        this.#send(data, state);
+        this.#send(data, replyIdOf(data.turn_id, sequence), state);
         break;
       case "tool.started":
         this.#queued.set(data.tool_call.id, data.tool_call.arguments);
@@ -88,7 +89,7 @@ export class Effects {
     }
   }
 
-  #send(data: HappeningOf<"output.message.started">["data"], state: SessionState): void {
+  #send(data: HappeningOf<"output.message.started">["data"], messageId: string, state: SessionState): void {
     const { providers, treasury, views, reader, observe, onDelta } = this.#parts;
     if (state.request === null) throw new Error("a request was started, and the state holds none");
     const model = modelOf(state);
@@ -96,7 +97,12 @@ export class Effects {
     if (provider === undefined) throw new Error(`${model} is not among the session's models`);
     const { body, repliesSoFar, ...request } = views.prompt.request(data.running_jobs, model);
     const isMeasured = configOf(state).compaction !== undefined;
-    const sent: Sent = { ...request, isMeasured, billOf: (usage) => treasury.billOf(model, usage) };
+    const sent: Sent = {
+      ...request,
+      messageId,
+      isMeasured,
+      billOf: (usage) => treasury.billOf(model, usage),
+    };
     this.#request = new AbortController();
     const attempt = {
       body,

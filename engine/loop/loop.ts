@@ -6,7 +6,7 @@ import { evolve } from "../../model/session/evolve.ts";
 import type { Report } from "../../model/session/facts.ts";
 import type { Input } from "../../model/session/inputs.ts";
 import type { Funds } from "../../model/session/long-run-facts.ts";
-import { configOf } from "../../model/session/lookup.ts";
+import { clientCalls, configOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import {
   FORMAT_VERSION,
@@ -224,6 +224,7 @@ export class Loop {
       model: configOf(state).model,
       cwd: session.cwd,
       phase: state.phase,
+      gist: { usage: state.usage, awaitsClient: clientCalls(state).length > 0 },
       updatedAt: record.ts,
     };
     const { id: sessionId, name, epoch } = session;

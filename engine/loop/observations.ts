@@ -67,6 +67,8 @@ function partOf(part: ReplyPart, reader: Reader, put: PutText): InputOf<"reply">
 }
 
 export interface Sent {
+  /** That of its reply. */
+  messageId: string;
   digest: RequestDigest;
   promptBytes: number;
   /** The estimate of its size, and whether the rules want to know it. */
@@ -105,7 +107,7 @@ export function observeOutcome(outcome: Outcome, sent: Sent, reader: Reader): Ob
     }
     return {
       type: "reply",
-      id: newId("message"),
+      id: sent.messageId,
       parts: outcome.parts.map((part) => partOf(part, reader, put)),
       blank: !outcome.parts.some((part) => part.type === "text" && /[^\s\0]/.test(part.text)),
       finish: outcome.finish,
@@ -142,10 +144,10 @@ export function observeEnd(work: string, ending: WorkEnding, report: WorkReport)
 }
 
 /** With `startsTurn`, the message starts a turn unless one is open. */
-export function observeMessage(text: string, startsTurn: boolean): Observation {
+export function observeMessage(text: string, startsTurn: boolean, id = newId("message")): Observation {
   return (put) => ({
     type: "message",
-    message: { id: newId("message"), text: put(text) },
+    message: { id, text: put(text) },
     turnId: startsTurn ? newId("turn") : null,
   });
 }

@@ -28,9 +28,18 @@ export class Inbox {
   }
 
   async #record(): Promise<void> {
-    for (const { key, text } of await this.#store.inbox(this.#sessionId)) {
-      if (!hasRoomForMail(Object.keys(this.#loop.state.mail).length)) return;
-      await this.#loop.submit(observeMessage(text, false), key);
+    for (const { key, text, startsTurn = false } of await this.#store.inbox(this.#sessionId)) {
+      const observe = observeMessage(text, startsTurn, /^message_[0-9a-f]{32}$/.test(key) ? key : undefined);
+      const mustWait = (): boolean => {
+        const { mail, phase } = this.#loop.state;
+        // A turn that is stopping would end without having read it.
+        return !hasRoomForMail(Object.keys(mail).length) || (startsTurn && phase === "stopping");
+      };
+      const happenings = await this.#loop.submit(
+        (put, reuse) => (mustWait() ? null : observe(put, reuse)),
+        key,
+      );
+      if (happenings.length === 0) return;
     }
   }
 

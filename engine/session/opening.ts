@@ -38,6 +38,11 @@ export async function createRuntime(
   { id, name, plan, prompt }: NewSession,
 ): Promise<Runtime> {
   const ownership = await store.own(id);
+  // Before anything that would be cleared away on failure.
+  if ((await store.find(id)).length > 0) {
+    await ownership.release();
+    throw badInput(`${id} exists; open it, or give another id`);
+  }
   try {
     saveVault(host.home, id, plan.mcp.vault);
     const from = { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts: new Map() };

@@ -7,6 +7,7 @@ import type { SessionState } from "../../model/session/state.ts";
 import type { Blueprint } from "../blueprints/define.ts";
 import { directoryProblem } from "../directory.ts";
 import { badInput } from "../errors.ts";
+import { newId } from "../ids.ts";
 import { type PutText, type Readable, readable, type Texts } from "../journal/texts.ts";
 import type { Observation } from "../loop/loop.ts";
 import { intentOf, type Reader } from "../loop/observations.ts";
@@ -14,7 +15,7 @@ import { type McpPlan, planServers } from "../mcp/plan.ts";
 import type { Vault } from "../mcp/vault.ts";
 import { checkedSandboxCwd } from "../process/transport.ts";
 import { openProvider } from "../providers/index.ts";
-import type { Provider } from "../providers/types.ts";
+import type { Provider, ToolSpec } from "../providers/types.ts";
 import type { Layer } from "../settings/check.ts";
 import { anchoredModel, givenLayer, layersOnDisk, merged } from "../settings/layers.ts";
 import { checkDeniedNames } from "../settings/policy.ts";
@@ -23,7 +24,7 @@ import type { ToolDefinition } from "../tools/define.ts";
 import { configFrom, modelsOf } from "./config.ts";
 import { type Equipment, equip } from "./equipment.ts";
 import { sandboxNote, systemPrompt } from "./system-prompt.ts";
-import { toolsOf } from "./tool-list.ts";
+import { toolsOf, withClientTools } from "./tool-list.ts";
 
 export interface OpenOptions {
   /** Such as "anthropic/NAME". */
@@ -39,6 +40,15 @@ export interface CreateOptions extends OpenOptions {
   cwd: string;
   /** Unique in the home. */
   name?: string;
+  /** "session_" and 32 lowercase hex digits. By default a random one. */
+  id?: string;
+  /** Takes the place of the usual guidance. The working directory and AGENTS.md still follow it. */
+  systemPrompt?: string;
+}
+
+/** What the server can add. */
+export interface ServedOptions extends CreateOptions {
+  clientTools?: readonly ToolSpec[];
 }
 
 export interface Plan extends Reader {
@@ -60,7 +70,7 @@ export interface Earlier {
 
 /** A JavaScript caller has no type checker, and a name that is no string would make the journal unreadable. */
 function checkTypes(options: Partial<CreateOptions>): void {
-  for (const key of ["cwd", "name", "model"] as const) {
+  for (const key of ["cwd", "name", "model", "id", "systemPrompt"] as const) {
     if (typeof (options[key] ?? "") !== "string") throw badInput(`the option ${key} must be a string`);
   }
   for (const key of ["tools", "blueprints"] as const) {
@@ -109,7 +119,7 @@ async function checkVerify(
 
 export async function planOf(
   choices: Choices,
-  options: OpenOptions,
+  options: Partial<ServedOptions>,
   env: NodeJS.ProcessEnv,
   earlier: Earlier | null,
 ): Promise<Plan> {
@@ -117,10 +127,16 @@ export async function planOf(
   const { model: _, ...chosen } = choices.chosen;
   const asked = { model: choices.model, settings: Settings.parse(chosen) };
   const sandboxCwd = checkedSandboxCwd(asked.settings.transport, cwd, env);
-  const { model, settings, toolbox, guidance, supplies } = await equip(asked, options, earlier?.config.tools);
+  const { model, settings, guidance, supplies, ...equipment } = await equip(
+    asked,
+    options,
+    earlier?.config.tools,
+  );
+  const toolbox = withClientTools(equipment.toolbox, options.clientTools ?? [], earlier);
   await checkVerify(settings, cwd, env, earlier === null || options.settings?.verify !== undefined);
   const notes = [sandboxNote(cwd, sandboxCwd, settings.transport === "bubblewrap"), child?.note ?? null];
-  const system = earlier?.setup.system ?? systemPrompt(cwd, notes, guidance);
+  const system =
+    earlier?.setup.system ?? systemPrompt(cwd, notes, guidance ?? (options.systemPrompt || null));
   const providers = new Map(modelsOf(model, settings).map((name) => [name, openProvider(name, env)]));
   const { journaled, ...mcp } = planServers(settings.mcpServers, { cwd, env, vault });
   if (chosen.mcpServers !== undefined) chosen.mcpServers = journaled;
@@ -145,12 +161,14 @@ export async function planOf(
   return { setup, config, settings, toolbox, policy, checkAnswer, providers, mcp, supplies };
 }
 
-export async function planNew(options: CreateOptions, home: string, env: NodeJS.ProcessEnv): Promise<Plan> {
+export async function planNew(options: ServedOptions, home: string, env: NodeJS.ProcessEnv): Promise<Plan> {
   checkTypes(options);
   const cwd = options.cwd && path.resolve(options.cwd);
   const problem = directoryProblem(cwd);
   if (problem !== null) throw badInput(`${problem}; name a directory that exists`);
   checkName(options.name);
+  if (!/^session_[0-9a-f]{32}$/.test(options.id ?? newId("session")))
+    throw badInput('a session\'s id is "session_" and 32 lowercase hex digits; correct it, or leave it out');
 
   const given = givenLayer(options.settings);
   const chosen = merged(layersOnDisk(home, cwd), given);

@@ -12,6 +12,7 @@ import { type Clock, LONGEST_TIMER_MS } from "../loop/clock.ts";
 import type { Inspector } from "../loop/errands.ts";
 import { Loop, type Standpoint } from "../loop/loop.ts";
 import { secretsOf } from "../mcp/plan.ts";
+import type { ClientDesk } from "../tools/client.ts";
 import type { SessionEvent } from "../views/events.ts";
 import type { Views } from "../views/views.ts";
 import { Audience } from "./audience.ts";
@@ -27,6 +28,8 @@ export interface Host {
   listener?: (event: SessionEvent) => void;
   /** Its sessions are closed when their turns end, so a child's late report must start no other. */
   closesAfterTurn?: boolean | undefined;
+  /** Its sessions are served, so a client may send the results of its own tools. */
+  hasClients?: boolean | undefined;
   /** Works after the engine has closed too, for a watcher that is still reading. */
   happeningsAfter(sessionId: string, sequence: number): Promise<Happening[]>;
 }
@@ -143,6 +146,10 @@ export class Runtime {
     const result = this.#lastRequest.then(request);
     this.#lastRequest = result.catch(() => {});
     return result;
+  }
+
+  get client(): ClientDesk {
+    return this.#workshop.client;
   }
 
   watch(): AsyncIterableIterator<SessionEvent> {

@@ -6,6 +6,7 @@ import { badInput, LawfulError } from "../errors.ts";
 import type { ToolSpec } from "../providers/types.ts";
 import type { Settings } from "../settings/schema.ts";
 import { checkBudget } from "../tools/check-budget.ts";
+import { clientTool } from "../tools/client.ts";
 import { dyn } from "../tools/dyn.ts";
 import { queryHistory } from "../tools/query-history.ts";
 import { spawnAgent } from "../tools/spawn-agent.ts";
@@ -46,6 +47,21 @@ function neededForServers(toolbox: Toolbox, earlierSpecs: readonly ToolSpec[]): 
     );
   }
   return stored === undefined ? [dyn] : [];
+}
+
+/** A client's tools are known from the journal alone, and take the place of built-in ones of their names. */
+export function withClientTools(
+  toolbox: Toolbox,
+  given: readonly ToolSpec[],
+  earlier: Earlier | null,
+): Toolbox {
+  const names = earlier?.config.tools.filter(({ byClient }) => byClient).map(({ name }) => name) ?? [];
+  const isStored = earlier !== null && names.length > 0;
+  const specs = isStored
+    ? storedSpecs(earlier.setup.tools).filter(({ name }) => names.includes(name))
+    : given;
+  if (specs.length === 0) return toolbox;
+  return new Map([...toolbox, ...specs.map((spec) => [spec.name, clientTool(spec)] as const)]);
 }
 
 function specShown(tool: Tool, shelf: Shelf): ToolSpec {

@@ -9,6 +9,7 @@ import { artifactFolder, sessionFolder, workspacesFolder } from "../home.ts";
 import type { Happening } from "../journal/record.ts";
 import type { PutText } from "../journal/texts.ts";
 import { KernelHost } from "../kernel/host.ts";
+import { LONGEST_TIMER_MS } from "../loop/clock.ts";
 import { type EffectParts, Effects } from "../loop/effects.ts";
 import { type ErrandParts, Errands, realInspector } from "../loop/errands.ts";
 import { McpServer } from "../mcp/server.ts";
@@ -16,6 +17,7 @@ import { Shell } from "../process/shell.ts";
 import { transportFor } from "../process/transport.ts";
 import type { Secrets } from "../secrets.ts";
 import type { Children } from "../tools/children.ts";
+import { ClientDesk } from "../tools/client.ts";
 import { Paths } from "../tools/paths.ts";
 import type { ToolSource, Workplace } from "../tools/tool.ts";
 import { refusalOf } from "./admission.ts";
@@ -35,6 +37,7 @@ function withinCopy(env: NodeJS.ProcessEnv, cwd: string, home: string): NodeJS.P
 export class Workshop {
   readonly shell: Shell;
   readonly treasury: Treasury;
+  readonly client: ClientDesk;
   readonly #effects: Effects;
   readonly #supervisor: Supervisor;
   readonly #parts: RuntimeParts;
@@ -80,6 +83,7 @@ export class Workshop {
       models: [...providers.keys()],
       now: () => clock.wall(),
     });
+    this.client = new ClientDesk(host.hasClients ? Math.min(settings.clientWaitMs, LONGEST_TIMER_MS) : null);
     this.#place = this.#workplace(parent);
 
     const shared = { ...outlets, providers, views, keys, treasury: this.treasury };
@@ -104,6 +108,7 @@ export class Workshop {
       shell: this.shell,
       kernel: this.#kernel,
       sources: new Map<string, ToolSource>([...this.#servers, ["remote", this.#kernel.remote]]),
+      client: this.client,
       children: () => {
         this.#children ??= import("../children/desk.ts").then(
           ({ Desk }) => new Desk(parent, this.#supervisor),

@@ -40,6 +40,7 @@ export const Settings = z.strictObject({
   toolBlockingBudgetMs: millis.default(30_000),
   killGraceMs: millis.default(2000),
   jobWaitMs: millis.default(600_000),
+  clientWaitMs: positiveMillis.default(3_600_000),
   maxRounds: count.default(250),
   timeoutMs: positiveMillis.nullable().default(null),
   firstTokenMs: positiveMillis.nullable().default(null),

@@ -11,6 +11,7 @@ import type { Shell } from "../process/shell.ts";
 import type { ToolSpec } from "../providers/types.ts";
 import type { NetworkLayer } from "../settings/network.ts";
 import type { Children } from "./children.ts";
+import type { ClientDesk } from "./client.ts";
 import type { History } from "./history.ts";
 import type { Paths } from "./paths.ts";
 
@@ -65,6 +66,7 @@ export interface Workplace {
   readonly sources: ReadonlyMap<string, ToolSource>;
   readonly history: History;
   readonly kernel: KernelHost;
+  readonly client: Pick<ClientDesk, "resultOf">;
   children(): Promise<Children>;
   /** Why the policy would refuse this call of a built-in tool, in words for the model, or null. */
   refusalOf(tool: string, input: Record<string, unknown>): string | null;

@@ -42,6 +42,7 @@ interface Reshaped {
   "input.message": { message: Message };
   "output.message.completed": With<DataOf<"output.message.completed">, { message: Message }>;
   "tool.started": With<DataOf<"tool.started">, { tool_call: Call }>;
+  "tool.call_requested": { tool_calls: Call[] };
   "tool.completed": With<DataOf<"tool.completed">, Details>;
   "job.detached": With<DataOf<"job.detached">, Details>;
   "job.ended": With<DataOf<"job.ended">, Details>;
@@ -118,6 +119,8 @@ function dataOf(happening: Happening): JournaledEvent["data"] {
       return { ...data, message: messageOf(happening) };
     case "tool.started":
       return { ...data, tool_call: callOf(data.tool_call) };
+    case "tool.call_requested":
+      return { tool_calls: data.tool_calls.map(callOf) };
     case "tool.completed":
     case "job.detached":
     case "job.ended":

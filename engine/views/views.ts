@@ -16,6 +16,16 @@ function tell({ prompt, latestTurn, files }: Rewindable, happening: Happening): 
   files.see(happening);
 }
 
+const CUTS: Partial<Record<Happening["type"], boolean>> = {
+  "turn.interrupted": true,
+  "child.interrupted": true,
+  "turn.started": false,
+  "turn.resumed": false,
+  "child.resumed": false,
+  "session.rewound": false,
+  "session.forked": false,
+};
+
 export class Views {
   readonly lineage = new Lineage();
   readonly roster = new Roster();
@@ -24,12 +34,15 @@ export class Views {
   files = new FilesSeen();
   /** The cells that have started. A rewind takes none back, as the kernel keeps its names. */
   cells = 0;
+  /** Whether a crash has cut work short, and nobody has since gone on with it or taken it back. */
+  wasCut = false;
   #afterRewind: Rewindable | null = null;
 
   readonly see = (happening: Happening): void => {
     if (happening.type === "session.rewound") Object.assign(this, this.#afterRewind);
     if (happening.type === "tool.started" && happening.data.tool_call.name === "python") this.cells += 1;
     this.lineage.see(happening, happening.sequence);
+    this.wasCut = CUTS[happening.type] ?? this.wasCut;
     this.roster.see(happening);
     tell(this, happening);
   };

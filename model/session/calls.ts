@@ -10,6 +10,7 @@ import { endJob, startJob } from "./jobs.ts";
 import { runJobsTool } from "./jobs-tool.ts";
 import {
   blockingWait,
+  clientCalls,
   isAtWork,
   jobPlacesTaken,
   lettersOf,
@@ -22,7 +23,7 @@ import {
 } from "./lookup.ts";
 import { causeAt, mayWrite, refuseCall } from "./refusals.ts";
 import { NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
-import type { OpenCall } from "./state.ts";
+import type { OpenCall, SessionState } from "./state.ts";
 import { dirtied, readsBeforeWrite } from "./trees.ts";
 
 function startCall(decision: Decision, id: string, call: OpenCall, writes: boolean): void {
@@ -78,10 +79,20 @@ function admitCall(decision: Decision, id: string, call: OpenCall, ahead: Ahead)
   }
 }
 
+/** A client is asked once. After a crash the call only waits again, or the client would run it twice. */
+function askClient(decision: Decision, before: SessionState): void {
+  const tool_calls = clientCalls(decision.state)
+    .filter(({ id }) => before.calls[id]?.attempts === 0)
+    .map(({ id, name, arguments: input }) => ({ id, name, arguments: input }));
+  if (tool_calls.length > 0)
+    decision.emit({ type: "tool.call_requested", rule: "tool-call", data: { tool_calls }, next: {} });
+}
+
 /** Starts every call whose turn has come. */
 export function startCalls(decision: Decision): void {
   // The call that waits for the tree must not settle meanwhile, or its batch would close under the errand.
   if (decision.state.errand) return;
+  const before = decision.state;
   const ahead: Ahead = { readersAhead: 0, writersAhead: 0 };
   for (const [id, call] of Object.entries(decision.state.calls)) {
     if (call.startedAt === null) admitCall(decision, id, call, ahead);
@@ -89,6 +100,7 @@ export function startCalls(decision: Decision): void {
     if (traitsOf(decision.config, call.name)?.readOnly) ahead.readersAhead += 1;
     else ahead.writersAhead += 1;
   }
+  askClient(decision, before);
 }
 
 export function detachCall(decision: Decision, call: StartedCall, report: Report): void {

@@ -102,6 +102,9 @@ const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Typ
   report: takeChildReport,
   clock: takeClock,
   command: startCommand,
+  stop_job: (decision, { job }) => {
+    if (job in decision.state.jobs) stopJob(decision, job, "cancel");
+  },
   cancel,
   close,
   halt: (decision) => stopTurn(decision, "rewind"),

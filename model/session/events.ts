@@ -225,6 +225,7 @@ export const Event = z.discriminatedUnion("type", [
     rerun: z.boolean(),
     queued: z.literal(true).optional(),
   }),
+  event("tool.call_requested", { tool_calls: z.array(CallPart.omit({ type: true })) }),
   event("tool.completed", {
     tool_call_id: Id,
     tool_name: z.string(),

@@ -54,6 +54,8 @@ export const ToolTraits = z.strictObject({
   truncation: OwnTruncation,
   /** Its calls are cells of the kernel, so one waits while another goes on as a job. */
   takesKernel: z.literal(true).optional(),
+  /** A client of the server runs it. Its calls are asked for side by side, though they may write. */
+  byClient: z.literal(true).optional(),
 });
 export type ToolTraits = z.infer<typeof ToolTraits>;
 

@@ -125,6 +125,8 @@ export const Input = z.discriminatedUnion("type", [
   input("clock", { reports: z.record(Id, Report) }),
   /** A user's own command. */
   input("command", { job: Id, arguments: TextRef }),
+  /** A user stops one job. */
+  input("stop_job", { job: Id }),
   input("cancel", {}),
   input("close", {}),
   /** Stops the turn but not its jobs, ahead of a rewind. */

@@ -119,6 +119,11 @@ export function jobPlacesTaken(state: SessionState): number {
   );
 }
 
+/** The started calls whose results a client is to send. */
+export function clientCalls(state: SessionState): StartedCall[] {
+  return startedCalls(state).filter((call) => traitsOf(configOf(state), call.name)?.byClient);
+}
+
 /** Whether a started call has work that will report its end. */
 export function isAtWork(call: OpenCall): boolean {
   return call.startedAt !== null && call.intent.kind === "run" && !call.queued;

@@ -45,7 +45,7 @@ function matchOf({ allowTools, denyTools, readOnly }: ToolPolicy, call: Call): P
 /** Waiting for a job or a child, stopping a job and listing tools change nothing, though their order matters. */
 export function mayWrite(traits: ToolTraits, call: Call): boolean {
   const onlyWaits = call.intent.kind === "jobs" || childrenIn(call) === "awaits";
-  return !traits.readOnly && !onlyWaits && targetOf(call) !== null;
+  return (!traits.readOnly || traits.byClient === true) && !onlyWaits && targetOf(call) !== null;
 }
 
 export function admissionFacts(config: Config, traits: ToolTraits, call: Call): [PolicyMatch[], Applicant] {

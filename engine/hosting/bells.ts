@@ -1,0 +1,24 @@
+// Tells those who follow a session what has just happened in it. The journal is the record; this is only the news.
+import type { SessionEvent } from "../views/events.ts";
+
+/** An event, or word that the journal has reached a sequence. */
+export type News = SessionEvent | { type: "reached"; session_id: string; sequence: number };
+
+export class Bells {
+  readonly #listeners = new Map<string, Set<(news: News) => void>>();
+
+  /** A child's followers get its events as its own. */
+  readonly ring = (news: News): void => {
+    for (const listener of this.#listeners.get(news.session_id) ?? []) listener(news);
+    if (news.type === "child.event") this.ring(news.data.event);
+  };
+
+  /** Returns what ends it. */
+  listen(sessionId: string, listener: (news: News) => void): () => void {
+    const listeners = this.#listeners.get(sessionId) ?? new Set();
+    this.#listeners.set(sessionId, listeners.add(listener));
+    return () => {
+      if (listeners.delete(listener) && listeners.size === 0) this.#listeners.delete(sessionId);
+    };
+  }
+}

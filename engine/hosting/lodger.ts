@@ -1,0 +1,148 @@
+// One session that a server or a worker has loaded: it carries out orders, and knows when it is idle.
+import { canHandOver, isIdle, type Occupation } from "../../model/hosting.ts";
+import { clientCalls, configOf, isAtWork, liveJobs, traitsOf } from "../../model/session/lookup.ts";
+import { isOpen } from "../../model/turn.ts";
+import { LawfulError } from "../errors.ts";
+import { newId } from "../ids.ts";
+import type { Happening } from "../journal/record.ts";
+import type { Runtime } from "../session/runtime.ts";
+import { OpenSession } from "../session/session.ts";
+import type { Order, Replies } from "./control.ts";
+
+const TURN_ENDS = ["turn.completed", "turn.failed", "turn.limited", "turn.cancelled"];
+
+export class Lodger {
+  readonly runtime: Runtime;
+  readonly #session: OpenSession;
+  #callers = 0;
+  #busyAt = performance.now();
+
+  constructor(runtime: Runtime) {
+    this.runtime = runtime;
+    this.#session = new OpenSession(runtime, () =>
+      Promise.reject(new Error("a fork is made from the store")),
+    );
+    // It is never over, and so sees every record until the session lets go.
+    runtime.until((_, happenings) => this.#see(happenings)).catch(() => {});
+  }
+
+  #see(happenings: readonly Happening[]): false {
+    this.#busyAt = performance.now();
+    // A message may have waited for a turn to finish stopping.
+    if (happenings.some(({ type }) => TURN_ENDS.includes(type))) void this.runtime.inbox.read();
+    return false;
+  }
+
+  #occupation(): Occupation {
+    const { state } = this.runtime.loop;
+    const unsafe = Object.values(state.calls).filter(
+      (call) => isAtWork(call) && traitsOf(configOf(state), call.name)?.replay !== "safe",
+    );
+    return {
+      turnIsOpen: isOpen(state.phase),
+      jobs: liveJobs(state).length,
+      unsafeCalls: unsafe.length,
+      callers: this.#callers,
+    };
+  }
+
+  /** Null unless it is idle. */
+  get idleMs(): number | null {
+    return isIdle(this.#occupation()) ? performance.now() - this.#busyAt : null;
+  }
+
+  async #resume(): Promise<Replies["resume"]> {
+    const { runtime } = this;
+    const happenings = await runtime.inOrder(() =>
+      runtime.loop.submit(() => ({ type: "resume", turnId: newId("turn") })),
+    );
+    return { resumed: happenings.length > 0 };
+  }
+
+  async #wake(): Promise<null> {
+    await this.runtime.inOrder(() => this.runtime.inbox.read());
+    if (this.runtime.parts.views.wasCut) await this.#resume();
+    this.runtime.assertOpen();
+    return null;
+  }
+
+  async #cancel(): Promise<Replies["cancel"]> {
+    const { loop } = this.runtime;
+    const [before, wasOpen] = [loop.head.sequence, isOpen(loop.state.phase)];
+    await this.#session.cancel();
+    return { cancelled: wasOpen || loop.head.sequence > before };
+  }
+
+  async #takeResults({
+    results,
+  }: Extract<Order, { kind: "tool_results" }>): Promise<Replies["tool_results"]> {
+    const { runtime } = this;
+    await this.#wake();
+    const waiting = clientCalls(runtime.loop.state).length > 0;
+    const taken = results.filter(({ callId, ...result }) => runtime.client.answer(callId, result));
+    await runtime.until(({ calls }) => taken.every(({ callId }) => !(callId in calls)));
+    return { waiting, accepted: taken.length };
+  }
+
+  async #stopJob(job: string): Promise<Replies["stop_job"]> {
+    const { runtime } = this;
+    const found = job in runtime.loop.state.jobs;
+    if (found) await runtime.inOrder(() => runtime.loop.submit(() => ({ type: "stop_job", job })));
+    return { found };
+  }
+
+  #carryOut(order: Exclude<Order, { kind: "unload" }>): Promise<Replies[Order["kind"]]> {
+    switch (order.kind) {
+      case "wake":
+        return this.#wake();
+      case "resume":
+        return this.#resume();
+      case "cancel":
+        return this.#cancel();
+      case "rewind":
+        return this.#session.rewind(order.to);
+      case "tool_results":
+        return this.#takeResults(order);
+      case "command":
+        return this.#session.bash(order.command);
+      case "stop_job":
+        return this.#stopJob(order.job);
+    }
+  }
+
+  /** It is not idle while a caller is being served. */
+  async serving<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.#callers += 1;
+    try {
+      return await work();
+    } finally {
+      this.#callers -= 1;
+      this.#busyAt = performance.now();
+    }
+  }
+
+  obey(order: Exclude<Order, { kind: "unload" }>): Promise<Replies[Order["kind"]]> {
+    return this.serving(() => this.#carryOut(order));
+  }
+
+  /**
+   * Lets go without cancelling, so that the next owner goes on: at the first record after which nothing would be
+   * lost, or else when `deadline` aborts.
+   */
+  async handOver(deadline: AbortSignal): Promise<void> {
+    const { runtime } = this;
+    const halt = (): void =>
+      runtime.loop.halt(new LawfulError("session_closed", "the server is stopping; try again"));
+    if (this.idleMs !== null) return runtime.close();
+    if (deadline.aborted) halt();
+    deadline.addEventListener("abort", halt);
+    // Halted in the same instant as the record, as the next one may start a call.
+    const haltIfSafe = (): boolean => {
+      if (canHandOver(this.#occupation())) halt();
+      return false;
+    };
+    await runtime.until(haltIfSafe).catch(() => {});
+    await runtime.released;
+    deadline.removeEventListener("abort", halt);
+  }
+}

@@ -1,0 +1,43 @@
+// What the files of routes share. A route is declared with its schemas, from which the OpenAPI document is made.
+import type { OpenAPIHono } from "@hono/zod-openapi";
+import * as z from "zod";
+import type { SessionRow } from "../journal/store.ts";
+import { notFound } from "./problem.ts";
+import type { Services } from "./services.ts";
+
+/** Paths are relative to /api/v1. */
+export type Api = OpenAPIHono;
+
+export function idOf(prefix: string): z.ZodString {
+  return z
+    .string()
+    .regex(new RegExp(`^${prefix}_[0-9a-f]{32}$`), `must be "${prefix}_" and 32 lowercase hex digits`);
+}
+
+export const SessionParams = z.object({ id: idOf("session") });
+
+interface Json<Schema> {
+  content: { "application/json": { schema: Schema } };
+}
+
+export function jsonBody<Schema extends z.ZodType>(schema: Schema): Json<Schema> & { required: true } {
+  return { content: { "application/json": { schema } }, required: true };
+}
+
+export function jsonReply<Schema extends z.ZodType>(
+  schema: Schema,
+  description: string,
+): Json<Schema> & { description: string } {
+  return { content: { "application/json": { schema } }, description };
+}
+
+export async function sessionRow({ store }: Services, id: string): Promise<SessionRow> {
+  const [row] = await store.find(id);
+  if (row === undefined) throw notFound(`session ${id}`);
+  return row;
+}
+
+/** A session's workspace has the session's own digits. */
+export function workspaceIdOf(sessionId: string): string {
+  return sessionId.replace(/^session_/, "workspace_");
+}

@@ -1,0 +1,45 @@
+// The routes as one application. Who may call them is settled before a request gets here.
+import { OpenAPIHono } from "@hono/zod-openapi";
+import manifest from "../../package.json" with { type: "json" };
+import { messageOf } from "../errors.ts";
+import type { Api } from "./api.ts";
+import { notFound, Problem, problemOf } from "./problem.ts";
+import type { Services } from "./services.ts";
+
+const ROUTES: ((api: Api, services: Services) => void)[] = [];
+
+const PROBLEMS_NAMED = 10;
+
+function newApi(): Api {
+  return new OpenAPIHono({
+    defaultHook(result) {
+      if (result.success) return;
+      const issues = result.error.issues.slice(0, PROBLEMS_NAMED);
+      const problems = issues.map(({ path, message }) => `${path.join(".") || result.target}: ${message}`);
+      throw new Problem(400, "bad_input", problems.join("; "));
+    },
+  });
+}
+
+export function createApp(services: Services): Api {
+  const api = newApi();
+  for (const addRoutes of ROUTES) addRoutes(api, services);
+
+  const app = newApi();
+  app.route("/api/v1", api);
+  for (const path of ["/health", "/api/health", "/api/v1/health"])
+    app.get(path, (context) => context.json({ status: "ok", version: manifest.version }));
+  for (const path of ["/openapi.json", "/api/openapi.json", "/api/v1/openapi.json"])
+    app.doc31(path, { openapi: "3.1.0", info: { title: "lawful", version: manifest.version } });
+
+  app.notFound(({ req }) =>
+    notFound(`route ${req.method} ${req.path}; /api/openapi.json lists them`).response(),
+  );
+  app.onError((error, { req }) => {
+    const problem = problemOf(error);
+    if (problem === null)
+      services.warn(`${req.method} ${req.path} failed: ${error.stack ?? messageOf(error)}`);
+    return (problem ?? new Problem(500, "internal", "an internal error; the server's log has it")).response();
+  });
+  return app;
+}

@@ -1,0 +1,48 @@
+// The sessions and the routes of one server, short of listening.
+import { setMaxListeners } from "node:events";
+import { type EngineOptions, LocalEngine } from "../engine.ts";
+import { Bells } from "../hosting/bells.ts";
+import { Keeper } from "../hosting/keeper.ts";
+import type { Clock } from "../loop/clock.ts";
+import type { Api } from "./api.ts";
+import { createApp } from "./app.ts";
+import type { Services } from "./services.ts";
+
+export interface DaemonOptions extends EngineOptions, Pick<Services, "defaults" | "warn"> {
+  /** Where it will listen, so that the command line can find the sessions that it has loaded. */
+  socket: string | null;
+  /** How long a session stays loaded with nothing to do. */
+  idleMs?: number | undefined;
+  maxSessions?: number | undefined;
+  clock?: Clock;
+}
+
+export interface Daemon {
+  app: Api;
+  services: Services;
+  /** Goes on with the sessions that the last server left. */
+  start(): Promise<void>;
+  /** Leaves its sessions for the next server. Commands and jobs have until `deadline` to end. */
+  stop(deadline: AbortSignal): Promise<void>;
+}
+
+export async function openDaemon(options: DaemonOptions): Promise<Daemon> {
+  const { defaults, warn, socket, idleMs = 60_000, maxSessions = 1000, ...place } = options;
+  const bells = new Bells();
+  const engine = new LocalEngine({ ...place, listener: bells.ring, hasClients: true });
+  const store = await engine.writableStore();
+  const keeper = new Keeper({ engine, store, socket, idleMs, maxSessions, warn });
+  const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal);
+  const services = { engine, store, control: keeper, bells, defaults, stopping: stopping.signal, warn };
+  return {
+    app: createApp(services),
+    services,
+    start: () => keeper.start(),
+    async stop(deadline) {
+      await keeper.stop(deadline);
+      stopping.abort();
+      await engine.close();
+    },
+  };
+}

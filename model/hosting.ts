@@ -1,0 +1,24 @@
+// When a process that keeps sessions for others may let one go.
+import * as z from "zod";
+import { Count } from "./count.ts";
+
+export const Occupation = z.strictObject({
+  turnIsOpen: z.boolean(),
+  /** Running jobs and children. */
+  jobs: Count,
+  /** Calls at work that could not be run again. */
+  unsafeCalls: Count,
+  /** Callers that it has yet to answer. */
+  callers: Count,
+});
+export type Occupation = z.infer<typeof Occupation>;
+
+/** Closing an idle session stops nothing that was asked for. */
+export function isIdle(session: Occupation): boolean {
+  return !session.turnIsOpen && session.jobs === 0 && session.callers === 0;
+}
+
+/** Whether the next owner could go on with nothing lost but a request. */
+export function canHandOver(session: Occupation): boolean {
+  return session.jobs === 0 && session.unsafeCalls === 0;
+}
