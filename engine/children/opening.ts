@@ -18,7 +18,11 @@ export async function openChild(parent: Runtime, member: Member, opener: Opener)
   // Work in a copy whose removal had failed would never be handed back.
   if (hasLeftItsCopy(member))
     await (await import("../workspace/copies/retire.ts")).retireCopy(copyPlaceOf(parent, id));
-  if ((await opener.store.find(id)).length > 0)
+  const [stored] = await opener.store.find(id);
+  // An imported journal may name any session as its child.
+  if (stored !== undefined && stored.parentId !== parent.parts.id)
+    throw new Error(`${id} is another session of this home, and no child of this one`);
+  if (stored !== undefined)
     return openRuntime(opener, id, {}, (earlier) => planChildAgain(parent, birth, earlier));
 
   const plan = await planChild(parent, birth);

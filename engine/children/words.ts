@@ -58,7 +58,7 @@ function handBackLines({ paths, facts, error }: HandedBack, folder: string): str
   }
   if (error !== null)
     lines.push(
-      `The hand-back failed: ${JSON.stringify(error)}. The child's work is kept in ${workingCopyIn(folder)}.`,
+      `The hand-back failed: ${JSON.stringify(error)}. Its copy, ${workingCopyIn(folder)}, is left as it was.`,
     );
   return lines.length === 0 ? ["It changed no file."] : lines;
 }

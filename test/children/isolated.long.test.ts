@@ -114,7 +114,7 @@ test("a failed hand-back keeps the copy, and the child's next end tries again", 
   });
   const session = await it.create();
   await session.run(ROOT_TASK);
-  expect(it.told()[1]).toMatch(/The hand-back failed.*work is kept in /);
+  expect(it.told()[1]).toMatch(/The hand-back failed.*is left as it was/);
   expect([it.told()[3], it.read("made")]).toEqual([expect.stringContaining("1 path merged"), "x"]);
   await it.allReplayClean();
 });
