@@ -68,7 +68,7 @@ const SERVING = `
 const MIGRATIONS = [JOURNAL_TABLES, BUDGET_TABLES, PARENT_COLUMN, SERVING];
 
 /** The version of the tables. Each record carries its own format. */
-const SCHEMA_VERSION = MIGRATIONS.length;
+export const SCHEMA_VERSION = MIGRATIONS.length;
 
 export function databaseFile(home: string): string {
   return path.join(home, "journal.db");

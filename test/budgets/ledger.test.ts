@@ -4,6 +4,7 @@ import path from "node:path";
 import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
 import { BUDGETS_OVER } from "../../engine/journal/sqlite-budgets.ts";
+import { SCHEMA_VERSION } from "../../engine/journal/sqlite-open.ts";
 import { withDatabase } from "../support/journal.ts";
 import { gate, library } from "../support/library.ts";
 import { follow, project, ROOT, until } from "../support/project.ts";
@@ -138,7 +139,7 @@ test("16 processes open a home from before budgets at once, and it stays whole",
   for (const { child } of openers) child.stdin.end();
   for (const { done } of openers) (await done).exits(0);
 
-  expect(withDatabase(p.home, (db) => db.pragma("user_version", { simple: true }))).toBe(3);
+  expect(withDatabase(p.home, (db) => db.pragma("user_version", { simple: true }))).toBe(SCHEMA_VERSION);
   const [sessions, ...others] = before;
   expect(contents()).toEqual([sessions.map((row) => ({ ...Object(row), parent_id: null })), ...others]);
   expect(reconcile(p.home)).toBeGreaterThan(0);

@@ -5,6 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
 import { FORMAT_VERSION } from "../../engine/journal/record.ts";
+import { SCHEMA_VERSION } from "../../engine/journal/sqlite-open.ts";
 import { withDatabase } from "../support/journal.ts";
 import { project, ROOT } from "../support/project.ts";
 import { billing, say, together } from "../support/strict-provider.ts";
@@ -70,7 +71,7 @@ test("a home of tables 2 and rules 2 exports as it did, is raised to tables 3, r
 
   const exported = (await p.lawful("export", "long")).exits(0).stdout;
   expect(exported).toBe(fs.readFileSync(frozen("tables-2/long.jsonl"), "utf8"));
-  expect(version()).toBe(3);
+  expect(version()).toBe(SCHEMA_VERSION);
 
   const resumed = (await p.lawful("resume", "long", "--json")).exits(0);
   expect(resumed.last.answer).toBe("resumed");

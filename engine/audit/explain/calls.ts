@@ -209,7 +209,23 @@ function settling(moment: Settled): Account {
   return jobs === undefined ? telling(ended(moment)) : listed(moment);
 }
 
-export const CALL_ACCOUNTS: Accounts<"tool.started" | "tool.completed"> = {
+export const CALL_ACCOUNTS: Accounts<"tool.started" | "tool.call_requested" | "tool.completed"> = {
+  "tool.call_requested": (moment) => ({
+    title: "The client was asked to run its own tools",
+    tone: "quiet",
+    state: [
+      [
+        "Calls that have just started for the first time",
+        listOf(
+          moment,
+          moment.event.data.tool_calls.map(({ id }) => id),
+        ),
+      ],
+    ],
+    outcome:
+      "Each waits for the client's result. After a crash it waits again, and the client is not asked twice.",
+    laws: { call_settles_exactly_once },
+  }),
   "tool.started": (moment) => {
     const { tool_call: call, rerun, queued } = moment.event.data;
     const { readOnly, detaches } = traits(moment, call.name) ?? {};

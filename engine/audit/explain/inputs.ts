@@ -67,6 +67,8 @@ export function describeInput(moment: Moment): string {
       return "A timer went off, because a deadline had come.";
     case "command":
       return "The user ran a command of their own.";
+    case "stop_job":
+      return `The user asked to stop ${moment.label(input.job)}.`;
     case "cancel":
       return "The user cancelled the run.";
     case "close":
