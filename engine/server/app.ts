@@ -4,9 +4,10 @@ import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../errors.ts";
 import type { Api } from "./api.ts";
 import { notFound, Problem, problemOf } from "./problem.ts";
+import { addWorkspaceFileRoutes } from "./routes/workspace-files.ts";
 import type { Services } from "./services.ts";
 
-const ROUTES: ((api: Api, services: Services) => void)[] = [];
+const ROUTES: ((api: Api, services: Services) => void)[] = [addWorkspaceFileRoutes];
 
 const PROBLEMS_NAMED = 10;
 
