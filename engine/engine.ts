@@ -14,6 +14,7 @@ import { openSqliteStore } from "./journal/sqlite.ts";
 import { databaseFile } from "./journal/sqlite-open.ts";
 import type { SessionRow, Store } from "./journal/store.ts";
 import { systemClock } from "./loop/clock.ts";
+import { HomeMemories, type Memories } from "./memories/memories.ts";
 import { Secrets } from "./secrets.ts";
 import { deleteTree } from "./session/deleting.ts";
 import { createRuntime, type Opener, openRuntime } from "./session/opening.ts";
@@ -45,6 +46,7 @@ export interface SessionInfo {
 /** A `session` is an id, a unique start of one, or a name. */
 export interface Engine {
   readonly budgets: Budgets;
+  readonly memories: Memories;
   createSession(options: CreateOptions): Promise<Session>;
   /** Takes ownership of a stored session, and settles whatever a crash left open. */
   openSession(session: string, options?: OpenOptions): Promise<Session>;
@@ -61,6 +63,7 @@ export interface Engine {
 export class LocalEngine implements Engine {
   readonly host: Host;
   readonly budgets: Budgets;
+  readonly memories: Memories;
   readonly #open = new Set<Runtime>();
   #store: Promise<Store> | undefined;
   #closing: Promise<void> | undefined;
@@ -80,11 +83,13 @@ export class LocalEngine implements Engine {
       hasClients,
       happeningsAfter,
     };
-    this.budgets = new HomeBudgets({
+    const stores = {
       existingStore: () => this.#existingStore(),
       writableStore: () => this.writableStore(),
       now: () => clock.wall(),
-    });
+    };
+    this.budgets = new HomeBudgets(stores);
+    this.memories = new HomeMemories(stores);
   }
 
   #assertOpen(): void {
@@ -135,7 +140,7 @@ export class LocalEngine implements Engine {
   /** A `prompt` is stored with the session in one commit, and `resume` then starts its turn. */
   async createSession(options: ServedOptions, prompt?: string): Promise<OpenSession> {
     const { home, env, clock } = this.host;
-    const plan = await planNew(options ?? {}, home, env);
+    const plan = await planNew(options ?? {}, home, env, this.memories);
     const id = options.id ?? newId("session");
     const budgets = ownChanges(id, plan.settings.budget);
     await checkPriced(await this.#existingStore(), id, budgets, plan, clock.wall());

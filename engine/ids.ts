@@ -1,11 +1,11 @@
 import { hash, randomUUID } from "node:crypto";
 
-export function newId(prefix: "session" | "turn" | "message" | "call" | "job" | "agent"): string {
+export function newId(prefix: "session" | "turn" | "message" | "call" | "job" | "agent" | "mem"): string {
   return `${prefix}_${randomUUID().replaceAll("-", "")}`;
 }
 
 /** The same for the same key, so that a call which runs again makes nothing twice. */
-export function idFor(prefix: "session" | "job" | "message", key: string): string {
+export function idFor(prefix: "session" | "job" | "message" | "mem", key: string): string {
   return `${prefix}_${hash("sha256", `${prefix} ${key}`).slice(0, 32)}`;
 }
 

@@ -77,6 +77,7 @@ export async function planChild(parent: Runtime, order: ChildOrder): Promise<Pla
     model: order.model,
     cwd: isIsolated ? reachableCopy(parent, order.child_id) : plan.setup.cwd,
     vault: plan.mcp.vault,
+    mounts: plan.config.mounts,
     child: {
       origin: { parent: id, root, depth: depth + 1 },
       note: childNote(isIsolated ? plan.setup.cwd : null),

@@ -6,6 +6,7 @@ import { oneLine } from "../text.ts";
 import type { SetFlags, TopUpFlags } from "./budget.ts";
 import type { InstallFlags } from "./kernel.ts";
 import type { LawsFlags } from "./laws.ts";
+import { addMemoryCommands } from "./memory-commands.ts";
 import type { ReplayFlags } from "./replay.ts";
 import { type RunFlags, resume, run } from "./run.ts";
 import type { JsonFlag } from "./stored.ts";
@@ -196,6 +197,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     );
 
   addBudgetCommands(program, finish);
+  addMemoryCommands(program, subcommand, finish);
   addKernelCommands(program, finish);
 
   command("laws", "check the engine's laws, or those of your own files")

@@ -6,6 +6,7 @@ import { badInput, codeOf, LawfulError, messageOf } from "../errors.ts";
 import { makePrivateFile, makePrivateFolder } from "../home.ts";
 import { BUDGET_TABLES } from "./sqlite-budgets.ts";
 import { DOCUMENT_TABLE } from "./sqlite-documents.ts";
+import { MEMORY_TABLES } from "./sqlite-memories.ts";
 
 /** How long a commit waits for another process's commit. */
 const BUSY_WAIT_MS = 30_000;
@@ -65,7 +66,7 @@ const SERVING = `
 `;
 
 /** Each takes the tables from one version to the next. */
-const MIGRATIONS = [JOURNAL_TABLES, BUDGET_TABLES, PARENT_COLUMN, SERVING];
+const MIGRATIONS = [JOURNAL_TABLES, BUDGET_TABLES, PARENT_COLUMN, SERVING, MEMORY_TABLES];
 
 /** The version of the tables. Each record carries its own format. */
 export const SCHEMA_VERSION = MIGRATIONS.length;

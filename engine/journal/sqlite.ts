@@ -11,6 +11,7 @@ import { Connection } from "./sqlite-connection.ts";
 import { deleteSession } from "./sqlite-delete.ts";
 import { SqliteDocuments } from "./sqlite-documents.ts";
 import { isLocked, lockFolder } from "./sqlite-lock.ts";
+import { SqliteMemories } from "./sqlite-memories.ts";
 import { openDatabase } from "./sqlite-open.ts";
 import type { Append, InboxRow, Ownership, Remains, SessionRow, Store } from "./store.ts";
 import type { Texts } from "./texts.ts";
@@ -19,7 +20,7 @@ const PAGE_RECORDS = 128;
 
 const SELECT_SESSIONS = `
   SELECT id, name, position, sequence, head AS hash, model, cwd, phase,
-    gist, parent_id AS parentId, created_at AS createdAt, updated_at AS updatedAt
+    gist, imported, parent_id AS parentId, created_at AS createdAt, updated_at AS updatedAt
   FROM sessions WHERE deleted IS NULL`;
 const NUMBER_OF_ID = "(SELECT number FROM sessions WHERE id = ?)";
 
@@ -28,14 +29,20 @@ const SOURCES = `
   SELECT owner, through FROM inherits WHERE session = (SELECT number FROM sessions WHERE id = @sessionId)
   UNION ALL SELECT number, ${Number.MAX_SAFE_INTEGER} FROM sessions WHERE id = @sessionId`;
 
-type FlatRow = Omit<SessionRow, "head" | "gist"> & Head & { gist: string | null };
+type FlatRow = Omit<SessionRow, "head" | "gist"> & Head & { gist: string | null; imported: number };
 
-function nested({ position, sequence, hash, gist, ...row }: FlatRow): SessionRow {
-  return { ...row, ...(gist !== null && { gist: JSON.parse(gist) }), head: { position, sequence, hash } };
+function nested({ position, sequence, hash, gist, imported, ...row }: FlatRow): SessionRow {
+  return {
+    ...row,
+    ...(imported !== 0 && { isImported: true }),
+    ...(gist !== null && { gist: JSON.parse(gist) }),
+    head: { position, sequence, hash },
+  };
 }
 
 class SqliteStore extends SqliteBudgets implements Store {
   readonly documents: DocumentStore;
+  readonly memories: SqliteMemories;
   readonly #groups: CommitGroups;
   readonly #db: Database.Database;
   readonly #home: string;
@@ -50,20 +57,32 @@ class SqliteStore extends SqliteBudgets implements Store {
     this.#connection = connection;
     this.#groups = new CommitGroups(connection);
     this.documents = new SqliteDocuments(connection);
+    this.memories = new SqliteMemories(connection);
   }
 
   get counts(): Store["counts"] {
     return this.#groups.counts;
   }
 
-  #insertSession({ sessionId, name, spawnedBy, epoch, after, summary }: Append): void {
+  #insertSession({ sessionId, name, spawnedBy, epoch, after, summary, parent, isImported }: Append): void {
     if (this.#connection.sql("SELECT 1 FROM sessions WHERE name = ?").get(name) !== undefined) {
       throw badInput(`a session named "${name}" exists; resume it, delete it, or choose another name`);
     }
-    const insert = "INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, 0, '', '', '', '', ?, '', NULL, ?, NULL)";
+    const insert = `
+      INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, 0, '', '', '', '', ?, '', NULL, ?, NULL,
+        ? OR EXISTS (SELECT 1 FROM sessions WHERE id = ? AND imported))`;
     this.#connection
       .sql(insert)
-      .run(sessionId, name, epoch, after.position, summary.updatedAt, spawnedBy ?? null);
+      .run(
+        sessionId,
+        name,
+        epoch,
+        after.position,
+        summary.updatedAt,
+        spawnedBy ?? null,
+        Number(isImported ?? false),
+        parent ?? null,
+      );
   }
 
   /** A fork shares every source of its parent's up to the first that reaches the fork's own start. */
@@ -118,6 +137,7 @@ class SqliteStore extends SqliteBudgets implements Store {
         .run(number, append.consumes);
     }
     this.account(append);
+    if (append.remembers !== undefined) this.memories.apply(append.remembers, summary.updatedAt);
   }
 
   async commit(appends: readonly Append[]): Promise<void> {

@@ -5,6 +5,7 @@ import type { Usage } from "../../model/usage.ts";
 import { LawfulError } from "../errors.ts";
 import type { BudgetStore } from "./budget-store.ts";
 import type { DocumentStore } from "./document-store.ts";
+import type { MemoryStore, MemoryWrite } from "./memory-store.ts";
 import type { Head, SealedRecord } from "./record.ts";
 import type { Texts } from "./texts.ts";
 
@@ -29,6 +30,8 @@ export interface SessionRow extends Summary {
   name: string | null;
   /** The session that spawned it. */
   parentId: string | null;
+  /** It came from an export, or is a fork of one that did, so its journal grants it nothing here. */
+  isImported?: true;
   createdAt: string;
   head: Head;
 }
@@ -62,6 +65,7 @@ export interface Append {
   /** Read with a session's first record only. */
   name: string | null;
   spawnedBy?: string | undefined;
+  isImported?: boolean;
   /**
    * With the first record of a fork: the session whose records it inherits, up to `after`. The fork gets
    * budgets with the limits of that session's own, and empty ledgers.
@@ -71,6 +75,8 @@ export interface Append {
   consumes: string | null;
   /** What this record spends. An imported record has none, as it spent from another store's budgets. */
   debits?: readonly Debit[];
+  /** The write that its `memory.written` tells of. If the memory refuses it, so is the commit, with MemoryRefused. */
+  remembers?: MemoryWrite | undefined;
 }
 
 /** The sole right to append to a session. It ends with its process. */
@@ -95,6 +101,7 @@ export interface Remains {
 
 export interface Store extends BudgetStore {
   readonly documents: DocumentStore;
+  readonly memories: MemoryStore;
   /** Since it was opened. Commits of different sessions may share a transaction. */
   readonly counts: Readonly<{ commits: number; transactions: number }>;
 

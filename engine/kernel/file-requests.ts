@@ -1,4 +1,5 @@
 // A kernel's `fs`: the file tools' own code, between two mappings of the paths.
+import { hash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import path from "node:path";
@@ -7,7 +8,7 @@ import { messageOf } from "../errors.ts";
 import { OutsideMounts } from "../process/transport.ts";
 import { decodeText } from "../text.ts";
 import { editFile } from "../tools/edit-file.ts";
-import { existing, findFile } from "../tools/files.ts";
+import { existing, findFile, Missing, type Sighting } from "../tools/files.ts";
 import { formatOf, HEAD_BYTES } from "../tools/read/format.ts";
 import { kindOf } from "../tools/read/kinds.ts";
 import { findFiles, matchingLines } from "../tools/search/search.ts";
@@ -35,11 +36,12 @@ const Glob = Target.extend({ pattern: z.string().min(1), limit: z.int().min(1).m
 const Grep = Glob.extend({ glob: z.string().nullable(), ignore_case: z.boolean() });
 
 async function read(file: string, context: WorkContext): Promise<string> {
-  const { real, stats } = existing(file, findFile("read", file, context), context);
+  const { real, stats, mounted } = existing(file, await findFile("read", file, context), context);
   if (stats.size > MAX_READ_BYTES) throw new RequestError("too_large", `${file} is over 16 MiB. Use open().`);
   const bytes = await readFile(real, { signal: context.signal });
   if (formatOf(bytes.subarray(0, HEAD_BYTES), kindOf(real).type === "log").is !== "text")
     throw new Error(`${file} is a binary file, or in an encoding that is not read. Use open().`);
+  if (mounted) context.mounts?.seenByCode.set(mounted.path, `sha256:${hash("sha256", bytes)}`);
   return decodeText(bytes);
 }
 
@@ -81,7 +83,10 @@ export class FileRequests {
         const message = this.#inSandboxTerms(messageOf(error), file, given, context);
         if (error instanceof RequestError) throw new RequestError(error.reason, message);
         if (error instanceof Refusal) throw new RequestError("refused", message);
-        throw new RequestError(tool === "write_file" || existsSync(file) ? "failed" : "missing", message);
+        const isThere = context.mounts?.holds(path.resolve(file))
+          ? !(error instanceof Missing)
+          : existsSync(file);
+        throw new RequestError(tool === "write_file" || isThere ? "failed" : "missing", message);
       }
     });
   }
@@ -89,7 +94,14 @@ export class FileRequests {
   /** What the tools report is not the cell's. Nor does what the model last saw of a file bind its code. */
   #context(): WorkContext {
     const { context, signal } = this.#place;
-    return { ...context, signal, output: () => true, details: () => true, lastSeen: () => undefined };
+    // In a memory, which other sessions write too, code is bound by what it has seen itself.
+    const seen = context.mounts?.seenByCode;
+    const details = (value: unknown): boolean => {
+      const { file, content_hash, memory_id } = value as Sighting & { memory_id?: string };
+      if (memory_id !== undefined) seen?.set(file, content_hash);
+      return true;
+    };
+    return { ...context, signal, output: () => true, details, lastSeen: (file) => seen?.get(file) };
   }
 
   #onHost({ path: name, cwd }: Target): string {
@@ -98,6 +110,7 @@ export class FileRequests {
         "outside",
         `${name} cannot be reached, as "~" is not expanded. Give a full path.`,
       );
+    if (this.#place.context.mounts?.holds(path.resolve(cwd, name))) return path.resolve(cwd, name);
     try {
       return this.#place.transport.toHost(name, cwd);
     } catch (error) {
@@ -106,7 +119,7 @@ export class FileRequests {
   }
 
   #inSandboxTerms(message: string, file: string, given: Target, context: WorkContext): string {
-    return message
+    return (context.mounts?.inOwnTerms(message) ?? message)
       .replaceAll(file, () => (path.isAbsolute(given.path) ? given.path : path.join(given.cwd, given.path)))
       .replace(`read from ${context.cwd}.`, () => `read from ${given.cwd}.`);
   }
@@ -130,6 +143,8 @@ export class FileRequests {
   #mappedBack<Item>({ items, end }: Found<Item>, { paths, cwd }: WorkContext): Found<Item> {
     const { transport } = this.#place;
     const mapped = items.flatMap((item) => {
+      // A memory outside the directory has one path on both sides.
+      if (path.isAbsolute(item.path)) return [item];
       // A mount may name the session's directory by its real path, or through a link.
       const there =
         transport.toSandbox(path.join(paths.directory, item.path)) ??

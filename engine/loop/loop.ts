@@ -8,6 +8,7 @@ import type { Input } from "../../model/session/inputs.ts";
 import type { Funds } from "../../model/session/long-run-facts.ts";
 import { clientCalls, configOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/state.ts";
+import { MemoryRefused, type MemoryWrite } from "../journal/memory-store.ts";
 import {
   FORMAT_VERSION,
   type Happening,
@@ -63,9 +64,13 @@ export interface LoopParts {
   surroundings: Surroundings;
 }
 
-interface Pending {
+interface Submission {
   observe: Observation;
   consumes: string | null;
+  remembers?: MemoryWrite | undefined;
+}
+
+interface Pending extends Submission {
   resolve(happenings: Happening[]): void;
   reject(error: unknown): void;
 }
@@ -109,11 +114,15 @@ export class Loop {
     return this.#parts.clock.monotonic() + this.#clockOffset;
   }
 
-  /** Resolves, with the events decided, once they are durable. */
-  submit(observe: Observation, consumes: string | null = null): Promise<Happening[]> {
+  /** Resolves, with the events decided, once they are durable. `remembers` goes with a `memory.written`. */
+  submit(
+    observe: Observation,
+    consumes: string | null = null,
+    remembers?: MemoryWrite,
+  ): Promise<Happening[]> {
     if (this.#halted !== null) return Promise.reject(this.#halted.error);
     return new Promise((resolve, reject) => {
-      this.#pending.push({ observe, consumes, resolve, reject });
+      this.#pending.push({ observe, consumes, remembers, resolve, reject });
       void this.#turn();
     });
   }
@@ -144,7 +153,12 @@ export class Loop {
             now,
           );
         } else if (pending !== undefined) {
-          pending.resolve(await this.#step(pending.observe, now, pending.consumes));
+          try {
+            pending.resolve(await this.#step(pending, now));
+          } catch (error) {
+            if (!(error instanceof MemoryRefused)) throw error;
+            pending.reject(error);
+          }
           this.#pending.shift();
           this.#hasTakenInput = true;
         } else {
@@ -172,21 +186,21 @@ export class Loop {
       }
       return { type: "clock", reports };
     };
-    const happenings = await this.#step(observe, now, null);
+    const happenings = await this.#step({ observe, consumes: null }, now);
     if (happenings.length === 0) throw new Error("an alarm was due, and the rules decided nothing");
   }
 
-  async #step(observe: Observation, now: number, consumes: string | null): Promise<Happening[]> {
+  async #step(submission: Submission, now: number): Promise<Happening[]> {
     for (let tries = 1; ; tries++) {
       try {
-        return await this.#tryStep(observe, now, consumes);
+        return await this.#tryStep(submission, now);
       } catch (error) {
         if (!(error instanceof StaleFunds) || tries === MAX_TRIES) throw error;
       }
     }
   }
 
-  async #tryStep(observe: Observation, now: number, consumes: string | null): Promise<Happening[]> {
+  async #tryStep({ observe, consumes, remembers }: Submission, now: number): Promise<Happening[]> {
     const { session, store, clock, hideSecrets, surroundings } = this.#parts;
     // Other sessions spend from the same budgets, so they are read anew for each decision.
     const funds = await surroundings.funds();
@@ -242,6 +256,7 @@ export class Loop {
         summary,
         consumes,
         debits: debitsIn(record, after.sequence),
+        remembers: events.some(({ type }) => type === "memory.written") ? remembers : undefined,
       },
     ]);
 

@@ -4,10 +4,11 @@ import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../errors.ts";
 import type { Api } from "./api.ts";
 import { notFound, Problem, problemOf } from "./problem.ts";
+import { addMemoryRoutes } from "./routes/memories.ts";
 import { addWorkspaceFileRoutes } from "./routes/workspace-files.ts";
 import type { Services } from "./services.ts";
 
-const ROUTES: ((api: Api, services: Services) => void)[] = [addWorkspaceFileRoutes];
+const ROUTES: ((api: Api, services: Services) => void)[] = [addWorkspaceFileRoutes, addMemoryRoutes];
 
 const PROBLEMS_NAMED = 10;
 

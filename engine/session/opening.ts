@@ -14,6 +14,7 @@ import { EMPTY_HEAD } from "../journal/record.ts";
 import type { Store } from "../journal/store.ts";
 import { restore } from "../loop/restore.ts";
 import { readVault, saveVault } from "../mcp/vault.ts";
+import { withoutMounts } from "../memories/plan.ts";
 import { Views } from "../views/views.ts";
 import { type OpenOptions, observeSetup, type Plan, planAgain, setupFrom } from "./plan.ts";
 import type { Host, Runtime, RuntimeParts } from "./runtime.ts";
@@ -90,7 +91,8 @@ export async function openRuntime(
       root === undefined
         ? await reopening(store, id, { stored: settings, given: options.settings, spending })
         : { changes: [], settings: options.settings };
-    const plan = await replan(earlier, { ...options, settings: own.settings }, env, readVault(home, id));
+    const trusted = owned.isImported ? withoutMounts(earlier) : earlier;
+    const plan = await replan(trusted, { ...options, settings: own.settings }, env, readVault(home, id));
     await checkPriced(store, root ?? id, own.changes, plan, clock.wall());
     saveVault(home, id, plan.mcp.vault);
     await store.putBudgets(own.changes, clock.wall());

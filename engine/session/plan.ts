@@ -2,7 +2,7 @@
 
 import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { Config, Setup } from "../../model/session/facts.ts";
+import type { Config, Mount, Setup } from "../../model/session/facts.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import type { Blueprint } from "../blueprints/define.ts";
 import { directoryProblem } from "../directory.ts";
@@ -13,6 +13,8 @@ import type { Observation } from "../loop/loop.ts";
 import { intentOf, type Reader } from "../loop/observations.ts";
 import { type McpPlan, planServers } from "../mcp/plan.ts";
 import type { Vault } from "../mcp/vault.ts";
+import type { Memories } from "../memories/memories.ts";
+import { checkMountsKept, mountsNote, planMounts } from "../memories/plan.ts";
 import { checkedSandboxCwd } from "../process/transport.ts";
 import { openProvider } from "../providers/index.ts";
 import type { Provider, ToolSpec } from "../providers/types.ts";
@@ -101,6 +103,7 @@ interface Choices {
   cwd: string;
   chosen: Layer;
   vault: Vault;
+  mounts: Mount[] | undefined;
   /** For a new child: its place in the tree, and what its system prompt says of that. */
   child?: { origin: Config["origin"]; note: string };
 }
@@ -123,7 +126,7 @@ export async function planOf(
   env: NodeJS.ProcessEnv,
   earlier: Earlier | null,
 ): Promise<Plan> {
-  const { cwd, vault, child } = choices;
+  const { cwd, vault, child, mounts = [] } = choices;
   const { model: _, ...chosen } = choices.chosen;
   const asked = { model: choices.model, settings: Settings.parse(chosen) };
   const sandboxCwd = checkedSandboxCwd(asked.settings.transport, cwd, env);
@@ -134,7 +137,11 @@ export async function planOf(
   );
   const toolbox = withClientTools(equipment.toolbox, options.clientTools ?? [], earlier);
   await checkVerify(settings, cwd, env, earlier === null || options.settings?.verify !== undefined);
-  const notes = [sandboxNote(cwd, sandboxCwd, settings.transport === "bubblewrap"), child?.note ?? null];
+  const notes = [
+    sandboxNote(cwd, sandboxCwd, settings.transport === "bubblewrap"),
+    mountsNote(mounts, cwd),
+    child?.note ?? null,
+  ];
   const system =
     earlier?.setup.system ?? systemPrompt(cwd, notes, guidance ?? (options.systemPrompt || null));
   const providers = new Map(modelsOf(model, settings).map((name) => [name, openProvider(name, env)]));
@@ -156,12 +163,18 @@ export async function planOf(
     // A session from before there were children has no tool for them.
     ...((earlier === null || earlier.config.children) && { children }),
     ...(origin && { origin }),
+    ...(mounts.length > 0 && { mounts }),
   };
   const setup = { model, cwd, system, tools: JSON.stringify(specs), settings: JSON.stringify(chosen) };
   return { setup, config, settings, toolbox, policy, checkAnswer, providers, mcp, supplies };
 }
 
-export async function planNew(options: ServedOptions, home: string, env: NodeJS.ProcessEnv): Promise<Plan> {
+export async function planNew(
+  options: ServedOptions,
+  home: string,
+  env: NodeJS.ProcessEnv,
+  memories?: Memories,
+): Promise<Plan> {
   checkTypes(options);
   const cwd = options.cwd && path.resolve(options.cwd);
   const problem = directoryProblem(cwd);
@@ -173,7 +186,8 @@ export async function planNew(options: ServedOptions, home: string, env: NodeJS.
   const given = givenLayer(options.settings);
   const chosen = merged(layersOnDisk(home, cwd), given);
   const model = chosenModel(options, given, chosen.model);
-  return planOf({ model, cwd, chosen, vault: new Map() }, options, env, null);
+  const mounts = await planMounts(chosen, cwd, memories);
+  return planOf({ model, cwd, chosen, mounts, vault: new Map() }, options, env, null);
 }
 
 export async function planAgain(
@@ -194,8 +208,9 @@ export async function planAgain(
   const chosen = merged(kept, given);
   if (!isDeepStrictEqual(chosen.blueprint ?? null, stored.blueprint ?? null))
     throw badInput("a session keeps its blueprint and that blueprint's config; start a new session");
+  checkMountsKept(stored, chosen);
   const model = chosenModel(options, given, earlier.setup.model);
-  return planOf({ model, cwd, chosen, vault }, options, env, earlier);
+  return planOf({ model, cwd, chosen, vault, mounts: earlier.config.mounts }, options, env, earlier);
 }
 
 export function setupFrom({ model, cwd, system, tools, settings }: Readable<Setup>, put: PutText): Setup {

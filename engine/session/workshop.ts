@@ -13,6 +13,7 @@ import { LONGEST_TIMER_MS } from "../loop/clock.ts";
 import { type EffectParts, Effects } from "../loop/effects.ts";
 import { type ErrandParts, Errands, realInspector } from "../loop/errands.ts";
 import { McpServer } from "../mcp/server.ts";
+import { SessionMounts } from "../memories/mounts.ts";
 import { Shell } from "../process/shell.ts";
 import { transportFor } from "../process/transport.ts";
 import type { Secrets } from "../secrets.ts";
@@ -43,6 +44,7 @@ export class Workshop {
   readonly #parts: RuntimeParts;
   readonly #servers: ReadonlyMap<string, McpServer>;
   readonly #kernel: KernelHost;
+  readonly #mounts: SessionMounts | undefined;
   readonly #place: Workplace;
   readonly #errands: Errands;
   #children: Promise<Children> | undefined;
@@ -84,6 +86,17 @@ export class Workshop {
       now: () => clock.wall(),
     });
     this.client = new ClientDesk(host.hasClients ? Math.min(settings.clientWaitMs, LONGEST_TIMER_MS) : null);
+    const { mounts } = plan.config;
+    this.#mounts =
+      mounts &&
+      new SessionMounts({
+        mounts,
+        cwd,
+        folder,
+        memories: store.memories,
+        submit: (...submission) => parent.loop.submit(...submission),
+        now: () => clock.wall(),
+      });
     this.#place = this.#workplace(parent);
 
     const shared = { ...outlets, providers, views, keys, treasury: this.treasury };
@@ -125,6 +138,7 @@ export class Workshop {
         workspaces: workspacesFolder(home, id),
         isInherited: (file) => views.files.artifacts.has(file),
       }),
+      mounts: this.#mounts,
       history: historyOf({ sessionId: id, store, lineage: views.lineage, folder: sessionFolder(home, id) }),
       funds: () => this.treasury.funds(),
       lastSeen: (file) => views.files.hashes.get(file),
@@ -155,6 +169,7 @@ export class Workshop {
     for (const provider of this.#parts.plan.providers.values()) provider.close();
     await Promise.all([
       this.#supervisor.abandon(),
+      this.#mounts?.close(),
       this.shell.endLeftovers(AbortSignal.abort()),
       this.closeServers(AbortSignal.abort()),
     ]);

@@ -7,6 +7,7 @@ import { BlueprintSetting, ChildSettings } from "./children.ts";
 import { CompactionSettings } from "./compaction.ts";
 import { KernelSettings } from "./kernel.ts";
 import { McpServers } from "./mcp.ts";
+import { MemorySettings, SubjectMemories } from "./memories.ts";
 import { NetworkLayer } from "./network.ts";
 import { PolicyLayer, toolPolicyOf } from "./policy.ts";
 import { TransportSetting } from "./transport.ts";
@@ -81,6 +82,8 @@ export const Settings = z.strictObject({
   kernel: KernelSettings.prefault({}),
   mcpServers: McpServers.default({}),
   writableFolders: z.array(z.string().min(1)).describe('a list of paths, such as ["../docs"]').default([]),
+  memories: MemorySettings.default([]),
+  subjectMemories: SubjectMemories.default("read_write"),
   policy: layered(PolicyLayer, "allowTools, denyTools, denyCommands and readOnly"),
   network: layered(NetworkLayer, "allowed and blocked"),
   images: z.boolean().describe("true or false").default(true),
@@ -103,6 +106,8 @@ export const TRUSTED_ONLY: readonly string[] = [
   "transport",
   "kernel",
   "writableFolders",
+  "memories",
+  "subjectMemories",
   "fallbackModels",
   "compaction.summarization.model",
   "verify",

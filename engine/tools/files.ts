@@ -4,6 +4,7 @@ import path from "node:path";
 import type { FileAccess } from "../../model/path.ts";
 import { directoryProblem } from "../directory.ts";
 import { codeOf, messageOf } from "../errors.ts";
+import type { Mounted } from "./mounts.ts";
 import type { WorkContext } from "./tool.ts";
 
 export interface FoundFile {
@@ -11,7 +12,11 @@ export interface FoundFile {
   real: string;
   /** Null if nothing is there yet. */
   stats: Stats | null;
+  /** For a place in a memory, of which `real` is only a copy. */
+  mounted?: Mounted;
 }
+
+export class Missing extends Error {}
 
 /** Closing one of these would drop the engine's locks on it, even in a session that works inside the home. */
 function isEngineLock(home: string, real: string): boolean {
@@ -27,8 +32,10 @@ function statOrNull(real: string, name: string): Stats | null {
   }
 }
 
-/** Whatever is at a path that the path rule allows. */
-export function findPlace(access: FileAccess, name: string, context: WorkContext): FoundFile {
+/** Whatever is at a path that the mount rule or the path rule allows. */
+export async function findPlace(access: FileAccess, name: string, context: WorkContext): Promise<FoundFile> {
+  const mounted = await context.mounts?.reach(access, name);
+  if (mounted) return { real: mounted.real, stats: statOrNull(mounted.real, name), mounted };
   const real = context.paths.reach(access, name);
   const stats = statOrNull(real, name);
   const problem = stats === null ? directoryProblem(context.cwd) : null;
@@ -38,28 +45,34 @@ export function findPlace(access: FileAccess, name: string, context: WorkContext
 }
 
 /** A regular file, or a place for one. */
-export function findFile(access: FileAccess, name: string, context: WorkContext): FoundFile {
+export async function findFile(access: FileAccess, name: string, context: WorkContext): Promise<FoundFile> {
   if (name.endsWith("/")) throw new Error(`${name} names a directory. Name a file in it.`);
-  const { real, stats } = findPlace(access, name, context);
+  const found = await findPlace(access, name, context);
+  const { stats } = found;
   if (stats?.isDirectory()) throw new Error(`${name} is a directory. Name a file in it.`);
   if (stats?.isFile() === false)
     throw new Error(`${name} is not a regular file, but a device, a pipe or a socket.`);
-  return { real, stats };
+  return found;
 }
 
 export function existing(
   name: string,
-  { real, stats }: FoundFile,
+  { stats, ...place }: FoundFile,
   context: WorkContext,
 ): FoundFile & { stats: Stats } {
   if (stats === null)
-    throw new Error(`${name} does not exist. Check the path; it is read from ${context.cwd}.`);
-  return { real, stats };
+    throw new Missing(`${name} does not exist. Check the path; it is read from ${context.cwd}.`);
+  return { ...place, stats };
+}
+
+/** The path under which a file's hash is kept as last seen. */
+export function knownAs({ real, mounted }: FoundFile): string {
+  return mounted?.path ?? real;
 }
 
 /** The details of a call that showed the model a file, from which the hashes last seen are folded. */
 export interface Sighting {
-  /** The real path. */
+  /** The real path, or the path in a mount. */
   file: string;
   /** "sha256:" and 64 hex digits, of the file's bytes. */
   content_hash: string;
@@ -70,7 +83,15 @@ export interface FileChange {
   change: "added" | "modified";
 }
 
-export function reportChange({ real, stats }: FoundFile, content_hash: string, context: WorkContext): void {
+export function reportChange(
+  { real, stats, mounted }: FoundFile,
+  content_hash: string,
+  context: WorkContext,
+): void {
+  if (mounted) {
+    context.details({ memory_id: mounted.memoryId, file: mounted.path, content_hash });
+    return;
+  }
   const details: FileChange & Sighting = {
     path: path.relative(context.paths.directory, real),
     change: stats ? "modified" : "added",

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { existing, findFile, type Sighting } from "./files.ts";
+import { existing, findFile, knownAs, type Sighting } from "./files.ts";
 import { type FileBytes, withBytes } from "./read/bytes.ts";
 import { headerLinesOf } from "./read/csv-header.ts";
 import { describe } from "./read/describe.ts";
@@ -105,8 +105,11 @@ export const readFile: Tool = {
 
   async run(input, context) {
     const asked = await validated(Input, input);
-    const { real } = existing(asked.path, findFile("read", asked.path, context), context);
-    const { text, details } = await withBytes(real, asked.path, (bytes) => read(real, bytes, asked, context));
+    const found = existing(asked.path, await findFile("read", asked.path, context), context);
+    const file = knownAs(found);
+    const { text, details } = await withBytes(found.real, asked.path, (bytes) =>
+      read(file, bytes, asked, context),
+    );
     context.output(text);
     context.details(details);
     return null;

@@ -13,6 +13,7 @@ import type { NetworkLayer } from "../settings/network.ts";
 import type { Children } from "./children.ts";
 import type { ClientDesk } from "./client.ts";
 import type { History } from "./history.ts";
+import type { Mounts } from "./mounts.ts";
 import type { Paths } from "./paths.ts";
 
 /** Each report returns false, and is not kept, once the call has ended. */
@@ -62,6 +63,7 @@ export interface Workplace {
   readonly cwd: string;
   readonly shell: Shell;
   readonly paths: Paths;
+  readonly mounts?: Mounts | undefined;
   readonly network: readonly NetworkLayer[];
   readonly sources: ReadonlyMap<string, ToolSource>;
   readonly history: History;
@@ -88,7 +90,7 @@ export interface WorkContext extends ToolContext, Workplace {
   collected(job: string): boolean;
 }
 
-/** Thrown when the path or the network rule turns a call back. The facts are journaled, for replay. */
+/** Thrown when the path, the mount or the network rule turns a call back. The facts are journaled, for replay. */
 export class Refusal extends Error {
   readonly barrier: Barrier;
 

@@ -92,7 +92,8 @@ export class Work {
       this.#end({ kind: "returned", exitCode: await tool.run(input, context) });
     } catch (error) {
       const refusal = error instanceof Refusal && { barrier: error.barrier };
-      this.#end({ kind: "threw", error: clip(messageOf(error), MAX_MESSAGE_LENGTH), ...refusal });
+      const message = place.mounts?.inOwnTerms(messageOf(error)) ?? messageOf(error);
+      this.#end({ kind: "threw", error: clip(message, MAX_MESSAGE_LENGTH), ...refusal });
     }
   }
 

@@ -96,7 +96,7 @@ async function storeAll(store: Store, home: string, id: string, arrivals: readon
   try {
     for (const { file } of arrivals) await saveArtifacts(file, artifactFolder(home, file.sessionId));
     const appends = arrivals.flatMap((arrival) => arrival.appends);
-    await store.commit(appends.map((append) => ({ ...append, epoch: ownership.epoch })));
+    await store.commit(appends.map((append) => ({ ...append, epoch: ownership.epoch, isImported: true })));
   } catch (error) {
     for (const folder of newFolders) rmSync(folder, { recursive: true, force: true });
     throw error;

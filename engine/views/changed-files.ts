@@ -81,7 +81,8 @@ export class ChangedFiles {
   }
 
   /** A file that was added stays added, however often it is then edited. */
-  #note({ path, change }: FileChange): void {
+  #note({ path, change, memory_id }: FileChange & { memory_id?: string }): void {
+    if (memory_id !== undefined) return;
     if (!this.#written.has(path)) this.#written.set(path, { path, change });
     this.#unchecked.add(path);
   }

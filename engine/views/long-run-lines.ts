@@ -102,6 +102,8 @@ export function longRunLine({ type, data }: JournaledEvent): Line | null {
       return warning(`${budgetIn(data)} is spent: ${balanceIn(data)}`);
     case "budget.resumed":
       return { tone: "quiet", text: `${budgetIn(data)} allows requests again: ${balanceIn(data)}` };
+    case "memory.written":
+      return { tone: "quiet", text: `stored ${oneLine(data.path)} in ${data.memory_id}` };
     case "input.advice":
       return adviceLine(data);
     case "verify.started":

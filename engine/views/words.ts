@@ -102,6 +102,7 @@ export function causeOf(data: Pick<Settled, "cause" | "tool_name" | "denied_by">
       return `Nothing was run: the user's policy denies commands that match ${JSON.stringify(data.denied_by)}. Do not reach the same effect another way; say what you could not do.`;
     case "engine_home":
     case "outside_directory":
+    case "read_only_mount":
     case "url_blocked":
     case "url_not_allowed":
     case "private_address":

@@ -17,6 +17,7 @@ import { endJob, startCommand, stopJob } from "./jobs.ts";
 import { callOf, cleared, configOf, liveJobs, modelJobs, startedCalls } from "./lookup.ts";
 import { advance } from "./moving-on.ts";
 import { recover } from "./recovery.ts";
+import { remember } from "./remembering.ts";
 import { takeReply } from "./requests.ts";
 import { fork, leave, pollRewind, rewind } from "./rewinding.ts";
 import { payBill } from "./spending.ts";
@@ -101,6 +102,7 @@ const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Typ
   dismiss: dismissChild,
   report: takeChildReport,
   clock: takeClock,
+  remember,
   command: startCommand,
   stop_job: (decision, { job }) => {
     if (job in decision.state.jobs) stopJob(decision, job, "cancel");

@@ -9,6 +9,7 @@ import { Count, Millis, PositiveCount } from "../count.ts";
 import { JobStatus } from "../job.ts";
 import { JobOwner } from "../mail.ts";
 import { MergeStep } from "../merge.ts";
+import { MountRefusal } from "../mount.ts";
 import { NetworkRefusal } from "../network.ts";
 import { PathRefusal } from "../path.ts";
 import { Finish, Stumble } from "../reply.ts";
@@ -19,6 +20,7 @@ import {
   CallPart,
   Id,
   MaskFormat,
+  MemoryWritten,
   RecalledJob,
   RequestDigest,
   Setup,
@@ -51,6 +53,7 @@ const CallCause = z.enum([
   "kernel_busy",
   ...AdmissionRefusal.options,
   ...PathRefusal.options,
+  ...MountRefusal.options,
   ...NetworkRefusal.options,
 ]);
 
@@ -200,6 +203,8 @@ export const Event = z.discriminatedUnion("type", [
   event("budget.paused", ofBudget),
   event("budget.exhausted", ofBudget),
   event("budget.resumed", ofBudget),
+
+  event("memory.written", { tool_call_id: Id, ...MemoryWritten.shape }),
 
   event("tree.reading", { ...inTurn, against: Sha256.nullable() }),
   /** `paths` is a JSON list, and `changes` says what became of each. */

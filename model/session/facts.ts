@@ -8,6 +8,7 @@ import { FrameFacts, FrameRefusal, LineFacts, ProtocolFault } from "../frames.ts
 import { ImageSize } from "../image.ts";
 import { JobStatus } from "../job.ts";
 import { JobOwner } from "../mail.ts";
+import { MountAccess } from "../mount.ts";
 import { Hop } from "../network.ts";
 import { FileAccess, Whereabouts } from "../path.ts";
 import { Guards } from "../stream-guard.ts";
@@ -79,6 +80,13 @@ const Compaction = z.strictObject({
 });
 export type Compaction = z.infer<typeof Compaction>;
 
+/** A relative `path` lies in the session's directory. `name` is the one that the memory had at the time. */
+export const Mount = z.strictObject({ memory: Id, name: z.string(), path: z.string(), access: MountAccess });
+export type Mount = z.infer<typeof Mount>;
+
+/** `path` is the file's within its memory. */
+export const MemoryWritten = z.strictObject({ memory_id: Id, path: TextRef, sha256: Sha256, bytes: Count });
+
 /** A rule whose part is absent is off, as it is in a journal from before that rule. */
 export const Config = z.strictObject({
   model: z.string(),
@@ -90,6 +98,7 @@ export const Config = z.strictObject({
     .strictObject({ repeats: PositiveCount.nullable(), timeouts: PositiveCount.nullable() })
     .optional(),
   fallbacks: z.array(z.string()).optional(),
+  mounts: z.array(Mount).optional(),
   readsTree: z.literal(true).optional(),
   /** `command` is its hash: no rule reads more than whether it has changed. */
   verify: z.strictObject({ command: Sha256, limitMs: Millis }).optional(),
@@ -181,6 +190,7 @@ export type Report = z.infer<typeof Report>;
 /** The facts on which a rule turned back a call that was already running. */
 export const Barrier = z.discriminatedUnion("rule", [
   z.strictObject({ rule: z.literal("path"), access: FileAccess, place: Whereabouts }),
+  z.strictObject({ rule: z.literal("mount"), access: FileAccess, granted: MountAccess }),
   z.strictObject({ rule: z.literal("network"), hop: Hop }),
 ]);
 export type Barrier = z.infer<typeof Barrier>;

@@ -13,6 +13,7 @@ import {
   Config,
   Id,
   Intent,
+  MemoryWritten,
   RecalledJob,
   Report,
   RequestDigest,
@@ -123,6 +124,8 @@ export const Input = z.discriminatedUnion("type", [
   input("report", { work: Id, end: WorkEnd, report: Report, child: ChildEnd, turnId: Id.nullable() }),
   /** An alarm is due. It comes with the reports that the due alarms asked for. */
   input("clock", { reports: z.record(Id, Report) }),
+  /** Running work is about to write to a memory. */
+  input("remember", { work: Id, write: MemoryWritten }),
   /** A user's own command. */
   input("command", { job: Id, arguments: TextRef }),
   /** A user stops one job. */

@@ -24,6 +24,7 @@ export const Rule = z.enum([
   "rewind",
   "admission",
   "path",
+  "mount",
   "network",
   "answer",
   "compaction",

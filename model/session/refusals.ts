@@ -1,6 +1,7 @@
 // Routes a call through the admission rule before it starts, and through the path and network rules when
 // it comes back from one of them.
 import { type Applicant, admit, type PolicyMatch } from "../admission.ts";
+import { mountVerdict } from "../mount.ts";
 import { networkVerdict } from "../network.ts";
 import { pathVerdict } from "../path.ts";
 import type { Decision } from "./decision.ts";
@@ -72,9 +73,13 @@ export function refuseCall(decision: Decision, id: string, traits: ToolTraits, c
   return true;
 }
 
+function verdictAt(barrier: Barrier) {
+  if (barrier.rule === "mount") return mountVerdict(barrier.access, barrier.granted);
+  return barrier.rule === "path" ? pathVerdict(barrier.access, barrier.place) : networkVerdict(barrier.hop);
+}
+
 /** Undefined if the rule would have let the call through. */
 export function causeAt(barrier: Barrier): DataOf<"tool.completed">["cause"] {
-  const verdict =
-    barrier.rule === "path" ? pathVerdict(barrier.access, barrier.place) : networkVerdict(barrier.hop);
+  const verdict = verdictAt(barrier);
   return verdict === "allowed" || verdict === "resolve" || verdict === "connect" ? undefined : verdict;
 }

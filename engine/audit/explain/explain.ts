@@ -13,6 +13,7 @@ import { GUARD_ACCOUNTS } from "./guards.ts";
 import { HAND_BACK_ACCOUNTS } from "./hand-back.ts";
 import { describeInput } from "./inputs.ts";
 import { JOB_ACCOUNTS } from "./jobs.ts";
+import { MEMORY_ACCOUNTS } from "./memories.ts";
 import { type Moment, type MomentOf, momentsOf } from "./moments.ts";
 import { REQUEST_ACCOUNTS } from "./requests.ts";
 import { describeRule, type RuleNote } from "./rules.ts";
@@ -47,6 +48,7 @@ const ACCOUNTS: Accounts<Event["type"]> = {
   ...COMPACTION_ACCOUNTS,
   ...SUMMARY_ACCOUNTS,
   ...BUDGET_ACCOUNTS,
+  ...MEMORY_ACCOUNTS,
   ...GUARD_ACCOUNTS,
   ...TREE_ACCOUNTS,
   ...VERIFY_ACCOUNTS,

@@ -65,6 +65,8 @@ export function describeInput(moment: Moment): string {
       return `The session of ${moment.label(input.work)} had come to rest, and its parent had closed it.`;
     case "clock":
       return "A timer went off, because a deadline had come.";
+    case "remember":
+      return `"${moment.label(input.work)}" was about to write to a memory.`;
     case "command":
       return "The user ran a command of their own.";
     case "stop_job":

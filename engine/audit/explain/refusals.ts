@@ -4,6 +4,7 @@ import {
   denied_tool_wins,
   refusal_names_a_true_cause,
 } from "../../../laws/admission.ts";
+import { read_only_mount_takes_no_write } from "../../../laws/mount.ts";
 import {
   blocked_url_wins,
   merged_network_allows_nothing_forbidden,
@@ -12,6 +13,7 @@ import {
 import { engine_home_is_closed, writes_stay_inside } from "../../../laws/path.ts";
 import { refused_call_never_starts } from "../../../laws/session.ts";
 import type { AdmissionRefusal } from "../../../model/admission.ts";
+import type { MountRefusal } from "../../../model/mount.ts";
 import type { NetworkRefusal } from "../../../model/network.ts";
 import type { PathRefusal } from "../../../model/path.ts";
 import type { Barrier, ToolPolicy } from "../../../model/session/facts.ts";
@@ -49,6 +51,12 @@ function byPolicy(why: string, laws: Cited): Telling {
 }
 
 function factsAt(barrier: Barrier): Fact[] {
+  if (barrier.rule === "mount") {
+    return [
+      ["The tool wanted to", barrier.access],
+      ["The memory is mounted", barrier.granted],
+    ];
+  }
   if (barrier.rule === "path") {
     const { inDirectory, inWritable, inHome, inLent } = barrier.place;
     return [
@@ -81,7 +89,7 @@ function atBarrier(why: string, outcome: string, laws: Cited): Telling {
 const UNTOUCHED = "The path was judged with its symlinks resolved, and the file is not touched.";
 const UNSENT = "Each request of a fetch is judged before it connects, and this one is not sent.";
 
-export const REFUSALS: Record<AdmissionRefusal | PathRefusal | NetworkRefusal, Telling> = {
+export const REFUSALS: Record<AdmissionRefusal | PathRefusal | MountRefusal | NetworkRefusal, Telling> = {
   tool_denied: byPolicy("the policy denies the tool", { denied_tool_wins }),
   tool_not_allowed: byPolicy("the policy does not allow the tool", { call_needs_every_layer }),
   read_only: byPolicy("the session is read-only", { refusal_names_a_true_cause }),
@@ -89,6 +97,9 @@ export const REFUSALS: Record<AdmissionRefusal | PathRefusal | NetworkRefusal, T
   engine_home: atBarrier("the path is in the engine's home", UNTOUCHED, { engine_home_is_closed }),
   outside_directory: atBarrier("the path is outside the session's folders", UNTOUCHED, {
     writes_stay_inside,
+  }),
+  read_only_mount: atBarrier("the memory is mounted read-only", UNTOUCHED, {
+    read_only_mount_takes_no_write,
   }),
   url_blocked: atBarrier("the URL is blocked", UNSENT, { blocked_url_wins }),
   url_not_allowed: atBarrier("the URL is not allowed", UNSENT, { merged_network_allows_nothing_forbidden }),

@@ -18,6 +18,7 @@ const PURPOSES: Record<Rule, string> = {
   cell: "Lets the kernel run one cell at a time, and bounds how long the next waits.",
   admission: "Refuses a tool call that the user's policy does not allow, before it starts.",
   path: "Says where the file tools may read and write.",
+  mount: "Says which memories a session may write to, and records each write.",
   network: "Says which URLs and addresses web_fetch may reach.",
   answer: "Sends back an answer that breaks the output schema, a bounded number of times.",
   compaction: "Keeps each request within the model's window, by masking old outputs and dropping old rounds.",

@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { existing, type FoundFile, findFile } from "../files.ts";
+import { existing, type FoundFile, findFile, knownAs } from "../files.ts";
 import { kindOf } from "../read/kinds.ts";
 import type { WorkContext } from "../tool.ts";
 import { lineAt, startsOf } from "./matches.ts";
@@ -76,7 +76,7 @@ function ambiguity(shown: string, sought: string): FailedEdit | null {
 
 export async function applyEdit(edit: Edit, context: WorkContext): Promise<EditOutcome> {
   const { path } = edit;
-  const file = existing(path, findFile("write", path, context), context);
+  const file = existing(path, await findFile("write", path, context), context);
   if (edit.oldText === "")
     throw new Error(
       "old_text is empty. To insert, match the text beside the place and repeat it in new_text.",
@@ -91,7 +91,7 @@ export async function applyEdit(edit: Edit, context: WorkContext): Promise<EditO
     throw new Error(
       `${path} is a binary file, or in an encoding that is not read. Change it with a command.`,
     );
-  if (isStale(edit, file.real, before, context)) return { kind: "stale" };
+  if (isStale(edit, knownAs(file), before, context)) return { kind: "stale" };
   if (text.shown === "") return { kind: "empty_file" };
 
   const sought = withPlainBreaks(edit.oldText, text.terminator);
@@ -109,10 +109,14 @@ export async function applyEdit(edit: Edit, context: WorkContext): Promise<EditO
 
   const after = spliced(text, { starts, length: sought.length, text: replacement });
   try {
-    await save(path, file, after, () => {
-      context.signal.throwIfAborted();
-      if (!stillHolds(file.real, before)) throw new ChangedMeanwhile();
-    });
+    if (file.mounted) {
+      if (!(await file.mounted.write(after, hashOf(before), context))) return { kind: "stale" };
+    } else {
+      await save(path, file, after, () => {
+        context.signal.throwIfAborted();
+        if (!stillHolds(file.real, before)) throw new ChangedMeanwhile();
+      });
+    }
   } catch (error) {
     if (error instanceof ChangedMeanwhile) return { kind: "stale" };
     throw error;
@@ -122,9 +126,18 @@ export async function applyEdit(edit: Edit, context: WorkContext): Promise<EditO
 }
 
 export async function writeWhole(path: string, content: string, context: WorkContext): Promise<Written> {
-  const file = findFile("write", path, context);
+  const file = await findFile("write", path, context);
   checkWellFormed("content", content);
   const bytes = Buffer.from(content);
-  await save(path, file, bytes, () => context.signal.throwIfAborted());
+  if (file.mounted) {
+    // Other sessions write here too, so only content that this one has seen is replaced.
+    const seen = (file.stats && context.lastSeen(knownAs(file))) ?? null;
+    if (!(await file.mounted.write(bytes, seen, context)))
+      throw new Error(
+        `Nothing was written: ${path} holds content that you have not seen. Read it, then write.`,
+      );
+  } else {
+    await save(path, file, bytes, () => context.signal.throwIfAborted());
+  }
   return { file, hash: hashOf(bytes), bytes: bytes.length };
 }

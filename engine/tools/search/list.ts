@@ -3,7 +3,7 @@ import type { Stats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { messageOf } from "../../errors.ts";
-import { existing, findPlace } from "../files.ts";
+import { existing, type FoundFile, findPlace } from "../files.ts";
 import type { WorkContext } from "../tool.ts";
 import { decodeName } from "./names.ts";
 
@@ -43,8 +43,8 @@ async function entryOf(folder: string, rawName: Buffer): Promise<Entry> {
   }
 }
 
-export async function listFolder(name: string, most: number, context: WorkContext): Promise<Listing> {
-  const { real, stats } = existing(name, findPlace("read", name, context), context);
+async function namesIn(name: string, place: FoundFile, context: WorkContext): Promise<Buffer[]> {
+  const { real, stats, mounted } = existing(name, place, context);
   if (!stats.isDirectory()) throw new Error(`${name} is not a directory. Name its folder, or use read_file.`);
   // Node takes "buffer" here, though its types do not say so.
   const folder = await fs
@@ -57,10 +57,25 @@ export async function listFolder(name: string, most: number, context: WorkContex
   for await (const entry of folder) {
     context.signal.throwIfAborted();
     const rawName = Buffer.from(entry.name);
-    if (context.paths.allows("read", path.join(real, decodeName(rawName)))) names.push(rawName);
+    if (mounted || context.paths.allows("read", path.join(real, decodeName(rawName)))) names.push(rawName);
     if (names.length === MAX_NAMES) break;
   }
+  return names;
+}
+
+export async function listFolder(name: string, most: number, context: WorkContext): Promise<Listing> {
+  const place = await findPlace("read", name, context);
+  // The folders that lead to a mount need not be on the disk.
+  const ways = new Set(context.mounts?.below(name).map((way) => way.replace(/\/.*/, "")));
+  const onDisk = place.stats === null && ways.size > 0 ? [] : await namesIn(name, place, context);
+  const isWay = (rawName: Buffer): boolean => ways.size > 0 && ways.has(rawName.toString());
+  const names = [...onDisk.filter((rawName) => !isWay(rawName)), ...[...ways].map((way) => Buffer.from(way))];
+
   const first = names.sort(Buffer.compare).slice(0, most);
-  const entries = await Promise.all(first.map((rawName) => entryOf(real, rawName)));
-  return { entries, total: names.length, isCounted: names.length < MAX_NAMES };
+  const entries = await Promise.all(
+    first.map((rawName): Entry | Promise<Entry> =>
+      isWay(rawName) ? { name: rawName.toString(), type: "directory" } : entryOf(place.real, rawName),
+    ),
+  );
+  return { entries, total: names.length, isCounted: onDisk.length < MAX_NAMES };
 }

@@ -1,0 +1,23 @@
+import { memory_loses_no_edit } from "../../../laws/memory.ts";
+import { only_granted_memories_are_written } from "../../../laws/mount.ts";
+import { type Accounts, excerpt } from "./account.ts";
+import { many } from "./amounts.ts";
+
+export const MEMORY_ACCOUNTS: Accounts<"memory.written"> = {
+  "memory.written": (moment) => {
+    const { memory_id, path, sha256, bytes } = moment.event.data;
+    const mounts = moment.state.config?.mounts?.filter(({ memory }) => memory === memory_id) ?? [];
+    return {
+      title: `Wrote ${many(bytes, "byte")} to a memory`,
+      tone: "quiet",
+      state: [
+        ["Memory", memory_id],
+        ["Mounted at", mounts.map((mount) => `${mount.path} (${mount.access})`).join(", ")],
+        ["File", excerpt(moment, path)],
+        ["SHA-256 of its content", sha256],
+      ],
+      outcome: "The memory takes the new content in the same commit as this event.",
+      laws: { only_granted_memories_are_written, memory_loses_no_edit },
+    };
+  },
+};

@@ -1,0 +1,20 @@
+// What a session may do with a memory that is mounted in it.
+import * as z from "zod";
+import type { FileAccess } from "./path.ts";
+
+export const MountAccess = z.enum(["read_only", "read_write"]);
+export type MountAccess = z.infer<typeof MountAccess>;
+
+export const MountRefusal = z.enum(["read_only_mount"]);
+export type MountRefusal = z.infer<typeof MountRefusal>;
+
+export function mountVerdict(access: FileAccess, granted: MountAccess): "allowed" | MountRefusal {
+  return access === "read" || granted === "read_write" ? "allowed" : "read_only_mount";
+}
+
+export const Grant = z.strictObject({ memory: z.string(), access: MountAccess });
+export type Grant = z.infer<typeof Grant>;
+
+export function mayWrite(grants: readonly Grant[], memory: string): boolean {
+  return grants.some((grant) => grant.memory === memory && mountVerdict("write", grant.access) === "allowed");
+}
