@@ -17,7 +17,7 @@ import { awaitFile, bash } from "../support/commands.ts";
 import { forge } from "../support/journal.ts";
 import { library } from "../support/library.ts";
 import { sourceOf, withoutTexts } from "../support/sources.ts";
-import { billing, call, refuse, say, together } from "../support/strict-provider.ts";
+import { billing, call, MODELS, refuse, say, together } from "../support/strict-provider.ts";
 
 async function explained(links: AsyncIterable<Link>) {
   const all: Explanation[] = [];
@@ -265,6 +265,24 @@ async function rarerEvents() {
   return (await Promise.all(sources.map((source) => explained(source.links())))).flat();
 }
 
+/** A memory's write, and a call of a client's tool. */
+async function servedEvents() {
+  const it = await library([
+    call("write_file", { path: "/memory/user/a", content: "a" }),
+    call("ask"),
+    say("Done."),
+  ]);
+  const clientTools = [{ name: "ask", description: "", parameters: { type: "object" } }];
+  const session = await it.engine.createSession({
+    cwd: it.cwd,
+    name: "main",
+    model: MODELS.chat,
+    clientTools,
+  });
+  await session.run("go");
+  return explained((await sourceOf(it.engine)).links());
+}
+
 function refusedCommand(): Decided[] {
   let { state, history } = openingOf("new");
   while (!history.at(-1)?.events.some(({ type }) => type === "input.refused")) {
@@ -275,7 +293,7 @@ function refusedCommand(): Decided[] {
 }
 
 test("every type of event is explained with some state and a law, and with no value missing", async () => {
-  const all = await rarerEvents();
+  const all = [...(await rarerEvents()), ...(await servedEvents())];
   for (const history of [...shortHistories(), ...longRunHistories(), ...parentHistories(), refusedCommand()])
     all.push(...(await explained(linksOf(history))));
 
