@@ -1,15 +1,27 @@
 // Tells those who follow a session what has just happened in it. The journal is the record; this is only the news.
 import type { SessionEvent } from "../views/events.ts";
+import { Drafts, isDelta } from "./drafts.ts";
 
 /** An event, or word that the journal has reached a sequence. */
 export type News = SessionEvent | { type: "reached"; session_id: string; sequence: number };
 
+function unwrapped(news: News): News {
+  return news.type === "child.event" ? unwrapped(news.data.event) : news;
+}
+
 export class Bells {
   readonly #listeners = new Map<string, Set<(news: News) => void>>();
+  readonly #drafts = new Drafts((delta) => this.#tell(delta));
 
-  /** A child's followers get its events as its own. */
-  readonly ring = (news: News): void => {
+  #tell(news: News): void {
     for (const listener of this.#listeners.get(news.session_id) ?? []) listener(news);
+  }
+
+  /** Deltas come out merged, as `Delta`s. A child's followers get its events as its own, and they alone its deltas. */
+  readonly ring = (news: News): void => {
+    if (news.type === "reached") this.#drafts.reach(news.session_id, news.sequence);
+    else this.#drafts.hear(news);
+    if (!isDelta(unwrapped(news))) this.#tell(news);
     if (news.type === "child.event") this.ring(news.data.event);
   };
 

@@ -5,6 +5,7 @@ import { happeningsAfter } from "../journal/read.ts";
 import type { Store } from "../journal/store.ts";
 import { journaledEvent, type SessionEvent } from "../views/events.ts";
 import type { Bells, News } from "./bells.ts";
+import { type Delta, isDelta, joined } from "./drafts.ts";
 
 const MAX_QUEUED_EVENTS = 64;
 /** How soon it sees what no bell has told of, such as the work of another process. */
@@ -25,6 +26,15 @@ function predecessorOf(event: SessionEvent): number {
   return placeOfEvent(event.session_id, event.id)?.sequence ?? 0;
 }
 
+/** A delta holds all the text so far, so it takes the place of one that is still waiting. */
+function enqueue(queue: SessionEvent[], event: SessionEvent): void {
+  const isSuperseded = (waiting: SessionEvent): boolean =>
+    waiting.type === event.type && predecessorOf(waiting) === predecessorOf(event);
+  const at = isDelta(event) ? queue.findIndex(isSuperseded) : -1;
+  if (at >= 0) queue[at] = joined(queue[at] as Delta, event as Delta);
+  else if (queue.length < MAX_QUEUED_EVENTS) queue.push(event);
+}
+
 /** It ends when `signal` aborts or the session is deleted. */
 export async function* follow({
   store,
@@ -38,7 +48,7 @@ export async function* follow({
   let wake = (): void => {};
   const hear = (news: News): void => {
     latest = Math.max(latest, news.sequence ?? 0);
-    if (news.type !== "reached" && queue.length < MAX_QUEUED_EVENTS) queue.push(news);
+    if (news.type !== "reached") enqueue(queue, news);
     wake();
   };
   /** False if it was the time that ran out. */

@@ -1,5 +1,6 @@
 // What the files of routes share. A route is declared with its schemas, from which the OpenAPI document is made.
 import type { OpenAPIHono } from "@hono/zod-openapi";
+import type { MiddlewareHandler } from "hono";
 import * as z from "zod";
 import type { SessionRow } from "../journal/store.ts";
 import { notFound } from "./problem.ts";
@@ -29,6 +30,24 @@ export function jsonReply<Schema extends z.ZodType>(
   description: string,
 ): Json<Schema> & { description: string } {
   return { content: { "application/json": { schema } }, description };
+}
+
+/** For a route whose fields are all optional: clients name the type JSON even when they send no body. */
+export const noBodyIsEmpty: MiddlewareHandler = async ({ req }, next) => {
+  if (req.header("content-type") !== undefined && (await req.text()) === "")
+    Object.assign(req.bodyCache, { text: Promise.resolve("{}") });
+  await next();
+};
+
+export const JsonObject = z.record(z.string(), z.unknown());
+
+/** A field that clients send, and that changes nothing here. */
+export const Ignored = z.unknown().optional().describe("Accepted, and not acted on.");
+
+export const QueryFlag = z.stringbool().optional().meta({ type: "boolean" });
+
+export function queryCount(least: number, most = Number.MAX_SAFE_INTEGER) {
+  return z.coerce.number().int().min(least).max(most).optional();
 }
 
 export async function sessionRow({ store }: Services, id: string): Promise<SessionRow> {

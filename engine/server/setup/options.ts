@@ -1,0 +1,115 @@
+// From what an agent and a request ask for to what a session is created with. Neither can widen what the server allows.
+import * as z from "zod";
+import { badInput } from "../../errors.ts";
+import { parseModelName } from "../../providers/model-name.ts";
+import type { ToolSpec } from "../../providers/types.ts";
+import type { ServedOptions } from "../../session/plan.ts";
+import { checkedLayer, type Layer } from "../../settings/check.ts";
+import { layersOnDisk, merged, valueAt } from "../../settings/layers.ts";
+import { TRUSTED_ONLY } from "../../settings/schema.ts";
+import { clip } from "../../text.ts";
+import { Problem } from "../problem.ts";
+import type { Services } from "../services.ts";
+import { type ClientTool, type Fields, Mounts } from "./fields.ts";
+
+/** The home's settings file, with the server's flags over it. */
+export function serverSettings({ engine: { host }, defaults }: Services): Layer {
+  return merged(merged(layersOnDisk(host.home, host.home), defaults.settings), { model: defaults.model });
+}
+
+/** Whoever started the server chose who may read its sessions' text. A script would be any file of the host's. */
+function permitted(model: string, server: Layer): string {
+  const usual = typeof server.model === "string" ? [`${parseModelName(server.model).prefix}/`] : [];
+  const isOpen = (name: string): boolean => !name.startsWith("script/");
+  const providers = usual.filter(isOpen);
+  const listed = ((valueAt(server, "children.models") ?? []) as string[]).filter(isOpen);
+  if (listed.includes(model) || providers.some((prefix) => model.startsWith(prefix))) {
+    parseModelName(model);
+    return model;
+  }
+  const choices = [...providers.map((prefix) => `${prefix}NAME`), ...listed].map(
+    (name) => `, or give ${name}`,
+  );
+  throw badInput(
+    `the model "${clip(model, 80)}" is not open to this server; leave it out${choices.join("")}`,
+  );
+}
+
+function layerOf({ settings, network_access, max_iterations }: Fields): Layer {
+  const forbidden = TRUSTED_ONLY.find((key) => valueAt(settings ?? {}, key) !== undefined);
+  if (forbidden !== undefined)
+    throw new Problem(
+      400,
+      "trusted_only",
+      `a request may not set "${forbidden}"; give it to the server with --set`,
+    );
+  const fields = { network: network_access ?? undefined, maxRounds: max_iterations ?? undefined };
+  return merged(checkedLayer(settings ?? {}, "settings"), fields);
+}
+
+/** The setting `memories`. */
+function mountsOf({ capabilities, memories }: Fields): Layer[] {
+  const configs = (capabilities ?? [])
+    .filter(({ ref }) => ref === "memory")
+    .map(({ config }) => config ?? {});
+  const { data, error } = z.array(z.strictObject({ mounts: Mounts.default([]) })).safeParse(configs);
+  if (error) throw badInput(`the capability memory takes {"mounts": [{memory, path?, access?}]}; correct it`);
+  return [...data.flatMap(({ mounts }) => mounts), ...(memories ?? [])].map(
+    ({ memory, path, access, mode }) => ({
+      memory,
+      ...(path && { path }),
+      access: access ?? (mode === "readwrite" ? "read_write" : "read_only"),
+    }),
+  );
+}
+
+/** Loading it takes time, and few sessions need it. */
+let checker: Promise<import("ajv").Ajv> | undefined;
+
+/** A provider would refuse every request of a session that had a tool with a bad schema. */
+async function specsOf(tools: readonly ClientTool[]): Promise<ToolSpec[]> {
+  const specs: ToolSpec[] = [];
+  for (const { name, description, parameters } of tools) {
+    if (specs.some((spec) => spec.name === name)) throw badInput(`two tools are named "${name}"; rename one`);
+    checker ??= import("ajv").then(({ Ajv }) => new Ajv({ strict: false, logger: false }));
+    const [ajv, { $schema: _, ...schema }] = [await checker, parameters];
+    const isObject = (schema.type ?? "object") === "object";
+    if (!isObject || !ajv.validateSchema(schema)) {
+      const cause = isObject ? ajv.errorsText(ajv.errors, { dataVar: "parameters" }) : "its type is another";
+      throw badInput(
+        `the parameters of "${name}" must be a JSON Schema of the type "object": ${clip(cause, 300)}`,
+      );
+    }
+    specs.push({ name, description, parameters: { type: "object", ...schema } });
+  }
+  return specs;
+}
+
+/** Of items with one key, the last. */
+export function lastOfEach<Item>(items: readonly Item[], keyOf: (item: Item) => unknown): Item[] {
+  return [...new Map(items.map((item) => [keyOf(item), item])).values()];
+}
+
+/** `asked` is an agent's fields and then a session's, or either alone. It stores nothing. */
+export async function optionsOf(
+  services: Services,
+  asked: readonly Fields[],
+  agentId?: string,
+): Promise<Omit<ServedOptions, "cwd">> {
+  const server = serverSettings(services);
+  const model = asked.findLast((fields) => fields.model)?.model;
+  const mounts = asked.flatMap(mountsOf);
+  const memories = lastOfEach([...((server.memories ?? []) as Layer[]), ...mounts], ({ memory }) => memory);
+  const own = {
+    ...(agentId && { budgetSubjects: { agent: agentId } }),
+    ...(mounts.length > 0 && { memories }),
+  };
+  const tools: ToolSpec[] = [];
+  for (const fields of asked) tools.push(...(await specsOf(fields.tools ?? [])));
+  return {
+    model: model ? permitted(model, server) : services.defaults.model,
+    settings: [...asked.map(layerOf), own].reduce(merged, services.defaults.settings),
+    systemPrompt: asked.flatMap(({ system_prompt }) => system_prompt?.trim() || []).join("\n\n"),
+    clientTools: lastOfEach(tools, ({ name }) => name),
+  };
+}
