@@ -177,3 +177,20 @@ test("a quiet stream has a heartbeat, and a reader who falls behind gets its del
   expect(await next()).toMatch(/"delta":"ab".*"accumulated":"ab"/);
   await reader.cancel();
 });
+
+test("a child's deltas are in its own stream, and not in its parent's", () => {
+  const [bells, parent, child] = [new Bells(), idOf("session", 1), idOf("session", 2)];
+  const heard = { [parent]: [] as Seen[], [child]: [] as Seen[] };
+  for (const id of [parent, child]) bells.listen(id, (news) => heard[id]?.push(news));
+  const events = [
+    { type: "output.message.started", sequence: 3, data: { turn_id: "t" } },
+    { type: "output.message.delta", id: eventId(child, 3, 1), data: { delta: "x" } },
+    { type: "output.message.completed", sequence: 4 },
+  ];
+  for (const event of events) {
+    const data = { child_id: child, event: { ...event, session_id: child } };
+    bells.ring({ type: "child.event", session_id: parent, data } as News);
+  }
+  expect(heard[child]).toMatchObject([events[0], { data: { accumulated: "x" } }, events[2]]);
+  expect(heard[parent]?.map(({ data }) => data.event)).toMatchObject([events[0], events[2]]);
+});

@@ -17,6 +17,9 @@ const AUDIT_PAGE_RECORDS = 32;
 /** A page is built whole in memory. */
 const MAX_REPORT_EVENTS = 50_000;
 
+/** Widely typed, or the handler would have to return one JSON value. */
+const LINES: Record<string, { schema: z.ZodString }> = { "application/x-ndjson": { schema: z.string() } };
+
 const Note = z.object({ sequence: z.int(), message: z.string() });
 const AuditJson = z
   .object({
@@ -67,10 +70,7 @@ export function addRecordRoutes(api: Api, services: Services): void {
       summary: "Export a session, as `lawful export` does",
       request: { params: SessionParams, query: z.object({ redact: QueryFlag, artifacts: QueryFlag }) },
       responses: {
-        200: {
-          description: "JSON lines.",
-          content: { "application/x-ndjson": { schema: { type: "string" } } },
-        },
+        200: { description: "JSON lines.", content: LINES },
       },
     },
     async ({ req, body }) => {

@@ -10,7 +10,7 @@ import { Ignored, JsonObject } from "../api.ts";
 import { Encoding } from "../files/content.ts";
 
 const CORE_NAMES = [bash, jobs, readFile, writeFile, editFile].map(({ spec }) => spec.name);
-const [MAX_TOOLS, MAX_FILES, MAX_MOUNTS, MAX_TAGS] = [100, 1000, 64, 64];
+const [MAX_TOOLS, MAX_FILES, MAX_MOUNTS, MAX_TAGS] = [100, 1000, 32, 64];
 
 /** There is one harness: this engine. */
 export const HARNESS_ID = `harness_${"0".repeat(32)}`;
