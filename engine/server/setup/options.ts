@@ -100,7 +100,7 @@ export async function optionsOf(
   const model = asked.findLast((fields) => fields.model)?.model;
   const mounts = asked.flatMap(mountsOf);
   const memories = lastOfEach([...((server.memories ?? []) as Layer[]), ...mounts], ({ memory }) => memory);
-  const own = {
+  const own: Layer = {
     ...(agentId && { budgetSubjects: { agent: agentId } }),
     ...(mounts.length > 0 && { memories }),
   };
