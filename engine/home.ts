@@ -1,9 +1,18 @@
 // Where the engine keeps its state, and the modes that keep it private.
-import { closeSync, existsSync, mkdirSync, openSync, readdirSync, rmSync } from "node:fs";
+import {
+  chmodSync,
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  rmSync,
+  statSync,
+} from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
 import { privateMode } from "../model/access.ts";
-import { codeOf } from "./errors.ts";
+import { badInput, codeOf, messageOf } from "./errors.ts";
 
 export function resolveHome(home: string | undefined, env: NodeJS.ProcessEnv): string {
   return path.resolve(home || env.LAWFUL_HOME || path.join(homedir(), ".lawful"));
@@ -60,6 +69,27 @@ export function clearSessionFolder(home: string, sessionId: string, kept: readon
 
 export function makePrivateFolder(folder: string): void {
   mkdirSync(folder, { recursive: true, mode: privateMode("directory") });
+}
+
+const STICKY = 0o1000;
+
+/** For a folder that someone else may have made, or a backup restored, with a wider mode. */
+export function keepFolderPrivate(folder: string): void {
+  makePrivateFolder(folder);
+  const { mode } = statSync(folder);
+  // Closing a folder such as /tmp would break every other user of it.
+  if (mode & STICKY) throw new Error(`${folder} is a folder for all users`);
+  if ((mode & 0o777) !== privateMode("directory")) chmodSync(folder, privateMode("directory"));
+}
+
+export function keepHomePrivate(home: string): void {
+  try {
+    for (const folder of [home, path.join(home, "sessions")]) keepFolderPrivate(folder);
+  } catch (error) {
+    throw badInput(
+      `cannot make ${home} private (${messageOf(error)}); set LAWFUL_HOME to a folder of your own`,
+    );
+  }
 }
 
 /** Never opens a file that exists: closing it would drop this process's SQLite locks on it. */

@@ -1,6 +1,7 @@
-// When a process that keeps sessions for others may let one go.
+// When a process that keeps sessions for others may let one go, and when it goes on with one unasked.
 import * as z from "zod";
 import { Count } from "./count.ts";
+import { Phase } from "./turn.ts";
 
 export const Occupation = z.strictObject({
   turnIsOpen: z.boolean(),
@@ -21,4 +22,16 @@ export function isIdle(session: Occupation): boolean {
 /** Whether the next owner could go on with nothing lost but a request. */
 export function canHandOver(session: Occupation): boolean {
   return session.jobs === 0 && session.unsafeCalls === 0;
+}
+
+export const Leftover = z.strictObject({
+  /** Whether a crash cut its turn or a child short, and nobody has since gone on with that or taken it back. */
+  wasCut: z.boolean(),
+  phase: Phase,
+});
+export type Leftover = z.infer<typeof Leftover>;
+
+/** A resume would also reopen a turn that has failed, hit a limit or been cancelled, which is for a caller to ask. */
+export function goesOnUnasked(session: Leftover): boolean {
+  return session.wasCut && (session.phase === "interrupted" || session.phase === "answered");
 }

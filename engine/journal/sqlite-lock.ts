@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import Database from "better-sqlite3";
 import { codeOf } from "../errors.ts";
-import { makePrivateFile, makePrivateFolder } from "../home.ts";
+import { keepFolderPrivate, makePrivateFile } from "../home.ts";
 
 /** Long enough to outlast another process's `isLocked`. */
 const LOCK_WAIT_MS = 200;
@@ -25,7 +25,7 @@ function tryLock(file: string, timeout: number): Database.Database | null {
 /** Null if another holds the lock. Closing the result releases it. */
 export function lockFolder(folder: string): { close(): void } | null {
   const file = path.join(folder, "lock");
-  makePrivateFolder(folder);
+  keepFolderPrivate(folder);
   makePrivateFile(file);
   return tryLock(file, LOCK_WAIT_MS);
 }
