@@ -5,12 +5,15 @@ import type { LocalEngine } from "../engine.ts";
 import { LawfulError, messageOf } from "../errors.ts";
 import type { Store } from "../journal/store.ts";
 import { Secrets } from "../secrets.ts";
-import type { Control, Lodging, Order, Reply } from "./control.ts";
+import type { Control, Order, Reply } from "./control.ts";
 import { Lodger } from "./lodger.ts";
+import { Lodgings } from "./lodgings.ts";
 
 const LOOK_EVERY_MS = 1000;
 /** How often a session that could not go on is tried again. */
 const RETRY_EVERY_MS = 10_000;
+/** Each try may pay for a request, so a session that keeps breaking off is left alone. */
+const MAX_BREAKS = 3;
 
 export interface KeeperParts {
   engine: LocalEngine;
@@ -31,10 +34,15 @@ export class Keeper implements Control {
   readonly #loaded = new Map<string, Lodger>();
   readonly #unloading = new Map<string, Promise<void>>();
   readonly #timers: NodeJS.Timeout[] = [];
+  /** How often each has broken off since it was last unloaded. */
+  readonly #breaks = new Map<string, number>();
+  readonly #lodgings: Lodgings;
+  #isResuming = false;
   #isStopping = false;
 
   constructor(parts: KeeperParts) {
     this.#parts = parts;
+    this.#lodgings = new Lodgings(parts.store, parts.engine.host.clock, parts.socket);
   }
 
   get sessionsLoaded(): number {
@@ -50,51 +58,57 @@ export class Keeper implements Control {
     await this.#resumeLeft();
   }
 
-  async #note(id: string, problem?: string): Promise<void> {
-    const { store, socket, engine } = this.#parts;
-    const body: Lodging = { socket, ...(problem !== undefined && { problem }) };
-    await store.documents.put("lodging", { id, name: null, body }, engine.host.clock.wall());
-  }
-
   async #resumeLeft(): Promise<void> {
     const { store, warn } = this.#parts;
+    if (this.#isResuming) return;
+    this.#isResuming = true;
     try {
-      for (const { id, body } of await store.documents.list<Lodging>("lodging")) {
-        if (this.#isStopping || this.#lodgers.has(id) || (await store.isOwned(id))) continue;
+      for (const id of await this.#lodgings.all()) {
+        const isSettled =
+          this.#lodgers.has(id) || this.#unloading.has(id) || (this.#breaks.get(id) ?? 0) >= MAX_BREAKS;
+        if (this.#isStopping || isSettled || (await store.isOwned(id))) continue;
         const problem = await this.order(id, { kind: "wake" }).then(() => null, messageOf);
-        if (problem === null || problem === body.problem || this.#isStopping) continue;
-        warn(`${id} cannot go on: ${problem}`);
-        await this.#note(id, problem);
+        if (problem !== null && !this.#isStopping && (await this.#lodgings.noteProblem(id, problem)))
+          warn(`${id} cannot go on: ${problem}`);
       }
     } catch (error) {
-      warn(messageOf(error));
+      if (!this.#isStopping) warn(messageOf(error));
+    } finally {
+      this.#isResuming = false;
     }
   }
 
   #look(): void {
+    const complain = (error: unknown): void => this.#parts.warn(messageOf(error));
     for (const [id, lodger] of this.#loaded) {
-      if ((lodger.idleMs ?? -1) >= this.#parts.idleMs)
-        this.#unload(id, lodger).catch((error) => this.#parts.warn(messageOf(error)));
+      // A caller had it loaded, for some other order, before its turn to be resumed came.
+      if (lodger.isOwedWaking && lodger.idleMs !== null) lodger.obey({ kind: "wake" }).catch(complain);
+      else if ((lodger.idleMs ?? -1) >= this.#parts.idleMs) this.#unload(id, lodger).catch(complain);
       // Another process may have left it a message.
       else void lodger.runtime.inbox.read();
     }
   }
 
-  /** The note comes first, since opening may start a turn. */
   async #load(id: string): Promise<Lodger> {
-    const { engine, store } = this.#parts;
-    const earlier = await store.documents.get<Lodging>("lodging", id);
-    if (earlier === null && !(await store.isOwned(id))) await this.#note(id);
-    try {
-      const lodger = new Lodger(await engine.openRuntime(id));
-      this.#loaded.set(id, lodger);
-      void lodger.runtime.released.then(() => this.#forget(id, lodger));
-      if (earlier !== null) await this.#note(id);
-      return lodger;
-    } catch (error) {
-      if (earlier === null && !this.#loaded.has(id)) await store.documents.remove("lodging", id);
-      throw error;
-    }
+    const { engine, warn } = this.#parts;
+    const lodger = await this.#lodgings.around(
+      id,
+      async (wasLeft) => new Lodger(await engine.openRuntime(id), wasLeft),
+    );
+    await this.#lodgings.note(id).catch((error) => warn(messageOf(error)));
+    this.#loaded.set(id, lodger);
+    void lodger.ended.then((error) => this.#ended(id, lodger, error));
+    return lodger;
+  }
+
+  #ended(id: string, lodger: Lodger, error: unknown): void {
+    if (this.#loaded.get(id) !== lodger) return;
+    this.#forget(id, lodger);
+    if (this.#isStopping) return;
+    const breaks = (this.#breaks.get(id) ?? 0) + 1;
+    this.#breaks.set(id, breaks);
+    const next = breaks < MAX_BREAKS ? "it will be resumed" : "it now waits for a caller to resume it";
+    this.#parts.warn(`${id} broke off, and ${next}: ${messageOf(error)}`);
   }
 
   #forget(id: string, lodger: Lodger): void {
@@ -105,9 +119,10 @@ export class Keeper implements Control {
 
   #unload(id: string, lodger: Lodger): Promise<void> {
     this.#forget(id, lodger);
+    this.#breaks.delete(id);
     const unloading = lodger.runtime
       .close()
-      .then(() => this.#parts.store.documents.remove("lodging", id))
+      .then(() => this.#lodgings.remove(id))
       .finally(() => this.#unloading.delete(id));
     this.#unloading.set(id, unloading);
     return unloading;
@@ -116,7 +131,7 @@ export class Keeper implements Control {
   #makeRoom(): void {
     const { maxSessions, warn } = this.#parts;
     if (this.#lodgers.size < maxSessions) return;
-    const idle = [...this.#loaded].find(([, lodger]) => lodger.idleMs !== null);
+    const idle = [...this.#loaded].find(([, lodger]) => lodger.idleMs !== null && !lodger.isOwedWaking);
     if (idle === undefined)
       throw new Overloaded(`${maxSessions} sessions are at work; try again when one has ended`);
     this.#unload(...idle).catch((error) => warn(messageOf(error)));
@@ -131,7 +146,7 @@ export class Keeper implements Control {
         this.#makeRoom();
         const loading = this.#load(id);
         this.#lodgers.set(id, loading);
-        loading.catch(() => this.#loaded.has(id) || this.#lodgers.delete(id));
+        loading.catch(() => this.#lodgers.delete(id));
       }
       const lodger = await this.#lodgers.get(id);
       if (lodger !== undefined && !this.#unloading.has(id)) return lodger.serving(() => use(lodger));
@@ -144,7 +159,8 @@ export class Keeper implements Control {
     const text = new Secrets(engine.host.env).hide(message.text);
     await this.#with(id, async (lodger) => {
       await store.post(id, { key: message.id, text, startsTurn: true });
-      await lodger.obey({ kind: "wake" });
+      // The message is safe whatever happens now, and an error would make its sender send it twice.
+      await lodger.obey({ kind: "wake" }).catch(() => {});
     });
   }
 
@@ -171,7 +187,8 @@ export class Keeper implements Control {
     setMaxListeners(0, deadline);
     const leaving = [...this.#lodgers].map(async ([id, loading]) => {
       const lodger = await loading;
-      await (lodger.idleMs === null ? lodger.handOver(deadline) : this.#unload(id, lodger));
+      const isDone = lodger.idleMs !== null && !lodger.isOwedWaking;
+      await (isDone ? this.#unload(id, lodger) : lodger.handOver(deadline));
     });
     await Promise.allSettled([...leaving, ...this.#unloading.values()]);
   }

@@ -1,10 +1,11 @@
 // One session that a server or a worker has loaded: it carries out orders, and knows when it is idle.
-import { canHandOver, isIdle, type Occupation } from "../../model/hosting.ts";
+import { canHandOver, goesOnUnasked, isIdle, type Occupation } from "../../model/hosting.ts";
 import { clientCalls, configOf, isAtWork, liveJobs, traitsOf } from "../../model/session/lookup.ts";
 import { isOpen } from "../../model/turn.ts";
 import { LawfulError } from "../errors.ts";
 import { newId } from "../ids.ts";
 import type { Happening } from "../journal/record.ts";
+import type { Observation } from "../loop/loop.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { OpenSession } from "../session/session.ts";
 import type { Order, Replies } from "./control.ts";
@@ -13,23 +14,30 @@ const TURN_ENDS = ["turn.completed", "turn.failed", "turn.limited", "turn.cancel
 
 export class Lodger {
   readonly runtime: Runtime;
+  /** Resolves once the session has let go, with the reason. */
+  readonly ended: Promise<unknown>;
+  /** Whether an earlier server left it loaded, and it has yet to be woken. */
+  isOwedWaking: boolean;
   readonly #session: OpenSession;
   #callers = 0;
   #busyAt = performance.now();
+  #afterRecord: (() => void) | undefined;
 
-  constructor(runtime: Runtime) {
+  constructor(runtime: Runtime, isOwedWaking = false) {
     this.runtime = runtime;
+    this.isOwedWaking = isOwedWaking;
     this.#session = new OpenSession(runtime, () =>
       Promise.reject(new Error("a fork is made from the store")),
     );
     // It is never over, and so sees every record until the session lets go.
-    runtime.until((_, happenings) => this.#see(happenings)).catch(() => {});
+    this.ended = runtime.until((_, happenings) => this.#see(happenings)).catch((error: unknown) => error);
   }
 
   #see(happenings: readonly Happening[]): false {
     this.#busyAt = performance.now();
     // A message may have waited for a turn to finish stopping.
     if (happenings.some(({ type }) => TURN_ENDS.includes(type))) void this.runtime.inbox.read();
+    this.#afterRecord?.();
     return false;
   }
 
@@ -60,9 +68,18 @@ export class Lodger {
   }
 
   async #wake(): Promise<null> {
-    await this.runtime.inOrder(() => this.runtime.inbox.read());
-    if (this.runtime.parts.views.wasCut) await this.#resume();
-    this.runtime.assertOpen();
+    const { runtime } = this;
+    const { loop, parts } = runtime;
+    // Decided in the loop's order, so that it cannot undo a cancel that came just before.
+    const resumeIfCut: Observation = () =>
+      goesOnUnasked({ wasCut: parts.views.wasCut, phase: loop.state.phase })
+        ? { type: "resume", turnId: newId("turn") }
+        : null;
+    await runtime.inOrder(async () => {
+      await runtime.inbox.read();
+      await loop.submit(resumeIfCut);
+    });
+    this.isOwedWaking = false;
     return null;
   }
 
@@ -136,12 +153,13 @@ export class Lodger {
     if (this.idleMs !== null) return runtime.close();
     if (deadline.aborted) halt();
     deadline.addEventListener("abort", halt);
-    // Halted in the same instant as the record, as the next one may start a call.
-    const haltIfSafe = (): boolean => {
+    const haltIfSafe = (): null => {
       if (canHandOver(this.#occupation())) halt();
-      return false;
+      return null;
     };
-    await runtime.until(haltIfSafe).catch(() => {});
+    // Only between two commits: one that is under way may start a call, which would then count as interrupted.
+    this.#afterRecord = haltIfSafe;
+    runtime.loop.submit(haltIfSafe).catch(() => {});
     await runtime.released;
     deadline.removeEventListener("abort", halt);
   }

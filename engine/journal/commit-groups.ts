@@ -35,25 +35,25 @@ export class CommitGroups {
     const group = this.#waiting.splice(0);
     if (group.length === 0) return;
     try {
-      this.#connection.write(() => {
-        for (const waiting of group) this.#try(waiting);
-      });
-      this.counts.commits += group.length;
+      const made = this.#connection.write(() => group.filter((waiting) => this.#try(waiting)));
+      this.counts.commits += made.length;
       this.counts.transactions += 1;
-      for (const { resolve } of group) resolve();
+      for (const { resolve } of made) resolve();
     } catch (error) {
       for (const { reject } of group) reject(error);
     }
   }
 
   /** A nested transaction is a savepoint, so a commit that is refused takes no other with it. */
-  #try({ write, reject }: Waiting): void {
+  #try({ write, reject }: Waiting): boolean {
     try {
       this.#connection.write(write);
+      return true;
     } catch (error) {
       // A full disk may have rolled the whole group back.
       if (!this.#connection.isInTransaction) throw error;
       reject(error);
+      return false;
     }
   }
 }
