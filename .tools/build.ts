@@ -34,6 +34,7 @@ await build({
   // These bring files of their own, or are large and seldom needed.
   external: [
     "better-sqlite3",
+    "koffi",
     "tsx",
     "esbuild",
     "fast-check",

@@ -3,10 +3,10 @@ import type { LocalEngine } from "../engine.ts";
 import { badInput } from "../errors.ts";
 import { readHappenings } from "../journal/read.ts";
 import { forkStored } from "../session/fork.ts";
-import { rewindStored } from "../session/rewind.ts";
 import { oneLine } from "../text.ts";
 import { type ChildInfo, titleOf } from "../tools/children.ts";
 import { Roster } from "../views/roster.ts";
+import { rewindAnywhere } from "./live/orders.ts";
 import { print, printAside, printJson } from "./output.ts";
 import { type JsonFlag, withEngine } from "./stored.ts";
 
@@ -35,7 +35,7 @@ export function rewind(reference: string, { json, to: text }: JsonFlag & { to: s
   const target = sequenceIn("--to", text);
   return withEngine(async (engine) => {
     const { store, row } = await engine.find(reference);
-    const rewound = await rewindStored(engine.host, store, row, target);
+    const rewound = await rewindAnywhere(engine, store, row, target);
     const children = await childrenHeldBy(engine, row.id, rewound.stoppingJobs);
     if (json) {
       const stopping = children.length > 0 && { stoppingChildren: children.map(({ id }) => id) };

@@ -9,6 +9,7 @@ import type { LawsFlags } from "./laws.ts";
 import { addMemoryCommands } from "./memory-commands.ts";
 import type { ReplayFlags } from "./replay.ts";
 import { type RunFlags, resume, run } from "./run.ts";
+import { type ServeFlags, withServeFlags } from "./serve-flags.ts";
 import type { JsonFlag } from "./stored.ts";
 import type { ExportFlags } from "./transfer.ts";
 
@@ -23,10 +24,14 @@ function insteadOfAudit(flags: string, description: string): Option {
   return new Option(flags, description).conflicts(["head", "set", "laws", "html"]);
 }
 
-function withRunFlags(command: Command): Command {
+function withSettingFlags(command: Command): Command {
   return command
     .option("--model <model>", "anthropic/NAME, openai/NAME, compat/NAME or script/FILE")
-    .addOption(repeatable("--set <key=value>", "a setting, as JSON or a bare string; can be repeated"))
+    .addOption(repeatable("--set <key=value>", "a setting, as JSON or a bare string; can be repeated"));
+}
+
+function withRunFlags(command: Command): Command {
+  return withSettingFlags(command)
     .addOption(repeatable("--budget-limit <amount>", `stop once this is spent: ${AMOUNT}; can be repeated`))
     .addOption(repeatable("--budget-soft-limit <amount>", "pause once this is spent; can be repeated"))
     .option("--verify <command>", 'the project\'s tests, run before and after the work; or "auto"')
@@ -134,8 +139,15 @@ export function createProgram(finish: (exitCode: number) => void): Command {
 
   command("show", "print what happened in a session")
     .argument("<session>", SESSION)
+    .option("--follow", "go on printing for as long as it is at work")
     .action(async (session: string, flags: JsonFlag) =>
       finish(await (await import("./stored.ts")).show(session, flags)),
+    );
+
+  command("cancel", "stop the turn of a session that a server runs, or that was interrupted")
+    .argument("<session>", SESSION)
+    .action(async (session: string, flags: JsonFlag) =>
+      finish(await (await import("./live/cancel.ts")).cancel(session, flags)),
     );
 
   command("delete", "remove a session's journal and artifacts")
@@ -195,6 +207,10 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .action(async (session: string, flags: ReplayFlags) =>
       finish(await (await import("./replay.ts")).replay(session, flags)),
     );
+
+  withServeFlags(withSettingFlags(command("serve", "run sessions for clients of the HTTP API"))).action(
+    async (flags: ServeFlags) => finish(await (await import("./serve.ts")).serve(flags)),
+  );
 
   addBudgetCommands(program, finish);
   addMemoryCommands(program, subcommand, finish);

@@ -8,6 +8,7 @@ import { layerOfFlags, merged } from "../settings/layers.ts";
 import { decodeText } from "../text.ts";
 import type { RunResult } from "../views/result.ts";
 import { budgetOfFlags } from "./budget-flags.ts";
+import { EXIT_CODES, exitCodeOf, SIGNALS, type Signal } from "./exit-codes.ts";
 import { printEvent, printJson } from "./output.ts";
 import { Progress } from "./progress.ts";
 
@@ -26,7 +27,6 @@ export interface RunFlags {
 const MAX_PROMPT_BYTES = 32 * 1024 * 1024;
 /** After a signal, how long the last output may wait for a reader that has stopped reading. */
 const LAST_OUTPUT_MS = 1000;
-const EXIT_CODES = { answered: 0, failed: 1, limit: 3, SIGINT: 130, SIGTERM: 143 } as const;
 
 async function readPrompt(argument: string): Promise<string> {
   if (argument !== "-") return checkedMessage(argument);
@@ -76,9 +76,9 @@ async function drive(
 ): Promise<number> {
   const progress = new Progress();
   const engine = new LocalEngine({ listener: flags.json ? printEvent : progress.see, closesAfterTurn: true });
-  let signal: "SIGINT" | "SIGTERM" | undefined;
+  let signal: Signal | undefined;
   let session: OpenSession | undefined;
-  for (const name of ["SIGINT", "SIGTERM"] as const) {
+  for (const name of SIGNALS) {
     process.on(name, () => {
       // Until the turn starts there is nothing to cancel, and the journal allows an exit at any instant.
       if (session === undefined) process.exit(EXIT_CODES[name]);
@@ -96,7 +96,7 @@ async function drive(
     const result = session.result();
     if (flags.json) printJson(result);
     else progress.finish(result);
-    return EXIT_CODES[result.status === "cancelled" ? (signal ?? "SIGINT") : result.status];
+    return exitCodeOf(result, signal);
   } catch (error) {
     const isUnwritable = error instanceof LawfulError && error.code === "journal_unwritable";
     if (isUnwritable && flags.json && session !== undefined) printJson(session.resultOfBreak(error));
@@ -117,6 +117,27 @@ export async function run(argument: string, flags: RunFlags): Promise<number> {
   );
 }
 
+/** The exit code, or null if the turn is to run in this process. */
+async function resumeOnServer(
+  reference: string,
+  prompt: string | undefined,
+  flags: RunFlags,
+  hasSettings: boolean,
+): Promise<number | null> {
+  const engine = new LocalEngine();
+  try {
+    const { store, row } = await engine.find(reference);
+    const served = await (await import("./live/owner.ts")).servedSession(store, row.id);
+    if (served === null) return null;
+    const { resumeServed, takeOver } = await import("./live/resume.ts");
+    return await (hasSettings
+      ? takeOver(served).then(() => null)
+      : resumeServed(store, served, prompt, flags.json ?? false));
+  } finally {
+    await engine.close();
+  }
+}
+
 export async function resume(
   reference: string,
   argument: string | undefined,
@@ -124,6 +145,9 @@ export async function resume(
 ): Promise<number> {
   const settings = settingsOf(flags);
   const prompt = argument === undefined ? undefined : await readPrompt(argument);
+  const hasSettings = flags.model !== undefined || Object.keys(settings).length > 0;
+  const exitCode = await resumeOnServer(reference, prompt, flags, hasSettings);
+  if (exitCode !== null) return exitCode;
   return drive(
     flags,
     (engine) => engine.openSession(reference, { model: flags.model, settings }),

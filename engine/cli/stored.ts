@@ -7,7 +7,7 @@ import type { JournaledEvent } from "../views/events.ts";
 import { LatestTurn } from "../views/result.ts";
 import { asShown } from "../views/terminal.ts";
 import { type Line, tokens } from "../views/transcript.ts";
-import { treeEvents } from "../views/tree-events.ts";
+import { type TreeEvent, treeEvents } from "../views/tree-events.ts";
 import { TreeTranscript } from "../views/tree-transcript.ts";
 import { drained, print, printAside, printJson } from "./output.ts";
 import { textOf } from "./progress.ts";
@@ -70,7 +70,7 @@ function textLine(event: JournaledEvent): Line | null {
   return reply === "" ? null : { tone: "plain", text: reply };
 }
 
-export function show(reference: string, { json }: JsonFlag): Promise<number> {
+export function show(reference: string, { json, follow }: JsonFlag & { follow?: boolean }): Promise<number> {
   return withEngine(async (engine) => {
     const { store, row } = await engine.find(reference);
     const transcript = new TreeTranscript();
@@ -81,7 +81,11 @@ export function show(reference: string, { json }: JsonFlag): Promise<number> {
       );
 
     const damages: JournalDamage[] = [];
-    for await (const { event, own } of treeEvents(storedSource(store, row), (_, it) => damages.push(it))) {
+    async function* events(): AsyncGenerator<TreeEvent> {
+      yield* treeEvents(storedSource(store, row), (_, it) => damages.push(it));
+      if (follow) yield* (await import("./live/follow.ts")).followed(store, row, json);
+    }
+    for await (const { event, own } of events()) {
       await drained();
       if (json) {
         printJson(event);
@@ -108,7 +112,7 @@ export function show(reference: string, { json }: JsonFlag): Promise<number> {
 export function remove(reference: string, { json }: JsonFlag): Promise<number> {
   return withEngine(async (engine) => {
     const { id } = (await engine.find(reference)).row;
-    await engine.deleteSession(id);
+    await (await import("./live/orders.ts")).deleteAnywhere(engine, id);
     if (json) printJson({ type: "deleted", session_id: id });
     else print(`Deleted ${id}.`);
     return 0;

@@ -6,7 +6,9 @@ import { Keeper } from "../hosting/keeper.ts";
 import type { Clock } from "../loop/clock.ts";
 import type { Api } from "./api.ts";
 import { createApp } from "./app.ts";
+import { DEFAULT_LIMITS } from "./limits.ts";
 import type { Services } from "./services.ts";
+import { addStats } from "./stats.ts";
 
 export interface DaemonOptions extends EngineOptions, Pick<Services, "defaults" | "warn"> {
   /** Where it will listen, so that the command line can find the sessions that it has loaded. */
@@ -27,7 +29,14 @@ export interface Daemon {
 }
 
 export async function openDaemon(options: DaemonOptions): Promise<Daemon> {
-  const { defaults, warn, socket, idleMs = 60_000, maxSessions = 1000, ...place } = options;
+  const {
+    defaults,
+    warn,
+    socket,
+    idleMs = DEFAULT_LIMITS.idleMs,
+    maxSessions = DEFAULT_LIMITS.maxSessions,
+    ...place
+  } = options;
   const bells = new Bells();
   const engine = new LocalEngine({ ...place, listener: bells.ring, hasClients: true });
   const store = await engine.writableStore();
@@ -35,8 +44,10 @@ export async function openDaemon(options: DaemonOptions): Promise<Daemon> {
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
   const services = { engine, store, control: keeper, bells, defaults, stopping: stopping.signal, warn };
+  const app = createApp(services);
+  addStats(app, keeper, store);
   return {
-    app: createApp(services),
+    app,
     services,
     start: () => keeper.start(),
     async stop(deadline) {

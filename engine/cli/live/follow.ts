@@ -1,0 +1,69 @@
+// What `show --follow` reads: each event after those that were stored, as it comes.
+import { isOpen } from "../../../model/turn.ts";
+import { Bells } from "../../hosting/bells.ts";
+import { follow } from "../../hosting/follow.ts";
+import { happeningsAfter } from "../../journal/read.ts";
+import type { Happening } from "../../journal/record.ts";
+import type { SessionRow, Store } from "../../journal/store.ts";
+import { journaledEvent } from "../../views/events.ts";
+import type { TreeEvent } from "../../views/tree-events.ts";
+import { printEvent } from "../output.ts";
+import type { EventStream } from "./client.ts";
+import { servedSession } from "./owner.ts";
+
+const LOOK_EVERY_MS = 200;
+
+async function relay({ events }: EventStream, bells: Bells): Promise<void> {
+  for await (const event of events) bells.ring(event);
+}
+
+/** A server keeps a session loaded after its turn, and any other owner lets go when it has done. */
+async function standing(
+  store: Store,
+  id: string,
+  isServed: boolean,
+): Promise<{ head: number; isOver: boolean }> {
+  const isOwned = await store.isOwned(id);
+  const [row] = await store.find(id);
+  if (row === undefined) return { head: 0, isOver: true };
+  const isAtRest = !isOpen(row.phase) && row.phase !== "interrupted";
+  return { head: row.head.sequence, isOver: !isOwned || (isServed && isAtRest) };
+}
+
+/** It ends when nobody is at work on the session. With `json`, it prints a server's live events itself. */
+export async function* followed(store: Store, row: SessionRow, json = false): AsyncGenerator<TreeEvent> {
+  const { id: sessionId } = row;
+  let [cursor, last] = [row.head.sequence, Number.POSITIVE_INFINITY];
+  const [bells, over] = [new Bells(), new AbortController()];
+  const served = await servedSession(store, sessionId);
+  const stream = await served?.watch(cursor);
+  if (stream !== undefined) relay(stream, bells).catch((error) => over.abort(error));
+  const look = async (): Promise<void> => {
+    const { head, isOver } = await standing(store, sessionId, served !== null);
+    bells.ring({ type: "reached", session_id: sessionId, sequence: head });
+    if (isOver) last = Math.min(last, head);
+    if (cursor >= last) over.abort(null);
+  };
+  const looking = setInterval(() => look().catch((error) => over.abort(error)), LOOK_EVERY_MS);
+
+  try {
+    await look();
+    let page: Happening[] = [];
+    for await (const event of follow({ store, bells, sessionId, after: cursor, signal: over.signal })) {
+      if (event.sequence === undefined) {
+        if (json) printEvent(event);
+        else if (event.type === "child.event") yield { event, own: null };
+        continue;
+      }
+      // A transcript is made from the journal's own form of an event.
+      if (page.length === 0) page = await happeningsAfter(store, sessionId, cursor);
+      for (const own of page.splice(0, 1)) yield { event: journaledEvent(sessionId, own), own };
+      cursor = event.sequence;
+      if (cursor >= last) return;
+    }
+    if (over.signal.reason) throw over.signal.reason;
+  } finally {
+    clearInterval(looking);
+    stream?.close();
+  }
+}

@@ -1,0 +1,80 @@
+// `resume` on a session that a server has loaded: the turn runs there, and is shown here as a local one is.
+import { LawfulError } from "../../errors.ts";
+import { findSession } from "../../journal/find.ts";
+import type { Store } from "../../journal/store.ts";
+import type { SessionEvent } from "../../views/events.ts";
+import type { RunResult } from "../../views/result.ts";
+import { EXIT_CODES, exitCodeOf, SIGNALS, type Signal } from "../exit-codes.ts";
+import { printEvent, printJson } from "../output.ts";
+import { Progress } from "../progress.ts";
+import { type ServedSession, serverGone } from "./client.ts";
+
+const TURN_ENDS = ["turn.completed", "turn.failed", "turn.limited", "turn.cancelled"];
+
+/** So that the session can be opened here, with settings that the server takes from no request. */
+export async function takeOver(session: ServedSession): Promise<void> {
+  if ((await session.post<{ unloaded: boolean }>("/unload")).unloaded) return;
+  throw new LawfulError(
+    "session_owned",
+    `${session.id} is at work in a server, which takes no settings from a caller; leave out the flags, wait, or run "lawful cancel" first`,
+  );
+}
+
+/** The id of the message, if there is one. */
+async function start(session: ServedSession, prompt: string | undefined): Promise<string | null> {
+  if (prompt === undefined) return session.post("/resume").then(() => null);
+  const message = { role: "user", content: [{ type: "text", text: prompt }] };
+  return (await session.post<{ id: string }>("/messages", { message })).id;
+}
+
+export async function resumeServed(
+  store: Store,
+  session: ServedSession,
+  prompt: string | undefined,
+  json: boolean,
+): Promise<number> {
+  const head = async (): Promise<number> => (await findSession(store, session.id)).head.sequence;
+  const progress = new Progress();
+  let seen = await head();
+  const { events, close } = await session.watch(seen);
+
+  async function showUntil(isLast: (event: SessionEvent) => boolean): Promise<void> {
+    for (;;) {
+      const { done, value: event } = await events.next();
+      if (done) throw serverGone(session.id);
+      (json ? printEvent : progress.see)(event);
+      seen = event.sequence ?? seen;
+      if (isLast(event)) return;
+    }
+  }
+
+  let signal: Signal | undefined;
+  const starting = start(session, prompt);
+  for (const name of SIGNALS) {
+    process.on(name, () => {
+      const exit = (): never => process.exit(EXIT_CODES[name]);
+      if (signal !== undefined) exit();
+      signal = name;
+      starting.then(() => session.post("/cancel")).catch(exit);
+    });
+  }
+
+  try {
+    const messageId = await starting;
+    // An earlier turn may still be ending.
+    if (messageId !== null)
+      await showUntil(({ type, data }) => type === "input.message" && data.message.id === messageId);
+    let result = await session.result<RunResult>();
+    while (result === null) {
+      await showUntil(({ type }) => TURN_ENDS.includes(type));
+      result = await session.result<RunResult>();
+    }
+    const last = await head();
+    if (seen < last) await showUntil(() => seen >= last);
+    if (json) printJson(result);
+    else progress.finish(result);
+    return exitCodeOf(result, signal);
+  } finally {
+    close();
+  }
+}

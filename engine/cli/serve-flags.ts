@@ -1,0 +1,47 @@
+// The flags of `serve`.
+import { type Command, InvalidArgumentError } from "commander";
+import { DEFAULT_LIMITS, type Limits } from "../server/limits.ts";
+
+export interface ServeFlags extends Limits {
+  socket?: string;
+  port?: number;
+  host?: string;
+  model?: string;
+  set?: string[];
+  json?: boolean;
+}
+
+/** A longer timer would fire at once. */
+const LONGEST_MS = 2 ** 31 - 1;
+
+function between(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}`);
+  };
+}
+
+export function withServeFlags(command: Command): Command {
+  const { idleMs, stopMs, requestMs, maxSessions, maxConnections, maxBodyBytes, maxRate } = DEFAULT_LIMITS;
+  const count = between(1, 1_000_000);
+  return command
+    .option("--socket <path>", "where to listen (default: one for this home, in $TMPDIR/lawful-UID/)")
+    .option(
+      "--port <n>",
+      "also listen on TCP, for callers with LAWFUL_API_KEY; 0 picks a port",
+      between(0, 65_535),
+    )
+    .option("--host <address>", "the address of that port (default: 127.0.0.1)")
+    .option("--idle-ms <ms>", "unload a session that has been idle this long", between(0, LONGEST_MS), idleMs)
+    .option("--stop-ms <ms>", "after a signal, how long commands have to end", between(0, LONGEST_MS), stopMs)
+    .option("--request-ms <ms>", "how long a request may take to arrive", between(100, LONGEST_MS), requestMs)
+    .option("--max-sessions <n>", "sessions loaded at once", count, maxSessions)
+    .option(
+      "--max-connections <n>",
+      "open connections, on the socket and the port each",
+      count,
+      maxConnections,
+    )
+    .option("--max-body-bytes <n>", "the largest request body", between(1, 2 ** 28), maxBodyBytes)
+    .option("--max-rate <n>", "requests a second", count, maxRate);
+}
