@@ -118,11 +118,12 @@ export const socket_only_dead_is_removed = law({
 });
 
 export const socket_free_path_is_bound = law({
-  says: "only a free path is bound as it is, and only a live socket is called in use",
+  says: "a free path is bound as it is, and a refusal says truly whether a live socket or something else is there",
   forAll: { found: SocketFound },
   holds: ({ found }) =>
     (socketVerdict(found) === "bind") === (found === "missing") &&
-    (socketVerdict(found) === "in_use") === (found === "live_socket"),
+    (socketVerdict(found) === "in_use") === (found === "live_socket") &&
+    (socketVerdict(found) === "not_socket") === (found === "other"),
 });
 
 export const peer_same_uid = law({
@@ -144,10 +145,11 @@ export const tcp_off_unless_asked = law({
 });
 
 export const tcp_needs_usable_key = law({
-  says: "a port is opened exactly when there is a key of at least 16 printable characters",
+  says: "a port is opened exactly when there is a key of at least 16 printable characters; otherwise one is asked for",
   forAll: { wish: TcpWish },
   given: ({ wish }) => wish.hasPort,
-  holds: ({ wish }) => (tcpVerdict(wish) === "listen") === (wish.keyIsPrintable && wish.keyLength > 15),
+  holds: ({ wish }) =>
+    tcpVerdict(wish) === (!wish.keyIsPrintable || wish.keyLength < 16 ? "needs_key" : "listen"),
 });
 
 export const tcp_without_key_gets_only_health = law({

@@ -1,6 +1,6 @@
 // `cancel`.
-import { setTimeout as sleep } from "node:timers/promises";
 import { isOpen } from "../../../model/turn.ts";
+import type { LocalEngine } from "../../engine.ts";
 import { LawfulError } from "../../errors.ts";
 import { findSession } from "../../journal/find.ts";
 import type { SessionRow, Store } from "../../journal/store.ts";
@@ -8,38 +8,50 @@ import type { Loop } from "../../loop/loop.ts";
 import { restore } from "../../loop/restore.ts";
 import type { Host } from "../../session/runtime.ts";
 import { unattendedLoop } from "../../session/unattended.ts";
-import { print, printJson } from "../output.ts";
+import { print, printAside, printJson } from "../output.ts";
 import { type JsonFlag, withEngine } from "../stored.ts";
 import { servedSession } from "./owner.ts";
 
-/** For a session that nobody has open. It needs no key and no directory, and starts nothing. */
-async function cancelStored(host: Host, store: Store, { id, phase, parentId }: SessionRow): Promise<boolean> {
+/** It needs no key and no directory, and starts nothing. False if the turn has yet to come to rest. */
+async function recordCancel(host: Host, store: Store, id: string): Promise<boolean> {
+  const ownership = await store.own(id);
+  let loop: Loop | undefined;
+  try {
+    const owned = await findSession(store, id);
+    const from = await restore(store, owned, () => {});
+    loop = unattendedLoop(host, store, { ...owned, epoch: ownership.epoch }, from);
+    await loop.submit(() => ({ type: "open" }));
+    await loop.submit(() => ({ type: "cancel" }));
+    return !isOpen(loop.state.phase);
+  } finally {
+    loop?.halt(null);
+    await ownership.release();
+  }
+}
+
+async function cancelStored(
+  engine: LocalEngine,
+  store: Store,
+  { id, phase, parentId }: SessionRow,
+): Promise<boolean> {
   if (await store.isOwned(id)) {
     const fix =
       parentId === null ? "send that process SIGINT, as Ctrl-C does" : `cancel its parent, ${parentId}`;
     throw new LawfulError("session_owned", `${id} is open in a process that takes no orders for it; ${fix}`);
   }
   if (!isOpen(phase) && phase !== "interrupted") return false;
-
-  const ownership = await store.own(id);
-  let loop: Loop | undefined;
+  if (await recordCancel(engine.host, store, id)) return true;
   try {
-    const owned = await findSession(store, id);
-    loop = unattendedLoop(
-      host,
-      store,
-      { ...owned, epoch: ownership.epoch },
-      await restore(store, owned, () => {}),
+    // Its children have to report and hand their work back, which takes an open session.
+    await (await engine.openSession(id)).cancel();
+  } catch (error) {
+    if (!(error instanceof LawfulError) || error.code !== "bad_input") throw error;
+    printAside(
+      `Its children will report when it is next opened, which now fails: ${error.message}`,
+      "warning",
     );
-    await loop.submit(() => ({ type: "open" }));
-    await loop.submit(() => ({ type: "cancel" }));
-    // A child's job ends when its grace has passed, which the rules bound.
-    while (isOpen(loop.state.phase)) await loop.submit(() => null).then(() => sleep(20));
-    return true;
-  } finally {
-    loop?.halt(null);
-    await ownership.release();
   }
+  return true;
 }
 
 export function cancel(reference: string, { json }: JsonFlag): Promise<number> {
@@ -48,7 +60,7 @@ export function cancel(reference: string, { json }: JsonFlag): Promise<number> {
     const served = await servedSession(store, row.id);
     const cancelled =
       served === null
-        ? await cancelStored(engine.host, store, row)
+        ? await cancelStored(engine, store, row)
         : (await served.post<{ status: string }>("/cancel")).status === "cancelled";
     if (json) printJson({ type: "cancel", session_id: row.id, cancelled });
     else print(cancelled ? `Cancelled the turn of ${row.id}.` : `There is nothing to cancel in ${row.id}.`);

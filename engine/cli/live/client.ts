@@ -10,6 +10,7 @@ import type { SessionEvent } from "../../views/events.ts";
 export type Call = (method: string, route: string, body?: unknown) => Promise<Response>;
 
 const MAX_TRIES = 5;
+const DERIVED_TYPES = ["session.activated", "session.idled", "turn.failed"];
 const ERROR_CODES: readonly ErrorCode[] = [
   "bad_input",
   "session_owned",
@@ -25,24 +26,30 @@ export function serverGone(sessionId: string): LawfulError {
   );
 }
 
-async function errorOf(response: Response): Promise<LawfulError> {
-  const problem = (await response.json().catch(() => null)) as { code?: string; detail?: string } | null;
-  const otherwise = response.status < 500 && response.status !== 429 ? "bad_input" : "session_closed";
-  const code = ERROR_CODES.find((known) => known === problem?.code) ?? otherwise;
-  return new LawfulError(code, problem?.detail ?? `the server answered ${response.status}; see its log`);
+interface Problem {
+  code?: string;
+  detail?: string;
 }
 
-/** Without what the server adds for its other clients, so that it is printed as a local run's. */
-function plain(json: string): SessionEvent {
+function errorOf(status: number, problem: Problem): LawfulError {
+  const otherwise = status < 500 && status !== 429 ? "bad_input" : "session_closed";
+  const code = ERROR_CODES.find((known) => known === problem.code) ?? otherwise;
+  return new LawfulError(code, problem.detail ?? `the server answered ${status}; see its log`);
+}
+
+/** Leaves out the events and fields that the API adds, so that the rest is printed as a local run's. */
+function plain(json: string): SessionEvent[] {
   const { context: _context, ...event } = JSON.parse(json);
-  if (event.sequence !== undefined && event.type !== "output.message.started") return event;
+  const isLive = event.sequence === undefined;
+  if (isLive && DERIVED_TYPES.includes(event.type)) return [];
+  if (!isLive && event.type !== "output.message.started") return [event];
   const { accumulated: _accumulated, message_id: _id, ...data } = event.data;
-  return { ...event, data };
+  return [{ ...event, data }];
 }
 
 async function* eventsIn(body: Readable): AsyncGenerator<SessionEvent> {
   const events: SessionEvent[] = [];
-  const parser = createParser({ onEvent: ({ id, data }) => id !== undefined && events.push(plain(data)) });
+  const parser = createParser({ onEvent: ({ id, data }) => id !== undefined && events.push(...plain(data)) });
   const chunks: AsyncIterator<string> = body.setEncoding("utf8")[Symbol.asyncIterator]();
   for (;;) {
     // A broken connection ends the stream as a closed one does.
@@ -68,15 +75,15 @@ export class ServedSession {
     this.id = id;
   }
 
-  /** Null for the status `expected`. A request that was refused for the rate did nothing, so it is sent again. */
-  async #send(method: string, route: string, body?: unknown, expected?: number): Promise<Response | null> {
+  /** Null for the problem `expected`. A request that was refused for the rate did nothing, so it is sent again. */
+  async #send(method: string, route: string, body?: unknown, expected?: string): Promise<Response | null> {
     for (let tries = 1; ; tries++) {
       const response = await this.#call(method, `/sessions/${this.id}${route}`, body).catch(() => null);
       if (response === null) throw serverGone(this.id);
       if (response.ok) return response;
-      const error = await errorOf(response);
-      if (response.status === expected) return null;
-      if (response.status !== 429 || tries === MAX_TRIES) throw error;
+      const problem = (await response.json().catch(() => ({}))) as Problem;
+      if (expected !== undefined && problem.code === expected) return null;
+      if (response.status !== 429 || tries === MAX_TRIES) throw errorOf(response.status, problem);
       await sleep(1000);
     }
   }
@@ -91,7 +98,7 @@ export class ServedSession {
 
   /** Null while a turn is open. */
   async result<Result>(): Promise<Result | null> {
-    const response = await this.#send("GET", "/result", undefined, 409);
+    const response = await this.#send("GET", "/result", undefined, "turn_open");
     return response && ((await response.json()) as Result);
   }
 

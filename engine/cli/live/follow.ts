@@ -5,17 +5,12 @@ import { follow } from "../../hosting/follow.ts";
 import { happeningsAfter } from "../../journal/read.ts";
 import type { Happening } from "../../journal/record.ts";
 import type { SessionRow, Store } from "../../journal/store.ts";
-import { journaledEvent } from "../../views/events.ts";
+import { journaledEvent, type SessionEvent } from "../../views/events.ts";
 import type { TreeEvent } from "../../views/tree-events.ts";
 import { printEvent } from "../output.ts";
-import type { EventStream } from "./client.ts";
 import { servedSession } from "./owner.ts";
 
 const LOOK_EVERY_MS = 200;
-
-async function relay({ events }: EventStream, bells: Bells): Promise<void> {
-  for await (const event of events) bells.ring(event);
-}
 
 /** A server keeps a session loaded after its turn, and any other owner lets go when it has done. */
 async function standing(
@@ -37,7 +32,12 @@ export async function* followed(store: Store, row: SessionRow, json = false): As
   const [bells, over] = [new Bells(), new AbortController()];
   const served = await servedSession(store, sessionId);
   const stream = await served?.watch(cursor);
-  if (stream !== undefined) relay(stream, bells).catch((error) => over.abort(error));
+  over.signal.addEventListener("abort", () => stream?.close());
+  async function* events(): AsyncGenerator<SessionEvent> {
+    if (stream !== undefined) yield* stream.events;
+    // Also for what a server that has stopped left unsent.
+    yield* follow({ store, bells, sessionId, after: cursor, signal: over.signal });
+  }
   const look = async (): Promise<void> => {
     const { head, isOver } = await standing(store, sessionId, served !== null);
     bells.ring({ type: "reached", session_id: sessionId, sequence: head });
@@ -49,7 +49,7 @@ export async function* followed(store: Store, row: SessionRow, json = false): As
   try {
     await look();
     let page: Happening[] = [];
-    for await (const event of follow({ store, bells, sessionId, after: cursor, signal: over.signal })) {
+    for await (const event of events()) {
       if (event.sequence === undefined) {
         if (json) printEvent(event);
         else if (event.type === "child.event") yield { event, own: null };

@@ -1,4 +1,5 @@
 // `resume` on a session that a server has loaded: the turn runs there, and is shown here as a local one is.
+import { isOpen } from "../../../model/turn.ts";
 import { LawfulError } from "../../errors.ts";
 import { findSession } from "../../journal/find.ts";
 import type { Store } from "../../journal/store.ts";
@@ -9,6 +10,7 @@ import { printEvent, printJson } from "../output.ts";
 import { Progress } from "../progress.ts";
 import { type ServedSession, serverGone } from "./client.ts";
 
+const MAX_SECONDS_ORPHANED = 60;
 const TURN_ENDS = ["turn.completed", "turn.failed", "turn.limited", "turn.cancelled"];
 
 /** So that the session can be opened here, with settings that the server takes from no request. */
@@ -20,9 +22,21 @@ export async function takeOver(session: ServedSession): Promise<void> {
   );
 }
 
+/** Calls `giveUp` once the turn has had no owner for a while, as when it keeps breaking off. Returns what ends it. */
+function watchOwner(store: Store, id: string, giveUp: () => void): () => void {
+  let secondsOrphaned = 0;
+  const look = async (): Promise<void> => {
+    const isOrphaned = isOpen((await findSession(store, id)).phase) && !(await store.isOwned(id));
+    secondsOrphaned = isOrphaned ? secondsOrphaned + 1 : 0;
+    if (secondsOrphaned > MAX_SECONDS_ORPHANED) giveUp();
+  };
+  const timer = setInterval(() => look().catch(giveUp), 1000);
+  return () => clearInterval(timer);
+}
+
 /** The id of the message, if there is one. */
 async function start(session: ServedSession, prompt: string | undefined): Promise<string | null> {
-  if (prompt === undefined) return session.post("/resume").then(() => null);
+  if (prompt === undefined) return session.post("/resume?keep_paused=true").then(() => null);
   const message = { role: "user", content: [{ type: "text", text: prompt }] };
   return (await session.post<{ id: string }>("/messages", { message })).id;
 }
@@ -59,6 +73,7 @@ export async function resumeServed(
     });
   }
 
+  const stopWatching = watchOwner(store, session.id, close);
   try {
     const messageId = await starting;
     // An earlier turn may still be ending.
@@ -75,6 +90,7 @@ export async function resumeServed(
     else progress.finish(result);
     return exitCodeOf(result, signal);
   } finally {
+    stopWatching();
     close();
   }
 }
