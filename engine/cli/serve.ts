@@ -2,6 +2,7 @@
 import { constants } from "node:os";
 import path from "node:path";
 import { inspect } from "node:util";
+import { setFlagsFromString } from "node:v8";
 import { badInput } from "../errors.ts";
 import { keepHomePrivate, resolveHome } from "../home.ts";
 import { Secrets } from "../secrets.ts";
@@ -57,6 +58,8 @@ export async function serve(flags: ServeFlags): Promise<number> {
   const settings = layerOfFlags(flags.set ?? []);
   if (flags.socket === "") throw badInput("--socket is empty; give a path, or leave it out");
 
+  // V8 would let the heap grow to four times what is live, and starting a command takes longer the larger it is.
+  setFlagsFromString("--heap-growing-percent=20");
   const home = resolveHome(undefined, env);
   keepHomePrivate(home);
   const defaults = await checkedDefaults({ model: flags.model, settings }, home, env);

@@ -12,6 +12,8 @@ const LOCK_WAIT_MS = 200;
 function tryLock(file: string, timeout: number): Database.Database | null {
   const db = new Database(file, { timeout });
   try {
+    // Nothing is ever stored in it, and a server holds one for each session.
+    db.exec("PRAGMA cache_size = 1; PRAGMA page_size = 512");
     db.pragma("journal_mode = MEMORY");
     db.exec("BEGIN EXCLUSIVE");
     return db;
