@@ -5,6 +5,7 @@ import { randomUUID } from "node:crypto";
 import { closeSync, constants, openSync, readSync, rmSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
 import path from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
 import { privateMode } from "../../model/access.ts";
 import { ownPath } from "./own-path.ts";
@@ -23,7 +24,12 @@ export interface OutputPipe {
   close(): void;
 }
 
+/** Starting a process blocks this one, so commands that come together start one in each turn of the event loop. */
+let lastStart = Promise.resolve();
+
 async function openFifo(folder: string): Promise<[number, number]> {
+  lastStart = lastStart.then(() => nextTurn());
+  await lastStart;
   const file = path.join(folder, `pipe-${randomUUID()}`);
   try {
     const env = { PATH: ownPath() };
