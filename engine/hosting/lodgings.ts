@@ -1,5 +1,4 @@
 // The notes that say which sessions a server has loaded, so that the next one can go on with them.
-import { LawfulError } from "../errors.ts";
 import type { Store } from "../journal/store.ts";
 import type { Clock } from "../loop/clock.ts";
 import type { Lodging } from "./control.ts";
@@ -44,9 +43,7 @@ export class Lodgings {
   /** The note comes first, since opening may start a turn. `open` is told whether there was one already. */
   async around<Opened>(id: string, open: (wasLeft: boolean) => Promise<Opened>): Promise<Opened> {
     const wasLeft = (await this.#get(id)) !== undefined;
-    if (await this.#store.isOwned(id))
-      throw new LawfulError("session_owned", `${id} is open elsewhere; wait for that run to end, or stop it`);
-    if (!wasLeft) await this.note(id);
+    if (!wasLeft && !(await this.#store.isOwned(id))) await this.note(id);
     try {
       return await open(wasLeft);
     } catch (error) {

@@ -63,6 +63,7 @@ process.on("exit", () => {
   server.kill("SIGKILL");
   fs.rmSync(root, { recursive: true, force: true, maxRetries: 3 });
 });
+server.on("exit", (code) => assert.equal(code, 0, "the server has failed"));
 const { url } = JSON.parse(String(await once(server.stdout, "data")));
 
 async function ask(route: string, body?: object): Promise<Response> {
@@ -107,14 +108,22 @@ async function drive(): Promise<number> {
   return watching;
 }
 
+let slowestMs = 0;
+const probing = setInterval(async () => {
+  const asked = performance.now();
+  await json("/health");
+  slowestMs = Math.max(slowestMs, performance.now() - asked);
+}, 1000);
+
 const start = performance.now();
 const counts = await Promise.all(Array.from({ length: SESSIONS }, drive));
 const seconds = (performance.now() - start) / 1000;
+clearInterval(probing);
 const { commits, transactions, peak_memory_bytes } = await json("/stats");
 server.kill("SIGTERM");
-const [code] = await once(server, "exit");
+await once(server, "exit");
 await provider.close();
-assert.deepEqual([code, provider.violations], [0, []]);
+assert.deepEqual(provider.violations, []);
 
 const peakMib = peak_memory_bytes / 2 ** 20;
 console.log(
@@ -124,5 +133,6 @@ console.log(`events: ${counts.reduce((sum, count) => sum + count)}, none lost or
 console.log(
   `commits: ${commits} in ${transactions} transactions, ${(commits / transactions).toFixed(1)} in each`,
 );
+console.log(`slowest health check: ${(slowestMs / 1000).toFixed(1)} s`);
 console.log(`peak memory: ${peakMib.toFixed(0)} MiB, of at most ${MAX_PEAK_MIB}`);
 process.exitCode = peakMib < MAX_PEAK_MIB && transactions < commits ? 0 : 1;
