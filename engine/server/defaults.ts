@@ -17,7 +17,7 @@ export async function checkedDefaults(
   if (typeof named !== "string") return { model: undefined, settings };
 
   const model = anchoredModel(named, ".");
-  const plan = await planOf({ model, cwd: home, chosen, vault: new Map() }, {}, env, null);
+  const plan = await planOf({ model, cwd: home, chosen, mounts: [], vault: new Map() }, {}, env, null);
   for (const provider of plan.providers.values()) provider.close();
   return { model, settings };
 }
