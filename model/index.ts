@@ -37,6 +37,7 @@ export * from "./merge.ts";
 export * from "./mount.ts";
 export * from "./network.ts";
 export * from "./next-move.ts";
+export * from "./ownership.ts";
 export * from "./path.ts";
 export * from "./path-map.ts";
 export * from "./progress.ts";
