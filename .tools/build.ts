@@ -44,6 +44,8 @@ await build({
     "@vscode/ripgrep",
     "@vscode/tree-sitter-wasm",
     "undici",
+    "pg",
+    "pg-boss",
     "ajv",
     "ajv-formats",
   ],

@@ -1,6 +1,5 @@
 // A home and its sessions.
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
 import { isOpen, type Phase } from "../model/turn.ts";
 import { type Budgets, HomeBudgets } from "./budgets/budgets.ts";
 import { checkPriced, ownChanges } from "./budgets/opening.ts";
@@ -8,10 +7,9 @@ import { badInput, LawfulError } from "./errors.ts";
 import { resolveHome } from "./home.ts";
 import { newId } from "./ids.ts";
 import { findSession } from "./journal/find.ts";
+import { openStore, resolveDatabase, type StorePlace, storeExists } from "./journal/open.ts";
 import { happeningsAfter } from "./journal/read.ts";
 import type { Happening } from "./journal/record.ts";
-import { openSqliteStore } from "./journal/sqlite.ts";
-import { databaseFile } from "./journal/sqlite-open.ts";
 import type { SessionRow, Store } from "./journal/store.ts";
 import { systemClock } from "./loop/clock.ts";
 import { HomeMemories, type Memories } from "./memories/memories.ts";
@@ -25,6 +23,8 @@ import { checkedMessage, OpenSession, type Session } from "./session/session.ts"
 export interface EngineOptions {
   /** Where state is kept. By default LAWFUL_HOME, or else ~/.lawful. */
   home?: string;
+  /** A PostgreSQL URL, to keep the journals there. By default LAWFUL_DATABASE_URL, or else SQLite in the home. */
+  database?: string;
   /** Where keys and base URLs are read, and what commands inherit. By default process.env. */
   env?: NodeJS.ProcessEnv;
 }
@@ -62,6 +62,7 @@ export interface Engine {
 
 export class LocalEngine implements Engine {
   readonly host: Host;
+  readonly place: StorePlace;
   readonly budgets: Budgets;
   readonly memories: Memories;
   readonly #open = new Set<Runtime>();
@@ -83,6 +84,7 @@ export class LocalEngine implements Engine {
       hasClients,
       happeningsAfter,
     };
+    this.place = { home: this.host.home, database: resolveDatabase(options.database, env) };
     const stores = {
       existingStore: () => this.#existingStore(),
       writableStore: () => this.writableStore(),
@@ -100,7 +102,7 @@ export class LocalEngine implements Engine {
   /** The home is created only when there is something to store. */
   writableStore(): Promise<Store> {
     this.#assertOpen();
-    this.#store ??= openSqliteStore(this.host.home).catch((error: unknown) => {
+    this.#store ??= openStore(this.place).catch((error: unknown) => {
       this.#store = undefined;
       throw error;
     });
@@ -109,7 +111,7 @@ export class LocalEngine implements Engine {
 
   async #existingStore(): Promise<Store | null> {
     this.#assertOpen();
-    return existsSync(databaseFile(this.host.home)) ? this.writableStore() : null;
+    return storeExists(this.place) ? this.writableStore() : null;
   }
 
   async find(session: string): Promise<{ store: Store; row: SessionRow }> {
@@ -118,7 +120,9 @@ export class LocalEngine implements Engine {
   }
 
   async #happeningsAfter(sessionId: string, sequence: number): Promise<Happening[]> {
-    const store = await openSqliteStore(this.host.home);
+    if (this.#closing === undefined && this.place.database !== null)
+      return happeningsAfter(await this.writableStore(), sessionId, sequence);
+    const store = await openStore(this.place);
     return happeningsAfter(store, sessionId, sequence).finally(() => store.close());
   }
 
@@ -227,6 +231,6 @@ export class LocalEngine implements Engine {
   }
 }
 
-export async function openEngine({ home, env }: EngineOptions = {}): Promise<Engine> {
-  return new LocalEngine({ home, env });
+export async function openEngine({ home, database, env }: EngineOptions = {}): Promise<Engine> {
+  return new LocalEngine({ home, database, env });
 }

@@ -6,6 +6,7 @@ import { sessionFolder } from "../home.ts";
 import { CommitGroups } from "./commit-groups.ts";
 import type { DocumentStore } from "./document-store.ts";
 import type { Head, SealedRecord } from "./record.ts";
+import { type FlatSession, PAGE_RECORDS, sessionFrom } from "./rows.ts";
 import { SqliteBudgets } from "./sqlite-budgets.ts";
 import { Connection } from "./sqlite-connection.ts";
 import { deleteSession } from "./sqlite-delete.ts";
@@ -13,10 +14,18 @@ import { SqliteDocuments } from "./sqlite-documents.ts";
 import { isLocked, lockFolder } from "./sqlite-lock.ts";
 import { SqliteMemories } from "./sqlite-memories.ts";
 import { openDatabase } from "./sqlite-open.ts";
-import type { Append, InboxRow, Ownership, Remains, SessionRow, Store } from "./store.ts";
+import {
+  type Append,
+  type InboxRow,
+  inboxFull,
+  nameTaken,
+  type Ownership,
+  type Remains,
+  type SessionRow,
+  type Store,
+  takenOver,
+} from "./store.ts";
 import type { Texts } from "./texts.ts";
-
-const PAGE_RECORDS = 128;
 
 const SELECT_SESSIONS = `
   SELECT id, name, position, sequence, head AS hash, model, cwd, phase,
@@ -28,17 +37,6 @@ const NUMBER_OF_ID = "(SELECT number FROM sessions WHERE id = ?)";
 const SOURCES = `
   SELECT owner, through FROM inherits WHERE session = (SELECT number FROM sessions WHERE id = @sessionId)
   UNION ALL SELECT number, ${Number.MAX_SAFE_INTEGER} FROM sessions WHERE id = @sessionId`;
-
-type FlatRow = Omit<SessionRow, "head" | "gist"> & Head & { gist: string | null; imported: number };
-
-function nested({ position, sequence, hash, gist, imported, ...row }: FlatRow): SessionRow {
-  return {
-    ...row,
-    ...(imported !== 0 && { isImported: true }),
-    ...(gist !== null && { gist: JSON.parse(gist) }),
-    head: { position, sequence, hash },
-  };
-}
 
 class SqliteStore extends SqliteBudgets implements Store {
   readonly documents: DocumentStore;
@@ -66,7 +64,7 @@ class SqliteStore extends SqliteBudgets implements Store {
 
   #insertSession({ sessionId, name, spawnedBy, epoch, after, summary, parent, isImported }: Append): void {
     if (this.#connection.sql("SELECT 1 FROM sessions WHERE name = ?").get(name) !== undefined) {
-      throw badInput(`a session named "${name}" exists; resume it, delete it, or choose another name`);
+      throw nameTaken(name);
     }
     const insert = `
       INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, 0, '', '', '', '', ?, '', NULL, ?, NULL,
@@ -118,10 +116,7 @@ class SqliteStore extends SqliteBudgets implements Store {
         position: after.position,
       });
     if (session === undefined) {
-      throw new LawfulError(
-        "session_owned",
-        `another process has taken over ${sessionId}; continue it there`,
-      );
+      throw takenOver(sessionId);
     }
 
     const { number } = session;
@@ -181,24 +176,24 @@ class SqliteStore extends SqliteBudgets implements Store {
   }
 
   async sessions(): Promise<SessionRow[]> {
-    return this.#connection.read<FlatRow>(`${SELECT_SESSIONS} ORDER BY number DESC`).map(nested);
+    return this.#connection.read<FlatSession>(`${SELECT_SESSIONS} ORDER BY number DESC`).map(sessionFrom);
   }
 
   async find(reference: string): Promise<SessionRow[]> {
-    const exact = this.#connection.read<FlatRow>(
+    const exact = this.#connection.read<FlatSession>(
       `${SELECT_SESSIONS} AND (id = ? OR name = ?)`,
       reference,
       reference,
     );
-    if (exact.length > 0) return exact.map(nested);
+    if (exact.length > 0) return exact.map(sessionFrom);
     // Every character of an id sorts below "~".
     const prefixed = `${SELECT_SESSIONS} AND id >= ? AND id < ? || '~' LIMIT 5`;
-    return this.#connection.read<FlatRow>(prefixed, reference, reference).map(nested);
+    return this.#connection.read<FlatSession>(prefixed, reference, reference).map(sessionFrom);
   }
 
   async children(sessionId: string): Promise<SessionRow[]> {
     const spawned = `${SELECT_SESSIONS} AND parent_id = ? ORDER BY number`;
-    return this.#connection.read<FlatRow>(spawned, sessionId).map(nested);
+    return this.#connection.read<FlatSession>(spawned, sessionId).map(sessionFrom);
   }
 
   async records(sessionId: string, sequence: number): Promise<SealedRecord[]> {
@@ -229,7 +224,7 @@ class SqliteStore extends SqliteBudgets implements Store {
         .run(sessionId, key, text, Number(startsTurn));
       const waiting = `SELECT count(body) AS rows FROM inbox WHERE session = ${NUMBER_OF_ID}`;
       if ((this.#connection.sql<{ rows: number }>(waiting).get(sessionId)?.rows ?? 0) > MAX_MAIL) {
-        throw badInput(`${MAX_MAIL} messages are waiting for ${sessionId} already; resume it first`);
+        throw inboxFull(sessionId);
       }
     });
   }

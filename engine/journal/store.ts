@@ -1,8 +1,9 @@
 // What the engine needs of a database. One store holds every session of a home.
 
+import { MAX_MAIL } from "../../model/mail.ts";
 import type { Phase } from "../../model/turn.ts";
 import type { Usage } from "../../model/usage.ts";
-import { LawfulError } from "../errors.ts";
+import { badInput, LawfulError } from "../errors.ts";
 import type { BudgetStore } from "./budget-store.ts";
 import type { DocumentStore } from "./document-store.ts";
 import type { MemoryStore, MemoryWrite } from "./memory-store.ts";
@@ -52,6 +53,18 @@ export class StaleFunds extends LawfulError {
       "other sessions kept spending from a shared budget while this one decided; resume it",
     );
   }
+}
+
+export function takenOver(sessionId: string): LawfulError {
+  return new LawfulError("session_owned", `another process has taken over ${sessionId}; continue it there`);
+}
+
+export function nameTaken(name: string | null): LawfulError {
+  return badInput(`a session named "${name}" exists; resume it, delete it, or choose another name`);
+}
+
+export function inboxFull(sessionId: string): LawfulError {
+  return badInput(`${MAX_MAIL} messages are waiting for ${sessionId} already; resume it first`);
 }
 
 export interface Append {
