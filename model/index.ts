@@ -42,6 +42,7 @@ export * from "./path.ts";
 export * from "./path-map.ts";
 export * from "./progress.ts";
 export * from "./reply.ts";
+export * from "./request-limits.ts";
 export * from "./retry.ts";
 export * from "./rewind.ts";
 export * from "./stop.ts";

@@ -6,15 +6,12 @@ import type { JsonFlag } from "./stored.ts";
 const MEMORY = "an id, a name, agent:NAME or user:NAME";
 const PATH = "a path within the memory";
 
+/** `command` adds one under `memory`. */
 export function addMemoryCommands(
-  parent: Command,
-  subcommand: (parent: Command, name: string, description: string) => Command,
+  command: (name: string, description: string) => Command,
   finish: (exitCode: number) => void,
 ): void {
-  const memory = subcommand(parent, "memory", "manage the stores of files that outlast sessions");
   const load = () => import("./memory.ts");
-  const command = (name: string, description: string): Command =>
-    subcommand(memory, name, description).option("--json", "print JSON Lines");
 
   command("create", "create an empty memory")
     .argument("<name>", "a name to find it by")

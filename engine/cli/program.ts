@@ -2,6 +2,7 @@
 import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { badInput } from "../errors.ts";
+import { checkUrl } from "../journal/postgres/address.ts";
 import { oneLine } from "../text.ts";
 import type { SetFlags, TopUpFlags } from "./budget.ts";
 import type { InstallFlags } from "./kernel.ts";
@@ -9,7 +10,7 @@ import type { LawsFlags } from "./laws.ts";
 import { addMemoryCommands } from "./memory-commands.ts";
 import type { ReplayFlags } from "./replay.ts";
 import { type RunFlags, resume, run } from "./run.ts";
-import { type ServeFlags, withServeFlags } from "./serve-flags.ts";
+import { type ServeFlags, type WorkerFlags, withServeFlags, withWorkerFlags } from "./serve-flags.ts";
 import type { JsonFlag } from "./stored.ts";
 import type { ExportFlags } from "./transfer.ts";
 
@@ -58,6 +59,16 @@ function printingCommand(parent: Command, name: string, description: string): Co
   return subcommand(parent, name, description).option("--json", "print JSON Lines");
 }
 
+/** The flag stands for the variable, which is kept from commands and from the journal as a key is. */
+function storeCommand(parent: Command, name: string, description: string): Command {
+  return printingCommand(parent, name, description)
+    .option("--database <url>", "a PostgreSQL URL, in place of SQLite (default: LAWFUL_DATABASE_URL)")
+    .on("option:database", (url: string) => {
+      checkUrl(url, "--database");
+      process.env.LAWFUL_DATABASE_URL = url;
+    });
+}
+
 function addBudgetCommands(program: Command, finish: (exitCode: number) => void): void {
   const budget = subcommand(
     program,
@@ -68,7 +79,7 @@ function addBudgetCommands(program: Command, finish: (exitCode: number) => void)
   const [KIND, SUBJECT] = ["session, agent, user or organization", "its id, or a session's name"];
   const BUDGET = 'an id, as "lawful budget list" shows it';
 
-  printingCommand(budget, "set", "create a subject's budget in one currency, or change it")
+  storeCommand(budget, "set", "create a subject's budget in one currency, or change it")
     .argument("<kind>", KIND)
     .argument("<subject>", SUBJECT)
     .addOption(repeatable("--limit <amount>", `stop once this is spent: ${AMOUNT}`))
@@ -77,14 +88,14 @@ function addBudgetCommands(program: Command, finish: (exitCode: number) => void)
       finish(await (await load()).set(kind, subject, flags)),
     );
 
-  printingCommand(budget, "list", "list budgets with their balances, oldest first")
+  storeCommand(budget, "list", "list budgets with their balances, oldest first")
     .argument("[kind]", KIND)
     .argument("[subject]", SUBJECT)
     .action(async (kind: string | undefined, subject: string | undefined, flags: JsonFlag) =>
       finish(await (await load()).list(kind, subject, flags)),
     );
 
-  printingCommand(budget, "top-up", "add to a budget's balance")
+  storeCommand(budget, "top-up", "add to a budget's balance")
     .argument("<budget>", BUDGET)
     .argument("<amount>", "a number, in the budget's currency")
     .option("--description <text>", "a note for the ledger")
@@ -92,11 +103,11 @@ function addBudgetCommands(program: Command, finish: (exitCode: number) => void)
       finish(await (await load()).topUp(id, amount, flags)),
     );
 
-  printingCommand(budget, "ledger", "print a budget's debits and top-ups, oldest first")
+  storeCommand(budget, "ledger", "print a budget's debits and top-ups, oldest first")
     .argument("<budget>", BUDGET)
     .action(async (id: string, flags: JsonFlag) => finish(await (await load()).ledger(id, flags)));
 
-  printingCommand(budget, "remove", "stop applying a budget; its ledger stays")
+  storeCommand(budget, "remove", "stop applying a budget; its ledger stays")
     .argument("<budget>", BUDGET)
     .action(async (id: string, flags: JsonFlag) => finish(await (await load()).remove(id, flags)));
 }
@@ -118,7 +129,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .version(manifest.version)
     .exitOverride();
   program.configureOutput({ outputError: (message) => refuseUsage(program, message) });
-  const command = (name: string, description: string): Command => printingCommand(program, name, description);
+  const command = (name: string, description: string): Command => storeCommand(program, name, description);
 
   withRunFlags(command("run", "start a session and run one turn"))
     .argument("<prompt>", 'the task, or "-" to read it from stdin')
@@ -212,11 +223,16 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     async (flags: ServeFlags) => finish(await (await import("./serve.ts")).serve(flags)),
   );
 
+  withWorkerFlags(command("worker", "run the sessions of the servers that share a database")).action(
+    async (flags: WorkerFlags) => finish(await (await import("./worker.ts")).work(flags)),
+  );
+
   addBudgetCommands(program, finish);
-  addMemoryCommands(program, subcommand, finish);
+  const memory = subcommand(program, "memory", "manage the stores of files that outlast sessions");
+  addMemoryCommands((name, description) => storeCommand(memory, name, description), finish);
   addKernelCommands(program, finish);
 
-  command("laws", "check the engine's laws, or those of your own files")
+  printingCommand(program, "laws", "check the engine's laws, or those of your own files")
     .argument("[files...]", "TypeScript files that export laws")
     .addOption(repeatable("--only <name>", "check only this law; can be repeated"))
     .action(async (files: string[], flags: LawsFlags) =>

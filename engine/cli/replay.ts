@@ -72,7 +72,7 @@ async function placeIfLong(
   if (source instanceof ExportFile)
     return statSync(reference).size > LONG_JOURNAL.bytes ? { file: reference } : undefined;
   const { row } = await engine.find(source.sessionId);
-  return row.head.sequence > LONG_JOURNAL.events ? { home: engine.host.home, row } : undefined;
+  return row.head.sequence > LONG_JOURNAL.events ? { ...engine.place, row } : undefined;
 }
 
 async function audit(

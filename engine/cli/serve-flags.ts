@@ -1,4 +1,4 @@
-// The flags of `serve`.
+// The flags of `serve` and `worker`.
 import { type Command, InvalidArgumentError } from "commander";
 import { DEFAULT_LIMITS, type Limits } from "../server/limits.ts";
 
@@ -11,6 +11,8 @@ export interface ServeFlags extends Limits {
   json?: boolean;
 }
 
+export type WorkerFlags = Pick<ServeFlags, "idleMs" | "stopMs" | "maxSessions" | "json">;
+
 /** A longer timer would fire at once. */
 const LONGEST_MS = 2 ** 31 - 1;
 
@@ -21,10 +23,19 @@ function between(least: number, most: number): (text: string) => number {
   };
 }
 
-export function withServeFlags(command: Command): Command {
-  const { idleMs, stopMs, requestMs, maxSessions, maxConnections, maxBodyBytes, maxRate } = DEFAULT_LIMITS;
-  const count = between(1, 1_000_000);
+const count = between(1, 1_000_000);
+
+export function withWorkerFlags(command: Command): Command {
+  const { idleMs, stopMs, maxSessions } = DEFAULT_LIMITS;
   return command
+    .option("--idle-ms <ms>", "unload a session that has been idle this long", between(0, LONGEST_MS), idleMs)
+    .option("--stop-ms <ms>", "after a signal, how long commands have to end", between(0, LONGEST_MS), stopMs)
+    .option("--max-sessions <n>", "sessions loaded at once", count, maxSessions);
+}
+
+export function withServeFlags(command: Command): Command {
+  const { requestMs, maxConnections, maxBodyBytes, maxRate } = DEFAULT_LIMITS;
+  return withWorkerFlags(command)
     .option("--socket <path>", "where to listen (default: one for this home, in $TMPDIR/lawful-UID/)")
     .option(
       "--port <n>",
@@ -32,10 +43,7 @@ export function withServeFlags(command: Command): Command {
       between(0, 65_535),
     )
     .option("--host <address>", "the address of that port (default: 127.0.0.1)")
-    .option("--idle-ms <ms>", "unload a session that has been idle this long", between(0, LONGEST_MS), idleMs)
-    .option("--stop-ms <ms>", "after a signal, how long commands have to end", between(0, LONGEST_MS), stopMs)
     .option("--request-ms <ms>", "how long a request may take to arrive", between(100, LONGEST_MS), requestMs)
-    .option("--max-sessions <n>", "sessions loaded at once", count, maxSessions)
     .option(
       "--max-connections <n>",
       "open connections, on the socket and the port each",

@@ -1,54 +1,18 @@
 // `serve`: starts the daemon, and hands its sessions over when it is told to stop.
-import { constants } from "node:os";
 import path from "node:path";
 import { inspect } from "node:util";
 import { setFlagsFromString } from "node:v8";
 import { badInput } from "../errors.ts";
 import { keepHomePrivate, resolveHome } from "../home.ts";
-import { Secrets } from "../secrets.ts";
-import { type Daemon, openDaemon } from "../server/daemon.ts";
+import { openDaemon } from "../server/daemon.ts";
 import { checkedDefaults } from "../server/defaults.ts";
 import { tcpOf } from "../server/listening/api-key.ts";
-import { type Listening, listen } from "../server/listening/listen.ts";
+import { listen } from "../server/listening/listen.ts";
 import { defaultSocket } from "../server/listening/socket-path.ts";
 import { layerOfFlags } from "../settings/layers.ts";
-import { print, printAside, printJson } from "./output.ts";
+import { firstSignal, outliveStrayErrors, stopDeadline, warn } from "./long-lived.ts";
+import { print, printJson } from "./output.ts";
 import type { ServeFlags } from "./serve-flags.ts";
-
-/** After --stop-ms, how long it may take to end what still runs and to close. */
-const CLOSING_MS = 5000;
-/** A log that nobody reads is dropped beyond this, and not kept in memory. */
-const MAX_LOG_BACKLOG = 1024 * 1024;
-
-function warn(message: string): void {
-  if (process.stderr.writableLength < MAX_LOG_BACKLOG)
-    printAside(`lawful: ${new Secrets(process.env).hide(message)}`, "warning");
-}
-
-/** A second signal ends the process at once, which the journal allows at any instant. */
-function firstSignal(): Promise<void> {
-  let isStopping = false;
-  return new Promise((resolve) => {
-    for (const name of ["SIGINT", "SIGTERM"] as const) {
-      process.on(name, () => {
-        if (isStopping) process.exit(128 + constants.signals[name]);
-        isStopping = true;
-        resolve();
-      });
-    }
-  });
-}
-
-async function stop(daemon: Daemon, listening: Listening, stopMs: number): Promise<void> {
-  printAside(`lawful: stopping; commands have ${stopMs} ms to end, and a second signal ends it at once`);
-  const deadline = new AbortController();
-  setTimeout(() => {
-    deadline.abort();
-    setTimeout(() => process.exit(0), CLOSING_MS);
-  }, stopMs);
-  await daemon.stop(deadline.signal).catch((error) => warn(inspect(error)));
-  await listening.close();
-}
 
 export async function serve(flags: ServeFlags): Promise<number> {
   const { env } = process;
@@ -73,8 +37,7 @@ export async function serve(flags: ServeFlags): Promise<number> {
     },
   );
 
-  // A stray error of one session's extension must not end all the others.
-  process.on("uncaughtException", (error) => warn(`an error that nothing caught: ${inspect(error)}`));
+  outliveStrayErrors();
   const { url } = listening;
   if (flags.json) printJson({ type: "listening", url, socket });
   else print(`Listening on ${url === undefined ? socket : `${socket} and ${url}`}`);
@@ -83,6 +46,7 @@ export async function serve(flags: ServeFlags): Promise<number> {
   void daemon.start();
 
   await signalled;
-  await stop(daemon, listening, flags.stopMs);
+  await daemon.stop(stopDeadline(flags.stopMs)).catch((error) => warn(inspect(error)));
+  await listening.close();
   return 0;
 }

@@ -1,5 +1,6 @@
 // A server's way to sessions that workers run. It keeps nothing about any session, so any server serves any.
 import { randomUUID } from "node:crypto";
+import type { LocalEngine } from "../engine.ts";
 import { LawfulError } from "../errors.ts";
 import type { Bells } from "../hosting/bells.ts";
 import type { Control, Order, Reply } from "../hosting/control.ts";
@@ -9,19 +10,27 @@ import { type Listener, listen } from "./listener.ts";
 import { NEWS_CHANNEL, newsReader } from "./news.ts";
 import { Orders, type Outcome, PICK_UP_MS, REPLIES_CHANNEL } from "./orders.ts";
 import { openQueue, type Queue } from "./queue.ts";
+import { sharedStore } from "./shared-store.ts";
 
 const LOOK_EVERY_MS = 1000;
 /** For an order that has been begun, which may wait out a blocking budget and a hand-back. */
 const REPLY_MS = 120_000;
 
 export interface DispatcherParts {
-  store: PostgresStore;
-  env: NodeJS.ProcessEnv;
+  engine: LocalEngine;
   bells: Bells;
   warn(message: string): void;
 }
 
+interface Connections {
+  store: PostgresStore;
+  queue: Queue;
+  listener: Listener;
+  callers: Map<string, () => void>;
+}
+
 export class Dispatcher implements Control {
+  readonly sessionsLoaded = 0;
   readonly #store: PostgresStore;
   readonly #secrets: Secrets;
   readonly #orders: Orders;
@@ -31,12 +40,7 @@ export class Dispatcher implements Control {
   readonly #callers: Map<string, () => void>;
   #isStopping = false;
 
-  private constructor(
-    { store, env }: DispatcherParts,
-    queue: Queue,
-    listener: Listener,
-    callers: Map<string, () => void>,
-  ) {
+  private constructor(env: NodeJS.ProcessEnv, { store, queue, listener, callers }: Connections) {
     this.#store = store;
     this.#secrets = new Secrets(env);
     this.#orders = new Orders(store.database);
@@ -45,20 +49,28 @@ export class Dispatcher implements Control {
     this.#callers = callers;
   }
 
-  static async open(parts: DispatcherParts): Promise<Dispatcher> {
-    const { store, env, bells, warn } = parts;
+  /** If it fails, it closes the engine. */
+  static async open({ engine, bells, warn }: DispatcherParts): Promise<Dispatcher> {
+    const { env } = engine.host;
     const callers = new Map<string, () => void>();
-    const listener = await listen(store.database, env, {
-      [NEWS_CHANNEL]: newsReader(bells.ring),
-      [REPLIES_CHANNEL]: (id) => callers.get(id)?.(),
-    });
+    let listener: Listener | undefined;
     try {
-      return new Dispatcher(parts, await openQueue(store.database, false, warn), listener, callers);
+      const store = await sharedStore(engine);
+      listener = await listen(store.database, env, {
+        [NEWS_CHANNEL]: newsReader(bells.ring),
+        [REPLIES_CHANNEL]: (id) => callers.get(id)?.(),
+      });
+      const queue = await openQueue(store.database, false, warn);
+      return new Dispatcher(env, { store, queue, listener, callers });
     } catch (error) {
-      listener.close();
+      listener?.close();
+      await engine.close();
       throw error;
     }
   }
+
+  /** What an earlier process left is in the queue. */
+  async start(): Promise<void> {}
 
   /** Only a worker takes orders, and only for a session that it has loaded itself. */
   async #checkReachable(sessionId: string): Promise<"worker" | null> {

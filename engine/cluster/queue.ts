@@ -19,7 +19,7 @@ const QUEUE_OPTIONS = {
 
 export interface Ticket extends JobAttempt {
   sessionId: string;
-  /** How many times in a row a worker has found that it could not run the session. */
+  /** How many times in a row a worker could not run the session, or had it break off. */
   refusals: number;
 }
 

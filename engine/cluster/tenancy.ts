@@ -106,8 +106,18 @@ export class Tenancy {
     await this.#attending;
     await Promise.all(this.#ordersAtWork.values());
     if (!this.#isClosing || isOpen(lodger.runtime.loop.state.phase))
-      return { afterSeconds: this.#deadline === null ? 1 : 0 };
+      return this.#deadline === null ? this.#afterBreak(await lodger.ended) : { afterSeconds: 0 };
     await this.#premises.store.documents.remove("lodging", this.#id);
+    return null;
+  }
+
+  /** Each try may pay for a request, so a session that keeps breaking off is left for a caller to resume. */
+  async #afterBreak(error: unknown): Promise<Next> {
+    this.#warn(`it broke off: ${messageOf(error)}`);
+    if (error instanceof LawfulError && error.code === "session_owned") return { afterSeconds: 1 };
+    const refusals = this.ticket.refusals + 1;
+    if (refusals < REFUSALS_BEFORE_FAILING) return { refusals, afterSeconds: refusals };
+    await this.#note({ socket: null, problem: messageOf(error) });
     return null;
   }
 

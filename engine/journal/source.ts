@@ -1,5 +1,6 @@
 // A journal to read, whether it is in a store or in an exported file.
 import type { Decode } from "./chain.ts";
+import type { StorePlace } from "./open.ts";
 import { type Link, readJournal } from "./read.ts";
 import type { SessionRow, Store } from "./store.ts";
 
@@ -25,7 +26,7 @@ export function storedSource(store: Store, row: SessionRow): JournalSource {
 }
 
 /** Where a journal is, so that another thread can open it. */
-export type JournalPlace = { file: string } | { home: string; row: SessionRow };
+export type JournalPlace = { file: string } | (StorePlace & { row: SessionRow });
 
 /** A fork inherits the records of its source's children, and none of the children. */
 export function spawnedIn({ sessionId }: Pick<JournalSource, "sessionId">, { record }: Link): string[] {

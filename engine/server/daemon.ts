@@ -1,4 +1,4 @@
-// The sessions and the routes of one server, short of listening.
+// The sessions and the routes of one server, short of listening. With a database, workers run the sessions.
 import { setMaxListeners } from "node:events";
 import { type EngineOptions, LocalEngine } from "../engine.ts";
 import { Bells } from "../hosting/bells.ts";
@@ -40,7 +40,10 @@ export async function openDaemon(options: DaemonOptions): Promise<Daemon> {
   const bells = new Bells();
   const engine = new LocalEngine({ ...place, listener: bells.ring, hasClients: true });
   const store = await engine.writableStore();
-  const keeper = new Keeper({ engine, store, socket, idleMs, maxSessions, warn });
+  const keeper =
+    engine.place.database === null
+      ? new Keeper({ engine, store, socket, idleMs, maxSessions, warn })
+      : await (await import("../cluster/dispatcher.ts")).Dispatcher.open({ engine, bells, warn });
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
   const services = { engine, store, control: keeper, bells, defaults, stopping: stopping.signal, warn };

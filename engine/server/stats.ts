@@ -13,7 +13,7 @@ const Stats = z.object({
   peak_memory_bytes: z.int(),
 });
 
-export function addStats(app: Api, keeper: Keeper, store: Store): void {
+export function addStats(app: Api, keeper: Pick<Keeper, "sessionsLoaded">, store: Store): void {
   const route = createRoute({
     method: "get",
     path: "/api/v1/stats",

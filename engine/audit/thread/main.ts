@@ -2,8 +2,8 @@
 import { on } from "node:events";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import type { Decode } from "../../journal/chain.ts";
+import { openStore } from "../../journal/open.ts";
 import { type JournalPlace, type JournalSource, storedSource } from "../../journal/source.ts";
-import { openSqliteStore } from "../../journal/sqlite.ts";
 import { openExport } from "../../transfer/export-file.ts";
 import { readHere } from "../reading.ts";
 import { type Batch, SEPARATOR } from "./messages.ts";
@@ -12,9 +12,7 @@ import { type Batch, SEPARATOR } from "./messages.ts";
 const BATCH_LENGTH = 100_000;
 
 async function sourceAt(place: JournalPlace): Promise<JournalSource> {
-  return "file" in place
-    ? openExport(place.file)
-    : storedSource(await openSqliteStore(place.home), place.row);
+  return "file" in place ? openExport(place.file) : storedSource(await openStore(place), place.row);
 }
 
 /** To share the work evenly, the other thread checks each record's shape. */

@@ -2,15 +2,35 @@
 import { LawfulError } from "../../errors.ts";
 import type { Lodging } from "../../hosting/control.ts";
 import type { Store } from "../../journal/store.ts";
-import type { ServedSession } from "./client.ts";
+import { printAside } from "../output.ts";
+import type { Call, ServedSession } from "./client.ts";
 
 /** A server that is stopped or stuck still accepts connections. */
 const GREETING_MS = 30_000;
 
+/** A worker is reached through the database, by the same routes in this process. */
+async function onWorker(id: string): Promise<ServedSession> {
+  const [{ openDaemon }, { ServedSession }] = await Promise.all([
+    import("../../server/daemon.ts"),
+    import("./client.ts"),
+  ]);
+  const { app } = await openDaemon({
+    socket: null,
+    defaults: { model: undefined, settings: {} },
+    warn: printAside,
+  });
+  const headers = { "content-type": "application/json" };
+  const call: Call = async (method, route, body) =>
+    app.request(`/api/v1${route}`, { method, headers, body: JSON.stringify(body) });
+  return new ServedSession(call, id);
+}
+
 /** Null if the session is free, or its owner is no server. A note may have outlived its server. */
 export async function servedSession(store: Store, id: string): Promise<ServedSession | null> {
-  const socket = (await store.documents.get<Lodging>("lodging", id))?.body.socket;
-  if (!socket || !(await store.isOwned(id))) return null;
+  const lodging = await store.documents.get<Lodging>("lodging", id);
+  if (lodging === null || !(await store.isOwned(id))) return null;
+  const { socket } = lodging.body;
+  if (socket === null) return process.env.LAWFUL_DATABASE_URL ? onWorker(id) : null;
   const [{ hasTrustedDirectory }, { socketCall }, { ServedSession }] = await Promise.all([
     import("../../server/listening/socket-path.ts"),
     import("./socket-call.ts"),
