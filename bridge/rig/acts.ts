@@ -15,6 +15,7 @@ import { NO_USAGE } from "../../model/usage.ts";
 export type Act =
   | { kind: "prompt" | "send"; text: string }
   | { kind: "resume" | "cancel" | "command" }
+  | { kind: "stop"; work: string }
   | { kind: "rewind"; to: number }
   | { kind: "outcome"; outcome: Outcome }
   | { kind: "tree"; seen: TreeSeen }

@@ -179,6 +179,9 @@ export class Life {
       case "command":
         this.#submit((put) => ({ type: "command", job: newId("job"), arguments: put("{}") }));
         break;
+      case "stop":
+        this.#submit(() => ({ type: "stop_job", job: act.work }));
+        break;
       case "rewind":
         // Halting hands the error to `settle`. After a crash, the loop has halted already.
         rewindOpen(this.runtime, act.to).catch((error: unknown) => this.runtime.loop.halt(error));

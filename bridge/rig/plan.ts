@@ -6,6 +6,7 @@ import { configFrom, modelsOf } from "../../engine/session/config.ts";
 import type { Plan } from "../../engine/session/plan.ts";
 import { ruleSettings, Settings, type SettingsInput } from "../../engine/settings/schema.ts";
 import { bash } from "../../engine/tools/bash.ts";
+import { clientTool } from "../../engine/tools/client.ts";
 import { jobs } from "../../engine/tools/jobs.ts";
 import type { Tool } from "../../engine/tools/tool.ts";
 import type { ToolTraits } from "../../model/session/facts.ts";
@@ -20,9 +21,13 @@ const GATED_TOOLS: readonly ToolTraits[] = [
   { ...bash.traits, name: "edit", detaches: false },
   { ...bash.traits, name: "cell", takesKernel: true },
 ];
+const ASK = clientTool({ name: "ask", description: "", parameters: {} }).traits;
 
-/** With `longRun`, the rules of long runs are on, as in a real session. Without it they stay out of sight. */
-export type RigSettings = SettingsInput & { longRun?: true };
+/**
+ * With `longRun`, the rules of long runs are on, as in a real session. Without it they stay out of sight. With
+ * `client`, it has the tool `ask`.
+ */
+export type RigSettings = SettingsInput & { longRun?: true; client?: true };
 
 /** Work is never left behind by a real timer, since only the rig says when it ends. */
 const NEVER_MS = 2 ** 31 - 1;
@@ -32,11 +37,11 @@ type RunOf = (tool: string) => Tool["run"];
 /** Without `provider` and `runOf`, it serves only to decide. */
 export async function planFor(
   cwd: string,
-  { longRun, ...chosen }: RigSettings,
+  { longRun, client, ...chosen }: RigSettings,
   provider?: Provider,
   runOf: RunOf = () => async () => null,
 ): Promise<Plan> {
-  const gated = GATED_TOOLS.map((traits): Tool => {
+  const gated = [...GATED_TOOLS, ...(client ? [ASK] : [])].map((traits): Tool => {
     const spec = { name: traits.name, description: "Waits to be told.", parameters: { type: "object" } };
     return { spec, traits, killWaitMs: NEVER_MS, command: bash.command, run: runOf(traits.name) };
   });

@@ -52,6 +52,8 @@ export function commandFrom(line: string, names: Names): Command {
       return { kind: verb };
     case "pass":
       return { kind: verb, ms: count(first) };
+    case "stop":
+      return { kind: verb, work: names.idOf(first) };
     case "rewind":
       return { kind: verb, to: count(first) };
     case "say":

@@ -180,6 +180,9 @@ export class ModelSide implements Side {
       case "command":
         this.#take({ type: "command", now, job: newId("job"), arguments: this.#put("{}") });
         break;
+      case "stop":
+        this.#take({ type: "stop_job", now, job: command.work });
+        break;
       case "rewind":
         this.#take({ type: "halt", now });
         this.#rewindTo = command.to;
