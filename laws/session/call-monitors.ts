@@ -93,3 +93,29 @@ export const settlesOnce: Monitor<Attempts> = {
   },
   rest: (calls, { input }) => (input.type === "end" && callOf(input.work) in calls ? BROKEN : calls),
 };
+
+/** Remembers the calls that a client has yet to be asked for, and which of them have started. */
+export const asksOnce: Monitor<Record<string, "made" | "started">> = {
+  start: {},
+  see(calls, event, before) {
+    if (restoredBy(event) !== null) return {};
+    switch (event.type) {
+      case "output.message.completed":
+        return Object.fromEntries(callsMadeIn(event).map((id) => [id, "made"]));
+      case "tool.started": {
+        const { id, name } = event.data.tool_call;
+        return id in calls && traitsOf(configOf(before), name)?.byClient
+          ? { ...calls, [id]: "started" }
+          : calls;
+      }
+      case "tool.call_requested": {
+        const asked = event.data.tool_calls.map(({ id }) => id);
+        const areOwed = asked.every((id, at) => calls[id] === "started" && asked.indexOf(id) === at);
+        return areOwed ? asked.reduce(without, calls) : BROKEN;
+      }
+      default:
+        return calls;
+    }
+  },
+  rest: (calls) => (Object.values(calls).includes("started") ? BROKEN : calls),
+};

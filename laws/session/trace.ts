@@ -1,10 +1,13 @@
 // Holds a recorded journal to every session law that has a monitor.
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
 import type { SessionState } from "../../model/session/state.ts";
+import * as clientLaws from "../client.ts";
 import * as longRunLaws from "../long-run.ts";
 import * as parentLaws from "../parent.ts";
 import * as sessionLaws from "../session.ts";
 import { BROKEN, type Decided, type Monitor } from "./monitor.ts";
+
+const LAWS = { ...sessionLaws, ...longRunLaws, ...parentLaws, ...clientLaws };
 
 export interface Break {
   law: string;
@@ -39,13 +42,11 @@ function brokenAt(followed: Followed, decided: Decided, states: readonly Session
 
 export class Trace {
   state: SessionState = NEW_SESSION;
-  #following: Followed[] = Object.entries({ ...sessionLaws, ...longRunLaws, ...parentLaws }).flatMap(
-    ([law, statement]) => {
-      if (!("monitor" in statement)) return [];
-      const monitor = statement.monitor as Monitor;
-      return [{ law, says: statement.says, monitor, memory: monitor.start }];
-    },
-  );
+  #following: Followed[] = Object.entries(LAWS).flatMap(([law, statement]) => {
+    if (!("monitor" in statement)) return [];
+    const monitor = statement.monitor as Monitor;
+    return [{ law, says: statement.says, monitor, memory: monitor.start }];
+  });
 
   /** Takes the journal's next record, and gives the laws that it breaks. */
   see({ input, events }: Omit<Decided, "before">): Break[] {

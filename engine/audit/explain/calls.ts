@@ -6,6 +6,7 @@ import {
   writers_run_alone_and_in_order,
 } from "../../../laws/batch.ts";
 import { cell_runs_only_in_a_free_kernel, second_cell_waits_its_budget } from "../../../laws/cell.ts";
+import { client_is_asked_exactly_once } from "../../../laws/client.ts";
 import { rewound_turn_can_go_on } from "../../../laws/rewind.ts";
 import {
   call_settles_exactly_once,
@@ -224,7 +225,7 @@ export const CALL_ACCOUNTS: Accounts<"tool.started" | "tool.call_requested" | "t
     ],
     outcome:
       "Each waits for the client's result. After a crash it waits again, and the client is not asked twice.",
-    laws: { call_settles_exactly_once },
+    laws: { client_is_asked_exactly_once },
   }),
   "tool.started": (moment) => {
     const { tool_call: call, rerun, queued } = moment.event.data;
