@@ -1,9 +1,11 @@
 // The routes as one application. Who may call them is settled before a request gets here.
 import { OpenAPIHono } from "@hono/zod-openapi";
+import * as z from "zod";
 import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../errors.ts";
-import type { Api } from "./api.ts";
-import { notFound, Problem, ProblemJson, problemOf } from "./problem.ts";
+import { type Api, jsonReply } from "./api.ts";
+import { openApiDocument } from "./openapi.ts";
+import { notFound, Problem, problemOf } from "./problem.ts";
 import { addAgentRoutes } from "./routes/agents.ts";
 import { addBudgetRoutes } from "./routes/budgets.ts";
 import { addEventRoutes } from "./routes/events.ts";
@@ -46,29 +48,30 @@ function newApi(): Api {
   });
 }
 
-/** What holds for every route is said once. */
-function documentAll({ openAPIRegistry: registry }: Api): void {
-  const content = { "application/problem+json": { schema: ProblemJson } };
-  for (const definition of registry.definitions) {
-    if (definition.type !== "route") continue;
-    definition.route.responses.default = { description: "What went wrong, and the fix.", content };
-    // The token is for TCP. The socket needs none.
-    definition.route.security = [{ token: [] }, {}];
+function addOwnRoutes(app: Api): void {
+  app.openAPIRegistry.registerPath({
+    method: "get",
+    path: "/health",
+    summary: "Ask whether the server is up; it needs no token",
+    responses: { 200: jsonReply(z.object({ status: z.literal("ok"), version: z.string() }), "It is.") },
+  });
+  let document: object | undefined;
+  for (const base of ["", "/api", "/api/v1"]) {
+    app.get(`${base}/health`, (context) => context.json({ status: "ok", version: manifest.version }));
+    app.get(`${base}/openapi.json`, (context) => {
+      document ??= openApiDocument(app);
+      return context.json(document);
+    });
   }
-  registry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
 }
 
 export function createApp(services: Services): Api {
   const api = newApi();
   for (const addRoutes of ROUTES) addRoutes(api, services);
-  documentAll(api);
 
   const app = newApi();
   app.route("/api/v1", api);
-  for (const path of ["/health", "/api/health", "/api/v1/health"])
-    app.get(path, (context) => context.json({ status: "ok", version: manifest.version }));
-  for (const path of ["/openapi.json", "/api/openapi.json", "/api/v1/openapi.json"])
-    app.doc31(path, { openapi: "3.1.0", info: { title: "lawful", version: manifest.version } });
+  addOwnRoutes(app);
 
   app.notFound(({ req }) =>
     notFound(`route ${req.method} ${req.path}; /api/openapi.json lists them`).response(),

@@ -17,7 +17,6 @@ export function addStats(app: Api, keeper: Pick<Keeper, "sessionsLoaded">, store
   const route = createRoute({
     method: "get",
     path: "/api/v1/stats",
-    operationId: "getStats",
     summary: "The sessions loaded, the commits since the start, and the server's memory",
     responses: { 200: jsonReply(Stats, "The figures") },
   });

@@ -56,12 +56,16 @@ test("a journal is exported, audited and shown as a page", async () => {
 test("the OpenAPI document has every route, and a malformed request gets problem JSON", async () => {
   const { daemon, get, refusal } = await serving();
   const { paths } = await get("/openapi.json");
+  const names = new Set<string>();
   const operations = Object.entries(paths).flatMap(([path, methods]) =>
     Object.entries(methods as Seen).map(([method, operation]: Seen) => {
       expect(operation.responses.default.content).toHaveProperty(["application/problem+json"]);
+      expect(operation.summary, path).toBeTruthy();
+      names.add(operation.operationId);
       return `${method.toUpperCase()} ${path.replace(/\{(\w+)\}/g, ":$1")}`;
     }),
   );
+  expect(names.size).toBe(operations.length);
   const served = daemon.app.routes.filter(({ path }) => /^\/api\/v1\/(agents|sessions|budgets)/.test(path));
   expect(served.length).toBeGreaterThan(30);
   expect(operations).toEqual(expect.arrayContaining(served.map(({ method, path }) => `${method} ${path}`)));

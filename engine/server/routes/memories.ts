@@ -80,6 +80,7 @@ export function addMemoryRoutes(api: Api, services: Services): void {
   const list = createRoute({
     method: "get",
     path: "/memories",
+    summary: "List the named memories",
     request: { query },
     responses: { 200: jsonReply(z.object({ data: z.array(Memory) }), "The memories, oldest first") },
   });
@@ -96,6 +97,7 @@ export function addMemoryRoutes(api: Api, services: Services): void {
   const create = createRoute({
     method: "post",
     path: "/memories",
+    summary: "Create a memory",
     request: { body: jsonBody(Creation) },
     responses: { 201: jsonReply(Memory, "The new memory") },
   });
@@ -106,11 +108,17 @@ export function addMemoryRoutes(api: Api, services: Services): void {
   });
 
   const one = { path: "/memories/{id}", responses: { 200: jsonReply(Memory, "The memory") } } as const;
-  api.openapi(createRoute({ ...one, method: "get", request: { params } }), async (context) =>
+  const read = createRoute({ ...one, method: "get", summary: "Get a memory", request: { params } });
+  api.openapi(read, async (context) =>
     context.json(shown(await memories.get(context.req.valid("param").id)), 200),
   );
 
-  const update = createRoute({ ...one, method: "patch", request: { params, body: jsonBody(Change) } });
+  const update = createRoute({
+    ...one,
+    method: "patch",
+    summary: "Rename, describe, archive or restore a memory",
+    request: { params, body: jsonBody(Change) },
+  });
   api.openapi(update, async (context) => {
     const body = context.req.valid("json");
     checkSource(body);
@@ -121,6 +129,7 @@ export function addMemoryRoutes(api: Api, services: Services): void {
   const archive = createRoute({
     method: "delete",
     path: one.path,
+    summary: "Archive a memory, or delete it",
     request: { params, query: z.object({ purge: z.stringbool().default(false) }) },
     responses: { 204: { description: "It is archived, or with purge gone for good" } },
   });
@@ -133,6 +142,7 @@ export function addMemoryRoutes(api: Api, services: Services): void {
   const sync = createRoute({
     method: "post",
     path: "/memories/{id}/sync",
+    summary: "Refused, as no memory has a git source",
     request: { params },
     responses: { 400: { description: "Memories are not synced from git" } },
   });

@@ -34,6 +34,7 @@ function addActions(api: Api, services: Services): void {
   const download = createRoute({
     method: "get",
     path: `${ROOT}/_/download/{path}`,
+    summary: "Download a memory's file",
     request: { params: atPath },
     responses: { 200: { description: "The file's bytes" } },
   });
@@ -48,6 +49,7 @@ function addActions(api: Api, services: Services): void {
   const grep = createRoute({
     method: "post",
     path: `${ROOT}/_/grep`,
+    summary: "Search a memory",
     request: { params, body: jsonBody(Search) },
     responses: { 200: jsonReply(Found, "The files that match") },
   });
@@ -62,6 +64,7 @@ function addActions(api: Api, services: Services): void {
   const stat = createRoute({
     method: "post",
     path: `${ROOT}/_/stat`,
+    summary: "Describe a memory's file or folder",
     request: { params, body: jsonBody(z.object({ path: z.string() })) },
     responses: { 200: jsonReply(FileInfo, "The file or folder, without content") },
   });
@@ -80,6 +83,7 @@ function addReads(api: Api, { engine: { memories } }: Services): void {
   const list = createRoute({
     method: "get",
     path: ROOT,
+    summary: "List a memory's files",
     request: { params },
     responses: { 200: jsonReply(FileList, "Every file and folder") },
   });
@@ -92,6 +96,7 @@ function addReads(api: Api, { engine: { memories } }: Services): void {
   const read = createRoute({
     method: "get",
     path: FILE,
+    summary: "Read a memory's file, or list its folder",
     request: { params: atPath },
     responses: { 200: jsonReply(z.union([File, FileList]), "A file, or all that a folder holds") },
   });
@@ -108,6 +113,7 @@ function addChanges(api: Api, { engine: { memories } }: Services): void {
   const create = createRoute({
     method: "post",
     path: FILE,
+    summary: "Create a file or a folder in a memory",
     request: { params: atPath, body: jsonBody(Creation) },
     responses: { 201: jsonReply(FileInfo, "The new file or folder") },
   });
@@ -120,6 +126,7 @@ function addChanges(api: Api, { engine: { memories } }: Services): void {
   const put = createRoute({
     method: "put",
     path: FILE,
+    summary: "Create or replace a memory's file",
     request: { params: atPath, body: jsonBody(Change) },
     responses: { 200: jsonReply(File, "The file as it now is") },
   });
@@ -133,6 +140,7 @@ function addChanges(api: Api, { engine: { memories } }: Services): void {
   const remove = createRoute({
     method: "delete",
     path: FILE,
+    summary: "Delete a memory's file or folder",
     request: { params: atPath },
     responses: { 204: { description: "It is gone, a folder with all that it held" } },
   });

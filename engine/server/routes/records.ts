@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { Audit } from "../../audit/replay.ts";
 import { badInput } from "../../errors.ts";
 import { type JournalSource, storedSource } from "../../journal/source.ts";
-import type { SessionRow } from "../../journal/store.ts";
+import type { SessionRow, Store } from "../../journal/store.ts";
 import { exportLines } from "../../transfer/export.ts";
 import { type Api, jsonReply, QueryFlag, SessionParams, sessionRow } from "../api.ts";
 import { paced } from "../paced.ts";
@@ -20,20 +20,34 @@ const MAX_REPORT_EVENTS = 50_000;
 /** Widely typed, or the handler would have to return one JSON value. */
 const LINES: Record<string, { schema: z.ZodString }> = { "application/x-ndjson": { schema: z.string() } };
 
-const Note = z.object({ sequence: z.int(), message: z.string() });
-const AuditJson = z
-  .object({
-    type: z.literal("audit"),
-    ok: z.boolean(),
-    records: z.int(),
-    events: z.int(),
-    head: z.string().nullable(),
-    requests: z.int(),
-    requests_rebuilt: z.int(),
-    findings: z.array(Note.extend({ kind: z.string() })),
-    undetermined: z.array(Note),
-  })
-  .meta({ id: "Audit" });
+const Note = z.object({
+  sequence: z.int(),
+  message: z.string(),
+  child_id: z.string().optional(),
+  child_sequence: z.int().optional(),
+});
+const Tally = z.object({
+  ok: z.boolean(),
+  records: z.int(),
+  events: z.int(),
+  head: z.string().nullable(),
+  requests: z.int(),
+  requests_rebuilt: z.int(),
+});
+const AuditJson = Tally.extend({
+  type: z.literal("audit"),
+  redacted: z.boolean(),
+  findings: z.array(Note.extend({ kind: z.string(), rule: z.string().optional() })),
+  undetermined: z.array(Note),
+  unlisted: z.object({ findings: z.int(), undetermined: z.int() }),
+  children: z.array(Tally.extend({ session_id: z.string(), parent_id: z.string() })).optional(),
+}).meta({ id: "Audit" });
+
+async function eventsInTree(store: Store, row: SessionRow): Promise<number> {
+  let events = row.head.sequence;
+  for (const child of await store.children(row.id)) events += await eventsInTree(store, child);
+  return events;
+}
 
 /** The page's own policy, and what only a header can say. */
 function policyOf(page: string): string {
@@ -119,9 +133,9 @@ export function addRecordRoutes(api: Api, services: Services): void {
     },
     async ({ req, html }) => {
       const row = await sessionRow(services, req.valid("param").id);
-      if (row.head.sequence > MAX_REPORT_EVENTS)
+      if ((await eventsInTree(store, row)) > MAX_REPORT_EVENTS)
         throw unsupported(
-          `${row.id} has over ${MAX_REPORT_EVENTS} events; use "lawful replay --html" for it`,
+          `${row.id} has over ${MAX_REPORT_EVENTS} events with its children; use "lawful replay --html" for it`,
         );
       const { renderPage } = await import("../../audit/page/html.ts");
       const page = await audited(row, { signal: req.raw.signal }, renderPage);

@@ -83,6 +83,7 @@ function addActions(api: Api, services: Services): void {
     const transfer = createRoute({
       method: "post",
       path: `${ROOT}/_/${action}`,
+      summary: action === "move" ? "Move a workspace's file or folder" : "Copy a workspace's file",
       request: { params, body: jsonBody(Transfer) },
       responses: { 200: jsonReply(SessionFile, "The file at its new path") },
     });
@@ -97,6 +98,7 @@ function addActions(api: Api, services: Services): void {
   const grep = createRoute({
     method: "post",
     path: `${ROOT}/_/grep`,
+    summary: "Search a workspace",
     request: { params, body: jsonBody(Search) },
     responses: { 200: jsonReply(Matches, "The lines that match, by file") },
   });
@@ -109,6 +111,7 @@ function addActions(api: Api, services: Services): void {
   const stat = createRoute({
     method: "post",
     path: `${ROOT}/_/stat`,
+    summary: "Describe a workspace's file or folder",
     request: { params, body: jsonBody(z.object({ path: z.string() })) },
     responses: { 200: jsonReply(FileInfo, "The file or folder, without content") },
   });
@@ -123,6 +126,7 @@ function addReads(api: Api, services: Services): void {
   const list = createRoute({
     method: "get",
     path: ROOT,
+    summary: "List a workspace",
     request: { params, query },
     responses: { 200: jsonReply(FileList, "What the workspace holds") },
   });
@@ -136,6 +140,7 @@ function addReads(api: Api, services: Services): void {
   const read = createRoute({
     method: "get",
     path: FILE,
+    summary: "Read a workspace's file, or list its folder",
     request: { params: atPath, query },
     responses: { 200: jsonReply(z.union([SessionFile, FileList]), "A file, or what a folder holds") },
   });
@@ -152,6 +157,7 @@ function addChanges(api: Api, services: Services): void {
   const create = createRoute({
     method: "post",
     path: FILE,
+    summary: "Create a file or a folder in a workspace",
     request: { params: atPath, body: jsonBody(Creation) },
     responses: { 201: jsonReply(SessionFile, "The new file or folder") },
   });
@@ -166,6 +172,7 @@ function addChanges(api: Api, services: Services): void {
   const put = createRoute({
     method: "put",
     path: FILE,
+    summary: "Create or replace a workspace's file",
     request: { params: atPath, body: jsonBody(Change) },
     responses: { 200: jsonReply(SessionFile, "The file as it now is") },
   });
@@ -180,6 +187,7 @@ function addChanges(api: Api, services: Services): void {
   const remove = createRoute({
     method: "delete",
     path: FILE,
+    summary: "Delete a workspace's file or folder",
     request: { params: atPath, query },
     responses: { 200: jsonReply(z.object({ deleted: z.boolean() }), "Whether something was there") },
   });
