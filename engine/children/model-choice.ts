@@ -1,22 +1,15 @@
 // Which model a child runs on.
 import { specialistFrom } from "../blueprints/specialist.ts";
 import { badInput } from "../errors.ts";
+import { checkOpen } from "../providers/open-models.ts";
 import type { Plan } from "../session/plan.ts";
 import { anchoredModel } from "../settings/layers.ts";
 import type { SpawnRequest } from "../tools/children.ts";
 
-const providerOf = (model: string): string => model.split("/")[0] ?? "";
-
-/** The user chose who may read this session's text, and its model must not choose anyone else. */
 function permitted(model: string, { providers, settings, setup }: Plan): string {
   const named = anchoredModel(model, setup.cwd);
-  const known = [...providers.keys(), ...settings.children.models];
-  const mayBeAnyOf = [...new Set([...providers.keys()].map(providerOf))];
-  if (known.includes(named) || mayBeAnyOf.includes(providerOf(named))) return named;
-  const choices = [...mayBeAnyOf.map((provider) => `${provider}/NAME`), ...settings.children.models];
-  throw badInput(
-    `the model ${JSON.stringify(model)} is not open to this session; leave it out, or give ${choices.join(" or ")}`,
-  );
+  checkOpen(named, { inUse: [...providers.keys()], listed: settings.children.models }, "session");
+  return named;
 }
 
 /** It checks the blueprint's configuration on the way. */

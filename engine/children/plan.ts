@@ -47,7 +47,8 @@ function inheritedSettings({ setup, settings }: Plan, order: ChildOrder): Layer 
 function beyondParent(child: Plan, parent: Plan): string[] {
   const isPrivate = (name: string): boolean =>
     child.settings.blueprint !== null && !BUILT_IN_TOOLS.some((tool) => tool === child.toolbox.get(name));
-  const has = parent.config.tools.map(({ name }) => name);
+  // A tool that a client runs for the parent is no licence for the built-in one of its name.
+  const has = parent.config.tools.filter(({ byClient }) => !byClient).map(({ name }) => name);
   return child.config.tools.map(({ name }) => name).filter((name) => !has.includes(name) && !isPrivate(name));
 }
 

@@ -3,7 +3,7 @@ import type { OpenAPIHono } from "@hono/zod-openapi";
 import type { MiddlewareHandler } from "hono";
 import * as z from "zod";
 import type { SessionRow } from "../journal/store.ts";
-import { notFound } from "./problem.ts";
+import { notFound, Problem } from "./problem.ts";
 import type { Services } from "./services.ts";
 
 /** Paths are relative to /api/v1. */
@@ -54,6 +54,13 @@ export async function sessionRow({ store }: Services, id: string): Promise<Sessi
   const [row] = await store.find(id);
   if (row === undefined) throw notFound(`session ${id}`);
   return row;
+}
+
+/** For a request that would load it. A child that the server held would be closed to its parent. */
+export async function steerableRow(services: Services, id: string): Promise<SessionRow> {
+  const row = await sessionRow(services, id);
+  if (row.parentId === null || (await services.store.find(row.parentId)).length === 0) return row;
+  throw new Problem(409, "child", `${id} is a child, and only ${row.parentId} steers it; send this there`);
 }
 
 /** A session's workspace has the session's own digits. */

@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { admit } from "../../model/admission.ts";
 import { JobOwner } from "../../model/mail.ts";
+import { traitsOf } from "../../model/session/lookup.ts";
 import { admissionFacts } from "../../model/session/refusals.ts";
 import type { SessionRow, Store } from "../journal/store.ts";
 import { refTo } from "../journal/texts.ts";
@@ -60,6 +61,13 @@ export async function checkAdmitted(store: Store, row: SessionRow, command: stri
   const deniedBy = pattern === undefined ? undefined : refTo(pattern);
   const call = { name: bash.spec.name, intent: { kind: "run" as const, narrowTo: null, deniedBy } };
   const verdict = admit(...admissionFacts(config, bash.traits, call));
-  if (verdict === "admitted") return;
-  throw new Problem(403, verdict, `the session's policy refuses this command (${verdict}); run it elsewhere`);
+  if (verdict !== "admitted")
+    throw new Problem(
+      403,
+      verdict,
+      `the session's policy refuses this command (${verdict}); run it elsewhere`,
+    );
+  // A blueprint leaves it out with no policy.
+  if (traitsOf(config, bash.spec.name) === undefined)
+    throw new Problem(403, "no_bash", "the session has no bash tool; run the command elsewhere");
 }

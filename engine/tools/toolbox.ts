@@ -18,7 +18,7 @@ import type { Tool } from "./tool.ts";
 import { webFetch } from "./web-fetch.ts";
 import { writeFile } from "./write-file.ts";
 
-const CORE_TOOLS: readonly Tool[] = [bash, jobs, readFile, writeFile, editFile];
+export const CORE_TOOLS: readonly Tool[] = [bash, jobs, readFile, writeFile, editFile];
 
 /** A user's tool of the same name takes the place of one of these, so a new one breaks no program. */
 const FURTHER_TOOLS: readonly Tool[] = [

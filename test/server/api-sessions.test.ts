@@ -3,8 +3,10 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { LocalEngine } from "../../engine/engine.ts";
 import { TRUSTED_ONLY } from "../../engine/settings/schema.ts";
+import { project } from "../support/project.ts";
 import { call, MODELS, say, stall, think, together } from "../support/strict-provider.ts";
-import { idOf, type Seen, serving, textMessage, withSettings } from "./api-client.ts";
+import { clientOf, idOf, type Seen, serving, textMessage, withSettings } from "./api-client.ts";
+import { daemonOn } from "./support.ts";
 
 const AGENT = { name: "helper", system_prompt: "AGENT-PROMPT" };
 const TOOL = {
@@ -117,7 +119,7 @@ test("a request that asks for too much is refused, and leaves nothing behind", a
     [{ cwd: scratch.at("nowhere") }, /^400 .*does not exist/],
     [{ cwd: scratch.at("mine.txt") }, /^400 .*not a directory/],
     [{ cwd: scratch.at("home") }, /^400 .*engine's home/],
-    [{ model: MODELS.anthropic }, /^400 .*compat\/NAME, or give openai/],
+    [{ model: MODELS.anthropic }, /^400 .*compat\/NAME or openai/],
     [{ model_id: "script/a.json" }, /^400 .*not open/],
     [{ mcpServers: { a: { command: "true" } } }, /^400 mcpServers/],
     [{ networkAccess: { allowed: ["a.test"] } }, /^400 .*networkAccess/],
@@ -143,6 +145,14 @@ test("a request that asks for too much is refused, and leaves nothing behind", a
   expect([fs.readdirSync(cwd).sort(), scratch.read("mine.txt")]).toEqual([["home", "mine.txt"], "mine"]);
   expect([fs.readdirSync(path.join(home, "directories")), (await get("/sessions")).total]).toEqual([[], 0]);
   expect(await get(`/sessions/${await create({ cwd, model: MODELS.responses })}`)).toMatchObject({ cwd });
+});
+
+test("a server on a script takes that one by name, and no other", async () => {
+  const scratch = await project([], { "own.json": "[]" });
+  const model = `script/${scratch.at("own.json")}`;
+  const { create, refusal } = clientOf(await daemonOn(scratch, { defaults: { model, settings: {} } }));
+  expect(await create({ model_id: model })).toMatch(/^session_/);
+  expect(await refusal("POST", "/sessions", { model_id: `${model}5` })).toMatch(/^400 .*leave it out$/);
 });
 
 test("a message is sent once for its id, and a client's tool gets its result", async () => {

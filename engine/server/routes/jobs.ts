@@ -1,5 +1,14 @@
 import * as z from "zod";
-import { type Api, idOf, JsonObject, jsonBody, jsonReply, SessionParams, sessionRow } from "../api.ts";
+import {
+  type Api,
+  idOf,
+  JsonObject,
+  jsonBody,
+  jsonReply,
+  SessionParams,
+  sessionRow,
+  steerableRow,
+} from "../api.ts";
 import { checkAdmitted, Job, listJobs } from "../jobs.ts";
 import { paced } from "../paced.ts";
 import { notFound } from "../problem.ts";
@@ -45,7 +54,7 @@ export function addJobRoutes(api: Api, services: Services): void {
       responses: { 201: jsonReply(CommandResult, "It has ended, or has outlasted the blocking budget.") },
     },
     async ({ req, json }) => {
-      const [row, { command }] = [await sessionRow(services, req.valid("param").id), req.valid("json")];
+      const [row, { command }] = [await steerableRow(services, req.valid("param").id), req.valid("json")];
       await checkAdmitted(paced(store, req.raw.signal), row, command);
       return json(await control.order(row.id, { kind: "command", command }), 201);
     },
@@ -63,7 +72,7 @@ export function addJobRoutes(api: Api, services: Services): void {
     },
     async ({ req, json }) => {
       const { id, job_id: job } = req.valid("param");
-      const row = await sessionRow(services, id);
+      const row = await steerableRow(services, id);
       const { found } = await control.order(id, { kind: "stop_job", job });
       if (found) return json({ status: "stopping" as const }, 200);
       const jobs = await listJobs(paced(store, req.raw.signal), row);

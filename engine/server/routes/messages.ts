@@ -14,6 +14,7 @@ import {
   queryCount,
   SessionParams,
   sessionRow,
+  steerableRow,
 } from "../api.ts";
 import { MAX_LISTED } from "../lists.ts";
 import { findMessage, listMessages, Message } from "../messages.ts";
@@ -78,7 +79,7 @@ export function addMessageRoutes(api: Api, services: Services): void {
       responses: { 201: jsonReply(Message, "It is durable.") },
     },
     async ({ req, json }) => {
-      const [row, given] = [await sessionRow(services, req.valid("param").id), req.valid("json")];
+      const [row, given] = [await steerableRow(services, req.valid("param").id), req.valid("json")];
       checkControls(given.controls ?? {}, row);
       const text = checkedMessage(given.message.content.map(textOf).join("\n\n")).toWellFormed();
       const chosen = given.id ?? given.message.id;

@@ -5,7 +5,16 @@ import { readHappenings, readJournal } from "../../journal/read.ts";
 import type { SessionRow, Store } from "../../journal/store.ts";
 import { conversationAt, Lineage } from "../../views/lineage.ts";
 import { LatestTurn, type RunResult } from "../../views/result.ts";
-import { type Api, JsonObject, jsonBody, jsonReply, QueryFlag, SessionParams, sessionRow } from "../api.ts";
+import {
+  type Api,
+  JsonObject,
+  jsonBody,
+  jsonReply,
+  QueryFlag,
+  SessionParams,
+  sessionRow,
+  steerableRow,
+} from "../api.ts";
 import { liftPauses } from "../budgets.ts";
 import { paced } from "../paced.ts";
 import { Problem } from "../problem.ts";
@@ -66,7 +75,7 @@ export function addTurnRoutes(api: Api, services: Services): void {
       responses: { 200: jsonReply(Cancelled, "They have stopped.") },
     },
     async ({ req, json }) => {
-      const { id } = await sessionRow(services, req.valid("param").id);
+      const { id } = await steerableRow(services, req.valid("param").id);
       const { cancelled } = await control.order(id, { kind: "cancel" });
       const message = cancelled ? "The work has stopped." : "Nothing was running.";
       return json({ status: cancelled ? ("cancelled" as const) : ("no_op" as const), message }, 200);
@@ -82,7 +91,7 @@ export function addTurnRoutes(api: Api, services: Services): void {
       responses: { 200: jsonReply(Resumed, "`resumed` is false if there was nothing to go on with.") },
     },
     async ({ req, json }) => {
-      const { id } = await sessionRow(services, req.valid("param").id);
+      const { id } = await steerableRow(services, req.valid("param").id);
       const lifted = req.valid("query").keep_paused ? 0 : await liftPauses(services, id);
       const { resumed } = await control.order(id, { kind: "resume" });
       return json({ resumed, resumed_budgets: lifted, session_id: id }, 200);
@@ -98,7 +107,7 @@ export function addTurnRoutes(api: Api, services: Services): void {
       responses: { 200: jsonReply(Rewound, "The last event kept, and the later jobs.") },
     },
     async ({ req, json }) => {
-      const { id } = await sessionRow(services, req.valid("param").id);
+      const { id } = await steerableRow(services, req.valid("param").id);
       const { to, stoppedJobs, stoppingJobs } = await control.order(id, {
         kind: "rewind",
         ...req.valid("json"),

@@ -1,15 +1,11 @@
 // The fields that an agent and a session share. A body is strict, so that a misspelt restriction is an error.
 import * as z from "zod";
 import { NetworkLayer } from "../../settings/network.ts";
-import { bash } from "../../tools/bash.ts";
-import { editFile } from "../../tools/edit-file.ts";
-import { jobs } from "../../tools/jobs.ts";
-import { readFile } from "../../tools/read-file.ts";
-import { writeFile } from "../../tools/write-file.ts";
+import { CORE_TOOLS } from "../../tools/toolbox.ts";
 import { Ignored, JsonObject } from "../api.ts";
 import { Encoding } from "../files/content.ts";
 
-const CORE_NAMES = [bash, jobs, readFile, writeFile, editFile].map(({ spec }) => spec.name);
+const CORE_NAMES = CORE_TOOLS.map(({ spec }) => spec.name);
 const [MAX_TOOLS, MAX_FILES, MAX_MOUNTS, MAX_TAGS] = [100, 1000, 32, 64];
 
 /** There is one harness: this engine. */

@@ -1,7 +1,8 @@
-// From what an agent and a request ask for to what a session is created with. Neither can widen what the server allows.
+// From what an agent and a request ask for to what a session is created with.
 import * as z from "zod";
 import { badInput } from "../../errors.ts";
 import { parseModelName } from "../../providers/model-name.ts";
+import { checkOpen } from "../../providers/open-models.ts";
 import type { ToolSpec } from "../../providers/types.ts";
 import type { ServedOptions } from "../../session/plan.ts";
 import { checkedLayer, type Layer } from "../../settings/check.ts";
@@ -17,22 +18,15 @@ export function serverSettings({ engine: { host }, defaults }: Services): Layer 
   return merged(merged(layersOnDisk(host.home, host.home), defaults.settings), { model: defaults.model });
 }
 
-/** Whoever started the server chose who may read its sessions' text. A script would be any file of the host's. */
+/** No script but the server's own is open, as it would be any file of the host's. */
 function permitted(model: string, server: Layer): string {
-  const usual = typeof server.model === "string" ? [`${parseModelName(server.model).prefix}/`] : [];
-  const isOpen = (name: string): boolean => !name.startsWith("script/");
-  const providers = usual.filter(isOpen);
-  const listed = ((valueAt(server, "children.models") ?? []) as string[]).filter(isOpen);
-  if (listed.includes(model) || providers.some((prefix) => model.startsWith(prefix))) {
-    parseModelName(model);
-    return model;
-  }
-  const choices = [...providers.map((prefix) => `${prefix}NAME`), ...listed].map(
-    (name) => `, or give ${name}`,
-  );
-  throw badInput(
-    `the model "${clip(model, 80)}" is not open to this server; leave it out${choices.join("")}`,
-  );
+  if (model === server.model) return model;
+  const unscripted = (names: unknown): string[] =>
+    ([names ?? []].flat() as string[]).filter((name) => !name.startsWith("script/"));
+  const open = { inUse: unscripted(server.model), listed: unscripted(valueAt(server, "children.models")) };
+  checkOpen(model, open, "server");
+  parseModelName(model);
+  return model;
 }
 
 function layerOf({ settings, network_access, max_iterations }: Fields): Layer {
@@ -61,6 +55,12 @@ function mountsOf({ capabilities, memories }: Fields): Layer[] {
       access: access ?? (mode === "readwrite" ? "read_write" : "read_only"),
     }),
   );
+}
+
+/** A later layer says anew where a memory is mounted, which may be in several places. */
+function withMounts(earlier: Layer[], later: Layer[]): Layer[] {
+  const others = earlier.filter(({ memory }) => later.every((mount) => mount.memory !== memory));
+  return [...others, ...lastOfEach(later, ({ memory, path }) => JSON.stringify([memory, path]))];
 }
 
 /** Loading it takes time, and few sessions need it. */
@@ -98,11 +98,11 @@ export async function optionsOf(
 ): Promise<Omit<ServedOptions, "cwd">> {
   const server = serverSettings(services);
   const model = asked.findLast((fields) => fields.model)?.model;
-  const mounts = asked.flatMap(mountsOf);
-  const memories = lastOfEach([...((server.memories ?? []) as Layer[]), ...mounts], ({ memory }) => memory);
+  const mounts = asked.map(mountsOf);
+  const memories = mounts.reduce(withMounts, (server.memories ?? []) as Layer[]);
   const own: Layer = {
     ...(agentId && { budgetSubjects: { agent: agentId } }),
-    ...(mounts.length > 0 && { memories }),
+    ...(mounts.flat().length > 0 && { memories }),
   };
   const tools: ToolSpec[] = [];
   for (const fields of asked) tools.push(...(await specsOf(fields.tools ?? [])));

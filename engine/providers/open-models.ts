@@ -1,0 +1,22 @@
+// The user chose who may read a session's text. Neither its model nor a server's client may choose anyone else.
+import { badInput } from "../errors.ts";
+import { clip } from "../text.ts";
+
+export interface OpenModels {
+  /** Each opens every model of its provider. */
+  inUse: readonly string[];
+  /** Each opens only itself. */
+  listed: readonly string[];
+}
+
+const providerOf = (model: string): string => model.split("/")[0] ?? "";
+
+export function checkOpen(model: string, { inUse, listed }: OpenModels, to: "session" | "server"): void {
+  const providers = [...new Set(inUse.map(providerOf))];
+  if (listed.includes(model) || providers.includes(providerOf(model))) return;
+  const choices = [...providers.map((provider) => `${provider}/NAME`), ...listed];
+  const otherwise = choices.length > 0 ? `, or give ${choices.join(" or ")}` : "";
+  throw badInput(
+    `the model ${JSON.stringify(clip(model, 200))} is not open to this ${to}; leave it out${otherwise}`,
+  );
+}
