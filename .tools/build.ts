@@ -1,7 +1,8 @@
 // Bundles the command and the library into dist/. Few files start fast, and what a run does not need is
 // split off and loaded on use.
-import { chmodSync, cpSync, rmSync } from "node:fs";
-import { build, type Plugin } from "esbuild";
+import { hash } from "node:crypto";
+import { chmodSync, cpSync, rmSync, writeFileSync } from "node:fs";
+import { type BuildOptions, build, type Plugin } from "esbuild";
 
 /** zod's messages in other languages are half of its size, and tree shaking cannot drop them. */
 const englishOnly: Plugin = {
@@ -12,22 +13,26 @@ const englishOnly: Plugin = {
   },
 };
 
-rmSync("dist", { recursive: true, force: true });
-
-await build({
-  entryPoints: {
-    cli: "engine/cli/main.ts",
-    index: "engine/index.ts",
-    model: "model/index.ts",
-    laws: "laws/index.ts",
-    "audit-thread": "engine/audit/thread/main.ts",
-    "copy-thread": "engine/workspace/copies/copy-thread.ts",
-    hooks: "engine/user-modules/hooks.ts",
+/** Leaves out the other commands, each of which engine/cli/ loads on demand. */
+const runOnly: Plugin = {
+  name: "run-only",
+  setup(bundle) {
+    bundle.onResolve({ filter: /^\./ }, ({ path, kind, importer }) => {
+      if (path.endsWith("/native-import.ts")) return { path: "./native-import.js", external: true };
+      return kind === "dynamic-import" && importer.startsWith(`${process.cwd()}/engine/cli/`)
+        ? { path, external: true }
+        : null;
+    });
   },
-  outdir: "dist",
+};
+
+/** esbuild leaves other characters in regular expressions and comments. */
+function escaped(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
+const FOR_NODE = {
   bundle: true,
-  splitting: true,
-  format: "esm",
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
@@ -49,16 +54,50 @@ await build({
     "ajv",
     "ajv-formats",
   ],
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 500,
+  logLevel: "warning",
+} satisfies BuildOptions;
+
+rmSync("dist", { recursive: true, force: true });
+
+await build({
+  ...FOR_NODE,
+  entryPoints: {
+    cli: "engine/cli/main.ts",
+    index: "engine/index.ts",
+    model: "model/index.ts",
+    laws: "laws/index.ts",
+    "audit-thread": "engine/audit/thread/main.ts",
+    "copy-thread": "engine/workspace/copies/copy-thread.ts",
+    "native-import": "engine/user-modules/native-import.ts",
+    hooks: "engine/user-modules/hooks.ts",
+  },
+  outdir: "dist",
+  splitting: true,
+  format: "esm",
   // Bundled CommonJS still requires Node's own modules.
   banner: {
     js: 'import { createRequire as __require_from } from "node:module"; const require = __require_from(import.meta.url);',
   },
   plugins: [englishOnly],
-  minifyWhitespace: true,
-  minifySyntax: true,
-  lineLimit: 500,
-  logLevel: "warning",
 });
+
+// What engine/cli/runner.ts loads: a function of the module, of `require` and of the URL of dist/cli.js.
+const { outputFiles } = await build({
+  ...FOR_NODE,
+  entryPoints: ["engine/cli/command.ts"],
+  write: false,
+  format: "cjs",
+  supported: { "dynamic-import": false },
+  define: { "import.meta.url": "__url" },
+  banner: { js: '(function (module, require, __url) { "use strict";' },
+  footer: { js: "})" },
+  plugins: [englishOnly, runOnly],
+});
+const runner = (outputFiles[0]?.text ?? "").replace(/[^\0-\x7f]/g, escaped);
+writeFileSync("dist/runner.cjs", `${runner}// ${hash("sha256", runner).slice(0, 16)}\n`);
 
 // The script and the style of `replay --html`, which copies them into each report.
 await build({

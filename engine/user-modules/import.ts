@@ -4,6 +4,7 @@ import { pathToFileURL } from "node:url";
 import { badInput, messageOf } from "../errors.ts";
 import { packageUrl } from "../package.ts";
 import { oneLine } from "../text.ts";
+import { importUrl } from "./native-import.ts";
 
 let hooked: Promise<void> | undefined;
 
@@ -19,7 +20,7 @@ export async function importUserModule(file: string): Promise<Record<string, unk
   hooked ??= hook();
   await hooked;
   try {
-    return await import(pathToFileURL(file).href);
+    return await importUrl(pathToFileURL(file).href);
   } catch (error) {
     throw badInput(`${file} cannot be loaded (${oneLine(messageOf(error))}); correct it and try again`);
   }

@@ -5,7 +5,7 @@ export async function optional<Module>(loading: Promise<Module>): Promise<Module
   try {
     return await loading;
   } catch (error) {
-    if (codeOf(error) !== "ERR_MODULE_NOT_FOUND") throw error;
+    if (!codeOf(error)?.endsWith("MODULE_NOT_FOUND")) throw error;
     throw badInput(
       'a PostgreSQL database needs two more packages; run "npm install pg pg-boss@12" where lawful is installed',
     );

@@ -1,0 +1,58 @@
+// Loads dist/runner.cjs, which is `lawful run` as one script. V8's compiled form of it is kept beside it, where that
+// folder can be written, so that a later start neither parses nor compiles.
+import type * as Command from "./command.ts";
+
+// An import would also load what these modules offer only on demand, such as fs.promises.
+const fs = process.getBuiltinModule("node:fs");
+const { createRequire } = process.getBuiltinModule("node:module");
+const { Script } = process.getBuiltinModule("node:vm");
+
+const SCRIPT = `${import.meta.dirname}/runner.cjs`;
+
+export interface Runner {
+  exports: typeof Command;
+  /** To be called after a run, when the functions that one needs have been compiled. */
+  keepCompiled(): void;
+}
+
+/** V8 would take the compiled form of any script of the same length, so the name has the script's hash. */
+function compiledFileOf(source: string): string {
+  const digest = source.slice(source.lastIndexOf(" ") + 1).trim();
+  return `${import.meta.dirname}/runner-${digest}-${process.version}-${process.arch}.cache`;
+}
+
+function readOrNothing(file: string): Buffer | undefined {
+  try {
+    return fs.readFileSync(file);
+  } catch {
+    return undefined;
+  }
+}
+
+function keep(file: string, compiled: () => Buffer): void {
+  const beside = `${file}.${process.pid}`;
+  try {
+    fs.accessSync(import.meta.dirname, fs.constants.W_OK);
+    fs.writeFileSync(beside, compiled(), { flush: true, mode: 0o644 });
+    fs.renameSync(beside, file);
+  } catch {
+    // The next start is only slower.
+    if (fs.existsSync(beside)) fs.rmSync(beside);
+  }
+}
+
+export function loadRunner(): Runner {
+  // The bundle is ASCII, which this reads without decoding.
+  const source = fs.readFileSync(SCRIPT, "latin1");
+  const file = compiledFileOf(source);
+  const cachedData = readOrNothing(file);
+  const script = new Script(source, { filename: SCRIPT, cachedData });
+  const module = { exports: {} as typeof Command };
+  script.runInThisContext()(module, createRequire(SCRIPT), import.meta.url);
+  return {
+    exports: module.exports,
+    keepCompiled() {
+      if (cachedData === undefined || script.cachedDataRejected) keep(file, () => script.createCachedData());
+    },
+  };
+}
