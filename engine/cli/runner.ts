@@ -42,6 +42,9 @@ function keep(file: string, compiled: () => Buffer): void {
 }
 
 export function loadRunner(): Runner {
+  // A round's garbage is small, and a nursery that stays in the processor's cache is faster. V8 refuses what was
+  // compiled under other flags, so this comes first.
+  process.getBuiltinModule("node:v8").setFlagsFromString("--semi-space-growth-factor=1");
   // The bundle is ASCII, which this reads without decoding.
   const source = fs.readFileSync(SCRIPT, "latin1");
   const file = compiledFileOf(source);

@@ -1,6 +1,7 @@
 // The store on SQLite: WAL, with a full sync at each commit.
 import type Database from "better-sqlite3";
 import { MAX_MAIL } from "../../model/mail.ts";
+import { appendVerdict, type Footing } from "../../model/ownership.ts";
 import { badInput, LawfulError } from "../errors.ts";
 import { sessionFolder } from "../home.ts";
 import { CommitGroups } from "./commit-groups.ts";
@@ -32,6 +33,11 @@ const SELECT_SESSIONS = `
     gist, imported, parent_id AS parentId, created_at AS createdAt, updated_at AS updatedAt
   FROM sessions WHERE deleted IS NULL`;
 const NUMBER_OF_ID = "(SELECT number FROM sessions WHERE id = ?)";
+
+const MOVE_HEAD = `
+  UPDATE sessions SET position = position + 1, sequence = ?, head = ?, model = ?, cwd = ?, phase = ?, gist = ?,
+    updated_at = ?
+  WHERE number = ?`;
 
 /** Whose records make up a session's journal, and up to which event. Its own come last. */
 const SOURCES = `
@@ -102,24 +108,16 @@ class SqliteStore extends SqliteBudgets implements Store {
     if (after.position === 0 || append.parent !== undefined) this.#insertSession(append);
     if (append.parent !== undefined) this.#inherit(sessionId, append.parent, after);
     const session = this.#connection
-      .sql<{ number: number }>(`
-      UPDATE sessions SET position = position + 1, sequence = @sequence, head = @hash,
-        model = @model, cwd = @cwd, phase = @phase, gist = @gist, updated_at = @updatedAt
-      WHERE id = @sessionId AND epoch = @epoch AND position = @position
-      RETURNING number`)
-      .get({
-        ...record,
-        ...summary,
-        gist: JSON.stringify(summary.gist) ?? null,
-        sessionId,
-        epoch,
-        position: after.position,
-      });
-    if (session === undefined) {
+      .sql<Footing & { number: number }>("SELECT number, epoch, position FROM sessions WHERE id = ?")
+      .get(sessionId);
+    if (session === undefined || appendVerdict(session, { epoch, position: after.position }) !== "accepted")
       throw takenOver(sessionId);
-    }
 
     const { number } = session;
+    const { model, cwd, phase, gist, updatedAt } = summary;
+    this.#connection
+      .sql(MOVE_HEAD)
+      .run(record.sequence, record.hash, model, cwd, phase, JSON.stringify(gist) ?? null, updatedAt, number);
     this.#connection
       .sql("INSERT INTO records VALUES (?, ?, ?, ?)")
       .run(number, record.sequence, record.hash, record.body);

@@ -120,7 +120,12 @@ export class Board {
     for (const slot of this.#slots.values()) if (slot.changed) this.#publish(slot.takeUpdate(this.#hide));
   }
 
-  /** The event that ends the work carries all of its output, so no last update is sent. */
+  /** For a work that is about to be removed. A rewind may settle the call of a job that goes on. */
+  skipUpdate(work: string): void {
+    const slot = this.#slots.get(work);
+    if (slot !== undefined && slot.identity.job_id === undefined) slot.changed = false;
+  }
+
   remove(work: string): void {
     this.#slots.delete(work);
   }

@@ -1,11 +1,11 @@
 // An open session: its loop, wired to its effects, views and watchers.
 
-import { liveJobs } from "../../model/session/lookup.ts";
+import { liveJobs, workOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { isOpen } from "../../model/turn.ts";
 import type { AssignmentFor } from "../children/supervisor.ts";
 import { LawfulError } from "../errors.ts";
-import type { Happening } from "../journal/record.ts";
+import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { Ownership, Store } from "../journal/store.ts";
 import { Board } from "../loop/board.ts";
 import { type Clock, LONGEST_TIMER_MS } from "../loop/clock.ts";
@@ -55,6 +55,10 @@ interface Waiter {
   isOver(state: SessionState, happenings: readonly Happening[]): boolean;
   resolve(happenings: readonly Happening[]): void;
   reject(error: unknown): void;
+}
+
+function holdsAllOutput({ status, output }: HappeningOf<"tool.completed">["data"]): boolean {
+  return status !== "detached" && output.dropped_bytes === 0;
 }
 
 export class Runtime {
@@ -121,7 +125,11 @@ export class Runtime {
   }
 
   #react(happenings: readonly Happening[], state: SessionState): void {
-    // Progress that came before these events is shown before them.
+    // Progress that came before these events is shown before them, unless they hold all of it.
+    for (const { type, data } of happenings) {
+      if (type === "tool.completed" && holdsAllOutput(data))
+        this.#board.skipUpdate(workOf(data.tool_call_id));
+    }
     this.#board.flush();
     for (const happening of happenings) {
       this.parts.views.see(happening);

@@ -1,6 +1,7 @@
 // Kept-alive connections to one server. TLS and the proxy agents are loaded only where they are used.
 import { setMaxListeners } from "node:events";
 import http from "node:http";
+import { urlToHttpOptions } from "node:url";
 
 export interface Pool {
   post(headers: http.OutgoingHttpHeaders): http.ClientRequest;
@@ -29,8 +30,9 @@ export async function openPool(url: URL, proxy: URL | null): Promise<Pool> {
   const client = url.protocol === "https:" ? await import("node:https") : http;
   const closing = new AbortController();
   const agent = proxy ? await proxyAgent(url, proxy, closing.signal) : new client.Agent(AGENT_OPTIONS);
+  const target = { ...urlToHttpOptions(url), method: "POST", agent };
   return {
-    post: (headers) => client.request(url, { method: "POST", agent, headers }),
+    post: (headers) => client.request({ ...target, headers }),
     destroy() {
       agent.destroy();
       closing.abort();

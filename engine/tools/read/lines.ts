@@ -78,6 +78,13 @@ export class Lines {
   /** The line from a column on, as far as `maxBytes` of UTF-8 hold it, but never less than a character. */
   piece(number: number, column = 0, maxBytes = Number.POSITIVE_INFINITY): Piece {
     const { start, length } = this.#span(number);
+    const isWhole =
+      column === 0 && length <= Math.min(maxBytes, SMALL_FILE_BYTES) && this.format.marked === null;
+    const whole = isWhole ? this.#bytes.slice(start, start + length).toString() : null;
+    // Most lines fit, and bytes that are not UTF-8 would have left a replacement character.
+    if (whole?.includes("\uFFFD") === false)
+      return { text: whole, encoding: "utf-8", from: 0, to: length, length };
+
     const from = Math.min(column, length);
     let take = Math.min(length - from, Math.max(CHARACTER_BYTES, maxBytes * this.format.lineEnd.length));
     for (;;) {
