@@ -4,12 +4,12 @@ import { pathToFileURL } from "node:url";
 import { badInput, messageOf } from "../errors.ts";
 import { packageUrl } from "../package.ts";
 import { oneLine } from "../text.ts";
-import { importUrl } from "./native-import.ts";
+import { importTsx, importUrl } from "./native-import.ts";
 
 let hooked: Promise<void> | undefined;
 
 async function hook(): Promise<void> {
-  (await import("tsx/esm/api")).register({ tsconfig: false });
+  (await importTsx()).register({ tsconfig: false });
   register(packageUrl("dist/hooks.js"), { data: packageUrl("package.json").href });
 }
 
