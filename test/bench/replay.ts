@@ -61,6 +61,7 @@ function endOf(call: string): Observation {
     details: null,
     usage: null,
     images: [],
+    collected: [],
     errorLines: () => null,
   };
   return observeEnd(workOf(call), { kind: "returned", exitCode: 0 }, report);
@@ -110,7 +111,12 @@ async function writeJournal(home: string, events: number): Promise<void> {
   }));
   for (let round = 1; loop.head.sequence < events; round++) {
     if (loop.state.request === null) await loop.submit(observeMessage(`Go on from round ${round}.`, true));
-    const sent = { ...prompt.request([]), isMeasured: true, billOf: () => undefined };
+    const sent = {
+      ...prompt.request([]),
+      messageId: newId("message"),
+      isMeasured: true,
+      billOf: () => undefined,
+    };
     const usage = { ...NO_USAGE, input_tokens: Math.ceil(sent.promptBytes / 4), output_tokens: 40 };
     await loop.submit(
       observeOutcome({ kind: "reply", parts: replyIn(round), finish: "stop", usage }, sent, plan),
