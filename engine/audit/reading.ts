@@ -1,5 +1,4 @@
 // The half of an audit that needs texts: reading the chain, and rebuilding each request.
-import type { Decode } from "../journal/chain.ts";
 import type { Link } from "../journal/read.ts";
 import { happeningsOf } from "../journal/record.ts";
 import type { JournalSource } from "../journal/source.ts";
@@ -14,10 +13,10 @@ export interface Read {
   requestsRebuilt: number;
 }
 
-export async function* readHere(source: JournalSource, decode?: Decode): AsyncGenerator<Read> {
+export async function* readHere(source: JournalSource): AsyncGenerator<Read> {
   const findings: Finding[] = [];
   const requests = new RequestCheck(source, (finding) => findings.push(finding));
-  for await (const link of source.links(decode)) {
+  for await (const link of source.links()) {
     if (!source.redacted) await requests.see(happeningsOf(link.record, link.after.sequence, link.texts));
     yield { link, findings: findings.splice(0), requestsRebuilt: requests.rebuilt };
   }

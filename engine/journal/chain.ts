@@ -1,11 +1,9 @@
 // Checks a journal's records one after another, wherever they are read from.
 import { LawfulError } from "../errors.ts";
-import { type Decoded, decodeRecord } from "./codec.ts";
+import { decodeRecord } from "./codec.ts";
 import { JournalDamage, type Link } from "./read.ts";
 import { EMPTY_HEAD, type Head, type JournalRecord, type SealedRecord } from "./record.ts";
 import { hashesIn, sha256, type Texts } from "./texts.ts";
-
-export type Decode = (body: string) => Decoded;
 
 export class Chain {
   /** Where the records that were accepted end. */
@@ -14,10 +12,7 @@ export class Chain {
   writer: string | null = null;
   readonly #sessionId: string;
 
-  readonly #decode: Decode;
-
-  constructor(sessionId: string, decode: Decode = decodeRecord) {
-    this.#decode = decode;
+  constructor(sessionId: string) {
     this.#sessionId = sessionId;
   }
 
@@ -48,7 +43,7 @@ export class Chain {
 
   #decoded({ body, hash }: SealedRecord): JournalRecord {
     if (sha256(body) !== hash) throw this.damage("it does not match its hash");
-    const decoded = this.#decode(body);
+    const decoded = decodeRecord(body);
     if (decoded.kind === "record") return decoded.record;
     if (decoded.kind === "malformed") throw this.damage(decoded.cause);
     const which = `record ${this.head.position + 1} of ${this.#sessionId}`;

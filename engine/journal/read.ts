@@ -1,6 +1,5 @@
 // Reads a journal in order and checks each link of its chain. Nothing is ever skipped.
 import { LawfulError } from "../errors.ts";
-import type { Decode } from "./chain.ts";
 import { type Happening, type Head, happeningsOf, type JournalRecord, type SealedRecord } from "./record.ts";
 import type { SessionRow, Store } from "./store.ts";
 import { hashesIn, refsInJson, type Texts } from "./texts.ts";
@@ -60,9 +59,9 @@ async function hasStrayRecords(store: Store, sessionId: string, head: Head): Pro
 }
 
 /** The records up to the head that `session` had when it was looked up. */
-export async function* readJournal(store: Store, session: SessionRow, decode?: Decode): AsyncGenerator<Link> {
+export async function* readJournal(store: Store, session: SessionRow): AsyncGenerator<Link> {
   checking ??= await import("./chain.ts");
-  const chain = new checking.Chain(session.id, decode);
+  const chain = new checking.Chain(session.id);
   const last = session.head;
   const agrees = (): boolean =>
     chain.writer === session.id && chain.head.hash === last.hash && chain.head.sequence === last.sequence;

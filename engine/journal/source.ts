@@ -1,5 +1,4 @@
 // A journal to read, whether it is in a store or in an exported file.
-import type { Decode } from "./chain.ts";
 import type { StorePlace } from "./open.ts";
 import { type Link, readJournal } from "./read.ts";
 import type { SessionRow, Store } from "./store.ts";
@@ -10,7 +9,7 @@ export interface JournalSource {
   /** Whether its texts were left out. Its links then have none. */
   redacted: boolean;
   /** From the start, each time. It throws JournalDamage at the first broken link. */
-  links(decode?: Decode): AsyncIterable<Link>;
+  links(): AsyncIterable<Link>;
   /** The journals that are kept as its children's. A source without this stands for one journal alone. */
   children?(): Promise<JournalSource[]>;
 }
@@ -20,7 +19,7 @@ export function storedSource(store: Store, row: SessionRow): JournalSource {
     sessionId: row.id,
     name: row.name,
     redacted: false,
-    links: (decode) => readJournal(store, row, decode),
+    links: () => readJournal(store, row),
     children: async () => (await store.children(row.id)).map((child) => storedSource(store, child)),
   };
 }

@@ -1,7 +1,6 @@
 // An export as a source of journals: its session's, and through that each child's.
 import { statSync } from "node:fs";
 import { badInput, LawfulError } from "../errors.ts";
-import type { Decode } from "../journal/chain.ts";
 import { JournalDamage, type Link } from "../journal/read.ts";
 import type { JournalSource } from "../journal/source.ts";
 import { type Bookmark, linesOfFile } from "./file-lines.ts";
@@ -39,9 +38,9 @@ export class ExportFile implements JournalSource {
     );
   }
 
-  async *pieces(decode?: Decode): AsyncGenerator<Piece> {
+  async *pieces(): AsyncGenerator<Piece> {
     const children = (await this.children()).map(({ sessionId }) => sessionId);
-    const reading = new Reading(this.#header, children, decode);
+    const reading = new Reading(this.#header, children);
     let line = 0;
     try {
       for await (const { number, text } of linesOfFile(this.#file, this.#start)) {
@@ -64,8 +63,8 @@ export class ExportFile implements JournalSource {
     }
   }
 
-  async *links(decode?: Decode): AsyncGenerator<Link> {
-    for await (const piece of this.pieces(decode)) if (piece.kind === "record") yield piece.link;
+  async *links(): AsyncGenerator<Link> {
+    for await (const piece of this.pieces()) if (piece.kind === "record") yield piece.link;
   }
 }
 

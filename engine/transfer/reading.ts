@@ -1,6 +1,6 @@
 // One journal of an export, line by line, checked as a stored journal is checked.
 import { hash } from "node:crypto";
-import { Chain, type Decode } from "../journal/chain.ts";
+import { Chain } from "../journal/chain.ts";
 import { JournalDamage, type Link } from "../journal/read.ts";
 import type { SealedRecord } from "../journal/record.ts";
 import { spawnedIn } from "../journal/source.ts";
@@ -23,10 +23,10 @@ export class Reading {
   readonly #childrenInFile: readonly string[];
   readonly #spawned = new Set<string>();
 
-  constructor(header: Header, childrenInFile: readonly string[], decode?: Decode) {
+  constructor(header: Header, childrenInFile: readonly string[]) {
     this.#childrenInFile = childrenInFile;
     this.#header = header;
-    this.#chain = new Chain(header.session_id, decode);
+    this.#chain = new Chain(header.session_id);
   }
 
   #record({ record, hash: recordHash, texts: given = {} }: LineOf<"record">): Piece {

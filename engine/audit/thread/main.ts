@@ -1,7 +1,6 @@
 // The reading thread of a long audit. At any damage it throws, and so ends.
 import { on } from "node:events";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import type { Decode } from "../../journal/chain.ts";
 import { openStore } from "../../journal/open.ts";
 import { type JournalPlace, type JournalSource, storedSource } from "../../journal/source.ts";
 import { openExport } from "../../transfer/export-file.ts";
@@ -15,12 +14,9 @@ async function sourceAt(place: JournalPlace): Promise<JournalSource> {
   return "file" in place ? openExport(place.file) : storedSource(await openStore(place), place.row);
 }
 
-/** To share the work evenly, the other thread checks each record's shape. */
-const parseOnly: Decode = (body) => ({ kind: "record", record: JSON.parse(body) });
-
 async function* batchesAt(place: JournalPlace): AsyncGenerator<Batch> {
   let batch: Batch = { records: "", findings: new Map(), requestsRebuilt: 0, isLast: false };
-  for await (const { link, findings, requestsRebuilt } of readHere(await sourceAt(place), parseOnly)) {
+  for await (const { link, findings, requestsRebuilt } of readHere(await sourceAt(place))) {
     batch.records += link.hash + SEPARATOR + link.body + SEPARATOR;
     batch.requestsRebuilt = requestsRebuilt;
     if (findings.length > 0) batch.findings.set(link.record.position, findings);

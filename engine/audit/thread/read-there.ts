@@ -1,8 +1,7 @@
 // Reads a long journal on another thread, while this one derives its decisions.
 import { on } from "node:events";
 import { Worker } from "node:worker_threads";
-import { decodeRecord } from "../../journal/codec.ts";
-import { EMPTY_HEAD } from "../../journal/record.ts";
+import { EMPTY_HEAD, type JournalRecord } from "../../journal/record.ts";
 import type { JournalPlace } from "../../journal/source.ts";
 import type { Texts } from "../../journal/texts.ts";
 import { packageUrl } from "../../package.ts";
@@ -30,9 +29,8 @@ export async function* readThere(place: JournalPlace): AsyncGenerator<Read> {
       const pieces = batch.records.split(SEPARATOR);
       for (let at = 1; at < pieces.length; at += 2) {
         const [hash, body] = [pieces[at - 1] ?? "", pieces[at] ?? ""];
-        const decoded = decodeRecord(body);
-        if (decoded.kind !== "record") throw new Error(decoded.cause);
-        const { record } = decoded;
+        // The other thread has checked its shape.
+        const record = JSON.parse(body) as JournalRecord;
         const link = { record, body, hash, after, texts: NO_TEXTS };
         after = { position: record.position, sequence: after.sequence + record.events.length, hash };
         yield {
