@@ -17,11 +17,13 @@ import { SqliteMemories } from "./sqlite-memories.ts";
 import { openDatabase } from "./sqlite-open.ts";
 import {
   type Append,
+  deletedMeanwhile,
   type InboxRow,
   inboxFull,
   nameTaken,
   type Ownership,
   type Remains,
+  refusalOf,
   type SessionRow,
   type Store,
   takenOver,
@@ -68,10 +70,15 @@ class SqliteStore extends SqliteBudgets implements Store {
     return this.#groups.counts;
   }
 
+  #exists(sessionId: string): boolean {
+    return this.#connection.sql("SELECT 1 FROM sessions WHERE id = ?").get(sessionId) !== undefined;
+  }
+
   #insertSession({ sessionId, name, spawnedBy, epoch, after, summary, parent, isImported }: Append): void {
     if (this.#connection.sql("SELECT 1 FROM sessions WHERE name = ?").get(name) !== undefined) {
       throw nameTaken(name);
     }
+    if (this.#exists(sessionId)) throw takenOver(sessionId);
     const insert = `
       INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, 0, '', '', '', '', ?, '', NULL, ?, NULL,
         ? OR EXISTS (SELECT 1 FROM sessions WHERE id = ? AND imported))`;
@@ -111,7 +118,7 @@ class SqliteStore extends SqliteBudgets implements Store {
       .sql<Footing & { number: number }>("SELECT number, epoch, position FROM sessions WHERE id = ?")
       .get(sessionId);
     if (session === undefined || appendVerdict(session, { epoch, position: after.position }) !== "accepted")
-      throw takenOver(sessionId);
+      throw refusalOf(append, session);
 
     const { number } = session;
     const { model, cwd, phase, gist, updatedAt } = summary;
@@ -217,6 +224,7 @@ class SqliteStore extends SqliteBudgets implements Store {
 
   async post(sessionId: string, { key, text, startsTurn = false }: InboxRow): Promise<void> {
     await this.#groups.together(() => {
+      if (!this.#exists(sessionId)) throw deletedMeanwhile(sessionId);
       this.#connection
         .sql(`INSERT OR IGNORE INTO inbox VALUES (${NUMBER_OF_ID}, ?, ?, ?)`)
         .run(sessionId, key, text, Number(startsTurn));

@@ -1,6 +1,7 @@
 // What the engine needs of a database. One store holds every session of a home.
 
 import { MAX_MAIL } from "../../model/mail.ts";
+import { appendVerdict, type Footing } from "../../model/ownership.ts";
 import type { Phase } from "../../model/turn.ts";
 import type { Usage } from "../../model/usage.ts";
 import { badInput, LawfulError } from "../errors.ts";
@@ -59,6 +60,20 @@ export function takenOver(sessionId: string): LawfulError {
   return new LawfulError("session_owned", `another process has taken over ${sessionId}; continue it there`);
 }
 
+/** Why an append found no session with its epoch and head. */
+export function refusalOf({ sessionId, epoch, after }: Append, session: Footing | undefined): LawfulError {
+  const verdict = session && appendVerdict(session, { epoch, position: after.position });
+  if (verdict !== "stale_head") return takenOver(sessionId);
+  return new LawfulError(
+    "session_owned",
+    `${sessionId} has gone on since this process read it; open it again`,
+  );
+}
+
+export function deletedMeanwhile(sessionId: string): LawfulError {
+  return badInput(`${sessionId} was deleted meanwhile; send it to another session`);
+}
+
 export function nameTaken(name: string | null): LawfulError {
   return badInput(`a session named "${name}" exists; resume it, delete it, or choose another name`);
 }
@@ -92,7 +107,7 @@ export interface Append {
   remembers?: MemoryWrite | undefined;
 }
 
-/** The sole right to append to a session. It ends with its process. */
+/** The sole right to append to a session. It ends with its process: at once on SQLite, within a lease on PostgreSQL. */
 export interface Ownership {
   epoch: number;
   release(): Promise<void>;

@@ -1,7 +1,7 @@
 // Writes records on PostgreSQL.
-import { appendVerdict, type Footing } from "../../../model/ownership.ts";
-import { badInput, LawfulError } from "../../errors.ts";
-import { type Append, nameTaken, takenOver } from "../store.ts";
+import type { Footing } from "../../../model/ownership.ts";
+import { badInput } from "../../errors.ts";
+import { type Append, nameTaken, refusalOf, takenOver } from "../store.ts";
 import { account } from "./budgets.ts";
 import type { Database, Query } from "./database.ts";
 import { applyWrite } from "./memories.ts";
@@ -29,24 +29,13 @@ const APPEND = `
 /** One run of bytes with the place of each text in it, as an array of them would travel as hex. */
 function packed({ texts }: Append): [hashes: string[], bytes: Buffer, starts: number[], lengths: number[]] {
   const bodies = [...texts.values()].map((text) => Buffer.from(text));
-  let end = 1;
-  const starts = bodies.map(({ length }) => {
-    end += length;
-    return end - length;
-  });
+  const starts = [];
+  let next = 1;
+  for (const { length } of bodies) {
+    starts.push(next);
+    next += length;
+  }
   return [[...texts.keys()], Buffer.concat(bodies), starts, bodies.map(({ length }) => length)];
-}
-
-async function refusalOf(query: Query, { sessionId, epoch, after }: Append): Promise<LawfulError> {
-  const [session] = await query<Footing>("SELECT epoch, position FROM lawful.sessions WHERE id = $1", [
-    sessionId,
-  ]);
-  if (session === undefined || appendVerdict(session, { epoch, position: after.position }) === "stale_owner")
-    return takenOver(sessionId);
-  return new LawfulError(
-    "session_owned",
-    `${sessionId} has gone on since this process read it; open it again`,
-  );
 }
 
 async function write(query: Query, append: Append): Promise<void> {
@@ -58,20 +47,16 @@ async function write(query: Query, append: Append): Promise<void> {
     ...packed(append),
     consumes === null ? null : Buffer.from(consumes),
   ]);
-  if (moved.length === 0) throw await refusalOf(query, append);
+  if (moved.length > 0) return;
+  const [session] = await query<Footing>("SELECT epoch, position FROM lawful.sessions WHERE id = $1", [
+    sessionId,
+  ]);
+  throw refusalOf(append, session);
 }
 
 async function insertSession(query: Query, append: Append): Promise<void> {
-  const {
-    sessionId,
-    name,
-    spawnedBy = null,
-    epoch,
-    after,
-    summary,
-    isImported = false,
-    parent = null,
-  } = append;
+  const { sessionId, name, epoch, after, summary } = append;
+  const { spawnedBy = null, isImported = false, parent = null } = append;
   const inserted = await query(
     `INSERT INTO lawful.sessions (id, name, parent_id, epoch, position, created_at, imported)
      VALUES ($1, $2, $3, $4, $5, $6, $7 OR EXISTS (SELECT FROM lawful.sessions WHERE id = $8 AND imported))

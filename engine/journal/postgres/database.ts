@@ -1,8 +1,9 @@
 // A pool of connections that rides out a restart of the database, and whose errors say what to do.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Pool, PoolClient } from "pg";
-import { badInput, codeOf, LawfulError, messageOf } from "../../errors.ts";
+import { LawfulError } from "../../errors.ts";
 import { clientConfig, shownUrl } from "./address.ts";
+import { Failure, type FailureCode, orFailure } from "./failure.ts";
 import { optional } from "./packages.ts";
 
 const MAX_CONNECTIONS = 10;
@@ -10,33 +11,23 @@ const MAX_CONNECTIONS = 10;
 const OUTAGE_MS = 120_000;
 const RETRY_MS = 250;
 /** A process that freezes inside a transaction must not hold its locks against the next owner. */
-const BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = 4000";
+const BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 4000";
 
 export type Query = <Row = unknown>(text: string, values?: unknown[]) => Promise<Row[]>;
 
-/** A statement failed, as opposed to the code around it. */
-class Failed extends Error {
-  /** Whether the server itself refused it, so that it surely took no effect. */
-  readonly isAnswer: boolean;
-  readonly mayPass: boolean;
-  readonly state: string;
-
-  constructor(cause: unknown) {
-    super(messageOf(cause instanceof AggregateError ? cause.errors[0] : cause), { cause });
-    const isFromServer = cause instanceof Error && "severity" in cause;
-    this.state = isFromServer ? (codeOf(cause) ?? "") : "";
-    // Lost connections, shutdowns, a full server, deadlocks, and the bound on an idle transaction.
-    this.mayPass = !isFromServer || /^(08|57P0|53300|40|25P03)/.test(this.state);
-    this.isAnswer = isFromServer && !/^(08|57P0)/.test(this.state);
-  }
+function queryOn(client: Pool | PoolClient): Query {
+  return async (text, values) => (await orFailure(() => client.query(text, values))).rows;
 }
 
-function queryOn(client: Pool | PoolClient): Query {
-  return (text, values) =>
-    client.query(text, values).then(
-      ({ rows }) => rows,
-      (error: unknown) => Promise.reject(new Failed(error)),
-    );
+/** Whether the connection can be used again. */
+async function rollBack(client: PoolClient, error: unknown): Promise<boolean> {
+  if (error instanceof Failure && !error.isAnswer) return false;
+  try {
+    await client.query("ROLLBACK");
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** Whether a write whose reply was lost took effect. Only a write that can tell is tried again after that. */
@@ -51,6 +42,8 @@ export class Database {
   readonly once: Query;
   readonly #pool: Pool;
   #patienceMs = 0;
+  #hasOpened = false;
+  #closing: Promise<void> | undefined;
 
   constructor(url: string, pool: Pool) {
     this.url = url;
@@ -61,27 +54,26 @@ export class Database {
     pool.on("connect", (client) => client.on("error", () => {}));
   }
 
-  /** It has no patience at the start, when a database that is away is most likely misnamed, nor when stopping. */
+  /** Until then a database that fails is most likely misnamed, so it is bad input, and nothing waits for it. */
+  markOpened(): void {
+    this.#hasOpened = true;
+    this.bePatient(true);
+  }
+
+  /** A process that is stopping has no patience. */
   bePatient(isPatient: boolean): void {
     this.#patienceMs = isPatient ? OUTAGE_MS : 0;
   }
 
-  async #persisting<Result>(
-    attempt: () => Promise<Result>,
-    code: "journal_unreadable" | "journal_unwritable",
-  ): Promise<Result> {
-    for (let waitedMs = 0; ; await sleep(RETRY_MS)) {
-      const startedAt = performance.now();
+  async #persisting<Result>(attempt: () => Promise<Result>, code: FailureCode): Promise<Result> {
+    const startedAt = performance.now();
+    for (; ; await sleep(RETRY_MS)) {
       try {
         return await attempt();
       } catch (error) {
-        if (!(error instanceof Failed)) throw error;
-        waitedMs += performance.now() - startedAt + RETRY_MS;
-        if (error.mayPass && waitedMs < this.#patienceMs) continue;
-        if (error.state.startsWith("22"))
-          throw badInput(`the database cannot hold a value that was given (${error.message}); correct it`);
-        const message = `cannot use the database ${shownUrl(this.url)} (${error.message}); check that it is up, has room and takes this URL, then try again`;
-        throw new LawfulError(code, message, { cause: error.cause });
+        if (!(error instanceof Failure)) throw error;
+        if (error.mayPass && performance.now() - startedAt < this.#patienceMs) continue;
+        throw error.explained(this.url, this.#hasOpened ? code : "bad_input");
       }
     }
   }
@@ -89,59 +81,66 @@ export class Database {
   readonly read: Query = (text, values) =>
     this.#persisting(() => this.once(text, values), "journal_unreadable");
 
-  /** `work` makes one statement, so the database waits for nothing from this process while it holds a lock. */
-  atOnce(work: (query: Query) => Promise<unknown>, isDone: Check): Promise<void> {
-    let isTried = false;
-    return this.#persisting(async () => {
-      if (isTried && (await isDone(this.once))) return;
-      isTried = true;
-      await work(this.once);
-    }, "journal_unwritable");
-  }
-
-  /** `work` may run more than once. */
-  transaction<Result>(work: (query: Query) => Promise<Result>, isDone?: Check): Promise<Result> {
-    let unsure: { result: Result } | undefined;
-    return this.#persisting(async () => {
-      if (unsure !== undefined && isDone === undefined) {
-        const message = `the database ${shownUrl(this.url)} went away during a commit; look whether it took effect before you repeat it`;
-        throw new LawfulError("journal_unwritable", message);
-      }
-      if (unsure !== undefined && (await isDone?.(this.once))) return unsure.result;
-      return this.#connected(async (query) => {
-        await query(BEGIN);
-        const result = await work(query);
-        await query("COMMIT").catch((error: Failed) => {
-          if (!error.isAnswer) unsure = { result };
-          throw error;
-        });
-        return result;
-      });
-    }, "journal_unwritable");
-  }
-
-  async #connected<Result>(use: (query: Query) => Promise<Result>): Promise<Result> {
-    const client = await this.#pool.connect().catch((error: unknown) => Promise.reject(new Failed(error)));
+  /** The earlier try may still be under way, and then this one waits for its locks and is refused because of it. */
+  async #again(work: () => Promise<unknown>, isDone: Check): Promise<void> {
+    if (await isDone(this.once)) return;
     try {
-      const result = await use(queryOn(client));
-      client.release();
-      return result;
+      await work();
     } catch (error) {
-      const isSound = !(error instanceof Failed) || error.isAnswer;
-      const isClean =
-        isSound &&
-        (await client.query("ROLLBACK").then(
-          () => true,
-          () => false,
-        ));
-      client.release(!isClean);
-      throw error;
+      if (error instanceof Failure || !(await isDone(this.once))) throw error;
     }
   }
 
-  async close(): Promise<void> {
+  /** `work` makes one statement, so the database waits for nothing from this process while it holds a lock. */
+  async atOnce(work: (query: Query) => Promise<unknown>, isDone: Check): Promise<void> {
+    let tries = 0;
+    const attempt = (): Promise<unknown> => work(this.once);
+    await this.#persisting(
+      () => (++tries === 1 ? attempt() : this.#again(attempt, isDone)),
+      "journal_unwritable",
+    );
+  }
+
+  /** `work` may run more than once. */
+  async transaction<Result>(work: (query: Query) => Promise<Result>, isDone?: Check): Promise<Result> {
+    let result: Result | undefined;
+    let mayHaveCommitted = false;
+    const attempt = (): Promise<void> =>
+      this.#connected(async (query) => {
+        await query(BEGIN);
+        result = await work(query);
+        await query("COMMIT").catch((error: Failure) => {
+          mayHaveCommitted ||= !error.isAnswer;
+          throw error;
+        });
+      });
+
+    await this.#persisting(() => {
+      if (!mayHaveCommitted) return attempt();
+      if (isDone !== undefined) return this.#again(attempt, isDone);
+      const message = `the database ${shownUrl(this.url)} went away during a commit; look whether it took effect before you repeat it`;
+      throw new LawfulError("journal_unwritable", message);
+    }, "journal_unwritable");
+    return result as Result;
+  }
+
+  async #connected(use: (query: Query) => Promise<void>): Promise<void> {
+    const client = await orFailure(() => this.#pool.connect());
+    let isReusable = true;
+    try {
+      await use(queryOn(client));
+    } catch (error) {
+      isReusable = await rollBack(client, error);
+      throw error;
+    } finally {
+      client.release(!isReusable);
+    }
+  }
+
+  close(): Promise<void> {
     this.bePatient(false);
-    await this.#pool.end();
+    this.#closing ??= this.#pool.end();
+    return this.#closing;
   }
 }
 

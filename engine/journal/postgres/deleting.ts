@@ -4,10 +4,12 @@ import type { Query } from "./database.ts";
 
 const INHERITED_THROUGH = "(SELECT coalesce(max(through), 0) FROM lawful.inherits WHERE owner = $1)";
 
+const JSON_CHARACTER = String.raw`(?:[^"\\\u0001-\u001f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})`;
+
 /** Found by pattern, as a record may be damaged, and jsonb refuses some of what JSON allows. */
 function stringsInRecords(key: string): string {
-  return String.raw`
-    SELECT found[1] AS value FROM lawful.records, regexp_matches(body, '[{,]"${key}":"((?:[^"\\]|\\.)*)"', 'g') AS found
+  return `
+    SELECT found[1] AS value FROM lawful.records, regexp_matches(body, '[{,]"${key}":"(${JSON_CHARACTER}*)"', 'g') AS found
     WHERE session = $1`;
 }
 

@@ -65,10 +65,11 @@ export class Leases {
   }
 
   async #claim(query: Query, { sessionId, token }: Holding): Promise<number> {
+    // This locks the row whether or not there was one.
     const lock = `INSERT INTO lawful.leases VALUES ($1) ON CONFLICT (session_id) DO UPDATE SET session_id = $1 RETURNING ${COLUMNS}`;
     const [row] = await query<LeaseRow>(lock, [sessionId]);
     const [session] = await query<{ epoch: number }>(
-      "SELECT epoch FROM lawful.sessions WHERE id = $1 FOR UPDATE",
+      "SELECT epoch FROM lawful.sessions WHERE id = $1 FOR NO KEY UPDATE",
       [sessionId],
     );
     // Its own token is there if the reply to an earlier try was lost.

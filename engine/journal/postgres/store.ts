@@ -1,12 +1,12 @@
 // The store on PostgreSQL, which any number of processes on any number of machines can share.
 import { MAX_MAIL } from "../../../model/mail.ts";
-import { badInput, LawfulError } from "../../errors.ts";
 import type { DocumentStore } from "../document-store.ts";
 import type { MemoryStore } from "../memory-store.ts";
 import type { SealedRecord } from "../record.ts";
 import { type FlatSession, PAGE_RECORDS, sessionFrom } from "../rows.ts";
 import {
   type Append,
+  deletedMeanwhile,
   type InboxRow,
   inboxFull,
   type Ownership,
@@ -111,8 +111,9 @@ export class PostgresStore extends PostgresBudgets implements Store {
         "SELECT number FROM lawful.sessions WHERE id = $1 FOR KEY SHARE",
         [sessionId],
       );
-      if (session === undefined)
-        throw badInput(`${sessionId} was deleted meanwhile; send it to another session`);
+      if (session === undefined) throw deletedMeanwhile(sessionId);
+      // Senders take turns, or each would count the inbox without the others' rows.
+      await query("SELECT pg_advisory_xact_lock(hashtext($1))", [`lawful inbox ${sessionId}`]);
       await query(
         `INSERT INTO lawful.inbox (session, key_hash, key, body, starts_turn) VALUES ($1, sha256($2), $2, $3, $4)
          ON CONFLICT DO NOTHING`,
@@ -137,7 +138,8 @@ export class PostgresStore extends PostgresBudgets implements Store {
     }));
   }
 
-  delete(sessionId: string): Promise<Remains[]> {
+  async delete(sessionId: string): Promise<Remains[]> {
+    await this.leases.confirm(sessionId);
     const isGone = async (query: Query): Promise<boolean> =>
       (await query("SELECT FROM lawful.sessions WHERE id = $1", [sessionId])).length === 0;
     return this.database.transaction((query) => deleteSession(query, sessionId), isGone);
@@ -155,10 +157,8 @@ export async function openPostgresStore(url: string): Promise<PostgresStore> {
     await prepare(database);
   } catch (error) {
     await database.close();
-    throw error instanceof LawfulError && error.code === "journal_unwritable"
-      ? badInput(error.message)
-      : error;
+    throw error;
   }
-  database.bePatient(true);
+  database.markOpened();
   return new PostgresStore(database);
 }

@@ -160,9 +160,8 @@ export async function prepare(database: Database): Promise<void> {
   await database.transaction(async (query) => {
     await query("SELECT pg_advisory_xact_lock(hashtext('lawful migrations'))");
     const version = await versionOf(query, database.url);
-    if (version === 0) {
+    if (version === 0)
       await query("CREATE SCHEMA IF NOT EXISTS lawful; CREATE TABLE lawful.version AS SELECT 0 AS number");
-    }
     for (const migration of MIGRATIONS.slice(version)) await query(migration);
     await query("UPDATE lawful.version SET number = $1", [MIGRATIONS.length]);
   }, REPEATABLE);
