@@ -20,6 +20,13 @@ export const append_needs_epoch_and_head = law({
     (writer.epoch === session.epoch && writer.position === session.position),
 });
 
+export const only_replaced_owner_is_told_so = law({
+  says: "a writer is told that its session was taken over exactly when the session has another epoch",
+  forAll: { session: Footing, writer: Footing },
+  holds: ({ session, writer }) =>
+    (appendVerdict(session, writer) === "stale_owner") === (writer.epoch !== session.epoch),
+});
+
 export const takeover_fences_earlier_owners = law({
   says: "once a session has been claimed, no earlier owner can append, wherever the journal then stands",
   forAll: { lease: Lease.nullable(), epoch: Count, earlier: Footing, position: Count },
