@@ -1,11 +1,13 @@
 // A server's way to sessions that workers run. It keeps nothing about any session, so any server serves any.
 import { randomUUID } from "node:crypto";
+import { EventEmitter, once } from "node:events";
 import type { LocalEngine } from "../engine.ts";
 import { LawfulError } from "../errors.ts";
 import type { Bells } from "../hosting/bells.ts";
 import type { Control, Order, Reply } from "../hosting/control.ts";
 import type { PostgresStore } from "../journal/postgres/store.ts";
 import { Secrets } from "../secrets.ts";
+import { complainer } from "./complaints.ts";
 import { type Listener, listen } from "./listener.ts";
 import { NEWS_CHANNEL, newsReader } from "./news.ts";
 import { Orders, type Outcome, PICK_UP_MS, REPLIES_CHANNEL } from "./orders.ts";
@@ -15,6 +17,8 @@ import { sharedStore } from "./shared-store.ts";
 const LOOK_EVERY_MS = 1000;
 /** For an order that has been begun, which may wait out a blocking budget and a hand-back. */
 const REPLY_MS = 120_000;
+/** How long a message's sender is kept, so that what it asks next sees the message's turn and not the last one. */
+const RECEIPT_MS = 2000;
 
 export interface DispatcherParts {
   engine: LocalEngine;
@@ -26,42 +30,46 @@ interface Connections {
   store: PostgresStore;
   queue: Queue;
   listener: Listener;
-  callers: Map<string, () => void>;
+  /** Emits "reply ID" when an order has had its reply. */
+  replies: EventEmitter;
+}
+
+function unanswered(message: string): Outcome {
+  return { code: "session_closed", message };
 }
 
 export class Dispatcher implements Control {
   readonly sessionsLoaded = 0;
+  readonly #connections: Connections;
   readonly #store: PostgresStore;
+  readonly #bells: Bells;
   readonly #secrets: Secrets;
   readonly #orders: Orders;
-  readonly #queue: Queue;
-  readonly #listener: Listener;
-  /** What wakes each caller, by its order's id. The server's bound on connections bounds it. */
-  readonly #callers: Map<string, () => void>;
-  #isStopping = false;
+  /** The server's bound on connections bounds it. */
+  readonly #requests = new Set<Promise<unknown>>();
+  #deadline: AbortSignal | null = null;
 
-  private constructor(env: NodeJS.ProcessEnv, { store, queue, listener, callers }: Connections) {
-    this.#store = store;
-    this.#secrets = new Secrets(env);
-    this.#orders = new Orders(store.database);
-    this.#queue = queue;
-    this.#listener = listener;
-    this.#callers = callers;
+  private constructor({ engine, bells }: DispatcherParts, connections: Connections) {
+    this.#connections = connections;
+    this.#store = connections.store;
+    this.#bells = bells;
+    this.#secrets = new Secrets(engine.host.env);
+    this.#orders = new Orders(connections.store.database);
   }
 
   /** If it fails, it closes the engine. */
-  static async open({ engine, bells, warn }: DispatcherParts): Promise<Dispatcher> {
-    const { env } = engine.host;
-    const callers = new Map<string, () => void>();
+  static async open(parts: DispatcherParts): Promise<Dispatcher> {
+    const { engine, bells, warn } = parts;
+    const replies = new EventEmitter().setMaxListeners(0);
     let listener: Listener | undefined;
     try {
       const store = await sharedStore(engine);
-      listener = await listen(store.database, env, {
+      listener = await listen(store.database, engine.host.env, {
         [NEWS_CHANNEL]: newsReader(bells.ring),
-        [REPLIES_CHANNEL]: (id) => callers.get(id)?.(),
+        [REPLIES_CHANNEL]: (id) => replies.emit(`reply ${id}`),
       });
-      const queue = await openQueue(store.database, false, warn);
-      return new Dispatcher(env, { store, queue, listener, callers });
+      const queue = await openQueue(store.database, false, complainer(warn));
+      return new Dispatcher(parts, { store, queue, listener, replies });
     } catch (error) {
       listener?.close();
       await engine.close();
@@ -72,13 +80,20 @@ export class Dispatcher implements Control {
   /** What an earlier process left is in the queue. */
   async start(): Promise<void> {}
 
-  /** Only a worker takes orders, and only for a session that it has loaded itself. */
-  async #checkReachable(sessionId: string): Promise<"worker" | null> {
+  async #serving<Result>(work: () => Promise<Result>): Promise<Result> {
+    if (this.#deadline !== null) throw new LawfulError("session_closed", "the server is stopping; try again");
+    const request = work();
+    this.#requests.add(request);
+    return request.finally(() => this.#requests.delete(request));
+  }
+
+  /** Only a worker takes orders, and for a child only if it has loaded that apart from its parent. */
+  async #isOnWorker(sessionId: string): Promise<boolean> {
     const holder = await this.#store.leases.holderOf(sessionId);
-    if (holder === null) return null;
+    if (holder === null) return false;
     const isChild = (await this.#store.find(sessionId))[0]?.parentId != null;
     const isLodged = !isChild || (await this.#store.documents.get("lodging", sessionId)) !== null;
-    if (holder === "worker" && isLodged) return holder;
+    if (holder === "worker" && isLodged) return true;
     throw new LawfulError(
       "session_owned",
       `${sessionId} is open elsewhere; wait for that run to end, or stop it`,
@@ -86,64 +101,83 @@ export class Dispatcher implements Control {
   }
 
   /** The message waits for a worker, however long there is none. */
-  async post(sessionId: string, message: { id: string; text: string }): Promise<void> {
-    await this.#checkReachable(sessionId);
-    const row = { key: message.id, text: this.#secrets.hide(message.text), startsTurn: true };
-    await this.#store.post(sessionId, row, (query) => this.#queue.offer(query, sessionId));
-  }
-
-  #nextLook(id: string): Promise<void> {
-    return new Promise((resolve) => {
-      const timer = setTimeout(resolve, LOOK_EVERY_MS);
-      this.#callers.set(id, () => {
-        clearTimeout(timer);
-        resolve();
-      });
+  post(sessionId: string, message: { id: string; text: string }): Promise<void> {
+    return this.#serving(async () => {
+      await this.#isOnWorker(sessionId);
+      const row = { key: message.id, text: this.#secrets.hide(message.text), startsTurn: true };
+      await this.#store.post(sessionId, row, (query) => this.#connections.queue.offer(query, sessionId));
+      // The message is safe whatever happens now, and an error would make its sender send it twice.
+      await this.#receiptOf(sessionId, message.id).catch(() => {});
     });
   }
 
-  async #outcomeOf(id: string): Promise<Outcome> {
-    for (const deadline = performance.now() + REPLY_MS; ; ) {
-      const woken = this.#nextLook(id);
-      const { outcome, begun, lapsed } = await this.#orders.stateOf(id);
-      if (outcome !== null) return outcome;
-      if (lapsed && !begun) {
-        const message = `no worker took the order within ${PICK_UP_MS / 1000} s, and nothing was done; start one with "lawful worker"`;
-        return { code: "session_closed", message };
+  async #receiptOf(sessionId: string, key: string): Promise<void> {
+    const signal = AbortSignal.timeout(RECEIPT_MS);
+    const journal = new EventEmitter();
+    const stopListening = this.#bells.listen(sessionId, ({ sequence }) => sequence && journal.emit("moved"));
+    try {
+      while (!signal.aborted) {
+        const moved = once(journal, "moved", { signal }).catch(() => {});
+        if (!(await this.#store.inbox(sessionId)).some((row) => row.key === key)) return;
+        await moved;
       }
-      if (this.#isStopping || performance.now() > deadline)
-        return {
-          code: "session_closed",
-          message: "the order has had no reply; read the session's events to see whether it was carried out",
-        };
-      await woken;
+    } finally {
+      stopListening();
     }
   }
 
-  async order<Given extends Order>(sessionId: string, order: Given): Promise<Reply<Given>> {
-    const holder = await this.#checkReachable(sessionId);
-    if (holder === null && order.kind === "unload") return { unloaded: true } as Reply<Given>;
-    const id = randomUUID();
-    const hidden = JSON.parse(
-      JSON.stringify(order, (_, value) => (typeof value === "string" ? this.#secrets.hide(value) : value)),
-    );
+  async #outcomeOf(id: string): Promise<Outcome> {
+    for (const giveUpAt = performance.now() + REPLY_MS; ; ) {
+      const signal = AbortSignal.timeout(LOOK_EVERY_MS);
+      const replied = once(this.#connections.replies, `reply ${id}`, { signal }).catch(() => {});
+      const { outcome, hasLapsed } = await this.#orders.stateOf(id);
+      if (outcome !== null) return outcome;
+      if (hasLapsed && (await this.#orders.withdraw(id)))
+        return unanswered(
+          `no worker took the order within ${PICK_UP_MS / 1000} s, and nothing was done; start one with "lawful worker"`,
+        );
+      if (this.#deadline !== null && (await this.#orders.withdraw(id)))
+        return unanswered("the server is stopping, and nothing was done; try again");
+      if (this.#deadline?.aborted || performance.now() > giveUpAt)
+        return unanswered(
+          "the order has had no reply; read the session's events to see whether it was carried out",
+        );
+      await replied;
+    }
+  }
+
+  #withoutSecrets(order: Order): Order {
+    const hide = (_key: string, value: unknown) =>
+      typeof value === "string" ? this.#secrets.hide(value) : value;
+    return JSON.parse(JSON.stringify(order, hide));
+  }
+
+  async #replyTo(sessionId: string, order: Order): Promise<unknown> {
+    const isOnWorker = await this.#isOnWorker(sessionId);
+    if (order.kind === "unload" && !isOnWorker) return { unloaded: true };
+    const [id, { queue }] = [randomUUID(), this.#connections];
     try {
-      await this.#orders.place(id, sessionId, hidden, (query) => this.#queue.offer(query, sessionId));
+      await this.#orders.place(id, sessionId, this.#withoutSecrets(order), (query) =>
+        queue.offer(query, sessionId),
+      );
       const outcome = await this.#outcomeOf(id);
       if ("code" in outcome) throw new LawfulError(outcome.code, outcome.message);
-      return outcome.value as Reply<Given>;
+      return outcome.value;
     } finally {
-      this.#callers.get(id)?.();
-      this.#callers.delete(id);
       await this.#orders.remove(id);
     }
   }
 
-  async stop(): Promise<void> {
-    this.#isStopping = true;
+  order<Given extends Order>(sessionId: string, order: Given): Promise<Reply<Given>> {
+    return this.#serving(() => this.#replyTo(sessionId, order)) as Promise<Reply<Given>>;
+  }
+
+  /** Orders that a worker has begun have until `deadline` for their replies. */
+  async stop(deadline: AbortSignal): Promise<void> {
+    this.#deadline = deadline;
     this.#store.database.bePatient(false);
-    for (const wake of this.#callers.values()) wake();
-    this.#listener.close();
-    await this.#queue.close();
+    await Promise.allSettled(this.#requests);
+    this.#connections.listener.close();
+    await this.#connections.queue.close();
   }
 }

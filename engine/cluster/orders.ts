@@ -2,7 +2,6 @@
 import { type ErrorCode, LawfulError, messageOf } from "../errors.ts";
 import type { Order } from "../hosting/control.ts";
 import { type Database, type Query, REPEATABLE } from "../journal/postgres/database.ts";
-import { OWNERS_CHANNEL } from "../journal/postgres/store.ts";
 
 /** Its notifications carry the id of an order that has its reply. */
 export const REPLIES_CHANNEL = "lawful_replies";
@@ -16,6 +15,11 @@ export interface WaitingOrder {
   id: string;
   order: Order;
   wasBegun: boolean;
+}
+
+interface OrderState {
+  outcome: Outcome | null;
+  hasLapsed: boolean;
 }
 
 export function failureOf(error: unknown): Outcome {
@@ -39,7 +43,6 @@ export class Orders {
          VALUES ($1, $2, $3, clock_timestamp() + interval '${PICK_UP_MS} ms') ON CONFLICT DO NOTHING`,
         [id, sessionId, JSON.stringify(order)],
       );
-      await query("SELECT pg_notify($1, $2)", [OWNERS_CHANNEL, sessionId]);
       await also(query);
     }, REPEATABLE);
   }
@@ -77,14 +80,17 @@ export class Orders {
     );
   }
 
-  async stateOf(id: string): Promise<{ outcome: Outcome | null; begun: boolean; lapsed: boolean }> {
-    const state =
-      "SELECT reply::json AS outcome, begun, expires_at <= clock_timestamp() AS lapsed FROM lawful.orders WHERE id = $1";
-    const [row] = await this.#database.read<{ outcome: Outcome | null; begun: boolean; lapsed: boolean }>(
-      state,
-      [id],
-    );
-    return row ?? { outcome: null, begun: false, lapsed: true };
+  async stateOf(id: string): Promise<OrderState> {
+    const state = `SELECT reply::json AS outcome, NOT begun AND expires_at <= clock_timestamp() AS "hasLapsed"
+      FROM lawful.orders WHERE id = $1`;
+    const [row] = await this.#database.read<OrderState>(state, [id]);
+    return row ?? { outcome: null, hasLapsed: true };
+  }
+
+  /** True if nobody has begun it, and so nobody will. */
+  async withdraw(id: string): Promise<boolean> {
+    const withdraw = "DELETE FROM lawful.orders WHERE id = $1 AND NOT begun AND reply IS NULL RETURNING id";
+    return (await this.#database.read(withdraw, [id])).length > 0;
   }
 
   /** Those of servers that died waiting go too. */

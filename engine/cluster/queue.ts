@@ -1,9 +1,12 @@
 // Hands sessions to workers, through pg-boss. A session has at most one job at work and one waiting, and a worker
 // keeps its job for as long as it keeps the session loaded.
+import { randomUUID } from "node:crypto";
 import type { JobAttempt, PgBoss } from "pg-boss";
-import { messageOf } from "../errors.ts";
+import { badInput, messageOf } from "../errors.ts";
+import { clientConfig, shownUrl } from "../journal/postgres/address.ts";
 import type { Database, Query } from "../journal/postgres/database.ts";
 import { optional } from "../journal/postgres/packages.ts";
+import { OWNERS_CHANNEL } from "../journal/postgres/store.ts";
 
 const QUEUE = "sessions";
 
@@ -14,16 +17,26 @@ const QUEUE_OPTIONS = {
   retryLimit: 1_000_000,
   expireInSeconds: 7 * 86_400,
   retentionSeconds: 365 * 86_400,
-  deleteAfterSeconds: 3600,
+  deleteAfterSeconds: 60,
 };
 
-export interface Ticket extends JobAttempt {
-  sessionId: string;
-  /** How many times in a row a worker could not run the session, or had it break off. */
+/** Every worker with room asks at least once in this time. */
+const OTHERS_FIRST_SECONDS = 2;
+
+/** What has gone wrong with a session so far, in a row. */
+export interface Setbacks {
+  /** A worker could not open it. */
   refusals: number;
+  breaks: number;
 }
 
-type Data = Pick<Ticket, "sessionId" | "refusals">;
+export interface Ticket extends JobAttempt, Setbacks {
+  sessionId: string;
+}
+
+export interface Terms extends Partial<Setbacks> {
+  afterSeconds?: number;
+}
 
 function adapter(query: Query) {
   return { executeSql: async (text: string, values?: unknown[]) => ({ rows: await query(text, values) }) };
@@ -31,24 +44,40 @@ function adapter(query: Query) {
 
 export class Queue {
   readonly #boss: PgBoss;
+  /** The group of the jobs that this process has refused, which it leaves to the others for a while. */
+  readonly #refused = { id: randomUUID(), leftUntil: 0 };
 
   constructor(boss: PgBoss) {
     this.#boss = boss;
   }
 
   /** It joins the transaction of `query`, so a message and its job are stored together or not at all. */
-  async offer(query: Query, sessionId: string, { refusals = 0, afterSeconds = 0 } = {}): Promise<void> {
-    const data: Data = { sessionId, refusals };
-    await query("SELECT pg_advisory_xact_lock_shared(hashtextextended($1, 0))", [sessionId]);
-    await this.#boss.send(QUEUE, data, {
-      singletonKey: sessionId,
-      startAfter: afterSeconds,
-      db: adapter(query),
-    });
+  async offer(query: Query, sessionId: string, terms: Terms = {}): Promise<void> {
+    const { refusals = 0, breaks = 0, afterSeconds = 0 } = terms;
+    if (refusals > 0)
+      this.#refused.leftUntil = performance.now() + (afterSeconds + OTHERS_FIRST_SECONDS) * 1000;
+    await query("SELECT pg_advisory_xact_lock_shared(hashtextextended($1, 0)), pg_notify($2, $1)", [
+      sessionId,
+      OWNERS_CHANNEL,
+    ]);
+    await this.#boss.send(
+      QUEUE,
+      { sessionId, refusals, breaks },
+      {
+        singletonKey: sessionId,
+        startAfter: afterSeconds,
+        ...(refusals > 0 && { group: { id: this.#refused.id } }),
+        db: adapter(query),
+      },
+    );
   }
 
   async take(most: number): Promise<Ticket[]> {
-    const jobs = await this.#boss.fetch<Data>(QUEUE, { batchSize: most });
+    const ignoreGroups = performance.now() < this.#refused.leftUntil ? [this.#refused.id] : null;
+    const jobs = await this.#boss.fetch<Omit<Ticket, keyof JobAttempt>>(QUEUE, {
+      batchSize: most,
+      ignoreGroups,
+    });
     return jobs.map(({ id, retryCount, data }) => ({ id, retryCount, ...data }));
   }
 
@@ -60,14 +89,15 @@ export class Queue {
     await query("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", [sessionId]);
   }
 
-  /** Keeps them, and gives those that have gone to another worker. */
-  async renew(tickets: Ticket[]): Promise<Ticket[]> {
-    const { settled } = await this.#boss.touch(QUEUE, tickets);
-    return tickets.filter(({ id }) => settled !== undefined && !settled.includes(id));
+  /** Keeps them, and gives those that the queue has taken back. */
+  async renew(tickets: Ticket[]): Promise<Set<Ticket>> {
+    const kept = new Set((await this.#boss.touch(QUEUE, tickets)).settled);
+    return new Set(tickets.filter(({ id }) => !kept.has(id)));
   }
 
-  async finish(query: Query, ticket: Ticket): Promise<void> {
-    await this.#boss.complete(QUEUE, ticket, null, { db: adapter(query) });
+  /** False if the queue had taken it back. */
+  async finish(query: Query, ticket: Ticket): Promise<boolean> {
+    return (await this.#boss.complete(QUEUE, ticket, null, { db: adapter(query) })).affected > 0;
   }
 
   async close(): Promise<void> {
@@ -77,14 +107,14 @@ export class Queue {
 
 /** Those that `supervise` offer again the sessions of a worker that has gone silent. */
 export async function openQueue(
-  database: Database,
+  { url }: Database,
   supervise: boolean,
-  warn: (message: string) => void,
+  complain: (error: unknown) => void,
 ): Promise<Queue> {
   const { PgBoss } = await optional(import("pg-boss"));
   const boss = new PgBoss({
-    connectionString: database.url,
-    application_name: "lawful",
+    ...(clientConfig(url) as { connectionString: string }),
+    // Connections of its own, so that heartbeats never wait behind commits.
     max: 2,
     schema: "lawful_queue",
     schedule: false,
@@ -93,11 +123,18 @@ export async function openQueue(
     supervise,
     superviseIntervalSeconds: 2,
     monitorIntervalSeconds: 2,
+    // Each supervision counts the whole table, so finished jobs must not pile up for a day.
+    maintenanceIntervalSeconds: 60,
   });
-  boss.on("error", (error) =>
-    warn(`the queue: ${messageOf(error instanceof Error ? error : (error as Error).message)}`),
-  );
-  await boss.start();
-  await boss.createQueue(QUEUE, QUEUE_OPTIONS);
+  boss.on("error", complain);
+  try {
+    await boss.start();
+    await boss.createQueue(QUEUE, QUEUE_OPTIONS);
+  } catch (error) {
+    await boss.stop({ graceful: false });
+    throw badInput(
+      `cannot set up the queue in ${shownUrl(url)} (${messageOf(error)}); check that the database is up and that this user may create the schema lawful_queue`,
+    );
+  }
   return new Queue(boss);
 }

@@ -1,5 +1,4 @@
 // One session's stay on a worker: from taking its job to finishing that, or offering it to another.
-import { mayCarryOut } from "../../model/ownership.ts";
 import { isOpen } from "../../model/turn.ts";
 import { directoryProblem } from "../directory.ts";
 import type { LocalEngine } from "../engine.ts";
@@ -8,12 +7,17 @@ import type { Lodging } from "../hosting/control.ts";
 import { Lodger } from "../hosting/lodger.ts";
 import { REPEATABLE } from "../journal/postgres/database.ts";
 import type { PostgresStore } from "../journal/postgres/store.ts";
-import { failureOf, type Orders, type WaitingOrder } from "./orders.ts";
-import type { Queue, Ticket } from "./queue.ts";
+import type { SessionRow } from "../journal/store.ts";
+import { Attendant } from "./attendant.ts";
+import { failureOf, type Orders } from "./orders.ts";
+import type { Queue, Terms, Ticket } from "./queue.ts";
 
-/** Another worker may see what this one cannot, so orders fail only after so many have said no. */
+/** Another worker may see what this one cannot, so orders fail only after so many refusals. */
 const REFUSALS_BEFORE_FAILING = 3;
-const LONGEST_PAUSE_SECONDS = 10;
+const LONGEST_PAUSE_SECONDS = 8;
+/** Each try may pay for a request, so a session that keeps breaking off is left for a caller to resume. */
+const MAX_BREAKS = 3;
+const WHEN_FREE: Terms = { afterSeconds: 1 };
 
 export interface Premises {
   engine: LocalEngine;
@@ -23,21 +27,24 @@ export interface Premises {
   warn(message: string): void;
 }
 
-/** When the session is to be offered again, if it is. */
-type Next = { afterSeconds: number; refusals?: number } | null;
+/** The terms on which the session is offered again. Otherwise it was "closed" here, or is left "as it is". */
+type Next = Terms | "closed" | "as it is";
+
+function isOwnedElsewhere(error: unknown): boolean {
+  return error instanceof LawfulError && error.code === "session_owned";
+}
 
 export class Tenancy {
-  readonly ticket: Ticket;
+  ticket: Ticket;
   /** Resolves when the job is finished. If that fails, the queue offers it again by itself. */
   readonly over: Promise<void>;
   readonly #premises: Premises;
   readonly #id: string;
-  readonly #ordersAtWork = new Map<string, Promise<void>>();
   #lodger: Lodger | null = null;
-  #attending: Promise<void> = Promise.resolve();
-  #isCalled = false;
-  #isClosing = false;
+  #attendant: Attendant | null = null;
   #deadline: AbortSignal | null = null;
+  #hasAdopted = false;
+  #isFinishing = false;
 
   constructor(premises: Premises, ticket: Ticket) {
     this.#premises = premises;
@@ -45,149 +52,108 @@ export class Tenancy {
     this.#id = ticket.sessionId;
     this.over = this.#stay()
       .then((next) => this.#finish(next))
-      .catch((error) => this.#warn(error));
+      .catch(this.#warn);
   }
 
-  #warn(error: unknown): void {
-    this.#premises.warn(`${this.#id}: ${messageOf(error)}`);
-  }
+  readonly #warn = (error: unknown): void => this.#premises.warn(`${this.#id}: ${messageOf(error)}`);
 
-  /** Null unless it is loaded and idle. */
-  get idleMs(): number | null {
-    return this.#isClosing ? null : (this.#lodger?.idleMs ?? null);
-  }
-
-  async #note(body: Lodging): Promise<void> {
+  async #note(problem?: string): Promise<void> {
     const { store, engine } = this.#premises;
+    const body: Lodging = { socket: null, ...(problem !== undefined && { problem }) };
     await store.documents.put("lodging", { id: this.#id, name: null, body }, engine.host.clock.wall());
   }
 
-  async #refuse(error: unknown, earlier: Lodging | undefined): Promise<Next> {
-    const { orders } = this.#premises;
-    const [problem, refusals] = [messageOf(error), this.ticket.refusals + 1];
-    if (problem !== earlier?.problem) await this.#note({ socket: null, problem });
-    if (refusals <= REFUSALS_BEFORE_FAILING || problem !== earlier?.problem)
-      this.#warn(`it cannot run here: ${problem}`);
-    if (refusals >= REFUSALS_BEFORE_FAILING)
-      for (const { id } of await orders.waitingFor(this.#id)) await orders.reply(id, failureOf(error));
-    return { refusals, afterSeconds: Math.min(refusals, LONGEST_PAUSE_SECONDS) };
-  }
-
   async #stay(): Promise<Next> {
-    const { engine, store, queue, orders } = this.#premises;
+    const { store, queue, orders } = this.#premises;
     await queue.awaitOffers(store.database.read, this.#id);
     const [row] = await store.find(this.#id);
-    if (row === undefined) return null;
-    const lodging = await store.documents.get<Lodging>("lodging", this.#id);
-    if (lodging === null && !isOpen(row.phase) && (await orders.awaited([this.#id])).length === 0)
-      return null;
-    if (await store.isOwned(this.#id)) return { afterSeconds: 1 };
+    if (row === undefined) return "as it is";
+    const left = (await store.documents.get<Lodging>("lodging", this.#id))?.body;
+    if (left === undefined && (await orders.awaited([this.#id])).length === 0) return "as it is";
+    if (await store.isOwned(this.#id)) return WHEN_FREE;
 
     let lodger: Lodger;
     try {
-      const problem = directoryProblem(row.cwd);
-      if (problem !== null)
-        throw badInput(`${problem} on this worker; share that folder with every worker, at the same path`);
-      // The note comes first, since opening may start a turn.
-      await this.#note({ socket: null });
-      lodger = new Lodger(await engine.openRuntime(this.#id));
+      lodger = await this.#open(row);
     } catch (error) {
-      const isOwned = error instanceof LawfulError && error.code === "session_owned";
-      return isOwned ? { afterSeconds: 1 } : this.#refuse(error, lodging?.body);
+      return isOwnedElsewhere(error) ? WHEN_FREE : this.#refuse(error, left);
     }
     return this.#host(lodger);
   }
 
-  async #host(lodger: Lodger): Promise<Next> {
-    this.#lodger = lodger;
-    if (this.#deadline === null) this.attend();
-    else void lodger.handOver(this.#deadline).catch((error) => this.#warn(error));
-    await lodger.runtime.released;
-    await this.#attending;
-    await Promise.all(this.#ordersAtWork.values());
-    if (!this.#isClosing || isOpen(lodger.runtime.loop.state.phase))
-      return this.#deadline === null ? this.#afterBreak(await lodger.ended) : { afterSeconds: 0 };
-    await this.#premises.store.documents.remove("lodging", this.#id);
-    return null;
+  async #open({ cwd }: SessionRow): Promise<Lodger> {
+    const problem = directoryProblem(cwd);
+    if (problem !== null)
+      throw badInput(`${problem} on this worker; share that folder with every worker, at the same path`);
+    // The note comes first, since opening may start a turn.
+    await this.#note();
+    return new Lodger(await this.#premises.engine.openRuntime(this.#id), true);
   }
 
-  /** Each try may pay for a request, so a session that keeps breaking off is left for a caller to resume. */
+  async #refuse(error: unknown, left: Lodging | undefined): Promise<Next> {
+    const { store, orders } = this.#premises;
+    const [problem, refusals] = [messageOf(error), this.ticket.refusals + 1];
+    // A note has it tried for ever, which an order alone does not call for.
+    if (left !== undefined || (await store.inbox(this.#id)).length > 0) await this.#note(problem);
+    else await store.documents.remove("lodging", this.#id);
+    if (refusals <= REFUSALS_BEFORE_FAILING) this.#warn(`it cannot run here: ${problem}`);
+    if (refusals >= REFUSALS_BEFORE_FAILING)
+      for (const { id } of await orders.waitingFor(this.#id)) await orders.reply(id, failureOf(error));
+    return { refusals, afterSeconds: Math.min(refusals - 1, LONGEST_PAUSE_SECONDS) };
+  }
+
+  async #host(lodger: Lodger): Promise<Next> {
+    const { store, orders } = this.#premises;
+    const attendant = new Attendant({ lodger, orders, leases: store.leases, warn: this.#warn });
+    this.#lodger = lodger;
+    this.#attendant = attendant;
+    if (this.#deadline === null) attendant.attend();
+    else void attendant.handOver(this.#deadline);
+    await attendant.ended();
+    if (attendant.isClosing && !isOpen(lodger.runtime.loop.state.phase)) return "closed";
+    return this.#deadline === null ? this.#afterBreak(await lodger.ended) : {};
+  }
+
   async #afterBreak(error: unknown): Promise<Next> {
     this.#warn(`it broke off: ${messageOf(error)}`);
-    if (error instanceof LawfulError && error.code === "session_owned") return { afterSeconds: 1 };
-    const refusals = this.ticket.refusals + 1;
-    if (refusals < REFUSALS_BEFORE_FAILING) return { refusals, afterSeconds: refusals };
-    await this.#note({ socket: null, problem: messageOf(error) });
-    return null;
+    if (isOwnedElsewhere(error)) return WHEN_FREE;
+    const breaks = this.ticket.breaks + 1;
+    if (breaks < MAX_BREAKS) return { breaks, afterSeconds: breaks };
+    await this.#note(messageOf(error));
+    return "as it is";
   }
 
   #finish(next: Next): Promise<void> {
     const { store, queue } = this.#premises;
+    this.#isFinishing = true;
     return store.database.transaction(async (query) => {
-      await queue.finish(query, this.ticket);
-      if (next !== null) await queue.offer(query, this.#id, next);
+      const wasOurs = await queue.finish(query, this.ticket);
+      if (typeof next === "object") await queue.offer(query, this.#id, next);
+      // An adopted job may stand for a message that came too late to be read here.
+      else if (this.#hasAdopted) await queue.offer(query, this.#id);
+      // Without the job, the note may be the next owner's.
+      else if (next === "closed" && wasOurs)
+        await query("DELETE FROM lawful.documents WHERE kind = 'lodging' AND id = $1", [this.#id]);
     }, REPEATABLE);
   }
 
-  /** Looks for messages and orders. Calls that come during one look share the next. */
+  /** After an outage, the queue takes back the jobs of workers that still have their sessions. False if too late. */
+  adopt(ticket: Ticket): boolean {
+    if (this.#isFinishing) return false;
+    this.ticket = ticket;
+    this.#hasAdopted = true;
+    return true;
+  }
+
   attend(): void {
-    const lodger = this.#lodger;
-    if (lodger === null || this.#isCalled) return;
-    this.#isCalled = true;
-    this.#attending = this.#attending
-      .then(() => {
-        this.#isCalled = false;
-        return this.#isClosing || this.#deadline !== null ? undefined : this.#look(lodger);
-      })
-      .catch((error) => void (this.#isClosing || this.#deadline !== null || this.#warn(error)));
+    this.#attendant?.attend();
   }
 
-  /** A message that was sent before a cancel is read before it, and a cancel comes before a resume of its own accord. */
-  async #look(lodger: Lodger): Promise<void> {
-    const { orders } = this.#premises;
-    const waiting = (await orders.waitingFor(this.#id)).filter(({ id }) => !this.#ordersAtWork.has(id));
-    if (waiting.length > 0) await lodger.runtime.inbox.read();
-    for (const each of waiting) {
-      if (this.#isClosing || !(await orders.begin(each))) continue;
-      const atWork = this.#answer(lodger, each).catch((error) => this.#warn(error));
-      this.#ordersAtWork.set(
-        each.id,
-        atWork.finally(() => this.#ordersAtWork.delete(each.id)),
-      );
-    }
-    if (!this.#isClosing) await lodger.obey({ kind: "wake" });
+  closeIfIdleFor(ms: number): void {
+    if ((this.#attendant?.idleMs ?? -1) >= ms) void this.#attendant?.closeIfIdle();
   }
 
-  async #answer(lodger: Lodger, { id, order, wasBegun }: WaitingOrder): Promise<void> {
-    const { orders } = this.#premises;
-    const repeatable = order.kind !== "command";
-    try {
-      if (!mayCarryOut({ wasBegun, repeatable }))
-        throw new LawfulError(
-          "session_closed",
-          "the worker stopped during this command, which may have partly run",
-        );
-      const value =
-        order.kind === "unload" ? await this.#unloadOnOrder(order.force) : await lodger.obey(order);
-      await orders.reply(id, { value });
-    } catch (error) {
-      const isForNextOwner = repeatable && error instanceof LawfulError && error.code !== "bad_input";
-      if (!isForNextOwner) await orders.reply(id, failureOf(error));
-    }
-  }
-
-  async #unloadOnOrder(force: boolean): Promise<{ unloaded: boolean }> {
-    const unloaded = force || this.idleMs !== null;
-    if (unloaded) await this.close();
-    return { unloaded };
-  }
-
-  async close(): Promise<void> {
-    this.#isClosing = true;
-    await this.#lodger?.runtime.close().catch((error) => this.#warn(error));
-  }
-
-  /** Its job has gone to another worker. If the session has too, whatever still runs here is killed at once. */
+  /** The queue has taken its job back. If the session has gone too, whatever still runs here is killed at once. */
   async checkOwnership(): Promise<void> {
     await this.#premises.store.leases
       .confirm(this.#id)
@@ -195,9 +161,8 @@ export class Tenancy {
   }
 
   async handOver(deadline: AbortSignal): Promise<void> {
-    const isIdle = this.idleMs !== null;
     this.#deadline = deadline;
-    await (isIdle ? this.close() : this.#lodger?.handOver(deadline));
+    await this.#attendant?.handOver(deadline);
     await this.over;
   }
 }

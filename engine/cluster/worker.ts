@@ -2,12 +2,12 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type EngineOptions, LocalEngine } from "../engine.ts";
-import { messageOf } from "../errors.ts";
 import { OWNERS_CHANNEL } from "../journal/postgres/store.ts";
+import { complainer } from "./complaints.ts";
 import { type Listener, listen } from "./listener.ts";
 import { Crier } from "./news.ts";
 import { Orders } from "./orders.ts";
-import { openQueue } from "./queue.ts";
+import { openQueue, type Ticket } from "./queue.ts";
 import { sharedStore } from "./shared-store.ts";
 import { type Premises, Tenancy } from "./tenancy.ts";
 
@@ -23,25 +23,36 @@ export interface WorkerOptions extends EngineOptions {
   warn(message: string): void;
 }
 
+interface Connections {
+  premises: Premises;
+  crier: Crier;
+  listener: Listener;
+  complain(error: unknown): void;
+}
+
 export class Worker {
   readonly #options: WorkerOptions;
+  readonly #connections: Connections;
   readonly #premises: Premises;
-  readonly #crier: Crier;
-  readonly #tenancies = new Set<Tenancy>();
-  readonly #stopping = new AbortController();
+  /** By the session's id. */
+  readonly #tenancies = new Map<string, Tenancy>();
   readonly #stopped = new AbortController();
-  #listener: Listener | undefined;
   #taking: Promise<void> | undefined;
   #mayFindMore = false;
+  #isDraining = false;
 
-  private constructor(options: WorkerOptions, premises: Premises, crier: Crier) {
+  private constructor(options: WorkerOptions, connections: Connections) {
     this.#options = options;
-    this.#premises = premises;
-    this.#crier = crier;
+    this.#connections = connections;
+    this.#premises = connections.premises;
+    this.#take();
+    void this.#repeat(LOOK_EVERY_MS, () => this.#look());
+    void this.#repeat(RENEW_EVERY_MS, () => this.#renew());
   }
 
   static async start(options: WorkerOptions): Promise<Worker> {
     const { home, database, env, warn } = options;
+    const complain = complainer(warn);
     let crier: Crier | undefined;
     let worker: Worker | undefined;
     let listener: Listener | undefined;
@@ -55,13 +66,13 @@ export class Worker {
     try {
       const store = await sharedStore(engine);
       store.leases.isWorker = true;
+      crier = new Crier(store.database);
       listener = await listen(store.database, engine.host.env, {
         [OWNERS_CHANNEL]: (id) => worker?.hear(id),
       });
-      const queue = await openQueue(store.database, true, warn);
-      crier = new Crier(store.database);
-      worker = new Worker(options, { engine, store, queue, orders: new Orders(store.database), warn }, crier);
-      worker.#begin(listener);
+      const queue = await openQueue(store.database, true, complain);
+      const premises = { engine, store, queue, orders: new Orders(store.database), warn };
+      worker = new Worker(options, { premises, crier, listener, complain });
       return worker;
     } catch (error) {
       listener?.close();
@@ -70,54 +81,41 @@ export class Worker {
     }
   }
 
-  #begin(listener: Listener): void {
-    this.#listener = listener;
-    this.#take();
-    void this.#repeat(LOOK_EVERY_MS, this.#stopping.signal, () => this.#look());
-    // It goes on during a drain, or the sessions that are finishing a command would be offered again.
-    void this.#repeat(RENEW_EVERY_MS, this.#stopped.signal, () => this.#renew());
-  }
-
-  async #repeat(everyMs: number, signal: AbortSignal, work: () => Promise<void>): Promise<void> {
-    while (await sleep(everyMs, true, { signal }).catch(() => false)) await work().catch(this.#complain);
-  }
-
-  readonly #complain = (error: unknown): void => this.#options.warn(`the database: ${messageOf(error)}`);
-
-  #of(sessionId: string): Tenancy[] {
-    return [...this.#tenancies].filter(({ ticket }) => ticket.sessionId === sessionId);
+  /** It goes on during a drain, or the sessions that are finishing a command would be offered again. */
+  async #repeat(everyMs: number, work: () => Promise<void>): Promise<void> {
+    const { signal } = this.#stopped;
+    while (await sleep(everyMs, true, { signal }).catch(() => false))
+      await work().catch(this.#connections.complain);
   }
 
   /** The session has something waiting, here or in the queue. */
   hear(sessionId: string): void {
-    const own = this.#of(sessionId);
-    for (const tenancy of own) tenancy.attend();
-    if (own.length === 0) this.#take();
+    const tenancy = this.#tenancies.get(sessionId);
+    if (tenancy === undefined) this.#take();
+    else tenancy.attend();
   }
 
   async #look(): Promise<void> {
     const { idleMs, maxSessions } = this.#options;
-    const idle = [...this.#tenancies].filter((tenancy) => tenancy.idleMs !== null);
     // An idle session must not keep the place of one that is waiting.
-    const wanted = this.#tenancies.size >= maxSessions ? 0 : idleMs;
-    for (const tenancy of idle) if ((tenancy.idleMs ?? 0) >= wanted) void tenancy.close();
+    const isFull = this.#tenancies.size >= maxSessions;
+    for (const tenancy of this.#tenancies.values()) tenancy.closeIfIdleFor(isFull ? 0 : idleMs);
     this.#take();
     if (this.#tenancies.size === 0) return;
-    const ids = [...this.#tenancies].map(({ ticket }) => ticket.sessionId);
-    for (const id of await this.#premises.orders.awaited(ids)) this.hear(id);
+    for (const id of await this.#premises.orders.awaited([...this.#tenancies.keys()])) this.hear(id);
   }
 
   async #renew(): Promise<void> {
-    const tenancies = [...this.#tenancies];
-    if (tenancies.length === 0) return;
-    const lost = await this.#premises.queue.renew(tenancies.map(({ ticket }) => ticket));
-    for (const tenancy of tenancies) if (lost.includes(tenancy.ticket)) void tenancy.checkOwnership();
+    const tickets = [...this.#tenancies.values()].map(({ ticket }) => ticket);
+    if (tickets.length === 0) return;
+    for (const { sessionId } of await this.#premises.queue.renew(tickets))
+      void this.#tenancies.get(sessionId)?.checkOwnership();
   }
 
   #take(): void {
     this.#mayFindMore = true;
     this.#taking ??= this.#takeAll()
-      .catch(this.#complain)
+      .catch(this.#connections.complain)
       .finally(() => {
         this.#taking = undefined;
       });
@@ -129,33 +127,37 @@ export class Worker {
       await sleep(Math.min(this.#tenancies.size, LONGEST_DEFERENCE_MS));
       const room = Math.min(this.#options.maxSessions - this.#tenancies.size, MOST_TAKEN_AT_ONCE);
       this.#mayFindMore = false;
-      if (room <= 0 || this.#stopping.signal.aborted) return;
+      if (room <= 0 || this.#isDraining) return;
       const tickets = await this.#premises.queue.take(room);
       this.#mayFindMore ||= tickets.length > 0;
-      for (const ticket of tickets) {
-        const tenancy = new Tenancy(this.#premises, ticket);
-        this.#tenancies.add(tenancy);
-        void tenancy.over.then(() => {
-          this.#tenancies.delete(tenancy);
-          this.#take();
-        });
-      }
+      for (const ticket of tickets) this.#admit(ticket);
     }
+  }
+
+  #admit(ticket: Ticket): void {
+    const { sessionId } = ticket;
+    if (this.#tenancies.get(sessionId)?.adopt(ticket)) return;
+    const tenancy = new Tenancy(this.#premises, ticket);
+    this.#tenancies.set(sessionId, tenancy);
+    void tenancy.over.then(() => {
+      if (this.#tenancies.get(sessionId) === tenancy) this.#tenancies.delete(sessionId);
+      this.#take();
+    });
   }
 
   /** Takes no more, and gives each session to the others. Commands and jobs have until `deadline` to end. */
   async drain(deadline: AbortSignal): Promise<void> {
     const { engine, store, queue } = this.#premises;
-    this.#stopping.abort();
+    this.#isDraining = true;
     setMaxListeners(0, deadline);
-    const loseHeart = (): void => store.database.bePatient(false);
-    if (deadline.aborted) loseHeart();
-    deadline.addEventListener("abort", loseHeart);
+    const stopRetrying = (): void => store.database.bePatient(false);
+    if (deadline.aborted) stopRetrying();
+    deadline.addEventListener("abort", stopRetrying);
     await this.#taking;
-    await Promise.allSettled([...this.#tenancies].map((tenancy) => tenancy.handOver(deadline)));
+    await Promise.allSettled([...this.#tenancies.values()].map((tenancy) => tenancy.handOver(deadline)));
     this.#stopped.abort();
-    this.#listener?.close();
-    await this.#crier.flushed();
+    this.#connections.listener.close();
+    await this.#connections.crier.flushed();
     await queue.close();
     await engine.close();
   }
