@@ -14,6 +14,12 @@ import { firstSignal, outliveStrayErrors, stopDeadline, warn } from "./long-live
 import { print, printJson } from "./output.ts";
 import type { ServeFlags } from "./serve-flags.ts";
 
+/** With a database, any number of servers may share a home, and the command line looks for none of them. */
+function socketFor(home: string, env: NodeJS.ProcessEnv): string {
+  const socket = defaultSocket(home, env);
+  return env.LAWFUL_DATABASE_URL ? socket.replace(/\.sock$/, `-${process.pid}.sock`) : socket;
+}
+
 export async function serve(flags: ServeFlags): Promise<number> {
   const { env } = process;
   const { idleMs, maxSessions, maxConnections, maxBodyBytes, maxRate, requestMs } = flags;
@@ -27,7 +33,7 @@ export async function serve(flags: ServeFlags): Promise<number> {
   const home = resolveHome(undefined, env);
   keepHomePrivate(home);
   const defaults = await checkedDefaults({ model: flags.model, settings }, home, env);
-  const socket = path.resolve(flags.socket ?? defaultSocket(home, env));
+  const socket = path.resolve(flags.socket ?? socketFor(home, env));
   const daemon = await openDaemon({ home, env, socket, defaults, idleMs, maxSessions, warn });
   const limits = { maxConnections, maxBodyBytes, maxRate, requestMs };
   const listening = await listen({ fetch: daemon.app.fetch, socket, tcp, warn, ...limits }).catch(

@@ -40,21 +40,21 @@ export async function openDaemon(options: DaemonOptions): Promise<Daemon> {
   const bells = new Bells();
   const engine = new LocalEngine({ ...place, listener: bells.ring, hasClients: true });
   const store = await engine.writableStore();
-  const keeper =
+  const control =
     engine.place.database === null
       ? new Keeper({ engine, store, socket, idleMs, maxSessions, warn })
       : await (await import("../cluster/dispatcher.ts")).Dispatcher.open({ engine, bells, warn });
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
-  const services = { engine, store, control: keeper, bells, defaults, stopping: stopping.signal, warn };
+  const services = { engine, store, control, bells, defaults, stopping: stopping.signal, warn };
   const app = createApp(services);
-  addStats(app, keeper, store);
+  addStats(app, control, store);
   return {
     app,
     services,
-    start: () => keeper.start(),
+    start: () => control.start(),
     async stop(deadline) {
-      await keeper.stop(deadline);
+      await control.stop(deadline);
       stopping.abort();
       await engine.close();
     },
