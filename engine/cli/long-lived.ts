@@ -1,6 +1,7 @@
-// What a server and a worker share: their log, and how they are stopped.
+// What a server and a worker share: their log, their heap, and how they are stopped.
 import { constants } from "node:os";
 import { inspect } from "node:util";
+import { setFlagsFromString } from "node:v8";
 import { Secrets } from "../secrets.ts";
 import { printAside } from "./output.ts";
 
@@ -42,4 +43,9 @@ export function stopDeadline(stopMs: number): AbortSignal {
 /** A stray error of one session's extension must not end all the others. */
 export function outliveStrayErrors(): void {
   process.on("uncaughtException", (error) => warn(`an error that nothing caught: ${inspect(error)}`));
+}
+
+/** V8 would let the heap grow to four times what is live, and starting a command takes longer the larger it is. */
+export function growHeapSlowly(): void {
+  setFlagsFromString("--heap-growing-percent=20");
 }

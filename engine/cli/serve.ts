@@ -1,7 +1,6 @@
 // `serve`: starts the daemon, and hands its sessions over when it is told to stop.
 import path from "node:path";
 import { inspect } from "node:util";
-import { setFlagsFromString } from "node:v8";
 import { badInput } from "../errors.ts";
 import { keepHomePrivate, resolveHome } from "../home.ts";
 import { openDaemon } from "../server/daemon.ts";
@@ -10,7 +9,7 @@ import { tcpOf } from "../server/listening/api-key.ts";
 import { listen } from "../server/listening/listen.ts";
 import { defaultSocket } from "../server/listening/socket-path.ts";
 import { layerOfFlags } from "../settings/layers.ts";
-import { firstSignal, outliveStrayErrors, stopDeadline, warn } from "./long-lived.ts";
+import { firstSignal, growHeapSlowly, outliveStrayErrors, stopDeadline, warn } from "./long-lived.ts";
 import { print, printJson } from "./output.ts";
 import type { ServeFlags } from "./serve-flags.ts";
 
@@ -28,8 +27,7 @@ export async function serve(flags: ServeFlags): Promise<number> {
   const settings = layerOfFlags(flags.set ?? []);
   if (flags.socket === "") throw badInput("--socket is empty; give a path, or leave it out");
 
-  // V8 would let the heap grow to four times what is live, and starting a command takes longer the larger it is.
-  setFlagsFromString("--heap-growing-percent=20");
+  growHeapSlowly();
   const home = resolveHome(undefined, env);
   keepHomePrivate(home);
   const defaults = await checkedDefaults({ model: flags.model, settings }, home, env);

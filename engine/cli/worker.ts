@@ -2,12 +2,13 @@
 import { inspect } from "node:util";
 import { Worker } from "../cluster/worker.ts";
 import { keepHomePrivate, resolveHome } from "../home.ts";
-import { firstSignal, outliveStrayErrors, stopDeadline, warn } from "./long-lived.ts";
+import { firstSignal, growHeapSlowly, outliveStrayErrors, stopDeadline, warn } from "./long-lived.ts";
 import { print, printJson } from "./output.ts";
 import type { WorkerFlags } from "./serve-flags.ts";
 
 export async function work({ idleMs, maxSessions, stopMs, json }: WorkerFlags): Promise<number> {
   const signalled = firstSignal();
+  growHeapSlowly();
   const home = resolveHome(undefined, process.env);
   if (process.env.LAWFUL_DATABASE_URL) keepHomePrivate(home);
   const worker = await Worker.start({ home, idleMs, maxSessions, warn });

@@ -121,8 +121,8 @@ export async function openQueue(
     registerInstance: false,
     openTelemetry: { enabled: false },
     supervise,
-    superviseIntervalSeconds: 2,
-    monitorIntervalSeconds: 2,
+    superviseIntervalSeconds: 1,
+    monitorIntervalSeconds: 1,
     // Each supervision counts the whole table, so finished jobs must not pile up for a day.
     maintenanceIntervalSeconds: 60,
   });

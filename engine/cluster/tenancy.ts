@@ -66,27 +66,31 @@ export class Tenancy {
   async #stay(): Promise<Next> {
     const { store, queue, orders } = this.#premises;
     await queue.awaitOffers(store.database.read, this.#id);
-    const [row] = await store.find(this.#id);
+    const [[row], note, isOwned] = await Promise.all([
+      store.find(this.#id),
+      store.documents.get<Lodging>("lodging", this.#id),
+      store.isOwned(this.#id),
+    ]);
+    const left = note?.body;
     if (row === undefined) return "as it is";
-    const left = (await store.documents.get<Lodging>("lodging", this.#id))?.body;
     if (left === undefined && (await orders.awaited([this.#id])).length === 0) return "as it is";
-    if (await store.isOwned(this.#id)) return WHEN_FREE;
+    if (isOwned) return WHEN_FREE;
 
     let lodger: Lodger;
     try {
-      lodger = await this.#open(row);
+      lodger = await this.#open(row, left);
     } catch (error) {
       return isOwnedElsewhere(error) ? WHEN_FREE : this.#refuse(error, left);
     }
     return this.#host(lodger);
   }
 
-  async #open({ cwd }: SessionRow): Promise<Lodger> {
+  async #open({ cwd }: SessionRow, left: Lodging | undefined): Promise<Lodger> {
     const problem = directoryProblem(cwd);
     if (problem !== null)
       throw badInput(`${problem} on this worker; share that folder with every worker, at the same path`);
     // The note comes first, since opening may start a turn.
-    await this.#note();
+    if (left === undefined || left.problem !== undefined) await this.#note();
     return new Lodger(await this.#premises.engine.openRuntime(this.#id), true);
   }
 

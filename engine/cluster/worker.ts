@@ -13,7 +13,8 @@ import { type Premises, Tenancy } from "./tenancy.ts";
 
 const LOOK_EVERY_MS = 1000;
 const RENEW_EVERY_MS = 2000;
-const MOST_TAKEN_AT_ONCE = 8;
+/** It takes few at once, so that others get their share, and more while a backlog lasts, as after a crash. */
+const BATCH = { least: 4, most: 32 };
 const LONGEST_DEFERENCE_MS = 50;
 
 export interface WorkerOptions extends EngineOptions {
@@ -122,14 +123,16 @@ export class Worker {
   }
 
   async #takeAll(): Promise<void> {
+    let batch = BATCH.least;
     while (this.#mayFindMore) {
       // The fuller a worker is, the later it asks, so that the others get their share.
       await sleep(Math.min(this.#tenancies.size, LONGEST_DEFERENCE_MS));
-      const room = Math.min(this.#options.maxSessions - this.#tenancies.size, MOST_TAKEN_AT_ONCE);
+      const room = Math.min(this.#options.maxSessions - this.#tenancies.size, batch);
       this.#mayFindMore = false;
       if (room <= 0 || this.#isDraining) return;
       const tickets = await this.#premises.queue.take(room);
       this.#mayFindMore ||= tickets.length > 0;
+      batch = tickets.length === batch ? Math.min(batch * 2, BATCH.most) : BATCH.least;
       for (const ticket of tickets) this.#admit(ticket);
     }
   }
