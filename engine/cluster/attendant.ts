@@ -62,7 +62,9 @@ export class Attendant {
     await leases.confirm(this.#id);
     if (waiting.length > 0 && !this.isClosing) await lodger.serving(() => lodger.runtime.inbox.read());
     for (const each of waiting) {
-      if (this.isClosing || !(await orders.begin(each))) continue;
+      // Once it has broken off or is closing, the order is for the next owner.
+      lodger.runtime.assertOpen();
+      if (!(await orders.begin(each))) continue;
       const atWork = this.#answer(each)
         .catch(this.#parts.warn)
         .finally(() => this.#ordersAtWork.delete(each.id));
