@@ -68,8 +68,10 @@ async function measureThroughput(postgres: PostgresServer, workers: string[]): P
 }
 
 async function measureTakeover(postgres: PostgresServer): Promise<void> {
-  const { sessions, commands, events, afterKill, afterFreeze } = await trial(postgres);
-  report(`${sessions} sessions ended, with ${commands} commands and ${events} events, none repeated`);
+  const { sessions, commands, interrupted, events, afterKill, afterFreeze } = await trial(postgres);
+  report(
+    `${sessions} sessions ended, with ${commands} commands (${interrupted} cut) and ${events} events, none repeated`,
+  );
   for (const [fault, { sessions, first, last }] of Object.entries({
     "kill -9": afterKill,
     SIGSTOP: afterFreeze,

@@ -27,7 +27,7 @@ export class Fleet {
   readonly members: Member[] = [];
   readonly database: string;
   readonly #provider: StrictProvider;
-  #requests = 0;
+  readonly #requests = { GET: 0, POST: 0 };
 
   constructor(database: string, provider: StrictProvider) {
     this.database = database;
@@ -67,11 +67,12 @@ export class Fleet {
     return this.members.filter(({ child }) => child.exitCode === null && child.signalCode === null);
   }
 
-  /** The living servers take turns. */
+  /** The living servers take turns, at reading and at writing each. */
   async ask(route: string, body?: object): Promise<Response> {
     const servers = this.living.filter(({ url }) => url !== undefined);
-    const response = await fetch(`${servers[this.#requests++ % servers.length]?.url}/v1${route}`, {
-      method: body ? "POST" : "GET",
+    const method = body ? "POST" : "GET";
+    const response = await fetch(`${servers[this.#requests[method]++ % servers.length]?.url}/v1${route}`, {
+      method,
       headers: { authorization: KEY, "content-type": "application/json" },
       body: JSON.stringify(body),
     });

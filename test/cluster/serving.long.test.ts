@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { sequencesOf, upTo } from "../server/api-client.ts";
 import { HELD, serving } from "../server/process.ts";
 import { describeOnPostgres, sql } from "../support/postgres.ts";
-import { isAlive, until } from "../support/project.ts";
+import { isAlive, project, until } from "../support/project.ts";
 import { call, say, stall } from "../support/strict-provider.ts";
 import { onDatabase, watching } from "./support.ts";
 
@@ -65,6 +65,24 @@ describeOnPostgres("servers and workers", (postgres) => {
     expect((await second.api("DELETE", `/sessions/${id}`)).status).toBe(204);
     expect((await first.api("GET", `/sessions/${id}`)).status).toBe(404);
     expect([first, second, worker].map(({ seen }) => seen.stderr)).toEqual(["", "", ""]);
+  });
+
+  test("a server that is stopping refuses new work, and waits for the reply to an order that has begun", async () => {
+    const scratch = await onDatabase(postgres, []);
+    const elsewhere = await project();
+    Object.assign(elsewhere.env, { ...scratch.env, LAWFUL_HOME: elsewhere.home });
+    const [server, other] = await Promise.all([serving(scratch), serving(elsewhere), scratch.worker()]);
+    const { id } = (await other.api("POST", "/sessions", { cwd: scratch.cwd })).body;
+    const command = "echo $$ > pid; until [ -e go ]; do sleep 0.05; done";
+    const running = server.api("POST", `/sessions/${id}/jobs`, { command });
+    await scratch.pidIn("pid");
+
+    server.child.kill("SIGTERM");
+    await until("it is stopping", () => server.seen.stderr.includes("stopping"));
+    expect((await server.send(id, "too late")).status).toBe(503);
+    scratch.write("go", "");
+    expect((await running).status).toBe(201);
+    (await server.done).exits(0);
   });
 
   test("with no worker, a message waits for one, and an order says so and is never carried out", async () => {

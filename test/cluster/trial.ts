@@ -102,11 +102,14 @@ async function undergo(fleet: Fleet, postgres: PostgresServer, model: ReturnType
 
   const starts = fs.readFileSync(path.join(fleet.root, "starts"), "utf8").trim().split("\n");
   assert.equal(new Set(starts).size, starts.length, "a command started twice");
+  const interrupted = watchers.reduce((sum, { interruptedCalls }) => sum + interruptedCalls, 0);
+  assert.ok(interrupted > 0, "no fault came during a command");
   assert.deepEqual(await witness.staleAppends(), []);
   await checkJournals(fleet, watchers);
   return {
     sessions: watchers.length,
     commands: starts.length,
+    interrupted,
     events: watchers.reduce((sum, { sequences }) => sum + sequences.length, 0),
     reconnected: watchers.filter(({ connections }) => connections > 1).length,
     survivors: fleet.living.map(({ name }) => name),

@@ -10,6 +10,7 @@ export class Watcher {
   /** The event that ended the turn. */
   ending: string | undefined;
   connections = 0;
+  interruptedCalls = 0;
   #lastId: string | undefined;
 
   constructor(fleet: Fleet, id: string) {
@@ -18,10 +19,11 @@ export class Watcher {
   }
 
   #see(json: string): void {
-    const { id, type, sequence } = JSON.parse(json);
+    const { id, type, sequence, data } = JSON.parse(json);
     if (sequence === undefined) return;
     this.sequences.push(sequence);
     this.#lastId = id;
+    if (type === "tool.completed" && data.status === "interrupted") this.interruptedCalls += 1;
     if (/^turn\.(completed|failed|limited|cancelled)$/.test(type)) this.ending = type;
   }
 

@@ -7,7 +7,7 @@ import { expect, test } from "vitest";
 import { HELD, serving } from "../server/process.ts";
 import { describeOnPostgres, freePort, PASSWORD, sql, unprivileged } from "../support/postgres.ts";
 import { follow, isAlive, project, scratchFolder, until } from "../support/project.ts";
-import { MODELS, say } from "../support/strict-provider.ts";
+import { MODELS, say, stall } from "../support/strict-provider.ts";
 import { onDatabase, watching, working } from "./support.ts";
 
 const PGBOUNCER = "/usr/sbin/pgbouncer";
@@ -85,6 +85,35 @@ describeOnPostgres("workers", (postgres) => {
     expect(scratch.results().join()).toContain("released");
     expect([scratch.read("n"), scratch.read("other/n"), second.seen.stderr]).toEqual(["x\n", "x\n", ""]);
     expect((await server.api("GET", `/sessions/${other}/result`)).body.status).toBe("cancelled");
+    (await scratch.lawful("replay", id)).exits(0);
+  });
+
+  test("one that thaws kills its command, and answers no order for the session that it has lost", async () => {
+    const scratch = await onDatabase(postgres, ({ results }) =>
+      results.length === 0 ? HELD : stall(say("half")),
+    );
+    const [server, frozen] = await Promise.all([serving(scratch), scratch.worker()]);
+    const id = await server.begin();
+    const pid = await scratch.pidIn("pid");
+    frozen.child.kill("SIGSTOP");
+    const successor = await scratch.worker();
+    await until("the successor asks", () => scratch.provider.requests.length === 2);
+
+    // Only the worker that has thawed can see the order at first.
+    successor.child.kill("SIGSTOP");
+    const cancelling = server.api("POST", `/sessions/${id}/cancel`);
+    await until(
+      "the order waits",
+      async () => (await sql(scratch.database, "SELECT FROM lawful.orders")).length,
+    );
+    frozen.child.kill("SIGCONT");
+    await frozen.says("has taken over");
+    expect(isAlive(pid)).toBe(false);
+    expect(await sql(scratch.database, "SELECT begun FROM lawful.orders")).toEqual([{ begun: false }]);
+
+    successor.child.kill("SIGCONT");
+    expect((await cancelling).body.status).toBe("cancelled");
+    expect(scratch.read("n")).toBe("x\n");
     (await scratch.lawful("replay", id)).exits(0);
   });
 
