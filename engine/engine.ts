@@ -73,7 +73,10 @@ export class LocalEngine implements Engine {
     options: EngineOptions &
       Partial<Pick<Host, "clock" | "listener" | "closesAfterTurn" | "hasClients">> = {},
   ) {
-    const { env = process.env, clock = systemClock, listener, closesAfterTurn, hasClients } = options;
+    const { env: given = process.env, clock = systemClock, listener, closesAfterTurn, hasClients } = options;
+    const database = resolveDatabase(options.database, given);
+    // As the variable, it is kept from commands and from the journal.
+    const env = options.database ? { ...given, LAWFUL_DATABASE_URL: options.database } : given;
     const happeningsAfter = (id: string, sequence: number) => this.#happeningsAfter(id, sequence);
     this.host = {
       home: resolveHome(options.home, env),
@@ -84,7 +87,7 @@ export class LocalEngine implements Engine {
       hasClients,
       happeningsAfter,
     };
-    this.place = { home: this.host.home, database: resolveDatabase(options.database, env) };
+    this.place = { home: this.host.home, database };
     const stores = {
       existingStore: () => this.#existingStore(),
       writableStore: () => this.writableStore(),

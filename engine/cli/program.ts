@@ -44,7 +44,8 @@ function pathOf(command: Command): string {
 }
 
 function refuseUsage(command: Command, message: string): never {
-  const cause = oneLine(message.replace(/^error: /, "")).replace(/\.$/, "");
+  const withoutPassword = message.replace(/(postgres(ql)?:\/\/)\S*@/g, "$1");
+  const cause = oneLine(withoutPassword.replace(/^error: /, "")).replace(/\.$/, "");
   if (/^unknown option '.* .*'/.test(cause))
     throw badInput(`${cause}; put -- before a prompt that starts with a dash`);
   throw badInput(`${cause}; see "${pathOf(command)} --help"`);

@@ -1,0 +1,28 @@
+import { expect, test } from "vitest";
+import { LocalEngine } from "../../engine/engine.ts";
+import { Secrets } from "../../engine/secrets.ts";
+import { project } from "../support/project.ts";
+
+const PASSWORD = "a long/password of the engine's";
+const URL = `postgres://lawful:${encodeURIComponent(PASSWORD)}@127.0.0.1:1/name`;
+
+test("a database that the library is given is kept from commands and texts, and so is its password alone", () => {
+  const env = { OWN_URL: URL, PGPASSWORD: "short", COPY: PASSWORD, OTHER: "kept" };
+  const { host } = new LocalEngine({ database: URL, env });
+  const secrets = new Secrets(host.env);
+  expect(secrets.withheldFrom(host.env)).toEqual({ OTHER: "kept" });
+  expect(secrets.hide(`${URL} ${PASSWORD}`)).toBe("[key hidden] [key hidden]");
+});
+
+test("without one, a project's own PGPASSWORD reaches its commands", () => {
+  const env = { PGPASSWORD: PASSWORD };
+  expect(new Secrets(env).withheldFrom(env)).toEqual(env);
+});
+
+test("a misplaced --database is not echoed with its password", async () => {
+  const { stderr } = (
+    await (await project()).lawful("laws", `--database=postgres://me:hunter2@127.0.0.1:1/name`)
+  ).exits(2);
+  expect(stderr).toContain("unknown option");
+  expect(stderr).not.toContain("hunter2");
+});
