@@ -3,7 +3,6 @@ import { isOpen } from "../../model/turn.ts";
 import { directoryProblem } from "../directory.ts";
 import type { LocalEngine } from "../engine.ts";
 import { badInput, LawfulError, messageOf } from "../errors.ts";
-import { keepFolderPrivate, sessionFolder } from "../home.ts";
 import type { Lodging } from "../hosting/control.ts";
 import { Lodger } from "../hosting/lodger.ts";
 import { REPEATABLE } from "../journal/postgres/database.ts";
@@ -91,7 +90,6 @@ export class Tenancy {
     if (problem !== null)
       throw badInput(`${problem} on this worker; share that folder with every worker, at the same path`);
     const { engine } = this.#premises;
-    keepFolderPrivate(sessionFolder(engine.host.home, this.#id));
     // The note comes first, since opening may start a turn.
     if (left === undefined || left.problem !== undefined) await this.#note();
     return new Lodger(await engine.openRuntime(this.#id), true);

@@ -60,6 +60,11 @@ export async function putProfile({ store, engine }: Services, id: string, body: 
   await store.documents.put("profile", { id, name: null, body }, engine.host.clock.wall());
 }
 
+/** A message waits in the inbox until a worker takes the session, and its turn is as good as begun. */
+export async function hasTurnWaiting({ store }: Services, id: string): Promise<boolean> {
+  return (await store.inbox(id)).some(({ startsTurn }) => startsTurn);
+}
+
 function statusOf(row: SessionRow, isRunning: boolean, lodging: Lodging | undefined): SessionJson["status"] {
   if (row.phase === "idle") return "started";
   // A server owes it a resume, if it is not running yet.
@@ -76,9 +81,11 @@ export async function sessionJson(
   const { store, engine } = services;
   const { status: state } = await engine.describe(store, row);
   const lodging = (await store.documents.get<Lodging>("lodging", row.id))?.body;
+  const isAboutToRun =
+    !isOpen(row.phase) && lodging?.problem === undefined && (await hasTurnWaiting(services, row.id));
   return {
     id: row.id,
-    status: statusOf(row, state === "running", lodging),
+    status: isAboutToRun ? "active" : statusOf(row, state === "running", lodging),
     state,
     problem: lodging?.problem,
     ...(await profileOf(services, row.id)),

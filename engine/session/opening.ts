@@ -6,7 +6,7 @@ import { configOf } from "../../model/session/lookup.ts";
 import { checkPriced, reopening } from "../budgets/opening.ts";
 import { OwnSpending } from "../budgets/own-spending.ts";
 import { badInput } from "../errors.ts";
-import { sessionFolder } from "../home.ts";
+import { keepFolderPrivate, sessionFolder } from "../home.ts";
 import { newId } from "../ids.ts";
 import { findSession } from "../journal/find.ts";
 import { readJournal } from "../journal/read.ts";
@@ -45,6 +45,7 @@ export async function createRuntime(
     throw badInput(`${id} exists; open it, or give another id`);
   }
   try {
+    keepFolderPrivate(sessionFolder(host.home, id));
     saveVault(host.home, id, plan.mcp.vault);
     const from = { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts: new Map() };
     const runtime = start({ id, name, host, store, ownership, plan, from, views: new Views() });
@@ -94,6 +95,7 @@ export async function openRuntime(
     const trusted = owned.isImported ? withoutMounts(earlier) : earlier;
     const plan = await replan(trusted, { ...options, settings: own.settings }, env, readVault(home, id));
     await checkPriced(store, root ?? id, own.changes, plan, clock.wall());
+    keepFolderPrivate(sessionFolder(home, id));
     saveVault(home, id, plan.mcp.vault);
     await store.putBudgets(own.changes, clock.wall());
 

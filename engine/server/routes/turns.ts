@@ -19,6 +19,7 @@ import { liftPauses } from "../budgets.ts";
 import { paced } from "../paced.ts";
 import { Problem } from "../problem.ts";
 import type { Services } from "../services.ts";
+import { hasTurnWaiting } from "../sessions.ts";
 
 const Cancelled = z.object({ status: z.enum(["cancelled", "no_op"]), message: z.string() });
 const Resumed = z.object({ resumed: z.boolean(), resumed_budgets: z.int(), session_id: z.string() });
@@ -139,8 +140,11 @@ export function addTurnRoutes(api: Api, services: Services): void {
       responses: { 200: jsonReply(Result, "The last line that `lawful run --json` would print.") },
     },
     async ({ req, json }) => {
-      const row = await sessionRow(services, req.valid("param").id);
-      if (isOpen(row.phase) || row.phase === "interrupted")
+      const { id } = req.valid("param");
+      // In this order, a message that is read meanwhile is seen by one look or the other.
+      const isWaiting = await hasTurnWaiting(services, id);
+      const row = await sessionRow(services, id);
+      if (isWaiting || isOpen(row.phase) || row.phase === "interrupted")
         throw new Problem(409, "turn_open", `the turn of ${row.id} has not ended; wait for it, or resume it`);
       const result = await latestResult(paced(store, req.raw.signal), row);
       if (result === null) throw new Problem(409, "no_turn", `${row.id} has had no turn; send it a message`);
