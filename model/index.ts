@@ -24,6 +24,7 @@ export {
   windowAfterOverflow,
 } from "./compaction.ts";
 export * from "./count.ts";
+export * from "./edit.ts";
 export * from "./fallback.ts";
 export * from "./frames.ts";
 export * from "./hosting.ts";

@@ -2,6 +2,7 @@
 import { hash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
+import { editIsStale } from "../../../model/edit.ts";
 import { existing, type FoundFile, findFile, knownAs } from "../files.ts";
 import { kindOf } from "../read/kinds.ts";
 import type { WorkContext } from "../tool.ts";
@@ -55,9 +56,8 @@ function checkWellFormed(argument: string, text: string): void {
   );
 }
 
-function isStale(edit: Edit, real: string, bytes: Buffer, context: WorkContext): boolean {
-  const expected = edit.expectedHash ?? context.lastSeen(real);
-  return expected !== undefined && expected.toLowerCase().replace(/^(sha256:)?/, "sha256:") !== hashOf(bytes);
+function spelledInFull(given: string | undefined): string | null {
+  return given?.toLowerCase().replace(/^(sha256:)?/, "sha256:") ?? null;
 }
 
 function stillHolds(real: string, bytes: Buffer): boolean {
@@ -91,7 +91,12 @@ export async function applyEdit(edit: Edit, context: WorkContext): Promise<EditO
     throw new Error(
       `${path} is a binary file, or in an encoding that is not read. Change it with a command.`,
     );
-  if (isStale(edit, knownAs(file), before, context)) return { kind: "stale" };
+  const hashes = {
+    named: spelledInFull(edit.expectedHash),
+    lastSeen: spelledInFull(context.lastSeen(knownAs(file))),
+    onDisk: hashOf(before),
+  };
+  if (editIsStale(hashes)) return { kind: "stale" };
   if (text.shown === "") return { kind: "empty_file" };
 
   const sought = withPlainBreaks(edit.oldText, text.terminator);
@@ -110,7 +115,7 @@ export async function applyEdit(edit: Edit, context: WorkContext): Promise<EditO
   const after = spliced(text, { starts, length: sought.length, text: replacement });
   try {
     if (file.mounted) {
-      if (!(await file.mounted.write(after, hashOf(before), context))) return { kind: "stale" };
+      if (!(await file.mounted.write(after, hashes.onDisk, context))) return { kind: "stale" };
     } else {
       await save(path, file, after, () => {
         context.signal.throwIfAborted();
