@@ -35,6 +35,7 @@ export * from "./kernel-setup.ts";
 export * from "./mail.ts";
 export * from "./memory.ts";
 export * from "./merge.ts";
+export * from "./model-choice.ts";
 export * from "./mount.ts";
 export * from "./network.ts";
 export * from "./next-move.ts";

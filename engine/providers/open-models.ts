@@ -1,8 +1,9 @@
-// The user chose who may read a session's text. Neither its model nor a server's client may choose anyone else.
+// Refuses a model that the user has not opened, and says which are open.
+import { mayNameModel } from "../../model/model-choice.ts";
 import { badInput } from "../errors.ts";
 import { clip } from "../text.ts";
 
-export interface OpenModels {
+interface OpenModels {
   /** Each opens every model of its provider. */
   inUse: readonly string[];
   /** Each opens only itself. */
@@ -13,7 +14,7 @@ const providerOf = (model: string): string => model.split("/")[0] ?? "";
 
 export function checkOpen(model: string, { inUse, listed }: OpenModels, to: "session" | "server"): void {
   const providers = [...new Set(inUse.map(providerOf))];
-  if (listed.includes(model) || providers.includes(providerOf(model))) return;
+  if (mayNameModel({ providers, listed: [...listed] }, { name: model, provider: providerOf(model) })) return;
   const choices = [...providers.map((provider) => `${provider}/NAME`), ...listed];
   const otherwise = choices.length > 0 ? `, or give ${choices.join(" or ")}` : "";
   throw badInput(
