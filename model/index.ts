@@ -29,6 +29,7 @@ export * from "./fallback.ts";
 export * from "./frames.ts";
 export * from "./hosting.ts";
 export * from "./image.ts";
+export * from "./inheritance.ts";
 export * from "./job.ts";
 export * from "./kernel-lock.ts";
 export * from "./kernel-setup.ts";

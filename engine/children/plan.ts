@@ -1,5 +1,5 @@
 // A child's plan, made from its parent's. It may have less than its parent, and never more.
-import { isInside } from "../../model/path.ts";
+import { childMayHave, isolatedChildKeeps } from "../../model/inheritance.ts";
 import type { Workspace } from "../../model/session/child-facts.ts";
 import { checkPriced } from "../budgets/opening.ts";
 import { badInput } from "../errors.ts";
@@ -26,10 +26,7 @@ export interface ChildOrder {
 /** The budget, the tests and the answer's shape are the root's to answer for. */
 const NOT_INHERITED = ["budget", "verify", "outputSchema", "blueprint"];
 
-function overlaps(one: string, other: string): boolean {
-  const [first, second] = [segmentsOf(realPlace(one)), segmentsOf(realPlace(other))];
-  return isInside(first, second) || isInside(second, first);
-}
+const realSegments = (folder: string) => segmentsOf(realPlace(folder));
 
 /** No settings file is read again, since a model may have written to one. */
 function inheritedSettings({ setup, settings }: Plan, order: ChildOrder): Layer {
@@ -39,7 +36,9 @@ function inheritedSettings({ setup, settings }: Plan, order: ChildOrder): Layer 
     layer.blueprint = { name: order.blueprint, ...config };
   }
   if (order.workspace === "isolated")
-    layer.writableFolders = settings.writableFolders.filter((folder) => !overlaps(folder, setup.cwd));
+    layer.writableFolders = settings.writableFolders.filter((folder) =>
+      isolatedChildKeeps(realSegments(folder), realSegments(setup.cwd)),
+    );
   return layer;
 }
 
@@ -47,9 +46,9 @@ function inheritedSettings({ setup, settings }: Plan, order: ChildOrder): Layer 
 function beyondParent(child: Plan, parent: Plan): string[] {
   const isPrivate = (name: string): boolean =>
     child.settings.blueprint !== null && !BUILT_IN_TOOLS.some((tool) => tool === child.toolbox.get(name));
-  // A tool that a client runs for the parent is no licence for the built-in one of its name.
-  const has = parent.config.tools.filter(({ byClient }) => !byClient).map(({ name }) => name);
-  return child.config.tools.map(({ name }) => name).filter((name) => !has.includes(name) && !isPrivate(name));
+  const parentTools = parent.config.tools.map(({ name, byClient = false }) => ({ name, byClient }));
+  const names = child.config.tools.map(({ name }) => name);
+  return names.filter((name) => !childMayHave({ name, isPrivate: isPrivate(name) }, parentTools));
 }
 
 async function within(parent: Plan, chosen: Layer, planned: (chosen: Layer) => Promise<Plan>): Promise<Plan> {
