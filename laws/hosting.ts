@@ -1,4 +1,12 @@
-import { canHandOver, goesOnUnasked, isIdle, Leftover, Occupation } from "../model/hosting.ts";
+import { Count } from "../model/count.ts";
+import {
+  canHandOver,
+  goesOnUnasked,
+  isIdle,
+  isResumedAfter,
+  Leftover,
+  Occupation,
+} from "../model/hosting.ts";
 import { law } from "./law.ts";
 
 export const unloading_stops_nothing = law({
@@ -44,4 +52,10 @@ export const restart_reopens_nothing_else = law({
     session.phase === "failed" ||
     session.phase === "limit",
   holds: ({ session }) => !goesOnUnasked(session),
+});
+
+export const third_break_is_the_last = law({
+  says: "a server resumes a session that breaks off twice, and after the third time leaves it to a caller",
+  forAll: { breaks: Count },
+  holds: ({ breaks }) => isResumedAfter(breaks) === breaks <= 2,
 });

@@ -35,3 +35,10 @@ export type Leftover = z.infer<typeof Leftover>;
 export function goesOnUnasked(session: Leftover): boolean {
   return session.wasCut && (session.phase === "interrupted" || session.phase === "answered");
 }
+
+const MAX_BREAKS = 3;
+
+/** Each try may pay for a request, so a session that keeps breaking off is left for a caller to resume. */
+export function isResumedAfter(breaks: number): boolean {
+  return breaks < MAX_BREAKS;
+}

@@ -1,6 +1,7 @@
 // Runs a server's sessions in its own process: loads one when it is asked for, unloads it when it has been idle,
 // and after a restart goes on with those that were loaded.
 import { setMaxListeners } from "node:events";
+import { isResumedAfter } from "../../model/hosting.ts";
 import type { LocalEngine } from "../engine.ts";
 import { LawfulError, messageOf } from "../errors.ts";
 import type { Store } from "../journal/store.ts";
@@ -12,8 +13,6 @@ import { Lodgings } from "./lodgings.ts";
 const LOOK_EVERY_MS = 1000;
 /** How often a session that could not go on is tried again. */
 const RETRY_EVERY_MS = 10_000;
-/** Each try may pay for a request, so a session that keeps breaking off is left alone. */
-const MAX_BREAKS = 3;
 
 export interface KeeperParts {
   engine: LocalEngine;
@@ -65,7 +64,7 @@ export class Keeper implements Control {
     try {
       for (const id of await this.#lodgings.all()) {
         const isSettled =
-          this.#lodgers.has(id) || this.#unloading.has(id) || (this.#breaks.get(id) ?? 0) >= MAX_BREAKS;
+          this.#lodgers.has(id) || this.#unloading.has(id) || !isResumedAfter(this.#breaks.get(id) ?? 0);
         if (this.#isStopping || isSettled || (await store.isOwned(id))) continue;
         const problem = await this.order(id, { kind: "wake" }).then(() => null, messageOf);
         if (problem !== null && !this.#isStopping && (await this.#lodgings.noteProblem(id, problem)))
@@ -107,7 +106,7 @@ export class Keeper implements Control {
     if (this.#isStopping) return;
     const breaks = (this.#breaks.get(id) ?? 0) + 1;
     this.#breaks.set(id, breaks);
-    const next = breaks < MAX_BREAKS ? "it will be resumed" : "it now waits for a caller to resume it";
+    const next = isResumedAfter(breaks) ? "it will be resumed" : "it now waits for a caller to resume it";
     this.#parts.warn(`${id} broke off, and ${next}: ${messageOf(error)}`);
   }
 
