@@ -7,6 +7,7 @@ export * from "./budget.ts";
 export * from "./cell.ts";
 export * from "./changes.ts";
 export * from "./child.ts";
+export * from "./commit.ts";
 export {
   EMPTY_TIER,
   Impasse,

@@ -1,5 +1,6 @@
 // input -> decide -> commit -> evolve -> react. One input at a time, and nothing before it is durable.
 
+import { isDecidedAgain } from "../../model/commit.ts";
 import { alarmsOf } from "../../model/session/clock.ts";
 import { decide, RULES_VERSION } from "../../model/session/decide.ts";
 import { evolve } from "../../model/session/evolve.ts";
@@ -21,9 +22,6 @@ import { StaleFunds, type Store } from "../journal/store.ts";
 import { hashesIn, type PutText, refTo, type Texts } from "../journal/texts.ts";
 import type { Clock } from "./clock.ts";
 import { debitsIn } from "./debits.ts";
-
-/** Each try that fails does so because another session has committed. */
-const MAX_TRIES = 1000;
 
 type Untimed<Each> = Each extends Input ? Omit<Each, "now"> : never;
 
@@ -195,7 +193,7 @@ export class Loop {
       try {
         return await this.#tryStep(submission, now);
       } catch (error) {
-        if (!(error instanceof StaleFunds) || tries === MAX_TRIES) throw error;
+        if (!isDecidedAgain(error instanceof StaleFunds ? "balances_moved" : "other", tries)) throw error;
       }
     }
   }
