@@ -26,6 +26,7 @@ export {
 } from "./compaction.ts";
 export * from "./count.ts";
 export * from "./edit.ts";
+export * from "./exposure.ts";
 export * from "./fallback.ts";
 export * from "./frames.ts";
 export * from "./hosting.ts";

@@ -1,4 +1,5 @@
 // Does what the setup's plan says, for a session, an install or a check.
+import { setupIsRefused } from "../../../model/exposure.ts";
 import { type SetupAsker, setupPlan } from "../../../model/kernel-setup.ts";
 import { messageOf } from "../../errors.ts";
 import { makePrivateFolder } from "../../home.ts";
@@ -45,14 +46,13 @@ async function carryOut(asker: SetupAsker, found: Survey, order: SetupOrder): Pr
   const python = present(found.python);
   if (plan.kind === "use_python") return { python, requirements: null, venv: null, wasBuilt: false };
   const requirements = present(found.requirements);
-  if (plan.kind === "use_venv")
-    return { python, requirements: requirements.file, venv: found.venv, wasBuilt: false };
-
-  // A build runs the packages' start-up hooks on the host, and the file may name a wheel beside it.
-  if (isExposed(requirements.file, order.exposed ?? []))
+  if (setupIsRefused(plan.kind, isExposed(requirements.file, order.exposed ?? [])))
     throw new Error(
       `${requirements.file} has no venv, and a session builds none from a file that its sandbox can change`,
     );
+  if (plan.kind === "use_venv")
+    return { python, requirements: requirements.file, venv: found.venv, wasBuilt: false };
+
   order.onProgress?.(`Installing ${requirements.file} on Python ${python.version.join(".")}.`);
   const { buildMs: limitMs } = asker === "install" ? INSTALL_LIMITS : SESSION_LIMITS;
   const { commands } = plan;

@@ -1,7 +1,10 @@
 // Finding a program, and writing words for a shell.
 import { accessSync, constants, statSync } from "node:fs";
 import path from "node:path";
-import { folderAt, holds } from "./bubblewrap-mounts.ts";
+import { sandboxCanChange } from "../../../model/exposure.ts";
+import type { Segments } from "../../../model/path.ts";
+import { segmentsOf } from "../../real-place.ts";
+import { folderAt } from "./bubblewrap-mounts.ts";
 
 function isProgram(file: string): boolean {
   try {
@@ -12,15 +15,15 @@ function isProgram(file: string): boolean {
   }
 }
 
-/** Whether the way to `name` passes through one of the folders. Sharing the root leaves nothing to protect. */
+const realSegments = (name: string): Segments => segmentsOf(folderAt(name).real);
+
+/** Whether the way to `name` passes through one of the folders. */
 export function isExposed(name: string, exposed: readonly string[]): boolean {
-  const folders = exposed.map((folder) => folderAt(folder).real).filter((folder) => folder !== "/");
-  if (folders.length === 0) return false;
-  for (let place = path.resolve(name); place !== "/"; place = path.dirname(place)) {
-    const { real } = folderAt(place);
-    if (folders.some((folder) => holds(folder, real))) return true;
-  }
-  return false;
+  if (exposed.length === 0) return false;
+  const way: Segments[] = [];
+  for (let place = path.resolve(name); place !== "/"; place = path.dirname(place))
+    way.push(realSegments(place));
+  return sandboxCanChange(way, exposed.map(realSegments));
 }
 
 /** An active venv, or npm's scripts, put a folder of the project on the PATH. */

@@ -1,0 +1,16 @@
+// What a sandbox can change, the host must not run or build from.
+import type { SetupPlan } from "./kernel-setup.ts";
+import { isInside, type Segments } from "./path.ts";
+
+/**
+ * `way` has the real place of a file and of each folder above it. A sandbox that can write the root leaves
+ * nothing to protect.
+ */
+export function sandboxCanChange(way: Segments[], writable: Segments[]): boolean {
+  return writable.some((folder) => folder.length > 0 && way.some((place) => isInside(folder, place)));
+}
+
+/** A build runs the packages' start-up hooks on the host, and the requirements may name a wheel beside them. */
+export function setupIsRefused(plan: SetupPlan["kind"], requirementsAreExposed: boolean): boolean {
+  return plan === "build" && requirementsAreExposed;
+}
