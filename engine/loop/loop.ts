@@ -7,7 +7,6 @@ import { evolve } from "../../model/session/evolve.ts";
 import type { Report } from "../../model/session/facts.ts";
 import type { Input } from "../../model/session/inputs.ts";
 import type { Funds } from "../../model/session/long-run-facts.ts";
-import { clientCalls, configOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { MemoryRefused, type MemoryWrite } from "../journal/memory-store.ts";
 import {
@@ -19,9 +18,11 @@ import {
   seal,
 } from "../journal/record.ts";
 import { StaleFunds, type Store } from "../journal/store.ts";
-import { hashesIn, type PutText, refTo, type Texts } from "../journal/texts.ts";
+import type { PutText, Texts } from "../journal/texts.ts";
 import type { Clock } from "./clock.ts";
 import { debitsIn } from "./debits.ts";
+import { sessionRowAfter } from "./session-row.ts";
+import { inputFrom, textsNeededBy } from "./texts.ts";
 
 type Untimed<Each> = Each extends Input ? Omit<Each, "now"> : never;
 
@@ -71,12 +72,6 @@ interface Submission {
 interface Pending extends Submission {
   resolve(happenings: Happening[]): void;
   reject(error: unknown): void;
-}
-
-function textsUsedBy(input: Input, offered: readonly Texts[]): [string, string][] {
-  if (offered.length === 0) return [];
-  const used = hashesIn(input);
-  return offered.flatMap((texts) => [...texts]).filter(([hash]) => used.has(hash));
 }
 
 export class Loop {
@@ -203,19 +198,9 @@ export class Loop {
     // Other sessions spend from the same budgets, so they are read anew for each decision.
     const funds = await surroundings.funds();
     if (this.#halted !== null) throw this.#halted.error;
-    const newTexts = new Map<string, string>();
-    const put: PutText = (text) => {
-      const stored = hideSecrets(text.toWellFormed());
-      const ref = refTo(stored);
-      newTexts.set(ref.$text, stored);
-      return ref;
-    };
-    const offered: Texts[] = [];
-    const observed = observe(put, (texts) => offered.push(texts));
+    const observed = inputFrom(observe, { now, ...(funds && { funds }) }, hideSecrets);
     if (observed === null) return [];
-    const input: Input = { ...observed, now, ...(funds && { funds }) };
-    // A fork must keep no text of its source's that it has no use for.
-    for (const [hash, text] of textsUsedBy(input, offered)) newTexts.set(hash, text);
+    const { input, newTexts } = observed;
     const events = decide(this.#state, input);
     if (events.length === 0) return [];
 
@@ -232,26 +217,12 @@ export class Loop {
     };
     const sealed = seal(record, after.sequence);
     const state = events.reduce(evolve, this.#state);
-    const summary = {
-      model: configOf(state).model,
-      cwd: session.cwd,
-      phase: state.phase,
-      gist: { usage: state.usage, awaitsClient: clientCalls(state).length > 0 },
-      updatedAt: record.ts,
-    };
-    const { id: sessionId, name, epoch } = session;
-    const parent = input.type === "fork" ? session.parent : undefined;
     await store.commit([
       {
-        sessionId,
-        name,
-        parent,
-        spawnedBy: input.type === "create" ? input.config.origin?.parent : undefined,
-        epoch,
+        ...sessionRowAfter(record, state, session),
         after,
         record: sealed,
         texts: newTexts,
-        summary,
         consumes,
         debits: debitsIn(record, after.sequence),
         remembers: events.some(({ type }) => type === "memory.written") ? remembers : undefined,
@@ -259,16 +230,7 @@ export class Loop {
     ]);
 
     const texts = new Map([...this.#texts, ...newTexts]);
-    const stillNeeded = hashesIn([
-      state.calls,
-      state.jobs,
-      state.mail,
-      state.answer,
-      state.verifying,
-      state.compacting,
-      state.ending,
-    ]);
-    this.#texts = new Map([...texts].filter(([hash]) => stillNeeded.has(hash)));
+    this.#texts = textsNeededBy(state, texts);
     this.#state = state;
     this.#head = { position: record.position, sequence: sealed.sequence, hash: sealed.hash };
 
