@@ -1,5 +1,5 @@
 // A server's --model and --set, checked once at its start rather than by its first caller.
-import { planOf } from "../session/plan.ts";
+import { planOf } from "../session/assemble.ts";
 import type { Layer } from "../settings/check.ts";
 import { anchoredModel, givenLayer, layersOnDisk, merged } from "../settings/layers.ts";
 import type { Services } from "./services.ts";

@@ -2,7 +2,7 @@
 
 import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { Config, Mount, Setup } from "../../model/session/facts.ts";
+import type { Config, Setup } from "../../model/session/facts.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import type { Blueprint } from "../blueprints/define.ts";
 import { directoryProblem } from "../directory.ts";
@@ -11,22 +11,17 @@ import { newId } from "../ids.ts";
 import { type PutText, type Readable, readable, type Texts } from "../journal/texts.ts";
 import type { Observation } from "../loop/loop.ts";
 import { intentOf, type Reader } from "../loop/observations.ts";
-import { type McpPlan, planServers } from "../mcp/plan.ts";
+import type { McpPlan } from "../mcp/plan.ts";
 import type { Vault } from "../mcp/vault.ts";
 import type { Memories } from "../memories/memories.ts";
-import { checkMountsKept, mountsNote, planMounts } from "../memories/plan.ts";
-import { checkedSandboxCwd } from "../process/transport.ts";
-import { openProvider } from "../providers/index.ts";
+import { checkMountsKept, planMounts } from "../memories/plan.ts";
 import type { Provider, ToolSpec } from "../providers/types.ts";
 import type { Layer } from "../settings/check.ts";
 import { anchoredModel, givenLayer, layersOnDisk, merged } from "../settings/layers.ts";
-import { checkDeniedNames } from "../settings/policy.ts";
-import { Settings, type SettingsInput } from "../settings/schema.ts";
+import type { Settings, SettingsInput } from "../settings/schema.ts";
 import type { ToolDefinition } from "../tools/define.ts";
-import { configFrom, modelsOf } from "./config.ts";
-import { type Equipment, equip } from "./equipment.ts";
-import { sandboxNote, systemPrompt } from "./system-prompt.ts";
-import { toolsOf, withClientTools } from "./tool-list.ts";
+import { planOf } from "./assemble.ts";
+import type { Equipment } from "./equipment.ts";
 
 export interface OpenOptions {
   /** Such as "anthropic/NAME". */
@@ -93,80 +88,6 @@ function chosenModel(options: OpenOptions, given: Layer, otherwise: unknown): st
     );
   }
   return anchoredModel(model, ".");
-}
-
-const AUTO_VERIFY_UNDER_TRANSPORT =
-  'verify is "auto", whose report goes to the engine\'s home, where a transport cannot write; give the command itself, as in --verify "npm test"';
-
-interface Choices {
-  model: string;
-  cwd: string;
-  chosen: Layer;
-  vault: Vault;
-  mounts: Mount[] | undefined;
-  /** For a new child: its place in the tree, and what its system prompt says of that. */
-  child?: { origin: Config["origin"]; note: string };
-}
-
-async function checkVerify(
-  settings: Settings,
-  cwd: string,
-  env: NodeJS.ProcessEnv,
-  isNew: boolean,
-): Promise<void> {
-  if (settings.verify !== "auto") return;
-  if (settings.transport !== null) throw badInput(AUTO_VERIFY_UNDER_TRANSPORT);
-  const problem = isNew ? (await import("../verify/auto.ts")).autoVerifyProblem(cwd, env) : null;
-  if (problem !== null) throw badInput(problem);
-}
-
-export async function planOf(
-  choices: Choices,
-  options: Partial<ServedOptions>,
-  env: NodeJS.ProcessEnv,
-  earlier: Earlier | null,
-): Promise<Plan> {
-  const { cwd, vault, child, mounts = [] } = choices;
-  const { model: _, ...chosen } = choices.chosen;
-  const asked = { model: choices.model, settings: Settings.parse(chosen) };
-  const sandboxCwd = checkedSandboxCwd(asked.settings.transport, cwd, env);
-  const { model, settings, guidance, supplies, ...equipment } = await equip(
-    asked,
-    options,
-    earlier?.config.tools,
-  );
-  const toolbox = withClientTools(equipment.toolbox, options.clientTools ?? [], earlier);
-  await checkVerify(settings, cwd, env, earlier === null || options.settings?.verify !== undefined);
-  const notes = [
-    sandboxNote(cwd, sandboxCwd, settings.transport === "bubblewrap"),
-    mountsNote(mounts, cwd),
-    child?.note ?? null,
-  ];
-  const system =
-    earlier?.setup.system ?? systemPrompt(cwd, notes, guidance ?? (options.systemPrompt || null));
-  const providers = new Map(modelsOf(model, settings).map((name) => [name, openProvider(name, env)]));
-  const { journaled, ...mcp } = planServers(settings.mcpServers, { cwd, env, vault });
-  if (chosen.mcpServers !== undefined) chosen.mcpServers = journaled;
-
-  const hasServers = mcp.servers.length > 0 && settings.blueprint === null;
-  const { specs, traits } = toolsOf(toolbox, earlier, { hasServers, settings, shelf: supplies.shelf });
-  const origin = child?.origin ?? earlier?.config.origin;
-  const policy = [settings.policy].flat();
-  // A child's policy was checked against its root's tools.
-  if (origin === undefined) checkDeniedNames(policy, [...toolbox.keys(), ...traits.map(({ name }) => name)]);
-  const { outputSchema } = settings;
-  const checkAnswer = outputSchema && (await import("../output-schema.ts")).answerCheckFor(outputSchema);
-
-  const { models: _models, ...children } = settings.children;
-  const config = {
-    ...(await configFrom(model, settings, traits)),
-    // A session from before there were children has no tool for them.
-    ...((earlier === null || earlier.config.children) && { children }),
-    ...(origin && { origin }),
-    ...(mounts.length > 0 && { mounts }),
-  };
-  const setup = { model, cwd, system, tools: JSON.stringify(specs), settings: JSON.stringify(chosen) };
-  return { setup, config, settings, toolbox, policy, checkAnswer, providers, mcp, supplies };
 }
 
 export async function planNew(

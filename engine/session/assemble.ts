@@ -1,0 +1,91 @@
+// Puts a plan together once its model, directory and settings are chosen.
+
+import type { Config, Mount } from "../../model/session/facts.ts";
+import { badInput } from "../errors.ts";
+import { planServers } from "../mcp/plan.ts";
+import type { Vault } from "../mcp/vault.ts";
+import { mountsNote } from "../memories/plan.ts";
+import { checkedSandboxCwd } from "../process/transport.ts";
+import { openProvider } from "../providers/index.ts";
+import type { Layer } from "../settings/check.ts";
+import { checkDeniedNames } from "../settings/policy.ts";
+import { Settings } from "../settings/schema.ts";
+import { configFrom, modelsOf } from "./config.ts";
+import { equip } from "./equipment.ts";
+import type { Earlier, Plan, ServedOptions } from "./plan.ts";
+import { sandboxNote, systemPrompt } from "./system-prompt.ts";
+import { toolsOf, withClientTools } from "./tool-list.ts";
+
+const AUTO_VERIFY_UNDER_TRANSPORT =
+  'verify is "auto", whose report goes to the engine\'s home, where a transport cannot write; give the command itself, as in --verify "npm test"';
+
+interface Choices {
+  model: string;
+  cwd: string;
+  chosen: Layer;
+  vault: Vault;
+  mounts: Mount[] | undefined;
+  /** For a new child: its place in the tree, and what its system prompt says of that. */
+  child?: { origin: Config["origin"]; note: string };
+}
+
+async function checkVerify(
+  settings: Settings,
+  cwd: string,
+  env: NodeJS.ProcessEnv,
+  isNew: boolean,
+): Promise<void> {
+  if (settings.verify !== "auto") return;
+  if (settings.transport !== null) throw badInput(AUTO_VERIFY_UNDER_TRANSPORT);
+  const problem = isNew ? (await import("../verify/auto.ts")).autoVerifyProblem(cwd, env) : null;
+  if (problem !== null) throw badInput(problem);
+}
+
+export async function planOf(
+  choices: Choices,
+  options: Partial<ServedOptions>,
+  env: NodeJS.ProcessEnv,
+  earlier: Earlier | null,
+): Promise<Plan> {
+  const { cwd, vault, child, mounts = [] } = choices;
+  const { model: _, ...chosen } = choices.chosen;
+  const asked = { model: choices.model, settings: Settings.parse(chosen) };
+  const sandboxCwd = checkedSandboxCwd(asked.settings.transport, cwd, env);
+  const { model, settings, guidance, supplies, ...equipment } = await equip(
+    asked,
+    options,
+    earlier?.config.tools,
+  );
+  const toolbox = withClientTools(equipment.toolbox, options.clientTools ?? [], earlier);
+  await checkVerify(settings, cwd, env, earlier === null || options.settings?.verify !== undefined);
+  const notes = [
+    sandboxNote(cwd, sandboxCwd, settings.transport === "bubblewrap"),
+    mountsNote(mounts, cwd),
+    child?.note ?? null,
+  ];
+  const system =
+    earlier?.setup.system ?? systemPrompt(cwd, notes, guidance ?? (options.systemPrompt || null));
+  const providers = new Map(modelsOf(model, settings).map((name) => [name, openProvider(name, env)]));
+  const { journaled, ...mcp } = planServers(settings.mcpServers, { cwd, env, vault });
+  if (chosen.mcpServers !== undefined) chosen.mcpServers = journaled;
+
+  const hasServers = mcp.servers.length > 0 && settings.blueprint === null;
+  const { specs, traits } = toolsOf(toolbox, earlier, { hasServers, settings, shelf: supplies.shelf });
+  const origin = child?.origin ?? earlier?.config.origin;
+  const policy = [settings.policy].flat();
+  // A child's policy was checked against its root's tools.
+  if (origin === undefined) checkDeniedNames(policy, [...toolbox.keys(), ...traits.map(({ name }) => name)]);
+  const { outputSchema } = settings;
+  const checkAnswer = outputSchema && (await import("../output-schema.ts")).answerCheckFor(outputSchema);
+
+  const { models: _models, ...children } = settings.children;
+  const config = {
+    ...(await configFrom(model, settings, traits)),
+    // A session from before there were children has no tool for them.
+    ...((earlier === null || earlier.config.children) && { children }),
+    ...(origin && { origin }),
+    ...(mounts.length > 0 && { mounts }),
+  };
+  const setup = { model, cwd, system, tools: JSON.stringify(specs), settings: JSON.stringify(chosen) };
+  return { setup, config, settings, toolbox, policy, checkAnswer, providers, mcp, supplies };
+}
