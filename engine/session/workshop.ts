@@ -35,6 +35,29 @@ function withinCopy(env: NodeJS.ProcessEnv, cwd: string, home: string): NodeJS.P
   return cwd.startsWith(`${copies}/`) ? { ...env, GIT_CEILING_DIRECTORIES: copies } : env;
 }
 
+function treasuryOf({ id, host, store, plan }: RuntimeParts): Treasury {
+  return new Treasury({
+    rootId: plan.config.origin?.root ?? id,
+    store,
+    settings: plan.settings,
+    models: [...plan.providers.keys()],
+    now: () => host.clock.wall(),
+  });
+}
+
+function mountsOf({ id, host, store, plan }: RuntimeParts, runtime: Runtime): SessionMounts | undefined {
+  const { mounts } = plan.config;
+  if (mounts === undefined) return undefined;
+  return new SessionMounts({
+    mounts,
+    cwd: plan.setup.cwd,
+    folder: sessionFolder(host.home, id),
+    memories: store.memories,
+    submit: (...submission) => runtime.loop.submit(...submission),
+    now: () => host.clock.wall(),
+  });
+}
+
 export class Workshop {
   readonly shell: Shell;
   readonly treasury: Treasury;
@@ -50,13 +73,10 @@ export class Workshop {
   #children: Promise<Children> | undefined;
 
   constructor(parts: RuntimeParts, { secrets, parent, onChildEvent, ...outlets }: Outlets) {
-    const { id, host, store, plan, views, inspector = realInspector } = parts;
+    const { id, host, plan, views, inspector = realInspector } = parts;
     const { home, env, clock } = host;
-    const {
-      providers,
-      settings,
-      setup: { cwd },
-    } = plan;
+    const { providers, settings } = plan;
+    const { cwd } = plan.setup;
     const [folder, artifacts] = [sessionFolder(home, id), artifactFolder(home, id)];
     const { keys } = secrets;
 
@@ -78,25 +98,9 @@ export class Workshop {
       cellsSoFar: () => views.cells,
     });
     this.#servers = new Map(plan.mcp.servers.map((server) => [server.name, new McpServer(server, keys)]));
-    this.treasury = new Treasury({
-      rootId: plan.config.origin?.root ?? id,
-      store,
-      settings,
-      models: [...providers.keys()],
-      now: () => clock.wall(),
-    });
+    this.treasury = treasuryOf(parts);
     this.client = new ClientDesk(host.hasClients ? Math.min(settings.clientWaitMs, LONGEST_TIMER_MS) : null);
-    const { mounts } = plan.config;
-    this.#mounts =
-      mounts &&
-      new SessionMounts({
-        mounts,
-        cwd,
-        folder,
-        memories: store.memories,
-        submit: (...submission) => parent.loop.submit(...submission),
-        now: () => clock.wall(),
-      });
+    this.#mounts = mountsOf(parts, parent);
     this.#place = this.#workplace(parent);
 
     const shared = { ...outlets, providers, views, keys, treasury: this.treasury };
@@ -108,13 +112,8 @@ export class Workshop {
   }
 
   #workplace(parent: Runtime): Workplace {
-    const {
-      id,
-      host: { home },
-      store,
-      plan,
-      views,
-    } = this.#parts;
+    const { id, host, store, plan, views } = this.#parts;
+    const { home } = host;
     const { cwd } = plan.setup;
     return {
       cwd,
