@@ -3,7 +3,7 @@ import type { JobOwner } from "../../model/mail.ts";
 import { callOf } from "../../model/session/lookup.ts";
 import type { Usage } from "../../model/usage.ts";
 import { ByteQueue } from "../process/byte-queue.ts";
-import type { Change, WorkReport } from "../tools/work.ts";
+import type { Change, WorkReport } from "../tools/reports.ts";
 
 /** Changes closer together than this are merged, and a merged update has only the newest output. */
 const UPDATE_EVERY_MS = 50;

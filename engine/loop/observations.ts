@@ -8,9 +8,10 @@ import type { PutText } from "../journal/texts.ts";
 import type { AnswerCheck } from "../output-schema.ts";
 import type { CallPart, Outcome, ReplyPart } from "../providers/types.ts";
 import { denyingPattern, type PolicyLayer } from "../settings/policy.ts";
+import type { WorkReport } from "../tools/reports.ts";
 import { parseArguments } from "../tools/tool.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
-import type { WorkEnding, WorkReport } from "../tools/work.ts";
+import type { WorkEnding } from "../tools/work.ts";
 import type { Observation } from "./loop.ts";
 
 /** What the engine needs to read a reply for the rules. */

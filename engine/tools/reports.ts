@@ -1,0 +1,169 @@
+// What one call or job has reported. Each report goes through the tool-call stepper, which may turn it back.
+import { albumStep, EMPTY_ALBUM } from "../../model/image.ts";
+import type { Gatekeeping } from "../../model/session/facts.ts";
+import { callOpen, callStep, NO_PROGRESS, type Progress } from "../../model/tool-call.ts";
+import { NO_USAGE, Usage } from "../../model/usage.ts";
+import type { OutputFacts } from "../../model/window.ts";
+import { Artifact } from "../process/artifact.ts";
+import { Capture } from "../process/capture.ts";
+import { errorLinesOf } from "../process/error-lines.ts";
+import { KeyMask } from "../process/key-mask.ts";
+import { clip } from "../text.ts";
+import type { ToolImage, WorkContext } from "./tool.ts";
+import type { WorkOrder } from "./work.ts";
+
+/** Later warnings are only counted. */
+const MAX_WARNINGS = 1000;
+const MAX_REFUSED_FRAMES = 100;
+export const MAX_MESSAGE_LENGTH = 4096;
+const MAX_DETAILS_BYTES = 1024 * 1024;
+
+/** All that the work has reported so far. */
+export interface WorkReport {
+  output: OutputFacts;
+  text: string;
+  artifact: { path: string; bytes: number } | null;
+  warningCount: number;
+  warnings: readonly string[];
+  /** JSON. */
+  details: string | null;
+  usage: Usage | null;
+  images: readonly ToolImage[];
+  frames?: Gatekeeping | undefined;
+  collected: readonly string[];
+  /** Reads the artifact, so it is asked only for a report that is journaled. */
+  errorLines(): string | null;
+}
+
+/** One accepted report. `output` must be copied to be kept. */
+export type Change = { output: Uint8Array } | { warning: string } | { details: string } | { usage: Usage };
+
+export class Reports {
+  readonly #order: WorkOrder;
+  readonly #artifact: Artifact;
+  readonly #capture: Capture;
+  readonly #mask: KeyMask;
+  readonly #warnings: string[] = [];
+  readonly #images: ToolImage[] = [];
+  readonly #collected = new Set<string>();
+  #album = EMPTY_ALBUM;
+  #frames: Gatekeeping | undefined;
+  #call;
+  #details: string | null = null;
+  #usage: Usage | null = null;
+
+  constructor(order: WorkOrder) {
+    this.#order = order;
+    this.#call = callOpen(order.earlierAttempts).state;
+    this.#mask = new KeyMask(order.keys);
+    this.#artifact = new Artifact(order.artifactPath, order.artifactMaxBytes);
+    this.#capture = new Capture(order.place.limits, (bytes) => this.#artifact.add(bytes));
+  }
+
+  get isSettled(): boolean {
+    return this.#call.settled;
+  }
+
+  #accepts(progress: Partial<Progress>): boolean {
+    const { state, reply } = callStep(this.#call, {
+      kind: "report",
+      progress: { ...NO_PROGRESS, ...progress },
+    });
+    this.#call = state;
+    return reply === "keep";
+  }
+
+  #keep(output: Uint8Array): void {
+    if (output.length === 0) return;
+    this.#capture.add(output);
+    this.#order.onChange({ output });
+  }
+
+  reporters(): Omit<WorkContext, keyof WorkOrder["place"] | "signal" | "force"> {
+    const { onChange } = this.#order;
+    return {
+      output: (chunk) => {
+        const output = chunk instanceof Uint8Array ? chunk : Buffer.from(String(chunk));
+        if (!this.#accepts({ bytes: output.length })) return false;
+        this.#keep(this.#mask.pass(output));
+        return true;
+      },
+      diagnostic: (message) => {
+        if (!this.#accepts({ warnings: 1 })) return false;
+        if (this.#warnings.length === MAX_WARNINGS) return true;
+        const warning = clip(String(message), MAX_MESSAGE_LENGTH);
+        this.#warnings.push(warning);
+        onChange({ warning });
+        return true;
+      },
+      details: (value) => {
+        if (!this.#accepts({})) return false;
+        const details = JSON.stringify(value) ?? "null";
+        if (Buffer.byteLength(details) > MAX_DETAILS_BYTES) throw new Error("details are over 1 MiB of JSON");
+        this.#details = details;
+        onChange({ details });
+        return true;
+      },
+      image: (image) => {
+        const { state, shown } = albumStep(this.#album, image);
+        if (!shown || !this.#accepts({})) return false;
+        this.#album = state;
+        this.#images.push(image);
+        return true;
+      },
+      turnedBack: (facts) => {
+        if (!this.#accepts({})) return false;
+        this.#frames ??= { count: 0, refused: [], fault: null };
+        if ("event" in facts) this.#frames.fault = facts;
+        else if (++this.#frames.count <= MAX_REFUSED_FRAMES) this.#frames.refused.push(facts);
+        return true;
+      },
+      collected: (job) => {
+        if (!this.#accepts({})) return false;
+        this.#collected.add(job);
+        return true;
+      },
+      usage: (spent) => {
+        if (!this.#accepts({})) return false;
+        const given = Object.entries(spent).filter(([, tokens]) => tokens !== undefined);
+        const usage = Usage.safeParse({ ...NO_USAGE, ...Object.fromEntries(given) }).data;
+        if (usage === undefined)
+          throw new Error(`usage takes whole numbers of ${Object.keys(NO_USAGE).join(", ")}`);
+        this.#accepts({ usage });
+        this.#usage = this.#call.progress.usage;
+        onChange({ usage: this.#usage });
+        return true;
+      },
+    };
+  }
+
+  /** False if the work had already ended. */
+  settle(how: { threw: boolean; aborted: boolean }): boolean {
+    const { state, reply } = callStep(this.#call, { kind: "end", ...how });
+    this.#call = state;
+    if (reply !== "settle") return false;
+    this.#keep(this.#mask.rest());
+    this.#artifact.close();
+    return true;
+  }
+
+  soFar(): WorkReport {
+    const look = this.#capture.look();
+    const { facts, kept } = look;
+    const { limits } = this.#order.place;
+    const artifact = this.#artifact.saved;
+    return {
+      output: facts,
+      text: kept.toString(),
+      artifact,
+      warningCount: this.#call.progress.warnings,
+      warnings: this.#warnings,
+      details: this.#details,
+      usage: this.#usage,
+      images: this.#images,
+      frames: this.#frames && structuredClone(this.#frames),
+      collected: [...this.#collected],
+      errorLines: () => artifact && errorLinesOf({ ...look, limits, artifact }),
+    };
+  }
+}
