@@ -4,7 +4,7 @@
 import { createHash, type Hash } from "node:crypto";
 import type { Outline } from "../../model/compaction.ts";
 import { albumStep, EMPTY_ALBUM } from "../../model/image.ts";
-import type { JobSummary } from "../../model/session/events.ts";
+import type { JobSummary } from "../../model/session/event-parts.ts";
 import type { RequestDigest, Setup } from "../../model/session/facts.ts";
 import { promptTokens } from "../../model/usage.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";

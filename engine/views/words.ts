@@ -1,7 +1,7 @@
 // Everything that the engine itself says to the model. A change here changes requests, so it needs a
 // new renderer version, and the old words must stay available to replay.
 import type { JobStatus } from "../../model/job.ts";
-import type { JobSummary } from "../../model/session/events.ts";
+import type { JobSummary } from "../../model/session/event-parts.ts";
 import type { WorkResult } from "../../model/session/facts.ts";
 import type { HappeningOf } from "../journal/record.ts";
 import type { Readable } from "../journal/texts.ts";

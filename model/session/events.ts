@@ -2,41 +2,30 @@
 // state that follows in `next`.
 import * as z from "zod";
 import { AdmissionRefusal } from "../admission.ts";
-import { Currency } from "../budget.ts";
-import { Change } from "../changes.ts";
-import { ChildStatus, SpawnRefusal } from "../child.ts";
 import { Count, Millis, PositiveCount } from "../count.ts";
 import { JobStatus } from "../job.ts";
-import { JobOwner } from "../mail.ts";
-import { MergeStep } from "../merge.ts";
 import { MountRefusal } from "../mount.ts";
 import { NetworkRefusal } from "../network.ts";
 import { PathRefusal } from "../path.ts";
 import { Finish, Stumble } from "../reply.ts";
 import { FailureKind } from "../retry.ts";
 import { Usage } from "../usage.ts";
-import { Birth, ofAssignment, ofHandBack } from "./child-facts.ts";
+import { CHILD_EVENTS } from "./child-events.ts";
+import { event, inTurn, JobSummary } from "./event-parts.ts";
 import {
   CallPart,
   Id,
-  MaskFormat,
-  MemoryWritten,
   RecalledJob,
   RequestDigest,
   Setup,
-  Sha256,
   TextPart,
   TextRef,
   ThinkingPart,
   WorkResult,
 } from "./facts.ts";
-import { Density, Stage, SubjectType, SuiteReport, TreeReading } from "./long-run-facts.ts";
-import { Meter, Rule, StopReason, Why } from "./reasons.ts";
-import { Next } from "./state.ts";
-
-function event<Type extends string, Shape extends z.ZodRawShape>(type: Type, data: Shape) {
-  return z.strictObject({ type: z.literal(type), rule: Rule, data: z.strictObject(data), next: Next });
-}
+import { LONG_RUN_EVENTS } from "./long-run-events.ts";
+import { SuiteReport } from "./long-run-facts.ts";
+import { Meter, StopReason, Why } from "./reasons.ts";
 
 const CallStatus = z.enum(["finished", "failed", "cancelled", "interrupted", "detached", "busy", "refused"]);
 export type CallStatus = z.infer<typeof CallStatus>;
@@ -57,16 +46,6 @@ const CallCause = z.enum([
   ...NetworkRefusal.options,
 ]);
 
-const JobSummary = z.strictObject({
-  job_id: Id,
-  owner: JobOwner,
-  tool_name: z.string(),
-  arguments: TextRef,
-  stopping: z.boolean(),
-});
-export type JobSummary = z.infer<typeof JobSummary>;
-
-const inTurn = { turn_id: Id };
 const turnEnd = {
   ...inTurn,
   iterations: Count,
@@ -75,15 +54,6 @@ const turnEnd = {
   abandoned_jobs: z.array(JobSummary),
 };
 const earlyEnd = { ...turnEnd, ...Why.shape };
-
-const ofBudget = {
-  budget_id: Id,
-  subject_type: SubjectType,
-  currency: Currency,
-  balance: z.int(),
-  limit: Count,
-  soft_limit: Count.nullable(),
-};
 
 export const Event = z.discriminatedUnion("type", [
   event("session.created", { name: z.string().nullable(), ...Setup.shape, parent_id: Id.optional() }),
@@ -152,78 +122,7 @@ export const Event = z.discriminatedUnion("type", [
   }),
   event("provider.fallback", { ...inTurn, from: z.string(), to: z.string(), cause: FailureKind }),
 
-  event("context.overflowed", { ...inTurn, model: z.string(), tokens: Count, window: Count }),
-  event("context.measuring", {
-    ...inTurn,
-    delivered: z.array(Count),
-    running_jobs: z.array(JobSummary),
-    mask: MaskFormat,
-    trigger: Count,
-  }),
-  event("context.measured", { ...inTurn, tokens: Count, trigger: Count, window: Count }),
-  event("context.summarizing", {
-    ...inTurn,
-    model: z.string(),
-    window: Count,
-    /** The chunk starts so far into the transcript of so many of the oldest rounds. */
-    rounds: Count,
-    offset: Count,
-    summary: TextRef.optional(),
-    max_tokens: Count,
-    wait_ms: Millis,
-  }),
-  event("context.summarized", {
-    ...inTurn,
-    model: z.string(),
-    success: z.boolean(),
-    error: TextRef.optional(),
-    usage: Usage,
-  }),
-  event("context.compacted", {
-    ...inTurn,
-    strategy_used: z.enum(["observation_masking", "summarization", "trim"]),
-    messages_before: Count,
-    messages_after: Count,
-    tokens_before: Count,
-    tokens_after: Count,
-    duration_ms: Millis,
-    /** The plan, from which the requests that follow are built. Rounds are counted from the oldest. */
-    dropped_rounds: Count,
-    masked_rounds: Count,
-    newest_tokens: Count,
-    digest_tokens: Count.nullable(),
-    summary: TextRef.optional(),
-    mask: MaskFormat,
-    density: Density,
-    trigger: Count,
-  }),
-
-  event("budget.debited", { entries: z.array(z.strictObject({ ...ofBudget, amount: PositiveCount })) }),
-  event("budget.warning", ofBudget),
-  event("budget.paused", ofBudget),
-  event("budget.exhausted", ofBudget),
-  event("budget.resumed", ofBudget),
-
-  event("memory.written", { tool_call_id: Id, ...MemoryWritten.shape }),
-
-  event("tree.reading", { ...inTurn, against: Sha256.nullable() }),
-  /** `paths` is a JSON list, and `changes` says what became of each. */
-  event("tree.read", {
-    ...inTurn,
-    stage: Stage,
-    ...TreeReading.shape,
-    paths: TextRef,
-    changes: z.array(Change.nullable()),
-  }),
-  event("verify.started", {
-    ...inTurn,
-    stage: Stage,
-    limit_ms: Millis,
-    roster: TextRef.optional(),
-  }),
-  event("verify.completed", { ...inTurn, stage: Stage, duration_ms: Millis, ...SuiteReport.shape }),
-  /** The engine died or the turn was stopped, so nothing came of it. */
-  event("errand.abandoned", { ...inTurn, kind: z.enum(["measure", "summary", "tree", "verify"]) }),
+  ...LONG_RUN_EVENTS,
 
   event("tool.started", {
     tool_call: CallPart.omit({ type: true }),
@@ -265,20 +164,7 @@ export const Event = z.discriminatedUnion("type", [
     ...WorkResult.shape,
   }),
 
-  event("child.spawned", { ...ofAssignment, prompt: TextRef, ...Birth.shape }),
-  event("child.reassigned", { ...ofAssignment, prompt: TextRef }),
-  event("child.refused", { child_id: Id, cause: SpawnRefusal }),
-  event("child.interrupted", ofAssignment),
-  event("child.resumed", ofAssignment),
-  event("child.progressed", { ...ofAssignment, quiet_ms: Millis }),
-  event("child.stalled", { ...ofAssignment, quiet_ms: Millis }),
-  event("child.merged", { ...ofAssignment, ...ofHandBack, steps: z.array(MergeStep) }),
-  event("child.reported", {
-    ...ofAssignment,
-    status: ChildStatus,
-    usage: Usage,
-    journal_head: Sha256.nullable(),
-  }),
+  ...CHILD_EVENTS,
 ]);
 export type Event = z.infer<typeof Event>;
 export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;

@@ -3,7 +3,7 @@ import { type Cap, isRunning } from "../job.ts";
 import { limitsFor, NO_OWN_TRUNCATION } from "../truncation.ts";
 import type { Wait } from "../wait.ts";
 import { type Limits, MAX_WINDOW_BYTES } from "../window.ts";
-import type { JobSummary } from "./events.ts";
+import type { JobSummary } from "./event-parts.ts";
 import type { Config, ToolTraits } from "./facts.ts";
 import {
   type Conversation,
