@@ -1,5 +1,7 @@
 // One session that a server or a worker has loaded: it carries out orders, and knows when it is idle.
+
 import { canHandOver, goesOnUnasked, isIdle, type Occupation } from "../../model/hosting.ts";
+import { endsTurn } from "../../model/session/events.ts";
 import { clientCalls, configOf, isAtWork, liveJobs, traitsOf } from "../../model/session/lookup.ts";
 import { isOpen } from "../../model/turn.ts";
 import { LawfulError } from "../errors.ts";
@@ -9,8 +11,6 @@ import type { Observation } from "../loop/loop.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { OpenSession } from "../session/session.ts";
 import type { Order, Replies } from "./control.ts";
-
-const TURN_ENDS = ["turn.completed", "turn.failed", "turn.limited", "turn.cancelled"];
 
 export class Lodger {
   readonly runtime: Runtime;
@@ -36,7 +36,7 @@ export class Lodger {
   #see(happenings: readonly Happening[]): false {
     this.#busyAt = performance.now();
     // A message may have waited for a turn to finish stopping.
-    if (happenings.some(({ type }) => TURN_ENDS.includes(type))) void this.runtime.inbox.read();
+    if (happenings.some(({ type }) => endsTurn(type))) void this.runtime.inbox.read();
     this.#afterRecord?.();
     return false;
   }

@@ -169,3 +169,9 @@ export const Event = z.discriminatedUnion("type", [
 export type Event = z.infer<typeof Event>;
 export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
 export type DataOf<Type extends Event["type"]> = EventOf<Type>["data"];
+
+export const TURN_ENDS = ["turn.completed", "turn.failed", "turn.limited", "turn.cancelled"] as const;
+
+export function endsTurn(type: string): boolean {
+  return TURN_ENDS.some((end) => end === type);
+}

@@ -1,4 +1,5 @@
 // `resume` on a session that a server has loaded: the turn runs there, and is shown here as a local one is.
+import { endsTurn } from "../../../model/session/events.ts";
 import { isOpen } from "../../../model/turn.ts";
 import { LawfulError } from "../../errors.ts";
 import { findSession } from "../../journal/find.ts";
@@ -11,7 +12,6 @@ import { Progress } from "../progress.ts";
 import { type ServedSession, serverGone } from "./client.ts";
 
 const MAX_SECONDS_ORPHANED = 60;
-const TURN_ENDS = ["turn.completed", "turn.failed", "turn.limited", "turn.cancelled"];
 
 /** So that the session can be opened here, with settings that the server takes from no request. */
 export async function takeOver(session: ServedSession): Promise<void> {
@@ -81,7 +81,7 @@ export async function resumeServed(
       await showUntil(({ type, data }) => type === "input.message" && data.message.id === messageId);
     let result = await session.result<RunResult>();
     while (result === null) {
-      await showUntil(({ type }) => TURN_ENDS.includes(type));
+      await showUntil(({ type }) => endsTurn(type));
       result = await session.result<RunResult>();
     }
     const last = await head();

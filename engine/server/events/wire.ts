@@ -1,7 +1,8 @@
 // Events as the API gives them: each with its context, and with a few that follow from the journaled ones.
+
 import * as z from "zod";
 import { Currency } from "../../../model/budget.ts";
-import { Event } from "../../../model/session/events.ts";
+import { Event, endsTurn, TURN_ENDS } from "../../../model/session/events.ts";
 import { inParts } from "../../amounts.ts";
 import { eventId, replyIdOf } from "../../ids.ts";
 import type { Store } from "../../journal/store.ts";
@@ -10,7 +11,6 @@ import type { SessionEvent } from "../../views/events.ts";
 import { idOf, JsonObject } from "../api.ts";
 import { eventsBack } from "../look-back.ts";
 
-const TURN_ENDS = ["turn.completed", "turn.failed", "turn.limited", "turn.cancelled"] as const;
 const TURN_EDGES = [
   "turn.started",
   "turn.resumed",
@@ -57,7 +57,7 @@ function derivedFrom(event: SessionEvent, context: Context): Pick<WireEvent, "ty
     return [{ type: "session.activated", data: context }];
   if (event.type === "turn.limited" && event.data.reason !== "budget_paused")
     return [{ type: "turn.failed", data: { ...event.data, error: limitInWords(event) } }, idled];
-  return TURN_ENDS.some((type) => type === event.type) ? [idled] : [];
+  return endsTurn(event.type) ? [idled] : [];
 }
 
 /** Turns a session's events, given in order from any place, into those of the API. */
@@ -93,7 +93,7 @@ export class Wire {
     if (type === "session.rewound" || type === "session.forked") this.#turn = {};
     if (type === "turn.resumed") this.#turn = await this.#startOf(data.turn_id, sequence);
     const context = this.#turn;
-    if (TURN_ENDS.some((end) => end === type)) this.#turn = {};
+    if (endsTurn(type)) this.#turn = {};
     return type === "input.message" ? { ...context, input_message_id: data.message.id } : context;
   }
 
