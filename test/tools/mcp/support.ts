@@ -3,7 +3,7 @@ import { once } from "node:events";
 import http from "node:http";
 import type { AddressInfo } from "node:net";
 import path from "node:path";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import type { SettingsInput } from "../../../engine/settings/schema.ts";
 import { library } from "../../support/library.ts";
 import { type Answer, call, say, together } from "../../support/strict-provider.ts";
@@ -71,3 +71,11 @@ export async function httpServer(tools: Record<string, Handler> = {}) {
     count: (what: string) => seen.filter((it) => it.what === what).length,
   };
 }
+
+export const has = (text: string) => expect.stringContaining(text);
+export const like = (pattern: RegExp) => expect.stringMatching(pattern);
+export const toolsIn = (listing: string) =>
+  listing
+    .split("\n")
+    .filter((line) => line.startsWith("{"))
+    .map((line) => JSON.parse(line));
