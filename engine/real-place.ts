@@ -1,7 +1,7 @@
 // Where a path really leads on the host's disk.
 import { readlinkSync, realpathSync } from "node:fs";
 import path from "node:path";
-import type { Segments } from "../model/path.ts";
+import { isInside, type Segments } from "../model/path.ts";
 import { codeOf } from "./errors.ts";
 
 const MAX_LINKS = 40;
@@ -35,4 +35,9 @@ export function joinedAsWritten(folder: string, name: string): string {
 
 export function segmentsOf(real: string): Segments {
   return real.split(path.sep).filter((name) => name !== "");
+}
+
+/** Whether `inner` is the folder or lies in it. Links are not followed. */
+export function holds(folder: string, inner: string): boolean {
+  return isInside(segmentsOf(folder), segmentsOf(inner));
 }

@@ -1,8 +1,7 @@
 // The file system that bubblewrap builds. It starts empty, so what is not named here is not there.
 import { existsSync } from "node:fs";
 import path from "node:path";
-import { isInside } from "../../../model/path.ts";
-import { realPlace, segmentsOf } from "../../real-place.ts";
+import { holds, realPlace, segmentsOf } from "../../real-place.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/nix/store"];
 
@@ -27,9 +26,6 @@ interface Layer {
 }
 
 const FRESH = ["/proc", "/dev", "/tmp"].map((at): Layer => ({ kind: "fresh", at }));
-
-export const holds = (folder: string, inner: string): boolean =>
-  isInside(segmentsOf(folder), segmentsOf(inner));
 
 /** Outermost first. Of two at one place, the later is on top. */
 function inOrder(layers: Layer[]): Layer[] {

@@ -1,10 +1,10 @@
 // Which places a request may reach: those that the path rule lets a session write with no folder added.
 import { statSync } from "node:fs";
 import path from "node:path";
-import { isInside, locate, pathVerdict } from "../../../model/path.ts";
+import { locate, pathVerdict } from "../../../model/path.ts";
 import { badInput } from "../../errors.ts";
 import { ownDirectory, workspacesFolder } from "../../home.ts";
-import { realPlace, segmentsOf } from "../../real-place.ts";
+import { holds, realPlace, segmentsOf } from "../../real-place.ts";
 import { Problem } from "../problem.ts";
 
 const MAX_PATH_BYTES = 2048;
@@ -24,10 +24,6 @@ export function namesIn(given: string): string[] {
 /** A folder that is itself named "workspace" gets the alias before it, so that its path leads back to it. */
 export function pathOf(names: readonly string[]): string {
   return `/${(names[0] === ALIAS ? [ALIAS, ...names] : names).join("/")}`;
-}
-
-function holds(folder: string, real: string): boolean {
-  return isInside(segmentsOf(folder), segmentsOf(real));
 }
 
 export class Bounds {

@@ -3,11 +3,10 @@ import { existsSync } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { privateMode } from "../../../model/access.ts";
-import { isInside } from "../../../model/path.ts";
 import { directoryProblem } from "../../directory.ts";
 import { badInput, codeOf } from "../../errors.ts";
 import { makePrivateFolder, ownDirectory } from "../../home.ts";
-import { realPlace, segmentsOf } from "../../real-place.ts";
+import { holds, realPlace } from "../../real-place.ts";
 import { clip } from "../../text.ts";
 import { namesIn } from "../files/bounds.ts";
 import { bytesOf } from "../files/content.ts";
@@ -37,7 +36,7 @@ function checkedCwd(cwd: string, home: string): string {
   const problem = directoryProblem(cwd);
   if (problem !== null) throw badInput(`${problem}; name a directory that exists`);
   const real = realPlace(cwd);
-  if (isInside(segmentsOf(realPlace(home)), segmentsOf(real)))
+  if (holds(realPlace(home), real))
     throw badInput(`${cwd} is in the engine's home; name a directory outside it, or none`);
   // Tidying "link/.." away would name another directory than the one that was checked.
   return cwd.split("/").includes("..") ? real : path.resolve(cwd);
