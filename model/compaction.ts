@@ -11,8 +11,8 @@ export const MAX_WINDOW = 1_000_000_000_000;
 /** With less beside the fixed part, every round would need a pass. */
 export const MIN_ROOM = 500;
 /** The first holds the bare note that rounds were dropped, even at a token a byte. */
-export const MIN_DIGEST_TOKENS = 220;
-export const MAX_DIGEST_TOKENS = 4000;
+const MIN_DIGEST_TOKENS = 220;
+const MAX_DIGEST_TOKENS = 4000;
 
 export const WindowTokens = z.int().min(0).max(MAX_WINDOW);
 export const Percent = z.int().min(1).max(100);

@@ -17,7 +17,7 @@ const size = z.int().min(0).describe("a whole number of bytes");
 const millis = z.int().min(0).describe("a whole number of milliseconds");
 const positiveMillis = z.int().min(1).describe("a whole number of milliseconds above 0");
 
-export const TruncationLimits = z.strictObject({
+const TruncationLimits = z.strictObject({
   bytes: count.default(51_200),
   lines: count.default(2000),
   keep: z.enum(["head", "tail"]).describe('"head" or "tail"').default("tail"),

@@ -50,7 +50,7 @@ export const after = (ready: () => unknown, reply: Reply) => async () => {
 export const HANGS = stall(say("Half"));
 
 /** An event, unwrapped down to the session that it happened in. */
-export function unwrapped(event: SessionEvent): SessionEvent {
+function unwrapped(event: SessionEvent): SessionEvent {
   return event.type === "child.event" ? unwrapped(event.data.event) : event;
 }
 

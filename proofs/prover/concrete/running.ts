@@ -1,7 +1,7 @@
 // Running a law's own code, which may throw, change its inputs or never return.
 import { Script } from "node:vm";
 
-export const RUN_LIMIT_MS = 60_000;
+const RUN_LIMIT_MS = 60_000;
 
 export class RanTooLong extends Error {}
 

@@ -69,7 +69,7 @@ function hasZero({ min, max }: Range): boolean {
 }
 
 /** Each integer takes at most `width` values, and each list about as many lengths. */
-export function spaceOf(domain: Domain, width: number, minusZero = false): Space {
+function spaceOf(domain: Domain, width: number, minusZero = false): Space {
   const spaceOfPart = (part: Domain): Space => spaceOf(part, width, minusZero);
   switch (domain.kind) {
     case "literal":

@@ -7,7 +7,7 @@ import { FALSE, type Term } from "./terms.ts";
 
 type Z3 = Z3LowLevel["Z3"];
 
-export const SOLVER_LIMIT_MS = 10_000;
+const SOLVER_LIMIT_MS = 10_000;
 
 export type Answer<Witness> =
   { kind: "none" } | { kind: "found"; witness: Witness } | { kind: "unknown"; reason: string };

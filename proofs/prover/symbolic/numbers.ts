@@ -34,7 +34,7 @@ export function termOf(context: Context, value: Value, node: Ts.Node, type: Nume
   return found?.term ?? ZERO;
 }
 
-export function checked(context: Context, type: Numeric, term: Term, node: Ts.Node): Value {
+function checked(context: Context, type: Numeric, term: Term, node: Ts.Node): Value {
   const safe = within(term, { min: -MAX_SAFE, max: MAX_SAFE });
   if (type === "number") demand(context, safe, node, "this may pass 2^53 - 1, where JavaScript rounds");
   return scalar(type, term);
