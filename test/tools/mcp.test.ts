@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: settings name variables this way
 import { spawn } from "node:child_process";
 import path from "node:path";
 import { expect, test } from "vitest";
