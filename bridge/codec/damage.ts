@@ -1,6 +1,6 @@
 // Ways to make a sound value malformed, chosen without asking its schema.
 
-export interface Damaged {
+interface Damaged {
   how: string;
   value: unknown;
 }

@@ -25,7 +25,7 @@ import { HandInspector } from "./inspector.ts";
 import { planFor, type RigSettings } from "./plan.ts";
 import { processGate } from "./process-gate.ts";
 
-export interface LifeParts {
+interface LifeParts {
   id: string;
   folder: string;
   store: Store;

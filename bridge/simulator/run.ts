@@ -23,7 +23,7 @@ const LATER_CRASH_ODDS = 20;
 
 export type Point = `${"before" | "after"} ${"commit" | Effect["kind"]}`;
 
-export interface RunOrder {
+interface RunOrder {
   home: Home;
   reader: Database.Database;
   seed: number;

@@ -6,7 +6,7 @@ import type { Store } from "../../engine/journal/store.ts";
 import { withHome } from "../rig/home.ts";
 import { type Point, Run } from "./run.ts";
 
-export interface Tally {
+interface Tally {
   runs: number;
   crashes: Point[];
   eventTypes: Set<string>;

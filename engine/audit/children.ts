@@ -16,7 +16,7 @@ interface Spawn {
 }
 
 /** Audits a child's own tree, and tells of the hash of each of its sound records. */
-export type AuditOfChild = (
+type AuditOfChild = (
   child: JournalSource,
   settings: Layer | undefined,
   onRecord: (hash: string) => void,

@@ -1,6 +1,6 @@
 import { clip } from "../text.ts";
 
-export interface Difference {
+interface Difference {
   /** Such as "data.output.kept_bytes". */
   path: string;
   /** The two values, in few enough words for a message. */

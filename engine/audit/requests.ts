@@ -74,7 +74,7 @@ export class RequestCheck {
   }
 }
 
-export interface OneRequest {
+interface OneRequest {
   body: Buffer;
   /** False if no hash was recorded: the request was cut short, or is still in flight. */
   hasHash: boolean;

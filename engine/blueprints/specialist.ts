@@ -7,7 +7,7 @@ import { BUILT_IN_TOOLS, type Toolbox } from "../tools/toolbox.ts";
 import { type Blueprint, configSchemaOf } from "./define.ts";
 import type { Shelf } from "./shelf.ts";
 
-export interface Specialist {
+interface Specialist {
   blueprint: Blueprint;
   config: unknown;
   prompt: string;

@@ -8,7 +8,7 @@ import type { Settings } from "../settings/schema.ts";
 import { budgetOf } from "./limits.ts";
 import { subjectsOf } from "./subjects.ts";
 
-export interface TreasuryParts {
+interface TreasuryParts {
   /** The root of the session's tree, whose budgets all its sessions share. */
   rootId: string;
   store: Store;

@@ -25,7 +25,7 @@ import { messageFor, openChild } from "./opening.ts";
 import { signIn } from "./signs.ts";
 import { reportText, whyUnanswered } from "./words.ts";
 
-export interface AssignmentParts {
+interface AssignmentParts {
   parent: Runtime;
   childId: string;
   seats: Set<string>;

@@ -15,7 +15,7 @@ import { workingCopyIn } from "../workspace/copies/place.ts";
 import { copyPlaceOf } from "./copy-place.ts";
 import { childNote, UNREACHABLE_COPY } from "./words.ts";
 
-export interface ChildOrder {
+interface ChildOrder {
   child_id: string;
   model: string;
   workspace: Workspace;

@@ -11,7 +11,7 @@ const MAX_QUEUED_EVENTS = 64;
 /** How soon it sees what no bell has told of, such as the work of another process. */
 const LOOK_EVERY_MS = 1000;
 
-export interface Following {
+interface Following {
   store: Store;
   bells: Bells;
   sessionId: string;

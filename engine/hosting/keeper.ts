@@ -14,7 +14,7 @@ const LOOK_EVERY_MS = 1000;
 /** How often a session that could not go on is tried again. */
 const RETRY_EVERY_MS = 10_000;
 
-export interface KeeperParts {
+interface KeeperParts {
   engine: LocalEngine;
   store: Store;
   socket: string | null;

@@ -4,7 +4,7 @@ import type { Kernel } from "./kernel.ts";
 
 type Kind = "not_running" | "unreachable" | "unknown" | "timeout" | "failed";
 
-export interface RemoteCall {
+interface RemoteCall {
   /** Null unless one is ready for calls. */
   kernel: Kernel | null;
   name: string;

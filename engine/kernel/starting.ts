@@ -11,7 +11,7 @@ import { findSnapshot, type Stored } from "./snapshot-file.ts";
 import type { Waits } from "./waits.ts";
 import { successionInWords } from "./words.ts";
 
-export interface StartOrder {
+interface StartOrder {
   parts: KernelParts;
   waits: Waits;
   /** Aborts when the session closes. */
@@ -20,7 +20,7 @@ export interface StartOrder {
   spawn(launch: Launch): Kernel;
 }
 
-export interface Started {
+interface Started {
   kernel: Kernel;
   /** Null for a session's first cell. */
   notice: string | null;

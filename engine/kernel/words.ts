@@ -36,7 +36,7 @@ function listOf(names: readonly string[]): string {
   return list.length <= MAX_NAMES_LENGTH ? list : `${clip(list, MAX_NAMES_LENGTH)} (${names.length} in all)`;
 }
 
-export interface Succession {
+interface Succession {
   /** Why the kernel before this one ended, if that was in this process. */
   cause: string | null;
   /** Why the snapshot was not restored, if there is one. */

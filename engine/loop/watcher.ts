@@ -4,7 +4,7 @@ import type { SessionEvent } from "../views/events.ts";
 
 const MAX_QUEUED_EVENTS = 256;
 
-export interface WatcherSource {
+interface WatcherSource {
   /** The journaled events after `sequence`, a page at a time. */
   journaled(sequence: number): Promise<SessionEvent[]>;
   leave(watcher: Watcher): void;

@@ -14,7 +14,7 @@ import { ensureSubjectStore } from "./memories.ts";
 import { Mirror } from "./mirror.ts";
 import { checkedPath, isWithin, scopeOf } from "./names.ts";
 
-export interface MountParts {
+interface MountParts {
   mounts: readonly Mount[];
   cwd: string;
   /** The session's own, in the home. */

@@ -5,7 +5,7 @@ import { ByteQueue } from "./byte-queue.ts";
 import { readCut } from "./cut.ts";
 import { countNewlines, LF } from "./newlines.ts";
 
-export interface Look {
+interface Look {
   facts: OutputFacts;
   /** The window. Valid until the next `add`. */
   kept: Buffer;

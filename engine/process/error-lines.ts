@@ -62,7 +62,7 @@ function distinct(quotes: Iterable<Quote>): Quote[] {
   return [...byText.values()];
 }
 
-export interface CutOutput {
+interface CutOutput {
   limits: Limits;
   facts: OutputFacts;
   kept: Buffer;

@@ -10,7 +10,7 @@ export function parseEvent(data: string): Fields {
 }
 
 /** Counts as OpenAI's formats give them, where `prompt` includes what the cache read and wrote. */
-export interface InclusiveUsage {
+interface InclusiveUsage {
   prompt: unknown;
   output: unknown;
   cacheRead: unknown;

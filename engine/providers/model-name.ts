@@ -2,9 +2,9 @@ import { badInput } from "../errors.ts";
 
 const PREFIXES = ["anthropic", "openai", "compat", "script"] as const;
 
-export type Prefix = (typeof PREFIXES)[number];
+type Prefix = (typeof PREFIXES)[number];
 
-export interface ModelName {
+interface ModelName {
   prefix: Prefix;
   /** All that follows the first slash, which may hold more slashes. */
   name: string;

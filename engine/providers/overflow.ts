@@ -43,7 +43,7 @@ const ALLOWANCE = /rate.?limit|tokens per (?:min|hour|day)/i;
 /** The cause comes first. What follows may be an echo of the request, which can say anything. */
 const LENGTH_READ = 1000;
 
-export type Excess =
+type Excess =
   | { of: "input"; window: number | undefined }
   /** The output limit alone fills the window, so no shorter conversation would help. */
   | { of: "output" };

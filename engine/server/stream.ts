@@ -4,7 +4,7 @@ import type { Services } from "./services.ts";
 
 const HEARTBEAT_MS = 15_000;
 
-export interface Streamed {
+interface Streamed {
   /** `signal` aborts when the reader leaves or the server stops. */
   texts(signal: AbortSignal): AsyncGenerator<string>;
   /** For a stream that has no end: what shows that it is alive. Any other breaks off if it is cut short. */

@@ -5,7 +5,7 @@ import type { Clock } from "../loop/clock.ts";
 import { Watcher } from "../loop/watcher.ts";
 import { journaledEvent, type LiveData, type SessionEvent } from "../views/events.ts";
 
-export interface AudienceParts {
+interface AudienceParts {
   sessionId: string;
   sequence: number;
   clock: Clock;

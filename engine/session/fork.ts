@@ -16,7 +16,7 @@ import { afterEarlierRewind, checkTarget, nextCompletion, type Orphans } from ".
 import type { Host, Runtime } from "./runtime.ts";
 import { unattendedLoop } from "./unattended.ts";
 
-export interface Forked {
+interface Forked {
   id: string;
   to: number;
   committedThrough: number;

@@ -3,7 +3,7 @@ import type { Store } from "../journal/store.ts";
 import type { History } from "../tools/history.ts";
 import type { Lineage } from "../views/lineage.ts";
 
-export interface HistoryParts {
+interface HistoryParts {
   sessionId: string;
   store: Store;
   lineage: Lineage;

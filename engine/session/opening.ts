@@ -26,7 +26,7 @@ export interface Opener {
   start(parts: RuntimeParts): Runtime;
 }
 
-export interface NewSession {
+interface NewSession {
   id: string;
   name: string | null;
   plan: Plan;

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import type { HostLabels, HostPattern } from "../../model/network.ts";
 
-export interface UrlPattern {
+interface UrlPattern {
   host: HostPattern;
   /** Null for a pattern that names only a host. */
   prefix: URL | null;

@@ -13,7 +13,7 @@ import { messageOf } from "../errors.ts";
 import { joinedAsWritten, realPlace, segmentsOf } from "../real-place.ts";
 import { Refusal } from "./tool.ts";
 
-export interface Grounds {
+interface Grounds {
   cwd: string;
   writable: readonly string[];
   home: string;

@@ -17,7 +17,7 @@ import {
 
 const ARTIFACT_CHUNK_BYTES = 768 * 1024;
 
-export interface ExportOptions {
+interface ExportOptions {
   home: string;
   redact: boolean;
   artifacts: boolean;

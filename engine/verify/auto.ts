@@ -23,7 +23,7 @@ const PYTEST_FILE = /^(?:pytest\.(?:ini|toml)|conftest\.py|test_.*\.py|.*_test\.
 const Names = z.record(z.string(), z.string()).catch({});
 const Manifest = z.object({ scripts: Names, dependencies: Names, devDependencies: Names });
 
-export type Found = { command: string } | { problem: string };
+type Found = { command: string } | { problem: string };
 
 function textOf(file: string): string {
   try {

@@ -3,7 +3,7 @@
 import { JournalDamage, type Link } from "../journal/read.ts";
 import { childrenById, type JournalSource } from "../journal/source.ts";
 
-export interface TreeLink {
+interface TreeLink {
   /** The children from the top session down to the one that wrote the record. Empty for the top's own. */
   descent: string[];
   link: Link;

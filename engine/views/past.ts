@@ -6,7 +6,7 @@ import type { SessionState } from "../../model/session/state.ts";
 import type { Link } from "../journal/read.ts";
 import { hashesIn } from "../journal/texts.ts";
 
-export interface LookBack {
+interface LookBack {
   past: Past;
   /** The record that holds the target, and the state after all of it. Null for a target of 0. */
   commit: { link: Link; state: SessionState } | null;

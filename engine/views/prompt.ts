@@ -29,7 +29,7 @@ import { imagesLeftOut, runningJobsNote, schemaSection } from "./words.ts";
 
 type RunningJobs = readonly Readable<JobSummary>[];
 
-export interface Request {
+interface Request {
   body: Buffer[];
   digest: RequestDigest;
   promptBytes: number;

@@ -3,7 +3,7 @@
 import type * as Ts from "typescript";
 import { ts } from "../prover/source/ts.ts";
 
-export interface Mutant {
+interface Mutant {
   line: number;
   /** Stays the same when code elsewhere moves, so that a known survivor can be named by it. */
   id: string;

@@ -10,7 +10,7 @@ import { allows, callPart, isTrue } from "./symbolic/parts.ts";
 import { caseOf, literal, present, record, type Value } from "./symbolic/values.ts";
 
 type Part = "setting" | "state" | "ghost" | "event";
-export type Domains = Record<Part, Domain>;
+type Domains = Record<Part, Domain>;
 
 export function readDomains({ machine, ghost }: Invariant): { domains: Domains; inexact: string | null } {
   const setting = readSchema(machine.setting, "the setting");

@@ -5,7 +5,7 @@ import { FINDINGS } from "../../views/suite-words.ts";
 
 const END_OF_TESTS = "End of the output";
 
-export interface Carried {
+interface Carried {
   heading: string;
   ref: TextRef;
   /** A command's output, which the model reads without its colours and redrawn lines. */

@@ -8,7 +8,7 @@ import { parseArguments } from "../../tools/tool.ts";
 import { sequenceAt } from "../decisions.ts";
 import type { Verdict } from "./verdict.ts";
 
-export interface Denials {
+interface Denials {
   /** The pattern that would have denied each call. */
   patterns: Map<string, string>;
   doubt: Verdict | null;

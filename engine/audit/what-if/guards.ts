@@ -11,7 +11,7 @@ const GUARDS = [
   ["quietMs", "quiet"],
 ] as const;
 
-export interface AttemptEnd {
+interface AttemptEnd {
   sequence: number;
   /** Null if the journal does not show its end. */
   now: number | null;

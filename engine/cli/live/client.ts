@@ -60,7 +60,7 @@ async function* eventsIn(body: Readable): AsyncGenerator<SessionEvent> {
   }
 }
 
-export interface EventStream {
+interface EventStream {
   events: AsyncGenerator<SessionEvent>;
   close(): void;
 }

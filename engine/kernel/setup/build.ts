@@ -20,7 +20,7 @@ const UV_VARIABLES_KEPT =
 const HASHES_ADVICE =
   'Each package needs a version and a hash, as "uv pip compile --generate-hashes" writes them';
 
-export interface Build {
+interface Build {
   uv: string;
   python: Python;
   requirements: Requirements;

@@ -19,7 +19,7 @@ import { ownerNamed, ownName } from "./owner.ts";
 const POLL_MS = 40;
 const MAX_LOCK_BYTES = 256;
 
-export interface LockWait {
+interface LockWait {
   limitMs: number;
   signal: AbortSignal;
   /** Called once, if the first attempt finds the lock held. */

@@ -32,7 +32,7 @@ export function programsNamed(name: string, env: NodeJS.ProcessEnv): string[] {
     .filter(isProgram);
 }
 
-export interface Run {
+interface Run {
   cwd: string;
   env: NodeJS.ProcessEnv;
   input?: string;
@@ -40,7 +40,7 @@ export interface Run {
   signal: AbortSignal;
 }
 
-export interface Ran {
+interface Ran {
   stdout: string;
   /** Why it failed, or null. */
   fault: string | null;

@@ -18,7 +18,7 @@ const MINUTE_MS = 60_000;
 const SESSION_LIMITS = { lockMs: MINUTE_MS, buildMs: 2 * MINUTE_MS };
 const INSTALL_LIMITS = { lockMs: 10 * MINUTE_MS, buildMs: 60 * MINUTE_MS };
 
-export interface SetupOrder extends InterpreterOrder {
+interface SetupOrder extends InterpreterOrder {
   onProgress?: (news: string) => void;
 }
 

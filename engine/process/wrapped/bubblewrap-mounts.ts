@@ -5,7 +5,7 @@ import { holds, realPlace, segmentsOf } from "../../real-place.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/nix/store"];
 
-export interface Folder {
+interface Folder {
   given: string;
   real: string;
 }
@@ -84,7 +84,7 @@ function linkFlags(folders: Folder[], layers: Layer[]): string[] {
   return links.flatMap(({ given, real }) => ["--symlink", real, given]);
 }
 
-export interface View {
+interface View {
   /** Real paths, as are the hidden ones. */
   directory: string;
   hidden: string[];

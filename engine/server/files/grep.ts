@@ -9,7 +9,7 @@ const MAX_MATCHES = 1000;
 const TIME_LIMIT_MS = 10_000;
 const MAX_SEARCHES = 8;
 
-export interface Ground {
+interface Ground {
   /** A real path. No link in it is followed. */
   folder: string;
   /** A folder in it to leave out, as a relative path. */

@@ -28,7 +28,7 @@ export interface ListenOptions extends Omit<GateParts, "key"> {
   requestMs: number;
 }
 
-export interface Listening {
+interface Listening {
   /** The base URL on TCP. */
   url: string | undefined;
   close(): Promise<void>;

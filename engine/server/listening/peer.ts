@@ -6,7 +6,7 @@ import { badInput, messageOf } from "../../errors.ts";
 const [SOL_SOCKET, SO_PEERCRED] = [1, 17];
 
 /** Null if the uid cannot be read. */
-export type PeerReader = (socket: Socket) => number | null;
+type PeerReader = (socket: Socket) => number | null;
 
 function descriptorOf(socket: Socket): number {
   return (socket as Socket & { _handle?: { fd?: number } | null })._handle?.fd ?? -1;

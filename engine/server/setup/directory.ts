@@ -15,7 +15,7 @@ import { Problem } from "../problem.ts";
 import type { InitialFile } from "./fields.ts";
 import { lastOfEach } from "./options.ts";
 
-export interface Site {
+interface Site {
   home: string;
   sessionId: string;
   cwd: string | null | undefined;

@@ -17,7 +17,7 @@ const MAX_REPLACEMENTS = 1_000_000;
 const MATCHES_COUNTED = 1000;
 const MATCHES_PLACED = 10;
 
-export interface Edit {
+interface Edit {
   path: string;
   oldText: string;
   newText: string;
@@ -26,7 +26,7 @@ export interface Edit {
   replaceAll?: boolean;
 }
 
-export interface Written {
+interface Written {
   file: FoundFile;
   /** "sha256:" and 64 hex digits, of the bytes now in the file. */
   hash: string;
@@ -41,7 +41,7 @@ export type FailedEdit =
   /** `lines` are those of the first few. Counting stops at a bound, and then `more` is true. */
   | { kind: "ambiguous"; count: number; more: boolean; lines: number[] };
 
-export type EditOutcome = FailedEdit | ({ kind: "edited"; replacements: number; line: number } & Written);
+type EditOutcome = FailedEdit | ({ kind: "edited"; replacements: number; line: number } & Written);
 
 class ChangedMeanwhile extends Error {}
 

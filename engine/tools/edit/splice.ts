@@ -3,7 +3,7 @@ import { Cursor } from "./cursor.ts";
 import { encodeWindows1252, type LineEncoding, missingFromWindows1252 } from "./encodings.ts";
 import { bytesOf, isWide, readText, type TextFile } from "./text-file.ts";
 
-export interface Splice {
+interface Splice {
   /** Where each match starts in the shown text, in order and without overlap. */
   starts: readonly number[];
   length: number;

@@ -3,7 +3,7 @@
 import { crc32 } from "node:zlib";
 import type { ToolImage } from "../tool.ts";
 
-export type ImageFault = "damaged" | "animated";
+type ImageFault = "damaged" | "animated";
 
 const PNG_SIGNATURE_BYTES = 8;
 

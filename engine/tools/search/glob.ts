@@ -4,7 +4,7 @@ import { withinTime } from "../../time-limit.ts";
 const MAX_ALTERNATIVES = 1000;
 const MATCH_MS = 2000;
 
-export interface Glob {
+interface Glob {
   /** Those of the items whose path, from the searched folder, matches. */
   filter<Item extends { name: string }>(items: Item[]): Item[];
   /** Flags that spare ripgrep files which cannot match. Types, unlike globs, yield to ignore files. */

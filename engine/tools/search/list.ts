@@ -15,7 +15,7 @@ export type Entry = { name: string } & (
   | { type: "directory" | "pipe" | "socket" | "device" | "unknown" }
 );
 
-export interface Listing {
+interface Listing {
   /** The first by name. */
   entries: Entry[];
   total: number;

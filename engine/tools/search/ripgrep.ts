@@ -13,7 +13,7 @@ const LAUNCHER = `ulimit -c 0; ulimit -d ${MEMORY_LIMIT_KIB} 2>/dev/null; exec "
 /** "full" means that there was more to find than was asked for. */
 export type SearchEnd = "complete" | "full" | "unreadable" | "timed_out" | "crashed";
 
-export interface Invocation {
+interface Invocation {
   cwd: string;
   args: readonly string[];
   signal: AbortSignal;

@@ -7,7 +7,7 @@ import { type Found, type Walk, walk } from "./walk.ts";
 /** Well under what the system allows for one argument. */
 const MAX_PATTERN_LENGTH = 16_384;
 
-export interface Scope {
+interface Scope {
   path: string;
   glob?: string;
   /** The most items to return. */

@@ -10,7 +10,7 @@ import { together, tokensAt, WEIGHTLESS, type Weight, weightOf, weightOfText } f
 /** Below this, a text that is cut says less than its mask. */
 const NARROWEST_LENGTH = 200;
 
-export interface Scale {
+interface Scale {
   density: number;
   trigger: number;
   mask: MaskFormat;

@@ -49,7 +49,7 @@ export class HeldFolder {
   }
 }
 
-export type Unreached = "absent" | "blocked";
+type Unreached = "absent" | "blocked";
 
 function holdOne(place: string): HeldFolder | Unreached {
   try {

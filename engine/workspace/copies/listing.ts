@@ -19,7 +19,7 @@ export interface Listing {
   repositories: Set<string>;
 }
 
-export interface Survey {
+interface Survey {
   root: string;
   /** The most files, and the most folders. */
   limit: number;

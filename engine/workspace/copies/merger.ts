@@ -13,7 +13,7 @@ const MAX_ATTEMPTS = 3;
 /** What a call fails with if the parent changed the path just before it. */
 const OVERTAKEN = ["ENOENT", "ENOTDIR", "EISDIR", "ENOTEMPTY", "EEXIST", "ELOOP", "EINVAL"];
 
-export interface Trees {
+interface Trees {
   base: string;
   parent: string;
   child: string;

@@ -3,7 +3,7 @@ import type { Domain } from "../domain.ts";
 import { nearestToZero } from "../smt/script.ts";
 import type { Range } from "../smt/terms.ts";
 
-export interface Space {
+interface Space {
   size: number;
   /** Whether it has every value of its domain. */
   whole: boolean;

@@ -34,7 +34,7 @@ function nextMoment(law: Invariant, moment: Moment, event: unknown): Moment | Br
   });
 }
 
-export interface Run {
+interface Run {
   /** The events that were taken, up to the one after which it broke. */
   trace: Trace;
   failure: string | null;

@@ -9,7 +9,7 @@ type Z3 = Z3LowLevel["Z3"];
 
 const SOLVER_LIMIT_MS = 10_000;
 
-export type Answer<Witness> =
+type Answer<Witness> =
   { kind: "none" } | { kind: "found"; witness: Witness } | { kind: "unknown"; reason: string };
 
 let loading: Promise<Z3> | undefined;

@@ -1,6 +1,6 @@
 // Formulas over integers and booleans. Constants are folded as terms are built, so that a branch which
 // cannot be taken is never read.
-export type Sort = "Int" | "Bool";
+type Sort = "Int" | "Bool";
 
 /** The values that an unknown may take. Null is no bound. */
 export interface Range {

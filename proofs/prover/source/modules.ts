@@ -14,7 +14,7 @@ export type Binding =
 type Lazy = () => Binding | undefined;
 
 /** The module that a specifier names, or undefined if its source is not read. */
-export type Link = (specifier: string) => Module | undefined;
+type Link = (specifier: string) => Module | undefined;
 
 const OTHER: Lazy = () => ({ kind: "other" });
 

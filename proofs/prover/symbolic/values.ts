@@ -12,10 +12,10 @@ export interface List {
 }
 
 /** `path` is the condition under which the call happens. */
-export type Callable = (args: readonly Value[], path: Term) => Value;
+type Callable = (args: readonly Value[], path: Term) => Value;
 
-export type Fields = ReadonlyMap<string, Value>;
-export type ScalarType = "number" | "bigint" | "string" | "boolean";
+type Fields = ReadonlyMap<string, Value>;
+type ScalarType = "number" | "bigint" | "string" | "boolean";
 
 export type Case = { when: Term } & (
   | { type: "number"; term: Term }

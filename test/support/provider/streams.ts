@@ -4,7 +4,7 @@ import type { Usage } from "../../../model/usage.ts";
 import type { Answer } from "./replies.ts";
 import { type Format, type Request, sign } from "./request.ts";
 
-export interface Stream {
+interface Stream {
   content: object[];
   ending: (object | string)[];
   error: object;
