@@ -141,6 +141,7 @@ test("16 processes open a home from before budgets at once, and it stays whole",
 
   expect(withDatabase(p.home, (db) => db.pragma("user_version", { simple: true }))).toBe(SCHEMA_VERSION);
   const [sessions, ...others] = before;
-  expect(contents()).toEqual([sessions.map((row) => ({ ...Object(row), parent_id: null })), ...others]);
+  const addedColumns = { parent_id: null, gist: null, imported: 0 };
+  expect(contents()).toEqual([sessions.map((row) => ({ ...Object(row), ...addedColumns })), ...others]);
   expect(reconcile(p.home)).toBeGreaterThan(0);
 });
