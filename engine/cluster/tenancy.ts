@@ -15,8 +15,6 @@ import type { Queue, Terms, Ticket } from "./queue.ts";
 /** Another worker may see what this one cannot, so orders fail only after so many refusals. */
 const REFUSALS_BEFORE_FAILING = 3;
 const LONGEST_PAUSE_SECONDS = 8;
-/** Each try may pay for a request, so a session that keeps breaking off is left for a caller to resume. */
-const MAX_BREAKS = 3;
 const WHEN_FREE: Terms = { afterSeconds: 1 };
 
 export interface Premises {
@@ -123,7 +121,7 @@ export class Tenancy {
     this.#warn(`it broke off: ${messageOf(error)}`);
     if (isOwnedElsewhere(error)) return WHEN_FREE;
     const breaks = this.ticket.breaks + 1;
-    if (breaks < MAX_BREAKS) return { breaks, afterSeconds: breaks };
+    if (isResumedAfter(breaks)) return { breaks, afterSeconds: breaks };
     await this.#note(messageOf(error));
     return "as it is";
   }

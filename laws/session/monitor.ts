@@ -1,6 +1,6 @@
 // A monitor checks one promise on a stream of events, in memory that grows only with open work and with
 // children. The same monitor therefore serves in the small world and on a recorded journal.
-import type { Event } from "../../model/session/events.ts";
+import { type Event, endsTurn as isTurnEnd } from "../../model/session/events.ts";
 import { evolve } from "../../model/session/evolve.ts";
 import type { Input } from "../../model/session/inputs.ts";
 import type { Letter, SessionState } from "../../model/session/state.ts";
@@ -44,10 +44,8 @@ export function without<Value>(table: Record<string, Value>, key: string): Recor
   return rest;
 }
 
-const TURN_ENDS = new Set(["turn.completed", "turn.failed", "turn.limited", "turn.cancelled"]);
-
 export function endsTurn({ type }: Event): boolean {
-  return TURN_ENDS.has(type);
+  return isTurnEnd(type);
 }
 
 /** The sequences of the letters that this event hands to the conversation, or null if it is no delivery. */
