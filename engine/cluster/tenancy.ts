@@ -1,4 +1,5 @@
 // One session's stay on a worker: from taking its job to finishing that, or offering it to another.
+import { isResumedAfter } from "../../model/hosting.ts";
 import { isOpen } from "../../model/turn.ts";
 import { directoryProblem } from "../directory.ts";
 import type { LocalEngine } from "../engine.ts";
