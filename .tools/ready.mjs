@@ -2,7 +2,7 @@
 // JavaScript on Node alone, and it writes only to stderr.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import path from "node:path";
 
 export const root = path.dirname(import.meta.dirname);
@@ -53,7 +53,8 @@ export function ready({ rebuild = false } = {}) {
   unlessFresh("node_modules/.installed", fingerprint(["package-lock.json"], process.version), () => {
     if (isInstalled()) return;
     console.error("Installing dependencies. SQLite may compile from source, which takes a few minutes.");
-    run("npm", "ci", "--include=dev", "--no-audit", "--no-fund");
+    // Under `npm pack --dry-run` or `npm install --global`, this npm would inherit the flag.
+    run("npm", "ci", "--include=dev", "--no-audit", "--no-fund", "--no-dry-run", "--no-global");
   });
 
   const build = () => run(process.execPath, "--import", "tsx", ".tools/build.ts");
@@ -65,4 +66,15 @@ export function ready({ rebuild = false } = {}) {
   unlessFresh("dist/.built", fingerprint(SOURCES), build);
 }
 
-if (process.argv[1] === import.meta.filename) ready({ rebuild: process.argv.includes("--rebuild") });
+/** npm runs `prepare` to pack, link or install this package, but also when it only fetches its dependencies. */
+function isFetchingDependencies() {
+  const { npm_command: command, npm_config_global: global, npm_config_local_prefix: project } = process.env;
+  const isHere = global !== "true" && project !== undefined && realpathSync(project) === root;
+  return isHere && !["pack", "publish", "link", "run", "run-script"].includes(command);
+}
+
+if (process.argv[1] === import.meta.filename) {
+  const isPreparing = process.argv.includes("--prepare");
+  if (!isPreparing) ready({ rebuild: process.argv.includes("--rebuild") });
+  else if (!isFetchingDependencies()) ready({ rebuild: true });
+}
