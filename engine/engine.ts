@@ -13,6 +13,7 @@ import type { Happening } from "./journal/record.ts";
 import type { SessionRow, Store } from "./journal/store.ts";
 import { systemClock } from "./loop/clock.ts";
 import { HomeMemories, type Memories } from "./memories/memories.ts";
+import type { PruneOptions, PruneReport } from "./pruning/report.ts";
 import { Secrets } from "./secrets.ts";
 import { deleteTree } from "./session/deleting.ts";
 import { createRuntime, type Opener, openRuntime } from "./session/opening.ts";
@@ -56,6 +57,8 @@ export interface Engine {
   send(session: string, text: string, options?: { key?: string }): Promise<void>;
   /** Removes a session's journal, artifacts, secrets, own budgets and children for good. */
   deleteSession(session: string): Promise<void>;
+  /** Removes old trees of sessions, or only their artifacts, and says what it freed and what it left. */
+  prune(options: PruneOptions): Promise<PruneReport>;
   /** Closes its open sessions too. */
   close(): Promise<void>;
 }
@@ -219,6 +222,11 @@ export class LocalEngine implements Engine {
         `${row.id} is a child, and part of the record of ${row.parentId}; delete that, and this goes with it`,
       );
     await deleteTree(store, this.host.home, row.id);
+  }
+
+  async prune(options: PruneOptions): Promise<PruneReport> {
+    const { prune } = await import("./session/pruning.ts");
+    return prune(await this.#existingStore(), this.place, options, this.host.clock.wall());
   }
 
   close(): Promise<void> {

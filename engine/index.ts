@@ -3,6 +3,7 @@ export type { BudgetInfo, LedgerEntry } from "./budgets/info.ts";
 export { type Engine, type EngineOptions, openEngine, type SessionInfo } from "./engine.ts";
 export { type ErrorCode, LawfulError } from "./errors.ts";
 export type { MemoryFileInfo, MemoryInfo } from "./memories/info.ts";
+export type { PruneOptions, PruneReport } from "./pruning/report.ts";
 export type { CreateOptions, OpenOptions } from "./session/plan.ts";
 export type { Rewound } from "./session/rewind.ts";
 export type { CommandResult, Fork, ForkOptions, Session } from "./session/session.ts";

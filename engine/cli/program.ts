@@ -8,6 +8,7 @@ import type { SetFlags, TopUpFlags } from "./budget.ts";
 import type { InstallFlags } from "./kernel.ts";
 import type { LawsFlags } from "./laws.ts";
 import { addMemoryCommands } from "./memory-commands.ts";
+import type { PruneFlags } from "./prune.ts";
 import type { ReplayFlags } from "./replay.ts";
 import { type RunFlags, resume, run } from "./run.ts";
 import { type ServeFlags, type WorkerFlags, withServeFlags, withWorkerFlags } from "./serve-flags.ts";
@@ -124,6 +125,22 @@ function addKernelCommands(program: Command, finish: (exitCode: number) => void)
     .action(async (flags: InstallFlags) => finish(await (await import("./kernel.ts")).install(flags)));
 }
 
+function addUpkeepCommands(program: Command, finish: (exitCode: number) => void): void {
+  storeCommand(
+    program,
+    "doctor",
+    "check this machine, the settings and the journal; it changes nothing",
+  ).action(async (flags: JsonFlag) => finish(await (await import("./doctor.ts")).doctor(flags)));
+
+  storeCommand(program, "prune", "remove old sessions, or only their artifacts")
+    .requiredOption("--older-than <age>", "how long a session and its children have been still, such as 30d")
+    .option("--artifacts-only", "keep the journals; remove only artifacts and kernel snapshots")
+    .option("--include-unfinished", "also take sessions that wait to be resumed")
+    .option("--include-unmerged", "also take children's unmerged work and conflicts")
+    .option("--dry-run", "only say what would go")
+    .action(async (flags: PruneFlags) => finish(await (await import("./prune.ts")).prune(flags)));
+}
+
 export function createProgram(finish: (exitCode: number) => void): Command {
   const program = new Command("lawful")
     .description(manifest.description)
@@ -228,6 +245,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     async (flags: WorkerFlags) => finish(await (await import("./worker.ts")).work(flags)),
   );
 
+  addUpkeepCommands(program, finish);
   addBudgetCommands(program, finish);
   const memory = subcommand(program, "memory", "manage the stores of files that outlast sessions");
   addMemoryCommands((name, description) => storeCommand(memory, name, description), finish);

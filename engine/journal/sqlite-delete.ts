@@ -50,3 +50,17 @@ export function deleteSession(db: Database.Database, sessionId: string): Remains
   db.prepare("DELETE FROM documents WHERE id = ?").run(sessionId);
   return [session, ...deletedOwners].map((deleted) => trim(db, deleted));
 }
+
+export const INHERITANCES = `
+  SELECT forks.id AS fork, coalesce(owners.deleted, owners.id) AS owner, through FROM inherits
+  JOIN sessions AS forks ON forks.number = session JOIN sessions AS owners ON owners.number = inherits.owner`;
+
+/** Writes the file anew without its free pages, and gives the bytes that this saves. */
+export function vacuum(db: Database.Database): number {
+  const read = (pragma: string): number => db.pragma(pragma, { simple: true }) as number;
+  if (read("freelist_count") === 0) return 0;
+  const pagesBefore = read("page_count");
+  db.exec("VACUUM");
+  db.pragma("wal_checkpoint(TRUNCATE)");
+  return Math.max(0, pagesBefore - read("page_count")) * read("page_size");
+}

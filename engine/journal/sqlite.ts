@@ -10,7 +10,7 @@ import type { Head, SealedRecord } from "./record.ts";
 import { type FlatSession, PAGE_RECORDS, sessionFrom } from "./rows.ts";
 import { SqliteBudgets } from "./sqlite-budgets.ts";
 import { Connection } from "./sqlite-connection.ts";
-import { deleteSession } from "./sqlite-delete.ts";
+import { deleteSession, INHERITANCES, vacuum } from "./sqlite-delete.ts";
 import { SqliteDocuments } from "./sqlite-documents.ts";
 import { isLocked, lockFolder } from "./sqlite-lock.ts";
 import { SqliteMemories } from "./sqlite-memories.ts";
@@ -19,6 +19,7 @@ import {
   type Append,
   deletedMeanwhile,
   type InboxRow,
+  type Inheritance,
   inboxFull,
   nameTaken,
   type Ownership,
@@ -46,7 +47,7 @@ const SOURCES = `
   SELECT owner, through FROM inherits WHERE session = (SELECT number FROM sessions WHERE id = @sessionId)
   UNION ALL SELECT number, ${Number.MAX_SAFE_INTEGER} FROM sessions WHERE id = @sessionId`;
 
-class SqliteStore extends SqliteBudgets implements Store {
+export class SqliteStore extends SqliteBudgets implements Store {
   readonly documents: DocumentStore;
   readonly memories: SqliteMemories;
   readonly #groups: CommitGroups;
@@ -252,6 +253,14 @@ class SqliteStore extends SqliteBudgets implements Store {
       // The session is gone all the same, and a full disk is a good reason to delete one.
     }
     return remains;
+  }
+
+  async inheritances(): Promise<Inheritance[]> {
+    return this.#connection.read<Inheritance>(INHERITANCES);
+  }
+
+  async shrink(): Promise<number> {
+    return vacuum(this.#db);
   }
 
   async close(): Promise<void> {

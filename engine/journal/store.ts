@@ -127,6 +127,13 @@ export interface Remains {
   artifacts: string[];
 }
 
+/** A fork shares the owner's events up to the sequence `through`. The owner may have been deleted. */
+export interface Inheritance {
+  fork: string;
+  owner: string;
+  through: number;
+}
+
 export interface Store extends BudgetStore {
   readonly documents: DocumentStore;
   readonly memories: MemoryStore;
@@ -156,5 +163,8 @@ export interface Store extends BudgetStore {
 
   /** The caller must own the session. Its own budgets go with it. Deleted sessions that it inherited from are trimmed too. */
   delete(sessionId: string): Promise<Remains[]>;
+  inheritances(): Promise<Inheritance[]>;
+  /** Gives the space of deleted sessions back to the file system, in bytes. Commits wait meanwhile. */
+  shrink(): Promise<number>;
   close(): Promise<void>;
 }

@@ -8,6 +8,7 @@ import {
   type Append,
   deletedMeanwhile,
   type InboxRow,
+  type Inheritance,
   inboxFull,
   type Ownership,
   type Remains,
@@ -143,6 +144,18 @@ export class PostgresStore extends PostgresBudgets implements Store {
     const isGone = async (query: Query): Promise<boolean> =>
       (await query("SELECT FROM lawful.sessions WHERE id = $1", [sessionId])).length === 0;
     return this.database.transaction((query) => deleteSession(query, sessionId), isGone);
+  }
+
+  inheritances(): Promise<Inheritance[]> {
+    return this.database.read(`
+      SELECT forks.id AS fork, coalesce(owners.deleted, owners.id) AS owner, through FROM lawful.inherits
+      JOIN lawful.sessions AS forks ON forks.number = session
+      JOIN lawful.sessions AS owners ON owners.number = inherits.owner`);
+  }
+
+  /** Autovacuum lets the database use the space again. Giving it back would lock every worker out. */
+  async shrink(): Promise<number> {
+    return 0;
   }
 
   async close(): Promise<void> {

@@ -153,6 +153,12 @@ async function checkServer({ read, url }: Database): Promise<void> {
     throw badInput(`${shownUrl(url)} has the encoding ${server?.encoding}; use a database in UTF8`);
 }
 
+/** Checks what `prepare` checks, and changes nothing. */
+export async function versionsOf(database: Database): Promise<{ found: number; newest: number }> {
+  await checkServer(database);
+  return { found: await versionOf(database.read, database.url), newest: MIGRATIONS.length };
+}
+
 /** The version is read again under the lock, as another process may have come first. */
 export async function prepare(database: Database): Promise<void> {
   await checkServer(database);

@@ -1,0 +1,42 @@
+// The variables that say where requests go. No value is shown, and no request is made.
+import { SHORTEST_API_KEY, tcpVerdict } from "../../model/access.ts";
+import { messageOf } from "../errors.ts";
+import { resolveEndpoint, type Service } from "../providers/endpoint.ts";
+import { proxyFor } from "../providers/http/proxy.ts";
+import { ANTHROPIC, OPENAI } from "../providers/services.ts";
+import { broken, type Finding, note, ok } from "./finding.ts";
+
+const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
+
+function* checkService(service: Service, prefix: string, env: NodeJS.ProcessEnv): Generator<Finding> {
+  const { keyVariable, urlVariable } = service;
+  try {
+    const { key, url } = resolveEndpoint({ ...service, keyRequired: false }, "", env);
+    const route = proxyFor(url, env) === null ? "" : ", and requests go through a proxy";
+    yield key === null
+      ? note(`${keyVariable} is not set`, `set it to your API key, if you want ${prefix}/ models`)
+      : ok(`${keyVariable} is set`);
+    if (key !== null && url.protocol === "http:" && !LOOPBACK.test(url.hostname))
+      yield note(`${urlVariable} sends the key to another host unencrypted`, "use an https URL");
+    else if (env[urlVariable]?.trim()) yield ok(`${urlVariable} is set${route}`);
+    else if (key !== null) yield ok(`${urlVariable} is not set, so the provider's own is used${route}`);
+  } catch (error) {
+    const [cause = "", ...fix] = messageOf(error).split(": ");
+    yield broken(cause, fix.join(": "));
+  }
+}
+
+export function* checkKeys(env: NodeJS.ProcessEnv): Generator<Finding> {
+  yield* checkService(ANTHROPIC, "anthropic", env);
+  yield* checkService(OPENAI, "openai", env);
+
+  const key = env.LAWFUL_API_KEY?.trim() ?? "";
+  if (key === "") return;
+  const wish = { hasPort: true, keyLength: key.length, keyIsPrintable: /^[\x21-\x7e]*$/.test(key) };
+  yield tcpVerdict(wish) === "listen"
+    ? ok("LAWFUL_API_KEY is set")
+    : broken(
+        `LAWFUL_API_KEY is not ${SHORTEST_API_KEY} or more printable ASCII characters, so "serve --port" will not start`,
+        'set it to the output of "openssl rand -hex 32"',
+      );
+}

@@ -1,0 +1,50 @@
+// The settings files, as a session that started here would read them.
+import { existsSync } from "node:fs";
+import path from "node:path";
+import { messageOf } from "../errors.ts";
+import { checkedSandboxCwd } from "../process/transport.ts";
+import { openProvider } from "../providers/index.ts";
+import type { Layer } from "../settings/check.ts";
+import { layersOnDisk } from "../settings/layers.ts";
+import { Wrapper } from "../settings/transport.ts";
+import { broken, brokenBy, type Finding, ok } from "./finding.ts";
+
+/** For the other checks, which go on with the defaults if a file is broken. */
+export function settingsOrNone(home: string, cwd: string): Layer {
+  try {
+    return layersOnDisk(home, cwd);
+  } catch {
+    return {};
+  }
+}
+
+function* checkModels({ model, fallbackModels }: Layer, env: NodeJS.ProcessEnv): Generator<Finding> {
+  for (const name of [model, fallbackModels].flat().filter((it) => typeof it === "string")) {
+    try {
+      openProvider(name, env).close();
+    } catch (error) {
+      yield broken(
+        `the model ${name} cannot be used (${messageOf(error)})`,
+        "do that, or name another model",
+      );
+    }
+  }
+}
+
+export function* checkSettings(home: string, cwd: string, env: NodeJS.ProcessEnv): Generator<Finding> {
+  const files = new Set([path.join(home, "settings.json"), path.join(cwd, ".lawful", "settings.json")]);
+  const present = [...files].filter((file) => existsSync(file));
+  try {
+    const settings = layersOnDisk(home, cwd);
+    yield ok(present.length === 0 ? "no file, so the defaults apply" : `read ${present.join(" and ")}`);
+    yield* checkModels(settings, env);
+    for (const file of [settings.extensions].flat().filter((it) => typeof it === "string")) {
+      if (!existsSync(file))
+        yield broken(`the extension ${file} does not exist`, "correct the setting extensions");
+    }
+    const { data: wrapper } = Wrapper.safeParse(settings.transport);
+    if (wrapper !== undefined) checkedSandboxCwd(wrapper, cwd, env);
+  } catch (error) {
+    yield brokenBy(error, `correct ${present.join(" or ")}`);
+  }
+}
