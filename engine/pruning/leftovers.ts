@@ -26,26 +26,34 @@ function isOfOtherStore({ home, database }: StorePlace, id: string): boolean {
   return database === null ? existsSync(folder) && !hasLock : hasLock;
 }
 
-export function findLeftovers(place: StorePlace, rows: readonly SessionRow[]): Leftover[] {
+export function findLeftovers(pruning: Pruning, rows: readonly SessionRow[]): Leftover[] {
+  const { home, survivors } = pruning;
   const known = new Set(rows.map(({ id }) => id));
-  const names = foldersOf(place.home, "").flatMap(entriesOf);
-  return [...new Set(names.map((folder) => path.basename(folder)))]
-    .filter((id) => /^session_[0-9a-f]{32}$/.test(id) && !known.has(id) && !isOfOtherStore(place, id))
-    .map((id) => ({
-      id,
-      folders: foldersOf(place.home, id)
-        .filter((folder) => existsSync(folder))
-        .map((folder) => ({ path: folder, ...extentOf([folder]) })),
-    }));
+  // A fork outlives its source, whose directory is then the fork's.
+  const isLeft = (folder: string): boolean => existsSync(folder) && !survivors.workIn(folder, []);
+  const measured = (folder: string) => ({ path: folder, ...extentOf([folder]) });
+  const entries = foldersOf(home, "").flatMap(entriesOf);
+  return [...new Set(entries.map((folder) => path.basename(folder)))]
+    .filter((id) => /^session_[0-9a-f]{32}$/.test(id) && !known.has(id) && !isOfOtherStore(pruning, id))
+    .map((id) => ({ id, folders: foldersOf(home, id).filter(isLeft).map(measured) }))
+    .filter(({ folders }) => folders.length > 0);
+}
+
+function unmergedOf(home: string, { id, folders }: Leftover): string[] {
+  return folders.flatMap(({ path: folder }) => {
+    if (folder === workspacesFolder(home, id)) return unmergedIn(folder);
+    return folder === ownDirectory(home, id) && entriesOf(folder).length > 0 ? [folder] : [];
+  });
 }
 
 /** False if the session has come to be meanwhile. */
-async function remove({ store, home }: Pruning, id: string): Promise<boolean> {
+async function remove({ store, home }: Pruning, { id, folders }: Leftover): Promise<boolean> {
   let isRemoved = false;
   await whileOwning(store, [id], async () => {
     if ((await store.find(id)).length > 0) return;
-    // The lock goes last.
-    for (const folder of foldersOf(home, id).reverse()) await removeFolder(folder);
+    // The lock goes last. Taking it may have made the session's folder.
+    for (const folder of folders.toReversed()) await removeFolder(folder.path);
+    await removeFolder(sessionFolder(home, id));
     isRemoved = true;
   }).catch((error: unknown) => {
     if (!isOwnedError(error)) throw error;
@@ -53,25 +61,25 @@ async function remove({ store, home }: Pruning, id: string): Promise<boolean> {
   return isRemoved;
 }
 
-export async function pruneLeftover(pruning: Pruning, { id, folders }: Leftover): Promise<void> {
+export async function pruneLeftover(pruning: Pruning, leftover: Leftover): Promise<void> {
   const { store, home, wish, dryRun, nowMs, survivors, report } = pruning;
-  const [copies, directory] = [workspacesFolder(home, id), ownDirectory(home, id)];
-  // A fork outlives its source, and may keep the source's artifacts and directory.
-  if (survivors.inheritingFrom(id).length > 0 || survivors.workIn(directory, [])) return;
+  const { id, folders } = leftover;
+  if (survivors.inheritingFrom(id).length > 0) return;
 
-  const paths = [...unmergedIn(copies), ...(entriesOf(directory).length > 0 ? [directory] : [])];
+  const paths = unmergedOf(home, leftover);
+  const writtenAtMs = Math.floor(Math.max(...folders.map((folder) => folder.writtenAtMs)));
   const verdict = pruneVerdict(
     { ...wish, artifactsOnly: false },
     {
-      ageMs: Math.max(0, nowMs - Math.floor(Math.max(...folders.map((it) => it.writtenAtMs)))),
+      ageMs: Math.max(0, nowMs - writtenAtMs),
       isOpen: await store.isOwned(id),
       isLodged: false,
       isUnfinished: false,
       hasUnmerged: paths.length > 0,
-      isWorkedIn: survivors.workIn(copies, []),
+      isWorkedIn: false,
     },
   );
   if (verdict === "unmerged") report.kept.push({ session_id: id, name: null, reason: verdict, paths });
-  if (verdict === "remove" && (dryRun || (await remove(pruning, id))))
+  if (verdict === "remove" && (dryRun || (await remove(pruning, leftover))))
     report.leftovers.push(...folders.map(({ path, bytes }) => ({ path, bytes })));
 }

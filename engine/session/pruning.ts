@@ -65,7 +65,7 @@ export async function prune(
   const survivors = new Survivors(store, rows, await store.inheritances());
   const pruning = { ...place, ...asked, store, nowMs: now.getTime(), survivors, report };
   // Measured first, as removing a fork also removes what was left of its source.
-  const leftovers = findLeftovers(place, rows);
+  const leftovers = findLeftovers(pruning, rows);
 
   const ids = new Set(rows.map(({ id }) => id));
   // Newest first, so that a fork is settled before its source.
