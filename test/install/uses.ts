@@ -102,7 +102,7 @@ export const USES: Record<string, (it: Installation) => void | Promise<void>> = 
       server.kill("SIGTERM");
       await ended;
     }
-    assert.equal(await warnings, "");
+    assert.match(await warnings, /^lawful: stopping.*\n$/);
   },
 
   "doctor and prune"(it) {
