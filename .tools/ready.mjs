@@ -73,8 +73,20 @@ function isFetchingDependencies() {
   return isHere && !["pack", "publish", "link", "run", "run-script"].includes(command);
 }
 
+/** npm passes --global on to its temporary clone, and so installs a link to a folder that it then removes. */
+function isGlobalFromGit() {
+  return process.env.npm_config_global === "true" && process.env._PACOTE_NO_PREPARE_ !== undefined;
+}
+
+function prepare() {
+  if (isGlobalFromGit()) {
+    console.error('npm cannot install this globally from git; run "npm pack URL", and install the tarball.');
+    process.exit(1);
+  }
+  if (!isFetchingDependencies()) ready({ rebuild: true });
+}
+
 if (process.argv[1] === import.meta.filename) {
-  const isPreparing = process.argv.includes("--prepare");
-  if (!isPreparing) ready({ rebuild: process.argv.includes("--rebuild") });
-  else if (!isFetchingDependencies()) ready({ rebuild: true });
+  if (process.argv.includes("--prepare")) prepare();
+  else ready({ rebuild: process.argv.includes("--rebuild") });
 }
