@@ -1,17 +1,7 @@
 import { defineConfig } from "vitest/config";
 
 /** Searches over many generated cases, and tests that start many programs. `npm run test:long` runs them. */
-const LONG = [
-  "{test,bridge}/**/*.long.test.ts",
-  "bridge/codec.test.ts",
-  "test/audit/replay-reading.test.ts",
-  "test/audit/transfer.test.ts",
-  "test/kernel/transport-kernel.test.ts",
-  "test/laws/command.test.ts",
-  "test/laws/translator.test.ts",
-  "test/library/program.test.ts",
-  "test/rewind/every-event.test.ts",
-];
+const LONG = ["{test,bridge}/**/*.long.test.ts"];
 
 const shared = {
   testTimeout: 150_000,
