@@ -40,7 +40,7 @@ test("when the disk fills nothing more starts, and the run resumes once there is
     MODELS.chat,
     "--json",
   ];
-  const run = await follow(spawn("bash", ["-c", 'ulimit -f 400; exec "$@"', "-", ...command], { cwd, env }))
+  const run = await follow(spawn("bash", ["-c", 'ulimit -f 640; exec "$@"', "-", ...command], { cwd, env }))
     .done;
 
   expect(run.exits(1).stderr).toMatch(/^lawful: cannot write the journal.*make room.*\n$/);
