@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { sandboxCanChange, setupIsRefused } from "../model/exposure.ts";
+import { SetupKind, sandboxCanChange, setupIsRefused } from "../model/exposure.ts";
 import { isInside, Segments } from "../model/path.ts";
 import { law } from "./law.ts";
 
@@ -23,7 +23,6 @@ export const nothing_else_is_exposed = law({
 
 export const no_venv_is_built_from_an_exposed_file = law({
   says: "no venv is built from requirements that the sandbox can change, though one that is there is used",
-  forAll: { isExposed: z.boolean() },
-  holds: ({ isExposed }) =>
-    setupIsRefused("build", isExposed) === isExposed && !setupIsRefused("use_venv", isExposed),
+  forAll: { plan: SetupKind, isExposed: z.boolean() },
+  holds: ({ plan, isExposed }) => setupIsRefused(plan, isExposed) === (plan === "build" && isExposed),
 });

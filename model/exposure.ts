@@ -1,5 +1,5 @@
 // What a sandbox can change, the host must not run or build from.
-import type { SetupPlan } from "./kernel-setup.ts";
+import * as z from "zod";
 import { isInside, type Segments } from "./path.ts";
 
 /**
@@ -10,7 +10,10 @@ export function sandboxCanChange(way: Segments[], writable: Segments[]): boolean
   return writable.some((folder) => folder.length > 0 && way.some((place) => isInside(folder, place)));
 }
 
+export const SetupKind = z.enum(["use_python", "use_venv", "build", "missing"]);
+export type SetupKind = z.infer<typeof SetupKind>;
+
 /** A build runs the packages' start-up hooks on the host, and the requirements may name a wheel beside them. */
-export function setupIsRefused(plan: SetupPlan["kind"], requirementsAreExposed: boolean): boolean {
+export function setupIsRefused(plan: SetupKind, requirementsAreExposed: boolean): boolean {
   return plan === "build" && requirementsAreExposed;
 }
