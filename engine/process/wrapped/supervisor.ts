@@ -105,8 +105,12 @@ else
   report exited "$code"
 fi
 
+# A process shows no environment while it starts a program, so one look can miss it.
+find_members
 for (( looks = 0; looks < 10; looks++ )); do
-  find_members && ! are_named || break
+  seen=\${members[*]}
+  find_members
+  [[ \${members[*]} == "$seen" ]] && are_named && break
   heed 0.01
 done
 for pid in "\${members[@]}"; do
