@@ -9,7 +9,7 @@ const EXPECTED = [
   /^dist\/.*\.(c?js|css|py|d\.ts)$/,
   // The prover reads the rules, the laws and the lemmas as source.
   /^((model|laws)\/.*|proofs\/[^/]*)(?<!\.test)\.ts$/,
-  /^docs\/(.*\.(md|png)|examples\/.*\.(ts|mjs|json))$/,
+  /^docs\/(.*\.(md|png)|examples\/.*\.(ts|mjs|sh|json))$/,
 ];
 
 function filesOf(it: Installation) {
