@@ -49,10 +49,10 @@ test.each(Object.keys(CHANGES))("both ways of reading agree when %s is changed",
 });
 
 test("a whole export is read to its end on the other thread", async () => {
-  const file = path.join(ROOT, "test/frozen/format-1/chat.jsonl");
+  const file = path.join(ROOT, "test/frozen/0.1.0/chat.jsonl");
   const [here, there] = [[], []];
   for await (const { hash, after } of (await openExport(file)).links()) here.push({ hash, after });
   for await (const { link } of readThere({ file })) there.push({ hash: link.hash, after: link.after });
   expect(there).toEqual(here);
-  expect(there.length).toBe(20);
+  expect(there.length).toBe(27);
 });

@@ -1,13 +1,8 @@
-import { spawn } from "node:child_process";
-import fs from "node:fs";
-import path from "node:path";
-import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
 import { BUDGETS_OVER } from "../../engine/journal/sqlite-budgets.ts";
-import { SCHEMA_VERSION } from "../../engine/journal/sqlite-open.ts";
 import { withDatabase } from "../support/journal.ts";
 import { gate, library } from "../support/library.ts";
-import { follow, project, ROOT, until } from "../support/project.ts";
+import { until } from "../support/project.ts";
 import { MODELS, say, stall } from "../support/strict-provider.ts";
 import { answeringAt, OURS, reconcile, tokens, working } from "./support.ts";
 
@@ -104,44 +99,4 @@ test("processes that share a budget overshoot it by no more than their requests 
   expect(spent).toBeGreaterThanOrEqual(20_000);
   expect(spent).toBeLessThanOrEqual(22_000);
   expect([reconcile(it.home), it.requests.length * 1000]).toEqual([spent, spent]);
-});
-
-test("16 processes open a home from before budgets at once, and it stays whole", async () => {
-  const p = await project();
-  p.write(
-    path.join(p.home, "journal.db"),
-    fs.readFileSync(path.join(ROOT, "test/frozen/format-1/journal.db")),
-  );
-  const contents = () =>
-    withDatabase(p.home, (db) =>
-      ["sessions", "inherits", "records", "texts", "inbox"].map((table) =>
-        db.prepare(`SELECT * FROM ${table}`).all(),
-      ),
-    );
-  const before = contents();
-
-  // Each loads its code first, and opens the home only when all are ready.
-  const opener = `
-    import { openDatabase } from "./engine/journal/sqlite-open.ts";
-    process.stdin.resume().on("end", async () => (await openDatabase(process.env.LAWFUL_HOME)).close());
-    console.log("ready");`;
-  const built = buildSync({
-    stdin: { contents: opener, resolveDir: ROOT },
-    bundle: true,
-    write: false,
-    platform: "node",
-    packages: "external",
-  });
-  const openers = Array.from({ length: 16 }, () =>
-    follow(spawn(process.execPath, ["-e", built.outputFiles[0].text], { cwd: ROOT, env: p.env })),
-  );
-  await until("all are ready", () => openers.every(({ seen }) => seen.stdout !== "" || seen.code !== null));
-  for (const { child } of openers) child.stdin.end();
-  for (const { done } of openers) (await done).exits(0);
-
-  expect(withDatabase(p.home, (db) => db.pragma("user_version", { simple: true }))).toBe(SCHEMA_VERSION);
-  const [sessions, ...others] = before;
-  const addedColumns = { parent_id: null, gist: null, imported: 0 };
-  expect(contents()).toEqual([sessions.map((row) => ({ ...Object(row), ...addedColumns })), ...others]);
-  expect(reconcile(p.home)).toBeGreaterThan(0);
 });

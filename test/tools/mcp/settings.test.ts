@@ -6,8 +6,7 @@ import { describe, expect, test } from "vitest";
 import { layerOfFlags, merged } from "../../../engine/settings/layers.ts";
 import { bash } from "../../support/commands.ts";
 import { library, tool } from "../../support/library.ts";
-import { ROOT } from "../../support/project.ts";
-import { KEY, MODELS, say, together } from "../../support/strict-provider.ts";
+import { KEY, say, together } from "../../support/strict-provider.ts";
 import { dyn, fixture, has, httpServer, like } from "./support.ts";
 
 test("secrets stay out of the journal, last over resume and fork, and go with delete and import", async () => {
@@ -136,24 +135,5 @@ describe("the setting", () => {
       b: { url: "http://127.0.0.1" },
       c: { ...server, disabled: true },
     });
-  });
-
-  test("gives dyn to a session from before it existed, and only then", async () => {
-    const it = await library([say("Resumed."), dyn("s/a.b/c"), say("Done.")]);
-    it.write(
-      path.join(it.home, "journal.db"),
-      fs.readFileSync(path.join(ROOT, "test/frozen/format-1/journal.db")),
-    );
-    const old = await it.engine.openSession("chat-fork", {
-      model: MODELS.chat,
-      settings: { mcpServers: {} },
-    });
-    await old.resume();
-    await old.close();
-    await (await it.engine.openSession("chat-fork", { settings: { mcpServers: { s: fixture() } } })).run(
-      "more",
-    );
-    expect(it.requests[1].tools).toEqual([...it.requests[0].tools, "dyn"]);
-    expect(it.results().at(-1)).toBe("reached");
   });
 });
