@@ -27,10 +27,10 @@ import { postMessage, resume, resumeTurn, takeMessage } from "./turns.ts";
 import { takeSuite } from "./verifying.ts";
 
 /** Raised with any change to what `decide` makes of an input. Each record carries it. */
-export const RULES_VERSION = 3;
+export const RULES_VERSION = 4;
 
-/** Every version since this one has only added facts, and decides an older input as it was decided then. */
-export const OLDEST_RULES_KEPT = 1;
+/** The first released version. Each later one only adds facts, and decides an older input as it was decided then. */
+export const OLDEST_RULES_KEPT = 3;
 
 function create(decision: Decision, { name, setup, config, message }: InputOf<"create">): void {
   const next = { config, ...(config.compaction && { contextTokens: tokensOfHead(setup) }) };
