@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
 import { badInput, messageOf } from "./errors.ts";
+import { MAX_NESTING, TOO_DEEP } from "./nesting.ts";
 import { decodeText } from "./text.ts";
 
 function refuseRepeats(path: string, text: string, guarded: readonly string[]): void {
@@ -17,6 +18,17 @@ function refuseRepeats(path: string, text: string, guarded: readonly string[]): 
   });
 }
 
+/** The parser recurses, so this stops it before it goes deep. Brackets in comments do not count. */
+function refuseDeepNesting(path: string, text: string): void {
+  let depth = 0;
+  const open = (_offset: number, _length: number, line: number): void => {
+    if (++depth > MAX_NESTING)
+      throw badInput(`${path}, line ${line + 1}: the JSON is ${TOO_DEEP}; flatten it`);
+  };
+  const close = (): void => void depth--;
+  visit(text, { onObjectBegin: open, onArrayBegin: open, onObjectEnd: close, onArrayEnd: close });
+}
+
 /** Of a key that is given twice the last counts, but under the top-level keys in `guarded` that is an error. */
 export function readJsonc(path: string, guarded: readonly string[] = []): unknown {
   let text: string;
@@ -26,6 +38,7 @@ export function readJsonc(path: string, guarded: readonly string[] = []): unknow
     throw badInput(`cannot read ${path} (${messageOf(error)}); check the path and its permissions`);
   }
 
+  refuseDeepNesting(path, text);
   const errors: ParseError[] = [];
   const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [first] = errors;

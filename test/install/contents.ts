@@ -5,7 +5,7 @@ import path from "node:path";
 import type { Installation } from "./installation.ts";
 
 const EXPECTED = [
-  /^(package\.json|README\.md|LICENSE)$/,
+  /^(package\.json|README\.md|CHANGELOG\.md|LICENSE)$/,
   /^dist\/.*\.(c?js|css|py|d\.ts)$/,
   // The prover reads the rules, the laws and the lemmas as source.
   /^((model|laws)\/.*|proofs\/[^/]*)(?<!\.test)\.ts$/,

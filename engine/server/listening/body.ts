@@ -1,25 +1,11 @@
 // Reads request bodies within their limits, before any route sees them.
 import type { IncomingMessage } from "node:http";
 import { bodyVerdict, MAX_BODY_DEPTH } from "../../../model/request-limits.ts";
+import { nestingOf } from "../../nesting.ts";
 import { Problem } from "../problem.ts";
 
 /** The bodies that are being read take at most as much memory as this many of the largest. */
 const LARGEST_AT_ONCE = 8;
-
-const [QUOTE, BACKSLASH, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\[]{}');
-
-/** Counted without parsing, since it is the parser and the schemas that depth would harm. */
-function depthOf(json: Buffer): number {
-  let [depth, deepest, inString] = [0, 0, false];
-  for (let at = 0; at < json.length; at++) {
-    const byte = json[at];
-    if (byte === QUOTE) inString = !inString;
-    else if (inString) at += byte === BACKSLASH ? 1 : 0;
-    else if (byte === OPEN_ARRAY || byte === OPEN_OBJECT) deepest = Math.max(deepest, ++depth);
-    else if (byte === CLOSE_ARRAY || byte === CLOSE_OBJECT) depth -= 1;
-  }
-  return deepest;
-}
 
 export class Bodies {
   readonly #maxBytes: number;
@@ -60,7 +46,7 @@ export class Bodies {
       this.#bytesHeld -= bytes;
     }
     const body = Buffer.concat(chunks);
-    this.check(bytes, depthOf(body));
+    this.check(bytes, nestingOf(body));
     return body;
   }
 }
