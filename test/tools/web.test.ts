@@ -127,7 +127,7 @@ describe("addresses", () => {
     expect([outcome, answers.length]).toEqual(["fetched", 1]);
     expect(it.dialed).toEqual([`${PUBLIC} 81`, "2606:4700::1 81"]);
     expect(it.requests[0]?.headers.host).toBe("site.test:81");
-    expect((await it.fetch(SITE, { down: [PUBLIC] })).text).toContain("uses no proxy");
+    expect((await it.fetch(SITE, { down: [PUBLIC] })).text).toContain("no proxy was used");
   });
 
   test("every hop is judged, and the last is named", async () => {

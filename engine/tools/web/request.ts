@@ -27,7 +27,7 @@ async function ready(socket: Socket, event: string, signal: AbortSignal): Promis
   }
 }
 
-async function dialAny(addresses: string[], port: number, { wire, signal }: Guard): Promise<Socket> {
+export async function dialAny(addresses: string[], port: number, { wire, signal }: Guard): Promise<Socket> {
   // A missing IPv4 route fails at once, while broken IPv6 tends to stay silent.
   const inOrder = addresses.toSorted((one, other) => isIP(one) - isIP(other));
   let firstFailure: unknown;
@@ -45,7 +45,7 @@ async function dialAny(addresses: string[], port: number, { wire, signal }: Guar
     }
   }
   const reason = firstFailure instanceof Error ? firstFailure.message : "its host has no address";
-  throw new Error(`no connection could be made (${reason}), and this tool uses no proxy`);
+  throw new Error(`no connection could be made (${reason}), and no proxy was used`);
 }
 
 async function connectTo(url: URL, addresses: string[], guard: Guard): Promise<Socket> {
