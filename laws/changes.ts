@@ -13,12 +13,13 @@ export const change_comes_from_content = law({
 });
 
 export const partial_reading_claims_no_deletion = law({
-  says: "a path that is not found is deleted exactly when it was seen before and the reading is whole, and no other path is",
+  says: "a path is deleted exactly when it was seen before and is known to be gone: a partial reading claims no deletion where it did not look",
   forAll: anyPath,
   holds: ({ path, partial }) => {
     const change = changeOf(path, partial);
     if (path.after === "present") return change !== "deleted";
-    return change === (partial || path.before !== "present" ? null : "deleted");
+    const mayBeMissed = partial && path.gone !== true;
+    return change === (mayBeMissed || path.before !== "present" ? null : "deleted");
   },
 });
 

@@ -11,6 +11,7 @@ import {
   errandsReportOnce,
   readsAfterWriting,
   readsBeforeWriting,
+  testsSeeFinalTree,
 } from "./session/errand-monitors.ts";
 import { endsWithin, Habits } from "./session/habits.ts";
 import { longRun, longRunOpeningOf } from "./session/long-run-world.ts";
@@ -74,6 +75,14 @@ export const answered_only_with_accepted_tests = invariant(
   monitored(
     "under verification a turn is answered only if its tests, run since the tree was last seen to change, passed or were red already",
     answersNeedTests,
+  ),
+);
+
+export const nothing_writes_after_the_last_verification = invariant(
+  longRun,
+  monitored(
+    "under verification a turn is answered only if no job or subagent is left, and the tests accepted the tree after the last call or job that could write",
+    testsSeeFinalTree,
   ),
 );
 

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { Count, Millis } from "../model/count.ts";
 import {
   afterSuite,
+  afterVerification,
   findingOf,
   judgeSuite,
   SuiteFacts,
@@ -35,7 +36,19 @@ const isNoWorse = ({ exitedZero, findings }: SuiteFacts): boolean =>
   (exitedZero || findings.includes("already_red"));
 
 export const answer_needs_passing_tests = law({
-  says: "an answer stands exactly when the command passed or its only failures were red already, and the model has been asked about vanished tests if a repair was left",
+  says: "an answer stands exactly when the tests exited with 0 and none is red or has vanished; verifyAllowRed excuses only those that were red before the work",
+  forAll: { suite: SuiteFacts, repairs: Count, allowRed: z.boolean() },
+  holds: ({ suite, repairs, allowRed }) => {
+    const isGreen = suite.exitedZero && suite.findings.length === 0;
+    const hasOnlyOldFailures =
+      suite.findings.length > 0 && suite.findings.every((finding) => finding === "already_red");
+    const stands = !isUnreadable(suite) && (isGreen || (allowRed && hasOnlyOldFailures));
+    return (afterVerification(judgeSuite(suite), repairs, allowRed) === "accept") === stands;
+  },
+});
+
+export const rules_3_answer_needs_no_worse_tests = law({
+  says: "in a record of rules 3, an answer stands exactly when the command passed or its only failures were red already, and the model has been asked about vanished tests if a repair was left",
   forAll: { suite: SuiteFacts, repairs: Count, told: z.boolean() },
   holds: ({ suite, repairs, told }) => {
     const mustAsk = suite.findings.includes("vanished") && !told && repairs < 3;
@@ -58,12 +71,14 @@ export const suite_verdict_is_true = law({
 
 /** The answers of one run, each with what the tests then said. */
 const answers = machine({
-  setting: z.null(),
+  /** `verifyAllowRed`, or null for rules 3. */
+  setting: z.boolean().nullable(),
   state: z.strictObject({ repairs: Count, last: z.enum(["accept", "repair", "fail"]).nullable() }),
   event: z.strictObject({ verdict: SuiteVerdict, told: z.boolean() }),
   initial: () => ({ repairs: 0, last: null }),
-  step: (_, { repairs }, { verdict, told }) => {
-    const last = afterSuite(verdict, repairs, told);
+  step: (allowRed, { repairs }, { verdict, told }) => {
+    const last =
+      allowRed === null ? afterSuite(verdict, repairs, told) : afterVerification(verdict, repairs, allowRed);
     return { state: { repairs: last === "repair" ? repairs + 1 : repairs, last } };
   },
 });

@@ -11,6 +11,8 @@ export const Difference = z.strictObject({
   content: z.enum(["same", "different", "unread"]),
   /** What the file's own times say has happened since the first reading. */
   clock: z.enum(["untouched", "written", "created"]),
+  /** The reading looked at this very path and found nothing, whatever else it missed. */
+  gone: z.boolean().optional(),
 });
 export type Difference = z.infer<typeof Difference>;
 
@@ -18,7 +20,8 @@ export const Change = z.enum(["added", "modified", "deleted"]);
 export type Change = z.infer<typeof Change>;
 
 export function changeOf(path: Difference, partial: boolean): Change | null {
-  if (path.after === "absent") return path.before === "present" && !partial ? "deleted" : null;
+  if (path.after === "absent")
+    return path.before === "present" && (!partial || path.gone === true) ? "deleted" : null;
   if (path.before === "absent") return "added";
   if (path.before === "unseen") {
     if (path.clock === "untouched") return null;

@@ -40,14 +40,26 @@ export function judgeSuite({ ended, exitedZero, named, findings }: SuiteFacts): 
   return hasOldFailures ? "red_already" : "passes";
 }
 
-/** `told` is whether the model has had these very findings, and has answered without changing anything. */
+/** Whether an answer stands, goes back to the model with the findings, or fails the turn. */
+export function afterVerification(
+  verdict: SuiteVerdict,
+  repairs: number,
+  allowRed: boolean,
+): "accept" | "repair" | "fail" {
+  if (verdict === "passes" || (verdict === "red_already" && allowRed)) return "accept";
+  return repairs < MAX_REPAIRS ? "repair" : "fail";
+}
+
+/**
+ * The same decision in records of rules 3. `told` is whether the model has had these very findings, and has
+ * answered without changing anything.
+ */
 export function afterSuite(
   verdict: SuiteVerdict,
   repairs: number,
   told: boolean,
 ): "accept" | "repair" | "fail" {
   if (verdict === "passes" || verdict === "red_already") return "accept";
-  // A test may have been renamed or removed on purpose, so the model is only asked about it.
   if (verdict === "lost_tests") return told || repairs >= MAX_REPAIRS ? "accept" : "repair";
   return repairs < MAX_REPAIRS ? "repair" : "fail";
 }

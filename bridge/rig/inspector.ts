@@ -6,17 +6,18 @@ import type { TreeSeen } from "../../engine/workspace/tree.ts";
 import { TestState } from "../../model/verify.ts";
 import type { Act, Effect } from "./acts.ts";
 
-/** "+a" is new, "-b" gone and "c" rewritten; "=d" is touched, and "partial" says so of the reading. */
+/** "+a" is new, "-b" gone and "c" rewritten; "=d" is touched, "!e" is known to be gone, and "partial" says so of the reading. */
 export function treeFrom(words: string[]): TreeSeen {
   const differences = words
     .filter((word) => word !== "partial")
     .map((word): TreeSeen["differences"][number] => ({
-      path: word.replace(/^[-+=]/, ""),
+      path: word.replace(/^[-+=!]/, ""),
       before: word.startsWith("+") ? "absent" : "present",
-      after: word.startsWith("-") ? "absent" : "present",
+      after: /^[-!]/.test(word) ? "absent" : "present",
       sameShape: true,
       content: word.startsWith("=") ? "same" : "different",
       clock: "written",
+      ...(word.startsWith("!") && { gone: true }),
     }));
   const digest = sha256(words.filter((word) => !word.startsWith("=")).join());
   return { reading: { digest, files: 0, partial: words.includes("partial") }, differences };

@@ -53,6 +53,13 @@ export class KernelHost {
     await (this.#keeper ?? (await this.#loaded())).runCell(code, context);
   }
 
+  /** As `close`, but the next cell starts a new kernel with the saved names. */
+  async stop(force: AbortSignal): Promise<void> {
+    const keeper = this.#keeper;
+    await keeper?.close(force);
+    this.#keeper = null;
+  }
+
   /** Saves the namespace and ends the kernel. At `force` it kills it instead. */
   async close(force: AbortSignal): Promise<void> {
     this.#isClosed = true;

@@ -12,8 +12,8 @@ import type { FileChange } from "../tools/files.ts";
 import type { SuiteOrder, SuiteSeen } from "../verify/suite.ts";
 import { summaryRequest } from "../views/context/summary-request.ts";
 import type { Prompt } from "../views/prompt.ts";
-import type { TreePlace, TreeSeen } from "../workspace/tree.ts";
-import type { Clock } from "./clock.ts";
+import type { ChangesSoFar, TreePlace, TreeSeen } from "../workspace/tree.ts";
+import { type Clock, LONGEST_TIMER_MS } from "./clock.ts";
 import { observeSuite, observeSummary, observeTree } from "./errand-observations.ts";
 import type { Observation } from "./loop.ts";
 
@@ -21,11 +21,14 @@ import type { Observation } from "./loop.ts";
 export interface Inspector {
   readTree(place: TreePlace, against: string | null, written: FileChange[]): Promise<TreeSeen>;
   runSuite(order: SuiteOrder): Promise<SuiteSeen>;
+  /** Keeps what the tests have just written out of the turn's later readings. */
+  discountTestOutput?(place: TreePlace, soFar: ChangesSoFar): Promise<void>;
 }
 
 export const realInspector: Inspector = {
   readTree: async (...order) => (await import("../workspace/tree.ts")).readTree(...order),
   runSuite: async (order) => (await import("../verify/suite.ts")).runSuite(order),
+  discountTestOutput: async (...order) => (await import("../workspace/tree.ts")).discountTestOutput(...order),
 };
 
 const NOT_SENT: Outcome = {
@@ -39,12 +42,14 @@ const NOT_SENT: Outcome = {
 export interface ErrandParts {
   inspector: Inspector;
   providers: ReadonlyMap<string, Provider>;
-  views: { prompt: Prompt; latestTurn: { written: FileChange[] } };
+  views: { prompt: Prompt; latestTurn: { written: FileChange[]; changesSoFar: ChangesSoFar | null } };
   treasury: Pick<Treasury, "billOf">;
   settings: Settings;
   clock: Clock;
   place: TreePlace & { shell: Shell; artifacts: string };
   keys: readonly string[];
+  /** Ends what commands left running, and the kernel. At `force` it kills them. */
+  stopProcesses(force: AbortSignal): Promise<unknown>;
   observe(observation: Observation): void;
   /** An errand has broken, which is a defect, so the session cannot go on. */
   fail(error: unknown): void;
@@ -60,14 +65,11 @@ export class Errands {
   }
 
   start({ type, data, sequence }: Happening, guards: Guards): void {
-    const { views, inspector, place } = this.#parts;
+    const { views } = this.#parts;
     if (type === "context.measuring")
       this.#do(async () => () => ({ type: "outline", ...views.prompt.measure(data) }));
     if (type === "context.summarizing") this.#do(() => this.#summarize(data, guards));
-    if (type === "tree.reading")
-      this.#do(async () =>
-        observeTree(await inspector.readTree(place, data.against, views.latestTurn.written)),
-      );
+    if (type === "tree.reading") this.#do(() => this.#readTree(data));
     if (type === "verify.started") this.#do(() => this.#verify(data, sequence));
     if (type === "turn.stopping") this.#stop.abort();
     if (type === "turn.killing") this.abandon();
@@ -117,12 +119,28 @@ export class Errands {
     return observeSummary(outcome, request, (usage) => treasury.billOf(order.model, usage));
   }
 
+  #stopProcesses(): Promise<unknown> {
+    const { stopProcesses, settings } = this.#parts;
+    const graceOver = new AbortController();
+    const timer = setTimeout(() => graceOver.abort(), Math.min(settings.killGraceMs, LONGEST_TIMER_MS));
+    return stopProcesses(AbortSignal.any([graceOver.signal, this.#force.signal])).finally(() =>
+      clearTimeout(timer),
+    );
+  }
+
+  async #readTree({ against, stops_processes }: HappeningOf<"tree.reading">["data"]): Promise<Observation> {
+    const { views, inspector, place } = this.#parts;
+    if (stops_processes) await this.#stopProcesses();
+    return observeTree(await inspector.readTree(place, against, views.latestTurn.written));
+  }
+
   async #verify(
-    { roster, limit_ms }: HappeningOf<"verify.started">["data"],
+    { roster, limit_ms, stops_processes }: HappeningOf<"verify.started">["data"],
     sequence: number,
   ): Promise<Observation> {
-    const { inspector, settings, place, keys } = this.#parts;
+    const { inspector, settings, place, keys, views } = this.#parts;
     const [stop, force] = [this.#stop, this.#force];
+    if (stops_processes) await this.#stopProcesses();
     let timedOut = false;
     let cancel = this.#after(limit_ms, () => {
       timedOut = true;
@@ -146,6 +164,12 @@ export class Errands {
       ...signals,
     };
     const seen = await inspector.runSuite(order).finally(() => cancel());
+    if (stops_processes) {
+      await this.#stopProcesses();
+      // Only such a run directly follows a reading, so only here is every other change known.
+      const { changesSoFar } = views.latestTurn;
+      if (changesSoFar !== null) await inspector.discountTestOutput?.(place, changesSoFar);
+    }
     return observeSuite(seen, { timedOut, log: log.path, isFirst: roster === undefined });
   }
 }

@@ -41,6 +41,12 @@ export async function configFrom(model: string, settings: Settings, tools: ToolT
     progress: { repeats: settings.maxRepeats, timeouts: settings.maxTimeouts },
     ...(fallbackModels.length > 0 && { fallbacks: fallbackModels }),
     readsTree: true,
-    ...(verify !== null && { verify: { command: sha256(verify), limitMs: settings.verifyTimeoutMs } }),
+    ...(verify !== null && {
+      verify: {
+        command: sha256(verify),
+        limitMs: settings.verifyTimeoutMs,
+        allowRed: settings.verifyAllowRed,
+      },
+    }),
   };
 }

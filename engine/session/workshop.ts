@@ -108,7 +108,9 @@ export class Workshop {
     this.#effects = new Effects({ ...shared, reader: plan, place: this.#place, artifacts: saving });
     this.#supervisor = new Supervisor({ parent, onChildEvent, keys, place: this.#place, artifacts: saving });
     const place = { cwd, home, folder, artifacts, shell: this.shell };
-    this.#errands = new Errands({ ...shared, inspector, settings, clock, place });
+    const stopProcesses = (force: AbortSignal) =>
+      Promise.all([this.#kernel.stop(force), this.shell.endLeftovers(force)]);
+    this.#errands = new Errands({ ...shared, inspector, settings, clock, place, stopProcesses });
   }
 
   #workplace(parent: Runtime): Workplace {

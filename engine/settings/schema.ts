@@ -74,6 +74,7 @@ export const Settings = z.strictObject({
     .describe('a command, or "auto"')
     .nullable()
     .default(null),
+  verifyAllowRed: z.boolean().default(false),
   verifyTimeoutMs: positiveMillis.default(1_800_000),
   extensions: z.array(z.string().min(1)).describe('a list of paths, such as ["./tools.ts"]').default([]),
   children: ChildSettings.prefault({}),
@@ -111,6 +112,7 @@ export const TRUSTED_ONLY: readonly string[] = [
   "fallbackModels",
   "compaction.summarization.model",
   "verify",
+  "verifyAllowRed",
   "budget",
   "budgetSubjects",
   "prices",

@@ -28,8 +28,9 @@ const HEADINGS: Record<TestFinding, string> = {
 
 type Findings = HappeningOf<"input.findings">["data"];
 
-function listsIn({ findings }: Findings): string[] {
-  return Object.entries(HEADINGS).flatMap(([kind, heading]) => {
+function listsIn({ findings, allow_red }: Findings): string[] {
+  const mustPass = allow_red === false && { already_red: "Failed before your work too, and must also pass" };
+  return Object.entries({ ...HEADINGS, ...mustPass }).flatMap(([kind, heading]) => {
     const groups = findings.filter((group) => group.kind === kind);
     const names = groups.flatMap((group) => JSON.parse(group.names) as string[]).slice(0, NAMES_SHOWN);
     const more = groups.reduce((sum, group) => sum + group.count, 0) - names.length;
@@ -46,11 +47,12 @@ function endOf({ exit_code, timed_out, limit_ms, tests }: Findings): string {
   return `exited with code ${exit_code}${tests === 0 ? ", and no list of tests could be read from it" : ""}`;
 }
 
-/** Only while the command passes can an explanation stand in for a lost test. */
-function remedyFor({ verdict }: Findings): string {
-  return verdict === "lost_tests"
+function remedyFor({ verdict, allow_red }: Findings): string {
+  if (verdict !== "lost_tests") return "Fix the cause, never by weakening or removing a test,";
+  // Only an event of rules 3 lacks the field.
+  return allow_red === undefined
     ? "Restore the missing tests, or say why they are rightly gone,"
-    : "Fix the cause, never by weakening or removing a test,";
+    : "Restore the missing tests under their old names, make them pass,";
 }
 
 export function findingsText(data: Findings): string {

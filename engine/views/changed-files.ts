@@ -2,6 +2,7 @@
 import type { Change } from "../../model/changes.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { FileChange } from "../tools/files.ts";
+import type { ChangesSoFar } from "../workspace/tree.ts";
 
 export interface ChangedFile {
   path: string;
@@ -9,16 +10,6 @@ export interface ChangedFile {
 }
 
 const FILE_WRITERS = ["write_file", "edit_file"];
-const READERS = [
-  "read_file",
-  "grep_files",
-  "glob_files",
-  "list_directory",
-  "web_fetch",
-  "query_history",
-  "check_budget",
-  "jobs",
-];
 
 export function changesIn({ paths, changes }: HappeningOf<"tree.read">["data"]): ChangedFile[] {
   return (JSON.parse(paths) as string[]).flatMap((path, index) => {
@@ -35,10 +26,16 @@ export class ChangedFiles {
   readonly #written = new Map<string, FileChange>();
   /** The paths for which their word stands in, because no reading has looked since. */
   readonly #unchecked = new Set<string>();
-  /** A turn that began under rules which took no readings may have written before its first. */
-  #beforeReadings = new Set<FileChange>();
-  #hasBlindStart = false;
-  #hasReading = false;
+  /** The digest of the turn's first reading. The rules take it before any call whose traits let it write. */
+  #first: string | null = null;
+  /** The jobs of calls that ran before it, and so only read. */
+  readonly #readOnlyJobs = new Set<string>();
+
+  /** Null unless a reading has seen every change so far. */
+  get soFar(): ChangesSoFar | null {
+    if (this.#first === null || this.isPartial) return null;
+    return { against: this.#first, paths: this.list().map(({ path }) => path) };
+  }
 
   /** For a reading, which looks at these even where its walk does not go. */
   get written(): FileChange[] {
@@ -48,36 +45,50 @@ export class ChangedFiles {
   see(happening: Happening): void {
     const { type, data } = happening;
     switch (type) {
-      case "session.configured":
-        this.#hasBlindStart ||= this.isPartial && !this.#hasReading;
-        break;
       case "tree.read":
-        this.#hasReading = true;
         if (data.stage === "before") {
-          this.#beforeReadings = new Set(this.written);
+          this.#first = data.digest;
           break;
         }
-        [this.#read, this.isPartial] = [changesIn(data), data.partial || this.#hasBlindStart];
+        [this.#read, this.isPartial] = [changesIn(data), data.partial];
         if (!data.partial) this.#unchecked.clear();
         for (const path of JSON.parse(data.paths) as string[]) this.#unchecked.delete(path);
         break;
-      case "tool.started":
-        this.isPartial ||= ![...FILE_WRITERS, ...READERS].includes(data.tool_call.name);
+      // After a crash, a turn that was stopping ends without the reading that the rules otherwise take.
+      case "errand.abandoned":
+        if (data.kind !== "verify") this.#mayHaveMissedWrites();
+        break;
+      case "child.interrupted":
+        this.#mayHaveMissedWrites();
+        break;
+      case "output.message.discarded":
+        if (data.cause === "interrupted") this.#mayHaveMissedWrites();
         break;
       case "session.rewound":
       case "session.forked":
-      case "job.ended":
         this.isPartial = true;
         break;
+      case "job.ended":
+        this.isPartial ||= !this.#readOnlyJobs.delete(data.job_id);
+        break;
       case "tool.completed":
-        this.isPartial ||= data.status === "interrupted";
+        if (data.status === "interrupted") this.#mayHaveMissedWrites();
+        if (data.status === "detached" && data.job_id && this.#first === null)
+          this.#readOnlyJobs.add(data.job_id);
         if (FILE_WRITERS.includes(data.tool_name) && data.details !== undefined)
           this.#note(JSON.parse(data.details));
         break;
       case "turn.completed":
-        this.isPartial ||= data.abandoned_jobs.length > 0;
+      case "turn.failed":
+      case "turn.limited":
+      case "turn.cancelled":
+        this.isPartial ||= data.abandoned_jobs.some(({ job_id }) => !this.#readOnlyJobs.has(job_id));
         break;
     }
+  }
+
+  #mayHaveMissedWrites(): void {
+    this.isPartial ||= this.#first !== null;
   }
 
   /** A file that was added stays added, however often it is then edited. */
@@ -89,9 +100,7 @@ export class ChangedFiles {
 
   list(): ChangedFile[] {
     const read = new Set(this.#read.map(({ path }) => path));
-    const unread = this.written.filter(
-      (file) => !read.has(file.path) && (this.#unchecked.has(file.path) || this.#beforeReadings.has(file)),
-    );
+    const unread = this.written.filter((file) => !read.has(file.path) && this.#unchecked.has(file.path));
     return [...this.#read, ...unread];
   }
 }

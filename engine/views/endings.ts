@@ -41,7 +41,7 @@ export function fixFor(reason: EndReason, meter: Meter | undefined): string | nu
         ? "resume with a prompt that shows another way, or raise toolBlockingBudgetMs or maxTimeouts if the call is only slow"
         : "resume with a prompt that shows another way, or raise maxRepeats if the repeats are meant";
     case "verification":
-      return "read the tests' findings and resume, which grants the repair rounds anew";
+      return "read the tests' findings and resume, which grants the repair rounds anew; --set verifyAllowRed=true accepts tests that were red before the work";
     default:
       return null;
   }

@@ -7,6 +7,7 @@ import type { LawfulError } from "../errors.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { ChildInfo } from "../tools/children.ts";
 import type { FileChange } from "../tools/files.ts";
+import type { ChangesSoFar } from "../workspace/tree.ts";
 import { type ChangedFile, ChangedFiles } from "./changed-files.ts";
 import { type EarlyEnd, explainEnd, retryAtOf } from "./endings.ts";
 import { Roster } from "./roster.ts";
@@ -72,6 +73,10 @@ export class LatestTurn {
 
   get written(): FileChange[] {
     return this.#changes.written;
+  }
+
+  get changesSoFar(): ChangesSoFar | null {
+    return this.#changes.soFar;
   }
 
   /** Whether it ended the turn. */

@@ -6,7 +6,7 @@ import { keep, recall } from "./kept.ts";
 import { digestOf, isPartial, missed, type Snapshot, type Stamp, toBytes, toText } from "./snapshot.ts";
 import { walk } from "./walk.ts";
 
-const MAX_WRITTEN = 6000;
+const MAX_WRITTEN = 200_000;
 
 export interface TreePlace {
   cwd: string;
@@ -19,6 +19,12 @@ export interface TreeSeen {
   reading: TreeReading;
   /** The paths that may differ from the first reading, relative to the directory and sorted. */
   differences: (Difference & { path: string })[];
+}
+
+/** What a turn has changed since its first reading, whose digest is `against`. */
+export interface ChangesSoFar {
+  against: string;
+  paths: string[];
 }
 
 /** What the first call of a file tool on a path said that it did. */
@@ -55,6 +61,7 @@ function differenceOf(file: string, first: Snapshot, now: Snapshot, told: Told):
     sameShape: true,
     content: "unread",
     clock: after && told === undefined ? clockOf(after, first) : "written",
+    ...(!after && !missed(now, file) && { gone: true }),
   };
 }
 
@@ -84,15 +91,16 @@ async function readAgain(place: TreePlace, against: string, written: FileChange[
   if (first === null) return { reading: readingOf(now, true), differences: [] };
 
   const reached = [...first.files.keys()].filter((file) => !missed(now, file));
-  const differences = [...new Set([...reached, ...now.files.keys(), ...told.keys()])]
-    .sort()
-    .flatMap((file) => {
-      // Where both walks could see, a tool's word adds nothing: a command may have come before it.
-      const isCovered = now.files.has(file) && !now.beside.has(file) && !missed(first, file);
-      const difference = differenceOf(file, first, now, isCovered ? undefined : told.get(file));
-      // A written file is always named, so that the reading can overrule the tool.
-      return told.has(file) || mayDiffer(difference) ? [{ path: toText(file), ...difference }] : [];
-    });
+  const isUntouched = (file: string): boolean =>
+    now.files.has(file) && now.files.get(file) === first.files.get(file);
+  const candidates = [...reached, ...now.files.keys()].filter((file) => !isUntouched(file));
+  const differences = [...new Set([...candidates, ...told.keys()])].sort().flatMap((file) => {
+    // Where both walks could see, a tool's word adds nothing: a command may have come before it.
+    const isCovered = now.files.has(file) && !now.beside.has(file) && !missed(first, file);
+    const difference = differenceOf(file, first, now, isCovered ? undefined : told.get(file));
+    // A written file is always named, so that the reading can overrule the tool.
+    return told.has(file) || mayDiffer(difference) ? [{ path: toText(file), ...difference }] : [];
+  });
   return { reading: readingOf(now, isPartial(first) || written.length > MAX_WRITTEN), differences };
 }
 
@@ -110,4 +118,26 @@ export async function readTree(
   } catch {
     return { reading: { digest: "0".repeat(64), files: 0, partial: true }, differences: [] };
   }
+}
+
+/**
+ * To be called right after the tests. Whatever differs from the first reading and is not among the turn's own changes
+ * is their doing, so it goes into that reading. If this fails, later readings only list too much.
+ */
+export async function discountTestOutput(place: TreePlace, { against, paths }: ChangesSoFar): Promise<void> {
+  try {
+    const first = await recall(place.folder, against);
+    if (first === null) return;
+    const now = await walk(place, first, []);
+    const own = new Set(paths);
+    const byTests = [...new Set([...first.files.keys(), ...now.files.keys()])].filter(
+      (file) => first.files.get(file) !== now.files.get(file) && !own.has(toText(file)) && !missed(now, file),
+    );
+    for (const file of byTests) {
+      const stamp = now.files.get(file);
+      if (stamp === undefined) first.files.delete(file);
+      else first.files.set(file, stamp);
+    }
+    if (byTests.length > 0) await keep(place.folder, against, first);
+  } catch {}
 }

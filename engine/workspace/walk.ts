@@ -2,16 +2,20 @@
 import { hash } from "node:crypto";
 import { existsSync, lstatSync, readlinkSync, type Stats } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { contentOf, type Entry, entriesOf, isGone, realPathOf } from "./disk.ts";
+import { contentOf, type Entry, entriesOf, hashOfFile, isGone, realPathOf } from "./disk.ts";
 import { IgnoreRules } from "./ignore-rules.ts";
-import { onDisk, type Snapshot } from "./snapshot.ts";
+import { onDisk, type Snapshot, type Stamp } from "./snapshot.ts";
 
 const MiB = 1024 * 1024;
-const MAX_ENTRIES = 6000;
+/** Files and folders. */
+const MAX_ENTRIES = 1_000_000;
 /** The names that are listed, with those that are then left out. */
-const MAX_NAMES = 200_000;
-const MAX_FILE_BYTES = MiB;
-const MAX_CONTENT_BYTES = 64 * MiB;
+const MAX_NAMES = 4_000_000;
+/** Files up to this size are always read, so that a few large ones cannot use up the bound before the source. */
+const SMALL_FILE_BYTES = 64 * 1024;
+const MAX_CONTENT_BYTES = 512 * MiB;
+/** The coarsest clock of a file system. A file that was written this shortly before a reading is read again. */
+const CLOCK_TICK_MS = 2020;
 const MAX_IGNORE_BYTES = MiB;
 const YIELD_EVERY_MS = 5;
 
@@ -116,29 +120,46 @@ class Walk {
   #affords(file: string, size: number): boolean {
     const earlier = this.#first?.files.get(file);
     if (earlier?.size === size) return earlier.hash !== null;
-    if (size > MAX_FILE_BYTES || size > this.#left.content) return false;
+    if (size <= SMALL_FILE_BYTES) return true;
+    if (size > this.#left.content) return false;
     this.#left.content -= size;
     return true;
   }
 
-  #contentOf(file: string, stats: Stats): Buffer | null {
+  async #hashOf(file: string, stats: Stats): Promise<string | null> {
     const place = this.#root + file;
-    if (stats.isFile())
-      return this.#affords(file, stats.size) && !isOpenDatabase(place) ? contentOf(place, stats.size) : null;
+    if (stats.isFile()) {
+      if (!this.#affords(file, stats.size) || isOpenDatabase(place)) return null;
+      return hashOfFile(place, stats.size, () => this.#letOthersRun());
+    }
     try {
-      return readlinkSync(onDisk(place), "buffer");
+      return hash("sha256", readlinkSync(onDisk(place), "buffer"));
     } catch {
       return null;
     }
+  }
+
+  /** The first reading's own stamp, if the file cannot have been written since. No program can set a ctime back. */
+  #untouched(file: string, { mode, size, ctimeMs, birthtimeMs }: Stats): Stamp | undefined {
+    const earlier = this.#first?.files.get(file);
+    if (earlier === undefined || ctimeMs > (this.#first?.startedMs ?? 0) - CLOCK_TICK_MS) return undefined;
+    const isSame = earlier.changedMs === ctimeMs && earlier.bornMs === birthtimeMs;
+    return isSame && earlier.mode === mode && earlier.size === size ? earlier : undefined;
   }
 
   async file(file: string): Promise<void> {
     await this.#letOthersRun();
     const stats = this.#isEngines(file) ? null : this.#statOf(file);
     if (stats === null || !(stats.isFile() || stats.isSymbolicLink())) return;
-    const content = this.#contentOf(file, stats);
     const { mode, size, ctimeMs: changedMs, birthtimeMs: bornMs } = stats;
-    this.seen.files.set(file, { mode, size, hash: content && hash("sha256", content), changedMs, bornMs });
+    const stamp = this.#untouched(file, stats) ?? {
+      mode,
+      size,
+      hash: await this.#hashOf(file, stats),
+      changedMs,
+      bornMs,
+    };
+    this.seen.files.set(file, stamp);
   }
 
   async folder(folder: string, outer: Rules): Promise<void> {

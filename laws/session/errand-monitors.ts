@@ -116,3 +116,44 @@ export const answersNeedTests: Monitor<boolean> = {
     }
   },
 };
+
+/** From what was seen, and not from the verdict. */
+function isGreen({ exit_code, findings }: SuiteReport, allowRed: boolean): boolean {
+  if (findings.length === 0) return exit_code === 0;
+  return allowRed && exit_code !== null && findings.every(({ kind }) => kind === "already_red");
+}
+
+/** Remembers whether anything can have written since the tests last started, and what they found. */
+export const testsSeeFinalTree: Monitor<{ written: boolean; strict: boolean; lenient: boolean }> = {
+  start: { written: true, strict: false, lenient: false },
+  see(tests, { type, data }, before) {
+    const allowRed = before.config?.verify?.allowRed;
+    const modelHasJobs = (): boolean => Object.values(before.jobs).some(({ owner }) => owner === "model");
+    switch (type) {
+      case "turn.started":
+      case "turn.resumed":
+        return { ...tests, written: true };
+      case "job.ended":
+        return before.verifying || data.mailed ? { ...tests, written: true } : tests;
+      case "tool.started":
+        return !tests.written && canWrite(before, before.calls[data.tool_call.id])
+          ? { ...tests, written: true }
+          : tests;
+      case "verify.started": {
+        const isQuiet = data.stops_processes === true && !modelHasJobs();
+        return allowRed === undefined || data.stage === "before" || isQuiet
+          ? { ...tests, written: false }
+          : BROKEN;
+      }
+      case "verify.completed":
+        return { ...tests, strict: isGreen(data, false), lenient: isGreen(data, true) };
+      case "turn.completed":
+        if (allowRed === undefined) return tests;
+        return (allowRed ? tests.lenient : tests.strict) && !tests.written && !modelHasJobs()
+          ? tests
+          : BROKEN;
+      default:
+        return tests;
+    }
+  },
+};

@@ -37,6 +37,7 @@ interface Opening extends Script<LongRunMove> {
   rules?: Partial<RuleSettings>;
   compaction?: Partial<Compaction>;
   unpriced?: string[];
+  allowRed?: boolean;
 }
 
 const ASKING: LongRunMove[] = ["message", "tests_pass"];
@@ -53,7 +54,7 @@ const SCENES: Record<LongRunScene, Opening> = {
   summarizing: { opening: [...ASKING, "overflow", "context_long", "summary_part"] },
   in_batch: { rules: { timeoutMs: 12 }, opening: [...ASKING, "billed_batch"] },
   job_outlasts_answer: { opening: [...WRITING, "alarm", "answer", "alarm"] },
-  testing: { opening: TESTING },
+  testing: { allowRed: true, opening: TESTING },
   last_repair: { rules: { maxRounds: 5 }, opening: [...TESTING, "tests_regress", "answer", "answer"] },
   circling: { opening: [...WRITING, "oldest_work_returns", "call_unsafe", "oldest_work_returns"] },
   paused: { opening: [...WRITING, "another_session_spends", "oldest_work_returns", "tree_changed"] },
@@ -66,7 +67,7 @@ const SCENES: Record<LongRunScene, Opening> = {
 
 /** From the session's creation to where the scene's traces start. */
 export function longRunOpeningOf(scene: LongRunScene): Opened<FundedWorld> {
-  const { rules, compaction, unpriced = [], ...script } = SCENES[scene];
+  const { rules, compaction, unpriced = [], allowRed = false, ...script } = SCENES[scene];
   const config: Config = {
     model: "a/main",
     rules: { ...RULES, ...rules },
@@ -75,7 +76,7 @@ export function longRunOpeningOf(scene: LongRunScene): Opened<FundedWorld> {
     progress: { repeats: 2, timeouts: 2 },
     fallbacks: ["a/spare"],
     readsTree: true,
-    verify: { command: TEXT.$text, limitMs: 100 },
+    verify: { command: TEXT.$text, limitMs: 100, allowRed },
   };
   const unborn = { ...UNBORN, funds: { budgets: BUDGETS, unpriced } };
   return played(take(unborn, creationOf(config)), script, takeMove);

@@ -10,6 +10,7 @@ import { quietWaitOf } from "./child-lookup.ts";
 import { pollStalls } from "./children.ts";
 import type { Decision } from "./decision.ts";
 import { stopTurn, tickStoppingTurn } from "./ending.ts";
+import { awaitsOnlyStops } from "./final-tree.ts";
 import type { InputOf } from "./inputs.ts";
 import { pollCommand, tickJob } from "./jobs.ts";
 import { giveUpWaiting, jobMeant } from "./jobs-tool.ts";
@@ -54,7 +55,7 @@ export function alarmsOf(state: SessionState): Alarm[] {
 
   if (isWorking(state.phase)) after(runTimeOf(state));
   if (state.phase === "backing_off") after(state.request?.backoff);
-  if (state.phase === "waiting_for_jobs")
+  if (state.phase === "waiting_for_jobs" && !awaitsOnlyStops(state))
     after({ since: state.waitingSince, budgetMs: config.rules.jobWaitMs });
   after(graceOf(state.stopping?.stop));
   after(state.rewinding && blockingWait(config, state.rewinding.since));

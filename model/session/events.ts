@@ -69,7 +69,7 @@ export const Event = z.discriminatedUnion("type", [
   event("input.reminder", { reason: z.enum([...Stumble.options, "refusal"]) }),
   event("input.correction", { problems: TextRef }),
   event("input.advice", { kind: z.enum(["going_in_circles", "wrap_up"]), meter: Meter }),
-  event("input.findings", { repair: PositiveCount, ...SuiteReport.shape }),
+  event("input.findings", { repair: PositiveCount, allow_red: z.boolean().optional(), ...SuiteReport.shape }),
   event("input.refused", { id: Id, cause: z.enum(["too_much_mail", "too_many_jobs"]) }),
 
   event("turn.started", { ...inTurn, input_message_id: Id }),
@@ -150,7 +150,10 @@ export const Event = z.discriminatedUnion("type", [
 
   event("job.started", { ...JobSummary.omit({ stopping: true }).shape, written_bytes: Count }),
   event("job.detached", { job_id: Id, ...WorkResult.shape }),
-  event("job.stopping", { job_id: Id, reason: z.enum([...StopReason.options, "model", "stalled"]) }),
+  event("job.stopping", {
+    job_id: Id,
+    reason: z.enum([...StopReason.options, "model", "stalled", "verification"]),
+  }),
   event("job.killing", { job_id: Id }),
   event("job.recalled", RecalledJob.shape),
   event("job.ended", {

@@ -101,7 +101,7 @@ export const Config = z.strictObject({
   mounts: z.array(Mount).optional(),
   readsTree: z.literal(true).optional(),
   /** `command` is its hash: no rule reads more than whether it has changed. */
-  verify: z.strictObject({ command: Sha256, limitMs: Millis }).optional(),
+  verify: z.strictObject({ command: Sha256, limitMs: Millis, allowRed: z.boolean().optional() }).optional(),
   children: ChildLimits.optional(),
   /** Where a child stands in its tree. It spends from the root's budgets. */
   origin: z.strictObject({ parent: Id, root: Id, depth: PositiveCount }).optional(),

@@ -17,6 +17,9 @@ const ofBudget = {
   soft_limit: Count.nullable(),
 };
 
+/** The session's background processes and its Python kernel are stopped first, so that they write no more. */
+const quietTree = { stops_processes: z.literal(true).optional() };
+
 export const LONG_RUN_EVENTS = [
   event("context.overflowed", { ...inTurn, model: z.string(), tokens: Count, window: Count }),
   event("context.measuring", {
@@ -72,7 +75,7 @@ export const LONG_RUN_EVENTS = [
 
   event("memory.written", { tool_call_id: Id, ...MemoryWritten.shape }),
 
-  event("tree.reading", { ...inTurn, against: Sha256.nullable() }),
+  event("tree.reading", { ...inTurn, against: Sha256.nullable(), ...quietTree }),
   /** `paths` is a JSON list, and `changes` says what became of each. */
   event("tree.read", {
     ...inTurn,
@@ -86,6 +89,7 @@ export const LONG_RUN_EVENTS = [
     stage: Stage,
     limit_ms: Millis,
     roster: TextRef.optional(),
+    ...quietTree,
   }),
   event("verify.completed", { ...inTurn, stage: Stage, duration_ms: Millis, ...SuiteReport.shape }),
   /** The engine died or the turn was stopped, so nothing came of it. */

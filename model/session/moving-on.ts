@@ -1,11 +1,13 @@
 // Moves an open turn as far as it can go.
-import { nextMove } from "../next-move.ts";
+import { nextMove, outOfTime } from "../next-move.ts";
 import { startCalls } from "./calls.ts";
 import { adviseWrapUp, roundsMeter, stoppedByCircles } from "./circles.ts";
 import { measuresFirst } from "./compacting.ts";
 import type { Decision } from "./decision.ts";
 import { endAnswered, endEarly, finishStopping, stopTurn } from "./ending.ts";
-import { awaitedJobs, modelOf, runTimeOf } from "./lookup.ts";
+import { verifiesFinalTree } from "./final-tree.ts";
+import { stopJob } from "./jobs.ts";
+import { awaitedJobs, modelJobs, modelOf, runTimeOf } from "./lookup.ts";
 import { startRound } from "./requests.ts";
 import { barredBy } from "./spending.ts";
 import { readsBeforeEnd } from "./trees.ts";
@@ -23,8 +25,34 @@ function generate(decision: Decision): void {
   if (!measuresFirst(decision)) startRound(decision);
 }
 
+function waitFor(decision: Decision, jobs: string[], waitMs: number): void {
+  if (decision.state.phase === "waiting_for_jobs") return;
+  decision.emit({
+    type: "turn.waiting",
+    rule: "next-move",
+    data: { turn_id: decision.turnId, jobs, wait_ms: waitMs },
+    next: { phase: decision.phaseAfter("WAIT") },
+  });
+}
+
+/** A job or a subagent could write after the verdict, so each is stopped. The model hears of it and answers again. */
+function stopJobsForTests(decision: Decision): void {
+  if (outOfTime(runTimeOf(decision.state), decision.now)) {
+    stopTurn(decision, "timeout");
+    return;
+  }
+  const jobs = modelJobs(decision.state);
+  for (const id of jobs) stopJob(decision, id, "verification");
+  waitFor(decision, jobs, decision.config.rules.killGraceMs);
+}
+
 function answer(decision: Decision): void {
-  if (readsBeforeEnd(decision) || runsTests(decision, "before_answer")) return;
+  const isVerified = verifiesFinalTree(decision.state);
+  if (isVerified && modelJobs(decision.state).length > 0) {
+    stopJobsForTests(decision);
+    return;
+  }
+  if (readsBeforeEnd(decision, {}, isVerified) || runsTests(decision, "before_answer")) return;
   if (testsAccept(decision)) endAnswered(decision);
   else if (isBetweenRounds(decision)) makeNextMove(decision);
 }
@@ -61,14 +89,7 @@ function makeNextMove(decision: Decision): void {
   if (move === "answer") answer(decision);
   if (move === "timeout") stopTurn(decision, "timeout");
   if (move === "max_rounds") stopAtLastRound(decision);
-  if (move === "wait" && state.phase !== "waiting_for_jobs") {
-    decision.emit({
-      type: "turn.waiting",
-      rule: "next-move",
-      data: { turn_id: decision.turnId, jobs, wait_ms: jobWaitMs },
-      next: { phase: decision.phaseAfter("WAIT") },
-    });
-  }
+  if (move === "wait") waitFor(decision, jobs, jobWaitMs);
 }
 
 /** Each step can lead to the phase of the next, and none leads back. */

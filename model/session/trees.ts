@@ -2,15 +2,20 @@
 import { changeOf } from "../changes.ts";
 import type { Decision } from "./decision.ts";
 import { beginErrand, errandOf, finishErrand } from "./errands.ts";
+import { verifiesFinalTree } from "./final-tree.ts";
 import type { InputOf } from "./inputs.ts";
 import type { Next, SessionState } from "./state.ts";
 
-function readTree(decision: Decision, next: Next = {}): void {
+function readTree(decision: Decision, next: Next = {}, stopsProcesses = false): void {
   const { tree } = decision.state;
   decision.emit({
     type: "tree.reading",
     rule: "changes",
-    data: { turn_id: decision.turnId, against: tree?.first ?? null },
+    data: {
+      turn_id: decision.turnId,
+      against: tree?.first ?? null,
+      ...(stopsProcesses && { stops_processes: true }),
+    },
     // Clean from the reading's start, so that a job which ends during it calls for another.
     next: { ...beginErrand(decision, "tree"), ...(tree && { tree: { ...tree, dirty: false } }), ...next },
   });
@@ -25,15 +30,21 @@ export function readsBeforeWrite(decision: Decision): boolean {
 }
 
 /** Whether a turn's end must wait for a reading. `next` keeps what is to follow it. */
-export function readsBeforeEnd(decision: Decision, next?: Next): boolean {
+export function readsBeforeEnd(decision: Decision, next?: Next, stopsProcesses = false): boolean {
   if (!decision.state.tree?.dirty || decision.startsNothing) return false;
-  readTree(decision, next);
+  readTree(decision, next, stopsProcesses);
   return true;
 }
 
 /** Something has run, or has had the chance to, that can write. */
-export function dirtied({ tree }: SessionState): Next {
-  return tree && !tree.dirty ? { tree: { ...tree, dirty: true } } : {};
+export function dirtied(state: SessionState): Next {
+  const { tree, verifying } = state;
+  // The write may be to an ignored file or outside the directory, so no reading can vouch for the last verdict.
+  const outdatesTests = verifying && !verifying.stale && verifiesFinalTree(state);
+  return {
+    ...(tree && !tree.dirty && { tree: { ...tree, dirty: true } }),
+    ...(outdatesTests && { verifying: { ...verifying, stale: true } }),
+  };
 }
 
 export function takeTree(decision: Decision, { reading, paths, differences }: InputOf<"tree">): void {

@@ -1,10 +1,19 @@
-// Routes the project's tests through the verify rule: once before the work, and after it if the tree changed.
-import { afterSuite, findingOf, judgeSuite, MAX_REPAIRS, suiteLimitMs } from "../verify.ts";
+// Routes the project's tests through the verify rule: once before the work, and again if anything may have written.
+import {
+  afterSuite,
+  afterVerification,
+  findingOf,
+  judgeSuite,
+  MAX_REPAIRS,
+  suiteLimitMs,
+} from "../verify.ts";
 import type { Decision } from "./decision.ts";
 import { endEarly } from "./ending.ts";
 import { abandonErrand, beginErrand, errandOf, finishErrand } from "./errands.ts";
+import { verifiesFinalTree } from "./final-tree.ts";
 import type { InputOf } from "./inputs.ts";
 import type { SuiteReport } from "./long-run-facts.ts";
+import type { SessionState } from "./state.ts";
 
 function limitOf({ config }: Decision): number {
   return suiteLimitMs(config.verify?.limitMs ?? 0, config.rules.timeoutMs);
@@ -18,11 +27,21 @@ export function runsTests(decision: Decision, when: "before_request" | "before_a
   const against = verifying
     ? ({ stage: "after", roster: verifying.roster } as const)
     : ({ stage: "before" } as const);
+  const isFinal = verifying && verifiesFinalTree(decision.state);
   decision.emit({
     type: "verify.started",
     rule: "verify",
-    data: { turn_id: decision.turnId, ...against, limit_ms: limitOf(decision) },
-    next: beginErrand(decision, "verify"),
+    data: {
+      turn_id: decision.turnId,
+      ...against,
+      limit_ms: limitOf(decision),
+      ...(isFinal && { stops_processes: true }),
+    },
+    // Fresh from the run's start, so that a job which ends during it calls for another.
+    next: {
+      ...beginErrand(decision, "verify"),
+      ...(isFinal && { verifying: { ...verifying, stale: false } }),
+    },
   });
   return true;
 }
@@ -46,6 +65,12 @@ function reportOf(decision: Decision, { run, groups }: InputOf<"suite">): SuiteR
   return { ...run, verdict, findings, limit_ms: limitOf(decision) };
 }
 
+/** Whether something may have written while the tests ran. */
+function wasDisturbed(state: SessionState): boolean {
+  if (!verifiesFinalTree(state)) return false;
+  return state.verifying?.stale ?? Object.values(state.mail).some(({ kind }) => kind === "job");
+}
+
 export function takeSuite(decision: Decision, input: InputOf<"suite">): void {
   const { since } = errandOf(decision, "verify");
   const { phase, verifying } = decision.state;
@@ -66,7 +91,13 @@ export function takeSuite(decision: Decision, input: InputOf<"suite">): void {
       ...report,
     },
     next: {
-      verifying: { roster, report, stale: false, told: false, repairs: verifying?.repairs ?? 0 },
+      verifying: {
+        roster,
+        report,
+        stale: wasDisturbed(decision.state),
+        told: false,
+        repairs: verifying?.repairs ?? 0,
+      },
       ...finishErrand(decision),
     },
   });
@@ -77,12 +108,16 @@ export function testsAccept(decision: Decision): boolean {
   const { verifying } = decision.state;
   if (!verifying || decision.config.verify === undefined) return true;
   const { report, repairs, told } = verifying;
-  const verdict = afterSuite(report.verdict, repairs, told);
+  const { allowRed } = decision.config.verify;
+  const verdict =
+    allowRed === undefined
+      ? afterSuite(report.verdict, repairs, told)
+      : afterVerification(report.verdict, repairs, allowRed);
   if (verdict === "repair") {
     decision.emit({
       type: "input.findings",
       rule: "verify",
-      data: { repair: repairs + 1, ...report },
+      data: { repair: repairs + 1, ...(allowRed !== undefined && { allow_red: allowRed }), ...report },
       next: {
         verifying: { ...verifying, repairs: repairs + 1, told: true },
         mail: { [decision.nextSequence]: { kind: "reminder" } },

@@ -76,6 +76,7 @@ test.each<[string, Forgery, LongRunScene, ...LongRunMove[]]>([
   ["wrap_up_is_told_once", dropping("input.advice"), "last_repair"],
   ["wrap_up_is_told_once", doubling("input.advice"), "last_repair"],
   ["answered_only_with_accepted_tests", withFailedTests, "testing", "tests_pass"],
+  ["nothing_writes_after_the_last_verification", withFailedTests, "testing", "tests_pass"],
   ["errand_reports_once", doubling("verify.completed"), "asking"],
   ["errand_reports_once", dropping("errand.abandoned"), "testing", "crash"],
 ])("replay finds that a forged journal breaks %s (%#)", (law, forge, scene, ...moves) => {

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { awaitFile, bash } from "../support/commands.ts";
-import { library } from "../support/library.ts";
+import { heldTool, library, tool } from "../support/library.ts";
 import { isAlive, project, until } from "../support/project.ts";
 import { type Answer, call, say } from "../support/strict-provider.ts";
 import { tap } from "./support.ts";
@@ -50,20 +50,33 @@ test("a new red test alone is sent back, and a repair is answered", async () => 
   expect(it.stages()).toEqual(["before", "after", "after"]);
 });
 
-test("a test that was red already is listed, and the run is answered", async () => {
-  const it = await start(["a", "!old"], [bash("echo 1 > other")]);
+test.each([
+  ["gives up", []],
+  ["changes something else", [bash("echo 1 > other")]],
+])("a test that was red already fails a run whose model %s", async (_, replies) => {
+  const it = await start(["a", "!old"], replies);
+  const verification = { verdict: "red_already", already_red: ["old"], repairs: 3 };
+  expect(await it.run()).toMatchObject({ status: "failed", reason: "verification", verification });
+  expect(it.told()).toContain("must also pass:\n- old");
+});
+
+test("verifyAllowRed accepts a test that was red already, and lists it", async () => {
+  const it = await start(["a", "!old"], [bash("echo 1 > other")], { verify: SUITE, verifyAllowRed: true });
   expect(await it.run()).toMatchObject({
     status: "answered",
     verification: { verdict: "red_already", stage: "after", exit_code: 1, already_red: ["old"], repairs: 0 },
   });
 });
 
-test("the model is asked once about a test that vanished or is skipped", async () => {
-  const it = await start(["a", "b", "c"], [results("a", "b # SKIP")]);
-  const verification = { verdict: "lost_tests", vanished: ["b", "c"], repairs: 1 };
-  expect(await it.run()).toMatchObject({ status: "answered", verification });
-  expect(it.told()).toMatch(/say why.*\n.*gone or skipped:\n- b\n- c\n/);
-});
+test.each([false, true])(
+  "a vanished or skipped test fails the run, with verifyAllowRed %s",
+  async (verifyAllowRed) => {
+    const it = await start(["a", "b", "!c"], [results("a", "b # SKIP")], { verify: SUITE, verifyAllowRed });
+    const verification = { verdict: "lost_tests", vanished: ["b", "c"], repairs: 3 };
+    expect(await it.run()).toMatchObject({ status: "failed", verification });
+    expect(it.told()).toMatch(/Restore the missing tests.*\n.*gone or skipped:\n- b\n- c\n/);
+  },
+);
 
 test("a report that is cut short is unreadable, even with exit code 0", async () => {
   const it = await start(["a", "b"], [bash("sed -i 3d results")]);
@@ -82,14 +95,65 @@ test.each([
   expect(await it.run()).toMatchObject({ status, verification: { verdict, tests: 0 } });
 });
 
-test("the tests do not run again on a tree that is unchanged", async () => {
-  const it = await start(["a"], [bash("touch results"), results("a")]);
+test("a command's change to an ignored file makes the tests run again", async () => {
+  const it = await start(["a"], [bash("sed -i 's/^ok/not ok/' results")]);
+  it.write(".gitignore", "results\n");
+  expect(await it.run()).toMatchObject({ status: "failed", verification: { regressions: ["a"] } });
+});
+
+test("what the tests write is not among the changed files, after a repair either", async () => {
+  const verify = `date +%N | tee report > run-$$; ${SUITE}`;
+  const it = await start(["a"], [results("!a"), done, results("a", "b")], { verify });
+  const { status, changed_files } = await it.run();
+  expect([status, changed_files]).toEqual(["answered", [{ path: "results", change: "modified" }]]);
+});
+
+test("a leftover process is stopped before the last verification, which sees its last write", async () => {
+  const breaks = `trap "sed -i 's/^ok/not ok/' results; exit" TERM; touch ../armed; while :; do sleep 0.01; done`;
+  const it = await start(["a"], [bash(`(${breaks}) & ${awaitFile("../armed")}`)]);
   expect(await it.run()).toMatchObject({
+    status: "failed",
+    changed_files: [{ path: "results", change: "modified" }],
+    verification: { regressions: ["a"] },
+  });
+});
+
+test("a job that outlasts the wait is stopped before the last verification, and the model is told", async () => {
+  const settings = { verify: SUITE, toolBlockingBudgetMs: 10, jobWaitMs: 1000 };
+  const job = bash("trap 'echo half > late; exit' TERM; echo $$ > ../pid; while :; do sleep 0.01; done");
+  const it = await start(["a"], [job], settings);
+  const running = it.run();
+  await it.pidIn("../pid");
+  it.clock.advance(10);
+  await it.seen("turn.waiting");
+  it.clock.advance(1000);
+  expect(await running).toMatchObject({
+    status: "answered",
+    abandoned_jobs: [],
+    changed_files: [{ path: "late", change: "added" }],
+    changed_files_partial: false,
+  });
+  const order = it.events
+    .map(({ type }) => type)
+    .filter((type) => /^(job\.ended|verify\.started)/.test(type));
+  expect(order).toEqual(["verify.started", "job.ended", "verify.started"]);
+  expect(it.told()).toContain("Your job");
+});
+
+test("a user's read-only tool leaves the list whole, as a call or as a job", async () => {
+  const it = await library((_, number) => [call("peek"), call("held")][number - 1] ?? done);
+  const held = heldTool({ readOnly: true });
+  const tools = [tool("peek", () => "seen", { readOnly: true }), held.tool];
+  const running = (await it.create({ tools, settings: { toolBlockingBudgetMs: 10 } })).run("the task");
+  await held.started;
+  it.clock.advance(10);
+  await it.seen("turn.waiting");
+  held.end("over");
+  expect(await running).toMatchObject({
     status: "answered",
     changed_files: [],
     changed_files_partial: false,
   });
-  expect(it.stages()).toEqual(["before"]);
 });
 
 test("what a file tool does to an ignored file is listed and verified", async () => {
@@ -109,7 +173,7 @@ test("a turn that only reads takes no reading", async () => {
     changed_files: [],
     changed_files_partial: false,
   });
-  expect(it.data("tree.reading")).toEqual([]);
+  expect([it.data("tree.reading"), it.stages()]).toEqual([[], ["before"]]);
 });
 
 test("a run of the tests is stopped at an eighth of timeoutMs", async () => {
@@ -154,17 +218,15 @@ test("changed_files is given at a limit and on a cancel", async () => {
   expect(await it.audit()).toMatchObject({ ok: true });
 });
 
-test("a partial reading says so, and claims no deletion", async () => {
-  const it = await start([], [bash("rm a m/1000; echo 2 > b; : > c")], {});
-  for (const name of ["a", "b", "m/1000"]) it.write(name, "1");
-  for (let name = 1001; name <= 7000; name++) fs.linkSync(it.at("results"), it.at(`m/${name}`));
-  expect(await it.run()).toMatchObject({
-    changed_files: [
-      { path: "b", change: "modified" },
-      { path: "c", change: "added" },
-    ],
-    changed_files_partial: true,
-  });
+test("changes are listed at both ends of a project of 7,000 files", async () => {
+  const it = await start([], [bash("rm a y; echo 2 | tee b > z; : > c")], {});
+  for (const name of ["a", "b", "m/0", "y", "z"]) it.write(name, "1");
+  for (let name = 1; name <= 7000; name++) fs.linkSync(it.at("results"), it.at(`m/${name}`));
+  const { changed_files, changed_files_partial } = await it.run();
+  expect(changed_files.map(({ change, path }) => `${change} ${path}`)).toEqual([
+    ...["deleted a", "modified b", "added c", "deleted y", "modified z"],
+  ]);
+  expect(changed_files_partial).toBe(false);
 });
 
 test("both first readings outlive kill -9", async () => {

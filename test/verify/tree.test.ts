@@ -32,7 +32,10 @@ async function after(files: Files, script: string) {
 }
 
 test("a touch, an identical rewrite and an empty folder change nothing", async () => {
-  const seen = await after({ a: "1", b: "1" }, "touch a; cp b c; mv c b; mkdir empty; mkfifo pipe");
+  const seen = await after(
+    { a: "1", b: "1", big: Buffer.alloc(2 ** 22) },
+    "touch a big; cp b c; mv c b; mkdir empty; mkfifo pipe",
+  );
   expect(seen).toEqual({ changes: [], partial: false, isSame: true });
 });
 
@@ -94,7 +97,7 @@ test("a folder that cannot be read makes the reading partial", async () => {
   sh(it, `rm gone; : > new; mkdir -p ${`${name}/`.repeat(18)}`);
   const seen = await look();
   sh(it, `rm -r ${name}`);
-  expect(seen).toMatchObject({ changes: ["added new"], partial: true });
+  expect(seen).toMatchObject({ changes: ["deleted gone", "added new"], partial: true });
 });
 
 test("only the newest first readings are kept, privately, and a missing one claims nothing", async () => {

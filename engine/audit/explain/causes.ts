@@ -27,6 +27,7 @@ export const STOPS: Record<DataOf<"job.stopping">["reason"], string> = {
   rewind: "the user was going back to an earlier event",
   model: "the model cancelled it",
   stalled: "the child had made no real progress for too long",
+  verification: "the wait for it was over, and nothing may write after the last run of the tests",
 };
 
 export const STUMBLES: Record<DataOf<"input.reminder">["reason"], string> = {

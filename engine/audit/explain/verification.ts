@@ -3,12 +3,14 @@ import {
   answer_needs_passing_tests,
   findings_are_told_apart,
   repairs_are_bounded,
+  rules_3_answer_needs_no_worse_tests,
   tests_get_an_eighth_of_the_time,
 } from "../../../laws/verify.ts";
+import { verifiesFinalTree } from "../../../model/session/final-tree.ts";
 import type { SuiteReport } from "../../../model/session/long-run-facts.ts";
 import { MAX_REPAIRS, type SuiteVerdict } from "../../../model/verify.ts";
 import { exitOf, FINDINGS, findingsByKind, someNames, VERDICTS } from "../../views/suite-words.ts";
-import { type Accounts, excerpt, type Fact, listIn, type Tone, timeSetting } from "./account.ts";
+import { type Accounts, type Cited, excerpt, type Fact, listIn, type Tone, timeSetting } from "./account.ts";
 import { exactTime, grouped } from "./amounts.ts";
 import type { Moment } from "./moments.ts";
 
@@ -16,11 +18,11 @@ const NAMES_SHOWN = 10;
 
 const GROUNDS: Record<SuiteVerdict, [tone: Tone, grounds: string]> = {
   passes: ["good", "The command succeeded, and no test is red or gone. An answer can stand."],
-  red_already: ["warning", "Every failing test failed before the work too. An answer can stand."],
-  lost_tests: [
+  red_already: [
     "warning",
-    "The command succeeded, but tests that ran before the work did not run now. The model is asked about them before an answer stands.",
+    "Every failing test failed before the work too. An answer can stand only with verifyAllowRed.",
   ],
+  lost_tests: ["warning", "Tests that ran before the work did not run now. No answer can stand."],
   fails: [
     "bad",
     "There is a failure that the run before the work does not account for. No answer can stand.",
@@ -30,6 +32,17 @@ const GROUNDS: Record<SuiteVerdict, [tone: Tone, grounds: string]> = {
     "The command did not end by itself, or failed without naming a test. No answer can stand.",
   ],
 };
+
+const RULES_3_GROUNDS: Partial<Record<SuiteVerdict, string>> = {
+  red_already:
+    "Every failing test failed before the work too. Under the rules of this record, an answer can stand.",
+  lost_tests:
+    "Tests that ran before the work did not run now. Under the rules of this record, the model is only asked about them.",
+};
+
+function acceptanceLaws({ state }: Moment): Cited {
+  return verifiesFinalTree(state) ? { answer_needs_passing_tests } : { rules_3_answer_needs_no_worse_tests };
+}
 
 function suiteFacts(moment: Moment, report: SuiteReport): Fact[] {
   const findings = report.findings.map((group) => ({ ...group, names: listIn(moment, group.names) }));
@@ -64,13 +77,14 @@ export const VERIFY_ACCOUNTS: Accounts<`verify.${"started" | "completed"}` | "in
         timeSetting(moment, "timeoutMs"),
       ],
       outcome: `${why} They get ${exactTime(limit_ms)}, which is never more than an eighth of the run's time limit.`,
-      laws: { tests_get_an_eighth_of_the_time, answer_needs_passing_tests },
+      laws: { tests_get_an_eighth_of_the_time, ...acceptanceLaws(moment) },
     };
   },
 
   "verify.completed": (moment) => {
     const { data } = moment.event;
-    const [tone, grounds] = GROUNDS[data.verdict];
+    const [tone, today] = GROUNDS[data.verdict];
+    const grounds = verifiesFinalTree(moment.state) ? today : (RULES_3_GROUNDS[data.verdict] ?? today);
     const isFirst = data.stage === "before";
     const said = isFirst && data.verdict === "red_already" ? "some tests are red" : VERDICTS[data.verdict];
     return {
@@ -81,21 +95,21 @@ export const VERIFY_ACCOUNTS: Accounts<`verify.${"started" | "completed"}` | "in
         ["It took", `${exactTime(data.duration_ms)} of at most ${exactTime(data.limit_ms)}`],
       ],
       outcome: isFirst
-        ? "Later runs of the tests are compared with this one, test by test. If no file changes, its verdict is the last."
+        ? "Later runs of the tests are compared with this one, test by test. If nothing runs that can write, its verdict is the last."
         : grounds,
-      laws: { findings_are_told_apart, answer_needs_passing_tests },
+      laws: { findings_are_told_apart, ...acceptanceLaws(moment) },
     };
   },
 
   "input.findings": (moment) => {
     const { data } = moment.event;
-    const task = data.verdict === "lost_tests" ? "to restore the tests or say why not" : "to repair the work";
+    const task = data.verdict === "lost_tests" ? "to restore the tests" : "to repair the work";
     return {
       title: `Answer sent back: ${VERDICTS[data.verdict]}`,
       tone: "warning",
       state: [...suiteFacts(moment, data), ["Repair round", `${data.repair} of at most ${MAX_REPAIRS}`]],
       outcome: `A repair round is left, so the model gets the findings and the end of the output, ${task}.`,
-      laws: { answer_needs_passing_tests, repairs_are_bounded },
+      laws: { ...acceptanceLaws(moment), repairs_are_bounded },
     };
   },
 };

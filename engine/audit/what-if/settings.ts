@@ -23,6 +23,7 @@ const NOT_TRIED = [
   "maxTimeouts",
   "fallbackModels",
   "verify",
+  "verifyAllowRed",
   "verifyTimeoutMs",
   "children.stallMs",
 ];
