@@ -114,8 +114,8 @@ export function same<Value>(left: Value, right: Value): boolean {
     const bothLists = Array.isArray(left) && Array.isArray(right) && left.length === right.length;
     return bothLists && left.every((item, index) => same(item, right[index]));
   }
-  if (![left, right].every((value) => Object.prototype.toString.call(value) === "[object Object]")) {
-    throw new Error("same compares plain objects and lists, not maps, sets or dates");
+  if (![left, right].every((value) => [Object.prototype, null].includes(Object.getPrototypeOf(value)))) {
+    throw new Error("same compares plain objects and lists, not maps, sets, dates or instances of a class");
   }
   return Object.keys({ ...left, ...right }).every((key) =>
     same(left[key as keyof Value], right[key as keyof Value]),

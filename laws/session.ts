@@ -46,10 +46,14 @@ export const every_run_ends = invariant(unattended, {
   ghost: z.strictObject({ rounds: Count, reports: Count }),
   start: () => ({ rounds: 0, reports: 0 }),
   given: ({ state }) => isOpen(state.session.phase),
-  track: ({ ghost: { rounds, reports }, step }) =>
-    step.decided?.events.some(startsRound)
+  track: ({ state, ghost, step }) => {
+    // The move was not possible, so nothing has reported.
+    if (step.state === state) return ghost;
+    const { rounds, reports } = ghost;
+    return step.decided?.events.some(startsRound)
       ? { rounds: rounds + 1, reports: 0 }
-      : { rounds, reports: reports + 1 },
+      : { rounds, reports: reports + 1 };
+  },
   holds: ({ state: { session }, ghost: { rounds, reports } }) =>
     !isOpen(session.phase) ||
     (awaitsReport(session) && rounds <= configOf(session).rules.maxRounds && reports < REPORTS_IN_A_ROUND),

@@ -1,6 +1,7 @@
 // A user's laws, loaded from files and asked of each journaled event.
 import path from "node:path";
 import { inspect } from "node:util";
+import { lawsAmong, UNUSABLE } from "../../laws/exported.ts";
 import type { TraceEvent, TraceLaw } from "../../laws/trace-law.ts";
 import { badInput, messageOf } from "../errors.ts";
 import type { Happening } from "../journal/record.ts";
@@ -15,22 +16,34 @@ export interface NamedLaw {
   law: TraceLaw;
 }
 
-function isTraceLaw(value: unknown): value is TraceLaw {
-  return typeof value === "object" && value !== null && "kind" in value && value.kind === "lawful.trace-law";
+export interface LoadedLaws {
+  laws: NamedLaw[];
+  /** The names of the laws beside them that speak of no run, and are for the prover. */
+  others: string[];
 }
 
-export async function loadTraceLaws(files: readonly string[]): Promise<NamedLaw[]> {
+export async function loadTraceLaws(files: readonly string[]): Promise<LoadedLaws> {
   const names = new Map<TraceLaw, string>();
+  const others = new Set<string>();
   for (const file of files) {
-    const exported = Object.entries(await importUserModule(path.resolve(file)));
-    const laws = exported.filter((entry): entry is [string, TraceLaw] => isTraceLaw(entry[1]));
-    if (laws.length === 0)
-      throw badInput(
-        `no trace law is exported by ${file}; write export const NAME = traceLaw({says, holds})`,
-      );
-    for (const [name, law] of laws) names.set(law, name === "default" ? path.parse(file).name : name);
+    const exported = lawsAmong(Object.entries(await importUserModule(path.resolve(file))));
+    for (const { name: given, kind, value } of exported) {
+      const name = given.replace(/^default(?=$|\.)/, () => path.parse(file).name);
+      if (UNUSABLE[kind] !== undefined)
+        throw badInput(`${name} in ${file} cannot be checked: ${UNUSABLE[kind]}`);
+      if (kind === "trace-law") names.set(value as TraceLaw, name);
+      else if (kind !== "proof") others.add(name);
+    }
+    if (exported.some(({ kind }) => kind === "trace-law")) continue;
+    const hint =
+      exported.length === 0
+        ? ""
+        : `, or check ${exported.map(({ name }) => name).join(", ")} with "lawful laws"`;
+    throw badInput(
+      `no trace law is exported by ${file}; write export const NAME = traceLaw({says, holds})${hint}`,
+    );
   }
-  return [...names].map(([law, name]) => ({ name, law }));
+  return { laws: [...names].map(([law, name]) => ({ name, law })), others: [...others] };
 }
 
 /** A parameter with a default is not counted in a function's length. Such a law must not pass on an empty list. */

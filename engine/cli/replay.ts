@@ -81,7 +81,7 @@ async function audit(
   flags: ReplayFlags,
 ): Promise<number> {
   const settings = flags.set && layerOfFlags(flags.set);
-  const laws = flags.laws && (await loadTraceLaws(flags.laws));
+  const laws = flags.laws && (await loadTraceLaws(flags.laws)).laws;
   holdHeapSmall();
   const result = await replaySource(source, { head: flags.head, settings, laws, readFrom });
   if (flags.html !== undefined) await writeReport(source, result, flags.html);

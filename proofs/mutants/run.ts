@@ -16,7 +16,7 @@ async function breakOf(rule: string, text?: string): Promise<string | null> {
   try {
     for (const subject of subjectsOf(await loadProgram(root, files, replaced))) {
       const { verdict } = await check(subject);
-      if (!passes(verdict) || verdict === "sampled") return verdict;
+      if (!passes(verdict)) return verdict;
     }
     return null;
   } catch (error) {

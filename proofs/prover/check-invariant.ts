@@ -1,6 +1,6 @@
 // Checks a law about every trace: by running traces, and then by induction.
 import type { Invariant } from "../../laws/law.ts";
-import { copyOf, withinLimit } from "./concrete/running.ts";
+import { withinLimit } from "./concrete/running.ts";
 import { samplesOf } from "./concrete/samples.ts";
 import { shrunk } from "./concrete/shrink.ts";
 import { smallSpaceOf, valuesOf, wholeSpaceOf } from "./concrete/spaces.ts";
@@ -12,7 +12,7 @@ import { and } from "./smt/terms.ts";
 import { atDeclaration, type Subject } from "./subjects.ts";
 import { concrete } from "./symbolic/inputs.ts";
 import { type Translated, translated } from "./translated.ts";
-import { describeHazard, LISTS_COVERED, type Outcome } from "./verdict.ts";
+import { BEYOND_BOUND, describeHazard, LISTS_COVERED, type Outcome } from "./verdict.ts";
 
 const SMALL = { settings: 12, events: 80, depth: 4, steps: 3000 };
 const WHOLE = { values: 5000, steps: 300_000 };
@@ -21,7 +21,8 @@ const MORE_SAMPLES = 3000;
 /** The solver looks for a real trace of up to this many events before it calls a law not inductive. */
 const TRACE_SEARCH = 6;
 
-const IN_PLACE = "its state or ghost is changed in place; return a new one, with a spread";
+const IMPURE =
+  "one trace gave two results, as when a step changes what initial returns each time; return a new state, with a spread";
 
 interface Formulas {
   induction: Induction;
@@ -53,7 +54,7 @@ class InvariantCheck {
 
   #run({ setting, events }: Trace): ReturnType<typeof runTrace> | null {
     if (this.#valid("setting", [setting]).length === 0) return null;
-    return runTrace(this.#law, copyOf({ setting, events: this.#valid("event", events) }));
+    return runTrace(this.#law, { setting, events: this.#valid("event", events) });
   }
 
   /** A refutation is always one that was run. */
@@ -114,8 +115,7 @@ class InvariantCheck {
         depth === undefined ? { depth: Infinity, steps: WHOLE.steps } : { depth, steps: Infinity };
       const found = this.#search(valuesOf(settings), valuesOf(events), limits);
       if (found.refuted !== null) return found.refuted;
-      if (found.changedInPlace)
-        return this.#outcome("unknown", { reason: atDeclaration(this.#subject, IN_PLACE) });
+      if (found.impure) return this.#outcome("unknown", { reason: atDeclaration(this.#subject, IMPURE) });
       if (found.steps === 0) return this.#vacuous();
       if (found.closed && depth === undefined) return this.#outcome("exhaustive");
       const starts = settings.size > 1 ? `, from each of ${settings.size} settings` : "";
@@ -198,13 +198,15 @@ class InvariantCheck {
       (await this.#fault(induction, step, "after one step from this moment, which no short trace reaches"));
     if (fault !== null) return fault;
 
-    const example = small.steps > 0 ? null : await find(induction.traces(1).possible, () => null);
-    if (example?.kind === "none" && law.translation.listBound === null) return this.#vacuous();
+    // A step that was run may have had lists beyond the bound, of which the solver has shown nothing.
+    const isBounded = law.translation.listBound !== null;
+    const example =
+      small.steps > 0 && !isBounded ? null : await find(induction.traces(1).possible, () => null);
+    if (example?.kind === "none")
+      return isBounded ? this.#outcome("vacuous", { reason: BEYOND_BOUND }) : this.#vacuous();
     if (example !== null && example.kind !== "found")
       return this.#outcome("unknown", { reason: "no event was found that satisfies given" });
-    return law.translation.listBound === null
-      ? this.#outcome("proved")
-      : this.#outcome("bounded", { bound: LISTS_COVERED });
+    return isBounded ? this.#outcome("bounded", { bound: LISTS_COVERED }) : this.#outcome("proved");
   }
 }
 

@@ -14,7 +14,7 @@ import { anyValue, concrete } from "./symbolic/inputs.ts";
 import { allows, callPart, isTrue } from "./symbolic/parts.ts";
 import type { Value } from "./symbolic/values.ts";
 import { translated } from "./translated.ts";
-import { describeHazard, LIST_BOUND, LISTS_COVERED, type Outcome } from "./verdict.ts";
+import { BEYOND_BOUND, describeHazard, LIST_BOUND, LISTS_COVERED, type Outcome } from "./verdict.ts";
 
 const SMALL_CASES = 3000;
 const WHOLE_CASES = 200_000;
@@ -147,13 +147,14 @@ class LawCheck {
     }
     if (fault !== null) return fault;
 
-    const example = this.#applied ? null : await find(law.formulas.given, () => null);
-    if (example?.kind === "none" && law.translation.listBound === null) return this.#vacuous();
+    // A case that was run may have had lists beyond the bound, of which the solver has shown nothing.
+    const isBounded = law.translation.listBound !== null;
+    const example = this.#applied && !isBounded ? null : await find(law.formulas.given, () => null);
+    if (example?.kind === "none")
+      return isBounded ? this.#outcome("vacuous", { reason: BEYOND_BOUND }) : this.#vacuous();
     if (example !== null && example.kind !== "found")
       return this.#outcome("unknown", { reason: "no input was found that satisfies given" });
-    return law.translation.listBound === null
-      ? this.#outcome("proved")
-      : this.#outcome("bounded", { bound: LISTS_COVERED });
+    return isBounded ? this.#outcome("bounded", { bound: LISTS_COVERED }) : this.#outcome("proved");
   }
 }
 

@@ -1,6 +1,7 @@
 // The laws that a set of files export, each with the proofs that go with it.
 import { readdirSync } from "node:fs";
 import path from "node:path";
+import { type ExportedLaw, lawsAmong, UNUSABLE } from "../../laws/exported.ts";
 import type { Invariant, Law, Proof } from "../../laws/law.ts";
 import type { Module } from "./source/modules.ts";
 import { placeOf, shownPath } from "./source/outside.ts";
@@ -33,30 +34,61 @@ export function shippedFiles(root: string): string[] {
   return [...filesIn("laws"), ...filesIn("proofs")];
 }
 
-function kindOf(value: unknown): unknown {
-  return typeof value === "object" && value !== null && "kind" in value ? value.kind : null;
-}
-
 function missingPart(law: Law | Invariant): string | undefined {
   const needs = { says: typeof law.says === "string", holds: typeof law.holds === "function" };
   const more =
     law.kind === "lawful.law"
       ? { forAll: typeof law.forAll === "object" && law.forAll !== null }
-      : { initial: typeof law.machine.initial === "function", step: typeof law.machine.step === "function" };
+      : {
+          initial: typeof law.machine?.initial === "function",
+          step: typeof law.machine?.step === "function",
+        };
   return Object.entries({ ...needs, ...more }).find(([, isThere]) => !isThere)?.[0];
 }
 
-export function subjectsOf(program: Program): Subject[] {
-  const exported = program.files.flatMap(({ module, exports }) => {
+function problemWith(law: Law | Invariant): string | undefined {
+  const missing = missingPart(law);
+  if (missing !== undefined) return `lacks ${missing}`;
+  if (law.kind === "lawful.law") return undefined;
+  const { depth = 1 } = law.machine;
+  if (!Number.isSafeInteger(depth) || depth < 1)
+    return `has a depth of ${depth}; give a whole number above 0`;
+  // A ghost that nothing tracks never changes, so any promise about it would hold.
+  const absent = (["ghost", "start", "track"] as const).filter((part) => law[part] === undefined);
+  if (absent.length === 0 || absent.length === 3) return undefined;
+  return `lacks ${absent.join(" and ")}; ghost, start and track go together, so give all three or none`;
+}
+
+function exportsOf(program: Program): (ExportedLaw & { module: Module })[] {
+  return program.files.flatMap(({ module, exports }) => {
     // A module's exports come in alphabetical order, and laws read best in the order written.
     const offsetOf = (name: string): number => module.source.text.indexOf(`const ${name} `);
-    const names = Object.keys(exports).sort((a, b) => offsetOf(a) - offsetOf(b));
-    return names.map((name) => ({ module, name, value: exports[name] }));
+    const written = Object.entries(exports).sort(([a], [b]) => offsetOf(a) - offsetOf(b));
+    return lawsAmong(written).map((found) => ({ ...found, module }));
   });
-  const proofs = exported.filter(({ value }) => kindOf(value) === "lawful.proof");
-  const laws = exported.filter(
-    ({ value }) => kindOf(value) === "lawful.law" || kindOf(value) === "lawful.invariant",
-  );
+}
+
+/** An export that the prover cannot check. */
+export interface Unchecked extends Exported {
+  reason: string;
+  /** False for a law that another command checks. */
+  isMistake: boolean;
+}
+
+export function uncheckedIn(program: Program): Unchecked[] {
+  return exportsOf(program).flatMap(({ module, name, kind }) => {
+    const reason =
+      kind === "trace-law"
+        ? 'it is a trace law; check it against a run, with "lawful replay --laws"'
+        : UNUSABLE[kind];
+    return reason === undefined ? [] : [{ module, name, reason, isMistake: kind !== "trace-law" }];
+  });
+}
+
+export function subjectsOf(program: Program): Subject[] {
+  const exported = exportsOf(program);
+  const proofs = exported.filter(({ kind }) => kind === "proof");
+  const laws = exported.filter(({ kind }) => kind === "law" || kind === "invariant");
 
   const stray = proofs.find(({ value }) => !laws.some((law) => law.value === (value as Proof).of));
   if (stray)
@@ -66,8 +98,8 @@ export function subjectsOf(program: Program): Subject[] {
 
   return laws.map(({ module, name, value }) => {
     const law = value as Law | Invariant;
-    const missing = missingPart(law);
-    if (missing) throw new LoadError(`${shownPath(module.source.fileName)}: ${name} lacks ${missing}`);
+    const problem = problemWith(law);
+    if (problem) throw new LoadError(`${shownPath(module.source.fileName)}: ${name} ${problem}`);
     return {
       program,
       module,

@@ -233,7 +233,7 @@ describe("an invariant", () => {
     expect(outcome.verdict).toBe("not_inductive");
   });
 
-  test("is not called exhaustive when its step changes the state in place", async () => {
+  test("is refuted when its step changes the state in place", async () => {
     const outcome = await outcomeOf(
       invariantOf({
         state: "z.object({ n: z.int() })",
@@ -243,7 +243,7 @@ describe("an invariant", () => {
         holds: "state.n < 40",
       }),
     );
-    expect(outcome).toMatchObject({ verdict: "unknown", reason: expect.stringMatching(REFUSAL) });
+    expect(outcome).toMatchObject({ verdict: "refuted", counterexample: { events: Array(40).fill(false) } });
   });
 
   test.each([

@@ -45,11 +45,13 @@ describe("a law", () => {
     });
   });
 
-  test("that speaks only of lists beyond the bound is neither bounded nor vacuous", async () => {
-    const outcome = await outcomeOf(
-      lawOf(`${DIGITS}, given: ({ xs }) => xs.length > 30, holds: ({ xs }) => ${SUM} < 0`),
-    );
-    expect(outcome.verdict).toBe("unknown");
+  test("that speaks only of lists beyond the bound is vacuous, whether or not a sample is that long", async () => {
+    for (const length of [6, 30]) {
+      const outcome = await outcomeOf(
+        lawOf(`${DIGITS}, given: ({ xs }) => xs.length > ${length}, holds: ({ xs }) => ${SUM} < 200`),
+      );
+      expect(outcome).toMatchObject({ verdict: "vacuous", reason: expect.stringContaining("up to 5 items") });
+    }
   });
 
   test("outside the subset is vacuous if no value of its finite domain satisfies given", async () => {
@@ -91,6 +93,14 @@ describe("an invariant", () => {
     ],
   ])("can be %s", async (verdict, source, more) => {
     expect(await outcomeOf(source)).toMatchObject({ verdict, ...more });
+  });
+
+  test.each([
+    ["ghost: z.int(), start: () => 0", "", /lacks track/],
+    ["track: () => 0", "", /lacks ghost and start/],
+    ["given: () => true", ", depth: 2.5", /depth of 2.5/],
+  ])("with %s%s is an error", async (parts, more, message) => {
+    await expect(outcomeOf(counter("n", `${parts}, holds: () => true`, BIT + more))).rejects.toThrow(message);
   });
 
   test("is refuted by a trace that only the solver finds", async () => {

@@ -1,27 +1,81 @@
-// A text for a value, such that code cannot tell two values with the same text apart by their content.
+// Compares the values of a law's own code by content, whatever their types.
 const identities = new WeakMap<object, number>();
+const symbols = new Map<symbol, number>();
 let nextIdentity = 0;
 
-function identityOf(value: object): number {
-  if (!identities.has(value)) identities.set(value, nextIdentity++);
-  return identities.get(value) ?? 0;
+function identityOf<Key>(
+  value: Key,
+  known: Pick<Map<Key, number>, "get"> & { set(k: Key, n: number): void },
+) {
+  const identity = known.get(value) ?? nextIdentity++;
+  known.set(value, identity);
+  return `#${identity}`;
 }
 
-export function fingerprintOf(value: unknown): string {
-  if (typeof value === "string") return JSON.stringify(value);
-  if (typeof value === "bigint") return `${value}n`;
-  if (typeof value === "function") return `#${identityOf(value)}`;
-  if (typeof value !== "object" || value === null) return Object.is(value, -0) ? "-0" : String(value);
-  if (Array.isArray(value)) return `[${value.map(fingerprintOf)}]`;
-  if (value instanceof Map) return `Map${fingerprintOf([...value])}`;
-  if (value instanceof Set) return `Set${fingerprintOf([...value])}`;
-  const fields = `{${Object.entries(value).flat().map(fingerprintOf)}}`;
-  // An instance of a class may hide some of its content, so it is like no other.
-  return Object.getPrototypeOf(value) === Object.prototype ? fields : `#${identityOf(value)}${fields}`;
+const TRANSPARENT = new Map<unknown, string>([
+  [null, "Bare"],
+  ...[Object, Array, Map, Set, Date].map((type) => [type.prototype, type.name] as const),
+]);
+
+/** All that an object holds: its keys and values in order, and then its entries or its time. */
+function partsOf(value: object): unknown[] {
+  const parts: unknown[] = [];
+  for (const key of Reflect.ownKeys(value)) parts.push(key, (value as Record<PropertyKey, unknown>)[key]);
+  if (value instanceof Map) for (const [key, item] of value) parts.push(key, item);
+  else if (value instanceof Set) for (const item of value) parts.push(item);
+  else if (value instanceof Date) parts.push(value.getTime());
+  return parts;
 }
 
-/** Whether it holds a map or a set, which JSON takes for empty, or a bigint, which JSON refuses. */
-export function defeatsJson(value: unknown): boolean {
-  if (typeof value === "bigint" || value instanceof Map || value instanceof Set) return true;
-  return typeof value === "object" && value !== null && Object.values(value).some(defeatsJson);
+/** Undefined for what may hide content: a function, an instance of a class, or an object with a getter. */
+function typeOf(value: object): string | undefined {
+  const hasGetter = (key: PropertyKey): boolean =>
+    Object.getOwnPropertyDescriptor(value, key)?.get !== undefined;
+  const type = TRANSPARENT.get(Object.getPrototypeOf(value));
+  return type === undefined || Reflect.ownKeys(value).some(hasGetter) ? undefined : type;
+}
+
+function isObject(value: unknown): value is object {
+  return typeof value === "function" || (typeof value === "object" && value !== null);
+}
+
+/**
+ * Two values have the same text only if they have the same content. One that may hide content is like no other.
+ * With `sharing`, it also matters which parts are one object, as it does to code that changes them in place.
+ */
+export function fingerprintOf(root: unknown, sharing = false): string {
+  const met = new Map<object, number>();
+  const textOf = (value: unknown): string => {
+    if (typeof value === "string") return JSON.stringify(value);
+    if (typeof value === "bigint") return `${value}n`;
+    if (typeof value === "symbol") return identityOf(value, symbols);
+    if (!isObject(value)) return Object.is(value, -0) ? "-0" : String(value);
+    if (met.has(value)) return `^${met.get(value)}`;
+    const type = typeOf(value);
+    if (type === undefined) return sharing ? `#${nextIdentity++}` : identityOf(value, identities);
+    met.set(value, met.size);
+    const text = `${type}${Reflect.ownKeys(value).length}(${partsOf(value).map(textOf)})`;
+    if (!sharing) met.delete(value);
+    return text;
+  };
+  return textOf(root);
+}
+
+/** Gives a test of whether `root` is still as it is now. Null if it may hide content, so that none could tell. */
+export function watch(root: object): (() => boolean) | null {
+  const held = new Map<object, unknown[]>([[root, partsOf(root)]]);
+  for (const parts of held.values()) {
+    for (const part of parts) {
+      if (!isObject(part) || held.has(part)) continue;
+      if (typeOf(part) === undefined) return null;
+      held.set(part, partsOf(part));
+    }
+  }
+  return () => {
+    for (const [value, before] of held) {
+      const now = partsOf(value);
+      if (now.length !== before.length || now.some((part, at) => !Object.is(part, before[at]))) return false;
+    }
+    return true;
+  };
 }

@@ -1,7 +1,7 @@
 // Runs an invariant's machine for real: along one trace, or along all of them, breadth first.
 import type { Invariant, Moment } from "../../../laws/law.ts";
-import { defeatsJson, fingerprintOf } from "./fingerprint.ts";
-import { attempted, failed, judged } from "./running.ts";
+import { fingerprintOf, watch } from "./fingerprint.ts";
+import { attempted, copyOf, failed, judged } from "./running.ts";
 
 export interface Trace {
   setting: unknown;
@@ -22,14 +22,13 @@ function firstMoment(law: Invariant, setting: unknown): Moment | Broken {
   return attempted(() => inspected(law, { setting, state: law.machine.initial(setting), ghost: ghost() }));
 }
 
-/** Null if the event cannot happen. */
-function nextMoment(law: Invariant, moment: Moment, event: unknown): Moment | Broken | null {
+/** Null if the event cannot happen. If `isPure`, a step that changes nothing gives the same moment. */
+function nextMoment(law: Invariant, moment: Moment, event: unknown, isPure = false): Moment | Broken | null {
   return attempted(() => {
     if (law.given && !law.given({ ...moment, event })) return null;
     const step = law.machine.step(moment.setting, moment.state, event);
-    // A searched machine says that a move is not possible by returning the very same state.
-    if (law.machine.depth !== undefined && step.state === moment.state) return null;
     const ghost = law.track ? law.track({ ...moment, event, step }) : moment.ghost;
+    if (isPure && Object.is(step.state, moment.state) && Object.is(ghost, moment.ghost)) return moment;
     return inspected(law, { setting: moment.setting, state: step.state, ghost });
   });
 }
@@ -42,10 +41,10 @@ interface Run {
 
 export function runTrace(law: Invariant, { setting, events }: Trace): Run {
   const trace: Trace = { setting, events: [] };
-  let moment = firstMoment(law, setting);
+  let moment = firstMoment(law, copyOf(setting));
   for (const event of events) {
     if (failed(moment)) break;
-    const next = nextMoment(law, moment, event);
+    const next = nextMoment(law, moment, copyOf(event));
     if (next !== null) trace.events.push(event);
     moment = next ?? moment;
   }
@@ -53,7 +52,8 @@ export function runTrace(law: Invariant, { setting, events }: Trace): Run {
 }
 
 /** The state after a trace, for showing beside it. */
-export function stateAfter({ machine }: Invariant, { setting, events }: Trace): unknown {
+export function stateAfter({ machine }: Invariant, trace: Trace): unknown {
+  const { setting, events } = copyOf(trace);
   const run = (): unknown =>
     events.reduce((state, event) => machine.step(setting, state, event).state, machine.initial(setting));
   const state = attempted(run);
@@ -67,63 +67,107 @@ export interface Search {
   depth: number;
   /** Whether no new moment was left, so that every trace was. */
   closed: boolean;
-  /** Whether a step changed the moment that it was given, which spoils the search from there. */
-  changedInPlace: boolean;
+  /** Whether one trace gave two results when it was run again, which spoils the search. */
+  impure: boolean;
 }
 
 interface Visit {
+  /** The last event and those before it. Visits share their earlier events, so a long trace is held once. */
+  path: Path;
   moment: Moment;
-  before: { visit: Visit; event: unknown } | null;
 }
 
-function traceTo({ moment, before }: Visit): Trace {
-  return {
-    setting: moment.setting,
-    events: before === null ? [] : [...traceTo(before.visit).events, before.event],
+type Path = { setting: unknown } | { before: Path; event: unknown };
+
+function traceOf(path: Path): Trace {
+  const events: unknown[] = [];
+  let rest = path;
+  for (; "before" in rest; rest = rest.before) events.push(rest.event);
+  return { setting: rest.setting, events: events.reverse() };
+}
+
+interface Limits {
+  depth: number;
+  steps: number;
+}
+
+/** Takes each event from one moment. "spoiled" if the moment is no longer what it was. */
+type Stepper = (event: unknown) => Moment | Broken | null | "spoiled";
+
+/** Uses the moment for every event, which holds only while no step changes it. */
+function reusing(law: Invariant, { moment }: Visit): Stepper {
+  const isUnchanged = watch(moment);
+  return (event) => {
+    if (isUnchanged === null) return "spoiled";
+    const next = nextMoment(law, moment, copyOf(event), true);
+    return isUnchanged() ? next : "spoiled";
   };
 }
 
-export function search(
+/** Runs the trace anew for every event, since an object that may hide content cannot be copied. */
+function rerunning(law: Invariant, { path, moment: first }: Visit): Stepper {
+  const isUnchanged = watch(first);
+  const expected = isUnchanged && fingerprintOf(first, true);
+  return (event) => {
+    const { setting, events } = copyOf(traceOf(path));
+    let moment: Moment | Broken | null = firstMoment(law, setting);
+    for (const earlier of events)
+      if (moment !== null && !failed(moment)) moment = nextMoment(law, moment, earlier);
+    if (moment === null || failed(moment)) return "spoiled";
+    if (expected !== null && fingerprintOf(moment, true) !== expected) return "spoiled";
+    const next = nextMoment(law, moment, copyOf(event));
+    return isUnchanged?.() === false ? "spoiled" : next;
+  };
+}
+
+function searchBy(
+  stepperOf: typeof reusing,
   law: Invariant,
   settings: unknown[],
   events: unknown[],
-  limits: { depth: number; steps: number },
+  limits: Limits,
 ): Search {
-  const result: Search = { broken: null, steps: 0, depth: 0, closed: false, changedInPlace: false };
+  const result: Search = { broken: null, steps: 0, depth: 0, closed: false, impure: false };
   const isExact = law.machine.depth === undefined;
-  let suitsJson = !isExact;
   const seen = new Set<string>();
   let frontier: Visit[] = [];
-  const reach = (visit: Visit): void => {
-    // A bounded search has large states and claims no closure, so plain JSON serves it where it can.
-    const key = suitsJson ? JSON.stringify(visit.moment) : fingerprintOf(visit.moment);
-    if (!seen.has(key)) frontier.push(visit);
+  /** With the steps that were run again. */
+  let effort = 0;
+  const reach = (path: Path, moment: Moment): void => {
+    const key = fingerprintOf(moment, stepperOf === rerunning);
+    if (!seen.has(key)) frontier.push({ path, moment });
     seen.add(key);
   };
 
   for (const setting of settings) {
-    const moment = firstMoment(law, setting);
+    const moment = firstMoment(law, copyOf(setting));
     if (failed(moment)) return { ...result, broken: { setting, events: [] } };
-    suitsJson &&= !defeatsJson(moment);
-    reach({ moment, before: null });
+    reach({ setting }, moment);
   }
   for (; frontier.length > 0 && result.depth < limits.depth; result.depth++) {
     const visits = frontier;
     frontier = [];
     for (const visit of visits) {
-      if (result.steps > limits.steps) return result;
-      const before = isExact ? fingerprintOf(visit.moment) : null;
+      if (effort > limits.steps) return result;
+      const take = stepperOf(law, visit);
       for (const event of events) {
-        const moment = nextMoment(law, visit.moment, event);
-        if (isExact && fingerprintOf(visit.moment) !== before) return { ...result, changedInPlace: true };
+        const moment = take(event);
+        if (moment === "spoiled") return { ...result, impure: true };
         if (moment === null) continue;
         result.steps += 1;
-        if (failed(moment))
-          return { ...result, broken: { ...traceTo(visit), events: [...traceTo(visit).events, event] } };
+        effort += stepperOf === rerunning ? result.depth + 1 : 1;
+        const path = { before: visit.path, event };
+        if (failed(moment)) return { ...result, broken: traceOf(path) };
         // A bounded search goes no further from its last moments, so it need not tell them apart.
-        if (isExact || result.depth + 1 < limits.depth) reach({ moment, before: { visit, event } });
+        const goesOn = isExact || result.depth + 1 < limits.depth;
+        if (goesOn && moment !== visit.moment) reach(path, moment);
       }
     }
   }
   return { ...result, closed: isExact && frontier.length === 0 };
+}
+
+export function search(law: Invariant, settings: unknown[], events: unknown[], limits: Limits): Search {
+  const quick = searchBy(reusing, law, settings, events, limits);
+  return quick.impure ? searchBy(rerunning, law, settings, events, limits) : quick;
 }
