@@ -56,7 +56,7 @@ test("laws that hold exit 0, and each says what was done", async () => {
     "mine.ts": `\uFEFF${PASSING.replaceAll("\n", "\r\n")}`,
     "half.ts": "export const half = (n: number) => Math.floor(n / 2);",
   });
-  const { stdout } = (await lawful("laws", "mine.ts")).exits(0);
+  const { stdout } = (await lawful("laws", "mine.ts", "--allow-sampled")).exits(0);
 
   expect(stdout.split("\n").map((line) => line.trim().replace(/ +/g, " "))).toEqual([
     "proved halves: half is no more",
@@ -70,6 +70,41 @@ test("laws that hold exit 0, and each says what was done", async () => {
     "5 laws: 2 proved, 1 exhaustive, 1 bounded, 1 sampled",
     "",
   ]);
+});
+
+test("a sampled law exits 1 unless samples are allowed", async () => {
+  const { lawful } = await project([], {
+    "mine.ts": TRUE_LAW.replace("x === x", 'String(x) !== "73400321"'),
+  });
+  expect((await lawful("laws", "mine.ts")).exits(1).stdout).toMatch(/1 sampled\n.*--allow-sampled/);
+});
+
+const MIXED = `${TRUE_LAW}
+import { traceLaw } from "lawful/laws";
+export const watched = traceLaw({ says: "", holds: () => true });`;
+
+test("a trace law beside a law is named as not checked", async () => {
+  const { lawful } = await project([], { "mine.ts": MIXED });
+  const { stdout } = (await lawful("laws", "mine.ts")).exits(0);
+  expect(stdout).toMatch(/not checked +watched: .*replay --laws.*\n\n2 laws: 1 proved, 1 not checked/);
+  expect((await lawful("laws", "mine.ts", "--only", "watched")).exits(2).stderr).toMatch(
+    /watched is not checked/,
+  );
+});
+
+test("a law that is nested, exported by default or not wrapped is not passed over", async () => {
+  const wrong = '{ says: "", forAll: { b: z.boolean() }, holds: ({ b }) => b }';
+  const { lawful } = await project([], {
+    "mine.js": `${TRUE_LAW} export const group = { again: mine, list: [law(${wrong})] }; export default law(${wrong});`,
+    "bare.js": `${TRUE_LAW} export const bare = ${wrong};`,
+  });
+  expect(verdictsOf((await lawful("laws", "mine.js", "--json")).exits(1).lines)).toEqual({
+    mine: "proved",
+    default: "refuted",
+    "group.list.0": "refuted",
+  });
+  const { lines } = (await lawful("laws", "bare.js", "--json")).exits(1);
+  expect(verdictsOf(lines)).toEqual({ mine: "proved", bare: "not_checked" });
 });
 
 const FAILING = `${HEAD}

@@ -17,22 +17,35 @@ const TRANSPARENT = new Map<unknown, string>([
   ...[Object, Array, Map, Set, Date].map((type) => [type.prototype, type.name] as const),
 ]);
 
-/** All that an object holds: its keys and values in order, and then its entries or its time. */
+type Fields = Record<PropertyKey, unknown>;
+
+/** All that an object holds: its keys and values in order, and then its length, its entries or its time. */
 function partsOf(value: object): unknown[] {
   const parts: unknown[] = [];
-  for (const key of Reflect.ownKeys(value)) parts.push(key, (value as Record<PropertyKey, unknown>)[key]);
-  if (value instanceof Map) for (const [key, item] of value) parts.push(key, item);
-  else if (value instanceof Set) for (const item of value) parts.push(item);
+  for (const key in value) parts.push(key, (value as Fields)[key]);
+  for (const key of Object.getOwnPropertySymbols(value)) parts.push(key, (value as Fields)[key]);
+  if (Array.isArray(value)) parts.push(value.length);
+  else if (value instanceof Map) parts.push(null, ...[...value].flat());
+  else if (value instanceof Set) parts.push(null, ...value);
   else if (value instanceof Date) parts.push(value.getTime());
   return parts;
 }
 
-/** Undefined for what may hide content: a function, an instance of a class, or an object with a getter. */
-function typeOf(value: object): string | undefined {
-  const hasGetter = (key: PropertyKey): boolean =>
-    Object.getOwnPropertyDescriptor(value, key)?.get !== undefined;
-  const type = TRANSPARENT.get(Object.getPrototypeOf(value));
-  return type === undefined || Reflect.ownKeys(value).some(hasGetter) ? undefined : type;
+/** States share most of their objects, and looking at each property is slow. */
+const types = new WeakMap<object, string | null>();
+
+/** Null for what may hide content: a function, an instance of a class, or an object with a getter or a hidden field. */
+function typeOf(value: object): string | null {
+  const known = types.get(value);
+  if (known !== undefined) return known;
+  const isHidden = (key: string): boolean => {
+    const { get, enumerable } = Object.getOwnPropertyDescriptor(value, key) ?? {};
+    return get !== undefined || !(enumerable || (key === "length" && Array.isArray(value)));
+  };
+  const name = TRANSPARENT.get(Object.getPrototypeOf(value));
+  const type = name === undefined || Object.getOwnPropertyNames(value).some(isHidden) ? null : name;
+  types.set(value, type);
+  return type;
 }
 
 function isObject(value: unknown): value is object {
@@ -52,9 +65,9 @@ export function fingerprintOf(root: unknown, sharing = false): string {
     if (!isObject(value)) return Object.is(value, -0) ? "-0" : String(value);
     if (met.has(value)) return `^${met.get(value)}`;
     const type = typeOf(value);
-    if (type === undefined) return sharing ? `#${nextIdentity++}` : identityOf(value, identities);
+    if (type === null) return sharing ? `#${nextIdentity++}` : identityOf(value, identities);
     met.set(value, met.size);
-    const text = `${type}${Reflect.ownKeys(value).length}(${partsOf(value).map(textOf)})`;
+    const text = `${type}(${partsOf(value).map(textOf)})`;
     if (!sharing) met.delete(value);
     return text;
   };
@@ -67,7 +80,7 @@ export function watch(root: object): (() => boolean) | null {
   for (const parts of held.values()) {
     for (const part of parts) {
       if (!isObject(part) || held.has(part)) continue;
-      if (typeOf(part) === undefined) return null;
+      if (typeOf(part) === null) return null;
       held.set(part, partsOf(part));
     }
   }
