@@ -5,7 +5,7 @@ import { messageOf } from "../errors.ts";
 import { resolveDatabase } from "../journal/open.ts";
 import { shownUrl } from "../journal/postgres/address.ts";
 import { SqliteStore } from "../journal/sqlite.ts";
-import { databaseFile, SCHEMA_VERSION } from "../journal/sqlite-open.ts";
+import { databaseFile, FIRST_VERSION, SCHEMA_VERSION } from "../journal/sqlite-open.ts";
 import { clip, oneLine } from "../text.ts";
 import { size } from "../views/size.ts";
 import { broken, brokenBy, type Finding, note, ok } from "./finding.ts";
@@ -15,7 +15,7 @@ const LARGEST_CHECKED = 1024 * 1024 * 1024;
 const RESTORE = 'restore it from a backup, or save what "lawful export" still reads and start a new home';
 
 /** Null if this release reads the tables as they are. */
-function versionTrouble(name: string, found: number, newest: number): Finding | null {
+function versionTrouble(name: string, found: number, newest: number, first = 1): Finding | null {
   if (found === newest) return null;
   if (found === 0) return ok(`${name} has no tables yet, and the first run creates them`);
   if (found > newest)
@@ -23,9 +23,11 @@ function versionTrouble(name: string, found: number, newest: number): Finding | 
       `${name} has tables of version ${found}, and this release reads up to ${newest}`,
       "upgrade lawful",
     );
+  if (found < first)
+    return broken(`${name} has tables of version ${found}, which no release wrote`, "move it away");
   return note(
     `${name} has tables of version ${found}, so its sessions were not checked`,
-    `"lawful sessions" raises them to version ${newest}, which older releases refuse`,
+    `"lawful sessions" migrates them to version ${newest}, which older releases refuse`,
   );
 }
 
@@ -56,7 +58,7 @@ async function* checkSqlite(home: string): AsyncGenerator<Finding> {
     db.pragma("query_only = ON");
     const version = db.pragma("user_version", { simple: true }) as number;
     const bytes = statSync(file).size;
-    const trouble = versionTrouble(file, version, SCHEMA_VERSION);
+    const trouble = versionTrouble(file, version, SCHEMA_VERSION, FIRST_VERSION);
     yield trouble ?? ok(`${file} has ${size(bytes)}, and tables of version ${version}`);
     const integrity = checkIntegrity(db, bytes);
     yield integrity;

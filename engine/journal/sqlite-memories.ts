@@ -36,7 +36,6 @@ export const MEMORY_TABLES = `
     content BLOB NOT NULL, -- last, so that a listing does not read it
     UNIQUE (memory, path)
   ) STRICT;
-  ALTER TABLE sessions ADD COLUMN imported INTEGER NOT NULL DEFAULT 0;
 `;
 
 const TIMES = "created_at AS createdAt, updated_at AS updatedAt";

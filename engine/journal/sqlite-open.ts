@@ -25,8 +25,12 @@ const JOURNAL_TABLES = `
     phase TEXT NOT NULL,
     created_at TEXT NOT NULL,
     updated_at TEXT NOT NULL,
-    deleted TEXT -- the id that it had, while forks still inherit from it
+    deleted TEXT, -- the id that it had, while forks still inherit from it
+    parent_id TEXT,
+    gist TEXT,
+    imported INTEGER NOT NULL DEFAULT 0
   ) STRICT;
+  CREATE INDEX sessions_by_parent ON sessions (parent_id) WHERE parent_id IS NOT NULL;
   CREATE TABLE inherits (
     session INTEGER NOT NULL,
     owner INTEGER NOT NULL,
@@ -50,44 +54,40 @@ const JOURNAL_TABLES = `
     session INTEGER NOT NULL,
     key TEXT NOT NULL,
     body TEXT, -- null once consumed; the key stays, to refuse a repeat
+    starts_turn INTEGER NOT NULL DEFAULT 0,
     UNIQUE (session, key)
   ) STRICT;
 `;
 
-const PARENT_COLUMN = `
-  ALTER TABLE sessions ADD COLUMN parent_id TEXT;
-  CREATE INDEX sessions_by_parent ON sessions (parent_id) WHERE parent_id IS NOT NULL;
-`;
+/** The version of the first release's tables. */
+export const FIRST_VERSION = 5;
 
-const SERVING = `
-  ${DOCUMENT_TABLE}
-  ALTER TABLE sessions ADD COLUMN gist TEXT;
-  ALTER TABLE inbox ADD COLUMN starts_turn INTEGER NOT NULL DEFAULT 0;
-`;
-
-/** Each takes the tables from one version to the next. */
-const MIGRATIONS = [JOURNAL_TABLES, BUDGET_TABLES, PARENT_COLUMN, SERVING, MEMORY_TABLES];
+/** The first makes those tables, and each later one takes them to the next version. */
+const MIGRATIONS = [JOURNAL_TABLES + BUDGET_TABLES + DOCUMENT_TABLE + MEMORY_TABLES];
 
 /** The version of the tables. Each record carries its own format. */
-export const SCHEMA_VERSION = MIGRATIONS.length;
+export const SCHEMA_VERSION = FIRST_VERSION + MIGRATIONS.length - 1;
 
 export function databaseFile(home: string): string {
   return path.join(home, "journal.db");
 }
 
+/** 0 for a new database. */
 function versionOf(db: Database.Database): number {
   const version = db.pragma("user_version", { simple: true }) as number;
-  if (version <= SCHEMA_VERSION) return version;
-  throw new LawfulError(
-    "journal_unreadable",
-    `${db.name} has format ${version}, and this release reads up to format ${SCHEMA_VERSION}; upgrade lawful`,
-  );
+  if (version === 0 || (version >= FIRST_VERSION && version <= SCHEMA_VERSION)) return version;
+  const problem =
+    version > SCHEMA_VERSION
+      ? `and this release reads up to version ${SCHEMA_VERSION}; upgrade lawful`
+      : "which no release wrote; move it away, or set LAWFUL_HOME to another folder";
+  throw new LawfulError("journal_unreadable", `${db.name} has tables of version ${version}, ${problem}`);
 }
 
 /** The version is read again under the write lock, as another process may have come first. */
 function migrate(db: Database.Database): void {
   db.transaction(() => {
-    for (const migration of MIGRATIONS.slice(versionOf(db))) db.exec(migration);
+    const applied = Math.max(0, versionOf(db) - FIRST_VERSION + 1);
+    for (const migration of MIGRATIONS.slice(applied)) db.exec(migration);
     db.pragma(`user_version = ${SCHEMA_VERSION}`);
   }).immediate();
 }

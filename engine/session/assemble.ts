@@ -70,7 +70,7 @@ export async function planOf(
   if (chosen.mcpServers !== undefined) chosen.mcpServers = journaled;
 
   const hasServers = mcp.servers.length > 0 && settings.blueprint === null;
-  const { specs, traits } = toolsOf(toolbox, earlier, { hasServers, settings, shelf: supplies.shelf });
+  const { specs, traits } = toolsOf(toolbox, earlier, { hasServers, shelf: supplies.shelf });
   const origin = child?.origin ?? earlier?.config.origin;
   const policy = [settings.policy].flat();
   // A child's policy was checked against its root's tools.
@@ -81,8 +81,7 @@ export async function planOf(
   const { models: _models, ...children } = settings.children;
   const config = {
     ...(await configFrom(model, settings, traits)),
-    // A session from before there were children has no tool for them.
-    ...((earlier === null || earlier.config.children) && { children }),
+    children,
     ...(origin && { origin }),
     ...(mounts.length > 0 && { mounts }),
   };

@@ -124,9 +124,7 @@ export async function planAgain(
 
   const given = givenLayer(options.settings);
   const stored = JSON.parse(earlier.setup.settings) as Layer;
-  // A session from before compaction had it off by default, and keeps its settings.
-  const kept = earlier.config.compaction === undefined ? { compaction: "off", ...stored } : stored;
-  const chosen = merged(kept, given);
+  const chosen = merged(stored, given);
   if (!isDeepStrictEqual(chosen.blueprint ?? null, stored.blueprint ?? null))
     throw badInput("a session keeps its blueprint and that blueprint's config; start a new session");
   checkMountsKept(stored, chosen);

@@ -4,11 +4,8 @@ import type { ToolTraits } from "../../model/session/facts.ts";
 import { type Shelf, shelfInWords } from "../blueprints/shelf.ts";
 import { badInput, LawfulError } from "../errors.ts";
 import type { ToolSpec } from "../providers/types.ts";
-import type { Settings } from "../settings/schema.ts";
-import { checkBudget } from "../tools/check-budget.ts";
 import { clientTool } from "../tools/client.ts";
 import { dyn } from "../tools/dyn.ts";
-import { queryHistory } from "../tools/query-history.ts";
 import { spawnAgent } from "../tools/spawn-agent.ts";
 import type { Tool } from "../tools/tool.ts";
 import { BUILT_IN_TOOLS, type Toolbox } from "../tools/toolbox.ts";
@@ -37,8 +34,8 @@ function storedSpecs(json: string): ToolSpec[] {
   }
 }
 
-/** What a session with MCP servers lacks to reach them: `dyn`, if it was stored before that existed. */
-function neededForServers(toolbox: Toolbox, earlierSpecs: readonly ToolSpec[]): Tool[] {
+/** MCP servers are reached through the built-in `dyn`, so no tool of the user's may have taken its name. */
+function checkDynIsBuiltIn(toolbox: Toolbox, earlierSpecs: readonly ToolSpec[]): void {
   const stored = earlierSpecs.find(({ name }) => name === dyn.spec.name);
   const takesArguments = "arguments" in Object(stored?.parameters.properties);
   if (toolbox.get(dyn.spec.name) !== dyn || (stored !== undefined && !takesArguments)) {
@@ -46,7 +43,6 @@ function neededForServers(toolbox: Toolbox, earlierSpecs: readonly ToolSpec[]): 
       'mcpServers needs the built-in tool "dyn", and a tool of yours has that name; rename yours, in a new session',
     );
   }
-  return stored === undefined ? [dyn] : [];
 }
 
 /** A client's tools are known from the journal alone, and take the place of built-in ones of their names. */
@@ -76,19 +72,11 @@ function specShown(tool: Tool, shelf: Shelf): ToolSpec {
 export function toolsOf(
   toolbox: Toolbox,
   earlier: Earlier | null,
-  { hasServers, settings, shelf }: { hasServers: boolean; settings: Settings; shelf: Shelf },
+  { hasServers, shelf }: { hasServers: boolean; shelf: Shelf },
 ): { specs: ToolSpec[]; traits: ToolTraits[] } {
   const current = [...toolbox.values()].filter((tool) => earlier === null || !BUILT_IN_TOOLS.includes(tool));
   const earlierSpecs = earlier === null ? [] : storedSpecs(earlier.setup.tools);
-  if (hasServers) current.push(...neededForServers(toolbox, earlierSpecs));
-  const wanted = [
-    settings.compaction !== "off" && queryHistory,
-    Object.keys(settings.budget).length > 0 && checkBudget,
-  ];
-  for (const tool of earlier === null ? [] : wanted) {
-    const isMissing = tool && !earlierSpecs.some(({ name }) => name === tool.spec.name);
-    if (isMissing && toolbox.get(tool.spec.name) === tool) current.push(tool);
-  }
+  if (hasServers) checkDynIsBuiltIn(toolbox, earlierSpecs);
   return {
     specs: byName([...earlierSpecs, ...current.map((tool) => specShown(tool, shelf))]),
     traits: byName([...(earlier?.config.tools ?? []), ...current.map((tool) => tool.traits)]),

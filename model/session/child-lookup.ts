@@ -15,7 +15,7 @@ export function childJobs({ jobs }: SessionState): ChildJob[] {
   return Object.entries(jobs).flatMap(([id, open]) => (open.child ? [{ id, open, child: open.child }] : []));
 }
 
-/** A session from before there were children can have none. */
+/** Without limits, a session can have no children. */
 export function childLimitsOf({ children }: Config): ChildLimits {
   return children ?? { maxDepth: 0, maxAtOnce: 1, stallMs: 0 };
 }

@@ -117,7 +117,7 @@ test("it finds an interrupted session, a changed record, other tables and a torn
     expect.stringMatching(`^broken . in ${session.id}, record 2 is damaged.*lawful fork`),
   ]);
   edit("PRAGMA user_version = 2");
-  expect(await found()).toEqual([expect.stringMatching(/^note .*version 2.*older releases refuse/)]);
+  expect(await found()).toEqual([expect.stringMatching(/^broken .*version 2, which no release wrote/)]);
   edit("PRAGMA user_version = 99");
   expect(await found()).toEqual([expect.stringMatching(/^broken .*version 99.*upgrade lawful/)]);
 

@@ -3,8 +3,10 @@
 import { hash } from "node:crypto";
 import fs from "node:fs";
 import { expect, test } from "vitest";
+import { openDatabase } from "../../engine/journal/sqlite-open.ts";
 import { frozen, releasedHome } from "../support/frozen.ts";
-import { project } from "../support/project.ts";
+import { withDatabase } from "../support/journal.ts";
+import { project, scratchFolder } from "../support/project.ts";
 import { expectRebuilt, expectSound, testFeatures, testWireFormats } from "./released-home.ts";
 
 test("the frozen files are untouched", () => {
@@ -37,3 +39,14 @@ test("the home exports as it did", async () => {
 
 testWireFormats(["anthropic"]);
 testFeatures();
+
+test("a new home has the tables of a released one that has been opened", async () => {
+  const columns = `
+    SELECT items.name AS item, items.type AS kind, columns.* FROM sqlite_schema AS items
+    LEFT JOIN pragma_table_info(items.name) AS columns ORDER BY item, cid`;
+  const tablesOf = async (home: string) => {
+    (await openDatabase(home)).close();
+    return withDatabase(home, (db) => db.prepare(columns).all());
+  };
+  expect(await tablesOf(scratchFolder())).toEqual(await tablesOf((await releasedHome([])).home));
+});
