@@ -1,5 +1,6 @@
 // The rules count in whole billionths of a dollar, and in tokens. People count in dollars and credits.
 import type { Meter } from "../model/session/reasons.ts";
+import type { Spend } from "../model/spend-limit.ts";
 
 const PARTS: Partial<Record<Meter["unit"], number>> = { usd: 1e9, credits: 1000 };
 
@@ -15,6 +16,11 @@ export function amountInWords(unit: Meter["unit"], amount: number): string {
   if (unit !== "usd") return `${inUnits(unit, amount)} ${unit}`;
   const dollars = Math.abs(inUnits(unit, amount)).toFixed(6);
   return `${amount < 0 ? "-" : ""}$${dollars.replace(/0{1,4}$/, "")}`;
+}
+
+/** In dollars, or null if any of it has no price. */
+export function costInUnits(spend: Spend | null | undefined): number | null {
+  return spend?.unpriced === 0 ? inUnits("usd", spend.usd) : null;
 }
 
 /** With its numbers as people count them. */

@@ -1,4 +1,5 @@
 // The facts that the model's side needs of the world: the sizes of its context, and its budgets.
+import { costOf } from "../../engine/budgets/pricing.ts";
 import { replyIdOf } from "../../engine/ids.ts";
 import {
   type Happening,
@@ -39,7 +40,14 @@ export class Observer {
     };
   }
 
-  readonly #billOf: Biller = (usage) => this.funds && { tokens: allTokens(usage), usd: 0 };
+  #billerFor(model: string): Biller {
+    return (usage) => {
+      const usd = costOf(model, usage, this.#plan.settings.prices, new Date());
+      return usd === null && this.funds === undefined
+        ? undefined
+        : { tokens: allTokens(usage), usd: usd ?? 0 };
+    };
+  }
 
   #see(happening: Happening): void {
     this.#prompt.see(happening);
@@ -71,7 +79,7 @@ export class Observer {
         ...request,
         messageId: replyIdOf(asked.data.turn_id, asked.sequence),
         isMeasured: config.compaction !== undefined,
-        billOf: this.#billOf,
+        billOf: this.#billerFor(modelOf(state)),
       };
       return observeOutcome(outcome, sent, this.#plan);
     }
@@ -81,6 +89,6 @@ export class Observer {
       settings.compaction.summarization,
       this.#prompt.material(asked.data.rounds),
     );
-    return observeSummary(outcome, request, this.#billOf);
+    return observeSummary(outcome, request, this.#billerFor(asked.data.model));
   }
 }

@@ -15,6 +15,8 @@ interface TreasuryParts {
   settings: Settings;
   /** Every model that the session may call. */
   models: readonly string[];
+  /** Whether the spending limit needs prices, even with no budget. */
+  hasPricedModel: boolean;
   now(): Date;
 }
 
@@ -49,7 +51,7 @@ export class Treasury {
   /** As the store has them now, or undefined if no budget applies. The loop asks before each decision. */
   async funds(): Promise<Funds | undefined> {
     const rows = await this.#parts.store.budgetsOver(this.#subjects);
-    if (this.#pricing === undefined && countsDollars(rows)) {
+    if (this.#pricing === undefined && (this.#parts.hasPricedModel || countsDollars(rows))) {
       this.#pricing = await loadPricing(this.#parts);
       // Others may have spent while the prices loaded.
       return this.funds();
@@ -62,10 +64,10 @@ export class Treasury {
     };
   }
 
-  /** Undefined unless the last `funds` found a budget. */
+  /** Undefined if the model has no price and the last `funds` found no budget. */
   billOf(model: string, usage: Usage): Bill | undefined {
-    if (!this.#hasBudget) return undefined;
-    // With no price there is nothing to debit, and the rules start no further request to that model.
-    return { tokens: allTokens(usage), usd: this.#pricing?.costOf(model, usage) ?? 0 };
+    const usd = this.#pricing?.costOf(model, usage) ?? null;
+    if (usd === null && !this.#hasBudget) return undefined;
+    return { tokens: allTokens(usage), usd: usd ?? 0 };
   }
 }

@@ -5,9 +5,9 @@ import { messageOf } from "../errors.ts";
 import { checkedSandboxCwd } from "../process/transport.ts";
 import { openProvider } from "../providers/index.ts";
 import type { Layer } from "../settings/check.ts";
-import { layersOnDisk } from "../settings/layers.ts";
+import { layersOnDisk, settingsOnDisk } from "../settings/layers.ts";
 import { Wrapper } from "../settings/transport.ts";
-import { broken, brokenBy, type Finding, ok } from "./finding.ts";
+import { broken, brokenBy, type Finding, note, ok } from "./finding.ts";
 
 /** For the other checks, which go on with the defaults if a file is broken. */
 export function settingsOrNone(home: string, cwd: string): Layer {
@@ -35,8 +35,9 @@ export function* checkSettings(home: string, cwd: string, env: NodeJS.ProcessEnv
   const files = new Set([path.join(home, "settings.json"), path.join(cwd, ".lawful", "settings.json")]);
   const present = [...files].filter((file) => existsSync(file));
   try {
-    const settings = layersOnDisk(home, cwd);
+    const { layer: settings, warnings } = settingsOnDisk(home, cwd);
     yield ok(present.length === 0 ? "no file, so the defaults apply" : `read ${present.join(" and ")}`);
+    for (const warning of warnings) yield note(warning, "or take it out of the project's file");
     yield* checkModels(settings, env);
     for (const file of [settings.extensions].flat().filter((it) => typeof it === "string")) {
       if (!existsSync(file))

@@ -12,6 +12,8 @@ import type { Memories } from "./memories.ts";
 import { isWithin, scopeOf, subjectStore } from "./names.ts";
 
 const SUBJECTS = ["agent", "user"] as const;
+/** Every project of a user's shares that user's store, so a run in one could steer the runs in all the others. */
+const DEFAULT_ACCESS = { agent: "read_write", user: "read_only" } as const;
 const MountSettings = Settings.pick({ memories: true, subjectMemories: true, budgetSubjects: true }).strip();
 
 /** Absolute, or else relative to the session's directory, so that it moves with a child's copy of that. */
@@ -54,10 +56,10 @@ export async function planMounts(
     ? await Promise.all(settings.memories.map((it) => chosenMount(it, cwd, memories)))
     : [];
   checkApart(mounts, cwd);
-  const { subjectMemories: access } = settings;
   const subjects = subjectsOf("", settings.budgetSubjects);
   for (const scope of SUBJECTS) {
     const place = `/memory/${scope}`;
+    const access = settings.subjectMemories ?? DEFAULT_ACCESS[scope];
     if (access === "off" || subjects[scope] === null || existsSync(place)) continue;
     const { id, name } = subjectStore(`${scope}:${subjects[scope]}`);
     mounts.push({ memory: id, name, path: place, access });
@@ -65,9 +67,17 @@ export async function planMounts(
   return mounts;
 }
 
+/** A stored session may date from when the user's store was writable by default. */
+export function withUserStoreAccess(mounts: Mount[] | undefined, chosen: Layer): Mount[] | undefined {
+  const { subjectMemories: access = DEFAULT_ACCESS.user } = MountSettings.parse(chosen);
+  if (access === "off") return mounts;
+  return mounts?.map((mount) => (scopeOf(mount.name) === "user" ? { ...mount, access } : mount));
+}
+
+/** A session that left `subjectMemories` at its default may still be given "read_write". */
 export function checkMountsKept(stored: Layer, chosen: Layer): void {
   const [before, after] = [stored, chosen].map((layer) => ({
-    ...MountSettings.parse(layer),
+    ...MountSettings.parse({ subjectMemories: "read_write", ...layer }),
     budgetSubjects: null,
   }));
   if (!isDeepStrictEqual(before, after))

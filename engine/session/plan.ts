@@ -14,14 +14,16 @@ import { intentOf, type Reader } from "../loop/observations.ts";
 import type { McpPlan } from "../mcp/plan.ts";
 import type { Vault } from "../mcp/vault.ts";
 import type { Memories } from "../memories/memories.ts";
-import { checkMountsKept, planMounts } from "../memories/plan.ts";
+import { checkMountsKept, planMounts, withUserStoreAccess } from "../memories/plan.ts";
 import type { Provider, ToolSpec } from "../providers/types.ts";
 import type { Layer } from "../settings/check.ts";
-import { anchoredModel, givenLayer, layersOnDisk, merged } from "../settings/layers.ts";
+import { anchoredModel, givenLayer, merged, settingsOnDisk } from "../settings/layers.ts";
 import type { Settings, SettingsInput } from "../settings/schema.ts";
+import { MODEL_LIMITS } from "../settings/trust.ts";
 import type { ToolDefinition } from "../tools/define.ts";
 import { planOf } from "./assemble.ts";
 import type { Equipment } from "./equipment.ts";
+import { limitsOfModel } from "./model-limits.ts";
 
 export interface OpenOptions {
   /** Such as "anthropic/NAME". */
@@ -57,6 +59,8 @@ export interface Plan extends Reader {
   mcp: McpPlan;
   /** What its children are equipped from. */
   supplies: Equipment["supplies"];
+  /** What the project's settings file asked for in vain. */
+  warnings?: string[];
 }
 
 /** What a stored session was last set up with. */
@@ -105,10 +109,14 @@ export async function planNew(
     throw badInput('a session\'s id is "session_" and 32 lowercase hex digits; correct it, or leave it out');
 
   const given = givenLayer(options.settings);
-  const chosen = merged(layersOnDisk(home, cwd), given);
-  const model = chosenModel(options, given, chosen.model);
+  let files = settingsOnDisk(home, cwd);
+  const model = chosenModel(options, given, files.layer.model);
+  if (MODEL_LIMITS.some((key) => key in files.layer))
+    files = settingsOnDisk(home, cwd, await limitsOfModel(model));
+  const chosen = merged(files.layer, given);
   const mounts = await planMounts(chosen, cwd, memories);
-  return planOf({ model, cwd, chosen, mounts, vault: new Map() }, options, env, null);
+  const plan = await planOf({ model, cwd, chosen, mounts, vault: new Map() }, options, env, null);
+  return { ...plan, warnings: files.warnings };
 }
 
 export async function planAgain(
@@ -129,7 +137,8 @@ export async function planAgain(
     throw badInput("a session keeps its blueprint and that blueprint's config; start a new session");
   checkMountsKept(stored, chosen);
   const model = chosenModel(options, given, earlier.setup.model);
-  return planOf({ model, cwd, chosen, vault, mounts: earlier.config.mounts }, options, env, earlier);
+  const mounts = withUserStoreAccess(earlier.config.mounts, chosen);
+  return planOf({ model, cwd, chosen, vault, mounts }, options, env, earlier);
 }
 
 export function setupFrom({ model, cwd, system, tools, settings }: Readable<Setup>, put: PutText): Setup {

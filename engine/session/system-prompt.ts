@@ -2,6 +2,7 @@
 import { closeSync, openSync, readSync, statSync } from "node:fs";
 import path from "node:path";
 import { badInput, messageOf } from "../errors.ts";
+import { realPathInProject } from "../settings/project.ts";
 import { decodeText, encodingOf } from "../text.ts";
 import { characterStart } from "../tools/read/decode.ts";
 
@@ -26,8 +27,10 @@ function projectInstructions(cwd: string): string | null {
   try {
     const stats = statSync(file, { throwIfNoEntry: false });
     if (!stats?.isFile()) return null;
+    const real = realPathInProject(cwd, "AGENTS.md");
+    if (real === null) return null;
     const bytes = Buffer.alloc(Math.min(stats.size, MAX_INSTRUCTION_BYTES));
-    const descriptor = openSync(file, "r");
+    const descriptor = openSync(real, "r");
     readSync(descriptor, bytes);
     closeSync(descriptor);
     const isCut = stats.size > bytes.length;

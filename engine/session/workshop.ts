@@ -41,6 +41,7 @@ function treasuryOf({ id, host, store, plan }: RuntimeParts): Treasury {
     store,
     settings: plan.settings,
     models: [...plan.providers.keys()],
+    hasPricedModel: (plan.config.spending?.unpriced.length ?? Infinity) < plan.providers.size,
     now: () => host.clock.wall(),
   });
 }

@@ -6,9 +6,12 @@ import { isDeepStrictEqual } from "node:util";
 import { badInput } from "../errors.ts";
 import { readJsonc } from "../jsonc.ts";
 import { checkedLayer, isLayer, type Layer } from "./check.ts";
+import { valueAt } from "./keys.ts";
 import { type McpServers, ofChangedKind } from "./mcp.ts";
-import { ONLY_NARROWED, REPLACED_WHOLE, TRUSTED_ONLY } from "./schema.ts";
+import { realPathInProject } from "./project.ts";
+import { ONLY_NARROWED, REPLACED_WHOLE } from "./schema.ts";
 import { anchoredWrapper, type Wrapper } from "./transport.ts";
+import { judgeLayer, type ModelLimits } from "./trust.ts";
 
 function overlaid(under: Layer, over: Layer): Layer {
   const given = Object.entries(over).filter(([, value]) => value !== undefined);
@@ -37,19 +40,6 @@ export function merged(under: Layer, over: Layer): Layer {
     result.mcpServers = { ...(result.mcpServers as Layer), ...replaced };
   }
   return result;
-}
-
-export function valueAt(layer: Layer, dottedKey: string): unknown {
-  return dottedKey
-    .split(".")
-    .reduce<unknown>((value, key) => (isLayer(value) ? value[key] : undefined), layer);
-}
-
-export function without(layer: Layer, dottedKey: string): Layer {
-  const [key = "", ...inner] = dottedKey.split(".");
-  const { [key]: value, ...others } = layer;
-  if (inner.length === 0) return others;
-  return isLayer(value) ? { ...layer, [key]: without(value, inner.join(".")) } : layer;
 }
 
 export function anchoredModel(model: string, folder: string): string {
@@ -95,21 +85,39 @@ function fileLayer(file: string): Layer {
   return anchored(checkedLayer(readJsonc(file, ONLY_NARROWED) ?? {}, file), path.dirname(file));
 }
 
-function projectLayer(file: string, homeFile: string): Layer {
+const PROJECT_FILE = path.join(".lawful", "settings.json");
+
+export function homeLayer(home: string): Layer {
+  const file = path.join(home, "settings.json");
+  return existsSync(file) ? merged({}, fileLayer(file)) : {};
+}
+
+/** The home's file with the project's over it, and a warning if the project tried to raise a limit. */
+export function settingsOnDisk(
+  home: string,
+  cwd: string,
+  ofModel?: ModelLimits,
+): { layer: Layer; warnings: string[] } {
+  const [homeFile, file] = [path.join(home, "settings.json"), path.join(cwd, PROJECT_FILE)];
+  const own = homeLayer(home);
   // In the user's home directory, the project's file is the user's own.
-  if (!existsSync(file) || (existsSync(homeFile) && realpathSync(file) === realpathSync(homeFile))) return {};
-  const layer = fileLayer(file);
-  const forbidden = TRUSTED_ONLY.find((key) => valueAt(layer, key) !== undefined);
-  if (forbidden !== undefined) {
-    throw badInput(`${file}: a project may not set "${forbidden}"; move it to ${homeFile} or to --set`);
-  }
-  return layer;
+  if (!existsSync(file) || (existsSync(homeFile) && realpathSync(file) === realpathSync(homeFile)))
+    return { layer: own, warnings: [] };
+  // Skipping it would drop its policy in silence.
+  if (realPathInProject(cwd, PROJECT_FILE) === null)
+    throw badInput(`${file} leads out of the project through a link; put a copy in its place`);
+
+  const { layer, ignored, refused } = judgeLayer("project", fileLayer(file), own, ofModel);
+  const fix = `move it to ${homeFile} or to --set`;
+  if (refused.length > 0) throw badInput(`${file}: a project may not set "${refused[0]}"; ${fix}`);
+  const warnings = ignored.map(
+    (key) => `${file}: a project may not raise "${key}", so that is ignored; ${fix}`,
+  );
+  return { layer: merged(own, layer), warnings };
 }
 
 export function layersOnDisk(home: string, cwd: string): Layer {
-  const homeFile = path.join(home, "settings.json");
-  const own = existsSync(homeFile) ? fileLayer(homeFile) : {};
-  return merged(merged({}, own), projectLayer(path.join(cwd, ".lawful", "settings.json"), homeFile));
+  return settingsOnDisk(home, cwd).layer;
 }
 
 function jsonOrString(text: string): unknown {

@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import type { RuleSettings } from "../../model/session/facts.ts";
-import { BudgetSettings, BudgetSubjects, Prices } from "./budget.ts";
+import { AMOUNTS, BudgetSettings, BudgetSubjects, Prices } from "./budget.ts";
 import { BlueprintSetting, ChildSettings } from "./children.ts";
 import { CompactionSettings } from "./compaction.ts";
 import { KernelSettings } from "./kernel.ts";
@@ -59,6 +59,7 @@ export const Settings = z.strictObject({
     .union([z.literal("off"), CompactionSettings])
     .describe('"off" or an object, such as {"budgetPercent": 70}')
     .prefault({}),
+  maxSpendUsd: AMOUNTS.usd.nullable().default(20),
   budget: BudgetSettings.prefault({}),
   budgetSubjects: BudgetSubjects.prefault({}),
   prices: Prices.prefault({}),
@@ -84,7 +85,7 @@ export const Settings = z.strictObject({
   mcpServers: McpServers.default({}),
   writableFolders: z.array(z.string().min(1)).describe('a list of paths, such as ["../docs"]').default([]),
   memories: MemorySettings.default([]),
-  subjectMemories: SubjectMemories.default("read_write"),
+  subjectMemories: SubjectMemories.optional(),
   policy: layered(PolicyLayer, "allowTools, denyTools, denyCommands and readOnly"),
   network: layered(NetworkLayer, "allowed and blocked"),
   images: z.boolean().describe("true or false").default(true),
@@ -98,27 +99,6 @@ export type Settings = z.output<typeof Settings>;
 
 /** Settings as a user gives them: any of them, and any part of one. */
 export type SettingsInput = z.input<typeof Settings>;
-
-/** These start programs, choose where requests go or widen access, so a project's own file may not set them. */
-export const TRUSTED_ONLY: readonly string[] = [
-  "model",
-  "extensions",
-  "mcpServers",
-  "transport",
-  "kernel",
-  "writableFolders",
-  "memories",
-  "subjectMemories",
-  "fallbackModels",
-  "compaction.summarization.model",
-  "verify",
-  "verifyAllowRed",
-  "budget",
-  "budgetSubjects",
-  "prices",
-  "children.models",
-  "blueprint",
-];
 
 /** A later layer is added to the earlier ones, all of which still apply. */
 export const ONLY_NARROWED: readonly string[] = ["policy", "network"];

@@ -1,4 +1,4 @@
-// Fits an exported tree to this home. An export may come from anyone, so it is trusted no more than a project's file.
+// Fits an exported tree to this home. An export may come from anyone, so its settings are not the operator's.
 import { isDeepStrictEqual } from "node:util";
 import type { Config, Setup } from "../../model/session/facts.ts";
 import { configOf } from "../../model/session/lookup.ts";
@@ -9,9 +9,9 @@ import type { LoopParts, Observation } from "../loop/loop.ts";
 import { setupFrom } from "../session/plan.ts";
 import type { Host } from "../session/runtime.ts";
 import { unattendedLoop } from "../session/unattended.ts";
-import { checkedLayer, isLayer } from "../settings/check.ts";
-import { valueAt, without } from "../settings/layers.ts";
-import { TRUSTED_ONLY } from "../settings/schema.ts";
+import { checkedLayer, isLayer, type Layer } from "../settings/check.ts";
+import { homeLayer, merged } from "../settings/layers.ts";
+import { judgeLayer, limitsIn } from "../settings/trust.ts";
 import type { Member } from "../views/roster.ts";
 import type { ExportFile } from "./export-file.ts";
 import { type Gathered, gather } from "./gather.ts";
@@ -38,7 +38,11 @@ export function losesItsCopy({ hasCopy, info }: Member): boolean {
   return hasCopy && info.status === "running";
 }
 
-function trustedSetup(setup: Readable<Setup>, cwd: string): { setup: Readable<Setup>; dropped: string[] } {
+function trustedSetup(
+  setup: Readable<Setup>,
+  cwd: string,
+  operator: Layer,
+): { setup: Readable<Setup>; dropped: string[] } {
   let settings: unknown;
   try {
     settings = JSON.parse(setup.settings);
@@ -46,11 +50,9 @@ function trustedSetup(setup: Readable<Setup>, cwd: string): { setup: Readable<Se
     // checkedLayer says what is wrong with it.
   }
   const given = isLayer(settings) ? settings : null;
-  // Its own budget can only hold it back, whatever else applies here.
-  const dropped = TRUSTED_ONLY.filter(
-    (key) => key !== "budget" && given !== null && valueAt(given, key) !== undefined,
-  );
-  const kept = checkedLayer(given && dropped.reduce(without, given), "the export's settings");
+  const { layer, ignored: dropped } = judgeLayer("import", given ?? {}, operator);
+  // A resume reads no settings file, so leaving a limit out would otherwise raise it to its default.
+  const kept = merged(limitsIn(operator), checkedLayer(given && layer, "the export's settings"));
   // Its wrapper is a program that the export chose, and yet it must not go on unconfined.
   if (given?.transport) kept.transport = "bubblewrap";
   const system = setup.system
@@ -92,7 +94,7 @@ export async function arrivalsFrom(
   const gathered = await gather(file, name);
   const { setup: exported, members, debits } = gathered;
   const records = gathered.appends.length;
-  const { setup, dropped } = trustedSetup(exported, placing.cwd ?? exported.cwd);
+  const { setup, dropped } = trustedSetup(exported, placing.cwd ?? exported.cwd, homeLayer(host.home));
   if (copyOf !== undefined) setup.system = setup.system.replace(childNote(copyOf), childNote(null));
   const { origin: claimed, ...rest } = configOf(gathered.end.state);
   const config = { ...rest, ...(origin && { origin }) };
@@ -101,7 +103,8 @@ export async function arrivalsFrom(
     ({ info }): Observation =>
       () => ({ type: "dismiss", child_id: info.id }),
   );
-  if (dropped.length > 0 || setup.cwd !== exported.cwd || !isDeepStrictEqual(origin, claimed))
+  const isChanged = !isDeepStrictEqual(JSON.parse(setup.settings), JSON.parse(exported.settings));
+  if (isChanged || setup.cwd !== exported.cwd || !isDeepStrictEqual(origin, claimed))
     changes.unshift((put) => ({ type: "configure", setup: setupFrom(setup, put), config }));
   await recordChanges(host, { id, name, cwd: setup.cwd }, gathered, changes);
 

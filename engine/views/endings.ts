@@ -28,6 +28,10 @@ export function fixFor(reason: EndReason, meter: Meter | undefined): string | nu
       return budgetFix("--budget-limit", meter);
     case "budget_paused":
       return budgetFix("--budget-soft-limit", meter);
+    case "max_spend":
+      return "resume grants it anew, and --set maxSpendUsd=N changes it";
+    case "max_requests":
+      return "resume grants them anew, and with the model's price in the prices setting the limit is maxSpendUsd";
     case "budget_unpriced":
       return "give the model's price in the prices setting and resume, or use a budget in tokens";
     case "prompt_too_large":
@@ -56,6 +60,10 @@ function meteredCause(reason: EndReason, { name, used, limit, unit, budget_id }:
       return `the run used ${used} of its ${counted(limit, "round")} (maxRounds)`;
     case "timeout":
       return `the run used ${used} ms of its ${limit} ms (timeoutMs)`;
+    case "max_spend":
+      return `the run and its subagents spent ${numbers} (maxSpendUsd)`;
+    case "max_requests":
+      return `the run and its subagents made ${used} of their ${limit} requests to models with no known price (four times maxRounds)`;
     case "budget_exhausted":
       return `the budget ${budget_id} is spent: ${numbers} used`;
     case "budget_paused":

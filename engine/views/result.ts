@@ -2,7 +2,7 @@
 
 import type { Meter } from "../../model/session/reasons.ts";
 import type { Usage } from "../../model/usage.ts";
-import { meterInUnits } from "../amounts.ts";
+import { costInUnits, meterInUnits } from "../amounts.ts";
 import type { LawfulError } from "../errors.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { ChildInfo } from "../tools/children.ts";
@@ -28,6 +28,8 @@ export interface RunResult {
   answer: string;
   /** Of the whole turn, resumes included. */
   usage: Usage;
+  /** What `usage` cost, as an estimate. Null if a request went to a model that has no price. */
+  cost_usd: number | null;
   /** What this turn changed in the session's directory. */
   changed_files: ChangedFile[];
   /** True if the list may not be whole. */
@@ -127,6 +129,7 @@ export class LatestTurn {
       message: error.message,
       answer: "",
       usage,
+      cost_usd: null,
       changed_files: this.#changes.list(),
       changed_files_partial: true,
       abandoned_jobs: [],
@@ -146,6 +149,7 @@ export class LatestTurn {
       ...(end.type !== "turn.completed" && whyOf(end)),
       answer: end.data.answer.join(""),
       usage: end.data.usage,
+      cost_usd: costInUnits(end.data.spend),
       changed_files: this.#changes.list(),
       changed_files_partial: this.#changes.isPartial,
       ...(this.#suite && { verification: verificationOf(this.#suite, this.#repairs) }),

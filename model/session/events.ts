@@ -9,6 +9,7 @@ import { NetworkRefusal } from "../network.ts";
 import { PathRefusal } from "../path.ts";
 import { Finish, Stumble } from "../reply.ts";
 import { FailureKind } from "../retry.ts";
+import { Spend } from "../spend-limit.ts";
 import { Usage } from "../usage.ts";
 import { CHILD_EVENTS } from "./child-events.ts";
 import { event, inTurn, JobSummary } from "./event-parts.ts";
@@ -51,6 +52,7 @@ const turnEnd = {
   iterations: Count,
   answer: z.array(TextRef),
   usage: Usage,
+  spend: Spend.optional(),
   abandoned_jobs: z.array(JobSummary),
 };
 const earlyEnd = { ...turnEnd, ...Why.shape };

@@ -11,6 +11,7 @@ import { JobOwner } from "../mail.ts";
 import { MountAccess } from "../mount.ts";
 import { Hop } from "../network.ts";
 import { FileAccess, Whereabouts } from "../path.ts";
+import { SpendLimit } from "../spend-limit.ts";
 import { Guards } from "../stream-guard.ts";
 import { Replay } from "../tool-call.ts";
 import { OwnTruncation, Truncation } from "../truncation.ts";
@@ -98,6 +99,8 @@ export const Config = z.strictObject({
     .strictObject({ repeats: PositiveCount.nullable(), timeouts: PositiveCount.nullable() })
     .optional(),
   fallbacks: z.array(z.string()).optional(),
+  /** `unpriced` lists those of the session's models that have no price. */
+  spending: z.strictObject({ limit: SpendLimit, unpriced: z.array(z.string()) }).optional(),
   mounts: z.array(Mount).optional(),
   readsTree: z.literal(true).optional(),
   /** `command` is its hash: no rule reads more than whether it has changed. */

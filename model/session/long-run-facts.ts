@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { Budget } from "../budget.ts";
 import { Count, Millis } from "../count.ts";
+import { Spend, SpendLimit } from "../spend-limit.ts";
 import { SuiteVerdict, TestFinding, TestState } from "../verify.ts";
 import { Id, Sha256, TextRef } from "./facts.ts";
 
@@ -18,6 +19,13 @@ export const Funds = z.strictObject({
   unpriced: z.array(z.string()),
 });
 export type Funds = z.infer<typeof Funds>;
+
+/** What the other sessions of a tree have spent, beyond what this one's state holds. A subagent also gets `root`. */
+export const TreeSpend = z.strictObject({
+  others: Spend,
+  root: z.strictObject({ limit: SpendLimit, grantedAt: Spend }).optional(),
+});
+export type TreeSpend = z.infer<typeof TreeSpend>;
 
 /** The tokens in 1,000 bytes of the context, as the provider has been counting them. */
 export const Density = z.int().min(1).max(1000);

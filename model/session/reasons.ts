@@ -5,6 +5,7 @@ import { Impasse } from "../compaction.ts";
 import { Count, Millis } from "../count.ts";
 import { Stumble } from "../reply.ts";
 import { FailureKind } from "../retry.ts";
+import { SpendBar } from "../spend-limit.ts";
 import { Id, TextRef } from "./facts.ts";
 
 /** The files of model/ that decide, and "session" for what is only routed. */
@@ -30,6 +31,7 @@ export const Rule = z.enum([
   "compaction",
   "summary",
   "budget",
+  "spend-limit",
   "progress",
   "fallback",
   "changes",
@@ -48,6 +50,7 @@ export const EndReason = z.enum([
   ...Stumble.options,
   ...StopReason.options,
   ...BudgetBar.options,
+  ...SpendBar.options,
   ...Impasse.options,
   "refusal",
   "max_rounds",
@@ -66,12 +69,14 @@ export const Meter = z.strictObject({
     "maxTimeouts",
     "limit",
     "softLimit",
+    "maxSpendUsd",
+    "unpricedRequests",
     "contextWindow",
     "repairs",
   ]),
   used: z.int(),
   limit: Count,
-  unit: z.enum([...Currency.options, "rounds", "ms", "calls"]),
+  unit: z.enum([...Currency.options, "rounds", "ms", "calls", "requests"]),
   budget_id: Id.optional(),
 });
 export type Meter = z.infer<typeof Meter>;

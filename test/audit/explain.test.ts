@@ -277,6 +277,7 @@ async function servedEvents() {
     cwd: it.cwd,
     name: "main",
     model: MODELS.chat,
+    settings: { subjectMemories: "read_write" },
     clientTools,
   });
   await session.run("go");

@@ -6,7 +6,7 @@ import { project, set } from "../support/project.ts";
 import { MODELS, say } from "../support/strict-provider.ts";
 
 test("later layers win part by part, and a session keeps what it was given", async () => {
-  const own = { model: MODELS.chat, maxRounds: 1, quietMs: 9000, truncation: { bytes: 100, lines: 1 } };
+  const own = { model: MODELS.chat, maxRounds: 5, quietMs: 9000, truncation: { bytes: 100, lines: 5 } };
   const it = await project([say("One."), say("Two.")], {
     "../home/settings.json": JSON.stringify(own),
     ".lawful/settings.json": JSON.stringify({ maxRounds: 2, truncation: { lines: 2 } }),

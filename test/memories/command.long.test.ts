@@ -12,7 +12,7 @@ test("memories are managed from the command line, and an imported session reache
   const memory = async (...args: string[]) => (await it.lawful("memory", ...args)).exits(0);
   await memory("create", "docs");
   await memory("put", "docs", "a.md", "source");
-  const { sequence } = (await it.run(...set(WRITABLE)))
+  const { sequence } = (await it.run(...set({ ...WRITABLE, subjectMemories: "read_write" })))
     .exits(0)
     .lines.find(({ type }) => type === "memory.written");
   expect((await memory("get", "docs", "a.md")).stdout).toBe("new");

@@ -140,7 +140,7 @@ test("mounts are fixed at creation, and one whose memory has gone says so", asyn
 test("the stores of an agent and a user follow their owners, and nobody else", async () => {
   const it = await withDocs();
   const as = (name: string, agent: string, user: string) =>
-    it.create({ name, settings: { budgetSubjects: { agent, user } } });
+    it.create({ name, settings: { budgetSubjects: { agent, user }, subjectMemories: "read_write" } });
   const first = await as("first", "helper", "ada");
   expect(await it.told(first, list("/memory/user"))).toEqual([expect.stringContaining("empty")]);
   expect(await it.memories.list()).toHaveLength(1);
@@ -161,6 +161,20 @@ test("the stores of an agent and a user follow their owners, and nobody else", a
   await expect(it.memories.create({ id, name: "trap" })).rejects.toThrow("choose another");
   await it.told(await it.create({ settings: { subjectMemories: "off" } }), list("."));
   expect(it.requests.at(-1)?.system).not.toContain("/memory");
+});
+
+test("the user's store is writable only if the operator says so, which a resume may do", async () => {
+  const it = await withDocs();
+  const session = await it.create({ settings: { budgetSubjects: { agent: "helper" } } });
+  await it.told(session, write("/memory/agent/a", "a"), write("/memory/user/a", "a"));
+  await session.close();
+  const opened = await it.engine.openSession("main", { settings: { subjectMemories: "read_write" } });
+  await it.told(opened, write("/memory/user/a", "a"));
+  expect(it.data("tool.completed").map(({ cause, status }) => cause ?? status)).toEqual([
+    "finished",
+    "read_only_mount",
+    "finished",
+  ]);
 });
 
 test("a child has its parent's mounts", async () => {

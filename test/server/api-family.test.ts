@@ -20,7 +20,10 @@ test("a memory is mounted by the capability or the field, and each agent has a s
     write: ["/memory/docs/a", "mnt/b", "/memory/agent/c", "/memory/user/d"].map(write),
     read: ["/memory/docs/b", "/memory/agent/c", "/memory/user/d"].map(read),
   });
-  const { daemon, ok, get, create, turn, events, stream, refusal } = await serving(script);
+  const { daemon, ok, get, create, turn, events, stream, refusal } = await serving(
+    script,
+    withSettings({ subjectMemories: "read_write" }),
+  );
   const docs = await ok("POST", "/memories", { name: "docs" });
   const mounts = [{ memory: docs.id }, { memory: docs.id, path: "/workspace/mnt", mode: "readwrite" }];
   const capabilities = [{ ref: "memory", config: { mounts } }];

@@ -2,7 +2,6 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { LocalEngine } from "../../engine/engine.ts";
-import { TRUSTED_ONLY } from "../../engine/settings/schema.ts";
 import { project } from "../support/project.ts";
 import { call, MODELS, say, stall, think, together } from "../support/strict-provider.ts";
 import { clientOf, idOf, type Seen, serving, textMessage, withSettings } from "./api-client.ts";
@@ -106,13 +105,12 @@ test("a request that asks for too much is refused, and leaves nothing behind", a
   const { cwd, home, root } = scratch;
   fs.symlinkSync(home, scratch.at("home"));
   const files = (...paths: string[]) => ({ initial_files: paths.map((it) => ({ path: it, content: "x" })) });
-  const setting = (key: string) =>
-    key.split(".").reduceRight<unknown>((inner, part) => ({ [part]: inner }), "x");
+  const trustedOnly = [
+    ...[{ model: "compat/x" }, { extensions: ["x"] }, { transport: null }, { verify: "x" }, { prices: {} }],
+    ...[{ budget: { usd: { limit: 1 } } }, { compaction: { summarization: { model: "compat/x" } } }],
+  ];
   const cases: [object, RegExp][] = [
-    ...TRUSTED_ONLY.map((key): [object, RegExp] => [
-      { settings: setting(key) },
-      /^400 a request may not set/,
-    ]),
+    ...trustedOnly.map((settings): [object, RegExp] => [{ settings }, /^400 a request may not set/]),
     [{ settings: { maxRound: 1 } }, /^400 .*nearest is "maxRounds"/],
     [{ cwd: "project" }, /^400 .*absolute/],
     [{ cwd: "" }, /^400 .*absolute/],

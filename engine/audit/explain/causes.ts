@@ -42,6 +42,8 @@ export const ENDINGS: Record<DataOf<"turn.failed">["reason"], string> = {
   ...STUMBLES,
   max_rounds: "the run had used all its rounds",
   output_schema: "the answer kept breaking the output schema",
+  max_spend: "the run had reached its spending limit",
+  max_requests: "the run had used all its requests to models without a price",
   budget_exhausted: "a budget was spent",
   budget_paused: "a budget had reached its soft limit",
   budget_unpriced: "a budget in dollars met a model without a price",

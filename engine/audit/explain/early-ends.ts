@@ -14,6 +14,10 @@ import {
   retry_whenever_it_fits,
 } from "../../../laws/retry.ts";
 import { rounds_never_pass_the_limit, run_gets_all_its_rounds } from "../../../laws/session.ts";
+import {
+  no_request_past_the_spending_limit,
+  unpriced_requests_never_pass_their_limit,
+} from "../../../laws/spend-limit.ts";
 import { stopping_turn_starts_nothing, turn_ends_as_decided } from "../../../laws/turn.ts";
 import { answer_needs_passing_tests, repairs_are_bounded } from "../../../laws/verify.ts";
 import { MIN_ROOM } from "../../../model/compaction.ts";
@@ -44,6 +48,14 @@ const IMPASSE_LAWS = { compaction_progresses_or_says_why, compaction_keeps_task_
 
 /** The ends whose meter holds what the rule compared. */
 const METERED: Partial<Record<EndReason, { why: string; laws: Cited }>> = {
+  max_spend: {
+    why: "A request would have to start, and the run has spent its limit",
+    laws: { no_request_past_the_spending_limit },
+  },
+  max_requests: {
+    why: "The next request's model has no price, and the run has made all the requests that it may to such models",
+    laws: { unpriced_requests_never_pass_their_limit },
+  },
   budget_exhausted: {
     why: "A request would have to start, and this budget has nothing left",
     laws: BUDGET_LAWS,

@@ -11,6 +11,8 @@ const METERS: Record<Meter["name"], string> = {
   maxTimeouts: "Times that one call timed out (maxTimeouts)",
   limit: "Spent, less top-ups (limit)",
   softLimit: "Spent, less top-ups (softLimit)",
+  maxSpendUsd: "Spent by the run and its subagents (maxSpendUsd)",
+  unpricedRequests: "Requests of the run and its subagents to models without a price (four times maxRounds)",
   contextWindow: "Tokens that must stay, of those that a request may have (contextWindow)",
   repairs: "Repair rounds used",
 };

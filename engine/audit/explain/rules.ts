@@ -25,6 +25,7 @@ const PURPOSES: Record<Rule, string> = {
   summary:
     "Has a model summarise the rounds that are dropped, part by part, in a bounded number of requests.",
   budget: "Debits what is spent, and lets a request start only if every budget over the session allows it.",
+  "spend-limit": "Bounds what one run and all its subagents spend, unless a budget in dollars does.",
   progress:
     "Warns and then stops a model that goes in circles, and tells one that is near a limit to finish.",
   fallback: "Hands the run to the next listed model when a provider stays down.",

@@ -16,6 +16,7 @@ const READ_BY_RULES = [
 const NOT_TRIED = [
   "compaction",
   "contextWindow",
+  "maxSpendUsd",
   "budget",
   "budgetSubjects",
   "prices",

@@ -6,8 +6,9 @@ import { checkOpen } from "../../providers/open-models.ts";
 import type { ToolSpec } from "../../providers/types.ts";
 import type { ServedOptions } from "../../session/plan.ts";
 import { checkedLayer, type Layer } from "../../settings/check.ts";
-import { layersOnDisk, merged, valueAt } from "../../settings/layers.ts";
-import { TRUSTED_ONLY } from "../../settings/schema.ts";
+import { valueAt } from "../../settings/keys.ts";
+import { layersOnDisk, merged } from "../../settings/layers.ts";
+import { judgeLayer } from "../../settings/trust.ts";
 import { clip } from "../../text.ts";
 import { Problem } from "../problem.ts";
 import type { Services } from "../services.ts";
@@ -29,16 +30,17 @@ function permitted(model: string, server: Layer): string {
   return model;
 }
 
-function layerOf({ settings, network_access, max_iterations }: Fields): Layer {
-  const forbidden = TRUSTED_ONLY.find((key) => valueAt(settings ?? {}, key) !== undefined);
-  if (forbidden !== undefined)
+function layerOf({ settings, network_access, max_iterations }: Fields, server: Layer): Layer {
+  const fields = { network: network_access ?? undefined, maxRounds: max_iterations ?? undefined };
+  const asked = merged(checkedLayer(settings ?? {}, "settings"), fields);
+  const { layer, refused } = judgeLayer("request", asked, server);
+  if (refused.length > 0)
     throw new Problem(
       400,
       "trusted_only",
-      `a request may not set "${forbidden}"; give it to the server with --set`,
+      `a request may not set "${refused[0]}"; give it to the server with --set`,
     );
-  const fields = { network: network_access ?? undefined, maxRounds: max_iterations ?? undefined };
-  return merged(checkedLayer(settings ?? {}, "settings"), fields);
+  return layer;
 }
 
 /** The setting `memories`. */
@@ -108,7 +110,10 @@ export async function optionsOf(
   for (const fields of asked) tools.push(...(await specsOf(fields.tools ?? [])));
   return {
     model: model ? permitted(model, server) : services.defaults.model,
-    settings: [...asked.map(layerOf), own].reduce(merged, services.defaults.settings),
+    settings: [...asked.map((fields) => layerOf(fields, server)), own].reduce(
+      merged,
+      services.defaults.settings,
+    ),
     systemPrompt: asked.flatMap(({ system_prompt }) => system_prompt?.trim() || []).join("\n\n"),
     clientTools: lastOfEach(tools, ({ name }) => name),
   };
