@@ -5,6 +5,7 @@ import {
   ChildStop,
   childGoesOn,
   childStatus,
+  copyFate,
   Household,
   isRealProgress,
   reportWakes,
@@ -141,4 +142,19 @@ export const only_news_wakes_a_parent = law({
   forAll: { stop: ChildStop, mailed: z.boolean(), parentHasAnswered: z.boolean() },
   given: ({ mailed, parentHasAnswered }) => !mailed || !parentHasAnswered,
   holds: ({ stop, mailed, parentHasAnswered }) => !reportWakes(stop, mailed, parentHasAnswered),
+});
+
+export const unfinished_work_is_never_merged = law({
+  says: "an isolated subagent's changes reach its parent's directory exactly when it has answered and read every message; otherwise they are kept aside",
+  forAll: { child: ChildStanding, stop: ChildStop },
+  holds: ({ child, stop }) => {
+    const hasFinished = child.turn === "answered" && !child.unread;
+    return copyFate(childStatus(child, stop), true) === (hasFinished ? "merge" : "keep_aside");
+  },
+});
+
+export const unchanged_copy_is_not_kept = law({
+  says: "a copy in which nothing changed is not kept aside, however its subagent ended",
+  forAll: { child: ChildStanding, stop: ChildStop },
+  holds: ({ child, stop }) => copyFate(childStatus(child, stop), false) === "merge",
 });

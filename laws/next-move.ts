@@ -1,5 +1,5 @@
 import { MAX_COUNT } from "../model/count.ts";
-import { nextMove, Standing } from "../model/next-move.ts";
+import { answerIsComplete, nextMove, Standing } from "../model/next-move.ts";
 import type { Wait } from "../model/wait.ts";
 import { law } from "./law.ts";
 
@@ -41,4 +41,13 @@ export const limit_names_its_bound = law({
     isSpent(turn.runTime, turn.now)
       ? nextMove(turn) === "timeout"
       : nextMove(turn) === "max_rounds" && turn.rounds >= turn.maxRounds,
+});
+
+export const giving_up_on_work_is_no_success = law({
+  says: "an answer counts as a success exactly when it did not take the end of the wait to accept it",
+  forAll: { turn: Standing },
+  given: ({ turn }) => nextMove(turn) === "answer" && turn.now < MAX_COUNT,
+  holds: ({ turn }) =>
+    answerIsComplete(turn.jobs) ===
+    (nextMove({ ...turn, jobWait: { since: turn.now, budgetMs: 1 } }) === "answer"),
 });

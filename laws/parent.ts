@@ -9,6 +9,7 @@ import { invariant, law } from "./law.ts";
 import { billsAreDebited } from "./session/budget-monitors.ts";
 import {
   handsBackFirst,
+  namesKeptWork,
   reportsOnce,
   sleepsUntilResumed,
   spawnsOnce,
@@ -75,6 +76,14 @@ export const hand_back_precedes_its_report = invariant(
   monitored(
     "a hand-back is journaled once, with the merge plan's step for each path, before its report and in the same record",
     handsBackFirst,
+  ),
+);
+
+export const kept_work_is_named = invariant(
+  parent,
+  monitored(
+    "a subagent's unfinished work is named in the record of its report, and that record merges nothing",
+    namesKeptWork,
   ),
 );
 

@@ -48,7 +48,8 @@ interface Reshaped {
   "job.ended": { details?: unknown };
   "turn.failed": { error: string };
   "child.spawned": { config?: Json };
-  "child.merged": { taken: string[]; conflicts: string[] };
+  "child.merged": { taken: string[]; conflicts: string[]; dropped?: string[] };
+  "child.kept_aside": { paths: string[] };
   "verify.started": Record<never, never>;
   "tree.read": { changed_files: { path: string; change: Change }[] };
   "verify.completed": { findings: Finding[] };

@@ -77,6 +77,11 @@ export function childStatus(child: ChildStanding, stop: ChildStop): ChildStatus 
   return child.turn === "cancelled" ? "cancelled" : "failed";
 }
 
+/** What becomes of an isolated subagent's copy. Work that was cut short may be half a file, so it is never merged. */
+export function copyFate(status: ChildStatus, hasChanges: boolean): "merge" | "keep_aside" {
+  return status === "answered" || !hasChanges ? "merge" : "keep_aside";
+}
+
 /**
  * Whether a report starts a turn in a parent that had answered and stopped waiting. Whoever cancels wants none,
  * even if the child had just answered.

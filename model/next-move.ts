@@ -30,3 +30,8 @@ export function nextMove(standing: Standing): Move {
   if (!standing.unanswered) return "wait";
   return standing.rounds < standing.maxRounds ? "generate" : "max_rounds";
 }
+
+/** An answer that was accepted only because the wait for its jobs and subagents ran out is no success. */
+export function answerIsComplete(abandonedJobs: number): boolean {
+  return abandonedJobs === 0;
+}

@@ -2,9 +2,11 @@
 // Every step can be taken again, so after a crash it simply starts over.
 import {
   type ChildStanding,
+  type ChildStatus,
   type ChildStop,
   childGoesOn,
   childStatus,
+  copyFate,
   isRealProgress,
 } from "../../model/child.ts";
 import type { ChildEnd } from "../../model/session/child-facts.ts";
@@ -16,10 +18,11 @@ import type { PutText } from "../journal/texts.ts";
 import type { Opener } from "../session/opening.ts";
 import { Runtime } from "../session/runtime.ts";
 import { OpenSession } from "../session/session.ts";
+import type { UnfinishedWork } from "../tools/children.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import type { SessionEvent } from "../views/events.ts";
 import type { Member } from "../views/roster.ts";
-import { conflictsIn, type HandedBack } from "../workspace/copies/place.ts";
+import { conflictsIn, type HandedBack, workingCopyIn } from "../workspace/copies/place.ts";
 import { copyPlaceOf } from "./copy-place.ts";
 import { messageFor, openChild } from "./opening.ts";
 import { signIn } from "./signs.ts";
@@ -47,6 +50,7 @@ export class Assignment {
   #takesMessages = true;
   #failure: { error: unknown } | null = null;
   #handedBack: HandedBack | null = null;
+  #unfinished: UnfinishedWork | null = null;
 
   constructor(parts: AssignmentParts) {
     const member = parts.parent.parts.views.roster.get(parts.childId);
@@ -77,8 +81,8 @@ export class Assignment {
   }
 
   async #open(): Promise<Runtime> {
-    const { parent, childId } = this.#parts;
-    this.#child = await openChild(parent, this.#member, this.#opener());
+    const { parent, childId, abandoned } = this.#parts;
+    this.#child = await openChild(parent, this.#member, this.#opener(), abandoned);
     const message = messageFor(this.#member);
     if (message !== null) await parent.parts.store.post(childId, message);
     return this.#child;
@@ -134,13 +138,29 @@ export class Assignment {
     }
   }
 
-  async #handBack(): Promise<HandedBack> {
+  /** Merges the child's copy, or keeps it aside. */
+  async #settleCopy(status: ChildStatus): Promise<void> {
     const { parent, childId, abandoned } = this.#parts;
     const { error } = this.#failure ?? {};
-    if (error instanceof LawfulError && error.code === "session_owned")
-      return { paths: [], facts: [], error: "another process has the child open, and may still be writing" };
-    const { handBack } = await import("../workspace/copies/hand-back.ts");
-    return handBack(copyPlaceOf(parent, childId), abandoned);
+    if (error instanceof LawfulError && error.code === "session_owned") {
+      this.#handedBack = {
+        paths: [],
+        facts: [],
+        dropped: [],
+        error: "another process has the child open, and may still be writing",
+      };
+      return;
+    }
+    const { changesInCopy, handBack } = await import("../workspace/copies/hand-back.ts");
+    const place = copyPlaceOf(parent, childId);
+    if (copyFate(status, true) === "keep_aside") {
+      const paths = await changesInCopy(place, abandoned);
+      if (copyFate(status, paths === null || paths.length > 0) === "keep_aside") {
+        this.#unfinished = { paths: paths ?? [], folder: workingCopyIn(place.folder) };
+        return;
+      }
+    }
+    this.#handedBack = await handBack(place, abandoned);
   }
 
   #standing(): ChildStanding {
@@ -156,13 +176,18 @@ export class Assignment {
     await this.#work(signal).catch(fail);
     this.#takesMessages = false;
     await this.#child?.close().catch(fail);
-    if (this.#member.hasCopy && !abandoned.aborted) this.#handedBack = await this.#handBack();
-
     const status = childStatus(this.#standing(), stop());
+    if (this.#member.hasCopy && !abandoned.aborted) await this.#settleCopy(status);
+
     const result = this.#child?.parts.views.latestTurn.result(childId, "") ?? null;
-    const { folder } = copyPlaceOf(parent, childId);
     output(
-      reportText({ info: { ...this.#member.info, status }, result, handedBack: this.#handedBack, folder }),
+      reportText({
+        info: { ...this.#member.info, status },
+        result,
+        handedBack: this.#handedBack,
+        unfinished: this.#unfinished,
+        place: copyPlaceOf(parent, childId),
+      }),
     );
     if (status === "answered") return null;
     const cause = this.#failure === null ? result?.message : messageOf(this.#failure.error);
@@ -172,10 +197,12 @@ export class Assignment {
   factsOfEnd(put: PutText): ChildEnd {
     const { parent, childId } = this.#parts;
     const loop = this.#child?.loop;
-    const merged = this.#handedBack;
+    const [merged, unfinished] = [this.#handedBack, this.#unfinished];
+    const { folder, generation } = copyPlaceOf(parent, childId);
     const handBack = merged && {
       paths: put(JSON.stringify(merged.paths)),
-      conflicts_folder: conflictsIn(copyPlaceOf(parent, childId).folder),
+      conflicts_folder: conflictsIn(folder, generation),
+      ...(merged.dropped.length > 0 && { dropped: put(JSON.stringify(merged.dropped)) }),
       ...(merged.error !== null && { error: put(merged.error) }),
       facts: merged.facts,
     };
@@ -184,6 +211,7 @@ export class Assignment {
       usage: loop === undefined ? NO_USAGE : usageSince(this.#member.info.usage, loop.state.usage),
       head: loop?.head.hash ?? null,
       ...(handBack && { handBack }),
+      ...(unfinished && { unfinished: { ...unfinished, paths: put(JSON.stringify(unfinished.paths)) } }),
     };
   }
 }

@@ -6,18 +6,18 @@ import type { Runtime } from "../session/runtime.ts";
 import type { Member } from "../views/roster.ts";
 import { copyPlaceOf } from "./copy-place.ts";
 import { planChild, planChildAgain } from "./plan.ts";
-import { COPY_IS_GONE } from "./words.ts";
+import { NEW_COPY } from "./words.ts";
 
-function hasLeftItsCopy({ info, hasCopy }: Member): boolean {
-  return info.workspace === "isolated" && !hasCopy;
-}
-
-export async function openChild(parent: Runtime, member: Member, opener: Opener): Promise<Runtime> {
+export async function openChild(
+  parent: Runtime,
+  member: Member,
+  opener: Opener,
+  signal: AbortSignal,
+): Promise<Runtime> {
   const { birth } = member;
   const id = birth.child_id;
-  // Work in a copy whose removal had failed would never be handed back.
-  if (hasLeftItsCopy(member))
-    await (await import("../workspace/copies/retire.ts")).retireCopy(copyPlaceOf(parent, id));
+  if (member.hasCopy && member.mergedCopies > 0)
+    await (await import("../workspace/copies/copy.ts")).renewCopy(copyPlaceOf(parent, id), signal);
   const [stored] = await opener.store.find(id);
   // An imported journal may name any session as its child.
   if (stored !== undefined && stored.parentId !== parent.parts.id)
@@ -35,5 +35,5 @@ export async function openChild(parent: Runtime, member: Member, opener: Opener)
 export function messageFor(member: Member): InboxRow | null {
   const { job, birth, prompt } = member;
   if (job === birth.job_id) return null;
-  return { key: job, text: hasLeftItsCopy(member) ? `${COPY_IS_GONE}\n\n${prompt}` : prompt };
+  return { key: job, text: member.hasNewCopy ? `${NEW_COPY}\n\n${prompt}` : prompt };
 }

@@ -3,10 +3,10 @@ import type { ChildStatus, SpawnRefusal } from "../../model/child.ts";
 import { mergePlan } from "../../model/merge.ts";
 import type { Settings } from "../settings/schema.ts";
 import { counted } from "../text.ts";
-import { type ChildInfo, titleOf } from "../tools/children.ts";
+import { type ChildInfo, titleOf, type UnfinishedWork } from "../tools/children.ts";
 import type { RunResult } from "../views/result.ts";
 import { handBackOf } from "../views/roster.ts";
-import { conflictsIn, type HandedBack, workingCopyIn } from "../workspace/copies/place.ts";
+import { type CopyPlace, conflictsIn, type HandedBack, workingCopyIn } from "../workspace/copies/place.ts";
 
 const PATHS_SHOWN = 30;
 
@@ -14,11 +14,11 @@ export function childNote(copyOf: string | null): string {
   const role =
     "You are a child agent: another agent gave you your task, and your last reply is all that it will read of your work.";
   if (copyOf === null) return `${role} Other agents may be changing the same directory.`;
-  return `${role} Your directory is a private copy of ${copyOf}, without .git and ignored files. Where the task names a path there, use the same path in your copy. Your changes are merged back when you end.`;
+  return `${role} Your directory is a private copy of ${copyOf}, without .git and ignored files. Where the task names a path there, use the same path in your copy. Your changes are merged back when you answer.`;
 }
 
-export const COPY_IS_GONE =
-  "[Your copy has been merged back. You now work in your parent's own directory, so read a file again before you change it.]";
+export const NEW_COPY =
+  "[Your earlier work has been merged back. Your directory is now a new copy of your parent's, so read a file again before you change it.]";
 
 export const UNREACHABLE_COPY =
   'the sandbox cannot reach a copy, as the engine\'s "workspaces" folder is not in transport.pathMap; use workspace "shared"';
@@ -42,7 +42,10 @@ function listed(paths: readonly string[]): string {
   return more > 0 ? `${shown.join(", ")} and ${more} more` : shown.join(", ");
 }
 
-function handBackLines({ paths, facts, error }: HandedBack, folder: string): string[] {
+function handBackLines(
+  { paths, facts, dropped, error }: HandedBack,
+  { folder, generation }: CopyPlace,
+): string[] {
   const { taken, conflicts } = handBackOf(
     paths,
     facts.map((path) => mergePlan(path)),
@@ -53,21 +56,47 @@ function handBackLines({ paths, facts, error }: HandedBack, folder: string): str
   if (conflicts.length > 0) {
     lines.push(
       `${counted(conflicts.length, "conflict")}, where your version stays: ${listed(conflicts)}. ` +
-        `The child's versions are in ${conflictsIn(folder)}; one that is not there it removed.`,
+        `The child's versions are in ${conflictsIn(folder, generation)}; one that is not there it removed.`,
     );
   }
   if (error !== null)
     lines.push(
       `The hand-back failed: ${JSON.stringify(error)}. Its copy, ${workingCopyIn(folder)}, is left as it was.`,
     );
+  else if (dropped.length > 0)
+    lines.push(`Not handed back, as dependencies, caches and .git never are: ${listed(dropped)}.`);
   return lines.length === 0 ? ["It changed no file."] : lines;
+}
+
+function unfinishedLine({ paths, folder }: UnfinishedWork): string {
+  const what = paths.length === 0 ? "its changes" : listed(paths);
+  return `Its work is unfinished, so it was not merged: ${what}. It is kept in ${folder}. Send the child a message to let it finish there.`;
+}
+
+/** What the child's own jobs and children left undone, which its parent would otherwise never hear of. */
+function looseEndLines({ abandoned_jobs: jobs, children = [] }: RunResult): string[] {
+  const labels = jobs.map(({ label }) => label);
+  const lines =
+    labels.length === 0 ? [] : [`It ended while these still ran, so they were stopped: ${listed(labels)}.`];
+  for (const { hand_back: merged, unfinished, ...child } of children.slice(-PATHS_SHOWN)) {
+    if (unfinished !== undefined)
+      lines.push(
+        `The unfinished work of its child ${titleOf(child)} is kept in ${unfinished.folder}: ${listed(unfinished.paths)}.`,
+      );
+    if (merged !== undefined && merged.conflicts.length > 0)
+      lines.push(
+        `Its child ${titleOf(child)} left conflicts in ${merged.conflicts_folder}: ${listed(merged.conflicts)}.`,
+      );
+  }
+  return lines;
 }
 
 interface Outcome {
   info: ChildInfo;
   result: RunResult | null;
   handedBack: HandedBack | null;
-  folder: string;
+  unfinished: UnfinishedWork | null;
+  place: CopyPlace;
 }
 
 const ENDS = {
@@ -78,10 +107,12 @@ const ENDS = {
 };
 
 /** The heading comes first, so that the window cuts only the answer. */
-export function reportText({ info, result, handedBack, folder }: Outcome): string {
+export function reportText({ info, result, handedBack, unfinished, place }: Outcome): string {
   const heading = [
     `Your child ${titleOf(info)} ${info.status === "running" ? "is running" : ENDS[info.status]}.`,
-    ...(handedBack === null ? [] : handBackLines(handedBack, folder)),
+    ...(handedBack === null ? [] : handBackLines(handedBack, place)),
+    ...(unfinished === null ? [] : [unfinishedLine(unfinished)]),
+    ...(result === null ? [] : looseEndLines(result)),
   ];
   // A child that was stopped before it read a further message still has the answer to the one before.
   const isStale = result?.status === "answered" && info.status !== "answered";

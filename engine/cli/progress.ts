@@ -76,7 +76,13 @@ export class Progress {
         `! gave up on ${counted(abandoned.length, "job")}: ${abandoned.map(({ label }) => label).join("; ")}`,
         "warning",
       );
+      if (result.status === "answered")
+        printAside(
+          "! the work is not complete: resume with a prompt, and raise jobWaitMs if it needs longer",
+          "warning",
+        );
     }
+    if (result.changed_files_partial) printAside("! the list of changed files may be incomplete", "warning");
     if (result.verification !== undefined) printLeftovers(result.verification);
     if (result.message !== undefined) printAside(`${result.status}: ${result.message}`, "bad");
     printAside(`${result.session_id}, ${tokens(result.usage)}`, "quiet");

@@ -23,7 +23,8 @@ export function childHandlers({ context, signal, audience }: RequestPlace): Reco
     const merged = child.info.hand_back;
     // The code may print none of it, and the model must hear of work that did not reach its directory.
     const isWhole = merged === undefined || (merged.conflicts.length === 0 && merged.error === undefined);
-    if (child.report !== null && isWhole) audience.collected(child.job);
+    if (child.report !== null && isWhole && child.info.unfinished === undefined)
+      audience.collected(child.job);
     return valueOfChild(child);
   };
 

@@ -3,7 +3,7 @@ import { existsSync, lstatSync, readdirSync } from "node:fs";
 import path from "node:path";
 import { codeOf } from "../errors.ts";
 import { manifestIn } from "../workspace/copies/manifest.ts";
-import { conflictsIn } from "../workspace/copies/place.ts";
+import { holdsConflicts } from "../workspace/copies/place.ts";
 import { onDisk, toBytes } from "../workspace/snapshot.ts";
 
 export interface Extent {
@@ -42,6 +42,8 @@ export function extentOf(places: readonly string[]): Extent {
 /** Where the children in a parent's folder of copies have work that the parent's directory lacks. */
 export function unmergedIn(copies: string): string[] {
   return entriesOf(copies).filter(
-    (copy) => existsSync(manifestIn(copy)) || entriesOf(conflictsIn(copy)).length > 0,
+    (copy) =>
+      existsSync(manifestIn(copy)) ||
+      entriesOf(copy).some((entry) => holdsConflicts(entry) && entriesOf(entry).length > 0),
   );
 }

@@ -23,6 +23,8 @@ function lineOf({ info }: Child): string {
     merged?.conflicts.length &&
       `${counted(merged.conflicts.length, "conflict")} in ${merged.conflicts_folder}`,
     merged?.error && "its hand-back failed",
+    info.unfinished &&
+      `${counted(info.unfinished.paths.length, "unfinished path")} kept aside in ${info.unfinished.folder}`,
   ];
   return `- ${titleOf(info)}: ${facts.filter(Boolean).join(", ")}`;
 }

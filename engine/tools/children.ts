@@ -22,8 +22,17 @@ export interface HandBackInfo {
   conflicts: string[];
   /** Where the child's versions of the conflicts are. */
   conflicts_folder: string;
+  /** The ignored dependency and cache folders, and each .git, that were removed with the copy. */
+  dropped?: string[];
   /** Why it is not complete. The child's copy has then been kept. */
   error?: string;
+}
+
+export interface UnfinishedWork {
+  /** The paths that the child wrote or removed. None was merged. */
+  paths: string[];
+  /** Its copy, which holds them. */
+  folder: string;
 }
 
 export interface ChildInfo {
@@ -37,6 +46,8 @@ export interface ChildInfo {
   /** Of the assignments that it has reported, with that of its own children. */
   usage: Usage;
   hand_back?: HandBackInfo;
+  /** If its latest assignment ended without an answer and left changes in its copy. */
+  unfinished?: UnfinishedWork;
 }
 
 export interface Child {

@@ -36,7 +36,7 @@ function spawnLine(title: string, data: DataOf<"child.spawned">): Line {
 
 function mergeLine(
   title: string,
-  { taken, conflicts, conflicts_folder, error }: DataOf<"child.merged">,
+  { taken, conflicts, conflicts_folder, dropped, error }: DataOf<"child.merged">,
 ): Line {
   const lines = [
     `${title} handed back ${counted(taken.length, "path")}${taken.length > 0 ? `: ${listed(taken)}` : ""}`,
@@ -47,6 +47,7 @@ function mergeLine(
     );
     lines.push(`  the child's versions are in ${oneLine(conflicts_folder)}`);
   }
+  if (dropped !== undefined) lines.push(`! removed with its copy: ${listed(dropped)}`);
   if (error !== undefined) lines.push(`! the hand-back is not complete: ${clip(oneLine(error), 300)}`);
   return { tone: lines.length > 1 ? "warning" : "plain", text: lines.join("\n") };
 }
@@ -81,6 +82,11 @@ export class ChildLines {
         };
       case "child.merged":
         return mergeLine(title, data);
+      case "child.kept_aside":
+        return {
+          tone: "warning",
+          text: `! ${title} did not finish, so its work was not merged: ${listed(data.paths)}\n  it is kept in ${oneLine(data.folder)}`,
+        };
       case "child.reported": {
         const [mark, tone] = REPORTS[data.status];
         this.reportedJob = data.job_id;

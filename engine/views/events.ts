@@ -8,7 +8,7 @@ import type { HandBackInfo } from "../tools/children.ts";
 import { parseArguments } from "../tools/tool.ts";
 import { type ChangedFile, changesIn } from "./changed-files.ts";
 import { explainEnd } from "./endings.ts";
-import { mergedIn } from "./roster.ts";
+import { mergedIn, unfinishedIn } from "./roster.ts";
 import type { Finding } from "./suite-words.ts";
 
 type Json = Record<string, unknown>;
@@ -50,6 +50,7 @@ interface Reshaped {
   "tree.read": Omit<DataOf<"tree.read">, "paths" | "changes"> & { changed_files: ChangedFile[] };
   "child.spawned": With<DataOf<"child.spawned">, { config?: Json }>;
   "child.merged": Pick<DataOf<"child.merged">, "child_id" | "job_id"> & HandBackInfo;
+  "child.kept_aside": With<DataOf<"child.kept_aside">, { paths: string[] }>;
   "verify.started": Omit<DataOf<"verify.started">, "roster">;
   "verify.completed": With<DataOf<"verify.completed">, { findings: Finding[] }>;
   "input.findings": With<DataOf<"input.findings">, { findings: Finding[] }>;
@@ -150,6 +151,8 @@ function dataOf(happening: Happening): JournaledEvent["data"] {
       return { ...data, config: data.config === undefined ? undefined : JSON.parse(data.config) };
     case "child.merged":
       return { child_id: data.child_id, job_id: data.job_id, ...mergedIn(data) };
+    case "child.kept_aside":
+      return { ...data, ...unfinishedIn(data) };
     case "verify.started": {
       const { roster: _roster, ...start } = data;
       return start;

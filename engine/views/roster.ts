@@ -2,7 +2,7 @@
 import type { MergeStep } from "../../model/merge.ts";
 import { addUsage, NO_USAGE } from "../../model/usage.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
-import type { Child, HandBackInfo } from "../tools/children.ts";
+import type { Child, HandBackInfo, UnfinishedWork } from "../tools/children.ts";
 import { jobEndText } from "./words.ts";
 
 type Spawned = HappeningOf<"child.spawned">["data"];
@@ -13,6 +13,9 @@ export interface Member extends Child {
   prompt: string;
   /** Whether it works in a copy that has yet to be handed back. */
   hasCopy: boolean;
+  /** How many of its copies have been merged, and whether its latest assignment starts in a new one. */
+  mergedCopies: number;
+  hasNewCopy: boolean;
 }
 
 export function handBackOf(
@@ -29,8 +32,18 @@ export function mergedIn({
   steps,
   conflicts_folder,
   error,
+  dropped,
 }: HappeningOf<"child.merged">["data"]): HandBackInfo {
-  return { ...handBackOf(JSON.parse(paths), steps), conflicts_folder, ...(error !== undefined && { error }) };
+  return {
+    ...handBackOf(JSON.parse(paths), steps),
+    conflicts_folder,
+    ...(dropped !== undefined && { dropped: JSON.parse(dropped) }),
+    ...(error !== undefined && { error }),
+  };
+}
+
+export function unfinishedIn({ paths, folder }: HappeningOf<"child.kept_aside">["data"]): UnfinishedWork {
+  return { paths: JSON.parse(paths), folder };
 }
 
 function memberFrom(birth: Spawned): Member {
@@ -44,7 +57,17 @@ function memberFrom(birth: Spawned): Member {
     ...(blueprint && { blueprint }),
     usage: NO_USAGE,
   } as const;
-  return { info, job, copy, report: null, birth, prompt, hasCopy: workspace === "isolated" };
+  return {
+    info,
+    job,
+    copy,
+    report: null,
+    birth,
+    prompt,
+    hasCopy: workspace === "isolated",
+    mergedCopies: 0,
+    hasNewCopy: false,
+  };
 }
 
 /** A report's heading ends at its first empty line. */
@@ -79,18 +102,24 @@ export class Roster {
         this.#members.set(data.child_id, memberFrom(data));
         break;
       case "child.reassigned":
-        this.#update(data.child_id, ({ info }) => ({
+        this.#update(data.child_id, ({ info: { unfinished: _, ...info }, hasCopy }) => ({
           info: { ...info, status: "running" },
+          hasCopy: info.workspace === "isolated",
+          hasNewCopy: info.workspace === "isolated" && !hasCopy,
           job: data.job_id,
           prompt: data.prompt,
           report: null,
         }));
         break;
       case "child.merged":
-        this.#update(data.child_id, ({ info }) => ({
+        this.#update(data.child_id, ({ info, mergedCopies }) => ({
           info: { ...info, hand_back: mergedIn(data) },
           hasCopy: data.error !== undefined,
+          mergedCopies: mergedCopies + (data.error === undefined ? 1 : 0),
         }));
+        break;
+      case "child.kept_aside":
+        this.#update(data.child_id, ({ info }) => ({ info: { ...info, unfinished: unfinishedIn(data) } }));
         break;
       case "child.reported":
         this.#update(data.child_id, ({ info }) => ({

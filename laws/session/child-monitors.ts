@@ -166,6 +166,17 @@ export const handsBackFirst: Monitor<string | null> = {
   rest: (merged) => (merged === null ? merged : BROKEN),
 };
 
+export const namesKeptWork: Monitor<null> = {
+  start: null,
+  see: () => null,
+  rest(_, { input, events }) {
+    const has = (wanted: Event["type"]): boolean => events.some(({ type }) => type === wanted);
+    const isUnfinished =
+      input.type === "report" && input.child.unfinished !== undefined && has("child.reported");
+    return has("child.kept_aside") === isUnfinished && !(isUnfinished && has("child.merged")) ? null : BROKEN;
+  },
+};
+
 export const usageCountsOnce: Monitor<null> = {
   start: null,
   see(_, { type, next }, before, input) {

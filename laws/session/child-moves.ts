@@ -55,7 +55,11 @@ const ANSWERED: ChildEnd = {
   usage: { ...NO_USAGE, output_tokens: 3 },
   head: TEXT.$text,
 };
-const GAVE_UP: ChildEnd = { ...ANSWERED, standing: { turn: "cancelled", unread: false } };
+const GAVE_UP: ChildEnd = {
+  ...ANSWERED,
+  standing: { turn: "cancelled", unread: false },
+  unfinished: { paths: TEXT, folder: "/" },
+};
 
 const ABSENT = { kind: "absent" } as const;
 const FILE = { kind: "file", version: 1, executable: false } as const;

@@ -4,7 +4,7 @@ import { ChildStatus, SpawnRefusal } from "../child.ts";
 import { Millis } from "../count.ts";
 import { MergeStep } from "../merge.ts";
 import { Usage } from "../usage.ts";
-import { Birth, ofAssignment, ofHandBack } from "./child-facts.ts";
+import { Birth, ofAssignment, ofHandBack, ofUnfinished } from "./child-facts.ts";
 import { event } from "./event-parts.ts";
 import { Id, Sha256, TextRef } from "./facts.ts";
 
@@ -17,6 +17,7 @@ export const CHILD_EVENTS = [
   event("child.progressed", { ...ofAssignment, quiet_ms: Millis }),
   event("child.stalled", { ...ofAssignment, quiet_ms: Millis }),
   event("child.merged", { ...ofAssignment, ...ofHandBack, steps: z.array(MergeStep) }),
+  event("child.kept_aside", { ...ofAssignment, ...ofUnfinished }),
   event("child.reported", {
     ...ofAssignment,
     status: ChildStatus,

@@ -24,8 +24,16 @@ export type Birth = z.infer<typeof Birth>;
 /** A child has one assignment at a time, and each is a job of its parent's. */
 export const ofAssignment = { child_id: Id, job_id: Id };
 
-/** `paths` is a JSON list. With an `error`, the copy has been kept. */
-export const ofHandBack = { paths: TextRef, conflicts_folder: z.string(), error: TextRef.optional() };
+/** `paths` and `dropped` are JSON lists. With an `error`, the copy has been kept. */
+export const ofHandBack = {
+  paths: TextRef,
+  conflicts_folder: z.string(),
+  error: TextRef.optional(),
+  dropped: TextRef.optional(),
+};
+
+/** The changes of a subagent that did not finish, as a JSON list of paths, and the copy that still holds them. */
+export const ofUnfinished = { paths: TextRef, folder: z.string() };
 
 /** What a parent found once its child had been closed. */
 export const ChildEnd = z.strictObject({
@@ -35,5 +43,6 @@ export const ChildEnd = z.strictObject({
   /** Where the child's journal ended. Null if it could not be opened. */
   head: Sha256.nullable(),
   handBack: z.strictObject({ ...ofHandBack, facts: z.array(PathFacts) }).optional(),
+  unfinished: z.strictObject(ofUnfinished).optional(),
 });
 export type ChildEnd = z.infer<typeof ChildEnd>;

@@ -64,7 +64,7 @@ export function pollStalls(decision: Decision, reports: Readonly<Record<string, 
 export function takeChildReport(decision: Decision, input: InputOf<"report">): void {
   const held = childJobs(decision.state).find(({ id }) => id === input.work);
   if (held === undefined) return;
-  const { standing, usage, head, handBack } = input.child;
+  const { standing, usage, head, handBack, unfinished } = input.child;
   const identity = { child_id: held.child.id, job_id: held.id };
   const stop = stopOf(held.open);
   const status = childStatus(standing, stop);
@@ -74,6 +74,13 @@ export function takeChildReport(decision: Decision, input: InputOf<"report">): v
     const data = { ...identity, ...told, steps: facts.map((path) => mergePlan(path)) };
     decision.emit({ type: "child.merged", rule: "merge", data, next: {} });
   }
+  if (unfinished !== undefined)
+    decision.emit({
+      type: "child.kept_aside",
+      rule: "child",
+      data: { ...identity, ...unfinished },
+      next: {},
+    });
   decision.emit({
     type: "child.reported",
     rule: "child",

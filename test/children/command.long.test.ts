@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { bash } from "../support/commands.ts";
 import { project, set } from "../support/project.ts";
 import { call, refuse, say, together } from "../support/strict-provider.ts";
-import { after, auditAll, cast, isolated, ROOT_TASK, requestsOf } from "./support.ts";
+import { after, auditAll, cast, HANGS, isolated, ROOT_TASK, requestsOf } from "./support.ts";
 
 const DONE = say("Done.");
 const DELEGATES = [isolated("child"), DONE];
@@ -73,13 +73,40 @@ test("32 isolated children work at once and all come back, with no warning, and 
   await p.replaysClean();
 });
 
-test("a child whose last request fails for good is reported as failed, with its partial work", async () => {
+test("a child whose last request fails for good is reported as failed, and its partial work is kept aside", async () => {
   const child = [bash("echo half > partial"), refuse(400, "no such parameter")];
   const p = await project(cast({ [ROOT_TASK]: DELEGATES, child }));
   const { last } = (await p.run()).exits(0);
 
-  expect(last.children).toMatchObject([{ status: "failed", hand_back: { taken: ["partial"] } }]);
-  expect(p.read("partial")).toBe("half\n");
+  expect(last.children).toMatchObject([{ status: "failed", unfinished: { paths: ["partial"] } }]);
+  expect([p.exists("partial"), p.read(`${last.children[0].unfinished.folder}/partial`)]).toEqual([
+    false,
+    "half\n",
+  ]);
   expect(p.provider.requests.at(-1)?.userTexts.at(-1)).toMatch(/has failed.*"partial".*no such parameter/s);
   await auditAll(p.home);
 });
+
+test.each([
+  { flags: [], code: 3 },
+  { flags: ["--verify", "grep -qx whole file"], code: 0 },
+])(
+  "half a file of a child that the run gives up on is named and not merged, with $flags",
+  async ({ flags, code }) => {
+    const child = [bash("echo hal > file"), HANGS];
+    const hasWritten = () => requestsOf(p.provider.requests, "child").length === 2;
+    const root = [isolated("child"), after(hasWritten, say("Done."))];
+    const p = await project(cast({ [ROOT_TASK]: root, child }), { file: "whole\n" });
+    const { last } = (await p.run("--set", "jobWaitMs=50", ...flags)).exits(code);
+
+    expect(last).toMatchObject({
+      changed_files: [],
+      children: [{ status: "cancelled", unfinished: { paths: ["file"] } }],
+    });
+    expect([p.read("file"), p.read(`${last.children[0].unfinished.folder}/file`)]).toEqual([
+      "whole\n",
+      "hal\n",
+    ]);
+    await auditAll(p.home);
+  },
+);

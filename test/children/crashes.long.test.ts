@@ -49,7 +49,7 @@ test("killed before any commit, the tree resumes, with no child made twice and n
     const counts = ["child.spawned", "child.merged", "child.reported"].map(
       (type) => events.filter((event) => event.type === type).length,
     );
-    expect(counts, at).toEqual([2, 1, 3]);
+    expect(counts, at).toEqual([2, 2, 3]);
     expect(
       (await auditAll(p.home)).map(({ status }) => status),
       at,
@@ -97,7 +97,7 @@ test("kill -9 ends the tree's processes, and each child is told that its command
   expect(await auditAll(p.home)).toHaveLength(3);
 });
 
-test("a crashed session that is rewound past its spawn stops the child, and still takes its work", async () => {
+test("a crashed session that is rewound past its spawn stops the child, and keeps its work aside", async () => {
   const p = await project(
     cast({ [ROOT_TASK]: [isolated("child"), DONE], child: [bash("echo work > made"), HANGS], again: [DONE] }),
   );
@@ -108,7 +108,8 @@ test("a crashed session that is rewound past its spawn stops the child, and stil
   (await p.lawful("rewind", "main", "--to", "0")).exits(0);
   const { last } = (await p.resume("again")).exits(0);
 
-  expect([last.answer, p.read("made")]).toEqual(["Done.", "work\n"]);
+  const kept = `${last.children[0].unfinished.folder}/made`;
+  expect([last.answer, p.exists("made"), p.read(kept)]).toEqual(["Done.", false, "work\n"]);
   expect(requestsOf(p.provider.requests, "again").at(-1)?.raw).not.toContain("Your child child");
   expect((await auditAll(p.home)).map(({ status }) => status)).toEqual(["cancelled", "answered"]);
 });

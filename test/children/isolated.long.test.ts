@@ -61,7 +61,7 @@ test("a child that is still writing at its end is dead before its hand-back, and
   expect([it.read("deaf"), it.read("polite")]).toEqual([atHandBack, expect.stringMatching(/last\n$/)]);
 });
 
-test("a cancelled child's work comes back, with that of its isolated and its shared child", async () => {
+test("a cancelled child's work is kept aside and named, with that of its isolated and its shared child", async () => {
   const allHaveWritten = () => ["child", "apart", "beside"].every((task) => it.asked(task).length === 2);
   const it = await family({
     [ROOT_TASK]: [
@@ -74,12 +74,20 @@ test("a cancelled child's work comes back, with that of its isolated and its sha
     beside: [write("by-beside", "2"), HANGS],
   });
   await it.run();
-  expect(it.told()[1]).not.toContain("by-");
-  expect(["by-child", "by-apart", "by-beside"].map(it.read)).toEqual(["1", "1", "2"]);
+  expect(fs.readdirSync(it.cwd)).toEqual([]);
+  expect(it.told()[2]).toMatch(
+    /not merged: "by-beside", "by-child".*its child apart .* is kept in .*"by-apart"/s,
+  );
+  const [apart, child] = it.anywhere("child.kept_aside").map(({ folder }) => folder);
+  expect([`${child}/by-child`, `${apart}/by-apart`, `${child}/by-beside`].map(it.read)).toEqual([
+    "1",
+    "1",
+    "2",
+  ]);
   await it.allReplayClean();
 });
 
-test("a woken child's own isolated child copies the root's directory, and hands back there", async () => {
+test("a woken child's own isolated child sees the root's later files, and its work reaches the root", async () => {
   const it = await family({
     [ROOT_TASK]: [
       together(
@@ -120,7 +128,7 @@ test("a failed hand-back keeps the copy, and the child's next end tries again", 
 });
 
 test.for([{ transport: null }, { transport: "bubblewrap" }] as const)(
-  "with the transport $transport a child works in its copy, and once woken in its parent's directory",
+  "with the transport $transport a child works in its copy, and once woken in a new one",
   async ({ transport }, context) => {
     if (transport !== null) need(context, "bwrap");
     const it = await family(
@@ -143,7 +151,7 @@ test.for([{ transport: null }, { transport: "bubblewrap" }] as const)(
 
     expect(it.told("child")[0]).toContain(transport === null ? "from the parent" : "No such file");
     expect(["first", "second", "third"].map(it.read)).toEqual(["from the parent", "later", "x"]);
-    expect(it.data("child.merged")).toMatchObject([{ taken: ["first"] }]);
+    expect(it.data("child.merged")).toMatchObject([{ taken: ["first"] }, { taken: ["second", "third"] }]);
     expect(it.asked("child").at(-1)?.userTexts[1]).toMatch(/merged back.*Again\./s);
     await it.allReplayClean();
   },

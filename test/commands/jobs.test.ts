@@ -1,6 +1,6 @@
 // With a blocking budget of 0 every command detaches, however fast or slow the machine is.
 import { expect, test } from "vitest";
-import { afterCalls, awaitFile, bash } from "../support/commands.ts";
+import { awaitFile, bash } from "../support/commands.ts";
 import { isAlive, project, set, until } from "../support/project.ts";
 import { call, type Request, say, together } from "../support/strict-provider.ts";
 
@@ -81,17 +81,17 @@ test("a job that the model cancels is killed, and does not wake it", async () =>
   expect(isAlive(await it.pidIn("pid"))).toBe(false);
 });
 
-test("cancel must name one of several jobs, and the run lists those that it abandons", async () => {
-  const it = await afterCalls([bash("sleep 600"), bash("sleep 601"), jobs("cancel"), jobs("wait", "1")], {
-    settings: { toolBlockingBudgetMs: 0, jobWaitMs: 50 },
+test("cancel must name one of several jobs, and a run that abandons some lists them and exits with 3", async () => {
+  const calls = together(bash("sleep 600"), bash("sleep 601"), jobs("cancel"), jobs("wait", "1"));
+  const it = await project([calls, say("Done.")]);
+  const run = (await it.run(...set({ toolBlockingBudgetMs: 0, jobWaitMs: 50 }))).exits(3);
+  expect(it.results()[2]).toContain("give the id of the one to cancel");
+  expect(it.results()[3]).toContain("must be a whole job id");
+  expect(run.last).toMatchObject({
+    status: "answered",
+    abandoned_jobs: [{ label: "bash sleep 600" }, { label: "bash sleep 601" }],
   });
-  expect(it.told[2]).toContain("give the id of the one to cancel");
-  expect(it.told[3]).toContain("must be a whole job id");
-  expect(it.run.last.abandoned_jobs).toMatchObject([
-    { label: "bash sleep 600" },
-    { label: "bash sleep 601" },
-  ]);
-  expect(it.run.data("job.ended").map(({ status }) => status)).toEqual(["cancelled", "cancelled"]);
+  expect(run.data("job.ended").map(({ status }) => status)).toEqual(["cancelled", "cancelled"]);
 });
 
 test("SIGINT stops a run that is waiting for a job, and the job too", async () => {

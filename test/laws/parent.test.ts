@@ -132,6 +132,7 @@ test.each<[string, Forgery, ParentScene, ...ParentMove[]]>([
   ["report_wakes_its_parent", dropping("turn.started"), "idle", "child_answers"],
   ["report_wakes_its_parent", closing, "idle", "child_answers"],
   ["hand_back_precedes_its_report", dropping("child.merged"), "waiting", "child_hands_back"],
+  ["kept_work_is_named", dropping("child.kept_aside"), "waiting", "child_gives_up"],
   ["hand_back_precedes_its_report", mergedLast, "waiting", "child_hands_back"],
   ["hand_back_precedes_its_report", inConflict, "waiting", "child_hands_back"],
   ["child_usage_counts_once", uncharged, "waiting", "child_answers"],

@@ -1,10 +1,11 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { makeCopy } from "../../engine/workspace/copies/copy.ts";
 import { handBack } from "../../engine/workspace/copies/hand-back.ts";
 import { workingCopyIn } from "../../engine/workspace/copies/place.ts";
+import { Swapper } from "../../engine/workspace/copies/swap.ts";
 import { family, NEVER, read, spawned, stepsOf, write } from "./trees.ts";
 
 test("each path is merged by itself, and only those that the child changed are listed", async () => {
@@ -74,7 +75,7 @@ test("the executable bit comes back, and the parent's other mode bits stay", asy
   expect(modes.map((mode) => mode & 0o7777)).toEqual([0o750, 0o660, 0o400, 0o644, 0o710]);
 });
 
-test("a change to .gitignore removes nothing, and ignored files, .git and FIFOs stay behind", async () => {
+test("a change to .gitignore removes nothing, ignored files come back, and .git and FIFOs do not", async () => {
   const { source, work, back } = await spawned({ src: { a: "a", b: "b", c: "c" }, piped: "p" });
   write(work, { ".gitignore": "src\n*.o", "src/a": "A", "src/c": null, "src/new": "x", "out/a.o": "x" });
   write(work, { ".git/HEAD": "x", "clone/.git/HEAD": "x", "clone/a": "a", piped: null });
@@ -82,7 +83,8 @@ test("a change to .gitignore removes nothing, and ignored files, .git and FIFOs 
   await back();
   expect(read(source)).toEqual({
     ".gitignore": "src\n*.o",
-    src: { a: "A", b: "b" },
+    src: { a: "A", b: "b", new: "x" },
+    out: { "a.o": "x" },
     clone: { a: "a" },
     piped: "p",
   });
@@ -165,6 +167,52 @@ test("a copy or a parent that is gone is an error, never a removal", async () =>
   expect((await handBack(place, NEVER)).error).toBe("the parent's directory is gone");
   fs.renameSync(path.join(root, "moved"), source);
   fs.rmSync(work, { recursive: true });
-  expect(await handBack(place, NEVER)).toEqual({ paths: [], facts: [], error: "the child's copy is gone" });
+  expect(await handBack(place, NEVER)).toMatchObject({
+    paths: [],
+    facts: [],
+    error: "the child's copy is gone",
+  });
   expect(read(source)).toEqual({ a: "a" });
+});
+
+const PARENTS_WRITES = {
+  "in place": (file: string) => fs.writeFileSync(file, "late"),
+  "by a rename": (file: string) => {
+    fs.writeFileSync(`${file}.new`, "late");
+    fs.renameSync(`${file}.new`, file);
+  },
+};
+const LAST_STEPS = [
+  { step: "replace", base: { a: "base" }, child: "child" },
+  { step: "remove", base: { a: "base" }, child: null },
+  { step: "create", base: {}, child: "child" },
+] as const;
+
+test.each(LAST_STEPS.flatMap((each) => Object.keys(PARENTS_WRITES).map((how) => ({ ...each, how }))))(
+  "a parent's write $how between the last look and the rename to $step a file is not lost",
+  async ({ step, base, child, how }) => {
+    const { source, work, back, conflicts } = await spawned(base);
+    write(work, { a: child });
+    const real = Swapper.prototype[step];
+    const late = vi.spyOn(Swapper.prototype, step).mockImplementationOnce(function (this: Swapper, ...args) {
+      PARENTS_WRITES[how](path.join(source, "a"));
+      return real.apply(this, args);
+    });
+    onTestFinished(() => late.mockRestore());
+    expect(await back()).toEqual({ a: "conflict" });
+    expect([read(source), conflicts()]).toEqual([{ a: "late" }, child === null ? {} : { a: child }]);
+  },
+);
+
+test("a file that the parent holds open to write is a conflict, so a later write is not lost", async () => {
+  const { source, work, back, conflicts } = await spawned({ log: "base", read: "base" });
+  write(work, { log: "child", read: "child" });
+  const [log, reader] = [
+    fs.openSync(path.join(source, "log"), "a"),
+    fs.openSync(path.join(source, "read"), "r"),
+  ];
+  expect(await back()).toEqual({ log: "conflict", read: "take" });
+  fs.writeSync(log, " late");
+  for (const descriptor of [log, reader]) fs.closeSync(descriptor);
+  expect([read(source), conflicts()]).toEqual([{ log: "base late", read: "child" }, { log: "child" }]);
 });

@@ -103,7 +103,9 @@ function stopAskedOf({ state }: Moment, job: string): Fact {
   return ["Its parent had stopped it", stop === "none" ? "no" : `as ${stop}`];
 }
 
-export const CHILD_ACCOUNTS: Accounts<Exclude<Extract<Event["type"], `child.${string}`>, "child.merged">> = {
+export const CHILD_ACCOUNTS: Accounts<
+  Exclude<Extract<Event["type"], `child.${string}`>, "child.merged" | "child.kept_aside">
+> = {
   "child.spawned": (moment) => {
     const { child_id, model, blueprint, workspace, copy } = moment.event.data;
     const where = workspace === "isolated" ? "a copy of the directory" : "its parent's directory";

@@ -1,4 +1,5 @@
 // The hand-back of an isolated child's work, path by path.
+import { unfinished_work_is_never_merged } from "../../../laws/child.ts";
 import {
   cow_child_never_lost,
   cow_conflict_reported,
@@ -7,6 +8,7 @@ import {
 } from "../../../laws/merge.ts";
 import { type Entry, MergeStep, type PathFacts, sameEntry } from "../../../model/merge.ts";
 import { clip, oneLine } from "../../text.ts";
+import { someNames } from "../../views/suite-words.ts";
 import { type Accounts, excerpt, type Fact, listIn, NOT_RECORDED } from "./account.ts";
 import { grouped, many } from "./amounts.ts";
 import type { MomentOf } from "./moments.ts";
@@ -68,13 +70,33 @@ function pathsOf(moment: MomentOf<"child.merged">): Fact[] {
     : shown;
 }
 
-export const HAND_BACK_ACCOUNTS: Accounts<"child.merged"> = {
+export const HAND_BACK_ACCOUNTS: Accounts<"child.merged" | "child.kept_aside"> = {
+  "child.kept_aside": (moment) => {
+    const { child_id, paths, folder } = moment.event.data;
+    const all = listIn(moment, paths);
+    return {
+      title: `Kept aside: the unfinished work of ${moment.label(child_id)}`,
+      tone: "warning",
+      state: [
+        [
+          "Paths that the child changed",
+          someNames(all, all.length, PATHS_EXPLAINED).join("; ") || NOT_RECORDED,
+        ],
+        ["Its copy", folder],
+      ],
+      outcome:
+        "The child ended without an answer, so its changes may be half done. None is merged, and its copy stays. A message lets it continue there.",
+      laws: { unfinished_work_is_never_merged },
+    };
+  },
+
   "child.merged": (moment) => {
-    const { child_id, steps, conflicts_folder, error } = moment.event.data;
+    const { child_id, steps, conflicts_folder, dropped, error } = moment.event.data;
     const hasConflicts = steps.includes("conflict");
     const outcome = [
       "A change that only the child made goes into the parent's directory. At one path, equal versions are equal contents.",
       hasConflicts && `In a conflict the parent's version stays, and the child's is in ${conflicts_folder}.`,
+      dropped && `Removed with the copy: ${excerpt(moment, dropped)}.`,
       error && `The hand-back is not complete (${excerpt(moment, error)}), so the copy is not removed.`,
     ];
     return {

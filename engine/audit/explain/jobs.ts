@@ -95,7 +95,7 @@ export const JOB_ACCOUNTS: Accounts<Extract<Event["type"], `job.${string}`>> = {
         timeSetting(moment, "killGraceMs"),
       ],
       outcome: moment.state.jobs[job_id]?.child
-        ? "The child is cancelled, and so are its own. It still hands its work back and reports."
+        ? "The child is cancelled, and so are its own. It still reports, and says what became of its work."
         : "The job is asked to stop (a command gets TERM). It has not ended until its work really does.",
       laws: {
         ...(reason === "rewind" && { job_rewind_exact }),

@@ -62,6 +62,8 @@ export class Family {
       row.status = { tone: "warning", text: "unfinished", place };
     } else if (type === "child.reported") {
       row.status = { tone: STATUS_TONES[data.status], text: data.status, place };
+    } else if (type === "child.kept_aside") {
+      row.handBack = { tone: "warning", text: "unfinished, kept aside", place };
     } else if (type === "child.merged") {
       const tone = data.error ? "bad" : data.steps.includes("conflict") ? "warning" : "good";
       row.handBack = {

@@ -73,6 +73,8 @@ function slotsOf({ type, data }: Event): Slot[] {
       ];
     case "child.reassigned":
       return [["Message", data.prompt]];
+    case "child.kept_aside":
+      return [["Paths", data.paths]];
     case "child.merged":
       return [
         ["Paths", data.paths],

@@ -13,8 +13,18 @@ const MAX_FILES = 200_000;
  * In the order in which to merge them: what is gone, from the inside out, so that a folder is emptied before
  * its own turn, and then the rest from the outside in.
  */
-export async function touchedPaths(root: string, given: Manifest, pause: Pause): Promise<string[]> {
-  const { files, folders } = await list({ root, limit: MAX_FILES, pause, given });
+export async function touchedPaths(
+  root: string,
+  given: Manifest,
+  pause: Pause,
+): Promise<{ touched: string[]; dropped: string[] }> {
+  const { files, folders, dropped } = await list({
+    root,
+    limit: MAX_FILES,
+    pause,
+    given,
+    takesIgnored: true,
+  });
   const gone = new Set(given.stamps.keys());
   const inUse = new Set(folders.map(folderOf));
   const touched: string[] = [];
@@ -30,5 +40,5 @@ export async function touchedPaths(root: string, given: Manifest, pause: Pause):
     // A new folder with something in it comes with that.
     if (stamp === undefined ? !inUse.has(`${folder}/`) : stamp !== FOLDER_STAMP) touched.push(folder);
   }
-  return [...[...gone].sort().reverse(), ...touched.sort()];
+  return { touched: [...[...gone].sort().reverse(), ...touched.sort()], dropped: dropped.sort() };
 }

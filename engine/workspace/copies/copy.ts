@@ -11,11 +11,11 @@ import { toText } from "../snapshot.ts";
 import { copyTree } from "./copy-tree.ts";
 import { listedByGit } from "./git.ts";
 import { list } from "./listing.ts";
-import { baseIn, type Manifest, readManifest, tickOf, writeManifest } from "./manifest.ts";
+import { baseIn, hasCopy, type Manifest, readManifest, tickOf, writeManifest } from "./manifest.ts";
 import { folderOf, foldersAbove, rootOf } from "./names.ts";
 import { pausing } from "./pace.ts";
 import { type CopyMade, type CopyPlace, workingCopyIn } from "./place.ts";
-import { removeFolder } from "./retire.ts";
+import { removeFolder, retireCopy } from "./retire.ts";
 
 const MAX_FILES = 100_000;
 const FLUSH_LIMIT_MS = 60_000;
@@ -72,7 +72,7 @@ async function fill(place: CopyPlace, signal: AbortSignal): Promise<CopyMade> {
 
   // The child starts in a later tick of the clock than any stamp, so even its first write shows.
   await Promise.all([flush(folder, signal), sleep(tickOf(statSync(folder)))]);
-  await writeManifest(folder, { stamps, repositories: listing.repositories });
+  await writeManifest(folder, { stamps, repositories: listing.repositories, generation: place.generation });
   signal.throwIfAborted();
   return made;
 }
@@ -90,5 +90,18 @@ export async function makeCopy(place: CopyPlace, signal: AbortSignal): Promise<C
       `The working directory cannot be copied: ${messageOf(error)}. Use workspace "shared", or list what the child does not need in .gitignore.`,
       { cause: error },
     );
+  }
+}
+
+/** Gives a child whose last copy was merged a new one, unless it has that already. Earlier conflicts stay. */
+export async function renewCopy(place: CopyPlace, signal: AbortSignal): Promise<void> {
+  if (await hasCopy(place)) return;
+  try {
+    await retireCopy(place);
+    await removeFolder(workingCopyIn(place.folder));
+    await fill(place, signal);
+  } catch (error) {
+    await retireCopy(place).catch(() => {});
+    throw new Error(`The working directory cannot be copied again: ${messageOf(error)}.`, { cause: error });
   }
 }

@@ -9,6 +9,7 @@ import { failureAt, rootOf, shown, stagingName } from "./names.ts";
 import { pausing } from "./pace.ts";
 import { type CopyPlace, conflictsIn, type HandedBack, workingCopyIn } from "./place.ts";
 import { removeFolder } from "./retire.ts";
+import { loadSwapper } from "./swap.ts";
 
 const FAILURES_NAMED = 5;
 
@@ -44,22 +45,24 @@ async function mergeAll(place: CopyPlace, signal: AbortSignal, done: HandedBack)
     throw new Error("the parent's directory is gone");
 
   const pause = pausing(signal);
+  const conflicts = conflictsIn(folder, place.generation);
   const trees = {
     base: rootOf(baseIn(folder)),
     parent: rootOf(source),
     child: rootOf(workingCopyIn(folder)),
     folder: rootOf(folder),
-    conflicts: path.basename(conflictsIn(folder)),
+    conflicts: path.basename(conflicts),
     home: rootOf(place.home),
     staging: stagingName(rootOf(folder)),
   };
-  const touched = await touchedPaths(trees.child, manifest, pause).catch((error) => {
+  const { touched, dropped } = await touchedPaths(trees.child, manifest, pause).catch((error) => {
     throw new Error(`the child's copy cannot be listed: ${messageOf(error)}`);
   });
   // Each run fills it anew from one tree, the child's, so no two of its paths can collide.
-  await removeFolder(conflictsIn(folder));
+  await removeFolder(conflicts);
+  done.dropped = dropped.map(shown);
 
-  const merger = new Merger(trees, pause);
+  const merger = new Merger(trees, pause, await loadSwapper());
   const failures: string[] = [];
   for (const file of touched) {
     await pause();
@@ -78,11 +81,23 @@ async function mergeAll(place: CopyPlace, signal: AbortSignal, done: HandedBack)
 
 /** Never rejects. If it is cut, it can be run again to the same files and the same conflicts. */
 export async function handBack(place: CopyPlace, signal: AbortSignal): Promise<HandedBack> {
-  const done: HandedBack = { paths: [], facts: [], error: null };
+  const done: HandedBack = { paths: [], facts: [], dropped: [], error: null };
   try {
     await inTurn(rootOf(place.source), () => mergeAll(place, signal, done));
   } catch (error) {
     done.error = messageOf(error);
   }
   return done;
+}
+
+/** The paths that the child has written or removed in its copy. None if it is gone, and null if it cannot be listed. */
+export async function changesInCopy({ folder }: CopyPlace, signal: AbortSignal): Promise<string[] | null> {
+  try {
+    const manifest = await readManifest(folder);
+    if (manifest === null) return [];
+    const { touched } = await touchedPaths(rootOf(workingCopyIn(folder)), manifest, pausing(signal));
+    return touched.map(shown).sort();
+  } catch {
+    return null;
+  }
 }

@@ -3,6 +3,7 @@ import { lstatSync } from "node:fs";
 import { contentOf, type Entry, entriesOf, isGone } from "../disk.ts";
 import { IgnoreRules } from "../ignore-rules.ts";
 import { onDisk } from "../snapshot.ts";
+import { isDependencyOrCache } from "./disposable.ts";
 import { type GitList, isRepository } from "./git.ts";
 import type { Manifest } from "./manifest.ts";
 import { failureAt, folderOf, isNeverCopied } from "./names.ts";
@@ -17,6 +18,8 @@ export interface Listing {
   /** Each after those that are in it, and with no "/" at its end. */
   folders: string[];
   repositories: Set<string>;
+  /** With `takesIgnored`: what was left out all the same. A folder's path ends in "/". */
+  dropped: string[];
 }
 
 interface Survey {
@@ -26,6 +29,8 @@ interface Survey {
   pause: Pause;
   /** What the tree was given, if it is a copy. That is listed whatever the ignore rules have become. */
   given: Manifest | null;
+  /** Ignored entries are listed too, but for dependency and cache folders. */
+  takesIgnored?: boolean;
   /** A folder that is left out, as a whole path. */
   without?: string;
   askGit?: (folder: string) => Promise<GitList | null>;
@@ -39,7 +44,7 @@ interface Scope {
 }
 
 class Lister {
-  readonly listing: Listing = { files: [], folders: [], repositories: new Set() };
+  readonly listing: Listing = { files: [], folders: [], repositories: new Set(), dropped: [] };
   readonly #survey: Survey;
   /** What git listed. */
   readonly #named = new Set<string>();
@@ -83,9 +88,11 @@ class Lister {
   }
 
   #add(kind: "files" | "folders", entry: string): void {
-    const { limit } = this.#survey;
+    const { limit, takesIgnored } = this.#survey;
     if (this.listing[kind].push(entry) > limit)
-      throw new Error(`it has over ${limit.toLocaleString("en-US")} ${kind} that are not ignored`);
+      throw new Error(
+        `it has over ${limit.toLocaleString("en-US")} ${kind}${takesIgnored ? "" : " that are not ignored"}`,
+      );
   }
 
   #isKnown(entry: string): boolean {
@@ -93,10 +100,14 @@ class Lister {
   }
 
   async #subfolder(entry: string, outer: Scope): Promise<void> {
-    const { root, given, without, askGit } = this.#survey;
+    const { root, given, without, askGit, takesIgnored } = this.#survey;
     const folder = `${entry}/`;
     const isKnown = this.#isKnown(entry) || this.#leading.has(folder);
-    if (root + folder === without || (!isKnown && outer.rules.ignores(folder))) return;
+    if (root + folder === without) return;
+    if (!isKnown && outer.rules.ignores(folder)) {
+      if (!takesIgnored) return;
+      if (isDependencyOrCache(root + folder)) return void this.listing.dropped.push(folder);
+    }
 
     const isNested = outer.byGit
       ? this.#named.has(entry)
@@ -122,9 +133,13 @@ class Lister {
     for (const { name, isFolder } of entries) {
       await this.#survey.pause();
       const entry = folder + name;
-      if (isNeverCopied(name)) continue;
-      if (isFolder) await this.#subfolder(entry, scope);
-      else if (this.#isKnown(entry) || !(scope.byGit || scope.rules.ignores(entry)))
+      if (isNeverCopied(name)) this.listing.dropped.push(isFolder ? `${entry}/` : entry);
+      else if (isFolder) await this.#subfolder(entry, scope);
+      else if (
+        this.#survey.takesIgnored ||
+        this.#isKnown(entry) ||
+        !(scope.byGit || scope.rules.ignores(entry))
+      )
         this.#add("files", entry);
     }
   }

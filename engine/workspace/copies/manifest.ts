@@ -7,6 +7,7 @@ import * as z from "zod";
 import { privateMode } from "../../../model/access.ts";
 import { toBytes } from "../snapshot.ts";
 import { makeDurable } from "./held-folder.ts";
+import type { CopyPlace } from "./place.ts";
 
 export const FOLDER_STAMP = "folder";
 
@@ -15,6 +16,7 @@ const Manifest = z.object({
   stamps: z.array(z.tuple([z.string(), z.string()])).transform((entries) => new Map(entries)),
   /** The folders that were repositories of their own, where outer ignore rules stop. */
   repositories: z.array(z.string()).transform((folders) => new Set(folders)),
+  generation: z.int().optional(),
 });
 export type Manifest = z.infer<typeof Manifest>;
 
@@ -41,9 +43,12 @@ export async function outlastTick(stats: Stats): Promise<void> {
   if (Date.now() - stats.ctimeMs < tickOf(stats)) await sleep(tickOf(stats));
 }
 
-export async function writeManifest(folder: string, { stamps, repositories }: Manifest): Promise<void> {
+export async function writeManifest(
+  folder: string,
+  { stamps, repositories, generation }: Manifest,
+): Promise<void> {
   const draft = `${manifestIn(folder)}.part`;
-  const text = JSON.stringify({ stamps: [...stamps], repositories: [...repositories] });
+  const text = JSON.stringify({ stamps: [...stamps], repositories: [...repositories], generation });
   await writeFile(draft, text, { mode: privateMode("file"), flush: true });
   await rename(draft, manifestIn(folder));
   await makeDurable(toBytes(folder));
@@ -53,4 +58,10 @@ export async function writeManifest(folder: string, { stamps, repositories }: Ma
 export async function readManifest(folder: string): Promise<Manifest | null> {
   if (!existsSync(manifestIn(folder))) return null;
   return Manifest.parse(JSON.parse(await readFile(manifestIn(folder), "utf8")));
+}
+
+/** Whether the folder holds a whole copy of this generation, and not one that a crash kept from being removed. */
+export async function hasCopy({ folder, generation = 0 }: CopyPlace): Promise<boolean> {
+  const manifest = await readManifest(folder);
+  return manifest !== null && (manifest.generation ?? 0) === generation;
 }

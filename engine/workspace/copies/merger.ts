@@ -8,6 +8,7 @@ import { folderOf, foldersAbove, nameOf } from "./names.ts";
 import type { Pause } from "./pace.ts";
 import { folderModeFor, reproduce } from "./reproduce.ts";
 import { isAsSeen, PathReader, type Sight, statsAt } from "./sight.ts";
+import type { Swapper } from "./swap.ts";
 
 const MAX_ATTEMPTS = 3;
 /** What a call fails with if the parent changed the path just before it. */
@@ -25,20 +26,17 @@ interface Trees {
   staging: string;
 }
 
-function removeEntry(place: string, entry: Entry): void {
-  if (entry.kind === "directory") fs.rmdirSync(onDisk(place));
-  else if (entry.kind !== "absent") fs.unlinkSync(onDisk(place));
-}
-
 export class Merger {
   readonly #trees: Trees;
   readonly #pause: Pause;
+  readonly #swapper: Swapper;
   /** The folders to sync, by their root. */
   readonly #unsynced = new Map<string, Set<string>>();
 
-  constructor(trees: Trees, pause: Pause) {
+  constructor(trees: Trees, pause: Pause, swapper: Swapper) {
     this.#trees = trees;
     this.#pause = pause;
+    this.#swapper = swapper;
   }
 
   /** The facts that it acted on. Null if the child did not change the path after all. */
@@ -60,7 +58,7 @@ export class Merger {
         if (attempt === MAX_ATTEMPTS - 1 || !OVERTAKEN.includes(codeOf(error) ?? "")) throw error;
       }
     }
-    // A parent that keeps writing there has a version of its own.
+    // A parent that keeps writing there, or holds the file open to write, has a version of its own.
     const parent: Entry = { kind: "file", version: reader.versionOf("changing"), executable: false };
     const facts = { base, parent, child: child.entry };
     await this.#carryOut(file, facts, { entry: parent });
@@ -118,12 +116,19 @@ export class Merger {
     this.#syncLater(folder, kept);
   }
 
+  /** False if the entry is no longer the one that was seen, and so stays. Only an empty folder can be removed. */
+  #clear(folder: HeldFolder, place: string, { stats }: Sight): boolean {
+    if (stats?.isDirectory()) fs.rmdirSync(onDisk(place));
+    if (stats === undefined || stats.isDirectory()) return true;
+    const isRemoved = this.#swapper.remove(folder.at(this.#trees.staging), place, stats);
+    this.#unstage(folder);
+    return isRemoved;
+  }
+
   async #remove(file: string, parent: Sight): Promise<boolean> {
     const done = await within(hold(this.#trees.parent, folderOf(file)), (folder) => {
       const place = folder.at(nameOf(file));
-      if (!isAsSeen(place, parent)) return false;
-      removeEntry(place, parent.entry);
-      return true;
+      return isAsSeen(place, parent) && this.#clear(folder, place, parent);
     });
     return done === true;
   }
@@ -137,9 +142,12 @@ export class Merger {
 
         // Nothing is awaited from this look to the rename.
         if (!isAsSeen(place, parent)) return false;
-        if (child.kind === "directory" || parent.entry.kind === "directory") removeEntry(place, parent.entry);
+        const { stats } = parent;
+        if (child.kind !== "directory" && stats && !stats.isDirectory())
+          return this.#swapper.replace(staged, place, stats);
+        if (!this.#clear(folder, place, parent)) return false;
         if (child.kind === "directory") fs.mkdirSync(onDisk(place), modeOf(file));
-        else fs.renameSync(onDisk(staged), onDisk(place));
+        else this.#swapper.create(staged, place);
         return true;
       } finally {
         this.#unstage(folder);

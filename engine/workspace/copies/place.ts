@@ -8,6 +8,8 @@ export interface CopyPlace {
   /** The child's own private folder in the engine's home. */
   folder: string;
   home: string;
+  /** How many earlier copies of this child were merged. Each copy has its own folder of conflicts. */
+  generation?: number;
 }
 
 export interface CopyMade {
@@ -20,6 +22,8 @@ export interface HandedBack {
   /** The paths that the child changed, in the order in which they were merged, each with its facts. */
   paths: string[];
   facts: PathFacts[];
+  /** The dependency and cache folders, and each .git, that the child made and that go with its copy. */
+  dropped: string[];
   /** Why it is not complete. The copy must then stay. */
   error: string | null;
 }
@@ -28,6 +32,10 @@ export function workingCopyIn(folder: string): string {
   return path.join(folder, "work");
 }
 
-export function conflictsIn(folder: string): string {
-  return path.join(folder, "conflicts");
+export function conflictsIn(folder: string, generation = 0): string {
+  return path.join(folder, generation === 0 ? "conflicts" : `conflicts-${generation + 1}`);
+}
+
+export function holdsConflicts(folder: string): boolean {
+  return /^conflicts(?:-\d+)?$/.test(path.basename(folder));
 }
