@@ -14,7 +14,7 @@ import type { SessionRow, Store } from "./journal/store.ts";
 import { systemClock } from "./loop/clock.ts";
 import { HomeMemories, type Memories } from "./memories/memories.ts";
 import type { PruneOptions, PruneReport } from "./pruning/report.ts";
-import { Secrets } from "./secrets.ts";
+import { maskedMessage } from "./secrets.ts";
 import { deleteTree } from "./session/deleting.ts";
 import { createRuntime, type Opener, openRuntime } from "./session/opening.ts";
 import { type CreateOptions, type OpenOptions, planNew, type ServedOptions } from "./session/plan.ts";
@@ -211,7 +211,7 @@ export class LocalEngine implements Engine {
   async send(session: string, text: string, { key = randomUUID() }: { key?: string } = {}): Promise<void> {
     if (typeof key !== "string") throw badInput("a message's key must be a string");
     const { store, row } = await this.find(session);
-    await store.post(row.id, { key, text: new Secrets(this.host.env).hide(checkedMessage(text)) });
+    await store.post(row.id, { key, text: maskedMessage(checkedMessage(text), row.cwd, this.host.env) });
     await [...this.#open].find((runtime) => runtime.parts.id === row.id)?.inbox.read();
   }
 

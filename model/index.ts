@@ -51,6 +51,7 @@ export * from "./reply.ts";
 export * from "./request-limits.ts";
 export * from "./retry.ts";
 export * from "./rewind.ts";
+export * from "./secret.ts";
 export * from "./stop.ts";
 export * from "./stream.ts";
 export * from "./stream-guard.ts";

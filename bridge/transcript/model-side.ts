@@ -153,7 +153,7 @@ export class ModelSide implements Side {
   }
 
   #observe(observation: Observation): void {
-    const observed = observation(this.#put, () => {});
+    const observed = observation(this.#put, () => {}, this.#put);
     if (observed !== null) this.#take({ ...observed, now: this.#now });
   }
 

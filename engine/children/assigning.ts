@@ -52,10 +52,10 @@ export async function assign({ loop, parts }: Runtime, supervisor: Supervisor, t
   if (isAdmitted) seats.add(task.job_id);
   try {
     const birth = isAdmitted && task.prepare ? await task.prepare() : task.birth;
-    const happenings = await loop.submit((put) => {
+    const happenings = await loop.submit((_put, _reuse, putAsWritten) => {
       // What was not prepared must not start, though a place has come free since.
       if (!isAdmitted && verdictNow() === "admitted") return null;
-      return inputFrom({ ...task, birth }, running, put);
+      return inputFrom({ ...task, birth }, running, putAsWritten);
     });
     const cause = happenings.find((happening) => happening.type === "child.refused")?.data.cause ?? verdict;
     if (cause !== "admitted") throw new Error(refusalText(cause, parts.plan.settings.children));

@@ -4,7 +4,6 @@ import { lettersOf } from "../../model/session/lookup.ts";
 import { messageOf } from "../errors.ts";
 import { idFor } from "../ids.ts";
 import type { Readable } from "../journal/texts.ts";
-import { secretsOf } from "../mcp/plan.ts";
 import type { Plan } from "../session/plan.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { clip } from "../text.ts";
@@ -131,8 +130,7 @@ export class Desk implements Children {
     const job_id = idFor("job", key);
     if (job === job_id) return this.#find(info.id);
 
-    const { host, plan } = this.#parent.parts;
-    const text = secretsOf(plan.mcp.servers, host.env).hide(message.toWellFormed());
+    const text = message.toWellFormed();
     const assignment = await this.#supervisor.assignmentOf(job);
     if (await assignment?.deliver({ key: job_id, text })) return this.#find(info.id);
 

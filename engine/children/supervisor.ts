@@ -24,7 +24,6 @@ export interface SupervisorParts {
   parent: Runtime;
   place: Workplace;
   artifacts: { folder: string; maxBytes: number };
-  keys: readonly string[];
   onChildEvent(childId: string, event: SessionEvent): void;
 }
 
@@ -104,7 +103,7 @@ export class Supervisor {
   }
 
   #begin(childId: string, job: string, state: SessionState): void {
-    const { place, artifacts, keys } = this.#parts;
+    const { place, artifacts } = this.#parts;
     const open = state.jobs[job];
     if (open === undefined) throw new Error(`${job} holds no child`);
     const loading = this.#parts.parent.parts.assignmentFor?.(job) ?? this.#load(childId, job);
@@ -122,7 +121,6 @@ export class Supervisor {
       earlierAttempts: 0,
       artifactPath: path.join(artifacts.folder, `${job}.log`),
       artifactMaxBytes: artifacts.maxBytes,
-      keys,
       place: { ...place, callId: job, limits: limitsOf(configOf(state), open) },
       onChange: () => {},
       onEnd: (ending) => this.#report(job, held, ending),

@@ -1,6 +1,7 @@
 // What the command writes. Text from a model or a tool passes through here, and so reaches no terminal
 // as a control sequence.
 import { styleText } from "node:util";
+import { jsonLine } from "../json-line.ts";
 import type { SessionEvent } from "../views/events.ts";
 import { inert } from "../views/terminal.ts";
 import type { Line } from "../views/transcript.ts";
@@ -8,14 +9,6 @@ import type { Line } from "../views/transcript.ts";
 const COLOURS = { quiet: "dim", good: "green", bad: "red", warning: "yellow" } as const;
 
 const MAX_BACKLOG = 256 * 1024;
-
-/** JSON escapes the other control characters itself. */
-const UNESCAPED_CONTROLS = /[\u007f-\u009f]/g;
-
-export function jsonLine(value: unknown): string {
-  const escaped = (control: string): string => `\\u00${control.charCodeAt(0).toString(16)}`;
-  return `${JSON.stringify(value).replace(UNESCAPED_CONTROLS, escaped)}\n`;
-}
 
 export function printJson(value: unknown): void {
   process.stdout.write(jsonLine(value));
@@ -38,6 +31,14 @@ export function print(text: string, tone: Line["tone"] = "plain"): void {
 
 export function printAside(text: string, tone: Line["tone"] = "plain"): void {
   printLine(process.stderr, { tone, text });
+}
+
+export function printWithheld(names: readonly string[]): void {
+  if (names.length === 0) return;
+  printAside(
+    `! withheld from commands: ${names.join(", ")}. To pass one, list it in the passEnv setting.`,
+    "warning",
+  );
 }
 
 /** Waits for a slow reader, so that a long listing is not held in memory. */

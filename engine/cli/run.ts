@@ -9,7 +9,7 @@ import { decodeText } from "../text.ts";
 import type { RunResult } from "../views/result.ts";
 import { budgetOfFlags } from "./budget-flags.ts";
 import { EXIT_CODES, exitCodeOf, SIGNALS, type Signal } from "./exit-codes.ts";
-import { printEvent, printJson } from "./output.ts";
+import { printEvent, printJson, printWithheld } from "./output.ts";
 import { Progress } from "./progress.ts";
 
 export interface RunFlags {
@@ -90,6 +90,7 @@ async function drive(
 
   try {
     session = await open(engine);
+    printWithheld(session.withheldVariables);
     await turn(session);
     // Closing may stop jobs, and the result must name the journal's last record.
     await session.close();

@@ -43,7 +43,7 @@ export class Dispatcher implements Control {
   readonly #connections: Connections;
   readonly #store: PostgresStore;
   readonly #bells: Bells;
-  readonly #secrets: Secrets;
+  readonly #env: NodeJS.ProcessEnv;
   readonly #orders: Orders;
   /** The server's bound on connections bounds it. */
   readonly #requests = new Set<Promise<unknown>>();
@@ -53,7 +53,7 @@ export class Dispatcher implements Control {
     this.#connections = connections;
     this.#store = connections.store;
     this.#bells = bells;
-    this.#secrets = new Secrets(engine.host.env);
+    this.#env = engine.host.env;
     this.#orders = new Orders(connections.store.database);
   }
 
@@ -104,7 +104,11 @@ export class Dispatcher implements Control {
   post(sessionId: string, message: { id: string; text: string }): Promise<void> {
     return this.#serving(async () => {
       await this.#isOnWorker(sessionId);
-      const row = { key: message.id, text: this.#secrets.hide(message.text), startsTurn: true };
+      const row = {
+        key: message.id,
+        text: (await this.#secretsOf(sessionId)).hide(message.text),
+        startsTurn: true,
+      };
       await this.#store.post(sessionId, row, (query) => this.#connections.queue.offer(query, sessionId));
       // The message is safe whatever happens now, and an error would make its sender send it twice.
       await this.#receiptOf(sessionId, message.id).catch(() => {});
@@ -146,9 +150,14 @@ export class Dispatcher implements Control {
     }
   }
 
-  #withoutSecrets(order: Order): Order {
-    const hide = (_key: string, value: unknown) =>
-      typeof value === "string" ? this.#secrets.hide(value) : value;
+  async #secretsOf(sessionId: string): Promise<Secrets> {
+    const [row] = await this.#store.find(sessionId);
+    const secrets = new Secrets(this.#env);
+    return row === undefined ? secrets : secrets.watch(row.cwd);
+  }
+
+  #withoutSecrets(order: Order, secrets: Secrets): Order {
+    const hide = (_key: string, value: unknown) => (typeof value === "string" ? secrets.hide(value) : value);
     return JSON.parse(JSON.stringify(order, hide));
   }
 
@@ -157,8 +166,11 @@ export class Dispatcher implements Control {
     if (order.kind === "unload" && !isOnWorker) return { unloaded: true };
     const [id, { queue }] = [randomUUID(), this.#connections];
     try {
-      await this.#orders.place(id, sessionId, this.#withoutSecrets(order), (query) =>
-        queue.offer(query, sessionId),
+      await this.#orders.place(
+        id,
+        sessionId,
+        this.#withoutSecrets(order, await this.#secretsOf(sessionId)),
+        (query) => queue.offer(query, sessionId),
       );
       const outcome = await this.#outcomeOf(id);
       if ("code" in outcome) throw new LawfulError(outcome.code, outcome.message);

@@ -5,7 +5,6 @@ import { isResumedAfter } from "../../model/hosting.ts";
 import type { LocalEngine } from "../engine.ts";
 import { LawfulError, messageOf } from "../errors.ts";
 import type { Store } from "../journal/store.ts";
-import { Secrets } from "../secrets.ts";
 import type { Control, Order, Reply } from "./control.ts";
 import { Lodger } from "./lodger.ts";
 import { Lodgings } from "./lodgings.ts";
@@ -154,9 +153,9 @@ export class Keeper implements Control {
 
   /** It is loaded first, so that a session which cannot run takes no message. */
   async post(id: string, message: { id: string; text: string }): Promise<void> {
-    const { store, engine } = this.#parts;
-    const text = new Secrets(engine.host.env).hide(message.text);
+    const { store } = this.#parts;
     await this.#with(id, async (lodger) => {
+      const text = lodger.runtime.secrets.refreshed().hide(message.text);
       await store.post(id, { key: message.id, text, startsTurn: true });
       // The message is safe whatever happens now, and an error would make its sender send it twice.
       await lodger.obey({ kind: "wake" }).catch(() => {});

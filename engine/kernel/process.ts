@@ -2,6 +2,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Family } from "../process/family.ts";
+import { newLimitMark, spawnMarked } from "../process/limit-mark.ts";
 import type { Launch } from "../process/transport.ts";
 import { guard, MARKER, unguard } from "../process/watchdog.ts";
 import { runtimeSources } from "./bootstrap.ts";
@@ -33,9 +34,12 @@ export class KernelProcess {
   constructor({ argv: [program, ...args], cwd, env }: Launch, onLine: (line: Line) => void) {
     const sources = runtimeSources();
     const mark = `kernel-${++kernelsStarted}`;
-    const child = spawn(program, args, { cwd, env: { ...env, [MARKER]: mark }, detached: true });
+    const limitMark = newLimitMark();
+    const child = spawnMarked(limitMark, () =>
+      spawn(program, args, { cwd, env: { ...env, [MARKER]: mark }, detached: true }),
+    );
     this.#child = child;
-    const family = child.pid === undefined ? null : new Family(child.pid, `${MARKER}=${mark}`);
+    const family = child.pid === undefined ? null : new Family(child.pid, `${MARKER}=${mark}`, limitMark);
     // Without the watchdog, the kernel's own watcher still ends it with the engine.
     if (family !== null) guard(family.leader).catch(() => {});
 

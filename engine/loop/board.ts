@@ -44,10 +44,10 @@ class Slot {
     this.report = report;
   }
 
-  note(change: Change, hide: (text: string) => string): void {
+  note(change: Change): void {
     this.changed = true;
-    if ("warning" in change) this.#warnings.push(hide(change.warning));
-    else if ("details" in change) this.#latest.details = JSON.parse(hide(change.details));
+    if ("warning" in change) this.#warnings.push(change.warning);
+    else if ("details" in change) this.#latest.details = JSON.parse(change.details);
     else if ("usage" in change) this.#latest.usage = change.usage;
     else {
       this.#produced += change.output.length;
@@ -110,7 +110,7 @@ export class Board {
   }
 
   post(work: string, change: Change): void {
-    this.#slots.get(work)?.note(change, this.#hide);
+    this.#slots.get(work)?.note(change);
     this.#timer ??= setTimeout(() => this.flush(), UPDATE_EVERY_MS).unref();
   }
 

@@ -24,7 +24,6 @@ export interface EffectParts {
   board: Board;
   place: Workplace;
   artifacts: { folder: string; maxBytes: number };
-  keys: readonly string[];
   observe(observation: Observation): void;
   onDelta(delta: Delta, turnId: string): void;
 }
@@ -116,13 +115,13 @@ export class Effects {
 
   #run(id: string, open: OpenCall | OpenJob, argumentsText: string, state: SessionState): void {
     const { reader, board, place, artifacts, observe } = this.#parts;
+    place.secrets.watchFilesNamedIn(argumentsText, place.cwd);
     const work: Work = new Work({
       tool: reader.toolbox.get(open.name),
       input: parseArguments(argumentsText),
       earlierAttempts: "attempts" in open ? open.attempts - 1 : 0,
       artifactPath: path.join(artifacts.folder, `${callOf(id)}.log`),
       artifactMaxBytes: artifacts.maxBytes,
-      keys: this.#parts.keys,
       place: { ...place, callId: callOf(id), limits: limitsOf(configOf(state), open) },
       onChange: (change) => board.post(id, change),
       onEnd: (ending) => observe(observeEnd(id, ending, work.report())),

@@ -7,7 +7,7 @@ import type { Observation } from "./loop.ts";
 import { type Biller, chargesOf } from "./observations.ts";
 
 export function observeSummary(outcome: Outcome, request: SummaryRequest, billOf: Biller): Observation {
-  return (put) => {
+  return (put, _, putAsWritten) => {
     const common = {
       type: "summary",
       ...chargesOf(outcome, request.tokens, billOf),
@@ -27,7 +27,7 @@ export function observeSummary(outcome: Outcome, request: SummaryRequest, billOf
     const { readTo, length } = request;
     return {
       ...common,
-      outcome: isSummary ? { kind: "written", text: put(text), readTo, length } : { kind: "blank" },
+      outcome: isSummary ? { kind: "written", text: putAsWritten(text), readTo, length } : { kind: "blank" },
     };
   };
 }

@@ -7,6 +7,7 @@ import type { Treasury } from "../budgets/treasury.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { Shell } from "../process/shell.ts";
 import type { Outcome, Provider } from "../providers/types.ts";
+import type { Secrets } from "../secrets.ts";
 import type { Settings } from "../settings/schema.ts";
 import type { FileChange } from "../tools/files.ts";
 import type { SuiteOrder, SuiteSeen } from "../verify/suite.ts";
@@ -47,7 +48,7 @@ export interface ErrandParts {
   settings: Settings;
   clock: Clock;
   place: TreePlace & { shell: Shell; artifacts: string };
-  keys: readonly string[];
+  secrets: Secrets;
   /** Ends what commands left running, and the kernel. At `force` it kills them. */
   stopProcesses(force: AbortSignal): Promise<unknown>;
   observe(observation: Observation): void;
@@ -138,7 +139,7 @@ export class Errands {
     { roster, limit_ms, stops_processes }: HappeningOf<"verify.started">["data"],
     sequence: number,
   ): Promise<Observation> {
-    const { inspector, settings, place, keys, views } = this.#parts;
+    const { inspector, settings, place, secrets, views } = this.#parts;
     const [stop, force] = [this.#stop, this.#force];
     if (stops_processes) await this.#stopProcesses();
     let timedOut = false;
@@ -160,7 +161,7 @@ export class Errands {
       shell,
       folder,
       log,
-      keys,
+      secrets,
       ...signals,
     };
     const seen = await inspector.runSuite(order).finally(() => cancel());

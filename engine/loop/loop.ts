@@ -28,9 +28,14 @@ type Untimed<Each> = Each extends Input ? Omit<Each, "now"> : never;
 
 /**
  * Makes an input when its turn comes, or null if it has gone stale. The loop adds the time. `reuse` takes
- * texts that were read from a journal, for an input that refers to them again.
+ * texts that were read from a journal, for an input that refers to them again. `put` masks secrets, and
+ * `putAsWritten` is for what a model wrote, which must run as it was written.
  */
-export type Observation = (put: PutText, reuse: (texts: Texts) => void) => Untimed<Input> | null;
+export type Observation = (
+  put: PutText,
+  reuse: (texts: Texts) => void,
+  putAsWritten: PutText,
+) => Untimed<Input> | null;
 
 /** Where a journal left a session. */
 export interface Standpoint {

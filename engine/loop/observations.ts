@@ -96,7 +96,7 @@ export function chargesOf(
 }
 
 export function observeOutcome(outcome: Outcome, sent: Sent, reader: Reader): Observation {
-  return (put) => {
+  return (put, _, putAsWritten) => {
     const common = {
       ...chargesOf(outcome, sent.tokens, sent.billOf),
       ...(sent.isMeasured && { contextTokens: sent.tokens }),
@@ -109,11 +109,11 @@ export function observeOutcome(outcome: Outcome, sent: Sent, reader: Reader): Ob
     return {
       type: "reply",
       id: sent.messageId,
-      parts: outcome.parts.map((part) => partOf(part, reader, put)),
+      parts: outcome.parts.map((part) => partOf(part, reader, putAsWritten)),
       blank: !outcome.parts.some((part) => part.type === "text" && /[^\s\0]/.test(part.text)),
       finish: outcome.finish,
       promptBytes: sent.promptBytes,
-      ...conformityOf(outcome.parts, reader, put),
+      ...conformityOf(outcome.parts, reader, putAsWritten),
       ...common,
     };
   };

@@ -18,14 +18,15 @@ export function inputFrom(
   hideSecrets: (text: string) => string,
 ): { input: Input; newTexts: Map<string, string> } | null {
   const newTexts = new Map<string, string>();
-  const put: PutText = (text) => {
-    const stored = hideSecrets(text.toWellFormed());
+  const putAsWritten: PutText = (text) => {
+    const stored = text.toWellFormed();
     const ref = refTo(stored);
     newTexts.set(ref.$text, stored);
     return ref;
   };
+  const put: PutText = (text) => putAsWritten(hideSecrets(text));
   const offered: Texts[] = [];
-  const observed = observe(put, (texts) => offered.push(texts));
+  const observed = observe(put, (texts) => offered.push(texts), putAsWritten);
   if (observed === null) return null;
   const input: Input = { ...observed, ...circumstances };
   // A fork must keep no text of its source's that it has no use for.

@@ -1,28 +1,42 @@
 // Which parts of a server's settings are kept from the journal, and which from all output.
 import { existsSync } from "node:fs";
 import path from "node:path";
-import { unescape as percentDecoded } from "node:querystring";
+import { type Credential, credentialsOf, isCredentialName, looksRandom } from "../secrets/credentials.ts";
 import type { ServerEntry } from "../settings/mcp.ts";
 import { isReference } from "./vault.ts";
 
-const CREDENTIAL_NAME =
-  /(key|token|secret|pass(word|wd|phrase)?|credential|auth(orization)?|cookie|signature|[_-]pat)s?(?![a-z])/i;
-const AUTH_SCHEME = /^(bearer|basic|token) +/i;
-const ONLY_VARIABLES = /^(\$\{[A-Za-z_]\w*\})*$/;
-const HOLDS_PRIVATE_URL = /:\/\/\S*[@?]/;
+const ONLY_VARIABLES = /^((bearer|basic|token) +)?(\$\{[A-Za-z_]\w*\})*$/i;
+const FLAG = /^(-[a-zA-Z]|--[a-z][a-z-]*)$/;
+const PACKAGE = /^(@[a-z0-9-]+\/[a-z0-9.-]+|[a-z-]*mcp[a-z-]*)(@(latest|[\d.]+))?$/;
+const PLAIN_URL = /^https?:\/\/[\w.:-]+(\/(api|v\d+|mcp|sse))*\/?$/;
+/** As in --token=VALUE, TOKEN=VALUE or "Authorization: VALUE". */
+const NAMED_ARGUMENT = /^([\w.-]+)(?:=|: *(?!\/\/))(.+)$/s;
 
-function credentialsInUrl(text: string): string[] {
-  if (!URL.canParse(text)) return [];
-  const { username, password, searchParams } = new URL(text);
-  const login = password || username;
-  const inQuery = [...searchParams].filter(([name]) => CREDENTIAL_NAME.test(name)).map(([, value]) => value);
-  return [login, percentDecoded(login), ...inQuery, ...inQuery.map(encodeURIComponent)];
+function followsCredentialFlag(args: readonly string[], index: number): boolean {
+  const flag = args[index - 1] ?? "";
+  return FLAG.test(flag) && isCredentialName(flag) && !FLAG.test(args[index] ?? "");
 }
 
-/** What to hide of a value that goes by this name. The path of a key file is no secret. */
-export function credentialsIn(name: string, value: string): string[] {
-  const isCredential = CREDENTIAL_NAME.test(name) && !(path.isAbsolute(value) && existsSync(value));
-  return [...credentialsInUrl(value), ...(isCredential ? [value.trim().replace(AUTH_SCHEME, "")] : [])];
+/** Some services put the key in the path. */
+export function credentialsInPath(url: string): Credential[] {
+  const segments = URL.canParse(url) ? new URL(url).pathname.split("/") : [];
+  return segments.filter(looksRandom).flatMap((segment) => credentialsOf("", segment, true));
+}
+
+function credentialsInArgument(argument: string): Credential[] {
+  const [, name, value] = NAMED_ARGUMENT.exec(argument) ?? [];
+  if (name !== undefined && value !== undefined)
+    return [...credentialsOf(name, value), ...credentialsInArgument(value)];
+  const isToken = /^[\w+=.-]+$/.test(argument) && looksRandom(argument);
+  return [...credentialsOf("", argument, isToken), ...credentialsInPath(argument)];
+}
+
+export function credentialsInArguments(args: readonly string[]): Credential[] {
+  return args.flatMap((argument, index) =>
+    followsCredentialFlag(args, index)
+      ? credentialsOf(args[index - 1] ?? "", argument)
+      : credentialsInArgument(argument),
+  );
 }
 
 export function mapValues<Value>(
@@ -32,25 +46,32 @@ export function mapValues<Value>(
   return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(value, name)]));
 }
 
-/** The entry as it is journaled, with what `refer` gives in place of each private value. */
-export function sealed(
-  entry: ServerEntry,
-  hiddenKeys: readonly string[],
-  refer: (value: string) => string,
-): ServerEntry {
-  const { args, env, url, headers } = entry;
-  // The journal would overwrite a key, and the server could not be started from it again.
-  const holdsKey = (value: string): boolean => hiddenKeys.some((key) => value.includes(key));
-  const sealArgument = (value: string): string =>
-    HOLDS_PRIVATE_URL.test(value) || holdsKey(value) ? refer(value) : value;
-  const sealValue = (value: string): string =>
-    isReference(value) || ONLY_VARIABLES.test(value.replace(AUTH_SCHEME, "")) ? value : refer(value);
+interface Sealing {
+  cwd: string;
+  holdsSecret(value: string): boolean;
+  refer(value: string): string;
+}
+
+/** The entry as it is journaled. Any literal may be a secret, so only what is plainly none is left as written. */
+export function sealed(entry: ServerEntry, { cwd, holdsSecret, refer }: Sealing): ServerEntry {
+  const { command, args, env, url, headers } = entry;
+  // The journal would mask a known secret, and the server could not be started from it again.
+  const seal = (value: string, isPlain = false): string =>
+    isReference(value) || ONLY_VARIABLES.test(value) || (isPlain && !holdsSecret(value))
+      ? value
+      : refer(value);
+  const isPlainUrl = (value: string): boolean => PLAIN_URL.test(value) && !looksRandom(value);
+  const isPlainArgument = (value: string): boolean =>
+    FLAG.test(value) || PACKAGE.test(value) || isPlainUrl(value) || existsSync(path.resolve(cwd, value));
 
   return {
     ...entry,
-    ...(args && { args: args.map(sealArgument) }),
-    ...(env && { env: mapValues(env, sealValue) }),
-    ...(url && { url: /[@?#]/.test(url) || holdsKey(url) ? refer(url) : url }),
-    ...(headers && { headers: mapValues(headers, sealValue) }),
+    ...(command && { command: seal(command, true) }),
+    ...(args && {
+      args: args.map((it, index) => seal(it, !followsCredentialFlag(args, index) && isPlainArgument(it))),
+    }),
+    ...(env && { env: mapValues(env, (value) => seal(value)) }),
+    ...(url && { url: seal(url, isPlainUrl(url)) }),
+    ...(headers && { headers: mapValues(headers, (value) => seal(value)) }),
   };
 }

@@ -3,9 +3,10 @@ import path from "node:path";
 import { badInput } from "../errors.ts";
 import { parseHttpUrl } from "../providers/endpoint.ts";
 import { proxyFor } from "../providers/http/proxy.ts";
+import { type Credential, credentialsOf } from "../secrets/credentials.ts";
 import { Secrets } from "../secrets.ts";
 import { enabledServers, type McpServers, type ServerEntry } from "../settings/mcp.ts";
-import { credentialsIn, mapValues, sealed } from "./credentials.ts";
+import { credentialsInArguments, credentialsInPath, mapValues, sealed } from "./credentials.ts";
 import { deposit, isReference, type Vault } from "./vault.ts";
 
 /** All that a stdio server has of the engine's environment. */
@@ -31,7 +32,7 @@ export interface ServerPlan {
   name: string;
   target: Program | Address;
   /** Hidden in all that the session records. */
-  credentials: string[];
+  credentials: Credential[];
   /** Hidden also where a failure quotes the server. */
   privateValues: string[];
 }
@@ -51,7 +52,7 @@ interface Surroundings {
 class ServerPlanner {
   readonly #name: string;
   readonly #around: Surroundings;
-  readonly #credentials: string[] = [];
+  readonly #credentials: Credential[] = [];
   readonly #privateValues: string[] = [];
 
   constructor(name: string, around: Surroundings) {
@@ -72,10 +73,10 @@ class ServerPlanner {
     const value = template.replace(/\$\{([A-Za-z_]\w*)\}/g, (_, variable: string) => {
       const found = env[variable];
       if (typeof found !== "string") this.#refuse(part, `needs the variable ${variable}; set it`);
-      this.#credentials.push(...credentialsIn(variable, found));
+      this.#credentials.push(...credentialsOf(variable, found));
       return found;
     });
-    this.#credentials.push(...credentialsIn(valueName, value));
+    this.#credentials.push(...credentialsOf(valueName, value));
     return value;
   }
 
@@ -88,12 +89,13 @@ class ServerPlanner {
   #program(command: string, entry: ServerEntry): Program {
     const provider = new Secrets(this.#around.env);
     const args = (entry.args ?? []).map((argument) => this.#filled("args", argument));
+    this.#credentials.push(...credentialsInArguments(args));
     const env = this.#filledValues("env", entry.env);
     for (const [part, values] of Object.entries({ args, env: Object.values(env) })) {
-      if (values.some((value) => provider.hide(value) !== value))
+      if (values.some((value) => provider.holdsEngineKey(value)))
         this.#refuse(part, "holds a model provider's key, which no server gets; give it a key of its own");
     }
-    const inherited = Object.entries(provider.withheldFrom(this.#around.env)).filter(([name]) =>
+    const inherited = Object.entries(provider.withoutEngineKeys()).filter(([name]) =>
       INHERITED.includes(name),
     );
     return {
@@ -108,13 +110,14 @@ class ServerPlanner {
   #address(entry: ServerEntry): Address {
     const url = parseHttpUrl(this.#filled("url", entry.url ?? ""));
     if (url === null) this.#refuse("url", "is not an http or https URL; correct it");
+    this.#credentials.push(...credentialsInPath(url.href));
     this.#privateValues.push(url.search.slice(1), ...url.searchParams.values());
 
     const headers: Record<string, string> = {};
     if (url.username || url.password) {
       const login = Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString("base64");
       headers.authorization = `Basic ${login}`;
-      this.#credentials.push(login);
+      this.#credentials.push(...credentialsOf("Authorization", login));
       url.username = "";
       url.password = "";
     }
@@ -132,16 +135,17 @@ class ServerPlanner {
   }
 }
 
-export function secretsOf(servers: readonly ServerPlan[], env: NodeJS.ProcessEnv): Secrets {
-  const credentials = servers.flatMap((server) => server.credentials);
-  return new Secrets(env, credentials);
-}
-
 /** It starts nothing. `journaled` is the setting with references into the plan's vault. */
 export function planServers(setting: McpServers, around: Surroundings): McpPlan & { journaled: McpServers } {
   const servers = enabledServers(setting).map(([name, entry]) => new ServerPlanner(name, around).plan(entry));
-  const { keys } = secretsOf(servers, around.env);
   const vault = new Map(around.vault);
-  const journaled = mapValues(setting, (entry) => sealed(entry, keys, (value) => deposit(vault, value)));
+  let secrets: Secrets | undefined;
+  const holdsSecret = (value: string): boolean => {
+    secrets ??= new Secrets(around.env).watch(around.cwd);
+    secrets.addCredentials(servers.flatMap((server) => server.credentials));
+    return secrets.hide(value) !== value;
+  };
+  const refer = (value: string): string => deposit(vault, value);
+  const journaled = mapValues(setting, (entry) => sealed(entry, { cwd: around.cwd, holdsSecret, refer }));
   return { servers, vault, journaled };
 }

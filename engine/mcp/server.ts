@@ -1,31 +1,26 @@
 // One configured server: it is started when first used, and again after it has gone.
+import { Masker } from "../secrets/masker.ts";
+import type { Secrets } from "../secrets.ts";
 import type { Catalog, ToolSource, WorkContext } from "../tools/tool.ts";
 import type { Channel } from "./channel.ts";
 import type { Connection } from "./connection.ts";
 import type { ServerPlan } from "./plan.ts";
 
-/** Hiding a shorter value, such as "true", would garble the message. */
-const SHORTEST_HIDDEN = 6;
-
 export class McpServer implements ToolSource {
   readonly #plan: ServerPlan;
-  readonly #hidden: readonly string[];
+  /** For a failure that quotes the server. */
+  readonly #hide: (text: string) => string;
   /** The current one, and earlier ones that have yet to end. */
   readonly #channels = new Set<Channel>();
   #connection: Connection | undefined;
   #connecting: Promise<Connection> | undefined;
   #isClosed = false;
 
-  /** `keys` are the secrets of the whole session. */
-  constructor(plan: ServerPlan, keys: readonly string[]) {
+  constructor(plan: ServerPlan, secrets: Secrets) {
     this.#plan = plan;
-    this.#hidden = [...keys, ...plan.credentials, ...plan.privateValues]
-      .filter((value) => value.length >= SHORTEST_HIDDEN)
-      .sort((a, b) => b.length - a.length);
+    const own = new Masker([...plan.credentials.map(({ value }) => value), ...plan.privateValues]);
+    this.#hide = (text) => own.mask(secrets.hide(text));
   }
-
-  readonly #hide = (text: string): string =>
-    this.#hidden.reduce((shown, value) => shown.replaceAll(value, "[hidden]"), text);
 
   async #connect(): Promise<Connection> {
     const { Connection, channelTo } = await import("./connection.ts");

@@ -6,6 +6,7 @@ import { directoryProblem } from "../directory.ts";
 import { codeOf, messageOf } from "../errors.ts";
 import { ByteQueue } from "../process/byte-queue.ts";
 import { Family } from "../process/family.ts";
+import { newLimitMark, spawnMarked } from "../process/limit-mark.ts";
 import { LF } from "../process/newlines.ts";
 import { guard, MARKER, startWatchdog, unguard } from "../process/watchdog.ts";
 import { MAX_MESSAGE_BYTES, TOO_LARGE } from "./bounds.ts";
@@ -55,14 +56,17 @@ export class StdioChannel implements Channel {
     if (this.fault !== null) throw new Error(this.fault);
 
     const mark = `server-${++serversStarted}`;
-    const child = spawn(command, args, { cwd, env: { ...env, [MARKER]: mark }, detached: true });
+    const limitMark = newLimitMark();
+    const child = spawnMarked(limitMark, () =>
+      spawn(command, args, { cwd, env: { ...env, [MARKER]: mark }, detached: true }),
+    );
     if (child.pid === undefined) {
       const [error] = await once(child, "error");
       const cause = codeOf(error) === "ENOENT" ? "was not found" : `cannot be run (${messageOf(error)})`;
       throw new Error(`the command ${command} ${cause}`);
     }
     const closed = new Promise<void>((resolve) => child.once("close", () => resolve()));
-    this.#running = { child, family: new Family(child.pid, `${MARKER}=${mark}`), closed };
+    this.#running = { child, family: new Family(child.pid, `${MARKER}=${mark}`, limitMark), closed };
     this.#listen(this.#running);
     await guard(child.pid);
   }

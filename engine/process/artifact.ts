@@ -1,8 +1,11 @@
-import { closeSync, openSync, writeSync } from "node:fs";
+import { closeSync, openSync, readSync, rmSync, writeSync } from "node:fs";
 import path from "node:path";
 import { privateMode } from "../../model/access.ts";
 import { artifactShare } from "../../model/stream.ts";
 import { makePrivateFolder } from "../home.ts";
+
+const REVISED_BYTES = 1024 * 1024;
+const OVERLAP_BYTES = 64 * 1024;
 
 /** The file that holds a whole output. If the disk refuses, it ends there, and `saved` shows that. */
 export class Artifact {
@@ -37,9 +40,25 @@ export class Artifact {
     }
   }
 
+  /** Hands what is saved to `change` in blocks that overlap, and writes back those that it changed in place. */
+  revise(change: (block: Buffer) => boolean): void {
+    if (this.#descriptor === null) return;
+    const buffer = Buffer.allocUnsafe(REVISED_BYTES + OVERLAP_BYTES);
+    try {
+      for (let at = 0; at < this.#saved; at += REVISED_BYTES) {
+        const block = buffer.subarray(0, readSync(this.#descriptor, buffer, 0, buffer.length, at));
+        if (change(block)) writeSync(this.#descriptor, block, 0, block.length, at);
+      }
+    } catch {
+      // A file that could not be revised must not stay as it is.
+      rmSync(this.#path, { force: true });
+      this.#saved = 0;
+    }
+  }
+
   #create(): number {
     makePrivateFolder(path.dirname(this.#path));
-    return openSync(this.#path, "w", privateMode("file"));
+    return openSync(this.#path, "w+", privateMode("file"));
   }
 
   close(): void {

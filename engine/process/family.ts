@@ -2,9 +2,11 @@
 // `timeout`, `setsid` and daemons do.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { limitMarkIn } from "./limit-mark.ts";
 
 const HAS_PROC = existsSync("/proc/self/stat");
 const POLL_MS = 20;
+const MAX_LISTINGS = 4;
 
 export interface Member {
   pid: number;
@@ -56,10 +58,12 @@ export function commandLineOf(pid: number): string {
 export class Family {
   readonly leader: number;
   readonly #mark: string;
+  readonly #limitMark: string | undefined;
   readonly #startedAt: number;
 
   /** `leader` leads a session of its own, and has `mark`, a NAME=VALUE, in its environment. */
-  constructor(leader: number, mark: string) {
+  constructor(leader: number, mark: string, limitMark?: string) {
+    this.#limitMark = limitMark;
     this.leader = leader;
     this.#mark = `${mark}\0`;
     this.#startedAt = statOf(leader)?.startedAt ?? 0;
@@ -67,13 +71,24 @@ export class Family {
 
   #includes({ pid, zombie, session, startedAt }: Stat): boolean {
     if (zombie || startedAt < this.#startedAt) return false;
-    return session === this.leader || readProc(pid, "environ").includes(this.#mark);
+    if (session === this.leader) return true;
+    if (this.#limitMark !== undefined && limitMarkIn(readProc(pid, "limits")) === this.#limitMark)
+      return true;
+    return readProc(pid, "environ").includes(this.#mark);
   }
 
   members(): Member[] {
     if (!HAS_PROC) return send(-this.leader, 0) ? [{ pid: this.leader, group: this.leader }] : [];
-    const pids = readdirSync("/proc").map(Number).filter(Number.isInteger);
-    return pids.map(statOf).filter((stat): stat is Stat => stat !== null && this.#includes(stat));
+    const [seen, members]: [Set<number>, Member[]] = [new Set(), []];
+    // A daemon may fork and exit while it is being looked at, and its child is only in the next listing.
+    for (let listing = 0; listing < MAX_LISTINGS && members.length === 0; listing++) {
+      const listed = readdirSync("/proc").map(Number).filter(Number.isInteger);
+      const pids = listed.filter((pid) => !seen.has(pid));
+      if (pids.length === 0) break;
+      for (const pid of pids) seen.add(pid);
+      members.push(...pids.map(statOf).filter((stat): stat is Stat => stat !== null && this.#includes(stat)));
+    }
+    return members;
   }
 
   signal(signal: "SIGTERM" | "SIGKILL"): void {

@@ -14,6 +14,7 @@ import {
   UNNAMED,
 } from "./command.ts";
 import { commandLineOf, Family } from "./family.ts";
+import { markInBash, newLimitMark } from "./limit-mark.ts";
 import { type OutputPipe, openOutputPipe } from "./output-pipe.ts";
 import { guard, MARKER, unguard } from "./watchdog.ts";
 
@@ -49,9 +50,10 @@ export class HostShell {
   async #spawn(pipe: OutputPipe): Promise<[ChildProcess, Family]> {
     const { cwd, env } = this.#place;
     const number = String(++commandsStarted);
+    const limitMark = newLimitMark();
     try {
       // Without --norc, bash takes a socket on stdin for a remote login and reads ~/.bashrc.
-      const child = spawn("bash", ["--norc", "-c", READ_AND_RUN], {
+      const child = spawn("bash", ["--norc", "-c", `${markInBash(limitMark)}; ${READ_AND_RUN}`], {
         cwd,
         env: { ...env, ...UNATTENDED, PWD: cwd, [MARKER]: number },
         detached: true,
@@ -59,7 +61,7 @@ export class HostShell {
       });
       if (child.pid === undefined) throw (await once(child, "error"))[0];
       child.stdin?.on("error", () => {});
-      return [child, new Family(child.pid, `${MARKER}=${number}`)];
+      return [child, new Family(child.pid, `${MARKER}=${number}`, limitMark)];
     } catch (error) {
       pipe.close();
       throw new Error(`bash could not be started (${messageOf(error)}); it must be on the PATH`);

@@ -4,13 +4,14 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import type { Socket } from "node:net";
+import { ANY_LIMIT_MARK } from "./limit-mark.ts";
 import { ownPath } from "./own-path.ts";
 
 /** Every command has this variable, by which a process that left its group is still found. */
 export const MARKER = `LAWFUL_COMMAND_${randomBytes(6).toString("hex")}`;
 
 // Each line that it reads lists all the leaders. It sweeps three times, as a process may fork meanwhile.
-// With no leaders it still sweeps once, for a daemon that was between forks when its command ended.
+// With no leaders it still sweeps, for a daemon that was between forks when its command ended.
 const SCRIPT = `
 trap '' HUP INT TERM
 while read -r line; do leaders=$line; done
@@ -23,8 +24,8 @@ sweep() {
 for leader in $leaders; do kill -s KILL -- "-$leader"; done
 for round in 1 2 3; do
   sweep "$1=" environ
-  [ -n "$leaders" ] || exit
-  sweep "[)] . [0-9]+ [0-9]+ ($(echo $leaders | tr ' ' '|')) " stat
+  sweep "$2" limits
+  [ -z "$leaders" ] || sweep "[)] . [0-9]+ [0-9]+ ($(echo $leaders | tr ' ' '|')) " stat
 done
 `;
 
@@ -32,7 +33,7 @@ const leaders = new Set<number>();
 let watchdog: ChildProcess | null = null;
 
 function start(): ChildProcess {
-  const child = spawn("/bin/sh", ["-c", SCRIPT, "lawful-watchdog", MARKER], {
+  const child = spawn("/bin/sh", ["-c", SCRIPT, "lawful-watchdog", MARKER, ANY_LIMIT_MARK], {
     cwd: "/",
     env: { PATH: ownPath() },
     detached: true,

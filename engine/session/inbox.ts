@@ -30,13 +30,16 @@ export class Inbox {
   async #record(): Promise<void> {
     for (const { key, text, startsTurn = false } of await this.#store.inbox(this.#sessionId)) {
       const observe = observeMessage(text, startsTurn, /^message_[0-9a-f]{32}$/.test(key) ? key : undefined);
+      // A parent's model writes to its subagent under the id of a job.
+      const isFromParent = /^job_[0-9a-f]{32}$/.test(key);
       const mustWait = (): boolean => {
         const { mail, phase } = this.#loop.state;
         // A turn that is stopping would end without having read it.
         return !hasRoomForMail(Object.keys(mail).length) || (startsTurn && phase === "stopping");
       };
       const happenings = await this.#loop.submit(
-        (put, reuse) => (mustWait() ? null : observe(put, reuse)),
+        (put, reuse, putAsWritten) =>
+          mustWait() ? null : observe(isFromParent ? putAsWritten : put, reuse, putAsWritten),
         key,
       );
       if (happenings.length === 0) return;

@@ -47,14 +47,18 @@ export async function createRuntime(
   try {
     keepFolderPrivate(sessionFolder(host.home, id));
     saveVault(host.home, id, plan.mcp.vault);
+    const isFromModel = plan.config.origin !== undefined;
     const from = { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts: new Map() };
     const runtime = start({ id, name, host, store, ownership, plan, from, views: new Views() });
-    await runtime.loop.submit((put) => ({
+    await runtime.loop.submit((put, _, putAsWritten) => ({
       type: "create",
       name,
       setup: setupFrom(plan.setup, put),
       config: plan.config,
-      message: prompt === undefined ? null : { id: newId("message"), text: put(prompt) },
+      message:
+        prompt === undefined
+          ? null
+          : { id: newId("message"), text: (isFromModel ? putAsWritten : put)(prompt) },
     }));
     return runtime;
   } catch (error) {

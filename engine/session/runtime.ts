@@ -11,13 +11,14 @@ import { Board } from "../loop/board.ts";
 import { type Clock, LONGEST_TIMER_MS } from "../loop/clock.ts";
 import type { Inspector } from "../loop/errands.ts";
 import { Loop, type Standpoint } from "../loop/loop.ts";
-import { secretsOf } from "../mcp/plan.ts";
+import type { Secrets } from "../secrets.ts";
 import type { ClientDesk } from "../tools/client.ts";
 import type { SessionEvent } from "../views/events.ts";
 import type { Views } from "../views/views.ts";
 import { Audience } from "./audience.ts";
 import { Inbox } from "./inbox.ts";
 import type { Plan } from "./plan.ts";
+import { sessionSecrets } from "./secrets.ts";
 import { Workshop } from "./workshop.ts";
 
 /** What every session of an engine shares. */
@@ -25,6 +26,8 @@ export interface Host {
   home: string;
   env: NodeJS.ProcessEnv;
   clock: Clock;
+  /** Once a session is open, its own, which its subagents share. */
+  secrets?: Secrets;
   listener?: (event: SessionEvent) => void;
   /** Its sessions are closed when their turns end, so a child's late report must start no other. */
   closesAfterTurn?: boolean | undefined;
@@ -65,6 +68,9 @@ export class Runtime {
   readonly parts: RuntimeParts;
   readonly loop: Loop;
   readonly inbox: Inbox;
+  readonly secrets: Secrets;
+  /** The arguments of the user's own commands as they were given, by job. The journal has them masked. */
+  readonly givenCommands = new Map<string, string>();
   /** Resolves once the session has let go of everything, whether it was closed or it broke. */
   readonly released: Promise<void>;
   readonly #audience: Audience;
@@ -80,10 +86,11 @@ export class Runtime {
     const { id, name, host, store, ownership, plan, from } = parts;
     const { env, clock, listener } = host;
     const { cwd } = plan.setup;
-    const secrets = secretsOf(plan.mcp.servers, env);
+    const secrets = sessionSecrets(plan, env, host.secrets);
     const happeningsAfter = (sequence: number): Promise<Happening[]> => host.happeningsAfter(id, sequence);
 
-    this.parts = parts;
+    this.parts = { ...parts, host: { ...host, secrets } };
+    this.secrets = secrets;
     this.released = new Promise((resolve) => {
       this.#onReleased = resolve;
     });
@@ -105,7 +112,7 @@ export class Runtime {
       onChildEvent: (child_id, event) => this.#audience.tellLive("child.event", { child_id, event }),
       onDelta: ({ kind, text }, turn_id) => {
         const type = kind === "text" ? "output.message.delta" : "reason.thinking.delta";
-        this.#audience.tellLive(type, { turn_id, delta: secrets.hide(text) });
+        this.#audience.tellLive(type, { turn_id, delta: text });
       },
     });
     this.loop = new Loop({
@@ -135,10 +142,16 @@ export class Runtime {
       this.parts.views.see(happening);
       this.#audience.tellJournaled(happening);
     }
-    for (const happening of happenings) this.#workshop.start(happening, state);
+    for (const happening of happenings) this.#workshop.start(this.#unmasked(happening), state);
     for (const waiter of this.#waiters) {
       if (waiter.isOver(state, happenings) && this.#waiters.delete(waiter)) waiter.resolve(happenings);
     }
+  }
+
+  #unmasked(happening: Happening): Happening {
+    if (happening.type !== "job.started") return happening;
+    const given = this.givenCommands.get(happening.data.job_id);
+    return given === undefined ? happening : { ...happening, data: { ...happening.data, arguments: given } };
   }
 
   /** Resolves with the events of the first record after which `isOver`, or at once if it is so already. */
@@ -151,9 +164,16 @@ export class Runtime {
   /** Runs a caller's request once those made before it have been recorded. */
   inOrder<Result>(request: () => Promise<Result>): Promise<Result> {
     this.assertOpen();
+    // The request may bring a text that holds a value from a new .env file.
+    this.secrets.refreshed();
     const result = this.#lastRequest.then(request);
     this.#lastRequest = result.catch(() => {});
     return result;
+  }
+
+  /** The names of the user's credentials that commands do not get. */
+  get withheldVariables(): readonly string[] {
+    return this.#workshop.withheldVariables;
   }
 
   get client(): ClientDesk {

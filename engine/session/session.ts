@@ -41,6 +41,8 @@ export type Fork = Session & Orphans;
 /** Calls take effect in the order in which they are made, whether or not each is awaited. */
 export interface Session {
   readonly id: string;
+  /** The names of your credential variables that commands do not get, unless `passEnv` lists them. */
+  readonly withheldVariables: readonly string[];
   /**
    * Sends a prompt, and resolves when the turn ends. During a turn, the prompt joins that turn,
    * unless it is stopping: then it starts the next.
@@ -146,6 +148,10 @@ export class OpenSession implements Session {
     return this.#runTurn(() => ({ type: "resume", turnId: newId("turn") }));
   }
 
+  get withheldVariables(): readonly string[] {
+    return this.#runtime.withheldVariables;
+  }
+
   async send(text: string): Promise<void> {
     await this.#submit(observeMessage(checkedMessage(text), false));
   }
@@ -154,11 +160,13 @@ export class OpenSession implements Session {
     if (typeof command !== "string") throw badInput("session.bash takes a command as a string");
     this.#runtime.assertOpen();
     const job = newId("job");
-    const started = this.#submit((put) => ({
+    const { givenCommands, secrets } = this.#runtime;
+    givenCommands.set(job, JSON.stringify({ command }));
+    const started = this.#submit((_put, _reuse, putAsWritten) => ({
       type: "command",
       job,
-      arguments: put(JSON.stringify({ command })),
-    }));
+      arguments: putAsWritten(JSON.stringify({ command: secrets.hide(command) })),
+    })).finally(() => givenCommands.delete(job));
     const over = this.#runtime.until(
       (_, happenings) =>
         happenings.some(({ type, data }) => type === "input.refused" && data.id === job) ||

@@ -63,6 +63,7 @@ export class Workshop {
   readonly shell: Shell;
   readonly treasury: Treasury;
   readonly client: ClientDesk;
+  readonly withheldVariables: readonly string[];
   readonly #effects: Effects;
   readonly #supervisor: Supervisor;
   readonly #parts: RuntimeParts;
@@ -75,14 +76,19 @@ export class Workshop {
 
   constructor(parts: RuntimeParts, { secrets, parent, onChildEvent, ...outlets }: Outlets) {
     const { id, host, plan, views, inspector = realInspector } = parts;
-    const { home, env, clock } = host;
+    const { home, clock } = host;
     const { providers, settings } = plan;
     const { cwd } = plan.setup;
     const [folder, artifacts] = [sessionFolder(home, id), artifactFolder(home, id)];
-    const { keys } = secrets;
+    const { transport: wrapper, passEnv } = settings;
+    const commands = secrets.forCommands([
+      ...passEnv,
+      ...(typeof wrapper === "object" && wrapper ? wrapper.env : []),
+    ]);
 
     this.#parts = parts;
-    const bare = withinCopy(secrets.withheldFrom(env), cwd, home);
+    this.withheldVariables = commands.withheld;
+    const bare = withinCopy(commands.env, cwd, home);
     const transport = transportFor(settings.transport, {
       cwd,
       home,
@@ -98,16 +104,16 @@ export class Workshop {
       env: bare,
       cellsSoFar: () => views.cells,
     });
-    this.#servers = new Map(plan.mcp.servers.map((server) => [server.name, new McpServer(server, keys)]));
+    this.#servers = new Map(plan.mcp.servers.map((server) => [server.name, new McpServer(server, secrets)]));
     this.treasury = treasuryOf(parts);
     this.client = new ClientDesk(host.hasClients ? Math.min(settings.clientWaitMs, LONGEST_TIMER_MS) : null);
     this.#mounts = mountsOf(parts, parent);
     this.#place = this.#workplace(parent);
 
-    const shared = { ...outlets, providers, views, keys, treasury: this.treasury };
+    const shared = { ...outlets, providers, views, secrets, treasury: this.treasury };
     const saving = { folder: artifacts, maxBytes: settings.artifactMaxBytes };
     this.#effects = new Effects({ ...shared, reader: plan, place: this.#place, artifacts: saving });
-    this.#supervisor = new Supervisor({ parent, onChildEvent, keys, place: this.#place, artifacts: saving });
+    this.#supervisor = new Supervisor({ parent, onChildEvent, place: this.#place, artifacts: saving });
     const place = { cwd, home, folder, artifacts, shell: this.shell };
     const stopProcesses = (force: AbortSignal) =>
       Promise.all([this.#kernel.stop(force), this.shell.endLeftovers(force)]);
@@ -121,6 +127,8 @@ export class Workshop {
     return {
       cwd,
       shell: this.shell,
+      secrets: parent.secrets,
+      withheldVariables: this.withheldVariables,
       kernel: this.#kernel,
       sources: new Map<string, ToolSource>([...this.#servers, ["remote", this.#kernel.remote]]),
       client: this.client,

@@ -83,6 +83,10 @@ export const Settings = z.strictObject({
   transport: TransportSetting,
   kernel: KernelSettings.prefault({}),
   mcpServers: McpServers.default({}),
+  passEnv: z
+    .array(z.string().regex(/^[^=\s*]+$/))
+    .describe('a list of whole variable names, such as ["NPM_TOKEN"]')
+    .default([]),
   writableFolders: z.array(z.string().min(1)).describe('a list of paths, such as ["../docs"]').default([]),
   memories: MemorySettings.default([]),
   subjectMemories: SubjectMemories.optional(),

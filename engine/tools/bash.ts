@@ -2,6 +2,7 @@ import * as z from "zod";
 import { NO_OWN_TRUNCATION } from "../../model/truncation.ts";
 import { directoryProblem } from "../directory.ts";
 import type { CommandEnd } from "../process/command.ts";
+import { checkCodeHoldsNoMask } from "../secrets/mask-guard.ts";
 import { clip, oneLine } from "../text.ts";
 import { specOf, type Tool, validated } from "./tool.ts";
 
@@ -20,10 +21,10 @@ const DESCRIPTION =
   "Run a bash command in the working directory, with stdout and stderr together. Each call is a new shell " +
   "with no terminal and no stdin. A slow command goes on as a job, and you are told when it ends.";
 
-function describeLeftovers(leftovers: CommandEnd["leftovers"]): string {
+function describeLeftovers(leftovers: CommandEnd["leftovers"], hide: (text: string) => string): string {
   const named = leftovers
     .slice(0, LEFTOVERS_NAMED)
-    .map(({ pid, commandLine }) => `pid ${pid} (${clip(oneLine(commandLine), 80)})`);
+    .map(({ pid, commandLine }) => `pid ${pid} (${clip(oneLine(hide(commandLine)), 80)})`);
   if (leftovers.length > named.length) named.push(`${leftovers.length - named.length} more`);
   return `Still running in the background, until the session closes: ${named.join(", ")}. Further output is discarded.`;
 }
@@ -32,6 +33,7 @@ export const bash: Tool = {
   spec: specOf("bash", DESCRIPTION, Input),
   traits: { name: "bash", replay: "unsafe", readOnly: false, detaches: true, truncation: NO_OWN_TRUNCATION },
   killWaitMs: 1000,
+  printsToTerminal: true,
 
   intent(input) {
     const mode = Input.safeParse(input).data?.output;
@@ -44,12 +46,18 @@ export const bash: Tool = {
     const { command } = await validated(Input, input);
     const problem = directoryProblem(context.cwd);
     if (problem !== null) throw new Error(`Nothing was run: ${problem}.`);
+    await checkCodeHoldsNoMask(command, context);
 
     const { signal: stop, force } = context;
     const end = await context.shell.run({ text: command, onOutput: context.output, stop, force });
-    if (end.leftovers.length > 0) context.diagnostic(describeLeftovers(end.leftovers));
+    if (end.leftovers.length > 0) context.diagnostic(describeLeftovers(end.leftovers, context.secrets.hide));
     if (end.signal !== null) throw new Error(`The command was killed by ${end.signal}.`);
     if (stop.aborted) throw new Error("The command was stopped.");
+    const missed = context.withheldVariables.filter((name) => command.includes(name));
+    if (end.code !== 0 && missed.length > 0)
+      context.diagnostic(
+        `Withheld from commands: ${missed.join(", ")}. Only the user can pass a credential, with the passEnv setting.`,
+      );
     return end.code;
   },
 };

@@ -7,6 +7,7 @@ import { Keep } from "../../model/window.ts";
 import { badInput, messageOf } from "../errors.ts";
 import type { ToolSpec } from "../providers/types.ts";
 import { specOf, type Tool, type ToolContext, validated } from "./tool.ts";
+import { OutputWithImages } from "./tool-images.ts";
 
 export interface ToolDefinition<Schema extends z.ZodType = z.ZodType> {
   name: string;
@@ -84,11 +85,17 @@ export function toolFrom(definition: ToolDefinition): Tool {
   return {
     spec,
     traits: { name, replay, readOnly, detaches: true, truncation: ownTruncation(definition) },
-    async run(input, { signal, cwd, callId, output, diagnostic, details, usage }) {
-      const context: ToolContext = { signal, cwd, callId, output, diagnostic, details, usage };
-      const returned = await definition.execute(await validated(definition.input, input), context);
-      if (typeof returned === "string" || returned instanceof Uint8Array) output(returned);
-      else if (returned !== undefined) output(JSON.stringify(returned) ?? "");
+    async run(input, work) {
+      const { signal, cwd, callId, diagnostic, details, usage } = work;
+      const output = new OutputWithImages(work);
+      const context: ToolContext = { signal, cwd, callId, output: output.add, diagnostic, details, usage };
+      try {
+        const returned = await definition.execute(await validated(definition.input, input), context);
+        if (typeof returned === "string" || returned instanceof Uint8Array) output.add(returned);
+        else if (returned !== undefined) output.add(JSON.stringify(returned) ?? "");
+      } finally {
+        output.end();
+      }
       return null;
     },
   };

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { NO_OWN_TRUNCATION } from "../../model/truncation.ts";
+import { checkCodeHoldsNoMask } from "../secrets/mask-guard.ts";
 import { specOf, type Tool, validated } from "./tool.ts";
 
 const Input = z.object({ code: z.string() });
@@ -24,9 +25,11 @@ export const python: Tool = {
     takesKernel: true,
   },
   killWaitMs: 1000,
+  printsToTerminal: true,
 
   async run(input, context) {
     const { code } = await validated(Input, input);
+    await checkCodeHoldsNoMask(code, context);
     await context.kernel.runCell(code, context);
     return null;
   },

@@ -5,9 +5,11 @@ import { callOpen, callStep, NO_PROGRESS, type Progress } from "../../model/tool
 import { NO_USAGE, Usage } from "../../model/usage.ts";
 import type { OutputFacts } from "../../model/window.ts";
 import { Artifact } from "../process/artifact.ts";
+import { withBinaryDescribed } from "../process/binary.ts";
 import { Capture } from "../process/capture.ts";
 import { errorLinesOf } from "../process/error-lines.ts";
-import { KeyMask } from "../process/key-mask.ts";
+import { RedrawFolder } from "../process/redraws.ts";
+import type { MaskedStream } from "../secrets/masker.ts";
 import { clip } from "../text.ts";
 import type { ToolImage, WorkContext } from "./tool.ts";
 import type { WorkOrder } from "./work.ts";
@@ -17,6 +19,7 @@ const MAX_WARNINGS = 1000;
 const MAX_REFUSED_FRAMES = 100;
 export const MAX_MESSAGE_LENGTH = 4096;
 const MAX_DETAILS_BYTES = 1024 * 1024;
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|[-\d][\d.e+-]*/g;
 
 /** All that the work has reported so far. */
 export interface WorkReport {
@@ -42,7 +45,10 @@ export class Reports {
   readonly #order: WorkOrder;
   readonly #artifact: Artifact;
   readonly #capture: Capture;
-  readonly #mask: KeyMask;
+  readonly #mask: MaskedStream;
+  readonly #folder: RedrawFolder | null;
+  /** How many secrets were known when the work began. */
+  readonly #knownSecrets: number;
   readonly #warnings: string[] = [];
   readonly #images: ToolImage[] = [];
   readonly #collected = new Set<string>();
@@ -55,9 +61,13 @@ export class Reports {
   constructor(order: WorkOrder) {
     this.#order = order;
     this.#call = callOpen(order.earlierAttempts).state;
-    this.#mask = new KeyMask(order.keys);
+    this.#mask = order.place.secrets.stream();
+    this.#knownSecrets = order.place.secrets.masker.size;
     this.#artifact = new Artifact(order.artifactPath, order.artifactMaxBytes);
     this.#capture = new Capture(order.place.limits, (bytes) => this.#artifact.add(bytes));
+    this.#folder = order.tool?.printsToTerminal
+      ? new RedrawFolder((bytes) => this.#capture.add(bytes))
+      : null;
   }
 
   get isSettled(): boolean {
@@ -75,8 +85,24 @@ export class Reports {
 
   #keep(output: Uint8Array): void {
     if (output.length === 0) return;
-    this.#capture.add(output);
+    (this.#folder ?? this.#capture).add(output);
     this.#order.onChange({ output });
+  }
+
+  #masked(text: string): string {
+    const { secrets } = this.#order.place;
+    secrets.refreshIfCheap();
+    return secrets.hide(text);
+  }
+
+  /** Each string is masked before JSON escapes it, and then the keys. */
+  #maskedJson(value: unknown): string {
+    const { hide } = this.#order.place.secrets;
+    const json = JSON.stringify(value, (_, part: unknown) => (typeof part === "string" ? hide(part) : part));
+    // A secret that is a number becomes a string, so that the JSON stays whole.
+    const quoted = (token: string): string =>
+      token[0] === '"' || hide(token) === token ? token : `"${token}"`;
+    return this.#masked(json?.replace(STRING_OR_NUMBER, quoted) ?? "null");
   }
 
   reporters(): Omit<WorkContext, keyof WorkOrder["place"] | "signal" | "force"> {
@@ -85,20 +111,20 @@ export class Reports {
       output: (chunk) => {
         const output = chunk instanceof Uint8Array ? chunk : Buffer.from(String(chunk));
         if (!this.#accepts({ bytes: output.length })) return false;
-        this.#keep(this.#mask.pass(output));
+        if (output.length > 0) this.#keep(this.#mask.pass(output));
         return true;
       },
       diagnostic: (message) => {
         if (!this.#accepts({ warnings: 1 })) return false;
         if (this.#warnings.length === MAX_WARNINGS) return true;
-        const warning = clip(String(message), MAX_MESSAGE_LENGTH);
+        const warning = clip(this.#masked(String(message)), MAX_MESSAGE_LENGTH);
         this.#warnings.push(warning);
         onChange({ warning });
         return true;
       },
       details: (value) => {
         if (!this.#accepts({})) return false;
-        const details = JSON.stringify(value) ?? "null";
+        const details = this.#maskedJson(value);
         if (Buffer.byteLength(details) > MAX_DETAILS_BYTES) throw new Error("details are over 1 MiB of JSON");
         this.#details = details;
         onChange({ details });
@@ -142,19 +168,28 @@ export class Reports {
     const { state, reply } = callStep(this.#call, { kind: "end", ...how });
     this.#call = state;
     if (reply !== "settle") return false;
+    const { secrets } = this.#order.place;
+    if (this.#folder !== null) secrets.refreshed();
     this.#keep(this.#mask.rest());
+    this.#folder?.end();
+    // The work may have printed a value before it wrote that to a .env file.
+    if (secrets.masker.size > this.#knownSecrets)
+      this.#artifact.revise((block) => secrets.masker.overwrite(block));
     this.#artifact.close();
     return true;
   }
 
   soFar(): WorkReport {
+    this.#folder?.flush();
     const look = this.#capture.look();
     const { facts, kept } = look;
     const { limits } = this.#order.place;
     const artifact = this.#artifact.saved;
+    const shown = kept.toString();
+    const text = withBinaryDescribed(shown, facts.bytes);
     return {
       output: facts,
-      text: kept.toString(),
+      text,
       artifact,
       warningCount: this.#call.progress.warnings,
       warnings: this.#warnings,
@@ -163,7 +198,7 @@ export class Reports {
       images: this.#images,
       frames: this.#frames && structuredClone(this.#frames),
       collected: [...this.#collected],
-      errorLines: () => artifact && errorLinesOf({ ...look, limits, artifact }),
+      errorLines: () => (artifact && text === shown ? errorLinesOf({ ...look, limits, artifact }) : null),
     };
   }
 }

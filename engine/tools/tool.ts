@@ -9,6 +9,7 @@ import type { Limits } from "../../model/window.ts";
 import type { KernelHost } from "../kernel/host.ts";
 import type { Shell } from "../process/shell.ts";
 import type { ToolSpec } from "../providers/types.ts";
+import type { Secrets } from "../secrets.ts";
 import type { NetworkLayer } from "../settings/network.ts";
 import type { Children } from "./children.ts";
 import type { ClientDesk } from "./client.ts";
@@ -62,6 +63,9 @@ export interface ToolSource {
 export interface Workplace {
   readonly cwd: string;
   readonly shell: Shell;
+  readonly secrets: Secrets;
+  /** The names of the user's credentials that commands do not get. */
+  readonly withheldVariables: readonly string[];
   readonly paths: Paths;
   readonly mounts?: Mounts | undefined;
   readonly network: readonly NetworkLayer[];
@@ -105,6 +109,8 @@ export interface Tool {
   traits: ToolTraits;
   /** How long it may take to report its end after being forced to stop. */
   killWaitMs?: number;
+  /** Its output is a program's, meant for a terminal, so escapes and redraws are folded away. */
+  printsToTerminal?: true;
   /** What the rules need to know of these arguments, which have not been validated. */
   intent?(input: unknown): Intent | null;
   /** The shell command in them, for the policy's patterns. */

@@ -10,13 +10,11 @@ export type WorkEnding =
   { kind: "returned"; exitCode: number | null } | { kind: "threw"; error: string; barrier?: Barrier };
 
 export interface WorkOrder {
-  tool: Pick<Tool, "run" | "killWaitMs"> | undefined;
+  tool: Pick<Tool, "run" | "killWaitMs" | "printsToTerminal"> | undefined;
   input: unknown;
   earlierAttempts: number;
   artifactPath: string;
   artifactMaxBytes: number;
-  /** Overwritten in the output before it is cut, saved or shown. */
-  keys: readonly string[];
   place: Workplace & Pick<WorkContext, "callId" | "limits">;
   onChange(change: Change): void;
   onEnd(ending: WorkEnding): void;
@@ -48,7 +46,12 @@ export class Work {
     } catch (error) {
       const refusal = error instanceof Refusal && { barrier: error.barrier };
       const message = place.mounts?.inOwnTerms(messageOf(error)) ?? messageOf(error);
-      this.#end({ kind: "threw", error: clip(message, MAX_MESSAGE_LENGTH), ...refusal });
+      // Masked before it is cut, as half of a secret would not be found.
+      this.#end({
+        kind: "threw",
+        error: clip(place.secrets.refreshed().hide(message), MAX_MESSAGE_LENGTH),
+        ...refusal,
+      });
     }
   }
 

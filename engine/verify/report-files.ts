@@ -2,7 +2,7 @@
 import { createReadStream, statSync } from "node:fs";
 import path from "node:path";
 import { messageOf } from "../errors.ts";
-import { KeyMask } from "../process/key-mask.ts";
+import type { Secrets } from "../secrets.ts";
 import { ReportReader } from "./reader.ts";
 import type { Report } from "./report.ts";
 import { commandsIn } from "./words.ts";
@@ -36,8 +36,8 @@ function versionOf(file: string): string | null {
   }
 }
 
-async function reportIn(file: string, keys: readonly string[]): Promise<Report | null> {
-  const [reader, mask] = [new ReportReader(), new KeyMask(keys)];
+async function reportIn(file: string, secrets: Secrets): Promise<Report | null> {
+  const [reader, mask] = [new ReportReader(), secrets.stream()];
   const stream = createReadStream(file, { end: MAX_FILE_BYTES });
   try {
     for await (const chunk of stream) reader.add(mask.pass(chunk));
@@ -51,12 +51,12 @@ async function reportIn(file: string, keys: readonly string[]): Promise<Report |
 }
 
 /** To be called before the command. What it returns reads the files that have been written since. */
-export function watchReports(files: string[], keys: readonly string[]): () => Promise<(Report | null)[]> {
+export function watchReports(files: string[], secrets: Secrets): () => Promise<(Report | null)[]> {
   const earlier = files.map(versionOf);
   return async () => {
     const reports: (Report | null)[] = [];
     for (const [index, file] of files.entries())
-      if (![null, earlier[index]].includes(versionOf(file))) reports.push(await reportIn(file, keys));
+      if (![null, earlier[index]].includes(versionOf(file))) reports.push(await reportIn(file, secrets));
     return reports;
   };
 }

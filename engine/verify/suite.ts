@@ -1,4 +1,5 @@
 // Runs the project's tests, and reads how each of them stands.
+
 import { rmSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
@@ -6,6 +7,7 @@ import { directoryProblem } from "../directory.ts";
 import { messageOf } from "../errors.ts";
 import { makePrivateFolder } from "../home.ts";
 import type { Shell } from "../process/shell.ts";
+import type { Secrets } from "../secrets.ts";
 import { findRunner, REPORT, SCRATCH } from "./auto.ts";
 import { compare, type TestGroup } from "./compare.ts";
 import { SuiteOutput } from "./output.ts";
@@ -36,7 +38,7 @@ export interface SuiteOrder {
   /** Where the whole output goes, and how much of it. */
   log: { path: string; maxBytes: number };
   /** To be overwritten in the output. */
-  keys: readonly string[];
+  secrets: Secrets;
   /** These send TERM and KILL. */
   stop: AbortSignal;
   force: AbortSignal;
@@ -72,9 +74,9 @@ function merged(printed: Report | null, written: Report | null): Report | null {
 }
 
 async function run(command: string, files: string[], order: SuiteOrder): Promise<Run> {
-  const { shell, keys, stop, force } = order;
-  const output = new SuiteOutput(order.log, keys);
-  const readFiles = watchReports(files, keys);
+  const { shell, secrets, stop, force } = order;
+  const output = new SuiteOutput(order.log, secrets);
+  const readFiles = watchReports(files, secrets);
   const text = `${OWN_RUNNER}; ${command}`;
   const code = await shell.run({ text, onOutput: (bytes) => output.add(bytes), stop, force }).then(
     (end) => end.code,

@@ -1,18 +1,11 @@
 // Text from commands and models, made fit to read.
+import { ESC, ESCAPES } from "../process/escapes.ts";
 
 /** Every control character but tab and LF. */
 const CONTROLS = /[^\P{Cc}\t\n]/gu;
 
-const [ESC, BEL] = ["\x1b", "\x07"];
-
 /** Progress bars also return to the start of a line with this, in place of a CR. */
 const TO_FIRST_COLUMN = new RegExp(`${ESC}\\[[01]?G`, "g");
-
-// The forms of ECMA-48. Node's stripVTControlCharacters knows only some, and leaves parts of the others.
-const CONTROL_SEQUENCE = "\\[[0-?]*[ -/]*[@-~]";
-const CONTROL_STRING = `[\\]PX^_][^${BEL}${ESC}\\n]*(?:${BEL}|${ESC}\\\\)`;
-const SHORT_ESCAPE = "[ -/]*[0-~]";
-const ESCAPES = new RegExp(`${ESC}(?:${CONTROL_SEQUENCE}|${CONTROL_STRING}|${SHORT_ESCAPE})`, "g");
 
 function lastRedraw(line: string): string {
   return line.split("\r").findLast((redraw) => redraw !== "") ?? "";

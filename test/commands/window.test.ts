@@ -142,8 +142,8 @@ describe("a command's output", () => {
     ]);
     expect(it.told[0]?.split("\n")[1]).toBe(`${"😀".repeat(12_799)}b`);
     expect(it.told.slice(1, 3)).toEqual(["你", "a\uFFFD\uFFFD"]);
-    expect(it.told[3]).toMatch(/^\[Output cut: [^\n]*\]\n50000$/);
-    expect(it.settled[3].output.produced_bytes).toBe(50_000 * 15);
+    expect(it.told[3]).toBe("50000");
+    expect(it.settled[3].output.produced_bytes).toBe(5);
     expect(it.provider.requests[1]?.raw).not.toMatch(/\\u0000|\\u001b/);
   });
 

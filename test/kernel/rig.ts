@@ -6,6 +6,7 @@ import { onTestFinished } from "vitest";
 import { KernelHost } from "../../engine/kernel/host.ts";
 import { WAITS, type Waits } from "../../engine/kernel/waits.ts";
 import { type Transport, transportFor } from "../../engine/process/transport.ts";
+import { Secrets } from "../../engine/secrets.ts";
 import { Settings } from "../../engine/settings/schema.ts";
 import { dyn } from "../../engine/tools/dyn.ts";
 import { Paths } from "../../engine/tools/paths.ts";
@@ -62,8 +63,9 @@ export function rig(options: Options = {}) {
       }),
       sources: new Map([["remote", kernel.remote]]),
       refusalOf: () => null,
+      secrets: new Secrets({}),
     };
-    const order = { tool, input, place, earlierAttempts: 0, keys: [], onChange() {} };
+    const order = { tool, input, place, earlierAttempts: 0, onChange() {} };
     let onEnd = (_: WorkEnding) => {};
     const ending = new Promise<WorkEnding>((resolve) => {
       onEnd = resolve;

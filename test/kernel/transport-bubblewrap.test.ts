@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { OutsideMounts } from "../../engine/process/transport.ts";
+import { Secrets } from "../../engine/secrets.ts";
 import { runSuite } from "../../engine/verify/suite.ts";
 import { grounds, loopbackServer, need, shellUnder } from "./transport-support.ts";
 
@@ -119,7 +120,15 @@ test("the project's tests run inside, and their report file is read", async (con
   const { shell } = shellUnder("bubblewrap", place);
   const { signal } = new AbortController();
   const seen = await runSuite({
-    ...{ shell, cwd: place.cwd, folder: place.home, roster: null, keys: [], stop: signal, force: signal },
+    ...{
+      shell,
+      cwd: place.cwd,
+      folder: place.home,
+      roster: null,
+      secrets: new Secrets({}),
+      stop: signal,
+      force: signal,
+    },
     command: `printf '1..1\\nok 1 - a\\n' | tee report.tap >/dev/null; test -z "$HOST_ONLY"`,
     log: { path: `${place.home}/log`, maxBytes: 1000 },
   });

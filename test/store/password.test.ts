@@ -10,13 +10,13 @@ test("a database that the library is given is kept from commands and texts, and 
   const env = { OWN_URL: URL, PGPASSWORD: "short", COPY: PASSWORD, OTHER: "kept" };
   const { host } = new LocalEngine({ database: URL, env });
   const secrets = new Secrets(host.env);
-  expect(secrets.withheldFrom(host.env)).toEqual({ OTHER: "kept" });
-  expect(secrets.hide(`${URL} ${PASSWORD}`)).toBe("[key hidden] [key hidden]");
+  expect(secrets.forCommands(["OWN_URL", "PGPASSWORD"]).env).toEqual({ OTHER: "kept" });
+  expect(secrets.hide(`${URL} ${PASSWORD}`)).toMatch(/^\[key hidden]\** \[key hidden]\**$/);
 });
 
-test("without one, a project's own PGPASSWORD reaches its commands", () => {
+test("without one, a project's own PGPASSWORD can be passed to its commands", () => {
   const env = { PGPASSWORD: PASSWORD };
-  expect(new Secrets(env).withheldFrom(env)).toEqual(env);
+  expect(new Secrets(env).forCommands(["PGPASSWORD"]).env).toEqual(env);
 });
 
 test("a misplaced --database is not echoed with its password", async () => {

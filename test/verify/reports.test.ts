@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
+import { Secrets } from "../../engine/secrets.ts";
 import { compare } from "../../engine/verify/compare.ts";
 import { ReportReader } from "../../engine/verify/reader.ts";
 import { moves, suite, tap } from "./support.ts";
@@ -106,7 +107,7 @@ test("tests that had names cannot pass by printing nothing", async () => {
 
 test("keys are hidden in the log, the names and the end of the output", async () => {
   const key = "sk-0123456789abcdefgh";
-  const it = suite({ out: tap(`!${key}`) }, { keys: [key] });
+  const it = suite({ out: tap(`!${key}`) }, { secrets: new Secrets({ GITHUB_TOKEN: key }) });
   const seen = await it.run("seq 5000; cat out; cp out copy.tap");
   expect(seen.outputEnd).toHaveLength(4096);
   expect(JSON.stringify(seen) + fs.readFileSync(it.log.path, "utf8")).not.toContain(key);

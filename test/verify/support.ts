@@ -3,6 +3,7 @@ import path from "node:path";
 import { onTestFinished } from "vitest";
 import { Shell } from "../../engine/process/shell.ts";
 import { transportFor } from "../../engine/process/transport.ts";
+import { Secrets } from "../../engine/secrets.ts";
 import { runSuite, type SuiteSeen } from "../../engine/verify/suite.ts";
 import { scratchFolder } from "../support/project.ts";
 
@@ -26,7 +27,7 @@ export function place(files: Files = {}) {
 }
 
 /** Each run after the first is held against the first. */
-export function suite(files: Files = {}, { env = {}, keys = [] as string[] } = {}) {
+export function suite(files: Files = {}, { env = {}, secrets = new Secrets({}) } = {}) {
   const it = place(files);
   const host = { ...it, env: { PATH: process.env.PATH, HOME: it.home, ...env }, writable: [] };
   const shell = new Shell({ ...host, transport: transportFor(null, host) });
@@ -35,7 +36,7 @@ export function suite(files: Files = {}, { env = {}, keys = [] as string[] } = {
   const { signal } = new AbortController();
   let roster: string | null = null;
   const run = async (command: string) => {
-    const seen = await runSuite({ ...it, command, roster, shell, log, keys, stop: signal, force: signal });
+    const seen = await runSuite({ ...it, command, roster, shell, log, secrets, stop: signal, force: signal });
     roster ??= seen.roster;
     return seen;
   };

@@ -84,7 +84,7 @@ async function underLock(asker: SetupAsker, order: SetupOrder): Promise<Environm
 
 /** Throws KernelMissing, or the signal's reason. */
 export async function setUp(asker: SetupAsker, given: SetupOrder): Promise<Environment> {
-  const order = { ...given, env: new Secrets(given.env).withheldFrom(given.env) };
+  const order = { ...given, env: new Secrets(given.env).withoutEngineKeys() };
   try {
     const found = await survey(order);
     const { kind } = setupPlan(asker, found.facts);

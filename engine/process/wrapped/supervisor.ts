@@ -7,6 +7,7 @@
 //   left PID WORDS              a process that goes on; WORDS is empty if it has no name of its own
 //   done                        the last report; it stays for as long as a leftover does
 import { READ_AND_RUN } from "../command.ts";
+import { markInBash, newLimitMark } from "../limit-mark.ts";
 import type { Launch } from "../transport.ts";
 import { shellWord } from "./programs.ts";
 
@@ -16,6 +17,7 @@ export const SUPERVISOR_SHELL: Launch["argv"] = ["bash", "--norc", "-p", "-s"];
 
 /** `mark` names a variable by which a process that left the command's session is still found. */
 export function supervisorScript(tag: string, mark: string): string {
+  const limitMark = newLimitMark();
   return `{
 if (( BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 404 )); then
   echo "the sandbox needs bash 4.4 or later" >&2
@@ -29,6 +31,7 @@ lawful_setsid=$(type -P setsid) || set -m
 (
   trap - INT QUIT
   export ${mark}=1
+  ${markInBash(limitMark)}
   exec \${lawful_setsid:+"$lawful_setsid"} bash --norc -c ${shellWord(READ_AND_RUN)}
 ) < <(printf '%s\\0' "$lawful_command") 2>&1 &
 leader=$!
@@ -44,7 +47,7 @@ find_members() {
     kill -0 -- "-$leader" && members=("$leader")
     return
   fi
-  local marked=$(grep -lsaF ${mark}= /proc/[0-9]*/environ) folder stat
+  local marked=$(grep -lsaE '${mark}=|^Max file locks +${limitMark} ' /proc/[0-9]*/{environ,limits}) folder stat
   for folder in /proc/[0-9]*; do
     stat=
     read -r -d '' stat <"$folder/stat"

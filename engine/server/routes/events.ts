@@ -1,6 +1,7 @@
 // A session's events, as a list and as a stream.
 import * as z from "zod";
 import { follow } from "../../hosting/follow.ts";
+import { jsonLine } from "../../json-line.ts";
 import { type Api, jsonReply, SessionParams, sessionRow } from "../api.ts";
 import { listEvents } from "../events/list.ts";
 import { type Cursor, cursorAt, isOfTypes, ListQuery, StreamQuery } from "../events/query.ts";
@@ -34,7 +35,7 @@ async function* frames(services: Services, { sessionId, cursor, query, signal }:
   for await (const source of follow({ store, bells: services.bells, sessionId, after, signal })) {
     const events = (await wire.eventsOf(source)).slice(source.sequence === cursor.sequence ? cursor.had : 0);
     for (const event of events.filter((each) => isOfTypes(each, query)))
-      yield `event: ${event.type}\nid: ${event.id}\ndata: ${JSON.stringify(event)}\n\n`;
+      yield `event: ${event.type}\nid: ${event.id}\ndata: ${jsonLine(event)}\n`;
   }
 }
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { newId } from "../../ids.ts";
 import type { SessionRow } from "../../journal/store.ts";
-import { Secrets } from "../../secrets.ts";
+import { maskedMessage } from "../../secrets.ts";
 import { checkedMessage } from "../../session/session.ts";
 import { clip } from "../../text.ts";
 import {
@@ -90,7 +90,11 @@ export function addMessageRoutes(api: Api, services: Services): void {
       if (message === null) throw notFound(`session ${row.id} any more`);
       const [stored] = message.content;
       const isRepeat = Boolean(chosen) && message.sequence <= row.head.sequence;
-      if (isRepeat && stored?.type === "text" && stored.text !== new Secrets(engine.host.env).hide(text))
+      if (
+        isRepeat &&
+        stored?.type === "text" &&
+        stored.text !== maskedMessage(text, row.cwd, engine.host.env)
+      )
         throw new Problem(409, "exists", `${id} was sent with another text; give this message a new id`);
       return json(message, 201);
     },

@@ -4,6 +4,7 @@ import type { Audit } from "../../audit/replay.ts";
 import { badInput } from "../../errors.ts";
 import { type JournalSource, storedSource } from "../../journal/source.ts";
 import type { SessionRow, Store } from "../../journal/store.ts";
+import { jsonLine } from "../../json-line.ts";
 import { exportLines } from "../../transfer/export.ts";
 import { type Api, jsonReply, QueryFlag, SessionParams, sessionRow } from "../api.ts";
 import { paced } from "../paced.ts";
@@ -97,7 +98,7 @@ export function addRecordRoutes(api: Api, services: Services): void {
       const options = { home: engine.host.home, redact, artifacts, onMissingArtifact };
       async function* texts(signal: AbortSignal): AsyncGenerator<string> {
         for await (const line of exportLines(storedSource(paced(store, signal), row), options))
-          yield `${JSON.stringify(line)}\n`;
+          yield jsonLine(line);
       }
       return body(streamOf(services, { texts }), 200, { "content-type": "application/x-ndjson" });
     },

@@ -73,11 +73,11 @@ export function showImageFile(
 }
 
 /** Gives the words that stand for the image, or null if the bytes are no PNG, JPEG, GIF or WebP. */
-export function showImage(bytes: Buffer, viewer: Viewer): string | null {
+export function showImage(bytes: Buffer, viewer: Viewer, totalBytes = bytes.length): string | null {
   const mediaType = imageTypeOf(bytes);
   if (mediaType === undefined) return null;
-  const { sides, cause } = offer(bytes, bytes.length, mediaType, viewer);
-  const facts = [mediaType, sides, counted(bytes.length, "byte")].filter(Boolean).join(", ");
+  const { sides, cause } = offer(bytes, totalBytes, mediaType, viewer);
+  const facts = [mediaType, sides, counted(totalBytes, "byte")].filter(Boolean).join(", ");
   return cause === null
     ? `[Image: ${facts}.]`
     : `[An image that is not shown, as ${CAUSES[cause]}: ${facts}.]`;

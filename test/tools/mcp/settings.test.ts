@@ -32,7 +32,9 @@ test("secrets stay out of the journal, last over resume and fork, and go with de
       headers: { A: secrets[2], B: "Bearer ${GH_TOKEN}" },
     },
   };
-  const main = await it.create({ settings: { mcpServers, writableFolders: [it.root] } });
+  const main = await it.create({
+    settings: { mcpServers, writableFolders: [it.root], passEnv: ["GH_TOKEN"] },
+  });
   await main.run("go");
   await main.close();
   const [seen, echoed] = it.results();
@@ -82,7 +84,7 @@ test("secrets stay out of the journal, last over resume and fork, and go with de
 
   it.write("run.jsonl", exported);
   const imported = (await it.lawful("import", "run.jsonl", "--json")).exits(0).last;
-  expect(imported.dropped_settings).toEqual(["mcpServers", "writableFolders"]);
+  expect(imported.dropped_settings).toEqual(["mcpServers", "writableFolders", "passEnv"]);
 });
 
 describe("the setting", () => {

@@ -1,0 +1,54 @@
+// Keeps masks out of the user's files: a write or a command whose text holds one is refused.
+import { refusesMask } from "../../model/secret.ts";
+import type { Secrets } from "../secrets.ts";
+import { holdsMask, MASK_WORDS } from "./masker.ts";
+
+interface Place {
+  cwd: string;
+  secrets: Secrets;
+  signal: AbortSignal;
+}
+
+/** A file's whole text, as it is and as it would be. */
+export interface FileChange {
+  before: string;
+  after: string;
+}
+
+const MASK = /\[key hidden\]\**/g;
+const WHAT_IT_IS = `${MASK_WORDS}, which is not real text: it stands for a secret that you were not shown`;
+
+/** A search that fails has found nothing, so the text is refused. */
+async function projectHoldsWords({ cwd, signal }: Place): Promise<boolean> {
+  const { ripgrep } = await import("../tools/search/ripgrep.ts");
+  const flags = ["--hidden", "--no-require-git", "--glob=!.git", "--files-with-matches", "--fixed-strings"];
+  // The home may lie in the project, and its artifacts hold masks.
+  const args = [...flags, "--glob=!**/sessions/session_*", "--", MASK_WORDS, "."];
+  return (await ripgrep({ cwd, args, signal, take: () => false }).catch(() => null)) === "full";
+}
+
+async function isRefused(text: string, place: Place, file?: FileChange): Promise<boolean> {
+  if (!holdsMask(text)) return false;
+  const { masker } = place.secrets.refreshed();
+  const dropsSecret = file !== undefined && masker.found(file.before).some((it) => !file.after.includes(it));
+  const inFile = new Set(file?.before.match(MASK));
+  const isInProject = inFile.size > 0 || (await projectHoldsWords(place));
+  return [...new Set(text.match(MASK))].some((mask) =>
+    refusesMask({ dropsSecret, isInFile: inFile.has(mask), fitsSecret: masker.gives(mask), isInProject }),
+  );
+}
+
+export async function checkCodeHoldsNoMask(code: string, place: Place): Promise<void> {
+  if (!(await isRefused(code, place))) return;
+  throw new Error(
+    `Nothing was run: the text holds ${WHAT_IT_IS}. Have the code read the value from its file or variable.`,
+  );
+}
+
+/** `text` is what the model gave: the whole content, or an edit's new text. */
+export async function checkWriteHoldsNoMask(text: string, file: FileChange, place: Place): Promise<void> {
+  if (!(await isRefused(text, place, file))) return;
+  throw new Error(
+    `Nothing was written: the text holds ${WHAT_IT_IS}. Leave the secret's line as it is: edit only the other lines, or append with a command.`,
+  );
+}

@@ -1,0 +1,106 @@
+import { createHash } from "node:crypto";
+import fs from "node:fs";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { withBinaryDescribed } from "../../engine/process/binary.ts";
+import { RedrawFolder } from "../../engine/process/redraws.ts";
+import { bash } from "../support/commands.ts";
+import { library, tool } from "../support/library.ts";
+import { project, ROOT } from "../support/project.ts";
+import { call, say, together } from "../support/strict-provider.ts";
+
+const NOISE = createHash("shake256", { outputLength: 300_000 }).digest();
+
+function folded(output: string, size: number) {
+  const [bytes, passed] = [Buffer.from(output), [] as Buffer[]];
+  const folder = new RedrawFolder((chunk) => passed.push(Buffer.from(chunk)));
+  for (let at = 0; at < bytes.length; at += size) folder.add(bytes.subarray(at, at + size));
+  folder.end();
+  return Buffer.concat(passed).toString();
+}
+
+test.each([
+  ["a CR", "a\n10%\r50%\r100%\nb", "a\n100%\nb"],
+  ["a last CR", "10%\r100%\r\r\nb\r", "100%\nb"],
+  ["CRLF", "a\r\nb\r\n", "a\r\nb\r\n"],
+  ["the cursor", "10%\x1b[2K\x1b[1G50%\x1b[G100%\n", "100%\n"],
+  ["a bar that is cleared", "a\n50%\r\x1b[Kb\n", "a\nb\n"],
+  ["backspaces", "wait é\b/\b-\bdone\n", "wait done\n"],
+  ["colours", "\x1b[31mred\x1b[m\x1b[K \x1b]0;title\x1b\\x\n", "red x\n"],
+  ["several lines", "\x1b[Aa 1\nb 1\n\x1b[2Aa 2\nb 2\n\x1b[2A\x1b[2K\ra 3\r\x1b[2Bend\n", "a 3\nb 2\nend\n"],
+])("redraws with %s are folded wherever the chunks end", (_, output, shown) => {
+  for (const size of [1, 2, 3, 5, 1000]) expect(folded(output, size)).toBe(shown);
+});
+
+test("output without redraws is not changed", () => {
+  const text = fc.string({ unit: fc.constantFrom("a", "\n", "\r\n", "é", "\t", " "), maxLength: 80 });
+  const property = fc.property(
+    text,
+    fc.integer({ min: 1, max: 20 }),
+    (output, size) => folded(output, size) === output,
+  );
+  fc.assert(property, { seed: 1, numRuns: 500 });
+  const long = `${"x".repeat(200_000)}\r\nend`;
+  expect(folded(long, 5000)).toBe(long);
+});
+
+test("text with separators or in another encoding is not taken for binary data", () => {
+  const texts = [
+    "./a/file.txt\0".repeat(50),
+    Buffer.from("caf\xe9 d\xe9j\xe0\n".repeat(50), "latin1").toString(),
+    "a\0b",
+  ];
+  for (const text of texts) expect(withBinaryDescribed(text, 0)).toBe(text);
+});
+
+test("the model reads the lines around a progress bar, a description of binary data, and a tool's image", async () => {
+  const png = fs.readFileSync(`${ROOT}/docs/report.png`);
+  const tools = [
+    tool("whole", () => png),
+    tool("streamed", ({ output }) => void [png.subarray(0, 999), png.subarray(999)].map(output)),
+    tool("noise", () => NOISE),
+  ];
+  const it = await library([
+    together(
+      bash("echo first; printf '\\r[#####     ] %05d' $(seq 4000); echo; echo last"),
+      call("python", { code: "print('first')\nfor n in range(9000): print(f'\\r{n} of 9000', end='')" }),
+      bash("cat noise; echo; echo last"),
+      bash("head -c 300000 /dev/zero"),
+      bash("head -c 3000 /bin/sh"),
+      ...tools.map(({ name }) => call(name, {})),
+    ),
+    say("Done."),
+  ]);
+  it.write("noise", NOISE);
+  await (await it.create({ tools })).run("go");
+  const [bar, cell, noise, zeros, program, whole, streamed, toolNoise] = it.results();
+  expect([bar, cell]).toEqual(["first\n[#####     ] 04000\nlast\n", "first\n8999 of 9000"]);
+  for (const told of [noise, zeros, program, toolNoise]) {
+    expect(told).toContain("[Binary data, not shown");
+    expect(told.length).toBeLessThan(600);
+  }
+  expect(noise).toMatch(/\nlast\n$/);
+  const settled = it.data("tool.completed");
+  expect(
+    fs
+      .readFileSync(settled[2].output.artifact as string)
+      .subarray(0, NOISE.length)
+      .equals(NOISE),
+  ).toBe(true);
+  for (const told of [whole, streamed]) expect(told).toMatch(/^\[Image: image\/png/);
+  expect(settled.flatMap(({ images = [] }) => images)).toHaveLength(2);
+  expect(await it.audit()).toMatchObject({ ok: true, findings: [] });
+});
+
+test("line separators are escaped in --json and in an export, which still verifies", async () => {
+  const it = await project([bash("printf 'a\u2028b\u2029'"), say("c\u2028")]);
+  const run = (await it.run()).exits(0);
+  const { stdout } = (await it.lawful("export", "main")).exits(0);
+  expect(run.stdout + stdout).not.toMatch(/[\u2028\u2029]/);
+  expect(run.data("tool.completed")[0].text).toBe("a\u2028b\u2029");
+  it.write("run.jsonl", stdout);
+  expect((await it.lawful("replay", "run.jsonl", "--json")).exits(0).last).toMatchObject({
+    ok: true,
+    findings: [],
+  });
+});
