@@ -1,10 +1,13 @@
+import * as z from "zod";
 import {
   Approach,
   acceptsPeer,
+  acceptsProcess,
   Created,
   CwdFound,
   callerOf,
   cwdVerdict,
+  PeerConfinement,
   privateMode,
   SocketDirFound,
   SocketFound,
@@ -165,4 +168,12 @@ export const rightful_callers_stand_apart = law({
   holds: ({ approach }) =>
     (callerOf(approach) === "owner") === (approach.via === "socket") &&
     (callerOf(approach) === "key_holder") === (approach.via === "tcp" && approach.hasKey),
+});
+
+export const sandboxed_process_cannot_use_the_server = law({
+  says: "a server outside the sandbox refuses a sandboxed process, any server refuses one that has gone, and no other",
+  forAll: { peer: PeerConfinement, serverIsSandboxed: z.boolean() },
+  holds: ({ peer, serverIsSandboxed }) =>
+    acceptsProcess(peer, serverIsSandboxed) !==
+    (peer === "gone" || (peer === "sandboxed" && !serverIsSandboxed)),
 });

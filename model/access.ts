@@ -86,6 +86,15 @@ export function acceptsPeer(uid: number, peer: number | null): boolean {
   return peer === uid;
 }
 
+/** "unseen" is a process outside the server's pid namespace, where none of its sessions run. */
+export const PeerConfinement = z.enum(["free", "sandboxed", "unseen", "gone"]);
+export type PeerConfinement = z.infer<typeof PeerConfinement>;
+
+/** A process that has gone may have handed its connection on. Inside a sandbox, every process is marked alike. */
+export function acceptsProcess(peer: PeerConfinement, serverIsSandboxed: boolean): boolean {
+  return peer === "sandboxed" ? serverIsSandboxed : peer !== "gone";
+}
+
 export const SHORTEST_API_KEY = 16;
 
 export const TcpWish = z.strictObject({

@@ -119,3 +119,13 @@ test("a second user is stopped by the socket's mode and, without that, by its ui
   expect(warnings).toEqual([expect.stringContaining("from uid 65534")]);
   expect((await socketCall(socket)("GET", "/sessions")).status).toBe(200);
 });
+
+test("a process that carries the sandbox's mark is closed out, and so are its children", async () => {
+  const { socket, bodies, warnings } = await listening();
+  const client = `require("http").get({ socketPath: process.argv[1] }, (reply) => console.log(reply.resume().statusCode))
+    .on("error", () => console.log("closed"))`;
+  const script = `"$@"; ulimit -x 0; setsid -w "$@"`;
+  const run = await follow(spawn("bash", ["-c", script, "-", process.execPath, "-e", client, socket])).done;
+  expect([run.stdout, bodies.length]).toEqual(["200\nclosed\n", 1]);
+  expect(warnings).toEqual([expect.stringContaining("a session's commands may not use")]);
+});

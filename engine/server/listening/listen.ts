@@ -4,11 +4,11 @@ import { chmodSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Approach, acceptsPeer, privateMode } from "../../../model/access.ts";
+import { type Approach, acceptsPeer, acceptsProcess, privateMode } from "../../../model/access.ts";
 import { badInput, LawfulError, messageOf } from "../../errors.ts";
 import type { Tcp } from "./api-key.ts";
 import { Gate, type GateParts } from "./gate.ts";
-import { loadPeerReader } from "./peer.ts";
+import { confinementOf, loadPeerReader } from "./peer.ts";
 import { clearForSocket, ownUid } from "./socket-path.ts";
 
 const MAX_HEADER_BYTES = 16 * 1024;
@@ -76,14 +76,20 @@ async function listenOnSocket(
   { socket, maxConnections, warn }: ListenOptions,
 ): Promise<void> {
   const [uid, peerOf, warnSeldom] = [ownUid(), await loadPeerReader(), throttled(warn)];
+  const isSandboxed = confinementOf("self") === "sandboxed";
   // This runs in the instant of the accept, so a refused peer is closed with nothing read.
   server.prependListener("connection", (connection) => {
     const peer = peerOf(connection);
-    if (acceptsPeer(uid, peer)) return;
+    if (peer === null || !acceptsPeer(uid, peer.uid)) {
+      connection.destroy();
+      const who = peer === null ? "an unknown uid" : `uid ${peer.uid}`;
+      return warnSeldom(`closed a connection from ${who}; only uid ${uid} may use ${socket}`);
+    }
+    const confinement = confinementOf(peer.pid);
+    if (acceptsProcess(confinement, isSandboxed)) return;
     connection.destroy();
-    warnSeldom(
-      `closed a connection from ${peer === null ? "an unknown uid" : `uid ${peer}`}; only uid ${uid} may use ${socket}`,
-    );
+    if (confinement === "sandboxed")
+      warnSeldom(`closed a connection from process ${peer.pid}; a session's commands may not use ${socket}`);
   });
 
   await clearForSocket(socket);

@@ -1,12 +1,26 @@
 // Asks the kernel who is at the other end of a Unix socket, which Node itself cannot.
+import { readFileSync } from "node:fs";
 import type { Socket } from "node:net";
+import type { PeerConfinement } from "../../../model/access.ts";
 import { badInput, messageOf } from "../../errors.ts";
 
 // As Linux numbers them on x86, Arm and RISC-V.
 const [SOL_SOCKET, SO_PEERCRED] = [1, 17];
 
-/** Null if the uid cannot be read. */
-type PeerReader = (socket: Socket) => number | null;
+/** Null if the peer cannot be read. */
+type PeerReader = (socket: Socket) => { pid: number; uid: number } | null;
+
+/** The sandbox marks its processes with a hard RLIMIT_LOCKS of 0, which Linux ignores and they cannot raise. */
+export function confinementOf(pid: number | "self"): PeerConfinement {
+  if (pid === 0) return "unseen";
+  try {
+    const hardLimit = /^Max file locks +\S+ +(\S+)/m.exec(readFileSync(`/proc/${pid}/limits`, "latin1"))?.[1];
+    if (hardLimit === undefined) return "gone";
+    return hardLimit === "0" ? "sandboxed" : "free";
+  } catch {
+    return "gone";
+  }
+}
 
 function descriptorOf(socket: Socket): number {
   return (socket as Socket & { _handle?: { fd?: number } | null })._handle?.fd ?? -1;
@@ -22,7 +36,8 @@ export async function loadPeerReader(): Promise<PeerReader> {
       const credentials = new Uint32Array(3);
       const length = Uint32Array.of(credentials.byteLength);
       const status = getsockopt(descriptorOf(socket), SOL_SOCKET, SO_PEERCRED, credentials, length);
-      return status === 0 && length[0] === credentials.byteLength ? (credentials[1] ?? null) : null;
+      const [pid = 0, uid = 0] = credentials;
+      return status === 0 && length[0] === credentials.byteLength ? { pid, uid } : null;
     };
   } catch (error) {
     throw badInput(
