@@ -1,5 +1,6 @@
 // Events as users get them: from --json, from `watch` and from `show`.
 import type { Meter, Rule } from "../../model/session/reasons.ts";
+import type { Spend } from "../../model/spend-limit.ts";
 import { inUnits, meterInUnits } from "../amounts.ts";
 import { eventId } from "../ids.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
@@ -109,6 +110,10 @@ function withMeterInUnits<Data extends { meter?: Meter | undefined }>(data: Data
   return data.meter === undefined ? data : { ...data, meter: meterInUnits(data.meter) };
 }
 
+function withSpendInUnits<Data extends { spend?: Spend | undefined }>(data: Data): Data {
+  return data.spend ? { ...data, spend: { ...data.spend, usd: inUnits("usd", data.spend.usd) } } : data;
+}
+
 function dataOf(happening: Happening): JournaledEvent["data"] {
   const { type, data } = happening;
   switch (type) {
@@ -127,8 +132,13 @@ function dataOf(happening: Happening): JournaledEvent["data"] {
     case "job.ended":
       return data.details === undefined ? data : { ...data, details: JSON.parse(data.details) };
     case "turn.failed":
-      return { ...withMeterInUnits(data), error: explainEnd(happening) };
+      return { ...withSpendInUnits(withMeterInUnits(data)), error: explainEnd(happening) };
     case "turn.limited":
+      return withSpendInUnits(withMeterInUnits(data));
+    case "turn.completed":
+    case "turn.cancelled":
+    case "child.reported":
+      return withSpendInUnits(data);
     case "input.advice":
       return withMeterInUnits(data);
     case "budget.debited":

@@ -1,5 +1,6 @@
 // A session's children, folded from its events. A rewind takes none back, since each still exists.
 import type { MergeStep } from "../../model/merge.ts";
+import { addSpend, NO_SPEND, type Spend } from "../../model/spend-limit.ts";
 import { addUsage, NO_USAGE } from "../../model/usage.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { Child, HandBackInfo, UnfinishedWork } from "../tools/children.ts";
@@ -13,6 +14,8 @@ export interface Member extends Child {
   prompt: string;
   /** Whether it works in a copy that has yet to be handed back. */
   hasCopy: boolean;
+  /** What its reports have charged. */
+  spent?: Spend;
   /** How many of its copies have been merged, and whether its latest assignment starts in a new one. */
   mergedCopies: number;
   hasNewCopy: boolean;
@@ -122,7 +125,8 @@ export class Roster {
         this.#update(data.child_id, ({ info }) => ({ info: { ...info, unfinished: unfinishedIn(data) } }));
         break;
       case "child.reported":
-        this.#update(data.child_id, ({ info }) => ({
+        this.#update(data.child_id, ({ info, spent = NO_SPEND }) => ({
+          spent: addSpend(spent, data.spend ?? NO_SPEND),
           info: { ...info, status: data.status, usage: addUsage(info.usage, data.usage) },
         }));
         break;

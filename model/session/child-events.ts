@@ -3,6 +3,7 @@ import * as z from "zod";
 import { ChildStatus, SpawnRefusal } from "../child.ts";
 import { Millis } from "../count.ts";
 import { MergeStep } from "../merge.ts";
+import { Spend } from "../spend-limit.ts";
 import { Usage } from "../usage.ts";
 import { Birth, ofAssignment, ofHandBack, ofUnfinished } from "./child-facts.ts";
 import { event } from "./event-parts.ts";
@@ -22,6 +23,7 @@ export const CHILD_EVENTS = [
     ...ofAssignment,
     status: ChildStatus,
     usage: Usage,
+    spend: Spend.optional(),
     journal_head: Sha256.nullable(),
   }),
 ] as const;

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { ChildStanding } from "../child.ts";
 import { Count } from "../count.ts";
 import { PathFacts } from "../merge.ts";
+import { Spend } from "../spend-limit.ts";
 import { Usage } from "../usage.ts";
 import { Id, Sha256, TextRef } from "./facts.ts";
 
@@ -40,6 +41,7 @@ export const ChildEnd = z.strictObject({
   standing: ChildStanding,
   /** Of this assignment, with that of the child's own children. */
   usage: Usage,
+  spend: Spend.optional(),
   /** Where the child's journal ended. Null if it could not be opened. */
   head: Sha256.nullable(),
   handBack: z.strictObject({ ...ofHandBack, facts: z.array(PathFacts) }).optional(),
