@@ -88,7 +88,7 @@ export const call_settles_exactly_once = invariant(
 export const job_ends_exactly_once = invariant(
   world,
   monitored(
-    "a job ends when its work does or, unless it holds a child, when the engine dies, and nothing happens to it afterwards",
+    "a job ends when its work does or, unless it holds a child or is to run again, when the engine dies, and nothing happens to it afterwards",
     endsOnce,
   ),
 );

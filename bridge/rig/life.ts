@@ -105,7 +105,7 @@ export class Life {
     });
 
     const { setup, config } = plan;
-    if (row) this.#submit(() => ({ type: "open" }));
+    if (row) this.#submit(() => ({ type: "open", rerunsJobs: true }));
     else
       this.#submit((put) => ({
         type: "create",

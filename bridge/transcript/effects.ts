@@ -28,11 +28,14 @@ export function effectsOf({ type, data, next }: Event, before: SessionState): Ef
       }));
     case "job.started":
       return data.owner === "user" ? [{ kind: "run", work: data.job_id, tool: data.tool_name }] : [];
+    case "job.restarted":
+      return [{ kind: "run", work: data.job_id, tool: data.tool_name }];
     case "turn.stopping":
       return [...(requestIsOut ? [{ kind: "abort" } as const] : []), ...signals("TERM", data.calls)];
     case "turn.killing":
       return signals("KILL", data.calls);
     case "job.stopping":
+      if (before.jobs[data.job_id]?.interrupted) return [];
       return before.jobs[data.job_id]?.child?.asleep ? [] : signals("TERM", [data.job_id]);
     case "job.killing":
       // A child has graces of its own, and its hand-back is never cut short.

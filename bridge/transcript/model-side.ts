@@ -4,6 +4,7 @@
 import { newId } from "../../engine/ids.ts";
 import { type PutText, refTo } from "../../engine/journal/texts.ts";
 import { observeSuite, observeTree } from "../../engine/loop/errand-observations.ts";
+import { fingerprintOf } from "../../engine/loop/fingerprint.ts";
 import type { Observation } from "../../engine/loop/loop.ts";
 import { type Plan, setupFrom } from "../../engine/session/plan.ts";
 import type { FrameFacts, LineFacts } from "../../model/frames.ts";
@@ -126,7 +127,9 @@ export class ModelSide implements Side {
     const { tool, changes } = this.#running(work);
     const ended = { now: this.#now, work, report: this.#report(work) };
     if (tool !== CHILD) {
-      this.#take({ type: "end", ...ended, end });
+      const text = this.#texts.get(ended.report.text.$text) ?? "";
+      const error = end.kind === "threw" ? this.#texts.get(end.error.$text) : undefined;
+      this.#take({ type: "end", ...ended, end, fingerprint: fingerprintOf({ text, error, warnings: [] }) });
       return;
     }
     const hasAnswered = end.kind === "returned";
@@ -226,7 +229,7 @@ export class ModelSide implements Side {
         // The session's clock goes on from its last record.
         this.#now = this.#lastRecordAt;
         this.#rewindTo = null;
-        this.#take({ type: "open", now: this.#now });
+        this.#take({ type: "open", now: this.#now, rerunsJobs: true });
         break;
     }
     this.#pass(command.kind === "pass" ? command.ms : 0);

@@ -56,6 +56,12 @@ export class Effects {
         else this.#parts.board.markDetached(data.job_id);
         break;
       }
+      case "job.restarted": {
+        const job = state.jobs[data.job_id];
+        if (job !== undefined) this.#run(data.job_id, job, data.arguments, state);
+        this.#parts.board.markDetached(data.job_id);
+        break;
+      }
       case "turn.stopping":
         this.#request?.abort();
         for (const id of data.calls) this.#works.get(workOf(id))?.stop();
@@ -127,7 +133,7 @@ export class Effects {
       onEnd: (ending) => observe(observeEnd(id, ending, work.report())),
     });
     this.#works.set(id, work);
-    board.add(id, open.name, "attempts" in open ? "model" : "user", () => work.report());
+    board.add(id, open.name, "owner" in open ? open.owner : "model", () => work.report());
     void work.run();
   }
 

@@ -22,8 +22,9 @@ export function observeSummary(outcome: Outcome, request: SummaryRequest, billOf
       .join("")
       .replaceAll("\0", "")
       .trim();
+    // One that was cut off would replace the history with its first words.
     const isSummary =
-      text !== "" && outcome.finish !== "refusal" && outcome.parts.every((part) => part.type !== "tool_call");
+      text !== "" && outcome.finish === "stop" && outcome.parts.every((part) => part.type !== "tool_call");
     const { readTo, length } = request;
     return {
       ...common,

@@ -12,6 +12,7 @@ import type { WorkReport } from "../tools/reports.ts";
 import { parseArguments } from "../tools/tool.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
 import type { WorkEnding } from "../tools/work.ts";
+import { fingerprintOf } from "./fingerprint.ts";
 import type { Observation } from "./loop.ts";
 
 /** What the engine needs to read a reply for the rules. */
@@ -141,7 +142,14 @@ export function endFrom(ending: WorkEnding, put: PutText): WorkEnd {
 }
 
 export function observeEnd(work: string, ending: WorkEnding, report: WorkReport): Observation {
-  return (put) => ({ type: "end", work, end: endFrom(ending, put), report: reportFrom(report, put) });
+  const fingerprint = fingerprintOf({ ...report, error: ending.kind === "threw" ? ending.error : undefined });
+  return (put) => ({
+    type: "end",
+    work,
+    end: endFrom(ending, put),
+    report: reportFrom(report, put),
+    fingerprint,
+  });
 }
 
 /** With `startsTurn`, the message starts a turn unless one is open. */

@@ -41,6 +41,7 @@ export async function configFrom(model: string, settings: Settings, tools: ToolT
     progress: { repeats: settings.maxRepeats, timeouts: settings.maxTimeouts },
     ...(fallbackModels.length > 0 && { fallbacks: fallbackModels }),
     readsTree: true,
+    judgesJobsAtEnd: true,
     ...(verify !== null && {
       verify: {
         command: sha256(verify),

@@ -100,7 +100,7 @@ export async function rewindStored(
     const owned = await findSession(store, stored.id);
     const from = await restore(store, owned, () => {});
     loop = unattendedLoop(host, store, { ...owned, epoch: ownership.epoch }, from);
-    await loop.submit(() => ({ type: "open" }));
+    await loop.submit(() => ({ type: "open", rerunsJobs: true }));
 
     const row = await findSession(store, stored.id);
     const { past, texts } = await lookBack(readJournal(store, row), target, row.head.sequence);

@@ -21,7 +21,8 @@ export interface CommandResult {
   job_id: string;
   /** "detached" if it outlasted the blocking budget, and goes on. */
   status: JobStatus | "detached";
-  success: boolean;
+  /** Null while it is detached. */
+  success: boolean | null;
   exit_code?: number;
   error?: string;
   /** What the window kept of its output. */
@@ -88,7 +89,7 @@ function commandResultIn(happenings: readonly Happening[], job: string): Command
   for (const { type, data } of happenings) {
     if ((type !== "job.detached" && type !== "job.ended") || data.job_id !== job) continue;
     const { job_id, exit_code, error, text = "", output } = data;
-    const outcome = type === "job.ended" ? data : ({ status: "detached", success: false } as const);
+    const outcome = type === "job.ended" ? data : ({ status: "detached", success: null } as const);
     const end = { ...(exit_code !== undefined && { exit_code }), ...(error !== undefined && { error }) };
     return { job_id, status: outcome.status, success: outcome.success, ...end, text, output };
   }

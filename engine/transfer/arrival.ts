@@ -75,7 +75,7 @@ async function recordChanges(
   const collector = { commit: async (more: readonly Append[]) => void appends.push(...more) };
   const loop = unattendedLoop(host, collector, { ...session, epoch: 0 }, end);
   try {
-    await loop.submit(() => ({ type: "open" }));
+    await loop.submit(() => ({ type: "open", rerunsJobs: true }));
     for (const change of changes) await loop.submit(change);
   } finally {
     // A stopped child leaves an alarm, which is for the next owner.

@@ -1,5 +1,6 @@
 // The conversation that the model sees, folded from events. It only ever grows at its end.
 
+import { isNested } from "../../model/session/events.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { CallResult, Entry } from "../providers/types.ts";
 import { parseArguments } from "../tools/tool.ts";
@@ -79,10 +80,11 @@ export class Conversation {
         this.#addReply(data, sequence);
         break;
       case "tool.completed":
+        if (isNested(happening)) break;
         this.#addResult({
           callId: data.tool_call_id,
           text: resultText(data),
-          isError: !data.success,
+          isError: data.success === false,
           origin: { sequence, from: data.tool_name, artifact: data.output.artifact },
           ...(data.images && { images: data.images }),
         });

@@ -17,6 +17,8 @@ export const endsOnce: Monitor<string[]> = {
       case "job.detached":
       case "job.stopping":
       case "job.killing":
+      case "job.interrupted":
+      case "job.restarted":
         return open.includes(data.job_id) ? open : BROKEN;
       case "job.ended":
         return open.includes(data.job_id) ? open.filter((id) => id !== data.job_id) : BROKEN;
@@ -26,10 +28,14 @@ export const endsOnce: Monitor<string[]> = {
         return open;
     }
   },
-  rest(open, { before, input }) {
-    // A child is a durable session, so its job alone outlives the engine.
+  rest(open, { before, input, events }) {
+    // A child is a durable session, and an interrupted job runs again. No other job outlives the engine.
+    const survives = (id: string) =>
+      holdsChild(before, id) ||
+      before.jobs[id]?.interrupted ||
+      events.some(({ type, data }) => type === "job.interrupted" && data.job_id === id);
     const isOver = (id: string) =>
-      input.type === "open" ? !holdsChild(before, id) : "work" in input && input.work === id;
+      input.type === "open" ? !survives(id) : "work" in input && input.work === id;
     return open.some(isOver) ? BROKEN : open;
   },
 };

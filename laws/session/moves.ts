@@ -170,7 +170,7 @@ const INPUTS: Record<Move, (world: World) => Input | null> = {
   cancel: ({ now }) => ({ type: "cancel", now }),
   close: ({ now }) => ({ type: "close", now }),
   // All that the rules learn of a crash is that a new owner has come.
-  crash: ({ now }) => ({ type: "open", now }),
+  crash: ({ now }) => ({ type: "open", now, rerunsJobs: true }),
   rewind,
 };
 

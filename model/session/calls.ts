@@ -22,7 +22,7 @@ import {
   workOf,
 } from "./lookup.ts";
 import { causeAt, mayWrite, refuseCall } from "./refusals.ts";
-import { NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
+import { detached, type EndedWork, NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
 import type { OpenCall, SessionState } from "./state.ts";
 import { dirtied, readsBeforeWrite } from "./trees.ts";
 
@@ -106,7 +106,7 @@ export function startCalls(decision: Decision): void {
 export function detachCall(decision: Decision, call: StartedCall, report: Report): void {
   const id = workOf(call.id);
   const result = resultOf(limitsOf(decision.config, call), report);
-  settleCall(decision, call.id, "wait", { ...result, success: true, status: "detached", job_id: id });
+  settleCall(decision, call.id, "wait", { ...result, ...detached(decision), job_id: id });
   startJob(decision, id, {
     owner: "model",
     name: call.name,
@@ -130,12 +130,13 @@ function settleOf(call: OpenCall, report: Report, end: WorkEnd, aborted: boolean
   return settle;
 }
 
-export function endCall(decision: Decision, call: StartedCall, report: Report, end: WorkEnd): void {
+export function endCall(decision: Decision, call: StartedCall, ended: EndedWork): void {
+  const { report, end, fingerprint } = ended;
   const aborted = decision.state.phase === "stopping";
   const poll = waitPoll(blockingWait(decision.config, call.startedAt), decision.now, true);
   if (poll === "detach" && mayDetach(decision.config, call) && !aborted) {
     detachCall(decision, call, report);
-    endJob(decision, workOf(call.id), { report, end });
+    endJob(decision, workOf(call.id), ended);
     return;
   }
 
@@ -144,7 +145,8 @@ export function endCall(decision: Decision, call: StartedCall, report: Report, e
   const barrier = end.kind === "threw" ? end.barrier : undefined;
   const cause = barrier && causeAt(barrier);
   if (barrier && cause) {
-    settleCall(decision, call.id, barrier.rule, { success: false, status: "refused", cause, ...result });
+    const refused = { success: false, status: "refused", cause, ...result } as const;
+    settleCall(decision, call.id, barrier.rule, refused, [], fingerprint);
   } else {
     const taken = lettersOf(decision.state, report.collected ?? []);
     const collected = taken.length > 0 && { collected: taken.map(({ job }) => job) };
@@ -155,6 +157,7 @@ export function endCall(decision: Decision, call: StartedCall, report: Report, e
       "tool-call",
       settled,
       taken.map(({ key }) => key),
+      fingerprint,
     );
   }
 }

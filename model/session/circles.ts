@@ -4,6 +4,7 @@ import { circleVerdict, counting, isNearLastRound, isNearLimit, repeatsAfter } f
 import { childJobs } from "./child-lookup.ts";
 import type { Decision } from "./decision.ts";
 import type { DataOf } from "./events.ts";
+import type { WorkResult } from "./facts.ts";
 import { traitsOf } from "./lookup.ts";
 import type { Ending, Meter } from "./reasons.ts";
 import { meterOf } from "./spending.ts";
@@ -35,31 +36,51 @@ function updated({ warnedAt }: Circles, echoes: Circles["echoes"]): Circles {
   return { echoes, warnedAt: stands ? warnedAt : null };
 }
 
-/** What a call's result does to the counts. */
-export function circlesAfter(decision: Decision, call: OpenCall, settled: Settled): Next {
-  if (decision.config.progress === undefined) return {};
-  const { repeats = NO_CIRCLES, timeouts = NO_CIRCLES } = decision.state;
-  const { status, cause, text, error, exit_code, output, images = [], diagnostics = [] } = settled;
-  // Waiting on a job takes time, and is what the model should do.
-  if ((call.intent.kind === "jobs" && status === "detached") || cause === "kernel_busy") return {};
-  const isAboutChildren = call.intent.kind === "run" && call.intent.children !== undefined;
-  const awaitsChildren = call.intent.kind === "run" && call.intent.children === "awaits";
-  if (awaitsChildren && settled.success && childJobs(decision.state).length > 0) return {};
-  if (status === "detached")
-    return { timeouts: updated(timeouts, counting(timeouts.echoes, callPrint(call))) };
-
-  const print = printOf(
-    callPrint(call),
+/** Without a fingerprint, the texts are compared as they are. */
+function resultPrint(
+  work: OpenCall | OpenJob,
+  result: WorkResult & Partial<Pick<Settled, "status" | "cause" | "job_id">>,
+  fingerprint: string | undefined,
+): number {
+  const { status, cause, text, error, exit_code, output, diagnostics = [] } = result;
+  const images = (result.images ?? []).map(({ base64 }) => base64.$text);
+  if (fingerprint !== undefined)
+    return printOf(callPrint(work), status, cause, fingerprint, exit_code, output.dropped_bytes, ...images);
+  return printOf(
+    callPrint(work),
     status,
     cause,
     text?.$text,
     error?.$text,
     exit_code,
     output.produced_bytes,
-    settled.job_id,
-    ...images.map(({ base64 }) => base64.$text),
+    result.job_id,
+    ...images,
     ...diagnostics.map((warning) => warning.$text),
   );
+}
+
+/** What a call's result does to the counts. */
+export function circlesAfter(
+  decision: Decision,
+  call: OpenCall,
+  settled: Settled,
+  fingerprint?: string,
+): Next {
+  if (decision.config.progress === undefined) return {};
+  const { repeats = NO_CIRCLES, timeouts = NO_CIRCLES } = decision.state;
+  const { status, cause } = settled;
+  // Waiting on a job takes time, and is what the model should do.
+  if ((call.intent.kind === "jobs" && status === "detached") || cause === "kernel_busy") return {};
+  // The job's end has been counted, and a wait that names the job differs each time.
+  if (decision.config.judgesJobsAtEnd && settled.job_status !== undefined) return {};
+  const isAboutChildren = call.intent.kind === "run" && call.intent.children !== undefined;
+  const awaitsChildren = call.intent.kind === "run" && call.intent.children === "awaits";
+  if (awaitsChildren && settled.success !== false && childJobs(decision.state).length > 0) return {};
+  if (status === "detached")
+    return { timeouts: updated(timeouts, counting(timeouts.echoes, callPrint(call))) };
+
+  const print = resultPrint(call, settled, fingerprint);
   const traits = traitsOf(decision.config, call.name);
   // After an edit, the command that hung is another command.
   const isEdit =
@@ -74,14 +95,20 @@ export function circlesAfter(decision: Decision, call: OpenCall, settled: Settle
   };
 }
 
-/** A job that ends by itself was only slow, and its end is news. */
-export function circlesAfterJob({ state }: Decision, job: OpenJob): Next {
+/** A job that ends by itself was only slow. Its end is news, unless it fails as it did before. */
+export function circlesAfterJob(
+  { state, config }: Decision,
+  job: OpenJob,
+  failure: { result: WorkResult; fingerprint: string | undefined } | null,
+): Next {
   const { timeouts, repeats } = state;
   const others = timeouts?.echoes.filter(({ print }) => print !== callPrint(job)) ?? [];
-  return {
-    ...(timeouts && { timeouts: updated(timeouts, others) }),
-    ...(repeats && { repeats: NO_CIRCLES }),
-  };
+  const next = timeouts && { timeouts: updated(timeouts, others) };
+  const isCounted = config.judgesJobsAtEnd && config.progress && job.owner === "model";
+  if (!isCounted || failure === null) return { ...next, ...(repeats && { repeats: NO_CIRCLES }) };
+  const print = resultPrint(job, failure.result, failure.fingerprint);
+  const earlier = repeats ?? NO_CIRCLES;
+  return { ...next, repeats: updated(earlier, repeatsAfter(earlier.echoes, print)) };
 }
 
 function advise(decision: Decision, data: DataOf<"input.advice">, next: Next): void {

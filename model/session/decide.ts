@@ -13,9 +13,11 @@ import type { Config } from "./facts.ts";
 import { takeFailure } from "./failures.ts";
 import { tokensOfHead } from "./growth.ts";
 import type { Input, InputOf, SetUp } from "./inputs.ts";
+import { restartJobs } from "./job-reruns.ts";
 import { endJob, startCommand, stopJob } from "./jobs.ts";
 import { callOf, cleared, configOf, liveJobs, modelJobs, startedCalls } from "./lookup.ts";
 import { advance } from "./moving-on.ts";
+import { endNestedCall, startNestedCall } from "./nested-calls.ts";
 import { recover } from "./recovery.ts";
 import { remember } from "./remembering.ts";
 import { takeReply } from "./requests.ts";
@@ -66,10 +68,13 @@ function configure(
   decision.emit({ type: "session.configured", rule: "session", data: setup, next });
 }
 
-function endWork(decision: Decision, { work, report, end }: InputOf<"end">): void {
+function endWork(decision: Decision, ended: InputOf<"end">): void {
+  const { work } = ended;
   const call = startedCalls(decision.state).find(({ id }) => id === callOf(work));
-  if (call !== undefined) endCall(decision, call, report, end);
-  else if (work in decision.state.jobs) endJob(decision, work, { report, end });
+  const nested = decision.state.nestedCalls?.[callOf(work)];
+  if (call !== undefined) endCall(decision, call, ended);
+  else if (nested !== undefined) endNestedCall(decision, callOf(work), nested, ended);
+  else if (work in decision.state.jobs) endJob(decision, work, ended);
 }
 
 function cancel(decision: Decision): void {
@@ -97,6 +102,7 @@ const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Typ
   summary: takeSummary,
   tree: takeTree,
   suite: takeSuite,
+  nested_call: startNestedCall,
   end: endWork,
   assign,
   dismiss: dismissChild,
@@ -131,6 +137,7 @@ export function decide(state: SessionState, input: Input): Event[] {
   }
   const goesOn = isOpen(decision.state.phase) || input.type === "resume" || input.type === "cancel";
   if (goesOn && !decision.startsNothing) resumeChildren(decision);
+  if (isOpen(decision.state.phase) && !decision.startsNothing) restartJobs(decision);
   pollRewind(decision);
   advance(decision);
   return decision.events;

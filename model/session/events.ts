@@ -130,12 +130,18 @@ export const Event = z.discriminatedUnion("type", [
     tool_call: CallPart.omit({ type: true }),
     rerun: z.boolean(),
     queued: z.literal(true).optional(),
+    /** For a nested call: the call whose code in the kernel made it. */
+    parent_call_id: Id.optional(),
   }),
   event("tool.call_requested", { tool_calls: z.array(CallPart.omit({ type: true })) }),
   event("tool.completed", {
     tool_call_id: Id,
     tool_name: z.string(),
-    success: z.boolean(),
+    parent_call_id: Id.optional(),
+    /** Of a nested call that the policy refused, which no other event holds. */
+    arguments: TextRef.optional(),
+    /** Null for a detached call, whose work has not ended. */
+    success: z.boolean().nullable(),
     status: CallStatus,
     duration_ms: Millis,
     cause: CallCause.optional(),
@@ -157,6 +163,8 @@ export const Event = z.discriminatedUnion("type", [
     reason: z.enum([...StopReason.options, "model", "stalled", "verification"]),
   }),
   event("job.killing", { job_id: Id }),
+  event("job.interrupted", { job_id: Id }),
+  event("job.restarted", JobSummary.omit({ stopping: true }).shape),
   event("job.recalled", RecalledJob.shape),
   event("job.ended", {
     ...JobSummary.omit({ stopping: true }).shape,
@@ -174,6 +182,11 @@ export const Event = z.discriminatedUnion("type", [
 export type Event = z.infer<typeof Event>;
 export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
 export type DataOf<Type extends Event["type"]> = EventOf<Type>["data"];
+
+/** Whether it is the start or the end of a call that code in the kernel made, and not the model. */
+export function isNested({ data }: { data: object }): boolean {
+  return "parent_call_id" in data;
+}
 
 export const TURN_ENDS = ["turn.completed", "turn.failed", "turn.limited", "turn.cancelled"] as const;
 

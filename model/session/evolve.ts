@@ -41,6 +41,7 @@ export function evolve(state: SessionState, { next }: { next: Next }): SessionSt
   Object.assign(after, next);
   after.sequence = state.sequence + 1;
   after.calls = assigned(state.calls, next.calls);
+  if (next.nestedCalls) after.nestedCalls = assigned(state.nestedCalls ?? {}, next.nestedCalls);
   after.jobs = assigned(state.jobs, next.jobs);
   after.mail = assigned(state.mail, next.mail);
   return after;

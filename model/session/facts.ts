@@ -98,6 +98,8 @@ export const Config = z.strictObject({
   progress: z
     .strictObject({ repeats: PositiveCount.nullable(), timeouts: PositiveCount.nullable() })
     .optional(),
+  /** A job's outcome is its end's: a detached call has no `success`, and a job that fails as before is no progress. */
+  judgesJobsAtEnd: z.literal(true).optional(),
   fallbacks: z.array(z.string()).optional(),
   /** `unpriced` lists those of the session's models that have no price. */
   spending: z.strictObject({ limit: SpendLimit, unpriced: z.array(z.string()) }).optional(),
@@ -139,6 +141,19 @@ export const Intent = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("malformed") }),
 ]);
 export type Intent = z.infer<typeof Intent>;
+
+/** The tools whose work code in the kernel can ask for. */
+export const NestedTool = z.enum([
+  "bash",
+  "read_file",
+  "write_file",
+  "edit_file",
+  "grep_files",
+  "glob_files",
+  "spawn_agent",
+  "agents",
+]);
+export type NestedTool = z.infer<typeof NestedTool>;
 
 export const TextPart = z.strictObject({ type: z.literal("text"), text: TextRef });
 export const ThinkingPart = z.strictObject({

@@ -42,6 +42,7 @@ function growthOf({ type, data }: Event): number {
         }),
       );
     case "tool.completed":
+      return data.parent_call_id === undefined ? tokensOfResult(data) : 0;
     case "job.ended":
       return tokensOfResult(data);
     case "job.recalled":

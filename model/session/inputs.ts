@@ -14,10 +14,12 @@ import {
   Id,
   Intent,
   MemoryWritten,
+  NestedTool,
   RecalledJob,
   Report,
   RequestDigest,
   Setup,
+  Sha256,
   TextPart,
   TextRef,
   ThinkingPart,
@@ -71,8 +73,8 @@ export const Input = z.discriminatedUnion("type", [
   input("create", { name: z.string().nullable(), setup: Setup, config: Config, message: Message.nullable() }),
   /** `intents` are those of the calls that a crash held back, read again under the new setup. */
   input("configure", { ...SetUp.shape, intents: z.record(Id, Intent).optional() }),
-  /** A new owner has opened the session. */
-  input("open", {}),
+  /** A new owner has opened the session. Without `rerunsJobs`, a job is lost even if its tool is safe to repeat. */
+  input("open", { rerunsJobs: z.literal(true).optional() }),
   /** With a turn id, the message starts a turn if none is open. */
   input("message", { message: Message, turnId: Id.nullable() }),
   input("resume", { turnId: Id }),
@@ -109,8 +111,10 @@ export const Input = z.discriminatedUnion("type", [
   /** `paths` is a JSON list, with a difference for each. */
   input("tree", { reading: TreeReading, paths: TextRef, differences: z.array(Difference) }),
   input("suite", { run: SuiteRun, groups: z.array(TestGroup), roster: TextRef.optional() }),
-  /** The work of a call or a job has ended. */
-  input("end", { work: Id, end: WorkEnd, report: Report }),
+  /** Code in the kernel, run by the call `parent`, asks to do what the tool `name` does. */
+  input("nested_call", { id: Id, parent: Id, name: NestedTool, arguments: TextRef, intent: Intent }),
+  /** The work of a call or a job has ended. `fingerprint` stands for its texts, less the engine's ids and counters. */
+  input("end", { work: Id, end: WorkEnd, report: Report, fingerprint: Sha256.optional() }),
   /** A task for a new child, or with no `birth` for one that has reported. `running` counts the tree's children. */
   input("assign", {
     ...ofAssignment,

@@ -3,7 +3,7 @@ import type { Decision } from "./decision.ts";
 import type { Intent, Report } from "./facts.ts";
 import { handOver, progressOf, stopJob } from "./jobs.ts";
 import { type StartedCall, summariesOf } from "./lookup.ts";
-import { NO_RESULT, settleCall } from "./results.ts";
+import { detached, NO_RESULT, settleCall } from "./results.ts";
 import type { SessionState } from "./state.ts";
 
 type JobsIntent = Extract<Intent, { kind: "jobs" }>;
@@ -65,5 +65,5 @@ export function giveUpWaiting(
     job_tool: decision.state.jobs[job.id]?.name,
   };
   const listing = { ...NO_RESULT, jobs: summariesOf(decision.state) };
-  settleCall(decision, call.id, "wait", { ...listing, ...progress, success: true, status: "detached" });
+  settleCall(decision, call.id, "wait", { ...listing, ...progress, ...detached(decision) });
 }

@@ -12,7 +12,7 @@ import type { DataOf } from "./events.ts";
 import type { Report, WorkEnd, WorkResult } from "./facts.ts";
 import type { InputOf } from "./inputs.ts";
 import { blockingWait, capOf, limitsOf, startedCalls } from "./lookup.ts";
-import { NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
+import { type EndedWork, NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
 import type { Letter, OpenJob } from "./state.ts";
 import { dirtied } from "./trees.ts";
 
@@ -26,7 +26,7 @@ function openJob(decision: Decision, id: string): OpenJob {
   return open;
 }
 
-function identity(id: string, open: OpenJob) {
+export function identityOf(id: string, open: OpenJob): DataOf<"job.restarted"> {
   return { job_id: id, owner: open.owner, tool_name: open.name, arguments: open.arguments };
 }
 
@@ -43,7 +43,7 @@ export function startJob(decision: Decision, id: string, { report, ...source }: 
   decision.emit({
     type: "job.started",
     rule: "job",
-    data: { ...identity(id, open), written_bytes: written },
+    data: { ...identityOf(id, open), written_bytes: written },
     next: { jobs: { [id]: { ...open, job: jobStart(capOf(decision.config, open), written) } } },
   });
 }
@@ -77,6 +77,8 @@ export function stopJob(decision: Decision, id: string, reason: DataOf<"job.stop
     data: { job_id: id, reason },
     next: { jobs: { [id]: { ...open, job: state, dismissed } } },
   });
+  // It has no work that could report its end.
+  if (open.interrupted) endJob(decision, id, null);
 }
 
 export function tickJob(decision: Decision, id: string): void {
@@ -146,11 +148,7 @@ export function handOver(
 }
 
 /** Ends a job as its owner reported, or as lost without a report. */
-export function endJob(
-  decision: Decision,
-  id: string,
-  ending: { report: Report; end: WorkEnd } | null,
-): void {
+export function endJob(decision: Decision, id: string, ending: EndedWork | null): void {
   if (ending !== null) pollCommand(decision, id, ending.report);
   const open = openJob(decision, id);
   const cap = capOf(decision.config, open);
@@ -164,6 +162,8 @@ export function endJob(
     : NO_RESULT;
   const uncharged = usage && usageSince(open.charged, usage);
   const letter = { kind: "job", id, name: open.name, status: jobStatus(job.stop, ended), result } as const;
+  const failure =
+    ending === null || succeeded(ending.end) ? null : { result, fingerprint: ending.fingerprint };
   const taker = takerOf(decision, id);
   const mailed = endIsMailed({
     owner: open.owner,
@@ -175,7 +175,7 @@ export function endJob(
     type: "job.ended",
     rule: "job",
     data: {
-      ...identity(id, open),
+      ...identityOf(id, open),
       status: letter.status,
       success: ending !== null && succeeded(ending.end),
       duration_ms: decision.now - open.startedAt,
@@ -189,7 +189,8 @@ export function endJob(
       ...releasedBy(decision, id),
       ...decision.charge(uncharged),
       ...dirtied(decision.state),
-      ...((letter.status === "finished" || letter.status === "failed") && circlesAfterJob(decision, open)),
+      ...((letter.status === "finished" || letter.status === "failed") &&
+        circlesAfterJob(decision, open, failure)),
       ...(mailed && { mail: { [decision.nextSequence]: letter } }),
     },
   });

@@ -7,6 +7,7 @@ import type { JobSummary } from "./event-parts.ts";
 import type { Config, ToolTraits } from "./facts.ts";
 import {
   type Conversation,
+  type NestedCall,
   type Next,
   type Occasional,
   type OpenCall,
@@ -26,6 +27,7 @@ export function conversationOf(state: SessionState): Conversation {
     config: _config,
     usage: _usage,
     jobs: _jobs,
+    nestedCalls: _nestedCalls,
     rewinding: _rewinding,
     windows: _windows,
     standings: _standings,
@@ -77,12 +79,12 @@ export function callOf(workId: string): string {
   return workId.replace(/^job_/, "call_");
 }
 
-export function narrowingOf(work: OpenCall | OpenJob): number | null {
+export function narrowingOf(work: OpenCall | NestedCall | OpenJob): number | null {
   if ("narrowTo" in work) return work.narrowTo;
   return work.intent.kind === "run" ? work.intent.narrowTo : null;
 }
 
-export function limitsOf(config: Config, work: OpenCall | OpenJob): Limits {
+export function limitsOf(config: Config, work: OpenCall | NestedCall | OpenJob): Limits {
   const own = traitsOf(config, work.name)?.truncation ?? NO_OWN_TRUNCATION;
   return limitsFor(config.rules.truncation, own, narrowingOf(work));
 }
@@ -133,9 +135,9 @@ export function jobsWhere(state: SessionState, wanted: (job: OpenJob) => boolean
   return Object.entries(state.jobs).flatMap(([id, job]) => (wanted(job) ? [id] : []));
 }
 
-/** All but the children that a crash has put to sleep. */
+/** All but those that wait, after a crash, for the turn to continue. */
 export function liveJobs(state: SessionState): string[] {
-  return jobsWhere(state, (job) => !job.child?.asleep);
+  return jobsWhere(state, (job) => !job.child?.asleep && !job.interrupted);
 }
 
 export function modelJobs(state: SessionState): string[] {

@@ -4,12 +4,15 @@ import { isWorking } from "../turn.ts";
 import { interruptChildren } from "./children.ts";
 import type { Decision } from "./decision.ts";
 import { abandonErrand } from "./errands.ts";
+import type { InputOf } from "./inputs.ts";
+import { interruptSafeJobs } from "./job-reruns.ts";
 import { endJob } from "./jobs.ts";
 import { liveJobs, startedCalls, traitsOf } from "./lookup.ts";
+import { interruptNestedCalls } from "./nested-calls.ts";
 import { NO_RESULT, settleCall } from "./results.ts";
 import type { OpenCall } from "./state.ts";
 
-export function recover(decision: Decision): void {
+export function recover(decision: Decision, { rerunsJobs }: InputOf<"open">): void {
   const { phase, request } = decision.state;
   const reruns: Record<string, OpenCall> = {};
   const interrupted: string[] = [];
@@ -36,9 +39,11 @@ export function recover(decision: Decision): void {
     });
   }
   abandonErrand(decision);
+  interruptNestedCalls(decision);
   for (const id of interrupted) {
     settleCall(decision, id, "tool-call", { ...NO_RESULT, success: false, status: "interrupted" });
   }
   interruptChildren(decision);
+  if (rerunsJobs) interruptSafeJobs(decision);
   for (const id of liveJobs(decision.state)) endJob(decision, id, null);
 }

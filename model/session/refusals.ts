@@ -4,6 +4,7 @@ import { type Applicant, admit, type PolicyMatch } from "../admission.ts";
 import { mountVerdict } from "../mount.ts";
 import { networkVerdict } from "../network.ts";
 import { pathVerdict } from "../path.ts";
+import type { Settled } from "./circles.ts";
 import type { Decision } from "./decision.ts";
 import type { DataOf } from "./events.ts";
 import type { Barrier, Config, ToolPolicy, ToolTraits } from "./facts.ts";
@@ -58,19 +59,19 @@ export function admissionFacts(config: Config, traits: ToolTraits, call: Call): 
   return [layers, { mayWrite: writesItself, commandDenied }];
 }
 
+/** The result of a call that the policy refuses, or null. Every call is judged here, whoever made it. */
+export function refusalOf(config: Config, traits: ToolTraits, call: Call): Settled | null {
+  const cause = admit(...admissionFacts(config, traits, call));
+  if (cause === "admitted") return null;
+  const pattern = cause === "command_denied" && call.intent.kind === "run" && call.intent.deniedBy;
+  return { ...NO_RESULT, success: false, status: "refused", cause, ...(pattern && { denied_by: pattern }) };
+}
+
 /** Whether the policy refused the call, which has then settled. */
 export function refuseCall(decision: Decision, id: string, traits: ToolTraits, call: OpenCall): boolean {
-  const cause = admit(...admissionFacts(decision.config, traits, call));
-  if (cause === "admitted") return false;
-  const pattern = cause === "command_denied" && call.intent.kind === "run" && call.intent.deniedBy;
-  settleCall(decision, id, "admission", {
-    ...NO_RESULT,
-    success: false,
-    status: "refused",
-    cause,
-    ...(pattern && { denied_by: pattern }),
-  });
-  return true;
+  const refusal = refusalOf(decision.config, traits, call);
+  if (refusal !== null) settleCall(decision, id, "admission", refusal);
+  return refusal !== null;
 }
 
 function verdictAt(barrier: Barrier) {

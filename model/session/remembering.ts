@@ -6,7 +6,9 @@ import { callOf, startedCalls } from "./lookup.ts";
 
 export function remember(decision: Decision, { work, write }: InputOf<"remember">): void {
   const { state, config } = decision;
-  const isRunning = work in state.jobs || startedCalls(state).some(({ id }) => id === callOf(work));
+  const isNested = state.nestedCalls?.[callOf(work)] !== undefined;
+  const isRunning =
+    isNested || work in state.jobs || startedCalls(state).some(({ id }) => id === callOf(work));
   if (!isRunning || !mayWrite(config.mounts ?? [], write.memory_id)) return;
   const data = { tool_call_id: callOf(work), ...write };
   decision.emit({ type: "memory.written", rule: "mount", data, next: {} });

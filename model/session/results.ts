@@ -4,7 +4,10 @@ import { type Limits, noticeOf, windowOf } from "../window.ts";
 import { circlesAfter, type Settled } from "./circles.ts";
 import type { Decision } from "./decision.ts";
 import type { Gatekeeping, Report, WorkEnd, WorkResult } from "./facts.ts";
+import type { InputOf } from "./inputs.ts";
 import type { Rule } from "./reasons.ts";
+
+export type EndedWork = Pick<InputOf<"end">, "report" | "end" | "fingerprint">;
 
 export const NO_RESULT: WorkResult = { output: { produced_bytes: 0, kept_bytes: 0, dropped_bytes: 0 } };
 
@@ -46,6 +49,11 @@ export function succeeded(end: WorkEnd): boolean {
   return end.kind === "returned" && (end.exitCode ?? 0) === 0;
 }
 
+/** How a call settles whose work continues. Older records called that a success. */
+export function detached({ config }: Decision): Pick<Settled, "status" | "success"> {
+  return { success: config.judgesJobsAtEnd ? null : true, status: "detached" };
+}
+
 /** Settles an open call. The batch closes with its last call. */
 export function settleCall(
   decision: Decision,
@@ -53,6 +61,7 @@ export function settleCall(
   rule: Rule,
   settled: Settled,
   takenMail: readonly string[] = [],
+  fingerprint?: string,
 ): void {
   const { calls } = decision.state;
   const call = calls[id];
@@ -66,7 +75,7 @@ export function settleCall(
     next: {
       calls: { [id]: null },
       ...decision.charge(settled.usage),
-      ...circlesAfter(decision, call, settled),
+      ...circlesAfter(decision, call, settled, fingerprint),
       ...(takenMail.length > 0 && { mail: Object.fromEntries(takenMail.map((key) => [key, null])) }),
       ...(Object.keys(calls).length === 1 && { phase: decision.phaseAfter("BATCH_CLOSED") }),
     },

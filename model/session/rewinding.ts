@@ -5,6 +5,7 @@ import { NO_USAGE } from "../usage.ts";
 import type { Decision } from "./decision.ts";
 import type { DataOf } from "./events.ts";
 import type { InputOf, Past } from "./inputs.ts";
+import { endJob } from "./jobs.ts";
 import { blockingWait, capOf, cleared, jobsWhere, liveJobs, summariesOf } from "./lookup.ts";
 import { leftBehind } from "./past.ts";
 import { NO_RESULT, settleCall } from "./results.ts";
@@ -59,6 +60,7 @@ function stopOrphans(decision: Decision, committedThrough: number): void {
     if (signal === null) continue;
     const data = { job_id: id, reason: "rewind" } as const;
     decision.emit({ type: "job.stopping", rule: "rewind", data, next: { jobs: { [id]: { ...open, job } } } });
+    if (open.interrupted) endJob(decision, id, null);
   }
 }
 
@@ -89,7 +91,13 @@ export function fork(decision: Decision, { name, from, past }: InputOf<"fork">):
     type: "session.forked",
     rule: "rewind",
     data: { name, from, to: past.to },
-    next: { ...backTo(state, past), jobs: removing(state.jobs), rewinding: null, usage: NO_USAGE },
+    next: {
+      ...backTo(state, past),
+      jobs: removing(state.jobs),
+      ...(state.nestedCalls && { nestedCalls: removing(state.nestedCalls) }),
+      rewinding: null,
+      usage: NO_USAGE,
+    },
   });
   closeBatch(decision);
   for (const ended of past.endedJobs) recall(decision, ended);

@@ -29,6 +29,13 @@ const OpenCall = z.strictObject({
 });
 export type OpenCall = z.infer<typeof OpenCall>;
 
+/** A call that code in the kernel has made, and that has not settled. */
+const NestedCall = OpenCall.pick({ name: true, arguments: true, intent: true }).extend({
+  parent: Id,
+  startedAt: Millis,
+});
+export type NestedCall = z.infer<typeof NestedCall>;
+
 /** A job that has not ended. */
 const OpenJob = z.strictObject({
   owner: JobOwner,
@@ -44,6 +51,8 @@ const OpenJob = z.strictObject({
   /** What its call's settle has charged already. */
   charged: Usage,
   job: Job,
+  /** A crash has ended its work, which runs again when the turn continues. */
+  interrupted: z.literal(true).optional(),
   /** The child that it holds. One that a crash has put to sleep goes on when its parent does. */
   child: z.strictObject({ id: Id, quietSince: Millis, stalled: z.boolean(), asleep: z.boolean() }).optional(),
 });
@@ -174,7 +183,7 @@ export const Conversation = z.strictObject({
 });
 export type Conversation = z.infer<typeof Conversation>;
 
-/** The slots that an event assigns. In `calls`, `jobs` and `mail` it assigns by key, and null removes. */
+/** The slots that an event assigns. In `calls`, `nestedCalls`, `jobs` and `mail` it assigns by key, and null removes. */
 export const Next = z
   .strictObject({
     ...conversation,
@@ -182,19 +191,23 @@ export const Next = z
     ...lasting,
     ...lessons.shape,
     calls: z.record(Id, OpenCall.nullable()),
+    nestedCalls: z.record(Id, NestedCall.nullable()),
     jobs: z.record(Id, OpenJob.nullable()),
     mail: z.record(z.string(), Letter.nullable()),
   })
   .partial();
 export type Next = z.infer<typeof Next>;
 
-type Slots = Required<Omit<Next, "calls" | "jobs" | "mail" | keyof Sometimes>> & Partial<Sometimes>;
+type Slots = Required<Omit<Next, "calls" | "nestedCalls" | "jobs" | "mail" | keyof Sometimes>> &
+  Partial<Sometimes>;
 
 export type SessionState = Slots & {
   /** How many events there have been. */
   sequence: number;
   /** In the order that the model made them. */
   calls: Readonly<Record<string, OpenCall>>;
+  /** Absent until the first. A rewind leaves them, as it leaves the kernel. */
+  nestedCalls?: Readonly<Record<string, NestedCall>>;
   jobs: Readonly<Record<string, OpenJob>>;
   /** By the sequence of the event that brought each letter. */
   mail: Readonly<Record<string, Letter>>;

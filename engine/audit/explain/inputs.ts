@@ -53,6 +53,8 @@ export function describeInput(moment: Moment): string {
       return `The engine read ${input.reading.partial ? "a part of " : ""}the directory: ${many(input.reading.files, "file")}.`;
     case "suite":
       return `A run of the tests was over (${exitOf(input.run)}).`;
+    case "nested_call":
+      return `Code run by "${moment.label(input.parent)}" asked for "${moment.label(input.id)}".`;
     case "end":
       return endIn(moment, input);
     case "assign":

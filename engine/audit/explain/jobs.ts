@@ -14,6 +14,7 @@ import {
   mail_is_never_lost,
 } from "../../../laws/session.ts";
 import { stop_asks_once_before_it_forces } from "../../../laws/stop.ts";
+import { safe_call_is_rerun } from "../../../laws/tool-call.ts";
 import { call_blocks_at_most_budget } from "../../../laws/wait.ts";
 import { MAX_JOBS } from "../../../model/batch.ts";
 import type { JobStatus } from "../../../model/job.ts";
@@ -121,6 +122,22 @@ export const JOB_ACCOUNTS: Accounts<Extract<Event["type"], `job.${string}`>> = {
       laws: { job_killed_within_grace, kill_never_cuts_the_grace_short },
     };
   },
+
+  "job.interrupted": ({ event: { data }, label }) => ({
+    title: `Job ${label(data.job_id)}: interrupted by a crash`,
+    tone: "warning",
+    state: [["The tool is safe to repeat", "yes"]],
+    outcome: "Its work died with the engine. The job stays open, and runs again when the turn continues.",
+    laws: { safe_call_is_rerun },
+  }),
+
+  "job.restarted": ({ event: { data }, label }) => ({
+    title: `Job started again: ${label(data.job_id)}`,
+    tone: "plain",
+    state: [["The tool is still safe to repeat, and the policy allows it", "yes"]],
+    outcome: "The turn continues, so the job runs again from its start, under the same id.",
+    laws: { safe_call_is_rerun, job_ends_exactly_once },
+  }),
 
   "job.recalled": ({ event: { data }, label }) => ({
     title: `Job ${label(data.job_id)}: no longer running`,

@@ -20,7 +20,7 @@ async function recordCancel(host: Host, store: Store, id: string): Promise<boole
     const owned = await findSession(store, id);
     const from = await restore(store, owned, () => {});
     loop = unattendedLoop(host, store, { ...owned, epoch: ownership.epoch }, from);
-    await loop.submit(() => ({ type: "open" }));
+    await loop.submit(() => ({ type: "open", rerunsJobs: true }));
     await loop.submit(() => ({ type: "cancel" }));
     return !isOpen(loop.state.phase);
   } finally {

@@ -19,7 +19,7 @@ const Command = z.strictObject({ command: z.string().regex(/\S/, "is empty; give
 const CommandResult = z.object({
   job_id: z.string(),
   status: z.string().describe('"detached" if it goes on.'),
-  success: z.boolean(),
+  success: z.boolean().nullable().describe("Null while it is detached."),
   exit_code: z.int().optional(),
   error: z.string().optional(),
   text: z.string(),
