@@ -1,17 +1,22 @@
-// An edit is made only to the content that its author had in mind.
+// No blind overwrite: a write or an edit replaces only the content that its author had in mind.
 import * as z from "zod";
 
-/** Hashes of one file, all spelled alike. */
-export const EditHashes = z.strictObject({
-  /** The one that the call gives. */
+/** The hashes are of one file, and all spelled alike. */
+export const OverwriteFacts = z.strictObject({
+  /** The hash that the call gives. */
   named: z.string().nullable(),
-  /** Of what the session last read or wrote there. */
+  /** Of what the session last read or wrote there, with a tool or from Python. */
   lastSeen: z.string().nullable(),
-  onDisk: z.string(),
+  /** Null if there is no file. */
+  onDisk: z.string().nullable(),
+  /** The whole of a memory's file is replaced. Other sessions write there too, and it keeps no versions. */
+  replacesShared: z.boolean(),
 });
-export type EditHashes = z.infer<typeof EditHashes>;
+export type OverwriteFacts = z.infer<typeof OverwriteFacts>;
 
-export function editIsStale(hashes: EditHashes): boolean {
-  const expected = hashes.named ?? hashes.lastSeen;
-  return expected !== null && expected !== hashes.onDisk;
+export function overwriteVerdict(facts: OverwriteFacts): "allowed" | "stale" | "unseen" {
+  if (facts.named !== null) return facts.named === facts.onDisk ? "allowed" : "stale";
+  if (facts.onDisk === null) return "allowed";
+  if (facts.lastSeen === null) return facts.replacesShared ? "unseen" : "allowed";
+  return facts.lastSeen === facts.onDisk ? "allowed" : "stale";
 }

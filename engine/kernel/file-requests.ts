@@ -1,5 +1,4 @@
 // A kernel's `fs`: the file tools' own code, between two mappings of the paths.
-import { hash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import path from "node:path";
@@ -7,8 +6,10 @@ import * as z from "zod";
 import { messageOf } from "../errors.ts";
 import { OutsideMounts } from "../process/transport.ts";
 import { decodeText } from "../text.ts";
+import { hashOf } from "../tools/edit/target.ts";
 import { editFile } from "../tools/edit-file.ts";
-import { existing, findFile, Missing, type Sighting } from "../tools/files.ts";
+import { existing, findFile, knownAs, Missing, type Sighting } from "../tools/files.ts";
+import { spelledAsOnDisk } from "../tools/look-alikes.ts";
 import { formatOf, HEAD_BYTES } from "../tools/read/format.ts";
 import { kindOf } from "../tools/read/kinds.ts";
 import { findFiles, matchingLines } from "../tools/search/search.ts";
@@ -36,12 +37,13 @@ const Glob = Target.extend({ pattern: z.string().min(1), limit: z.int().min(1).m
 const Grep = Glob.extend({ glob: z.string().nullable(), ignore_case: z.boolean() });
 
 async function read(file: string, context: WorkContext): Promise<string> {
-  const { real, stats, mounted } = existing(file, await findFile("read", file, context), context);
+  const found = existing(file, await findFile("read", file, context), context);
+  const { real, stats } = found;
   if (stats.size > MAX_READ_BYTES) throw new RequestError("too_large", `${file} is over 16 MiB. Use open().`);
   const bytes = await readFile(real, { signal: context.signal });
   if (formatOf(bytes.subarray(0, HEAD_BYTES), kindOf(real).type === "log").is !== "text")
     throw new Error(`${file} is a binary file, or in an encoding that is not read. Use open().`);
-  if (mounted) context.mounts?.seenByCode.set(mounted.path, `sha256:${hash("sha256", bytes)}`);
+  context.details({ file: knownAs(found), content_hash: hashOf(bytes) } satisfies Sighting);
   return decodeText(bytes);
 }
 
@@ -85,23 +87,20 @@ export class FileRequests {
         if (error instanceof Refusal) throw new RequestError("refused", message);
         const isThere = context.mounts?.holds(path.resolve(file))
           ? !(error instanceof Missing)
-          : existsSync(file);
+          : existsSync(spelledAsOnDisk(context.cwd, file));
         throw new RequestError(tool === "write_file" || isThere ? "failed" : "missing", message);
       }
     });
   }
 
-  /** What the tools report is not the cell's. Nor does what the model last saw of a file bind its code. */
+  /** What the tools report is not the cell's output, but a file that code reads or writes counts as seen. */
   #context(): WorkContext {
     const { context, signal } = this.#place;
-    // In a memory, which other sessions write too, code is bound by what it has seen itself.
-    const seen = context.mounts?.seenByCode;
     const details = (value: unknown): boolean => {
-      const { file, content_hash, memory_id } = value as Sighting & { memory_id?: string };
-      if (memory_id !== undefined) seen?.set(file, content_hash);
+      context.markSeen(value as Sighting);
       return true;
     };
-    return { ...context, signal, output: () => true, details, lastSeen: (file) => seen?.get(file) };
+    return { ...context, signal, output: () => true, details };
   }
 
   #onHost({ path: name, cwd }: Target): string {
@@ -127,7 +126,7 @@ export class FileRequests {
   #changeBy(tool: Tool, schema: z.ZodType<Target>): Handler {
     return this.#handler(tool.spec.name, schema, async (file, context, given) => {
       await tool.run({ ...given, path: file }, context);
-      return this.#place.transport.toSandbox(file) ?? given.path;
+      return this.#place.transport.toSandbox(spelledAsOnDisk(context.cwd, file)) ?? given.path;
     });
   }
 

@@ -33,7 +33,6 @@ interface Point {
 }
 
 export class SessionMounts implements Mounts {
-  readonly seenByCode = new Map<string, string>();
   readonly #parts: MountParts;
   readonly #points: Point[];
 

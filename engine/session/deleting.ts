@@ -1,14 +1,16 @@
 // Removes a session for good, with its children.
 import { existsSync } from "node:fs";
 import path from "node:path";
-import { clearSessionFolder, ownDirectory, workspacesFolder } from "../home.ts";
+import { clearSessionFolder, ownDirectory, sessionFolder, workspacesFolder } from "../home.ts";
 import type { Store } from "../journal/store.ts";
+import { PendingWrites } from "../tools/edit/pending.ts";
 
 /** The session goes last, so that a deletion which is cut short can be asked for again. */
 export async function deleteTree(store: Store, home: string, id: string): Promise<void> {
   const ownership = await store.own(id);
   try {
     for (const child of await store.children(id)) await deleteTree(store, home, child.id);
+    new PendingWrites(sessionFolder(home, id)).recover();
     const folders = [workspacesFolder(home, id)];
     // A fork works in its source's directory, which then goes with the last of them.
     const [{ cwd = "" } = {}] = await store.find(id);

@@ -15,6 +15,7 @@ import type { Store } from "../journal/store.ts";
 import { restore } from "../loop/restore.ts";
 import { readVault, saveVault } from "../mcp/vault.ts";
 import { withoutMounts } from "../memories/plan.ts";
+import { PendingWrites } from "../tools/edit/pending.ts";
 import { Views } from "../views/views.ts";
 import { type OpenOptions, observeSetup, type Plan, planAgain, setupFrom } from "./plan.ts";
 import type { Host, Runtime, RuntimeParts } from "./runtime.ts";
@@ -101,6 +102,7 @@ export async function openRuntime(
     await checkPriced(store, root ?? id, own.changes, plan, clock.wall());
     keepFolderPrivate(sessionFolder(home, id));
     saveVault(home, id, plan.mcp.vault);
+    new PendingWrites(sessionFolder(home, id)).recover();
     await store.putBudgets(own.changes, clock.wall());
 
     const runtime = start({ id, name: owned.name, host, store, ownership, plan, from, views });

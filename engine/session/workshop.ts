@@ -19,6 +19,7 @@ import { transportFor } from "../process/transport.ts";
 import type { Secrets } from "../secrets.ts";
 import type { Children } from "../tools/children.ts";
 import { ClientDesk } from "../tools/client.ts";
+import { PendingWrites } from "../tools/edit/pending.ts";
 import { Paths } from "../tools/paths.ts";
 import type { ToolSource, Workplace } from "../tools/tool.ts";
 import { refusalOf } from "./admission.ts";
@@ -152,6 +153,8 @@ export class Workshop {
       history: historyOf({ sessionId: id, store, lineage: views.lineage, folder: sessionFolder(home, id) }),
       funds: () => this.treasury.funds(),
       lastSeen: (file) => views.files.hashes.get(file),
+      markSeen: ({ file, content_hash }) => void views.files.hashes.set(file, content_hash),
+      pendingWrites: new PendingWrites(sessionFolder(home, id)),
     };
   }
 

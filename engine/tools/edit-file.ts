@@ -25,18 +25,26 @@ const DESCRIPTION =
 const CAUSES: Record<NearMiss["cause"], string> = {
   line_numbers: ' Leave out the "N|" before each line, which is not part of the file.',
   whitespace: " It differs only in whitespace.",
+  normalization:
+    " It differs in Unicode normalization: an accent is composed with its letter in one, and decomposed in the other. " +
+    "Combining marks are shown below as JSON escapes.",
   unknown: "",
 };
+
+function withEscapedMarks(text: string): string {
+  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return text.replace(/\p{M}+/gu, (marks) => marks.split("").map(escaped).join(""));
+}
 
 function nearMissInWords({ cause, lines }: NearMiss): string {
   if (lines.length === 0) return `${CAUSES[cause]} Read the file again and copy the text exactly.`;
   const numbered = lines.map(({ number, text }) => `${number}|${text}`).join("\n");
-  return `${CAUSES[cause]} Copy the text exactly. The nearest lines are:\n${numbered}`;
+  const shown = cause === "normalization" ? withEscapedMarks(numbered) : numbered;
+  return `${CAUSES[cause]} Copy the text exactly. The nearest lines are:\n${shown}`;
 }
 
 function failureInWords(path: string, failure: FailedEdit): string {
   return match(failure)
-    .with({ kind: "stale" }, () => `${path} has changed since you saw it. Read it again, then edit.`)
     .with({ kind: "empty_file" }, () => `${path} is empty. Fill it with write_file.`)
     .with(
       { kind: "no_change" },
@@ -47,6 +55,10 @@ function failureInWords(path: string, failure: FailedEdit): string {
       const times = `${more ? "over " : ""}${count} times`;
       const places = `first at ${lines.length === 1 ? "line" : "lines"} ${lines.join(", ")}`;
       return `old_text is in ${path} ${times}, ${places}. Add the lines around it, or set replace_all.`;
+    })
+    .with({ kind: "ambiguous_cells" }, ({ count, cells }) => {
+      const places = `first in ${cells.length === 1 ? "cell" : "cells"} ${cells.join(", ")}`;
+      return `old_text is in ${path} ${count} times, ${places}. Add the lines around it, or set replace_all.`;
     })
     .exhaustive();
 }
@@ -69,11 +81,9 @@ export const editFile: Tool = {
     );
     if (outcome.kind !== "edited") throw new Error(`Nothing was changed: ${failureInWords(path, outcome)}`);
 
-    const { file, hash, replacements, line } = outcome;
+    const { file, hash, replacements, place } = outcome;
     reportChange(file, hash, context);
-    context.output(
-      `Made ${counted(replacements, "replacement")} in ${path}, from line ${line}. Hash: ${hash}`,
-    );
+    context.output(`Made ${counted(replacements, "replacement")} in ${path}, from ${place}. Hash: ${hash}`);
     return null;
   },
 };

@@ -4,6 +4,7 @@ import path from "node:path";
 import type { FileAccess } from "../../model/path.ts";
 import { directoryProblem } from "../directory.ts";
 import { codeOf, messageOf } from "../errors.ts";
+import { similarName, spelledAsOnDisk } from "./look-alikes.ts";
 import type { Mounted } from "./mounts.ts";
 import type { WorkContext } from "./tool.ts";
 
@@ -36,7 +37,7 @@ function statOrNull(real: string, name: string): Stats | null {
 export async function findPlace(access: FileAccess, name: string, context: WorkContext): Promise<FoundFile> {
   const mounted = await context.mounts?.reach(access, name);
   if (mounted) return { real: mounted.real, stats: statOrNull(mounted.real, name), mounted };
-  const real = context.paths.reach(access, name);
+  const real = context.paths.reach(access, spelledAsOnDisk(context.cwd, name));
   const stats = statOrNull(real, name);
   const problem = stats === null ? directoryProblem(context.cwd) : null;
   if (problem !== null) throw new Error(`${name} cannot be reached: ${problem}.`);
@@ -60,9 +61,10 @@ export function existing(
   { stats, ...place }: FoundFile,
   context: WorkContext,
 ): FoundFile & { stats: Stats } {
-  if (stats === null)
-    throw new Missing(`${name} does not exist. Check the path; it is read from ${context.cwd}.`);
-  return { ...place, stats };
+  if (stats !== null) return { ...place, stats };
+  const similar = similarName(place.real);
+  const hint = similar === undefined ? "" : ` Its folder has a look-alike: ${similar}.`;
+  throw new Missing(`${name} does not exist. Check the path; it is read from ${context.cwd}.${hint}`);
 }
 
 /** The path under which a file's hash is kept as last seen. */

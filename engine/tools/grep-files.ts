@@ -7,7 +7,6 @@ import { matchingFiles, matchingLines, type Query } from "./search/search.ts";
 import { specOf, type Tool, validated, type WorkContext } from "./tool.ts";
 
 const MAX_ROWS = 500;
-const NO_MATCH = "No matches. Ignored and binary files are not searched.";
 
 const Input = z.object({
   pattern: z.string().min(1),
@@ -21,6 +20,13 @@ const Input = z.object({
 const DESCRIPTION =
   "Search files with a ripgrep regular expression, giving path:line:text. Skips ignored and binary files.";
 
+function noMatch({ pattern }: Query): string {
+  const caveat = /[^\p{ASCII}]/u.test(pattern)
+    ? " In text that is not Unicode, only ASCII can be matched."
+    : "";
+  return `No matches. Ignored and binary files are not searched.${caveat}`;
+}
+
 function cutAfter(noun: string): Results["cut"] {
   return (shown) => `[Cut after ${counted(shown, noun)}. Narrow the search with path, glob or pattern.]`;
 }
@@ -33,7 +39,7 @@ function rowOf({ path, line, text, isMatch }: Line & { path: string }): string {
 
 async function files(query: Query, context: WorkContext): Promise<Results> {
   const { items, end } = await matchingFiles(query, context);
-  return { rows: items.map(({ path }) => shownName(path)), end, none: NO_MATCH, cut: cutAfter("file") };
+  return { rows: items.map(({ path }) => shownName(path)), end, none: noMatch(query), cut: cutAfter("file") };
 }
 
 async function lines(query: Query, linesAround: number, context: WorkContext): Promise<Results> {
@@ -41,7 +47,7 @@ async function lines(query: Query, linesAround: number, context: WorkContext): P
   const rows = items.map(rowOf);
   if (binaryMatches)
     rows.push("[This binary file has a match that is not shown. Inspect it with a command.]");
-  return { rows, end, none: NO_MATCH, cut: cutAfter("line") };
+  return { rows, end, none: noMatch(query), cut: cutAfter("line") };
 }
 
 export const grepFiles: Tool = {

@@ -28,6 +28,4 @@ export interface Mounts {
   below(name: string): string[];
   /** A message with each mount's path in the place of its folder's. */
   inOwnTerms(message: string): string;
-  /** The hashes of the mounted files that the kernel's code has read or written, which no journal holds. */
-  readonly seenByCode: Map<string, string>;
 }

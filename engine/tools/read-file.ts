@@ -1,15 +1,18 @@
 import * as z from "zod";
+import { decodeText } from "../text.ts";
 import { existing, findFile, knownAs, type Sighting } from "./files.ts";
-import { type FileBytes, withBytes } from "./read/bytes.ts";
+import { bytesIn, type FileBytes, withBytes } from "./read/bytes.ts";
 import { headerLinesOf } from "./read/csv-header.ts";
 import { describe } from "./read/describe.ts";
 import { type Format, formatOf, formatWithoutLf, HEAD_BYTES, PLAIN } from "./read/format.ts";
-import { DEFAULT_LINES, isArtifact, type Kind, kindOf } from "./read/kinds.ts";
+import { DEFAULT_LINES, isArtifact, isNotebook, type Kind, kindOf } from "./read/kinds.ts";
 import { Lines } from "./read/lines.ts";
 import { outlined } from "./read/outline.ts";
 import { pageOf } from "./read/page.ts";
 import { type Survey, surveyOf } from "./read/survey.ts";
 import { specOf, type Tool, validated, type WorkContext } from "./tool.ts";
+
+const MAX_NOTEBOOK_BYTES = 64 * 1024 * 1024;
 
 const DESCRIPTION =
   "Read a file as numbered lines, a page at a time, or view an image. " +
@@ -21,6 +24,7 @@ const Input = z.object({
   offset: z.int().min(0).optional().describe("Lines to skip"),
   limit: z.int().min(1).optional().describe(`Lines to read; ${DEFAULT_LINES}, or fewer for logs and data`),
   column: z.int().min(0).optional().describe("Bytes to skip in the first line, to go on in a long one"),
+  raw: z.boolean().optional().describe("A notebook's JSON, not its cells"),
 });
 
 interface ReadDetails extends Sighting {
@@ -29,7 +33,7 @@ interface ReadDetails extends Sighting {
   lines_shown: { start: number; end: number } | null;
   /** Whether the result names a way to read on. */
   truncated: boolean;
-  content_type: Kind["type"] | "image" | "binary";
+  content_type: Kind["type"] | "image" | "binary" | "notebook";
   size_bytes: number;
 }
 
@@ -51,10 +55,20 @@ async function examine(
   };
 }
 
+/** Null for a file that is not a notebook, which is then read as the text that it is. */
+async function notebookLines(bytes: FileBytes, signal: AbortSignal): Promise<Lines | null> {
+  if (bytes.size > MAX_NOTEBOOK_BYTES) return null;
+  const { notebookText, parseNotebook } = await import("./read/notebook.ts");
+  const notebook = parseNotebook(decodeText(bytes.slice(0, bytes.size)));
+  if (notebook === null) return null;
+  const shown = bytesIn(Buffer.from(notebookText(notebook)));
+  return new Lines(shown, PLAIN, await surveyOf(shown, PLAIN.lineEnd, signal));
+}
+
 async function read(
   file: string,
   bytes: FileBytes,
-  { offset, limit, column }: z.infer<typeof Input>,
+  { offset, limit, column, raw }: z.infer<typeof Input>,
   context: WorkContext,
 ): Promise<{ text: string; details: ReadDetails }> {
   const { signal, limits } = context;
@@ -71,7 +85,8 @@ async function read(
     };
   }
 
-  const lines = new Lines(bytes, format, survey);
+  const cells = isNotebook(file) && !raw ? await notebookLines(bytes, signal) : null;
+  const lines = cells ?? new Lines(bytes, format, survey);
   const order = {
     lines,
     size: bytes.size,
@@ -86,10 +101,11 @@ async function read(
   const { page, outline } =
     kind.type === "source" ? await outlined(file, order, plain, limits) : { page: plain, outline: "" };
   const { total, shown, next } = page.facts;
+  const content_type = cells ? "notebook" : kind.type;
   const truncated = next !== null || page.endsInLine;
   return {
     text: page.body + outline + page.footer,
-    details: { ...seen, total_lines: total, lines_shown: shown, truncated, content_type: kind.type },
+    details: { ...seen, total_lines: total, lines_shown: shown, truncated, content_type },
   };
 }
 

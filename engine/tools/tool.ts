@@ -13,6 +13,8 @@ import type { Secrets } from "../secrets.ts";
 import type { NetworkLayer } from "../settings/network.ts";
 import type { Children } from "./children.ts";
 import type { ClientDesk } from "./client.ts";
+import type { PendingWrites } from "./edit/pending.ts";
+import type { Sighting } from "./files.ts";
 import type { History } from "./history.ts";
 import type { Mounts } from "./mounts.ts";
 import type { Paths } from "./paths.ts";
@@ -80,6 +82,9 @@ export interface Workplace {
   funds(): Promise<Funds | undefined>;
   /** The content hash that the conversation last saw for the file at this real path. */
   lastSeen(file: string): string | undefined;
+  /** For what code in the kernel reads and writes. A tool's call counts once it is journaled. */
+  markSeen(sighting: Sighting): void;
+  readonly pendingWrites: PendingWrites;
 }
 
 /** What the built-in tools have beside. */

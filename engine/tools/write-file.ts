@@ -7,8 +7,12 @@ import { specOf, type Tool, validated } from "./tool.ts";
 
 const Input = z.object({ path: z.string().min(1), content: z.string() });
 
+const DESCRIPTION =
+  "Create a file, with its folders, or replace all of its content, keeping its encoding and line ends. " +
+  "Refused if the file changed since you saw it.";
+
 export const writeFile: Tool = {
-  spec: specOf("write_file", "Create a file, with its folders, or replace all of its content.", Input),
+  spec: specOf("write_file", DESCRIPTION, Input),
   traits: {
     name: "write_file",
     replay: "unsafe",
@@ -19,9 +23,10 @@ export const writeFile: Tool = {
 
   async run(input, context) {
     const { path, content } = await validated(Input, input);
-    const { file, hash, bytes } = await writeWhole(path, content, context);
+    const { file, hash, bytes, kept } = await writeWhole(path, content, context);
     reportChange(file, hash, context);
-    context.output(`Wrote ${counted(bytes, "byte")} to ${path}. Hash: ${hash}`);
+    const keeping = kept.length === 0 ? "" : `, keeping its ${kept.join(" and ")}`;
+    context.output(`Wrote ${counted(bytes, "byte")} to ${path}${keeping}. Hash: ${hash}`);
     return null;
   },
 };

@@ -9,6 +9,7 @@ import { type Transport, transportFor } from "../../engine/process/transport.ts"
 import { Secrets } from "../../engine/secrets.ts";
 import { Settings } from "../../engine/settings/schema.ts";
 import { dyn } from "../../engine/tools/dyn.ts";
+import type { Sighting } from "../../engine/tools/files.ts";
 import { Paths } from "../../engine/tools/paths.ts";
 import { python } from "../../engine/tools/python.ts";
 import type { Tool } from "../../engine/tools/tool.ts";
@@ -34,6 +35,7 @@ export function rig(options: Options = {}) {
   const at = (name: string) => path.resolve(cwd, name);
   const env = { PATH: process.env.PATH, HOME: root };
   const settings = Settings.parse({});
+  const seen = new Map<string, string>();
   let cells = 0;
 
   function open({ waits, transport }: Options) {
@@ -63,6 +65,8 @@ export function rig(options: Options = {}) {
       }),
       sources: new Map([["remote", kernel.remote]]),
       refusalOf: () => null,
+      lastSeen: (file: string) => seen.get(file),
+      markSeen: ({ file, content_hash }: Sighting) => seen.set(file, content_hash),
       secrets: new Secrets({}),
     };
     const order = { tool, input, place, earlierAttempts: 0, onChange() {} };

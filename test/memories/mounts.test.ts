@@ -89,7 +89,7 @@ test("a session replaces only content that it has seen, and sees what others cha
     edit(file, "alpha", "A"),
   );
   expect(told).toMatchObject(
-    [/has changed/, /not seen/, /gamma/, /Made 1/].map((words) => expect.stringMatching(words)),
+    [/has changed/, /has changed/, /gamma/, /Made 1/].map((words) => expect.stringMatching(words)),
   );
   expect(await it.stored("guide/a.md")).toBe("A\ngamma\n");
 

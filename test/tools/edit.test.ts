@@ -6,6 +6,9 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { applyEdit, writeWhole } from "../../engine/tools/edit/change.ts";
 import { startsOf } from "../../engine/tools/edit/matches.ts";
+import { PendingWrites } from "../../engine/tools/edit/pending.ts";
+import { rewritten } from "../../engine/tools/edit/rewrite.ts";
+import { ChangedMeanwhile, save } from "../../engine/tools/edit/save.ts";
 import { spliced } from "../../engine/tools/edit/splice.ts";
 import { readText } from "../../engine/tools/edit/text-file.ts";
 import { Paths } from "../../engine/tools/paths.ts";
@@ -36,9 +39,15 @@ describe("edit_file", () => {
       little: [utf16("😀a\r\nb\r\n"), "a\nb", "é\n中", utf16("😀é\r\n中\r\n")],
       big: [utf16("a\nb").swap16(), "b", "😀", utf16("a\n😀").swap16()],
       cutShort: [bytes("\xff\xfea\0b"), "a", "c", bytes("\xff\xfec\0b")],
-      beside: [bytes("x=1\ncaf\xe9\n"), "x=1", "x=½", bytes("x=\xbd\ncaf\xe9\n")],
-      legacy: [bytes("\x93caf\xe9\x94 \x81\n"), "“café”", "€5", bytes("\x805 \x81\n")],
-      bothKinds: [bytes("\xe9\n\xc3\xa9 x\n"), "x", "ü", bytes("\xe9\n\xc3\xa9 \xc3\xbc\n")],
+      beside: [bytes("x=1\ncaf\xe9\n"), "x=1", "x=2", bytes("x=2\ncaf\xe9\n")],
+      legacy: [
+        bytes("a = '\x93caf\xe9\x94 \x81'\n"),
+        "a = '“café”",
+        "b = '“café”",
+        bytes("b = '\x93caf\xe9\x94 \x81'\n"),
+      ],
+      shiftJis: [bytes('f("\x95\\", 1)\n'), '"•\\", 1', '2, "•\\"', bytes('f(2, "\x95\\")\n')],
+      bothKinds: [bytes("\xe9\n\xc3\xbc x\n"), "x", "ü", bytes("\xe9\n\xc3\xbc \xc3\xbc\n")],
       damaged: [bytes("\xef\xbb\xbf\xf0\x9f\nx"), "x", "é", bytes("\xef\xbb\xbf\xf0\x9f\n\xc3\xa9")],
       dollars: ["one", "one", "$& $1", "$& $1"],
     };
@@ -51,13 +60,13 @@ describe("edit_file", () => {
       {
         files: {
           ...Object.fromEntries(entries.map(([name, [before]]) => [name, before])),
-          all: bytes("\xe9\xe9\r\n\xc3\xa9\n"),
+          all: "éé\r\né\n",
         },
       },
     );
     for (const [name, [, , , after]] of entries)
       expect(fs.readFileSync(it.at(name)), name).toEqual(Buffer.from(after));
-    expect(fs.readFileSync(it.at("all"))).toEqual(bytes("\xfc\r\n\xfc\r\n\r\n\xc3\xbc\n\n"));
+    expect(it.read("all")).toBe("ü\r\nü\r\n\r\nü\n\n");
     expect(it.told.at(-1)).toContain("Made 3 replacements in all, from line 1.");
   });
 
@@ -89,7 +98,6 @@ describe("edit_file", () => {
       (text: string) => Buffer.from(`\uFEFF${text}`),
       (text: string) => utf16(text),
       (text: string) => utf16(text).swap16(),
-      bytes,
     ];
     const shown = (parts: string[]) => parts.join("").replaceAll("\r", "");
     fc.assert(
@@ -123,6 +131,9 @@ describe("edit_file", () => {
       long: `${"x ".repeat(1_000_000)}call(a,b) ${"y ".repeat(500_000)}`,
       legacy: bytes("caf\xe9\n\xc3\xa9\n"),
       damaged: bytes("\xef\xbb\xbfa\xff"),
+      shiftJis: bytes("dir\\a\n\x95\\\n"),
+      wide: Buffer.from("no mark\n", "utf16le"),
+      accent: "cafe\u0301 noir\n",
       binary: "a\0b",
       empty: "",
       emoji: "😀",
@@ -139,9 +150,15 @@ describe("edit_file", () => {
       [edit("long", "call(a, b)", ""), /\n1\|…[x ]{90,100}call\(a,b\)[y ]{150,200}…/],
       [edit("code", "sums", "sums"), "are the same"],
       [edit("code", "", "x"), "old_text is empty"],
-      [edit("legacy", "caf", "中"), 'windows-1252, which cannot hold "中"'],
-      [edit("legacy", "café", "Ã©"), "read back as other characters"],
-      [edit("legacy", "é\né", "x"), "one line at a time"],
+      [edit("legacy", "caf", "中"), 'not valid UTF-8, and how its encoding stores "中" is unknown'],
+      [edit("legacy", "caf", "é"), 'stores "é" is unknown'],
+      [edit("shiftJis", "\\", "/", { replace_all: true }), "inside a character"],
+      [edit("shiftJis", "•", ""), "inside a character"],
+      [edit("shiftJis", "dir", "é"), 'stores "é" is unknown'],
+      [write("shiftJis", "dir/a\n•/\n"), 'stores "•" is unknown'],
+      [write("wide", "new"), "seems to be UTF-16LE"],
+      [write("damaged", "b\uFFFD"), "U+FFFD"],
+      [edit("accent", "caf\u00e9 noir", "x"), /normalization.*\n1\|cafe\\u0301 noir/],
       [edit("damaged", "a", "b"), "marked as UTF-8"],
       [edit("binary", "a", "b"), "binary file"],
       [edit("empty", "a", "b"), "write_file"],
@@ -172,12 +189,15 @@ describe("edit_file", () => {
       edit("a", "3", "4", { expected_hash: sha("3x") }),
       edit("a", "4", "5", { expected_hash: `sha256:${sha("4x")}` }),
       bash("cat a; printf y >> a"),
+      write("a", "erases the y"),
+      edit("a", "5", "6", { expected_hash: sha("5xy") }),
       write("a", "\uFEFFé\r\n"),
     ]);
     expect(it.told.slice(0, 3)).toEqual(saying(...["1", "2", "3"].map((text) => `sha256:${sha(text)}`)));
     expect(it.told.slice(4, 7)).toEqual(saying("Read it again", "Read it again", "whole SHA-256 hash"));
     expect(it.told.slice(0, 7).join()).not.toContain(sha("3x"));
     expect(it.told[9]).toBe("5x");
+    expect(it.told[10]).toContain("a has changed since you saw it. Read it again, then write.");
     expect(it.read("a")).toBe("\uFEFFé\r\n");
   });
 });
@@ -219,6 +239,73 @@ async function withFileSizeLimit(limit: number, work: () => Promise<unknown>) {
 }
 
 describe("a write", () => {
+  test("keeps the file's line ends, BOM and encoding", async () => {
+    const cases: Record<string, [before: Content, content: string, after: Content]> = {
+      crlf: ["a\r\nb\r\n", "a\nb\r\nc\n", "a\r\nb\r\nc\r\n"],
+      cr: ["a\rb\r", "a\nc\n", "a\rc\r"],
+      lf: ["a\n", "b\n", "b\n"],
+      spelledOut: ["a\n", "b\r\n", "b\r\n"],
+      mixed: ["a\r\n\nb\r\n\r\nc\n", "new\na\n\nB\n\nc\n", "new\r\na\r\n\nB\r\n\r\nc\n"],
+      bom: ["\uFEFFa\r\n", "é\n", "\uFEFFé\r\n"],
+      oneBom: ["\uFEFFa", "\uFEFFb", "\uFEFFb"],
+      little: [utf16("a\r\n"), "😀\n", utf16("😀\r\n")],
+      big: [utf16("a\n").swap16(), "中\n", utf16("中\n").swap16()],
+      latin: [bytes("caf\xe9\r\n"), "café\nthé\n", bytes("caf\xe9\r\nth\xe9\r\n")],
+      shiftJis: [bytes("# \x95\\\nx=1\n"), "# •\\\nx=2\n", bytes("# \x95\\\nx=2\n")],
+      binary: ["\0\r\n", "é\n", "é\n"],
+    };
+    const entries = Object.entries(cases);
+    const it = await afterCalls(
+      entries.map(([name, [, content]]) => write(name, content)),
+      { files: Object.fromEntries(entries.map(([name, [before]]) => [name, before])) },
+    );
+    for (const [name, [, , after]] of entries)
+      expect(fs.readFileSync(it.at(name)), name).toEqual(Buffer.from(after));
+    expect(it.told[0]).toContain("Wrote 9 bytes to crlf, keeping its CRLF line ends.");
+  });
+
+  test("of what the model read changes no byte", () => {
+    const pieces = fc.array(fc.constantFrom("a", "\\", "\x95", "\xe9", " ", "\n", "\r\n"), { maxLength: 30 });
+    fc.assert(
+      fc.property(pieces, (parts) => {
+        const before = bytes(parts.join(""));
+        expect(rewritten(readText(before)?.shown ?? "", before, false).bytes).toEqual(before);
+      }),
+      { numRuns: 1000, seed: 1 },
+    );
+  });
+
+  test("reaches a name whose accents are stored the other way, and makes no twin", async () => {
+    const [stored, typed] = ["re\u0301sume\u0301/cafe\u0301", "r\u00e9sum\u00e9/caf\u00e9"];
+    const read = (path: string) => call("read_file", { path });
+    const it = await afterCalls([read(typed), write(typed, "new"), read("9.41 PM.txt")], {
+      files: { [stored]: "old", "9.41\u202fPM.txt": "" },
+    });
+    expect(it.told).toEqual(saying("1|old", "Wrote", 'look-alike: "9.41\\u202fPM.txt"'));
+    expect([it.read(stored), fs.existsSync(it.at("r\u00e9sum\u00e9"))]).toEqual(["new", false]);
+  });
+
+  test("keeps extended attributes", async () => {
+    const { at, context } = workplace();
+    const python = (code: string) => execFileSync("python3", ["-c", `import os; f = "${at("a")}"; ${code}`]);
+    python('os.setxattr(f, "user.tag", b"kept")');
+    await writeWhole("a", "new", context);
+    expect(String(python('print(os.getxattr(f, "user.tag"))'))).toBe("b'kept'\n");
+  });
+
+  test("that a crash cut short is undone by the next owner, unless the file has changed since", () => {
+    const { at, contents } = workplace();
+    const pending = new PendingWrites(scratchFolder());
+    for (const [name, now] of Object.entries({ torn: "nld text", later: "mine", done: "new text" })) {
+      fs.writeFileSync(at(name), "old");
+      pending.recordInPlace(at(name), Buffer.from("new text"));
+      fs.writeFileSync(at(name), now);
+    }
+    pending.recordTemporary(at("a"));
+    pending.recover();
+    expect(contents()).toEqual({ a: "old", torn: "old", later: "mine", done: "new text" });
+  });
+
   test("keeps links, modes and owners, and replaces a file in one step", async () => {
     const longName = "n".repeat(255);
     const setUp =
@@ -280,8 +367,20 @@ describe("a write", () => {
     const { at, context, contents } = workplace();
     // The last hash seen is asked for between the read and the rename.
     const lastSeen = () => void fs.writeFileSync(at("a"), "odd");
-    const outcome = await applyEdit({ path: "a", oldText: "old", newText: "new" }, { ...context, lastSeen });
-    expect(outcome).toEqual({ kind: "stale" });
+    const edited = applyEdit({ path: "a", oldText: "old", newText: "new" }, { ...context, lastSeen });
+    await expect(edited).rejects.toThrow("has changed since");
+    expect(contents()).toEqual({ a: "odd" });
+  });
+
+  test("puts back a change made between the last check and the rename", async () => {
+    const { at, contents } = workplace();
+    const isUnchanged = (file: string) => {
+      const holdsOld = fs.readFileSync(file, "utf8") === "old";
+      if (holdsOld) fs.writeFileSync(at("a"), "odd");
+      return holdsOld;
+    };
+    const file = { real: at("a"), stats: fs.statSync(at("a")) };
+    await expect(save("a", file, Buffer.from("new"), { isUnchanged })).rejects.toThrow(ChangedMeanwhile);
     expect(contents()).toEqual({ a: "odd" });
   });
 });

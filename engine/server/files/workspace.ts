@@ -106,7 +106,7 @@ export class Workspace {
         throw new Problem(403, "read_only", `${given} is read-only; send is_readonly: false to change it`);
       if (readOnly === false) await fs.chmod(real, before.mode | OWNER_WRITES);
       if (bytes !== undefined) {
-        await save(given, { real, stats: await fs.stat(real) }, bytes, () => {}).catch((error) => {
+        await save(given, { real, stats: await fs.stat(real) }, bytes).catch((error) => {
           throw new Problem(409, "not_written", messageOf(error));
         });
       }

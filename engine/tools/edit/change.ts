@@ -1,18 +1,15 @@
 // Writes and edits, as data. Bad input and failed writes are thrown, with what to do next.
-import { hash } from "node:crypto";
-import { readFileSync, statSync } from "node:fs";
-import { readFile } from "node:fs/promises";
-import { editIsStale } from "../../../model/edit.ts";
-import { existing, type FoundFile, findFile, knownAs } from "../files.ts";
-import { kindOf } from "../read/kinds.ts";
+import { decodeText } from "../../text.ts";
+import { existing, findFile } from "../files.ts";
+import { isNotebook, kindOf } from "../read/kinds.ts";
 import type { WorkContext } from "../tool.ts";
 import { lineAt, startsOf } from "./matches.ts";
 import type { NearMiss } from "./near-miss.ts";
-import { save } from "./save.ts";
+import { rewritten } from "./rewrite.ts";
 import { spliced } from "./splice.ts";
+import { MAX_FILE_BYTES, openTarget, type Written } from "./target.ts";
 import { readText, withPlainBreaks } from "./text-file.ts";
 
-const MAX_FILE_BYTES = 64 * 1024 * 1024;
 const MAX_REPLACEMENTS = 1_000_000;
 const MATCHES_COUNTED = 1000;
 const MATCHES_PLACED = 10;
@@ -26,28 +23,16 @@ interface Edit {
   replaceAll?: boolean;
 }
 
-interface Written {
-  file: FoundFile;
-  /** "sha256:" and 64 hex digits, of the bytes now in the file. */
-  hash: string;
-  bytes: number;
-}
-
 export type FailedEdit =
-  | { kind: "stale" }
   | { kind: "no_change" }
   | { kind: "empty_file" }
   | { kind: "no_match"; near: NearMiss }
   /** `lines` are those of the first few. Counting stops at a bound, and then `more` is true. */
-  | { kind: "ambiguous"; count: number; more: boolean; lines: number[] };
+  | { kind: "ambiguous"; count: number; more: boolean; lines: number[] }
+  | { kind: "ambiguous_cells"; count: number; cells: number[] };
 
-type EditOutcome = FailedEdit | ({ kind: "edited"; replacements: number; line: number } & Written);
-
-class ChangedMeanwhile extends Error {}
-
-function hashOf(bytes: Buffer): string {
-  return `sha256:${hash("sha256", bytes)}`;
-}
+/** `place` is that of the first match, such as "line 3" or "cell 2". */
+type EditOutcome = FailedEdit | ({ kind: "edited"; replacements: number; place: string } & Written);
 
 function checkWellFormed(argument: string, text: string): void {
   if (text.isWellFormed()) return;
@@ -56,13 +41,9 @@ function checkWellFormed(argument: string, text: string): void {
   );
 }
 
-function spelledInFull(given: string | undefined): string | null {
-  return given?.toLowerCase().replace(/^(sha256:)?/, "sha256:") ?? null;
-}
-
-function stillHolds(real: string, bytes: Buffer): boolean {
-  const now = statSync(real, { throwIfNoEntry: false });
-  return now?.isFile() === true && now.size === bytes.length && readFileSync(real).equals(bytes);
+function checkSize(replacements: number, replacement: string): void {
+  if (replacements > MAX_REPLACEMENTS || replacements * replacement.length > MAX_FILE_BYTES)
+    throw new Error("That is over a million replacements, or 64 MiB of new text. Make them with a command.");
 }
 
 /** Matches that overlap are as ambiguous as any others. */
@@ -85,64 +66,69 @@ export async function applyEdit(edit: Edit, context: WorkContext): Promise<EditO
   checkWellFormed("new_text", edit.newText);
   if (file.stats.size > MAX_FILE_BYTES) throw new Error(`${path} is over 64 MiB. Edit it with a command.`);
 
-  const before = await readFile(file.real);
-  const text = readText(before, kindOf(file.real).type === "log");
+  const target = await openTarget(
+    file,
+    { name: path, action: "edit", expectedHash: edit.expectedHash },
+    context,
+  );
+  const text = readText(target.before, kindOf(file.real).type === "log");
   if (text === null)
     throw new Error(
       `${path} is a binary file, or in an encoding that is not read. Change it with a command.`,
     );
-  const hashes = {
-    named: spelledInFull(edit.expectedHash),
-    lastSeen: spelledInFull(context.lastSeen(knownAs(file))),
-    onDisk: hashOf(before),
-  };
-  if (editIsStale(hashes)) return { kind: "stale" };
   if (text.shown === "") return { kind: "empty_file" };
 
   const sought = withPlainBreaks(edit.oldText, text.terminator);
   const replacement = withPlainBreaks(edit.newText, text.terminator);
   if (sought === replacement) return { kind: "no_change" };
+  const notebook = isNotebook(file.real) ? await import("./notebook.ts") : null;
+  const inCells = notebook?.editCells(text.shown, sought, replacement, {
+    all: edit.replaceAll === true,
+    checkSize,
+  });
+  if (inCells) {
+    const { json, cells } = inCells;
+    if (json === null)
+      return {
+        kind: "ambiguous_cells",
+        count: cells.length,
+        cells: [...new Set(cells)].slice(0, MATCHES_PLACED),
+      };
+    const written = await target.replace(rewritten(json, target.before, false).bytes);
+    return { kind: "edited", replacements: cells.length, place: `cell ${cells[0]}`, ...written };
+  }
+
   const starts = startsOf(text.shown, sought, { most: edit.replaceAll ? MAX_REPLACEMENTS + 1 : 1 });
   if (starts[0] === undefined) {
     const { nearMiss } = await import("./near-miss.ts");
-    return { kind: "no_match", near: nearMiss(text.shown, sought) };
+    return { kind: "no_match", near: nearMiss(notebook?.asShown(text.shown) ?? text.shown, sought) };
   }
   const ambiguous = edit.replaceAll ? null : ambiguity(text.shown, sought);
   if (ambiguous !== null) return ambiguous;
-  if (starts.length > MAX_REPLACEMENTS || starts.length * replacement.length > MAX_FILE_BYTES)
-    throw new Error("That is over a million replacements, or 64 MiB of new text. Make them with a command.");
+  checkSize(starts.length, replacement);
 
   const after = spliced(text, { starts, length: sought.length, text: replacement });
-  try {
-    if (file.mounted) {
-      if (!(await file.mounted.write(after, hashes.onDisk, context))) return { kind: "stale" };
-    } else {
-      await save(path, file, after, () => {
-        context.signal.throwIfAborted();
-        if (!stillHolds(file.real, before)) throw new ChangedMeanwhile();
-      });
-    }
-  } catch (error) {
-    if (error instanceof ChangedMeanwhile) return { kind: "stale" };
-    throw error;
-  }
-  const written = { file, hash: hashOf(after), bytes: after.length };
-  return { kind: "edited", replacements: starts.length, line: lineAt(text.shown, starts[0]), ...written };
+  notebook?.checkStaysNotebook(path, text.shown, decodeText(after));
+  const written = await target.replace(after);
+  return {
+    kind: "edited",
+    replacements: starts.length,
+    place: `line ${lineAt(text.shown, starts[0])}`,
+    ...written,
+  };
 }
 
-export async function writeWhole(path: string, content: string, context: WorkContext): Promise<Written> {
+/** `kept` names what the file had, such as CRLF line ends, and `content` has been given. */
+export async function writeWhole(
+  path: string,
+  content: string,
+  context: WorkContext,
+): Promise<Written & { kept: string[] }> {
   const file = await findFile("write", path, context);
   checkWellFormed("content", content);
-  const bytes = Buffer.from(content);
-  if (file.mounted) {
-    // Other sessions write here too, so only content that this one has seen is replaced.
-    const seen = (file.stats && context.lastSeen(knownAs(file))) ?? null;
-    if (!(await file.mounted.write(bytes, seen, context)))
-      throw new Error(
-        `Nothing was written: ${path} holds content that you have not seen. Read it, then write.`,
-      );
-  } else {
-    await save(path, file, bytes, () => context.signal.throwIfAborted());
-  }
-  return { file, hash: hashOf(bytes), bytes: bytes.length };
+  const target = await openTarget(file, { name: path, action: "write" }, context);
+  const { bytes, kept } = rewritten(content, target.before, kindOf(file.real).type === "log");
+  if (isNotebook(file.real))
+    (await import("./notebook.ts")).checkStaysNotebook(path, decodeText(target.before), decodeText(bytes));
+  return { ...(await target.replace(bytes)), kept };
 }

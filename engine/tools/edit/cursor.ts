@@ -1,4 +1,4 @@
-import { type LineEncoding, lineEncoding } from "./encodings.ts";
+import { isUtf8 } from "node:buffer";
 import { isWide, type TextFile } from "./text-file.ts";
 
 /** Walks forward through the shown text, and keeps the same place in the stored one. */
@@ -10,7 +10,7 @@ export class Cursor {
   #lineStart: number;
   #storedEnd: number;
   #shownEnd: number;
-  #encoding: LineEncoding | undefined;
+  #isUtf8: boolean | undefined;
 
   constructor(file: TextFile) {
     this.#file = file;
@@ -20,11 +20,11 @@ export class Cursor {
     this.#shownEnd = file.shown.indexOf("\n");
   }
 
-  /** What the bytes of this line are valid as. It means nothing in UTF-16. */
-  get encoding(): LineEncoding {
+  /** Whether the bytes of this line are valid UTF-8. It means nothing in UTF-16. */
+  get isUtf8(): boolean {
     const end = this.#storedEnd === -1 ? undefined : this.#storedEnd;
-    this.#encoding ??= lineEncoding(Buffer.from(this.#file.stored.slice(this.#lineStart, end), "latin1"));
-    return this.#encoding;
+    this.#isUtf8 ??= isUtf8(Buffer.from(this.#file.stored.slice(this.#lineStart, end), "latin1"));
+    return this.#isUtf8;
   }
 
   /** The end of this line, or of the one before if this has none. */
@@ -41,7 +41,7 @@ export class Cursor {
     this.#lineStart = this.#storedAt;
     this.#shownEnd = shown.indexOf("\n", this.#shownAt);
     this.#storedEnd = stored.indexOf(terminator, this.#storedAt);
-    this.#encoding = undefined;
+    this.#isUtf8 = undefined;
   }
 
   /** The stored offset of a shown one. `onLine` is called on each line of which something is passed. */
@@ -54,7 +54,7 @@ export class Cursor {
 
     onLine?.();
     const passed = this.#file.shown.slice(this.#shownAt, offset);
-    const isMultibyte = !isWide(this.#file) && this.encoding === "utf-8";
+    const isMultibyte = !isWide(this.#file) && this.isUtf8;
     this.#storedAt += isMultibyte ? Buffer.byteLength(passed) : passed.length;
     this.#shownAt = offset;
     return this.#storedAt;

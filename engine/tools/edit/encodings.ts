@@ -1,29 +1,39 @@
-// The two encodings that a line may have in a file without a byte order mark.
-import { isAscii } from "node:buffer";
-import { decode, unmarkedEncoding } from "../read/decode.ts";
+// Changes to a file that is not UTF-8. Its encoding is unknown and is not guessed: it is only taken to extend ASCII.
+import type { TextFile } from "./text-file.ts";
 
-export type LineEncoding = "ascii" | "utf-8" | "windows-1252";
+/**
+ * A run of whole characters. In Shift JIS, GBK and Big5, the byte after a high one may look like ASCII and
+ * yet be the second half of a character.
+ */
+const RUN = /[^\p{ASCII}](?:[^\p{ASCII}]|(?<=[^\p{ASCII}])[0-9@-~])*/gu;
+const MAY_BE_INSIDE_RUN = /(?<=[^\p{ASCII}])[0-9@-~]|(?<=[^\p{ASCII}][0-9@-~]?)[^\p{ASCII}]/uy;
 
-let windows1252: string | undefined;
-
-/** The character of each byte. */
-function windows1252Table(): string {
-  windows1252 ??= decode(Buffer.from(Array.from({ length: 256 }, (_, byte) => byte)), "windows-1252");
-  return windows1252;
+export function notUtf8(problem: string, otherwise = "Change only ASCII text"): Error {
+  return new Error(
+    `Nothing was changed: the file is not valid UTF-8, and ${problem}. ${otherwise}, ` +
+      "or first convert the file with a command such as iconv.",
+  );
 }
 
-export function lineEncoding(line: Uint8Array): LineEncoding {
-  return isAscii(line) ? "ascii" : unmarkedEncoding(line);
+/** Throws if cutting the shown text at this offset could split a character. */
+export function checkBoundary(shown: string, offset: number): void {
+  MAY_BE_INSIDE_RUN.lastIndex = offset;
+  if (MAY_BE_INSIDE_RUN.test(shown)) throw notUtf8("a match may start or end inside a character");
 }
 
-/** The first character of `text` that windows-1252 has no byte for. */
-export function missingFromWindows1252(text: string): string | undefined {
-  const table = windows1252Table();
-  for (const character of text) if (!table.includes(character)) return character;
-  return undefined;
-}
-
-export function encodeWindows1252(text: string): Buffer {
-  const table = windows1252Table();
-  return Buffer.from(Array.from(text, (character) => table.indexOf(character)));
+/** Gives the stored form of text that has, beside ASCII, only runs which `file` already holds. */
+export function encoderFor(file: Pick<TextFile, "shown" | "stored">): (text: string) => string {
+  // Null for a run that is stored in two ways. The runs of the two texts correspond one to one.
+  const known = new Map<string, string | null>();
+  const storedRuns = file.stored.matchAll(RUN);
+  for (const [shown] of file.shown.matchAll(RUN)) {
+    const stored = storedRuns.next().value?.[0] ?? null;
+    known.set(shown, known.has(shown) && known.get(shown) !== stored ? null : stored);
+  }
+  return (text) =>
+    text.replace(RUN, (run) => {
+      const stored = known.get(run);
+      if (!stored) throw notUtf8(`how its encoding stores ${JSON.stringify(run.slice(0, 20))} is unknown`);
+      return stored;
+    });
 }

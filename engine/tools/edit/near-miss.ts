@@ -16,7 +16,7 @@ const LEAD_IN = 100;
 const LINE_NUMBER = /^ *\d+\|/;
 
 export interface NearMiss {
-  cause: "line_numbers" | "whitespace" | "unknown";
+  cause: "line_numbers" | "whitespace" | "normalization" | "unknown";
   /** Empty if nothing is near. */
   lines: { number: number; text: string }[];
 }
@@ -109,8 +109,10 @@ export function nearMiss(shown: string, sought: string): NearMiss {
   const wanted = hasNumbers ? given.map((line) => line.replace(LINE_NUMBER, "")) : given;
 
   const sameWords = findIgnoringWhitespace(text, wanted.join("\n"));
-  const place = sameWords ?? findMostAlike(lines, wanted);
+  const sameLetters = sameWords ?? findIgnoringWhitespace(text.normalize(), wanted.join("\n").normalize());
+  const place = sameLetters ?? findMostAlike(lines, wanted);
   const near = place ? excerpt(lines, wanted, place) : [];
   if (hasNumbers) return { cause: "line_numbers", lines: near };
-  return { cause: sameWords ? "whitespace" : "unknown", lines: near };
+  if (sameWords) return { cause: "whitespace", lines: near };
+  return { cause: sameLetters ? "normalization" : "unknown", lines: near };
 }

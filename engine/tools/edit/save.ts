@@ -7,13 +7,27 @@ import { getSystemErrorMap } from "node:util";
 import { codeOf, messageOf } from "../../errors.ts";
 import type { FoundFile } from "../files.ts";
 import { HalfWritten, writeInPlace } from "./in-place.ts";
+import { type LinuxFiles, linuxFiles } from "./linux.ts";
+import type { PendingWrites } from "./pending.ts";
 
 /** A closed or sticky folder, or a file that is a mount point. The file itself may still be writable. */
 const CANNOT_RENAME = ["EACCES", "EPERM", "EROFS", "EBUSY", "EXDEV", "ENAMETOOLONG"];
 const SET_ID_BITS = 0o6000;
 
-/** Runs just before the content changes, with nothing awaited in between. It throws to call the write off. */
-type LastCheck = () => void;
+export class ChangedMeanwhile extends Error {}
+
+interface SaveOptions {
+  signal?: AbortSignal;
+  pendingWrites?: PendingWrites;
+  /** Whether the file at this path is still the one to be replaced. If not, ChangedMeanwhile is thrown. */
+  isUnchanged?: ((path: string) => boolean) | undefined;
+}
+
+/** Runs just before the content changes, with nothing awaited in between. */
+function checkLast(real: string, { signal, isUnchanged }: SaveOptions): void {
+  signal?.throwIfAborted();
+  if (isUnchanged?.(real) === false) throw new ChangedMeanwhile();
+}
 
 function succeeds(attempt: Promise<unknown>): Promise<boolean> {
   return attempt.then(
@@ -45,42 +59,78 @@ async function syncFolder(folder: string): Promise<void> {
   await handle.sync().finally(() => handle.close());
 }
 
-async function writeByRename({ real, stats }: FoundFile, content: Buffer, check: LastCheck): Promise<void> {
+/** A swap keeps the replaced file, so a write that came after the last check is seen and put back. */
+function moveIntoPlace(
+  temporary: string,
+  real: string,
+  linux: LinuxFiles | null,
+  options: SaveOptions,
+): void {
+  const { isUnchanged } = options;
+  checkLast(real, options);
+  if (!isUnchanged || !linux?.exchange(temporary, real)) {
+    renameSync(temporary, real);
+  } else if (!isUnchanged(temporary)) {
+    renameSync(temporary, real);
+    throw new ChangedMeanwhile();
+  }
+}
+
+async function writeByRename(
+  { real, stats }: FoundFile,
+  content: Buffer,
+  options: SaveOptions,
+): Promise<void> {
   const folder = path.dirname(real);
+  const linux = stats && (await linuxFiles());
   // Not named after the target, whose name may already be as long as a name can be.
   const temporary = path.join(folder, `.lawful-${randomBytes(8).toString("hex")}.tmp`);
-  const handle = await fs.open(temporary, "wx", stats ? 0o600 : 0o666);
+  const removeRecord = options.pendingWrites?.recordTemporary(temporary);
   try {
+    const handle = await fs.open(temporary, "wx", stats ? 0o600 : 0o666);
     try {
       await handle.writeFile(content);
+      linux?.copyAttributes(real, handle.fd);
       if (stats) await copyOwnerAndMode(handle, stats);
       await handle.sync();
     } finally {
       await handle.close();
     }
-    check();
-    renameSync(temporary, real);
-  } catch (error) {
+    moveIntoPlace(temporary, real, linux, options);
+  } finally {
     await succeeds(fs.unlink(temporary));
-    throw error;
+    removeRecord?.();
   }
   // The write has happened, even where a folder cannot be synced.
   await succeeds(syncFolder(folder));
 }
 
-async function write(file: FoundFile, content: Buffer, check: LastCheck): Promise<void> {
+function writeWithBackup(real: string, content: Buffer, options: SaveOptions): void {
+  let removeRecord = options.pendingWrites?.recordInPlace(real, content);
+  try {
+    checkLast(real, options);
+    writeInPlace(real, content);
+  } catch (error) {
+    // The backup is then the only copy of the old content.
+    if (error instanceof HalfWritten) removeRecord = undefined;
+    throw error;
+  } finally {
+    removeRecord?.();
+  }
+}
+
+async function write(file: FoundFile, content: Buffer, options: SaveOptions): Promise<void> {
   if (file.stats === null) {
     await fs.mkdir(path.dirname(file.real), { recursive: true });
-    return writeByRename(file, content, check);
+    return writeByRename(file, content, options);
   }
   checkWritable(file.real);
   try {
-    if (file.stats.nlink <= 1) return await writeByRename(file, content, check);
+    if (file.stats.nlink <= 1) return await writeByRename(file, content, options);
   } catch (error) {
     if (!CANNOT_RENAME.includes(codeOf(error) ?? "")) throw error;
   }
-  check();
-  writeInPlace(file.real, content);
+  writeWithBackup(file.real, content, options);
 }
 
 /** A system error without its path, which may be that of the temporary file. */
@@ -89,9 +139,14 @@ function causeOf(error: unknown): string | undefined {
   return getSystemErrorMap().get(errno)?.[1] ?? (errno === 0 ? undefined : messageOf(error));
 }
 
-export async function save(name: string, file: FoundFile, content: Buffer, check: LastCheck): Promise<void> {
+export async function save(
+  name: string,
+  file: FoundFile,
+  content: Buffer,
+  options: SaveOptions = {},
+): Promise<void> {
   try {
-    await write(file, content, check);
+    await write(file, content, options);
   } catch (error) {
     if (error instanceof HalfWritten)
       throw new Error(`${name} may be partly written (${error.message}). Read it before you go on.`);

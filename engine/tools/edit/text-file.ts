@@ -16,8 +16,6 @@ export interface TextFile {
   terminator: "\n" | "\r";
   /** Decoded, with one LF for each line end. */
   shown: string;
-  /** Whether some line is UTF-8 and not plain ASCII. Only "by-line" files need it. */
-  mixesEncodings: boolean;
   /** The half of a code unit at the end of a UTF-16 file that was cut short. */
   oddByte: Buffer;
   isLog: boolean;
@@ -34,17 +32,11 @@ export function withPlainBreaks(text: string, terminator: TextFile["terminator"]
   return text.replace(terminator === "\r" ? /\r\n?/g : /\r\n/g, "\n");
 }
 
-function decodeByLine(stored: string, terminator: string): { text: string; mixesEncodings: boolean } {
-  if (!UTF8_SEQUENCE_START.test(stored))
-    return { text: decodeLine(Buffer.from(stored, "latin1")), mixesEncodings: false };
-  let mixesEncodings = false;
+function decodeByLine(stored: string, terminator: string): string {
+  const decoded = (text: string): string => decodeLine(Buffer.from(text, "latin1"));
+  if (!UTF8_SEQUENCE_START.test(stored)) return decoded(stored);
   // What comes before a line's first high byte is ASCII, which both encodings read alike.
-  const text = stored.replace(new RegExp(`[\\x80-\\xff][^${terminator}]*`, "g"), (restOfLine) => {
-    const bytes = Buffer.from(restOfLine, "latin1");
-    mixesEncodings ||= isUtf8(bytes);
-    return decodeLine(bytes);
-  });
-  return { text, mixesEncodings };
+  return stored.replace(new RegExp(`[\\x80-\\xff][^${terminator}]*`, "g"), decoded);
 }
 
 function readWide(
@@ -56,18 +48,15 @@ function readWide(
   const stored = (encoding === "utf-16be" ? Buffer.from(whole).swap16() : whole).toString("utf16le");
   const shown = withPlainBreaks(stored.slice(1).toWellFormed(), terminator);
   const oddByte = bytes.subarray(whole.length);
-  return { encoding, stored, start: 1, terminator, shown, mixesEncodings: false, oddByte };
+  return { encoding, stored, start: 1, terminator, shown, oddByte };
 }
 
 function readNarrow(bytes: Buffer, start: number, terminator: TextFile["terminator"]): Contents {
   const stored = bytes.toString("latin1");
   const encoding = start > 0 || isUtf8(bytes) ? "utf-8" : "by-line";
-  const { text, mixesEncodings } =
-    encoding === "utf-8"
-      ? { text: bytes.toString("utf8", start), mixesEncodings: false }
-      : decodeByLine(stored, terminator);
+  const text = encoding === "utf-8" ? bytes.toString("utf8", start) : decodeByLine(stored, terminator);
   const shown = withPlainBreaks(text, terminator);
-  return { encoding, stored, start, terminator, shown, mixesEncodings, oddByte: Buffer.alloc(0) };
+  return { encoding, stored, start, terminator, shown, oddByte: Buffer.alloc(0) };
 }
 
 /** Judged as read_file judges it. Null if that shows no lines. */

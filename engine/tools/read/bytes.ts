@@ -45,14 +45,15 @@ function versionOf({ dev, ino, size, mtimeNs, ctimeNs, ctimeMs }: BigIntStats): 
   return Date.now() - Number(ctimeMs) > tickMs ? [dev, ino, size, mtimeNs, ctimeNs].join() : null;
 }
 
+export function bytesIn(whole: Buffer): FileBytes {
+  return { size: whole.length, version: null, slice: (start, end) => whole.subarray(start, end) };
+}
+
 function bytesOf(descriptor: number, name: string): FileBytes {
   const stats = fstatSync(descriptor, { bigint: true });
   if (!stats.isFile()) throw new Error(`${name} is not a regular file, but a device, a pipe or a socket.`);
   const size = Number(stats.size);
-  if (size <= SMALL_FILE_BYTES) {
-    const whole = readSmall(descriptor, size, name);
-    return { size: whole.length, version: null, slice: (start, end) => whole.subarray(start, end) };
-  }
+  if (size <= SMALL_FILE_BYTES) return bytesIn(readSmall(descriptor, size, name));
   return {
     size,
     version: versionOf(stats),

@@ -33,7 +33,8 @@ export function footerOf({ shown, total, column, next, legacyLines, format, size
     column > 0 && `from column ${column}`,
     counted(size, "byte"),
     format.marked !== null && `${format.marked.toUpperCase()} with a BOM`,
-    legacyLines > 0 && `${counted(legacyLines, "line")} not UTF-8 and read as windows-1252`,
+    legacyLines > 0 &&
+      `${counted(legacyLines, "line")} not UTF-8 and read as windows-1252 (if garbled, convert with iconv)`,
     format.endsAtCr && "CR line ends",
     hash,
   ];

@@ -26,6 +26,10 @@ export function kindOf(file: string): Kind {
   return KINDS.find(([names]) => names.test(file))?.[1] ?? TEXT;
 }
 
+export function isNotebook(file: string): boolean {
+  return /\.ipynb$/i.test(file);
+}
+
 /** An artifact holds whatever was printed, so its first bytes say nothing about the rest. */
 export function isArtifact(real: string, home: string): boolean {
   return real.startsWith(`${home}/sessions/`) && path.basename(path.dirname(real)) === "artifacts";

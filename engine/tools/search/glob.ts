@@ -27,7 +27,10 @@ function fromFolder(glob: string, folders: readonly string[]): string {
 export async function compileGlob(given: string, folders: readonly string[]): Promise<Glob> {
   const { Minimatch, braceExpand } = await import("minimatch");
   const excludes = given.startsWith("!");
-  const glob = fromFolder(given.slice(excludes ? 1 : 0), folders).replace(/\/$/, "/**");
+  // Both sides are normalized, so an accent matches whether it is composed or not.
+  const glob = fromFolder(given.slice(excludes ? 1 : 0), folders)
+    .normalize()
+    .replace(/\/$/, "/**");
   const alternatives = braceExpand(glob, { braceExpandMax: MAX_ALTERNATIVES + 1 });
   if (alternatives.length > MAX_ALTERNATIVES)
     throw new Error(`The glob has over ${MAX_ALTERNATIVES} alternatives. Use * in the place of some.`);
@@ -37,7 +40,7 @@ export async function compileGlob(given: string, folders: readonly string[]): Pr
   const matchers = [...new Set([...alternatives, ...literal])].map(
     (one) => new Minimatch(one.includes("/") ? one.replace(/^\//, "") : `**/${one}`, options),
   );
-  const matches = (name: string): boolean => matchers.some((matcher) => matcher.match(name));
+  const matches = (name: string): boolean => matchers.some((matcher) => matcher.match(name.normalize()));
 
   const endings = alternatives.map((one) => /\.\w+$/.exec(one)?.[0]);
   const narrows = !excludes && endings.every((ending) => ending !== undefined);

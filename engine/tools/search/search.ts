@@ -28,6 +28,17 @@ function invalidPattern({ message }: Rejected): Error {
   );
 }
 
+/** An escape, a character class, or a character with its combining marks. */
+const PATTERN_PART = /\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|[\p{L}\p{N}]\p{M}*/gsu;
+
+/** Lets each accented letter outside a class match both its composed and its decomposed form. */
+function withBothAccentForms(pattern: string): string {
+  return pattern.replace(PATTERN_PART, (part) => {
+    const forms = new Set([part, part.normalize("NFC"), part.normalize("NFD")]);
+    return forms.size === 1 || /^[\\[]/.test(part) ? part : `(?:${[...forms].join("|")})`;
+  });
+}
+
 async function grep<Item>(
   { path, glob, most, pattern, ignoreCase }: Query,
   { args, parse }: Pick<Walk<Item>, "args" | "parse">,
@@ -35,7 +46,8 @@ async function grep<Item>(
 ): Promise<Found<Item>> {
   if (pattern.includes("\0"))
     throw new Error("The pattern cannot hold a NUL. Search binary files with a command.");
-  if (pattern.length > MAX_PATTERN_LENGTH)
+  const regexp = pattern.length > MAX_PATTERN_LENGTH ? pattern : withBothAccentForms(pattern);
+  if (regexp.length > MAX_PATTERN_LENGTH)
     throw new Error("The pattern is too long. Search for a part of it.");
   // Without a memory map, a named file is tested for being binary as one met in a walk is.
   const matching = [
@@ -43,7 +55,7 @@ async function grep<Item>(
     "--no-mmap",
     ignoreCase ? "--ignore-case" : "--case-sensitive",
     "--regexp",
-    pattern,
+    regexp,
   ];
   try {
     return await walk({ path, glob, most, args: [...args, ...matching], parse }, context);
