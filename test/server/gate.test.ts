@@ -139,3 +139,16 @@ test("a connection too many is closed, and the socket still has room", async () 
   expect([seen.text, warnings]).toEqual(["", [expect.stringContaining("--max-connections")]]);
   expect((await socketCall(socket)("GET", "/sessions")).status).toBe(200);
 });
+
+test("a path that a URL parser would turn into another is refused", async () => {
+  const { open } = await onPort();
+  const statusOf = async (path: string) => {
+    const { seen } = open(head("Content-Length: 0").replace("POST /api/v1/x", `DELETE /api/v1/${path}`));
+    await until("it is answered", () => seen.text.includes("\r\n"));
+    return Number(seen.text.split(" ")[1]);
+  };
+  for (const rest of ["../../../sessions/B", "%2e%2E/x", ".%2e", "..?recursive=true", "..\\..\\x", "a#b"])
+    expect(await statusOf(`workspaces/A/fs/${rest}`), rest).toBe(400);
+  for (const rest of ["..a/b..", "...", "a%23b%5C", "a?note=/../"])
+    expect(await statusOf(`workspaces/A/fs/${rest}`), rest).toBe(200);
+});

@@ -14,6 +14,8 @@ const BURST_SECONDS = 4;
 /** A client that is still sending would lose its refusal if the connection were closed at once. */
 const LINGER_MS = 2000;
 const HEALTH = /^(\/api(\/v1)?)?\/health(\?|$)/;
+/** What a URL parser would resolve or cut off, so that the request reached another route than it names. */
+const REWRITTEN_PATH = /^[^?]*([\\#]|\/(\.|%2e){2}([/?]|$))/i;
 
 export interface GateParts {
   fetch(request: Request): Response | Promise<Response>;
@@ -82,6 +84,12 @@ export class Gate {
     this.#charge(caller);
     if (caller === "stranger")
       throw new Problem(401, "unauthorized", "send the server's LAWFUL_API_KEY in the Authorization header");
+    if (REWRITTEN_PATH.test(url))
+      throw new Problem(
+        400,
+        "bad_input",
+        'a path may not hold "..", and "\\" and "#" must be percent-encoded; name it directly',
+      );
     this.#bodies.check(Number(headers["content-length"] ?? 0));
     if (isReading) return;
     if (headers.expect !== undefined) response.writeContinue();
