@@ -1,7 +1,9 @@
 // The commands on sessions that another process has open.
+
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { gate } from "../support/library.ts";
 import { type Ended, isAlive, project, until } from "../support/project.ts";
 import { call, MODELS, refuse, type Script, say } from "../support/strict-provider.ts";
 import { HELD, serving } from "./process.ts";
@@ -150,4 +152,24 @@ test("nothing is sent to a socket whose directory others can write to", async ()
   fs.chmodSync(path.dirname(server.socket), 0o777);
   expect((await scratch.lawful("cancel", id)).exits(2).stderr).toMatch(/chmod go-w/);
   expect(isAlive(pid)).toBe(true);
+});
+
+test("resume reports its own turn, though another caller has started the next", async () => {
+  const asked = gate();
+  const scratch = await project(async ({ userTexts }) => {
+    if (userTexts.at(-1) === "mine") await asked.opened;
+    return say(`to ${userTexts.at(-1)}`);
+  });
+  const server = await serving(scratch);
+  const id = await server.begin();
+  await server.reaches(id, "turn.completed");
+
+  const mine = scratch.start(["resume", id, "mine", "--json"]);
+  await until("it is asked", () => scratch.provider.requests.length === 2);
+  mine.child.kill("SIGSTOP");
+  asked.open();
+  (await scratch.lawful("show", id, "--follow")).exits(0);
+  expect((await scratch.lawful("resume", id, "theirs")).exits(0).stdout).toBe("to theirs\n");
+  mine.child.kill("SIGCONT");
+  expect((await mine.done).exits(0).last.answer).toBe("to mine");
 });

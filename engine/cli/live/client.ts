@@ -97,8 +97,13 @@ export class ServedSession {
   }
 
   /** Null while a turn is open. */
-  async result<Result>(): Promise<Result | null> {
-    const response = await this.#send("GET", "/result", undefined, "turn_open");
+  async result<Result>(at?: number): Promise<Result | null> {
+    const response = await this.#send(
+      "GET",
+      at === undefined ? "/result" : `/result?at=${at}`,
+      undefined,
+      "turn_open",
+    );
     return response && ((await response.json()) as Result);
   }
 

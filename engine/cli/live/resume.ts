@@ -79,10 +79,11 @@ export async function resumeServed(
     // An earlier turn may still be ending.
     if (messageId !== null)
       await showUntil(({ type, data }) => type === "input.message" && data.message.id === messageId);
-    let result = await session.result<RunResult>();
+    let result = messageId === null ? await session.result<RunResult>() : null;
     while (result === null) {
       await showUntil(({ type }) => endsTurn(type));
-      result = await session.result<RunResult>();
+      // Another caller may have started a turn since.
+      result = await session.result<RunResult>(seen);
     }
     const last = await head();
     if (seen < last) await showUntil(() => seen >= last);

@@ -11,6 +11,7 @@ import {
   jsonBody,
   jsonReply,
   QueryFlag,
+  queryCount,
   SessionParams,
   sessionRow,
   steerableRow,
@@ -49,16 +50,26 @@ const Result = z
   })
   .meta({ id: "Result" });
 
-async function latestResult(store: Store, row: SessionRow): Promise<RunResult | null> {
+/** Of the latest turn that had ended by the event `at`. */
+async function latestResult(
+  store: Store,
+  row: SessionRow,
+  at = row.head.sequence,
+): Promise<RunResult | null> {
   const lineage = new Lineage();
   let turn = new LatestTurn();
   for await (const happening of readHappenings(store, row)) {
+    if (happening.sequence > at) break;
     lineage.see(happening, happening.sequence);
     turn.see(happening);
   }
   if (lineage.hasCuts) {
     turn = new LatestTurn();
-    for await (const happening of conversationAt(readJournal(store, row), lineage, row.head.sequence))
+    for await (const happening of conversationAt(
+      readJournal(store, row),
+      lineage,
+      Math.min(at, row.head.sequence),
+    ))
       turn.see(happening);
   }
   return turn.result(row.id, row.head.hash ?? "");
@@ -136,17 +147,19 @@ export function addTurnRoutes(api: Api, services: Services): void {
       method: "get",
       path: "/sessions/{id}/result",
       summary: "Get the result of the latest turn; 409 until it has ended",
-      request: { params: SessionParams },
+      description: "With `at`, the result of the latest turn that had ended by that event.",
+      request: { params: SessionParams, query: z.object({ at: queryCount(1) }) },
       responses: { 200: jsonReply(Result, "The last line that `lawful run --json` would print.") },
     },
     async ({ req, json }) => {
       const { id } = req.valid("param");
+      const { at } = req.valid("query");
       // In this order, a message that is read meanwhile is seen by one look or the other.
       const isWaiting = await hasTurnWaiting(services, id);
       const row = await sessionRow(services, id);
-      if (isWaiting || isOpen(row.phase) || row.phase === "interrupted")
+      if (at === undefined && (isWaiting || isOpen(row.phase) || row.phase === "interrupted"))
         throw new Problem(409, "turn_open", `the turn of ${row.id} has not ended; wait for it, or resume it`);
-      const result = await latestResult(paced(store, req.raw.signal), row);
+      const result = await latestResult(paced(store, req.raw.signal), row, at);
       if (result === null) throw new Problem(409, "no_turn", `${row.id} has had no turn; send it a message`);
       return json(result, 200);
     },
