@@ -1,5 +1,7 @@
 // Runs the command line to its exit code.
+
 import { Console } from "node:console";
+import { isatty } from "node:tty";
 import { CommanderError } from "commander";
 import { codeOf, type ErrorCode, LawfulError } from "../errors.ts";
 import { oneLine } from "../text.ts";
@@ -27,7 +29,13 @@ function exitCodeFor(error: unknown): number {
   return 1;
 }
 
+/** Node undoes what nohup did to the signal, so all that is left to see of nohup is that no terminal is attached. */
+function outliveHangUp(): void {
+  if (![0, 1, 2].some((descriptor) => isatty(descriptor))) process.on("SIGHUP", () => {});
+}
+
 export async function runCommand(): Promise<number> {
+  outliveHangUp();
   // A failed write must not end a run. A reader that goes away, as `head` does, is no failure at all.
   let lostOutput: Error | undefined;
   process.stderr.on("error", () => {});

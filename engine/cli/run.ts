@@ -1,16 +1,17 @@
 // `run` and `resume`.
+
 import { LocalEngine } from "../engine.ts";
 import { badInput, LawfulError } from "../errors.ts";
 import { readJsonc } from "../jsonc.ts";
-import { checkedMessage, type OpenSession } from "../session/session.ts";
+import type { OpenSession } from "../session/session.ts";
 import { isLayer, type Layer } from "../settings/check.ts";
 import { layerOfFlags, merged } from "../settings/layers.ts";
-import { decodeText } from "../text.ts";
 import type { RunResult } from "../views/result.ts";
 import { budgetOfFlags } from "./budget-flags.ts";
 import { EXIT_CODES, exitCodeOf, SIGNALS, type Signal } from "./exit-codes.ts";
 import { printEvent, printJson, printWithheld } from "./output.ts";
 import { Progress } from "./progress.ts";
+import { forwardLateInput, type Prompt, readPrompt, reportUnreadInput } from "./stdin.ts";
 
 export interface RunFlags {
   model?: string;
@@ -24,27 +25,8 @@ export interface RunFlags {
   budgetSoftLimit?: string[];
 }
 
-const MAX_PROMPT_BYTES = 32 * 1024 * 1024;
 /** After a signal, how long the last output may wait for a reader that has stopped reading. */
 const LAST_OUTPUT_MS = 1000;
-
-async function readPrompt(argument: string): Promise<string> {
-  if (argument !== "-") return checkedMessage(argument);
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
-    bytes += chunk.length;
-    if (bytes > MAX_PROMPT_BYTES) throw badInput("the prompt is over 32 MiB; put it in a file and name that");
-    chunks.push(chunk);
-  }
-  const prompt = checkedMessage(decodeText(Buffer.concat(chunks)));
-  const nuls = prompt.length - prompt.replaceAll("\0", "").length;
-  if (prompt.length > 8 && nuls > prompt.length / 3)
-    throw badInput(
-      "the prompt is full of NUL bytes, as UTF-16 without a byte order mark is; send it as UTF-8",
-    );
-  return prompt;
-}
 
 function currentDirectory(): string {
   try {
@@ -71,6 +53,7 @@ function settingsOf(flags: RunFlags): Layer {
 
 async function drive(
   flags: RunFlags,
+  prompt: Prompt | undefined,
   open: (engine: LocalEngine) => Promise<OpenSession>,
   turn: (session: OpenSession) => Promise<RunResult>,
 ): Promise<number> {
@@ -91,13 +74,17 @@ async function drive(
   try {
     session = await open(engine);
     printWithheld(session.withheldVariables);
-    await turn(session);
+    const ended = turn(session);
+    const missedInput = forwardLateInput(prompt, session);
+    await ended;
+    const isInputUnread = missedInput();
     // Closing may stop jobs, and the result must name the journal's last record.
     await session.close();
     const result = session.result();
     if (flags.json) printJson(result);
     else progress.finish(result);
-    return exitCodeOf(result, signal);
+    const exitCode = exitCodeOf(result, signal);
+    return isInputUnread ? reportUnreadInput(exitCode) : exitCode;
   } catch (error) {
     const isUnwritable = error instanceof LawfulError && error.code === "journal_unwritable";
     if (isUnwritable && flags.json && session !== undefined) printJson(session.resultOfBreak(error));
@@ -113,7 +100,8 @@ export async function run(argument: string, flags: RunFlags): Promise<number> {
   const prompt = await readPrompt(argument);
   return drive(
     flags,
-    (engine) => engine.createSession({ cwd, model, name, settings }, prompt),
+    prompt,
+    (engine) => engine.createSession({ cwd, model, name, settings }, prompt.text),
     (session) => session.resume(),
   );
 }
@@ -147,11 +135,12 @@ export async function resume(
   const settings = settingsOf(flags);
   const prompt = argument === undefined ? undefined : await readPrompt(argument);
   const hasSettings = flags.model !== undefined || Object.keys(settings).length > 0;
-  const exitCode = await resumeOnServer(reference, prompt, flags, hasSettings);
-  if (exitCode !== null) return exitCode;
+  const exitCode = await resumeOnServer(reference, prompt?.text, flags, hasSettings);
+  if (exitCode !== null) return prompt?.late?.hasBegun() ? reportUnreadInput(exitCode) : exitCode;
   return drive(
     flags,
+    prompt,
     (engine) => engine.openSession(reference, { model: flags.model, settings }),
-    (session) => (prompt === undefined ? session.resume() : session.run(prompt)),
+    (session) => (prompt === undefined ? session.resume() : session.run(prompt.text)),
   );
 }

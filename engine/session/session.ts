@@ -1,7 +1,9 @@
 // A session as the library offers it.
+
 import { MAX_JOBS } from "../../model/batch.ts";
 import type { JobStatus } from "../../model/job.ts";
 import { MAX_MAIL } from "../../model/mail.ts";
+import { standingOf } from "../../model/session/child-lookup.ts";
 import type { WorkResult } from "../../model/session/facts.ts";
 import { isStopping } from "../../model/session/lookup.ts";
 import { isOpen } from "../../model/turn.ts";
@@ -11,9 +13,11 @@ import { findSession } from "../journal/find.ts";
 import type { Happening } from "../journal/record.ts";
 import type { Observation } from "../loop/loop.ts";
 import { observeMessage } from "../loop/observations.ts";
+import { checkOptionNames } from "../options.ts";
 import type { SessionEvent } from "../views/events.ts";
 import type { RunResult } from "../views/result.ts";
 import { forkStored, leaveFor } from "./fork.ts";
+import { checkNoOptions } from "./options.ts";
 import { type Orphans, type Rewound, rewindOpen } from "./rewind.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -141,7 +145,12 @@ export class OpenSession implements Session {
     return parts.views.latestTurn.resultOfBreak(this.id, loop.head.hash ?? "", loop.state.turnUsage, error);
   }
 
-  async run(prompt: string): Promise<RunResult> {
+  get hasUnreadMessage(): boolean {
+    return standingOf(this.#runtime.loop.state).unread;
+  }
+
+  async run(prompt: string, ...extra: unknown[]): Promise<RunResult> {
+    checkNoOptions("run", extra);
     return this.#runTurn(observeMessage(checkedMessage(prompt), true));
   }
 
@@ -157,7 +166,8 @@ export class OpenSession implements Session {
     await this.#submit(observeMessage(checkedMessage(text), false));
   }
 
-  async bash(command: string): Promise<CommandResult> {
+  async bash(command: string, ...extra: unknown[]): Promise<CommandResult> {
+    checkNoOptions("bash", extra);
     if (typeof command !== "string") throw badInput("session.bash takes a command as a string");
     this.#runtime.assertOpen();
     const job = newId("job");
@@ -191,6 +201,7 @@ export class OpenSession implements Session {
   }
 
   async fork(sequence: number, options?: ForkOptions): Promise<Fork> {
+    checkOptionNames("fork", options, ["name", "leave"]);
     const { name, leave = false } = options ?? {};
     if (typeof leave !== "boolean") throw badInput("the option leave must be true or false");
     const runtime = this.#runtime;
