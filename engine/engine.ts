@@ -1,4 +1,5 @@
 // A home and its sessions.
+
 import { randomUUID } from "node:crypto";
 import { isOpen, type Phase } from "../model/turn.ts";
 import { type Budgets, HomeBudgets } from "./budgets/budgets.ts";
@@ -7,16 +8,20 @@ import { badInput, LawfulError } from "./errors.ts";
 import { resolveHome } from "./home.ts";
 import { newId } from "./ids.ts";
 import { findSession } from "./journal/find.ts";
+import { markHomeAsUsed } from "./journal/homes.ts";
 import { openStore, resolveDatabase, type StorePlace, storeExists } from "./journal/open.ts";
 import { happeningsAfter } from "./journal/read.ts";
 import type { Happening } from "./journal/record.ts";
+import { keepReserve, usingReserve } from "./journal/reserve.ts";
 import type { SessionRow, Store } from "./journal/store.ts";
 import { systemClock } from "./loop/clock.ts";
 import { HomeMemories, type Memories } from "./memories/memories.ts";
+import { checkOptionNames } from "./options.ts";
 import type { PruneOptions, PruneReport } from "./pruning/report.ts";
 import { maskedMessage } from "./secrets.ts";
 import { deleteTree } from "./session/deleting.ts";
 import { createRuntime, type Opener, openRuntime } from "./session/opening.ts";
+import { checkCreateOptions, checkOpenOptions } from "./session/options.ts";
 import { type CreateOptions, type OpenOptions, planNew, type ServedOptions } from "./session/plan.ts";
 import { type Host, Runtime, type RuntimeParts } from "./session/runtime.ts";
 import { checkedMessage, OpenSession, type Session } from "./session/session.ts";
@@ -74,6 +79,7 @@ export class LocalEngine implements Engine {
 
   constructor(
     options: EngineOptions &
+      Pick<StorePlace, "readsOnly"> &
       Partial<Pick<Host, "clock" | "listener" | "closesAfterTurn" | "hasClients">> = {},
   ) {
     const { env: given = process.env, clock = systemClock, listener, closesAfterTurn, hasClients } = options;
@@ -90,7 +96,7 @@ export class LocalEngine implements Engine {
       hasClients,
       happeningsAfter,
     };
-    this.place = { home: this.host.home, database };
+    this.place = { home: this.host.home, database, readsOnly: options.readsOnly };
     const stores = {
       existingStore: () => this.#existingStore(),
       writableStore: () => this.writableStore(),
@@ -150,12 +156,15 @@ export class LocalEngine implements Engine {
   /** A `prompt` is stored with the session in one commit, and `resume` then starts its turn. */
   async createSession(options: ServedOptions, prompt?: string): Promise<OpenSession> {
     const { home, env, clock } = this.host;
+    checkCreateOptions(options);
     const plan = await planNew(options ?? {}, home, env, this.memories);
     const id = options.id ?? newId("session");
     const budgets = ownChanges(id, plan.settings.budget);
     await checkPriced(await this.#existingStore(), id, budgets, plan, clock.wall());
 
     const store = await this.writableStore();
+    if (this.place.database === null) keepReserve(home);
+    else await markHomeAsUsed(store.documents, home);
     const runtime = await createRuntime(this.#opener(store), {
       id,
       name: options.name ?? null,
@@ -179,6 +188,7 @@ export class LocalEngine implements Engine {
   }
 
   async openSession(session: string, options: OpenOptions = {}): Promise<OpenSession> {
+    checkOpenOptions(options);
     return this.#offer(await this.openRuntime(session, options), options);
   }
 
@@ -208,14 +218,20 @@ export class LocalEngine implements Engine {
       : Promise.all((await store.sessions()).map((row) => this.describe(store, row)));
   }
 
-  async send(session: string, text: string, { key = randomUUID() }: { key?: string } = {}): Promise<void> {
+  async send(session: string, text: string, options: { key?: string } = {}): Promise<void> {
+    checkOptionNames("send", options, ["key"]);
+    const { key = randomUUID() } = options;
     if (typeof key !== "string") throw badInput("a message's key must be a string");
     const { store, row } = await this.find(session);
     await store.post(row.id, { key, text: maskedMessage(checkedMessage(text), row.cwd, this.host.env) });
     await [...this.#open].find((runtime) => runtime.parts.id === row.id)?.inbox.read();
   }
 
-  async deleteSession(session: string): Promise<void> {
+  deleteSession(session: string): Promise<void> {
+    return usingReserve(this.host.home, () => this.#deleteSession(session));
+  }
+
+  async #deleteSession(session: string): Promise<void> {
     const { store, row } = await this.find(session);
     if (row.parentId !== null && (await store.find(row.parentId)).length > 0)
       throw badInput(
@@ -242,6 +258,8 @@ export class LocalEngine implements Engine {
   }
 }
 
-export async function openEngine({ home, database, env }: EngineOptions = {}): Promise<Engine> {
+export async function openEngine(options: EngineOptions = {}): Promise<Engine> {
+  checkOptionNames("openEngine", options, ["home", "database", "env"]);
+  const { home, database, env } = options;
   return new LocalEngine({ home, database, env });
 }

@@ -1,4 +1,5 @@
 // `engine.budgets`: the budgets of a home, whoever their subject is.
+
 import { Currency } from "../../model/budget.ts";
 import { SubjectType } from "../../model/session/long-run-facts.ts";
 import { inParts } from "../amounts.ts";
@@ -7,6 +8,7 @@ import type { BudgetRow, Carried, Subject } from "../journal/budget-store.ts";
 import { findSession } from "../journal/find.ts";
 import { readHappenings } from "../journal/read.ts";
 import type { Store } from "../journal/store.ts";
+import { checkOptionNames } from "../options.ts";
 import { SubjectId } from "../settings/budget.ts";
 import { clip } from "../text.ts";
 import { type BudgetInfo, budgetInfo, type LedgerEntry, ledgerEntry } from "./info.ts";
@@ -79,6 +81,7 @@ export class HomeBudgets implements Budgets {
   }
 
   async set(options: BudgetOptions): Promise<BudgetInfo> {
+    checkOptionNames("budgets.set", options, ["subjectType", "subjectId", "currency", "limit", "softLimit"]);
     const { subjectType, subjectId, currency: named = "usd", limit, softLimit } = options ?? {};
     const currency = oneOf("currency", Currency.options, named);
     for (const [name, amount] of Object.entries({ limit, softLimit }))
@@ -102,7 +105,9 @@ export class HomeBudgets implements Budgets {
     return budgetInfo((await this.#find(id)).row);
   }
 
-  async list({ subjectType, subjectId }: Partial<Subject> = {}): Promise<BudgetInfo[]> {
+  async list(wanted: Partial<Subject> = {}): Promise<BudgetInfo[]> {
+    checkOptionNames("budgets.list", wanted, ["subjectType", "subjectId"]);
+    const { subjectType, subjectId } = wanted;
     const store = await this.#home.existingStore();
     let filter: Partial<Subject> = {};
     if (subjectId !== undefined) filter = await subjectIn(store, subjectType, subjectId);
@@ -124,7 +129,9 @@ export class HomeBudgets implements Budgets {
     return this.get(id);
   }
 
-  async ledger(id: string, { limit = MAX_PAGE, offset = 0 } = {}): Promise<LedgerEntry[]> {
+  async ledger(id: string, page: { limit?: number; offset?: number } = {}): Promise<LedgerEntry[]> {
+    checkOptionNames("budgets.ledger", page, ["limit", "offset"]);
+    const { limit = MAX_PAGE, offset = 0 } = page;
     if (!Number.isInteger(limit) || limit < 1 || limit > MAX_PAGE)
       throw badInput(`a page's limit must be a whole number from 1 to ${MAX_PAGE}`);
     if (!Number.isSafeInteger(offset) || offset < 0)

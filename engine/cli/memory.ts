@@ -49,7 +49,9 @@ async function contentFrom(file: string | undefined): Promise<Buffer> {
 }
 
 export function create(name: string, flags: CreateFlags): Promise<number> {
-  return using(async (memories) => showMemory(await memories.create({ ...flags, name }), flags));
+  return using(async (memories) =>
+    showMemory(await memories.create({ name, description: flags.description }), flags),
+  );
 }
 
 export function list(memory: string | undefined, flags: ListFlags): Promise<number> {

@@ -5,7 +5,7 @@ import type { PruneOptions, PruneReport } from "../pruning/report.ts";
 import { clip, counted } from "../text.ts";
 import { size } from "../views/size.ts";
 import { print, printJson } from "./output.ts";
-import { type JsonFlag, withEngine } from "./stored.ts";
+import { type JsonFlag, removing } from "./stored.ts";
 
 export interface PruneFlags extends JsonFlag, Omit<PruneOptions, "olderThanMs"> {
   olderThan: string;
@@ -60,7 +60,7 @@ function printReport(report: PruneReport, { dryRun, artifactsOnly }: PruneFlags)
 export function prune(flags: PruneFlags): Promise<number> {
   const { olderThan, artifactsOnly, includeUnfinished, includeUnmerged, dryRun = false, json } = flags;
   const olderThanMs = millisecondsIn(olderThan);
-  return withEngine(async (engine) => {
+  return removing(async (engine) => {
     const report = await engine.prune({
       olderThanMs,
       artifactsOnly,

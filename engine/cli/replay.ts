@@ -14,7 +14,7 @@ import { clip, counted } from "../text.ts";
 import { ExportFile } from "../transfer/export-file.ts";
 import { print, printAside, printJson } from "./output.ts";
 import { printExplanation, writeReport } from "./report.ts";
-import { type JsonFlag, withEngine } from "./stored.ts";
+import { type JsonFlag, reading } from "./stored.ts";
 import { openSource } from "./transfer.ts";
 
 export interface ReplayFlags extends JsonFlag {
@@ -120,7 +120,7 @@ async function printRequest(source: JournalSource, given: string): Promise<numbe
 }
 
 export function replay(reference: string, flags: ReplayFlags): Promise<number> {
-  return withEngine(async (engine) => {
+  return reading(async (engine) => {
     const source = await openSource(engine, reference);
     if (flags.request !== undefined) return printRequest(source, flags.request);
     if (flags.explain === undefined)

@@ -1,6 +1,9 @@
 // The commands that read or remove stored sessions: `sessions`, `show` and `delete`.
+
 import { LocalEngine } from "../engine.ts";
+import { resolveHome } from "../home.ts";
 import type { JournalDamage } from "../journal/read.ts";
+import { usingReserve } from "../journal/reserve.ts";
 import { storedSource } from "../journal/source.ts";
 import { shortName } from "../views/child-lines.ts";
 import type { JournaledEvent } from "../views/events.ts";
@@ -16,9 +19,21 @@ export interface JsonFlag {
   json?: boolean;
 }
 
-export async function withEngine(use: (engine: LocalEngine) => Promise<number>): Promise<number> {
-  const engine = new LocalEngine();
+type Use = (engine: LocalEngine) => Promise<number>;
+
+export async function withEngine(use: Use, { readsOnly = false } = {}): Promise<number> {
+  const engine = new LocalEngine({ readsOnly });
   return use(engine).finally(() => engine.close());
+}
+
+/** For a command that works on a read-only home. */
+export function reading(use: Use): Promise<number> {
+  return withEngine(use, { readsOnly: true });
+}
+
+/** For a command that makes room, and so works on a full disk. */
+export function removing(use: Use): Promise<number> {
+  return usingReserve(resolveHome(undefined, process.env), () => withEngine(use));
 }
 
 function printTable(rows: string[][]): void {
@@ -31,7 +46,7 @@ function printTable(rows: string[][]): void {
 }
 
 export function sessions({ json }: JsonFlag): Promise<number> {
-  return withEngine(async (engine) => {
+  return reading(async (engine) => {
     const all = await engine.sessions();
     if (json) for (const session of all) printJson({ type: "session", ...session });
     else if (all.length === 0) printAside('There are no sessions yet. "lawful run" starts one.');
@@ -71,7 +86,7 @@ function textLine(event: JournaledEvent): Line | null {
 }
 
 export function show(reference: string, { json, follow }: JsonFlag & { follow?: boolean }): Promise<number> {
-  return withEngine(async (engine) => {
+  return reading(async (engine) => {
     const { store, row } = await engine.find(reference);
     const transcript = new TreeTranscript();
     const turn = new LatestTurn();
@@ -110,7 +125,7 @@ export function show(reference: string, { json, follow }: JsonFlag & { follow?: 
 }
 
 export function remove(reference: string, { json }: JsonFlag): Promise<number> {
-  return withEngine(async (engine) => {
+  return removing(async (engine) => {
     const { id } = (await engine.find(reference)).row;
     await (await import("./live/orders.ts")).deleteAnywhere(engine, id);
     if (json) printJson({ type: "deleted", session_id: id });

@@ -9,7 +9,7 @@ import { exportLines } from "../transfer/export.ts";
 import { openExport } from "../transfer/export-file.ts";
 import { type Imported, type ImportOptions, importSession } from "../transfer/import.ts";
 import { drained, print, printAside, printJson } from "./output.ts";
-import { type JsonFlag, withEngine } from "./stored.ts";
+import { type JsonFlag, reading, withEngine } from "./stored.ts";
 
 export interface ExportFlags {
   redact?: boolean;
@@ -36,7 +36,7 @@ export function exportSession(
 ): Promise<number> {
   if (redact && artifacts)
     throw badInput("artifacts are text too, so --redact leaves them out; give one of the two flags");
-  return withEngine(async (engine) => {
+  return reading(async (engine) => {
     const { store, row } = await engine.find(reference);
     const onMissingArtifact = (name: string): void =>
       printAside(`! the artifact ${name} is no longer on disk`, "warning");

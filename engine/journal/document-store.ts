@@ -1,6 +1,6 @@
 // What the engine needs of a database for the small things that are kept beside the journals.
 
-export type DocumentKind = "agent" | "profile" | "lodging";
+export type DocumentKind = "agent" | "profile" | "lodging" | "marker";
 
 export interface DocumentDraft<Body> {
   id: string;

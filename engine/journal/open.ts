@@ -9,6 +9,8 @@ export interface StorePlace {
   home: string;
   /** A PostgreSQL URL. */
   database: string | null;
+  /** Nothing will be written, so a home that is read-only or full will do. */
+  readsOnly?: boolean | undefined;
 }
 
 export function resolveDatabase(given: string | undefined, env: NodeJS.ProcessEnv): string | null {
@@ -22,7 +24,7 @@ export function storeExists({ home, database }: StorePlace): boolean {
   return database !== null || existsSync(databaseFile(home));
 }
 
-export async function openStore({ home, database }: StorePlace): Promise<Store> {
-  if (database === null) return openSqliteStore(home);
+export async function openStore({ home, database, readsOnly }: StorePlace): Promise<Store> {
+  if (database === null) return openSqliteStore(home, readsOnly);
   return (await import("./postgres/store.ts")).openPostgresStore(database);
 }

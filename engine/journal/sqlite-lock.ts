@@ -9,8 +9,8 @@ import { keepFolderPrivate, makePrivateFile } from "../home.ts";
 /** Long enough to outlast another process's `isLocked`. */
 const LOCK_WAIT_MS = 200;
 
-function tryLock(file: string, timeout: number): Database.Database | null {
-  const db = new Database(file, { timeout });
+function tryLock(file: string): Database.Database | null {
+  const db = new Database(file, { timeout: LOCK_WAIT_MS });
   try {
     // Nothing is ever stored in it, and a server holds one for each session.
     db.exec("PRAGMA cache_size = 1; PRAGMA page_size = 512");
@@ -29,10 +29,21 @@ export function lockFolder(folder: string): { close(): void } | null {
   const file = path.join(folder, "lock");
   keepFolderPrivate(folder);
   makePrivateFile(file);
-  return tryLock(file, LOCK_WAIT_MS);
+  return tryLock(file);
 }
 
 export function isLocked(folder: string): boolean {
   const file = path.join(folder, "lock");
-  return existsSync(file) && tryLock(file, 0)?.close() === undefined;
+  if (!existsSync(file)) return false;
+  // A read is refused while the lock is held, and needs no right to write.
+  const db = new Database(file, { readonly: true, timeout: 0 });
+  try {
+    db.pragma("schema_version");
+    return false;
+  } catch (error) {
+    if (codeOf(error) === "SQLITE_BUSY") return true;
+    throw error;
+  } finally {
+    db.close();
+  }
 }

@@ -1,16 +1,17 @@
 // The store on SQLite: WAL, with a full sync at each commit.
+
 import type Database from "better-sqlite3";
 import { MAX_MAIL } from "../../model/mail.ts";
 import { appendVerdict, type Footing } from "../../model/ownership.ts";
-import { badInput, LawfulError } from "../errors.ts";
-import { sessionFolder } from "../home.ts";
+import { badInput, LawfulError, messageOf } from "../errors.ts";
+import { clearSessionFolder, sessionFolder } from "../home.ts";
 import { CommitGroups } from "./commit-groups.ts";
 import type { DocumentStore } from "./document-store.ts";
 import type { Head, SealedRecord } from "./record.ts";
 import { type FlatSession, PAGE_RECORDS, sessionFrom } from "./rows.ts";
 import { SqliteBudgets } from "./sqlite-budgets.ts";
 import { Connection } from "./sqlite-connection.ts";
-import { deleteSession, INHERITANCES, vacuum } from "./sqlite-delete.ts";
+import { erase, eraseInSteps, INHERITANCES, isDiskFull, retire, vacuum } from "./sqlite-delete.ts";
 import { SqliteDocuments } from "./sqlite-documents.ts";
 import { isLocked, lockFolder } from "./sqlite-lock.ts";
 import { SqliteMemories } from "./sqlite-memories.ts";
@@ -244,8 +245,28 @@ export class SqliteStore extends SqliteBudgets implements Store {
     return rows.map(({ startsTurn, ...row }) => ({ ...row, ...(startsTurn !== 0 && { startsTurn: true }) }));
   }
 
+  /** In one transaction, unless the disk has no room for one of that size. */
+  #delete(sessionId: string): Remains[] {
+    const db = this.#db;
+    try {
+      return this.#connection.write(() => retire(db, sessionId).map((deleted) => erase(db, deleted)));
+    } catch (error) {
+      if (!(error instanceof LawfulError && isDiskFull(error.cause))) throw error;
+    }
+    const retired = this.#connection.write(() => retire(db, sessionId));
+    const clearFiles = ({ sessionId: id, artifacts }: Remains): void => {
+      if (!this.#exists(id)) clearSessionFolder(this.#home, id, artifacts);
+    };
+    try {
+      return retired.map((deleted) => eraseInSteps(db, deleted, clearFiles));
+    } catch (cause) {
+      const message = `${sessionId} is deleted, but its records could not be erased from ${db.name} (${messageOf(cause)}); make room, and the next "lawful delete" or "lawful prune" erases them`;
+      throw new LawfulError("journal_unwritable", message, { cause });
+    }
+  }
+
   async delete(sessionId: string): Promise<Remains[]> {
-    const remains = this.#connection.write(() => deleteSession(this.#db, sessionId));
+    const remains = this.#delete(sessionId);
     try {
       // The log holds older copies of the pages that were just cleared.
       this.#db.pragma("wal_checkpoint(TRUNCATE)");
@@ -269,6 +290,7 @@ export class SqliteStore extends SqliteBudgets implements Store {
   }
 }
 
-export async function openSqliteStore(home: string): Promise<Store> {
-  return new SqliteStore(await openDatabase(home), home);
+export async function openSqliteStore(home: string, readsOnly = false): Promise<Store> {
+  const open = readsOnly ? (await import("./sqlite-reading.ts")).openDatabaseToRead : openDatabase;
+  return new SqliteStore(await open(home), home);
 }

@@ -1,4 +1,5 @@
 // The memories of a home, for a caller outside any session.
+
 import { badInput } from "../errors.ts";
 import { newId } from "../ids.ts";
 import {
@@ -9,6 +10,7 @@ import {
   noSuchMemory,
 } from "../journal/memory-store.ts";
 import type { Store } from "../journal/store.ts";
+import { checkOptionNames } from "../options.ts";
 import { fileInfo, type MemoryFileInfo, type MemoryInfo, memoryInfo } from "./info.ts";
 import { checkedName, checkedPath, SUBJECT_ID_START, scopeOf, subjectStore } from "./names.ts";
 
@@ -108,6 +110,7 @@ export class HomeMemories implements Memories {
   }
 
   async create(options: Parameters<Memories["create"]>[0]): Promise<MemoryInfo> {
+    checkOptionNames("memories.create", options, ["id", "name", "description"]);
     const { id = newId("mem"), name, description = null } = options ?? {};
     if (!/^mem_[0-9a-f]{32}$/.test(id))
       throw badInput('a memory\'s id is "mem_" and 32 lowercase hex digits; correct it, or leave it out');
@@ -120,7 +123,9 @@ export class HomeMemories implements Memories {
     return memoryInfo(await (await this.#home.writableStore()).memories.create(draft, this.#home.now()));
   }
 
-  async list({ includeArchived }: Parameters<Memories["list"]>[0] = {}): Promise<MemoryInfo[]> {
+  async list(options: Parameters<Memories["list"]>[0] = {}): Promise<MemoryInfo[]> {
+    checkOptionNames("memories.list", options, ["includeArchived"]);
+    const { includeArchived } = options;
     const rows = (await (await this.#home.existingStore())?.memories.list()) ?? [];
     return rows.filter(({ status }) => includeArchived || status === "active").map(memoryInfo);
   }
@@ -130,6 +135,7 @@ export class HomeMemories implements Memories {
   }
 
   async update(memory: string, changes: Parameters<Memories["update"]>[1]): Promise<MemoryInfo> {
+    checkOptionNames("memories.update", changes, ["name", "description", "status"]);
     const { memories, row } = await this.#find(memory);
     const { name, description, status } = changes ?? {};
     if (name !== undefined) checkedName(name);
@@ -163,6 +169,7 @@ export class HomeMemories implements Memories {
   }
 
   async write(...[memory, path, content, condition]: Parameters<Memories["write"]>): Promise<MemoryFileInfo> {
+    checkOptionNames("memories.write", condition, ["replaces"]);
     const write = { path: pathInside(path), content: bytesOf(content), replaces: condition?.replaces };
     if (/^(agent|user):\P{C}{1,128}$/u.test(memory))
       await ensureSubjectStore((await this.#home.writableStore()).memories, memory, this.#home.now());

@@ -1,7 +1,9 @@
 // Removes old sessions, or only their artifacts, and what belongs to no session.
+
 import { statSync } from "node:fs";
 import { PruneWish } from "../../model/pruning.ts";
 import { badInput, messageOf } from "../errors.ts";
+import { servesAnotherDatabase } from "../journal/homes.ts";
 import type { StorePlace } from "../journal/open.ts";
 import { databaseFile } from "../journal/sqlite-open.ts";
 import type { Store } from "../journal/store.ts";
@@ -65,7 +67,8 @@ export async function prune(
   const survivors = new Survivors(store, rows, await store.inheritances());
   const pruning = { ...place, ...asked, store, nowMs: now.getTime(), survivors, report };
   // Measured first, as removing a fork also removes what was left of its source.
-  const leftovers = findLeftovers(pruning, rows);
+  const isShared = place.database !== null && (await servesAnotherDatabase(store.documents, place.home));
+  const leftovers = isShared ? [] : findLeftovers(pruning, rows);
 
   const ids = new Set(rows.map(({ id }) => id));
   // Newest first, so that a fork is settled before its source.

@@ -28,7 +28,7 @@ describeOnPostgres("a database that cannot be used", (server) => {
       [`${good}?sslrootcert=${it.at("absent.pem")}`, /absent\.pem.*the URL is right/],
       [`${good}?options=-c%20synchronous_commit%3Doff`, /synchronous_commit off.*turn it on/],
       [await server.newDatabase("ENCODING LATIN1 TEMPLATE template0"), /use a database in UTF8/],
-      [newer, /has (format|tables of version) 99.*upgrade lawful/],
+      [newer, /has format 99.*upgrade lawful/],
     ];
     for (const [database, told] of cases) {
       const { stdout, stderr } = (await it.run("--database", database)).exits(2);

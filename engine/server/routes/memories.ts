@@ -104,7 +104,8 @@ export function addMemoryRoutes(api: Api, services: Services): void {
   api.openapi(create, async (context) => {
     const body = context.req.valid("json");
     checkSource(body);
-    return context.json(shown(await memories.create({ ...body, id: body.id ?? undefined })), 201);
+    const { id, name, description } = body;
+    return context.json(shown(await memories.create({ id: id ?? undefined, name, description })), 201);
   });
 
   const one = { path: "/memories/{id}", responses: { 200: jsonReply(Memory, "The memory") } } as const;
@@ -122,7 +123,11 @@ export function addMemoryRoutes(api: Api, services: Services): void {
   api.openapi(update, async (context) => {
     const body = context.req.valid("json");
     checkSource(body);
-    const changes = { ...body, name: body.name ?? undefined, status: body.status ?? undefined };
+    const changes = {
+      description: body.description,
+      name: body.name ?? undefined,
+      status: body.status ?? undefined,
+    };
     return context.json(shown(await memories.update(context.req.valid("param").id, changes)), 200);
   });
 
