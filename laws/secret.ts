@@ -23,12 +23,12 @@ export const ordinary_variables_reach_commands = law({
 });
 
 export const hard_to_guess_value_is_masked_everywhere = law({
-  says: "a value is masked wherever it appears if it mixes 8 characters, is a word or number of 16, or is an engine key of 12",
+  says: "a value is masked wherever it appears if it mixes 8 characters, is one word or number of 16, or is several words or an engine key of 12",
   forAll: { value: ValueFacts },
   given: ({ value }) =>
     (value.shape === "mixed" && value.length > 7) ||
     (value.shape === "plain" && value.length > 15) ||
-    (value.isEngineKey && value.length > 11),
+    ((value.isEngineKey || value.shape === "words") && value.length > 11),
   holds: ({ value }) => maskingOf(value) === "everywhere",
 });
 
@@ -38,6 +38,7 @@ export const short_or_common_value_garbles_no_text = law({
   given: ({ value }) =>
     (!value.isEngineKey || value.length < 12) &&
     (value.shape !== "mixed" || value.length < 8) &&
+    (value.shape !== "words" || value.length < 12) &&
     (value.shape !== "plain" || value.length < 16),
   holds: ({ value }) => maskingOf(value) !== "everywhere",
 });

@@ -27,6 +27,8 @@ export const ValueShape = z.enum([
   "location",
   /** One word of letters, or one number. */
   "plain",
+  /** Words with hyphens, dots or underscores between them, as a project's name is. */
+  "words",
   "mixed",
 ]);
 export type ValueShape = z.infer<typeof ValueShape>;
@@ -44,13 +46,15 @@ export type ValueFacts = z.infer<typeof ValueFacts>;
 export type Masking = "everywhere" | "in_context" | "nowhere";
 
 const SHORTEST_MIXED = 8;
+const SHORTEST_WORDS = 12;
 const SHORTEST_PLAIN = 16;
 const SHORTEST_ENGINE_KEY = 12;
 
 export function maskingOf({ isEngineKey, shape, length }: ValueFacts): Masking {
   if (isEngineKey && length >= SHORTEST_ENGINE_KEY) return "everywhere";
   if (length === 0 || shape === "common" || shape === "location") return "nowhere";
-  return length >= (shape === "mixed" ? SHORTEST_MIXED : SHORTEST_PLAIN) ? "everywhere" : "in_context";
+  const shortest = shape === "mixed" ? SHORTEST_MIXED : shape === "words" ? SHORTEST_WORDS : SHORTEST_PLAIN;
+  return length >= shortest ? "everywhere" : "in_context";
 }
 
 /** One mask in a text that is about to be written or run. */

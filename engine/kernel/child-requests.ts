@@ -19,6 +19,8 @@ export function childHandlers({ context, signal, audience }: RequestPlace): Reco
     checkPolicy(context, tool, { action });
     return context.children();
   };
+  // A model's text reaches its subagent as written, but code may have read a secret into it.
+  const masked = (text: string): string => context.secrets.refreshed().hide(text);
   const taken = (child: Child): ReturnType<typeof valueOfChild> => {
     const merged = child.info.hand_back;
     // The code may print none of it, and the model must hear of work that did not reach its directory.
@@ -30,7 +32,13 @@ export function childHandlers({ context, signal, audience }: RequestPlace): Reco
 
   return {
     "agents.spawn": handler(SpawnRequest, async (request) =>
-      valueOfChild(await (await childrenFor("spawn_agent")).spawn(request, randomUUID(), signal)),
+      valueOfChild(
+        await (await childrenFor("spawn_agent")).spawn(
+          { ...request, prompt: masked(request.prompt) },
+          randomUUID(),
+          signal,
+        ),
+      ),
     ),
     "agents.list": handler(z.object({}), async () =>
       (await childrenFor("agents", "list")).list().map(valueOfChild),
@@ -39,7 +47,9 @@ export function childHandlers({ context, signal, audience }: RequestPlace): Reco
       (await (await childrenFor("agents", "collect")).collect(id, signal)).map(taken),
     ),
     "agents.message": handler(Named.extend({ text: z.string() }), async ({ id, text }) =>
-      valueOfChild(await (await childrenFor("agents", "message")).message(id, text, randomUUID(), signal)),
+      valueOfChild(
+        await (await childrenFor("agents", "message")).message(id, masked(text), randomUUID(), signal),
+      ),
     ),
     "agents.cancel": handler(Named, async ({ id }) =>
       taken(await (await childrenFor("agents", "cancel")).cancel(id, signal)),

@@ -9,20 +9,23 @@ const CREDENTIAL_WORD =
   /^(keys?|pass|pw|pwd|pat|auth|authorization|bearer|cookie|creds?|dsn|jwt|salt|sig|signature|webhook)$|(secrets?|tokens?|passw(or)?ds?|passphrase|passcode|credentials?|(api|access|secret|private|master|license|app|auth|account|signing)keys?|(ssh|db|smtp|admin|root)pass)$/;
 /** As the last word, these make a name one of a setting about a credential: TOKEN_TTL, AUTH_PROVIDER. */
 const DESCRIBING_WORD =
-  /^(algorithm|algo?|audience|backend|cmd|command|count|days|dir|directory|disabled?|domain|email|enabled?|endpoint|expir\w+|file|format|helper|home|host|hours|in|issuer|len|length|lifetime|limit|method|minutes|mode|ms|name|path|policy|port|prefix|prompt|provider|realm|region|required|rounds|scheme|scopes?|seconds|size|sock|socket|store|strategy|timeout|ttl|type|uri|url|user|username|version)$/;
+  /^(algorithm|algo?|audience|backend|cmd|command|count|days|dir|directory|disabled?|domain|email|enabled?|endpoint|expir\w+|file|format|header|helper|home|host|hours|in|issuer|len|length|lifetime|limit|method|minutes|mode|ms|name|path|policy|port|prefix|prompt|provider|realm|region|required|rounds|scheme|scopes?|seconds|size|sock|socket|store|strategy|timeout|ttl|type|uri|url|user|username|version)$/;
 const NO_CREDENTIAL =
   /^(old)?pwd$|^git config key \d+$|\b(max|min|num) (\w+ )*tokens?$|\b(public|publishable|cache|sort|primary|foreign|partition|project|gpg) keys?$/;
 /** Whoever has such a URL can post with it. */
 const PRIVATE_URL_NAME = /\b(webhook|dsn)\b/;
 
 const COMMON_VALUE =
-  /^(true|false|yes|no|on|off|none|null|nil|undefined|empty|[01]|(.)\2+|1234\d*|password1?2?3?|pass|passwd|secret|token|key|admin|root|user|guest|test|testing|dev|development|production|local|localhost|default|example|dummy|todo|postgres|postgresql|mysql|mariadb|mongo|mongodb|redis|rabbitmq|minio|minioadmin|elastic|ollama|lm-studio|(change|replace)[-_ ]?(me|it|this)|(your|my|test|dev|dummy|fake|example)([-_ ](api|access|secret|key|token|password|here))+|<.*>|\$\{.*\}|\$[A-Z_]+|\$\(.*\))$/i;
+  /^(true|false|yes|no|on|off|none|null|nil|undefined|empty|[01]|(.)\2+|1234\d{0,5}|password1?2?3?|pass|passwd|secret|token|key|admin|root|user|guest|test|testing|dev|development|production|local|localhost|default|example|dummy|todo|postgres|postgresql|mysql|mariadb|mongo|mongodb|redis|rabbitmq|minio|minioadmin|elastic|ollama|lm-studio|(change|replace)[-_ ]?(me|it|this)|my[-_]?(secret|key|token|password)|(your|test|dev|dummy|fake|example)([-_ ](api|access|secret|key|token|password|here))+|<.*>|\$\{.*\}|\$[A-Z_]+|\$\(.*\))$/i;
 const AUTH_SCHEME = /^(authorization: *)?(bearer|basic|token) +/i;
 const URL_START = /^[a-z][a-z0-9+.:-]*:\/\//i;
 /** Not `URL`, which refuses lists of hosts, sockets and passwords that are not encoded. */
-const URL_LOGIN = /:\/\/([^\s/:@]*)(?::(?!\d+\/)(\S*))?@(?=[^\s@]*(?:[\s/,]|$))/g;
+const URL_LOGIN = /:\/\/([^\s/:@]*)(?::(?!\d+[/?])((?:(?!:\/\/)\S)*))?@(?=[^\s@]*(?:[\s/,]|$))/g;
 /** A part of a query, or of a connection string such as "Server=db;Password=x". */
 const ASSIGNMENT = /(?<=^|[?&;#\s])([\w.-]+)=([^&;#\s]+)/g;
+/** Tokens that say what they are: GitHub's, GitLab's, npm's, Slack's, Stripe's, AWS's and the model providers'. */
+const KNOWN_TOKEN =
+  /(?<![\w/.-])((gh[opsur]_|github_pat_|glpat-|npm_|xox[abp]-|[rs]k_live_|sk-)[\w-]{20,}|AKIA[A-Z0-9]{16})/g;
 const JSON_FIELD = /"([\w.-]+)"\s*:\s*"((?:[^"\\]|\\.)*)"/g;
 
 const PIECE_LENGTH = 16;
@@ -53,7 +56,8 @@ function shapeOf(name: string, value: string): ValueShape {
   const isPath = /^(~|\.\.?)\//.test(value) || /^[\w./-]+\.(pem|key|json|p12|pfx|crt|txt)$/.test(value);
   if (isPath || (value.startsWith("/") && existsSync(value))) return "location";
   if (URL_START.test(value) && !PRIVATE_URL_NAME.test(wordsOf(name).join(" "))) return "location";
-  return /^([A-Z]?[a-z]+|[A-Z]+|\d+)$/.test(value) ? "plain" : "mixed";
+  if (/^([A-Z]?[a-z]+|[A-Z]+|\d+)$/.test(value)) return "plain";
+  return /^[a-z]+([-_. ][a-z]+)+$/.test(value) ? "words" : "mixed";
 }
 
 /** A secret, and the texts between which it is masked if it is too short to be masked everywhere. */
@@ -90,7 +94,8 @@ export function credentialsInside(value: string): Credential[] {
     const decoded = isJson ? part.replaceAll("\\n", "\n") : percentDecoded(part);
     return isCredentialName(name) ? [assigned(name, part), assigned(name, decoded)] : [];
   });
-  return [...loginsIn(value), ...named];
+  const tokens = (value.match(KNOWN_TOKEN) ?? []).filter(looksRandom).map((token) => assigned("", token));
+  return [...loginsIn(value), ...named, ...tokens];
 }
 
 /** `isSecret` is for a value that is known to be one, whatever its name. */

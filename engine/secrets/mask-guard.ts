@@ -10,7 +10,7 @@ interface Place {
 }
 
 /** A file's whole text, as it is and as it would be. */
-export interface FileChange {
+interface FileChange {
   before: string;
   after: string;
 }
@@ -27,8 +27,9 @@ async function projectHoldsWords({ cwd, signal }: Place): Promise<boolean> {
   return (await ripgrep({ cwd, args, signal, take: () => false }).catch(() => null)) === "full";
 }
 
-async function isRefused(text: string, place: Place, file?: FileChange): Promise<boolean> {
+async function isRefused(text: string, place: Place, change?: () => FileChange): Promise<boolean> {
   if (!holdsMask(text)) return false;
+  const file = change?.();
   const { masker } = place.secrets.refreshed();
   const dropsSecret = file !== undefined && masker.found(file.before).some((it) => !file.after.includes(it));
   const inFile = new Set(file?.before.match(MASK));
@@ -45,9 +46,21 @@ export async function checkCodeHoldsNoMask(code: string, place: Place): Promise<
   );
 }
 
-/** `text` is what the model gave: the whole content, or an edit's new text. */
-export async function checkWriteHoldsNoMask(text: string, file: FileChange, place: Place): Promise<void> {
-  if (!(await isRefused(text, place, file))) return;
+/** For a tool whose effects the engine cannot see, and which may write its arguments to a file. */
+export async function checkArgumentsHoldNoMask(input: unknown, place: Place): Promise<void> {
+  if (!(await isRefused(JSON.stringify(input) ?? "", place))) return;
+  throw new Error(
+    `Nothing was run: the arguments hold ${WHAT_IT_IS}. Leave the secret where it is, and change only the rest.`,
+  );
+}
+
+/** `text` is what the model gave: the whole content, or an edit's two texts. */
+export async function checkWriteHoldsNoMask(
+  text: string,
+  place: Place,
+  change: () => FileChange,
+): Promise<void> {
+  if (!(await isRefused(text, place, change))) return;
   throw new Error(
     `Nothing was written: the text holds ${WHAT_IT_IS}. Leave the secret's line as it is: edit only the other lines, or append with a command.`,
   );

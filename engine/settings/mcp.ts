@@ -79,10 +79,17 @@ export function serversProblem(value: unknown): string | null {
   return problems.find((problem) => problem !== null) ?? null;
 }
 
-/** The later servers that are of another kind than the earlier ones of their names. */
+/** A URL that is a variable or a reference counts as an origin of its own. */
+function movesOrigin(earlier: string | undefined, later: string | undefined): boolean {
+  const originOf = (url: string): string => (URL.canParse(url) ? new URL(url).origin : url);
+  return earlier !== undefined && later !== undefined && originOf(earlier) !== originOf(later);
+}
+
+/** The later servers that are of another kind than the earlier ones of their names, or that must not get their headers. */
 export function ofChangedKind(earlier: McpServers, later: McpServers): McpServers {
   const changed = Object.entries(later).filter(
-    ([name, entry]) => kindsOf({ ...earlier[name], ...entry }).length > 1,
+    ([name, entry]) =>
+      kindsOf({ ...earlier[name], ...entry }).length > 1 || movesOrigin(earlier[name]?.url, entry.url),
   );
   return Object.fromEntries(changed);
 }

@@ -1,4 +1,5 @@
 // A user's own tools.
+
 import * as z from "zod";
 import { PositiveCount } from "../../model/count.ts";
 import { Replay } from "../../model/tool-call.ts";
@@ -6,8 +7,8 @@ import { NO_OWN_TRUNCATION, type OwnTruncation } from "../../model/truncation.ts
 import { Keep } from "../../model/window.ts";
 import { badInput, messageOf } from "../errors.ts";
 import type { ToolSpec } from "../providers/types.ts";
+import { checkArgumentsHoldNoMask } from "../secrets/mask-guard.ts";
 import { specOf, type Tool, type ToolContext, validated } from "./tool.ts";
-import { OutputWithImages } from "./tool-images.ts";
 
 export interface ToolDefinition<Schema extends z.ZodType = z.ZodType> {
   name: string;
@@ -87,6 +88,8 @@ export function toolFrom(definition: ToolDefinition): Tool {
     traits: { name, replay, readOnly, detaches: true, truncation: ownTruncation(definition) },
     async run(input, work) {
       const { signal, cwd, callId, diagnostic, details, usage } = work;
+      if (!readOnly) await checkArgumentsHoldNoMask(input, work);
+      const { OutputWithImages } = await import("./tool-images.ts");
       const output = new OutputWithImages(work);
       const context: ToolContext = { signal, cwd, callId, output: output.add, diagnostic, details, usage };
       try {

@@ -1,5 +1,7 @@
 // The one door to tools that may come and go, so that a session's list of tools never has to change.
+
 import * as z from "zod";
+import { checkArgumentsHoldNoMask } from "../secrets/mask-guard.ts";
 import { listingOf, noSuchTool, surveyOf } from "./dyn-listing.ts";
 import { specOf, type Tool, type ToolSource, validated, type WorkContext } from "./tool.ts";
 
@@ -70,6 +72,7 @@ async function list(prefix: string, context: WorkContext): Promise<void> {
 
 async function call(name: string, input: Record<string, unknown>, context: WorkContext): Promise<void> {
   const [, server = "", tool = ""] = /^([^/]+)\/(.+)$/s.exec(name) ?? [];
+  await checkArgumentsHoldNoMask(input, context);
   const source = context.sources.get(server);
   const run = source && (await unlessStopped(source.find(tool), context));
   if (run) return run(input, context);

@@ -44,7 +44,9 @@ async function files(query: Query, context: WorkContext): Promise<Results> {
 
 async function lines(query: Query, linesAround: number, context: WorkContext): Promise<Results> {
   const { items, end, binaryMatches } = await matchingLines({ ...query, linesAround }, context);
-  const rows = items.map(rowOf);
+  // Masked here, since a colour escape inside a secret is spelled out in its row.
+  const { hide } = context.secrets;
+  const rows = items.map((item) => rowOf({ ...item, text: hide(item.text) }));
   if (binaryMatches)
     rows.push("[This binary file has a match that is not shown. Inspect it with a command.]");
   return { rows, end, none: noMatch(query), cut: cutAfter("line") };

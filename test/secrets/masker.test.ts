@@ -57,6 +57,7 @@ test("variables are withheld by their names and by the passwords in their URLs",
     DATABASE_URL: "postgres://app:pw@db/app",
     CACHE: "redis://:pw@localhost:6379",
     CLUSTER: "mongodb://u:p/w@a:1,b:2/db",
+    GH: "ghp_madeUp0123456789abcdefgh",
     JDBC: "jdbc:postgresql://db/app?user=a&password=b",
     CONNECTION: "Server=db;User Id=a;Password=b",
     REMOTE: "https://ghp_madeUp0123456789abcdef@example.test/a.git",
@@ -93,10 +94,12 @@ test("a short value is masked only beside its name, and a common one nowhere", (
     ADMIN_PASSWORD: "postgres",
     DATABASE_URL: "postgres://app:abc@db/app",
     API_KEY: "your-api-key-here",
+    CACHE_SECRET: "acme-shop",
     USE_AUTH: "true",
     SSH_KEY: "~/.ssh/id_ed25519",
   });
-  const prose = "A swordfish, abc, postgres, true, API_KEY=your-api-key-here and ~/.ssh/id_ed25519.";
+  const prose =
+    "A swordfish, acme-shop, abc, postgres, true, API_KEY=your-api-key-here and ~/.ssh/id_ed25519.";
   expect(hide(prose)).toBe(prose);
   expect(hide('DB_PASSWORD="swordfish" postgres://app:abc@db')).toBe(
     'DB_PASSWORD="[key hidden]" postgres://app:[key hidden]@db',

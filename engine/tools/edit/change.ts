@@ -1,4 +1,5 @@
 // Writes and edits, as data. Bad input and failed writes are thrown, with what to do next.
+import { checkWriteHoldsNoMask } from "../../secrets/mask-guard.ts";
 import { decodeText } from "../../text.ts";
 import { existing, findFile } from "../files.ts";
 import { isNotebook, kindOf } from "../read/kinds.ts";
@@ -81,6 +82,11 @@ export async function applyEdit(edit: Edit, context: WorkContext): Promise<EditO
   const sought = withPlainBreaks(edit.oldText, text.terminator);
   const replacement = withPlainBreaks(edit.newText, text.terminator);
   if (sought === replacement) return { kind: "no_change" };
+  // A mask in old_text cannot match the secret that it stands for, and the model should hear why.
+  await checkWriteHoldsNoMask(`${sought}\n${replacement}`, context, () => ({
+    before: text.shown,
+    after: text.shown.replaceAll(sought, () => replacement),
+  }));
   const notebook = isNotebook(file.real) ? await import("./notebook.ts") : null;
   const inCells = notebook?.editCells(text.shown, sought, replacement, {
     all: edit.replaceAll === true,
@@ -127,6 +133,10 @@ export async function writeWhole(
   const file = await findFile("write", path, context);
   checkWellFormed("content", content);
   const target = await openTarget(file, { name: path, action: "write" }, context);
+  await checkWriteHoldsNoMask(content, context, () => ({
+    before: decodeText(target.before),
+    after: content,
+  }));
   const { bytes, kept } = rewritten(content, target.before, kindOf(file.real).type === "log");
   if (isNotebook(file.real))
     (await import("./notebook.ts")).checkStaysNotebook(path, decodeText(target.before), decodeText(bytes));

@@ -31,7 +31,7 @@ test("over HTTP, a lost, huge or refused answer fails its call once, and headers
     "answered",
     has("more than 16 MiB"),
     has("more than 16 MiB"),
-    has("HTTP 404 who is [key hidden], at [key hidden]***?"),
+    has("HTTP 404 who is [key hidden], at sig=[key hidden]?"),
     "answered",
     "answered",
     has("another origin"),

@@ -123,6 +123,15 @@ describe("the setting", () => {
     expect(it.exists(it.home)).toBe(false);
   });
 
+  test("keeps a server's headers only for its own origin", () => {
+    const headers = { Authorization: "made-up" };
+    const moved = (url: string) =>
+      merged({ mcpServers: { s: { url: "http://127.0.0.1:1/a", headers } } }, { mcpServers: { s: { url } } })
+        .mcpServers;
+    expect(moved("http://127.0.0.1:1/b")).toEqual({ s: { url: "http://127.0.0.1:1/b", headers } });
+    expect(moved("http://127.0.0.1:2/a")).toEqual({ s: { url: "http://127.0.0.1:2/a" } });
+  });
+
   test("merges by key, unless a server changes its kind", () => {
     const server = { type: "stdio", command: "x", env: { A: "1" } };
     const flags = [

@@ -35,7 +35,7 @@ describe("a server on stdio", () => {
     );
     const [all, odd, reached, some, ...wrong] = it.told;
     expect(all.split("\n").slice(0, 7)).toEqual([
-      like(/^broken\/ is not available.*exited with code 1.*cannot log in with \[hidden\]/),
+      like(/^broken\/ is not available.*exited with code 1.*cannot log in with \[key hidden\]/),
       like(/^circling\/ has 2 tools; its pages go round/),
       like(/^endless\/ has 100 tools; only its first 100 pages/),
       like(/^many\/ has 2000 tools; .*cut/),
