@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Applicant, admit, PolicyMatch } from "../model/admission.ts";
+import { Applicant, admit, isOffered, PolicyMatch } from "../model/admission.ts";
 import { law } from "./law.ts";
 
 const Layers = z.array(PolicyMatch);
@@ -38,4 +38,20 @@ export const refusal_names_a_true_cause = law({
     if (verdict === "read_only") return call.mayWrite && layers.some((layer) => layer.readOnly);
     return verdict !== "command_denied" || call.commandDenied;
   },
+});
+
+export const hidden_tool_is_always_refused = law({
+  says: "a tool that the policy keeps from the model has no call that it would admit",
+  forAll: { layers: Layers, alwaysWrites: z.boolean(), call: Applicant },
+  given: ({ layers, alwaysWrites, call }) =>
+    !isOffered(layers, alwaysWrites) && (call.mayWrite || !alwaysWrites),
+  holds: ({ layers, call }) => admit(layers, call) !== "admitted",
+});
+
+export const offered_tool_can_be_called = law({
+  says: "every layer lets the mildest call of an offered tool pass",
+  forAll: { layers: Layers, alwaysWrites: z.boolean() },
+  given: ({ layers, alwaysWrites }) => isOffered(layers, alwaysWrites),
+  holds: ({ layers, alwaysWrites }) =>
+    layers.every((layer) => passes(layer, { mayWrite: alwaysWrites, commandDenied: false })),
 });

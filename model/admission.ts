@@ -26,3 +26,8 @@ export function admit(layers: readonly PolicyMatch[], call: Applicant): "admitte
   if (call.mayWrite && layers.some((layer) => layer.readOnly)) return "read_only";
   return call.commandDenied ? "command_denied" : "admitted";
 }
+
+/** Whether the model is shown a tool. `alwaysWrites` is false if some call of it only reads, lists or waits. */
+export function isOffered(layers: readonly PolicyMatch[], alwaysWrites: boolean): boolean {
+  return admit(layers, { mayWrite: alwaysWrites, commandDenied: false }) === "admitted";
+}

@@ -9,6 +9,7 @@ import { replyIdOf } from "../ids.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { PutText } from "../journal/texts.ts";
 import type { Delta, Provider } from "../providers/types.ts";
+import { withCheckedArguments } from "../tools/arguments.ts";
 import { parseArguments, type Workplace } from "../tools/tool.ts";
 import { Work } from "../tools/work.ts";
 import type { Prompt } from "../views/prompt.ts";
@@ -123,7 +124,7 @@ export class Effects {
     const { reader, board, place, artifacts, observe } = this.#parts;
     place.secrets.watchFilesNamedIn(argumentsText, place.cwd);
     const work: Work = new Work({
-      tool: reader.toolbox.get(open.name),
+      tool: withCheckedArguments(reader.toolbox.get(open.name)),
       input: parseArguments(argumentsText),
       earlierAttempts: "attempts" in open ? open.attempts - 1 : 0,
       artifactPath: path.join(artifacts.folder, `${callOf(id)}.log`),

@@ -5,9 +5,11 @@ import type { InputOf } from "../../model/session/inputs.ts";
 import { allTokens, NO_USAGE, type Usage } from "../../model/usage.ts";
 import { newId } from "../ids.ts";
 import type { PutText } from "../journal/texts.ts";
+import { isTextTooDeep, MAX_NESTING } from "../nesting.ts";
 import type { AnswerCheck } from "../output-schema.ts";
 import type { CallPart, Outcome, ReplyPart } from "../providers/types.ts";
 import { denyingPattern, type PolicyLayer } from "../settings/policy.ts";
+import { readArguments } from "../tools/arguments.ts";
 import type { WorkReport } from "../tools/reports.ts";
 import { parseArguments } from "../tools/tool.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
@@ -22,15 +24,21 @@ export interface Reader {
   checkAnswer: AnswerCheck | null;
 }
 
+const PLAIN_RUN: Intent = { kind: "run", narrowTo: null };
+
 export function intentOf(
   call: Pick<CallPart, "name" | "arguments">,
   reader: Pick<Reader, "toolbox" | "policy">,
   put: PutText,
 ): Intent {
-  const input = parseArguments(call.arguments);
-  if (input === null) return { kind: "malformed" };
+  if (isTextTooDeep(call.arguments)) return { kind: "malformed", maxNesting: MAX_NESTING };
+  const given = parseArguments(call.arguments);
+  if (given === null) return { kind: "malformed" };
   const tool = reader.toolbox.get(call.name);
-  const intent = tool?.intent?.(input) ?? { kind: "run", narrowTo: null };
+  const { input, unknown } = readArguments(tool?.spec.parameters ?? {}, given);
+  const read = tool?.intent?.(input) ?? PLAIN_RUN;
+  // The rules run a call of `jobs` themselves, and only the tool can refuse an unknown argument.
+  const intent = read.kind === "jobs" && unknown.length > 0 ? PLAIN_RUN : read;
   const command = tool?.command?.(input);
   const pattern = typeof command === "string" ? denyingPattern(reader.policy, command) : undefined;
   return intent.kind === "run" && pattern !== undefined ? { ...intent, deniedBy: put(pattern) } : intent;
@@ -63,7 +71,8 @@ function partOf(part: ReplyPart, reader: Reader, put: PutText): InputOf<"reply">
       };
     case "tool_call": {
       const call = { id: newId("call"), name: part.name, arguments: put(part.arguments) };
-      return { type: "tool_call", ...call, intent: intentOf(part, reader, put) };
+      const intent = intentOf(part, reader, put);
+      return { type: "tool_call", ...call, ...("maxNesting" in intent && { too_deep: true }), intent };
     }
   }
 }

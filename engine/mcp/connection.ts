@@ -4,7 +4,8 @@ import { ErrorCode, McpError, ResultSchema } from "@modelcontextprotocol/sdk/typ
 import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../errors.ts";
 import { clip, oneLine } from "../text.ts";
-import type { Catalog, WorkContext } from "../tools/tool.ts";
+import { checkedArguments } from "../tools/arguments.ts";
+import type { Catalog, DynamicTool, WorkContext } from "../tools/tool.ts";
 import { CONNECT_MS, LIST_MS, NO_TIMEOUT_MS } from "./bounds.ts";
 import { gatherCatalog } from "./catalog.ts";
 import type { Channel } from "./channel.ts";
@@ -25,7 +26,8 @@ export class Connection {
   readonly #channel: Channel;
   readonly #hide: (text: string) => string;
   readonly #client = new Client({ name: manifest.name, version: manifest.version });
-  #listed = new Set<string>();
+  /** The input schema of each tool, by name. */
+  #listed = new Map<string, DynamicTool["inputSchema"]>();
 
   constructor(name: string, channel: Channel, hide: (text: string) => string) {
     this.#name = name;
@@ -74,7 +76,7 @@ export class Connection {
       });
     try {
       const catalog = await gatherCatalog(this.#name, pageAt);
-      this.#listed = new Set(catalog.tools.map(({ name }) => name));
+      this.#listed = new Map(catalog.tools.map(({ name, inputSchema }) => [name, inputSchema]));
       return catalog;
     } catch (error) {
       const isLate = error instanceof McpError && error.code === ErrorCode.RequestTimeout;
@@ -88,8 +90,9 @@ export class Connection {
     return this.#listed.has(tool);
   }
 
-  async call(name: string, input: Record<string, unknown>, context: WorkContext): Promise<void> {
+  async call(name: string, given: Record<string, unknown>, context: WorkContext): Promise<void> {
     const { signal } = context;
+    const input = checkedArguments({ schema: this.#listed.get(name) ?? {}, readOnly: false }, given, context);
     const request = { method: "tools/call", params: { name, arguments: input } } as const;
     const result = await this.#client
       .request(request, ResultSchema, { signal, timeout: NO_TIMEOUT_MS })

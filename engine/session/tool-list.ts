@@ -76,9 +76,13 @@ export function toolsOf(
 ): { specs: ToolSpec[]; traits: ToolTraits[] } {
   const current = [...toolbox.values()].filter((tool) => earlier === null || !BUILT_IN_TOOLS.includes(tool));
   const earlierSpecs = earlier === null ? [] : storedSpecs(earlier.setup.tools);
+  // One that was not offered before may be now, if a limit has been raised.
+  const withheld = (earlier?.config.tools ?? []).flatMap(({ name }) =>
+    earlierSpecs.some((spec) => spec.name === name) ? [] : (toolbox.get(name) ?? []),
+  );
   if (hasServers) checkDynIsBuiltIn(toolbox, earlierSpecs);
   return {
-    specs: byName([...earlierSpecs, ...current.map((tool) => specShown(tool, shelf))]),
+    specs: byName([...earlierSpecs, ...[...withheld, ...current].map((tool) => specShown(tool, shelf))]),
     traits: byName([...(earlier?.config.tools ?? []), ...current.map((tool) => tool.traits)]),
   };
 }

@@ -15,7 +15,8 @@ function assistantEntry({ model, message }: Reply, sequence: number): Entry | nu
     .map((part) => {
       // Providers refuse a history with arguments that are not JSON.
       const isWhole =
-        part.type !== "tool_call" || (part.arguments.trim() !== "" && parseArguments(part.arguments));
+        part.type !== "tool_call" ||
+        (!part.too_deep && part.arguments.trim() !== "" && parseArguments(part.arguments));
       return isWhole ? part : { ...part, arguments: "{}" };
     });
   if (parts.every((part) => part.type === "thinking")) return null;

@@ -5,6 +5,7 @@ import { inUnits, meterInUnits } from "../amounts.ts";
 import { eventId } from "../ids.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { LiveProgress } from "../loop/board.ts";
+import { isTextTooDeep } from "../nesting.ts";
 import type { HandBackInfo } from "../tools/children.ts";
 import { parseArguments } from "../tools/tool.ts";
 import { type ChangedFile, changesIn } from "./changed-files.ts";
@@ -84,7 +85,7 @@ export type JournaledEvent = Envelope<JournaledData, { sequence: number; rule: R
 export type SessionEvent = JournaledEvent | Envelope<LiveData, { sequence?: undefined }>;
 
 function callOf({ id, name, arguments: text }: DataOf<"tool.started">["tool_call"]): Call {
-  const input = parseArguments(text);
+  const input = isTextTooDeep(text) ? null : parseArguments(text);
   return input === null ? { id, name, arguments: {}, raw_arguments: text } : { id, name, arguments: input };
 }
 

@@ -52,9 +52,17 @@ interface Ahead {
 
 function admitCall(decision: Decision, id: string, call: OpenCall, ahead: Ahead): void {
   const traits = traitsOf(decision.config, call.name);
-  if (traits === undefined || call.intent.kind === "malformed") {
-    const cause = traits === undefined ? "unknown_tool" : "malformed_arguments";
-    settleCall(decision, id, "batch", { ...NO_RESULT, success: false, status: "failed", cause });
+  const failed = { ...NO_RESULT, success: false, status: "failed" } as const;
+  if (traits === undefined) {
+    const { offered } = decision.config;
+    const known = offered && { offered_tools: offered };
+    settleCall(decision, id, "batch", { ...failed, cause: "unknown_tool", ...known });
+    return;
+  }
+  if (call.intent.kind === "malformed") {
+    const { maxNesting } = call.intent;
+    const limit = maxNesting !== undefined && { max_nesting: maxNesting };
+    settleCall(decision, id, "batch", { ...failed, cause: "malformed_arguments", ...limit });
     return;
   }
 

@@ -146,6 +146,10 @@ export const Event = z.discriminatedUnion("type", [
     duration_ms: Millis,
     cause: CallCause.optional(),
     denied_by: TextRef.optional(),
+    /** For an unknown tool: the names that the model may call. */
+    offered_tools: z.array(z.string()).optional(),
+    /** For malformed arguments: the limit of nesting that they exceed. */
+    max_nesting: PositiveCount.optional(),
     job_id: Id.optional(),
     /** For the jobs tool: the tool whose work the job is, and how it ended. */
     job_tool: z.string().optional(),

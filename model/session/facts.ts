@@ -93,6 +93,8 @@ export const Config = z.strictObject({
   model: z.string(),
   rules: RuleSettings,
   tools: z.array(ToolTraits),
+  /** The tools that the model is shown: all but those that are always refused. */
+  offered: z.array(z.string()).optional(),
   compaction: Compaction.optional(),
   /** The counts at which the model is warned. Null turns that guard off. */
   progress: z
@@ -138,7 +140,8 @@ export const Intent = z.discriminatedUnion("kind", [
     children: z.enum(["directs", "awaits"]).optional(),
   }),
   z.strictObject({ kind: z.literal("jobs"), action: z.enum(["list", "wait", "cancel"]), job: Id.nullable() }),
-  z.strictObject({ kind: z.literal("malformed") }),
+  /** `maxNesting` is the limit that they exceed, if that is what is wrong with them. */
+  z.strictObject({ kind: z.literal("malformed"), maxNesting: PositiveCount.optional() }),
 ]);
 export type Intent = z.infer<typeof Intent>;
 
@@ -166,6 +169,8 @@ export const CallPart = z.strictObject({
   id: Id,
   name: z.string(),
   arguments: TextRef,
+  /** Its arguments are nested too deep to be sent back to the provider. */
+  too_deep: z.literal(true).optional(),
 });
 
 /** What was sent, so that it can be rebuilt from the journal and compared. */

@@ -67,9 +67,18 @@ function runningJobs(moment: Moment): Fact {
 /** The calls that never did what was asked. Each title follows the call's label. */
 const UNDONE: Record<Cause, (moment: Settled) => Omit<Account, "tone">> = {
   ...REFUSALS,
-  malformed_arguments: () => ({
+  malformed_arguments: ({
+    event: {
+      data: { max_nesting },
+    },
+  }) => ({
     title: "not run, its arguments are malformed",
-    state: [["The arguments could be read", "no"]],
+    state: [
+      [
+        "The arguments could be read",
+        max_nesting ? `no, they are nested over ${max_nesting} levels deep` : "no",
+      ],
+    ],
     outcome: "Nothing runs. The model is told what was wrong, and can try again.",
     laws: { call_settles_exactly_once },
   }),

@@ -1,0 +1,51 @@
+// Which of a session's tools the model is shown. One that is always refused only costs tokens and a wasted call.
+import { isOffered } from "../../model/admission.ts";
+import type { Config, Intent } from "../../model/session/facts.ts";
+import { admissionFacts } from "../../model/session/refusals.ts";
+import type { Settings } from "../settings/schema.ts";
+import { agents } from "../tools/agents.ts";
+import { dyn } from "../tools/dyn.ts";
+import { jobs } from "../tools/jobs.ts";
+import { spawnAgent } from "../tools/spawn-agent.ts";
+import type { Tool } from "../tools/tool.ts";
+import type { Toolbox } from "../tools/toolbox.ts";
+import { webFetch } from "../tools/web-fetch.ts";
+
+const PLAIN_RUN = { kind: "run", narrowTo: null } as const;
+
+/** The call of each tool that a policy is least likely to refuse. */
+const MILDEST_CALLS = new Map<Tool | undefined, Intent>([
+  [jobs, { kind: "jobs", action: "list", job: null }],
+  [dyn, { ...PLAIN_RUN, target: null }],
+  [spawnAgent, { ...PLAIN_RUN, children: "directs" }],
+  [agents, { ...PLAIN_RUN, children: "awaits" }],
+]);
+
+/** The built-in tools that a setting other than the policy turns off. */
+function turnedOff(config: Config, settings: Settings, earlier: Config | undefined): Tool[] {
+  const maySpawn = (config.origin?.depth ?? 0) < settings.children.maxDepth;
+  const mayHaveChildren = earlier !== undefined && (earlier.offered?.includes(agents.spec.name) ?? true);
+  const blocksEveryUrl = [settings.network].flat().some(({ blocked }) => blocked.includes("*"));
+  return [
+    ...(maySpawn ? [] : [spawnAgent]),
+    ...(maySpawn || mayHaveChildren ? [] : [agents]),
+    ...(blocksEveryUrl ? [webFetch] : []),
+  ];
+}
+
+/** `earlier` is the Config of a stored session. */
+export function offeredTools(
+  config: Config,
+  toolbox: Toolbox,
+  settings: Settings,
+  earlier?: Config,
+): string[] {
+  const off = turnedOff(config, settings, earlier);
+  const offered = config.tools.filter((traits) => {
+    const tool = toolbox.get(traits.name);
+    const intent = MILDEST_CALLS.get(tool) ?? PLAIN_RUN;
+    const [layers, { mayWrite }] = admissionFacts(config, traits, { name: traits.name, intent });
+    return isOffered(layers, mayWrite) && !off.some((other) => other === tool);
+  });
+  return offered.map(({ name }) => name);
+}
