@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Count, MAX_COUNT, Millis, plus } from "../model/count.ts";
-import { Failure, type FailureKind, firstAttempt, Retry, retryStep } from "../model/retry.ts";
+import { Failure, type FailureKind, firstAttempt, Retry, retryStep, withoutSilence } from "../model/retry.ts";
 import { Guards } from "../model/stream-guard.ts";
 import { invariant, law, machine, same } from "./law.ts";
 
@@ -51,6 +51,18 @@ export const retry_whenever_it_fits = law({
     return verdict.kind === "retry"
       ? fits && verdict.state.failingSince === now - spentMs
       : !fits && verdict.outOfTime;
+  },
+});
+
+export const first_stall_is_retried = law({
+  says: "the deadline starts at the first failure, so a stall of any length is retried if the first pause fits it",
+  forAll: { deadlineMs: Millis, guards: Guards, failure: Failure, now: Millis },
+  given: ({ failure }) => !isFinal(failure.kind) && failure.retryAfterMs === null,
+  holds: ({ deadlineMs, guards, failure, now }) => {
+    const verdict = retryStep(deadlineMs, firstAttempt(guards), withoutSilence(failure), now);
+    return verdict.kind === "retry"
+      ? deadlineMs >= 1000 && verdict.state.failingSince === now
+      : deadlineMs < 1000;
   },
 });
 

@@ -1,6 +1,17 @@
 import * as z from "zod";
-import { Count, MAX_COUNT, plus } from "../model/count.ts";
-import { addUsage, allTokens, NO_USAGE, promptShortfall, Usage, usageSince } from "../model/usage.ts";
+import { Count, MAX_COUNT, PositiveCount, plus } from "../model/count.ts";
+import {
+  addUsage,
+  allTokens,
+  billedUsage,
+  countStep,
+  NO_USAGE,
+  PromptCount,
+  promptShortfall,
+  promptTokens,
+  Usage,
+  usageSince,
+} from "../model/usage.ts";
 import { law, same } from "./law.ts";
 
 const Kind = z.enum(["input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens"]);
@@ -39,5 +50,41 @@ export const shortfall_is_warned_of = law({
       promptShortfall(bytes, usage),
       isShort ? { estimated: Math.floor(bytes / 4), reported } : null,
     );
+  },
+});
+
+export const no_reply_is_free = law({
+  says: "a prompt or an output that the server left uncounted is billed at the estimate, and every count that it gave is billed as given",
+  forAll: { reported: Usage, prompt: PositiveCount, output: PositiveCount, kind: Kind },
+  holds: ({ reported, prompt, output, kind }) => {
+    const billed = billedUsage(reported, { prompt, output });
+    return (
+      promptTokens(billed) === (promptTokens(reported) > 0 ? promptTokens(reported) : prompt) &&
+      billed.output_tokens === (reported.output_tokens > 0 ? reported.output_tokens : output) &&
+      (reported[kind] === 0 || billed[kind] === reported[kind])
+    );
+  },
+});
+
+export const stuck_count_is_warned_of = law({
+  says: "a warning comes exactly when a prompt has grown by 2,048 bytes while its count, of 1,024 or more, has not risen, nor fallen by over a sixteenth",
+  forAll: { earlier: PromptCount, latest: PromptCount },
+  holds: ({ earlier, latest }) => {
+    const { mark, isStuck } = countStep(null, earlier);
+    const stays =
+      latest.tokens <= earlier.tokens && 15n * BigInt(earlier.tokens) <= 16n * BigInt(latest.tokens);
+    const hasGrown = latest.bytes - earlier.bytes >= 2048;
+    return !isStuck && countStep(mark, latest).isStuck === (stays && hasGrown && latest.tokens >= 1024);
+  },
+});
+
+export const slow_growth_adds_up = law({
+  says: "growth is measured from where the count last moved or the prompt last shrank, so small rounds add up to a warning",
+  forAll: { mark: PromptCount, latest: PromptCount },
+  given: ({ latest }) => latest.tokens >= 1024,
+  holds: ({ mark, latest }) => {
+    const after = countStep(mark, latest).mark;
+    if (latest.tokens > mark.tokens || latest.bytes < mark.bytes) return same(after, latest);
+    return latest.tokens < mark.tokens || same(after, mark);
   },
 });

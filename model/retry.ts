@@ -15,8 +15,8 @@ export const FailureKind = z.enum([
   "server", // 5xx and 408
   "overloaded", // 503 and 529
   "rate_limit",
-  "quota", // the account's allowance is used up
-  "auth", // 401, 402 and 403
+  "quota", // the account's balance or allowance is used up
+  "auth", // 401 and 403
   "rejected", // the same request would fail again
   "overflow", // the request is longer than the model's window
   "oversized", // the reply passed the engine's bounds
@@ -35,7 +35,7 @@ export type Failure = z.infer<typeof Failure>;
 export const Retry = z.strictObject({
   attempt: PositiveCount,
   backoffMs: z.int().min(FIRST_BACKOFF_MS).max(MAX_BACKOFF_MS),
-  /** Where the deadline counts from: the first attempt's last token, or its start. */
+  /** Where the deadline counts from: the first failure, less the silence that it reports. */
   failingSince: Millis.nullable(),
   guards: Guards,
 });
@@ -90,4 +90,12 @@ export function retryStep(deadlineMs: number, retry: Retry, failure: Failure, no
     guards: guardsAfter(retry.guards, failure.kind),
   };
   return { kind: "retry", waitMs, state };
+}
+
+/**
+ * The guards bound an attempt's silence, so the deadline does not count it as well: with a guard longer than the
+ * deadline, no stall would ever be retried.
+ */
+export function withoutSilence(failure: Failure): Failure {
+  return { ...failure, silentMs: 0 };
 }

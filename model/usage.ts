@@ -62,3 +62,35 @@ export function promptShortfall(sentBytes: number, usage: Usage): Shortfall | nu
   if (reported === 0 || estimated <= 2 * SMALLEST_WINDOW) return null;
   return reported < Math.floor(estimated / 3) ? { estimated, reported } : null;
 }
+
+/** What a reply is billed at. No prompt and no reply is free, so a count that is missing or zero is estimated. */
+export function billedUsage(reported: Usage, estimate: { prompt: number; output: number }): Usage {
+  return {
+    ...reported,
+    input_tokens: promptTokens(reported) === 0 ? estimate.prompt : reported.input_tokens,
+    output_tokens: reported.output_tokens === 0 ? estimate.output : reported.output_tokens,
+  };
+}
+
+/** A prompt's size, and the tokens that the server counted in it. */
+export const PromptCount = z.strictObject({ bytes: Count, tokens: Count });
+export type PromptCount = z.infer<typeof PromptCount>;
+
+/** So much more text has hundreds of tokens in any tokenizer. */
+const NOTABLE_GROWTH_BYTES = 2048;
+
+/**
+ * A server that cuts prompts to its window counts the same, or a little less, however much it is sent. `mark` is
+ * the request at which the count last moved.
+ */
+export function countStep(
+  mark: PromptCount | null,
+  latest: PromptCount,
+): { mark: PromptCount | null; isStuck: boolean } {
+  // Some servers cut a prompt to half their window.
+  if (latest.tokens < SMALLEST_WINDOW / 2) return { mark: null, isStuck: false };
+  if (mark === null || latest.bytes < mark.bytes) return { mark: latest, isStuck: false };
+  const fall = mark.tokens - latest.tokens;
+  if (fall < 0 || fall > Math.floor(mark.tokens / 16)) return { mark: latest, isStuck: false };
+  return { mark, isStuck: latest.bytes - mark.bytes >= NOTABLE_GROWTH_BYTES };
+}

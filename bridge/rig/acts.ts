@@ -5,6 +5,7 @@ import type { SuiteSeen } from "../../engine/verify/suite.ts";
 import type { TreeSeen } from "../../engine/workspace/tree.ts";
 import type { FrameFacts, LineFacts } from "../../model/frames.ts";
 import type { PathFacts } from "../../model/merge.ts";
+import type { OptionalPart } from "../../model/omission.ts";
 import type { Finish } from "../../model/reply.ts";
 import type { FailureKind } from "../../model/retry.ts";
 import type { Workspace } from "../../model/session/child-facts.ts";
@@ -51,6 +52,15 @@ export function say(text: string, finish: Finish = "stop"): Act {
 
 export function call(name: string, input: object = {}): ReplyPart {
   return { type: "tool_call", name, arguments: JSON.stringify(input) };
+}
+
+/** A rejection that objects to this part of the request. */
+export function blame(part: OptionalPart): Act {
+  const failure = { kind: "rejected", retryAfterMs: null, silentMs: 0 } as const;
+  return {
+    kind: "outcome",
+    outcome: { kind: "failure", failure, status: 400, message: "No.", usage: NO_USAGE, blamed: part },
+  };
 }
 
 export function fail(kind: FailureKind, retryAfterMs: number | null = null): Act {

@@ -2,7 +2,7 @@
 import type { ReplyPart } from "../../engine/providers/types.ts";
 import { PathFacts } from "../../model/merge.ts";
 import { isOpen } from "../../model/turn.ts";
-import { type Act, call, fail, reply, say } from "../rig/acts.ts";
+import { type Act, blame, call, fail, reply, say } from "../rig/acts.ts";
 import { suiteFrom, treeFrom } from "../rig/inspector.ts";
 import type { Life } from "../rig/life.ts";
 import type { RigSettings } from "../rig/plan.ts";
@@ -57,7 +57,8 @@ function someCall(life: Life, dice: Dice): ReplyPart {
 function someOutcome(life: Life, dice: Dice): Act {
   if (!dice.oneIn(3)) return reply(Array.from({ length: 1 + dice.below(3) }, () => someCall(life, dice)));
   const answers = [say("Done."), say("Done."), say("And", "length"), say("No.", "refusal"), reply([])];
-  return dice.pick([...answers, fail("server"), fail("rate_limit", 2000), fail("auth")]);
+  const defects = [reply([call("edit")], "refusal"), say("And", "unknown"), blame("summaries")];
+  return dice.pick([...answers, ...defects, fail("server"), fail("rate_limit", 2000), fail("auth")]);
 }
 
 export type Step =

@@ -5,20 +5,23 @@ import type { ReplyPart } from "../../engine/providers/types.ts";
 import { Count } from "../../model/count.ts";
 import { FrameFacts, LineFacts } from "../../model/frames.ts";
 import { type Entry, PathFacts } from "../../model/merge.ts";
+import { OptionalPart } from "../../model/omission.ts";
+import { Finish } from "../../model/reply.ts";
 import { FailureKind } from "../../model/retry.ts";
 import { Workspace } from "../../model/session/child-facts.ts";
 import { Barrier } from "../../model/session/facts.ts";
-import { call, fail, reply, say } from "../rig/acts.ts";
+import { blame, call, fail, reply, say } from "../rig/acts.ts";
 import { suiteFrom, treeFrom } from "../rig/inspector.ts";
 import type { Names } from "./names.ts";
 import type { Command } from "./side.ts";
 
 const count = (word: string | undefined): number => Count.parse(Number(word));
 
-/** "edit", "edit:malformed", "deploy:COMMAND", "jobs:list" or "jobs:wait:w1". */
+/** "edit", "edit:malformed", "edit:cut", "deploy:COMMAND", "jobs:list" or "jobs:wait:w1". */
 function callFrom(word: string, names: Names): ReplyPart {
   const [name = "", action, job] = word.split(":");
-  if (action === "malformed") return { type: "tool_call", name, arguments: "{" };
+  if (action === "malformed") return { type: "tool_call", name, arguments: "[]" };
+  if (action === "cut") return { type: "tool_call", name, arguments: "{" };
   if (name !== "jobs") return call(name, { command: action });
   return call(name, { action, id: job && names.idOf(job) });
 }
@@ -66,6 +69,13 @@ export function commandFrom(line: string, names: Names): Command {
       return reply([]);
     case "call":
       return reply(words.map((word) => callFrom(word, names)));
+    case "finish":
+      return reply(
+        words.slice(1).map((word) => callFrom(word, names)),
+        Finish.parse(first),
+      );
+    case "blame":
+      return blame(OptionalPart.parse(first));
     case "fail":
       return fail(FailureKind.parse(first), second === undefined ? null : count(second));
     case "write":

@@ -1,6 +1,6 @@
 // Makes a journal's requests again. It holds a running hash and no history, so where a request does not
 // simply extend the one before it, the conversation is read from the source once more. Only for a journal
-// that compacts does it hold the context, which is then bounded.
+// that compacts or omits a part does it hold the context, which a window then bounds.
 
 import type { RequestDigest, Setup } from "../../model/session/facts.ts";
 import { LawfulError, messageOf } from "../errors.ts";
@@ -39,12 +39,19 @@ class Fold {
       this.#context?.compact(happening.data);
       this.#segment = null;
     }
+    if (happening.type === "context.omitted") {
+      this.#context?.omit(happening.data.part);
+      this.#segment = null;
+    }
     this.#conversation.see(happening);
   }
 
   get segment(): Segment {
     if (this.#segment !== null) return this.#segment;
-    const segment = new Segment(this.head, this.#keep);
+    const segment = new Segment(
+      { ...this.head, summaries: this.#context?.asksForSummaries ?? true },
+      this.#keep,
+    );
     for (const entry of this.#context?.entries ?? []) segment.append(entry);
     this.#segment = segment;
     return segment;
@@ -76,7 +83,8 @@ export class Rebuilder {
     try {
       if (type === "session.created" || type === "session.configured") this.#setUp(data);
       else if (type === "session.rewound" || type === "session.forked") this.#forget();
-      else if (type === "context.compacted" && !this.#compacts) this.#startCompacting();
+      else if ((type === "context.compacted" || type === "context.omitted") && !this.#compacts)
+        this.#startCompacting();
       else this.#fold?.see(happening);
     } catch (error) {
       this.#forget(messageOf(error));

@@ -1,12 +1,14 @@
 // Turns what an effect saw into an input, with each text put in the journal and replaced by its hash.
 import type { Bill } from "../../model/budget.ts";
+import type { OptionalPart } from "../../model/omission.ts";
 import type { Intent, Report, RequestDigest, WorkEnd } from "../../model/session/facts.ts";
 import type { InputOf } from "../../model/session/inputs.ts";
-import { allTokens, NO_USAGE, type Usage } from "../../model/usage.ts";
+import { billedUsage, type Usage } from "../../model/usage.ts";
 import { newId } from "../ids.ts";
 import type { PutText } from "../journal/texts.ts";
 import { isTextTooDeep, MAX_NESTING } from "../nesting.ts";
 import type { AnswerCheck } from "../output-schema.ts";
+import { cutCallsIn, isCallAsText } from "../providers/call-forms.ts";
 import type { CallPart, Outcome, ReplyPart } from "../providers/types.ts";
 import { denyingPattern, type PolicyLayer } from "../settings/policy.ts";
 import { readArguments } from "../tools/arguments.ts";
@@ -49,7 +51,7 @@ function conformityOf(
   { checkAnswer }: Reader,
   put: PutText,
 ): Pick<InputOf<"reply">, "conformity"> {
-  if (checkAnswer === null || parts.some((part) => part.type === "tool_call")) return {};
+  if (checkAnswer === null) return {};
   const found = checkAnswer(parts.map((part) => (part.type === "text" ? part.text : "")).join(""));
   return {
     conformity:
@@ -57,6 +59,20 @@ function conformityOf(
         ? { conforms: true, json: put(found.json) }
         : { conforms: false, problems: put(found.problems) },
   };
+}
+
+/** A text that meets the output schema is what was asked for, whatever it looks like. */
+function formOf(
+  { parts, finish }: Extract<Outcome, { kind: "reply" }>,
+  reader: Reader,
+  put: PutText,
+): Pick<InputOf<"reply">, "conformity" | "cutCalls" | "callAsText"> {
+  const cutCalls = cutCallsIn(parts, finish);
+  if (parts.some((part) => part.type === "tool_call")) return cutCalls > 0 ? { cutCalls } : {};
+  const checked = conformityOf(parts, reader, put);
+  const text = parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+  const isCall = !checked.conformity?.conforms && isCallAsText(text, (name) => reader.toolbox.has(name));
+  return isCall ? { ...checked, callAsText: true } : checked;
 }
 
 function partOf(part: ReplyPart, reader: Reader, put: PutText): InputOf<"reply">["parts"][number] {
@@ -82,6 +98,7 @@ export interface Sent {
   messageId: string;
   digest: RequestDigest;
   promptBytes: number;
+  holds: readonly OptionalPart[];
   /** The estimate of its size, and whether the rules want to know it. */
   tokens: number;
   isMeasured: boolean;
@@ -97,11 +114,12 @@ export function chargesOf(
   billOf: Biller,
 ): { usage: Usage; bill?: Bill } {
   const { usage } = outcome;
-  const estimate = (parts: ReplyPart[]): Usage => {
-    const output_tokens = Math.ceil(Buffer.byteLength(JSON.stringify(parts)) / 4);
-    return { ...NO_USAGE, input_tokens: sentTokens, output_tokens };
-  };
-  const bill = billOf(outcome.kind === "reply" && allTokens(usage) === 0 ? estimate(outcome.parts) : usage);
+  const outputOf = (parts: ReplyPart[]): number => Math.ceil(Buffer.byteLength(JSON.stringify(parts)) / 4);
+  const bill = billOf(
+    outcome.kind === "reply"
+      ? billedUsage(usage, { prompt: sentTokens, output: outputOf(outcome.parts) })
+      : usage,
+  );
   return { usage, ...(bill && { bill }) };
 }
 
@@ -113,8 +131,9 @@ export function observeOutcome(outcome: Outcome, sent: Sent, reader: Reader): Ob
       request: sent.digest,
     };
     if (outcome.kind === "failure") {
-      const { failure, status, message, statedWindow } = outcome;
-      return { type: "failure", failure, status, error: put(message), statedWindow, ...common };
+      const { failure, status, message, statedWindow, blamed } = outcome;
+      const blame = blamed && { blame: { part: blamed, wasSent: sent.holds.includes(blamed) } };
+      return { type: "failure", failure, status, error: put(message), statedWindow, ...blame, ...common };
     }
     return {
       type: "reply",
@@ -122,8 +141,9 @@ export function observeOutcome(outcome: Outcome, sent: Sent, reader: Reader): Ob
       parts: outcome.parts.map((part) => partOf(part, reader, putAsWritten)),
       blank: !outcome.parts.some((part) => part.type === "text" && /[^\s\0]/.test(part.text)),
       finish: outcome.finish,
+      ...(outcome.explanation !== undefined && { explanation: put(outcome.explanation) }),
       promptBytes: sent.promptBytes,
-      ...conformityOf(outcome.parts, reader, putAsWritten),
+      ...formOf(outcome, reader, putAsWritten),
       ...common,
     };
   };

@@ -1,6 +1,12 @@
 // What the price library knows of a model. Its data is bundled, and it fetches nothing unless given a way to.
-import { type Usage as Counts, calcPrice, type PriceCalculationResult } from "@pydantic/genai-prices";
+import {
+  type Usage as Counts,
+  calcPrice,
+  findProvider,
+  type PriceCalculationResult,
+} from "@pydantic/genai-prices";
 import { promptTokens, type Usage } from "../../model/usage.ts";
+import { makerOf, nearestRelative } from "./families.ts";
 
 /** A report may be of any journal, so a name that is no model's is unknown and not an error. */
 const SERVED_MODEL = /^(anthropic|openai|compat)\/(.+)$/;
@@ -13,11 +19,33 @@ function lookUp(model: string, counts: Counts, timestamp?: Date): PriceCalculati
   return calcPrice(counts, name, { providerId: name.includes("/") ? "openrouter" : undefined, timestamp });
 }
 
-export function contextWindowOf(model: string): number | undefined {
-  return lookUp(model, {})?.model.context_window;
+/** The nearest listed model of the same family, among those whose window is known. */
+function relativeOf(
+  model: string,
+): { providerId: string; id: string; window: number | undefined } | undefined {
+  const name = SERVED_MODEL.exec(model)?.[2]?.replace(/^.*\//, "") ?? "";
+  const providerId = makerOf(name);
+  if (providerId === undefined) return undefined;
+  const listed = findProvider({ providerId })?.models.filter((each) => each.context_window) ?? [];
+  const relative = nearestRelative(name, listed);
+  return relative && { providerId, id: relative.id, window: relative.context_window };
 }
 
-/** In dollars, or null if the list lacks the model, or its price for input or for output. */
+/** The listed model whose price and window are assumed for one that the list lacks. */
+export function standInFor(model: string): string | undefined {
+  return lookUp(model, {}) === null ? relativeOf(model)?.id : undefined;
+}
+
+export function contextWindowOf(model: string): number | undefined {
+  return lookUp(model, {})?.model.context_window ?? relativeOf(model)?.window;
+}
+
+function priceOfRelative(model: string, counts: Counts, timestamp: Date): PriceCalculationResult {
+  const relative = relativeOf(model);
+  return relative ? calcPrice(counts, relative.id, { providerId: relative.providerId, timestamp }) : null;
+}
+
+/** In dollars, or null if the list lacks the model and its family, or its price for input or for output. */
 export function listedCostOf(model: string, usage: Usage, at: Date): number | null {
   const counts = {
     // The library counts the cache's tokens as part of the input, and the journal counts them apart.
@@ -26,6 +54,6 @@ export function listedCostOf(model: string, usage: Usage, at: Date): number | nu
     cache_write_tokens: usage.cache_creation_tokens,
     output_tokens: usage.output_tokens,
   };
-  const found = lookUp(model, counts, at);
+  const found = lookUp(model, counts, at) ?? priceOfRelative(model, counts, at);
   return found?.model_price.input_mtok && found.model_price.output_mtok ? found.total_price : null;
 }

@@ -20,6 +20,8 @@ export class Draft {
   usage: Usage = NO_USAGE;
   /** Set once the provider has said why the reply ended. Only usage may still follow. */
   finish: Finish | null = null;
+  /** What the provider said of a finish that is no ordinary one. */
+  explanation = "";
   /** Set by the stream's last event. */
   ended = false;
   /** The size of the reply so far. It grows with every token. */
@@ -32,6 +34,11 @@ export class Draft {
 
   constructor(onDelta: (delta: Delta) => void) {
     this.#onDelta = onDelta;
+  }
+
+  finishAs(finish: Finish, explanation = ""): void {
+    this.finish = finish;
+    this.explanation = explanation;
   }
 
   startText(): TextPart {
@@ -98,5 +105,12 @@ export class Draft {
 function legalPart(part: ReplyPart): ReplyPart {
   if (part.type !== "tool_call") return { ...part, text: part.text.toWellFormed() };
   // The name goes back in history, where an illegal one would fail every later request.
-  return { ...part, name: part.name.slice(0, 64).replace(/[^A-Za-z0-9_-]/g, "_") || "unnamed" };
+  return {
+    ...part,
+    name:
+      part.name
+        .trim()
+        .slice(0, 64)
+        .replace(/[^A-Za-z0-9_-]/g, "_") || "unnamed",
+  };
 }

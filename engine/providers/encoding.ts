@@ -39,12 +39,21 @@ export function returnable(head: Head, entry: AssistantEntry, { opaque }: Thinki
   return isFields(block) ? block : null;
 }
 
-const BUDGETS: Record<Effort, number> = { low: 2048, medium: 8192, high: 16_384 };
+/** The largest leaves room for an answer in the 64,000 tokens that Claude 4.5 can write. */
+const BUDGETS: Record<Effort, number> = {
+  none: 0,
+  low: 2048,
+  medium: 8192,
+  high: 16_384,
+  xhigh: 32_768,
+  max: 55_000,
+};
 
 export function asBudget(thinking: Effort | number): number {
   return typeof thinking === "number" ? thinking : BUDGETS[thinking];
 }
 
+/** A budget never becomes an effort above "high", which not every model takes. */
 export function asEffort(thinking: Effort | number): Effort {
   if (typeof thinking !== "number") return thinking;
   if (thinking < BUDGETS.medium) return "low";

@@ -1,117 +1,107 @@
-// Gives each way an attempt can fail its kind and its words. Statuses and codes decide.
-// Prose counts only for an overflow, which most servers give no code.
+// Gives each way an attempt can fail its words, and asks model/failure.ts for the kind of a provider's error.
 import type { IncomingHttpHeaders } from "node:http";
 import { MAX_COUNT } from "../../model/count.ts";
+import { classifyError, type ErrorFacts } from "../../model/failure.ts";
+import type { OptionalPart } from "../../model/omission.ts";
 import type { FailureKind } from "../../model/retry.ts";
 import { codeOf, messageOf } from "../errors.ts";
 import { MAX_MESSAGE_CHARACTERS } from "./bounds.ts";
 import type { Endpoint } from "./endpoint.ts";
+import { causeIn, errorIn, partBlamedIn, wordsOf } from "./error-report.ts";
 import { asCount, asFields, asText, type Fields, parseJson } from "./fields.ts";
 import { excessIn } from "./overflow.ts";
 
+interface FaultDetails {
+  statedWindow?: number | undefined;
+  blamed?: OptionalPart | undefined;
+  /** From the error's body. A header's is read where the response is. */
+  requestId?: string;
+}
+
 /** Ends an attempt. Decoders throw it; `send` turns it into a value. */
 export class Fault extends Error {
-  readonly kind: FailureKind;
-  readonly statedWindow: number | undefined;
+  readonly kind: FailureKind | "bad_call";
+  readonly details: FaultDetails;
 
-  constructor(kind: FailureKind, message: string, statedWindow?: number) {
+  constructor(kind: Fault["kind"], message: string, details: FaultDetails = {}) {
     super(message);
     this.kind = kind;
-    this.statedWindow = statedWindow;
+    this.details = details;
   }
 }
 
-const KIND_OF_CODE: ReadonlyMap<unknown, FailureKind> = new Map([
-  ["insufficient_quota", "quota"],
-  ["quota_exceeded", "quota"],
-  ["usage_limit_reached", "quota"],
-  ["billing_hard_limit_reached", "quota"],
-  ["exceeded_current_quota_error", "quota"],
-  ["rate_limit_error", "rate_limit"],
-  ["rate_limit_exceeded", "rate_limit"],
-  ["overloaded_error", "overloaded"],
-  ["server_is_overloaded", "overloaded"],
-  ["authentication_error", "auth"],
-  ["permission_error", "auth"],
-  ["billing_error", "auth"],
-  ["invalid_request_error", "rejected"],
-  ["invalid_prompt", "rejected"],
-]);
-
-function kindOfCode(error: Fields): FailureKind | undefined {
-  return KIND_OF_CODE.get(error.code) ?? KIND_OF_CODE.get(error.type);
+function fixFor(
+  kind: FailureKind,
+  { status, cause, tooLong }: ErrorFacts,
+  endpoint: Endpoint | null,
+): string | null {
+  if (kind === "quota") return "check the account's plan and balance";
+  if (cause === "policy")
+    return "the provider's policy blocked it; rewind to before the cause, or use another model";
+  if (kind === "overflow")
+    return 'the request is too long; if compaction is "off", turn it on or use a model with a larger window';
+  if (kind === "rejected" && tooLong === "output") return "set maxOutputTokens well below the model's window";
+  if (endpoint === null || status === null) return null;
+  if (kind === "auth") return `check ${endpoint.keyVariable}`;
+  if (status === 404 || status === 405) return `check the model's name and ${endpoint.urlVariable}`;
+  if (status === 407) return "check the credentials in HTTPS_PROXY or HTTP_PROXY";
+  return status < 400 ? `redirects are not followed, so correct ${endpoint.urlVariable}` : null;
 }
-
-function kindOfStatus(status: number, error: Fields): FailureKind {
-  if (status === 401 || status === 402 || status === 403) return "auth";
-  if (status === 429) return kindOfCode(error) === "quota" ? "quota" : "rate_limit";
-  if (status === 503 || status === 529) return "overloaded";
-  return status >= 500 || status === 408 ? "server" : "rejected";
-}
-
-/** Servers nest the error under "error", give a bare string there, or use the top level. */
-function errorIn(body: unknown): Fields {
-  const outer = asFields(Array.isArray(body) ? body[0] : body);
-  return typeof outer.error === "string" ? { message: outer.error } : asFields(outer.error ?? outer);
-}
-
-/** These say only that something went wrong, so an overflow may be behind them. */
-const VAGUE_KINDS: readonly FailureKind[] = ["rejected", "server", "stream"];
-
-const FIX_FOR_OVERFLOW =
-  'the request is too long; if compaction is "off", turn it on or use a model with a larger window';
-const FIX_FOR_OUTPUT_LIMIT = "set maxOutputTokens well below the model's window";
 
 interface Report {
-  /** As far as the status and the code tell. */
-  kind: FailureKind;
-  status: number;
-  error: Fields;
+  status: number | null;
+  body: unknown;
+  /** What to quote if the error has no message. */
+  text: string;
   source: string;
-  fix: string | null;
-  said: string;
+  endpoint: Endpoint | null;
 }
 
-/** The fix comes before the server's words, which may be cut. */
-function faultOf({ kind, status, error, source, fix, said }: Report): Fault {
-  const worded = (advice: string | null): string => `${source}${advice ? ` (${advice})` : ""}: ${said}`;
-  const excess = VAGUE_KINDS.includes(kind) ? excessIn(status, { ...error, message: said }) : null;
-  if (excess === null) return new Fault(kind, worded(fix));
-  if (excess.of === "output") return new Fault("rejected", worded(FIX_FOR_OUTPUT_LIMIT));
-  return new Fault("overflow", worded(FIX_FOR_OVERFLOW), excess.window);
+function faultOf({ status, body, text, source, endpoint }: Report): Fault {
+  const given = errorIn(body);
+  const error: Fields = wordsOf(given) === "" ? { ...given, message: text } : given;
+  const excess = excessIn(status, error);
+  const facts = { status, cause: causeIn(error), tooLong: excess?.of ?? null };
+  const kind = classifyError(facts);
+  // The model reads this one, so it has only the server's words.
+  if (kind === "bad_call") return new Fault(kind, wordsOf(error));
+
+  const fix = fixFor(kind, facts, endpoint);
+  // The fix comes before the server's words, which may be cut.
+  return new Fault(kind, `${source}${fix ? ` (${fix})` : ""}: ${wordsOf(error)}`, {
+    statedWindow: kind === "overflow" && excess?.of === "input" ? excess.window : undefined,
+    blamed: facts.cause === "policy" ? undefined : partBlamedIn(error),
+    requestId: asText(asFields(body).request_id) || asText(asFields(body).id),
+  });
 }
 
 /** An error that came with HTTP 200. Gateways put the status that they met in its code. */
 export function faultOfEvent(event: unknown): Fault {
-  const error = errorIn(event);
-  const status = asCount(error.code) ?? 0;
-  const kind = status >= 400 && status < 600 ? kindOfStatus(status, error) : (kindOfCode(error) ?? "stream");
-  const said = asText(error.message) || JSON.stringify(event);
-  return faultOf({ kind, status, error, source: "the provider reported an error", fix: null, said });
-}
-
-function fixForStatus(status: number, kind: FailureKind, endpoint: Endpoint): string | null {
-  if (kind === "quota" || status === 402) return "check the account's plan and balance";
-  if (kind === "auth") return `check ${endpoint.keyVariable}`;
-  if (status === 404 || status === 405) return `check the model's name and ${endpoint.urlVariable}`;
-  if (status === 407) return "check the credentials in HTTPS_PROXY or HTTP_PROXY";
-  if (status >= 300 && status < 400) return `redirects are not followed, so correct ${endpoint.urlVariable}`;
-  return null;
+  const code = asCount(errorIn(event).code) ?? 0;
+  const status = code >= 400 && code < 600 ? code : null;
+  const source = "the provider reported an error";
+  return faultOf({ status, body: event, text: JSON.stringify(event), source, endpoint: null });
 }
 
 /** A response that is not an event stream. */
-export function faultOfResponse(status: number, body: string, endpoint: Endpoint): Fault {
-  const json = parseJson(body);
+export function faultOfResponse(status: number, text: string, endpoint: Endpoint): Fault {
+  const body = parseJson(text);
   if (status >= 200 && status < 300) {
-    if (asFields(json).error) return faultOfEvent(json);
+    if (asFields(body).error) return faultOfEvent(body);
     const fix = `check that ${endpoint.urlVariable} is the API's address`;
-    return new Fault("rejected", `${endpoint.label} did not answer with an event stream (${fix}): ${body}`);
+    return new Fault("rejected", `${endpoint.label} did not answer with an event stream (${fix}): ${text}`);
   }
-  const error = errorIn(json);
-  const kind = kindOfStatus(status, error);
-  const fix = fixForStatus(status, kind, endpoint);
-  const said = asText(error.message) || body.trim() || "no reason given";
-  return faultOf({ kind, status, error, source: `HTTP ${status} from ${endpoint.label}`, fix, said });
+  const source = `HTTP ${status} from ${endpoint.label}`;
+  return faultOf({ status, body, text: text.trim() || "no reason given", source, endpoint });
+}
+
+const ID_HEADERS = ["request-id", "x-request-id", "x-generation-id", "x-amzn-requestid", "apim-request-id"];
+
+/** With the id that the provider's support asks for, ahead of the server's words, which may be cut. */
+export function withRequestId({ message, details }: Fault, headers: IncomingHttpHeaders = {}): string {
+  const ids = [...ID_HEADERS.map((name) => asText(headers[name])), details.requestId ?? ""];
+  const id = ids.find((text) => /^[\w.:-]{1,100}$/.test(text));
+  return id === undefined ? message : message.replace(/: |$/, (colon) => ` [request ${id}]${colon}`);
 }
 
 const CERTIFICATE_CODE = /CERT|^UNABLE_TO_|^INVALID_(CA|PURPOSE)$/;

@@ -1,5 +1,6 @@
 // How servers say that a request is too long for the model, and which of their numbers is the window.
-import { asCount, asFields, asText, type Fields } from "./fields.ts";
+import { upstreamOf } from "./error-report.ts";
+import { asCount, asText, type Fields } from "./fields.ts";
 
 const CODES: ReadonlySet<unknown> = new Set([
   "context_length_exceeded", // OpenAI
@@ -22,12 +23,23 @@ const WORDINGS: readonly RegExp[] = [
   /reached context length of (\d+)/i,
   /input token count (?:\(\d+\) )?exceeds the maximum number of tokens allowed(?: \(?(\d+))?/i, // Gemini
   /too large for model with (\d+) maximum context length/i, // Mistral
+  /maximum prompt length is (\d+)/i, // xAI
+  /current length is \d+ while limit is (\d+)/i, // Cerebras
+  /prompt token count of \d+ exceeds the limit of (\d+)/i, // GitHub Copilot
+  /exceeded model token limit: (\d+)/i, // Moonshot
+  /longer than the model's context length \((\d+)/i, // SGLang, Together
+  /`inputs` tokens \+ `max_new_tokens` must be <= (\d+)/i, // Text Generation Inference
+  /range of input length should be \[1, (\d+)\]/i, // Alibaba
 
   /(?:prompt|input) (?:is )?too long/i, // Anthropic, Ollama
   /input (?:length )?exceeds the context (?:window|length)/i, // OpenAI, Ollama
   /exceeds the available context size/i, // llama.cpp
   /initial prompt is greater than the context length/i, // LM Studio
   /max_tokens must be at least 1, got -\d/i, // vLLM, of what the prompt left for the reply
+  /reduce the length of the (?:messages|input|prompt)/i, // Groq
+  /context window exceeds limit/i, // MiniMax
+  /prompt exceeds max length/i, // Z.ai
+  /context[_ ](?:length|window|size)[_ ](?:has been )?exceeded|ContextWindowExceeded/i, // llama.cpp, LiteLLM
 ];
 
 /** Where a refusal counts the output limit against the window, a group captures that limit. */
@@ -48,9 +60,8 @@ type Excess =
   /** The output limit alone fills the window, so no shorter conversation would help. */
   | { of: "output" };
 
-function wordsOf(error: Fields): string {
-  // OpenRouter passes on the words of the server behind it.
-  return [error.message, asFields(error.metadata).raw]
+function plainWordsOf(error: Fields): string {
+  return [error.message, upstreamOf(error).message]
     .map((text) => asText(text).slice(0, LENGTH_READ))
     .join("\n")
     .replace(/(?<=\d),(?=\d{3}\b)/g, "");
@@ -61,9 +72,9 @@ function firstMatch(patterns: readonly RegExp[], words: string): RegExpExecArray
 }
 
 /** What was too long, or null if the error is about something else. */
-export function excessIn(status: number, error: Fields): Excess | null {
-  const words = wordsOf(error);
-  const isNamed = CODES.has(error.code) || CODES.has(error.type);
+export function excessIn(status: number | null, error: Fields): Excess | null {
+  const words = plainWordsOf(error);
+  const isNamed = [error, upstreamOf(error)].some(({ code, type }) => CODES.has(code) || CODES.has(type));
   if (!isNamed && ALLOWANCE.test(`${asText(error.code)} ${words}`)) return null;
   const wording = firstMatch(WORDINGS, words);
   if (!isNamed && status !== 413 && wording === undefined) return null;

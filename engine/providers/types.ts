@@ -1,11 +1,13 @@
 // What the engine and a provider say to each other, in no wire format's terms.
 
 import type { ImageSize } from "../../model/image.ts";
+import type { OptionalPart } from "../../model/omission.ts";
 import type { Finish } from "../../model/reply.ts";
 import type { Failure } from "../../model/retry.ts";
 import type { MediaType } from "../../model/session/facts.ts";
 import type { Guards } from "../../model/stream-guard.ts";
 import type { Usage } from "../../model/usage.ts";
+import type { Dialect, Wire } from "../../model/wire.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -16,7 +18,7 @@ export interface ToolSpec {
   parameters: Record<string, unknown>;
 }
 
-export type Effort = "low" | "medium" | "high";
+export type Effort = "none" | "low" | "medium" | "high" | "xhigh" | "max";
 
 /** The part of a request that stays the same from round to round. */
 export interface Head {
@@ -29,6 +31,18 @@ export interface Head {
   thinking: Effort | number | null;
   /** False for a model that cannot read images. */
   images?: boolean;
+  /** False once the provider has refused to summarise its reasoning. */
+  summaries?: boolean;
+  /** Absent in a setup that renderer 1 wrote for. */
+  wire?: Wire | undefined;
+}
+
+/** What an encoder writes for. */
+export interface Target {
+  /** The model's name on the wire. */
+  name: string;
+  renderer: number;
+  dialect: Dialect | undefined;
 }
 
 export interface TextPart {
@@ -100,7 +114,7 @@ export type Entry =
 export interface Encoder {
   readonly head: string;
   append(entry: Entry): string;
-  /** Closes the request without changing the encoder. `note` is for this request alone. */
+  /** Closes the request without changing the encoder. `note`, which only renderer 1 has, is for this request alone. */
   tail(note: string | null): string;
 }
 
@@ -120,7 +134,14 @@ export interface Attempt {
 }
 
 export type Outcome =
-  | { kind: "reply"; parts: ReplyPart[]; finish: Finish; usage: Usage }
+  | {
+      kind: "reply";
+      parts: ReplyPart[];
+      finish: Finish;
+      usage: Usage;
+      /** What the provider said of a finish that is no ordinary one. */
+      explanation?: string;
+    }
   | {
       kind: "failure";
       failure: Failure;
@@ -128,6 +149,7 @@ export type Outcome =
       message: string;
       usage: Usage;
       statedWindow?: number;
+      blamed?: OptionalPart;
     };
 
 export interface Provider {

@@ -6,10 +6,12 @@ import { planServers } from "../mcp/plan.ts";
 import type { Vault } from "../mcp/vault.ts";
 import { mountsNote } from "../memories/plan.ts";
 import { checkedSandboxCwd } from "../process/transport.ts";
-import { openProvider } from "../providers/index.ts";
+import { openProvider, wireFor } from "../providers/index.ts";
+import { portableSpec } from "../providers/schemas.ts";
 import type { Layer } from "../settings/check.ts";
 import { checkDeniedNames } from "../settings/policy.ts";
 import { Settings } from "../settings/schema.ts";
+import { BUILT_IN_TOOLS } from "../tools/toolbox.ts";
 import { configFrom, modelsOf } from "./config.ts";
 import { equip } from "./equipment.ts";
 import type { Earlier, Plan, ServedOptions } from "./plan.ts";
@@ -85,6 +87,11 @@ export async function planOf(
     ...(origin && { origin }),
     ...(mounts.length > 0 && { mounts }),
   };
-  const setup = { model, cwd, system, tools: JSON.stringify(specs), settings: JSON.stringify(chosen) };
+  // Here, so that the schemas which a stored session has kept are mended too.
+  const shown = specs.map((spec) =>
+    BUILT_IN_TOOLS.some((tool) => tool === toolbox.get(spec.name)) ? portableSpec(spec) : spec,
+  );
+  const wire = wireFor(modelsOf(model, settings), env, earlier?.setup.wire);
+  const setup = { model, cwd, system, tools: JSON.stringify(shown), settings: JSON.stringify(chosen), wire };
   return { setup, config, settings, toolbox, policy, checkAnswer, providers, mcp, supplies };
 }

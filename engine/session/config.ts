@@ -2,6 +2,7 @@
 import { MAX_WINDOW } from "../../model/compaction.ts";
 import type { Config, ToolTraits } from "../../model/session/facts.ts";
 import { sha256 } from "../journal/texts.ts";
+import { makerOf } from "../providers/families.ts";
 import { compactionRules } from "../settings/compaction.ts";
 import { ruleSettings, type Settings } from "../settings/schema.ts";
 
@@ -29,6 +30,17 @@ async function windowsOf(model: string, settings: Settings): Promise<Record<stri
   return windows;
 }
 
+async function standInsOf(model: string, settings: Settings): Promise<Pick<Config, "standIns">> {
+  const standIns: Record<string, string> = {};
+  for (const name of modelsOf(model, settings)) {
+    const isGiven = name === model && settings.contextWindow !== null && Object.hasOwn(settings.prices, name);
+    if (isGiven || makerOf(name) === undefined) continue;
+    const standIn = (await import("../providers/catalog.ts")).standInFor(name);
+    if (standIn !== undefined) standIns[name] = standIn;
+  }
+  return Object.keys(standIns).length > 0 ? { standIns } : {};
+}
+
 export async function configFrom(model: string, settings: Settings, tools: ToolTraits[]): Promise<Config> {
   const { compaction, fallbackModels, verify } = settings;
   return {
@@ -40,6 +52,8 @@ export async function configFrom(model: string, settings: Settings, tools: ToolT
     }),
     progress: { repeats: settings.maxRepeats, timeouts: settings.maxTimeouts },
     ...(fallbackModels.length > 0 && { fallbacks: fallbackModels }),
+    requestRules: 2,
+    ...(await standInsOf(model, settings)),
     readsTree: true,
     judgesJobsAtEnd: true,
     ...(verify !== null && {

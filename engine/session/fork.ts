@@ -32,8 +32,8 @@ function setupIn({ events }: JournalRecord, config: Config | null): SetUp | null
   const { data } =
     events.findLast((event) => event.type === "session.created" || event.type === "session.configured") ?? {};
   if (data === undefined || config === null) return null;
-  const { model, cwd, system, tools, settings } = data;
-  return { setup: { model, cwd, system, tools, settings }, config };
+  const { model, cwd, system, tools, settings, wire } = data;
+  return { setup: { model, cwd, system, tools, settings, ...(wire && { wire }) }, config };
 }
 
 /** Settings last, as they do over a rewind. Above all, what an import dropped must not come back. */

@@ -87,8 +87,11 @@ export async function openRuntime(
       spending.see(happening);
     });
     await views.applyCuts(readJournal(store, owned), owned.head.sequence);
-    const { model, cwd, system, tools, settings } = views.prompt.setup;
-    const earlier = { setup: { model, cwd, system, tools, settings }, config: configOf(from.state) };
+    const { model, cwd, system, tools, settings, wire } = views.prompt.setup;
+    const earlier = {
+      setup: { model, cwd, system, tools, settings, ...(wire && { wire }) },
+      config: configOf(from.state),
+    };
     const root = earlier.config.origin?.root;
     if (root !== undefined && options.settings?.budget !== undefined)
       throw badInput(`${id} is a child, and spends from the budget of ${root}; set it there`);

@@ -141,8 +141,18 @@ export async function planAgain(
   return planOf({ model, cwd, chosen, vault, mounts }, options, env, earlier);
 }
 
-export function setupFrom({ model, cwd, system, tools, settings }: Readable<Setup>, put: PutText): Setup {
-  return { model, cwd, system: put(system), tools: put(tools), settings: put(settings) };
+export function setupFrom(
+  { model, cwd, system, tools, settings, wire }: Readable<Setup>,
+  put: PutText,
+): Setup {
+  return {
+    model,
+    cwd,
+    system: put(system),
+    tools: put(tools),
+    settings: put(settings),
+    ...(wire && { wire }),
+  };
 }
 
 /** The calls that a crash held back were read under the old policy, so they are read again. */

@@ -45,13 +45,13 @@ export const Settings = z.strictObject({
   maxRounds: count.default(250),
   timeoutMs: positiveMillis.nullable().default(null),
   firstTokenMs: positiveMillis.nullable().default(null),
-  streamGapMs: positiveMillis.default(45_000),
-  quietMs: positiveMillis.default(150_000),
+  streamGapMs: positiveMillis.default(300_000),
+  quietMs: positiveMillis.default(300_000),
   retryDeadlineMs: millis.default(270_000),
   maxOutputTokens: count.nullable().default(null),
   thinking: z
-    .union([z.enum(["low", "medium", "high"]), count])
-    .describe('"low", "medium", "high" or a number of tokens')
+    .union([z.enum(["none", "low", "medium", "high", "xhigh", "max"]), count])
+    .describe('"none", "low", "medium", "high", "xhigh", "max" or a number of tokens')
     .nullable()
     .default(null),
   contextWindow: count.nullable().default(null),
@@ -112,7 +112,7 @@ export const REPLACED_WHOLE: readonly string[] = ["outputSchema", "transport"];
 
 /** A local server may load a model and read a long prompt before its first token. */
 function defaultFirstTokenMs(model: string): number {
-  return model.startsWith("compat/") ? 600_000 : 90_000;
+  return model.startsWith("compat/") ? 600_000 : 300_000;
 }
 
 export function ruleSettings(settings: Settings, model: string): RuleSettings {

@@ -5,7 +5,7 @@ import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { CallResult, Entry } from "../providers/types.ts";
 import { parseArguments } from "../tools/tool.ts";
 import { adviceText, findingsText } from "./advice.ts";
-import { correctionText, jobEndText, REMINDERS, recalledJobText, resultText } from "./words.ts";
+import { correctionText, jobEndText, jobsNote, recalledJobText, reminderText, resultText } from "./words.ts";
 
 type Reply = HappeningOf<"output.message.completed">["data"];
 
@@ -29,7 +29,7 @@ export function letterIn({ type, data }: Happening): string | null {
     case "input.message":
       return data.message.content.map((part) => part.text).join("\n");
     case "input.reminder":
-      return REMINDERS[data.reason];
+      return reminderText(data);
     case "input.correction":
       return correctionText(data.problems);
     case "input.advice":
@@ -76,6 +76,12 @@ export class Conversation {
         break;
       case "output.message.started":
         if (data.attempt === 1) this.#deliver(data.delivered);
+        if (data.jobs_note)
+          this.#add({
+            role: "user",
+            text: jobsNote(data.running_jobs),
+            origin: { sequence, from: "engine" },
+          });
         break;
       case "output.message.completed":
         this.#addReply(data, sequence);

@@ -3,7 +3,7 @@ import { MIN_ROOM } from "../../model/compaction.ts";
 import type { EndReason, Meter } from "../../model/session/reasons.ts";
 import { amountInWords } from "../amounts.ts";
 import type { HappeningOf } from "../journal/record.ts";
-import { counted } from "../text.ts";
+import { clip, counted, oneLine } from "../text.ts";
 
 export type EarlyEnd = HappeningOf<"turn.failed" | "turn.limited" | "turn.cancelled">;
 
@@ -90,6 +90,7 @@ export function explainEnd(end: EarlyEnd): string {
   const fix = fixFor(reason, meter);
   const cause = meter && meteredCause(reason, meter);
   if (cause) return `${cause}; ${fix ?? "resume grants them anew"}`;
+  const said = detail === undefined ? "" : ` (${clip(oneLine(detail), 500)})`;
   switch (reason) {
     case "cancel":
     case "close":
@@ -109,7 +110,11 @@ export function explainEnd(end: EarlyEnd): string {
     case "overflow":
       return `the conversation is too long for the model, and compaction is off (${detail}); ${fix}`;
     case "refusal":
-      return "the model refused; resume with another prompt";
+      return `the model refused${said}; resume with another prompt`;
+    case "unfinished_reply":
+      return `the model's replies kept ending for an unknown reason${said}; resume tries again`;
+    case "malformed_call":
+      return `the model's tool calls kept arriving unparsed${said}; turn on the server's tool-call parser for this model, or resume with another`;
     default: {
       const retryAt = retryAtOf(end);
       const outOfTime =

@@ -4,13 +4,14 @@
 import { createHash, type Hash } from "node:crypto";
 import type { Outline } from "../../model/compaction.ts";
 import { albumStep, EMPTY_ALBUM } from "../../model/image.ts";
+import type { OptionalPart } from "../../model/omission.ts";
 import type { JobSummary } from "../../model/session/event-parts.ts";
 import type { RequestDigest, Setup } from "../../model/session/facts.ts";
 import { promptTokens } from "../../model/usage.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { Readable } from "../journal/texts.ts";
 import { ByteQueue } from "../process/byte-queue.ts";
-import { createEncoder, RENDERER_VERSION } from "../providers/index.ts";
+import { createEncoder, rendererOf } from "../providers/index.ts";
 import type { CallResult, Encoder, Entry, Head } from "../providers/types.ts";
 import type { Settings } from "../settings/schema.ts";
 import { Context } from "./context/context.ts";
@@ -33,6 +34,8 @@ interface Request {
   body: Buffer[];
   digest: RequestDigest;
   promptBytes: number;
+  /** The parts in it that it could do without. */
+  holds: OptionalPart[];
   /** An estimate. */
   tokens: number;
   repliesSoFar: number;
@@ -47,7 +50,20 @@ function textsOf(entry: Entry): string[] {
   );
 }
 
-export function headOf({ model, system, tools, settings }: Readable<Setup>): Head {
+function optionalPartIn(entry: Entry, { model, images }: Head): OptionalPart | null {
+  if (entry.role === "user") return null;
+  if (entry.role === "results")
+    return images !== false && entry.results.some((result) => result.images) ? "images" : null;
+  const thinks = entry.parts.some((part) => part.type === "thinking" && part.opaque !== null);
+  return thinks && entry.model === model ? "thinking" : null;
+}
+
+/** Only renderer 1 ends each request on the note. Since then, a note is an entry. */
+function tailNote(renderer: number, runningJobs: RunningJobs): string | null {
+  return renderer === 1 ? runningJobsNote(runningJobs) : null;
+}
+
+export function headOf({ model, system, tools, settings, wire }: Readable<Setup>): Head {
   const chosen = JSON.parse(settings) as Partial<Settings>;
   const { maxOutputTokens = null, thinking = null, images = true, outputSchema } = chosen;
   return {
@@ -57,6 +73,7 @@ export function headOf({ model, system, tools, settings }: Readable<Setup>): Hea
     maxOutputTokens,
     thinking,
     images,
+    wire,
   };
 }
 
@@ -66,12 +83,14 @@ export class Segment {
   readonly #hash: Hash = createHash("sha256");
   readonly #keep: ((bytes: Buffer) => void) | undefined;
   readonly #showsImages: boolean;
+  readonly #renderer: number;
   #album = EMPTY_ALBUM;
   #bytes = 0;
 
   constructor(head: Head, keep?: (bytes: Buffer) => void) {
     this.#encoder = createEncoder(head);
     this.#keep = keep;
+    this.#renderer = rendererOf(head);
     this.#showsImages = head.images !== false;
     this.#add(this.#encoder.head);
   }
@@ -106,22 +125,24 @@ export class Segment {
 
   /** The end of a request for the entries so far. More can still be appended. */
   close(runningJobs: RunningJobs): { tail: Buffer; digest: RequestDigest } {
-    const tail = Buffer.from(this.#encoder.tail(runningJobsNote(runningJobs)));
+    const tail = Buffer.from(this.#encoder.tail(tailNote(this.#renderer, runningJobs)));
     const sha256 = this.#hash.copy().update(tail).digest("hex");
-    return { tail, digest: { sha256, bytes: this.#bytes + tail.length, renderer: RENDERER_VERSION } };
+    return { tail, digest: { sha256, bytes: this.#bytes + tail.length, renderer: this.#renderer } };
   }
 }
 
 /** A segment with its bytes, to be sent. */
 class KeptSegment {
-  readonly model: string;
+  readonly head: Head;
+  readonly #holds = new Set<OptionalPart>();
   readonly #encoded = new ByteQueue();
   readonly #segment: Segment;
   #entries = 0;
   #promptBytes: number;
 
   constructor(head: Head) {
-    this.model = head.model;
+    this.head = head;
+    if (head.summaries !== false) this.#holds.add("summaries");
     this.#segment = new Segment(head, (bytes) => this.#encoded.add(bytes));
     this.#promptBytes = Buffer.byteLength(head.system);
   }
@@ -129,15 +150,22 @@ class KeptSegment {
   request(
     entries: readonly Entry[],
     runningJobs: RunningJobs,
-  ): Pick<Request, "body" | "digest" | "promptBytes"> {
+  ): Pick<Request, "body" | "digest" | "promptBytes" | "holds"> {
     for (const entry of entries.slice(this.#entries)) {
       this.#segment.append(entry);
+      const part = optionalPartIn(entry, this.head);
+      if (part !== null) this.#holds.add(part);
       for (const text of textsOf(entry)) this.#promptBytes += Buffer.byteLength(text);
     }
     this.#entries = entries.length;
 
     const { tail, digest } = this.#segment.close(runningJobs);
-    return { body: [this.#encoded.bytes, tail], digest, promptBytes: this.#promptBytes };
+    return {
+      body: [this.#encoded.bytes, tail],
+      digest,
+      promptBytes: this.#promptBytes,
+      holds: [...this.#holds],
+    };
   }
 }
 
@@ -184,15 +212,21 @@ export class Prompt {
       this.#context.compact(data);
       this.#segment = null;
     }
+    if (type === "context.omitted") {
+      this.#context.omit(data.part);
+      this.#segment = null;
+    }
     this.#conversation.see(happening);
   }
 
   request(runningJobs: RunningJobs, model = this.setup.model): Request {
-    if (this.#segment?.model !== model)
-      this.#segment = new KeptSegment({ ...this.#weighedHead().head, model });
+    const { head } = this.#weighedHead();
+    if (this.#segment?.head.model !== model)
+      this.#segment = new KeptSegment({ ...head, model, summaries: this.#context.asksForSummaries });
+    const frame = this.#frame(rendererOf(head) === 1 ? runningJobs : []);
     return {
       ...this.#segment.request(this.#context.entries, runningJobs),
-      tokens: tokensAt(this.#density, together(this.#frame(runningJobs), this.#context.weight)),
+      tokens: tokensAt(this.#density, together(frame, this.#context.weight)),
       repliesSoFar: this.#conversation.replies,
     };
   }
@@ -207,6 +241,11 @@ export class Prompt {
 
   /** For a summary of so many of the oldest rounds. */
   material(rounds: number): Material {
-    return { task: this.#context.task, transcript: this.#context.transcript(rounds), density: this.#density };
+    return {
+      task: this.#context.task,
+      transcript: this.#context.transcript(rounds),
+      density: this.#density,
+      wire: this.setup.wire,
+    };
   }
 }

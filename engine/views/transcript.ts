@@ -80,12 +80,25 @@ export class Transcript {
       case "provider.retrying":
         return { tone: "warning", text: `! attempt ${data.attempt} starts in ${duration(data.wait_ms)}` };
       case "provider.warning": {
-        const counts = `about ${data.estimated_tokens} tokens were sent, and the server counted ${data.reported_tokens}`;
+        const counts =
+          data.kind === "count_stuck"
+            ? `the prompt has grown, and the server still counts ${data.reported_tokens} tokens`
+            : `about ${data.estimated_tokens} tokens were sent, and the server counted ${data.reported_tokens}`;
         return {
           tone: "warning",
           text: `! ${counts}; it may be cutting the prompt, so raise its context size`,
         };
       }
+      case "provider.unlisted":
+        return {
+          tone: "warning",
+          text: `! ${data.model} is not in the price list, so it gets the price and window of ${data.stand_in}; set prices and contextWindow to correct them`,
+        };
+      case "context.omitted":
+        return {
+          tone: "warning",
+          text: `! the provider refused the ${data.part}, so the request is sent again without`,
+        };
       case "input.reminder":
         return { tone: "warning", text: `! not an answer: ${data.reason.replace("_", " ")}` };
       case "input.correction":

@@ -158,12 +158,21 @@ export function recalledJobText({
   return `[This session was forked, and ${job.job_id} (${labelOf(job)}) stayed with the original. You will not be told of its end.]`;
 }
 
-export const REMINDERS: Record<HappeningOf<"input.reminder">["data"]["reason"], string> = {
+const REMINDERS: Record<HappeningOf<"input.reminder">["data"]["reason"], string> = {
   blank_reply: "[Your reply was empty. Go on with the task, or give your answer.]",
   cut_reply:
     "[Your reply was cut off at the output limit. Go on with the task, or give a shorter, complete answer.]",
+  unfinished_reply:
+    "[Your reply broke off before its end. Go on with the task, or give your whole answer again.]",
+  malformed_call:
+    "[Your tool call could not be read as one, so nothing was run. Make it again through the tool interface, with valid arguments, and not as text.]",
   refusal: "[Your reply ended as a refusal.]",
 };
+
+export function reminderText({ reason, detail }: HappeningOf<"input.reminder">["data"]): string {
+  const isOfUse = reason === "malformed_call" && detail !== undefined;
+  return isOfUse ? `${REMINDERS[reason]}\n[The server said: ${detail}]` : REMINDERS[reason];
+}
 
 export function correctionText(problems: string): string {
   return `[Your answer does not meet the output schema: ${problems}. Answer again, with only the JSON.]`;
@@ -178,7 +187,11 @@ export function imagesLeftOut(count: number): string {
   return `[${counted(count, "image")} of this result could not be shown: images are off, or the conversation has as many as a request can hold.]`;
 }
 
-/** The section on running jobs, which a request has only while there are some. */
+export function jobsNote(jobs: readonly Readable<JobSummary>[]): string {
+  return `[${jobList(jobs)}]`;
+}
+
+/** Renderer 1 ends a request on this, while there are jobs. */
 export function runningJobsNote(jobs: readonly Readable<JobSummary>[]): string | null {
-  return jobs.length === 0 ? null : `[${jobList(jobs)}]`;
+  return jobs.length === 0 ? null : jobsNote(jobs);
 }

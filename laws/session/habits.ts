@@ -7,7 +7,7 @@ import { longRunOpeningOf } from "./long-run-world.ts";
 
 /** Left out: reports that end a run at once, and those that only bring its end nearer. */
 export const Habits = z.strictObject({
-  provider: ProviderMove.exclude(["lasting_failure", "billed_answer"]),
+  provider: ProviderMove.exclude(["lasting_failure", "billed_answer", "refusal_with_call"]),
   outline: OutlineMove.exclude(["huge_prompt", "huge_batch"]),
   summary: SummaryMove,
   tree: TreeMove.exclude(["tree_same"]),

@@ -5,7 +5,7 @@ import type { Input } from "../../model/session/inputs.ts";
 import type { Funds, SharedBudget } from "../../model/session/long-run-facts.ts";
 import { NO_USAGE } from "../../model/usage.ts";
 import { ErrandMove, isErrandMove, refusedTokens, reportFor } from "./errand-moves.ts";
-import { failure, inItsTurn, inputFor, REPORT, type World } from "./moves.ts";
+import { calls, failure, inItsTurn, inputFor, REPORT, type World } from "./moves.ts";
 import { take, type WorldStep } from "./stepping.ts";
 
 export const ProviderMove = z.enum([
@@ -17,6 +17,9 @@ export const ProviderMove = z.enum([
   "lasting_failure",
   "quota_failure",
   "overflow",
+  "thinking_refused",
+  "refusal_with_call",
+  "cut_call",
 ]);
 
 export const LongRunMove = z.enum([
@@ -76,6 +79,18 @@ function inputOf(
       return billed(failure(world, "server"));
     case "quota_failure":
       return failure(world, "quota");
+    case "thinking_refused": {
+      const refusal = failure(world, "rejected");
+      return refusal && { ...refusal, blame: { part: "thinking", wasSent: true } };
+    }
+    case "refusal_with_call": {
+      const reply = inputFor(world, "call_unsafe");
+      return reply?.type === "reply" ? { ...reply, finish: "refusal" } : null;
+    }
+    case "cut_call": {
+      const reply = calls(world, ["bash", { kind: "malformed" }]);
+      return reply?.type === "reply" ? { ...reply, finish: "length", cutCalls: 1 } : null;
+    }
     case "overflow": {
       const refusal = failure(world, "overflow");
       return refusal && { ...refusal, contextTokens: refusedTokens(world.session) };

@@ -75,6 +75,7 @@ export function longRunOpeningOf(scene: LongRunScene): Opened<FundedWorld> {
     compaction: { ...COMPACTION, ...compaction },
     progress: { repeats: 2, timeouts: 2 },
     fallbacks: ["a/spare"],
+    requestRules: 2,
     readsTree: true,
     verify: { command: TEXT.$text, limitMs: 100, allowRed },
   };

@@ -55,6 +55,7 @@ export function startsRound({ type, data }: Event): boolean {
 
 /** The round is asked for again, of another model or with less context. A summary is no round. */
 function givesRoundBack({ type }: Event, input: Input): boolean {
+  if (type === "context.omitted") return true;
   return type === "provider.fallback" || (type === "context.overflowed" && input.type === "failure");
 }
 

@@ -1,5 +1,6 @@
 // Routes the context through the compaction and summary rules.
 import { Impasse, planPass, type Round, tokensIn, triggerOf } from "../compaction.ts";
+import { notedAfterCompaction } from "../jobs-note.ts";
 import { mayHeal } from "../retry.ts";
 import { type ChunkOutcome, FIRST_CHUNK, summaryStep, summaryTokens } from "../summary.ts";
 import type { Decision } from "./decision.ts";
@@ -46,6 +47,7 @@ export function measuresFirst(decision: Decision): boolean {
 
 function finishPass(decision: Decision, compacting: Compacting, isSummarized: boolean): void {
   const { pass, summary } = compacting;
+  const { notedJobs, counted } = decision.state;
   const dropping = isSummarized ? "summarization" : "trim";
   decision.emit({
     type: "context.compacted",
@@ -67,7 +69,12 @@ function finishPass(decision: Decision, compacting: Compacting, isSummarized: bo
       density: compacting.density,
       trigger: compacting.trigger,
     },
-    next: { contextTokens: tokensNow(decision, pass.tokens), compacting: null },
+    next: {
+      contextTokens: tokensNow(decision, pass.tokens),
+      compacting: null,
+      ...(notedJobs !== undefined && { notedJobs: notedAfterCompaction(notedJobs) }),
+      ...(counted && { counted: null }),
+    },
   });
 }
 

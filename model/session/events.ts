@@ -6,6 +6,7 @@ import { Count, Millis, PositiveCount } from "../count.ts";
 import { JobStatus } from "../job.ts";
 import { MountRefusal } from "../mount.ts";
 import { NetworkRefusal } from "../network.ts";
+import { OptionalPart } from "../omission.ts";
 import { PathRefusal } from "../path.ts";
 import { Finish, Stumble } from "../reply.ts";
 import { FailureKind } from "../retry.ts";
@@ -68,7 +69,7 @@ export const Event = z.discriminatedUnion("type", [
   event("input.message", {
     message: z.strictObject({ id: Id, role: z.literal("user"), content: z.array(TextPart) }),
   }),
-  event("input.reminder", { reason: z.enum([...Stumble.options, "refusal"]) }),
+  event("input.reminder", { reason: z.enum([...Stumble.options, "refusal"]), detail: TextRef.optional() }),
   event("input.correction", { problems: TextRef }),
   event("input.advice", { kind: z.enum(["going_in_circles", "wrap_up"]), meter: Meter }),
   event("input.findings", { repair: PositiveCount, allow_red: z.boolean().optional(), ...SuiteReport.shape }),
@@ -91,6 +92,8 @@ export const Event = z.discriminatedUnion("type", [
     /** The events whose mail this request delivers. */
     delivered: z.array(Count),
     running_jobs: z.array(JobSummary),
+    /** A note of them joins the conversation, after the mail. */
+    jobs_note: z.literal(true).optional(),
     /** Present while it is one of the fallback models. */
     model: z.string().optional(),
   }),
@@ -103,6 +106,8 @@ export const Event = z.discriminatedUnion("type", [
     }),
     model: z.string(),
     finish: Finish,
+    /** How many calls the reply held that are not run, and are left out of the message. */
+    dropped_calls: PositiveCount.optional(),
     usage: Usage,
     request: RequestDigest,
     duration_ms: Millis,
@@ -118,10 +123,12 @@ export const Event = z.discriminatedUnion("type", [
   event("provider.retrying", { ...inTurn, cause: FailureKind, attempt: PositiveCount, wait_ms: Millis }),
   event("provider.warning", {
     ...inTurn,
-    kind: z.literal("prompt_shortfall"),
+    kind: z.enum(["prompt_shortfall", "count_stuck"]),
     estimated_tokens: Count,
     reported_tokens: Count,
   }),
+  event("provider.unlisted", { ...inTurn, model: z.string(), stand_in: z.string() }),
+  event("context.omitted", { ...inTurn, part: OptionalPart }),
   event("provider.fallback", { ...inTurn, from: z.string(), to: z.string(), cause: FailureKind }),
 
   ...LONG_RUN_EVENTS,

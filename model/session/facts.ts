@@ -17,6 +17,7 @@ import { Replay } from "../tool-call.ts";
 import { OwnTruncation, Truncation } from "../truncation.ts";
 import { Usage } from "../usage.ts";
 import { Notice, OutputFacts } from "../window.ts";
+import { Wire } from "../wire.ts";
 
 export const Sha256 = z.string().regex(/^[0-9a-f]{64}$/);
 export const Id = z.string().regex(/^[a-z]+_[0-9a-f]{32}$/);
@@ -103,6 +104,13 @@ export const Config = z.strictObject({
   /** A job's outcome is its end's: a detached call has no `success`, and a job that fails as before is no progress. */
   judgesJobsAtEnd: z.literal(true).optional(),
   fallbacks: z.array(z.string()).optional(),
+  /**
+   * With it, notes on jobs stay in the conversation, a refusal's calls do not run, the retry deadline starts at
+   * the first failure, and a token count that is stuck is warned of.
+   */
+  requestRules: z.literal(2).optional(),
+  /** For each model that the price list lacks, the listed one whose price and window are assumed. */
+  standIns: z.record(z.string(), z.string()).optional(),
   /** `unpriced` lists those of the session's models that have no price. */
   spending: z.strictObject({ limit: SpendLimit, unpriced: z.array(z.string()) }).optional(),
   mounts: z.array(Mount).optional(),
@@ -122,6 +130,8 @@ export const Setup = z.strictObject({
   system: TextRef,
   tools: TextRef,
   settings: TextRef,
+  /** Absent for renderer 1. */
+  wire: Wire.optional(),
 });
 export type Setup = z.infer<typeof Setup>;
 

@@ -1,8 +1,10 @@
-// Routes a failed attempt through the retry, fallback and compaction rules.
+// Routes a failed attempt through the omission, retry, fallback and compaction rules.
 import { fallsBack } from "../fallback.ts";
-import { type FailureKind, retryStep } from "../retry.ts";
+import { omitsPart } from "../omission.ts";
+import { type Failure, type FailureKind, retryStep, withoutSilence } from "../retry.ts";
 import type { Decision } from "./decision.ts";
 import { endEarly } from "./ending.ts";
+import type { Config } from "./facts.ts";
 import type { InputOf } from "./inputs.ts";
 import { modelOf } from "./lookup.ts";
 import { requestInFlight } from "./requests.ts";
@@ -28,6 +30,24 @@ function handsOver(decision: Decision, cause: FailureKind): boolean {
   return true;
 }
 
+/** Whether the request goes again without the part that was blamed. That is the same round. */
+function omitsBlamed(decision: Decision, { failure, blame }: InputOf<"failure">): boolean {
+  const { omitted = [], rounds } = decision.state;
+  if (blame === undefined || !omitsPart(failure.kind, blame, omitted)) return false;
+  decision.emit({
+    type: "context.omitted",
+    rule: "omission",
+    data: { turn_id: decision.turnId, part: blame.part },
+    next: { omitted: [...omitted, blame.part], rounds: rounds - 1 },
+  });
+  return true;
+}
+
+/** The failure as the retry rule gets it. */
+export function failureToRetry({ requestRules }: Config, failure: Failure): Failure {
+  return requestRules === undefined ? failure : withoutSilence(failure);
+}
+
 export function takeFailure(decision: Decision, input: InputOf<"failure">): void {
   const { retry } = requestInFlight(decision);
   const { failure, error, usage, request, status } = input;
@@ -44,9 +64,10 @@ export function takeFailure(decision: Decision, input: InputOf<"failure">): void
     takeOverflow(decision, input);
     return;
   }
+  if (omitsBlamed(decision, input)) return;
 
   const { retryDeadlineMs } = decision.config.rules;
-  const verdict = retryStep(retryDeadlineMs, retry, failure, decision.now);
+  const verdict = retryStep(retryDeadlineMs, retry, failureToRetry(decision.config, failure), decision.now);
   if (verdict.kind === "give_up") {
     if (handsOver(decision, failure.kind)) return;
     const why = {

@@ -4,6 +4,7 @@ import { Bill } from "../budget.ts";
 import { Difference } from "../changes.ts";
 import { Outline } from "../compaction.ts";
 import { Count, Millis } from "../count.ts";
+import { Blame } from "../omission.ts";
 import { Finish } from "../reply.ts";
 import { Failure } from "../retry.ts";
 import { Usage } from "../usage.ts";
@@ -82,7 +83,11 @@ export const Input = z.discriminatedUnion("type", [
     id: Id,
     parts: z.array(ReplyPart),
     blank: z.boolean(),
+    cutCalls: Count.optional(),
+    callAsText: z.literal(true).optional(),
     finish: Finish,
+    /** What the provider said of the finish. */
+    explanation: TextRef.optional(),
     ...charged,
     request: RequestDigest,
     /** The size of the texts in the request, which is what the provider counts as tokens. */
@@ -93,6 +98,7 @@ export const Input = z.discriminatedUnion("type", [
     failure: Failure,
     status: z.int().nullable(),
     error: TextRef,
+    blame: Blame.optional(),
     ...charged,
     ...overflow,
     request: RequestDigest,

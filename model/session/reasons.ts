@@ -34,6 +34,7 @@ export const Rule = z.enum([
   "spend-limit",
   "progress",
   "fallback",
+  "omission",
   "changes",
   "verify",
   "cell",

@@ -1,8 +1,9 @@
 // Routes a model request and its reply through the reply, answer and usage rules.
 import { judgeAnswer, MAX_CORRECTIONS } from "../answer.ts";
-import { judgeReply } from "../reply.ts";
+import { noteIsDue } from "../jobs-note.ts";
+import { judgeReply, type ReplyFacts } from "../reply.ts";
 import { firstAttempt, type Retry } from "../retry.ts";
-import { promptShortfall, promptTokens } from "../usage.ts";
+import { countStep, promptShortfall, promptTokens } from "../usage.ts";
 import type { Decision } from "./decision.ts";
 import { endEarly } from "./ending.ts";
 import type { TextRef } from "./facts.ts";
@@ -12,6 +13,11 @@ import { barredBy, payBill } from "./spending.ts";
 import type { Next, OpenCall } from "./state.ts";
 
 function send(decision: Decision, retry: Retry, delivered: number[], next: Next): void {
+  const jobs = summariesOf(decision.state);
+  const marks = jobs.map(({ job_id, stopping }) => (stopping ? `${job_id} stopping` : job_id));
+  const { notedJobs = [] } = decision.state;
+  const notes =
+    decision.config.requestRules !== undefined && retry.attempt === 1 && noteIsDue(notedJobs, marks);
   decision.emit({
     type: "output.message.started",
     rule: retry.attempt === 1 ? "next-move" : "retry",
@@ -19,12 +25,14 @@ function send(decision: Decision, retry: Retry, delivered: number[], next: Next)
       turn_id: decision.turnId,
       attempt: retry.attempt,
       delivered,
-      running_jobs: summariesOf(decision.state),
+      running_jobs: jobs,
+      ...(notes && { jobs_note: true }),
       ...(!!decision.state.fallback && { model: modelOf(decision.state) }),
     },
     next: {
       phase: decision.phaseAfter("GENERATE"),
       request: { retry, sentAt: decision.now, backoff: null },
+      ...(notes && { notedJobs: marks }),
       ...next,
     },
   });
@@ -53,20 +61,38 @@ export function requestInFlight(decision: Decision): { retry: Retry; sentAt: num
   return { retry: request.retry, sentAt: request.sentAt };
 }
 
-function warnOfShortfall(decision: Decision, input: InputOf<"reply">): void {
-  const shortfall = promptShortfall(input.promptBytes, input.usage);
-  if (shortfall === null || decision.state.warnedOfShortfall) return;
+function warnOfCutPrompt(decision: Decision, input: InputOf<"reply">, isStuck: boolean): void {
+  const isShort = promptShortfall(input.promptBytes, input.usage) !== null;
+  if ((!isShort && !isStuck) || decision.state.warnedOfShortfall) return;
   decision.emit({
     type: "provider.warning",
     rule: "usage",
     data: {
       turn_id: decision.turnId,
-      kind: "prompt_shortfall",
-      estimated_tokens: shortfall.estimated,
-      reported_tokens: shortfall.reported,
+      kind: isShort ? "prompt_shortfall" : "count_stuck",
+      estimated_tokens: Math.floor(input.promptBytes / 4),
+      reported_tokens: promptTokens(input.usage),
     },
     next: { warnedOfShortfall: true },
   });
+}
+
+function followCount({ state, config }: Decision, input: InputOf<"reply">): { next: Next; isStuck: boolean } {
+  if (config.requestRules === undefined) return { next: {}, isStuck: false };
+  const { counted = null } = state;
+  const { mark, isStuck } = countStep(counted, {
+    bytes: input.promptBytes,
+    tokens: promptTokens(input.usage),
+  });
+  return { next: mark === counted ? {} : { counted: mark }, isStuck };
+}
+
+function factsOf({ config }: Decision, input: InputOf<"reply">): ReplyFacts {
+  const { blank, cutCalls = 0, callAsText = false } = input;
+  const calls = input.parts.filter((part) => part.type === "tool_call").length;
+  // Under the earlier rules, calls ran whatever the finish.
+  const finish = calls > 0 && config.requestRules === undefined ? "stop" : input.finish;
+  return { calls, cutCalls, blank, callAsText, finish };
 }
 
 /** The correction also goes with a failure, so that a resumed turn knows what was wrong. */
@@ -88,18 +114,20 @@ export function takeReply(decision: Decision, input: InputOf<"reply">): void {
   const { sentAt } = requestInFlight(decision);
   const { iterations, reminders, corrections = 0 } = decision.state;
   const { conformity } = input;
+  const verdict = judgeReply(factsOf(decision, input), reminders);
+  const opensBatch = verdict.kind === "calls" || verdict.kind === "cut_calls";
+  // A call that gets no result must stay out of the conversation.
+  const parts = opensBatch ? input.parts : input.parts.filter((part) => part.type !== "tool_call");
+  const dropped = input.parts.length - parts.length;
   const calls: Record<string, OpenCall> = {};
-  const content = input.parts.map((part) => {
+  const content = parts.map((part) => {
     if (part.type !== "tool_call") return part;
     const { intent, ...call } = part;
     calls[call.id] = { name: call.name, arguments: call.arguments, intent, attempts: 0, startedAt: null };
     return call;
   });
   const texts = content.flatMap((part) => (part.type === "text" ? [part.text] : []));
-  const verdict = judgeReply(
-    { calls: Object.keys(calls).length, blank: input.blank, finish: input.finish },
-    reminders,
-  );
+  const count = followCount(decision, input);
   const answer = verdict.kind === "answer" ? judgeAnswer(conformity?.conforms ?? true, corrections) : null;
 
   decision.emit({
@@ -110,19 +138,22 @@ export function takeReply(decision: Decision, input: InputOf<"reply">): void {
       message: { id: input.id, role: "agent", content },
       model: modelOf(decision.state),
       finish: input.finish,
+      ...(dropped > 0 && { dropped_calls: dropped }),
       usage: input.usage,
       request: input.request,
       duration_ms: decision.now - sentAt,
     },
     next: {
-      phase: decision.phaseAfter(verdict.kind === "calls" ? "CALLS" : "REPLY"),
+      phase: decision.phaseAfter(opensBatch ? "CALLS" : "REPLY"),
       request: null,
       iterations: iterations + 1,
       ...decision.charge(input.usage),
       ...(decision.config.compaction && {
         contextTokens: Math.max(promptTokens(input.usage), input.contextTokens ?? 0),
       }),
-      ...(verdict.kind === "calls" && { calls, reminders: 0 }),
+      ...count.next,
+      ...(!!decision.state.omitted?.length && { omitted: [] }),
+      ...(opensBatch && { calls, reminders: verdict.kind === "calls" ? 0 : reminders + 1 }),
       ...(answer === "accept" && {
         ...cleared(decision.state, ["corrections"]),
         answer: conformity?.conforms ? [conformity.json] : texts,
@@ -133,21 +164,29 @@ export function takeReply(decision: Decision, input: InputOf<"reply">): void {
     },
   });
   payBill(decision, input.bill);
-  warnOfShortfall(decision, input);
+  warnOfCutPrompt(decision, input, count.isStuck);
   if (answer !== null && conformity?.conforms === false) {
     correctAnswer(decision, conformity.problems, answer === "fail");
   }
 
+  // A provider that explains no refusal leaves that to the model's own words.
+  const ownWords =
+    input.finish === "refusal" && decision.config.requestRules && !input.blank ? texts[0] : undefined;
+  const detail = input.explanation ?? ownWords;
   // The reminder also goes with a failure, so that a resumed turn does not end on the model's own words.
   if (verdict.kind === "remind" || verdict.kind === "fail") {
     decision.emit({
       type: "input.reminder",
       rule: "reply",
-      data: { reason: verdict.reason },
+      data: { reason: verdict.reason, ...(detail && { detail }) },
       next: { reminders: reminders + 1, mail: { [decision.nextSequence]: { kind: "reminder" } } },
     });
   }
   if (verdict.kind === "fail" && decision.state.phase === "ready") {
-    endEarly(decision, { rule: "reply", outcome: "failed", why: { reason: verdict.reason } });
+    endEarly(decision, {
+      rule: "reply",
+      outcome: "failed",
+      why: { reason: verdict.reason, ...(detail && { detail }) },
+    });
   }
 }

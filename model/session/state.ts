@@ -5,12 +5,13 @@ import { Pass } from "../compaction.ts";
 import { Count, MAX_COUNT, Millis } from "../count.ts";
 import { Job, JobStatus } from "../job.ts";
 import { JobOwner } from "../mail.ts";
+import { OptionalPart } from "../omission.ts";
 import { Echo } from "../progress.ts";
 import { Retry } from "../retry.ts";
 import { Stop } from "../stop.ts";
 import { Summarizing } from "../summary.ts";
 import { Phase } from "../turn.ts";
-import { Usage } from "../usage.ts";
+import { PromptCount, Usage } from "../usage.ts";
 import { Wait } from "../wait.ts";
 import { Config, Id, Intent, Sha256, TextRef, Windows, WorkResult } from "./facts.ts";
 import { Density, SuiteReport } from "./long-run-facts.ts";
@@ -134,6 +135,12 @@ const occasional = z.strictObject({
   wrappedUp: z.boolean(),
   /** How many of the fallback models this run has gone through. */
   fallback: Count,
+  /** The parts that requests have gone without since the last reply. */
+  omitted: z.array(OptionalPart),
+  /** The jobs in the last note, as model/jobs-note.ts marks them. */
+  notedJobs: z.array(z.string()).nullable(),
+  /** The request at which the provider's count of the prompt last moved. */
+  counted: PromptCount.nullable(),
   /** Digests of the turn's first reading and its latest. `dirty` if something may have written since. */
   tree: z.strictObject({ first: Sha256, latest: Sha256, dirty: z.boolean() }).nullable(),
   verifying: Verifying.nullable(),
@@ -153,6 +160,9 @@ export const UNASSIGNED: Occasional = {
   timeouts: NO_CIRCLES,
   wrappedUp: false,
   fallback: 0,
+  omitted: [],
+  notedJobs: [],
+  counted: null,
   tree: null,
   verifying: null,
 };

@@ -15,11 +15,18 @@ function freshRun(decision: Decision): Next {
     rounds: 0,
     reminders: 0,
     warnedOfShortfall: false,
-    ...cleared(state, ["corrections", "repeats", "timeouts", "wrappedUp", "fallback"]),
+    ...cleared(state, ["corrections", "repeats", "timeouts", "wrappedUp", "fallback", "omitted"]),
     // Anyone may have changed the files between two runs.
     ...dirtied(state),
     ...(state.verifying && { verifying: { ...state.verifying, stale: true, repairs: 0 } }),
   };
+}
+
+function tellOfStandIns(decision: Decision): void {
+  for (const [model, stand_in] of Object.entries(decision.config.standIns ?? {})) {
+    const data = { turn_id: decision.turnId, model, stand_in };
+    decision.emit({ type: "provider.unlisted", rule: "session", data, next: {} });
+  }
 }
 
 export function startTurn(decision: Decision, turnId: string, messageId: string): void {
@@ -37,6 +44,7 @@ export function startTurn(decision: Decision, turnId: string, messageId: string)
       ...cleared(decision.state, ["tree"]),
     },
   });
+  tellOfStandIns(decision);
 }
 
 export function resumeTurn(decision: Decision): void {
@@ -47,6 +55,7 @@ export function resumeTurn(decision: Decision): void {
     data: { turn_id: decision.turnId },
     next: { phase: decision.phaseAfter(hasCalls ? "RESUME_CALLS" : "RESUME"), ...freshRun(decision) },
   });
+  tellOfStandIns(decision);
 }
 
 function can(decision: Decision, event: "START" | "RESUME"): boolean {

@@ -1,6 +1,6 @@
 // Drives a provider as the engine does: entries go through the encoder, and replies join the history.
 import { expect, onTestFinished } from "vitest";
-import { createEncoder, openProvider } from "../../engine/providers/index.ts";
+import { createEncoder, openProvider, wireFor } from "../../engine/providers/index.ts";
 import type {
   Attempt,
   Delta,
@@ -20,7 +20,8 @@ export const PATIENT = { firstTokenMs: 600_000, streamGapMs: 600_000, quietMs: 6
 export function headFor(model: string, changes: Partial<Head> = {}): Head {
   const parameters = { type: "object", properties: { path: { type: "string" } } };
   const tools = [{ name: "read_file", description: "Reads a file.", parameters }];
-  return { model, system: "Be brief.", tools, maxOutputTokens: null, thinking: null, ...changes };
+  const wire = { ...wireFor([model], { OPENAI_BASE_URL: "http://127.0.0.1/v1" }), cache_key: "key" };
+  return { model, system: "Be brief.", tools, maxOutputTokens: null, thinking: null, wire, ...changes };
 }
 
 export const callId = (number: number) => `call_${number.toString(16).padStart(32, "0")}`;

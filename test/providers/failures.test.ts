@@ -38,7 +38,7 @@ function flood(response: ServerResponse, piece: string) {
 describe("HTTP errors", () => {
   test.each([
     [401, "auth", /check OPENAI_API_KEY/],
-    [402, "auth", /balance/],
+    [402, "quota", /balance/],
     [403, "auth", /check OPENAI_API_KEY/],
     [400, "rejected", /HTTP 400/],
     [404, "rejected", /model's name and OPENAI_BASE_URL/],

@@ -35,6 +35,15 @@ const WITH_WINDOW = {
     "Input length (9000) exceeds model's maximum context length (8192).",
   ],
   "llama.cpp": ["request (9000 tokens) exceeds the available context size (8192 tokens), try increasing it"],
+  xAI: ["This model's maximum prompt length is 8192 but the request contains 9000 tokens."],
+  Cerebras: [
+    "Please reduce the length of the messages or completion. Current length is 9000 while limit is 8192",
+  ],
+  Copilot: ["prompt token count of 9000 exceeds the limit of 8192"],
+  Moonshot: ["Your request exceeded model token limit: 8192 (requested: 9000)"],
+  SGLang: ["The input (9000 tokens) is longer than the model's context length (8192 tokens)."],
+  TGI: ["Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8192."],
+  Alibaba: ["Range of input length should be [1, 8192]"],
   OpenRouter: [
     "This endpoint's maximum context length is 8192 tokens. However, you requested about 9000 tokens (7000 of text input, 2000 in the output).",
   ],
@@ -133,7 +142,7 @@ describe("a refusal is no overflow", () => {
     ["rate_limit", refuse(429, PER_MINUTE)],
     ["rate_limit", refuse(429, TOO_LONG, {}, "context_length_exceeded")],
     ["rate_limit", events({ error: { code: "rate_limit_exceeded", message: TOO_LONG } })],
-    ["auth", refuse(402, TOO_LONG)],
+    ["quota", refuse(402, TOO_LONG)],
     ["rejected", refuse(413, PER_MINUTE)],
     ["rejected", refuse(413, "Request too large", {}, "rate_limit_exceeded")],
     [

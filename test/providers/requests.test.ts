@@ -34,11 +34,14 @@ describe.each(ALL_MODELS)("%s", (model) => {
 });
 
 test("the renderer's bytes change only with its version", () => {
-  const requests = ALL_MODELS.flatMap((model) =>
-    encode(headFor(model, { thinking: "low" }), rounds(model, 2), "note"),
-  );
-  const hash = createHash("sha256").update(requests.join("")).digest("hex").slice(0, 16);
-  expect(`${RENDERER_VERSION} ${hash}`).toMatchInlineSnapshot(`"1 c520ba745d2bab7c"`);
+  const hashOf = (changes) => {
+    const requests = ALL_MODELS.flatMap((model) =>
+      encode(headFor(model, { thinking: "low", ...changes }), rounds(model, 2), "note"),
+    );
+    return createHash("sha256").update(requests.join("")).digest("hex").slice(0, 16);
+  };
+  expect(hashOf({ wire: undefined })).toBe("c520ba745d2bab7c");
+  expect(`${RENDERER_VERSION} ${hashOf({})}`).toMatchInlineSnapshot(`"2 1bba33bf90a22e6c"`);
 });
 
 describe("Anthropic Messages", () => {

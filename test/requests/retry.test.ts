@@ -105,7 +105,7 @@ test("a Retry-After past the deadline ends the command at once, resumable, with 
 
 test.each([
   [401, undefined, "failed", "auth"],
-  [402, undefined, "failed", "auth"],
+  [402, undefined, "limit", "quota"],
   [403, undefined, "failed", "auth"],
   [400, undefined, "failed", "rejected"],
   [429, "insufficient_quota", "limit", "quota"],

@@ -33,6 +33,8 @@ export const STOPS: Record<DataOf<"job.stopping">["reason"], string> = {
 export const STUMBLES: Record<DataOf<"input.reminder">["reason"], string> = {
   blank_reply: "the reply was empty",
   cut_reply: "the reply was cut off at the output limit",
+  unfinished_reply: "the reply ended for an unknown reason",
+  malformed_call: "the reply held a tool call that could not be read",
   refusal: "the model refused",
 };
 

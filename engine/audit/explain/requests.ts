@@ -1,12 +1,14 @@
 // Requests to the model, and what comes of them.
 import { corrections_are_bounded, only_a_conforming_answer_counts } from "../../../laws/answer.ts";
 import { overflow_narrows_the_window } from "../../../laws/compaction.ts";
+import { note_follows_each_change, note_survives_compaction } from "../../../laws/jobs-note.ts";
 import { request_only_within_limits } from "../../../laws/next-move.ts";
+import { a_part_is_left_out_once, refused_part_is_left_out } from "../../../laws/omission.ts";
 import {
-  calls_run_whatever_the_finish,
   only_whole_text_answers,
   refusal_is_final,
   reminders_are_bounded,
+  whole_calls_run,
 } from "../../../laws/reply.ts";
 import {
   backoff_doubles_from_one_second,
@@ -18,9 +20,14 @@ import {
 import { mail_is_never_lost, no_request_with_unanswered_call } from "../../../laws/session.ts";
 import { first_token_is_awaited, silence_after_a_token_is_bounded } from "../../../laws/stream-guard.ts";
 import { interrupted_turn_waits_for_resume, stopping_turn_starts_nothing } from "../../../laws/turn.ts";
-import { shortfall_is_warned_of, usage_adds_kind_by_kind } from "../../../laws/usage.ts";
+import {
+  shortfall_is_warned_of,
+  stuck_count_is_warned_of,
+  usage_adds_kind_by_kind,
+} from "../../../laws/usage.ts";
 import { MAX_CORRECTIONS } from "../../../model/answer.ts";
 import { type Finish, MAX_REMINDERS } from "../../../model/reply.ts";
+import { failureToRetry } from "../../../model/session/failures.ts";
 import {
   type Account,
   type Accounts,
@@ -44,6 +51,8 @@ const FINISHES: Record<Finish, string> = {
   stop: "by itself",
   length: "at the output limit",
   refusal: "with a refusal",
+  bad_call: "with a call that the server could not parse",
+  unknown: "for an unknown reason",
 };
 
 const GUARDS = { first_token: "firstTokenMs", stream_gap: "streamGapMs", quiet: "quietMs" } as const;
@@ -52,8 +61,8 @@ const GUARDS = { first_token: "firstTokenMs", stream_gap: "streamGapMs", quiet: 
 export function retryFacts(moment: Moment): Fact[] {
   const { input, stateAtInput } = moment;
   const retry = stateAtInput.request?.retry;
-  if (input.type !== "failure" || retry === undefined) return [];
-  const { retryAfterMs, silentMs } = input.failure;
+  if (input.type !== "failure" || retry === undefined || stateAtInput.config === null) return [];
+  const { retryAfterMs, silentMs } = failureToRetry(stateAtInput.config, input.failure);
   return [
     ["Attempts so far", `${retry.attempt}`],
     ["The engine's own pause (backoff)", exactTime(retry.backoffMs)],
@@ -72,6 +81,10 @@ function firstAttempt(moment: MomentOf<"output.message.started">): Account {
     state: [
       ["A reply was owed already, as after tool results", yesOrNo(state.replyOwed)],
       ["Messages and job results to deliver", delivered.map((it) => `event ${it}`).join(", ") || "none"],
+      !!event.data.jobs_note && [
+        "Running jobs, of which a new note tells",
+        `${event.data.running_jobs.length}`,
+      ],
       ["Calls without a result", `${sizeOf(state.calls)}`],
       roundsOf(moment),
       ...runTimeOf(moment),
@@ -82,6 +95,7 @@ function firstAttempt(moment: MomentOf<"output.message.started">): Account {
       request_only_within_limits,
       no_request_with_unanswered_call,
       ...(delivered.length > 0 && { mail_is_never_lost }),
+      ...(event.data.jobs_note && { note_follows_each_change, note_survives_compaction }),
     },
   };
 }
@@ -111,7 +125,14 @@ function verdictOn(
         : "Each gets a result before the model is asked again.";
     return {
       outcome: `The reply asks for ${many(calls, "tool call")}, so it is not the answer yet. ${fate}`,
-      laws: { calls_run_whatever_the_finish, usage_adds_kind_by_kind },
+      laws: { whole_calls_run, usage_adds_kind_by_kind },
+    };
+  }
+  const { dropped_calls } = moment.event.data;
+  if (dropped_calls !== undefined) {
+    return {
+      outcome: `The reply is no request that can be carried out, so nothing comes of its ${many(dropped_calls, "tool call")}.`,
+      laws: { whole_calls_run, usage_adds_kind_by_kind },
     };
   }
   const isAnswer = moment.event.next.answer !== undefined;
@@ -153,7 +174,8 @@ function guardFacts(moment: Moment): Fact[] {
 
 type Types =
   | `output.message.${"started" | "completed" | "discarded"}`
-  | `provider.${"retrying" | "warning"}`
+  | `provider.${"retrying" | "warning" | "unlisted"}`
+  | "context.omitted"
   | `input.${"reminder" | "correction"}`;
 
 export const REQUEST_ACCOUNTS: Accounts<Types> = {
@@ -216,9 +238,28 @@ export const REQUEST_ACCOUNTS: Accounts<Types> = {
       ["Tokens sent, at four bytes each", grouped(data.estimated_tokens)],
       ["Tokens that the server counted", grouped(data.reported_tokens)],
     ],
+    outcome: `${data.kind === "count_stuck" ? "The prompt has grown and the server's count has not" : "The server counted under a third of what was sent"}, so the model may not have seen it all. The user is warned once a run, and the run goes on.`,
+    laws: { shortfall_is_warned_of, stuck_count_is_warned_of },
+  }),
+
+  "provider.unlisted": ({ event: { data } }) => ({
+    title: `${data.model} is not in the price list`,
+    tone: "warning",
+    state: [["The nearest listed model", data.stand_in]],
+    outcome: "Its price and window are taken to be that model's, where the settings give none.",
+    laws: { usage_adds_kind_by_kind },
+  }),
+
+  "context.omitted": ({ event: { data }, state }) => ({
+    title: `Left out the ${data.part}`,
+    tone: "warning",
+    state: [
+      ["The part that the provider's error names", data.part],
+      ["Left out since the last reply", state.omitted?.join(", ") || "nothing"],
+    ],
     outcome:
-      "The server counted under a third of what was sent, so the model may not have seen it all. The user is warned once a run, and the run goes on.",
-    laws: { shortfall_is_warned_of },
+      "The request held that part and can do without it, so it is sent once more. This does not use up a round.",
+    laws: { refused_part_is_left_out, a_part_is_left_out_once },
   }),
 
   "input.correction": (moment) => ({

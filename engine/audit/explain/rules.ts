@@ -29,6 +29,7 @@ const PURPOSES: Record<Rule, string> = {
   progress:
     "Warns and then stops a model that goes in circles, and tells one that is near a limit to finish.",
   fallback: "Hands the run to the next listed model when a provider stays down.",
+  omission: "Sends a refused request once more, without the thinking, images or summaries that were blamed.",
   changes: "Tells which files a turn has changed, from readings of the directory before and after.",
   verify:
     "Holds the project's tests after the work against those before it, and judges whether an answer stands.",

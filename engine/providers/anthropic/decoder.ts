@@ -1,9 +1,9 @@
 // Replies in the Anthropic Messages format. Unknown events and blocks are skipped, as it asks.
-import type { Finish } from "../../../model/reply.ts";
 import { parseEvent } from "../decoding.ts";
 import type { Decoder, Draft } from "../draft.ts";
 import { Fault, faultOfEvent } from "../failures.ts";
-import { asArguments, asCount, asFields, asText, type Fields } from "../fields.ts";
+import { asArguments, asCount, asFields, asList, asText, type Fields } from "../fields.ts";
+import { readFinish } from "../finishes.ts";
 import type { ReplyPart } from "../types.ts";
 
 interface Block {
@@ -12,17 +12,9 @@ interface Block {
   signature: string;
 }
 
-function finishOf(reason: string): Finish {
-  switch (reason) {
-    case "max_tokens":
-    case "model_context_window_exceeded":
-    case "pause_turn":
-      return "length";
-    case "refusal":
-      return "refusal";
-    default:
-      return "stop";
-  }
+/** Why the model refused: a category, an explanation, or both. */
+function explanationOf(details: Fields): string {
+  return [details.category, details.explanation].map(asText).filter(Boolean).join(": ");
 }
 
 /** The counts are running totals, and already disjoint. */
@@ -57,6 +49,14 @@ function extend(draft: Draft, block: Block, piece: Fields): void {
   block.signature += asText(piece.signature);
 }
 
+function startBlock(draft: Draft, start: Fields): Block | null {
+  const part = startPart(draft, start);
+  if (part === null) return null;
+  const block = { start, part, signature: "" };
+  extend(draft, block, start);
+  return block;
+}
+
 function stop(draft: Draft, { start, part, signature }: Block): void {
   if (part.type === "tool_call" && part.arguments === "") {
     // The input at the start is normally a placeholder, but some gateways put the whole of it there.
@@ -73,7 +73,18 @@ function stop(draft: Draft, { start, part, signature }: Block): void {
 
 export function anthropicDecoder(draft: Draft): Decoder {
   const blocks = new Map<number | null, Block>();
-  let finish: Finish | null = null;
+  let ending: Fields = {};
+
+  /** A message may come whole in its first event. */
+  function begin(message: Fields): void {
+    if (draft.bytes > 0) throw new Fault("stream", "the provider started its reply a second time");
+    readUsage(draft, asFields(message.usage));
+    if (message.stop_reason) ending = message;
+    for (const whole of asList(message.content)) {
+      const block = startBlock(draft, asFields(whole));
+      if (block !== null) stop(draft, block);
+    }
+  }
 
   function read(data: string): void {
     const event = parseEvent(data);
@@ -81,16 +92,11 @@ export function anthropicDecoder(draft: Draft): Decoder {
     const block = blocks.get(index);
     switch (event.type) {
       case "message_start":
-        if (draft.bytes > 0) throw new Fault("stream", "the provider started its reply a second time");
-        readUsage(draft, asFields(asFields(event.message).usage));
+        begin(asFields(event.message));
         break;
       case "content_block_start": {
-        const start = asFields(event.content_block);
-        const part = startPart(draft, start);
-        if (part === null) break;
-        const started = { start, part, signature: "" };
-        blocks.set(index, started);
-        extend(draft, started, start);
+        const started = startBlock(draft, asFields(event.content_block));
+        if (started !== null) blocks.set(index, started);
         break;
       }
       case "content_block_delta":
@@ -102,12 +108,12 @@ export function anthropicDecoder(draft: Draft): Decoder {
         break;
       case "message_delta": {
         readUsage(draft, asFields(event.usage));
-        const reason = asText(asFields(event.delta).stop_reason);
-        if (reason !== "") finish = finishOf(reason);
+        if (asFields(event.delta).stop_reason) ending = asFields(event.delta);
         break;
       }
       case "message_stop":
-        draft.finish = finish;
+        if (ending.stop_reason)
+          readFinish(draft, asText(ending.stop_reason), explanationOf(asFields(ending.stop_details)));
         draft.ended = true;
         break;
       default:

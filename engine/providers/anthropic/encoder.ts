@@ -15,7 +15,7 @@ import {
   returnable,
   toJson,
 } from "../encoding.ts";
-import type { CallResult, Encoder, Entry, Head, PastCall, ResultImage } from "../types.ts";
+import type { CallResult, Effort, Encoder, Entry, Head, PastCall, ResultImage, Target } from "../types.ts";
 import { type Capabilities, capabilitiesOf } from "./capabilities.ts";
 
 type RequestParameters = Omit<MessageCreateParamsStreaming, "messages">;
@@ -33,27 +33,43 @@ function budgetedThinking(head: Head, asked: number, can: Capabilities): OutputP
   return { max_tokens: maxTokens, thinking: { type: "enabled", budget_tokens: budget } };
 }
 
-function outputParameters(head: Head, can: Capabilities): OutputParameters {
+/** The nearest effort that the model takes. One that cannot stop thinking thinks as little as it can. */
+function effortFor(thinking: Effort | number, can: Capabilities): Exclude<Effort, "none"> {
+  const effort = asEffort(thinking);
+  if (effort === "none") return "low";
+  return effort === "xhigh" && !can.takesXhigh ? "high" : effort;
+}
+
+function outputParameters(head: Head, { name, renderer }: Target): OutputParameters {
   const { thinking } = head;
+  const can = capabilitiesOf(name);
+  const isDeep = thinking === "xhigh" || thinking === "max";
+  const limit = {
+    max_tokens:
+      head.maxOutputTokens ?? (isDeep && can.takesEffort ? can.largeMaxTokens : can.defaultMaxTokens),
+  };
+  if (thinking === "none" && can.thinkingOff !== null)
+    return { ...limit, thinking: { type: can.thinkingOff } };
   if (thinking !== null && can.takesBudget && (typeof thinking === "number" || !can.takesEffort)) {
-    return budgetedThinking(head, asBudget(thinking), can);
+    const most = isDeep ? can.largeMaxTokens - ROOM_FOR_ANSWER : Infinity;
+    return budgetedThinking(head, Math.min(asBudget(thinking), most), can);
   }
-  const limit = { max_tokens: head.maxOutputTokens ?? can.defaultMaxTokens };
-  if (!can.takesEffort || (thinking === null && !can.bindsThinking)) return limit;
+  const thinksUnasked = renderer === 1 ? can.bindsThinking : can.thinksUnasked;
+  if (!can.takesEffort || (thinking === null && !thinksUnasked)) return limit;
   return {
     ...limit,
     thinking: {
       type: "adaptive",
       // Hidden thinking would look like a stalled stream to the guards.
       display: "summarized",
-      // A note is gone from the next request. That must cost the thinking after it, not the session.
+      // Compaction changes what came before a block. That must cost the block, not the session.
       block_binding: can.bindsThinking ? { prefix_mismatch_behavior: "drop_block" } : undefined,
     },
-    output_config: thinking === null ? undefined : { effort: asEffort(thinking) },
+    output_config: thinking === null ? undefined : { effort: effortFor(thinking, can) },
   };
 }
 
-function parameters(head: Head, name: string): RequestParameters {
+function parameters(head: Head, target: Target): RequestParameters {
   const tools = head.tools.map((tool) => ({
     name: tool.name,
     description: tool.description,
@@ -62,9 +78,9 @@ function parameters(head: Head, name: string): RequestParameters {
     eager_input_streaming: true,
   }));
   return {
-    model: name,
+    model: target.name,
     stream: true,
-    ...outputParameters(head, capabilitiesOf(name)),
+    ...outputParameters(head, target),
     tools: tools.length > 0 ? tools : undefined,
     // The cache orders tools before the system prompt, so this breakpoint covers both.
     system: isBlank(head.system) ? undefined : [{ ...textBlock(head.system), cache_control: BREAKPOINT }],
@@ -86,6 +102,19 @@ function imageBlock({ media_type, base64 }: ResultImage): ImageBlockParam {
 function resultBlock({ callId, text, isError, images }: CallResult): ToolResultBlockParam {
   const content = images === undefined ? text : [textBlock(text), ...images.map(imageBlock)];
   return { type: "tool_result", tool_use_id: wireId(callId), content, is_error: isError || undefined };
+}
+
+/** A failed result may hold only text, so its images follow the results, which must come first. */
+function resultBlocks(results: readonly CallResult[]): object[] {
+  const moved = results.flatMap(({ callId, isError, images }) => {
+    if (!isError || images === undefined) return [];
+    const caption = `[These are the images of the failed call ${wireId(callId)}. They are not from the user.]`;
+    return [textBlock(caption), ...images.map(imageBlock)];
+  });
+  const kept = results.map(({ images, ...result }) =>
+    result.isError || images === undefined ? result : { ...result, images },
+  );
+  return [...kept.map(resultBlock), ...moved];
 }
 
 function assistantBlocks(head: Head, entry: AssistantEntry): string[] {
@@ -110,29 +139,29 @@ function callBlock(call: PastCall): string {
   return `${opening},"input":${cleanJson(call.arguments)}}`;
 }
 
-function blocksOf(head: Head, entry: Entry): string[] {
+function blocksOf(head: Head, entry: Entry, renderer: number): string[] {
   switch (entry.role) {
     case "user":
       return [toJson(textBlock(entry.text))];
     case "assistant":
       return assistantBlocks(head, entry);
     case "results":
-      return entry.results.map(resultBlock).map(toJson);
+      return (renderer === 1 ? entry.results.map(resultBlock) : resultBlocks(entry.results)).map(toJson);
   }
 }
 
 /** The last block is left without its closing brace, so that the tail can put the breakpoint in it. */
-export function anthropicEncoder(head: Head, name: string): Encoder {
+export function anthropicEncoder(head: Head, target: Target): Encoder {
   let openRole: "user" | "assistant" | null = null;
 
   return {
-    head: `${openObject(parameters(head, name))},"messages":[`,
+    head: `${openObject(parameters(head, target))},"messages":[`,
     append(entry) {
       const role = entry.role === "assistant" ? "assistant" : "user";
       const newMessage = `${openRole === null ? "" : "}]},"}{"role":"${role}","content":[`;
       const lead = role === openRole ? "}," : newMessage;
       openRole = role;
-      return lead + blocksOf(head, entry).join(",").slice(0, -1);
+      return lead + blocksOf(head, entry, target.renderer).join(",").slice(0, -1);
     },
     tail(note) {
       const noteBlock = note === null || isBlank(note) ? null : toJson(textBlock(note));

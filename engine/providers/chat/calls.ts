@@ -20,6 +20,12 @@ interface Fragment {
   arguments: string;
 }
 
+/** A name may come in pieces. With only an index to go by, that is so until the arguments are whole. */
+function extendsName(call: StreamedCall, fragment: Fragment): boolean {
+  const isAddressed = fragment.id === "" ? fragment.index !== null : fragment.id === call.id;
+  return isAddressed && !isFields(parseJson(call.part.arguments));
+}
+
 /** The call that a fragment continues, if it does not start one. */
 function continued(calls: readonly StreamedCall[], fragment: Fragment): StreamedCall | undefined {
   const call = calls.findLast(
@@ -32,7 +38,7 @@ function continued(calls: readonly StreamedCall[], fragment: Fragment): Streamed
     return fragment.name === "" ? calls.findLast(({ index }) => index === fragment.index) : undefined;
   }
   if (fragment.name === "" || call.part.name === "") return call;
-  if (fragment.name !== call.part.name) return undefined;
+  if (fragment.name !== call.part.name) return extendsName(call, fragment) ? call : undefined;
   // Some servers repeat the name on every fragment. With no id to go by, it starts a second call
   // only after whole arguments.
   const mayStart = fragment.id === "" && (fragment.index === null || fragment.arguments.startsWith("{"));
@@ -52,9 +58,14 @@ export function addFragment(draft: Draft, calls: StreamedCall[], wire: Fields): 
     if (isBlank(fragment.id + fragment.name + fragment.arguments)) return;
     call = { id: fragment.id, index: fragment.index, part: draft.startCall(fragment.name), extras: null };
     calls.push(call);
+  } else if (fragment.name !== "") {
+    // The name is repeated, given again at greater length, or continued.
+    call.part.name = fragment.name.startsWith(call.part.name)
+      ? fragment.name
+      : call.part.name + fragment.name;
+    draft.count(fragment.name);
   }
   call.id ||= fragment.id;
-  call.part.name ||= fragment.name;
   draft.write(call.part, fragment.arguments);
   if (isFields(wire.extra_content)) {
     draft.count(JSON.stringify(wire.extra_content));

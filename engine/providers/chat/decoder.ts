@@ -1,27 +1,12 @@
 // Replies in the Chat Completions format. A finish reason completes one; usage and [DONE] follow it.
-import type { Finish } from "../../../model/reply.ts";
 import { parseEvent, updateUsage } from "../decoding.ts";
 import type { Decoder, Draft } from "../draft.ts";
-import { Fault, faultOfEvent } from "../failures.ts";
+import { faultOfEvent } from "../failures.ts";
 import { asCount, asFields, asList, asText, type Fields, isFields } from "../fields.ts";
+import { readFinish } from "../finishes.ts";
 import { addFragment, type StreamedCall } from "./calls.ts";
-import { Reasoning } from "./reasoning.ts";
-
-function finishOf(reason: string): Finish {
-  switch (reason) {
-    case "length":
-    case "model_length":
-      return "length";
-    case "content_filter":
-      return "refusal";
-    case "error":
-    case "abort":
-    case "insufficient_system_resource":
-      throw new Fault("stream", `the provider broke off the reply (finish reason "${reason}")`);
-    default:
-      return "stop";
-  }
-}
+import { contentText, Reasoning } from "./reasoning.ts";
+import { ThinkTags } from "./think-tags.ts";
 
 /** Gemini leaves thinking out of `completion_tokens`, but it is billed and is in the total. */
 function outputTokens(usage: Fields): number | null {
@@ -42,28 +27,25 @@ function readUsage(draft: Draft, usage: Fields): void {
   });
 }
 
-/** Content is a string, except from Mistral, which may send a list of typed pieces. */
-function contentText(content: unknown): string {
-  if (!Array.isArray(content)) return asText(content);
-  return content.map((piece) => asText(asFields(piece).text)).join("");
-}
-
 export function chatDecoder(draft: Draft): Decoder {
   const reasoning = new Reasoning(draft);
   const text = draft.startText();
+  const content = new ThinkTags((kind, piece) =>
+    kind === "text" ? draft.write(text, piece) : reasoning.write(piece),
+  );
   const calls: StreamedCall[] = [];
   let refused = false;
 
   function readChoice(choice: Fields): void {
     const delta = asFields(choice.delta);
     reasoning.read(delta);
-    draft.write(text, contentText(delta.content) + asText(delta.refusal));
+    content.read(contentText(delta.content) + asText(delta.refusal));
     refused ||= asText(delta.refusal) !== "";
     for (const fragment of asList(delta.tool_calls)) addFragment(draft, calls, asFields(fragment));
 
     const reason = asText(choice.finish_reason);
     // A later "stop" does not make a cut reply whole.
-    if (reason !== "" && draft.finish !== "length") draft.finish = refused ? "refusal" : finishOf(reason);
+    if (reason !== "" && (draft.finish ?? "stop") === "stop") readFinish(draft, reason);
   }
 
   return {
@@ -80,6 +62,9 @@ export function chatDecoder(draft: Draft): Decoder {
       readChoice(choice);
     },
     parts() {
+      content.end();
+      if (refused) draft.finishAs("refusal");
+      reasoning.reclaim(text);
       const kept = calls.filter(({ part }) => draft.keeps(part));
       // Reasoning is known to be whole only when something followed it.
       if (kept.length > 0 || draft.keeps(text)) reasoning.seal(kept.map(({ extras }) => extras));

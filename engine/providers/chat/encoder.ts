@@ -16,7 +16,8 @@ import {
   toJson,
 } from "../encoding.ts";
 import { asFields, asList } from "../fields.ts";
-import type { CallResult, Encoder, Entry, Head, PastCall } from "../types.ts";
+import { withPatternsInWords } from "../schemas.ts";
+import type { CallResult, Encoder, Entry, Head, PastCall, Target } from "../types.ts";
 
 const ALPHANUMERICS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
@@ -33,20 +34,48 @@ function wireId(callId: string): string {
   return Array.from(bytes, (byte) => ALPHANUMERICS[byte % ALPHANUMERICS.length]).join("");
 }
 
-function parameters(head: Head, name: string): Omit<ChatCompletionCreateParamsStreaming, "messages"> {
+const BREAKPOINT = { type: "ephemeral" } as const;
+
+/** Gemini refuses a call without a signature, and documents this one for a call that it did not write. */
+const UNSIGNED = { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } };
+
+/** Claude caches only where it is told to. */
+function marksCache({ name, dialect }: Target): boolean {
+  return dialect === "openrouter" && name.includes("claude");
+}
+
+type RequestParameters = Omit<ChatCompletionCreateParamsStreaming, "messages"> & {
+  cache_control: typeof BREAKPOINT | undefined;
+};
+
+function parameters(head: Head, target: Target): RequestParameters {
+  const { name, renderer, dialect } = target;
   const limitField = REFUSES_MAX_TOKENS.test(name) ? "max_completion_tokens" : "max_tokens";
   const tools = head.tools.map(({ name, description, parameters }) => ({
     type: "function" as const,
-    function: { name, description, parameters },
+    function: {
+      name,
+      description,
+      parameters: renderer === 1 ? parameters : withPatternsInWords(parameters),
+    },
   }));
   return {
     model: name,
     stream: true,
     stream_options: { include_usage: true },
+    // At the top level, the breakpoint follows the last message by itself.
+    cache_control: marksCache(target) ? BREAKPOINT : undefined,
+    prompt_cache_key: dialect === "openai" || dialect === "openrouter" ? head.wire?.cache_key : undefined,
     [limitField]: head.maxOutputTokens ?? undefined,
     reasoning_effort: head.thinking === null ? undefined : asEffort(head.thinking),
     tools: tools.length > 0 ? tools : undefined,
   };
+}
+
+function systemMessage({ system: text }: Head, target: Target): string {
+  if (isBlank(text)) return "";
+  const content = marksCache(target) ? [{ type: "text", text, cache_control: BREAKPOINT }] : text;
+  return toJson({ role: "system", content });
 }
 
 function toolCall(call: PastCall, extras: unknown): ChatCompletionMessageFunctionToolCall {
@@ -54,7 +83,14 @@ function toolCall(call: PastCall, extras: unknown): ChatCompletionMessageFunctio
   return { ...asFields(extras), id: wireId(call.id), type: "function", function: invoked };
 }
 
-function assistantMessage(head: Head, entry: AssistantEntry): ChatCompletionMessageParam {
+/** Mistral sends its thinking as a piece of the content, and takes it back there. */
+function contentOf(text: string, thinking: unknown): string | object[] {
+  if (typeof thinking !== "string") return text;
+  const piece = { type: "thinking", thinking: [{ type: "text", text: thinking }] };
+  return text === "" ? [piece] : [piece, { type: "text", text }];
+}
+
+function assistantMessage(head: Head, { dialect }: Target, entry: AssistantEntry): object {
   const thinking = entry.parts.find((part) => part.type === "thinking");
   const extras = thinking && returnable(head, entry, thinking);
   const texts = entry.parts.flatMap((part) =>
@@ -62,12 +98,17 @@ function assistantMessage(head: Head, entry: AssistantEntry): ChatCompletionMess
   );
   const calls = entry.parts
     .filter((part) => part.type === "tool_call")
-    .map((call, position) => toolCall(call, asList(extras?.calls)[position]));
+    .map((call, position) => {
+      const otherwise = dialect === "gemini" && position === 0 ? UNSIGNED : null;
+      return toolCall(call, asList(extras?.calls)[position] ?? otherwise);
+    });
   return {
+    // DeepSeek demands the field, even where compaction or another model left no thinking.
+    ...(dialect === "deepseek" && { reasoning_content: "" }),
     ...asFields(extras?.message),
     role: "assistant",
     // Never null, which many chat templates cannot render.
-    content: texts.join("\n\n"),
+    content: contentOf(texts.join("\n\n"), extras?.inContent),
     tool_calls: calls.length > 0 ? calls : undefined,
   };
 }
@@ -96,13 +137,13 @@ function openImagesMessage(results: readonly CallResult[]): string {
  * A user message is left open inside its string, so that the next user text can join it:
  * many chat templates refuse two in a row.
  */
-export function chatEncoder(head: Head, name: string): Encoder {
-  const system = isBlank(head.system) ? "" : toJson({ role: "system", content: head.system });
+export function chatEncoder(head: Head, target: Target): Encoder {
+  const system = systemMessage(head, target);
   let last: Entry["role"] | "system" | "images" | null = system === "" ? null : "system";
 
   const closing = (): string => (last === "user" ? '"}' : last === "images" ? '"}]}' : "");
   const separator = (): string => (last === null ? "" : `${closing()},`);
-  const bridge = (): string => (NEEDS_BRIDGE.test(name) ? `${BRIDGE},` : "");
+  const bridge = (): string => (NEEDS_BRIDGE.test(target.name) ? `${BRIDGE},` : "");
 
   function userText(text: string): string {
     if (last === "user" || last === "images") return insideQuotes(`\n\n${text}`);
@@ -111,13 +152,13 @@ export function chatEncoder(head: Head, name: string): Encoder {
 
   function encode(entry: Entry): string {
     if (entry.role === "user") return userText(entry.text);
-    if (entry.role === "assistant") return separator() + toJson(assistantMessage(head, entry));
+    if (entry.role === "assistant") return separator() + toJson(assistantMessage(head, target, entry));
     const messages = separator() + entry.results.map(toolMessage).map(toJson).join(",");
     return hasImages(entry) ? `${messages},${bridge()}${openImagesMessage(entry.results)}` : messages;
   }
 
   return {
-    head: `${openObject(parameters(head, name))},"messages":[${system}`,
+    head: `${openObject(parameters(head, target))},"messages":[${system}`,
     append(entry) {
       const encoded = encode(entry);
       last = hasImages(entry) || (last === "images" && entry.role === "user") ? "images" : entry.role;

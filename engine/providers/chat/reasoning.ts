@@ -1,7 +1,8 @@
 // The reasoning in a Chat Completions stream, which each server spells in its own way.
 import type { Draft } from "../draft.ts";
 import { asFields, asList, asText, type Fields, isFields } from "../fields.ts";
-import type { ThinkingPart } from "../types.ts";
+import type { TextPart, ThinkingPart } from "../types.ts";
+import { splitAtLoneClose } from "./think-tags.ts";
 
 const TEXT_FIELDS = ["reasoning_content", "reasoning"] as const;
 
@@ -17,12 +18,20 @@ function joined(block: Fields, detail: Fields): Fields {
   return { ...block, ...given, [field]: asText(block[field]) + asText(detail[field]) };
 }
 
+/** Content is a string, except from Mistral, which may send a list of typed pieces. */
+export function contentText(content: unknown): string {
+  if (!Array.isArray(content)) return asText(content);
+  return content.map((piece) => asText(asFields(piece).text)).join("");
+}
+
 export class Reasoning {
   readonly #draft: Draft;
   readonly #part: ThinkingPart;
   readonly #details: Fields[] = [];
   #field: (typeof TEXT_FIELDS)[number] | undefined;
   #extraContent: Fields | undefined;
+  #isInContent = false;
+  #fieldText = "";
 
   constructor(draft: Draft) {
     this.#draft = draft;
@@ -33,7 +42,15 @@ export class Reasoning {
     const field = TEXT_FIELDS.find((name) => asText(delta[name]) !== "");
     if (field !== undefined) {
       this.#field = field;
+      this.#fieldText += asText(delta[field]);
       this.#draft.write(this.#part, asText(delta[field]));
+    }
+    // DeepSeek wants the field back even when it thought nothing.
+    if (delta.reasoning_content === "") this.#field ??= "reasoning_content";
+    for (const piece of asList(delta.content).map(asFields)) {
+      if (piece.type !== "thinking") continue;
+      this.#isInContent = true;
+      this.#draft.write(this.#part, contentText(piece.thinking));
     }
     for (const detail of asList(delta.reasoning_details).map(asFields)) {
       const readable = asText(detail.text) || asText(detail.summary);
@@ -43,15 +60,30 @@ export class Reasoning {
     if (isFields(delta.extra_content)) this.#extraContent = delta.extra_content;
   }
 
+  /** Takes thinking that came in tags. It is shown and kept, and does not go back. */
+  write(piece: string): void {
+    this.#draft.write(this.#part, piece);
+  }
+
+  /** Moves thinking that was taken for text while it streamed. */
+  reclaim(text: TextPart): void {
+    const split = this.#part.text === "" ? splitAtLoneClose(text.text) : null;
+    if (split === null) return;
+    this.#part.text = split.thinking;
+    text.text = split.text;
+  }
+
   /** Records what goes back with the message and with each of its calls, in the fields it came in. */
   seal(callExtras: readonly (Fields | null)[]): void {
     const message: Record<string, unknown> = {};
     if (this.#details.length > 0) message.reasoning_details = this.#details;
-    else if (this.#field !== undefined) message[this.#field] = this.#part.text;
+    else if (this.#field !== undefined) message[this.#field] = this.#fieldText;
     if (this.#extraContent !== undefined) message.extra_content = this.#extraContent;
 
-    if (Object.keys(message).length === 0 && callExtras.every((extras) => extras === null)) return;
-    this.#part.opaque = JSON.stringify({ message, calls: callExtras });
+    const inContent = this.#isInContent && this.#part.text !== "" ? this.#part.text : undefined;
+    if (Object.keys(message).length === 0 && callExtras.every((extras) => extras === null) && !inContent)
+      return;
+    this.#part.opaque = JSON.stringify({ message, calls: callExtras, inContent });
   }
 
   #addDetail(detail: Fields, readable: string): void {

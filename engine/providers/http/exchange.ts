@@ -4,7 +4,14 @@ import { codeOf, messageOf } from "../../errors.ts";
 import { ERROR_BODY_MS, LINGER_MS, MAX_ERROR_BODY_BYTES } from "../bounds.ts";
 import { type Decoder, Draft } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { Fault, faultOfResponse, faultOfSocket, presentable, retryAfterMs } from "../failures.ts";
+import {
+  Fault,
+  faultOfResponse,
+  faultOfSocket,
+  presentable,
+  retryAfterMs,
+  withRequestId,
+} from "../failures.ts";
 import type { Attempt, Outcome, ReplyPart } from "../types.ts";
 import { createEventStream, isEventStream } from "./event-stream.ts";
 import { GuardTimer } from "./guard-timer.ts";
@@ -151,30 +158,41 @@ export class Exchange {
   }
 
   #succeed(parts: ReplyPart[]): void {
-    const draft = this.#draft;
     if (!this.#settle()) return;
+    const { finish, usage, explanation } = this.#draft;
+    const explained = explanation !== "" && {
+      explanation: presentable(explanation, this.#route.endpoint.key),
+    };
     // By the next turn of the event loop, a response that has ended has freed its socket for reuse.
     setImmediate(() => {
       if (this.#response !== null && !this.#response.closed) closeSoon(this.#response);
-      this.#resolve({ kind: "reply", parts, finish: draft.finish ?? "stop", usage: draft.usage });
+      this.#resolve({ kind: "reply", parts, finish: finish ?? "stop", usage, ...explained });
     });
   }
 
   #fail(fault: Fault): void {
+    const { kind } = fault;
+    if (kind === "bad_call") {
+      this.#draft.finishAs("bad_call", fault.message);
+      this.#succeed([]);
+      return;
+    }
     if (!this.#settle()) return;
     const response = this.#response;
     if (!response?.readableEnded) this.#request?.destroy();
+    const { statedWindow, blamed } = fault.details;
     this.#resolve({
       kind: "failure",
       failure: {
-        kind: fault.kind,
+        kind,
         retryAfterMs: response === null ? null : retryAfterMs(response.headers),
         silentMs: this.#guards.silentMs(),
       },
       status: response?.statusCode ?? null,
-      message: presentable(fault.message, this.#route.endpoint.key),
+      message: presentable(withRequestId(fault, response?.headers), this.#route.endpoint.key),
       usage: this.#draft.usage,
-      ...(fault.statedWindow !== undefined && { statedWindow: fault.statedWindow }),
+      ...(statedWindow !== undefined && { statedWindow }),
+      ...(blamed !== undefined && { blamed }),
     });
   }
 

@@ -1,9 +1,9 @@
 // Replies in the OpenAI Responses format: items that are added, streamed, and then given whole.
-import type { Finish } from "../../../model/reply.ts";
 import { parseEvent, updateUsage } from "../decoding.ts";
 import type { Decoder, Draft } from "../draft.ts";
 import { Fault, faultOfEvent } from "../failures.ts";
 import { asArguments, asCount, asFields, asList, asText, type Fields } from "../fields.ts";
+import { readFinish } from "../finishes.ts";
 import type { ReplyPart, ThinkingPart } from "../types.ts";
 
 interface Item {
@@ -43,7 +43,19 @@ function completeContent(draft: Draft, part: ReplyPart, whole: string): void {
   } else if (whole !== "" && part.type === "tool_call") {
     part.arguments = "";
     draft.write(part, whole);
+  } else if (whole !== "" && part.type === "text") {
+    // A delta was lost on the way. Watchers have seen the rest, so it is not shown again.
+    draft.count(whole);
+    part.text = whole;
   }
+}
+
+function sealReasoning(draft: Draft, part: ThinkingPart, wire: Fields): void {
+  if (asText(wire.encrypted_content) === "" || wire.status === "incomplete") return;
+  // With an id, the API would demand the ids of the items that followed, and those are not kept.
+  const { type, summary, encrypted_content } = wire;
+  part.opaque = JSON.stringify({ type, summary: asList(summary), encrypted_content });
+  draft.count(part.opaque);
 }
 
 function completeItem(draft: Draft, item: Item, wire: Fields): void {
@@ -59,11 +71,7 @@ function completeItem(draft: Draft, item: Item, wire: Fields): void {
       label.opaque = JSON.stringify({ phase });
   } else {
     completeContent(draft, part, textOf(wire.summary, "\n\n") || textOf(wire.content, ""));
-    if (asText(wire.encrypted_content) === "" || wire.status === "incomplete") return;
-    // With an id, the API would demand the ids of the items that followed, and those are not kept.
-    const { type, summary, encrypted_content } = wire;
-    part.opaque = JSON.stringify({ type, summary: asList(summary), encrypted_content });
-    draft.count(part.opaque);
+    sealReasoning(draft, part, wire);
   }
 }
 
@@ -77,9 +85,9 @@ function readUsage(draft: Draft, usage: Fields): void {
   });
 }
 
-function finishOf(response: Fields, incomplete: boolean): Finish {
-  if (!incomplete && response.status !== "incomplete") return "stop";
-  return asFields(response.incomplete_details).reason === "content_filter" ? "refusal" : "length";
+function reasonOf(response: Fields, incomplete: boolean): string {
+  if (!incomplete && response.status !== "incomplete") return asText(response.status) || "completed";
+  return asText(asFields(response.incomplete_details).reason) || "length";
 }
 
 export function responsesDecoder(draft: Draft): Decoder {
@@ -98,13 +106,24 @@ export function responsesDecoder(draft: Draft): Decoder {
     refused ||= asList(wire.content).some((piece) => asFields(piece).type === "refusal");
   }
 
+  /** Azure gives the encrypted reasoning only with the whole response. */
+  function sealLate(output: readonly Fields[]): void {
+    const wires = output.filter((wire) => wire.type === "reasoning");
+    const parts = [...items.values()].flatMap(({ part }) => (part.type === "thinking" ? [part] : []));
+    if (wires.length !== parts.length) return;
+    for (const [position, part] of parts.entries()) {
+      if (part.opaque === null) sealReasoning(draft, part, asFields(wires[position]));
+    }
+  }
+
   function end(response: Fields, incomplete: boolean): void {
     if (response.error) throw faultOfEvent(response);
     // Some gateways give the items only here.
     if (items.size === 0) {
       for (const [index, wire] of asList(response.output).entries()) complete(index, asFields(wire));
     }
-    draft.finish = refused ? "refusal" : finishOf(response, incomplete);
+    sealLate(asList(response.output).map(asFields));
+    readFinish(draft, refused ? "refusal" : reasonOf(response, incomplete));
     draft.ended = true;
   }
 

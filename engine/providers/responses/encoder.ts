@@ -1,5 +1,7 @@
 // Requests in the OpenAI Responses format. Nothing is stored on the server, so each holds everything.
+
 import type { ResponseCreateParamsStreaming, ResponseInputItem } from "openai/resources/responses/responses";
+import type { Reasoning, ReasoningEffort } from "openai/resources/shared";
 import {
   type AssistantEntry,
   asEffort,
@@ -11,7 +13,7 @@ import {
   toJson,
 } from "../encoding.ts";
 import type { Fields } from "../fields.ts";
-import type { CallResult, Encoder, Entry, Head } from "../types.ts";
+import type { CallResult, Effort, Encoder, Entry, Head, Target } from "../types.ts";
 
 /** These refuse `reasoning`, and refuse to be asked for encrypted reasoning. */
 const DOES_NOT_REASON = /^(ft:)?(gpt-[34]|chatgpt-)|-chat(-|$)/;
@@ -20,7 +22,26 @@ const KNOWN_TO_REASON = /^(ft:)?(o\d|gpt-([5-9]|\d\d)|codex-)/;
 /** The API refuses a lower limit. */
 const SMALLEST_OUTPUT_LIMIT = 16;
 
-function parameters(head: Head, name: string): Omit<ResponseCreateParamsStreaming, "input"> {
+/** The efforts that older models refuse, each with the nearest that they take. The first match counts. */
+const NEAREST_EFFORTS: readonly [RegExp, Partial<Record<Effort, ReasoningEffort>>][] = [
+  [/^gpt-5\.1-codex-max/, { none: "low", max: "xhigh" }],
+  [/^(o\d|codex-|gpt-5(\.1)?-codex)/, { none: "low", xhigh: "high", max: "high" }],
+  [/^gpt-5(-|$)/, { none: "minimal", xhigh: "high", max: "high" }],
+  [/^gpt-5\.1(-|$)/, { xhigh: "high", max: "high" }],
+  [/^gpt-5\.[2-5](-|$)/, { max: "xhigh" }],
+];
+
+/** Without summaries a model thinks in silence, which looks like a stalled stream to the guards. */
+function reasoningOf({ thinking, summaries }: Head, { name, renderer }: Target): Reasoning | undefined {
+  const summary = summaries === false ? undefined : "auto";
+  if (thinking === null) return renderer === 1 ? undefined : summary && { summary };
+  const asked = asEffort(thinking);
+  const effort = NEAREST_EFFORTS.find(([models]) => models.test(name))?.[1][asked] ?? asked;
+  return effort === "none" ? { effort } : { effort, summary };
+}
+
+function parameters(head: Head, target: Target): Omit<ResponseCreateParamsStreaming, "input"> {
+  const { name } = target;
   const { thinking, maxOutputTokens } = head;
   const reasons = !DOES_NOT_REASON.test(name) && (thinking !== null || KNOWN_TO_REASON.test(name));
   const tools = head.tools.map(({ name, description, parameters }) => ({
@@ -35,8 +56,9 @@ function parameters(head: Head, name: string): Omit<ResponseCreateParamsStreamin
     model: name,
     stream: true,
     store: false,
+    prompt_cache_key: head.wire?.cache_key,
     include: reasons ? ["reasoning.encrypted_content"] : undefined,
-    reasoning: reasons && thinking !== null ? { effort: asEffort(thinking), summary: "auto" } : undefined,
+    reasoning: reasons ? reasoningOf(head, target) : undefined,
     max_output_tokens:
       maxOutputTokens === null ? undefined : Math.max(maxOutputTokens, SMALLEST_OUTPUT_LIMIT),
     instructions: isBlank(head.system) ? undefined : head.system,
@@ -88,11 +110,11 @@ function itemsOf(head: Head, entry: Entry): object[] {
   }
 }
 
-export function responsesEncoder(head: Head, name: string): Encoder {
+export function responsesEncoder(head: Head, target: Target): Encoder {
   let separator = "";
 
   return {
-    head: `${openObject(parameters(head, name))},"input":[`,
+    head: `${openObject(parameters(head, target))},"input":[`,
     append(entry) {
       const encoded = separator + itemsOf(head, entry).map(toJson).join(",");
       separator = ",";

@@ -1,10 +1,11 @@
 // The entries that requests are made of. It measures them for the compaction rule, and carries out its plans.
 import { MIN_ROOM, type Outline, type Round } from "../../../model/compaction.ts";
+import type { OptionalPart } from "../../../model/omission.ts";
 import type { MaskFormat } from "../../../model/session/facts.ts";
 import type { HappeningOf } from "../../journal/record.ts";
 import type { Entry } from "../../providers/types.ts";
 import { type Digest, digestText, fitted, largestFitting, linesOf, transcriptOf } from "./digest.ts";
-import { masked, narrowed } from "./shorten.ts";
+import { masked, narrowed, without } from "./shorten.ts";
 import { together, tokensAt, WEIGHTLESS, type Weight, weightOf, weightOfText } from "./weight.ts";
 
 /** Below this, a text that is cut says less than its mask. */
@@ -111,6 +112,7 @@ export class Context {
   /** In the order of a request. A pass replaces the list; otherwise it only grows. */
   entries: Entry[] = [];
   weight = WEIGHTLESS;
+  asksForSummaries = true;
   /** The messages that were kept of the dropped rounds. */
   #carried: Entry[] = [];
   #digest: Digest | null = null;
@@ -183,6 +185,23 @@ export class Context {
       if (index === length - 1) return gauge.narrowed(round, plan.newest_tokens);
       return index < plan.masked_rounds ? gauge.masked(round) : round;
     });
+    this.#gather();
+  }
+
+  /** Thinking and images go from the entries so far. Later ones are sent, since only one may have been bad. */
+  omit(part: OptionalPart): void {
+    if (part === "summaries") {
+      this.asksForSummaries = false;
+      return;
+    }
+    this.#rounds = this.#rounds.map((round) => ({
+      ...round,
+      entries: round.entries.map((entry) => without(entry, part)),
+    }));
+    this.#gather();
+  }
+
+  #gather(): void {
     this.entries = [
       ...this.#carried,
       ...this.#digestEntries(),

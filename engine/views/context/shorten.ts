@@ -72,6 +72,19 @@ export function masked(entry: Entry, format: MaskFormat): Entry {
   return { ...entry, results: entry.results.map((result) => maskedResult(result, format)) };
 }
 
+/** Without what a provider has refused. */
+export function without(entry: Entry, part: "thinking" | "images"): Entry {
+  if (entry.role === "assistant" && part === "thinking")
+    return { ...entry, parts: entry.parts.filter(({ type }) => type !== "thinking") };
+  if (entry.role !== "results" || part !== "images") return entry;
+  const results = entry.results.map(({ images, ...result }): CallResult => {
+    if (images === undefined) return result;
+    const note = `[${counted(images.length, "image")} left out, as the provider refused a request with images]`;
+    return { ...result, text: `${result.text}\n${note}` };
+  });
+  return { ...entry, results };
+}
+
 /** With no text much over `length` characters. Thinking stays, since a provider wants the newest back. */
 export function narrowed(entry: Entry, length: number, keepsImages: boolean): Entry {
   if (entry.role === "user") return { ...entry, text: cut(entry.text, length, entry.origin) };

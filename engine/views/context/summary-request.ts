@@ -1,4 +1,5 @@
 // What the summariser is asked, for one chunk of the rounds that are to be dropped.
+import type { Wire } from "../../../model/wire.ts";
 import type { HappeningOf } from "../../journal/record.ts";
 import { createEncoder } from "../../providers/index.ts";
 import type { Summarization } from "../../settings/compaction.ts";
@@ -20,6 +21,7 @@ export interface Material {
   task: string;
   transcript: string;
   density: number;
+  wire?: Wire | undefined;
 }
 
 type Order = HappeningOf<"context.summarizing">["data"];
@@ -49,7 +51,7 @@ function startOf(text: string, bytes: number): string {
 export function summaryRequest(
   order: Order,
   settings: Summarization,
-  { task, transcript, density }: Material,
+  { task, transcript, density, wire }: Material,
 ): SummaryRequest {
   const system = instructionsFor(settings, order.max_tokens);
   const bytesFor = (tokens: number): number => Math.floor((tokens * 1000) / density);
@@ -67,6 +69,9 @@ export function summaryRequest(
     tools: [],
     maxOutputTokens: null,
     thinking: null,
+    // Some accounts are refused them, and this request has no second try without.
+    summaries: false,
+    wire,
   });
   const body = Buffer.from(
     encoder.head + encoder.append({ role: "user", text: lead + chunk }) + encoder.tail(null),

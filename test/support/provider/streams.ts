@@ -74,6 +74,8 @@ function anthropic(
     stop: calls.length > 0 ? "tool_use" : "end_turn",
     length: "max_tokens",
     refusal: "refusal",
+    bad_call: "malformed_tool_use",
+    unknown: "something_new",
   };
   const atEnd = { input_tokens: null, output_tokens: usage.output_tokens };
   return {
@@ -126,6 +128,8 @@ function responses(
     stop: null,
     length: { reason: "max_output_tokens" },
     refusal: { reason: "content_filter" },
+    bad_call: { reason: "malformed_function_call" },
+    unknown: { reason: "something_new" },
   };
   const billed = {
     input_tokens: promptOf(usage),
@@ -169,6 +173,8 @@ function chat({ thinking, text, calls = [], finish = "stop" }: Answer, model: st
     stop: calls.length > 0 ? "tool_calls" : "stop",
     length: "length",
     refusal: "content_filter",
+    bad_call: "malformed_function_call",
+    unknown: "something_new",
   };
   const billed = {
     prompt_tokens: promptOf(usage),

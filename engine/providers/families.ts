@@ -1,0 +1,43 @@
+// Finds the listed model that a newer one takes after. A family is a name without its version.
+
+const MAKERS: Readonly<Record<string, string>> = {
+  claude: "anthropic",
+  gpt: "openai",
+  gemini: "google",
+  grok: "x-ai",
+};
+
+/** Dates and release channels, which say nothing of a model's size. */
+const NOISE = /[-@](\d{4}-\d\d-\d\d|\d{4,8}|latest|preview)(?=-|$)/g;
+const VERSION = /-(\d{1,2})(?:[-.](\d{1,2}))?(?=-|$)/;
+
+function parse(name: string): { family: string; version: number } | null {
+  const plain = name.replace(NOISE, "");
+  const [text, major, minor = "0"] = VERSION.exec(plain) ?? [];
+  if (text === undefined) return null;
+  return { family: plain.replace(VERSION, ""), version: Number(major) * 100 + Number(minor) };
+}
+
+/** The price list's id for the maker of a model of this name. */
+export function makerOf(name: string): string | undefined {
+  const bare = name.slice(name.lastIndexOf("/") + 1);
+  return Object.entries(MAKERS).find(([brand]) => bare.startsWith(`${brand}-`))?.[1];
+}
+
+/** The newest of its family that is no newer than it. A new family takes after the maker's newest model. */
+export function nearestRelative<Listed extends { id: string }>(
+  name: string,
+  listed: readonly Listed[],
+): Listed | undefined {
+  const wanted = parse(name);
+  if (wanted === null) return undefined;
+  const newestFirst = listed
+    .flatMap((model) => {
+      const parsed = parse(model.id);
+      return parsed === null || makerOf(model.id) !== makerOf(name) ? [] : [{ model, ...parsed }];
+    })
+    .sort((one, other) => other.version - one.version);
+  const earlier = newestFirst.filter(({ version }) => version <= wanted.version);
+  const relative = earlier.find(({ family }) => family === wanted.family);
+  return (relative ?? (earlier.length === newestFirst.length ? earlier[0] : undefined))?.model;
+}

@@ -1,0 +1,17 @@
+// When a refused request is sent once more, without the part that the provider blamed.
+import * as z from "zod";
+import { isVague } from "./failure.ts";
+import type { FailureKind } from "./retry.ts";
+
+/** What the work can go on without: earlier thinking, the images so far, and asking for reasoning summaries. */
+export const OptionalPart = z.enum(["thinking", "images", "summaries"]);
+export type OptionalPart = z.infer<typeof OptionalPart>;
+
+/** The part that an error names, and whether the request held any. */
+export const Blame = z.strictObject({ part: OptionalPart, wasSent: z.boolean() });
+export type Blame = z.infer<typeof Blame>;
+
+/** `omitted` are the parts that have been left out since the last reply. */
+export function omitsPart(kind: FailureKind, blame: Blame, omitted: readonly OptionalPart[]): boolean {
+  return isVague(kind) && blame.wasSent && !omitted.includes(blame.part);
+}
