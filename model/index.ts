@@ -55,6 +55,8 @@ export * from "./request-limits.ts";
 export * from "./retry.ts";
 export * from "./rewind.ts";
 export * from "./secret.ts";
+export * from "./setting-trust.ts";
+export * from "./spend-limit.ts";
 export * from "./stop.ts";
 export * from "./stream.ts";
 export * from "./stream-guard.ts";

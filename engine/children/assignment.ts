@@ -16,7 +16,7 @@ import { LawfulError, messageOf } from "../errors.ts";
 import type { InboxRow } from "../journal/store.ts";
 import type { PutText } from "../journal/texts.ts";
 import type { Opener } from "../session/opening.ts";
-import { Runtime } from "../session/runtime.ts";
+import { Runtime, type RuntimeParts } from "../session/runtime.ts";
 import { OpenSession } from "../session/session.ts";
 import type { UnfinishedWork } from "../tools/children.ts";
 import type { ToolContext } from "../tools/tool.ts";
@@ -77,7 +77,11 @@ export class Assignment {
       onEvent(event);
     };
     const host = { ...parent.parts.host, listener, closesAfterTurn: true };
-    return { host, store: parent.parts.store, start: (parts) => new Runtime({ ...parts, seats }) };
+    const start = (parts: RuntimeParts): Runtime => {
+      parent.spending.join(parts.id, parts.from.state, this.#member.spent);
+      return new Runtime({ ...parts, seats, spending: parent.spending });
+    };
+    return { host, store: parent.parts.store, start };
   }
 
   async #open(): Promise<Runtime> {
@@ -209,6 +213,7 @@ export class Assignment {
     return {
       standing: this.#standing(),
       usage: loop === undefined ? NO_USAGE : usageSince(this.#member.info.usage, loop.state.usage),
+      spend: parent.spending.unreportedBy(childId),
       head: loop?.head.hash ?? null,
       ...(handBack && { handBack }),
       ...(unfinished && { unfinished: { ...unfinished, paths: put(JSON.stringify(unfinished.paths)) } }),

@@ -8,6 +8,7 @@ import type { Report } from "../../model/session/facts.ts";
 import type { Input } from "../../model/session/inputs.ts";
 import type { Funds } from "../../model/session/long-run-facts.ts";
 import type { SessionState } from "../../model/session/state.ts";
+import type { TreeSpending } from "../budgets/tree-spending.ts";
 import { MemoryRefused, type MemoryWrite } from "../journal/memory-store.ts";
 import {
   FORMAT_VERSION,
@@ -66,6 +67,8 @@ export interface LoopParts {
   clock: Clock;
   hideSecrets(text: string): string;
   surroundings: Surroundings;
+  /** Absent in a loop that starts nothing. */
+  spending?: TreeSpending;
 }
 
 interface Submission {
@@ -203,7 +206,12 @@ export class Loop {
     // Other sessions spend from the same budgets, so they are read anew for each decision.
     const funds = await surroundings.funds();
     if (this.#halted !== null) throw this.#halted.error;
-    const observed = inputFrom(observe, { now, ...(funds && { funds }) }, hideSecrets);
+    const spending = this.#parts.spending?.factsFor(session.id);
+    const observed = inputFrom(
+      observe,
+      { now, ...(funds && { funds }), ...(spending && { spending }) },
+      hideSecrets,
+    );
     if (observed === null) return [];
     const { input, newTexts } = observed;
     const events = decide(this.#state, input);
@@ -222,6 +230,7 @@ export class Loop {
     };
     const sealed = seal(record, after.sequence);
     const state = events.reduce(evolve, this.#state);
+    this.#parts.spending?.see(session.id, events, state);
     await store.commit([
       {
         ...sessionRowAfter(record, state, session),

@@ -14,7 +14,7 @@ function textsUsedBy(input: Input, offered: readonly Texts[]): [string, string][
 /** Null if the observation has gone stale. `newTexts` are to be stored with the input. */
 export function inputFrom(
   observe: Observation,
-  circumstances: Pick<Input, "now" | "funds">,
+  circumstances: Pick<Input, "now" | "funds" | "spending">,
   hideSecrets: (text: string) => string,
 ): { input: Input; newTexts: Map<string, string> } | null {
   const newTexts = new Map<string, string>();

@@ -1,6 +1,8 @@
 // From a session's settings to what its rules read.
 import { MAX_WINDOW } from "../../model/compaction.ts";
 import type { Config, ToolTraits } from "../../model/session/facts.ts";
+import { unpricedLimitFor } from "../../model/spend-limit.ts";
+import { inParts } from "../amounts.ts";
 import { sha256 } from "../journal/texts.ts";
 import { makerOf } from "../providers/families.ts";
 import { compactionRules } from "../settings/compaction.ts";
@@ -41,6 +43,17 @@ async function standInsOf(model: string, settings: Settings): Promise<Pick<Confi
   return Object.keys(standIns).length > 0 ? { standIns } : {};
 }
 
+async function spendingOf(model: string, settings: Settings): Promise<Config["spending"]> {
+  const { maxSpendUsd, maxRounds, prices } = settings;
+  const models = modelsOf(model, settings).filter((name) => !Object.hasOwn(prices, name));
+  // A script is never listed, so the price list need not be loaded for it.
+  const unpriced = models.every((name) => name.startsWith("script/"))
+    ? models
+    : (await import("../budgets/pricing.ts")).unpricedAmong(models, prices, new Date());
+  if (maxSpendUsd === null) return { limit: null, unpriced };
+  return { limit: { usd: inParts("usd", maxSpendUsd), unpriced: unpricedLimitFor(maxRounds) }, unpriced };
+}
+
 export async function configFrom(model: string, settings: Settings, tools: ToolTraits[]): Promise<Config> {
   const { compaction, fallbackModels, verify } = settings;
   return {
@@ -54,6 +67,7 @@ export async function configFrom(model: string, settings: Settings, tools: ToolT
     ...(fallbackModels.length > 0 && { fallbacks: fallbackModels }),
     requestRules: 2,
     ...(await standInsOf(model, settings)),
+    spending: await spendingOf(model, settings),
     readsTree: true,
     judgesJobsAtEnd: true,
     ...(verify !== null && {

@@ -109,6 +109,7 @@ export async function openRuntime(
     await store.putBudgets(own.changes, clock.wall());
 
     const runtime = start({ id, name: owned.name, host, store, ownership, plan, from, views });
+    await runtime.spending.restoreBelow(store, id, from.state, views.roster);
     await runtime.loop.submit(() => ({ type: "open", rerunsJobs: true }));
     if (!isDeepStrictEqual(earlier, { setup: plan.setup, config: plan.config })) {
       await runtime.loop.submit(observeSetup(plan, runtime.loop.state, from.texts));

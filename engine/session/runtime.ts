@@ -3,6 +3,7 @@
 import { liveJobs, workOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { isOpen } from "../../model/turn.ts";
+import { TreeSpending } from "../budgets/tree-spending.ts";
 import type { AssignmentFor } from "../children/supervisor.ts";
 import { LawfulError } from "../errors.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
@@ -50,6 +51,8 @@ export interface RuntimeParts {
   inspector?: Inspector;
   /** For a child: the jobs that hold a child anywhere in its tree. */
   seats?: Set<string>;
+  /** For a child: what its tree has spent. */
+  spending?: TreeSpending;
   /** By default, an assignment runs the child's own session. */
   assignmentFor?: AssignmentFor;
 }
@@ -68,6 +71,7 @@ export class Runtime {
   readonly parts: RuntimeParts;
   readonly loop: Loop;
   readonly inbox: Inbox;
+  readonly spending: TreeSpending;
   readonly secrets: Secrets;
   /** The arguments of the user's own commands as they were given, by job. The journal has them masked. */
   readonly givenCommands = new Map<string, string>();
@@ -91,6 +95,7 @@ export class Runtime {
 
     this.parts = { ...parts, host: { ...host, secrets } };
     this.secrets = secrets;
+    this.spending = parts.spending ?? new TreeSpending(id, from.state);
     this.released = new Promise((resolve) => {
       this.#onReleased = resolve;
     });
@@ -121,6 +126,7 @@ export class Runtime {
       store,
       clock,
       hideSecrets: secrets.hide,
+      spending: this.spending,
       surroundings: {
         react: (happenings, state) => this.#react(happenings, state),
         reportOf: (work, put) => this.#workshop.reportOf(work, put),

@@ -7,6 +7,7 @@ import type { DataOf } from "./events.ts";
 import type { WorkResult } from "./facts.ts";
 import { traitsOf } from "./lookup.ts";
 import type { Ending, Meter } from "./reasons.ts";
+import { dollarMeter } from "./run-spending.ts";
 import { meterOf } from "./spending.ts";
 import { type Circles, type Next, NO_CIRCLES, type OpenCall, type OpenJob } from "./state.ts";
 
@@ -151,6 +152,8 @@ function nearLimit(decision: Decision): Meter | undefined {
   const [rounds, time] = [roundsMeter(decision), timeMeter(decision)];
   if (isNearLastRound(rounds.used, rounds.limit)) return rounds;
   if (time.limit > 0 && isNearLimit(time.used, time.limit)) return time;
+  const dollars = dollarMeter(decision);
+  if (dollars !== undefined && isNearLimit(dollars.used, dollars.limit)) return dollars;
   const budget = decision.funds?.budgets.find((it) => isNearLimit(usedOf(it), it.softLimit ?? it.limit));
   return budget && meterOf(budget, budget.softLimit === null ? "limit" : "softLimit");
 }

@@ -7,11 +7,13 @@ import { addGrowth } from "./growth.ts";
 import type { Input } from "./inputs.ts";
 import type { Funds } from "./long-run-facts.ts";
 import { configOf } from "./lookup.ts";
+import { countSpend } from "./run-spending.ts";
 import type { Next, SessionState } from "./state.ts";
 
 /** The events of one decision so far, and the state that they lead to. It never outlives `decide`. */
 export class Decision {
   readonly events: Event[] = [];
+  readonly input: Input;
   readonly now: number;
   /** A new owner only closes the books, and may have no effects to do an errand with. */
   readonly startsNothing: boolean;
@@ -19,7 +21,9 @@ export class Decision {
   /** The input's, less what this decision has debited. */
   funds: Funds | undefined;
 
-  constructor(state: SessionState, { type, now, funds }: Input) {
+  constructor(state: SessionState, input: Input) {
+    const { type, now, funds } = input;
+    this.input = input;
     this.state = state;
     this.now = now;
     this.funds = funds;
@@ -28,6 +32,7 @@ export class Decision {
 
   emit(event: Event): void {
     if (this.state.config?.compaction !== undefined) addGrowth(this.state, event);
+    if (this.state.config?.spending !== undefined) countSpend(this.state, this.input, event);
     this.events.push(event);
     this.state = evolve(this.state, event);
   }

@@ -26,11 +26,12 @@ import {
   ThinkingPart,
   WorkEnd,
 } from "./facts.ts";
-import { Density, Funds, SuiteRun, TestGroup, TreeReading } from "./long-run-facts.ts";
+import { Density, Funds, SuiteRun, TestGroup, TreeReading, TreeSpend } from "./long-run-facts.ts";
 import { Conversation } from "./state.ts";
 
 function input<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
-  return z.strictObject({ type: z.literal(type), now: Millis, funds: Funds.optional(), ...shape });
+  const shared = { funds: Funds.optional(), spending: TreeSpend.optional() };
+  return z.strictObject({ type: z.literal(type), now: Millis, ...shared, ...shape });
 }
 
 const Message = z.strictObject({ id: Id, text: TextRef });
@@ -46,7 +47,7 @@ const Conformity = z.discriminatedUnion("conforms", [
 
 const charged = {
   usage: Usage,
-  /** Present under a budget. */
+  /** Present under a budget, and where the model has a price. */
   bill: Bill.optional(),
   /** The engine's own estimate of the request, under compaction. */
   contextTokens: Count.optional(),

@@ -31,6 +31,8 @@ export function conversationOf(state: SessionState): Conversation {
     rewinding: _rewinding,
     windows: _windows,
     standings: _standings,
+    spent: _spent,
+    grantedAt: _grantedAt,
     ...conversation
   } = state;
   return conversation;

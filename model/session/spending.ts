@@ -14,6 +14,7 @@ import type { Decision } from "./decision.ts";
 import type { DataOf } from "./events.ts";
 import type { SharedBudget } from "./long-run-facts.ts";
 import type { Ending, Meter } from "./reasons.ts";
+import { overSpendLimit } from "./run-spending.ts";
 
 function described(budget: SharedBudget): DataOf<"budget.warning"> {
   const { id, subject, currency, limit, softLimit } = budget;
@@ -74,12 +75,12 @@ export function payBill(decision: Decision, bill: Bill | undefined): void {
   announce(decision);
 }
 
-/** The end that the budgets force in place of a request to `model`, or null if it may start. */
+/** The end that the budgets or the spending limit force in place of a request to `model`, or null if it may start. */
 export function barredBy(decision: Decision, model: string): Ending | null {
   announce(decision);
   const { budgets = [], unpriced = [] } = decision.funds ?? {};
   const priced = !unpriced.includes(model);
-  if (mayRequest(budgets, priced)) return null;
+  if (mayRequest(budgets, priced)) return overSpendLimit(decision, model);
 
   const strictest =
     budgets.find((budget) => standingOf(budget) === "exhausted") ??

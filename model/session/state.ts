@@ -8,6 +8,7 @@ import { JobOwner } from "../mail.ts";
 import { OptionalPart } from "../omission.ts";
 import { Echo } from "../progress.ts";
 import { Retry } from "../retry.ts";
+import { Spend } from "../spend-limit.ts";
 import { Stop } from "../stop.ts";
 import { Summarizing } from "../summary.ts";
 import { Phase } from "../turn.ts";
@@ -144,6 +145,8 @@ const occasional = z.strictObject({
   /** Digests of the turn's first reading and its latest. `dirty` if something may have written since. */
   tree: z.strictObject({ first: Sha256, latest: Sha256, dirty: z.boolean() }).nullable(),
   verifying: Verifying.nullable(),
+  /** Null if the turn began before spending was counted. */
+  turnSpent: Spend.nullable(),
 });
 export type Occasional = z.infer<typeof occasional>;
 
@@ -165,6 +168,7 @@ export const UNASSIGNED: Occasional = {
   counted: null,
   tree: null,
   verifying: null,
+  turnSpent: null,
 };
 
 /** The same for what a rewind does not take back. */
@@ -173,6 +177,10 @@ const lessons = z.strictObject({
   windows: Windows,
   /** How each budget stood when the session last said so, by its id. */
   standings: z.record(Id, BudgetStanding),
+  /** By the session, and by the subagents that have reported to it. */
+  spent: Spend,
+  /** What the tree had spent when the run was granted its limit. */
+  grantedAt: Spend.nullable(),
 });
 type Sometimes = Occasional & z.infer<typeof lessons>;
 

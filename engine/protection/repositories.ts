@@ -1,0 +1,99 @@
+// Finds the git directories of a session's folders: its own, and those of submodules, worktrees and nested repositories.
+import path from "node:path";
+import { type EntryReader, follow, isWithin, listing, statsAt } from "./disk.ts";
+
+export const MAX_FOLDERS = 50_000;
+
+/** They are large, and whoever works in the project runs what they hold in any case. */
+const DEPENDENCIES = new Set(["node_modules", ".venv", ".tox", "site-packages", "__pycache__"]);
+
+/** Where a session can write, and so where things may be put back. */
+export interface Scope {
+  folders: string[];
+  home: string;
+}
+
+export function inScope({ folders, home }: Scope, place: string): boolean {
+  const isInHome = isWithin(home, place);
+  return folders.some((it) => isWithin(it, place) && (!isInHome || (it !== home && isWithin(home, it))));
+}
+
+/** What names a git directory: a `.git`, a bare repository, or one of a submodule or a worktree. */
+export function searchForRepositories(scope: Scope): { starts: string[]; isWhole: boolean } {
+  const starts: string[] = [];
+  const queue = scope.folders.map((folder) => ({ folder, isInGit: false }));
+  const seen = new Set<string>();
+  for (const { folder, isInGit } of queue) {
+    if (seen.has(folder)) continue;
+    if (seen.add(folder).size > MAX_FOLDERS) return { starts, isWhole: false };
+    const entries = listing(folder);
+    const has = (name: string): boolean =>
+      entries?.some((entry) => entry.name === name) ?? statsAt(`${folder}/${name}`) !== undefined;
+    const looksLikeGit = has("HEAD") && (isInGit || has("commondir") || (has("objects") && has("refs")));
+    const isGit = looksLikeGit || folder.endsWith("/.git");
+    if (isGit) starts.push(folder);
+    if (has(".git")) starts.push(`${folder}/.git`);
+    // A work tree that was made to look like a git directory must still be searched.
+    const isOnlyGit = isGit && (isInGit || folder.endsWith("/.git"));
+    for (const entry of entries ?? []) {
+      const { name } = entry;
+      if (!entry.isDirectory()) continue;
+      if (isOnlyGit ? name !== "modules" && name !== "worktrees" : !isInGit && DEPENDENCIES.has(name))
+        continue;
+      const inner = folder === "/" ? `/${name}` : `${folder}/${name}`;
+      if (inner !== scope.home) queue.push({ folder: inner, isInGit: isInGit || isOnlyGit });
+    }
+  }
+  return { starts, isWhole: true };
+}
+
+/** The real path that a `.git` or a `commondir` sends git to, or null if it names none. */
+function destinationOf(place: string, reader: EntryReader): string | null {
+  const file = follow(place).real;
+  const entry = reader.at(file);
+  if (entry?.kind !== "file") return file;
+  const pattern = place.endsWith("/commondir") ? /^([^\0]*)/ : /^gitdir: ([^\0]*)/;
+  const named = pattern.exec(entry.content.slice(0, 8192).replace(/[\r\n]+$/, ""))?.[1];
+  if (named === undefined) return file === place ? null : file;
+  return follow(named.startsWith("/") ? named : `${path.dirname(place)}/${named}`).real;
+}
+
+export interface Repositories {
+  gitDirs: Set<string>;
+  /** Each file or link that names a git directory, with where it leads. */
+  links: Map<string, string>;
+}
+
+/** `mayEnter` says which directories count. */
+export function resolveRepositories(
+  starts: Iterable<string>,
+  reader: EntryReader,
+  mayEnter: (place: string) => boolean,
+): Repositories {
+  const found: Repositories = { gitDirs: new Set(), links: new Map() };
+  const places = new Set(starts);
+  for (const place of places) {
+    const stats = statsAt(place);
+    if (stats === undefined || !mayEnter(place)) continue;
+    if (stats.isDirectory()) {
+      found.gitDirs.add(place);
+      places.add(`${place}/commondir`);
+      continue;
+    }
+    const destination = destinationOf(place, reader);
+    if (destination === null) continue;
+    found.links.set(place, destination);
+    places.add(destination);
+  }
+  return found;
+}
+
+/** The `.git` of a folder and of each folder above it, up to the first that exists. */
+export function gitPathsAbove(cwd: string, home: string): string[] {
+  const places: string[] = [];
+  for (let folder = cwd; folder !== home; folder = path.dirname(folder)) {
+    places.push(path.join(folder, ".git"));
+    if (folder === "/" || statsAt(path.join(folder, ".git")) !== undefined) break;
+  }
+  return places;
+}
