@@ -2,6 +2,7 @@
 export * from "./access.ts";
 export * from "./admission.ts";
 export * from "./answer.ts";
+export * from "./audit.ts";
 export * from "./batch.ts";
 export * from "./budget.ts";
 export * from "./cell.ts";

@@ -10,7 +10,9 @@ async function* streamed(links: Link[]): AsyncGenerator<Link> {
 /** `posted` are the texts that were left in the inbox, each different. */
 export async function complaintsAbout(links: Link[], posted: string[]): Promise<string[]> {
   const sessionId = links.at(-1)?.record.session ?? "";
-  const { findings } = await replay({ sessionId, name: null, redacted: false, links: () => streamed(links) });
+  const audit = await replay({ sessionId, name: null, redacted: false, links: () => streamed(links) });
+  // The rig turns rules off in its Config as no setting can.
+  const findings = audit.findings.filter(({ path }) => !path?.startsWith("input.config."));
   const messages = links
     .flatMap(({ record, after, texts }) => happeningsOf(record, after.sequence, texts))
     .flatMap(({ type, data }) => (type === "input.message" ? data.message.content : []));

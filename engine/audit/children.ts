@@ -1,9 +1,15 @@
 // Audits the children that a journal spawned, and holds each child's journal to what its parent recorded of it.
 
+import type { ChildEnd } from "../../model/session/child-facts.ts";
+import type { DataOf } from "../../model/session/events.ts";
 import type { Config } from "../../model/session/facts.ts";
+import type { SessionState } from "../../model/session/state.ts";
+import { addUsage, NO_USAGE, type Usage } from "../../model/usage.ts";
 import { JournalDamage, type Link } from "../journal/read.ts";
 import { childrenById, type JournalSource } from "../journal/source.ts";
 import type { Layer } from "../settings/check.ts";
+import { checkBirth, checkChildEnd } from "./child-links.ts";
+import type { Mismatch } from "./facts/mismatch.ts";
 import type { Audit, ChildAudit, Finding, Findings, Place } from "./findings.ts";
 
 interface Spawn {
@@ -11,24 +17,35 @@ interface Spawn {
   sequence: number;
   /** For a child of a blueprint, the rounds that its parent had. */
   roundsOffered: number | undefined;
-  /** The sequence of the report that named each head. */
-  heads: Map<string, number>;
+  data: DataOf<"child.spawned">;
+  /** The parent's, and the sequence of the event that set the parent up with it. */
+  config: Config | null;
+  setUpAt: number;
+  /** The reports that named each head. */
+  heads: Map<string, ChildReport[]>;
+  /** The usage of all its reports. */
+  usage: Usage;
+}
+
+interface ChildReport {
+  sequence: number;
+  end: ChildEnd;
+  earlier: Usage;
 }
 
 /** Audits a child's own tree, and tells of the hash of each of its sound records. */
 type AuditOfChild = (
   child: JournalSource,
   settings: Layer | undefined,
-  onRecord: (hash: string) => void,
+  onRecord: (hash: string, state: SessionState) => void,
 ) => Promise<Audit>;
 
 const NO_JOURNAL = { records: 0, events: 0, head: null, requests: 0, requests_rebuilt: 0 };
 
 /** Null if its first record is damaged, which its own audit reports. */
-async function birthOf(child: JournalSource): Promise<{ config: Config | undefined } | null> {
+async function birthOf(child: JournalSource): Promise<Link | null> {
   try {
-    for await (const { record } of child.links())
-      return { config: record.events[0]?.next.config ?? undefined };
+    for await (const link of child.links()) return link;
   } catch (error) {
     if (!(error instanceof JournalDamage)) throw error;
   }
@@ -53,36 +70,78 @@ function breach(child_id: string, sequence: number, message: string): Finding {
   return { sequence, kind: "tampered", rule: "child", child_id, message };
 }
 
+function misreport(child_id: string, sequence: number, { isMasked: _, ...mismatch }: Mismatch): Finding {
+  return {
+    ...mismatch,
+    sequence,
+    kind: "diverged",
+    child_id,
+    message: `for the child ${child_id}, ${mismatch.message}`,
+  };
+}
+
 export class ChildrenCheck {
   readonly #source: JournalSource;
   readonly #found: Findings;
   readonly #spawns = new Map<string, Spawn>();
+  /** The parent's settings, by the sequence of their event. */
+  readonly #settings = new Map<number, string | undefined>();
+  #setUpAt = 0;
 
   constructor(source: JournalSource, found: Findings) {
     this.#source = source;
     this.#found = found;
   }
 
-  /** It needs only the records that spawn a child or take its report. Seeing one twice changes nothing. */
   see({ record, after }: Link, config: Config | null): void {
+    const { input } = record;
     // A fork has none of its source's children.
-    if (record.session !== this.#source.sessionId) return;
+    const isOwn = record.session === this.#source.sessionId;
     let { sequence } = after;
     for (const { type, data } of record.events) {
       sequence += 1;
-      if (type === "child.spawned" && !this.#spawns.has(data.child_id)) {
+      if (type === "session.created" || type === "session.configured") this.#setUpAt = sequence;
+      else if (type === "child.spawned" && !isOwn) this.#found.skip("children");
+      else if (type === "child.spawned" && !this.#spawns.has(data.child_id)) {
         const roundsOffered = data.blueprint === undefined ? undefined : config?.rules.maxRounds;
-        this.#spawns.set(data.child_id, { id: data.child_id, sequence, roundsOffered, heads: new Map() });
-      } else if (type === "child.reported" && data.journal_head !== null) {
-        this.#spawns.get(data.child_id)?.heads.set(data.journal_head, sequence);
+        const under = { data, config, setUpAt: this.#setUpAt, roundsOffered };
+        this.#spawns.set(data.child_id, {
+          id: data.child_id,
+          sequence,
+          ...under,
+          heads: new Map(),
+          usage: NO_USAGE,
+        });
+      } else if (type === "child.reported" && input.type === "report") {
+        const spawn = this.#spawns.get(data.child_id);
+        if (spawn === undefined || data.journal_head === null) continue;
+        const report = { sequence, end: input.child, earlier: spawn.usage };
+        spawn.heads.set(data.journal_head, [...(spawn.heads.get(data.journal_head) ?? []), report]);
+        spawn.usage = addUsage(spawn.usage, data.usage);
       }
+    }
+  }
+
+  /** A long journal's texts stay on the reading thread, so this reads as far as the last setup that a child was given. */
+  async #readSettings(): Promise<void> {
+    const wanted = new Set([...this.#spawns.values()].map(({ setUpAt }) => setUpAt));
+    wanted.delete(0);
+    if (wanted.size === 0) return;
+    for await (const { record, after, texts } of this.#source.links()) {
+      for (const [index, { data }] of record.events.entries()) {
+        const sequence = after.sequence + index + 1;
+        if (wanted.delete(sequence) && "settings" in data)
+          this.#settings.set(sequence, texts.get(data.settings.$text));
+      }
+      if (wanted.size === 0) return;
     }
   }
 
   /** A crash can come between a spawn's record and the child's first, so only a child that reported must exist. */
   #absent({ id, heads }: Spawn): ChildAudit {
-    const [reported] = heads.values();
-    if (reported !== undefined)
+    const reported = [...heads.values()][0]?.[0]?.sequence;
+    if (reported === undefined) this.#found.skip("children");
+    else
       this.#found.add(
         breach(id, reported, `the journal of the child ${id}, which reported here, is missing`),
       );
@@ -93,22 +152,31 @@ export class ChildrenCheck {
     const { id, heads } = spawn;
     const parent_id = this.#source.sessionId;
     const birth = await birthOf(child);
-    const settings = settingsFor(spawn, birth?.config, tried);
-    const own = await audit(child, settings, (hash) => heads.delete(hash));
-
+    const config = birth?.record.events[0]?.next.config ?? undefined;
     const breaches: Finding[] = [];
-    if (birth !== null && birth.config?.origin?.parent !== parent_id)
+    const own = await audit(child, settingsFor(spawn, config, tried), (hash, state) => {
+      for (const { sequence, end, earlier } of heads.get(hash) ?? [])
+        breaches.push(...checkChildEnd(end, earlier, state).map((it) => misreport(id, sequence, it)));
+      heads.delete(hash);
+    });
+
+    if (birth !== null && config?.origin?.parent !== parent_id)
       breaches.push(breach(id, spawn.sequence, `the child ${id} does not name ${parent_id} as its parent`));
+    else if (birth !== null) {
+      const under = { ...spawn, parentId: parent_id, settings: this.#settings.get(spawn.setUpAt) };
+      breaches.push(...checkBirth(under, birth).map((it) => misreport(id, spawn.sequence, it)));
+    }
     // The heads that lie beyond damage have that one cause.
     const isDamaged = own.findings.some(({ kind, child_id }) => kind === "tampered" && !child_id);
-    for (const [head, sequence] of isDamaged ? [] : heads) {
+    for (const [head, [report]] of isDamaged ? [] : heads) {
       const message = `the child ${id} reported here at the head ${head}, and no record of its journal has that hash: it was rewritten or cut short`;
-      breaches.push(breach(id, sequence, message));
+      breaches.push(breach(id, report?.sequence ?? spawn.sequence, message));
     }
 
     for (const finding of breaches) this.#found.add(finding);
     for (const finding of own.findings) this.#found.add(fromAbove(spawn, finding));
     for (const doubt of own.undetermined) this.#found.doubt(fromAbove(spawn, doubt));
+    for (const { what, count } of own.not_checked) this.#found.skip(what, count);
     this.#found.unlisted.findings += own.unlisted.findings;
     this.#found.unlisted.undetermined += own.unlisted.undetermined;
 
@@ -124,6 +192,7 @@ export class ChildrenCheck {
   async auditAll(tried: Layer | undefined, audit: AuditOfChild): Promise<ChildAudit[]> {
     if (this.#spawns.size === 0 || this.#source.children === undefined) return [];
     const journals = await childrenById(this.#source);
+    await this.#readSettings();
     const audits: ChildAudit[][] = [];
     for (const spawn of this.#spawns.values()) {
       const child = journals.get(spawn.id);

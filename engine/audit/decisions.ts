@@ -6,7 +6,7 @@ import type { SessionState } from "../../model/session/state.ts";
 import { messageOf } from "../errors.ts";
 import type { Link } from "../journal/read.ts";
 import { firstDifference } from "./difference.ts";
-import { type Finding, faultOrChange } from "./findings.ts";
+import type { Finding } from "./findings.ts";
 
 export type Derived = { events: Event[] } | { refusal: string };
 
@@ -41,7 +41,7 @@ function mismatch(
 
 export function checkDecision(link: Link, derived: Derived): Finding | null {
   const { events } = link.record;
-  const kind = faultOrChange(link.record, "diverged");
+  const kind = "diverged";
   if ("refusal" in derived) {
     const message = `the rules refuse this input: ${derived.refusal}`;
     const values = { path: "type", recorded: events[0]?.type, derived: null };

@@ -1,6 +1,6 @@
 // What an audit reports.
-import { OLDEST_RULES_KEPT, RULES_VERSION } from "../../model/session/decide.ts";
-import type { JournalRecord } from "../journal/record.ts";
+import { type AuditTally, type AuditVerdict, auditVerdict } from "../../model/audit.ts";
+import { counted } from "../text.ts";
 
 /** A journal that is wrong throughout would otherwise give a finding for each record. */
 const MAX_LISTED = 100;
@@ -14,7 +14,7 @@ export interface Place {
 }
 
 export interface Finding extends Place {
-  kind: "tampered" | "diverged" | "law_broken" | "rules_changed";
+  kind: "tampered" | "diverged" | "law_broken" | "unknown_version";
   rule?: string;
   /** The name under which the broken law is exported. */
   law?: string;
@@ -32,9 +32,30 @@ export interface Undetermined extends Place {
   message: string;
 }
 
+/** Why a check could not be made, given how many things it applies to. */
+const SKIPPED = {
+  texts: () =>
+    "the journal is redacted, so no request was rebuilt, and no fact that is read from a text was checked: the settings behind the rules' limits, the calls' arguments against denyCommands, answers, prices, outputs, paths and tests",
+  records: (count: number) =>
+    `${counted(count, "record")} of other rules could not be derived again; the laws were still applied`,
+  requests: (count: number) =>
+    `${counted(count, "request")} with no recorded end, as after a crash, could not be compared with a hash`,
+  facts: (count: number) =>
+    `${counted(count, "fact")} could not be read again, since the journal has a mask or a stand-in for their source`,
+  children: (count: number) =>
+    `${counted(count, "subagent")} had no journal here, having been spawned before a fork or never started`,
+};
+
+export interface NotChecked {
+  what: keyof typeof SKIPPED | "laws";
+  count: number;
+  message: string;
+}
+
 export interface Audit {
   type: "audit";
   ok: boolean;
+  verdict: AuditVerdict;
   /** These four cover the journal as far as its chain is whole. */
   records: number;
   events: number;
@@ -44,7 +65,11 @@ export interface Audit {
   requests_rebuilt: number;
   /** Whether the texts were left out, so that no request could be rebuilt. */
   redacted: boolean;
+  /** The records whose rules this release does not have. */
+  records_not_derived: number;
   findings: Finding[];
+  /** What the audit had to leave out, in the whole tree. */
+  not_checked: NotChecked[];
   undetermined: Undetermined[];
   /** How many of each are left out of the lists. */
   unlisted: { findings: number; undetermined: number };
@@ -59,30 +84,60 @@ export interface ChildAudit
   parent_id: string;
 }
 
-/** What today's rules reject is a fault only in a record that claims to follow them. */
-export function faultOrChange(record: JournalRecord, fault: Finding["kind"]): Finding["kind"] {
-  return record.rules >= OLDEST_RULES_KEPT && record.rules <= RULES_VERSION ? fault : "rules_changed";
-}
-
 export class Findings {
-  ok = true;
   readonly findings: Finding[] = [];
   readonly undetermined: Undetermined[] = [];
   readonly unlisted = { findings: 0, undetermined: 0 };
+  readonly #tally: AuditTally = {
+    faults: 0,
+    unknownVersions: 0,
+    differences: 0,
+    undetermined: 0,
+    skipped: 0,
+  };
+  readonly #skipped = new Map<NotChecked["what"], number>();
   readonly #sorts = new Set<string>();
+  readonly #otherLaws: readonly string[];
+
+  /** `otherLaws` are the names of a user's laws that speak of no run. */
+  constructor(otherLaws: readonly string[] = []) {
+    this.#otherLaws = otherLaws;
+    this.skip("laws", otherLaws.length);
+  }
 
   /** The first of each kind, and of each law, is always listed, so that a flood of one hides no other. */
   add(finding: Finding | null): void {
     if (finding === null) return;
-    const sort = `${finding.kind} ${finding.law}`;
+    const sort = `${finding.kind} ${finding.law} ${finding.what_if}`;
     if (this.findings.length < MAX_LISTED || !this.#sorts.has(sort)) this.findings.push(finding);
     else this.unlisted.findings += 1;
     this.#sorts.add(sort);
-    if (finding.kind !== "rules_changed") this.ok = false;
+    if (finding.what_if) this.#tally.differences += 1;
+    else this.#tally[finding.kind === "unknown_version" ? "unknownVersions" : "faults"] += 1;
   }
 
   doubt(undetermined: Undetermined): void {
     if (this.undetermined.length < MAX_LISTED) this.undetermined.push(undetermined);
     else this.unlisted.undetermined += 1;
+    this.#tally.undetermined += 1;
+  }
+
+  skip(what: NotChecked["what"], count = 1): void {
+    if (count <= 0) return;
+    this.#skipped.set(what, (this.#skipped.get(what) ?? 0) + count);
+    this.#tally.skipped += count;
+  }
+
+  get verdict(): AuditVerdict {
+    return auditVerdict(this.#tally);
+  }
+
+  get notChecked(): NotChecked[] {
+    const laws = `the laws that speak of no run, which "lawful laws" checks: ${this.#otherLaws.join(", ")}`;
+    return [...this.#skipped].map(([what, count]) => ({
+      what,
+      count,
+      message: what === "laws" ? laws : SKIPPED[what](count),
+    }));
   }
 }

@@ -20,11 +20,14 @@ export class KeptHead {
     if (head.hash === this.#hash) this.#met = head;
   }
 
-  check(last: Head): Finding | null {
+  check(last: Head, isRedacted: boolean): Finding | null {
     if (last.hash === this.#hash) return null;
     const values = { path: "head", recorded: last.hash, derived: this.#hash };
     if (this.#met === null) {
-      const message = `the journal ends at ${last.hash}, and no record has the hash ${this.#hash}: it was rewritten or cut short, or the hash is another session's`;
+      const cause = isRedacted
+        ? "a redacted export has a chain of its own, so give the head in its last line, as it was when it was exported"
+        : "it was rewritten or cut short, or the hash is another session's";
+      const message = `the journal ends at ${last.hash}, and no record has the hash ${this.#hash}: ${cause}`;
       return { sequence: last.sequence, kind: "tampered", message, ...values };
     }
     const { position, sequence } = this.#met;

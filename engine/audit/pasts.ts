@@ -4,7 +4,7 @@ import type { Link } from "../journal/read.ts";
 import type { JournalSource } from "../journal/source.ts";
 import { lookBack } from "../views/past.ts";
 import { firstDifference } from "./difference.ts";
-import { type Finding, faultOrChange } from "./findings.ts";
+import type { Finding } from "./findings.ts";
 
 export async function checkPast(
   source: JournalSource,
@@ -21,7 +21,7 @@ export async function checkPast(
   const { path, left, right, values } = difference;
   return {
     sequence: after.sequence + 1,
-    kind: faultOrChange(record, "diverged"),
+    kind: "diverged",
     rule: "rewind",
     message: `the ${type} to event ${past.to} takes ${path} to have been ${left}, where the journal gives ${right}`,
     path: `input.past.${path}`,

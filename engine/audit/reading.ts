@@ -1,23 +1,39 @@
-// The half of an audit that needs texts: reading the chain, and rebuilding each request.
+// The half of an audit that needs texts: reading the chain, checking each fact, and rebuilding each request.
+import { versionSupport } from "../../model/audit.ts";
 import type { Link } from "../journal/read.ts";
 import { happeningsOf } from "../journal/record.ts";
 import type { JournalSource } from "../journal/source.ts";
+import { FactCheck } from "./facts/check.ts";
 import type { Finding } from "./findings.ts";
 import { RequestCheck } from "./requests.ts";
+import { KNOWN_RULES } from "./versions.ts";
 
-/** A sound link, with what its requests showed. */
+/** So far. */
+export interface ReadCounts {
+  requestsRebuilt: number;
+  maskedFacts: number;
+}
+
+/** A sound link, with what its facts and requests showed. */
 export interface Read {
   link: Link;
   findings: Finding[];
-  /** So far. */
-  requestsRebuilt: number;
+  counts: ReadCounts;
 }
 
-export async function* readHere(source: JournalSource): AsyncGenerator<Read> {
+export async function* readHere(source: JournalSource, known = KNOWN_RULES): AsyncGenerator<Read> {
   const findings: Finding[] = [];
-  const requests = new RequestCheck(source, (finding) => findings.push(finding));
+  const facts = new FactCheck(!source.redacted);
+  // An unknown renderer has its finding from the check of versions, which needs no texts.
+  const requests = new RequestCheck(source, (finding) => {
+    if (finding.kind === "diverged") findings.push(finding);
+  });
   for await (const link of source.links()) {
+    const ofSetup = facts.setUp(link);
+    const isJudged = versionSupport(known, link.record.rules) === "derived";
+    findings.push(...facts.see(link, ofSetup === null ? [] : await ofSetup, isJudged));
     if (!source.redacted) await requests.see(happeningsOf(link.record, link.after.sequence, link.texts));
-    yield { link, findings: findings.splice(0), requestsRebuilt: requests.rebuilt };
+    const counts = { requestsRebuilt: requests.rebuilt, maskedFacts: facts.masked };
+    yield { link, findings: findings.splice(0), counts };
   }
 }

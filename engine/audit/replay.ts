@@ -1,18 +1,21 @@
 // Reads a journal once, with no effects, and takes each record through every check. Then its children's.
 import { type Break, Trace } from "../../laws/session/trace.ts";
+import { auditIsOk, type KnownVersions } from "../../model/audit.ts";
+import type { SessionState } from "../../model/session/state.ts";
 import { JournalDamage, type Link } from "../journal/read.ts";
 import { EMPTY_HEAD, type Head, happeningsOf } from "../journal/record.ts";
 import type { JournalPlace, JournalSource } from "../journal/source.ts";
 import type { Layer } from "../settings/check.ts";
 import { ChildrenCheck } from "./children.ts";
 import { checkDecision, derive } from "./decisions.ts";
-import { type Audit, type Finding, Findings, faultOrChange } from "./findings.ts";
+import { type Audit, type Finding, Findings } from "./findings.ts";
 import { KeptHead } from "./head.ts";
 import { checkPast } from "./pasts.ts";
-import { readHere } from "./reading.ts";
+import { type ReadCounts, readHere } from "./reading.ts";
 import { checkReport, reportsIn } from "./reports.ts";
 import { NeedsCloserReading, readThere } from "./thread/read-there.ts";
 import { type NamedLaw, TraceLawCheck } from "./trace-laws.ts";
+import { KNOWN_RULES, VersionCheck } from "./versions.ts";
 import { WhatIf } from "./what-if/what-if.ts";
 
 export type { Audit, Finding, Undetermined } from "./findings.ts";
@@ -23,77 +26,98 @@ export interface ReplayOptions {
   /** Settings to try in place of the recorded ones, as `layerOfFlags` gives them. */
   settings?: Layer | undefined;
   laws?: readonly NamedLaw[] | undefined;
+  /** The names of the laws beside those, which replay cannot check. */
+  otherLaws?: readonly string[] | undefined;
+  /** By default, this release's. */
+  known?: KnownVersions | undefined;
   /** Where the source is, to have it read on a second thread. Trace laws need its texts on this one. */
   readFrom?: JournalPlace | undefined;
-  onRecord?: (hash: string) => void;
+  onRecord?: (hash: string, state: SessionState) => void;
 }
 
 function lawFinding({ record, after }: Link, { law, says, sequence }: Break): Finding {
   const event = record.events[sequence - after.sequence - 1];
   const message = `${law} does not hold at ${event?.type}: ${says}`;
-  return { sequence, kind: faultOrChange(record, "law_broken"), rule: event?.rule, law, message };
+  return { sequence, kind: "law_broken", rule: event?.rule, law, message };
 }
 
 export async function replay(source: JournalSource, options: ReplayOptions = {}): Promise<Audit> {
-  const found = new Findings();
+  const found = new Findings(options.otherLaws);
+  const versions = new VersionCheck(options.known ?? KNOWN_RULES, found);
   const trace = new Trace();
   const keptHead = options.head === undefined ? null : new KeptHead(options.head);
   const whatIf = options.settings === undefined ? null : new WhatIf(options.settings, found);
   const userLaws = options.laws?.length ? new TraceLawCheck(source, options.laws) : null;
-  const reads = options.readFrom && userLaws === null ? readThere(options.readFrom) : readHere(source);
+  const reads =
+    options.readFrom && userLaws === null ? readThere(options.readFrom) : readHere(source, options.known);
   const childrenCheck = new ChildrenCheck(source, found);
   let head: Head = EMPTY_HEAD;
-  let [requests, rebuilt] = [0, 0];
+  let [requests, requestsEnded] = [0, 0];
+  let read: ReadCounts = { requestsRebuilt: 0, maskedFacts: 0 };
+  if (source.redacted) found.skip("texts");
 
   try {
-    for await (const { link, findings, requestsRebuilt } of reads) {
+    for await (const { link, findings, counts } of reads) {
       const { record, after, texts } = link;
       // What was recorded is what ran, so each decision is judged from the recorded state.
       const before = trace.state;
-      const derived = derive(before, record.input);
-      found.add(checkDecision(link, derived));
-      for (const report of reportsIn(link, before)) found.add(checkReport(link, report));
-      if ("past" in record.input) found.add(await checkPast(source, link, record.input.past));
+      const derived = versions.see(link) ? derive(before, record.input) : null;
+      if (derived !== null) {
+        found.add(checkDecision(link, derived));
+        for (const report of reportsIn(link, before)) found.add(checkReport(report));
+        if ("past" in record.input) found.add(await checkPast(source, link, record.input.past));
+      }
       for (const broken of trace.see(record)) found.add(lawFinding(link, broken));
-      if ("events" in derived) whatIf?.see(link, before, derived.events);
+      if (derived !== null && "events" in derived) whatIf?.see(link, before, derived.events);
+      if (derived === null && whatIf !== null && versions.notDerived === 1)
+        found.doubt({
+          sequence: after.sequence + 1,
+          message: "other settings cannot be tried on a record of other rules",
+        });
 
       for (const finding of findings) found.add(finding);
       if (userLaws !== null) {
         const happenings = happeningsOf(record, after.sequence, texts);
         for (const finding of happenings.flatMap((it) => userLaws.see(it))) found.add(finding);
       }
-      rebuilt = requestsRebuilt;
-      for (const { type } of record.events) {
+      read = counts;
+      for (const { type, data } of record.events) {
         if (type === "output.message.started") requests += 1;
-        else if (type === "child.spawned" || type === "child.reported")
-          childrenCheck.see(link, before.config);
+        else if ("request" in data) requestsEnded += 1;
       }
+      childrenCheck.see(link, before.config);
       head = { position: record.position, sequence: trace.state.sequence, hash: link.hash };
       keptHead?.see(head);
-      options.onRecord?.(link.hash);
+      options.onRecord?.(link.hash, trace.state);
     }
     whatIf?.end(trace.state);
-    found.add(keptHead?.check(head) ?? null);
+    found.add(keptHead?.check(head, source.redacted) ?? null);
   } catch (error) {
     if (error instanceof NeedsCloserReading) return replay(source, { ...options, readFrom: undefined });
     if (!(error instanceof JournalDamage)) throw error;
     found.add({ sequence: error.sequence, kind: "tampered", message: error.finding });
   }
 
+  found.skip("facts", read.maskedFacts);
+  if (!source.redacted) found.skip("requests", requests - requestsEnded);
+
   const children = await childrenCheck.auditAll(options.settings, (child, settings, onRecord) =>
-    replay(child, { settings, laws: options.laws, onRecord }),
+    replay(child, { settings, laws: options.laws, known: options.known, onRecord }),
   );
-  const { ok, findings, undetermined, unlisted } = found;
+  const { verdict, findings, undetermined, unlisted } = found;
   return {
     type: "audit",
-    ok,
+    ok: auditIsOk(verdict),
+    verdict,
     records: head.position,
     events: head.sequence,
     head: head.hash,
     requests,
-    requests_rebuilt: rebuilt,
+    requests_rebuilt: read.requestsRebuilt,
     redacted: source.redacted,
+    records_not_derived: versions.notDerived,
     findings,
+    not_checked: found.notChecked,
     undetermined,
     unlisted,
     ...(children.length > 0 && { children }),

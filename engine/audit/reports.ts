@@ -5,7 +5,7 @@ import type { OpenCall, OpenJob, SessionState } from "../../model/session/state.
 import { type Limits, readUnder } from "../../model/window.ts";
 import type { Link } from "../journal/read.ts";
 import { counted } from "../text.ts";
-import { type Finding, faultOrChange } from "./findings.ts";
+import type { Finding } from "./findings.ts";
 
 export interface UsedReport {
   /** The event that gives its result. */
@@ -42,17 +42,14 @@ export function sizeInWords({ bytes, lines }: { bytes: number; lines: number }):
   return `${counted(bytes, "byte")} and ${counted(lines, "line")}`;
 }
 
-export function checkReport(
-  { record }: Link,
-  { sequence, work, limits, report }: UsedReport,
-): Finding | null {
+export function checkReport({ sequence, work, limits, report }: UsedReport): Finding | null {
   const { output } = report;
   if (readUnder(limits, output)) return null;
   const cut = output.cut && sizeInWords({ bytes: output.cut.wholeBytes, lines: output.cut.wholeLines });
   const claim = `${work.name} reported ${sizeInWords(output)}, ${cut === null ? "uncut" : `cut after ${cut}`}`;
   return {
     sequence,
-    kind: faultOrChange(record, "diverged"),
+    kind: "diverged",
     rule: "window",
     message: `${claim}, which the limits in force (${sizeInWords(limits)}) do not give`,
     path: "input.report.output",

@@ -28,7 +28,7 @@ function mismatch({ number, sequence, rule, rebuilt }: Attempt, recorded: Reques
   const values = { path: "request", recorded, derived };
   if (recorded.renderer !== RENDERER_VERSION) {
     const message = `request ${number} was written by renderer ${recorded.renderer}, which this release lacks; upgrade lawful to rebuild it`;
-    return { sequence, kind: "rules_changed", rule, message, ...values };
+    return { sequence, kind: "unknown_version", rule, message, ...values };
   }
   const inWords = ({ bytes, sha256 }: RequestDigest): string =>
     `${counted(bytes, "byte")} with the hash ${sha256.slice(0, 12)}`;

@@ -26,29 +26,31 @@ export interface ReplayFlags extends JsonFlag {
   html?: string;
 }
 
-function verdictOf({ ok, records, events, findings }: Audit): string {
+function verdictOf({ verdict, records, events }: Audit): string {
   const checked = `${counted(records, "record")} and ${counted(events, "event")}`;
-  if (!ok && findings.every((finding) => finding.what_if))
-    return `The ${checked} are sound, and these settings would have changed the run.`;
-  if (!ok) return `Audit failed, after ${checked}.`;
-  if (findings.length > 0)
-    return `Audit passed: ${checked} are intact. Some were made under other rules than today's.`;
-  return `Audit passed: ${checked}. The chain is whole, the rules derive every decision, and the laws hold.`;
+  return {
+    failed: `Audit failed, after ${checked}.`,
+    unknown_version: `Audit failed: of ${checked}, some claim a version that this release cannot check.`,
+    would_differ: `The ${checked} are sound, and these settings would have changed the run.`,
+    undetermined: `The ${checked} are sound, and these settings may have changed the run.`,
+    passed_in_part: `Audit passed: ${checked}, with the exceptions below.`,
+    passed: `Audit passed: ${checked}. The chain is whole, the rules derive every decision, and the laws hold.`,
+  }[verdict];
 }
 
 function printAudit(audit: Audit, flags: ReplayFlags): void {
   const { ok, findings, undetermined, unlisted } = audit;
   for (const { sequence, kind, rule, message } of findings) {
-    const tone = kind === "rules_changed" ? "warning" : "bad";
-    print(`event ${sequence}: ${kind}${rule === undefined ? "" : ` (rule ${rule})`}: ${message}`, tone);
+    print(`event ${sequence}: ${kind}${rule === undefined ? "" : ` (rule ${rule})`}: ${message}`, "bad");
   }
   if (unlisted.findings > 0) print(`… and ${counted(unlisted.findings, "more finding")}`, "warning");
   for (const { sequence, message } of undetermined)
     print(`event ${sequence}: undetermined: ${message}`, "warning");
 
   print(verdictOf(audit), ok ? "good" : "bad");
-  if (audit.redacted) print("Requests were not rebuilt, as the journal is redacted.", "warning");
-  else print(`Requests rebuilt to their recorded hash: ${audit.requests_rebuilt} of ${audit.requests}.`);
+  for (const { message } of audit.not_checked) print(`Not checked: ${message}.`, "warning");
+  if (!audit.redacted)
+    print(`Requests rebuilt to their recorded hash: ${audit.requests_rebuilt} of ${audit.requests}.`);
   if (audit.children !== undefined) print(childrenInWords(audit.children));
   if (audit.head !== null) print(`Head: ${audit.head}`);
 
@@ -81,9 +83,9 @@ async function audit(
   flags: ReplayFlags,
 ): Promise<number> {
   const settings = flags.set && layerOfFlags(flags.set);
-  const laws = flags.laws && (await loadTraceLaws(flags.laws)).laws;
+  const { laws, others: otherLaws } = await loadTraceLaws(flags.laws ?? []);
   holdHeapSmall();
-  const result = await replaySource(source, { head: flags.head, settings, laws, readFrom });
+  const result = await replaySource(source, { head: flags.head, settings, laws, otherLaws, readFrom });
   if (flags.html !== undefined) await writeReport(source, result, flags.html);
   if (flags.json) printJson(result);
   else printAudit(result, flags);
@@ -106,7 +108,7 @@ async function printRequest(source: JournalSource, given: string): Promise<numbe
     const { body, hasHash, finding } = await rebuildRequest(source, Number(given));
     if (finding !== null) {
       printAside(`lawful: ${finding.message}`);
-      return finding.kind === "rules_changed" ? 2 : 1;
+      return finding.kind === "unknown_version" ? 2 : 1;
     }
     if (!hasHash)
       printAside(`Request ${given} has no recorded end, so there is no hash to check it against.`, "warning");

@@ -1,6 +1,9 @@
 // A record is one input with the events decided from it, chained to the record before it by hash.
+import { versionMayFollow } from "../../model/audit.ts";
+import { RULES_VERSION } from "../../model/session/decide.ts";
 import type { Event } from "../../model/session/events.ts";
 import type { Input } from "../../model/session/inputs.ts";
+import { LawfulError } from "../errors.ts";
 import { type Readable, readable, sha256, type Texts } from "./texts.ts";
 
 export const FORMAT_VERSION = 1;
@@ -17,6 +20,13 @@ export interface JournalRecord {
   rules: number;
   input: Input;
   events: Event[];
+}
+
+/** Throws unless this release may write the next record. */
+export function checkMayContinue({ session, position, rules }: JournalRecord): void {
+  if (versionMayFollow(rules, RULES_VERSION)) return;
+  const cause = `its record ${position} was made under rules ${rules}, and this release has rules ${RULES_VERSION}`;
+  throw new LawfulError("journal_unreadable", `${session} cannot be continued: ${cause}; upgrade lawful`);
 }
 
 /** Where a journal ends. */

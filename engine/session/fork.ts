@@ -6,7 +6,7 @@ import { badInput, LawfulError } from "../errors.ts";
 import { sessionFolder } from "../home.ts";
 import { newId } from "../ids.ts";
 import { type Link, readJournal } from "../journal/read.ts";
-import type { Head, JournalRecord } from "../journal/record.ts";
+import { checkMayContinue, type Head, type JournalRecord } from "../journal/record.ts";
 import type { SessionRow, Store } from "../journal/store.ts";
 import type { Texts } from "../journal/texts.ts";
 import { readVault, saveVault } from "../mcp/vault.ts";
@@ -74,6 +74,7 @@ export async function forkStored(
   if (commit === null) throw badInput(`${source.id} has no event ${target}`);
 
   const { record } = commit.link;
+  checkMayContinue(record);
   const head = await headAfter(store, source, commit.link);
   const from = { state: commit.state, head, now: record.input.now, texts };
   const { latest, texts: setupTexts } = await setupAfter(readJournal(store, source), past.committedThrough);

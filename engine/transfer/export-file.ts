@@ -3,10 +3,16 @@ import { statSync } from "node:fs";
 import { badInput, LawfulError } from "../errors.ts";
 import { JournalDamage, type Link } from "../journal/read.ts";
 import type { JournalSource } from "../journal/source.ts";
+import { isTextTooDeep, TOO_DEEP } from "../nesting.ts";
 import { type Bookmark, linesOfFile } from "./file-lines.ts";
 import { CHILDLESS_FORMAT, EXPORT_FORMAT, Header, jsonIn } from "./lines.ts";
 import { type Piece, Reading } from "./reading.ts";
 import { childHeaderIn, type Sections, sectionsOf } from "./sections.ts";
+
+function checkNesting(file: string, number: number, text: string): void {
+  if (isTextTooDeep(text))
+    throw badInput(`${file}, line ${number}, is ${TOO_DEEP}; export the session again`);
+}
 
 export class ExportFile implements JournalSource {
   readonly sessionId: string;
@@ -41,12 +47,12 @@ export class ExportFile implements JournalSource {
   async *pieces(): AsyncGenerator<Piece> {
     const children = (await this.children()).map(({ sessionId }) => sessionId);
     const reading = new Reading(this.#header, children);
-    let line = 0;
+    let [line, lineText] = [0, ""];
     try {
       for await (const { number, text } of linesOfFile(this.#file, this.#start)) {
         if (reading.hasEnded && this.#sections !== undefined && childHeaderIn(text) !== undefined) break;
         const isHeader = line === 0;
-        line = number;
+        [line, lineText] = [number, text];
         const piece = isHeader ? null : reading.take(text);
         if (piece !== null) yield piece;
       }
@@ -57,6 +63,8 @@ export class ExportFile implements JournalSource {
         throw reading.fault("this child's journal comes twice, or has no parent in the export");
       }
     } catch (error) {
+      // No line of that depth can be read, so only one that has failed needs measuring.
+      checkNesting(this.#file, line, lineText);
       if (!(error instanceof JournalDamage)) throw error;
       const finding = `${this.#file}, line ${line}: ${error.finding}`;
       throw Object.assign(error, { finding, message: `${finding}; export the session again` });
@@ -77,6 +85,7 @@ export async function openExport(file: string): Promise<ExportFile> {
     );
 
   for await (const { number, text } of linesOfFile(file)) {
+    checkNesting(file, number, text);
     const header = Header.safeParse(jsonIn(text)).data;
     if (header === undefined)
       throw badInput(`${file}, line ${number}, is not the start of an export; make one with "lawful export"`);

@@ -14,6 +14,7 @@ import {
   EXPORT_FORMAT,
   type Header,
 } from "./lines.ts";
+import type { RedactedLink, Redaction } from "./redaction.ts";
 
 const ARTIFACT_CHUNK_BYTES = 768 * 1024;
 
@@ -39,11 +40,17 @@ async function* artifactLines(name: string, file: string): AsyncGenerator<BodyLi
   }
 }
 
+async function* asStored(source: JournalSource): AsyncGenerator<RedactedLink> {
+  for await (const link of source.links())
+    yield { link, record: link.record, hash: sha256(JSON.stringify(link.record)) };
+}
+
 /** One session's lines, and then those of each child that it has spawned. */
 async function* treeLines(
   source: JournalSource,
   journals: ReadonlyMap<string, JournalSource>,
   options: ExportOptions,
+  redaction: Redaction | null,
 ): AsyncGenerator<ChildHeader | BodyLine> {
   const { sessionId } = source;
   const spawned = new Set<string>();
@@ -51,16 +58,15 @@ async function* treeLines(
   const artifacts = new Set<string>();
   // An inherited artifact lies with the session that made it, or with whichever imported that one.
   const writers = new Set([sessionId]);
-  for await (const link of source.links()) {
-    const { record, texts } = link;
+  for await (const { link, record, hash: head } of redaction?.links(source) ?? asStored(source)) {
     for (const id of spawnedIn(source, link)) spawned.add(id);
-    end.head = sha256(JSON.stringify(record));
+    end.head = head;
     end.records += 1;
     yield {
       type: "record",
       hash: end.head,
       record,
-      ...(!options.redact && { texts: Object.fromEntries(texts) }),
+      ...(!options.redact && { texts: Object.fromEntries(link.texts) }),
     };
     writers.add(record.session);
     if (options.artifacts) for (const each of artifactNamesIn(record)) artifacts.add(each);
@@ -79,7 +85,7 @@ async function* treeLines(
   yield { ...end, ...(children.length > 0 && { children: children.map((child) => child.sessionId) }) };
   for (const child of children) {
     yield { type: "child", session_id: child.sessionId, parent_id: sessionId };
-    yield* treeLines(child, await childrenById(child), options);
+    yield* treeLines(child, await childrenById(child), options, redaction);
   }
 }
 
@@ -88,12 +94,14 @@ export async function* exportLines(
   options: ExportOptions,
 ): AsyncGenerator<Header | ChildHeader | BodyLine> {
   const journals = await childrenById(source);
+  const redaction = options.redact ? new (await import("./redaction.ts")).Redaction() : null;
+  await redaction?.readChildrenOf(source);
   yield {
     type: "lawful.export",
     format: journals.size > 0 ? EXPORT_FORMAT : CHILDLESS_FORMAT,
     session_id: source.sessionId,
-    name: source.name,
+    name: options.redact ? null : source.name,
     redacted: options.redact,
   };
-  yield* treeLines(source, journals, options);
+  yield* treeLines(source, journals, options, redaction);
 }

@@ -2,7 +2,7 @@
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
 import type { Setup } from "../../model/session/facts.ts";
 import { badInput, messageOf } from "../errors.ts";
-import { EMPTY_HEAD, type Happening, happeningsOf } from "../journal/record.ts";
+import { checkMayContinue, EMPTY_HEAD, type Happening, happeningsOf } from "../journal/record.ts";
 import type { Append } from "../journal/store.ts";
 import type { Readable } from "../journal/texts.ts";
 import type { Standpoint } from "../loop/loop.ts";
@@ -41,6 +41,7 @@ export async function gather(file: ExportFile, name: string | null): Promise<Gat
   for await (const piece of file.pieces()) {
     if (piece.kind !== "record") continue;
     const { record, after } = piece.link;
+    checkMayContinue(record);
     for (const happening of happeningsOf(record, after.sequence, piece.link.texts)) {
       const { type, data } = happening;
       enrol(roster, happening);

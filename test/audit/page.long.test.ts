@@ -58,13 +58,19 @@ test("an output that recurs is in the file once, as plain text", async () => {
 });
 
 test("the verdict leaves out nothing that the audit doubted, skipped or did not list", async () => {
-  const audit = await replay(await sourceOf((await afterRun([say("Done.")])).engine));
+  const audit = await replay(withoutTexts(await sourceOf((await afterRun([say("Done.")])).engine)));
   const undetermined = [{ sequence: 5, message: "it may have" }];
-  const partial = { ...audit, redacted: true, undetermined, unlisted: { findings: 0, undetermined: 3 } };
+  const partial = {
+    ...audit,
+    ok: false,
+    verdict: "undetermined",
+    undetermined,
+    unlisted: { findings: 0, undetermined: 3 },
+  };
   expect(verdictOf(partial, null, audit.events)).toMatchObject({
     tone: "warning",
     findings: [{ sequence: 5, kind: "undetermined" }],
-    scope: ["Not listed: 3 more.", expect.stringMatching(/not rebuilt/), `Head: ${audit.head}`],
+    scope: ["Not listed: 3 more.", expect.stringMatching(/no request was rebuilt/), `Head: ${audit.head}`],
   });
 });
 

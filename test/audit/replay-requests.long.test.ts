@@ -79,8 +79,13 @@ test("a request that a crash cut short is printed, with a note that it has no ha
     { code: 2, stdout: "", stderr: expect.stringMatching(/holds 3 requests; give a number from 1 to 3/) },
     { code: 2, stdout: "", stderr: expect.stringMatching(/takes a number/) },
   ]);
-  const audit = (await it.lawful("replay", "main", "--json", "--set", "firstTokenMs=500000")).exits(0).last;
-  expect(audit).toMatchObject({ requests: 3, requests_rebuilt: 2, findings: [] });
+  const audit = (await it.lawful("replay", "main", "--json", "--set", "firstTokenMs=500000")).exits(1).last;
+  expect(audit).toMatchObject({
+    requests: 3,
+    requests_rebuilt: 2,
+    findings: [],
+    not_checked: [{ what: "requests", count: 1 }],
+  });
   expect(audit.undetermined).toMatchObject([{ message: expect.stringMatching(/no recorded end/) }]);
 });
 
@@ -118,13 +123,13 @@ test.each([{ sha256: "0".repeat(64) }, { bytes: 7 }])(
   },
 );
 
-test("a renderer that this release lacks is no damage", async () => {
+test("a renderer that this release lacks is no damage, and no pass", async () => {
   const { home, audit, lawful } = await recorded();
   forge(home, (records) => redigest(records, { renderer: 99, bytes: 7 }));
   expect(await audit()).toMatchObject({
-    ok: true,
+    ok: false,
     requests_rebuilt: 0,
-    findings: [{ kind: "rules_changed" }],
+    findings: [{ kind: "unknown_version" }],
   });
   expect((await lawful("replay", "main", "--request", "1")).exits(2).stderr).toMatch(/renderer 99.*upgrade/);
 });

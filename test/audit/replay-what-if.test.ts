@@ -36,7 +36,12 @@ async function scene(script: Script, options: Partial<CreateOptions> = {}) {
     },
     async cannotTell(flag: string, words: RegExp) {
       const undetermined = [{ message: expect.stringMatching(words) }];
-      expect(await whatIf(flag)).toMatchObject({ ok: true, findings: [], undetermined });
+      expect(await whatIf(flag)).toMatchObject({
+        ok: false,
+        verdict: "undetermined",
+        findings: [],
+        undetermined,
+      });
     },
   };
 }
@@ -208,7 +213,7 @@ describe("stream guards", () => {
     await it.session.run("go");
     await it.cannotTell("streamGapMs=5000", /took 8000 ms.*when its tokens came/);
     await it.changesNothing("streamGapMs=8001");
-    const { stdout } = (await it.lawful("replay", "main", "--set", "quietMs=10")).exits(0);
+    const { stdout } = (await it.lawful("replay", "main", "--set", "quietMs=10")).exits(1);
     expect(stdout).toMatch(/^event 5: undetermined: with quietMs=10.*^UNDETERMINED: in 1 place/ms);
   });
 

@@ -90,16 +90,6 @@ test("an event that was dropped or made up is found", async () => {
   ]);
 });
 
-test("a law that only today's rules keep is no fault of an older journal", async () => {
-  const { home, audit } = await recorded();
-  forge(home, (records) => {
-    records[4]?.events.push(...(records[3]?.events.slice(0, 1) ?? []));
-    for (const record of records) record.rules += 1;
-  });
-  const findings = [{ kind: "rules_changed" }, { kind: "rules_changed", law: "call_settles_exactly_once" }];
-  expect(await audit()).toMatchObject({ ok: true, findings });
-});
-
 test("a cut that the limits in force did not make is found, though the decision follows from it", async () => {
   const { home, audit } = await recorded();
   const cut = { wholeBytes: 0, wholeLines: 0, nextLineBytes: 11, splitBytes: 0 };
@@ -158,16 +148,6 @@ test("a head that was kept shows a rewritten journal, and tells it from one that
   ]);
 });
 
-test("a journal made under other rules is not damaged, and goes on under today's", async () => {
-  const { home, audit, engine } = await recorded();
-  forge(home, (records) => {
-    claimFailure(records);
-    for (const record of records) record.rules += 1;
-  });
-  expect(await audit()).toMatchObject({ ok: true, findings: [{ kind: "rules_changed", sequence: 7 }] });
-  expect(await (await engine.openSession("main")).resume()).toMatchObject({ answer: "the answer" });
-});
-
 test.each([
   [
     "an unknown event",
@@ -191,17 +171,17 @@ test.each([
 test("a home in a newer format is refused", async () => {
   const { home, lawful } = await recorded();
   withDatabase(home, (db) => db.pragma("user_version = 99"));
-  expect((await lawful("sessions")).exits(2).stderr).toMatch(/format 99.*upgrade/);
+  expect((await lawful("sessions")).exits(2).stderr).toMatch(/version 99.*upgrade/);
 });
 
 test("a session that is still being written replays clean", async () => {
-  const { create, audit } = await library((_, n) => (n <= 20 ? call("audit", { n }) : say("ok")));
+  const { create, audit } = await library((_, n) => (n <= 20 ? call("audit") : say("ok")));
   const audits: boolean[] = [];
   const session = await create({
     tools: [
       tool("audit", async () => {
         const [{ ok }] = await Promise.all([audit(), session.send("a"), session.send("b")]);
-        audits.push(ok);
+        return audits.push(ok);
       }),
     ],
   });

@@ -28,17 +28,21 @@ function judgementOf(audit: Audit, findings: readonly Finding[], soundEvents: nu
         : `This page shows only the sound part: the ${many(soundEvents, "event")} before the damage.`;
     return { tone: "bad", headline: "Audit failed: the journal is damaged or was changed", detail };
   }
-  if (!audit.ok && findings.every((finding) => finding.what_if)) {
+  if (audit.verdict === "would_differ") {
     const detail = "The journal is sound. The first decision that would have differed:";
     return { tone: "warning", headline: "Other settings would have changed the run", detail };
+  }
+  if (audit.verdict === "undetermined") {
+    const detail = "The journal is sound, and lacks the facts to tell in these places:";
+    return { tone: "warning", headline: "Other settings may have changed the run", detail };
   }
   if (!audit.ok) {
     const detail = "The hash chain is whole, but the replay found this:";
     return { tone: "bad", headline: "Audit failed", detail };
   }
   const intact = `The hash chain of ${many(audit.records, "record")} is whole`;
-  if (findings.length > 0 || audit.undetermined.length > 0) {
-    const detail = `${intact}. The replay noted this:`;
+  if (audit.verdict === "passed_in_part") {
+    const detail = `${intact}, and no check failed. Some could not be made.`;
     return { tone: "warning", headline: "Audit passed, with notes", detail };
   }
   const detail = `${intact}, and running the rules again gives every recorded decision.`;
@@ -46,13 +50,14 @@ function judgementOf(audit: Audit, findings: readonly Finding[], soundEvents: nu
 }
 
 /** How far the audit went, and the head by which a reader can tell which journal this is. */
-function scopeOf({ unlisted, redacted, requests, requests_rebuilt, head, children }: Audit): string[] {
+function scopeOf(audit: Audit): string[] {
+  const { unlisted, redacted, requests, requests_rebuilt, head, children } = audit;
   const more = unlisted.findings + unlisted.undetermined;
   return [
     more > 0 && `Not listed: ${grouped(more)} more.`,
-    redacted
-      ? "Requests were not rebuilt, as the journal is redacted."
-      : `Requests rebuilt to their recorded hash: ${grouped(requests_rebuilt)} of ${grouped(requests)}.`,
+    ...audit.not_checked.map(({ message }) => `Not checked: ${message}.`),
+    !redacted &&
+      `Requests rebuilt to their recorded hash: ${grouped(requests_rebuilt)} of ${grouped(requests)}.`,
     children !== undefined && childrenInWords(children),
     head !== null && `Head: ${head}`,
   ].filter((line) => line !== false);

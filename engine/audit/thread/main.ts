@@ -15,10 +15,15 @@ async function sourceAt(place: JournalPlace): Promise<JournalSource> {
 }
 
 async function* batchesAt(place: JournalPlace): AsyncGenerator<Batch> {
-  let batch: Batch = { records: "", findings: new Map(), requestsRebuilt: 0, isLast: false };
-  for await (const { link, findings, requestsRebuilt } of readHere(await sourceAt(place))) {
+  let batch: Batch = {
+    records: "",
+    findings: new Map(),
+    counts: { requestsRebuilt: 0, maskedFacts: 0 },
+    isLast: false,
+  };
+  for await (const { link, findings, counts } of readHere(await sourceAt(place))) {
     batch.records += link.hash + SEPARATOR + link.body + SEPARATOR;
-    batch.requestsRebuilt = requestsRebuilt;
+    batch.counts = counts;
     if (findings.length > 0) batch.findings.set(link.record.position, findings);
     if (batch.records.length < BATCH_LENGTH) continue;
     yield batch;

@@ -1,4 +1,5 @@
 import type { Finding } from "../findings.ts";
+import type { ReadCounts } from "../reading.ts";
 
 /** No JSON text holds this. */
 export const SEPARATOR = "\0";
@@ -9,6 +10,6 @@ export interface Batch {
   records: string;
   /** By the position of their record. */
   findings: Map<number, Finding[]>;
-  requestsRebuilt: number;
+  counts: ReadCounts;
   isLast: boolean;
 }

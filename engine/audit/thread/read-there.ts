@@ -36,7 +36,7 @@ export async function* readThere(place: JournalPlace): AsyncGenerator<Read> {
         yield {
           link,
           findings: batch.findings.get(record.position) ?? [],
-          requestsRebuilt: batch.requestsRebuilt,
+          counts: batch.counts,
         };
       }
       if (batch.isLast) return;

@@ -1,0 +1,67 @@
+// Holds a subagent's own journal to what its parent recorded of its start and of each report.
+
+import type { ChildEnd } from "../../model/session/child-facts.ts";
+import { standingOf } from "../../model/session/child-lookup.ts";
+import type { DataOf } from "../../model/session/events.ts";
+import type { Config } from "../../model/session/facts.ts";
+import type { SessionState } from "../../model/session/state.ts";
+import { type Usage, usageSince } from "../../model/usage.ts";
+import type { Link } from "../journal/read.ts";
+import { holdsMask } from "../secrets.ts";
+import { Settings } from "../settings/schema.ts";
+import { compared, type Mismatch } from "./facts/mismatch.ts";
+
+/** What a parent had when it spawned a subagent. */
+export interface SpawnedUnder {
+  parentId: string;
+  data: DataOf<"child.spawned">;
+  config: Config | null;
+  /** Its settings as JSON, unless the journal is redacted. */
+  settings: string | undefined;
+}
+
+/** Unreadable settings have a finding of their own. */
+function deniedCommandsIn(settings: string | undefined): string[] {
+  try {
+    const policy = Settings.shape.policy.parse(JSON.parse(settings ?? "{}").policy);
+    return [policy].flat().flatMap(({ denyCommands }) => denyCommands);
+  } catch {
+    return [];
+  }
+}
+
+export function checkBirth({ parentId, data, config, settings }: SpawnedUnder, first: Link): Mismatch[] {
+  const { input } = first.record;
+  if (input.type !== "create") return [];
+  const at = (path: string) => ({ rule: "child", path, source: "its parent's journal" });
+  const { root = parentId, depth = 0 } = config?.origin ?? {};
+  const layers = (input.config.rules.policy ?? []).map((layer) => JSON.stringify(layer));
+  const patterns = deniedCommandsIn(first.texts.get(input.setup.settings.$text));
+  const lost = [
+    ...(config?.rules.policy ?? []).filter((layer) => !layers.includes(JSON.stringify(layer))),
+    ...deniedCommandsIn(settings).filter((pattern) => !patterns.includes(pattern)),
+  ];
+  // The subagent may know a secret that its parent did not, and mask more of the task.
+  const prompt = input.message && first.texts.get(input.message.text.$text);
+  const isAsGiven = prompt !== undefined && !holdsMask(prompt ?? "");
+  return [
+    ...compared(at("config.origin"), input.config.origin, { parent: parentId, root, depth: depth + 1 }),
+    ...(data.blueprint === undefined ? compared(at("config.model"), input.config.model, data.model) : []),
+    ...(isAsGiven ? compared(at("message.text"), input.message?.text, data.prompt) : []),
+    ...compared(at("the policy that it inherited"), undefined, lost[0]),
+  ];
+}
+
+/** `earlier` is the usage of its earlier reports, and `state` its own at the head that this one names. */
+export function checkChildEnd(
+  { standing, usage }: ChildEnd,
+  earlier: Usage,
+  state: SessionState,
+): Mismatch[] {
+  const at = (path: string) => ({ rule: "child", path: `child.${path}`, source: "its own journal" });
+  return [
+    ...compared(at("usage"), usage, usageSince(earlier, state.usage)),
+    // One that broke off counts as failed, wherever its journal ends.
+    ...(standing.turn === "failed" ? [] : compared(at("standing"), standing, standingOf(state))),
+  ];
+}

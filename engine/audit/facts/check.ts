@@ -1,0 +1,209 @@
+// The rules trust each fact of an input. This reads the facts again, wherever the journal holds their source.
+import { isDeepStrictEqual } from "node:util";
+import { RULES_VERSION } from "../../../model/session/decide.ts";
+import { evolve, NEW_SESSION } from "../../../model/session/evolve.ts";
+import type { Input, InputOf, SetUp } from "../../../model/session/inputs.ts";
+import { modelOf } from "../../../model/session/lookup.ts";
+import type { SessionState } from "../../../model/session/state.ts";
+import { readUnder } from "../../../model/window.ts";
+import { messageOf } from "../../errors.ts";
+import type { Link } from "../../journal/read.ts";
+import { clip, oneLine } from "../../text.ts";
+import type { Finding } from "../findings.ts";
+import { reportsIn } from "../reports.ts";
+import { checkConfig, checkMounts } from "./config.ts";
+import { checkBill, FundsCheck, type JournaledCost } from "./funds.ts";
+import { checkPaths, checkSuite } from "./lists.ts";
+import { bounded, compared, type Mismatch, type TextOf } from "./mismatch.ts";
+import { checkFingerprint, checkOutput, checkTextSizes } from "./outputs.ts";
+import { checkIntent, checkNestedCall, checkReply, checkSummary } from "./replies.ts";
+import { type JournaledSetup, readSetup } from "./setup.ts";
+
+function setupIn(input: Input): SetUp | null {
+  if (input.type === "fork") return input.latest;
+  return input.type === "create" || input.type === "configure" ? input : null;
+}
+
+/** The events that start work under the Config in force. */
+const STARTS = [
+  "output.message.started",
+  "tool.started",
+  "job.started",
+  "verify.started",
+  "context.summarizing",
+];
+
+function textsOf({ texts }: Link): TextOf {
+  return ({ $text }) => texts.get($text) ?? "";
+}
+
+/** A text that the engine wrote as JSON of a certain shape is not that. */
+function unreadable(error: unknown): Mismatch {
+  const message = `its texts cannot be read as the engine writes them (${clip(oneLine(messageOf(error)), 200)})`;
+  return { rule: "session", path: "", message, recorded: undefined, derived: undefined };
+}
+
+export class FactCheck {
+  /** How many facts had a source that was masked, or was no text. */
+  masked = 0;
+  readonly #hasTexts: boolean;
+  readonly #funds = new FundsCheck();
+  #state: SessionState = NEW_SESSION;
+  #now = 0;
+  /** Null without texts, and after a setup that cannot be read. */
+  #setup: JournaledSetup | null = null;
+  /** What is wrong with a Config that was carried over, which matters only once work starts under it. */
+  #stale: Mismatch[] = [];
+  #pricing: typeof import("../../budgets/pricing.ts") | undefined;
+  /** The arguments of the open calls, which a later setup must read again. */
+  #arguments = new Map<string, string>();
+  /** What the errand that is out was started with. */
+  #errand: { model?: string; roster?: string | undefined } = {};
+
+  constructor(hasTexts: boolean) {
+    this.#hasTexts = hasTexts;
+  }
+
+  /** To be awaited before `see`, for a record that brings a setup. Most bring none, and need not wait. */
+  setUp(link: Link): Promise<Mismatch[]> | null {
+    const brought = this.#hasTexts ? setupIn(link.record.input) : null;
+    return brought && this.#checkSetup(link, brought).catch((error) => [unreadable(error)]);
+  }
+
+  async #checkSetup(link: Link, brought: SetUp): Promise<Mismatch[]> {
+    const { input, rules } = link.record;
+    const earlier = this.#setup;
+    this.#setup = null;
+    const setup = await readSetup(brought, textsOf(link));
+    this.#setup = setup;
+    if (Object.keys(setup.settings.prices).length > 0)
+      this.#pricing ??= await import("../../budgets/pricing.ts");
+    const found = await checkConfig(rules, setup);
+    if (input.type === "create") return [...found, ...checkMounts(setup)];
+    // A fork copies a Config that any release may have made, and an import keeps one while it drops settings.
+    // The next resume makes it anew.
+    const isCarried =
+      input.type === "fork" ||
+      isDeepStrictEqual({ ...setup.config, origin: 0 }, { ...earlier?.config, origin: 0 });
+    this.#stale = isCarried ? found.splice(0) : [];
+    if (input.type !== "configure") return found;
+    const ofCalls = Object.entries(this.#state.calls).flatMap(([id, { name, intent }]) => {
+      const readAgain = input.intents?.[id];
+      const call = {
+        path: `intents.${id}`,
+        name,
+        arguments: this.#arguments.get(id) ?? "",
+        intent: readAgain ?? intent,
+      };
+      return this.#arguments.has(id) ? checkIntent(call, setup, readAgain ? rules : null) : [];
+    });
+    return [...found, ...ofCalls];
+  }
+
+  #costOf(model: string | undefined): JournaledCost {
+    const [prices, pricing] = [this.#setup?.settings.prices ?? {}, this.#pricing];
+    if (model === undefined || pricing === undefined || !Object.hasOwn(prices, model)) return undefined;
+    return (usage) => pricing.costOf(model, usage, prices, new Date(0)) ?? 0;
+  }
+
+  #checkCharges(input: InputOf<"reply" | "failure" | "summary">): Mismatch[] {
+    const model = input.type === "summary" ? this.#errand.model : modelOf(this.#state);
+    const { unpriced = [] } = input.funds ?? {};
+    const fact = { rule: "budget", path: "funds.unpriced", source: "the journaled prices" };
+    return [
+      ...checkBill(input, this.#costOf(model), Boolean(this.#state.config?.spending?.limit)),
+      ...compared(
+        fact,
+        unpriced,
+        unpriced.filter((name) => this.#costOf(name) === undefined),
+      ),
+    ];
+  }
+
+  #checkTexts(link: Link, setup: JournaledSetup): Mismatch[] {
+    const { input, rules } = link.record;
+    const textOf = textsOf(link);
+    switch (input.type) {
+      case "reply":
+        return checkReply(input, setup, rules, textOf);
+      case "nested_call":
+        return checkNestedCall(input, setup, rules, textOf);
+      case "end":
+        return rules === RULES_VERSION ? checkFingerprint(input, textOf) : [];
+      case "summary":
+        return checkSummary(input, textOf);
+      case "tree":
+        return checkPaths("changes", "differences", input.differences, input.paths, textOf);
+      case "suite":
+        return checkSuite(input, this.#errand.roster, setup, textOf);
+      case "report": {
+        const { handBack } = input.child;
+        return handBack
+          ? checkPaths("merge", "child.handBack.facts", handBack.facts, handBack.paths, textOf)
+          : [];
+      }
+      default:
+        return [];
+    }
+  }
+
+  #check(link: Link): Mismatch[] {
+    const { input } = link.record;
+    const found = bounded({ rule: "session", path: "now", source: "the record before it" }, input.now, {
+      least: this.#now,
+    });
+    found.push(...this.#funds.check(input));
+    if ("usage" in input && this.#state.config !== null) found.push(...this.#checkCharges(input));
+    if (!this.#hasTexts) return found;
+    if (this.#stale.length > 0 && link.record.events.some(({ type }) => STARTS.includes(type)))
+      found.push(...this.#stale.splice(0));
+
+    const textOf = textsOf(link);
+    checkTextSizes(input, textOf, found);
+    for (const { report, limits } of reportsIn(link, this.#state))
+      found.push(...checkOutput(report, readUnder(limits, report.output) ? limits : null, textOf));
+    return this.#setup === null ? found : [...found, ...this.#checkTexts(link, this.#setup)];
+  }
+
+  #advance({ record, texts }: Link): void {
+    this.#funds.see(record);
+    this.#now = record.input.now;
+    for (const event of record.events) {
+      const { type, data, next } = event;
+      this.#state = evolve(this.#state, event);
+      if (type === "context.summarizing") this.#errand = { model: data.model };
+      if (type === "verify.started") this.#errand = { roster: data.roster && texts.get(data.roster.$text) };
+      for (const id in next.calls) {
+        const text = texts.get(next.calls[id]?.arguments.$text ?? "");
+        if (text === undefined) this.#arguments.delete(id);
+        else this.#arguments.set(id, text);
+      }
+    }
+  }
+
+  /** `ofSetup` is what `setUp` gave. A record that cannot be derived again is followed, and not judged. */
+  see(link: Link, ofSetup: Mismatch[], isJudged: boolean): Finding[] {
+    let mismatches: Mismatch[] = [];
+    try {
+      if (isJudged) mismatches = [...ofSetup, ...this.#check(link)];
+    } catch (error) {
+      mismatches = [...ofSetup, unreadable(error)];
+    }
+    this.#advance(link);
+
+    const findings: Finding[] = [];
+    for (const { isMasked, path, message, ...values } of mismatches) {
+      const place = { sequence: link.after.sequence + 1, kind: "diverged" } as const;
+      const where = path === "" ? "input" : `input.${path}`;
+      if (isMasked) this.masked += 1;
+      else
+        findings.push({
+          ...place,
+          ...values,
+          message: `a fact does not follow from the journal: ${message}`,
+          path: where,
+        });
+    }
+    return findings;
+  }
+}

@@ -1,0 +1,135 @@
+// Holds what the engine read in a reply or a call to their texts, by reading them again with the same code.
+
+import { RULES_VERSION } from "../../../model/session/decide.ts";
+import type { Intent } from "../../../model/session/facts.ts";
+import type { InputOf } from "../../../model/session/inputs.ts";
+import { refTo } from "../../journal/texts.ts";
+import { intentOf } from "../../loop/observations.ts";
+import { isTextTooDeep } from "../../nesting.ts";
+import { holdsMask } from "../../secrets.ts";
+import type { Tool } from "../../tools/tool.ts";
+import { openToolbox } from "../../tools/toolbox.ts";
+import { bounded, compared, type Mismatch, type TextOf, withoutNewerFields } from "./mismatch.ts";
+import type { JournaledSetup } from "./setup.ts";
+
+const RELEASED_FIELDS = ["deniedBy", "target", "bounded", "children"];
+const ALL_BUILT_IN = openToolbox([]);
+
+export interface JournaledCall {
+  path: string;
+  name: string;
+  arguments: string;
+  intent: Intent;
+}
+
+/** Releases differ in what they make of an argument that is null, empty or unknown. */
+function isReadAlikeByAllReleases(text: string, tool: Tool | undefined): boolean {
+  if (tool?.intent === undefined) return true;
+  const known = Object(tool.spec.parameters.properties);
+  try {
+    return Object.entries(JSON.parse(text)).every(
+      ([key, value]) => key in known && value !== null && value !== "",
+    );
+  } catch {
+    return true;
+  }
+}
+
+function denialIn(intent: Intent): { deniedBy: unknown } {
+  return { deniedBy: intent.kind === "run" ? intent.deniedBy : undefined };
+}
+
+/** With `rules` null, the intent was read by an earlier record, and only the policy has changed since. */
+export function checkIntent(call: JournaledCall, setup: JournaledSetup, rules: number | null): Mismatch[] {
+  // A call to a tool that the session lacks is refused, whatever its arguments say.
+  return setup.config.tools.some(({ name }) => name === call.name) ? compareIntent(call, setup, rules) : [];
+}
+
+function compareIntent(call: JournaledCall, setup: JournaledSetup, rules: number | null): Mismatch[] {
+  const { name, intent, path } = call;
+  const isOlder = rules !== RULES_VERSION;
+  const derived = intentOf(call, { toolbox: setup.builtIn, policy: setup.policy }, refTo);
+  const [denial, denialDue] = [denialIn(intent), denialIn(derived)];
+  const isLetThrough =
+    intent.kind === "run" && denial.deniedBy === undefined && denialDue.deniedBy !== undefined;
+  const fact = {
+    rule: "admission",
+    path,
+    source: `the arguments of ${name} and the journaled denyCommands`,
+    // A mask can hide why a command was denied. It is no excuse for one that is denied as it stands.
+    isMasked: !isLetThrough && (setup.isMasked || holdsMask(call.arguments)),
+  };
+  if (!isOlder) return compared(fact, intent, derived);
+  const isComparable =
+    rules !== null &&
+    !isTextTooDeep(call.arguments) &&
+    isReadAlikeByAllReleases(call.arguments, setup.builtIn.get(name));
+  if (isComparable) return compared(fact, intent, withoutNewerFields(derived, intent, RELEASED_FIELDS));
+  return intent.kind === "run" && derived.kind === "run" ? compared(fact, denial, denialDue) : [];
+}
+
+/** A cell always gets the built-in tools, whatever tools the session has. */
+export function checkNestedCall(
+  call: InputOf<"nested_call">,
+  setup: JournaledSetup,
+  rules: number,
+  textOf: TextOf,
+): Mismatch[] {
+  const read = { ...call, path: "intent", arguments: textOf(call.arguments) };
+  return compareIntent(read, { ...setup, builtIn: ALL_BUILT_IN }, rules);
+}
+
+function checkConformity(
+  { parts, conformity }: InputOf<"reply">,
+  answer: string,
+  setup: JournaledSetup,
+): Mismatch[] {
+  const isAnswer = parts.every(({ type }) => type !== "tool_call");
+  const found = isAnswer ? setup.checkAnswer?.(answer) : undefined;
+  const fact = {
+    rule: "answer",
+    path: "conformity",
+    source: "the answer and the journaled outputSchema",
+    isMasked: found !== undefined && (setup.isMasked || holdsMask(answer)),
+  };
+  // The wording of the problems is the validator's, and differs between releases.
+  const recorded = conformity && (conformity.conforms ? conformity : { conforms: false });
+  return compared(
+    fact,
+    recorded,
+    found && ("json" in found ? { conforms: true, json: refTo(found.json) } : { conforms: false }),
+  );
+}
+
+export function checkReply(
+  reply: InputOf<"reply">,
+  setup: JournaledSetup,
+  rules: number,
+  textOf: TextOf,
+): Mismatch[] {
+  const answer = reply.parts.map((part) => (part.type === "text" ? textOf(part.text) : "")).join("");
+  return [
+    ...compared(
+      { rule: "reply", path: "blank", source: "the reply's text" },
+      reply.blank,
+      !/[^\s\0]/.test(answer),
+    ),
+    ...checkConformity(reply, answer, setup),
+    ...reply.parts.flatMap((part, index) => {
+      if (part.type !== "tool_call") return [];
+      const call = { ...part, path: `parts.${index}.intent`, arguments: textOf(part.arguments) };
+      return checkIntent(call, setup, rules);
+    }),
+  ];
+}
+
+export function checkSummary({ outcome }: InputOf<"summary">, textOf: TextOf): Mismatch[] {
+  if (outcome.kind !== "written") return [];
+  const fact = { rule: "summary", path: "outcome.kind", source: "the summary's text" };
+  return [
+    ...compared(fact, outcome.kind, /[^\s\0]/.test(textOf(outcome.text)) ? "written" : "blank"),
+    ...bounded({ ...fact, path: "outcome.readTo", source: "the transcript's length" }, outcome.readTo, {
+      most: outcome.length,
+    }),
+  ];
+}
