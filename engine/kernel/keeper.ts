@@ -7,6 +7,7 @@ import { callRemote } from "./remote-call.ts";
 import { Saver } from "./saver.ts";
 import { startKernel } from "./starting.ts";
 import type { Waits } from "./waits.ts";
+import { restoredInWords } from "./words.ts";
 
 const STOPPED_EARLY = "The cell was stopped before it began.";
 
@@ -87,6 +88,7 @@ export class Keeper {
 
     const done = await answer;
     this.#audience.say(done?.text ?? "");
+    if (done?.restored) context.diagnostic(restoredInWords(done.restored));
     this.#audience.dismiss(context);
     this.#isInCell = false;
     context.signal.removeEventListener("abort", interrupt);

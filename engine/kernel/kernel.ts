@@ -18,6 +18,8 @@ export class Kernel {
   readonly process: KernelProcess;
   /** As of its latest answer. */
   names: readonly string[] = [];
+  /** What its restore left for a cell to import. */
+  deferred: Done["deferred"];
   /** Those marked @remote. */
   readonly functions = new Map<string, DynamicTool>();
   readonly #audience: Audience;
@@ -102,6 +104,7 @@ export class Kernel {
         break;
       case "done":
         this.names = frame.names ?? this.names;
+        this.deferred = frame.deferred ?? this.deferred;
         this.#asked.get(frame.id)?.settle(frame);
         this.#asked.delete(frame.id);
         break;

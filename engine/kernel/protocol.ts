@@ -14,6 +14,8 @@ const Request = z.object({
   arguments: z.unknown().optional(),
 });
 
+const Names = z.array(z.string().max(400)).max(10_000);
+
 const Done = z.object({
   event: z.literal("done"),
   id: Id,
@@ -21,7 +23,11 @@ const Done = z.object({
   error: z.string().nullish(),
   reason: z.string().max(200).optional(),
   /** The kernel's names, if they have changed. */
-  names: z.array(z.string().max(400)).max(10_000).nullish(),
+  names: Names.nullish(),
+  /** Of a restore: the project's modules that it did not import, and the names that wait for them. */
+  deferred: z.object({ modules: Names, names: Names }).optional(),
+  /** Of a cell: the deferred names that its imports have brought back. */
+  restored: Names.optional(),
 });
 export type Done = z.infer<typeof Done>;
 

@@ -101,10 +101,11 @@ export async function startKernel(order: StartOrder): Promise<Started> {
   }
   if (cellsBefore <= 0 && found === "none" && previous === null) return { kernel, notice: null };
 
-  const restored = new Set(kernel.names);
+  const { deferred = { modules: [], names: [] } } = kernel;
+  const kept = new Set([...kernel.names, ...deferred.names]);
   const known = new Set([...(header?.names ?? []), ...(previous?.names ?? [])]);
-  const lost = [...known].filter((name) => !restored.has(name));
+  const lost = [...known].filter((name) => !kept.has(name));
   const cellsSaved = header?.cells ?? null;
-  const succession = { cause, problem, cellsSaved, cellsBefore, restored: kernel.names, lost };
+  const succession = { cause, problem, cellsSaved, cellsBefore, restored: kernel.names, lost, deferred };
   return { kernel, notice: successionInWords(succession) };
 }

@@ -46,6 +46,19 @@ interface Succession {
   cellsBefore: number;
   restored: readonly string[];
   lost: readonly string[];
+  /** The project's modules that were not imported, and the names that need them. */
+  deferred: { modules: readonly string[]; names: readonly string[] };
+}
+
+export function restoredInWords(names: readonly string[]): string {
+  return `Restored: ${listOf(names)}.`;
+}
+
+function deferredInWords({ modules, names }: Succession["deferred"]): string | null {
+  if (modules.length === 0) return null;
+  const advice = `The project's modules are not imported for you, since that runs their code. Import again, if you need them: ${listOf(modules)}.`;
+  if (names.length === 0) return advice;
+  return `${advice} These names are missing until the cell that does so has ended: ${listOf(names)}.`;
 }
 
 function savedInWords({ problem, cellsSaved, cellsBefore }: Succession): string | null {
@@ -61,7 +74,8 @@ export function successionInWords(succession: Succession): string {
   const sentences = [
     cause === null ? "This is a new kernel." : `This is a new kernel, as the last one ${cause}.`,
     savedInWords(succession),
-    restored.length > 0 && `Restored: ${listOf(restored)}.`,
+    deferredInWords(succession.deferred),
+    restored.length > 0 && restoredInWords(restored),
     lost.length > 0 && `Lost: ${listOf(lost)}.`,
   ];
   return sentences.filter(Boolean).join(" ");

@@ -8,6 +8,7 @@ import { Keep } from "../../model/window.ts";
 import { badInput, messageOf } from "../errors.ts";
 import type { ToolSpec } from "../providers/types.ts";
 import { checkArgumentsHoldNoMask } from "../secrets/mask-guard.ts";
+import { catchingStrayErrors, outsideTool } from "./stray-errors.ts";
 import { specOf, type Tool, type ToolContext, validated } from "./tool.ts";
 
 export interface ToolDefinition<Schema extends z.ZodType = z.ZodType> {
@@ -87,13 +88,21 @@ export function toolFrom(definition: ToolDefinition): Tool {
     spec,
     traits: { name, replay, readOnly, detaches: true, truncation: ownTruncation(definition) },
     async run(input, work) {
-      const { signal, cwd, callId, diagnostic, details, usage } = work;
       if (!readOnly) await checkArgumentsHoldNoMask(input, work);
       const { OutputWithImages } = await import("./tool-images.ts");
       const output = new OutputWithImages(work);
-      const context: ToolContext = { signal, cwd, callId, output: output.add, diagnostic, details, usage };
+      const context: Omit<ToolContext, "signal"> = {
+        cwd: work.cwd,
+        callId: work.callId,
+        output: outsideTool(output.add),
+        diagnostic: outsideTool(work.diagnostic),
+        details: outsideTool(work.details),
+        usage: outsideTool(work.usage),
+      };
       try {
-        const returned = await definition.execute(await validated(definition.input, input), context);
+        const returned = await catchingStrayErrors(name, work.signal, async (signal) =>
+          definition.execute(await validated(definition.input, input), { ...context, signal }),
+        );
         if (typeof returned === "string" || returned instanceof Uint8Array) output.add(returned);
         else if (returned !== undefined) output.add(JSON.stringify(returned) ?? "");
       } finally {

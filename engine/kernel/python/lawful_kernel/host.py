@@ -1,7 +1,9 @@
 """What a cell's code sends to the host: requests, whose replies match by id, and images."""
 
 import itertools
+import sys
 import threading
+from contextvars import ContextVar
 from queue import SimpleQueue
 from typing import Any
 
@@ -10,7 +12,13 @@ from .wire import MAX_PAYLOAD_BYTES, Wire, frame
 # Further requests wait for a place.
 MAX_IN_FLIGHT = 16
 
+# The audit event of a request, with its type.
+REQUEST_EVENT = "lawful.request"
+
 Message = dict[str, Any]
+
+# The remote call on whose behalf code runs, or None for a cell.
+caller: ContextVar[str | None] = ContextVar("caller", default=None)
 
 
 class HostError(Exception):
@@ -57,8 +65,10 @@ class Host:
 
     def ask(self, kind: str, **arguments: object) -> Any:
         self._check_not_forked()
+        sys.audit(REQUEST_EVENT, kind)
         request = f"r{next(self._ids)}"
-        line = _within_limit(frame("request", id=request, type=kind, arguments=arguments))
+        fields = {"id": request, "type": kind, "caller": caller.get(), "arguments": arguments}
+        line = _within_limit(frame("request", **fields))
         replies: SimpleQueue[Message] = SimpleQueue()
         with self._room:
             self._room.wait_for(lambda: len(self._waiting) < MAX_IN_FLIGHT)

@@ -51,6 +51,10 @@ def _allow_project_imports() -> None:
     sys.path.insert(next(installed, len(sys.path)), "")
 
 
+def _listed(names: list[str]) -> list[str]:
+    return [name[:MAX_NAME_LENGTH] for name in names[:MAX_NAMES]]
+
+
 class Kernel:
     def __init__(self, wire: Wire, groups: Groups) -> None:
         _allow_project_imports()
@@ -63,8 +67,8 @@ class Kernel:
         self._remote = Remote(self._host, self._main, wire)
         sources, screen = Sources(namespace), Screen(self._host)
         self._cells = Cells(namespace, sources, self._main, screen, wire)
-        self._saver = Saver(namespace, sources, self._remote.functions, wire)
         self._restorer = Restorer(namespace, sources, self._remote.remote)
+        self._saver = Saver(namespace, sources, self._remote.functions, self._restorer.deferred, wire)
         agents = Agents(self._host)
         # As builtins, they are in no snapshot, and `del` brings back one that a cell has shadowed.
         vars(builtins).update(
@@ -115,7 +119,7 @@ class Kernel:
             case "leave":
                 self._main.post(self._leave)
 
-    def _finish(self, order: Message, text: str, error: str | None) -> None:
+    def _finish(self, order: Message, text: str, error: str | None, **more: object) -> None:
         """The host keeps track of the names, so that it can say which were lost when the kernel dies."""
         if len(text) > TEXT_PIECE:
             for start in range(0, len(text), TEXT_PIECE):
@@ -125,11 +129,15 @@ class Kernel:
         names = None
         if self._namespace.keys() != self._keys_told:
             self._keys_told = set(self._namespace)
-            names = [name[:MAX_NAME_LENGTH] for name in names_in(self._namespace)[:MAX_NAMES]]
-        self._wire.send(frame("done", id=order["id"], text=text, error=error, names=names))
+            names = _listed(names_in(self._namespace))
+        self._wire.send(frame("done", id=order["id"], text=text, error=error, names=names, **more))
 
     def _run_cell(self, order: Message) -> None:
-        self._finish(order, *self._cells.run(order["id"], order["code"], order["number"]))
+        text, error = self._cells.run(order["id"], order["code"], order["number"])
+        if restored := self._restorer.catch_up():
+            self._finish(order, text, error, restored=_listed(restored))
+        else:
+            self._finish(order, text, error)
 
     def _save(self, order: Message) -> None:
         try:
@@ -143,7 +151,8 @@ class Kernel:
         except Exception as error:
             self._finish(order, "", summary_of(error))
         else:
-            self._finish(order, "", None)
+            modules, names = self._restorer.missing_modules, self._restorer.deferred_names()
+            self._finish(order, "", None, deferred={"modules": _listed(modules), "names": _listed(names)})
 
     def _leave(self) -> None:
         """What Python does at its exit, less the wait for threads."""

@@ -6,10 +6,9 @@ import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from .host import Host
+from .host import Host, caller
 from .main_thread import MainThread
 from .schema import schema_of_arguments
-from .shell import caller
 from .tracebacks import summary_of, traceback_of
 from .wire import MAX_PAYLOAD_BYTES, Wire, frame
 

@@ -4,14 +4,24 @@ import binascii
 import contextlib
 import importlib
 import io
+import os
 import pickle
 import signal
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from .attributes import set_state
+from .restore_guard import Blocked, RestoreGuard
 from .saving import Entry
 from .source import Definition, Sources
+
+# What an entry raises that needs another name of the kernel.
+MISSING_NAME = (NameError, AttributeError, KeyError)
+
+
+def _module_missed_by(error: BaseException | None) -> str | None:
+    return error.module if isinstance(error, Blocked) else None
 
 
 class _TooSlow(BaseException):
@@ -41,6 +51,11 @@ class Restorer:
         self._sources = sources
         self._register = register
         self._received = io.BytesIO()
+        self._guard = RestoreGuard()
+        self._seconds = 0.0
+        # The project's modules that were not imported, and the entries that wait for a cell to import them.
+        self.missing_modules: list[str] = []
+        self._deferred: list[Entry] = []
 
     def receive(self, chunk: str) -> None:
         self._received.write(binascii.a2b_base64(chunk))
@@ -49,13 +64,24 @@ class Restorer:
         match kind:
             case "path":
                 sys.path[:0] = content
+            case "cwd":
+                os.chdir(content)
+            case "environment":
+                for variable, value in content.items():
+                    if value is None:
+                        os.environ.pop(variable, None)
+                    else:
+                        os.environ[variable] = value
             case "module":
-                self._namespace[name] = importlib.import_module(content[0])
+                module = importlib.import_module(content[0])
                 for inner in content[1:]:
                     with contextlib.suppress(Exception):
                         importlib.import_module(inner)
+                self._namespace[name] = module
             case "definition":
                 self._sources.define_again(Definition(*content))
+            case "attribute":
+                set_state(self._namespace[name], pickle.loads(content))
             case "alias":
                 self._namespace[name] = self._namespace[content]
             case "value":
@@ -63,19 +89,49 @@ class Restorer:
             case "remote":
                 self._register(pickle.loads(content))
 
-    def _should_retry(self, entry: Entry, seconds: float) -> bool:
+    def _failure_of(self, entry: Entry) -> BaseException | None:
         try:
-            with _within(seconds):
+            with _within(self._seconds), self._guard.active():
                 self._apply(*entry)
         except BaseException as error:
-            return not isinstance(error, _TooSlow)
-        return False
+            return error
+        return None
+
+    def _apply_all(self, entries: list[Entry]) -> None:
+        """A value may need a class, and a class a value, so those that failed get another round."""
+        while True:
+            outcomes = [(entry, self._failure_of(entry)) for entry in entries]
+            failed = [(entry, error) for entry, error in outcomes if not isinstance(error, _TooSlow | None)]
+            if len(failed) == len(entries):
+                break
+            entries = [entry for entry, _ in failed]
+        self.missing_modules = sorted({name for _, error in failed if (name := _module_missed_by(error))})
+        waiting = {
+            name
+            for (kind, name, _), error in failed
+            if kind != "attribute" and (_module_missed_by(error) or isinstance(error, MISSING_NAME))
+        }
+        self._deferred = [entry for entry, _ in failed if self.missing_modules and entry[1] in waiting]
 
     def restore(self, seconds: float) -> None:
+        self._seconds = seconds
         self._received.seek(0)
         with self._received as received:
-            pending: list[Entry] = list(iter(lambda: pickle.load(received), None))
-        # A value may need a class, and a class a value, so those that failed get another round.
-        while pending:
-            failed = [entry for entry in pending if self._should_retry(entry, seconds)]
-            pending = failed if len(failed) < len(pending) else []
+            self._apply_all(list(iter(lambda: pickle.load(received), None)))
+
+    def deferred(self) -> list[Entry]:
+        """A name that a cell has bound since is the cell's."""
+        self._deferred = [entry for entry in self._deferred if entry[1] not in self._namespace]
+        return self._deferred
+
+    def deferred_names(self) -> list[str]:
+        return list(dict.fromkeys(name for _, name, _ in self.deferred()))
+
+    def catch_up(self) -> list[str]:
+        """Restores what waited for a module that a cell has now imported, and returns those names."""
+        if not self._deferred:
+            return []
+        names = self.deferred_names()
+        if any(module in sys.modules for module in self.missing_modules):
+            self._apply_all(self._deferred)
+        return [name for name in names if name in self._namespace]

@@ -13,8 +13,9 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
+from .attributes import state_of
 from .source import Sources
 from .wire import Wire, base64_of, frame, write_all
 
@@ -23,7 +24,13 @@ CHUNK_BYTES = 256 * 1024
 
 # A kind, a name, and what restores it. Until it is written, the last of a pickled kind is the value itself.
 Entry = tuple[str, str, Any]
-PICKLED_KINDS = ("value", "remote")
+PICKLED_KINDS = ("value", "attribute", "remote")
+
+
+class _Pickled(NamedTuple):
+    """A value of the last snapshot that has not been loaded yet."""
+
+    content: bytes
 
 
 def names_in(namespace: dict[str, Any]) -> list[str]:
@@ -40,6 +47,7 @@ def _modules_under(module: ModuleType) -> list[str]:
 def _entries_of(namespace: dict[str, Any], sources: Sources) -> Iterator[Entry]:
     definitions = sources.definitions()
     first_names = {key: how.name for key, how in definitions.items()}
+    named = {id(value) for value in namespace.values()}
     for name in names_in(namespace):
         value = namespace[name]
         first = first_names.setdefault(id(value), name)
@@ -47,6 +55,8 @@ def _entries_of(namespace: dict[str, Any], sources: Sources) -> Iterator[Entry]:
             yield "alias", name, first
         elif id(value) in definitions:
             yield "definition", name, tuple(definitions[id(value)])
+            for state in state_of(value, sources.first_attributes[name], named):
+                yield "attribute", name, state
         elif issubclass(type(value), ModuleType):
             yield "module", name, _modules_under(value)
         else:
@@ -65,7 +75,9 @@ def _record_of(entry: Entry, seconds: float) -> bytes:
     kind, name, content = entry
     signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
-        if kind in PICKLED_KINDS:
+        if type(content) is _Pickled:
+            content = content.content
+        elif kind in PICKLED_KINDS:
             pickled = _Bounded()
             pickle.dump(content, pickled, pickle.HIGHEST_PROTOCOL)
             content = pickled.getvalue()
@@ -115,19 +127,38 @@ def _write_entries(entries: list[Entry], pipe: int, max_bytes: int, seconds: flo
 
 class Saver:
     def __init__(
-        self, namespace: dict[str, Any], sources: Sources, functions: dict[str, Any], wire: Wire
+        self,
+        namespace: dict[str, Any],
+        sources: Sources,
+        functions: dict[str, Any],
+        deferred: Callable[[], list[Entry]],
+        wire: Wire,
     ) -> None:
         self._namespace = namespace
         self._sources = sources
         self._functions = functions
+        self._deferred = deferred
         self._wire = wire
         self._first_path = list(sys.path)
+        self._first_cwd = os.getcwd()
+        self._first_environment = dict(os.environ)
         self._wanted: str | None = None
 
-    def _entries(self) -> list[Entry]:
+    def _process_state(self) -> Iterator[Entry]:
+        """Only what cells have changed, since the next kernel may start with other values."""
         added = [each for each in sys.path if isinstance(each, str) and each not in self._first_path]
+        yield "path", "", added
+        with contextlib.suppress(OSError):
+            if (cwd := os.getcwd()) != self._first_cwd:
+                yield "cwd", "", cwd
+        first, now = self._first_environment, dict(os.environ)
+        changed = {name: now.get(name) for name in first | now if first.get(name) != now.get(name)}
+        yield "environment", "", changed
+
+    def _entries(self) -> list[Entry]:
+        deferred = [(kind, name, _Pickled(content)) for kind, name, content in self._deferred()]
         remote = [("remote", name, function) for name, function in self._functions.items()]
-        return [("path", "", added), *_entries_of(self._namespace, self._sources), *remote]
+        return [*self._process_state(), *_entries_of(self._namespace, self._sources), *deferred, *remote]
 
     def save(self, order: str, max_bytes: int, seconds: float) -> None:
         """A later order takes the place of one that is still being sent."""

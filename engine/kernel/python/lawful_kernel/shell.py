@@ -7,10 +7,9 @@ import signal
 import subprocess
 import threading
 import time
-from contextvars import ContextVar
 from typing import IO
 
-from .host import Host
+from .host import Host, caller
 from .results import Ready
 from .watcher import Groups, signal_group
 from .wire import PIPE_BYTES
@@ -22,9 +21,6 @@ TERM_GRACE_SECONDS = 0.3
 QUOTED_LENGTH = 4000
 # The command arrives on stdin, so it is in no argument list, and cannot run before its group is watched.
 READ_AND_RUN = 'IFS= read -r -d "" LAWFUL_SCRIPT || exit 125; exec </dev/null; eval "$LAWFUL_SCRIPT"'
-
-# The remote call on whose behalf code runs, or None for a cell.
-caller: ContextVar[str | None] = ContextVar("caller", default=None)
 
 
 class Output(Ready, str):

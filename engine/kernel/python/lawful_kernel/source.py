@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any, NamedTuple
 
+from .attributes import attributes_of
+
 CELL_PREFIX = "<cell "
 # Tracebacks quote the lines of this many cells.
 CELLS_QUOTED = 1000
@@ -62,10 +64,13 @@ class Sources:
         self._quoted: deque[str] = deque()
         self._latest = ("", "")
         self._made: dict[str, tuple[object, Definition]] = {}
+        self.first_attributes: dict[str, dict[str, Any]] = {}
         setattr(builtins, NOTE, self._note)
 
     def _note(self, name: str, line: int, column: int) -> None:
-        self._made[name] = (self._namespace.get(name), Definition(name, *self._latest, line, column))
+        made = self._namespace.get(name)
+        self._made[name] = (made, Definition(name, *self._latest, line, column))
+        self.first_attributes[name] = attributes_of(made)
 
     def _remember(self, source: str, file: str) -> None:
         if file not in linecache.cache:
