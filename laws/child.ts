@@ -5,15 +5,15 @@ import {
   ChildStop,
   childGoesOn,
   childStatus,
-  copyFate,
   Household,
+  hasFinished,
   isRealProgress,
   reportWakes,
   Sign,
   spawnVerdict,
   stallPoll,
 } from "../model/child.ts";
-import { MAX_COUNT, Millis } from "../model/count.ts";
+import { Count, MAX_COUNT, Millis } from "../model/count.ts";
 import { Wait } from "../model/wait.ts";
 import { law } from "./law.ts";
 
@@ -145,16 +145,9 @@ export const only_news_wakes_a_parent = law({
 });
 
 export const unfinished_work_is_never_merged = law({
-  says: "an isolated subagent's changes reach its parent's directory exactly when it has answered and read every message; otherwise they are kept aside",
-  forAll: { child: ChildStanding, stop: ChildStop },
-  holds: ({ child, stop }) => {
-    const hasFinished = child.turn === "answered" && !child.unread;
-    return copyFate(childStatus(child, stop), true) === (hasFinished ? "merge" : "keep_aside");
-  },
-});
-
-export const unchanged_copy_is_not_kept = law({
-  says: "a copy in which nothing changed is not kept aside, however its subagent ended",
-  forAll: { child: ChildStanding, stop: ChildStop },
-  holds: ({ child, stop }) => copyFate(childStatus(child, stop), false) === "merge",
+  says: "an isolated subagent's changes reach its parent's directory exactly when it has answered, read every message and left no job running; otherwise they are kept aside",
+  forAll: { child: ChildStanding, stop: ChildStop, abandonedJobs: Count },
+  holds: ({ child, stop, abandonedJobs }) =>
+    hasFinished(childStatus(child, stop), abandonedJobs) ===
+    (child.turn === "answered" && !child.unread && abandonedJobs < 1),
 });

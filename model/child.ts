@@ -3,6 +3,7 @@
 import * as z from "zod";
 import { hasRoomForJob } from "./batch.ts";
 import { Count, Millis, PositiveCount } from "./count.ts";
+import { answerIsComplete } from "./next-move.ts";
 import { deadlineOf, type Wait } from "./wait.ts";
 
 export const ChildLimits = z.strictObject({ maxDepth: Count, maxAtOnce: PositiveCount, stallMs: Millis });
@@ -77,9 +78,9 @@ export function childStatus(child: ChildStanding, stop: ChildStop): ChildStatus 
   return child.turn === "cancelled" ? "cancelled" : "failed";
 }
 
-/** What becomes of an isolated subagent's copy. Work that was cut short may be half a file, so it is never merged. */
-export function copyFate(status: ChildStatus, hasChanges: boolean): "merge" | "keep_aside" {
-  return status === "answered" || !hasChanges ? "merge" : "keep_aside";
+/** Whether an isolated subagent's copy may be merged. Work that was cut short may be half a file. */
+export function hasFinished(status: ChildStatus, abandonedJobs: number): boolean {
+  return status === "answered" && answerIsComplete(abandonedJobs);
 }
 
 /**

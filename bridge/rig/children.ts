@@ -5,7 +5,7 @@ import type { PutText } from "../../engine/journal/texts.ts";
 import type { Clock } from "../../engine/loop/clock.ts";
 import type { Observation } from "../../engine/loop/loop.ts";
 import type { ToolContext } from "../../engine/tools/tool.ts";
-import { copyFate } from "../../model/child.ts";
+import { hasFinished } from "../../model/child.ts";
 import type { PathFacts } from "../../model/merge.ts";
 import type { ChildEnd } from "../../model/session/child-facts.ts";
 import { childJobs } from "../../model/session/child-lookup.ts";
@@ -32,7 +32,7 @@ export function observeOrder(
 /** A child that did not answer was cut off in mid-turn, so its status is its stop's, or else "failed". */
 export function childEndOf(hasAnswered: boolean, facts: PathFacts[] | undefined, put: PutText): ChildEnd {
   const paths = JSON.stringify(facts?.map((_, index) => `path${index + 1}`));
-  const isKept = copyFate(hasAnswered ? "answered" : "cancelled", Boolean(facts?.length)) === "keep_aside";
+  const isKept = !hasFinished(hasAnswered ? "answered" : "cancelled", 0) && Boolean(facts?.length);
   return {
     standing: { turn: hasAnswered ? "answered" : "interrupted", unread: false },
     usage: { ...NO_USAGE, output_tokens: 1 },

@@ -2,11 +2,10 @@
 // Every step can be taken again, so after a crash it simply starts over.
 import {
   type ChildStanding,
-  type ChildStatus,
   type ChildStop,
   childGoesOn,
   childStatus,
-  copyFate,
+  hasFinished,
   isRealProgress,
 } from "../../model/child.ts";
 import type { ChildEnd } from "../../model/session/child-facts.ts";
@@ -143,7 +142,7 @@ export class Assignment {
   }
 
   /** Merges the child's copy, or keeps it aside. */
-  async #settleCopy(status: ChildStatus): Promise<void> {
+  async #settleCopy(isFinished: boolean): Promise<void> {
     const { parent, childId, abandoned } = this.#parts;
     const { error } = this.#failure ?? {};
     if (error instanceof LawfulError && error.code === "session_owned") {
@@ -157,9 +156,10 @@ export class Assignment {
     }
     const { changesInCopy, handBack } = await import("../workspace/copies/hand-back.ts");
     const place = copyPlaceOf(parent, childId);
-    if (copyFate(status, true) === "keep_aside") {
+    if (!isFinished) {
       const paths = await changesInCopy(place, abandoned);
-      if (copyFate(status, paths === null || paths.length > 0) === "keep_aside") {
+      // An unchanged copy goes through the hand-back, which merges nothing and removes it.
+      if (paths === null || paths.length > 0) {
         this.#unfinished = { paths: paths ?? [], folder: workingCopyIn(place.folder) };
         return;
       }
@@ -181,9 +181,10 @@ export class Assignment {
     this.#takesMessages = false;
     await this.#child?.close().catch(fail);
     const status = childStatus(this.#standing(), stop());
-    if (this.#member.hasCopy && !abandoned.aborted) await this.#settleCopy(status);
-
     const result = this.#child?.parts.views.latestTurn.result(childId, "") ?? null;
+    if (this.#member.hasCopy && !abandoned.aborted)
+      await this.#settleCopy(hasFinished(status, result?.abandoned_jobs.length ?? 0));
+
     output(
       reportText({
         info: { ...this.#member.info, status },

@@ -3,12 +3,14 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
 import { decodeText } from "../text.ts";
-import { callInScript, type RunnerCall } from "./test-script.ts";
+import { isRunner, type OtherStep, type RunnerCall, type Step, stepsInScript } from "./test-script.ts";
 import { quoted } from "./words.ts";
 
 /** Stands for a private folder in a command that was found, since a fork has another. The report goes in it. */
 export const SCRATCH = "{scratch}";
-export const REPORT = "report";
+/** Each runner has a report of its own, and a step that fails leaves its text in a file. */
+const REPORT_NAME = /(?<=\{scratch\}\/)report\d*/g;
+const FAILED_STEP = "failed";
 
 const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_FILES_OPENED = 20;
@@ -52,11 +54,8 @@ function likelyTestFiles(cwd: string): string[] {
   });
 }
 
-function callIn(cwd: string): RunnerCall | null {
-  const { scripts, dependencies, devDependencies } = manifestOf(cwd);
-  const scripted = callInScript(scripts);
-  if (scripted !== null) return scripted;
-
+function runnerByFiles(cwd: string): RunnerCall | null {
+  const { dependencies, devDependencies } = manifestOf(cwd);
   const files = likelyTestFiles(cwd);
   const holds = (file: string, text: string): boolean => textOf(path.join(cwd, file)).includes(text);
   if (
@@ -73,13 +72,26 @@ function callIn(cwd: string): RunnerCall | null {
   return isPytest ? { program: "pytest", variables: [], args: [] } : null;
 }
 
-/** Its path from `cwd`, in the project's node_modules or that of a workspace around it. */
+/** The test script's steps. If it calls no known runner, the one that the project's files point to follows them. */
+function stepsIn(cwd: string): Step[] {
+  const steps = stepsInScript(manifestOf(cwd).scripts);
+  if (steps.some(isRunner)) return steps;
+  const runner = runnerByFiles(cwd);
+  return runner === null ? [] : [...steps, runner];
+}
+
+/** From `cwd`: the project's own, and that of each workspace around it. */
+function binFoldersOf(cwd: string): string[] {
+  const outer = path.dirname(cwd) === cwd ? [] : binFoldersOf(path.dirname(cwd)).map((bin) => `../${bin}`);
+  return existsSync(path.join(cwd, "node_modules/.bin")) ? ["node_modules/.bin", ...outer] : outer;
+}
+
 function installed(program: string, cwd: string): string | null {
-  for (let folder = cwd; ; folder = path.dirname(folder)) {
-    const file = path.join(folder, "node_modules/.bin", program);
-    if (existsSync(file)) return path.relative(cwd, file);
-    if (folder === path.dirname(folder)) return null;
-  }
+  return (
+    binFoldersOf(cwd)
+      .map((bin) => `${bin}/${program}`)
+      .find((file) => existsSync(path.join(cwd, file))) ?? null
+  );
 }
 
 function environmentOf(cwd: string): string | undefined {
@@ -87,8 +99,7 @@ function environmentOf(cwd: string): string | undefined {
 }
 
 /** Each also prints for a person, so that the end of the output says why a test failed. */
-function wordsOf({ program, args }: RunnerCall, cwd: string): string[] | null {
-  const report = `${SCRATCH}/${REPORT}`;
+function wordsOf({ program, args }: RunnerCall, cwd: string, report: string): string[] | null {
   if (program === "pytest") {
     const environment = environmentOf(cwd);
     const python = environment === undefined ? "python3" : `${environment}/bin/python`;
@@ -108,24 +119,56 @@ function wordsOf({ program, args }: RunnerCall, cwd: string): string[] | null {
 
 const OR_NAME_IT = 'give the command itself, as in --verify "npm test"';
 
+/** In a shell of its own, as npm runs it. */
+function otherStepText({ text, variables, needsSuccess }: OtherStep): string {
+  const run = [...variables, "sh -c", quoted(text)].join(" ");
+  const guarded = `${run} || { status=$?; echo ${quoted(text)} > ${SCRATCH}/${FAILED_STEP}; }`;
+  return needsSuccess ? `[ $status != 0 ] || ${guarded}` : guarded;
+}
+
+/** A runner runs even after a failure, so that every test has a name in every run. Any failure fails the whole. */
 export function findRunner(cwd: string): Found {
-  const call = callIn(cwd);
-  if (call === null)
+  const steps = stepsIn(cwd);
+  if (steps.length === 0)
     return {
       problem: `verify is "auto", but no vitest, node:test or pytest tests were found in ${cwd}; ${OR_NAME_IT}`,
     };
-  const words = wordsOf(call, cwd);
-  if (words !== null) return { command: [...call.variables, ...words].join(" ") };
+  const lines: string[] = [];
+  for (const [index, step] of steps.entries()) {
+    if (!isRunner(step)) {
+      lines.push(otherStepText(step));
+      continue;
+    }
+    const words = wordsOf(step, cwd, `${SCRATCH}/report${index || ""}`);
+    if (words === null)
+      return {
+        problem: `verify is "auto", but ${step.program} is not installed in ${cwd}; install the project's packages, or ${OR_NAME_IT}`,
+      };
+    const command = [...step.variables, ...words].join(" ");
+    if (steps.length === 1) return { command };
+    lines.push(`${command} || status=$?`);
+  }
+  const bins = binFoldersOf(cwd).map((bin) => `$PWD/${bin}:`);
   return {
-    problem: `verify is "auto", but ${call.program} is not installed in ${cwd}; install the project's packages, or ${OR_NAME_IT}`,
+    command: [`export PATH="${bins.join("")}$PATH"`, "status=0", ...lines, "exit $status"].join("; "),
   };
+}
+
+/** The files in the private folder to which a found command writes reports. */
+export function reportsNamedIn(command: string): string[] {
+  return [...new Set(command.match(REPORT_NAME))];
+}
+
+export function failedStepIn(scratch: string): string | undefined {
+  return textOf(path.join(scratch, FAILED_STEP)).trim() || undefined;
 }
 
 /** Why "auto" cannot work in `cwd`, with the fix, or null if it can. */
 export function autoVerifyProblem(cwd: string, env: NodeJS.ProcessEnv): string | null {
   const found = findRunner(cwd);
   if ("problem" in found) return found.problem;
-  if (callIn(cwd)?.program !== "pytest" || environmentOf(cwd) !== undefined) return null;
+  const needsPytest = stepsIn(cwd).some((step) => isRunner(step) && step.program === "pytest");
+  if (!needsPytest || environmentOf(cwd) !== undefined) return null;
   const isIn = (folder: string): boolean =>
     ["pytest", "pytest-3"].some((it) => existsSync(path.join(folder, it)));
   if ((env.PATH ?? "").split(path.delimiter).some(isIn)) return null;

@@ -6,6 +6,7 @@ import type { MaskedStream } from "../secrets/masker.ts";
 import type { Secrets } from "../secrets.ts";
 import { ReportReader } from "./reader.ts";
 import type { Report } from "./report.ts";
+import type { Totals } from "./summary.ts";
 
 const END_BYTES = 4096;
 
@@ -39,7 +40,7 @@ export class SuiteOutput {
     this.#folder.add(bytes);
   }
 
-  close(): { report: Report | null; end: string; isLogged: boolean } {
+  close(): { report: Report | null; totals: Totals | null; end: string; isLogged: boolean } {
     const { masker } = this.#secrets.refreshed();
     this.#take(this.#mask.rest());
     this.#folder.end();
@@ -49,6 +50,11 @@ export class SuiteOutput {
     const end = withBinaryDescribed(this.#end.toString(), this.#bytes)
       .replace(/^\uFFFD+/, "")
       .replaceAll("\0", "\uFFFD");
-    return { report: this.#reader.end(), end, isLogged: this.#log.saved !== null };
+    return {
+      report: this.#reader.end(),
+      totals: this.#reader.totals,
+      end,
+      isLogged: this.#log.saved !== null,
+    };
   }
 }

@@ -39,3 +39,8 @@ export function joined(reports: readonly (Report | null)[]): Report | null {
   const flaw = found.find((report) => report.flaw !== null)?.flaw ?? null;
   return tests.length > MAX_TESTS ? { tests: tests.slice(0, MAX_TESTS), flaw: TOO_MANY } : { tests, flaw };
 }
+
+/** Whether it is whole, and names a test. */
+export function isUsable(report: Report | null): boolean {
+  return report !== null && report.flaw === null && report.tests.length > 0;
+}

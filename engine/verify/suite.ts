@@ -3,16 +3,18 @@
 import { rmSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
+import { findingOf } from "../../model/verify.ts";
 import { directoryProblem } from "../directory.ts";
 import { messageOf } from "../errors.ts";
 import { makePrivateFolder } from "../home.ts";
 import type { Shell } from "../process/shell.ts";
 import type { Secrets } from "../secrets.ts";
-import { findRunner, REPORT, SCRATCH } from "./auto.ts";
+import { failedStepIn, findRunner, reportsNamedIn, SCRATCH } from "./auto.ts";
 import { compare, type TestGroup } from "./compare.ts";
 import { SuiteOutput } from "./output.ts";
-import { joined, type Report, TestCase } from "./report.ts";
+import { isUsable, joined, nameOf, type Report, TestCase } from "./report.ts";
 import { filesNamedIn, watchReports } from "./report-files.ts";
+import type { Totals } from "./summary.ts";
 import { quoted } from "./words.ts";
 
 /** A runner that finds these takes itself for a part of the one that started the engine, and reports to that. */
@@ -23,6 +25,8 @@ const Roster = z.object({
   /** The command that "auto" found. */
   found: z.string().optional(),
   tests: z.array(TestCase).default([]),
+  /** How many tests ran, by the runners' summaries. */
+  counted: z.number().optional(),
 });
 type Roster = z.infer<typeof Roster>;
 
@@ -62,6 +66,26 @@ export interface SuiteSeen {
 
 interface Run extends Pick<SuiteSeen, "command" | "exitCode" | "outputEnd" | "isLogged"> {
   report: Report | null;
+  counted?: number | undefined;
+  /** The step of the test script, other than a runner, that failed. */
+  failedStep?: string | undefined;
+}
+
+/** The printed report, unless a runner's summary or its report file shows that a test printed it. */
+function withoutStrays(
+  printed: Report | null,
+  written: Report | null,
+  totals: Totals | null,
+  exitCode: number | null,
+): Report | null {
+  if (printed === null) return null;
+  if (printed.flaw !== null) return totals !== null || isUsable(written) ? null : printed;
+  const isAllGreen = exitCode === 0 && totals !== null && totals.passed > 0 && totals.failed === 0;
+  if (!isAllGreen) return printed;
+  return {
+    ...printed,
+    tests: printed.tests.map(([name, state]) => [name, state === "red" ? "green" : state]),
+  };
 }
 
 /** A command may both print a report and write it. */
@@ -85,12 +109,14 @@ async function run(command: string, files: string[], order: SuiteOrder): Promise
       return null;
     },
   );
-  const { report: printed, end: outputEnd, isLogged } = output.close();
+  const { report: printed, totals, end: outputEnd, isLogged } = output.close();
   const exitCode = stop.aborted ? null : code;
   const written = joined(await readFiles());
   // What a runner that was found prints is for a person, and may quote anything.
-  const report = order.command === "auto" ? written : merged(printed, written);
-  return { command, exitCode, outputEnd, isLogged, report };
+  const seen = { command, exitCode, outputEnd, isLogged };
+  if (order.command === "auto") return { ...seen, report: written };
+  const report = merged(withoutStrays(printed, written, totals, exitCode), written);
+  return { ...seen, report, counted: totals === null ? undefined : totals.passed + totals.failed };
 }
 
 async function runFound(found: string, order: SuiteOrder): Promise<Run> {
@@ -99,7 +125,13 @@ async function runFound(found: string, order: SuiteOrder): Promise<Run> {
   clear();
   makePrivateFolder(scratch);
   const command = found.replaceAll(SCRATCH, () => quoted(scratch));
-  return run(command, [path.join(scratch, REPORT)], order).finally(clear);
+  try {
+    const reports = reportsNamedIn(found).map((name) => path.join(scratch, name));
+    const ran = await run(command, reports, order);
+    return { ...ran, failedStep: failedStepIn(scratch) };
+  } finally {
+    clear();
+  }
 }
 
 function flawOf({ report, exitCode }: Run, before: Roster): string | null {
@@ -108,11 +140,31 @@ function flawOf({ report, exitCode }: Run, before: Roster): string | null {
   return isOwed && exitCode === 0 ? "the command gave no report" : null;
 }
 
+/** The failures and losses that no report names. Neither goes into the roster, so neither is ever "red already". */
+function unnamedGroups({ counted = 0, failedStep }: Run, before: Roster, named: TestGroup[]): TestGroup[] {
+  const groups: TestGroup[] = [];
+  if (failedStep !== undefined)
+    groups.push({
+      before: "absent",
+      after: "red",
+      count: 1,
+      names: [nameOf(["the test script", failedStep])],
+    });
+  const namesALoss = named.some((group) => findingOf(group.before, group.after) === "vanished");
+  if (counted < (before.counted ?? 0) && !namesALoss) {
+    const names = [`the runner counted ${before.counted} tests before the work, and counts ${counted} now`];
+    groups.push({ before: "green", after: "absent", count: 1, names });
+  }
+  return groups;
+}
+
 function seenIn(ran: Run, before: Roster, cwd: string): SuiteSeen {
-  const { report, ...facts } = ran;
+  const { report, counted, failedStep: _, ...facts } = ran;
   const tests = report?.tests ?? [];
-  const roster = JSON.stringify({ found: before.found, tests } satisfies Roster);
-  const seen = { ...facts, tests: tests.length, groups: compare(before.tests, tests, cwd), roster };
+  const roster = JSON.stringify({ found: before.found, tests, counted } satisfies Roster);
+  const named = compare(before.tests, tests, cwd);
+  const groups = [...named, ...unnamedGroups(ran, before, named)];
+  const seen = { ...facts, tests: tests.length, groups, roster };
   const flaw = flawOf(ran, before);
   if (flaw === null) return seen;
   // Neither the names nor an exit code of 0 can vouch for the tests that a report did not come to.

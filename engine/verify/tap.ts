@@ -1,5 +1,14 @@
 // Reads TAP line by line. YAML blocks are skipped unparsed, since those of vitest are not always YAML.
-import { MAX_DEPTH, MAX_TESTS, nameOf, type Report, type TestCase, TOO_DEEP, TOO_MANY } from "./report.ts";
+import {
+  joined,
+  MAX_DEPTH,
+  MAX_TESTS,
+  nameOf,
+  type Report,
+  type TestCase,
+  TOO_DEEP,
+  TOO_MANY,
+} from "./report.ts";
 
 const VERSION = /^TAP version \d+$/;
 const PLAN = /^1\.\.(\d+)(?:\s*#.*)?$/;
@@ -11,7 +20,7 @@ const DURATION = / (?:\([\d.]+ ?m?s\)|in \d+ms)$/;
 interface Point {
   name: string;
   state: TestCase[1];
-  isNumbered: boolean;
+  number: number | null;
   /** Its line ended in "{", and no "}" has come. */
   isOpen: boolean;
   children: Point[];
@@ -21,11 +30,26 @@ interface Point {
 interface Level {
   indent: number;
   points: Point[];
+  /** Those that have a number, and those of them that count up from 1. */
+  numbered: Point[];
+  sequence: Point[];
   plan: number | null;
   isPlanFirst: boolean;
+  hasHeader: boolean;
+  /** No result has come since a "Bail out!". */
+  hasBailed: boolean;
 }
 
-const levelAt = (indent: number): Level => ({ indent, points: [], plan: null, isPlanFirst: false });
+const levelAt = (indent: number): Level => ({
+  indent,
+  points: [],
+  numbered: [],
+  sequence: [],
+  plan: null,
+  isPlanFirst: false,
+  hasHeader: false,
+  hasBailed: false,
+});
 
 function pointOf([, not, number, rest = ""]: RegExpExecArray): Point {
   const directive = DIRECTIVE.exec(rest);
@@ -37,16 +61,41 @@ function pointOf([, not, number, rest = ""]: RegExpExecArray): Point {
   return {
     name: nameOf([name || `test ${number ?? ""}`]),
     state: directive && directive[1] !== "time=" ? "skipped" : ran,
-    isNumbered: number !== undefined,
+    number: number === undefined ? null : Number(number),
     isOpen: rest.endsWith(" {"),
     children: [],
   };
 }
 
+/** Where a number comes twice in a row it cannot tell which is real, so a red one wins. */
+function addPoint(level: Level, point: Point): void {
+  const { points, numbered, sequence } = level;
+  points.push(point);
+  if (point.number === null) return;
+  numbered.push(point);
+  if (point.number === sequence.length + 1) sequence.push(point);
+  else if (point.number === sequence.at(-1)?.number && point.state === "red")
+    sequence[point.number - 1] = point;
+}
+
 /** Without any "ok" that a test printed, where the plan shows it to be that. */
-function pointsOf({ points, plan }: Level): Point[] {
-  const numbered = points.filter((point) => point.isNumbered);
-  return numbered.length === plan ? numbered : points;
+function pointsOf({ points, numbered, sequence, plan }: Level): Point[] {
+  if (numbered.length === plan) {
+    // Results may come in any order, but a stray one must not stand in for one that is missing.
+    const numbers = new Set(numbered.map(({ number }) => number ?? 0).filter((number) => number <= plan));
+    return numbers.size === plan ? numbered : sequence;
+  }
+  return sequence.length === plan && plan > 0 ? sequence : points;
+}
+
+const isEmpty = ({ points, plan }: Level): boolean => points.length === 0 && plan === null;
+const isInBraces = ({ isPlanFirst, points }: Level): boolean => isPlanFirst && points.at(-1)?.isOpen === true;
+const isWhole = (level: Level): boolean => pointsOf(level).length === level.plan && !isInBraces(level);
+
+/** Whether a top-level point of this number, or this plan, is what the document needs next. */
+function comesNext(top: Level, number: number | null, plan: number | null): boolean {
+  const count = top.sequence.length;
+  return plan === null ? number === count + 1 : top.plan === null && plan === count && count > 0;
 }
 
 /** A parent counts only if it fails and nothing in it does. */
@@ -61,8 +110,13 @@ function testsOf(points: Point[], parents: string[]): TestCase[] {
 
 export class TapReader {
   #report: Report | null = null;
+  /** Lines that have no header and are no whole document. Beside a whole report, they are what a test printed. */
+  #fragment: Report | null = null;
+  #hasWholeDocument = false;
   #top = levelAt(0);
-  /** The levels that are open below it, the deepest last. */
+  /** The document that a header interrupted. If it continues, a test printed that header. */
+  #interrupted: Level | null = null;
+  /** The levels that are open below the top, the deepest last. */
   #nested: Level[] = [];
   /** Whether anything but a stray "ok" says that the lines since the last document are TAP. */
   #isTap = false;
@@ -74,6 +128,11 @@ export class TapReader {
     return this.#yamlIndent !== null;
   }
 
+  /** Whether a document has begun and is not whole yet. */
+  get isOpen(): boolean {
+    return this.#isTap && !isWhole(this.#top);
+  }
+
   line(line: string): void {
     const text = line.trim();
     const indent = line.length - line.trimStart().length;
@@ -82,21 +141,27 @@ export class TapReader {
       return;
     }
     if (text === "" || text.startsWith("#")) return;
+    if (indent === 0 && VERSION.test(text)) {
+      this.#takeHeader();
+      return;
+    }
     if (text === "---" && this.#followsPoint && indent > 0 && this.#isTap) this.#yamlIndent = indent;
 
-    const [point, plan] = [POINT.exec(text), PLAN.exec(text)];
+    const [pointMatch, planMatch] = [POINT.exec(text), PLAN.exec(text)];
+    const [point, plan] = [pointMatch && pointOf(pointMatch), planMatch && Number(planMatch[1])];
     this.#followsPoint = point !== null;
-    if (indent === 0) this.#noteStart(VERSION.test(text), plan !== null || point?.[2] === "1");
-    if (point) this.#takePoint(indent, pointOf(point));
-    if (plan) this.#takePlan(indent, Number(plan[1]));
+    if (indent === 0 && (point !== null || plan !== null)) this.#chooseDocument(point?.number ?? null, plan);
+    if (point) this.#takePoint(indent, point);
+    if (plan !== null) this.#takePlan(indent, plan);
     if (text === "}") this.#closeBrace(indent);
-    if (text.startsWith("Bail out!")) this.#fault("the runner bailed out");
+    if (text.startsWith("Bail out!")) this.#top.hasBailed = true;
   }
 
-  /** Null if there was no TAP. */
-  end(): Report | null {
-    this.#endDocument();
-    return this.#report;
+  /** Null if there was no TAP. `hasOtherReport` is whether the output holds a whole report of another kind. */
+  end(hasOtherReport = false): Report | null {
+    this.#endDocuments();
+    const isStray = hasOtherReport || this.#hasWholeDocument;
+    return joined([this.#report, isStray ? null : this.#fragment]);
   }
 
   #fault(flaw: string): void {
@@ -104,10 +169,25 @@ export class TapReader {
     this.#report.flaw ??= flaw;
   }
 
+  #takeHeader(): void {
+    if (!this.isOpen) this.#endDocument();
+    else if (this.#interrupted === null) this.#interrupted = this.#top;
+    else if (!isEmpty(this.#top)) this.#endDocument();
+    this.#top = { ...levelAt(0), hasHeader: true };
+    this.#isTap = true;
+  }
+
   /** A command may run several suites, each with a document of its own. */
-  #noteStart(isVersion: boolean, canStart: boolean): void {
-    if (!isVersion && !canStart) return;
-    if (isVersion || pointsOf(this.#top).length === this.#top.plan) this.#endDocument();
+  #chooseDocument(number: number | null, plan: number | null): void {
+    const [outer, inner] = [this.#interrupted, this.#top];
+    if (outer !== null && comesNext(outer, number, plan)) {
+      const outerLeads = isEmpty(inner)
+        ? !isEmpty(outer) && (outer.hasHeader || plan !== 1)
+        : isWhole(inner) || !comesNext(inner, number, plan);
+      if (outerLeads) [this.#top, this.#interrupted] = [outer, null];
+    }
+    if (plan === null && number !== 1) return;
+    if (isWhole(this.#top)) this.#endDocument();
     this.#isTap = true;
   }
 
@@ -134,12 +214,15 @@ export class TapReader {
       return;
     }
     this.#pointsHeld += 1;
+    this.#top.hasBailed = false;
     point.children = this.#closeBelow(indent);
-    this.#levelAt(indent).points.push(point);
+    addPoint(this.#levelAt(indent), point);
   }
 
   #takePlan(indent: number, plan: number): void {
     if (indent > 4 * MAX_DEPTH) return;
+    // A document has one plan, so a test printed this one.
+    if (indent === 0 && this.#top.isPlanFirst && this.#top.points.length > 0) return;
     this.#closeBelow(indent);
     const level = this.#levelAt(indent);
     level.plan = plan;
@@ -148,6 +231,8 @@ export class TapReader {
 
   /** Node prints a parent after its tests, and vitest prints it before them, with braces. */
   #closeBrace(indent: number): void {
+    if (indent === 0 && this.#interrupted !== null && isInBraces(this.#interrupted) && !isInBraces(this.#top))
+      [this.#top, this.#interrupted] = [this.#interrupted, null];
     const parent = [this.#top, ...this.#nested].find((level) => level.indent === indent)?.points.at(-1);
     if (!parent?.isOpen) return;
     parent.isOpen = false;
@@ -155,16 +240,35 @@ export class TapReader {
     parent.children = this.#closeBelow(indent);
   }
 
-  #endDocument(): void {
-    if (this.#isTap) {
-      const { plan, isPlanFirst } = this.#top;
-      const points = pointsOf(this.#top);
-      if (plan === null) this.#fault("the TAP has no plan");
-      if (plan !== points.length) this.#fault(`the TAP plans ${plan} results and has ${points.length}`);
-      if (this.isInYaml || (isPlanFirst && points.at(-1)?.isOpen)) this.#fault("the TAP ends inside a block");
-      this.#report ??= { tests: [], flaw: null };
-      for (const test of testsOf(points, [])) this.#report.tests.push(test);
+  #flawOf(top: Level, points: Point[]): string | null {
+    if (top.hasBailed) return "the runner bailed out";
+    if (top.plan === null) return "the TAP has no plan";
+    if (top.plan !== points.length) return `the TAP plans ${top.plan} results and has ${points.length}`;
+    return this.isInYaml || isInBraces(top) ? "the TAP ends inside a block" : null;
+  }
+
+  #keep(top: Level): void {
+    const points = pointsOf(top);
+    const report = { tests: testsOf(points, []), flaw: this.#flawOf(top, points) };
+    if (!top.hasHeader && !isWhole(top)) {
+      this.#fragment ??= report;
+      return;
     }
+    this.#hasWholeDocument ||= top.hasHeader && report.flaw === null;
+    this.#report ??= { tests: [], flaw: null };
+    this.#report.flaw ??= report.flaw;
+    for (const test of report.tests) this.#report.tests.push(test);
+  }
+
+  #endDocument(): void {
+    // A header with nothing under it reports nothing, whoever printed it.
+    const hasContent = !isEmpty(this.#top) || this.#nested.length > 0;
+    if (this.#top.hasBailed || (this.#isTap && hasContent)) this.#keep(this.#top);
     [this.#top, this.#nested, this.#isTap] = [levelAt(0), [], false];
+  }
+
+  #endDocuments(): void {
+    if (this.#interrupted !== null && !isEmpty(this.#interrupted)) this.#keep(this.#interrupted);
+    this.#endDocument();
   }
 }

@@ -1,6 +1,6 @@
-// Finds the call of a known runner in a package's test script.
+// Reads a package's test script: the calls of known runners, and the steps around them.
 import path from "node:path";
-import { commandsIn, quoted, type SimpleCommand, type Word } from "./words.ts";
+import { chainIn, commandsIn, quoted, type SimpleCommand, type Word } from "./words.ts";
 
 export interface RunnerCall {
   program: "vitest" | "node" | "tsx" | "pytest";
@@ -8,6 +8,22 @@ export interface RunnerCall {
   variables: string[];
   args: string[];
 }
+
+/** A command of the script that is no known runner. It runs as it is written. */
+export interface OtherStep {
+  text: string;
+  variables: string[];
+  needsSuccess: boolean;
+}
+
+export type Step = RunnerCall | OtherStep;
+
+type Scripts = Record<string, string>;
+
+export const isRunner = (step: Step): step is RunnerCall => "program" in step;
+
+/** What `npm init` writes. */
+const NO_TESTS = /^echo .*no test specified/;
 
 /** How many scripts may call one another on the way. */
 const MAX_SCRIPTS = 4;
@@ -41,7 +57,8 @@ function directCall(program: string, rest: Word[]): Omit<RunnerCall, "variables"
   return null;
 }
 
-function callOf(command: SimpleCommand, scripts: Record<string, string>, depth: number): RunnerCall | null {
+/** Null unless the command calls a known runner, itself or through other scripts. */
+function stepsOfCommand(command: SimpleCommand, scripts: Scripts, depth: number): Step[] | null {
   const variables: string[] = [];
   let mayNameScript = false;
   for (const [index, word] of command.words.entries()) {
@@ -53,29 +70,53 @@ function callOf(command: SimpleCommand, scripts: Record<string, string>, depth: 
     } else if (PACKAGE_MANAGERS.includes(word)) {
       mayNameScript = true;
     } else if (mayNameScript && Object.hasOwn(scripts, word)) {
-      const inner = callInScript(scripts, word, depth + 1);
       const more = command.isPlain ? keptArguments(rest.filter((it) => it !== "--")) : [];
-      return (
-        inner && { ...inner, variables: [...variables, ...inner.variables], args: [...inner.args, ...more] }
-      );
+      const inner = stepsInScript(scripts, word, depth + 1, more);
+      return inner.some(isRunner)
+        ? inner.map((step) => ({ ...step, variables: [...variables, ...step.variables] }))
+        : null;
     } else if (!LAUNCHER.test(word)) {
       const call = directCall(
         path.basename(word),
         command.isPlain ? rest : rest.filter((it) => it === "--test"),
       );
-      return call && { ...call, variables };
+      return call && [{ ...call, variables }];
     }
   }
   return null;
 }
 
-export function callInScript(scripts: Record<string, string>, name = "test", depth = 1): RunnerCall | null {
-  if (depth > MAX_SCRIPTS) return null;
-  for (const command of commandsIn(scripts[name] ?? "")) {
+/** A script that cannot be taken apart runs whole. Its runner then runs once more, to name the tests. */
+function wholeScript(text: string, scripts: Scripts, depth: number): Step[] {
+  const whole = { text, variables: [], needsSuccess: true };
+  for (const command of commandsIn(text)) {
     // What follows is meant for another folder.
-    if (command.words[0] === "cd") return null;
-    const call = callOf(command, scripts, depth);
-    if (call !== null) return call;
+    if (command.words[0] === "cd") break;
+    const runner = stepsOfCommand(command, scripts, depth)?.find(isRunner);
+    if (runner !== undefined) return [whole, runner];
   }
-  return null;
+  return [whole];
+}
+
+function stepsInText(text: string, scripts: Scripts, depth: number): Step[] {
+  const chain = chainIn(text);
+  if (chain === null) return wholeScript(text, scripts, depth);
+  return chain.flatMap((link, index): Step[] => {
+    const [command] = commandsIn(link.text);
+    if (!command?.isPlain) return wholeScript(link.text, scripts, depth);
+    const needsSuccess = link.needsSuccess || index === 0;
+    return stepsOfCommand(command, scripts, depth) ?? [{ text: link.text, variables: [], needsSuccess }];
+  });
+}
+
+/** With those of its pre and post scripts. `args` go to the script's last command, as npm passes them. */
+export function stepsInScript(scripts: Scripts, name = "test", depth = 1, args: string[] = []): Step[] {
+  const text = scripts[name] ?? "";
+  if (depth > MAX_SCRIPTS || text.trim() === "" || NO_TESTS.test(text)) return [];
+  const [before = [], own = [], after = []] = [
+    scripts[`pre${name}`],
+    [text, ...args].join(" "),
+    scripts[`post${name}`],
+  ].map((each) => (each?.trim() ? stepsInText(each, scripts, depth) : []));
+  return [...before, ...own, ...after];
 }

@@ -47,3 +47,28 @@ export function commandsIn(script: string): SimpleCommand[] {
 export function quoted(word: Word): string {
   return typeof word === "string" && /^[\w@%+=:,./-]+$/.test(word) ? word : quote([word]);
 }
+
+export interface Link {
+  /** As it is written in the script. */
+  text: string;
+  /** It follows "&&", and so runs only if the command before it succeeded. */
+  needsSuccess: boolean;
+}
+
+/** Quotes, escapes, redirections such as 2>&1, separators, and single characters. */
+const TOKEN = /'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[<>]&|&&|./gs;
+const SHELL_STATE =
+  /^(?:cd|pushd|exit|exec|export|set|source|\.|trap|if|for|while|until|case|\{|!|\w+=\S*$)(?:\s|$)/;
+
+/** The commands of a script that only joins them with "&&", ";" or new lines. Null for any other script. */
+export function chainIn(script: string): Link[] | null {
+  const links: Link[] = [{ text: "", needsSuccess: false }];
+  for (const [token] of script.matchAll(TOKEN)) {
+    const last = links.at(-1) as Link;
+    if (/^[|&()`#'"]$/.test(token)) return null;
+    if (!["&&", ";", "\n"].includes(token)) last.text += token;
+    else if (last.text.trim() !== "") links.push({ text: "", needsSuccess: token === "&&" });
+  }
+  const chain = links.map((link) => ({ ...link, text: link.text.trim() })).filter(({ text }) => text !== "");
+  return chain.some(({ text }) => SHELL_STATE.test(text)) ? null : chain;
+}

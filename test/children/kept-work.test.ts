@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { bash } from "../support/commands.ts";
+import { until } from "../support/project.ts";
 import { call, say, together } from "../support/strict-provider.ts";
 import { after, agents, family, HANGS, isolated, ROOT_TASK } from "./support.ts";
 
@@ -71,4 +72,21 @@ test("unfinished work stays in its copy, where a message lets the child finish i
     undefined,
   ]);
   await it.allReplayClean();
+});
+
+test("the work of a child that gave up on a job is unfinished too", async () => {
+  const hasWritten = () => it.anywhere("tool.progress").length > 0;
+  const it = await family({
+    [ROOT_TASK]: [together(isolated("child"), agents("collect")), DONE],
+    child: [bash("printf hal > file; echo written; sleep 600"), DONE],
+  });
+  const running = it.run({ settings: { toolBlockingBudgetMs: 10, jobWaitMs: 1000 } });
+  await until("the child has written", hasWritten);
+  it.clock.advance(10);
+  await until("the child waits", () => it.anywhere("turn.waiting").length === 2);
+  it.clock.advance(1000);
+  await running;
+  await it.seen("child.reported");
+  expect([it.statuses(), it.exists("file")]).toEqual([["answered"], false]);
+  expect(it.data("child.kept_aside")).toMatchObject([{ paths: ["file"] }]);
 });

@@ -14,6 +14,7 @@ function read(text: string, chunk = 7) {
 const between = (before: string, after: string) =>
   moves({ groups: compare(read(before)?.tests ?? [], read(after)?.tests ?? [], "/nowhere") });
 
+const HEADER = "TAP version 13";
 const BRACES = `TAP version 13
 1..1
 not ok 1 - file # time=3.1ms {
@@ -51,17 +52,28 @@ test("names are read through colours, CRLF, noise and several documents", () => 
 });
 
 test("other output is no report", () => {
-  for (const text of ["ok\n", "ok  \texample/pkg\t0.1s\n", "ok 200\n", '<?xml version="1.0"?><coverage/>'])
+  for (const text of [
+    HEADER,
+    "ok\n",
+    "ok  \texample/pkg\t0.1s\n",
+    "ok 200\n",
+    '<?xml version="1.0"?><coverage/>',
+  ])
     expect(read(text), text).toBeNull();
 });
 
 test("a report that is cut at any line, bails out or declares entities is flawed", () => {
-  const cuts = [BRACES, XML].flatMap((text) =>
-    [...text.matchAll(/\n/g)].map(({ index }) => text.slice(0, index)),
-  );
+  const cuts = [BRACES, XML]
+    .flatMap((text) => [...text.matchAll(/\n/g)].map(({ index }) => text.slice(0, index)))
+    .filter((cut) => cut !== HEADER);
   const entity =
     '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e "x">]><testsuite><testcase name="&e;"/></testsuite>';
-  const others = ["ok 1 - a\n", `${tap("a")}Bail out! no\n`, `ok 1\nTAP version 13\n${tap("a")}`, entity];
+  const others = [
+    "ok 1 - a\n",
+    `${tap("a")}Bail out! no\n`,
+    `${HEADER}\nok 1\n${HEADER}\n${tap("a", "b")}`,
+    entity,
+  ];
   for (const text of [...cuts, ...others, XML.slice(0, -1)]) expect(read(text)?.flaw, text).toBeTruthy();
 });
 
@@ -112,4 +124,71 @@ test("keys are hidden in the log, the names and the end of the output", async ()
   expect(seen.outputEnd).toHaveLength(4096);
   expect(JSON.stringify(seen) + fs.readFileSync(it.log.path, "utf8")).not.toContain(key);
   expect(moves(seen)).toEqual({ "absent>red": [expect.stringContaining("[key hidden]")] });
+});
+
+const STRAYS = [
+  HEADER,
+  `${HEADER}\n${HEADER}`,
+  `${HEADER}\nnot ok 1 - quoted\n1..1`,
+  `${HEADER}\nnot ok 1 - quoted`,
+  "not ok 1 - quoted",
+  "not ok 7 - quoted",
+  "1..9",
+  "Bail out! quoted",
+  '<?xml version="1.0"?>',
+  '<testsuite name="quoted">',
+  '<testsuite><testcase name="quoted"><failure/></testcase></testsuite>',
+];
+const GREEN = ["ok 1 - a", "ok 2 - b", "ok 3 - c"];
+
+test.each(STRAYS)("a test that prints %j leaves a green report green", (stray) => {
+  const results = [...GREEN.slice(0, 2), stray, ...GREEN.slice(2)];
+  const whole = { flaw: null, tests: ["a", "b", "c"].map((name) => [name, "green"]) };
+  expect(read([HEADER, ...results, "1..3"].join("\n"))).toEqual(whole);
+  expect(read([HEADER, "1..3", ...results].join("\n"))).toEqual(whole);
+  const red = [HEADER, ...results, "not ok 4 - d", "1..4"].join("\n");
+  expect(read(red)?.tests.at(-1)).toEqual(["d", "red"]);
+  expect(read([HEADER, "1..4", ...results].join("\n"))?.flaw).toBeTruthy();
+});
+
+test("a stray header changes nothing, wherever it falls", () => {
+  for (const lines of [
+    [HEADER, ...GREEN, "1..3"],
+    [HEADER, "1..3", ...GREEN],
+    BRACES.split("\n"),
+    [...GREEN, "1..3"],
+  ]) {
+    for (let at = 0; at <= lines.length; at++)
+      expect(read(lines.toSpliced(at, 0, HEADER).join("\n")), `${lines} at ${at}`).toEqual(
+        read(lines.join("\n")),
+      );
+  }
+});
+
+test.each(["spec", "tap"])("node:test's %s report passes whatever its tests print", async (reporter) => {
+  const tests = STRAYS.map((stray, at) => `it("t${at}", () => console.log(${JSON.stringify(stray)}));`);
+  const it = suite({ "a.mjs": `import { it } from "node:test"; ${tests.join("\n")}` });
+  const seen = await it.run(`node --test --test-reporter=${reporter} a.mjs`);
+  expect([seen.exitCode, moves(seen)["absent>red"]]).toEqual([0, undefined]);
+});
+
+test.each([
+  ["ℹ pass 2\nℹ fail 1", "ℹ pass 3\nℹ fail 0", "ℹ pass 2\nℹ fail 0\nℹ skipped 1"],
+  ["==== 1 failed, 2 passed in 0.12s ====", "3 passed, 1 warning in 0.1s", "2 passed, 1 skipped in 0.1s"],
+  ["Tests:  1 failed, 2 passed, 3 total", "Tests:  3 passed, 3 total", "Tests:  2 passed, 2 total"],
+  ["  Tests  1 failed | 2 passed (3)", "  Tests  3 passed (3)", "  Tests  2 passed | 1 skipped (3)"],
+  ["  2 passing (4ms)\n  1 failing", "  3 passing (1s)", "  2 passing (4ms)\n  1 pending"],
+  ["test result: FAILED. 2 passed; 1 failed;", "test result: ok. 3 passed; 0 failed;", "running 0 tests"],
+  [
+    "Ran 3 tests in 0.1s\nFAILED (failures=1)",
+    "Ran 3 tests in 0.1s\nOK",
+    "Ran 3 tests in 0.1s\nOK (skipped=1)",
+  ],
+])("without names, the summary %j shows that a test is gone", async (before, fixed, lost) => {
+  const it = suite({ before, fixed, lost });
+  await it.run("cat before; false");
+  expect(moves(await it.run("cat fixed"))).toEqual({});
+  expect(moves(await it.run("cat lost"))).toEqual({
+    "green>absent": [expect.stringContaining("counted 3 tests")],
+  });
 });

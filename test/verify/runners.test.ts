@@ -11,7 +11,7 @@ test("node:test, found by auto, keeps its command and mends a file that did not 
   const tests = (body: string) => `import { after, describe, it } from "node:test";
     describe("suite", () => { it("flips", () => { ${body} }); it.skip("off"); it.todo("later", () => { throw 1 }); });
     describe("hook", () => { after(() => { ${body} }); it("inner", () => console.log("not ok 9")); });`;
-  const files = { ...manifest({ test: "exit 1 && node --test t/*.js" }), "t/a.js": tests(""), "t/b.js": "(" };
+  const files = { ...manifest({ test: "node --test t/*.js" }), "t/a.js": tests(""), "t/b.js": "(" };
   const it = suite(files, { env: { NODE_TEST_CONTEXT: "child-v8" } });
   expect(moves(await it.run("auto"))["absent>red"]).toEqual([expect.stringMatching(/t\/b\.js$/)]);
 
@@ -65,11 +65,14 @@ test("pytest, found by auto, runs past a module that does not load and leaves no
 test.each<[object, RegExp]>([
   [
     { test: "npm run lint && npm run -s unit -- b", unit: "TZ=UTC npx vitest run a" },
-    /^TZ=UTC node_m.* a b$/,
+    /sh -c 'npm run lint' .*; TZ=UTC node_m.* a b \|\| status/,
   ],
   [{ test: "vitest --reporter dot --coverage -u --bail 1 --dir 'my tests'" }, /--bail=0 --dir 'my tests'$/],
   [{ test: "node --import tsx --test --test-reporter=dot t/*.ts" }, /report --import tsx --test t\/\*\.ts$/],
-  [{ test: "node --test $(ls t) > out" }, /^node .*report --test$/],
+  [
+    { test: "node --test $(ls t) > out" },
+    /sh -c 'node --test \$\(ls t\) > out' .*; node .*report1 --test \|\|/,
+  ],
   [{ test: "python -m pytest -x tests" }, /-m pytest .*--maxfail=0 tests$/],
 ])("auto keeps the safe arguments of %j", (scripts, command) => {
   const { cwd } = place({ ...manifest(scripts), "node_modules/.bin/vitest": "" });
@@ -85,3 +88,41 @@ test("auto says what is missing, and how to go on", () => {
   for (const files of [{ "package.json": "{" }, manifest({ test: "npm test" }), manifest({ test: "jest" })])
     expect(problemIn(files)).toMatch(/no vitest, node:test or pytest tests.*--verify "npm test"/);
 });
+
+const passing = (name: string, body = "") =>
+  `import { it } from "node:test"; it("${name}", () => { ${body} });`;
+
+test("auto runs the whole script, names a step that fails, and names the tests of every runner", async () => {
+  const scripts = {
+    pretest: "cp source.js built.js",
+    test: "npm run unit && node --test e2e.js && check",
+    unit: "node --test built.js",
+  };
+  const it = suite({
+    ...manifest(scripts),
+    "source.js": passing("unit", "throw 1"),
+    "e2e.js": passing("e2e"),
+  });
+  it.write({ "node_modules/.bin/check": "#!/bin/sh\ntest -e clean" });
+  fs.chmodSync(it.at("node_modules/.bin/check"), 0o755);
+  expect(moves(await it.run("auto"))).toEqual({ "absent>red": ["unit"], "absent>green": ["e2e"] });
+
+  it.write({ "source.js": passing("unit") });
+  const unclean = await it.run("auto");
+  expect([unclean.exitCode, moves(unclean)]).toEqual([
+    1,
+    { "red>green": ["unit"], "absent>red": ["the test script > check"] },
+  ]);
+  it.write({ clean: "" });
+  expect(await it.run("auto")).toMatchObject({ exitCode: 0, tests: 2 });
+});
+
+test.each(["cd . && test -e clean", "test -e clean || exit 4", "sh ./check"])(
+  "auto does not pass while the script %j, which it cannot take apart, fails",
+  async (script) => {
+    const it = suite({ ...manifest({ test: script }), check: "test -e clean", "a.test.js": passing("a") });
+    expect((await it.run("auto")).exitCode).toBeGreaterThan(0);
+    it.write({ clean: "" });
+    expect(await it.run("auto")).toMatchObject({ exitCode: 0, tests: 1 });
+  },
+);

@@ -85,7 +85,7 @@ export const HAND_BACK_ACCOUNTS: Accounts<"child.merged" | "child.kept_aside"> =
         ["Its copy", folder],
       ],
       outcome:
-        "The child ended without an answer, so its changes may be half done. None is merged, and its copy stays. A message lets it continue there.",
+        "The child ended without an answer, or with a job still running, so its changes may be half done. None is merged, and its copy stays. A message lets it continue there.",
       laws: { unfinished_work_is_never_merged },
     };
   },
