@@ -88,7 +88,7 @@ export function countStep(
   latest: PromptCount,
 ): { mark: PromptCount | null; isStuck: boolean } {
   // Some servers cut a prompt to half their window.
-  if (latest.tokens < SMALLEST_WINDOW / 2) return { mark: null, isStuck: false };
+  if (latest.tokens < Math.floor(SMALLEST_WINDOW / 2)) return { mark: null, isStuck: false };
   if (mark === null || latest.bytes < mark.bytes) return { mark: latest, isStuck: false };
   const fall = mark.tokens - latest.tokens;
   if (fall < 0 || fall > Math.floor(mark.tokens / 16)) return { mark: latest, isStuck: false };

@@ -63,7 +63,7 @@ const LENGTH_READ = 400;
 
 function codesOf(error: Fields): string[] {
   return [error, upstreamOf(error)].flatMap(({ code, type, details }) =>
-    [code, type, asFields(details).error_code].map(asText),
+    [code, type, asFields(details).error_code].map((text) => asText(text).slice(0, LENGTH_READ)),
   );
 }
 

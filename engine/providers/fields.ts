@@ -1,4 +1,5 @@
 // Reads a server's JSON without trusting its shape, cheaply enough to run on every token.
+import { isValueTooDeep, MAX_NESTING } from "../nesting.ts";
 
 export type Fields = Readonly<Record<string, unknown>>;
 
@@ -34,8 +35,17 @@ export function parseJson(text: string): unknown {
   }
 }
 
+function prunedTo(levels: number, value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  if (levels === 0) return null;
+  if (Array.isArray(value)) return value.map((part) => prunedTo(levels - 1, part));
+  return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, prunedTo(levels - 1, part)]));
+}
+
 /** Arguments should come as a JSON text, but some servers send the value itself. */
 export function asArguments(value: unknown): string {
   if (value === undefined || value === null) return "";
-  return typeof value === "string" ? value : JSON.stringify(value);
+  if (typeof value === "string") return value;
+  // JSON.stringify would overflow the stack. What is left is still too deep, so the call is refused.
+  return JSON.stringify(isValueTooDeep(value) ? prunedTo(MAX_NESTING + 1, value) : value);
 }

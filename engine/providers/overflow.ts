@@ -30,6 +30,7 @@ const WORDINGS: readonly RegExp[] = [
   /longer than the model's context length \((\d+)/i, // SGLang, Together
   /`inputs` tokens \+ `max_new_tokens` must be <= (\d+)/i, // Text Generation Inference
   /range of input length should be \[1, (\d+)\]/i, // Alibaba
+  /but the configured context size is (\d+)/i,
 
   /(?:prompt|input) (?:is )?too long/i, // Anthropic, Ollama
   /input (?:length )?exceeds the context (?:window|length)/i, // OpenAI, Ollama

@@ -6,6 +6,7 @@ import { badInput } from "../errors.ts";
 import { readJsonc } from "../jsonc.ts";
 import { isBlank } from "./encoding.ts";
 import { presentable } from "./failures.ts";
+import { asArguments } from "./fields.ts";
 import type { Attempt, Outcome, Provider, ReplyPart } from "./types.ts";
 
 interface ScriptedReply {
@@ -42,7 +43,7 @@ function play(reply: ScriptedReply, attempt: Attempt): Outcome {
     parts.push({ type: "text", text });
   }
   for (const call of reply.calls) {
-    parts.push({ type: "tool_call", name: call.name, arguments: JSON.stringify(call.arguments) });
+    parts.push({ type: "tool_call", name: call.name, arguments: asArguments(call.arguments) });
   }
   return { kind: "reply", parts, finish: "stop", usage: NO_USAGE };
 }

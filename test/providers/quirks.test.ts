@@ -1,5 +1,6 @@
 // What real servers send and demand, beyond their wire formats.
 import { describe, expect, test } from "vitest";
+import { isTextTooDeep } from "../../engine/nesting.ts";
 import { isCallAsText } from "../../engine/providers/call-forms.ts";
 import { contextWindowOf, listedCostOf, standInFor } from "../../engine/providers/catalog.ts";
 import { wireFor } from "../../engine/providers/index.ts";
@@ -180,6 +181,15 @@ describe("replies", () => {
       { opaque: expect.stringContaining("late") },
       { text: "one two three" },
     ]);
+  });
+
+  test("arguments that come as a very deep object arrive as a text that is too deep", async () => {
+    const deep = `${'{"a":'.repeat(10_000)}1${"}".repeat(10_000)}`;
+    const chunk = JSON.stringify(
+      chatChunk({ tool_calls: [{ function: { name: "f", arguments: "X" } }] }, "stop"),
+    );
+    const { parts } = replyOf(await outcomeOf(events(chunk.replace('"X"', deep))));
+    expect(isTextTooDeep(parts[0].arguments)).toBe(true);
   });
 
   test("a message that is whole in its first event is read", async () => {

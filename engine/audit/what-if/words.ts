@@ -38,6 +38,8 @@ export function deedOf({ type, rule, data }: Event): string {
       return "finished waiting for the jobs that were stopped";
     case "provider.fallback":
       return `handed the run over to ${data.to}`;
+    case "context.omitted":
+      return `left out the ${data.part}`;
     case "input.advice":
       return data.kind === "wrap_up"
         ? "told the model to wrap up"

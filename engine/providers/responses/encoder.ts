@@ -22,8 +22,11 @@ const KNOWN_TO_REASON = /^(ft:)?(o\d|gpt-([5-9]|\d\d)|codex-)/;
 /** The API refuses a lower limit. */
 const SMALLEST_OUTPUT_LIMIT = 16;
 
-/** The efforts that older models refuse, each with the nearest that they take. The first match counts. */
+/** The efforts that some models refuse, each with the nearest that they take. The first match counts. */
 const NEAREST_EFFORTS: readonly [RegExp, Partial<Record<Effort, ReasoningEffort>>][] = [
+  [/^gpt-5-pro/, { none: "high", xhigh: "high", max: "high" }],
+  [/^gpt-5\.[2-5]-pro/, { none: "medium", max: "xhigh" }],
+  [/^gpt-(6(\.2)?-astra|6\.[12]-sol)/, { none: "low" }],
   [/^gpt-5\.1-codex-max/, { none: "low", max: "xhigh" }],
   [/^(o\d|codex-|gpt-5(\.1)?-codex)/, { none: "low", xhigh: "high", max: "high" }],
   [/^gpt-5(-|$)/, { none: "minimal", xhigh: "high", max: "high" }],
