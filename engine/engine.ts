@@ -74,13 +74,17 @@ export class LocalEngine implements Engine {
   readonly budgets: Budgets;
   readonly memories: Memories;
   readonly #open = new Set<Runtime>();
+  readonly #warn: ((message: string) => void) | undefined;
+  readonly #toldWithheld = new Set<string>();
   #store: Promise<Store> | undefined;
   #closing: Promise<void> | undefined;
 
   constructor(
     options: EngineOptions &
       Pick<StorePlace, "readsOnly"> &
-      Partial<Pick<Host, "clock" | "listener" | "closesAfterTurn" | "hasClients">> = {},
+      Partial<Pick<Host, "clock" | "listener" | "closesAfterTurn" | "hasClients">> & {
+        warn?(message: string): void;
+      } = {},
   ) {
     const { env: given = process.env, clock = systemClock, listener, closesAfterTurn, hasClients } = options;
     const database = resolveDatabase(options.database, given);
@@ -96,6 +100,7 @@ export class LocalEngine implements Engine {
       hasClients,
       happeningsAfter,
     };
+    this.#warn = options.warn;
     this.place = { home: this.host.home, database, readsOnly: options.readsOnly };
     const stores = {
       existingStore: () => this.#existingStore(),
@@ -138,11 +143,22 @@ export class LocalEngine implements Engine {
     return happeningsAfter(store, sessionId, sequence).finally(() => store.close());
   }
 
+  /** Each name once, however many sessions the engine opens. */
+  #tellWithheld(withheld: readonly string[]): void {
+    const names = withheld.filter((name) => !this.#toldWithheld.has(name));
+    for (const name of names) this.#toldWithheld.add(name);
+    if (names.length > 0)
+      this.#warn?.(
+        `withheld from commands: ${names.join(", ")}. To pass one, list it in the passEnv setting.`,
+      );
+  }
+
   #opener(store: Store): Opener {
     const start = (parts: RuntimeParts): Runtime => {
       this.#assertOpen();
       const runtime = new Runtime(parts);
       this.#open.add(runtime);
+      this.#tellWithheld(runtime.withheldVariables);
       void runtime.released.then(() => this.#open.delete(runtime));
       return runtime;
     };

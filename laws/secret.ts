@@ -43,6 +43,13 @@ export const short_or_common_value_garbles_no_text = law({
   holds: ({ value }) => maskingOf(value) !== "everywhere",
 });
 
+export const short_secret_is_masked_beside_its_name = law({
+  says: "a secret that is too short to be masked everywhere is still masked after its name and in its URL",
+  forAll: { value: ValueFacts },
+  given: ({ value }) => value.length > 0 && value.length < 8 && !["common", "location"].includes(value.shape),
+  holds: ({ value }) => maskingOf(value) === "in_context",
+});
+
 export const only_what_is_no_secret_is_left_in_clear = law({
   says: "a value is shown beside its own name exactly when it is empty, common or a location, and no engine key of 12 characters",
   forAll: { value: ValueFacts },

@@ -33,14 +33,6 @@ export function printAside(text: string, tone: Line["tone"] = "plain"): void {
   printLine(process.stderr, { tone, text });
 }
 
-export function printWithheld(names: readonly string[]): void {
-  if (names.length === 0) return;
-  printAside(
-    `! withheld from commands: ${names.join(", ")}. To pass one, list it in the passEnv setting.`,
-    "warning",
-  );
-}
-
 /** Waits for a slow reader, so that a long listing is not held in memory. */
 export async function drained(): Promise<void> {
   if (process.stdout.writableNeedDrain) await flushed(process.stdout);

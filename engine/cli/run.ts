@@ -9,7 +9,7 @@ import { layerOfFlags, merged } from "../settings/layers.ts";
 import type { RunResult } from "../views/result.ts";
 import { budgetOfFlags } from "./budget-flags.ts";
 import { EXIT_CODES, exitCodeOf, SIGNALS, type Signal } from "./exit-codes.ts";
-import { printEvent, printJson, printWithheld } from "./output.ts";
+import { printAside, printEvent, printJson } from "./output.ts";
 import { Progress } from "./progress.ts";
 import { forwardLateInput, type Prompt, readPrompt, reportUnreadInput } from "./stdin.ts";
 
@@ -58,7 +58,11 @@ async function drive(
   turn: (session: OpenSession) => Promise<RunResult>,
 ): Promise<number> {
   const progress = new Progress();
-  const engine = new LocalEngine({ listener: flags.json ? printEvent : progress.see, closesAfterTurn: true });
+  const engine = new LocalEngine({
+    listener: flags.json ? printEvent : progress.see,
+    closesAfterTurn: true,
+    warn: (message) => printAside(`! ${message}`, "warning"),
+  });
   let signal: Signal | undefined;
   let session: OpenSession | undefined;
   for (const name of SIGNALS) {
@@ -73,7 +77,6 @@ async function drive(
 
   try {
     session = await open(engine);
-    printWithheld(session.withheldVariables);
     const ended = turn(session);
     const missedInput = forwardLateInput(prompt, session);
     await ended;

@@ -62,6 +62,7 @@ export class Worker {
       database,
       env,
       hasClients: true,
+      warn,
       listener: (event) => crier?.tell(event),
     });
     try {

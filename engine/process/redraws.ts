@@ -7,6 +7,7 @@ import { LF } from "./newlines.ts";
 const [CR, BACKSPACE] = [0x0d, 0x08];
 /** A CR before an LF only ends the line. */
 const MOVES = new RegExp(`${ESCAPES.source}|\\r(?!\\n)|[\\b]`, "g");
+const COLOURS = new RegExp(`${ESC}\\[[0-9;:]*m`, "g");
 const CURSOR_ORDER = /^.\[(\d*)([ABEFGJK])$/;
 const LAST_CHARACTER = /[^\x80-\xbf][\x80-\xbf]*$/;
 /** So much is kept for redrawing. What is older, or longer, is passed on as it stands. */
@@ -64,7 +65,11 @@ export class RedrawFolder {
   #draw(bytes: Buffer): void {
     const end = bytes.at(-1) === CR ? bytes.length - 1 : unfinishedEscapeAt(bytes);
     this.#unfinished = Buffer.from(bytes.subarray(end));
-    const text = bytes.toString("latin1", 0, end);
+    const text = bytes.toString("latin1", 0, end).replace(COLOURS, "");
+    if (!this.#goesUp && !this.#isAtStart && text.search(MOVES) < 0) {
+      this.#append(Buffer.from(text, "latin1"));
+      return;
+    }
     let done = 0;
     for (const { 0: move, index } of text.matchAll(MOVES)) {
       this.#write(text.slice(done, index));

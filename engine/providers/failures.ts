@@ -1,10 +1,12 @@
 // Gives each way an attempt can fail its words, and asks model/failure.ts for the kind of a provider's error.
+
 import type { IncomingHttpHeaders } from "node:http";
 import { MAX_COUNT } from "../../model/count.ts";
 import { classifyError, type ErrorFacts } from "../../model/failure.ts";
 import type { OptionalPart } from "../../model/omission.ts";
 import type { FailureKind } from "../../model/retry.ts";
 import { codeOf, messageOf } from "../errors.ts";
+import { Masker } from "../secrets/masker.ts";
 import { MAX_MESSAGE_CHARACTERS } from "./bounds.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { causeIn, errorIn, partBlamedIn, wordsOf } from "./error-report.ts";
@@ -143,7 +145,7 @@ const SHORTEST_SECRET = 8;
 
 /** One bounded line that is safe to print and to journal, even if the server echoed the key. */
 export function presentable(message: string, key: string | null): string {
-  const masked = key !== null && key.length >= SHORTEST_SECRET ? message.replaceAll(key, "[key]") : message;
+  const masked = key !== null && key.length >= SHORTEST_SECRET ? new Masker([key]).mask(message) : message;
   const line = masked.replace(/[\s\p{Cc}]+/gu, " ").trim();
   const fits = line.length <= MAX_MESSAGE_CHARACTERS;
   return (fits ? line : `${line.slice(0, MAX_MESSAGE_CHARACTERS - 1)}…`).toWellFormed();

@@ -38,7 +38,7 @@ export async function openDaemon(options: DaemonOptions): Promise<Daemon> {
     ...place
   } = options;
   const bells = new Bells();
-  const engine = new LocalEngine({ ...place, listener: bells.ring, hasClients: true });
+  const engine = new LocalEngine({ ...place, listener: bells.ring, hasClients: true, warn });
   const store = await engine.writableStore();
   const control =
     engine.place.database === null

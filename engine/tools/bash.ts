@@ -26,7 +26,7 @@ function describeLeftovers(leftovers: CommandEnd["leftovers"], hide: (text: stri
     .slice(0, LEFTOVERS_NAMED)
     .map(({ pid, commandLine }) => `pid ${pid} (${clip(oneLine(hide(commandLine)), 80)})`);
   if (leftovers.length > named.length) named.push(`${leftovers.length - named.length} more`);
-  return `Still running in the background, until the session closes: ${named.join(", ")}. Further output is discarded.`;
+  return `Still running in the background, until the session closes: ${named.join(", ")}. Further output is discarded, unless it goes to a file.`;
 }
 
 export const bash: Tool = {

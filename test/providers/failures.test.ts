@@ -84,7 +84,7 @@ describe("HTTP errors", () => {
 
   test("a message is one short line, without the key or terminal escapes", async () => {
     const { message } = await failureFrom(refuse(401, `bad key ${KEY}\n\x1b[2J${"😀".repeat(900)}`));
-    expect(message).toContain("bad key [key] [2J");
+    expect(message).toMatch(/bad key \[key hidden]\** \[2J/);
     expect(message.length).toBeLessThanOrEqual(500);
     expect(message.isWellFormed()).toBe(true);
   });
