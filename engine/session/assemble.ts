@@ -14,12 +14,15 @@ import { Settings } from "../settings/schema.ts";
 import { BUILT_IN_TOOLS } from "../tools/toolbox.ts";
 import { configFrom, modelsOf } from "./config.ts";
 import { equip } from "./equipment.ts";
+import { offeredTools } from "./offered-tools.ts";
 import type { Earlier, Plan, ServedOptions } from "./plan.ts";
-import { sandboxNote, systemPrompt } from "./system-prompt.ts";
+import { canRunCode, sandboxNote, systemPrompt } from "./system-prompt.ts";
 import { toolsOf, withClientTools } from "./tool-list.ts";
 
 const AUTO_VERIFY_UNDER_TRANSPORT =
   'verify is "auto", whose report goes to the engine\'s home, where a transport cannot write; give the command itself, as in --verify "npm test"';
+
+const FILE_TOOLS = ["read_file", "write_file", "edit_file", "grep_files", "glob_files", "list_directory"];
 
 interface Choices {
   model: string;
@@ -60,13 +63,6 @@ export async function planOf(
   );
   const toolbox = withClientTools(equipment.toolbox, options.clientTools ?? [], earlier);
   await checkVerify(settings, cwd, env, earlier === null || options.settings?.verify !== undefined);
-  const notes = [
-    sandboxNote(cwd, sandboxCwd, settings.transport === "bubblewrap"),
-    mountsNote(mounts, cwd),
-    child?.note ?? null,
-  ];
-  const system =
-    earlier?.setup.system ?? systemPrompt(cwd, notes, guidance ?? (options.systemPrompt || null));
   const providers = new Map(modelsOf(model, settings).map((name) => [name, openProvider(name, env)]));
   const { journaled, ...mcp } = planServers(settings.mcpServers, { cwd, env, vault });
   if (chosen.mcpServers !== undefined) chosen.mcpServers = journaled;
@@ -81,16 +77,27 @@ export async function planOf(
   const checkAnswer = outputSchema && (await import("../output-schema.ts")).answerCheckFor(outputSchema);
 
   const { models: _models, ...children } = settings.children;
-  const config = {
+  const base = {
     ...(await configFrom(model, settings, traits)),
     children,
     ...(origin && { origin }),
     ...(mounts.length > 0 && { mounts }),
   };
+  const config = { ...base, offered: offeredTools(base, toolbox, settings, earlier?.config) };
+  const offers = (tool: string): boolean => config.offered.includes(tool);
+  const notes = [
+    canRunCode(offers) ? sandboxNote(cwd, sandboxCwd, settings.transport === "bubblewrap") : null,
+    FILE_TOOLS.some(offers) ? mountsNote(mounts, cwd) : null,
+    child?.note ?? null,
+  ];
+  const system =
+    earlier?.setup.system ?? systemPrompt(cwd, notes, guidance ?? (options.systemPrompt || null), offers);
   // Here, so that the schemas which a stored session has kept are mended too.
-  const shown = specs.map((spec) =>
-    BUILT_IN_TOOLS.some((tool) => tool === toolbox.get(spec.name)) ? portableSpec(spec) : spec,
-  );
+  const shown = specs
+    .filter(({ name }) => offers(name))
+    .map((spec) =>
+      BUILT_IN_TOOLS.some((tool) => tool === toolbox.get(spec.name)) ? portableSpec(spec) : spec,
+    );
   const wire = wireFor(modelsOf(model, settings), env, earlier?.setup.wire);
   const setup = { model, cwd, system, tools: JSON.stringify(shown), settings: JSON.stringify(chosen), wire };
   return { setup, config, settings, toolbox, policy, checkAnswer, providers, mcp, supplies };

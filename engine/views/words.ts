@@ -75,12 +75,21 @@ const JOB_ENDS: Record<JobStatus, string> = {
   lost: "was lost when the engine stopped. It is not running, and may have partly run",
 };
 
-export function causeOf(data: Pick<Settled, "cause" | "tool_name" | "denied_by">): string | null {
+function toolsOnOffer(names: readonly string[] | undefined): string {
+  if (names === undefined) return "";
+  return names.length === 0 ? " You have no tools." : ` The tools are: ${names.join(", ")}.`;
+}
+
+export function causeOf(
+  data: Pick<Settled, "cause" | "tool_name" | "denied_by" | "offered_tools" | "max_nesting">,
+): string | null {
   switch (data.cause) {
     case "malformed_arguments":
+      if (data.max_nesting !== undefined)
+        return `Nothing was run: the arguments are nested more than ${data.max_nesting} levels deep. Send flatter ones.`;
       return "Nothing was run: the arguments were not one complete JSON object. If your reply was cut off, send less at once.";
     case "unknown_tool":
-      return `Nothing was run: there is no tool named ${data.tool_name}.`;
+      return `Nothing was run: there is no tool named ${data.tool_name}.${toolsOnOffer(data.offered_tools)}`;
     case "too_many_jobs":
       return "Nothing was run: too many jobs are running. Wait for one or cancel one first.";
     case "kernel_busy":

@@ -145,3 +145,17 @@ def die(): os._exit(4)`);
     expect(JSON.parse(details ?? "null")).toEqual(typed);
   }
 });
+
+test("fs changes no file that has changed since code saw it, and keeps line ends", async () => {
+  const it = rig();
+  const shown = await it.shows(`${REASON}def append(line):
+    with open("a", "a", newline="") as file: file.write(line)
+append("one\\r\\n"); text = fs.read("a"); append("theirs\\r\\n")
+print(reason(fs.write, "a", text + "mine\\n"), reason(fs.edit, "a", "one", "1"))
+fs.write("a", fs.read("a") + "mine\\n"); fs.edit("a", "one", "1")`);
+  expect(shown).toMatch(/^failed failed\n/);
+  expect(await it.shows(String.raw`_ = fs.write("a", fs.read("a").replace("\r", ""))`)).toContain(
+    "keeps the CRLF",
+  );
+  expect(fs.readFileSync(it.at("a"), "utf8")).toBe("1\r\ntheirs\r\nmine\r\n");
+});
