@@ -50,6 +50,7 @@ export * from "./ownership.ts";
 export * from "./path.ts";
 export * from "./path-map.ts";
 export * from "./progress.ts";
+export * from "./protection.ts";
 export * from "./pruning.ts";
 export * from "./reply.ts";
 export * from "./request-limits.ts";

@@ -6,6 +6,7 @@ import type { TreeSeen } from "../../engine/workspace/tree.ts";
 import type { FrameFacts, LineFacts } from "../../model/frames.ts";
 import type { PathFacts } from "../../model/merge.ts";
 import type { OptionalPart } from "../../model/omission.ts";
+import type { ProtectedPath } from "../../model/protection.ts";
 import type { Finish } from "../../model/reply.ts";
 import type { FailureKind } from "../../model/retry.ts";
 import type { Workspace } from "../../model/session/child-facts.ts";
@@ -18,6 +19,7 @@ export type Act =
   | { kind: "resume" | "cancel" | "command" }
   | { kind: "stop"; work: string }
   | { kind: "rewind"; to: number }
+  | { kind: "tamper"; facts: ProtectedPath }
   | { kind: "outcome"; outcome: Outcome }
   | { kind: "tree"; seen: TreeSeen }
   | { kind: "tests"; seen: SuiteSeen }

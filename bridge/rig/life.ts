@@ -9,6 +9,7 @@ import type { Store } from "../../engine/journal/store.ts";
 import type { Observation } from "../../engine/loop/loop.ts";
 import { observeMessage } from "../../engine/loop/observations.ts";
 import { restore } from "../../engine/loop/restore.ts";
+import { observeRestored } from "../../engine/protection/guard.ts";
 import type { Attempt, Outcome } from "../../engine/providers/types.ts";
 import { setupFrom } from "../../engine/session/plan.ts";
 import { rewindOpen } from "../../engine/session/rewind.ts";
@@ -181,6 +182,9 @@ export class Life {
         break;
       case "stop":
         this.#submit(() => ({ type: "stop_job", job: act.work }));
+        break;
+      case "tamper":
+        this.#submit(observeRestored([{ path: "p", facts: act.facts }]));
         break;
       case "rewind":
         // Halting hands the error to `settle`. After a crash, the loop has halted already.

@@ -6,6 +6,7 @@ import { Count } from "../../model/count.ts";
 import { FrameFacts, LineFacts } from "../../model/frames.ts";
 import { type Entry, PathFacts } from "../../model/merge.ts";
 import { OptionalPart } from "../../model/omission.ts";
+import { ProtectedPath } from "../../model/protection.ts";
 import { Finish } from "../../model/reply.ts";
 import { FailureKind } from "../../model/retry.ts";
 import { Workspace } from "../../model/session/child-facts.ts";
@@ -90,6 +91,8 @@ export function commandFrom(line: string, names: Names): Command {
       const facts = z.union([FrameFacts, LineFacts]).parse(JSON.parse(words.slice(1).join(" ")));
       return { kind: verb, work: names.idOf(first), facts };
     }
+    case "tamper":
+      return { kind: verb, facts: ProtectedPath.parse(JSON.parse(text)) };
     case "tree":
       return { kind: verb, seen: treeFrom(words) };
     case "tests":

@@ -6,6 +6,7 @@ import { type PutText, refTo } from "../../engine/journal/texts.ts";
 import { observeSuite, observeTree } from "../../engine/loop/errand-observations.ts";
 import { fingerprintOf } from "../../engine/loop/fingerprint.ts";
 import type { Observation } from "../../engine/loop/loop.ts";
+import { observeRestored } from "../../engine/protection/guard.ts";
 import { type Plan, setupFrom } from "../../engine/session/plan.ts";
 import type { FrameFacts, LineFacts } from "../../model/frames.ts";
 import type { PathFacts } from "../../model/merge.ts";
@@ -185,6 +186,9 @@ export class ModelSide implements Side {
         break;
       case "stop":
         this.#take({ type: "stop_job", now, job: command.work });
+        break;
+      case "tamper":
+        this.#observe(observeRestored([{ path: "p", facts: command.facts }]));
         break;
       case "rewind":
         this.#take({ type: "halt", now });

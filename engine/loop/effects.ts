@@ -26,6 +26,8 @@ export interface EffectParts {
   place: Workplace;
   artifacts: { folder: string; maxBytes: number };
   observe(observation: Observation): void;
+  /** Called when a piece of work has ended, before that is observed. */
+  afterWork?(): void;
   onDelta(delta: Delta, turnId: string): void;
 }
 
@@ -131,7 +133,10 @@ export class Effects {
       artifactMaxBytes: artifacts.maxBytes,
       place: { ...place, callId: callOf(id), limits: limitsOf(configOf(state), open) },
       onChange: (change) => board.post(id, change),
-      onEnd: (ending) => observe(observeEnd(id, ending, work.report())),
+      onEnd: (ending) => {
+        this.#parts.afterWork?.();
+        observe(observeEnd(id, ending, work.report()));
+      },
     });
     this.#works.set(id, work);
     board.add(id, open.name, "owner" in open ? open.owner : "model", () => work.report());

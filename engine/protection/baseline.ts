@@ -1,10 +1,13 @@
 // The protected files as they were before a session's work.
+
 import path from "node:path";
 import * as z from "zod";
 import { ProtectedArea } from "../../model/protection.ts";
 import { badInput } from "../errors.ts";
-import { bytesOf, Entry, type EntryReader, follow, isWithin, listing, textOf } from "./disk.ts";
+import { toBytes, toText } from "../workspace/snapshot.ts";
+import { Entry, type EntryReader, follow, isWithin, listing } from "./disk.ts";
 import { keyOf, parseConfig } from "./git-config.ts";
+import { withImports } from "./imports.ts";
 import { gitPathsAbove, inScope, resolveRepositories, searchForRepositories } from "./repositories.ts";
 
 const MAX_ENTRIES = 20_000;
@@ -45,7 +48,7 @@ export function isSample(area: ProtectedArea, name: string): boolean {
 }
 
 export function realBytes(place: string): string {
-  return follow(bytesOf(path.resolve(place))).real;
+  return follow(toBytes(path.resolve(place))).real;
 }
 
 class Recorder {
@@ -63,7 +66,7 @@ class Recorder {
   #isNew(place: string): boolean {
     if (this.#seen.has(place)) return false;
     if (this.#seen.add(place).size <= MAX_ENTRIES) return true;
-    throw badInput(`over ${MAX_ENTRIES} files are protected, the last ${textOf(place)}; move some elsewhere`);
+    throw badInput(`over ${MAX_ENTRIES} files are protected, the last ${toText(place)}; move some elsewhere`);
   }
 
   /** Records a path with all that it holds, and protects whatever its links lead to. */
@@ -115,7 +118,7 @@ class Recorder {
 /** Adds what is not yet protected of the paths that belong to one session. */
 export function protectModules(baseline: Baseline, place: ProtectedPlace, reader: EntryReader): void {
   const recorder = new Recorder(baseline, reader, "");
-  for (const file of place.modules) recorder.protect(bytesOf(file), "loaded_module");
+  for (const file of withImports(place.modules.map(toBytes), reader)) recorder.protect(file, "loaded_module");
 }
 
 export function takeBaseline(place: ProtectedPlace, reader: EntryReader): Baseline {
@@ -139,7 +142,7 @@ export function takeBaseline(place: ProtectedPlace, reader: EntryReader): Baseli
   };
   for (const link of found.links.keys()) baseline.entries[link] = reader.at(link) ?? { kind: "directory" };
 
-  const userHome = bytesOf(place.env.HOME ?? "/");
+  const userHome = toBytes(place.env.HOME ?? "/");
   const recorder = new Recorder(baseline, reader, userHome);
   recorder.protect(`${cwd}/.lawful`, "lawful_folder");
   for (const gitDir of found.gitDirs) {
@@ -148,7 +151,7 @@ export function takeBaseline(place: ProtectedPlace, reader: EntryReader): Baseli
   }
 
   const { XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL } = place.env;
-  const xdg = XDG_CONFIG_HOME ? bytesOf(XDG_CONFIG_HOME) : `${userHome}/.config`;
+  const xdg = XDG_CONFIG_HOME ? toBytes(XDG_CONFIG_HOME) : `${userHome}/.config`;
   const global = [
     `${userHome}/.gitconfig`,
     `${xdg}/git/config`,

@@ -1,10 +1,12 @@
 // Reads and replaces protected paths without following links. A path or a content holds a byte a character,
 // so that a name which is not UTF-8 hides nothing.
+
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import * as z from "zod";
 import { codeOf } from "../errors.ts";
+import { onDisk } from "../workspace/snapshot.ts";
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
 /** Linux's flag for a descriptor that only names a place, and so needs no permission on it. */
@@ -16,10 +18,6 @@ const MAX_LINKS = 40;
 const MAX_COPY_DEPTH = 64;
 /** File times are coarse, so a file that changed this recently may change again under the same ones. */
 const SETTLED_MS = 2000;
-
-export const bytesOf = (text: string): string => Buffer.from(text).toString("latin1");
-export const textOf = (bytes: string): string => Buffer.from(bytes, "latin1").toString();
-const raw = (bytes: string): Buffer => Buffer.from(bytes, "latin1");
 
 export const Entry = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("file"), mode: z.int(), content: z.string() }),
@@ -36,7 +34,7 @@ export function isWithin(folder: string, place: string): boolean {
 
 export function statsAt(place: string): fs.Stats | undefined {
   try {
-    return fs.lstatSync(raw(place), { throwIfNoEntry: false });
+    return fs.lstatSync(onDisk(place), { throwIfNoEntry: false });
   } catch {
     return undefined;
   }
@@ -46,7 +44,7 @@ export function statsAt(place: string): fs.Stats | undefined {
 export function listing(folder: string): fs.Dirent[] | null {
   try {
     // Node 20 cannot look up the type of a name itself when the folder is given as bytes.
-    const place = /^[ -~]*$/.test(folder) ? folder : raw(folder);
+    const place = /^[ -~]*$/.test(folder) ? folder : onDisk(folder);
     return fs.readdirSync(place, { withFileTypes: true, encoding: "latin1" });
   } catch {
     return null;
@@ -60,9 +58,9 @@ function versionOf({ ino, mode, size, ctimeMs }: fs.Stats): string {
 function readEntry(place: string, stats: fs.Stats): Entry {
   const other = { kind: "other", version: versionOf(stats) } as const;
   try {
-    if (stats.isSymbolicLink()) return { kind: "link", target: fs.readlinkSync(raw(place), "latin1") };
+    if (stats.isSymbolicLink()) return { kind: "link", target: fs.readlinkSync(onDisk(place), "latin1") };
     if (!stats.isFile() || stats.size > MAX_FILE_BYTES) return other;
-    const descriptor = fs.openSync(raw(place), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    const descriptor = fs.openSync(onDisk(place), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
     try {
       const bytes = Buffer.allocUnsafe(stats.size);
       const content = bytes.toString("latin1", 0, fs.readSync(descriptor, bytes));
@@ -112,7 +110,7 @@ export function follow(start: string): { real: string; way: string[] } {
 
 export function realFolder(folder: string): string {
   try {
-    return fs.realpathSync.native(raw(folder), "latin1").replace(/\/$/, "");
+    return fs.realpathSync.native(onDisk(folder), "latin1").replace(/\/$/, "");
   } catch {
     return folder;
   }
@@ -121,8 +119,8 @@ export function realFolder(folder: string): string {
 /** Runs `work` on a name that stays in this folder, whatever is renamed or linked in the meantime. */
 function inFolder(folder: string, work: (held: string) => void): void {
   if (statsAt(folder) === undefined)
-    inFolder(path.dirname(folder), (held) => fs.mkdirSync(raw(`${held}/${path.basename(folder)}`)));
-  const descriptor = fs.openSync(raw(folder), O_PATH | O_DIRECTORY | O_NOFOLLOW);
+    inFolder(path.dirname(folder), (held) => fs.mkdirSync(onDisk(`${held}/${path.basename(folder)}`)));
+  const descriptor = fs.openSync(onDisk(folder), O_PATH | O_DIRECTORY | O_NOFOLLOW);
   const held = `/proc/self/fd/${descriptor}`;
   try {
     if (fs.readlinkSync(held, "latin1") !== folder) throw new Error("a link was put in the way");
@@ -141,12 +139,12 @@ function takeAway(place: string, kept: string | null, depth = 0): void {
   if (stats === undefined) return;
   if (!stats.isDirectory()) {
     if (kept !== null) keepEntry(place, readEntry(place, stats), kept);
-    fs.unlinkSync(raw(place));
+    fs.unlinkSync(onDisk(place));
     return;
   }
   if (depth > MAX_COPY_DEPTH) throw new Error("its folders are nested too deep");
-  if (kept !== null) fs.mkdirSync(raw(kept), 0o700);
-  const descriptor = fs.openSync(raw(place), O_PATH | O_DIRECTORY | O_NOFOLLOW);
+  if (kept !== null) fs.mkdirSync(onDisk(kept), 0o700);
+  const descriptor = fs.openSync(onDisk(place), O_PATH | O_DIRECTORY | O_NOFOLLOW);
   try {
     const held = `/proc/self/fd/${descriptor}`;
     fs.chmodSync(held, 0o700);
@@ -155,7 +153,7 @@ function takeAway(place: string, kept: string | null, depth = 0): void {
   } finally {
     fs.closeSync(descriptor);
   }
-  fs.rmdirSync(raw(place));
+  fs.rmdirSync(onDisk(place));
 }
 
 function keepEntry(place: string, entry: Entry, kept: string): void {
@@ -164,18 +162,18 @@ function keepEntry(place: string, entry: Entry, kept: string): void {
     return;
   }
   try {
-    fs.linkSync(raw(place), raw(kept));
+    fs.linkSync(onDisk(place), onDisk(kept));
   } catch (error) {
     if (!["EXDEV", "EPERM"].includes(codeOf(error) ?? "")) throw error;
   }
 }
 
 function create(place: string, entry: Entry): void {
-  if (entry.kind === "link") fs.symlinkSync(raw(entry.target), raw(place));
+  if (entry.kind === "link") fs.symlinkSync(onDisk(entry.target), onDisk(place));
   if (entry.kind !== "file") return;
-  const descriptor = fs.openSync(raw(place), "wx", 0o600);
+  const descriptor = fs.openSync(onDisk(place), "wx", 0o600);
   try {
-    fs.writeFileSync(descriptor, raw(entry.content));
+    fs.writeFileSync(descriptor, onDisk(entry.content));
     fs.fchmodSync(descriptor, entry.mode);
     fs.fsyncSync(descriptor);
   } finally {
@@ -195,9 +193,9 @@ export function replace(place: string, entry: Entry | undefined, kept: string | 
       const stats = statsAt(at);
       if (stats?.isDirectory()) takeAway(at, kept);
       else if (stats !== undefined && kept !== null) keepEntry(at, readEntry(at, stats), kept);
-      fs.renameSync(raw(staged), raw(at));
+      fs.renameSync(onDisk(staged), onDisk(at));
     } finally {
-      fs.rmSync(raw(staged), { force: true });
+      fs.rmSync(onDisk(staged), { force: true });
     }
   });
 }

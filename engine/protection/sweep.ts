@@ -1,4 +1,5 @@
 // Compares the protected files with their baseline, and carries out the protection rule's step for each.
+
 import { mkdirSync, mkdtempSync } from "node:fs";
 import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
@@ -6,9 +7,9 @@ import * as z from "zod";
 import { keepsCopy, type ProtectedArea, ProtectedPath, protectionStep } from "../../model/protection.ts";
 import { messageOf } from "../errors.ts";
 import { clip } from "../text.ts";
+import { toBytes, toText } from "../workspace/snapshot.ts";
 import { type Baseline, CONFIG_FILES, isSample } from "./baseline.ts";
 import {
-  bytesOf,
   type Entry,
   type EntryReader,
   follow,
@@ -17,7 +18,6 @@ import {
   realFolder,
   replace,
   statsAt,
-  textOf,
 } from "./disk.ts";
 import { resetConfig } from "./git-config.ts";
 import { inScope, resolveRepositories } from "./repositories.ts";
@@ -131,11 +131,11 @@ export class Sweep {
 
   #keptPlace(place: string): string {
     if (this.#keptFolder === undefined) {
-      const all = path.join(textOf(this.#baseline.scope.home), "set-aside");
+      const all = path.join(toText(this.#baseline.scope.home), "set-aside");
       mkdirSync(all, { recursive: true, mode: 0o700 });
       this.#keptFolder = mkdtempSync(path.join(all, `${new Date().toISOString().replace(/:|\..*/g, "")}-`));
     }
-    return `${bytesOf(this.#keptFolder)}/${this.#restored.size + 1}-${path.basename(place).slice(0, 200)}`;
+    return `${toBytes(this.#keptFolder)}/${this.#restored.size + 1}-${path.basename(place).slice(0, 200)}`;
   }
 
   #settle(
@@ -154,13 +154,13 @@ export class Sweep {
     };
     const step = protectionStep(facts);
     const entry = { leave: undefined, remove: undefined, restore: before, reset: reset?.entry }[step];
-    const report: Restored = { path: textOf(place), facts };
-    if (reset !== undefined) report.settings = clip(textOf(reset.keys.join(", ")), 300);
+    const report: Restored = { path: toText(place), facts };
+    if (reset !== undefined) report.settings = clip(toText(reset.keys.join(", ")), 300);
     try {
       try {
         const kept = keepsCopy(facts) ? this.#keptPlace(place) : null;
         replace(place, entry, kept);
-        if (kept !== null && statsAt(kept) !== undefined) report.kept_at = textOf(kept);
+        if (kept !== null && statsAt(kept) !== undefined) report.kept_at = toText(kept);
       } catch {
         // A full home must not leave a planted hook in place.
         replace(place, entry, null);

@@ -38,6 +38,7 @@ export async function findPlace(access: FileAccess, name: string, context: WorkC
   const mounted = await context.mounts?.reach(access, name);
   if (mounted) return { real: mounted.real, stats: statOrNull(mounted.real, name), mounted };
   const real = context.paths.reach(access, spelledAsOnDisk(context.cwd, name));
+  if (access === "write") context.guard?.checkWrite(real, name);
   const stats = statOrNull(real, name);
   const problem = stats === null ? directoryProblem(context.cwd) : null;
   if (problem !== null) throw new Error(`${name} cannot be reached: ${problem}.`);

@@ -69,6 +69,8 @@ export interface Workplace {
   /** The names of the user's credentials that commands do not get. */
   readonly withheldVariables: readonly string[];
   readonly paths: Paths;
+  /** Absent with the sandbox off. */
+  readonly guard?: { checkWrite(real: string, name: string): void } | undefined;
   readonly mounts?: Mounts | undefined;
   readonly network: readonly NetworkLayer[];
   readonly sources: ReadonlyMap<string, ToolSource>;

@@ -5,6 +5,7 @@ import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { CallResult, Entry } from "../providers/types.ts";
 import { parseArguments } from "../tools/tool.ts";
 import { adviceText, findingsText } from "./advice.ts";
+import { restoredText } from "./protection.ts";
 import { correctionText, jobEndText, jobsNote, recalledJobText, reminderText, resultText } from "./words.ts";
 
 type Reply = HappeningOf<"output.message.completed">["data"];
@@ -38,6 +39,8 @@ export function letterIn({ type, data }: Happening): string | null {
       return findingsText(data);
     case "job.ended":
       return data.mailed ? jobEndText(data) : null;
+    case "protected.restored":
+      return data.mailed ? restoredText(data) : null;
     case "job.recalled":
       return recalledJobText(data);
     default:

@@ -5,6 +5,7 @@ import { amountInWords, inParts } from "../amounts.ts";
 import { clip, counted, oneLine } from "../text.ts";
 import { duration } from "./duration.ts";
 import type { JournaledEvent } from "./events.ts";
+import { restoredLines } from "./protection.ts";
 import { exitOf, FINDINGS, findingsByKind, someNames, VERDICTS } from "./suite-words.ts";
 import type { Line } from "./transcript.ts";
 
@@ -102,6 +103,8 @@ export function longRunLine({ type, data }: JournaledEvent): Line | null {
       return warning(`${budgetIn(data)} is spent: ${balanceIn(data)}`);
     case "budget.resumed":
       return { tone: "quiet", text: `${budgetIn(data)} allows requests again: ${balanceIn(data)}` };
+    case "protected.restored":
+      return warning(restoredLines(data));
     case "memory.written":
       return { tone: "quiet", text: `stored ${oneLine(data.path)} in ${data.memory_id}` };
     case "input.advice":

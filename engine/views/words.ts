@@ -112,6 +112,7 @@ export function causeOf(
     case "engine_home":
     case "outside_directory":
     case "read_only_mount":
+    case "protected_path":
     case "url_blocked":
     case "url_not_allowed":
     case "private_address":

@@ -18,6 +18,7 @@ import { endJob, startCommand, stopJob } from "./jobs.ts";
 import { callOf, cleared, configOf, liveJobs, modelJobs, startedCalls } from "./lookup.ts";
 import { advance } from "./moving-on.ts";
 import { endNestedCall, startNestedCall } from "./nested-calls.ts";
+import { takeProtectedChanges } from "./protecting.ts";
 import { recover } from "./recovery.ts";
 import { remember } from "./remembering.ts";
 import { takeReply } from "./requests.ts";
@@ -109,6 +110,7 @@ const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Typ
   report: takeChildReport,
   clock: takeClock,
   remember,
+  protected: takeProtectedChanges,
   command: startCommand,
   stop_job: (decision, { job }) => {
     if (job in decision.state.jobs) stopJob(decision, job, "cancel");

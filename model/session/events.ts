@@ -8,6 +8,7 @@ import { MountRefusal } from "../mount.ts";
 import { NetworkRefusal } from "../network.ts";
 import { OptionalPart } from "../omission.ts";
 import { PathRefusal } from "../path.ts";
+import { ProtectionRefusal } from "../protection.ts";
 import { Finish, Stumble } from "../reply.ts";
 import { FailureKind } from "../retry.ts";
 import { Spend } from "../spend-limit.ts";
@@ -27,6 +28,7 @@ import {
 } from "./facts.ts";
 import { LONG_RUN_EVENTS } from "./long-run-events.ts";
 import { SuiteReport } from "./long-run-facts.ts";
+import { PROTECTION_EVENT } from "./protection-facts.ts";
 import { Meter, StopReason, Why } from "./reasons.ts";
 
 const CallStatus = z.enum(["finished", "failed", "cancelled", "interrupted", "detached", "busy", "refused"]);
@@ -46,6 +48,7 @@ const CallCause = z.enum([
   ...PathRefusal.options,
   ...MountRefusal.options,
   ...NetworkRefusal.options,
+  ...ProtectionRefusal.options,
 ]);
 
 const turnEnd = {
@@ -189,6 +192,7 @@ export const Event = z.discriminatedUnion("type", [
   }),
 
   ...CHILD_EVENTS,
+  PROTECTION_EVENT,
 ]);
 export type Event = z.infer<typeof Event>;
 export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;

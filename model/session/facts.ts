@@ -11,6 +11,7 @@ import { JobOwner } from "../mail.ts";
 import { MountAccess } from "../mount.ts";
 import { Hop } from "../network.ts";
 import { FileAccess, Whereabouts } from "../path.ts";
+import { ProtectedArea } from "../protection.ts";
 import { SpendLimit } from "../spend-limit.ts";
 import { Guards } from "../stream-guard.ts";
 import { Replay } from "../tool-call.ts";
@@ -225,6 +226,7 @@ export const Barrier = z.discriminatedUnion("rule", [
   z.strictObject({ rule: z.literal("path"), access: FileAccess, place: Whereabouts }),
   z.strictObject({ rule: z.literal("mount"), access: FileAccess, granted: MountAccess }),
   z.strictObject({ rule: z.literal("network"), hop: Hop }),
+  z.strictObject({ rule: z.literal("protection"), area: ProtectedArea }),
 ]);
 export type Barrier = z.infer<typeof Barrier>;
 

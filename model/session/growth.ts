@@ -30,6 +30,11 @@ function growthOf({ type, data }: Event): number {
     case "input.reminder":
     case "input.advice":
       return WRAPPING_TOKENS;
+    case "protected.restored":
+      return (
+        tokensOf(data.changes.flatMap(({ path, settings, error }) => [path, settings, error])) +
+        data.changes.length * 50
+      );
     case "input.correction":
       return tokensOf([data.problems]);
     case "input.findings":

@@ -27,6 +27,7 @@ import {
   WorkEnd,
 } from "./facts.ts";
 import { Density, Funds, SuiteRun, TestGroup, TreeReading, TreeSpend } from "./long-run-facts.ts";
+import { protectedChanges } from "./protection-facts.ts";
 import { Conversation } from "./state.ts";
 
 function input<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
@@ -137,6 +138,8 @@ export const Input = z.discriminatedUnion("type", [
   input("clock", { reports: z.record(Id, Report) }),
   /** Running work is about to write to a memory. */
   input("remember", { work: Id, write: MemoryWritten }),
+  /** Protected files had changed, and the engine has taken the protection rule's steps. */
+  input("protected", protectedChanges),
   /** A user's own command. */
   input("command", { job: Id, arguments: TextRef }),
   /** A user stops one job. */

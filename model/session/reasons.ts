@@ -26,6 +26,7 @@ export const Rule = z.enum([
   "admission",
   "path",
   "mount",
+  "protection",
   "network",
   "answer",
   "compaction",

@@ -4,6 +4,7 @@ import { type Applicant, admit, type PolicyMatch } from "../admission.ts";
 import { mountVerdict } from "../mount.ts";
 import { networkVerdict } from "../network.ts";
 import { pathVerdict } from "../path.ts";
+import { protectedWriteVerdict } from "../protection.ts";
 import type { Settled } from "./circles.ts";
 import type { Decision } from "./decision.ts";
 import type { DataOf } from "./events.ts";
@@ -75,6 +76,7 @@ export function refuseCall(decision: Decision, id: string, traits: ToolTraits, c
 }
 
 function verdictAt(barrier: Barrier) {
+  if (barrier.rule === "protection") return protectedWriteVerdict(barrier.area);
   if (barrier.rule === "mount") return mountVerdict(barrier.access, barrier.granted);
   return barrier.rule === "path" ? pathVerdict(barrier.access, barrier.place) : networkVerdict(barrier.hop);
 }

@@ -124,7 +124,7 @@ test("a process that carries the sandbox's mark is closed out, and so are its ch
   const { socket, bodies, warnings } = await listening();
   const client = `require("http").get({ socketPath: process.argv[1] }, (reply) => console.log(reply.resume().statusCode))
     .on("error", () => console.log("closed"))`;
-  const script = `"$@"; ulimit -x 0; setsid -w "$@"`;
+  const script = `"$@"; ulimit -x 999; setsid -w "$@"`;
   const run = await follow(spawn("bash", ["-c", script, "-", process.execPath, "-e", client, socket])).done;
   expect([run.stdout, bodies.length]).toEqual(["200\nclosed\n", 1]);
   expect(warnings).toEqual([expect.stringContaining("a session's commands may not use")]);

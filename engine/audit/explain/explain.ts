@@ -15,6 +15,7 @@ import { describeInput } from "./inputs.ts";
 import { JOB_ACCOUNTS } from "./jobs.ts";
 import { MEMORY_ACCOUNTS } from "./memories.ts";
 import { type Moment, type MomentOf, momentsOf } from "./moments.ts";
+import { PROTECTION_ACCOUNTS } from "./protection.ts";
 import { REQUEST_ACCOUNTS } from "./requests.ts";
 import { describeRule, type RuleNote } from "./rules.ts";
 import { SESSION_ACCOUNTS } from "./sessions.ts";
@@ -49,6 +50,7 @@ const ACCOUNTS: Accounts<Event["type"]> = {
   ...SUMMARY_ACCOUNTS,
   ...BUDGET_ACCOUNTS,
   ...MEMORY_ACCOUNTS,
+  ...PROTECTION_ACCOUNTS,
   ...GUARD_ACCOUNTS,
   ...TREE_ACCOUNTS,
   ...VERIFY_ACCOUNTS,

@@ -69,6 +69,8 @@ export function describeInput(moment: Moment): string {
       return "A timer went off, because a deadline had come.";
     case "remember":
       return `"${moment.label(input.work)}" was about to write to a memory.`;
+    case "protected":
+      return "Protected files were found changed.";
     case "command":
       return "The user ran a command of their own.";
     case "stop_job":

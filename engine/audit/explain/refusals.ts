@@ -11,11 +11,13 @@ import {
   private_address_is_never_reached,
 } from "../../../laws/network.ts";
 import { engine_home_is_closed, writes_stay_inside } from "../../../laws/path.ts";
+import { file_tools_write_no_hook_or_module } from "../../../laws/protection.ts";
 import { refused_call_never_starts } from "../../../laws/session.ts";
 import type { AdmissionRefusal } from "../../../model/admission.ts";
 import type { MountRefusal } from "../../../model/mount.ts";
 import type { NetworkRefusal } from "../../../model/network.ts";
 import type { PathRefusal } from "../../../model/path.ts";
+import type { ProtectionRefusal } from "../../../model/protection.ts";
 import type { Barrier, ToolPolicy } from "../../../model/session/facts.ts";
 import { type Account, type Cited, excerpt, type Fact, yesOrNo } from "./account.ts";
 import type { MomentOf } from "./moments.ts";
@@ -51,6 +53,7 @@ function byPolicy(why: string, laws: Cited): Telling {
 }
 
 function factsAt(barrier: Barrier): Fact[] {
+  if (barrier.rule === "protection") return [["The path is protected as", barrier.area.replaceAll("_", " ")]];
   if (barrier.rule === "mount") {
     return [
       ["The tool wanted to", barrier.access],
@@ -89,7 +92,10 @@ function atBarrier(why: string, outcome: string, laws: Cited): Telling {
 const UNTOUCHED = "The path was judged with its symlinks resolved, and the file is not touched.";
 const UNSENT = "Each request of a fetch is judged before it connects, and this one is not sent.";
 
-export const REFUSALS: Record<AdmissionRefusal | PathRefusal | MountRefusal | NetworkRefusal, Telling> = {
+export const REFUSALS: Record<
+  AdmissionRefusal | PathRefusal | MountRefusal | NetworkRefusal | ProtectionRefusal,
+  Telling
+> = {
   tool_denied: byPolicy("the policy denies the tool", { denied_tool_wins }),
   tool_not_allowed: byPolicy("the policy does not allow the tool", { call_needs_every_layer }),
   read_only: byPolicy("the session is read-only", { refusal_names_a_true_cause }),
@@ -101,6 +107,7 @@ export const REFUSALS: Record<AdmissionRefusal | PathRefusal | MountRefusal | Ne
   read_only_mount: atBarrier("the memory is mounted read-only", UNTOUCHED, {
     read_only_mount_takes_no_write,
   }),
+  protected_path: atBarrier("the path is protected", UNTOUCHED, { file_tools_write_no_hook_or_module }),
   url_blocked: atBarrier("the URL is blocked", UNSENT, { blocked_url_wins }),
   url_not_allowed: atBarrier("the URL is not allowed", UNSENT, { merged_network_allows_nothing_forbidden }),
   private_address: atBarrier("the address is not public", UNSENT, { private_address_is_never_reached }),

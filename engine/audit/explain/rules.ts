@@ -19,6 +19,7 @@ const PURPOSES: Record<Rule, string> = {
   admission: "Refuses a tool call that the user's policy does not allow, before it starts.",
   path: "Says where the file tools may read and write.",
   mount: "Says which memories a session may write to, and records each write.",
+  protection: "Refuses or undoes changes to what runs later outside the sandbox, such as git's hooks.",
   network: "Says which URLs and addresses web_fetch may reach.",
   answer: "Sends back an answer that breaks the output schema, a bounded number of times.",
   compaction: "Keeps each request within the model's window, by masking old outputs and dropping old rounds.",

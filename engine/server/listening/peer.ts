@@ -10,13 +10,13 @@ const [SOL_SOCKET, SO_PEERCRED] = [1, 17];
 /** Null if the peer cannot be read. */
 type PeerReader = (socket: Socket) => { pid: number; uid: number } | null;
 
-/** The sandbox marks its processes with a hard RLIMIT_LOCKS of 0, which Linux ignores and they cannot raise. */
+/** The sandbox marks its processes with a finite hard RLIMIT_LOCKS, which Linux ignores and they cannot raise. */
 export function confinementOf(pid: number | "self"): PeerConfinement {
   if (pid === 0) return "unseen";
   try {
     const hardLimit = /^Max file locks +\S+ +(\S+)/m.exec(readFileSync(`/proc/${pid}/limits`, "latin1"))?.[1];
     if (hardLimit === undefined) return "gone";
-    return hardLimit === "0" ? "sandboxed" : "free";
+    return hardLimit === "unlimited" ? "free" : "sandboxed";
   } catch {
     return "gone";
   }

@@ -53,6 +53,7 @@ async function mergeAll(place: CopyPlace, signal: AbortSignal, done: HandedBack)
     folder: rootOf(folder),
     conflicts: path.basename(conflicts),
     home: rootOf(place.home),
+    isProtected: place.isProtected,
     staging: stagingName(rootOf(folder)),
   };
   const { touched, dropped } = await touchedPaths(trees.child, manifest, pause).catch((error) => {

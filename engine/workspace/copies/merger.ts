@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import { type Entry, mergePlan, type PathFacts, sameEntry } from "../../../model/merge.ts";
 import { codeOf } from "../../errors.ts";
-import { onDisk } from "../snapshot.ts";
+import { onDisk, toText } from "../snapshot.ts";
 import { type HeldFolder, hold, makeDurable, within } from "./held-folder.ts";
 import { folderOf, foldersAbove, nameOf } from "./names.ts";
 import type { Pause } from "./pace.ts";
@@ -22,6 +22,7 @@ interface Trees {
   folder: string;
   conflicts: string;
   home: string;
+  isProtected?: ((real: string) => boolean) | undefined;
   /** The name of the copy that is made beside a path. */
   staging: string;
 }
@@ -49,7 +50,7 @@ export class Merger {
 
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       try {
-        const parent: Sight = this.#isInHome(file)
+        const parent: Sight = this.#isClosed(file)
           ? { entry: { kind: "blocked" } }
           : await this.#look(reader, file);
         const facts = { base, parent: parent.entry, child: child.entry };
@@ -71,8 +72,9 @@ export class Merger {
     }
   }
 
-  #isInHome(file: string): boolean {
-    const { parent, home } = this.#trees;
+  #isClosed(file: string): boolean {
+    const { parent, home, isProtected } = this.#trees;
+    if (isProtected?.(toText(parent + file))) return true;
     return !parent.startsWith(home) && `${parent}${file}/`.startsWith(home);
   }
 

@@ -8,6 +8,8 @@ export interface CopyPlace {
   /** The child's own private folder in the engine's home. */
   folder: string;
   home: string;
+  /** Whether a real path of the parent's may not be written, so that a change to it is a conflict. */
+  isProtected?(real: string): boolean;
   /** How many earlier copies of this child were merged. Each copy has its own folder of conflicts. */
   generation?: number;
 }

@@ -1,0 +1,63 @@
+// Arms a session's guard before work that can write, and has it check when such work has ended.
+import { endsTurn } from "../../model/session/events.ts";
+import { configOf, traitsOf } from "../../model/session/lookup.ts";
+import type { SessionState } from "../../model/session/state.ts";
+import type { Happening } from "../journal/record.ts";
+import type { Observation } from "../loop/loop.ts";
+import type { Guard } from "./guard.ts";
+
+interface ProtectionParts {
+  guard: Guard;
+  /** Whether any process of the session's may still be running. */
+  hasProcesses(): boolean;
+  observe(observation: Observation): void;
+  /** A session must not go on unprotected. */
+  fail(error: unknown): void;
+}
+
+const STARTS_WORK = new Set<Happening["type"]>([
+  "job.started",
+  "verify.started",
+  "child.spawned",
+  "child.reassigned",
+  "child.resumed",
+]);
+
+function mayWrite({ type, data }: Happening, state: SessionState): boolean {
+  if (type !== "tool.started") return STARTS_WORK.has(type);
+  return traitsOf(configOf(state), data.tool_call.name)?.readOnly !== true;
+}
+
+export class Protection {
+  readonly guard: Guard;
+  readonly #parts: ProtectionParts;
+
+  constructor(parts: ProtectionParts) {
+    this.#parts = parts;
+    this.guard = parts.guard;
+  }
+
+  #record(look: () => Observation | null): void {
+    try {
+      const observation = look();
+      if (observation !== null) this.#parts.observe(observation);
+    } catch (error) {
+      this.#parts.fail(error);
+    }
+  }
+
+  /** To be called before the event's effects start. It throws if they must not. */
+  start(happening: Happening, state: SessionState): void {
+    if (mayWrite(happening, state)) this.guard.arm();
+    if (happening.type === "child.merged") this.check();
+    if (!endsTurn(happening.type)) return;
+    // Between two turns of an idle session, a change can only be the user's.
+    const isIdle = (): boolean => Object.keys(state.jobs).length === 0 && !this.#parts.hasProcesses();
+    if (this.guard.isArmed) this.#record(() => (isIdle() ? this.guard.disarm() : this.guard.check(true)));
+  }
+
+  /** To be called before the end of a piece of work is recorded, so that the model hears of both together. */
+  check(): void {
+    this.#record(() => this.guard.check());
+  }
+}
