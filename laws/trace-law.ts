@@ -43,7 +43,7 @@ interface Reshaped {
   "output.message.completed": { message: Message };
   "tool.started": { tool_call: Call };
   "tool.call_requested": { tool_calls: Call[] };
-  "tool.completed": { details?: unknown };
+  "tool.completed": { details?: unknown; arguments?: Record<string, unknown> };
   "job.detached": { details?: unknown };
   "job.ended": { details?: unknown };
   "turn.failed": { error: string };

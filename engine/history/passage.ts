@@ -1,4 +1,5 @@
 // What a search sees of an event.
+import { isNested } from "../../model/session/events.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import { HISTORY_TOOL } from "../tools/history.ts";
 import { letterIn } from "../views/conversation.ts";
@@ -24,6 +25,7 @@ function replyText(parts: Parts): string {
 
 function wholeTextOf(happening: Happening): string | null {
   const { type, data } = happening;
+  if (isNested(happening)) return null;
   if (type === "output.message.completed") return replyText(data.message.content);
   if (type === "tool.completed") return data.tool_name === HISTORY_TOOL ? null : resultText(data);
   return letterIn(happening);

@@ -1,4 +1,5 @@
 // One event, whole, as the model first saw it. It comes from the journal and needs no index.
+import { isNested } from "../../model/session/events.ts";
 import type { HappeningOf } from "../journal/record.ts";
 import type { Recalled } from "../tools/history.ts";
 import { letterIn } from "../views/conversation.ts";
@@ -33,7 +34,7 @@ async function replyText(source: Source, reply: Reply): Promise<string> {
 
 export async function recall(source: Source, sequence: number): Promise<Recalled | null> {
   const happening = source.isMember(sequence) ? await happeningAt(source, sequence) : undefined;
-  if (happening === undefined) return null;
+  if (happening === undefined || isNested(happening)) return null;
   if (happening.type === "tool.completed")
     return { text: resultText(happening.data), images: happening.data.images ?? [] };
   const text =

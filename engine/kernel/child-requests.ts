@@ -3,8 +3,7 @@ import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import * as z from "zod";
 import { type Child, type ChildInfo, type Children, SpawnRequest } from "../tools/children.ts";
-import { checkPolicy, type Handler, handler } from "./handler.ts";
-import type { RequestPlace } from "./requests.ts";
+import { asCall, type Handler, handler, type RequestPlace } from "./handler.ts";
 
 const Named = z.object({ id: z.string() });
 
@@ -12,15 +11,25 @@ function valueOfChild({ info, report }: Child): ChildInfo & { answer: string | n
   return { ...info, answer: report?.answer ?? null, report: report?.text ?? null };
 }
 
-export function childHandlers({ context, signal, audience }: RequestPlace): Record<string, Handler> {
+export function childHandlers(place: RequestPlace): Record<string, Handler> {
+  const { signal, audience } = place;
   // Each request that waits listens to it, and Node warns of more than ten.
   setMaxListeners(0, signal);
-  const childrenFor = (tool: string, action?: string): Promise<Children> => {
-    checkPolicy(context, tool, { action });
-    return context.children();
-  };
+  /** With no `action`, it is a call of spawn_agent. */
+  const calling = <Schema extends z.ZodType<object>>(
+    action: string | null,
+    schema: Schema,
+    serve: (children: Children, given: z.output<Schema>) => unknown,
+  ): Handler =>
+    handler(schema, (given, parent) => {
+      const name = action === null ? "spawn_agent" : "agents";
+      const input = { ...(action !== null && { action }), ...given };
+      return asCall(place, { parent, name, input }, async (context) => ({
+        value: await serve(await context.children(), given),
+      }));
+    });
   // A model's text reaches its subagent as written, but code may have read a secret into it.
-  const masked = (text: string): string => context.secrets.refreshed().hide(text);
+  const masked = (text: string): string => place.context.secrets.refreshed().hide(text);
   const taken = (child: Child): ReturnType<typeof valueOfChild> => {
     const merged = child.info.hand_back;
     // The code may print none of it, and the model must hear of work that did not reach its directory.
@@ -31,28 +40,20 @@ export function childHandlers({ context, signal, audience }: RequestPlace): Reco
   };
 
   return {
-    "agents.spawn": handler(SpawnRequest, async (request) =>
+    "agents.spawn": calling(null, SpawnRequest, async (children, request) =>
       valueOfChild(
-        await (await childrenFor("spawn_agent")).spawn(
-          { ...request, prompt: masked(request.prompt) },
-          randomUUID(),
-          signal,
-        ),
+        await children.spawn({ ...request, prompt: masked(request.prompt) }, randomUUID(), signal),
       ),
     ),
-    "agents.list": handler(z.object({}), async () =>
-      (await childrenFor("agents", "list")).list().map(valueOfChild),
+    "agents.list": calling("list", z.object({}), (children) => children.list().map(valueOfChild)),
+    "agents.collect": calling("collect", z.object({ id: z.string().nullable() }), async (children, { id }) =>
+      (await children.collect(id, signal)).map(taken),
     ),
-    "agents.collect": handler(z.object({ id: z.string().nullable() }), async ({ id }) =>
-      (await (await childrenFor("agents", "collect")).collect(id, signal)).map(taken),
+    "agents.message": calling("message", Named.extend({ text: z.string() }), async (children, { id, text }) =>
+      valueOfChild(await children.message(id, masked(text), randomUUID(), signal)),
     ),
-    "agents.message": handler(Named.extend({ text: z.string() }), async ({ id, text }) =>
-      valueOfChild(
-        await (await childrenFor("agents", "message")).message(id, masked(text), randomUUID(), signal),
-      ),
-    ),
-    "agents.cancel": handler(Named, async ({ id }) =>
-      taken(await (await childrenFor("agents", "cancel")).cancel(id, signal)),
+    "agents.cancel": calling("cancel", Named, async (children, { id }) =>
+      taken(await children.cancel(id, signal)),
     ),
   };
 }

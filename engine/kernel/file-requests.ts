@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import path from "node:path";
 import * as z from "zod";
+import type { NestedTool } from "../../model/session/facts.ts";
 import { messageOf } from "../errors.ts";
 import { OutsideMounts } from "../process/transport.ts";
 import { decodeText } from "../text.ts";
@@ -16,8 +17,7 @@ import { findFiles, matchingLines } from "../tools/search/search.ts";
 import type { Found } from "../tools/search/walk.ts";
 import { Refusal, type Tool, type WorkContext } from "../tools/tool.ts";
 import { writeFile } from "../tools/write-file.ts";
-import { checkPolicy, type Handler, handler, RequestError } from "./handler.ts";
-import type { RequestPlace } from "./requests.ts";
+import { asCall, type Handler, handler, hostPathOf, RequestError, type RequestPlace } from "./handler.ts";
 
 const MAX_READ_BYTES = 16 * 1024 * 1024;
 const MAX_RESULTS = 100_000;
@@ -54,8 +54,8 @@ export class FileRequests {
 
   readonly handlers: Record<string, Handler> = {
     "fs.read": this.#handler("read_file", Target, read),
-    "fs.write": this.#inTurn(this.#changeBy(writeFile, Write)),
-    "fs.edit": this.#inTurn(this.#changeBy(editFile, Edit)),
+    "fs.write": this.#inTurn(this.#changeBy("write_file", writeFile, Write)),
+    "fs.edit": this.#inTurn(this.#changeBy("edit_file", editFile, Edit)),
     "fs.grep": this.#handler("grep_files", Grep, async (file, context, given) => {
       const { pattern, glob, ignore_case: ignoreCase, limit: most } = given;
       const query = { path: file, pattern, glob: glob ?? undefined, ignoreCase, most };
@@ -71,36 +71,34 @@ export class FileRequests {
   }
 
   #handler<Schema extends z.ZodType<Target>>(
-    tool: string,
+    tool: NestedTool,
     schema: Schema,
     serve: (file: string, context: WorkContext, given: z.output<Schema>) => Promise<unknown>,
   ): Handler {
-    return handler(schema, async (given) => {
-      const context = this.#context();
-      checkPolicy(context, tool, given);
-      const file = this.#onHost(given);
+    return handler(schema, async (given, parent) => {
+      const { cwd: _cwd, limit: _limit, ...fields }: Record<string, unknown> = given;
+      const input = { ...fields, path: hostPathOf(this.#place, given) };
+      let file: string | undefined;
       try {
-        return await serve(file, context, given);
+        return await asCall(this.#place, { parent, name: tool, input }, async (context) => {
+          file = this.#onHost(given);
+          return { value: await serve(file, context, given) };
+        });
       } catch (error) {
-        const message = this.#inSandboxTerms(messageOf(error), file, given, context);
-        if (error instanceof RequestError) throw new RequestError(error.reason, message);
-        if (error instanceof Refusal) throw new RequestError("refused", message);
-        const isThere = context.mounts?.holds(path.resolve(file))
-          ? !(error instanceof Missing)
-          : existsSync(spelledAsOnDisk(context.cwd, file));
-        throw new RequestError(tool === "write_file" || isThere ? "failed" : "missing", message);
+        throw file === undefined ? error : this.#failure(error, tool, file, given);
       }
     });
   }
 
-  /** What the tools report is not the cell's output, but a file that code reads or writes counts as seen. */
-  #context(): WorkContext {
-    const { context, signal } = this.#place;
-    const details = (value: unknown): boolean => {
-      context.markSeen(value as Sighting);
-      return true;
-    };
-    return { ...context, signal, output: () => true, details };
+  #failure(error: unknown, tool: NestedTool, file: string, given: Target): RequestError {
+    const { context } = this.#place;
+    const message = this.#inSandboxTerms(messageOf(error), file, given, context);
+    if (error instanceof RequestError) return new RequestError(error.reason, message);
+    if (error instanceof Refusal) return new RequestError("refused", message);
+    const isThere = context.mounts?.holds(path.resolve(file))
+      ? !(error instanceof Missing)
+      : existsSync(spelledAsOnDisk(context.cwd, file));
+    return new RequestError(tool === "write_file" || isThere ? "failed" : "missing", message);
   }
 
   #onHost({ path: name, cwd }: Target): string {
@@ -123,8 +121,8 @@ export class FileRequests {
       .replace(`read from ${context.cwd}.`, () => `read from ${given.cwd}.`);
   }
 
-  #changeBy(tool: Tool, schema: z.ZodType<Target>): Handler {
-    return this.#handler(tool.spec.name, schema, async (file, context, given) => {
+  #changeBy(name: NestedTool, tool: Tool, schema: z.ZodType<Target>): Handler {
+    return this.#handler(name, schema, async (file, context, given) => {
       await tool.run({ ...given, path: file }, context);
       return this.#place.transport.toSandbox(spelledAsOnDisk(context.cwd, file)) ?? given.path;
     });
@@ -132,8 +130,8 @@ export class FileRequests {
 
   /** The wait comes before the path is checked, as links may change meanwhile. */
   #inTurn(change: Handler): Handler {
-    return (input) => {
-      const changed = this.#changes.then(() => change(input));
+    return (input, parent) => {
+      const changed = this.#changes.then(() => change(input, parent));
       this.#changes = changed.catch(() => {});
       return changed;
     };

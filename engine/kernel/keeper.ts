@@ -77,7 +77,7 @@ export class Keeper {
     if (this.#notice !== null) context.diagnostic(this.#notice);
     this.#notice = null;
 
-    const { id, answer } = kernel.ask({ op: "cell", code, number: this.#parts.cellsSoFar() });
+    const { id, answer } = kernel.run({ op: "cell", code, number: this.#parts.cellsSoFar() }, context.callId);
     const interrupt = (): void => kernel.process.send({ op: "interrupt", id });
     const kill = (): void => kernel.process.end("was killed, as a cancelled cell did not stop");
     context.signal.addEventListener("abort", interrupt);
@@ -124,6 +124,7 @@ export class Keeper {
       await untilAborted(this.#leave(kernel), force);
     this.#spawned?.process.end("was killed, as the session closed");
     await this.#spawned?.process.ended;
+    if (this.#spawned !== null) await untilAborted(this.#spawned.nestedCallsEnded(), force);
     await this.#saver.settled();
   }
 }

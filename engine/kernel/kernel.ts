@@ -3,9 +3,10 @@ import { gateStep, lineVerdict, NEW_GATE } from "../../model/frames.ts";
 import type { Launch } from "../process/transport.ts";
 import type { DynamicTool } from "../tools/tool.ts";
 import type { Audience } from "./audience.ts";
+import type { RequestPlace } from "./handler.ts";
 import { KernelProcess } from "./process.ts";
 import { type Done, type KernelFrame, type Question, type Request, readLine } from "./protocol.ts";
-import { type RequestPlace, Requests } from "./requests.ts";
+import { Requests } from "./requests.ts";
 import type { Line } from "./splitter.ts";
 import { DROPPED_OUTPUT, exitInWords, faultInWords, refusalInWords } from "./words.ts";
 
@@ -25,16 +26,24 @@ export class Kernel {
   readonly #audience: Audience;
   readonly #requests: Requests;
   readonly #asked = new Map<string, Asked>();
+  readonly #nestedCalls = new Set<Promise<unknown>>();
+  /** The model's call behind each cell and remote call that the kernel has not answered. */
+  readonly #callers = new Map<unknown, string>();
+  /** A thread does not know who started it, so its requests count as this call's. */
+  #defaultCaller: string;
+  #runningCell: string | null = null;
   #questions = 0;
   #gate = NEW_GATE;
 
   constructor(launch: Launch, audience: Audience, place: Pick<RequestPlace, "transport" | "context">) {
     this.#audience = audience;
+    this.#defaultCaller = place.context.callId;
     this.process = new KernelProcess(launch, (line) => this.#take(line));
     this.#requests = new Requests({
       ...place,
       audience,
       functions: this.functions,
+      calls: this.#nestedCalls,
       signal: this.process.ending,
     });
     void this.process.ended.then(() => {
@@ -53,6 +62,20 @@ export class Kernel {
     const answer = new Promise<Done | null>((settle) => this.#asked.set(id, { settle, onChunk }));
     this.process.send({ ...question, id });
     return { id, answer };
+  }
+
+  /** Asks for a cell or a remote function to be run for a call of the model's. */
+  run(question: Question & { op: "cell" | "call" }, callId: string): ReturnType<Kernel["ask"]> {
+    const asked = this.ask(question);
+    this.#callers.set(asked.id, callId);
+    if (question.op === "cell") this.#runningCell = asked.id;
+    if (question.op === "cell" || !this.#callers.has(this.#runningCell)) this.#defaultCaller = callId;
+    return asked;
+  }
+
+  /** Resolves once the nested calls that it has made so far have ended in the journal. */
+  async nestedCallsEnded(): Promise<void> {
+    await Promise.allSettled(this.#nestedCalls);
   }
 
   forget(id: string): void {
@@ -80,7 +103,8 @@ export class Kernel {
     const step = gateStep(this.#gate, { id, bytes, type: this.#requests.typeOf(request) });
     this.#gate = step.state;
     if (step.verdict === "accepted") {
-      void this.#requests.serve(request, (reply, onWritten) =>
+      const parent = this.#callers.get(request.caller) ?? this.#defaultCaller;
+      void this.#requests.serve(request, parent, (reply, onWritten) =>
         this.process.send({ op: "reply", id, ...reply }, onWritten),
       );
       return;
@@ -107,6 +131,7 @@ export class Kernel {
         this.deferred = frame.deferred ?? this.deferred;
         this.#asked.get(frame.id)?.settle(frame);
         this.#asked.delete(frame.id);
+        this.#callers.delete(frame.id);
         break;
       case "exit":
         this.process.end(exitInWords(frame.code, frame.signal));

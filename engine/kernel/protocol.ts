@@ -11,6 +11,8 @@ const Request = z.object({
   event: z.literal("request"),
   id: Id,
   type: z.unknown().optional(),
+  /** The id of the remote call whose code made it, if that is known. */
+  caller: z.unknown().optional(),
   arguments: z.unknown().optional(),
 });
 

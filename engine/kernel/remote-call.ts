@@ -26,7 +26,7 @@ export async function callRemote(call: RemoteCall, context: WorkContext): Promis
     throw failure("unknown", 'No function of that name is marked @remote. The name "remote/" lists them.');
   if (context.signal.aborted) throw new Error("The call was stopped before the function was run.");
 
-  const { id, answer } = kernel.ask({ op: "call", name, arguments: input });
+  const { id, answer } = kernel.run({ op: "call", name, arguments: input }, context.callId);
   let isAbandoned = false;
   const abandon = (): void => {
     isAbandoned = true;

@@ -2,29 +2,17 @@
 import * as z from "zod";
 import type { FrameFacts } from "../../model/frames.ts";
 import { messageOf } from "../errors.ts";
-import type { Transport } from "../process/transport.ts";
 import { isCallable } from "../tools/dyn.ts";
-import type { DynamicTool, WorkContext } from "../tools/tool.ts";
-import type { Audience } from "./audience.ts";
 import { childHandlers } from "./child-requests.ts";
+import { commandHandlers } from "./command-requests.ts";
 import { FileRequests } from "./file-requests.ts";
-import { checkPolicy, type Handler, handler, RequestError } from "./handler.ts";
+import { type Handler, handler, RequestError, type RequestPlace } from "./handler.ts";
 import type { Reply, Request } from "./protocol.ts";
 
 /** Twice what the runtime sends at once. One is in flight until its reply has been written. */
 const MAX_IN_FLIGHT = 32;
 const MAX_FUNCTIONS = 256;
 const MAX_FUNCTION_BYTES = 65_536;
-
-export interface RequestPlace {
-  transport: Transport;
-  /** That of the cell which started the kernel. Only what all of a session's calls share is used. */
-  context: WorkContext;
-  audience: Pick<Audience, "collected">;
-  functions: Map<string, DynamicTool>;
-  /** Aborts when the kernel ends. */
-  signal: AbortSignal;
-}
 
 const Registration = z.object({
   name: z.string().refine((name) => /^[^/*]+$/.test(name) && isCallable(`remote/${name}`), "names no tool"),
@@ -51,14 +39,10 @@ export class Requests {
   #inFlight = 0;
 
   constructor(place: RequestPlace) {
-    const admitCommand = handler(z.object({ command: z.string() }), (input) => {
-      checkPolicy(place.context, "bash", input);
-      return null;
-    });
     this.#handlers = new Map([
       ...Object.entries(new FileRequests(place).handlers),
       ...Object.entries(childHandlers(place)),
-      ["bash.admit", admitCommand],
+      ...Object.entries(commandHandlers(place)),
       ["remote.register", handler(Registration, (given) => register(given, place.functions))],
     ]);
   }
@@ -68,11 +52,11 @@ export class Requests {
     return this.#handlers.has(type) ? "served" : "unserved";
   }
 
-  async #replyTo(request: Request): Promise<Reply> {
+  async #replyTo(request: Request, parent: string): Promise<Reply> {
     try {
       if (this.#inFlight > MAX_IN_FLIGHT)
         throw new RequestError("busy", `${MAX_IN_FLIGHT} requests are in flight. Wait for one to end.`);
-      return { status: "ok", value: await this.#handlers.get(request.type)?.(request.arguments) };
+      return { status: "ok", value: await this.#handlers.get(request.type)?.(request.arguments, parent) };
     } catch (error) {
       const reason = error instanceof RequestError ? error.reason : "failed";
       return { status: "error", reason, message: messageOf(error) };
@@ -80,9 +64,13 @@ export class Requests {
   }
 
   /** Sends exactly one reply. */
-  async serve(request: Request, send: (reply: Reply, onWritten: () => void) => void): Promise<void> {
+  async serve(
+    request: Request,
+    parent: string,
+    send: (reply: Reply, onWritten: () => void) => void,
+  ): Promise<void> {
     this.#inFlight += 1;
-    send(await this.#replyTo(request), () => {
+    send(await this.#replyTo(request, parent), () => {
       this.#inFlight -= 1;
     });
   }

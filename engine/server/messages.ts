@@ -1,5 +1,6 @@
 // A session's conversation as messages.
 import * as z from "zod";
+import { isNested } from "../../model/session/events.ts";
 import { idFor } from "../ids.ts";
 import type { Happening } from "../journal/record.ts";
 import type { SessionRow, Store } from "../journal/store.ts";
@@ -37,12 +38,12 @@ export const Message = z
 export type Message = z.infer<typeof Message>;
 
 function messageIn(session_id: string, happening: Happening): Message | null {
+  if (isNested(happening)) return null;
   const { type, data, sequence, ts } = journaledEvent(session_id, happening);
   const place = { session_id, sequence, created_at: ts };
   if (type === "tool.completed") {
     const { tool_call_id, text = "", status } = data;
-    const failed =
-      data.success || status === "detached" ? undefined : (data.error ?? causeOf(data) ?? status);
+    const failed = data.success === false ? (data.error ?? causeOf(data) ?? status) : undefined;
     const content = [{ type: "tool_result" as const, tool_call_id, result: text, error: failed }];
     return { id: idFor("message", `${tool_call_id} ${sequence}`), role: "tool_result", content, ...place };
   }

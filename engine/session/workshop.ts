@@ -12,6 +12,7 @@ import { KernelHost } from "../kernel/host.ts";
 import { LONGEST_TIMER_MS } from "../loop/clock.ts";
 import { type EffectParts, Effects } from "../loop/effects.ts";
 import { type ErrandParts, Errands, realInspector } from "../loop/errands.ts";
+import { runNestedCall } from "../loop/nested-calls.ts";
 import { McpServer } from "../mcp/server.ts";
 import { SessionMounts } from "../memories/mounts.ts";
 import { Shell } from "../process/shell.ts";
@@ -22,7 +23,6 @@ import { ClientDesk } from "../tools/client.ts";
 import { PendingWrites } from "../tools/edit/pending.ts";
 import { Paths } from "../tools/paths.ts";
 import type { ToolSource, Workplace } from "../tools/tool.ts";
-import { refusalOf } from "./admission.ts";
 import { historyOf } from "./history.ts";
 import type { Runtime, RuntimeParts } from "./runtime.ts";
 
@@ -139,7 +139,8 @@ export class Workshop {
         );
         return this.#children;
       },
-      refusalOf: (tool, input) => refusalOf(plan, tool, input),
+      runNested: (call, run) =>
+        runNestedCall({ loop: parent.loop, policy: plan.policy, place: this.#place }, call, run),
       network: [plan.settings.network].flat(),
       paths: new Paths({
         cwd,
@@ -153,7 +154,6 @@ export class Workshop {
       history: historyOf({ sessionId: id, store, lineage: views.lineage, folder: sessionFolder(home, id) }),
       funds: () => this.treasury.funds(),
       lastSeen: (file) => views.files.hashes.get(file),
-      markSeen: ({ file, content_hash }) => void views.files.hashes.set(file, content_hash),
       pendingWrites: new PendingWrites(sessionFolder(home, id)),
     };
   }

@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import type { FrameFacts, LineFacts } from "../../model/frames.ts";
-import type { Barrier, Image, Intent, ToolTraits } from "../../model/session/facts.ts";
+import type { Barrier, Image, Intent, NestedTool, ToolTraits } from "../../model/session/facts.ts";
 import type { Funds } from "../../model/session/long-run-facts.ts";
 import type { Usage } from "../../model/usage.ts";
 import type { Limits } from "../../model/window.ts";
@@ -14,7 +14,6 @@ import type { NetworkLayer } from "../settings/network.ts";
 import type { Children } from "./children.ts";
 import type { ClientDesk } from "./client.ts";
 import type { PendingWrites } from "./edit/pending.ts";
-import type { Sighting } from "./files.ts";
 import type { History } from "./history.ts";
 import type { Mounts } from "./mounts.ts";
 import type { Paths } from "./paths.ts";
@@ -61,6 +60,13 @@ export interface ToolSource {
   ): Promise<((input: Record<string, unknown>, context: WorkContext) => Promise<void>) | null>;
 }
 
+/** What code in the kernel asks for, as a call of the tool that does the same. `parent` is the call that ran it. */
+export interface NestedCall {
+  parent: string;
+  name: NestedTool;
+  input: object;
+}
+
 /** What every call of a session shares. */
 export interface Workplace {
   readonly cwd: string;
@@ -78,14 +84,12 @@ export interface Workplace {
   readonly kernel: KernelHost;
   readonly client: Pick<ClientDesk, "resultOf">;
   children(): Promise<Children>;
-  /** Why the policy would refuse this call of a built-in tool, in words for the model, or null. */
-  refusalOf(tool: string, input: Record<string, unknown>): string | null;
+  /** Journals the call, and runs it if the policy admits it. Resolves to why it was refused, or to null. */
+  runNested(call: NestedCall, run: Tool["run"]): Promise<string | null>;
   /** The budgets over the session as they stand now. */
   funds(): Promise<Funds | undefined>;
   /** The content hash that the conversation last saw for the file at this real path. */
   lastSeen(file: string): string | undefined;
-  /** For what code in the kernel reads and writes. A tool's call counts once it is journaled. */
-  markSeen(sighting: Sighting): void;
   readonly pendingWrites: PendingWrites;
 }
 

@@ -45,7 +45,7 @@ interface Reshaped {
   "output.message.completed": With<DataOf<"output.message.completed">, { message: Message }>;
   "tool.started": With<DataOf<"tool.started">, { tool_call: Call }>;
   "tool.call_requested": { tool_calls: Call[] };
-  "tool.completed": With<DataOf<"tool.completed">, Details>;
+  "tool.completed": With<DataOf<"tool.completed">, Details & { arguments?: Json }>;
   "job.detached": With<DataOf<"job.detached">, Details>;
   "job.ended": With<DataOf<"job.ended">, Details>;
   "turn.failed": DataOf<"turn.failed"> & { error: string };
@@ -129,6 +129,13 @@ function dataOf(happening: Happening): JournaledEvent["data"] {
     case "tool.call_requested":
       return { tool_calls: data.tool_calls.map(callOf) };
     case "tool.completed":
+      return {
+        ...data,
+        // Older records call a detached call a success.
+        ...(data.status === "detached" && { success: null }),
+        ...(data.arguments !== undefined && { arguments: JSON.parse(data.arguments) }),
+        ...(data.details !== undefined && { details: JSON.parse(data.details) }),
+      };
     case "job.detached":
     case "job.ended":
       return data.details === undefined ? data : { ...data, details: JSON.parse(data.details) };

@@ -32,6 +32,11 @@ function outcomeLine(label: string, data: DataOf<"tool.completed" | "job.ended">
   return data.success ? { tone: "good", text: `✓ ${text}` } : { tone: "bad", text: `✗ ${text}` };
 }
 
+/** What a cell's code does is set under the cell. */
+function indentOf(data: DataOf<"tool.started" | "tool.completed">): string {
+  return data.parent_call_id === undefined ? "" : "  ";
+}
+
 export class Transcript {
   /** The calls that have not settled. */
   readonly #labels = new Map<string, string>();
@@ -59,13 +64,22 @@ export class Transcript {
         const { id, name, arguments: input } = data.tool_call;
         const label = labelOf({ tool_name: name, arguments: JSON.stringify(input) });
         this.#labels.set(id, label);
-        return { tone: "quiet", text: `→ ${label}${data.rerun ? " (again, after a crash)" : ""}` };
+        return {
+          tone: "quiet",
+          text: `${indentOf(data)}→ ${label}${data.rerun ? " (again, after a crash)" : ""}`,
+        };
       }
       case "tool.completed": {
-        const label = this.#labels.get(data.tool_call_id) ?? data.tool_name;
+        const asked = data.arguments && labelOf({ ...data, arguments: JSON.stringify(data.arguments) });
+        const { tone, text } = outcomeLine(
+          this.#labels.get(data.tool_call_id) ?? asked ?? data.tool_name,
+          data,
+        );
         this.#labels.delete(data.tool_call_id);
-        return outcomeLine(label, data);
+        return { tone, text: indentOf(data) + text };
       }
+      case "job.restarted":
+        return { tone: "quiet", text: `→ job: ${labelOf(data)} (again, after a crash)` };
       case "job.ended":
         // What went wrong with a child is said only here.
         if (data.job_id === this.children.reportedJob)

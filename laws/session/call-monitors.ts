@@ -1,7 +1,9 @@
 // Monitors of tool calls.
 import { admit } from "../../model/admission.ts";
-import type { Event } from "../../model/session/events.ts";
+import { type Event, isNested } from "../../model/session/events.ts";
+import type { Input } from "../../model/session/inputs.ts";
 import { callOf, configOf, traitsOf } from "../../model/session/lookup.ts";
+import { nestedTraits } from "../../model/session/nested-calls.ts";
 import { admissionFacts } from "../../model/session/refusals.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { BROKEN, endsTurn, type Monitor, restoredBy, without } from "./monitor.ts";
@@ -36,7 +38,7 @@ export const unsafeStartsOnce: Monitor<string[]> = {
   see(mayStart, event, before) {
     // A call that a rewind brings back may have run since, so it never starts.
     if (restoredBy(event) !== null) return [];
-    if (event.type !== "tool.started") return unanswered(mayStart, event);
+    if (event.type !== "tool.started" || isNested(event)) return unanswered(mayStart, event);
     const { id, name } = event.data.tool_call;
     if (!mayStart.includes(id)) return BROKEN;
     return isSafe(before, name) ? mayStart : mayStart.filter((other) => other !== id);
@@ -46,12 +48,15 @@ export const unsafeStartsOnce: Monitor<string[]> = {
 export const safeCallSurvives: Monitor<null> = {
   start: null,
   see(_, { type, data }, before) {
+    if (isNested({ data })) return null;
     const givenUp = type === "tool.completed" && data.status === "interrupted" && data.cause !== "rewound";
     return givenUp && isSafe(before, data.tool_name) && before.phase !== "stopping" ? BROKEN : null;
   },
 };
 
-function verdictOn(state: SessionState, id: string): string | undefined {
+function verdictOn(state: SessionState, id: string, input: Input): string | undefined {
+  if (input.type === "nested_call" && input.id === id)
+    return admit(...admissionFacts(configOf(state), nestedTraits(input.name), input));
   const call = state.calls[id];
   const traits = call && traitsOf(configOf(state), call.name);
   return traits && admit(...admissionFacts(configOf(state), traits, call));
@@ -59,10 +64,13 @@ function verdictOn(state: SessionState, id: string): string | undefined {
 
 export const policyIsObeyed: Monitor<null> = {
   start: null,
-  see(_, { type, rule, data }, before) {
-    if (type === "tool.started") return verdictOn(before, data.tool_call.id) === "admitted" ? null : BROKEN;
+  see(_, { type, rule, data }, before, input) {
+    if (type === "tool.started")
+      return verdictOn(before, data.tool_call.id, input) === "admitted" ? null : BROKEN;
     if (type !== "tool.completed" || rule !== "admission") return null;
-    return data.status === "refused" && data.cause === verdictOn(before, data.tool_call_id) ? null : BROKEN;
+    return data.status === "refused" && data.cause === verdictOn(before, data.tool_call_id, input)
+      ? null
+      : BROKEN;
   },
 };
 
@@ -71,6 +79,7 @@ type Attempts = Record<string, "made" | "running" | "cut_short">;
 export const settlesOnce: Monitor<Attempts> = {
   start: {},
   see(calls, event) {
+    if (isNested(event)) return calls;
     const restored = restoredBy(event);
     if (restored !== null) return Object.fromEntries(restored.calls.map((id) => [id, "running"]));
     switch (event.type) {
@@ -92,6 +101,28 @@ export const settlesOnce: Monitor<Attempts> = {
     }
   },
   rest: (calls, { input }) => (input.type === "end" && callOf(input.work) in calls ? BROKEN : calls),
+};
+
+/** Remembers the nested calls that have started and not settled. */
+export const nestedSettlesOnce: Monitor<string[]> = {
+  start: [],
+  see(open, event, _, input) {
+    if (event.type === "session.forked") return [];
+    if (!isNested(event)) return open;
+    const isAsked = (id: string) => input.type === "nested_call" && input.id === id && !open.includes(id);
+    if (event.type === "tool.started")
+      return isAsked(event.data.tool_call.id) ? [...open, event.data.tool_call.id] : BROKEN;
+    if (event.type !== "tool.completed") return BROKEN;
+    const { tool_call_id: id, status } = event.data;
+    if (open.includes(id)) return open.filter((other) => other !== id);
+    return status === "refused" && isAsked(id) ? open : BROKEN;
+  },
+  rest(open, { input, events }) {
+    if (input.type === "nested_call") return events.some(isNested) ? open : BROKEN;
+    const isOver = (id: string) =>
+      input.type === "open" || (input.type === "end" && callOf(input.work) === id);
+    return open.some(isOver) ? BROKEN : open;
+  },
 };
 
 /** Remembers the calls that a client has yet to be asked for, and which of them have started. */

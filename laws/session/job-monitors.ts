@@ -1,6 +1,6 @@
 // Monitors of jobs, and of stopping.
 import type { Event } from "../../model/session/events.ts";
-import { configOf } from "../../model/session/lookup.ts";
+import { configOf, traitsOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { BROKEN, deliveredBy, endsTurn, type Monitor, restoredBy, without } from "./monitor.ts";
 
@@ -37,6 +37,23 @@ export const endsOnce: Monitor<string[]> = {
     const isOver = (id: string) =>
       input.type === "open" ? !survives(id) : "work" in input && input.work === id;
     return open.some(isOver) ? BROKEN : open;
+  },
+};
+
+/** No safe job is lost while its turn and its model still want it. */
+export const safeJobSurvives: Monitor<null> = {
+  start: null,
+  see(_, { type, data }, before, input) {
+    if (type !== "job.ended" && type !== "job.restarted") return null;
+    const open = before.jobs[data.job_id];
+    const isSafe = data.owner === "model" && traitsOf(configOf(before), data.tool_name)?.replay === "safe";
+    const isWanted = open !== undefined && !open.dismissed && open.job.stop.phase === "running";
+    if (type === "job.restarted") return isSafe && isWanted && open.interrupted ? null : BROKEN;
+    // A policy that has changed since the job started may refuse it.
+    const hasPolicy = (configOf(before).rules.policy?.length ?? 0) > 0;
+    const isOwed =
+      input.type === "open" && input.rerunsJobs && isSafe && isWanted && !open.child && !hasPolicy;
+    return isOwed ? BROKEN : null;
   },
 };
 

@@ -49,6 +49,8 @@ ctypes.PyDLL(None).system(f"echo {pids} > new; mv new pids; sleep 600".encode())
   await until("it asks", () => heard.includes("bash.admit"));
   send({ op: "reply", id: "r1", status: "duplicate" });
   send({ op: "reply", id: "r1", status: "ok", value: null });
+  await until("it reports the end", () => heard.includes("bash.end"));
+  send({ op: "reply", id: "r2", status: "ok", value: null });
   await until("the cell runs", () => fs.existsSync(`${cwd}/pids`));
   const pids = [child.pid, ...JSON.parse(fs.readFileSync(`${cwd}/pids`, "utf8"))];
   expect(pids.map(isAlive)).toEqual([true, true, true, true]);

@@ -38,11 +38,11 @@ fs.read("all")`);
   // Both frames arrive at once, and only the first has a process to wait for.
   const order = await it.shows(`import json, queue
 replies = queue.Queue(); fs._host.settle = replies.put
-given = {"cwd": os.getcwd(), "path": ".", "pattern": "*", "limit": 9, "command": "true"}
+given = {"cwd": os.getcwd(), "path": ".", "pattern": "*", "limit": 9, "number": 0, "output": "", "exit_code": 0, "error": None}
 frame = lambda id, type: json.dumps({"event": "request", "id": id, "type": type, "arguments": given}) + "\\n"
-fs._host._wire.send((frame("slow", "fs.glob") + frame("quick", "bash.admit")).encode())
+fs._host._wire.send((frame("slow", "fs.glob") + frame("quick", "bash.end")).encode())
 print(replies.get()["id"], replies.get()["id"])
-fs._host._wire.send("".join(frame(str(n), "bash.admit") for n in range(33)).encode())
+fs._host._wire.send("".join(frame(str(n), "bash.end") for n in range(33)).encode())
 [reply["reason"] for reply in (replies.get() for _ in range(33)) if reply["status"] != "ok"]`);
   expect(order).toBe("quick slow\n['busy']");
 });
@@ -77,7 +77,9 @@ test("bash() gives bounded output, and does not let a failure pass unseen", asyn
   expect((await it.cell("bash('sleep 600', timeout=0.02)")).error).toContain("stopped after 0.02 s");
   const long =
     "out = bash('echo first; head -c 9000000 /dev/zero; echo last'); len(out) < 1_100_000, out[:5], out[-5:]";
-  expect(await it.shows(long)).toBe("(True, 'first', 'last\\n')");
+  expect(await it.shows(long)).toBe(
+    "[The command's output is over 1 MiB, so its middle was left out.]\n(True, 'first', 'last\\n')",
+  );
 });
 
 test("@remote functions are listed and called beside a cell, and each failure has its type", async () => {

@@ -36,6 +36,7 @@ export function rig(options: Options = {}) {
   const env = { PATH: process.env.PATH, HOME: root };
   const settings = Settings.parse({});
   const seen = new Map<string, string>();
+  const see = ({ file, content_hash }: Sighting) => seen.set(file, content_hash);
   let cells = 0;
 
   function open({ waits, transport }: Options) {
@@ -64,9 +65,13 @@ export function rig(options: Options = {}) {
         isInherited: () => false,
       }),
       sources: new Map([["remote", kernel.remote]]),
-      refusalOf: () => null,
+      // With no journal, every nested call is admitted and only its sightings are kept.
+      runNested: (_: unknown, run: Tool["run"]) =>
+        run(null, { ...place, output: () => true, details: see } as never).then(
+          () => null,
+          () => null,
+        ),
       lastSeen: (file: string) => seen.get(file),
-      markSeen: ({ file, content_hash }: Sighting) => seen.set(file, content_hash),
       secrets: new Secrets({}),
     };
     const order = { tool, input, place, earlierAttempts: 0, onChange() {} };

@@ -22,7 +22,7 @@ test("the policy binds a cell's requests, and the journal has what the gate turn
   await (await it.create({ settings: { policy } })).run("go");
   expect(it.results()[0]).toContain('denies commands that match "git push*"');
   expect(it.results()[1]).toContain("FsError: Nothing was run: the user's policy does not allow this tool");
-  expect(it.data("tool.completed")[2]).toMatchObject({
+  expect(it.data("tool.completed").at(-1)).toMatchObject({
     success: false,
     refused_frames: ["no_type"],
     protocol_fault: "not_protocol",

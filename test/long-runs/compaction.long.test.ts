@@ -117,6 +117,7 @@ describe("the summary", () => {
 
   test.each([
     ["is blank", say(" "), 3],
+    ["is cut off", together(say("The agent"), finishing("length")), 3],
     ["is a call", call("bash", { command: "ls" }), 3],
     ["is refused", refuse(401, "No."), 1],
   ])("that %s gives way to a trim, which lists what it drops", async (_, reply, attempts) => {

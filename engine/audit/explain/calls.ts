@@ -25,7 +25,7 @@ import {
   job_wait_poll_exact,
 } from "../../../laws/wait.ts";
 import { MAX_JOBS } from "../../../model/batch.ts";
-import type { DataOf } from "../../../model/session/events.ts";
+import { type DataOf, isNested } from "../../../model/session/events.ts";
 import type { ToolTraits } from "../../../model/session/facts.ts";
 import { startedCalls, traitsOf } from "../../../model/session/lookup.ts";
 import {
@@ -40,6 +40,7 @@ import {
 } from "./account.ts";
 import { exactTime } from "./amounts.ts";
 import type { Moment, MomentOf } from "./moments.ts";
+import { nestedEnd, nestedStart } from "./nested-calls.ts";
 import { withOutput } from "./output.ts";
 import { REFUSALS } from "./refusals.ts";
 
@@ -209,6 +210,7 @@ function settling(moment: Settled): Account {
   const { cause, status, job_id, jobs, tool_call_id } = moment.event.data;
   if (cause !== undefined) return { ...UNDONE[cause](moment), tone: "bad" };
   if (status === "interrupted") return interrupted(moment);
+  if (isNested(moment.event)) return nestedEnd(moment);
 
   const call = moment.state.calls[tool_call_id];
   const aboutJobs = call?.intent.kind === "jobs";
@@ -237,7 +239,8 @@ export const CALL_ACCOUNTS: Accounts<"tool.started" | "tool.call_requested" | "t
     laws: { client_is_asked_exactly_once },
   }),
   "tool.started": (moment) => {
-    const { tool_call: call, rerun, queued } = moment.event.data;
+    const { tool_call: call, rerun, queued, parent_call_id } = moment.event.data;
+    if (parent_call_id !== undefined) return nestedStart(moment, parent_call_id);
     const { readOnly, detaches } = traits(moment, call.name) ?? {};
     const open = Object.keys(moment.state.calls);
     const order = readOnly

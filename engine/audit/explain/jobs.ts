@@ -7,6 +7,7 @@ import {
   job_stop_ends_nothing,
 } from "../../../laws/job.ts";
 import { job_end_is_mailed, job_end_is_not_told_twice } from "../../../laws/mail.ts";
+import { open_turn_leaves_no_job_interrupted, safe_job_survives_a_crash } from "../../../laws/nested.ts";
 import { job_rewind_exact } from "../../../laws/rewind.ts";
 import {
   job_ends_exactly_once,
@@ -14,7 +15,6 @@ import {
   mail_is_never_lost,
 } from "../../../laws/session.ts";
 import { stop_asks_once_before_it_forces } from "../../../laws/stop.ts";
-import { safe_call_is_rerun } from "../../../laws/tool-call.ts";
 import { call_blocks_at_most_budget } from "../../../laws/wait.ts";
 import { MAX_JOBS } from "../../../model/batch.ts";
 import type { JobStatus } from "../../../model/job.ts";
@@ -128,7 +128,7 @@ export const JOB_ACCOUNTS: Accounts<Extract<Event["type"], `job.${string}`>> = {
     tone: "warning",
     state: [["The tool is safe to repeat", "yes"]],
     outcome: "Its work died with the engine. The job stays open, and runs again when the turn continues.",
-    laws: { safe_call_is_rerun },
+    laws: { safe_job_survives_a_crash },
   }),
 
   "job.restarted": ({ event: { data }, label }) => ({
@@ -136,7 +136,7 @@ export const JOB_ACCOUNTS: Accounts<Extract<Event["type"], `job.${string}`>> = {
     tone: "plain",
     state: [["The tool is still safe to repeat, and the policy allows it", "yes"]],
     outcome: "The turn continues, so the job runs again from its start, under the same id.",
-    laws: { safe_call_is_rerun, job_ends_exactly_once },
+    laws: { safe_job_survives_a_crash, open_turn_leaves_no_job_interrupted, job_ends_exactly_once },
   }),
 
   "job.recalled": ({ event: { data }, label }) => ({

@@ -1,5 +1,5 @@
 // Walks a journal event by event, and gives each with all that its rule could see.
-import type { Event, EventOf } from "../../../model/session/events.ts";
+import { type Event, type EventOf, isNested } from "../../../model/session/events.ts";
 import { evolve, NEW_SESSION } from "../../../model/session/evolve.ts";
 import type { TextRef } from "../../../model/session/facts.ts";
 import type { Input } from "../../../model/session/inputs.ts";
@@ -42,6 +42,9 @@ export function holdsChild({ data, next }: EventOf<"job.started">): boolean {
 
 function workNamedIn(event: Event): Work[] {
   const { type, data } = event;
+  if (type === "tool.started" && isNested(event)) return [data.tool_call];
+  if (type === "tool.completed" && data.arguments !== undefined)
+    return [{ id: data.tool_call_id, name: data.tool_name, arguments: data.arguments }];
   if (type === "output.message.completed")
     return data.message.content.filter((part) => part.type === "tool_call");
   if (type === "job.started" && !holdsChild(event))

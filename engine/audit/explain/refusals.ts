@@ -18,6 +18,7 @@ import type { MountRefusal } from "../../../model/mount.ts";
 import type { NetworkRefusal } from "../../../model/network.ts";
 import type { PathRefusal } from "../../../model/path.ts";
 import type { ProtectionRefusal } from "../../../model/protection.ts";
+import { isNested } from "../../../model/session/events.ts";
 import type { Barrier, ToolPolicy } from "../../../model/session/facts.ts";
 import { type Account, type Cited, excerpt, type Fact, yesOrNo } from "./account.ts";
 import type { MomentOf } from "./moments.ts";
@@ -46,7 +47,7 @@ function byPolicy(why: string, laws: Cited): Telling {
         ...layers.map((layer, index): Fact => [`Layer ${index + 1} of the policy`, layerInWords(layer)]),
         denied_by !== undefined && ["The pattern (policy.denyCommands)", excerpt(moment, denied_by)],
       ],
-      outcome: "The call never starts, and the model is told why.",
+      outcome: `The call never starts, and ${isNested(moment.event) ? "the code that made it" : "the model"} is told why.`,
       laws: { ...laws, refused_call_never_starts },
     };
   };

@@ -61,8 +61,10 @@ function slotsOf({ type, data }: Event): Slot[] {
     case "tool.started":
       return [["Arguments", data.tool_call.arguments]];
     case "job.started":
+    case "job.restarted":
       return [["Arguments", data.arguments]];
     case "tool.completed":
+      return [["Arguments", data.arguments], ...slotsOfResult(data)];
     case "job.detached":
     case "job.ended":
       return slotsOfResult(data);

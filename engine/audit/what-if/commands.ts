@@ -1,5 +1,5 @@
-// What other `denyCommands` would have made of the commands in a reply. The rules get that as a fact.
-import type { Intent } from "../../../model/session/facts.ts";
+// What other `denyCommands` would have made of the commands in a reply, or of a cell's. The rules get that as a fact.
+import type { Intent, TextRef } from "../../../model/session/facts.ts";
 import type { Input } from "../../../model/session/inputs.ts";
 import type { Link } from "../../journal/read.ts";
 import { refTo } from "../../journal/texts.ts";
@@ -14,12 +14,17 @@ interface Denials {
   doubt: Verdict | null;
 }
 
+function callsIn(input: Input): { id: string; name: string; arguments: TextRef }[] {
+  if (input.type === "nested_call") return [input];
+  return input.type === "reply" ? input.parts.filter((part) => part.type === "tool_call") : [];
+}
+
 export function denialsIn(link: Link, policy: readonly PolicyLayer[]): Denials {
   const { input } = link.record;
   const denials: Denials = { patterns: new Map(), doubt: null };
-  if (input.type !== "reply" || policy.every(({ denyCommands }) => denyCommands.length === 0)) return denials;
-  for (const part of input.parts) {
-    if (part.type !== "tool_call" || part.name !== "bash") continue;
+  if (policy.every(({ denyCommands }) => denyCommands.length === 0)) return denials;
+  for (const part of callsIn(input)) {
+    if (part.name !== "bash") continue;
     const text = link.texts.get(part.arguments.$text);
     if (text === undefined) {
       const message = "a command may have been refused; its text was left out of the journal";
@@ -38,6 +43,7 @@ export function denied<Call extends { intent: Intent }>(call: Call, pattern: str
 }
 
 export function withDenials(input: Input, patterns: ReadonlyMap<string, string>): Input {
+  if (input.type === "nested_call") return denied(input, patterns.get(input.id));
   if (input.type !== "reply") return input;
   const parts = input.parts.map((part) =>
     part.type === "tool_call" ? denied(part, patterns.get(part.id)) : part,

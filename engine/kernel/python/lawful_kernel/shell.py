@@ -1,10 +1,12 @@
 """`bash()`: a command that the host's policy allows, run beside the kernel."""
 
 import contextlib
+import itertools
 import os
 import select
 import signal
 import subprocess
+import sys
 import threading
 import time
 from typing import IO
@@ -24,9 +26,10 @@ READ_AND_RUN = 'IFS= read -r -d "" LAWFUL_SCRIPT || exit 125; exec </dev/null; e
 
 
 class Output(Ready, str):
-    """stdout and stderr together. `exit_code` is negative for a signal."""
+    """stdout and stderr together. `exit_code` is negative for a signal; `complete` is false if it was cut."""
 
     exit_code = 0
+    complete = True
 
     def __repr__(self) -> str:
         ending = f"\n[Exit code {self.exit_code}]" if self.exit_code else ""
@@ -44,16 +47,16 @@ class BashError(Exception):
 class _Ends:
     def __init__(self) -> None:
         self._kept = bytearray()
-        self._dropped = 0
+        self.dropped = 0
 
     def add(self, data: bytes) -> None:
         self._kept += data
         surplus = max(0, len(self._kept) - 2 * END_BYTES)
         del self._kept[END_BYTES : END_BYTES + surplus]
-        self._dropped += surplus
+        self.dropped += surplus
 
     def text(self) -> str:
-        gap = f"\n[{self._dropped} bytes left out]\n".encode() if self._dropped else b""
+        gap = f"\n[{self.dropped} bytes left out]\n".encode() if self.dropped else b""
         return (self._kept[:END_BYTES] + gap + self._kept[END_BYTES:]).decode("utf-8", "replace")
 
 
@@ -94,25 +97,57 @@ def _failure(cause: str, output: Output) -> BashError:
     return error
 
 
+def _error_of(code: int) -> str | None:
+    return f"The command was killed by signal {-code}." if code < 0 else None
+
+
+def _current_directory() -> str:
+    """A command can still run in a directory that has been deleted."""
+    try:
+        return os.getcwd()
+    except OSError:
+        return "/(deleted)"
+
+
 class Shell:
     def __init__(self, host: Host, groups: Groups) -> None:
         self._host = host
         self._groups = groups
+        self._numbers = itertools.count(1)
         self._running: dict[subprocess.Popen[bytes], str | None] = {}
 
     def bash(self, command: str, *, check: bool = True, timeout: float | None = None) -> Output:
         """Runs a command and returns its output. With `check`, a non-zero exit raises BashError."""
         if "\0" in command:
             raise ValueError("A command cannot hold a NUL character.")
-        self._host.ask("bash.admit", command=command)
-        output, in_time = self._run(os.fsencode(command), timeout)
+        output, in_time = self._run_as_call(command, timeout)
+        if not output.complete:
+            print("[The command's output is over 1 MiB, so its middle was left out.]", file=sys.stderr)
         if not in_time:
             raise _failure(f"was stopped after {timeout} s", output)
         if check and output.exit_code != 0:
             raise _failure(f"exited with code {output.exit_code}, which check=False would allow", output)
         return output
 
-    def _run(self, script: bytes, timeout: float | None) -> tuple[Output, bool]:
+    def _run_as_call(self, command: str, timeout: float | None) -> tuple[Output, bool]:
+        """The host journals the start before the command runs, and is told of its end however that comes."""
+        number, script, ends = next(self._numbers), os.fsencode(command), _Ends()
+        code: int | None = None
+        error: str | None = "The command was stopped."
+        try:
+            self._host.ask("bash.admit", number=number, command=command, cwd=_current_directory())
+            code, in_time = self._run(script, ends, timeout)
+            error = _error_of(code) if in_time else f"The command was stopped after {timeout} s."
+        except OSError as failure:
+            error = f"The command could not be run: {failure}"
+            raise
+        finally:
+            self._host.ask("bash.end", number=number, output=ends.text(), exit_code=code, error=error)
+        output = Output(ends.text())
+        output.exit_code, output.complete = code, ends.dropped == 0
+        return output, in_time
+
+    def _run(self, script: bytes, ends: _Ends, timeout: float | None) -> tuple[int, bool]:
         process = subprocess.Popen(
             ["bash", "--norc", "-c", READ_AND_RUN],
             bufsize=0,
@@ -122,7 +157,7 @@ class Shell:
             start_new_session=True,
         )
         assert process.stdin is not None and process.stdout is not None
-        ends, in_time = _Ends(), False
+        in_time = False
         try:
             self._running[process] = caller.get()
             self._groups.add(process.pid)
@@ -134,9 +169,7 @@ class Shell:
             if not in_time:
                 _stop(process)
             threading.Thread(target=_discard, args=(process.stdout,), daemon=True).start()
-        output = Output(ends.text())
-        output.exit_code = process.wait()
-        return output, in_time
+        return process.wait(), in_time
 
     def stop_commands_of(self, call: str | None) -> None:
         """Reaches those on other threads too, which no KeyboardInterrupt does."""
