@@ -23,6 +23,7 @@ export const protection_loses_nothing = law({
   holds: ({ path }) => {
     const step = protectionStep(path);
     if ((step === "remove" && path.existed) || (step === "restore" && !path.existed)) return false;
+    if (!["leave", "remove", "restore", "reset"].includes(step)) return false;
     return keepsCopy(path) === (path.exists && path.differs);
   },
 });
@@ -43,14 +44,55 @@ export const file_tools_write_no_hook_or_module = law({
     ["git_hooks", "lawful_folder", "loaded_module"].includes(area),
 });
 
+/** From git-config(1) and git-lfs-config(5), with one example where a whole section names programs. */
+const RUN_PROGRAMS = [
+  {
+    section: "core",
+    names: [
+      "alternaterefscommand",
+      "askpass",
+      "editor",
+      "fsmonitor",
+      "gitproxy",
+      "hookspath",
+      "pager",
+      "sshcommand",
+    ],
+  },
+  { section: "alias", names: ["st"] },
+  { section: "include", names: ["path"] },
+  { section: "includeif", names: ["path"] },
+  { section: "filter", names: ["process"] },
+  { section: "pager", names: ["log"] },
+  { section: "hook", names: ["event"] },
+  { section: "browser", names: ["path"] },
+  { section: "difftool", names: ["path"] },
+  { section: "guitool", names: ["needsfile"] },
+  { section: "instaweb", names: ["httpd"] },
+  { section: "man", names: ["viewer"] },
+  { section: "mergetool", names: ["path"] },
+  { section: "credential", names: ["helper"] },
+  { section: "diff", names: ["command", "external", "guitool", "textconv", "tool"] },
+  { section: "gc", names: ["recentobjectshook"] },
+  { section: "gpg", names: ["defaultkeycommand", "program"] },
+  { section: "imap", names: ["tunnel"] },
+  { section: "init", names: ["templatedir"] },
+  { section: "interactive", names: ["difffilter"] },
+  { section: "merge", names: ["driver"] },
+  { section: "remote", names: ["receivepack", "uploadpack", "vcs"] },
+  { section: "sendemail", names: ["cccmd", "headercmd", "sendmailcmd", "smtpserver", "tocmd"] },
+  { section: "trailer", names: ["cmd"] },
+  { section: "uploadpack", names: ["packobjectshook"] },
+  { section: "web", names: ["browser"] },
+  { section: "lfs", names: ["args", "clean", "path", "smudge", "standalonetransferagent"] },
+];
+
 export const git_settings_that_run_programs_are_protected = law({
-  says: "every alias, include and filter is protected, and so are hooks, monitors, helpers, drivers and unsafe values",
+  says: "each setting that git documents as running a program is protected, and so is any with an unsafe value",
   forAll: { setting: GitSetting },
-  given: ({ setting: { section, name, hasUnsafeValue } }) =>
-    hasUnsafeValue ||
-    ["alias", "include", "includeif", "filter", "pager", "hook"].includes(section) ||
-    ["hookspath", "fsmonitor", "sshcommand", "editor", "helper", "driver", "textconv"].includes(name) ||
-    (section === "lfs" && name === "path"),
+  given: ({ setting }) =>
+    setting.hasUnsafeValue ||
+    RUN_PROGRAMS.some(({ section, names }) => section === setting.section && names.includes(setting.name)),
   holds: ({ setting }) => isProtectedSetting(setting),
 });
 

@@ -30,9 +30,11 @@ export const anyone_may_ask_for_less = law({
 export const only_forbidden_settings_are_errors = law({
   says: "a setting is an error exactly if a project or a request may never set it; an import always goes through",
   forAll: { source: SettingSource, change: SettingChange },
-  holds: ({ source, change }) =>
-    (settingVerdict(source, change) === "refused") ===
-    (source !== "import" && ["trusted", "budget"].includes(change.kind)),
+  holds: ({ source, change }) => {
+    const verdict = settingVerdict(source, change);
+    const isForbidden = source !== "import" && ["trusted", "budget"].includes(change.kind);
+    return isForbidden ? verdict === "refused" : verdict === "applied" || verdict === "ignored";
+  },
 });
 
 export const import_keeps_a_budget_that_holds_it_back = law({
