@@ -21,14 +21,14 @@ export class Mirror {
     this.#memories = memories;
   }
 
-  /** Brings one file or folder up to date, and copies nothing else. Null stands for an empty memory. */
-  refresh(memory: MemoryRow | null, inner: string): Promise<void> {
+  /** Brings one file or folder up to date, and returns its path as it is stored. Null stands for an empty memory. */
+  refresh(memory: MemoryRow | null, inner: string): Promise<string> {
     const refreshed = this.#latest.then(() => this.#refresh(memory, inner));
     this.#latest = refreshed.catch(() => {});
     return refreshed;
   }
 
-  async #refresh(memory: MemoryRow | null, inner: string): Promise<void> {
+  async #refresh(memory: MemoryRow | null, given: string): Promise<string> {
     const version = `${memory?.createdAt} ${memory?.version}`;
     if (this.#version === null || !existsSync(this.#folder)) {
       this.#held.clear();
@@ -40,10 +40,24 @@ export class Mirror {
       await this.#dropWhatIsGone();
       this.#version = version;
     }
+    const inner = this.#spelledAsStored(given);
     for (const entry of this.#entries) {
       const isWanted = isWithin(inner, entry.path) || isWithin(entry.path, inner);
       if (memory && isWanted && this.#held.get(entry.path) !== entry.hash) await this.#copy(memory.id, entry);
     }
+    return inner;
+  }
+
+  /** A name that is missing stands for one that differs only in Unicode normalization. */
+  #spelledAsStored(inner: string): string {
+    if (inner.normalize("NFC") === inner.normalize("NFD")) return inner;
+    const paths = this.#entries.map((entry) => entry.path);
+    return inner.split("/").reduce((folder, name) => {
+      const typed = `${folder}/${name}`;
+      return paths.includes(typed)
+        ? typed
+        : (paths.find((each) => each.normalize() === typed.normalize()) ?? typed);
+    });
   }
 
   async #dropWhatIsGone(): Promise<void> {

@@ -104,10 +104,10 @@ export class SessionMounts implements Mounts {
       const message = `${name} is in a memory that is mounted read-only, at ${places[0]}. Nothing was written. Write elsewhere.`;
       throw new Refusal(message, { rule: "mount", access, granted: mount.access });
     }
-    const inner = checkedPath(found.inner);
+    const given = checkedPath(found.inner);
     const memory = await this.#memoryAt(point);
     point.mirror ??= new Mirror(folder, this.#parts.memories);
-    await point.mirror.refresh(memory, inner);
+    const inner = await point.mirror.refresh(memory, given);
     return {
       memoryId: mount.memory,
       real: path.resolve(folder, `.${inner}`),

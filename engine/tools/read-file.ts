@@ -123,7 +123,7 @@ export const readFile: Tool = {
     const asked = await validated(Input, input);
     const found = existing(asked.path, await findFile("read", asked.path, context), context);
     const file = knownAs(found);
-    const { text, details } = await withBytes(found.real, asked.path, (bytes) =>
+    const { text, details } = await withBytes(found, asked.path, (bytes) =>
       read(file, bytes, asked, context),
     );
     context.output(text);

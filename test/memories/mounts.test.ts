@@ -213,3 +213,11 @@ test("a mount that cannot work is refused before anything is stored", async () =
   for (const name of ["", "a/b", "..", "user:x", "mem_1", " a"])
     await expect(it.memories.create({ name })).rejects.toThrow("a memory's name");
 });
+
+test("a name with a decomposed accent is reached when it is typed composed", async () => {
+  const it = await withDocs();
+  await it.memories.write("docs", "cafe\u0301/menu", "old");
+  const [file, session] = ["/memory/docs/caf\u00e9/menu", await it.create({ settings: WRITABLE })];
+  expect((await it.told(session, read(file), write(file, "new")))[0]).toContain("1|old");
+  expect(await it.stored("cafe\u0301/menu")).toBe("new");
+});

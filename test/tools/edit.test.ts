@@ -285,6 +285,29 @@ describe("a write", () => {
     expect([it.read(stored), fs.existsSync(it.at("r\u00e9sum\u00e9"))]).toEqual(["new", false]);
   });
 
+  test("changes no file outside the directory through a hard link", async () => {
+    const it = await afterCalls(
+      [
+        bash("ln store ../store && mkdir deep && ln inner deep/twin && stat -c %h store"),
+        edit("store", "old", "new"),
+        edit("deep/twin", "old", "new"),
+      ],
+      { files: { store: "old", inner: "old" }, env: { LAWFUL_SANDBOX: "off" } },
+    );
+    expect(it.told.slice(0, 2)).toEqual(saying("2", "Its other names keep the old content"));
+    expect(["store", "../store", "inner"].map(it.read)).toEqual(["new", "old", "new"]);
+  });
+
+  test("stops if a folder has become a link since the path was checked", async () => {
+    const { cwd, at, contents } = workplace();
+    const link = path.join(scratchFolder(), "swapped");
+    fs.symlinkSync(cwd, link);
+    fs.linkSync(at("a"), at("twin"));
+    for (const stats of [null, fs.statSync(at("a"))])
+      await expect(save("a", { real: `${link}/a`, stats }, Buffer.from("new"))).rejects.toThrow("replaced");
+    expect(contents()).toEqual({ a: "old", twin: "old" });
+  });
+
   test("keeps extended attributes", async () => {
     const { at, context } = workplace();
     const python = (code: string) => execFileSync("python3", ["-c", `import os; f = "${at("a")}"; ${code}`]);

@@ -159,12 +159,14 @@ describe("a large file", () => {
   test("is scanned once while unchanged, to the size that it had, and not after a cancel", async () => {
     const file = path.join(scratchFolder(), "a");
     const survey = (meanwhile = () => {}, stop = new AbortController()) =>
-      withBytes(file, "a", (bytes) => {
+      withBytes({ real: file, stats: null }, "a", (bytes) => {
         setImmediate(meanwhile);
         return surveyOf(bytes, PLAIN.lineEnd, stop.signal);
       });
     fs.writeFileSync(file, "a".repeat(2e6));
-    await until("its times are settled", () => withBytes(file, "a", async ({ version }) => version));
+    await until("its times are settled", () =>
+      withBytes({ real: file, stats: null }, "a", async ({ version }) => version),
+    );
     expect(await survey()).toBe(await survey());
 
     fs.writeFileSync(file, "b".repeat(2e6));
@@ -306,6 +308,8 @@ describe("what is not text", () => {
     expect(it.told.slice(1)).toEqual(
       saying("does not exist", "is a directory", "not a regular", "not a regular", "1|Linux", "path: "),
     );
-    await expect(withBytes(it.at("fifo"), "fifo", async () => {})).rejects.toThrow("not a regular file");
+    await expect(withBytes({ real: it.at("fifo"), stats: null }, "fifo", async () => {})).rejects.toThrow(
+      "not a regular file",
+    );
   });
 });

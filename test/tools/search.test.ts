@@ -91,7 +91,10 @@ test("grep_files takes any pattern and name, and shows lines as they are read", 
       [grep("needle"), /^long:1:…é{70,75} needle (😀){55,65}…$/u],
       [grep("q"), [`dense:1:${"q".repeat(400)}…`]],
       [grep("token"), /^cut:1:token +…$/],
-      [grep("early", { path: "nul" }), ["nul/late:1:early", "nul/later:1:early"]],
+      [
+        grep("early", { path: "nul" }),
+        ["nul/late:1:early", "nul/later:1:early", expect.stringContaining("[nul/late holds a NUL byte")],
+      ],
       [grep("needle", { path: "binary" }), /binary file has a match/],
       [grep("absent"), /^No matches/],
       [grep("call("), /Put \\ before.*unclosed group/s],
@@ -200,4 +203,19 @@ test("the five tools cost a request under 2,800 bytes", () => {
   const specs = BUILT_IN_TOOLS.map(({ spec }) => spec).filter(({ name }) => names.includes(name));
   expect(specs).toHaveLength(5);
   expect(Buffer.byteLength(JSON.stringify(specs))).toBeLessThan(2800);
+});
+
+test("accents match in either form, and a search that a late NUL ends says so", async () => {
+  const late = `needle\n${"filler\n".repeat(50_000)}\0\nneedle\n`;
+  const { told } = await afterCalls(
+    [
+      call("glob_files", { pattern: "caf\u00e9*" }),
+      call("grep_files", { pattern: "th\u00e9+ [\u00e9]" }),
+      call("grep_files", { pattern: "needle" }),
+    ],
+    { files: { "cafe\u0301.txt": "the\u0301 \u00e9\n", a: late, z: late } },
+  );
+  expect(told[0]).toContain("cafe\u0301.txt");
+  expect(told[1]).toContain("cafe\u0301.txt:1:");
+  expect(told[2]).toMatch(/a holds a NUL byte.*z holds a NUL byte/s);
 });

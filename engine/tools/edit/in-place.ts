@@ -1,6 +1,7 @@
 // Overwrites a file that cannot be replaced by a rename. Nothing here yields, so no cancel can split it.
 import fs from "node:fs";
 import { messageOf } from "../../errors.ts";
+import { checkOpenedAt } from "../opened-place.ts";
 
 /** The file may now hold a part of the old content and a part of the new. */
 export class HalfWritten extends Error {}
@@ -37,6 +38,7 @@ function overwrite(descriptor: number, content: Buffer): void {
 export function writeInPlace(real: string, content: Buffer): void {
   const descriptor = fs.openSync(real, fs.constants.O_RDWR | fs.constants.O_NOFOLLOW);
   try {
+    checkOpenedAt(descriptor, real);
     overwrite(descriptor, content);
     try {
       fs.fsyncSync(descriptor);

@@ -6,6 +6,7 @@ import path from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { codeOf, messageOf } from "../../errors.ts";
 import type { FoundFile } from "../files.ts";
+import { checkOpenedAt } from "../opened-place.ts";
 import { HalfWritten, writeInPlace } from "./in-place.ts";
 import { type LinuxFiles, linuxFiles } from "./linux.ts";
 import type { PendingWrites } from "./pending.ts";
@@ -19,6 +20,8 @@ export class ChangedMeanwhile extends Error {}
 interface SaveOptions {
   signal?: AbortSignal;
   pendingWrites?: PendingWrites;
+  /** Gives this name a file of its own, and leaves the old content under the other hard links. */
+  breaksLinks?: boolean;
   /** Whether the file at this path is still the one to be replaced. If not, ChangedMeanwhile is thrown. */
   isUnchanged?: ((path: string) => boolean) | undefined;
 }
@@ -89,6 +92,7 @@ async function writeByRename(
   try {
     const handle = await fs.open(temporary, "wx", stats ? 0o600 : 0o666);
     try {
+      checkOpenedAt(handle.fd, temporary);
       await handle.writeFile(content);
       linux?.copyAttributes(real, handle.fd);
       if (stats) await copyOwnerAndMode(handle, stats);
@@ -125,6 +129,7 @@ async function write(file: FoundFile, content: Buffer, options: SaveOptions): Pr
     return writeByRename(file, content, options);
   }
   checkWritable(file.real);
+  if (options.breaksLinks) return writeByRename(file, content, options);
   try {
     if (file.stats.nlink <= 1) return await writeByRename(file, content, options);
   } catch (error) {

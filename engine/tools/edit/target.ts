@@ -8,6 +8,7 @@ import { characterStart } from "../read/decode.ts";
 import { HEAD_BYTES, PLAIN } from "../read/format.ts";
 import { surveyOf } from "../read/survey.ts";
 import type { WorkContext } from "../tool.ts";
+import { mayWriteEveryLink } from "./hard-links.ts";
 import { ChangedMeanwhile, save } from "./save.ts";
 
 export const MAX_FILE_BYTES = 64 * 1024 * 1024;
@@ -54,9 +55,10 @@ function wholeLinesOf(head: Buffer): Buffer {
   return head.subarray(0, end === -1 ? characterStart(head, head.length - 1, "utf-8") : end + 1);
 }
 
-async function snapshotOf(name: string, { real, stats }: FoundFile, signal: AbortSignal): Promise<Snapshot> {
+async function snapshotOf(name: string, found: FoundFile, signal: AbortSignal): Promise<Snapshot> {
+  const { stats } = found;
   if (stats === null) return { bytes: Buffer.alloc(0), hash: null, isAt: (path) => !statsAt(path) };
-  return withBytes(real, name, async (file) => {
+  return withBytes(found, name, async (file) => {
     const isWhole = file.size <= MAX_FILE_BYTES;
     const bytes = isWhole ? file.slice(0, file.size) : wholeLinesOf(file.slice(0, HEAD_BYTES));
     const isAt = (path: string): boolean => {
@@ -99,12 +101,19 @@ export async function openTarget(file: FoundFile, request: Request, context: Wor
   return {
     before: before.bytes,
     async replace(content) {
+      const { real, stats, mounted } = file;
+      const isLinked = !mounted && stats !== null && stats.nlink > 1;
+      const breaksLinks = isLinked && !(await mayWriteEveryLink(real, stats, context));
       try {
-        if (!file.mounted) await save(name, file, content, options);
-        else if (!(await file.mounted.write(content, before.hash, context))) throw new ChangedMeanwhile();
+        if (!mounted) await save(name, file, content, { ...options, breaksLinks });
+        else if (!(await mounted.write(content, before.hash, context))) throw new ChangedMeanwhile();
       } catch (error) {
         throw error instanceof ChangedMeanwhile ? refusal("stale", request) : error;
       }
+      if (breaksLinks)
+        context.diagnostic(
+          `${name} was a hard link to a file elsewhere. Its other names keep the old content.`,
+        );
       return { file, hash: hashOf(content), bytes: content.length };
     },
   };

@@ -1,6 +1,8 @@
 // A regular file's bytes, up to the size that it had when it was opened.
 import { type BigIntStats, closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
 import { messageOf } from "../../errors.ts";
+import type { FoundFile } from "../files.ts";
+import { checkOpenedAt } from "../opened-place.ts";
 
 /** A file up to this size is read at once. Direct calls cost far less than trips to the thread pool. */
 export const SMALL_FILE_BYTES = 1024 * 1024;
@@ -71,7 +73,7 @@ export function changedMeanwhile(): Error {
 }
 
 export async function withBytes<Result>(
-  real: string,
+  { real, mounted }: FoundFile,
   name: string,
   use: (bytes: FileBytes) => Promise<Result>,
 ): Promise<Result> {
@@ -79,6 +81,7 @@ export async function withBytes<Result>(
   try {
     // Since the path was checked, a pipe or a link may have taken the file's place.
     descriptor = openSync(real, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
+    if (!mounted) checkOpenedAt(descriptor, real);
     return await use(bytesOf(descriptor, name));
   } catch (error) {
     const isFromSystem = error instanceof Error && "syscall" in error;

@@ -89,6 +89,12 @@ export class LineParser {
   #held: Buffer = NOTHING;
   #path: Buffer = NOTHING;
   #current: PartialLine | null = null;
+  readonly #cutShort: string[] = [];
+
+  /** The files that proved to be binary after a match, so that their rest was not searched. */
+  get cutShort(): string[] {
+    return this.#held.includes(BINARY_WARNING) ? [...this.#cutShort, nameOf(this.#path)] : this.#cutShort;
+  }
 
   /** Of a binary file that is named as the path, ripgrep says only that it matches. */
   get endsInBinaryMatch(): boolean {
@@ -99,6 +105,7 @@ export class LineParser {
   #withoutWarning(printed: Buffer): Buffer {
     const warning = Buffer.concat([this.#path, Buffer.from(BINARY_WARNING)]);
     if (!printed.subarray(0, warning.length).equals(warning)) return printed;
+    this.#cutShort.push(nameOf(this.#path));
     return printed.subarray(printed.indexOf(LF, warning.length) + 1);
   }
 

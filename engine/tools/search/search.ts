@@ -1,11 +1,13 @@
 // Searches, as data. Bad input is thrown, with what to do next.
 import type { WorkContext } from "../tool.ts";
+import { shownName } from "./names.ts";
 import { type Line, LineParser, nameParser } from "./output.ts";
 import { Rejected } from "./ripgrep.ts";
 import { type Found, type Walk, walk } from "./walk.ts";
 
 /** Well under what the system allows for one argument. */
 const MAX_PATTERN_LENGTH = 16_384;
+const MAX_FILES_NAMED = 20;
 
 interface Scope {
   path: string;
@@ -74,6 +76,11 @@ export async function matchingLines(
   // Line buffering keeps what was found before the time limit.
   const args = [...layout, "--line-buffered", `--context=${query.linesAround ?? 0}`];
   const found = await grep<Line>(query, { args, parse: (chunk) => parser.parse(chunk) }, context);
+  const cutShort = parser.cutShort.flatMap(
+    (name) => found.items.find(({ path }) => `/${path}`.endsWith(`/${name}`))?.path ?? [],
+  );
+  for (const name of cutShort.slice(0, MAX_FILES_NAMED))
+    context.diagnostic(`${shownName(name)} holds a NUL byte, and its rest was not searched. Use a command.`);
   return { ...found, binaryMatches: parser.endsInBinaryMatch };
 }
 

@@ -1,0 +1,22 @@
+// Between a path's check and its opening, a process may swap one of its folders for a link.
+import { readlinkSync } from "node:fs";
+import path from "node:path";
+
+/** Some file systems ignore case and normalization, and report a name as it was first spelled. */
+function folderOf(file: string): string {
+  return path.dirname(file).normalize().toLowerCase();
+}
+
+/** Throws if the open file is not in the folder of `real`. Only a system with /proc can tell. */
+export function checkOpenedAt(descriptor: number, real: string): void {
+  let opened: string;
+  try {
+    opened = readlinkSync(`/proc/self/fd/${descriptor}`);
+  } catch {
+    return;
+  }
+  if (folderOf(opened) !== folderOf(real))
+    throw new Error(
+      "A folder on the path was moved or replaced during the call, so nothing was done. Try again.",
+    );
+}
