@@ -5,6 +5,7 @@ import { standingOf } from "../../model/session/child-lookup.ts";
 import type { DataOf } from "../../model/session/events.ts";
 import type { Config } from "../../model/session/facts.ts";
 import type { SessionState } from "../../model/session/state.ts";
+import { NO_SPEND, type Spend, spendSince } from "../../model/spend-limit.ts";
 import { type Usage, usageSince } from "../../model/usage.ts";
 import type { Link } from "../journal/read.ts";
 import { holdsMask } from "../secrets.ts";
@@ -52,15 +53,23 @@ export function checkBirth({ parentId, data, config, settings }: SpawnedUnder, f
   ];
 }
 
-/** `earlier` is the usage of its earlier reports, and `state` its own at the head that this one names. */
+export interface Reported {
+  usage: Usage;
+  spend: Spend;
+}
+
+/** `earlier` is the sum of its earlier reports, and `state` its own at the head that this one names. */
 export function checkChildEnd(
-  { standing, usage }: ChildEnd,
-  earlier: Usage,
+  { standing, usage, spend }: ChildEnd,
+  earlier: Reported,
   state: SessionState,
 ): Mismatch[] {
   const at = (path: string) => ({ rule: "child", path: `child.${path}`, source: "its own journal" });
   return [
-    ...compared(at("usage"), usage, usageSince(earlier, state.usage)),
+    ...compared(at("usage"), usage, usageSince(earlier.usage, state.usage)),
+    ...(spend === undefined
+      ? []
+      : compared(at("spend"), spend, spendSince(earlier.spend, state.spent ?? NO_SPEND))),
     // One that broke off counts as failed, wherever its journal ends.
     ...(standing.turn === "failed" ? [] : compared(at("standing"), standing, standingOf(state))),
   ];

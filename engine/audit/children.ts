@@ -4,11 +4,12 @@ import type { ChildEnd } from "../../model/session/child-facts.ts";
 import type { DataOf } from "../../model/session/events.ts";
 import type { Config } from "../../model/session/facts.ts";
 import type { SessionState } from "../../model/session/state.ts";
-import { addUsage, NO_USAGE, type Usage } from "../../model/usage.ts";
+import { addSpend, NO_SPEND } from "../../model/spend-limit.ts";
+import { addUsage, NO_USAGE } from "../../model/usage.ts";
 import { JournalDamage, type Link } from "../journal/read.ts";
 import { childrenById, type JournalSource } from "../journal/source.ts";
 import type { Layer } from "../settings/check.ts";
-import { checkBirth, checkChildEnd } from "./child-links.ts";
+import { checkBirth, checkChildEnd, type Reported } from "./child-links.ts";
 import type { Mismatch } from "./facts/mismatch.ts";
 import type { Audit, ChildAudit, Finding, Findings, Place } from "./findings.ts";
 
@@ -23,14 +24,14 @@ interface Spawn {
   setUpAt: number;
   /** The reports that named each head. */
   heads: Map<string, ChildReport[]>;
-  /** The usage of all its reports. */
-  usage: Usage;
+  /** The sum of its reports. */
+  reported: Reported;
 }
 
 interface ChildReport {
   sequence: number;
   end: ChildEnd;
-  earlier: Usage;
+  earlier: Reported;
 }
 
 /** Audits a child's own tree, and tells of the hash of each of its sound records. */
@@ -110,14 +111,18 @@ export class ChildrenCheck {
           sequence,
           ...under,
           heads: new Map(),
-          usage: NO_USAGE,
+          reported: { usage: NO_USAGE, spend: NO_SPEND },
         });
       } else if (type === "child.reported" && input.type === "report") {
         const spawn = this.#spawns.get(data.child_id);
         if (spawn === undefined || data.journal_head === null) continue;
-        const report = { sequence, end: input.child, earlier: spawn.usage };
+        const report = { sequence, end: input.child, earlier: spawn.reported };
         spawn.heads.set(data.journal_head, [...(spawn.heads.get(data.journal_head) ?? []), report]);
-        spawn.usage = addUsage(spawn.usage, data.usage);
+        const { usage, spend } = spawn.reported;
+        spawn.reported = {
+          usage: addUsage(usage, data.usage),
+          spend: addSpend(spend, data.spend ?? NO_SPEND),
+        };
       }
     }
   }

@@ -42,6 +42,8 @@ const SKIPPED = {
     `${counted(count, "request")} with no recorded end, as after a crash, could not be compared with a hash`,
   facts: (count: number) =>
     `${counted(count, "fact")} could not be read again, since the journal has a mask or a stand-in for their source`,
+  artifacts: (count: number) =>
+    `the contents of ${counted(count, "artifact")}, which the chain does not cover`,
   children: (count: number) =>
     `${counted(count, "subagent")} had no journal here, having been spawned before a fork or never started`,
 };

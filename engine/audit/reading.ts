@@ -8,20 +8,24 @@ import type { Finding } from "./findings.ts";
 import { RequestCheck } from "./requests.ts";
 import { KNOWN_RULES } from "./versions.ts";
 
-/** So far. */
-export interface ReadCounts {
-  requestsRebuilt: number;
-  maskedFacts: number;
+/** Kept up to date while a journal is read. */
+export class ReadCounts {
+  requestsRebuilt = 0;
+  maskedFacts = 0;
+  artifacts = 0;
 }
 
 /** A sound link, with what its facts and requests showed. */
 export interface Read {
   link: Link;
   findings: Finding[];
-  counts: ReadCounts;
 }
 
-export async function* readHere(source: JournalSource, known = KNOWN_RULES): AsyncGenerator<Read> {
+export async function* readHere(
+  source: JournalSource,
+  counts: ReadCounts,
+  known = KNOWN_RULES,
+): AsyncGenerator<Read> {
   const findings: Finding[] = [];
   const facts = new FactCheck(!source.redacted);
   // An unknown renderer has its finding from the check of versions, which needs no texts.
@@ -33,7 +37,9 @@ export async function* readHere(source: JournalSource, known = KNOWN_RULES): Asy
     const isJudged = versionSupport(known, link.record.rules) === "derived";
     findings.push(...facts.see(link, ofSetup === null ? [] : await ofSetup, isJudged));
     if (!source.redacted) await requests.see(happeningsOf(link.record, link.after.sequence, link.texts));
-    const counts = { requestsRebuilt: requests.rebuilt, maskedFacts: facts.masked };
-    yield { link, findings: findings.splice(0), counts };
+    counts.requestsRebuilt = requests.rebuilt;
+    counts.maskedFacts = facts.masked;
+    yield { link, findings: findings.splice(0) };
   }
+  counts.artifacts = source.artifacts?.size ?? 0;
 }

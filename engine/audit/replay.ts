@@ -11,7 +11,7 @@ import { checkDecision, derive } from "./decisions.ts";
 import { type Audit, type Finding, Findings } from "./findings.ts";
 import { KeptHead } from "./head.ts";
 import { checkPast } from "./pasts.ts";
-import { type ReadCounts, readHere } from "./reading.ts";
+import { ReadCounts, readHere } from "./reading.ts";
 import { checkReport, reportsIn } from "./reports.ts";
 import { NeedsCloserReading, readThere } from "./thread/read-there.ts";
 import { type NamedLaw, TraceLawCheck } from "./trace-laws.ts";
@@ -48,16 +48,18 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
   const keptHead = options.head === undefined ? null : new KeptHead(options.head);
   const whatIf = options.settings === undefined ? null : new WhatIf(options.settings, found);
   const userLaws = options.laws?.length ? new TraceLawCheck(source, options.laws) : null;
+  const read = new ReadCounts();
   const reads =
-    options.readFrom && userLaws === null ? readThere(options.readFrom) : readHere(source, options.known);
+    options.readFrom && userLaws === null
+      ? readThere(options.readFrom, read)
+      : readHere(source, read, options.known);
   const childrenCheck = new ChildrenCheck(source, found);
   let head: Head = EMPTY_HEAD;
   let [requests, requestsEnded] = [0, 0];
-  let read: ReadCounts = { requestsRebuilt: 0, maskedFacts: 0 };
   if (source.redacted) found.skip("texts");
 
   try {
-    for await (const { link, findings, counts } of reads) {
+    for await (const { link, findings } of reads) {
       const { record, after, texts } = link;
       // What was recorded is what ran, so each decision is judged from the recorded state.
       const before = trace.state;
@@ -80,7 +82,6 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
         const happenings = happeningsOf(record, after.sequence, texts);
         for (const finding of happenings.flatMap((it) => userLaws.see(it))) found.add(finding);
       }
-      read = counts;
       for (const { type, data } of record.events) {
         if (type === "output.message.started") requests += 1;
         else if ("request" in data) requestsEnded += 1;
@@ -98,6 +99,7 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
     found.add({ sequence: error.sequence, kind: "tampered", message: error.finding });
   }
 
+  found.skip("artifacts", read.artifacts);
   found.skip("facts", read.maskedFacts);
   if (!source.redacted) found.skip("requests", requests - requestsEnded);
 

@@ -5,6 +5,7 @@ import { type Happening, happeningsOf } from "../journal/record.ts";
 import type { JournalSource } from "../journal/source.ts";
 import { RENDERER_VERSION } from "../providers/index.ts";
 import { counted } from "../text.ts";
+import { firstDifference } from "./difference.ts";
 import type { Finding } from "./findings.ts";
 import { Rebuilder, type Rebuilt } from "./rebuilder.ts";
 
@@ -24,14 +25,14 @@ function closingDigest({ type, data }: Happening): RequestDigest | null | undefi
 
 function mismatch({ number, sequence, rule, rebuilt }: Attempt, recorded: RequestDigest): Finding | null {
   const derived = "digest" in rebuilt ? rebuilt.digest : null;
-  if (derived?.sha256 === recorded.sha256 && derived.bytes === recorded.bytes) return null;
+  if (firstDifference(derived, recorded) === null) return null;
   const values = { path: "request", recorded, derived };
-  if (recorded.renderer !== RENDERER_VERSION) {
+  if (recorded.renderer > RENDERER_VERSION) {
     const message = `request ${number} was written by renderer ${recorded.renderer}, which this release lacks; upgrade lawful to rebuild it`;
     return { sequence, kind: "unknown_version", rule, message, ...values };
   }
-  const inWords = ({ bytes, sha256 }: RequestDigest): string =>
-    `${counted(bytes, "byte")} with the hash ${sha256.slice(0, 12)}`;
+  const inWords = ({ bytes, sha256, renderer }: RequestDigest): string =>
+    `${counted(bytes, "byte")} with the hash ${sha256.slice(0, 12)} by renderer ${renderer}`;
   const now =
     "digest" in rebuilt ? `rebuilds to ${inWords(rebuilt.digest)}` : `cannot be rebuilt (${rebuilt.problem})`;
   const message = `request ${number} was sent as ${inWords(recorded)}, and ${now}`;

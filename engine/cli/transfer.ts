@@ -40,6 +40,12 @@ export function exportSession(
     const { store, row } = await engine.find(reference);
     const onMissingArtifact = (name: string): void =>
       printAside(`! the artifact ${name} is no longer on disk`, "warning");
+    const { length: waiting } = await store.inbox(row.id);
+    if (waiting > 0)
+      printAside(
+        `! an export lacks what the session has yet to read: ${counted(waiting, "message")}; resume it first`,
+        "warning",
+      );
     for await (const line of exportLines(storedSource(store, row), {
       home: engine.host.home,
       redact,

@@ -10,6 +10,8 @@ export interface JournalSource {
   redacted: boolean;
   /** From the start, each time. It throws JournalDamage at the first broken link. */
   links(): AsyncIterable<Link>;
+  /** The artifacts that an export brings, known once its links have been read. */
+  artifacts?: ReadonlySet<string>;
   /** The journals that are kept as its children's. A source without this stands for one journal alone. */
   children?(): Promise<JournalSource[]>;
 }

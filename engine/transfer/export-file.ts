@@ -18,6 +18,7 @@ export class ExportFile implements JournalSource {
   readonly sessionId: string;
   readonly name: string | null;
   readonly redacted: boolean;
+  readonly artifacts = new Set<string>();
   readonly #file: string;
   readonly #header: Header;
   /** Of a child's journal. */
@@ -54,6 +55,7 @@ export class ExportFile implements JournalSource {
         const isHeader = line === 0;
         [line, lineText] = [number, text];
         const piece = isHeader ? null : reading.take(text);
+        if (piece?.kind === "artifact") this.artifacts.add(piece.name);
         if (piece !== null) yield piece;
       }
       reading.finish();

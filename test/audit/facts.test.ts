@@ -80,6 +80,11 @@ test("each fact of a run is held to its source", async () => {
         (input, put) => input.conformity && set(input, { conformity: { conforms: true, json: put("{}") } }),
       ),
     ],
+    ["input.cutCalls", first("reply", (input) => set(input, { cutCalls: 1 }))],
+    ["input.callAsText", first("reply", (input) => input.conformity && set(input, { callAsText: true }))],
+    ["input.fingerprint", first("end", (input) => set(input, { fingerprint: "0".repeat(64) }))],
+    ["input.config.spending.limit", first("create", ({ config }) => set(config.spending, { limit: null }))],
+    ["request", first("reply", ({ request }) => set(request, { renderer: 1, bytes: 900_000 }))],
     ["input.bill", first("reply", (input) => delete input.bill)],
     ["input.bill.usd", first("reply", ({ bill }) => set(bill, { usd: bill.usd - 1 }))],
     ["input.bill.tokens", first("reply", ({ bill }) => set(bill, { tokens: 1 }))],
@@ -110,6 +115,34 @@ test("each fact of a run is held to its source", async () => {
   ]);
 });
 
+test("a command of a cell, and one that a new policy denies after a crash, are held to denyCommands", async () => {
+  const it = await library([call("bash", { command: "true" }), say("ok")]);
+  await (await it.create({ settings: { policy: { denyCommands: ["git push*"] } } })).run("go");
+  const source = await sourceOf(it.engine);
+  const plain = { kind: "run", narrowTo: null };
+  const nested: Edit = (record, put) => {
+    if (record.input.type !== "end") return false;
+    const [parent, id] = [record.input.work.replace("job", "call"), `call_${"1".repeat(32)}`];
+    const asked = { id, parent, name: "bash", arguments: put('{"command":"git push"}'), intent: plain };
+    return set(record, { input: { type: "nested_call", now: record.input.now, ...asked } });
+  };
+  expect(await findingsAfter(source, nested)).toContain("input.intent.deniedBy");
+
+  let created = null;
+  const narrowed: Edit = (record, put, textOf) => {
+    created ??= record.input;
+    const settings = put(textOf(created.setup.settings).replace("git push*", "true"));
+    const input = {
+      type: "configure",
+      now: record.input.now,
+      config: created.config,
+      setup: { ...created.setup, settings },
+    };
+    return record.input.type === "end" && set(record, { input });
+  };
+  expect((await findingsAfter(source, narrowed)).join()).toMatch(/input\.intents\.call_\w+\.deniedBy/);
+});
+
 test("a suite's groups are held to its roster and its names", async () => {
   const it = await library([
     call("write_file", { path: "new", content: "" }),
@@ -134,6 +167,7 @@ test("a subagent's journal is held to its spawn and its report", async () => {
   });
   await expectFound(it.source, [
     ["child.usage.input_tokens", first("report", ({ child }) => set(child.usage, { input_tokens: 1 }))],
+    ["child.spend.unpriced", first("report", ({ child }) => set(child.spend, { unpriced: 0 }))],
     ["child.standing.turn", first("report", ({ child }) => set(child.standing, { turn: "limit" }))],
     ["input.child.handBack.facts.length", first("report", ({ child }) => child.handBack.facts.pop())],
     ["message.text.$text", first("assign", (input, put) => set(input, { prompt: put("another task") }))],

@@ -13,7 +13,8 @@ import { collect, fileOf, linesOf, otherHome, treeRun } from "./tree.ts";
 
 test("an export replays as its tree does, and one that lacks or adds a child does not", async () => {
   const it = await treeRun();
-  const stored = await replay(it.source);
+  const not_checked = [expect.objectContaining({ what: "artifacts", count: 1 })];
+  const stored = { ...(await replay(it.source)), verdict: "passed_in_part", not_checked };
   const lines = await linesOf(it, it.source, { artifacts: true });
   // The padding puts a child's first line across two chunks of the file, or far into it.
   const start = lines.findIndex((line) => line.startsWith('{"type":"child"'));
@@ -23,7 +24,10 @@ test("an export replays as its tree does, and one that lacks or adds a child doe
 
   const redacted = await linesOf(it, it.source, { redact: true });
   expect(redacted.join()).not.toMatch(/CHILD|scout|both\.txt|Looked/);
-  expect(await replay(await fileOf(it, redacted))).toMatchObject({ ok: true, children: [{}, { ok: true }] });
+  expect(await replay(await fileOf(it, redacted))).toMatchObject({
+    findings: [],
+    children: [{}, { ok: true }],
+  });
 
   const last = lines.findLastIndex((line) => line.startsWith('{"type":"child"'));
   const { take, home } = otherHome(it);

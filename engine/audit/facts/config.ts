@@ -2,7 +2,7 @@
 import { RULES_VERSION } from "../../../model/session/decide.ts";
 import type { Config, ToolTraits } from "../../../model/session/facts.ts";
 import { subjectsOf } from "../../budgets/subjects.ts";
-import { configFrom } from "../../session/config.ts";
+import { configFrom, modelsOf } from "../../session/config.ts";
 import type { Layer } from "../../settings/check.ts";
 import { without } from "../../settings/keys.ts";
 import { Settings } from "../../settings/schema.ts";
@@ -37,9 +37,16 @@ async function configUnder(rules: number, setup: JournaledSetup): Promise<Config
     maxRounds: Math.min(settings.maxRounds, config.rules.maxRounds),
     fallbackModels: config.fallbacks === undefined ? [] : settings.fallbackModels,
   };
-  // Any window will do, and spares loading the list of models.
+  // Any window and price will do, and they spare loading the list of models.
   const contextWindow = settings.contextWindow ?? 1;
-  const derived = await configFrom(setup.model, { ...settings, ...narrowed, contextWindow }, config.tools);
+  const prices = Object.fromEntries(
+    modelsOf(setup.model, settings).map((model) => [model, { input: 0, output: 0 }]),
+  );
+  const derived = await configFrom(
+    setup.model,
+    { ...settings, ...narrowed, contextWindow, prices },
+    config.tools,
+  );
   const windows = derived.compaction?.windows ?? {};
   // A window that no setting gives came from that release's list of models. The setting only bounds it.
   for (const [model, most] of Object.entries(windows)) {
@@ -106,5 +113,11 @@ export async function checkConfig(rules: number, setup: JournaledSetup): Promise
     source: "the journaled settings",
     isMasked: setup.isMasked,
   };
-  return [...(await checkSettings(fact, rules, setup)), ...checkTools(setup)];
+  const unpriced = setup.config.spending?.unpriced ?? [];
+  const withoutPrice = unpriced.filter((model) => !Object.hasOwn(setup.settings.prices, model));
+  return [
+    ...(await checkSettings(fact, rules, setup)),
+    ...compared({ ...fact, path: "config.spending.unpriced" }, unpriced, withoutPrice),
+    ...checkTools(setup),
+  ];
 }

@@ -6,6 +6,7 @@ import type { InputOf } from "../../../model/session/inputs.ts";
 import { refTo } from "../../journal/texts.ts";
 import { intentOf } from "../../loop/observations.ts";
 import { isTextTooDeep } from "../../nesting.ts";
+import { cutCallsIn, isCallAsText } from "../../providers/call-forms.ts";
 import { holdsMask } from "../../secrets.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { openToolbox } from "../../tools/toolbox.ts";
@@ -101,6 +102,32 @@ function checkConformity(
   );
 }
 
+/** The first release read neither fact. */
+function checkForm(
+  reply: InputOf<"reply">,
+  answer: string,
+  setup: JournaledSetup,
+  textOf: TextOf,
+): Mismatch[] {
+  const calls = reply.parts.flatMap((part) =>
+    part.type === "tool_call" ? { type: part.type, name: part.name, arguments: textOf(part.arguments) } : [],
+  );
+  const mayBeCall = calls.length === 0 && !reply.conformity?.conforms;
+  // A user's tool counts only if the process that ran this turn was given it, which the journal does not say.
+  const isTool = (name: string): boolean =>
+    setup.builtIn.has(name) ||
+    (reply.callAsText === true && (ALL_BUILT_IN.has(name) || setup.toolNames.includes(name)));
+  const fact = { rule: "reply", source: "the reply's text" };
+  return [
+    ...compared({ ...fact, path: "cutCalls" }, reply.cutCalls ?? 0, cutCallsIn(calls, reply.finish)),
+    ...compared(
+      { ...fact, path: "callAsText" },
+      reply.callAsText ?? false,
+      mayBeCall && isCallAsText(answer, isTool),
+    ),
+  ];
+}
+
 export function checkReply(
   reply: InputOf<"reply">,
   setup: JournaledSetup,
@@ -115,10 +142,18 @@ export function checkReply(
       !/[^\s\0]/.test(answer),
     ),
     ...checkConformity(reply, answer, setup),
+    ...(rules === RULES_VERSION ? checkForm(reply, answer, setup, textOf) : []),
+    ...bounded({ rule: "reply", path: "promptBytes", source: "the request's size" }, reply.promptBytes, {
+      most: reply.request.bytes,
+    }),
     ...reply.parts.flatMap((part, index) => {
       if (part.type !== "tool_call") return [];
       const call = { ...part, path: `parts.${index}.intent`, arguments: textOf(part.arguments) };
-      return checkIntent(call, setup, rules);
+      const ofDepth = { rule: "reply", path: `parts.${index}.too_deep`, source: "the call's intent" };
+      return [
+        ...checkIntent(call, setup, rules),
+        ...compared(ofDepth, part.too_deep ?? false, "maxNesting" in part.intent),
+      ];
     }),
   ];
 }

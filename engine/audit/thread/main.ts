@@ -4,7 +4,7 @@ import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { openStore } from "../../journal/open.ts";
 import { type JournalPlace, type JournalSource, storedSource } from "../../journal/source.ts";
 import { openExport } from "../../transfer/export-file.ts";
-import { readHere } from "../reading.ts";
+import { ReadCounts, readHere } from "../reading.ts";
 import { type Batch, SEPARATOR } from "./messages.ts";
 
 /** Short enough for V8 to collect it young. */
@@ -18,12 +18,11 @@ async function* batchesAt(place: JournalPlace): AsyncGenerator<Batch> {
   let batch: Batch = {
     records: "",
     findings: new Map(),
-    counts: { requestsRebuilt: 0, maskedFacts: 0 },
+    counts: new ReadCounts(),
     isLast: false,
   };
-  for await (const { link, findings, counts } of readHere(await sourceAt(place))) {
+  for await (const { link, findings } of readHere(await sourceAt(place), batch.counts)) {
     batch.records += link.hash + SEPARATOR + link.body + SEPARATOR;
-    batch.counts = counts;
     if (findings.length > 0) batch.findings.set(link.record.position, findings);
     if (batch.records.length < BATCH_LENGTH) continue;
     yield batch;

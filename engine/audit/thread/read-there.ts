@@ -5,7 +5,7 @@ import { EMPTY_HEAD, type JournalRecord } from "../../journal/record.ts";
 import type { JournalPlace } from "../../journal/source.ts";
 import type { Texts } from "../../journal/texts.ts";
 import { packageUrl } from "../../package.ts";
-import type { Read } from "../reading.ts";
+import type { Read, ReadCounts } from "../reading.ts";
 import { holdHeapSmall } from "../small-heap.ts";
 import { type Batch, SEPARATOR } from "./messages.ts";
 
@@ -17,7 +17,7 @@ const NO_TEXTS: Texts = new Map();
 export class NeedsCloserReading extends Error {}
 
 /** As `readHere` for a whole journal, except that the links have no texts. */
-export async function* readThere(place: JournalPlace): AsyncGenerator<Read> {
+export async function* readThere(place: JournalPlace, counts: ReadCounts): AsyncGenerator<Read> {
   const thread = new Worker(packageUrl("dist/audit-thread.js"), { workerData: place, execArgv: [] });
   // Starting a thread puts one of those flags back.
   thread.on("online", holdHeapSmall);
@@ -26,6 +26,7 @@ export async function* readThere(place: JournalPlace): AsyncGenerator<Read> {
     for (let asked = 0; asked < BATCHES_AHEAD; asked++) thread.postMessage("more");
     for await (const [batch] of on(thread, "message") as AsyncIterable<[Batch]>) {
       thread.postMessage("more");
+      Object.assign(counts, batch.counts);
       const pieces = batch.records.split(SEPARATOR);
       for (let at = 1; at < pieces.length; at += 2) {
         const [hash, body] = [pieces[at - 1] ?? "", pieces[at] ?? ""];
@@ -36,7 +37,6 @@ export async function* readThere(place: JournalPlace): AsyncGenerator<Read> {
         yield {
           link,
           findings: batch.findings.get(record.position) ?? [],
-          counts: batch.counts,
         };
       }
       if (batch.isLast) return;
