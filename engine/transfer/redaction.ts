@@ -12,6 +12,9 @@ import type { JournalSource } from "../journal/source.ts";
 import { sha256 } from "../journal/texts.ts";
 import { Pseudonyms } from "./pseudonyms.ts";
 
+/** How the rules remember a job that the model was told of. */
+const JOB_MARK = /^job_[0-9a-f]{32}( stopping)?$/;
+
 type Schema = z.core.$ZodType;
 type Fields = Record<string, unknown>;
 
@@ -109,7 +112,7 @@ export class Redaction {
       if (schema._zod.def.type !== "string") return undefined;
       const text = value as string;
       if (schema === Sha256) return this.#heads.get(text) ?? this.#names.hash(text);
-      if (schema !== Id) return this.#names.of(text);
+      if (schema !== Id) return JOB_MARK.test(text) ? text : this.#names.of(text);
       // Ids are random, but for that of a user's or an agent's memory, which is made from the name.
       const prefix = text.slice(0, -32);
       return key.startsWith("memory") ? prefix + this.#names.hash(text).slice(0, 32) : text;

@@ -75,8 +75,7 @@ function safetyOf({ replay, readOnly, detaches }: ToolTraits): Partial<ToolTrait
 function checkTools({ config, toolNames, builtIn }: JournaledSetup): Mismatch[] {
   const fact = { rule: "session", path: "config.tools", source: "the journaled tools" };
   const names = config.tools.map(({ name }) => name);
-  // A tool that the policy always refuses is not offered.
-  const offered = config.rules.policy ? names.filter((name) => toolNames.includes(name)) : names;
+  const offered = config.offered?.filter((name) => names.includes(name)) ?? names;
   return [
     ...compared(fact, offered.toSorted(), toolNames.toSorted()),
     ...config.tools.flatMap((traits, index) => {
