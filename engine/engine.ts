@@ -159,6 +159,7 @@ export class LocalEngine implements Engine {
       const runtime = new Runtime(parts);
       this.#open.add(runtime);
       this.#tellWithheld(runtime.withheldVariables);
+      for (const warning of parts.plan.warnings ?? []) this.#warn?.(warning);
       void runtime.released.then(() => this.#open.delete(runtime));
       return runtime;
     };

@@ -158,11 +158,6 @@ export class OpenSession implements Session {
     return this.#runTurn(() => ({ type: "resume", turnId: newId("turn") }));
   }
 
-  /** What the project's settings file asked for in vain. */
-  get warnings(): readonly string[] {
-    return this.#runtime.parts.plan.warnings ?? [];
-  }
-
   get withheldVariables(): readonly string[] {
     return this.#runtime.withheldVariables;
   }

@@ -94,7 +94,8 @@ test("links out of the project are not followed, and links within it are", async
   const it = await project([], {
     "../out/settings.json": "{}",
     "../out/notes": "MADE-UP",
-    "CLAUDE.md": "Ours.",
+    ".env": "MADE-UP",
+    ".github/ai.md": "Ours.",
   });
   const linked = (target: string) => {
     fs.rmSync(it.at("AGENTS.md"), { force: true });
@@ -102,8 +103,8 @@ test("links out of the project are not followed, and links within it are", async
     return systemPrompt(it.cwd);
   };
   fs.symlinkSync("../out", it.at(".lawful"));
-  expect(linked("CLAUDE.md")).toContain("Ours.");
-  for (const target of ["../out/notes", it.at("../out/notes"), ".lawful/notes"])
+  expect(linked(".github/ai.md")).toContain("Ours.");
+  for (const target of ["../out/notes", it.at("../out/notes"), ".lawful/notes", ".env"])
     expect(linked(target)).not.toContain("MADE-UP");
   await expect(planNew({ cwd: it.cwd, model: MODELS.chat }, it.home, it.env)).rejects.toThrow(
     /leads out of the project/,
