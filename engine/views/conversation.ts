@@ -78,13 +78,14 @@ export class Conversation {
         this.#deliver(data.delivered);
         break;
       case "output.message.started":
-        if (data.attempt === 1) this.#deliver(data.delivered);
+        // The mail comes last, as it is what the model must act on.
         if (data.jobs_note)
           this.#add({
             role: "user",
             text: jobsNote(data.running_jobs),
             origin: { sequence, from: "engine" },
           });
+        if (data.attempt === 1) this.#deliver(data.delivered);
         break;
       case "output.message.completed":
         this.#addReply(data, sequence);

@@ -76,6 +76,7 @@ export function longRunOpeningOf(scene: LongRunScene): Opened<FundedWorld> {
     progress: { repeats: 2, timeouts: 2 },
     fallbacks: ["a/spare"],
     requestRules: 2,
+    ...(scene === "new" && { standIns: { "a/main": "listed" } }),
     readsTree: true,
     verify: { command: TEXT.$text, limitMs: 100, allowRed },
   };

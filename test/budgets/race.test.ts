@@ -4,7 +4,9 @@ import { billing, call, MODELS, together } from "../support/strict-provider.ts";
 
 test("a debit that lands between a session's reading and its commit still bars its next request", async () => {
   // A call that cannot run makes one record of the reply, its debit and the next request.
-  const it = await library(() => together(call("nonesuch"), billing({ input_tokens: 60, output_tokens: 0 })));
+  const it = await library(() =>
+    together(call("nonesuch"), billing({ input_tokens: 50, output_tokens: 10 })),
+  );
   const { id } = await it.engine.budgets.set({
     subjectType: "organization",
     subjectId: "default",

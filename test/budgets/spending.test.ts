@@ -121,7 +121,7 @@ test("failed attempts are charged, and no retry starts once they have used the b
 test("a summary is charged, at the summariser's price", async () => {
   const it = await library(({ raw }, number) => {
     if (raw.includes('"model":"cheap"')) return costly(say("Earlier, the model read long pages."));
-    return number < 12 ? call("page", { number }) : say("Done.");
+    return number < 12 ? call("page") : say("Done.");
   });
   const session = await it.create({
     tools: [tool("page", ({ callId }) => `${callId} ${"word ".repeat(1500)}`)],

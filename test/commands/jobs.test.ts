@@ -27,7 +27,7 @@ test("a run that has answered waits for its job, and its end wakes the model onc
   await it.replaysClean();
 });
 
-test("running jobs are noted only while there are some, after an unbroken prefix", async () => {
+test("a note of the running jobs stays in place, and another says that none is left", async () => {
   const it = await project([bash(`${awaitFile("go")}; seq 100`), say("Started."), say("Over.")]);
   const { seen, done } = it.begin(...DETACH, ...set({ "truncation.lines": 2 }));
   await until("the run waits", () => seen.stdout.includes('"turn.waiting"'));
@@ -35,10 +35,11 @@ test("running jobs are noted only while there are some, after an unbroken prefix
   (await done).exits(0);
 
   const { requests } = it.provider;
-  expect(requests.map(({ raw }) => raw.includes("Running jobs (1)"))).toEqual([false, true, false]);
+  expect(requests.map(({ raw }) => raw.includes("Running jobs (1)"))).toEqual([false, true, true]);
   const [, during, after] = requests.map(({ raw }) => JSON.parse(raw).messages);
   expect(during.at(-1).content).toContain("Running jobs (1)");
-  expect(after.slice(0, during.length - 1)).toEqual(during.slice(0, -1));
+  expect(after.slice(0, during.length)).toEqual(during);
+  expect(after.at(-1).content).toMatch(/^\[No jobs are running/);
   expect(after.at(-1).content).toMatch(/Output cut: 285 bytes and 98 lines.*\n99\n100\n$/);
 });
 

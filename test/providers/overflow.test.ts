@@ -190,7 +190,7 @@ async function crowded(model: string, compaction: unknown) {
   let rounds = 0;
   const it = await library((request) => {
     if (tokensIn(request) > WINDOW) return refusalOf(request);
-    return ++rounds % 11 === 0 ? say("Done.") : call("wordy", { rounds });
+    return ++rounds % 11 === 0 ? say("Done.") : call("wordy");
   });
   const tools = [tool("wordy", () => `${rounds} ${"word ".repeat(1600)}`)];
   const session = await it.create({ model, tools, settings: { contextWindow: 100_000, compaction } });
