@@ -3,14 +3,13 @@ import { realpathSync } from "node:fs";
 import path from "node:path";
 import { holds } from "../real-place.ts";
 
-/** Such as `.env`, `.git/config` or `.aws/credentials`, but not `.github/instructions.md` or `.cursorrules`. */
-export function isHiddenData(cwd: string, real: string): boolean {
-  const inProject = path.relative(realpathSync.native(cwd), real);
-  return /(^|\/)\./.test(inProject) && !/(\.mdc?|rules)$/i.test(inProject);
-}
-
-/** The real path of a file that exists, or null if a link takes it out of `cwd`. */
+/**
+ * The real path of a file that exists. Null if a link takes it out of `cwd`, or to a hidden file of another kind:
+ * `.env` or `.git/config`, but not `.github/instructions.md` or `.cursorrules`.
+ */
 export function realPathInProject(cwd: string, name: string): string | null {
-  const real = realpathSync.native(path.join(cwd, name));
-  return holds(realpathSync.native(cwd), real) ? real : null;
+  const [folder, real] = [realpathSync.native(cwd), realpathSync.native(path.join(cwd, name))];
+  const isHidden = /(^|\/)\./.test(path.relative(folder, real));
+  const isSameKind = path.extname(real) === path.extname(name) || /(\.mdc|rules)$/.test(real);
+  return holds(folder, real) && (!isHidden || isSameKind) ? real : null;
 }
