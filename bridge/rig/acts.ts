@@ -25,6 +25,8 @@ export type Act =
   | { kind: "tests"; seen: SuiteSeen }
   | { kind: "write"; work: string; text: string }
   | { kind: "frame"; work: string; facts: FrameFacts | LineFacts }
+  /** The work's code asks to run a command, as a cell's does. */
+  | { kind: "nest"; work: string; command: string }
   | { kind: "spawn"; workspace: Workspace }
   | { kind: "reassign"; child: string }
   | { kind: "dismiss"; child: string }

@@ -17,7 +17,7 @@ import { Runtime } from "../../engine/session/runtime.ts";
 import type { WorkContext } from "../../engine/tools/tool.ts";
 import { Views } from "../../engine/views/views.ts";
 import { NEW_SESSION } from "../../model/session/evolve.ts";
-import { workOf } from "../../model/session/lookup.ts";
+import { callOf, workOf } from "../../model/session/lookup.ts";
 import { type Act, CHILD, type Effect } from "./acts.ts";
 import { HandAssignment, observeOrder } from "./children.ts";
 import { HandClock } from "./clock.ts";
@@ -205,6 +205,15 @@ export class Life {
       case "frame":
         this.#contexts.get(act.work)?.turnedBack(act.facts);
         break;
+      case "nest": {
+        const call = { parent: callOf(act.work), name: "bash", input: { command: act.command } } as const;
+        // If the loop halts, `settle` says why.
+        this.#contexts
+          .get(act.work)
+          ?.runNested(call, (_, context) => this.#run("nested", context))
+          .catch(() => {});
+        break;
+      }
       case "spawn":
       case "reassign":
       case "dismiss":

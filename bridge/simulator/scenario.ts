@@ -120,6 +120,8 @@ export function helpfulStep(life: Life): Step | null {
   if (life.requestIsOut) return say("Done.");
   if (life.clock.nextTimer < Infinity) return { kind: "ring", lateMs: 0 };
   if (!isOpen(phase) && Object.values(jobs).some(({ child }) => child?.asleep)) return { kind: "resume" };
+  if (!isOpen(phase) && Object.values(jobs).some(({ interrupted }) => interrupted))
+    return { kind: "prompt", text: "Go." };
   if (isOpen(phase) || Object.keys(jobs).length > 0) throw new Error(`the session is stuck while ${phase}`);
   if (phase === "answered") return null;
   // A batch that no pass can fit fails every resume, and only a new task leaves it behind.

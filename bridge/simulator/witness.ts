@@ -30,7 +30,7 @@ function callsFor({ type, data, next }: Event, effect: Effect): boolean {
     case "abort":
       return type === "turn.stopping";
     case "run":
-      if (type === "child.resumed") return data.job_id === effect.work;
+      if (type === "child.resumed" || type === "job.restarted") return data.job_id === effect.work;
       if (type === "tool.started") return data.tool_call.id === callOf(effect.work) && !data.queued;
       if (type === "job.ended") return next.calls?.[callOf(effect.work)]?.queued === false;
       return type === "job.started" && data.job_id === effect.work;

@@ -93,6 +93,8 @@ export function commandFrom(line: string, names: Names): Command {
     }
     case "tamper":
       return { kind: verb, facts: ProtectedPath.parse(JSON.parse(text)) };
+    case "nest":
+      return { kind: verb, work: names.idOf(first), command: words.slice(1).join(" ") };
     case "tree":
       return { kind: verb, seen: treeFrom(words) };
     case "tests":

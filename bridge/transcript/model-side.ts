@@ -6,6 +6,7 @@ import { type PutText, refTo } from "../../engine/journal/texts.ts";
 import { observeSuite, observeTree } from "../../engine/loop/errand-observations.ts";
 import { fingerprintOf } from "../../engine/loop/fingerprint.ts";
 import type { Observation } from "../../engine/loop/loop.ts";
+import { intentOf } from "../../engine/loop/observations.ts";
 import { observeRestored } from "../../engine/protection/guard.ts";
 import { type Plan, setupFrom } from "../../engine/session/plan.ts";
 import type { FrameFacts, LineFacts } from "../../model/frames.ts";
@@ -42,6 +43,7 @@ function noted({ count, refused, fault }: Gatekeeping, facts: FrameFacts | LineF
 }
 
 export class ModelSide implements Side {
+  readonly #plan: Plan;
   readonly #observer: Observer;
   readonly #texts = new Map<string, string>();
   readonly #work = new Map<string, Running>();
@@ -54,6 +56,7 @@ export class ModelSide implements Side {
   #lastRecordAt = 0;
 
   constructor(plan: Plan) {
+    this.#plan = plan;
     this.#observer = new Observer(plan);
     this.#take({
       type: "create",
@@ -117,7 +120,8 @@ export class ModelSide implements Side {
   }
 
   #report(id: string): Report {
-    const open = this.#state.jobs[id] ?? this.#state.calls[callOf(id)];
+    const { jobs, calls, nestedCalls } = this.#state;
+    const open = jobs[id] ?? calls[callOf(id)] ?? nestedCalls?.[callOf(id)];
     if (open === undefined) throw new Error(`${id} is not running`);
     const { tool, output, frames, wroteAt } = this.#running(id);
     const report = reportOn(limitsOf(configOf(this.#state), open), output, this.#put);
@@ -210,6 +214,13 @@ export class ModelSide implements Side {
         this.#running(command.work).output += command.text;
         this.#running(command.work).wroteAt = now;
         break;
+      case "nest": {
+        const call = { name: "bash", arguments: JSON.stringify({ command: command.command }) } as const;
+        const ids = { id: newId("call"), parent: callOf(command.work) };
+        const facts = { arguments: this.#put(call.arguments), intent: intentOf(call, this.#plan, this.#put) };
+        this.#take({ type: "nested_call", now, ...ids, name: call.name, ...facts });
+        break;
+      }
       case "spawn":
       case "reassign":
       case "dismiss":

@@ -3,11 +3,12 @@ import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import * as clientLaws from "../client.ts";
 import * as longRunLaws from "../long-run.ts";
+import * as nestedLaws from "../nested.ts";
 import * as parentLaws from "../parent.ts";
 import * as sessionLaws from "../session.ts";
 import { BROKEN, type Decided, type Monitor } from "./monitor.ts";
 
-const LAWS = { ...sessionLaws, ...longRunLaws, ...parentLaws, ...clientLaws };
+const LAWS = { ...sessionLaws, ...longRunLaws, ...parentLaws, ...clientLaws, ...nestedLaws };
 
 export interface Break {
   law: string;

@@ -1,6 +1,16 @@
 import { describe, expect, test } from "vitest";
 import { heldTool } from "../support/library.ts";
-import { billing, call, MODELS, refuse, say, stall, think, together } from "../support/strict-provider.ts";
+import {
+  billing,
+  call,
+  finishing,
+  MODELS,
+  refuse,
+  say,
+  stall,
+  think,
+  together,
+} from "../support/strict-provider.ts";
 import { forRounds, largest, longRun, print, printing } from "./support.ts";
 
 const NO_MASKING_ALONE = { compaction: { strategy: "summarization" } };
