@@ -103,7 +103,10 @@ export function someStep(life: Life, dice: Dice): Step {
       { kind: "exit", work, code: dice.below(2) },
       { kind: "throw", work },
     ];
-    reports.push(dice.pick<Act>([...ends, { kind: "write", work, text: "a line\n".repeat(dice.below(5)) }]));
+    const nest: Act = { kind: "nest", work, command: "make" };
+    reports.push(
+      dice.pick<Act>([...ends, nest, { kind: "write", work, text: "a line\n".repeat(dice.below(5)) }]),
+    );
   }
   if (reports.length > 0 && !dice.oneIn(5)) return dice.pick(reports);
   const rewind: Act = { kind: "rewind", to: dice.below(life.runtime.loop.head.sequence + 1) };

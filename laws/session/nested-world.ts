@@ -32,11 +32,17 @@ const PlainMove = Move.extract([
   "crash",
   "rewind",
 ]);
-const NestingMove = z.enum([...PlainMove.options, "call_slow", "nest", "nest_denied", "nested_returns"]);
-type NestingMove = z.infer<typeof NestingMove>;
+export const NestingMove = z.enum([
+  ...PlainMove.options,
+  "call_slow",
+  "nest",
+  "nest_denied",
+  "nested_returns",
+]);
+export type NestingMove = z.infer<typeof NestingMove>;
 
-const NestingScene = z.enum(["in_call", "in_job", "safe_job", "safe_job_crashed", "before_rewind"]);
-type NestingScene = z.infer<typeof NestingScene>;
+export const NestingScene = z.enum(["in_call", "in_job", "safe_job", "safe_job_crashed", "before_rewind"]);
+export type NestingScene = z.infer<typeof NestingScene>;
 
 const SCENES: Record<NestingScene, Script<NestingMove>> = {
   in_call: { opening: ["message", "call_unsafe", "nest"] },

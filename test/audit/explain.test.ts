@@ -10,6 +10,7 @@ import { LongRunMove } from "../../laws/session/long-run-moves.ts";
 import { longRun, longRunOpeningOf } from "../../laws/session/long-run-world.ts";
 import type { Decided } from "../../laws/session/monitor.ts";
 import { Move } from "../../laws/session/moves.ts";
+import { NestingMove, NestingScene, nesting, nestingOpeningOf } from "../../laws/session/nested-world.ts";
 import { openingOf, world } from "../../laws/session/world.ts";
 import { RULES_VERSION } from "../../model/session/decide.ts";
 import { Event } from "../../model/session/events.ts";
@@ -233,6 +234,16 @@ function* longRunHistories(): Generator<Decided[]> {
   }
 }
 
+function* nestingHistories(): Generator<Decided[]> {
+  for (const scene of NestingScene.options) {
+    const { state, history } = nestingOpeningOf(scene);
+    for (const move of NestingMove.options) {
+      const { decided } = nesting.step(scene, state, move);
+      if (decided !== null) yield [...history, decided];
+    }
+  }
+}
+
 function* parentHistories(): Generator<Decided[]> {
   for (const scene of ParentScene.options) {
     const { state, history } = parentOpeningOf(scene);
@@ -295,7 +306,13 @@ function refusedCommand(): Decided[] {
 
 test("every type of event is explained with some state and a law, and with no value missing", async () => {
   const all = [...(await rarerEvents()), ...(await servedEvents())];
-  for (const history of [...shortHistories(), ...longRunHistories(), ...parentHistories(), refusedCommand()])
+  for (const history of [
+    ...shortHistories(),
+    ...longRunHistories(),
+    ...parentHistories(),
+    ...nestingHistories(),
+    refusedCommand(),
+  ])
     all.push(...(await explained(linksOf(history))));
 
   const types = Event.options.map((option) => option.shape.type.value);

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { heldTool, library, tool } from "../support/library.ts";
+import { until } from "../support/project.ts";
 import { call, MODELS, refuse, say, together } from "../support/strict-provider.ts";
 import { longRun, printing } from "./support.ts";
 
@@ -34,6 +35,32 @@ describe("a model that goes in circles", () => {
     const it = await longRun(reply);
     expect((await it.session.run("go")).reason).toBe("no_progress");
     expect(it.requests.length).toBeLessThan(16);
+  });
+
+  test.each([
+    ["the artifact of a cut output", "seq 1 100000; exit 1"],
+    ["the process that it leaves", "sleep 60 & exit 1"],
+  ])("is stopped although the engine names %s anew each time", async (_, command) => {
+    const it = await library(() => call("bash", { command }));
+    expect((await (await it.create()).run("go")).reason).toBe("no_progress");
+    expect(it.requests).toHaveLength(5);
+  });
+
+  test("is stopped when a job keeps failing in the same way, whichever id it waits for", async () => {
+    const failing = [];
+    const slow = tool("slow", () => new Promise((_, reject) => failing.push(reject)));
+    const it = await library((_, number) =>
+      number % 2 ? call("slow") : call("jobs", { action: "wait", id: it.data("job.started").at(-1).job_id }),
+    );
+    const result = (await it.create({ tools: [slow] })).run("go");
+    for (const round of [1, 2, 3, 4, 5]) {
+      await until("it runs", () => failing.length === round);
+      it.clock.advance(30_000);
+      await it.seen("tool.started", 2 * round);
+      failing.at(-1)(new Error("It broke."));
+    }
+    expect((await result).reason).toBe("no_progress");
+    expect((await it.audit()).findings).toEqual([]);
   });
 
   test("is left alone while anything is new, and starts afresh if it heeds the warning", async () => {
