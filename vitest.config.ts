@@ -8,6 +8,8 @@ const shared = {
   hookTimeout: 60_000,
   // Most tests wait on processes and timers rather than on the processor.
   maxWorkers: 3,
+  // For an engine that takes this process's environment. test/sandbox/ turns it back on.
+  env: { LAWFUL_SANDBOX: "off" },
 };
 
 export default defineConfig({

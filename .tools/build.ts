@@ -99,6 +99,15 @@ const { outputFiles } = await build({
 const runner = (outputFiles[0]?.text ?? "").replace(/[^\0-\x7f]/g, escaped);
 writeFileSync("dist/runner.cjs", `${runner}// ${hash("sha256", runner).slice(0, 16)}\n`);
 
+// The first process of a sandbox. It is a small file of its own, since a session's first command waits for its start.
+await build({
+  ...FOR_NODE,
+  entryPoints: ["engine/sandbox/helper/main.ts"],
+  outfile: "dist/sandbox-helper.cjs",
+  format: "cjs",
+  define: { "import.meta.url": "__filename" },
+});
+
 // The script and the style of `replay --html`, which copies them into each report.
 await build({
   entryPoints: ["engine/audit/page/browser/main.ts", "engine/audit/page/browser/style.css"],

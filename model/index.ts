@@ -56,6 +56,7 @@ export * from "./reply.ts";
 export * from "./request-limits.ts";
 export * from "./retry.ts";
 export * from "./rewind.ts";
+export * from "./sandbox.ts";
 export * from "./secret.ts";
 export * from "./setting-trust.ts";
 export * from "./spend-limit.ts";

@@ -5,6 +5,7 @@ import { checkPriced } from "../budgets/opening.ts";
 import { badInput } from "../errors.ts";
 import { transportFor } from "../process/transport.ts";
 import { realPlace, segmentsOf } from "../real-place.ts";
+import { isSandboxed } from "../sandbox/folders.ts";
 import { planOf } from "../session/assemble.ts";
 import { type Earlier, type Plan, planAgain } from "../session/plan.ts";
 import type { Runtime } from "../session/runtime.ts";
@@ -70,6 +71,12 @@ function reachableCopy(parent: Runtime, childId: string): string {
   return copy;
 }
 
+/** The directories that a child must not write: its parent's if it is isolated, and those that its parent must not. */
+function parentDirectoriesOf({ config, setup }: Plan, { workspace }: ChildOrder): string[] {
+  const inherited = isSandboxed(config.sandbox) ? (config.sandbox.parent_directories ?? []) : [];
+  return workspace === "isolated" ? [...inherited, setup.cwd] : inherited;
+}
+
 /** It stores and starts nothing, so it also tells whether a child could be made. */
 export async function planChild(parent: Runtime, order: ChildOrder): Promise<Plan> {
   const { id, host, store, plan } = parent.parts;
@@ -80,6 +87,7 @@ export async function planChild(parent: Runtime, order: ChildOrder): Promise<Pla
     cwd: isIsolated ? reachableCopy(parent, order.child_id) : plan.setup.cwd,
     vault: plan.mcp.vault,
     mounts: plan.config.mounts,
+    parentDirectories: parentDirectoriesOf(plan, order),
     child: {
       origin: { parent: id, root, depth: depth + 1 },
       note: childNote(isIsolated ? plan.setup.cwd : null),
@@ -99,6 +107,11 @@ export function planChildAgain(parent: Runtime, order: ChildOrder, earlier: Earl
   const stillNarrowed = merged(inheritedSettings(plan, order), { policy, network });
   return within(plan, stillNarrowed, (chosen) => {
     const setup = { ...earlier.setup, settings: JSON.stringify(chosen) };
-    return planAgain({ ...earlier, setup }, plan.supplies.given, host.env, plan.mcp.vault);
+    return planAgain(
+      { ...earlier, setup, parentDirectories: parentDirectoriesOf(plan, order) },
+      plan.supplies.given,
+      host.env,
+      plan.mcp.vault,
+    );
   });
 }

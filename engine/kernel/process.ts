@@ -1,9 +1,9 @@
 // The process that is a kernel, or the wrapper around one: its start, its lines and its end.
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Family } from "../process/family.ts";
 import { newLimitMark, spawnMarked } from "../process/limit-mark.ts";
-import type { Launch } from "../process/transport.ts";
+import type { Launch, PipedProcess } from "../process/transport.ts";
 import { guard, MARKER, unguard } from "../process/watchdog.ts";
 import { runtimeSources } from "./bootstrap.ts";
 import { HELLO, type Order } from "./protocol.ts";
@@ -22,7 +22,7 @@ export class KernelProcess {
   readonly started: Promise<boolean>;
   /** Why it ended, as words that follow "it", once nothing of it is left. */
   readonly ended: Promise<string>;
-  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #child: PipedProcess;
   readonly #splitter = new Splitter();
   readonly #ending = new AbortController();
   #cause: string | null = null;
@@ -31,19 +31,21 @@ export class KernelProcess {
   /** The end of its stderr, and of whatever came before the hello. */
   #said = "";
 
-  constructor({ argv: [program, ...args], cwd, env }: Launch, onLine: (line: Line) => void) {
+  constructor({ argv: [program, ...args], cwd, env, start }: Launch, onLine: (line: Line) => void) {
     const sources = runtimeSources();
     const mark = `kernel-${++kernelsStarted}`;
     const limitMark = newLimitMark();
-    const child = spawnMarked(limitMark, () =>
-      spawn(program, args, { cwd, env: { ...env, [MARKER]: mark }, detached: true }),
-    );
+    const child: PipedProcess =
+      start?.() ??
+      spawnMarked(limitMark, () =>
+        spawn(program, args, { cwd, env: { ...env, [MARKER]: mark }, detached: true }),
+      );
     this.#child = child;
     const family = child.pid === undefined ? null : new Family(child.pid, `${MARKER}=${mark}`, limitMark);
     // Without the watchdog, the kernel's own watcher still ends it with the engine.
     if (family !== null) guard(family.leader).catch(() => {});
 
-    child.on("error", (error) => this.end(`could not be run (${error.message})`));
+    child.on("error", (error: Error) => this.end(`could not be run (${error.message})`));
     child.on("exit", () => this.#ending.abort());
     child.stdin.on("error", () => {});
     child.stderr.setEncoding("utf8").on("data", (text: string) => this.#note(text));

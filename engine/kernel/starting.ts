@@ -1,11 +1,12 @@
 // Starts a kernel, gives it the snapshot's names, and says what the model has lost.
 import { directoryProblem } from "../directory.ts";
 import { messageOf } from "../errors.ts";
-import type { Launch } from "../process/transport.ts";
+import type { Launch, Transport } from "../process/transport.ts";
 import { isExposed, withSafePath } from "../process/wrapped/programs.ts";
 import { KERNEL_ENV, PYTHON_ARGUMENTS } from "./bootstrap.ts";
 import type { KernelParts } from "./host.ts";
 import type { Kernel } from "./kernel.ts";
+import { activeVenv } from "./setup/active-venv.ts";
 import { findInterpreter, type Interpreter } from "./setup/interpreter.ts";
 import { findSnapshot, type Stored } from "./snapshot-file.ts";
 import type { Waits } from "./waits.ts";
@@ -33,6 +34,8 @@ async function interpreterOf({ parts, signal }: StartOrder): Promise<Interpreter
   const { exposed } = transport;
   const named = settings.kernel.python;
   if (named?.includes("/") && isExposed(named, exposed)) return { python: named, reads: [] };
+  const active = transport.sandbox ? activeVenv(parts, exposed) : null;
+  if (active !== null) return { python: active, reads: [] };
   return findInterpreter({
     home,
     env: withSafePath(env, exposed),
@@ -56,7 +59,8 @@ async function greeted(launch: Launch, { parts, spawn, waits, signal }: StartOrd
   signal.throwIfAborted();
   const problem = directoryProblem(launch.cwd);
   if (problem !== null) throw new Error(`Nothing was run: ${problem}.`);
-  const kernel = spawn(launch);
+  const start = await parts.transport.sandbox?.starter(launch.argv, KERNEL_ENV);
+  const kernel = spawn({ ...launch, start });
   if (await within(waits.start, kernel, kernel.process.started)) {
     if (parts.transport.isWrapped) kernel.process.leaveToWatcher();
     return kernel;
@@ -80,6 +84,11 @@ async function restore(kernel: Kernel, stored: Stored, waits: Waits): Promise<st
   return done.error ? `it is damaged (${done.error})` : null;
 }
 
+/** Loading a pickle runs its code, so one from a sandbox must not be loaded anywhere else. */
+function mayLoad(takenUnder: string, { identity, sandbox }: Transport): boolean {
+  return takenUnder === identity || (takenUnder === "local" && sandbox !== undefined);
+}
+
 export async function startKernel(order: StartOrder): Promise<Started> {
   const { parts, waits, previous } = order;
   const cellsBefore = parts.cellsSoFar() - 1;
@@ -92,8 +101,7 @@ export async function startKernel(order: StartOrder): Promise<Started> {
   let problem: string | null = null;
   if (typeof found === "string") {
     problem = found === "none" ? null : "it cannot be read";
-  } else if (found.header.identity !== parts.transport.identity) {
-    // Loading a pickle runs its code, so one from a sandbox must not be loaded anywhere else.
+  } else if (!mayLoad(found.header.identity, parts.transport)) {
     problem = "it was taken under another transport";
   } else {
     problem = await within(waits.snapshot, kernel, restore(kernel, found, waits));

@@ -1,4 +1,4 @@
-// Runs a session's commands on the host, and ends whatever they left behind when the session closes.
+// Runs a session's commands as children of this process, on the host or inside the sandbox, and ends whatever they left behind when the session closes.
 
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -15,8 +15,8 @@ import {
 } from "./command.ts";
 import { commandLineOf, Family } from "./family.ts";
 import { markInBash, newLimitMark } from "./limit-mark.ts";
-import { type OutputPipe, openOutputPipe } from "./output-pipe.ts";
-import { guard, MARKER, unguard } from "./watchdog.ts";
+import type { OutputPipe } from "./output-pipe.ts";
+import { MARKER } from "./watchdog.ts";
 
 /** How often leftovers are looked at, so that a process id is forgotten before it can be reused. */
 const LEFTOVER_CHECK_MS = 2000;
@@ -38,13 +38,23 @@ async function leftoversOf(family: Family): Promise<CommandEnd["leftovers"]> {
   }
 }
 
+type Place = Pick<ShellPlace, "cwd" | "env">;
+
+/** Sees to it that a command's processes die with the engine. */
+interface Watchdog {
+  guard(leader: number): Promise<void>;
+  unguard(leader: number): void;
+}
+
 export class HostShell {
-  readonly #place: ShellPlace;
+  readonly #place: Place;
+  readonly #watchdog: Watchdog;
   readonly #leftovers = new Map<Family, OutputPipe>();
   #leftoverCheck: NodeJS.Timeout | undefined;
 
-  constructor(place: ShellPlace) {
+  constructor(place: Place, watchdog: Watchdog) {
     this.#place = place;
+    this.#watchdog = watchdog;
   }
 
   async #spawn(pipe: OutputPipe): Promise<[ChildProcess, Family]> {
@@ -70,8 +80,7 @@ export class HostShell {
     }
   }
 
-  async run({ text, onOutput, stop, force }: Command): Promise<CommandEnd> {
-    const pipe = await openOutputPipe(this.#place.folder, onOutput);
+  async run({ text, stop, force }: Omit<Command, "onOutput">, pipe: OutputPipe): Promise<CommandEnd> {
     const [child, family] = await this.#spawn(pipe);
     const exited = once(child, "exit") as Promise<[number | null, NodeJS.Signals | null]>;
     const terminate = (): void => family.signal("SIGTERM");
@@ -79,7 +88,7 @@ export class HostShell {
     stop.addEventListener("abort", terminate);
     force.addEventListener("abort", kill);
     try {
-      await guard(family.leader);
+      await this.#watchdog.guard(family.leader);
       child.stdin?.end(stop.aborted ? "" : `${text}\0`);
       const [code, signal] = await exited;
       if (stop.aborted) await family.ended(force);
@@ -108,7 +117,7 @@ export class HostShell {
 
   #forget(family: Family, pipe: OutputPipe): void {
     this.#leftovers.delete(family);
-    unguard(family.leader);
+    this.#watchdog.unguard(family.leader);
     pipe.close();
   }
 

@@ -4,7 +4,7 @@
 import { randomInt } from "node:crypto";
 import { createRequire } from "node:module";
 
-const RLIMIT_LOCKS = 10;
+export const RLIMIT_LOCKS = 10;
 const COUNTER_DIGITS = 8;
 
 /** Tells this engine's marks from those of another. */
@@ -12,6 +12,9 @@ const ENGINE = String(randomInt(10 ** 9, 9 * 10 ** 9));
 
 /** An extended regular expression for the line of /proc/PID/limits that has any mark of this engine's. */
 export const ANY_LIMIT_MARK = `^Max file locks +${ENGINE}[0-9]{${COUNTER_DIGITS}} `;
+
+/** The hard limit in a sandbox, above every mark. It cannot be raised there, so it tells a sandboxed process. */
+export const SANDBOX_LOCK_LIMIT = 10n ** 18n - 1n;
 
 let marksMade = 0;
 

@@ -27,20 +27,25 @@ export interface OutputPipe {
 /** Starting a process blocks this one, so commands that come together start one in each turn of the event loop. */
 let lastStart = Promise.resolve();
 
-async function openFifo(folder: string): Promise<[number, number]> {
+function openEnds(fifo: string): [number, number] {
+  const readEnd = openSync(fifo, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    return [readEnd, openSync(fifo, constants.O_WRONLY)];
+  } catch (error) {
+    closeSync(readEnd);
+    throw error;
+  }
+}
+
+/** `onOutput` must copy what it keeps. */
+export async function openOutputPipe(folder: string, onOutput: (bytes: Buffer) => void): Promise<OutputPipe> {
   lastStart = lastStart.then(() => nextTurn());
   await lastStart;
   const file = path.join(folder, `pipe-${randomUUID()}`);
   try {
     const env = { PATH: ownPath() };
     await promisify(execFile)("mkfifo", ["-m", privateMode("file").toString(8), file], { cwd: "/", env });
-    const readEnd = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK);
-    try {
-      return [readEnd, openSync(file, constants.O_WRONLY)];
-    } catch (error) {
-      closeSync(readEnd);
-      throw error;
-    }
+    return readFifo(file, onOutput);
   } finally {
     rmSync(file, { force: true });
   }
@@ -56,8 +61,8 @@ function readWaiting(descriptor: number): number {
 }
 
 /** `onOutput` must copy what it keeps. */
-export async function openOutputPipe(folder: string, onOutput: (bytes: Buffer) => void): Promise<OutputPipe> {
-  const [readEnd, writeEnd] = await openFifo(folder);
+export function readFifo(fifo: string, onOutput: (bytes: Buffer) => void): OutputPipe {
+  const [readEnd, writeEnd] = openEnds(fifo);
   let finished = false;
   const callback = (length: number): void => {
     if (!finished) onOutput(readBuffer.subarray(0, length));

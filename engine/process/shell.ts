@@ -1,13 +1,40 @@
 // Runs a session's commands where its transport says.
+import type { BlockWatch, Sandbox } from "../sandbox/sandbox.ts";
 import type { Command, CommandEnd, ShellPlace } from "./command.ts";
 import { HostShell } from "./host-shell.ts";
+import { openOutputPipe } from "./output-pipe.ts";
+import { guard, unguard } from "./watchdog.ts";
 import { WrappedShell } from "./wrapped/shell.ts";
 
+type Runner = Pick<Shell, "run" | "endLeftovers">;
+
+const NOTHING_BLOCKED: BlockWatch = { see() {}, end: () => [] };
+
+function onHost(place: ShellPlace): Runner {
+  const shell = new HostShell(place, { guard, unguard });
+  return {
+    run: async (command) => shell.run(command, await openOutputPipe(place.folder, command.onOutput)),
+    endLeftovers: (force) => shell.endLeftovers(force),
+  };
+}
+
 export class Shell {
-  readonly #runner: HostShell | WrappedShell;
+  readonly #runner: Runner;
+  readonly #sandbox: Sandbox | undefined;
 
   constructor(place: ShellPlace) {
-    this.#runner = place.transport.isWrapped ? new WrappedShell(place) : new HostShell(place);
+    const { sandbox, isWrapped } = place.transport;
+    this.#sandbox = sandbox;
+    this.#runner = sandbox ?? (isWrapped ? new WrappedShell(place) : onHost(place));
+  }
+
+  /** In the default sandbox, the one folder of the session's that a command can write a report to. */
+  get reportFolder(): string | undefined {
+    return this.#sandbox?.reports;
+  }
+
+  watchBlocks(): BlockWatch {
+    return this.#sandbox?.watchBlocks() ?? NOTHING_BLOCKED;
   }
 
   run(command: Command): Promise<CommandEnd> {

@@ -1,19 +1,36 @@
-// Where a session's commands and its kernel run: on the host, or under a wrapper.
+// Where a session's commands and its kernel run: in the default sandbox, on the host, or under a wrapper.
+import type { EventEmitter } from "node:events";
+import type { Readable, Writable } from "node:stream";
 import { joinedAsWritten } from "../real-place.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { TransportSetting } from "../settings/transport.ts";
 import { bubblewrapProgram, bubblewrapTransport } from "./wrapped/bubblewrap.ts";
 import { checkWrapper, customTransport } from "./wrapped/custom.ts";
 
 export { OutsideMounts } from "./wrapped/path-map.ts";
 
+/** What a child process with three pipes has. It emits "error", "exit" and "close". */
+export interface PipedProcess extends EventEmitter {
+  readonly pid?: number | undefined;
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+  readonly exitCode: number | null;
+  readonly signalCode: NodeJS.Signals | null;
+}
+
 export interface Launch {
   argv: [program: string, ...rest: string[]];
   /** On the host, for the process that is spawned. */
   cwd: string;
   env: NodeJS.ProcessEnv;
+  /** Starts it inside the default sandbox instead. */
+  start?: (() => PipedProcess) | undefined;
 }
 
 export interface Transport {
+  /** The default sandbox, which must start all that runs. */
+  readonly sandbox?: Sandbox;
   /** Under a wrapper, a process id or a signal means nothing on the other side, and stdin is the only tie. */
   readonly isWrapped: boolean;
   /** The same for two sessions exactly when their code is confined alike. */
@@ -28,6 +45,8 @@ export interface Transport {
   toHost(path: string, cwd: string): string;
   /** Null for a path that the sandbox cannot see. */
   toSandbox(hostPath: string): string | null;
+  /** Whether commands can read this real path of the host's. By default, if `toSandbox` has a name for it. */
+  shows?(real: string): boolean;
 }
 
 export interface TransportPlace {
@@ -47,6 +66,18 @@ function localTransport({ cwd, env }: TransportPlace): Transport {
     launch: (argv, added) => ({ argv, cwd, env: { ...env, ...added, PWD: cwd } }),
     toHost: (path, from) => joinedAsWritten(from, path),
     toSandbox: (hostPath) => hostPath,
+  };
+}
+
+/** Paths are the same inside as on the host. */
+export function sandboxTransport(sandbox: Sandbox, place: TransportPlace): Transport {
+  return {
+    ...localTransport(place),
+    sandbox,
+    identity: "sandbox",
+    get exposed() {
+      return sandbox.writable;
+    },
   };
 }
 

@@ -12,7 +12,8 @@ export async function checkedDefaults(
 ): Promise<Services["defaults"]> {
   const settings = givenLayer(asked.settings);
   // Whether these two suit a session depends on its directory.
-  const { transport: _transport, verify: _verify, ...chosen } = merged(layersOnDisk(home, home), settings);
+  const { transport, verify: _verify, ...chosen } = merged(layersOnDisk(home, home), settings);
+  if (transport) chosen.sandbox = "off";
   const named = asked.model ?? chosen.model;
   if (typeof named !== "string") return { model: undefined, settings };
 

@@ -8,15 +8,18 @@ import { mountsNote } from "../memories/plan.ts";
 import { checkedSandboxCwd } from "../process/transport.ts";
 import { openProvider, wireFor } from "../providers/index.ts";
 import { portableSpec } from "../providers/schemas.ts";
+import { chooseConfinement } from "../sandbox/choose.ts";
+import { isSandboxed } from "../sandbox/folders.ts";
 import type { Layer } from "../settings/check.ts";
 import { checkDeniedNames } from "../settings/policy.ts";
+import { sandboxDefault } from "../settings/sandbox.ts";
 import { Settings } from "../settings/schema.ts";
 import { BUILT_IN_TOOLS } from "../tools/toolbox.ts";
 import { configFrom, modelsOf } from "./config.ts";
 import { equip } from "./equipment.ts";
 import { offeredTools } from "./offered-tools.ts";
 import type { Earlier, Plan, ServedOptions } from "./plan.ts";
-import { canRunCode, sandboxNote, systemPrompt } from "./system-prompt.ts";
+import { canRunCode, defaultSandboxNote, sandboxNote, systemPrompt } from "./system-prompt.ts";
 import { toolsOf, withClientTools } from "./tool-list.ts";
 
 const AUTO_VERIFY_UNDER_TRANSPORT =
@@ -30,6 +33,8 @@ interface Choices {
   chosen: Layer;
   vault: Vault;
   mounts: Mount[] | undefined;
+  /** For a new child: those that it must not write. */
+  parentDirectories?: string[];
   /** For a new child: its place in the tree, and what its system prompt says of that. */
   child?: { origin: Config["origin"]; note: string };
 }
@@ -46,6 +51,13 @@ async function checkVerify(
   if (problem !== null) throw badInput(problem);
 }
 
+/** A child that is resumed on its own keeps those that it had. */
+function parentDirectoriesOf(choices: Choices, earlier: Earlier | null): string[] | undefined {
+  const stored = earlier?.config.sandbox;
+  const kept = isSandboxed(stored) ? stored.parent_directories : undefined;
+  return choices.parentDirectories ?? earlier?.parentDirectories ?? kept;
+}
+
 export async function planOf(
   choices: Choices,
   options: Partial<ServedOptions>,
@@ -54,7 +66,7 @@ export async function planOf(
 ): Promise<Plan> {
   const { cwd, vault, child, mounts = [] } = choices;
   const { model: _, ...chosen } = choices.chosen;
-  const asked = { model: choices.model, settings: Settings.parse(chosen) };
+  const asked = { model: choices.model, settings: Settings.parse({ ...sandboxDefault(env), ...chosen }) };
   const sandboxCwd = checkedSandboxCwd(asked.settings.transport, cwd, env);
   const { model, settings, guidance, supplies, ...equipment } = await equip(
     asked,
@@ -63,6 +75,7 @@ export async function planOf(
   );
   const toolbox = withClientTools(equipment.toolbox, options.clientTools ?? [], earlier);
   await checkVerify(settings, cwd, env, earlier === null || options.settings?.verify !== undefined);
+  const sandbox = await chooseConfinement(settings, cwd, env, parentDirectoriesOf(choices, earlier));
   const providers = new Map(modelsOf(model, settings).map((name) => [name, openProvider(name, env)]));
   const { journaled, ...mcp } = planServers(settings.mcpServers, { cwd, env, vault });
   if (chosen.mcpServers !== undefined) chosen.mcpServers = journaled;
@@ -80,12 +93,14 @@ export async function planOf(
   const base = {
     ...(await configFrom(model, settings, traits)),
     children,
+    sandbox,
     ...(origin && { origin }),
     ...(mounts.length > 0 && { mounts }),
   };
   const config = { ...base, offered: offeredTools(base, toolbox, settings, earlier?.config) };
   const offers = (tool: string): boolean => config.offered.includes(tool);
   const notes = [
+    canRunCode(offers) ? defaultSandboxNote(sandbox) : null,
     canRunCode(offers) ? sandboxNote(cwd, sandboxCwd, settings.transport === "bubblewrap") : null,
     FILE_TOOLS.some(offers) ? mountsNote(mounts, cwd) : null,
     child?.note ?? null,

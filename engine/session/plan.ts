@@ -67,6 +67,8 @@ export interface Plan extends Reader {
 export interface Earlier {
   setup: Readable<Setup>;
   config: Config;
+  /** For a child that its parent opens: the directories that it must not write. */
+  parentDirectories?: string[];
 }
 
 /** A JavaScript caller has no type checker, and a name that is no string would make the journal unreadable. */

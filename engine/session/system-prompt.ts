@@ -1,7 +1,9 @@
 // Written once, when a session is created, and then frozen in its journal.
 import { closeSync, openSync, readSync, statSync } from "node:fs";
 import path from "node:path";
+import type { Confinement } from "../../model/sandbox.ts";
 import { badInput, messageOf } from "../errors.ts";
+import { isSandboxed } from "../sandbox/folders.ts";
 import { realPathInProject } from "../settings/project.ts";
 import { decodeText, encodingOf } from "../text.ts";
 import { characterStart } from "../tools/read/decode.ts";
@@ -49,6 +51,19 @@ function projectInstructions(cwd: string, canRead: boolean): string | null {
 const BUBBLEWRAP =
   "Commands run in a sandbox with no network, no home folder and a read-only system. Each has its own /tmp, " +
   "processes and localhost, so start a server and use it in one command.";
+
+const NETWORK = {
+  open: "",
+  listed:
+    " The network is reached only through $HTTPS_PROXY, which allows the hosts that the user has listed.",
+  none: " There is no network.",
+};
+
+/** Spares the model the attempts that the default sandbox would block. */
+export function defaultSandboxNote(confinement: Confinement): string | null {
+  if (!isSandboxed(confinement)) return null;
+  return `Commands run in a sandbox: they write only there, in $TMPDIR and in package caches, and have no credentials and no sudo.${NETWORK[confinement.network]}`;
+}
 
 /** What the model cannot do without knowing about a transport, or null. */
 export function sandboxNote(cwd: string, sandboxCwd: string, isBubblewrap: boolean): string | null {

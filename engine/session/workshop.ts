@@ -16,13 +16,14 @@ import { runNestedCall } from "../loop/nested-calls.ts";
 import { McpServer } from "../mcp/server.ts";
 import { SessionMounts } from "../memories/mounts.ts";
 import { Shell } from "../process/shell.ts";
-import { transportFor } from "../process/transport.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Secrets } from "../secrets.ts";
 import type { Children } from "../tools/children.ts";
 import { ClientDesk } from "../tools/client.ts";
 import { PendingWrites } from "../tools/edit/pending.ts";
-import { Paths } from "../tools/paths.ts";
+import type { Paths } from "../tools/paths.ts";
 import type { ToolSource, Workplace } from "../tools/tool.ts";
+import { confine } from "./confine.ts";
 import { historyOf } from "./history.ts";
 import type { Runtime, RuntimeParts } from "./runtime.ts";
 
@@ -70,6 +71,7 @@ export class Workshop {
   readonly #parts: RuntimeParts;
   readonly #servers: ReadonlyMap<string, McpServer>;
   readonly #kernel: KernelHost;
+  readonly #sandbox: Sandbox | undefined;
   readonly #mounts: SessionMounts | undefined;
   readonly #place: Workplace;
   readonly #errands: Errands;
@@ -90,12 +92,8 @@ export class Workshop {
     this.#parts = parts;
     this.withheldVariables = commands.withheld;
     const bare = withinCopy(commands.env, cwd, home);
-    const transport = transportFor(settings.transport, {
-      cwd,
-      home,
-      env: bare,
-      writable: settings.writableFolders,
-    });
+    const { transport, paths } = confine(parts, bare);
+    this.#sandbox = transport.sandbox;
     this.shell = new Shell({ cwd, env: bare, folder, transport });
     this.#kernel = new KernelHost({
       transport,
@@ -109,7 +107,7 @@ export class Workshop {
     this.treasury = treasuryOf(parts);
     this.client = new ClientDesk(host.hasClients ? Math.min(settings.clientWaitMs, LONGEST_TIMER_MS) : null);
     this.#mounts = mountsOf(parts, parent);
-    this.#place = this.#workplace(parent);
+    this.#place = this.#workplace(parent, paths);
 
     const shared = { ...outlets, providers, views, secrets, treasury: this.treasury };
     const saving = { folder: artifacts, maxBytes: settings.artifactMaxBytes };
@@ -121,7 +119,7 @@ export class Workshop {
     this.#errands = new Errands({ ...shared, inspector, settings, clock, place, stopProcesses });
   }
 
-  #workplace(parent: Runtime): Workplace {
+  #workplace(parent: Runtime, paths: Paths): Workplace {
     const { id, host, store, plan, views } = this.#parts;
     const { home } = host;
     const { cwd } = plan.setup;
@@ -142,14 +140,7 @@ export class Workshop {
       runNested: (call, run) =>
         runNestedCall({ loop: parent.loop, policy: plan.policy, place: this.#place }, call, run),
       network: [plan.settings.network].flat(),
-      paths: new Paths({
-        cwd,
-        writable: plan.settings.writableFolders,
-        home,
-        artifacts: artifactFolder(home, id),
-        workspaces: workspacesFolder(home, id),
-        isInherited: (file) => views.files.artifacts.has(file),
-      }),
+      paths,
       mounts: this.#mounts,
       history: historyOf({ sessionId: id, store, lineage: views.lineage, folder: sessionFolder(home, id) }),
       funds: () => this.treasury.funds(),
@@ -185,6 +176,7 @@ export class Workshop {
       this.#mounts?.close(),
       this.shell.endLeftovers(AbortSignal.abort()),
       this.closeServers(AbortSignal.abort()),
+      this.#sandbox?.close(),
     ]);
   }
 }

@@ -52,6 +52,7 @@ function anchored(layer: Layer, folder: string): Layer {
   const { extensions, writableFolders, model, fallbackModels, transport } = layer;
   const summarizer = valueAt(layer, "compaction.summarization.model");
   const [python, requirements] = [valueAt(layer, "kernel.python"), valueAt(layer, "kernel.requirements")];
+  const readable = valueAt(layer, "sandbox.readable");
   const absolute = (name: string): string => path.resolve(folder, name.replace(/^~(?=\/|$)/, homedir));
   return overlaid(layer, {
     ...(Array.isArray(fallbackModels) && {
@@ -62,6 +63,7 @@ function anchored(layer: Layer, folder: string): Layer {
     }),
     ...(Array.isArray(extensions) && { extensions: extensions.map(absolute) }),
     ...(Array.isArray(writableFolders) && { writableFolders: writableFolders.map(absolute) }),
+    ...(Array.isArray(readable) && { sandbox: { readable: readable.map(absolute) } }),
     ...(isLayer(layer.kernel) && {
       kernel: {
         // A bare name is looked up on the PATH.

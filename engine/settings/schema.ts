@@ -10,6 +10,7 @@ import { McpServers } from "./mcp.ts";
 import { MemorySettings, SubjectMemories } from "./memories.ts";
 import { NetworkLayer } from "./network.ts";
 import { PolicyLayer, toolPolicyOf } from "./policy.ts";
+import { SandboxSetting } from "./sandbox.ts";
 import { TransportSetting } from "./transport.ts";
 
 const count = z.int().min(1).describe("a whole number above 0");
@@ -80,6 +81,7 @@ export const Settings = z.strictObject({
   extensions: z.array(z.string().min(1)).describe('a list of paths, such as ["./tools.ts"]').default([]),
   children: ChildSettings.prefault({}),
   blueprint: BlueprintSetting.nullable().default(null),
+  sandbox: SandboxSetting,
   transport: TransportSetting,
   kernel: KernelSettings.prefault({}),
   mcpServers: McpServers.default({}),

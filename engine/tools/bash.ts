@@ -2,6 +2,7 @@ import * as z from "zod";
 import { NO_OWN_TRUNCATION } from "../../model/truncation.ts";
 import { directoryProblem } from "../directory.ts";
 import type { CommandEnd } from "../process/command.ts";
+import { explainingBlocks } from "../sandbox/explaining.ts";
 import { checkCodeHoldsNoMask } from "../secrets/mask-guard.ts";
 import { clip, oneLine } from "../text.ts";
 import { specOf, type Tool, validated } from "./tool.ts";
@@ -49,7 +50,9 @@ export const bash: Tool = {
     await checkCodeHoldsNoMask(command, context);
 
     const { signal: stop, force } = context;
-    const end = await context.shell.run({ text: command, onOutput: context.output, stop, force });
+    const end = await explainingBlocks(context, (onOutput) =>
+      context.shell.run({ text: command, onOutput, stop, force }),
+    );
     if (end.leftovers.length > 0) context.diagnostic(describeLeftovers(end.leftovers, context.secrets.hide));
     if (end.signal !== null) throw new Error(`The command was killed by ${end.signal}.`);
     if (stop.aborted) throw new Error("The command was stopped.");

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { NO_OWN_TRUNCATION } from "../../model/truncation.ts";
+import { explainingBlocks } from "../sandbox/explaining.ts";
 import { checkCodeHoldsNoMask } from "../secrets/mask-guard.ts";
 import { specOf, type Tool, validated } from "./tool.ts";
 
@@ -30,7 +31,7 @@ export const python: Tool = {
   async run(input, context) {
     const { code } = await validated(Input, input);
     await checkCodeHoldsNoMask(code, context);
-    await context.kernel.runCell(code, context);
+    await explainingBlocks(context, (output) => context.kernel.runCell(code, { ...context, output }));
     return null;
   },
 };

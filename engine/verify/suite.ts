@@ -120,7 +120,7 @@ async function run(command: string, files: string[], order: SuiteOrder): Promise
 }
 
 async function runFound(found: string, order: SuiteOrder): Promise<Run> {
-  const scratch = path.join(order.folder, "verify");
+  const scratch = path.join(order.shell.reportFolder ?? order.folder, "verify");
   const clear = (): void => rmSync(scratch, { recursive: true, force: true });
   clear();
   makePrivateFolder(scratch);

@@ -111,6 +111,8 @@ export function causeOf(
       return `Nothing was run: the user's policy denies commands that match ${JSON.stringify(data.denied_by)}. Do not reach the same effect another way; say what you could not do.`;
     case "engine_home":
     case "outside_directory":
+    case "secret_path":
+    case "beyond_transport":
     case "read_only_mount":
     case "protected_path":
     case "url_blocked":

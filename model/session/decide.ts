@@ -35,9 +35,16 @@ export const RULES_VERSION = 4;
 /** The first released version. Each later one only adds facts, and decides an older input as it was decided then. */
 export const OLDEST_RULES_KEPT = 3;
 
+const confinementOf = ({ sandbox }: Config) => sandbox && { sandbox };
+
 function create(decision: Decision, { name, setup, config, message }: InputOf<"create">): void {
   const next = { config, ...(config.compaction && { contextTokens: tokensOfHead(setup) }) };
-  const data = { name, ...setup, ...(config.origin && { parent_id: config.origin.parent }) };
+  const data = {
+    name,
+    ...setup,
+    ...confinementOf(config),
+    ...(config.origin && { parent_id: config.origin.parent }),
+  };
   decision.emit({ type: "session.created", rule: "session", data, next });
   if (message !== null) postMessage(decision, message);
 }
@@ -66,7 +73,12 @@ function configure(
     ...(intents && { calls: Object.fromEntries(calls) }),
     ...outdatedBy(decision.state, config),
   };
-  decision.emit({ type: "session.configured", rule: "session", data: setup, next });
+  decision.emit({
+    type: "session.configured",
+    rule: "session",
+    data: { ...setup, ...confinementOf(config) },
+    next,
+  });
 }
 
 function endWork(decision: Decision, ended: InputOf<"end">): void {

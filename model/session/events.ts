@@ -11,6 +11,7 @@ import { PathRefusal } from "../path.ts";
 import { ProtectionRefusal } from "../protection.ts";
 import { Finish, Stumble } from "../reply.ts";
 import { FailureKind } from "../retry.ts";
+import { Confinement } from "../sandbox.ts";
 import { Spend } from "../spend-limit.ts";
 import { Usage } from "../usage.ts";
 import { CHILD_EVENTS } from "./child-events.ts";
@@ -62,8 +63,13 @@ const turnEnd = {
 const earlyEnd = { ...turnEnd, ...Why.shape };
 
 export const Event = z.discriminatedUnion("type", [
-  event("session.created", { name: z.string().nullable(), ...Setup.shape, parent_id: Id.optional() }),
-  event("session.configured", Setup.shape),
+  event("session.created", {
+    name: z.string().nullable(),
+    ...Setup.shape,
+    sandbox: Confinement.optional(),
+    parent_id: Id.optional(),
+  }),
+  event("session.configured", { ...Setup.shape, sandbox: Confinement.optional() }),
   event("session.rewound", { to: Count, orphans: z.array(Id) }),
   event("session.forked", { name: z.string().nullable(), from: Id, to: Count }),
   event("session.left", { fork: Id, orphans: z.array(Id) }),

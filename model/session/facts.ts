@@ -12,6 +12,7 @@ import { MountAccess } from "../mount.ts";
 import { Hop } from "../network.ts";
 import { FileAccess, Whereabouts } from "../path.ts";
 import { ProtectedArea } from "../protection.ts";
+import { Confinement } from "../sandbox.ts";
 import { SpendLimit } from "../spend-limit.ts";
 import { Guards } from "../stream-guard.ts";
 import { Replay } from "../tool-call.ts";
@@ -119,6 +120,7 @@ export const Config = z.strictObject({
   /** `command` is its hash: no rule reads more than whether it has changed. */
   verify: z.strictObject({ command: Sha256, limitMs: Millis, allowRed: z.boolean().optional() }).optional(),
   children: ChildLimits.optional(),
+  sandbox: Confinement.optional(),
   /** Where a child stands in its tree. It spends from the root's budgets. */
   origin: z.strictObject({ parent: Id, root: Id, depth: PositiveCount }).optional(),
 });

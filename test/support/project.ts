@@ -102,6 +102,8 @@ export async function project(script: Script = [], files: Record<string, string 
     TMPDIR: root,
     LANG: "C.UTF-8",
     LAWFUL_HOME: home,
+    // Most tests watch process ids and files from outside. test/sandbox/ turns it back on.
+    LAWFUL_SANDBOX: "off",
     ...provider.env,
   };
   const start = (args: string[], moreEnv: NodeJS.ProcessEnv = {}) =>

@@ -10,7 +10,12 @@ import {
   merged_network_allows_nothing_forbidden,
   private_address_is_never_reached,
 } from "../../../laws/network.ts";
-import { engine_home_is_closed, writes_stay_inside } from "../../../laws/path.ts";
+import {
+  engine_home_is_closed,
+  path_rule_refuses_nothing_else,
+  secrets_are_closed,
+  writes_stay_inside,
+} from "../../../laws/path.ts";
 import { file_tools_write_no_hook_or_module } from "../../../laws/protection.ts";
 import { refused_call_never_starts } from "../../../laws/session.ts";
 import type { AdmissionRefusal } from "../../../model/admission.ts";
@@ -62,13 +67,15 @@ function factsAt(barrier: Barrier): Fact[] {
     ];
   }
   if (barrier.rule === "path") {
-    const { inDirectory, inWritable, inHome, inLent } = barrier.place;
+    const { inDirectory, inWritable, inHome, inLent, inSecret, beyondTransport } = barrier.place;
     return [
       ["The tool wanted to", barrier.access],
       ["In the session's directory", yesOrNo(inDirectory)],
-      ["In a folder that the user added (writableFolders)", yesOrNo(inWritable)],
+      ["In another writable folder, such as one of writableFolders", yesOrNo(inWritable)],
       ["In the engine's home", yesOrNo(inHome)],
       ["Among the session's artifacts", yesOrNo(inLent)],
+      ["In a credential store that no setting opens", yesOrNo(inSecret ?? false)],
+      ["Out of a transport's sight", yesOrNo(beyondTransport ?? false)],
     ];
   }
   const layers = barrier.hop.layers.map(({ hasAllowList, allowed, blocked }, index): Fact => {
@@ -104,6 +111,10 @@ export const REFUSALS: Record<
   engine_home: atBarrier("the path is in the engine's home", UNTOUCHED, { engine_home_is_closed }),
   outside_directory: atBarrier("the path is outside the session's folders", UNTOUCHED, {
     writes_stay_inside,
+  }),
+  secret_path: atBarrier("the path holds credentials", UNTOUCHED, { secrets_are_closed }),
+  beyond_transport: atBarrier("the transport's commands cannot see the path", UNTOUCHED, {
+    path_rule_refuses_nothing_else,
   }),
   read_only_mount: atBarrier("the memory is mounted read-only", UNTOUCHED, {
     read_only_mount_takes_no_write,

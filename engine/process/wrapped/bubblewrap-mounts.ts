@@ -109,6 +109,17 @@ export function passesWritableLink(name: string, shared: Folder[], hidden: strin
   return false;
 }
 
+/** Tells whether a command sees the host's file at a real path. */
+export function pathsShown({ shared, hidden }: View): (real: string) => boolean {
+  const layers = [
+    ...FRESH,
+    ...layersOf("write", realOf(shared)),
+    ...layersOf("read", realOf(SYSTEM.map(folderAt))),
+    ...layersOf("hide", hidden),
+  ];
+  return (real) => isShown(layers, real);
+}
+
 export function mountFlags({ directory, shared, hidden }: View, reads: readonly string[]): string[] {
   const readable = [...SYSTEM, ...reads]
     .map(folderAt)

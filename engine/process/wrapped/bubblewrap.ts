@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { badInput } from "../../errors.ts";
 import { realPlace } from "../../real-place.ts";
 import type { Launch, Transport, TransportPlace } from "../transport.ts";
-import { folderAt, mountFlags, passesWritableLink } from "./bubblewrap-mounts.ts";
+import { folderAt, mountFlags, passesWritableLink, pathsShown } from "./bubblewrap-mounts.ts";
 import { PathMap } from "./path-map.ts";
 import { findProgram, withSafePath } from "./programs.ts";
 
@@ -57,5 +57,6 @@ export function bubblewrapTransport({ cwd, home, env, writable }: TransportPlace
   const { toHost, toSandbox } = new PathMap([...distinct.values()], hidden);
   const folders = JSON.stringify(exposed.toSorted());
   const identity = `bubblewrap ${createHash("sha256").update(folders).digest("hex")}`;
-  return { isWrapped: true, identity, python: null, exposed, launch, toHost, toSandbox };
+  const shows = pathsShown({ directory: directory.real, shared, hidden });
+  return { isWrapped: true, identity, python: null, exposed, launch, toHost, toSandbox, shows };
 }

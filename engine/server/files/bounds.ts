@@ -5,6 +5,7 @@ import { locate, pathVerdict } from "../../../model/path.ts";
 import { badInput } from "../../errors.ts";
 import { ownDirectory, workspacesFolder } from "../../home.ts";
 import { holds, realPlace, segmentsOf } from "../../real-place.ts";
+import { NO_FOLDERS } from "../../sandbox/folders.ts";
 import { Problem } from "../problem.ts";
 
 const MAX_PATH_BYTES = 2048;
@@ -46,8 +47,7 @@ export class Bounds {
     const territory = {
       directory: segmentsOf(this.root),
       home: segmentsOf(this.home),
-      writable: [],
-      lent: [],
+      ...NO_FOLDERS,
     };
     return pathVerdict("write", locate(territory, segmentsOf(real))) === "allowed";
   }

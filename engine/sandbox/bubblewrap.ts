@@ -1,0 +1,64 @@
+// The arguments with which bubblewrap enforces a plan.
+import { lstatSync, readdirSync, readFileSync } from "node:fs";
+import path from "node:path";
+import { ROOT_KEEPS } from "./capabilities.ts";
+import { gpuDevices } from "./devices.ts";
+import { realOrGiven } from "./real-paths.ts";
+import { type DiskRegion, enclosing } from "./regions.ts";
+
+const MAX_MASKED_SOCKETS = 500;
+
+export function isolationFlags(sharesNetwork: boolean, isRootWritable = false): string[] {
+  const kept = process.getuid?.() === 0 ? Object.keys(ROOT_KEEPS) : [];
+  return [
+    ...["--unshare-pid", "--unshare-ipc", ...(sharesNetwork ? [] : ["--unshare-net"])],
+    ...["--new-session", "--die-with-parent", "--cap-drop", "ALL"],
+    ...kept.flatMap((name) => ["--cap-add", name]),
+    ...[isRootWritable ? "--bind" : "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
+    ...(isRootWritable ? ["--ro-bind-try", "/sys", "/sys"] : []),
+  ];
+}
+
+/** A mount point cannot be renamed. So no command moves a closed folder to where the next session would show it. */
+function pinsBetween(outer: string, inner: string): string[] {
+  const parent = path.dirname(inner);
+  return parent === outer ? [] : [...pinsBetween(outer, parent), parent];
+}
+
+/** `standIns` are the files that are shown in the place of unreadable ones. */
+export function mountFlags(regions: readonly DiskRegion[], standIns: ReadonlyMap<string, string>): string[] {
+  const flags = gpuDevices().flatMap((device) => ["--dev-bind-try", device, device]);
+  const pinned = new Set<string>();
+  for (const region of regions.slice(1)) {
+    const { path: at, permission, isFolder } = region;
+    const outer = enclosing(regions, region);
+    for (const pin of outer?.permission === "write" ? pinsBetween(outer.path, at) : []) {
+      if (!pinned.has(pin)) flags.push("--bind", pin, pin);
+      pinned.add(pin);
+    }
+    if (permission !== "none") flags.push(permission === "write" ? "--bind" : "--ro-bind", at, at);
+    else if (isFolder) flags.push("--tmpfs", at);
+    else flags.push("--ro-bind", standIns.get(at) ?? "/dev/null", at);
+  }
+  // Last, since mount points are made in them.
+  const hidden = regions.filter(({ permission, isFolder }) => permission === "none" && isFolder);
+  return [...flags, ...hidden.flatMap((region) => ["--remount-ro", region.path])];
+}
+
+function orNone<Item>(list: () => Item[]): Item[] {
+  try {
+    return list();
+  } catch {
+    return [];
+  }
+}
+
+/** The host's named sockets, as far as they can be found. One mounted into a container is only under /run. */
+export function hostSockets(): string[] {
+  const bound = orNone(() => readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*/g) ?? []);
+  const mounted = orNone(() => readdirSync("/run").map((name) => `/run/${name}`));
+  const sockets = [...new Set([...mounted, ...bound])].flatMap((file) =>
+    orNone(() => (lstatSync(file).isSocket() ? [realOrGiven(file)] : [])),
+  );
+  return [...new Set(sockets)].filter((file) => !file.startsWith("/dev/")).slice(0, MAX_MASKED_SOCKETS);
+}

@@ -1,0 +1,39 @@
+// Gives a session's file tools and its commands the same bounds.
+import { artifactFolder, sessionFolder, workspacesFolder } from "../home.ts";
+import { sandboxTransport, type Transport, transportFor } from "../process/transport.ts";
+import { foldersOf, isSandboxed, sandboxFolders } from "../sandbox/folders.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
+import { Paths } from "../tools/paths.ts";
+import type { RuntimeParts } from "./runtime.ts";
+
+/** `env` is what commands get. It throws bad input if the sandbox cannot enforce those bounds. */
+export function confine(
+  { id, host, plan, views }: RuntimeParts,
+  env: NodeJS.ProcessEnv,
+): { transport: Transport; paths: Paths } {
+  const { home } = host;
+  const { settings } = plan;
+  const { cwd } = plan.setup;
+  const confinement = plan.config.sandbox;
+  const order = { cwd, home, folder: sessionFolder(home, id), env: host.env, settings, confinement };
+  const place = { cwd, home, env, writable: settings.writableFolders };
+  const grounds = {
+    ...place,
+    artifacts: artifactFolder(home, id),
+    workspaces: workspacesFolder(home, id),
+    isInherited: (file: string) => views.files.artifacts.has(file),
+    inherited: () => views.files.artifacts,
+  };
+
+  if (!isSandboxed(confinement)) {
+    const transport = transportFor(settings.transport, place);
+    const shows = transport.shows ?? ((real: string) => transport.toSandbox(real) !== null);
+    const folders = foldersOf(order, null);
+    return { transport, paths: new Paths({ ...grounds, folders, ...(transport.isWrapped && { shows }) }) };
+  }
+  const own = sandboxFolders(order);
+  const folders = foldersOf(order, own);
+  const paths = new Paths({ ...grounds, folders });
+  const sandbox = new Sandbox({ confinement, cwd, paths, own, folders, settings, env, hostEnv: host.env });
+  return { transport: sandboxTransport(sandbox, place), paths };
+}
