@@ -118,6 +118,7 @@ export class Supervisor {
         },
       },
       input: null,
+      isFromModel: true,
       earlierAttempts: 0,
       artifactPath: path.join(artifacts.folder, `${job}.log`),
       artifactMaxBytes: artifacts.maxBytes,
@@ -137,11 +138,11 @@ export class Supervisor {
       return;
     }
     const report = work.report();
-    const recorded = parent.loop.submit((put) => ({
+    const recorded = parent.loop.submit((put, _, putAsWritten) => ({
       type: "report",
       work: job,
       end: endFrom(ending, put),
-      report: reportFrom(report, put),
+      report: reportFrom(report, putAsWritten),
       child: assignment.factsOfEnd(put),
       turnId: parent.staysOpen ? newId("turn") : null,
     }));

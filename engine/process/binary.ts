@@ -14,7 +14,7 @@ const SHORTEST_STRETCH = 64;
 export const BINARY_NOTE = "[Binary data, not shown";
 
 /** Random bytes have one control character in ten, and a third that are not UTF-8. Programs have runs of NULs. */
-export function looksBinary(text: string): boolean {
+function looksBinary(text: string): boolean {
   if (text.length < SHORTEST_STRETCH) return false;
   const controls = text.match(CONTROLS) ?? [];
   const unexplained = controls.length - (text.match(SEPARATORS)?.length ?? 0);

@@ -1,6 +1,5 @@
 // Turns a program's output into what a terminal would have been left showing: no escapes, and only the last
 // drawing of a progress bar. It comes before the window, so that redraws do not push out real lines.
-import { looksBinary } from "./binary.ts";
 import { ESC, ESCAPES, unfinishedEscapeAt } from "./escapes.ts";
 import { LF } from "./newlines.ts";
 
@@ -13,7 +12,6 @@ const LAST_CHARACTER = /[^\x80-\xbf][\x80-\xbf]*$/;
 /** So much is kept for redrawing. What is older, or longer, is passed on as it stands. */
 const MAX_ROWS = 100;
 const MAX_HELD_BYTES = 64 * 1024;
-const SAMPLE_BYTES = 4096;
 const NOTHING = Buffer.alloc(0);
 
 export class RedrawFolder {
@@ -40,8 +38,8 @@ export class RedrawFolder {
     const bytes = this.#unfinished.length === 0 ? given : Buffer.concat([this.#unfinished, given]);
     this.#unfinished = NOTHING;
     const moves = bytes.includes(CR) || bytes.includes(ESC) || bytes.includes(BACKSPACE);
-    // Binary data must reach the artifact whole, so nothing is folded after it.
-    this.#isBinary ||= moves && looksBinary(bytes.toString("latin1", 0, SAMPLE_BYTES));
+    // Binary data must reach the artifact whole, so nothing is folded after a NUL.
+    this.#isBinary ||= moves && bytes.includes(0);
     if (this.#isBinary) {
       this.flush();
       this.#emit(bytes);

@@ -132,6 +132,13 @@ export function patternsOf(
   const masking = maskingOf({ isEngineKey, shape: shapeOf(name, value), length: value.length });
   if (masking === "nowhere") return [];
   if (masking === "in_context") return contexts.map(([before, after]) => ({ before, value, after }));
-  const spellings = [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())];
+  // A command prints a file in UTF-16 with a NUL between its characters.
+  const wide = [...value].join("\0");
+  const spellings = [
+    value,
+    wide,
+    JSON.stringify(value).slice(1, -1),
+    encodeURIComponent(value.toWellFormed()),
+  ];
   return [...spellings.filter((spelling) => !spelling.includes("\n")), ...linesOf(value), ...piecesOf(value)];
 }

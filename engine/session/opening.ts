@@ -19,6 +19,7 @@ import { PendingWrites } from "../tools/edit/pending.ts";
 import { Views } from "../views/views.ts";
 import { type OpenOptions, observeSetup, type Plan, planAgain, setupFrom } from "./plan.ts";
 import type { Host, Runtime, RuntimeParts } from "./runtime.ts";
+import { checkNotMasked } from "./secrets.ts";
 
 /** Whoever opens the session: an engine, or a parent. */
 export interface Opener {
@@ -102,6 +103,7 @@ export async function openRuntime(
         : { changes: [], settings: options.settings };
     const trusted = owned.isImported ? withoutMounts(earlier) : earlier;
     const plan = await replan(trusted, { ...options, settings: own.settings }, env, readVault(home, id));
+    checkNotMasked(plan, options.settings);
     await checkPriced(store, root ?? id, own.changes, plan, clock.wall());
     keepFolderPrivate(sessionFolder(home, id));
     saveVault(home, id, plan.mcp.vault);

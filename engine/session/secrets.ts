@@ -1,5 +1,6 @@
 // All the secrets of a session. A new source of them is registered here.
-import { Secrets } from "../secrets.ts";
+import { badInput } from "../errors.ts";
+import { holdsMask, Secrets } from "../secrets.ts";
 import type { Plan } from "./plan.ts";
 
 /** A subagent adds to its parent's, so that a whole tree masks the same values. */
@@ -7,4 +8,14 @@ export function sessionSecrets(plan: Plan, env: NodeJS.ProcessEnv, inherited?: S
   const secrets = inherited ?? new Secrets(env);
   for (const server of plan.mcp.servers) secrets.addCredentials(server.credentials);
   return secrets.watch(plan.setup.cwd);
+}
+
+/** The journal masks a secret in a setting, and a masked command must not run in place of the user's. */
+export function checkNotMasked({ settings }: Plan, given: object = {}): void {
+  for (const key of ["verify", "transport"] as const) {
+    if (!(key in given) && holdsMask(JSON.stringify(settings[key])))
+      throw badInput(
+        `the setting ${key} held a secret, which was not stored; give it again with --set ${key}=…`,
+      );
+  }
 }

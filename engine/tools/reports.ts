@@ -9,7 +9,7 @@ import { withBinaryDescribed } from "../process/binary.ts";
 import { Capture } from "../process/capture.ts";
 import { errorLinesOf } from "../process/error-lines.ts";
 import { RedrawFolder } from "../process/redraws.ts";
-import type { MaskedStream } from "../secrets/masker.ts";
+import { type MaskedStream, Masker } from "../secrets/masker.ts";
 import { clip } from "../text.ts";
 import type { ToolImage, WorkContext } from "./tool.ts";
 import type { WorkOrder } from "./work.ts";
@@ -61,7 +61,7 @@ export class Reports {
   constructor(order: WorkOrder) {
     this.#order = order;
     this.#call = callOpen(order.earlierAttempts).state;
-    this.#mask = order.place.secrets.stream();
+    this.#mask = (order.isFromModel ? new Masker() : order.place.secrets).stream();
     this.#knownSecrets = order.place.secrets.masker.size;
     this.#artifact = new Artifact(order.artifactPath, order.artifactMaxBytes);
     this.#capture = new Capture(order.place.limits, (bytes) => this.#artifact.add(bytes));

@@ -15,6 +15,8 @@ export interface WorkOrder {
   earlierAttempts: number;
   artifactPath: string;
   artifactMaxBytes: number;
+  /** A subagent's report is kept as its model wrote it, since code may write it to a file. */
+  isFromModel?: boolean;
   place: Workplace & Pick<WorkContext, "callId" | "limits">;
   onChange(change: Change): void;
   onEnd(ending: WorkEnding): void;

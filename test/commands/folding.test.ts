@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { withBinaryDescribed } from "../../engine/process/binary.ts";
 import { RedrawFolder } from "../../engine/process/redraws.ts";
+import { serving } from "../server/api-client.ts";
 import { bash } from "../support/commands.ts";
 import { library, tool } from "../support/library.ts";
 import { project, ROOT } from "../support/project.ts";
@@ -103,4 +104,20 @@ test("line separators are escaped in --json and in an export, which still verifi
     ok: true,
     findings: [],
   });
+});
+
+test("line separators are escaped in an event stream and in a served export", async () => {
+  const { create, turn, daemon } = await serving([say("a\u2028b")]);
+  const id = await create();
+  await turn(id);
+  for (const route of ["sse?after_sequence=0", "export"]) {
+    const { body } = await daemon.app.request(`/api/v1/sessions/${id}/${route}`);
+    let text = "";
+    for await (const chunk of body as ReadableStream<Uint8Array>) {
+      text += Buffer.from(chunk);
+      if (text.includes("turn.completed")) break;
+    }
+    expect(text).toContain("a\\u2028b");
+    expect(text).not.toContain("\u2028");
+  }
 });

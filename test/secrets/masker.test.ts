@@ -120,5 +120,6 @@ test("a secret is found in JSON, in a URL, in numbered lines and cut short", () 
     token.slice(0, 40),
   ];
   expect(hide([...shown, `1|${lines[0]}`, `2|${lines[1]}`].join("\n"))).not.toMatch(/made|many/i);
+  expect(hide(Buffer.from(token, "utf16le").toString())).toMatch(/^\[key hidden]\*+\0$/);
   expect(hide("service_account")).toBe("service_account");
 });

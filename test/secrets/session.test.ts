@@ -4,6 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import * as z from "zod";
+import { cast, isolated, requestsOf } from "../children/support.ts";
 import { bash } from "../support/commands.ts";
 import { library, tool } from "../support/library.ts";
 import { project, set } from "../support/project.ts";
@@ -69,18 +70,57 @@ test("no provider, journal, artifact or event gets a value from a variable or a 
   expect(filesHolding(it.home, "MADE-UP")).toEqual([]);
 });
 
-test("what a model wrote runs as written, in a subagent too", async () => {
-  const it = await library([
-    together(
-      call("write_file", { path: "a", content: KEY }),
-      bash(`printf %s ${KEY} > b`),
-      call("spawn_agent", { prompt: `write ${KEY}` }),
-    ),
-    ...Array.from({ length: 4 }, () => say(`I used ${KEY}.`)),
-  ]);
+test("what a model wrote runs as written, and passes to and from a subagent as written", async () => {
+  const code = `spawn("read\\n" + open(".env").read())\nopen("c", "w").write(agents.collect("write")[0].answer)`;
+  const it = await library(
+    cast({
+      go: [
+        together(
+          call("write_file", { path: "a", content: KEY }),
+          bash(`printf %s ${KEY} > b`),
+          call("spawn_agent", { prompt: `write\n${KEY}`, name: "write" }),
+          call("python", { code }),
+        ),
+        say(`I used ${KEY}.`),
+      ],
+      write: [say(KEY)],
+      read: [say("Done.")],
+    }),
+  );
+  it.write(".env", "TOKEN=MADE-UP-from-code");
   const { answer } = await (await it.create()).run("go");
-  expect([it.read("a"), it.read("b"), answer]).toEqual([KEY, KEY, `I used ${KEY}.`]);
-  expect(it.requests.filter(({ raw }) => raw.includes(`"content":"write ${KEY}`))).toHaveLength(1);
+  expect([...["a", "b", "c"].map(it.read), answer]).toEqual([KEY, KEY, KEY, `I used ${KEY}.`]);
+  expect(requestsOf(it.requests, "write")[0].raw).toContain(KEY);
+  expect(requestsOf(it.requests, "read")[0].raw).toContain("TOKEN=[key hidden]");
+});
+
+test("an isolated subagent has its parent's secrets, and the tests' log is masked", async () => {
+  const it = await library(
+    cast({
+      go: [together(isolated("look"), bash("touch changed")), say("Done.")],
+      look: [
+        together(bash("env; cat notes"), call("write_file", { path: "notes", content: "[key hidden]" })),
+        say("Seen."),
+      ],
+    }),
+  );
+  Object.assign(it.env, { NPM_TOKEN: "MADE-UP-variable", GIT_DIR: it.at("absent") });
+  for (const [name, text] of Object.entries({
+    ".gitignore": ".env",
+    ".env": "TOKEN=MADE-UP-0",
+    notes: "MADE-UP-0",
+  }))
+    it.write(name, text);
+  const session = await it.create({ settings: { verify: "cat .env; env; echo MADE-UP-0 > verified" } });
+  await session.run("go");
+  await session.close();
+  expect(requestsOf(it.requests, "look").at(-1)?.raw).not.toMatch(/MADE-UP|NPM_TOKEN|GIT_DIR/);
+  expect([it.read("notes"), it.read("verified")]).toEqual(["MADE-UP-0", "MADE-UP-0\n"]);
+  await expect(it.engine.openSession("main")).rejects.toThrow(/verify held a secret.*give it again/);
+  await it.engine.openSession("main", { settings: { verify: "true" } });
+  await it.engine.close();
+  // The subagent's copy holds the project's own files.
+  expect(filesHolding(it.home, "MADE-UP").filter((file) => !file.includes("/workspaces/"))).toEqual([]);
 });
 
 test.each([false, true])(
