@@ -108,7 +108,8 @@ test("a crashed session that is rewound past its spawn stops the child, and keep
   (await p.lawful("rewind", "main", "--to", "0")).exits(0);
   const { last } = (await p.resume("again")).exits(0);
 
-  const kept = `${last.children[0].unfinished.folder}/made`;
+  const events = recordsIn(p.home).flatMap((record) => record.events);
+  const kept = `${events.find(({ type }) => type === "child.kept_aside")?.data.folder}/made`;
   expect([last.answer, p.exists("made"), p.read(kept)]).toEqual(["Done.", false, "work\n"]);
   expect(requestsOf(p.provider.requests, "again").at(-1)?.raw).not.toContain("Your child child");
   expect((await auditAll(p.home)).map(({ status }) => status)).toEqual(["cancelled", "answered"]);
