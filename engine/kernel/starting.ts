@@ -47,7 +47,13 @@ async function interpreterOf({ parts, signal }: StartOrder): Promise<Interpreter
 
 async function launchOf(order: StartOrder): Promise<Launch> {
   const { python, reads } = await interpreterOf(order);
-  return order.parts.transport.launch([python, ...PYTHON_ARGUMENTS], KERNEL_ENV, reads);
+  const { transport, settings } = order.parts;
+  const wrapper = typeof settings.transport === "object" ? settings.transport : null;
+  // Only the kernel can see whether these paths go through links in the sandbox.
+  const mapped = wrapper && {
+    LAWFUL_MAPPED_FOLDERS: JSON.stringify(wrapper.pathMap.map(({ sandbox }) => sandbox)),
+  };
+  return transport.launch([python, ...PYTHON_ARGUMENTS], { ...KERNEL_ENV, ...mapped }, reads);
 }
 
 async function within<Result>(ms: number, kernel: Kernel, work: Promise<Result>): Promise<Result> {
