@@ -1,10 +1,12 @@
 import fs from "node:fs";
+import { createRequire } from "node:module";
 import { describe, expect, test } from "vitest";
 import * as z from "zod";
 import { defineTool } from "../../engine/index.ts";
 import { readArguments } from "../../engine/tools/arguments.ts";
 import { library } from "../support/library.ts";
 import { call, MODELS, say, together } from "../support/strict-provider.ts";
+import { afterDyn, dyn } from "./mcp/support.ts";
 
 const saying = (...parts: string[]) => parts.map((part) => expect.stringContaining(part));
 
@@ -128,4 +130,19 @@ describe("the model is offered", () => {
     expect(it.requests.map(offered)).toEqual([readers, [...readers, "spawn_agent", "agents"], []]);
     expect((await it.audit()).findings).toEqual([]);
   });
+});
+
+test("an MCP tool is not sent an unknown argument, which the server would drop", async () => {
+  const server = createRequire(import.meta.url).resolve(
+    "@modelcontextprotocol/server-filesystem/dist/index.js",
+  );
+  const it = await afterDyn(
+    [
+      dyn("files/write_file", { path: "a", content: "first" }),
+      dyn("files/write_file", { path: "a", content: "second", append: true }),
+      dyn("files/read_text_file", { path: "a", head: null, tail: "" }),
+    ],
+    { mcpServers: { files: { command: process.execPath, args: [server, "."] } } },
+  );
+  expect(it.told.slice(1)).toEqual(saying('unknown argument "append"', "first"));
 });

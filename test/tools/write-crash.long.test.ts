@@ -21,7 +21,7 @@ test("an engine that is killed at any step of a write leaves no temporary file a
     const resumed = (await it.resume()).exits(0);
     expect(fs.readdirSync(it.cwd)).toEqual(["a"]);
     expect(["old", "new"]).toContain(it.read("a"));
-    expect(JSON.stringify(resumed.result.changed_files)).not.toContain(".lawful-");
+    expect(JSON.stringify(resumed.last.changed_files)).not.toContain(".lawful-");
   }
   expect(leftOne).toBe(true);
 }, 60_000);
