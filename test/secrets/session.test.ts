@@ -212,3 +212,30 @@ test("literals in an MCP server's arguments and URL are not journaled, and it st
   expect(it.data("session.configured")).toEqual([]);
   expect((await it.lawful("export", "main")).exits(0).stdout).not.toContain("MADE-UP");
 });
+
+test("a cell's requests carry real values to the disk, and masks to the journal", async () => {
+  const code = [
+    'text = fs.read(".env")',
+    'fs.write(".env", text + "MORE=1\\n")',
+    'open("copy", "w").write(bash("echo " + text))',
+    "print(text)",
+  ];
+  const it = await library([
+    together(
+      call("python", { code: code.join("\n") }),
+      call("python", { code: 'fs.write("bad", "[key " + "hidden]")' }),
+      call("python", { code: 'bash("echo [key " + "hidden] > bad")' }),
+    ),
+    say("Done."),
+  ]);
+  it.write(".env", "TOKEN=MADE-UP-in-a-cell\n");
+  await (await it.create()).run("go");
+  expect([it.read(".env"), it.read("copy")]).toEqual([
+    "TOKEN=MADE-UP-in-a-cell\nMORE=1\n",
+    "TOKEN=MADE-UP-in-a-cell\n",
+  ]);
+  for (const told of it.results().slice(1)) expect(told).toContain("stands for a secret");
+  expect(it.exists("bad")).toBe(false);
+  expect(await it.audit()).toMatchObject({ ok: true, findings: [] });
+  expect((await it.lawful("export", "main")).exits(0).stdout).not.toContain("MADE-UP");
+});
