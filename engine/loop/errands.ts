@@ -52,6 +52,8 @@ export interface ErrandParts {
   /** Ends what commands left running, and the kernel. At `force` it kills them. */
   stopProcesses(force: AbortSignal): Promise<unknown>;
   observe(observation: Observation): void;
+  /** Called when the tests have ended, before that is observed. */
+  afterWork?(): void;
   /** An errand has broken, which is a defect, so the session cannot go on. */
   fail(error: unknown): void;
 }
@@ -165,6 +167,7 @@ export class Errands {
       ...signals,
     };
     const seen = await inspector.runSuite(order).finally(() => cancel());
+    this.#parts.afterWork?.();
     if (stops_processes) {
       await this.#stopProcesses();
       // Only such a run directly follows a reading, so only here is every other change known.

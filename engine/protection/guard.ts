@@ -44,6 +44,12 @@ export function restoreAfterCrash(home: string, cwd: string): void {
   store.release();
 }
 
+/** What was put back in `cwd` while no journal could record it. */
+export function unrecordedChanges(home: string, cwd: string): Observation | null {
+  const restored = new BaselineStore(home, cwd).takeReport();
+  return restored.length === 0 ? null : observeRestored(restored);
+}
+
 export class Guard {
   readonly #place: ProtectedPlace;
   readonly #store: BaselineStore;
@@ -118,12 +124,6 @@ export class Guard {
   /** Puts back what has changed, and gives the input that records it. A final check searches every folder. */
   check(isFinal = false): Observation | null {
     const restored = this.#sweep(isFinal);
-    return restored.length === 0 ? null : observeRestored(restored);
-  }
-
-  /** What was put back before this session opened. */
-  backlog(): Observation | null {
-    const restored = this.#store.takeReport();
     return restored.length === 0 ? null : observeRestored(restored);
   }
 

@@ -56,6 +56,13 @@ export class Protection {
     if (this.guard.isArmed) this.#record(() => (isIdle() ? this.guard.disarm() : this.guard.check(true)));
   }
 
+  /** If this fails, the baseline stays, and the next session in the directory takes it up as after a crash. */
+  abandon(): void {
+    try {
+      this.guard.abandon();
+    } catch {}
+  }
+
   /** To be called before the end of a piece of work is recorded, so that the model hears of both together. */
   check(): void {
     this.#record(() => this.guard.check());

@@ -33,6 +33,18 @@ function isAlive(pid: number): boolean {
   }
 }
 
+/** Null if unknown. Orphans move up, so a process's children are read again after those below it. */
+function descendantsOf(pid: number | string): string[] | null {
+  try {
+    const read = (): string[] =>
+      readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? [];
+    const below = read().map(descendantsOf);
+    return below.includes(null) ? null : [...(below.flat() as string[]), ...read()];
+  } catch {
+    return null;
+  }
+}
+
 export class Connection {
   /** Rejects with the reason why the sandbox did not start. */
   readonly ready: Promise<unknown>;
@@ -41,6 +53,8 @@ export class Connection {
   readonly #closed: Promise<void>;
   readonly #waiters = new Map<number, Waiter>();
   #lastId = START;
+  /** The sandbox's own processes, before any command. */
+  #ownProcesses: string[] | null = null;
   #lastWords = "";
   /** What bwrap writes to descriptor 3. */
   #info = "";
@@ -75,6 +89,12 @@ export class Connection {
     if (child.pid !== undefined) this.#send(setupFor(child.pid));
   }
 
+  /** True unless it is certain that no command has left anything running. */
+  get hasProcesses(): boolean {
+    const now = descendantsOf(this.#child.pid ?? 0);
+    return now === null || now.some((pid) => !this.#ownProcesses?.includes(pid));
+  }
+
   get hasEnded(): boolean {
     return this.#ending !== undefined;
   }
@@ -95,6 +115,7 @@ export class Connection {
   }
 
   #take(reply: Reply): void {
+    if (reply.type === "ready") this.#ownProcesses ??= descendantsOf(this.#child.pid ?? 0);
     if (reply.type === "ready") this.#waiters.get(START)?.resolve({ code: 0, signal: null, leftovers: [] });
     else if (reply.type === "ended") this.#waiters.get(reply.id)?.resolve(reply.end);
     else this.#waiters.get(reply.id)?.reject(new Error(reply.message));

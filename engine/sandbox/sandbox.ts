@@ -224,6 +224,10 @@ export class Sandbox {
     return [paths.directory, ...folders.writable, ...folders.own, ...temporary];
   }
 
+  get hasProcesses(): boolean {
+    return this.#connection?.hasProcesses ?? false;
+  }
+
   /** Kills every process in it, however it detached, and removes the temporary files. */
   async close(): Promise<void> {
     this.#isClosed = true;

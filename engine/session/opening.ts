@@ -15,6 +15,7 @@ import type { Store } from "../journal/store.ts";
 import { restore } from "../loop/restore.ts";
 import { readVault, saveVault } from "../mcp/vault.ts";
 import { withoutMounts } from "../memories/plan.ts";
+import { restoreAfterCrash, unrecordedChanges } from "../protection/guard.ts";
 import { PendingWrites } from "../tools/edit/pending.ts";
 import { Views } from "../views/views.ts";
 import { type OpenOptions, observeSetup, type Plan, planAgain, setupFrom } from "./plan.ts";
@@ -34,6 +35,11 @@ interface NewSession {
   plan: Plan;
   /** It is stored with the session in one commit, and `resume` then starts its turn. */
   prompt?: string | undefined;
+}
+
+async function recordRestored({ loop, parts: { host, plan } }: Runtime): Promise<void> {
+  const restored = unrecordedChanges(host.home, plan.setup.cwd);
+  if (restored !== null) await loop.submit(restored);
 }
 
 export async function createRuntime(
@@ -62,6 +68,7 @@ export async function createRuntime(
           ? null
           : { id: newId("message"), text: (isFromModel ? putAsWritten : put)(prompt) },
     }));
+    await recordRestored(runtime);
     return runtime;
   } catch (error) {
     await ownership.release();
@@ -102,6 +109,7 @@ export async function openRuntime(
         ? await reopening(store, id, { stored: settings, given: options.settings, spending })
         : { changes: [], settings: options.settings };
     const trusted = owned.isImported ? withoutMounts(earlier) : earlier;
+    restoreAfterCrash(home, cwd);
     const plan = await replan(trusted, { ...options, settings: own.settings }, env, readVault(home, id));
     checkNotMasked(plan, options.settings);
     await checkPriced(store, root ?? id, own.changes, plan, clock.wall());
@@ -116,6 +124,7 @@ export async function openRuntime(
     if (!isDeepStrictEqual(earlier, { setup: plan.setup, config: plan.config })) {
       await runtime.loop.submit(observeSetup(plan, runtime.loop.state, from.texts));
     }
+    await recordRestored(runtime);
     await runtime.inbox.read();
     return runtime;
   } catch (error) {

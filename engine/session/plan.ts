@@ -15,6 +15,7 @@ import type { McpPlan } from "../mcp/plan.ts";
 import type { Vault } from "../mcp/vault.ts";
 import type { Memories } from "../memories/memories.ts";
 import { checkMountsKept, planMounts, withUserStoreAccess } from "../memories/plan.ts";
+import { restoreAfterCrash } from "../protection/guard.ts";
 import type { Provider, ToolSpec } from "../providers/types.ts";
 import type { Layer } from "../settings/check.ts";
 import { anchoredModel, givenLayer, merged, settingsOnDisk } from "../settings/layers.ts";
@@ -111,6 +112,7 @@ export async function planNew(
     throw badInput('a session\'s id is "session_" and 32 lowercase hex digits; correct it, or leave it out');
 
   const given = givenLayer(options.settings);
+  restoreAfterCrash(home, cwd);
   let files = settingsOnDisk(home, cwd);
   const model = chosenModel(options, given, files.layer.model);
   if (MODEL_LIMITS.some((key) => key in files.layer))

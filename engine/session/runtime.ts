@@ -12,6 +12,7 @@ import { Board } from "../loop/board.ts";
 import { type Clock, LONGEST_TIMER_MS } from "../loop/clock.ts";
 import type { Inspector } from "../loop/errands.ts";
 import { Loop, type Standpoint } from "../loop/loop.ts";
+import type { Guard } from "../protection/guard.ts";
 import type { Secrets } from "../secrets.ts";
 import type { ClientDesk } from "../tools/client.ts";
 import type { SessionEvent } from "../views/events.ts";
@@ -182,6 +183,11 @@ export class Runtime {
     return this.#workshop.withheldVariables;
   }
 
+  /** Absent with the sandbox off. */
+  get guard(): Guard | undefined {
+    return this.#workshop.protection?.guard;
+  }
+
   get client(): ClientDesk {
     return this.#workshop.client;
   }
@@ -221,9 +227,17 @@ export class Runtime {
     } finally {
       // Servers go last, so that their calls end as cancelled and not as failed.
       await Promise.all([leftoversEnded, this.#workshop.closeServers(AbortSignal.timeout(graceMs))]);
+      await this.#finishProtecting();
       this.loop.halt(this.#closedError());
       await this.released;
     }
+  }
+
+  /** Whatever keeps it from being recorded here, letting go of the session puts the files back all the same. */
+  async #finishProtecting(): Promise<void> {
+    if (this.#halted !== null) return;
+    const restored = await this.#workshop.finishProtecting().catch(() => null);
+    if (restored !== null) await this.loop.submit(restored).catch(() => {});
   }
 
   async #release(error: unknown): Promise<void> {

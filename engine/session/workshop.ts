@@ -12,10 +12,13 @@ import { KernelHost } from "../kernel/host.ts";
 import { LONGEST_TIMER_MS } from "../loop/clock.ts";
 import { type EffectParts, Effects } from "../loop/effects.ts";
 import { type ErrandParts, Errands, realInspector } from "../loop/errands.ts";
+import type { Observation } from "../loop/loop.ts";
 import { runNestedCall } from "../loop/nested-calls.ts";
 import { McpServer } from "../mcp/server.ts";
 import { SessionMounts } from "../memories/mounts.ts";
 import { Shell } from "../process/shell.ts";
+import { Guard } from "../protection/guard.ts";
+import { Protection } from "../protection/protection.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Secrets } from "../secrets.ts";
 import type { Children } from "../tools/children.ts";
@@ -61,7 +64,23 @@ function mountsOf({ id, host, store, plan }: RuntimeParts, runtime: Runtime): Se
   });
 }
 
+function guardOf({
+  host: { home, env },
+  plan: { config, settings, setup },
+}: RuntimeParts): Guard | undefined {
+  if (config.sandbox === undefined || settings.sandbox === "off" || process.platform !== "linux")
+    return undefined;
+  return new Guard({
+    cwd: setup.cwd,
+    home,
+    env,
+    writable: settings.writableFolders,
+    modules: settings.extensions,
+  });
+}
+
 export class Workshop {
+  readonly protection: Protection | undefined;
   readonly shell: Shell;
   readonly treasury: Treasury;
   readonly client: ClientDesk;
@@ -105,11 +124,15 @@ export class Workshop {
     });
     this.#servers = new Map(plan.mcp.servers.map((server) => [server.name, new McpServer(server, secrets)]));
     this.treasury = treasuryOf(parts);
+    const guard = guardOf(parts);
+    const hasProcesses = (): boolean => this.#sandbox?.hasProcesses ?? true;
+    this.protection = guard && new Protection({ ...outlets, guard, hasProcesses });
+    const afterWork = (): void => this.protection?.check();
     this.client = new ClientDesk(host.hasClients ? Math.min(settings.clientWaitMs, LONGEST_TIMER_MS) : null);
     this.#mounts = mountsOf(parts, parent);
     this.#place = this.#workplace(parent, paths);
 
-    const shared = { ...outlets, providers, views, secrets, treasury: this.treasury };
+    const shared = { ...outlets, providers, views, secrets, treasury: this.treasury, afterWork };
     const saving = { folder: artifacts, maxBytes: settings.artifactMaxBytes };
     this.#effects = new Effects({ ...shared, reader: plan, place: this.#place, artifacts: saving });
     this.#supervisor = new Supervisor({ parent, onChildEvent, place: this.#place, artifacts: saving });
@@ -141,6 +164,7 @@ export class Workshop {
         runNestedCall({ loop: parent.loop, policy: plan.policy, place: this.#place }, call, run),
       network: [plan.settings.network].flat(),
       paths,
+      guard: this.protection?.guard,
       mounts: this.#mounts,
       history: historyOf({ sessionId: id, store, lineage: views.lineage, folder: sessionFolder(home, id) }),
       funds: () => this.treasury.funds(),
@@ -151,6 +175,7 @@ export class Workshop {
 
   /** `state` is the state after the whole record. */
   start(happening: Happening, state: SessionState): void {
+    this.protection?.start(happening, state);
     this.#effects.start(happening, state);
     this.#errands.start(happening, configOf(state).rules);
     this.#supervisor.start(happening, state);
@@ -163,6 +188,13 @@ export class Workshop {
   /** The MCP servers and the kernel. */
   async closeServers(force: AbortSignal): Promise<void> {
     await Promise.all([this.#kernel, ...this.#servers.values()].map((server) => server.close(force)));
+  }
+
+  /** For when all work has ended. It gives the record of what the last processes left behind, if anything. */
+  async finishProtecting(): Promise<Observation | null> {
+    if (!this.protection?.guard.isArmed) return null;
+    await this.#sandbox?.close();
+    return this.protection.guard.disarm();
   }
 
   /** Ends everything at once. */
@@ -178,5 +210,6 @@ export class Workshop {
       this.closeServers(AbortSignal.abort()),
       this.#sandbox?.close(),
     ]);
+    this.protection?.abandon();
   }
 }

@@ -19,6 +19,8 @@ export const mailIsDelivered: Monitor<{ sequence: number; job: string | null }[]
     switch (event.type) {
       case "job.recalled":
         return [...waiting, { sequence, job: event.data.job_id }];
+      case "protected.restored":
+        return event.data.mailed ? [...waiting, { sequence, job: null }] : waiting;
       case "input.message":
       case "input.reminder":
       case "input.correction":
