@@ -5,6 +5,7 @@ import path from "node:path";
 import { onTestFinished } from "vitest";
 import { KernelHost } from "../../engine/kernel/host.ts";
 import { WAITS, type Waits } from "../../engine/kernel/waits.ts";
+import { Shell } from "../../engine/process/shell.ts";
 import { type Transport, transportFor } from "../../engine/process/transport.ts";
 import { Secrets } from "../../engine/secrets.ts";
 import { Settings } from "../../engine/settings/schema.ts";
@@ -54,6 +55,7 @@ export function rig(options: Options = {}) {
     const place = {
       cwd,
       kernel,
+      shell: new Shell({ cwd, env, folder, transport: kernel.parts.transport }),
       callId: "call",
       limits: { bytes: 20_000, lines: 2000, keep: "tail" },
       paths: new Paths({
