@@ -26,7 +26,8 @@ export const reminders_are_bounded = law({
   given: ({ reply }) => reply.finish !== "refusal",
   holds: ({ reply, reminders }) => {
     const { kind } = judgeReply(reply, reminders);
-    return kind === "calls" || kind === "answer" || (kind === "fail") === reminders >= 2;
+    if (kind === "calls" || kind === "answer") return true;
+    return reminders >= 2 ? kind === "fail" : kind === "remind" || kind === "cut_calls";
   },
 });
 

@@ -66,15 +66,19 @@ export const no_reply_is_free = law({
   },
 });
 
+const stays = (earlier: PromptCount, latest: PromptCount): boolean =>
+  latest.tokens <= earlier.tokens && 15n * BigInt(earlier.tokens) <= 16n * BigInt(latest.tokens);
+
 export const stuck_count_is_warned_of = law({
   says: "a warning comes exactly when a prompt has grown by 2,048 bytes while its count, of 1,024 or more, has not risen, nor fallen by over a sixteenth",
   forAll: { earlier: PromptCount, latest: PromptCount },
   holds: ({ earlier, latest }) => {
     const { mark, isStuck } = countStep(null, earlier);
-    const stays =
-      latest.tokens <= earlier.tokens && 15n * BigInt(earlier.tokens) <= 16n * BigInt(latest.tokens);
     const hasGrown = latest.bytes - earlier.bytes >= 2048;
-    return !isStuck && countStep(mark, latest).isStuck === (stays && hasGrown && latest.tokens >= 1024);
+    return (
+      !isStuck &&
+      countStep(mark, latest).isStuck === (stays(earlier, latest) && hasGrown && latest.tokens >= 1024)
+    );
   },
 });
 
@@ -84,7 +88,6 @@ export const slow_growth_adds_up = law({
   given: ({ latest }) => latest.tokens >= 1024,
   holds: ({ mark, latest }) => {
     const after = countStep(mark, latest).mark;
-    if (latest.tokens > mark.tokens || latest.bytes < mark.bytes) return same(after, latest);
-    return latest.tokens < mark.tokens || same(after, mark);
+    return same(after, stays(mark, latest) && latest.bytes >= mark.bytes ? mark : latest);
   },
 });

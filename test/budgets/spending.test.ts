@@ -127,6 +127,7 @@ test("a summary is charged, at the summariser's price", async () => {
     tools: [tool("page", ({ callId }) => `${callId} ${"word ".repeat(1500)}`)],
     settings: {
       contextWindow: 16_000,
+      maxRepeats: null,
       compaction: { strategy: "summarization", summarization: { model: "compat/cheap" } },
       budget: { usd: { limit: 1 }, tokens: { limit: 1e6 } },
       prices: { [MODELS.chat]: { input: 0, output: 0 }, "compat/cheap": { input: 1, output: 1 } },
