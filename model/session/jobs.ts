@@ -138,13 +138,11 @@ export function handOver(
   takenMail: readonly string[] = [],
 ): void {
   const job = { job_id: letter.id, job_tool: letter.name, job_status: letter.status };
-  settleCall(
-    decision,
-    callId,
-    "wait",
-    { ...letter.result, ...job, success: true, status: "finished" },
-    takenMail,
-  );
+  // A wait stands in for the job's own result, so it fails if the job did.
+  const intent = decision.state.calls[callId]?.intent;
+  const isWait = decision.config.judgesJobsAtEnd && intent?.kind === "jobs" && intent.action === "wait";
+  const success = !isWait || (letter.status === "finished" && !letter.result.exit_code);
+  settleCall(decision, callId, "wait", { ...letter.result, ...job, success, status: "finished" }, takenMail);
 }
 
 /** Ends a job as its owner reported, or as lost without a report. */

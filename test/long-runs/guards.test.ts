@@ -60,6 +60,10 @@ describe("a model that goes in circles", () => {
       failing.at(-1)(new Error("It broke."));
     }
     expect((await result).reason).toBe("no_progress");
+    expect(it.data("tool.completed").slice(0, 2)).toMatchObject([
+      { status: "detached", success: null },
+      { tool_name: "jobs", job_status: "failed", success: false },
+    ]);
     expect((await it.audit()).findings).toEqual([]);
   });
 
