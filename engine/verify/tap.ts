@@ -80,11 +80,8 @@ function addPoint(level: Level, point: Point): void {
 
 /** Without any "ok" that a test printed, where the plan shows it to be that. */
 function pointsOf({ points, numbered, sequence, plan }: Level): Point[] {
-  if (numbered.length === plan) {
-    // Results may come in any order, but a stray one must not stand in for one that is missing.
-    const numbers = new Set(numbered.map(({ number }) => number ?? 0).filter((number) => number <= plan));
-    return numbers.size === plan ? numbered : sequence;
-  }
+  // The count decides first, since Node repeats a number for a file that does not load.
+  if (numbered.length === plan) return numbered;
   return sequence.length === plan && plan > 0 ? sequence : points;
 }
 

@@ -148,7 +148,9 @@ test.each(STRAYS)("a test that prints %j leaves a green report green", (stray) =
   expect(read([HEADER, "1..3", ...results].join("\n"))).toEqual(whole);
   const red = [HEADER, ...results, "not ok 4 - d", "1..4"].join("\n");
   expect(read(red)?.tests.at(-1)).toEqual(["d", "red"]);
-  expect(read([HEADER, "1..4", ...results].join("\n"))?.flaw).toBeTruthy();
+  // A stray result can fill the plan of a report that was cut, and is then one of its red tests.
+  const cut = read([HEADER, "1..4", ...results].join("\n"));
+  expect(cut?.flaw ?? cut?.tests.find(([, state]) => state === "red")).toBeTruthy();
 });
 
 test("a stray header changes nothing, wherever it falls", () => {
