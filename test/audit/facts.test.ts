@@ -46,6 +46,14 @@ test("each fact of a run is held to its source", async () => {
       "input.config.rules.killGraceMs",
       first("create", ({ config }) => set(config.rules, { killGraceMs: 1 })),
     ],
+    [
+      "input.config.rules.maxRounds",
+      first("create", ({ setup }, put, textOf) =>
+        set(setup, {
+          settings: put(textOf(setup.settings).replace("git push", "[key hidden]").replace(":40", ":4")),
+        }),
+      ),
+    ],
     ["input.config.rules.policy", first("create", ({ config }) => delete config.rules.policy)],
     ["input.config.progress", first("create", ({ config }) => delete config.progress)],
     ["input.config.model", first("create", ({ config }) => set(config, { model: "compat/other" }))],

@@ -10,6 +10,7 @@ import { EMPTY_HEAD } from "../../engine/journal/record.ts";
 import { openSqliteStore } from "../../engine/journal/sqlite.ts";
 import type { Append } from "../../engine/journal/store.ts";
 import { systemClock } from "../../engine/loop/clock.ts";
+import { observeTree } from "../../engine/loop/errand-observations.ts";
 import { Loop, type Observation } from "../../engine/loop/loop.ts";
 import { observeEnd, observeMessage, observeOutcome } from "../../engine/loop/observations.ts";
 import type { ReplyPart } from "../../engine/providers/types.ts";
@@ -97,11 +98,12 @@ async function writeJournal(home: string, events: number): Promise<void> {
     },
   });
 
-  // No errand is done here, so the window is endless and the tree is never read.
-  const {
-    setup,
-    config: { readsTree: _, ...config },
-  } = plan;
+  const { setup, config } = plan;
+  // The window is endless, so the only errand is to read the tree, which never changes.
+  const reading = { digest: "0".repeat(64), files: 0, partial: false };
+  const readTree = async (): Promise<void> => {
+    while (loop.state.errand) await loop.submit(observeTree({ reading, differences: [] }));
+  };
   await loop.submit((put) => ({
     type: "create",
     name: "bench",
@@ -110,7 +112,9 @@ async function writeJournal(home: string, events: number): Promise<void> {
     message: null,
   }));
   for (let round = 1; loop.head.sequence < events; round++) {
+    await readTree();
     if (loop.state.request === null) await loop.submit(observeMessage(`Go on from round ${round}.`, true));
+    await readTree();
     const sent = {
       ...prompt.request([]),
       messageId: newId("message"),
@@ -121,6 +125,7 @@ async function writeJournal(home: string, events: number): Promise<void> {
     await loop.submit(
       observeOutcome({ kind: "reply", parts: replyIn(round), finish: "stop", usage }, sent, plan),
     );
+    await readTree();
     for (const call of Object.keys(loop.state.calls)) await loop.submit(endOf(call));
   }
   await store.commit(batch);

@@ -54,6 +54,8 @@ async function configUnder(rules: number, setup: JournaledSetup): Promise<Config
     if (settings.contextWindow === null) windows[model] = recorded;
     else if (model !== setup.model) windows[model] = Math.min(recorded, settings.contextWindow);
   }
+  // The hash is of the command before it was masked.
+  if (setup.masked.verify && derived.verify && config.verify) derived.verify.command = config.verify.command;
   const children = withoutNewerFields(settings.children, config.children, []) as Config["children"];
   return { ...derived, ...(config.children && { children }) };
 }
@@ -110,7 +112,6 @@ export async function checkConfig(rules: number, setup: JournaledSetup): Promise
     rule: "session",
     path: "config",
     source: "the journaled settings",
-    isMasked: setup.isMasked,
   };
   const unpriced = setup.config.spending?.unpriced ?? [];
   const withoutPrice = unpriced.filter((model) => !Object.hasOwn(setup.settings.prices, model));

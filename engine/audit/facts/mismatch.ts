@@ -23,9 +23,10 @@ export interface Fact {
   isMasked?: boolean;
 }
 
-export function compared({ source, ...fact }: Fact, recorded: unknown, derived: unknown): Mismatch[] {
+export function compared(given: Fact, recorded: unknown, derived: unknown): Mismatch[] {
   const difference = firstDifference(recorded, derived);
   if (difference === null) return [];
+  const { source, ...fact } = given;
   const { left, right, values } = difference;
   const path = difference.path === "" ? fact.path : `${fact.path}.${difference.path}`;
   const message = `${path} is recorded as ${left}, and by ${source} it is ${right}`;
@@ -33,11 +34,12 @@ export function compared({ source, ...fact }: Fact, recorded: unknown, derived: 
 }
 
 export function bounded(
-  { source, ...fact }: Fact,
+  given: Fact,
   recorded: number,
   { least = 0, most = Infinity }: { least?: number; most?: number },
 ): Mismatch[] {
   if (least <= recorded && recorded <= most) return [];
+  const { source, ...fact } = given;
   const [side, derived] = recorded < least ? ["least", least] : ["most", most];
   const message = `${fact.path} is recorded as ${recorded}, and by ${source} it is at ${side} ${derived}`;
   return [{ ...fact, message, recorded, derived }];

@@ -58,7 +58,7 @@ function compareIntent(call: JournaledCall, setup: JournaledSetup, rules: number
     path,
     source: `the arguments of ${name} and the journaled denyCommands`,
     // A mask can hide why a command was denied. It is no excuse for one that is denied as it stands.
-    isMasked: !isLetThrough && (setup.isMasked || holdsMask(call.arguments)),
+    isMasked: !isLetThrough && (setup.masked.policy || holdsMask(call.arguments)),
   };
   if (!isOlder) return compared(fact, intent, derived);
   const isComparable =
@@ -91,7 +91,7 @@ function checkConformity(
     rule: "answer",
     path: "conformity",
     source: "the answer and the journaled outputSchema",
-    isMasked: found !== undefined && (setup.isMasked || holdsMask(answer)),
+    isMasked: found !== undefined && (setup.masked.outputSchema || holdsMask(answer)),
   };
   // The wording of the problems is the validator's, and differs between releases.
   const recorded = conformity && (conformity.conforms ? conformity : { conforms: false });

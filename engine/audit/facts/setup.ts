@@ -23,7 +23,8 @@ export interface JournaledSetup {
   /** As they were journaled, and with today's defaults. */
   given: Layer;
   settings: Settings;
-  isMasked: boolean;
+  /** The settings that hold a mask, so that the engine read another value than the journal has. */
+  masked: Record<"policy" | "outputSchema" | "verify", boolean>;
   policy: PolicyLayer[];
   toolNames: string[];
   /** Those of its tools that are the engine's own. A user's tool reads nothing in its arguments for the rules. */
@@ -54,12 +55,17 @@ export async function readSetup({ setup, config }: SetUp, textOf: TextOf): Promi
   const settings = Settings.parse(given);
   const specs = Specs.parse(jsonOf(textOf(setup.tools), "the tools"));
   const { outputSchema } = settings;
+  const isMasked = (key: keyof Settings): boolean => holdsMask(JSON.stringify(settings[key]));
   return {
     model: setup.model,
     config,
     given,
     settings,
-    isMasked: holdsMask(textOf(setup.settings)),
+    masked: {
+      policy: isMasked("policy"),
+      outputSchema: isMasked("outputSchema"),
+      verify: isMasked("verify"),
+    },
     policy: [settings.policy].flat(),
     toolNames: specs.map(({ name }) => name),
     builtIn: builtInAmong(specs, config, settings.blueprint !== null),
