@@ -4,6 +4,7 @@ import type { Command, CommandEnd, ShellPlace } from "./command.ts";
 import { HostShell } from "./host-shell.ts";
 import { openOutputPipe } from "./output-pipe.ts";
 import { guard, unguard } from "./watchdog.ts";
+import { SharedShell } from "./wrapped/shared-shell.ts";
 import { WrappedShell } from "./wrapped/shell.ts";
 
 type Runner = Pick<Shell, "run" | "endLeftovers">;
@@ -23,9 +24,10 @@ export class Shell {
   readonly #sandbox: Sandbox | undefined;
 
   constructor(place: ShellPlace) {
-    const { sandbox, isWrapped } = place.transport;
+    const { sandbox, isWrapped, isShared } = place.transport;
+    const Wrapped = isShared ? SharedShell : WrappedShell;
     this.#sandbox = sandbox;
-    this.#runner = sandbox ?? (isWrapped ? new WrappedShell(place) : onHost(place));
+    this.#runner = sandbox ?? (isWrapped ? new Wrapped(place) : onHost(place));
   }
 
   /** In the default sandbox, the one folder of the session's that a command can write a report to. */

@@ -33,6 +33,8 @@ export interface Transport {
   readonly sandbox?: Sandbox;
   /** Under a wrapper, a process id or a signal means nothing on the other side, and stdin is the only tie. */
   readonly isWrapped: boolean;
+  /** It is bubblewrap on this machine, so one wrapper can serve all of a session's commands. */
+  readonly isShared?: boolean;
   /** The same for two sessions exactly when their code is confined alike. */
   readonly identity: string;
   /** The sandbox's own interpreter, or null where the host's is to be used. */

@@ -20,7 +20,8 @@ export interface Restrictions {
 
 /** The first line. */
 export interface Setup {
-  restrictions: Restrictions;
+  /** Null under the "bubblewrap" transport, which needs none. */
+  restrictions: Restrictions | null;
   cwd: string;
   env: NodeJS.ProcessEnv;
   /** Made if they are missing, by the helper since a command may have left links on the way. */

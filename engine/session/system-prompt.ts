@@ -49,8 +49,8 @@ function projectInstructions(cwd: string, canRead: boolean): string | null {
 }
 
 const BUBBLEWRAP =
-  "Commands run in a sandbox with no network, no home folder and a read-only system. Each has its own /tmp, " +
-  "processes and localhost, so start a server and use it in one command.";
+  "Commands run in a sandbox with no network, no home folder and a read-only system. They share a private " +
+  "/tmp and localhost, which Python cells do not see.";
 
 const NETWORK = {
   open: "",

@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
@@ -112,6 +112,36 @@ test("the directory stays in place inside a writable folder", async (context) =>
   const { run } = shellUnder("bubblewrap", { ...place, writable: [place.env.HOME] });
   const probes = { beside: "touch ../made", moves: `mv ${place.cwd} ../moved` };
   expect((await run(probing(probes))).output).toBe("beside\n");
+});
+
+test("git commits as the user from a subfolder and a linked worktree, and sees no more of their settings", async (context) => {
+  need(context, "bwrap");
+  const place = grounds();
+  const { cwd, env } = place;
+  put(
+    `${env.HOME}/.gitconfig`,
+    '[user]\nname = "A \\"B\\" $C"\nemail = a@example.test\n[github]\ntoken = secret',
+  );
+  const sh = (script: string) => execFileSync("sh", ["-ec", script], { cwd, env, encoding: "utf8" });
+  sh(
+    "git init -q; mkdir sub; touch top sub/a; git add top sub; git commit -qm one; git worktree add -q ../tree",
+  );
+  for (const folder of [`${cwd}/sub`, `${env.HOME}/tree/sub`]) {
+    const { run } = shellUnder("bubblewrap", { ...place, cwd: folder });
+    const script =
+      "echo 2 > a; git commit -qam two; git config github.token; touch ../top 2>&- && echo wrote";
+    expect((await run(script)).output).toBe("");
+    expect(sh(`git -C '${folder}' show --format=%an --name-only`)).toBe('A "B" $C\n\nsub/a\n');
+  }
+});
+
+test("a later command reaches and stops an earlier one's server, and finds its temporary files", async (context) => {
+  need(context, "bwrap");
+  const { run } = shellUnder("bubblewrap", grounds());
+  const server = `require("net").createServer((it) => it.end("SERVED")).listen(8123, "127.0.0.1", () => console.log(process.pid))`;
+  await run(`${process.execPath} -e '${server}' >/tmp/pid & until test -s /tmp/pid; do sleep 0.01; done`);
+  const { output, code } = await run("cat </dev/tcp/127.0.0.1/8123 && kill $(cat /tmp/pid)");
+  expect([output, code]).toEqual(["SERVED", 0]);
 });
 
 test("the project's tests run inside, and their report file is read", async (context) => {

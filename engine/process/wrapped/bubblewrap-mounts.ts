@@ -110,11 +110,11 @@ export function passesWritableLink(name: string, shared: Folder[], hidden: strin
 }
 
 /** Tells whether a command sees the host's file at a real path. */
-export function pathsShown({ shared, hidden }: View): (real: string) => boolean {
+export function pathsShown({ shared, hidden }: View, reads: readonly string[]): (real: string) => boolean {
   const layers = [
     ...FRESH,
     ...layersOf("write", realOf(shared)),
-    ...layersOf("read", realOf(SYSTEM.map(folderAt))),
+    ...layersOf("read", realOf([...SYSTEM, ...reads].map(folderAt))),
     ...layersOf("hide", hidden),
   ];
   return (real) => isShown(layers, real);

@@ -22,7 +22,7 @@ function tryTo(make: () => void): void {
 }
 
 function setUp(setup: Setup): Runner {
-  restrict(setup.restrictions);
+  if (setup.restrictions !== null) restrict(setup.restrictions);
   for (const folder of setup.folders) tryTo(() => mkdirSync(folder, { recursive: true }));
   for (const { at, to } of setup.links) tryTo(() => symlinkSync(to, at));
   const ready = (): void => reply({ type: "ready" });
