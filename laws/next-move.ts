@@ -1,5 +1,5 @@
 import { MAX_COUNT } from "../model/count.ts";
-import { answerIsComplete, nextMove, Standing } from "../model/next-move.ts";
+import { Abandoned, answerIsComplete, nextMove, Standing } from "../model/next-move.ts";
 import type { Wait } from "../model/wait.ts";
 import { law } from "./law.ts";
 
@@ -43,11 +43,8 @@ export const limit_names_its_bound = law({
       : nextMove(turn) === "max_rounds" && turn.rounds >= turn.maxRounds,
 });
 
-export const giving_up_on_work_is_no_success = law({
-  says: "an answer counts as a success exactly when it did not take the end of the wait to accept it",
-  forAll: { turn: Standing },
-  given: ({ turn }) => nextMove(turn) === "answer" && turn.now < MAX_COUNT,
-  holds: ({ turn }) =>
-    answerIsComplete(turn.jobs) ===
-    (nextMove({ ...turn, jobWait: { since: turn.now, budgetMs: 1 } }) === "answer"),
+export const giving_up_on_a_subagent_is_no_success = law({
+  says: "an answer is a success exactly when no subagent was given up on, however many commands were left running",
+  forAll: { abandoned: Abandoned },
+  holds: ({ abandoned }) => answerIsComplete(abandoned) !== abandoned.subagents > 0,
 });

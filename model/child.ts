@@ -3,7 +3,6 @@
 import * as z from "zod";
 import { hasRoomForJob } from "./batch.ts";
 import { Count, Millis, PositiveCount } from "./count.ts";
-import { answerIsComplete } from "./next-move.ts";
 import { deadlineOf, type Wait } from "./wait.ts";
 
 export const ChildLimits = z.strictObject({ maxDepth: Count, maxAtOnce: PositiveCount, stallMs: Millis });
@@ -80,7 +79,7 @@ export function childStatus(child: ChildStanding, stop: ChildStop): ChildStatus 
 
 /** Whether an isolated subagent's copy may be merged. Work that was cut short may be half a file. */
 export function hasFinished(status: ChildStatus, abandonedJobs: number): boolean {
-  return status === "answered" && answerIsComplete(abandonedJobs);
+  return status === "answered" && abandonedJobs === 0;
 }
 
 /**

@@ -31,7 +31,11 @@ export function nextMove(standing: Standing): Move {
   return standing.rounds < standing.maxRounds ? "generate" : "max_rounds";
 }
 
-/** An answer that was accepted only because the wait for its jobs and subagents ran out is no success. */
-export function answerIsComplete(abandonedJobs: number): boolean {
-  return abandonedJobs === 0;
+/** The work that was still running when the wait for it ran out. */
+export const Abandoned = z.strictObject({ commands: Count, subagents: Count });
+export type Abandoned = z.infer<typeof Abandoned>;
+
+/** A subagent's task is a part of the work. A command that never ends may be a server, and is only named. */
+export function answerIsComplete({ subagents }: Abandoned): boolean {
+  return subagents === 0;
 }

@@ -1,7 +1,7 @@
 // What a person sees of a run: progress on stderr, and the answer alone on stdout.
 import { counted } from "../text.ts";
 import type { JournaledEvent, SessionEvent } from "../views/events.ts";
-import type { RunResult } from "../views/result.ts";
+import { isComplete, type RunResult } from "../views/result.ts";
 import { FINDINGS, someNames } from "../views/suite-words.ts";
 import { inert } from "../views/terminal.ts";
 import { tokens } from "../views/transcript.ts";
@@ -76,7 +76,7 @@ export class Progress {
         `! gave up on ${counted(abandoned.length, "job")}: ${abandoned.map(({ label }) => label).join("; ")}`,
         "warning",
       );
-      if (result.status === "answered")
+      if (result.status === "answered" && !isComplete(result))
         printAside(
           "! the work is not complete: resume with a prompt, and raise jobWaitMs if it needs longer",
           "warning",

@@ -1,5 +1,6 @@
 // The result of the latest turn, folded from events.
 
+import { answerIsComplete } from "../../model/next-move.ts";
 import type { Meter } from "../../model/session/reasons.ts";
 import type { Usage } from "../../model/usage.ts";
 import { costInUnits, meterInUnits } from "../amounts.ts";
@@ -36,7 +37,7 @@ export interface RunResult {
   changed_files_partial: boolean;
   /** With the `verify` setting: what the latest run of the tests showed. */
   verification?: Verification;
-  abandoned_jobs: { job_id: string; label: string }[];
+  abandoned_jobs: { job_id: string; label: string; subagent?: true }[];
   /** Those that the turn spawned or heard from, if there are any. Their usage is part of `usage` once they report. */
   children?: ChildInfo[];
   journal_head: string;
@@ -153,9 +154,18 @@ export class LatestTurn {
       changed_files: this.#changes.list(),
       changed_files_partial: this.#changes.isPartial,
       ...(this.#suite && { verification: verificationOf(this.#suite, this.#repairs) }),
-      abandoned_jobs: end.data.abandoned_jobs.map((job) => ({ job_id: job.job_id, label: labelOf(job) })),
+      abandoned_jobs: end.data.abandoned_jobs.map((job) => ({
+        job_id: job.job_id,
+        label: labelOf(job),
+        ...(job.tool_name === "spawn_agent" && { subagent: true as const }),
+      })),
       ...(children.length > 0 && { children }),
       journal_head: journalHead,
     };
   }
+}
+
+export function isComplete({ abandoned_jobs: jobs }: RunResult): boolean {
+  const subagents = jobs.filter(({ subagent }) => subagent).length;
+  return answerIsComplete({ subagents, commands: jobs.length - subagents });
 }

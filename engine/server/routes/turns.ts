@@ -44,7 +44,9 @@ const Result = z
     changed_files: z.array(z.object({ path: z.string(), change: z.string() })),
     changed_files_partial: z.boolean(),
     verification: z.object({ verdict: z.string() }).optional(),
-    abandoned_jobs: z.array(z.object({ job_id: z.string(), label: z.string() })),
+    abandoned_jobs: z.array(
+      z.object({ job_id: z.string(), label: z.string(), subagent: z.literal(true).optional() }),
+    ),
     children: z.array(z.object({})).optional(),
     journal_head: z.string(),
   })
