@@ -2,7 +2,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { bash } from "../support/commands.ts";
 import { library } from "../support/library.ts";
-import { ROOT } from "../support/project.ts";
+import { project, ROOT } from "../support/project.ts";
 import { type Answer, call, say } from "../support/strict-provider.ts";
 
 const EXAMPLE = path.join(ROOT, "docs/examples/audit/house-rules.ts");
@@ -95,5 +95,22 @@ test("a file that gives no trace law is refused", async () => {
       stdout: "",
       stderr: expect.stringMatching(words),
     })),
+  );
+});
+
+test("a nested trace law is asked, a law beside it is named, and one that is not wrapped is an error", async () => {
+  const head = 'import { law, traceLaw } from "lawful/laws";\n';
+  const { run, lawful } = await project([say("ok")], {
+    "mixed.mjs": `${head}export const proved = law({ says: "", forAll: {}, holds: () => true });
+      export default { all: [traceLaw({ says: "", holds: ({ type }) => type !== "turn.started" })] };`,
+    "bare.mjs": `${head}export const bare = { says: "", holds: () => false };`,
+  });
+  (await run()).exits(0);
+  expect((await lawful("replay", "main", "--laws", "mixed.mjs", "--json")).exits(1).last).toMatchObject({
+    findings: [{ law: "mixed.all.0" }],
+    not_checked: [{ what: "laws", message: expect.stringMatching(/: proved$/) }],
+  });
+  expect((await lawful("replay", "main", "--laws", "bare.mjs")).exits(2).stderr).toMatch(
+    /bare in .* wrap it/,
   );
 });
