@@ -16,11 +16,13 @@ interface NestedCallParts {
   loop: Pick<Loop, "submit" | "state">;
   policy: readonly PolicyLayer[];
   place: Workplace;
+  /** Called when a command has ended, before the code that ran it can do anything more. */
+  afterCommand(): void;
 }
 
 /** Resolves once the call's end is durable: to why the policy refused it, or else to null. */
 export async function runNestedCall(
-  { loop, policy, place }: NestedCallParts,
+  { loop, policy, place, afterCommand }: NestedCallParts,
   { parent, name, input }: NestedCall,
   run: Tool["run"],
 ): Promise<string | null> {
@@ -51,6 +53,7 @@ export async function runNestedCall(
     onEnd,
   });
   await work.run();
+  if (name === "bash") afterCommand();
   await loop.submit(observeEnd(workOf(id), await ending, work.report()));
   return null;
 }

@@ -161,7 +161,16 @@ export class Workshop {
         return this.#children;
       },
       runNested: (call, run) =>
-        runNestedCall({ loop: parent.loop, policy: plan.policy, place: this.#place }, call, run),
+        runNestedCall(
+          {
+            loop: parent.loop,
+            policy: plan.policy,
+            place: this.#place,
+            afterCommand: () => this.protection?.check(),
+          },
+          call,
+          run,
+        ),
       network: [plan.settings.network].flat(),
       paths,
       guard: this.protection?.guard,

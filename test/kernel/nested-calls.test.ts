@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
@@ -73,6 +74,17 @@ test("a cell that has become a job still journals its commands, and one ends wit
     { tool_name: "python", status: "detached", success: null },
     { tool_name: "bash", status: "failed", error: expect.stringContaining("The kernel ended") },
   ]);
+  expect((await it.audit()).findings).toEqual([]);
+});
+
+test("a git hook that one command of a cell plants is gone before its next", async () => {
+  const code = 'bash("echo x > .git/hooks/pre-commit", check=False); bash("ls .git/hooks")';
+  const it = await library([cell(code), say("Done.")]);
+  it.env.PATH = PATH;
+  execFileSync("git", ["init", "-q", "--template=", it.cwd]);
+  it.write(".git/hooks/kept", "");
+  await (await it.create({ settings: { sandbox: {} } })).run("go");
+  expect(nested(it.data("tool.completed")).at(-1).text).toBe("kept\n");
   expect((await it.audit()).findings).toEqual([]);
 });
 

@@ -65,6 +65,10 @@ n, MISSING = 1, object()
 def add(x, step=n, *, times=n, other=MISSING): return (x + step) * times, other is MISSING
 class Counter:
     count, seen = 0, []
+steps = []
+def step(f): steps.append(f.__name__); return f
+@step
+def build(): pass
 class Color(enum.Enum):
     RED = 1
 Counter.count = 5; Counter.seen.append("a"); add.calls = 2
@@ -72,8 +76,8 @@ n = 100`);
   for (const _ of [1, 2]) {
     await it.resume();
     const where = "os.listdir(), os.environ['STAGE'], 'HOME' in os.environ";
-    expect(await it.shows(`${where}, add(1), add.calls, Counter.count, Counter.seen, Color(1).name`)).toBe(
-      "(['here'], 'test', False, (2, True), 2, 5, ['a'], 'RED')",
-    );
+    expect(
+      await it.shows(`${where}, add(1), add.calls, Counter.count, Counter.seen, Color(1).name, steps`),
+    ).toBe("(['here'], 'test', False, (2, True), 2, 5, ['a'], 'RED', ['build'])");
   }
 });

@@ -36,15 +36,18 @@ def state_of(defined: object, at_first: dict[str, Any], named: set[int]) -> Iter
                 yield "keyword", keyword, value
 
 
+def refill(container: Any, contents: Any) -> None:
+    """In place, as a decorator's closure may hold it too."""
+    container.clear()
+    (container.extend if isinstance(container, list) else container.update)(contents)
+
+
 def set_state(defined: Any, state: State) -> None:
     match state:
         case "attribute", name, value:
             setattr(defined, name, value)
         case "contents", name, value:
-            # In place, as a decorator's closure may hold it too.
-            container = getattr(defined, name)
-            container.clear()
-            (container.extend if isinstance(container, list) else container.update)(value)
+            refill(getattr(defined, name), value)
         case "default", index, value:
             defined.__defaults__ = (*defined.__defaults__[:index], value, *defined.__defaults__[index + 1 :])
         case "keyword", keyword, value:

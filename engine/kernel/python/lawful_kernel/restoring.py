@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .attributes import set_state
+from .attributes import CONTAINERS, refill, set_state
 from .restore_guard import Blocked, RestoreGuard
 from .saving import Entry
 from .source import Definition, Sources
@@ -56,6 +56,8 @@ class Restorer:
         # The project's modules that were not imported, and the entries that wait for a cell to import them.
         self.missing_modules: list[str] = []
         self._deferred: list[Entry] = []
+        # The containers that this pass has loaded, each with its length and its pickle.
+        self._containers: list[tuple[Any, int, bytes]] = []
 
     def receive(self, chunk: str) -> None:
         self._received.write(binascii.a2b_base64(chunk))
@@ -85,7 +87,9 @@ class Restorer:
             case "alias":
                 self._namespace[name] = self._namespace[content]
             case "value":
-                self._namespace[name] = pickle.loads(content)
+                value = self._namespace[name] = pickle.loads(content)
+                if isinstance(value, CONTAINERS):
+                    self._containers.append((value, len(value), content))
             case "remote":
                 self._register(pickle.loads(content))
 
@@ -97,6 +101,14 @@ class Restorer:
             return error
         return None
 
+    def _undo_registrations(self) -> None:
+        """A decorator that adds to a list of the kernel's has now done so a second time."""
+        while self._containers:
+            container, length, content = self._containers.pop()
+            if len(container) != length:
+                with contextlib.suppress(Exception, Blocked), self._guard.active():
+                    refill(container, pickle.loads(content))
+
     def _apply_all(self, entries: list[Entry]) -> None:
         """A value may need a class, and a class a value, so those that failed get another round."""
         while True:
@@ -105,6 +117,7 @@ class Restorer:
             if len(failed) == len(entries):
                 break
             entries = [entry for entry, _ in failed]
+        self._undo_registrations()
         self.missing_modules = sorted({name for _, error in failed if (name := _module_missed_by(error))})
         waiting = {
             name
