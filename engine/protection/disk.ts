@@ -133,6 +133,17 @@ function inFolder(folder: string, work: (held: string) => void): void {
   }
 }
 
+/** Gives the owner back a folder whose mode hides what it holds. */
+export function reopen(folder: string): void {
+  const stats = statsAt(folder);
+  if (!stats?.isDirectory() || (stats.mode & 0o500) === 0o500) return;
+  try {
+    inFolder(folder, () => {});
+  } catch {
+    // It is another user's, so no command closed it.
+  }
+}
+
 /** Copies a path to `kept`, if that is given, and removes it. Nothing that is kept can be executed. */
 function takeAway(place: string, kept: string | null, depth = 0): void {
   const stats = statsAt(place);

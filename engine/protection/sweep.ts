@@ -16,6 +16,7 @@ import {
   listing,
   MAX_FILE_BYTES,
   realFolder,
+  reopen,
   replace,
   statsAt,
 } from "./disk.ts";
@@ -54,8 +55,10 @@ export class Sweep {
   run(starts: readonly string[]): Restored[] {
     const { scope, ways, roots } = this.#baseline;
     for (const [place, area] of Object.entries(ways)) {
+      reopen(place);
       if (statsAt(place)?.isDirectory() === false) this.#settle(place, area, undefined, true);
     }
+    for (const start of starts) reopen(start);
     // A folder above one of them may have become a link.
     const real = starts.map((start) => `${realFolder(path.dirname(start))}/${path.basename(start)}`);
     const find = () => resolveRepositories(real, this.#reader, (place) => inScope(scope, place));
@@ -103,6 +106,7 @@ export class Sweep {
       if (!isDeepStrictEqual(before, now)) this.#settle(place, area, before, now !== undefined);
       return;
     }
+    reopen(place);
     // Git can run a hook from a folder that cannot be listed.
     const present = now?.kind === "directory" ? listing(place) : null;
     if (now !== undefined && present === null) this.#settle(place, area, undefined, true);

@@ -37,7 +37,14 @@ export const checkBudget: Tool = {
   async run(input, context) {
     await validated(Input, input);
     const funds = await context.funds();
-    context.output(funds?.budgets.map(lineOf).join("\n") ?? "No budget applies to this session.");
+    const lines = funds?.budgets.map(lineOf) ?? [];
+    const { limit, spent } = context.runSpending?.() ?? {};
+    // Until a model with a price has been asked, the limit in dollars is not what will stop the run.
+    if (limit && spent?.usd && !funds?.budgets.some(({ currency }) => currency === "usd")) {
+      const left = amountInWords("usd", Math.max(limit.usd - spent.usd, 0));
+      lines.push(`this run: ${left} left of ${amountInWords("usd", limit.usd)}.`);
+    }
+    context.output(lines.join("\n") || "No budget applies to this session.");
     return null;
   },
 };

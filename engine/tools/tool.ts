@@ -4,6 +4,7 @@ import * as z from "zod";
 import type { FrameFacts, LineFacts } from "../../model/frames.ts";
 import type { Barrier, Image, Intent, NestedTool, ToolTraits } from "../../model/session/facts.ts";
 import type { Funds } from "../../model/session/long-run-facts.ts";
+import type { Spend, SpendLimit } from "../../model/spend-limit.ts";
 import type { Usage } from "../../model/usage.ts";
 import type { Limits } from "../../model/window.ts";
 import type { KernelHost } from "../kernel/host.ts";
@@ -75,6 +76,8 @@ export interface Workplace {
   /** The names of the user's credentials that commands do not get. */
   readonly withheldVariables: readonly string[];
   readonly paths: Paths;
+  /** What the run and its subagents have spent, and their limit. */
+  runSpending?(): { limit: SpendLimit; spent: Spend };
   /** Absent with the sandbox off. */
   readonly guard?: { checkWrite(real: string, name: string): void } | undefined;
   readonly mounts?: Mounts | undefined;

@@ -32,6 +32,11 @@ export function runSpending(state: SessionState, shared: Shared): { limit: Spend
   return { limit, spent: spendSince(grantedAt, treeTotal(state, shared)) };
 }
 
+/** What a root's subagents have spent and have yet to report. */
+function unreported(shared: Shared): Spend {
+  return shared === undefined || shared.root !== undefined ? NO_SPEND : shared.others;
+}
+
 function isPriced(state: SessionState, model: string): boolean {
   return !state.config?.spending?.unpriced.includes(model);
 }
@@ -78,7 +83,7 @@ export function countSpend(state: SessionState, input: Input, event: Event): voi
     case "turn.failed":
     case "turn.limited":
     case "turn.cancelled":
-      if (state.turnSpent) event.data.spend = state.turnSpent;
+      if (state.turnSpent) event.data.spend = addSpend(state.turnSpent, unreported(input.spending));
       return;
     case "child.reported":
       if (input.type === "report" && input.child.spend) event.data.spend = input.child.spend;

@@ -48,6 +48,12 @@ test.each([
   expect([result.reason ?? result.status, result.cost_usd]).toEqual([end, cost]);
 });
 
+test("check_budget tells the model what is left of the limit", async () => {
+  const it = await library([costly(call("check_budget")), say("Done.")]);
+  await (await it.create({ settings: { prices } })).run("go");
+  expect(it.results()[0]).toContain("$19.00 left of $20.00");
+});
+
 test("subagents spend from their root's limit, and their cost is in its result", async () => {
   const it = await library(tree(3));
   const result = await (await it.create({ settings: { prices, maxSpendUsd: 10 } })).run("root task");
@@ -86,5 +92,5 @@ test("a crash loses nothing of the count, not even what a subagent had yet to re
   // The root would ask at once, before its subagent is open again. The request that was cut off had no usage.
   const session = await it.engine.openSession("main", { settings: { maxSpendUsd: 7 } });
   const result = await session.run("root task, again");
-  expect([result.reason, it.requests.length]).toEqual(["max_spend", 8]);
+  expect([result.reason, result.cost_usd, it.requests.length]).toEqual(["max_spend", 7, 8]);
 });

@@ -59,6 +59,7 @@ test("hooks are put back however they were changed, and what is replaced is kept
     "rm .git/hooks/pre-push; mkfifo .git/hooks/pre-push",
     "rm .git/hooks/pre-push; mkdir -p .git/hooks/pre-push/$'\\xff'; chmod 0 .git/hooks/pre-push",
     "echo x > .git/hooks/post-merge; chmod 111 .git/hooks",
+    "echo x > .git/hooks/post-merge; chmod 600 .git/hooks .git",
     "mkdir -p ../other; echo theirs > ../other/pre-push; rm -r .git/hooks; ln -s ../../other .git/hooks",
     "ln -sf ../../../other/pre-push .git/hooks/pre-push",
     "rm -rf .git; git init -q; echo x > .git/hooks/pre-commit",
