@@ -11,6 +11,8 @@ import { withImports } from "./imports.ts";
 import { gitPathsAbove, inScope, resolveRepositories, searchForRepositories } from "./repositories.ts";
 
 const MAX_ENTRIES = 20_000;
+/** The sandbox can write these too, and a module may lie in one. */
+const TEMPORARY = ["/tmp", "/var/tmp", "/dev/shm"];
 
 /** Where a session works, and what it has loaded. */
 export interface ProtectedPlace {
@@ -117,7 +119,8 @@ class Recorder {
 
 /** Adds what is not yet protected of the paths that belong to one session. */
 export function protectModules(baseline: Baseline, place: ProtectedPlace, reader: EntryReader): void {
-  const recorder = new Recorder(baseline, reader, "");
+  const folders = [...baseline.scope.folders, ...[...place.writable, ...TEMPORARY].map(realBytes)];
+  const recorder = new Recorder({ ...baseline, scope: { ...baseline.scope, folders } }, reader, "");
   for (const file of withImports(place.modules.map(toBytes), reader)) recorder.protect(file, "loaded_module");
 }
 

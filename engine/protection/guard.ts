@@ -84,9 +84,9 @@ export class Guard {
   areaOf(real: string): ProtectedArea | undefined {
     const { scope, roots, gitDirs } = this.arm();
     const place = toBytes(real);
-    if (!inScope(scope, place)) return undefined;
     const isHook =
-      HOOKS_OF_ANY_REPOSITORY.test(place) || gitDirs.some((it) => isWithin(`${it}/hooks`, place));
+      inScope(scope, place) &&
+      (HOOKS_OF_ANY_REPOSITORY.test(place) || gitDirs.some((it) => isWithin(`${it}/hooks`, place)));
     const area = isHook ? "git_hooks" : Object.entries(roots).find(([root]) => isWithin(root, place))?.[1];
     return area !== undefined && isSample(area, place) ? undefined : area;
   }

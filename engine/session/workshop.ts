@@ -2,6 +2,7 @@
 
 import type { Report } from "../../model/session/facts.ts";
 import { configOf } from "../../model/session/lookup.ts";
+import { runSpending } from "../../model/session/run-spending.ts";
 import type { SessionState } from "../../model/session/state.ts";
 import { Treasury } from "../budgets/treasury.ts";
 import { Supervisor, type SupervisorParts } from "../children/supervisor.ts";
@@ -177,6 +178,7 @@ export class Workshop {
       mounts: this.#mounts,
       history: historyOf({ sessionId: id, store, lineage: views.lineage, folder: sessionFolder(home, id) }),
       funds: () => this.treasury.funds(),
+      runSpending: () => runSpending(parent.loop.state, parent.spending.factsFor(id)),
       lastSeen: (file) => views.files.hashes.get(file),
       pendingWrites: new PendingWrites(sessionFolder(home, id)),
     };

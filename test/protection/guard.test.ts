@@ -149,6 +149,13 @@ test(".lawful, loaded modules, a chosen folder of hooks and the targets of links
   ]);
 });
 
+test("what a module imports is covered, and so is a module in /tmp", () => {
+  const setup = `echo 'import "./project/lib/a.js"' > ../tools.ts; mkdir lib; echo 'export * from "./b"' > lib/a.ts; touch lib/b.js`;
+  const it = guarded(setup, { modules: ["../tools.ts"] });
+  const changed = ["../tools.ts", "lib/a.js", "lib/a.ts", "lib/b.js", "lib/b.ts"];
+  expect(it.after(`echo x | tee ${changed.join(" ")} lib/c.ts`).sort()).toEqual(changed);
+});
+
 test("a second session does not take the first one's change for the user's, and the user's own edits stay", () => {
   const it = guarded();
   it.sh("touch .git/hooks/planted");
