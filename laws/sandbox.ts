@@ -6,43 +6,89 @@ import {
   gapsOf,
   isExclusion,
   Machine,
-  permissionAt,
   Region,
+  regionAt,
   SandboxNetwork,
   sandboxPlan,
 } from "../model/sandbox.ts";
-import { law } from "./law.ts";
+import { law, same } from "./law.ts";
 
-export const permission_is_the_verdict = law({
-  says: "a permission allows exactly what the path rule allows the file tools",
+export const sandbox_agrees_with_file_tools = law({
+  says: "a region of the sandbox allows exactly what the path rule allows the file tools at its folder",
   forAll: { territory: Territory, path: Segments, access: FileAccess },
   holds: ({ territory, path, access }) => {
-    const permission = permissionAt(territory, path);
+    const { permission } = regionAt(territory, path);
     const allows = permission === "write" || permission === access;
     return allows === (pathVerdict(access, locate(territory, path)) === "allowed");
   },
 });
 
-export const sandbox_agrees_with_file_tools = law({
-  says: "the deepest region of the sandbox's plan that holds a path gives it the permission that the file tools have there",
-  forAll: { territory: Territory, path: Segments, index: Count },
-  given: ({ territory, path, index }) => {
-    const plan = sandboxPlan(territory);
-    const region = plan[index];
-    return (
-      region !== undefined &&
-      isInside(region.folder, path) &&
-      plan.every(({ folder }) => !isInside(folder, path) || isInside(folder, region.folder))
-    );
+// The next laws carry that from a region's folder to every path for which the region is the deepest.
+// The solver cannot take that in one step.
+
+/** Every folder that the path rule reads. */
+function foldersOf(territory: Territory): Segments[][] {
+  const { directory, home, writable, lent, own, secrets, opened, temporary, guarded } = territory;
+  return [[[], directory, home], writable, lent, own, secrets, opened, temporary, guarded];
+}
+
+function lieAlike(folders: Segments[], one: Segments, other: Segments): boolean {
+  return folders.every((folder) => isInside(folder, one) === isInside(folder, other));
+}
+
+export const every_folder_is_a_region = law({
+  says: "the sandbox's plan has a region for the root and each folder of the path rule",
+  forAll: { territory: Territory, index: Count },
+  holds: ({ territory, index }) =>
+    foldersOf(territory).every((folders, list) => {
+      const folder = folders[index];
+      const region = sandboxPlan(territory)[list]?.[index];
+      if (folder === undefined || region === undefined) return folder === undefined && region === undefined;
+      return same(region.folder, folder);
+    }),
+});
+
+export const deepest_region_stands_for_a_path = law({
+  says: "a path lies in the same regions as the folder of the deepest region that holds it",
+  forAll: { deepest: Segments, other: Segments, path: Segments },
+  given: ({ deepest, other, path }) =>
+    isInside(deepest, path) && (!isInside(other, path) || other.length <= deepest.length),
+  holds: ({ deepest, other, path }) => isInside(other, path) === isInside(other, deepest),
+});
+
+export const secrecy_changes_only_at_regions = law({
+  says: "of two paths that lie in the same regions, both are secret or neither is",
+  forAll: { territory: Territory, one: Segments, other: Segments },
+  given: ({ territory, one, other }) =>
+    foldersOf(territory).every((folders) => lieAlike(folders, one, other)),
+  holds: ({ territory, one, other }) => locate(territory, one).inSecret === locate(territory, other).inSecret,
+});
+
+export const writability_changes_only_at_regions = law({
+  says: "of two paths that lie in the same regions, both are in a writable folder or neither is",
+  forAll: { territory: Territory, one: Segments, other: Segments },
+  given: ({ territory, one, other }) =>
+    foldersOf(territory).every((folders) => lieAlike(folders, one, other)),
+  holds: ({ territory, one, other }) =>
+    locate(territory, one).inWritable === locate(territory, other).inWritable,
+});
+
+export const other_facts_change_only_at_regions = law({
+  says: "two paths that lie in the same regions are alike in every other fact that the path rule judges",
+  forAll: { territory: Territory, one: Segments, other: Segments },
+  given: ({ territory, one, other }) =>
+    foldersOf(territory).every((folders) => lieAlike(folders, one, other)),
+  holds: ({ territory, one, other }) => {
+    const judged = { inSecret: false, inWritable: false };
+    return same({ ...locate(territory, one), ...judged }, { ...locate(territory, other), ...judged });
   },
-  holds: ({ territory, path, index }) =>
-    sandboxPlan(territory)[index]?.permission === permissionAt(territory, path),
 });
 
 export const plan_covers_every_path = law({
   says: "some region of the sandbox's plan holds every path",
   forAll: { territory: Territory, path: Segments },
-  holds: ({ territory, path }) => sandboxPlan(territory).some(({ folder }) => isInside(folder, path)),
+  holds: ({ territory, path }) =>
+    sandboxPlan(territory).some((regions) => regions.some(({ folder }) => isInside(folder, path))),
 });
 
 export const grant_never_covers_a_closed_region = law({

@@ -10,17 +10,17 @@ export type Permission = z.infer<typeof Permission>;
 export const Region = z.strictObject({ folder: Segments, permission: Permission });
 export type Region = z.infer<typeof Region>;
 
-export function permissionAt(territory: Territory, path: Segments): Permission {
-  const place = locate(territory, path);
-  if (pathVerdict("write", place) === "allowed") return "write";
-  return pathVerdict("read", place) === "allowed" ? "read" : "none";
+export function regionAt(territory: Territory, folder: Segments): Region {
+  const place = locate(territory, folder);
+  if (pathVerdict("write", place) === "allowed") return { folder, permission: "write" };
+  return { folder, permission: pathVerdict("read", place) === "allowed" ? "read" : "none" };
 }
 
-/** The path rule's verdict at each folder where it can change. */
-export function sandboxPlan(territory: Territory): Region[] {
+/** The path rule's verdict at each folder where it can change. It is a list of lists, which the solver follows best. */
+export function sandboxPlan(territory: Territory): Region[][] {
   const { directory, writable, home, lent, own, secrets, opened, temporary, guarded } = territory;
-  const folders = [[], directory, home, ...writable, ...lent, ...own, ...secrets, ...opened, ...temporary];
-  return [...folders, ...guarded].map((folder) => ({ folder, permission: permissionAt(territory, folder) }));
+  const lists = [[[], directory, home], writable, lent, own, secrets, opened, temporary, guarded];
+  return lists.map((list) => list.map((folder) => regionAt(territory, folder)));
 }
 
 /** Landlock only grants, and a grant covers a whole tree. So it cannot enforce a plan that has such a region. */

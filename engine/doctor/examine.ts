@@ -5,6 +5,7 @@ import { checkHome } from "./home.ts";
 import { checkJournal } from "./journal.ts";
 import { checkKeys } from "./keys.ts";
 import { checkBash, checkBubblewrap, checkNode, checkPython } from "./programs.ts";
+import { checkSandbox } from "./sandbox.ts";
 import { checkSettings, settingsOrNone } from "./settings.ts";
 
 type Findings = Iterable<Finding | Promise<Finding>> | AsyncIterable<Finding>;
@@ -22,6 +23,7 @@ export async function* examine(
     keys: () => checkKeys(env),
     settings: () => checkSettings(home, cwd, env),
     python: () => [checkPython(home, settings, env)],
+    sandbox: () => [checkSandbox(home, cwd, settings, env)],
     bubblewrap: () => [checkBubblewrap(settings, env)],
     home: () => checkHome(home),
     journal: () => checkJournal(home, env),

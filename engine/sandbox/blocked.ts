@@ -5,6 +5,7 @@ import path from "node:path";
 import type { SandboxNetwork } from "../../model/sandbox.ts";
 import { clip } from "../text.ts";
 import type { Paths } from "../tools/paths.ts";
+import { BLOCKED } from "../views/sandbox-words.ts";
 import { realOrGiven } from "./real-paths.ts";
 
 /** So much of each end of an output is read. */
@@ -108,5 +109,5 @@ export function blockedIn(output: string, facts: BlockedFacts): string[] {
       `the network${but}. The user can open it with the setting sandbox.network, which is "${network}".`,
     );
   }
-  return [...new Set(notes)].slice(0, MAX_NOTES).map((note) => `The sandbox blocked ${note}`);
+  return [...new Set(notes)].slice(0, MAX_NOTES).map((note) => `${BLOCKED} ${note}`);
 }

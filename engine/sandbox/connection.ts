@@ -95,6 +95,10 @@ export class Connection {
     return now === null || now.some((pid) => !this.#ownProcesses?.includes(pid));
   }
 
+  get isIdle(): boolean {
+    return this.#waiters.size === 0 && !this.hasProcesses;
+  }
+
   get hasEnded(): boolean {
     return this.#ending !== undefined;
   }
@@ -138,13 +142,13 @@ export class Connection {
     return answer.finally(() => over.abort());
   }
 
-  /** Kills every process of the sandbox, and resolves when they are gone. */
-  end(): Promise<void> {
-    this.#ending ??= this.#end();
+  /** Kills every process of the sandbox, and resolves when they are gone. Running work fails with `cause`. */
+  end(cause?: string): Promise<void> {
+    this.#ending ??= this.#end(cause);
     return this.#ending;
   }
 
-  async #end(): Promise<void> {
+  async #end(cause: string | undefined): Promise<void> {
     const child = this.#child;
     if (this.#isBubblewrap) child.kill("SIGKILL");
     else child.stdio[3]?.destroy();
@@ -163,6 +167,7 @@ export class Connection {
     const said = words === "" ? "" : ` (${words})`;
     const lost = `The sandbox ended while this ran${said}, as it does when a command kills or stops the process lawful-sandbox. All its background processes are gone. The next command gets a new one.`;
     const unstarted = `Nothing was run: the sandbox did not start${said}. Tell the user, who can check it with "lawful doctor".`;
-    for (const [id, { reject }] of this.#waiters) reject(new Error(id === START ? unstarted : lost));
+    for (const [id, { reject }] of this.#waiters)
+      reject(new Error(id === START ? unstarted : (cause ?? lost)));
   }
 }

@@ -1,5 +1,5 @@
 // Where programs keep credentials, and what is public among them.
-import { type Dirent, existsSync, readdirSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync, type Stats, statSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
 import path from "node:path";
 import { holds } from "../real-place.ts";
@@ -14,12 +14,13 @@ const IN_HOME = `
   .huggingface/token .cache/huggingface/token .cache/huggingface/stored_tokens .kaggle
   .lawful .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json
   .local/share/keyrings .local/share/kwalletd .local/share/python_keyring .local/share/uv/credentials
-  .mozilla .thunderbird .pki .Xauthority .bash_history .zsh_history`;
+  .mozilla .thunderbird .pki .Xauthority`;
 
 const IN_CONFIG = `
   gh hub glab-cli git/credentials github-copilot gcloud doctl hcloud op rclone sops configstore netlify
   containers/auth.json helm/registry pypoetry/auth.toml composer/auth.json google-chrome chromium BraveSoftware`;
 
+/** A container has these from its start, or never. */
 const ELSEWHERE = ["/run/secrets", "/run/credentials"];
 
 /** Each moves a store, or names one. */
@@ -56,12 +57,17 @@ export function userHomes(env: NodeJS.ProcessEnv): [string, ...string[]] {
   return [home, ...others.filter((other) => other !== home)];
 }
 
-/** A dotfiles manager leaves links in a store, to files that lie elsewhere. */
+function isPlainFile(stats: Stats): boolean {
+  return stats.isFile() && (stats.mode & 0o111) === 0;
+}
+
+/** A dotfiles manager leaves links in a store, to files that lie elsewhere. A link to a program is no secret. */
 function linkedFrom(store: string): string[] {
   const isSsh = path.basename(store) === ".ssh";
   return entriesOf(store)
     .filter((entry) => entry.isSymbolicLink() && !(isSsh && PUBLIC_IN_SSH.test(entry.name)))
-    .map(({ name }) => realOrGiven(path.join(store, name)));
+    .map(({ name }) => realOrGiven(path.join(store, name)))
+    .filter((target) => existsSync(target) && isPlainFile(statSync(target)));
 }
 
 /** Real paths, which need not exist. */
@@ -75,7 +81,7 @@ export function credentialStores(env: NodeJS.ProcessEnv): string[] {
       .flatMap((folder) => words(IN_CONFIG).map((it) => path.join(folder, it))),
     ...(env.CARGO_HOME ? [path.join(env.CARGO_HOME, "credentials.toml")] : []),
     ...words(VARIABLES).flatMap((name) => env[name]?.split(path.delimiter) ?? []),
-    ...ELSEWHERE,
+    ...ELSEWHERE.filter((folder) => existsSync(folder)),
   ].filter(path.isAbsolute);
   const stores = named.flatMap((name) =>
     existsSync(name) ? [realOrGiven(name), ...linkedFrom(name)] : [name],

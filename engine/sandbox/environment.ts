@@ -9,6 +9,8 @@ import { realOrGiven } from "./real-paths.ts";
 /** By variable, a folder in the cache. */
 const CACHES = {
   XDG_CACHE_HOME: "xdg",
+  XDG_STATE_HOME: "state",
+  MPLCONFIGDIR: "matplotlib",
   npm_config_cache: "npm",
   PNPM_HOME: "pnpm",
   YARN_GLOBAL_FOLDER: "yarn",

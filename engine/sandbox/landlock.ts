@@ -1,5 +1,5 @@
 // The grants with which Landlock enforces a plan.
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import path from "node:path";
 import { holds } from "../real-place.ts";
 import { BASIC_DEVICES, gpuDevices } from "./devices.ts";
@@ -21,8 +21,10 @@ function around(place: string, closed: readonly string[]): string[] {
   }
 }
 
-export function fileGrants(regions: readonly DiskRegion[]): Grant[] {
-  const closed = ["/dev", ...regions.filter((it) => it.permission === "none").map((it) => it.path)];
+/** `stores` are the credential stores, of which those that do not exist yet are not among the regions. */
+export function fileGrants(regions: readonly DiskRegion[], stores: readonly string[]): Grant[] {
+  const hidden = regions.filter((it) => it.permission === "none").map((it) => it.path);
+  const closed = ["/dev", ...hidden, ...stores.filter((store) => !existsSync(store))];
   const grants = regions.flatMap(({ path: at, permission }): Grant[] => {
     if (permission === "none") return [];
     if (permission === "write") return [{ path: at, access: "write" }];

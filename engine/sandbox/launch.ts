@@ -1,5 +1,5 @@
 // Turns the plan into the command that starts a sandbox, and the restrictions that its helper then applies.
-import { existsSync } from "node:fs";
+import { cpSync, existsSync } from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { isExclusion, LANDLOCK_SINCE } from "../../model/sandbox.ts";
@@ -13,6 +13,7 @@ import type { Sandboxed } from "./folders.ts";
 import { canFilter } from "./helper/seccomp.ts";
 import { fileGrants } from "./landlock.ts";
 import type { Grant, Restrictions } from "./protocol.ts";
+import { realOrGiven } from "./real-paths.ts";
 import { REAPER_SCRIPT } from "./reaper.ts";
 import { type DiskRegion, enclosing } from "./regions.ts";
 
@@ -31,6 +32,8 @@ export interface SandboxLaunch {
   /** `pid` is that of the process that `argv` started. */
   restrictions(pid: number): Restrictions;
 }
+
+const SSH_INCLUDES = "/etc/ssh/ssh_config.d";
 
 const helper = (): string[] => [process.execPath, fileURLToPath(packageUrl("dist/sandbox-helper.cjs"))];
 
@@ -57,6 +60,18 @@ function socketMasks({ confinement, regions, sockets }: LaunchOrder): string[] {
     .flatMap((file) => ["--ro-bind", "/dev/null", file]);
 }
 
+/** In a user namespace root's files belong to nobody, and ssh then refuses to start. It takes copies. */
+function sshSettings(control: string): string[] {
+  if (process.getuid?.() === 0) return [];
+  const copy = path.join(control, "ssh");
+  try {
+    cpSync(SSH_INCLUDES, copy, { recursive: true, dereference: true });
+    return ["--ro-bind", copy, realOrGiven(SSH_INCLUDES)];
+  } catch {
+    return [];
+  }
+}
+
 export function bubblewrapLaunch(program: string, order: LaunchOrder): SandboxLaunch {
   const { confinement, regions, sockets, standIns } = order;
   const argv = [
@@ -64,6 +79,7 @@ export function bubblewrapLaunch(program: string, order: LaunchOrder): SandboxLa
     ...isolationFlags(confinement.network === "open", regions[0]?.permission === "write"),
     ...mountFlags(regions, standIns),
     ...socketMasks(order),
+    ...sshSettings(order.control),
     ...["--", ...helper()],
   ];
   const landlock = controlsOf(confinement.landlock_abi);
@@ -82,18 +98,25 @@ export function checkForLandlock(regions: DiskRegion[], home: string): void {
   const fix =
     region.path === home
       ? "move it by setting LAWFUL_HOME to a folder outside that"
-      : "move it, or name it in writableFolders to open it to commands";
+      : "move it, or name it in sandbox.readable to open it to commands";
   const subject = region.path === home ? `the engine's home, ${home},` : region.path;
   throw badInput(
     `${subject} lies in ${holder}, and Landlock cannot keep them out of a part of a folder; ${fix}, work in a folder that does not hold it, or install bubblewrap and allow it user namespaces`,
   );
 }
 
-export function landlockLaunch({ confinement, regions, sockets, control }: LaunchOrder): SandboxLaunch {
+export function landlockLaunch(
+  { confinement, regions, sockets, control }: LaunchOrder,
+  stores: readonly string[],
+): SandboxLaunch {
   const bash = findProgram("bash", { PATH: ownPath() });
   if (bash === null) throw new Error("bash could not be started; it must be on the PATH");
   const abi = confinement.landlock_abi;
-  const grants: Grant[] = [...fileGrants(regions), { path: control, access: "use" }, ...connecting(sockets)];
+  const grants: Grant[] = [
+    ...fileGrants(regions, stores),
+    { path: control, access: "use" },
+    ...connecting(sockets),
+  ];
   const isExposed = abi < LANDLOCK_SINCE.scopes && canFilter();
   return {
     argv: [...helper(), bash, "--norc", "-c", REAPER_SCRIPT, "lawful-reaper", ...helper()],

@@ -27,7 +27,9 @@ export function enclosing(regions: readonly DiskRegion[], { folder }: Region): D
 /** Outermost first, and without the regions that change nothing. The first is the root. */
 export function regionsOf(territory: Territory): DiskRegion[] {
   const regions: DiskRegion[] = [];
-  const existing = sandboxPlan(territory).flatMap((region) => onDisk(region) ?? []);
+  const existing = sandboxPlan(territory)
+    .flat()
+    .flatMap((region) => onDisk(region) ?? []);
   for (const region of existing.sort((a, b) => a.folder.length - b.folder.length)) {
     const isRepeated = regions.some(({ path }) => path === region.path);
     if (!isRepeated && enclosing(regions, region)?.permission !== region.permission) regions.push(region);

@@ -27,11 +27,14 @@ import { PipeSupply } from "./pipes.ts";
 import type { FilteringProxy } from "./proxy.ts";
 import { realOrGiven } from "./real-paths.ts";
 import { regionsOf } from "./regions.ts";
+import { watchEntries, watchIdentities } from "./staleness.ts";
 
 const PROXY_SOCKET = "proxy.sock";
 /** On the sandbox's own loopback, where nothing else has a port yet. */
 const PROXY_PORT = 43128;
 const MAX_PROXY_NOTES = 3;
+const REBUILT =
+  "The sandbox was started anew while this ran, since the working directory or a credential store was replaced on the host. Check what it did before you run it again.";
 
 export interface SandboxParts {
   confinement: Sandboxed;
@@ -59,6 +62,7 @@ export class Sandbox {
   #prepared: Promise<Record<string, string>> | undefined;
   #proxy: FilteringProxy | undefined;
   #connection: Connection | undefined;
+  #isStale = (): boolean => false;
   #isClosed = false;
 
   /** It throws bad input if the mechanism cannot enforce the plan. */
@@ -129,7 +133,7 @@ export class Sandbox {
     const order = { confinement, regions, sockets: this.#sockets(), control: own.control, standIns };
     if (confinement.mechanism === "landlock") {
       checkForLandlock(regions, paths.home);
-      return landlockLaunch(order);
+      return landlockLaunch(order, this.#parts.folders.secrets);
     }
     const writable = [cwd, ...settings.writableFolders, ...(confinement.parent_directories ?? [])];
     const program = findBubblewrap(hostEnv, writable);
@@ -137,8 +141,19 @@ export class Sandbox {
     return bubblewrapLaunch(program, order);
   }
 
+  /** A store that appears must be hidden at any cost. A new file in the home can wait until nothing runs. */
+  #watchHost(): () => boolean {
+    const { confinement, paths, folders, hostEnv } = this.#parts;
+    const isLandlock = confinement.mechanism === "landlock";
+    const isUnsound = watchIdentities([paths.directory, ...(isLandlock ? [] : folders.secrets)]);
+    const [home] = userHomes(hostEnv);
+    const isOutdated = watchEntries(isLandlock ? [home, path.join(home, ".config")] : []);
+    return () => isUnsound() || (isOutdated() && this.#connection?.isIdle === true);
+  }
+
   #connect(proxyEnv: Record<string, string>): Connection {
     const { confinement, own, cwd, env } = this.#parts;
+    this.#isStale = this.#watchHost();
     const standIns = this.#standIns();
     const { argv, restrictions } = this.#launch(standIns);
     const [npmrc = null] = standIns.values();
@@ -164,14 +179,14 @@ export class Sandbox {
       throw error;
     });
     const proxyEnv = await this.#prepared;
-    if (this.#connection?.hasEnded) await this.#connection.end();
+    if (this.#connection?.hasEnded || this.#isStale()) await this.#connection?.end(REBUILT);
     this.#assertOpen();
     if (this.#connection === undefined || this.#connection.hasEnded)
       this.#connection = this.#connect(proxyEnv);
     const connection = this.#connection;
     const taking = Array.from({ length: pipes }, () => this.#pipes.take());
     const [, ...files] = await Promise.all([connection.ready, ...taking]);
-    return [connection, files];
+    return connection.hasEnded ? this.#started(pipes) : [connection, files];
   }
 
   watchBlocks(): BlockWatch {

@@ -1,8 +1,8 @@
 // Gives a session's file tools and its commands the same bounds.
 import { artifactFolder, sessionFolder, workspacesFolder } from "../home.ts";
 import { sandboxTransport, type Transport, transportFor } from "../process/transport.ts";
-import { foldersOf, isSandboxed, sandboxFolders } from "../sandbox/folders.ts";
-import { Sandbox } from "../sandbox/sandbox.ts";
+import { foldersOf, isSandboxed } from "../sandbox/folders.ts";
+import { planSandbox } from "../sandbox/plan.ts";
 import { Paths } from "../tools/paths.ts";
 import type { RuntimeParts } from "./runtime.ts";
 
@@ -31,9 +31,6 @@ export function confine(
     const folders = foldersOf(order, null);
     return { transport, paths: new Paths({ ...grounds, folders, ...(transport.isWrapped && { shows }) }) };
   }
-  const own = sandboxFolders(order);
-  const folders = foldersOf(order, own);
-  const paths = new Paths({ ...grounds, folders });
-  const sandbox = new Sandbox({ confinement, cwd, paths, own, folders, settings, env, hostEnv: host.env });
+  const { sandbox, paths } = planSandbox({ ...order, confinement }, grounds, env);
   return { transport: sandboxTransport(sandbox, place), paths };
 }

@@ -14,7 +14,7 @@ import { holds, joinedAsWritten, realPlace, segmentsOf } from "../real-place.ts"
 import { type Folders, NO_FOLDERS } from "../sandbox/folders.ts";
 import { Refusal } from "./tool.ts";
 
-interface Grounds {
+export interface Grounds {
   cwd: string;
   writable: readonly string[];
   home: string;

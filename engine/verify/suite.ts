@@ -102,14 +102,21 @@ async function run(command: string, files: string[], order: SuiteOrder): Promise
   const output = new SuiteOutput(order.log, secrets);
   const readFiles = watchReports(files, secrets);
   const text = `${OWN_RUNNER}; ${command}`;
-  const code = await shell.run({ text, onOutput: (bytes) => output.add(bytes), stop, force }).then(
+  const blocks = shell.watchBlocks();
+  const onOutput = (bytes: Buffer): void => {
+    blocks.see(bytes);
+    output.add(bytes);
+  };
+  const code = await shell.run({ text, onOutput, stop, force }).then(
     (end) => end.code,
     (error) => {
       output.add(Buffer.from(messageOf(error)));
       return null;
     },
   );
-  const { report: printed, totals, end: outputEnd, isLogged } = output.close();
+  const { report: printed, totals, end, isLogged } = output.close();
+  const notes = blocks.end().map((note) => `\n[${secrets.hide(note)}]`);
+  const outputEnd = code === 0 ? end : end + notes.join("");
   const exitCode = stop.aborted ? null : code;
   const written = joined(await readFiles());
   // What a runner that was found prints is for a person, and may quote anything.

@@ -5,6 +5,7 @@ import { ChildLines } from "./child-lines.ts";
 import { duration } from "./duration.ts";
 import type { JournaledEvent } from "./events.ts";
 import { longRunLine } from "./long-run-lines.ts";
+import { BLOCKED, confinementInWords, gapsInWords } from "./sandbox-words.ts";
 import { labelOf } from "./words.ts";
 
 export interface Line {
@@ -25,9 +26,15 @@ function outcomeLine(label: string, data: DataOf<"tool.completed" | "job.ended">
     duration(data.duration_ms),
     "cause" in data && data.cause?.replaceAll("_", " "),
     data.output.dropped_bytes > 0 && `${counted(data.output.dropped_bytes, "byte")} cut`,
-    data.error && clip(oneLine(data.error), 160),
+    // A refusal ends with the setting that lifts it.
+    data.error && clip(oneLine(data.error), data.status === "refused" ? 400 : 160),
   ];
-  const text = `${label}  (${facts.filter(Boolean).join(", ")})`;
+  const blocks = (data.diagnostics ?? []).filter((note) => note.startsWith(BLOCKED));
+  const lines = [
+    `${label}  (${facts.filter(Boolean).join(", ")})`,
+    ...blocks.map((note) => clip(oneLine(note), 400)),
+  ];
+  const text = lines.join("\n  ! ");
   if (data.status === "detached") return { tone: "warning", text: `… ${text}` };
   return data.success ? { tone: "good", text: `✓ ${text}` } : { tone: "bad", text: `✗ ${text}` };
 }
@@ -49,7 +56,9 @@ export class Transcript {
       case "session.created":
       case "session.configured": {
         const scripted = data.model.startsWith("script/") ? " (scripted replies, not a language model)" : "";
-        return { tone: "quiet", text: `${data.model}${scripted} in ${data.cwd}` };
+        const { sandbox } = data;
+        const how = sandbox ? [confinementInWords(sandbox), gapsInWords(sandbox)].filter(Boolean) : [];
+        return { tone: "quiet", text: [`${data.model}${scripted} in ${data.cwd}`, ...how].join("; ") };
       }
       case "output.message.completed":
         for (const part of data.message.content) {

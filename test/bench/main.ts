@@ -1,7 +1,18 @@
 // `npm run bench [-- NAME…]` runs these one after another, and fails if one misses a limit that it states.
 import { spawnSync } from "node:child_process";
 
-const ALL = ["rounds", "flood", "replay", "long-run", "read", "kernel", "workspace", "server", "cluster"];
+const ALL = [
+  "rounds",
+  "flood",
+  "sandbox",
+  "replay",
+  "long-run",
+  "read",
+  "kernel",
+  "workspace",
+  "server",
+  "cluster",
+];
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !ALL.includes(name));

@@ -73,10 +73,10 @@ export async function wallOf(program: string, args: string[], env: NodeJS.Proces
   return { startedAt, wallMs: performance.now() - startedAt };
 }
 
-export async function measure(args: string[], callIn: CallIn) {
+export async function measure(args: string[], callIn: CallIn, more: NodeJS.ProcessEnv = {}) {
   const { seen, server, url } = await startProvider(callIn);
   fs.mkdirSync(home);
-  const env = { HOME: root, LAWFUL_HOME: home, OPENAI_BASE_URL: url, PEAK_FILE: peakFile };
+  const env = { HOME: root, LAWFUL_HOME: home, OPENAI_BASE_URL: url, PEAK_FILE: peakFile, ...more };
   const probe = path.join(import.meta.dirname, "peers/peak.cjs");
   const { startedAt, wallMs } = await wallOf(process.execPath, ["--require", probe, ...args], env);
   server.close().closeAllConnections();

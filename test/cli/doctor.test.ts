@@ -51,6 +51,7 @@ test("a missing program or key is a note, until the settings ask for it", async 
   expect(await found()).toEqual([
     expect.stringMatching(/^keys . note . OPENAI_API_KEY/),
     expect.stringMatching(/^python . note .*install Python 3.10/),
+    expect.stringMatching(/^sandbox . note .*unconfined.*LAWFUL_SANDBOX/),
     expect.stringMatching(/^bubblewrap . note .*apt install bubblewrap/),
   ]);
 

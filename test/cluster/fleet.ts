@@ -42,6 +42,7 @@ export class Fleet {
       PATH: process.env.PATH,
       TMPDIR: this.root,
       LAWFUL_HOME: this.home,
+      LAWFUL_SANDBOX: "off",
       LAWFUL_API_KEY: KEY,
       LAWFUL_DATABASE_URL: `${this.database}?application_name=${name}`,
       ...this.#provider.env,

@@ -40,6 +40,7 @@ function settingsOf(config: Config | null | undefined): Map<string, string> {
     ["model", config.model],
     ["tools", config.tools.map(({ name }) => name).join(", ")],
     ...rules,
+    ...(config.sandbox ? [["sandbox", JSON.stringify(config.sandbox)] as const] : []),
     [
       "verify",
       verify
@@ -53,7 +54,7 @@ function changedSettings({ state, event }: Moment): Fact[] {
   const before = settingsOf(state.config);
   return [...settingsOf(event.next.config)]
     .filter(([key, value]) => before.get(key) !== value)
-    .map(([key, value]) => [key, `${value}, and was ${before.get(key)}`]);
+    .map(([key, value]) => [key, `${value}, and was ${before.get(key) ?? "not recorded"}`]);
 }
 
 function mailRoom({ state }: Moment): Fact {
