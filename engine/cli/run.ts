@@ -11,7 +11,7 @@ import { budgetOfFlags } from "./budget-flags.ts";
 import { EXIT_CODES, exitCodeOf, SIGNALS, type Signal } from "./exit-codes.ts";
 import { printAside, printEvent, printJson } from "./output.ts";
 import { Progress } from "./progress.ts";
-import { forwardLateInput, type Prompt, readPrompt, reportUnreadInput } from "./stdin.ts";
+import { forwardLateInput, noteSilentPipe, type Prompt, readPrompt, reportUnreadInput } from "./stdin.ts";
 
 export interface RunFlags {
   model?: string;
@@ -81,6 +81,7 @@ async function drive(
     const missedInput = forwardLateInput(prompt, session);
     await ended;
     const isInputUnread = missedInput();
+    noteSilentPipe(prompt);
     // Closing may stop jobs, and the result must name the journal's last record.
     await session.close();
     const result = session.result();
@@ -139,7 +140,10 @@ export async function resume(
   const prompt = argument === undefined ? undefined : await readPrompt(argument);
   const hasSettings = flags.model !== undefined || Object.keys(settings).length > 0;
   const exitCode = await resumeOnServer(reference, prompt?.text, flags, hasSettings);
-  if (exitCode !== null) return prompt?.late?.hasBegun() ? reportUnreadInput(exitCode) : exitCode;
+  if (exitCode !== null) {
+    noteSilentPipe(prompt);
+    return prompt?.late?.hasBegun() ? reportUnreadInput(exitCode) : exitCode;
+  }
   return drive(
     flags,
     prompt,

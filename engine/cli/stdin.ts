@@ -1,7 +1,7 @@
 // What is piped or redirected to `run` and `resume`. It is the prompt if that is "-", and otherwise follows it.
 import { fstatSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { badInput, messageOf } from "../errors.ts";
+import { badInput, codeOf, messageOf } from "../errors.ts";
 import { checkedMessage, type OpenSession } from "../session/session.ts";
 import { decodeText } from "../text.ts";
 import { printAside } from "./output.ts";
@@ -16,7 +16,7 @@ const IGNORE_IT = 'add "< /dev/null" to leave stdin out';
 export interface Prompt {
   text: string;
   /** Stdin, if it was still silent when the prompt was put together. */
-  late?: { hasBegun(): boolean; text: Promise<string> };
+  late?: { hasBegun(): boolean; isSilent(): boolean; text: Promise<string> };
 }
 
 function textOf(bytes: Buffer): string {
@@ -43,16 +43,20 @@ async function readStdin(onChunk?: () => void): Promise<string> {
 /** Once a pipe has begun, it is read to its end. */
 function readPipe(): NonNullable<Prompt["late"]> {
   let limit: NodeJS.Timeout | undefined;
+  let hasEnded = false;
   const giveUp = (): void =>
     void process.stdin.destroy(
       badInput(`stdin has been silent for 10 minutes and has not ended; close it, or ${IGNORE_IT}`),
     );
   const text = readStdin(() => {
     limit = limit?.refresh() ?? setTimeout(giveUp, MAX_SILENCE_MS);
-  }).finally(() => clearTimeout(limit));
+  }).finally(() => {
+    hasEnded = true;
+    clearTimeout(limit);
+  });
   // Whoever waits for it sees the error.
   text.catch(() => {});
-  return { hasBegun: () => limit !== undefined, text };
+  return { hasBegun: () => limit !== undefined, isSilent: () => limit === undefined && !hasEnded, text };
 }
 
 const isBlank = (text: string): boolean => !/[^\s\0]/.test(text);
@@ -61,11 +65,16 @@ const joined = (prompt: string, input: string): Prompt => ({
   text: isBlank(input) ? prompt : `${prompt}\n\n${input}`,
 });
 
+function emptyIfWriteOnly(error: unknown): string {
+  if (codeOf(error) === "EBADF") return "";
+  throw error;
+}
+
 export async function readPrompt(argument: string): Promise<Prompt> {
   if (argument === "-") return { text: checkedMessage(await readStdin()) };
   const prompt = checkedMessage(argument);
   const stdin = fstatSync(0);
-  if (stdin.isFile()) return joined(prompt, await readStdin());
+  if (stdin.isFile()) return joined(prompt, await readStdin().catch(emptyIfWriteOnly));
   if (!stdin.isFIFO() && !stdin.isSocket()) return { text: prompt };
 
   const pipe = readPipe();
@@ -93,6 +102,14 @@ export function forwardLateInput(prompt: Prompt | undefined, session: OpenSessio
     })
     .catch((error: unknown) => printAside(`lawful: ${messageOf(error)}`));
   return () => (late?.hasBegun() ?? false) && (!isHandled || session.hasUnreadMessage);
+}
+
+/** A slow command before the pipe cannot be told from a pipe that nobody uses, so this is no failure. */
+export function noteSilentPipe(prompt: Prompt | undefined): void {
+  if (prompt?.late?.isSilent() && fstatSync(0).isFIFO())
+    printAside(
+      `lawful: the model got nothing from stdin, which is still silent; to wait for it, pipe the whole prompt to "-", or ${IGNORE_IT}`,
+    );
 }
 
 /** An answer that was given without the input is no success. */

@@ -6,6 +6,7 @@ const CONTROLS = new RegExp(`[${CONTROL}]`, "g");
 /** One between two pieces of text is a separator, as in the output of `find -print0`. */
 const SEPARATORS = new RegExp(`(?<=[^${CONTROL}]{2})[${CONTROL}](?=[^${CONTROL}]|$)`, "g");
 const NOISE = new RegExp(`[${CONTROL}\\uFFFD]+`, "g");
+const PHRASES = new RegExp(`[^${CONTROL}\\uFFFD]{16,}`, "g");
 
 /** More text than this between two bad bytes ends a stretch of binary data. */
 const LONGEST_GAP = 200;
@@ -13,12 +14,16 @@ const SHORTEST_STRETCH = 64;
 
 export const BINARY_NOTE = "[Binary data, not shown";
 
-/** Random bytes have one control character in ten, and a third that are not UTF-8. Programs have runs of NULs. */
+/**
+ * Random bytes have one control character in ten, and a third that are not UTF-8. Programs have runs of NULs.
+ * Records with empty fields, and a log with a binary header before each line, are still text.
+ */
 function looksBinary(text: string): boolean {
   if (text.length < SHORTEST_STRETCH) return false;
+  if (text.replace(PHRASES, "").length < text.length / 3) return false;
   const controls = text.match(CONTROLS) ?? [];
   const unexplained = controls.length - (text.match(SEPARATORS)?.length ?? 0);
-  return unexplained > text.length / 10 || (controls.length > text.length / 40 && new Set(controls).size > 5);
+  return unexplained > text.length / 3 || (controls.length > text.length / 40 && new Set(controls).size > 5);
 }
 
 function* noisyStretches(text: string): Generator<[start: number, end: number]> {

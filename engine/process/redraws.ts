@@ -7,8 +7,14 @@ const [CR, BACKSPACE] = [0x0d, 0x08];
 /** A CR before an LF only ends the line. */
 const MOVES = new RegExp(`${ESCAPES.source}|\\r(?!\\n)|[\\b]`, "g");
 const COLOURS = new RegExp(`${ESC}\\[[0-9;:]*m`, "g");
-const CURSOR_ORDER = /^.\[(\d*)([ABEFGJK])$/;
-const LAST_CHARACTER = /[^\x80-\xbf][\x80-\xbf]*$/;
+const CURSOR_ORDER = /^.\[(\d*)([ABDEFGJKsu])$/;
+const CONTINUATION_BYTE = /[\x80-\xbf]/;
+/** The start of a drawing of a bar: a return to the first column, and soon a percentage, a count or blocks. */
+const BAR = new RegExp(
+  `(?:\\r|${ESC}\\[[01]?G)[^\\r\\n]{0,200}?(?:\\d ?%|\\d of \\d|\\d/\\d+\\]|[#=]{3}|\\xe2\\x96\\x88)`,
+  "g",
+);
+const DRAWINGS_OF_A_BAR = 20;
 /** So much is kept for redrawing. What is older, or longer, is passed on as it stands. */
 const MAX_ROWS = 100;
 const MAX_HELD_BYTES = 64 * 1024;
@@ -21,6 +27,12 @@ export class RedrawFolder {
   #row = 0;
   /** Whether the cursor is at the start of its row, so that the next text replaces the row. */
   #isAtStart = false;
+  /** If the cursor has gone back within its row, the place from which the next text replaces it. */
+  #backAt: number | undefined;
+  /** What came before the cursor in its row, when its place was saved. */
+  #saved = "";
+  /** How many more drawings of a bar must be seen before anything is folded. */
+  #drawingsAwaited: number;
   /** Once the cursor has gone up, whole lines are held too. */
   #goesUp = false;
   /** Whether the start of the first row has been passed on, and can no longer be taken back. */
@@ -29,8 +41,10 @@ export class RedrawFolder {
   /** A CR or the start of an escape, whose meaning the next chunk settles. */
   #unfinished = NOTHING;
 
-  constructor(emit: (bytes: Uint8Array) => void) {
+  /** In output that is not meant for a terminal, a CR or an escape is data unless a progress bar shows up. */
+  constructor(emit: (bytes: Uint8Array) => void, isForTerminal = true) {
     this.#emit = emit;
+    this.#drawingsAwaited = isForTerminal ? 0 : DRAWINGS_OF_A_BAR;
   }
 
   add(chunk: Uint8Array): void {
@@ -40,11 +54,17 @@ export class RedrawFolder {
     const moves = bytes.includes(CR) || bytes.includes(ESC) || bytes.includes(BACKSPACE);
     // Binary data must reach the artifact whole, so nothing is folded after a NUL.
     this.#isBinary ||= moves && bytes.includes(0);
+    if (moves && this.#drawingsAwaited > 0)
+      this.#drawingsAwaited -= bytes.toString("latin1").match(BAR)?.length ?? 0;
     if (this.#isBinary) {
       this.flush();
       this.#emit(bytes);
-    } else if (moves || this.#goesUp || this.#isAtStart) this.#draw(bytes);
+    } else if (this.#drawingsAwaited <= 0 && (moves || this.#hasMoved)) this.#draw(bytes);
     else this.#append(bytes);
+  }
+
+  get #hasMoved(): boolean {
+    return this.#goesUp || this.#isAtStart || this.#backAt !== undefined;
   }
 
   /** The way of most output, which copies only its last line. */
@@ -64,7 +84,7 @@ export class RedrawFolder {
     const end = bytes.at(-1) === CR ? bytes.length - 1 : unfinishedEscapeAt(bytes);
     this.#unfinished = Buffer.from(bytes.subarray(end));
     const text = bytes.toString("latin1", 0, end).replace(COLOURS, "");
-    if (!this.#goesUp && !this.#isAtStart && text.search(MOVES) < 0) {
+    if (!this.#hasMoved && text.search(MOVES) < 0) {
       this.#append(Buffer.from(text, "latin1"));
       return;
     }
@@ -89,22 +109,40 @@ export class RedrawFolder {
       if (index > 0) {
         if (++this.#row === this.#rows.length) this.#rows.push("");
         this.#isAtStart = this.#rows[this.#row] !== "";
+        this.#backAt = undefined;
       }
       if (part === "" || (part === "\r" && this.#isAtStart)) continue;
       if (this.#isAtStart) this.#clearRow();
-      this.#rows[this.#row] += part;
-      this.#isAtStart = false;
+      this.#rows[this.#row] = this.#beforeCursor() + part;
+      [this.#isAtStart, this.#backAt] = [false, undefined];
     }
+  }
+
+  #beforeCursor(): string {
+    const row = this.#rows[this.#row] ?? "";
+    return this.#backAt === undefined || this.#isAtStart ? row : row.slice(0, this.#backAt);
+  }
+
+  #goBack(characters: number): void {
+    const before = this.#beforeCursor();
+    let at = before.length;
+    for (let left = characters; left > 0 && at > 0; )
+      if (!CONTINUATION_BYTE.test(before.charAt(--at))) left--;
+    this.#backAt = at;
   }
 
   #move(move: string): void {
     const [, digits = "", order = move] = CURSOR_ORDER.exec(move) ?? [];
     const count = Number(digits);
     if (order === "\r" || (order === "G" && count <= 1)) this.#isAtStart = true;
-    else if (order === "\b") this.#rows[this.#row] = this.#rows[this.#row]?.replace(LAST_CHARACTER, "") ?? "";
-    else if (order === "A" || order === "F") this.#goTo(this.#row - (count || 1));
+    else if (order === "\b" || order === "D") this.#goBack(count || 1);
+    else if (order === "s" || order === `${ESC}7`) this.#saved = this.#beforeCursor();
+    else if (order === "u" || order === `${ESC}8`) {
+      if (this.#rows[this.#row]?.startsWith(this.#saved)) this.#backAt = this.#saved.length;
+    } else if (order === "A" || order === "F") this.#goTo(this.#row - (count || 1));
     else if (order === "B" || order === "E") this.#goTo(this.#row + (count || 1));
-    else if (order === "K" && (count > 0 || this.#isAtStart)) this.#clearRow();
+    // On one line, only new text replaces the old: grep's colours erase the line after the CR of a CRLF.
+    else if (order === "K" && (count > 0 || (this.#isAtStart && this.#goesUp))) this.#clearRow();
     else if (order === "J" && count === 0) {
       this.#rows.length = this.#row + 1;
       if (this.#isAtStart) this.#clearRow();

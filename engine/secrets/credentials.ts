@@ -9,9 +9,9 @@ const CREDENTIAL_WORD =
   /^(keys?|pass|pw|pwd|pat|auth|authorization|bearer|cookie|creds?|dsn|jwt|salt|sig|signature|webhook)$|(secrets?|tokens?|passw(or)?ds?|passphrase|passcode|credentials?|(api|access|secret|private|master|license|app|auth|account|signing)keys?|(ssh|db|smtp|admin|root)pass)$/;
 /** As the last word, these make a name one of a setting about a credential: TOKEN_TTL, AUTH_PROVIDER. */
 const DESCRIBING_WORD =
-  /^(algorithm|algo?|audience|backend|cmd|command|count|days|dir|directory|disabled?|domain|email|enabled?|endpoint|expir\w+|file|format|header|helper|home|host|hours|in|issuer|len|length|lifetime|limit|method|minutes|mode|ms|name|path|policy|port|prefix|prompt|provider|realm|region|required|rounds|scheme|scopes?|seconds|size|sock|socket|store|strategy|timeout|ttl|type|uri|url|user|username|version)$/;
+  /^(algorithm|algo?|audience|backend|callback|cmd|column|command|count|days|dir|directory|disabled?|domain|driver|email|enabled?|endpoint|expir\w+|field|file|format|guard|header|helper|home|host|hours|in|iss|issuer|len|length|lifetime|limit|method|minutes|mode|ms|name|path|policy|port|prefix|prompt|provider|realm|redirect|region|required|rounds|route|samesite|scheme|scopes?|seconds|secure|size|sock|socket|store|strategy|symbol|table|timeout|ttl|type|uri|url|user|username|version)$/;
 const NO_CREDENTIAL =
-  /^(old)?pwd$|^git config key \d+$|\b(max|min|num) (\w+ )*tokens?$|\b(public|publishable|cache|sort|primary|foreign|partition|project|gpg) keys?$/;
+  /^(old)?pwd$|^auth0? (service|server|class|client id|(user )?model)$|^git config key \d+$|\b(max|min|num) (\w+ )*tokens?$|\b(public|publishable|cache|sort|primary|foreign|partition|project|gpg) keys?$/;
 /** Whoever has such a URL can post with it. */
 const PRIVATE_URL_NAME = /\b(webhook|dsn)\b/;
 
@@ -54,7 +54,9 @@ export function looksRandom(value: string): boolean {
 function shapeOf(name: string, value: string): ValueShape {
   if (COMMON_VALUE.test(value)) return "common";
   const isPath = /^(~|\.\.?)\//.test(value) || /^[\w./-]+\.(pem|key|json|p12|pfx|crt|txt)$/.test(value);
-  if (isPath || (value.startsWith("/") && existsSync(value))) return "location";
+  // Such as a route or an object's key. A random value with slashes has capitals or digits.
+  const isWordPath = /^(\/[a-z_-]+){2,}\/?$|^([a-z_-]+\/)+[a-z_-]+\.[a-z]+$/.test(value);
+  if (isPath || isWordPath || (value.startsWith("/") && existsSync(value))) return "location";
   if (URL_START.test(value) && !PRIVATE_URL_NAME.test(wordsOf(name).join(" "))) return "location";
   if (/^([A-Z]?[a-z]+|[A-Z]+|\d+)$/.test(value)) return "plain";
   return /^[a-z]+([-_. ][a-z]+)+$/.test(value) ? "words" : "mixed";

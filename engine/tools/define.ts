@@ -87,6 +87,7 @@ export function toolFrom(definition: ToolDefinition): Tool {
   return {
     spec,
     traits: { name, replay, readOnly, detaches: true, truncation: ownTruncation(definition) },
+    printsToTerminal: "maybe",
     async run(input, work) {
       if (!readOnly) await checkArgumentsHoldNoMask(input, work);
       const { OutputWithImages } = await import("./tool-images.ts");

@@ -92,6 +92,7 @@ export const dyn: Tool = {
     detaches: true,
     truncation: { bytes: null, lines: null, keep: "head" },
   },
+  printsToTerminal: "maybe",
 
   /** Invalid arguments have no target, as `run` refuses them by the same schema. */
   intent(given) {

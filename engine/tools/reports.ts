@@ -65,9 +65,8 @@ export class Reports {
     this.#knownSecrets = order.place.secrets.masker.size;
     this.#artifact = new Artifact(order.artifactPath, order.artifactMaxBytes);
     this.#capture = new Capture(order.place.limits, (bytes) => this.#artifact.add(bytes));
-    this.#folder = order.tool?.printsToTerminal
-      ? new RedrawFolder((bytes) => this.#capture.add(bytes))
-      : null;
+    const prints = order.tool?.printsToTerminal;
+    this.#folder = prints ? new RedrawFolder((bytes) => this.#capture.add(bytes), prints === true) : null;
   }
 
   get isSettled(): boolean {
@@ -169,7 +168,7 @@ export class Reports {
     this.#call = state;
     if (reply !== "settle") return false;
     const { secrets } = this.#order.place;
-    if (this.#folder !== null) secrets.refreshed();
+    if (this.#order.tool?.printsToTerminal === true) secrets.refreshed();
     this.#keep(this.#mask.rest());
     this.#folder?.end();
     // The work may have printed a value before it wrote that to a .env file.

@@ -123,8 +123,8 @@ export interface Tool {
   traits: ToolTraits;
   /** How long it may take to report its end after being forced to stop. */
   killWaitMs?: number;
-  /** Its output is a program's, meant for a terminal, so escapes and redraws are folded away. */
-  printsToTerminal?: true;
+  /** Escapes and redraws are folded away: with "maybe", only once a progress bar shows that they are not data. */
+  printsToTerminal?: true | "maybe";
   /** What the rules need to know of these arguments, which have not been validated. */
   intent?(input: unknown): Intent | null;
   /** The shell command in them, for the policy's patterns. */

@@ -33,6 +33,15 @@ test("a silent pipe is not waited for, and what it brings during the turn is sen
   expect(p.provider.requests[1].userTexts).toEqual(["the task", "LATE"]);
 });
 
+test("a shell's pipe that is still silent at the end is named, and a stdin that cannot be read is left out", async () => {
+  const p = await project(() => say("Fine."));
+  const script =
+    "(until test -e go; do sleep .05; done) | (lawful run one; touch go) && lawful run two 0> file";
+  const { stderr } = (await inShell(p, script)).exits(0);
+  expect(stderr.match(/got nothing from stdin/g)).toHaveLength(1);
+  expect(p.provider.requests.map(({ userTexts }) => userTexts)).toEqual([["one"], ["two"]]);
+});
+
 test("an answer that was given without the input is no success", async () => {
   const written = gate();
   const p = await project(() => written.opened.then(() => say("Fine.")));

@@ -12,9 +12,9 @@ import { call, say, together } from "../support/strict-provider.ts";
 
 const NOISE = createHash("shake256", { outputLength: 300_000 }).digest();
 
-function folded(output: string, size: number) {
+function folded(output: string, size: number, isForTerminal = true) {
   const [bytes, passed] = [Buffer.from(output), [] as Buffer[]];
-  const folder = new RedrawFolder((chunk) => passed.push(Buffer.from(chunk)));
+  const folder = new RedrawFolder((chunk) => passed.push(Buffer.from(chunk)), isForTerminal);
   for (let at = 0; at < bytes.length; at += size) folder.add(bytes.subarray(at, at + size));
   folder.end();
   return Buffer.concat(passed).toString();
@@ -27,6 +27,10 @@ test.each([
   ["the cursor", "10%\x1b[2K\x1b[1G50%\x1b[G100%\n", "100%\n"],
   ["a bar that is cleared", "a\n50%\r\x1b[Kb\n", "a\nb\n"],
   ["backspaces", "wait é\b/\b-\bdone\n", "wait done\n"],
+  ["backspaces that nothing follows", "100%\b\b\b\b\nb", "100%\nb"],
+  ["a move to the left", "at é1%\x1b[3D50%\x1b[99Ddone\x1b[99D\n", "done\n"],
+  ["a saved place", "at \x1b[s1%\x1b[u50%\x1b[u\nto \x1b71%\x1b8end\n", "at 50%\nto end\n"],
+  ["grep's colours around a CR", "\x1b[31m\x1b[Ka\r\x1b[m\x1b[K\nb\n", "a\nb\n"],
   ["colours", "\x1b[31mred\x1b[m\x1b[K \x1b]0;title\x1b\\x\n", "red x\n"],
   ["several lines", "\x1b[Aa 1\nb 1\n\x1b[2Aa 2\nb 2\n\x1b[2A\x1b[2K\ra 3\r\x1b[2Bend\n", "a 3\nb 2\nend\n"],
 ])("redraws with %s are folded wherever the chunks end", (_, output, shown) => {
@@ -45,11 +49,21 @@ test("output without redraws is not changed", () => {
   expect(folded(long, 5000)).toBe(long);
 });
 
+test("a tool's CRs and escapes are data, until it draws a progress bar", () => {
+  for (const size of [7, 50_000]) {
+    for (const data of ["OBX|1|120/80|1/2/2020\r".repeat(99), "\x1b[31m5%\x1b[m\r\n".repeat(99), "1%\r2%"])
+      expect(folded(data, size, false)).toBe(data);
+    expect(folded(`a\n${"\r10%".repeat(999)}\r100%\nb`, size, false)).toBe("a\n100%\nb");
+  }
+});
+
 test("text with separators or in another encoding is not taken for binary data", () => {
   const texts = [
     "./a/file.txt\0".repeat(50),
     Buffer.from("caf\xe9 d\xe9j\xe0\n".repeat(50), "latin1").toString(),
     "a\0b",
+    "1\x01Alice\x01\x01\x01Paris\n".repeat(50),
+    "\x01\0\0\0\0\0\0\x1eserver listening on port 8080\n".repeat(50),
   ];
   for (const text of texts) expect(withBinaryDescribed(text, 0)).toBe(text);
 });
@@ -60,6 +74,10 @@ test("the model reads the lines around a progress bar, a description of binary d
     tool("whole", () => png),
     tool("streamed", ({ output }) => void [png.subarray(0, 999), png.subarray(999)].map(output)),
     tool("noise", () => NOISE),
+    tool("bar", ({ output }) => {
+      output("first\n");
+      for (let n = 1; n <= 9000; n++) output(`\r${n} of 9000`);
+    }),
   ];
   const it = await library([
     together(
@@ -74,7 +92,8 @@ test("the model reads the lines around a progress bar, a description of binary d
   ]);
   it.write("noise", NOISE);
   await (await it.create({ tools })).run("go");
-  const [bar, cell, noise, zeros, program, whole, streamed, toolNoise] = it.results();
+  const [bar, cell, noise, zeros, program, whole, streamed, toolNoise, toolBar] = it.results();
+  expect(toolBar).toBe("first\n9000 of 9000");
   expect([bar, cell]).toEqual(["first\n[#####     ] 04000\nlast\n", "first\n8999 of 9000"]);
   for (const told of [noise, zeros, program, toolNoise]) {
     expect(told).toContain("[Binary data, not shown");

@@ -46,6 +46,22 @@ test("escapes inside a secret, overlaps and contexts hide it no less, under any 
   fc.assert(property, { seed: 1, numRuns: 1000 });
 });
 
+test("the ordinary settings of a login are not masked in source code", () => {
+  const settings = {
+    AUTH_SERVICE: "auth-service",
+    AUTH_USER_MODEL: "accounts.User",
+    AUTH_CALLBACK: "/callback",
+    AUTH_NEXT: "/auth/done",
+    AUTH0_CLIENT_ID: "my-client-app",
+    JWT_ISS: "my.company.com",
+    S3_KEY: "uploads/data.csv",
+  };
+  const secrets = new Secrets({ ...settings, API_KEY_SERVICE: "made-up-value", SECRET: "/x7Gq/made/29fUp" });
+  const source = Object.values(settings).join(" ");
+  expect(secrets.hide(source)).toBe(source);
+  expect(secrets.hide("made-up-value /x7Gq/made/29fUp")).not.toContain("made");
+});
+
 test("variables are withheld by their names and by the passwords in their URLs", () => {
   const credentials = {
     ...Object.fromEntries(
