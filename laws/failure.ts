@@ -2,7 +2,8 @@ import { classifyError, ErrorFacts } from "../model/failure.ts";
 import { mayHeal } from "../model/retry.ts";
 import { law } from "./law.ts";
 
-const isSpecific = ({ cause }: ErrorFacts): boolean => ["quota", "policy", "bad_call"].includes(cause);
+const isSpecific = ({ cause }: ErrorFacts): boolean =>
+  ["quota", "policy", "bad_call", "unsupported"].includes(cause);
 
 function isRetried(error: ErrorFacts): boolean {
   const kind = classifyError(error);
@@ -22,6 +23,13 @@ export const policy_block_is_not_sent_again = law({
   forAll: { error: ErrorFacts },
   given: ({ error }) => error.cause === "policy",
   holds: ({ error }) => classifyError(error) === "rejected",
+});
+
+export const unsupported_request_is_not_retried = law({
+  says: "a request that the server's set-up or chat template cannot take is not retried, even after a 5xx",
+  forAll: { error: ErrorFacts },
+  given: ({ error }) => error.cause === "unsupported",
+  holds: ({ error }) => !isRetried(error),
 });
 
 export const unparsed_call_is_a_reply = law({

@@ -9,6 +9,7 @@ export const ErrorCause = z.enum([
   "quota", // an empty balance or a spending cap
   "policy", // a usage policy or a content filter
   "bad_call", // the server could not parse the model's tool call
+  "unsupported", // the server's set-up or the model's chat template cannot take the request
   "rate_limit",
   "overloaded",
   "auth",
@@ -49,9 +50,9 @@ export function isVague(kind: FailureKind): boolean {
 
 /** "bad_call" is no failure of the request: the model replied, and is told what was wrong. */
 export function classifyError({ status, cause, tooLong }: ErrorFacts): FailureKind | "bad_call" {
-  // Providers give these three under any status.
+  // Providers give these under any status.
   if (cause === "quota") return "quota";
-  if (cause === "policy") return "rejected";
+  if (cause === "policy" || cause === "unsupported") return "rejected";
   if (cause === "bad_call") return "bad_call";
   const kind = status === null ? kindInStream(cause) : kindOfStatus(status);
   if (tooLong === null || !isVague(kind)) return kind;

@@ -47,7 +47,15 @@ const WORDINGS: readonly [ErrorCause, RegExp][] = [
   ["policy", /blocked by content filtering policy|violat\w+ (our|the) usage polic/i], // Anthropic, OpenAI
   ["policy", /requires moderation.* flagged/is], // OpenRouter
   ["bad_call", /^error parsing tool call/i], // Ollama
+  // llama.cpp gives these as a 500.
+  [
+    "unsupported",
+    /^\w+ param requires --jinja|^image input is not supported|^[\s-]*While executing \w+ at line/,
+  ],
 ];
+
+/** llama.cpp, of what the model wrote. As a 400, the same words are about the request. */
+const UNPARSED_OUTPUT = /^Failed to parse input at pos|^The model produced output that does not match/;
 
 const BLAMES: readonly [OptionalPart, RegExp][] = [
   ["summaries", /reasoning\.summary|reasoning summaries/i],
@@ -71,6 +79,7 @@ export function causeIn(error: Fields): ErrorCause {
   const [codes, words] = [codesOf(error), wordsOf(error).slice(0, LENGTH_READ)];
   const [coded = "unstated"] = CODES.find(([, known]) => codes.some((code) => known.test(code))) ?? [];
   if (coded === "quota" || coded === "policy" || coded === "bad_call") return coded;
+  if (error.type === "server_error" && UNPARSED_OUTPUT.test(words)) return "bad_call";
   return WORDINGS.find(([, known]) => known.test(words))?.[0] ?? coded;
 }
 

@@ -35,16 +35,44 @@ export function portableSpec(spec: ToolSpec): ToolSpec {
   return { ...spec, parameters: mapSchema(spec.parameters, portable) };
 }
 
-/** llama.cpp compiles a pattern to a grammar, which has no place for one without anchors, or for a lookaround. */
+/** llama.cpp refuses a grammar that repeats something about 2,000 times. */
+const MOST_REPEATS = 1000;
+const LENGTH_BOUNDS = ["minLength", "maxLength", "minItems", "maxItems"];
+
+/**
+ * llama.cpp compiles a pattern to a grammar, which has no place for one without anchors, for a lookaround, a long
+ * repetition, a bare brace, or any escape but that of an operator outside a class.
+ */
 function fitsGrammar(pattern: string): boolean {
-  return /^\^.*\$$/s.test(pattern) && !/\(\?[=!<]|\\[bBdDsSwWpP1-9]/.test(pattern);
+  const escapesInClass = /\[[^\]]*\\/.test(pattern);
+  const rest = pattern.replace(/\\[$()*+.?[\]^{|}]|\{\d{1,3}(,\d{0,3})?\}/g, "_");
+  return /^\^.*\$$/s.test(rest) && !escapesInClass && !/\(\?[=!<]|[\\{}]/.test(rest);
 }
 
-/** For any tool in Chat Completions: a pattern that a server could refuse moves to the description. */
+function inWords(keyword: string, value: unknown): string | null {
+  if (keyword === "pattern" && typeof value === "string" && !fitsGrammar(value))
+    return `It must match /${value}/.`;
+  if (keyword === "$ref" && value === "#") return "It has the same schema as the arguments as a whole.";
+  const isLong = LENGTH_BOUNDS.includes(keyword) && typeof value === "number" && value > MOST_REPEATS;
+  return isLong ? `Its ${keyword} is ${value}.` : null;
+}
+
+/** For any tool in Chat Completions: what a server could not compile to a grammar moves to the description. */
 export function withPatternsInWords(parameters: Fields): Fields {
   return mapSchema(parameters, (schema) => {
-    const { pattern, ...rest } = schema;
-    if (typeof pattern !== "string" || fitsGrammar(pattern)) return schema;
-    return { ...rest, description: `${asText(rest.description)} It must match /${pattern}/.`.trim() };
+    const kept = { ...schema };
+    for (const [keyword, value] of Object.entries(schema)) {
+      const words = inWords(keyword, value);
+      if (words === null) continue;
+      delete kept[keyword];
+      kept.description = `${asText(kept.description)} ${words}`.trim();
+    }
+    if (!isFields(kept.properties)) return kept;
+    // Both allow any value, but llama.cpp knows only the second.
+    const properties = Object.entries(kept.properties).map(([name, each]) => [
+      name,
+      each === true ? {} : each,
+    ]);
+    return { ...kept, properties: Object.fromEntries(properties) };
   });
 }

@@ -38,9 +38,15 @@ export function checkGpt(model: string, effort: string | undefined): void {
 /** llama.cpp compiles each tool's schema to a grammar. */
 export function checkGrammar(schema: object): void {
   JSON.stringify(schema, (key, value) => {
+    demand(key !== "$ref" || value !== "#", "Unsupported ref: #");
+    if (key === "properties" && value)
+      demand(!Object.values(value).includes(true), "Unrecognized schema: true");
+    if (/^(min|max)(Length|Items)$/.test(key) && typeof value === "number")
+      demand(value < 2000, "number of repetitions exceeds sane defaults");
     if (key !== "pattern" || typeof value !== "string") return value;
     demand(value.startsWith("^") && value.endsWith("$"), "Pattern must start with '^' and end with '$'");
     demand(!/\(\?[=!<]/.test(value), "Unsupported pattern syntax");
+    demand(!/\\[-/dsw]/.test(value), "error parsing grammar: unknown escape");
     return value;
   });
 }
