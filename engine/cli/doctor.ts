@@ -1,16 +1,34 @@
 // `lawful doctor`.
 import { examine } from "../doctor/examine.ts";
+import { checkModel, type ModelChoice } from "../doctor/model.ts";
+import { badInput } from "../errors.ts";
 import { resolveHome } from "../home.ts";
+import { layerOfFlags } from "../settings/layers.ts";
 import { counted } from "../text.ts";
 import { print, printJson } from "./output.ts";
 import type { JsonFlag } from "./stored.ts";
 
 const TONES = { ok: "plain", note: "warning", broken: "bad" } as const;
 
-export async function doctor({ json }: JsonFlag): Promise<number> {
+async function* checks(choice: ModelChoice | undefined): ReturnType<typeof examine> {
   const { env } = process;
+  const [home, cwd] = [resolveHome(undefined, env), process.cwd()];
+  yield* examine(home, cwd, env);
+  if (choice === undefined) return;
+  for (const finding of await checkModel(choice, home, cwd, env)) yield { name: "model", ...finding };
+}
+
+export interface DoctorFlags extends JsonFlag {
+  model?: string;
+  set?: string[];
+}
+
+export async function doctor({ json, model, set }: DoctorFlags): Promise<number> {
+  if (model === undefined && set !== undefined)
+    throw badInput("--set is for the call to a model; add --model");
+  const choice = model === undefined ? undefined : { model, settings: layerOfFlags(set ?? []) };
   const counts = { ok: 0, note: 0, broken: 0 };
-  for await (const check of examine(resolveHome(undefined, env), process.cwd(), env)) {
+  for await (const check of checks(choice)) {
     counts[check.status] += 1;
     if (json) {
       printJson({ type: "check", ...check });

@@ -5,6 +5,7 @@ import { badInput } from "../errors.ts";
 import { checkUrl } from "../journal/postgres/address.ts";
 import { oneLine } from "../text.ts";
 import type { SetFlags, TopUpFlags } from "./budget.ts";
+import type { DoctorFlags } from "./doctor.ts";
 import type { InstallFlags } from "./kernel.ts";
 import type { LawsFlags } from "./laws.ts";
 import { addMemoryCommands } from "./memory-commands.ts";
@@ -126,11 +127,10 @@ function addKernelCommands(program: Command, finish: (exitCode: number) => void)
 }
 
 function addUpkeepCommands(program: Command, finish: (exitCode: number) => void): void {
-  storeCommand(
-    program,
-    "doctor",
-    "check this machine, the settings and the journal; it changes nothing",
-  ).action(async (flags: JsonFlag) => finish(await (await import("./doctor.ts")).doctor(flags)));
+  storeCommand(program, "doctor", "check this machine, the settings and the journal; it changes nothing")
+    .option("--model <model>", "also make one small call to this model, with the real tools")
+    .addOption(repeatable("--set <key=value>", "a setting for that call; can be repeated"))
+    .action(async (flags: DoctorFlags) => finish(await (await import("./doctor.ts")).doctor(flags)));
 
   storeCommand(program, "prune", "remove old sessions, or only their artifacts")
     .requiredOption("--older-than <age>", "how long a session and its children have been still, such as 30d")
