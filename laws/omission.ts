@@ -3,7 +3,7 @@ import { Blame, OptionalPart, omitsPart } from "../model/omission.ts";
 import { FailureKind } from "../model/retry.ts";
 import { law } from "./law.ts";
 
-const anyRefusal = { kind: FailureKind, blame: Blame, omitted: z.array(OptionalPart).max(3) };
+const anyRefusal = { kind: FailureKind, blame: Blame, omitted: z.array(OptionalPart).max(4) };
 
 export const refused_part_is_left_out = law({
   says: "the first time that a provider objects to a part which the request held, the request goes again without it, unless the failure has a clear cause of its own",

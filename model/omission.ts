@@ -3,8 +3,11 @@ import * as z from "zod";
 import { isVague } from "./failure.ts";
 import type { FailureKind } from "./retry.ts";
 
-/** What the work can go on without: earlier thinking, the images so far, and asking for reasoning summaries. */
-export const OptionalPart = z.enum(["thinking", "images", "summaries"]);
+/**
+ * What the work can go on without: earlier thinking, the images so far, asking for reasoning summaries, and a user
+ * message straight after a tool's result, before which a reply can be put.
+ */
+export const OptionalPart = z.enum(["thinking", "images", "summaries", "message_order"]);
 export type OptionalPart = z.infer<typeof OptionalPart>;
 
 /** The part that an error names, and whether the request held any. */

@@ -48,10 +48,7 @@ class Fold {
 
   get segment(): Segment {
     if (this.#segment !== null) return this.#segment;
-    const segment = new Segment(
-      { ...this.head, summaries: this.#context?.asksForSummaries ?? true },
-      this.#keep,
-    );
+    const segment = new Segment({ ...this.head, ...this.#context?.learned }, this.#keep);
     for (const entry of this.#context?.entries ?? []) segment.append(entry);
     this.#segment = segment;
     return segment;

@@ -58,6 +58,7 @@ const WORDINGS: readonly [ErrorCause, RegExp][] = [
 const UNPARSED_OUTPUT = /^Failed to parse input at pos|^The model produced output that does not match/;
 
 const BLAMES: readonly [OptionalPart, RegExp][] = [
+  ["message_order", /roles must alternate|role 'user' after role 'tool'/i], // Mistral's templates and API
   ["summaries", /reasoning\.summary|reasoning summaries/i],
   [
     "thinking",
@@ -85,6 +86,8 @@ export function causeIn(error: Fields): ErrorCause {
 
 /** The part of the request that the error objects to, if it is one that the work can go on without. */
 export function partBlamedIn(error: Fields): OptionalPart | undefined {
-  const said = [...codesOf(error), asText(error.param), wordsOf(error).slice(0, LENGTH_READ)].join(" ");
+  // llama.cpp pads a template's error with spaces.
+  const words = wordsOf(error).replace(/\s+/g, " ").slice(0, LENGTH_READ);
+  const said = [...codesOf(error), asText(error.param), words].join(" ");
   return BLAMES.find(([, known]) => known.test(said))?.[0];
 }

@@ -138,6 +138,7 @@ class KeptSegment {
   readonly #encoded = new ByteQueue();
   readonly #segment: Segment;
   #entries = 0;
+  #endsOnResults = false;
   #promptBytes: number;
 
   constructor(head: Head) {
@@ -155,6 +156,10 @@ class KeptSegment {
       this.#segment.append(entry);
       const part = optionalPartIn(entry, this.head);
       if (part !== null) this.#holds.add(part);
+      // In Chat Completions, a result's images follow it as a user message.
+      if (part === "images" || (this.#endsOnResults && entry.role === "user"))
+        this.#holds.add("message_order");
+      this.#endsOnResults = entry.role === "results";
       for (const text of textsOf(entry)) this.#promptBytes += Buffer.byteLength(text);
     }
     this.#entries = entries.length;
@@ -222,7 +227,7 @@ export class Prompt {
   request(runningJobs: RunningJobs, model = this.setup.model): Request {
     const { head } = this.#weighedHead();
     if (this.#segment?.head.model !== model)
-      this.#segment = new KeptSegment({ ...head, model, summaries: this.#context.asksForSummaries });
+      this.#segment = new KeptSegment({ ...head, model, ...this.#context.learned });
     const frame = this.#frame(rendererOf(head) === 1 ? runningJobs : []);
     return {
       ...this.#segment.request(this.#context.entries, runningJobs),

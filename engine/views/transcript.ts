@@ -120,7 +120,10 @@ export class Transcript {
       case "context.omitted":
         return {
           tone: "warning",
-          text: `! the provider refused the ${data.part}, so the request is sent again without`,
+          text:
+            data.part === "message_order"
+              ? "! the provider refused a user message after a tool's result, so a reply now goes between them"
+              : `! the provider refused the ${data.part}, so the request is sent again without`,
         };
       case "input.reminder":
         return { tone: "warning", text: `! not an answer: ${data.reason.replace("_", " ")}` };

@@ -2,7 +2,7 @@
 // the calls; the model gives its answer only once the file's content is in the prompt.
 import { beforeEach, expect, test } from "vitest";
 import { createEncoder, openProvider, wireFor } from "../../engine/providers/index.ts";
-import { hasLlamaServer, startLlama } from "../support/llama-server.ts";
+import { hasLlamaServer, qwenTemplate, startLlama } from "../support/llama-server.ts";
 import { project } from "../support/project.ts";
 import { KEY, MODELS } from "../support/strict-provider.ts";
 
@@ -113,4 +113,20 @@ test("an image for a model that takes none is left out, and the run goes on", as
   it.write("note.txt", Buffer.from(png, "base64"));
   const ended = await it.run("--set", "maxRounds=3");
   expect(ended.exits(0).data("context.omitted")).toMatchObject([{ part: "images" }]);
+});
+
+test("a template that takes no user message after a result gets a reply between them", async () => {
+  // Mistral's templates have this rule.
+  const rule = `{%- for message in messages %}
+    {%- if message.role == 'user' and loop.index0 > 0 and messages[loop.index0 - 1].role == 'tool' %}
+      {{- raise_exception('conversation roles must alternate') }}
+    {%- endif %}
+  {%- endfor %}`;
+  const it = await onLlama(READER, [], rule + qwenTemplate());
+  it.write("note.txt", "not yet\n");
+  expect((await it.run("--set", "maxRounds=1")).last.status).not.toBe("answered");
+  it.write("note.txt", READER.cue);
+  expect((await it.resume("again", "--set", "maxRounds=5")).exits(0).last.answer).toBe("The note was read.");
+  expect((await it.journal()).data("context.omitted")).toMatchObject([{ part: "message_order" }]);
+  await it.replaysClean();
 });

@@ -258,9 +258,20 @@ describe("errors", () => {
     ["images", 400, "unknown variant `image_url`, expected `text`"],
     ["images", 500, "image input is not supported"],
     ["summaries", 400, "Your organization must be verified to generate reasoning summaries."],
+    ["message_order", 400, "Unexpected role 'user' after role 'tool'"],
     [undefined, 400, "Unknown revision of the model"],
   ])("%s is blamed by %i %s", async (part, status, message) => {
     expect(failureOf(await outcomeOf(refusal(status, { message }))).blamed).toBe(part);
+  });
+
+  test("what llama.cpp cannot parse is the model's reply as a 500, and the request's fault as a 400", async () => {
+    const message = "Failed to parse input at pos 18: Hello";
+    expect(await outcomeOf(refusal(500, { message, type: "server_error" }))).toMatchObject({
+      finish: "bad_call",
+    });
+    expect(failureOf(await outcomeOf(refusal(400, { message, type: "invalid_request_error" }))).kind).toBe(
+      "rejected",
+    );
   });
 });
 

@@ -3,6 +3,7 @@ import { MIN_ROOM, type Outline, type Round } from "../../../model/compaction.ts
 import type { OptionalPart } from "../../../model/omission.ts";
 import type { MaskFormat } from "../../../model/session/facts.ts";
 import type { HappeningOf } from "../../journal/record.ts";
+import type { ChatHead } from "../../providers/chat/encoder.ts";
 import type { Entry } from "../../providers/types.ts";
 import { type Digest, digestText, fitted, largestFitting, linesOf, transcriptOf } from "./digest.ts";
 import { masked, narrowed, without } from "./shorten.ts";
@@ -112,7 +113,8 @@ export class Context {
   /** In the order of a request. A pass replaces the list; otherwise it only grows. */
   entries: Entry[] = [];
   weight = WEIGHTLESS;
-  asksForSummaries = true;
+  /** What the provider's refusals have changed in the head. */
+  readonly learned: Pick<ChatHead, "summaries" | "needsBridge"> = {};
   /** The messages that were kept of the dropped rounds. */
   #carried: Entry[] = [];
   #digest: Digest | null = null;
@@ -190,10 +192,9 @@ export class Context {
 
   /** Thinking and images go from the entries so far. Later ones are sent, since only one may have been bad. */
   omit(part: OptionalPart): void {
-    if (part === "summaries") {
-      this.asksForSummaries = false;
-      return;
-    }
+    if (part === "summaries") this.learned.summaries = false;
+    if (part === "message_order") this.learned.needsBridge = true;
+    if (part !== "thinking" && part !== "images") return;
     this.#rounds = this.#rounds.map((round) => ({
       ...round,
       entries: round.entries.map((entry) => without(entry, part)),
