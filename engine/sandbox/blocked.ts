@@ -13,8 +13,9 @@ const END_BYTES = 16 * 1024;
 const MAX_PATHS_JUDGED = 100;
 const MAX_NOTES = 3;
 
+/** Node's recursive mkdir reports a read-only file system as ENOENT. */
 const DENIED =
-  /read-only file ?system|permission denied|not permitted|EROFS|EACCES|EPERM|unwritable|not writable/i;
+  /read-only file ?system|permission denied|not permitted|EROFS|EACCES|EPERM|unwritable|not writable|ENOENT.*mkdir/i;
 const MISSING = /no such file|not found|not exist|ENOENT|cannot connect|connection refused|ECONNREFUSED/i;
 const PATH_IN_TEXT = /(?<![\w.~-])(?:\.\.)?\/[^\s'"`‘’“”:,;()<>[\]]*[^\s'"`‘’“”:,;()<>[\].]/g;
 const NO_NETWORK =

@@ -1,10 +1,9 @@
 // Points package managers at lawful's own caches. The user's hold programs that later run outside any sandbox.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import path from "node:path";
 import { userHomes } from "./credential-stores.ts";
 import type { SandboxFolders } from "./folders.ts";
 import type { Setup } from "./protocol.ts";
-import { realOrGiven } from "./real-paths.ts";
 
 /** By variable, a folder in the cache. */
 const CACHES = {
@@ -27,23 +26,6 @@ const OVERRIDES =
 
 /** By variable, large downloads in the user's cache that tests run and do not write. */
 const INSTALLED = { PLAYWRIGHT_BROWSERS_PATH: "ms-playwright", CYPRESS_CACHE_FOLDER: "Cypress" };
-
-const NPMRC_SECRET = /^[\s#;]*(\S*:)?(_authToken|_auth|_password|key|otp)\s*=|:\/\/[^/\s]*:[^/\s]*@/i;
-
-export function npmrcOf(env: NodeJS.ProcessEnv): string {
-  return realOrGiven(env.npm_config_userconfig || env.NPM_CONFIG_USERCONFIG || `${userHomes(env)[0]}/.npmrc`);
-}
-
-/** Null if there is none to read. */
-export function npmrcWithoutTokens(file: string): string | null {
-  try {
-    const lines = readFileSync(file, "utf8").split(/(?<=\n)/);
-    const withoutPasswords = lines.map((line) => line.replace(/(?<=:\/\/)[^/\s]*@/, ""));
-    return withoutPasswords.filter((line) => !NPMRC_SECRET.test(line)).join("");
-  } catch {
-    return null;
-  }
-}
 
 /** `npmrc` is the copy without tokens, or null if commands read the user's own. */
 export function environmentIn(

@@ -1,5 +1,5 @@
 // Turns the plan into the command that starts a sandbox, and the restrictions that its helper then applies.
-import { cpSync, existsSync } from "node:fs";
+import { cpSync, existsSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { isExclusion, LANDLOCK_SINCE } from "../../model/sandbox.ts";
@@ -12,6 +12,7 @@ import { hostSockets, isolationFlags, mountFlags } from "./bubblewrap.ts";
 import type { Sandboxed } from "./folders.ts";
 import { canFilter } from "./helper/seccomp.ts";
 import { fileGrants } from "./landlock.ts";
+import type { Npmrc } from "./npmrc.ts";
 import type { Grant, Restrictions } from "./protocol.ts";
 import { realOrGiven } from "./real-paths.ts";
 import { REAPER_SCRIPT } from "./reaper.ts";
@@ -23,8 +24,7 @@ export interface LaunchOrder {
   /** Where the host's sockets can be reached. */
   sockets: string[];
   control: string;
-  /** By the unreadable file whose place each takes. */
-  standIns: ReadonlyMap<string, string>;
+  npmrc: Npmrc | null;
 }
 
 export interface SandboxLaunch {
@@ -72,12 +72,21 @@ function sshSettings(control: string): string[] {
   }
 }
 
+/** Yarn 1 stops at any .npmrc that it finds and cannot read. */
+function standInsOf({ regions, npmrc, control }: LaunchOrder): Map<string, string> {
+  const empty = path.join(control, "empty");
+  writeFileSync(empty, "");
+  const others = regions.filter((region) => path.basename(region.path) === ".npmrc");
+  const standIns = new Map(others.map((region) => [region.path, empty]));
+  return npmrc === null ? standIns : standIns.set(npmrc.original, npmrc.copy);
+}
+
 export function bubblewrapLaunch(program: string, order: LaunchOrder): SandboxLaunch {
-  const { confinement, regions, sockets, standIns } = order;
+  const { confinement, regions, sockets } = order;
   const argv = [
     ...[program, "--info-fd", "3"],
     ...isolationFlags(confinement.network === "open", regions[0]?.permission === "write"),
-    ...mountFlags(regions, standIns),
+    ...mountFlags(regions, standInsOf(order)),
     ...socketMasks(order),
     ...sshSettings(order.control),
     ...["--", ...helper()],
@@ -106,7 +115,7 @@ export function checkForLandlock(regions: DiskRegion[], home: string): void {
 }
 
 export function landlockLaunch(
-  { confinement, regions, sockets, control }: LaunchOrder,
+  { confinement, regions, sockets, control, npmrc }: LaunchOrder,
   stores: readonly string[],
 ): SandboxLaunch {
   const bash = findProgram("bash", { PATH: ownPath() });
@@ -117,6 +126,8 @@ export function landlockLaunch(
     { path: control, access: "use" },
     ...connecting(sockets),
   ];
+  // Landlock cannot put the copy in its place.
+  if (npmrc?.isSame) grants.push({ path: npmrc.original, access: "read" });
   const isExposed = abi < LANDLOCK_SINCE.scopes && canFilter();
   return {
     argv: [...helper(), bash, "--norc", "-c", REAPER_SCRIPT, "lawful-reaper", ...helper()],

@@ -19,17 +19,26 @@ export const PRCTL = {
 export class Linux {
   readonly #koffi: typeof Koffi = createRequire(import.meta.url)("koffi");
   readonly #libc = this.#koffi.load(null);
+  readonly #bound = new Map<string, (...args: Argument[]) => unknown>();
 
   /** Calls a C function whose arguments are all numbers or pointers, and throws if it fails. */
   call(name: string, ...args: Argument[]): number {
     const types = args.map((it) => (typeof it === "object" ? "void *" : "long"));
-    const result = Number(this.#libc.func(name, "int", types)(...args));
+    const signature = `${name} ${types}`;
+    const bound = this.#bound.get(signature) ?? this.#libc.func(name, "int", types);
+    this.#bound.set(signature, bound);
+    const result = Number(bound(...args));
     if (result < 0) throw new Error(`${name} failed with ${getSystemErrorName(-this.#koffi.errno())}`);
     return result;
   }
 
   prctl(option: number, value = 0, pointer: Uint8Array | 0 = 0): number {
     return this.call("prctl", option, value, pointer, 0, 0);
+  }
+
+  setCloseOnExec(descriptor: number, closes: boolean): void {
+    const F_SETFD = 2;
+    this.call("fcntl", descriptor, F_SETFD, Number(closes));
   }
 
   addressOf(bytes: Uint8Array): bigint {

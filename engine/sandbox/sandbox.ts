@@ -1,5 +1,5 @@
 // A session's sandbox. It starts with the first command, and all later commands and the Python kernel share it.
-import { closeSync, mkdirSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, mkdirSync, openSync, rmSync } from "node:fs";
 import path from "node:path";
 import { makePrivateFolder } from "../home.ts";
 import { placesIn } from "../kernel/setup/folder.ts";
@@ -13,7 +13,7 @@ import { blockedIn, OutputEnds } from "./blocked.ts";
 import { findBubblewrap } from "./choose.ts";
 import { Connection } from "./connection.ts";
 import { userHomes } from "./credential-stores.ts";
-import { environmentIn, npmrcOf, npmrcWithoutTokens } from "./environment.ts";
+import { environmentIn } from "./environment.ts";
 import type { Folders, Sandboxed, SandboxFolders } from "./folders.ts";
 import {
   bubblewrapLaunch,
@@ -22,12 +22,13 @@ import {
   openSockets,
   type SandboxLaunch,
 } from "./launch.ts";
+import { copyNpmrc, type Npmrc, npmrcOf } from "./npmrc.ts";
 import { PipedProgram } from "./piped-program.ts";
 import { PipeSupply } from "./pipes.ts";
 import type { FilteringProxy } from "./proxy.ts";
 import { realOrGiven } from "./real-paths.ts";
 import { regionsOf } from "./regions.ts";
-import { watchEntries, watchIdentities } from "./staleness.ts";
+import { watchContents, watchIdentities } from "./staleness.ts";
 
 const PROXY_SOCKET = "proxy.sock";
 /** On the sandbox's own loopback, where nothing else has a port yet. */
@@ -116,21 +117,10 @@ export class Sandbox {
     return [own.control, ...openSockets(opened, env, confinement.network === "open").map(realOrGiven)];
   }
 
-  /** The copy of the user's .npmrc that commands get, by the path of the original. */
-  #standIns(): Map<string, string> {
-    const { paths, own, hostEnv } = this.#parts;
-    const npmrc = npmrcOf(hostEnv);
-    const text = paths.allows("read", npmrc) ? null : npmrcWithoutTokens(npmrc);
-    if (text === null) return new Map();
-    const copy = path.join(own.control, "npmrc");
-    writeFileSync(copy, text);
-    return new Map([[npmrc, copy]]);
-  }
-
-  #launch(standIns: Map<string, string>): SandboxLaunch {
+  #launch(npmrc: Npmrc | null): SandboxLaunch {
     const { confinement, paths, own, cwd, settings, hostEnv } = this.#parts;
     const regions = regionsOf(paths.territory);
-    const order = { confinement, regions, sockets: this.#sockets(), control: own.control, standIns };
+    const order = { confinement, regions, sockets: this.#sockets(), control: own.control, npmrc };
     if (confinement.mechanism === "landlock") {
       checkForLandlock(regions, paths.home);
       return landlockLaunch(order, this.#parts.folders.secrets);
@@ -146,18 +136,18 @@ export class Sandbox {
     const { confinement, paths, folders, hostEnv } = this.#parts;
     const isLandlock = confinement.mechanism === "landlock";
     const isUnsound = watchIdentities([paths.directory, ...(isLandlock ? [] : folders.secrets)]);
+    const isNpmrcChanged = watchContents([npmrcOf(hostEnv)]);
     const [home] = userHomes(hostEnv);
-    const isOutdated = watchEntries(isLandlock ? [home, path.join(home, ".config")] : []);
-    return () => isUnsound() || (isOutdated() && this.#connection?.isIdle === true);
+    const isOutdated = watchContents(isLandlock ? [home, path.join(home, ".config")] : []);
+    return () => isUnsound() || isNpmrcChanged() || (isOutdated() && this.#connection?.isIdle === true);
   }
 
   #connect(proxyEnv: Record<string, string>): Connection {
-    const { confinement, own, cwd, env } = this.#parts;
+    const { confinement, own, cwd, env, hostEnv, paths } = this.#parts;
     this.#isStale = this.#watchHost();
-    const standIns = this.#standIns();
-    const { argv, restrictions } = this.#launch(standIns);
-    const [npmrc = null] = standIns.values();
-    const environment = environmentIn(own, { ...env, ...proxyEnv }, npmrc);
+    const npmrc = copyNpmrc(hostEnv, paths, own.control);
+    const { argv, restrictions } = this.#launch(npmrc);
+    const environment = environmentIn(own, { ...env, ...proxyEnv }, npmrc?.copy ?? null);
     const proxy = this.#proxy ? { folder: own.control, name: PROXY_SOCKET, port: PROXY_PORT } : null;
     return new Connection(argv, confinement.mechanism === "bubblewrap", (pid) => ({
       restrictions: restrictions(pid),

@@ -19,7 +19,7 @@ export function watchIdentities(files: readonly string[]): () => boolean {
   return watch(files, "ino");
 }
 
-/** Gives a test of whether the same has happened to an entry of one of the folders. */
-export function watchEntries(folders: readonly string[]): () => boolean {
-  return watch(folders, "mtimeMs");
+/** Gives a test of whether one has since been written, or for a folder, whether its entries have changed. */
+export function watchContents(files: readonly string[]): () => boolean {
+  return watch(files, "mtimeMs");
 }

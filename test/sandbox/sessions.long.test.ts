@@ -1,9 +1,10 @@
 // The sandbox around all that a session runs, and over its whole life.
+import { spawn } from "node:child_process";
 import { randomInt } from "node:crypto";
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { agents, cast, isolated, ROOT_TASK, requestsOf } from "../children/support.ts";
-import { until } from "../support/project.ts";
+import { COMMAND, follow, until } from "../support/project.ts";
 import { call, MODELS, say } from "../support/strict-provider.ts";
 import { confined, MECHANISMS, processesWith, serve } from "./support.ts";
 
@@ -84,7 +85,7 @@ describe.each(MECHANISMS)("%s", (mechanism) => {
       "project/a.test.mjs": tests,
     });
     const run = (await it.run("--verify", "auto")).exits(0);
-    expect(run.last.verification.status).toBe("passed");
+    expect(run.last.verification).toMatchObject({ stage: "after", exit_code: 0, tests: 1 });
     expect(it.exists("../out")).toBe(false);
   });
 
@@ -124,6 +125,24 @@ describe.each(MECHANISMS)("%s", (mechanism) => {
     fs.renameSync(it.at("../new"), it.at("../.netrc"));
     it.write("../notes", "plain");
     expect(await sh("cat ~/.aws/credentials ~/.netrc ~/notes 2>/dev/null")).toBe("plain");
+  });
+
+  test("a descriptor that the engine inherited is closed inside, and a .npmrc without tokens is readable", async (context) => {
+    const script = [bash("cat ~/.npmrc; cat <&99"), say("done")];
+    const it = await confined(context, mechanism, script, { ".netrc": "MADE-UP", ".npmrc": "fund=false\n" });
+    const args = [
+      "-c",
+      'exec "$@" 99<~/.netrc',
+      "-",
+      process.execPath,
+      COMMAND,
+      "run",
+      "go",
+      "--model",
+      MODELS.chat,
+    ];
+    (await follow(spawn("bash", ["--norc", ...args], { cwd: it.cwd, env: it.env })).done).exits(0);
+    expect(it.results()[0]).toMatch(/^fund=false\n.*Bad file descriptor/);
   });
 
   test("doctor names the mechanism", async (context) => {

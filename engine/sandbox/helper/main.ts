@@ -8,8 +8,6 @@ import { forwardToProxy } from "./forward.ts";
 import { restrict } from "./restrict.ts";
 import { Runner } from "./runner.ts";
 
-const F_SETFD = 2;
-
 function reply(message: Reply): void {
   process.stdout.write(`${JSON.stringify(message)}\n`);
 }
@@ -57,6 +55,6 @@ if (reaper.length === 0) {
   const linux = new Linux();
   linux.prctl(PRCTL.setChildSubreaper, 1);
   // Node has marked them to be closed at an exec.
-  for (const descriptor of [0, 1, 2, 3]) linux.call("fcntl", descriptor, F_SETFD, 0);
+  for (const descriptor of [0, 1, 2, 3]) linux.setCloseOnExec(descriptor, false);
   linux.exec(reaper);
 }

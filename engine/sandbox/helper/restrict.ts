@@ -1,5 +1,5 @@
 // Confines the calling thread, and so every process that it starts.
-import { closeSync, fstatSync, openSync, readlinkSync } from "node:fs";
+import { closeSync, fstatSync, lstatSync, openSync, readdirSync, readlinkSync } from "node:fs";
 import { RLIMIT_LOCKS, SANDBOX_LOCK_LIMIT } from "../../process/limit-mark.ts";
 import { ROOT_KEEPS } from "../capabilities.ts";
 import { LANDLOCK, Linux, PRCTL } from "../linux.ts";
@@ -87,6 +87,14 @@ function applySeccomp(linux: Linux, { blocksNetwork, shielded }: Restrictions): 
   linux.prctl(PRCTL.setSeccomp, SECCOMP_MODE_FILTER, Buffer.from(program.buffer));
 }
 
+/** Whatever started the engine may have left some open, and an open file is past every check. */
+function keepDescriptorsFromCommands(linux: Linux): void {
+  const open = readdirSync("/proc/self/fd").filter((name) =>
+    lstatSync(`/proc/self/fd/${name}`, { throwIfNoEntry: false }),
+  );
+  for (const descriptor of open.map(Number)) if (descriptor > 2) linux.setCloseOnExec(descriptor, true);
+}
+
 /** By this our server knows a caller that is sandboxed. */
 function markAsSandboxed(linux: Linux): void {
   const limits = new BigUint64Array(2);
@@ -99,6 +107,7 @@ export function restrict(restrictions: Restrictions): void {
   const linux = new Linux();
   linux.prctl(PRCTL.setNoNewPrivileges, 1);
   markAsSandboxed(linux);
+  keepDescriptorsFromCommands(linux);
   applyLandlock(linux, restrictions);
   if (!restrictions.isInNamespaces) dropCapabilities(linux);
   if (restrictions.blocksNetwork || restrictions.shielded.length > 0) applySeccomp(linux, restrictions);
