@@ -4,12 +4,13 @@ import type { CopyPlace } from "../workspace/copies/place.ts";
 
 export function copyPlaceOf(parent: Runtime, childId: string): CopyPlace {
   const { id, host, plan, views } = parent.parts;
-  const generation = views.roster.get(childId)?.mergedCopies ?? 0;
+  const member = views.roster.get(childId);
   return {
     source: plan.setup.cwd,
     folder: workspacesFolder(host.home, id, childId),
     home: host.home,
-    generation,
+    generation: member?.mergedCopies ?? 0,
+    mergedPaths: member?.mergedPaths ?? [],
     isProtected: (real) => parent.guard?.forbidsWrite(real) ?? false,
   };
 }

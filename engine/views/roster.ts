@@ -19,6 +19,8 @@ export interface Member extends Child {
   /** How many of its copies have been merged, and whether its latest assignment starts in a new one. */
   mergedCopies: number;
   hasNewCopy: boolean;
+  /** The paths that all of its hand-backs have merged. */
+  mergedPaths: readonly string[];
 }
 
 export function handBackOf(
@@ -70,6 +72,7 @@ function memberFrom(birth: Spawned): Member {
     hasCopy: workspace === "isolated",
     mergedCopies: 0,
     hasNewCopy: false,
+    mergedPaths: [],
   };
 }
 
@@ -115,10 +118,11 @@ export class Roster {
         }));
         break;
       case "child.merged":
-        this.#update(data.child_id, ({ info, mergedCopies }) => ({
+        this.#update(data.child_id, ({ info, mergedCopies, mergedPaths }) => ({
           info: { ...info, hand_back: mergedIn(data) },
           hasCopy: data.error !== undefined,
           mergedCopies: mergedCopies + (data.error === undefined ? 1 : 0),
+          mergedPaths: [...new Set([...mergedPaths, ...mergedIn(data).taken])],
         }));
         break;
       case "child.kept_aside":

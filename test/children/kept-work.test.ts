@@ -52,6 +52,22 @@ test("a child that is messaged after its report gets a new copy, and no conflict
   await it.allReplayClean();
 });
 
+test("a new copy has the ignored files that the child handed back, and no others", async () => {
+  const it = await family(
+    {
+      [ROOT_TASK]: [
+        together(isolated("child"), agents("collect")),
+        together(agents("message", "child", "Again."), agents("collect")),
+        DONE,
+      ],
+      child: [bash("mkdir -p out/é; echo one > out/é/a"), DONE, bash("ls out >> out/é/a"), DONE],
+    },
+    { ".gitignore": "out/\n", "out/parents": "" },
+  );
+  await it.run();
+  expect(it.read("out/é/a")).toBe("one\né\n");
+});
+
 test("unfinished work stays in its copy, where a message lets the child finish it", async () => {
   const isMessaged = () => it.data("child.reassigned").length > 0;
   const it = await family({

@@ -7,7 +7,7 @@ import { privateMode } from "../../../model/access.ts";
 import { messageOf } from "../../errors.ts";
 import { makePrivateFolder } from "../../home.ts";
 import { ownPath } from "../../process/own-path.ts";
-import { toText } from "../snapshot.ts";
+import { toBytes, toText } from "../snapshot.ts";
 import { copyTree } from "./copy-tree.ts";
 import { listedByGit } from "./git.ts";
 import { list } from "./listing.ts";
@@ -38,6 +38,13 @@ async function givenTo(source: string, home: string): Promise<Manifest | null> {
   return null;
 }
 
+function withOwnWork(given: Manifest | null, { mergedPaths = [] }: CopyPlace): Manifest {
+  const stamps = new Map(given?.stamps);
+  for (const file of mergedPaths.map(toBytes))
+    for (const entry of [file, ...foldersAbove(file)]) stamps.set(entry.replace(/\/$/, ""), "");
+  return { stamps, repositories: given?.repositories ?? new Set() };
+}
+
 /**
  * A file that a power cut emptied would be handed back as the child's edit. One sync of the file system
  * is far cheaper than one for each file. Where there is no such program, the copy is made all the same.
@@ -60,7 +67,7 @@ async function fill(place: CopyPlace, signal: AbortSignal): Promise<CopyMade> {
     root: source,
     limit: MAX_FILES,
     pause: pausing(signal),
-    given: await givenTo(source, home),
+    given: withOwnWork(await givenTo(source, home), place),
     without: home,
     askGit: (inside) => listedByGit(inside, home, signal),
   });

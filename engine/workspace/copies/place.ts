@@ -12,6 +12,8 @@ export interface CopyPlace {
   isProtected?(real: string): boolean;
   /** How many earlier copies of this child were merged. Each copy has its own folder of conflicts. */
   generation?: number;
+  /** What those merged. The child's own work is in its next copy, even where it is ignored. */
+  mergedPaths?: readonly string[];
 }
 
 export interface CopyMade {
