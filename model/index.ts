@@ -52,6 +52,7 @@ export * from "./path-map.ts";
 export * from "./progress.ts";
 export * from "./protection.ts";
 export * from "./pruning.ts";
+export * from "./rate-limiter.ts";
 export * from "./reply.ts";
 export * from "./request-limits.ts";
 export * from "./retry.ts";

@@ -7,7 +7,7 @@ export const WireFormat = z.enum(["anthropic", "openai", "compat"]);
 export type WireFormat = z.infer<typeof WireFormat>;
 
 /** A service that needs or takes more than its format's common ground. */
-export const Dialect = z.enum(["openai", "openrouter", "gemini", "deepseek"]);
+export const Dialect = z.enum(["openai", "openrouter", "gemini", "deepseek", "mistral", "bedrock", "vertex"]);
 export type Dialect = z.infer<typeof Dialect>;
 
 export const ModelWire = z.strictObject({ format: WireFormat, dialect: Dialect.optional() });

@@ -6,6 +6,7 @@ import { checkedSandboxCwd } from "../process/transport.ts";
 import { openProvider } from "../providers/index.ts";
 import type { Layer } from "../settings/check.ts";
 import { layersOnDisk, settingsOnDisk } from "../settings/layers.ts";
+import type { Providers } from "../settings/providers.ts";
 import { Wrapper } from "../settings/transport.ts";
 import { broken, brokenBy, type Finding, note, ok } from "./finding.ts";
 
@@ -18,10 +19,13 @@ export function settingsOrNone(home: string, cwd: string): Layer {
   }
 }
 
-function* checkModels({ model, fallbackModels }: Layer, env: NodeJS.ProcessEnv): Generator<Finding> {
+function* checkModels(
+  { model, fallbackModels, providers }: Layer,
+  env: NodeJS.ProcessEnv,
+): Generator<Finding> {
   for (const name of [model, fallbackModels].flat().filter((it) => typeof it === "string")) {
     try {
-      openProvider(name, env).close();
+      openProvider(name, env, providers as Providers | undefined).close();
     } catch (error) {
       yield broken(
         `the model ${name} cannot be used (${messageOf(error)})`,

@@ -2,11 +2,11 @@
 
 import path from "node:path";
 import type { Guards } from "../../model/stream-guard.ts";
-import { NO_USAGE } from "../../model/usage.ts";
 import type { Treasury } from "../budgets/treasury.ts";
 import type { Happening, HappeningOf } from "../journal/record.ts";
 import type { Shell } from "../process/shell.ts";
-import type { Outcome, Provider } from "../providers/types.ts";
+import { CANCELLED } from "../providers/failures.ts";
+import type { Provider } from "../providers/types.ts";
 import type { Secrets } from "../secrets.ts";
 import type { Settings } from "../settings/schema.ts";
 import type { FileChange } from "../tools/files.ts";
@@ -30,14 +30,6 @@ export const realInspector: Inspector = {
   readTree: async (...order) => (await import("../workspace/tree.ts")).readTree(...order),
   runSuite: async (order) => (await import("../verify/suite.ts")).runSuite(order),
   discountTestOutput: async (...order) => (await import("../workspace/tree.ts")).discountTestOutput(...order),
-};
-
-const NOT_SENT: Outcome = {
-  kind: "failure",
-  failure: { kind: "aborted", retryAfterMs: null, silentMs: 0 },
-  status: null,
-  message: "the request was cancelled",
-  usage: NO_USAGE,
 };
 
 export interface ErrandParts {
@@ -118,7 +110,7 @@ export class Errands {
       views.prompt.material(order.rounds),
     );
     const attempt = { body: request.body, repliesSoFar: 0, guards, signal, onDelta: () => {} };
-    const outcome = signal.aborted ? NOT_SENT : await provider.send(attempt);
+    const outcome = signal.aborted ? CANCELLED : await provider.send(attempt);
     return observeSummary(outcome, request, (usage) => treasury.billOf(order.model, usage));
   }
 

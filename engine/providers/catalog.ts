@@ -6,15 +6,31 @@ import {
   type PriceCalculationResult,
 } from "@pydantic/genai-prices";
 import { promptTokens, type Usage } from "../../model/usage.ts";
-import { makerOf, nearestRelative } from "./families.ts";
+import { bareName, makerOf, nearestRelative } from "./families.ts";
 
 /** A report may be of any journal, so a name that is no model's is unknown and not an error. */
-const SERVED_MODEL = /^(anthropic|openai|compat)\/(.+)$/;
+const SERVED_MODEL = /^(?!script\/|ollama\/)([\w-]+)\/(.+)$/;
+
+/** What Ollama runs on its own machine costs nothing, whatever a host would charge for the same weights. */
+const FREE_MODEL = /^ollama\/(?!.*[:-]cloud$)/;
+
+/** The price list's ids for the built-in providers. */
+const LISTED_AS: ReadonlyMap<string, string> = new Map([
+  ["anthropic", "anthropic"],
+  ["openai", "openai"],
+  ["openrouter", "openrouter"],
+  ["gemini", "google"],
+  ["vertex", "google"],
+  ["azure", "azure"],
+  ["bedrock", "aws"],
+]);
 
 function lookUp(model: string, counts: Counts, timestamp?: Date): PriceCalculationResult {
-  const [, prefix, name] = SERVED_MODEL.exec(model) ?? [];
+  const [, prefix = "", name] = SERVED_MODEL.exec(model) ?? [];
   if (name === undefined) return null;
-  if (prefix !== "compat") return calcPrice(counts, name, { providerId: prefix, timestamp });
+  const providerId = LISTED_AS.get(prefix) ?? (/\banthropic\.claude/.test(name) ? "aws" : undefined);
+  if (providerId !== undefined)
+    return calcPrice(counts, name.replace(/^(arn:.*|models)\//, ""), { providerId, timestamp });
   // OpenRouter names a model MAKER/NAME. For a bare name, the library finds the maker.
   return calcPrice(counts, name, { providerId: name.includes("/") ? "openrouter" : undefined, timestamp });
 }
@@ -23,7 +39,7 @@ function lookUp(model: string, counts: Counts, timestamp?: Date): PriceCalculati
 function relativeOf(
   model: string,
 ): { providerId: string; id: string; window: number | undefined } | undefined {
-  const name = SERVED_MODEL.exec(model)?.[2]?.replace(/^.*\//, "") ?? "";
+  const name = bareName(SERVED_MODEL.exec(model)?.[2] ?? "");
   const providerId = makerOf(name);
   if (providerId === undefined) return undefined;
   const listed = findProvider({ providerId })?.models.filter((each) => each.context_window) ?? [];
@@ -47,6 +63,7 @@ function priceOfRelative(model: string, counts: Counts, timestamp: Date): PriceC
 
 /** In dollars, or null if the list lacks the model and its family, or its price for input or for output. */
 export function listedCostOf(model: string, usage: Usage, at: Date): number | null {
+  if (FREE_MODEL.test(model)) return 0;
   const counts = {
     // The library counts the cache's tokens as part of the input, and the journal counts them apart.
     input_tokens: promptTokens(usage),

@@ -5,6 +5,7 @@ import { MAX_COUNT } from "../../model/count.ts";
 import { classifyError, type ErrorFacts } from "../../model/failure.ts";
 import type { OptionalPart } from "../../model/omission.ts";
 import type { FailureKind } from "../../model/retry.ts";
+import { NO_USAGE } from "../../model/usage.ts";
 import { codeOf, messageOf } from "../errors.ts";
 import { Masker } from "../secrets/masker.ts";
 import { MAX_MESSAGE_CHARACTERS } from "./bounds.ts";
@@ -12,6 +13,7 @@ import type { Endpoint } from "./endpoint.ts";
 import { causeIn, errorIn, partBlamedIn, wordsOf } from "./error-report.ts";
 import { asCount, asFields, asText, type Fields, parseJson } from "./fields.ts";
 import { excessIn } from "./overflow.ts";
+import type { Outcome } from "./types.ts";
 
 interface FaultDetails {
   statedWindow?: number | undefined;
@@ -31,6 +33,14 @@ export class Fault extends Error {
     this.details = details;
   }
 }
+
+/** The outcome of an attempt that never reached the provider. */
+export function notSent(kind: FailureKind, message: string): Outcome {
+  const failure = { kind, retryAfterMs: null, silentMs: 0 };
+  return { kind: "failure", failure, status: null, message, usage: NO_USAGE };
+}
+
+export const CANCELLED = notSent("aborted", "the request was cancelled");
 
 function fixFor(
   kind: FailureKind,
@@ -143,9 +153,14 @@ export function retryAfterMs(headers: IncomingHttpHeaders): number | null {
 /** A shorter key is a placeholder for a local server, and blanking it would garble ordinary words. */
 const SHORTEST_SECRET = 8;
 
-/** One bounded line that is safe to print and to journal, even if the server echoed the key. */
-export function presentable(message: string, key: string | null): string {
-  const masked = key !== null && key.length >= SHORTEST_SECRET ? new Masker([key]).mask(message) : message;
+/** One bounded line that is safe to print and to journal, even if the server echoed the key or a header. */
+export function presentable(message: string, endpoint: Endpoint | null): string {
+  const { "anthropic-beta": _, ...headers } = endpoint?.extraHeaders ?? {};
+  const values = [
+    endpoint?.key ?? "",
+    ...Object.values(headers).map((value) => value.replace(/^(bearer|basic) +/i, "")),
+  ];
+  const masked = new Masker(values.filter((value) => value.length >= SHORTEST_SECRET)).mask(message);
   const line = masked.replace(/[\s\p{Cc}]+/gu, " ").trim();
   const fits = line.length <= MAX_MESSAGE_CHARACTERS;
   return (fits ? line : `${line.slice(0, MAX_MESSAGE_CHARACTERS - 1)}…`).toWellFormed();

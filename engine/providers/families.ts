@@ -18,9 +18,14 @@ function parse(name: string): { family: string; version: number } | null {
   return { family: plain.replace(VERSION, ""), version: Number(major) * 100 + Number(minor) };
 }
 
+/** Without what OpenRouter and Bedrock put around a maker's own name for it. */
+export function bareName(name: string): string {
+  return name.replace(/^.*\//, "").replace(/^(?:[\w-]+\.)?anthropic\.(.+?)(?:-v\d+(?::\w+)*)?$/, "$1");
+}
+
 /** The price list's id for the maker of a model of this name. */
 export function makerOf(name: string): string | undefined {
-  const bare = name.slice(name.lastIndexOf("/") + 1);
+  const bare = bareName(name);
   return Object.entries(MAKERS).find(([brand]) => bare.startsWith(`${brand}-`))?.[1];
 }
 

@@ -32,7 +32,7 @@ const WORDINGS: readonly RegExp[] = [
   /range of input length should be \[1, (\d+)\]/i, // Alibaba
   /but the configured context size is (\d+)/i,
 
-  /(?:prompt|input) (?:is )?too long/i, // Anthropic, Ollama
+  /(?:prompt|input) (?:is )?too long/i, // Anthropic, Bedrock, Ollama
   /input (?:length )?exceeds the context (?:window|length)/i, // OpenAI, Ollama
   /exceeds the available context size/i, // llama.cpp
   /initial prompt is greater than the context length/i, // LM Studio

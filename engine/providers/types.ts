@@ -131,6 +131,8 @@ export interface Attempt {
   guards: Guards;
   signal: AbortSignal;
   onDelta(delta: Delta): void;
+  /** Gets a token from the provider's keyCommand before it is sent, so that it can be masked. */
+  onToken?(token: string): void;
 }
 
 export type Outcome =
@@ -153,6 +155,8 @@ export type Outcome =
     };
 
 export interface Provider {
+  /** The same for all providers with one host and key, which share a rate limit. A script has none. */
+  readonly account?: string;
   /** Makes one attempt. It never rejects and never retries: a failure is a value. */
   send(attempt: Attempt): Promise<Outcome>;
   /** Closes its idle connections. */

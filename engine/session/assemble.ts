@@ -7,7 +7,9 @@ import type { Vault } from "../mcp/vault.ts";
 import { mountsNote } from "../memories/plan.ts";
 import { checkedSandboxCwd } from "../process/transport.ts";
 import { openProvider, wireFor } from "../providers/index.ts";
+import { isKnownPrefix, splitModelName } from "../providers/model-name.ts";
 import { portableSpec } from "../providers/schemas.ts";
+import { sealProviders, unsealProviders } from "../providers/secrets.ts";
 import { chooseConfinement } from "../sandbox/choose.ts";
 import { isSandboxed } from "../sandbox/folders.ts";
 import type { Layer } from "../settings/check.ts";
@@ -51,6 +53,14 @@ async function checkVerify(
   if (problem !== null) throw badInput(problem);
 }
 
+function checkPricedModels({ prices, providers }: Settings): void {
+  const model = Object.keys(prices).find((name) => !isKnownPrefix(splitModelName(name).prefix, providers));
+  if (model !== undefined)
+    throw badInput(
+      `${JSON.stringify(model)} in prices must be a model's whole name, which starts with its provider`,
+    );
+}
+
 /** A child that is resumed on its own keeps those that it had. */
 function parentDirectoriesOf(choices: Choices, earlier: Earlier | null): string[] | undefined {
   const stored = earlier?.config.sandbox;
@@ -64,7 +74,7 @@ export async function planOf(
   env: NodeJS.ProcessEnv,
   earlier: Earlier | null,
 ): Promise<Plan> {
-  const { cwd, vault, child, mounts = [] } = choices;
+  const { cwd, child, mounts = [] } = choices;
   const { model: _, ...chosen } = choices.chosen;
   const asked = { model: choices.model, settings: Settings.parse({ ...sandboxDefault(env), ...chosen }) };
   const sandboxCwd = checkedSandboxCwd(asked.settings.transport, cwd, env);
@@ -76,7 +86,11 @@ export async function planOf(
   const toolbox = withClientTools(equipment.toolbox, options.clientTools ?? [], earlier);
   await checkVerify(settings, cwd, env, earlier === null || options.settings?.verify !== undefined);
   const sandbox = await chooseConfinement(settings, cwd, env, parentDirectoriesOf(choices, earlier));
-  const providers = new Map(modelsOf(model, settings).map((name) => [name, openProvider(name, env)]));
+  const named = unsealProviders(settings.providers, choices.vault);
+  const providers = new Map(modelsOf(model, settings).map((name) => [name, openProvider(name, env, named)]));
+  checkPricedModels(settings);
+  const { vault, journaled: sealed } = sealProviders(settings.providers, { cwd, env, vault: choices.vault });
+  if (chosen.providers !== undefined) chosen.providers = sealed;
   const { journaled, ...mcp } = planServers(settings.mcpServers, { cwd, env, vault });
   if (chosen.mcpServers !== undefined) chosen.mcpServers = journaled;
 
@@ -91,7 +105,7 @@ export async function planOf(
 
   const { models: _models, ...children } = settings.children;
   const base = {
-    ...(await configFrom(model, settings, traits)),
+    ...(await configFrom(model, settings, traits, env)),
     children,
     sandbox,
     ...(origin && { origin }),
@@ -113,7 +127,7 @@ export async function planOf(
     .map((spec) =>
       BUILT_IN_TOOLS.some((tool) => tool === toolbox.get(spec.name)) ? portableSpec(spec) : spec,
     );
-  const wire = wireFor(modelsOf(model, settings), env, earlier?.setup.wire);
+  const wire = wireFor(modelsOf(model, settings), env, earlier?.setup.wire, named);
   const setup = { model, cwd, system, tools: JSON.stringify(shown), settings: JSON.stringify(chosen), wire };
   return { setup, config, settings, toolbox, policy, checkAnswer, providers, mcp, supplies };
 }

@@ -16,13 +16,25 @@ export function modelsOf(model: string, { fallbackModels, compaction }: Settings
   return [...new Set([model, ...fallbackModels, ...(summarizer === null ? [] : [summarizer])])];
 }
 
+/** Ollama's server takes its window from this variable, and not from the model or the request. */
+function servedWindow(model: string, env: NodeJS.ProcessEnv): number | undefined {
+  const tokens = model.startsWith("ollama/") ? Number(env.OLLAMA_CONTEXT_LENGTH) : 0;
+  return Number.isInteger(tokens) && tokens > 0 ? tokens : undefined;
+}
+
 /** The setting is the window of the session's own model, and bounds those of the others. */
-async function windowsOf(model: string, settings: Settings): Promise<Record<string, number>> {
+async function windowsOf(
+  model: string,
+  settings: Settings,
+  env: NodeJS.ProcessEnv,
+): Promise<Record<string, number>> {
   const { contextWindow } = settings;
   const windows: Record<string, number> = {};
   for (const name of modelsOf(model, settings)) {
     const isGiven = name.startsWith("script/") || (name === model && contextWindow !== null);
-    const known = isGiven ? undefined : (await import("../providers/catalog.ts")).contextWindowOf(name);
+    const known = isGiven
+      ? undefined
+      : (servedWindow(name, env) ?? (await import("../providers/catalog.ts")).contextWindowOf(name));
     windows[name] = Math.min(
       known ?? contextWindow ?? UNKNOWN_WINDOW,
       contextWindow ?? MAX_WINDOW,
@@ -54,14 +66,19 @@ async function spendingOf(model: string, settings: Settings): Promise<Config["sp
   return { limit: { usd: inParts("usd", maxSpendUsd), unpriced: unpricedLimitFor(maxRounds) }, unpriced };
 }
 
-export async function configFrom(model: string, settings: Settings, tools: ToolTraits[]): Promise<Config> {
+export async function configFrom(
+  model: string,
+  settings: Settings,
+  tools: ToolTraits[],
+  env: NodeJS.ProcessEnv = {},
+): Promise<Config> {
   const { compaction, fallbackModels, verify } = settings;
   return {
     model,
     rules: ruleSettings(settings, model),
     tools,
     ...(compaction !== "off" && {
-      compaction: compactionRules(compaction, await windowsOf(model, settings)),
+      compaction: compactionRules(compaction, await windowsOf(model, settings, env)),
     }),
     progress: { repeats: settings.maxRepeats, timeouts: settings.maxTimeouts },
     ...(fallbackModels.length > 0 && { fallbacks: fallbackModels }),

@@ -1,15 +1,25 @@
 // The limits that a model has when no setting gives them, which a project's file may only lower.
 import { capabilitiesOf } from "../providers/anthropic/capabilities.ts";
+import { splitModelName } from "../providers/model-name.ts";
+import { formatOf } from "../providers/named.ts";
+import type { Layer } from "../settings/check.ts";
 import { Settings } from "../settings/schema.ts";
 import type { ModelLimits } from "../settings/trust.ts";
 import { configFrom } from "./config.ts";
 
-export async function limitsOfModel(model: string): Promise<ModelLimits> {
-  const { compaction, rules } = await configFrom(model, Settings.parse({}), []);
+export async function limitsOfModel(
+  model: string,
+  chosen: Layer,
+  env: NodeJS.ProcessEnv,
+): Promise<ModelLimits> {
+  const settings = Settings.parse({ providers: chosen.providers });
+  const format = formatOf(splitModelName(model).prefix, settings.providers);
+  const isClaude = format === "anthropic" || format === "bedrock" || format === "vertex";
+  const { compaction, rules } = await configFrom(model, settings, [], env);
   return {
     contextWindow: compaction?.windows[model],
     firstTokenMs: rules.firstTokenMs,
     // The other formats send no limit.
-    ...(model.startsWith("anthropic/") && { maxOutputTokens: capabilitiesOf(model).defaultMaxTokens }),
+    ...(isClaude && { maxOutputTokens: capabilitiesOf(model).defaultMaxTokens }),
   };
 }

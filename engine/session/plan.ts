@@ -116,7 +116,7 @@ export async function planNew(
   let files = settingsOnDisk(home, cwd);
   const model = chosenModel(options, given, files.layer.model);
   if (MODEL_LIMITS.some((key) => key in files.layer))
-    files = settingsOnDisk(home, cwd, await limitsOfModel(model));
+    files = settingsOnDisk(home, cwd, await limitsOfModel(model, merged(files.layer, given), env));
   const chosen = merged(files.layer, given);
   const mounts = await planMounts(chosen, cwd, memories);
   const plan = await planOf({ model, cwd, chosen, mounts, vault: new Map() }, options, env, null);

@@ -20,6 +20,7 @@ import type { Views } from "../views/views.ts";
 import { Audience } from "./audience.ts";
 import { Inbox } from "./inbox.ts";
 import type { Plan } from "./plan.ts";
+import { sessionProviders } from "./providers.ts";
 import { sessionSecrets } from "./secrets.ts";
 import { Workshop } from "./workshop.ts";
 
@@ -108,7 +109,13 @@ export class Runtime {
       happeningsAfter,
     });
     this.#board = new Board((update) => this.#audience.tellLive("tool.progress", update), secrets.hide);
-    this.#workshop = new Workshop(parts, {
+    const providers = sessionProviders(plan.providers, {
+      clock,
+      secrets,
+      onRateLimit: (model, wait_ms) => this.#audience.tellLive("provider.waiting", { model, wait_ms }),
+    });
+    const wired = { ...parts, plan: { ...plan, providers } };
+    this.#workshop = new Workshop(wired, {
       secrets,
       board: this.#board,
       // If the loop has halted, whoever waits on the session has been told why.

@@ -6,6 +6,7 @@ import { isValueTooDeep, TOO_DEEP } from "../nesting.ts";
 import { clip } from "../text.ts";
 import { Price } from "./budget.ts";
 import { serversProblem } from "./mcp.ts";
+import { providersProblem } from "./providers.ts";
 import { Settings } from "./schema.ts";
 import { Wrapper } from "./transport.ts";
 
@@ -33,8 +34,8 @@ function keysOf(schema: z.ZodType, prefix = ""): string[] {
 
 function unknownKey(path: string[]): string {
   const name = clip(path.join("."), 60);
-  if (name.startsWith("mcpServers."))
-    return 'only --set takes a dotted key; write it as {"mcpServers": {"NAME": ...}}';
+  const named = /^(mcpServers|providers)\./.exec(name)?.[1];
+  if (named) return `only --set takes a dotted key; write it as {"${named}": {"NAME": ...}}`;
   const known = keysOf(Settings);
   if (known.includes(name)) {
     const nested = name.split(".").reduceRight((inner, key) => `{"${key}": ${inner}}`, "...");
@@ -52,7 +53,7 @@ function pricesProblem(prices: unknown): string | null {
   if (!isLayer(prices)) return `prices must be an object of models and their prices, as in ${PRICES_EXAMPLE}`;
   for (const [model, price] of Object.entries(prices)) {
     const name = JSON.stringify(clip(model, 60));
-    if (!/^(anthropic|openai|compat|script)\/./.test(model))
+    if (!/^[\w-]+\/./.test(model))
       return `${name} in prices must be a model's whole name, as in ${PRICES_EXAMPLE}`;
     if (!Price.safeParse(price).success)
       return `the price of ${name} must be ${Price.description}; a name with dots goes inside the JSON, as in ${PRICES_EXAMPLE}`;
@@ -71,6 +72,7 @@ function wrapperProblem(wrapper: Layer): string | null {
 
 function problemIn(schema: z.ZodType, value: unknown, path: string[]): string | null {
   if (schema === Settings.shape.mcpServers) return serversProblem(value);
+  if (schema === Settings.shape.providers) return providersProblem(value);
   if (schema === Settings.shape.prices) return pricesProblem(value);
   if (schema === Settings.shape.transport && isLayer(value)) return wrapperProblem(value);
   const parts = partsOf(schema);

@@ -39,6 +39,11 @@ export function merged(under: Layer, over: Layer): Layer {
     const replaced = ofChangedKind(under.mcpServers as McpServers, over.mcpServers as McpServers);
     result.mcpServers = { ...(result.mcpServers as Layer), ...replaced };
   }
+  if (isLayer(over.providers)) {
+    // A provider that is defined anew must not keep the key of the one that had its name.
+    const whole = Object.entries(over.providers).filter(([, it]) => isLayer(it) && it.format && it.baseUrl);
+    result.providers = { ...(result.providers as Layer), ...Object.fromEntries(whole) };
+  }
   return result;
 }
 
@@ -136,7 +141,7 @@ export function layerOfFlags(flags: readonly string[]): Layer {
     const [, key, text] = /^([^=]+)=(.*)$/s.exec(flag) ?? [];
     if (key === undefined || text === undefined || key.includes("{")) {
       // What follows may be a server's secret.
-      const shown = flag.replace(/(?<=mcpServers).+/s, "…");
+      const shown = flag.replace(/(?<=mcpServers|providers).+/s, "…");
       throw badInput(`--set takes KEY=VALUE, such as maxRounds=100, not ${JSON.stringify(shown)}`);
     }
     const layer = key.split(".").reduceRight((value, part) => ({ [part]: value }), jsonOrString(text));

@@ -2,6 +2,8 @@
 
 import * as z from "zod";
 import type { RuleSettings } from "../../model/session/facts.ts";
+import { splitModelName } from "../providers/model-name.ts";
+import { formatOf } from "../providers/named.ts";
 import { AMOUNTS, BudgetSettings, BudgetSubjects, Prices } from "./budget.ts";
 import { BlueprintSetting, ChildSettings } from "./children.ts";
 import { CompactionSettings } from "./compaction.ts";
@@ -10,6 +12,7 @@ import { McpServers } from "./mcp.ts";
 import { MemorySettings, SubjectMemories } from "./memories.ts";
 import { NetworkLayer } from "./network.ts";
 import { PolicyLayer, toolPolicyOf } from "./policy.ts";
+import { Providers } from "./providers.ts";
 import { SandboxSetting } from "./sandbox.ts";
 import { TransportSetting } from "./transport.ts";
 
@@ -34,6 +37,7 @@ function layered<Layer extends z.ZodType>(layer: Layer, keys: string) {
 
 export const Settings = z.strictObject({
   model: z.string().min(1).describe("a model, such as anthropic/NAME").optional(),
+  providers: Providers.default({}),
   truncation: z
     .union([z.literal("off"), TruncationLimits])
     .describe('"off" or an object with bytes, lines and keep')
@@ -113,8 +117,8 @@ export const ONLY_NARROWED: readonly string[] = ["policy", "network"];
 export const REPLACED_WHOLE: readonly string[] = ["outputSchema", "transport"];
 
 /** A local server may load a model and read a long prompt before its first token. */
-function defaultFirstTokenMs(model: string): number {
-  return model.startsWith("compat/") ? 600_000 : 300_000;
+function defaultFirstTokenMs(model: string, { providers }: Settings): number {
+  return formatOf(splitModelName(model).prefix, providers) === "compat" ? 600_000 : 300_000;
 }
 
 export function ruleSettings(settings: Settings, model: string): RuleSettings {
@@ -127,7 +131,7 @@ export function ruleSettings(settings: Settings, model: string): RuleSettings {
     maxRounds: settings.maxRounds,
     timeoutMs: settings.timeoutMs,
     retryDeadlineMs: settings.retryDeadlineMs,
-    firstTokenMs: settings.firstTokenMs ?? defaultFirstTokenMs(model),
+    firstTokenMs: settings.firstTokenMs ?? defaultFirstTokenMs(model, settings),
     streamGapMs: settings.streamGapMs,
     quietMs: settings.quietMs,
     ...(policy.length > 0 && { policy }),

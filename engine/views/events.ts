@@ -67,6 +67,8 @@ export interface LiveData {
   "output.message.delta": { turn_id: string; delta: string };
   "reason.thinking.delta": { turn_id: string; delta: string };
   "tool.progress": LiveProgress;
+  /** A request waits for its turn on a key that was rate limited. It may start sooner. */
+  "provider.waiting": { model: string; wait_ms: number };
   /** An event of a child's, which that child's own journal keeps. A grandchild's is wrapped twice. */
   "child.event": { child_id: string; event: SessionEvent };
 }

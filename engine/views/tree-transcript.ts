@@ -1,4 +1,5 @@
 // The transcript of a session and its descendants. A child's lines begin with its name.
+import { duration } from "./duration.ts";
 import type { JournaledEvent, SessionEvent } from "./events.ts";
 import { type Line, Transcript } from "./transcript.ts";
 
@@ -10,6 +11,10 @@ export class TreeTranscript {
   linesOf(event: SessionEvent, more: (event: JournaledEvent) => Line | null = () => null): Line[] {
     if (event.sequence !== undefined)
       return [this.#own.lineOf(event), more(event)].filter((line) => line !== null);
+    if (event.type === "provider.waiting") {
+      const { model, wait_ms } = event.data;
+      return [{ tone: "warning", text: `! ${model} is rate limited; waiting about ${duration(wait_ms)}` }];
+    }
     if (event.type !== "child.event") return [];
 
     const { child_id, event: inner } = event.data;

@@ -67,7 +67,7 @@ export type ToolTraits = z.infer<typeof ToolTraits>;
 export const MaskFormat = z.enum(["one_line", "head_tail"]);
 export type MaskFormat = z.infer<typeof MaskFormat>;
 
-export const ModelName = z.string().regex(/^[a-z]+\/.+$/s);
+export const ModelName = z.string().regex(/^[\w-]+\/.+$/s);
 export const Windows = z.record(ModelName, WindowTokens);
 
 const Compaction = z.strictObject({

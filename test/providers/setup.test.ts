@@ -61,7 +61,12 @@ describe("names and environment", () => {
   });
 
   test("the variables that hold keys are listed", () => {
-    expect(KEY_VARIABLES).toEqual(["ANTHROPIC_API_KEY", "OPENAI_API_KEY"]);
+    expect(KEY_VARIABLES).toEqual([
+      "ANTHROPIC_API_KEY",
+      "OPENAI_API_KEY",
+      "ANTHROPIC_AUTH_TOKEN",
+      "ANTHROPIC_CUSTOM_HEADERS",
+    ]);
   });
 });
 

@@ -59,3 +59,11 @@ export function capabilitiesOf(name: string): Capabilities {
     bindsThinking: since(5, 1),
   };
 }
+
+/** Bedrock and Vertex have refused `eager_input_streaming` on a tool, so they get the beta that it replaced. */
+export function betasFor(name: string, isCloud: boolean): string[] {
+  return [
+    ...(capabilitiesOf(name).bindsThinking ? ["thinking-binding-controls-2026-08-01"] : []),
+    ...(isCloud && !name.includes("claude-3") ? ["fine-grained-tool-streaming-2025-05-14"] : []),
+  ];
+}

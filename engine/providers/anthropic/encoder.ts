@@ -16,9 +16,9 @@ import {
   toJson,
 } from "../encoding.ts";
 import type { CallResult, Effort, Encoder, Entry, Head, PastCall, ResultImage, Target } from "../types.ts";
-import { type Capabilities, capabilitiesOf } from "./capabilities.ts";
+import { betasFor, type Capabilities, capabilitiesOf } from "./capabilities.ts";
 
-type RequestParameters = Omit<MessageCreateParamsStreaming, "messages">;
+type RequestParameters = Omit<MessageCreateParamsStreaming, "messages" | "model" | "stream">;
 type OutputParameters = Pick<RequestParameters, "max_tokens" | "thinking" | "output_config">;
 
 const BREAKPOINT = { type: "ephemeral" } as const;
@@ -69,17 +69,24 @@ function outputParameters(head: Head, { name, renderer }: Target): OutputParamet
   };
 }
 
+/** Bedrock and Vertex take the model in the URL, and the version in the body. */
+function envelope({ name, dialect }: Target): object {
+  if (dialect === "vertex") return { anthropic_version: "vertex-2023-10-16", stream: true };
+  if (dialect !== "bedrock") return { model: name, stream: true };
+  const betas = betasFor(name, true);
+  return { anthropic_version: "bedrock-2023-05-31", anthropic_beta: betas.length > 0 ? betas : undefined };
+}
+
 function parameters(head: Head, target: Target): RequestParameters {
   const tools = head.tools.map((tool) => ({
     name: tool.name,
     description: tool.description,
     input_schema: { ...tool.parameters, type: "object" as const },
     // Otherwise a long argument is held back until it is whole, and the stream seems to stall.
-    eager_input_streaming: true,
+    eager_input_streaming: target.dialect === undefined || undefined,
   }));
   return {
-    model: target.name,
-    stream: true,
+    ...envelope(target),
     ...outputParameters(head, target),
     tools: tools.length > 0 ? tools : undefined,
     // The cache orders tools before the system prompt, so this breakpoint covers both.

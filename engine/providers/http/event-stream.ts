@@ -5,7 +5,7 @@ import { MAX_EVENT_CHARACTERS, MAX_STREAM_BYTES } from "../bounds.ts";
 import { Fault } from "../failures.ts";
 import { parseJson } from "../fields.ts";
 
-interface EventStream {
+export interface EventStream {
   feed(chunk: Buffer): void;
   /** Delivers a last event that lacks its blank line. */
   flush(): void;

@@ -13,6 +13,7 @@ import {
   withRequestId,
 } from "../failures.ts";
 import type { Attempt, Outcome, ReplyPart } from "../types.ts";
+import { createBedrockStream, isBedrockStream } from "./bedrock-stream.ts";
 import { createEventStream, isEventStream } from "./event-stream.ts";
 import { GuardTimer } from "./guard-timer.ts";
 import type { Pool } from "./pool.ts";
@@ -65,9 +66,9 @@ export class Exchange {
     const { body } = this.#attempt;
     const { endpoint, proxy } = this.#route;
     const request = pool.post({
-      ...endpoint.headers,
       accept: "text/event-stream",
       "user-agent": "lawful",
+      ...endpoint.headers,
       "content-type": "application/json",
       "content-length": body.reduce((bytes, part) => bytes + part.length, 0),
     });
@@ -90,7 +91,10 @@ export class Exchange {
 
     response.on("data", (chunk: Buffer) =>
       this.#step(() => {
-        this.#reader ??= isEventStream(type, chunk) ? this.#streamReader() : this.#errorReader(status);
+        if (isBedrockStream(type)) this.#reader ??= this.#streamReader(createBedrockStream);
+        this.#reader ??= isEventStream(type, chunk)
+          ? this.#streamReader(createEventStream)
+          : this.#errorReader(status);
         this.#reader.read(chunk);
       }),
     );
@@ -100,10 +104,10 @@ export class Exchange {
     });
   }
 
-  #streamReader(): BodyReader {
+  #streamReader(createStream: typeof createEventStream): BodyReader {
     const draft = this.#draft;
     const decoder = this.#route.createDecoder(draft);
-    const events = createEventStream((data) => {
+    const events = createStream((data) => {
       if (!draft.ended && !this.#settled) decoder.read(data);
     });
     return {
@@ -161,7 +165,7 @@ export class Exchange {
     if (!this.#settle()) return;
     const { finish, usage, explanation } = this.#draft;
     const explained = explanation !== "" && {
-      explanation: presentable(explanation, this.#route.endpoint.key),
+      explanation: presentable(explanation, this.#route.endpoint),
     };
     // By the next turn of the event loop, a response that has ended has freed its socket for reuse.
     setImmediate(() => {
@@ -189,7 +193,7 @@ export class Exchange {
         silentMs: this.#guards.silentMs(),
       },
       status: response?.statusCode ?? null,
-      message: presentable(withRequestId(fault, response?.headers), this.#route.endpoint.key),
+      message: presentable(withRequestId(fault, response?.headers), this.#route.endpoint),
       usage: this.#draft.usage,
       ...(statedWindow !== undefined && { statedWindow }),
       ...(blamed !== undefined && { blamed }),

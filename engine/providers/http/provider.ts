@@ -1,8 +1,17 @@
-import type { Outcome, Provider } from "../types.ts";
+import { messageOf } from "../../errors.ts";
+import { withKey } from "../endpoint.ts";
+import { Fault, notSent, presentable } from "../failures.ts";
+import type { KeyCommand } from "../key-command.ts";
+import type { Attempt, Outcome, Provider } from "../types.ts";
 import { Exchange, type Route } from "./exchange.ts";
 import { openPool, type Pool } from "./pool.ts";
 
-export function httpProvider(route: Route): Provider {
+interface TokenSource {
+  command: KeyCommand;
+  header: string;
+}
+
+export function httpProvider(route: Route, tokens: TokenSource | null): Provider {
   let pool: Promise<Pool> | null = null;
   let inFlight = 0;
   let closed = false;
@@ -16,14 +25,34 @@ export function httpProvider(route: Route): Provider {
     pool = null;
   }
 
+  function exchange(attempt: Attempt, endpoint = route.endpoint): Promise<Outcome> {
+    pool ??= openPool(endpoint.url, route.proxy);
+    const opening = pool;
+    return new Promise((resolve) => new Exchange({ ...route, endpoint }, attempt, resolve).start(opening));
+  }
+
+  /** A refused token may only have expired, so the request is sent once more if the command has another. */
+  async function exchangeWithToken(attempt: Attempt, { command, header }: TokenSource): Promise<Outcome> {
+    const sendWith = (token: string): Promise<Outcome> => {
+      attempt.onToken?.(token);
+      return exchange(attempt, withKey(route.endpoint, header, token));
+    };
+    try {
+      const token = await command.token(attempt.signal);
+      const outcome = await sendWith(token);
+      if (outcome.kind === "reply" || (outcome.status !== 401 && outcome.status !== 403)) return outcome;
+      const fresh = await command.token(attempt.signal, token);
+      return fresh === token ? outcome : await sendWith(fresh);
+    } catch (error) {
+      const kind = error instanceof Fault && error.kind !== "bad_call" ? error.kind : "auth";
+      return notSent(kind, presentable(messageOf(error), route.endpoint));
+    }
+  }
+
   return {
     async send(attempt) {
       inFlight += 1;
-      pool ??= openPool(route.endpoint.url, route.proxy);
-      const opening = pool;
-      const outcome = await new Promise<Outcome>((resolve) => {
-        new Exchange(route, attempt, resolve).start(opening);
-      });
+      const outcome = await (tokens === null ? exchange(attempt) : exchangeWithToken(attempt, tokens));
       inFlight -= 1;
       releaseIfDone();
       return outcome;

@@ -21,7 +21,7 @@ const TURN_EDGES = [
 
 export const EVENT_TYPES: readonly string[] = [
   ...Event.options.map(({ shape }) => shape.type.value),
-  ...["output.message.delta", "reason.thinking.delta", "tool.progress", "child.event"],
+  ...["output.message.delta", "reason.thinking.delta", "tool.progress", "provider.waiting", "child.event"],
   ...["session.activated", "session.idled"],
 ];
 

@@ -8,6 +8,7 @@ import type { ServedOptions } from "../../session/plan.ts";
 import { checkedLayer, type Layer } from "../../settings/check.ts";
 import { valueAt } from "../../settings/keys.ts";
 import { layersOnDisk, merged } from "../../settings/layers.ts";
+import type { Providers } from "../../settings/providers.ts";
 import { judgeLayer } from "../../settings/trust.ts";
 import { clip } from "../../text.ts";
 import { Problem } from "../problem.ts";
@@ -26,7 +27,7 @@ function permitted(model: string, server: Layer): string {
     ([names ?? []].flat() as string[]).filter((name) => !name.startsWith("script/"));
   const open = { inUse: unscripted(server.model), listed: unscripted(valueAt(server, "children.models")) };
   checkOpen(model, open, "server");
-  parseModelName(model);
+  parseModelName(model, server.providers as Providers | undefined);
   return model;
 }
 

@@ -1,0 +1,77 @@
+// The providers that the `providers` setting defines or adjusts.
+import { badInput } from "../errors.ts";
+import { mapValues } from "../mcp/credentials.ts";
+import { isReference } from "../mcp/vault.ts";
+import type { ProviderEntry, ProviderFormat, Providers } from "../settings/providers.ts";
+import type { Service } from "./endpoint.ts";
+import { checkedHeaders } from "./headers.ts";
+import { BUILT_IN_SERVICES } from "./services.ts";
+import type { Environment } from "./types.ts";
+
+export const VARIABLE_REFERENCE = /\$\{([A-Za-z_]\w*)\}/g;
+
+function entryOf(name: string, providers: Providers): ProviderEntry {
+  return (Object.hasOwn(providers, name) && providers[name]) || {};
+}
+
+/** Undefined if there is no such provider. */
+export function formatOf(name: string, providers: Providers): ProviderFormat | undefined {
+  return entryOf(name, providers).format ?? BUILT_IN_SERVICES.get(name)?.format;
+}
+
+function present(value: string, setting: string): string {
+  if (isReference(value))
+    throw badInput(`${setting} is no longer in the session's folder: give it again with --set`);
+  return value;
+}
+
+function filled(template: string, setting: string, env: Environment): string {
+  return present(template, setting).replace(VARIABLE_REFERENCE, (_, variable: string) => {
+    const value = env[variable];
+    if (!value?.trim()) throw badInput(`${setting} needs the variable ${variable}: set it`);
+    return value.trim();
+  });
+}
+
+/** An entry with a format stands alone, so that a built-in provider's key cannot reach its host. */
+function baseOf(name: string, { format }: ProviderEntry): Service {
+  if (format !== undefined) {
+    const keyHeader = format === "anthropic" ? "x-api-key" : "authorization";
+    const urlVariable = `providers.${name}.baseUrl`;
+    return { format, keyVariable: null, keyRequired: false, keyHeader, urlVariable, baseUrl: () => null };
+  }
+  const builtIn = BUILT_IN_SERVICES.get(name);
+  if (builtIn === undefined)
+    throw badInput(`providers.${name} has no format: give "anthropic", "openai" or "compat"`);
+  return builtIn;
+}
+
+export function serviceOf(name: string, providers: Providers): Service {
+  const entry = entryOf(name, providers);
+  const { baseUrl, keyEnv, keyCommand, keyHeader, headers = {} } = entry;
+  const base = baseOf(name, entry);
+  const setting = `providers.${name}`;
+  const hasOwnKey = keyEnv !== undefined || Boolean(keyCommand);
+  return {
+    ...base,
+    ...(baseUrl && {
+      urlVariable: `${setting}.baseUrl`,
+      baseUrl: (env) => filled(baseUrl, `${setting}.baseUrl`, env).trim(),
+    }),
+    ...(keyEnv !== undefined && { keyVariable: keyEnv, keyRequired: keyEnv !== null }),
+    ...(keyCommand && {
+      keyCommand: present(keyCommand, `${setting}.keyCommand`),
+      keyVariable: null,
+      keyRequired: false,
+      keyHeader: "authorization",
+    }),
+    ...(keyHeader && { keyHeader: keyHeader.toLowerCase() }),
+    headers: (env) => ({
+      ...(!hasOwnKey && base.headers?.(env)),
+      ...checkedHeaders(
+        mapValues(headers, (value, header) => filled(value, `${setting}.headers.${header}`, env)),
+        `${setting}.headers`,
+      ),
+    }),
+  };
+}

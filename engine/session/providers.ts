@@ -1,0 +1,27 @@
+// A session's providers, behind the process's rate limiters and with their tokens masked.
+import type { Clock } from "../loop/clock.ts";
+import { rateLimited } from "../loop/rate-limiter.ts";
+import type { Provider } from "../providers/types.ts";
+import type { Secrets } from "../secrets.ts";
+
+interface Wiring {
+  clock: Clock;
+  secrets: Secrets;
+  onRateLimit(model: string, waitMs: number): void;
+}
+
+export function sessionProviders(
+  planned: ReadonlyMap<string, Provider>,
+  { clock, secrets, onRateLimit }: Wiring,
+): Map<string, Provider> {
+  const onToken = (token: string): void => secrets.addNamed("token", token);
+  return new Map(
+    [...planned].map(([model, provider]): [string, Provider] => {
+      const limited = rateLimited(provider, clock, (waitMs) => onRateLimit(model, waitMs));
+      return [
+        model,
+        { send: (attempt) => limited.send({ ...attempt, onToken }), close: () => provider.close() },
+      ];
+    }),
+  );
+}
