@@ -74,7 +74,14 @@ export class Connection {
     stderr.setEncoding("utf8").on("data", note);
     third.setEncoding("utf8").on("data", (text: string) => (this.#info += text));
     createInterface({ input: stdout })
-      .on("line", (line) => this.#take(JSON.parse(line) as Reply))
+      .on("line", (line) => {
+        try {
+          this.#take(JSON.parse(line) as Reply);
+        } catch {
+          // Only a command that has taken over the helper writes anything else.
+          void this.end();
+        }
+      })
       .on("error", () => {});
     stdout.on("close", () => void this.end());
     this.#closed = new Promise((resolve) => {

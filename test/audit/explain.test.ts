@@ -4,6 +4,7 @@ import { momentsOf } from "../../engine/audit/explain/moments.ts";
 import { printExplanation } from "../../engine/cli/report.ts";
 import type { Link } from "../../engine/journal/read.ts";
 import type { JournalSource } from "../../engine/journal/source.ts";
+import { observeRestored } from "../../engine/protection/guard.ts";
 import { ParentMove } from "../../laws/session/child-moves.ts";
 import { ParentScene, parent, parentOpeningOf } from "../../laws/session/child-world.ts";
 import { LongRunMove } from "../../laws/session/long-run-moves.ts";
@@ -259,7 +260,7 @@ function* parentHistories(): Generator<Decided[]> {
   }
 }
 
-/** What those worlds lack: a cut prompt, a refused command, new settings, and going back past a job. */
+/** What those worlds lack: a cut prompt, a refused command, new settings, going back past a job, and a planted hook. */
 async function rarerEvents() {
   const it = await library([together(say("Done."), billing({ input_tokens: 10 }))]);
   const session = await it.create();
@@ -271,7 +272,9 @@ async function rarerEvents() {
   await session.rewind(sequence);
   await session.fork(sequence, { name: "branch", leave: true });
   await session.close();
-  await it.engine.openSession("main", { settings: { maxRounds: 3 } });
+  const { loop } = await it.engine.openRuntime("main", { settings: { maxRounds: 3 } });
+  const facts = { area: "git_hooks", existed: false, exists: true, differs: true, isParsed: false } as const;
+  await loop.submit(observeRestored([{ path: "hook", facts, kept_at: "kept" }]));
   const sources = [await sourceOf(it.engine), await sourceOf(it.engine, "branch")];
   return (await Promise.all(sources.map((source) => explained(source.links())))).flat();
 }
