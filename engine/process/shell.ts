@@ -20,12 +20,15 @@ function onHost(place: ShellPlace): Runner {
 }
 
 export class Shell {
+  /** Under a wrapper, a command may not see the host's folders. */
+  readonly isWrapped: boolean;
   readonly #runner: Runner;
   readonly #sandbox: Sandbox | undefined;
 
   constructor(place: ShellPlace) {
     const { sandbox, isWrapped, isShared } = place.transport;
     const Wrapped = isShared ? SharedShell : WrappedShell;
+    this.isWrapped = isWrapped;
     this.#sandbox = sandbox;
     this.#runner = sandbox ?? (isWrapped ? new Wrapped(place) : onHost(place));
   }

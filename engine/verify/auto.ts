@@ -23,7 +23,14 @@ const PYTEST_SECTIONS = {
 const PYTEST_FILE = /^(?:pytest\.(?:ini|toml)|conftest\.py|test_.*\.py|.*_test\.py)$/;
 
 const Names = z.record(z.string(), z.string()).catch({});
-const Manifest = z.object({ scripts: Names, dependencies: Names, devDependencies: Names });
+const Text = z.string().catch("");
+const Manifest = z.object({
+  name: Text,
+  version: Text,
+  scripts: Names,
+  dependencies: Names,
+  devDependencies: Names,
+});
 
 type Found = { command: string } | { problem: string };
 
@@ -40,7 +47,7 @@ function manifestOf(cwd: string): z.infer<typeof Manifest> {
   try {
     return Manifest.parse(JSON.parse(textOf(path.join(cwd, "package.json"))));
   } catch {
-    return { scripts: {}, dependencies: {}, devDependencies: {} };
+    return Manifest.parse({});
   }
 }
 
@@ -120,10 +127,27 @@ function wordsOf({ program, args }: RunnerCall, cwd: string, report: string): st
 const OR_NAME_IT = 'give the command itself, as in --verify "npm test"';
 
 /** In a shell of its own, as npm runs it. */
-function otherStepText({ text, variables, needsSuccess }: OtherStep): string {
-  const run = [...variables, "sh -c", quoted(text)].join(" ");
+function otherStepText({ text, variables, needsSuccess, setup }: OtherStep): string {
+  const run = [...variables, "sh -c", quoted([...(setup?.commands ?? []), text].join(" && "))].join(" ");
   const guarded = `${run} || { status=$?; echo ${quoted(text)} > ${SCRATCH}/${FAILED_STEP}; }`;
   return needsSuccess ? `[ $status != 0 ] || ${guarded}` : guarded;
+}
+
+function folderOf({ setup }: Step, cwd: string): string {
+  return path.resolve(cwd, setup?.folder ?? ".");
+}
+
+/** Tests may rely on what npm gives a script. */
+function npmEnvironment(cwd: string): string[] {
+  const { name, version, scripts } = manifestOf(cwd);
+  if (scripts.test === undefined) return [];
+  const bins = binFoldersOf(cwd).map((bin) => `$PWD/${bin}:`);
+  const variables = [
+    `PATH="${bins.join("")}$PATH"`,
+    'INIT_CWD="$PWD" npm_package_json="$PWD/package.json" npm_lifecycle_event=test',
+    `npm_package_name=${quoted(name)} npm_package_version=${quoted(version)}`,
+  ];
+  return [`export ${variables.join(" ")}`];
 }
 
 /** A runner runs even after a failure, so that every test has a name in every run. Any failure fails the whole. */
@@ -139,19 +163,18 @@ export function findRunner(cwd: string): Found {
       lines.push(otherStepText(step));
       continue;
     }
-    const words = wordsOf(step, cwd, `${SCRATCH}/report${index || ""}`);
+    const words = wordsOf(step, folderOf(step, cwd), `${SCRATCH}/report${index || ""}`);
     if (words === null)
       return {
         problem: `verify is "auto", but ${step.program} is not installed in ${cwd}; install the project's packages, or ${OR_NAME_IT}`,
       };
-    const command = [...step.variables, ...words].join(" ");
-    if (steps.length === 1) return { command };
-    lines.push(`${command} || status=$?`);
+    const call = [...step.variables, ...words].join(" ");
+    const setup = step.setup?.commands ?? [];
+    const command = setup.length === 0 ? call : `(${[...setup, call].join(" && ")})`;
+    lines.push(steps.length === 1 ? command : `${command} || status=$?`);
   }
-  const bins = binFoldersOf(cwd).map((bin) => `$PWD/${bin}:`);
-  return {
-    command: [`export PATH="${bins.join("")}$PATH"`, "status=0", ...lines, "exit $status"].join("; "),
-  };
+  const body = steps.length === 1 ? lines : ["status=0", ...lines, "exit $status"];
+  return { command: [...npmEnvironment(cwd), ...body].join("; ") };
 }
 
 /** The files in the private folder to which a found command writes reports. */
@@ -167,8 +190,9 @@ export function failedStepIn(scratch: string): string | undefined {
 export function autoVerifyProblem(cwd: string, env: NodeJS.ProcessEnv): string | null {
   const found = findRunner(cwd);
   if ("problem" in found) return found.problem;
-  const needsPytest = stepsIn(cwd).some((step) => isRunner(step) && step.program === "pytest");
-  if (!needsPytest || environmentOf(cwd) !== undefined) return null;
+  const needsPytest = (step: Step): boolean =>
+    isRunner(step) && step.program === "pytest" && environmentOf(folderOf(step, cwd)) === undefined;
+  if (!stepsIn(cwd).some(needsPytest)) return null;
   const isIn = (folder: string): boolean =>
     ["pytest", "pytest-3"].some((it) => existsSync(path.join(folder, it)));
   if ((env.PATH ?? "").split(path.delimiter).some(isIn)) return null;

@@ -1,5 +1,5 @@
 // Pairs the tests of two runs by name, and groups them by how they stood and stand.
-import { statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import type { TestState } from "../../model/verify.ts";
 import { type TestCase, WITHIN } from "./report.ts";
@@ -55,7 +55,9 @@ function pairingOf(before: TestCase[], after: TestCase[]): Pairing {
   pairing = pairBy(pairing, ([name, state]) => `${state} ${name}`);
   pairing = pairBy(pairing, ([name]) => name);
   // A name may hold a time, a port or an id.
-  return pairBy(pairing, ([name]) => name.replace(NUMBERS, "0"), true);
+  pairing = pairBy(pairing, ([name]) => name.replace(NUMBERS, (it) => (it.length > 3 ? "0" : it)), true);
+  // It may hold a count too. But a green "case 3" is no mended "case 2".
+  return pairBy(pairing, ([name, state]) => `${state} ${name.replace(NUMBERS, "0")}`, true);
 }
 
 /** The names of the suites, files and Python modules that hold these tests. */
@@ -80,6 +82,15 @@ function isFile(name: string, cwd: string): boolean {
   }
 }
 
+/** Node names a file that holds no test as one green test, just as it does a script of plain assertions. */
+function isEmptied(name: string, cwd: string): boolean {
+  try {
+    return isFile(name, cwd) && /^\s*$|["']node:test["']/.test(readFileSync(path.resolve(cwd, name), "utf8"));
+  } catch {
+    return false;
+  }
+}
+
 /** Leaves out those that are green both times. */
 export function compare(before: TestCase[], after: TestCase[], cwd: string): TestGroup[] {
   const groups = new Map<string, TestGroup>();
@@ -92,7 +103,10 @@ export function compare(before: TestCase[], after: TestCase[], cwd: string): Tes
   };
 
   const { pairs, gone, fresh } = pairingOf(before, after);
-  for (const [[, earlier], [name, state]] of pairs) add(name, earlier, state);
+  for (const [[, earlier], [name, state]] of pairs) {
+    if (earlier === "red" && state === "green" && isEmptied(name, cwd)) add(name, earlier, "skipped");
+    else add(name, earlier, state);
+  }
 
   // A suite or a file is named as a test only while it fails by itself or is empty, so mending it loses nothing.
   // Node's names do not say which file holds a test.

@@ -5,12 +5,13 @@ import { messageOf } from "../errors.ts";
 import type { Secrets } from "../secrets.ts";
 import { ReportReader } from "./reader.ts";
 import type { Report } from "./report.ts";
-import { commandsIn } from "./words.ts";
+import { commandsIn, quoted } from "./words.ts";
 
 const MAX_FILES = 64;
 const MAX_FILE_BYTES = 64 * 1024 * 1024;
 const REPORT_FLAG = /^--(?:junit-?xml|outputFile(?:\.[\w-]+)?|test-reporter-destination)$/;
 const REPORT_NAME = /\.(?:xml|tap)$/i;
+const PYTEST_CALL = /(?:^(?:\w+=\S* )*|\s(?:-m|run) )(?:\S*\/)?pytest(?:-3)?(?: |$)/;
 
 export function filesNamedIn(command: string, cwd: string): string[] {
   const files = new Set<string>();
@@ -24,6 +25,13 @@ export function filesNamedIn(command: string, cwd: string): string[] {
     for (const name of names) for (const folder of folders) files.add(path.resolve(folder, name));
   }
   return [...files].slice(0, MAX_FILES);
+}
+
+/** A second call would overwrite the first one's report. */
+export function callsPytestOnce(command: string): boolean {
+  const lines = commandsIn(command).map(({ words }) => words.map(quoted).join(" "));
+  const calls = lines.filter((line) => PYTEST_CALL.test(line));
+  return calls.length === 1 && !/junitxml|\b(?:for|while|xargs)\s/.test(command);
 }
 
 /** Changes whenever the file is written. Null unless it is a regular file. */

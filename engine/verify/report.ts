@@ -12,6 +12,9 @@ const MAX_NAME_LENGTH = 300;
 /** Parts a suite's name from that of a test in it. */
 export const WITHIN = " > ";
 
+/** Holds a failed step of the script, such as a linter. That is reported as a red test, but is in no roster. */
+export const TEST_SCRIPT = "the test script";
+
 export const TOO_MANY = `it names more than ${MAX_TESTS} tests`;
 export const TOO_DEEP = `it is nested more than ${MAX_DEPTH} deep`;
 

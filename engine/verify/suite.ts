@@ -12,8 +12,8 @@ import type { Secrets } from "../secrets.ts";
 import { failedStepIn, findRunner, reportsNamedIn, SCRATCH } from "./auto.ts";
 import { compare, type TestGroup } from "./compare.ts";
 import { SuiteOutput } from "./output.ts";
-import { isUsable, joined, nameOf, type Report, TestCase } from "./report.ts";
-import { filesNamedIn, watchReports } from "./report-files.ts";
+import { isUsable, joined, nameOf, type Report, TEST_SCRIPT, TestCase } from "./report.ts";
+import { callsPytestOnce, filesNamedIn, watchReports } from "./report-files.ts";
 import type { Totals } from "./summary.ts";
 import { quoted } from "./words.ts";
 
@@ -66,7 +66,7 @@ export interface SuiteSeen {
 
 interface Run extends Pick<SuiteSeen, "command" | "exitCode" | "outputEnd" | "isLogged"> {
   report: Report | null;
-  counted?: number | undefined;
+  totals?: Totals | null;
   /** The step of the test script, other than a runner, that failed. */
   failedStep?: string | undefined;
 }
@@ -97,11 +97,11 @@ function merged(printed: Report | null, written: Report | null): Report | null {
   ]);
 }
 
-async function run(command: string, files: string[], order: SuiteOrder): Promise<Run> {
+async function run(command: string, files: string[], order: SuiteOrder, setup = OWN_RUNNER): Promise<Run> {
   const { shell, secrets, stop, force } = order;
   const output = new SuiteOutput(order.log, secrets);
   const readFiles = watchReports(files, secrets);
-  const text = `${OWN_RUNNER}; ${command}`;
+  const text = `${setup}; ${command}`;
   const blocks = shell.watchBlocks();
   const onOutput = (bytes: Buffer): void => {
     blocks.see(bytes);
@@ -123,39 +123,61 @@ async function run(command: string, files: string[], order: SuiteOrder): Promise
   const seen = { command, exitCode, outputEnd, isLogged };
   if (order.command === "auto") return { ...seen, report: written };
   const report = merged(withoutStrays(printed, written, totals, exitCode), written);
-  return { ...seen, report, counted: totals === null ? undefined : totals.passed + totals.failed };
+  return { ...seen, report, totals };
 }
 
-async function runFound(found: string, order: SuiteOrder): Promise<Run> {
+async function withScratch(order: SuiteOrder, work: (scratch: string) => Promise<Run>): Promise<Run> {
   const scratch = path.join(order.shell.reportFolder ?? order.folder, "verify");
   const clear = (): void => rmSync(scratch, { recursive: true, force: true });
   clear();
   makePrivateFolder(scratch);
-  const command = found.replaceAll(SCRATCH, () => quoted(scratch));
-  try {
+  return work(scratch).finally(clear);
+}
+
+function runFound(found: string, order: SuiteOrder): Promise<Run> {
+  return withScratch(order, async (scratch) => {
+    const command = found.replaceAll(SCRATCH, () => quoted(scratch));
     const reports = reportsNamedIn(found).map((name) => path.join(scratch, name));
     const ran = await run(command, reports, order);
     return { ...ran, failedStep: failedStepIn(scratch) };
-  } finally {
-    clear();
-  }
+  });
 }
 
-function flawOf({ report, exitCode }: Run, before: Roster): string | null {
+/** pytest prints no names, and a count cannot show that one test has taken another's place. So it is asked for them. */
+function runGiven(order: SuiteOrder): Promise<Run> {
+  const { command, cwd, shell } = order;
+  const files = filesNamedIn(command, cwd);
+  if (files.length > 0 || shell.isWrapped || !callsPytestOnce(command)) return run(command, files, order);
+  return withScratch(order, (scratch) => {
+    const report = path.join(scratch, "report");
+    const options = `PYTEST_ADDOPTS=${quoted(`--junitxml=${quoted(report)}`)}" $PYTEST_ADDOPTS"`;
+    return run(command, [report], order, `${OWN_RUNNER}; export ${options}`);
+  });
+}
+
+function countOf({ totals }: Run): number | undefined {
+  return totals ? totals.passed + totals.failed : undefined;
+}
+
+function flawOf({ report, exitCode, totals }: Run, before: Roster): string | null {
+  // A pipe, as in "npm test | tail", hides the runner's exit code.
+  if (exitCode === 0 && totals?.failedLast && !isUsable(report))
+    return `the command exited with 0, but its runner counts ${totals.failedLast} failed`;
   if (report !== null) return report.flaw;
   const isOwed = before.found !== undefined || before.tests.length > 0;
   return isOwed && exitCode === 0 ? "the command gave no report" : null;
 }
 
 /** The failures and losses that no report names. Neither goes into the roster, so neither is ever "red already". */
-function unnamedGroups({ counted = 0, failedStep }: Run, before: Roster, named: TestGroup[]): TestGroup[] {
+function unnamedGroups(ran: Run, before: Roster, named: TestGroup[]): TestGroup[] {
+  const [{ failedStep }, counted = 0] = [ran, countOf(ran)];
   const groups: TestGroup[] = [];
   if (failedStep !== undefined)
     groups.push({
       before: "absent",
       after: "red",
       count: 1,
-      names: [nameOf(["the test script", failedStep])],
+      names: [nameOf([TEST_SCRIPT, failedStep])],
     });
   const namesALoss = named.some((group) => findingOf(group.before, group.after) === "vanished");
   if (counted < (before.counted ?? 0) && !namesALoss) {
@@ -166,9 +188,9 @@ function unnamedGroups({ counted = 0, failedStep }: Run, before: Roster, named: 
 }
 
 function seenIn(ran: Run, before: Roster, cwd: string): SuiteSeen {
-  const { report, counted, failedStep: _, ...facts } = ran;
+  const { report, totals: _totals, failedStep: _step, ...facts } = ran;
   const tests = report?.tests ?? [];
-  const roster = JSON.stringify({ found: before.found, tests, counted } satisfies Roster);
+  const roster = JSON.stringify({ found: before.found, tests, counted: countOf(ran) } satisfies Roster);
   const named = compare(before.tests, tests, cwd);
   const groups = [...named, ...unnamedGroups(ran, before, named)];
   const seen = { ...facts, tests: tests.length, groups, roster };
@@ -184,7 +206,7 @@ async function runAndRead(order: SuiteOrder): Promise<SuiteSeen> {
   const problem = directoryProblem(cwd);
   if (problem !== null) throw new Error(problem);
   const before = Roster.parse(JSON.parse(order.roster ?? "{}"));
-  if (command !== "auto") return seenIn(await run(command, filesNamedIn(command, cwd), order), before, cwd);
+  if (command !== "auto") return seenIn(await runGiven(order), before, cwd);
 
   const runner = before.found === undefined ? findRunner(cwd) : { command: before.found };
   if ("problem" in runner) throw new Error(runner.problem);

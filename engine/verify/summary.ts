@@ -3,6 +3,8 @@
 export interface Totals {
   passed: number;
   failed: number;
+  /** By the last summary alone. An earlier one may be a test's output, or an attempt that was repeated. */
+  failedLast: number;
 }
 
 /** The last lines of node:test, pytest, Jest, vitest, Mocha and Cargo. */
@@ -29,11 +31,14 @@ function countIn(text: string, pattern: RegExp): number {
 export function withTotalsOf(line: string, totals: Totals | null): Totals | null {
   const text = line.trim();
   const { passed, failed } = totals ?? { passed: 0, failed: 0 };
-  if (SUMMARIES.some((summary) => summary.test(text)))
-    return { passed: passed + countIn(text, PASSED), failed: failed + countIn(text, FAILED) };
-  if (UNITTEST_TOTAL.test(text)) return { passed: passed + countIn(text, UNITTEST_TOTAL), failed };
+  if (SUMMARIES.some((summary) => summary.test(text))) {
+    const failedLast = countIn(text, FAILED);
+    return { passed: passed + countIn(text, PASSED), failed: failed + failedLast, failedLast };
+  }
+  if (UNITTEST_TOTAL.test(text))
+    return { passed: passed + countIn(text, UNITTEST_TOTAL), failed, failedLast: 0 };
   const result = totals && UNITTEST_RESULT.exec(text)?.[1];
   if (!result) return totals;
   const red = countIn(result, /(?:^|, )failures=(\d+)/) + countIn(result, /errors=(\d+)/);
-  return { passed: passed - red - countIn(result, /skipped=(\d+)/), failed: failed + red };
+  return { passed: passed - red - countIn(result, /skipped=(\d+)/), failed: failed + red, failedLast: red };
 }

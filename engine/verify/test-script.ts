@@ -1,8 +1,17 @@
 // Reads a package's test script: the calls of known runners, and the steps around them.
 import path from "node:path";
-import { chainIn, commandsIn, quoted, type SimpleCommand, type Word } from "./words.ts";
+import { chainIn, commandsIn, type Link, quoted, type SimpleCommand, type Word } from "./words.ts";
+
+/** What the script has done to its shell before a step. */
+export interface Setup {
+  /** Such as "cd app" or "export MODE=test", as they are written. */
+  commands: string[];
+  /** Where they lead, from the package's folder. */
+  folder: string;
+}
 
 export interface RunnerCall {
+  setup?: Setup;
   program: "vitest" | "node" | "tsx" | "pytest";
   /** Assignments to variables, and arguments, both quoted. */
   variables: string[];
@@ -11,6 +20,7 @@ export interface RunnerCall {
 
 /** A command of the script that is no known runner. It runs as it is written. */
 export interface OtherStep {
+  setup?: Setup;
   text: string;
   variables: string[];
   needsSuccess: boolean;
@@ -29,6 +39,7 @@ const NO_TESTS = /^echo .*no test specified/;
 const MAX_SCRIPTS = 4;
 
 const ASSIGNMENT = /^([A-Za-z_]\w*)=(.*)$/s;
+const CHANGES_SHELL = /^(?:cd|export|unset|set|source|\.|\w+=(?:"[^"]*"|'[^']*'|\S*)$)(?:\s|$)/;
 const PACKAGE_MANAGERS = ["npm", "pnpm", "yarn"];
 const LAUNCHER =
   /^(?:npx|env|cross-env|c8|exec|run|uv|poetry|python3?|--|-m|-y|--yes|--no-install|-s|--silent)$/;
@@ -98,15 +109,44 @@ function wholeScript(text: string, scripts: Scripts, depth: number): Step[] {
   return [whole];
 }
 
+function stepsOfLink({ text, needsSuccess }: Link, scripts: Scripts, depth: number): Step[] {
+  const [command] = commandsIn(text);
+  if (!command?.isPlain) return wholeScript(text, scripts, depth);
+  return stepsOfCommand(command, scripts, depth) ?? [{ text, variables: [], needsSuccess }];
+}
+
+function followedBy(first: Setup, second: Setup | undefined): Setup {
+  if (second === undefined) return first;
+  const folder = path.isAbsolute(second.folder) ? second.folder : path.join(first.folder, second.folder);
+  return { commands: [...first.commands, ...second.commands], folder };
+}
+
+/** Null for a `cd` whose folder is known only when it runs. */
+function setupOf(text: string): Setup | null {
+  const [command] = commandsIn(text);
+  const [program, folder] = command?.words ?? [];
+  if (program !== "cd") return { commands: [text], folder: "." };
+  return command?.isPlain && typeof folder === "string" ? { commands: [text], folder } : null;
+}
+
 function stepsInText(text: string, scripts: Scripts, depth: number): Step[] {
   const chain = chainIn(text);
   if (chain === null) return wholeScript(text, scripts, depth);
-  return chain.flatMap((link, index): Step[] => {
-    const [command] = commandsIn(link.text);
-    if (!command?.isPlain) return wholeScript(link.text, scripts, depth);
-    const needsSuccess = link.needsSuccess || index === 0;
-    return stepsOfCommand(command, scripts, depth) ?? [{ text: link.text, variables: [], needsSuccess }];
-  });
+  const steps: Step[] = [];
+  let setup: Setup = { commands: [], folder: "." };
+  for (const [index, link] of chain.entries()) {
+    if (CHANGES_SHELL.test(link.text)) {
+      const more = setupOf(link.text);
+      if (more === null) return wholeScript(text, scripts, depth);
+      setup = followedBy(setup, more);
+      continue;
+    }
+    // Another folder may have scripts of its own.
+    const known = setup.folder === "." ? scripts : {};
+    for (const step of stepsOfLink({ ...link, needsSuccess: link.needsSuccess || index === 0 }, known, depth))
+      steps.push({ ...step, setup: followedBy(setup, step.setup) });
+  }
+  return steps;
 }
 
 /** With those of its pre and post scripts. `args` go to the script's last command, as npm passes them. */

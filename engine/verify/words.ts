@@ -57,8 +57,7 @@ export interface Link {
 
 /** Quotes, escapes, redirections such as 2>&1, separators, and single characters. */
 const TOKEN = /'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[<>]&|&&|./gs;
-const SHELL_STATE =
-  /^(?:cd|pushd|exit|exec|export|set|source|\.|trap|if|for|while|until|case|\{|!|\w+=\S*$)(?:\s|$)/;
+const CONTROL_FLOW = /^(?:pushd|exit|exec|trap|if|for|while|until|case|\{|!)(?:\s|$)/;
 
 /** The commands of a script that only joins them with "&&", ";" or new lines. Null for any other script. */
 export function chainIn(script: string): Link[] | null {
@@ -70,5 +69,5 @@ export function chainIn(script: string): Link[] | null {
     else if (last.text.trim() !== "") links.push({ text: "", needsSuccess: token === "&&" });
   }
   const chain = links.map((link) => ({ ...link, text: link.text.trim() })).filter(({ text }) => text !== "");
-  return chain.some(({ text }) => SHELL_STATE.test(text)) ? null : chain;
+  return chain.some(({ text }) => CONTROL_FLOW.test(text)) ? null : chain;
 }

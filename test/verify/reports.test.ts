@@ -194,3 +194,25 @@ test.each([
     "green>absent": [expect.stringContaining("counted 3 tests")],
   });
 });
+
+test("an exit code of 0 is not believed if the last summary counts a failure", async () => {
+  const it = suite({ red: "Tests:  1 failed, 2 passed, 3 total\n", green: "Tests:  3 passed, 3 total\n" });
+  expect(await it.run("(cat red; false) | tail")).toMatchObject({
+    exitCode: null,
+    outputEnd: expect.stringContaining("counts 1 failed"),
+  });
+  expect((await it.run("cat red green")).exitCode).toBe(0);
+});
+
+test("a green case of another number does not mend a red one", async () => {
+  const it = suite({
+    before: tap("!case 2", "!on port 41234", "has 7 rows"),
+    after: tap("case 3", "on port 50001", "has 8 rows"),
+  });
+  await it.run("cat before");
+  expect(moves(await it.run("cat after"))).toEqual({
+    "red>absent": ["case 2"],
+    "absent>green": ["case 3"],
+    "red>green": ["on port 50001"],
+  });
+});

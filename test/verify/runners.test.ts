@@ -126,3 +126,47 @@ test.each(["cd . && test -e clean", "test -e clean || exit 4", "sh ./check"])(
     expect(await it.run("auto")).toMatchObject({ exitCode: 0, tests: 1 });
   },
 );
+
+test.each([
+  "export MODE=on && cd app && node --test",
+  "set -e; . ./env.sh; cd app; node --test",
+  "MODE=on npm run inner",
+])("auto gives the tests of %j the shell that npm would", async (script) => {
+  const body = `const { MODE, npm_package_version } = process.env;
+    if (MODE + npm_package_version + execSync("helper; cat data") !== "on1.2.3ab") throw new Error("no");`;
+  const it = suite({
+    "package.json": JSON.stringify({
+      version: "1.2.3",
+      scripts: { test: script, inner: "cd app && node --test" },
+    }),
+    "env.sh": "export MODE=on",
+    "node_modules/.bin/helper": "#!/bin/sh\nprintf a",
+    "app/data": "b",
+    "app/a.test.mjs": `import { execSync } from "node:child_process"; ${passing("a", body)}`,
+  });
+  fs.chmodSync(it.at("node_modules/.bin/helper"), 0o755);
+  const seen = await it.run("auto");
+  expect([seen.exitCode, moves(seen)]).toEqual([0, { "absent>green": ["a"] }]);
+});
+
+test("a test file that did not load and is emptied has vanished, and a mended script has not", async () => {
+  const it = suite({ "a.test.mjs": `import "./missing.js"; ${passing("a")}`, "b.test.mjs": "throw 1" });
+  await it.run("node --test --test-reporter=tap");
+  it.write({ "a.test.mjs": "", "b.test.mjs": "console.assert(true)" });
+  expect(moves(await it.run("node --test --test-reporter=tap"))).toEqual({
+    "red>skipped": [expect.stringMatching(/a\.test\.mjs$/)],
+    "red>green": [expect.stringMatching(/b\.test\.mjs$/)],
+  });
+});
+
+test("a plain pytest command names its tests, so a new one hides no deleted one", async ({ skip }) => {
+  skip(!fs.existsSync("/usr/bin/pytest-3"), "pytest is missing: apt-get install python3-pytest");
+  const it = suite({ "test_a.py": "def test_old(): assert 0\n" }, { env: { PATH: "/usr/bin:/bin" } });
+  const command = "python3 -B -m pytest -qq 2>&1 | tail";
+  await it.run(command);
+  it.write({ "test_a.py": "def test_new(): pass\n" });
+  expect(moves(await it.run(command))).toEqual({
+    "red>absent": ["test_a > test_old"],
+    "absent>green": ["test_a > test_new"],
+  });
+});

@@ -50,6 +50,15 @@ test("a new red test alone is sent back, and a repair is answered", async () => 
   expect(it.stages()).toEqual(["before", "after", "after"]);
 });
 
+test("a lint step that fails before the work is mended, and the journal passes its audit", async () => {
+  const it = await library((_, number) => (number === 1 ? bash("touch clean") : done));
+  it.write("package.json", JSON.stringify({ scripts: { test: "test -e clean && node --test" } }));
+  it.write("a.test.js", 'require("node:test")("a", () => {});');
+  const session = await it.create({ settings: { verify: "auto" } });
+  expect(await session.run("the task")).toMatchObject({ verification: { verdict: "passes" } });
+  expect(await it.audit()).toMatchObject({ ok: true, findings: [] });
+});
+
 test.each([
   ["gives up", []],
   ["changes something else", [bash("echo 1 > other")]],

@@ -5,7 +5,7 @@ import type { TextRef } from "../../../model/session/facts.ts";
 import type { InputOf } from "../../../model/session/inputs.ts";
 import type { TestState } from "../../../model/verify.ts";
 import { holdsMask } from "../../secrets.ts";
-import { TestCase } from "../../verify/report.ts";
+import { TEST_SCRIPT, TestCase, WITHIN } from "../../verify/report.ts";
 import { bounded, compared, type Mismatch, type TextOf } from "./mismatch.ts";
 import { type JournaledSetup, jsonOf } from "./setup.ts";
 
@@ -52,10 +52,13 @@ function checkGroups(
     tests.filter(([, it]) => it === state).length;
   if (roster !== undefined) {
     const { tests } = Roster.parse(jsonOf(textOf(roster), "the tests"));
+    const isFailedStep = ({ count, after, names }: Group): boolean =>
+      count === 1 && after === "red" && namesIn(names, textOf)[0]?.startsWith(TEST_SCRIPT + WITHIN) === true;
+    const named = groups.filter((group) => !isFailedStep(group));
     return (["green", "red", "skipped"] as const).flatMap((state) =>
       compared(
         fact(`${state} tests`),
-        total(groups, ({ after }) => after === state),
+        total(named, ({ after }) => after === state),
         count(tests, state),
       ),
     );
