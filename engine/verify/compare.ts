@@ -56,8 +56,15 @@ function pairingOf(before: TestCase[], after: TestCase[]): Pairing {
   pairing = pairBy(pairing, ([name]) => name);
   // A name may hold a time, a port or an id.
   pairing = pairBy(pairing, ([name]) => name.replace(NUMBERS, (it) => (it.length > 3 ? "0" : it)), true);
-  // It may hold a count too. But a green "case 3" is no mended "case 2".
-  return pairBy(pairing, ([name, state]) => `${state} ${name.replace(NUMBERS, "0")}`, true);
+  // It may hold a small number too. But a green "case 3" is no mended "case 2".
+  const guessed = pairBy({ ...pairing, pairs: [] }, ([name]) => name.replace(NUMBERS, "0"), true);
+  const isSwap = ([[, earlier], [, later]]: Pair): boolean => earlier === "red" && later === "green";
+  const swaps = guessed.pairs.filter(isSwap);
+  return {
+    pairs: [...pairing.pairs, ...guessed.pairs.filter((pair) => !isSwap(pair))],
+    gone: [...guessed.gone, ...swaps.map(([test]) => test)],
+    fresh: [...guessed.fresh, ...swaps.map(([, test]) => test)],
+  };
 }
 
 /** The names of the suites, files and Python modules that hold these tests. */

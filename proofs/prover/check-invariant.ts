@@ -69,7 +69,7 @@ class InvariantCheck {
         const state = this.#law.machine.depth === undefined ? stateAfter(this.#law, trace) : undefined;
         return this.#outcome("refuted", {
           reason: failure ?? run.failure,
-          counterexample: { ...trace, state },
+          counterexample: { ...trace, ...(state !== undefined && { state }) },
         });
       }
       return null;
