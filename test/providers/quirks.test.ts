@@ -57,7 +57,7 @@ describe("requests", () => {
     expect(it.requests[0].userTexts.at(-1)).toBe("<data:image/png;base64,AAAA>");
   });
 
-  test.each(["compat/deepseek-v4-pro", "compat/gemini-3-pro"])(
+  test.each(["compat/deepseek-v4-pro", "compat/gemini-3-pro", "compat/mistral-large-latest"])(
     "%s takes over another model's calls",
     async (model) => {
       const it = await talk(model, [say("taken")]);

@@ -6,12 +6,14 @@ const BY_HOST: readonly [RegExp, Dialect][] = [
   [/(^|\.)api\.openai\.com$/, "openai"],
   [/(^generativelanguage|aiplatform)\.googleapis\.com$/, "gemini"],
   [/^api\.deepseek\.com$/, "deepseek"],
+  [/(^|\.)mistral\.ai$/, "mistral"],
 ];
 
 const BY_NAME: readonly [RegExp, Dialect][] = [
   [/^~?anthropic\/claude/, "openrouter"],
   [/^(models\/)?gemini-/, "gemini"],
   [/^deepseek-(chat|reasoner|v\d[^:]*)$/, "deepseek"],
+  [/^\w+stral-([a-z]+-)?latest$/, "mistral"],
 ];
 
 export function dialectOf(name: string, host: string): Dialect | undefined {

@@ -67,7 +67,8 @@ function parameters(head: Head, target: Target): RequestParameters {
   return {
     model: name,
     stream: true,
-    stream_options: { include_usage: true },
+    // Mistral refuses the option, and reports usage unasked.
+    stream_options: dialect === "mistral" ? undefined : { include_usage: true },
     // At the top level, the breakpoint follows the last message by itself.
     cache_control: marksCache(target) ? BREAKPOINT : undefined,
     prompt_cache_key: dialect === "openai" || dialect === "openrouter" ? head.wire?.cache_key : undefined,

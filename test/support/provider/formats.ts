@@ -202,6 +202,10 @@ function messageSteps(message: z.infer<typeof Message>): Step[] {
 
 function readChat(body: unknown): Conversation {
   const { model, tools = [], messages } = ChatRequest.parse(body);
+  demand(
+    !/^mistral-.*latest$/.test(model) || !("stream_options" in Object(body)),
+    "extra_forbidden: stream_options",
+  );
   for (const tool of tools) checkGrammar(tool.function.parameters);
   const forOthers = Object.keys(Object(body)).filter(
     (key) => key === "cache_control" || key === "prompt_cache_key",
