@@ -29,7 +29,7 @@ function insteadOfAudit(flags: string, description: string): Option {
 
 function withSettingFlags(command: Command): Command {
   return command
-    .option("--model <model>", "anthropic/NAME, openai/NAME, compat/NAME or script/FILE")
+    .option("--model <model>", "PROVIDER/NAME, such as anthropic/NAME, openai/NAME, ollama/NAME or compat/NAME; or script/FILE")
     .addOption(repeatable("--set <key=value>", "a setting, as JSON or a bare string; can be repeated"));
 }
 

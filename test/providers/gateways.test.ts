@@ -28,7 +28,7 @@ function journalBytes(home: string): string {
 describe("named providers", () => {
   test("a fallback gets its own key and headers, which reach no command and no journal, on resume too", async () => {
     const other = await serve([
-      call("bash", { command: "env; echo pass-4711-literal" }),
+      call("bash", { command: "env; echo pass-$((4710 + 1))-literal" }),
       say("one"),
       say("two"),
     ]);
@@ -63,7 +63,7 @@ describe("named providers", () => {
 
   test("a subagent runs on one, with its sealed headers", async () => {
     const other = await serve([say("from the subagent")]);
-    const spawn = call("spawn_agent", { task: "look", model: "gw/claude-sonnet-4-6" });
+    const spawn = call("spawn_agent", { prompt: "look", model: "gw/claude-sonnet-4-6" });
     const it = await library((_, number) => (number === 1 ? spawn : say("done")));
     const headers = { "x-api-key": OTHER_KEY };
     const providers = {
