@@ -106,7 +106,7 @@ function environmentOf(cwd: string): string | undefined {
 }
 
 /** Each also prints for a person, so that the end of the output says why a test failed. */
-function wordsOf({ program, args }: RunnerCall, cwd: string, report: string): string[] | null {
+function wordsOf({ program, args, script }: RunnerCall, cwd: string, report: string): string[] | null {
   if (program === "pytest") {
     const environment = environmentOf(cwd);
     const python = environment === undefined ? "python3" : `${environment}/bin/python`;
@@ -121,7 +121,12 @@ function wordsOf({ program, args }: RunnerCall, cwd: string, report: string): st
   }
   const reporter = (name: string, to: string): string =>
     `--test-reporter=${name} --test-reporter-destination=${to}`;
-  return [quoted(file), reporter("spec", "stdout"), reporter("tap", report), ...args];
+
+  if (script === undefined)
+    return [quoted(file), reporter("spec", "stdout"), reporter("tap", report), ...args];
+  // The report's path is an argument, since it is put in later and may need quotes.
+  const text = `${script[0]} ${reporter("spec", "stdout")} ${reporter("tap", '"$0"')}${script[1]}`;
+  return ["sh -c", quoted(text), report];
 }
 
 const OR_NAME_IT = 'give the command itself, as in --verify "npm test"';

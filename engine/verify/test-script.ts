@@ -16,6 +16,8 @@ export interface RunnerCall {
   /** Assignments to variables, and arguments, both quoted. */
   variables: string[];
   args: string[];
+  /** A script that cannot be taken apart, cut where Node's runner takes further flags. It runs in place of `args`. */
+  script?: [start: string, end: string];
 }
 
 /** A command of the script that is no known runner. It runs as it is written. */
@@ -97,8 +99,21 @@ function stepsOfCommand(command: SimpleCommand, scripts: Scripts, depth: number)
   return null;
 }
 
-/** A script that cannot be taken apart runs whole. Its runner then runs once more, to name the tests. */
+/** Without the script's own arguments, as in `node --test $(find …)`, Node would run other files. */
+function withNodeRunner(text: string): RunnerCall | null {
+  const [start = "", end, ...more] = text.split(/(?<=\s--test)(?=\s|$)/);
+  const callsNode = commandsIn(start).some(({ words }) => words.some((it) => it === "node" || it === "tsx"));
+  if (more.length > 0 || !callsNode || !start.endsWith(" --test") || text.includes("--test-reporter"))
+    return null;
+  // Inside quotes, the report's path could not be put in.
+  if (/["']/.test(start.replace(/'[^']*'|"[^"]*"/g, ""))) return null;
+  return { program: "node", variables: [], args: [], script: [start, end ?? ""] };
+}
+
+/** A script that cannot be taken apart runs whole. Unless it can be asked for names, its runner then runs once more. */
 function wholeScript(text: string, scripts: Scripts, depth: number): Step[] {
+  const inPlace = withNodeRunner(text);
+  if (inPlace !== null) return [inPlace];
   const whole = { text, variables: [], needsSuccess: true };
   for (const command of commandsIn(text)) {
     // What follows is meant for another folder.

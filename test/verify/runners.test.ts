@@ -70,8 +70,8 @@ test.each<[object, RegExp]>([
   [{ test: "vitest --reporter dot --coverage -u --bail 1 --dir 'my tests'" }, /--bail=0 --dir 'my tests'$/],
   [{ test: "node --import tsx --test --test-reporter=dot t/*.ts" }, /report --import tsx --test t\/\*\.ts$/],
   [
-    { test: "node --test $(ls t) > out" },
-    /sh -c 'node --test \$\(ls t\) > out' .*; node .*report1 --test \|\|/,
+    { test: "vitest run $(ls t) > out" },
+    /sh -c 'vitest run \$\(ls t\) > out' .*; node_m.*report1 .*--bail=0 \|\|/,
   ],
   [{ test: "python -m pytest -x tests" }, /-m pytest .*--maxfail=0 tests$/],
 ])("auto keeps the safe arguments of %j", (scripts, command) => {
@@ -169,4 +169,16 @@ test("a plain pytest command names its tests, so a new one hides no deleted one"
     "red>absent": ["test_a > test_old"],
     "absent>green": ["test_a > test_new"],
   });
+});
+
+test("auto names the tests of the very files that a script computes for Node", async () => {
+  const it = suite({
+    ...manifest({ test: "node --test $(find specs -name '*.js') | tail" }),
+    "specs/a.js": passing("a"),
+    "specs/b.js": passing("b", "throw 1"),
+    "test/fixture.js": "throw 1",
+  });
+  expect(moves(await it.run("auto"))).toEqual({ "absent>green": ["a"], "absent>red": ["b"] });
+  fs.rmSync(it.at("specs/b.js"));
+  expect(moves(await it.run("auto"))).toEqual({ "red>absent": ["b"] });
 });
