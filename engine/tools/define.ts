@@ -22,7 +22,7 @@ export interface ToolDefinition<Schema extends z.ZodType = z.ZodType> {
   readOnly?: boolean;
   /** Takes the place of the session's setting, part by part. */
   truncation?: "off" | { bytes?: number; lines?: number; keep?: "head" | "tail" };
-  /** What it returns is added to its output: a string as it is, anything else as JSON. */
+  /** What it returns is added to its output: a string or bytes as they are, anything else as JSON. */
   execute(input: z.output<Schema>, context: ToolContext): unknown;
 }
 
@@ -104,8 +104,7 @@ export function toolFrom(definition: ToolDefinition): Tool {
         const returned = await catchingStrayErrors(name, work.signal, async (signal) =>
           definition.execute(await validated(definition.input, input), { ...context, signal }),
         );
-        if (typeof returned === "string" || returned instanceof Uint8Array) output.add(returned);
-        else if (returned !== undefined) output.add(JSON.stringify(returned) ?? "");
+        output.addReturned(returned);
       } finally {
         output.end();
       }

@@ -112,6 +112,30 @@ test("the model reads the lines around a progress bar, a description of binary d
   expect(await it.audit()).toMatchObject({ ok: true, findings: [] });
 });
 
+test("bytes that a tool returns in an object or an ArrayBuffer are shown or described too", async () => {
+  const png = fs.readFileSync(`${ROOT}/docs/report.png`);
+  const tools = [
+    tool("fields", () => ({
+      shot: png,
+      zip: NOISE,
+      few: Buffer.from([1]),
+      body: Buffer.from("é".repeat(200)),
+    })),
+    tool("fetched", () => new Uint8Array(png).buffer),
+  ];
+  const it = await library([together(...tools.map(({ name }) => call(name, {}))), say("Done.")]);
+  await (await it.create({ tools })).run("go");
+  const [fields, fetched] = it.results();
+  expect(JSON.parse(fields.split("\n")[0])).toEqual({
+    shot: "[Image 1, below]",
+    zip: "[300000 bytes of binary data, not shown]",
+    few: { type: "Buffer", data: [1] },
+    body: "é".repeat(200),
+  });
+  expect(fetched).toMatch(/^\[Image: image\/png/);
+  expect(it.data("tool.completed").map(({ images }) => images.length)).toEqual([1, 1]);
+});
+
 test("line separators are escaped in --json and in an export, which still verifies", async () => {
   const it = await project([bash("printf 'a\u2028b\u2029'"), say("c\u2028")]);
   const run = (await it.run()).exits(0);
