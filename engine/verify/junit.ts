@@ -74,8 +74,8 @@ export class JunitReader {
       .filter((tag) => tag.name === "testsuite")
       .map((tag) => tag.attributes.name ?? "");
     const parents = classname === undefined || classname === NO_CLASS ? suites : [classname];
-    // A file that does not load is named as its own class.
-    const path = name === classname ? [name] : [...parents, name];
+    // A file that does not load is named as its own class. So is test_x in test_x.py, but that name has no dot.
+    const path = name === classname && name.includes(".") ? [name] : [...parents, name];
     if (this.#tests.length < MAX_TESTS) this.#tests.push([nameOf(path), this.#state()]);
     else this.#giveUp(TOO_MANY);
   }

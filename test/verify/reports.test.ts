@@ -216,3 +216,14 @@ test("a green case of another number does not mend a red one", async () => {
     "red>green": ["on port 50001"],
   });
 });
+
+test("a Python test that is named like its module can vanish", async () => {
+  const kept = '<testcase classname="test_a" name="test_b"/>';
+  const lost = '<testcase classname="test_a" name="test_a"><failure/></testcase>';
+  const it = suite({
+    before: `<testsuite>${lost}${kept}</testsuite>`,
+    after: `<testsuite>${kept}</testsuite>`,
+  });
+  await it.run("cat before");
+  expect(moves(await it.run("cat after"))).toEqual({ "red>absent": ["test_a > test_a"] });
+});
