@@ -23,7 +23,11 @@ const NO_NETWORK =
 
 /** Complaints that name no path: the store that the program wanted, and the setting that opens it. */
 const LOGINS: [complaint: RegExp, store: string, setting: string][] = [
-  [/Permission denied \(publickey/, ".ssh", "sandbox.readable"],
+  [
+    /Permission denied \(publickey|No private key found|Could not open a connection to your authentication agent/,
+    ".ssh",
+    "sandbox.readable",
+  ],
   [/gpg failed to sign/, ".gnupg", "writableFolders"],
   [/Unable to locate credentials/, ".aws", "sandbox.readable"],
   [/gh auth login/, ".config/gh", "sandbox.readable"],

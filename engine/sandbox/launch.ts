@@ -145,15 +145,13 @@ export function landlockLaunch(
 const USER_LOOKUP = ["/run/systemd/userdb", "/var/lib/sss/pipes/nss"];
 const HOST_LOOKUP = ["/run/nscd", "/run/systemd/resolve"];
 
-/** The host's sockets that commands reach, given the paths that the settings open and the variables that they pass. */
+/** The host's sockets that commands reach, given the paths that the settings open. */
 export function openSockets(opened: readonly string[], env: NodeJS.ProcessEnv, isOnline: boolean): string[] {
   const hasGnupg = opened.some((folder) => folder === env.GNUPGHOME || path.basename(folder) === ".gnupg");
-  const hasSsh = opened.some((folder) => path.basename(folder) === ".ssh");
   return [
     ...opened,
     ...USER_LOOKUP,
     ...(isOnline ? HOST_LOOKUP : []),
     ...(hasGnupg ? [`/run/user/${process.getuid?.()}/gnupg`] : []),
-    ...(hasSsh && env.SSH_AUTH_SOCK ? [env.SSH_AUTH_SOCK] : []),
   ].filter((name) => existsSync(name));
 }

@@ -43,7 +43,7 @@ export interface SandboxParts {
   paths: Paths;
   own: SandboxFolders;
   folders: Folders;
-  settings: Pick<Settings, "network" | "writableFolders" | "sandbox">;
+  settings: Pick<Settings, "network" | "writableFolders" | "passEnv">;
   /** What commands get. */
   env: NodeJS.ProcessEnv;
   hostEnv: NodeJS.ProcessEnv;
@@ -110,10 +110,18 @@ export class Sandbox {
     return proxyVariables(PROXY_PORT);
   }
 
+  /** Either setting is meant to let ssh log in. */
+  get #sshAgent(): string | undefined {
+    const { folders, settings, hostEnv } = this.#parts;
+    const hasKeys = folders.opened.some((folder) => path.basename(folder) === ".ssh");
+    return hasKeys || settings.passEnv.includes("SSH_AUTH_SOCK") ? hostEnv.SSH_AUTH_SOCK : undefined;
+  }
+
   #sockets(): string[] {
     const { folders, settings, env, own, confinement } = this.#parts;
     const named = new Set(settings.writableFolders.map(realOrGiven));
     const opened = [...folders.opened, ...folders.writable.filter((folder) => named.has(folder))];
+    if (this.#sshAgent) opened.push(this.#sshAgent);
     return [own.control, ...openSockets(opened, env, confinement.network === "open").map(realOrGiven)];
   }
 
@@ -147,7 +155,11 @@ export class Sandbox {
     this.#isStale = this.#watchHost();
     const npmrc = copyNpmrc(hostEnv, paths, own.control);
     const { argv, restrictions } = this.#launch(npmrc);
-    const environment = environmentIn(own, { ...env, ...proxyEnv }, npmrc?.copy ?? null);
+    const environment = environmentIn(
+      own,
+      { ...env, ...proxyEnv, SSH_AUTH_SOCK: this.#sshAgent },
+      npmrc?.copy ?? null,
+    );
     const proxy = this.#proxy ? { folder: own.control, name: PROXY_SOCKET, port: PROXY_PORT } : null;
     return new Connection(argv, confinement.mechanism === "bubblewrap", (pid) => ({
       restrictions: restrictions(pid),

@@ -6,7 +6,7 @@ import { describe, expect, test } from "vitest";
 import { agents, cast, isolated, ROOT_TASK, requestsOf } from "../children/support.ts";
 import { COMMAND, follow, until } from "../support/project.ts";
 import { call, MODELS, say } from "../support/strict-provider.ts";
-import { confined, MECHANISMS, processesWith, serve } from "./support.ts";
+import { confined, dial, hostServer, MECHANISMS, processesWith, serve } from "./support.ts";
 
 const bash = (command: string) => call("bash", { command });
 const python = (code: string) => call("python", { code });
@@ -143,6 +143,15 @@ describe.each(MECHANISMS)("%s", (mechanism) => {
     ];
     (await follow(spawn("bash", ["--norc", ...args], { cwd: it.cwd, env: it.env })).done).exits(0);
     expect(it.results()[0]).toMatch(/^fund=false\n.*Bad file descriptor/);
+  });
+
+  test("the ssh agent is reached only if a setting passes it", async (context) => {
+    const it = await confined(context, mechanism);
+    it.env.SSH_AUTH_SOCK = it.at("../agent.sock");
+    await hostServer({ path: it.env.SSH_AUTH_SOCK });
+    const passed = await it.open({ name: "passed", settings: { passEnv: ["SSH_AUTH_SOCK"] } });
+    expect(await passed.sh(dial("process.env.SSH_AUTH_SOCK"))).toBe("HOST");
+    expect(await (await it.open()).sh("printenv SSH_AUTH_SOCK || echo unset")).toBe("unset");
   });
 
   test("doctor names the mechanism", async (context) => {
