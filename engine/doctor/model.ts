@@ -65,8 +65,9 @@ async function planFor(
   env: NodeJS.ProcessEnv,
 ): Promise<Plan> {
   const model = anchoredModel(choice.model, cwd);
-  const { layer } = settingsOnDisk(home, cwd, await limitsOfModel(model));
-  const chosen = merged(layer, givenLayer(choice.settings));
+  const given = givenLayer(choice.settings);
+  const limits = await limitsOfModel(model, merged(settingsOnDisk(home, cwd).layer, given), env);
+  const chosen = merged(settingsOnDisk(home, cwd, limits).layer, given);
   return planOf({ model, cwd, chosen, mounts: undefined, vault: new Map() }, {}, env, null);
 }
 

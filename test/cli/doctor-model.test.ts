@@ -85,3 +85,14 @@ test("an account without summaries passes; a missing key and a stopped server do
   await it.provider.close();
   expect(await troubles(it)).toEqual([expect.stringMatching(/^broken the server cannot be reached/)]);
 });
+
+test("a named provider is called at its own address, and its key is not shown", async () => {
+  const key = "plain-words-of-corp";
+  const it = await project([say(`Your key is ${key}.`)]);
+  const corp = { format: "compat", baseUrl: it.env.OPENAI_BASE_URL, keyEnv: "CORP_PASS" };
+  const args = ["doctor", "--model", "corp/big", "--set", `providers=${JSON.stringify({ corp })}`];
+  const { stdout } = (await it.start(args, { CORP_PASS: key, OPENAI_BASE_URL: "" }).done).exits(1);
+  expect(stdout).toMatch(/ok +model +corp\/big accepts.*\nbroken +model +no tool calling.*Your key is/);
+  expect(stdout).not.toContain(key);
+  expect(it.provider.requests[0].headers.authorization).toBe(`Bearer ${key}`);
+});

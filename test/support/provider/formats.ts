@@ -226,6 +226,8 @@ function readChat(body: unknown): Conversation {
   for (const [position, { role }] of messages.entries()) {
     demand(role !== "system" || position === 0, "a system message is not the first");
     demand(role !== "user" || messages[position - 1]?.role !== "user", "two user messages in a row");
+    const followsResult = role === "user" && messages[position - 1]?.role === "tool";
+    demand(!followsResult || !model.includes("stral"), "conversation roles must alternate");
   }
   return {
     model,
