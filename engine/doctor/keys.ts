@@ -11,11 +11,13 @@ const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
 function* checkService(service: Service, prefix: string, env: NodeJS.ProcessEnv): Generator<Finding> {
   const { keyVariable, urlVariable } = service;
   try {
-    const { key, url } = resolveEndpoint({ ...service, keyRequired: false }, "", env);
+    const endpoint = resolveEndpoint({ ...service, keyRequired: false }, "", env);
+    const { url, extraHeaders } = endpoint;
+    const key = endpoint.key ?? extraHeaders.authorization ?? null;
     const route = proxyFor(url, env) === null ? "" : ", and requests go through a proxy";
     yield key === null
       ? note(`${keyVariable} is not set`, `set it to your API key, if you want ${prefix}/ models`)
-      : ok(`${keyVariable} is set`);
+      : ok(endpoint.key === null ? `a token stands in for ${keyVariable}` : `${keyVariable} is set`);
     if (key !== null && url.protocol === "http:" && !LOOPBACK.test(url.hostname))
       yield note(`${urlVariable} sends the key to another host unencrypted`, "use an https URL");
     else if (env[urlVariable]?.trim()) yield ok(`${urlVariable} is set${route}`);
