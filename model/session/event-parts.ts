@@ -5,7 +5,21 @@ import { Id, TextRef } from "./facts.ts";
 import { Rule } from "./reasons.ts";
 import { Next } from "./state.ts";
 
-export function event<Type extends string, Shape extends z.ZodRawShape>(type: Type, data: Shape) {
+/** Named, so that the declarations do not spell out the whole state once for every event. */
+export type EventSchema<Type extends string, Shape extends z.ZodRawShape> = z.ZodObject<
+  {
+    type: z.ZodLiteral<Type>;
+    rule: typeof Rule;
+    data: z.ZodObject<Shape, z.core.$strict>;
+    next: typeof Next;
+  },
+  z.core.$strict
+>;
+
+export function event<Type extends string, Shape extends z.ZodRawShape>(
+  type: Type,
+  data: Shape,
+): EventSchema<Type, Shape> {
   return z.strictObject({ type: z.literal(type), rule: Rule, data: z.strictObject(data), next: Next });
 }
 

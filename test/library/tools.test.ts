@@ -118,7 +118,7 @@ describe("a user's tool", () => {
     context.usage({ cache_read_tokens: 11 });
     held.end("after");
     expect(await running).toMatchObject({ answer: "done", usage: { cache_read_tokens: 111 } });
-    expect(requests.map(({ raw }) => raw.includes("Running jobs (1)"))).toEqual([false, true, false]);
+    expect(requests.map(({ raw }) => raw.includes("Running jobs (1)"))).toEqual([false, true, true]);
     expect(requests[2]?.userTexts.at(-1)).toMatch(/has finished.*\nbefore after$/);
     expect(await audit()).toMatchObject({ ok: true });
   });
