@@ -72,3 +72,10 @@ export const limiter_ignores_earlier_requests = law({
     mayStartAt(limiterStep(limiter, { kind: "ended", startedAt }), queuedAt) ===
     mayStartAt(limiter, queuedAt),
 });
+
+export const limiter_only_eases_without_429 = law({
+  says: "a request that ends without a 429 makes no other wait longer",
+  forAll: { limiter: RateLimiter, startedAt: Millis, queuedAt: Millis },
+  holds: ({ limiter, startedAt, queuedAt }) =>
+    mayStartAt(limiterStep(limiter, { kind: "ended", startedAt }), queuedAt) <= mayStartAt(limiter, queuedAt),
+});

@@ -8,7 +8,7 @@ import { limitsOfModel } from "../session/model-limits.ts";
 import type { Plan } from "../session/plan.ts";
 import { sessionSecrets } from "../session/secrets.ts";
 import type { Layer } from "../settings/check.ts";
-import { anchoredModel, givenLayer, homeLayer, merged, settingsOnDisk } from "../settings/layers.ts";
+import { anchoredModel, givenLayer, merged, settingsOnDisk } from "../settings/layers.ts";
 import { headOf } from "../views/prompt.ts";
 import { diagnose, PADDING_WORDS } from "./diagnosis.ts";
 import { broken, brokenBy, type Finding } from "./finding.ts";
