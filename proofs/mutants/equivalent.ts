@@ -3,6 +3,8 @@ export const EQUIVALENT: Record<string, string> = {
   "cell cellTurn: false -> true":
     "only a passed deadline is asked about, and that detaches whether or not the end is ready",
   "next-move outOfTime: false -> true": "whether a wait detaches does not depend on whether its end is ready",
+  "rate-limiter limiterStep: 0 -> 1":
+    "it stands for no earlier pause, and a new one never ends before 1,000 ms",
   "retry retryStep: 0 -> 1 (3)":
     "it stands for a missing Retry-After, and the backoff is never under 1,000 ms",
   'turn turnChart: "turn" -> "idle"': "it is the chart's name, which no transition uses",
