@@ -14,7 +14,7 @@ fs.writeFileSync(path.join(failing, "bwrap"), "#!/bin/sh\nexit 1\n", { mode: 0o7
 function side(env: NodeJS.ProcessEnv, proof: string) {
   return async () => {
     const commandIn = (round: number) =>
-      round === 1 ? "touch ~/probe && echo $((6 * 7)) written" : `echo ${round}`;
+      round === 1 ? "echo > ~/probe && echo $((6 * 7)) written" : `echo ${round}`;
     const callIn = (round: number) =>
       round > COMMANDS ? null : { name: "bash", input: { command: commandIn(round) } };
     const { wallMs, lastRequest } = await measure(RUN, callIn, env);
