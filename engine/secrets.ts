@@ -1,6 +1,7 @@
 // The secrets that the engine knows: it withholds their variables from commands, and masks their values.
 import { KEY_VARIABLES } from "./providers/index.ts";
-import { type Credential, credentialsOf, patternsOf } from "./secrets/credentials.ts";
+import { credentialsInConfig } from "./secrets/config-files.ts";
+import { type Credential, credentialsOf, isNaming, patternsOf } from "./secrets/credentials.ts";
 import { EnvFiles } from "./secrets/env-files.ts";
 import {
   type CommandEnvironment,
@@ -22,7 +23,7 @@ const REFRESH_SHARE = 0.05;
 
 /** For a message that is stored before its session reads it. */
 export function maskedMessage(text: string, cwd: string, env: NodeJS.ProcessEnv): string {
-  return new Secrets(env).watch(cwd).hide(text);
+  return new Secrets(env, cwd).watch(cwd).hide(text);
 }
 
 export class Secrets {
@@ -32,12 +33,22 @@ export class Secrets {
   readonly #providerVariables = new Set<string>();
   /** For finding copies in other variables. */
   readonly #values = { engine: new Masker(), provider: new Masker(), user: new Masker() };
-  readonly #files = new EnvFiles((name, value) => this.addNamed(name, value));
+  /** Of the project's folders, users and databases. Masking one everywhere would garble paths and source. */
+  readonly #names: Set<string>;
+  readonly #files = new EnvFiles({
+    onVariables: (variables) => {
+      this.#addNames(variables);
+      for (const [name, value] of variables) this.addNamed(name, value);
+    },
+    onConfig: (text) => this.#add(credentialsInConfig(text)),
+  });
   #allowanceMs = REFRESH_BURST_MS;
   #allowanceAt = performance.now();
 
-  constructor(env: NodeJS.ProcessEnv) {
+  constructor(env: NodeJS.ProcessEnv, directory = "") {
     this.#env = env;
+    this.#names = new Set(directory.split("/").filter(Boolean));
+    this.#addNames(Object.entries(env));
     // Without a database of the engine's, PGPASSWORD is the project's own.
     this.#engineVariables = env.LAWFUL_DATABASE_URL ? [...ENGINE_VARIABLES, "PGPASSWORD"] : ENGINE_VARIABLES;
     for (const name of this.#engineVariables) this.#addVariable(name, "engine");
@@ -45,9 +56,13 @@ export class Secrets {
     for (const name of Object.keys(env)) this.#addVariable(name, "user");
   }
 
+  #addNames(variables: [name: string, value: string | undefined][]): void {
+    for (const [name, value] of variables) if (value && isNaming(name)) this.#names.add(value);
+  }
+
   #add(credentials: readonly Credential[], isEngineKey = false): void {
     for (const credential of credentials)
-      for (const pattern of patternsOf(credential, isEngineKey)) this.masker.add(pattern);
+      for (const pattern of patternsOf(credential, isEngineKey, this.#names)) this.masker.add(pattern);
   }
 
   #addVariable(name: string, owner: "engine" | "provider" | "user"): void {
@@ -60,7 +75,7 @@ export class Secrets {
     this.#add(credentials, isEngineKey);
     for (const credential of credentials) {
       const { value } = credential;
-      if (value.length >= SHORTEST_COPIED && patternsOf(credential, isEngineKey).includes(value))
+      if (value.length >= SHORTEST_COPIED && patternsOf(credential, isEngineKey, this.#names).includes(value))
         this.#values[owner].add(value);
     }
   }
@@ -80,9 +95,9 @@ export class Secrets {
     this.#add(credentials);
   }
 
-  /** From now on, the values in this directory's .env files are masked. */
+  /** From now on, the values in this directory's .env files, and the logins in configuration files, are masked. */
   watch(directory: string): this {
-    this.#files.watch(directory);
+    this.#files.watch(directory, this.#env);
     return this.refreshed();
   }
 

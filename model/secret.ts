@@ -25,6 +25,8 @@ export const ValueShape = z.enum([
   "common",
   /** A file's path, or a URL that holds no secret. */
   "location",
+  /** Also the name of the project's folder, or of a user or a database, as a password for development often is. */
+  "name",
   /** One word of letters, or one number. */
   "plain",
   /** Words with hyphens, dots or underscores between them, as a project's name is. */
@@ -53,6 +55,7 @@ const SHORTEST_ENGINE_KEY = 12;
 export function maskingOf({ isEngineKey, shape, length }: ValueFacts): Masking {
   if (isEngineKey && length >= SHORTEST_ENGINE_KEY) return "everywhere";
   if (length === 0 || shape === "common" || shape === "location") return "nowhere";
+  if (shape === "name") return "in_context";
   const shortest = shape === "mixed" ? SHORTEST_MIXED : shape === "words" ? SHORTEST_WORDS : SHORTEST_PLAIN;
   return length >= shortest ? "everywhere" : "in_context";
 }

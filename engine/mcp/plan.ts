@@ -141,7 +141,7 @@ export function planServers(setting: McpServers, around: Surroundings): McpPlan 
   const vault = new Map(around.vault);
   let secrets: Secrets | undefined;
   const holdsSecret = (value: string): boolean => {
-    secrets ??= new Secrets(around.env).watch(around.cwd);
+    secrets ??= new Secrets(around.env, around.cwd).watch(around.cwd);
     secrets.addCredentials(servers.flatMap((server) => server.credentials));
     return secrets.hide(value) !== value;
   };

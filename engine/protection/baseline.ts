@@ -11,7 +11,7 @@ import { withImports } from "./imports.ts";
 import { gitPathsAbove, inScope, resolveRepositories, searchForRepositories } from "./repositories.ts";
 
 const MAX_ENTRIES = 20_000;
-/** The sandbox can write these too, and a module may lie in one. */
+/** The sandbox can write these too, and a module or the work tree may lie in one. */
 const TEMPORARY = ["/tmp", "/var/tmp", "/dev/shm"];
 
 /** Where a session works, and what it has loaded. */
@@ -124,13 +124,21 @@ export function protectModules(baseline: Baseline, place: ProtectedPlace, reader
   for (const file of withImports(place.modules.map(toBytes), reader)) recorder.protect(file, "loaded_module");
 }
 
+/** From a subfolder, the rest of the work tree can be written only if it lies in a temporary folder. */
+function temporaryWorkTree(dotGit: string | undefined, reader: EntryReader): string[] {
+  if (dotGit === undefined || reader.at(dotGit) === undefined) return [];
+  const top = path.dirname(dotGit);
+  return TEMPORARY.map(realBytes).some((it) => it !== top && isWithin(it, top)) ? [top] : [];
+}
+
 export function takeBaseline(place: ProtectedPlace, reader: EntryReader): Baseline {
   const takenAt = Date.now();
   const [cwd, home] = [realBytes(place.cwd), realBytes(place.home)];
   const above = gitPathsAbove(cwd, home);
   const { gitDirs: own } = resolveRepositories(above, reader, () => true);
   const outside = [...own].filter((folder) => !isWithin(cwd, folder));
-  const scope = { folders: [cwd, ...outside, ...place.writable.map(realBytes)], home };
+  const trees = new Set([cwd, ...temporaryWorkTree(above.at(-1), reader)]);
+  const scope = { folders: [...trees, ...outside, ...place.writable.map(realBytes)], home };
   const { starts, isWhole } = searchForRepositories(scope);
   const found = resolveRepositories(starts, reader, (it) => inScope(scope, it));
   const baseline: Baseline = {
@@ -147,7 +155,7 @@ export function takeBaseline(place: ProtectedPlace, reader: EntryReader): Baseli
 
   const userHome = toBytes(place.env.HOME ?? "/");
   const recorder = new Recorder(baseline, reader, userHome);
-  recorder.protect(`${cwd}/.lawful`, "lawful_folder");
+  for (const tree of trees) recorder.protect(`${tree}/.lawful`, "lawful_folder");
   for (const gitDir of found.gitDirs) {
     recorder.record(`${gitDir}/hooks`, "git_hooks");
     for (const name of CONFIG_FILES) recorder.record(`${gitDir}/${name}`, "git_settings");

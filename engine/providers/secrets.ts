@@ -16,7 +16,7 @@ export function sealProviders(
 ): { journaled: Providers; vault: Vault } {
   const vault = new Map(earlier);
   const refer = (value: string): string => (isReference(value) ? value : deposit(vault, value));
-  const holdsSecret = (value: string): boolean => new Secrets(env).watch(cwd).hide(value) !== value;
+  const holdsSecret = (value: string): boolean => new Secrets(env, cwd).watch(cwd).hide(value) !== value;
   const journaled = mapValues(providers, (entry) => {
     const { url, headers } = sealed(
       { url: entry.baseUrl, headers: entry.headers },

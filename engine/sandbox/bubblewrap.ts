@@ -25,7 +25,7 @@ function pinsBetween(outer: string, inner: string): string[] {
   return parent === outer ? [] : [...pinsBetween(outer, parent), parent];
 }
 
-/** `standIns` are the files that are shown in the place of unreadable ones. */
+/** `standIns` are the files that are shown in the place of unreadable ones, or put in a hidden folder. */
 export function mountFlags(regions: readonly DiskRegion[], standIns: ReadonlyMap<string, string>): string[] {
   const flags = gpuDevices().flatMap((device) => ["--dev-bind-try", device, device]);
   const pinned = new Set<string>();
@@ -40,8 +40,10 @@ export function mountFlags(regions: readonly DiskRegion[], standIns: ReadonlyMap
     else if (isFolder) flags.push("--tmpfs", at);
     else flags.push("--ro-bind", standIns.get(at) ?? "/dev/null", at);
   }
-  // Last, since mount points are made in them.
   const hidden = regions.filter(({ permission, isFolder }) => permission === "none" && isFolder);
+  for (const [at, file] of standIns)
+    if (hidden.some((region) => region.path === path.dirname(at))) flags.push("--ro-bind", file, at);
+  // Last, since mount points are made in them.
   return [...flags, ...hidden.flatMap((region) => ["--remount-ro", region.path])];
 }
 

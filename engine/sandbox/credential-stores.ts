@@ -14,7 +14,8 @@ const IN_HOME = `
   .huggingface/token .cache/huggingface/token .cache/huggingface/stored_tokens .kaggle
   .lawful .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json
   .local/share/keyrings .local/share/kwalletd .local/share/python_keyring .local/share/uv/credentials
-  .mozilla .thunderbird .pki .Xauthority`;
+  .mozilla .thunderbird .pki .Xauthority
+  .bash_history .zsh_history .local/share/fish/fish_history .psql_history .mysql_history`;
 
 const IN_CONFIG = `
   gh hub glab-cli git/credentials github-copilot gcloud doctl hcloud op rclone sops configstore netlify

@@ -5,6 +5,7 @@ import path from "node:path";
 import type { Confinement } from "../../model/sandbox.ts";
 import { placesIn } from "../kernel/setup/folder.ts";
 import { folderAt, passesWritableLink } from "../process/wrapped/bubblewrap-mounts.ts";
+import { holds } from "../real-place.ts";
 import type { Settings } from "../settings/schema.ts";
 import { credentialStores, publicSshFiles, userHomes } from "./credential-stores.ts";
 import { gitFolderOf } from "./git-folders.ts";
@@ -80,14 +81,19 @@ export function foldersOf(order: FoldersOrder, own: SandboxFolders | null): Fold
   const trusted = (names: string[]): string[] =>
     names.filter((name) => !passesWritableLink(name, changeable, [home])).map(realOrGiven);
   const git = gitFolderOf(directory, home);
+  const parents = (confinement.parent_directories ?? []).map(realOrGiven);
+  const parentGits = parents.flatMap((parent) => gitFolderOf(parent, home) ?? []);
+  const opened = [...trusted(readable), ...publicSshFiles(env)];
+  // A store may lie in /tmp, as KUBECONFIG often does in CI.
+  const stores = secrets.filter((store) => existsSync(store) && !opened.some((it) => holds(it, store)));
   return {
     writable: [...trusted(writableFolders), ...(git === null ? [] : [git]), own.tmp],
     lent: [own.control, placesIn(home).venvs],
     own: [own.cache, own.reports],
     secrets,
-    opened: [...trusted(readable), ...publicSshFiles(env)],
+    opened,
     temporary: TEMPORARY.filter((folder) => existsSync(folder)).map(realOrGiven),
-    guarded: [...userHomes(env), ...(confinement.parent_directories ?? []).map(realOrGiven)],
+    guarded: [...userHomes(env), ...parents, ...parentGits, ...stores],
     excludes: confinement.mechanism === "bubblewrap",
   };
 }

@@ -8,6 +8,7 @@ import { packageUrl } from "../package.ts";
 import { ownPath } from "../process/own-path.ts";
 import { findProgram } from "../process/wrapped/programs.ts";
 import { holds, segmentsOf } from "../real-place.ts";
+import type { Paths } from "../tools/paths.ts";
 import { hostSockets, isolationFlags, mountFlags } from "./bubblewrap.ts";
 import type { Sandboxed } from "./folders.ts";
 import { canFilter } from "./helper/seccomp.ts";
@@ -25,6 +26,7 @@ export interface LaunchOrder {
   sockets: string[];
   control: string;
   npmrc: Npmrc | null;
+  paths: Pick<Paths, "directory" | "home">;
 }
 
 export interface SandboxLaunch {
@@ -81,12 +83,20 @@ function standInsOf({ regions, npmrc, control }: LaunchOrder): Map<string, strin
   return npmrc === null ? standIns : standIns.set(npmrc.original, npmrc.copy);
 }
 
+/** With the engine's home in the project, `git add -A` would take the caches and artifacts that are shown in it. */
+function gitIgnoreOf({ paths, control }: LaunchOrder): [string, string][] {
+  if (!holds(paths.directory, paths.home)) return [];
+  const file = path.join(control, "gitignore");
+  writeFileSync(file, "*\n");
+  return [[path.join(paths.home, ".gitignore"), file]];
+}
+
 export function bubblewrapLaunch(program: string, order: LaunchOrder): SandboxLaunch {
   const { confinement, regions, sockets } = order;
   const argv = [
     ...[program, "--info-fd", "3"],
     ...isolationFlags(confinement.network === "open", regions[0]?.permission === "write"),
-    ...mountFlags(regions, standInsOf(order)),
+    ...mountFlags(regions, new Map([...standInsOf(order), ...gitIgnoreOf(order)])),
     ...socketMasks(order),
     ...sshSettings(order.control),
     ...["--", ...helper()],

@@ -1,5 +1,5 @@
 // A session's sandbox. It starts with the first command, and all later commands and the Python kernel share it.
-import { closeSync, mkdirSync, openSync, rmSync } from "node:fs";
+import { closeSync, mkdirSync, openSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import path from "node:path";
 import { makePrivateFolder } from "../home.ts";
 import { placesIn } from "../kernel/setup/folder.ts";
@@ -33,6 +33,8 @@ import { watchContents, watchIdentities } from "./staleness.ts";
 const PROXY_SOCKET = "proxy.sock";
 /** On the sandbox's own loopback, where nothing else has a port yet. */
 const PROXY_PORT = 43128;
+/** Leads to the session's TMPDIR, so that one that a crash left can be found. */
+const TMP_LINK = "tmp";
 const MAX_PROXY_NOTES = 3;
 const REBUILT =
   "The sandbox was started anew while this ran, since the working directory or a credential store was replaced on the host. Check what it did before you run it again.";
@@ -53,6 +55,15 @@ export interface SandboxParts {
 export interface BlockWatch {
   see(chunk: Uint8Array | string): void;
   end(): string[];
+}
+
+function removeLinkedFolder(link: string): void {
+  try {
+    const folder = readlinkSync(link);
+    if (path.basename(folder).startsWith("lawful-")) rmSync(folder, { recursive: true, force: true });
+  } catch {
+    // There is none, or a command left something in it that cannot be removed.
+  }
 }
 
 export class Sandbox {
@@ -82,10 +93,13 @@ export class Sandbox {
   /** Makes the folders and the proxy, and gives the variables that lead to that. */
   async #prepare(): Promise<Record<string, string>> {
     const { own, paths, confinement, settings, hostEnv, folders } = this.#parts;
+    const tmpLink = path.join(own.control, TMP_LINK);
+    removeLinkedFolder(tmpLink);
     rmSync(own.control, { recursive: true, force: true });
     const lent = paths.lentFolders;
     for (const folder of [own.control, own.reports, own.cache, own.tmp, placesIn(paths.home).venvs, ...lent])
       makePrivateFolder(folder);
+    symlinkSync(own.tmp, tmpLink);
     for (const folder of folders.writable) {
       try {
         mkdirSync(folder, { recursive: true });
@@ -128,7 +142,7 @@ export class Sandbox {
   #launch(npmrc: Npmrc | null): SandboxLaunch {
     const { confinement, paths, own, cwd, settings, hostEnv } = this.#parts;
     const regions = regionsOf(paths.territory);
-    const order = { confinement, regions, sockets: this.#sockets(), control: own.control, npmrc };
+    const order = { confinement, regions, sockets: this.#sockets(), control: own.control, npmrc, paths };
     if (confinement.mechanism === "landlock") {
       checkForLandlock(regions, paths.home);
       return landlockLaunch(order, this.#parts.folders.secrets);

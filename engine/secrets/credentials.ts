@@ -15,6 +15,8 @@ const NO_CREDENTIAL =
 /** Whoever has such a URL can post with it. */
 const PRIVATE_URL_NAME = /\b(webhook|dsn)\b/;
 
+const NAMING_WORD = /^(user|username|db|database|name|host|project|schema)$/;
+
 const COMMON_VALUE =
   /^(true|false|yes|no|on|off|none|null|nil|undefined|empty|[01]|(.)\2+|1234\d{0,5}|password1?2?3?|pass|passwd|secret|token|key|admin|root|user|guest|test|testing|dev|development|production|local|localhost|default|example|dummy|todo|postgres|postgresql|mysql|mariadb|mongo|mongodb|redis|rabbitmq|minio|minioadmin|elastic|ollama|lm-studio|(change|replace)[-_ ]?(me|it|this)|my[-_]?(secret|key|token|password)|(your|test|dev|dummy|fake|example)([-_ ](api|access|secret|key|token|password|here))+|<.*>|\$\{.*\}|\$[A-Z_]+|\$\(.*\))$/i;
 const AUTH_SCHEME = /^(authorization: *)?(bearer|basic|token) +/i;
@@ -36,12 +38,16 @@ function wordsOf(name: string): string[] {
   return spaced.split(/[^a-z0-9]+/).filter(Boolean);
 }
 
+function isCredentialWord(word: string): boolean {
+  return CREDENTIAL_WORD.test(word.replace(/\d+$/, ""));
+}
+
 export function isCredentialName(name: string): boolean {
   const words = wordsOf(name);
   const [spaced, last = ""] = [words.join(" "), words.at(-1)];
   if (NO_CREDENTIAL.test(spaced)) return false;
   if (DESCRIBING_WORD.test(last)) return /\bwebhook ur[il]$/.test(spaced);
-  return words.some((word) => CREDENTIAL_WORD.test(word.replace(/\d+$/, "")));
+  return words.some(isCredentialWord);
 }
 
 /** Whether a value that has no name looks generated: long, and with letters and digits all through it. */
@@ -51,8 +57,14 @@ export function looksRandom(value: string): boolean {
   return isUuid || runs.some((run) => run.length >= 16 && /\d/.test(run) && /[a-z]/i.test(run));
 }
 
-function shapeOf(name: string, value: string): ValueShape {
+/** Whether the variable holds the name of something, as POSTGRES_USER and APP_NAME do. */
+export function isNaming(name: string): boolean {
+  return NAMING_WORD.test(wordsOf(name).at(-1) ?? "") && !wordsOf(name).some(isCredentialWord);
+}
+
+function shapeOf(name: string, value: string, names: ReadonlySet<string>): ValueShape {
   if (COMMON_VALUE.test(value)) return "common";
+  if (names.has(value) && !looksRandom(value)) return "name";
   const isPath = /^(~|\.\.?)\//.test(value) || /^[\w./-]+\.(pem|key|json|p12|pfx|crt|txt)$/.test(value);
   // Such as a route or an object's key. A random value with slashes has capitals or digits.
   const isWordPath = /^(\/[a-z_-]+){2,}\/?$|^([a-z_-]+\/)+[a-z_-]+\.[a-z]+$/.test(value);
@@ -126,12 +138,13 @@ function linesOf(value: string): string[] {
   return lines.filter((line) => lines.length > 1 && line.length >= PIECE_LENGTH && !line.startsWith("-----"));
 }
 
-/** What to give the masker for a credential, as the rule decides. */
+/** What to give the masker for a credential, as the rule decides. `names` are those that the project uses openly. */
 export function patternsOf(
   { name, value, contexts }: Credential,
-  isEngineKey = false,
+  isEngineKey: boolean,
+  names: ReadonlySet<string>,
 ): (string | InContext)[] {
-  const masking = maskingOf({ isEngineKey, shape: shapeOf(name, value), length: value.length });
+  const masking = maskingOf({ isEngineKey, shape: shapeOf(name, value, names), length: value.length });
   if (masking === "nowhere") return [];
   if (masking === "in_context") return contexts.map(([before, after]) => ({ before, value, after }));
   // A command prints a file in UTF-16 with a NUL between its characters.

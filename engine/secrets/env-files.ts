@@ -1,8 +1,9 @@
-// Finds a project's .env files, and reads each again when it changes.
+// Finds a project's .env files and the configuration files that may hold a login, and reads each again when it changes.
 import { type Dirent, readdirSync, readFileSync, type Stats, statSync } from "node:fs";
 import path from "node:path";
 import { parse } from "dotenv";
 import { decodeText } from "../text.ts";
+import { configFilesFor, isProjectConfig } from "./config-files.ts";
 
 /** Folders are searched from the top down, until there are this many. */
 const MAX_FOLDERS = 10_000;
@@ -44,22 +45,28 @@ function versionOf({ ino, size, ctimeMs }: Stats): string | null {
   return Math.abs(Date.now() - ctimeMs) < SETTLED_MS ? null : `${ino} ${size} ${ctimeMs}`;
 }
 
+interface Readers {
+  onVariables(variables: [name: string, value: string][]): void;
+  onConfig(text: string): void;
+}
+
 export class EnvFiles {
-  readonly #onVariable: (name: string, value: string) => void;
+  readonly #readers: Readers;
   /** Each path with the version at which it was read. */
   readonly #folders = new Map<string, string | null>();
   readonly #files = new Map<string, string | null>();
   readonly #roots = new Set<string>();
 
-  constructor(onVariable: (name: string, value: string) => void) {
-    this.#onVariable = onVariable;
+  constructor(readers: Readers) {
+    this.#readers = readers;
   }
 
   /** With the files of the folders above it, up to its repository's top, which a project's tools also load. */
-  watch(directory: string): void {
+  watch(directory: string, env: NodeJS.ProcessEnv): void {
     if (this.#roots.has(directory)) return;
     this.#roots.add(directory);
     this.#folders.set(directory, null);
+    for (const file of configFilesFor(directory, env)) this.#addFile(file);
     const above: string[] = [];
     for (let folder = directory; !statsOf(path.join(folder, ".git")); above.push(folder)) {
       if (folder === path.dirname(folder)) return;
@@ -92,7 +99,8 @@ export class EnvFiles {
     }
     for (const entry of entries) {
       if (!entry.isDirectory()) {
-        if (isEnvFile(entry.name)) this.#addFile(path.join(folder, entry.name));
+        if (isEnvFile(entry.name) || isProjectConfig(entry.name))
+          this.#addFile(path.join(folder, entry.name));
       } else if (goesDown && this.#folders.size < MAX_FOLDERS && !OTHERS_CODE.test(entry.name)) {
         const inner = path.join(folder, entry.name);
         if (!this.#folders.has(inner)) this.#folders.set(inner, null);
@@ -107,7 +115,8 @@ export class EnvFiles {
     } catch {
       return;
     }
-    for (const [name, value] of variablesIn(text)) this.#onVariable(name, value);
+    if (isEnvFile(path.basename(file))) this.#readers.onVariables(variablesIn(text));
+    else this.#readers.onConfig(text);
   }
 
   /** Visits what has changed, also among the paths that are added meanwhile. */

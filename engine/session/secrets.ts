@@ -6,7 +6,7 @@ import type { Plan } from "./plan.ts";
 
 /** A subagent adds to its parent's, so that a whole tree masks the same values. */
 export function sessionSecrets(plan: Plan, env: NodeJS.ProcessEnv, inherited?: Secrets): Secrets {
-  const secrets = inherited ?? new Secrets(env);
+  const secrets = inherited ?? new Secrets(env, plan.setup.cwd);
   const providers = unsealProviders(plan.settings.providers, plan.mcp.vault);
   addProviderSecrets(secrets, providers, plan.providers.keys(), env);
   for (const server of plan.mcp.servers) secrets.addCredentials(server.credentials);

@@ -168,3 +168,11 @@ test("a second session does not take the first one's change for the user's, and 
   it.guard.arm();
   expect(it.after("test -x .git/hooks/pre-push")).toEqual([]);
 });
+
+test("from a subfolder, the rest of a work tree in a temporary folder is protected too", ({ skip }) => {
+  const setUp = "mkdir sub .husky; echo mine > .husky/pre-push; git config core.hooksPath .husky";
+  const it = guarded(setUp, { cwd: "sub" });
+  if (!it.root.startsWith("/tmp/")) skip("the scratch folder is not in /tmp");
+  const work = "echo x >> .husky/pre-push; mkdir .lawful; echo {} > .lawful/settings.json; touch ordinary";
+  expect(it.after(work).sort()).toEqual([".husky/pre-push", ".lawful/settings.json"]);
+});

@@ -133,3 +133,10 @@ test("bubblewrap hides the homes and stores in the project, and they cannot be m
   expect(await sh(`(${tries}) 2>/dev/null; touch new && echo written`)).toBe("written");
   expect([it.exists("../aside/gh"), it.exists("../home/settings.json")]).toEqual([false, true]);
 });
+
+test("with the engine's home in the project, git adds nothing from it", async (context) => {
+  const it = await confined(context, "bubblewrap");
+  const { sh } = await it.open({ cwd: it.root });
+  const work = "touch $XDG_CACHE_HOME/cached own; git init -q; git add -A; git ls-files own home";
+  expect(await sh(work)).toBe("own");
+});

@@ -1,8 +1,11 @@
+import fs from "node:fs";
+import path from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Masker } from "../../engine/secrets/masker.ts";
 import { Secrets } from "../../engine/secrets.ts";
 import { asShown } from "../../engine/views/terminal.ts";
+import { scratchFolder } from "../support/project.ts";
 
 const KEYS = ["sk-made-up-0123456789", "pässwörd-1", "0123456789-overlaps"];
 const maskOf = (key: string) => "[key hidden]".padEnd(Buffer.byteLength(key), "*");
@@ -138,4 +141,47 @@ test("a secret is found in JSON, in a URL, in numbered lines and cut short", () 
   expect(hide([...shown, `1|${lines[0]}`, `2|${lines[1]}`].join("\n"))).not.toMatch(/made|many/i);
   expect(hide(Buffer.from(token, "utf16le").toString())).toMatch(/^\[key hidden]\*+\0$/);
   expect(hide("service_account")).toBe("service_account");
+});
+
+test("a password that is also the project's name, or its user's, garbles no path and withholds no PATH", () => {
+  const directory = path.join(scratchFolder(), "inventory-service");
+  fs.mkdirSync(directory);
+  const random = "x7Gq29fUp1Lm83Kd0s";
+  const file = `PG_PASSWORD=shop_development\nPG_USER=shop_development\nA_TOKEN=${random}\nA_USER=${random}\n`;
+  fs.writeFileSync(`${directory}/.env`, file);
+  const env = { DB_PASSWORD: "inventory-service", PATH: `${directory}/bin` };
+  const secrets = new Secrets(env, directory).watch(directory);
+  const ordinary = `${directory}/a.ts: use shop_development`;
+  expect(secrets.hide(ordinary)).toBe(ordinary);
+  expect(secrets.hide(`DB_PASSWORD=inventory-service PG_PASSWORD=shop_development ${random}`)).not.toMatch(
+    /inventory|shop|x7Gq/,
+  );
+  expect(secrets.forCommands([])).toEqual({ env: { PATH: env.PATH }, withheld: ["DB_PASSWORD"] });
+});
+
+test("the logins in configuration files are masked, and their other settings are not", () => {
+  const home = scratchFolder();
+  const logins = {
+    "p/.git/config":
+      "url = https://x:MADE-UP-1a@h.test/r\n\textraheader = AUTHORIZATION: basic MADE-UP-2b==\n",
+    "p/web/.npmrc": "//npm.test/:_authToken=MADE-UP-3c\r\n",
+    ".gitconfig": '[url "https://me:MADE-UP-4d@h.test/"]\n[github]\n\ttoken = MADE-UP-5e\n',
+    ".yarnrc.yml": 'npmAuthToken: "MADE-UP-6f"\n',
+    ".config/pip/pip.conf": "index-url = https://me:MADE-UP-7g@pypi.test/simple\n",
+    ".m2/settings.xml": "<server><id>a</id><password>MADE-UP-8h</password></server>\n",
+    ".bashrc": "export A_TOKEN='MADE-UP-9i'\n",
+  };
+  const ordinary = `signingkey = 3AA5C34371567BD2\nurl = git@h.test:me/r.git\n_authToken=\${NPM_TOKEN}\nlocal key=$1\nhelper = cache-daemon\n`;
+  for (const [name, text] of Object.entries({
+    ...logins,
+    "p/.git/HEAD": "",
+    "p/.git/objects/a": "",
+    "p/.git/refs/a": "",
+  })) {
+    fs.mkdirSync(path.dirname(path.join(home, name)), { recursive: true });
+    fs.writeFileSync(path.join(home, name), text + ordinary);
+  }
+  const { hide } = new Secrets({ HOME: home }).watch(`${home}/p/web`);
+  expect(hide(Object.values(logins).join("")).match(/MADE-UP.*/g)).toBeNull();
+  expect(hide(ordinary)).toBe(ordinary);
 });
