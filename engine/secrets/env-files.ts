@@ -15,7 +15,7 @@ const SETTLED_MS = 25;
 const ENV_FILE = /^\.env(rc)?([._-].+)?$|\.env$|^\.(flaskenv|dev\.vars)$/;
 const NOT_SETTINGS =
   /[._-](example|sample|template|dist|defaults?|schema|[cm]?[jt]s|py|md)(\.|$)|^(example|sample)\./;
-const OTHERS_CODE = /^(\.git|\.hg|node_modules|site-packages|\.?venv|\.tox|\.cache|__pycache__)$/;
+const OTHERS_CODE = /^(\.hg|node_modules|site-packages|\.?venv|\.tox|\.cache|__pycache__)$/;
 /** Stands for a # inside a value while it is parsed. */
 const HASH = "\uE000";
 
@@ -101,6 +101,8 @@ export class EnvFiles {
       if (!entry.isDirectory()) {
         if (isEnvFile(entry.name) || isProjectConfig(entry.name))
           this.#addFile(path.join(folder, entry.name));
+      } else if (entry.name === ".git") {
+        this.#addFile(path.join(folder, ".git", "config"));
       } else if (goesDown && this.#folders.size < MAX_FOLDERS && !OTHERS_CODE.test(entry.name)) {
         const inner = path.join(folder, entry.name);
         if (!this.#folders.has(inner)) this.#folders.set(inner, null);

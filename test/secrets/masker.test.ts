@@ -164,6 +164,7 @@ test("the logins in configuration files are masked, and their other settings are
   const logins = {
     "p/.git/config":
       "url = https://x:MADE-UP-1a@h.test/r\n\textraheader = AUTHORIZATION: basic MADE-UP-2b==\n",
+    "p/web/nested/.git/config": "url = https://x:MADE-UP-0z@h.test/r\n",
     "p/web/.npmrc": "//npm.test/:_authToken=MADE-UP-3c\r\n",
     ".gitconfig": '[url "https://me:MADE-UP-4d@h.test/"]\n[github]\n\ttoken = MADE-UP-5e\n',
     ".yarnrc.yml": 'npmAuthToken: "MADE-UP-6f"\n',
