@@ -22,6 +22,8 @@ export class Draft {
   finish: Finish | null = null;
   /** What the provider said of a finish that is no ordinary one. */
   explanation = "";
+  /** The provider said that the model stopped to call a tool. */
+  announcesCall = false;
   /** Set by the stream's last event. */
   ended = false;
   /** The size of the reply so far. It grows with every token. */
@@ -39,6 +41,14 @@ export class Draft {
   finishAs(finish: Finish, explanation = ""): void {
     this.finish = finish;
     this.explanation = explanation;
+  }
+
+  /** A call that was announced and never came was lost by the server, and the text before it is no answer. */
+  ending(): { finish: Finish; explanation: string } {
+    const finish = this.finish ?? "stop";
+    return finish === "stop" && this.announcesCall && this.#calls === 0
+      ? { finish: "bad_call", explanation: "the reply ended for a tool call, and held none" }
+      : { finish, explanation: this.explanation };
   }
 
   startText(): TextPart {

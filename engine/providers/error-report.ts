@@ -6,7 +6,10 @@ import { asFields, asText, type Fields, isFields, parseJson } from "./fields.ts"
 /** Servers nest the error under "error", give a bare string there, or use the top level. */
 export function errorIn(body: unknown): Fields {
   const outer = asFields(Array.isArray(body) ? body[0] : body);
-  return typeof outer.error === "string" ? { message: outer.error } : asFields(outer.error ?? outer);
+  const { error, ...beside } = outer;
+  if (typeof error !== "string") return asFields(error ?? outer);
+  // Web frameworks put only the status's name there, and the cause beside it.
+  return { ...beside, message: [...new Set([error, asText(beside.message)])].filter(Boolean).join(": ") };
 }
 
 /** OpenRouter says only "Provider returned error", and passes on the real one as a text or an object. */
@@ -29,7 +32,7 @@ export function wordsOf(error: Fields): string {
 const CODES: readonly [ErrorCause, RegExp][] = [
   [
     "quota",
-    /^(insufficient_quota|quota_exceeded|exceeded_current_quota_error|credit_balance_exhausted|budget_exceeded|billing_(error|not_active|hard_limit_reached)|(\w+_)?(spend|usage)_limit_(exceeded|reached))$/,
+    /^(insufficient_quota|quota_exceeded|exceeded_current_quota_error|credit_balance_exhausted|budget_exceeded|arrearage|billing_(error|denied|not_active|hard_limit_reached)|(\w+_)?(spend|usage)_limit_(exceeded|reached))$/i,
   ],
   ["policy", /^(invalid_prompt|content_filter|data_inspection_failed|\w+_policy|\w*policy_violation)$/],
   ["bad_call", /^(tool_use_failed|output_parse_failed)$/], // Groq
@@ -44,6 +47,7 @@ const WORDINGS: readonly [ErrorCause, RegExp][] = [
   ["quota", /credit balance is too low|reached your specified (workspace )?API usage limits/i], // Anthropic
   ["quota", /insufficient (account )?(balance|credits|funds)|used all available credits/i], // DeepSeek, Z.ai, xAI
   ["quota", /(exceeded|reached) (its|your) (monthly )?spend(ing)? (cap|limit)|credits are depleted/i], // Gemini
+  ["quota", /\bKey limit exceeded \(\w+ limit\)|budget has been exceeded/i], // OpenRouter, LiteLLM
   ["policy", /blocked by content filtering policy|violat\w+ (our|the) usage polic/i], // Anthropic, OpenAI
   ["policy", /requires moderation.* flagged/is], // OpenRouter
   ["bad_call", /^error parsing tool call/i], // Ollama
@@ -64,7 +68,8 @@ const BLAMES: readonly [OptionalPart, RegExp][] = [
     "thinking",
     /signature.{0,20}thinking|thinking.{0,40}signature|thought.?signature|encrypted.content|redacted_thinking|item .{0,80}\brs_|'reasoning(_content|_details)?' is unsupported/i,
   ],
-  ["images", /(?<![a-z])(images?|vision|multi-?modal)(?![a-z])/i],
+  // Not in a model's name, such as "llama-3.2-vision".
+  ["images", /(?<![a-z]|\d[a-z]?-|\d)(images?|vision|multi-?modal)(?![a-z])/i],
 ];
 
 /** The cause comes first. What follows may be an echo of the request, which can say anything. */

@@ -28,12 +28,13 @@ const WORDINGS: readonly RegExp[] = [
   /prompt token count of \d+ exceeds the limit of (\d+)/i, // GitHub Copilot
   /exceeded model token limit: (\d+)/i, // Moonshot
   /longer than the model's context length \((\d+)/i, // SGLang, Together
+  /input length .{0,20}exceeds the maximum allowed (?:input )?length (?:of |\()(\d+)/i, // SGLang, Poolside
   /`inputs` tokens \+ `max_new_tokens` must be <= (\d+)/i, // Text Generation Inference
   /range of input length should be \[1, (\d+)\]/i, // Alibaba
   /but the configured context size is (\d+)/i,
 
   /(?:prompt|input) (?:is )?too long/i, // Anthropic, Bedrock, Ollama
-  /input (?:length )?exceeds the context (?:window|length)/i, // OpenAI, Ollama
+  /(?:input|prompt|request) (?:length |size )?exceeds (?:the )?(?:model )?context (?:window|length)/i, // OpenAI, Ollama
   /exceeds the available context size/i, // llama.cpp
   /initial prompt is greater than the context length/i, // LM Studio
   /max_tokens must be at least 1, got -\d/i, // vLLM, of what the prompt left for the reply

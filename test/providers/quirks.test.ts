@@ -1,7 +1,7 @@
 // What real servers send and demand, beyond their wire formats.
 import { describe, expect, test } from "vitest";
 import { isTextTooDeep } from "../../engine/nesting.ts";
-import { isCallAsText } from "../../engine/providers/call-forms.ts";
+import { cutCallsIn, isCallAsText } from "../../engine/providers/call-forms.ts";
 import { contextWindowOf, listedCostOf, standInFor } from "../../engine/providers/catalog.ts";
 import { wireFor } from "../../engine/providers/index.ts";
 import { portableSpec } from "../../engine/providers/schemas.ts";
@@ -135,6 +135,11 @@ describe("replies", () => {
   test.each([
     ["<think>never closed", [{ type: "thinking" }]],
     ["opened in the prompt\n</think>\n\n42", [{ type: "thinking" }, { type: "text", text: "42" }]],
+    ["\n\n</think>\n\n42", [{ type: "text", text: "42" }]],
+    ["It ends with:\n</think>\n\nThen comes the answer.", [{ type: "text" }]],
+    ["This is the closing tag.\n\n</think>\n\nStrip it.", [{ type: "text" }]],
+    ["The log has\n</think>\nand then the answer.", [{ type: "text" }]],
+    ["~~~\nhm\n</think>\n\n42\n~~~", [{ type: "text" }]],
     ["<thi", [{ type: "text", text: "<thi" }]],
     ["It ends with:\n```\n</think>\n```", [{ type: "text" }]],
   ])("the content %j", async (content, parts) => {
@@ -204,12 +209,71 @@ describe("replies", () => {
     ["SAFETY", "refusal"],
     ["function_call_filter: MALFORMED_FUNCTION_CALL", "bad_call"],
     ["eos", "stop"],
+    ["endTurn", "stop"],
+    ["normal", "stop"],
+    ["content-filter", "refusal"],
+    ["tool_calls", "bad_call"],
   ])("the finish reason %s is %s", async (reason, read) => {
     const outcome = await outcomeOf(chat([{ content: "half" }], reason));
     expect(outcome.finish ?? outcome.failure.kind).toBe(read);
   });
 
   test.each([
+    ["null", "stop", "stop"],
+    ["length", "stop", "length"],
+    ["length", "content_filter", "refusal"],
+    ["length", "network_error", "stream"],
+  ])("the reason %s and then %s is %s", async (first, second, read) => {
+    const outcome = await outcomeOf(
+      events(chatChunk({ content: "one" }, first), chatChunk({}, second), "[DONE]"),
+    );
+    expect(outcome.finish ?? outcome.failure.kind).toBe(read);
+  });
+
+  test("a call may follow the finish that announces it", async () => {
+    const calls = { tool_calls: [{ index: 0, function: { name: "f", arguments: "{}" } }] };
+    const outcome = await outcomeOf(events(chatChunk({}, "tool_calls"), chatChunk(calls), "[DONE]"));
+    expect(outcome).toMatchObject({ finish: "stop", parts: [callPart("f", "{}")] });
+  });
+
+  test("Anthropic's stop for a call that never came is no answer", async () => {
+    const message = { content: [{ type: "text", text: "I will run it." }], stop_reason: "tool_use" };
+    const reply = events({ type: "message_start", message }, { type: "message_stop" });
+    expect((await outcomeOf(reply, MODELS.anthropic)).finish).toBe("bad_call");
+  });
+
+  test.each([MODELS.anthropic, MODELS.responses])(
+    "thinking in tags is thinking for %s too",
+    async (model) => {
+      const it = await talk(model, [say("<think>hm</think>\n42"), say("Use <think>hm</think>.")]);
+      expect((await it.round()).parts.filter(({ text }) => text !== "")).toMatchObject([
+        { type: "thinking", text: "hm" },
+        { type: "text", text: "42" },
+      ]);
+      it.history.push(user("again"));
+      expect((await it.round()).parts.at(-1).text).toBe("Use <think>hm</think>.");
+    },
+  );
+
+  test.each([
+    ['{"content": "function f() {}', 1],
+    ['{"edits": [{"old": "a \\" ]"}', 1],
+    ['{"content": "}"}', 0],
+    ['{"size": "5" disk"}', 0],
+  ])("under an ordinary stop, the arguments %s are %i cut calls", (text, cut) => {
+    expect(cutCallsIn([callPart("f", text)], "stop")).toBe(cut);
+  });
+
+  test.each([
+    ['```xml\n<tool_call>{"name": "bash"}</tool_call>\n```', true],
+    ['<tools>\n{"name": "bash", "arguments": {}}\n</tools>', true],
+    ['Looking.\n<tool_call>{"name": "made_up"}</tool_call>', true],
+    ['<tool_call>{"name": "made_up"}</tool_call> There.', true],
+    ['Looking.\n<tool_call>{"name": "bash"}</tool_call>\nThat should do it.', true],
+    ['Qwen writes:\n<tool_call>{"name": "get_weather"}</tool_call>\nThe server parses that.', false],
+    ['The format is <tool_call>{"name": "f"}</tool_call>', false],
+    ['The log says:\n> <tool_call>{"name": "bash"}</tool_call>', false],
+    ['So:\n~~~\n<tool_call>{"name": "bash"}</tool_call>\n~~~', false],
     ['Looking.\n<tool_call>\n{"name": "bash", "arguments": {}}\n</tool_call>', true],
     ['I will look. <tool_call>{"name": "bash"}</tool_call>', true],
     ["<function=bash>\n<parameter=command>ls</parameter>", true],
@@ -234,6 +298,21 @@ describe("errors", () => {
       refusal(429, { type: "rate_limit_error", details: { error_code: "enforced_spend_limit_reached" } }),
     ],
     ["quota", refusal(429, { code: "project_spend_limit_exceeded" })],
+    ["quota", refusal(429, { code: "SPEND_LIMIT_EXCEEDED" })],
+    ["quota", refusal(403, { code: 403, message: "Key limit exceeded (total limit)" })],
+    ["quota", refusal(400, { code: "Arrearage", message: "Access denied" })],
+    ["quota", refusal(429, { message: "Budget has been exceeded! Current cost: 52.9, Max budget: 50.0" })],
+    [
+      "overflow",
+      refusal(400, {
+        message: "Input length (17778 tokens) exceeds the maximum allowed length (11052 tokens)",
+      }),
+    ],
+    [
+      "overflow",
+      refusal(400, { message: "Input length 9000 exceeds the maximum allowed input length of 8000" }),
+    ],
+    ["overflow", events({ error: "Bad Request", message: "prompt is too long" })],
     ["rate_limit", refusal(429, { message: "You exceeded your current quota, please check your plan" })],
     ["rejected", events({ error: { code: "cyber_policy", message: "Flagged." } })],
     ["rejected", refusal(403, { message: 'This model requires moderation. Your input was flagged for "x"' })],
@@ -259,6 +338,8 @@ describe("errors", () => {
     ["images", 500, "image input is not supported"],
     ["summaries", 400, "Your organization must be verified to generate reasoning summaries."],
     ["message_order", 400, "Unexpected role 'user' after role 'tool'"],
+    [undefined, 500, "error loading llama3.2-vision"],
+    [undefined, 404, "No endpoints found for llama-3.2-11b-vision-instruct"],
     [undefined, 400, "Unknown revision of the model"],
   ])("%s is blamed by %i %s", async (part, status, message) => {
     expect(failureOf(await outcomeOf(refusal(status, { message }))).blamed).toBe(part);

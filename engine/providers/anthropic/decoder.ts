@@ -4,6 +4,7 @@ import type { Decoder, Draft } from "../draft.ts";
 import { Fault, faultOfEvent } from "../failures.ts";
 import { asArguments, asCount, asFields, asList, asText, type Fields } from "../fields.ts";
 import { readFinish } from "../finishes.ts";
+import { withTaggedThinking } from "../think-tags.ts";
 import type { ReplyPart } from "../types.ts";
 
 interface Block {
@@ -121,5 +122,5 @@ export function anthropicDecoder(draft: Draft): Decoder {
     }
   }
 
-  return { read, parts: () => draft.parts() };
+  return { read, parts: () => withTaggedThinking(draft.parts()) };
 }

@@ -4,9 +4,9 @@ import type { Decoder, Draft } from "../draft.ts";
 import { faultOfEvent } from "../failures.ts";
 import { asCount, asFields, asList, asText, type Fields, isFields } from "../fields.ts";
 import { readFinish } from "../finishes.ts";
+import { ThinkTags } from "../think-tags.ts";
 import { addFragment, type StreamedCall } from "./calls.ts";
 import { contentText, Reasoning } from "./reasoning.ts";
-import { ThinkTags } from "./think-tags.ts";
 
 /** Gemini leaves thinking out of `completion_tokens`, but it is billed and is in the total. */
 function outputTokens(usage: Fields): number | null {
@@ -44,8 +44,7 @@ export function chatDecoder(draft: Draft): Decoder {
     for (const fragment of asList(delta.tool_calls)) addFragment(draft, calls, asFields(fragment));
 
     const reason = asText(choice.finish_reason);
-    // A later "stop" does not make a cut reply whole.
-    if (reason !== "" && (draft.finish ?? "stop") === "stop") readFinish(draft, reason);
+    if (reason !== "") readFinish(draft, reason);
   }
 
   return {

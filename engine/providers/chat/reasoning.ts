@@ -1,8 +1,8 @@
 // The reasoning in a Chat Completions stream, which each server spells in its own way.
 import type { Draft } from "../draft.ts";
 import { asFields, asList, asText, type Fields, isFields } from "../fields.ts";
+import { splitAtLoneClose } from "../think-tags.ts";
 import type { TextPart, ThinkingPart } from "../types.ts";
-import { splitAtLoneClose } from "./think-tags.ts";
 
 const TEXT_FIELDS = ["reasoning_content", "reasoning"] as const;
 

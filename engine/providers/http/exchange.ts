@@ -163,14 +163,15 @@ export class Exchange {
 
   #succeed(parts: ReplyPart[]): void {
     if (!this.#settle()) return;
-    const { finish, usage, explanation } = this.#draft;
+    const { usage } = this.#draft;
+    const { finish, explanation } = this.#draft.ending();
     const explained = explanation !== "" && {
       explanation: presentable(explanation, this.#route.endpoint),
     };
     // By the next turn of the event loop, a response that has ended has freed its socket for reuse.
     setImmediate(() => {
       if (this.#response !== null && !this.#response.closed) closeSoon(this.#response);
-      this.#resolve({ kind: "reply", parts, finish: finish ?? "stop", usage, ...explained });
+      this.#resolve({ kind: "reply", parts, finish, usage, ...explained });
     });
   }
 

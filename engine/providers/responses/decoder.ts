@@ -4,6 +4,7 @@ import type { Decoder, Draft } from "../draft.ts";
 import { Fault, faultOfEvent } from "../failures.ts";
 import { asArguments, asCount, asFields, asList, asText, type Fields } from "../fields.ts";
 import { readFinish } from "../finishes.ts";
+import { withTaggedThinking } from "../think-tags.ts";
 import type { ReplyPart, ThinkingPart } from "../types.ts";
 
 interface Item {
@@ -62,7 +63,7 @@ function completeItem(draft: Draft, item: Item, wire: Fields): void {
   const { part, label } = item;
   item.done = true;
   if (part.type === "tool_call") {
-    part.name ||= asText(wire.name);
+    part.name = asText(wire.name) || part.name;
     completeContent(draft, part, asArguments(wire.arguments));
   } else if (part.type === "text") {
     completeContent(draft, part, textOf(wire.content, ""));
@@ -134,6 +135,7 @@ export function responsesDecoder(draft: Draft): Decoder {
     const part = items.get(index)?.part;
     const response = asFields(event.response);
     if (response.usage) readUsage(draft, asFields(response.usage));
+    refused ||= event.type === "response.refusal.delta" && asText(event.delta) !== "";
     switch (event.type) {
       case "response.output_item.added":
         add(index, asFields(event.item));
@@ -165,5 +167,5 @@ export function responsesDecoder(draft: Draft): Decoder {
     }
   }
 
-  return { read, parts: () => draft.parts() };
+  return { read, parts: () => withTaggedThinking(draft.parts()) };
 }

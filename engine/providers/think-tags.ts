@@ -1,4 +1,5 @@
 // A server without a reasoning parser leaves a model's thinking at the start of the content, in tags.
+import type { ReplyPart } from "./types.ts";
 
 const TAGS: readonly (readonly [open: string, close: string])[] = [
   ["<think>", "</think>"],
@@ -67,14 +68,27 @@ export class ThinkTags {
   }
 }
 
+/** As templates write it: straight under the thinking, with a blank line before the answer. */
+const LONE_CLOSE = /(?<=^\s{0,4}|[^:\s] ?\n)<\/think>(?=\n\n|\s*$)/;
+
 /**
- * Some chat templates open the tag in the prompt, so the content has only its end, on a line of its own.
- * A text that opens the tag itself, or has code before it, is only speaking of it.
+ * Some chat templates open the tag in the prompt, so the content has only its end. A text that opens the tag itself,
+ * has it twice, has it in code or leads up to it with a colon is only speaking of it.
  */
 export function splitAtLoneClose(content: string): { thinking: string; text: string } | null {
-  const close = /^<\/think>$/m.exec(content);
-  if (close === null) return null;
-  const thinking = content.slice(0, close.index);
-  if (thinking.includes("<think>") || thinking.split("```").length % 2 === 0) return null;
-  return { thinking, text: content.slice(close.index + close[0].length).trimStart() };
+  const [thinking = "", text, ...more] = content.split("</think>");
+  if (text === undefined || more.length > 0 || !LONE_CLOSE.test(content)) return null;
+  if (thinking.includes("<think>") || thinking.split(/```|~~~/).length % 2 === 0) return null;
+  return { thinking, text: text.trimStart() };
+}
+
+/** For local servers that speak the other two formats. A reply that has thinking of its own is left as it is. */
+export function withTaggedThinking(parts: ReplyPart[]): ReplyPart[] {
+  const first = parts.find((part) => part.type === "text");
+  if (first === undefined || parts.some((part) => part.type === "thinking" && part.text !== "")) return parts;
+  const [tagged, thinking = ""] = /^\s*<think>(.*?)<\/think>\s*/s.exec(first.text) ?? [];
+  if (tagged === undefined) return parts;
+  const text = first.text.slice(tagged.length);
+  const rest = parts.flatMap((part) => (part !== first ? [part] : text === "" ? [] : [{ ...first, text }]));
+  return thinking.trim() === "" ? rest : [{ type: "thinking", text: thinking, opaque: null }, ...rest];
 }
