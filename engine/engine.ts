@@ -75,6 +75,7 @@ export class LocalEngine implements Engine {
   readonly memories: Memories;
   readonly #open = new Set<Runtime>();
   readonly #warn: ((message: string) => void) | undefined;
+  readonly #notify: ((message: string) => void) | undefined;
   readonly #toldWithheld = new Set<string>();
   #store: Promise<Store> | undefined;
   #closing: Promise<void> | undefined;
@@ -84,6 +85,7 @@ export class LocalEngine implements Engine {
       Pick<StorePlace, "readsOnly"> &
       Partial<Pick<Host, "clock" | "listener" | "closesAfterTurn" | "hasClients">> & {
         warn?(message: string): void;
+        notify?: ((message: string) => void) | undefined;
       } = {},
   ) {
     const { env: given = process.env, clock = systemClock, listener, closesAfterTurn, hasClients } = options;
@@ -101,6 +103,7 @@ export class LocalEngine implements Engine {
       happeningsAfter,
     };
     this.#warn = options.warn;
+    this.#notify = options.notify;
     this.place = { home: this.host.home, database, readsOnly: options.readsOnly };
     const stores = {
       existingStore: () => this.#existingStore(),
@@ -160,6 +163,7 @@ export class LocalEngine implements Engine {
       this.#open.add(runtime);
       this.#tellWithheld(runtime.withheldVariables);
       for (const warning of parts.plan.warnings ?? []) this.#warn?.(warning);
+      for (const notice of parts.plan.notices ?? []) this.#notify?.(notice);
       void runtime.released.then(() => this.#open.delete(runtime));
       return runtime;
     };

@@ -58,10 +58,12 @@ async function drive(
   turn: (session: OpenSession) => Promise<RunResult>,
 ): Promise<number> {
   const progress = new Progress();
+  const warn = (message: string): void => printAside(`! ${message}`, "warning");
   const engine = new LocalEngine({
     listener: flags.json ? printEvent : progress.see,
     closesAfterTurn: true,
-    warn: (message) => printAside(`! ${message}`, "warning"),
+    warn,
+    notify: flags.json ? undefined : warn,
   });
   let signal: Signal | undefined;
   let session: OpenSession | undefined;

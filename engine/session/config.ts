@@ -22,6 +22,27 @@ function servedWindow(model: string, env: NodeJS.ProcessEnv): number | undefined
   return Number.isInteger(tokens) && tokens > 0 ? tokens : undefined;
 }
 
+async function knownWindow(model: string, env: NodeJS.ProcessEnv): Promise<number | undefined> {
+  return servedWindow(model, env) ?? (await import("../providers/catalog.ts")).contextWindowOf(model);
+}
+
+/** One for each model whose window is only assumed. */
+export async function windowNotices(
+  model: string,
+  settings: Settings,
+  env: NodeJS.ProcessEnv,
+): Promise<string[]> {
+  if (settings.contextWindow !== null || settings.compaction === "off") return [];
+  const notices: string[] = [];
+  for (const name of modelsOf(model, settings)) {
+    if (name.startsWith("script/") || (await knownWindow(name, env)) !== undefined) continue;
+    notices.push(
+      `the window of ${name} is unknown, so ${UNKNOWN_WINDOW} tokens are assumed; set contextWindow`,
+    );
+  }
+  return notices;
+}
+
 /** The setting is the window of the session's own model, and bounds those of the others. */
 async function windowsOf(
   model: string,
@@ -32,9 +53,7 @@ async function windowsOf(
   const windows: Record<string, number> = {};
   for (const name of modelsOf(model, settings)) {
     const isGiven = name.startsWith("script/") || (name === model && contextWindow !== null);
-    const known = isGiven
-      ? undefined
-      : (servedWindow(name, env) ?? (await import("../providers/catalog.ts")).contextWindowOf(name));
+    const known = isGiven ? undefined : await knownWindow(name, env);
     windows[name] = Math.min(
       known ?? contextWindow ?? UNKNOWN_WINDOW,
       contextWindow ?? MAX_WINDOW,

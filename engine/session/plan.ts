@@ -23,6 +23,7 @@ import type { Settings, SettingsInput } from "../settings/schema.ts";
 import { MODEL_LIMITS } from "../settings/trust.ts";
 import type { ToolDefinition } from "../tools/define.ts";
 import { planOf } from "./assemble.ts";
+import { windowNotices } from "./config.ts";
 import type { Equipment } from "./equipment.ts";
 import { limitsOfModel } from "./model-limits.ts";
 
@@ -62,6 +63,8 @@ export interface Plan extends Reader {
   supplies: Equipment["supplies"];
   /** What the project's settings file asked for in vain. */
   warnings?: string[];
+  /** What was assumed, for a person who watches the run. */
+  notices?: string[];
 }
 
 /** What a stored session was last set up with. */
@@ -120,7 +123,11 @@ export async function planNew(
   const chosen = merged(files.layer, given);
   const mounts = await planMounts(chosen, cwd, memories);
   const plan = await planOf({ model, cwd, chosen, mounts, vault: new Map() }, options, env, null);
-  return { ...plan, warnings: files.warnings };
+  return {
+    ...plan,
+    warnings: files.warnings,
+    notices: await windowNotices(plan.setup.model, plan.settings, env),
+  };
 }
 
 export async function planAgain(

@@ -30,6 +30,14 @@ describe("run", () => {
     expect(stderr).not.toContain("\x1b");
   });
 
+  test("says when it assumes a model's window", async () => {
+    const it = await project([say("One."), say("Two.")]);
+    const run = async (...flags: string[]) =>
+      (await it.lawful("run", "go", "--model", "compat/home-made", ...flags)).exits(0).stderr;
+    expect(await run()).toContain("the window of compat/home-made is unknown, so 128000 tokens are assumed");
+    expect(await run("--set", "contextWindow=32000")).not.toContain("assumed");
+  });
+
   test("reads the prompt from stdin, and works in --cwd", async () => {
     const it = await project([bash("pwd"), say("Done.")], { "a b/file": "" });
     const { child, done } = it.start(["run", "-", "--model", MODELS.chat, "--cwd", "a b"]);
