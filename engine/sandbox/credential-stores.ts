@@ -93,6 +93,11 @@ export function credentialStores(env: NodeJS.ProcessEnv): string[] {
   return [...new Set(stores)].filter(isStore);
 }
 
+/** A shell replaces its history whenever it exits. */
+export function isHistory(store: string): boolean {
+  return store.endsWith("_history");
+}
+
 /** What ssh and git need without any key. A link is left out, as it may lead to one. */
 export function publicSshFiles(env: NodeJS.ProcessEnv): string[] {
   return userHomes(env).flatMap((home) => {

@@ -86,14 +86,17 @@ export function foldersOf(order: FoldersOrder, own: SandboxFolders | null): Fold
   const opened = [...trusted(readable), ...publicSshFiles(env)];
   // A store may lie in /tmp, as KUBECONFIG often does in CI.
   const stores = secrets.filter((store) => existsSync(store) && !opened.some((it) => holds(it, store)));
+  const excludes = confinement.mechanism === "bubblewrap";
+  // Else a command could put a socket of its own in the place of our server's.
+  const serverSockets = path.join(realOrGiven(env.TMPDIR || "/tmp"), `lawful-${process.geteuid?.()}`);
   return {
     writable: [...trusted(writableFolders), ...(git === null ? [] : [git]), own.tmp],
     lent: [own.control, placesIn(home).venvs],
     own: [own.cache, own.reports],
-    secrets,
+    secrets: excludes ? [...secrets, serverSockets] : secrets,
     opened,
     temporary: TEMPORARY.filter((folder) => existsSync(folder)).map(realOrGiven),
     guarded: [...userHomes(env), ...parents, ...parentGits, ...stores],
-    excludes: confinement.mechanism === "bubblewrap",
+    excludes,
   };
 }

@@ -12,7 +12,7 @@ import type { Paths } from "../tools/paths.ts";
 import { blockedIn, OutputEnds } from "./blocked.ts";
 import { findBubblewrap } from "./choose.ts";
 import { Connection } from "./connection.ts";
-import { userHomes } from "./credential-stores.ts";
+import { isHistory, userHomes } from "./credential-stores.ts";
 import { environmentIn } from "./environment.ts";
 import type { Folders, Sandboxed, SandboxFolders } from "./folders.ts";
 import {
@@ -90,23 +90,28 @@ export class Sandbox {
     return this.#parts.own.reports;
   }
 
-  /** Makes the folders and the proxy, and gives the variables that lead to that. */
-  async #prepare(): Promise<Record<string, string>> {
-    const { own, paths, confinement, settings, hostEnv, folders } = this.#parts;
-    const tmpLink = path.join(own.control, TMP_LINK);
-    removeLinkedFolder(tmpLink);
-    rmSync(own.control, { recursive: true, force: true });
-    const lent = paths.lentFolders;
-    for (const folder of [own.control, own.reports, own.cache, own.tmp, placesIn(paths.home).venvs, ...lent])
+  /** Only what exists can be mounted or granted. */
+  #makeFolders(): void {
+    const { own, paths, folders } = this.#parts;
+    for (const folder of [own.reports, own.cache, own.tmp, placesIn(paths.home).venvs, ...paths.lentFolders])
       makePrivateFolder(folder);
-    symlinkSync(own.tmp, tmpLink);
     for (const folder of folders.writable) {
       try {
-        mkdirSync(folder, { recursive: true });
+        if (realOrGiven(folder) === folder) mkdirSync(folder, { recursive: true });
       } catch {
         // It is a file, or the user cannot write there either.
       }
     }
+  }
+
+  /** Starts the proxy, if there is to be one, and gives the variables that lead to it. */
+  async #prepare(): Promise<Record<string, string>> {
+    const { own, confinement, settings, hostEnv } = this.#parts;
+    const tmpLink = path.join(own.control, TMP_LINK);
+    removeLinkedFolder(tmpLink);
+    rmSync(own.control, { recursive: true, force: true });
+    makePrivateFolder(own.control);
+    symlinkSync(own.tmp, tmpLink);
     if (confinement.network !== "listed") return {};
 
     const { startProxy, proxyVariables } = await import("./proxy.ts");
@@ -153,19 +158,26 @@ export class Sandbox {
     return bubblewrapLaunch(program, order);
   }
 
-  /** A store that appears must be hidden at any cost. A new file in the home can wait until nothing runs. */
+  /** Gives a test of whether a new sandbox is due. Some changes can wait until nothing runs in this one. */
   #watchHost(): () => boolean {
-    const { confinement, paths, folders, hostEnv } = this.#parts;
+    const { confinement, paths, own, folders, hostEnv } = this.#parts;
     const isLandlock = confinement.mechanism === "landlock";
-    const isUnsound = watchIdentities([paths.directory, ...(isLandlock ? [] : folders.secrets)]);
-    const isNpmrcChanged = watchContents([npmrcOf(hostEnv)]);
+    const mounted = isLandlock ? [] : folders.secrets;
     const [home] = userHomes(hostEnv);
-    const isOutdated = watchContents(isLandlock ? [home, path.join(home, ".config")] : []);
-    return () => isUnsound() || isNpmrcChanged() || (isOutdated() && this.#connection?.isIdle === true);
+    const urgent = [
+      watchIdentities([paths.directory, own.cache, own.tmp, ...mounted.filter((it) => !isHistory(it))]),
+      watchContents([npmrcOf(hostEnv)]),
+    ];
+    const patient = isLandlock
+      ? watchContents([home, path.join(home, ".config")])
+      : watchIdentities(mounted.filter(isHistory));
+    return () =>
+      urgent.some((hasChanged) => hasChanged()) || (patient() && this.#connection?.isIdle === true);
   }
 
   #connect(proxyEnv: Record<string, string>): Connection {
     const { confinement, own, cwd, env, hostEnv, paths } = this.#parts;
+    this.#makeFolders();
     this.#isStale = this.#watchHost();
     const npmrc = copyNpmrc(hostEnv, paths, own.control);
     const { argv, restrictions } = this.#launch(npmrc);

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { examine } from "../../engine/doctor/examine.ts";
 import { checkHome } from "../../engine/doctor/home.ts";
 import { checkJournal } from "../../engine/doctor/journal.ts";
+import { need } from "../kernel/transport-support.ts";
 import { withDatabase } from "../support/journal.ts";
 import { library } from "../support/library.ts";
 import { project, scratchFolder } from "../support/project.ts";
@@ -25,7 +26,8 @@ function contentsOf(folder: string) {
   });
 }
 
-test("it passes on a new machine, shows no value, calls no provider and creates no home", async () => {
+test("it passes on a new machine, shows no value, calls no provider and creates no home", async (context) => {
+  need(context, "bwrap");
   const it = await project();
   const [json, plain] = await Promise.all([
     it.lawful("doctor", "--json"),

@@ -20,7 +20,9 @@ test("npm start needs no key, fixes the failing project, audits it and leaves no
 
 test("npm start -- ARGS is the command, in the directory where it was typed", async () => {
   const args = ["start", "--silent", "--", "run", "two words", "--model", "script/replies.json", "--json"];
-  const { ended, cwd } = await npm(args, { "replies.json": '[{"text": "Hello."}]' });
+  const { ended, cwd } = await npm([...args, "--set", "sandbox=off"], {
+    "replies.json": '[{"text": "Hello."}]',
+  });
   expect(ended.exits(0).last.answer).toBe("Hello.");
   expect(ended.data("session.created")[0].cwd).toBe(cwd);
 });

@@ -4,13 +4,10 @@ import { expect, test } from "vitest";
 import { bash } from "../support/commands.ts";
 import { project, set, until } from "../support/project.ts";
 import { say } from "../support/strict-provider.ts";
+import { need } from "./transport-support.ts";
 
-const hasBubblewrap = spawnSync("bwrap", ["--version"]).status === 0;
-
-test("the host runs no program that a sandboxed command could have put first on the PATH", async ({
-  skip,
-}) => {
-  skip(!hasBubblewrap, "needs bwrap: apt install bubblewrap");
+test("the host runs no program that a sandboxed command could have put first on the PATH", async (context) => {
+  need(context, "bwrap");
   const it = await project([bash("true"), say("Done.")]);
   for (const name of ["grep", "tr", "mkfifo", "bash", "sh"]) {
     it.write(`bin/${name}`, `#!/bin/sh\necho ${name} >> ${it.root}/ran\nexec /usr/bin/${name} "$@"\n`);

@@ -1,5 +1,5 @@
 // Real transports around a scratch project.
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs";
@@ -20,7 +20,10 @@ const PACKAGES = { bwrap: "bubblewrap", ssh: "openssh-client", sshd: "openssh-se
 
 export function need({ skip }: TestContext, name: keyof typeof PACKAGES): string {
   const found = findProgram(name, { PATH: `${process.env.PATH}:/usr/sbin` });
-  return found ?? skip(`${name} is missing: apt install ${PACKAGES[name]}`);
+  if (found === null) return skip(`${name} is missing: apt install ${PACKAGES[name]}`);
+  const tried =
+    name === "bwrap" && spawnSync(found, ["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]);
+  return tried && tried.status !== 0 ? skip(`bwrap cannot start a sandbox here: ${tried.stderr}`) : found;
 }
 
 export async function loopbackServer() {

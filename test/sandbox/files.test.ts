@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
+import { scratchFolder } from "../support/project.ts";
 import { call, say, together } from "../support/strict-provider.ts";
 import { confined, GIT_IDENTITY, MECHANISMS } from "./support.ts";
 
@@ -100,6 +101,18 @@ print([can(name, "r") + can(name, "a") for name in ${JSON.stringify(names)}])`;
       expect.stringMatching(/The sandbox blocked a write to \S+\/new.*writableFolders/),
       expect.not.stringContaining("sandbox"),
     ]);
+  });
+
+  test("a store that a variable names is hidden even in /tmp, and a cache that is deleted comes back", async (context) => {
+    const it = await confined(context, mechanism);
+    it.env.KUBECONFIG = `${scratchFolder()}/config`;
+    it.env.HOME = "/nonexistent";
+    fs.writeFileSync(it.env.KUBECONFIG, "MADE-UP");
+    const { sh } = await it.open();
+    const command = 'cat $KUBECONFIG 2>/dev/null; touch "$XDG_CACHE_HOME/a" && echo written';
+    expect(await sh(command)).toBe("written");
+    fs.rmSync(`${it.home}/cache`, { recursive: true });
+    expect(await sh(command)).toBe("written");
   });
 
   test("git commits from a subfolder and a linked worktree, but a forged .git opens nothing", async (context) => {

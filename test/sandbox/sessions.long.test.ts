@@ -154,6 +154,14 @@ describe.each(MECHANISMS)("%s", (mechanism) => {
     expect(await (await it.open()).sh("printenv SSH_AUTH_SOCK || echo unset")).toBe("unset");
   });
 
+  test("a shell that saves its history ends no server", async (context) => {
+    const it = await confined(context, mechanism, [], { ".zsh_history": "old", new: "new" });
+    const { sh } = await it.open();
+    await sh(serve('"own.sock"'));
+    fs.renameSync(it.at("../new"), it.at("../.zsh_history"));
+    expect(await sh(dial('"own.sock"'))).toBe("OWN");
+  });
+
   test("doctor names the mechanism", async (context) => {
     const it = await confined(context, mechanism);
     const { lines } = await it.lawful("doctor", "--json");
