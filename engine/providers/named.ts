@@ -4,7 +4,7 @@ import { mapValues } from "../mcp/credentials.ts";
 import { isReference } from "../mcp/vault.ts";
 import type { ProviderEntry, ProviderFormat, Providers } from "../settings/providers.ts";
 import type { Service } from "./endpoint.ts";
-import { checkedHeaders } from "./headers.ts";
+import { checkedHeaders, type Headers } from "./headers.ts";
 import { BUILT_IN_SERVICES } from "./services.ts";
 import type { Environment } from "./types.ts";
 
@@ -46,12 +46,21 @@ function baseOf(name: string, { format }: ProviderEntry): Service {
   return builtIn;
 }
 
+/** An entry's own key replaces the built-in's credentials. The other headers stay, unless the host changes too. */
+function inheritedHeaders(base: Service, entry: ProviderEntry, env: Environment): Headers {
+  const hasOwnKey = entry.keyEnv !== undefined || Boolean(entry.keyCommand);
+  if (hasOwnKey && entry.baseUrl) return {};
+  const replaced = hasOwnKey ? ["authorization", base.keyHeader, entry.keyHeader?.toLowerCase()] : [];
+  return Object.fromEntries(
+    Object.entries(base.headers?.(env) ?? {}).filter(([name]) => !replaced.includes(name)),
+  );
+}
+
 export function serviceOf(name: string, providers: Providers): Service {
   const entry = entryOf(name, providers);
   const { baseUrl, keyEnv, keyCommand, keyHeader, headers = {} } = entry;
   const base = baseOf(name, entry);
   const setting = `providers.${name}`;
-  const hasOwnKey = keyEnv !== undefined || Boolean(keyCommand);
   return {
     ...base,
     ...(baseUrl && {
@@ -67,7 +76,7 @@ export function serviceOf(name: string, providers: Providers): Service {
     }),
     ...(keyHeader && { keyHeader: keyHeader.toLowerCase() }),
     headers: (env) => ({
-      ...(!hasOwnKey && base.headers?.(env)),
+      ...inheritedHeaders(base, entry, env),
       ...checkedHeaders(
         mapValues(headers, (value, header) => filled(value, `${setting}.headers.${header}`, env)),
         `${setting}.headers`,

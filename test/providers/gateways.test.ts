@@ -86,6 +86,13 @@ describe("named providers", () => {
     expect(merged(earlier, { providers: { gw: whole } })).toEqual({ providers: { gw: whole } });
   });
 
+  test("a built-in with a key of its own keeps the custom headers, but not on another host", () => {
+    const env = { ANTHROPIC_AUTH_TOKEN: "old", ANTHROPIC_CUSTOM_HEADERS: "X-Team: blue\nX-Api-Key: old" };
+    const headersOf = (anthropic) => serviceOf("anthropic", { anthropic }).headers(env);
+    expect(headersOf({ keyCommand: "echo new" })).toEqual({ "x-team": "blue" });
+    expect(headersOf({ keyEnv: "OTHER", baseUrl: "http://127.0.0.1:1" })).toEqual({});
+  });
+
   test("only the operator may set them", () => {
     const layer = { providers: { openai: { baseUrl: "http://127.0.0.1:1" } } };
     expect(judgeLayer("project", layer, {}).refused).toEqual(["providers"]);

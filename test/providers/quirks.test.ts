@@ -188,6 +188,19 @@ describe("replies", () => {
     ]);
   });
 
+  test("a call that only the whole response holds is not lost behind the streamed text", async () => {
+    const message = { type: "message", content: [{ text: "I will run it." }] };
+    const output = [message, { type: "function_call", name: "f", arguments: "{}" }];
+    const reply = events(
+      { type: "response.output_item.done", output_index: 0, item: message },
+      { type: "response.completed", response: { output } },
+    );
+    expect(replyOf(await outcomeOf(reply, MODELS.responses)).parts).toEqual([
+      { type: "text", text: "I will run it." },
+      callPart("f", "{}"),
+    ]);
+  });
+
   test("arguments that come as a very deep object arrive as a text that is too deep", async () => {
     const deep = `${'{"a":'.repeat(10_000)}1${"}".repeat(10_000)}`;
     const chunk = JSON.stringify(

@@ -14,6 +14,12 @@ interface Item {
   done: boolean;
 }
 
+const ITEM_TYPES: Readonly<Record<ReplyPart["type"], string>> = {
+  text: "message",
+  thinking: "reasoning",
+  tool_call: "function_call",
+};
+
 function startItem(draft: Draft, wire: Fields): Item | null {
   switch (wire.type) {
     case "message": {
@@ -119,11 +125,16 @@ export function responsesDecoder(draft: Draft): Decoder {
 
   function end(response: Fields, incomplete: boolean): void {
     if (response.error) throw faultOfEvent(response);
-    // Some gateways give the items only here.
-    if (items.size === 0) {
-      for (const [index, wire] of asList(response.output).entries()) complete(index, asFields(wire));
+    const output = asList(response.output).map(asFields);
+    // Some gateways give the items, or all of one type, only here.
+    const streamed = new Set([...items.values()].map(({ part }) => ITEM_TYPES[part.type]));
+    for (const [position, wire] of output.entries()) {
+      // Reasoning must come before what it led to, so it cannot be added afterwards.
+      const isLate = wire.type === "reasoning" ? streamed.size === 0 : !streamed.has(asText(wire.type));
+      // No streamed item has a negative index.
+      if (isLate) complete(-1 - position, wire);
     }
-    sealLate(asList(response.output).map(asFields));
+    sealLate(output);
     readFinish(draft, refused ? "refusal" : reasonOf(response, incomplete));
     draft.ended = true;
   }
