@@ -2,6 +2,7 @@ import * as z from "zod";
 import { Count } from "../model/count.ts";
 import { FileAccess, isInside, locate, pathVerdict, Segments, Territory } from "../model/path.ts";
 import {
+  boundariesOf,
   chooseMechanism,
   gapsOf,
   isExclusion,
@@ -26,27 +27,9 @@ export const sandbox_agrees_with_file_tools = law({
 // The next laws carry that from a region's folder to every path for which the region is the deepest.
 // The solver cannot take that in one step.
 
-/** Every folder that the path rule reads. */
-function foldersOf(territory: Territory): Segments[][] {
-  const { directory, home, writable, lent, own, secrets, opened, temporary, guarded } = territory;
-  return [[[], directory, home], writable, lent, own, secrets, opened, temporary, guarded];
-}
-
 function lieAlike(folders: Segments[], one: Segments, other: Segments): boolean {
   return folders.every((folder) => isInside(folder, one) === isInside(folder, other));
 }
-
-export const every_folder_is_a_region = law({
-  says: "the sandbox's plan has a region for the root and each folder of the path rule",
-  forAll: { territory: Territory, index: Count },
-  holds: ({ territory, index }) =>
-    foldersOf(territory).every((folders, list) => {
-      const folder = folders[index];
-      const region = sandboxPlan(territory)[list]?.[index];
-      if (folder === undefined || region === undefined) return folder === undefined && region === undefined;
-      return same(region.folder, folder);
-    }),
-});
 
 export const deepest_region_stands_for_a_path = law({
   says: "a path lies in the same regions as the folder of the deepest region that holds it",
@@ -60,7 +43,7 @@ export const secrecy_changes_only_at_regions = law({
   says: "of two paths that lie in the same regions, both are secret or neither is",
   forAll: { territory: Territory, one: Segments, other: Segments },
   given: ({ territory, one, other }) =>
-    foldersOf(territory).every((folders) => lieAlike(folders, one, other)),
+    boundariesOf(territory).every((folders) => lieAlike(folders, one, other)),
   holds: ({ territory, one, other }) => locate(territory, one).inSecret === locate(territory, other).inSecret,
 });
 
@@ -68,7 +51,7 @@ export const writability_changes_only_at_regions = law({
   says: "of two paths that lie in the same regions, both are in a writable folder or neither is",
   forAll: { territory: Territory, one: Segments, other: Segments },
   given: ({ territory, one, other }) =>
-    foldersOf(territory).every((folders) => lieAlike(folders, one, other)),
+    boundariesOf(territory).every((folders) => lieAlike(folders, one, other)),
   holds: ({ territory, one, other }) =>
     locate(territory, one).inWritable === locate(territory, other).inWritable,
 });
@@ -77,7 +60,7 @@ export const other_facts_change_only_at_regions = law({
   says: "two paths that lie in the same regions are alike in every other fact that the path rule judges",
   forAll: { territory: Territory, one: Segments, other: Segments },
   given: ({ territory, one, other }) =>
-    foldersOf(territory).every((folders) => lieAlike(folders, one, other)),
+    boundariesOf(territory).every((folders) => lieAlike(folders, one, other)),
   holds: ({ territory, one, other }) => {
     const judged = { inSecret: false, inWritable: false };
     return same({ ...locate(territory, one), ...judged }, { ...locate(territory, other), ...judged });

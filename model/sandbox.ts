@@ -16,11 +16,14 @@ export function regionAt(territory: Territory, folder: Segments): Region {
   return { folder, permission: pathVerdict("read", place) === "allowed" ? "read" : "none" };
 }
 
-/** The path rule's verdict at each folder where it can change. It is a list of lists, which the solver follows best. */
-export function sandboxPlan(territory: Territory): Region[][] {
+/** The folders at which the path rule's verdict can change. It is a list of lists, which the solver follows best. */
+export function boundariesOf(territory: Territory): Segments[][] {
   const { directory, writable, home, lent, own, secrets, opened, temporary, guarded } = territory;
-  const lists = [[[], directory, home], writable, lent, own, secrets, opened, temporary, guarded];
-  return lists.map((list) => list.map((folder) => regionAt(territory, folder)));
+  return [[[], directory, home], writable, lent, own, secrets, opened, temporary, guarded];
+}
+
+export function sandboxPlan(territory: Territory): Region[][] {
+  return boundariesOf(territory).map((folders) => folders.map((folder) => regionAt(territory, folder)));
 }
 
 /** Landlock only grants, and a grant covers a whole tree. So it cannot enforce a plan that has such a region. */
