@@ -19,8 +19,9 @@ export const sandbox_agrees_with_file_tools = law({
   forAll: { territory: Territory, path: Segments, access: FileAccess },
   holds: ({ territory, path, access }) => {
     const { permission } = regionAt(territory, path);
-    const allows = permission === "write" || permission === access;
-    return allows === (pathVerdict(access, locate(territory, path)) === "allowed");
+    const allows = access === "write" ? permission === "write" : permission !== "none";
+    const isKnown = permission === "none" || permission === "read" || permission === "write";
+    return isKnown && allows === (pathVerdict(access, locate(territory, path)) === "allowed");
   },
 });
 
@@ -93,7 +94,11 @@ export const mechanism_enforces_the_network = law({
     const landlockFails = network === "listed" || (network === "none" && !machine.seccomp);
     if (choice === "bubblewrap") return machine.bubblewrap;
     if (choice === "no_mechanism") return !machine.bubblewrap && machine.landlock < 1;
-    return !machine.bubblewrap && machine.landlock >= 1 && landlockFails === (choice !== "landlock");
+    return (
+      !machine.bubblewrap &&
+      machine.landlock >= 1 &&
+      choice === (landlockFails ? "network_unenforceable" : "landlock")
+    );
   },
 });
 

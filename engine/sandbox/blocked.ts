@@ -36,21 +36,25 @@ const LOGINS: [complaint: RegExp, store: string, setting: string][] = [
 ];
 const SUDO = /sudo: .*(no new privileges|effective uid is not 0|must be owned by uid 0)/;
 
-/** Keeps both ends of an output. */
+/** Keeps both ends of an output, in one buffer since a flood passes through it. */
 export class OutputEnds {
-  #head = Buffer.alloc(0);
-  #tail = Buffer.alloc(0);
+  readonly #bytes = Buffer.allocUnsafe(2 * END_BYTES);
+  #length = 0;
 
-  add(bytes: Uint8Array): void {
-    const room = END_BYTES - this.#head.length;
-    if (room > 0) this.#head = Buffer.concat([this.#head, bytes.subarray(0, room)]);
-    const rest = bytes.subarray(room).subarray(-END_BYTES);
-    const dropped = Math.max(0, this.#tail.length + rest.length - END_BYTES);
-    this.#tail = Buffer.concat([this.#tail.subarray(dropped), rest]);
+  add(chunk: Uint8Array): void {
+    const head = chunk.subarray(0, Math.max(0, END_BYTES - this.#length));
+    this.#bytes.set(head, this.#length);
+    this.#length += head.length;
+
+    const tail = chunk.subarray(Math.max(head.length, chunk.length - END_BYTES));
+    const dropped = Math.max(0, this.#length + tail.length - this.#bytes.length);
+    if (dropped > 0) this.#bytes.copyWithin(END_BYTES, END_BYTES + dropped, this.#length);
+    this.#bytes.set(tail, this.#length - dropped);
+    this.#length += tail.length - dropped;
   }
 
   get text(): string {
-    return Buffer.concat([this.#head, this.#tail]).toString("utf8");
+    return this.#bytes.toString("utf8", 0, this.#length);
   }
 }
 
