@@ -61,6 +61,13 @@ export function played<State extends World, Move extends string>(
   return { state, history };
 }
 
+/** The search need not watch a frozen world for changes, and a rule that changed one would throw. */
+function frozen<Value>(value: Value): Value {
+  if (typeof value !== "object" || value === null || Object.isFrozen(value)) return value;
+  for (const part of Object.values(Object.freeze(value))) frozen(part);
+  return value;
+}
+
 /** Every law searches the same traces, and a world never changes, so each step is taken once for all of them. */
 export function remembering<Scene, State extends World, Move>(
   openingOf: (scene: Scene) => Opened<State>,
@@ -70,14 +77,14 @@ export function remembering<Scene, State extends World, Move>(
   const steps = new WeakMap<State, Map<Move, WorldStep<State>>>();
   return {
     initial(scene: Scene): State {
-      const world = starts.get(scene) ?? openingOf(scene).state;
+      const world = starts.get(scene) ?? frozen(openingOf(scene).state);
       starts.set(scene, world);
       return world;
     },
     step(_: Scene, world: State, move: Move): WorldStep<State> {
       const known = steps.get(world) ?? new Map<Move, WorldStep<State>>();
       const taken = known.get(move) ?? takeMove(world, move);
-      if (taken.state !== world) steps.set(world, known.set(move, taken));
+      if (frozen(taken.state) !== world) steps.set(world, known.set(move, taken));
       return taken;
     },
   };

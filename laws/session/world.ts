@@ -3,7 +3,16 @@ import * as z from "zod";
 import type { RuleSettings } from "../../model/session/facts.ts";
 import { machine } from "../law.ts";
 import { EffectMove, inputFor, Move, TOOLS, type World } from "./moves.ts";
-import { creationOf, type Opened, played, type Script, take, UNBORN, type WorldStep } from "./stepping.ts";
+import {
+  creationOf,
+  type Opened,
+  played,
+  remembering,
+  type Script,
+  take,
+  UNBORN,
+  type WorldStep,
+} from "./stepping.ts";
 
 /** The times differ, so that an alarm rings while other waits are still under way. */
 export const RULES: RuleSettings = {
@@ -61,7 +70,7 @@ const SCENES: Record<Scene, Opening> = {
   },
 };
 
-function step(_: Scene, world: World, move: Move): WorldStep {
+function takeMove(world: World, move: Move): WorldStep {
   return take(world, inputFor(world, move));
 }
 
@@ -69,10 +78,10 @@ function step(_: Scene, world: World, move: Move): WorldStep {
 export function openingOf(scene: Scene): Opened {
   const { rules, ...script } = SCENES[scene];
   const config = { model: "model", rules: { ...RULES, ...rules }, tools: TOOLS };
-  return played(take(UNBORN, creationOf(config)), script, (world, move) => step(scene, world, move));
+  return played(take(UNBORN, creationOf(config)), script, takeMove);
 }
 
-const stepped = { state: z.custom<World>(), initial: (scene: Scene) => openingOf(scene).state, step };
+const stepped = { state: z.custom<World>(), ...remembering(openingOf, takeMove) };
 
 /** Anything may happen. */
 export const world = machine({ ...stepped, setting: Scene.exclude(["two_rounds"]), event: Move, depth: 3 });

@@ -62,7 +62,7 @@ test("a policy judges the exact name, and no other spelling or invalid call reac
     { mcpServers: { s: fixture() }, policy: { denyTools: ["s/exit"] } },
   );
   expect(it.statuses[0]).toBe("refused");
-  expect(it.told.slice(-4)).toEqual([...Array(3).fill(has("arguments are invalid")), "reached"]);
+  expect(it.told.slice(-4)).toEqual([...Array(3).fill(has("Nothing was run")), "reached"]);
   expect(it.read("plain.log").match(/tools\/call.*/g)).toEqual(["tools/call a.b/c"]);
   expect(Buffer.byteLength(JSON.stringify(dynTool.spec))).toBeLessThan(600);
 });

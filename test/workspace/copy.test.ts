@@ -80,7 +80,11 @@ test("a dirty repository is copied as it is, with submodules and nested reposito
   });
 
   write(work, { "vendor/lib/new.c": "new", "vendor/more-junk": "x", "was-file/c.log": "x" });
-  expect(await back()).toEqual({ "vendor/lib/new.c": "take" });
+  expect(await back()).toEqual({
+    "vendor/lib/new.c": "take",
+    "vendor/more-junk": "take",
+    "was-file/c.log": "take",
+  });
 });
 
 test("a folder in a repository follows its rules, unless the repository ignores the folder itself", async () => {
@@ -176,8 +180,8 @@ test("an aborted or failed copy leaves nothing", async () => {
 test("a retired copy keeps its conflicts, and leads to the parent's directory", async () => {
   const { root, source, work, place, back } = await spawned({ a: "base" });
   write(source, { a: "parent" });
-  write(work, { a: "child", ".gitignore": "cache", cache: { locked: { b: "b" }, up: `->${source}` } });
-  fs.chmodSync(path.join(work, "cache/locked"), 0o500);
+  write(work, { a: "child", ".gitignore": ".cache", ".cache": { locked: { b: "b" }, up: `->${source}` } });
+  fs.chmodSync(path.join(work, ".cache/locked"), 0o500);
   await back();
 
   await Promise.all([retireCopy(place), retireCopy(place)]);
@@ -186,5 +190,5 @@ test("a retired copy keeps its conflicts, and leads to the parent's directory", 
   await expect(back()).rejects.toThrow(/copy is gone/);
 
   await removeFolder(place.folder);
-  expect(read(root)).toEqual({ home: {}, project: { a: "parent", ".gitignore": "cache" } });
+  expect(read(root)).toEqual({ home: {}, project: { a: "parent", ".gitignore": ".cache" } });
 });

@@ -52,6 +52,28 @@ function isObject(value: unknown): value is object {
   return typeof value === "function" || (typeof value === "object" && value !== null);
 }
 
+const constants = new WeakMap<object, string | null>();
+const constantNames = new Map<string, string>();
+
+/** A short text for the content of an object or a list that is frozen throughout, and so is read only once. */
+function constantName(value: object): string | null {
+  const known = constants.get(value);
+  if (known !== undefined) return known;
+  if (!Object.isFrozen(value)) return null;
+  // Set first, for a value that contains itself.
+  constants.set(value, null);
+  const type = typeOf(value);
+  // Freezing does not stop a map, a set or a date from changing.
+  if (type !== "Object" && type !== "Array") return null;
+  const parts = partsOf(value).map((part) => (isObject(part) ? constantName(part) : fingerprintOf(part)));
+  if (parts.includes(null)) return null;
+  const text = `${type}(${parts})`;
+  const name = constantNames.get(text) ?? `=${constantNames.size}`;
+  constantNames.set(text, name);
+  constants.set(value, name);
+  return name;
+}
+
 /**
  * Two values have the same text only if they have the same content. One that may hide content is like no other.
  * With `sharing`, it also matters which parts are one object, as it does to code that changes them in place.
@@ -64,6 +86,8 @@ export function fingerprintOf(root: unknown, sharing = false): string {
     if (typeof value === "symbol") return identityOf(value, symbols);
     if (!isObject(value)) return Object.is(value, -0) ? "-0" : String(value);
     if (met.has(value)) return `^${met.get(value)}`;
+    const constant = sharing ? null : constantName(value);
+    if (constant !== null) return constant;
     const type = typeOf(value);
     if (type === null) return sharing ? `#${nextIdentity++}` : identityOf(value, identities);
     met.set(value, met.size);
@@ -79,7 +103,7 @@ export function watch(root: object): (() => boolean) | null {
   const held = new Map<object, unknown[]>([[root, partsOf(root)]]);
   for (const parts of held.values()) {
     for (const part of parts) {
-      if (!isObject(part) || held.has(part)) continue;
+      if (!isObject(part) || held.has(part) || constantName(part) !== null) continue;
       if (typeOf(part) === null) return null;
       held.set(part, partsOf(part));
     }
