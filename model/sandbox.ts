@@ -56,7 +56,7 @@ export function chooseMechanism(machine: Machine, network: SandboxNetwork): Choi
 }
 
 /** The first version of Landlock that controls each. */
-export const LANDLOCK_SINCE = { renames: 2, truncation: 3, scopes: 6, namedSockets: 9 } as const;
+export const LANDLOCK_SINCE = { truncation: 3, scopes: 6, namedSockets: 9 } as const;
 
 /** What this kernel lets a command do that a newer one would block. */
 export const Gaps = z.strictObject({

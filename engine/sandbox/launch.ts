@@ -35,6 +35,8 @@ export interface SandboxLaunch {
   restrictions(pid: number): Restrictions;
 }
 
+/** An earlier Landlock denies every rename between folders. */
+const RENAMES_SINCE = 2;
 const SSH_INCLUDES = "/etc/ssh/ssh_config.d";
 
 const helper = (): string[] => [process.execPath, fileURLToPath(packageUrl("dist/sandbox-helper.cjs"))];
@@ -45,7 +47,7 @@ function controlsOf(abi: number): Restrictions["landlock"] {
   if (abi === 0) return null;
   const has = (control: keyof typeof LANDLOCK_SINCE): boolean => abi >= LANDLOCK_SINCE[control];
   return {
-    renames: has("renames"),
+    renames: abi >= RENAMES_SINCE,
     truncation: has("truncation"),
     scopes: has("scopes"),
     namedSockets: has("namedSockets"),
