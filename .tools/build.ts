@@ -13,13 +13,16 @@ const englishOnly: Plugin = {
   },
 };
 
-/** Leaves out the other commands, each of which engine/cli/ loads on demand. */
+/** Leaves out the other commands, each of which engine/apps/cli/ loads on demand. */
 const runOnly: Plugin = {
   name: "run-only",
   setup(bundle) {
     bundle.onResolve({ filter: /^\./ }, ({ path, kind, importer }) => {
       if (path.endsWith("/native-import.ts")) return { path: "./native-import.js", external: true };
-      return kind === "dynamic-import" && importer.startsWith(`${process.cwd()}/engine/cli/`)
+      // The HTML parser is large, and few runs need it.
+      if (path === "./html.ts" && importer.endsWith("/web/page.ts"))
+        return { path: "./web-html.js", external: true };
+      return kind === "dynamic-import" && importer.startsWith(`${process.cwd()}/engine/apps/cli/`)
         ? { path, external: true }
         : null;
     });
@@ -65,14 +68,15 @@ rmSync("dist", { recursive: true, force: true });
 await build({
   ...FOR_NODE,
   entryPoints: {
-    cli: "engine/cli/main.ts",
+    cli: "engine/apps/cli/main.ts",
     index: "engine/index.ts",
     model: "model/index.ts",
     laws: "laws/index.ts",
     "audit-thread": "engine/audit/thread/main.ts",
-    "copy-thread": "engine/workspace/copies/copy-thread.ts",
-    "native-import": "engine/user-modules/native-import.ts",
-    hooks: "engine/user-modules/hooks.ts",
+    "copy-thread": "engine/features/subagents/copies/copy-thread.ts",
+    "native-import": "engine/base/user-modules/native-import.ts",
+    "web-html": "engine/features/web/html.ts",
+    hooks: "engine/base/user-modules/hooks.ts",
   },
   outdir: "dist",
   splitting: true,
@@ -84,10 +88,10 @@ await build({
   plugins: [englishOnly],
 });
 
-// What engine/cli/runner.ts loads: a function of the module, of `require` and of the URL of dist/cli.js.
+// What engine/apps/cli/runner.ts loads: a function of the module, of `require` and of the URL of dist/cli.js.
 const { outputFiles } = await build({
   ...FOR_NODE,
-  entryPoints: ["engine/cli/command.ts"],
+  entryPoints: ["engine/apps/cli/command.ts"],
   write: false,
   format: "cjs",
   supported: { "dynamic-import": false },
@@ -102,7 +106,7 @@ writeFileSync("dist/runner.cjs", `${runner}// ${hash("sha256", runner).slice(0, 
 // The first process of a sandbox. It is a small file of its own, since a session's first command waits for its start.
 await build({
   ...FOR_NODE,
-  entryPoints: ["engine/sandbox/helper/main.ts"],
+  entryPoints: ["engine/adapters/sandbox/helper/main.ts"],
   outfile: "dist/sandbox-helper.cjs",
   format: "cjs",
   define: { "import.meta.url": "__filename" },
@@ -119,7 +123,7 @@ await build({
 });
 
 // The kernel's runtime, which the host sends to Python as source.
-cpSync("engine/kernel/python/lawful_kernel", "dist/python/lawful_kernel", {
+cpSync("engine/features/python/runtime/lawful_kernel", "dist/runtime/lawful_kernel", {
   recursive: true,
   filter: (file) => !file.endsWith("__pycache__"),
 });

@@ -27,9 +27,11 @@ function faultOf({ from, target, isPackage, isEager }: Import): string | null {
     return /^(proofs|laws|model)\//.test(target) ? null : "proofs/ imports only laws/ and model/";
 
   if (goal === "laws" || goal === "proofs") {
-    if (!/^engine\/(audit|cli)\//.test(from))
-      return "only engine/audit/ and engine/cli/ import laws/ and proofs/";
-    return isEager && from.startsWith("engine/cli/") ? "engine/cli/ loads laws/ and proofs/ on demand" : null;
+    if (!/^engine\/(audit|apps\/cli)\//.test(from))
+      return "only engine/audit/ and engine/apps/cli/ import laws/ and proofs/";
+    return isEager && from.startsWith("engine/apps/cli/")
+      ? "engine/apps/cli/ loads laws/ and proofs/ on demand"
+      : null;
   }
   if (!/^(engine\/|model\/|package\.json$)/.test(target)) return "engine/ imports only itself and model/";
   if (EFFECTS.test(from) && /^engine\/(loop|journal|session)\//.test(target)) {

@@ -1,9 +1,8 @@
 // Writes docs/laws.md from what `lawful laws --json` printed, and from the turn chart.
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
-import path from "node:path";
 import { type DirectedGraphNode, toDirectedGraph } from "xstate/graph";
-import { turnChart } from "../model/turn.ts";
+import { turnChart } from "../model/turn/turn.ts";
 
 export interface LawLine {
   name: string;
@@ -28,7 +27,7 @@ function arrowsOf({ stateNode, edges }: DirectedGraphNode): string[] {
 }
 
 export function lawDocs(laws: LawLine[]): string {
-  const fileOf = (law: LawLine): string => `laws/${path.basename(law.file)}`;
+  const fileOf = (law: LawLine): string => law.file.slice(law.file.lastIndexOf("laws/"));
   const tables = [...new Set(laws.map(fileOf))].map((file) =>
     tableOf(
       file,

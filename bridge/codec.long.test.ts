@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { decodeRecord } from "../engine/journal/codec.ts";
-import { FORMAT_VERSION, type JournalRecord, seal } from "../engine/journal/record.ts";
-import { Event } from "../model/session/events.ts";
-import { Input } from "../model/session/inputs.ts";
+import { decodeRecord } from "../engine/core/codec.ts";
+import { FORMAT_VERSION, type JournalRecord, seal } from "../engine/core/record.ts";
+import { Event } from "../model/session/schema/events.ts";
+import { Input } from "../model/session/schema/inputs.ts";
 import { arbitraryOf } from "./codec/arbitrary.ts";
 import { damagedCopies } from "./codec/damage.ts";
 

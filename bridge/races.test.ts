@@ -1,11 +1,11 @@
 // A wait races its job's end through the real engine, and must come out as waitPoll and jobStep say.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { newId } from "../engine/ids.ts";
-import { happeningsOf } from "../engine/journal/record.ts";
-import { type JobEvent, jobStatus, jobStep, NEW_JOB } from "../model/job.ts";
-import { settleStatus } from "../model/tool-call.ts";
-import { waitPoll } from "../model/wait.ts";
+import { newId } from "../engine/base/ids.ts";
+import { committedEventsOf } from "../engine/core/record.ts";
+import { type JobEvent, jobStatus, jobStep, NEW_JOB } from "../model/calls/job.ts";
+import { settleStatus } from "../model/calls/tool-call.ts";
+import { waitPoll } from "../model/calls/wait.ts";
 import { call, reply } from "./rig/acts.ts";
 import { type Home, journalOf, withHome } from "./rig/home.ts";
 import { Life } from "./rig/life.ts";
@@ -101,7 +101,7 @@ async function run(home: Home, race: Race) {
   const events = (await journalOf(home, id))
     .slice(since.position)
     .flatMap(({ record, texts }) =>
-      happeningsOf(record, 0, texts).map((it) => ({ ...it, now: record.input.now })),
+      committedEventsOf(record, 0, texts).map((it) => ({ ...it, now: record.input.now })),
     );
   return { events, signals, since: since.now };
 }

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import type { JournalRecord } from "../engine/journal/record.ts";
-import type { Append, Store } from "../engine/journal/store.ts";
-import { sha256 } from "../engine/journal/texts.ts";
+import type { JournalRecord } from "../engine/core/record.ts";
+import type { Append, Store } from "../engine/core/store.ts";
+import { sha256 } from "../engine/core/texts.ts";
 import { withCommit } from "./rig/store.ts";
 import { simulate } from "./simulator/simulate.ts";
 

@@ -1,16 +1,16 @@
 // Promises about `decide` with the rules of long runs on, over every trace of their own small world.
 import * as z from "zod";
 import { decide } from "../model/session/decide.ts";
-import { Event } from "../model/session/events.ts";
-import { isOpen } from "../model/turn.ts";
+import { Event } from "../model/session/schema/events.ts";
+import { isOpen } from "../model/turn/turn.ts";
 import { invariant, law } from "./law.ts";
 import { billsAreDebited, startsOnlyWithFunds, wrapUpComesOnce } from "./session/budget-monitors.ts";
 import { neverInsideBatch } from "./session/call-monitors.ts";
 import {
   answersNeedTests,
-  errandsReportOnce,
   readsAfterWriting,
   readsBeforeWriting,
+  tasksReportOnce,
   testsSeeFinalTree,
 } from "./session/errand-monitors.ts";
 import { endsWithin, Habits } from "./session/habits.ts";
@@ -90,7 +90,7 @@ export const errand_reports_once = invariant(
   longRun,
   monitored(
     "one errand runs at a time, and it reports or is abandoned exactly once, before the next request and the turn's end",
-    errandsReportOnce,
+    tasksReportOnce,
   ),
 );
 

@@ -1,6 +1,6 @@
 // Promises about `decide` where work goes on beside the turn: a cell's nested calls, and a job that runs again.
-import { isNested } from "../model/session/events.ts";
-import { isOpen } from "../model/turn.ts";
+import { isNested } from "../model/session/schema/events.ts";
+import { isOpen } from "../model/turn/turn.ts";
 import { invariant } from "./law.ts";
 import { nestedSettlesOnce } from "./session/call-monitors.ts";
 import { safeJobSurvives } from "./session/job-monitors.ts";

@@ -1,10 +1,10 @@
 // Promises about `decide` in a session with children, over every trace of their own small world.
 import * as z from "zod";
-import { admit } from "../model/admission.ts";
+import { admit } from "../model/permissions/admission.ts";
 import { decide } from "../model/session/decide.ts";
-import { Event } from "../model/session/events.ts";
-import { admissionFacts } from "../model/session/refusals.ts";
-import { isOpen } from "../model/turn.ts";
+import { admissionFacts } from "../model/session/routes/refusals.ts";
+import { Event } from "../model/session/schema/events.ts";
+import { isOpen } from "../model/turn/turn.ts";
 import { invariant, law } from "./law.ts";
 import { billsAreDebited } from "./session/budget-monitors.ts";
 import {

@@ -1,10 +1,10 @@
 // Promises that span rules, checked on `decide` over every trace up to a bound. Each law that forbids
 // something is followed by one that demands something, so that rules which did nothing would fail.
 import * as z from "zod";
-import { Count } from "../model/count.ts";
+import { Count } from "../model/common/count.ts";
 import { decide } from "../model/session/decide.ts";
 import { configOf } from "../model/session/lookup.ts";
-import { isOpen } from "../model/turn.ts";
+import { isOpen } from "../model/turn/turn.ts";
 import { invariant } from "./law.ts";
 import {
   neverInsideBatch,

@@ -1,10 +1,10 @@
 // A user's promise about real runs, which `lawful replay --laws` asks of each journaled event.
 
-import type { Change } from "../model/changes.ts";
-import type { DataOf, Event } from "../model/session/events.ts";
-import type { TextRef } from "../model/session/facts.ts";
-import type { Rule } from "../model/session/reasons.ts";
-import type { TestFinding } from "../model/verify.ts";
+import type { DataOf, Event } from "../model/session/schema/events.ts";
+import type { TextRef } from "../model/session/schema/facts.ts";
+import type { Rule } from "../model/session/schema/reasons.ts";
+import type { Change } from "../model/workspace/changes.ts";
+import type { TestFinding } from "../model/workspace/verify.ts";
 
 type Json = Record<string, unknown>;
 

@@ -1,17 +1,25 @@
 // "lawful/model": each rule, with the schemas of its state and its input.
-export * from "./access.ts";
-export * from "./admission.ts";
-export * from "./answer.ts";
-export * from "./audit.ts";
-export * from "./batch.ts";
-export * from "./budget.ts";
-export * from "./cell.ts";
-export * from "./changes.ts";
-export * from "./child.ts";
-export * from "./commit.ts";
+
+export * from "./audit/audit.ts";
+export * from "./calls/batch.ts";
+export * from "./calls/job.ts";
+export * from "./calls/jobs-note.ts";
+export * from "./calls/mail.ts";
+export * from "./calls/stop.ts";
+export * from "./calls/tool-call.ts";
+export * from "./calls/wait.ts";
+export * from "./common/count.ts";
+export * from "./common/usage.ts";
+export * from "./hosting/access.ts";
+export * from "./hosting/hosting.ts";
+export * from "./hosting/ownership.ts";
+export * from "./hosting/pruning.ts";
+export * from "./hosting/request-limits.ts";
+export * from "./limits/budget.ts";
+export * from "./limits/commit.ts";
 export {
+  CompactionFailure,
   EMPTY_TIER,
-  Impasse,
   Load,
   Outline,
   Pass,
@@ -24,52 +32,45 @@ export {
   tokensIn,
   triggerOf,
   windowAfterOverflow,
-} from "./compaction.ts";
-export * from "./count.ts";
-export * from "./edit.ts";
-export * from "./exposure.ts";
-export * from "./failure.ts";
-export * from "./fallback.ts";
-export * from "./frames.ts";
-export * from "./hosting.ts";
-export * from "./image.ts";
-export * from "./inheritance.ts";
-export * from "./job.ts";
-export * from "./jobs-note.ts";
-export * from "./kernel-lock.ts";
-export * from "./kernel-setup.ts";
-export * from "./mail.ts";
-export * from "./memory.ts";
-export * from "./merge.ts";
-export * from "./model-choice.ts";
-export * from "./mount.ts";
-export * from "./network.ts";
-export * from "./next-move.ts";
-export * from "./omission.ts";
-export * from "./ownership.ts";
-export * from "./path.ts";
-export * from "./path-map.ts";
-export * from "./progress.ts";
-export * from "./protection.ts";
-export * from "./pruning.ts";
-export * from "./rate-limiter.ts";
-export * from "./reply.ts";
-export * from "./request-limits.ts";
-export * from "./retry.ts";
-export * from "./rewind.ts";
-export * from "./sandbox.ts";
-export * from "./secret.ts";
-export * from "./setting-trust.ts";
-export * from "./spend-limit.ts";
-export * from "./stop.ts";
-export * from "./stream.ts";
-export * from "./stream-guard.ts";
-export * from "./summary.ts";
-export * from "./tool-call.ts";
-export * from "./truncation.ts";
-export * from "./turn.ts";
-export * from "./usage.ts";
-export * from "./verify.ts";
-export * from "./wait.ts";
-export * from "./window.ts";
-export * from "./wire.ts";
+} from "./limits/compaction.ts";
+export * from "./limits/spend-limit.ts";
+export * from "./limits/summary.ts";
+export * from "./output/image.ts";
+export * from "./output/stream.ts";
+export * from "./output/truncation.ts";
+export * from "./output/window.ts";
+export * from "./permissions/admission.ts";
+export * from "./permissions/exposure.ts";
+export * from "./permissions/memory.ts";
+export * from "./permissions/model-choice.ts";
+export * from "./permissions/mount.ts";
+export * from "./permissions/network.ts";
+export * from "./permissions/path.ts";
+export * from "./permissions/path-map.ts";
+export * from "./permissions/protection.ts";
+export * from "./permissions/sandbox.ts";
+export * from "./permissions/secret.ts";
+export * from "./permissions/setting-trust.ts";
+export * from "./python/cell.ts";
+export * from "./python/frames.ts";
+export * from "./python/kernel-lock.ts";
+export * from "./python/kernel-setup.ts";
+export * from "./subagents/child.ts";
+export * from "./subagents/inheritance.ts";
+export * from "./subagents/merge.ts";
+export * from "./turn/answer.ts";
+export * from "./turn/failure.ts";
+export * from "./turn/fallback.ts";
+export * from "./turn/next-move.ts";
+export * from "./turn/omission.ts";
+export * from "./turn/progress.ts";
+export * from "./turn/rate-limiter.ts";
+export * from "./turn/reply.ts";
+export * from "./turn/retry.ts";
+export * from "./turn/rewind.ts";
+export * from "./turn/stream-guard.ts";
+export * from "./turn/turn.ts";
+export * from "./turn/wire.ts";
+export * from "./workspace/changes.ts";
+export * from "./workspace/edit.ts";
+export * from "./workspace/verify.ts";

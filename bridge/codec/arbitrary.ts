@@ -1,7 +1,7 @@
 // Generates values from the model's own schemas, so that a new field or type is covered without being listed.
 import fc from "fast-check";
 import * as z from "zod";
-import { Id, ModelName, Sha256 } from "../../model/session/facts.ts";
+import { Id, ModelName, Sha256 } from "../../model/session/schema/facts.ts";
 
 const hex = (digits: number) => fc.stringMatching(new RegExp(`^[0-9a-f]{${digits}}$`), { size: "max" });
 

@@ -1,17 +1,17 @@
 // What can be done to a session from outside, and what the session does to the outside.
 
-import type { Outcome, ReplyPart } from "../../engine/providers/types.ts";
-import type { SuiteSeen } from "../../engine/verify/suite.ts";
-import type { TreeSeen } from "../../engine/workspace/tree.ts";
-import type { FrameFacts, LineFacts } from "../../model/frames.ts";
-import type { PathFacts } from "../../model/merge.ts";
-import type { OptionalPart } from "../../model/omission.ts";
-import type { ProtectedPath } from "../../model/protection.ts";
-import type { Finish } from "../../model/reply.ts";
-import type { FailureKind } from "../../model/retry.ts";
-import type { Workspace } from "../../model/session/child-facts.ts";
-import type { Barrier } from "../../model/session/facts.ts";
-import { NO_USAGE } from "../../model/usage.ts";
+import type { TreeSeen } from "../../engine/adapters/disk/tree.ts";
+import type { Outcome, ReplyPart } from "../../engine/core/provider.ts";
+import type { SuiteSeen } from "../../engine/features/verify/suite.ts";
+import { NO_USAGE } from "../../model/common/usage.ts";
+import type { ProtectedPath } from "../../model/permissions/protection.ts";
+import type { FrameFacts, LineFacts } from "../../model/python/frames.ts";
+import type { Workspace } from "../../model/session/schema/child-facts.ts";
+import type { RefusalFacts } from "../../model/session/schema/facts.ts";
+import type { PathFacts } from "../../model/subagents/merge.ts";
+import type { OptionalPart } from "../../model/turn/omission.ts";
+import type { Finish } from "../../model/turn/reply.ts";
+import type { FailureKind } from "../../model/turn/retry.ts";
 
 /** A piece of work goes by its job's id, even while it is still a call. */
 export type Act =
@@ -33,7 +33,7 @@ export type Act =
   /** What the child's hand-back will find. */
   | { kind: "changes"; work: string; facts: PathFacts[] }
   | { kind: "exit"; work: string; code: number }
-  | { kind: "throw"; work: string; barrier?: Barrier };
+  | { kind: "throw"; work: string; barrier?: RefusalFacts };
 
 export type Effect =
   | { kind: "request"; body?: string }

@@ -1,16 +1,17 @@
 // Children that report what they are told to, when they are told to. No session of theirs exists.
-import type { Assignment } from "../../engine/children/supervisor.ts";
-import { newId } from "../../engine/ids.ts";
-import type { PutText } from "../../engine/journal/texts.ts";
-import type { Clock } from "../../engine/loop/clock.ts";
-import type { Observation } from "../../engine/loop/loop.ts";
-import type { ToolContext } from "../../engine/tools/tool.ts";
-import { hasFinished } from "../../model/child.ts";
-import type { PathFacts } from "../../model/merge.ts";
-import type { ChildEnd } from "../../model/session/child-facts.ts";
+
+import type { Clock } from "../../engine/base/clock.ts";
+import { newId } from "../../engine/base/ids.ts";
+import type { Observation } from "../../engine/core/loop.ts";
+import type { PutText } from "../../engine/core/texts.ts";
+import type { ToolContext } from "../../engine/core/tool.ts";
+import type { Assignment } from "../../engine/features/subagents/supervisor.ts";
+import { NO_USAGE } from "../../model/common/usage.ts";
 import { childJobs } from "../../model/session/child-lookup.ts";
-import type { SessionState } from "../../model/session/state.ts";
-import { NO_USAGE } from "../../model/usage.ts";
+import type { ChildEnd } from "../../model/session/schema/child-facts.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
+import { hasFinished } from "../../model/subagents/child.ts";
+import type { PathFacts } from "../../model/subagents/merge.ts";
 import type { Act } from "./acts.ts";
 import { functionGate, type Gate } from "./gate.ts";
 

@@ -1,5 +1,5 @@
 // A clock that moves only when it is told to.
-import type { Clock } from "../../engine/loop/clock.ts";
+import type { Clock } from "../../engine/base/clock.ts";
 
 export class HandClock implements Clock {
   readonly #timers = new Set<{ at: number; wake(): void }>();

@@ -1,6 +1,6 @@
 // Work that does only what it is told, when it is told.
-import { Refusal, type WorkContext } from "../../engine/tools/tool.ts";
-import type { Barrier } from "../../model/session/facts.ts";
+import { Refusal, type WorkContext } from "../../engine/core/tool.ts";
+import type { RefusalFacts } from "../../model/session/schema/facts.ts";
 import { THROWN } from "./acts.ts";
 
 export interface Gate {
@@ -8,7 +8,7 @@ export interface Gate {
   ended: Promise<number | null>;
   write(text: string): void;
   exit(code: number): void;
-  throw(barrier?: Barrier): void;
+  throw(barrier?: RefusalFacts): void;
   /** Whether it has done all that it was told and signalled to. */
   isQuiet(): boolean;
   /** Resolves once nothing is left of it, after its engine has died. */
@@ -21,7 +21,7 @@ export function functionGate(context: Pick<WorkContext, "output">): Gate {
   const ended = new Promise<number>((...settlers) => {
     [exit, reject] = settlers;
   });
-  const breakOff = (barrier?: Barrier): void =>
+  const breakOff = (barrier?: RefusalFacts): void =>
     reject(barrier ? new Refusal(THROWN, barrier) : new Error(THROWN));
   return {
     ended,

@@ -1,9 +1,9 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { type Link, readJournal } from "../../engine/journal/read.ts";
-import { openSqliteStore } from "../../engine/journal/sqlite.ts";
-import type { Store } from "../../engine/journal/store.ts";
+import { openSqliteStore } from "../../engine/adapters/sqlite/store.ts";
+import { type Link, readJournal } from "../../engine/core/read.ts";
+import type { Store } from "../../engine/core/store.ts";
 
 export interface Home {
   folder: string;

@@ -1,9 +1,10 @@
 // Readings of the tree and runs of the tests that report what they are told to, when they are told to.
-import { sha256 } from "../../engine/journal/texts.ts";
-import type { Inspector } from "../../engine/loop/errands.ts";
-import type { SuiteSeen } from "../../engine/verify/suite.ts";
-import type { TreeSeen } from "../../engine/workspace/tree.ts";
-import { TestState } from "../../model/verify.ts";
+
+import type { TreeSeen } from "../../engine/adapters/disk/tree.ts";
+import { sha256 } from "../../engine/core/texts.ts";
+import type { Inspector } from "../../engine/features/calls/errands.ts";
+import type { SuiteSeen } from "../../engine/features/verify/suite.ts";
+import { TestState } from "../../model/workspace/verify.ts";
 import type { Act, Effect } from "./acts.ts";
 
 /** "+a" is new, "-b" gone and "c" rewritten; "=d" is touched, "!e" is known to be gone, and "partial" says so of the reading. */

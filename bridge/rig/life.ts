@@ -1,20 +1,20 @@
 // One life of the real engine, from opening a session to dying. It runs Runtime, Effects and Work as they
 // are; only the clock, the provider and what the tools and the children do are in the caller's hands.
 
-import { ownChanges } from "../../engine/budgets/opening.ts";
-import { newId } from "../../engine/ids.ts";
-import { readJournal } from "../../engine/journal/read.ts";
-import { EMPTY_HEAD } from "../../engine/journal/record.ts";
-import type { Store } from "../../engine/journal/store.ts";
-import type { Observation } from "../../engine/loop/loop.ts";
-import { observeMessage } from "../../engine/loop/observations.ts";
-import { restore } from "../../engine/loop/restore.ts";
-import { observeRestored } from "../../engine/protection/guard.ts";
-import type { Attempt, Outcome } from "../../engine/providers/types.ts";
+import { newId } from "../../engine/base/ids.ts";
+import type { Observation } from "../../engine/core/loop.ts";
+import type { Attempt, Outcome } from "../../engine/core/provider.ts";
+import { readJournal } from "../../engine/core/read.ts";
+import { EMPTY_HEAD } from "../../engine/core/record.ts";
+import { restore } from "../../engine/core/restore.ts";
+import type { Store } from "../../engine/core/store.ts";
+import type { WorkContext } from "../../engine/core/tool.ts";
+import { ownChanges } from "../../engine/features/budgets/open.ts";
+import { observeMessage } from "../../engine/features/calls/observations.ts";
+import { observeRestored } from "../../engine/features/protection/guard.ts";
 import { setupFrom } from "../../engine/session/plan.ts";
 import { rewindOpen } from "../../engine/session/rewind.ts";
 import { Runtime } from "../../engine/session/runtime.ts";
-import type { WorkContext } from "../../engine/tools/tool.ts";
 import { Views } from "../../engine/views/views.ts";
 import { NEW_SESSION } from "../../model/session/evolve.ts";
 import { callOf, workOf } from "../../model/session/lookup.ts";
@@ -82,7 +82,7 @@ export class Life {
       (tool) => (_, context) => this.#run(tool, context),
     );
     const env = { PATH: process.env.PATH };
-    const host = { home: folder, env, clock: this.clock, happeningsAfter: async () => [] };
+    const host = { home: folder, env, clock: this.clock, committedAfter: async () => [] };
 
     const ownership = await store.own(id);
     await store.putBudgets(ownChanges(id, plan.settings.budget), this.clock.wall());

@@ -1,15 +1,15 @@
 // The tools and settings of a session on the rig.
 
-import { answerCheckFor } from "../../engine/output-schema.ts";
-import type { Provider } from "../../engine/providers/types.ts";
+import { answerCheckFor } from "../../engine/base/output-schema.ts";
+import { ruleSettings, Settings, type SettingsInput } from "../../engine/base/settings/schema.ts";
+import type { Provider } from "../../engine/core/provider.ts";
+import type { Tool } from "../../engine/core/tool.ts";
+import { bash } from "../../engine/features/calls/bash.ts";
+import { clientTool } from "../../engine/features/calls/client.ts";
+import { jobs } from "../../engine/features/calls/jobs.ts";
 import { configFrom, modelsOf } from "../../engine/session/config.ts";
 import type { Plan } from "../../engine/session/plan.ts";
-import { ruleSettings, Settings, type SettingsInput } from "../../engine/settings/schema.ts";
-import { bash } from "../../engine/tools/bash.ts";
-import { clientTool } from "../../engine/tools/client.ts";
-import { jobs } from "../../engine/tools/jobs.ts";
-import type { Tool } from "../../engine/tools/tool.ts";
-import type { ToolTraits } from "../../model/session/facts.ts";
+import type { ToolTraits } from "../../model/session/schema/facts.ts";
 
 /** It only picks the encoder. No connection is ever made. */
 const MODEL = "compat/bridge";
@@ -68,6 +68,6 @@ export async function planFor(
     checkAnswer: settings.outputSchema && answerCheckFor(settings.outputSchema),
     providers: new Map(provider ? modelsOf(MODEL, settings).map((model) => [model, provider]) : []),
     mcp: { servers: [], vault: new Map() },
-    supplies: { given: { tools: [], blueprints: [] }, shelf: new Map() },
+    supplies: { given: { tools: [], blueprints: [] }, registry: new Map() },
   };
 }

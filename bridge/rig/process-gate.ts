@@ -2,8 +2,8 @@
 // notes TERM without obeying it, so only KILL or an order ends it.
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { bash } from "../../engine/tools/bash.ts";
-import type { WorkContext } from "../../engine/tools/tool.ts";
+import type { WorkContext } from "../../engine/core/tool.ts";
+import { bash } from "../../engine/features/calls/bash.ts";
 import { eventually, type Gate } from "./gate.ts";
 
 function script(name: string): string {

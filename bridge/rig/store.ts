@@ -1,4 +1,4 @@
-import type { Store } from "../../engine/journal/store.ts";
+import type { Store } from "../../engine/core/store.ts";
 
 /** The same store, with another way to commit. */
 export function withCommit(store: Store, commit: Store["commit"]): Store {

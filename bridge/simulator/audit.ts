@@ -1,7 +1,7 @@
 // What must be true of the journal that a simulated run leaves.
 import { replay } from "../../engine/audit/replay.ts";
-import type { Link } from "../../engine/journal/read.ts";
-import { happeningsOf } from "../../engine/journal/record.ts";
+import type { Link } from "../../engine/core/read.ts";
+import { committedEventsOf } from "../../engine/core/record.ts";
 
 async function* streamed(links: Link[]): AsyncGenerator<Link> {
   yield* links;
@@ -14,7 +14,7 @@ export async function complaintsAbout(links: Link[], posted: string[]): Promise<
   // The rig turns rules off in its Config as no setting can.
   const findings = audit.findings.filter(({ path }) => !path?.startsWith("input.config."));
   const messages = links
-    .flatMap(({ record, after, texts }) => happeningsOf(record, after.sequence, texts))
+    .flatMap(({ record, after, texts }) => committedEventsOf(record, after.sequence, texts))
     .flatMap(({ type, data }) => (type === "input.message" ? data.message.content : []));
   const timesRecorded = (text: string): number => messages.filter((part) => part.text === text).length;
   return [

@@ -1,5 +1,5 @@
 // Simulates one seed, or a range of them, and stops at the first that fails.
-import { messageOf } from "../../engine/errors.ts";
+import { messageOf } from "../../engine/base/errors.ts";
 import { simulate } from "./simulate.ts";
 
 const [first = Number.NaN, last = first] = process.argv.slice(2).map(Number);

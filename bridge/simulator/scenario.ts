@@ -1,7 +1,7 @@
 // What the user, the provider and the tools do in a simulated run.
-import type { ReplyPart } from "../../engine/providers/types.ts";
-import { PathFacts } from "../../model/merge.ts";
-import { isOpen } from "../../model/turn.ts";
+import type { ReplyPart } from "../../engine/core/provider.ts";
+import { PathFacts } from "../../model/subagents/merge.ts";
+import { isOpen } from "../../model/turn/turn.ts";
 import { type Act, blame, call, fail, reply, say } from "../rig/acts.ts";
 import { suiteFrom, treeFrom } from "../rig/inspector.ts";
 import type { Life } from "../rig/life.ts";
@@ -76,7 +76,7 @@ const NEW_FILE = PathFacts.parse({
 
 function someChildStep(life: Life, dice: Dice): Step {
   const steps: Step[] = [{ kind: "spawn", workspace: dice.pick(["shared", "isolated"]) }];
-  for (const { info, job } of life.runtime.parts.views.roster.members) {
+  for (const { info, job } of life.runtime.parts.views.childIndex.members) {
     const isRunning = life.gates.has(job);
     if (isRunning) steps.push({ kind: "dismiss", child: info.id }, { kind: "exit", work: job, code: 0 });
     else steps.push({ kind: "reassign", child: info.id });

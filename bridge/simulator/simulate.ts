@@ -1,8 +1,8 @@
 // Runs a seed's scenario once without faults, and then once for each point at which it could crash.
 import Database from "better-sqlite3";
-import { messageOf } from "../../engine/errors.ts";
-import { databaseFile } from "../../engine/journal/sqlite-open.ts";
-import type { Store } from "../../engine/journal/store.ts";
+import { databaseFile } from "../../engine/adapters/sqlite/open.ts";
+import { messageOf } from "../../engine/base/errors.ts";
+import type { Store } from "../../engine/core/store.ts";
 import { withHome } from "../rig/home.ts";
 import { type Point, Run } from "./run.ts";
 

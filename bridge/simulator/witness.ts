@@ -1,8 +1,8 @@
 // Watches from the effects' side, where the journal's own account cannot vouch for itself.
 import type Database from "better-sqlite3";
-import type { JournalRecord } from "../../engine/journal/record.ts";
-import type { Event } from "../../model/session/events.ts";
+import type { JournalRecord } from "../../engine/core/record.ts";
 import { callOf } from "../../model/session/lookup.ts";
+import type { Event } from "../../model/session/schema/events.ts";
 import { CHILD, type Effect } from "../rig/acts.ts";
 
 const LAST_RECORD = `
@@ -10,7 +10,7 @@ const LAST_RECORD = `
   ORDER BY sequence DESC LIMIT 1`;
 
 /** A summary that waits before it asks may have other records come after its own. */
-const LAST_OF_ERRANDS = LAST_RECORD.replace("ORDER BY", `AND body LIKE '%"errand":%' ORDER BY`);
+const LAST_OF_TASKS = LAST_RECORD.replace("ORDER BY", `AND body LIKE '%"errand":%' ORDER BY`);
 
 function waitsToAsk({ type, data }: Event): boolean {
   return type === "context.summarizing" && data.wait_ms > 0;
@@ -74,7 +74,7 @@ export class Witness {
   see(effect: Effect): void {
     const isCommitted =
       this.#eventsOf(LAST_RECORD).some((event) => callsFor(event, effect)) ||
-      (effect.kind === "request" && this.#eventsOf(LAST_OF_ERRANDS).some(waitsToAsk));
+      (effect.kind === "request" && this.#eventsOf(LAST_OF_TASKS).some(waitsToAsk));
     if (!isCommitted) {
       this.complaints.push(`an effect (${effect.kind}) started before its commit`);
     }

@@ -1,16 +1,16 @@
 // Reads the commands of a transcript. docs/bridge.md lists them.
 
 import * as z from "zod";
-import type { ReplyPart } from "../../engine/providers/types.ts";
-import { Count } from "../../model/count.ts";
-import { FrameFacts, LineFacts } from "../../model/frames.ts";
-import { type Entry, PathFacts } from "../../model/merge.ts";
-import { OptionalPart } from "../../model/omission.ts";
-import { ProtectedPath } from "../../model/protection.ts";
-import { Finish } from "../../model/reply.ts";
-import { FailureKind } from "../../model/retry.ts";
-import { Workspace } from "../../model/session/child-facts.ts";
-import { Barrier } from "../../model/session/facts.ts";
+import type { ReplyPart } from "../../engine/core/provider.ts";
+import { Count } from "../../model/common/count.ts";
+import { ProtectedPath } from "../../model/permissions/protection.ts";
+import { FrameFacts, LineFacts } from "../../model/python/frames.ts";
+import { Workspace } from "../../model/session/schema/child-facts.ts";
+import { RefusalFacts } from "../../model/session/schema/facts.ts";
+import { type Entry, PathFacts } from "../../model/subagents/merge.ts";
+import { OptionalPart } from "../../model/turn/omission.ts";
+import { Finish } from "../../model/turn/reply.ts";
+import { FailureKind } from "../../model/turn/retry.ts";
 import { blame, call, fail, reply, say } from "../rig/acts.ts";
 import { suiteFrom, treeFrom } from "../rig/inspector.ts";
 import type { Names } from "./names.ts";
@@ -109,7 +109,8 @@ export function commandFrom(line: string, names: Names): Command {
     case "exit":
       return { kind: verb, work: names.idOf(first), code: count(second) };
     case "throw": {
-      const barrier = second === undefined ? undefined : Barrier.parse(JSON.parse(words.slice(1).join(" ")));
+      const barrier =
+        second === undefined ? undefined : RefusalFacts.parse(JSON.parse(words.slice(1).join(" ")));
       return { kind: verb, work: names.idOf(first), barrier };
     }
     default:

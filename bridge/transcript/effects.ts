@@ -1,7 +1,8 @@
 // What an event asks of the world, whether or not it has been done already.
-import type { Event } from "../../model/session/events.ts";
+
 import { workOf } from "../../model/session/lookup.ts";
-import type { SessionState } from "../../model/session/state.ts";
+import type { Event } from "../../model/session/schema/events.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
 import { CHILD, type Effect } from "../rig/acts.ts";
 
 /** `before` is the state before the event's record. */

@@ -1,5 +1,5 @@
 // The real engine's account: its records as SQLite holds them, and its effects as they were felt.
-import { newId } from "../../engine/ids.ts";
+import { newId } from "../../engine/base/ids.ts";
 import type { Effect } from "../rig/acts.ts";
 import { type Home, journalOf } from "../rig/home.ts";
 import { Life } from "../rig/life.ts";
@@ -17,7 +17,7 @@ export async function engineSide(home: Home, settings: RigSettings): Promise<Sid
   let told = life.runtime.loop.head.position;
 
   return {
-    async obey(command) {
+    async execute(command) {
       if (command.kind === "crash") {
         await life.end();
         life = newLife();

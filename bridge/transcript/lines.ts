@@ -1,6 +1,6 @@
 // Puts a side's account into the lines of a transcript.
-import { readable } from "../../engine/journal/texts.ts";
-import type { Event } from "../../model/session/events.ts";
+import { readable } from "../../engine/core/texts.ts";
+import type { Event } from "../../model/session/schema/events.ts";
 import type { Effect } from "../rig/acts.ts";
 import type { Entry } from "./side.ts";
 

@@ -1,26 +1,26 @@
 // The model's account: `decide` and `evolve` alone, with the effects that its events call for. Of the
 // engine it borrows only the making of ids and hashes, and the reading of facts.
 
-import { newId } from "../../engine/ids.ts";
-import { type PutText, refTo } from "../../engine/journal/texts.ts";
-import { observeSuite, observeTree } from "../../engine/loop/errand-observations.ts";
-import { fingerprintOf } from "../../engine/loop/fingerprint.ts";
-import type { Observation } from "../../engine/loop/loop.ts";
-import { intentOf } from "../../engine/loop/observations.ts";
-import { observeRestored } from "../../engine/protection/guard.ts";
+import { newId } from "../../engine/base/ids.ts";
+import type { Observation } from "../../engine/core/loop.ts";
+import { type PutText, refTo } from "../../engine/core/texts.ts";
+import { observeSuite, observeTree } from "../../engine/features/calls/errand-observations.ts";
+import { fingerprintOf } from "../../engine/features/calls/fingerprint.ts";
+import { intentOf } from "../../engine/features/calls/observations.ts";
+import { observeRestored } from "../../engine/features/protection/guard.ts";
 import { type Plan, setupFrom } from "../../engine/session/plan.ts";
-import type { FrameFacts, LineFacts } from "../../model/frames.ts";
-import type { PathFacts } from "../../model/merge.ts";
+import type { FrameFacts, LineFacts } from "../../model/python/frames.ts";
 import { alarmsOf } from "../../model/session/clock.ts";
 import { decide } from "../../model/session/decide.ts";
-import type { Event } from "../../model/session/events.ts";
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
-import type { Gatekeeping, Report, WorkEnd } from "../../model/session/facts.ts";
-import type { Input, Past } from "../../model/session/inputs.ts";
 import { callOf, configOf, limitsOf } from "../../model/session/lookup.ts";
 import { BEFORE_EVERY_EVENT, followJobs, recollect } from "../../model/session/past.ts";
-import type { SessionState } from "../../model/session/state.ts";
-import { isOpen } from "../../model/turn.ts";
+import type { Event } from "../../model/session/schema/events.ts";
+import type { RejectedFrames, Report, WorkEnd } from "../../model/session/schema/facts.ts";
+import type { Input, Past } from "../../model/session/schema/inputs.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
+import type { PathFacts } from "../../model/subagents/merge.ts";
+import { isOpen } from "../../model/turn/turn.ts";
 import { CHILD, THROWN } from "../rig/acts.ts";
 import { childEndOf, observeOrder } from "../rig/children.ts";
 import { effectsOf } from "./effects.ts";
@@ -32,11 +32,11 @@ interface Running {
   tool: string;
   output: string;
   wroteAt: number;
-  frames?: Gatekeeping;
+  frames?: RejectedFrames;
   changes?: PathFacts[];
 }
 
-function noted({ count, refused, fault }: Gatekeeping, facts: FrameFacts | LineFacts): Gatekeeping {
+function noted({ count, refused, fault }: RejectedFrames, facts: FrameFacts | LineFacts): RejectedFrames {
   return "event" in facts
     ? { count, refused, fault: facts }
     : { count: count + 1, refused: [...refused, facts], fault };
@@ -165,7 +165,7 @@ export class ModelSide implements Side {
     if (observed !== null) this.#take({ ...observed, now: this.#now });
   }
 
-  async obey(command: Command): Promise<Entry[]> {
+  async execute(command: Command): Promise<Entry[]> {
     const now = this.#now;
     switch (command.kind) {
       case "prompt":

@@ -1,33 +1,34 @@
 // The facts that the model's side needs of the world: the sizes of its context, and its budgets.
-import { costOf } from "../../engine/budgets/pricing.ts";
-import { replyIdOf } from "../../engine/ids.ts";
+
+import { replyIdOf } from "../../engine/base/ids.ts";
+import type { Observation } from "../../engine/core/loop.ts";
+import type { Outcome } from "../../engine/core/provider.ts";
 import {
-  type Happening,
-  type HappeningOf,
-  happeningsOf,
+  type CommittedEvent,
+  type CommittedEventOf,
+  committedEventsOf,
   type JournalRecord,
-} from "../../engine/journal/record.ts";
-import type { Texts } from "../../engine/journal/texts.ts";
-import { observeSummary } from "../../engine/loop/errand-observations.ts";
-import type { Observation } from "../../engine/loop/loop.ts";
-import { type Biller, observeOutcome } from "../../engine/loop/observations.ts";
-import type { Outcome } from "../../engine/providers/types.ts";
+} from "../../engine/core/record.ts";
+import type { Texts } from "../../engine/core/texts.ts";
+import { costOf } from "../../engine/features/budgets/pricing.ts";
+import { observeSummary } from "../../engine/features/calls/errand-observations.ts";
+import { type Biller, observeOutcome } from "../../engine/features/calls/observations.ts";
 import type { Plan } from "../../engine/session/plan.ts";
 import { summaryRequest } from "../../engine/views/context/summary-request.ts";
 import { Prompt } from "../../engine/views/prompt.ts";
-import { debit } from "../../model/budget.ts";
-import type { Event } from "../../model/session/events.ts";
-import type { Funds } from "../../model/session/long-run-facts.ts";
+import { allTokens } from "../../model/common/usage.ts";
+import { debit } from "../../model/limits/budget.ts";
 import { modelOf } from "../../model/session/lookup.ts";
-import type { SessionState } from "../../model/session/state.ts";
-import { allTokens } from "../../model/usage.ts";
+import type { Event } from "../../model/session/schema/events.ts";
+import type { Funds } from "../../model/session/schema/long-run-facts.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
 
 export class Observer {
   /** A transcript's only budget is one of tokens. */
   funds: Funds | undefined;
   readonly #plan: Plan;
   readonly #prompt = new Prompt();
-  #asked: HappeningOf<"output.message.started" | "context.summarizing"> | null = null;
+  #asked: CommittedEventOf<"output.message.started" | "context.summarizing"> | null = null;
 
   constructor(plan: Plan) {
     this.#plan = plan;
@@ -49,12 +50,11 @@ export class Observer {
     };
   }
 
-  #see(happening: Happening): void {
-    this.#prompt.see(happening);
-    if (happening.type === "output.message.started" || happening.type === "context.summarizing")
-      this.#asked = happening;
-    if (happening.type !== "budget.debited" || this.funds === undefined) return;
-    const amount = happening.data.entries[0]?.amount ?? 0;
+  #see(event: CommittedEvent): void {
+    this.#prompt.see(event);
+    if (event.type === "output.message.started" || event.type === "context.summarizing") this.#asked = event;
+    if (event.type !== "budget.debited" || this.funds === undefined) return;
+    const amount = event.data.entries[0]?.amount ?? 0;
     this.funds = {
       ...this.funds,
       budgets: this.funds.budgets.map((budget) => ({ ...budget, ...debit(budget, amount) })),
@@ -63,9 +63,9 @@ export class Observer {
 
   /** Gives the measurement that these events ask for, if they do. It does not follow a rewind. */
   follow(events: Event[], sequenceBefore: number, texts: Texts): Observation | null {
-    const happenings = happeningsOf({ events, ts: "" } as JournalRecord, sequenceBefore, texts);
-    for (const happening of happenings) this.#see(happening);
-    const measuring = happenings.find((happening) => happening.type === "context.measuring");
+    const committedEvents = committedEventsOf({ events, ts: "" } as JournalRecord, sequenceBefore, texts);
+    for (const event of committedEvents) this.#see(event);
+    const measuring = committedEvents.find((event) => event.type === "context.measuring");
     return measuring ? () => ({ type: "outline", ...this.#prompt.measure(measuring.data) }) : null;
   }
 

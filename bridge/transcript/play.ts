@@ -19,7 +19,7 @@ export async function play(
     for (const line of transcript.split("\n").filter((line) => !line.startsWith(" "))) {
       written.push(line);
       if (line === "" || line.startsWith("#") || SETTINGS.test(line)) continue;
-      const entries = await side.obey(commandFrom(line, names));
+      const entries = await side.execute(commandFrom(line, names));
       written.push(...entries.flatMap(linesOf).map((told) => INDENT + names.shorten(told)));
     }
   } catch (error) {

@@ -1,7 +1,7 @@
 // A transcript is run through two sides, the model and the engine, which must give the same account.
-import type { Texts } from "../../engine/journal/texts.ts";
-import type { Event } from "../../model/session/events.ts";
-import type { Input } from "../../model/session/inputs.ts";
+import type { Texts } from "../../engine/core/texts.ts";
+import type { Event } from "../../model/session/schema/events.ts";
+import type { Input } from "../../model/session/schema/inputs.ts";
 import type { Act, Effect } from "../rig/acts.ts";
 
 export type Command = Act | { kind: "pass"; ms: number } | { kind: "crash" };
@@ -16,6 +16,6 @@ export interface Entry {
 
 export interface Side {
   /** Resolves to all that the command led to. */
-  obey(command: Command): Promise<Entry[]>;
+  execute(command: Command): Promise<Entry[]>;
   close(): Promise<void>;
 }

@@ -1,7 +1,7 @@
 // The window rule applied to a whole output at once. The engine, which streams, must come to the same.
-import type { PutText } from "../../engine/journal/texts.ts";
-import type { Report } from "../../model/session/facts.ts";
-import { keepLine, type Limits, NO_LINES, type OutputFacts, windowOf } from "../../model/window.ts";
+import type { PutText } from "../../engine/core/texts.ts";
+import { keepLine, type Limits, NO_LINES, type OutputFacts, windowOf } from "../../model/output/window.ts";
+import type { Report } from "../../model/session/schema/facts.ts";
 
 /** The sizes of `pieces`, from the end that is kept. */
 function sizes(limits: Limits, pieces: string[]): number[] {

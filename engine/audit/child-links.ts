@@ -1,15 +1,15 @@
 // Holds a subagent's own journal to what its parent recorded of its start and of each report.
 
-import type { ChildEnd } from "../../model/session/child-facts.ts";
+import { type Usage, usageSince } from "../../model/common/usage.ts";
+import { NO_SPEND, type Spend, spendSince } from "../../model/limits/spend-limit.ts";
 import { standingOf } from "../../model/session/child-lookup.ts";
-import type { DataOf } from "../../model/session/events.ts";
-import type { Config } from "../../model/session/facts.ts";
-import type { SessionState } from "../../model/session/state.ts";
-import { NO_SPEND, type Spend, spendSince } from "../../model/spend-limit.ts";
-import { type Usage, usageSince } from "../../model/usage.ts";
-import type { Link } from "../journal/read.ts";
-import { holdsMask } from "../secrets.ts";
-import { Settings } from "../settings/schema.ts";
+import type { ChildEnd } from "../../model/session/schema/child-facts.ts";
+import type { DataOf } from "../../model/session/schema/events.ts";
+import type { Config } from "../../model/session/schema/facts.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
+import { holdsMask } from "../base/secrets/secrets.ts";
+import { Settings } from "../base/settings/schema.ts";
+import type { Link } from "../core/read.ts";
 import { compared, type Mismatch } from "./facts/mismatch.ts";
 
 /** What a parent had when it spawned a subagent. */

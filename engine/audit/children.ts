@@ -1,14 +1,14 @@
 // Audits the children that a journal spawned, and holds each child's journal to what its parent recorded of it.
 
-import type { ChildEnd } from "../../model/session/child-facts.ts";
-import type { DataOf } from "../../model/session/events.ts";
-import type { Config } from "../../model/session/facts.ts";
-import type { SessionState } from "../../model/session/state.ts";
-import { addSpend, NO_SPEND } from "../../model/spend-limit.ts";
-import { addUsage, NO_USAGE } from "../../model/usage.ts";
-import { JournalDamage, type Link } from "../journal/read.ts";
-import { childrenById, type JournalSource } from "../journal/source.ts";
-import type { Layer } from "../settings/check.ts";
+import { addUsage, NO_USAGE } from "../../model/common/usage.ts";
+import { addSpend, NO_SPEND } from "../../model/limits/spend-limit.ts";
+import type { ChildEnd } from "../../model/session/schema/child-facts.ts";
+import type { DataOf } from "../../model/session/schema/events.ts";
+import type { Config } from "../../model/session/schema/facts.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
+import type { Layer } from "../base/settings/check.ts";
+import { JournalDamage, type Link } from "../core/read.ts";
+import { childrenById, type JournalSource } from "../core/source.ts";
 import { checkBirth, checkChildEnd, type Reported } from "./child-links.ts";
 import type { Mismatch } from "./facts/mismatch.ts";
 import type { Audit, ChildAudit, Finding, Findings, Place } from "./findings.ts";

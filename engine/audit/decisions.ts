@@ -1,10 +1,10 @@
 // Runs `decide` again over a recorded input, with no effects, and compares what it makes with the record.
 import { decide } from "../../model/session/decide.ts";
-import type { Event } from "../../model/session/events.ts";
-import type { Input } from "../../model/session/inputs.ts";
-import type { SessionState } from "../../model/session/state.ts";
-import { messageOf } from "../errors.ts";
-import type { Link } from "../journal/read.ts";
+import type { Event } from "../../model/session/schema/events.ts";
+import type { Input } from "../../model/session/schema/inputs.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Link } from "../core/read.ts";
 import { firstDifference } from "./difference.ts";
 import type { Finding } from "./findings.ts";
 

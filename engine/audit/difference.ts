@@ -1,4 +1,4 @@
-import { clip } from "../text.ts";
+import { clip } from "../base/text.ts";
 
 interface Difference {
   /** Such as "data.output.kept_bytes". */

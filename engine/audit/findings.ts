@@ -1,6 +1,6 @@
 // What an audit reports.
-import { type AuditTally, type AuditVerdict, auditVerdict } from "../../model/audit.ts";
-import { counted } from "../text.ts";
+import { type AuditTally, type AuditVerdict, auditVerdict } from "../../model/audit/audit.ts";
+import { counted } from "../base/text.ts";
 
 /** A journal that is wrong throughout would otherwise give a finding for each record. */
 const MAX_LISTED = 100;

@@ -1,7 +1,7 @@
 // Holds a journal to a hash that was kept elsewhere, which is all that a forger cannot compute again.
-import { badInput } from "../errors.ts";
-import type { Head } from "../journal/record.ts";
-import { clip, counted } from "../text.ts";
+import { badInput } from "../base/errors.ts";
+import { clip, counted } from "../base/text.ts";
+import type { Head } from "../core/record.ts";
 import type { Finding } from "./findings.ts";
 
 export class KeptHead {

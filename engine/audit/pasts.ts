@@ -1,7 +1,7 @@
 // A rewind or a fork is told how things stood at its target. This reads the journal again to see if they did.
-import type { Past } from "../../model/session/inputs.ts";
-import type { Link } from "../journal/read.ts";
-import type { JournalSource } from "../journal/source.ts";
+import type { Past } from "../../model/session/schema/inputs.ts";
+import type { Link } from "../core/read.ts";
+import type { JournalSource } from "../core/source.ts";
 import { lookBack } from "../views/past.ts";
 import { firstDifference } from "./difference.ts";
 import type { Finding } from "./findings.ts";

@@ -1,8 +1,8 @@
 // The half of an audit that needs texts: reading the chain, checking each fact, and rebuilding each request.
-import { versionSupport } from "../../model/audit.ts";
-import type { Link } from "../journal/read.ts";
-import { happeningsOf } from "../journal/record.ts";
-import type { JournalSource } from "../journal/source.ts";
+import { versionSupport } from "../../model/audit/audit.ts";
+import type { Link } from "../core/read.ts";
+import { committedEventsOf } from "../core/record.ts";
+import type { JournalSource } from "../core/source.ts";
 import { FactCheck } from "./facts/check.ts";
 import type { Finding } from "./findings.ts";
 import { RequestCheck } from "./requests.ts";
@@ -36,7 +36,7 @@ export async function* readHere(
     const ofSetup = facts.setUp(link);
     const isJudged = versionSupport(known, link.record.rules) === "derived";
     findings.push(...facts.see(link, ofSetup === null ? [] : await ofSetup, isJudged));
-    if (!source.redacted) await requests.see(happeningsOf(link.record, link.after.sequence, link.texts));
+    if (!source.redacted) await requests.see(committedEventsOf(link.record, link.after.sequence, link.texts));
     counts.requestsRebuilt = requests.rebuilt;
     counts.maskedFacts = facts.masked;
     yield { link, findings: findings.splice(0) };

@@ -2,12 +2,12 @@
 // simply extend the one before it, the conversation is read from the source once more. Only for a journal
 // that compacts or omits a part does it hold the context, which a window then bounds.
 
-import type { RequestDigest, Setup } from "../../model/session/facts.ts";
-import { LawfulError, messageOf } from "../errors.ts";
-import type { Happening, HappeningOf } from "../journal/record.ts";
-import type { JournalSource } from "../journal/source.ts";
-import type { Readable } from "../journal/texts.ts";
-import type { Head } from "../providers/types.ts";
+import type { RequestDigest, Setup } from "../../model/session/schema/facts.ts";
+import { LawfulError, messageOf } from "../base/errors.ts";
+import type { Head } from "../core/provider.ts";
+import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
+import type { JournalSource } from "../core/source.ts";
+import type { Readable } from "../core/texts.ts";
 import { Context } from "../views/context/context.ts";
 import { Conversation } from "../views/conversation.ts";
 import { conversationAt, Lineage } from "../views/lineage.ts";
@@ -34,16 +34,16 @@ class Fold {
     });
   }
 
-  see(happening: Happening): void {
-    if (happening.type === "context.compacted") {
-      this.#context?.compact(happening.data);
+  see(event: CommittedEvent): void {
+    if (event.type === "context.compacted") {
+      this.#context?.compact(event.data);
       this.#segment = null;
     }
-    if (happening.type === "context.omitted") {
-      this.#context?.omit(happening.data.part);
+    if (event.type === "context.omitted") {
+      this.#context?.omit(event.data.part);
       this.#segment = null;
     }
-    this.#conversation.see(happening);
+    this.#conversation.see(event);
   }
 
   get segment(): Segment {
@@ -74,15 +74,15 @@ export class Rebuilder {
     this.#source = source;
   }
 
-  see(happening: Happening): void {
-    const { type, data, sequence } = happening;
-    this.#lineage.see(happening, sequence);
+  see(event: CommittedEvent): void {
+    const { type, data, sequence } = event;
+    this.#lineage.see(event, sequence);
     try {
       if (type === "session.created" || type === "session.configured") this.#setUp(data);
       else if (type === "session.rewound" || type === "session.forked") this.#forget();
       else if ((type === "context.compacted" || type === "context.omitted") && !this.#compacts)
         this.#startCompacting();
-      else this.#fold?.see(happening);
+      else this.#fold?.see(event);
     } catch (error) {
       this.#forget(messageOf(error));
     }
@@ -106,14 +106,13 @@ export class Rebuilder {
 
   async #foldTo(sequence: number, head: Head, keep?: (bytes: Buffer) => void): Promise<Fold> {
     const fold = new Fold(head, this.#compacts, keep);
-    for await (const happening of conversationAt(this.#source.links(), this.#lineage, sequence))
-      fold.see(happening);
+    for await (const event of conversationAt(this.#source.links(), this.#lineage, sequence)) fold.see(event);
     return fold;
   }
 
   /** The request of the event that was seen last. `keep` gets all its bytes before the tail. */
   async request(
-    { sequence, data }: HappeningOf<"output.message.started">,
+    { sequence, data }: CommittedEventOf<"output.message.started">,
     keep?: (bytes: Buffer) => void,
   ): Promise<Rebuilt> {
     if (this.#problem !== null) return { problem: this.#problem };

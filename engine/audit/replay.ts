@@ -1,11 +1,11 @@
 // Reads a journal once, with no effects, and takes each record through every check. Then its children's.
 import { type Break, Trace } from "../../laws/session/trace.ts";
-import { auditIsOk, type KnownVersions } from "../../model/audit.ts";
-import type { SessionState } from "../../model/session/state.ts";
-import { JournalDamage, type Link } from "../journal/read.ts";
-import { EMPTY_HEAD, type Head, happeningsOf } from "../journal/record.ts";
-import type { JournalPlace, JournalSource } from "../journal/source.ts";
-import type { Layer } from "../settings/check.ts";
+import { auditIsOk, type KnownVersions } from "../../model/audit/audit.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
+import type { Layer } from "../base/settings/check.ts";
+import { JournalDamage, type Link } from "../core/read.ts";
+import { committedEventsOf, EMPTY_HEAD, type Head } from "../core/record.ts";
+import type { JournalPlace, JournalSource } from "../core/source.ts";
 import { ChildrenCheck } from "./children.ts";
 import { checkDecision, derive } from "./decisions.ts";
 import { type Audit, type Finding, Findings } from "./findings.ts";
@@ -79,8 +79,8 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
 
       for (const finding of findings) found.add(finding);
       if (userLaws !== null) {
-        const happenings = happeningsOf(record, after.sequence, texts);
-        for (const finding of happenings.flatMap((it) => userLaws.see(it))) found.add(finding);
+        const committedEvents = committedEventsOf(record, after.sequence, texts);
+        for (const finding of committedEvents.flatMap((it) => userLaws.see(it))) found.add(finding);
       }
       for (const { type, data } of record.events) {
         if (type === "output.message.started") requests += 1;

@@ -1,10 +1,11 @@
 // What work reported of its output. The window rule trusts those facts, so they are checked apart from it.
-import type { Report } from "../../model/session/facts.ts";
+
+import { type Limits, readUnder } from "../../model/output/window.ts";
 import { callOf, limitsOf } from "../../model/session/lookup.ts";
-import type { OpenCall, OpenJob, SessionState } from "../../model/session/state.ts";
-import { type Limits, readUnder } from "../../model/window.ts";
-import type { Link } from "../journal/read.ts";
-import { counted } from "../text.ts";
+import type { Report } from "../../model/session/schema/facts.ts";
+import type { OpenCall, OpenJob, SessionState } from "../../model/session/schema/state.ts";
+import { counted } from "../base/text.ts";
+import type { Link } from "../core/read.ts";
 import type { Finding } from "./findings.ts";
 
 export interface UsedReport {

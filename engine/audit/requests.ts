@@ -1,10 +1,10 @@
 // Compares rebuilt requests with the hashes that were recorded when they were sent.
-import type { RequestDigest } from "../../model/session/facts.ts";
-import { badInput } from "../errors.ts";
-import { type Happening, happeningsOf } from "../journal/record.ts";
-import type { JournalSource } from "../journal/source.ts";
-import { RENDERER_VERSION } from "../providers/index.ts";
-import { counted } from "../text.ts";
+import type { RequestDigest } from "../../model/session/schema/facts.ts";
+import { RENDERER_VERSION } from "../adapters/providers/index.ts";
+import { badInput } from "../base/errors.ts";
+import { counted } from "../base/text.ts";
+import { type CommittedEvent, committedEventsOf } from "../core/record.ts";
+import type { JournalSource } from "../core/source.ts";
 import { firstDifference } from "./difference.ts";
 import type { Finding } from "./findings.ts";
 import { Rebuilder, type Rebuilt } from "./rebuilder.ts";
@@ -18,7 +18,7 @@ interface Attempt {
 }
 
 /** The digest with which this event closes the request in flight, null if it closes it with none. */
-function closingDigest({ type, data }: Happening): RequestDigest | null | undefined {
+function closingDigest({ type, data }: CommittedEvent): RequestDigest | null | undefined {
   if (type === "output.message.completed" || type === "output.message.discarded") return data.request ?? null;
   return type === "session.rewound" || type === "session.forked" ? null : undefined;
 }
@@ -52,15 +52,15 @@ export class RequestCheck {
     this.#report = report;
   }
 
-  async see(happenings: readonly Happening[]): Promise<void> {
-    for (const happening of happenings) {
-      this.#rebuilder.see(happening);
-      if (happening.type === "output.message.started") {
-        const { sequence, rule } = happening;
-        const rebuilt = await this.#rebuilder.request(happening);
+  async see(events: readonly CommittedEvent[]): Promise<void> {
+    for (const event of events) {
+      this.#rebuilder.see(event);
+      if (event.type === "output.message.started") {
+        const { sequence, rule } = event;
+        const rebuilt = await this.#rebuilder.request(event);
         this.#inFlight = { number: ++this.#started, sequence, rule, rebuilt };
       }
-      const recorded = closingDigest(happening);
+      const recorded = closingDigest(event);
       if (recorded && this.#inFlight !== null) this.#compare(this.#inFlight, recorded);
       if (recorded !== undefined) this.#inFlight = null;
     }
@@ -101,16 +101,16 @@ export async function rebuildRequest(source: JournalSource, number: number): Pro
   let wanted: Attempt | null = null;
 
   for await (const { record, after, texts } of source.links()) {
-    for (const happening of happeningsOf(record, after.sequence, texts)) {
+    for (const event of committedEventsOf(record, after.sequence, texts)) {
       if (wanted !== null) {
-        const recorded = closingDigest(happening);
+        const recorded = closingDigest(event);
         if (recorded !== undefined) return concluded(wanted, prefix, recorded);
         continue;
       }
-      rebuilder.see(happening);
-      if (happening.type !== "output.message.started" || ++started !== number) continue;
-      const rebuilt = await rebuilder.request(happening, (bytes) => prefix.push(bytes));
-      wanted = { number, sequence: happening.sequence, rule: happening.rule, rebuilt };
+      rebuilder.see(event);
+      if (event.type !== "output.message.started" || ++started !== number) continue;
+      const rebuilt = await rebuilder.request(event, (bytes) => prefix.push(bytes));
+      wanted = { number, sequence: event.sequence, rule: event.rule, rebuilt };
     }
   }
   if (wanted !== null) return concluded(wanted, prefix, null);

@@ -3,11 +3,11 @@ import path from "node:path";
 import { inspect } from "node:util";
 import { lawsAmong, UNUSABLE } from "../../laws/exported.ts";
 import type { TraceEvent, TraceLaw } from "../../laws/trace-law.ts";
-import { badInput, messageOf } from "../errors.ts";
-import type { Happening } from "../journal/record.ts";
-import type { JournalSource } from "../journal/source.ts";
-import { clip, oneLine } from "../text.ts";
-import { importUserModule } from "../user-modules/import.ts";
+import { badInput, messageOf } from "../base/errors.ts";
+import { clip, oneLine } from "../base/text.ts";
+import { importUserModule } from "../base/user-modules/import.ts";
+import type { CommittedEvent } from "../core/record.ts";
+import type { JournalSource } from "../core/source.ts";
 import { journaledEvent } from "../views/events.ts";
 import type { Finding } from "./findings.ts";
 
@@ -81,11 +81,11 @@ export class TraceLawCheck {
     this.#earlier = laws.some(({ law }) => law.holds.length !== 1) ? [] : null;
   }
 
-  see(happening: Happening): Finding[] {
-    const { sequence, type, rule } = happening;
+  see(committed: CommittedEvent): Finding[] {
+    const { sequence, type, rule } = committed;
     let event: TraceEvent;
     try {
-      event = journaledEvent(this.#sessionId, happening);
+      event = journaledEvent(this.#sessionId, committed);
     } catch (error) {
       const message = `${type} cannot be shown to the laws (${messageOf(error)})`;
       return [{ sequence, kind: "law_broken", rule, message }];

@@ -1,28 +1,28 @@
 // Puts a plan together once its model, directory and settings are chosen.
 
-import type { Config, Mount } from "../../model/session/facts.ts";
-import { badInput } from "../errors.ts";
-import { planServers } from "../mcp/plan.ts";
-import type { Vault } from "../mcp/vault.ts";
-import { mountsNote } from "../memories/plan.ts";
-import { checkedSandboxCwd } from "../process/transport.ts";
-import { openProvider, wireFor } from "../providers/index.ts";
-import { isKnownPrefix, splitModelName } from "../providers/model-name.ts";
-import { portableSpec } from "../providers/schemas.ts";
-import { sealProviders, unsealProviders } from "../providers/secrets.ts";
-import { chooseConfinement } from "../sandbox/choose.ts";
-import { isSandboxed } from "../sandbox/folders.ts";
-import type { Layer } from "../settings/check.ts";
-import { checkDeniedNames } from "../settings/policy.ts";
-import { sandboxDefault } from "../settings/sandbox.ts";
-import { Settings } from "../settings/schema.ts";
-import { BUILT_IN_TOOLS } from "../tools/toolbox.ts";
+import type { Config, Mount } from "../../model/session/schema/facts.ts";
+import { checkedSandboxCwd } from "../adapters/process/transport.ts";
+import { openProvider, wireFor } from "../adapters/providers/index.ts";
+import { isKnownPrefix, splitModelName } from "../adapters/providers/model-name.ts";
+import { portableSpec } from "../adapters/providers/schemas.ts";
+import { sealProviders, unsealProviders } from "../adapters/providers/secrets.ts";
+import { chooseConfinement } from "../adapters/sandbox/choose.ts";
+import { isSandboxed } from "../adapters/sandbox/folders.ts";
+import { badInput } from "../base/errors.ts";
+import type { Layer } from "../base/settings/check.ts";
+import { checkDeniedNames } from "../base/settings/policy.ts";
+import { sandboxDefault } from "../base/settings/sandbox.ts";
+import { Settings } from "../base/settings/schema.ts";
+import { planServers } from "../features/mcp/plan.ts";
+import type { Vault } from "../features/mcp/vault.ts";
+import { mountsNote } from "../features/memories/plan.ts";
 import { configFrom, modelsOf } from "./config.ts";
-import { equip } from "./equipment.ts";
 import { offeredTools } from "./offered-tools.ts";
 import type { Earlier, Plan, ServedOptions } from "./plan.ts";
 import { canRunCode, defaultSandboxNote, sandboxNote, systemPrompt } from "./system-prompt.ts";
 import { toolsOf, withClientTools } from "./tool-list.ts";
+import { loadTools } from "./tool-setup.ts";
+import { BUILT_IN_TOOLS } from "./toolbox.ts";
 
 const AUTO_VERIFY_UNDER_TRANSPORT =
   'verify is "auto", whose report goes to the engine\'s home, where a transport cannot write; give the command itself, as in --verify "npm test"';
@@ -49,7 +49,7 @@ async function checkVerify(
 ): Promise<void> {
   if (settings.verify !== "auto") return;
   if (settings.transport !== null) throw badInput(AUTO_VERIFY_UNDER_TRANSPORT);
-  const problem = isNew ? (await import("../verify/auto.ts")).autoVerifyProblem(cwd, env) : null;
+  const problem = isNew ? (await import("../features/verify/auto.ts")).autoVerifyProblem(cwd, env) : null;
   if (problem !== null) throw badInput(problem);
 }
 
@@ -78,7 +78,7 @@ export async function planOf(
   const { model: _, ...chosen } = choices.chosen;
   const asked = { model: choices.model, settings: Settings.parse({ ...sandboxDefault(env), ...chosen }) };
   const sandboxCwd = checkedSandboxCwd(asked.settings.transport, cwd, env);
-  const { model, settings, guidance, supplies, ...equipment } = await equip(
+  const { model, settings, guidance, supplies, ...equipment } = await loadTools(
     asked,
     options,
     earlier?.config.tools,
@@ -95,13 +95,13 @@ export async function planOf(
   if (chosen.mcpServers !== undefined) chosen.mcpServers = journaled;
 
   const hasServers = mcp.servers.length > 0 && settings.blueprint === null;
-  const { specs, traits } = toolsOf(toolbox, earlier, { hasServers, shelf: supplies.shelf });
+  const { specs, traits } = toolsOf(toolbox, earlier, { hasServers, registry: supplies.registry });
   const origin = child?.origin ?? earlier?.config.origin;
   const policy = [settings.policy].flat();
   // A child's policy was checked against its root's tools.
   if (origin === undefined) checkDeniedNames(policy, [...toolbox.keys(), ...traits.map(({ name }) => name)]);
   const { outputSchema } = settings;
-  const checkAnswer = outputSchema && (await import("../output-schema.ts")).answerCheckFor(outputSchema);
+  const checkAnswer = outputSchema && (await import("../base/output-schema.ts")).answerCheckFor(outputSchema);
 
   const { models: _models, ...children } = settings.children;
   const base = {

@@ -1,12 +1,12 @@
 // From a session's settings to what its rules read.
-import { MAX_WINDOW } from "../../model/compaction.ts";
-import type { Config, ToolTraits } from "../../model/session/facts.ts";
-import { unpricedLimitFor } from "../../model/spend-limit.ts";
-import { inParts } from "../amounts.ts";
-import { sha256 } from "../journal/texts.ts";
-import { makerOf } from "../providers/families.ts";
-import { compactionRules } from "../settings/compaction.ts";
-import { ruleSettings, type Settings } from "../settings/schema.ts";
+import { MAX_WINDOW } from "../../model/limits/compaction.ts";
+import { unpricedLimitFor } from "../../model/limits/spend-limit.ts";
+import type { Config, ToolTraits } from "../../model/session/schema/facts.ts";
+import { makerOf } from "../adapters/providers/families.ts";
+import { inParts } from "../base/amounts.ts";
+import { compactionRules } from "../base/settings/compaction.ts";
+import { ruleSettings, type Settings } from "../base/settings/schema.ts";
+import { sha256 } from "../core/texts.ts";
 
 const UNKNOWN_WINDOW = 128_000;
 
@@ -23,7 +23,9 @@ function servedWindow(model: string, env: NodeJS.ProcessEnv): number | undefined
 }
 
 async function knownWindow(model: string, env: NodeJS.ProcessEnv): Promise<number | undefined> {
-  return servedWindow(model, env) ?? (await import("../providers/catalog.ts")).contextWindowOf(model);
+  return (
+    servedWindow(model, env) ?? (await import("../adapters/providers/catalog.ts")).contextWindowOf(model)
+  );
 }
 
 /** One for each model whose window is only assumed. */
@@ -68,7 +70,7 @@ async function standInsOf(model: string, settings: Settings): Promise<Pick<Confi
   for (const name of modelsOf(model, settings)) {
     const isGiven = name === model && settings.contextWindow !== null && Object.hasOwn(settings.prices, name);
     if (isGiven || makerOf(name) === undefined) continue;
-    const standIn = (await import("../providers/catalog.ts")).standInFor(name);
+    const standIn = (await import("../adapters/providers/catalog.ts")).standInFor(name);
     if (standIn !== undefined) standIns[name] = standIn;
   }
   return Object.keys(standIns).length > 0 ? { standIns } : {};
@@ -80,7 +82,7 @@ async function spendingOf(model: string, settings: Settings): Promise<Config["sp
   // A script is never listed, so the price list need not be loaded for it.
   const unpriced = models.every((name) => name.startsWith("script/"))
     ? models
-    : (await import("../budgets/pricing.ts")).unpricedAmong(models, prices, new Date());
+    : (await import("../features/budgets/pricing.ts")).unpricedAmong(models, prices, new Date());
   if (maxSpendUsd === null) return { limit: null, unpriced };
   return { limit: { usd: inParts("usd", maxSpendUsd), unpriced: unpricedLimitFor(maxRounds) }, unpriced };
 }

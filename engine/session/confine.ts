@@ -1,9 +1,10 @@
 // Gives a session's file tools and its commands the same bounds.
-import { artifactFolder, sessionFolder, workspacesFolder } from "../home.ts";
-import { sandboxTransport, type Transport, transportFor } from "../process/transport.ts";
-import { foldersOf, isSandboxed } from "../sandbox/folders.ts";
-import { planSandbox } from "../sandbox/plan.ts";
-import { Paths } from "../tools/paths.ts";
+
+import { sandboxTransport, type Transport, transportFor } from "../adapters/process/transport.ts";
+import { foldersOf, isSandboxed } from "../adapters/sandbox/folders.ts";
+import { planSandbox } from "../adapters/sandbox/plan.ts";
+import { artifactFolder, sessionFolder, workspacesFolder } from "../base/home.ts";
+import { Paths } from "../features/files/paths.ts";
 import type { RuntimeParts } from "./runtime.ts";
 
 /** `env` is what commands get. It throws bad input if the sandbox cannot enforce those bounds. */

@@ -1,7 +1,7 @@
-import { type Blueprint, isDefinedBlueprint } from "../blueprints/define.ts";
-import { badInput } from "../errors.ts";
-import { isDefinedTool, type ToolDefinition } from "../tools/define.ts";
-import { importUserModule } from "../user-modules/import.ts";
+import { badInput } from "../base/errors.ts";
+import { importUserModule } from "../base/user-modules/import.ts";
+import { isDefinedTool, type ToolDefinition } from "../features/calls/define.ts";
+import { type Blueprint, isDefinedBlueprint } from "../features/subagents/blueprints/define.ts";
 
 export interface Additions {
   tools: readonly ToolDefinition[];

@@ -1,15 +1,15 @@
 // Forks a session. The fork's first record follows one of the source's, and inherits those before it.
 import { rmSync } from "node:fs";
-import type { Config } from "../../model/session/facts.ts";
-import type { SetUp } from "../../model/session/inputs.ts";
-import { badInput, LawfulError } from "../errors.ts";
-import { sessionFolder } from "../home.ts";
-import { newId } from "../ids.ts";
-import { type Link, readJournal } from "../journal/read.ts";
-import { checkMayContinue, type Head, type JournalRecord } from "../journal/record.ts";
-import type { SessionRow, Store } from "../journal/store.ts";
-import type { Texts } from "../journal/texts.ts";
-import { readVault, saveVault } from "../mcp/vault.ts";
+import type { Config } from "../../model/session/schema/facts.ts";
+import type { SetUp } from "../../model/session/schema/inputs.ts";
+import { badInput, LawfulError } from "../base/errors.ts";
+import { sessionFolder } from "../base/home.ts";
+import { newId } from "../base/ids.ts";
+import { type Link, readJournal } from "../core/read.ts";
+import { checkMayContinue, type Head, type JournalRecord } from "../core/record.ts";
+import type { SessionRow, Store } from "../core/store.ts";
+import type { Texts } from "../core/texts.ts";
+import { readVault, saveVault } from "../features/mcp/vault.ts";
 import { lookBack } from "../views/past.ts";
 import { checkName } from "./plan.ts";
 import { afterEarlierRewind, checkTarget, nextCompletion, type Orphans } from "./rewind.ts";

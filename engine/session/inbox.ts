@@ -1,8 +1,8 @@
 // Records the messages that others have left for an open session.
-import { hasRoomForMail } from "../../model/mail.ts";
-import type { Store } from "../journal/store.ts";
-import type { Loop } from "../loop/loop.ts";
-import { observeMessage } from "../loop/observations.ts";
+import { hasRoomForMail } from "../../model/calls/mail.ts";
+import type { Loop } from "../core/loop.ts";
+import type { Store } from "../core/store.ts";
+import { observeMessage } from "../features/calls/observations.ts";
 
 /** How often an open turn looks for messages from other processes. */
 const CHECK_EVERY_MS = 250;
@@ -37,12 +37,12 @@ export class Inbox {
         // A turn that is stopping would end without having read it.
         return !hasRoomForMail(Object.keys(mail).length) || (startsTurn && phase === "stopping");
       };
-      const happenings = await this.#loop.submit(
+      const events = await this.#loop.submit(
         (put, reuse, putAsWritten) =>
           mustWait() ? null : observe(isFromParent ? putAsWritten : put, reuse, putAsWritten),
         key,
       );
-      if (happenings.length === 0) return;
+      if (events.length === 0) return;
     }
   }
 

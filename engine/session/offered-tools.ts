@@ -1,15 +1,15 @@
 // Which of a session's tools the model is shown. One that is always refused only costs tokens and a wasted call.
-import { isOffered } from "../../model/admission.ts";
-import type { Config, Intent } from "../../model/session/facts.ts";
-import { admissionFacts } from "../../model/session/refusals.ts";
-import type { Settings } from "../settings/schema.ts";
-import { agents } from "../tools/agents.ts";
-import { dyn } from "../tools/dyn.ts";
-import { jobs } from "../tools/jobs.ts";
-import { spawnAgent } from "../tools/spawn-agent.ts";
-import type { Tool } from "../tools/tool.ts";
-import type { Toolbox } from "../tools/toolbox.ts";
-import { webFetch } from "../tools/web-fetch.ts";
+import { isOffered } from "../../model/permissions/admission.ts";
+import { admissionFacts } from "../../model/session/routes/refusals.ts";
+import type { Config, Intent } from "../../model/session/schema/facts.ts";
+import type { Settings } from "../base/settings/schema.ts";
+import type { Tool } from "../core/tool.ts";
+import { dyn } from "../features/calls/dyn.ts";
+import { jobs } from "../features/calls/jobs.ts";
+import { agents } from "../features/subagents/agents-tool.ts";
+import { spawnAgent } from "../features/subagents/spawn-agent.ts";
+import { webFetch } from "../features/web/web-fetch.ts";
+import type { Toolbox } from "./toolbox.ts";
 
 const PLAIN_RUN = { kind: "run", narrowTo: null } as const;
 

@@ -1,7 +1,7 @@
 // Checks the names of the options with which a session is created or opened.
-import { badInput } from "../errors.ts";
-import { checkOptionNames } from "../options.ts";
-import { Settings } from "../settings/schema.ts";
+import { badInput } from "../base/errors.ts";
+import { checkOptionNames } from "../base/options.ts";
+import { Settings } from "../base/settings/schema.ts";
 import type { OpenOptions, ServedOptions } from "./plan.ts";
 
 const OPEN_OPTIONS: (keyof OpenOptions)[] = ["model", "tools", "blueprints", "settings"];

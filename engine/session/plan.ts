@@ -2,30 +2,30 @@
 
 import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { Config, Setup } from "../../model/session/facts.ts";
-import type { SessionState } from "../../model/session/state.ts";
-import type { Blueprint } from "../blueprints/define.ts";
-import { directoryProblem } from "../directory.ts";
-import { badInput } from "../errors.ts";
-import { newId } from "../ids.ts";
-import { type PutText, type Readable, readable, type Texts } from "../journal/texts.ts";
-import type { Observation } from "../loop/loop.ts";
-import { intentOf, type Reader } from "../loop/observations.ts";
-import type { McpPlan } from "../mcp/plan.ts";
-import type { Vault } from "../mcp/vault.ts";
-import type { Memories } from "../memories/memories.ts";
-import { checkMountsKept, planMounts, withUserStoreAccess } from "../memories/plan.ts";
-import { restoreAfterCrash } from "../protection/guard.ts";
-import type { Provider, ToolSpec } from "../providers/types.ts";
-import type { Layer } from "../settings/check.ts";
-import { anchoredModel, givenLayer, merged, settingsOnDisk } from "../settings/layers.ts";
-import type { Settings, SettingsInput } from "../settings/schema.ts";
-import { MODEL_LIMITS } from "../settings/trust.ts";
-import type { ToolDefinition } from "../tools/define.ts";
+import type { Config, Setup } from "../../model/session/schema/facts.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
+import { directoryProblem } from "../base/directory.ts";
+import { badInput } from "../base/errors.ts";
+import { newId } from "../base/ids.ts";
+import type { Layer } from "../base/settings/check.ts";
+import { anchoredModel, givenLayer, merged, settingsOnDisk } from "../base/settings/layers.ts";
+import type { Settings, SettingsInput } from "../base/settings/schema.ts";
+import { MODEL_LIMITS } from "../base/settings/trust.ts";
+import type { Observation } from "../core/loop.ts";
+import type { Provider, ToolSpec } from "../core/provider.ts";
+import { type PutText, type Readable, readable, type Texts } from "../core/texts.ts";
+import type { ToolDefinition } from "../features/calls/define.ts";
+import { intentOf, type Reader } from "../features/calls/observations.ts";
+import type { McpPlan } from "../features/mcp/plan.ts";
+import type { Vault } from "../features/mcp/vault.ts";
+import type { Memories } from "../features/memories/memories.ts";
+import { checkMountsKept, planMounts, withUserStoreAccess } from "../features/memories/plan.ts";
+import { restoreAfterCrash } from "../features/protection/guard.ts";
+import type { Blueprint } from "../features/subagents/blueprints/define.ts";
 import { planOf } from "./assemble.ts";
 import { windowNotices } from "./config.ts";
-import type { Equipment } from "./equipment.ts";
 import { limitsOfModel } from "./model-limits.ts";
+import type { ToolSetup } from "./tool-setup.ts";
 
 export interface OpenOptions {
   /** Such as "anthropic/NAME". */
@@ -60,7 +60,7 @@ export interface Plan extends Reader {
   providers: ReadonlyMap<string, Provider>;
   mcp: McpPlan;
   /** What its children are equipped from. */
-  supplies: Equipment["supplies"];
+  supplies: ToolSetup["supplies"];
   /** What the project's settings file asked for in vain. */
   warnings?: string[];
   /** What was assumed, for a person who watches the run. */

@@ -1,8 +1,9 @@
 // A session's providers, behind the process's rate limiters and with their tokens masked.
-import type { Clock } from "../loop/clock.ts";
-import { rateLimited } from "../loop/rate-limiter.ts";
-import type { Provider } from "../providers/types.ts";
-import type { Secrets } from "../secrets.ts";
+
+import { rateLimited } from "../adapters/providers/rate-limiter.ts";
+import type { Clock } from "../base/clock.ts";
+import type { Secrets } from "../base/secrets/secrets.ts";
+import type { Provider } from "../core/provider.ts";
 
 interface Wiring {
   clock: Clock;

@@ -1,13 +1,13 @@
 // Rewinds a session: reads the past from the journal, and hands it to the rules as facts.
 import { inspect } from "node:util";
-import { isOpen } from "../../model/turn.ts";
-import { badInput } from "../errors.ts";
-import { findSession } from "../journal/find.ts";
-import { readJournal } from "../journal/read.ts";
-import type { Happening } from "../journal/record.ts";
-import type { SessionRow, Store } from "../journal/store.ts";
-import type { Loop } from "../loop/loop.ts";
-import { restore } from "../loop/restore.ts";
+import { isOpen } from "../../model/turn/turn.ts";
+import { findSession } from "../adapters/store/find.ts";
+import { badInput } from "../base/errors.ts";
+import type { Loop } from "../core/loop.ts";
+import { readJournal } from "../core/read.ts";
+import type { CommittedEvent } from "../core/record.ts";
+import { restore } from "../core/restore.ts";
+import type { SessionRow, Store } from "../core/store.ts";
 import { lookBack } from "../views/past.ts";
 import type { Host, Runtime } from "./runtime.ts";
 import { unattendedLoop } from "./unattended.ts";
@@ -30,8 +30,8 @@ export function checkTarget({ id, head }: SessionRow, target: number, first: num
   );
 }
 
-function completionIn(happenings: readonly Happening[]): Orphans | undefined {
-  const data = happenings.find((happening) => happening.type === "rewind.completed")?.data;
+function completionIn(events: readonly CommittedEvent[]): Orphans | undefined {
+  const data = events.find((committed) => committed.type === "rewind.completed")?.data;
   return data && { stoppedJobs: data.stopped_jobs, stoppingJobs: data.stopping_jobs };
 }
 
@@ -43,8 +43,8 @@ export async function afterEarlierRewind(runtime: Runtime): Promise<void> {
 /** To be called before the rewind is submitted, since its own record may complete it. */
 export function nextCompletion(runtime: Runtime): Promise<Orphans> {
   const completion = runtime
-    .until((_, happenings) => completionIn(happenings) !== undefined)
-    .then((happenings) => completionIn(happenings) as Orphans);
+    .until((_, events) => completionIn(events) !== undefined)
+    .then((events) => completionIn(events) as Orphans);
   // Nobody waits for it if the rewind fails first.
   completion.catch(() => {});
   return completion;
@@ -62,12 +62,12 @@ async function tryToRewind(runtime: Runtime, target: number): Promise<number | n
   const row = await findSession(store, id);
   const { past, texts } = await lookBack(readJournal(store, row), target, row.head.sequence);
   await views.prepareRewind(readJournal(store, row), past.to);
-  const happenings = await loop.submit((_, reuse) => {
+  const events = await loop.submit((_, reuse) => {
     reuse(texts);
     const isStale = loop.head.sequence !== readAt || isOpen(loop.state.phase);
     return isStale ? null : { type: "rewind", past };
   });
-  return happenings.length === 0 ? null : past.to;
+  return events.length === 0 ? null : past.to;
 }
 
 export async function rewindOpen(runtime: Runtime, target: number): Promise<Rewound> {
@@ -104,11 +104,11 @@ export async function rewindStored(
 
     const row = await findSession(store, stored.id);
     const { past, texts } = await lookBack(readJournal(store, row), target, row.head.sequence);
-    const happenings = await loop.submit((_, reuse) => {
+    const events = await loop.submit((_, reuse) => {
       reuse(texts);
       return { type: "rewind", past };
     });
-    return { to: past.to, stoppedJobs: [], stoppingJobs: [], ...completionIn(happenings) };
+    return { to: past.to, stoppedJobs: [], stoppingJobs: [], ...completionIn(events) };
   } finally {
     // A child that the rewind has stopped leaves an alarm, which is for the next owner.
     loop?.halt(null);

@@ -1,26 +1,26 @@
 // An open session: its loop, wired to its effects, views and watchers.
 
 import { liveJobs, workOf } from "../../model/session/lookup.ts";
-import type { SessionState } from "../../model/session/state.ts";
-import { isOpen } from "../../model/turn.ts";
-import { TreeSpending } from "../budgets/tree-spending.ts";
-import type { AssignmentFor } from "../children/supervisor.ts";
-import { LawfulError } from "../errors.ts";
-import type { Happening, HappeningOf } from "../journal/record.ts";
-import type { Ownership, Store } from "../journal/store.ts";
-import { Board } from "../loop/board.ts";
-import { type Clock, LONGEST_TIMER_MS } from "../loop/clock.ts";
-import type { Inspector } from "../loop/errands.ts";
-import { Loop, type Standpoint } from "../loop/loop.ts";
-import type { Guard } from "../protection/guard.ts";
-import type { Secrets } from "../secrets.ts";
-import type { ClientDesk } from "../tools/client.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
+import { isOpen } from "../../model/turn/turn.ts";
+import { type Clock, LONGEST_TIMER_MS } from "../base/clock.ts";
+import { LawfulError } from "../base/errors.ts";
+import type { Secrets } from "../base/secrets/secrets.ts";
+import { Loop, type RestoredState } from "../core/loop.ts";
+import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
+import type { Ownership, Store } from "../core/store.ts";
+import { TreeSpending } from "../features/budgets/tree-spending.ts";
+import type { PendingClientCalls } from "../features/calls/client.ts";
+import type { Inspector } from "../features/calls/errands.ts";
+import { ProgressTracker } from "../features/calls/progress.ts";
+import type { Guard } from "../features/protection/guard.ts";
+import type { AssignmentFor } from "../features/subagents/supervisor.ts";
 import type { SessionEvent } from "../views/events.ts";
 import type { Views } from "../views/views.ts";
-import { Audience } from "./audience.ts";
 import { Inbox } from "./inbox.ts";
 import type { Plan } from "./plan.ts";
 import { sessionProviders } from "./providers.ts";
+import { EventPublisher } from "./publisher.ts";
 import { sessionSecrets } from "./secrets.ts";
 import { Workshop } from "./workshop.ts";
 
@@ -37,7 +37,7 @@ export interface Host {
   /** Its sessions are served, so a client may send the results of its own tools. */
   hasClients?: boolean | undefined;
   /** Works after the engine has closed too, for a watcher that is still reading. */
-  happeningsAfter(sessionId: string, sequence: number): Promise<Happening[]>;
+  committedAfter(sessionId: string, sequence: number): Promise<CommittedEvent[]>;
 }
 
 export interface RuntimeParts {
@@ -48,7 +48,7 @@ export interface RuntimeParts {
   ownership: Ownership;
   plan: Plan;
   views: Views;
-  from: Standpoint;
+  from: RestoredState;
   /** By default, the real files and the real tests. */
   inspector?: Inspector;
   /** For a child: the jobs that hold a child anywhere in its tree. */
@@ -60,12 +60,12 @@ export interface RuntimeParts {
 }
 
 interface Waiter {
-  isOver(state: SessionState, happenings: readonly Happening[]): boolean;
-  resolve(happenings: readonly Happening[]): void;
+  isOver(state: SessionState, events: readonly CommittedEvent[]): boolean;
+  resolve(events: readonly CommittedEvent[]): void;
   reject(error: unknown): void;
 }
 
-function holdsAllOutput({ status, output }: HappeningOf<"tool.completed">["data"]): boolean {
+function holdsAllOutput({ status, output }: CommittedEventOf<"tool.completed">["data"]): boolean {
   return status !== "detached" && output.dropped_bytes === 0;
 }
 
@@ -79,8 +79,8 @@ export class Runtime {
   readonly givenCommands = new Map<string, string>();
   /** Resolves once the session has let go of everything, whether it was closed or it broke. */
   readonly released: Promise<void>;
-  readonly #audience: Audience;
-  readonly #board: Board;
+  readonly #audience: EventPublisher;
+  readonly #progress: ProgressTracker;
   readonly #workshop: Workshop;
   readonly #waiters = new Set<Waiter>();
   #halted: { error: unknown } | null = null;
@@ -93,7 +93,7 @@ export class Runtime {
     const { env, clock, listener } = host;
     const { cwd } = plan.setup;
     const secrets = sessionSecrets(plan, env, host.secrets);
-    const happeningsAfter = (sequence: number): Promise<Happening[]> => host.happeningsAfter(id, sequence);
+    const committedAfter = (sequence: number): Promise<CommittedEvent[]> => host.committedAfter(id, sequence);
 
     this.parts = { ...parts, host: { ...host, secrets } };
     this.secrets = secrets;
@@ -101,14 +101,17 @@ export class Runtime {
     this.released = new Promise((resolve) => {
       this.#onReleased = resolve;
     });
-    this.#audience = new Audience({
+    this.#audience = new EventPublisher({
       sessionId: id,
       sequence: from.head.sequence,
       clock,
       listener,
-      happeningsAfter,
+      committedAfter,
     });
-    this.#board = new Board((update) => this.#audience.tellLive("tool.progress", update), secrets.hide);
+    this.#progress = new ProgressTracker(
+      (update) => this.#audience.tellLive("tool.progress", update),
+      secrets.hide,
+    );
     const providers = sessionProviders(plan.providers, {
       clock,
       secrets,
@@ -117,7 +120,7 @@ export class Runtime {
     const wired = { ...parts, plan: { ...plan, providers } };
     this.#workshop = new Workshop(wired, {
       secrets,
-      board: this.#board,
+      progress: this.#progress,
       // If the loop has halted, whoever waits on the session has been told why.
       observe: (observation) => void this.loop.submit(observation).catch(() => {}),
       fail: (error) => this.loop.halt(error),
@@ -135,41 +138,41 @@ export class Runtime {
       clock,
       hideSecrets: secrets.hide,
       spending: this.spending,
-      surroundings: {
-        react: (happenings, state) => this.#react(happenings, state),
+      hooks: {
+        onCommit: (events, state) => this.#react(events, state),
         reportOf: (work, put) => this.#workshop.reportOf(work, put),
-        funds: () => this.#workshop.treasury.funds(),
+        funds: () => this.#workshop.budgetReader.funds(),
         halt: (error) => void this.#release(error),
       },
     });
     this.inbox = new Inbox(id, store, this.loop);
   }
 
-  #react(happenings: readonly Happening[], state: SessionState): void {
+  #react(events: readonly CommittedEvent[], state: SessionState): void {
     // Progress that came before these events is shown before them, unless they hold all of it.
-    for (const { type, data } of happenings) {
+    for (const { type, data } of events) {
       if (type === "tool.completed" && holdsAllOutput(data))
-        this.#board.skipUpdate(workOf(data.tool_call_id));
+        this.#progress.skipUpdate(workOf(data.tool_call_id));
     }
-    this.#board.flush();
-    for (const happening of happenings) {
-      this.parts.views.see(happening);
-      this.#audience.tellJournaled(happening);
+    this.#progress.flush();
+    for (const committed of events) {
+      this.parts.views.see(committed);
+      this.#audience.tellJournaled(committed);
     }
-    for (const happening of happenings) this.#workshop.start(this.#unmasked(happening), state);
+    for (const committed of events) this.#workshop.start(this.#unmasked(committed), state);
     for (const waiter of this.#waiters) {
-      if (waiter.isOver(state, happenings) && this.#waiters.delete(waiter)) waiter.resolve(happenings);
+      if (waiter.isOver(state, events) && this.#waiters.delete(waiter)) waiter.resolve(events);
     }
   }
 
-  #unmasked(happening: Happening): Happening {
-    if (happening.type !== "job.started") return happening;
-    const given = this.givenCommands.get(happening.data.job_id);
-    return given === undefined ? happening : { ...happening, data: { ...happening.data, arguments: given } };
+  #unmasked(committed: CommittedEvent): CommittedEvent {
+    if (committed.type !== "job.started") return committed;
+    const given = this.givenCommands.get(committed.data.job_id);
+    return given === undefined ? committed : { ...committed, data: { ...committed.data, arguments: given } };
   }
 
   /** Resolves with the events of the first record after which `isOver`, or at once if it is so already. */
-  until(isOver: Waiter["isOver"]): Promise<readonly Happening[]> {
+  until(isOver: Waiter["isOver"]): Promise<readonly CommittedEvent[]> {
     if (isOver(this.loop.state, [])) return Promise.resolve([]);
     if (this.#halted !== null) return Promise.reject(this.#halted.error);
     return new Promise((resolve, reject) => this.#waiters.add({ isOver, resolve, reject }));
@@ -195,12 +198,12 @@ export class Runtime {
     return this.#workshop.protection?.guard;
   }
 
-  get client(): ClientDesk {
+  get client(): PendingClientCalls {
     return this.#workshop.client;
   }
 
   watch(): AsyncIterableIterator<SessionEvent> {
-    const watcher = this.#audience.watch(this.#board.snapshot());
+    const watcher = this.#audience.watch(this.#progress.snapshot());
     if (this.#halted !== null) watcher.end();
     return watcher;
   }

@@ -1,7 +1,8 @@
 // All the secrets of a session. A new source of them is registered here.
-import { badInput } from "../errors.ts";
-import { addProviderSecrets, unsealProviders } from "../providers/secrets.ts";
-import { holdsMask, Secrets } from "../secrets.ts";
+
+import { addProviderSecrets, unsealProviders } from "../adapters/providers/secrets.ts";
+import { badInput } from "../base/errors.ts";
+import { holdsMask, Secrets } from "../base/secrets/secrets.ts";
 import type { Plan } from "./plan.ts";
 
 /** A subagent adds to its parent's, so that a whole tree masks the same values. */

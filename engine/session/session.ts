@@ -1,19 +1,19 @@
 // A session as the library offers it.
 
-import { MAX_JOBS } from "../../model/batch.ts";
-import type { JobStatus } from "../../model/job.ts";
-import { MAX_MAIL } from "../../model/mail.ts";
+import { MAX_JOBS } from "../../model/calls/batch.ts";
+import type { JobStatus } from "../../model/calls/job.ts";
+import { MAX_MAIL } from "../../model/calls/mail.ts";
 import { standingOf } from "../../model/session/child-lookup.ts";
-import type { WorkResult } from "../../model/session/facts.ts";
 import { isStopping } from "../../model/session/lookup.ts";
-import { isOpen } from "../../model/turn.ts";
-import { badInput, type LawfulError } from "../errors.ts";
-import { newId } from "../ids.ts";
-import { findSession } from "../journal/find.ts";
-import type { Happening } from "../journal/record.ts";
-import type { Observation } from "../loop/loop.ts";
-import { observeMessage } from "../loop/observations.ts";
-import { checkOptionNames } from "../options.ts";
+import type { WorkResult } from "../../model/session/schema/facts.ts";
+import { isOpen } from "../../model/turn/turn.ts";
+import { findSession } from "../adapters/store/find.ts";
+import { badInput, type LawfulError } from "../base/errors.ts";
+import { newId } from "../base/ids.ts";
+import { checkOptionNames } from "../base/options.ts";
+import type { Observation } from "../core/loop.ts";
+import type { CommittedEvent } from "../core/record.ts";
+import { observeMessage } from "../features/calls/observations.ts";
 import type { SessionEvent } from "../views/events.ts";
 import type { RunResult } from "../views/result.ts";
 import { forkStored, leaveFor } from "./fork.ts";
@@ -79,8 +79,8 @@ export function checkedMessage(text: unknown): string {
   throw badInput("the prompt is empty; say what the model should do");
 }
 
-function assertAccepted(happenings: readonly Happening[]): void {
-  for (const { type, data } of happenings) {
+function assertAccepted(events: readonly CommittedEvent[]): void {
+  for (const { type, data } of events) {
     if (type !== "input.refused") continue;
     if (data.cause === "too_many_jobs") throw badInput(`${MAX_JOBS} jobs are running; wait for one to end`);
     throw badInput(
@@ -89,8 +89,8 @@ function assertAccepted(happenings: readonly Happening[]): void {
   }
 }
 
-function commandResultIn(happenings: readonly Happening[], job: string): CommandResult | undefined {
-  for (const { type, data } of happenings) {
+function commandResultIn(events: readonly CommittedEvent[], job: string): CommandResult | undefined {
+  for (const { type, data } of events) {
     if ((type !== "job.detached" && type !== "job.ended") || data.job_id !== job) continue;
     const { job_id, exit_code, error, text = "", output } = data;
     const outcome = type === "job.ended" ? data : ({ status: "detached", success: null } as const);
@@ -120,13 +120,13 @@ export class OpenSession implements Session {
 
   async #runTurn(start: Observation): Promise<RunResult> {
     const runtime = this.#runtime;
-    const happenings = await runtime.inOrder(async () => {
+    const events = await runtime.inOrder(async () => {
       // A turn that is stopping would end without having read the prompt.
       await runtime.until((state) => state.phase !== "stopping");
       await runtime.inbox.read();
       return runtime.loop.submit(start);
     });
-    assertAccepted(happenings);
+    assertAccepted(events);
     const result = runtime.until((state) => !isOpen(state.phase)).then(() => this.result());
     await runtime.inbox.keepReadingUntil(result);
     return result;
@@ -179,12 +179,12 @@ export class OpenSession implements Session {
       arguments: putAsWritten(JSON.stringify({ command: secrets.hide(command) })),
     })).finally(() => givenCommands.delete(job));
     const over = this.#runtime.until(
-      (_, happenings) =>
-        happenings.some(({ type, data }) => type === "input.refused" && data.id === job) ||
-        commandResultIn(happenings, job) !== undefined,
+      (_, events) =>
+        events.some(({ type, data }) => type === "input.refused" && data.id === job) ||
+        commandResultIn(events, job) !== undefined,
     );
-    const [, happenings] = await Promise.all([started, over]);
-    return commandResultIn(happenings, job) as CommandResult;
+    const [, events] = await Promise.all([started, over]);
+    return commandResultIn(events, job) as CommandResult;
   }
 
   watch(): AsyncIterableIterator<SessionEvent> {

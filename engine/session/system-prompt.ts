@@ -1,12 +1,12 @@
 // Written once, when a session is created, and then frozen in its journal.
 import { closeSync, openSync, readSync, statSync } from "node:fs";
 import path from "node:path";
-import type { Confinement } from "../../model/sandbox.ts";
-import { badInput, messageOf } from "../errors.ts";
-import { isSandboxed } from "../sandbox/folders.ts";
-import { realPathInProject } from "../settings/project.ts";
-import { decodeText, encodingOf } from "../text.ts";
-import { characterStart } from "../tools/read/decode.ts";
+import type { Confinement } from "../../model/permissions/sandbox.ts";
+import { isSandboxed } from "../adapters/sandbox/folders.ts";
+import { badInput, messageOf } from "../base/errors.ts";
+import { realPathInProject } from "../base/settings/project.ts";
+import { decodeText, encodingOf } from "../base/text.ts";
+import { characterStart } from "../features/files/read/decode.ts";
 
 const MAX_INSTRUCTION_BYTES = 64 * 1024;
 

@@ -1,15 +1,15 @@
 // The tools that a session's model is shown, which are frozen in its journal.
 import * as z from "zod";
-import type { ToolTraits } from "../../model/session/facts.ts";
-import { type Shelf, shelfInWords } from "../blueprints/shelf.ts";
-import { badInput, LawfulError } from "../errors.ts";
-import type { ToolSpec } from "../providers/types.ts";
-import { clientTool } from "../tools/client.ts";
-import { dyn } from "../tools/dyn.ts";
-import { spawnAgent } from "../tools/spawn-agent.ts";
-import type { Tool } from "../tools/tool.ts";
-import { BUILT_IN_TOOLS, type Toolbox } from "../tools/toolbox.ts";
+import type { ToolTraits } from "../../model/session/schema/facts.ts";
+import { badInput, LawfulError } from "../base/errors.ts";
+import type { ToolSpec } from "../core/provider.ts";
+import type { Tool } from "../core/tool.ts";
+import { clientTool } from "../features/calls/client.ts";
+import { dyn } from "../features/calls/dyn.ts";
+import { type BlueprintRegistry, describeBlueprints } from "../features/subagents/blueprints/registry.ts";
+import { spawnAgent } from "../features/subagents/spawn-agent.ts";
 import type { Earlier } from "./plan.ts";
+import { BUILT_IN_TOOLS, type Toolbox } from "./toolbox.ts";
 
 function byName<Named extends { name: string }>(items: Iterable<Named>): Named[] {
   return [...new Map([...items].map((item) => [item.name, item])).values()];
@@ -60,9 +60,11 @@ export function withClientTools(
   return new Map([...toolbox, ...specs.map((spec) => [spec.name, clientTool(spec)] as const)]);
 }
 
-function specShown(tool: Tool, shelf: Shelf): ToolSpec {
+function specShown(tool: Tool, registry: BlueprintRegistry): ToolSpec {
   const { spec } = tool;
-  return tool === spawnAgent ? { ...spec, description: `${spec.description}\n${shelfInWords(shelf)}` } : spec;
+  return tool === spawnAgent
+    ? { ...spec, description: `${spec.description}\n${describeBlueprints(registry)}` }
+    : spec;
 }
 
 /**
@@ -72,7 +74,7 @@ function specShown(tool: Tool, shelf: Shelf): ToolSpec {
 export function toolsOf(
   toolbox: Toolbox,
   earlier: Earlier | null,
-  { hasServers, shelf }: { hasServers: boolean; shelf: Shelf },
+  { hasServers, registry }: { hasServers: boolean; registry: BlueprintRegistry },
 ): { specs: ToolSpec[]; traits: ToolTraits[] } {
   const current = [...toolbox.values()].filter((tool) => earlier === null || !BUILT_IN_TOOLS.includes(tool));
   const earlierSpecs = earlier === null ? [] : storedSpecs(earlier.setup.tools);
@@ -82,7 +84,7 @@ export function toolsOf(
   );
   if (hasServers) checkDynIsBuiltIn(toolbox, earlierSpecs);
   return {
-    specs: byName([...earlierSpecs, ...[...withheld, ...current].map((tool) => specShown(tool, shelf))]),
+    specs: byName([...earlierSpecs, ...[...withheld, ...current].map((tool) => specShown(tool, registry))]),
     traits: byName([...(earlier?.config.tools ?? []), ...current.map((tool) => tool.traits)]),
   };
 }

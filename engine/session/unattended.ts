@@ -1,6 +1,6 @@
-import type { Store } from "../journal/store.ts";
-import { Loop, type LoopParts, type Standpoint } from "../loop/loop.ts";
-import { Secrets } from "../secrets.ts";
+import { Secrets } from "../base/secrets/secrets.ts";
+import { Loop, type LoopParts, type RestoredState } from "../core/loop.ts";
+import type { Store } from "../core/store.ts";
 import type { Host } from "./runtime.ts";
 
 /** A loop with no effects, for inputs that only change the journal. */
@@ -8,13 +8,13 @@ export function unattendedLoop(
   { clock, env }: Pick<Host, "clock" | "env">,
   store: Pick<Store, "commit">,
   session: LoopParts["session"],
-  from: Standpoint,
+  from: RestoredState,
 ): Loop {
   const surroundings = {
-    react: () => {},
+    onCommit: () => {},
     reportOf: () => undefined,
     funds: async () => undefined,
     halt: () => {},
   };
-  return new Loop({ session, from, store, clock, hideSecrets: new Secrets(env).hide, surroundings });
+  return new Loop({ session, from, store, clock, hideSecrets: new Secrets(env).hide, hooks: surroundings });
 }

@@ -1,37 +1,37 @@
 // All that an open session acts with: its providers, its shell, its servers, its errands and its children.
 
-import type { Report } from "../../model/session/facts.ts";
 import { configOf } from "../../model/session/lookup.ts";
-import { runSpending } from "../../model/session/run-spending.ts";
-import type { SessionState } from "../../model/session/state.ts";
-import { Treasury } from "../budgets/treasury.ts";
-import { Supervisor, type SupervisorParts } from "../children/supervisor.ts";
-import { artifactFolder, sessionFolder, workspacesFolder } from "../home.ts";
-import type { Happening } from "../journal/record.ts";
-import type { PutText } from "../journal/texts.ts";
-import { KernelHost } from "../kernel/host.ts";
-import { LONGEST_TIMER_MS } from "../loop/clock.ts";
-import { type EffectParts, Effects } from "../loop/effects.ts";
-import { type ErrandParts, Errands, realInspector } from "../loop/errands.ts";
-import type { Observation } from "../loop/loop.ts";
-import { runNestedCall } from "../loop/nested-calls.ts";
-import { McpServer } from "../mcp/server.ts";
-import { SessionMounts } from "../memories/mounts.ts";
-import { Shell } from "../process/shell.ts";
-import { Guard } from "../protection/guard.ts";
-import { Protection } from "../protection/protection.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
-import type { Secrets } from "../secrets.ts";
-import type { Children } from "../tools/children.ts";
-import { ClientDesk } from "../tools/client.ts";
-import { PendingWrites } from "../tools/edit/pending.ts";
-import type { Paths } from "../tools/paths.ts";
-import type { ToolSource, Workplace } from "../tools/tool.ts";
+import { runSpending } from "../../model/session/routes/run-spending.ts";
+import type { Report } from "../../model/session/schema/facts.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
+import { Shell } from "../adapters/process/shell.ts";
+import type { Sandbox } from "../adapters/sandbox/sandbox.ts";
+import { LONGEST_TIMER_MS } from "../base/clock.ts";
+import { artifactFolder, sessionFolder, workspacesFolder } from "../base/home.ts";
+import type { Secrets } from "../base/secrets/secrets.ts";
+import type { Observation } from "../core/loop.ts";
+import type { CommittedEvent } from "../core/record.ts";
+import type { PutText } from "../core/texts.ts";
+import type { ToolEnvironment, ToolSource } from "../core/tool.ts";
+import { BudgetReader } from "../features/budgets/reader.ts";
+import { PendingClientCalls } from "../features/calls/client.ts";
+import { type ErrandParts, Errands, realInspector } from "../features/calls/errands.ts";
+import { runNestedCall } from "../features/calls/nested-calls.ts";
+import { type EffectParts, Effects } from "../features/calls/runner.ts";
+import type { Children } from "../features/calls/subagents.ts";
+import { PendingWrites } from "../features/files/edit/pending.ts";
+import type { Paths } from "../features/files/paths.ts";
+import { historyOf } from "../features/history/open.ts";
+import { McpServer } from "../features/mcp/server.ts";
+import { SessionMounts } from "../features/memories/mounts.ts";
+import { Guard } from "../features/protection/guard.ts";
+import { Protection } from "../features/protection/protection.ts";
+import { KernelHost } from "../features/python/host.ts";
+import { Supervisor, type SupervisorParts } from "../features/subagents/supervisor.ts";
 import { confine } from "./confine.ts";
-import { historyOf } from "./history.ts";
 import type { Runtime, RuntimeParts } from "./runtime.ts";
 
-type Outlets = Pick<EffectParts, "board" | "observe" | "onDelta"> &
+type Outlets = Pick<EffectParts, "progress" | "observe" | "onDelta"> &
   Pick<ErrandParts, "fail"> &
   Pick<SupervisorParts, "parent" | "onChildEvent"> & { secrets: Secrets };
 
@@ -41,8 +41,8 @@ function withinCopy(env: NodeJS.ProcessEnv, cwd: string, home: string): NodeJS.P
   return cwd.startsWith(`${copies}/`) ? { ...env, GIT_CEILING_DIRECTORIES: copies } : env;
 }
 
-function treasuryOf({ id, host, store, plan }: RuntimeParts): Treasury {
-  return new Treasury({
+function budgetReaderOf({ id, host, store, plan }: RuntimeParts): BudgetReader {
+  return new BudgetReader({
     rootId: plan.config.origin?.root ?? id,
     store,
     settings: plan.settings,
@@ -83,8 +83,8 @@ function guardOf({
 export class Workshop {
   readonly protection: Protection | undefined;
   readonly shell: Shell;
-  readonly treasury: Treasury;
-  readonly client: ClientDesk;
+  readonly budgetReader: BudgetReader;
+  readonly client: PendingClientCalls;
   readonly withheldVariables: readonly string[];
   readonly #effects: Effects;
   readonly #supervisor: Supervisor;
@@ -93,7 +93,7 @@ export class Workshop {
   readonly #kernel: KernelHost;
   readonly #sandbox: Sandbox | undefined;
   readonly #mounts: SessionMounts | undefined;
-  readonly #place: Workplace;
+  readonly #place: ToolEnvironment;
   readonly #errands: Errands;
   #children: Promise<Children> | undefined;
 
@@ -124,16 +124,18 @@ export class Workshop {
       cellsSoFar: () => views.cells,
     });
     this.#servers = new Map(plan.mcp.servers.map((server) => [server.name, new McpServer(server, secrets)]));
-    this.treasury = treasuryOf(parts);
+    this.budgetReader = budgetReaderOf(parts);
     const guard = guardOf(parts);
     const hasProcesses = (): boolean => this.#sandbox?.hasProcesses ?? true;
     this.protection = guard && new Protection({ ...outlets, guard, hasProcesses });
     const afterWork = (): void => this.protection?.check();
-    this.client = new ClientDesk(host.hasClients ? Math.min(settings.clientWaitMs, LONGEST_TIMER_MS) : null);
+    this.client = new PendingClientCalls(
+      host.hasClients ? Math.min(settings.clientWaitMs, LONGEST_TIMER_MS) : null,
+    );
     this.#mounts = mountsOf(parts, parent);
     this.#place = this.#workplace(parent, paths);
 
-    const shared = { ...outlets, providers, views, secrets, treasury: this.treasury, afterWork };
+    const shared = { ...outlets, providers, views, secrets, budgetReader: this.budgetReader, afterWork };
     const saving = { folder: artifacts, maxBytes: settings.artifactMaxBytes };
     this.#effects = new Effects({ ...shared, reader: plan, place: this.#place, artifacts: saving });
     this.#supervisor = new Supervisor({ parent, onChildEvent, place: this.#place, artifacts: saving });
@@ -143,7 +145,7 @@ export class Workshop {
     this.#errands = new Errands({ ...shared, inspector, settings, clock, place, stopProcesses });
   }
 
-  #workplace(parent: Runtime, paths: Paths): Workplace {
+  #workplace(parent: Runtime, paths: Paths): ToolEnvironment {
     const { id, host, store, plan, views } = this.#parts;
     const { home } = host;
     const { cwd } = plan.setup;
@@ -156,8 +158,8 @@ export class Workshop {
       sources: new Map<string, ToolSource>([...this.#servers, ["remote", this.#kernel.remote]]),
       client: this.client,
       children: () => {
-        this.#children ??= import("../children/desk.ts").then(
-          ({ Desk }) => new Desk(parent, this.#supervisor),
+        this.#children ??= import("../features/subagents/service.ts").then(
+          ({ SubagentService }) => new SubagentService(parent, this.#supervisor),
         );
         return this.#children;
       },
@@ -177,7 +179,7 @@ export class Workshop {
       guard: this.protection?.guard,
       mounts: this.#mounts,
       history: historyOf({ sessionId: id, store, lineage: views.lineage, folder: sessionFolder(home, id) }),
-      funds: () => this.treasury.funds(),
+      funds: () => this.budgetReader.funds(),
       runSpending: () => runSpending(parent.loop.state, parent.spending.factsFor(id)),
       lastSeen: (file) => views.files.hashes.get(file),
       pendingWrites: new PendingWrites(sessionFolder(home, id)),
@@ -185,11 +187,11 @@ export class Workshop {
   }
 
   /** `state` is the state after the whole record. */
-  start(happening: Happening, state: SessionState): void {
-    this.protection?.start(happening, state);
-    this.#effects.start(happening, state);
-    this.#errands.start(happening, configOf(state).rules);
-    this.#supervisor.start(happening, state);
+  start(event: CommittedEvent, state: SessionState): void {
+    this.protection?.start(event, state);
+    this.#effects.start(event, state);
+    this.#errands.start(event, configOf(state).rules);
+    this.#supervisor.start(event, state);
   }
 
   reportOf(work: string, put: PutText): Report | undefined {

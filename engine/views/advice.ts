@@ -1,12 +1,12 @@
 // What the guards and the tests say to the model. As in words.ts, a change here needs a new renderer version.
-import { MAX_REPAIRS, type TestFinding } from "../../model/verify.ts";
-import { amountInWords } from "../amounts.ts";
-import type { HappeningOf } from "../journal/record.ts";
+import { MAX_REPAIRS, type TestFinding } from "../../model/workspace/verify.ts";
+import { amountInWords } from "../base/amounts.ts";
+import type { CommittedEventOf } from "../core/record.ts";
 import { asShown } from "./terminal.ts";
 
 const NAMES_SHOWN = 20;
 
-export function adviceText({ kind, meter }: HappeningOf<"input.advice">["data"]): string {
+export function adviceText({ kind, meter }: CommittedEventOf<"input.advice">["data"]): string {
   const { name, used, limit, unit } = meter;
   if (kind === "wrap_up") {
     const numbers = `${amountInWords(unit, used)} of ${amountInWords(unit, limit)}`;
@@ -26,7 +26,7 @@ const HEADINGS: Record<TestFinding, string> = {
   already_red: "Failed before your work too, so they do not count against it",
 };
 
-type Findings = HappeningOf<"input.findings">["data"];
+type Findings = CommittedEventOf<"input.findings">["data"];
 
 function listsIn({ findings, allow_red }: Findings): string[] {
   const mustPass = allow_red === false && { already_red: "Failed before your work too, and must also pass" };

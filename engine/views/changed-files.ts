@@ -1,8 +1,8 @@
 // What one turn has changed, folded from its readings of the tree.
-import type { Change } from "../../model/changes.ts";
-import type { Happening, HappeningOf } from "../journal/record.ts";
-import type { FileChange } from "../tools/files.ts";
-import type { ChangesSoFar } from "../workspace/tree.ts";
+import type { Change } from "../../model/workspace/changes.ts";
+import type { ChangesSoFar } from "../adapters/disk/tree.ts";
+import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
+import type { FileChange } from "../features/files/files.ts";
 
 export interface ChangedFile {
   path: string;
@@ -11,7 +11,7 @@ export interface ChangedFile {
 
 const FILE_WRITERS = ["write_file", "edit_file"];
 
-export function changesIn({ paths, changes }: HappeningOf<"tree.read">["data"]): ChangedFile[] {
+export function changesIn({ paths, changes }: CommittedEventOf<"tree.read">["data"]): ChangedFile[] {
   return (JSON.parse(paths) as string[]).flatMap((path, index) => {
     const change = changes[index];
     return change ? [{ path, change }] : [];
@@ -42,8 +42,8 @@ export class ChangedFiles {
     return [...this.#written.values()];
   }
 
-  see(happening: Happening): void {
-    const { type, data } = happening;
+  see(event: CommittedEvent): void {
+    const { type, data } = event;
     switch (type) {
       case "tree.read":
         if (data.stage === "before") {

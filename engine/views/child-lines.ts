@@ -1,5 +1,5 @@
 // The transcript's lines for a session's children.
-import { clip, counted, oneLine } from "../text.ts";
+import { clip, counted, oneLine } from "../base/text.ts";
 import { duration } from "./duration.ts";
 import type { JournaledEvent } from "./events.ts";
 import { someNames } from "./suite-words.ts";

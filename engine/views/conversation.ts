@@ -1,14 +1,14 @@
 // The conversation that the model sees, folded from events. It only ever grows at its end.
 
-import { isNested } from "../../model/session/events.ts";
-import type { Happening, HappeningOf } from "../journal/record.ts";
-import type { CallResult, Entry } from "../providers/types.ts";
-import { parseArguments } from "../tools/tool.ts";
+import { isNested } from "../../model/session/schema/events.ts";
+import type { CallResult, Entry } from "../core/provider.ts";
+import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
+import { parseArguments } from "../core/tool.ts";
 import { adviceText, findingsText } from "./advice.ts";
 import { restoredText } from "./protection.ts";
 import { correctionText, jobEndText, jobsNote, recalledJobText, reminderText, resultText } from "./words.ts";
 
-type Reply = HappeningOf<"output.message.completed">["data"];
+type Reply = CommittedEventOf<"output.message.completed">["data"];
 
 function assistantEntry({ model, message }: Reply, sequence: number): Entry | null {
   const parts = message.content
@@ -25,7 +25,7 @@ function assistantEntry({ model, message }: Reply, sequence: number): Entry | nu
 }
 
 /** What the model is told of an event with its next request, if it is mail. */
-export function letterIn({ type, data }: Happening): string | null {
+export function letterIn({ type, data }: CommittedEvent): string | null {
   switch (type) {
     case "input.message":
       return data.message.content.map((part) => part.text).join("\n");
@@ -63,9 +63,9 @@ export class Conversation {
     this.#add = add;
   }
 
-  see(happening: Happening): void {
-    const { type, data, sequence } = happening;
-    const text = letterIn(happening);
+  see(event: CommittedEvent): void {
+    const { type, data, sequence } = event;
+    const text = letterIn(event);
     if (text !== null) {
       const messageId = type === "input.message" ? data.message.id : null;
       this.#mail.set(sequence, { text, messageId });
@@ -91,7 +91,7 @@ export class Conversation {
         this.#addReply(data, sequence);
         break;
       case "tool.completed":
-        if (isNested(happening)) break;
+        if (isNested(event)) break;
         this.#addResult({
           callId: data.tool_call_id,
           text: resultText(data),

@@ -1,11 +1,11 @@
 // Why a turn ended early, in words for a person: the cause, then the fix.
-import { MIN_ROOM } from "../../model/compaction.ts";
-import type { EndReason, Meter } from "../../model/session/reasons.ts";
-import { amountInWords } from "../amounts.ts";
-import type { HappeningOf } from "../journal/record.ts";
-import { clip, counted, oneLine } from "../text.ts";
+import { MIN_ROOM } from "../../model/limits/compaction.ts";
+import type { EndReason, Meter } from "../../model/session/schema/reasons.ts";
+import { amountInWords } from "../base/amounts.ts";
+import { clip, counted, oneLine } from "../base/text.ts";
+import type { CommittedEventOf } from "../core/record.ts";
 
-export type EarlyEnd = HappeningOf<"turn.failed" | "turn.limited" | "turn.cancelled">;
+export type EarlyEnd = CommittedEventOf<"turn.failed" | "turn.limited" | "turn.cancelled">;
 
 /** The latest moment that a Date can hold with a four-digit year. */
 const END_OF_TIME = Date.UTC(9999, 11, 31);

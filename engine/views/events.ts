@@ -1,20 +1,21 @@
 // Events as users get them: from --json, from `watch` and from `show`.
-import type { Meter, Rule } from "../../model/session/reasons.ts";
-import type { Spend } from "../../model/spend-limit.ts";
-import { inUnits, meterInUnits } from "../amounts.ts";
-import { eventId } from "../ids.ts";
-import type { Happening, HappeningOf } from "../journal/record.ts";
-import type { LiveProgress } from "../loop/board.ts";
-import { isTextTooDeep } from "../nesting.ts";
-import type { HandBackInfo } from "../tools/children.ts";
-import { parseArguments } from "../tools/tool.ts";
+
+import type { Spend } from "../../model/limits/spend-limit.ts";
+import type { Meter, Rule } from "../../model/session/schema/reasons.ts";
+import { inUnits, meterInUnits } from "../base/amounts.ts";
+import { eventId } from "../base/ids.ts";
+import { isTextTooDeep } from "../base/nesting.ts";
+import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
+import { parseArguments } from "../core/tool.ts";
+import type { LiveProgress } from "../features/calls/progress.ts";
+import type { HandBackInfo } from "../features/calls/subagents.ts";
 import { type ChangedFile, changesIn } from "./changed-files.ts";
+import { mergedIn, unfinishedIn } from "./child-index.ts";
 import { explainEnd } from "./endings.ts";
-import { mergedIn, unfinishedIn } from "./roster.ts";
 import type { Finding } from "./suite-words.ts";
 
 type Json = Record<string, unknown>;
-type DataOf<Type extends Happening["type"]> = HappeningOf<Type>["data"];
+type DataOf<Type extends CommittedEvent["type"]> = CommittedEventOf<Type>["data"];
 type With<Data, Changes> = Omit<Data, keyof Changes> & Changes;
 
 interface Call {
@@ -59,7 +60,7 @@ interface Reshaped {
 }
 
 type JournaledData = {
-  [Type in Happening["type"]]: Type extends keyof Reshaped ? Reshaped[Type] : DataOf<Type>;
+  [Type in CommittedEvent["type"]]: Type extends keyof Reshaped ? Reshaped[Type] : DataOf<Type>;
 };
 
 export interface LiveData {
@@ -91,7 +92,7 @@ function callOf({ id, name, arguments: text }: DataOf<"tool.started">["tool_call
   return input === null ? { id, name, arguments: {}, raw_arguments: text } : { id, name, arguments: input };
 }
 
-function messageOf({ data, ts }: HappeningOf<"input.message" | "output.message.completed">): Message {
+function messageOf({ data, ts }: CommittedEventOf<"input.message" | "output.message.completed">): Message {
   const content = data.message.content.map(
     (part): Part =>
       part.type === "tool_call" ? { type: part.type, ...callOf(part) } : { type: part.type, text: part.text },
@@ -117,15 +118,15 @@ function withSpendInUnits<Data extends { spend?: Spend | undefined }>(data: Data
   return data.spend ? { ...data, spend: { ...data.spend, usd: inUnits("usd", data.spend.usd) } } : data;
 }
 
-function dataOf(happening: Happening): JournaledEvent["data"] {
-  const { type, data } = happening;
+function dataOf(committed: CommittedEvent): JournaledEvent["data"] {
+  const { type, data } = committed;
   switch (type) {
     case "session.created":
     case "session.configured":
       return { ...data, tools: JSON.parse(data.tools), settings: JSON.parse(data.settings) };
     case "input.message":
     case "output.message.completed":
-      return { ...data, message: messageOf(happening) };
+      return { ...data, message: messageOf(committed) };
     case "tool.started":
       return { ...data, tool_call: callOf(data.tool_call) };
     case "tool.call_requested":
@@ -142,7 +143,7 @@ function dataOf(happening: Happening): JournaledEvent["data"] {
     case "job.ended":
       return data.details === undefined ? data : { ...data, details: JSON.parse(data.details) };
     case "turn.failed":
-      return { ...withSpendInUnits(withMeterInUnits(data)), error: explainEnd(happening) };
+      return { ...withSpendInUnits(withMeterInUnits(data)), error: explainEnd(committed) };
     case "turn.limited":
       return withSpendInUnits(withMeterInUnits(data));
     case "turn.completed":
@@ -188,8 +189,8 @@ function dataOf(happening: Happening): JournaledEvent["data"] {
   }
 }
 
-export function journaledEvent(sessionId: string, happening: Happening): JournaledEvent {
-  const { type, ts, sequence, rule } = happening;
+export function journaledEvent(sessionId: string, committed: CommittedEvent): JournaledEvent {
+  const { type, ts, sequence, rule } = committed;
   const id = eventId(sessionId, sequence);
-  return { id, type, ts, session_id: sessionId, sequence, rule, data: dataOf(happening) } as JournaledEvent;
+  return { id, type, ts, session_id: sessionId, sequence, rule, data: dataOf(committed) } as JournaledEvent;
 }

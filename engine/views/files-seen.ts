@@ -1,6 +1,6 @@
 // What the conversation knows of files: the hash that it last saw of each, and the artifacts that it names.
-import type { Happening } from "../journal/record.ts";
-import type { Sighting } from "../tools/files.ts";
+import type { CommittedEvent } from "../core/record.ts";
+import type { FileSeen } from "../features/files/files.ts";
 
 const FILE_TOOLS = ["read_file", "write_file", "edit_file"];
 
@@ -8,13 +8,13 @@ export class FilesSeen {
   readonly hashes = new Map<string, string>();
   readonly artifacts = new Set<string>();
 
-  see({ type, data }: Happening): void {
+  see({ type, data }: CommittedEvent): void {
     if (type === "verify.completed" && data.log !== undefined) this.artifacts.add(data.log);
     if (type !== "tool.completed" && type !== "job.ended" && type !== "job.recalled") return;
     const result = type === "job.recalled" ? data.result : data;
     if (result.output.artifact !== undefined) this.artifacts.add(result.output.artifact);
     if (!FILE_TOOLS.includes(data.tool_name) || result.details === undefined) return;
-    const { file, content_hash } = JSON.parse(result.details) as Partial<Sighting>;
+    const { file, content_hash } = JSON.parse(result.details) as Partial<FileSeen>;
     if (file !== undefined && content_hash !== undefined) this.hashes.set(file, content_hash);
   }
 }

@@ -1,7 +1,7 @@
 // The records of a session and of its descendants as one sequence, as nearly as a watcher saw them.
 // Journals share no clock but the wall's, so that orders them within the bounds of each assignment.
-import { JournalDamage, type Link } from "../journal/read.ts";
-import { childrenById, type JournalSource } from "../journal/source.ts";
+import { JournalDamage, type Link } from "../core/read.ts";
+import { childrenById, type JournalSource } from "../core/source.ts";
 
 interface TreeLink {
   /** The children from the top session down to the one that wrote the record. Empty for the top's own. */

@@ -1,6 +1,6 @@
 // Which events belong to the conversation, once rewinds and forks have cut stretches out of it.
-import type { Link } from "../journal/read.ts";
-import { type Happening, happeningsOf } from "../journal/record.ts";
+import type { Link } from "../core/read.ts";
+import { type CommittedEvent, committedEventsOf } from "../core/record.ts";
 
 interface Stretch {
   first: number;
@@ -39,10 +39,12 @@ export async function* conversationAt(
   links: AsyncIterable<Link>,
   lineage: Lineage,
   sequence: number,
-): AsyncGenerator<Happening> {
+): AsyncGenerator<CommittedEvent> {
   const isMember = lineage.membersAt(sequence);
   for await (const { record, after, texts } of links) {
-    yield* happeningsOf(record, after.sequence, texts).filter((happening) => isMember(happening.sequence));
+    yield* committedEventsOf(record, after.sequence, texts).filter((committed) =>
+      isMember(committed.sequence),
+    );
     if (after.sequence + record.events.length >= sequence) return;
   }
 }

@@ -1,8 +1,8 @@
 // The transcript's lines for compaction, budgets, the progress guards, fallback models and the tests.
-import type { Meter } from "../../model/session/reasons.ts";
-import { MAX_REPAIRS, type SuiteVerdict } from "../../model/verify.ts";
-import { amountInWords, inParts } from "../amounts.ts";
-import { clip, counted, oneLine } from "../text.ts";
+import type { Meter } from "../../model/session/schema/reasons.ts";
+import { MAX_REPAIRS, type SuiteVerdict } from "../../model/workspace/verify.ts";
+import { amountInWords, inParts } from "../base/amounts.ts";
+import { clip, counted, oneLine } from "../base/text.ts";
 import { duration } from "./duration.ts";
 import type { JournaledEvent } from "./events.ts";
 import { restoredLines } from "./protection.ts";

@@ -1,10 +1,10 @@
 // Reads the facts of a rewind or a fork from the journal, with the texts that they refer to.
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
-import type { Past } from "../../model/session/inputs.ts";
 import { BEFORE_EVERY_EVENT, followJobs, recollect } from "../../model/session/past.ts";
-import type { SessionState } from "../../model/session/state.ts";
-import type { Link } from "../journal/read.ts";
-import { hashesIn } from "../journal/texts.ts";
+import type { Past } from "../../model/session/schema/inputs.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
+import type { Link } from "../core/read.ts";
+import { hashesIn } from "../core/texts.ts";
 
 interface LookBack {
   past: Past;

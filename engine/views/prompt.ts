@@ -2,18 +2,18 @@
 // so a round costs the same at any depth, and the provider's cache stays warm.
 
 import { createHash, type Hash } from "node:crypto";
-import type { Outline } from "../../model/compaction.ts";
-import { albumStep, EMPTY_ALBUM } from "../../model/image.ts";
-import type { OptionalPart } from "../../model/omission.ts";
-import type { JobSummary } from "../../model/session/event-parts.ts";
-import type { RequestDigest, Setup } from "../../model/session/facts.ts";
-import { promptTokens } from "../../model/usage.ts";
-import type { Happening, HappeningOf } from "../journal/record.ts";
-import type { Readable } from "../journal/texts.ts";
-import { ByteQueue } from "../process/byte-queue.ts";
-import { createEncoder, rendererOf } from "../providers/index.ts";
-import type { CallResult, Encoder, Entry, Head } from "../providers/types.ts";
-import type { Settings } from "../settings/schema.ts";
+import { promptTokens } from "../../model/common/usage.ts";
+import type { Outline } from "../../model/limits/compaction.ts";
+import { albumStep, EMPTY_ALBUM } from "../../model/output/image.ts";
+import type { JobSummary } from "../../model/session/schema/event-parts.ts";
+import type { RequestDigest, Setup } from "../../model/session/schema/facts.ts";
+import type { OptionalPart } from "../../model/turn/omission.ts";
+import { ByteQueue } from "../adapters/process/byte-queue.ts";
+import { createEncoder, rendererOf } from "../adapters/providers/index.ts";
+import type { Settings } from "../base/settings/schema.ts";
+import type { CallResult, Encoder, Entry, Head } from "../core/provider.ts";
+import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
+import type { Readable } from "../core/texts.ts";
 import { Context } from "./context/context.ts";
 import type { Material } from "./context/summary-request.ts";
 import {
@@ -207,8 +207,8 @@ export class Prompt {
     return note === null ? weight : together(weight, weightOfText(note));
   }
 
-  see(happening: Happening): void {
-    const { type, data } = happening;
+  see(event: CommittedEvent): void {
+    const { type, data } = event;
     if (type === "session.created" || type === "session.configured") this.setUp(data);
     if (type === "output.message.completed") {
       this.#density = densityOf(promptTokens(data.usage), together(this.#frame([]), this.#context.weight));
@@ -221,7 +221,7 @@ export class Prompt {
       this.#context.omit(data.part);
       this.#segment = null;
     }
-    this.#conversation.see(happening);
+    this.#conversation.see(event);
   }
 
   request(runningJobs: RunningJobs, model = this.setup.model): Request {
@@ -236,7 +236,7 @@ export class Prompt {
     };
   }
 
-  measure({ running_jobs, mask, trigger }: HappeningOf<"context.measuring">["data"]): {
+  measure({ running_jobs, mask, trigger }: CommittedEventOf<"context.measuring">["data"]): {
     outline: Outline;
     density: number;
   } {

@@ -1,8 +1,8 @@
 // What the model and the user are told of protected files that were put back.
-import type { ProtectionStep } from "../../model/protection.ts";
-import type { HappeningOf } from "../journal/record.ts";
+import type { ProtectionStep } from "../../model/permissions/protection.ts";
+import type { CommittedEventOf } from "../core/record.ts";
 
-type Restored = HappeningOf<"protected.restored">["data"];
+type Restored = CommittedEventOf<"protected.restored">["data"];
 
 export const STEPS: Record<ProtectionStep, string> = {
   leave: "left as it is",

@@ -1,17 +1,17 @@
 // The result of the latest turn, folded from events.
 
-import { answerIsComplete } from "../../model/next-move.ts";
-import type { Meter } from "../../model/session/reasons.ts";
-import type { Usage } from "../../model/usage.ts";
-import { costInUnits, meterInUnits } from "../amounts.ts";
-import type { LawfulError } from "../errors.ts";
-import type { Happening, HappeningOf } from "../journal/record.ts";
-import type { ChildInfo } from "../tools/children.ts";
-import type { FileChange } from "../tools/files.ts";
-import type { ChangesSoFar } from "../workspace/tree.ts";
+import type { Usage } from "../../model/common/usage.ts";
+import type { Meter } from "../../model/session/schema/reasons.ts";
+import { answerIsComplete } from "../../model/turn/next-move.ts";
+import type { ChangesSoFar } from "../adapters/disk/tree.ts";
+import { costInUnits, meterInUnits } from "../base/amounts.ts";
+import type { LawfulError } from "../base/errors.ts";
+import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
+import type { ChildInfo } from "../features/calls/subagents.ts";
+import type { FileChange } from "../features/files/files.ts";
 import { type ChangedFile, ChangedFiles } from "./changed-files.ts";
+import { ChildIndex } from "./child-index.ts";
 import { type EarlyEnd, explainEnd, retryAtOf } from "./endings.ts";
-import { Roster } from "./roster.ts";
 import { type Verification, verificationOf } from "./verification.ts";
 import { labelOf } from "./words.ts";
 
@@ -66,12 +66,12 @@ function verifyIn({ settings }: { settings: string }): unknown {
 }
 
 export class LatestTurn {
-  #end: HappeningOf<keyof typeof STATUSES> | null = null;
+  #end: CommittedEventOf<keyof typeof STATUSES> | null = null;
   #changes = new ChangedFiles();
-  #suite: HappeningOf<"verify.completed">["data"] | null = null;
+  #suite: CommittedEventOf<"verify.completed">["data"] | null = null;
   #repairs = 0;
   #command: unknown = null;
-  readonly #roster = new Roster();
+  readonly #roster = new ChildIndex();
   readonly #children = new Set<string>();
 
   get written(): FileChange[] {
@@ -83,8 +83,8 @@ export class LatestTurn {
   }
 
   /** Whether it ended the turn. */
-  see(happening: Happening): boolean {
-    switch (happening.type) {
+  see(event: CommittedEvent): boolean {
+    switch (event.type) {
       case "turn.started":
         [this.#changes, this.#suite, this.#repairs] = [new ChangedFiles(), null, 0];
         this.#children.clear();
@@ -92,18 +92,18 @@ export class LatestTurn {
       case "child.spawned":
       case "child.reassigned":
       case "child.reported":
-        this.#children.add(happening.data.child_id);
+        this.#children.add(event.data.child_id);
         break;
       case "verify.completed":
-        this.#suite = happening.data;
+        this.#suite = event.data;
         break;
       case "session.configured":
         // As the rules do, it forgets a run of tests that the session no longer has.
-        if (this.#command !== verifyIn(happening.data)) this.#suite = null;
-        this.#command = verifyIn(happening.data);
+        if (this.#command !== verifyIn(event.data)) this.#suite = null;
+        this.#command = verifyIn(event.data);
         break;
       case "session.created":
-        this.#command = verifyIn(happening.data);
+        this.#command = verifyIn(event.data);
         break;
       case "input.findings":
         this.#repairs += 1;
@@ -112,12 +112,12 @@ export class LatestTurn {
       case "turn.failed":
       case "turn.limited":
       case "turn.cancelled":
-        this.#end = happening;
+        this.#end = event;
         break;
     }
-    this.#changes.see(happening);
-    this.#roster.see(happening);
-    return this.#end === happening;
+    this.#changes.see(event);
+    this.#roster.see(event);
+    return this.#end === event;
   }
 
   /** For a turn whose end could not be recorded. */

@@ -1,5 +1,5 @@
 // A session's confinement, for a person.
-import type { Confinement, Gaps } from "../../model/sandbox.ts";
+import type { Confinement, Gaps } from "../../model/permissions/sandbox.ts";
 
 /** How each note begins that says what the sandbox blocked. */
 export const BLOCKED = "The sandbox blocked";

@@ -1,6 +1,6 @@
 // A run of the project's tests, in words for a person. The words for the model are in advice.ts.
-import type { SuiteVerdict, TestFinding } from "../../model/verify.ts";
-import { clip, counted, oneLine } from "../text.ts";
+import type { SuiteVerdict, TestFinding } from "../../model/workspace/verify.ts";
+import { clip, counted, oneLine } from "../base/text.ts";
 
 const NAME_LENGTH = 120;
 

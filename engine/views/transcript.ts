@@ -1,6 +1,6 @@
 // Events in words, for a person who follows a run or reads it afterwards.
-import { promptTokens, type Usage } from "../../model/usage.ts";
-import { clip, counted, oneLine } from "../text.ts";
+import { promptTokens, type Usage } from "../../model/common/usage.ts";
+import { clip, counted, oneLine } from "../base/text.ts";
 import { ChildLines } from "./child-lines.ts";
 import { duration } from "./duration.ts";
 import type { JournaledEvent } from "./events.ts";

@@ -1,14 +1,14 @@
 // A stored session's events with those of its descendants, each wrapped as a live run gives it.
-import { eventId } from "../ids.ts";
-import { type Happening, happeningsOf } from "../journal/record.ts";
-import type { JournalSource } from "../journal/source.ts";
+import { eventId } from "../base/ids.ts";
+import { type CommittedEvent, committedEventsOf } from "../core/record.ts";
+import type { JournalSource } from "../core/source.ts";
 import { journaledEvent, type SessionEvent } from "./events.ts";
 import { interleaved, type OnChildDamage } from "./interleaving.ts";
 
 export interface TreeEvent {
   event: SessionEvent;
   /** Null for a descendant's. */
-  own: Happening | null;
+  own: CommittedEvent | null;
 }
 
 export async function* treeEvents(source: JournalSource, onDamage: OnChildDamage): AsyncGenerator<TreeEvent> {
@@ -29,10 +29,10 @@ export async function* treeEvents(source: JournalSource, onDamage: OnChildDamage
   for await (const { descent, link } of interleaved(source, onDamage)) {
     const writer = descent.at(-1) ?? source.sessionId;
     const ancestors = [source.sessionId, ...descent].slice(0, -1);
-    for (const happening of happeningsOf(link.record, link.after.sequence, link.texts)) {
-      cursors.set(writer, { sequence: happening.sequence, wrapped: 0 });
-      const event = ancestors.reduceRight(wrapped, journaledEvent(writer, happening));
-      yield { event, own: descent.length === 0 ? happening : null };
+    for (const committed of committedEventsOf(link.record, link.after.sequence, link.texts)) {
+      cursors.set(writer, { sequence: committed.sequence, wrapped: 0 });
+      const event = ancestors.reduceRight(wrapped, journaledEvent(writer, committed));
+      yield { event, own: descent.length === 0 ? committed : null };
     }
   }
 }

@@ -1,7 +1,7 @@
 // A run of the project's tests, as a result gives it.
-import type { Stage } from "../../model/session/long-run-facts.ts";
-import type { SuiteVerdict, TestFinding } from "../../model/verify.ts";
-import type { HappeningOf } from "../journal/record.ts";
+import type { Stage } from "../../model/session/schema/long-run-facts.ts";
+import type { SuiteVerdict, TestFinding } from "../../model/workspace/verify.ts";
+import type { CommittedEventOf } from "../core/record.ts";
 
 export interface Verification {
   verdict: SuiteVerdict;
@@ -23,7 +23,7 @@ export interface Verification {
 }
 
 export function verificationOf(
-  suite: HappeningOf<"verify.completed">["data"],
+  suite: CommittedEventOf<"verify.completed">["data"],
   repairs: number,
 ): Verification {
   const { verdict, stage, command, exit_code, timed_out, tests, log } = suite;

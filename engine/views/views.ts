@@ -1,22 +1,22 @@
 // The folds that an open session keeps up to date.
-import type { Link } from "../journal/read.ts";
-import type { Happening } from "../journal/record.ts";
+import type { Link } from "../core/read.ts";
+import type { CommittedEvent } from "../core/record.ts";
+import { ChildIndex } from "./child-index.ts";
 import { FilesSeen } from "./files-seen.ts";
 import { conversationAt, Lineage } from "./lineage.ts";
 import { Prompt } from "./prompt.ts";
 import { LatestTurn } from "./result.ts";
-import { Roster } from "./roster.ts";
 
 /** The folds that a rewind takes back. */
 type Rewindable = Pick<Views, "prompt" | "latestTurn" | "files">;
 
-function tell({ prompt, latestTurn, files }: Rewindable, happening: Happening): void {
-  prompt.see(happening);
-  latestTurn.see(happening);
-  files.see(happening);
+function tell({ prompt, latestTurn, files }: Rewindable, event: CommittedEvent): void {
+  prompt.see(event);
+  latestTurn.see(event);
+  files.see(event);
 }
 
-const CUTS: Partial<Record<Happening["type"], boolean>> = {
+const CUTS: Partial<Record<CommittedEvent["type"], boolean>> = {
   "turn.interrupted": true,
   "child.interrupted": true,
   "turn.started": false,
@@ -28,7 +28,7 @@ const CUTS: Partial<Record<Happening["type"], boolean>> = {
 
 export class Views {
   readonly lineage = new Lineage();
-  readonly roster = new Roster();
+  readonly childIndex = new ChildIndex();
   prompt = new Prompt();
   latestTurn = new LatestTurn();
   files = new FilesSeen();
@@ -38,13 +38,13 @@ export class Views {
   wasCut = false;
   #afterRewind: Rewindable | null = null;
 
-  readonly see = (happening: Happening): void => {
-    if (happening.type === "session.rewound") Object.assign(this, this.#afterRewind);
-    if (happening.type === "tool.started" && happening.data.tool_call.name === "python") this.cells += 1;
-    this.lineage.see(happening, happening.sequence);
-    this.wasCut = CUTS[happening.type] ?? this.wasCut;
-    this.roster.see(happening);
-    tell(this, happening);
+  readonly see = (event: CommittedEvent): void => {
+    if (event.type === "session.rewound") Object.assign(this, this.#afterRewind);
+    if (event.type === "tool.started" && event.data.tool_call.name === "python") this.cells += 1;
+    this.lineage.see(event, event.sequence);
+    this.wasCut = CUTS[event.type] ?? this.wasCut;
+    this.childIndex.see(event);
+    tell(this, event);
   };
 
   /** The conversation as it stood at `sequence`, under the setup that the session has now. */
@@ -52,7 +52,7 @@ export class Views {
     const folds = { prompt: new Prompt(), latestTurn: new LatestTurn(), files: new FilesSeen() };
     // A conversation that was taken back to its very start does not hold the session's creation.
     folds.prompt.setUp(this.prompt.setup);
-    for await (const happening of conversationAt(links, this.lineage, sequence)) tell(folds, happening);
+    for await (const event of conversationAt(links, this.lineage, sequence)) tell(folds, event);
     folds.prompt.setUp(this.prompt.setup);
     return folds;
   }

@@ -1,16 +1,16 @@
 // Everything that the engine itself says to the model. A change here changes requests, so it needs a
 // new renderer version, and the old words must stay available to replay.
-import type { JobStatus } from "../../model/job.ts";
-import type { JobSummary } from "../../model/session/event-parts.ts";
-import type { WorkResult } from "../../model/session/facts.ts";
-import type { HappeningOf } from "../journal/record.ts";
-import type { Readable } from "../journal/texts.ts";
-import { clip, counted, oneLine } from "../text.ts";
-import { parseArguments } from "../tools/tool.ts";
+import type { JobStatus } from "../../model/calls/job.ts";
+import type { JobSummary } from "../../model/session/schema/event-parts.ts";
+import type { WorkResult } from "../../model/session/schema/facts.ts";
+import { clip, counted, oneLine } from "../base/text.ts";
+import type { CommittedEventOf } from "../core/record.ts";
+import type { Readable } from "../core/texts.ts";
+import { parseArguments } from "../core/tool.ts";
 import { asShown } from "./terminal.ts";
 
 type Result = Readable<WorkResult>;
-type Settled = HappeningOf<"tool.completed">["data"];
+type Settled = CommittedEventOf<"tool.completed">["data"];
 type Job = Pick<Readable<JobSummary>, "tool_name" | "arguments">;
 
 const WARNINGS_SHOWN = 20;
@@ -148,7 +148,7 @@ export function resultText(data: Settled): string {
 }
 
 type JobEnded = Result &
-  Pick<HappeningOf<"job.ended">["data"], "job_id" | "owner" | "tool_name" | "arguments" | "status">;
+  Pick<CommittedEventOf<"job.ended">["data"], "job_id" | "owner" | "tool_name" | "arguments" | "status">;
 
 export function jobEndText(data: JobEnded): string {
   const whose = data.owner === "user" ? "The user's own command" : "Your job";
@@ -165,12 +165,12 @@ export function recalledJobText({
   result,
   left_behind,
   ...job
-}: HappeningOf<"job.recalled">["data"]): string {
+}: CommittedEventOf<"job.recalled">["data"]): string {
   if (!left_behind) return jobEndText({ ...job, ...result });
   return `[This session was forked, and ${job.job_id} (${labelOf(job)}) stayed with the original. You will not be told of its end.]`;
 }
 
-const REMINDERS: Record<HappeningOf<"input.reminder">["data"]["reason"], string> = {
+const REMINDERS: Record<CommittedEventOf<"input.reminder">["data"]["reason"], string> = {
   blank_reply: "[Your reply was empty. Go on with the task, or give your answer.]",
   cut_reply:
     "[Your reply was cut off at the output limit. Go on with the task, or give a shorter, complete answer.]",
@@ -181,7 +181,7 @@ const REMINDERS: Record<HappeningOf<"input.reminder">["data"]["reason"], string>
   refusal: "[Your reply ended as a refusal.]",
 };
 
-export function reminderText({ reason, detail }: HappeningOf<"input.reminder">["data"]): string {
+export function reminderText({ reason, detail }: CommittedEventOf<"input.reminder">["data"]): string {
   const isOfUse = reason === "malformed_call" && detail !== undefined;
   return isOfUse ? `${REMINDERS[reason]}\n[The server said: ${detail}]` : REMINDERS[reason];
 }

@@ -1,12 +1,13 @@
 // Monitors of spending, and of the advice to finish before a limit.
-import { amountOf, type Bill, mayRequest, usedOf } from "../../model/budget.ts";
-import { plus } from "../../model/count.ts";
-import { isNearLastRound, isNearLimit } from "../../model/progress.ts";
-import type { Event } from "../../model/session/events.ts";
-import type { Input } from "../../model/session/inputs.ts";
+
+import { plus } from "../../model/common/count.ts";
+import { allTokens } from "../../model/common/usage.ts";
+import { amountOf, type Bill, mayRequest, usedOf } from "../../model/limits/budget.ts";
 import { configOf } from "../../model/session/lookup.ts";
-import type { SessionState } from "../../model/session/state.ts";
-import { allTokens } from "../../model/usage.ts";
+import type { Event } from "../../model/session/schema/events.ts";
+import type { Input } from "../../model/session/schema/inputs.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
+import { isNearLastRound, isNearLimit } from "../../model/turn/progress.ts";
 import { BROKEN, type Decided, type Monitor } from "./monitor.ts";
 import { startsRound } from "./turn-monitors.ts";
 

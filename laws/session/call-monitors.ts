@@ -1,11 +1,11 @@
 // Monitors of tool calls.
-import { admit } from "../../model/admission.ts";
-import { type Event, isNested } from "../../model/session/events.ts";
-import type { Input } from "../../model/session/inputs.ts";
+import { admit } from "../../model/permissions/admission.ts";
 import { callOf, configOf, traitsOf } from "../../model/session/lookup.ts";
-import { nestedTraits } from "../../model/session/nested-calls.ts";
-import { admissionFacts } from "../../model/session/refusals.ts";
-import type { SessionState } from "../../model/session/state.ts";
+import { nestedTraits } from "../../model/session/routes/nested-calls.ts";
+import { admissionFacts } from "../../model/session/routes/refusals.ts";
+import { type Event, isNested } from "../../model/session/schema/events.ts";
+import type { Input } from "../../model/session/schema/inputs.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
 import { BROKEN, endsTurn, type Monitor, restoredBy, without } from "./monitor.ts";
 
 function callsMadeIn(event: Event): string[] {

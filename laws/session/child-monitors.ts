@@ -1,9 +1,10 @@
 // Monitors of a parent's children.
-import { mergePlan } from "../../model/merge.ts";
+
+import { addUsage } from "../../model/common/usage.ts";
 import { childJobs, childLimitsOf } from "../../model/session/child-lookup.ts";
-import type { Event, EventOf } from "../../model/session/events.ts";
 import { configOf } from "../../model/session/lookup.ts";
-import { addUsage } from "../../model/usage.ts";
+import type { Event, EventOf } from "../../model/session/schema/events.ts";
+import { mergePlan } from "../../model/subagents/merge.ts";
 import { same } from "../law.ts";
 import { BROKEN, endsTurn, type Monitor, without } from "./monitor.ts";
 

@@ -1,11 +1,11 @@
 // The alphabet of a parent: some of the plain moves, and what it and its children do to each other.
 import * as z from "zod";
-import type { ChildEnd } from "../../model/session/child-facts.ts";
+import { NO_USAGE } from "../../model/common/usage.ts";
 import { type ChildJob, childJobs } from "../../model/session/child-lookup.ts";
-import type { WorkEnd } from "../../model/session/facts.ts";
-import type { Input, InputOf } from "../../model/session/inputs.ts";
 import { recollect } from "../../model/session/past.ts";
-import { NO_USAGE } from "../../model/usage.ts";
+import type { ChildEnd } from "../../model/session/schema/child-facts.ts";
+import type { WorkEnd } from "../../model/session/schema/facts.ts";
+import type { Input, InputOf } from "../../model/session/schema/inputs.ts";
 import { BUDGETS } from "./long-run-moves.ts";
 import { calls, freshId, inItsTurn, inputFor, Move, REPORT, TEXT, type World } from "./moves.ts";
 import { take, type WorldStep } from "./stepping.ts";

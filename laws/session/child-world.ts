@@ -1,7 +1,7 @@
 // A small world in which a session has children.
 import * as z from "zod";
-import type { Config, RuleSettings, ToolTraits } from "../../model/session/facts.ts";
-import { NO_OWN_TRUNCATION } from "../../model/truncation.ts";
+import { NO_OWN_TRUNCATION } from "../../model/output/truncation.ts";
+import type { Config, RuleSettings, ToolTraits } from "../../model/session/schema/facts.ts";
 import { machine } from "../law.ts";
 import { ParentMove, type ParentWorld, takeParentMove } from "./child-moves.ts";
 import { TOOLS } from "./moves.ts";

@@ -1,9 +1,9 @@
 // A small world in which a client runs one of the tools, and may stop a job.
 import * as z from "zod";
-import type { Intent, ToolTraits } from "../../model/session/facts.ts";
-import type { Input } from "../../model/session/inputs.ts";
+import { NO_OWN_TRUNCATION } from "../../model/output/truncation.ts";
 import { liveJobs } from "../../model/session/lookup.ts";
-import { NO_OWN_TRUNCATION } from "../../model/truncation.ts";
+import type { Intent, ToolTraits } from "../../model/session/schema/facts.ts";
+import type { Input } from "../../model/session/schema/inputs.ts";
 import { machine } from "../law.ts";
 import { calls, inItsTurn, inputFor, Move, TOOLS, type World } from "./moves.ts";
 import { creationOf, type Opened, played, remembering, type Script, take, UNBORN } from "./stepping.ts";

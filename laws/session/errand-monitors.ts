@@ -1,13 +1,14 @@
 // Monitors of the engine's own errands: that each reports, when the tree is read, and what the tests allow.
-import type { Event } from "../../model/session/events.ts";
-import type { Input } from "../../model/session/inputs.ts";
-import type { SuiteReport } from "../../model/session/long-run-facts.ts";
+
 import { configOf, traitsOf } from "../../model/session/lookup.ts";
-import { mayWrite } from "../../model/session/refusals.ts";
-import type { Errand, OpenCall, SessionState } from "../../model/session/state.ts";
+import { mayWrite } from "../../model/session/routes/refusals.ts";
+import type { Event } from "../../model/session/schema/events.ts";
+import type { Input } from "../../model/session/schema/inputs.ts";
+import type { SuiteReport } from "../../model/session/schema/long-run-facts.ts";
+import type { InternalTask, OpenCall, SessionState } from "../../model/session/schema/state.ts";
 import { BROKEN, endsTurn, type Monitor } from "./monitor.ts";
 
-type Kind = Errand["kind"];
+type Kind = InternalTask["kind"];
 
 const BEGINNINGS = new Map<Event["type"], Kind>([
   ["context.measuring", "measure"],
@@ -23,17 +24,17 @@ const ENDS = new Map<Event["type"], Kind>([
 ]);
 const REPORTS = new Set<Input["type"]>(["outline", "summary", "tree", "suite"]);
 
-function errandEndedBy({ type, data }: Event): Kind | undefined {
+function taskEndedBy({ type, data }: Event): Kind | undefined {
   return type === "errand.abandoned" ? data.kind : ENDS.get(type);
 }
 
 /** Remembers the errand that is under way. */
-export const errandsReportOnce: Monitor<Kind | null> = {
+export const tasksReportOnce: Monitor<Kind | null> = {
   start: null,
   see(open, event) {
     const begun = BEGINNINGS.get(event.type);
     if (begun !== undefined) return open === null ? begun : BROKEN;
-    const ended = errandEndedBy(event);
+    const ended = taskEndedBy(event);
     if (ended !== undefined) return ended === open ? null : BROKEN;
     // A fork leaves its source's errand to the source.
     if (open === null || event.type === "session.forked") return null;
@@ -41,7 +42,7 @@ export const errandsReportOnce: Monitor<Kind | null> = {
   },
   rest(open, { input, events }) {
     if (input.type === "open") return open === null ? open : BROKEN;
-    return REPORTS.has(input.type) && !events.some(errandEndedBy) ? BROKEN : open;
+    return REPORTS.has(input.type) && !events.some(taskEndedBy) ? BROKEN : open;
   },
 };
 

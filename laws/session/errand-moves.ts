@@ -1,13 +1,13 @@
 // Each kind of report that an errand can bring, and the real input that it stands for.
 import * as z from "zod";
-import type { Difference } from "../../model/changes.ts";
-import type { Outline, Round } from "../../model/compaction.ts";
-import type { FailureKind } from "../../model/retry.ts";
-import type { Input, InputOf } from "../../model/session/inputs.ts";
+import { NO_USAGE } from "../../model/common/usage.ts";
+import type { Outline, Round } from "../../model/limits/compaction.ts";
 import { configOf, modelOf } from "../../model/session/lookup.ts";
-import type { Errand, SessionState } from "../../model/session/state.ts";
-import { NO_USAGE } from "../../model/usage.ts";
-import type { TestState } from "../../model/verify.ts";
+import type { Input, InputOf } from "../../model/session/schema/inputs.ts";
+import type { InternalTask, SessionState } from "../../model/session/schema/state.ts";
+import type { FailureKind } from "../../model/turn/retry.ts";
+import type { Difference } from "../../model/workspace/changes.ts";
+import type { TestState } from "../../model/workspace/verify.ts";
 import { TEXT, type World } from "./moves.ts";
 
 export const OutlineMove = z.enum([
@@ -33,13 +33,13 @@ export const SuiteMove = z.enum([
   "tests_hang",
 ]);
 
-export const ErrandMove = z.enum([
+export const TaskMove = z.enum([
   ...OutlineMove.options,
   ...SummaryMove.options,
   ...TreeMove.options,
   ...SuiteMove.options,
 ]);
-export type ErrandMove = z.infer<typeof ErrandMove>;
+export type TaskMove = z.infer<typeof TaskMove>;
 
 export const WINDOW = 10_000;
 
@@ -94,7 +94,7 @@ function suite({ now }: World, exit_code: number | null, before: TestState, afte
   return { type: "suite", now, run, groups: [{ before, after, count: 1, names: TEXT }], roster: TEXT };
 }
 
-const REPORTS: Record<ErrandMove, [Errand["kind"], (world: World) => Input]> = {
+const REPORTS: Record<TaskMove, [InternalTask["kind"], (world: World) => Input]> = {
   context_fits: ["measure", (world) => outline(world, {})],
   context_bulky: ["measure", (world) => outline(world, { older: [round(WINDOW, 50)] })],
   context_long: ["measure", (world) => outline(world, { older: [round(100, 50), round(WINDOW, WINDOW)] })],
@@ -115,12 +115,12 @@ const REPORTS: Record<ErrandMove, [Errand["kind"], (world: World) => Input]> = {
   tests_hang: ["verify", (world) => suite(world, null, "green", "absent")],
 };
 
-export function isErrandMove(move: string): move is ErrandMove {
+export function isTaskMove(move: string): move is TaskMove {
   return move in REPORTS;
 }
 
 /** Null unless an errand of that kind is under way. */
-export function reportFor(world: World, move: ErrandMove): Input | null {
+export function reportFor(world: World, move: TaskMove): Input | null {
   const [kind, report] = REPORTS[move];
   return world.session.errand?.kind === kind ? report(world) : null;
 }

@@ -1,6 +1,6 @@
 // A long run that nobody attends, in which each effect keeps to one way of reporting.
 import * as z from "zod";
-import { isOpen } from "../../model/turn.ts";
+import { isOpen } from "../../model/turn/turn.ts";
 import { OutlineMove, SuiteMove, SummaryMove, TreeMove } from "./errand-moves.ts";
 import { type FundedWorld, type LongRunMove, ProviderMove, takeMove } from "./long-run-moves.ts";
 import { longRunOpeningOf } from "./long-run-world.ts";

@@ -1,7 +1,8 @@
 // Monitors of jobs, and of stopping.
-import type { Event } from "../../model/session/events.ts";
+
 import { configOf, traitsOf } from "../../model/session/lookup.ts";
-import type { SessionState } from "../../model/session/state.ts";
+import type { Event } from "../../model/session/schema/events.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
 import { BROKEN, deliveredBy, endsTurn, type Monitor, restoredBy, without } from "./monitor.ts";
 
 function holdsChild({ jobs }: SessionState, job: string): boolean {

@@ -1,10 +1,10 @@
 // The alphabet of a long run: some of the plain moves, the errands' reports, and what touches money.
 import * as z from "zod";
-import type { Bill } from "../../model/budget.ts";
-import type { Input } from "../../model/session/inputs.ts";
-import type { Funds, SharedBudget } from "../../model/session/long-run-facts.ts";
-import { NO_USAGE } from "../../model/usage.ts";
-import { ErrandMove, isErrandMove, refusedTokens, reportFor } from "./errand-moves.ts";
+import { NO_USAGE } from "../../model/common/usage.ts";
+import type { Bill } from "../../model/limits/budget.ts";
+import type { Input } from "../../model/session/schema/inputs.ts";
+import type { Funds, SharedBudget } from "../../model/session/schema/long-run-facts.ts";
+import { isTaskMove, refusedTokens, reportFor, TaskMove } from "./errand-moves.ts";
 import { calls, failure, inItsTurn, inputFor, REPORT, type World } from "./moves.ts";
 import { take, type WorldStep } from "./stepping.ts";
 
@@ -24,7 +24,7 @@ export const ProviderMove = z.enum([
 
 export const LongRunMove = z.enum([
   ...ProviderMove.options,
-  ...ErrandMove.options,
+  ...TaskMove.options,
   "oldest_work_returns",
   "work_spends_tokens",
   "alarm",
@@ -69,7 +69,7 @@ function inputOf(
   world: World,
   move: Exclude<LongRunMove, "another_session_spends" | "top_up">,
 ): Input | null {
-  if (isErrandMove(move)) return reportFor(world, move);
+  if (isTaskMove(move)) return reportFor(world, move);
   switch (move) {
     case "billed_answer":
       return billed(inputFor(world, "answer"));

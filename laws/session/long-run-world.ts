@@ -1,6 +1,6 @@
 // A small world in which compaction, budgets, progress guards, a fallback, the tree and the tests are all on.
 import * as z from "zod";
-import type { Compaction, Config, RuleSettings } from "../../model/session/facts.ts";
+import type { Compaction, Config, RuleSettings } from "../../model/session/schema/facts.ts";
 import { machine } from "../law.ts";
 import { WINDOW } from "./errand-moves.ts";
 import { BUDGETS, type FundedWorld, LongRunMove, takeMove } from "./long-run-moves.ts";

@@ -1,9 +1,10 @@
 // A monitor checks one promise on a stream of events, in memory that grows only with open work and with
 // children. The same monitor therefore serves in the small world and on a recorded journal.
-import { type Event, endsTurn as isTurnEnd } from "../../model/session/events.ts";
+
 import { evolve } from "../../model/session/evolve.ts";
-import type { Input } from "../../model/session/inputs.ts";
-import type { Letter, SessionState } from "../../model/session/state.ts";
+import { type Event, endsTurn as isTurnEnd } from "../../model/session/schema/events.ts";
+import type { Input } from "../../model/session/schema/inputs.ts";
+import type { PendingMessage, SessionState } from "../../model/session/schema/state.ts";
 
 export const BROKEN = "broken";
 export type Broken = typeof BROKEN;
@@ -54,9 +55,12 @@ export function deliveredBy({ type, data }: Event): number[] | null {
 }
 
 /** The calls and the mail that a rewind or a fork brings back, or null for any other event. */
-export function restoredBy({ type, next }: Event): { calls: string[]; mail: [number, Letter][] } | null {
+export function restoredBy({
+  type,
+  next,
+}: Event): { calls: string[]; mail: [number, PendingMessage][] } | null {
   if (type !== "session.rewound" && type !== "session.forked") return null;
-  const mail = Object.entries(next.mail ?? {}).flatMap(([sequence, letter]): [number, Letter][] =>
+  const mail = Object.entries(next.mail ?? {}).flatMap(([sequence, letter]): [number, PendingMessage][] =>
     letter ? [[Number(sequence), letter]] : [],
   );
   return { calls: Object.keys(next.calls ?? {}).filter((id) => next.calls?.[id]), mail };

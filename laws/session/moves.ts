@@ -1,16 +1,16 @@
 // A finite alphabet of what can happen to a session, and the real input that each move stands for.
 import * as z from "zod";
-import type { Finish } from "../../model/reply.ts";
-import type { FailureKind } from "../../model/retry.ts";
+import { NO_USAGE } from "../../model/common/usage.ts";
+import { NO_OWN_TRUNCATION } from "../../model/output/truncation.ts";
 import { alarmsOf } from "../../model/session/clock.ts";
-import type { Intent, Report, TextRef, ToolTraits, WorkEnd } from "../../model/session/facts.ts";
-import type { Input, InputOf } from "../../model/session/inputs.ts";
 import { isAtWork, liveJobs, startedCalls, workOf } from "../../model/session/lookup.ts";
 import type { Recollection } from "../../model/session/past.ts";
-import type { SessionState } from "../../model/session/state.ts";
-import { NO_OWN_TRUNCATION } from "../../model/truncation.ts";
-import { isOpen } from "../../model/turn.ts";
-import { NO_USAGE } from "../../model/usage.ts";
+import type { Intent, Report, TextRef, ToolTraits, WorkEnd } from "../../model/session/schema/facts.ts";
+import type { Input, InputOf } from "../../model/session/schema/inputs.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
+import type { Finish } from "../../model/turn/reply.ts";
+import type { FailureKind } from "../../model/turn/retry.ts";
+import { isOpen } from "../../model/turn/turn.ts";
 
 /** What a provider, a piece of work or the clock reports. */
 export const EffectMove = z.enum([

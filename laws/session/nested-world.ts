@@ -1,9 +1,9 @@
 // A small world in which running code makes nested calls, and a tool that is safe to repeat can become a job.
 import * as z from "zod";
-import type { Config, Intent, ToolTraits } from "../../model/session/facts.ts";
-import type { Input } from "../../model/session/inputs.ts";
+import { NO_OWN_TRUNCATION } from "../../model/output/truncation.ts";
 import { workOf } from "../../model/session/lookup.ts";
-import { NO_OWN_TRUNCATION } from "../../model/truncation.ts";
+import type { Config, Intent, ToolTraits } from "../../model/session/schema/facts.ts";
+import type { Input } from "../../model/session/schema/inputs.ts";
 import { machine } from "../law.ts";
 import { calls, freshId, inItsTurn, inputFor, Move, REPORT, TEXT, TOOLS, type World } from "./moves.ts";
 import { creationOf, type Opened, played, remembering, type Script, take, UNBORN } from "./stepping.ts";

@@ -1,9 +1,9 @@
 // What the small worlds share: taking one input, and playing the opening of a scene.
 import { decide } from "../../model/session/decide.ts";
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
-import type { Config } from "../../model/session/facts.ts";
-import type { Input } from "../../model/session/inputs.ts";
 import { followJobs, recollect } from "../../model/session/past.ts";
+import type { Config } from "../../model/session/schema/facts.ts";
+import type { Input } from "../../model/session/schema/inputs.ts";
 import type { Decided } from "./monitor.ts";
 import { TEXT, type World } from "./moves.ts";
 

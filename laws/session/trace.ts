@@ -1,6 +1,6 @@
 // Holds a recorded journal to every session law that has a monitor.
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
-import type { SessionState } from "../../model/session/state.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
 import * as clientLaws from "../client.ts";
 import * as longRunLaws from "../long-run.ts";
 import * as nestedLaws from "../nested.ts";

@@ -1,7 +1,8 @@
 // Monitors of what a turn sends: its mail and its rounds.
-import type { Event } from "../../model/session/events.ts";
-import type { Input } from "../../model/session/inputs.ts";
+
 import { configOf } from "../../model/session/lookup.ts";
+import type { Event } from "../../model/session/schema/events.ts";
+import type { Input } from "../../model/session/schema/inputs.ts";
 import { same } from "../law.ts";
 import { endsHandedOver } from "./job-monitors.ts";
 import { BROKEN, type Monitor, restoredBy } from "./monitor.ts";

@@ -1,9 +1,10 @@
 // Questions about a state's children, shared by the routes and by the engine.
-import type { ChildLimits, ChildStanding, ChildStop } from "../child.ts";
-import { isRunning } from "../job.ts";
-import type { Wait } from "../wait.ts";
-import type { Config } from "./facts.ts";
-import type { OpenJob, SessionState } from "./state.ts";
+
+import { isRunning } from "../calls/job.ts";
+import type { Wait } from "../calls/wait.ts";
+import type { ChildLimits, ChildStanding, ChildStop } from "../subagents/child.ts";
+import type { Config } from "./schema/facts.ts";
+import type { OpenJob, SessionState } from "./schema/state.ts";
 
 export interface ChildJob {
   id: string;

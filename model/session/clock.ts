@@ -1,19 +1,11 @@
 // Time. The state says when it next needs the clock, and the engine keeps one timer for that.
 
-import { outOfTime } from "../next-move.ts";
-import type { Stop } from "../stop.ts";
-import { isWorking } from "../turn.ts";
-import { deadlineOf, type Wait, waitPoll } from "../wait.ts";
-import { detachCall } from "./calls.ts";
-import { pollQueued } from "./cells.ts";
+import type { Stop } from "../calls/stop.ts";
+import { deadlineOf, type Wait, waitPoll } from "../calls/wait.ts";
+import { outOfTime } from "../turn/next-move.ts";
+import { isWorking } from "../turn/turn.ts";
 import { quietWaitOf } from "./child-lookup.ts";
-import { pollStalls } from "./children.ts";
 import type { Decision } from "./decision.ts";
-import { stopTurn, tickStoppingTurn } from "./ending.ts";
-import { awaitsOnlyStops } from "./final-tree.ts";
-import type { InputOf } from "./inputs.ts";
-import { pollCommand, tickJob } from "./jobs.ts";
-import { giveUpWaiting, jobMeant } from "./jobs-tool.ts";
 import {
   blockingWait,
   configOf,
@@ -23,8 +15,16 @@ import {
   startedCalls,
   workOf,
 } from "./lookup.ts";
-import { sendAgain } from "./requests.ts";
-import type { SessionState } from "./state.ts";
+import { detachCall } from "./routes/calls.ts";
+import { pollQueued } from "./routes/cells.ts";
+import { pollStalls } from "./routes/children.ts";
+import { awaitsOnlyStops } from "./routes/final-tree.ts";
+import { pollCommand, tickJob } from "./routes/jobs.ts";
+import { giveUpWaiting, jobMeant } from "./routes/jobs-tool.ts";
+import { sendAgain } from "./routes/requests.ts";
+import { stopTurn, tickStoppingTurn } from "./routes/turn-end.ts";
+import type { InputOf } from "./schema/inputs.ts";
+import type { SessionState } from "./schema/state.ts";
 
 export interface Alarm {
   at: number;

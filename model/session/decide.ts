@@ -1,33 +1,33 @@
 // The one function that makes events. It routes an input to the rules, then lets the turn move on.
 
-import { isOpen } from "../turn.ts";
-import { allTokens, usageSince } from "../usage.ts";
-import { endCall } from "./calls.ts";
-import { assign, dismissChild, resumeChildren, takeChildReport } from "./children.ts";
+import { allTokens, usageSince } from "../common/usage.ts";
+import { isOpen } from "../turn/turn.ts";
 import { takeClock } from "./clock.ts";
-import { takeOutline, takeSummary } from "./compacting.ts";
 import { Decision } from "./decision.ts";
-import { stopTurn } from "./ending.ts";
-import type { Event } from "./events.ts";
-import type { Config } from "./facts.ts";
-import { takeFailure } from "./failures.ts";
-import { tokensOfHead } from "./growth.ts";
-import type { Input, InputOf, SetUp } from "./inputs.ts";
-import { restartJobs } from "./job-reruns.ts";
-import { endJob, startCommand, stopJob } from "./jobs.ts";
 import { callOf, cleared, configOf, liveJobs, modelJobs, startedCalls } from "./lookup.ts";
-import { advance } from "./moving-on.ts";
-import { endNestedCall, startNestedCall } from "./nested-calls.ts";
-import { takeProtectedChanges } from "./protecting.ts";
-import { recover } from "./recovery.ts";
-import { remember } from "./remembering.ts";
-import { takeReply } from "./requests.ts";
-import { fork, leave, pollRewind, rewind } from "./rewinding.ts";
-import { payBill } from "./spending.ts";
-import type { Next, SessionState } from "./state.ts";
-import { takeTree } from "./trees.ts";
-import { postMessage, resume, resumeTurn, takeMessage } from "./turns.ts";
-import { takeSuite } from "./verifying.ts";
+import { advance } from "./routes/advance.ts";
+import { payBill } from "./routes/budgets.ts";
+import { endCall } from "./routes/calls.ts";
+import { assign, dismissChild, resumeChildren, takeChildReport } from "./routes/children.ts";
+import { takeOutline, takeSummary } from "./routes/compaction.ts";
+import { takeFailure } from "./routes/failures.ts";
+import { tokensOfHead } from "./routes/growth.ts";
+import { restartJobs } from "./routes/job-reruns.ts";
+import { endJob, startCommand, stopJob } from "./routes/jobs.ts";
+import { remember } from "./routes/memories.ts";
+import { endNestedCall, startNestedCall } from "./routes/nested-calls.ts";
+import { takeProtectedChanges } from "./routes/protection.ts";
+import { recover } from "./routes/recovery.ts";
+import { takeReply } from "./routes/requests.ts";
+import { fork, leave, pollRewind, rewind } from "./routes/rewind.ts";
+import { takeTree } from "./routes/trees.ts";
+import { stopTurn } from "./routes/turn-end.ts";
+import { postMessage, resume, resumeTurn, takeMessage } from "./routes/turns.ts";
+import { takeSuite } from "./routes/verify.ts";
+import type { Event } from "./schema/events.ts";
+import type { Config } from "./schema/facts.ts";
+import type { Input, InputOf, SetUp } from "./schema/inputs.ts";
+import type { Next, SessionState } from "./schema/state.ts";
 
 /** Raised with any change to what `decide` makes of an input. Each record carries it. */
 export const RULES_VERSION = 4;

@@ -1,14 +1,14 @@
-import { type Phase, type TurnEvent, turnStep } from "../turn.ts";
-import { addUsage, type Usage } from "../usage.ts";
-import type { Event } from "./events.ts";
+import { addUsage, type Usage } from "../common/usage.ts";
+import { type Phase, type TurnEvent, turnStep } from "../turn/turn.ts";
 import { evolve } from "./evolve.ts";
-import type { Config } from "./facts.ts";
-import { addGrowth } from "./growth.ts";
-import type { Input } from "./inputs.ts";
-import type { Funds } from "./long-run-facts.ts";
 import { configOf } from "./lookup.ts";
-import { countSpend } from "./run-spending.ts";
-import type { Next, SessionState } from "./state.ts";
+import { addGrowth } from "./routes/growth.ts";
+import { countSpend } from "./routes/run-spending.ts";
+import type { Event } from "./schema/events.ts";
+import type { Config } from "./schema/facts.ts";
+import type { Input } from "./schema/inputs.ts";
+import type { Funds } from "./schema/long-run-facts.ts";
+import type { Next, SessionState } from "./schema/state.ts";
 
 /** The events of one decision so far, and the state that they lead to. It never outlives `decide`. */
 export class Decision {

@@ -1,6 +1,6 @@
 // Events carry their next state, so this only assigns. A journal therefore opens under any later rules.
-import { NO_USAGE } from "../usage.ts";
-import type { Next, SessionState } from "./state.ts";
+import { NO_USAGE } from "../common/usage.ts";
+import type { Next, SessionState } from "./schema/state.ts";
 
 export const NEW_SESSION: SessionState = {
   sequence: 0,

@@ -1,10 +1,10 @@
 // Questions about a state, shared by the routes and by the engine.
-import { type Cap, isRunning } from "../job.ts";
-import { limitsFor, NO_OWN_TRUNCATION } from "../truncation.ts";
-import type { Wait } from "../wait.ts";
-import { type Limits, MAX_WINDOW_BYTES } from "../window.ts";
-import type { JobSummary } from "./event-parts.ts";
-import type { Config, ToolTraits } from "./facts.ts";
+import { type Cap, isRunning } from "../calls/job.ts";
+import type { Wait } from "../calls/wait.ts";
+import { limitsFor, NO_OWN_TRUNCATION } from "../output/truncation.ts";
+import { type Limits, MAX_WINDOW_BYTES } from "../output/window.ts";
+import type { JobSummary } from "./schema/event-parts.ts";
+import type { Config, ToolTraits } from "./schema/facts.ts";
 import {
   type Conversation,
   type NestedCall,
@@ -14,7 +14,7 @@ import {
   type OpenJob,
   type SessionState,
   UNASSIGNED,
-} from "./state.ts";
+} from "./schema/state.ts";
 
 export function configOf(state: SessionState): Config {
   if (state.config === null) throw new Error("the session has not been created");

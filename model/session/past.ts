@@ -1,11 +1,12 @@
 // What a rewind or a fork goes back to: the conversation at an earlier event, and what has become of the
 // jobs that it takes to be running. It is folded from recorded events, and arrives as part of the input.
-import type { DataOf, Event } from "./events.ts";
+
 import { evolve, NEW_SESSION } from "./evolve.ts";
-import type { Past } from "./inputs.ts";
 import { conversationOf } from "./lookup.ts";
-import { NO_RESULT } from "./results.ts";
-import type { SessionState } from "./state.ts";
+import { NO_RESULT } from "./routes/results.ts";
+import type { DataOf, Event } from "./schema/events.ts";
+import type { Past } from "./schema/inputs.ts";
+import type { SessionState } from "./schema/state.ts";
 
 type Recalled = DataOf<"job.recalled">;
 type JobIdentity = Pick<Recalled, "job_id" | "owner" | "tool_name" | "arguments">;

@@ -1,18 +1,36 @@
 // Shows that the laws can fail: changes one thing in a rule at a time, and expects a law to break.
 // Usage: npm run laws:mutants [-- RULE...], where a rule is a file's name such as "job".
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import path from "node:path";
-import { check, LoadError, loadProgram, passes, shippedFiles, subjectsOf } from "../prover/index.ts";
+import {
+  check,
+  LoadError,
+  loadProgram,
+  passes,
+  shippedFiles,
+  sourceFilesIn,
+  subjectsOf,
+} from "../prover/index.ts";
 import { EQUIVALENT } from "./equivalent.ts";
 import { mutantsOf } from "./mutate.ts";
 
 const REQUIRED_PERCENT = 95;
 const root = path.resolve(import.meta.dirname, "../..");
 
+/** Each rule's file, from model/, by the rule's name. */
+const ruleFiles = new Map(
+  sourceFilesIn(path.join(root, "model"))
+    .filter((file) => file !== "index.ts" && !file.startsWith(`session${path.sep}`))
+    .map((file) => [path.basename(file, ".ts"), file]),
+);
+const pathOf = (top: string, rule: string): string => path.join(root, top, ruleFiles.get(rule) ?? "");
+
 /** How the first law to break failed, or null if all hold. Only the rule's own laws are asked. */
 async function breakOf(rule: string, text?: string): Promise<string | null> {
-  const files = shippedFiles(root).filter((file) => path.basename(file) === `${rule}.ts`);
-  const replaced = new Map(text === undefined ? [] : [[path.join(root, "model", `${rule}.ts`), text]]);
+  const files = shippedFiles(root).filter(
+    (file) => file === pathOf("laws", rule) || file === pathOf("proofs", rule),
+  );
+  const replaced = new Map(text === undefined ? [] : [[pathOf("model", rule), text]]);
   try {
     for (const subject of subjectsOf(await loadProgram(root, files, replaced))) {
       const { verdict } = await check(subject);
@@ -25,9 +43,7 @@ async function breakOf(rule: string, text?: string): Promise<string | null> {
   }
 }
 
-const allRules = readdirSync(path.join(root, "model")).flatMap(
-  (name) => /^(?!index)(.+)\.ts$/.exec(name)?.[1] ?? [],
-);
+const allRules = [...ruleFiles.keys()];
 const rules = process.argv.length > 2 ? process.argv.slice(2) : allRules;
 const breaks = new Map<string, number>();
 const survivors: string[] = [];
@@ -37,8 +53,8 @@ for (const rule of rules) {
   if (!allRules.includes(rule))
     throw new Error(`there is no rule "${rule}"; the rules are ${allRules.join(", ")}`);
   if ((await breakOf(rule)) !== null) throw new Error(`the laws of ${rule} do not hold even unchanged`);
-  const mutants = mutantsOf(rule, readFileSync(path.join(root, "model", `${rule}.ts`), "utf8"));
-  console.log(`model/${rule}.ts: ${mutants.length} mutants`);
+  const mutants = mutantsOf(rule, readFileSync(pathOf("model", rule), "utf8"));
+  console.log(`model/${ruleFiles.get(rule)}: ${mutants.length} mutants`);
   for (const { id, line, text } of mutants) {
     const how = await breakOf(rule, text);
     // A mutant that does not even load says nothing about the laws.

@@ -4,5 +4,12 @@ export { loadSolver } from "./smt/solver.ts";
 export { shownPath } from "./source/outside.ts";
 export { LoadError, loadProgram } from "./source/program.ts";
 export { typecheck } from "./source/typecheck.ts";
-export { type Subject, shippedFiles, subjectsOf, type Unchecked, uncheckedIn } from "./subjects.ts";
+export {
+  type Subject,
+  shippedFiles,
+  sourceFilesIn,
+  subjectsOf,
+  type Unchecked,
+  uncheckedIn,
+} from "./subjects.ts";
 export { type Outcome, passes } from "./verdict.ts";

@@ -24,12 +24,21 @@ export function atDeclaration({ module, name }: Exported, problem: string): stri
   return `${placeOf(binding?.kind === "declared" ? binding.node : module.source)}: ${problem}`;
 }
 
-/** Every file directly in laws/ and proofs/, so that none goes unchecked. */
+/** The rule or law files of a folder and its subfolders, as paths from that folder. */
+export function sourceFilesIn(folder: string): string[] {
+  return readdirSync(folder, { recursive: true, encoding: "utf8" })
+    .filter((name) => name.endsWith(".ts"))
+    .sort();
+}
+
+/** The folders of proofs/ that hold tools, and no lemmas. */
+const TOOL_FOLDERS = ["prover", "mutants"];
+
+/** Every file of laws and lemmas, at any depth, so that none goes unchecked. */
 export function shippedFiles(root: string): string[] {
   const filesIn = (folder: string): string[] =>
-    readdirSync(path.join(root, folder))
-      .filter((name) => name.endsWith(".ts"))
-      .sort()
+    sourceFilesIn(path.join(root, folder))
+      .filter((name) => folder === "laws" || !TOOL_FOLDERS.includes(name.split(path.sep)[0] ?? ""))
       .map((name) => path.join(root, folder, name));
   return [...filesIn("laws"), ...filesIn("proofs")];
 }

@@ -1,11 +1,11 @@
 // Replay, explanations, the transcript and the page of a session with children.
 import { describe, expect, test } from "vitest";
+import { writeReport } from "../../engine/apps/cli/report.ts";
 import { explain } from "../../engine/audit/explain/explain.ts";
 import { momentsOf } from "../../engine/audit/explain/moments.ts";
 import { replay } from "../../engine/audit/replay.ts";
-import { writeReport } from "../../engine/cli/report.ts";
+import { layerOfFlags } from "../../engine/base/settings/layers.ts";
 import { forkStored } from "../../engine/session/fork.ts";
-import { layerOfFlags } from "../../engine/settings/layers.ts";
 import type { SessionEvent } from "../../engine/views/events.ts";
 import { TreeTranscript } from "../../engine/views/tree-transcript.ts";
 import { traceLaw } from "../../laws/trace-law.ts";

@@ -1,10 +1,10 @@
 import { expect, test, vi } from "vitest";
+import { printExplanation } from "../../engine/apps/cli/report.ts";
 import { type Explanation, explain } from "../../engine/audit/explain/explain.ts";
 import { momentsOf } from "../../engine/audit/explain/moments.ts";
-import { printExplanation } from "../../engine/cli/report.ts";
-import type { Link } from "../../engine/journal/read.ts";
-import type { JournalSource } from "../../engine/journal/source.ts";
-import { observeRestored } from "../../engine/protection/guard.ts";
+import type { Link } from "../../engine/core/read.ts";
+import type { JournalSource } from "../../engine/core/source.ts";
+import { observeRestored } from "../../engine/features/protection/guard.ts";
 import { ParentMove } from "../../laws/session/child-moves.ts";
 import { ParentScene, parent, parentOpeningOf } from "../../laws/session/child-world.ts";
 import { LongRunMove } from "../../laws/session/long-run-moves.ts";
@@ -14,7 +14,7 @@ import { Move } from "../../laws/session/moves.ts";
 import { NestingMove, NestingScene, nesting, nestingOpeningOf } from "../../laws/session/nested-world.ts";
 import { openingOf, world } from "../../laws/session/world.ts";
 import { RULES_VERSION } from "../../model/session/decide.ts";
-import { Event } from "../../model/session/events.ts";
+import { Event } from "../../model/session/schema/events.ts";
 import { awaitFile, bash } from "../support/commands.ts";
 import { forge } from "../support/journal.ts";
 import { library } from "../support/library.ts";
@@ -57,14 +57,14 @@ test("a stop at the round limit is printed with its input, numbers, rule, outcom
   expect(text).toMatch(/^Event \d+: Turn stopped at a limit: the run had used all its rounds\n/);
   expect(text).toContain('Input    "bash echo hello" ended with exit code 0, having written 6 bytes.');
   expect(text).toContain("Rounds used (maxRounds): 1 of 1");
-  expect(text).toContain("Rule     next-move, in model/next-move.ts");
+  expect(text).toContain("Rule     next-move, in model/turn/next-move.ts");
   expect(text).toMatch(/Outcome .*no round is left/);
   expect(text).toContain("rounds_never_pass_the_limit: a run starts at most maxRounds rounds");
   expect(JSON.parse(await printed(source, sequence, true))).toMatchObject({
     type: "explanation",
     sequence,
     event: "turn.limited",
-    rule: { name: "next-move", file: "model/next-move.ts" },
+    rule: { name: "next-move", file: "model/turn/next-move.ts" },
   });
 });
 

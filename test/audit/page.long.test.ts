@@ -1,12 +1,12 @@
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
+import { writeReport } from "../../engine/apps/cli/report.ts";
 import { Texts } from "../../engine/audit/page/shelves.ts";
 import { verdictOf } from "../../engine/audit/page/verdict.ts";
 import { replay } from "../../engine/audit/replay.ts";
-import { writeReport } from "../../engine/cli/report.ts";
-import type { Link } from "../../engine/journal/read.ts";
-import type { JournalSource } from "../../engine/journal/source.ts";
-import { refTo } from "../../engine/journal/texts.ts";
+import type { Link } from "../../engine/core/read.ts";
+import type { JournalSource } from "../../engine/core/source.ts";
+import { refTo } from "../../engine/core/texts.ts";
 import { useBrowser } from "../support/browser.ts";
 import { awaitFile, bash } from "../support/commands.ts";
 import { forge, withDatabase } from "../support/journal.ts";

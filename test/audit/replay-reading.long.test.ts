@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { arbitraryOf } from "../../bridge/codec/arbitrary.ts";
-import { quickCheck } from "../../engine/journal/quick-check.ts";
-import { Event } from "../../model/session/events.ts";
-import { Input } from "../../model/session/inputs.ts";
+import { quickCheck } from "../../engine/core/quick-check.ts";
+import { Event } from "../../model/session/schema/events.ts";
+import { Input } from "../../model/session/schema/inputs.ts";
 import { library, tool } from "../support/library.ts";
 import { call, say } from "../support/strict-provider.ts";
 

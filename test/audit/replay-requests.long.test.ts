@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { replay } from "../../engine/audit/replay.ts";
 import { rebuildRequest } from "../../engine/audit/requests.ts";
-import type { JournalRecord } from "../../engine/journal/record.ts";
-import { storedSource } from "../../engine/journal/source.ts";
+import type { JournalRecord } from "../../engine/core/record.ts";
+import { storedSource } from "../../engine/core/source.ts";
 import { bash } from "../support/commands.ts";
 import { forge, withDatabase } from "../support/journal.ts";
 import { heldTool, library, tool } from "../support/library.ts";

@@ -1,10 +1,10 @@
 // A long journal is read on a second thread. Whatever it holds, the audit must be the same as on one.
 import path from "node:path";
 import { expect, test } from "vitest";
+import { openExport } from "../../engine/adapters/export/export-file.ts";
 import { replay } from "../../engine/audit/replay.ts";
 import { readThere } from "../../engine/audit/thread/read-there.ts";
-import { storedSource } from "../../engine/journal/source.ts";
-import { openExport } from "../../engine/transfer/export-file.ts";
+import { storedSource } from "../../engine/core/source.ts";
 import { forge, withDatabase } from "../support/journal.ts";
 import { library, tool } from "../support/library.ts";
 import { ROOT } from "../support/project.ts";

@@ -1,13 +1,13 @@
 import { describe, expect, test } from "vitest";
 import { replay } from "../../engine/audit/replay.ts";
 import { testsOtherwise } from "../../engine/audit/what-if/tests.ts";
+import { layerOfFlags } from "../../engine/base/settings/layers.ts";
+import { storedSource } from "../../engine/core/source.ts";
 import type { CreateOptions } from "../../engine/index.ts";
-import { storedSource } from "../../engine/journal/source.ts";
-import { layerOfFlags } from "../../engine/settings/layers.ts";
 import { longRun, longRunOpeningOf } from "../../laws/session/long-run-world.ts";
 import type { Decided } from "../../laws/session/monitor.ts";
-import type { InputOf } from "../../model/session/inputs.ts";
 import { configOf } from "../../model/session/lookup.ts";
+import type { InputOf } from "../../model/session/schema/inputs.ts";
 import { heldTool, library, tool } from "../support/library.ts";
 import { call, refuse, type Script, say, stall } from "../support/strict-provider.ts";
 

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { replay } from "../../engine/audit/replay.ts";
-import { artifactFolder } from "../../engine/home.ts";
+import { artifactFolder } from "../../engine/base/home.ts";
 import { cast, ROOT_TASK } from "../children/support.ts";
 import { library } from "../support/library.ts";
 import { until } from "../support/project.ts";

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
-import { EXPORT_FORMAT } from "../../engine/transfer/lines.ts";
+import { EXPORT_FORMAT } from "../../engine/adapters/export/lines.ts";
 import { forge } from "../support/journal.ts";
 import { project, set } from "../support/project.ts";
 import { call, KEY, say, think, together } from "../support/strict-provider.ts";

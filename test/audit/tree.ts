@@ -2,12 +2,12 @@
 import fs from "node:fs";
 import path from "node:path";
 import { onTestFinished } from "vitest";
-import { LocalEngine } from "../../engine/engine.ts";
+import { exportLines } from "../../engine/adapters/export/export.ts";
+import { openExport } from "../../engine/adapters/export/export-file.ts";
+import type { JournalSource } from "../../engine/core/source.ts";
 import type { CreateOptions } from "../../engine/index.ts";
-import type { JournalSource } from "../../engine/journal/source.ts";
-import { exportLines } from "../../engine/transfer/export.ts";
-import { openExport } from "../../engine/transfer/export-file.ts";
-import { type ImportOptions, importSession } from "../../engine/transfer/import.ts";
+import { LocalEngine } from "../../engine/session/engine.ts";
+import { type ImportOptions, importSession } from "../../engine/session/import/import.ts";
 import { cast, ROOT_TASK } from "../children/support.ts";
 import { bash } from "../support/commands.ts";
 import { library } from "../support/library.ts";

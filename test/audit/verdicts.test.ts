@@ -2,9 +2,9 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { openExport } from "../../engine/adapters/export/export-file.ts";
 import { replay } from "../../engine/audit/replay.ts";
 import { KNOWN_RULES } from "../../engine/audit/versions.ts";
-import { openExport } from "../../engine/transfer/export-file.ts";
 import { RULES_VERSION } from "../../model/session/decide.ts";
 import { frozen } from "../support/frozen.ts";
 import { forge, recordsIn } from "../support/journal.ts";

@@ -1,24 +1,31 @@
 // What a person and a program are shown of the decisions of a long run.
 import { expect, test, vi } from "vitest";
-import { Progress } from "../../engine/cli/progress.ts";
-import type { Happening, HappeningOf } from "../../engine/journal/record.ts";
+import { Progress } from "../../engine/apps/cli/progress.ts";
+import type { CommittedEvent, CommittedEventOf } from "../../engine/core/record.ts";
 import { explainEnd } from "../../engine/views/endings.ts";
 import { journaledEvent } from "../../engine/views/events.ts";
 import type { RunResult } from "../../engine/views/result.ts";
 import { Transcript } from "../../engine/views/transcript.ts";
 import { verificationOf } from "../../engine/views/verification.ts";
-import type { EndReason, Meter } from "../../model/session/reasons.ts";
-import { NO_USAGE } from "../../model/usage.ts";
+import { NO_USAGE } from "../../model/common/usage.ts";
+import type { EndReason, Meter } from "../../model/session/schema/reasons.ts";
 import { library } from "../support/library.ts";
 import { MODELS, refuse, say } from "../support/strict-provider.ts";
 import { outgrown } from "./outgrown.ts";
 
-function happening<Type extends Happening["type"]>(type: Type, data: HappeningOf<Type>["data"]) {
-  return { type, data, rule: "turn", next: {}, sequence: 1, ts: "2030-01-01T00:00:00Z" } as HappeningOf<Type>;
+function committed<Type extends CommittedEvent["type"]>(type: Type, data: CommittedEventOf<Type>["data"]) {
+  return {
+    type,
+    data,
+    rule: "turn",
+    next: {},
+    sequence: 1,
+    ts: "2030-01-01T00:00:00Z",
+  } as CommittedEventOf<Type>;
 }
 
-const shown = (it: Happening) => journaledEvent("session_1", it);
-const lineOf = (it: Happening) => new Transcript().lineOf(shown(it))?.text;
+const shown = (it: CommittedEvent) => journaledEvent("session_1", it);
+const lineOf = (it: CommittedEvent) => new Transcript().lineOf(shown(it))?.text;
 
 function linesOf({ events }: Awaited<ReturnType<typeof library>>): string {
   const transcript = new Transcript();
@@ -27,7 +34,7 @@ function linesOf({ events }: Awaited<ReturnType<typeof library>>): string {
 
 function ended(reason: EndReason, meter?: Meter) {
   const tally = { turn_id: "turn_1", iterations: 1, answer: [], usage: NO_USAGE, abandoned_jobs: [] };
-  return happening("turn.limited", { ...tally, reason, meter, detail: "too long" });
+  return committed("turn.limited", { ...tally, reason, meter, detail: "too long" });
 }
 
 const DOLLARS = { used: 5_010_000_000, limit: 5e9, unit: "usd", budget_id: "budget_1" } as const;
@@ -61,7 +68,7 @@ test("budgets and meters are shown in dollars and credits", () => {
   const budget = { budget_id: "budget_1", subject_type: "user" } as const;
   const dollars = { ...budget, currency: "usd", balance: 1.5e9, limit: 10e9, soft_limit: 9e9 } as const;
   const credits = { ...budget, currency: "credits", balance: -250, limit: 2000, soft_limit: null } as const;
-  const debited = happening("budget.debited", {
+  const debited = committed("budget.debited", {
     entries: [
       { ...dollars, amount: 2500 },
       { ...credits, amount: 1250 },
@@ -74,26 +81,26 @@ test("budgets and meters are shown in dollars and credits", () => {
     ],
   });
   expect(lineOf(debited)).toBeUndefined();
-  expect(lineOf(happening("budget.warning", dollars))).toMatch(
+  expect(lineOf(committed("budget.warning", dollars))).toMatch(
     /user budget budget_1 is low: \$1\.50 of \$10\.00/,
   );
-  expect(lineOf(happening("budget.exhausted", credits))).toMatch(/spent: -0\.25 credits of 2 credits/);
+  expect(lineOf(committed("budget.exhausted", credits))).toMatch(/spent: -0\.25 credits of 2 credits/);
 
   const meter = { name: "limit", ...DOLLARS } as const;
   expect(shown(ended("budget_exhausted", meter)).data).toMatchObject({ meter: { used: 5.01, limit: 5 } });
-  expect(lineOf(happening("input.advice", { kind: "wrap_up", meter }))).toContain("$5.01 of $5.00");
+  expect(lineOf(committed("input.advice", { kind: "wrap_up", meter }))).toContain("$5.01 of $5.00");
 });
 
 test("a reading of the tree lists its changed files, and the tests' roster is left out", () => {
   const reading = { turn_id: "turn_1", stage: "after", digest: "0", files: 2, partial: false } as const;
-  const read = happening("tree.read", { ...reading, paths: '["same","new"]', changes: [null, "added"] });
+  const read = committed("tree.read", { ...reading, paths: '["same","new"]', changes: [null, "added"] });
   expect(shown(read).data).toEqual({ ...reading, changed_files: [{ path: "new", change: "added" }] });
   const start = { turn_id: "turn_1", stage: "after", limit_ms: 9 } as const;
-  expect(shown(happening("verify.started", { ...start, roster: "{}" })).data).toEqual(start);
+  expect(shown(committed("verify.started", { ...start, roster: "{}" })).data).toEqual(start);
 });
 
 const HOSTILE = "\u001b[2Jold\nanswered: forged";
-const SUITE = happening("verify.completed", {
+const SUITE = committed("verify.completed", {
   ...{ turn_id: "turn_1", stage: "after", duration_ms: 5, limit_ms: 9, command: "npm test", output_end: "" },
   ...{ exit_code: 1, timed_out: false, tests: 9, verdict: "fails" },
   findings: [
@@ -101,7 +108,7 @@ const SUITE = happening("verify.completed", {
     { kind: "regression", count: 5, names: '["a","b","c","d"]' },
     { kind: "vanished", count: 1, names: '["gone"]' },
   ],
-} as HappeningOf<"verify.completed">["data"]);
+} as CommittedEventOf<"verify.completed">["data"]);
 
 test("the tests' verdict has counts and a few names, and the close lists what an answer may leave", () => {
   expect(shown(SUITE).data).toMatchObject({ findings: [{ names: [HOSTILE] }, {}, { names: ["gone"] }] });

@@ -3,10 +3,10 @@ import { spawn } from "node:child_process";
 import fs from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { KernelHost } from "../../engine/kernel/host.ts";
-import { transportFor } from "../../engine/process/transport.ts";
-import { Settings } from "../../engine/settings/schema.ts";
-import type { WorkContext } from "../../engine/tools/tool.ts";
+import { transportFor } from "../../engine/adapters/process/transport.ts";
+import { Settings } from "../../engine/base/settings/schema.ts";
+import type { WorkContext } from "../../engine/core/tool.ts";
+import { KernelHost } from "../../engine/features/python/host.ts";
 
 const PYTHON = process.argv[2] ?? "python3";
 const MOST_TIMES = 3;

@@ -4,21 +4,21 @@ import fs from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
+import { openSqliteStore } from "../../engine/adapters/sqlite/store.ts";
 import type { Audit } from "../../engine/audit/replay.ts";
-import { newId } from "../../engine/ids.ts";
-import { EMPTY_HEAD } from "../../engine/journal/record.ts";
-import { openSqliteStore } from "../../engine/journal/sqlite.ts";
-import type { Append } from "../../engine/journal/store.ts";
-import { systemClock } from "../../engine/loop/clock.ts";
-import { observeTree } from "../../engine/loop/errand-observations.ts";
-import { Loop, type Observation } from "../../engine/loop/loop.ts";
-import { observeEnd, observeMessage, observeOutcome } from "../../engine/loop/observations.ts";
-import type { ReplyPart } from "../../engine/providers/types.ts";
+import { systemClock } from "../../engine/base/clock.ts";
+import { newId } from "../../engine/base/ids.ts";
+import { Loop, type Observation } from "../../engine/core/loop.ts";
+import type { ReplyPart } from "../../engine/core/provider.ts";
+import { EMPTY_HEAD } from "../../engine/core/record.ts";
+import type { Append } from "../../engine/core/store.ts";
+import { observeTree } from "../../engine/features/calls/errand-observations.ts";
+import { observeEnd, observeMessage, observeOutcome } from "../../engine/features/calls/observations.ts";
 import { planNew, setupFrom } from "../../engine/session/plan.ts";
 import { Prompt } from "../../engine/views/prompt.ts";
+import { NO_USAGE } from "../../model/common/usage.ts";
 import { NEW_SESSION } from "../../model/session/evolve.ts";
 import { workOf } from "../../model/session/lookup.ts";
-import { NO_USAGE } from "../../model/usage.ts";
 
 /** The first ends before the heap and the caches have filled, so the third shows whether memory still grows. */
 const SIZES = [10_000, 100_000, 300_000];
@@ -88,9 +88,9 @@ async function writeJournal(home: string, events: number): Promise<void> {
     },
     clock: systemClock,
     hideSecrets: (text) => text,
-    surroundings: {
-      react(happenings) {
-        for (const happening of happenings) prompt.see(happening);
+    hooks: {
+      onCommit(committedEvents) {
+        for (const event of committedEvents) prompt.see(event);
       },
       reportOf: () => undefined,
       funds: async () => undefined,

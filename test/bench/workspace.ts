@@ -4,9 +4,9 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { makeCopy } from "../../engine/workspace/copies/copy.ts";
-import { handBack } from "../../engine/workspace/copies/hand-back.ts";
-import { workingCopyIn } from "../../engine/workspace/copies/place.ts";
+import { makeCopy } from "../../engine/features/subagents/copies/copy.ts";
+import { handBack } from "../../engine/features/subagents/copies/hand-back.ts";
+import { workingCopyIn } from "../../engine/features/subagents/copies/place.ts";
 
 const RUNS = 5;
 const FOLDERS = 1000;

@@ -1,9 +1,9 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { budgetOfFlags } from "../../engine/cli/budget-flags.ts";
-import { layerOfFlags } from "../../engine/settings/layers.ts";
-import { Settings } from "../../engine/settings/schema.ts";
-import { checkBudget } from "../../engine/tools/check-budget.ts";
+import { budgetOfFlags } from "../../engine/apps/cli/budget-flags.ts";
+import { layerOfFlags } from "../../engine/base/settings/layers.ts";
+import { Settings } from "../../engine/base/settings/schema.ts";
+import { checkBudget } from "../../engine/features/budgets/check-budget.ts";
 import { library } from "../support/library.ts";
 import { answeringAt, OURS, tokens } from "./support.ts";
 

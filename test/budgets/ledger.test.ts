@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { BUDGETS_OVER } from "../../engine/journal/sqlite-budgets.ts";
+import { BUDGETS_OVER } from "../../engine/adapters/sqlite/budgets.ts";
 import { withDatabase } from "../support/journal.ts";
 import { gate, library } from "../support/library.ts";
 import { until } from "../support/project.ts";

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import type { JournalRecord } from "../../engine/journal/record.ts";
-import { allTokens, NO_USAGE, type Usage } from "../../model/usage.ts";
+import type { JournalRecord } from "../../engine/core/record.ts";
+import { allTokens, NO_USAGE, type Usage } from "../../model/common/usage.ts";
 import { withDatabase } from "../support/journal.ts";
 import { type Answer, billing, call, say, together } from "../support/strict-provider.ts";
 

@@ -1,8 +1,8 @@
 import { expect } from "vitest";
 import { replay } from "../../engine/audit/replay.ts";
-import { LocalEngine } from "../../engine/engine.ts";
+import { storedSource } from "../../engine/core/source.ts";
 import type { CreateOptions, SessionEvent } from "../../engine/index.ts";
-import { storedSource } from "../../engine/journal/source.ts";
+import { LocalEngine } from "../../engine/session/engine.ts";
 import { library } from "../support/library.ts";
 import { until } from "../support/project.ts";
 import { call, type Reply, type Request, say, stall } from "../support/strict-provider.ts";

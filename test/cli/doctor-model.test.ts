@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { checkModel } from "../../engine/doctor/model.ts";
+import { checkModel } from "../../engine/apps/doctor/model.ts";
 import { project } from "../support/project.ts";
 import {
   billing,

@@ -1,9 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { examine } from "../../engine/doctor/examine.ts";
-import { checkHome } from "../../engine/doctor/home.ts";
-import { checkJournal } from "../../engine/doctor/journal.ts";
+import { examine } from "../../engine/apps/doctor/examine.ts";
+import { checkHome } from "../../engine/apps/doctor/home.ts";
+import { checkJournal } from "../../engine/apps/doctor/journal.ts";
 import { need } from "../kernel/transport-support.ts";
 import { withDatabase } from "../support/journal.ts";
 import { library } from "../support/library.ts";

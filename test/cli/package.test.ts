@@ -32,10 +32,13 @@ test("the import check fails on each import that points the wrong way", async ()
     "model/impure.ts": 'import "node:fs";',
     "model/upward.ts": 'export * from "../engine/a.ts";',
     "engine/tools/knowing.ts": 'await import("../loop/loop.ts");',
-    "engine/cli/eager.ts": 'import "../../laws/a.ts";',
+    "engine/apps/cli/eager.ts": 'import "../../../laws/a.ts";',
     "docs/private.mjs": 'import "../engine/a.ts";',
   };
-  const it = await project([], { ...wrong, "engine/cli/lazy.ts": 'await import("../../laws/a.ts");' });
+  const it = await project([], {
+    ...wrong,
+    "engine/apps/cli/lazy.ts": 'await import("../../../laws/a.ts");',
+  });
   const check = spawn(process.execPath, ["--import", "tsx", ".tools/check-imports.ts", it.cwd], {
     cwd: ROOT,
   });

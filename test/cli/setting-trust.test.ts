@@ -1,11 +1,11 @@
 // What a project's file, a request and an export may set.
 import fs from "node:fs";
 import { expect, test } from "vitest";
+import { layerOfFlags } from "../../engine/base/settings/layers.ts";
+import { Settings } from "../../engine/base/settings/schema.ts";
+import { judgeLayer, limitsIn } from "../../engine/base/settings/trust.ts";
 import { planNew } from "../../engine/session/plan.ts";
 import { systemPrompt } from "../../engine/session/system-prompt.ts";
-import { layerOfFlags } from "../../engine/settings/layers.ts";
-import { Settings } from "../../engine/settings/schema.ts";
-import { judgeLayer, limitsIn } from "../../engine/settings/trust.ts";
 import { project } from "../support/project.ts";
 import { MODELS } from "../support/strict-provider.ts";
 

@@ -1,7 +1,7 @@
 import path from "node:path";
 import { describe, expect, test } from "vitest";
+import { layersOnDisk } from "../../engine/base/settings/layers.ts";
 import { systemPrompt } from "../../engine/session/system-prompt.ts";
-import { layersOnDisk } from "../../engine/settings/layers.ts";
 import { project, set } from "../support/project.ts";
 import { MODELS, say } from "../support/strict-provider.ts";
 

@@ -1,6 +1,6 @@
 // Two servers' routes and a worker, in the test's own process.
 import { expect, onTestFinished, test } from "vitest";
-import { Worker } from "../../engine/cluster/worker.ts";
+import { Worker } from "../../engine/apps/cluster/worker.ts";
 import { clientOf, sequencesOf, upTo } from "../server/api-client.ts";
 import { daemonOn } from "../server/support.ts";
 import { describeOnPostgres } from "../support/postgres.ts";

@@ -1,6 +1,6 @@
 // A scratch project on a database of its own, with built servers and workers.
 import { expect } from "vitest";
-import { socketCall } from "../../engine/cli/live/socket-call.ts";
+import { socketCall } from "../../engine/apps/cli/live/socket-call.ts";
 import { reading } from "../server/api-client.ts";
 import type { serving } from "../server/process.ts";
 import type { PostgresServer } from "../support/postgres.ts";

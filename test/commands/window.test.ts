@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { Capture } from "../../engine/process/capture.ts";
-import { countNewlines } from "../../engine/process/newlines.ts";
+import { Capture } from "../../engine/adapters/process/capture.ts";
+import { countNewlines } from "../../engine/adapters/process/newlines.ts";
 import { asShown } from "../../engine/views/terminal.ts";
-import { type Limits, noticeOf, readUnder, windowOf } from "../../model/window.ts";
+import { type Limits, noticeOf, readUnder, windowOf } from "../../model/output/window.ts";
 import { afterCalls, bash } from "../support/commands.ts";
 import { call } from "../support/strict-provider.ts";
 

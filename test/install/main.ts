@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
-import { messageOf } from "../../engine/errors.ts";
+import { messageOf } from "../../engine/base/errors.ts";
 import { CONTENTS } from "./contents.ts";
 import { Installation, ROOT, succeeded } from "./installation.ts";
 import { USES } from "./uses.ts";

@@ -3,7 +3,7 @@
 import { hash } from "node:crypto";
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { openDatabase } from "../../engine/journal/sqlite-open.ts";
+import { openDatabase } from "../../engine/adapters/sqlite/open.ts";
 import { frozen, releasedHome } from "../support/frozen.ts";
 import { withDatabase } from "../support/journal.ts";
 import { project, scratchFolder } from "../support/project.ts";

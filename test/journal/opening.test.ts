@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
-import { SCHEMA_VERSION } from "../../engine/journal/sqlite-open.ts";
+import { SCHEMA_VERSION } from "../../engine/adapters/sqlite/open.ts";
 import { withDatabase } from "../support/journal.ts";
 import { follow, project, ROOT, until } from "../support/project.ts";
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import type { JournalRecord } from "../../engine/journal/record.ts";
+import type { JournalRecord } from "../../engine/core/record.ts";
 import { forge, recordsIn, withDatabase } from "../support/journal.ts";
 import { library, tool } from "../support/library.ts";
 import { project } from "../support/project.ts";

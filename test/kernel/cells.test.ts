@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { python } from "../../engine/tools/python.ts";
+import { python } from "../../engine/features/python/python-tool.ts";
 import { isAlive, until } from "../support/project.ts";
 import { rig } from "./rig.ts";
 

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
-import { withLock } from "../../engine/kernel/setup/lock.ts";
+import { withLock } from "../../engine/features/python/setup/lock.ts";
 import { follow, scratchFolder, until } from "../support/project.ts";
 
 const GONE = spawnSync("true").pid;

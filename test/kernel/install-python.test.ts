@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { readsOf } from "../../engine/kernel/setup/reads.ts";
+import { readsOf } from "../../engine/features/python/setup/reads.ts";
 import { isAlive } from "../support/project.ts";
 import { ALPHA, machine, PYTHON } from "./install-support/machine.ts";
 

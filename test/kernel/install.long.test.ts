@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { beforeEach, expect, test } from "vitest";
-import { setUp } from "../../engine/kernel/setup/setup.ts";
+import { setUp } from "../../engine/features/python/setup/setup.ts";
 import { until } from "../support/project.ts";
 import {
   ALPHA,

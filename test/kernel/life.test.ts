@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import fs from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { PYTHON_ARGUMENTS, runtimeSources } from "../../engine/kernel/bootstrap.ts";
-import type { Transport } from "../../engine/process/transport.ts";
+import type { Transport } from "../../engine/adapters/process/transport.ts";
+import { PYTHON_ARGUMENTS, runtimeSources } from "../../engine/features/python/bootstrap.ts";
 import { isAlive, scratchFolder, until } from "../support/project.ts";
 import { PYTHON, rig, WIRE } from "./rig.ts";
 

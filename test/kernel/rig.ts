@@ -3,18 +3,18 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { onTestFinished } from "vitest";
-import { KernelHost } from "../../engine/kernel/host.ts";
-import { WAITS, type Waits } from "../../engine/kernel/waits.ts";
-import { Shell } from "../../engine/process/shell.ts";
-import { type Transport, transportFor } from "../../engine/process/transport.ts";
-import { Secrets } from "../../engine/secrets.ts";
-import { Settings } from "../../engine/settings/schema.ts";
-import { dyn } from "../../engine/tools/dyn.ts";
-import type { Sighting } from "../../engine/tools/files.ts";
-import { Paths } from "../../engine/tools/paths.ts";
-import { python } from "../../engine/tools/python.ts";
-import type { Tool } from "../../engine/tools/tool.ts";
-import { Work, type WorkEnding } from "../../engine/tools/work.ts";
+import { Shell } from "../../engine/adapters/process/shell.ts";
+import { type Transport, transportFor } from "../../engine/adapters/process/transport.ts";
+import { Secrets } from "../../engine/base/secrets/secrets.ts";
+import { Settings } from "../../engine/base/settings/schema.ts";
+import type { Tool } from "../../engine/core/tool.ts";
+import { dyn } from "../../engine/features/calls/dyn.ts";
+import { Work, type WorkEnding } from "../../engine/features/calls/work.ts";
+import type { FileSeen } from "../../engine/features/files/files.ts";
+import { Paths } from "../../engine/features/files/paths.ts";
+import { KernelHost } from "../../engine/features/python/host.ts";
+import { python } from "../../engine/features/python/python-tool.ts";
+import { WAITS, type Waits } from "../../engine/features/python/waits.ts";
 import { scratchFolder, until } from "../support/project.ts";
 
 /** Past any shim, which would take longer than the kernel's start. */
@@ -37,7 +37,7 @@ export function rig(options: Options = {}) {
   const env = { PATH: process.env.PATH, HOME: root };
   const settings = Settings.parse({});
   const seen = new Map<string, string>();
-  const see = ({ file, content_hash }: Sighting) => seen.set(file, content_hash);
+  const see = ({ file, content_hash }: FileSeen) => seen.set(file, content_hash);
   let cells = 0;
 
   function open({ waits, transport }: Options) {

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readLine } from "../../engine/kernel/protocol.ts";
-import { HEAD_BYTES, Splitter } from "../../engine/kernel/splitter.ts";
-import { lineVerdict, MAX_LINE_BYTES } from "../../model/frames.ts";
+import { readLine } from "../../engine/features/python/protocol.ts";
+import { HEAD_BYTES, Splitter } from "../../engine/features/python/splitter.ts";
+import { lineVerdict, MAX_LINE_BYTES } from "../../model/python/frames.ts";
 
 const [MOST, HEAD] = [12, 5];
 

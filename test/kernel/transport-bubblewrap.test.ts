@@ -2,9 +2,9 @@ import { execFileSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { OutsideMounts } from "../../engine/process/transport.ts";
-import { Secrets } from "../../engine/secrets.ts";
-import { runSuite } from "../../engine/verify/suite.ts";
+import { OutsideMounts } from "../../engine/adapters/process/transport.ts";
+import { Secrets } from "../../engine/base/secrets/secrets.ts";
+import { runSuite } from "../../engine/features/verify/suite.ts";
 import { grounds, loopbackServer, need, shellUnder } from "./transport-support.ts";
 
 function put(file: string, text = "secret") {

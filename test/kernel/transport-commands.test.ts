@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { describe, expect, type TestContext, test } from "vitest";
-import { ReportSplitter } from "../../engine/process/wrapped/reports.ts";
+import { ReportSplitter } from "../../engine/adapters/process/wrapped/reports.ts";
 import { bash } from "../support/commands.ts";
 import { follow, project, set, until } from "../support/project.ts";
 import { call, say, together } from "../support/strict-provider.ts";

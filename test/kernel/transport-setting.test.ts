@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { checkedSandboxCwd, OutsideMounts } from "../../engine/process/transport.ts";
-import { givenLayer, layerOfFlags, layersOnDisk, merged } from "../../engine/settings/layers.ts";
+import { checkedSandboxCwd, OutsideMounts } from "../../engine/adapters/process/transport.ts";
+import { givenLayer, layerOfFlags, layersOnDisk, merged } from "../../engine/base/settings/layers.ts";
 import { library } from "../support/library.ts";
 import { set } from "../support/project.ts";
 import { grounds, passThrough, shellUnder } from "./transport-support.ts";

@@ -6,11 +6,11 @@ import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 import { onTestFinished, type TestContext } from "vitest";
-import { commandLineOf } from "../../engine/process/family.ts";
-import { Shell } from "../../engine/process/shell.ts";
-import { type TransportPlace, transportFor } from "../../engine/process/transport.ts";
-import { findProgram } from "../../engine/process/wrapped/programs.ts";
-import { TransportSetting } from "../../engine/settings/transport.ts";
+import { commandLineOf } from "../../engine/adapters/process/process-tree.ts";
+import { Shell } from "../../engine/adapters/process/shell.ts";
+import { type TransportPlace, transportFor } from "../../engine/adapters/process/transport.ts";
+import { findProgram } from "../../engine/adapters/process/wrapped/programs.ts";
+import { TransportSetting } from "../../engine/base/settings/transport.ts";
 import { follow, scratchFolder, until } from "../support/project.ts";
 
 /** Where the ssh server shows the project. */

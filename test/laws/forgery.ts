@@ -1,7 +1,7 @@
 // Seeds faults in a journal's records, to show that a monitor can fail.
 import type { Decided } from "../../laws/session/monitor.ts";
 import { Trace } from "../../laws/session/trace.ts";
-import type { Event } from "../../model/session/events.ts";
+import type { Event } from "../../model/session/schema/events.ts";
 
 export function brokenBy(records: readonly Omit<Decided, "before">[]): string[] {
   const trace = new Trace();

@@ -4,8 +4,8 @@ import { LongRunMove, takeMove } from "../../laws/session/long-run-moves.ts";
 import { LongRunScene, longRun, longRunOpeningOf } from "../../laws/session/long-run-world.ts";
 import type { Decided } from "../../laws/session/monitor.ts";
 import { awaitsReport } from "../../laws/session/moves.ts";
-import { Event } from "../../model/session/events.ts";
-import { isOpen } from "../../model/turn.ts";
+import { Event } from "../../model/session/schema/events.ts";
+import { isOpen } from "../../model/turn/turn.ts";
 import { brokenBy, doubling, dropping, type Forgery } from "./forgery.ts";
 
 function recordsOf(scene: LongRunScene, ...moves: LongRunMove[]): Decided[] {

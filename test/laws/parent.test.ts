@@ -5,9 +5,9 @@ import { ParentScene, parent, parentOpeningOf } from "../../laws/session/child-w
 import type { Decided } from "../../laws/session/monitor.ts";
 import { awaitsReport } from "../../laws/session/moves.ts";
 import { decide } from "../../model/session/decide.ts";
-import { Event } from "../../model/session/events.ts";
-import type { Input } from "../../model/session/inputs.ts";
-import { isOpen } from "../../model/turn.ts";
+import { Event } from "../../model/session/schema/events.ts";
+import type { Input } from "../../model/session/schema/inputs.ts";
+import { isOpen } from "../../model/turn/turn.ts";
 import { brokenBy, doubling, dropping, type Forgery } from "./forgery.ts";
 
 /** Leaves out the moves that cannot happen. */

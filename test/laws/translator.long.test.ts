@@ -1,4 +1,5 @@
 // The translator against V8. A function stands as a law's `holds`, and its whole result is compared.
+
 import fs from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
@@ -12,6 +13,7 @@ import { find } from "../../proofs/prover/smt/solver.ts";
 import { and, equal, int, not, type Term, type Unknown } from "../../proofs/prover/smt/terms.ts";
 import { declarationOf } from "../../proofs/prover/source/declaration.ts";
 import { ts } from "../../proofs/prover/source/ts.ts";
+import { sourceFilesIn } from "../../proofs/prover/subjects.ts";
 import { anyHazard } from "../../proofs/prover/symbolic/context.ts";
 import { anyValue, concrete } from "../../proofs/prover/symbolic/inputs.ts";
 import { listOf, sameContent } from "../../proofs/prover/symbolic/lists.ts";
@@ -174,7 +176,7 @@ function rulesIn(name: string) {
 }
 
 describe("V8 and the translation agree on the rule", () => {
-  const files = fs.readdirSync(path.join(ROOT, "model")).filter((name) => name.endsWith(".ts"));
+  const files = sourceFilesIn(path.join(ROOT, "model")).filter((name) => !name.startsWith("session/"));
   test.each(files.flatMap(rulesIn))("$name", async ({ name, types }) => {
     const formulas = await translate(`import * as model from "lawful/model";
       export const f = law({ says: "", forAll: { args: z.tuple([${types.map(schemaOf)}]) },

@@ -16,7 +16,9 @@ test("memories are managed from the command line, and an imported session reache
     .exits(0)
     .lines.find(({ type }) => type === "memory.written");
   expect((await memory("get", "docs", "a.md")).stdout).toBe("new");
-  expect((await it.lawful("replay", "main", "--explain", `${sequence}`)).stdout).toContain("model/mount.ts");
+  expect((await it.lawful("replay", "main", "--explain", `${sequence}`)).stdout).toContain(
+    "model/permissions/mount.ts",
+  );
   expect((await it.lawful("show", "main")).stdout).toContain("stored /a.md in mem_");
 
   it.write("export", (await it.lawful("export", "main")).stdout);

@@ -1,10 +1,10 @@
 // What every MemoryStore must do. Call it in a test file, with a way to open an empty store.
 import { hash } from "node:crypto";
 import { expect, test } from "vitest";
-import { newId } from "../../engine/ids.ts";
-import type { MemoryWrite } from "../../engine/journal/memory-store.ts";
-import { EMPTY_HEAD } from "../../engine/journal/record.ts";
-import type { Append, Store } from "../../engine/journal/store.ts";
+import { newId } from "../../engine/base/ids.ts";
+import type { MemoryWrite } from "../../engine/core/memory-store.ts";
+import { EMPTY_HEAD } from "../../engine/core/record.ts";
+import type { Append, Store } from "../../engine/core/store.ts";
 
 const [AT, LATER] = [new Date("2030-01-01T00:00:00Z"), new Date("2030-01-02T00:00:00Z")];
 const MIB = 1024 * 1024;

@@ -1,5 +1,5 @@
 import { onTestFinished } from "vitest";
-import { openSqliteStore } from "../../engine/journal/sqlite.ts";
+import { openSqliteStore } from "../../engine/adapters/sqlite/store.ts";
 import { scratchFolder } from "../support/project.ts";
 import { memoryStoreContract } from "./store-contract.ts";
 

@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { keyOf, parseConfig, resetConfig } from "../../engine/protection/git-config.ts";
+import { keyOf, parseConfig, resetConfig } from "../../engine/features/protection/git-config.ts";
 
 function listedByGit(text: string): string[] | null {
   const options = { input: Buffer.from(text, "latin1"), encoding: "latin1", cwd: "/" } as const;

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { Guard, restoreAfterCrash } from "../../engine/protection/guard.ts";
+import { Guard, restoreAfterCrash } from "../../engine/features/protection/guard.ts";
 import { scratchFolder } from "../support/project.ts";
 
 const HOOK = "printf mine > .git/hooks/pre-push; chmod 750 .git/hooks/pre-push";

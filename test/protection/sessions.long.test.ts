@@ -2,8 +2,8 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { expect, type TestContext, test } from "vitest";
-import { chooseConfinement } from "../../engine/sandbox/choose.ts";
-import { Settings } from "../../engine/settings/schema.ts";
+import { chooseConfinement } from "../../engine/adapters/sandbox/choose.ts";
+import { Settings } from "../../engine/base/settings/schema.ts";
 import { cast, isolated, ROOT_TASK } from "../children/support.ts";
 import { bash } from "../support/commands.ts";
 import { library } from "../support/library.ts";

@@ -1,7 +1,7 @@
 // The three formats against a server that others wrote. It proxies and records only if told to.
 import { LLMock } from "@copilotkit/aimock";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { promptTokens } from "../../model/usage.ts";
+import { promptTokens } from "../../model/common/usage.ts";
 import { ALL_MODELS, callPart, connect, failureOf } from "./client.ts";
 
 async function mocked(model: string) {

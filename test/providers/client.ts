@@ -1,6 +1,6 @@
 // Drives a provider as the engine does: entries go through the encoder, and replies join the history.
 import { expect, onTestFinished } from "vitest";
-import { createEncoder, openProvider, wireFor } from "../../engine/providers/index.ts";
+import { createEncoder, openProvider, wireFor } from "../../engine/adapters/providers/index.ts";
 import type {
   Attempt,
   Delta,
@@ -9,7 +9,7 @@ import type {
   Head,
   Outcome,
   ReplyPart,
-} from "../../engine/providers/types.ts";
+} from "../../engine/core/provider.ts";
 import { MODELS, raw, type Script, sse, startProvider } from "../support/strict-provider.ts";
 
 export const ALL_MODELS = Object.values(MODELS);

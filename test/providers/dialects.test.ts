@@ -1,6 +1,6 @@
 // Streams as particular servers write them.
 import { describe, expect, test } from "vitest";
-import { NO_USAGE } from "../../model/usage.ts";
+import { NO_USAGE } from "../../model/common/usage.ts";
 import { chatChunk, MODELS, raw, sse } from "../support/strict-provider.ts";
 import { bodyOf, callPart, events, headFor, replyOf, roundOf, talk, user } from "./client.ts";
 

@@ -1,6 +1,6 @@
 import type { ServerResponse } from "node:http";
 import { describe, expect, test } from "vitest";
-import { Failure } from "../../model/retry.ts";
+import { Failure } from "../../model/turn/retry.ts";
 import {
   billing,
   call,

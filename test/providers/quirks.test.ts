@@ -1,11 +1,11 @@
 // What real servers send and demand, beyond their wire formats.
 import { describe, expect, test } from "vitest";
-import { isTextTooDeep } from "../../engine/nesting.ts";
-import { cutCallsIn, isCallAsText } from "../../engine/providers/call-forms.ts";
-import { contextWindowOf, listedCostOf, standInFor } from "../../engine/providers/catalog.ts";
-import { wireFor } from "../../engine/providers/index.ts";
-import { portableSpec } from "../../engine/providers/schemas.ts";
-import { NO_USAGE } from "../../model/usage.ts";
+import { cutCallsIn, isCallAsText } from "../../engine/adapters/providers/call-forms.ts";
+import { contextWindowOf, listedCostOf, standInFor } from "../../engine/adapters/providers/catalog.ts";
+import { wireFor } from "../../engine/adapters/providers/index.ts";
+import { portableSpec } from "../../engine/adapters/providers/schemas.ts";
+import { isTextTooDeep } from "../../engine/base/nesting.ts";
+import { NO_USAGE } from "../../model/common/usage.ts";
 import { call, chatChunk, MODELS, raw, say } from "../support/strict-provider.ts";
 import { bodyOf, callPart, events, failureOf, headFor, replyOf, roundOf, talk, user } from "./client.ts";
 

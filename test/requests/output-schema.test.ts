@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { answerCheckFor } from "../../engine/output-schema.ts";
+import { answerCheckFor } from "../../engine/base/output-schema.ts";
 import { bash } from "../support/commands.ts";
 import { library } from "../support/library.ts";
 import { project } from "../support/project.ts";

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { replay } from "../../engine/audit/replay.ts";
-import type { LocalEngine } from "../../engine/engine.ts";
-import { storedSource } from "../../engine/journal/source.ts";
+import { storedSource } from "../../engine/core/source.ts";
+import type { LocalEngine } from "../../engine/session/engine.ts";
 
 /** The whole audit: the chain, each decision, the session laws, the pasts and the requests. */
 export async function expectSound(engine: LocalEngine, session: string) {

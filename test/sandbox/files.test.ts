@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { OutputEnds } from "../../engine/sandbox/blocked.ts";
+import { OutputEnds } from "../../engine/adapters/sandbox/blocked.ts";
 import { scratchFolder } from "../support/project.ts";
 import { call, say, together } from "../support/strict-provider.ts";
 import { confined, GIT_IDENTITY, MECHANISMS } from "./support.ts";

@@ -4,8 +4,8 @@ import { randomInt } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { planSandbox } from "../../engine/sandbox/plan.ts";
-import { Settings } from "../../engine/settings/schema.ts";
+import { planSandbox } from "../../engine/adapters/sandbox/plan.ts";
+import { Settings } from "../../engine/base/settings/schema.ts";
 import { follow, project, ROOT, scratchFolder } from "../support/project.ts";
 import { call, MODELS, say } from "../support/strict-provider.ts";
 import {

@@ -4,8 +4,8 @@ import http from "node:http";
 import { type AddressInfo, connect } from "node:net";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { startProxy } from "../../engine/sandbox/proxy.ts";
-import { NetworkLayer } from "../../engine/settings/network.ts";
+import { startProxy } from "../../engine/adapters/sandbox/proxy.ts";
+import { NetworkLayer } from "../../engine/base/settings/network.ts";
 import { PUBLIC } from "../support/web.ts";
 
 async function listening(server: http.Server) {

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { sessionFolder } from "../../engine/home.ts";
+import { sessionFolder } from "../../engine/base/home.ts";
 import { cast, isolated } from "../children/support.ts";
 import { bash } from "../support/commands.ts";
 import { call, say } from "../support/strict-provider.ts";

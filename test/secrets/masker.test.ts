@@ -2,8 +2,8 @@ import fs from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Masker } from "../../engine/secrets/masker.ts";
-import { Secrets } from "../../engine/secrets.ts";
+import { Masker } from "../../engine/base/secrets/masker.ts";
+import { Secrets } from "../../engine/base/secrets/secrets.ts";
 import { asShown } from "../../engine/views/terminal.ts";
 import { scratchFolder } from "../support/project.ts";
 

@@ -1,7 +1,7 @@
 // What a client does with the routes, for the tests of the API.
 import { createParser } from "eventsource-parser";
 import { expect, onTestFinished } from "vitest";
-import type { DaemonOptions } from "../../engine/server/daemon.ts";
+import type { DaemonOptions } from "../../engine/apps/server/daemon.ts";
 import { project, until } from "../support/project.ts";
 import { MODELS, type Script } from "../support/strict-provider.ts";
 import { daemonOn } from "./support.ts";

@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Bells, type News } from "../../engine/hosting/bells.ts";
-import { eventId, replyIdOf } from "../../engine/ids.ts";
+import { EventBus, type News } from "../../engine/apps/hosting/event-bus.ts";
+import { eventId, replyIdOf } from "../../engine/base/ids.ts";
 import { until } from "../support/project.ts";
 import { call, chatChunk, raw, say, sse, stall } from "../support/strict-provider.ts";
 import { clientOf, idOf, type Seen, sequencesOf, serving, typesOf, upTo } from "./api-client.ts";
@@ -127,9 +127,9 @@ test("a reader who joins in mid-reply, or after a restart, misses nothing", asyn
 test("deltas are merged to ten a second, and stop after one is lost", () => {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
-  const [bells, session_id, heard] = [new Bells(), idOf("session", 1), [] as Seen[]];
+  const [bells, session_id, heard] = [new EventBus(), idOf("session", 1), [] as Seen[]];
   bells.listen(session_id, (news) => news.type === "output.message.delta" && heard.push(news.data));
-  const ring = (event: object) => bells.ring({ session_id, ...event } as News);
+  const ring = (event: object) => bells.publish({ session_id, ...event } as News);
   const begin = (sequence: number) =>
     ring({ type: "output.message.started", sequence, data: { turn_id: "t" } });
   const delta = (sequence: number, live: number) =>
@@ -172,14 +172,14 @@ test("a quiet stream has a heartbeat, and a reader who falls behind gets its del
   await prompt.has("output.message.delta");
   const first = prompt.events.at(-1);
   const more = { ...first, id: eventId(id, sequencesOf(prompt.events).length, 2), data: { delta: "b" } };
-  daemon.bells.ring(more);
+  daemon.bells.publish(more);
   await prompt.has("output.message.delta", 2);
   expect(await next()).toMatch(/"delta":"ab".*"accumulated":"ab"/);
   await reader.cancel();
 });
 
 test("a child's deltas are in its own stream, and not in its parent's", () => {
-  const [bells, parent, child] = [new Bells(), idOf("session", 1), idOf("session", 2)];
+  const [bells, parent, child] = [new EventBus(), idOf("session", 1), idOf("session", 2)];
   const heard = { [parent]: [] as Seen[], [child]: [] as Seen[] };
   for (const id of [parent, child]) bells.listen(id, (news) => heard[id]?.push(news));
   const events = [
@@ -189,7 +189,7 @@ test("a child's deltas are in its own stream, and not in its parent's", () => {
   ];
   for (const event of events) {
     const data = { child_id: child, event: { ...event, session_id: child } };
-    bells.ring({ type: "child.event", session_id: parent, data } as News);
+    bells.publish({ type: "child.event", session_id: parent, data } as News);
   }
   expect(heard[child]).toMatchObject([events[0], { data: { accumulated: "x" } }, events[2]]);
   expect(heard[parent]?.map(({ data }) => data.event)).toMatchObject([events[0], events[2]]);

@@ -50,8 +50,10 @@ test("a memory is mounted by the capability or the field, and each agent has a s
   expect((await successesOf("read", { agent_id: agent.id })).told).toEqual([true, true, true]);
   const other = { agent_name: "two", memories: [{ memory: "docs" }] };
   expect((await successesOf("read", other)).told).toEqual([true, false, true]);
-  const moved = await create({ agent_id: agent.id, memories: [{ memory: docs.id, path: "/shelf" }] });
-  expect((await events(moved))[0].data.system).toContain('only: /shelf ("docs", read-only), /memory/agent');
+  const moved = await create({ agent_id: agent.id, memories: [{ memory: docs.id, path: "/registry" }] });
+  expect((await events(moved))[0].data.system).toContain(
+    'only: /registry ("docs", read-only), /memory/agent',
+  );
 
   const stores = (await daemon.engine.memories.list()).filter(({ scope }) => scope !== "shared");
   expect(stores.map(({ name }) => name)).toContain(`agent:${agent.id}`);

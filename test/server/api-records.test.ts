@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { expect, test } from "vitest";
-import { openExport } from "../../engine/transfer/export-file.ts";
+import { openExport } from "../../engine/adapters/export/export-file.ts";
 import { until } from "../support/project.ts";
 import { say } from "../support/strict-provider.ts";
 import { idOf, type Seen, serving, withSettings } from "./api-client.ts";

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { LocalEngine } from "../../engine/engine.ts";
+import { LocalEngine } from "../../engine/session/engine.ts";
 import { project } from "../support/project.ts";
 import { call, MODELS, say, stall, think, together } from "../support/strict-provider.ts";
 import { clientOf, idOf, type Seen, serving, textMessage, withSettings } from "./api-client.ts";

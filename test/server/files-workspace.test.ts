@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { workspaceIdOf } from "../../engine/server/api.ts";
+import { workspaceIdOf } from "../../engine/apps/server/api.ts";
 import { MODELS } from "../support/strict-provider.ts";
 import { served } from "./support.ts";
 

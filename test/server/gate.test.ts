@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { socketCall } from "../../engine/cli/live/socket-call.ts";
-import { tcpOf } from "../../engine/server/listening/api-key.ts";
-import type { ListenOptions } from "../../engine/server/listening/listen.ts";
+import { socketCall } from "../../engine/apps/cli/live/socket-call.ts";
+import { tcpOf } from "../../engine/apps/server/listening/api-key.ts";
+import type { ListenOptions } from "../../engine/apps/server/listening/listen.ts";
 import { until } from "../support/project.ts";
 import { listening } from "./listening.ts";
 import { API_KEY } from "./process.ts";

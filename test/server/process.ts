@@ -1,6 +1,6 @@
 // The built `lawful serve` on a scratch project, driven through its socket.
 import { expect } from "vitest";
-import { socketCall } from "../../engine/cli/live/socket-call.ts";
+import { socketCall } from "../../engine/apps/cli/live/socket-call.ts";
 import { type project, until } from "../support/project.ts";
 import { call, MODELS } from "../support/strict-provider.ts";
 

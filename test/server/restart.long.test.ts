@@ -1,7 +1,7 @@
 // What a server does, unasked, with the sessions of one that was killed.
 import { expect, test } from "vitest";
-import { LocalEngine } from "../../engine/engine.ts";
-import { newId } from "../../engine/ids.ts";
+import { newId } from "../../engine/base/ids.ts";
+import { LocalEngine } from "../../engine/session/engine.ts";
 import { project, until } from "../support/project.ts";
 import { call, say, stall } from "../support/strict-provider.ts";
 import { HELD, serving } from "./process.ts";

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { socketCall } from "../../engine/cli/live/socket-call.ts";
-import { defaultSocket, ownUid } from "../../engine/server/listening/socket-path.ts";
+import { socketCall } from "../../engine/apps/cli/live/socket-call.ts";
+import { defaultSocket, ownUid } from "../../engine/apps/server/listening/socket-path.ts";
 import { follow, scratchFolder } from "../support/project.ts";
 import { listening } from "./listening.ts";
 

@@ -1,6 +1,6 @@
 // A server's routes in the test's own process, on a scratch project.
 import { onTestFinished } from "vitest";
-import { type DaemonOptions, openDaemon } from "../../engine/server/daemon.ts";
+import { type DaemonOptions, openDaemon } from "../../engine/apps/server/daemon.ts";
 import { project } from "../support/project.ts";
 import { MODELS, type Script } from "../support/strict-provider.ts";
 

@@ -1,7 +1,7 @@
 // What every store must do with budgets and documents.
 import { expect, test } from "vitest";
-import { MAX_AMOUNT } from "../../model/budget.ts";
-import { MAX_COUNT } from "../../model/count.ts";
+import { MAX_COUNT } from "../../model/common/count.ts";
+import { MAX_AMOUNT } from "../../model/limits/budget.ts";
 import { AT, begun, budgetOf, LATER, newBudget, type OpenTwo, outcomeOf } from "./support.ts";
 
 const TIMES = { createdAt: AT.toISOString(), updatedAt: LATER.toISOString() };

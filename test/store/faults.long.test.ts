@@ -1,8 +1,8 @@
 // What only PostgreSQL has to survive.
 import { spawn } from "node:child_process";
 import { expect, test } from "vitest";
-import type { PostgresStore } from "../../engine/journal/postgres/store.ts";
-import { LEASE_MS } from "../../model/ownership.ts";
+import type { PostgresStore } from "../../engine/adapters/postgres/store.ts";
+import { LEASE_MS } from "../../model/hosting/ownership.ts";
 import { describeOnPostgres, sql } from "../support/postgres.ts";
 import { follow, project, ROOT, until } from "../support/project.ts";
 import { lossyProxy } from "./lossy-proxy.ts";

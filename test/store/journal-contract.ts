@@ -1,10 +1,10 @@
 // What every store must do with sessions, records, texts and the inbox.
 import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
-import { EMPTY_HEAD } from "../../engine/journal/record.ts";
-import { PAGE_RECORDS } from "../../engine/journal/rows.ts";
-import type { Gist, Store } from "../../engine/journal/store.ts";
-import { sha256 } from "../../engine/journal/texts.ts";
+import { PAGE_RECORDS } from "../../engine/adapters/store/rows.ts";
+import { EMPTY_HEAD } from "../../engine/core/record.ts";
+import type { SessionStats, Store } from "../../engine/core/store.ts";
+import { sha256 } from "../../engine/core/texts.ts";
 import {
   AT,
   appendOf,
@@ -30,7 +30,7 @@ export function journalContract(open: OpenTwo) {
     const parent = await begun(store, { sessionId: "session_a", name: "Main %_" });
     const children = [6, 5, 4, 3, 2, 1].map((n) => `session_a${n}`);
     for (const sessionId of children) await begun(store, { sessionId, spawnedBy: parent.id });
-    const gist = { usage: { input: 1 }, awaitsClient: true } as Gist;
+    const gist = { usage: { input: 1 }, awaitsClient: true } as SessionStats;
     const summary = {
       model: "n",
       cwd: "/é",

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { LocalEngine } from "../../engine/engine.ts";
-import { Secrets } from "../../engine/secrets.ts";
+import { Secrets } from "../../engine/base/secrets/secrets.ts";
+import { LocalEngine } from "../../engine/session/engine.ts";
 import { project } from "../support/project.ts";
 
 const PASSWORD = "a long/password of the engine's";

@@ -1,9 +1,9 @@
 // What every store must do when writers on separate connections compete.
 import { expect, test } from "vitest";
-import { EMPTY_HEAD } from "../../engine/journal/record.ts";
-import { StaleFunds, type Store } from "../../engine/journal/store.ts";
-import { MAX_MAIL } from "../../model/mail.ts";
-import { appendVerdict, claim } from "../../model/ownership.ts";
+import { EMPTY_HEAD } from "../../engine/core/record.ts";
+import { StaleFunds, type Store } from "../../engine/core/store.ts";
+import { MAX_MAIL } from "../../model/calls/mail.ts";
+import { appendVerdict, claim } from "../../model/hosting/ownership.ts";
 import {
   AT,
   appendOf,

@@ -1,11 +1,11 @@
 // Short ways to write made-up records to a store.
 import { onTestFinished } from "vitest";
-import { newId } from "../../engine/ids.ts";
-import type { BudgetChange } from "../../engine/journal/budget-store.ts";
-import { openStore, type StorePlace } from "../../engine/journal/open.ts";
-import { EMPTY_HEAD, type Head } from "../../engine/journal/record.ts";
-import type { Append, Store } from "../../engine/journal/store.ts";
-import { sha256 } from "../../engine/journal/texts.ts";
+import { openStore, type StorePlace } from "../../engine/adapters/store/open.ts";
+import { newId } from "../../engine/base/ids.ts";
+import type { BudgetChange } from "../../engine/core/budget-store.ts";
+import { EMPTY_HEAD, type Head } from "../../engine/core/record.ts";
+import type { Append, Store } from "../../engine/core/store.ts";
+import { sha256 } from "../../engine/core/texts.ts";
 
 export const AT = new Date("2030-01-01T00:00:00Z");
 export const LATER = new Date("2030-01-02T00:00:00Z");

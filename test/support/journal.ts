@@ -1,8 +1,8 @@
 // A home's database, opened behind the engine's back.
 import path from "node:path";
 import Database from "better-sqlite3";
-import type { JournalRecord } from "../../engine/journal/record.ts";
-import { sha256 } from "../../engine/journal/texts.ts";
+import type { JournalRecord } from "../../engine/core/record.ts";
+import { sha256 } from "../../engine/core/texts.ts";
 
 export function withDatabase<Result>(home: string, use: (db: Database.Database) => Result): Result {
   const db = new Database(path.join(home, "journal.db"));

@@ -2,7 +2,8 @@
 import { onTestFinished } from "vitest";
 import * as z from "zod";
 import { replay } from "../../engine/audit/replay.ts";
-import { LocalEngine } from "../../engine/engine.ts";
+import type { Clock } from "../../engine/base/clock.ts";
+import { storedSource } from "../../engine/core/source.ts";
 import {
   type CreateOptions,
   defineTool,
@@ -10,8 +11,7 @@ import {
   type ToolContext,
   type ToolDefinition,
 } from "../../engine/index.ts";
-import { storedSource } from "../../engine/journal/source.ts";
-import type { Clock } from "../../engine/loop/clock.ts";
+import { LocalEngine } from "../../engine/session/engine.ts";
 import { project, until } from "./project.ts";
 import { MODELS, type Script } from "./strict-provider.ts";
 

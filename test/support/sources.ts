@@ -1,6 +1,7 @@
 // A library session's journal as the audit reads it.
-import type { LocalEngine } from "../../engine/engine.ts";
-import { type JournalSource, storedSource } from "../../engine/journal/source.ts";
+
+import { type JournalSource, storedSource } from "../../engine/core/source.ts";
+import type { LocalEngine } from "../../engine/session/engine.ts";
 
 export async function sourceOf(engine: LocalEngine, name = "main"): Promise<JournalSource> {
   const { store, row } = await engine.find(name);

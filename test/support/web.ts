@@ -4,13 +4,13 @@ import http, { type IncomingMessage, type RequestListener } from "node:http";
 import https, { type ServerOptions } from "node:https";
 import { type AddressInfo, connect, Socket } from "node:net";
 import { onTestFinished } from "vitest";
-import { messageOf } from "../../engine/errors.ts";
-import { NetworkLayer } from "../../engine/settings/network.ts";
-import { Refusal, type ToolImage } from "../../engine/tools/tool.ts";
-import { fetchPage } from "../../engine/tools/web/page.ts";
-import type { Wire } from "../../engine/tools/web/wire.ts";
-import { imageFits } from "../../model/image.ts";
-import { causeAt } from "../../model/session/refusals.ts";
+import { messageOf } from "../../engine/base/errors.ts";
+import { NetworkLayer } from "../../engine/base/settings/network.ts";
+import { Refusal, type ToolImage } from "../../engine/core/tool.ts";
+import { fetchPage } from "../../engine/features/web/page.ts";
+import type { Wire } from "../../engine/features/web/wire.ts";
+import { imageFits } from "../../model/output/image.ts";
+import { causeAt } from "../../model/session/routes/refusals.ts";
 
 /** What every host resolves to. It is written down, and never dialed. */
 export const PUBLIC = "93.184.216.34";

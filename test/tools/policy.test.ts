@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { denyingPattern, PolicyLayer } from "../../engine/settings/policy.ts";
+import { denyingPattern, PolicyLayer } from "../../engine/base/settings/policy.ts";
 import { bash } from "../support/commands.ts";
 import { library, tool } from "../support/library.ts";
 import { project, set, until } from "../support/project.ts";

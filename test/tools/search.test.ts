@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { LineParser } from "../../engine/tools/search/output.ts";
-import { ripgrep } from "../../engine/tools/search/ripgrep.ts";
-import { BUILT_IN_TOOLS } from "../../engine/tools/toolbox.ts";
+import { LineParser } from "../../engine/features/files/search/output.ts";
+import { ripgrep } from "../../engine/features/files/search/ripgrep.ts";
+import { BUILT_IN_TOOLS } from "../../engine/session/toolbox.ts";
 import { afterCalls, bash } from "../support/commands.ts";
 import { isAlive, project, scratchFolder, until } from "../support/project.ts";
 import { type Answer, call, say, together } from "../support/strict-provider.ts";

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { readTree } from "../../engine/workspace/tree.ts";
-import { changeOf } from "../../model/changes.ts";
+import { readTree } from "../../engine/adapters/disk/tree.ts";
+import { changeOf } from "../../model/workspace/changes.ts";
 import { place } from "./support.ts";
 
 test("an edit and a deletion are both found among 200,000 files", { timeout: 180_000 }, async () => {

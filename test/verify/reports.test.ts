@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { Secrets } from "../../engine/secrets.ts";
-import { compare } from "../../engine/verify/compare.ts";
-import { ReportReader } from "../../engine/verify/reader.ts";
+import { Secrets } from "../../engine/base/secrets/secrets.ts";
+import { compare } from "../../engine/features/verify/compare.ts";
+import { ReportReader } from "../../engine/features/verify/reader.ts";
 import { moves, suite, tap } from "./support.ts";
 
 function read(text: string, chunk = 7) {

@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
 import { onTestFinished } from "vitest";
-import { Shell } from "../../engine/process/shell.ts";
-import { transportFor } from "../../engine/process/transport.ts";
-import { Secrets } from "../../engine/secrets.ts";
-import { runSuite, type SuiteSeen } from "../../engine/verify/suite.ts";
+import { Shell } from "../../engine/adapters/process/shell.ts";
+import { transportFor } from "../../engine/adapters/process/transport.ts";
+import { Secrets } from "../../engine/base/secrets/secrets.ts";
+import { runSuite, type SuiteSeen } from "../../engine/features/verify/suite.ts";
 import { scratchFolder } from "../support/project.ts";
 
 export type Files = Record<string, string | Buffer>;

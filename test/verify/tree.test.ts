@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import type { FileChange } from "../../engine/tools/files.ts";
-import { readTree } from "../../engine/workspace/tree.ts";
-import { changeOf } from "../../model/changes.ts";
+import { readTree } from "../../engine/adapters/disk/tree.ts";
+import type { FileChange } from "../../engine/features/files/files.ts";
+import { changeOf } from "../../model/workspace/changes.ts";
 import { type Files, place } from "./support.ts";
 
 type Place = ReturnType<typeof place>;
@@ -103,13 +103,13 @@ test("a folder that cannot be read makes the reading partial", async () => {
 test("only the newest first readings are kept, privately, and a missing one claims nothing", async () => {
   const it = place({ a: "" });
   const oldest = await watch(it);
-  const shelf = path.join(it.folder, "trees");
-  for (const name of fs.readdirSync(shelf)) fs.utimesSync(path.join(shelf, name), 1, 1);
+  const registry = path.join(it.folder, "trees");
+  for (const name of fs.readdirSync(registry)) fs.utimesSync(path.join(registry, name), 1, 1);
   for (const content of "1234") {
     it.write({ a: content });
     await watch(it);
   }
-  const modes = fs.readdirSync(shelf).map((name) => fs.statSync(path.join(shelf, name)).mode & 0o777);
+  const modes = fs.readdirSync(registry).map((name) => fs.statSync(path.join(registry, name)).mode & 0o777);
   expect(modes).toEqual([0o600, 0o600, 0o600, 0o600]);
   expect(await oldest()).toMatchObject({ changes: [], partial: true });
 });

@@ -3,9 +3,9 @@ import fs from "node:fs";
 import path from "node:path";
 import Database from "better-sqlite3";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { makeCopy } from "../../engine/workspace/copies/copy.ts";
-import { workingCopyIn } from "../../engine/workspace/copies/place.ts";
-import { removeFolder, retireCopy } from "../../engine/workspace/copies/retire.ts";
+import { makeCopy } from "../../engine/features/subagents/copies/copy.ts";
+import { workingCopyIn } from "../../engine/features/subagents/copies/place.ts";
+import { removeFolder, retireCopy } from "../../engine/features/subagents/copies/retire.ts";
 import { family, git, NEVER, read, spawned, write } from "./trees.ts";
 
 const modeOf = (...parts: string[]) => fs.lstatSync(path.join(...parts)).mode & 0o7777;

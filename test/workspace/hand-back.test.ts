@@ -2,10 +2,10 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { makeCopy } from "../../engine/workspace/copies/copy.ts";
-import { handBack } from "../../engine/workspace/copies/hand-back.ts";
-import { workingCopyIn } from "../../engine/workspace/copies/place.ts";
-import { Swapper } from "../../engine/workspace/copies/swap.ts";
+import { makeCopy } from "../../engine/features/subagents/copies/copy.ts";
+import { handBack } from "../../engine/features/subagents/copies/hand-back.ts";
+import { workingCopyIn } from "../../engine/features/subagents/copies/place.ts";
+import { Swapper } from "../../engine/features/subagents/copies/swap.ts";
 import { family, NEVER, read, spawned, stepsOf, write } from "./trees.ts";
 
 test("each path is merged by itself, and only those that the child changed are listed", async () => {

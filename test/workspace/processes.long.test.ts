@@ -3,9 +3,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
-import { handBack } from "../../engine/workspace/copies/hand-back.ts";
-import type { CopyPlace } from "../../engine/workspace/copies/place.ts";
-import { retireCopy } from "../../engine/workspace/copies/retire.ts";
+import { handBack } from "../../engine/features/subagents/copies/hand-back.ts";
+import type { CopyPlace } from "../../engine/features/subagents/copies/place.ts";
+import { retireCopy } from "../../engine/features/subagents/copies/retire.ts";
 import { ROOT, scratchFolder } from "../support/project.ts";
 import { family, NEVER, read, spawned, write } from "./trees.ts";
 

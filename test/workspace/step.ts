@@ -1,7 +1,7 @@
 // A program that does one thing to a copy: step.ts ACTION PLACE [USER]
-import { makeCopy } from "../../engine/workspace/copies/copy.ts";
-import { handBack } from "../../engine/workspace/copies/hand-back.ts";
-import { retireCopy } from "../../engine/workspace/copies/retire.ts";
+import { makeCopy } from "../../engine/features/subagents/copies/copy.ts";
+import { handBack } from "../../engine/features/subagents/copies/hand-back.ts";
+import { retireCopy } from "../../engine/features/subagents/copies/retire.ts";
 
 const [action, place = "", user] = process.argv.slice(2);
 if (user !== undefined) process.setuid?.(Number(user));

@@ -3,11 +3,11 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect } from "vitest";
-import { makeCopy } from "../../engine/workspace/copies/copy.ts";
-import { handBack } from "../../engine/workspace/copies/hand-back.ts";
-import { conflictsIn, type HandedBack, workingCopyIn } from "../../engine/workspace/copies/place.ts";
-import { onDisk } from "../../engine/workspace/snapshot.ts";
-import { mergePlan } from "../../model/merge.ts";
+import { onDisk } from "../../engine/adapters/disk/snapshot.ts";
+import { makeCopy } from "../../engine/features/subagents/copies/copy.ts";
+import { handBack } from "../../engine/features/subagents/copies/hand-back.ts";
+import { conflictsIn, type HandedBack, workingCopyIn } from "../../engine/features/subagents/copies/place.ts";
+import { mergePlan } from "../../model/subagents/merge.ts";
 import { scratchFolder } from "../support/project.ts";
 
 /** A text is a file. It is executable if it starts with "+x ", and a link if it starts with "->". */

@@ -1,9 +1,10 @@
 // What is told of one type of event, and the phrases that several types share.
-import type { Event } from "../../../model/session/events.ts";
-import type { RuleSettings, TextRef } from "../../../model/session/facts.ts";
-import type { Phase } from "../../../model/turn.ts";
-import type { Usage } from "../../../model/usage.ts";
-import { clip, oneLine } from "../../text.ts";
+
+import type { Usage } from "../../../model/common/usage.ts";
+import type { Event } from "../../../model/session/schema/events.ts";
+import type { RuleSettings, TextRef } from "../../../model/session/schema/facts.ts";
+import type { Phase } from "../../../model/turn/turn.ts";
+import { clip, oneLine } from "../../base/text.ts";
 import type { Line } from "../../views/transcript.ts";
 import { exactTime, grouped, many } from "./amounts.ts";
 import type { Moment, MomentOf } from "./moments.ts";

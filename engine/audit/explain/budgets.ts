@@ -4,8 +4,8 @@ import {
   budget_standing_is_exact,
   no_request_on_spent_budget,
   overshoot_is_at_most_in_flight,
-} from "../../../laws/budget.ts";
-import type { DataOf, Event } from "../../../model/session/events.ts";
+} from "../../../laws/limits/budget.ts";
+import type { DataOf, Event } from "../../../model/session/schema/events.ts";
 import type { Accounts, Fact } from "./account.ts";
 import { exactAmount } from "./meters.ts";
 

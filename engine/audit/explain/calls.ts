@@ -4,30 +4,30 @@ import {
   jobs_are_bounded,
   readers_run_side_by_side,
   writers_run_alone_and_in_order,
-} from "../../../laws/batch.ts";
-import { cell_runs_only_in_a_free_kernel, second_cell_waits_its_budget } from "../../../laws/cell.ts";
+} from "../../../laws/calls/batch.ts";
+import {
+  safe_call_is_rerun,
+  tool_call_settles_as_it_ended,
+  unsafe_call_is_never_rerun,
+} from "../../../laws/calls/tool-call.ts";
+import {
+  call_blocks_at_most_budget,
+  call_settles_with_job,
+  job_wait_poll_exact,
+} from "../../../laws/calls/wait.ts";
 import { client_is_asked_exactly_once } from "../../../laws/client.ts";
-import { rewound_turn_can_go_on } from "../../../laws/rewind.ts";
+import { cell_runs_only_in_a_free_kernel, second_cell_waits_its_budget } from "../../../laws/python/cell.ts";
 import {
   call_settles_exactly_once,
   job_end_is_told_at_most_once,
   no_unsafe_call_starts_twice,
 } from "../../../laws/session.ts";
-import {
-  safe_call_is_rerun,
-  tool_call_settles_as_it_ended,
-  unsafe_call_is_never_rerun,
-} from "../../../laws/tool-call.ts";
-import { stopping_turn_starts_nothing } from "../../../laws/turn.ts";
-import {
-  call_blocks_at_most_budget,
-  call_settles_with_job,
-  job_wait_poll_exact,
-} from "../../../laws/wait.ts";
-import { MAX_JOBS } from "../../../model/batch.ts";
-import { type DataOf, isNested } from "../../../model/session/events.ts";
-import type { ToolTraits } from "../../../model/session/facts.ts";
+import { rewound_turn_can_go_on } from "../../../laws/turn/rewind.ts";
+import { stopping_turn_starts_nothing } from "../../../laws/turn/turn.ts";
+import { MAX_JOBS } from "../../../model/calls/batch.ts";
 import { startedCalls, traitsOf } from "../../../model/session/lookup.ts";
+import { type DataOf, isNested } from "../../../model/session/schema/events.ts";
+import type { ToolTraits } from "../../../model/session/schema/facts.ts";
 import {
   type Account,
   type Accounts,

@@ -1,6 +1,7 @@
 // The codes that say why something failed or stopped, in words.
-import type { FailureKind } from "../../../model/retry.ts";
-import type { DataOf } from "../../../model/session/events.ts";
+
+import type { DataOf } from "../../../model/session/schema/events.ts";
+import type { FailureKind } from "../../../model/turn/retry.ts";
 
 export const FAILURES: Record<FailureKind | "interrupted", string> = {
   first_token: "the reply did not begin in time",

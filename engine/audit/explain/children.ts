@@ -1,4 +1,11 @@
 // Children: whether one may start, when it has stalled, and what it reports.
+
+import {
+  assignment_reports_exactly_once,
+  child_sleeps_until_its_parent_goes_on,
+  child_usage_counts_once,
+  no_child_is_spawned_twice,
+} from "../../../laws/parent.ts";
 import {
   activity_is_not_progress,
   answered_child_has_read_everything,
@@ -12,18 +19,12 @@ import {
   stopped_child_reports_its_stop,
   stopped_child_runs_no_turn,
   unstopped_child_reports_its_own_end,
-} from "../../../laws/child.ts";
-import {
-  assignment_reports_exactly_once,
-  child_sleeps_until_its_parent_goes_on,
-  child_usage_counts_once,
-  no_child_is_spawned_twice,
-} from "../../../laws/parent.ts";
-import { MAX_JOBS } from "../../../model/batch.ts";
-import type { ChildStatus, SpawnRefusal } from "../../../model/child.ts";
+} from "../../../laws/subagents/child.ts";
+import { MAX_JOBS } from "../../../model/calls/batch.ts";
 import { childLimitsOf, stopOf } from "../../../model/session/child-lookup.ts";
-import { householdOf } from "../../../model/session/children.ts";
-import type { Event } from "../../../model/session/events.ts";
+import { householdOf } from "../../../model/session/routes/children.ts";
+import type { Event } from "../../../model/session/schema/events.ts";
+import type { ChildStatus, SpawnRefusal } from "../../../model/subagents/child.ts";
 import {
   type Accounts,
   type Cited,

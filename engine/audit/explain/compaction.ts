@@ -7,10 +7,10 @@ import {
   compaction_progresses_or_says_why,
   compaction_stops_once_it_fits,
   overflow_narrows_the_window,
-} from "../../../laws/compaction.ts";
-import { summary_is_done_only_when_whole } from "../../../laws/summary.ts";
-import type { DataOf } from "../../../model/session/events.ts";
-import { UNMEASURED } from "../../../model/session/state.ts";
+} from "../../../laws/limits/compaction.ts";
+import { summary_is_done_only_when_whole } from "../../../laws/limits/summary.ts";
+import type { DataOf } from "../../../model/session/schema/events.ts";
+import { UNMEASURED } from "../../../model/session/schema/state.ts";
 import { type Account, type Accounts, type Fact, NOT_RECORDED } from "./account.ts";
 import { exactTime, grouped, many } from "./amounts.ts";
 import type { Moment, MomentOf } from "./moments.ts";

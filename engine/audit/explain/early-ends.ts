@@ -1,28 +1,29 @@
 // Why a turn ended without an answer.
-import { corrections_are_bounded } from "../../../laws/answer.ts";
-import { no_request_on_spent_budget, strictest_budget_wins } from "../../../laws/budget.ts";
+
+import { no_request_on_spent_budget, strictest_budget_wins } from "../../../laws/limits/budget.ts";
 import {
   compaction_keeps_task_and_newest,
   compaction_progresses_or_says_why,
-} from "../../../laws/compaction.ts";
-import { limit_names_its_bound } from "../../../laws/next-move.ts";
-import { circle_warns_before_it_stops } from "../../../laws/progress.ts";
-import { refusal_is_final, reminders_are_bounded } from "../../../laws/reply.ts";
+} from "../../../laws/limits/compaction.ts";
+import {
+  no_request_past_the_spending_limit,
+  unpriced_requests_never_pass_their_limit,
+} from "../../../laws/limits/spend-limit.ts";
+import { rounds_never_pass_the_limit, run_gets_all_its_rounds } from "../../../laws/session.ts";
+import { corrections_are_bounded } from "../../../laws/turn/answer.ts";
+import { limit_names_its_bound } from "../../../laws/turn/next-move.ts";
+import { circle_warns_before_it_stops } from "../../../laws/turn/progress.ts";
+import { refusal_is_final, reminders_are_bounded } from "../../../laws/turn/reply.ts";
 import {
   come_back_later_is_a_limit,
   final_failures_are_not_retried,
   retry_whenever_it_fits,
-} from "../../../laws/retry.ts";
-import { rounds_never_pass_the_limit, run_gets_all_its_rounds } from "../../../laws/session.ts";
-import {
-  no_request_past_the_spending_limit,
-  unpriced_requests_never_pass_their_limit,
-} from "../../../laws/spend-limit.ts";
-import { stopping_turn_starts_nothing, turn_ends_as_decided } from "../../../laws/turn.ts";
-import { answer_needs_passing_tests, repairs_are_bounded } from "../../../laws/verify.ts";
-import { MIN_ROOM } from "../../../model/compaction.ts";
-import { MAX_REMINDERS } from "../../../model/reply.ts";
-import type { EndReason } from "../../../model/session/reasons.ts";
+} from "../../../laws/turn/retry.ts";
+import { stopping_turn_starts_nothing, turn_ends_as_decided } from "../../../laws/turn/turn.ts";
+import { answer_needs_passing_tests, repairs_are_bounded } from "../../../laws/workspace/verify.ts";
+import { MIN_ROOM } from "../../../model/limits/compaction.ts";
+import type { EndReason } from "../../../model/session/schema/reasons.ts";
+import { MAX_REMINDERS } from "../../../model/turn/reply.ts";
 import { fixFor } from "../../views/endings.ts";
 import {
   type Account,

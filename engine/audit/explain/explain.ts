@@ -1,8 +1,8 @@
 // Explains a recorded event: its input, the state that mattered, the rule, the outcome and the laws.
 import { RULES_VERSION } from "../../../model/session/decide.ts";
-import type { Event } from "../../../model/session/events.ts";
-import { badInput } from "../../errors.ts";
-import type { JournalSource } from "../../journal/source.ts";
+import type { Event } from "../../../model/session/schema/events.ts";
+import { badInput } from "../../base/errors.ts";
+import type { JournalSource } from "../../core/source.ts";
 import type { Account, Accounts, Tone } from "./account.ts";
 import { BUDGET_ACCOUNTS } from "./budgets.ts";
 import { CALL_ACCOUNTS } from "./calls.ts";

@@ -1,13 +1,13 @@
 // What keeps an unattended run going somewhere: advice to the model, and a fallback for it.
-import { fallback_only_when_provider_is_down } from "../../../laws/fallback.ts";
+import { fallback_only_when_provider_is_down } from "../../../laws/turn/fallback.ts";
 import {
   circle_warns_before_it_stops,
   new_result_restarts_the_count,
   wrap_up_comes_near_the_limit,
-} from "../../../laws/progress.ts";
-import { LANDING_ROUNDS } from "../../../model/progress.ts";
-import { mayHeal } from "../../../model/retry.ts";
-import type { Meter } from "../../../model/session/reasons.ts";
+} from "../../../laws/turn/progress.ts";
+import type { Meter } from "../../../model/session/schema/reasons.ts";
+import { LANDING_ROUNDS } from "../../../model/turn/progress.ts";
+import { mayHeal } from "../../../model/turn/retry.ts";
 import type { Account, Accounts } from "./account.ts";
 import { FAILURES } from "./causes.ts";
 import { meterFacts } from "./meters.ts";

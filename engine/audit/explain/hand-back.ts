@@ -1,13 +1,13 @@
 // The hand-back of an isolated child's work, path by path.
-import { unfinished_work_is_never_merged } from "../../../laws/child.ts";
+import { unfinished_work_is_never_merged } from "../../../laws/subagents/child.ts";
 import {
   cow_child_never_lost,
   cow_conflict_reported,
   cow_parent_never_lost,
   cow_plan_is_merge,
-} from "../../../laws/merge.ts";
-import { type Entry, MergeStep, type PathFacts, sameEntry } from "../../../model/merge.ts";
-import { clip, oneLine } from "../../text.ts";
+} from "../../../laws/subagents/merge.ts";
+import { type Entry, MergeStep, type PathFacts, sameEntry } from "../../../model/subagents/merge.ts";
+import { clip, oneLine } from "../../base/text.ts";
 import { someNames } from "../../views/suite-words.ts";
 import { type Accounts, excerpt, type Fact, listIn, NOT_RECORDED } from "./account.ts";
 import { grouped, many } from "./amounts.ts";

@@ -1,7 +1,7 @@
 // An input in words: what the engine had observed when it decided.
 
-import { tokensIn } from "../../../model/compaction.ts";
-import type { InputOf } from "../../../model/session/inputs.ts";
+import { tokensIn } from "../../../model/limits/compaction.ts";
+import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import { exitOf } from "../../views/suite-words.ts";
 import { excerpt } from "./account.ts";
 import { many } from "./amounts.ts";

@@ -1,24 +1,24 @@
 // Jobs: work that goes on in the background.
-import { jobs_are_bounded } from "../../../laws/batch.ts";
+import { jobs_are_bounded } from "../../../laws/calls/batch.ts";
 import {
   job_counts_bytes_before_detach,
   job_killed_within_grace,
   job_status_tells_what_happened,
   job_stop_ends_nothing,
-} from "../../../laws/job.ts";
-import { job_end_is_mailed, job_end_is_not_told_twice } from "../../../laws/mail.ts";
+} from "../../../laws/calls/job.ts";
+import { job_end_is_mailed, job_end_is_not_told_twice } from "../../../laws/calls/mail.ts";
+import { stop_asks_once_before_it_forces } from "../../../laws/calls/stop.ts";
+import { call_blocks_at_most_budget } from "../../../laws/calls/wait.ts";
 import { open_turn_leaves_no_job_interrupted, safe_job_survives_a_crash } from "../../../laws/nested.ts";
-import { job_rewind_exact } from "../../../laws/rewind.ts";
 import {
   job_ends_exactly_once,
   kill_never_cuts_the_grace_short,
   mail_is_never_lost,
 } from "../../../laws/session.ts";
-import { stop_asks_once_before_it_forces } from "../../../laws/stop.ts";
-import { call_blocks_at_most_budget } from "../../../laws/wait.ts";
-import { MAX_JOBS } from "../../../model/batch.ts";
-import type { JobStatus } from "../../../model/job.ts";
-import type { Event } from "../../../model/session/events.ts";
+import { job_rewind_exact } from "../../../laws/turn/rewind.ts";
+import { MAX_JOBS } from "../../../model/calls/batch.ts";
+import type { JobStatus } from "../../../model/calls/job.ts";
+import type { Event } from "../../../model/session/schema/events.ts";
 import { type Account, type Accounts, elapsed, sizeOf, timeSetting, yesOrNo } from "./account.ts";
 import { exactTime, many } from "./amounts.ts";
 import { STOPS } from "./causes.ts";

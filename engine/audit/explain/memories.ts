@@ -1,5 +1,5 @@
-import { memory_loses_no_edit } from "../../../laws/memory.ts";
-import { only_granted_memories_are_written } from "../../../laws/mount.ts";
+import { memory_loses_no_edit } from "../../../laws/permissions/memory.ts";
+import { only_granted_memories_are_written } from "../../../laws/permissions/mount.ts";
 import { type Accounts, excerpt } from "./account.ts";
 import { many } from "./amounts.ts";
 

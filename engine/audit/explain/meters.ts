@@ -1,6 +1,6 @@
 // A bound and how much of it was used, as a fact.
-import type { Meter } from "../../../model/session/reasons.ts";
-import { amountInWords, inUnits } from "../../amounts.ts";
+import type { Meter } from "../../../model/session/schema/reasons.ts";
+import { amountInWords, inUnits } from "../../base/amounts.ts";
 import type { Fact } from "./account.ts";
 import { exactTime, grouped } from "./amounts.ts";
 

@@ -1,12 +1,13 @@
 // Walks a journal event by event, and gives each with all that its rule could see.
-import { type Event, type EventOf, isNested } from "../../../model/session/events.ts";
+
 import { evolve, NEW_SESSION } from "../../../model/session/evolve.ts";
-import type { TextRef } from "../../../model/session/facts.ts";
-import type { Input } from "../../../model/session/inputs.ts";
 import { workOf } from "../../../model/session/lookup.ts";
-import type { SessionState } from "../../../model/session/state.ts";
-import type { Link } from "../../journal/read.ts";
-import type { JournalRecord } from "../../journal/record.ts";
+import { type Event, type EventOf, isNested } from "../../../model/session/schema/events.ts";
+import type { TextRef } from "../../../model/session/schema/facts.ts";
+import type { Input } from "../../../model/session/schema/inputs.ts";
+import type { SessionState } from "../../../model/session/schema/state.ts";
+import type { Link } from "../../core/read.ts";
+import type { JournalRecord } from "../../core/record.ts";
 import { shortName } from "../../views/child-lines.ts";
 import { labelOf } from "../../views/words.ts";
 import { many } from "./amounts.ts";

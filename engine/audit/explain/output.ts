@@ -1,9 +1,13 @@
 // What became of the output of a call or a job.
-import { frames_are_refused_in_order, line_is_a_fault_only_if_unanswerable } from "../../../laws/frames.ts";
-import { bound_notice_exact, bound_window_exact } from "../../../laws/window.ts";
-import type { WorkResult } from "../../../model/session/facts.ts";
+
+import { bound_notice_exact, bound_window_exact } from "../../../laws/output/window.ts";
+import {
+  frames_are_refused_in_order,
+  line_is_a_fault_only_if_unanswerable,
+} from "../../../laws/python/frames.ts";
 import { limitsOf } from "../../../model/session/lookup.ts";
-import type { OpenCall, OpenJob } from "../../../model/session/state.ts";
+import type { WorkResult } from "../../../model/session/schema/facts.ts";
+import type { OpenCall, OpenJob } from "../../../model/session/schema/state.ts";
 import type { Account, Fact } from "./account.ts";
 import { many } from "./amounts.ts";
 import type { Moment } from "./moments.ts";
@@ -52,7 +56,7 @@ function withWindow(
     output.artifact !== undefined && ["Saved in", output.artifact],
   ];
   const kept = `${notice.kept === "tail" ? "last" : "first"} ${many(output.kept_bytes, "byte")}`;
-  const cut = `The output is over its cap, so model/window.ts keeps the ${kept}, with a notice that ${many(output.dropped_bytes, "byte")} did not fit.`;
+  const cut = `The output is over its cap, so model/output/window.ts keeps the ${kept}, with a notice that ${many(output.dropped_bytes, "byte")} did not fit.`;
   return {
     ...account,
     title: `${account.title}, output cut`,

@@ -3,7 +3,7 @@ import {
   ordinary_git_settings_survive,
   protected_change_never_stays,
   protection_loses_nothing,
-} from "../../../laws/protection.ts";
+} from "../../../laws/permissions/protection.ts";
 import { STEPS } from "../../views/protection.ts";
 import { type Account, type Accounts, excerpt } from "./account.ts";
 import { many } from "./amounts.ts";

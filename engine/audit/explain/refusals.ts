@@ -3,28 +3,28 @@ import {
   call_needs_every_layer,
   denied_tool_wins,
   refusal_names_a_true_cause,
-} from "../../../laws/admission.ts";
-import { read_only_mount_takes_no_write } from "../../../laws/mount.ts";
+} from "../../../laws/permissions/admission.ts";
+import { read_only_mount_takes_no_write } from "../../../laws/permissions/mount.ts";
 import {
   blocked_url_wins,
   merged_network_allows_nothing_forbidden,
   private_address_is_never_reached,
-} from "../../../laws/network.ts";
+} from "../../../laws/permissions/network.ts";
 import {
   engine_home_is_closed,
   path_rule_refuses_nothing_else,
   secrets_are_closed,
   writes_stay_inside,
-} from "../../../laws/path.ts";
-import { file_tools_write_no_hook_or_module } from "../../../laws/protection.ts";
+} from "../../../laws/permissions/path.ts";
+import { file_tools_write_no_hook_or_module } from "../../../laws/permissions/protection.ts";
 import { refused_call_never_starts } from "../../../laws/session.ts";
-import type { AdmissionRefusal } from "../../../model/admission.ts";
-import type { MountRefusal } from "../../../model/mount.ts";
-import type { NetworkRefusal } from "../../../model/network.ts";
-import type { PathRefusal } from "../../../model/path.ts";
-import type { ProtectionRefusal } from "../../../model/protection.ts";
-import { isNested } from "../../../model/session/events.ts";
-import type { Barrier, ToolPolicy } from "../../../model/session/facts.ts";
+import type { AdmissionRefusal } from "../../../model/permissions/admission.ts";
+import type { MountRefusal } from "../../../model/permissions/mount.ts";
+import type { NetworkRefusal } from "../../../model/permissions/network.ts";
+import type { PathRefusal } from "../../../model/permissions/path.ts";
+import type { ProtectionRefusal } from "../../../model/permissions/protection.ts";
+import { isNested } from "../../../model/session/schema/events.ts";
+import type { RefusalFacts, ToolPolicy } from "../../../model/session/schema/facts.ts";
 import { type Account, type Cited, excerpt, type Fact, yesOrNo } from "./account.ts";
 import type { MomentOf } from "./moments.ts";
 
@@ -58,7 +58,7 @@ function byPolicy(why: string, laws: Cited): Telling {
   };
 }
 
-function factsAt(barrier: Barrier): Fact[] {
+function factsAt(barrier: RefusalFacts): Fact[] {
   if (barrier.rule === "protection") return [["The path is protected as", barrier.area.replaceAll("_", " ")]];
   if (barrier.rule === "mount") {
     return [

@@ -1,33 +1,34 @@
 // Requests to the model, and what comes of them.
-import { corrections_are_bounded, only_a_conforming_answer_counts } from "../../../laws/answer.ts";
-import { overflow_narrows_the_window } from "../../../laws/compaction.ts";
-import { note_follows_each_change, note_survives_compaction } from "../../../laws/jobs-note.ts";
-import { request_only_within_limits } from "../../../laws/next-move.ts";
-import { a_part_is_left_out_once, refused_part_is_left_out } from "../../../laws/omission.ts";
+
+import { note_follows_each_change, note_survives_compaction } from "../../../laws/calls/jobs-note.ts";
+import {
+  shortfall_is_warned_of,
+  stuck_count_is_warned_of,
+  usage_adds_kind_by_kind,
+} from "../../../laws/common/usage.ts";
+import { overflow_narrows_the_window } from "../../../laws/limits/compaction.ts";
+import { mail_is_never_lost, no_request_with_unanswered_call } from "../../../laws/session.ts";
+import { corrections_are_bounded, only_a_conforming_answer_counts } from "../../../laws/turn/answer.ts";
+import { request_only_within_limits } from "../../../laws/turn/next-move.ts";
+import { a_part_is_left_out_once, refused_part_is_left_out } from "../../../laws/turn/omission.ts";
 import {
   only_whole_text_answers,
   refusal_is_final,
   reminders_are_bounded,
   whole_calls_run,
-} from "../../../laws/reply.ts";
+} from "../../../laws/turn/reply.ts";
 import {
   backoff_doubles_from_one_second,
   fired_guard_doubles,
   retry_has_one_deadline,
   retry_waits_as_asked,
   retry_whenever_it_fits,
-} from "../../../laws/retry.ts";
-import { mail_is_never_lost, no_request_with_unanswered_call } from "../../../laws/session.ts";
-import { first_token_is_awaited, silence_after_a_token_is_bounded } from "../../../laws/stream-guard.ts";
-import { interrupted_turn_waits_for_resume, stopping_turn_starts_nothing } from "../../../laws/turn.ts";
-import {
-  shortfall_is_warned_of,
-  stuck_count_is_warned_of,
-  usage_adds_kind_by_kind,
-} from "../../../laws/usage.ts";
-import { MAX_CORRECTIONS } from "../../../model/answer.ts";
-import { type Finish, MAX_REMINDERS } from "../../../model/reply.ts";
-import { failureToRetry } from "../../../model/session/failures.ts";
+} from "../../../laws/turn/retry.ts";
+import { first_token_is_awaited, silence_after_a_token_is_bounded } from "../../../laws/turn/stream-guard.ts";
+import { interrupted_turn_waits_for_resume, stopping_turn_starts_nothing } from "../../../laws/turn/turn.ts";
+import { failureToRetry } from "../../../model/session/routes/failures.ts";
+import { MAX_CORRECTIONS } from "../../../model/turn/answer.ts";
+import { type Finish, MAX_REMINDERS } from "../../../model/turn/reply.ts";
 import {
   type Account,
   type Accounts,

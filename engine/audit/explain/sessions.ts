@@ -1,17 +1,18 @@
 // Setting a session up, its messages, and going back.
-import { cwd_is_explicit, private_on_create } from "../../../laws/access.ts";
-import { jobs_are_bounded } from "../../../laws/batch.ts";
+
+import { jobs_are_bounded } from "../../../laws/calls/batch.ts";
+import { cwd_is_explicit, private_on_create } from "../../../laws/hosting/access.ts";
+import { mail_is_never_lost, mail_stays_out_of_batches } from "../../../laws/session.ts";
 import {
   job_rewind_exact,
   rewind_keeps_target_jobs,
   rewind_waits_at_most_the_budget,
   rewound_turn_can_go_on,
-} from "../../../laws/rewind.ts";
-import { mail_is_never_lost, mail_stays_out_of_batches } from "../../../laws/session.ts";
-import { turn_starts_idle } from "../../../laws/turn.ts";
-import { MAX_JOBS } from "../../../model/batch.ts";
-import { MAX_MAIL } from "../../../model/mail.ts";
-import type { Config } from "../../../model/session/facts.ts";
+} from "../../../laws/turn/rewind.ts";
+import { turn_starts_idle } from "../../../laws/turn/turn.ts";
+import { MAX_JOBS } from "../../../model/calls/batch.ts";
+import { MAX_MAIL } from "../../../model/calls/mail.ts";
+import type { Config } from "../../../model/session/schema/facts.ts";
 import {
   type Account,
   type Accounts,

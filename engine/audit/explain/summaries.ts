@@ -1,7 +1,14 @@
 // The requests that write a summary of the oldest rounds.
-import { summary_is_done_only_when_whole, summary_requests_are_bounded } from "../../../laws/summary.ts";
-import type { InputOf } from "../../../model/session/inputs.ts";
-import { MAX_SUMMARY_REQUESTS, MAX_SUMMARY_RETRIES, type Summarizing } from "../../../model/summary.ts";
+import {
+  summary_is_done_only_when_whole,
+  summary_requests_are_bounded,
+} from "../../../laws/limits/summary.ts";
+import {
+  MAX_SUMMARY_REQUESTS,
+  MAX_SUMMARY_RETRIES,
+  type Summarizing,
+} from "../../../model/limits/summary.ts";
+import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import { type Account, type Accounts, elapsed, excerpt, type Fact, tokensOf } from "./account.ts";
 import { exactTime, grouped, many } from "./amounts.ts";
 import type { Moment } from "./moments.ts";

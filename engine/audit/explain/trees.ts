@@ -1,6 +1,9 @@
 // The readings of the session's directory, from which a turn's changed files come.
-import { change_comes_from_content, partial_reading_claims_no_deletion } from "../../../laws/changes.ts";
-import { Change } from "../../../model/changes.ts";
+import {
+  change_comes_from_content,
+  partial_reading_claims_no_deletion,
+} from "../../../laws/workspace/changes.ts";
+import { Change } from "../../../model/workspace/changes.ts";
 import { someNames } from "../../views/suite-words.ts";
 import { type Accounts, elapsed, type Fact, listIn, phaseOf, yesOrNo } from "./account.ts";
 import { grouped, many } from "./amounts.ts";

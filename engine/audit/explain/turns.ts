@@ -1,21 +1,22 @@
 // How a turn starts, waits, stops and answers.
-import { only_news_wakes_a_parent, report_wakes_an_idle_parent } from "../../../laws/child.ts";
-import { answer_only_when_nothing_is_owed, turn_waits_only_for_jobs } from "../../../laws/next-move.ts";
+
+import { stop_asks_once_before_it_forces } from "../../../laws/calls/stop.ts";
+import { safe_call_is_rerun, unsafe_call_is_never_rerun } from "../../../laws/calls/tool-call.ts";
 import {
   kill_never_cuts_the_grace_short,
   mail_is_never_lost,
   stop_kills_after_the_grace,
 } from "../../../laws/session.ts";
-import { stop_asks_once_before_it_forces } from "../../../laws/stop.ts";
-import { safe_call_is_rerun, unsafe_call_is_never_rerun } from "../../../laws/tool-call.ts";
+import { only_news_wakes_a_parent, report_wakes_an_idle_parent } from "../../../laws/subagents/child.ts";
+import { answer_only_when_nothing_is_owed, turn_waits_only_for_jobs } from "../../../laws/turn/next-move.ts";
 import {
   interrupted_turn_waits_for_resume,
   stopping_turn_starts_nothing,
   turn_at_rest_moves_only_when_asked,
-} from "../../../laws/turn.ts";
-import { answer_needs_passing_tests } from "../../../laws/verify.ts";
+} from "../../../laws/turn/turn.ts";
+import { answer_needs_passing_tests } from "../../../laws/workspace/verify.ts";
 import { modelJobs, startedCalls } from "../../../model/session/lookup.ts";
-import type { Errand } from "../../../model/session/state.ts";
+import type { InternalTask } from "../../../model/session/schema/state.ts";
 import {
   type Account,
   type Accounts,
@@ -33,7 +34,7 @@ import { STOPS } from "./causes.ts";
 import type { Moment } from "./moments.ts";
 import { latestVerdict } from "./verification.ts";
 
-const ERRANDS: Record<Errand["kind"], string> = {
+const TASKS: Record<InternalTask["kind"], string> = {
   measure: "measuring the context",
   summary: "the summary",
   tree: "reading the directory",
@@ -179,7 +180,7 @@ export const TURN_ACCOUNTS: Accounts<Types> = {
   },
 
   "errand.abandoned": (moment): Account => ({
-    title: `Given up: ${ERRANDS[moment.event.data.kind]}`,
+    title: `Given up: ${TASKS[moment.event.data.kind]}`,
     tone: "warning",
     state: [phaseOf(moment), elapsed(moment, "Under way for", moment.state.errand?.since)],
     outcome: `${moment.input.type === "open" ? "The engine died before this reported" : "The turn is stopping"}, so nothing comes of it. A resumed turn does it again if it still needs it.`,

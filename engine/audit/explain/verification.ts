@@ -5,10 +5,10 @@ import {
   repairs_are_bounded,
   rules_3_answer_needs_no_worse_tests,
   tests_get_an_eighth_of_the_time,
-} from "../../../laws/verify.ts";
-import { verifiesFinalTree } from "../../../model/session/final-tree.ts";
-import type { SuiteReport } from "../../../model/session/long-run-facts.ts";
-import { MAX_REPAIRS, type SuiteVerdict } from "../../../model/verify.ts";
+} from "../../../laws/workspace/verify.ts";
+import { verifiesFinalTree } from "../../../model/session/routes/final-tree.ts";
+import type { SuiteReport } from "../../../model/session/schema/long-run-facts.ts";
+import { MAX_REPAIRS, type SuiteVerdict } from "../../../model/workspace/verify.ts";
 import { exitOf, FINDINGS, findingsByKind, someNames, VERDICTS } from "../../views/suite-words.ts";
 import { type Accounts, type Cited, excerpt, type Fact, listIn, type Tone, timeSetting } from "./account.ts";
 import { exactTime, grouped } from "./amounts.ts";

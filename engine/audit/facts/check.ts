@@ -1,14 +1,14 @@
 // The rules trust each fact of an input. This reads the facts again, wherever the journal holds their source.
 import { isDeepStrictEqual } from "node:util";
+import { readUnder } from "../../../model/output/window.ts";
 import { RULES_VERSION } from "../../../model/session/decide.ts";
 import { evolve, NEW_SESSION } from "../../../model/session/evolve.ts";
-import type { Input, InputOf, SetUp } from "../../../model/session/inputs.ts";
 import { modelOf } from "../../../model/session/lookup.ts";
-import type { SessionState } from "../../../model/session/state.ts";
-import { readUnder } from "../../../model/window.ts";
-import { messageOf } from "../../errors.ts";
-import type { Link } from "../../journal/read.ts";
-import { clip, oneLine } from "../../text.ts";
+import type { Input, InputOf, SetUp } from "../../../model/session/schema/inputs.ts";
+import type { SessionState } from "../../../model/session/schema/state.ts";
+import { messageOf } from "../../base/errors.ts";
+import { clip, oneLine } from "../../base/text.ts";
+import type { Link } from "../../core/read.ts";
 import type { Finding } from "../findings.ts";
 import { reportsIn } from "../reports.ts";
 import { checkConfig, checkMounts } from "./config.ts";
@@ -54,7 +54,7 @@ export class FactCheck {
   #setup: JournaledSetup | null = null;
   /** What is wrong with a Config that was carried over, which matters only once work starts under it. */
   #stale: Mismatch[] = [];
-  #pricing: typeof import("../../budgets/pricing.ts") | undefined;
+  #pricing: typeof import("../../features/budgets/pricing.ts") | undefined;
   /** The arguments of the open calls, which a later setup must read again. */
   #arguments = new Map<string, string>();
   /** What the errand that is out was started with. */
@@ -77,7 +77,7 @@ export class FactCheck {
     const setup = await readSetup(brought, textsOf(link));
     this.#setup = setup;
     if (Object.keys(setup.settings.prices).length > 0)
-      this.#pricing ??= await import("../../budgets/pricing.ts");
+      this.#pricing ??= await import("../../features/budgets/pricing.ts");
     const found = await checkConfig(rules, setup);
     if (input.type === "create") return [...found, ...checkMounts(setup)];
     // A fork copies a Config that any release may have made, and an import keeps one while it drops settings.

@@ -1,11 +1,11 @@
 // Holds a Config, which the rules read, to the settings and the tools that were journaled with it.
 import { RULES_VERSION } from "../../../model/session/decide.ts";
-import type { Config, ToolTraits } from "../../../model/session/facts.ts";
-import { subjectsOf } from "../../budgets/subjects.ts";
+import type { Config, ToolTraits } from "../../../model/session/schema/facts.ts";
+import type { Layer } from "../../base/settings/check.ts";
+import { without } from "../../base/settings/keys.ts";
+import { Settings } from "../../base/settings/schema.ts";
+import { subjectsOf } from "../../features/budgets/subjects.ts";
 import { configFrom, modelsOf } from "../../session/config.ts";
-import type { Layer } from "../../settings/check.ts";
-import { without } from "../../settings/keys.ts";
-import { Settings } from "../../settings/schema.ts";
 import { FIRST_RELEASED_RULES } from "../versions.ts";
 import { bounded, compared, type Fact, type Mismatch, withoutNewerFields } from "./mismatch.ts";
 import type { JournaledSetup } from "./setup.ts";

@@ -1,10 +1,11 @@
 // Holds the budgets that each input saw, and its bill, to the journal's own debits, usage and prices.
-import type { Currency } from "../../../model/budget.ts";
-import { plus } from "../../../model/count.ts";
-import type { Input, InputOf } from "../../../model/session/inputs.ts";
-import type { SharedBudget } from "../../../model/session/long-run-facts.ts";
-import { allTokens, promptTokens, type Usage } from "../../../model/usage.ts";
-import type { JournalRecord } from "../../journal/record.ts";
+
+import { plus } from "../../../model/common/count.ts";
+import { allTokens, promptTokens, type Usage } from "../../../model/common/usage.ts";
+import type { Currency } from "../../../model/limits/budget.ts";
+import type { Input, InputOf } from "../../../model/session/schema/inputs.ts";
+import type { SharedBudget } from "../../../model/session/schema/long-run-facts.ts";
+import type { JournalRecord } from "../../core/record.ts";
 import { bounded, compared, type Mismatch } from "./mismatch.ts";
 
 /** What the journaled prices make of a usage, or undefined if they do not name the model. */

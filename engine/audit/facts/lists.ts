@@ -1,11 +1,11 @@
 // Holds the facts about files and tests to the lists of names that were journaled with them.
 
 import * as z from "zod";
-import type { TextRef } from "../../../model/session/facts.ts";
-import type { InputOf } from "../../../model/session/inputs.ts";
-import type { TestState } from "../../../model/verify.ts";
-import { holdsMask } from "../../secrets.ts";
-import { TEST_SCRIPT, TestCase, WITHIN } from "../../verify/report.ts";
+import type { TextRef } from "../../../model/session/schema/facts.ts";
+import type { InputOf } from "../../../model/session/schema/inputs.ts";
+import type { TestState } from "../../../model/workspace/verify.ts";
+import { holdsMask } from "../../base/secrets/secrets.ts";
+import { TEST_SCRIPT, TestCase, WITHIN } from "../../features/verify/report.ts";
 import { bounded, compared, type Mismatch, type TextOf } from "./mismatch.ts";
 import { type JournaledSetup, jsonOf } from "./setup.ts";
 

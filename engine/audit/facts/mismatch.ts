@@ -1,5 +1,5 @@
 // A recorded fact that its source in the journal does not bear out.
-import type { TextRef } from "../../../model/session/facts.ts";
+import type { TextRef } from "../../../model/session/schema/facts.ts";
 import { firstDifference } from "../difference.ts";
 
 export interface Mismatch {

@@ -1,11 +1,11 @@
 // Holds the sizes that a record states to the texts that it refers to.
 
-import type { Report, TextRef } from "../../../model/session/facts.ts";
-import type { InputOf } from "../../../model/session/inputs.ts";
-import { type Limits, windowOf } from "../../../model/window.ts";
-import { fingerprintOf } from "../../loop/fingerprint.ts";
-import { BINARY_NOTE } from "../../process/binary.ts";
-import { holdsMask } from "../../secrets.ts";
+import { type Limits, windowOf } from "../../../model/output/window.ts";
+import type { Report, TextRef } from "../../../model/session/schema/facts.ts";
+import type { InputOf } from "../../../model/session/schema/inputs.ts";
+import { BINARY_NOTE } from "../../adapters/process/binary.ts";
+import { holdsMask } from "../../base/secrets/secrets.ts";
+import { fingerprintOf } from "../../features/calls/fingerprint.ts";
 import { bounded, compared, type Mismatch, type TextOf } from "./mismatch.ts";
 
 /** Walks an input, and adds each reference whose size is not that of its text. */

@@ -1,15 +1,15 @@
 // Holds what the engine read in a reply or a call to their texts, by reading them again with the same code.
 
 import { RULES_VERSION } from "../../../model/session/decide.ts";
-import type { Intent } from "../../../model/session/facts.ts";
-import type { InputOf } from "../../../model/session/inputs.ts";
-import { refTo } from "../../journal/texts.ts";
-import { intentOf } from "../../loop/observations.ts";
-import { isTextTooDeep } from "../../nesting.ts";
-import { cutCallsIn, isCallAsText } from "../../providers/call-forms.ts";
-import { holdsMask } from "../../secrets.ts";
-import type { Tool } from "../../tools/tool.ts";
-import { openToolbox } from "../../tools/toolbox.ts";
+import type { Intent } from "../../../model/session/schema/facts.ts";
+import type { InputOf } from "../../../model/session/schema/inputs.ts";
+import { cutCallsIn, isCallAsText } from "../../adapters/providers/call-forms.ts";
+import { isTextTooDeep } from "../../base/nesting.ts";
+import { holdsMask } from "../../base/secrets/secrets.ts";
+import { refTo } from "../../core/texts.ts";
+import type { Tool } from "../../core/tool.ts";
+import { intentOf } from "../../features/calls/observations.ts";
+import { openToolbox } from "../../session/toolbox.ts";
 import { bounded, compared, type Mismatch, type TextOf, withoutNewerFields } from "./mismatch.ts";
 import type { JournaledSetup } from "./setup.ts";
 

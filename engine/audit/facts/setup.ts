@@ -1,15 +1,15 @@
 // A journaled setup, read back into what the engine had when it observed the facts that follow.
 
 import * as z from "zod";
-import type { Config } from "../../../model/session/facts.ts";
-import type { SetUp } from "../../../model/session/inputs.ts";
-import { isTextTooDeep, TOO_DEEP } from "../../nesting.ts";
-import type { AnswerCheck } from "../../output-schema.ts";
-import { holdsMask } from "../../secrets.ts";
-import type { Layer } from "../../settings/check.ts";
-import type { PolicyLayer } from "../../settings/policy.ts";
-import { Settings } from "../../settings/schema.ts";
-import { openToolbox, type Toolbox } from "../../tools/toolbox.ts";
+import type { Config } from "../../../model/session/schema/facts.ts";
+import type { SetUp } from "../../../model/session/schema/inputs.ts";
+import { isTextTooDeep, TOO_DEEP } from "../../base/nesting.ts";
+import type { AnswerCheck } from "../../base/output-schema.ts";
+import { holdsMask } from "../../base/secrets/secrets.ts";
+import type { Layer } from "../../base/settings/check.ts";
+import type { PolicyLayer } from "../../base/settings/policy.ts";
+import { Settings } from "../../base/settings/schema.ts";
+import { openToolbox, type Toolbox } from "../../session/toolbox.ts";
 import type { TextOf } from "./mismatch.ts";
 
 const Specs = z.array(
@@ -69,6 +69,6 @@ export async function readSetup({ setup, config }: SetUp, textOf: TextOf): Promi
     policy: [settings.policy].flat(),
     toolNames: specs.map(({ name }) => name),
     builtIn: builtInAmong(specs, config, settings.blueprint !== null),
-    checkAnswer: outputSchema && (await import("../../output-schema.ts")).answerCheckFor(outputSchema),
+    checkAnswer: outputSchema && (await import("../../base/output-schema.ts")).answerCheckFor(outputSchema),
   };
 }

@@ -1,6 +1,6 @@
 // Reads a journal and its children's once, and gathers all that the page shows.
-import { JournalDamage } from "../../journal/read.ts";
-import type { JournalSource } from "../../journal/source.ts";
+import { JournalDamage } from "../../core/read.ts";
+import type { JournalSource } from "../../core/source.ts";
 import { interleaved } from "../../views/interleaving.ts";
 import { explain } from "../explain/explain.ts";
 import type { Moment } from "../explain/moments.ts";

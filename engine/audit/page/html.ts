@@ -1,8 +1,8 @@
 // The report as one file. The journal's content is in it only as JSON, which the script shows as text.
 import { hash } from "node:crypto";
 import { readFile } from "node:fs/promises";
-import type { JournalSource } from "../../journal/source.ts";
-import { packageUrl } from "../../package.ts";
+import { packageUrl } from "../../base/package.ts";
+import type { JournalSource } from "../../core/source.ts";
 import type { Audit } from "../replay.ts";
 import { gatherReport } from "./gather.ts";
 

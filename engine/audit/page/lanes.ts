@@ -1,5 +1,5 @@
 // The timeline's lanes. To add one, say which events open and close its spans.
-import type { Event } from "../../../model/session/events.ts";
+import type { Event } from "../../../model/session/schema/events.ts";
 import { many } from "../explain/amounts.ts";
 import { STATUS_TONES } from "../explain/children.ts";
 import { holdsChild, type Moment } from "../explain/moments.ts";

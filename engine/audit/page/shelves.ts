@@ -1,5 +1,5 @@
 // The page stores each phrase and each text once, and bounds the texts.
-import type { TextRef } from "../../../model/session/facts.ts";
+import type { TextRef } from "../../../model/session/schema/facts.ts";
 import { asShown, inert } from "../../views/terminal.ts";
 import type { Phrase, Text } from "./data.ts";
 

@@ -1,9 +1,10 @@
 // Tokens and their estimated cost, priced as budgets price them.
+
+import { promptTokens, type Usage } from "../../../model/common/usage.ts";
 import { modelOf } from "../../../model/session/lookup.ts";
-import { promptTokens, type Usage } from "../../../model/usage.ts";
-import { inUnits } from "../../amounts.ts";
-import { costOf } from "../../budgets/pricing.ts";
-import { Prices } from "../../settings/budget.ts";
+import { inUnits } from "../../base/amounts.ts";
+import { Prices } from "../../base/settings/budget.ts";
+import { costOf } from "../../features/budgets/pricing.ts";
 import type { Moment } from "../explain/moments.ts";
 import type { Charge, Place } from "./data.ts";
 

@@ -1,8 +1,8 @@
 // The page's header: what was asked, and how it came out.
 
 import { evolve, NEW_SESSION } from "../../../model/session/evolve.ts";
-import type { TextRef } from "../../../model/session/facts.ts";
-import type { Phase } from "../../../model/turn.ts";
+import type { TextRef } from "../../../model/session/schema/facts.ts";
+import type { Phase } from "../../../model/turn/turn.ts";
 import { ENDINGS } from "../explain/causes.ts";
 import { holdsChild, type Moment } from "../explain/moments.ts";
 import type { Summary } from "./data.ts";
@@ -50,7 +50,7 @@ export class Summariser {
     if (type === "job.started" && !holdsChild(event)) this.#counts.jobs += 1;
   }
 
-  /** A text of an earlier record is on the shelf already. */
+  /** A text of an earlier record is on the registry already. */
   #placeOf(ref: TextRef): number {
     return this.#texts.put(ref, this.#last?.text(ref) ?? null);
   }

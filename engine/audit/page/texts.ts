@@ -1,6 +1,6 @@
 // The texts that an event carries, each under a heading.
-import type { Event } from "../../../model/session/events.ts";
-import type { TextRef, WorkResult } from "../../../model/session/facts.ts";
+import type { Event } from "../../../model/session/schema/events.ts";
+import type { TextRef, WorkResult } from "../../../model/session/schema/facts.ts";
 import { FINDINGS } from "../../views/suite-words.ts";
 
 const END_OF_TESTS = "End of the output";

@@ -1,9 +1,9 @@
 // The reading thread of a long audit. At any damage it throws, and so ends.
 import { on } from "node:events";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import { openStore } from "../../journal/open.ts";
-import { type JournalPlace, type JournalSource, storedSource } from "../../journal/source.ts";
-import { openExport } from "../../transfer/export-file.ts";
+import { openExport } from "../../adapters/export/export-file.ts";
+import { openStore } from "../../adapters/store/open.ts";
+import { type JournalPlace, type JournalSource, storedSource } from "../../core/source.ts";
 import { ReadCounts, readHere } from "../reading.ts";
 import { type Batch, SEPARATOR } from "./messages.ts";
 

@@ -1,10 +1,10 @@
 // Reads a long journal on another thread, while this one derives its decisions.
 import { on } from "node:events";
 import { Worker } from "node:worker_threads";
-import { EMPTY_HEAD, type JournalRecord } from "../../journal/record.ts";
-import type { JournalPlace } from "../../journal/source.ts";
-import type { Texts } from "../../journal/texts.ts";
-import { packageUrl } from "../../package.ts";
+import { packageUrl } from "../../base/package.ts";
+import { EMPTY_HEAD, type JournalRecord } from "../../core/record.ts";
+import type { JournalPlace } from "../../core/source.ts";
+import type { Texts } from "../../core/texts.ts";
 import type { Read, ReadCounts } from "../reading.ts";
 import { holdHeapSmall } from "../small-heap.ts";
 import { type Batch, SEPARATOR } from "./messages.ts";

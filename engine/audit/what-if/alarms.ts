@@ -1,11 +1,11 @@
 // What the clock would have decided under other settings, between two recorded inputs.
 
 import { alarmsOf } from "../../../model/session/clock.ts";
-import type { Event } from "../../../model/session/events.ts";
-import type { Report } from "../../../model/session/facts.ts";
-import type { SessionState } from "../../../model/session/state.ts";
-import type { Link } from "../../journal/read.ts";
-import { refTo } from "../../journal/texts.ts";
+import type { Event } from "../../../model/session/schema/events.ts";
+import type { Report } from "../../../model/session/schema/facts.ts";
+import type { SessionState } from "../../../model/session/schema/state.ts";
+import type { Link } from "../../core/read.ts";
+import { refTo } from "../../core/texts.ts";
 import { derive, sequenceAt } from "../decisions.ts";
 import { pastReading } from "./readings.ts";
 import type { Verdict } from "./verdict.ts";

@@ -1,10 +1,10 @@
 // What other `denyCommands` would have made of the commands in a reply, or of a cell's. The rules get that as a fact.
-import type { Intent, TextRef } from "../../../model/session/facts.ts";
-import type { Input } from "../../../model/session/inputs.ts";
-import type { Link } from "../../journal/read.ts";
-import { refTo } from "../../journal/texts.ts";
-import { denyingPattern, type PolicyLayer } from "../../settings/policy.ts";
-import { parseArguments } from "../../tools/tool.ts";
+import type { Intent, TextRef } from "../../../model/session/schema/facts.ts";
+import type { Input } from "../../../model/session/schema/inputs.ts";
+import { denyingPattern, type PolicyLayer } from "../../base/settings/policy.ts";
+import type { Link } from "../../core/read.ts";
+import { refTo } from "../../core/texts.ts";
+import { parseArguments } from "../../core/tool.ts";
 import { sequenceAt } from "../decisions.ts";
 import type { Verdict } from "./verdict.ts";
 

@@ -1,8 +1,8 @@
 // What the rules decide of a recorded input under other settings.
-import type { Event } from "../../../model/session/events.ts";
-import type { Input } from "../../../model/session/inputs.ts";
-import type { SessionState } from "../../../model/session/state.ts";
-import type { Link } from "../../journal/read.ts";
+import type { Event } from "../../../model/session/schema/events.ts";
+import type { Input } from "../../../model/session/schema/inputs.ts";
+import type { SessionState } from "../../../model/session/schema/state.ts";
+import type { Link } from "../../core/read.ts";
 import { derive, sequenceAt } from "../decisions.ts";
 import { firstDifference } from "../difference.ts";
 import { pastReading } from "./readings.ts";

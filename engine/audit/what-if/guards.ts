@@ -1,8 +1,9 @@
 // Other stream guards. The journal has how long an attempt took and which guard ended it, but no token's time.
-import type { Failure } from "../../../model/retry.ts";
-import type { Input } from "../../../model/session/inputs.ts";
-import type { SessionState } from "../../../model/session/state.ts";
-import type { Guards } from "../../../model/stream-guard.ts";
+
+import type { Input } from "../../../model/session/schema/inputs.ts";
+import type { SessionState } from "../../../model/session/schema/state.ts";
+import type { Failure } from "../../../model/turn/retry.ts";
+import type { Guards } from "../../../model/turn/stream-guard.ts";
 import type { Verdict } from "./verdict.ts";
 
 const GUARDS = [

@@ -1,7 +1,14 @@
 // Other caps on an output. The journal has its size and the lines at the recorded cut, but no other line's length.
-import { artifactShare } from "../../../model/stream.ts";
-import { type Cut, fits, type Limits, type OutputFacts, readUnder, windowOf } from "../../../model/window.ts";
-import { counted } from "../../text.ts";
+import { artifactShare } from "../../../model/output/stream.ts";
+import {
+  type Cut,
+  fits,
+  type Limits,
+  type OutputFacts,
+  readUnder,
+  windowOf,
+} from "../../../model/output/window.ts";
+import { counted } from "../../base/text.ts";
 import { sizeInWords, type UsedReport } from "../reports.ts";
 import type { Verdict } from "./verdict.ts";
 

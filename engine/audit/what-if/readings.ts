@@ -1,9 +1,10 @@
 // A turn's end waits for a reading of the tree, which hides what was decided. This looks past it.
-import type { Event } from "../../../model/session/events.ts";
+
 import { evolve } from "../../../model/session/evolve.ts";
-import type { Input } from "../../../model/session/inputs.ts";
-import type { SessionState } from "../../../model/session/state.ts";
-import { refTo } from "../../journal/texts.ts";
+import type { Event } from "../../../model/session/schema/events.ts";
+import type { Input } from "../../../model/session/schema/inputs.ts";
+import type { SessionState } from "../../../model/session/schema/state.ts";
+import { refTo } from "../../core/texts.ts";
 import { derive } from "../decisions.ts";
 
 /** `events`, with what a closing reading only puts off in its place. */

@@ -1,9 +1,9 @@
 // The settings that a what-if tries, laid over those that the journal recorded.
-import { type Config, RuleSettings } from "../../../model/session/facts.ts";
-import { badInput } from "../../errors.ts";
-import { isLayer, type Layer } from "../../settings/check.ts";
-import { merged } from "../../settings/layers.ts";
-import { ruleSettings, Settings } from "../../settings/schema.ts";
+import { type Config, RuleSettings } from "../../../model/session/schema/facts.ts";
+import { badInput } from "../../base/errors.ts";
+import { isLayer, type Layer } from "../../base/settings/check.ts";
+import { merged } from "../../base/settings/layers.ts";
+import { ruleSettings, Settings } from "../../base/settings/schema.ts";
 
 const READ_BY_RULES = [
   ...Object.keys(RuleSettings.shape),

@@ -1,7 +1,7 @@
 // Another timeoutMs also gives the project's tests another time limit.
-import type { Input } from "../../../model/session/inputs.ts";
-import type { SessionState } from "../../../model/session/state.ts";
-import { suiteLimitMs } from "../../../model/verify.ts";
+import type { Input } from "../../../model/session/schema/inputs.ts";
+import type { SessionState } from "../../../model/session/schema/state.ts";
+import { suiteLimitMs } from "../../../model/workspace/verify.ts";
 import { nextAlarm } from "./alarms.ts";
 import type { Verdict } from "./verdict.ts";
 

@@ -1,13 +1,14 @@
 // Finds the first decision that other settings would have changed. Up to there the two runs are the same,
 // so each recorded state serves for both. After it the journal says nothing of the other run.
-import type { Event } from "../../../model/session/events.ts";
-import type { Config } from "../../../model/session/facts.ts";
+
 import { limitsOf } from "../../../model/session/lookup.ts";
-import type { SessionState } from "../../../model/session/state.ts";
-import type { Link } from "../../journal/read.ts";
-import type { Layer } from "../../settings/check.ts";
-import type { PolicyLayer } from "../../settings/policy.ts";
-import { Settings } from "../../settings/schema.ts";
+import type { Event } from "../../../model/session/schema/events.ts";
+import type { Config } from "../../../model/session/schema/facts.ts";
+import type { SessionState } from "../../../model/session/schema/state.ts";
+import type { Layer } from "../../base/settings/check.ts";
+import type { PolicyLayer } from "../../base/settings/policy.ts";
+import { Settings } from "../../base/settings/schema.ts";
+import type { Link } from "../../core/read.ts";
 import type { Findings } from "../findings.ts";
 import { reportsIn } from "../reports.ts";
 import { alarmAfter, alarmBefore } from "./alarms.ts";

@@ -1,5 +1,5 @@
 // Decisions in plain words, to follow "would have" or "has".
-import type { Event } from "../../../model/session/events.ts";
+import type { Event } from "../../../model/session/schema/events.ts";
 
 export function deedOf({ type, rule, data }: Event): string {
   switch (type) {

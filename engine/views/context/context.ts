@@ -1,10 +1,10 @@
 // The entries that requests are made of. It measures them for the compaction rule, and carries out its plans.
-import { MIN_ROOM, type Outline, type Round } from "../../../model/compaction.ts";
-import type { OptionalPart } from "../../../model/omission.ts";
-import type { MaskFormat } from "../../../model/session/facts.ts";
-import type { HappeningOf } from "../../journal/record.ts";
-import type { ChatHead } from "../../providers/chat/encoder.ts";
-import type { Entry } from "../../providers/types.ts";
+import { MIN_ROOM, type Outline, type Round } from "../../../model/limits/compaction.ts";
+import type { MaskFormat } from "../../../model/session/schema/facts.ts";
+import type { OptionalPart } from "../../../model/turn/omission.ts";
+import type { ChatHead } from "../../adapters/providers/chat/encoder.ts";
+import type { Entry } from "../../core/provider.ts";
+import type { CommittedEventOf } from "../../core/record.ts";
 import { type Digest, digestText, fitted, largestFitting, linesOf, transcriptOf } from "./digest.ts";
 import { masked, narrowed, without } from "./shorten.ts";
 import { together, tokensAt, WEIGHTLESS, type Weight, weightOf, weightOfText } from "./weight.ts";
@@ -164,7 +164,7 @@ export class Context {
     );
   }
 
-  #drop(plan: HappeningOf<"context.compacted">["data"], gauge: Gauge, digestTokens: number): void {
+  #drop(plan: CommittedEventOf<"context.compacted">["data"], gauge: Gauge, digestTokens: number): void {
     const gone = [
       ...this.#carried,
       ...this.#rounds.splice(0, plan.dropped_rounds).flatMap((round) => round.entries),
@@ -178,7 +178,7 @@ export class Context {
     this.#digest = fitted(whole, (text) => tokensAt(plan.density, weightOfText(text)) <= digestTokens);
   }
 
-  compact(plan: HappeningOf<"context.compacted">["data"]): void {
+  compact(plan: CommittedEventOf<"context.compacted">["data"]): void {
     // The frame as it was measured: the session may have other tools by the time that this is folded again.
     const frameTokens = plan.tokens_before - tokensOfAll(plan.density, this.entries);
     const gauge = new Gauge(this.entries, frameTokens, plan);

@@ -1,7 +1,8 @@
 // What stands in for the rounds that were dropped. As in words.ts, a change to `digestText` needs a new
 // renderer version.
-import type { Entry } from "../../providers/types.ts";
-import { clip, oneLine } from "../../text.ts";
+
+import { clip, oneLine } from "../../base/text.ts";
+import type { Entry } from "../../core/provider.ts";
 import { labelOf } from "../words.ts";
 
 const CALLS_LISTED = 60;

@@ -1,8 +1,8 @@
 // Shorter forms of an entry, each with a pointer to the whole. As in words.ts, a change here needs a new
 // renderer version.
-import type { MaskFormat } from "../../../model/session/facts.ts";
-import type { CallResult, Entry, Origin } from "../../providers/types.ts";
-import { clip, counted } from "../../text.ts";
+import type { MaskFormat } from "../../../model/session/schema/facts.ts";
+import { clip, counted } from "../../base/text.ts";
+import type { CallResult, Entry, Origin } from "../../core/provider.ts";
 
 /** Masking leaves so much of a text that is no tool's output. */
 const MASKED_LENGTH = 600;

@@ -1,8 +1,8 @@
 // What the summariser is asked, for one chunk of the rounds that are to be dropped.
-import type { Wire } from "../../../model/wire.ts";
-import type { HappeningOf } from "../../journal/record.ts";
-import { createEncoder } from "../../providers/index.ts";
-import type { Summarization } from "../../settings/compaction.ts";
+import type { Wire } from "../../../model/turn/wire.ts";
+import { createEncoder } from "../../adapters/providers/index.ts";
+import type { Summarization } from "../../base/settings/compaction.ts";
+import type { CommittedEventOf } from "../../core/record.ts";
 import { tokensAt } from "./weight.ts";
 
 const TASK_BYTES = 1500;
@@ -24,7 +24,7 @@ export interface Material {
   wire?: Wire | undefined;
 }
 
-type Order = HappeningOf<"context.summarizing">["data"];
+type Order = CommittedEventOf<"context.summarizing">["data"];
 
 function instructionsFor({ preserve, instructions }: Summarization, maxTokens: number): string {
   return [

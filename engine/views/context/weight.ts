@@ -1,5 +1,5 @@
 // How large a part of a request is, in any wire format. It errs a little upward.
-import type { Entry, Head } from "../../providers/types.ts";
+import type { Entry, Head } from "../../core/provider.ts";
 
 /** For the keys, ids and brackets around one text. */
 const WRAPPING_BYTES = 130;

@@ -1,7 +1,7 @@
 import path from "node:path";
 import type { Node } from "typescript";
 
-/** Such as "laws/job.ts:12". */
+/** Such as "laws/calls/job.ts:12". */
 export function placeOf(node: Node): string {
   const source = node.getSourceFile();
   const { line } = source.getLineAndCharacterOfPosition(node.getStart());

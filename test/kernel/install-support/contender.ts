@@ -2,7 +2,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { withLock } from "../../../engine/kernel/setup/lock.ts";
+import { withLock } from "../../../engine/features/python/setup/lock.ts";
 
 const holdMs = Number(process.argv[2]);
 

@@ -1,7 +1,7 @@
 // What a test can make the strict provider do, in no wire format's terms.
 import type { ServerResponse } from "node:http";
-import type { Finish } from "../../../model/reply.ts";
-import type { Usage } from "../../../model/usage.ts";
+import type { Usage } from "../../../model/common/usage.ts";
+import type { Finish } from "../../../model/turn/reply.ts";
 import type { Request } from "./request.ts";
 
 export interface Answer {

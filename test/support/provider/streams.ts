@@ -1,6 +1,6 @@
 // An answer as each wire format streams it. Every text comes in two pieces, and every reply uses the
 // same call ids, as some real servers do.
-import type { Usage } from "../../../model/usage.ts";
+import type { Usage } from "../../../model/common/usage.ts";
 import type { Answer } from "./replies.ts";
 import { type Format, type Request, sign } from "./request.ts";
 

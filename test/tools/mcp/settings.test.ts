@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
-import { layerOfFlags, merged } from "../../../engine/settings/layers.ts";
+import { layerOfFlags, merged } from "../../../engine/base/settings/layers.ts";
 import { bash } from "../../support/commands.ts";
 import { library, tool } from "../../support/library.ts";
 import { KEY, say, together } from "../../support/strict-provider.ts";

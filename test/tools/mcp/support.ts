@@ -4,7 +4,7 @@ import http from "node:http";
 import type { AddressInfo } from "node:net";
 import path from "node:path";
 import { expect, onTestFinished } from "vitest";
-import type { SettingsInput } from "../../../engine/settings/schema.ts";
+import type { SettingsInput } from "../../../engine/base/settings/schema.ts";
 import { library } from "../../support/library.ts";
 import { type Answer, call, say, together } from "../../support/strict-provider.ts";
 

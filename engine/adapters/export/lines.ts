@@ -1,0 +1,59 @@
+// The lines of an export. Each record brings its own texts, so the file can be read in flat memory.
+import * as z from "zod";
+import { Count } from "../../../model/common/count.ts";
+import { Id, Sha256 } from "../../../model/session/schema/facts.ts";
+
+/** Format 2 adds children. An export without any stays format 1, which older releases read. */
+export const EXPORT_FORMAT = 2;
+export const CHILDLESS_FORMAT = 1;
+
+/** The name that the engine gives an artifact. No other is read or written, whatever a journal says. */
+export const ARTIFACT_NAME = /^(?:call|job)_[0-9a-f]{32}\.log$/;
+
+export const Header = z.object({
+  type: z.literal("lawful.export"),
+  format: z.int(),
+  session_id: Id,
+  name: z.string().nullable(),
+  redacted: z.boolean(),
+});
+export type Header = z.infer<typeof Header>;
+
+/** Opens a child's journal, which follows its parent's. */
+export const ChildHeader = z.strictObject({ type: z.literal("child"), session_id: Id, parent_id: Id });
+export type ChildHeader = z.infer<typeof ChildHeader>;
+
+export const BodyLine = z.discriminatedUnion("type", [
+  z.strictObject({
+    type: z.literal("record"),
+    hash: Sha256,
+    // Passed on as it is, since its hash covers the order of its keys.
+    record: z.custom<{ events: unknown[] }>((value) =>
+      Array.isArray((value as { events?: unknown } | null)?.events),
+    ),
+    texts: z.record(Sha256, z.string()).optional(),
+  }),
+  z.strictObject({
+    type: z.literal("artifact"),
+    name: z.string().regex(ARTIFACT_NAME),
+    offset: Count,
+    sha256: Sha256,
+    base64: z.string(),
+  }),
+  z.strictObject({
+    type: z.literal("end"),
+    records: Count,
+    head: Sha256,
+    artifact_bytes: Count,
+    children: z.array(Id).optional(),
+  }),
+]);
+export type BodyLine = z.infer<typeof BodyLine>;
+
+export function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,109 @@
+// One journal of an export, line by line, checked as a stored journal is checked.
+import { hash } from "node:crypto";
+import { Chain } from "../../core/chain.ts";
+import { JournalDamage, type Link } from "../../core/read.ts";
+import type { SealedRecord } from "../../core/record.ts";
+import { spawnedIn } from "../../core/source.ts";
+import { sha256 } from "../../core/texts.ts";
+import { BodyLine, type Header, jsonIn } from "./lines.ts";
+
+export type Piece =
+  | { kind: "record"; link: Link; sealed: SealedRecord }
+  | { kind: "artifact"; name: string; offset: number; bytes: Buffer };
+
+type LineOf<Type> = Extract<BodyLine, { type: Type }>;
+
+/** One pass over the lines after the header. */
+export class Reading {
+  readonly #header: Header;
+  readonly #chain: Chain;
+  #artifact = { name: "", bytes: 0 };
+  #artifactBytes = 0;
+  #ended = false;
+  readonly #childrenInFile: readonly string[];
+  readonly #spawned = new Set<string>();
+
+  constructor(header: Header, childrenInFile: readonly string[]) {
+    this.#childrenInFile = childrenInFile;
+    this.#header = header;
+    this.#chain = new Chain(header.session_id);
+  }
+
+  #record({ record, hash: recordHash, texts: given = {} }: LineOf<"record">): Piece {
+    const chain = this.#chain;
+    const { redacted } = this.#header;
+    const texts = new Map(Object.entries(given));
+    // Every copy is checked, since a person may read any of them.
+    for (const [key, text] of texts) {
+      if (redacted) throw chain.damage("it has a text, though the export says that it is redacted");
+      if (sha256(text) !== key || !text.isWellFormed())
+        throw chain.damage(`its text ${key.slice(0, 12)} does not match its hash`);
+    }
+    const sealed = {
+      body: JSON.stringify(record),
+      hash: recordHash,
+      sequence: chain.head.sequence + record.events.length,
+    };
+    const link = chain.next(sealed, redacted ? null : texts);
+    if (texts.size > link.texts.size)
+      throw new JournalDamage(this.#header.session_id, link.after, "it has a text that it does not refer to");
+    if (this.#childrenInFile.length > 0)
+      for (const id of spawnedIn({ sessionId: this.#header.session_id }, link)) this.#spawned.add(id);
+    return { kind: "record", link, sealed };
+  }
+
+  #artifactPiece({ name, offset, base64, sha256: expected }: LineOf<"artifact">): Piece {
+    const bytes = Buffer.from(base64, "base64");
+    const due = name === this.#artifact.name ? this.#artifact.bytes : 0;
+    if (offset !== due || hash("sha256", bytes) !== expected)
+      throw this.fault(`the artifact ${name} is damaged`);
+    this.#artifact = { name, bytes: due + bytes.length };
+    this.#artifactBytes += bytes.length;
+    return { kind: "artifact", name, offset, bytes };
+  }
+
+  #checkChildren(listed: ReadonlySet<string>): void {
+    const inFile = new Set(this.#childrenInFile);
+    const missing = [...listed].find((id) => !inFile.has(id));
+    if (missing !== undefined) throw this.fault(`the export lacks the journal of the child ${missing}`);
+    const stranger = [...inFile].find((id) => !listed.has(id) || !this.#spawned.has(id));
+    if (stranger !== undefined) throw this.fault(`${stranger} is not a child of ${this.#header.session_id}`);
+  }
+
+  get hasEnded(): boolean {
+    return this.#ended;
+  }
+
+  #end({ records, head, artifact_bytes, children }: LineOf<"end">): null {
+    const chain = this.#chain;
+    if (records > chain.head.position) throw chain.damage(`it is missing, of ${records} that were exported`);
+    if (
+      records !== chain.head.position ||
+      head !== chain.head.hash ||
+      chain.writer !== this.#header.session_id
+    ) {
+      throw this.fault("the export's first and last lines do not agree with its records");
+    }
+    if (artifact_bytes !== this.#artifactBytes) throw this.fault("a part of an artifact is missing");
+    this.#checkChildren(new Set(children));
+    this.#ended = true;
+    return null;
+  }
+
+  /** For what is wrong with no record. */
+  fault(finding: string): JournalDamage {
+    return Object.assign(this.#chain.damage(finding), { finding });
+  }
+
+  take(text: string): Piece | null {
+    if (this.#ended) throw this.fault("there is more after the export's last line");
+    const line = BodyLine.safeParse(jsonIn(text)).data;
+    if (line === undefined) throw this.#chain.damage("its line is cut short or malformed");
+    if (line.type === "record") return this.#record(line);
+    return line.type === "artifact" ? this.#artifactPiece(line) : this.#end(line);
+  }
+
+  finish(): void {
+    if (!this.#ended) throw this.fault("the export is cut off here, without its last line");
+  }
+}

@@ -1,0 +1,111 @@
+// Writes records on PostgreSQL.
+import type { WriterPosition } from "../../../model/hosting/ownership.ts";
+import { badInput } from "../../base/errors.ts";
+import { type Append, nameTaken, refusalOf, takenOver } from "../../core/store.ts";
+import { account } from "./budgets.ts";
+import type { Database, Query } from "./database.ts";
+import { applyWrite } from "./memories.ts";
+import { NUMBER_OF_ID, SOURCES } from "./tables.ts";
+
+/** The condition is the rule's, stated here so that the check and the write are one statement. */
+const APPEND = `
+  WITH moved AS (
+    UPDATE lawful.sessions SET position = position + 1, sequence = $4, head = $5,
+      model = $7, cwd = $8, phase = $9, gist = $10, updated_at = $11
+    WHERE id = $1 AND epoch = $2 AND position = $3
+    RETURNING number
+  ), record AS (
+    INSERT INTO lawful.records SELECT number, $4, $5, $6 FROM moved
+  ), texts AS (
+    INSERT INTO lawful.texts
+    SELECT number, hash, substring($13::bytea FROM start FOR length)
+    FROM moved, unnest($12::text[], $14::int[], $15::int[]) AS new (hash, start, length)
+    ON CONFLICT DO NOTHING
+  ), consumed AS (
+    UPDATE lawful.inbox SET body = NULL FROM moved WHERE session = moved.number AND key_hash = sha256($16)
+  )
+  SELECT FROM moved`;
+
+/** One run of bytes with the place of each text in it, as an array of them would travel as hex. */
+function packed({ texts }: Append): [hashes: string[], bytes: Buffer, starts: number[], lengths: number[]] {
+  const bodies = [...texts.values()].map((text) => Buffer.from(text));
+  const starts = [];
+  let next = 1;
+  for (const { length } of bodies) {
+    starts.push(next);
+    next += length;
+  }
+  return [[...texts.keys()], Buffer.concat(bodies), starts, bodies.map(({ length }) => length)];
+}
+
+async function write(query: Query, append: Append): Promise<void> {
+  const { sessionId, epoch, after, record, summary, consumes } = append;
+  const moved = await query(APPEND, [
+    ...[sessionId, epoch, after.position],
+    ...[record.sequence, record.hash, record.body],
+    ...[summary.model, summary.cwd, summary.phase, JSON.stringify(summary.gist) ?? null, summary.updatedAt],
+    ...packed(append),
+    consumes === null ? null : Buffer.from(consumes),
+  ]);
+  if (moved.length > 0) return;
+  const [session] = await query<WriterPosition>("SELECT epoch, position FROM lawful.sessions WHERE id = $1", [
+    sessionId,
+  ]);
+  throw refusalOf(append, session);
+}
+
+async function insertSession(query: Query, append: Append): Promise<void> {
+  const { sessionId, name, epoch, after, summary } = append;
+  const { spawnedBy = null, isImported = false, parent = null } = append;
+  const inserted = await query(
+    `INSERT INTO lawful.sessions (id, name, parent_id, epoch, position, created_at, imported)
+     VALUES ($1, $2, $3, $4, $5, $6, $7 OR EXISTS (SELECT FROM lawful.sessions WHERE id = $8 AND imported))
+     ON CONFLICT DO NOTHING RETURNING number`,
+    [sessionId, name, spawnedBy, epoch, after.position, summary.updatedAt, isImported, parent],
+  );
+  if (inserted.length > 0) return;
+  const isNamed = (await query("SELECT FROM lawful.sessions WHERE name = $1", [name])).length > 0;
+  throw isNamed ? nameTaken(name) : takenOver(sessionId);
+}
+
+/** A fork shares every source of its parent's up to the first that reaches the fork's own start. */
+async function inherit(query: Query, { sessionId, after }: Append, parent: string): Promise<void> {
+  await query("SELECT pg_advisory_xact_lock_shared(hashtext('lawful deletions'))");
+  const sources = await query<{ owner: number; through: number }>(`${SOURCES} ORDER BY 2`, [parent]);
+  if (sources.length === 0) throw badInput(`${parent} was deleted meanwhile; fork another session`);
+  for (const { owner, through } of sources) {
+    const values = [sessionId, owner, Math.min(through, after.sequence)];
+    await query(`INSERT INTO lawful.inherits VALUES (${NUMBER_OF_ID}, $2, $3)`, values);
+    if (through >= after.sequence) return;
+  }
+}
+
+function isFirst({ after, parent }: Append): boolean {
+  return after.position === 0 || parent !== undefined;
+}
+
+async function writeWhole(query: Query, append: Append): Promise<void> {
+  if (isFirst(append)) await insertSession(query, append);
+  if (append.parent !== undefined) await inherit(query, append, append.parent);
+  await write(query, append);
+  await account(query, append);
+  if (append.remembers !== undefined) await applyWrite(query, append.remembers, append.summary.updatedAt);
+}
+
+/** Most records touch nothing but their own session. */
+function isPlain(append: Append): boolean {
+  return !isFirst(append) && !append.debits?.length && append.remembers === undefined;
+}
+
+export async function commit(database: Database, appends: readonly Append[]): Promise<void> {
+  const last = appends.at(-1);
+  if (last === undefined) return;
+  const isWritten = async (query: Query): Promise<boolean> => {
+    const same = `SELECT FROM lawful.records WHERE session = ${NUMBER_OF_ID} AND sequence = $2 AND hash = $3`;
+    return (await query(same, [last.sessionId, last.record.sequence, last.record.hash])).length > 0;
+  };
+  if (appends.length === 1 && isPlain(last)) return database.atOnce((query) => write(query, last), isWritten);
+  await database.transaction(async (query) => {
+    for (const append of appends) await writeWhole(query, append);
+  }, isWritten);
+}

@@ -1,0 +1,95 @@
+// Where a session's commands and its kernel run: in the default sandbox, on the host, or under a wrapper.
+import type { EventEmitter } from "node:events";
+import type { Readable, Writable } from "node:stream";
+import { joinedAsWritten } from "../../base/real-path.ts";
+import type { TransportSetting } from "../../base/settings/transport.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { bubblewrapProgram, bubblewrapTransport } from "./wrapped/bubblewrap.ts";
+import { checkWrapper, customTransport } from "./wrapped/custom.ts";
+
+export { OutsideMounts } from "./wrapped/path-map.ts";
+
+/** What a child process with three pipes has. It emits "error", "exit" and "close". */
+export interface PipedProcess extends EventEmitter {
+  readonly pid?: number | undefined;
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+  readonly exitCode: number | null;
+  readonly signalCode: NodeJS.Signals | null;
+}
+
+export interface Launch {
+  argv: [program: string, ...rest: string[]];
+  /** On the host, for the process that is spawned. */
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  /** Starts it inside the default sandbox instead. */
+  start?: (() => PipedProcess) | undefined;
+}
+
+export interface Transport {
+  /** The default sandbox, which must start all that runs. */
+  readonly sandbox?: Sandbox;
+  /** Under a wrapper, a process id or a signal means nothing on the other side, and stdin is the only tie. */
+  readonly isWrapped: boolean;
+  /** It is bubblewrap on this machine, so one wrapper can serve all of a session's commands. */
+  readonly isShared?: boolean;
+  /** The same for two sessions exactly when their code is confined alike. */
+  readonly identity: string;
+  /** The sandbox's own interpreter, or null where the host's is to be used. */
+  readonly python: string | null;
+  /** The host's folders that confined code can write, so that the host must run no program from them. */
+  readonly exposed: readonly string[];
+  /** Runs `argv` in the session's directory, with `env` added. `reads` are host folders that it cannot do without. */
+  launch(argv: Launch["argv"], env: Record<string, string>, reads?: readonly string[]): Launch;
+  /** For a path as the sandbox names it, perhaps relative to `cwd` there. It throws OutsideMounts. */
+  toHost(path: string, cwd: string): string;
+  /** Null for a path that the sandbox cannot see. */
+  toSandbox(hostPath: string): string | null;
+  /** Whether commands can read this real path of the host's. By default, if `toSandbox` has a name for it. */
+  shows?(real: string): boolean;
+}
+
+export interface TransportPlace {
+  cwd: string;
+  home: string;
+  /** The host's, without the keys. */
+  env: NodeJS.ProcessEnv;
+  writable: readonly string[];
+}
+
+function localTransport({ cwd, env }: TransportPlace): Transport {
+  return {
+    isWrapped: false,
+    identity: "local",
+    python: null,
+    exposed: [],
+    launch: (argv, added) => ({ argv, cwd, env: { ...env, ...added, PWD: cwd } }),
+    toHost: (path, from) => joinedAsWritten(from, path),
+    toSandbox: (hostPath) => hostPath,
+  };
+}
+
+/** Paths are the same inside as on the host. */
+export function sandboxTransport(sandbox: Sandbox, place: TransportPlace): Transport {
+  return {
+    ...localTransport(place),
+    sandbox,
+    identity: "sandbox",
+    get exposed() {
+      return sandbox.writable;
+    },
+  };
+}
+
+export function transportFor(setting: TransportSetting, place: TransportPlace): Transport {
+  if (setting === null) return localTransport(place);
+  return setting === "bubblewrap" ? bubblewrapTransport(place) : customTransport(setting, place);
+}
+
+/** The session's directory as commands will name it. It throws bad input if the transport cannot work. */
+export function checkedSandboxCwd(setting: TransportSetting, cwd: string, env: NodeJS.ProcessEnv): string {
+  if (setting === "bubblewrap") bubblewrapProgram(env, [cwd]);
+  return setting === null || setting === "bubblewrap" ? cwd : checkWrapper(setting, cwd, env);
+}

@@ -1,0 +1,143 @@
+// The file system that bubblewrap builds. It starts empty, so what is not named here is not there.
+import { existsSync } from "node:fs";
+import path from "node:path";
+import { holds, realPlace, segmentsOf } from "../../../base/real-path.ts";
+
+const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/nix/store"];
+
+interface Folder {
+  given: string;
+  real: string;
+}
+
+export function folderAt(name: string): Folder {
+  const given = path.resolve(name);
+  try {
+    return { given, real: realPlace(given) };
+  } catch {
+    // What cannot be reached is not mounted either.
+    return { given, real: given };
+  }
+}
+
+interface Layer {
+  kind: "fresh" | "read" | "write" | "hide";
+  at: string;
+}
+
+const FRESH = ["/proc", "/dev", "/tmp"].map((at): Layer => ({ kind: "fresh", at }));
+
+/** Outermost first. Of two at one place, the later is on top. */
+function inOrder(layers: Layer[]): Layer[] {
+  return layers.toSorted((a, b) => segmentsOf(a.at).length - segmentsOf(b.at).length);
+}
+
+function topAt(layers: Layer[], place: string): Layer | undefined {
+  return inOrder(layers).findLast(({ at }) => holds(at, place));
+}
+
+function isShown(layers: Layer[], place: string): boolean {
+  const kind = topAt(layers, place)?.kind;
+  return kind === "read" || kind === "write";
+}
+
+/** A command may have put a link in the place of a folder, and bwrap would follow it. */
+function isStillThere(real: string): boolean {
+  return existsSync(real) && folderAt(real).real === real;
+}
+
+/** A mount point cannot be renamed, so with these no command moves a hidden folder, or the directory, aside. */
+function pinsFor(place: string, top: string): Layer[] {
+  const parent = path.dirname(place);
+  return place === top || parent === top ? [] : [...pinsFor(parent, top), { kind: "write", at: parent }];
+}
+
+/** Leaves out each layer that would change nothing. */
+function needed(wanted: Layer[], directory: string): Layer[] {
+  const layers: Layer[] = [];
+  for (const layer of inOrder(wanted)) {
+    const top = topAt(layers, layer.at);
+    if (layer.kind === "read" && isShown(layers, layer.at)) continue;
+    if (layer.kind === "write" && top?.kind === "write" && layer.at !== directory) continue;
+    if (layer.kind === "hide" && !isShown(layers, layer.at)) continue;
+    if (top?.kind === "write") layers.push(...pinsFor(layer.at, top.at));
+    layers.push(layer);
+  }
+  return inOrder(layers);
+}
+
+function flagsOf({ kind, at }: Layer): string[] {
+  if (kind === "read") return ["--ro-bind", at, at];
+  if (kind === "write") return ["--bind", at, at];
+  if (kind === "fresh" && at === "/proc") return ["--proc", at];
+  if (kind === "fresh" && at === "/dev") return ["--dev", at];
+  return ["--tmpfs", at];
+}
+
+/** A folder that was named through a link answers to that name too. */
+function linkFlags(folders: Folder[], layers: Layer[]): string[] {
+  const links: Folder[] = [];
+  for (const folder of folders.toSorted((a, b) => a.given.length - b.given.length)) {
+    const isTaken = isShown(layers, folder.given) || links.some(({ given }) => holds(given, folder.given));
+    if (!isTaken && folder.given !== folder.real && isShown(layers, folder.real)) links.push(folder);
+  }
+  return links.flatMap(({ given, real }) => ["--symlink", real, given]);
+}
+
+interface View {
+  /** Real paths, as are the hidden ones. */
+  directory: string;
+  hidden: string[];
+  /** The directory and the other writable folders. */
+  shared: Folder[];
+}
+
+function layersOf(kind: Layer["kind"], places: string[]): Layer[] {
+  return places.filter(isStillThere).map((at) => ({ kind, at }));
+}
+
+const realOf = (folders: Folder[]): string[] => folders.map(({ real }) => real);
+
+/** Whether the way to `name` passes a link that a command could have made, and so aimed anywhere. */
+export function passesWritableLink(name: string, shared: Folder[], hidden: string[]): boolean {
+  const layers = [...layersOf("write", realOf(shared)), ...layersOf("hide", hidden)];
+  for (let place = name; place !== "/"; place = path.dirname(place)) {
+    const parent = folderAt(path.dirname(place)).real;
+    const isLink = folderAt(place).real !== path.join(parent, path.basename(place));
+    if (isLink && isShown(layers, parent)) return true;
+  }
+  return false;
+}
+
+/** Tells whether a command sees the host's file at a real path. */
+export function pathsShown({ shared, hidden }: View, reads: readonly string[]): (real: string) => boolean {
+  const layers = [
+    ...FRESH,
+    ...layersOf("write", realOf(shared)),
+    ...layersOf("read", realOf([...SYSTEM, ...reads].map(folderAt))),
+    ...layersOf("hide", hidden),
+  ];
+  return (real) => isShown(layers, real);
+}
+
+export function mountFlags({ directory, shared, hidden }: View, reads: readonly string[]): string[] {
+  const readable = [...SYSTEM, ...reads]
+    .map(folderAt)
+    .filter(({ given, real }) => real !== "/" && !passesWritableLink(given, shared, hidden));
+  const wanted = [
+    ...FRESH,
+    ...layersOf("write", realOf(shared)),
+    ...layersOf("read", realOf(readable)),
+    ...layersOf("hide", hidden),
+  ];
+  const layers = needed(wanted, directory);
+
+  // Last, since mount points are made in them.
+  const sealed = layers.filter(({ kind }) => kind === "hide").map(({ at }) => at);
+  if (!isShown(layers, "/")) sealed.push("/");
+  return [
+    ...layers.flatMap(flagsOf),
+    ...linkFlags([...shared, ...readable], layers),
+    ...sealed.flatMap((folder) => ["--remount-ro", folder]),
+  ];
+}

@@ -1,0 +1,87 @@
+// Translates paths between a sandbox and the host: it looks at the host's disk, and asks the path map rule.
+import type { Segments } from "../../../../model/permissions/path.ts";
+import { folderOn, isShared, type Mount, mapped, type Side } from "../../../../model/permissions/path-map.ts";
+import { messageOf } from "../../../base/errors.ts";
+import { joinedAsWritten, realPlace, segmentsOf } from "../../../base/real-path.ts";
+
+/** A sandbox's path that lies in no mount, or whose links on the host lead out of all. */
+export class OutsideMounts extends Error {}
+
+const pathOf = (names: Segments): string => `/${names.join("/")}`;
+
+export class PathMap {
+  readonly #mounts: Mount[];
+  readonly #hidden: Segments[];
+
+  /** The host's folders are resolved once, so that putting a link in the place of one widens nothing. */
+  constructor(mounts: readonly { sandbox: string; host: string }[], hidden: readonly string[] = []) {
+    this.#mounts = mounts.map(({ sandbox, host }) => ({
+      sandbox: segmentsOf(sandbox),
+      host: segmentsOf(realPlace(host)),
+    }));
+    this.#hidden = hidden.map(segmentsOf);
+  }
+
+  #across(from: Side, path: Segments): Segments | null {
+    const images = this.#mounts.map((mount, at) =>
+      mapped(this.#mounts, from, path, { at, rest: path.slice(folderOn(from, mount).length) }),
+    );
+    return images.find((image) => image !== null) ?? null;
+  }
+
+  #outside(name: string, fault: string): OutsideMounts {
+    const shared = this.#mounts.map(({ sandbox }) => pathOf(sandbox)).join(", ");
+    return new OutsideMounts(
+      `${name} ${fault} the folders that the sandbox shares with the host. Use a path in one of them: ${shared}.`,
+    );
+  }
+
+  #followLinks(name: string, onHost: Segments): Segments {
+    let real: Segments;
+    try {
+      real = segmentsOf(realPlace(pathOf(onHost)));
+    } catch (error) {
+      throw new Error(`${name} cannot be reached: ${messageOf(error)}`);
+    }
+    if (!isShared(this.#mounts, this.#hidden, real)) throw this.#outside(name, "leads out of");
+    return real;
+  }
+
+  /** After a link, ".." is the folder above the link's target. */
+  #parentOf(name: string, folder: Segments): Segments {
+    const onHost = this.#across("sandbox", folder);
+    if (onHost === null) return folder.slice(0, -1);
+    const real = this.#followLinks(name, onHost);
+    const target = pathOf(real) === pathOf(onHost) ? folder : this.#across("host", real);
+    if (target === null) throw this.#outside(name, "leads out of");
+    return target.slice(0, -1);
+  }
+
+  /** The real path on the host. */
+  readonly toHost = (name: string, cwd: string): string => {
+    if (name.split("/")[0] === "~") throw this.#outside(name, "is in the sandbox's home, and not in");
+    let path: Segments = [];
+    for (const part of segmentsOf(joinedAsWritten(cwd, name))) {
+      if (part === "..") path = this.#parentOf(name, path);
+      else if (part !== ".") path.push(part);
+    }
+    const onHost = this.#across("sandbox", path);
+    if (onHost === null) throw this.#outside(name, "is outside");
+    return pathOf(this.#followLinks(name, onHost));
+  };
+
+  readonly toSandbox = (hostPath: string): string | null => {
+    let real: Segments;
+    try {
+      real = segmentsOf(realPlace(hostPath));
+    } catch {
+      // A loop of links, or a file where a folder should be.
+      return null;
+    }
+    const path = isShared(this.#mounts, this.#hidden, real) ? this.#across("host", real) : null;
+    if (path === null) return null;
+    // In the sandbox, a deeper mount may lie over that place.
+    const back = this.#across("sandbox", path);
+    return back !== null && pathOf(back) === pathOf(real) ? pathOf(path) : null;
+  };
+}

@@ -1,0 +1,77 @@
+// Runs a session's commands in one long-lived wrapper on this machine, so that they share /tmp and localhost.
+import { closeSync, rmSync } from "node:fs";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import { makePrivateFolder } from "../../../base/home.ts";
+import { packageUrl } from "../../../base/package.ts";
+import { realPlace } from "../../../base/real-path.ts";
+import { Connection } from "../../sandbox/connection.ts";
+import { PipeSupply } from "../../sandbox/pipes.ts";
+import type { Command, CommandEnd, ShellPlace } from "../command.ts";
+import { readFifo } from "../output-pipe.ts";
+
+export class SharedShell {
+  readonly #place: ShellPlace;
+  #shared: { connection: Connection; pipes: PipeSupply } | undefined;
+  #running = 0;
+  /** The wrapper ends once its leftovers have, and no command runs. */
+  #isEnding = false;
+
+  constructor(place: ShellPlace) {
+    this.#place = place;
+  }
+
+  get #control(): string {
+    return path.join(realPlace(this.#place.folder), "pipes");
+  }
+
+  #start(): { connection: Connection; pipes: PipeSupply } {
+    const control = this.#control;
+    rmSync(control, { recursive: true, force: true });
+    makePrivateFolder(control);
+    const helper = [process.execPath, fileURLToPath(packageUrl("dist/sandbox-helper.cjs"))] as const;
+    const { argv, cwd, env } = this.#place.transport.launch([...helper], {}, [...helper, control]);
+    const [program, ...args] = argv;
+    const setup = { restrictions: null, cwd: realPlace(cwd), env, folders: [], links: [], proxy: null };
+    const flags = ["--info-fd", "3", ...(env.PATH ? ["--setenv", "PATH", env.PATH] : [])];
+    const connection = new Connection([program, ...flags, ...args], true, () => setup);
+    return { connection, pipes: new PipeSupply(control) };
+  }
+
+  async run({ text, onOutput, stop, force }: Command): Promise<CommandEnd> {
+    if (this.#shared === undefined || this.#shared.connection.hasEnded) this.#shared = this.#start();
+    const { connection, pipes } = this.#shared;
+    this.#isEnding = false;
+    this.#running += 1;
+    try {
+      const [, output] = await Promise.all([connection.ready, pipes.take()]);
+      if (stop.aborted) return { code: null, signal: null, leftovers: [] };
+      const pipe = readFifo(output, onOutput);
+      try {
+        return await connection.ask({ type: "run", text, output }, stop, force);
+      } finally {
+        pipe.finish();
+        closeSync(pipe.writeEnd);
+        rmSync(output, { force: true });
+      }
+    } finally {
+      this.#running -= 1;
+      await this.#endIfUnused();
+    }
+  }
+
+  async #endIfUnused(): Promise<void> {
+    if (!this.#isEnding || this.#running > 0 || this.#shared === undefined) return;
+    const { connection } = this.#shared;
+    this.#shared = undefined;
+    rmSync(this.#control, { recursive: true, force: true });
+    await connection.end();
+  }
+
+  async endLeftovers(force: AbortSignal): Promise<void> {
+    // A wrapper that is lost has no leftovers.
+    await this.#shared?.connection.ask({ type: "end_leftovers" }, null, force).catch(() => {});
+    this.#isEnding = true;
+    await this.#endIfUnused();
+  }
+}

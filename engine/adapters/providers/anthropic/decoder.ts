@@ -1,0 +1,127 @@
+// Replies in the Anthropic Messages format. Unknown events and blocks are skipped, as it asks.
+
+import type { ReplyPart } from "../../../core/provider.ts";
+import { parseEvent } from "../decoding.ts";
+import type { Decoder, Draft } from "../draft.ts";
+import { Fault, faultOfEvent } from "../failures.ts";
+import { asArguments, asCount, asFields, asList, asText, type Fields } from "../fields.ts";
+import { readFinish } from "../finishes.ts";
+import { withTaggedThinking } from "../think-tags.ts";
+
+interface Block {
+  start: Fields;
+  part: ReplyPart;
+  signature: string;
+}
+
+/** Why the model refused: a category, an explanation, or both. */
+function explanationOf(details: Fields): string {
+  return [details.category, details.explanation].map(asText).filter(Boolean).join(": ");
+}
+
+/** The counts are running totals, and already disjoint. */
+function readUsage(draft: Draft, usage: Fields): void {
+  const known = draft.usage;
+  draft.usage = {
+    input_tokens: asCount(usage.input_tokens) ?? known.input_tokens,
+    output_tokens: asCount(usage.output_tokens) ?? known.output_tokens,
+    cache_read_tokens: asCount(usage.cache_read_input_tokens) ?? known.cache_read_tokens,
+    cache_creation_tokens: asCount(usage.cache_creation_input_tokens) ?? known.cache_creation_tokens,
+  };
+}
+
+function startPart(draft: Draft, start: Fields): ReplyPart | null {
+  switch (start.type) {
+    case "text":
+      return draft.startText();
+    case "thinking":
+    case "redacted_thinking":
+      return draft.startThinking();
+    case "tool_use":
+      return draft.startCall(asText(start.name));
+    default:
+      return null;
+  }
+}
+
+/** Takes a block's start or one of its deltas, which name their content alike. */
+function extend(draft: Draft, block: Block, piece: Fields): void {
+  draft.write(block.part, asText(piece.text) + asText(piece.thinking) + asArguments(piece.partial_json));
+  draft.count(asText(piece.signature) + asText(piece.data));
+  block.signature += asText(piece.signature);
+}
+
+function startBlock(draft: Draft, start: Fields): Block | null {
+  const part = startPart(draft, start);
+  if (part === null) return null;
+  const block = { start, part, signature: "" };
+  extend(draft, block, start);
+  return block;
+}
+
+function stop(draft: Draft, { start, part, signature }: Block): void {
+  if (part.type === "tool_call" && part.arguments === "") {
+    // The input at the start is normally a placeholder, but some gateways put the whole of it there.
+    const input = asArguments(start.input);
+    if (input !== "{}") draft.write(part, input);
+  }
+  if (part.type !== "thinking") return;
+  if (start.type === "redacted_thinking" && asText(start.data) !== "") {
+    part.opaque = JSON.stringify({ type: "redacted_thinking", data: start.data });
+  } else if (signature !== "") {
+    part.opaque = JSON.stringify({ type: "thinking", thinking: part.text, signature });
+  }
+}
+
+export function anthropicDecoder(draft: Draft): Decoder {
+  const blocks = new Map<number | null, Block>();
+  let ending: Fields = {};
+
+  /** A message may come whole in its first event. */
+  function begin(message: Fields): void {
+    if (draft.bytes > 0) throw new Fault("stream", "the provider started its reply a second time");
+    readUsage(draft, asFields(message.usage));
+    if (message.stop_reason) ending = message;
+    for (const whole of asList(message.content)) {
+      const block = startBlock(draft, asFields(whole));
+      if (block !== null) stop(draft, block);
+    }
+  }
+
+  function read(data: string): void {
+    const event = parseEvent(data);
+    const index = asCount(event.index);
+    const block = blocks.get(index);
+    switch (event.type) {
+      case "message_start":
+        begin(asFields(event.message));
+        break;
+      case "content_block_start": {
+        const started = startBlock(draft, asFields(event.content_block));
+        if (started !== null) blocks.set(index, started);
+        break;
+      }
+      case "content_block_delta":
+        if (block) extend(draft, block, asFields(event.delta));
+        break;
+      case "content_block_stop":
+        if (block) stop(draft, block);
+        blocks.delete(index);
+        break;
+      case "message_delta": {
+        readUsage(draft, asFields(event.usage));
+        if (asFields(event.delta).stop_reason) ending = asFields(event.delta);
+        break;
+      }
+      case "message_stop":
+        if (ending.stop_reason)
+          readFinish(draft, asText(ending.stop_reason), explanationOf(asFields(ending.stop_details)));
+        draft.ended = true;
+        break;
+      default:
+        if (event.type === "error" || event.error) throw faultOfEvent(event);
+    }
+  }
+
+  return { read, parts: () => withTaggedThinking(draft.parts()) };
+}

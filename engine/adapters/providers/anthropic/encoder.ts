@@ -1,0 +1,188 @@
+// Requests in the Anthropic Messages format.
+import type { MessageCreateParamsStreaming } from "@anthropic-ai/sdk/resources/beta/messages/messages";
+import type {
+  ImageBlockParam,
+  TextBlockParam,
+  ToolResultBlockParam,
+} from "@anthropic-ai/sdk/resources/messages";
+import type {
+  CallResult,
+  Effort,
+  Encoder,
+  Entry,
+  Head,
+  PastCall,
+  ResultImage,
+  Target,
+} from "../../../core/provider.ts";
+import {
+  type AssistantEntry,
+  asBudget,
+  asEffort,
+  cleanJson,
+  isBlank,
+  openObject,
+  returnable,
+  toJson,
+} from "../encoding.ts";
+import { betasFor, type Capabilities, capabilitiesOf } from "./capabilities.ts";
+
+type RequestParameters = Omit<MessageCreateParamsStreaming, "messages" | "model" | "stream">;
+type OutputParameters = Pick<RequestParameters, "max_tokens" | "thinking" | "output_config">;
+
+const BREAKPOINT = { type: "ephemeral" } as const;
+const SMALLEST_BUDGET = 1024;
+const ROOM_FOR_ANSWER = 8192;
+
+function budgetedThinking(head: Head, asked: number, can: Capabilities): OutputParameters {
+  const maxTokens = head.maxOutputTokens ?? Math.max(can.defaultMaxTokens, asked + ROOM_FOR_ANSWER);
+  // The budget is part of max_tokens and must be less than it.
+  const budget = Math.max(SMALLEST_BUDGET, asked < maxTokens ? asked : Math.floor(maxTokens / 2));
+  if (budget >= maxTokens) return { max_tokens: maxTokens };
+  return { max_tokens: maxTokens, thinking: { type: "enabled", budget_tokens: budget } };
+}
+
+/** The nearest effort that the model takes. One that cannot stop thinking thinks as little as it can. */
+function effortFor(thinking: Effort | number, can: Capabilities): Exclude<Effort, "none"> {
+  const effort = asEffort(thinking);
+  if (effort === "none") return "low";
+  return effort === "xhigh" && !can.takesXhigh ? "high" : effort;
+}
+
+function outputParameters(head: Head, { name, renderer }: Target): OutputParameters {
+  const { thinking } = head;
+  const can = capabilitiesOf(name);
+  const isDeep = thinking === "xhigh" || thinking === "max";
+  const limit = {
+    max_tokens:
+      head.maxOutputTokens ?? (isDeep && can.takesEffort ? can.largeMaxTokens : can.defaultMaxTokens),
+  };
+  if (thinking === "none" && can.thinkingOff !== null)
+    return { ...limit, thinking: { type: can.thinkingOff } };
+  if (thinking !== null && can.takesBudget && (typeof thinking === "number" || !can.takesEffort)) {
+    const most = isDeep ? can.largeMaxTokens - ROOM_FOR_ANSWER : Infinity;
+    return budgetedThinking(head, Math.min(asBudget(thinking), most), can);
+  }
+  const thinksUnasked = renderer === 1 ? can.bindsThinking : can.thinksUnasked;
+  if (!can.takesEffort || (thinking === null && !thinksUnasked)) return limit;
+  return {
+    ...limit,
+    thinking: {
+      type: "adaptive",
+      // Hidden thinking would look like a stalled stream to the guards.
+      display: "summarized",
+      // Compaction changes what came before a block. That must cost the block, not the session.
+      block_binding: can.bindsThinking ? { prefix_mismatch_behavior: "drop_block" } : undefined,
+    },
+    output_config: thinking === null ? undefined : { effort: effortFor(thinking, can) },
+  };
+}
+
+/** Bedrock and Vertex take the model in the URL, and the version in the body. */
+function envelope({ name, dialect }: Target): object {
+  if (dialect === "vertex") return { anthropic_version: "vertex-2023-10-16", stream: true };
+  if (dialect !== "bedrock") return { model: name, stream: true };
+  const betas = betasFor(name, true);
+  return { anthropic_version: "bedrock-2023-05-31", anthropic_beta: betas.length > 0 ? betas : undefined };
+}
+
+function parameters(head: Head, target: Target): RequestParameters {
+  const tools = head.tools.map((tool) => ({
+    name: tool.name,
+    description: tool.description,
+    input_schema: { ...tool.parameters, type: "object" as const },
+    // Otherwise a long argument is held back until it is whole, and the stream seems to stall.
+    eager_input_streaming: target.dialect === undefined || undefined,
+  }));
+  return {
+    ...envelope(target),
+    ...outputParameters(head, target),
+    tools: tools.length > 0 ? tools : undefined,
+    // The cache orders tools before the system prompt, so this breakpoint covers both.
+    system: isBlank(head.system) ? undefined : [{ ...textBlock(head.system), cache_control: BREAKPOINT }],
+  };
+}
+
+function wireId(callId: string): string {
+  return callId.replace(/^call_/, "toolu_");
+}
+
+function textBlock(text: string): TextBlockParam {
+  return { type: "text", text };
+}
+
+function imageBlock({ media_type, base64 }: ResultImage): ImageBlockParam {
+  return { type: "image", source: { type: "base64", media_type, data: base64 } };
+}
+
+function resultBlock({ callId, text, isError, images }: CallResult): ToolResultBlockParam {
+  const content = images === undefined ? text : [textBlock(text), ...images.map(imageBlock)];
+  return { type: "tool_result", tool_use_id: wireId(callId), content, is_error: isError || undefined };
+}
+
+/** A failed result may hold only text, so its images follow the results, which must come first. */
+function resultBlocks(results: readonly CallResult[]): object[] {
+  const moved = results.flatMap(({ callId, isError, images }) => {
+    if (!isError || images === undefined) return [];
+    const caption = `[These are the images of the failed call ${wireId(callId)}. They are not from the user.]`;
+    return [textBlock(caption), ...images.map(imageBlock)];
+  });
+  const kept = results.map(({ images, ...result }) =>
+    result.isError || images === undefined ? result : { ...result, images },
+  );
+  return [...kept.map(resultBlock), ...moved];
+}
+
+function assistantBlocks(head: Head, entry: AssistantEntry): string[] {
+  const blocks: string[] = [];
+  let thinking: string[] = [];
+  for (const part of entry.parts) {
+    if (part.type === "thinking") {
+      const block = returnable(head, entry, part);
+      if (block !== null) thinking.push(toJson(block));
+    } else if (part.type === "tool_call" || !isBlank(part.text)) {
+      // Thinking waits for a block to follow it, because a message may not end on it.
+      blocks.push(...thinking, part.type === "text" ? toJson(textBlock(part.text)) : callBlock(part));
+      thinking = [];
+    }
+  }
+  return blocks;
+}
+
+/** The arguments are spliced in as written, since parsing them would round large numbers. */
+function callBlock(call: PastCall): string {
+  const opening = openObject({ type: "tool_use", id: wireId(call.id), name: call.name });
+  return `${opening},"input":${cleanJson(call.arguments)}}`;
+}
+
+function blocksOf(head: Head, entry: Entry, renderer: number): string[] {
+  switch (entry.role) {
+    case "user":
+      return [toJson(textBlock(entry.text))];
+    case "assistant":
+      return assistantBlocks(head, entry);
+    case "results":
+      return (renderer === 1 ? entry.results.map(resultBlock) : resultBlocks(entry.results)).map(toJson);
+  }
+}
+
+/** The last block is left without its closing brace, so that the tail can put the breakpoint in it. */
+export function anthropicEncoder(head: Head, target: Target): Encoder {
+  let openRole: "user" | "assistant" | null = null;
+
+  return {
+    head: `${openObject(parameters(head, target))},"messages":[`,
+    append(entry) {
+      const role = entry.role === "assistant" ? "assistant" : "user";
+      const newMessage = `${openRole === null ? "" : "}]},"}{"role":"${role}","content":[`;
+      const lead = role === openRole ? "}," : newMessage;
+      openRole = role;
+      return lead + blocksOf(head, entry, target.renderer).join(",").slice(0, -1);
+    },
+    tail(note) {
+      const noteBlock = note === null || isBlank(note) ? null : toJson(textBlock(note));
+      if (openRole === null) return noteBlock ? `{"role":"user","content":[${noteBlock}]}]}` : "]}";
+      return `,"cache_control":${toJson(BREAKPOINT)}}${noteBlock ? `,${noteBlock}` : ""}]}]}`;
+    },
+  };
+}

@@ -1,0 +1,80 @@
+// Reads, for the reply rule, whether a reply meant to call a tool and failed to.
+import type { Finish } from "../../../model/turn/reply.ts";
+import type { ReplyPart } from "../../core/provider.ts";
+import { asFields, asText, isFields, parseJson } from "./fields.ts";
+
+/** The text with its open string and brackets closed. */
+function closed(json: string): string {
+  const open: string[] = [];
+  for (let at = 0; at < json.length; at++) {
+    const character = json.charAt(at);
+    if (character === open.at(-1)) open.pop();
+    else if (open.at(-1) === '"') at += character === "\\" ? 1 : 0;
+    else if ('"{['.includes(character)) open.push('"}]'.charAt('"{['.indexOf(character)));
+  }
+  return json + open.reverse().join("");
+}
+
+/** Code is full of braces, so a cut can fall just after one. */
+function isOpenObject(text: string): boolean {
+  if (!text.startsWith("{")) return false;
+  return !text.endsWith("}") || (parseJson(text) === undefined && parseJson(closed(text)) !== undefined);
+}
+
+/** Some servers report an ordinary stop for a reply that the output limit cut, so an open object counts too. */
+export function cutCallsIn(parts: readonly ReplyPart[], finish: Finish): number {
+  return parts.filter((part) => {
+    const text = part.type === "tool_call" ? part.arguments.trim() : "";
+    if (text === "") return false;
+    return finish === "stop" ? isOpenObject(text) : parseJson(text) === undefined;
+  }).length;
+}
+
+/** How a call begins in the chat templates of common models. */
+const OPENINGS = [
+  /<(?:\w+:)?(?:tool_calls?|toolcall|function_calls?|tool_use)>\s*(?:[{[<]|[\w-]+\s*[<{(\n])/, // Qwen, GLM, MiniMax
+  /<tools>\s*\{/, // Qwen 2.5 Coder
+  /<function=[\w-]+>|<invoke name="/, // Qwen Coder, Llama, Claude
+  /\[TOOL_CALLS\]\s*(?:[{[]|[\w-]+[[{])/, // Mistral
+  /<\|(?:python_tag|tool_call\w*)\|?>\s*\S/, // Llama, Kimi, Gemma
+  /<｜(?:tool▁calls?▁begin|DSML)｜/, // DeepSeek
+  /(?:<\|start\|>assistant)?<\|channel\|>\w+ to=/, // gpt-oss
+]
+  .map(({ source }) => source)
+  .join("|");
+
+const OPENING = new RegExp(OPENINGS, "g");
+const FENCED = /^```\w*\n(.*)\n```$/s;
+const QUOTED = /```.*?```|~~~.*?~~~|`[^`\n]*`|^> [^\n]*/gms;
+/** How far a tool's name may be from the start of the markup, and how much of the text before it is read. */
+const NEARBY = 120;
+
+function isBareCall(value: unknown, isTool: (name: string) => boolean): boolean {
+  const outer = asFields(Array.isArray(value) ? value[0] : value);
+  const call = isFields(outer.function) ? outer.function : outer;
+  return isTool(asText(call.name)) && ("arguments" in call || "parameters" in call);
+}
+
+function namesTool(markup: string, isTool: (name: string) => boolean): boolean {
+  return (markup.slice(0, NEARBY).match(/[\w-]+/g) ?? []).some(isTool);
+}
+
+/**
+ * An answer may speak of calls: in code, in a quotation, in the middle of a sentence, or with an example of a tool
+ * that the session does not have.
+ */
+export function isCallAsText(reply: string, isTool: (name: string) => boolean): boolean {
+  const text = reply.trim();
+  const unfenced = FENCED.exec(text)?.[1] ?? text;
+  if (/^[{[]/.test(unfenced) && isBareCall(parseJson(unfenced), isTool)) return true;
+  if (unfenced.search(OPENING) === 0 && namesTool(unfenced, isTool)) return true;
+  const prose = text.replace(QUOTED, "code");
+  const endsInMarkup = /[>}\]]$/.test(prose);
+  return [...prose.matchAll(OPENING)].some(({ index }) => {
+    const before = prose.slice(Math.max(0, index - NEARBY), index);
+    const startsLine = /(^|\n)[ \t]*$/.test(before);
+    if (namesTool(prose.slice(index), isTool)) return startsLine || endsInMarkup;
+    // A model also makes up tools, and then its reply ends with the call.
+    return index === 0 || (endsInMarkup && (startsLine || /[.!?] *$/.test(before)));
+  });
+}

@@ -1,0 +1,78 @@
+// Runs the stream guards' rule against the monotonic clock, with one timer that is rarely moved.
+import {
+  type Beat,
+  type GuardName,
+  type Guards,
+  guardAlarm,
+  type Pulse,
+  pulseStart,
+  pulseStep,
+} from "../../../../model/turn/stream-guard.ts";
+import { Fault } from "../failures.ts";
+
+/** Node fires a longer timeout at once. */
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+
+function now(): number {
+  return Math.floor(performance.now());
+}
+
+function describe(guard: GuardName, guards: Guards): string {
+  switch (guard) {
+    case "first_token":
+      return `no token came within ${guards.firstTokenMs} ms (for a slow model, raise firstTokenMs)`;
+    case "stream_gap":
+      return `the stream fell silent for ${guards.streamGapMs} ms (for a slow model, raise streamGapMs)`;
+    case "quiet":
+      return `the stream carried no token for ${guards.quietMs} ms (for a slow model, raise quietMs)`;
+  }
+}
+
+export class GuardTimer {
+  readonly #guards: Guards;
+  readonly #onAlarm: (fault: Fault) => void;
+  #pulse: Pulse = pulseStart(now());
+  #timer: NodeJS.Timeout | undefined;
+  #lastLook: NodeJS.Immediate | undefined;
+  #wakesAt = 0;
+
+  constructor(guards: Guards, onAlarm: (fault: Fault) => void) {
+    this.#guards = guards;
+    this.#onAlarm = onAlarm;
+    this.#wakeAt(guardAlarm(guards, this.#pulse).at);
+  }
+
+  beat(kind: Beat["kind"]): void {
+    this.#pulse = pulseStep(this.#pulse, { kind, now: now() });
+    // Most beats move the alarm later, and the timer finds that out when it wakes.
+    const { at } = guardAlarm(this.#guards, this.#pulse);
+    if (at < this.#wakesAt) this.#wakeAt(at);
+  }
+
+  /** The time since the last token, or since the start if none came. */
+  silentMs(): number {
+    const { heardToken, quietSince, startedAt } = this.#pulse;
+    return now() - (heardToken && quietSince !== null ? quietSince : startedAt);
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+    clearImmediate(this.#lastLook);
+  }
+
+  #wakeAt(at: number): void {
+    this.stop();
+    this.#wakesAt = at;
+    const delay = Math.min(Math.max(at - now(), 1), LONGEST_TIMEOUT_MS);
+    this.#timer = setTimeout(() => {
+      // If this process was held up, tokens may be waiting in the socket: read them before judging.
+      this.#lastLook = setImmediate(() => this.#check());
+    }, delay);
+  }
+
+  #check(): void {
+    const { guard, at } = guardAlarm(this.#guards, this.#pulse);
+    if (at > now()) this.#wakeAt(at);
+    else this.#onAlarm(new Fault(guard, describe(guard, this.#guards)));
+  }
+}

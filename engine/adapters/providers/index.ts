@@ -1,0 +1,107 @@
+// From a model's name to its encoder and its provider.
+import { createHash, randomUUID } from "node:crypto";
+import type { ModelWire, Wire, WireFormat } from "../../../model/turn/wire.ts";
+import type { ProviderFormat, Providers } from "../../base/settings/providers.ts";
+import type { Encoder, Environment, Head, Provider } from "../../core/provider.ts";
+import { anthropicDecoder } from "./anthropic/decoder.ts";
+import { anthropicEncoder } from "./anthropic/encoder.ts";
+import { chatDecoder } from "./chat/decoder.ts";
+import { dialectOf } from "./chat/dialects.ts";
+import { chatEncoder } from "./chat/encoder.ts";
+import { type Endpoint, readBaseUrl, resolveEndpoint } from "./endpoint.ts";
+import { CUSTOM_HEADERS, isSecretHeader } from "./headers.ts";
+import { httpProvider } from "./http/provider.ts";
+import { proxyFor } from "./http/proxy.ts";
+import { keyCommandFor } from "./key-command.ts";
+import { parseModelName, splitModelName } from "./model-name.ts";
+import { serviceOf } from "./named.ts";
+import { responsesDecoder } from "./responses/decoder.ts";
+import { responsesEncoder } from "./responses/encoder.ts";
+import { scriptProvider } from "./script.ts";
+import { ANTHROPIC, AUTH_TOKEN, OPENAI } from "./services.ts";
+
+/** Names the bytes that the encoders write, so that replay can rebuild an old request. */
+export const RENDERER_VERSION = 2;
+
+export const KEY_VARIABLES: readonly string[] = [
+  ANTHROPIC.keyVariable,
+  OPENAI.keyVariable,
+  AUTH_TOKEN,
+  CUSTOM_HEADERS,
+];
+
+const ENCODERS = { anthropic: anthropicEncoder, openai: responsesEncoder, compat: chatEncoder };
+
+const DECODERS = { anthropic: anthropicDecoder, openai: responsesDecoder, compat: chatDecoder };
+
+/** Bedrock and Vertex speak dialects of Anthropic's format. */
+function wireFormatOf(format: ProviderFormat): WireFormat {
+  return format === "bedrock" || format === "vertex" ? "anthropic" : format;
+}
+
+export function rendererOf({ wire }: Head): number {
+  return wire?.renderer ?? 1;
+}
+
+/** Renderer 1 knew a model's format by its prefix alone. */
+function formatByPrefix(model: string): WireFormat {
+  const { prefix } = splitModelName(model);
+  return prefix === "anthropic" || prefix === "openai" ? prefix : "compat";
+}
+
+/** The same head and entries always give the same bytes. */
+export function createEncoder(head: Head): Encoder {
+  const { model, wire } = head;
+  const { format, dialect } = wire?.models[model] ?? { format: formatByPrefix(model) };
+  const { name } = splitModelName(model);
+  return ENCODERS[format](head, { name, renderer: rendererOf(head), dialect });
+}
+
+function modelWire(model: string, env: Environment, providers: Providers): ModelWire {
+  const { prefix, name } = parseModelName(model, providers);
+  if (prefix === "script") return { format: "compat" };
+  const service = serviceOf(prefix, providers);
+  const { format } = service;
+  if (format === "bedrock" || format === "vertex") return { format: "anthropic", dialect: format };
+  if (format !== "compat") return { format };
+  const dialect = service.dialect ?? dialectOf(name, readBaseUrl(service, env).hostname);
+  return { format, ...(dialect && { dialect }) };
+}
+
+/** How requests to these models are written from now on. `earlier` is the stored session's. */
+export function wireFor(
+  models: readonly string[],
+  env: Environment,
+  earlier?: Wire,
+  providers: Providers = {},
+): Wire {
+  return {
+    renderer: RENDERER_VERSION,
+    cache_key: earlier?.cache_key ?? randomUUID(),
+    models: Object.fromEntries(models.map((model) => [model, modelWire(model, env, providers)])),
+  };
+}
+
+function accountOf({ url, key, extraHeaders }: Endpoint, keyCommand: string | undefined): string {
+  const headers = Object.entries(extraHeaders).filter(([name, value]) => isSecretHeader(name, value));
+  return createHash("sha256")
+    .update(JSON.stringify([url.origin, url.password, key ?? keyCommand ?? headers]))
+    .digest("hex");
+}
+
+/** Checks the name and the environment, and throws a bad-input error. It makes no connection and runs no command. */
+export function openProvider(model: string, env: Environment, providers: Providers = {}): Provider {
+  const { prefix, name } = parseModelName(model, providers);
+  if (prefix === "script") return scriptProvider(name);
+  const service = serviceOf(prefix, providers);
+  const { format, keyCommand, keyHeader } = service;
+  const endpoint = resolveEndpoint(service, name, env);
+  const route = {
+    endpoint,
+    proxy: proxyFor(endpoint.url, env),
+    createDecoder: DECODERS[wireFormatOf(format)],
+  };
+  const tokens =
+    keyCommand === undefined ? null : { command: keyCommandFor(keyCommand, env), header: keyHeader };
+  return { ...httpProvider(route, tokens), account: accountOf(endpoint, keyCommand) };
+}

@@ -1,0 +1,136 @@
+// A token that a command of the operator's prints. All sessions of a process share it, and one run of the command.
+import { spawn } from "node:child_process";
+import { messageOf } from "../../base/errors.ts";
+import type { Environment } from "../../core/provider.ts";
+import { Fault } from "./failures.ts";
+import { asCount, asFields, parseJson } from "./fields.ts";
+
+const TIME_LIMIT_MS = 30_000;
+const MAX_TOKEN_CHARACTERS = 16_384;
+const ERROR_CHARACTERS_KEPT = 2000;
+/** For a token that does not say when it expires. */
+const LIFETIME_MS = 300_000;
+const EXPIRY_MARGIN_MS = 60_000;
+
+function expiryOf(token: string): number {
+  const claims = asFields(parseJson(Buffer.from(token.split(".")[1] ?? "", "base64url").toString()));
+  const seconds = asCount(claims.exp);
+  return seconds === null ? Date.now() + LIFETIME_MS : seconds * 1000 - EXPIRY_MARGIN_MS;
+}
+
+function run(command: string, env: Environment, signal: AbortSignal): Promise<string> {
+  return new Promise((resolve, reject) => {
+    // Not in the project, where a model could leave a program or a configuration for it to pick up.
+    const child = spawn(command, {
+      shell: true,
+      cwd: "/",
+      env,
+      detached: true,
+      stdio: ["ignore", "pipe", "pipe"],
+    });
+    let [output, errors] = ["", ""];
+
+    function release(): void {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", cancel);
+      child.stdout.destroy();
+      child.stderr.destroy();
+    }
+    function stop(kind: Fault["kind"], problem: string): void {
+      release();
+      try {
+        if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
+      } catch {
+        // It has ended already.
+      }
+      reject(new Fault(kind, `the provider's keyCommand ${problem}`));
+    }
+    const cancel = (): void => stop("aborted", "was cancelled");
+    const timer = setTimeout(
+      () => stop("connection", `did not end within ${TIME_LIMIT_MS} ms`),
+      TIME_LIMIT_MS,
+    );
+    signal.addEventListener("abort", cancel);
+
+    child.stdout.setEncoding("utf8").on("data", (text: string) => {
+      output += text;
+      if (output.length > MAX_TOKEN_CHARACTERS)
+        stop("auth", `printed more than ${MAX_TOKEN_CHARACTERS} characters`);
+    });
+    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      errors = (errors + text).slice(0, ERROR_CHARACTERS_KEPT);
+    });
+    child.on("error", (error) => stop("auth", `did not start: ${messageOf(error)}`));
+    child.on("close", (code, killedBy) => {
+      release();
+      const token = output.trim();
+      if (code === 0 && /^[\x21-\x7e]+$/.test(token)) return resolve(token);
+      // What it printed may be a token, so only its errors are quoted.
+      const said = token === "" ? errors : errors.replaceAll(token, "…");
+      const problem =
+        code === 0 ? "must print the token alone, on one line" : `ended with ${code ?? killedBy}: ${said}`;
+      reject(new Fault("auth", `the provider's keyCommand ${problem}`));
+    });
+  });
+}
+
+export class KeyCommand {
+  readonly #command: string;
+  readonly #env: Environment;
+  #held: { token: string; expiresAt: number } | null = null;
+  #running: { token: Promise<string>; cancel: AbortController; waiters: number } | null = null;
+
+  constructor(command: string, env: Environment) {
+    this.#command = command;
+    this.#env = env;
+  }
+
+  /** Rejects with a Fault. `refused` is a token that the provider has just turned down. */
+  async token(signal: AbortSignal, refused?: string): Promise<string> {
+    if (this.#held?.token === refused) this.#held = null;
+    if (this.#held !== null && Date.now() < this.#held.expiresAt) return this.#held.token;
+    try {
+      return await this.#refresh(signal);
+    } catch (error) {
+      // The old one may still be good, and the provider will say if it is not.
+      if (this.#held === null || signal.aborted) throw error;
+      return this.#held.token;
+    }
+  }
+
+  async #refresh(signal: AbortSignal): Promise<string> {
+    const cancelled = new Fault("aborted", "the request was cancelled");
+    if (signal.aborted) throw cancelled;
+    const cancel = new AbortController();
+    this.#running ??= { token: run(this.#command, this.#env, cancel.signal), cancel, waiters: 0 };
+    const running = this.#running;
+    let leave = (): void => {};
+    const left = new Promise<never>((_, reject) => {
+      leave = () => reject(cancelled);
+    });
+    running.waiters += 1;
+    signal.addEventListener("abort", leave);
+    try {
+      const token = await Promise.race([running.token, left]);
+      this.#held = { token, expiresAt: expiryOf(token) };
+      return token;
+    } finally {
+      signal.removeEventListener("abort", leave);
+      running.waiters -= 1;
+      if (running.waiters === 0) {
+        running.cancel.abort();
+        this.#running = null;
+      }
+    }
+  }
+}
+
+/** By environment, since the same command prints another account's token in another. */
+const commands = new WeakMap<Environment, Map<string, KeyCommand>>();
+
+export function keyCommandFor(command: string, env: Environment): KeyCommand {
+  const byCommand = commands.get(env) ?? new Map<string, KeyCommand>();
+  const shared = byCommand.get(command) ?? new KeyCommand(command, env);
+  commands.set(env, byCommand.set(command, shared));
+  return shared;
+}

@@ -1,0 +1,30 @@
+import { badInput } from "../../base/errors.ts";
+import { PROVIDER_NAME, type Providers } from "../../base/settings/providers.ts";
+import { BUILT_IN_SERVICES } from "./services.ts";
+
+interface ModelName {
+  /** A provider's name, or "script". */
+  prefix: string;
+  /** All that follows the first slash, which may hold more slashes. */
+  name: string;
+}
+
+export function splitModelName(model: string): ModelName {
+  const slash = model.indexOf("/");
+  return { prefix: model.slice(0, Math.max(slash, 0)), name: model.slice(slash + 1) };
+}
+
+export function isKnownPrefix(prefix: string, providers: Providers): boolean {
+  return prefix === "script" || BUILT_IN_SERVICES.has(prefix) || Object.hasOwn(providers, prefix);
+}
+
+export function parseModelName(model: string, providers: Providers = {}): ModelName {
+  const { prefix, name } = splitModelName(model);
+  const isKnown = isKnownPrefix(prefix, providers);
+  if (isKnown && name.trim() !== "" && !/\p{Cc}/u.test(name)) return { prefix, name };
+  const known = new Set([...BUILT_IN_SERVICES.keys(), ...Object.keys(providers)]);
+  const choices = [...known].map((provider) => `${provider}/NAME`).join(", ");
+  const define =
+    !isKnown && PROVIDER_NAME.test(prefix) ? `, or define the provider with --set providers.${prefix}=…` : "";
+  throw badInput(`${JSON.stringify(model)} does not name a model: write ${choices} or script/FILE${define}`);
+}

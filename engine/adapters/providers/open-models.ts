@@ -1,0 +1,23 @@
+// Refuses a model that the user has not opened, and says which are open.
+import { mayNameModel } from "../../../model/permissions/model-choice.ts";
+import { badInput } from "../../base/errors.ts";
+import { clip } from "../../base/text.ts";
+
+interface OpenModels {
+  /** Each opens every model of its provider. */
+  inUse: readonly string[];
+  /** Each opens only itself. */
+  listed: readonly string[];
+}
+
+const providerOf = (model: string): string => model.split("/")[0] ?? "";
+
+export function checkOpen(model: string, { inUse, listed }: OpenModels, to: "session" | "server"): void {
+  const providers = [...new Set(inUse.map(providerOf))];
+  if (mayNameModel({ providers, listed: [...listed] }, { name: model, provider: providerOf(model) })) return;
+  const choices = [...providers.map((provider) => `${provider}/NAME`), ...listed];
+  const otherwise = choices.length > 0 ? `, or give ${choices.join(" or ")}` : "";
+  throw badInput(
+    `the model ${JSON.stringify(clip(model, 200))} is not open to this ${to}; leave it out${otherwise}`,
+  );
+}

@@ -1,0 +1,102 @@
+// The folders that the path rule needs to know of, beside the session's directory and the engine's home.
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import path from "node:path";
+import type { Confinement } from "../../../model/permissions/sandbox.ts";
+import { holds } from "../../base/real-path.ts";
+import type { Settings } from "../../base/settings/schema.ts";
+import { placesIn } from "../../features/python/setup/folder.ts";
+import { folderAt, passesWritableLink } from "../process/wrapped/bubblewrap-mounts.ts";
+import { credentialStores, publicSshFiles, userHomes } from "./credential-stores.ts";
+import { gitFolderOf } from "./git-folders.ts";
+import { realOrGiven } from "./real-paths.ts";
+
+const TEMPORARY = ["/tmp", "/var/tmp", "/dev/shm"];
+
+export type Sandboxed = Extract<Confinement, { network: string }>;
+
+export function isSandboxed(confinement: Confinement | undefined): confinement is Sandboxed {
+  return confinement?.mechanism === "bubblewrap" || confinement?.mechanism === "landlock";
+}
+
+/** Real paths, named as in the path rule's Territory. */
+export type Folders = Record<
+  "writable" | "lent" | "own" | "secrets" | "opened" | "temporary" | "guarded",
+  string[]
+> & { excludes: boolean };
+
+export const NO_FOLDERS = {
+  ...{ writable: [], lent: [], own: [], secrets: [], opened: [], temporary: [], guarded: [] },
+  excludes: true,
+} satisfies Folders;
+
+/** What the engine makes for a sandbox. */
+export interface SandboxFolders {
+  /** Not in the engine's home, since the path of a socket in it must be short. */
+  tmp: string;
+  /** Shared by all sessions. */
+  cache: string;
+  /** For the reports that commands write for the engine. */
+  reports: string;
+  /** Read-only inside: the pipes, the proxy's socket and the copy of ~/.npmrc. */
+  control: string;
+}
+
+export interface FoldersOrder {
+  cwd: string;
+  home: string;
+  /** The session's private folder. */
+  folder: string;
+  /** The host's. */
+  env: NodeJS.ProcessEnv;
+  settings: Pick<Settings, "sandbox" | "writableFolders">;
+  confinement: Confinement | undefined;
+}
+
+export function sandboxFolders({ home, folder, env }: FoldersOrder): SandboxFolders {
+  const tmp = env.TMPDIR && existsSync(env.TMPDIR) ? env.TMPDIR : "/tmp";
+  return {
+    tmp: path.join(realOrGiven(tmp), `lawful-${randomBytes(4).toString("hex")}`),
+    cache: path.join(realOrGiven(home), "cache"),
+    reports: path.join(realOrGiven(folder), "sandbox", "reports"),
+    control: path.join(realOrGiven(folder), "sandbox", "control"),
+  };
+}
+
+/** `own` is null for a session without the default sandbox. */
+export function foldersOf(order: FoldersOrder, own: SandboxFolders | null): Folders {
+  const { env, settings, confinement } = order;
+  const [directory, home] = [realOrGiven(order.cwd), realOrGiven(order.home)];
+  const { sandbox, writableFolders } = settings;
+  const readable = sandbox === "off" ? [] : sandbox.readable;
+  const secrets = credentialStores(env).filter((store) => store !== home);
+  if (own === null || !isSandboxed(confinement)) {
+    const [writable, opened] = [writableFolders.map(realOrGiven), readable.map(realOrGiven)];
+    opened.push(...publicSshFiles(env));
+    return { ...NO_FOLDERS, writable, opened, secrets };
+  }
+
+  // An earlier command may have left a link, aimed anywhere, on the way to a folder that a setting names.
+  const changeable = [directory, ...writableFolders].map(folderAt);
+  const trusted = (names: string[]): string[] =>
+    names.filter((name) => !passesWritableLink(name, changeable, [home])).map(realOrGiven);
+  const git = gitFolderOf(directory, home);
+  const parents = (confinement.parent_directories ?? []).map(realOrGiven);
+  const parentGits = parents.flatMap((parent) => gitFolderOf(parent, home) ?? []);
+  const opened = [...trusted(readable), ...publicSshFiles(env)];
+  // A store may lie in /tmp, as KUBECONFIG often does in CI.
+  const stores = secrets.filter((store) => existsSync(store) && !opened.some((it) => holds(it, store)));
+  const excludes = confinement.mechanism === "bubblewrap";
+  // Else a command could put a socket of its own in the place of our server's.
+  const serverSockets = path.join(realOrGiven(env.TMPDIR || "/tmp"), `lawful-${process.geteuid?.()}`);
+  return {
+    writable: [...trusted(writableFolders), ...(git === null ? [] : [git]), own.tmp],
+    lent: [own.control, placesIn(home).venvs],
+    own: [own.cache, own.reports],
+    secrets: excludes ? [...secrets, serverSockets] : secrets,
+    opened,
+    temporary: TEMPORARY.filter((folder) => existsSync(folder)).map(realOrGiven),
+    guarded: [...userHomes(env), ...parents, ...parentGits, ...stores],
+    excludes,
+  };
+}

@@ -1,0 +1,60 @@
+// The first process of a sandbox. It confines itself, and then starts the commands that the engine orders.
+import { mkdirSync, symlinkSync } from "node:fs";
+import { createInterface } from "node:readline";
+import { messageOf } from "../../../base/errors.ts";
+import { Linux, PRCTL } from "../linux.ts";
+import type { Order, Reply, Setup } from "../protocol.ts";
+import { forwardToProxy } from "./forward.ts";
+import { restrict } from "./restrict.ts";
+import { Runner } from "./runner.ts";
+
+function reply(message: Reply): void {
+  process.stdout.write(`${JSON.stringify(message)}\n`);
+}
+
+/** A cache that cannot be made fails only the program that wants it, with that program's own message. */
+function tryTo(make: () => void): void {
+  try {
+    make();
+  } catch {}
+}
+
+function setUp(setup: Setup): Runner {
+  if (setup.restrictions !== null) restrict(setup.restrictions);
+  for (const folder of setup.folders) tryTo(() => mkdirSync(folder, { recursive: true }));
+  for (const { at, to } of setup.links) tryTo(() => symlinkSync(to, at));
+  const ready = (): void => reply({ type: "ready" });
+  if (setup.proxy === null) ready();
+  else forwardToProxy(setup.proxy, ready);
+  return new Runner(setup, reply);
+}
+
+function serve(): void {
+  // `pkill node` must not find it, and SIGUSR1 must not open Node's inspector.
+  process.title = "lawful-sandbox";
+  for (const signal of ["SIGUSR1", "SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => {});
+  let runner: Runner | undefined;
+  createInterface({ input: process.stdin })
+    .on("line", (line) => {
+      if (runner === undefined) runner = setUp(JSON.parse(line) as Setup);
+      else runner.take(JSON.parse(line) as Order);
+    })
+    .on("close", () => process.exit());
+}
+
+process.on("uncaughtException", (error) => {
+  console.error(messageOf(error));
+  process.exit(1);
+});
+
+// With arguments, it only runs them as a process that adopts its orphans, which a shell cannot ask to be.
+const reaper = process.argv.slice(2);
+if (reaper.length === 0) {
+  serve();
+} else {
+  const linux = new Linux();
+  linux.prctl(PRCTL.setChildSubreaper, 1);
+  // Node has marked them to be closed at an exec.
+  for (const descriptor of [0, 1, 2, 3]) linux.setCloseOnExec(descriptor, false);
+  linux.exec(reaper);
+}

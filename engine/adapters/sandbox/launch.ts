@@ -1,0 +1,169 @@
+// Turns the plan into the command that starts a sandbox, and the restrictions that its helper then applies.
+import { cpSync, existsSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import { isExclusion, LANDLOCK_SINCE } from "../../../model/permissions/sandbox.ts";
+import { badInput } from "../../base/errors.ts";
+import { packageUrl } from "../../base/package.ts";
+import { holds, segmentsOf } from "../../base/real-path.ts";
+import type { Paths } from "../../features/files/paths.ts";
+import { ownPath } from "../process/own-path.ts";
+import { findProgram } from "../process/wrapped/programs.ts";
+import { hostSockets, isolationFlags, mountFlags } from "./bubblewrap.ts";
+import type { Sandboxed } from "./folders.ts";
+import { canFilter } from "./helper/seccomp.ts";
+import { fileGrants } from "./landlock.ts";
+import type { Npmrc } from "./npmrc.ts";
+import type { Grant, Restrictions } from "./protocol.ts";
+import { realOrGiven } from "./real-paths.ts";
+import { REAPER_SCRIPT } from "./reaper.ts";
+import { type DiskRegion, enclosing } from "./regions.ts";
+
+export interface LaunchOrder {
+  confinement: Sandboxed;
+  regions: DiskRegion[];
+  /** Where the host's sockets can be reached. */
+  sockets: string[];
+  control: string;
+  npmrc: Npmrc | null;
+  paths: Pick<Paths, "directory" | "home">;
+}
+
+export interface SandboxLaunch {
+  argv: string[];
+  /** `pid` is that of the process that `argv` started. */
+  restrictions(pid: number): Restrictions;
+}
+
+/** An earlier Landlock denies every rename between folders. */
+const RENAMES_SINCE = 2;
+const SSH_INCLUDES = "/etc/ssh/ssh_config.d";
+
+const helper = (): string[] => [process.execPath, fileURLToPath(packageUrl("dist/sandbox-helper.cjs"))];
+
+const connecting = (sockets: string[]): Grant[] => sockets.map((path) => ({ path, access: "connect" }));
+
+function controlsOf(abi: number): Restrictions["landlock"] {
+  if (abi === 0) return null;
+  const has = (control: keyof typeof LANDLOCK_SINCE): boolean => abi >= LANDLOCK_SINCE[control];
+  return {
+    renames: abi >= RENAMES_SINCE,
+    truncation: has("truncation"),
+    scopes: has("scopes"),
+    namedSockets: has("namedSockets"),
+  };
+}
+
+/** Where Landlock cannot block the host's sockets, those that exist now are covered up. */
+function socketMasks({ confinement, regions, sockets }: LaunchOrder): string[] {
+  if (confinement.landlock_abi >= LANDLOCK_SINCE.namedSockets) return [];
+  const isShown = (file: string): boolean =>
+    enclosing(regions, { folder: [...segmentsOf(file), ""], permission: "none" })?.permission !== "none";
+  return hostSockets()
+    .filter((file) => isShown(file) && !sockets.some((open) => holds(open, file)))
+    .flatMap((file) => ["--ro-bind", "/dev/null", file]);
+}
+
+/** In a user namespace root's files belong to nobody, and ssh then refuses to start. It takes copies. */
+function sshSettings(control: string): string[] {
+  if (process.getuid?.() === 0) return [];
+  const copy = path.join(control, "ssh");
+  try {
+    cpSync(SSH_INCLUDES, copy, { recursive: true, dereference: true });
+    return ["--ro-bind", copy, realOrGiven(SSH_INCLUDES)];
+  } catch {
+    return [];
+  }
+}
+
+/** Yarn 1 stops at any .npmrc that it finds and cannot read. */
+function standInsOf({ regions, npmrc, control }: LaunchOrder): Map<string, string> {
+  const empty = path.join(control, "empty");
+  writeFileSync(empty, "");
+  const others = regions.filter((region) => path.basename(region.path) === ".npmrc");
+  const standIns = new Map(others.map((region) => [region.path, empty]));
+  return npmrc === null ? standIns : standIns.set(npmrc.original, npmrc.copy);
+}
+
+/** With the engine's home in the project, `git add -A` would take the caches and artifacts that are shown in it. */
+function gitIgnoreOf({ paths, control }: LaunchOrder): [string, string][] {
+  if (!holds(paths.directory, paths.home)) return [];
+  const file = path.join(control, "gitignore");
+  writeFileSync(file, "*\n");
+  return [[path.join(paths.home, ".gitignore"), file]];
+}
+
+export function bubblewrapLaunch(program: string, order: LaunchOrder): SandboxLaunch {
+  const { confinement, regions, sockets } = order;
+  const argv = [
+    ...[program, "--info-fd", "3"],
+    ...isolationFlags(confinement.network === "open", regions[0]?.permission === "write"),
+    ...mountFlags(regions, new Map([...standInsOf(order), ...gitIgnoreOf(order)])),
+    ...socketMasks(order),
+    ...sshSettings(order.control),
+    ...["--", ...helper()],
+  ];
+  const landlock = controlsOf(confinement.landlock_abi);
+  const grants = connecting(sockets);
+  return {
+    argv,
+    restrictions: () => ({ landlock, isInNamespaces: true, grants, blocksNetwork: false, shielded: [] }),
+  };
+}
+
+/** It throws bad input for a plan that Landlock cannot enforce. `home` is the engine's. */
+export function checkForLandlock(regions: DiskRegion[], home: string): void {
+  const region = regions.find((each) => isExclusion(each, regions));
+  if (region === undefined) return;
+  const holder = `${enclosing(regions, region)?.path}, which commands can write`;
+  const fix =
+    region.path === home
+      ? "move it by setting LAWFUL_HOME to a folder outside that"
+      : "move it, or name it in sandbox.readable to open it to commands";
+  const subject = region.path === home ? `the engine's home, ${home},` : region.path;
+  throw badInput(
+    `${subject} lies in ${holder}, and Landlock cannot keep them out of a part of a folder; ${fix}, work in a folder that does not hold it, or install bubblewrap and allow it user namespaces`,
+  );
+}
+
+export function landlockLaunch(
+  { confinement, regions, sockets, control, npmrc }: LaunchOrder,
+  stores: readonly string[],
+): SandboxLaunch {
+  const bash = findProgram("bash", { PATH: ownPath() });
+  if (bash === null) throw new Error("bash could not be started; it must be on the PATH");
+  const abi = confinement.landlock_abi;
+  const grants: Grant[] = [
+    ...fileGrants(regions, stores),
+    { path: control, access: "use" },
+    ...connecting(sockets),
+  ];
+  // Landlock cannot put the copy in its place.
+  if (npmrc?.isSame) grants.push({ path: npmrc.original, access: "read" });
+  const isExposed = abi < LANDLOCK_SINCE.scopes && canFilter();
+  return {
+    argv: [...helper(), bash, "--norc", "-c", REAPER_SCRIPT, "lawful-reaper", ...helper()],
+    restrictions: (reaper) => ({
+      landlock: controlsOf(abi),
+      isInNamespaces: false,
+      grants,
+      blocksNetwork: confinement.network === "none",
+      shielded: isExposed ? [-1, process.pid, -process.pid, reaper, -reaper] : [],
+    }),
+  };
+}
+
+/** Name lookups go through these. */
+const USER_LOOKUP = ["/run/systemd/userdb", "/var/lib/sss/pipes/nss"];
+const HOST_LOOKUP = ["/run/nscd", "/run/systemd/resolve"];
+
+/** The host's sockets that commands reach, given the paths that the settings open. */
+export function openSockets(opened: readonly string[], env: NodeJS.ProcessEnv, isOnline: boolean): string[] {
+  const hasGnupg = opened.some((folder) => folder === env.GNUPGHOME || path.basename(folder) === ".gnupg");
+  return [
+    ...opened,
+    ...USER_LOOKUP,
+    ...(isOnline ? HOST_LOOKUP : []),
+    ...(hasGnupg ? [`/run/user/${process.getuid?.()}/gnupg`] : []),
+  ].filter((name) => existsSync(name));
+}

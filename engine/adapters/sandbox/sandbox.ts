@@ -1,0 +1,290 @@
+// A session's sandbox. It starts with the first command, and all later commands and the Python kernel share it.
+import { closeSync, mkdirSync, openSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
+import path from "node:path";
+import { makePrivateFolder } from "../../base/home.ts";
+import { holds } from "../../base/real-path.ts";
+import type { Settings } from "../../base/settings/schema.ts";
+import type { Paths } from "../../features/files/paths.ts";
+import { placesIn } from "../../features/python/setup/folder.ts";
+import type { Command, CommandEnd } from "../process/command.ts";
+import { readFifo } from "../process/output-pipe.ts";
+import type { Launch, PipedProcess } from "../process/transport.ts";
+import { blockedIn, OutputEnds } from "./blocked.ts";
+import { findBubblewrap } from "./choose.ts";
+import { Connection } from "./connection.ts";
+import { isHistory, userHomes } from "./credential-stores.ts";
+import { environmentIn } from "./environment.ts";
+import type { Folders, Sandboxed, SandboxFolders } from "./folders.ts";
+import {
+  bubblewrapLaunch,
+  checkForLandlock,
+  landlockLaunch,
+  openSockets,
+  type SandboxLaunch,
+} from "./launch.ts";
+import { copyNpmrc, type Npmrc, npmrcOf } from "./npmrc.ts";
+import { PipedProgram } from "./piped-program.ts";
+import { PipeSupply } from "./pipes.ts";
+import type { FilteringProxy } from "./proxy.ts";
+import { realOrGiven } from "./real-paths.ts";
+import { regionsOf } from "./regions.ts";
+import { watchContents, watchIdentities } from "./staleness.ts";
+
+const PROXY_SOCKET = "proxy.sock";
+/** On the sandbox's own loopback, where nothing else has a port yet. */
+const PROXY_PORT = 43128;
+/** Leads to the session's TMPDIR, so that one that a crash left can be found. */
+const TMP_LINK = "tmp";
+const MAX_PROXY_NOTES = 3;
+const REBUILT =
+  "The sandbox was started anew while this ran, since the working directory or a credential store was replaced on the host. Check what it did before you run it again.";
+
+export interface SandboxParts {
+  confinement: Sandboxed;
+  cwd: string;
+  paths: Paths;
+  own: SandboxFolders;
+  folders: Folders;
+  settings: Pick<Settings, "network" | "writableFolders" | "passEnv">;
+  /** What commands get. */
+  env: NodeJS.ProcessEnv;
+  hostEnv: NodeJS.ProcessEnv;
+}
+
+/** Gathers an output, and then says what the sandbox blocked. */
+export interface BlockWatch {
+  see(chunk: Uint8Array | string): void;
+  end(): string[];
+}
+
+function removeLinkedFolder(link: string): void {
+  try {
+    const folder = readlinkSync(link);
+    if (path.basename(folder).startsWith("lawful-")) rmSync(folder, { recursive: true, force: true });
+  } catch {
+    // There is none, or a command left something in it that cannot be removed.
+  }
+}
+
+export class Sandbox {
+  readonly #parts: SandboxParts;
+  readonly #pipes: PipeSupply;
+  /** Of each call that runs, what the proxy has refused meanwhile. */
+  readonly #refusals = new Set<Set<string>>();
+  #prepared: Promise<Record<string, string>> | undefined;
+  #proxy: FilteringProxy | undefined;
+  #connection: Connection | undefined;
+  #isStale = (): boolean => false;
+  #isClosed = false;
+
+  /** It throws bad input if the mechanism cannot enforce the plan. */
+  constructor(parts: SandboxParts) {
+    this.#parts = parts;
+    this.#pipes = new PipeSupply(parts.own.control);
+    if (parts.confinement.mechanism === "landlock")
+      checkForLandlock(regionsOf(parts.paths.territory), parts.paths.home);
+  }
+
+  /** A folder that commands can write and the engine reads, which no other session can reach. */
+  get reports(): string {
+    return this.#parts.own.reports;
+  }
+
+  /** Only what exists can be mounted or granted. */
+  #makeFolders(): void {
+    const { own, paths, folders } = this.#parts;
+    for (const folder of [own.reports, own.cache, own.tmp, placesIn(paths.home).venvs, ...paths.lentFolders])
+      makePrivateFolder(folder);
+    for (const folder of folders.writable) {
+      try {
+        if (realOrGiven(folder) === folder) mkdirSync(folder, { recursive: true });
+      } catch {
+        // It is a file, or the user cannot write there either.
+      }
+    }
+  }
+
+  /** Starts the proxy, if there is to be one, and gives the variables that lead to it. */
+  async #prepare(): Promise<Record<string, string>> {
+    const { own, confinement, settings, hostEnv } = this.#parts;
+    const tmpLink = path.join(own.control, TMP_LINK);
+    removeLinkedFolder(tmpLink);
+    rmSync(own.control, { recursive: true, force: true });
+    makePrivateFolder(own.control);
+    symlinkSync(own.tmp, tmpLink);
+    if (confinement.network !== "listed") return {};
+
+    const { startProxy, proxyVariables } = await import("./proxy.ts");
+    // The whole path may be longer than a socket's address can be.
+    const control = openSync(own.control, "r");
+    const proxy = await startProxy({
+      network: [settings.network].flat(),
+      listen: { path: `/proc/self/fd/${control}/${PROXY_SOCKET}` },
+      env: hostEnv,
+      onBlocked: (_, message) => {
+        for (const notes of this.#refusals) if (notes.size < MAX_PROXY_NOTES) notes.add(message);
+      },
+    });
+    this.#proxy = { close: () => proxy.close().finally(() => closeSync(control)) };
+    return proxyVariables(PROXY_PORT);
+  }
+
+  /** Either setting is meant to let ssh log in. */
+  get #sshAgent(): string | undefined {
+    const { folders, settings, hostEnv } = this.#parts;
+    const hasKeys = folders.opened.some((folder) => path.basename(folder) === ".ssh");
+    return hasKeys || settings.passEnv.includes("SSH_AUTH_SOCK") ? hostEnv.SSH_AUTH_SOCK : undefined;
+  }
+
+  #sockets(): string[] {
+    const { folders, settings, env, own, confinement } = this.#parts;
+    const named = new Set(settings.writableFolders.map(realOrGiven));
+    const opened = [...folders.opened, ...folders.writable.filter((folder) => named.has(folder))];
+    if (this.#sshAgent) opened.push(this.#sshAgent);
+    return [own.control, ...openSockets(opened, env, confinement.network === "open").map(realOrGiven)];
+  }
+
+  #launch(npmrc: Npmrc | null): SandboxLaunch {
+    const { confinement, paths, own, cwd, settings, hostEnv } = this.#parts;
+    const regions = regionsOf(paths.territory);
+    const order = { confinement, regions, sockets: this.#sockets(), control: own.control, npmrc, paths };
+    if (confinement.mechanism === "landlock") {
+      checkForLandlock(regions, paths.home);
+      return landlockLaunch(order, this.#parts.folders.secrets);
+    }
+    const writable = [cwd, ...settings.writableFolders, ...(confinement.parent_directories ?? [])];
+    const program = findBubblewrap(hostEnv, writable);
+    if (program === null) throw new Error("Nothing was run: bwrap is no longer on the PATH. Tell the user.");
+    return bubblewrapLaunch(program, order);
+  }
+
+  /** Gives a test of whether a new sandbox is due. Some changes can wait until nothing runs in this one. */
+  #watchHost(): () => boolean {
+    const { confinement, paths, own, folders, hostEnv } = this.#parts;
+    const isLandlock = confinement.mechanism === "landlock";
+    const mounted = isLandlock ? [] : folders.secrets;
+    const [home] = userHomes(hostEnv);
+    const urgent = [
+      watchIdentities([paths.directory, own.cache, own.tmp, ...mounted.filter((it) => !isHistory(it))]),
+      watchContents([npmrcOf(hostEnv)]),
+    ];
+    const patient = isLandlock
+      ? watchContents([home, path.join(home, ".config")])
+      : watchIdentities(mounted.filter(isHistory));
+    return () =>
+      urgent.some((hasChanged) => hasChanged()) || (patient() && this.#connection?.isIdle === true);
+  }
+
+  #connect(proxyEnv: Record<string, string>): Connection {
+    const { confinement, own, cwd, env, hostEnv, paths } = this.#parts;
+    this.#makeFolders();
+    this.#isStale = this.#watchHost();
+    const npmrc = copyNpmrc(hostEnv, paths, own.control);
+    const { argv, restrictions } = this.#launch(npmrc);
+    const environment = environmentIn(
+      own,
+      { ...env, ...proxyEnv, SSH_AUTH_SOCK: this.#sshAgent },
+      npmrc?.copy ?? null,
+    );
+    const proxy = this.#proxy ? { folder: own.control, name: PROXY_SOCKET, port: PROXY_PORT } : null;
+    return new Connection(argv, confinement.mechanism === "bubblewrap", (pid) => ({
+      restrictions: restrictions(pid),
+      cwd,
+      proxy,
+      ...environment,
+    }));
+  }
+
+  #assertOpen(): void {
+    if (this.#isClosed) throw new Error("Nothing was run, as the session has closed.");
+  }
+
+  /** A sandbox that has ended is replaced. Its pipes are made while it starts. */
+  async #started(pipes: number): Promise<[Connection, string[]]> {
+    this.#assertOpen();
+    this.#prepared ??= this.#prepare().catch((error) => {
+      this.#prepared = undefined;
+      throw error;
+    });
+    const proxyEnv = await this.#prepared;
+    if (this.#connection?.hasEnded || this.#isStale()) await this.#connection?.end(REBUILT);
+    this.#assertOpen();
+    if (this.#connection === undefined || this.#connection.hasEnded)
+      this.#connection = this.#connect(proxyEnv);
+    const connection = this.#connection;
+    const taking = Array.from({ length: pipes }, () => this.#pipes.take());
+    const [, ...files] = await Promise.all([connection.ready, ...taking]);
+    return connection.hasEnded ? this.#started(pipes) : [connection, files];
+  }
+
+  watchBlocks(): BlockWatch {
+    const { paths, hostEnv, confinement } = this.#parts;
+    const [ends, refusals] = [new OutputEnds(), new Set<string>()];
+    this.#refusals.add(refusals);
+    const reachesSocket = (real: string): boolean => this.#sockets().some((open) => holds(open, real));
+    return {
+      see: (chunk) => ends.add(typeof chunk === "string" ? Buffer.from(chunk) : chunk),
+      end: () => {
+        this.#refusals.delete(refusals);
+        const facts = { paths, userHome: userHomes(hostEnv)[0], network: confinement.network, reachesSocket };
+        return [...refusals, ...blockedIn(ends.text, facts)];
+      },
+    };
+  }
+
+  async run({ text, onOutput, stop, force }: Command): Promise<CommandEnd> {
+    const [connection, [output = ""]] = await this.#started(1);
+    if (stop.aborted) return { code: null, signal: null, leftovers: [] };
+    const pipe = readFifo(output, onOutput);
+    try {
+      return await connection.ask({ type: "run", text, output }, stop, force);
+    } finally {
+      // It closes when the last leftover has let go of it.
+      pipe.finish();
+      closeSync(pipe.writeEnd);
+      rmSync(output, { force: true });
+    }
+  }
+
+  /** Gives what starts a program, once the sandbox is up. `env` is added to the commands'. */
+  async starter(argv: Launch["argv"], env: NodeJS.ProcessEnv): Promise<() => PipedProcess> {
+    const [connection, files] = await this.#started(3);
+    const stdio = files as [string, string, string];
+    return () =>
+      new PipedProgram(stdio, (kill) => connection.ask({ type: "spawn", argv, env, stdio }, null, kill));
+  }
+
+  /** Sends TERM to what commands left behind, and KILL to what outlasts `force`. */
+  async endLeftovers(force: AbortSignal): Promise<void> {
+    // A sandbox that is lost has no leftovers.
+    await this.#connection?.ask({ type: "end_leftovers" }, null, force).catch(() => {});
+  }
+
+  /** The folders that commands can write. One such as /tmp is left out if it holds the engine's home. */
+  get writable(): string[] {
+    const { paths, folders } = this.#parts;
+    const temporary = folders.temporary.filter((folder) => !holds(folder, paths.home));
+    return [paths.directory, ...folders.writable, ...folders.own, ...temporary];
+  }
+
+  get hasProcesses(): boolean {
+    return this.#connection?.hasProcesses ?? false;
+  }
+
+  /** Kills every process in it, however it detached, and removes the temporary files. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    if (this.#prepared === undefined) return;
+    await this.#prepared.catch(() => {});
+    await Promise.all([this.#connection?.end(), this.#proxy?.close()]);
+    this.#proxy = undefined;
+    const { tmp, control } = this.#parts.own;
+    for (const folder of [tmp, path.dirname(control)]) {
+      try {
+        rmSync(folder, { recursive: true, force: true });
+      } catch {
+        // A command left something that cannot be removed, which must not keep the session open.
+      }
+    }
+  }
+}

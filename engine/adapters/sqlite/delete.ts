@@ -1,0 +1,117 @@
+// Deletes a session. The records that a fork inherits stay, nameless, until the last such fork is gone.
+import type Database from "better-sqlite3";
+import { codeOf } from "../../base/errors.ts";
+import type { Remains } from "../../core/store.ts";
+
+const GONE = "deleted:";
+
+/** Whatever a fork needs of this session, directly or through its own forks. */
+const INHERITED_THROUGH = "SELECT coalesce(max(through), 0) FROM inherits WHERE owner = @number";
+
+/** A damaged record names nothing, and must not stand in the way of a deletion. */
+function valuesInRecords(condition: string): string {
+  return `
+    SELECT tree.value FROM records, json_tree(iif(json_valid(records.body), records.body, '{}')) AS tree
+    WHERE session = @number AND tree.type = 'text' AND ${condition}`;
+}
+
+/** The deleted sessions that this one inherits from, and those whose erasure a full disk has put off. */
+const TO_ERASE = `
+  SELECT number, deleted AS id FROM sessions WHERE deleted IS NOT NULL AND (
+    number IN (SELECT owner FROM inherits WHERE session = ?) OR number NOT IN (SELECT owner FROM inherits))`;
+
+/** The rows of a deleted session that no fork inherits. */
+const UNNEEDED = {
+  records: `session = @number AND sequence > (${INHERITED_THROUGH})`,
+  texts: `session = @number AND hash NOT IN (${valuesInRecords("tree.key = '$text'")})`,
+  sessions: `number = @number AND (${INHERITED_THROUGH}) = 0`,
+};
+
+const MOST_ROWS_A_STEP = 64;
+
+export interface Deleted {
+  number: number;
+  id: string;
+}
+
+export function isDiskFull(error: unknown): boolean {
+  // A quota or a limit on a file's size shows as a failed write.
+  return ["SQLITE_FULL", "SQLITE_IOERR_WRITE"].includes(codeOf(error) ?? "");
+}
+
+/** Makes a session unreachable, and gives all that can now be erased. To be called inside a transaction. */
+export function retire(db: Database.Database, sessionId: string): Deleted[] {
+  const session = db
+    .prepare<[string], Deleted>("SELECT number, id FROM sessions WHERE id = ?")
+    .get(sessionId);
+  if (session === undefined) return [];
+  const { number } = session;
+  const others = db.prepare<[number], Deleted>(TO_ERASE).all(number);
+
+  for (const table of ["inherits", "inbox"]) db.prepare(`DELETE FROM ${table} WHERE session = ?`).run(number);
+  // Its id and name are free again.
+  const rename = `UPDATE sessions SET deleted = id, id = '${GONE}' || number, name = NULL WHERE number = ?`;
+  db.prepare(rename).run(number);
+  db.prepare("DELETE FROM budgets WHERE subject_type = 'session' AND subject_id = ?").run(sessionId);
+  db.prepare("DELETE FROM documents WHERE id = ?").run(sessionId);
+  return [session, ...others];
+}
+
+function remainsOf(db: Database.Database, { number, id }: Deleted): Remains {
+  const inherited = valuesInRecords(`tree.key = 'artifact' AND sequence <= (${INHERITED_THROUGH})`);
+  return { sessionId: id, artifacts: db.prepare<[object], string>(inherited).pluck().all({ number }) };
+}
+
+export function erase(db: Database.Database, deleted: Deleted): Remains {
+  for (const [table, rows] of Object.entries(UNNEEDED))
+    db.prepare(`DELETE FROM ${table} WHERE ${rows}`).run({ number: deleted.number });
+  return remainsOf(db, deleted);
+}
+
+/** Deletes as many rows at a time as the log has room for, and empties the log in between. */
+function deleteInSteps(db: Database.Database, table: string, rows: string, { number }: Deleted): void {
+  const step = db.prepare(
+    `DELETE FROM ${table} WHERE rowid IN (SELECT rowid FROM ${table} WHERE ${rows} LIMIT @limit)`,
+  );
+  for (let limit = MOST_ROWS_A_STEP; ; ) {
+    db.pragma("wal_checkpoint(TRUNCATE)");
+    // Overwriting one long text can take more room than there is. It is then freed without that.
+    db.pragma(`secure_delete = ${limit === 0 ? "FAST" : "ON"}`);
+    try {
+      if (step.run({ number, limit: Math.max(1, limit) }).changes === 0) return;
+      limit = Math.min(MOST_ROWS_A_STEP, limit + 1);
+    } catch (error) {
+      if (!isDiskFull(error) || limit === 0) throw error;
+      limit = Math.floor(limit / 2);
+    } finally {
+      db.pragma("secure_delete = ON");
+    }
+  }
+}
+
+/** `clearFiles` comes first, as it may make room. */
+export function eraseInSteps(
+  db: Database.Database,
+  deleted: Deleted,
+  clearFiles: (remains: Remains) => void,
+): Remains {
+  const remains = remainsOf(db, deleted);
+  clearFiles(remains);
+  for (const [table, rows] of Object.entries(UNNEEDED)) deleteInSteps(db, table, rows, deleted);
+  return remains;
+}
+
+export const INHERITANCES = `
+  SELECT forks.id AS fork, coalesce(owners.deleted, owners.id) AS owner, through FROM inherits
+  JOIN sessions AS forks ON forks.number = session JOIN sessions AS owners ON owners.number = inherits.owner`;
+
+/** Writes the file anew without its free pages, and gives the bytes that this saves. */
+export function vacuum(db: Database.Database): number {
+  for (const deleted of db.prepare<[number], Deleted>(TO_ERASE).all(0)) erase(db, deleted);
+  const read = (pragma: string): number => db.pragma(pragma, { simple: true }) as number;
+  if (read("freelist_count") === 0) return 0;
+  const pagesBefore = read("page_count");
+  db.exec("VACUUM");
+  db.pragma("wal_checkpoint(TRUNCATE)");
+  return Math.max(0, pagesBefore - read("page_count")) * read("page_size");
+}

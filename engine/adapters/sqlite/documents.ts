@@ -1,0 +1,66 @@
+// Documents on SQLite.
+import { badInput } from "../../base/errors.ts";
+import type { Document, DocumentDraft, DocumentKind, DocumentStore } from "../../core/document-store.ts";
+import type { Connection } from "./connection.ts";
+
+export const DOCUMENT_TABLE = `
+  CREATE TABLE documents (
+    kind TEXT NOT NULL,
+    id TEXT NOT NULL,
+    name TEXT,
+    body TEXT NOT NULL,
+    created_at TEXT NOT NULL,
+    updated_at TEXT NOT NULL,
+    UNIQUE (id, kind),
+    UNIQUE (kind, name)
+  ) STRICT;
+`;
+
+const COLUMNS = "id, name, body, created_at AS createdAt, updated_at AS updatedAt";
+
+function parsed<Body>(row: Document<string>): Document<Body> {
+  return { ...row, body: JSON.parse(row.body) };
+}
+
+export class SqliteDocuments implements DocumentStore {
+  readonly #connection: Connection;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  async put<Body>(
+    kind: DocumentKind,
+    { id, name, body }: DocumentDraft<Body>,
+    at: Date,
+  ): Promise<Document<Body>> {
+    const taken = "SELECT 1 FROM documents WHERE kind = ? AND name = ? AND id <> ?";
+    const upsert = `
+      INSERT INTO documents VALUES (@kind, @id, @name, @body, @at, @at)
+      ON CONFLICT (id, kind) DO UPDATE SET name = @name, body = @body, updated_at = @at RETURNING ${COLUMNS}`;
+    return this.#connection.write(() => {
+      if (this.#connection.sql(taken).get(kind, name, id) !== undefined)
+        throw badInput(`another ${kind} is named "${name}"; choose another name`);
+      const values = { kind, id, name, body: JSON.stringify(body), at: at.toISOString() };
+      return parsed<Body>(this.#connection.sql(upsert).get(values) as Document<string>);
+    });
+  }
+
+  async get<Body>(kind: DocumentKind, reference: string): Promise<Document<Body> | null> {
+    const named = `SELECT ${COLUMNS} FROM documents WHERE kind = @kind AND`;
+    const either = `${named} id = @reference UNION ALL ${named} name = @reference`;
+    const [row] = this.#connection.read<Document<string>>(either, { kind, reference });
+    return row === undefined ? null : parsed(row);
+  }
+
+  async list<Body>(kind: DocumentKind): Promise<Document<Body>[]> {
+    const all = `SELECT ${COLUMNS} FROM documents WHERE kind = ? ORDER BY rowid`;
+    return this.#connection.read<Document<string>>(all, kind).map((row) => parsed<Body>(row));
+  }
+
+  async remove(kind: DocumentKind, id: string): Promise<void> {
+    this.#connection.write(() =>
+      this.#connection.sql("DELETE FROM documents WHERE kind = ? AND id = ?").run(kind, id),
+    );
+  }
+}

@@ -1,0 +1,67 @@
+// Opens a home's database for reading, where the home is read-only or its disk is full.
+import { constants, copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import Database from "better-sqlite3";
+import { databaseFile, openDatabase, SCHEMA_VERSION } from "./open.ts";
+
+/** Where a database's header says whether it has a write-ahead log, and the value for "no". */
+const HEADER = { logBytes: [18, 20], noLog: 1 } as const;
+
+function readable(db: Database.Database): Database.Database {
+  try {
+    if (db.pragma("user_version", { simple: true }) === SCHEMA_VERSION) return db;
+    throw new Error("its tables are not those of this release");
+  } catch (error) {
+    db.close();
+    throw error;
+  }
+}
+
+/** A copy that a writer has raced with may be torn. */
+function unlessChanged<Copy>(file: string, copy: () => Copy): Copy {
+  const stamp = (): string =>
+    [file, `${file}-wal`].map((it) => statSync(it, { bigint: true, throwIfNoEntry: false })?.ctimeNs).join();
+  const [before, result] = [stamp(), copy()];
+  if (stamp() !== before) throw new Error(`${file} changed while it was copied`);
+  return result;
+}
+
+/** This works while the log and its index exist, as they do while another process writes. */
+async function inPlace(file: string): Promise<Database.Database> {
+  return readable(new Database(file, { readonly: true }));
+}
+
+async function temporaryCopy(file: string): Promise<Database.Database> {
+  const folder = mkdtempSync(path.join(tmpdir(), "lawful-"));
+  try {
+    unlessChanged(file, () => {
+      for (const suffix of ["", "-wal"].filter((it) => existsSync(file + it)))
+        copyFileSync(file + suffix, databaseFile(folder) + suffix, constants.COPYFILE_FICLONE);
+    });
+    return readable(new Database(databaseFile(folder), { readonly: true }));
+  } finally {
+    // SQLite has the files open by now.
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+async function copyInMemory(file: string): Promise<Database.Database> {
+  const bytes = unlessChanged(file, () => {
+    if (statSync(`${file}-wal`, { throwIfNoEntry: false })?.size) throw new Error("its log has commits");
+    return readFileSync(file);
+  });
+  return readable(new Database(bytes.fill(HEADER.noLog, ...HEADER.logBytes), { readonly: true }));
+}
+
+export async function openDatabaseToRead(home: string): Promise<Database.Database> {
+  try {
+    return await openDatabase(home);
+  } catch (error) {
+    for (const open of [inPlace, temporaryCopy, copyInMemory]) {
+      const db = await open(databaseFile(home)).catch(() => null);
+      if (db !== null) return db;
+    }
+    throw error;
+  }
+}

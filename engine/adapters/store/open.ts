@@ -1,0 +1,30 @@
+// Opens the store that a home uses: its own SQLite file, unless a database is named.
+import { existsSync } from "node:fs";
+import type { Store } from "../../core/store.ts";
+import { checkUrl } from "../postgres/address.ts";
+import { databaseFile } from "../sqlite/open.ts";
+import { openSqliteStore } from "../sqlite/store.ts";
+
+export interface StorePlace {
+  home: string;
+  /** A PostgreSQL URL. */
+  database: string | null;
+  /** Nothing will be written, so a home that is read-only or full will do. */
+  readsOnly?: boolean | undefined;
+}
+
+export function resolveDatabase(given: string | undefined, env: NodeJS.ProcessEnv): string | null {
+  const url = given || env.LAWFUL_DATABASE_URL;
+  if (url) checkUrl(url, given ? "the database" : "LAWFUL_DATABASE_URL");
+  return url || null;
+}
+
+/** Whether opening it would not create a home. */
+export function storeExists({ home, database }: StorePlace): boolean {
+  return database !== null || existsSync(databaseFile(home));
+}
+
+export async function openStore({ home, database, readsOnly }: StorePlace): Promise<Store> {
+  if (database === null) return openSqliteStore(home, readsOnly);
+  return (await import("../postgres/store.ts")).openPostgresStore(database);
+}

@@ -1,0 +1,18 @@
+import type { Head } from "../../core/record.ts";
+import type { SessionRow } from "../../core/store.ts";
+
+/** How many records a store gives at a time. */
+export const PAGE_RECORDS = 128;
+
+/** A session as a table has it. */
+export type FlatSession = Omit<SessionRow, "head" | "gist"> &
+  Head & { gist: string | null; imported: number | boolean };
+
+export function sessionFrom({ position, sequence, hash, gist, imported, ...row }: FlatSession): SessionRow {
+  return {
+    ...row,
+    ...(Boolean(imported) && { isImported: true }),
+    ...(gist !== null && { gist: JSON.parse(gist) }),
+    head: { position, sequence, hash },
+  };
+}

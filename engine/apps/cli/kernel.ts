@@ -1,0 +1,98 @@
+// `lawful kernel install`.
+import { constants } from "node:os";
+import path from "node:path";
+import { resolveHome } from "../../base/home.ts";
+import { KernelSettings } from "../../base/settings/kernel.ts";
+import { givenLayer, layerOfFlags, layersOnDisk, merged } from "../../base/settings/layers.ts";
+import { KernelMissing } from "../../features/python/setup/failure.ts";
+import { placesIn } from "../../features/python/setup/folder.ts";
+import { type Environment, setUp } from "../../features/python/setup/setup.ts";
+import { print, printAside, printJson } from "./output.ts";
+import type { JsonFlag } from "./stored.ts";
+
+export interface InstallFlags extends JsonFlag {
+  check?: boolean;
+  requirements?: string;
+  set?: string[];
+}
+
+function givenSettings({ set = [], requirements }: InstallFlags): KernelSettings {
+  const own = requirements === undefined ? {} : { kernel: { requirements } };
+  return KernelSettings.parse(givenLayer(merged(layerOfFlags(set), own)).kernel ?? {});
+}
+
+function report(
+  { python, requirements, venv, wasBuilt }: Environment,
+  home: string,
+  { json }: JsonFlag,
+): void {
+  const version = python.version.join(".");
+  if (json) {
+    printJson({
+      type: "kernel",
+      ready: true,
+      python: python.program,
+      version,
+      requirements,
+      venv,
+      built: wasBuilt,
+    });
+    return;
+  }
+  print(`Python ${version}: ${python.program}`);
+  if (venv === null) {
+    print("The kernel is ready, and needs nothing installed.", "good");
+    print(
+      `To give it packages, list them with their hashes in ${placesIn(home).defaultRequirements}, and run "lawful kernel install".`,
+    );
+    return;
+  }
+  print(`Requirements: ${requirements}\nVenv: ${venv}`);
+  print(
+    wasBuilt ? "Installed. The kernel is ready." : "The kernel is ready; nothing was downloaded.",
+    "good",
+  );
+}
+
+/** A flag's choice is kept for later sessions only with a venv, and only where the settings are silent. */
+function warnOfUnkept(
+  given: KernelSettings,
+  stored: KernelSettings,
+  { venv }: Environment,
+  home: string,
+): void {
+  for (const key of ["python", "requirements"] as const) {
+    const isKept = stored[key] === undefined ? venv !== null : stored[key] === given[key];
+    if (given[key] === undefined || isKept) continue;
+    const file = path.join(home, "settings.json");
+    printAside(
+      `Sessions will not use ${given[key]} until you set kernel.${key} to it in ${file}.`,
+      "warning",
+    );
+  }
+}
+
+export async function install(flags: InstallFlags): Promise<number> {
+  const { env } = process;
+  const home = resolveHome(undefined, env);
+  const stored = KernelSettings.parse(layersOnDisk(home, process.cwd()).kernel ?? {});
+  const given = givenSettings(flags);
+
+  const stop = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM"] as const)
+    process.once(name, () => stop.abort(128 + constants.signals[name]));
+  const order = { home, env, settings: { ...stored, ...given }, signal: stop.signal, onProgress: printAside };
+
+  try {
+    const environment = await setUp(flags.check ? "check" : "install", order);
+    report(environment, home, flags);
+    if (!flags.check) warnOfUnkept(given, stored, environment, home);
+    return 0;
+  } catch (error) {
+    if (stop.signal.aborted) return stop.signal.reason;
+    if (!(error instanceof KernelMissing)) throw error;
+    if (flags.json) printJson({ type: "kernel", ready: false, lacks: error.lack, message: error.message });
+    printAside(`lawful: ${error.message}`);
+    return 1;
+  }
+}

@@ -1,0 +1,69 @@
+// `cancel`.
+import { isOpen } from "../../../../model/turn/turn.ts";
+import { findSession } from "../../../adapters/store/find.ts";
+import { LawfulError } from "../../../base/errors.ts";
+import type { Loop } from "../../../core/loop.ts";
+import { restore } from "../../../core/restore.ts";
+import type { SessionRow, Store } from "../../../core/store.ts";
+import type { LocalEngine } from "../../../session/engine.ts";
+import type { Host } from "../../../session/runtime.ts";
+import { unattendedLoop } from "../../../session/unattended.ts";
+import { print, printAside, printJson } from "../output.ts";
+import { type JsonFlag, withEngine } from "../stored.ts";
+import { servedSession } from "./owner.ts";
+
+/** It needs no key and no directory, and starts nothing. False if the turn has yet to come to rest. */
+async function recordCancel(host: Host, store: Store, id: string): Promise<boolean> {
+  const ownership = await store.own(id);
+  let loop: Loop | undefined;
+  try {
+    const owned = await findSession(store, id);
+    const from = await restore(store, owned, () => {});
+    loop = unattendedLoop(host, store, { ...owned, epoch: ownership.epoch }, from);
+    await loop.submit(() => ({ type: "open", rerunsJobs: true }));
+    await loop.submit(() => ({ type: "cancel" }));
+    return !isOpen(loop.state.phase);
+  } finally {
+    loop?.halt(null);
+    await ownership.release();
+  }
+}
+
+async function cancelStored(
+  engine: LocalEngine,
+  store: Store,
+  { id, phase, parentId }: SessionRow,
+): Promise<boolean> {
+  if (await store.isOwned(id)) {
+    const fix =
+      parentId === null ? "send that process SIGINT, as Ctrl-C does" : `cancel its parent, ${parentId}`;
+    throw new LawfulError("session_owned", `${id} is open in a process that takes no orders for it; ${fix}`);
+  }
+  if (!isOpen(phase) && phase !== "interrupted") return false;
+  if (await recordCancel(engine.host, store, id)) return true;
+  try {
+    // Its children have to report and hand their work back, which takes an open session.
+    await (await engine.openSession(id)).cancel();
+  } catch (error) {
+    if (!(error instanceof LawfulError) || error.code !== "bad_input") throw error;
+    printAside(
+      `Its children will report when it is next opened, which now fails: ${error.message}`,
+      "warning",
+    );
+  }
+  return true;
+}
+
+export function cancel(reference: string, { json }: JsonFlag): Promise<number> {
+  return withEngine(async (engine) => {
+    const { store, row } = await engine.find(reference);
+    const served = await servedSession(store, row.id);
+    const cancelled =
+      served === null
+        ? await cancelStored(engine, store, row)
+        : (await served.post<{ status: string }>("/cancel")).status === "cancelled";
+    if (json) printJson({ type: "cancel", session_id: row.id, cancelled });
+    else print(cancelled ? `Cancelled the turn of ${row.id}.` : `There is nothing to cancel in ${row.id}.`);
+    return 0;
+  });
+}

@@ -1,0 +1,69 @@
+// What `show --follow` reads: each event after those that were stored, as it comes.
+import { isOpen } from "../../../../model/turn/turn.ts";
+import { committedAfter } from "../../../core/read.ts";
+import type { CommittedEvent } from "../../../core/record.ts";
+import type { SessionRow, Store } from "../../../core/store.ts";
+import { journaledEvent, type SessionEvent } from "../../../views/events.ts";
+import type { TreeEvent } from "../../../views/tree-events.ts";
+import { EventBus } from "../../hosting/event-bus.ts";
+import { follow } from "../../hosting/follow.ts";
+import { printEvent } from "../output.ts";
+import { servedSession } from "./owner.ts";
+
+const LOOK_EVERY_MS = 200;
+
+/** A server keeps a session loaded after its turn, and any other owner lets go when it has done. */
+async function standing(
+  store: Store,
+  id: string,
+  isServed: boolean,
+): Promise<{ head: number; isOver: boolean }> {
+  const isOwned = await store.isOwned(id);
+  const [row] = await store.find(id);
+  if (row === undefined) return { head: 0, isOver: true };
+  const isAtRest = !isOpen(row.phase) && row.phase !== "interrupted";
+  return { head: row.head.sequence, isOver: !isOwned || (isServed && isAtRest) };
+}
+
+/** It ends when nobody is at work on the session. With `json`, it prints a server's live events itself. */
+export async function* followed(store: Store, row: SessionRow, json = false): AsyncGenerator<TreeEvent> {
+  const { id: sessionId } = row;
+  let [cursor, last] = [row.head.sequence, Number.POSITIVE_INFINITY];
+  const [bells, over] = [new EventBus(), new AbortController()];
+  const served = await servedSession(store, sessionId);
+  const stream = await served?.watch(cursor);
+  over.signal.addEventListener("abort", () => stream?.close());
+  async function* events(): AsyncGenerator<SessionEvent> {
+    if (stream !== undefined) yield* stream.events;
+    // Also for what a server that has stopped left unsent.
+    yield* follow({ store, bells, sessionId, after: cursor, signal: over.signal });
+  }
+  const look = async (): Promise<void> => {
+    const { head, isOver } = await standing(store, sessionId, served !== null);
+    bells.publish({ type: "reached", session_id: sessionId, sequence: head });
+    if (isOver) last = Math.min(last, head);
+    if (cursor >= last) over.abort(null);
+  };
+  const looking = setInterval(() => look().catch((error) => over.abort(error)), LOOK_EVERY_MS);
+
+  try {
+    await look();
+    let page: CommittedEvent[] = [];
+    for await (const event of events()) {
+      if (event.sequence === undefined) {
+        if (json) printEvent(event);
+        else if (event.type === "child.event") yield { event, own: null };
+        continue;
+      }
+      // A transcript is made from the journal's own form of an event.
+      if (page.length === 0) page = await committedAfter(store, sessionId, cursor);
+      for (const own of page.splice(0, 1)) yield { event: journaledEvent(sessionId, own), own };
+      cursor = event.sequence;
+      if (cursor >= last) return;
+    }
+    if (over.signal.reason) throw over.signal.reason;
+  } finally {
+    clearInterval(looking);
+    stream?.close();
+  }
+}

@@ -1,0 +1,54 @@
+// Finds the server that has a session loaded. The client is loaded only if there is one.
+import { LawfulError } from "../../../base/errors.ts";
+import type { Store } from "../../../core/store.ts";
+import type { Lodging } from "../../hosting/control.ts";
+import { printAside } from "../output.ts";
+import type { Call, ServedSession } from "./client.ts";
+
+/** A server that is stopped or stuck still accepts connections. */
+const GREETING_MS = 30_000;
+
+/** A worker is reached through the database, by the same routes in this process. */
+async function onWorker(id: string): Promise<ServedSession> {
+  const [{ openDaemon }, { ServedSession }] = await Promise.all([
+    import("../../server/daemon.ts"),
+    import("./client.ts"),
+  ]);
+  const { app } = await openDaemon({
+    socket: null,
+    defaults: { model: undefined, settings: {} },
+    warn: printAside,
+  });
+  const headers = { "content-type": "application/json" };
+  const call: Call = async (method, route, body) =>
+    app.request(`/api/v1${route}`, { method, headers, body: JSON.stringify(body) });
+  return new ServedSession(call, id);
+}
+
+/** Null if the session is free, or its owner is no server. A note may have outlived its server. */
+export async function servedSession(store: Store, id: string): Promise<ServedSession | null> {
+  const lodging = await store.documents.get<Lodging>("lodging", id);
+  if (lodging === null || !(await store.isOwned(id))) return null;
+  const { socket } = lodging.body;
+  if (socket === null) return process.env.LAWFUL_DATABASE_URL ? onWorker(id) : null;
+  const [{ hasTrustedDirectory }, { socketCall }, { ServedSession }] = await Promise.all([
+    import("../../server/listening/socket-path.ts"),
+    import("./socket-call.ts"),
+    import("./client.ts"),
+  ]);
+  if (!hasTrustedDirectory(socket)) return null;
+
+  const call = socketCall(socket);
+  const isThere = await new Promise<boolean>((resolve, reject) => {
+    const silence = `the server at ${socket} has ${id} and does not answer; wait, or stop that server`;
+    const timer = setTimeout(() => reject(new LawfulError("session_owned", silence)), GREETING_MS);
+    call("GET", "/health")
+      .then((response) => response.text())
+      .then(
+        () => resolve(true),
+        () => resolve(false),
+      )
+      .finally(() => clearTimeout(timer));
+  });
+  return isThere ? new ServedSession(call, id) : null;
+}

@@ -1,0 +1,44 @@
+// What the command writes. Text from a model or a tool passes through here, and so reaches no terminal
+// as a control sequence.
+import { styleText } from "node:util";
+import { jsonLine } from "../../base/json-line.ts";
+import type { SessionEvent } from "../../views/events.ts";
+import { inert } from "../../views/terminal.ts";
+import type { Line } from "../../views/transcript.ts";
+
+const COLOURS = { quiet: "dim", good: "green", bad: "red", warning: "yellow" } as const;
+
+const MAX_BACKLOG = 256 * 1024;
+
+export function printJson(value: unknown): void {
+  process.stdout.write(jsonLine(value));
+}
+
+/** A command can print without end, so a reader that has fallen behind misses its progress. */
+export function printEvent(event: SessionEvent): void {
+  if (event.type !== "tool.progress" || process.stdout.writableLength < MAX_BACKLOG) printJson(event);
+}
+
+export function printLine(stream: NodeJS.WriteStream, { tone, text }: Line): void {
+  const coloured = tone !== "plain" && stream.isTTY && stream.hasColors();
+  const safe = inert(text);
+  stream.write(`${coloured ? styleText(COLOURS[tone], safe) : safe}\n`);
+}
+
+export function print(text: string, tone: Line["tone"] = "plain"): void {
+  printLine(process.stdout, { tone, text });
+}
+
+export function printAside(text: string, tone: Line["tone"] = "plain"): void {
+  printLine(process.stderr, { tone, text });
+}
+
+/** Waits for a slow reader, so that a long listing is not held in memory. */
+export async function drained(): Promise<void> {
+  if (process.stdout.writableNeedDrain) await flushed(process.stdout);
+}
+
+/** Resolves after the stream has announced any error, which it does later than it calls back. */
+export function flushed(stream: NodeJS.WriteStream): Promise<void> {
+  return new Promise((resolve) => stream.write("", () => setImmediate(resolve)));
+}

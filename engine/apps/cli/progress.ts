@@ -1,0 +1,90 @@
+// What a person sees of a run: progress on stderr, and the answer alone on stdout.
+import { counted } from "../../base/text.ts";
+import type { JournaledEvent, SessionEvent } from "../../views/events.ts";
+import { isComplete, type RunResult } from "../../views/result.ts";
+import { FINDINGS, someNames } from "../../views/suite-words.ts";
+import { inert } from "../../views/terminal.ts";
+import { tokens } from "../../views/transcript.ts";
+import { TreeTranscript } from "../../views/tree-transcript.ts";
+import type { Verification } from "../../views/verification.ts";
+import { print, printAside } from "./output.ts";
+
+export function textOf({
+  content,
+}: Extract<JournaledEvent, { type: "input.message" }>["data"]["message"]): string {
+  return content.map((part) => (part.type === "text" ? part.text : "")).join("");
+}
+
+const TESTS_LISTED = 20;
+
+/** What an answer may leave behind, so that "answered" is not read as "all green". */
+function printLeftovers({ already_red, vanished, unlisted }: Verification): void {
+  const lists = [
+    [FINDINGS.already_red, already_red],
+    [FINDINGS.vanished, vanished],
+  ] as const;
+  for (const [heading, names] of lists) {
+    if (names.length === 0) continue;
+    const lines = someNames(names, names.length, TESTS_LISTED).map((name) => `  ${name}`);
+    printAside([`! tests ${heading}:`, ...lines].join("\n"), "warning");
+  }
+  if (unlisted > 0)
+    printAside(`! the findings leave out the names of ${counted(unlisted, "test")}`, "warning");
+}
+
+export class Progress {
+  readonly #transcript = new TreeTranscript();
+  readonly #streams = process.stderr.isTTY;
+  #inLine = false;
+  #lastStreamed = "";
+
+  readonly see = (event: SessionEvent): void => {
+    if (event.type === "output.message.delta" && this.#streams) this.#stream(event.data.delta);
+    if (event.type === "output.message.completed") this.#seeReply(event.data.message);
+    for (const { text, tone } of this.#transcript.linesOf(event)) {
+      this.#endLine();
+      printAside(text, tone);
+    }
+  };
+
+  #stream(delta: string): void {
+    process.stderr.write(inert(delta));
+    this.#inLine = !delta.endsWith("\n");
+  }
+
+  #endLine(): void {
+    if (this.#inLine) process.stderr.write("\n");
+    this.#inLine = false;
+  }
+
+  #seeReply(message: Parameters<typeof textOf>[0]): void {
+    const text = textOf(message);
+    this.#endLine();
+    if (this.#streams) this.#lastStreamed = text;
+    else if (text.trim() !== "" && message.content.some(({ type }) => type === "tool_call"))
+      printAside(text.trim());
+  }
+
+  finish(result: RunResult): void {
+    this.#endLine();
+    const isOnScreen = process.stdout.isTTY && result.answer === this.#lastStreamed;
+    if (result.status === "answered" && !isOnScreen) print(result.answer.replace(/\n$/, ""));
+
+    const { abandoned_jobs: abandoned } = result;
+    if (abandoned.length > 0) {
+      printAside(
+        `! gave up on ${counted(abandoned.length, "job")}: ${abandoned.map(({ label }) => label).join("; ")}`,
+        "warning",
+      );
+      if (result.status === "answered" && !isComplete(result))
+        printAside(
+          "! the work is not complete: resume with a prompt, and raise jobWaitMs if it needs longer",
+          "warning",
+        );
+    }
+    if (result.changed_files_partial) printAside("! the list of changed files may be incomplete", "warning");
+    if (result.verification !== undefined) printLeftovers(result.verification);
+    if (result.message !== undefined) printAside(`${result.status}: ${result.message}`, "bad");
+    printAside(`${result.session_id}, ${tokens(result.usage)}`, "quiet");
+  }
+}

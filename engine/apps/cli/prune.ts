@@ -1,0 +1,75 @@
+// `lawful prune`.
+import type { PruneObstacle } from "../../../model/hosting/pruning.ts";
+import { badInput } from "../../base/errors.ts";
+import { clip, counted } from "../../base/text.ts";
+import type { PruneOptions, PruneReport } from "../../session/prune/report.ts";
+import { size } from "../../views/size.ts";
+import { print, printJson } from "./output.ts";
+import { type JsonFlag, removing } from "./stored.ts";
+
+export interface PruneFlags extends JsonFlag, Omit<PruneOptions, "olderThanMs"> {
+  olderThan: string;
+}
+
+/** There is no "m", which one person means as months and another as minutes. */
+const UNIT_MS: Record<string, number> = { s: 1000, min: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+
+const REASONS: Record<PruneObstacle, string> = {
+  open: "it is open",
+  lodged: "a server means to go on with it; --include-unfinished takes it too",
+  unfinished: "it is unfinished; resume it, or add --include-unfinished",
+  unmerged: "it has unmerged work; save what you want of it, then add --include-unmerged",
+  worked_in: "a session that stays works in one of its children's directories",
+};
+
+function millisecondsIn(age: string): number {
+  const [, count, unit = ""] = /^(\d{1,6})(s|min|h|d|w)$/.exec(age) ?? [];
+  const unitMs = UNIT_MS[unit];
+  if (unitMs !== undefined) return Number(count) * unitMs;
+  throw badInput(
+    `--older-than cannot be ${JSON.stringify(clip(age, 40))}; give a whole number and s, min, h, d or w, such as 30d`,
+  );
+}
+
+function labelOf({ session_id: id, name }: { session_id: string; name: string | null }): string {
+  return name === null ? id : `${id} (${name})`;
+}
+
+function printReport(report: PruneReport, { dryRun, artifactsOnly }: PruneFlags): void {
+  const verb = dryRun ? "Would remove" : "Removed";
+  for (const tree of report.pruned) {
+    const what = `${artifactsOnly ? "the artifacts of " : ""}${labelOf(tree)}`;
+    print(`${verb} ${what}: ${counted(tree.sessions, "session")}, ${size(tree.bytes)}`);
+  }
+  for (const { path, bytes } of report.leftovers) print(`${verb} the leftover ${path}: ${size(bytes)}`);
+  for (const tree of report.kept) {
+    print(`Kept ${labelOf(tree)}: ${REASONS[tree.reason]}`, "warning");
+    for (const path of tree.paths) print(`  unmerged: ${path}`);
+  }
+  if (report.journal_note !== undefined)
+    print(`The journal was not shrunk: ${report.journal_note}`, "warning");
+
+  const [freed, ofJournal] = [size(report.freed_bytes), size(report.journal_bytes)];
+  if (dryRun) print(`Would free ${freed} of files. Nothing was removed.`);
+  else
+    print(
+      report.journal_bytes > 0 ? `Freed ${freed}, ${ofJournal} of it in the journal.` : `Freed ${freed}.`,
+    );
+}
+
+export function prune(flags: PruneFlags): Promise<number> {
+  const { olderThan, artifactsOnly, includeUnfinished, includeUnmerged, dryRun = false, json } = flags;
+  const olderThanMs = millisecondsIn(olderThan);
+  return removing(async (engine) => {
+    const report = await engine.prune({
+      olderThanMs,
+      artifactsOnly,
+      includeUnfinished,
+      includeUnmerged,
+      dryRun,
+    });
+    if (json) printJson({ type: "prune", dry_run: dryRun, ...report });
+    else printReport(report, flags);
+    return 0;
+  });
+}

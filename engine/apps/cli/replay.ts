@@ -1,0 +1,133 @@
+// `replay`: audits a journal, or prints one of its requests.
+import { statSync } from "node:fs";
+import { ExportFile } from "../../adapters/export/export-file.ts";
+import { childrenInWords } from "../../audit/children.ts";
+import { type Audit, replay as replaySource } from "../../audit/replay.ts";
+import { rebuildRequest } from "../../audit/requests.ts";
+import { holdHeapSmall } from "../../audit/small-heap.ts";
+import { loadTraceLaws } from "../../audit/trace-laws.ts";
+import { badInput } from "../../base/errors.ts";
+import { layerOfFlags } from "../../base/settings/layers.ts";
+import { clip, counted } from "../../base/text.ts";
+import { JournalDamage } from "../../core/read.ts";
+import type { JournalPlace, JournalSource } from "../../core/source.ts";
+import type { LocalEngine } from "../../session/engine.ts";
+import { print, printAside, printJson } from "./output.ts";
+import { printExplanation, writeReport } from "./report.ts";
+import { type JsonFlag, reading } from "./stored.ts";
+import { openSource } from "./transfer.ts";
+
+export interface ReplayFlags extends JsonFlag {
+  head?: string;
+  set?: string[];
+  laws?: string[];
+  request?: string;
+  explain?: string;
+  html?: string;
+}
+
+function verdictOf({ verdict, records, events }: Audit): string {
+  const checked = `${counted(records, "record")} and ${counted(events, "event")}`;
+  return {
+    failed: `Audit failed, after ${checked}.`,
+    unknown_version: `Audit failed: of ${checked}, some claim a version that this release cannot check.`,
+    would_differ: `The ${checked} are sound, and these settings would have changed the run.`,
+    undetermined: `The ${checked} are sound, and these settings may have changed the run.`,
+    passed_in_part: `Audit passed: ${checked}, with the exceptions below.`,
+    passed: `Audit passed: ${checked}. The chain is whole, the rules derive every decision, and the laws hold.`,
+  }[verdict];
+}
+
+function printAudit(audit: Audit, flags: ReplayFlags): void {
+  const { ok, findings, undetermined, unlisted } = audit;
+  for (const { sequence, kind, rule, message } of findings) {
+    print(`event ${sequence}: ${kind}${rule === undefined ? "" : ` (rule ${rule})`}: ${message}`, "bad");
+  }
+  if (unlisted.findings > 0) print(`… and ${counted(unlisted.findings, "more finding")}`, "warning");
+  for (const { sequence, message } of undetermined)
+    print(`event ${sequence}: undetermined: ${message}`, "warning");
+
+  print(verdictOf(audit), ok ? "good" : "bad");
+  for (const { message } of audit.not_checked) print(`Not checked: ${message}.`, "warning");
+  if (!audit.redacted)
+    print(`Requests rebuilt to their recorded hash: ${audit.requests_rebuilt} of ${audit.requests}.`);
+  if (audit.children !== undefined) print(childrenInWords(audit.children));
+  if (audit.head !== null) print(`Head: ${audit.head}`);
+
+  const doubts = undetermined.length + unlisted.undetermined;
+  if (doubts > 0) {
+    print(
+      `UNDETERMINED: in ${counted(doubts, "place")}, the journal lacks the facts to tell what these settings would change.`,
+      "warning",
+    );
+  } else if (ok && flags.set !== undefined) print("These settings would have changed no decision.", "good");
+}
+
+/** Below about this many events, or bytes of an export, a second thread costs more to start than it saves. */
+const LONG_JOURNAL = { events: 5000, bytes: 5_000_000 };
+
+async function placeIfLong(
+  engine: LocalEngine,
+  source: JournalSource,
+  reference: string,
+): Promise<JournalPlace | undefined> {
+  if (source instanceof ExportFile)
+    return statSync(reference).size > LONG_JOURNAL.bytes ? { file: reference } : undefined;
+  const { row } = await engine.find(source.sessionId);
+  return row.head.sequence > LONG_JOURNAL.events ? { ...engine.place, row } : undefined;
+}
+
+async function audit(
+  source: JournalSource,
+  readFrom: JournalPlace | undefined,
+  flags: ReplayFlags,
+): Promise<number> {
+  const settings = flags.set && layerOfFlags(flags.set);
+  const { laws, others: otherLaws } = await loadTraceLaws(flags.laws ?? []);
+  holdHeapSmall();
+  const result = await replaySource(source, { head: flags.head, settings, laws, otherLaws, readFrom });
+  if (flags.html !== undefined) await writeReport(source, result, flags.html);
+  if (flags.json) printJson(result);
+  else printAudit(result, flags);
+  return result.ok ? 0 : 1;
+}
+
+/** JSON leaves these controls raw, and a terminal would obey them. Their escapes mean the same. */
+function forTerminal(body: Buffer): string {
+  return body
+    .toString()
+    .replace(/[\u007f-\u009f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`);
+}
+
+async function printRequest(source: JournalSource, given: string): Promise<number> {
+  if (!/^\d{1,15}$/.test(given))
+    throw badInput(
+      `--request takes a number, such as 1 for the first, not ${JSON.stringify(clip(given, 40))}`,
+    );
+  try {
+    const { body, hasHash, finding } = await rebuildRequest(source, Number(given));
+    if (finding !== null) {
+      printAside(`lawful: ${finding.message}`);
+      return finding.kind === "unknown_version" ? 2 : 1;
+    }
+    if (!hasHash)
+      printAside(`Request ${given} has no recorded end, so there is no hash to check it against.`, "warning");
+    process.stdout.write(process.stdout.isTTY ? forTerminal(body) : body);
+    return 0;
+  } catch (error) {
+    if (!(error instanceof JournalDamage)) throw error;
+    printAside(`lawful: ${error.message}`);
+    return 1;
+  }
+}
+
+export function replay(reference: string, flags: ReplayFlags): Promise<number> {
+  return reading(async (engine) => {
+    const source = await openSource(engine, reference);
+    if (flags.request !== undefined) return printRequest(source, flags.request);
+    if (flags.explain === undefined)
+      return audit(source, await placeIfLong(engine, source, reference), flags);
+    await printExplanation(source, flags.explain, flags.json ?? false);
+    return 0;
+  });
+}

@@ -1,0 +1,81 @@
+// `rewind` and `fork`.
+
+import { badInput } from "../../base/errors.ts";
+import { oneLine } from "../../base/text.ts";
+import { readCommitted } from "../../core/read.ts";
+import { type ChildInfo, titleOf } from "../../features/calls/subagents.ts";
+import type { LocalEngine } from "../../session/engine.ts";
+import { forkStored } from "../../session/fork.ts";
+import { ChildIndex } from "../../views/child-index.ts";
+import { rewindAnywhere } from "./live/orders.ts";
+import { print, printAside, printJson } from "./output.ts";
+import { type JsonFlag, withEngine } from "./stored.ts";
+
+const FILES_STAY = "Files are not rewound: the directory is as the later events left it.";
+
+function sequenceIn(flag: string, text: string): number {
+  if (/^\d+$/.test(text)) return Number(text);
+  throw badInput(
+    `${flag} takes an event's sequence, as "lawful show" lists them, not ${JSON.stringify(text)}`,
+  );
+}
+
+async function childrenHeldBy(
+  engine: LocalEngine,
+  id: string,
+  jobs: readonly string[],
+): Promise<ChildInfo[]> {
+  if (jobs.length === 0) return [];
+  const { store, row } = await engine.find(id);
+  const roster = new ChildIndex();
+  for await (const committed of readCommitted(store, row)) roster.see(committed);
+  return roster.members.filter(({ job }) => jobs.includes(job)).map(({ info }) => info);
+}
+
+export function rewind(reference: string, { json, to: text }: JsonFlag & { to: string }): Promise<number> {
+  const target = sequenceIn("--to", text);
+  return withEngine(async (engine) => {
+    const { store, row } = await engine.find(reference);
+    const rewound = await rewindAnywhere(engine, store, row, target);
+    const children = await childrenHeldBy(engine, row.id, rewound.stoppingJobs);
+    if (json) {
+      const stopping = children.length > 0 && { stoppingChildren: children.map(({ id }) => id) };
+      printJson({ type: "rewound", session_id: row.id, ...rewound, ...stopping, note: FILES_STAY });
+      return 0;
+    }
+    print(`Rewound ${row.id} to event ${rewound.to}. ${FILES_STAY}`);
+    for (const child of children) {
+      const copy = child.workspace === "isolated" ? ", and what it has changed is handed back then" : "";
+      printAside(
+        `! the child ${oneLine(titleOf(child))} began later, so the next resume stops it${copy}`,
+        "warning",
+      );
+    }
+    return 0;
+  });
+}
+
+export function fork(
+  reference: string,
+  { json, at, name }: JsonFlag & { at: string; name?: string },
+): Promise<number> {
+  const target = sequenceIn("--at", at);
+  return withEngine(async (engine) => {
+    const { store, row } = await engine.find(reference);
+    const { id, to } = await forkStored(engine.host, store, row, target, name);
+    if (json) {
+      printJson({
+        type: "forked",
+        session_id: id,
+        name: name ?? null,
+        from: row.id,
+        at: to,
+        note: FILES_STAY,
+      });
+    } else {
+      print(id);
+      printAside(`Forked ${row.id} at event ${to}. ${FILES_STAY}`);
+    }
+    return 0;
+  });
+}

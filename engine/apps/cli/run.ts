@@ -1,0 +1,155 @@
+// `run` and `resume`.
+
+import { badInput, LawfulError } from "../../base/errors.ts";
+import { readJsonc } from "../../base/jsonc.ts";
+import { isLayer, type Layer } from "../../base/settings/check.ts";
+import { layerOfFlags, merged } from "../../base/settings/layers.ts";
+import { LocalEngine } from "../../session/engine.ts";
+import type { OpenSession } from "../../session/session.ts";
+import type { RunResult } from "../../views/result.ts";
+import { budgetOfFlags } from "./budget-flags.ts";
+import { EXIT_CODES, exitCodeOf, SIGNALS, type Signal } from "./exit-codes.ts";
+import { printAside, printEvent, printJson } from "./output.ts";
+import { Progress } from "./progress.ts";
+import { forwardLateInput, noteSilentPipe, type Prompt, readPrompt, reportUnreadInput } from "./stdin.ts";
+
+export interface RunFlags {
+  model?: string;
+  set?: string[];
+  json?: boolean;
+  name?: string;
+  cwd?: string;
+  outputSchema?: string;
+  verify?: string;
+  budgetLimit?: string[];
+  budgetSoftLimit?: string[];
+}
+
+/** After a signal, how long the last output may wait for a reader that has stopped reading. */
+const LAST_OUTPUT_MS = 1000;
+
+function currentDirectory(): string {
+  try {
+    return process.cwd();
+  } catch {
+    throw badInput("the current directory no longer exists; change to one that does, or give --cwd");
+  }
+}
+
+function settingsOf(flags: RunFlags): Layer {
+  const layer = layerOfFlags(flags.set ?? []);
+  const budget = budgetOfFlags("--budget-", flags.budgetLimit, flags.budgetSoftLimit);
+  const settings = {
+    ...layer,
+    ...(Object.keys(budget).length > 0 && merged({ budget: layer.budget }, { budget })),
+    ...(flags.verify !== undefined && { verify: flags.verify }),
+  };
+  if (flags.outputSchema === undefined) return settings;
+  const outputSchema = readJsonc(flags.outputSchema);
+  if (!isLayer(outputSchema))
+    throw badInput(`${flags.outputSchema} holds no JSON Schema; write an object, such as {"type": "object"}`);
+  return { ...settings, outputSchema };
+}
+
+async function drive(
+  flags: RunFlags,
+  prompt: Prompt | undefined,
+  open: (engine: LocalEngine) => Promise<OpenSession>,
+  turn: (session: OpenSession) => Promise<RunResult>,
+): Promise<number> {
+  const progress = new Progress();
+  const warn = (message: string): void => printAside(`! ${message}`, "warning");
+  const engine = new LocalEngine({
+    listener: flags.json ? printEvent : progress.see,
+    closesAfterTurn: true,
+    warn,
+    notify: flags.json ? undefined : warn,
+  });
+  let signal: Signal | undefined;
+  let session: OpenSession | undefined;
+  for (const name of SIGNALS) {
+    process.on(name, () => {
+      // Until the turn starts there is nothing to cancel, and the journal allows an exit at any instant.
+      if (session === undefined) process.exit(EXIT_CODES[name]);
+      signal ??= name;
+      const exitSoon = (): void => void setTimeout(() => process.exit(EXIT_CODES[name]), LAST_OUTPUT_MS);
+      session.close().then(exitSoon, exitSoon);
+    });
+  }
+
+  try {
+    session = await open(engine);
+    const ended = turn(session);
+    const missedInput = forwardLateInput(prompt, session);
+    await ended;
+    const isInputUnread = missedInput();
+    noteSilentPipe(prompt);
+    // Closing may stop jobs, and the result must name the journal's last record.
+    await session.close();
+    const result = session.result();
+    if (flags.json) printJson(result);
+    else progress.finish(result);
+    const exitCode = exitCodeOf(result, signal);
+    return isInputUnread ? reportUnreadInput(exitCode) : exitCode;
+  } catch (error) {
+    const isUnwritable = error instanceof LawfulError && error.code === "journal_unwritable";
+    if (isUnwritable && flags.json && session !== undefined) printJson(session.resultOfBreak(error));
+    throw error;
+  } finally {
+    await engine.close();
+  }
+}
+
+export async function run(argument: string, flags: RunFlags): Promise<number> {
+  const { model, name, cwd = currentDirectory() } = flags;
+  const settings = settingsOf(flags);
+  const prompt = await readPrompt(argument);
+  return drive(
+    flags,
+    prompt,
+    (engine) => engine.createSession({ cwd, model, name, settings }, prompt.text),
+    (session) => session.resume(),
+  );
+}
+
+/** The exit code, or null if the turn is to run in this process. */
+async function resumeOnServer(
+  reference: string,
+  prompt: string | undefined,
+  flags: RunFlags,
+  hasSettings: boolean,
+): Promise<number | null> {
+  const engine = new LocalEngine();
+  try {
+    const { store, row } = await engine.find(reference);
+    const served = await (await import("./live/owner.ts")).servedSession(store, row.id);
+    if (served === null) return null;
+    const { resumeServed, takeOver } = await import("./live/resume.ts");
+    return await (hasSettings
+      ? takeOver(served).then(() => null)
+      : resumeServed(store, served, prompt, flags.json ?? false));
+  } finally {
+    await engine.close();
+  }
+}
+
+export async function resume(
+  reference: string,
+  argument: string | undefined,
+  flags: RunFlags,
+): Promise<number> {
+  const settings = settingsOf(flags);
+  const prompt = argument === undefined ? undefined : await readPrompt(argument);
+  const hasSettings = flags.model !== undefined || Object.keys(settings).length > 0;
+  const exitCode = await resumeOnServer(reference, prompt?.text, flags, hasSettings);
+  if (exitCode !== null) {
+    noteSilentPipe(prompt);
+    return prompt?.late?.hasBegun() ? reportUnreadInput(exitCode) : exitCode;
+  }
+  return drive(
+    flags,
+    prompt,
+    (engine) => engine.openSession(reference, { model: flags.model, settings }),
+    (session) => (prompt === undefined ? session.resume() : session.run(prompt.text)),
+  );
+}

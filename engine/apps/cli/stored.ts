@@ -1,0 +1,135 @@
+// The commands that read or remove stored sessions: `sessions`, `show` and `delete`.
+
+import { usingReserve } from "../../adapters/sqlite/reserve.ts";
+import { resolveHome } from "../../base/home.ts";
+import type { JournalDamage } from "../../core/read.ts";
+import { storedSource } from "../../core/source.ts";
+import { LocalEngine } from "../../session/engine.ts";
+import { shortName } from "../../views/child-lines.ts";
+import type { JournaledEvent } from "../../views/events.ts";
+import { LatestTurn } from "../../views/result.ts";
+import { asShown } from "../../views/terminal.ts";
+import { type Line, tokens } from "../../views/transcript.ts";
+import { type TreeEvent, treeEvents } from "../../views/tree-events.ts";
+import { TreeTranscript } from "../../views/tree-transcript.ts";
+import { drained, print, printAside, printJson } from "./output.ts";
+import { textOf } from "./progress.ts";
+
+export interface JsonFlag {
+  json?: boolean;
+}
+
+type Use = (engine: LocalEngine) => Promise<number>;
+
+export async function withEngine(use: Use, { readsOnly = false } = {}): Promise<number> {
+  const engine = new LocalEngine({ readsOnly });
+  return use(engine).finally(() => engine.close());
+}
+
+/** For a command that works on a read-only home. */
+export function reading(use: Use): Promise<number> {
+  return withEngine(use, { readsOnly: true });
+}
+
+/** For a command that makes room, and so works on a full disk. */
+export function removing(use: Use): Promise<number> {
+  return usingReserve(resolveHome(undefined, process.env), () => withEngine(use));
+}
+
+function printTable(rows: string[][]): void {
+  const widthOf = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const widths = (rows[0] ?? []).map((_, column) => widthOf(column));
+  for (const row of rows) {
+    const cells = row.map((cell, column) => cell.padEnd(widths[column] ?? 0));
+    print(cells.join("  ").trimEnd());
+  }
+}
+
+export function sessions({ json }: JsonFlag): Promise<number> {
+  return reading(async (engine) => {
+    const all = await engine.sessions();
+    if (json) for (const session of all) printJson({ type: "session", ...session });
+    else if (all.length === 0) printAside('There are no sessions yet. "lawful run" starts one.');
+    else {
+      const names = new Map(all.map(({ id, name }) => [id, shortName(id, name)]));
+      const rows = all.map((it) => [
+        it.id,
+        it.name ?? (it.parent_id === undefined ? "-" : `(child of ${names.get(it.parent_id)})`),
+        it.status,
+        `${it.updated_at.slice(0, 19)}Z`,
+        it.model,
+        it.cwd,
+      ]);
+      printTable([["ID", "NAME", "STATUS", "UPDATED", "MODEL", "DIRECTORY"], ...rows]);
+    }
+    return 0;
+  });
+}
+
+const OUTPUT_LINES_SHOWN = 6;
+
+function outputLine(text: string | undefined): Line | null {
+  const lines = asShown(text ?? "")
+    .trimEnd()
+    .split("\n");
+  const shown = lines.slice(-OUTPUT_LINES_SHOWN).map((line) => `  ${line.slice(0, 200)}`);
+  if (lines.length > shown.length) shown.unshift(`  (${lines.length - shown.length} earlier lines)`);
+  return lines.join("") === "" ? null : { tone: "quiet", text: shown.join("\n") };
+}
+
+function textLine(event: JournaledEvent): Line | null {
+  const { type, data } = event;
+  if (type === "tool.completed" || type === "job.ended") return outputLine(data.text);
+  if (type === "input.message") return { tone: "plain", text: `> ${textOf(data.message).trim()}` };
+  const reply = type === "output.message.completed" ? textOf(data.message).trim() : "";
+  return reply === "" ? null : { tone: "plain", text: reply };
+}
+
+export function show(reference: string, { json, follow }: JsonFlag & { follow?: boolean }): Promise<number> {
+  return reading(async (engine) => {
+    const { store, row } = await engine.find(reference);
+    const transcript = new TreeTranscript();
+    const turn = new LatestTurn();
+    if (!json)
+      print(
+        `${row.id}${row.name === null ? "" : ` (${row.name})`}: ${(await engine.describe(store, row)).status}`,
+      );
+
+    const damages: JournalDamage[] = [];
+    async function* events(): AsyncGenerator<TreeEvent> {
+      yield* treeEvents(storedSource(store, row), (_, it) => damages.push(it));
+      if (follow) yield* (await import("./live/follow.ts")).followed(store, row, json);
+    }
+    for await (const { event, own } of events()) {
+      await drained();
+      if (json) {
+        printJson(event);
+        continue;
+      }
+      const result = own !== null && turn.see(own) ? turn.result(row.id, "") : null;
+      const ending: Line | null = result && {
+        tone: result.status === "answered" ? "good" : "bad",
+        text: `${result.status}: ${result.message ?? tokens(result.usage)}`,
+      };
+      let margin = String(event.sequence ?? "").padStart(5);
+      for (const line of [...transcript.linesOf(event, textLine), ending]) {
+        if (line === null) continue;
+        print(`${margin}  ${line.text.replaceAll("\n", "\n       ")}`, line.tone);
+        margin = "     ";
+      }
+    }
+    // A damaged child hides nothing of the others.
+    if (damages.length > 0) throw damages[0];
+    return 0;
+  });
+}
+
+export function remove(reference: string, { json }: JsonFlag): Promise<number> {
+  return removing(async (engine) => {
+    const { id } = (await engine.find(reference)).row;
+    await (await import("./live/orders.ts")).deleteAnywhere(engine, id);
+    if (json) printJson({ type: "deleted", session_id: id });
+    else print(`Deleted ${id}.`);
+    return 0;
+  });
+}

@@ -1,0 +1,108 @@
+// Orders on their way from a server to a session's owner, and the replies on their way back.
+
+import { type Database, type Query, REPEATABLE } from "../../adapters/postgres/database.ts";
+import { type ErrorCode, LawfulError, messageOf } from "../../base/errors.ts";
+import type { SessionCommand } from "../hosting/control.ts";
+
+/** Its notifications carry the id of an order that has its reply. */
+export const REPLIES_CHANNEL = "lawful_replies";
+
+/** Long enough for a takeover. An order that nobody has begun by then is never carried out. */
+export const PICK_UP_MS = 40_000;
+
+export type Outcome = { value: unknown } | { code: ErrorCode; message: string };
+
+export interface WaitingOrder {
+  id: string;
+  order: SessionCommand;
+  wasBegun: boolean;
+}
+
+interface OrderState {
+  outcome: Outcome | null;
+  hasLapsed: boolean;
+}
+
+export function failureOf(error: unknown): Outcome {
+  return { code: error instanceof LawfulError ? error.code : "session_closed", message: messageOf(error) };
+}
+
+const IS_WAITING = "reply IS NULL AND expires_at > clock_timestamp()";
+
+export class Orders {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  /** `also` joins its transaction. */
+  place(
+    id: string,
+    sessionId: string,
+    order: SessionCommand,
+    also: (query: Query) => Promise<void>,
+  ): Promise<void> {
+    return this.#database.transaction(async (query) => {
+      await query(
+        `INSERT INTO lawful.orders (id, session_id, body, expires_at)
+         VALUES ($1, $2, $3, clock_timestamp() + interval '${PICK_UP_MS} ms') ON CONFLICT DO NOTHING`,
+        [id, sessionId, JSON.stringify(order)],
+      );
+      await also(query);
+    }, REPEATABLE);
+  }
+
+  /** Oldest first. */
+  waitingFor(sessionId: string): Promise<WaitingOrder[]> {
+    const waiting = `SELECT id, body::json AS "order", begun AS "wasBegun" FROM lawful.orders
+      WHERE session_id = $1 AND ${IS_WAITING} ORDER BY number`;
+    return this.#database.read(waiting, [sessionId]);
+  }
+
+  /** Those of these sessions that have an order or a message waiting. */
+  async awaited(sessionIds: string[]): Promise<string[]> {
+    const rows = await this.#database.once<{ id: string }>(
+      `SELECT session_id AS id FROM lawful.orders WHERE session_id = ANY($1) AND ${IS_WAITING}
+       UNION SELECT id FROM lawful.sessions JOIN lawful.inbox ON session = sessions.number
+       WHERE id = ANY($1) AND body IS NOT NULL`,
+      [sessionIds],
+    );
+    return rows.map(({ id }) => id);
+  }
+
+  /** False if it has lapsed, or if another has begun it since it was read. */
+  async begin({ id, wasBegun }: WaitingOrder): Promise<boolean> {
+    const begin = `UPDATE lawful.orders SET begun = true WHERE id = $1 AND begun = $2 AND ${IS_WAITING} RETURNING id`;
+    return (await this.#database.read(begin, [id, wasBegun])).length > 0;
+  }
+
+  reply(id: string, outcome: Outcome): Promise<void> {
+    const reply = `WITH replied AS (UPDATE lawful.orders SET reply = $2 WHERE id = $1 AND reply IS NULL RETURNING id)
+      SELECT pg_notify($3, id::text) FROM replied`;
+    return this.#database.atOnce(
+      (query) => query(reply, [id, JSON.stringify(outcome), REPLIES_CHANNEL]),
+      REPEATABLE,
+    );
+  }
+
+  async stateOf(id: string): Promise<OrderState> {
+    const state = `SELECT reply::json AS outcome, NOT begun AND expires_at <= clock_timestamp() AS "hasLapsed"
+      FROM lawful.orders WHERE id = $1`;
+    const [row] = await this.#database.read<OrderState>(state, [id]);
+    return row ?? { outcome: null, hasLapsed: true };
+  }
+
+  /** True if nobody has begun it, and so nobody will. */
+  async withdraw(id: string): Promise<boolean> {
+    const withdraw = "DELETE FROM lawful.orders WHERE id = $1 AND NOT begun AND reply IS NULL RETURNING id";
+    return (await this.#database.read(withdraw, [id])).length > 0;
+  }
+
+  /** Those of servers that died waiting go too. */
+  async remove(id: string): Promise<void> {
+    const remove =
+      "DELETE FROM lawful.orders WHERE id = $1 OR expires_at < clock_timestamp() - interval '1 hour'";
+    await this.#database.once(remove, [id]).catch(() => {});
+  }
+}

@@ -1,0 +1,195 @@
+// A server's way to sessions that workers run. It keeps nothing about any session, so any server serves any.
+import { randomUUID } from "node:crypto";
+import { EventEmitter, once } from "node:events";
+import type { PostgresStore } from "../../adapters/postgres/store.ts";
+import { LawfulError } from "../../base/errors.ts";
+import { Secrets } from "../../base/secrets/secrets.ts";
+import type { LocalEngine } from "../../session/engine.ts";
+import type { Control, Reply, SessionCommand } from "../hosting/control.ts";
+import type { EventBus } from "../hosting/event-bus.ts";
+import { Orders, type Outcome, PICK_UP_MS, REPLIES_CHANNEL } from "./commands.ts";
+import { type Listener, listen } from "./listener.ts";
+import { NEWS_CHANNEL, newsReader } from "./notify-publisher.ts";
+import { openQueue, type Queue } from "./queue.ts";
+import { sharedStore } from "./shared-store.ts";
+import { complainer } from "./throttled-log.ts";
+
+const LOOK_EVERY_MS = 1000;
+/** For an order that has been begun, which may wait out a blocking budget and a hand-back. */
+const REPLY_MS = 120_000;
+/** How long a message's sender is kept, so that what it asks next sees the message's turn and not the last one. */
+const RECEIPT_MS = 2000;
+
+export interface DispatcherParts {
+  engine: LocalEngine;
+  bells: EventBus;
+  warn(message: string): void;
+}
+
+interface Connections {
+  store: PostgresStore;
+  queue: Queue;
+  listener: Listener;
+  /** Emits "reply ID" when an order has had its reply. */
+  replies: EventEmitter;
+}
+
+function unanswered(message: string): Outcome {
+  return { code: "session_closed", message };
+}
+
+export class Dispatcher implements Control {
+  readonly sessionsLoaded = 0;
+  readonly #connections: Connections;
+  readonly #store: PostgresStore;
+  readonly #bells: EventBus;
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #orders: Orders;
+  /** The server's bound on connections bounds it. */
+  readonly #requests = new Set<Promise<unknown>>();
+  #deadline: AbortSignal | null = null;
+
+  private constructor({ engine, bells }: DispatcherParts, connections: Connections) {
+    this.#connections = connections;
+    this.#store = connections.store;
+    this.#bells = bells;
+    this.#env = engine.host.env;
+    this.#orders = new Orders(connections.store.database);
+  }
+
+  /** If it fails, it closes the engine. */
+  static async open(parts: DispatcherParts): Promise<Dispatcher> {
+    const { engine, bells, warn } = parts;
+    const replies = new EventEmitter().setMaxListeners(0);
+    let listener: Listener | undefined;
+    try {
+      const store = await sharedStore(engine);
+      listener = await listen(store.database, engine.host.env, {
+        [NEWS_CHANNEL]: newsReader(bells.publish),
+        [REPLIES_CHANNEL]: (id) => replies.emit(`reply ${id}`),
+      });
+      const queue = await openQueue(store.database, false, complainer(warn));
+      return new Dispatcher(parts, { store, queue, listener, replies });
+    } catch (error) {
+      listener?.close();
+      await engine.close();
+      throw error;
+    }
+  }
+
+  /** What an earlier process left is in the queue. */
+  async start(): Promise<void> {}
+
+  async #serving<Result>(work: () => Promise<Result>): Promise<Result> {
+    if (this.#deadline !== null) throw new LawfulError("session_closed", "the server is stopping; try again");
+    const request = work();
+    this.#requests.add(request);
+    return request.finally(() => this.#requests.delete(request));
+  }
+
+  /** Only a worker takes orders, and for a child only if it has loaded that apart from its parent. */
+  async #isOnWorker(sessionId: string): Promise<boolean> {
+    const holder = await this.#store.leases.holderOf(sessionId);
+    if (holder === null) return false;
+    const isChild = (await this.#store.find(sessionId))[0]?.parentId != null;
+    const isLodged = !isChild || (await this.#store.documents.get("lodging", sessionId)) !== null;
+    if (holder === "worker" && isLodged) return true;
+    throw new LawfulError(
+      "session_owned",
+      `${sessionId} is open elsewhere; wait for that run to end, or stop it`,
+    );
+  }
+
+  /** The message waits for a worker, however long there is none. */
+  post(sessionId: string, message: { id: string; text: string }): Promise<void> {
+    return this.#serving(async () => {
+      await this.#isOnWorker(sessionId);
+      const row = {
+        key: message.id,
+        text: (await this.#secretsOf(sessionId)).hide(message.text),
+        startsTurn: true,
+      };
+      await this.#store.post(sessionId, row, (query) => this.#connections.queue.offer(query, sessionId));
+      // The message is safe whatever happens now, and an error would make its sender send it twice.
+      await this.#receiptOf(sessionId, message.id).catch(() => {});
+    });
+  }
+
+  async #receiptOf(sessionId: string, key: string): Promise<void> {
+    const signal = AbortSignal.timeout(RECEIPT_MS);
+    const journal = new EventEmitter();
+    const stopListening = this.#bells.listen(sessionId, ({ sequence }) => sequence && journal.emit("moved"));
+    try {
+      while (!signal.aborted) {
+        const moved = once(journal, "moved", { signal }).catch(() => {});
+        if (!(await this.#store.inbox(sessionId)).some((row) => row.key === key)) return;
+        await moved;
+      }
+    } finally {
+      stopListening();
+    }
+  }
+
+  async #outcomeOf(id: string): Promise<Outcome> {
+    for (const giveUpAt = performance.now() + REPLY_MS; ; ) {
+      const signal = AbortSignal.timeout(LOOK_EVERY_MS);
+      const replied = once(this.#connections.replies, `reply ${id}`, { signal }).catch(() => {});
+      const { outcome, hasLapsed } = await this.#orders.stateOf(id);
+      if (outcome !== null) return outcome;
+      if (hasLapsed && (await this.#orders.withdraw(id)))
+        return unanswered(
+          `no worker took the order within ${PICK_UP_MS / 1000} s, and nothing was done; start one with "lawful worker"`,
+        );
+      if (this.#deadline !== null && (await this.#orders.withdraw(id)))
+        return unanswered("the server is stopping, and nothing was done; try again");
+      if (this.#deadline?.aborted || performance.now() > giveUpAt)
+        return unanswered(
+          "the order has had no reply; read the session's events to see whether it was carried out",
+        );
+      await replied;
+    }
+  }
+
+  async #secretsOf(sessionId: string): Promise<Secrets> {
+    const [row] = await this.#store.find(sessionId);
+    const secrets = new Secrets(this.#env);
+    return row === undefined ? secrets : secrets.watch(row.cwd);
+  }
+
+  #withoutSecrets(order: SessionCommand, secrets: Secrets): SessionCommand {
+    const hide = (_key: string, value: unknown) => (typeof value === "string" ? secrets.hide(value) : value);
+    return JSON.parse(JSON.stringify(order, hide));
+  }
+
+  async #replyTo(sessionId: string, order: SessionCommand): Promise<unknown> {
+    const isOnWorker = await this.#isOnWorker(sessionId);
+    if (order.kind === "unload" && !isOnWorker) return { unloaded: true };
+    const [id, { queue }] = [randomUUID(), this.#connections];
+    try {
+      await this.#orders.place(
+        id,
+        sessionId,
+        this.#withoutSecrets(order, await this.#secretsOf(sessionId)),
+        (query) => queue.offer(query, sessionId),
+      );
+      const outcome = await this.#outcomeOf(id);
+      if ("code" in outcome) throw new LawfulError(outcome.code, outcome.message);
+      return outcome.value;
+    } finally {
+      await this.#orders.remove(id);
+    }
+  }
+
+  order<Given extends SessionCommand>(sessionId: string, order: Given): Promise<Reply<Given>> {
+    return this.#serving(() => this.#replyTo(sessionId, order)) as Promise<Reply<Given>>;
+  }
+
+  /** Orders that a worker has begun have until `deadline` for their replies. */
+  async stop(deadline: AbortSignal): Promise<void> {
+    this.#deadline = deadline;
+    this.#store.database.bePatient(false);
+    await Promise.allSettled(this.#requests);
+    this.#connections.listener.close();
+    await this.#connections.queue.close();
+  }
+}

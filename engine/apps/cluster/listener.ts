@@ -1,0 +1,86 @@
+// Hears the database's notifications, on a connection of its own. They only hurry things along: whoever listens
+// also looks from time to time, so one that is lost costs a moment.
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client } from "pg";
+import { checkUrl, clientConfig, shownUrl } from "../../adapters/postgres/address.ts";
+import type { Database } from "../../adapters/postgres/database.ts";
+import { optional } from "../../adapters/postgres/packages.ts";
+import { badInput, messageOf } from "../../base/errors.ts";
+
+const PROBE_CHANNEL = "lawful_probe";
+const PROBE_MS = 3000;
+const CHECK_EVERY_MS = 1000;
+
+/** What to do with a notification, by its channel. */
+export type Ears = Record<string, (payload: string) => void>;
+
+export class Listener {
+  readonly #url: string;
+  readonly #ears: Ears;
+  readonly #closing = new AbortController();
+  #client: Client | null = null;
+
+  constructor(url: string, ears: Ears) {
+    this.#url = url;
+    this.#ears = ears;
+  }
+
+  async connect(): Promise<void> {
+    const { default: pg } = await optional(import("pg"));
+    const client = new pg.Client(clientConfig(this.#url));
+    this.#client = client;
+    client.on("error", () => {});
+    client.on("notification", ({ channel, payload = "" }) => this.#ears[channel]?.(payload));
+    await client.connect();
+    await client.query(
+      Object.keys(this.#ears)
+        .map((channel) => `LISTEN ${channel}`)
+        .join("; "),
+    );
+    if (this.#closing.signal.aborted) this.#drop();
+  }
+
+  #drop(): void {
+    this.#client?.end().catch(() => {});
+    this.#client = null;
+  }
+
+  /** A connection that has broken says so only when it is used. */
+  async keepUp(): Promise<void> {
+    const { signal } = this.#closing;
+    while (await sleep(CHECK_EVERY_MS, true, { signal }).catch(() => false)) {
+      await (this.#client?.query("") ?? this.connect()).catch(() => this.#drop());
+    }
+  }
+
+  close(): void {
+    this.#closing.abort();
+    this.#drop();
+  }
+}
+
+/** A pooler takes LISTEN without complaint and then delivers nothing, so a notification is sent to find out. */
+export async function listen(database: Database, env: NodeJS.ProcessEnv, ears: Ears): Promise<Listener> {
+  const direct = env.LAWFUL_DATABASE_UNPOOLED_URL;
+  if (direct) checkUrl(direct, "LAWFUL_DATABASE_UNPOOLED_URL");
+  const [url, probe] = [direct || database.url, randomUUID()];
+  let isHeard = false;
+  const hearProbe = (payload: string): void => {
+    isHeard ||= payload === probe;
+  };
+  const listener = new Listener(url, { ...ears, [PROBE_CHANNEL]: hearProbe });
+  try {
+    await listener.connect();
+    await database.read("SELECT pg_notify($1, $2)", [PROBE_CHANNEL, probe]);
+    for (let waitedMs = 0; !isHeard && waitedMs < PROBE_MS; waitedMs += 10) await sleep(10);
+    if (!isHeard) throw new Error("a notification did not arrive, as with a pooler such as PgBouncer");
+  } catch (error) {
+    listener.close();
+    throw badInput(
+      `cannot listen on ${shownUrl(url)} (${messageOf(error)}); set LAWFUL_DATABASE_UNPOOLED_URL to a direct URL of the same database`,
+    );
+  }
+  void listener.keepUp();
+  return listener;
+}

@@ -1,0 +1,140 @@
+// Hands sessions to workers, through pg-boss. A session has at most one job at work and one waiting, and a worker
+// keeps its job for as long as it keeps the session loaded.
+import { randomUUID } from "node:crypto";
+import type { JobAttempt, PgBoss } from "pg-boss";
+import { clientConfig, shownUrl } from "../../adapters/postgres/address.ts";
+import type { Database, Query } from "../../adapters/postgres/database.ts";
+import { optional } from "../../adapters/postgres/packages.ts";
+import { OWNERS_CHANNEL } from "../../adapters/postgres/store.ts";
+import { badInput, messageOf } from "../../base/errors.ts";
+
+const QUEUE = "sessions";
+
+const QUEUE_OPTIONS = {
+  policy: "stately",
+  heartbeatSeconds: 10,
+  // A session may outlive any number of workers, and stay on one for days.
+  retryLimit: 1_000_000,
+  expireInSeconds: 7 * 86_400,
+  retentionSeconds: 365 * 86_400,
+  deleteAfterSeconds: 60,
+};
+
+/** Every worker with room asks at least once in this time. */
+const OTHERS_FIRST_SECONDS = 2;
+
+/** What has gone wrong with a session so far, in a row. */
+export interface Setbacks {
+  /** A worker could not open it. */
+  refusals: number;
+  breaks: number;
+}
+
+export interface Ticket extends JobAttempt, Setbacks {
+  sessionId: string;
+}
+
+export interface Terms extends Partial<Setbacks> {
+  afterSeconds?: number;
+}
+
+function adapter(query: Query) {
+  return { executeSql: async (text: string, values?: unknown[]) => ({ rows: await query(text, values) }) };
+}
+
+export class Queue {
+  readonly #boss: PgBoss;
+  /** The group of the jobs that this process has refused, which it leaves to the others for a while. */
+  readonly #refused = { id: randomUUID(), leftUntil: 0 };
+
+  constructor(boss: PgBoss) {
+    this.#boss = boss;
+  }
+
+  /** It joins the transaction of `query`, so a message and its job are stored together or not at all. */
+  async offer(query: Query, sessionId: string, terms: Terms = {}): Promise<void> {
+    const { refusals = 0, breaks = 0, afterSeconds = 0 } = terms;
+    if (refusals > 0)
+      this.#refused.leftUntil = performance.now() + (afterSeconds + OTHERS_FIRST_SECONDS) * 1000;
+    await query("SELECT pg_advisory_xact_lock_shared(hashtextextended($1, 0)), pg_notify($2, $1)", [
+      sessionId,
+      OWNERS_CHANNEL,
+    ]);
+    await this.#boss.send(
+      QUEUE,
+      { sessionId, refusals, breaks },
+      {
+        singletonKey: sessionId,
+        startAfter: afterSeconds,
+        ...(refusals > 0 && { group: { id: this.#refused.id } }),
+        db: adapter(query),
+      },
+    );
+  }
+
+  async take(most: number): Promise<Ticket[]> {
+    const ignoreGroups = performance.now() < this.#refused.leftUntil ? [this.#refused.id] : null;
+    const jobs = await this.#boss.fetch<Omit<Ticket, keyof JobAttempt>>(QUEUE, {
+      batchSize: most,
+      ignoreGroups,
+    });
+    return jobs.map(({ id, retryCount, data }) => ({ id, retryCount, ...data }));
+  }
+
+  /**
+   * An offer adds no job while one is waiting. So whoever has taken that one must let the offers that are under way
+   * commit, before it looks for what there is to do.
+   */
+  async awaitOffers(query: Query, sessionId: string): Promise<void> {
+    await query("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", [sessionId]);
+  }
+
+  /** Keeps them, and gives those that the queue has taken back. */
+  async renew(tickets: Ticket[]): Promise<Set<Ticket>> {
+    const kept = new Set((await this.#boss.touch(QUEUE, tickets)).settled);
+    return new Set(tickets.filter(({ id }) => !kept.has(id)));
+  }
+
+  /** False if the queue had taken it back. */
+  async finish(query: Query, ticket: Ticket): Promise<boolean> {
+    return (await this.#boss.complete(QUEUE, ticket, null, { db: adapter(query) })).affected > 0;
+  }
+
+  async close(): Promise<void> {
+    await this.#boss.stop({ graceful: false });
+  }
+}
+
+/** Those that `supervise` offer again the sessions of a worker that has gone silent. */
+export async function openQueue(
+  { url }: Database,
+  supervise: boolean,
+  complain: (error: unknown) => void,
+): Promise<Queue> {
+  const { PgBoss } = await optional(import("pg-boss"));
+  const boss = new PgBoss({
+    ...(clientConfig(url) as { connectionString: string }),
+    // Connections of its own, so that heartbeats never wait behind commits.
+    max: 2,
+    schema: "lawful_queue",
+    schedule: false,
+    registerInstance: false,
+    openTelemetry: { enabled: false },
+    supervise,
+    superviseIntervalSeconds: 1,
+    monitorIntervalSeconds: 1,
+    // Each supervision counts the whole table, so finished jobs must not pile up for a day.
+    maintenanceIntervalSeconds: 60,
+  });
+  boss.on("error", complain);
+  try {
+    await boss.start();
+    await boss.createQueue(QUEUE, QUEUE_OPTIONS);
+  } catch (error) {
+    await boss.stop({ graceful: false });
+    throw badInput(
+      `cannot set up the queue in ${shownUrl(url)} (${messageOf(error)}); check that the database is up and that this user may create the schema lawful_queue`,
+    );
+  }
+  return new Queue(boss);
+}

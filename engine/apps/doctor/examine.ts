@@ -1,0 +1,42 @@
+// Runs every check. One that fails hides nothing of the others.
+import { Secrets } from "../../base/secrets/secrets.ts";
+import { brokenBy, type Finding } from "./finding.ts";
+import { checkHome } from "./home.ts";
+import { checkJournal } from "./journal.ts";
+import { checkKeys } from "./keys.ts";
+import { checkBash, checkBubblewrap, checkNode, checkPython } from "./programs.ts";
+import { checkSandbox } from "./sandbox.ts";
+import { checkSettings, settingsOrNone } from "./settings.ts";
+
+type Findings = Iterable<Finding | Promise<Finding>> | AsyncIterable<Finding>;
+
+export async function* examine(
+  home: string,
+  cwd: string,
+  env: NodeJS.ProcessEnv,
+): AsyncGenerator<{ name: string } & Finding> {
+  const settings = settingsOrNone(home, cwd);
+  const { hide } = new Secrets(env);
+  const checks: Record<string, () => Findings> = {
+    node: () => [checkNode()],
+    bash: () => [checkBash(env)],
+    keys: () => checkKeys(env),
+    settings: () => checkSettings(home, cwd, env),
+    python: () => [checkPython(home, settings, env)],
+    sandbox: () => [checkSandbox(home, cwd, settings, env)],
+    bubblewrap: () => [checkBubblewrap(settings, env)],
+    home: () => checkHome(home),
+    journal: () => checkJournal(home, env),
+  };
+  for (const [name, check] of Object.entries(checks)) {
+    for await (const finding of guarded(check)) yield { name, ...finding, message: hide(finding.message) };
+  }
+}
+
+async function* guarded(check: () => Findings): AsyncGenerator<Finding> {
+  try {
+    yield* check();
+  } catch (error) {
+    yield brokenBy(error, "remove that cause, and check again");
+  }
+}

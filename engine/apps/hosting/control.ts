@@ -1,0 +1,48 @@
+// How a server reaches whoever runs a session. Orders and replies are plain JSON, so the owner may be elsewhere.
+
+import type { ClientResult } from "../../features/calls/client.ts";
+import type { Rewound } from "../../session/rewind.ts";
+import type { CommandResult } from "../../session/session.ts";
+
+export type SessionCommand =
+  /** Reads its inbox, and goes on with what a crash has cut short. */
+  | { kind: "wake" }
+  /** Goes on with an unfinished turn, however it came to rest. */
+  | { kind: "resume" }
+  | { kind: "cancel" }
+  | { kind: "rewind"; to: number }
+  | { kind: "tool_results"; results: (ClientResult & { callId: string })[] }
+  | { kind: "command"; command: string }
+  | { kind: "stop_job"; job: string }
+  /** Closes it if it is idle, or with `force` whatever it is doing. */
+  | { kind: "unload"; force: boolean };
+
+export interface Replies {
+  wake: null;
+  resume: { resumed: boolean };
+  /** It comes once the turn and the model's jobs have stopped. */
+  cancel: { cancelled: boolean };
+  rewind: Rewound;
+  /** It comes once they are journaled. Unless `waiting`, no call was waiting for any of them. */
+  tool_results: { waiting: boolean; accepted: number };
+  command: CommandResult;
+  stop_job: { found: boolean };
+  unload: { unloaded: boolean };
+}
+
+export type Reply<Given extends SessionCommand> = Replies[Given["kind"]];
+
+/** Sessions are named by their whole ids. Both reject with a LawfulError. */
+export interface Control {
+  /** Resolves once the message is durable. It starts a turn unless one is open. A repeat of its id is ignored. */
+  post(sessionId: string, message: { id: string; text: string }): Promise<void>;
+  order<Given extends SessionCommand>(sessionId: string, order: Given): Promise<Reply<Given>>;
+}
+
+/** Kept as a document while a process has a session loaded, or owes it a resume. */
+export interface Lodging {
+  /** Where that process listens, if it does. */
+  socket: string | null;
+  /** Why the session could not go on, when that was last tried. */
+  problem?: string;
+}

@@ -1,0 +1,97 @@
+// Follows a session, whoever runs it. Every journaled event comes once and in order. A slow reader holds up
+// nothing and is not kept in memory: it misses live events, and reads the journaled ones from the store.
+import { placeOfEvent } from "../../base/ids.ts";
+import { committedAfter } from "../../core/read.ts";
+import type { Store } from "../../core/store.ts";
+import { journaledEvent, type SessionEvent } from "../../views/events.ts";
+import { type Delta, isDelta, joined } from "./drafts.ts";
+import type { EventBus, News } from "./event-bus.ts";
+
+const MAX_QUEUED_EVENTS = 64;
+/** How soon it sees what no bell has told of, such as the work of another process. */
+const LOOK_EVERY_MS = 1000;
+
+interface Following {
+  store: Store;
+  bells: EventBus;
+  sessionId: string;
+  /** The last journaled event that the reader has. */
+  after: number;
+  signal: AbortSignal;
+}
+
+/** The journaled event that must come just before it. */
+function predecessorOf(event: SessionEvent): number {
+  if (event.sequence !== undefined) return event.sequence - 1;
+  return placeOfEvent(event.session_id, event.id)?.sequence ?? 0;
+}
+
+/** A delta holds all the text so far, so it takes the place of one that is still waiting. */
+function enqueue(queue: SessionEvent[], event: SessionEvent): void {
+  const isSuperseded = (waiting: SessionEvent): boolean =>
+    waiting.type === event.type && predecessorOf(waiting) === predecessorOf(event);
+  const at = isDelta(event) ? queue.findIndex(isSuperseded) : -1;
+  if (at >= 0) queue[at] = joined(queue[at] as Delta, event as Delta);
+  else if (queue.length < MAX_QUEUED_EVENTS) queue.push(event);
+}
+
+/** It ends when `signal` aborts or the session is deleted. */
+export async function* follow({
+  store,
+  bells,
+  sessionId,
+  after,
+  signal,
+}: Following): AsyncGenerator<SessionEvent> {
+  const queue: SessionEvent[] = [];
+  let [cursor, latest] = [after, after];
+  let wake = (): void => {};
+  const hear = (news: News): void => {
+    latest = Math.max(latest, news.sequence ?? 0);
+    if (news.type !== "reached") enqueue(queue, news);
+    wake();
+  };
+  /** False if it was the time that ran out. */
+  const nextNews = (): Promise<boolean> =>
+    new Promise((resolve) => {
+      const timer = setTimeout(() => resolve(false), LOOK_EVERY_MS);
+      wake = () => {
+        clearTimeout(timer);
+        resolve(true);
+      };
+    });
+  const onAbort = (): void => wake();
+  const stopListening = bells.listen(sessionId, hear);
+  signal.addEventListener("abort", onAbort);
+
+  try {
+    for (let mustLook = true; !signal.aborted; ) {
+      if (mustLook) {
+        const [row] = await store.find(sessionId);
+        if (row === undefined) return;
+        latest = Math.max(latest, row.head.sequence);
+        mustLook = false;
+      }
+      const [next] = queue;
+      const wanted = next === undefined ? latest : predecessorOf(next);
+      if (cursor < wanted) {
+        const page = await committedAfter(store, sessionId, cursor);
+        if (page.length === 0) return;
+        for (const committed of page.filter(({ sequence }) => sequence <= wanted)) {
+          cursor = committed.sequence;
+          yield journaledEvent(sessionId, committed);
+        }
+      } else if (next !== undefined) {
+        queue.shift();
+        if (cursor > wanted) continue;
+        cursor = next.sequence ?? cursor;
+        yield next;
+      } else if (!signal.aborted) {
+        mustLook = !(await nextNews());
+      }
+    }
+  } finally {
+    stopListening();
+    signal.removeEventListener("abort", onAbort);
+  }
+}

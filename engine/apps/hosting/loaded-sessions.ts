@@ -1,0 +1,56 @@
+// The notes that say which sessions a server has loaded, so that the next one can go on with them.
+
+import type { Clock } from "../../base/clock.ts";
+import type { Store } from "../../core/store.ts";
+import type { Lodging } from "./control.ts";
+
+export class Lodgings {
+  readonly #store: Store;
+  readonly #clock: Clock;
+  readonly #socket: string | null;
+
+  constructor(store: Store, clock: Clock, socket: string | null) {
+    this.#store = store;
+    this.#clock = clock;
+    this.#socket = socket;
+  }
+
+  async #get(id: string): Promise<Lodging | undefined> {
+    return (await this.#store.documents.get<Lodging>("lodging", id))?.body;
+  }
+
+  async all(): Promise<string[]> {
+    return (await this.#store.documents.list<Lodging>("lodging")).map(({ id }) => id);
+  }
+
+  /** False if the note said so already. */
+  async note(id: string, problem?: string): Promise<boolean> {
+    const earlier = await this.#get(id);
+    if (earlier?.socket === this.#socket && earlier.problem === problem) return false;
+    const body: Lodging = { socket: this.#socket, ...(problem !== undefined && { problem }) };
+    await this.#store.documents.put("lodging", { id, name: null, body }, this.#clock.wall());
+    return true;
+  }
+
+  /** As `note`, unless the session has been deleted or unloaded meanwhile. */
+  async noteProblem(id: string, problem: string): Promise<boolean> {
+    return (await this.#get(id)) !== undefined && this.note(id, problem);
+  }
+
+  remove(id: string): Promise<void> {
+    return this.#store.documents.remove("lodging", id);
+  }
+
+  /** The note comes first, since opening may start a turn. `open` is told whether there was one already. */
+  async around<Opened>(id: string, open: (wasLeft: boolean) => Promise<Opened>): Promise<Opened> {
+    const wasLeft = (await this.#get(id)) !== undefined;
+    if (!wasLeft && !(await this.#store.isOwned(id))) await this.note(id);
+    try {
+      return await open(wasLeft);
+    } catch (error) {
+      // Another server may have won it meanwhile, and the note is then that one's.
+      if (!wasLeft && !(await this.#store.isOwned(id))) await this.remove(id);
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,62 @@
+// The sessions and the routes of one server, short of listening. With a database, workers run the sessions.
+import { setMaxListeners } from "node:events";
+import type { Clock } from "../../base/clock.ts";
+import { type EngineOptions, LocalEngine } from "../../session/engine.ts";
+import { EventBus } from "../hosting/event-bus.ts";
+import { SessionPool } from "../hosting/session-pool.ts";
+import type { Api } from "./api.ts";
+import { createApp } from "./app.ts";
+import { DEFAULT_LIMITS } from "./limits.ts";
+import type { Services } from "./services.ts";
+import { addStats } from "./stats.ts";
+
+export interface DaemonOptions extends EngineOptions, Pick<Services, "defaults" | "warn"> {
+  /** Where it will listen, so that the command line can find the sessions that it has loaded. */
+  socket: string | null;
+  /** How long a session stays loaded with nothing to do. */
+  idleMs?: number | undefined;
+  maxSessions?: number | undefined;
+  clock?: Clock;
+}
+
+export interface Daemon {
+  app: Api;
+  services: Services;
+  /** Goes on with the sessions that the last server left. */
+  start(): Promise<void>;
+  /** Leaves its sessions for the next server. Commands and jobs have until `deadline` to end. */
+  stop(deadline: AbortSignal): Promise<void>;
+}
+
+export async function openDaemon(options: DaemonOptions): Promise<Daemon> {
+  const {
+    defaults,
+    warn,
+    socket,
+    idleMs = DEFAULT_LIMITS.idleMs,
+    maxSessions = DEFAULT_LIMITS.maxSessions,
+    ...place
+  } = options;
+  const bells = new EventBus();
+  const engine = new LocalEngine({ ...place, listener: bells.publish, hasClients: true, warn });
+  const store = await engine.writableStore();
+  const control =
+    engine.place.database === null
+      ? new SessionPool({ engine, store, socket, idleMs, maxSessions, warn })
+      : await (await import("../cluster/dispatcher.ts")).Dispatcher.open({ engine, bells, warn });
+  const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal);
+  const services = { engine, store, control, bells, defaults, stopping: stopping.signal, warn };
+  const app = createApp(services);
+  addStats(app, control, store);
+  return {
+    app,
+    services,
+    start: () => control.start(),
+    async stop(deadline) {
+      await control.stop(deadline);
+      stopping.abort();
+      await engine.close();
+    },
+  };
+}

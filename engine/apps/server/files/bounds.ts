@@ -1,0 +1,74 @@
+// Which places a request may reach: those that the path rule lets a session write with no folder added.
+import { statSync } from "node:fs";
+import path from "node:path";
+import { locate, pathVerdict } from "../../../../model/permissions/path.ts";
+import { NO_FOLDERS } from "../../../adapters/sandbox/folders.ts";
+import { badInput } from "../../../base/errors.ts";
+import { ownDirectory, workspacesFolder } from "../../../base/home.ts";
+import { holds, realPlace, segmentsOf } from "../../../base/real-path.ts";
+import { Problem } from "../problem.ts";
+
+const MAX_PATH_BYTES = 2048;
+
+/** Clients know the workspace as both / and /workspace. */
+const ALIAS = "workspace";
+
+export function namesIn(given: string): string[] {
+  if (Buffer.byteLength(given) > MAX_PATH_BYTES)
+    throw badInput(`the path is over ${MAX_PATH_BYTES} bytes; shorten it`);
+  const names = given.split("/").filter((name) => name !== "" && name !== ".");
+  if (names.includes("..") || given.includes("\0") || !given.isWellFormed())
+    throw badInput(`${JSON.stringify(given)} is no path in a workspace; give one without ".." or NUL`);
+  return names[0] === ALIAS ? names.slice(1) : names;
+}
+
+/** A folder that is itself named "workspace" gets the alias before it, so that its path leads back to it. */
+export function pathOf(names: readonly string[]): string {
+  return `/${(names[0] === ALIAS ? [ALIAS, ...names] : names).join("/")}`;
+}
+
+export class Bounds {
+  /** Both are real paths. */
+  readonly root: string;
+  readonly home: string;
+
+  constructor(directory: string, home: string) {
+    this.root = realPlace(directory);
+    this.home = realPlace(home);
+    if (!statSync(this.root, { throwIfNoEntry: false })?.isDirectory())
+      throw new Problem(409, "directory_gone", `the directory ${directory} is gone; restore it`);
+    const forSessions = [ownDirectory(this.home, ""), workspacesFolder(this.home)];
+    const isForSession = forSessions.some((folder) => holds(folder, path.dirname(this.root)));
+    if (holds(this.home, this.root) && !isForSession)
+      throw new Problem(403, "engine_home", "this workspace is a part of the engine's home, which is closed");
+  }
+
+  allows(real: string): boolean {
+    const territory = {
+      directory: segmentsOf(this.root),
+      home: segmentsOf(this.home),
+      ...NO_FOLDERS,
+    };
+    return pathVerdict("write", locate(territory, segmentsOf(real))) === "allowed";
+  }
+
+  #checked(real: string, names: readonly string[]): string {
+    if (this.allows(real)) return real;
+    const detail = `${pathOf(names)} leads out of the workspace, or into the engine's home; name a place inside`;
+    throw new Problem(403, "outside_workspace", detail);
+  }
+
+  /** Where the names lead, with every link followed. Nothing need be there. */
+  target(names: readonly string[]): string {
+    return this.#checked(realPlace(path.join(this.root, ...names)), names);
+  }
+
+  /** The entry to remove or rename, which may itself be a link. */
+  entry(names: readonly string[]): string {
+    const last = names.at(-1);
+    if (last === undefined) throw badInput("that is the workspace itself; name something in it");
+    const entry = this.#checked(path.join(this.target(names.slice(0, -1)), last), names);
+    if (!holds(entry, this.home)) return entry;
+    throw new Problem(403, "engine_home", `${pathOf(names)} holds the engine's home; name something else`);
+  }
+}

@@ -1,0 +1,25 @@
+// Searches a memory, in a copy that lasts as long as the search.
+import fs from "node:fs/promises";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { Mirror } from "../../../features/memories/mirror.ts";
+import type { Services } from "../services.ts";
+import type { Search } from "./content.ts";
+import { filesMatching, inTurn, type Matches } from "./grep.ts";
+
+export function grepMemory(
+  { store, stopping }: Services,
+  id: string,
+  search: Search,
+): Promise<Matches<unknown>> {
+  return inTurn(async () => {
+    const scratch = await fs.mkdtemp(path.join(tmpdir(), "lawful-search-"));
+    try {
+      const folder = path.join(scratch, "files");
+      await new Mirror(folder, store.memories).refresh(await store.memories.get(id), "/");
+      return await filesMatching({ folder, signal: stopping }, search);
+    } finally {
+      await fs.rm(scratch, { recursive: true, force: true });
+    }
+  });
+}

@@ -1,0 +1,155 @@
+// A session's directory as a client reaches it. Every path is one that the client gave.
+import { constants, type Stats } from "node:fs";
+import fs from "node:fs/promises";
+import path from "node:path";
+import { badInput, messageOf } from "../../../base/errors.ts";
+import { save } from "../../../features/files/edit/save.ts";
+import { Problem } from "../problem.ts";
+import { Bounds, namesIn, pathOf } from "./bounds.ts";
+import type { Search } from "./content.ts";
+import { about } from "./failures.ts";
+import { inTurn, linesMatching } from "./grep.ts";
+import { type Entry, type Listing, listUnder } from "./listing.ts";
+
+const MAX_FILE_BYTES = 16 * 1024 * 1024;
+const [OWNER_WRITES, ANYONE_WRITES] = [0o200, 0o222];
+
+export interface LineMatch {
+  path: string;
+  line_number: number;
+  line: string;
+}
+
+export function isReadOnly({ mode }: Stats): boolean {
+  return (mode & OWNER_WRITES) === 0;
+}
+
+function checkSize(given: string, bytes: number): void {
+  if (bytes > MAX_FILE_BYTES)
+    throw new Problem(413, "too_large", `${given} is over 16 MiB; reach it with a command in the session`);
+}
+
+function checkFile(given: string, stats: Stats): void {
+  if (!stats.isFile()) throw badInput(`${given} is not a regular file; name one that is`);
+}
+
+export class Workspace {
+  readonly #bounds: Bounds;
+
+  constructor(directory: string, home: string) {
+    this.#bounds = new Bounds(directory, home);
+  }
+
+  #at<Result>(given: string, act: (real: string) => Promise<Result>): Promise<Result> {
+    return about(given, async () => act(this.#bounds.target(namesIn(given))));
+  }
+
+  /** Makes the folders above a place that nothing has taken, not even a link to nothing. */
+  #vacancy(given: string): Promise<string> {
+    return this.#at(given, async (real) => {
+      if (await fs.lstat(this.#bounds.entry(namesIn(given))).catch(() => null))
+        throw new Problem(409, "exists", `${given} exists; choose another path, or replace it with PUT`);
+      await fs.mkdir(path.dirname(real), { recursive: true });
+      return real;
+    });
+  }
+
+  stat(given: string): Promise<Entry> {
+    return this.#at(given, async (real) => {
+      const stats = await fs.stat(real);
+      if (!stats.isDirectory()) checkFile(given, stats);
+      return { path: pathOf(namesIn(given)), stats };
+    });
+  }
+
+  list(given: string, isRecursive: boolean): Promise<Listing> {
+    return about(given, () => listUnder(this.#bounds, namesIn(given), isRecursive));
+  }
+
+  read(given: string): Promise<Buffer> {
+    return this.#at(given, async (real) => {
+      checkFile(given, await fs.stat(real));
+      // A pipe or a link may have taken the file's place since.
+      const handle = await fs.open(real, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
+      try {
+        const stats = await handle.stat();
+        checkFile(given, stats);
+        checkSize(given, stats.size);
+        const { buffer, bytesRead } = await handle.read(Buffer.alloc(stats.size), 0, stats.size, 0);
+        return buffer.subarray(0, bytesRead);
+      } finally {
+        await handle.close();
+      }
+    });
+  }
+
+  /** It makes the folders above, and rejects with 409 if something is there. */
+  async create(given: string, bytes: Buffer, readOnly = false): Promise<void> {
+    checkSize(given, bytes.length);
+    const real = await this.#vacancy(given);
+    await about(given, () => fs.writeFile(real, bytes, { flag: "wx", mode: readOnly ? 0o444 : 0o666 }));
+  }
+
+  async createFolder(given: string): Promise<void> {
+    const real = await this.#vacancy(given);
+    await about(given, () => fs.mkdir(real));
+  }
+
+  /** Creates or replaces a file. What is left undefined stays as it is. */
+  put(given: string, bytes: Buffer | undefined, readOnly?: boolean): Promise<void> {
+    return this.#at(given, async (real) => {
+      const before = await fs.stat(real).catch(() => null);
+      if (before === null) return this.create(given, bytes ?? Buffer.alloc(0), readOnly);
+      checkFile(given, before);
+      checkSize(given, bytes?.length ?? 0);
+      if (bytes !== undefined && isReadOnly(before) && readOnly !== false)
+        throw new Problem(403, "read_only", `${given} is read-only; send is_readonly: false to change it`);
+      if (readOnly === false) await fs.chmod(real, before.mode | OWNER_WRITES);
+      if (bytes !== undefined) {
+        await save(given, { real, stats: await fs.stat(real) }, bytes).catch((error) => {
+          throw new Problem(409, "not_written", messageOf(error));
+        });
+      }
+      if (readOnly) await fs.chmod(real, before.mode & ~ANYONE_WRITES);
+    });
+  }
+
+  /** Of a link, it removes the link alone. False if nothing was there. */
+  remove(given: string, isRecursive: boolean): Promise<boolean> {
+    return about(given, async () => {
+      const entry = this.#bounds.entry(namesIn(given));
+      const stats = await fs.lstat(entry).catch(() => null);
+      if (stats === null) return false;
+      await (stats.isDirectory() && !isRecursive ? fs.rmdir(entry) : fs.rm(entry, { recursive: true }));
+      return true;
+    });
+  }
+
+  async move(from: string, to: string): Promise<void> {
+    await this.stat(from);
+    const entry = this.#bounds.entry(namesIn(from));
+    if ((await fs.lstat(entry)).isSymbolicLink())
+      throw badInput(`${from} is a link, which may lead elsewhere once it has moved; copy it`);
+    const target = await this.#vacancy(to);
+    await about(from, () => fs.rename(entry, target));
+  }
+
+  async copy(from: string, to: string): Promise<void> {
+    const [bytes, { stats }] = [await this.read(from), await this.stat(from)];
+    const real = await this.#vacancy(to);
+    await about(to, () => fs.writeFile(real, bytes, { flag: "wx", mode: stats.mode & 0o777 }));
+  }
+
+  async grep(search: Search, signal: AbortSignal): Promise<{ matches: LineMatch[]; truncated: boolean }> {
+    const { root, home } = this.#bounds;
+    const closed = home.startsWith(path.join(root, "/")) ? path.relative(root, home) : undefined;
+    const path_pattern = search.path_pattern?.replace(/^\/workspace(?=\/)/, "");
+    const { items, truncated } = await inTurn(() =>
+      linesMatching({ folder: root, closed, signal }, { ...search, path_pattern }),
+    );
+    const matches = items
+      .filter(({ name }) => this.#bounds.allows(path.join(root, name)))
+      .map(({ name, line, text }) => ({ path: pathOf(name.split("/")), line_number: line, line: text }));
+    return { matches, truncated };
+  }
+}

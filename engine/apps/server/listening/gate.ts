@@ -1,0 +1,112 @@
+// What a request must pass before it reaches a route: the key, the rate and the limits on its body.
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { getRequestListener } from "@hono/node-server";
+import { type Approach, type Caller, callerOf } from "../../../../model/hosting/access.ts";
+import { type Rate, rateStep } from "../../../../model/hosting/request-limits.ts";
+import { messageOf } from "../../../base/errors.ts";
+import { Problem } from "../problem.ts";
+import { keyCheck } from "./api-key.ts";
+import { Bodies } from "./body.ts";
+
+const SECOND = 1_000_000;
+/** A caller that has rested may send this many seconds' worth of requests at once. */
+const BURST_SECONDS = 4;
+/** A client that is still sending would lose its refusal if the connection were closed at once. */
+const LINGER_MS = 2000;
+const HEALTH = /^(\/api(\/v1)?)?\/health(\?|$)/;
+/** What a URL parser would resolve or cut off, so that the request reached another route than it names. */
+const REWRITTEN_PATH = /^[^?]*([\\#]|\/(\.|%2e){2}([/?]|$))/i;
+
+export interface GateParts {
+  fetch(request: Request): Response | Promise<Response>;
+  /** Null if only the socket is open. */
+  key: string | null;
+  maxBodyBytes: number;
+  /** Requests a second. */
+  maxRate: number;
+  warn(message: string): void;
+}
+
+async function refuse(request: IncomingMessage, response: ServerResponse, problem: Problem): Promise<void> {
+  const reply = problem.response();
+  const text = await reply.text();
+  response.writeHead(problem.status, {
+    ...Object.fromEntries(reply.headers),
+    "content-length": Buffer.byteLength(text),
+    ...(problem.status === 401 && { "www-authenticate": "Bearer" }),
+  });
+  response.end(text);
+  request.resume();
+  if (!request.complete) setTimeout(() => request.complete || request.socket.destroy(), LINGER_MS).unref();
+}
+
+export class Gate {
+  readonly #parts: GateParts;
+  readonly #isKey: (authorization: string | undefined) => boolean;
+  readonly #rate: Rate;
+  readonly #chargedTo = new Map<Caller, number>();
+  readonly #bodies: Bodies;
+  readonly #route: ReturnType<typeof getRequestListener>;
+
+  constructor(parts: GateParts) {
+    const cost = Math.ceil(SECOND / parts.maxRate);
+    this.#parts = parts;
+    this.#isKey = parts.key === null ? () => false : keyCheck(parts.key);
+    this.#rate = { cost, credit: BURST_SECONDS * SECOND - cost };
+    this.#bodies = new Bodies(parts.maxBodyBytes);
+    this.#route = getRequestListener((request) => parts.fetch(request), {
+      hostname: "localhost",
+      // Extensions run in this process, and must find the usual Request and Response.
+      overrideGlobalObjects: false,
+      autoCleanupIncoming: false,
+      errorHandler: (error) =>
+        new Problem(400, "bad_input", `the request cannot be read: ${messageOf(error)}`).response(),
+    });
+  }
+
+  #charge(caller: Caller): void {
+    const now = Math.floor(performance.now() * 1000);
+    const { chargedTo, wait } = rateStep(this.#rate, this.#chargedTo.get(caller) ?? 0, now);
+    this.#chargedTo.set(caller, chargedTo);
+    if (wait === null) return;
+    const detail = `over ${this.#parts.maxRate} requests a second; slow down, or raise the server's --max-rate`;
+    throw new Problem(429, "rate_limited", detail, Math.ceil(wait / SECOND));
+  }
+
+  async #admit(via: Approach["via"], request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { headers, method, url = "" } = request;
+    const isReading = method === "GET" || method === "HEAD";
+    const caller = callerOf({
+      via,
+      hasKey: this.#isKey(headers.authorization),
+      asksHealth: isReading && HEALTH.test(url),
+    });
+    this.#charge(caller);
+    if (caller === "stranger")
+      throw new Problem(401, "unauthorized", "send the server's LAWFUL_API_KEY in the Authorization header");
+    if (REWRITTEN_PATH.test(url))
+      throw new Problem(
+        400,
+        "bad_input",
+        'a path may not hold "..", and "\\" and "#" must be percent-encoded; name it directly',
+      );
+    this.#bodies.check(Number(headers["content-length"] ?? 0));
+    if (isReading) return;
+    if (headers.expect !== undefined) response.writeContinue();
+    // The adapter takes a body that has been read already from this property.
+    Object.assign(request, { rawBody: await this.#bodies.read(request) });
+  }
+
+  /** It never rejects. */
+  async serve(via: Approach["via"], request: IncomingMessage, response: ServerResponse): Promise<void> {
+    try {
+      await this.#admit(via, request, response);
+      await this.#route(request, response);
+    } catch (error) {
+      if (error instanceof Problem && !response.headersSent) return refuse(request, response, error);
+      // A client that has gone away in mid-body is no fault of the server's.
+      if (!request.socket.destroyed) this.#parts.warn(`a request failed: ${messageOf(error)}`);
+      response.destroy();
+    }
+  }
+}

@@ -1,0 +1,100 @@
+// A session's conversation as messages.
+import * as z from "zod";
+import { isNested } from "../../../model/session/schema/events.ts";
+import { idFor } from "../../base/ids.ts";
+import type { CommittedEvent } from "../../core/record.ts";
+import type { SessionRow, Store } from "../../core/store.ts";
+import { journaledEvent } from "../../views/events.ts";
+import { Lineage } from "../../views/lineage.ts";
+import { causeOf } from "../../views/words.ts";
+import { JsonObject } from "./api.ts";
+import { committedIn } from "./events/list.ts";
+import { Excerpt } from "./lists.ts";
+import { eventsBack } from "./look-back.ts";
+
+const Part = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("text"), text: z.string() }),
+  z.object({ type: z.literal("tool_call"), id: z.string(), name: z.string(), arguments: JsonObject }),
+  z.object({
+    type: z.literal("tool_result"),
+    tool_call_id: z.string(),
+    result: z.string(),
+    error: z.string().optional(),
+  }),
+]);
+type Part = z.infer<typeof Part>;
+
+export const Message = z
+  .object({
+    id: z.string(),
+    session_id: z.string(),
+    sequence: z.int().describe("That of its event, or 0 while it waits to be journaled."),
+    role: z.enum(["user", "agent", "tool_result"]),
+    content: z.array(Part),
+    thinking: z.string().optional(),
+    created_at: z.string(),
+  })
+  .meta({ id: "Message" });
+export type Message = z.infer<typeof Message>;
+
+function messageIn(session_id: string, event: CommittedEvent): Message | null {
+  if (isNested(event)) return null;
+  const { type, data, sequence, ts } = journaledEvent(session_id, event);
+  const place = { session_id, sequence, created_at: ts };
+  if (type === "tool.completed") {
+    const { tool_call_id, text = "", status } = data;
+    const failed = data.success === false ? (data.error ?? causeOf(data) ?? status) : undefined;
+    const content = [{ type: "tool_result" as const, tool_call_id, result: text, error: failed }];
+    return { id: idFor("message", `${tool_call_id} ${sequence}`), role: "tool_result", content, ...place };
+  }
+  if (type !== "input.message" && type !== "output.message.completed") return null;
+  const { id, role, content: parts } = data.message;
+  const thinking = parts.map((part) => (part.type === "thinking" ? part.text : "")).join("");
+  const content = parts.filter((part) => part.type !== "thinking") as Part[];
+  return { id, role, content, ...(thinking !== "" && { thinking }), ...place };
+}
+
+/** The newest of those up to the sequence `last`, without what rewinds and forks have cut out. */
+export async function listMessages(
+  store: Store,
+  { id, head }: SessionRow,
+  { last, limit }: { last: number; limit: number | undefined },
+): Promise<Excerpt<Message>> {
+  const cuts = [];
+  for await (const cut of eventsBack(store, id, head.sequence, ["session.rewound", "session.forked"]))
+    cuts.push(cut);
+  const lineage = new Lineage();
+  for (const cut of cuts.reverse()) lineage.see(cut, cut.sequence);
+  const isKept = lineage.membersAt(head.sequence);
+
+  const excerpt = new Excerpt<Message>(limit);
+  for await (const event of committedIn(store, id, 0, Math.min(last, head.sequence))) {
+    const message = isKept(event.sequence) ? messageIn(id, event) : null;
+    if (message !== null) excerpt.add(message, "last");
+  }
+  return excerpt;
+}
+
+/** A user's message, whether it is journaled or still waiting. */
+export async function findMessage(
+  store: Store,
+  sessionId: string,
+  id: string,
+  now: Date,
+): Promise<Message | null> {
+  // The inbox comes first, as a message moves from there to the journal.
+  const waiting = (await store.inbox(sessionId)).find(({ key }) => key === id);
+  if (waiting !== undefined) {
+    const content = [{ type: "text" as const, text: waiting.text }];
+    return { id, session_id: sessionId, sequence: 0, role: "user", content, created_at: now.toISOString() };
+  }
+  const [row] = await store.find(sessionId);
+  for await (const { data, sequence } of eventsBack(store, sessionId, row?.head.sequence ?? 0, [
+    "input.message",
+  ])) {
+    if (data.message.id !== id) continue;
+    for await (const event of committedIn(store, sessionId, sequence - 1, sequence))
+      return messageIn(sessionId, event);
+  }
+  return null;
+}

@@ -1,0 +1,25 @@
+// Lets a request read a long journal without holding up the sessions that share its thread.
+import { setImmediate as nextTick } from "node:timers/promises";
+import type { Store } from "../../core/store.ts";
+
+const WORK_MS = 5;
+
+/** The store, but its reader gives way between pages of records, and stops there once `signal` aborts. */
+export function paced(store: Store, signal: AbortSignal, pageRecords = Number.POSITIVE_INFINITY): Store {
+  let gaveWayAt = performance.now();
+  const records: Store["records"] = async (sessionId, sequence) => {
+    if (performance.now() - gaveWayAt >= WORK_MS) {
+      await nextTick();
+      gaveWayAt = performance.now();
+    }
+    signal.throwIfAborted();
+    return (await store.records(sessionId, sequence)).slice(0, pageRecords);
+  };
+  return new Proxy(store, {
+    get(_, key: keyof Store) {
+      const member = store[key];
+      if (key === "records") return records;
+      return typeof member === "function" ? member.bind(store) : member;
+    },
+  });
+}

@@ -1,0 +1,156 @@
+// The files of a memory.
+import { createRoute } from "@hono/zod-openapi";
+import * as z from "zod";
+import { badInput } from "../../../base/errors.ts";
+import { checkedPath, isWithin } from "../../../features/memories/names.ts";
+import { type Api, idOf, jsonBody, jsonReply } from "../api.ts";
+import { atAnyDepth, bytesOf, Content, contentOf, Encoding, Search } from "../files/content.ts";
+import { grepMemory } from "../files/memory-grep.ts";
+import type { Services } from "../services.ts";
+
+const FileInfo = z.object({
+  path: z.string(),
+  is_directory: z.boolean(),
+  size_bytes: z.int(),
+  sha256: z.string().nullable(),
+  created_at: z.string(),
+  updated_at: z.string(),
+});
+const File = FileInfo.extend({ content: z.string(), encoding: Encoding });
+const FileList = z.object({ data: z.array(FileInfo) });
+const Found = z.object({ data: z.array(FileInfo), truncated: z.boolean() });
+
+const Creation = Content.extend({ is_directory: z.boolean().nullish() });
+const Change = Content.extend({ content: z.string(), replaces: z.string().optional() });
+
+const ROOT = "/memories/{id}/fs";
+const FILE = `${ROOT}/{path}` as const;
+const params = z.object({ id: idOf("mem") });
+const atPath = params.extend({ path: z.string() });
+
+/** They come before the routes of a path, which would take `_/grep` for a file. */
+function addActions(api: Api, services: Services): void {
+  const { memories } = services.engine;
+  const download = createRoute({
+    method: "get",
+    path: `${ROOT}/_/download/{path}`,
+    summary: "Download a memory's file",
+    request: { params: atPath },
+    responses: { 200: { description: "The file's bytes" } },
+  });
+  api.openapi(atAnyDepth(api, download), async (context) => {
+    const { id, path } = context.req.valid("param");
+    const { content, is_directory } = await memories.read(id, path);
+    if (is_directory) throw badInput(`${path} is a folder; name a file in it`);
+    const headers = { "content-type": "application/octet-stream", "x-content-type-options": "nosniff" };
+    return context.body(new Uint8Array(content), 200, headers);
+  });
+
+  const grep = createRoute({
+    method: "post",
+    path: `${ROOT}/_/grep`,
+    summary: "Search a memory",
+    request: { params, body: jsonBody(Search) },
+    responses: { 200: jsonReply(Found, "The files that match") },
+  });
+  api.openapi(grep, async (context) => {
+    const { id } = context.req.valid("param");
+    const files = await memories.files(id);
+    const { items, truncated } = await grepMemory(services, id, context.req.valid("json"));
+    const matching = new Set(items.map(({ name }) => `/${name}`));
+    return context.json({ data: files.filter(({ path }) => matching.has(path)), truncated }, 200);
+  });
+
+  const stat = createRoute({
+    method: "post",
+    path: `${ROOT}/_/stat`,
+    summary: "Describe a memory's file or folder",
+    request: { params, body: jsonBody(z.object({ path: z.string() })) },
+    responses: { 200: jsonReply(FileInfo, "The file or folder, without content") },
+  });
+  api.openapi(stat, async (context) => {
+    const [{ id }, path] = [context.req.valid("param"), checkedPath(context.req.valid("json").path)];
+    if (path !== "/") return context.json(FileInfo.parse(await memories.read(id, path)), 200);
+    const { created_at, updated_at } = await memories.get(id);
+    return context.json(
+      { path, is_directory: true, size_bytes: 0, sha256: null, created_at, updated_at },
+      200,
+    );
+  });
+}
+
+function addReads(api: Api, { engine: { memories } }: Services): void {
+  const list = createRoute({
+    method: "get",
+    path: ROOT,
+    summary: "List a memory's files",
+    request: { params },
+    responses: { 200: jsonReply(FileList, "Every file and folder") },
+  });
+  for (const route of [list, { ...list, path: `${ROOT}/` as typeof ROOT, hide: true }]) {
+    api.openapi(route, async (context) =>
+      context.json({ data: await memories.files(context.req.valid("param").id) }, 200),
+    );
+  }
+
+  const read = createRoute({
+    method: "get",
+    path: FILE,
+    summary: "Read a memory's file, or list its folder",
+    request: { params: atPath },
+    responses: { 200: jsonReply(z.union([File, FileList]), "A file, or all that a folder holds") },
+  });
+  api.openapi(atAnyDepth(api, read), async (context) => {
+    const { id, path } = context.req.valid("param");
+    const file = await memories.read(id, path);
+    if (!file.is_directory) return context.json({ ...file, ...contentOf(file.content) }, 200);
+    const data = (await memories.files(id)).filter((each) => isWithin(`${file.path}/`, each.path));
+    return context.json({ data }, 200);
+  });
+}
+
+function addChanges(api: Api, { engine: { memories } }: Services): void {
+  const create = createRoute({
+    method: "post",
+    path: FILE,
+    summary: "Create a file or a folder in a memory",
+    request: { params: atPath, body: jsonBody(Creation) },
+    responses: { 201: jsonReply(FileInfo, "The new file or folder") },
+  });
+  api.openapi(atAnyDepth(api, create), async (context) => {
+    const [{ id, path }, body] = [context.req.valid("param"), context.req.valid("json")];
+    const content = body.is_directory ? null : bytesOf(body);
+    return context.json(await memories.write(id, path, content, { replaces: null }), 201);
+  });
+
+  const put = createRoute({
+    method: "put",
+    path: FILE,
+    summary: "Create or replace a memory's file",
+    request: { params: atPath, body: jsonBody(Change) },
+    responses: { 200: jsonReply(File, "The file as it now is") },
+  });
+  api.openapi(atAnyDepth(api, put), async (context) => {
+    const [{ id, path }, body] = [context.req.valid("param"), context.req.valid("json")];
+    const bytes = bytesOf(body);
+    const file = await memories.write(id, path, bytes, { replaces: body.replaces });
+    return context.json({ ...file, ...contentOf(bytes) }, 200);
+  });
+
+  const remove = createRoute({
+    method: "delete",
+    path: FILE,
+    summary: "Delete a memory's file or folder",
+    request: { params: atPath },
+    responses: { 204: { description: "It is gone, a folder with all that it held" } },
+  });
+  api.openapi(atAnyDepth(api, remove), async (context) => {
+    const { id, path } = context.req.valid("param");
+    await memories.remove(id, path);
+    return context.body(null, 204);
+  });
+}
+
+export function addMemoryFileRoutes(api: Api, services: Services): void {
+  for (const add of [addActions, addReads, addChanges]) add(api, services);
+}

@@ -1,0 +1,119 @@
+import * as z from "zod";
+import { newId } from "../../../base/ids.ts";
+import { maskedMessage } from "../../../base/secrets/secrets.ts";
+import { clip } from "../../../base/text.ts";
+import type { SessionRow } from "../../../core/store.ts";
+import { checkedMessage } from "../../../session/session.ts";
+import {
+  type Api,
+  Ignored,
+  idOf,
+  JsonObject,
+  jsonBody,
+  jsonReply,
+  queryCount,
+  SessionParams,
+  sessionRow,
+  steerableRow,
+} from "../api.ts";
+import { MAX_LISTED } from "../lists.ts";
+import { findMessage, listMessages, Message } from "../messages.ts";
+import { paced } from "../paced.ts";
+import { notFound, Problem, unsupported } from "../problem.ts";
+import type { Services } from "../services.ts";
+
+const MessageId = idOf("message").nullish().describe("A repeat of it sends nothing again.");
+const GivenPart = z.object({
+  type: z.string().describe('Only "text" is taken.'),
+  text: z.string().nullish(),
+});
+
+const NewMessage = z.strictObject({
+  id: MessageId,
+  message: z.object({
+    id: MessageId,
+    role: z.literal("user", 'must be "user"; the results of tools go to tool-results').optional(),
+    content: z.array(GivenPart),
+  }),
+  controls: JsonObject.nullish().describe(
+    "Another model, or a limit on tokens, is refused. The rest is ignored.",
+  ),
+  metadata: Ignored,
+  tags: Ignored,
+  external_actor: Ignored,
+  externalActor: Ignored,
+});
+
+const MessageList = z.object({ data: z.array(Message), messages: z.array(Message), has_more: z.boolean() });
+const ListQuery = z.object({
+  limit: queryCount(1, MAX_LISTED).describe("The last so many."),
+  before_sequence: queryCount(0),
+});
+
+function textOf({ type, text }: z.infer<typeof GivenPart>): string {
+  if (type === "text" && typeof text === "string") return text;
+  if (type === "text")
+    throw new Problem(400, "bad_input", 'a part of the type "text" needs a text; give it one');
+  const fix =
+    type === "tool_result" ? "send it to tool-results" : "put files in the workspace, and name them";
+  throw unsupported(`a message can hold only text, and no part of the type "${clip(type, 40)}"; ${fix}`);
+}
+
+/** A client may write these in either case. To ignore them could cost more than it meant to spend. */
+function checkControls(controls: Record<string, unknown>, { model }: SessionRow): void {
+  if ((controls.model_id ?? controls.modelId ?? model) !== model)
+    throw unsupported(`a message cannot change the model from ${model}; create a session with that model_id`);
+  if ((controls.max_tokens ?? controls.maxTokens ?? null) !== null)
+    throw unsupported("a message cannot limit its reply; create a session with the setting maxOutputTokens");
+}
+
+export function addMessageRoutes(api: Api, services: Services): void {
+  const { store, control, engine } = services;
+
+  api.openapi(
+    {
+      method: "post",
+      path: "/sessions/{id}/messages",
+      summary: "Send a message, which starts a turn or joins the open one",
+      request: { params: SessionParams, body: jsonBody(NewMessage) },
+      responses: { 201: jsonReply(Message, "It is durable.") },
+    },
+    async ({ req, json }) => {
+      const [row, given] = [await steerableRow(services, req.valid("param").id), req.valid("json")];
+      checkControls(given.controls ?? {}, row);
+      const text = checkedMessage(given.message.content.map(textOf).join("\n\n")).toWellFormed();
+      const chosen = given.id ?? given.message.id;
+      const id = chosen ?? newId("message");
+      await control.post(row.id, { id, text });
+
+      const message = await findMessage(paced(store, req.raw.signal), row.id, id, engine.host.clock.wall());
+      if (message === null) throw notFound(`session ${row.id} any more`);
+      const [stored] = message.content;
+      const isRepeat = Boolean(chosen) && message.sequence <= row.head.sequence;
+      if (
+        isRepeat &&
+        stored?.type === "text" &&
+        stored.text !== maskedMessage(text, row.cwd, engine.host.env)
+      )
+        throw new Problem(409, "exists", `${id} was sent with another text; give this message a new id`);
+      return json(message, 201);
+    },
+  );
+
+  api.openapi(
+    {
+      method: "get",
+      path: "/sessions/{id}/messages",
+      summary: "List the conversation as it stands",
+      request: { params: SessionParams, query: ListQuery },
+      responses: { 200: jsonReply(MessageList, "Oldest first, under both keys.") },
+    },
+    async ({ req, json }) => {
+      const row = await sessionRow(services, req.valid("param").id);
+      const { limit, before_sequence = Number.POSITIVE_INFINITY } = req.valid("query");
+      const range = { last: before_sequence - 1, limit };
+      const { items, hasMore } = await listMessages(paced(store, req.raw.signal), row, range);
+      return json({ data: items, messages: items, has_more: hasMore }, 200);
+    },
+  );
+}

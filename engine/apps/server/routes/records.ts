@@ -1,0 +1,150 @@
+// A session's journal: exported, audited, and as a page.
+import * as z from "zod";
+import { exportLines } from "../../../adapters/export/export.ts";
+import type { Audit } from "../../../audit/replay.ts";
+import { badInput } from "../../../base/errors.ts";
+import { jsonLine } from "../../../base/json-line.ts";
+import { type JournalSource, storedSource } from "../../../core/source.ts";
+import type { SessionRow, Store } from "../../../core/store.ts";
+import { type Api, jsonReply, QueryFlag, SessionParams, sessionRow } from "../api.ts";
+import { paced } from "../paced.ts";
+import { Problem, unsupported } from "../problem.ts";
+import type { Services } from "../services.ts";
+import { streamOf } from "../stream.ts";
+
+const MAX_AUDITS = 2;
+/** An audit does much with each record, so it gives way after fewer. */
+const AUDIT_PAGE_RECORDS = 32;
+/** A page is built whole in memory. */
+const MAX_REPORT_EVENTS = 50_000;
+
+/** Widely typed, or the handler would have to return one JSON value. */
+const LINES: Record<string, { schema: z.ZodString }> = { "application/x-ndjson": { schema: z.string() } };
+
+const Note = z.object({
+  sequence: z.int(),
+  message: z.string(),
+  child_id: z.string().optional(),
+  child_sequence: z.int().optional(),
+});
+const Tally = z.object({
+  ok: z.boolean(),
+  records: z.int(),
+  events: z.int(),
+  head: z.string().nullable(),
+  requests: z.int(),
+  requests_rebuilt: z.int(),
+});
+const AuditJson = Tally.extend({
+  type: z.literal("audit"),
+  redacted: z.boolean(),
+  findings: z.array(Note.extend({ kind: z.string(), rule: z.string().optional() })),
+  undetermined: z.array(Note),
+  unlisted: z.object({ findings: z.int(), undetermined: z.int() }),
+  children: z.array(Tally.extend({ session_id: z.string(), parent_id: z.string() })).optional(),
+}).meta({ id: "Audit" });
+
+async function eventsInTree(store: Store, row: SessionRow): Promise<number> {
+  let events = row.head.sequence;
+  for (const child of await store.children(row.id)) events += await eventsInTree(store, child);
+  return events;
+}
+
+/** The page's own policy, and what only a header can say. */
+function policyOf(page: string): string {
+  const [, own = "default-src 'none'"] = /"Content-Security-Policy" content="([^"]+)"/.exec(page) ?? [];
+  return `${own}; frame-ancestors 'none'`;
+}
+
+export function addRecordRoutes(api: Api, services: Services): void {
+  const { store, engine, warn } = services;
+  let audits = 0;
+
+  /** It runs on this thread, as a second one would set V8's flags for the whole process. */
+  async function audited<Result>(
+    row: SessionRow,
+    { signal, head }: { signal: AbortSignal; head?: string | undefined },
+    use: (source: JournalSource, audit: Audit) => Result | Promise<Result>,
+  ): Promise<Result> {
+    if (audits === MAX_AUDITS)
+      throw new Problem(429, "overloaded", `${audits} audits are running; try again`, 1);
+    audits += 1;
+    try {
+      const source = storedSource(paced(store, signal, AUDIT_PAGE_RECORDS), row);
+      const { replay } = await import("../../../audit/replay.ts");
+      return await use(source, await replay(source, { head }));
+    } finally {
+      audits -= 1;
+    }
+  }
+
+  api.openapi(
+    {
+      method: "get",
+      path: "/sessions/{id}/export",
+      summary: "Export a session, as `lawful export` does",
+      request: { params: SessionParams, query: z.object({ redact: QueryFlag, artifacts: QueryFlag }) },
+      responses: {
+        200: { description: "JSON lines.", content: LINES },
+      },
+    },
+    async ({ req, body }) => {
+      const row = await sessionRow(services, req.valid("param").id);
+      const { redact = false, artifacts = false } = req.valid("query");
+      if (redact && artifacts)
+        throw badInput("artifacts are text too, so redact leaves them out; give one of the two");
+      const onMissingArtifact = (name: string): void =>
+        warn(`the artifact ${name} of ${row.id} is no longer on disk`);
+      const options = { home: engine.host.home, redact, artifacts, onMissingArtifact };
+      async function* texts(signal: AbortSignal): AsyncGenerator<string> {
+        for await (const line of exportLines(storedSource(paced(store, signal), row), options))
+          yield jsonLine(line);
+      }
+      return body(streamOf(services, { texts }), 200, { "content-type": "application/x-ndjson" });
+    },
+  );
+
+  api.openapi(
+    {
+      method: "get",
+      path: "/sessions/{id}/audit",
+      summary: "Audit a session, as `lawful replay` does",
+      request: {
+        params: SessionParams,
+        query: z.object({ head: z.string().optional().describe("The hash that the last record must have.") }),
+      },
+      responses: { 200: jsonReply(AuditJson, "Whether it passed or not.") },
+    },
+    async ({ req, json }) => {
+      const row = await sessionRow(services, req.valid("param").id);
+      return json(
+        await audited(row, { signal: req.raw.signal, ...req.valid("query") }, (_, audit) => audit),
+        200,
+      );
+    },
+  );
+
+  api.openapi(
+    {
+      method: "get",
+      path: "/sessions/{id}/report",
+      summary: "Get the report page, as `lawful replay --html` writes it",
+      request: { params: SessionParams },
+      responses: { 200: { description: "One file.", content: { "text/html": { schema: z.string() } } } },
+    },
+    async ({ req, html }) => {
+      const row = await sessionRow(services, req.valid("param").id);
+      if ((await eventsInTree(store, row)) > MAX_REPORT_EVENTS)
+        throw unsupported(
+          `${row.id} has over ${MAX_REPORT_EVENTS} events with its children; use "lawful replay --html" for it`,
+        );
+      const { renderPage } = await import("../../../audit/page/html.ts");
+      const page = await audited(row, { signal: req.raw.signal }, renderPage);
+      return html(page, 200, {
+        "content-security-policy": policyOf(page),
+        "x-content-type-options": "nosniff",
+        "cache-control": "no-store",
+      });
+    },
+  );
+}

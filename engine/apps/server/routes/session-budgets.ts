@@ -1,0 +1,44 @@
+// The budgets that a session spends from: its root's own, and those of its agent, user and organization.
+import * as z from "zod";
+import type { BudgetRow } from "../../../core/budget-store.ts";
+import { subjectsOf } from "../../../features/budgets/subjects.ts";
+import { type Api, jsonReply, SessionParams, sessionRow } from "../api.ts";
+import { BudgetCheck, BudgetJson, budgetsJson, checkOf } from "../budgets.ts";
+import { latestSetup } from "../look-back.ts";
+import { paced } from "../paced.ts";
+import type { Services } from "../services.ts";
+
+export function addSessionBudgetRoutes(api: Api, services: Services): void {
+  async function budgetsOver(id: string, signal: AbortSignal): Promise<BudgetRow[]> {
+    const { settings, config } = await latestSetup(
+      paced(services.store, signal),
+      await sessionRow(services, id),
+    );
+    return services.store.budgetsOver(subjectsOf(config.origin?.root ?? id, settings.budgetSubjects ?? {}));
+  }
+
+  api.openapi(
+    {
+      method: "get",
+      path: "/sessions/{id}/budgets",
+      summary: "List the budgets that apply to a session",
+      request: { params: SessionParams },
+      responses: { 200: jsonReply(z.array(BudgetJson), "Its own, and the shared ones.") },
+    },
+    async ({ req, json }) => {
+      const rows = await budgetsOver(req.valid("param").id, req.raw.signal);
+      return json(budgetsJson(services, rows), 200);
+    },
+  );
+
+  api.openapi(
+    {
+      method: "get",
+      path: "/sessions/{id}/budget-check",
+      summary: "Ask whether a session may go on spending",
+      request: { params: SessionParams },
+      responses: { 200: jsonReply(BudgetCheck, "What the strictest of its budgets says.") },
+    },
+    async ({ req, json }) => json(checkOf(await budgetsOver(req.valid("param").id, req.raw.signal)), 200),
+  );
+}

@@ -1,0 +1,104 @@
+// A stored session as the API shows it. One that the server did not make has no profile.
+import * as z from "zod";
+import { Usage } from "../../../model/common/usage.ts";
+import { isOpen } from "../../../model/turn/turn.ts";
+import type { Subjects } from "../../core/budget-store.ts";
+import type { SessionRow } from "../../core/store.ts";
+import { subjectsOf } from "../../features/budgets/subjects.ts";
+import type { Lodging } from "../hosting/control.ts";
+import { idOf, workspaceIdOf } from "./api.ts";
+import type { Services } from "./services.ts";
+import { Capability, HARNESS_ID, Tags } from "./setup/fields.ts";
+import { serverSettings } from "./setup/options.ts";
+
+const Profile = z.object({
+  agent_id: idOf("agent").nullable(),
+  title: z.string().nullable(),
+  tags: Tags,
+  locale: z.string().nullable(),
+  capabilities: z.array(Capability),
+});
+export type Profile = z.infer<typeof Profile>;
+
+const NO_PROFILE: Profile = { agent_id: null, title: null, tags: [], locale: null, capabilities: [] };
+
+export const SessionStatus = z.enum(["started", "active", "idle", "waitingfortoolresults"]);
+
+export const SessionJson = Profile.extend({
+  id: idOf("session"),
+  status: SessionStatus,
+  state: z
+    .enum(["idle", "running", "interrupted", "answered", "failed", "limit", "cancelled"])
+    .describe("As `lawful sessions` shows it."),
+  problem: z.string().optional().describe("Why the server cannot go on with it."),
+  name: z.string().nullable(),
+  parent_session_id: idOf("session").nullable(),
+  model_id: z.string(),
+  cwd: z.string(),
+  usage: z.object(Usage.shape).optional(),
+  last_sequence: z.int(),
+  workspace_id: z.string(),
+  harness_id: z.string(),
+  organization_id: z.string(),
+  owner_principal_id: z.string(),
+  created_at: z.string(),
+  updated_at: z.string(),
+}).meta({ id: "Session" });
+type SessionJson = z.infer<typeof SessionJson>;
+
+/** Whose shared budgets the server's sessions spend from. */
+export function ownersOf(services: Services): { organization_id: string; owner_principal_id: string } {
+  const { organization, user }: Subjects = subjectsOf("", serverSettings(services).budgetSubjects ?? {});
+  return { organization_id: organization ?? "", owner_principal_id: user ?? "" };
+}
+
+export async function profileOf({ store }: Services, id: string): Promise<Profile> {
+  return (await store.documents.get<Profile>("profile", id))?.body ?? NO_PROFILE;
+}
+
+export async function putProfile({ store, engine }: Services, id: string, body: Profile): Promise<void> {
+  await store.documents.put("profile", { id, name: null, body }, engine.host.clock.wall());
+}
+
+/** A message waits in the inbox until a worker takes the session, and its turn is as good as begun. */
+export async function hasTurnWaiting({ store }: Services, id: string): Promise<boolean> {
+  return (await store.inbox(id)).some(({ startsTurn }) => startsTurn);
+}
+
+function statusOf(row: SessionRow, isRunning: boolean, lodging: Lodging | undefined): SessionJson["status"] {
+  if (row.phase === "idle") return "started";
+  // A server owes it a resume, if it is not running yet.
+  const goesOn = lodging !== undefined && lodging.problem === undefined;
+  if (!isOpen(row.phase) || !(isRunning || goesOn)) return "idle";
+  return row.gist?.awaitsClient ? "waitingfortoolresults" : "active";
+}
+
+export async function sessionJson(
+  services: Services,
+  row: SessionRow,
+  owners = ownersOf(services),
+): Promise<SessionJson> {
+  const { store, engine } = services;
+  const { status: state } = await engine.describe(store, row);
+  const lodging = (await store.documents.get<Lodging>("lodging", row.id))?.body;
+  const isAboutToRun =
+    !isOpen(row.phase) && lodging?.problem === undefined && (await hasTurnWaiting(services, row.id));
+  return {
+    id: row.id,
+    status: isAboutToRun ? "active" : statusOf(row, state === "running", lodging),
+    state,
+    problem: lodging?.problem,
+    ...(await profileOf(services, row.id)),
+    name: row.name,
+    parent_session_id: row.parentId,
+    model_id: row.model,
+    cwd: row.cwd,
+    usage: row.gist?.usage,
+    last_sequence: row.head.sequence,
+    workspace_id: workspaceIdOf(row.id),
+    harness_id: HARNESS_ID,
+    ...owners,
+    created_at: row.createdAt,
+    updated_at: row.updatedAt,
+  };
+}

@@ -1,0 +1,64 @@
+// What the engine needs of a database for budgets. Amounts are the rule's integers. Debits come with `Store.commit`.
+import type { Currency } from "../../model/limits/budget.ts";
+import type { SubjectType } from "../../model/session/schema/long-run-facts.ts";
+
+export interface Subject {
+  subjectType: SubjectType;
+  subjectId: string;
+}
+
+/** The id of each of a session's subjects, or null if it has none of that type. */
+export type Subjects = Record<SubjectType, string | null>;
+
+export interface Limits {
+  limit: number | null;
+  softLimit: number | null;
+}
+
+/** A subject has at most one budget in each currency. */
+interface Terms extends Subject, Limits {
+  currency: Currency;
+  disabled: boolean;
+}
+
+export interface BudgetRow extends Terms {
+  id: string;
+  /** The sums of the ledger's positive and negative entries, kept in the transaction that adds one. */
+  spent: number;
+  toppedUp: number;
+  createdAt: string;
+  updatedAt: string;
+}
+
+/** What a session spent in another store, up to its event `sequence`. */
+export interface Carried {
+  amount: number;
+  sequence: number;
+}
+
+export interface BudgetChange extends Terms {
+  /** The first entry in the ledger of a session's budget, if this change creates it. */
+  carried?: Carried | undefined;
+}
+
+export interface LedgerRow {
+  id: number;
+  kind: "debit" | "top_up" | "carried";
+  amount: number;
+  sessionId: string | null;
+  sequence: number | null;
+  description: string | null;
+  createdAt: string;
+}
+
+/** Every list is oldest first. */
+export interface BudgetStore {
+  /** Those that are not disabled. It is asked before every decision. */
+  budgetsOver(subjects: Subjects): Promise<BudgetRow[]>;
+  findBudgets(filter: Partial<Subject & { id: string }>): Promise<BudgetRow[]>;
+  /** Creates or changes all of them, or none, and gives their ids. */
+  putBudgets(changes: readonly BudgetChange[], at: Date): Promise<string[]>;
+  /** Rejects with "bad_input" if the top-ups together would pass MAX_AMOUNT. */
+  topUp(id: string, amount: number, description: string | null, at: Date): Promise<void>;
+  ledger(id: string, limit: number, offset: number): Promise<LedgerRow[]>;
+}

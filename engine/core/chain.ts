@@ -1,0 +1,81 @@
+// Checks a journal's records one after another, wherever they are read from.
+import { LawfulError } from "../base/errors.ts";
+import { decodeRecord } from "./codec.ts";
+import { JournalDamage, type Link } from "./read.ts";
+import { EMPTY_HEAD, type Head, type JournalRecord, type SealedRecord } from "./record.ts";
+import { hashesIn, sha256, type Texts } from "./texts.ts";
+
+export class Chain {
+  /** Where the records that were accepted end. */
+  head: Head = EMPTY_HEAD;
+  /** The session of the last of them. Only a fork's first record changes it. */
+  writer: string | null = null;
+  readonly #sessionId: string;
+
+  constructor(sessionId: string) {
+    this.#sessionId = sessionId;
+  }
+
+  /**
+   * Accepts the next record, or throws JournalDamage. `texts` may hold more than the record needs, and is
+   * null for a redacted journal.
+   */
+  next(sealed: SealedRecord, texts: Texts | null): Link {
+    const after = this.head;
+    const record = this.#decoded(sealed);
+    this.#checkPlace(sealed, record);
+    const link = {
+      record,
+      body: sealed.body,
+      hash: sealed.hash,
+      after,
+      texts: texts === null ? new Map() : this.#textsOf(record, texts),
+    };
+    this.head = { position: record.position, sequence: sealed.sequence, hash: sealed.hash };
+    this.writer = record.session;
+    return link;
+  }
+
+  /** For a fault of the record that comes next. */
+  damage(cause: string): JournalDamage {
+    return new JournalDamage(this.#sessionId, this.head, cause);
+  }
+
+  #decoded({ body, hash }: SealedRecord): JournalRecord {
+    if (sha256(body) !== hash) throw this.damage("it does not match its hash");
+    const decoded = decodeRecord(body);
+    if (decoded.kind === "record") return decoded.record;
+    if (decoded.kind === "malformed") throw this.damage(decoded.cause);
+    const which = `record ${this.head.position + 1} of ${this.#sessionId}`;
+    throw new LawfulError("journal_unreadable", `${which} cannot be read: ${decoded.cause}; upgrade lawful`);
+  }
+
+  #checkPlace(sealed: SealedRecord, record: JournalRecord): void {
+    const { head } = this;
+    const follows = record.input.type === "fork" ? record.input.from : record.session;
+    if (follows !== (this.writer ?? follows)) throw this.damage("it belongs to another session");
+    if (record.position !== head.position + 1)
+      throw this.damage(`record ${record.position} stands in its place`);
+    if (record.previous !== head.hash)
+      throw this.damage("it does not follow the record before it, so one of the two was changed");
+    if (sealed.sequence !== head.sequence + record.events.length)
+      throw this.damage("it is filed under the wrong sequence");
+  }
+
+  #textsOf(record: JournalRecord, atHand: Texts): Texts {
+    const texts = new Map<string, string>();
+    for (const hash of hashesIn(record.input)) {
+      const text = atHand.get(hash);
+      if (text === undefined) throw this.damage(`its text ${hash.slice(0, 12)} is missing`);
+      if (sha256(text) !== hash) throw this.damage(`its text ${hash.slice(0, 12)} does not match its hash`);
+      texts.set(hash, text);
+    }
+    // Events only repeat the references of this input or of an earlier one, so those were checked.
+    for (const hash of hashesIn(record.events)) {
+      const text = atHand.get(hash);
+      if (text === undefined) throw this.damage("an event refers to a text that is not stored");
+      texts.set(hash, text);
+    }
+    return texts;
+  }
+}

@@ -1,0 +1,255 @@
+// input -> decide -> commit -> evolve -> react. One input at a time, and nothing before it is durable.
+
+import { isDecidedAgain } from "../../model/limits/commit.ts";
+import { alarmsOf } from "../../model/session/clock.ts";
+import { decide, RULES_VERSION } from "../../model/session/decide.ts";
+import { evolve } from "../../model/session/evolve.ts";
+import type { Report } from "../../model/session/schema/facts.ts";
+import type { Input } from "../../model/session/schema/inputs.ts";
+import type { Funds } from "../../model/session/schema/long-run-facts.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
+import type { Clock } from "../base/clock.ts";
+import type { TreeSpending } from "../features/budgets/tree-spending.ts";
+import { debitsIn } from "./debits.ts";
+import { inputFrom, textsNeededBy } from "./input-texts.ts";
+import { MemoryRefused, type MemoryWrite } from "./memory-store.ts";
+import {
+  type CommittedEvent,
+  committedEventsOf,
+  FORMAT_VERSION,
+  type Head,
+  type JournalRecord,
+  seal,
+} from "./record.ts";
+import { sessionRowAfter } from "./session-row.ts";
+import { StaleFunds, type Store } from "./store.ts";
+import type { PutText, Texts } from "./texts.ts";
+
+type Untimed<Each> = Each extends Input ? Omit<Each, "now"> : never;
+
+/**
+ * Makes an input when its turn comes, or null if it has gone stale. The loop adds the time. `reuse` takes
+ * texts that were read from a journal, for an input that refers to them again. `put` masks secrets, and
+ * `putAsWritten` is for what a model wrote, which must run as it was written.
+ */
+export type Observation = (
+  put: PutText,
+  reuse: (texts: Texts) => void,
+  putAsWritten: PutText,
+) => Untimed<Input> | null;
+
+/** Where a journal left a session. */
+export interface RestoredState {
+  state: SessionState;
+  head: Head;
+  /** The session's clock, which stands still while no process has it open. */
+  now: number;
+  /** The texts that `state` refers to. */
+  texts: Texts;
+}
+
+/** The world outside the loop. */
+export interface LoopHooks {
+  /** Called with each record's events once it is durable. */
+  onCommit(committedEvents: readonly CommittedEvent[], state: SessionState): void;
+  reportOf(work: string, put: PutText): Report | undefined;
+  /** The budgets over the session as they stand now, if it has any. */
+  funds(): Promise<Funds | undefined>;
+  /** The loop has stopped for good. */
+  halt(error: unknown): void;
+}
+
+export interface LoopParts {
+  /** A fork has a `parent` until its first record is written. */
+  session: { id: string; name: string | null; cwd: string; epoch: number; parent?: string };
+  from: RestoredState;
+  store: Pick<Store, "commit">;
+  clock: Clock;
+  hideSecrets(text: string): string;
+  hooks: LoopHooks;
+  /** Absent in a loop that starts nothing. */
+  spending?: TreeSpending;
+}
+
+interface Submission {
+  observe: Observation;
+  consumes: string | null;
+  remembers?: MemoryWrite | undefined;
+}
+
+interface Pending extends Submission {
+  resolve(committedEvents: CommittedEvent[]): void;
+  reject(error: unknown): void;
+}
+
+export class Loop {
+  readonly #parts: LoopParts;
+  readonly #clockOffset: number;
+  /** Each waits for its caller or for one running effect, so those bound it. */
+  readonly #pending: Pending[] = [];
+  #state: SessionState;
+  #head: Head;
+  #texts: Texts;
+  #isDraining = false;
+  #hasTakenInput = false;
+  #cancelTimer: (() => void) | undefined;
+  #halted: { error: unknown } | null = null;
+
+  constructor(parts: LoopParts) {
+    this.#parts = parts;
+    this.#state = parts.from.state;
+    this.#head = parts.from.head;
+    this.#texts = parts.from.texts;
+    this.#clockOffset = parts.from.now - parts.clock.monotonic();
+  }
+
+  get state(): SessionState {
+    return this.#state;
+  }
+
+  get head(): Head {
+    return this.#head;
+  }
+
+  #now(): number {
+    return this.#parts.clock.monotonic() + this.#clockOffset;
+  }
+
+  /** Resolves, with the events decided, once they are durable. `remembers` goes with a `memory.written`. */
+  submit(
+    observe: Observation,
+    consumes: string | null = null,
+    remembers?: MemoryWrite,
+  ): Promise<CommittedEvent[]> {
+    if (this.#halted !== null) return Promise.reject(this.#halted.error);
+    return new Promise((resolve, reject) => {
+      this.#pending.push({ observe, consumes, remembers, resolve, reject });
+      void this.#drain();
+    });
+  }
+
+  halt(error: unknown): void {
+    if (this.#halted !== null) return;
+    this.#halted = { error };
+    this.#cancelTimer?.();
+    for (const pending of this.#pending.splice(0)) pending.reject(error);
+    this.#parts.hooks.halt(error);
+  }
+
+  async #drain(): Promise<void> {
+    if (this.#isDraining) return;
+    this.#isDraining = true;
+    this.#cancelTimer?.();
+    try {
+      while (this.#halted === null) {
+        const now = this.#now();
+        // A restored state's alarms are for work that died with its last owner. The first input clears them.
+        const alarms = this.#hasTakenInput ? alarmsOf(this.#state) : [];
+        const due = alarms.filter(({ at }) => at <= now);
+        const [pending] = this.#pending;
+        // Alarms go first, so that no stream of inputs can put off a deadline.
+        if (due.length > 0) {
+          await this.#fireAlarms(
+            due.flatMap(({ reads }) => reads ?? []),
+            now,
+          );
+        } else if (pending !== undefined) {
+          try {
+            pending.resolve(await this.#step(pending, now));
+          } catch (error) {
+            if (!(error instanceof MemoryRefused)) throw error;
+            pending.reject(error);
+          }
+          this.#pending.shift();
+          this.#hasTakenInput = true;
+        } else {
+          if (alarms.length > 0) this.#sleep(Math.min(...alarms.map(({ at }) => at)) - now);
+          return;
+        }
+      }
+    } catch (error) {
+      this.halt(error);
+    } finally {
+      this.#isDraining = false;
+    }
+  }
+
+  #sleep(ms: number): void {
+    this.#cancelTimer = this.#parts.clock.after(ms, () => void this.#drain());
+  }
+
+  async #fireAlarms(works: string[], now: number): Promise<void> {
+    const observe: Observation = (put) => {
+      const reports: Record<string, Report> = {};
+      for (const work of works) {
+        const report = this.#parts.hooks.reportOf(work, put);
+        if (report !== undefined) reports[work] = report;
+      }
+      return { type: "clock", reports };
+    };
+    const committedEvents = await this.#step({ observe, consumes: null }, now);
+    if (committedEvents.length === 0) throw new Error("an alarm was due, and the rules decided nothing");
+  }
+
+  async #step(submission: Submission, now: number): Promise<CommittedEvent[]> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.#tryStep(submission, now);
+      } catch (error) {
+        if (!isDecidedAgain(error instanceof StaleFunds ? "balances_moved" : "other", tries)) throw error;
+      }
+    }
+  }
+
+  async #tryStep({ observe, consumes, remembers }: Submission, now: number): Promise<CommittedEvent[]> {
+    const { session, store, clock, hideSecrets, hooks: surroundings } = this.#parts;
+    // Other sessions spend from the same budgets, so they are read anew for each decision.
+    const funds = await surroundings.funds();
+    if (this.#halted !== null) throw this.#halted.error;
+    const spending = this.#parts.spending?.factsFor(session.id);
+    const observed = inputFrom(
+      observe,
+      { now, ...(funds && { funds }), ...(spending && { spending }) },
+      hideSecrets,
+    );
+    if (observed === null) return [];
+    const { input, newTexts } = observed;
+    const events = decide(this.#state, input);
+    if (events.length === 0) return [];
+
+    const after = this.#head;
+    const record: JournalRecord = {
+      format: FORMAT_VERSION,
+      session: session.id,
+      position: after.position + 1,
+      previous: after.hash,
+      ts: clock.wall().toISOString(),
+      rules: RULES_VERSION,
+      input,
+      events,
+    };
+    const sealed = seal(record, after.sequence);
+    const state = events.reduce(evolve, this.#state);
+    this.#parts.spending?.see(session.id, events, state);
+    await store.commit([
+      {
+        ...sessionRowAfter(record, state, session),
+        after,
+        record: sealed,
+        texts: newTexts,
+        consumes,
+        debits: debitsIn(record, after.sequence),
+        remembers: events.some(({ type }) => type === "memory.written") ? remembers : undefined,
+      },
+    ]);
+
+    const texts = new Map([...this.#texts, ...newTexts]);
+    this.#texts = textsNeededBy(state, texts);
+    this.#state = state;
+    this.#head = { position: record.position, sequence: sealed.sequence, hash: sealed.hash };
+
+    const committedEvents = committedEventsOf(record, after.sequence, texts);
+    if (this.#halted === null) surroundings.onCommit(committedEvents, state);
+    return committedEvents;
+  }
+}

@@ -1,0 +1,132 @@
+// What the engine needs of a database for memories, and the checks that every such store makes.
+import { hash } from "node:crypto";
+import { type WriteRefusal, writeVerdict } from "../../model/permissions/memory.ts";
+import { LawfulError } from "../base/errors.ts";
+
+export interface MemoryDraft {
+  id: string;
+  /** Unique among the memories that are not archived. */
+  name: string;
+  description: string | null;
+}
+
+export interface MemoryRow extends MemoryDraft {
+  status: "active" | "archived";
+  /** It rises with every change to the files. */
+  version: number;
+  /** How many files and folders it holds, and the files' size. */
+  entries: number;
+  bytes: number;
+  createdAt: string;
+  updatedAt: string;
+}
+
+/** What is left undefined stays as it is. */
+export type MemoryChanges = { [Key in "name" | "description" | "status"]?: MemoryRow[Key] | undefined };
+
+export interface MemoryEntry {
+  /** Such as "/notes/a.md". Every folder above it is an entry too. */
+  path: string;
+  /** The content's SHA-256 in hex. Null for a folder. */
+  hash: string | null;
+  bytes: number;
+  createdAt: string;
+  updatedAt: string;
+}
+
+export interface MemoryWrite {
+  memoryId: string;
+  path: string;
+  /** Null makes a folder. */
+  content: Buffer | null;
+  /** If given, the hash that the file must still have, or null if nothing may be there. */
+  replaces?: string | null | undefined;
+}
+
+export type MemoryRefusal = WriteRefusal | "missing" | "taken";
+
+/** Nothing was changed. It fails no more than the one commit. */
+export class MemoryRefused extends LawfulError {
+  readonly reason: MemoryRefusal;
+
+  constructor(reason: MemoryRefusal, message: string) {
+    super("bad_input", message);
+    this.reason = reason;
+  }
+}
+
+/** Each change is one transaction, and rejects with MemoryRefused. Paths and names have been checked. */
+export interface MemoryStore {
+  /** "taken" if its id or its name is. */
+  create(draft: MemoryDraft, at: Date): Promise<MemoryRow>;
+  update(id: string, changes: MemoryChanges, at: Date): Promise<MemoryRow>;
+  /** By id or by name. Of those with one name, the active one, or else the newest. */
+  get(reference: string): Promise<MemoryRow | null>;
+  /** Oldest first, archived ones included. */
+  list(): Promise<MemoryRow[]>;
+  /** With its files, for good. */
+  delete(id: string): Promise<void>;
+
+  /** In the byte order of their paths. */
+  entries(id: string): Promise<MemoryEntry[]>;
+  /** The content of a folder is empty. */
+  read(id: string, path: string): Promise<(MemoryEntry & { content: Buffer }) | null>;
+  /** It makes the folders above. A session's write comes through `Append.remembers` instead. */
+  write(write: MemoryWrite, at: Date): Promise<MemoryEntry>;
+  /** A folder goes with all that it holds. False if nothing was there. */
+  remove(id: string, path: string, at: Date): Promise<boolean>;
+}
+
+export function noSuchMemory(reference: string): MemoryRefused {
+  const message = `there is no memory ${JSON.stringify(reference)}; "lawful memory list" shows those that exist`;
+  return new MemoryRefused("missing", message);
+}
+
+export function memoryTaken(idOrName: string): MemoryRefused {
+  return new MemoryRefused("taken", `a memory ${JSON.stringify(idOrName)} exists; use it, or choose another`);
+}
+
+export function memoryArchived({ name }: MemoryRow): MemoryRefused {
+  const message = `the memory ${JSON.stringify(name)} is archived; "lawful memory restore" brings it back`;
+  return new MemoryRefused("archived", message);
+}
+
+/** For "/a/b/c": "/a", "/a/b" and "/a/b/c". */
+export function pathsDownTo(path: string): string[] {
+  const names = path.split("/");
+  return names.slice(1).map((_, index) => names.slice(0, index + 2).join("/"));
+}
+
+const REFUSALS: Record<Exclude<WriteRefusal, "archived">, string> = {
+  clash: "has a file in the place of a folder, or a folder in the place of a file; choose another path",
+  stale: "exists with other content than was expected; read it first",
+  too_large: "would be over 4 MiB; split it",
+  full: "would take its memory over 64 MiB or 10,000 files and folders; remove or shorten some",
+};
+
+/** What a write adds, and the memory's totals after it. */
+export interface Admitted extends Pick<MemoryRow, "entries" | "bytes"> {
+  newFolders: string[];
+  hash: string | null;
+}
+
+/** `found` are the entries at `pathsDownTo(write.path)`, read while no other writer can change the memory. */
+export function admitWrite(memory: MemoryRow, found: readonly MemoryEntry[], write: MemoryWrite): Admitted {
+  const { path, content, replaces } = write;
+  const before = found.find((entry) => entry.path === path);
+  const missing = pathsDownTo(path).filter((each) => !found.some((entry) => entry.path === each));
+  const bytes = memory.bytes - (before?.bytes ?? 0) + (content?.length ?? 0);
+  const entries = memory.entries + missing.length;
+  const verdict = writeVerdict({
+    isArchived: memory.status === "archived",
+    clashes: found.some((entry) => (entry.hash !== null) !== (entry === before && content !== null)),
+    isStale: replaces === null ? before !== undefined : replaces !== undefined && replaces !== before?.hash,
+    fileBytes: content?.length ?? 0,
+    bytesAfter: bytes,
+    entriesAfter: entries,
+  });
+  if (verdict === "archived") throw memoryArchived(memory);
+  if (verdict !== "stored") throw new MemoryRefused(verdict, `${path} ${REFUSALS[verdict]}`);
+  const newFolders = missing.filter((each) => each !== path);
+  return { newFolders, hash: content && hash("sha256", content), entries, bytes };
+}

@@ -1,0 +1,40 @@
+// A journal to read, whether it is in a store or in an exported file.
+import type { StorePlace } from "../adapters/store/open.ts";
+import { type Link, readJournal } from "./read.ts";
+import type { SessionRow, Store } from "./store.ts";
+
+export interface JournalSource {
+  sessionId: string;
+  name: string | null;
+  /** Whether its texts were left out. Its links then have none. */
+  redacted: boolean;
+  /** From the start, each time. It throws JournalDamage at the first broken link. */
+  links(): AsyncIterable<Link>;
+  /** The artifacts that an export brings, known once its links have been read. */
+  artifacts?: ReadonlySet<string>;
+  /** The journals that are kept as its children's. A source without this stands for one journal alone. */
+  children?(): Promise<JournalSource[]>;
+}
+
+export function storedSource(store: Store, row: SessionRow): JournalSource {
+  return {
+    sessionId: row.id,
+    name: row.name,
+    redacted: false,
+    links: () => readJournal(store, row),
+    children: async () => (await store.children(row.id)).map((child) => storedSource(store, child)),
+  };
+}
+
+/** Where a journal is, so that another thread can open it. */
+export type JournalPlace = { file: string } | (StorePlace & { row: SessionRow });
+
+/** A fork inherits the records of its source's children, and none of the children. */
+export function spawnedIn({ sessionId }: Pick<JournalSource, "sessionId">, { record }: Link): string[] {
+  if (record.session !== sessionId) return [];
+  return record.events.flatMap(({ type, data }) => (type === "child.spawned" ? [data.child_id] : []));
+}
+
+export async function childrenById(source: JournalSource): Promise<Map<string, JournalSource>> {
+  return new Map(((await source.children?.()) ?? []).map((child) => [child.sessionId, child]));
+}

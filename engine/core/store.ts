@@ -1,0 +1,173 @@
+// What the engine needs of a database. One store holds every session of a home.
+
+import { MAX_MAIL } from "../../model/calls/mail.ts";
+import type { Usage } from "../../model/common/usage.ts";
+import { appendVerdict, type WriterPosition } from "../../model/hosting/ownership.ts";
+import type { Phase } from "../../model/turn/turn.ts";
+import { badInput, LawfulError } from "../base/errors.ts";
+import type { BudgetStore } from "./budget-store.ts";
+import type { DocumentStore } from "./document-store.ts";
+import type { MemoryStore, MemoryWrite } from "./memory-store.ts";
+import type { Head, SealedRecord } from "./record.ts";
+import type { Texts } from "./texts.ts";
+
+export interface SessionStats {
+  usage: Usage;
+  /** Whether a call is waiting for a client to send its result. */
+  awaitsClient: boolean;
+}
+
+/** What a listing shows without reading the journal. It is rewritten with each commit. */
+export interface Summary {
+  model: string;
+  cwd: string;
+  phase: Phase;
+  /** Absent until this release has written to the session. */
+  gist?: SessionStats | undefined;
+  updatedAt: string;
+}
+
+export interface SessionRow extends Summary {
+  id: string;
+  name: string | null;
+  /** The session that spawned it. */
+  parentId: string | null;
+  /** It came from an export, or is a fork of one that did, so its journal grants it nothing here. */
+  isImported?: true;
+  createdAt: string;
+  head: Head;
+}
+
+/** A row of the ledger. `sequence` is the `budget.debited` event's. */
+export interface Debit {
+  budgetId: string;
+  amount: number;
+  sequence: number;
+  /** If given, the commit is refused with StaleFunds unless the budget has spent just this much so far. */
+  spentBefore?: number | undefined;
+}
+
+export class StaleFunds extends LawfulError {
+  constructor() {
+    super(
+      "journal_unwritable",
+      "other sessions kept spending from a shared budget while this one decided; resume it",
+    );
+  }
+}
+
+export function takenOver(sessionId: string): LawfulError {
+  return new LawfulError("session_owned", `another process has taken over ${sessionId}; continue it there`);
+}
+
+/** Why an append found no session with its epoch and head. */
+export function refusalOf(
+  { sessionId, epoch, after }: Append,
+  session: WriterPosition | undefined,
+): LawfulError {
+  const verdict = session && appendVerdict(session, { epoch, position: after.position });
+  if (verdict !== "stale_head") return takenOver(sessionId);
+  return new LawfulError(
+    "session_owned",
+    `${sessionId} has gone on since this process read it; open it again`,
+  );
+}
+
+export function deletedMeanwhile(sessionId: string): LawfulError {
+  return badInput(`${sessionId} was deleted meanwhile; send it to another session`);
+}
+
+export function nameTaken(name: string | null): LawfulError {
+  return badInput(`a session named "${name}" exists; resume it, delete it, or choose another name`);
+}
+
+export function inboxFull(sessionId: string): LawfulError {
+  return badInput(`${MAX_MAIL} messages are waiting for ${sessionId} already; resume it first`);
+}
+
+export interface Append {
+  sessionId: string;
+  /** The append is refused unless the session still has this epoch and this head. */
+  epoch: number;
+  after: Head;
+  record: SealedRecord;
+  texts: Texts;
+  summary: Summary;
+  /** Read with a session's first record only. */
+  name: string | null;
+  spawnedBy?: string | undefined;
+  isImported?: boolean;
+  /**
+   * With the first record of a fork: the session whose records it inherits, up to `after`. The fork gets
+   * budgets with the limits of that session's own, and empty ledgers.
+   */
+  parent?: string | undefined;
+  /** The key of the inbox row that this record consumes. */
+  consumes: string | null;
+  /** What this record spends. An imported record has none, as it spent from another store's budgets. */
+  debits?: readonly Debit[];
+  /** The write that its `memory.written` tells of. If the memory refuses it, so is the commit, with MemoryRefused. */
+  remembers?: MemoryWrite | undefined;
+}
+
+/** The sole right to append to a session. It ends with its process: at once on SQLite, within a lease on PostgreSQL. */
+export interface Ownership {
+  epoch: number;
+  release(): Promise<void>;
+}
+
+export interface InboxRow {
+  /** One that is a message's id becomes that message's. */
+  key: string;
+  text: string;
+  /** Otherwise it waits for a turn. */
+  startsTurn?: boolean;
+}
+
+/** What is left of a deleted session: the artifacts that the records which forks inherit still name. */
+export interface Remains {
+  sessionId: string;
+  artifacts: string[];
+}
+
+/** A fork shares the owner's events up to the sequence `through`. The owner may have been deleted. */
+export interface Inheritance {
+  fork: string;
+  owner: string;
+  through: number;
+}
+
+export interface Store extends BudgetStore {
+  readonly documents: DocumentStore;
+  readonly memories: MemoryStore;
+  /** Since it was opened. Commits of different sessions may share a transaction. */
+  readonly counts: Readonly<{ commits: number; transactions: number }>;
+
+  /** Makes all of `appends` durable, or none of them. */
+  commit(appends: readonly Append[]): Promise<void>;
+  /** Rejects with "session_owned" while another holds it. The session need not exist yet. */
+  own(sessionId: string): Promise<Ownership>;
+  isOwned(sessionId: string): Promise<boolean>;
+
+  /** Newest first. */
+  sessions(): Promise<SessionRow[]>;
+  /** The session of that id or name, or else the first few whose id starts with `reference`. */
+  find(reference: string): Promise<SessionRow[]>;
+  /** The sessions that this one has spawned, oldest first. */
+  children(sessionId: string): Promise<SessionRow[]>;
+  /** The next page of the records that hold events after `sequence`, inherited ones included. */
+  records(sessionId: string, sequence: number): Promise<SealedRecord[]>;
+  texts(sessionId: string, hashes: Iterable<string>): Promise<Texts>;
+
+  /** Leaves a message for the session's owner. A key that was used before changes nothing. */
+  post(sessionId: string, row: InboxRow): Promise<void>;
+  /** The rows that no record has consumed, oldest first. */
+  inbox(sessionId: string): Promise<InboxRow[]>;
+
+  /** The caller must own the session. Its own budgets go with it. Deleted sessions that it inherited from are trimmed too. */
+  delete(sessionId: string): Promise<Remains[]>;
+  inheritances(): Promise<Inheritance[]>;
+  /** Gives the space of deleted sessions back to the file system, in bytes. Commits wait meanwhile. */
+  shrink(): Promise<number>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,180 @@
+// What a tool is to the engine.
+
+import * as z from "zod";
+import type { Usage } from "../../model/common/usage.ts";
+import type { Spend, SpendLimit } from "../../model/limits/spend-limit.ts";
+import type { Limits } from "../../model/output/window.ts";
+import type { FrameFacts, LineFacts } from "../../model/python/frames.ts";
+import type {
+  Image,
+  Intent,
+  NestedTool,
+  RefusalFacts,
+  ToolTraits,
+} from "../../model/session/schema/facts.ts";
+import type { Funds } from "../../model/session/schema/long-run-facts.ts";
+import type { Shell } from "../adapters/process/shell.ts";
+import type { Secrets } from "../base/secrets/secrets.ts";
+import type { NetworkLayer } from "../base/settings/network.ts";
+import type { PendingClientCalls } from "../features/calls/client.ts";
+import type { Children } from "../features/calls/subagents.ts";
+import type { PendingWrites } from "../features/files/edit/pending.ts";
+import type { Mounts } from "../features/files/mounts.ts";
+import type { Paths } from "../features/files/paths.ts";
+import type { History } from "../features/history/history.ts";
+import type { KernelHost } from "../features/python/host.ts";
+import type { ToolSpec } from "./provider.ts";
+
+/** Each report returns false, and is not kept, once the call has ended. */
+export interface ToolContext {
+  /** Aborts when the call is cancelled. A tool that goes on past `killGraceMs` is left behind. */
+  readonly signal: AbortSignal;
+  /** The session's directory. */
+  readonly cwd: string;
+  /** The same for a rerun as for the first attempt, so it can serve as an idempotency key. */
+  readonly callId: string;
+  /** Adds to what the model will read. */
+  output(chunk: string | Uint8Array): boolean;
+  /** Adds a warning, which the model reads after the output. */
+  diagnostic(message: string): boolean;
+  /** Sets a JSON value for the journal and for watchers. The model does not see it. */
+  details(value: unknown): boolean;
+  /** Adds tokens that the tool itself has spent. */
+  usage(usage: Partial<Usage>): boolean;
+}
+
+export type ToolImage = Omit<Image, "base64"> & { base64: string };
+
+export interface DynamicTool {
+  name: string;
+  description: string;
+  /** Null if its source gave none that is an object. */
+  inputSchema: Record<string, unknown> | null;
+}
+
+export interface Catalog {
+  tools: DynamicTool[];
+  /** Why the list may not be whole. */
+  notes: string[];
+}
+
+/** Tools that are reached through `dyn`. Names here lack the "SOURCE/" that the model writes. */
+export interface ToolSource {
+  list(): Promise<Catalog>;
+  /** What runs the tool of exactly this name, or null. It reports through the context, and throws to fail. */
+  find(
+    tool: string,
+  ): Promise<((input: Record<string, unknown>, context: WorkContext) => Promise<void>) | null>;
+}
+
+/** What code in the kernel asks for, as a call of the tool that does the same. `parent` is the call that ran it. */
+export interface NestedCall {
+  parent: string;
+  name: NestedTool;
+  input: object;
+}
+
+/** What every call of a session shares. */
+export interface ToolEnvironment {
+  readonly cwd: string;
+  readonly shell: Shell;
+  readonly secrets: Secrets;
+  /** The names of the user's credentials that commands do not get. */
+  readonly withheldVariables: readonly string[];
+  readonly paths: Paths;
+  /** What the run and its subagents have spent, and their limit. */
+  runSpending?(): { limit: SpendLimit; spent: Spend };
+  /** Absent with the sandbox off. */
+  readonly guard?: { checkWrite(real: string, name: string): void } | undefined;
+  readonly mounts?: Mounts | undefined;
+  readonly network: readonly NetworkLayer[];
+  readonly sources: ReadonlyMap<string, ToolSource>;
+  readonly history: History;
+  readonly kernel: KernelHost;
+  readonly client: Pick<PendingClientCalls, "resultOf">;
+  children(): Promise<Children>;
+  /** Journals the call, and runs it if the policy admits it. Resolves to why it was refused, or to null. */
+  runNested(call: NestedCall, run: Tool["run"]): Promise<string | null>;
+  /** The budgets over the session as they stand now. */
+  funds(): Promise<Funds | undefined>;
+  /** The content hash that the conversation last saw for the file at this real path. */
+  lastSeen(file: string): string | undefined;
+  readonly pendingWrites: PendingWrites;
+}
+
+/** What the built-in tools have beside. */
+export interface WorkContext extends ToolContext, ToolEnvironment {
+  readonly force: AbortSignal;
+  readonly limits: Limits;
+  /** Adds an image to the result. It returns false for one that the image rule would never show. */
+  image(image: ToolImage): boolean;
+  /** Notes, for the journal, a frame that the kernel's gate refused or the line that ended the kernel. */
+  turnedBack(facts: FrameFacts | LineFacts): boolean;
+  /** Notes that the result stands in for the mail about this job's end. */
+  collected(job: string): boolean;
+}
+
+/** Thrown when the path, the mount or the network rule turns a call back. The facts are journaled, for replay. */
+export class Refusal extends Error {
+  readonly barrier: RefusalFacts;
+
+  constructor(message: string, barrier: RefusalFacts) {
+    super(message);
+    this.barrier = barrier;
+  }
+}
+
+export interface Tool {
+  spec: ToolSpec;
+  traits: ToolTraits;
+  /** How long it may take to report its end after being forced to stop. */
+  killWaitMs?: number;
+  /** Escapes and redraws are folded away: with "maybe", only once a progress bar shows that they are not data. */
+  printsToTerminal?: true | "maybe";
+  /** What the rules need to know of these arguments, which have not been validated. */
+  intent?(input: unknown): Intent | null;
+  /** The shell command in them, for the policy's patterns. */
+  command?(input: Record<string, unknown>): unknown;
+  /** Resolves to a command's exit code, or to null. */
+  run(input: unknown, context: WorkContext): Promise<number | null>;
+}
+
+export function specOf(name: string, description: string, input: z.ZodType): ToolSpec {
+  const { $schema: _, ...parameters } = z.toJSONSchema(input, {
+    io: "input",
+    override: dropSafeIntegerBounds,
+  });
+  return { name, description, parameters };
+}
+
+/** zod spells out the range of safe integers, which costs tokens and tells a model nothing. */
+function dropSafeIntegerBounds({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+  if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+  if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+}
+
+export async function validated<Schema extends z.ZodType>(
+  schema: Schema,
+  input: unknown,
+): Promise<z.output<Schema>> {
+  const parsed = await schema.safeParseAsync(input);
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues.map(
+    ({ path, message }) => `${path.join(".") || "arguments"}: ${message}`,
+  );
+  throw new Error(
+    `Nothing was run, as the arguments are invalid. Correct them and call again. ${problems.join("; ")}`,
+  );
+}
+
+/** A call's arguments, or null unless they are one whole JSON object. They are never repaired. */
+export function parseArguments(text: string): Record<string, unknown> | null {
+  if (text.trim() === "") return {};
+  try {
+    const value: unknown = JSON.parse(text);
+    const isObject = typeof value === "object" && value !== null && !Array.isArray(value);
+    return isObject ? (value as Record<string, unknown>) : null;
+  } catch {
+    return null;
+  }
+}

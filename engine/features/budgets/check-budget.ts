@@ -1,0 +1,50 @@
+import * as z from "zod";
+import { balanceOf, MAX_AMOUNT, standingOf, usedOf } from "../../../model/limits/budget.ts";
+import type { SharedBudget } from "../../../model/session/schema/long-run-facts.ts";
+import { amountInWords } from "../../base/amounts.ts";
+import { specOf, type Tool, validated } from "../../core/tool.ts";
+
+const Input = z.object({});
+
+const ADVICE = {
+  ample: "",
+  low: " It is low: finish what matters most.",
+  paused: " It is paused.",
+  exhausted: " It is used up.",
+};
+
+function lineOf(budget: SharedBudget): string {
+  const { subject, currency, limit, softLimit, toppedUp } = budget;
+  const words = (amount: number): string => amountInWords(currency, Math.max(amount, 0));
+  const parts = [];
+  // The largest limit stands for none.
+  if (limit < MAX_AMOUNT || softLimit === null)
+    parts.push(`${words(balanceOf(budget))} left of ${words(limit + toppedUp)}`);
+  if (softLimit !== null) parts.push(`${words(softLimit - usedOf(budget))} until a pause`);
+  return `${subject}: ${parts.join(", ")}.${ADVICE[standingOf(budget)]}`;
+}
+
+export const checkBudget: Tool = {
+  spec: specOf("check_budget", "See what is left of the budgets over this session.", Input),
+  traits: {
+    name: "check_budget",
+    replay: "safe",
+    readOnly: true,
+    detaches: false,
+    truncation: { bytes: null, lines: null, keep: "head" },
+  },
+
+  async run(input, context) {
+    await validated(Input, input);
+    const funds = await context.funds();
+    const lines = funds?.budgets.map(lineOf) ?? [];
+    const { limit, spent } = context.runSpending?.() ?? {};
+    // Until a model with a price has been asked, the limit in dollars is not what will stop the run.
+    if (limit && spent?.usd && !funds?.budgets.some(({ currency }) => currency === "usd")) {
+      const left = amountInWords("usd", Math.max(limit.usd - spent.usd, 0));
+      lines.push(`this run: ${left} left of ${amountInWords("usd", limit.usd)}.`);
+    }
+    context.output(lines.join("\n") || "No budget applies to this session.");
+    return null;
+  },
+};

@@ -1,0 +1,64 @@
+// From the limits that a person gives to those that are stored, and from those to the rule's.
+import { type Budget, type Currency, MAX_AMOUNT, usedOf } from "../../../model/limits/budget.ts";
+import { amountInWords, inParts, inUnits } from "../../base/amounts.ts";
+import { badInput } from "../../base/errors.ts";
+import { AMOUNTS, type GivenLimits } from "../../base/settings/budget.ts";
+import { clip } from "../../base/text.ts";
+import type { BudgetRow, Limits } from "../../core/budget-store.ts";
+
+export type Account = Pick<BudgetRow, "currency" | "limit" | "softLimit" | "spent" | "toppedUp">;
+
+/** The rule always has a limit, so a soft limit alone gets the largest. */
+export function budgetOf({ currency, limit, softLimit, spent, toppedUp }: Account): Budget {
+  return { currency, limit: limit ?? MAX_AMOUNT, softLimit, spent, toppedUp };
+}
+
+export function unlimited(currency: Currency, spent = 0): Account {
+  return { currency, limit: null, softLimit: null, spent, toppedUp: 0 };
+}
+
+export function hasLimit({ limit, softLimit }: Limits): boolean {
+  return limit !== null || softLimit !== null;
+}
+
+export function limitsInUnits(currency: Currency, { limit, softLimit }: Limits): Limits {
+  const converted = (parts: number | null) => (parts === null ? null : inUnits(currency, parts));
+  return { limit: converted(limit), softLimit: converted(softLimit) };
+}
+
+export function oneOf<Name extends string>(what: string, names: readonly Name[], value: unknown): Name {
+  const name = names.find((known) => known === value);
+  if (name !== undefined) return name;
+  throw badInput(`there is no ${what} "${clip(String(value), 60)}"; use one of ${names.join(", ")}`);
+}
+
+export function checkedAmount(currency: Currency, value: unknown, what: string, shown = value): number {
+  const { data } = AMOUNTS[currency].safeParse(value);
+  if (data !== undefined) return data;
+  const text = typeof shown === "string" ? JSON.stringify(shown) : String(shown);
+  throw badInput(`${what} must be ${AMOUNTS[currency].description}, not ${clip(text, 60)}`);
+}
+
+/** Whoever raises the limit of a paused budget wants it to go on. */
+function liftsPause(account: Account, limit: number | null): boolean {
+  const isPastSoftLimit = account.softLimit !== null && usedOf(budgetOf(account)) >= account.softLimit;
+  return isPastSoftLimit && limit !== null && limit > (account.limit ?? 0);
+}
+
+/** What is not given stays as it was, but for a pause that is lifted. */
+export function limitsAfter(account: Account, given: GivenLimits): Limits {
+  const { currency } = account;
+  const chosen = (units: number | null | undefined, otherwise: number | null): number | null => {
+    if (units === undefined) return otherwise;
+    return units === null ? null : inParts(currency, units);
+  };
+  const limit = chosen(given.limit, account.limit);
+  const softLimit = chosen(given.softLimit, liftsPause(account, limit) ? null : account.softLimit);
+  if (limit !== null && softLimit !== null && softLimit >= limit) {
+    const [soft, hard] = [softLimit, limit].map((amount) => amountInWords(currency, amount));
+    throw badInput(
+      `the soft limit of ${soft} is not below the limit of ${hard}; give a lower soft limit or a higher limit`,
+    );
+  }
+  return { limit, softLimit };
+}

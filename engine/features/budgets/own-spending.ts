@@ -1,0 +1,24 @@
+// What a journal shows as spent from its session's own budgets, for a store that has no rows of them.
+
+import { plus } from "../../../model/common/count.ts";
+import type { Currency } from "../../../model/limits/budget.ts";
+import type { Carried } from "../../core/budget-store.ts";
+import type { CommittedEvent } from "../../core/record.ts";
+
+export class OwnSpending {
+  readonly #totals = new Map<Currency, Carried>();
+
+  see({ type, data, sequence }: CommittedEvent): void {
+    // What came before was spent by the session that this one was forked from.
+    if (type === "session.forked") this.#totals.clear();
+    if (type !== "budget.debited") return;
+    for (const { subject_type, currency, amount } of data.entries) {
+      if (subject_type !== "session") continue;
+      this.#totals.set(currency, { amount: plus(this.of(currency)?.amount ?? 0, amount), sequence });
+    }
+  }
+
+  of(currency: Currency): Carried | undefined {
+    return this.#totals.get(currency);
+  }
+}

@@ -1,0 +1,69 @@
+// What the sessions of one tree have spent, for the limit that they share. It is rebuilt from their journals.
+
+import { addSpend, NO_SPEND, type Spend, spendSince } from "../../../model/limits/spend-limit.ts";
+import { childJobs } from "../../../model/session/child-lookup.ts";
+import type { Event } from "../../../model/session/schema/events.ts";
+import type { TreeSpend } from "../../../model/session/schema/long-run-facts.ts";
+import type { SessionState } from "../../../model/session/schema/state.ts";
+import { restore } from "../../core/restore.ts";
+import type { Store } from "../../core/store.ts";
+import { ChildIndex } from "../../views/child-index.ts";
+
+interface Share {
+  state: SessionState;
+  /** The part of its spending that its parent's state holds already. */
+  reported: Spend;
+}
+
+export class TreeSpending {
+  readonly #rootId: string;
+  /** The root, and the subagents that have yet to report. */
+  readonly #shares = new Map<string, Share>();
+
+  constructor(rootId: string, state: SessionState) {
+    this.#rootId = rootId;
+    this.join(rootId, state);
+  }
+
+  join(id: string, state: SessionState, reported: Spend = NO_SPEND): void {
+    this.#shares.set(id, { state, reported });
+  }
+
+  /** Adds the subagents that a crash interrupted, so that they count before any of them runs again. */
+  async restoreBelow(store: Store, parentId: string, state: SessionState, roster: ChildIndex): Promise<void> {
+    for (const { child } of childJobs(state)) {
+      const [row] = await store.find(child.id);
+      if (row?.parentId !== parentId || this.#shares.has(child.id)) continue;
+      const below = new ChildIndex();
+      // A damaged journal fails its own subagent when that is opened, and must not keep the parent shut.
+      const restored = await restore(store, row, (event) => below.see(event)).catch(() => null);
+      if (restored === null) continue;
+      this.join(child.id, restored.state, roster.get(child.id)?.spent);
+      await this.restoreBelow(store, child.id, restored.state, below);
+    }
+  }
+
+  /** Called as soon as a record is decided, so that two sessions cannot both take the last request. */
+  see(id: string, events: readonly Event[], state: SessionState): void {
+    const share = this.#shares.get(id);
+    if (share !== undefined) share.state = state;
+    for (const { type, data } of events) if (type === "child.reported") this.#shares.delete(data.child_id);
+  }
+
+  unreportedBy(id: string): Spend {
+    const share = this.#shares.get(id);
+    return share === undefined ? NO_SPEND : spendSince(share.reported, share.state.spent ?? NO_SPEND);
+  }
+
+  /** Undefined for a root with no subagent at work, whose own state says it all. */
+  factsFor(id: string): TreeSpend | undefined {
+    const isRoot = id === this.#rootId;
+    if (isRoot && this.#shares.size === 1) return undefined;
+    const total = [...this.#shares.keys()].map((each) => this.unreportedBy(each)).reduce(addSpend, NO_SPEND);
+    const others = spendSince(this.#shares.get(id)?.state.spent ?? NO_SPEND, total);
+    if (isRoot) return { others };
+    const root = this.#shares.get(this.#rootId)?.state;
+    const limit = root?.config?.spending?.limit ?? null;
+    return { others, root: { limit, grantedAt: root?.grantedAt ?? NO_SPEND } };
+  }
+}

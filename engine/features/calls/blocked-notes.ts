@@ -1,0 +1,17 @@
+import type { WorkContext } from "../../core/tool.ts";
+
+/** Runs `work` with an output that is watched, and then tells the model what the sandbox blocked. */
+export async function explainingBlocks<Result>(
+  context: WorkContext,
+  work: (output: WorkContext["output"]) => Promise<Result>,
+): Promise<Result> {
+  const watch = context.shell.watchBlocks();
+  try {
+    return await work((chunk) => {
+      watch.see(chunk);
+      return context.output(chunk);
+    });
+  } finally {
+    for (const note of watch.end()) context.diagnostic(note);
+  }
+}

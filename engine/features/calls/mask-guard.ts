@@ -1,0 +1,67 @@
+// Keeps masks out of the user's files: a write or a command whose text holds one is refused.
+import { refusesMask } from "../../../model/permissions/secret.ts";
+import { holdsMask, MASK_WORDS } from "../../base/secrets/masker.ts";
+import type { Secrets } from "../../base/secrets/secrets.ts";
+
+interface Place {
+  cwd: string;
+  secrets: Secrets;
+  signal: AbortSignal;
+}
+
+/** A file's whole text, as it is and as it would be. */
+interface FileChange {
+  before: string;
+  after: string;
+}
+
+const MASK = /\[key hidden\]\**/g;
+const WHAT_IT_IS = `${MASK_WORDS}, which is not real text: it stands for a secret that you were not shown`;
+
+/** A search that fails has found nothing, so the text is refused. */
+async function projectHoldsWords({ cwd, signal }: Place): Promise<boolean> {
+  const { ripgrep } = await import("../files/search/ripgrep.ts");
+  const flags = ["--hidden", "--no-require-git", "--glob=!.git", "--files-with-matches", "--fixed-strings"];
+  // The home may lie in the project, and its artifacts hold masks.
+  const args = [...flags, "--glob=!**/sessions/session_*", "--", MASK_WORDS, "."];
+  return (await ripgrep({ cwd, args, signal, take: () => false }).catch(() => null)) === "full";
+}
+
+async function isRefused(text: string, place: Place, change?: () => FileChange): Promise<boolean> {
+  if (!holdsMask(text)) return false;
+  const file = change?.();
+  const { masker } = place.secrets.refreshed();
+  const dropsSecret = file !== undefined && masker.found(file.before).some((it) => !file.after.includes(it));
+  const inFile = new Set(file?.before.match(MASK));
+  const isInProject = inFile.size > 0 || (await projectHoldsWords(place));
+  return [...new Set(text.match(MASK))].some((mask) =>
+    refusesMask({ dropsSecret, isInFile: inFile.has(mask), fitsSecret: masker.gives(mask), isInProject }),
+  );
+}
+
+export async function checkCodeHoldsNoMask(code: string, place: Place): Promise<void> {
+  if (!(await isRefused(code, place))) return;
+  throw new Error(
+    `Nothing was run: the text holds ${WHAT_IT_IS}. Have the code read the value from its file or variable.`,
+  );
+}
+
+/** For a tool whose effects the engine cannot see, and which may write its arguments to a file. */
+export async function checkArgumentsHoldNoMask(input: unknown, place: Place): Promise<void> {
+  if (!(await isRefused(JSON.stringify(input) ?? "", place))) return;
+  throw new Error(
+    `Nothing was run: the arguments hold ${WHAT_IT_IS}. Leave the secret where it is, and change only the rest.`,
+  );
+}
+
+/** `text` is what the model gave: the whole content, or an edit's two texts. */
+export async function checkWriteHoldsNoMask(
+  text: string,
+  place: Place,
+  change: () => FileChange,
+): Promise<void> {
+  if (!(await isRefused(text, place, change))) return;
+  throw new Error(
+    `Nothing was written: the text holds ${WHAT_IT_IS}. Leave the secret's line as it is: edit only the other lines, or append with a command.`,
+  );
+}

@@ -1,0 +1,138 @@
+// The live progress of running work, for watchers. None of it is journaled.
+import type { JobOwner } from "../../../model/calls/mail.ts";
+import type { Usage } from "../../../model/common/usage.ts";
+import { callOf } from "../../../model/session/lookup.ts";
+import { ByteQueue } from "../../adapters/process/byte-queue.ts";
+import type { Change, WorkReport } from "./reports.ts";
+
+/** Changes closer together than this are merged, and a merged update has only the newest output. */
+const UPDATE_EVERY_MS = 50;
+const UPDATE_BYTES = 16 * 1024;
+
+interface Identity {
+  tool_name: string;
+  /** Absent for a user's own command. */
+  tool_call_id?: string;
+  /** Present once it is a job. */
+  job_id?: string;
+}
+
+/** In a snapshot, all that is kept so far. In an update, what is new, and the latest details and usage. */
+export interface LiveProgress extends Identity {
+  produced_bytes: number;
+  /** The bytes that were produced before `output` and are not shown. */
+  skipped_bytes: number;
+  output: string;
+  diagnostics: string[];
+  details?: unknown;
+  usage?: Usage;
+}
+
+class Slot {
+  readonly identity: Identity;
+  readonly report: () => WorkReport;
+  readonly #unsent = new ByteQueue();
+  readonly #decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  #produced = 0;
+  #announced = 0;
+  #warnings: string[] = [];
+  #latest: Pick<LiveProgress, "details" | "usage"> = {};
+  changed = false;
+
+  constructor(identity: Identity, report: () => WorkReport) {
+    this.identity = identity;
+    this.report = report;
+  }
+
+  note(change: Change): void {
+    this.changed = true;
+    if ("warning" in change) this.#warnings.push(change.warning);
+    else if ("details" in change) this.#latest.details = JSON.parse(change.details);
+    else if ("usage" in change) this.#latest.usage = change.usage;
+    else {
+      this.#produced += change.output.length;
+      this.#unsent.add(change.output.subarray(-UPDATE_BYTES));
+      const held = this.#unsent.bytes.length;
+      if (held > 4 * UPDATE_BYTES) this.#unsent.release(held - UPDATE_BYTES);
+    }
+  }
+
+  takeUpdate(hide: (text: string) => string): LiveProgress {
+    const newest = this.#unsent.bytes.subarray(-UPDATE_BYTES);
+    const update: LiveProgress = {
+      ...this.identity,
+      produced_bytes: this.#produced,
+      skipped_bytes: this.#produced - this.#announced - newest.length,
+      output: hide(this.#decoder.decode(newest, { stream: true })),
+      diagnostics: this.#warnings,
+      ...this.#latest,
+    };
+    this.#unsent.release(this.#unsent.bytes.length);
+    this.#announced = this.#produced;
+    this.#warnings = [];
+    this.changed = false;
+    return update;
+  }
+
+  snapshot(hide: (text: string) => string): LiveProgress {
+    const { output, text, warnings } = this.report();
+    return {
+      ...this.identity,
+      produced_bytes: output.bytes,
+      skipped_bytes: Math.max(0, output.bytes - Buffer.byteLength(text)),
+      output: hide(text),
+      diagnostics: warnings.map(hide),
+      ...this.#latest,
+    };
+  }
+}
+
+export class ProgressTracker {
+  readonly #slots = new Map<string, Slot>();
+  readonly #publish: (update: LiveProgress) => void;
+  readonly #hide: (text: string) => string;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(publish: (update: LiveProgress) => void, hideSecrets: (text: string) => string) {
+    this.#publish = publish;
+    this.#hide = hideSecrets;
+  }
+
+  add(work: string, tool_name: string, owner: JobOwner, report: () => WorkReport): void {
+    const identity =
+      owner === "user" ? { tool_name, job_id: work } : { tool_name, tool_call_id: callOf(work) };
+    this.#slots.set(work, new Slot(identity, report));
+  }
+
+  markDetached(work: string): void {
+    const slot = this.#slots.get(work);
+    if (slot !== undefined) slot.identity.job_id = work;
+  }
+
+  post(work: string, change: Change): void {
+    this.#slots.get(work)?.note(change);
+    this.#timer ??= setTimeout(() => this.flush(), UPDATE_EVERY_MS).unref();
+  }
+
+  flush(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    for (const slot of this.#slots.values()) if (slot.changed) this.#publish(slot.takeUpdate(this.#hide));
+  }
+
+  /** For a work that is about to be removed. A rewind may settle the call of a job that goes on. */
+  skipUpdate(work: string): void {
+    const slot = this.#slots.get(work);
+    if (slot !== undefined && slot.identity.job_id === undefined) slot.changed = false;
+  }
+
+  remove(work: string): void {
+    this.#slots.delete(work);
+  }
+
+  /** Updates that follow it hold only what it lacks. */
+  snapshot(): LiveProgress[] {
+    this.flush();
+    return [...this.#slots.values()].map((slot) => slot.snapshot(this.#hide));
+  }
+}

@@ -1,0 +1,43 @@
+// A write in place changes a file under all of its names, and some may be where the session must not write.
+import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
+import path from "node:path";
+import { setImmediate as otherWork } from "node:timers/promises";
+import type { WorkContext } from "../../../core/tool.ts";
+
+const MAX_ENTRIES = 200_000;
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+function isSameFile(file: string, { dev, ino }: Stats): boolean {
+  try {
+    const other = lstatSync(file);
+    return other.ino === ino && other.dev === dev;
+  } catch {
+    return false;
+  }
+}
+
+/** Whether every name of the file is found, and may be written, under its own folder or the session's directory. */
+export async function mayWriteEveryLink(real: string, stats: Stats, context: WorkContext): Promise<boolean> {
+  const { paths, signal } = context;
+  const folders = new Set([path.dirname(real), paths.directory]);
+  let [found, visited] = [0, 0];
+  for (const folder of folders) {
+    for (const entry of entriesOf(folder)) {
+      if (++visited > MAX_ENTRIES) return false;
+      const place = path.join(folder, entry.name);
+      if (entry.isDirectory()) folders.add(place);
+      if (!entry.isFile() || !isSameFile(place, stats)) continue;
+      if (!paths.allows("write", place)) return false;
+      if (++found === stats.nlink) return true;
+    }
+    await otherWork(undefined, { signal });
+  }
+  return false;
+}

@@ -1,0 +1,120 @@
+// The one checked path by which write_file, edit_file and the kernel's `fs` change a file.
+import { hash } from "node:crypto";
+import { lstatSync, readFileSync, type Stats } from "node:fs";
+import { overwriteVerdict } from "../../../../model/workspace/edit.ts";
+import type { WorkContext } from "../../../core/tool.ts";
+import { type FoundFile, knownAs } from "../files.ts";
+import { withBytes } from "../read/bytes.ts";
+import { characterStart } from "../read/decode.ts";
+import { HEAD_BYTES, PLAIN } from "../read/format.ts";
+import { surveyOf } from "../read/survey.ts";
+import { mayWriteEveryLink } from "./hard-links.ts";
+import { ChangedMeanwhile, save } from "./save.ts";
+
+export const MAX_FILE_BYTES = 64 * 1024 * 1024;
+
+export interface Written {
+  file: FoundFile;
+  /** "sha256:" and 64 hex digits, of the bytes now in the file. */
+  hash: string;
+  bytes: number;
+}
+
+interface Target {
+  /** The present content, or of a file over MAX_FILE_BYTES its start. Empty if there is no file. */
+  before: Buffer;
+  replace(content: Buffer): Promise<Written>;
+}
+
+interface Request {
+  /** The path as the call gave it. */
+  name: string;
+  action: "write" | "edit";
+  /** 64 hex digits, with or without "sha256:". */
+  expectedHash?: string | undefined;
+}
+
+interface Snapshot {
+  bytes: Buffer;
+  /** Null if there is no file. */
+  hash: string | null;
+  isAt(path: string): boolean;
+}
+
+export function hashOf(bytes: Buffer): string {
+  return `sha256:${hash("sha256", bytes)}`;
+}
+
+function statsAt(path: string): Stats | undefined {
+  return lstatSync(path, { throwIfNoEntry: false });
+}
+
+/** A character that is cut in two would make valid UTF-8 look invalid. */
+function wholeLinesOf(head: Buffer): Buffer {
+  const end = head.lastIndexOf("\n");
+  return head.subarray(0, end === -1 ? characterStart(head, head.length - 1, "utf-8") : end + 1);
+}
+
+async function snapshotOf(name: string, found: FoundFile, signal: AbortSignal): Promise<Snapshot> {
+  const { stats } = found;
+  if (stats === null) return { bytes: Buffer.alloc(0), hash: null, isAt: (path) => !statsAt(path) };
+  return withBytes(found, name, async (file) => {
+    const isWhole = file.size <= MAX_FILE_BYTES;
+    const bytes = isWhole ? file.slice(0, file.size) : wholeLinesOf(file.slice(0, HEAD_BYTES));
+    const isAt = (path: string): boolean => {
+      const now = statsAt(path);
+      if (!now?.isFile() || now.size !== file.size) return false;
+      return isWhole ? readFileSync(path).equals(bytes) : now.mtimeMs === stats.mtimeMs;
+    };
+    return {
+      bytes,
+      hash: isWhole ? hashOf(bytes) : (await surveyOf(file, PLAIN.lineEnd, signal)).hash,
+      isAt,
+    };
+  });
+}
+
+function refusal(verdict: "stale" | "unseen", { name, action }: Request): Error {
+  return new Error(
+    verdict === "stale"
+      ? `Nothing was changed: ${name} has changed since you saw it. Read it again, then ${action}.`
+      : `Nothing was changed: ${name} holds content that you have not seen. Read it, then ${action}.`,
+  );
+}
+
+/** Throws unless the overwrite rule allows the change. `replace` throws too, if the file changes in between. */
+export async function openTarget(file: FoundFile, request: Request, context: WorkContext): Promise<Target> {
+  const { name, action, expectedHash } = request;
+  const { signal, pendingWrites } = context;
+  const before = await snapshotOf(name, file, signal);
+  const lastSeen = context.lastSeen(knownAs(file)) ?? null;
+  const verdict = overwriteVerdict({
+    named: expectedHash?.toLowerCase().replace(/^(sha256:)?/, "sha256:") ?? null,
+    lastSeen,
+    onDisk: before.hash,
+    replacesShared: action === "write" && file.mounted !== undefined,
+  });
+  if (verdict !== "allowed") throw refusal(verdict, request);
+
+  const dependsOnContent = action === "edit" || lastSeen !== null;
+  const options = { signal, pendingWrites, isUnchanged: dependsOnContent ? before.isAt : undefined };
+  return {
+    before: before.bytes,
+    async replace(content) {
+      const { real, stats, mounted } = file;
+      const isLinked = !mounted && stats !== null && stats.nlink > 1;
+      const breaksLinks = isLinked && !(await mayWriteEveryLink(real, stats, context));
+      try {
+        if (!mounted) await save(name, file, content, { ...options, breaksLinks });
+        else if (!(await mounted.write(content, before.hash, context))) throw new ChangedMeanwhile();
+      } catch (error) {
+        throw error instanceof ChangedMeanwhile ? refusal("stale", request) : error;
+      }
+      if (breaksLinks)
+        context.diagnostic(
+          `${name} was a hard link to a file elsewhere. Its other names keep the old content.`,
+        );
+      return { file, hash: hashOf(content), bytes: content.length };
+    },
+  };
+}

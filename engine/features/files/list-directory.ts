@@ -1,0 +1,41 @@
+import * as z from "zod";
+import { specOf, type Tool, validated } from "../../core/tool.ts";
+import { type Entry, listFolder } from "./search/list.ts";
+import { shownName } from "./search/names.ts";
+import { page } from "./search/page.ts";
+
+const MAX_ENTRIES = 1000;
+
+const Input = z.object({ path: z.string().optional() });
+
+const DESCRIPTION = "List one directory, hidden and ignored entries too, with types and sizes in bytes.";
+
+function rowOf(entry: Entry): string {
+  const name = shownName(entry.name);
+  if (entry.type === "file") return `file ${entry.bytes} ${name}`;
+  if (entry.type === "link") return `link ${name} -> ${shownName(entry.target)}`;
+  return `${entry.type} ${name}`;
+}
+
+export const listDirectory: Tool = {
+  spec: specOf("list_directory", DESCRIPTION, Input),
+  traits: {
+    name: "list_directory",
+    replay: "safe",
+    readOnly: true,
+    detaches: false,
+    truncation: { bytes: null, lines: null, keep: "head" },
+  },
+
+  async run(input, context) {
+    const { path } = await validated(Input, input);
+    const { entries, total, isCounted } = await listFolder(path || ".", MAX_ENTRIES, context);
+    const cut = (shown: number): string =>
+      `[Cut after ${shown} of ${isCounted ? "" : "at least "}${total} entries. Find others with glob_files.]`;
+    const end = total > entries.length ? "full" : "complete";
+    context.output(
+      page({ rows: entries.map(rowOf), end, none: "The directory is empty.", cut }, context.limits),
+    );
+    return null;
+  },
+};

@@ -1,0 +1,93 @@
+// Searches, as data. Bad input is thrown, with what to do next.
+import type { WorkContext } from "../../../core/tool.ts";
+import { shownName } from "./names.ts";
+import { type Line, LineParser, nameParser } from "./output.ts";
+import { Rejected } from "./ripgrep.ts";
+import { type Found, type Walk, walk } from "./walk.ts";
+
+/** Well under what the system allows for one argument. */
+const MAX_PATTERN_LENGTH = 16_384;
+const MAX_FILES_NAMED = 20;
+
+interface Scope {
+  path: string;
+  glob?: string;
+  /** The most items to return. */
+  most: number;
+}
+
+export interface Query extends Scope {
+  pattern: string;
+  ignoreCase?: boolean;
+}
+
+function invalidPattern({ message }: Rejected): Error {
+  // ripgrep's advice names flags, which the caller cannot pass.
+  const [cause = ""] = message.replace(/^rg: /, "").split("\n\nConsider");
+  return new Error(
+    "The pattern is not a valid regular expression. Put \\ before each of ()[]{}.*+?|^$\\ that is meant " +
+      `literally. A match lies within one line, with no look-around or backreference.\n${cause}`,
+  );
+}
+
+/** An escape, a character class, or a character with its combining marks. */
+const PATTERN_PART = /\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|[\p{L}\p{N}]\p{M}*/gsu;
+
+/** Lets each accented letter outside a class match both its composed and its decomposed form. */
+function withBothAccentForms(pattern: string): string {
+  return pattern.replace(PATTERN_PART, (part) => {
+    const forms = new Set([part, part.normalize("NFC"), part.normalize("NFD")]);
+    return forms.size === 1 || /^[\\[]/.test(part) ? part : `(?:${[...forms].join("|")})`;
+  });
+}
+
+async function grep<Item>(
+  { path, glob, most, pattern, ignoreCase }: Query,
+  { args, parse }: Pick<Walk<Item>, "args" | "parse">,
+  context: WorkContext,
+): Promise<Found<Item>> {
+  if (pattern.includes("\0"))
+    throw new Error("The pattern cannot hold a NUL. Search binary files with a command.");
+  const regexp = pattern.length > MAX_PATTERN_LENGTH ? pattern : withBothAccentForms(pattern);
+  if (regexp.length > MAX_PATTERN_LENGTH)
+    throw new Error("The pattern is too long. Search for a part of it.");
+  // Without a memory map, a named file is tested for being binary as one met in a walk is.
+  const matching = [
+    "--crlf",
+    "--no-mmap",
+    ignoreCase ? "--ignore-case" : "--case-sensitive",
+    "--regexp",
+    regexp,
+  ];
+  try {
+    return await walk({ path, glob, most, args: [...args, ...matching], parse }, context);
+  } catch (error) {
+    throw error instanceof Rejected ? invalidPattern(error) : error;
+  }
+}
+
+/** `binaryMatches` says that the path is a binary file, with a match that is not given. */
+export async function matchingLines(
+  query: Query & { linesAround?: number },
+  context: WorkContext,
+): Promise<Found<Line> & { binaryMatches: boolean }> {
+  const parser = new LineParser();
+  const layout = ["--with-filename", "--no-heading", "--line-number", "--column", "--no-context-separator"];
+  // Line buffering keeps what was found before the time limit.
+  const args = [...layout, "--line-buffered", `--context=${query.linesAround ?? 0}`];
+  const found = await grep<Line>(query, { args, parse: (chunk) => parser.parse(chunk) }, context);
+  const cutShort = parser.cutShort.flatMap(
+    (name) => found.items.find(({ path }) => `/${path}`.endsWith(`/${name}`))?.path ?? [],
+  );
+  for (const name of cutShort.slice(0, MAX_FILES_NAMED))
+    context.diagnostic(`${shownName(name)} holds a NUL byte, and its rest was not searched. Use a command.`);
+  return { ...found, binaryMatches: parser.endsInBinaryMatch };
+}
+
+export function matchingFiles(query: Query, context: WorkContext): Promise<Found<unknown>> {
+  return grep<unknown>(query, { args: ["--files-with-matches"], parse: nameParser() }, context);
+}
+
+export function findFiles({ path, glob, most }: Scope, context: WorkContext): Promise<Found<unknown>> {
+  return walk<unknown>({ path, glob, most, args: ["--files"], parse: nameParser() }, context);
+}

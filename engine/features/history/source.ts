@@ -1,0 +1,52 @@
+// Reads the journal of an open session, whose chain has been checked, a record at a time.
+import { setImmediate as nextTurn } from "node:timers/promises";
+import {
+  type CommittedEvent,
+  committedEventsOf,
+  type JournalRecord,
+  type SealedRecord,
+} from "../../core/record.ts";
+import type { Store } from "../../core/store.ts";
+import { hashesIn } from "../../core/texts.ts";
+
+export interface Source {
+  sessionId: string;
+  store: Store;
+  isMember(sequence: number): boolean;
+  throwIfStopped(): void;
+}
+
+/** Lets timers, streams and a cancel through. The store answers at once, so awaiting it does not. */
+export async function pause(source: Source): Promise<void> {
+  await nextTurn();
+  source.throwIfStopped();
+}
+
+export async function committedIn(
+  { store, sessionId }: Source,
+  sealed: SealedRecord,
+): Promise<CommittedEvent[]> {
+  const record = JSON.parse(sealed.body) as JournalRecord;
+  const hashes = hashesIn(record.events.map((event) => event.data));
+  const texts = hashes.size === 0 ? new Map() : await store.texts(sessionId, hashes);
+  return committedEventsOf(record, sealed.sequence - record.events.length, texts);
+}
+
+export async function recordHolding(source: Source, sequence: number): Promise<SealedRecord | undefined> {
+  return (await source.store.records(source.sessionId, sequence - 1))[0];
+}
+
+export async function eventAt(source: Source, sequence: number): Promise<CommittedEvent | undefined> {
+  const sealed = await recordHolding(source, sequence);
+  return sealed && (await committedIn(source, sealed)).find((each) => each.sequence === sequence);
+}
+
+/** The records that hold events after `sequence`, with a pause before each page. */
+export async function* recordsAfter(source: Source, sequence: number): AsyncGenerator<SealedRecord> {
+  for (let after: number | undefined = sequence; after !== undefined; ) {
+    await pause(source);
+    const page = await source.store.records(source.sessionId, after);
+    yield* page;
+    after = page.at(-1)?.sequence;
+  }
+}

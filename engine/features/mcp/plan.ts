@@ -1,0 +1,151 @@
+// Turns the `mcpServers` setting into what starts each server, and into what the journal may hold.
+import path from "node:path";
+import { parseHttpUrl } from "../../adapters/providers/endpoint.ts";
+import { proxyFor } from "../../adapters/providers/http/proxy.ts";
+import { badInput } from "../../base/errors.ts";
+import { type Credential, credentialsOf } from "../../base/secrets/credentials.ts";
+import { Secrets } from "../../base/secrets/secrets.ts";
+import { enabledServers, type McpServers, type ServerEntry } from "../../base/settings/mcp.ts";
+import { credentialsInArguments, credentialsInPath, mapValues, sealed } from "./credentials.ts";
+import { deposit, isReference, type Vault } from "./vault.ts";
+
+/** All that a stdio server has of the engine's environment. */
+const INHERITED = ["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER"];
+
+export interface Program {
+  kind: "stdio";
+  command: string;
+  args: string[];
+  env: NodeJS.ProcessEnv;
+  cwd: string;
+}
+
+export interface Address {
+  kind: "http";
+  /** Without a user or a password, which are in `headers`. */
+  url: URL;
+  headers: Record<string, string>;
+  proxy: URL | null;
+}
+
+export interface ServerPlan {
+  name: string;
+  target: Program | Address;
+  /** Hidden in all that the session records. */
+  credentials: Credential[];
+  /** Hidden also where a failure quotes the server. */
+  privateValues: string[];
+}
+
+export interface McpPlan {
+  servers: readonly ServerPlan[];
+  vault: Vault;
+}
+
+interface PlanContext {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  vault: Vault;
+}
+
+/** Fills in one server's references and variables, and notes the secrets that pass through. */
+class ServerPlanner {
+  readonly #name: string;
+  readonly #around: PlanContext;
+  readonly #credentials: Credential[] = [];
+  readonly #privateValues: string[] = [];
+
+  constructor(name: string, around: PlanContext) {
+    this.#name = name;
+    this.#around = around;
+  }
+
+  #refuse(part: string, problem: string): never {
+    const name = `mcpServers.${this.#name}`;
+    throw badInput(`${name}.${part} ${problem}, or turn the server off with --set ${name}.disabled=true`);
+  }
+
+  #filled(part: string, given: string, valueName = ""): string {
+    const { env, vault } = this.#around;
+    const template = isReference(given) ? vault.get(given) : given;
+    if (template === undefined) this.#refuse(part, "is no longer in the session's folder; give it again");
+
+    const value = template.replace(/\$\{([A-Za-z_]\w*)\}/g, (_, variable: string) => {
+      const found = env[variable];
+      if (typeof found !== "string") this.#refuse(part, `needs the variable ${variable}; set it`);
+      this.#credentials.push(...credentialsOf(variable, found));
+      return found;
+    });
+    this.#credentials.push(...credentialsOf(valueName, value));
+    return value;
+  }
+
+  #filledValues(part: string, given: Record<string, string> = {}): Record<string, string> {
+    const values = mapValues(given, (value, name) => this.#filled(`${part}.${name}`, value, name));
+    this.#privateValues.push(...Object.values(values));
+    return values;
+  }
+
+  #program(command: string, entry: ServerEntry): Program {
+    const provider = new Secrets(this.#around.env);
+    const args = (entry.args ?? []).map((argument) => this.#filled("args", argument));
+    this.#credentials.push(...credentialsInArguments(args));
+    const env = this.#filledValues("env", entry.env);
+    for (const [part, values] of Object.entries({ args, env: Object.values(env) })) {
+      if (values.some((value) => provider.holdsEngineKey(value)))
+        this.#refuse(part, "holds a model provider's key, which no server gets; give it a key of its own");
+    }
+    const inherited = Object.entries(provider.withoutEngineKeys()).filter(([name]) =>
+      INHERITED.includes(name),
+    );
+    return {
+      kind: "stdio",
+      command: this.#filled("command", command),
+      args,
+      env: { ...Object.fromEntries(inherited), ...env },
+      cwd: path.resolve(this.#around.cwd, this.#filled("cwd", entry.cwd ?? ".")),
+    };
+  }
+
+  #address(entry: ServerEntry): Address {
+    const url = parseHttpUrl(this.#filled("url", entry.url ?? ""));
+    if (url === null) this.#refuse("url", "is not an http or https URL; correct it");
+    this.#credentials.push(...credentialsInPath(url.href));
+    this.#privateValues.push(url.search.slice(1), ...url.searchParams.values());
+
+    const headers: Record<string, string> = {};
+    if (url.username || url.password) {
+      const login = Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString("base64");
+      headers.authorization = `Basic ${login}`;
+      this.#credentials.push(...credentialsOf("Authorization", login));
+      url.username = "";
+      url.password = "";
+    }
+    for (const [name, value] of Object.entries(this.#filledValues("headers", entry.headers))) {
+      if (/[^\t\x20-\x7e]/.test(value.trim()))
+        this.#refuse(`headers.${name}`, "holds a line break or a character outside ASCII; correct it");
+      headers[name.toLowerCase()] = value.trim();
+    }
+    return { kind: "http", url, headers, proxy: proxyFor(url, this.#around.env) };
+  }
+
+  plan(entry: ServerEntry): ServerPlan {
+    const target = entry.command === undefined ? this.#address(entry) : this.#program(entry.command, entry);
+    return { name: this.#name, target, credentials: this.#credentials, privateValues: this.#privateValues };
+  }
+}
+
+/** It starts nothing. `journaled` is the setting with references into the plan's vault. */
+export function planServers(setting: McpServers, around: PlanContext): McpPlan & { journaled: McpServers } {
+  const servers = enabledServers(setting).map(([name, entry]) => new ServerPlanner(name, around).plan(entry));
+  const vault = new Map(around.vault);
+  let secrets: Secrets | undefined;
+  const holdsSecret = (value: string): boolean => {
+    secrets ??= new Secrets(around.env, around.cwd).watch(around.cwd);
+    secrets.addCredentials(servers.flatMap((server) => server.credentials));
+    return secrets.hide(value) !== value;
+  };
+  const refer = (value: string): string => deposit(vault, value);
+  const journaled = mapValues(setting, (entry) => sealed(entry, { cwd: around.cwd, holdsSecret, refer }));
+  return { servers, vault, journaled };
+}

@@ -1,0 +1,153 @@
+// A kernel's `fs`: the file tools' own code, between two mappings of the paths.
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import path from "node:path";
+import * as z from "zod";
+import type { NestedTool } from "../../../model/session/schema/facts.ts";
+import { OutsideMounts } from "../../adapters/process/transport.ts";
+import { messageOf } from "../../base/errors.ts";
+import { decodeText } from "../../base/text.ts";
+import { Refusal, type Tool, type WorkContext } from "../../core/tool.ts";
+import { hashOf } from "../files/edit/target.ts";
+import { editFile } from "../files/edit-file.ts";
+import { existing, type FileSeen, findFile, knownAs, Missing } from "../files/files.ts";
+import { spelledAsOnDisk } from "../files/look-alikes.ts";
+import { formatOf, HEAD_BYTES } from "../files/read/format.ts";
+import { kindOf } from "../files/read/kinds.ts";
+import { findFiles, matchingLines } from "../files/search/search.ts";
+import type { Found } from "../files/search/walk.ts";
+import { writeFile } from "../files/write-file.ts";
+import { asCall, type Handler, handler, hostPathOf, RequestError, type RequestPlace } from "./handler.ts";
+
+const MAX_READ_BYTES = 16 * 1024 * 1024;
+const MAX_RESULTS = 100_000;
+
+const Path = z
+  .string()
+  .min(1)
+  .max(4096)
+  .refine((name) => !name.includes("\0"), "cannot hold a NUL character");
+/** Both are the sandbox's. */
+const Target = z.object({ cwd: Path, path: Path });
+type Target = z.infer<typeof Target>;
+
+const Write = Target.extend({ content: z.string() });
+const Edit = Target.extend({ old_text: z.string(), new_text: z.string(), replace_all: z.boolean() });
+const Glob = Target.extend({ pattern: z.string().min(1), limit: z.int().min(1).max(MAX_RESULTS) });
+const Grep = Glob.extend({ glob: z.string().nullable(), ignore_case: z.boolean() });
+
+async function read(file: string, context: WorkContext): Promise<string> {
+  const found = existing(file, await findFile("read", file, context), context);
+  const { real, stats } = found;
+  if (stats.size > MAX_READ_BYTES) throw new RequestError("too_large", `${file} is over 16 MiB. Use open().`);
+  const bytes = await readFile(real, { signal: context.signal });
+  if (formatOf(bytes.subarray(0, HEAD_BYTES), kindOf(real).type === "log").is !== "text")
+    throw new Error(`${file} is a binary file, or in an encoding that is not read. Use open().`);
+  context.details({ file: knownAs(found), content_hash: hashOf(bytes) } satisfies FileSeen);
+  return decodeText(bytes);
+}
+
+export class FileRequests {
+  readonly #place: RequestPlace;
+  /** Changes land one at a time and in order, as those of the tools do. */
+  #changes: Promise<unknown> = Promise.resolve();
+
+  readonly handlers: Record<string, Handler> = {
+    "fs.read": this.#handler("read_file", Target, read),
+    "fs.write": this.#inTurn(this.#changeBy("write_file", writeFile, Write)),
+    "fs.edit": this.#inTurn(this.#changeBy("edit_file", editFile, Edit)),
+    "fs.grep": this.#handler("grep_files", Grep, async (file, context, given) => {
+      const { pattern, glob, ignore_case: ignoreCase, limit: most } = given;
+      const query = { path: file, pattern, glob: glob ?? undefined, ignoreCase, most };
+      return this.#mappedBack(await matchingLines(query, context), context);
+    }),
+    "fs.glob": this.#handler("glob_files", Glob, async (file, context, { pattern, limit }) =>
+      this.#mappedBack(await findFiles({ path: file, glob: pattern, most: limit }, context), context),
+    ),
+  };
+
+  constructor(place: RequestPlace) {
+    this.#place = place;
+  }
+
+  #handler<Schema extends z.ZodType<Target>>(
+    tool: NestedTool,
+    schema: Schema,
+    serve: (file: string, context: WorkContext, given: z.output<Schema>) => Promise<unknown>,
+  ): Handler {
+    return handler(schema, async (given, parent) => {
+      const { cwd: _cwd, limit: _limit, ...fields }: Record<string, unknown> = given;
+      const input = { ...fields, path: hostPathOf(this.#place, given) };
+      let file: string | undefined;
+      try {
+        return await asCall(this.#place, { parent, name: tool, input }, async (context) => {
+          file = this.#onHost(given);
+          return { value: await serve(file, context, given) };
+        });
+      } catch (error) {
+        throw file === undefined ? error : this.#failure(error, tool, file, given);
+      }
+    });
+  }
+
+  #failure(error: unknown, tool: NestedTool, file: string, given: Target): RequestError {
+    const { context } = this.#place;
+    const message = this.#inSandboxTerms(messageOf(error), file, given, context);
+    if (error instanceof RequestError) return new RequestError(error.reason, message);
+    if (error instanceof Refusal) return new RequestError("refused", message);
+    const isThere = context.mounts?.holds(path.resolve(file))
+      ? !(error instanceof Missing)
+      : existsSync(spelledAsOnDisk(context.cwd, file));
+    return new RequestError(tool === "write_file" || isThere ? "failed" : "missing", message);
+  }
+
+  #onHost({ path: name, cwd }: Target): string {
+    if (name.split("/")[0] === "~")
+      throw new RequestError(
+        "outside",
+        `${name} cannot be reached, as "~" is not expanded. Give a full path.`,
+      );
+    if (this.#place.context.mounts?.holds(path.resolve(cwd, name))) return path.resolve(cwd, name);
+    try {
+      return this.#place.transport.toHost(name, cwd);
+    } catch (error) {
+      throw error instanceof OutsideMounts ? new RequestError("outside", error.message) : error;
+    }
+  }
+
+  #inSandboxTerms(message: string, file: string, given: Target, context: WorkContext): string {
+    return (context.mounts?.inOwnTerms(message) ?? message)
+      .replaceAll(file, () => (path.isAbsolute(given.path) ? given.path : path.join(given.cwd, given.path)))
+      .replace(`read from ${context.cwd}.`, () => `read from ${given.cwd}.`);
+  }
+
+  #changeBy(name: NestedTool, tool: Tool, schema: z.ZodType<Target>): Handler {
+    return this.#handler(name, schema, async (file, context, given) => {
+      await tool.run({ ...given, path: file }, context);
+      return this.#place.transport.toSandbox(spelledAsOnDisk(context.cwd, file)) ?? given.path;
+    });
+  }
+
+  /** The wait comes before the path is checked, as links may change meanwhile. */
+  #inTurn(change: Handler): Handler {
+    return (input, parent) => {
+      const changed = this.#changes.then(() => change(input, parent));
+      this.#changes = changed.catch(() => {});
+      return changed;
+    };
+  }
+
+  #mappedBack<Item>({ items, end }: Found<Item>, { paths, cwd }: WorkContext): Found<Item> {
+    const { transport } = this.#place;
+    const mapped = items.flatMap((item) => {
+      // A memory outside the directory has one path on both sides.
+      if (path.isAbsolute(item.path)) return [item];
+      // A mount may name the session's directory by its real path, or through a link.
+      const there =
+        transport.toSandbox(path.join(paths.directory, item.path)) ??
+        transport.toSandbox(path.join(cwd, item.path));
+      return there === null ? [] : [{ ...item, path: there }];
+    });
+    return { items: mapped, end };
+  }
+}

@@ -1,0 +1,29 @@
+// Says why the kernel has nothing to run on, and what to do.
+import {
+  type SetupAsker,
+  type SetupLack,
+  type SetupRemedy,
+  setupFailure,
+} from "../../../../model/python/kernel-setup.ts";
+
+const REMEDIES: Record<SetupRemedy, string> = {
+  get_python: "install Python 3.10 or later (on the PATH, or named by the setting kernel.python)",
+  mend_requirements: "correct the requirements file or name another",
+  get_uv: "install uv on the PATH",
+  run_install: "run `lawful kernel install`",
+};
+
+export class KernelMissing extends Error {
+  readonly lack: SetupLack;
+
+  constructor(asker: SetupAsker, lack: SetupLack, cause: string) {
+    const { fails, remedies } = setupFailure(asker, lack);
+    const fix = remedies.map((remedy) => REMEDIES[remedy]).join(", then ");
+    super(
+      fails === "call"
+        ? `The Python kernel is not installed: ${cause}. The user must ${fix}. Go on with the other tools, which work.`
+        : `${cause}. To put that right, ${asker === "install" && lack === "venv" ? "remove the cause, then " : ""}${fix}.`,
+    );
+    this.lack = lack;
+  }
+}

@@ -1,0 +1,139 @@
+// One process at a time sets up venvs. The lock is published with link(2), so it never shows half written.
+import { randomUUID } from "node:crypto";
+import { linkSync, lstatSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { privateMode } from "../../../../model/hosting/access.ts";
+import {
+  FIRST_LOCK_ACT,
+  type FoundLock,
+  type LockAct,
+  type LockNeighbour,
+  lockVerdict,
+  nextLockAct,
+  sweepVerdict,
+} from "../../../../model/python/kernel-lock.ts";
+import { codeOf } from "../../../base/errors.ts";
+import { ownerNamed, ownName } from "./owner.ts";
+
+const POLL_MS = 40;
+const MAX_LOCK_BYTES = 256;
+
+interface LockWait {
+  limitMs: number;
+  signal: AbortSignal;
+  /** Called once, if the first attempt finds the lock held. */
+  onWait?: () => void;
+}
+
+function neighboursOf(lock: string): (LockNeighbour & { file: string })[] {
+  const folder = path.dirname(lock);
+  return readdirSync(folder).map((name) => {
+    const file = path.join(folder, name);
+    const suffix = file.startsWith(lock) ? file.slice(lock.length) : "";
+    const [, kind, owner = ""] = /^\.(candidate|stale)-([^-]+)-[\da-f-]{36}$/.exec(suffix) ?? [];
+    return {
+      file,
+      kind: kind === "candidate" || kind === "stale" ? kind : "other",
+      owner: ownerNamed(owner),
+    };
+  });
+}
+
+function sweep(lock: string): void {
+  for (const neighbour of neighboursOf(lock))
+    if (sweepVerdict(neighbour) === "remove") rmSync(neighbour.file, { force: true });
+}
+
+/** `identity` differs between any two locks that stand at the path in turn. */
+function look(lock: string): (FoundLock & { identity: string }) | null {
+  try {
+    const stat = lstatSync(lock);
+    const text = stat.isFile() && stat.size <= MAX_LOCK_BYTES ? readFileSync(lock, "utf8") : "";
+    const ageMs = Math.floor(Date.now() - stat.mtimeMs);
+    return {
+      identity: `${stat.ino} ${stat.mtimeMs} ${text}`,
+      owner: ownerNamed(text.trim()),
+      ageMs: ageMs >= 0 ? ageMs : null,
+    };
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return null;
+    throw error;
+  }
+}
+
+function attempt(lock: string): "held" | "cleared" | "taken" {
+  const name = `${ownName()}-${randomUUID()}`;
+  const [candidate, aside] = [`${lock}.candidate-${name}`, `${lock}.stale-${name}`];
+  const create = (file: string, text: string): void =>
+    writeFileSync(file, text, { flag: "wx", mode: privateMode("file") });
+  let outcome: ReturnType<typeof attempt> = "taken";
+  let judged: string | undefined;
+
+  /** False when the answer to the act's question is no. */
+  function perform(act: LockAct): boolean {
+    if (act === "judge") {
+      const found = look(lock);
+      judged = found?.identity;
+      return found !== null && lockVerdict(found) === "stale";
+    }
+    if (act === "confirm") {
+      const hasRival = neighboursOf(lock).some(
+        ({ file, kind, owner }) => kind === "stale" && owner === "alive" && file !== aside,
+      );
+      return !hasRival && look(lock)?.identity === judged;
+    }
+    if (act === "write_candidate") create(candidate, `${ownName()}\n`);
+    else if (act === "claim") create(aside, "");
+    else if (act === "link") {
+      linkSync(candidate, lock);
+      outcome = "held";
+    } else if (act === "set_aside") {
+      renameSync(lock, aside);
+      outcome = "cleared";
+    } else rmSync(act === "remove_aside" ? aside : candidate, { force: true });
+    return true;
+  }
+
+  const faults: unknown[] = [];
+  for (let act: LockAct = FIRST_LOCK_ACT; act !== "done"; ) {
+    let succeeded = false;
+    try {
+      succeeded = perform(act);
+    } catch (error) {
+      if (codeOf(error) !== "EEXIST") faults.push(error);
+    }
+    act = nextLockAct(act, succeeded);
+  }
+  if (faults.length > 0 && outcome === "taken") throw faults[0];
+  return outcome;
+}
+
+async function acquire(lock: string, { limitMs, signal, onWait }: LockWait): Promise<void> {
+  const deadline = performance.now() + limitMs;
+  for (let waits = 0; ; ) {
+    signal.throwIfAborted();
+    sweep(lock);
+    const outcome = attempt(lock);
+    if (outcome === "held") return;
+    if (outcome === "cleared") continue;
+    if (performance.now() >= deadline)
+      throw new Error(`another process held ${lock} for ${limitMs / 1000} s; let it finish, or end it`);
+    if (waits++ === 0) onWait?.();
+    // Rivals that both stood back must not meet again.
+    await sleep(POLL_MS * (0.5 + Math.random()));
+  }
+}
+
+export async function withLock<Result>(
+  lock: string,
+  wait: LockWait,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  await acquire(lock, wait);
+  try {
+    return await work();
+  } finally {
+    rmSync(lock, { force: true });
+  }
+}

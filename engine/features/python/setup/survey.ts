@@ -1,0 +1,67 @@
+// Reads the facts that a setup's plan is made from. It changes nothing.
+import { existsSync } from "node:fs";
+import path from "node:path";
+import type { SetupFacts } from "../../../../model/python/kernel-setup.ts";
+import { Choice, placesIn, readRecord } from "./folder.ts";
+import type { InterpreterOrder } from "./interpreter.ts";
+import { programsNamed } from "./programs.ts";
+import { findPython, type Python } from "./python.ts";
+import { type Requirements, readRequirements } from "./requirements.ts";
+import { findVenv, venvKey } from "./venvs.ts";
+
+export interface Survey {
+  facts: SetupFacts;
+  python: Python | null;
+  requirements: Requirements | null;
+  venv: string | null;
+  uv: string | null;
+  /** Why the Python or the requirements cannot be used. */
+  problem: string | null;
+}
+
+function chosenRequirements(
+  { home, settings }: InterpreterOrder,
+  installed: string | null,
+): Requirements | string | null {
+  const { defaultRequirements, choice } = placesIn(home);
+  if (settings.requirements !== undefined) return readRequirements(path.resolve(settings.requirements));
+  if (installed === null)
+    return existsSync(defaultRequirements) ? readRequirements(defaultRequirements) : null;
+  const read = readRequirements(installed);
+  return typeof read === "string"
+    ? `${read} (the last install chose it; remove ${choice} to forget that)`
+    : read;
+}
+
+async function chosenPython(
+  order: InterpreterOrder,
+  installed: string | undefined,
+): Promise<Python | string> {
+  const { python: named } = order.settings;
+  // A session under cron has another PATH than the install had, and must still find its venv.
+  if (named === undefined && installed !== undefined) {
+    const python = await findPython(installed, order);
+    if (typeof python !== "string") return python;
+  }
+  return findPython(named, order);
+}
+
+export async function survey(order: InterpreterOrder): Promise<Survey> {
+  const places = placesIn(order.home);
+  const choice = readRecord(places.choice, Choice);
+  const read = chosenRequirements(order, choice?.requirements ?? null);
+  const found = await chosenPython(order, read === null ? undefined : choice?.python);
+
+  const python = typeof found === "string" ? null : found;
+  const requirements = typeof read === "string" ? null : read;
+  const venv = python && requirements && (await findVenv(places.venvs, venvKey(python, requirements)));
+  const [uv = null] = programsNamed("uv", order.env);
+  const facts: SetupFacts = {
+    hasPython: python !== null,
+    requirements: read === null ? "none" : requirements === null ? "unusable" : "usable",
+    hasVenv: venv !== null,
+    hasUv: uv !== null,
+  };
+  const problem = [found, read].find((each) => typeof each === "string") ?? null;
+  return { facts, python, requirements, venv, uv, problem };
+}

@@ -1,0 +1,88 @@
+import * as z from "zod";
+import { counted } from "../../base/text.ts";
+import { specOf, type Tool, validated, type WorkContext } from "../../core/tool.ts";
+import { type Child, titleOf } from "../calls/subagents.ts";
+
+const Input = z.object({
+  action: z.enum(["list", "collect", "message", "cancel"]),
+  id: z.string().nullish().describe("A child's id or name. Without one, collect waits for all"),
+  text: z.string().nullish(),
+});
+
+const DESCRIPTION =
+  "List your children, wait a while for their reports (collect), send one a message, or cancel one. A message " +
+  "to a child that has reported sets it to work again.";
+
+function lineOf({ info }: Child): string {
+  const { hand_back: merged } = info;
+  const facts = [
+    info.status,
+    info.workspace,
+    info.blueprint,
+    merged && `${counted(merged.taken.length, "path")} taken`,
+    merged?.conflicts.length &&
+      `${counted(merged.conflicts.length, "conflict")} in ${merged.conflicts_folder}`,
+    merged?.error && "its hand-back failed",
+    info.unfinished &&
+      `${counted(info.unfinished.paths.length, "unfinished path")} kept aside in ${info.unfinished.folder}`,
+  ];
+  return `- ${titleOf(info)}: ${facts.filter(Boolean).join(", ")}`;
+}
+
+function listing(children: readonly Child[]): string {
+  return children.length === 0 ? "You have no children." : children.map(lineOf).join("\n");
+}
+
+/** A report that would overfill the result is left in the mail, which the same request delivers. */
+function giveReports(children: readonly Child[], context: WorkContext): void {
+  const room = { bytes: context.limits.bytes, lines: context.limits.lines };
+  const others: Child[] = [];
+  for (const child of children) {
+    const text = child.report && `${child.report.text.trimEnd()}\n\n`;
+    room.bytes -= Buffer.byteLength(text ?? "");
+    room.lines -= text?.split("\n").length ?? 0;
+    const fits = children.length === 1 || (room.bytes >= 0 && room.lines >= 0);
+    if (text !== null && fits && context.collected(child.job)) context.output(text);
+    else others.push(child);
+  }
+  if (others.length > 0)
+    context.output(`You will be told of these when they have reported:\n${listing(others)}`);
+}
+
+export const agents: Tool = {
+  spec: specOf("agents", DESCRIPTION, Input),
+  traits: {
+    name: "agents",
+    replay: "safe",
+    readOnly: false,
+    detaches: false,
+    truncation: { bytes: null, lines: null, keep: "head" },
+  },
+
+  intent(input) {
+    const action = Input.safeParse(input).data?.action;
+    return {
+      kind: "run",
+      narrowTo: null,
+      children: action === "list" || action === "collect" ? "awaits" : "directs",
+    };
+  },
+
+  async run(input, context) {
+    const { action, id, text } = await validated(Input, input);
+    const { callId, signal } = context;
+    const children = await context.children();
+    if (action === "list") context.output(listing(children.list()));
+    if (action === "cancel") giveReports([await children.cancel(id ?? "", signal)], context);
+    if (action === "message") {
+      const { info } = await children.message(id ?? "", text ?? "", callId, signal);
+      context.output(`${titleOf(info)} has the message. You will be told when it reports.`);
+    }
+    if (action === "collect") {
+      const awaited = await children.collect(id || null, signal);
+      if (awaited.length > 0) giveReports(awaited, context);
+      else context.output(`No report is outstanding.\n${listing(children.list())}`);
+    }
+    return null;
+  },
+};

@@ -1,0 +1,67 @@
+// Puts a task for a child to the parent's rules.
+
+import { childLimitsOf } from "../../../model/session/child-lookup.ts";
+import { householdOf } from "../../../model/session/routes/children.ts";
+import type { SpawnSpec } from "../../../model/session/schema/child-facts.ts";
+import type { InputOf } from "../../../model/session/schema/inputs.ts";
+import { spawnVerdict } from "../../../model/subagents/child.ts";
+import type { PutText, Readable } from "../../core/texts.ts";
+import type { Runtime } from "../../session/runtime.ts";
+import type { Supervisor } from "./supervisor.ts";
+import { refusalText } from "./words.ts";
+
+export interface Task {
+  child_id: string;
+  job_id: string;
+  name: string | null;
+  prompt: string;
+  /** Null for a child that exists. */
+  birth: Readable<SpawnSpec> | null;
+  /** Makes its copy and completes its birth. It is not called for a child that may not start. */
+  prepare?(): Promise<Readable<SpawnSpec>>;
+}
+
+function birthFrom({ name, config, ...birth }: Readable<SpawnSpec>, put: PutText): SpawnSpec {
+  return {
+    ...birth,
+    name: name === null ? null : put(name),
+    ...(config !== undefined && { config: put(config) }),
+  };
+}
+
+function inputFrom(task: Task, running: number, put: PutText): Omit<InputOf<"assign">, "now"> {
+  const { child_id, job_id, name, prompt, birth } = task;
+  return {
+    type: "assign",
+    child_id,
+    job_id,
+    prompt: put(prompt),
+    label: put(JSON.stringify({ ...(name !== null && { name }), id: child_id })),
+    birth: birth && birthFrom(birth, put),
+    running,
+  };
+}
+
+/** Resolves once the child's session is open, and throws if it is refused. */
+export async function assign({ loop, parts }: Runtime, supervisor: Supervisor, task: Task): Promise<void> {
+  const { seats } = supervisor;
+  const running = seats.size;
+  const verdictNow = () => spawnVerdict(childLimitsOf(parts.plan.config), householdOf(loop.state, running));
+  const verdict = verdictNow();
+  const isAdmitted = verdict === "admitted";
+  // The seat is taken before the copy is made, so that spawns anywhere in the tree cannot pass the limit together.
+  if (isAdmitted) seats.add(task.job_id);
+  try {
+    const birth = isAdmitted && task.prepare ? await task.prepare() : task.birth;
+    const events = await loop.submit((_put, _reuse, putAsWritten) => {
+      // What was not prepared must not start, though a place has come free since.
+      if (!isAdmitted && verdictNow() === "admitted") return null;
+      return inputFrom({ ...task, birth }, running, putAsWritten);
+    });
+    const cause = events.find((event) => event.type === "child.refused")?.data.cause ?? verdict;
+    if (cause !== "admitted") throw new Error(refusalText(cause, parts.plan.settings.children));
+  } finally {
+    if (!(task.job_id in loop.state.jobs)) seats.delete(task.job_id);
+  }
+  await (await supervisor.assignmentOf(task.job_id))?.opened();
+}

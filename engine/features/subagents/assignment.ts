@@ -1,0 +1,224 @@
+// One assignment of a child: opens its session, runs it until it rests, closes it and hands its work back.
+// Every step can be taken again, so after a crash it simply starts over.
+
+import { NO_USAGE, usageSince } from "../../../model/common/usage.ts";
+import { standingOf } from "../../../model/session/child-lookup.ts";
+import type { ChildEnd } from "../../../model/session/schema/child-facts.ts";
+import {
+  type ChildStanding,
+  type ChildStop,
+  childGoesOn,
+  childStatus,
+  hasFinished,
+  isRealProgress,
+} from "../../../model/subagents/child.ts";
+import { LawfulError, messageOf } from "../../base/errors.ts";
+import type { InboxRow } from "../../core/store.ts";
+import type { PutText } from "../../core/texts.ts";
+import type { ToolContext } from "../../core/tool.ts";
+import type { Opener } from "../../session/open.ts";
+import { Runtime, type RuntimeParts } from "../../session/runtime.ts";
+import { OpenSession } from "../../session/session.ts";
+import type { ChildRecord } from "../../views/child-index.ts";
+import type { SessionEvent } from "../../views/events.ts";
+import type { UnfinishedWork } from "../calls/subagents.ts";
+import { signIn } from "./activity.ts";
+import { conflictsIn, type HandedBack, workingCopyIn } from "./copies/place.ts";
+import { copyPlaceOf } from "./copy-place.ts";
+import { messageFor, openChild } from "./open.ts";
+import { reportText, whyUnanswered } from "./words.ts";
+
+interface AssignmentParts {
+  parent: Runtime;
+  childId: string;
+  seats: Set<string>;
+  /** Whether the parent's rules have asked for its end. */
+  stop(): ChildStop;
+  /** Aborts when the parent can record nothing more. */
+  abandoned: AbortSignal;
+  onEvent(event: SessionEvent): void;
+}
+
+const BROKEN: ChildStanding = { turn: "failed", unread: false };
+
+export class Assignment {
+  readonly #parts: AssignmentParts;
+  readonly #member: ChildRecord;
+  readonly #opening: Promise<Runtime>;
+  #child: Runtime | null = null;
+  #progressAt: number;
+  #takesMessages = true;
+  #failure: { error: unknown } | null = null;
+  #handedBack: HandedBack | null = null;
+  #unfinished: UnfinishedWork | null = null;
+
+  constructor(parts: AssignmentParts) {
+    const member = parts.parent.parts.views.childIndex.get(parts.childId);
+    if (member === undefined) throw new Error(`${parts.childId} was never spawned`);
+    this.#parts = parts;
+    this.#member = member;
+    this.#progressAt = this.#now();
+    this.#opening = this.#open();
+  }
+
+  #now(): number {
+    return this.#parts.parent.parts.host.clock.monotonic();
+  }
+
+  /** A child that has come to rest cannot stall, however long its hand-back takes. */
+  get quietMs(): number {
+    return this.#takesMessages ? this.#now() - this.#progressAt : 0;
+  }
+
+  #opener(): Opener {
+    const { parent, seats, onEvent } = this.#parts;
+    const listener = (event: SessionEvent): void => {
+      if (isRealProgress(signIn(event))) this.#progressAt = this.#now();
+      onEvent(event);
+    };
+    const host = { ...parent.parts.host, listener, closesAfterTurn: true };
+    const start = (parts: RuntimeParts): Runtime => {
+      parent.spending.join(parts.id, parts.from.state, this.#member.spent);
+      return new Runtime({ ...parts, seats, spending: parent.spending });
+    };
+    return { host, store: parent.parts.store, start };
+  }
+
+  async #open(): Promise<Runtime> {
+    const { parent, childId, abandoned } = this.#parts;
+    this.#child = await openChild(parent, this.#member, this.#opener(), abandoned);
+    const message = messageFor(this.#member);
+    if (message !== null) await parent.parts.store.post(childId, message);
+    return this.#child;
+  }
+
+  /** Resolves once the child's session exists, or is known not to. */
+  async opened(): Promise<void> {
+    await this.#opening.catch(() => {});
+  }
+
+  /** False if the child has come to rest, and would not read it. */
+  async deliver(message: InboxRow): Promise<boolean> {
+    const child = await this.#opening.catch(() => null);
+    if (child === null || !this.#takesMessages || this.#parts.stop() !== "none") return false;
+    return child.inOrder(async () => {
+      if (!this.#takesMessages) return false;
+      await child.parts.store.post(child.parts.id, message);
+      await child.inbox.read();
+      return true;
+    });
+  }
+
+  /** In order with the deliveries, so that none lands after the last look. */
+  #goesOn(child: Runtime, hasJustRun: boolean): Promise<boolean> {
+    return child.inOrder(async () => {
+      await child.inbox.read();
+      this.#takesMessages = childGoesOn(standingOf(child.loop.state), this.#parts.stop(), hasJustRun);
+      return this.#takesMessages;
+    });
+  }
+
+  async #work(stopped: AbortSignal): Promise<void> {
+    const { abandoned, stop } = this.#parts;
+    const child = await this.#opening;
+    const session = new OpenSession(child, () =>
+      Promise.reject(new Error("a child is not forked by its parent")),
+    );
+    // A failure of either also ends the turn that is awaited below.
+    const cancel = (): void => void session.cancel().catch(() => {});
+    const halt = (): void => child.loop.halt(new LawfulError("session_closed", "its parent has stopped"));
+    if (abandoned.aborted) halt();
+    abandoned.addEventListener("abort", halt);
+    stopped.addEventListener("abort", cancel);
+    try {
+      for (let hasJustRun = false; await this.#goesOn(child, hasJustRun); hasJustRun = true) {
+        if (stop() === "none") await session.resume();
+      }
+      // Closing alone would leave asleep what a crash has put to sleep: its turn, and its own children.
+      await session.cancel();
+    } finally {
+      stopped.removeEventListener("abort", cancel);
+      abandoned.removeEventListener("abort", halt);
+    }
+  }
+
+  /** Merges the child's copy, or keeps it aside. */
+  async #settleCopy(isFinished: boolean): Promise<void> {
+    const { parent, childId, abandoned } = this.#parts;
+    const { error } = this.#failure ?? {};
+    if (error instanceof LawfulError && error.code === "session_owned") {
+      this.#handedBack = {
+        paths: [],
+        facts: [],
+        dropped: [],
+        error: "another process has the child open, and may still be writing",
+      };
+      return;
+    }
+    const { changesInCopy, handBack } = await import("./copies/hand-back.ts");
+    const place = copyPlaceOf(parent, childId);
+    if (!isFinished) {
+      const paths = await changesInCopy(place, abandoned);
+      // An unchanged copy goes through the hand-back, which merges nothing and removes it.
+      if (paths === null || paths.length > 0) {
+        this.#unfinished = { paths: paths ?? [], folder: workingCopyIn(place.folder) };
+        return;
+      }
+    }
+    this.#handedBack = await handBack(place, abandoned);
+  }
+
+  #standing(): ChildStanding {
+    return this.#child === null || this.#failure !== null ? BROKEN : standingOf(this.#child.loop.state);
+  }
+
+  /** Writes the report as its output, and throws unless the child answered. */
+  async run({ signal, output }: Pick<ToolContext, "signal" | "output">): Promise<null> {
+    const { parent, childId, abandoned, stop } = this.#parts;
+    const fail = (error: unknown): void => {
+      this.#failure ??= { error };
+    };
+    await this.#work(signal).catch(fail);
+    this.#takesMessages = false;
+    await this.#child?.close().catch(fail);
+    const status = childStatus(this.#standing(), stop());
+    const result = this.#child?.parts.views.latestTurn.result(childId, "") ?? null;
+    if (this.#member.hasCopy && !abandoned.aborted)
+      await this.#settleCopy(hasFinished(status, result?.abandoned_jobs.length ?? 0));
+
+    output(
+      reportText({
+        info: { ...this.#member.info, status },
+        result,
+        handedBack: this.#handedBack,
+        unfinished: this.#unfinished,
+        place: copyPlaceOf(parent, childId),
+      }),
+    );
+    if (status === "answered") return null;
+    const cause = this.#failure === null ? result?.message : messageOf(this.#failure.error);
+    throw new Error(whyUnanswered(status, parent.parts.plan.settings.children, cause));
+  }
+
+  factsOfEnd(put: PutText): ChildEnd {
+    const { parent, childId } = this.#parts;
+    const loop = this.#child?.loop;
+    const [merged, unfinished] = [this.#handedBack, this.#unfinished];
+    const { folder, generation } = copyPlaceOf(parent, childId);
+    const handBack = merged && {
+      paths: put(JSON.stringify(merged.paths)),
+      conflicts_folder: conflictsIn(folder, generation),
+      ...(merged.dropped.length > 0 && { dropped: put(JSON.stringify(merged.dropped)) }),
+      ...(merged.error !== null && { error: put(merged.error) }),
+      facts: merged.facts,
+    };
+    return {
+      standing: this.#standing(),
+      usage: loop === undefined ? NO_USAGE : usageSince(this.#member.info.usage, loop.state.usage),
+      spend: parent.spending.unreportedBy(childId),
+      head: loop?.head.hash ?? null,
+      ...(handBack && { handBack }),
+      ...(unfinished && { unfinished: { ...unfinished, paths: put(JSON.stringify(unfinished.paths)) } }),
+    };
+  }
+}

@@ -1,0 +1,73 @@
+// Makes the folders of a copy, and shares its files out among threads.
+import { once } from "node:events";
+import { chmodSync, lstatSync, mkdirSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { Worker } from "node:worker_threads";
+import { onDisk } from "../../../adapters/disk/snapshot.ts";
+import { packageUrl } from "../../../base/package.ts";
+import { type Copied, type CopyJob, unlessGone } from "./copier.ts";
+import type { Listing } from "./listing.ts";
+import { FOLDER_STAMP } from "./manifest.ts";
+import { pausing } from "./pace.ts";
+import type { CopyMade } from "./place.ts";
+
+const MAX_THREADS = 4;
+/** Fewer are not worth the start of another thread. */
+const FILES_A_THREAD = 1000;
+const FILES_A_BATCH = 128;
+
+type Roots = Omit<CopyJob, "databases">;
+
+function makeFolder({ source, base, work }: Roots, folder: string): void {
+  const stats = unlessGone(() => lstatSync(onDisk(source + folder)));
+  mkdirSync(onDisk(base + folder), 0o700);
+  mkdirSync(onDisk(work + folder), 0o700);
+  if (stats?.isDirectory()) chmodSync(onDisk(work + folder), (stats.mode & 0o777) | 0o700);
+}
+
+/** When it returns or throws, no thread writes any more. */
+async function copyFiles(job: CopyJob, files: string[], signal: AbortSignal, take: (copied: Copied) => void) {
+  const count = Math.min(MAX_THREADS, availableParallelism(), Math.ceil(files.length / FILES_A_THREAD));
+  const start = () => new Worker(packageUrl("dist/copy-thread.js"), { workerData: job, execArgv: [] });
+  const threads = Array.from({ length: count }, start);
+  let handedOut = 0;
+  const feed = async (thread: Worker): Promise<void> => {
+    while (handedOut < files.length) {
+      thread.postMessage(files.slice(handedOut, handedOut + FILES_A_BATCH));
+      handedOut += FILES_A_BATCH;
+      const [answer] = (await once(thread, "message", { signal })) as [Copied | string];
+      if (typeof answer === "string") throw new Error(answer);
+      take(answer);
+    }
+  };
+  try {
+    await Promise.all(threads.map(feed));
+  } finally {
+    // An error from a thread that is being ended has nobody left to hear it.
+    await Promise.all(threads.map((thread) => thread.on("error", () => {}).terminate()));
+  }
+}
+
+export async function copyTree(
+  roots: Roots,
+  { files, folders }: Listing,
+  signal: AbortSignal,
+): Promise<{ made: CopyMade; stamps: Map<string, string> }> {
+  const pause = pausing(signal);
+  const stamps = new Map<string, string>();
+  for (const folder of folders.toReversed()) {
+    await pause();
+    makeFolder(roots, folder);
+    stamps.set(folder, FOLDER_STAMP);
+  }
+
+  const sharedMemories = files.filter((file) => file.endsWith("-shm"));
+  const databases = new Set(sharedMemories.flatMap((file) => [file, file.replace(/-shm$/, "")]));
+  const made = { files: 0, uncloned: 0 };
+  await copyFiles({ ...roots, databases }, files, signal, (copied) => {
+    for (const [file, stamp] of copied.stamps) stamps.set(file, stamp);
+    made.files += copied.stamps.length;
+    made.uncloned += copied.uncloned;
+  });
+  return { made, stamps };
+}

@@ -1,0 +1,48 @@
+// The folders that a package manager or a tool can make again.
+import { existsSync } from "node:fs";
+import { onDisk } from "../../../adapters/disk/snapshot.ts";
+import { nameOf } from "./names.ts";
+
+const DEPENDENCIES = [
+  "node_modules",
+  "bower_components",
+  ".pnpm-store",
+  ".yarn",
+  ".npm",
+  "vendor",
+  ".venv",
+  "venv",
+  ".tox",
+  ".nox",
+  "__pypackages__",
+  ".eggs",
+  ".bundle",
+  "Pods",
+  ".terraform",
+];
+const CACHES = [
+  "__pycache__",
+  ".cache",
+  ".pytest_cache",
+  ".mypy_cache",
+  ".ruff_cache",
+  ".hypothesis",
+  ".gradle",
+  ".turbo",
+  ".parcel-cache",
+  ".next",
+  ".nuxt",
+  ".svelte-kit",
+  ".vite",
+  ".nyc_output",
+  ".dart_tool",
+];
+const NAMES = new Set([...DEPENDENCIES, ...CACHES]);
+
+/** Whatever it is called, a cache may say what it is, as Cargo's target does, and so does a Python environment. */
+const MARKERS = ["CACHEDIR.TAG", "pyvenv.cfg"];
+
+/** `folder` is a whole path, and ends in "/". */
+export function isDependencyOrCache(folder: string): boolean {
+  return NAMES.has(nameOf(folder).slice(0, -1)) || MARKERS.some((name) => existsSync(onDisk(folder + name)));
+}

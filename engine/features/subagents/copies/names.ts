@@ -1,0 +1,48 @@
+// Paths in a copy. Each is its bytes, one to a character, and a folder's ends in "/" unless it is the top.
+import { isUtf8 } from "node:buffer";
+import { hash } from "node:crypto";
+import { getSystemErrorMap } from "node:util";
+import { realPathOf } from "../../../adapters/disk/disk.ts";
+import { onDisk, toText } from "../../../adapters/disk/snapshot.ts";
+import { messageOf } from "../../../base/errors.ts";
+
+export function rootOf(place: string): string {
+  return realPathOf(place).replace(/\/?$/, "/");
+}
+
+/** The folder that holds a file or a folder. */
+export function folderOf(entry: string): string {
+  return entry.slice(0, entry.slice(0, -1).lastIndexOf("/") + 1);
+}
+
+export function nameOf(file: string): string {
+  return file.slice(folderOf(file).length);
+}
+
+/** The innermost first, down to the top. */
+export function foldersAbove(entry: string): string[] {
+  return entry === "" ? [] : [folderOf(entry), ...foldersAbove(folderOf(entry))];
+}
+
+/** The same in every run, and short however long the file's own name is. */
+export function stagingName(childFolder: string): string {
+  return `.lawful-${hash("sha256", childFolder).slice(0, 16)}.part`;
+}
+
+/** In any case of letters, since some file systems would take ".GIT" for the repository. */
+export function isNeverCopied(name: string): boolean {
+  return /^\.(git|lawful-[0-9a-f]{16}\.part)$/i.test(name);
+}
+
+export function shown(file: string): string {
+  if (isUtf8(onDisk(file))) return toText(file);
+  return file.replace(/[\x80-\xff]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16)}`);
+}
+
+/** Names the path as the model knows it, which a system error does not. */
+export function failureAt(file: string, error: unknown): Error {
+  const known = getSystemErrorMap().get((error as NodeJS.ErrnoException | null)?.errno ?? 0);
+  return new Error(`${JSON.stringify(shown(file) || ".")}: ${known?.[1] ?? messageOf(error)}`, {
+    cause: error,
+  });
+}

@@ -1,0 +1,44 @@
+// Makes a child's file, link or empty folder anew at another place.
+import fs from "node:fs";
+import { copyFile } from "node:fs/promises";
+import { promisify } from "node:util";
+import { onDisk } from "../../../adapters/disk/snapshot.ts";
+import { pathOfOpen } from "./held-folder.ts";
+import { isExecutable } from "./path-state.ts";
+
+/** A file that is replaced keeps its mode, but for the executable bits if the child changed those. */
+function modeFor(child: fs.Stats, replaced: fs.Stats | undefined): number {
+  if (!replaced?.isFile()) return child.mode & 0o777;
+  const mode = replaced.mode & 0o777;
+  if (isExecutable(mode) === isExecutable(child.mode)) return mode;
+  return isExecutable(child.mode) ? mode | 0o100 | ((mode & 0o044) >> 2) : mode & 0o666;
+}
+
+export function folderModeFor(childFolder: string): number {
+  return (fs.lstatSync(onDisk(childFolder)).mode & 0o777) | 0o700;
+}
+
+function keepOwner(descriptor: number, { uid, gid }: fs.Stats): void {
+  try {
+    fs.fchownSync(descriptor, uid, gid);
+  } catch {
+    // Only root may give a file away.
+  }
+}
+
+/** Nothing may be at `place`. `replaced` is the entry that it will be renamed over. A file is synced. */
+export async function reproduce(from: string, place: string, replaced?: fs.Stats): Promise<void> {
+  const stats = fs.lstatSync(onDisk(from));
+  if (stats.isDirectory()) return fs.mkdirSync(onDisk(place), folderModeFor(from));
+  if (stats.isSymbolicLink()) return fs.symlinkSync(fs.readlinkSync(onDisk(from), "buffer"), onDisk(place));
+
+  const descriptor = fs.openSync(onDisk(place), "wx", 0o600);
+  try {
+    await copyFile(onDisk(from), onDisk(pathOfOpen(descriptor, place)), fs.constants.COPYFILE_FICLONE);
+    fs.fchmodSync(descriptor, modeFor(stats, replaced));
+    if (replaced?.isFile()) keepOwner(descriptor, replaced);
+    await promisify(fs.fsync)(descriptor);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}

@@ -1,0 +1,126 @@
+// Replaces or removes an entry without losing a write that comes at the same moment. Node has no call for this.
+import fs from "node:fs";
+import os from "node:os";
+import { getSystemErrorName } from "node:util";
+import { onDisk } from "../../../adapters/disk/snapshot.ts";
+import { codeOf } from "../../../base/errors.ts";
+import { openToRead } from "./held-folder.ts";
+import { statsAt } from "./path-state.ts";
+
+// As Linux numbers them on x86, Arm and RISC-V.
+const AT_FDCWD = -100;
+const [RENAME_NOREPLACE, RENAME_EXCHANGE] = [1, 2];
+const [F_SETSIG, F_SETLEASE, F_RDLCK] = [10, 1024, 0];
+
+/** What a file system without these flags answers, as NFS does. */
+const UNSUPPORTED = ["EINVAL", "ENOSYS", "ENOTSUP"];
+
+interface SystemCalls {
+  /** False if the file system does not know the flag. */
+  rename(from: string, to: string, flag: number): boolean;
+  isOpenForWriting(file: string): boolean;
+}
+
+async function linuxCalls(): Promise<SystemCalls> {
+  const { default: koffi } = await import("koffi");
+  const libc = koffi.load(null);
+  const renameat2 = libc.func("int renameat2(int, const void *, int, const void *, unsigned int)");
+  const fcntl = libc.func("int fcntl(int, int, int)");
+  return {
+    rename(from, to, flag) {
+      if (renameat2(AT_FDCWD, onDisk(`${from}\0`), AT_FDCWD, onDisk(`${to}\0`), flag) === 0) return true;
+      const errno = -koffi.errno();
+      const code = getSystemErrorName(errno);
+      if (UNSUPPORTED.includes(code)) return false;
+      throw Object.assign(new Error(`${code}: renameat2`), { code, errno });
+    },
+    // The kernel grants a read lease only while no process has the file open for writing.
+    isOpenForWriting(file) {
+      const descriptor = openToRead(file);
+      try {
+        // A lease that is broken sends SIGIO by default, which would end this process. SIGURG is ignored.
+        fcntl(descriptor, F_SETSIG, os.constants.signals.SIGURG);
+        return fcntl(descriptor, F_SETLEASE, F_RDLCK) !== 0 && koffi.errno() === os.constants.errno.EAGAIN;
+      } finally {
+        fs.closeSync(descriptor);
+      }
+    },
+  };
+}
+
+const NO_CALLS: SystemCalls = { rename: () => false, isOpenForWriting: () => false };
+
+/** Each method is given a file or a link as it was `seen`, and returns false if that has changed and so stays. */
+export class Swapper {
+  readonly #calls: SystemCalls;
+
+  constructor(calls: SystemCalls) {
+    this.#calls = calls;
+  }
+
+  /** Throws EEXIST if something has appeared at `place`. */
+  create(staged: string, place: string): void {
+    if (!this.#calls.rename(staged, place, RENAME_NOREPLACE)) fs.renameSync(onDisk(staged), onDisk(place));
+  }
+
+  /** Whatever it leaves at `staged` may be removed. */
+  replace(staged: string, place: string, seen: fs.Stats): boolean {
+    if (seen.isFile() && this.#calls.isOpenForWriting(place)) return false;
+    const ours = fs.lstatSync(onDisk(staged));
+    if (!this.#calls.rename(staged, place, RENAME_EXCHANGE)) {
+      fs.renameSync(onDisk(staged), onDisk(place));
+      return true;
+    }
+    if (this.#isUntouched(staged, seen)) return true;
+    try {
+      this.#calls.rename(staged, place, RENAME_EXCHANGE);
+    } catch (error) {
+      if (codeOf(error) !== "ENOENT") rescue(staged, place);
+      // The parent has removed the path since, and that stands.
+      return false;
+    }
+    if (!this.#isUntouched(staged, ours)) rescue(staged, place);
+    return false;
+  }
+
+  /** Nothing may be at `staged`, and whatever it leaves there may be removed. */
+  remove(staged: string, place: string, seen: fs.Stats): boolean {
+    if (seen.isFile() && this.#calls.isOpenForWriting(place)) return false;
+    fs.renameSync(onDisk(place), onDisk(staged));
+    if (this.#isUntouched(staged, seen)) return true;
+    try {
+      this.create(staged, place);
+    } catch {
+      rescue(staged, place);
+    }
+    return false;
+  }
+
+  /** Of an entry that has just been moved out of reach, so the answer holds. The move itself changed its ctime. */
+  #isUntouched(moved: string, seen: fs.Stats): boolean {
+    try {
+      if (statsAt(moved)?.isFile() && this.#calls.isOpenForWriting(moved)) return false;
+      const now = statsAt(moved);
+      return (["ino", "mode", "size", "mtimeMs"] as const).every((field) => now?.[field] === seen[field]);
+    } catch {
+      return false;
+    }
+  }
+}
+
+/** The parent wrote twice within one swap, to two different files. Both stay, and the error says where. */
+function rescue(staged: string, place: string): never {
+  const name = `lawful-rescued-${fs.lstatSync(onDisk(staged)).ino}`;
+  fs.renameSync(onDisk(staged), onDisk(place.replace(/[^/]*$/, name)));
+  throw new Error(`it was written during the merge, and a second version is beside it as ${name}`);
+}
+
+let swapper: Promise<Swapper> | undefined;
+
+/** Without Linux's calls it renames in the ordinary way, and only the look just before guards the path. */
+export function loadSwapper(): Promise<Swapper> {
+  swapper ??= (
+    process.platform === "linux" ? linuxCalls().catch(() => NO_CALLS) : Promise.resolve(NO_CALLS)
+  ).then((calls) => new Swapper(calls));
+  return swapper;
+}

@@ -1,0 +1,156 @@
+// What a session's tools and its kernel ask about its children. Each change goes through the session's loop.
+
+import { lettersOf } from "../../../model/session/lookup.ts";
+import type { SpawnSpec } from "../../../model/session/schema/child-facts.ts";
+import { messageOf } from "../../base/errors.ts";
+import { idFor } from "../../base/ids.ts";
+import { clip } from "../../base/text.ts";
+import type { Readable } from "../../core/texts.ts";
+import type { Plan } from "../../session/plan.ts";
+import type { Runtime } from "../../session/runtime.ts";
+import type { ChildRecord } from "../../views/child-index.ts";
+import { type Children, type SpawnRequest, titleOf } from "../calls/subagents.ts";
+import { assign, type Task } from "./assign.ts";
+import { copyPlaceOf } from "./copy-place.ts";
+import { modelFor } from "./model-choice.ts";
+import { planChild } from "./plan.ts";
+import type { Supervisor } from "./supervisor.ts";
+import { awaitEnds } from "./wait.ts";
+
+const CHILDREN_NAMED = 20;
+const NAME = /^(?!session_|job_)[^\p{C}[\]]{1,64}$/u;
+
+/** It checks the model and the blueprint's configuration on the way. */
+async function birthAskedBy(request: SpawnRequest, plan: Plan): Promise<Readable<SpawnSpec>> {
+  const { name, workspace, blueprint, config } = request;
+  return {
+    name: name || null,
+    model: await modelFor(plan, request),
+    workspace: workspace ?? "shared",
+    ...(blueprint && { blueprint }),
+    ...(blueprint && config && { config: JSON.stringify(config) }),
+  };
+}
+
+export class SubagentService implements Children {
+  readonly #parent: Runtime;
+  readonly #supervisor: Supervisor;
+  /** The names of the spawns that are under way, which a cell's threads can ask for at once. */
+  readonly #claimed = new Set<string | null>();
+
+  constructor(parent: Runtime, supervisor: Supervisor) {
+    this.#parent = parent;
+    this.#supervisor = supervisor;
+  }
+
+  list(): ChildRecord[] {
+    return this.#parent.parts.views.childIndex.members;
+  }
+
+  /** Of two with one name, it means the later. */
+  #find(child: string): ChildRecord {
+    const all = this.list();
+    const member = all.findLast(({ info, job }) => [info.id, info.name, job].includes(child));
+    if (member !== undefined) return member;
+    const known = all.slice(-CHILDREN_NAMED).map(({ info }) => titleOf(info));
+    const choices =
+      known.length === 0 ? "You have none." : `Give the id or the name of one: ${known.join(", ")}.`;
+    const fault = child === "" ? "No child is named" : `You have no child ${JSON.stringify(clip(child, 80))}`;
+    throw new Error(`${fault}. ${choices}`);
+  }
+
+  #claim(name: string): void {
+    if (!NAME.test(name))
+      throw new Error("a name has 1 to 64 printable characters, with no square bracket, and is not an id");
+    const isRunning = this.list().some(({ info }) => info.name === name && info.status === "running");
+    if (isRunning || this.#claimed.has(name))
+      throw new Error(`a child named ${name} is running; choose another name`);
+    this.#claimed.add(name);
+  }
+
+  async #create(
+    request: SpawnRequest,
+    ids: Pick<Task, "child_id" | "job_id">,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const parent = this.#parent;
+    const birth = await birthAskedBy(request, parent.parts.plan);
+    await planChild(parent, { ...birth, ...ids });
+
+    const place = copyPlaceOf(parent, ids.child_id);
+    const prepare = async (): Promise<Readable<SpawnSpec>> => {
+      if (birth.workspace === "shared") return birth;
+      const { makeCopy } = await import("./copies/copy.ts");
+      return { ...birth, copy: await makeCopy(place, signal) };
+    };
+    try {
+      await assign(parent, this.#supervisor, {
+        ...ids,
+        name: birth.name,
+        prompt: request.prompt,
+        birth,
+        prepare,
+      });
+    } catch (error) {
+      if (birth.workspace === "isolated" && parent.parts.views.childIndex.get(ids.child_id) === undefined)
+        await (await import("./copies/retire.ts")).removeFolder(place.folder);
+      throw error;
+    }
+  }
+
+  async spawn(request: SpawnRequest, key: string, signal: AbortSignal): Promise<ChildRecord> {
+    const ids = { child_id: idFor("session", key), job_id: idFor("job", key) };
+    const spawned = this.#parent.parts.views.childIndex.get(ids.child_id);
+    if (spawned !== undefined) return spawned;
+
+    const name = request.name || null;
+    try {
+      if (name !== null) this.#claim(name);
+      await this.#create(request, ids, signal).finally(() => this.#claimed.delete(name));
+    } catch (error) {
+      throw new Error(`No child was started: ${messageOf(error)}`, { cause: error });
+    }
+    return this.#find(ids.child_id);
+  }
+
+  async #awaitReports(members: readonly ChildRecord[], signal: AbortSignal): Promise<ChildRecord[]> {
+    const jobs = members.map(({ job }) => job);
+    await awaitEnds(this.#parent, jobs, signal);
+    return members.map(({ info }) => this.#find(info.id));
+  }
+
+  collect(child: string | null, signal: AbortSignal): Promise<ChildRecord[]> {
+    const { state } = this.#parent.loop;
+    const isOwed = ({ job }: ChildRecord): boolean => job in state.jobs || lettersOf(state, [job]).length > 0;
+    return this.#awaitReports(child === null ? this.list().filter(isOwed) : [this.#find(child)], signal);
+  }
+
+  async message(child: string, message: string, key: string, signal: AbortSignal): Promise<ChildRecord> {
+    const { info, job } = this.#find(child);
+    if (!/[^\s\0]/.test(message)) throw new Error("Nothing was sent: give the message as text.");
+    const job_id = idFor("job", key);
+    if (job === job_id) return this.#find(info.id);
+
+    const text = message.toWellFormed();
+    const assignment = await this.#supervisor.assignmentOf(job);
+    if (await assignment?.deliver({ key: job_id, text })) return this.#find(info.id);
+
+    await this.#awaitReports([this.#find(info.id)], signal);
+    await assign(this.#parent, this.#supervisor, {
+      child_id: info.id,
+      job_id,
+      name: info.name,
+      prompt: text,
+      birth: null,
+    });
+    if (this.#find(info.id).job === job_id) return this.#find(info.id);
+    throw new Error(`Nothing was sent: ${titleOf(info)} is just ending. Send it again once it has reported.`);
+  }
+
+  async cancel(child: string, signal: AbortSignal): Promise<ChildRecord> {
+    const member = this.#find(child);
+    await this.#parent.loop.submit(() => ({ type: "dismiss", child_id: member.info.id }));
+    await this.#awaitReports([member], signal);
+    return this.#find(member.info.id);
+  }
+}

@@ -1,0 +1,169 @@
+// Runs a session's children as its committed events say, and hands their reports to its loop.
+import { setMaxListeners } from "node:events";
+import path from "node:path";
+import { childJobs, stopOf } from "../../../model/session/child-lookup.ts";
+import { configOf, limitsOf } from "../../../model/session/lookup.ts";
+import type { Report } from "../../../model/session/schema/facts.ts";
+import type { SessionState } from "../../../model/session/schema/state.ts";
+import { LONGEST_TIMER_MS } from "../../base/clock.ts";
+import { newId } from "../../base/ids.ts";
+import type { CommittedEvent } from "../../core/record.ts";
+import type { PutText } from "../../core/texts.ts";
+import type { ToolEnvironment } from "../../core/tool.ts";
+import type { Runtime } from "../../session/runtime.ts";
+import type { SessionEvent } from "../../views/events.ts";
+import { endFrom, reportFrom } from "../calls/observations.ts";
+import { Work, type WorkEnding } from "../calls/work.ts";
+import type { Assignment as RealAssignment } from "./assignment.ts";
+import { copyPlaceOf } from "./copy-place.ts";
+
+export type Assignment = Pick<RealAssignment, keyof RealAssignment>;
+export type AssignmentFor = (job: string) => Promise<Assignment>;
+
+export interface SupervisorParts {
+  parent: Runtime;
+  place: ToolEnvironment;
+  artifacts: { folder: string; maxBytes: number };
+  onChildEvent(childId: string, event: SessionEvent): void;
+}
+
+interface Held {
+  /** It puts the report through the window, as it does any job's output. */
+  work: Work;
+  loading: Promise<Assignment>;
+  assignment?: Assignment;
+  over: Promise<void>;
+}
+
+export class Supervisor {
+  /** The jobs that hold a child anywhere in the tree, which all its supervisors share. */
+  readonly seats: Set<string>;
+  readonly #parts: SupervisorParts;
+  readonly #held = new Map<string, Held>();
+  readonly #abandonment = new AbortController();
+  #retiring: Promise<void> = Promise.resolve();
+
+  constructor(parts: SupervisorParts) {
+    const { seats = new Set(), from, views } = parts.parent.parts;
+    this.#parts = parts;
+    this.seats = seats;
+    // Each child listens to it, and Node warns of more than ten.
+    setMaxListeners(0, this.#abandonment.signal);
+    for (const { id } of childJobs(from.state)) seats.add(id);
+    // A crash may have come between a hand-back's record and the removal of its copy.
+    for (const { info, hasCopy } of views.childIndex.members)
+      if (info.hand_back && !hasCopy) this.#retire(info.id);
+  }
+
+  /** `state` is the state after the whole record. */
+  start({ type, data }: CommittedEvent, state: SessionState): void {
+    switch (type) {
+      case "child.spawned":
+      case "child.reassigned":
+      case "child.resumed":
+        this.#begin(data.child_id, data.job_id, state);
+        break;
+      case "job.stopping":
+        this.#held.get(data.job_id)?.work.stop();
+        break;
+      case "child.merged":
+        if (data.error === undefined) this.#retire(data.child_id);
+        break;
+      case "child.reported":
+        this.#held.delete(data.job_id);
+        this.seats.delete(data.job_id);
+        break;
+    }
+  }
+
+  /** A failure costs only room, and the next opening tries again. */
+  #retire(childId: string): void {
+    const place = copyPlaceOf(this.#parts.parent, childId);
+    this.#retiring = this.#retiring
+      .then(async () => (await import("./copies/retire.ts")).retireCopy(place))
+      .catch(() => {});
+  }
+
+  async #load(childId: string, job: string): Promise<Assignment> {
+    const { parent, onChildEvent } = this.#parts;
+    const { Assignment } = await import("./assignment.ts");
+    // A child that works again makes sure that its copy is gone, and two removals must not race.
+    if (parent.parts.views.childIndex.get(childId)?.info.hand_back) await this.#retiring;
+    return new Assignment({
+      parent,
+      childId,
+      seats: this.seats,
+      stop: () => {
+        const open = parent.loop.state.jobs[job];
+        return open === undefined ? "cancelled" : stopOf(open);
+      },
+      abandoned: this.#abandonment.signal,
+      onEvent: (event) => onChildEvent(childId, event),
+    });
+  }
+
+  #begin(childId: string, job: string, state: SessionState): void {
+    const { place, artifacts } = this.#parts;
+    const open = state.jobs[job];
+    if (open === undefined) throw new Error(`${job} holds no child`);
+    const loading = this.#parts.parent.parts.assignmentFor?.(job) ?? this.#load(childId, job);
+    const work = new Work({
+      // Its own graces bound a child's stop, and a hand-back must never be left behind.
+      tool: {
+        killWaitMs: LONGEST_TIMER_MS,
+        run: async (_, context) => {
+          const assignment = await loading;
+          held.assignment = assignment;
+          return assignment.run(context);
+        },
+      },
+      input: null,
+      isFromModel: true,
+      earlierAttempts: 0,
+      artifactPath: path.join(artifacts.folder, `${job}.log`),
+      artifactMaxBytes: artifacts.maxBytes,
+      place: { ...place, callId: job, limits: limitsOf(configOf(state), open) },
+      onChange: () => {},
+      onEnd: (ending) => this.#report(job, held, ending),
+    });
+    const held: Held = { work, loading, over: work.run() };
+    this.#held.set(job, held);
+    this.seats.add(job);
+  }
+
+  #report(job: string, { work, assignment }: Held, ending: WorkEnding): void {
+    const { parent } = this.#parts;
+    if (assignment === undefined) {
+      parent.loop.halt(new Error(`the code that runs children did not load: ${JSON.stringify(ending)}`));
+      return;
+    }
+    const report = work.report();
+    const recorded = parent.loop.submit((put, _, putAsWritten) => ({
+      type: "report",
+      work: job,
+      end: endFrom(ending, put),
+      report: reportFrom(report, putAsWritten),
+      child: assignment.factsOfEnd(put),
+      turnId: parent.staysOpen ? newId("turn") : null,
+    }));
+    // If the loop has halted, whoever waits on the session has been told why.
+    recorded.catch(() => {});
+  }
+
+  assignmentOf(job: string): Promise<Assignment> | undefined {
+    return this.#held.get(job)?.loading;
+  }
+
+  reportOf(job: string, put: PutText): Report | undefined {
+    const held = this.#held.get(job);
+    return held && { ...reportFrom(held.work.report(), put), quietMs: held.assignment?.quietMs ?? 0 };
+  }
+
+  /** Lets go of every child as a crash would, so that it goes on with the next owner. */
+  async abandon(): Promise<void> {
+    this.#abandonment.abort();
+    await Promise.all([...this.#held.values()].map(({ over }) => over));
+    await this.#retiring;
+    for (const { id } of childJobs(this.#parts.parent.loop.state)) this.seats.delete(id);
+  }
+}

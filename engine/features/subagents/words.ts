@@ -1,0 +1,129 @@
+// What a parent's model reads of its children, and a child's of its place. All of it is journaled as text.
+import type { ChildStatus, SpawnRefusal } from "../../../model/subagents/child.ts";
+import { mergePlan } from "../../../model/subagents/merge.ts";
+import type { Settings } from "../../base/settings/schema.ts";
+import { counted } from "../../base/text.ts";
+import { handBackOf } from "../../views/child-index.ts";
+import type { RunResult } from "../../views/result.ts";
+import { type ChildInfo, titleOf, type UnfinishedWork } from "../calls/subagents.ts";
+import { type CopyPlace, conflictsIn, type HandedBack, workingCopyIn } from "./copies/place.ts";
+
+const PATHS_SHOWN = 30;
+
+export function childNote(copyOf: string | null): string {
+  const role =
+    "You are a child agent: another agent gave you your task, and your last reply is all that it will read of your work.";
+  if (copyOf === null) return `${role} Other agents may be changing the same directory.`;
+  return `${role} Your directory is a private copy of ${copyOf}, without .git and ignored files. Where the task names a path there, use the same path in your copy. Your changes are merged back when you answer.`;
+}
+
+export const NEW_COPY =
+  "[Your earlier work has been merged back. Your directory is now a new copy of your parent's, so read a file again before you change it.]";
+
+export const UNREACHABLE_COPY =
+  'the sandbox cannot reach a copy, as the engine\'s "workspaces" folder is not in transport.pathMap; use workspace "shared"';
+
+export function refusalText(cause: SpawnRefusal, { maxDepth, maxAtOnce }: Settings["children"]): string {
+  switch (cause) {
+    case "too_deep":
+      return `This session may have no children: the limit on depth is ${maxDepth}. Do the work yourself.`;
+    case "too_many_children":
+      return `The limit of ${maxAtOnce} children at once is reached. Wait for a report, or cancel one, and ask again.`;
+    case "too_many_jobs":
+      return "Too many jobs and children are running. Wait for one or cancel one, and ask again.";
+    case "no_turn":
+      return "A child starts only while a turn is at work.";
+  }
+}
+
+function listed(paths: readonly string[]): string {
+  const more = paths.length - PATHS_SHOWN;
+  const shown = paths.slice(0, PATHS_SHOWN).map((path) => JSON.stringify(path));
+  return more > 0 ? `${shown.join(", ")} and ${more} more` : shown.join(", ");
+}
+
+function handBackLines(
+  { paths, facts, dropped, error }: HandedBack,
+  { folder, generation }: CopyPlace,
+): string[] {
+  const { taken, conflicts } = handBackOf(
+    paths,
+    facts.map((path) => mergePlan(path)),
+  );
+  const lines = [];
+  if (taken.length > 0)
+    lines.push(`${counted(taken.length, "path")} merged into your directory: ${listed(taken)}.`);
+  if (conflicts.length > 0) {
+    lines.push(
+      `${counted(conflicts.length, "conflict")}, where your version stays: ${listed(conflicts)}. ` +
+        `The child's versions are in ${conflictsIn(folder, generation)}; one that is not there it removed.`,
+    );
+  }
+  if (error !== null)
+    lines.push(
+      `The hand-back failed: ${JSON.stringify(error)}. Its copy, ${workingCopyIn(folder)}, is left as it was.`,
+    );
+  else if (dropped.length > 0)
+    lines.push(`Not handed back, as dependencies, caches and .git never are: ${listed(dropped)}.`);
+  return lines.length === 0 ? ["It changed no file."] : lines;
+}
+
+function unfinishedLine({ paths, folder }: UnfinishedWork): string {
+  const what = paths.length === 0 ? "its changes" : listed(paths);
+  return `Its work is unfinished, so it was not merged: ${what}. It is kept in ${folder}. Send the child a message to let it finish there.`;
+}
+
+/** What the child's own jobs and children left undone, which its parent would otherwise never hear of. */
+function looseEndLines({ abandoned_jobs: jobs, children = [] }: RunResult): string[] {
+  const labels = jobs.map(({ label }) => label);
+  const lines =
+    labels.length === 0 ? [] : [`It ended while these still ran, so they were stopped: ${listed(labels)}.`];
+  for (const { hand_back: merged, unfinished, ...child } of children.slice(-PATHS_SHOWN)) {
+    if (unfinished !== undefined)
+      lines.push(
+        `The unfinished work of its child ${titleOf(child)} is kept in ${unfinished.folder}: ${listed(unfinished.paths)}.`,
+      );
+    if (merged !== undefined && merged.conflicts.length > 0)
+      lines.push(
+        `Its child ${titleOf(child)} left conflicts in ${merged.conflicts_folder}: ${listed(merged.conflicts)}.`,
+      );
+  }
+  return lines;
+}
+
+interface Outcome {
+  info: ChildInfo;
+  result: RunResult | null;
+  handedBack: HandedBack | null;
+  unfinished: UnfinishedWork | null;
+  place: CopyPlace;
+}
+
+const ENDS = {
+  answered: "has answered",
+  failed: "has failed",
+  cancelled: "was cancelled",
+  stalled: "has stalled",
+};
+
+/** The heading comes first, so that the window cuts only the answer. */
+export function reportText({ info, result, handedBack, unfinished, place }: Outcome): string {
+  const heading = [
+    `Your child ${titleOf(info)} ${info.status === "running" ? "is running" : ENDS[info.status]}.`,
+    ...(handedBack === null ? [] : handBackLines(handedBack, place)),
+    ...(unfinished === null ? [] : [unfinishedLine(unfinished)]),
+    ...(result === null ? [] : looseEndLines(result)),
+  ];
+  // A child that was stopped before it read a further message still has the answer to the one before.
+  const isStale = result?.status === "answered" && info.status !== "answered";
+  return `${heading.map((line) => `[${line}]`).join("\n")}\n\n${isStale ? "" : (result?.answer ?? "")}`;
+}
+
+export function whyUnanswered(
+  status: Exclude<ChildStatus, "answered">,
+  { stallMs }: Settings["children"],
+  cause = "It did not run.",
+): string {
+  if (status === "cancelled") return "It was cancelled.";
+  return status === "stalled" ? `It made no progress for ${stallMs} ms.` : cause;
+}

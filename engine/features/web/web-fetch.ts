@@ -1,0 +1,22 @@
+import * as z from "zod";
+import { specOf, type Tool, validated } from "../../core/tool.ts";
+
+const Input = z.object({ url: z.string().min(1) });
+
+export const webFetch: Tool = {
+  spec: specOf("web_fetch", "Fetch a public URL. HTML comes as Markdown.", Input),
+  traits: {
+    name: "web_fetch",
+    replay: "safe",
+    readOnly: true,
+    detaches: false,
+    truncation: { bytes: null, lines: null, keep: "head" },
+  },
+
+  async run(input, context) {
+    const { url } = await validated(Input, input);
+    const [{ fetchPage }, { INTERNET }] = await Promise.all([import("./page.ts"), import("./wire.ts")]);
+    await fetchPage(url, context, INTERNET);
+    return null;
+  },
+};

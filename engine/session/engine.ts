@@ -1,0 +1,286 @@
+// A home and its sessions.
+
+import { randomUUID } from "node:crypto";
+import { isOpen, type Phase } from "../../model/turn/turn.ts";
+import { markHomeAsUsed } from "../adapters/postgres/homes.ts";
+import { keepReserve, usingReserve } from "../adapters/sqlite/reserve.ts";
+import { findSession } from "../adapters/store/find.ts";
+import { openStore, resolveDatabase, type StorePlace, storeExists } from "../adapters/store/open.ts";
+import { systemClock } from "../base/clock.ts";
+import { badInput, LawfulError } from "../base/errors.ts";
+import { resolveHome } from "../base/home.ts";
+import { newId } from "../base/ids.ts";
+import { checkOptionNames } from "../base/options.ts";
+import { maskedMessage } from "../base/secrets/secrets.ts";
+import { committedAfter } from "../core/read.ts";
+import type { CommittedEvent } from "../core/record.ts";
+import type { SessionRow, Store } from "../core/store.ts";
+import { type Budgets, HomeBudgets } from "../features/budgets/budgets.ts";
+import { checkPriced, ownChanges } from "../features/budgets/open.ts";
+import { HomeMemories, type Memories } from "../features/memories/memories.ts";
+import { deleteTree } from "./delete.ts";
+import { createRuntime, type Opener, openRuntime } from "./open.ts";
+import { checkCreateOptions, checkOpenOptions } from "./options.ts";
+import { type CreateOptions, type OpenOptions, planNew, type ServedOptions } from "./plan.ts";
+import type { PruneOptions, PruneReport } from "./prune/report.ts";
+import { type Host, Runtime, type RuntimeParts } from "./runtime.ts";
+import { checkedMessage, OpenSession, type Session } from "./session.ts";
+
+export interface EngineOptions {
+  /** Where state is kept. By default LAWFUL_HOME, or else ~/.lawful. */
+  home?: string;
+  /** A PostgreSQL URL, to keep the journals there. By default LAWFUL_DATABASE_URL, or else SQLite in the home. */
+  database?: string;
+  /** Where keys and base URLs are read, and what commands inherit. By default process.env. */
+  env?: NodeJS.ProcessEnv;
+}
+
+export interface SessionInfo {
+  id: string;
+  name: string | null;
+  /** For a child, the session that spawned it. */
+  parent_id?: string;
+  status: "idle" | "running" | "interrupted" | "answered" | "failed" | "limit" | "cancelled";
+  model: string;
+  cwd: string;
+  created_at: string;
+  updated_at: string;
+  events: number;
+  journal_head: string | null;
+}
+
+/** A `session` is an id, a unique start of one, or a name. */
+export interface Engine {
+  readonly budgets: Budgets;
+  readonly memories: Memories;
+  createSession(options: CreateOptions): Promise<Session>;
+  /** Takes ownership of a stored session, and settles whatever a crash left open. */
+  openSession(session: string, options?: OpenOptions): Promise<Session>;
+  /** Newest first. */
+  sessions(): Promise<SessionInfo[]>;
+  /** Leaves a message for a session, whoever has it open. A repeat of the same `key` is ignored. */
+  send(session: string, text: string, options?: { key?: string }): Promise<void>;
+  /** Removes a session's journal, artifacts, secrets, own budgets and children for good. */
+  deleteSession(session: string): Promise<void>;
+  /** Removes old trees of sessions, or only their artifacts, and says what it freed and what it left. */
+  prune(options: PruneOptions): Promise<PruneReport>;
+  /** Closes its open sessions too. */
+  close(): Promise<void>;
+}
+
+export class LocalEngine implements Engine {
+  readonly host: Host;
+  readonly place: StorePlace;
+  readonly budgets: Budgets;
+  readonly memories: Memories;
+  readonly #open = new Set<Runtime>();
+  readonly #warn: ((message: string) => void) | undefined;
+  readonly #notify: ((message: string) => void) | undefined;
+  readonly #toldWithheld = new Set<string>();
+  #store: Promise<Store> | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(
+    options: EngineOptions &
+      Pick<StorePlace, "readsOnly"> &
+      Partial<Pick<Host, "clock" | "listener" | "closesAfterTurn" | "hasClients">> & {
+        warn?(message: string): void;
+        notify?: ((message: string) => void) | undefined;
+      } = {},
+  ) {
+    const { env: given = process.env, clock = systemClock, listener, closesAfterTurn, hasClients } = options;
+    const database = resolveDatabase(options.database, given);
+    // As the variable, it is kept from commands and from the journal.
+    const env = options.database ? { ...given, LAWFUL_DATABASE_URL: options.database } : given;
+    const committedAfter = (id: string, sequence: number) => this.#committedAfter(id, sequence);
+    this.host = {
+      home: resolveHome(options.home, env),
+      env,
+      clock,
+      listener,
+      closesAfterTurn,
+      hasClients,
+      committedAfter,
+    };
+    this.#warn = options.warn;
+    this.#notify = options.notify;
+    this.place = { home: this.host.home, database, readsOnly: options.readsOnly };
+    const stores = {
+      existingStore: () => this.#existingStore(),
+      writableStore: () => this.writableStore(),
+      now: () => clock.wall(),
+    };
+    this.budgets = new HomeBudgets(stores);
+    this.memories = new HomeMemories(stores);
+  }
+
+  #assertOpen(): void {
+    if (this.#closing !== undefined)
+      throw new LawfulError("session_closed", "the engine is closed; open another with openEngine");
+  }
+
+  /** The home is created only when there is something to store. */
+  writableStore(): Promise<Store> {
+    this.#assertOpen();
+    this.#store ??= openStore(this.place).catch((error: unknown) => {
+      this.#store = undefined;
+      throw error;
+    });
+    return this.#store;
+  }
+
+  async #existingStore(): Promise<Store | null> {
+    this.#assertOpen();
+    return storeExists(this.place) ? this.writableStore() : null;
+  }
+
+  async find(session: string): Promise<{ store: Store; row: SessionRow }> {
+    const row = await findSession(await this.#existingStore(), session);
+    return { store: await this.writableStore(), row };
+  }
+
+  async #committedAfter(sessionId: string, sequence: number): Promise<CommittedEvent[]> {
+    if (this.#closing === undefined && this.place.database !== null)
+      return committedAfter(await this.writableStore(), sessionId, sequence);
+    const store = await openStore(this.place);
+    return committedAfter(store, sessionId, sequence).finally(() => store.close());
+  }
+
+  /** Each name once, however many sessions the engine opens. */
+  #tellWithheld(withheld: readonly string[]): void {
+    const names = withheld.filter((name) => !this.#toldWithheld.has(name));
+    for (const name of names) this.#toldWithheld.add(name);
+    if (names.length > 0)
+      this.#warn?.(
+        `withheld from commands: ${names.join(", ")}. To pass one, list it in the passEnv setting.`,
+      );
+  }
+
+  #opener(store: Store): Opener {
+    const start = (parts: RuntimeParts): Runtime => {
+      this.#assertOpen();
+      const runtime = new Runtime(parts);
+      this.#open.add(runtime);
+      this.#tellWithheld(runtime.withheldVariables);
+      for (const warning of parts.plan.warnings ?? []) this.#warn?.(warning);
+      for (const notice of parts.plan.notices ?? []) this.#notify?.(notice);
+      void runtime.released.then(() => this.#open.delete(runtime));
+      return runtime;
+    };
+    return { host: this.host, store, start };
+  }
+
+  #offer(runtime: Runtime, { tools, blueprints }: OpenOptions): OpenSession {
+    return new OpenSession(runtime, (id) => this.openSession(id, { tools, blueprints }));
+  }
+
+  /** A `prompt` is stored with the session in one commit, and `resume` then starts its turn. */
+  async createSession(options: ServedOptions, prompt?: string): Promise<OpenSession> {
+    const { home, env, clock } = this.host;
+    checkCreateOptions(options);
+    const plan = await planNew(options ?? {}, home, env, this.memories);
+    const id = options.id ?? newId("session");
+    const budgets = ownChanges(id, plan.settings.budget);
+    await checkPriced(await this.#existingStore(), id, budgets, plan, clock.wall());
+
+    const store = await this.writableStore();
+    if (this.place.database === null) keepReserve(home);
+    else await markHomeAsUsed(store.documents, home);
+    const runtime = await createRuntime(this.#opener(store), {
+      id,
+      name: options.name ?? null,
+      plan,
+      prompt,
+    });
+    try {
+      // No turn starts before this returns. After a crash here, opening makes the rows from the setting.
+      await store.putBudgets(budgets, clock.wall());
+    } catch (error) {
+      runtime.loop.halt(error);
+      await runtime.released;
+      throw error;
+    }
+    return this.#offer(runtime, options);
+  }
+
+  async openRuntime(session: string, options: OpenOptions = {}): Promise<Runtime> {
+    const { store, row } = await this.find(session);
+    return openRuntime(this.#opener(store), row.id, options);
+  }
+
+  async openSession(session: string, options: OpenOptions = {}): Promise<OpenSession> {
+    checkOpenOptions(options);
+    return this.#offer(await this.openRuntime(session, options), options);
+  }
+
+  async describe(store: Store, row: SessionRow): Promise<SessionInfo> {
+    const { id, name, model, cwd, head } = row;
+    const resting = row.phase as Extract<Phase, SessionInfo["status"]>;
+    const status = isOpen(row.phase) ? ((await store.isOwned(id)) ? "running" : "interrupted") : resting;
+    const times = { created_at: row.createdAt, updated_at: row.updatedAt };
+    const parent = row.parentId !== null && { parent_id: row.parentId };
+    return {
+      id,
+      name,
+      ...parent,
+      status,
+      model,
+      cwd,
+      ...times,
+      events: head.sequence,
+      journal_head: head.hash,
+    };
+  }
+
+  async sessions(): Promise<SessionInfo[]> {
+    const store = await this.#existingStore();
+    return store === null
+      ? []
+      : Promise.all((await store.sessions()).map((row) => this.describe(store, row)));
+  }
+
+  async send(session: string, text: string, options: { key?: string } = {}): Promise<void> {
+    checkOptionNames("send", options, ["key"]);
+    const { key = randomUUID() } = options;
+    if (typeof key !== "string") throw badInput("a message's key must be a string");
+    const { store, row } = await this.find(session);
+    await store.post(row.id, { key, text: maskedMessage(checkedMessage(text), row.cwd, this.host.env) });
+    await [...this.#open].find((runtime) => runtime.parts.id === row.id)?.inbox.read();
+  }
+
+  deleteSession(session: string): Promise<void> {
+    return usingReserve(this.host.home, () => this.#deleteSession(session));
+  }
+
+  async #deleteSession(session: string): Promise<void> {
+    const { store, row } = await this.find(session);
+    if (row.parentId !== null && (await store.find(row.parentId)).length > 0)
+      throw badInput(
+        `${row.id} is a child, and part of the record of ${row.parentId}; delete that, and this goes with it`,
+      );
+    await deleteTree(store, this.host.home, row.id);
+  }
+
+  async prune(options: PruneOptions): Promise<PruneReport> {
+    const { prune } = await import("./prune/prune.ts");
+    return prune(await this.#existingStore(), this.place, options, this.host.clock.wall());
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  async #close(): Promise<void> {
+    const closings = await Promise.allSettled([...this.#open].map((runtime) => runtime.close()));
+    // Whoever asked for a store that did not open has been told why.
+    await (await this.#store?.catch(() => undefined))?.close();
+    for (const closing of closings) if (closing.status === "rejected") throw closing.reason;
+  }
+}
+
+export async function openEngine(options: EngineOptions = {}): Promise<Engine> {
+  checkOptionNames("openEngine", options, ["home", "database", "env"]);
+  const { home, database, env } = options;
+  return new LocalEngine({ home, database, env });
+}

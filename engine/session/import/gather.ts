@@ -1,0 +1,73 @@
+// Reads one journal of an export into what a store appends.
+import { evolve, NEW_SESSION } from "../../../model/session/evolve.ts";
+import type { Setup } from "../../../model/session/schema/facts.ts";
+import type { ExportFile } from "../../adapters/export/export-file.ts";
+import { badInput, messageOf } from "../../base/errors.ts";
+import type { RestoredState } from "../../core/loop.ts";
+import { type CommittedEvent, checkMayContinue, committedEventsOf, EMPTY_HEAD } from "../../core/record.ts";
+import type { Append } from "../../core/store.ts";
+import type { Readable } from "../../core/texts.ts";
+import { ChildIndex, type ChildRecord } from "../../views/child-index.ts";
+
+/** An import is one transaction, so its records are in memory together. Artifacts are not. */
+export interface Gathered {
+  appends: Omit<Append, "epoch">[];
+  end: RestoredState;
+  setup: Readable<Setup>;
+  /** Its children, whether or not the export has their journals. */
+  members: ChildRecord[];
+  /** The events that tell what it has spent. */
+  debits: CommittedEvent[];
+}
+
+function enrol(roster: ChildIndex, committed: CommittedEvent): void {
+  try {
+    roster.see(committed);
+  } catch (error) {
+    throw badInput(
+      `the export's event ${committed.sequence} is malformed (${messageOf(error)}); export it again`,
+    );
+  }
+}
+
+export async function gather(file: ExportFile, name: string | null): Promise<Gathered> {
+  const appends: Gathered["appends"] = [];
+  const texts = new Map<string, string>();
+  let end: RestoredState = { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts };
+  let setup: Readable<Setup> | undefined;
+  const roster = new ChildIndex();
+  let debits: CommittedEvent[] = [];
+
+  for await (const piece of file.pieces()) {
+    if (piece.kind !== "record") continue;
+    const { record, after } = piece.link;
+    checkMayContinue(record);
+    for (const committed of committedEventsOf(record, after.sequence, piece.link.texts)) {
+      const { type, data } = committed;
+      enrol(roster, committed);
+      if (type === "session.forked") debits = [];
+      if (type === "budget.debited") debits.push(committed);
+      if (type === "session.created" || type === "session.configured") setup = data;
+    }
+    const state = record.events.reduce(evolve, end.state);
+    if (setup === undefined || state.config === null)
+      throw badInput("the export does not begin with a session's creation; export it again");
+
+    const fresh = new Map([...piece.link.texts].filter(([hash]) => !texts.has(hash)));
+    for (const [hash, text] of fresh) texts.set(hash, text);
+    const summary = { model: setup.model, cwd: setup.cwd, phase: state.phase, updatedAt: record.ts };
+    appends.push({
+      sessionId: file.sessionId,
+      name,
+      after,
+      record: piece.sealed,
+      texts: fresh,
+      summary,
+      consumes: null,
+    });
+    const head = { position: record.position, sequence: piece.sealed.sequence, hash: piece.sealed.hash };
+    end = { state, head, now: record.input.now, texts };
+  }
+  if (setup === undefined) throw badInput("the export has no records; export it again");
+  return { appends, end, setup, members: roster.members, debits };
+}

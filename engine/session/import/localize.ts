@@ -1,0 +1,119 @@
+// Fits an exported tree to this home. An export may come from anyone, so its settings are not the operator's.
+import { isDeepStrictEqual } from "node:util";
+import { configOf } from "../../../model/session/lookup.ts";
+import type { Config, Setup } from "../../../model/session/schema/facts.ts";
+import type { ExportFile } from "../../adapters/export/export-file.ts";
+import { checkedLayer, isLayer, type Layer } from "../../base/settings/check.ts";
+import { homeLayer, merged } from "../../base/settings/layers.ts";
+import { judgeLayer, limitsIn } from "../../base/settings/trust.ts";
+import type { LoopParts, Observation } from "../../core/loop.ts";
+import type { Append } from "../../core/store.ts";
+import type { Readable } from "../../core/texts.ts";
+import { childNote } from "../../features/subagents/words.ts";
+import type { ChildRecord } from "../../views/child-index.ts";
+import { setupFrom } from "../plan.ts";
+import type { Host } from "../runtime.ts";
+import { unattendedLoop } from "../unattended.ts";
+import { type Gathered, gather } from "./gather.ts";
+
+/** Where a session is to stand, whatever its journal says. */
+interface Placing {
+  name: string | null;
+  /** Undefined keeps the one that it had. */
+  cwd: string | undefined;
+  origin: Config["origin"];
+  /** The directory that its parent had. */
+  copyOf?: string;
+}
+
+export interface Arrival extends Omit<Gathered, "end"> {
+  file: ExportFile;
+  /** How many of the appends the export holds. */
+  records: number;
+  dropped: string[];
+}
+
+/** Its work so far was in a copy, and no copy travels. */
+export function losesItsCopy({ hasCopy, info }: ChildRecord): boolean {
+  return hasCopy && info.status === "running";
+}
+
+function trustedSetup(
+  setup: Readable<Setup>,
+  cwd: string,
+  operator: Layer,
+): { setup: Readable<Setup>; dropped: string[] } {
+  let settings: unknown;
+  try {
+    settings = JSON.parse(setup.settings);
+  } catch {
+    // checkedLayer says what is wrong with it.
+  }
+  const given = isLayer(settings) ? settings : null;
+  const { layer, ignored: dropped } = judgeLayer("import", given ?? {}, operator);
+  // A resume reads no settings file, so leaving a limit out would otherwise raise it to its default.
+  const kept = merged(limitsIn(operator), checkedLayer(given && layer, "the export's settings"));
+  // Its wrapper is a program that the export chose, and yet it must not go on unconfined.
+  if (given?.transport) kept.transport = "bubblewrap";
+  const system = setup.system
+    .replace(`working directory is ${setup.cwd},`, () => `working directory is ${cwd},`)
+    .replace(/\n\nCommands run in a sandbox, where that directory is .*/, "");
+  return {
+    setup: { model: setup.model, tools: setup.tools, cwd, system, settings: JSON.stringify(kept) },
+    dropped,
+  };
+}
+
+/** The chain cannot be edited, so each change is a further record, committed with the rest. */
+async function recordChanges(
+  host: Host,
+  session: Omit<LoopParts["session"], "epoch">,
+  { end, appends }: Gathered,
+  changes: Observation[],
+): Promise<void> {
+  if (changes.length === 0) return;
+  const collector = { commit: async (more: readonly Append[]) => void appends.push(...more) };
+  const loop = unattendedLoop(host, collector, { ...session, epoch: 0 }, end);
+  try {
+    await loop.submit(() => ({ type: "open", rerunsJobs: true }));
+    for (const change of changes) await loop.submit(change);
+  } finally {
+    // A stopped child leaves an alarm, which is for the next owner.
+    loop.halt(null);
+  }
+}
+
+/** The session of `file`, and then its descendants. */
+export async function arrivalsFrom(
+  host: Host,
+  file: ExportFile,
+  placing: Placing,
+): Promise<[Arrival, ...Arrival[]]> {
+  const { sessionId: id } = file;
+  const { name, origin, copyOf } = placing;
+  const gathered = await gather(file, name);
+  const { setup: exported, members, debits } = gathered;
+  const records = gathered.appends.length;
+  const { setup, dropped } = trustedSetup(exported, placing.cwd ?? exported.cwd, homeLayer(host.home));
+  if (copyOf !== undefined) setup.system = setup.system.replace(childNote(copyOf), childNote(null));
+  const { origin: claimed, ...rest } = configOf(gathered.end.state);
+  const config = { ...rest, ...(origin && { origin }) };
+
+  const changes = members.filter(losesItsCopy).map(
+    ({ info }): Observation =>
+      () => ({ type: "dismiss", child_id: info.id }),
+  );
+  const isChanged = !isDeepStrictEqual(JSON.parse(setup.settings), JSON.parse(exported.settings));
+  if (isChanged || setup.cwd !== exported.cwd || !isDeepStrictEqual(origin, claimed))
+    changes.unshift((put) => ({ type: "configure", setup: setupFrom(setup, put), config }));
+  await recordChanges(host, { id, name, cwd: setup.cwd }, gathered, changes);
+
+  const appends = gathered.appends.map((append) => ({ ...append, spawnedBy: origin?.parent }));
+  const descendants: Arrival[][] = [];
+  const below = { parent: id, root: origin?.root ?? id, depth: (origin?.depth ?? 0) + 1 };
+  for (const child of await file.children())
+    descendants.push(
+      await arrivalsFrom(host, child, { name: null, cwd: setup.cwd, origin: below, copyOf: exported.cwd }),
+    );
+  return [{ file, appends, records, setup, dropped, members, debits }, ...descendants.flat()];
+}

@@ -1,0 +1,134 @@
+// Takes ownership of a session, new or stored, and starts its runtime.
+import { rmSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import { NEW_SESSION } from "../../model/session/evolve.ts";
+import { configOf } from "../../model/session/lookup.ts";
+import { findSession } from "../adapters/store/find.ts";
+import { badInput } from "../base/errors.ts";
+import { keepFolderPrivate, sessionFolder } from "../base/home.ts";
+import { newId } from "../base/ids.ts";
+import { readJournal } from "../core/read.ts";
+import { EMPTY_HEAD } from "../core/record.ts";
+import { restore } from "../core/restore.ts";
+import type { Store } from "../core/store.ts";
+import { checkPriced, reopening } from "../features/budgets/open.ts";
+import { OwnSpending } from "../features/budgets/own-spending.ts";
+import { PendingWrites } from "../features/files/edit/pending.ts";
+import { readVault, saveVault } from "../features/mcp/vault.ts";
+import { withoutMounts } from "../features/memories/plan.ts";
+import { restoreAfterCrash, unrecordedChanges } from "../features/protection/guard.ts";
+import { Views } from "../views/views.ts";
+import { type OpenOptions, observeSetup, type Plan, planAgain, setupFrom } from "./plan.ts";
+import type { Host, Runtime, RuntimeParts } from "./runtime.ts";
+import { checkNotMasked } from "./secrets.ts";
+
+/** Whoever opens the session: an engine, or a parent. */
+export interface Opener {
+  host: Host;
+  store: Store;
+  start(parts: RuntimeParts): Runtime;
+}
+
+interface NewSession {
+  id: string;
+  name: string | null;
+  plan: Plan;
+  /** It is stored with the session in one commit, and `resume` then starts its turn. */
+  prompt?: string | undefined;
+}
+
+async function recordRestored({ loop, parts: { host, plan } }: Runtime): Promise<void> {
+  const restored = unrecordedChanges(host.home, plan.setup.cwd);
+  if (restored !== null) await loop.submit(restored);
+}
+
+export async function createRuntime(
+  { host, store, start }: Opener,
+  { id, name, plan, prompt }: NewSession,
+): Promise<Runtime> {
+  const ownership = await store.own(id);
+  // Before anything that would be cleared away on failure.
+  if ((await store.find(id)).length > 0) {
+    await ownership.release();
+    throw badInput(`${id} exists; open it, or give another id`);
+  }
+  try {
+    keepFolderPrivate(sessionFolder(host.home, id));
+    saveVault(host.home, id, plan.mcp.vault);
+    const isFromModel = plan.config.origin !== undefined;
+    const from = { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts: new Map() };
+    const runtime = start({ id, name, host, store, ownership, plan, from, views: new Views() });
+    await runtime.loop.submit((put, _, putAsWritten) => ({
+      type: "create",
+      name,
+      setup: setupFrom(plan.setup, put),
+      config: plan.config,
+      message:
+        prompt === undefined
+          ? null
+          : { id: newId("message"), text: (isFromModel ? putAsWritten : put)(prompt) },
+    }));
+    await recordRestored(runtime);
+    return runtime;
+  } catch (error) {
+    await ownership.release();
+    rmSync(sessionFolder(host.home, id), { recursive: true, force: true });
+    throw error;
+  }
+}
+
+/** Settles whatever a crash left open. A parent gives `replan`, to plan its child from its own settings. */
+export async function openRuntime(
+  { host, store, start }: Opener,
+  id: string,
+  options: OpenOptions,
+  replan = planAgain,
+): Promise<Runtime> {
+  const { home, env, clock } = host;
+  const ownership = await store.own(id);
+  try {
+    const [views, spending] = [new Views(), new OwnSpending()];
+    // Looked up now, since the last owner may have written more before it let go.
+    const owned = await findSession(store, id);
+    const from = await restore(store, owned, (event) => {
+      views.see(event);
+      spending.see(event);
+    });
+    await views.applyCuts(readJournal(store, owned), owned.head.sequence);
+    const { model, cwd, system, tools, settings, wire } = views.prompt.setup;
+    const earlier = {
+      setup: { model, cwd, system, tools, settings, ...(wire && { wire }) },
+      config: configOf(from.state),
+    };
+    const root = earlier.config.origin?.root;
+    if (root !== undefined && options.settings?.budget !== undefined)
+      throw badInput(`${id} is a child, and spends from the budget of ${root}; set it there`);
+
+    const own =
+      root === undefined
+        ? await reopening(store, id, { stored: settings, given: options.settings, spending })
+        : { changes: [], settings: options.settings };
+    const trusted = owned.isImported ? withoutMounts(earlier) : earlier;
+    restoreAfterCrash(home, cwd);
+    const plan = await replan(trusted, { ...options, settings: own.settings }, env, readVault(home, id));
+    checkNotMasked(plan, options.settings);
+    await checkPriced(store, root ?? id, own.changes, plan, clock.wall());
+    keepFolderPrivate(sessionFolder(home, id));
+    saveVault(home, id, plan.mcp.vault);
+    new PendingWrites(sessionFolder(home, id)).recover();
+    await store.putBudgets(own.changes, clock.wall());
+
+    const runtime = start({ id, name: owned.name, host, store, ownership, plan, from, views });
+    await runtime.spending.restoreBelow(store, id, from.state, views.childIndex);
+    await runtime.loop.submit(() => ({ type: "open", rerunsJobs: true }));
+    if (!isDeepStrictEqual(earlier, { setup: plan.setup, config: plan.config })) {
+      await runtime.loop.submit(observeSetup(plan, runtime.loop.state, from.texts));
+    }
+    await recordRestored(runtime);
+    await runtime.inbox.read();
+    return runtime;
+  } catch (error) {
+    await ownership.release();
+    throw error;
+  }
+}

@@ -1,0 +1,85 @@
+// Folders that are named after a session which the store does not have, such as a crash leaves.
+import { existsSync } from "node:fs";
+import path from "node:path";
+import { pruneVerdict } from "../../../model/hosting/pruning.ts";
+import type { StorePlace } from "../../adapters/store/open.ts";
+import { ownDirectory, sessionFolder, workspacesFolder } from "../../base/home.ts";
+import type { SessionRow } from "../../core/store.ts";
+import { removeFolder } from "../../features/subagents/copies/retire.ts";
+import { type Extent, entriesOf, extentOf, unmergedIn } from "./disk.ts";
+import { isOwnedError, whileOwning } from "./owning.ts";
+import type { Pruning } from "./report.ts";
+
+export interface Leftover {
+  id: string;
+  folders: ({ path: string } & Extent)[];
+}
+
+function foldersOf(home: string, id: string): string[] {
+  return [sessionFolder(home, id), workspacesFolder(home, id), ownDirectory(home, id)];
+}
+
+/** A home may serve both SQLite and PostgreSQL, and only SQLite puts a lock in a session's folder. */
+function isOfOtherStore({ home, database }: StorePlace, id: string): boolean {
+  const folder = sessionFolder(home, id);
+  const hasLock = existsSync(path.join(folder, "lock"));
+  return database === null ? existsSync(folder) && !hasLock : hasLock;
+}
+
+export function findLeftovers(pruning: Pruning, rows: readonly SessionRow[]): Leftover[] {
+  const { home, survivors } = pruning;
+  const known = new Set(rows.map(({ id }) => id));
+  // A fork outlives its source, whose directory is then the fork's.
+  const isLeft = (folder: string): boolean => existsSync(folder) && !survivors.workIn(folder, []);
+  const measured = (folder: string) => ({ path: folder, ...extentOf([folder]) });
+  const entries = foldersOf(home, "").flatMap(entriesOf);
+  return [...new Set(entries.map((folder) => path.basename(folder)))]
+    .filter((id) => /^session_[0-9a-f]{32}$/.test(id) && !known.has(id) && !isOfOtherStore(pruning, id))
+    .map((id) => ({ id, folders: foldersOf(home, id).filter(isLeft).map(measured) }))
+    .filter(({ folders }) => folders.length > 0);
+}
+
+function unmergedOf(home: string, { id, folders }: Leftover): string[] {
+  return folders.flatMap(({ path: folder }) => {
+    if (folder === workspacesFolder(home, id)) return unmergedIn(folder);
+    return folder === ownDirectory(home, id) && entriesOf(folder).length > 0 ? [folder] : [];
+  });
+}
+
+/** False if the session has come to be meanwhile. */
+async function remove({ store, home }: Pruning, { id, folders }: Leftover): Promise<boolean> {
+  let isRemoved = false;
+  await whileOwning(store, [id], async () => {
+    if ((await store.find(id)).length > 0) return;
+    // The lock goes last. Taking it may have made the session's folder.
+    for (const folder of folders.toReversed()) await removeFolder(folder.path);
+    await removeFolder(sessionFolder(home, id));
+    isRemoved = true;
+  }).catch((error: unknown) => {
+    if (!isOwnedError(error)) throw error;
+  });
+  return isRemoved;
+}
+
+export async function pruneLeftover(pruning: Pruning, leftover: Leftover): Promise<void> {
+  const { store, home, wish, dryRun, nowMs, survivors, report } = pruning;
+  const { id, folders } = leftover;
+  if (survivors.inheritingFrom(id).length > 0) return;
+
+  const paths = unmergedOf(home, leftover);
+  const writtenAtMs = Math.floor(Math.max(...folders.map((folder) => folder.writtenAtMs)));
+  const verdict = pruneVerdict(
+    { ...wish, artifactsOnly: false },
+    {
+      ageMs: Math.max(0, nowMs - writtenAtMs),
+      isOpen: await store.isOwned(id),
+      isLodged: false,
+      isUnfinished: false,
+      hasUnmerged: paths.length > 0,
+      isWorkedIn: false,
+    },
+  );
+  if (verdict === "unmerged") report.kept.push({ session_id: id, name: null, reason: verdict, paths });
+  if (verdict === "remove" && (dryRun || (await remove(pruning, leftover))))
+    report.leftovers.push(...folders.map(({ path, bytes }) => ({ path, bytes })));
+}

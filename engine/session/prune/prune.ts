@@ -1,0 +1,82 @@
+// Removes old sessions, or only their artifacts, and what belongs to no session.
+
+import { statSync } from "node:fs";
+import { PruneWish } from "../../../model/hosting/pruning.ts";
+import { servesAnotherDatabase } from "../../adapters/postgres/homes.ts";
+import { databaseFile } from "../../adapters/sqlite/open.ts";
+import type { StorePlace } from "../../adapters/store/open.ts";
+import { badInput, messageOf } from "../../base/errors.ts";
+import type { Store } from "../../core/store.ts";
+import { findLeftovers, pruneLeftover } from "./leftovers.ts";
+import type { PruneOptions, PruneReport, Pruning } from "./report.ts";
+import { Survivors } from "./survivors.ts";
+import { pruneTree } from "./trees.ts";
+
+/** Rewriting a larger journal could outlast the time that a running session's commit waits. */
+const LARGEST_SHRUNK_IN_USE = 256 * 1024 * 1024;
+
+/** A misspelt `dryRun` must not remove anything. */
+function wishOf(options: PruneOptions): { wish: PruneWish; dryRun: boolean } {
+  const {
+    dryRun = false,
+    artifactsOnly = false,
+    includeUnfinished = false,
+    includeUnmerged = false,
+    ...rest
+  } = options ?? {};
+  const { data: wish } = PruneWish.safeParse({ ...rest, artifactsOnly, includeUnfinished, includeUnmerged });
+  if (wish !== undefined && typeof dryRun === "boolean") return { wish, dryRun };
+  throw badInput(
+    "prune takes olderThanMs, a whole number from 0, and the booleans artifactsOnly, includeUnfinished, includeUnmerged and dryRun; correct the options",
+  );
+}
+
+async function isInUse(store: Store): Promise<boolean> {
+  for (const { id } of await store.sessions()) if (await store.isOwned(id)) return true;
+  return false;
+}
+
+async function shrinkJournal({ store, home, database, report }: Pruning): Promise<void> {
+  if (
+    database === null &&
+    statSync(databaseFile(home)).size > LARGEST_SHRUNK_IN_USE &&
+    (await isInUse(store))
+  ) {
+    report.journal_note = "it is over 256 MiB and a session is open; prune again when none is";
+    return;
+  }
+  try {
+    report.journal_bytes = await store.shrink();
+  } catch (error) {
+    report.journal_note = `${messageOf(error)}; prune again when there is room for two copies of what it holds`;
+  }
+}
+
+/** Without a store nothing is removed, since the home's folders may be those of a database that was not named. */
+export async function prune(
+  store: Store | null,
+  place: StorePlace,
+  options: PruneOptions,
+  now: Date,
+): Promise<PruneReport> {
+  const asked = wishOf(options);
+  const report: PruneReport = { pruned: [], kept: [], leftovers: [], freed_bytes: 0, journal_bytes: 0 };
+  if (store === null) return report;
+
+  const rows = await store.sessions();
+  const survivors = new Survivors(store, rows, await store.inheritances());
+  const pruning = { ...place, ...asked, store, nowMs: now.getTime(), survivors, report };
+  // Measured first, as removing a fork also removes what was left of its source.
+  const isShared = place.database !== null && (await servesAnotherDatabase(store.documents, place.home));
+  const leftovers = isShared ? [] : findLeftovers(pruning, rows);
+
+  const ids = new Set(rows.map(({ id }) => id));
+  // Newest first, so that a fork is settled before its source.
+  for (const row of rows) if (row.parentId === null || !ids.has(row.parentId)) await pruneTree(pruning, row);
+  for (const leftover of leftovers) await pruneLeftover(pruning, leftover);
+  if (!asked.dryRun && !asked.wish.artifactsOnly) await shrinkJournal(pruning);
+
+  const files = [...report.pruned, ...report.leftovers];
+  report.freed_bytes = files.reduce((sum, { bytes }) => sum + bytes, report.journal_bytes);
+  return report;
+}

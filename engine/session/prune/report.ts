@@ -1,0 +1,43 @@
+// What a pruning is asked, and what it answers.
+import type { PruneObstacle, PruneWish } from "../../../model/hosting/pruning.ts";
+import type { StorePlace } from "../../adapters/store/open.ts";
+import type { Store } from "../../core/store.ts";
+import type { Survivors } from "./survivors.ts";
+
+export interface PruneOptions {
+  /** A tree is old if none of its sessions has had a record for this long. */
+  olderThanMs: number;
+  /** Keep the journals, and remove only artifacts and kernel snapshots. */
+  artifactsOnly?: boolean;
+  /** Also take trees that are unfinished, or that a server which is gone had loaded. */
+  includeUnfinished?: boolean;
+  /** Also take children's unmerged work and conflicts. */
+  includeUnmerged?: boolean;
+  /** Only report. */
+  dryRun?: boolean;
+}
+
+export interface PruneReport {
+  /** Each tree by its root. `bytes` are those of files, without the journal's. */
+  pruned: { session_id: string; name: string | null; sessions: number; bytes: number }[];
+  /** What is old, but stays. `paths` says where unmerged work is. */
+  kept: { session_id: string; name: string | null; reason: PruneObstacle; paths: string[] }[];
+  /** Folders that belonged to no session. */
+  leftovers: { path: string; bytes: number }[];
+  /** In all, with `journal_bytes`. */
+  freed_bytes: number;
+  /** How much journal.db shrank. It is 0 in a dry run, and on PostgreSQL. */
+  journal_bytes: number;
+  /** Why journal.db was left at its size. */
+  journal_note?: string;
+}
+
+/** A pruning under way. */
+export interface Pruning extends StorePlace {
+  store: Store;
+  wish: PruneWish;
+  dryRun: boolean;
+  nowMs: number;
+  survivors: Survivors;
+  report: PruneReport;
+}

@@ -1,0 +1,53 @@
+// The sessions that a pruning has left whole so far, and what they need of the others.
+import path from "node:path";
+import type { Inheritance, SessionRow, Store } from "../../core/store.ts";
+
+const ARTIFACT_NAME = /\/artifacts\/([^/"\\]+)/g;
+
+export class Survivors {
+  readonly #store: Store;
+  readonly #rows: Map<string, SessionRow>;
+  #inheritances: readonly Inheritance[];
+
+  constructor(store: Store, rows: readonly SessionRow[], inheritances: readonly Inheritance[]) {
+    this.#store = store;
+    this.#rows = new Map(rows.map((row) => [row.id, row]));
+    this.#inheritances = inheritances;
+  }
+
+  /** They no longer need any artifact. Unless they are removed, they still need their directories. */
+  drop(rows: readonly SessionRow[], areRemoved: boolean): void {
+    this.#inheritances = this.#inheritances.filter(({ fork }) => !rows.some(({ id }) => id === fork));
+    if (areRemoved) for (const { id } of rows) this.#rows.delete(id);
+  }
+
+  /** Whether any of them, other than `apart`, has its directory in this folder. */
+  workIn(folder: string, apart: readonly SessionRow[]): boolean {
+    const isInside = ({ cwd }: SessionRow): boolean => `${cwd}${path.sep}`.startsWith(`${folder}${path.sep}`);
+    return [...this.#rows.values()].some((row) => isInside(row) && !apart.some(({ id }) => id === row.id));
+  }
+
+  inheritingFrom(owner: string): Inheritance[] {
+    return this.#inheritances.filter((it) => it.owner === owner);
+  }
+
+  /** The names of the artifacts in the records that they inherit from this session. */
+  async artifactsOf(owner: string): Promise<Set<string>> {
+    const names = new Set<string>();
+    const [furthest] = this.inheritingFrom(owner).sort((a, b) => b.through - a.through);
+    if (furthest === undefined) return names;
+    for await (const body of this.#bodiesOf(furthest)) {
+      for (const [, name = ""] of body.matchAll(ARTIFACT_NAME)) names.add(name);
+    }
+    return names;
+  }
+
+  /** They are not checked, since a damaged record must not stand in the way. */
+  async *#bodiesOf({ fork, through }: Inheritance): AsyncGenerator<string> {
+    for (let after = 0; after < through; ) {
+      const page = await this.#store.records(fork, after);
+      for (const { body, sequence } of page) if (sequence <= through) yield body;
+      after = page.at(-1)?.sequence ?? through;
+    }
+  }
+}

@@ -1,0 +1,112 @@
+// Prunes one tree: a session with all of its descendants.
+import { rm } from "node:fs/promises";
+import path from "node:path";
+import { pruneVerdict, type TreeFound } from "../../../model/hosting/pruning.ts";
+import { isOpen, type Phase } from "../../../model/turn/turn.ts";
+import { artifactFolder, ownDirectory, sessionFolder, workspacesFolder } from "../../base/home.ts";
+import type { SessionRow, Store } from "../../core/store.ts";
+import { deleteTree } from "../delete.ts";
+import { entriesOf, extentOf, unmergedIn } from "./disk.ts";
+import { isOwnedError, whileOwning } from "./owning.ts";
+import type { Pruning } from "./report.ts";
+
+/** A root that stopped so waits for `resume`. A child has reported it to its parent. */
+const PAUSED: readonly Phase[] = ["limit", "cancelled"];
+
+async function membersOf(store: Store, root: SessionRow): Promise<SessionRow[]> {
+  const members = [root];
+  for (const member of members) members.push(...(await store.children(member.id)));
+  return members;
+}
+
+async function isUnfinished(store: Store, { id, phase, parentId }: SessionRow): Promise<boolean> {
+  if (isOpen(phase) || phase === "interrupted" || (parentId === null && PAUSED.includes(phase))) return true;
+  return (await store.inbox(id)).length > 0;
+}
+
+function unmergedOf(home: string, members: SessionRow[]): string[] {
+  return members.flatMap(({ id }) => unmergedIn(workspacesFolder(home, id)));
+}
+
+async function survey({ store, home, nowMs, survivors }: Pruning, members: SessionRow[]): Promise<TreeFound> {
+  const any = async (ask: (row: SessionRow) => Promise<boolean>): Promise<boolean> =>
+    (await Promise.all(members.map(ask))).includes(true);
+  const latestMs = Math.max(...members.map(({ updatedAt }) => Date.parse(updatedAt)));
+  return {
+    ageMs: Math.max(0, nowMs - latestMs) || 0,
+    isOpen: await any(({ id }) => store.isOwned(id)),
+    isLodged: await any(async ({ id }) => (await store.documents.get("lodging", id)) !== null),
+    isUnfinished: await any((row) => isUnfinished(store, row)),
+    hasUnmerged: unmergedOf(home, members).length > 0,
+    isWorkedIn: members.some(({ id }) => survivors.workIn(workspacesFolder(home, id), members)),
+  };
+}
+
+/** The files and folders that go. */
+async function sharesOf({ home, wish, survivors }: Pruning, members: SessionRow[]): Promise<string[]> {
+  const places: string[][] = [];
+  for (const { id } of members) {
+    const inherited = await survivors.artifactsOf(id);
+    const artifacts = artifactFolder(home, id);
+    places.push(entriesOf(artifacts).filter((file) => !inherited.has(path.basename(file))));
+    const others = entriesOf(sessionFolder(home, id)).filter((entry) => entry !== artifacts);
+    if (wish.artifactsOnly)
+      places.push(others.filter((it) => path.basename(it).startsWith("kernel.snapshot")));
+    else places.push(others, [workspacesFolder(home, id)]);
+  }
+  const isLastIn = (cwd: string): boolean =>
+    cwd === ownDirectory(home, path.basename(cwd)) && !survivors.workIn(cwd, members);
+  if (!wish.artifactsOnly) places.push([...new Set(members.map(({ cwd }) => cwd))].filter(isLastIn));
+  return places.flat();
+}
+
+async function strip(store: Store, members: SessionRow[], files: string[]): Promise<void> {
+  await whileOwning(
+    store,
+    members.map(({ id }) => id),
+    async () => {
+      for (const file of files) await rm(file, { recursive: true, force: true });
+    },
+  );
+}
+
+/** Null if the tree stays. It is read anew, as it may have been resumed since it was listed. */
+async function membersToTake(pruning: Pruning, rootId: string): Promise<SessionRow[] | null> {
+  const { store, home, wish, report } = pruning;
+  const root = (await store.find(rootId)).find(({ id }) => id === rootId);
+  if (root === undefined) return null;
+  const members = await membersOf(store, root);
+  const verdict = pruneVerdict(wish, await survey(pruning, members));
+  if (verdict === "remove" || verdict === "strip") return members;
+  if (verdict !== "recent")
+    report.kept.push({
+      session_id: rootId,
+      name: root.name,
+      reason: verdict,
+      paths: unmergedOf(home, members),
+    });
+  return null;
+}
+
+export async function pruneTree(pruning: Pruning, { id, name }: SessionRow): Promise<void> {
+  const { store, home, wish, dryRun, survivors, report } = pruning;
+  const listed = await membersToTake(pruning, id);
+  if (listed === null) return;
+  const places = await sharesOf(pruning, listed);
+  const { bytes } = extentOf(places);
+  // Measuring takes time.
+  const members = await membersToTake(pruning, id);
+  if (members === null) return;
+
+  try {
+    if (!dryRun && !wish.artifactsOnly) await deleteTree(store, home, id);
+    else if (!dryRun && places.length > 0) await strip(store, members, places);
+  } catch (error) {
+    if (!isOwnedError(error)) throw error;
+    report.kept.push({ session_id: id, name, reason: "open", paths: [] });
+    return;
+  }
+  survivors.drop(members, !wish.artifactsOnly);
+  if (!wish.artifactsOnly || places.length > 0)
+    report.pruned.push({ session_id: id, name, sessions: members.length, bytes });
+}

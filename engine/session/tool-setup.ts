@@ -1,0 +1,53 @@
+// Gathers a session's tools and blueprints. One that is made from a blueprint gets what that says.
+import type { ToolTraits } from "../../model/session/schema/facts.ts";
+import { anchoredModel } from "../base/settings/layers.ts";
+import type { Settings } from "../base/settings/schema.ts";
+import { type BlueprintRegistry, blueprintRegistry } from "../features/subagents/blueprints/registry.ts";
+import type { Additions } from "./extensions.ts";
+import { openToolbox, type Toolbox } from "./toolbox.ts";
+
+interface Asked {
+  model: string;
+  settings: Settings;
+}
+
+export interface ToolSetup extends Asked {
+  toolbox: Toolbox;
+  /** A blueprint's prompt, which takes the place of the usual one. */
+  guidance: string | null;
+  supplies: { given: Additions; registry: BlueprintRegistry };
+}
+
+export async function loadTools(
+  { model, settings }: Asked,
+  { tools, blueprints }: Partial<Additions>,
+  stored?: readonly ToolTraits[],
+): Promise<ToolSetup> {
+  const given = { tools: tools ?? [], blueprints: blueprints ?? [] };
+  const { extensions } = settings;
+  const loaded =
+    extensions.length === 0 ? null : await (await import("./extensions.ts")).loadExtensions(extensions);
+  const registry = blueprintRegistry([...(loaded?.blueprints ?? []), ...given.blueprints]);
+  const supplies = { given, registry };
+  if (settings.blueprint === null) {
+    const toolbox = openToolbox([...(loaded?.tools ?? []), ...given.tools], stored);
+    return { model, settings, toolbox, guidance: null, supplies };
+  }
+
+  const { specialistFrom } = await import("../features/subagents/blueprints/specialist.ts");
+  const { blueprint, toolbox, prompt } = await specialistFrom(registry, settings.blueprint);
+  const fixed =
+    typeof blueprint.model === "object" && "fixed" in blueprint.model ? blueprint.model.fixed : null;
+  const bounded = {
+    ...settings,
+    maxRounds: Math.min(settings.maxRounds, blueprint.maxRounds ?? settings.maxRounds),
+    fallbackModels: fixed === null ? settings.fallbackModels : [],
+  };
+  return {
+    model: anchoredModel(fixed ?? model, "."),
+    settings: bounded,
+    toolbox,
+    guidance: prompt,
+    supplies,
+  };
+}

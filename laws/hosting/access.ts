@@ -1,0 +1,179 @@
+import * as z from "zod";
+import {
+  Approach,
+  acceptsPeer,
+  acceptsProcess,
+  Created,
+  CwdFound,
+  callerOf,
+  cwdVerdict,
+  PeerConfinement,
+  privateMode,
+  SocketDirFound,
+  SocketFound,
+  socketDirVerdict,
+  socketVerdict,
+  TcpWish,
+  tcpVerdict,
+  Uid,
+} from "../../model/hosting/access.ts";
+import { law } from "../law.ts";
+
+export const cwd_is_explicit = law({
+  says: "a session opens only in a directory that it named and that is there",
+  forAll: { found: CwdFound },
+  holds: ({ found }) => cwdVerdict(found) !== "open" || found === "directory",
+});
+
+export const cwd_dir_opens = law({
+  says: "a named directory that exists opens",
+  forAll: {},
+  holds: () => cwdVerdict("directory") === "open",
+});
+
+export const cwd_none_refused = law({
+  says: "a name is asked for exactly when none was given",
+  forAll: { found: CwdFound },
+  holds: ({ found }) => (cwdVerdict(found) === "needs_name") === (found === "unnamed"),
+});
+
+export const cwd_gone_refused = law({
+  says: "a directory is called gone exactly when nothing is at its path",
+  forAll: { found: CwdFound },
+  holds: ({ found }) => (cwdVerdict(found) === "gone") === (found === "missing"),
+});
+
+export const cwd_file_refused = law({
+  says: "a path is called no directory exactly when something else is there",
+  forAll: { found: CwdFound },
+  holds: ({ found }) => (cwdVerdict(found) === "not_directory") === (found === "not_directory"),
+});
+
+export const private_on_create = law({
+  says: "what the engine creates gives its group and others nothing",
+  forAll: { created: Created },
+  holds: ({ created }) => privateMode(created) % 64 === 0,
+});
+
+export const owner_can_use_what_is_created = law({
+  says: "the owner can read and write it, can enter a folder, and cannot run a file",
+  forAll: { created: Created },
+  holds: ({ created }) => Math.floor(privateMode(created) / 64) === 4 + 2 + (created === "file" ? 0 : 1),
+});
+
+/** Of one octal digit of a mode. */
+function grantsWrite(digit: number): boolean {
+  return digit === 2 || digit === 3 || digit === 6 || digit === 7;
+}
+
+function isShared(mode: number): boolean {
+  return grantsWrite(Math.floor(mode / 8) % 8) || grantsWrite(mode % 8);
+}
+
+function isPrivateTo(uid: number, found: SocketDirFound): boolean {
+  return found.kind === "directory" && found.owner === uid && !isShared(found.mode);
+}
+
+export const socket_dir_owned = law({
+  says: "a socket's directory is used only if it is a real directory of the user's that nobody else can write to",
+  forAll: { uid: Uid, found: SocketDirFound },
+  holds: ({ uid, found }) => socketDirVerdict(uid, found) !== "use" || isPrivateTo(uid, found),
+});
+
+export const socket_dir_progress = law({
+  says: "every such directory is used, whoever may read or enter it",
+  forAll: { uid: Uid, found: SocketDirFound },
+  given: ({ uid, found }) => isPrivateTo(uid, found),
+  holds: ({ uid, found }) => socketDirVerdict(uid, found) === "use",
+});
+
+export const socket_dir_created = law({
+  says: "the directory is created exactly when nothing is at its path",
+  forAll: { uid: Uid, found: SocketDirFound },
+  holds: ({ uid, found }) => (socketDirVerdict(uid, found) === "create") === (found.kind === "missing"),
+});
+
+export const socket_dir_created_used = law({
+  says: "a directory that the server has created passes its second look",
+  forAll: { uid: Uid },
+  holds: ({ uid }) =>
+    socketDirVerdict(uid, { kind: "directory", owner: uid, mode: privateMode("directory") }) === "use",
+});
+
+export const socket_dir_fault_is_true = law({
+  says: "a refusal names a fault that the path has, and blames the mode only of the user's own directory",
+  forAll: { uid: Uid, found: SocketDirFound },
+  holds: ({ uid, found }) => {
+    const verdict = socketDirVerdict(uid, found);
+    return (
+      (verdict === "symlink") === (found.kind === "symlink") &&
+      (verdict === "not_directory") === (found.kind === "other") &&
+      (verdict === "foreign") === (found.kind === "directory" && found.owner !== uid) &&
+      (verdict === "writable") === (found.kind === "directory" && found.owner === uid && isShared(found.mode))
+    );
+  },
+});
+
+export const socket_only_dead_is_removed = law({
+  says: "what is at the socket's path is removed exactly when it is a socket that nobody listens on",
+  forAll: { found: SocketFound },
+  holds: ({ found }) => (socketVerdict(found) === "replace") === (found === "dead_socket"),
+});
+
+export const socket_free_path_is_bound = law({
+  says: "a free path is bound as it is, and a refusal says truly whether a live socket or something else is there",
+  forAll: { found: SocketFound },
+  holds: ({ found }) =>
+    (socketVerdict(found) === "bind") === (found === "missing") &&
+    (socketVerdict(found) === "in_use") === (found === "live_socket") &&
+    (socketVerdict(found) === "not_socket") === (found === "other"),
+});
+
+export const peer_same_uid = law({
+  says: "a peer of another uid is refused, root too, and so is one whose uid cannot be read",
+  forAll: { uid: Uid, peer: Uid.nullable() },
+  holds: ({ uid, peer }) => !acceptsPeer(uid, peer) || (peer !== null && peer === uid),
+});
+
+export const peer_own_accepted = law({
+  says: "a peer of the server's own uid is accepted",
+  forAll: { uid: Uid },
+  holds: ({ uid }) => acceptsPeer(uid, uid),
+});
+
+export const tcp_off_unless_asked = law({
+  says: "TCP is off exactly when no port is given, whatever the key",
+  forAll: { wish: TcpWish },
+  holds: ({ wish }) => (tcpVerdict(wish) === "off") === !wish.hasPort,
+});
+
+export const tcp_needs_usable_key = law({
+  says: "a port is opened exactly when there is a key of at least 16 printable characters; otherwise one is asked for",
+  forAll: { wish: TcpWish },
+  given: ({ wish }) => wish.hasPort,
+  holds: ({ wish }) =>
+    tcpVerdict(wish) === (!wish.keyIsPrintable || wish.keyLength < 16 ? "needs_key" : "listen"),
+});
+
+export const tcp_without_key_gets_only_health = law({
+  says: "on TCP a caller without the key is told the server's health and refused all else",
+  forAll: { approach: Approach },
+  given: ({ approach }) => approach.via === "tcp" && !approach.hasKey,
+  holds: ({ approach }) => callerOf(approach) === (approach.asksHealth ? "prober" : "stranger"),
+});
+
+export const rightful_callers_stand_apart = law({
+  says: "the socket needs no key, the key opens TCP, and nobody else is counted against either's rate",
+  forAll: { approach: Approach },
+  holds: ({ approach }) =>
+    (callerOf(approach) === "owner") === (approach.via === "socket") &&
+    (callerOf(approach) === "key_holder") === (approach.via === "tcp" && approach.hasKey),
+});
+
+export const sandboxed_process_cannot_use_the_server = law({
+  says: "a server outside the sandbox refuses a sandboxed process, any server refuses one that has gone, and no other",
+  forAll: { peer: PeerConfinement, serverIsSandboxed: z.boolean() },
+  holds: ({ peer, serverIsSandboxed }) =>
+    acceptsProcess(peer, serverIsSandboxed) !==
+    (peer === "gone" || (peer === "sandboxed" && !serverIsSandboxed)),
+});

@@ -1,0 +1,23 @@
+import { albumStep, EMPTY_ALBUM, ImageSize, ImageTotals } from "../../model/output/image.ts";
+import { law, same } from "../law.ts";
+
+const isSmall = ({ bytes, width, height }: ImageSize): boolean =>
+  bytes <= 3_750_000 && width >= 1 && width <= 8000 && height >= 1 && height <= 8000;
+
+export const image_is_shown_exactly_when_it_fits = law({
+  says: "an image enters history exactly when it is within 8,000 pixels and 3.75 MB, and the conversation stays within 20 images and 15 MB",
+  forAll: { album: ImageTotals, image: ImageSize },
+  holds: ({ album, image }) =>
+    albumStep(album, image).shown ===
+    (isSmall(image) && album.images < 20 && image.bytes <= 15_000_000 - album.bytes),
+});
+
+export const album_counts_what_is_shown = law({
+  says: "the count of a conversation's images starts at none, and grows by just those that are shown",
+  forAll: { album: ImageTotals, image: ImageSize },
+  holds: ({ album, image }) => {
+    const { state, shown } = albumStep(album, image);
+    const expected = shown ? { images: album.images + 1, bytes: album.bytes + image.bytes } : album;
+    return same(state, expected) && same(EMPTY_ALBUM, { images: 0, bytes: 0 });
+  },
+});

@@ -1,0 +1,26 @@
+import * as z from "zod";
+import { Grant, MountAccess, mayWrite, mountVerdict } from "../../model/permissions/mount.ts";
+import { FileAccess } from "../../model/permissions/path.ts";
+import { law } from "../law.ts";
+
+export const read_only_mount_takes_no_write = law({
+  says: "a write to a memory that is mounted read-only is refused",
+  forAll: { granted: MountAccess },
+  given: ({ granted }) => granted !== "read_write",
+  holds: ({ granted }) => mountVerdict("write", granted) === "read_only_mount",
+});
+
+export const mount_rule_refuses_nothing_else = law({
+  says: "every mount can be read, and one that is mounted read-write can be written",
+  forAll: { access: FileAccess, granted: MountAccess },
+  given: ({ access, granted }) => !(access === "write" && granted === "read_only"),
+  holds: ({ access, granted }) => mountVerdict(access, granted) === "allowed",
+});
+
+export const only_granted_memories_are_written = law({
+  says: "a session may write to a memory exactly when it has mounted that memory read-write",
+  forAll: { grants: z.array(Grant), memory: z.string() },
+  holds: ({ grants, memory }) =>
+    mayWrite(grants, memory) !==
+    grants.every((grant) => grant.memory !== memory || grant.access === "read_only"),
+});

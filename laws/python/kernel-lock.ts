@@ -1,0 +1,76 @@
+import * as z from "zod";
+import {
+  FIRST_LOCK_ACT,
+  FoundLock,
+  LockAct,
+  LockNeighbour,
+  lockVerdict,
+  nextLockAct,
+  sweepVerdict,
+} from "../../model/python/kernel-lock.ts";
+import { invariant, law, machine } from "../law.ts";
+
+const attempt = machine({
+  setting: z.null(),
+  state: LockAct,
+  event: z.boolean(),
+  initial: () => FIRST_LOCK_ACT,
+  step: (_setting, act, succeeded) => ({ state: nextLockAct(act, succeeded) }),
+});
+
+export const kernel_lock_attempt_leaves_none = invariant(attempt, {
+  says: "an attempt ends within 8 acts, and on every path removes the candidate and the set-aside that it began",
+  ghost: z.object({ candidate: z.boolean(), aside: z.boolean(), acts: z.int().min(0).max(9) }),
+  start: () => ({ candidate: false, aside: false, acts: 0 }),
+  // A write that failed may still have left its file.
+  track: ({ state: act, ghost }) => ({
+    candidate: act === "write_candidate" || (ghost.candidate && act !== "remove_candidate"),
+    aside: act === "claim" || act === "set_aside" || (ghost.aside && act !== "remove_aside"),
+    acts: act === "done" ? ghost.acts : Math.min(ghost.acts + 1, 9),
+  }),
+  holds: ({ state, ghost }) => ghost.acts <= 8 && (state !== "done" || !(ghost.candidate || ghost.aside)),
+});
+
+export const kernel_lock_breaks_only_confirmed = invariant(attempt, {
+  says: "a lock is set aside exactly when linking failed, and it was then judged stale, claimed and confirmed",
+  ghost: z.enum(["nothing", "written", "taken", "stale", "claimed", "confirmed", "over"]),
+  start: () => "nothing",
+  track: ({ state: act, ghost, event: succeeded }) => {
+    if (ghost === "nothing" && act === "write_candidate" && succeeded) return "written";
+    if (ghost === "written" && act === "link" && !succeeded) return "taken";
+    if (ghost === "taken" && act === "judge" && succeeded) return "stale";
+    if (ghost === "stale" && act === "claim" && succeeded) return "claimed";
+    return ghost === "claimed" && act === "confirm" && succeeded ? "confirmed" : "over";
+  },
+  holds: ({ state: act, ghost }) =>
+    (act === "link") === (ghost === "written") &&
+    (act === "judge") === (ghost === "taken") &&
+    (act === "claim") === (ghost === "stale") &&
+    (act === "confirm") === (ghost === "claimed") &&
+    (act === "set_aside") === (ghost === "confirmed"),
+});
+
+export const kernel_lock_sweep_removes_dead = law({
+  says: "the sweep removes each candidate and set-aside of a process that is gone",
+  forAll: { file: LockNeighbour },
+  given: ({ file }) => (file.kind === "candidate" || file.kind === "stale") && file.owner === "gone",
+  holds: ({ file }) => sweepVerdict(file) === "remove",
+});
+
+export const kernel_lock_sweep_keeps_live = law({
+  says: "the sweep keeps a live process's file, one that names no process, and every other file",
+  forAll: { file: LockNeighbour },
+  given: ({ file }) => file.owner === "alive" || file.owner === "unnamed" || file.kind === "other",
+  holds: ({ file }) => sweepVerdict(file) === "keep",
+});
+
+export const kernel_lock_judge = law({
+  says: "an attempt waits exactly while the owner lives, or while a lock that names none is at most 30 s old or of unknown age",
+  forAll: { lock: FoundLock },
+  holds: ({ lock }) => {
+    const isYoung = lock.ageMs === null || lock.ageMs <= 30_000;
+    return (
+      (lockVerdict(lock) === "wait") === (lock.owner === "alive" || (lock.owner === "unnamed" && isYoung))
+    );
+  },
+});

@@ -1,0 +1,133 @@
+import { type Entry, mergePlan, PathFacts } from "../../model/subagents/merge.ts";
+import { law, same } from "../law.ts";
+
+const ABSENT: Entry = { kind: "absent" };
+const anyPath = { facts: PathFacts };
+
+/** An entry without what belongs to other paths: what is above it, and what is in it. */
+function own(entry: Entry): Entry {
+  if (entry.kind === "blocked") return ABSENT;
+  return entry.kind === "directory" ? { kind: "directory", empty: true } : entry;
+}
+
+function alike(one: Entry, other: Entry): boolean {
+  return same(own(one), own(other));
+}
+
+function isFullFolder(entry: Entry): boolean {
+  return entry.kind === "directory" && !entry.empty;
+}
+
+/** What the parent has once the step is carried out. */
+function after(facts: PathFacts): Entry {
+  const step = mergePlan(facts);
+  if (step === "take") return facts.child;
+  return step === "remove" ? ABSENT : facts.parent;
+}
+
+function isConflict(facts: PathFacts): boolean {
+  return mergePlan(facts) === "conflict";
+}
+
+/** Whether the child's change would need a blocked path, or the place of a folder with something in it. */
+function isInTheWay({ parent, child }: PathFacts): boolean {
+  if (alike(parent, child)) return false;
+  return isFullFolder(parent) || parent.kind === "blocked";
+}
+
+/** Each side did away with what was there, and the child went on to swap a folder for a file or the reverse. */
+function bothCleared({ base, parent, child }: PathFacts): boolean {
+  return parent.kind === "absent" && (base.kind === "directory") !== (child.kind === "directory");
+}
+
+function allDiffer({ base, parent, child }: PathFacts): boolean {
+  return !alike(child, base) && !alike(parent, base) && !alike(parent, child);
+}
+
+/** The merge, said without steps. */
+function merged(facts: PathFacts): Entry {
+  if (alike(facts.child, facts.base) || isInTheWay(facts)) return facts.parent;
+  return alike(facts.parent, facts.base) || bothCleared(facts) ? facts.child : facts.parent;
+}
+
+export const cow_keeps_parent = law({
+  says: "a path that the child did not change keeps the parent's entry, with no conflict",
+  forAll: anyPath,
+  given: ({ facts }) => alike(facts.child, facts.base),
+  holds: ({ facts }) => same(after(facts), facts.parent) && !isConflict(facts),
+});
+
+export const cow_takes_child = law({
+  says: "a path that only the child changed gets the child's entry, be it a removal, another kind or the executable bit alone, if nothing is in the way",
+  forAll: anyPath,
+  given: ({ facts }) => alike(facts.parent, facts.base) && !isInTheWay(facts),
+  holds: ({ facts }) => alike(after(facts), facts.child) && !isConflict(facts),
+});
+
+export const cow_conflict_reported = law({
+  says: "a path that both changed, differently, keeps the parent's entry and is a conflict, unless the parent only cleared the place for the child's swap of a folder and a file",
+  forAll: anyPath,
+  given: ({ facts }) => allDiffer(facts) && !bothCleared(facts),
+  holds: ({ facts }) => isConflict(facts) && same(after(facts), facts.parent),
+});
+
+export const cow_conflict_is_real = law({
+  says: "there is a conflict only if the child changed the path, and the parent changed it differently or cannot hold the child's entry",
+  forAll: anyPath,
+  given: ({ facts }) => isConflict(facts),
+  holds: ({ facts }) =>
+    allDiffer(facts) || (!alike(facts.child, facts.base) && !alike(facts.child, ABSENT) && isInTheWay(facts)),
+});
+
+export const cow_plan = law({
+  says: "a step means what it says: agreed is the same change on both sides, take writes a new entry of the child's, remove carries out its removal, and keep is no change or a removed folder that the parent still uses",
+  forAll: anyPath,
+  holds: ({ facts }) => {
+    const { base, parent, child } = facts;
+    const step = mergePlan(facts);
+    const isGone = alike(child, ABSENT);
+    if (alike(child, base)) return step === "keep";
+    if (alike(child, parent)) return step === "agreed";
+    if (isGone && base.kind === "directory" && isFullFolder(parent)) return step === "keep";
+    return step === "conflict" || step === (isGone ? "remove" : "take");
+  },
+});
+
+export const cow_plan_is_merge = law({
+  says: "carrying out a path's step gives the three-way merge of its entries",
+  forAll: anyPath,
+  holds: ({ facts }) => alike(after(facts), merged(facts)),
+});
+
+export const cow_rerun_is_idempotent = law({
+  says: "on a path that is already merged, a second run writes nothing and finds the same conflict or none",
+  forAll: anyPath,
+  holds: ({ facts }) => {
+    const again = { ...facts, parent: after(facts) };
+    const step = mergePlan(again);
+    return step !== "take" && step !== "remove" && isConflict(again) === isConflict(facts);
+  },
+});
+
+export const cow_cut_swap_is_finished = law({
+  says: "a swap of a folder and a file that was cut after the old entry went is finished by the next run",
+  forAll: anyPath,
+  given: ({ facts }) =>
+    mergePlan(facts) === "take" && (facts.parent.kind === "directory" || facts.child.kind === "directory"),
+  holds: ({ facts }) => mergePlan({ ...facts, parent: ABSENT }) === "take",
+});
+
+export const cow_child_never_lost = law({
+  says: "every file, link or folder that the child made or changed ends up in the parent, executable bit included, or is set aside as a conflict",
+  forAll: anyPath,
+  given: ({ facts }) => !alike(facts.child, facts.base) && !alike(facts.child, ABSENT),
+  holds: ({ facts }) => alike(after(facts), facts.child) !== isConflict(facts),
+});
+
+export const cow_parent_never_lost = law({
+  says: "only a vacant path or an entry that is still the base's is written or removed, and never a blocked path or a folder with something in it",
+  forAll: anyPath,
+  given: ({ facts }) => mergePlan(facts) === "take" || mergePlan(facts) === "remove",
+  holds: ({ facts: { base, parent } }) =>
+    parent.kind !== "blocked" && !isFullFolder(parent) && (parent.kind === "absent" || alike(parent, base)),
+});

@@ -1,0 +1,27 @@
+// When a call of a batch starts. Calls that only read run side by side; any other runs alone, in order.
+import * as z from "zod";
+import { Count } from "../common/count.ts";
+
+export const MAX_PARALLEL_CALLS = 16;
+export const MAX_JOBS = 64;
+
+export const Place = z.strictObject({
+  readOnly: z.boolean(),
+  /** The unsettled calls before it that only read, and those that may write. */
+  readersAhead: Count,
+  writersAhead: Count,
+  /** Whether it could become a job, and how many jobs and running calls that could there are. */
+  detaches: z.boolean(),
+  jobs: Count,
+});
+export type Place = z.infer<typeof Place>;
+
+export function hasRoomForJob(jobs: number): boolean {
+  return jobs < MAX_JOBS;
+}
+
+export function callTurn(place: Place): "start" | "hold" | "busy" {
+  const readersAllowed = place.readOnly ? MAX_PARALLEL_CALLS - 1 : 0;
+  if (place.writersAhead > 0 || place.readersAhead > readersAllowed) return "hold";
+  return place.detaches && !hasRoomForJob(place.jobs) ? "busy" : "start";
+}

@@ -1,0 +1,96 @@
+// Routes what is spent, and the start of each request, through the budget rule.
+import {
+  amountOf,
+  type Bill,
+  type BudgetStanding,
+  balanceOf,
+  barOf,
+  debit,
+  mayRequest,
+  standingOf,
+  usedOf,
+} from "../../limits/budget.ts";
+import type { Decision } from "../decision.ts";
+import type { DataOf } from "../schema/events.ts";
+import type { SharedBudget } from "../schema/long-run-facts.ts";
+import type { Ending, Meter } from "../schema/reasons.ts";
+import { overSpendLimit } from "./run-spending.ts";
+
+function described(budget: SharedBudget): DataOf<"budget.warning"> {
+  const { id, subject, currency, limit, softLimit } = budget;
+  return {
+    budget_id: id,
+    subject_type: subject,
+    currency,
+    balance: balanceOf(budget),
+    limit,
+    soft_limit: softLimit,
+  };
+}
+
+export function meterOf(budget: SharedBudget, name: "limit" | "softLimit"): Meter {
+  return {
+    name,
+    used: usedOf(budget),
+    limit: budget[name] ?? budget.limit,
+    unit: budget.currency,
+    budget_id: budget.id,
+  };
+}
+
+function newsOf(was: BudgetStanding, is: BudgetStanding): ("resumed" | "warning" | "paused" | "exhausted")[] {
+  if (was === is) return [];
+  if (is === "paused" || is === "exhausted") return [is];
+  return [
+    ...(was === "paused" || was === "exhausted" ? (["resumed"] as const) : []),
+    ...(is === "low" ? (["warning"] as const) : []),
+  ];
+}
+
+/** Says where a budget stands otherwise than the session last said, whoever has spent or topped up. */
+function announce(decision: Decision): void {
+  for (const budget of decision.funds?.budgets ?? []) {
+    const standing = standingOf(budget);
+    for (const news of newsOf(decision.state.standings?.[budget.id] ?? "ample", standing)) {
+      const standings = { ...decision.state.standings, [budget.id]: standing };
+      decision.emit({ type: `budget.${news}`, rule: "budget", data: described(budget), next: { standings } });
+    }
+  }
+}
+
+/** The engine writes this event's entries to the ledger, in the commit that holds it. */
+export function payBill(decision: Decision, bill: Bill | undefined): void {
+  const { funds } = decision;
+  if (funds === undefined || bill === undefined) return;
+  const budgets = funds.budgets.map((budget) => ({
+    ...budget,
+    ...debit(budget, amountOf(budget.currency, bill)),
+  }));
+  const entries = budgets
+    .map((budget) => ({ ...described(budget), amount: amountOf(budget.currency, bill) }))
+    .filter(({ amount }) => amount > 0);
+  if (entries.length === 0) return;
+  decision.funds = { ...funds, budgets };
+  decision.emit({ type: "budget.debited", rule: "budget", data: { entries }, next: {} });
+  announce(decision);
+}
+
+/** The end that the budgets or the spending limit force in place of a request to `model`, or null if it may start. */
+export function barredBy(decision: Decision, model: string): Ending | null {
+  announce(decision);
+  const { budgets = [], unpriced = [] } = decision.funds ?? {};
+  const priced = !unpriced.includes(model);
+  if (mayRequest(budgets, priced)) return overSpendLimit(decision, model);
+
+  const strictest =
+    budgets.find((budget) => standingOf(budget) === "exhausted") ??
+    budgets.find((budget) => barOf(budget, priced));
+  const reason = strictest && barOf(strictest, priced);
+  if (!reason) throw new Error("no budget bars the request that the budgets bar");
+  const meter = meterOf(strictest, reason === "budget_paused" ? "softLimit" : "limit");
+  return {
+    rule: "budget",
+    outcome: reason === "budget_unpriced" ? "failed" : "limit",
+    why: { reason, meter },
+  };
+}

@@ -1,0 +1,124 @@
+// Routes children through the child and merge rules. Each is held by a job, so that it is waited for,
+// stopped, rewound and told of as any job is. Unlike one, it outlives a crash.
+
+import { waitPoll } from "../../calls/wait.ts";
+import { childStatus, reportWakes, type SpawnFacts, spawnVerdict, stallPoll } from "../../subagents/child.ts";
+import { mergePlan } from "../../subagents/merge.ts";
+import { isWorking } from "../../turn/turn.ts";
+import { childJobs, childLimitsOf, quietWaitOf, stopOf } from "../child-lookup.ts";
+import type { Decision } from "../decision.ts";
+import { configOf, jobPlacesTaken } from "../lookup.ts";
+import type { Report } from "../schema/facts.ts";
+import type { InputOf } from "../schema/inputs.ts";
+import type { SessionState } from "../schema/state.ts";
+import { endJob, startJob, stopJob } from "./jobs.ts";
+import { startTurn } from "./turns.ts";
+
+export function householdOf(state: SessionState, running: number): SpawnFacts {
+  const depth = configOf(state).origin?.depth ?? 0;
+  return { depth, running, jobs: jobPlacesTaken(state), working: isWorking(state.phase) };
+}
+
+export function assign(decision: Decision, input: InputOf<"assign">): void {
+  const { child_id, job_id, prompt, birth } = input;
+  // A call that runs again after a crash, or two that wake one child, must not start it twice.
+  if (childJobs(decision.state).some(({ child }) => child.id === child_id)) return;
+
+  const cause = spawnVerdict(childLimitsOf(decision.config), householdOf(decision.state, input.running));
+  if (cause !== "admitted") {
+    decision.emit({ type: "child.refused", rule: "child", data: { child_id, cause }, next: {} });
+    return;
+  }
+  const data = { child_id, job_id, prompt };
+  if (birth === null) decision.emit({ type: "child.reassigned", rule: "child", data, next: {} });
+  else decision.emit({ type: "child.spawned", rule: "child", data: { ...data, ...birth }, next: {} });
+  startJob(decision, job_id, {
+    owner: "model",
+    name: "spawn_agent",
+    arguments: input.label,
+    narrowTo: null,
+    startedAt: decision.now,
+    child: { id: child_id, quietSince: decision.now, stalled: false, asleep: false },
+  });
+}
+
+export function dismissChild(decision: Decision, { child_id }: InputOf<"dismiss">): void {
+  const held = childJobs(decision.state).find(({ child }) => child.id === child_id);
+  if (held !== undefined) stopJob(decision, held.id, "model");
+}
+
+export function pollStalls(decision: Decision, reports: Readonly<Record<string, Report>>): void {
+  for (const { id, open, child } of childJobs(decision.state)) {
+    const quiet = quietWaitOf(decision.config, open);
+    if (quiet === null || waitPoll(quiet, decision.now, false) !== "detach") continue;
+    const { stalled, since } = stallPoll(quiet, decision.now, reports[id]?.quietMs ?? decision.now);
+    decision.emit({
+      type: stalled ? "child.stalled" : "child.progressed",
+      rule: "child",
+      data: { child_id: child.id, job_id: id, quiet_ms: decision.now - since },
+      next: { jobs: { [id]: { ...open, child: { ...child, quietSince: since, stalled } } } },
+    });
+    if (stalled) stopJob(decision, id, "stalled");
+  }
+}
+
+export function takeChildReport(decision: Decision, input: InputOf<"report">): void {
+  const held = childJobs(decision.state).find(({ id }) => id === input.work);
+  if (held === undefined) return;
+  const { standing, usage, head, handBack, unfinished } = input.child;
+  const identity = { child_id: held.child.id, job_id: held.id };
+  const stop = stopOf(held.open);
+  const status = childStatus(standing, stop);
+
+  if (handBack !== undefined) {
+    const { facts, ...told } = handBack;
+    const data = { ...identity, ...told, steps: facts.map((path) => mergePlan(path)) };
+    decision.emit({ type: "child.merged", rule: "merge", data, next: {} });
+  }
+  if (unfinished !== undefined)
+    decision.emit({
+      type: "child.kept_aside",
+      rule: "child",
+      data: { ...identity, ...unfinished },
+      next: {},
+    });
+  decision.emit({
+    type: "child.reported",
+    rule: "child",
+    data: { ...identity, status, usage, journal_head: head },
+    // The child has paid the shared budgets itself, so this only adds to the totals.
+    next: decision.charge(usage),
+  });
+  endJob(decision, held.id, input);
+
+  const mailed = Object.values(decision.state.mail).some((letter) => "id" in letter && letter.id === held.id);
+  if (input.turnId !== null && reportWakes(stop, mailed, decision.state.phase === "answered"))
+    startTurn(decision, input.turnId, held.id);
+}
+
+/** The crash has killed whatever the child ran, so a stop that was under way needs no more force. */
+export function interruptChildren(decision: Decision): void {
+  for (const { id, open, child } of childJobs(decision.state)) {
+    const isInGrace = open.job.stop.phase === "stopping";
+    if (child.asleep && !isInGrace) continue;
+    const job = isInGrace ? ({ ...open.job, stop: { phase: "killing" } } as const) : open.job;
+    decision.emit({
+      type: "child.interrupted",
+      rule: "child",
+      data: { child_id: child.id, job_id: id },
+      next: { jobs: { [id]: { ...open, job, child: { ...child, asleep: true } } } },
+    });
+  }
+}
+
+export function resumeChildren(decision: Decision): void {
+  for (const { id, open, child } of childJobs(decision.state)) {
+    if (!child.asleep) continue;
+    decision.emit({
+      type: "child.resumed",
+      rule: "child",
+      data: { child_id: child.id, job_id: id },
+      next: { jobs: { [id]: { ...open, child: { ...child, asleep: false, quietSince: decision.now } } } },
+    });
+  }
+}

@@ -1,0 +1,70 @@
+// A high guess at how large the next request is. It only says when to measure, so it errs upward.
+import { plus } from "../../common/count.ts";
+import type { Event } from "../schema/events.ts";
+import type { Setup, TextRef, WorkResult } from "../schema/facts.ts";
+import { type SessionState, UNMEASURED } from "../schema/state.ts";
+
+/** For the engine's own words around a text, and the wire format's. */
+const WRAPPING_TOKENS = 200;
+const IMAGE_TOKENS = 5000;
+
+/** A token a byte: encoded data comes near that, and so do control characters, which are shown as three bytes. */
+function tokensOf(texts: readonly (TextRef | null | undefined)[]): number {
+  return texts.reduce((sum, text) => sum + (text?.bytes ?? 0), WRAPPING_TOKENS);
+}
+
+function tokensOfResult({ text, error, error_lines, diagnostics = [], images = [] }: WorkResult): number {
+  return tokensOf([text, error, error_lines, ...diagnostics]) + images.length * IMAGE_TOKENS;
+}
+
+export function tokensOfHead({ system, tools, settings }: Setup): number {
+  return tokensOf([system, tools, settings]);
+}
+
+function growthOf({ type, data }: Event): number {
+  switch (type) {
+    case "session.configured":
+      return tokensOfHead(data);
+    case "input.message":
+      return tokensOf(data.message.content.map((part) => part.text));
+    case "input.reminder":
+    case "input.advice":
+      return WRAPPING_TOKENS;
+    case "protected.restored":
+      return (
+        tokensOf(data.changes.flatMap(({ path, settings, error }) => [path, settings, error])) +
+        data.changes.length * 50
+      );
+    case "input.correction":
+      return tokensOf([data.problems]);
+    case "input.findings":
+      return tokensOf([data.output_end, ...data.findings.map(({ names }) => names)]);
+    case "output.message.completed":
+      return tokensOf(
+        data.message.content.flatMap((part) => {
+          if (part.type === "tool_call") return [part.arguments];
+          return part.type === "thinking" ? [part.text, part.opaque] : [part.text];
+        }),
+      );
+    case "tool.completed":
+      return data.parent_call_id === undefined ? tokensOfResult(data) : 0;
+    case "job.ended":
+      return tokensOfResult(data);
+    case "job.recalled":
+      return tokensOfResult(data.result);
+    default:
+      return 0;
+  }
+}
+
+/** A reply counts anew from its request, which lacks the mail that came meanwhile. The old guess holds that. */
+function unsentIn({ mail, contextTokens = UNMEASURED }: SessionState, { type }: Event): number {
+  return type === "output.message.completed" && Object.keys(mail).length > 0 ? contextTokens : 0;
+}
+
+/** Adds what an event brings to the count that it assigns, or else to the state's. */
+export function addGrowth(state: SessionState, event: Event): void {
+  const growth = plus(growthOf(event), unsentIn(state, event));
+  if (growth === 0) return;
+  event.next.contextTokens = plus(event.next.contextTokens ?? state.contextTokens ?? UNMEASURED, growth);
+}

@@ -1,0 +1,165 @@
+// Routes calls and limits through the progress rule.
+import { usedOf } from "../../limits/budget.ts";
+import { circleVerdict, counting, isNearLastRound, isNearLimit, repeatsAfter } from "../../turn/progress.ts";
+import { childJobs } from "../child-lookup.ts";
+import type { Decision } from "../decision.ts";
+import { traitsOf } from "../lookup.ts";
+import type { DataOf } from "../schema/events.ts";
+import type { WorkResult } from "../schema/facts.ts";
+import type { Ending, Meter } from "../schema/reasons.ts";
+import { type Next, NO_CIRCLES, type OpenCall, type OpenJob, type RepeatState } from "../schema/state.ts";
+import { meterOf } from "./budgets.ts";
+import { dollarMeter } from "./run-spending.ts";
+
+export type Settled = Omit<DataOf<"tool.completed">, "tool_call_id" | "tool_name" | "duration_ms">;
+
+/** A prime that keeps each step below 2^53. */
+const PRINT_MODULUS = 35_184_372_088_777;
+
+function printOf(...parts: (string | number | undefined)[]): number {
+  const key = parts.join(" ");
+  let print = 0;
+  for (let at = 0; at < key.length; at++) print = (print * 131 + key.charCodeAt(at)) % PRINT_MODULUS;
+  return print;
+}
+
+function callPrint(work: OpenCall | OpenJob): number {
+  return printOf(work.name, work.arguments.$text);
+}
+
+function mostTimes({ echoes }: RepeatState): number {
+  return Math.max(0, ...echoes.map(({ times }) => times));
+}
+
+/** A warning stands until the count falls below where it was given. */
+function updated({ warnedAt }: RepeatState, echoes: RepeatState["echoes"]): RepeatState {
+  const stands = warnedAt !== null && echoes.some(({ times }) => times >= warnedAt);
+  return { echoes, warnedAt: stands ? warnedAt : null };
+}
+
+/** Without a fingerprint, the texts are compared as they are. */
+function resultPrint(
+  work: OpenCall | OpenJob,
+  result: WorkResult & Partial<Pick<Settled, "status" | "cause" | "job_id">>,
+  fingerprint: string | undefined,
+): number {
+  const { status, cause, text, error, exit_code, output, diagnostics = [] } = result;
+  const images = (result.images ?? []).map(({ base64 }) => base64.$text);
+  if (fingerprint !== undefined)
+    return printOf(callPrint(work), status, cause, fingerprint, exit_code, output.dropped_bytes, ...images);
+  return printOf(
+    callPrint(work),
+    status,
+    cause,
+    text?.$text,
+    error?.$text,
+    exit_code,
+    output.produced_bytes,
+    result.job_id,
+    ...images,
+    ...diagnostics.map((warning) => warning.$text),
+  );
+}
+
+/** What a call's result does to the counts. */
+export function circlesAfter(
+  decision: Decision,
+  call: OpenCall,
+  settled: Settled,
+  fingerprint?: string,
+): Next {
+  if (decision.config.progress === undefined) return {};
+  const { repeats = NO_CIRCLES, timeouts = NO_CIRCLES } = decision.state;
+  const { status, cause } = settled;
+  // Waiting on a job takes time, and is what the model should do.
+  if ((call.intent.kind === "jobs" && status === "detached") || cause === "kernel_busy") return {};
+  // The job's end has been counted, and a wait that names the job differs each time.
+  if (decision.config.judgesJobsAtEnd && settled.job_status !== undefined) return {};
+  const isAboutChildren = call.intent.kind === "run" && call.intent.children !== undefined;
+  const awaitsChildren = call.intent.kind === "run" && call.intent.children === "awaits";
+  if (awaitsChildren && settled.success !== false && childJobs(decision.state).length > 0) return {};
+  if (status === "detached")
+    return { timeouts: updated(timeouts, counting(timeouts.echoes, callPrint(call))) };
+
+  const print = resultPrint(call, settled, fingerprint);
+  const traits = traitsOf(decision.config, call.name);
+  // After an edit, the command that hung is another command.
+  const isEdit =
+    settled.success &&
+    call.intent.kind === "run" &&
+    !isAboutChildren &&
+    traits?.readOnly === false &&
+    !traits.detaches;
+  return {
+    repeats: updated(repeats, repeatsAfter(repeats.echoes, print)),
+    ...(isEdit && timeouts.echoes.length > 0 && { timeouts: NO_CIRCLES }),
+  };
+}
+
+/** A job that ends by itself was only slow. Its end is news, unless it fails as it did before. */
+export function circlesAfterJob(
+  { state, config }: Decision,
+  job: OpenJob,
+  failure: { result: WorkResult; fingerprint: string | undefined } | null,
+): Next {
+  const { timeouts, repeats } = state;
+  const others = timeouts?.echoes.filter(({ print }) => print !== callPrint(job)) ?? [];
+  const next = timeouts && { timeouts: updated(timeouts, others) };
+  const isCounted = config.judgesJobsAtEnd && config.progress && job.owner === "model";
+  if (!isCounted || failure === null) return { ...next, ...(repeats && { repeats: NO_CIRCLES }) };
+  const print = resultPrint(job, failure.result, failure.fingerprint);
+  const earlier = repeats ?? NO_CIRCLES;
+  return { ...next, repeats: updated(earlier, repeatsAfter(earlier.echoes, print)) };
+}
+
+function advise(decision: Decision, data: DataOf<"input.advice">, next: Next): void {
+  const mail = { [decision.nextSequence]: { kind: "reminder" } } as const;
+  decision.emit({ type: "input.advice", rule: "progress", data, next: { ...next, mail } });
+}
+
+/** Warns the model, or gives the end that a circle has come to. */
+export function stoppedByCircles(decision: Decision): Ending | null {
+  for (const [slot, name] of [
+    ["repeats", "maxRepeats"],
+    ["timeouts", "maxTimeouts"],
+  ] as const) {
+    const [circles, limit] = [decision.state[slot], decision.config.progress?.[slot]];
+    if (!circles || !limit) continue;
+    const meter: Meter = { name, used: mostTimes(circles), limit, unit: "calls" };
+    const verdict = circleVerdict(limit, meter.used, circles.warnedAt);
+    if (verdict === "stop")
+      return { rule: "progress", outcome: "limit", why: { reason: "no_progress", meter } };
+    if (verdict === "warn")
+      advise(decision, { kind: "going_in_circles", meter }, { [slot]: { ...circles, warnedAt: meter.used } });
+  }
+  return null;
+}
+
+export function roundsMeter({ state, config }: Decision): Meter {
+  return { name: "maxRounds", used: state.rounds, limit: config.rules.maxRounds, unit: "rounds" };
+}
+
+export function timeMeter({ state, config, now }: Decision): Meter {
+  return {
+    name: "timeoutMs",
+    used: now - state.runStartedAt,
+    limit: config.rules.timeoutMs ?? 0,
+    unit: "ms",
+  };
+}
+
+function nearLimit(decision: Decision): Meter | undefined {
+  const [rounds, time] = [roundsMeter(decision), timeMeter(decision)];
+  if (isNearLastRound(rounds.used, rounds.limit)) return rounds;
+  if (time.limit > 0 && isNearLimit(time.used, time.limit)) return time;
+  const dollars = dollarMeter(decision);
+  if (dollars !== undefined && isNearLimit(dollars.used, dollars.limit)) return dollars;
+  const budget = decision.funds?.budgets.find((it) => isNearLimit(usedOf(it), it.softLimit ?? it.limit));
+  return budget && meterOf(budget, budget.softLimit === null ? "limit" : "softLimit");
+}
+
+export function adviseWrapUp(decision: Decision): void {
+  if (decision.config.progress === undefined || decision.state.wrappedUp) return;
+  const meter = nearLimit(decision);
+  if (meter !== undefined) advise(decision, { kind: "wrap_up", meter }, { wrappedUp: true });
+}

@@ -1,0 +1,73 @@
+// When the tree is read: before the first call that can write, and at a turn's end if one has run since.
+import { changeOf } from "../../workspace/changes.ts";
+import type { Decision } from "../decision.ts";
+import type { InputOf } from "../schema/inputs.ts";
+import type { Next, SessionState } from "../schema/state.ts";
+import { verifiesFinalTree } from "./final-tree.ts";
+import { beginTask, finishTask, taskOf } from "./tasks.ts";
+
+function readTree(decision: Decision, next: Next = {}, stopsProcesses = false): void {
+  const { tree } = decision.state;
+  decision.emit({
+    type: "tree.reading",
+    rule: "changes",
+    data: {
+      turn_id: decision.turnId,
+      against: tree?.first ?? null,
+      ...(stopsProcesses && { stops_processes: true }),
+    },
+    // Clean from the reading's start, so that a job which ends during it calls for another.
+    next: { ...beginTask(decision, "tree"), ...(tree && { tree: { ...tree, dirty: false } }), ...next },
+  });
+}
+
+/** Whether a call that can write must wait for the turn's first reading. */
+export function readsBeforeWrite(decision: Decision): boolean {
+  const { tree, errand } = decision.state;
+  if (!decision.config.readsTree || tree) return false;
+  if (!errand) readTree(decision);
+  return true;
+}
+
+/** Whether a turn's end must wait for a reading. `next` keeps what is to follow it. */
+export function readsBeforeEnd(decision: Decision, next?: Next, stopsProcesses = false): boolean {
+  if (!decision.state.tree?.dirty || decision.startsNothing) return false;
+  readTree(decision, next, stopsProcesses);
+  return true;
+}
+
+/** Something has run, or has had the chance to, that can write. */
+export function dirtied(state: SessionState): Next {
+  const { tree, verifying } = state;
+  // The write may be to an ignored file or outside the directory, so no reading can vouch for the last verdict.
+  const outdatesTests = verifying && !verifying.stale && verifiesFinalTree(state);
+  return {
+    ...(tree && !tree.dirty && { tree: { ...tree, dirty: true } }),
+    ...(outdatesTests && { verifying: { ...verifying, stale: true } }),
+  };
+}
+
+export function takeTree(decision: Decision, { reading, paths, differences }: InputOf<"tree">): void {
+  taskOf(decision, "tree");
+  const { tree, verifying } = decision.state;
+  const { digest, partial } = reading;
+  // A repair may lie where no reading looks, as an installed package does.
+  const isRepair = verifying?.told && verifying.report.verdict !== "lost_tests";
+  const mayHaveChanged = tree && (partial || digest !== tree.latest || isRepair);
+  decision.emit({
+    type: "tree.read",
+    rule: "changes",
+    data: {
+      turn_id: decision.turnId,
+      stage: tree ? "after" : "before",
+      ...reading,
+      paths,
+      changes: differences.map((difference) => changeOf(difference, partial)),
+    },
+    next: {
+      tree: { first: tree?.first ?? digest, latest: digest, dirty: tree?.dirty ?? false },
+      ...(verifying && mayHaveChanged && { verifying: { ...verifying, stale: true } }),
+      ...finishTask(decision),
+    },
+  });
+}

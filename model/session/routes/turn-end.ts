@@ -1,0 +1,112 @@
+// The ways that a turn comes to rest.
+import { RUNNING, stopStep } from "../../calls/stop.ts";
+import { isWorking } from "../../turn/turn.ts";
+import type { Decision } from "../decision.ts";
+import { awaitedJobs, cleared, isAtWork, jobsWhere, startedCalls, summariesOf } from "../lookup.ts";
+import type { DataOf } from "../schema/events.ts";
+import type { Ending, StopReason } from "../schema/reasons.ts";
+import type { SessionState } from "../schema/state.ts";
+import { cancelIdleCalls } from "./calls.ts";
+import { stopJob } from "./jobs.ts";
+import { timeMeter } from "./repeats.ts";
+import { readsBeforeEnd } from "./trees.ts";
+
+function tally(decision: Decision): DataOf<"turn.completed"> {
+  const { state } = decision;
+  return {
+    turn_id: decision.turnId,
+    iterations: state.iterations,
+    answer: state.answer,
+    usage: state.turnUsage,
+    abandoned_jobs: summariesOf(state, awaitedJobs(state)),
+  };
+}
+
+export function endAnswered(decision: Decision): void {
+  decision.emit({
+    type: "turn.completed",
+    rule: "next-move",
+    data: tally(decision),
+    // After any other end the tests' first run is kept, or a new prompt would make a regression "red already".
+    next: { phase: decision.phaseAfter("ANSWER"), ...cleared(decision.state, ["verifying"]) },
+  });
+}
+
+const EARLY_ENDS = {
+  failed: { type: "turn.failed", event: "FAIL" },
+  limit: { type: "turn.limited", event: "LIMIT" },
+  cancelled: { type: "turn.cancelled", event: "CANCEL" },
+} as const;
+
+export function endEarly(decision: Decision, ending: Ending): void {
+  // A stopping turn comes back to its end by itself.
+  if (readsBeforeEnd(decision, decision.state.phase === "stopping" ? {} : { ending })) return;
+  const { type, event } = EARLY_ENDS[ending.outcome];
+  decision.emit({
+    type,
+    rule: ending.rule,
+    data: { ...tally(decision), ...ending.why },
+    next: {
+      phase: decision.phaseAfter(event),
+      request: null,
+      stopping: null,
+      ...cleared(decision.state, ["ending"]),
+    },
+  });
+}
+
+function callsAtWork(state: SessionState): string[] {
+  return startedCalls(state).flatMap((call) => (isAtWork(call) ? [call.id] : []));
+}
+
+/** A rewind chooses among the jobs by its own rule. A child that a crash has put to sleep is not waited for. */
+function jobsStoppedFor(state: SessionState, reason: StopReason): string[] {
+  return reason === "rewind"
+    ? []
+    : jobsWhere(state, ({ owner, child }) => owner === "model" && !child?.asleep);
+}
+
+/** Asks the request, the calls and the model's jobs to stop, all at once, so that one grace covers them. */
+export function stopTurn(decision: Decision, reason: StopReason): void {
+  if (!isWorking(decision.state.phase)) return;
+  const stop = stopStep(RUNNING, { kind: "stop", now: decision.now }).state;
+  decision.emit({
+    type: "turn.stopping",
+    rule: "stop",
+    data: { turn_id: decision.turnId, reason, calls: callsAtWork(decision.state) },
+    next: { phase: decision.phaseAfter("STOP"), stopping: { reason, stop } },
+  });
+  for (const id of jobsStoppedFor(decision.state, reason)) stopJob(decision, id, reason);
+}
+
+export function tickStoppingTurn(decision: Decision): void {
+  const { stopping } = decision.state;
+  if (stopping === null) return;
+  const graceMs = decision.config.rules.killGraceMs;
+  const { state: stop, signal } = stopStep(stopping.stop, { kind: "tick", now: decision.now, graceMs });
+  if (signal === null) return;
+  decision.emit({
+    type: "turn.killing",
+    rule: "stop",
+    data: { turn_id: decision.turnId, calls: callsAtWork(decision.state) },
+    next: { stopping: { ...stopping, stop } },
+  });
+}
+
+/** Ends a stopping turn once everything that it had in flight has reported. */
+export function finishStopping(decision: Decision): void {
+  cancelIdleCalls(decision);
+  const { state } = decision;
+  const inFlight = state.request !== null && state.request.sentAt !== null;
+  if (state.stopping === null || inFlight || state.errand) return;
+  if (Object.keys(state.calls).length > 0 || jobsStoppedFor(state, state.stopping.reason).length > 0) return;
+
+  const { reason } = state.stopping;
+  if (reason !== "timeout") {
+    endEarly(decision, { rule: "stop", outcome: "cancelled", why: { reason } });
+    return;
+  }
+  const meter = timeMeter(decision);
+  const why = { reason, bound: meter.limit, ...(decision.config.progress && { meter }) };
+  endEarly(decision, { rule: "stop", outcome: "limit", why });
+}

@@ -1,0 +1,93 @@
+// Starts and resumes turns, and takes their messages.
+import { hasRoomForMail } from "../../calls/mail.ts";
+import { NO_USAGE } from "../../common/usage.ts";
+import { turnStep } from "../../turn/turn.ts";
+import type { Decision } from "../decision.ts";
+import { cleared } from "../lookup.ts";
+import type { InputOf, Message } from "../schema/inputs.ts";
+import type { Next } from "../schema/state.ts";
+import { dirtied } from "./trees.ts";
+
+function freshRun(decision: Decision): Next {
+  const { state } = decision;
+  return {
+    runStartedAt: decision.now,
+    rounds: 0,
+    reminders: 0,
+    warnedOfShortfall: false,
+    ...cleared(state, ["corrections", "repeats", "timeouts", "wrappedUp", "fallback", "omitted"]),
+    // Anyone may have changed the files between two runs.
+    ...dirtied(state),
+    ...(state.verifying && { verifying: { ...state.verifying, stale: true, repairs: 0 } }),
+  };
+}
+
+function tellOfStandIns(decision: Decision): void {
+  for (const [model, stand_in] of Object.entries(decision.config.standIns ?? {})) {
+    const data = { turn_id: decision.turnId, model, stand_in };
+    decision.emit({ type: "provider.unlisted", rule: "session", data, next: {} });
+  }
+}
+
+export function startTurn(decision: Decision, turnId: string, messageId: string): void {
+  decision.emit({
+    type: "turn.started",
+    rule: "turn",
+    data: { turn_id: turnId, input_message_id: messageId },
+    next: {
+      phase: decision.phaseAfter("START"),
+      turnId,
+      iterations: 0,
+      turnUsage: NO_USAGE,
+      answer: [],
+      ...freshRun(decision),
+      ...cleared(decision.state, ["tree"]),
+    },
+  });
+  tellOfStandIns(decision);
+}
+
+export function resumeTurn(decision: Decision): void {
+  const hasCalls = Object.keys(decision.state.calls).length > 0;
+  decision.emit({
+    type: "turn.resumed",
+    rule: "turn",
+    data: { turn_id: decision.turnId },
+    next: { phase: decision.phaseAfter(hasCalls ? "RESUME_CALLS" : "RESUME"), ...freshRun(decision) },
+  });
+  tellOfStandIns(decision);
+}
+
+function can(decision: Decision, event: "START" | "RESUME"): boolean {
+  return turnStep(decision.state.phase, event) !== null;
+}
+
+/** Whether the message found room. */
+export function postMessage(decision: Decision, { id, text }: Message): boolean {
+  if (!hasRoomForMail(Object.keys(decision.state.mail).length)) {
+    decision.emit({ type: "input.refused", rule: "mail", data: { id, cause: "too_much_mail" }, next: {} });
+    return false;
+  }
+  decision.emit({
+    type: "input.message",
+    rule: "mail",
+    data: { message: { id, role: "user", content: [{ type: "text", text }] } },
+    next: { mail: { [decision.nextSequence]: { kind: "message", id } } },
+  });
+  return true;
+}
+
+export function takeMessage(decision: Decision, input: InputOf<"message">): void {
+  postMessage(decision, input.message);
+  if (input.turnId === null) return;
+  // A refused message still starts the turn, since only a request empties the mail.
+  if (can(decision, "START")) startTurn(decision, input.turnId, input.message.id);
+  else if (can(decision, "RESUME")) resumeTurn(decision);
+}
+
+/** Goes on with an unfinished turn, or else starts one for a message that is waiting. */
+export function resume(decision: Decision, input: InputOf<"resume">): void {
+  const waiting = Object.values(decision.state.mail).find((letter) => letter.kind === "message");
+  if (can(decision, "RESUME")) resumeTurn(decision);
+  else if (can(decision, "START") && waiting !== undefined) startTurn(decision, input.turnId, waiting.id);
+}

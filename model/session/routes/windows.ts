@@ -1,0 +1,46 @@
+// The window that counts for each model: the configured one, or a smaller one that a refusal has taught.
+import { windowAfterOverflow } from "../../limits/compaction.ts";
+import type { Decision } from "../decision.ts";
+import { modelOf } from "../lookup.ts";
+import type { Compaction } from "../schema/facts.ts";
+import type { InputOf } from "../schema/inputs.ts";
+import { type Next, UNMEASURED } from "../schema/state.ts";
+
+export function settingsOf({ config }: Decision): Compaction {
+  if (config.compaction === undefined) throw new Error("compaction is off");
+  return config.compaction;
+}
+
+export function windowOf(decision: Decision, model: string): number {
+  const configured = settingsOf(decision).windows[model] ?? 0;
+  return Math.min(configured, decision.state.windows?.[model] ?? configured);
+}
+
+export function learnWindow(
+  decision: Decision,
+  model: string,
+  refusal: InputOf<"failure" | "summary">,
+  next: Next,
+): number {
+  const { contextTokens: tokens = 0, statedWindow = null } = refusal;
+  const window = windowAfterOverflow(windowOf(decision, model), statedWindow, tokens);
+  decision.emit({
+    type: "context.overflowed",
+    rule: "compaction",
+    data: { turn_id: decision.turnId, model, tokens, window },
+    next: { windows: { ...decision.state.windows, [model]: window }, ...next },
+  });
+  return window;
+}
+
+/** A window that leaves no way on would bar every later run, though the server may have been set right. */
+export function unlearnWindow({ state }: Decision): Next {
+  const { [modelOf(state)]: learned, ...windows } = state.windows ?? {};
+  return learned === undefined ? {} : { windows };
+}
+
+/** The refused request did not use up its round. */
+export function takeOverflow(decision: Decision, refusal: InputOf<"failure">): void {
+  const { state } = decision;
+  learnWindow(decision, modelOf(state), refusal, { contextTokens: UNMEASURED, rounds: state.rounds - 1 });
+}

@@ -1,0 +1,276 @@
+// The values that inputs, events and the state are made of.
+
+import * as z from "zod";
+import { JobStatus } from "../../calls/job.ts";
+import { JobOwner } from "../../calls/mail.ts";
+import { Replay } from "../../calls/tool-call.ts";
+import { Count, Millis, PositiveCount } from "../../common/count.ts";
+import { Usage } from "../../common/usage.ts";
+import { Percent, Tiers, WindowTokens } from "../../limits/compaction.ts";
+import { SpendLimit } from "../../limits/spend-limit.ts";
+import { ImageSize } from "../../output/image.ts";
+import { OwnTruncation, Truncation } from "../../output/truncation.ts";
+import { Notice, OutputFacts } from "../../output/window.ts";
+import { MountAccess } from "../../permissions/mount.ts";
+import { Hop } from "../../permissions/network.ts";
+import { FileAccess, PathLocation } from "../../permissions/path.ts";
+import { ProtectedArea } from "../../permissions/protection.ts";
+import { Confinement } from "../../permissions/sandbox.ts";
+import { FrameFacts, FrameRefusal, LineFacts, ProtocolFault } from "../../python/frames.ts";
+import { ChildLimits } from "../../subagents/child.ts";
+import { Guards } from "../../turn/stream-guard.ts";
+import { Wire } from "../../turn/wire.ts";
+
+export const Sha256 = z.string().regex(/^[0-9a-f]{64}$/);
+export const Id = z.string().regex(/^[a-z]+_[0-9a-f]{32}$/);
+
+/** Stands for a text, which the journal stores once under its hash. No rule reads a text. */
+export const TextRef = z.strictObject({ $text: Sha256, bytes: Count });
+export type TextRef = z.infer<typeof TextRef>;
+
+/** One layer of the policy. Commands are texts, so the engine matches those and reports it in the Intent. */
+const ToolPolicy = z.strictObject({
+  allowTools: z.array(z.string()).nullable(),
+  denyTools: z.array(z.string()),
+  readOnly: z.boolean(),
+});
+export type ToolPolicy = z.infer<typeof ToolPolicy>;
+
+/** The settings that rules read. */
+export const RuleSettings = z.strictObject({
+  truncation: Truncation,
+  toolBlockingBudgetMs: Millis,
+  killGraceMs: Millis,
+  jobWaitMs: Millis,
+  maxRounds: PositiveCount,
+  timeoutMs: Millis.nullable(),
+  retryDeadlineMs: Millis,
+  ...Guards.shape,
+  policy: z.array(ToolPolicy).optional(),
+});
+export type RuleSettings = z.infer<typeof RuleSettings>;
+
+export const ToolTraits = z.strictObject({
+  name: z.string(),
+  replay: Replay,
+  readOnly: z.boolean(),
+  /** Whether it goes on as a job after the blocking budget. The file tools do not: order matters more. */
+  detaches: z.boolean(),
+  truncation: OwnTruncation,
+  /** Its calls are cells of the kernel, so one waits while another goes on as a job. */
+  takesKernel: z.literal(true).optional(),
+  /** A client of the server runs it. Its calls are asked for side by side, though they may write. */
+  byClient: z.literal(true).optional(),
+});
+export type ToolTraits = z.infer<typeof ToolTraits>;
+
+export const MaskFormat = z.enum(["one_line", "head_tail"]);
+export type MaskFormat = z.infer<typeof MaskFormat>;
+
+export const ModelName = z.string().regex(/^[\w-]+\/.+$/s);
+export const Windows = z.record(ModelName, WindowTokens);
+
+const Compaction = z.strictObject({
+  percent: Percent,
+  /** False to compact only after a provider has refused a request as too long. */
+  proactive: z.boolean(),
+  tiers: Tiers,
+  mask: MaskFormat,
+  summarizes: z.boolean(),
+  /** Null for the model that is at work. */
+  summarizer: z.string().nullable(),
+  /** By model. */
+  windows: Windows,
+});
+export type Compaction = z.infer<typeof Compaction>;
+
+/** A relative `path` lies in the session's directory. `name` is the one that the memory had at the time. */
+export const Mount = z.strictObject({ memory: Id, name: z.string(), path: z.string(), access: MountAccess });
+export type Mount = z.infer<typeof Mount>;
+
+/** `path` is the file's within its memory. */
+export const MemoryWritten = z.strictObject({ memory_id: Id, path: TextRef, sha256: Sha256, bytes: Count });
+
+/** A rule whose part is absent is off, as it is in a journal from before that rule. */
+export const Config = z.strictObject({
+  model: z.string(),
+  rules: RuleSettings,
+  tools: z.array(ToolTraits),
+  /** The tools that the model is shown: all but those that are always refused. */
+  offered: z.array(z.string()).optional(),
+  compaction: Compaction.optional(),
+  /** The counts at which the model is warned. Null turns that guard off. */
+  progress: z
+    .strictObject({ repeats: PositiveCount.nullable(), timeouts: PositiveCount.nullable() })
+    .optional(),
+  /** A job's outcome is its end's: a detached call has no `success`, and a job that fails as before is no progress. */
+  judgesJobsAtEnd: z.literal(true).optional(),
+  fallbacks: z.array(z.string()).optional(),
+  /**
+   * With it, notes on jobs stay in the conversation, a refusal's calls do not run, the retry deadline starts at
+   * the first failure, and a token count that is stuck is warned of.
+   */
+  requestRules: z.literal(2).optional(),
+  /** For each model that the price list lacks, the listed one whose price and window are assumed. */
+  standIns: z.record(z.string(), z.string()).optional(),
+  /** `unpriced` lists those of the session's models that have no price. */
+  spending: z.strictObject({ limit: SpendLimit, unpriced: z.array(z.string()) }).optional(),
+  mounts: z.array(Mount).optional(),
+  readsTree: z.literal(true).optional(),
+  /** `command` is its hash: no rule reads more than whether it has changed. */
+  verify: z.strictObject({ command: Sha256, limitMs: Millis, allowRed: z.boolean().optional() }).optional(),
+  children: ChildLimits.optional(),
+  sandbox: Confinement.optional(),
+  /** Where a child stands in its tree. It spends from the root's budgets. */
+  origin: z.strictObject({ parent: Id, root: Id, depth: PositiveCount }).optional(),
+});
+export type Config = z.infer<typeof Config>;
+
+/** What a session is set up with, beside its Config. `tools` and `settings` are JSON. */
+export const Setup = z.strictObject({
+  model: z.string(),
+  cwd: z.string(),
+  system: TextRef,
+  tools: TextRef,
+  settings: TextRef,
+  /** Absent for renderer 1. */
+  wire: Wire.optional(),
+});
+export type Setup = z.infer<typeof Setup>;
+
+/** What the engine read in a call's arguments. */
+export const Intent = z.discriminatedUnion("kind", [
+  z.strictObject({
+    kind: z.literal("run"),
+    narrowTo: PositiveCount.nullable(),
+    /** The pattern of `denyCommands` that its command matches. */
+    deniedBy: TextRef.optional(),
+    /** For `dyn`: the tool that it calls, or null if it only lists them. */
+    target: z.string().nullable().optional(),
+    /** The tool ends it at the blocking budget, so it never becomes a job. */
+    bounded: z.literal(true).optional(),
+    /** It acts only through children, which have this session's policy, or only waits for them. */
+    children: z.enum(["directs", "awaits"]).optional(),
+  }),
+  z.strictObject({ kind: z.literal("jobs"), action: z.enum(["list", "wait", "cancel"]), job: Id.nullable() }),
+  /** `maxNesting` is the limit that they exceed, if that is what is wrong with them. */
+  z.strictObject({ kind: z.literal("malformed"), maxNesting: PositiveCount.optional() }),
+]);
+export type Intent = z.infer<typeof Intent>;
+
+/** The tools whose work code in the kernel can ask for. */
+export const NestedTool = z.enum([
+  "bash",
+  "read_file",
+  "write_file",
+  "edit_file",
+  "grep_files",
+  "glob_files",
+  "spawn_agent",
+  "agents",
+]);
+export type NestedTool = z.infer<typeof NestedTool>;
+
+export const TextPart = z.strictObject({ type: z.literal("text"), text: TextRef });
+export const ThinkingPart = z.strictObject({
+  type: z.literal("thinking"),
+  text: TextRef,
+  opaque: TextRef.nullable(),
+});
+export const CallPart = z.strictObject({
+  type: z.literal("tool_call"),
+  id: Id,
+  name: z.string(),
+  arguments: TextRef,
+  /** Its arguments are nested too deep to be sent back to the provider. */
+  too_deep: z.literal(true).optional(),
+});
+
+/** What was sent, so that it can be rebuilt from the journal and compared. */
+export const RequestDigest = z.strictObject({ sha256: Sha256, bytes: Count, renderer: PositiveCount });
+export type RequestDigest = z.infer<typeof RequestDigest>;
+
+export const MediaType = z.enum(["image/png", "image/jpeg", "image/gif", "image/webp"]);
+export type MediaType = z.infer<typeof MediaType>;
+
+const Image = ImageSize.extend({ media_type: MediaType, base64: TextRef });
+export type Image = z.infer<typeof Image>;
+
+/** What the kernel's gate turned back while the work ran: how many frames, the first of them, and a last line. */
+export const RejectedFrames = z.strictObject({
+  count: Count,
+  refused: z.array(FrameFacts),
+  fault: LineFacts.nullable(),
+});
+export type RejectedFrames = z.infer<typeof RejectedFrames>;
+
+/** All that a piece of work has reported so far. `details` is JSON. */
+export const Report = z.strictObject({
+  output: OutputFacts,
+  text: TextRef,
+  artifact: z.strictObject({ path: z.string(), bytes: Count }).optional(),
+  warnings: z.strictObject({ count: Count, texts: z.array(TextRef) }).optional(),
+  details: TextRef.optional(),
+  usage: Usage.optional(),
+  /** Numbered lines from the dropped part that look like errors. */
+  errorLines: TextRef.optional(),
+  images: z.array(Image).optional(),
+  frames: RejectedFrames.optional(),
+  /** The jobs whose reports its output holds, so that the model need not be told again. */
+  collected: z.array(Id).optional(),
+  /** For a child: how long ago it last made real progress. */
+  quietMs: Millis.optional(),
+});
+export type Report = z.infer<typeof Report>;
+
+/** The facts on which a rule turned back a call that was already running. */
+export const RefusalFacts = z.discriminatedUnion("rule", [
+  z.strictObject({ rule: z.literal("path"), access: FileAccess, place: PathLocation }),
+  z.strictObject({ rule: z.literal("mount"), access: FileAccess, granted: MountAccess }),
+  z.strictObject({ rule: z.literal("network"), hop: Hop }),
+  z.strictObject({ rule: z.literal("protection"), area: ProtectedArea }),
+]);
+export type RefusalFacts = z.infer<typeof RefusalFacts>;
+
+/** How a piece of work ended. A command that dies of a signal has thrown. */
+export const WorkEnd = z.discriminatedUnion("kind", [
+  z.strictObject({ kind: z.literal("returned"), exitCode: z.int().nullable() }),
+  z.strictObject({ kind: z.literal("threw"), error: TextRef, barrier: RefusalFacts.optional() }),
+]);
+export type WorkEnd = z.infer<typeof WorkEnd>;
+
+/** A Report after the window rule, as events carry it. */
+export const WorkResult = z.strictObject({
+  output: z.strictObject({
+    produced_bytes: Count,
+    kept_bytes: Count,
+    dropped_bytes: Count,
+    artifact: z.string().optional(),
+  }),
+  text: TextRef.optional(),
+  notice: Notice.optional(),
+  error_lines: TextRef.optional(),
+  refused_frames: z.array(FrameRefusal).optional(),
+  refused_frames_count: Count.optional(),
+  protocol_fault: ProtocolFault.optional(),
+  images: z.array(Image).optional(),
+  diagnostics: z.array(TextRef).optional(),
+  diagnostics_count: Count.optional(),
+  details: TextRef.optional(),
+  usage: Usage.optional(),
+  exit_code: z.int().optional(),
+  error: TextRef.optional(),
+});
+export type WorkResult = z.infer<typeof WorkResult>;
+
+/** A job that an earlier conversation takes to be running, and that is not. */
+export const RecalledJob = z.strictObject({
+  job_id: Id,
+  owner: JobOwner,
+  tool_name: z.string(),
+  arguments: TextRef,
+  status: JobStatus,
+  /** It belongs to the session that this one was forked from. */
+  left_behind: z.boolean(),
+  result: WorkResult,
+});

@@ -1,0 +1,101 @@
+// The rules by name, and the reasons for which a turn ends without an answer.
+import * as z from "zod";
+import { Count, Millis } from "../../common/count.ts";
+import { BudgetBar, Currency } from "../../limits/budget.ts";
+import { CompactionFailure } from "../../limits/compaction.ts";
+import { SpendBar } from "../../limits/spend-limit.ts";
+import { ReplyDefect } from "../../turn/reply.ts";
+import { FailureKind } from "../../turn/retry.ts";
+import { Id, TextRef } from "./facts.ts";
+
+/** The files of model/ that decide, and "session" for what is only routed. */
+export const Rule = z.enum([
+  "session",
+  "turn",
+  "next-move",
+  "reply",
+  "retry",
+  "usage",
+  "batch",
+  "tool-call",
+  "wait",
+  "job",
+  "stop",
+  "mail",
+  "rewind",
+  "admission",
+  "path",
+  "mount",
+  "protection",
+  "network",
+  "answer",
+  "compaction",
+  "summary",
+  "budget",
+  "spend-limit",
+  "progress",
+  "fallback",
+  "omission",
+  "changes",
+  "verify",
+  "cell",
+  "child",
+  "merge",
+]);
+export type Rule = z.infer<typeof Rule>;
+
+export const StopReason = z.enum(["cancel", "close", "timeout", "rewind"]);
+export type StopReason = z.infer<typeof StopReason>;
+
+export const EndReason = z.enum([
+  ...FailureKind.options,
+  ...ReplyDefect.options,
+  ...StopReason.options,
+  ...BudgetBar.options,
+  ...SpendBar.options,
+  ...CompactionFailure.options,
+  "refusal",
+  "max_rounds",
+  "output_schema",
+  "no_progress",
+  "verification",
+]);
+export type EndReason = z.infer<typeof EndReason>;
+
+/** A bound, by the name of its setting, with both of its numbers. */
+export const Meter = z.strictObject({
+  name: z.enum([
+    "maxRounds",
+    "timeoutMs",
+    "maxRepeats",
+    "maxTimeouts",
+    "limit",
+    "softLimit",
+    "maxSpendUsd",
+    "unpricedRequests",
+    "contextWindow",
+    "repairs",
+  ]),
+  used: z.int(),
+  limit: Count,
+  unit: z.enum([...Currency.options, "rounds", "ms", "calls", "requests"]),
+  budget_id: Id.optional(),
+});
+export type Meter = z.infer<typeof Meter>;
+
+export const Why = z.strictObject({
+  reason: EndReason,
+  /** The value of the setting that ended it. */
+  bound: Count.optional(),
+  meter: Meter.optional(),
+  detail: TextRef.optional(),
+  retry_after_ms: Millis.optional(),
+});
+export type Why = z.infer<typeof Why>;
+
+export const Ending = z.strictObject({
+  rule: Rule,
+  outcome: z.enum(["failed", "limit", "cancelled"]),
+  why: Why,
+});
+export type Ending = z.infer<typeof Ending>;

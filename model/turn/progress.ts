@@ -1,0 +1,46 @@
+// Notices a model that goes in circles, and tells one that is near a limit to finish.
+import * as z from "zod";
+import { Count, PositiveCount, plus } from "../common/count.ts";
+
+/** So many different calls are remembered, which is the longest circle that is noticed. */
+export const CALLS_REMEMBERED = 8;
+/** However many rounds a run has, the last so many are enough to finish in. */
+export const LANDING_ROUNDS = 10;
+
+/** How often one thing has happened. `print` stands for a call, or for a call with its result. */
+export const Echo = z.strictObject({ print: Count, times: PositiveCount });
+export type Echo = z.infer<typeof Echo>;
+
+/** Counts one more of `print`, and leaves the other counts. */
+export function counting(echoes: readonly Echo[], print: number): Echo[] {
+  if (echoes.some((echo) => echo.print === print)) {
+    return echoes.map((echo) => (echo.print === print ? { print, times: plus(echo.times, 1) } : echo));
+  }
+  return [{ print, times: 1 }, ...echoes.slice(0, CALLS_REMEMBERED - 1)];
+}
+
+/** Anything new is progress, so the counts start again: running the tests after each edit is no circle. */
+export function repeatsAfter(echoes: readonly Echo[], print: number): Echo[] {
+  const isNew = echoes.every((echo) => echo.print !== print);
+  return counting(isNew ? echoes.map((echo) => ({ ...echo, times: 1 })) : echoes, print);
+}
+
+/** `warnedAt` is the count at which the model was warned, if it has been since its last progress. */
+export function circleVerdict(
+  limit: number,
+  times: number,
+  warnedAt: number | null,
+): "go_on" | "warn" | "stop" {
+  if (times < limit) return "go_on";
+  if (warnedAt === null) return "warn";
+  return times > warnedAt ? "stop" : "go_on";
+}
+
+/** At most a fifth of a limit of time or money is left. */
+export function isNearLimit(used: number, limit: number): boolean {
+  return used >= limit - Math.floor(limit / 5);
+}
+
+export function isNearLastRound(rounds: number, maxRounds: number): boolean {
+  return isNearLimit(rounds, maxRounds) && maxRounds - rounds <= LANDING_ROUNDS;
+}
