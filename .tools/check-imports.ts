@@ -1,4 +1,4 @@
-// Checks that imports point the way that docs/architecture.md says.
+// Checks that imports point the way that docs/internals/architecture.md says.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import ts from "typescript";

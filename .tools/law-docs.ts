@@ -1,4 +1,4 @@
-// Writes docs/laws.md from what `lawful laws --json` printed, and from the turn chart.
+// Writes docs/reference/laws.md from what `lawful laws --json` printed, and from the turn chart.
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { type DirectedGraphNode, toDirectedGraph } from "xstate/graph";
@@ -46,7 +46,7 @@ export function lawDocs(laws: LawLine[]): string {
     "```",
   ];
   const introduction =
-    `${laws.length} laws: ${tally}. [Proofs](proofs.md) says what each verdict means and what is trusted.\n` +
+    `${laws.length} laws: ${tally}. [Proofs](../internals/proofs.md) says what each verdict means and what is trusted.\n` +
     "`npm run laws:docs` writes this page, and a test fails when it is out of date.";
   return `${["# The laws", introduction, ...tables, "## The turn chart", chart.join("\n")].join("\n\n")}\n`;
 }
@@ -54,7 +54,7 @@ export function lawDocs(laws: LawLine[]): string {
 if (process.argv[1] === import.meta.filename) {
   const lines = execFileSync(process.execPath, ["dist/cli.js", "laws", "--json"], { encoding: "utf8" });
   writeFileSync(
-    "docs/laws.md",
+    "docs/reference/laws.md",
     lawDocs(
       lines
         .trim()

@@ -1,4 +1,4 @@
-// Reads the commands of a transcript. docs/bridge.md lists them.
+// Reads the commands of a transcript. docs/internals/bridge.md lists them.
 
 import * as z from "zod";
 import type { ReplyPart } from "../../engine/core/provider.ts";

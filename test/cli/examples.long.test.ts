@@ -12,11 +12,11 @@ const page = (name: string) => fs.readFileSync(path.join(ROOT, "docs", name), "u
 const COUNTING = [call("count_words", { file: "README.md" }), say("Three words.")];
 
 test.each([
-  ["library.md", "library/main.ts"],
-  ["library.md", "library/tools.ts"],
-  ["blueprints.md", "blueprints/reviewer.ts"],
-  ["adding-a-law.md", "laws/first-try.ts"],
-  ["adding-a-law.md", "laws/traces.ts"],
+  ["guides/library.md", "library/main.ts"],
+  ["guides/library.md", "library/tools.ts"],
+  ["reference/blueprints.md", "blueprints/reviewer.ts"],
+  ["guides/adding-a-law.md", "laws/first-try.ts"],
+  ["guides/adding-a-law.md", "laws/traces.ts"],
 ])("%s shows %s as it is", (name, file) => {
   expect(page(name)).toContain(fs.readFileSync(example(file), "utf8"));
 });
@@ -49,7 +49,7 @@ test("the example blueprint works as an extension", async () => {
 test("the worked law is refuted, and then proved, with the output that the page shows", async () => {
   const { lawful, write, at } = await project();
   const firstTry = (await lawful("laws", example("laws/first-try.ts"))).exits(1);
-  expect(page("adding-a-law.md")).toContain(firstTry.stdout);
+  expect(page("guides/adding-a-law.md")).toContain(firstTry.stdout);
 
   const traces = fs.readFileSync(example("laws/traces.ts"), "utf8");
   write("no-lemma.ts", traces.slice(0, traces.indexOf("export const oneTerm")));

@@ -6,9 +6,10 @@ import { ROOT } from "../support/project.ts";
 
 const read = (file: string) => fs.readFileSync(path.join(ROOT, file), "utf8");
 const proseOf = (page: string) => read(page).replace(/^```.*?^```/gms, "");
-const PAGES = ["README.md", ...fs.readdirSync(path.join(ROOT, "docs")).map((name) => `docs/${name}`)].filter(
-  (file) => file.endsWith(".md"),
-);
+const PAGES = [
+  "README.md",
+  ...fs.readdirSync(path.join(ROOT, "docs"), { recursive: true }).map((name) => `docs/${name}`),
+].filter((file) => file.endsWith(".md"));
 
 function anchorsOf(page: string): string[] {
   return [...proseOf(page).matchAll(/^#+ (.+)$/gm)].map(([, title = ""]) =>
@@ -41,11 +42,13 @@ test("the README links to every page", () => {
 });
 
 test("the worked rule is shown as it is in the source", () => {
-  const excerpts = [...read("docs/adding-a-rule.md").matchAll(/^```\w*\n(?:\/\/|#) (\S+)\n(.*?)^```/gms)];
+  const excerpts = [
+    ...read("docs/internals/adding-a-rule.md").matchAll(/^```\w*\n(?:\/\/|#) (\S+)\n(.*?)^```/gms),
+  ];
   expect(excerpts).toHaveLength(4);
   for (const [, file = "", excerpt] of excerpts) expect(read(file)).toContain(excerpt);
 });
 
 test("the CI script is shown as it is", () => {
-  expect(read("docs/headless.md")).toContain(read("docs/examples/ci/fix.sh"));
+  expect(read("docs/guides/headless.md")).toContain(read("docs/examples/ci/fix.sh"));
 });

@@ -69,7 +69,7 @@ test("text with separators or in another encoding is not taken for binary data",
 });
 
 test("the model reads the lines around a progress bar, a description of binary data, and a tool's image", async () => {
-  const png = fs.readFileSync(`${ROOT}/docs/report.png`);
+  const png = fs.readFileSync(`${ROOT}/docs/guides/report.png`);
   const tools = [
     tool("whole", () => png),
     tool("streamed", ({ output }) => void [png.subarray(0, 999), png.subarray(999)].map(output)),
@@ -113,7 +113,7 @@ test("the model reads the lines around a progress bar, a description of binary d
 });
 
 test("bytes that a tool returns in an object or an ArrayBuffer are shown or described too", async () => {
-  const png = fs.readFileSync(`${ROOT}/docs/report.png`);
+  const png = fs.readFileSync(`${ROOT}/docs/guides/report.png`);
   const tools = [
     tool("fields", () => ({
       shot: png,

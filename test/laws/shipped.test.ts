@@ -18,5 +18,7 @@ test("every shipped law holds, and none is merely sampled, and the manual lists 
   expect(lines.map(({ name }) => name)).toEqual(expect.arrayContaining(`${declared}`.trim().split("\n")));
   expect(lines.filter(({ verdict }) => !["proved", "exhaustive", "bounded"].includes(verdict))).toEqual([]);
   expect(new Set(lines.map(({ name }) => name)).size).toBe(lines.length);
-  expect(readFileSync(path.join(ROOT, "docs/laws.md"), "utf8"), "run npm run laws:docs").toBe(lawDocs(lines));
+  expect(readFileSync(path.join(ROOT, "docs/reference/laws.md"), "utf8"), "run npm run laws:docs").toBe(
+    lawDocs(lines),
+  );
 });

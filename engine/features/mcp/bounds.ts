@@ -1,4 +1,4 @@
-// What one server may cost. docs/mcp.md states these.
+// What one server may cost. docs/reference/mcp.md states these.
 
 /** From starting or reaching a server to the end of its handshake. `npx` may first download it. */
 export const CONNECT_MS = 60_000;
