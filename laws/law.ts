@@ -7,6 +7,8 @@ export type ValuesOf<Of extends Shape> = { [Name in keyof Of]: z.output<Of[Name]
 export interface LawParts<Of extends Shape> {
   /** The promise, in plain words. */
   says: string;
+  /** Marks a law that only spells out its rule again. It catches a change to the rule, but not a wrong rule. */
+  restates?: true;
   forAll: Of;
   /** Leaves out the inputs that the law does not speak of. */
   given?(values: ValuesOf<Of>): boolean;

@@ -3,12 +3,12 @@ import type * as Ts from "typescript";
 import { below, divide, FALSE, greatest, least, not, type Term } from "../smt/terms.ts";
 import { outside } from "../source/outside.ts";
 import { bare, ts } from "../source/ts.ts";
-import { type Context, demand, NeedsListBound, under } from "./context.ts";
-import { evaluate, fieldOf, strictlyEqual } from "./expressions.ts";
-import { type BoundedList, everyItem, filtered, indexesOf, isBounded, listOf, sliced } from "./lists.ts";
+import { type Context, demand, evaluate, globalNameOf, NeedsListBound, under } from "./context.ts";
+import { type BoundedList, everyItem, filtered, indexesOf, isBounded, sliced } from "./lists.ts";
 import { evaluateMatch } from "./match.ts";
-import { globalNameOf, valueOfName } from "./names.ts";
+import { valueOfName } from "./names.ts";
 import { divisorOf, negated, termOf } from "./numbers.ts";
+import { apply, fieldOf, listIn, strictlyEqual } from "./operations.ts";
 import {
   caseOf,
   choose,
@@ -20,20 +20,6 @@ import {
   UNDEFINED,
   type Value,
 } from "./values.ts";
-
-export function listIn(context: Context, value: Value, node: Ts.Node): List {
-  const found = caseOf(value, "list");
-  if (found === undefined && caseOf(value, "string"))
-    throw outside(node, "a string has no parts here; compare whole strings with === and !==");
-  demand(context, found?.when ?? FALSE, node, "this may not be a list");
-  return found?.list ?? listOf([]);
-}
-
-export function apply(context: Context, callee: Value, args: readonly Value[], node: Ts.Node): Value {
-  const found = caseOf(callee, "function");
-  demand(context, found?.when ?? FALSE, node, "this may not be a function");
-  return found?.call(args, context.path) ?? [];
-}
 
 function argumentsOf(context: Context, node: Ts.CallExpression): Value[] {
   return node.arguments.map((argument) => evaluate(context, argument));

@@ -1,8 +1,10 @@
 // What the translation of one law collects, and where in the code it stands.
 import type * as Ts from "typescript";
 import { and, FALSE, not, or, type Term } from "../smt/terms.ts";
-import type { Module } from "../source/modules.ts";
+import { bindingOf } from "../source/declaration.ts";
+import type { Binding, Module } from "../source/modules.ts";
 import type { Program } from "../source/program.ts";
+import { bare, ts } from "../source/ts.ts";
 import type { Value } from "./values.ts";
 
 /** A way in which JavaScript could do something that the formula does not say. A proof rules each out. */
@@ -57,6 +59,8 @@ export interface Context {
   scope: Scope | null;
   /** The condition under which this code runs. */
   path: Term;
+  /** Passed in, because expressions, calls and statements all contain each other. */
+  evaluator(context: Context, node: Ts.Expression): Value;
 }
 
 export function under(context: Context, condition: Term): Context {
@@ -73,4 +77,38 @@ export function scopeOf(context: Context, name: string): Scope | null {
   let { scope } = context;
   while (scope !== null && !scope.names.has(name)) scope = scope.outer;
   return scope;
+}
+
+function rootOf(expression: Ts.Expression): Ts.Expression {
+  const node = bare(expression);
+  return ts.isPropertyAccessExpression(node) ? rootOf(node.expression) : node;
+}
+
+/** What a name or a namespace's member means at the top of the module, unless a local hides it. */
+export function topBindingOf(context: Context, node: Ts.Expression): Binding | undefined {
+  const root = rootOf(node);
+  return ts.isIdentifier(root) && scopeOf(context, root.text) === null
+    ? bindingOf(context.module, node)
+    : undefined;
+}
+
+/** Such as "Math.min", if the expression is a global or a member of one. */
+export function globalNameOf(context: Context, expression: Ts.Expression): string | null {
+  const node = bare(expression);
+  if (ts.isPropertyAccessExpression(node)) {
+    const owner = globalNameOf(context, node.expression);
+    return owner && `${owner}.${node.name.text}`;
+  }
+  const isGlobal =
+    ts.isIdentifier(node) && scopeOf(context, node.text) === null && !context.module.lookUp(node.text);
+  return isGlobal ? node.text : null;
+}
+
+export function evaluate(context: Context, node: Ts.Expression): Value {
+  return context.evaluator(context, node);
+}
+
+/** The value of code that runs only if `condition`. */
+export function evaluateIf(context: Context, condition: Term, node: Ts.Expression): Value {
+  return condition === FALSE ? [] : evaluate(under(context, condition), node);
 }

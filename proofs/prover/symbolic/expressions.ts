@@ -1,22 +1,22 @@
 // The value of an expression.
 import type * as Ts from "typescript";
-import { and, equal, FALSE, isIndexOf, not, or, type Term, TRUE } from "../smt/terms.ts";
+import { and, equal, FALSE, not, or, type Term } from "../smt/terms.ts";
 import { keyOf } from "../source/declaration.ts";
 import { outside } from "../source/outside.ts";
 import { bare, ts } from "../source/ts.ts";
-import { evaluateCall, listIn } from "./calls.ts";
-import { type Context, demand, under } from "./context.ts";
+import { evaluateCall } from "./calls.ts";
+import { type Context, demand, evaluate, evaluateIf, under } from "./context.ts";
 import { closureOf } from "./functions.ts";
 import { concatenated, listOf } from "./lists.ts";
 import { valueOfName } from "./names.ts";
 import { applyNumeric, negated, termOf, typeOfOperands } from "./numbers.ts";
+import { fieldOf, itemOf, listIn, strictlyEqual } from "./operations.ts";
 import {
   ABSENT,
   caseOf,
   choose,
   codeOf,
   hasType,
-  identical,
   isNullish,
   isTruthy,
   list,
@@ -30,28 +30,6 @@ import {
 } from "./values.ts";
 
 const Kind = ts.SyntaxKind;
-
-/** The value of code that runs only if `condition`. */
-export function evaluateIf(context: Context, condition: Term, node: Ts.Expression): Value {
-  return condition === FALSE ? [] : evaluate(under(context, condition), node);
-}
-
-export function fieldOf(context: Context, owner: Value, key: string, node: Ts.Node): Value {
-  const [asObject, asList] = [caseOf(owner, "object"), caseOf(owner, "list")];
-  const isLength = key === "length" && asList !== undefined;
-  if (key in Object.prototype || (!asObject && !isLength && (asList || caseOf(owner, "string")))) {
-    throw outside(node, `.${key} is not read; use an object's own fields and a list's length`);
-  }
-  const readable = or(asObject?.when ?? FALSE, isLength ? asList.when : FALSE);
-  demand(context, readable, node, `what .${key} is read from may not be an object`);
-  const field = asObject ? present(asObject.fields.get(key)) : [];
-  return isLength ? choose(asList.when, scalar("number", asList.list.length), field) : field;
-}
-
-export function itemOf(context: Context, owner: Value, index: Term, node: Ts.Node): Value {
-  const { length, at } = listIn(context, owner, node);
-  return choose(isIndexOf(index, length), at(index), UNDEFINED);
-}
 
 function elementOf(context: Context, owner: Value, node: Ts.ElementAccessExpression): Value {
   const key = evaluate(context, node.argumentExpression);
@@ -123,19 +101,6 @@ function arrayOf(context: Context, { elements }: Ts.ArrayLiteralExpression): Val
   return list(pieces.reduce(concatenated));
 }
 
-/** `===`. Objects are compared by identity, which a formula does not have. */
-export function strictlyEqual(context: Context, left: Value, right: Value, node: Ts.Node): Term {
-  const bothObjects = and(...[left, right].map((value) => hasType(value, "object", "list", "function")));
-  if (bothObjects === TRUE) throw outside(node, "=== compares objects by identity; use same(a, b)");
-  demand(
-    context,
-    not(bothObjects),
-    node,
-    "this may compare objects by identity, where same(a, b) compares their content",
-  );
-  return identical(left, right);
-}
-
 function binaryOf(context: Context, node: Ts.BinaryExpression): Value {
   const left = evaluate(context, node.left);
   const { kind } = node.operatorToken;
@@ -175,7 +140,7 @@ function literalOf(node: Ts.Expression): Value | null {
   throw outside(node, `${node.getText()} is not a safe integer; count in smaller whole units`);
 }
 
-export function evaluate(context: Context, expression: Ts.Expression): Value {
+export function evaluateExpression(context: Context, expression: Ts.Expression): Value {
   const node = bare(expression);
   if (ts.isIdentifier(node)) return valueOfName(context, node) ?? UNDEFINED;
   if (ts.isBinaryExpression(node)) return binaryOf(context, node);

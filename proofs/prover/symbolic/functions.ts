@@ -5,8 +5,8 @@ import { keyOf } from "../source/declaration.ts";
 import { namesIn } from "../source/modules.ts";
 import { outside } from "../source/outside.ts";
 import { ts } from "../source/ts.ts";
-import { type Context, demand, type Scope, under } from "./context.ts";
-import { evaluate, evaluateIf, fieldOf, itemOf, strictlyEqual } from "./expressions.ts";
+import { type Context, demand, evaluate, evaluateIf, type Scope, under } from "./context.ts";
+import { fieldOf, itemOf, strictlyEqual } from "./operations.ts";
 import { type FunctionNode, screen } from "./screen.ts";
 import { callable, choose, hasType, isTruthy, UNDEFINED, type Value, without } from "./values.ts";
 

@@ -4,10 +4,8 @@ import type * as Ts from "typescript";
 import { Interpreter } from "../smt/interpret.ts";
 import { outside } from "../source/outside.ts";
 import { bare, ts } from "../source/ts.ts";
-import type { Context } from "./context.ts";
-import { evaluate } from "./expressions.ts";
+import { type Context, evaluate, topBindingOf } from "./context.ts";
 import { concrete } from "./inputs.ts";
-import { topBindingOf } from "./names.ts";
 import type { Value } from "./values.ts";
 
 /** The JavaScript value of one that has no unknowns. */

@@ -4,10 +4,8 @@ import { and, equal, FALSE, int, not, or, type Term, TRUE, ZERO } from "../smt/t
 import { keyOf } from "../source/declaration.ts";
 import { outside } from "../source/outside.ts";
 import { bare, ts } from "../source/ts.ts";
-import { apply } from "./calls.ts";
-import { type Context, demand, under } from "./context.ts";
-import { evaluate } from "./expressions.ts";
-import { topBindingOf } from "./names.ts";
+import { type Context, demand, evaluate, topBindingOf, under } from "./context.ts";
+import { apply } from "./operations.ts";
 import {
   ABSENT,
   caseOf,

@@ -1,40 +1,15 @@
 // The value of a name: a local, or a constant or function at the top of a module.
 import type * as Ts from "typescript";
 import { TRUE } from "../smt/terms.ts";
-import { bindingOf, vocabularyOf } from "../source/declaration.ts";
+import { vocabularyOf } from "../source/declaration.ts";
 import type { Binding } from "../source/modules.ts";
 import { outside } from "../source/outside.ts";
-import { bare, ts } from "../source/ts.ts";
-import { type Context, scopeOf } from "./context.ts";
+import { ts } from "../source/ts.ts";
+import { type Context, globalNameOf, scopeOf, topBindingOf } from "./context.ts";
 import { closureOf } from "./functions.ts";
 import { ComparedFunctions, sameContent } from "./lists.ts";
 import { evaluateAtLoad, settled } from "./load-time.ts";
 import { callable, literal, scalar, UNDEFINED, type Value } from "./values.ts";
-
-function rootOf(expression: Ts.Expression): Ts.Expression {
-  const node = bare(expression);
-  return ts.isPropertyAccessExpression(node) ? rootOf(node.expression) : node;
-}
-
-/** What a name or a namespace's member means at the top of the module, unless a local hides it. */
-export function topBindingOf(context: Context, node: Ts.Expression): Binding | undefined {
-  const root = rootOf(node);
-  return ts.isIdentifier(root) && scopeOf(context, root.text) === null
-    ? bindingOf(context.module, node)
-    : undefined;
-}
-
-/** Such as "Math.min", if the expression is a global or a member of one. */
-export function globalNameOf(context: Context, expression: Ts.Expression): string | null {
-  const node = bare(expression);
-  if (ts.isPropertyAccessExpression(node)) {
-    const owner = globalNameOf(context, node.expression);
-    return owner && `${owner}.${node.name.text}`;
-  }
-  const isGlobal =
-    ts.isIdentifier(node) && scopeOf(context, node.text) === null && !context.module.lookUp(node.text);
-  return isGlobal ? node.text : null;
-}
 
 function agrees(read: unknown, running: unknown): boolean {
   if (typeof read === "function") return typeof running === "function";
@@ -46,7 +21,7 @@ function agrees(read: unknown, running: unknown): boolean {
 }
 
 function declaredValue(
-  { translation }: Context,
+  { translation, evaluator }: Context,
   binding: Binding & { kind: "declared" },
   use: Ts.Node,
 ): Value {
@@ -56,7 +31,7 @@ function declaredValue(
   if (known !== undefined) return known;
 
   translation.constants.set(node, null);
-  const top: Context = { translation, module, scope: null, path: TRUE };
+  const top: Context = { translation, module, scope: null, path: TRUE, evaluator };
   const { result: value, hazards } = translation.apart(() =>
     ts.isFunctionDeclaration(node) ? closureOf(top, node) : evaluateAtLoad(top, node),
   );

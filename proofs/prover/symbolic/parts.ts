@@ -4,10 +4,11 @@ import { builtInsAreIntact } from "../source/constants.ts";
 import type { Written } from "../source/declaration.ts";
 import { outside } from "../source/outside.ts";
 import { ts } from "../source/ts.ts";
-import { apply } from "./calls.ts";
 import type { Context, Translation } from "./context.ts";
+import { evaluateExpression } from "./expressions.ts";
 import { closureOf } from "./functions.ts";
 import { evaluateAtLoad } from "./load-time.ts";
+import { apply } from "./operations.ts";
 import { identical, isTruthy, literal, type Value } from "./values.ts";
 
 /** Null if the law has no such part. */
@@ -22,7 +23,13 @@ export function callPart(
   if (node === undefined) return null;
   if (!builtInsAreIntact())
     throw outside(node, "a loaded file has changed JavaScript's own functions; remove that");
-  const context: Context = { translation, module: written.module, scope: null, path };
+  const context: Context = {
+    translation,
+    module: written.module,
+    scope: null,
+    path,
+    evaluator: evaluateExpression,
+  };
   return apply(
     context,
     ts.isMethodDeclaration(node) ? closureOf(context, node) : evaluateAtLoad(context, node),
