@@ -6,7 +6,7 @@ export { defineTool, type ToolDefinition } from "./features/calls/define.ts";
 export type { MemoryFileInfo, MemoryInfo } from "./features/memories/info.ts";
 export { type Blueprint, defineBlueprint } from "./features/subagents/blueprints/define.ts";
 export { type Engine, type EngineOptions, openEngine, type SessionInfo } from "./session/engine.ts";
-export type { CreateOptions, OpenOptions } from "./session/plan.ts";
+export type { CreateOptions, OpenOptions } from "./session/options.ts";
 export type { PruneOptions, PruneReport } from "./session/prune/report.ts";
 export type { Rewound } from "./session/rewind.ts";
 export type { CommandResult, Fork, ForkOptions, Session } from "./session/session.ts";

@@ -1,7 +1,7 @@
 // What can be done to a session from outside, and what the session does to the outside.
 
-import type { TreeSeen } from "../../engine/adapters/disk/tree.ts";
 import type { Outcome, ReplyPart } from "../../engine/core/provider.ts";
+import type { TreeSeen } from "../../engine/features/changes/tree.ts";
 import type { SuiteSeen } from "../../engine/features/verify/suite.ts";
 import { NO_USAGE } from "../../model/common/usage.ts";
 import type { ProtectedPath } from "../../model/permissions/protection.ts";

@@ -2,7 +2,8 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { openSqliteStore } from "../../engine/adapters/sqlite/store.ts";
-import { type Link, readJournal } from "../../engine/core/read.ts";
+import type { Link } from "../../engine/core/chain.ts";
+import { readJournal } from "../../engine/core/read.ts";
 import type { Store } from "../../engine/core/store.ts";
 
 export interface Home {

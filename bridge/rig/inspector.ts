@@ -1,8 +1,7 @@
 // Readings of the tree and runs of the tests that report what they are told to, when they are told to.
 
-import type { TreeSeen } from "../../engine/adapters/disk/tree.ts";
 import { sha256 } from "../../engine/core/texts.ts";
-import type { Inspector } from "../../engine/features/calls/errands.ts";
+import type { TreeSeen } from "../../engine/features/changes/tree.ts";
 import type { SuiteSeen } from "../../engine/features/verify/suite.ts";
 import { TestState } from "../../model/workspace/verify.ts";
 import type { Act, Effect } from "./acts.ts";
@@ -41,7 +40,7 @@ export function suiteFrom(exitCode: number, words: string[]): SuiteSeen {
   };
 }
 
-export class HandInspector implements Inspector {
+export class HandInspector {
   readonly #note: (effect: Effect) => void;
   #tree: ((seen: TreeSeen) => void) | undefined;
   #tests: ((seen: SuiteSeen) => void) | undefined;
@@ -54,15 +53,15 @@ export class HandInspector implements Inspector {
     return this.#tree ? "tree" : this.#tests ? "tests" : null;
   }
 
-  readTree(): Promise<TreeSeen> {
+  readonly readTree = (): Promise<TreeSeen> => {
     this.#note({ kind: "tree" });
     return new Promise((resolve) => (this.#tree = resolve));
-  }
+  };
 
-  runSuite(): Promise<SuiteSeen> {
+  readonly runSuite = (): Promise<SuiteSeen> => {
     this.#note({ kind: "tests" });
     return new Promise((resolve) => (this.#tests = resolve));
-  }
+  };
 
   report(act: Extract<Act, { kind: "tree" | "tests" }>): void {
     if (act.kind === "tree" && this.#tree) this.#tree(act.seen);

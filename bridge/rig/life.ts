@@ -1,8 +1,8 @@
-// One life of the real engine, from opening a session to dying. It runs Runtime, Effects and Work as they
+// One life of the real engine, from opening a session to dying. It runs Runtime and its features as they
 // are; only the clock, the provider and what the tools and the children do are in the caller's hands.
 
 import { newId } from "../../engine/base/ids.ts";
-import type { Observation } from "../../engine/core/loop.ts";
+import type { Observation } from "../../engine/core/input-texts.ts";
 import type { Attempt, Outcome } from "../../engine/core/provider.ts";
 import { readJournal } from "../../engine/core/read.ts";
 import { EMPTY_HEAD } from "../../engine/core/record.ts";
@@ -10,11 +10,13 @@ import { restore } from "../../engine/core/restore.ts";
 import type { Store } from "../../engine/core/store.ts";
 import type { WorkContext } from "../../engine/core/tool.ts";
 import { ownChanges } from "../../engine/features/budgets/open.ts";
-import { observeMessage } from "../../engine/features/calls/observations.ts";
 import { observeRestored } from "../../engine/features/protection/guard.ts";
+import { nestedCallRunner } from "../../engine/session/features.ts";
+import { observeMessage } from "../../engine/session/inbox.ts";
 import { setupFrom } from "../../engine/session/plan.ts";
 import { rewindOpen } from "../../engine/session/rewind.ts";
-import { Runtime } from "../../engine/session/runtime.ts";
+import type { Runtime } from "../../engine/session/runtime.ts";
+import { startRuntime } from "../../engine/session/start.ts";
 import { Views } from "../../engine/views/views.ts";
 import { NEW_SESSION } from "../../model/session/evolve.ts";
 import { callOf, workOf } from "../../model/session/lookup.ts";
@@ -92,7 +94,7 @@ export class Life {
       ? await restore(store, row, views.see)
       : { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts: new Map() };
     if (row) await views.applyCuts(readJournal(store, row), row.head.sequence);
-    this.#runtime = new Runtime({
+    this.#runtime = startRuntime({
       id,
       name: null,
       host,
@@ -133,7 +135,10 @@ export class Life {
 
   #run(tool: string, context: WorkContext): Promise<number | null> {
     const work = workOf(context.callId);
-    const gate = tool === "bash" && this.#parts.processes ? processGate(context) : functionGate(context);
+    const gate =
+      tool === "bash" && this.#parts.processes
+        ? processGate({ ...context, ...this.runtime.services })
+        : functionGate(context);
     this.gates.set(work, gate);
     this.#contexts.set(work, context);
     this.#note({ kind: "run", work, tool });
@@ -208,10 +213,10 @@ export class Life {
       case "nest": {
         const call = { parent: callOf(act.work), name: "bash", input: { command: act.command } } as const;
         // If the loop halts, `settle` says why.
-        this.#contexts
-          .get(act.work)
-          ?.runNested(call, (_, context) => this.#run("nested", context))
-          .catch(() => {});
+        const { parts, loop, secrets, services } = this.runtime;
+        nestedCallRunner({ plan: parts.plan, loop, secrets, services })(call, (_, context) =>
+          this.#run("nested", context),
+        ).catch(() => {});
         break;
       }
       case "spawn":

@@ -5,8 +5,8 @@ import { ruleSettings, Settings, type SettingsInput } from "../../engine/base/se
 import type { Provider } from "../../engine/core/provider.ts";
 import type { Tool } from "../../engine/core/tool.ts";
 import { bash } from "../../engine/features/calls/bash.ts";
-import { clientTool } from "../../engine/features/calls/client.ts";
 import { jobs } from "../../engine/features/calls/jobs.ts";
+import { clientTool } from "../../engine/features/clients/feature.ts";
 import { configFrom, modelsOf } from "../../engine/session/config.ts";
 import type { Plan } from "../../engine/session/plan.ts";
 import type { ToolTraits } from "../../model/session/schema/facts.ts";

@@ -1,9 +1,10 @@
 // A gate that is a real process, run by the real bash tool. It takes its orders from numbered files, and
 // notes TERM without obeying it, so only KILL or an order ends it.
+
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import type { WorkContext } from "../../engine/core/tool.ts";
-import { bash } from "../../engine/features/calls/bash.ts";
+import { bash, type ShellServices } from "../../engine/features/calls/bash.ts";
 import { eventually, type Gate } from "./gate.ts";
 
 function script(name: string): string {
@@ -26,7 +27,7 @@ function isAlive(pid: number): boolean {
   }
 }
 
-export function processGate(context: WorkContext): Gate {
+export function processGate(context: WorkContext & ShellServices): Gate {
   const file = (suffix: string | number): string => path.join(context.cwd, `${context.callId}.${suffix}`);
   let [orders, bytesOwed, toldToExit, hasEnded] = [0, 0, false, false];
   const order = (line: string): void => {

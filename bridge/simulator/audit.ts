@@ -1,6 +1,6 @@
 // What must be true of the journal that a simulated run leaves.
 import { replay } from "../../engine/audit/replay.ts";
-import type { Link } from "../../engine/core/read.ts";
+import type { Link } from "../../engine/core/chain.ts";
 import { committedEventsOf } from "../../engine/core/record.ts";
 
 async function* streamed(links: Link[]): AsyncGenerator<Link> {

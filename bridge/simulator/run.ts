@@ -1,7 +1,7 @@
 // One simulated run: a seed's scenario with crashes, then calm until the turn is answered, then the checks.
 import type Database from "better-sqlite3";
 import { newId } from "../../engine/base/ids.ts";
-import type { Link } from "../../engine/core/read.ts";
+import type { Link } from "../../engine/core/chain.ts";
 import type { Effect } from "../rig/acts.ts";
 import { type Home, journalOf } from "../rig/home.ts";
 import { Life } from "../rig/life.ts";

@@ -2,12 +2,13 @@
 // engine it borrows only the making of ids and hashes, and the reading of facts.
 
 import { newId } from "../../engine/base/ids.ts";
-import type { Observation } from "../../engine/core/loop.ts";
+import type { Observation } from "../../engine/core/input-texts.ts";
 import { type PutText, refTo } from "../../engine/core/texts.ts";
-import { observeSuite, observeTree } from "../../engine/features/calls/errand-observations.ts";
 import { fingerprintOf } from "../../engine/features/calls/fingerprint.ts";
 import { intentOf } from "../../engine/features/calls/observations.ts";
+import { observeTree } from "../../engine/features/changes/feature.ts";
 import { observeRestored } from "../../engine/features/protection/guard.ts";
+import { observeSuite } from "../../engine/features/verify/feature.ts";
 import { type Plan, setupFrom } from "../../engine/session/plan.ts";
 import type { FrameFacts, LineFacts } from "../../model/python/frames.ts";
 import { alarmsOf } from "../../model/session/clock.ts";

@@ -1,7 +1,7 @@
 // The facts that the model's side needs of the world: the sizes of its context, and its budgets.
 
 import { replyIdOf } from "../../engine/base/ids.ts";
-import type { Observation } from "../../engine/core/loop.ts";
+import type { Observation } from "../../engine/core/input-texts.ts";
 import type { Outcome } from "../../engine/core/provider.ts";
 import {
   type CommittedEvent,
@@ -11,8 +11,7 @@ import {
 } from "../../engine/core/record.ts";
 import type { Texts } from "../../engine/core/texts.ts";
 import { costOf } from "../../engine/features/budgets/pricing.ts";
-import { observeSummary } from "../../engine/features/calls/errand-observations.ts";
-import { type Biller, observeOutcome } from "../../engine/features/calls/observations.ts";
+import { type Biller, observeOutcome, observeSummary } from "../../engine/features/requests/observations.ts";
 import type { Plan } from "../../engine/session/plan.ts";
 import { summaryRequest } from "../../engine/views/context/summary-request.ts";
 import { Prompt } from "../../engine/views/prompt.ts";

@@ -9,7 +9,7 @@ import type { Config } from "../../model/session/schema/facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import { holdsMask } from "../base/secrets/secrets.ts";
 import { Settings } from "../base/settings/schema.ts";
-import type { Link } from "../core/read.ts";
+import type { Link } from "../core/chain.ts";
 import { compared, type Mismatch } from "./facts/mismatch.ts";
 
 /** What a parent had when it spawned a subagent. */

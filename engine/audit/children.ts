@@ -7,7 +7,7 @@ import type { DataOf } from "../../model/session/schema/events.ts";
 import type { Config } from "../../model/session/schema/facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { Layer } from "../base/settings/check.ts";
-import { JournalDamage, type Link } from "../core/read.ts";
+import { JournalDamage, type Link } from "../core/chain.ts";
 import { childrenById, type JournalSource } from "../core/source.ts";
 import { checkBirth, checkChildEnd, type Reported } from "./child-links.ts";
 import type { Mismatch } from "./facts/mismatch.ts";

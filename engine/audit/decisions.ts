@@ -4,7 +4,7 @@ import type { Event } from "../../model/session/schema/events.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import { messageOf } from "../base/errors.ts";
-import type { Link } from "../core/read.ts";
+import type { Link } from "../core/chain.ts";
 import { firstDifference } from "./difference.ts";
 import type { Finding } from "./findings.ts";
 

@@ -1,6 +1,6 @@
 // A rewind or a fork is told how things stood at its target. This reads the journal again to see if they did.
 import type { Past } from "../../model/session/schema/inputs.ts";
-import type { Link } from "../core/read.ts";
+import type { Link } from "../core/chain.ts";
 import type { JournalSource } from "../core/source.ts";
 import { lookBack } from "../views/past.ts";
 import { firstDifference } from "./difference.ts";

@@ -1,6 +1,6 @@
 // The half of an audit that needs texts: reading the chain, checking each fact, and rebuilding each request.
 import { versionSupport } from "../../model/audit/audit.ts";
-import type { Link } from "../core/read.ts";
+import type { Link } from "../core/chain.ts";
 import { committedEventsOf } from "../core/record.ts";
 import type { JournalSource } from "../core/source.ts";
 import { FactCheck } from "./facts/check.ts";

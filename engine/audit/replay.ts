@@ -3,7 +3,7 @@ import { type Break, Trace } from "../../laws/session/trace.ts";
 import { auditIsOk, type KnownVersions } from "../../model/audit/audit.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { Layer } from "../base/settings/check.ts";
-import { JournalDamage, type Link } from "../core/read.ts";
+import { JournalDamage, type Link } from "../core/chain.ts";
 import { committedEventsOf, EMPTY_HEAD, type Head } from "../core/record.ts";
 import type { JournalPlace, JournalSource } from "../core/source.ts";
 import { ChildrenCheck } from "./children.ts";

@@ -5,7 +5,7 @@ import { callOf, limitsOf } from "../../model/session/lookup.ts";
 import type { Report } from "../../model/session/schema/facts.ts";
 import type { OpenCall, OpenJob, SessionState } from "../../model/session/schema/state.ts";
 import { counted } from "../base/text.ts";
-import type { Link } from "../core/read.ts";
+import type { Link } from "../core/chain.ts";
 import type { Finding } from "./findings.ts";
 
 export interface UsedReport {

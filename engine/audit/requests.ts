@@ -1,6 +1,6 @@
 // Compares rebuilt requests with the hashes that were recorded when they were sent.
 import type { RequestDigest } from "../../model/session/schema/facts.ts";
-import { RENDERER_VERSION } from "../adapters/providers/index.ts";
+import { RENDERER_VERSION } from "../adapters/providers/renderer.ts";
 import { badInput } from "../base/errors.ts";
 import { counted } from "../base/text.ts";
 import { type CommittedEvent, committedEventsOf } from "../core/record.ts";

@@ -1,8 +1,8 @@
 // Holds the versions that a journal's records claim to those that this release knows.
 import { type KnownVersions, versionMayFollow, versionSupport } from "../../model/audit/audit.ts";
 import { OLDEST_RULES_KEPT, RULES_VERSION } from "../../model/session/decide.ts";
-import { RENDERER_VERSION } from "../adapters/providers/index.ts";
-import type { Link } from "../core/read.ts";
+import { RENDERER_VERSION } from "../adapters/providers/renderer.ts";
+import type { Link } from "../core/chain.ts";
 import type { Findings } from "./findings.ts";
 
 /** No release wrote a lower one. */

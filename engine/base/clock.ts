@@ -18,3 +18,14 @@ export const systemClock: Clock = {
     return () => clearTimeout(timer);
   },
 };
+
+/** Calls `wake` once `ms` have really passed, though a timer may fire early. Returns what cancels it. */
+export function afterAtLeast(clock: Clock, ms: number, wake: () => void): () => void {
+  const due = clock.monotonic() + ms;
+  const check = (): void => {
+    if (clock.monotonic() >= due) wake();
+    else cancel = clock.after(due - clock.monotonic(), check);
+  };
+  let cancel = clock.after(ms, check);
+  return () => cancel();
+}

@@ -100,3 +100,15 @@ export function makePrivateFile(file: string): void {
     if (codeOf(error) !== "EEXIST") throw error;
   }
 }
+
+export function placesIn(home: string) {
+  const folder = path.join(home, "kernel");
+  return {
+    folder,
+    defaultRequirements: path.join(home, "kernel-requirements.txt"),
+    lock: path.join(folder, "setup.lock"),
+    venvs: path.join(folder, "venvs"),
+    cache: path.join(folder, "cache"),
+    choice: path.join(folder, "installed.json"),
+  };
+}

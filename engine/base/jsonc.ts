@@ -1,9 +1,9 @@
 // JSON as editors save it: a BOM, CRLF, comments and trailing commas change nothing.
 import { readFileSync } from "node:fs";
 import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
+import { decodeText } from "./decode.ts";
 import { badInput, messageOf } from "./errors.ts";
 import { MAX_NESTING, TOO_DEEP } from "./nesting.ts";
-import { decodeText } from "./text.ts";
 
 function refuseRepeats(path: string, text: string, guarded: readonly string[]): void {
   const seen = new Set<string>();

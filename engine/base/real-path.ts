@@ -41,3 +41,16 @@ export function segmentsOf(real: string): Segments {
 export function holds(folder: string, inner: string): boolean {
   return isInside(segmentsOf(folder), segmentsOf(inner));
 }
+
+/** A path that cannot be resolved cannot be opened either, so it is kept as it is. */
+export function realOrGiven(name: string): string {
+  try {
+    return realPlace(path.resolve(name));
+  } catch {
+    return path.resolve(name);
+  }
+}
+
+export function pathOf(segments: Segments): string {
+  return `/${segments.join("/")}`;
+}

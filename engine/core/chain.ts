@@ -1,7 +1,6 @@
 // Checks a journal's records one after another, wherever they are read from.
 import { LawfulError } from "../base/errors.ts";
 import { decodeRecord } from "./codec.ts";
-import { JournalDamage, type Link } from "./read.ts";
 import { EMPTY_HEAD, type Head, type JournalRecord, type SealedRecord } from "./record.ts";
 import { hashesIn, sha256, type Texts } from "./texts.ts";
 
@@ -78,4 +77,29 @@ export class Chain {
     }
     return texts;
   }
+}
+
+/** The first place where a journal is not as it was written. */
+export class JournalDamage extends LawfulError {
+  /** The first event that cannot be trusted. */
+  readonly sequence: number;
+  readonly finding: string;
+
+  constructor(sessionId: string, after: Head, cause: string) {
+    const finding = `record ${after.position + 1} is damaged: ${cause}`;
+    const sound = `it is sound up to event ${after.sequence}, so restore it from a backup or go on from there with "lawful fork ${sessionId} --at ${after.sequence}"`;
+    super("journal_unreadable", `in ${sessionId}, ${finding}; ${sound}`);
+    this.sequence = after.sequence + 1;
+    this.finding = finding;
+  }
+}
+
+export interface Link {
+  record: JournalRecord;
+  /** Its JSON, as it was hashed. */
+  body: string;
+  hash: string;
+  /** The journal's head before this record. */
+  after: Head;
+  texts: Texts;
 }

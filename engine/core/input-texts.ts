@@ -2,7 +2,6 @@
 
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
-import type { Observation } from "./loop.ts";
 import { hashesIn, type PutText, refTo, type Texts } from "./texts.ts";
 
 function textsUsedBy(input: Input, offered: readonly Texts[]): [string, string][] {
@@ -40,3 +39,16 @@ export function textsNeededBy(state: SessionState, texts: Texts): Texts {
   const needed = hashesIn([calls, jobs, mail, answer, verifying, compacting, ending]);
   return new Map([...texts].filter(([hash]) => needed.has(hash)));
 }
+
+export type Untimed<Each> = Each extends Input ? Omit<Each, "now"> : never;
+
+/**
+ * Makes an input when its turn comes, or null if it has gone stale. The loop adds the time. `reuse` takes
+ * texts that were read from a journal, for an input that refers to them again. `put` masks secrets, and
+ * `putAsWritten` is for what a model wrote, which must run as it was written.
+ */
+export type Observation = (
+  put: PutText,
+  reuse: (texts: Texts) => void,
+  putAsWritten: PutText,
+) => Untimed<Input> | null;

@@ -1,17 +1,17 @@
-// input -> decide -> commit -> evolve -> react. One input at a time, and nothing before it is durable.
+// input -> decide -> commit -> evolve -> effects. One input at a time, and nothing before it is durable.
 
 import { isDecidedAgain } from "../../model/limits/commit.ts";
 import { alarmsOf } from "../../model/session/clock.ts";
 import { decide, RULES_VERSION } from "../../model/session/decide.ts";
 import { evolve } from "../../model/session/evolve.ts";
+import type { Event } from "../../model/session/schema/events.ts";
 import type { Report } from "../../model/session/schema/facts.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { Funds } from "../../model/session/schema/long-run-facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { Clock } from "../base/clock.ts";
-import type { TreeSpending } from "../features/budgets/tree-spending.ts";
 import { debitsIn } from "./debits.ts";
-import { inputFrom, textsNeededBy } from "./input-texts.ts";
+import { inputFrom, type Observation, textsNeededBy } from "./input-texts.ts";
 import { MemoryRefused, type MemoryWrite } from "./memory-store.ts";
 import {
   type CommittedEvent,
@@ -21,32 +21,10 @@ import {
   type JournalRecord,
   seal,
 } from "./record.ts";
-import { sessionRowAfter } from "./session-row.ts";
+import type { RestoredState } from "./restore.ts";
+import { type SessionIdentity, sessionRowAfter } from "./session-row.ts";
 import { StaleFunds, type Store } from "./store.ts";
 import type { PutText, Texts } from "./texts.ts";
-
-type Untimed<Each> = Each extends Input ? Omit<Each, "now"> : never;
-
-/**
- * Makes an input when its turn comes, or null if it has gone stale. The loop adds the time. `reuse` takes
- * texts that were read from a journal, for an input that refers to them again. `put` masks secrets, and
- * `putAsWritten` is for what a model wrote, which must run as it was written.
- */
-export type Observation = (
-  put: PutText,
-  reuse: (texts: Texts) => void,
-  putAsWritten: PutText,
-) => Untimed<Input> | null;
-
-/** Where a journal left a session. */
-export interface RestoredState {
-  state: SessionState;
-  head: Head;
-  /** The session's clock, which stands still while no process has it open. */
-  now: number;
-  /** The texts that `state` refers to. */
-  texts: Texts;
-}
 
 /** The world outside the loop. */
 export interface LoopHooks {
@@ -59,16 +37,21 @@ export interface LoopHooks {
   halt(error: unknown): void;
 }
 
+/** What the other sessions of a tree have spent, which counts against the same limit. */
+export interface SharedSpending {
+  factsFor(sessionId: string): Input["spending"];
+  see(sessionId: string, events: readonly Event[], state: SessionState): void;
+}
+
 export interface LoopParts {
-  /** A fork has a `parent` until its first record is written. */
-  session: { id: string; name: string | null; cwd: string; epoch: number; parent?: string };
+  session: SessionIdentity;
   from: RestoredState;
   store: Pick<Store, "commit">;
   clock: Clock;
   hideSecrets(text: string): string;
   hooks: LoopHooks;
   /** Absent in a loop that starts nothing. */
-  spending?: TreeSpending;
+  spending?: SharedSpending;
 }
 
 interface Submission {

@@ -35,6 +35,8 @@ export interface Head {
   summaries?: boolean;
   /** Absent in a setup that renderer 1 wrote for. */
   wire?: Wire | undefined;
+  /** True once a chat server has refused a user's message directly after a tool's result. */
+  needsBridge?: boolean;
 }
 
 /** What an encoder writes for. */

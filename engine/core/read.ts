@@ -1,5 +1,5 @@
 // Reads a journal in order and checks each link of its chain. Nothing is ever skipped.
-import { LawfulError } from "../base/errors.ts";
+import { JournalDamage, type Link } from "./chain.ts";
 import {
   type CommittedEvent,
   committedEventsOf,
@@ -8,38 +8,13 @@ import {
   type SealedRecord,
 } from "./record.ts";
 import type { SessionRow, Store } from "./store.ts";
-import { hashesIn, refsInJson, type Texts } from "./texts.ts";
+import { hashesIn, refsInJson } from "./texts.ts";
 
 /** One query serves many records, unless their texts are too large to hold together. */
 const BATCH_TEXT_BYTES = 1024 * 1024;
 
 /** Loaded on first use: its schemas take time to build, and a new run reads no journal. */
 let checking: typeof import("./chain.ts") | undefined;
-
-export interface Link {
-  record: JournalRecord;
-  /** Its JSON, as it was hashed. */
-  body: string;
-  hash: string;
-  /** The journal's head before this record. */
-  after: Head;
-  texts: Texts;
-}
-
-/** The first place where a journal is not as it was written. */
-export class JournalDamage extends LawfulError {
-  /** The first event that cannot be trusted. */
-  readonly sequence: number;
-  readonly finding: string;
-
-  constructor(sessionId: string, after: Head, cause: string) {
-    const finding = `record ${after.position + 1} is damaged: ${cause}`;
-    const sound = `it is sound up to event ${after.sequence}, so restore it from a backup or go on from there with "lawful fork ${sessionId} --at ${after.sequence}"`;
-    super("journal_unreadable", `in ${sessionId}, ${finding}; ${sound}`);
-    this.sequence = after.sequence + 1;
-    this.finding = finding;
-  }
-}
 
 /** Splits a page into runs of records whose texts are fetched together. */
 function* batchesOf(page: SealedRecord[]): Generator<{ records: SealedRecord[]; hashes: Set<string> }> {

@@ -1,8 +1,16 @@
 import { clientCalls, configOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
-import type { LoopParts } from "./loop.ts";
 import type { JournalRecord } from "./record.ts";
 import type { Append } from "./store.ts";
+
+export interface SessionIdentity {
+  id: string;
+  name: string | null;
+  cwd: string;
+  epoch: number;
+  /** A fork has one until its first record is written. */
+  parent?: string;
+}
 
 type SessionRow = Pick<Append, "sessionId" | "name" | "epoch" | "parent" | "spawnedBy" | "summary">;
 
@@ -10,7 +18,7 @@ type SessionRow = Pick<Append, "sessionId" | "name" | "epoch" | "parent" | "spaw
 export function sessionRowAfter(
   { input, ts }: JournalRecord,
   state: SessionState,
-  session: LoopParts["session"],
+  session: SessionIdentity,
 ): SessionRow {
   return {
     sessionId: session.id,

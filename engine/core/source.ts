@@ -1,6 +1,7 @@
 // A journal to read, whether it is in a store or in an exported file.
-import type { StorePlace } from "../adapters/store/open.ts";
-import { type Link, readJournal } from "./read.ts";
+
+import type { Link } from "./chain.ts";
+import { readJournal } from "./read.ts";
 import type { SessionRow, Store } from "./store.ts";
 
 export interface JournalSource {
@@ -37,4 +38,12 @@ export function spawnedIn({ sessionId }: Pick<JournalSource, "sessionId">, { rec
 
 export async function childrenById(source: JournalSource): Promise<Map<string, JournalSource>> {
   return new Map(((await source.children?.()) ?? []).map((child) => [child.sessionId, child]));
+}
+
+export interface StorePlace {
+  home: string;
+  /** A PostgreSQL URL. */
+  database: string | null;
+  /** Nothing will be written, so a home that is read-only or full will do. */
+  readsOnly?: boolean | undefined;
 }

@@ -2,27 +2,10 @@
 
 import * as z from "zod";
 import type { Usage } from "../../model/common/usage.ts";
-import type { Spend, SpendLimit } from "../../model/limits/spend-limit.ts";
 import type { Limits } from "../../model/output/window.ts";
 import type { FrameFacts, LineFacts } from "../../model/python/frames.ts";
-import type {
-  Image,
-  Intent,
-  NestedTool,
-  RefusalFacts,
-  ToolTraits,
-} from "../../model/session/schema/facts.ts";
-import type { Funds } from "../../model/session/schema/long-run-facts.ts";
-import type { Shell } from "../adapters/process/shell.ts";
+import type { Image, Intent, RefusalFacts, ToolTraits } from "../../model/session/schema/facts.ts";
 import type { Secrets } from "../base/secrets/secrets.ts";
-import type { NetworkLayer } from "../base/settings/network.ts";
-import type { PendingClientCalls } from "../features/calls/client.ts";
-import type { Children } from "../features/calls/subagents.ts";
-import type { PendingWrites } from "../features/files/edit/pending.ts";
-import type { Mounts } from "../features/files/mounts.ts";
-import type { Paths } from "../features/files/paths.ts";
-import type { History } from "../features/history/history.ts";
-import type { KernelHost } from "../features/python/host.ts";
 import type { ToolSpec } from "./provider.ts";
 
 /** Each report returns false, and is not kept, once the call has ended. */
@@ -45,61 +28,12 @@ export interface ToolContext {
 
 export type ToolImage = Omit<Image, "base64"> & { base64: string };
 
-export interface DynamicTool {
-  name: string;
-  description: string;
-  /** Null if its source gave none that is an object. */
-  inputSchema: Record<string, unknown> | null;
-}
-
-export interface Catalog {
-  tools: DynamicTool[];
-  /** Why the list may not be whole. */
-  notes: string[];
-}
-
-/** Tools that are reached through `dyn`. Names here lack the "SOURCE/" that the model writes. */
-export interface ToolSource {
-  list(): Promise<Catalog>;
-  /** What runs the tool of exactly this name, or null. It reports through the context, and throws to fail. */
-  find(
-    tool: string,
-  ): Promise<((input: Record<string, unknown>, context: WorkContext) => Promise<void>) | null>;
-}
-
-/** What code in the kernel asks for, as a call of the tool that does the same. `parent` is the call that ran it. */
-export interface NestedCall {
-  parent: string;
-  name: NestedTool;
-  input: object;
-}
-
-/** What every call of a session shares. */
+/** What every call of a session shares. A feature gives its own tools whatever else they need. */
 export interface ToolEnvironment {
   readonly cwd: string;
-  readonly shell: Shell;
   readonly secrets: Secrets;
-  /** The names of the user's credentials that commands do not get. */
-  readonly withheldVariables: readonly string[];
-  readonly paths: Paths;
-  /** What the run and its subagents have spent, and their limit. */
-  runSpending?(): { limit: SpendLimit; spent: Spend };
-  /** Absent with the sandbox off. */
-  readonly guard?: { checkWrite(real: string, name: string): void } | undefined;
-  readonly mounts?: Mounts | undefined;
-  readonly network: readonly NetworkLayer[];
-  readonly sources: ReadonlyMap<string, ToolSource>;
-  readonly history: History;
-  readonly kernel: KernelHost;
-  readonly client: Pick<PendingClientCalls, "resultOf">;
-  children(): Promise<Children>;
-  /** Journals the call, and runs it if the policy admits it. Resolves to why it was refused, or to null. */
-  runNested(call: NestedCall, run: Tool["run"]): Promise<string | null>;
-  /** The budgets over the session as they stand now. */
-  funds(): Promise<Funds | undefined>;
-  /** The content hash that the conversation last saw for the file at this real path. */
-  lastSeen(file: string): string | undefined;
-  readonly pendingWrites: PendingWrites;
+  /** Replaces the engine's private paths in an error message with those that the model knows. */
+  rewritePaths?(message: string): string;
 }
 
 /** What the built-in tools have beside. */
@@ -124,7 +58,8 @@ export class Refusal extends Error {
   }
 }
 
-export interface Tool {
+/** All that is known of a tool before a session opens. */
+export interface ToolInfo {
   spec: ToolSpec;
   traits: ToolTraits;
   /** How long it may take to report its end after being forced to stop. */
@@ -135,8 +70,12 @@ export interface Tool {
   intent?(input: unknown): Intent | null;
   /** The shell command in them, for the policy's patterns. */
   command?(input: Record<string, unknown>): unknown;
+}
+
+/** `Services` is what its feature adds to the context of each call. */
+export interface Tool<Services = unknown> extends ToolInfo {
   /** Resolves to a command's exit code, or to null. */
-  run(input: unknown, context: WorkContext): Promise<number | null>;
+  run: (input: unknown, context: WorkContext & Services) => Promise<number | null>;
 }
 
 export function specOf(name: string, description: string, input: z.ZodType): ToolSpec {
@@ -178,3 +117,6 @@ export function parseArguments(text: string): Record<string, unknown> | null {
     return null;
   }
 }
+
+/** The tools that this process can run, by name. */
+export type Toolbox = ReadonlyMap<string, ToolInfo>;

@@ -1,24 +1,27 @@
 // Puts a plan together once its model, directory and settings are chosen.
 
 import type { Config, Mount } from "../../model/session/schema/facts.ts";
-import { checkedSandboxCwd } from "../adapters/process/transport.ts";
+import { checkedSandboxCwd } from "../adapters/process/transports.ts";
 import { openProvider, wireFor } from "../adapters/providers/index.ts";
-import { isKnownPrefix, splitModelName } from "../adapters/providers/model-name.ts";
+import { isKnownPrefix } from "../adapters/providers/model-name.ts";
 import { portableSpec } from "../adapters/providers/schemas.ts";
 import { sealProviders, unsealProviders } from "../adapters/providers/secrets.ts";
 import { chooseConfinement } from "../adapters/sandbox/choose.ts";
 import { isSandboxed } from "../adapters/sandbox/folders.ts";
 import { badInput } from "../base/errors.ts";
+import type { Vault } from "../base/secrets/vault.ts";
 import type { Layer } from "../base/settings/check.ts";
 import { checkDeniedNames } from "../base/settings/policy.ts";
+import { splitModelName } from "../base/settings/providers.ts";
 import { sandboxDefault } from "../base/settings/sandbox.ts";
 import { Settings } from "../base/settings/schema.ts";
+import { FILE_TOOLS } from "../features/files/feature.ts";
 import { planServers } from "../features/mcp/plan.ts";
-import type { Vault } from "../features/mcp/vault.ts";
 import { mountsNote } from "../features/memories/plan.ts";
 import { configFrom, modelsOf } from "./config.ts";
 import { offeredTools } from "./offered-tools.ts";
-import type { Earlier, Plan, ServedOptions } from "./plan.ts";
+import type { ServedOptions } from "./options.ts";
+import type { Earlier, Plan } from "./plan.ts";
 import { canRunCode, defaultSandboxNote, sandboxNote, systemPrompt } from "./system-prompt.ts";
 import { toolsOf, withClientTools } from "./tool-list.ts";
 import { loadTools } from "./tool-setup.ts";
@@ -26,8 +29,6 @@ import { BUILT_IN_TOOLS } from "./toolbox.ts";
 
 const AUTO_VERIFY_UNDER_TRANSPORT =
   'verify is "auto", whose report goes to the engine\'s home, where a transport cannot write; give the command itself, as in --verify "npm test"';
-
-const FILE_TOOLS = ["read_file", "write_file", "edit_file", "grep_files", "glob_files", "list_directory"];
 
 interface Choices {
   model: string;
@@ -116,7 +117,7 @@ export async function planOf(
   const notes = [
     canRunCode(offers) ? defaultSandboxNote(sandbox) : null,
     canRunCode(offers) ? sandboxNote(cwd, sandboxCwd, settings.transport === "bubblewrap") : null,
-    FILE_TOOLS.some(offers) ? mountsNote(mounts, cwd) : null,
+    FILE_TOOLS.some(({ spec }) => offers(spec.name)) ? mountsNote(mounts, cwd) : null,
     child?.note ?? null,
   ];
   const system =

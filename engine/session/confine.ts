@@ -1,11 +1,12 @@
 // Gives a session's file tools and its commands the same bounds.
 
-import { sandboxTransport, type Transport, transportFor } from "../adapters/process/transport.ts";
+import { Paths } from "../adapters/disk/paths.ts";
+import type { Transport } from "../adapters/process/transport.ts";
+import { sandboxTransport, transportFor } from "../adapters/process/transports.ts";
 import { foldersOf, isSandboxed } from "../adapters/sandbox/folders.ts";
 import { planSandbox } from "../adapters/sandbox/plan.ts";
 import { artifactFolder, sessionFolder, workspacesFolder } from "../base/home.ts";
-import { Paths } from "../features/files/paths.ts";
-import type { RuntimeParts } from "./runtime.ts";
+import type { RuntimeParts } from "./parts.ts";
 
 /** `env` is what commands get. It throws bad input if the sandbox cannot enforce those bounds. */
 export function confine(

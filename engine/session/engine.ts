@@ -5,7 +5,7 @@ import { isOpen, type Phase } from "../../model/turn/turn.ts";
 import { markHomeAsUsed } from "../adapters/postgres/homes.ts";
 import { keepReserve, usingReserve } from "../adapters/sqlite/reserve.ts";
 import { findSession } from "../adapters/store/find.ts";
-import { openStore, resolveDatabase, type StorePlace, storeExists } from "../adapters/store/open.ts";
+import { openStore, resolveDatabase, storeExists } from "../adapters/store/open.ts";
 import { systemClock } from "../base/clock.ts";
 import { badInput, LawfulError } from "../base/errors.ts";
 import { resolveHome } from "../base/home.ts";
@@ -14,17 +14,26 @@ import { checkOptionNames } from "../base/options.ts";
 import { maskedMessage } from "../base/secrets/secrets.ts";
 import { committedAfter } from "../core/read.ts";
 import type { CommittedEvent } from "../core/record.ts";
+import type { StorePlace } from "../core/source.ts";
 import type { SessionRow, Store } from "../core/store.ts";
 import { type Budgets, HomeBudgets } from "../features/budgets/budgets.ts";
 import { checkPriced, ownChanges } from "../features/budgets/open.ts";
 import { HomeMemories, type Memories } from "../features/memories/memories.ts";
 import { deleteTree } from "./delete.ts";
 import { createRuntime, type Opener, openRuntime } from "./open.ts";
-import { checkCreateOptions, checkOpenOptions } from "./options.ts";
-import { type CreateOptions, type OpenOptions, planNew, type ServedOptions } from "./plan.ts";
+import {
+  type CreateOptions,
+  checkCreateOptions,
+  checkOpenOptions,
+  type OpenOptions,
+  type ServedOptions,
+} from "./options.ts";
+import type { Host, RuntimeParts } from "./parts.ts";
+import { planNew } from "./planner.ts";
 import type { PruneOptions, PruneReport } from "./prune/report.ts";
-import { type Host, Runtime, type RuntimeParts } from "./runtime.ts";
+import type { Runtime } from "./runtime.ts";
 import { checkedMessage, OpenSession, type Session } from "./session.ts";
+import { startRuntime } from "./start.ts";
 
 export interface EngineOptions {
   /** Where state is kept. By default LAWFUL_HOME, or else ~/.lawful. */
@@ -159,9 +168,9 @@ export class LocalEngine implements Engine {
   #opener(store: Store): Opener {
     const start = (parts: RuntimeParts): Runtime => {
       this.#assertOpen();
-      const runtime = new Runtime(parts);
+      const runtime = startRuntime(parts);
       this.#open.add(runtime);
-      this.#tellWithheld(runtime.withheldVariables);
+      this.#tellWithheld(runtime.services.withheldVariables);
       for (const warning of parts.plan.warnings ?? []) this.#warn?.(warning);
       for (const notice of parts.plan.notices ?? []) this.#notify?.(notice);
       void runtime.released.then(() => this.#open.delete(runtime));

@@ -5,15 +5,17 @@ import type { SetUp } from "../../model/session/schema/inputs.ts";
 import { badInput, LawfulError } from "../base/errors.ts";
 import { sessionFolder } from "../base/home.ts";
 import { newId } from "../base/ids.ts";
-import { type Link, readJournal } from "../core/read.ts";
+import { readVault, saveVault } from "../base/secrets/vault.ts";
+import type { Link } from "../core/chain.ts";
+import { readJournal } from "../core/read.ts";
 import { checkMayContinue, type Head, type JournalRecord } from "../core/record.ts";
 import type { SessionRow, Store } from "../core/store.ts";
 import type { Texts } from "../core/texts.ts";
-import { readVault, saveVault } from "../features/mcp/vault.ts";
 import { lookBack } from "../views/past.ts";
-import { checkName } from "./plan.ts";
+import type { Host } from "./parts.ts";
+import { checkName } from "./planner.ts";
 import { afterEarlierRewind, checkTarget, nextCompletion, type Orphans } from "./rewind.ts";
-import type { Host, Runtime } from "./runtime.ts";
+import type { Runtime } from "./runtime.ts";
 import { unattendedLoop } from "./unattended.ts";
 
 interface Forked {

@@ -1,8 +1,10 @@
 // Records the messages that others have left for an open session.
+
 import { hasRoomForMail } from "../../model/calls/mail.ts";
+import { newId } from "../base/ids.ts";
+import type { Observation } from "../core/input-texts.ts";
 import type { Loop } from "../core/loop.ts";
 import type { Store } from "../core/store.ts";
-import { observeMessage } from "../features/calls/observations.ts";
 
 /** How often an open turn looks for messages from other processes. */
 const CHECK_EVERY_MS = 250;
@@ -50,4 +52,13 @@ export class Inbox {
     const check = setInterval(() => this.read(), CHECK_EVERY_MS).unref();
     await over.finally(() => clearInterval(check));
   }
+}
+
+/** With `startsTurn`, the message starts a turn unless one is open. */
+export function observeMessage(text: string, startsTurn: boolean, id = newId("message")): Observation {
+  return (put) => ({
+    type: "message",
+    message: { id, text: put(text) },
+    turnId: startsTurn ? newId("turn") : null,
+  });
 }

@@ -1,8 +1,7 @@
 // The limits that a model has when no setting gives them, which a project's file may only lower.
 import { capabilitiesOf } from "../adapters/providers/anthropic/capabilities.ts";
-import { splitModelName } from "../adapters/providers/model-name.ts";
-import { formatOf } from "../adapters/providers/named.ts";
 import type { Layer } from "../base/settings/check.ts";
+import { formatOf, splitModelName } from "../base/settings/providers.ts";
 import { Settings } from "../base/settings/schema.ts";
 import type { ModelLimits } from "../base/settings/trust.ts";
 import { configFrom } from "./config.ts";

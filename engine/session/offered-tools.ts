@@ -3,18 +3,17 @@ import { isOffered } from "../../model/permissions/admission.ts";
 import { admissionFacts } from "../../model/session/routes/refusals.ts";
 import type { Config, Intent } from "../../model/session/schema/facts.ts";
 import type { Settings } from "../base/settings/schema.ts";
-import type { Tool } from "../core/tool.ts";
-import { dyn } from "../features/calls/dyn.ts";
+import type { Toolbox, ToolInfo } from "../core/tool.ts";
 import { jobs } from "../features/calls/jobs.ts";
+import { dyn } from "../features/mcp/dyn.ts";
 import { agents } from "../features/subagents/agents-tool.ts";
 import { spawnAgent } from "../features/subagents/spawn-agent.ts";
 import { webFetch } from "../features/web/web-fetch.ts";
-import type { Toolbox } from "./toolbox.ts";
 
 const PLAIN_RUN = { kind: "run", narrowTo: null } as const;
 
 /** The call of each tool that a policy is least likely to refuse. */
-const MILDEST_CALLS = new Map<Tool | undefined, Intent>([
+const MILDEST_CALLS = new Map<ToolInfo | undefined, Intent>([
   [jobs, { kind: "jobs", action: "list", job: null }],
   [dyn, { ...PLAIN_RUN, target: null }],
   [spawnAgent, { ...PLAIN_RUN, children: "directs" }],
@@ -22,7 +21,7 @@ const MILDEST_CALLS = new Map<Tool | undefined, Intent>([
 ]);
 
 /** The built-in tools that a setting other than the policy turns off. */
-function turnedOff(config: Config, settings: Settings, earlier: Config | undefined): Tool[] {
+function turnedOff(config: Config, settings: Settings, earlier: Config | undefined): ToolInfo[] {
   const maySpawn = (config.origin?.depth ?? 0) < settings.children.maxDepth;
   const mayHaveChildren = earlier !== undefined && (earlier.offered?.includes(agents.spec.name) ?? true);
   const blocksEveryUrl = [settings.network].flat().some(({ blocked }) => blocked.includes("*"));

@@ -7,6 +7,7 @@ import { findSession } from "../adapters/store/find.ts";
 import { badInput } from "../base/errors.ts";
 import { keepFolderPrivate, sessionFolder } from "../base/home.ts";
 import { newId } from "../base/ids.ts";
+import { readVault, saveVault } from "../base/secrets/vault.ts";
 import { readJournal } from "../core/read.ts";
 import { EMPTY_HEAD } from "../core/record.ts";
 import { restore } from "../core/restore.ts";
@@ -14,12 +15,14 @@ import type { Store } from "../core/store.ts";
 import { checkPriced, reopening } from "../features/budgets/open.ts";
 import { OwnSpending } from "../features/budgets/own-spending.ts";
 import { PendingWrites } from "../features/files/edit/pending.ts";
-import { readVault, saveVault } from "../features/mcp/vault.ts";
 import { withoutMounts } from "../features/memories/plan.ts";
 import { restoreAfterCrash, unrecordedChanges } from "../features/protection/guard.ts";
 import { Views } from "../views/views.ts";
-import { type OpenOptions, observeSetup, type Plan, planAgain, setupFrom } from "./plan.ts";
-import type { Host, Runtime, RuntimeParts } from "./runtime.ts";
+import type { OpenOptions } from "./options.ts";
+import type { Host, RuntimeParts } from "./parts.ts";
+import { observeSetup, type Plan, setupFrom } from "./plan.ts";
+import { planAgain } from "./planner.ts";
+import type { Runtime } from "./runtime.ts";
 import { checkNotMasked } from "./secrets.ts";
 
 /** Whoever opens the session: an engine, or a parent. */

@@ -1,8 +1,12 @@
 // Checks the names of the options with which a session is created or opened.
+
 import { badInput } from "../base/errors.ts";
 import { checkOptionNames } from "../base/options.ts";
+import type { SettingsInput } from "../base/settings/schema.ts";
 import { Settings } from "../base/settings/schema.ts";
-import type { OpenOptions, ServedOptions } from "./plan.ts";
+import type { ToolSpec } from "../core/provider.ts";
+import type { ToolDefinition } from "../features/calls/define.ts";
+import type { Blueprint } from "../features/subagents/blueprints/define.ts";
 
 const OPEN_OPTIONS: (keyof OpenOptions)[] = ["model", "tools", "blueprints", "settings"];
 const CREATE_OPTIONS: (keyof ServedOptions)[] = [
@@ -33,4 +37,29 @@ export function checkNoOptions(method: string, extra: readonly unknown[]): void 
   throw badInput(
     `${method} takes no options; give settings to createSession or openSession, and stop a turn with cancel`,
   );
+}
+
+export interface OpenOptions {
+  /** Such as "anthropic/NAME". */
+  model?: string;
+  tools?: readonly ToolDefinition[];
+  /** The specialists that it may spawn, beside those of `extensions` and the shipped one. */
+  blueprints?: readonly Blueprint[];
+  settings?: SettingsInput;
+}
+
+export interface CreateOptions extends OpenOptions {
+  /** The directory that the session works in. It must exist. */
+  cwd: string;
+  /** Unique in the home. */
+  name?: string;
+  /** "session_" and 32 lowercase hex digits. By default a random one. */
+  id?: string;
+  /** Takes the place of the usual guidance. The working directory and AGENTS.md still follow it. */
+  systemPrompt?: string;
+}
+
+/** What the server can add. */
+export interface ServedOptions extends CreateOptions {
+  clientTools?: readonly ToolSpec[];
 }

@@ -9,7 +9,8 @@ import type { CommittedEvent } from "../core/record.ts";
 import { restore } from "../core/restore.ts";
 import type { SessionRow, Store } from "../core/store.ts";
 import { lookBack } from "../views/past.ts";
-import type { Host, Runtime } from "./runtime.ts";
+import type { Host } from "./parts.ts";
+import type { Runtime } from "./runtime.ts";
 import { unattendedLoop } from "./unattended.ts";
 
 /** The jobs that started after the target: those that have ended, and those that have yet to. */

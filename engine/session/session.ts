@@ -11,12 +11,12 @@ import { findSession } from "../adapters/store/find.ts";
 import { badInput, type LawfulError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { checkOptionNames } from "../base/options.ts";
-import type { Observation } from "../core/loop.ts";
+import type { Observation } from "../core/input-texts.ts";
 import type { CommittedEvent } from "../core/record.ts";
-import { observeMessage } from "../features/calls/observations.ts";
 import type { SessionEvent } from "../views/events.ts";
 import type { RunResult } from "../views/result.ts";
 import { forkStored, leaveFor } from "./fork.ts";
+import { observeMessage } from "./inbox.ts";
 import { checkNoOptions } from "./options.ts";
 import { type Orphans, type Rewound, rewindOpen } from "./rewind.ts";
 import type { Runtime } from "./runtime.ts";
@@ -159,7 +159,7 @@ export class OpenSession implements Session {
   }
 
   get withheldVariables(): readonly string[] {
-    return this.#runtime.withheldVariables;
+    return this.#runtime.services.withheldVariables;
   }
 
   async send(text: string): Promise<void> {

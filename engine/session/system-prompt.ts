@@ -3,10 +3,9 @@ import { closeSync, openSync, readSync, statSync } from "node:fs";
 import path from "node:path";
 import type { Confinement } from "../../model/permissions/sandbox.ts";
 import { isSandboxed } from "../adapters/sandbox/folders.ts";
+import { characterStart, decodeText, encodingOf } from "../base/decode.ts";
 import { badInput, messageOf } from "../base/errors.ts";
 import { realPathInProject } from "../base/settings/project.ts";
-import { decodeText, encodingOf } from "../base/text.ts";
-import { characterStart } from "../features/files/read/decode.ts";
 
 const MAX_INSTRUCTION_BYTES = 64 * 1024;
 

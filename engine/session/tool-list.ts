@@ -3,13 +3,13 @@ import * as z from "zod";
 import type { ToolTraits } from "../../model/session/schema/facts.ts";
 import { badInput, LawfulError } from "../base/errors.ts";
 import type { ToolSpec } from "../core/provider.ts";
-import type { Tool } from "../core/tool.ts";
-import { clientTool } from "../features/calls/client.ts";
-import { dyn } from "../features/calls/dyn.ts";
+import type { Toolbox, ToolInfo } from "../core/tool.ts";
+import { clientTool } from "../features/clients/feature.ts";
+import { dyn } from "../features/mcp/dyn.ts";
 import { type BlueprintRegistry, describeBlueprints } from "../features/subagents/blueprints/registry.ts";
 import { spawnAgent } from "../features/subagents/spawn-agent.ts";
 import type { Earlier } from "./plan.ts";
-import { BUILT_IN_TOOLS, type Toolbox } from "./toolbox.ts";
+import { BUILT_IN_TOOLS } from "./toolbox.ts";
 
 function byName<Named extends { name: string }>(items: Iterable<Named>): Named[] {
   return [...new Map([...items].map((item) => [item.name, item])).values()];
@@ -60,7 +60,7 @@ export function withClientTools(
   return new Map([...toolbox, ...specs.map((spec) => [spec.name, clientTool(spec)] as const)]);
 }
 
-function specShown(tool: Tool, registry: BlueprintRegistry): ToolSpec {
+function specShown(tool: ToolInfo, registry: BlueprintRegistry): ToolSpec {
   const { spec } = tool;
   return tool === spawnAgent
     ? { ...spec, description: `${spec.description}\n${describeBlueprints(registry)}` }

@@ -2,9 +2,10 @@
 import type { ToolTraits } from "../../model/session/schema/facts.ts";
 import { anchoredModel } from "../base/settings/layers.ts";
 import type { Settings } from "../base/settings/schema.ts";
+import type { Toolbox } from "../core/tool.ts";
 import { type BlueprintRegistry, blueprintRegistry } from "../features/subagents/blueprints/registry.ts";
 import type { Additions } from "./extensions.ts";
-import { openToolbox, type Toolbox } from "./toolbox.ts";
+import { openToolbox } from "./toolbox.ts";
 
 interface Asked {
   model: string;
@@ -34,7 +35,7 @@ export async function loadTools(
     return { model, settings, toolbox, guidance: null, supplies };
   }
 
-  const { specialistFrom } = await import("../features/subagents/blueprints/specialist.ts");
+  const { specialistFrom } = await import("./subagents/blueprint.ts");
   const { blueprint, toolbox, prompt } = await specialistFrom(registry, settings.blueprint);
   const fixed =
     typeof blueprint.model === "object" && "fixed" in blueprint.model ? blueprint.model.fixed : null;

@@ -1,43 +1,38 @@
 import type { ToolTraits } from "../../model/session/schema/facts.ts";
 import { badInput } from "../base/errors.ts";
-import type { Tool } from "../core/tool.ts";
-import { checkBudget } from "../features/budgets/check-budget.ts";
+import type { Toolbox, ToolInfo } from "../core/tool.ts";
+import { BUDGET_TOOLS } from "../features/budgets/feature.ts";
 import { bash } from "../features/calls/bash.ts";
 import { type ToolDefinition, toolFrom } from "../features/calls/define.ts";
-import { dyn } from "../features/calls/dyn.ts";
+import { CALL_TOOLS } from "../features/calls/feature.ts";
 import { jobs } from "../features/calls/jobs.ts";
 import { editFile } from "../features/files/edit-file.ts";
-import { globFiles } from "../features/files/glob-files.ts";
-import { grepFiles } from "../features/files/grep-files.ts";
-import { listDirectory } from "../features/files/list-directory.ts";
+import { FILE_TOOLS } from "../features/files/feature.ts";
 import { readFile } from "../features/files/read-file.ts";
 import { writeFile } from "../features/files/write-file.ts";
-import { queryHistory } from "../features/history/query-history.ts";
-import { python } from "../features/python/python-tool.ts";
-import { agents } from "../features/subagents/agents-tool.ts";
-import { spawnAgent } from "../features/subagents/spawn-agent.ts";
-import { webFetch } from "../features/web/web-fetch.ts";
+import { HISTORY_TOOLS } from "../features/history/feature.ts";
+import { dyn } from "../features/mcp/dyn.ts";
+import { MCP_TOOLS } from "../features/mcp/feature.ts";
+import { PYTHON_TOOLS } from "../features/python/feature.ts";
+import { SUBAGENT_TOOLS } from "../features/subagents/feature.ts";
+import { WEB_TOOLS } from "../features/web/feature.ts";
 
-export const CORE_TOOLS: readonly Tool[] = [bash, jobs, readFile, writeFile, editFile];
-
-/** A user's tool of the same name takes the place of one of these, so a new one breaks no program. */
-const FURTHER_TOOLS: readonly Tool[] = [
-  grepFiles,
-  globFiles,
-  listDirectory,
-  webFetch,
-  dyn,
-  python,
-  queryHistory,
-  checkBudget,
-  spawnAgent,
-  agents,
+/** In the order in which the model is shown them. */
+export const BUILT_IN_TOOLS: readonly ToolInfo[] = [
+  ...CALL_TOOLS,
+  ...FILE_TOOLS,
+  ...WEB_TOOLS,
+  ...MCP_TOOLS,
+  ...PYTHON_TOOLS,
+  ...HISTORY_TOOLS,
+  ...BUDGET_TOOLS,
+  ...SUBAGENT_TOOLS,
 ];
 
-export const BUILT_IN_TOOLS: readonly Tool[] = [...CORE_TOOLS, ...FURTHER_TOOLS];
+export const CORE_TOOLS: readonly ToolInfo[] = [bash, jobs, readFile, writeFile, editFile];
 
-/** The tools that this process can run, by name. */
-export type Toolbox = ReadonlyMap<string, Tool>;
+/** A user's tool of the same name takes the place of one of these, so a new one breaks no program. */
+const FURTHER_TOOLS = BUILT_IN_TOOLS.filter((tool) => !CORE_TOOLS.includes(tool));
 
 /** Every tool of a user's detaches, and none takes the kernel. `dyn` looks the same, and plan.ts tells it apart. */
 function isOfUser({ name, detaches, takesKernel }: ToolTraits): boolean {
@@ -45,7 +40,7 @@ function isOfUser({ name, detaches, takesKernel }: ToolTraits): boolean {
 }
 
 export function openToolbox(given: readonly ToolDefinition[], stored: readonly ToolTraits[] = []): Toolbox {
-  const toolbox = new Map<string, Tool>();
+  const toolbox = new Map<string, ToolInfo>();
   const own = [...new Set(given)].map(toolFrom);
   // A stored session may have had a user's tool of such a name, and a built-in one must not pass for it.
   const taken = [...own.map(({ traits }) => traits), ...stored.filter(isOfUser)].map(({ name }) => name);

@@ -1,7 +1,8 @@
 import { Secrets } from "../base/secrets/secrets.ts";
-import { Loop, type LoopParts, type RestoredState } from "../core/loop.ts";
+import { Loop, type LoopParts } from "../core/loop.ts";
+import type { RestoredState } from "../core/restore.ts";
 import type { Store } from "../core/store.ts";
-import type { Host } from "./runtime.ts";
+import type { Host } from "./parts.ts";
 
 /** A loop with no effects, for inputs that only change the journal. */
 export function unattendedLoop(

@@ -1,8 +1,6 @@
 // What one turn has changed, folded from its readings of the tree.
 import type { Change } from "../../model/workspace/changes.ts";
-import type { ChangesSoFar } from "../adapters/disk/tree.ts";
 import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
-import type { FileChange } from "../features/files/files.ts";
 
 export interface ChangedFile {
   path: string;
@@ -103,4 +101,15 @@ export class ChangedFiles {
     const unread = this.written.filter((file) => !read.has(file.path) && this.#unchecked.has(file.path));
     return [...this.#read, ...unread];
   }
+}
+
+export interface FileChange {
+  path: string;
+  change: "added" | "modified";
+}
+
+/** What a turn has changed since its first reading, whose digest is `against`. */
+export interface ChangesSoFar {
+  against: string;
+  paths: string[];
 }

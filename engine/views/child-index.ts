@@ -4,7 +4,7 @@ import { addUsage, NO_USAGE } from "../../model/common/usage.ts";
 import { addSpend, NO_SPEND, type Spend } from "../../model/limits/spend-limit.ts";
 import type { MergeStep } from "../../model/subagents/merge.ts";
 import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
-import type { Child, HandBackInfo, UnfinishedWork } from "../features/calls/subagents.ts";
+import type { Child, HandBackInfo, UnfinishedWork } from "./child-info.ts";
 import { jobEndText } from "./words.ts";
 
 type Spawned = CommittedEventOf<"child.spawned">["data"];

@@ -2,8 +2,8 @@
 import { clip, counted, oneLine } from "../base/text.ts";
 import { duration } from "./duration.ts";
 import type { JournaledEvent } from "./events.ts";
+import { type Line, tokens } from "./line.ts";
 import { someNames } from "./suite-words.ts";
-import { type Line, tokens } from "./transcript.ts";
 
 type DataOf<Type> = Extract<JournaledEvent, { type: Type }>["data"];
 

@@ -1,4 +1,5 @@
 // Events as users get them: from --json, from `watch` and from `show`.
+import type { Usage } from "../../model/common/usage.ts";
 
 import type { Spend } from "../../model/limits/spend-limit.ts";
 import type { Meter, Rule } from "../../model/session/schema/reasons.ts";
@@ -7,10 +8,9 @@ import { eventId } from "../base/ids.ts";
 import { isTextTooDeep } from "../base/nesting.ts";
 import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
 import { parseArguments } from "../core/tool.ts";
-import type { LiveProgress } from "../features/calls/progress.ts";
-import type { HandBackInfo } from "../features/calls/subagents.ts";
 import { type ChangedFile, changesIn } from "./changed-files.ts";
 import { mergedIn, unfinishedIn } from "./child-index.ts";
+import type { HandBackInfo } from "./child-info.ts";
 import { explainEnd } from "./endings.ts";
 import type { Finding } from "./suite-words.ts";
 
@@ -193,4 +193,23 @@ export function journaledEvent(sessionId: string, committed: CommittedEvent): Jo
   const { type, ts, sequence, rule } = committed;
   const id = eventId(sessionId, sequence);
   return { id, type, ts, session_id: sessionId, sequence, rule, data: dataOf(committed) } as JournaledEvent;
+}
+
+export interface Identity {
+  tool_name: string;
+  /** Absent for a user's own command. */
+  tool_call_id?: string;
+  /** Present once it is a job. */
+  job_id?: string;
+}
+
+/** In a snapshot, all that is kept so far. In an update, what is new, and the latest details and usage. */
+export interface LiveProgress extends Identity {
+  produced_bytes: number;
+  /** The bytes that were produced before `output` and are not shown. */
+  skipped_bytes: number;
+  output: string;
+  diagnostics: string[];
+  details?: unknown;
+  usage?: Usage;
 }

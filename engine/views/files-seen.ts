@@ -1,6 +1,5 @@
 // What the conversation knows of files: the hash that it last saw of each, and the artifacts that it names.
 import type { CommittedEvent } from "../core/record.ts";
-import type { FileSeen } from "../features/files/files.ts";
 
 const FILE_TOOLS = ["read_file", "write_file", "edit_file"];
 
@@ -17,4 +16,12 @@ export class FilesSeen {
     const { file, content_hash } = JSON.parse(result.details) as Partial<FileSeen>;
     if (file !== undefined && content_hash !== undefined) this.hashes.set(file, content_hash);
   }
+}
+
+/** The details of a call that showed the model a file, from which the hashes last seen are folded. */
+export interface FileSeen {
+  /** The real path, or the path in a mount. */
+  file: string;
+  /** "sha256:" and 64 hex digits, of the file's bytes. */
+  content_hash: string;
 }

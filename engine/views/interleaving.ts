@@ -1,6 +1,6 @@
 // The records of a session and of its descendants as one sequence, as nearly as a watcher saw them.
 // Journals share no clock but the wall's, so that orders them within the bounds of each assignment.
-import { JournalDamage, type Link } from "../core/read.ts";
+import { JournalDamage, type Link } from "../core/chain.ts";
 import { childrenById, type JournalSource } from "../core/source.ts";
 
 interface TreeLink {

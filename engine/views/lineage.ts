@@ -1,5 +1,5 @@
 // Which events belong to the conversation, once rewinds and forks have cut stretches out of it.
-import type { Link } from "../core/read.ts";
+import type { Link } from "../core/chain.ts";
 import { type CommittedEvent, committedEventsOf } from "../core/record.ts";
 
 interface Stretch {

@@ -5,9 +5,9 @@ import { amountInWords, inParts } from "../base/amounts.ts";
 import { clip, counted, oneLine } from "../base/text.ts";
 import { duration } from "./duration.ts";
 import type { JournaledEvent } from "./events.ts";
+import type { Line } from "./line.ts";
 import { restoredLines } from "./protection.ts";
 import { exitOf, FINDINGS, findingsByKind, someNames, VERDICTS } from "./suite-words.ts";
-import type { Line } from "./transcript.ts";
 
 type DataOf<Type> = Extract<JournaledEvent, { type: Type }>["data"];
 

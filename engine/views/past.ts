@@ -3,7 +3,7 @@ import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
 import { BEFORE_EVERY_EVENT, followJobs, recollect } from "../../model/session/past.ts";
 import type { Past } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
-import type { Link } from "../core/read.ts";
+import type { Link } from "../core/chain.ts";
 import { hashesIn } from "../core/texts.ts";
 
 interface LookBack {

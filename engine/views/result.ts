@@ -3,14 +3,13 @@
 import type { Usage } from "../../model/common/usage.ts";
 import type { Meter } from "../../model/session/schema/reasons.ts";
 import { answerIsComplete } from "../../model/turn/next-move.ts";
-import type { ChangesSoFar } from "../adapters/disk/tree.ts";
 import { costInUnits, meterInUnits } from "../base/amounts.ts";
 import type { LawfulError } from "../base/errors.ts";
 import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
-import type { ChildInfo } from "../features/calls/subagents.ts";
-import type { FileChange } from "../features/files/files.ts";
+import type { ChangesSoFar, FileChange } from "./changed-files.ts";
 import { type ChangedFile, ChangedFiles } from "./changed-files.ts";
 import { ChildIndex } from "./child-index.ts";
+import type { ChildInfo } from "./child-info.ts";
 import { type EarlyEnd, explainEnd, retryAtOf } from "./endings.ts";
 import { type Verification, verificationOf } from "./verification.ts";
 import { labelOf } from "./words.ts";

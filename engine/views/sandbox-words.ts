@@ -1,9 +1,6 @@
 // A session's confinement, for a person.
 import type { Confinement, Gaps } from "../../model/permissions/sandbox.ts";
 
-/** How each note begins that says what the sandbox blocked. */
-export const BLOCKED = "The sandbox blocked";
-
 const GAPS: Record<keyof Gaps, string> = {
   truncation: "empty files that they cannot write",
   signals: "signal your other processes",

@@ -1,5 +1,5 @@
 // Text from commands and models, made fit to read.
-import { ESC, ESCAPES } from "../adapters/process/escapes.ts";
+import { ESC, ESCAPES } from "../base/escapes.ts";
 
 /** Every control character but tab and LF. */
 const CONTROLS = /[^\P{Cc}\t\n]/gu;

@@ -1,24 +1,16 @@
 // Events in words, for a person who follows a run or reads it afterwards.
-import { promptTokens, type Usage } from "../../model/common/usage.ts";
+
+import { BLOCKED } from "../base/settings/sandbox.ts";
 import { clip, counted, oneLine } from "../base/text.ts";
 import { ChildLines } from "./child-lines.ts";
 import { duration } from "./duration.ts";
 import type { JournaledEvent } from "./events.ts";
+import type { Line } from "./line.ts";
 import { longRunLine } from "./long-run-lines.ts";
-import { BLOCKED, confinementInWords, gapsInWords } from "./sandbox-words.ts";
+import { confinementInWords, gapsInWords } from "./sandbox-words.ts";
 import { labelOf } from "./words.ts";
 
-export interface Line {
-  tone: "plain" | "quiet" | "good" | "bad" | "warning";
-  text: string;
-}
-
 type DataOf<Type> = Extract<JournaledEvent, { type: Type }>["data"];
-
-export function tokens(usage: Usage): string {
-  const cached = usage.cache_read_tokens > 0 ? ` (${usage.cache_read_tokens} cached)` : "";
-  return `${promptTokens(usage)} tokens in${cached}, ${usage.output_tokens} out`;
-}
 
 function outcomeLine(label: string, data: DataOf<"tool.completed" | "job.ended">): Line {
   const facts = [

@@ -1,7 +1,8 @@
 // The transcript of a session and its descendants. A child's lines begin with its name.
 import { duration } from "./duration.ts";
 import type { JournaledEvent, SessionEvent } from "./events.ts";
-import { type Line, Transcript } from "./transcript.ts";
+import type { Line } from "./line.ts";
+import { Transcript } from "./transcript.ts";
 
 export class TreeTranscript {
   readonly #own = new Transcript();

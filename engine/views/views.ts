@@ -1,5 +1,5 @@
 // The folds that an open session keeps up to date.
-import type { Link } from "../core/read.ts";
+import type { Link } from "../core/chain.ts";
 import type { CommittedEvent } from "../core/record.ts";
 import { ChildIndex } from "./child-index.ts";
 import { FilesSeen } from "./files-seen.ts";

@@ -3,12 +3,12 @@ import { type Phase, type TurnEvent, turnStep } from "../turn/turn.ts";
 import { evolve } from "./evolve.ts";
 import { configOf } from "./lookup.ts";
 import { addGrowth } from "./routes/growth.ts";
-import { countSpend } from "./routes/run-spending.ts";
 import type { Event } from "./schema/events.ts";
 import type { Config } from "./schema/facts.ts";
 import type { Input } from "./schema/inputs.ts";
 import type { Funds } from "./schema/long-run-facts.ts";
 import type { Next, SessionState } from "./schema/state.ts";
+import { countSpend } from "./spend-counts.ts";
 
 /** The events of one decision so far, and the state that they lead to. It never outlives `decide`. */
 export class Decision {

@@ -2,7 +2,7 @@ import { expect, test, vi } from "vitest";
 import { printExplanation } from "../../engine/apps/cli/report.ts";
 import { type Explanation, explain } from "../../engine/audit/explain/explain.ts";
 import { momentsOf } from "../../engine/audit/explain/moments.ts";
-import type { Link } from "../../engine/core/read.ts";
+import type { Link } from "../../engine/core/chain.ts";
 import type { JournalSource } from "../../engine/core/source.ts";
 import { observeRestored } from "../../engine/features/protection/guard.ts";
 import { ParentMove } from "../../laws/session/child-moves.ts";

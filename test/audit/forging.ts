@@ -1,6 +1,6 @@
 // Forges a journal as a careful forger would: it changes inputs, and lets the rules make events to match.
 import { replay } from "../../engine/audit/replay.ts";
-import type { Link } from "../../engine/core/read.ts";
+import type { Link } from "../../engine/core/chain.ts";
 import type { JournalSource } from "../../engine/core/source.ts";
 import { refTo } from "../../engine/core/texts.ts";
 import { decide } from "../../model/session/decide.ts";

@@ -4,7 +4,7 @@ import { writeReport } from "../../engine/apps/cli/report.ts";
 import { Texts } from "../../engine/audit/page/shelves.ts";
 import { verdictOf } from "../../engine/audit/page/verdict.ts";
 import { replay } from "../../engine/audit/replay.ts";
-import type { Link } from "../../engine/core/read.ts";
+import type { Link } from "../../engine/core/chain.ts";
 import type { JournalSource } from "../../engine/core/source.ts";
 import { refTo } from "../../engine/core/texts.ts";
 import { useBrowser } from "../support/browser.ts";

@@ -2,8 +2,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { onTestFinished } from "vitest";
-import { exportLines } from "../../engine/adapters/export/export.ts";
 import { openExport } from "../../engine/adapters/export/export-file.ts";
+import { exportLines } from "../../engine/audit/export/export.ts";
 import type { JournalSource } from "../../engine/core/source.ts";
 import type { CreateOptions } from "../../engine/index.ts";
 import { LocalEngine } from "../../engine/session/engine.ts";

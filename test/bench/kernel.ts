@@ -1,12 +1,14 @@
 // The round trip of a warm, trivial cell, against that of a bare Python process that echoes a JSON line.
+
 import { spawn } from "node:child_process";
 import fs from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { transportFor } from "../../engine/adapters/process/transport.ts";
+import { transportFor } from "../../engine/adapters/process/transports.ts";
 import { Settings } from "../../engine/base/settings/schema.ts";
 import type { WorkContext } from "../../engine/core/tool.ts";
 import { KernelHost } from "../../engine/features/python/host.ts";
+import type { KernelServices } from "../../engine/features/python/parts.ts";
 
 const PYTHON = process.argv[2] ?? "python3";
 const MOST_TIMES = 3;
@@ -48,6 +50,8 @@ const kernel = new KernelHost({
   folder,
   env,
   cellsSoFar: () => cells,
+  // The cell makes no request.
+  services: {} as KernelServices,
 });
 
 let shown = "";

@@ -31,7 +31,10 @@ test("the import check fails on each import that points the wrong way", async ()
   const wrong = {
     "model/impure.ts": 'import "node:fs";',
     "model/upward.ts": 'export * from "../engine/a.ts";',
-    "engine/tools/knowing.ts": 'await import("../loop/loop.ts");',
+    "engine/core/upward.ts": 'import type { A } from "../features/files/a.ts";',
+    "engine/features/web/sideways.ts": 'await import("../python/a.ts");',
+    "engine/views/impure.ts": 'import "../adapters/sqlite/a.ts";',
+    "engine/stray/a.ts": 'import "../base/a.ts";',
     "engine/apps/cli/eager.ts": 'import "../../../laws/a.ts";',
     "docs/private.mjs": 'import "../engine/a.ts";',
   };
@@ -44,4 +47,19 @@ test("the import check fails on each import that points the wrong way", async ()
   });
   const { stdout } = (await follow(check).done).exits(1);
   expect(stdout.match(/^\S+\.\w+(?= imports)/gm)?.sort()).toEqual(Object.keys(wrong).sort());
+});
+
+test("the import check fails on a cycle, even one of types and lazy imports", async () => {
+  const it = await project([], {
+    "engine/base/a.ts": 'import type { B } from "./b.ts";',
+    "engine/base/b.ts": 'type C = import("./c.ts").C;',
+    "engine/base/c.ts": 'await import("./a.ts");',
+  });
+  const check = spawn(process.execPath, ["--import", "tsx", ".tools/check-imports.ts", it.cwd], {
+    cwd: ROOT,
+  });
+  const { stdout } = (await follow(check).done).exits(1);
+  expect(stdout).toContain(
+    "cycle: engine/base/a.ts -> engine/base/b.ts -> engine/base/c.ts -> engine/base/a.ts",
+  );
 });

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { layerOfFlags } from "../../engine/base/settings/layers.ts";
 import { Settings } from "../../engine/base/settings/schema.ts";
 import { judgeLayer, limitsIn } from "../../engine/base/settings/trust.ts";
-import { planNew } from "../../engine/session/plan.ts";
+import { planNew } from "../../engine/session/planner.ts";
 import { systemPrompt } from "../../engine/session/system-prompt.ts";
 import { project } from "../support/project.ts";
 import { MODELS } from "../support/strict-provider.ts";

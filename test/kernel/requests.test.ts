@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { OutsideMounts } from "../../engine/adapters/process/transport.ts";
+import { OutsideMounts } from "../../engine/adapters/process/wrapped/path-map.ts";
 import { rig } from "./rig.ts";
 
 const REASON = `def reason(call, *arguments):

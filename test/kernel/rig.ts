@@ -3,18 +3,20 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { onTestFinished } from "vitest";
+import { Paths } from "../../engine/adapters/disk/paths.ts";
 import { Shell } from "../../engine/adapters/process/shell.ts";
-import { type Transport, transportFor } from "../../engine/adapters/process/transport.ts";
+import type { Transport } from "../../engine/adapters/process/transport.ts";
+import { transportFor } from "../../engine/adapters/process/transports.ts";
 import { Secrets } from "../../engine/base/secrets/secrets.ts";
 import { Settings } from "../../engine/base/settings/schema.ts";
 import type { Tool } from "../../engine/core/tool.ts";
-import { dyn } from "../../engine/features/calls/dyn.ts";
-import { Work, type WorkEnding } from "../../engine/features/calls/work.ts";
-import type { FileSeen } from "../../engine/features/files/files.ts";
-import { Paths } from "../../engine/features/files/paths.ts";
+import type { WorkEnding } from "../../engine/features/calls/reports.ts";
+import { Work } from "../../engine/features/calls/work.ts";
+import { dyn } from "../../engine/features/mcp/dyn.ts";
 import { KernelHost } from "../../engine/features/python/host.ts";
 import { python } from "../../engine/features/python/python-tool.ts";
 import { WAITS, type Waits } from "../../engine/features/python/waits.ts";
+import type { FileSeen } from "../../engine/views/files-seen.ts";
 import { scratchFolder, until } from "../support/project.ts";
 
 /** Past any shim, which would take longer than the kernel's start. */
@@ -39,11 +41,30 @@ export function rig(options: Options = {}) {
   const seen = new Map<string, string>();
   const see = ({ file, content_hash }: FileSeen) => seen.set(file, content_hash);
   let cells = 0;
+  const services = {
+    cwd,
+    paths: new Paths({
+      cwd,
+      writable: [],
+      home,
+      artifacts: folder,
+      workspaces: folder,
+      isInherited: () => false,
+    }),
+    // With no journal, every nested call is admitted and only its hashes are kept.
+    runNested: (_: unknown, run: Tool["run"]) =>
+      run(null, { callId: "call", output: () => true, details: see } as never).then(
+        () => null,
+        () => null,
+      ),
+    lastSeen: (file: string) => seen.get(file),
+    secrets: new Secrets({}),
+  };
 
   function open({ waits, transport }: Options) {
     const local = transportFor(null, { cwd, home, env, writable: [] });
     const changed = Object.getOwnPropertyDescriptors({ python: PYTHON, ...transport?.(local) });
-    const parts = { home, folder, env, settings, cellsSoFar: () => cells };
+    const parts = { home, folder, env, settings, services, cellsSoFar: () => cells };
     // Unless a test asks for more, only a close takes a snapshot.
     const allWaits = { ...WAITS, idle: 60_000, leave: 60_000, ...waits };
     return new KernelHost({ ...parts, transport: Object.create(local, changed) }, allWaits);
@@ -54,27 +75,12 @@ export function rig(options: Options = {}) {
   function begin(tool: Tool, input: object) {
     const place = {
       cwd,
+      secrets: services.secrets,
       kernel,
       shell: new Shell({ cwd, env, folder, transport: kernel.parts.transport }),
       callId: "call",
       limits: { bytes: 20_000, lines: 2000, keep: "tail" },
-      paths: new Paths({
-        cwd,
-        writable: [],
-        home,
-        artifacts: folder,
-        workspaces: folder,
-        isInherited: () => false,
-      }),
       sources: new Map([["remote", kernel.remote]]),
-      // With no journal, every nested call is admitted and only its sightings are kept.
-      runNested: (_: unknown, run: Tool["run"]) =>
-        run(null, { ...place, output: () => true, details: see } as never).then(
-          () => null,
-          () => null,
-        ),
-      lastSeen: (file: string) => seen.get(file),
-      secrets: new Secrets({}),
     };
     const order = { tool, input, place, earlierAttempts: 0, onChange() {} };
     let onEnd = (_: WorkEnding) => {};

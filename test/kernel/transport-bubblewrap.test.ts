@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { OutsideMounts } from "../../engine/adapters/process/transport.ts";
+import { OutsideMounts } from "../../engine/adapters/process/wrapped/path-map.ts";
 import { Secrets } from "../../engine/base/secrets/secrets.ts";
 import { runSuite } from "../../engine/features/verify/suite.ts";
 import { grounds, loopbackServer, need, shellUnder } from "./transport-support.ts";

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { checkedSandboxCwd, OutsideMounts } from "../../engine/adapters/process/transport.ts";
+import { checkedSandboxCwd } from "../../engine/adapters/process/transports.ts";
+import { OutsideMounts } from "../../engine/adapters/process/wrapped/path-map.ts";
 import { givenLayer, layerOfFlags, layersOnDisk, merged } from "../../engine/base/settings/layers.ts";
 import { library } from "../support/library.ts";
 import { set } from "../support/project.ts";

@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { planChild } from "../../engine/features/subagents/plan.ts";
 import type { Settings } from "../../engine/index.ts";
+import { planChild } from "../../engine/session/subagents/plan.ts";
 import { call } from "../support/strict-provider.ts";
 import { edit, read, WRITABLE, withDocs, write } from "./support.ts";
 

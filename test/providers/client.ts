@@ -1,6 +1,7 @@
 // Drives a provider as the engine does: entries go through the encoder, and replies join the history.
 import { expect, onTestFinished } from "vitest";
-import { createEncoder, openProvider, wireFor } from "../../engine/adapters/providers/index.ts";
+import { openProvider, wireFor } from "../../engine/adapters/providers/index.ts";
+import { createEncoder } from "../../engine/adapters/providers/renderer.ts";
 import type {
   Attempt,
   Delta,

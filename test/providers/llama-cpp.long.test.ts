@@ -1,7 +1,8 @@
 // The built command against a real llama.cpp server. The server renders each prompt, samples the tokens and parses
 // the calls; the model gives its answer only once the file's content is in the prompt.
 import { beforeEach, expect, test } from "vitest";
-import { createEncoder, openProvider, wireFor } from "../../engine/adapters/providers/index.ts";
+import { openProvider, wireFor } from "../../engine/adapters/providers/index.ts";
+import { createEncoder } from "../../engine/adapters/providers/renderer.ts";
 import { hasLlamaServer, qwenTemplate, startLlama } from "../support/llama-server.ts";
 import { project } from "../support/project.ts";
 import { KEY, MODELS } from "../support/strict-provider.ts";

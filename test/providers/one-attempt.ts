@@ -1,5 +1,6 @@
 // Makes one attempt in a process of its own and prints the outcome. Its argument is firstTokenMs.
-import { createEncoder, openProvider } from "../../engine/adapters/providers/index.ts";
+import { openProvider } from "../../engine/adapters/providers/index.ts";
+import { createEncoder } from "../../engine/adapters/providers/renderer.ts";
 
 if (!process.env.ANTHROPIC_BASE_URL) throw new Error("point ANTHROPIC_BASE_URL at a test server");
 

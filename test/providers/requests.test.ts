@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { createEncoder, RENDERER_VERSION } from "../../engine/adapters/providers/index.ts";
+import { createEncoder, RENDERER_VERSION } from "../../engine/adapters/providers/renderer.ts";
 import { MODELS, say } from "../support/strict-provider.ts";
 import { ALL_MODELS, bodyOf, callPart, encode, headFor, roundOf, talk, user } from "./client.ts";
 

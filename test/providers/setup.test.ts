@@ -2,7 +2,8 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { KEY_VARIABLES, openProvider } from "../../engine/adapters/providers/index.ts";
+import { openProvider } from "../../engine/adapters/providers/index.ts";
+import { KEY_VARIABLES } from "../../engine/base/settings/providers.ts";
 import { MODELS, say } from "../support/strict-provider.ts";
 import { callPart, connect, failureOf, serve } from "./client.ts";
 

@@ -1,9 +1,10 @@
 // Short ways to write made-up records to a store.
 import { onTestFinished } from "vitest";
-import { openStore, type StorePlace } from "../../engine/adapters/store/open.ts";
+import { openStore } from "../../engine/adapters/store/open.ts";
 import { newId } from "../../engine/base/ids.ts";
 import type { BudgetChange } from "../../engine/core/budget-store.ts";
 import { EMPTY_HEAD, type Head } from "../../engine/core/record.ts";
+import type { StorePlace } from "../../engine/core/source.ts";
 import type { Append, Store } from "../../engine/core/store.ts";
 import { sha256 } from "../../engine/core/texts.ts";
 

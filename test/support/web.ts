@@ -4,11 +4,11 @@ import http, { type IncomingMessage, type RequestListener } from "node:http";
 import https, { type ServerOptions } from "node:https";
 import { type AddressInfo, connect, Socket } from "node:net";
 import { onTestFinished } from "vitest";
+import type { Wire } from "../../engine/adapters/network/wire.ts";
 import { messageOf } from "../../engine/base/errors.ts";
 import { NetworkLayer } from "../../engine/base/settings/network.ts";
 import { Refusal, type ToolImage } from "../../engine/core/tool.ts";
 import { fetchPage } from "../../engine/features/web/page.ts";
-import type { Wire } from "../../engine/features/web/wire.ts";
 import { imageFits } from "../../model/output/image.ts";
 import { causeAt } from "../../model/session/routes/refusals.ts";
 

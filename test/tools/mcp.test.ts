@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { dyn as dynTool } from "../../engine/features/calls/dyn.ts";
+import { dyn as dynTool } from "../../engine/features/mcp/dyn.ts";
 import { library } from "../support/library.ts";
 import { follow, ROOT, until } from "../support/project.ts";
 import { call, say } from "../support/strict-provider.ts";

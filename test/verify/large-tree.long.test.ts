@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { readTree } from "../../engine/adapters/disk/tree.ts";
+import { readTree } from "../../engine/features/changes/tree.ts";
 import { changeOf } from "../../model/workspace/changes.ts";
 import { place } from "./support.ts";
 

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { onTestFinished } from "vitest";
 import { Shell } from "../../engine/adapters/process/shell.ts";
-import { transportFor } from "../../engine/adapters/process/transport.ts";
+import { transportFor } from "../../engine/adapters/process/transports.ts";
 import { Secrets } from "../../engine/base/secrets/secrets.ts";
 import { runSuite, type SuiteSeen } from "../../engine/features/verify/suite.ts";
 import { scratchFolder } from "../support/project.ts";

@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { readTree } from "../../engine/adapters/disk/tree.ts";
-import type { FileChange } from "../../engine/features/files/files.ts";
+import { readTree } from "../../engine/features/changes/tree.ts";
+import type { FileChange } from "../../engine/views/changed-files.ts";
 import { changeOf } from "../../model/workspace/changes.ts";
 import { type Files, place } from "./support.ts";
 

@@ -1,7 +1,7 @@
 import { constants } from "node:buffer";
 import { createReadStream } from "node:fs";
+import { encodingOf } from "../../base/decode.ts";
 import { badInput, LawfulError, messageOf } from "../../base/errors.ts";
-import { encodingOf } from "../../base/text.ts";
 
 /** The start of a chunk, from which reading can begin again. */
 interface Landmark {

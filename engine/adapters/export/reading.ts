@@ -1,7 +1,6 @@
 // One journal of an export, line by line, checked as a stored journal is checked.
 import { hash } from "node:crypto";
-import { Chain } from "../../core/chain.ts";
-import { JournalDamage, type Link } from "../../core/read.ts";
+import { Chain, JournalDamage, type Link } from "../../core/chain.ts";
 import type { SealedRecord } from "../../core/record.ts";
 import { spawnedIn } from "../../core/source.ts";
 import { sha256 } from "../../core/texts.ts";

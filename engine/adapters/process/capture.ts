@@ -1,7 +1,7 @@
 // Holds a streaming output in bounded memory, moving the bytes that the stream rule names.
 import { EMPTY_STREAM, linesOf, lookBytes, overflows, streamStep } from "../../../model/output/stream.ts";
 import { type Limits, type OutputFacts, windowOf } from "../../../model/output/window.ts";
-import { ByteQueue } from "./byte-queue.ts";
+import { ByteQueue } from "../../base/byte-queue.ts";
 import { readCut } from "./cut.ts";
 import { countNewlines, LF } from "./newlines.ts";
 

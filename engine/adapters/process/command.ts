@@ -1,5 +1,4 @@
 // What a command is, wherever it runs.
-import type { Transport } from "./transport.ts";
 
 // The command arrives on stdin, so it is in no argument list. One that was cut short lacks its NUL and
 // does not run.
@@ -40,10 +39,8 @@ export interface CommandEnd {
   leftovers: { pid: number; commandLine: string }[];
 }
 
-export interface ShellPlace {
-  cwd: string;
-  env: NodeJS.ProcessEnv;
-  /** A private folder for pipes. */
-  folder: string;
-  transport: Transport;
+/** Gathers an output, and then says what the sandbox blocked. */
+export interface BlockWatch {
+  see(chunk: Uint8Array | string): void;
+  end(): string[];
 }

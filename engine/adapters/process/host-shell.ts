@@ -5,17 +5,11 @@ import { once } from "node:events";
 import { closeSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../base/errors.ts";
-import {
-  type Command,
-  type CommandEnd,
-  READ_AND_RUN,
-  type ShellPlace,
-  UNATTENDED,
-  UNNAMED,
-} from "./command.ts";
+import { type Command, type CommandEnd, READ_AND_RUN, UNATTENDED, UNNAMED } from "./command.ts";
 import { markInBash, newLimitMark } from "./limit-mark.ts";
 import type { OutputPipe } from "./output-pipe.ts";
 import { commandLineOf, ProcessTree } from "./process-tree.ts";
+import type { ShellPlace } from "./transport.ts";
 import { MARKER } from "./watchdog.ts";
 
 /** How often leftovers are looked at, so that a process id is forgotten before it can be reused. */

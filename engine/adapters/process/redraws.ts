@@ -1,6 +1,6 @@
 // Turns a program's output into what a terminal would have been left showing: no escapes, and only the last
 // drawing of a progress bar. It comes before the window, so that redraws do not push out real lines.
-import { ESC, ESCAPES, unfinishedEscapeAt } from "./escapes.ts";
+import { ESC, ESCAPES, unfinishedEscapeAt } from "../../base/escapes.ts";
 import { LF } from "./newlines.ts";
 
 const [CR, BACKSPACE] = [0x0d, 0x08];

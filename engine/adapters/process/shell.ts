@@ -1,8 +1,9 @@
 // Runs a session's commands where its transport says.
-import type { BlockWatch, Sandbox } from "../sandbox/sandbox.ts";
-import type { Command, CommandEnd, ShellPlace } from "./command.ts";
+
+import type { BlockWatch, Command, CommandEnd } from "./command.ts";
 import { HostShell } from "./host-shell.ts";
 import { openOutputPipe } from "./output-pipe.ts";
+import type { SandboxProcesses, ShellPlace } from "./transport.ts";
 import { guard, unguard } from "./watchdog.ts";
 import { SharedShell } from "./wrapped/shared-shell.ts";
 import { WrappedShell } from "./wrapped/shell.ts";
@@ -23,7 +24,7 @@ export class Shell {
   /** Under a wrapper, a command may not see the host's folders. */
   readonly isWrapped: boolean;
   readonly #runner: Runner;
-  readonly #sandbox: Sandbox | undefined;
+  readonly #sandbox: SandboxProcesses | undefined;
 
   constructor(place: ShellPlace) {
     const { sandbox, isWrapped, isShared } = place.transport;

@@ -1,13 +1,6 @@
-// Where a session's commands and its kernel run: in the default sandbox, on the host, or under a wrapper.
 import type { EventEmitter } from "node:events";
 import type { Readable, Writable } from "node:stream";
-import { joinedAsWritten } from "../../base/real-path.ts";
-import type { TransportSetting } from "../../base/settings/transport.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
-import { bubblewrapProgram, bubblewrapTransport } from "./wrapped/bubblewrap.ts";
-import { checkWrapper, customTransport } from "./wrapped/custom.ts";
-
-export { OutsideMounts } from "./wrapped/path-map.ts";
+import type { BlockWatch, Command, CommandEnd } from "./command.ts";
 
 /** What a child process with three pipes has. It emits "error", "exit" and "close". */
 export interface PipedProcess extends EventEmitter {
@@ -28,9 +21,21 @@ export interface Launch {
   start?: (() => PipedProcess) | undefined;
 }
 
+/** What callers use of the default sandbox. */
+export interface SandboxProcesses {
+  /** The one folder of the session's that a command can write a report to. */
+  readonly reports: string;
+  readonly hasProcesses: boolean;
+  run(command: Command): Promise<CommandEnd>;
+  starter(argv: Launch["argv"], env: NodeJS.ProcessEnv): Promise<() => PipedProcess>;
+  watchBlocks(): BlockWatch;
+  endLeftovers(force: AbortSignal): Promise<void>;
+  close(): Promise<void>;
+}
+
 export interface Transport {
   /** The default sandbox, which must start all that runs. */
-  readonly sandbox?: Sandbox;
+  readonly sandbox?: SandboxProcesses;
   /** Under a wrapper, a process id or a signal means nothing on the other side, and stdin is the only tie. */
   readonly isWrapped: boolean;
   /** It is bubblewrap on this machine, so one wrapper can serve all of a session's commands. */
@@ -59,37 +64,10 @@ export interface TransportPlace {
   writable: readonly string[];
 }
 
-function localTransport({ cwd, env }: TransportPlace): Transport {
-  return {
-    isWrapped: false,
-    identity: "local",
-    python: null,
-    exposed: [],
-    launch: (argv, added) => ({ argv, cwd, env: { ...env, ...added, PWD: cwd } }),
-    toHost: (path, from) => joinedAsWritten(from, path),
-    toSandbox: (hostPath) => hostPath,
-  };
-}
-
-/** Paths are the same inside as on the host. */
-export function sandboxTransport(sandbox: Sandbox, place: TransportPlace): Transport {
-  return {
-    ...localTransport(place),
-    sandbox,
-    identity: "sandbox",
-    get exposed() {
-      return sandbox.writable;
-    },
-  };
-}
-
-export function transportFor(setting: TransportSetting, place: TransportPlace): Transport {
-  if (setting === null) return localTransport(place);
-  return setting === "bubblewrap" ? bubblewrapTransport(place) : customTransport(setting, place);
-}
-
-/** The session's directory as commands will name it. It throws bad input if the transport cannot work. */
-export function checkedSandboxCwd(setting: TransportSetting, cwd: string, env: NodeJS.ProcessEnv): string {
-  if (setting === "bubblewrap") bubblewrapProgram(env, [cwd]);
-  return setting === null || setting === "bubblewrap" ? cwd : checkWrapper(setting, cwd, env);
+export interface ShellPlace {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  /** A private folder for pipes. */
+  folder: string;
+  transport: Transport;
 }

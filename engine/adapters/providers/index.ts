@@ -1,60 +1,28 @@
 // From a model's name to its encoder and its provider.
+
 import { createHash, randomUUID } from "node:crypto";
 import type { ModelWire, Wire, WireFormat } from "../../../model/turn/wire.ts";
 import type { ProviderFormat, Providers } from "../../base/settings/providers.ts";
-import type { Encoder, Environment, Head, Provider } from "../../core/provider.ts";
+import type { Environment, Provider } from "../../core/provider.ts";
 import { anthropicDecoder } from "./anthropic/decoder.ts";
-import { anthropicEncoder } from "./anthropic/encoder.ts";
 import { chatDecoder } from "./chat/decoder.ts";
 import { dialectOf } from "./chat/dialects.ts";
-import { chatEncoder } from "./chat/encoder.ts";
 import { type Endpoint, readBaseUrl, resolveEndpoint } from "./endpoint.ts";
-import { CUSTOM_HEADERS, isSecretHeader } from "./headers.ts";
+import { isSecretHeader } from "./headers.ts";
 import { httpProvider } from "./http/provider.ts";
 import { proxyFor } from "./http/proxy.ts";
 import { keyCommandFor } from "./key-command.ts";
-import { parseModelName, splitModelName } from "./model-name.ts";
+import { parseModelName } from "./model-name.ts";
 import { serviceOf } from "./named.ts";
+import { RENDERER_VERSION } from "./renderer.ts";
 import { responsesDecoder } from "./responses/decoder.ts";
-import { responsesEncoder } from "./responses/encoder.ts";
 import { scriptProvider } from "./script.ts";
-import { ANTHROPIC, AUTH_TOKEN, OPENAI } from "./services.ts";
-
-/** Names the bytes that the encoders write, so that replay can rebuild an old request. */
-export const RENDERER_VERSION = 2;
-
-export const KEY_VARIABLES: readonly string[] = [
-  ANTHROPIC.keyVariable,
-  OPENAI.keyVariable,
-  AUTH_TOKEN,
-  CUSTOM_HEADERS,
-];
-
-const ENCODERS = { anthropic: anthropicEncoder, openai: responsesEncoder, compat: chatEncoder };
 
 const DECODERS = { anthropic: anthropicDecoder, openai: responsesDecoder, compat: chatDecoder };
 
 /** Bedrock and Vertex speak dialects of Anthropic's format. */
 function wireFormatOf(format: ProviderFormat): WireFormat {
   return format === "bedrock" || format === "vertex" ? "anthropic" : format;
-}
-
-export function rendererOf({ wire }: Head): number {
-  return wire?.renderer ?? 1;
-}
-
-/** Renderer 1 knew a model's format by its prefix alone. */
-function formatByPrefix(model: string): WireFormat {
-  const { prefix } = splitModelName(model);
-  return prefix === "anthropic" || prefix === "openai" ? prefix : "compat";
-}
-
-/** The same head and entries always give the same bytes. */
-export function createEncoder(head: Head): Encoder {
-  const { model, wire } = head;
-  const { format, dialect } = wire?.models[model] ?? { format: formatByPrefix(model) };
-  const { name } = splitModelName(model);
-  return ENCODERS[format](head, { name, renderer: rendererOf(head), dialect });
 }
 
 function modelWire(model: string, env: Environment, providers: Providers): ModelWire {

@@ -1,18 +1,11 @@
 import { badInput } from "../../base/errors.ts";
-import { PROVIDER_NAME, type Providers } from "../../base/settings/providers.ts";
+import {
+  type ModelName,
+  PROVIDER_NAME,
+  type Providers,
+  splitModelName,
+} from "../../base/settings/providers.ts";
 import { BUILT_IN_SERVICES } from "./services.ts";
-
-interface ModelName {
-  /** A provider's name, or "script". */
-  prefix: string;
-  /** All that follows the first slash, which may hold more slashes. */
-  name: string;
-}
-
-export function splitModelName(model: string): ModelName {
-  const slash = model.indexOf("/");
-  return { prefix: model.slice(0, Math.max(slash, 0)), name: model.slice(slash + 1) };
-}
 
 export function isKnownPrefix(prefix: string, providers: Providers): boolean {
   return prefix === "script" || BUILT_IN_SERVICES.has(prefix) || Object.hasOwn(providers, prefix);

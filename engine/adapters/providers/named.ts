@@ -1,23 +1,16 @@
 // The providers that the `providers` setting defines or adjusts.
+
 import { badInput } from "../../base/errors.ts";
-import type { ProviderEntry, ProviderFormat, Providers } from "../../base/settings/providers.ts";
+import { mapValues } from "../../base/secrets/sealing.ts";
+import { isReference } from "../../base/secrets/vault.ts";
+import type { ProviderEntry, Providers } from "../../base/settings/providers.ts";
+import { entryOf } from "../../base/settings/providers.ts";
 import type { Environment } from "../../core/provider.ts";
-import { mapValues } from "../../features/mcp/credentials.ts";
-import { isReference } from "../../features/mcp/vault.ts";
 import type { Service } from "./endpoint.ts";
 import { checkedHeaders, type Headers } from "./headers.ts";
 import { BUILT_IN_SERVICES } from "./services.ts";
 
 export const VARIABLE_REFERENCE = /\$\{([A-Za-z_]\w*)\}/g;
-
-function entryOf(name: string, providers: Providers): ProviderEntry {
-  return (Object.hasOwn(providers, name) && providers[name]) || {};
-}
-
-/** Undefined if there is no such provider. */
-export function formatOf(name: string, providers: Providers): ProviderFormat | undefined {
-  return entryOf(name, providers).format ?? BUILT_IN_SERVICES.get(name)?.format;
-}
 
 function present(value: string, setting: string): string {
   if (isReference(value))

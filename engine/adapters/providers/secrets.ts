@@ -1,16 +1,11 @@
 // Keeps the secrets of the `providers` setting out of the journal, the output and commands.
 
 import { credentialsOf } from "../../base/secrets/credentials.ts";
+import { credentialsInArguments, credentialsInPath, mapValues, sealed } from "../../base/secrets/sealing.ts";
 import { Secrets } from "../../base/secrets/secrets.ts";
+import { deposit, isReference, type Vault } from "../../base/secrets/vault.ts";
 import type { Providers } from "../../base/settings/providers.ts";
 import type { Environment } from "../../core/provider.ts";
-import {
-  credentialsInArguments,
-  credentialsInPath,
-  mapValues,
-  sealed,
-} from "../../features/mcp/credentials.ts";
-import { deposit, isReference, type Vault } from "../../features/mcp/vault.ts";
 import { customHeaders, type Headers, isSecretHeader } from "./headers.ts";
 import { VARIABLE_REFERENCE } from "./named.ts";
 import { BUILT_IN_SERVICES } from "./services.ts";

@@ -1,5 +1,7 @@
 // The built-in providers. Each reads the variables that its own tools and SDKs read.
+
 import { badInput } from "../../base/errors.ts";
+import { FORMAT_OF } from "../../base/settings/providers.ts";
 import type { Environment } from "../../core/provider.ts";
 import type { Service } from "./endpoint.ts";
 import { CUSTOM_HEADERS, checkedHeaders, customHeaders, type Headers } from "./headers.ts";
@@ -66,7 +68,7 @@ function vertexUrl(env: Environment): string {
 }
 
 export const ANTHROPIC = {
-  format: "anthropic",
+  format: FORMAT_OF.anthropic,
   ...address("ANTHROPIC_BASE_URL", "https://api.anthropic.com"),
   keyVariable: "ANTHROPIC_API_KEY",
   keyRequired: true,
@@ -75,7 +77,7 @@ export const ANTHROPIC = {
 } satisfies Service;
 
 export const OPENAI = {
-  format: "openai",
+  format: FORMAT_OF.openai,
   ...address("OPENAI_BASE_URL", "https://api.openai.com/v1"),
   keyVariable: "OPENAI_API_KEY",
   keyRequired: true,
@@ -86,41 +88,41 @@ export const BUILT_IN_SERVICES: ReadonlyMap<string, Service> = new Map(
   Object.entries<Service>({
     anthropic: ANTHROPIC,
     openai: OPENAI,
-    compat: { ...OPENAI, format: "compat", ...address("OPENAI_BASE_URL", null), keyRequired: false },
+    compat: { ...OPENAI, format: FORMAT_OF.compat, ...address("OPENAI_BASE_URL", null), keyRequired: false },
     openrouter: {
-      format: "compat",
+      format: FORMAT_OF.openrouter,
       dialect: "openrouter",
       ...address("OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1"),
       ...bearer("OPENROUTER_API_KEY"),
     },
     ollama: {
-      format: "compat",
+      format: FORMAT_OF.ollama,
       urlVariable: "OLLAMA_HOST",
       baseUrl: ollamaUrl,
       ...bearer("OLLAMA_API_KEY"),
       keyRequired: false,
     },
     gemini: {
-      format: "compat",
+      format: FORMAT_OF.gemini,
       dialect: "gemini",
       ...address("GEMINI_BASE_URL", "https://generativelanguage.googleapis.com/v1beta/openai"),
       ...bearer("GEMINI_API_KEY"),
     },
     azure: {
-      format: "openai",
+      format: FORMAT_OF.azure,
       urlVariable: "AZURE_OPENAI_ENDPOINT",
       baseUrl: azureUrl,
       ...bearer("AZURE_OPENAI_API_KEY"),
       keyHeader: "api-key",
     },
     bedrock: {
-      format: "bedrock",
+      format: FORMAT_OF.bedrock,
       urlVariable: "AWS_REGION or ANTHROPIC_BEDROCK_BASE_URL",
       baseUrl: bedrockUrl,
       ...bearer("AWS_BEARER_TOKEN_BEDROCK"),
     },
     vertex: {
-      format: "vertex",
+      format: FORMAT_OF.vertex,
       urlVariable: "CLOUD_ML_REGION or ANTHROPIC_VERTEX_BASE_URL",
       baseUrl: vertexUrl,
       ...bearer("CLOUDSDK_AUTH_ACCESS_TOKEN"),

@@ -3,10 +3,10 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import path from "node:path";
 import type { SandboxNetwork } from "../../../model/permissions/sandbox.ts";
+import { realOrGiven } from "../../base/real-path.ts";
+import { BLOCKED } from "../../base/settings/sandbox.ts";
 import { clip } from "../../base/text.ts";
-import type { Paths } from "../../features/files/paths.ts";
-import { BLOCKED } from "../../views/sandbox-words.ts";
-import { realOrGiven } from "./real-paths.ts";
+import type { Paths } from "../disk/paths.ts";
 
 /** So much of each end of an output is read. */
 const END_BYTES = 16 * 1024;

@@ -1,9 +1,9 @@
 // The arguments with which bubblewrap enforces a plan.
 import { lstatSync, readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
+import { realOrGiven } from "../../base/real-path.ts";
 import { ROOT_KEEPS } from "./capabilities.ts";
 import { gpuDevices } from "./devices.ts";
-import { realOrGiven } from "./real-paths.ts";
 import { type DiskRegion, enclosing } from "./regions.ts";
 
 const MAX_MASKED_SOCKETS = 500;

@@ -2,8 +2,7 @@
 import { type Dirent, existsSync, readdirSync, type Stats, statSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
 import path from "node:path";
-import { holds } from "../../base/real-path.ts";
-import { realOrGiven } from "./real-paths.ts";
+import { holds, realOrGiven } from "../../base/real-path.ts";
 
 const IN_HOME = `
   .ssh .gnupg .password-store .netrc .git-credentials .git-credential-cache .cache/git/credential

@@ -3,13 +3,12 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import path from "node:path";
 import type { Confinement } from "../../../model/permissions/sandbox.ts";
-import { holds } from "../../base/real-path.ts";
+import { gitFolderOf } from "../../base/git-folders.ts";
+import { placesIn } from "../../base/home.ts";
+import { holds, realOrGiven } from "../../base/real-path.ts";
 import type { Settings } from "../../base/settings/schema.ts";
-import { placesIn } from "../../features/python/setup/folder.ts";
 import { folderAt, passesWritableLink } from "../process/wrapped/bubblewrap-mounts.ts";
 import { credentialStores, publicSshFiles, userHomes } from "./credential-stores.ts";
-import { gitFolderOf } from "./git-folders.ts";
-import { realOrGiven } from "./real-paths.ts";
 
 const TEMPORARY = ["/tmp", "/var/tmp", "/dev/shm"];
 

@@ -5,8 +5,8 @@ import { fileURLToPath } from "node:url";
 import { isExclusion, LANDLOCK_SINCE } from "../../../model/permissions/sandbox.ts";
 import { badInput } from "../../base/errors.ts";
 import { packageUrl } from "../../base/package.ts";
-import { holds, segmentsOf } from "../../base/real-path.ts";
-import type { Paths } from "../../features/files/paths.ts";
+import { holds, realOrGiven, segmentsOf } from "../../base/real-path.ts";
+import type { Paths } from "../disk/paths.ts";
 import { ownPath } from "../process/own-path.ts";
 import { findProgram } from "../process/wrapped/programs.ts";
 import { hostSockets, isolationFlags, mountFlags } from "./bubblewrap.ts";
@@ -15,7 +15,6 @@ import { canFilter } from "./helper/seccomp.ts";
 import { fileGrants } from "./landlock.ts";
 import type { Npmrc } from "./npmrc.ts";
 import type { Grant, Restrictions } from "./protocol.ts";
-import { realOrGiven } from "./real-paths.ts";
 import { REAPER_SCRIPT } from "./reaper.ts";
 import { type DiskRegion, enclosing } from "./regions.ts";
 

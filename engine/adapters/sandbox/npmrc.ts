@@ -1,9 +1,9 @@
 // Commands get the user's .npmrc without its tokens.
 import { readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import type { Paths } from "../../features/files/paths.ts";
+import { realOrGiven } from "../../base/real-path.ts";
+import type { Paths } from "../disk/paths.ts";
 import { userHomes } from "./credential-stores.ts";
-import { realOrGiven } from "./real-paths.ts";
 
 const SECRET_LINE = /^[\s#;]*(\S*:)?(_authToken|_auth|_password|key|otp)(\[\])?\s*=/i;
 const LOGIN_IN_URL = /(?<=:\/\/)[^/\s]*@/g;

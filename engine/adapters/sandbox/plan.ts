@@ -1,4 +1,4 @@
-import { type Grounds, Paths } from "../../features/files/paths.ts";
+import { type Grounds, Paths } from "../disk/paths.ts";
 import { type FoldersOrder, foldersOf, type Sandboxed, sandboxFolders } from "./folders.ts";
 import { Sandbox, type SandboxParts } from "./sandbox.ts";
 

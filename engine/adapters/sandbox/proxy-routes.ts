@@ -7,8 +7,8 @@ import { type NetworkRefusal, networkVerdict } from "../../../model/permissions/
 import { codeOf } from "../../base/errors.ts";
 import { type NetworkLayer, parsePattern } from "../../base/settings/network.ts";
 import { Refusal } from "../../core/tool.ts";
-import { type Guard, hostOf, judgedAddresses } from "../../features/web/guard.ts";
-import { dialAny } from "../../features/web/request.ts";
+import { type Guard, hostOf, judgedAddresses } from "../network/guard.ts";
+import { dialAny } from "../network/request.ts";
 import { proxyFor } from "../providers/http/proxy.ts";
 
 export interface Routing extends Guard {

@@ -6,7 +6,7 @@ import { type Duplex, pipeline } from "node:stream";
 import { messageOf } from "../../base/errors.ts";
 import { type NetworkLayer, parseWebUrl } from "../../base/settings/network.ts";
 import { clip, oneLine } from "../../base/text.ts";
-import { INTERNET, type Wire } from "../../features/web/wire.ts";
+import { INTERNET, type Wire } from "../network/wire.ts";
 import { Blocked, openRoute, openTunnel, type Routing } from "./proxy-routes.ts";
 
 const MAX_CONNECTIONS = 1024;

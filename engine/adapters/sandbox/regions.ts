@@ -2,7 +2,7 @@
 import { lstatSync } from "node:fs";
 import { isInside, type PathRoots } from "../../../model/permissions/path.ts";
 import { type Region, sandboxPlan } from "../../../model/permissions/sandbox.ts";
-import { pathOf, realOrGiven } from "./real-paths.ts";
+import { pathOf, realOrGiven } from "../../base/real-path.ts";
 
 export interface DiskRegion extends Region {
   path: string;

@@ -1,12 +1,12 @@
 // A session's sandbox. It starts with the first command, and all later commands and the Python kernel share it.
+
 import { closeSync, mkdirSync, openSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import path from "node:path";
-import { makePrivateFolder } from "../../base/home.ts";
-import { holds } from "../../base/real-path.ts";
+import { makePrivateFolder, placesIn } from "../../base/home.ts";
+import { holds, realOrGiven } from "../../base/real-path.ts";
 import type { Settings } from "../../base/settings/schema.ts";
-import type { Paths } from "../../features/files/paths.ts";
-import { placesIn } from "../../features/python/setup/folder.ts";
-import type { Command, CommandEnd } from "../process/command.ts";
+import type { Paths } from "../disk/paths.ts";
+import type { BlockWatch, Command, CommandEnd } from "../process/command.ts";
 import { readFifo } from "../process/output-pipe.ts";
 import type { Launch, PipedProcess } from "../process/transport.ts";
 import { blockedIn, OutputEnds } from "./blocked.ts";
@@ -26,7 +26,6 @@ import { copyNpmrc, type Npmrc, npmrcOf } from "./npmrc.ts";
 import { PipedProgram } from "./piped-program.ts";
 import { PipeSupply } from "./pipes.ts";
 import type { FilteringProxy } from "./proxy.ts";
-import { realOrGiven } from "./real-paths.ts";
 import { regionsOf } from "./regions.ts";
 import { watchContents, watchIdentities } from "./staleness.ts";
 
@@ -49,12 +48,6 @@ export interface SandboxParts {
   /** What commands get. */
   env: NodeJS.ProcessEnv;
   hostEnv: NodeJS.ProcessEnv;
-}
-
-/** Gathers an output, and then says what the sandbox blocked. */
-export interface BlockWatch {
-  see(chunk: Uint8Array | string): void;
-  end(): string[];
 }
 
 function removeLinkedFolder(link: string): void {

@@ -1,17 +1,11 @@
 // Opens the store that a home uses: its own SQLite file, unless a database is named.
+
 import { existsSync } from "node:fs";
+import type { StorePlace } from "../../core/source.ts";
 import type { Store } from "../../core/store.ts";
 import { checkUrl } from "../postgres/address.ts";
 import { databaseFile } from "../sqlite/open.ts";
 import { openSqliteStore } from "../sqlite/store.ts";
-
-export interface StorePlace {
-  home: string;
-  /** A PostgreSQL URL. */
-  database: string | null;
-  /** Nothing will be written, so a home that is read-only or full will do. */
-  readsOnly?: boolean | undefined;
-}
 
 export function resolveDatabase(given: string | undefined, env: NodeJS.ProcessEnv): string | null {
   const url = given || env.LAWFUL_DATABASE_URL;

@@ -1,11 +1,10 @@
 // `lawful kernel install`.
 import { constants } from "node:os";
 import path from "node:path";
-import { resolveHome } from "../../base/home.ts";
+import { placesIn, resolveHome } from "../../base/home.ts";
 import { KernelSettings } from "../../base/settings/kernel.ts";
 import { givenLayer, layerOfFlags, layersOnDisk, merged } from "../../base/settings/layers.ts";
 import { KernelMissing } from "../../features/python/setup/failure.ts";
-import { placesIn } from "../../features/python/setup/folder.ts";
 import { type Environment, setUp } from "../../features/python/setup/setup.ts";
 import { print, printAside, printJson } from "./output.ts";
 import type { JsonFlag } from "./stored.ts";

@@ -3,8 +3,8 @@
 import { styleText } from "node:util";
 import { jsonLine } from "../../base/json-line.ts";
 import type { SessionEvent } from "../../views/events.ts";
+import type { Line } from "../../views/line.ts";
 import { inert } from "../../views/terminal.ts";
-import type { Line } from "../../views/transcript.ts";
 
 const COLOURS = { quiet: "dim", good: "green", bad: "red", warning: "yellow" } as const;
 

@@ -1,10 +1,10 @@
 // What a person sees of a run: progress on stderr, and the answer alone on stdout.
 import { counted } from "../../base/text.ts";
 import type { JournaledEvent, SessionEvent } from "../../views/events.ts";
+import { tokens } from "../../views/line.ts";
 import { isComplete, type RunResult } from "../../views/result.ts";
 import { FINDINGS, someNames } from "../../views/suite-words.ts";
 import { inert } from "../../views/terminal.ts";
-import { tokens } from "../../views/transcript.ts";
 import { TreeTranscript } from "../../views/tree-transcript.ts";
 import type { Verification } from "../../views/verification.ts";
 import { print, printAside } from "./output.ts";

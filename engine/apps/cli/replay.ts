@@ -9,7 +9,7 @@ import { loadTraceLaws } from "../../audit/trace-laws.ts";
 import { badInput } from "../../base/errors.ts";
 import { layerOfFlags } from "../../base/settings/layers.ts";
 import { clip, counted } from "../../base/text.ts";
-import { JournalDamage } from "../../core/read.ts";
+import { JournalDamage } from "../../core/chain.ts";
 import type { JournalPlace, JournalSource } from "../../core/source.ts";
 import type { LocalEngine } from "../../session/engine.ts";
 import { print, printAside, printJson } from "./output.ts";

@@ -3,10 +3,10 @@
 import { badInput } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { readCommitted } from "../../core/read.ts";
-import { type ChildInfo, titleOf } from "../../features/calls/subagents.ts";
 import type { LocalEngine } from "../../session/engine.ts";
 import { forkStored } from "../../session/fork.ts";
 import { ChildIndex } from "../../views/child-index.ts";
+import { type ChildInfo, titleOf } from "../../views/child-info.ts";
 import { rewindAnywhere } from "./live/orders.ts";
 import { print, printAside, printJson } from "./output.ts";
 import { type JsonFlag, withEngine } from "./stored.ts";

@@ -1,8 +1,8 @@
 // What is piped or redirected to `run` and `resume`. It is the prompt if that is "-", and otherwise follows it.
 import { fstatSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { decodeText } from "../../base/decode.ts";
 import { badInput, codeOf, messageOf } from "../../base/errors.ts";
-import { decodeText } from "../../base/text.ts";
 import { checkedMessage, type OpenSession } from "../../session/session.ts";
 import { printAside } from "./output.ts";
 

@@ -2,14 +2,14 @@
 
 import { usingReserve } from "../../adapters/sqlite/reserve.ts";
 import { resolveHome } from "../../base/home.ts";
-import type { JournalDamage } from "../../core/read.ts";
+import type { JournalDamage } from "../../core/chain.ts";
 import { storedSource } from "../../core/source.ts";
 import { LocalEngine } from "../../session/engine.ts";
 import { shortName } from "../../views/child-lines.ts";
 import type { JournaledEvent } from "../../views/events.ts";
+import { type Line, tokens } from "../../views/line.ts";
 import { LatestTurn } from "../../views/result.ts";
 import { asShown } from "../../views/terminal.ts";
-import { type Line, tokens } from "../../views/transcript.ts";
 import { type TreeEvent, treeEvents } from "../../views/tree-events.ts";
 import { TreeTranscript } from "../../views/tree-transcript.ts";
 import { drained, print, printAside, printJson } from "./output.ts";

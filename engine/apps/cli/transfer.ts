@@ -1,7 +1,7 @@
 // `export` and `import`, and the choice between a session and an exported file.
 import { existsSync } from "node:fs";
-import { exportLines } from "../../adapters/export/export.ts";
 import { openExport } from "../../adapters/export/export-file.ts";
+import { exportLines } from "../../audit/export/export.ts";
 import { directoryProblem } from "../../base/directory.ts";
 import { badInput, LawfulError } from "../../base/errors.ts";
 import { counted, oneLine } from "../../base/text.ts";

@@ -1,6 +1,6 @@
 // Sends a model one request with a session's system prompt and tools. No tool runs, and nothing is stored.
 import { randomUUID } from "node:crypto";
-import { createEncoder } from "../../adapters/providers/index.ts";
+import { createEncoder } from "../../adapters/providers/renderer.ts";
 import { Secrets } from "../../base/secrets/secrets.ts";
 import type { Layer } from "../../base/settings/check.ts";
 import { anchoredModel, givenLayer, merged, settingsOnDisk } from "../../base/settings/layers.ts";

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import Database from "better-sqlite3";
 import manifest from "../../../package.json" with { type: "json" };
-import { transportFor } from "../../adapters/process/transport.ts";
+import { transportFor } from "../../adapters/process/transports.ts";
 import { findProgram } from "../../adapters/process/wrapped/programs.ts";
 import { messageOf } from "../../base/errors.ts";
 import { makePrivateFolder } from "../../base/home.ts";

@@ -1,7 +1,7 @@
 // The settings files, as a session that started here would read them.
 import { existsSync } from "node:fs";
 import path from "node:path";
-import { checkedSandboxCwd } from "../../adapters/process/transport.ts";
+import { checkedSandboxCwd } from "../../adapters/process/transports.ts";
 import { openProvider } from "../../adapters/providers/index.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Layer } from "../../base/settings/check.ts";

@@ -1,6 +1,6 @@
 // How a server reaches whoever runs a session. Orders and replies are plain JSON, so the owner may be elsewhere.
 
-import type { ClientResult } from "../../features/calls/client.ts";
+import type { ClientResult } from "../../features/clients/feature.ts";
 import type { Rewound } from "../../session/rewind.ts";
 import type { CommandResult } from "../../session/session.ts";
 

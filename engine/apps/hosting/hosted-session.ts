@@ -6,7 +6,7 @@ import { endsTurn } from "../../../model/session/schema/events.ts";
 import { isOpen } from "../../../model/turn/turn.ts";
 import { LawfulError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
-import type { Observation } from "../../core/loop.ts";
+import type { Observation } from "../../core/input-texts.ts";
 import type { CommittedEvent } from "../../core/record.ts";
 import type { Runtime } from "../../session/runtime.ts";
 import { OpenSession } from "../../session/session.ts";
@@ -96,7 +96,7 @@ export class HostedSession {
     const { runtime } = this;
     await this.#wake();
     const waiting = clientCalls(runtime.loop.state).length > 0;
-    const taken = results.filter(({ callId, ...result }) => runtime.client.answer(callId, result));
+    const taken = results.filter(({ callId, ...result }) => runtime.services.client.answer(callId, result));
     await runtime.until(({ calls }) => taken.every(({ callId }) => !(callId in calls)));
     return { waiting, accepted: taken.length };
   }

@@ -5,7 +5,7 @@ import type { Event } from "../../../model/session/schema/events.ts";
 import type { RuleSettings, TextRef } from "../../../model/session/schema/facts.ts";
 import type { Phase } from "../../../model/turn/turn.ts";
 import { clip, oneLine } from "../../base/text.ts";
-import type { Line } from "../../views/transcript.ts";
+import type { Line } from "../../views/line.ts";
 import { exactTime, grouped, many } from "./amounts.ts";
 import type { Moment, MomentOf } from "./moments.ts";
 

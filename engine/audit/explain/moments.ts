@@ -6,7 +6,7 @@ import { type Event, type EventOf, isNested } from "../../../model/session/schem
 import type { TextRef } from "../../../model/session/schema/facts.ts";
 import type { Input } from "../../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
-import type { Link } from "../../core/read.ts";
+import type { Link } from "../../core/chain.ts";
 import type { JournalRecord } from "../../core/record.ts";
 import { shortName } from "../../views/child-lines.ts";
 import { labelOf } from "../../views/words.ts";

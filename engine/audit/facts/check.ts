@@ -8,7 +8,7 @@ import type { Input, InputOf, SetUp } from "../../../model/session/schema/inputs
 import type { SessionState } from "../../../model/session/schema/state.ts";
 import { messageOf } from "../../base/errors.ts";
 import { clip, oneLine } from "../../base/text.ts";
-import type { Link } from "../../core/read.ts";
+import type { Link } from "../../core/chain.ts";
 import type { Finding } from "../findings.ts";
 import { reportsIn } from "../reports.ts";
 import { checkConfig, checkMounts } from "./config.ts";

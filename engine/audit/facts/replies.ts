@@ -7,7 +7,7 @@ import { cutCallsIn, isCallAsText } from "../../adapters/providers/call-forms.ts
 import { isTextTooDeep } from "../../base/nesting.ts";
 import { holdsMask } from "../../base/secrets/secrets.ts";
 import { refTo } from "../../core/texts.ts";
-import type { Tool } from "../../core/tool.ts";
+import type { ToolInfo } from "../../core/tool.ts";
 import { intentOf } from "../../features/calls/observations.ts";
 import { openToolbox } from "../../session/toolbox.ts";
 import { bounded, compared, type Mismatch, type TextOf, withoutNewerFields } from "./mismatch.ts";
@@ -24,7 +24,7 @@ export interface JournaledCall {
 }
 
 /** Releases differ in what they make of an argument that is null, empty or unknown. */
-function isReadAlikeByAllReleases(text: string, tool: Tool | undefined): boolean {
+function isReadAlikeByAllReleases(text: string, tool: ToolInfo | undefined): boolean {
   if (tool?.intent === undefined) return true;
   const known = Object(tool.spec.parameters.properties);
   try {

@@ -9,7 +9,8 @@ import { holdsMask } from "../../base/secrets/secrets.ts";
 import type { Layer } from "../../base/settings/check.ts";
 import type { PolicyLayer } from "../../base/settings/policy.ts";
 import { Settings } from "../../base/settings/schema.ts";
-import { openToolbox, type Toolbox } from "../../session/toolbox.ts";
+import type { Toolbox } from "../../core/tool.ts";
+import { openToolbox } from "../../session/toolbox.ts";
 import type { TextOf } from "./mismatch.ts";
 
 const Specs = z.array(

@@ -1,5 +1,5 @@
 // Reads a journal and its children's once, and gathers all that the page shows.
-import { JournalDamage } from "../../core/read.ts";
+import { JournalDamage } from "../../core/chain.ts";
 import type { JournalSource } from "../../core/source.ts";
 import { interleaved } from "../../views/interleaving.ts";
 import { explain } from "../explain/explain.ts";

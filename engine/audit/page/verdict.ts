@@ -1,5 +1,5 @@
 // The audit's verdict, for a reader who has not run it.
-import type { JournalDamage } from "../../core/read.ts";
+import type { JournalDamage } from "../../core/chain.ts";
 import { childrenInWords } from "../children.ts";
 import { grouped, many } from "../explain/amounts.ts";
 import type { Audit, Finding } from "../replay.ts";

@@ -4,7 +4,7 @@ import { alarmsOf } from "../../../model/session/clock.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
 import type { Report } from "../../../model/session/schema/facts.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
-import type { Link } from "../../core/read.ts";
+import type { Link } from "../../core/chain.ts";
 import { refTo } from "../../core/texts.ts";
 import { derive, sequenceAt } from "../decisions.ts";
 import { pastReading } from "./readings.ts";

@@ -1,7 +1,7 @@
 // Another blocking budget for a call that waits for children. The tool ends that wait itself, so no alarm shows it.
 import type { Config } from "../../../model/session/schema/facts.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
-import type { Link } from "../../core/read.ts";
+import type { Link } from "../../core/chain.ts";
 import { sequenceAt } from "../decisions.ts";
 import type { Verdict } from "./verdict.ts";
 

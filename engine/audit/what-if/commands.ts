@@ -2,7 +2,7 @@
 import type { Intent, TextRef } from "../../../model/session/schema/facts.ts";
 import type { Input } from "../../../model/session/schema/inputs.ts";
 import { denyingPattern, type PolicyLayer } from "../../base/settings/policy.ts";
-import type { Link } from "../../core/read.ts";
+import type { Link } from "../../core/chain.ts";
 import { refTo } from "../../core/texts.ts";
 import { parseArguments } from "../../core/tool.ts";
 import { sequenceAt } from "../decisions.ts";

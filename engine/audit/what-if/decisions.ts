@@ -2,7 +2,7 @@
 import type { Event } from "../../../model/session/schema/events.ts";
 import type { Input } from "../../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
-import type { Link } from "../../core/read.ts";
+import type { Link } from "../../core/chain.ts";
 import { derive, sequenceAt } from "../decisions.ts";
 import { firstDifference } from "../difference.ts";
 import { pastReading } from "./readings.ts";

@@ -8,7 +8,7 @@ import type { SessionState } from "../../../model/session/schema/state.ts";
 import type { Layer } from "../../base/settings/check.ts";
 import type { PolicyLayer } from "../../base/settings/policy.ts";
 import { Settings } from "../../base/settings/schema.ts";
-import type { Link } from "../../core/read.ts";
+import type { Link } from "../../core/chain.ts";
 import type { Findings } from "../findings.ts";
 import { reportsIn } from "../reports.ts";
 import { alarmAfter, alarmBefore } from "./alarms.ts";

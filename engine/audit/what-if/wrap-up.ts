@@ -1,7 +1,7 @@
 // Another limit moves the advice to wrap up. That changes what the model reads, but stops nothing, so the
 // comparison goes on, as if the model had replied the same.
 import type { Event, EventOf } from "../../../model/session/schema/events.ts";
-import type { Link } from "../../core/read.ts";
+import type { Link } from "../../core/chain.ts";
 import { sequenceAt } from "../decisions.ts";
 import { firstDifference } from "../difference.ts";
 import type { Verdict } from "./verdict.ts";

@@ -1,8 +1,8 @@
 // Configuration files that often hold a login. Programs cannot work without them, so unlike the credential stores
 // they stay readable, and the secrets in them are masked.
 import path from "node:path";
-import { gitFolderOf } from "../../adapters/sandbox/git-folders.ts";
-import { realOrGiven } from "../../adapters/sandbox/real-paths.ts";
+import { gitFolderOf } from "../git-folders.ts";
+import { realOrGiven } from "../real-path.ts";
 import { type Credential, credentialsInside, credentialsOf } from "./credentials.ts";
 
 const IN_HOME = `

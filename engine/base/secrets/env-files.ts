@@ -2,7 +2,7 @@
 import { type Dirent, readdirSync, readFileSync, type Stats, statSync } from "node:fs";
 import path from "node:path";
 import { parse } from "dotenv";
-import { decodeText } from "../text.ts";
+import { decodeText } from "../decode.ts";
 import { configFilesFor, isProjectConfig } from "./config-files.ts";
 
 /** Folders are searched from the top down, until there are this many. */

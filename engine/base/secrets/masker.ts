@@ -1,5 +1,5 @@
 // The one masker: it replaces known values in texts and in streams, also where escapes stand inside them.
-import { ESC, ESCAPES, unfinishedEscapeAt } from "../../adapters/process/escapes.ts";
+import { ESC, ESCAPES, unfinishedEscapeAt } from "../escapes.ts";
 import { type Match, type Pattern, PatternIndex, SHORTEST_PATTERN } from "./pattern-index.ts";
 
 export const MASK_WORDS = "[key hidden]";

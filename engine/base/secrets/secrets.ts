@@ -1,5 +1,5 @@
 // The secrets that the engine knows: it withholds their variables from commands, and masks their values.
-import { KEY_VARIABLES } from "../../adapters/providers/index.ts";
+import { KEY_VARIABLES } from "../settings/providers.ts";
 import { credentialsInConfig } from "./config-files.ts";
 import { type Credential, credentialsOf, isNaming, patternsOf } from "./credentials.ts";
 import { EnvFiles } from "./env-files.ts";

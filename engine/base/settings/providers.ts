@@ -60,3 +60,47 @@ export function providersProblem(value: unknown): string | null {
   const problems = Object.entries(value).map(([name, entry]) => entryProblem(name, entry));
   return problems.find((problem) => problem !== null) ?? null;
 }
+
+export interface ModelName {
+  /** A provider's name, or "script". */
+  prefix: string;
+  /** All that follows the first slash, which may hold more slashes. */
+  name: string;
+}
+
+export function splitModelName(model: string): ModelName {
+  const slash = model.indexOf("/");
+  return { prefix: model.slice(0, Math.max(slash, 0)), name: model.slice(slash + 1) };
+}
+
+/** The format that each built-in provider speaks. */
+export const FORMAT_OF = {
+  anthropic: "anthropic",
+  openai: "openai",
+  compat: "compat",
+  openrouter: "compat",
+  ollama: "compat",
+  gemini: "compat",
+  azure: "openai",
+  bedrock: "bedrock",
+  vertex: "vertex",
+} as const satisfies Record<string, ProviderFormat>;
+
+const BUILT_IN_FORMATS = new Map<string, ProviderFormat>(Object.entries(FORMAT_OF));
+
+/** The variables that hold the keys of the two main providers. */
+export const KEY_VARIABLES: readonly string[] = [
+  "ANTHROPIC_API_KEY",
+  "OPENAI_API_KEY",
+  "ANTHROPIC_AUTH_TOKEN",
+  "ANTHROPIC_CUSTOM_HEADERS",
+];
+
+export function entryOf(name: string, providers: Providers): ProviderEntry {
+  return (Object.hasOwn(providers, name) && providers[name]) || {};
+}
+
+/** Undefined if there is no such provider. */
+export function formatOf(name: string, providers: Providers): ProviderFormat | undefined {
+  return entryOf(name, providers).format ?? BUILT_IN_FORMATS.get(name);
+}

@@ -20,3 +20,6 @@ export function sandboxDefault({ LAWFUL_SANDBOX: value }: NodeJS.ProcessEnv): { 
   if (!value || value === "on") return {};
   throw badInput(`LAWFUL_SANDBOX must be "off" or "on", not ${JSON.stringify(clip(value, 40))}`);
 }
+
+/** How each note begins that says what the sandbox blocked. */
+export const BLOCKED = "The sandbox blocked";

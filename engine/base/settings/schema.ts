@@ -2,8 +2,6 @@
 
 import * as z from "zod";
 import type { RuleSettings } from "../../../model/session/schema/facts.ts";
-import { splitModelName } from "../../adapters/providers/model-name.ts";
-import { formatOf } from "../../adapters/providers/named.ts";
 import { AMOUNTS, BudgetSettings, BudgetSubjects, Prices } from "./budget.ts";
 import { BlueprintSetting, ChildSettings } from "./children.ts";
 import { CompactionSettings } from "./compaction.ts";
@@ -12,7 +10,7 @@ import { McpServers } from "./mcp.ts";
 import { MemorySettings, SubjectMemories } from "./memories.ts";
 import { NetworkLayer } from "./network.ts";
 import { PolicyLayer, toolPolicyOf } from "./policy.ts";
-import { Providers } from "./providers.ts";
+import { formatOf, Providers, splitModelName } from "./providers.ts";
 import { SandboxSetting } from "./sandbox.ts";
 import { TransportSetting } from "./transport.ts";
 

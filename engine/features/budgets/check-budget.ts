@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { balanceOf, MAX_AMOUNT, standingOf, usedOf } from "../../../model/limits/budget.ts";
-import type { SharedBudget } from "../../../model/session/schema/long-run-facts.ts";
+import type { Spend, SpendLimit } from "../../../model/limits/spend-limit.ts";
+import type { Funds, SharedBudget } from "../../../model/session/schema/long-run-facts.ts";
 import { amountInWords } from "../../base/amounts.ts";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
 
@@ -24,7 +25,14 @@ function lineOf(budget: SharedBudget): string {
   return `${subject}: ${parts.join(", ")}.${ADVICE[standingOf(budget)]}`;
 }
 
-export const checkBudget: Tool = {
+export interface BudgetServices {
+  /** The budgets over the session as they stand now. */
+  funds(): Promise<Funds | undefined>;
+  /** What the run and its subagents have spent, and their limit. */
+  runSpending(): { limit: SpendLimit; spent: Spend };
+}
+
+export const checkBudget: Tool<BudgetServices> = {
   spec: specOf("check_budget", "See what is left of the budgets over this session.", Input),
   traits: {
     name: "check_budget",
@@ -38,9 +46,9 @@ export const checkBudget: Tool = {
     await validated(Input, input);
     const funds = await context.funds();
     const lines = funds?.budgets.map(lineOf) ?? [];
-    const { limit, spent } = context.runSpending?.() ?? {};
+    const { limit, spent } = context.runSpending();
     // Until a model with a price has been asked, the limit in dollars is not what will stop the run.
-    if (limit && spent?.usd && !funds?.budgets.some(({ currency }) => currency === "usd")) {
+    if (limit && spent.usd && !funds?.budgets.some(({ currency }) => currency === "usd")) {
       const left = amountInWords("usd", Math.max(limit.usd - spent.usd, 0));
       lines.push(`this run: ${left} left of ${amountInWords("usd", limit.usd)}.`);
     }

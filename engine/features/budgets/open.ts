@@ -1,12 +1,12 @@
 // Works out a session's own budgets as it is created or opened. It stores nothing, so a start can still be refused.
+
 import { Currency } from "../../../model/limits/budget.ts";
 import { badInput } from "../../base/errors.ts";
 import type { BudgetSettings } from "../../base/settings/budget.ts";
 import { checkedLayer } from "../../base/settings/check.ts";
-import type { SettingsInput } from "../../base/settings/schema.ts";
+import type { Settings, SettingsInput } from "../../base/settings/schema.ts";
 import type { BudgetChange, BudgetRow } from "../../core/budget-store.ts";
 import type { Store } from "../../core/store.ts";
-import type { Plan } from "../../session/plan.ts";
 import { type Account, hasLimit, limitsAfter, limitsInUnits, unlimited } from "./limits.ts";
 import type { OwnSpending } from "./own-spending.ts";
 import { subjectsOf } from "./subjects.ts";
@@ -75,7 +75,7 @@ export async function checkPriced(
   store: Store | null,
   sessionId: string,
   changes: readonly BudgetChange[],
-  { settings, providers }: Pick<Plan, "settings" | "providers">,
+  { settings, providers }: { settings: Settings; providers: ReadonlyMap<string, unknown> },
   now: Date,
 ): Promise<void> {
   const stored = (await store?.budgetsOver(subjectsOf(sessionId, settings.budgetSubjects))) ?? [];

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { NO_OWN_TRUNCATION } from "../../../model/output/truncation.ts";
 import type { CommandEnd } from "../../adapters/process/command.ts";
+import type { Shell } from "../../adapters/process/shell.ts";
 import { directoryProblem } from "../../base/directory.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
@@ -30,7 +31,13 @@ function describeLeftovers(leftovers: CommandEnd["leftovers"], hide: (text: stri
   return `Still running in the background, until the session closes: ${named.join(", ")}. Further output is discarded, unless it goes to a file.`;
 }
 
-export const bash: Tool = {
+export interface ShellServices {
+  readonly shell: Shell;
+  /** The names of the user's credentials that commands do not get. */
+  readonly withheldVariables: readonly string[];
+}
+
+export const bash: Tool<ShellServices> = {
   spec: specOf("bash", DESCRIPTION, Input),
   traits: { name: "bash", replay: "unsafe", readOnly: false, detaches: true, truncation: NO_OWN_TRUNCATION },
   killWaitMs: 1000,

@@ -1,8 +1,9 @@
+import type { Shell } from "../../adapters/process/shell.ts";
 import type { WorkContext } from "../../core/tool.ts";
 
 /** Runs `work` with an output that is watched, and then tells the model what the sandbox blocked. */
 export async function explainingBlocks<Result>(
-  context: WorkContext,
+  context: WorkContext & { shell: Pick<Shell, "watchBlocks"> },
   work: (output: WorkContext["output"]) => Promise<Result>,
 ): Promise<Result> {
   const watch = context.shell.watchBlocks();

@@ -1,33 +1,34 @@
 // Runs the calls that code in the kernel makes. The rules admit each, and its start is durable before it acts.
+
 import { configOf, limitsOf, workOf } from "../../../model/session/lookup.ts";
+import type { NestedTool } from "../../../model/session/schema/facts.ts";
 import { newId } from "../../base/ids.ts";
 import type { PolicyLayer } from "../../base/settings/policy.ts";
 import type { Loop } from "../../core/loop.ts";
-import type { NestedCall, Tool, ToolEnvironment } from "../../core/tool.ts";
-import { BUILT_IN_TOOLS } from "../../session/toolbox.ts";
+import type { Tool, Toolbox, ToolEnvironment } from "../../core/tool.ts";
 import { causeOf } from "../../views/words.ts";
 import { intentOf, observeEnd } from "./observations.ts";
-import { Work, type WorkEnding } from "./work.ts";
-
-/** A user's tool may have one of their names, but it is the built-in one that the kernel reaches. */
-const toolbox = new Map(BUILT_IN_TOOLS.map((tool) => [tool.spec.name, tool]));
+import type { WorkEnding } from "./reports.ts";
+import { Work } from "./work.ts";
 
 interface NestedCallParts {
   loop: Pick<Loop, "submit" | "state">;
   policy: readonly PolicyLayer[];
-  place: ToolEnvironment;
+  environment: ToolEnvironment;
+  /** The built-in tools, which the kernel reaches even where a user's tool has taken a name. */
+  toolbox: Toolbox;
   /** Called when a command has ended, before the code that ran it can do anything more. */
   afterCommand(): void;
 }
 
 /** Resolves once the call's end is durable: to why the policy refused it, or else to null. */
 export async function runNestedCall(
-  { loop, policy, place, afterCommand }: NestedCallParts,
+  { loop, policy, environment, toolbox, afterCommand }: NestedCallParts,
   { parent, name, input }: NestedCall,
   run: Tool["run"],
 ): Promise<string | null> {
   const [id, text] = [newId("call"), JSON.stringify(input)];
-  place.secrets.watchFilesNamedIn(text, place.cwd);
+  environment.secrets.watchFilesNamedIn(text, environment.cwd);
   const [first] = await loop.submit((put) => {
     const intent = intentOf({ name, arguments: text }, { toolbox, policy }, put);
     return { type: "nested_call", id, parent, name, arguments: put(text), intent };
@@ -48,7 +49,7 @@ export async function runNestedCall(
     // The code has the whole output, and the model is not shown it, so nothing beyond the window is saved.
     artifactPath: "",
     artifactMaxBytes: 0,
-    place: { ...place, callId: id, limits: limitsOf(configOf(loop.state), open) },
+    place: { ...environment, callId: id, limits: limitsOf(configOf(loop.state), open) },
     onChange: () => {},
     onEnd,
   });
@@ -57,3 +58,13 @@ export async function runNestedCall(
   await loop.submit(observeEnd(workOf(id), await ending, work.report()));
   return null;
 }
+
+/** What code in the kernel asks for, as a call of the tool that does the same. `parent` is the call that ran it. */
+export interface NestedCall {
+  parent: string;
+  name: NestedTool;
+  input: object;
+}
+
+/** Journals the call, and runs it if the policy admits it. Resolves to why it was refused, or to null. */
+export type RunNested = (call: NestedCall, run: Tool["run"]) => Promise<string | null>;

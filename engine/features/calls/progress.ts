@@ -1,32 +1,14 @@
 // The live progress of running work, for watchers. None of it is journaled.
+
 import type { JobOwner } from "../../../model/calls/mail.ts";
-import type { Usage } from "../../../model/common/usage.ts";
 import { callOf } from "../../../model/session/lookup.ts";
-import { ByteQueue } from "../../adapters/process/byte-queue.ts";
+import { ByteQueue } from "../../base/byte-queue.ts";
+import type { Identity, LiveProgress } from "../../views/events.ts";
 import type { Change, WorkReport } from "./reports.ts";
 
 /** Changes closer together than this are merged, and a merged update has only the newest output. */
 const UPDATE_EVERY_MS = 50;
 const UPDATE_BYTES = 16 * 1024;
-
-interface Identity {
-  tool_name: string;
-  /** Absent for a user's own command. */
-  tool_call_id?: string;
-  /** Present once it is a job. */
-  job_id?: string;
-}
-
-/** In a snapshot, all that is kept so far. In an update, what is new, and the latest details and usage. */
-export interface LiveProgress extends Identity {
-  produced_bytes: number;
-  /** The bytes that were produced before `output` and are not shown. */
-  skipped_bytes: number;
-  output: string;
-  diagnostics: string[];
-  details?: unknown;
-  usage?: Usage;
-}
 
 class Slot {
   readonly identity: Identity;

@@ -4,7 +4,7 @@ import { callOpen, callStep, NO_PROGRESS, type Progress } from "../../../model/c
 import { NO_USAGE, Usage } from "../../../model/common/usage.ts";
 import { albumStep, EMPTY_ALBUM } from "../../../model/output/image.ts";
 import type { OutputFacts } from "../../../model/output/window.ts";
-import type { RejectedFrames } from "../../../model/session/schema/facts.ts";
+import type { RefusalFacts, RejectedFrames } from "../../../model/session/schema/facts.ts";
 import { Artifact } from "../../adapters/process/artifact.ts";
 import { withBinaryDescribed } from "../../adapters/process/binary.ts";
 import { Capture } from "../../adapters/process/capture.ts";
@@ -12,8 +12,7 @@ import { errorLinesOf } from "../../adapters/process/error-lines.ts";
 import { RedrawFolder } from "../../adapters/process/redraws.ts";
 import { type MaskedStream, Masker } from "../../base/secrets/masker.ts";
 import { clip } from "../../base/text.ts";
-import type { ToolImage, WorkContext } from "../../core/tool.ts";
-import type { WorkOrder } from "./work.ts";
+import type { Tool, ToolEnvironment, ToolImage, WorkContext } from "../../core/tool.ts";
 
 /** Later warnings are only counted. */
 const MAX_WARNINGS = 1000;
@@ -201,4 +200,20 @@ export class Reports {
       errorLines: () => (artifact && text === shown ? errorLinesOf({ ...look, limits, artifact }) : null),
     };
   }
+}
+
+export type WorkEnding =
+  { kind: "returned"; exitCode: number | null } | { kind: "threw"; error: string; barrier?: RefusalFacts };
+
+export interface WorkOrder {
+  tool: Pick<Tool, "run" | "killWaitMs" | "printsToTerminal"> | undefined;
+  input: unknown;
+  earlierAttempts: number;
+  artifactPath: string;
+  artifactMaxBytes: number;
+  /** A subagent's report is kept as its model wrote it, since code may write it to a file. */
+  isFromModel?: boolean;
+  place: ToolEnvironment & Pick<WorkContext, "callId" | "limits">;
+  onChange(change: Change): void;
+  onEnd(ending: WorkEnding): void;
 }

@@ -1,54 +1,42 @@
-// Does what committed events say, and hands what it then observes back to the loop. It chooses nothing.
+// Starts and stops calls and jobs as committed events say, and hands their results to the loop.
 
 import path from "node:path";
-import { callOf, configOf, isAtWork, limitsOf, modelOf, workOf } from "../../../model/session/lookup.ts";
+import { callOf, configOf, isAtWork, limitsOf, workOf } from "../../../model/session/lookup.ts";
 import type { Report } from "../../../model/session/schema/facts.ts";
 import type { OpenCall, OpenJob, SessionState } from "../../../model/session/schema/state.ts";
-import { replyIdOf } from "../../base/ids.ts";
-import type { Observation } from "../../core/loop.ts";
-import type { Delta, Provider } from "../../core/provider.ts";
-import type { CommittedEvent, CommittedEventOf } from "../../core/record.ts";
+import type { Observation } from "../../core/input-texts.ts";
+import type { CommittedEvent } from "../../core/record.ts";
 import type { PutText } from "../../core/texts.ts";
-import { parseArguments, type ToolEnvironment } from "../../core/tool.ts";
-import type { Prompt } from "../../views/prompt.ts";
-import type { BudgetReader } from "../budgets/reader.ts";
+import { parseArguments, type Tool, type ToolEnvironment } from "../../core/tool.ts";
 import { withCheckedArguments } from "./arguments.ts";
-import { observeEnd, observeOutcome, type Reader, reportFrom, type Sent } from "./observations.ts";
+import { observeEnd, reportFrom } from "./observations.ts";
 import type { ProgressTracker } from "./progress.ts";
 import { Work } from "./work.ts";
 
-export interface EffectParts {
-  providers: ReadonlyMap<string, Provider>;
-  budgetReader: Pick<BudgetReader, "billOf">;
-  views: { prompt: Prompt };
-  reader: Reader;
+export interface CallRunnerParts {
+  /** The session's tool of this name, ready to run. */
+  toolNamed(name: string): Tool | undefined;
   progress: ProgressTracker;
-  place: ToolEnvironment;
+  environment: ToolEnvironment;
   artifacts: { folder: string; maxBytes: number };
   observe(observation: Observation): void;
   /** Called when a piece of work has ended, before that is observed. */
-  afterWork?(): void;
-  onDelta(delta: Delta, turnId: string): void;
+  afterWork(): void;
 }
 
-export class Effects {
-  readonly #parts: EffectParts;
+export class CallRunner {
+  readonly #parts: CallRunnerParts;
   /** Work stays here until its end is committed, since an alarm may ask for its report until then. */
   readonly #works = new Map<string, Work>();
   /** The arguments of the calls that have started and whose work has not. */
   readonly #queued = new Map<string, string>();
-  #request: AbortController | null = null;
 
-  constructor(parts: EffectParts) {
+  constructor(parts: CallRunnerParts) {
     this.#parts = parts;
   }
 
-  /** `state` is the state after the whole record. */
-  start({ type, data, sequence }: CommittedEvent, state: SessionState): void {
+  onEvent({ type, data }: CommittedEvent, state: SessionState): void {
     switch (type) {
-      case "output.message.started":
-        this.#send(data, replyIdOf(data.turn_id, sequence), state);
-        break;
       case "tool.started":
         this.#queued.set(data.tool_call.id, data.tool_call.arguments);
         this.#runReady(state);
@@ -66,7 +54,6 @@ export class Effects {
         break;
       }
       case "turn.stopping":
-        this.#request?.abort();
         for (const id of data.calls) this.#works.get(workOf(id))?.stop();
         break;
       case "turn.killing":
@@ -97,48 +84,19 @@ export class Effects {
     }
   }
 
-  #send(
-    data: CommittedEventOf<"output.message.started">["data"],
-    messageId: string,
-    state: SessionState,
-  ): void {
-    const { providers, budgetReader, views, reader, observe, onDelta } = this.#parts;
-    if (state.request === null) throw new Error("a request was started, and the state holds none");
-    const model = modelOf(state);
-    const provider = providers.get(model);
-    if (provider === undefined) throw new Error(`${model} is not among the session's models`);
-    const { body, repliesSoFar, ...request } = views.prompt.request(data.running_jobs, model);
-    const isMeasured = configOf(state).compaction !== undefined;
-    const sent: Sent = {
-      ...request,
-      messageId,
-      isMeasured,
-      billOf: (usage) => budgetReader.billOf(model, usage),
-    };
-    this.#request = new AbortController();
-    const attempt = {
-      body,
-      repliesSoFar,
-      guards: state.request.retry.guards,
-      signal: this.#request.signal,
-      onDelta: (delta: Delta) => onDelta(delta, data.turn_id),
-    };
-    void provider.send(attempt).then((outcome) => observe(observeOutcome(outcome, sent, reader)));
-  }
-
   #run(id: string, open: OpenCall | OpenJob, argumentsText: string, state: SessionState): void {
-    const { reader, progress, place, artifacts, observe } = this.#parts;
-    place.secrets.watchFilesNamedIn(argumentsText, place.cwd);
+    const { toolNamed, progress, environment, artifacts, observe } = this.#parts;
+    environment.secrets.watchFilesNamedIn(argumentsText, environment.cwd);
     const work: Work = new Work({
-      tool: withCheckedArguments(reader.toolbox.get(open.name)),
+      tool: withCheckedArguments(toolNamed(open.name)),
       input: parseArguments(argumentsText),
       earlierAttempts: "attempts" in open ? open.attempts - 1 : 0,
       artifactPath: path.join(artifacts.folder, `${callOf(id)}.log`),
       artifactMaxBytes: artifacts.maxBytes,
-      place: { ...place, callId: callOf(id), limits: limitsOf(configOf(state), open) },
+      place: { ...environment, callId: callOf(id), limits: limitsOf(configOf(state), open) },
       onChange: (change) => progress.post(id, change),
       onEnd: (ending) => {
-        this.#parts.afterWork?.();
+        this.#parts.afterWork();
         observe(observeEnd(id, ending, work.report()));
       },
     });
@@ -152,14 +110,12 @@ export class Effects {
     this.#parts.progress.remove(id);
   }
 
-  reportOf(id: string, put: PutText): Report | undefined {
+  report(id: string, put: PutText): Report | undefined {
     const work = this.#works.get(id);
     return work && reportFrom(work.report(), put);
   }
 
-  /** Ends everything at once, for a session that can record nothing more. */
   abandon(): void {
-    this.#request?.abort();
     for (const [id, work] of this.#works) {
       work.kill();
       this.#forget(id);

@@ -1,26 +1,9 @@
 // One running call or job: it runs the tool, stops it, and says once how it ended.
 
-import type { RefusalFacts } from "../../../model/session/schema/facts.ts";
 import { messageOf } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
-import { Refusal, type Tool, type ToolEnvironment, type WorkContext } from "../../core/tool.ts";
-import { type Change, MAX_MESSAGE_LENGTH, Reports, type WorkReport } from "./reports.ts";
-
-export type WorkEnding =
-  { kind: "returned"; exitCode: number | null } | { kind: "threw"; error: string; barrier?: RefusalFacts };
-
-export interface WorkOrder {
-  tool: Pick<Tool, "run" | "killWaitMs" | "printsToTerminal"> | undefined;
-  input: unknown;
-  earlierAttempts: number;
-  artifactPath: string;
-  artifactMaxBytes: number;
-  /** A subagent's report is kept as its model wrote it, since code may write it to a file. */
-  isFromModel?: boolean;
-  place: ToolEnvironment & Pick<WorkContext, "callId" | "limits">;
-  onChange(change: Change): void;
-  onEnd(ending: WorkEnding): void;
-}
+import { Refusal } from "../../core/tool.ts";
+import { MAX_MESSAGE_LENGTH, Reports, type WorkEnding, type WorkOrder, type WorkReport } from "./reports.ts";
 
 export class Work {
   readonly #order: WorkOrder;
@@ -47,7 +30,7 @@ export class Work {
       this.#end({ kind: "returned", exitCode: await tool.run(input, context) });
     } catch (error) {
       const refusal = error instanceof Refusal && { barrier: error.barrier };
-      const message = place.mounts?.inOwnTerms(messageOf(error)) ?? messageOf(error);
+      const message = place.rewritePaths?.(messageOf(error)) ?? messageOf(error);
       // Masked before it is cut, as half of a secret would not be found.
       this.#end({
         kind: "threw",

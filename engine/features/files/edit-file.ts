@@ -3,6 +3,7 @@ import * as z from "zod";
 import { NO_OWN_TRUNCATION } from "../../../model/output/truncation.ts";
 import { counted } from "../../base/text.ts";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
+import type { FileServices } from "./context.ts";
 import { applyEdit, type FailedEdit } from "./edit/change.ts";
 import type { NearMiss } from "./edit/near-miss.ts";
 import { reportChange } from "./files.ts";
@@ -63,7 +64,7 @@ function failureInWords(path: string, failure: FailedEdit): string {
     .exhaustive();
 }
 
-export const editFile: Tool = {
+export const editFile: Tool<FileServices> = {
   spec: specOf("edit_file", DESCRIPTION, Input),
   traits: {
     name: "edit_file",

@@ -1,10 +1,13 @@
 // What the file tools share: finding a file, and errors that say what to do next.
+
 import { type Stats, statSync } from "node:fs";
 import path from "node:path";
 import type { FileAccess } from "../../../model/permissions/path.ts";
 import { directoryProblem } from "../../base/directory.ts";
 import { codeOf, messageOf } from "../../base/errors.ts";
-import type { WorkContext } from "../../core/tool.ts";
+import type { FileChange } from "../../views/changed-files.ts";
+import type { FileSeen } from "../../views/files-seen.ts";
+import type { FileContext } from "./context.ts";
 import { similarName, spelledAsOnDisk } from "./look-alikes.ts";
 import type { Mounted } from "./mounts.ts";
 
@@ -34,7 +37,7 @@ function statOrNull(real: string, name: string): Stats | null {
 }
 
 /** Whatever is at a path that the mount rule or the path rule allows. */
-export async function findPlace(access: FileAccess, name: string, context: WorkContext): Promise<FoundFile> {
+export async function findPlace(access: FileAccess, name: string, context: FileContext): Promise<FoundFile> {
   const mounted = await context.mounts?.reach(access, name);
   if (mounted) return { real: mounted.real, stats: statOrNull(mounted.real, name), mounted };
   const real = context.paths.reach(access, spelledAsOnDisk(context.cwd, name));
@@ -47,7 +50,7 @@ export async function findPlace(access: FileAccess, name: string, context: WorkC
 }
 
 /** A regular file, or a place for one. */
-export async function findFile(access: FileAccess, name: string, context: WorkContext): Promise<FoundFile> {
+export async function findFile(access: FileAccess, name: string, context: FileContext): Promise<FoundFile> {
   if (name.endsWith("/")) throw new Error(`${name} names a directory. Name a file in it.`);
   const found = await findPlace(access, name, context);
   const { stats } = found;
@@ -60,7 +63,7 @@ export async function findFile(access: FileAccess, name: string, context: WorkCo
 export function existing(
   name: string,
   { stats, ...place }: FoundFile,
-  context: WorkContext,
+  context: FileContext,
 ): FoundFile & { stats: Stats } {
   if (stats !== null) return { ...place, stats };
   const similar = similarName(place.real);
@@ -73,23 +76,10 @@ export function knownAs({ real, mounted }: FoundFile): string {
   return mounted?.path ?? real;
 }
 
-/** The details of a call that showed the model a file, from which the hashes last seen are folded. */
-export interface FileSeen {
-  /** The real path, or the path in a mount. */
-  file: string;
-  /** "sha256:" and 64 hex digits, of the file's bytes. */
-  content_hash: string;
-}
-
-export interface FileChange {
-  path: string;
-  change: "added" | "modified";
-}
-
 export function reportChange(
   { real, stats, mounted }: FoundFile,
   content_hash: string,
-  context: WorkContext,
+  context: FileContext,
 ): void {
   if (mounted) {
     context.details({ memory_id: mounted.memoryId, file: mounted.path, content_hash });

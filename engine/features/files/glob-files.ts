@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { counted } from "../../base/text.ts";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
+import type { FileServices } from "./context.ts";
 import { shownName } from "./search/names.ts";
 import { page } from "./search/page.ts";
 import { findFiles } from "./search/search.ts";
@@ -21,7 +22,7 @@ function cut(shown: number): string {
   return `[Cut after ${counted(shown, "file")}. Narrow the search with path or pattern.]`;
 }
 
-export const globFiles: Tool = {
+export const globFiles: Tool<FileServices> = {
   spec: specOf("glob_files", DESCRIPTION, Input),
   traits: {
     name: "glob_files",

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { counted } from "../../base/text.ts";
-import { specOf, type Tool, validated, type WorkContext } from "../../core/tool.ts";
+import { specOf, type Tool, validated } from "../../core/tool.ts";
+import type { FileContext, FileServices } from "./context.ts";
 import { shownName } from "./search/names.ts";
 import type { Line } from "./search/output.ts";
 import { page, type Results } from "./search/page.ts";
@@ -37,12 +38,12 @@ function rowOf({ path, line, text, isMatch }: Line & { path: string }): string {
   return [shownName(path), line, plain].join(isMatch ? ":" : "-");
 }
 
-async function files(query: Query, context: WorkContext): Promise<Results> {
+async function files(query: Query, context: FileContext): Promise<Results> {
   const { items, end } = await matchingFiles(query, context);
   return { rows: items.map(({ path }) => shownName(path)), end, none: noMatch(query), cut: cutAfter("file") };
 }
 
-async function lines(query: Query, linesAround: number, context: WorkContext): Promise<Results> {
+async function lines(query: Query, linesAround: number, context: FileContext): Promise<Results> {
   const { items, end, binaryMatches } = await matchingLines({ ...query, linesAround }, context);
   // Masked here, since a colour escape inside a secret is spelled out in its row.
   const { hide } = context.secrets;
@@ -52,7 +53,7 @@ async function lines(query: Query, linesAround: number, context: WorkContext): P
   return { rows, end, none: noMatch(query), cut: cutAfter("line") };
 }
 
-export const grepFiles: Tool = {
+export const grepFiles: Tool<FileServices> = {
   spec: specOf("grep_files", DESCRIPTION, Input),
   traits: {
     name: "grep_files",

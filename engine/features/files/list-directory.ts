@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
+import type { FileServices } from "./context.ts";
 import { type Entry, listFolder } from "./search/list.ts";
 import { shownName } from "./search/names.ts";
 import { page } from "./search/page.ts";
@@ -17,7 +18,7 @@ function rowOf(entry: Entry): string {
   return `${entry.type} ${name}`;
 }
 
-export const listDirectory: Tool = {
+export const listDirectory: Tool<FileServices> = {
   spec: specOf("list_directory", DESCRIPTION, Input),
   traits: {
     name: "list_directory",

@@ -1,7 +1,9 @@
 import * as z from "zod";
-import { decodeText } from "../../base/text.ts";
-import { specOf, type Tool, validated, type WorkContext } from "../../core/tool.ts";
-import { existing, type FileSeen, findFile, knownAs } from "./files.ts";
+import { decodeText } from "../../base/decode.ts";
+import { specOf, type Tool, validated } from "../../core/tool.ts";
+import type { FileSeen } from "../../views/files-seen.ts";
+import type { FileContext, FileServices } from "./context.ts";
+import { existing, findFile, knownAs } from "./files.ts";
 import { bytesIn, type FileBytes, withBytes } from "./read/bytes.ts";
 import { headerLinesOf } from "./read/csv-header.ts";
 import { describe } from "./read/describe.ts";
@@ -40,7 +42,7 @@ interface ReadDetails extends FileSeen {
 async function examine(
   file: string,
   bytes: FileBytes,
-  { paths, signal }: WorkContext,
+  { paths, signal }: FileContext,
 ): Promise<{ format: Format; survey: Survey }> {
   const head = bytes.slice(0, HEAD_BYTES);
   const isLog = kindOf(file).type === "log";
@@ -69,7 +71,7 @@ async function read(
   file: string,
   bytes: FileBytes,
   { offset, limit, column, raw }: z.infer<typeof Input>,
-  context: WorkContext,
+  context: FileContext,
 ): Promise<{ text: string; details: ReadDetails }> {
   const { signal, limits } = context;
   const kind = kindOf(file);
@@ -109,7 +111,7 @@ async function read(
   };
 }
 
-export const readFile: Tool = {
+export const readFile: Tool<FileServices> = {
   spec: specOf("read_file", DESCRIPTION, Input),
   traits: {
     name: "read_file",

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { NO_OWN_TRUNCATION } from "../../../model/output/truncation.ts";
 import { counted } from "../../base/text.ts";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
+import type { FileServices } from "./context.ts";
 import { writeWhole } from "./edit/change.ts";
 import { reportChange } from "./files.ts";
 
@@ -11,7 +12,7 @@ const DESCRIPTION =
   "Create a file, with its folders, or replace all of its content, keeping its encoding and line ends. " +
   "Refused if the file changed since you saw it.";
 
-export const writeFile: Tool = {
+export const writeFile: Tool<FileServices> = {
   spec: specOf("write_file", DESCRIPTION, Input),
   traits: {
     name: "write_file",

@@ -1,15 +1,23 @@
 import * as z from "zod";
 import { specOf, type Tool, validated, type WorkContext } from "../../core/tool.ts";
-import { HISTORY_TOOL } from "./history.ts";
+import { HISTORY_TOOL, type History } from "./history.ts";
 
 const MATCHES_A_PAGE = 10;
 
 /** Models copy a pointer with or without its quotes. */
 const POINTER = /^\s*"?#(\d{1,15})"?\s*$/;
 
+export interface HistoryServices {
+  readonly history: History;
+}
+
 const Input = z.object({ query: z.string().min(1).max(1000), offset: z.int().min(0).optional() });
 
-async function recall(sequence: number, offset: number, context: WorkContext): Promise<void> {
+async function recall(
+  sequence: number,
+  offset: number,
+  context: WorkContext & HistoryServices,
+): Promise<void> {
   const recalled = await context.history.recall(sequence, context.signal);
   if (recalled === null) {
     throw new Error(
@@ -25,13 +33,13 @@ async function recall(sequence: number, offset: number, context: WorkContext): P
   if (offset === 0) for (const image of images) context.image(image);
 }
 
-async function search(query: string, offset: number, context: WorkContext): Promise<void> {
+async function search(query: string, offset: number, context: WorkContext & HistoryServices): Promise<void> {
   const found = await context.history.search({ query, offset, limit: MATCHES_A_PAGE }, context.signal);
   const { pageOfMatches } = await import("./pages.ts");
   context.output(pageOfMatches(found, offset, context.limits));
 }
 
-export const queryHistory: Tool = {
+export const queryHistory: Tool<HistoryServices> = {
   spec: specOf(
     HISTORY_TOOL,
     'Search all of this conversation by words, including what was left out to save room. The query "#123" gives that item whole. offset continues either.',

@@ -1,8 +1,8 @@
 // Gathers a server's tools page by page. Each is read alone, so that a bad one costs only itself.
 import * as z from "zod";
 import { counted } from "../../base/text.ts";
-import type { Catalog, DynamicTool } from "../../core/tool.ts";
-import { isCallable } from "../calls/dyn.ts";
+import type { Catalog, DynamicTool } from "../calls/tool-source.ts";
+import { isCallable } from "../calls/tool-source.ts";
 import { MAX_MESSAGE_BYTES, MAX_PAGES, MAX_TOOLS } from "./bounds.ts";
 
 const Page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().catch("") });

@@ -4,8 +4,9 @@ import { ErrorCode, McpError, ResultSchema } from "@modelcontextprotocol/sdk/typ
 import manifest from "../../../package.json" with { type: "json" };
 import { messageOf } from "../../base/errors.ts";
 import { clip, oneLine } from "../../base/text.ts";
-import type { Catalog, DynamicTool, WorkContext } from "../../core/tool.ts";
+import type { WorkContext } from "../../core/tool.ts";
 import { checkedArguments } from "../calls/arguments.ts";
+import type { Catalog, DynamicTool } from "../calls/tool-source.ts";
 import { CONNECT_MS, LIST_MS, NO_TIMEOUT_MS } from "./bounds.ts";
 import { gatherCatalog } from "./catalog.ts";
 import type { Channel } from "./channel.ts";

@@ -4,10 +4,10 @@ import { parseHttpUrl } from "../../adapters/providers/endpoint.ts";
 import { proxyFor } from "../../adapters/providers/http/proxy.ts";
 import { badInput } from "../../base/errors.ts";
 import { type Credential, credentialsOf } from "../../base/secrets/credentials.ts";
+import { credentialsInArguments, credentialsInPath, mapValues, sealed } from "../../base/secrets/sealing.ts";
 import { Secrets } from "../../base/secrets/secrets.ts";
+import { deposit, isReference, type Vault } from "../../base/secrets/vault.ts";
 import { enabledServers, type McpServers, type ServerEntry } from "../../base/settings/mcp.ts";
-import { credentialsInArguments, credentialsInPath, mapValues, sealed } from "./credentials.ts";
-import { deposit, isReference, type Vault } from "./vault.ts";
 
 /** All that a stdio server has of the engine's environment. */
 const INHERITED = ["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER"];

@@ -1,7 +1,8 @@
 // One configured server: it is started when first used, and again after it has gone.
 import { Masker } from "../../base/secrets/masker.ts";
 import type { Secrets } from "../../base/secrets/secrets.ts";
-import type { Catalog, ToolSource, WorkContext } from "../../core/tool.ts";
+import type { WorkContext } from "../../core/tool.ts";
+import type { Catalog, ToolSource } from "../calls/tool-source.ts";
 import type { Channel } from "./channel.ts";
 import type { Connection } from "./connection.ts";
 import type { ServerPlan } from "./plan.ts";

@@ -2,11 +2,11 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
-import { ByteQueue } from "../../adapters/process/byte-queue.ts";
 import { newLimitMark, spawnMarked } from "../../adapters/process/limit-mark.ts";
 import { LF } from "../../adapters/process/newlines.ts";
 import { ProcessTree } from "../../adapters/process/process-tree.ts";
 import { guard, MARKER, startWatchdog, unguard } from "../../adapters/process/watchdog.ts";
+import { ByteQueue } from "../../base/byte-queue.ts";
 import { directoryProblem } from "../../base/directory.ts";
 import { codeOf, messageOf } from "../../base/errors.ts";
 import { MAX_MESSAGE_BYTES, TOO_LARGE } from "./bounds.ts";

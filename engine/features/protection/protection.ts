@@ -3,7 +3,8 @@
 import { configOf, traitsOf } from "../../../model/session/lookup.ts";
 import { endsTurn } from "../../../model/session/schema/events.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
-import type { Observation } from "../../core/loop.ts";
+import type { Feature } from "../../core/feature.ts";
+import type { Observation } from "../../core/input-texts.ts";
 import type { CommittedEvent } from "../../core/record.ts";
 import type { Guard } from "./guard.ts";
 
@@ -29,7 +30,7 @@ function mayWrite({ type, data }: CommittedEvent, state: SessionState): boolean 
   return traitsOf(configOf(state), data.tool_call.name)?.readOnly !== true;
 }
 
-export class Protection {
+export class Protection implements Feature {
   readonly guard: Guard;
   readonly #parts: ProtectionParts;
 
@@ -48,7 +49,7 @@ export class Protection {
   }
 
   /** To be called before the event's effects start. It throws if they must not. */
-  start(event: CommittedEvent, state: SessionState): void {
+  onEvent(event: CommittedEvent, state: SessionState): void {
     if (mayWrite(event, state)) this.guard.arm();
     if (event.type === "child.merged") this.check();
     if (!endsTurn(event.type)) return;
@@ -57,8 +58,8 @@ export class Protection {
     if (this.guard.isArmed) this.#record(() => (isIdle() ? this.guard.disarm() : this.guard.check(true)));
   }
 
-  /** If this fails, the baseline stays, and the next session in the directory takes it up as after a crash. */
-  abandon(): void {
+  /** For when every process has ended. If this fails, the baseline stays, and the next session in the directory takes it up as after a crash. */
+  release(): void {
     try {
       this.guard.abandon();
     } catch {}

@@ -4,9 +4,9 @@ import { createHash, randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import * as z from "zod";
+import { ownerNamed, ownName } from "../../adapters/process/lock-owner.ts";
 import { badInput, codeOf, messageOf } from "../../base/errors.ts";
 import { makePrivateFolder } from "../../base/home.ts";
-import { ownerNamed, ownName } from "../python/setup/owner.ts";
 import { Baseline, realBytes } from "./baseline.ts";
 import { Restored } from "./sweep.ts";
 

@@ -1,16 +1,19 @@
 // A kernel's `fs`: the file tools' own code, between two mappings of the paths.
+
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import path from "node:path";
 import * as z from "zod";
 import type { NestedTool } from "../../../model/session/schema/facts.ts";
-import { OutsideMounts } from "../../adapters/process/transport.ts";
+import { OutsideMounts } from "../../adapters/process/wrapped/path-map.ts";
+import { decodeText } from "../../base/decode.ts";
 import { messageOf } from "../../base/errors.ts";
-import { decodeText } from "../../base/text.ts";
-import { Refusal, type Tool, type WorkContext } from "../../core/tool.ts";
+import { Refusal, type Tool } from "../../core/tool.ts";
+import type { FileSeen } from "../../views/files-seen.ts";
+import type { FileContext, FileServices } from "../files/context.ts";
 import { hashOf } from "../files/edit/target.ts";
 import { editFile } from "../files/edit-file.ts";
-import { existing, type FileSeen, findFile, knownAs, Missing } from "../files/files.ts";
+import { existing, findFile, knownAs, Missing } from "../files/files.ts";
 import { spelledAsOnDisk } from "../files/look-alikes.ts";
 import { formatOf, HEAD_BYTES } from "../files/read/format.ts";
 import { kindOf } from "../files/read/kinds.ts";
@@ -36,7 +39,7 @@ const Edit = Target.extend({ old_text: z.string(), new_text: z.string(), replace
 const Glob = Target.extend({ pattern: z.string().min(1), limit: z.int().min(1).max(MAX_RESULTS) });
 const Grep = Glob.extend({ glob: z.string().nullable(), ignore_case: z.boolean() });
 
-async function read(file: string, context: WorkContext): Promise<string> {
+async function read(file: string, context: FileContext): Promise<string> {
   const found = existing(file, await findFile("read", file, context), context);
   const { real, stats } = found;
   if (stats.size > MAX_READ_BYTES) throw new RequestError("too_large", `${file} is over 16 MiB. Use open().`);
@@ -73,7 +76,7 @@ export class FileRequests {
   #handler<Schema extends z.ZodType<Target>>(
     tool: NestedTool,
     schema: Schema,
-    serve: (file: string, context: WorkContext, given: z.output<Schema>) => Promise<unknown>,
+    serve: (file: string, context: FileContext, given: z.output<Schema>) => Promise<unknown>,
   ): Handler {
     return handler(schema, async (given, parent) => {
       const { cwd: _cwd, limit: _limit, ...fields }: Record<string, unknown> = given;
@@ -91,13 +94,13 @@ export class FileRequests {
   }
 
   #failure(error: unknown, tool: NestedTool, file: string, given: Target): RequestError {
-    const { context } = this.#place;
-    const message = this.#inSandboxTerms(messageOf(error), file, given, context);
+    const { services } = this.#place;
+    const message = this.#inSandboxTerms(messageOf(error), file, given);
     if (error instanceof RequestError) return new RequestError(error.reason, message);
     if (error instanceof Refusal) return new RequestError("refused", message);
-    const isThere = context.mounts?.holds(path.resolve(file))
+    const isThere = services.mounts?.holds(path.resolve(file))
       ? !(error instanceof Missing)
-      : existsSync(spelledAsOnDisk(context.cwd, file));
+      : existsSync(spelledAsOnDisk(services.cwd, file));
     return new RequestError(tool === "write_file" || isThere ? "failed" : "missing", message);
   }
 
@@ -107,7 +110,7 @@ export class FileRequests {
         "outside",
         `${name} cannot be reached, as "~" is not expanded. Give a full path.`,
       );
-    if (this.#place.context.mounts?.holds(path.resolve(cwd, name))) return path.resolve(cwd, name);
+    if (this.#place.services.mounts?.holds(path.resolve(cwd, name))) return path.resolve(cwd, name);
     try {
       return this.#place.transport.toHost(name, cwd);
     } catch (error) {
@@ -115,13 +118,14 @@ export class FileRequests {
     }
   }
 
-  #inSandboxTerms(message: string, file: string, given: Target, context: WorkContext): string {
-    return (context.mounts?.inOwnTerms(message) ?? message)
+  #inSandboxTerms(message: string, file: string, given: Target): string {
+    const { mounts, cwd } = this.#place.services;
+    return (mounts?.inOwnTerms(message) ?? message)
       .replaceAll(file, () => (path.isAbsolute(given.path) ? given.path : path.join(given.cwd, given.path)))
-      .replace(`read from ${context.cwd}.`, () => `read from ${given.cwd}.`);
+      .replace(`read from ${cwd}.`, () => `read from ${given.cwd}.`);
   }
 
-  #changeBy(name: NestedTool, tool: Tool, schema: z.ZodType<Target>): Handler {
+  #changeBy(name: NestedTool, tool: Tool<FileServices>, schema: z.ZodType<Target>): Handler {
     return this.#handler(name, schema, async (file, context, given) => {
       await tool.run({ ...given, path: file }, context);
       return this.#place.transport.toSandbox(spelledAsOnDisk(context.cwd, file)) ?? given.path;
@@ -137,7 +141,7 @@ export class FileRequests {
     };
   }
 
-  #mappedBack<Item>({ items, end }: Found<Item>, { paths, cwd }: WorkContext): Found<Item> {
+  #mappedBack<Item>({ items, end }: Found<Item>, { paths, cwd }: FileContext): Found<Item> {
     const { transport } = this.#place;
     const mapped = items.flatMap((item) => {
       // A memory outside the directory has one path on both sides.

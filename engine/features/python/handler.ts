@@ -1,15 +1,21 @@
 // What the handlers of a kernel's requests share.
+
 import path from "node:path";
 import type * as z from "zod";
 import type { Transport } from "../../adapters/process/transport.ts";
 import { messageOf } from "../../base/errors.ts";
-import { type DynamicTool, type NestedCall, validated, type WorkContext } from "../../core/tool.ts";
+import { validated } from "../../core/tool.ts";
+import type { NestedCall } from "../calls/nested-calls.ts";
+import type { DynamicTool } from "../calls/tool-source.ts";
+import type { FileContext } from "../files/context.ts";
 import type { OutputRouter } from "./output-router.ts";
+import type { KernelServices } from "./parts.ts";
 
 export interface RequestPlace {
   transport: Transport;
-  /** That of the cell which started the kernel. Only what all of a session's calls share is used. */
-  context: WorkContext;
+  services: KernelServices;
+  /** The call that started the kernel. */
+  firstCallId: string;
   audience: Pick<OutputRouter, "collected">;
   functions: Map<string, DynamicTool>;
   /** The nested calls whose ends are not yet in the journal. */
@@ -47,13 +53,13 @@ export function handler<Schema extends z.ZodType>(
 
 /** Serves a request as a nested call of the tool that does the same: judged by the policy, and journaled. */
 export async function asCall<Value>(
-  { context, signal, calls }: RequestPlace,
+  { services, signal, calls }: RequestPlace,
   call: NestedCall,
-  serve: (context: WorkContext) => Promise<{ value: Value; exitCode?: number | null }>,
+  serve: (context: FileContext) => Promise<{ value: Value; exitCode?: number | null }>,
 ): Promise<Value> {
   let served: ReturnType<typeof serve> | undefined;
-  const recorded = context.runNested(call, async (_, own) => {
-    served = serve({ ...own, signal });
+  const recorded = services.runNested(call, async (_, own) => {
+    served = serve({ ...services, ...own, signal });
     return (await served).exitCode ?? null;
   });
   calls.add(recorded);
@@ -64,7 +70,7 @@ export async function asCall<Value>(
 
 /** A kernel's path as the model would give it to a tool. One that is in no mount stays the kernel's. */
 export function hostPathOf(
-  { transport, context }: RequestPlace,
+  { transport, services }: RequestPlace,
   given: { path: string; cwd: string },
 ): string {
   let file: string;
@@ -74,6 +80,6 @@ export function hostPathOf(
     return path.resolve(given.cwd, given.path);
   }
   if (path.isAbsolute(given.path)) return file;
-  const within = [context.paths.directory, context.cwd].map((folder) => path.relative(folder, file) || ".");
+  const within = [services.paths.directory, services.cwd].map((folder) => path.relative(folder, file) || ".");
   return within.find((relative) => relative.split("/")[0] !== "..") ?? file;
 }

@@ -1,7 +1,7 @@
 // One kernel from its start to its end: each of its lines goes through the rules, and then to whom it is for.
 import { gateStep, lineVerdict, NEW_GATE } from "../../../model/python/frames.ts";
 import type { Launch } from "../../adapters/process/transport.ts";
-import type { DynamicTool } from "../../core/tool.ts";
+import type { DynamicTool } from "../calls/tool-source.ts";
 import type { RequestPlace } from "./handler.ts";
 import type { OutputRouter } from "./output-router.ts";
 import { KernelProcess } from "./process.ts";
@@ -35,9 +35,13 @@ export class Kernel {
   #questions = 0;
   #gate = NEW_GATE;
 
-  constructor(launch: Launch, audience: OutputRouter, place: Pick<RequestPlace, "transport" | "context">) {
+  constructor(
+    launch: Launch,
+    audience: OutputRouter,
+    place: Pick<RequestPlace, "transport" | "services" | "firstCallId">,
+  ) {
     this.#audience = audience;
-    this.#defaultCaller = place.context.callId;
+    this.#defaultCaller = place.firstCallId;
     this.process = new KernelProcess(launch, (line) => this.#take(line));
     this.#requests = new Requests({
       ...place,

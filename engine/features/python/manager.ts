@@ -1,8 +1,9 @@
 // Keeps a session supplied with a kernel: it runs cells and calls on one, and replaces one that has ended.
-import type { Catalog, WorkContext } from "../../core/tool.ts";
-import type { KernelParts } from "./host.ts";
+import type { WorkContext } from "../../core/tool.ts";
+import type { Catalog } from "../calls/tool-source.ts";
 import { Kernel } from "./kernel.ts";
 import { OutputRouter } from "./output-router.ts";
+import type { KernelParts } from "./parts.ts";
 import { callRemote } from "./remote-call.ts";
 import { Saver } from "./saver.ts";
 import { startKernel } from "./start.ts";
@@ -48,7 +49,11 @@ export class KernelManager {
 
   async #start(context: WorkContext): Promise<void> {
     await this.#saver.settled();
-    const place = { transport: this.#parts.transport, context };
+    const place = {
+      transport: this.#parts.transport,
+      services: this.#parts.services,
+      firstCallId: context.callId,
+    };
     const { kernel, notice } = await startKernel({
       parts: this.#parts,
       waits: this.#waits,

@@ -1,8 +1,10 @@
 import * as z from "zod";
 import { NO_OWN_TRUNCATION } from "../../../model/output/truncation.ts";
+import type { Shell } from "../../adapters/process/shell.ts";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
 import { explainingBlocks } from "../calls/blocked-notes.ts";
 import { checkCodeHoldsNoMask } from "../calls/mask-guard.ts";
+import type { KernelHost } from "./host.ts";
 
 const Input = z.object({ code: z.string() });
 
@@ -15,7 +17,12 @@ const DESCRIPTION =
   "function with type hints offers it through dyn as remote/NAME. spawn(prompt, **as spawn_agent) -> child; " +
   "agents.collect(*children) -> list with .status, .answer.";
 
-export const python: Tool = {
+export interface PythonServices {
+  readonly kernel: KernelHost;
+  readonly shell: Pick<Shell, "watchBlocks">;
+}
+
+export const python: Tool<PythonServices> = {
   spec: specOf("python", DESCRIPTION, Input),
   traits: {
     name: "python",

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import type { FrameFacts } from "../../../model/python/frames.ts";
 import { messageOf } from "../../base/errors.ts";
-import { isCallable } from "../calls/dyn.ts";
+import { isCallable } from "../calls/tool-source.ts";
 import { commandHandlers } from "./command-requests.ts";
 import { FileRequests } from "./file-requests.ts";
 import { type Handler, handler, RequestError, type RequestPlace } from "./handler.ts";

@@ -1,7 +1,7 @@
 // When a kernel's snapshot is taken: once it has been idle for a moment, and when the session closes.
 import { messageOf } from "../../base/errors.ts";
-import type { KernelParts } from "./host.ts";
 import type { Kernel } from "./kernel.ts";
+import type { KernelParts } from "./parts.ts";
 import { Draft, MAX_SNAPSHOT_BYTES } from "./snapshot-file.ts";
 import type { Waits } from "./waits.ts";
 

@@ -5,8 +5,8 @@ import { isExposed, withSafePath } from "../../adapters/process/wrapped/programs
 import { directoryProblem } from "../../base/directory.ts";
 import { messageOf } from "../../base/errors.ts";
 import { KERNEL_ENV, PYTHON_ARGUMENTS } from "./bootstrap.ts";
-import type { KernelParts } from "./host.ts";
 import type { Kernel } from "./kernel.ts";
+import type { KernelParts } from "./parts.ts";
 import { activeVenv } from "./setup/active-venv.ts";
 import { findInterpreter, type Interpreter } from "./setup/interpreter.ts";
 import { findSnapshot, type Stored } from "./snapshot-file.ts";

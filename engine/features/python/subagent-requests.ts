@@ -2,7 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import * as z from "zod";
-import { type Child, type ChildInfo, type Children, SpawnRequest } from "../calls/subagents.ts";
+import type { Child, ChildInfo } from "../../views/child-info.ts";
+import { type Children, SpawnRequest } from "../calls/subagents.ts";
 import { asCall, type Handler, handler, type RequestPlace } from "./handler.ts";
 
 const Named = z.object({ id: z.string() });
@@ -24,12 +25,12 @@ export function childHandlers(place: RequestPlace): Record<string, Handler> {
     handler(schema, (given, parent) => {
       const name = action === null ? "spawn_agent" : "agents";
       const input = { ...(action !== null && { action }), ...given };
-      return asCall(place, { parent, name, input }, async (context) => ({
-        value: await serve(await context.children(), given),
+      return asCall(place, { parent, name, input }, async () => ({
+        value: await serve(await place.services.children(), given),
       }));
     });
   // A model's text reaches its subagent as written, but code may have read a secret into it.
-  const masked = (text: string): string => place.context.secrets.refreshed().hide(text);
+  const masked = (text: string): string => place.services.secrets.refreshed().hide(text);
   const taken = (child: Child): ReturnType<typeof valueOfChild> => {
     const merged = child.info.hand_back;
     // The code may print none of it, and the model must hear of work that did not reach its directory.

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { counted } from "../../base/text.ts";
 import { specOf, type Tool, validated, type WorkContext } from "../../core/tool.ts";
-import { type Child, titleOf } from "../calls/subagents.ts";
+import { type Child, titleOf } from "../../views/child-info.ts";
+import type { SubagentServices } from "../calls/subagents.ts";
 
 const Input = z.object({
   action: z.enum(["list", "collect", "message", "cancel"]),
@@ -49,7 +50,7 @@ function giveReports(children: readonly Child[], context: WorkContext): void {
     context.output(`You will be told of these when they have reported:\n${listing(others)}`);
 }
 
-export const agents: Tool = {
+export const agents: Tool<SubagentServices> = {
   spec: specOf("agents", DESCRIPTION, Input),
   traits: {
     name: "agents",

@@ -6,7 +6,7 @@ import type { SpawnSpec } from "../../../model/session/schema/child-facts.ts";
 import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import { spawnVerdict } from "../../../model/subagents/child.ts";
 import type { PutText, Readable } from "../../core/texts.ts";
-import type { Runtime } from "../../session/runtime.ts";
+import type { Parent } from "./parent.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { refusalText } from "./words.ts";
 
@@ -43,10 +43,14 @@ function inputFrom(task: Task, running: number, put: PutText): Omit<InputOf<"ass
 }
 
 /** Resolves once the child's session is open, and throws if it is refused. */
-export async function assign({ loop, parts }: Runtime, supervisor: Supervisor, task: Task): Promise<void> {
+export async function assign(
+  { loop, config, settings }: Parent,
+  supervisor: Supervisor,
+  task: Task,
+): Promise<void> {
   const { seats } = supervisor;
   const running = seats.size;
-  const verdictNow = () => spawnVerdict(childLimitsOf(parts.plan.config), householdOf(loop.state, running));
+  const verdictNow = () => spawnVerdict(childLimitsOf(config), householdOf(loop.state, running));
   const verdict = verdictNow();
   const isAdmitted = verdict === "admitted";
   // The seat is taken before the copy is made, so that spawns anywhere in the tree cannot pass the limit together.
@@ -59,7 +63,7 @@ export async function assign({ loop, parts }: Runtime, supervisor: Supervisor, t
       return inputFrom({ ...task, birth }, running, putAsWritten);
     });
     const cause = events.find((event) => event.type === "child.refused")?.data.cause ?? verdict;
-    if (cause !== "admitted") throw new Error(refusalText(cause, parts.plan.settings.children));
+    if (cause !== "admitted") throw new Error(refusalText(cause, settings.children));
   } finally {
     if (!(task.job_id in loop.state.jobs)) seats.delete(task.job_id);
   }

@@ -16,20 +16,17 @@ import { LawfulError, messageOf } from "../../base/errors.ts";
 import type { InboxRow } from "../../core/store.ts";
 import type { PutText } from "../../core/texts.ts";
 import type { ToolContext } from "../../core/tool.ts";
-import type { Opener } from "../../session/open.ts";
-import { Runtime, type RuntimeParts } from "../../session/runtime.ts";
-import { OpenSession } from "../../session/session.ts";
 import type { ChildRecord } from "../../views/child-index.ts";
+import type { UnfinishedWork } from "../../views/child-info.ts";
 import type { SessionEvent } from "../../views/events.ts";
-import type { UnfinishedWork } from "../calls/subagents.ts";
 import { signIn } from "./activity.ts";
 import { conflictsIn, type HandedBack, workingCopyIn } from "./copies/place.ts";
 import { copyPlaceOf } from "./copy-place.ts";
-import { messageFor, openChild } from "./open.ts";
-import { reportText, whyUnanswered } from "./words.ts";
+import type { ChildSession, Parent } from "./parent.ts";
+import { NEW_COPY, reportText, whyUnanswered } from "./words.ts";
 
 interface AssignmentParts {
-  parent: Runtime;
+  parent: Parent;
   childId: string;
   seats: Set<string>;
   /** Whether the parent's rules have asked for its end. */
@@ -44,8 +41,8 @@ const BROKEN: ChildStanding = { turn: "failed", unread: false };
 export class Assignment {
   readonly #parts: AssignmentParts;
   readonly #member: ChildRecord;
-  readonly #opening: Promise<Runtime>;
-  #child: Runtime | null = null;
+  readonly #opening: Promise<ChildSession>;
+  #child: ChildSession | null = null;
   #progressAt: number;
   #takesMessages = true;
   #failure: { error: unknown } | null = null;
@@ -53,7 +50,7 @@ export class Assignment {
   #unfinished: UnfinishedWork | null = null;
 
   constructor(parts: AssignmentParts) {
-    const member = parts.parent.parts.views.childIndex.get(parts.childId);
+    const member = parts.parent.children.get(parts.childId);
     if (member === undefined) throw new Error(`${parts.childId} was never spawned`);
     this.#parts = parts;
     this.#member = member;
@@ -62,7 +59,7 @@ export class Assignment {
   }
 
   #now(): number {
-    return this.#parts.parent.parts.host.clock.monotonic();
+    return this.#parts.parent.clock.monotonic();
   }
 
   /** A child that has come to rest cannot stall, however long its hand-back takes. */
@@ -70,25 +67,17 @@ export class Assignment {
     return this.#takesMessages ? this.#now() - this.#progressAt : 0;
   }
 
-  #opener(): Opener {
-    const { parent, seats, onEvent } = this.#parts;
+  async #open(): Promise<ChildSession> {
+    const { parent, childId, seats, abandoned, onEvent } = this.#parts;
     const listener = (event: SessionEvent): void => {
       if (isRealProgress(signIn(event))) this.#progressAt = this.#now();
       onEvent(event);
     };
-    const host = { ...parent.parts.host, listener, closesAfterTurn: true };
-    const start = (parts: RuntimeParts): Runtime => {
-      parent.spending.join(parts.id, parts.from.state, this.#member.spent);
-      return new Runtime({ ...parts, seats, spending: parent.spending });
-    };
-    return { host, store: parent.parts.store, start };
-  }
-
-  async #open(): Promise<Runtime> {
-    const { parent, childId, abandoned } = this.#parts;
-    this.#child = await openChild(parent, this.#member, this.#opener(), abandoned);
+    if (this.#member.hasCopy && this.#member.mergedCopies > 0)
+      await (await import("./copies/copy.ts")).renewCopy(copyPlaceOf(parent, childId), abandoned);
+    this.#child = await parent.openChild(this.#member, { seats, listener });
     const message = messageFor(this.#member);
-    if (message !== null) await parent.parts.store.post(childId, message);
+    if (message !== null) await parent.store.post(childId, message);
     return this.#child;
   }
 
@@ -103,16 +92,16 @@ export class Assignment {
     if (child === null || !this.#takesMessages || this.#parts.stop() !== "none") return false;
     return child.inOrder(async () => {
       if (!this.#takesMessages) return false;
-      await child.parts.store.post(child.parts.id, message);
-      await child.inbox.read();
+      await this.#parts.parent.store.post(this.#parts.childId, message);
+      await child.readInbox();
       return true;
     });
   }
 
   /** In order with the deliveries, so that none lands after the last look. */
-  #goesOn(child: Runtime, hasJustRun: boolean): Promise<boolean> {
+  #goesOn(child: ChildSession, hasJustRun: boolean): Promise<boolean> {
     return child.inOrder(async () => {
-      await child.inbox.read();
+      await child.readInbox();
       this.#takesMessages = childGoesOn(standingOf(child.loop.state), this.#parts.stop(), hasJustRun);
       return this.#takesMessages;
     });
@@ -121,21 +110,18 @@ export class Assignment {
   async #work(stopped: AbortSignal): Promise<void> {
     const { abandoned, stop } = this.#parts;
     const child = await this.#opening;
-    const session = new OpenSession(child, () =>
-      Promise.reject(new Error("a child is not forked by its parent")),
-    );
     // A failure of either also ends the turn that is awaited below.
-    const cancel = (): void => void session.cancel().catch(() => {});
+    const cancel = (): void => void child.cancel().catch(() => {});
     const halt = (): void => child.loop.halt(new LawfulError("session_closed", "its parent has stopped"));
     if (abandoned.aborted) halt();
     abandoned.addEventListener("abort", halt);
     stopped.addEventListener("abort", cancel);
     try {
       for (let hasJustRun = false; await this.#goesOn(child, hasJustRun); hasJustRun = true) {
-        if (stop() === "none") await session.resume();
+        if (stop() === "none") await child.resume();
       }
       // Closing alone would leave asleep what a crash has put to sleep: its turn, and its own children.
-      await session.cancel();
+      await child.cancel();
     } finally {
       stopped.removeEventListener("abort", cancel);
       abandoned.removeEventListener("abort", halt);
@@ -182,7 +168,7 @@ export class Assignment {
     this.#takesMessages = false;
     await this.#child?.close().catch(fail);
     const status = childStatus(this.#standing(), stop());
-    const result = this.#child?.parts.views.latestTurn.result(childId, "") ?? null;
+    const result = this.#child?.latestResult() ?? null;
     if (this.#member.hasCopy && !abandoned.aborted)
       await this.#settleCopy(hasFinished(status, result?.abandoned_jobs.length ?? 0));
 
@@ -197,7 +183,7 @@ export class Assignment {
     );
     if (status === "answered") return null;
     const cause = this.#failure === null ? result?.message : messageOf(this.#failure.error);
-    throw new Error(whyUnanswered(status, parent.parts.plan.settings.children, cause));
+    throw new Error(whyUnanswered(status, parent.settings.children, cause));
   }
 
   factsOfEnd(put: PutText): ChildEnd {
@@ -221,4 +207,11 @@ export class Assignment {
       ...(unfinished && { unfinished: { ...unfinished, paths: put(JSON.stringify(unfinished.paths)) } }),
     };
   }
+}
+
+/** Null for the first assignment, whose prompt is stored with the session. */
+export function messageFor(member: ChildRecord): InboxRow | null {
+  const { job, birth, prompt } = member;
+  if (job === birth.job_id) return null;
+  return { key: job, text: member.hasNewCopy ? `${NEW_COPY}\n\n${prompt}` : prompt };
 }

@@ -1,16 +1,16 @@
 import { workspacesFolder } from "../../base/home.ts";
-import type { Runtime } from "../../session/runtime.ts";
 import type { CopyPlace } from "./copies/place.ts";
+import type { Parent } from "./parent.ts";
 
-export function copyPlaceOf(parent: Runtime, childId: string): CopyPlace {
-  const { id, host, plan, views } = parent.parts;
-  const member = views.childIndex.get(childId);
+export function copyPlaceOf(parent: Parent, childId: string): CopyPlace {
+  const { id, cwd, home, children } = parent;
+  const member = children.get(childId);
   return {
-    source: plan.setup.cwd,
-    folder: workspacesFolder(host.home, id, childId),
-    home: host.home,
+    source: cwd,
+    folder: workspacesFolder(home, id, childId),
+    home,
     generation: member?.mergedCopies ?? 0,
     mergedPaths: member?.mergedPaths ?? [],
-    isProtected: (real) => parent.guard?.forbidsWrite(real) ?? false,
+    isProtected: parent.isProtected,
   };
 }

@@ -6,14 +6,12 @@ import { messageOf } from "../../base/errors.ts";
 import { idFor } from "../../base/ids.ts";
 import { clip } from "../../base/text.ts";
 import type { Readable } from "../../core/texts.ts";
-import type { Plan } from "../../session/plan.ts";
-import type { Runtime } from "../../session/runtime.ts";
 import type { ChildRecord } from "../../views/child-index.ts";
-import { type Children, type SpawnRequest, titleOf } from "../calls/subagents.ts";
+import { titleOf } from "../../views/child-info.ts";
+import type { Children, SpawnRequest } from "../calls/subagents.ts";
 import { assign, type Task } from "./assign.ts";
 import { copyPlaceOf } from "./copy-place.ts";
-import { modelFor } from "./model-choice.ts";
-import { planChild } from "./plan.ts";
+import type { Parent } from "./parent.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { awaitEnds } from "./wait.ts";
 
@@ -21,11 +19,11 @@ const CHILDREN_NAMED = 20;
 const NAME = /^(?!session_|job_)[^\p{C}[\]]{1,64}$/u;
 
 /** It checks the model and the blueprint's configuration on the way. */
-async function birthAskedBy(request: SpawnRequest, plan: Plan): Promise<Readable<SpawnSpec>> {
+async function birthAskedBy(request: SpawnRequest, parent: Parent): Promise<Readable<SpawnSpec>> {
   const { name, workspace, blueprint, config } = request;
   return {
     name: name || null,
-    model: await modelFor(plan, request),
+    model: await parent.modelFor(request),
     workspace: workspace ?? "shared",
     ...(blueprint && { blueprint }),
     ...(blueprint && config && { config: JSON.stringify(config) }),
@@ -33,18 +31,18 @@ async function birthAskedBy(request: SpawnRequest, plan: Plan): Promise<Readable
 }
 
 export class SubagentService implements Children {
-  readonly #parent: Runtime;
+  readonly #parent: Parent;
   readonly #supervisor: Supervisor;
   /** The names of the spawns that are under way, which a cell's threads can ask for at once. */
   readonly #claimed = new Set<string | null>();
 
-  constructor(parent: Runtime, supervisor: Supervisor) {
+  constructor(parent: Parent, supervisor: Supervisor) {
     this.#parent = parent;
     this.#supervisor = supervisor;
   }
 
   list(): ChildRecord[] {
-    return this.#parent.parts.views.childIndex.members;
+    return this.#parent.children.members;
   }
 
   /** Of two with one name, it means the later. */
@@ -74,8 +72,8 @@ export class SubagentService implements Children {
     signal: AbortSignal,
   ): Promise<void> {
     const parent = this.#parent;
-    const birth = await birthAskedBy(request, parent.parts.plan);
-    await planChild(parent, { ...birth, ...ids });
+    const birth = await birthAskedBy(request, parent);
+    await parent.checkChild({ ...birth, ...ids });
 
     const place = copyPlaceOf(parent, ids.child_id);
     const prepare = async (): Promise<Readable<SpawnSpec>> => {
@@ -92,7 +90,7 @@ export class SubagentService implements Children {
         prepare,
       });
     } catch (error) {
-      if (birth.workspace === "isolated" && parent.parts.views.childIndex.get(ids.child_id) === undefined)
+      if (birth.workspace === "isolated" && parent.children.get(ids.child_id) === undefined)
         await (await import("./copies/retire.ts")).removeFolder(place.folder);
       throw error;
     }
@@ -100,7 +98,7 @@ export class SubagentService implements Children {
 
   async spawn(request: SpawnRequest, key: string, signal: AbortSignal): Promise<ChildRecord> {
     const ids = { child_id: idFor("session", key), job_id: idFor("job", key) };
-    const spawned = this.#parent.parts.views.childIndex.get(ids.child_id);
+    const spawned = this.#parent.children.get(ids.child_id);
     if (spawned !== undefined) return spawned;
 
     const name = request.name || null;

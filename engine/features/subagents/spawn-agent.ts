@@ -1,13 +1,14 @@
 import { counted } from "../../base/text.ts";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
-import { SpawnRequest, titleOf } from "../calls/subagents.ts";
+import { titleOf } from "../../views/child-info.ts";
+import { SpawnRequest, type SubagentServices } from "../calls/subagents.ts";
 
 const DESCRIPTION =
   "Start a child agent on a task, and go on at once. It reports once; if you answer while children run, you " +
   "are woken by each report. workspace shared (default): it works in your directory. isolated: it works in a " +
   "copy, without .git and ignored files, which is merged back at its end; use that for parallel edits.";
 
-export const spawnAgent: Tool = {
+export const spawnAgent: Tool<SubagentServices> = {
   spec: specOf("spawn_agent", DESCRIPTION, SpawnRequest),
   traits: {
     name: "spawn_agent",

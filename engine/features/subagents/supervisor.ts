@@ -1,4 +1,5 @@
 // Runs a session's children as its committed events say, and hands their reports to its loop.
+
 import { setMaxListeners } from "node:events";
 import path from "node:path";
 import { childJobs, stopOf } from "../../../model/session/child-lookup.ts";
@@ -10,19 +11,26 @@ import { newId } from "../../base/ids.ts";
 import type { CommittedEvent } from "../../core/record.ts";
 import type { PutText } from "../../core/texts.ts";
 import type { ToolEnvironment } from "../../core/tool.ts";
-import type { Runtime } from "../../session/runtime.ts";
 import type { SessionEvent } from "../../views/events.ts";
 import { endFrom, reportFrom } from "../calls/observations.ts";
-import { Work, type WorkEnding } from "../calls/work.ts";
+import type { WorkEnding } from "../calls/reports.ts";
+import { Work } from "../calls/work.ts";
 import type { Assignment as RealAssignment } from "./assignment.ts";
 import { copyPlaceOf } from "./copy-place.ts";
+import type { Parent } from "./parent.ts";
 
 export type Assignment = Pick<RealAssignment, keyof RealAssignment>;
 export type AssignmentFor = (job: string) => Promise<Assignment>;
 
 export interface SupervisorParts {
-  parent: Runtime;
-  place: ToolEnvironment;
+  parent: Parent;
+  /** The state in which the session was opened. */
+  openedIn: SessionState;
+  /** Those of the parent's tree, if the parent is itself a subagent. */
+  seats?: Set<string> | undefined;
+  /** Stands in for running a subagent's own session. */
+  assignmentFor?: AssignmentFor | undefined;
+  environment: ToolEnvironment;
   artifacts: { folder: string; maxBytes: number };
   onChildEvent(childId: string, event: SessionEvent): void;
 }
@@ -44,19 +52,18 @@ export class Supervisor {
   #retiring: Promise<void> = Promise.resolve();
 
   constructor(parts: SupervisorParts) {
-    const { seats = new Set(), from, views } = parts.parent.parts;
+    const { seats = new Set(), openedIn, parent } = parts;
     this.#parts = parts;
     this.seats = seats;
     // Each child listens to it, and Node warns of more than ten.
     setMaxListeners(0, this.#abandonment.signal);
-    for (const { id } of childJobs(from.state)) seats.add(id);
+    for (const { id } of childJobs(openedIn)) seats.add(id);
     // A crash may have come between a hand-back's record and the removal of its copy.
-    for (const { info, hasCopy } of views.childIndex.members)
+    for (const { info, hasCopy } of parent.children.members)
       if (info.hand_back && !hasCopy) this.#retire(info.id);
   }
 
-  /** `state` is the state after the whole record. */
-  start({ type, data }: CommittedEvent, state: SessionState): void {
+  onEvent({ type, data }: CommittedEvent, state: SessionState): void {
     switch (type) {
       case "child.spawned":
       case "child.reassigned":
@@ -88,7 +95,7 @@ export class Supervisor {
     const { parent, onChildEvent } = this.#parts;
     const { Assignment } = await import("./assignment.ts");
     // A child that works again makes sure that its copy is gone, and two removals must not race.
-    if (parent.parts.views.childIndex.get(childId)?.info.hand_back) await this.#retiring;
+    if (parent.children.get(childId)?.info.hand_back) await this.#retiring;
     return new Assignment({
       parent,
       childId,
@@ -103,10 +110,10 @@ export class Supervisor {
   }
 
   #begin(childId: string, job: string, state: SessionState): void {
-    const { place, artifacts } = this.#parts;
+    const { environment, artifacts } = this.#parts;
     const open = state.jobs[job];
     if (open === undefined) throw new Error(`${job} holds no child`);
-    const loading = this.#parts.parent.parts.assignmentFor?.(job) ?? this.#load(childId, job);
+    const loading = this.#parts.assignmentFor?.(job) ?? this.#load(childId, job);
     const work = new Work({
       // Its own graces bound a child's stop, and a hand-back must never be left behind.
       tool: {
@@ -122,7 +129,7 @@ export class Supervisor {
       earlierAttempts: 0,
       artifactPath: path.join(artifacts.folder, `${job}.log`),
       artifactMaxBytes: artifacts.maxBytes,
-      place: { ...place, callId: job, limits: limitsOf(configOf(state), open) },
+      place: { ...environment, callId: job, limits: limitsOf(configOf(state), open) },
       onChange: () => {},
       onEnd: (ending) => this.#report(job, held, ending),
     });
@@ -154,7 +161,7 @@ export class Supervisor {
     return this.#held.get(job)?.loading;
   }
 
-  reportOf(job: string, put: PutText): Report | undefined {
+  report(job: string, put: PutText): Report | undefined {
     const held = this.#held.get(job);
     return held && { ...reportFrom(held.work.report(), put), quietMs: held.assignment?.quietMs ?? 0 };
   }

@@ -1,13 +1,9 @@
-import type { Runtime } from "../../session/runtime.ts";
+import type { Parent } from "./parent.ts";
 
 /** Waits until these jobs have ended, for at most the blocking budget. */
-export async function awaitEnds(
-  parent: Runtime,
-  jobs: readonly string[],
-  signal: AbortSignal,
-): Promise<void> {
-  const { clock } = parent.parts.host;
-  const deadline = clock.monotonic() + parent.parts.plan.settings.toolBlockingBudgetMs;
+export async function awaitEnds(parent: Parent, jobs: readonly string[], signal: AbortSignal): Promise<void> {
+  const { clock } = parent;
+  const deadline = clock.monotonic() + parent.settings.toolBlockingBudgetMs;
   let isOver = false;
   let cancelTimer = (): void => {};
   let giveUp = (): void => {};

@@ -4,8 +4,8 @@ import { mergePlan } from "../../../model/subagents/merge.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import { counted } from "../../base/text.ts";
 import { handBackOf } from "../../views/child-index.ts";
+import { type ChildInfo, titleOf, type UnfinishedWork } from "../../views/child-info.ts";
 import type { RunResult } from "../../views/result.ts";
-import { type ChildInfo, titleOf, type UnfinishedWork } from "../calls/subagents.ts";
 import { type CopyPlace, conflictsIn, type HandedBack, workingCopyIn } from "./copies/place.ts";
 
 const PATHS_SHOWN = 30;

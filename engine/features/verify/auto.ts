@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
-import { decodeText } from "../../base/text.ts";
+import { decodeText } from "../../base/decode.ts";
 import { isRunner, type OtherStep, type RunnerCall, type Step, stepsInScript } from "./test-script.ts";
 import { quoted } from "./words.ts";
 

@@ -1,12 +1,12 @@
 // Follows a URL through its redirects to a body, with every hop judged and one deadline for all.
 import { setMaxListeners } from "node:events";
+import { type Guard, judgedAddresses } from "../../adapters/network/guard.ts";
+import { get } from "../../adapters/network/request.ts";
 import { codeOf, messageOf } from "../../base/errors.ts";
 import { parseWebUrl } from "../../base/settings/network.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { Refusal } from "../../core/tool.ts";
 import { type Body, readBody } from "./body.ts";
-import { type Guard, judgedAddresses } from "./guard.ts";
-import { get } from "./request.ts";
 
 const MAX_REDIRECTS = 10;
 const MAX_URL_LENGTH = 8192;

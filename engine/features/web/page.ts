@@ -1,16 +1,20 @@
 // Fetches a URL and tells the model what is there.
+
 import { STATUS_CODES } from "node:http";
+import type { Wire } from "../../adapters/network/wire.ts";
+import type { NetworkLayer } from "../../base/settings/network.ts";
 import { clip, counted } from "../../base/text.ts";
 import type { WorkContext } from "../../core/tool.ts";
 import { showImage } from "../files/read/image.ts";
 import { type Content, contentOf } from "./content.ts";
 import { type Download, download, shown } from "./download.ts";
-import type { Wire } from "./wire.ts";
 
 const LIMITS = { maxBytes: 5 * 1024 * 1024, fetchMs: 30_000, convertMs: 3000 };
 const ERROR_BODY_LENGTH = 2000;
 
-type Context = Pick<WorkContext, "network" | "signal" | "output" | "diagnostic" | "image">;
+type Context = Pick<WorkContext, "signal" | "output" | "diagnostic" | "image"> & {
+  network: readonly NetworkLayer[];
+};
 
 async function textOf(content: Content, page: Download, context: Context, ms: number): Promise<string> {
   if (page.bytes.length === 0) return "[The body is empty.]";

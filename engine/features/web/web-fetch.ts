@@ -1,9 +1,14 @@
 import * as z from "zod";
+import type { NetworkLayer } from "../../base/settings/network.ts";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
 
 const Input = z.object({ url: z.string().min(1) });
 
-export const webFetch: Tool = {
+export interface WebServices {
+  readonly network: readonly NetworkLayer[];
+}
+
+export const webFetch: Tool<WebServices> = {
   spec: specOf("web_fetch", "Fetch a public URL. HTML comes as Markdown.", Input),
   traits: {
     name: "web_fetch",
@@ -15,7 +20,10 @@ export const webFetch: Tool = {
 
   async run(input, context) {
     const { url } = await validated(Input, input);
-    const [{ fetchPage }, { INTERNET }] = await Promise.all([import("./page.ts"), import("./wire.ts")]);
+    const [{ fetchPage }, { INTERNET }] = await Promise.all([
+      import("./page.ts"),
+      import("../../adapters/network/wire.ts"),
+    ]);
     await fetchPage(url, context, INTERNET);
     return null;
   },

@@ -10,8 +10,8 @@ import type { SettingsInput } from "../../base/settings/schema.ts";
 import type { Store } from "../../core/store.ts";
 import { ownChanges } from "../../features/budgets/open.ts";
 import { OwnSpending } from "../../features/budgets/own-spending.ts";
-import { checkName } from "../plan.ts";
-import type { Host } from "../runtime.ts";
+import type { Host } from "../parts.ts";
+import { checkName } from "../planner.ts";
 import { type Arrival, arrivalsFrom, losesItsCopy } from "./localize.ts";
 
 export interface ImportOptions {

@@ -6,13 +6,14 @@ import type { ExportFile } from "../../adapters/export/export-file.ts";
 import { checkedLayer, isLayer, type Layer } from "../../base/settings/check.ts";
 import { homeLayer, merged } from "../../base/settings/layers.ts";
 import { judgeLayer, limitsIn } from "../../base/settings/trust.ts";
-import type { LoopParts, Observation } from "../../core/loop.ts";
+import type { Observation } from "../../core/input-texts.ts";
+import type { LoopParts } from "../../core/loop.ts";
 import type { Append } from "../../core/store.ts";
 import type { Readable } from "../../core/texts.ts";
 import { childNote } from "../../features/subagents/words.ts";
 import type { ChildRecord } from "../../views/child-index.ts";
+import type { Host } from "../parts.ts";
 import { setupFrom } from "../plan.ts";
-import type { Host } from "../runtime.ts";
 import { unattendedLoop } from "../unattended.ts";
 import { type Gathered, gather } from "./gather.ts";
 

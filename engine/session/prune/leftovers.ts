@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { pruneVerdict } from "../../../model/hosting/pruning.ts";
-import type { StorePlace } from "../../adapters/store/open.ts";
 import { ownDirectory, sessionFolder, workspacesFolder } from "../../base/home.ts";
+import type { StorePlace } from "../../core/source.ts";
 import type { SessionRow } from "../../core/store.ts";
 import { removeFolder } from "../../features/subagents/copies/retire.ts";
 import { type Extent, entriesOf, extentOf, unmergedIn } from "./disk.ts";

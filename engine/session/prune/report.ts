@@ -1,6 +1,6 @@
 // What a pruning is asked, and what it answers.
 import type { PruneObstacle, PruneWish } from "../../../model/hosting/pruning.ts";
-import type { StorePlace } from "../../adapters/store/open.ts";
+import type { StorePlace } from "../../core/source.ts";
 import type { Store } from "../../core/store.ts";
 import type { Survivors } from "./survivors.ts";
 

@@ -1,9 +1,9 @@
 // The entries that requests are made of. It measures them for the compaction rule, and carries out its plans.
+
 import { MIN_ROOM, type Outline, type Round } from "../../../model/limits/compaction.ts";
 import type { MaskFormat } from "../../../model/session/schema/facts.ts";
 import type { OptionalPart } from "../../../model/turn/omission.ts";
-import type { ChatHead } from "../../adapters/providers/chat/encoder.ts";
-import type { Entry } from "../../core/provider.ts";
+import type { Entry, Head } from "../../core/provider.ts";
 import type { CommittedEventOf } from "../../core/record.ts";
 import { type Digest, digestText, fitted, largestFitting, linesOf, transcriptOf } from "./digest.ts";
 import { masked, narrowed, without } from "./shorten.ts";
@@ -114,7 +114,7 @@ export class Context {
   entries: Entry[] = [];
   weight = WEIGHTLESS;
   /** What the provider's refusals have changed in the head. */
-  readonly learned: Pick<ChatHead, "summaries" | "needsBridge"> = {};
+  readonly learned: Pick<Head, "summaries" | "needsBridge"> = {};
   /** The messages that were kept of the dropped rounds. */
   #carried: Entry[] = [];
   #digest: Digest | null = null;

@@ -1,6 +1,6 @@
 // What the summariser is asked, for one chunk of the rounds that are to be dropped.
 import type { Wire } from "../../../model/turn/wire.ts";
-import { createEncoder } from "../../adapters/providers/index.ts";
+import { createEncoder } from "../../adapters/providers/renderer.ts";
 import type { Summarization } from "../../base/settings/compaction.ts";
 import type { CommittedEventOf } from "../../core/record.ts";
 import { tokensAt } from "./weight.ts";

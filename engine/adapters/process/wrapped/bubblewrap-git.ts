@@ -2,8 +2,8 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import path from "node:path";
+import { gitFolderOf } from "../../../base/git-folders.ts";
 import { holds } from "../../../base/real-path.ts";
-import { gitFolderOf } from "../../sandbox/git-folders.ts";
 import { ownPath } from "../own-path.ts";
 
 const GIT_LIMIT_MS = 5000;

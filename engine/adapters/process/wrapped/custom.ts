@@ -1,8 +1,8 @@
 // A transport through a wrapper of the user's own, such as ssh or docker exec.
 import { createHash } from "node:crypto";
 import { badInput, messageOf } from "../../../base/errors.ts";
+import { KEY_VARIABLES } from "../../../base/settings/providers.ts";
 import type { Wrapper } from "../../../base/settings/transport.ts";
-import { KEY_VARIABLES } from "../../providers/index.ts";
 import type { Launch, Transport, TransportPlace } from "../transport.ts";
 import { PathMap } from "./path-map.ts";
 import { findProgram, shellWord, withSafePath } from "./programs.ts";

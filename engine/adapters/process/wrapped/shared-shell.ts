@@ -7,8 +7,9 @@ import { packageUrl } from "../../../base/package.ts";
 import { realPlace } from "../../../base/real-path.ts";
 import { Connection } from "../../sandbox/connection.ts";
 import { PipeSupply } from "../../sandbox/pipes.ts";
-import type { Command, CommandEnd, ShellPlace } from "../command.ts";
+import type { Command, CommandEnd } from "../command.ts";
 import { readFifo } from "../output-pipe.ts";
+import type { ShellPlace } from "../transport.ts";
 
 export class SharedShell {
   readonly #place: ShellPlace;

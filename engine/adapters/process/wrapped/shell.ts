@@ -1,6 +1,7 @@
 // Runs a session's commands under a transport, each through a wrapper of its own with a supervisor inside.
 import { randomBytes } from "node:crypto";
-import { type Command, type CommandEnd, type ShellPlace, UNATTENDED, UNNAMED } from "../command.ts";
+import { type Command, type CommandEnd, UNATTENDED, UNNAMED } from "../command.ts";
+import type { ShellPlace } from "../transport.ts";
 import { guard, unguard } from "../watchdog.ts";
 import { ReportSplitter } from "./reports.ts";
 import { SUPERVISOR_SHELL, supervisorScript } from "./supervisor.ts";

@@ -28,11 +28,6 @@ const REFUSES_MAX_TOKENS = /^(o\d|gpt-[5-9])/;
 const NEEDS_BRIDGE = /stral|mixtral|pixtral/i;
 const BRIDGE = toJson({ role: "assistant", content: "Noted." });
 
-export interface ChatHead extends Head {
-  /** True once the server has refused that order, for a model whose name does not tell. */
-  needsBridge?: boolean;
-}
-
 /** Mistral takes exactly nine letters and digits, and every other server takes those too. */
 function wireId(callId: string): string {
   const bytes = createHash("sha256").update(callId).digest().subarray(0, 9);
@@ -143,7 +138,7 @@ function openImagesMessage(results: readonly CallResult[]): string {
  * A user message is left open inside its string, so that the next user text can join it:
  * many chat templates refuse two in a row.
  */
-export function chatEncoder(head: ChatHead, target: Target): Encoder {
+export function chatEncoder(head: Head, target: Target): Encoder {
   const system = systemMessage(head, target);
   let last: Entry["role"] | "system" | "images" | null = system === "" ? null : "system";
 

@@ -1,5 +1,4 @@
 // Turns AWS's binary event stream into the Anthropic events that it wraps.
-import { crc32 } from "node:zlib";
 import { MAX_EVENT_CHARACTERS, MAX_STREAM_BYTES } from "../bounds.ts";
 import { Fault } from "../failures.ts";
 import { asFields, asText, parseJson } from "../fields.ts";
@@ -26,6 +25,8 @@ export function isBedrockStream(contentType: string | undefined): boolean {
 const damaged = (): Fault => new Fault("stream", "the provider sent a damaged frame");
 
 function checkSum(bytes: Buffer, end: number): void {
+  // Not imported, so that runs on other providers start without it.
+  const { crc32 } = process.getBuiltinModule("node:zlib");
   if (crc32(bytes.subarray(0, end)) !== bytes.readUInt32BE(end)) throw damaged();
 }
 

@@ -6,7 +6,7 @@ import type { Loop } from "../../../core/loop.ts";
 import { restore } from "../../../core/restore.ts";
 import type { SessionRow, Store } from "../../../core/store.ts";
 import type { LocalEngine } from "../../../session/engine.ts";
-import type { Host } from "../../../session/runtime.ts";
+import type { Host } from "../../../session/parts.ts";
 import { unattendedLoop } from "../../../session/unattended.ts";
 import { print, printAside, printJson } from "../output.ts";
 import { type JsonFlag, withEngine } from "../stored.ts";

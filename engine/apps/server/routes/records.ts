@@ -1,6 +1,6 @@
 // A session's journal: exported, audited, and as a page.
 import * as z from "zod";
-import { exportLines } from "../../../adapters/export/export.ts";
+import { exportLines } from "../../../audit/export/export.ts";
 import type { Audit } from "../../../audit/replay.ts";
 import { badInput } from "../../../base/errors.ts";
 import { jsonLine } from "../../../base/json-line.ts";

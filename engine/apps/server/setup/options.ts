@@ -10,7 +10,7 @@ import type { Providers } from "../../../base/settings/providers.ts";
 import { judgeLayer } from "../../../base/settings/trust.ts";
 import { clip } from "../../../base/text.ts";
 import type { ToolSpec } from "../../../core/provider.ts";
-import type { ServedOptions } from "../../../session/plan.ts";
+import type { ServedOptions } from "../../../session/options.ts";
 import { Problem } from "../problem.ts";
 import type { Services } from "../services.ts";
 import { type ClientTool, type Fields, Mounts } from "./fields.ts";

@@ -1,8 +1,8 @@
 // Writes and edits, as data. Bad input and failed writes are thrown, with what to do next.
 
-import { decodeText } from "../../../base/text.ts";
-import type { WorkContext } from "../../../core/tool.ts";
+import { decodeText } from "../../../base/decode.ts";
 import { checkWriteHoldsNoMask } from "../../calls/mask-guard.ts";
+import type { FileContext } from "../context.ts";
 import { existing, findFile } from "../files.ts";
 import { isNotebook, kindOf } from "../read/kinds.ts";
 import { lineAt, startsOf } from "./matches.ts";
@@ -57,7 +57,7 @@ function ambiguity(shown: string, sought: string): FailedEdit | null {
   return { kind: "ambiguous", count, more: starts.length > count, lines: [...lines] };
 }
 
-export async function applyEdit(edit: Edit, context: WorkContext): Promise<EditOutcome> {
+export async function applyEdit(edit: Edit, context: FileContext): Promise<EditOutcome> {
   const { path } = edit;
   const file = existing(path, await findFile("write", path, context), context);
   if (edit.oldText === "")
@@ -129,7 +129,7 @@ export async function applyEdit(edit: Edit, context: WorkContext): Promise<EditO
 export async function writeWhole(
   path: string,
   content: string,
-  context: WorkContext,
+  context: FileContext,
 ): Promise<Written & { kept: string[] }> {
   const file = await findFile("write", path, context);
   checkWellFormed("content", content);

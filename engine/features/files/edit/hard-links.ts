@@ -1,8 +1,9 @@
 // A write in place changes a file under all of its names, and some may be where the session must not write.
+
 import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import path from "node:path";
 import { setImmediate as otherWork } from "node:timers/promises";
-import type { WorkContext } from "../../../core/tool.ts";
+import type { FileContext } from "../context.ts";
 
 const MAX_ENTRIES = 200_000;
 
@@ -24,7 +25,7 @@ function isSameFile(file: string, { dev, ino }: Stats): boolean {
 }
 
 /** Whether every name of the file is found, and may be written, under its own folder or the session's directory. */
-export async function mayWriteEveryLink(real: string, stats: Stats, context: WorkContext): Promise<boolean> {
+export async function mayWriteEveryLink(real: string, stats: Stats, context: FileContext): Promise<boolean> {
   const { paths, signal } = context;
   const folders = new Set([path.dirname(real), paths.directory]);
   let [found, visited] = [0, 0];

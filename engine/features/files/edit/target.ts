@@ -1,11 +1,12 @@
 // The one checked path by which write_file, edit_file and the kernel's `fs` change a file.
+
 import { hash } from "node:crypto";
 import { lstatSync, readFileSync, type Stats } from "node:fs";
 import { overwriteVerdict } from "../../../../model/workspace/edit.ts";
-import type { WorkContext } from "../../../core/tool.ts";
+import { characterStart } from "../../../base/decode.ts";
+import type { FileContext } from "../context.ts";
 import { type FoundFile, knownAs } from "../files.ts";
 import { withBytes } from "../read/bytes.ts";
-import { characterStart } from "../read/decode.ts";
 import { HEAD_BYTES, PLAIN } from "../read/format.ts";
 import { surveyOf } from "../read/survey.ts";
 import { mayWriteEveryLink } from "./hard-links.ts";
@@ -83,7 +84,7 @@ function refusal(verdict: "stale" | "unseen", { name, action }: Request): Error 
 }
 
 /** Throws unless the overwrite rule allows the change. `replace` throws too, if the file changes in between. */
-export async function openTarget(file: FoundFile, request: Request, context: WorkContext): Promise<Target> {
+export async function openTarget(file: FoundFile, request: Request, context: FileContext): Promise<Target> {
   const { name, action, expectedHash } = request;
   const { signal, pendingWrites } = context;
   const before = await snapshotOf(name, file, signal);

@@ -1,6 +1,6 @@
 // A file as the model is shown it, beside the file as it is stored.
 import { isUtf8 } from "node:buffer";
-import { decodeLine } from "../read/decode.ts";
+import { decodeLine } from "../../../base/decode.ts";
 import { formatOf, formatWithoutLf, HEAD_BYTES, indexOfUnit } from "../read/format.ts";
 
 const UTF8_SEQUENCE_START = /[\xc2-\xf4][\x80-\xbf]/;

@@ -1,12 +1,13 @@
 // What the model reads of a file that has no lines to show.
+
 import { counted } from "../../../base/text.ts";
-import type { WorkContext } from "../../../core/tool.ts";
+import type { FileContext } from "../context.ts";
 import type { FileBytes } from "./bytes.ts";
 import type { Format, TextFormat } from "./format.ts";
 
 type Other = Exclude<Format, TextFormat>;
 
-async function wordsFor(format: Other, bytes: FileBytes, context: WorkContext) {
+async function wordsFor(format: Other, bytes: FileBytes, context: FileContext) {
   if (format.is === "wide text") {
     const { encoding } = format;
     return {
@@ -27,7 +28,7 @@ export async function describe(
   format: Other,
   bytes: FileBytes,
   hash: string,
-  context: WorkContext,
+  context: FileContext,
 ): Promise<string> {
   const { subject, advice } = await wordsFor(format, bytes, context);
   const ending = advice === null ? "" : `. ${advice}`;

@@ -1,5 +1,5 @@
 // What a file's first bytes say that it is.
-import { type Encoding, encodingOf } from "../../../base/text.ts";
+import { type Encoding, encodingOf } from "../../../base/decode.ts";
 import type { ToolImage } from "../../../core/tool.ts";
 
 /** The start of a file, in which a CR is looked for. */

@@ -1,6 +1,7 @@
 // Any line of a text file by its number, found through the survey with one chunk in memory.
+
+import { characterStart, decode, type LineEncoding, unmarkedEncoding } from "../../../base/decode.ts";
 import { changedMeanwhile, type FileBytes, SMALL_FILE_BYTES } from "./bytes.ts";
-import { characterStart, decode, type LineEncoding, unmarkedEncoding } from "./decode.ts";
 import { encoded, type TextFormat } from "./format.ts";
 import { CHUNK_BYTES, lineEndsIn, type Survey } from "./survey.ts";
 

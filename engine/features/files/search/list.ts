@@ -1,9 +1,10 @@
 // The entries of one folder, as data.
+
 import type { Stats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { messageOf } from "../../../base/errors.ts";
-import type { WorkContext } from "../../../core/tool.ts";
+import type { FileContext } from "../context.ts";
 import { existing, type FoundFile, findPlace } from "../files.ts";
 import { decodeName } from "./names.ts";
 
@@ -43,7 +44,7 @@ async function entryOf(folder: string, rawName: Buffer): Promise<Entry> {
   }
 }
 
-async function namesIn(name: string, place: FoundFile, context: WorkContext): Promise<Buffer[]> {
+async function namesIn(name: string, place: FoundFile, context: FileContext): Promise<Buffer[]> {
   const { real, stats, mounted } = existing(name, place, context);
   if (!stats.isDirectory()) throw new Error(`${name} is not a directory. Name its folder, or use read_file.`);
   // Node takes "buffer" here, though its types do not say so.
@@ -63,7 +64,7 @@ async function namesIn(name: string, place: FoundFile, context: WorkContext): Pr
   return names;
 }
 
-export async function listFolder(name: string, most: number, context: WorkContext): Promise<Listing> {
+export async function listFolder(name: string, most: number, context: FileContext): Promise<Listing> {
   const place = await findPlace("read", name, context);
   // The folders that lead to a mount need not be on the disk.
   const ways = new Set(context.mounts?.below(name).map((way) => way.replace(/\/.*/, "")));

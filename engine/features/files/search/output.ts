@@ -1,7 +1,7 @@
 // Reads ripgrep's output as it comes. Its JSON would hold each line whole, with every match in it.
 import { isUtf8 } from "node:buffer";
+import { decodeLine } from "../../../base/decode.ts";
 import { cutAtEnd, cutAtStart } from "../edit/cut-ends.ts";
-import { decodeLine } from "../read/decode.ts";
 import { decodeName } from "./names.ts";
 
 /** Of a longer line, this many bytes are kept, starting a little before the first match. */

@@ -1,5 +1,5 @@
 // Searches, as data. Bad input is thrown, with what to do next.
-import type { WorkContext } from "../../../core/tool.ts";
+import type { FileContext } from "../context.ts";
 import { shownName } from "./names.ts";
 import { type Line, LineParser, nameParser } from "./output.ts";
 import { Rejected } from "./ripgrep.ts";
@@ -44,7 +44,7 @@ function withBothAccentForms(pattern: string): string {
 async function grep<Item>(
   { path, glob, most, pattern, ignoreCase }: Query,
   { args, parse }: Pick<Walk<Item>, "args" | "parse">,
-  context: WorkContext,
+  context: FileContext,
 ): Promise<Found<Item>> {
   if (pattern.includes("\0"))
     throw new Error("The pattern cannot hold a NUL. Search binary files with a command.");
@@ -69,7 +69,7 @@ async function grep<Item>(
 /** `binaryMatches` says that the path is a binary file, with a match that is not given. */
 export async function matchingLines(
   query: Query & { linesAround?: number },
-  context: WorkContext,
+  context: FileContext,
 ): Promise<Found<Line> & { binaryMatches: boolean }> {
   const parser = new LineParser();
   const layout = ["--with-filename", "--no-heading", "--line-number", "--column", "--no-context-separator"];
@@ -84,10 +84,10 @@ export async function matchingLines(
   return { ...found, binaryMatches: parser.endsInBinaryMatch };
 }
 
-export function matchingFiles(query: Query, context: WorkContext): Promise<Found<unknown>> {
+export function matchingFiles(query: Query, context: FileContext): Promise<Found<unknown>> {
   return grep<unknown>(query, { args: ["--files-with-matches"], parse: nameParser() }, context);
 }
 
-export function findFiles({ path, glob, most }: Scope, context: WorkContext): Promise<Found<unknown>> {
+export function findFiles({ path, glob, most }: Scope, context: FileContext): Promise<Found<unknown>> {
   return walk<unknown>({ path, glob, most, args: ["--files"], parse: nameParser() }, context);
 }

@@ -1,8 +1,9 @@
 // What grep and glob share: which files ripgrep visits, and which of them may be reported.
+
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { messageOf } from "../../../base/errors.ts";
-import type { WorkContext } from "../../../core/tool.ts";
+import type { FileContext } from "../context.ts";
 import { existing, type FoundFile, findPlace, knownAs } from "../files.ts";
 import { ANY_FILE, compileGlob } from "./glob.ts";
 import { ripgrep, type SearchEnd } from "./ripgrep.ts";
@@ -41,12 +42,12 @@ function walkArgs(folder: string, home: string): string[] {
 }
 
 /** What results call a file that ripgrep met, or null if they must leave it out. */
-function shownPath(file: string, { mounted }: FoundFile, { paths, mounts }: WorkContext): string | null {
+function shownPath(file: string, { mounted }: FoundFile, { paths, mounts }: FileContext): string | null {
   if (mounted) return path.join(mounted.root.shown, path.relative(mounted.root.real, file));
   return paths.allows("read", file) && !mounts?.holds(file) ? path.relative(paths.directory, file) : null;
 }
 
-export async function walk<Item>(order: Walk<Item>, context: WorkContext): Promise<Found<Item>> {
+export async function walk<Item>(order: Walk<Item>, context: FileContext): Promise<Found<Item>> {
   const top = await findPlace("read", order.path, context);
   const folderAsGiven = path.resolve(context.cwd, order.path);
   const topFolder = top.stats?.isFile() ? path.dirname(knownAs(top)) : knownAs(top);

@@ -2,8 +2,8 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { findProgram, isExposed } from "../../../adapters/process/wrapped/programs.ts";
-import type { KernelParts } from "../host.ts";
-import { placesIn } from "./folder.ts";
+import { placesIn } from "../../../base/home.ts";
+import type { KernelParts } from "../parts.ts";
 
 const MAX_CONFIG_BYTES = 64 * 1024;
 

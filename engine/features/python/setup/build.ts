@@ -6,8 +6,8 @@ import {
   FIRST_BUILD_STAGE,
   nextBuildStage,
 } from "../../../../model/python/kernel-setup.ts";
+import { placesIn } from "../../../base/home.ts";
 import { clip, oneLine } from "../../../base/text.ts";
-import { placesIn } from "./folder.ts";
 import { runProgram } from "./programs.ts";
 import type { Python } from "./python.ts";
 import type { Requirements } from "./requirements.ts";

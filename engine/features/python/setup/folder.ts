@@ -1,20 +1,7 @@
 // The kernel's folder in the home, and its record of what was last installed.
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
-import path from "node:path";
 import * as z from "zod";
 import { privateMode } from "../../../../model/hosting/access.ts";
-
-export function placesIn(home: string) {
-  const folder = path.join(home, "kernel");
-  return {
-    folder,
-    defaultRequirements: path.join(home, "kernel-requirements.txt"),
-    lock: path.join(folder, "setup.lock"),
-    venvs: path.join(folder, "venvs"),
-    cache: path.join(folder, "cache"),
-    choice: path.join(folder, "installed.json"),
-  };
-}
 
 /** `requirements` is null for the home's own file, which may be removed to do without packages. */
 export const Choice = z.object({ python: z.string(), requirements: z.string().nullable() });

@@ -1,18 +1,10 @@
 // Finds the Python that a session's kernel runs on. It never downloads.
+
 import { homedir } from "node:os";
-import type { KernelSettings } from "../../../base/settings/kernel.ts";
 import { readsOf } from "./reads.ts";
 import { setUp } from "./setup.ts";
+import type { InterpreterOrder } from "./survey.ts";
 import { pythonIn } from "./venvs.ts";
-
-export interface InterpreterOrder {
-  home: string;
-  env: NodeJS.ProcessEnv;
-  settings: KernelSettings;
-  signal: AbortSignal;
-  /** The folders that a sandbox can write. Nothing in them is run or built from. */
-  exposed?: readonly string[];
-}
 
 export interface Interpreter {
   /** The program to run. */

@@ -13,8 +13,8 @@ import {
   nextLockAct,
   sweepVerdict,
 } from "../../../../model/python/kernel-lock.ts";
+import { ownerNamed, ownName } from "../../../adapters/process/lock-owner.ts";
 import { codeOf } from "../../../base/errors.ts";
-import { ownerNamed, ownName } from "./owner.ts";
 
 const POLL_MS = 40;
 const MAX_LOCK_BYTES = 256;

@@ -1,7 +1,7 @@
 // Reads a requirements file as uv is to get it.
 import { readFileSync, statSync } from "node:fs";
+import { decodeText } from "../../../base/decode.ts";
 import { codeOf, messageOf } from "../../../base/errors.ts";
-import { decodeText } from "../../../base/text.ts";
 
 const MAX_BYTES = 16 * 1024 * 1024;
 

@@ -3,14 +3,14 @@ import { setupIsRefused } from "../../../../model/permissions/exposure.ts";
 import { type SetupAsker, setupPlan } from "../../../../model/python/kernel-setup.ts";
 import { isExposed } from "../../../adapters/process/wrapped/programs.ts";
 import { messageOf } from "../../../base/errors.ts";
-import { makePrivateFolder } from "../../../base/home.ts";
+import { makePrivateFolder, placesIn } from "../../../base/home.ts";
 import { Secrets } from "../../../base/secrets/secrets.ts";
 import { buildVenv } from "./build.ts";
 import { KernelMissing } from "./failure.ts";
-import { placesIn, writeRecord } from "./folder.ts";
-import type { InterpreterOrder } from "./interpreter.ts";
+import { writeRecord } from "./folder.ts";
 import { withLock } from "./lock.ts";
 import type { Python } from "./python.ts";
+import type { InterpreterOrder } from "./survey.ts";
 import { type Survey, survey } from "./survey.ts";
 import { hold, removeOldVenvs } from "./venvs.ts";
 

@@ -1,9 +1,11 @@
 // Reads the facts that a setup's plan is made from. It changes nothing.
+
 import { existsSync } from "node:fs";
 import path from "node:path";
 import type { SetupFacts } from "../../../../model/python/kernel-setup.ts";
-import { Choice, placesIn, readRecord } from "./folder.ts";
-import type { InterpreterOrder } from "./interpreter.ts";
+import { placesIn } from "../../../base/home.ts";
+import type { KernelSettings } from "../../../base/settings/kernel.ts";
+import { Choice, readRecord } from "./folder.ts";
 import { programsNamed } from "./programs.ts";
 import { findPython, type Python } from "./python.ts";
 import { type Requirements, readRequirements } from "./requirements.ts";
@@ -64,4 +66,13 @@ export async function survey(order: InterpreterOrder): Promise<Survey> {
   };
   const problem = [found, read].find((each) => typeof each === "string") ?? null;
   return { facts, python, requirements, venv, uv, problem };
+}
+
+export interface InterpreterOrder {
+  home: string;
+  env: NodeJS.ProcessEnv;
+  settings: KernelSettings;
+  signal: AbortSignal;
+  /** The folders that a sandbox can write. Nothing in them is run or built from. */
+  exposed?: readonly string[];
 }

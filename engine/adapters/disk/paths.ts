@@ -1,0 +1,140 @@
+// Finds where a path really leads, and asks the path rule about that place.
+import { existsSync } from "node:fs";
+import path from "node:path";
+import {
+  type FileAccess,
+  locate,
+  type PathLocation,
+  type PathRefusal,
+  type PathRoots,
+  pathVerdict,
+} from "../../../model/permissions/path.ts";
+import { messageOf } from "../../base/errors.ts";
+import { holds, joinedAsWritten, realPlace, segmentsOf } from "../../base/real-path.ts";
+import { Refusal } from "../../core/tool.ts";
+import { type Folders, NO_FOLDERS } from "../sandbox/folders.ts";
+
+export interface Grounds {
+  cwd: string;
+  writable: readonly string[];
+  home: string;
+  /** The session's own artifact folder. */
+  artifacts: string;
+  /** The folder of its children's copies, with their conflicts. */
+  workspaces: string;
+  /** Whether the conversation names this file as an artifact, as a fork's does those of its source. */
+  isInherited(file: string): boolean;
+  /** All the files that it names so. */
+  inherited?(): Iterable<string>;
+  /** By default there are only the writable ones. */
+  folders?: Folders;
+  /** Under a transport, whether its commands can see a real path. */
+  shows?(real: string): boolean;
+}
+
+const ARTIFACT_IN_HOME = /^sessions\/[^/]+\/artifacts\/[^/]+$/;
+/** The file tools run in the engine, so through these they would read its environment and memory. */
+const OF_A_PROCESS = /^\/proc\/(\d+(\/|$)|kcore$)/;
+/** Each costs the sandbox a mount or a rule. */
+const MAX_INHERITED_SHOWN = 500;
+
+export class Paths {
+  /** The real path of the session's directory. */
+  readonly directory: string;
+  /** The real path of the engine's home. */
+  readonly home: string;
+  /** The real paths of the session's artifacts and of its children's copies. */
+  readonly lentFolders: string[];
+  readonly #grounds: Grounds;
+  readonly #territory: PathRoots;
+
+  /** The folders are resolved once, so that putting a link in the place of one widens nothing. */
+  constructor(grounds: Grounds) {
+    this.#grounds = grounds;
+    this.directory = realPlace(grounds.cwd);
+    this.home = realPlace(grounds.home);
+    this.lentFolders = [grounds.artifacts, grounds.workspaces].map((folder) => realPlace(folder));
+    const folders = grounds.folders ?? {
+      ...NO_FOLDERS,
+      writable: grounds.writable.map((it) => realPlace(it)),
+    };
+    this.#territory = {
+      directory: segmentsOf(this.directory),
+      writable: folders.writable.map(segmentsOf),
+      home: segmentsOf(this.home),
+      lent: [...this.lentFolders, ...folders.lent].map(segmentsOf),
+      own: folders.own.map(segmentsOf),
+      secrets: folders.secrets.map(segmentsOf),
+      opened: folders.opened.map(segmentsOf),
+      temporary: folders.temporary.map(segmentsOf),
+      guarded: folders.guarded.map(segmentsOf),
+      excludes: folders.excludes,
+    };
+  }
+
+  /** What the sandbox is planned from. */
+  get territory(): PathRoots {
+    const named = [...(this.#grounds.inherited?.() ?? [])];
+    const files = named.map((file) => path.join(this.home, path.relative(this.#grounds.home, file)));
+    const inherited = files.filter(
+      (file) => this.#isInherited(file) && !holds(this.lentFolders[0] ?? "", file),
+    );
+    const lent = [...this.#territory.lent, ...inherited.slice(-MAX_INHERITED_SHOWN).map(segmentsOf)];
+    return { ...this.#territory, lent };
+  }
+
+  /** An imported journal may name any file as an artifact. */
+  #isInherited(real: string): boolean {
+    const inHome = real.startsWith(`${this.home}/`) ? real.slice(this.home.length + 1) : "";
+    return ARTIFACT_IN_HOME.test(inHome) && this.#grounds.isInherited(path.join(this.#grounds.home, inHome));
+  }
+
+  #locate(real: string): PathLocation {
+    const { shows } = this.#grounds;
+    return {
+      ...locate(this.#territory, segmentsOf(real)),
+      ...(this.#isInherited(real) && { inLent: true }),
+      ...(OF_A_PROCESS.test(real) && { inSecret: true }),
+      ...(shows && { beyondTransport: !shows(real) }),
+    };
+  }
+
+  #inWords(refusal: PathRefusal, access: FileAccess, name: string, real: string): string {
+    const subject = real === path.resolve(this.directory, name) ? name : `${name}, which leads to ${real},`;
+    if (refusal === "engine_home")
+      return `${subject} is in the engine's own home, which is closed to the file tools.`;
+    if (refusal === "beyond_transport")
+      return `${subject} is outside what the transport shows to commands. The user can share it with the setting writableFolders, or a wrapper's pathMap.`;
+    if (OF_A_PROCESS.test(real)) return `${subject} belongs to a process, and is closed to the file tools.`;
+    if (refusal === "secret_path")
+      return `${subject} is a credential store, or in one. The user can open it with the setting ${access === "read" ? "sandbox.readable" : "writableFolders"}.`;
+    const folders = [this.#grounds.cwd, ...this.#grounds.writable].join(", ");
+    return `${subject} is outside the folders that you may write in: ${folders}. Nothing was written. The user can add one with the setting writableFolders.`;
+  }
+
+  /** For a real path, such as one met in a walk that follows no links. */
+  verdict(access: FileAccess, real: string): "allowed" | PathRefusal {
+    return pathVerdict(access, this.#locate(real));
+  }
+
+  allows(access: FileAccess, real: string): boolean {
+    return this.verdict(access, real) === "allowed";
+  }
+
+  /** The real path for `name`, which need not exist. It throws a Refusal if the rule forbids the access. */
+  reach(access: FileAccess, name: string): string {
+    // A write would make a folder named "~", and the command that clears it away could take the real one.
+    if (name.split("/")[0] === "~" && !existsSync(`${this.directory}/~`))
+      throw new Error(`${name} cannot be reached, as "~" is not expanded here. Give an absolute path.`);
+    let real: string;
+    try {
+      real = realPlace(joinedAsWritten(this.#grounds.cwd, name));
+    } catch (error) {
+      throw new Error(`${name} cannot be reached: ${messageOf(error)}`);
+    }
+    const place = this.#locate(real);
+    const verdict = pathVerdict(access, place);
+    if (verdict === "allowed") return real;
+    throw new Refusal(this.#inWords(verdict, access, name, real), { rule: "path", access, place });
+  }
+}

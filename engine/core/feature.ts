@@ -1,0 +1,38 @@
+// What a feature is to the engine. session/features.ts lists them all.
+
+import type { Report } from "../../model/session/schema/facts.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
+import type { Observation } from "./input-texts.ts";
+import type { CommittedEvent } from "./record.ts";
+import type { PutText } from "./texts.ts";
+import type { Tool } from "./tool.ts";
+
+export interface Feature {
+  /** Each has its services already. */
+  tools?: readonly Tool[];
+  /** Starts or stops an effect for an event that is durable. `state` is the state after the event's whole record. */
+  onEvent?(event: CommittedEvent, state: SessionState): void;
+  /** What a running call or job has produced so far, if it is this feature's. */
+  report?(workId: string, put: PutText): Report | undefined;
+  /** Shuts down in good order, once all work has ended. At `force` it must hurry. */
+  close?(force: AbortSignal): Promise<void>;
+  /** Ends everything at once, as a crash would. Nothing more can be recorded. */
+  abandon?(): Promise<void> | void;
+}
+
+/** How a feature hands its results back to the loop. */
+export interface LoopInputs {
+  observe(observation: Observation): void;
+  /** Halts the session, for an effect that broke in a way that it cannot report. */
+  fail(error: unknown): void;
+}
+
+export function withServices<Services extends object>(
+  tools: readonly Tool<Services>[],
+  services: Services,
+): Tool[] {
+  return tools.map((tool) => ({
+    ...tool,
+    run: (input, context) => tool.run(input, { ...services, ...context }),
+  }));
+}

@@ -1,0 +1,57 @@
+// Searches a session's conversation. Nothing is loaded or written until the first query.
+
+import { type Feature, withServices } from "../../core/feature.ts";
+import type { Store } from "../../core/store.ts";
+import type { Tool } from "../../core/tool.ts";
+import type { Lineage } from "../../views/lineage.ts";
+import type { History } from "./history.ts";
+import { type HistoryServices, queryHistory } from "./query-history.ts";
+
+interface HistoryParts {
+  sessionId: string;
+  store: Store;
+  lineage: Lineage;
+  /** The session's private folder. */
+  folder: string;
+}
+
+function historyOf({ sessionId, store, lineage, folder }: HistoryParts): History {
+  let isClosed = false;
+  /** Searches share one file, so they take turns. No more can wait than a reply has calls. */
+  let lastSearch: Promise<unknown> = Promise.resolve();
+
+  const sourceFor = (signal: AbortSignal) => ({
+    sessionId,
+    store,
+    isMember: lineage.membersAt(Number.MAX_SAFE_INTEGER),
+    throwIfStopped(): void {
+      signal.throwIfAborted();
+      if (isClosed) throw new Error("The session has closed.");
+    },
+  });
+
+  return {
+    async recall(sequence, signal) {
+      const { recall } = await import("./recall.ts");
+      return recall(sourceFor(signal), sequence);
+    },
+    search(search, signal) {
+      const found = lastSearch.then(async () => {
+        const { searchHistory } = await import("./search.ts");
+        return searchHistory(sourceFor(signal), folder, search);
+      });
+      lastSearch = found.catch(() => {});
+      return found;
+    },
+    close() {
+      isClosed = true;
+    },
+  };
+}
+
+export const HISTORY_TOOLS: readonly Tool<HistoryServices>[] = [queryHistory];
+
+export function historyFeature(parts: HistoryParts): Feature {
+  const history = historyOf(parts);
+  return { tools: withServices(HISTORY_TOOLS, { history }), abandon: () => history.close() };
+}

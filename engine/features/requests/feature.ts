@@ -1,0 +1,99 @@
+// Requests to a model: the turn's own, and the measuring and summarising that keep them within the window.
+
+import { configOf, modelOf } from "../../../model/session/lookup.ts";
+import type { SessionState } from "../../../model/session/schema/state.ts";
+import type { Guards } from "../../../model/turn/stream-guard.ts";
+import { CANCELLED } from "../../adapters/providers/failures.ts";
+import { afterAtLeast, type Clock } from "../../base/clock.ts";
+import { replyIdOf } from "../../base/ids.ts";
+import type { Settings } from "../../base/settings/schema.ts";
+import type { Feature, LoopInputs } from "../../core/feature.ts";
+import type { Observation } from "../../core/input-texts.ts";
+import type { Delta, Provider } from "../../core/provider.ts";
+import type { CommittedEventOf } from "../../core/record.ts";
+import { summaryRequest } from "../../views/context/summary-request.ts";
+import type { Prompt } from "../../views/prompt.ts";
+import type { BudgetReader } from "../budgets/reader.ts";
+import type { Reader } from "../calls/observations.ts";
+import { TaskRunner } from "../calls/task-runner.ts";
+import { observeOutcome, observeSummary, type Sent } from "./observations.ts";
+
+interface RequestParts extends LoopInputs {
+  providers: ReadonlyMap<string, Provider>;
+  budgetReader: Pick<BudgetReader, "billOf">;
+  views: { prompt: Prompt };
+  reader: Reader;
+  settings: Settings;
+  clock: Clock;
+  onDelta(delta: Delta, turnId: string): void;
+}
+
+async function send(
+  { providers, budgetReader, views, reader, onDelta }: RequestParts,
+  { data, sequence }: CommittedEventOf<"output.message.started">,
+  state: SessionState,
+  signal: AbortSignal,
+): Promise<Observation> {
+  if (state.request === null) throw new Error("a request was started, and the state holds none");
+  const model = modelOf(state);
+  const provider = providers.get(model);
+  if (provider === undefined) throw new Error(`${model} is not among the session's models`);
+  const { body, repliesSoFar, ...request } = views.prompt.request(data.running_jobs, model);
+  const sent: Sent = {
+    ...request,
+    messageId: replyIdOf(data.turn_id, sequence),
+    isMeasured: configOf(state).compaction !== undefined,
+    billOf: (usage) => budgetReader.billOf(model, usage),
+  };
+  const outcome = await provider.send({
+    body,
+    repliesSoFar,
+    guards: state.request.retry.guards,
+    signal,
+    onDelta: (delta) => onDelta(delta, data.turn_id),
+  });
+  return observeOutcome(outcome, sent, reader);
+}
+
+async function summarize(
+  { providers, views, settings, budgetReader, clock }: RequestParts,
+  order: CommittedEventOf<"context.summarizing">["data"],
+  guards: Guards,
+  signal: AbortSignal,
+): Promise<Observation> {
+  const provider = providers.get(order.model);
+  if (provider === undefined || settings.compaction === "off")
+    throw new Error(`${order.model} is no summariser`);
+  if (order.wait_ms > 0) {
+    await new Promise<void>((resolve) => {
+      const cancel = afterAtLeast(clock, order.wait_ms, resolve);
+      signal.addEventListener("abort", () => resolve(cancel()));
+    });
+  }
+  const request = summaryRequest(
+    order,
+    settings.compaction.summarization,
+    views.prompt.material(order.rounds),
+  );
+  const attempt = { body: request.body, repliesSoFar: 0, guards, signal, onDelta: () => {} };
+  const outcome = signal.aborted ? CANCELLED : await provider.send(attempt);
+  return observeSummary(outcome, request, (usage) => budgetReader.billOf(order.model, usage));
+}
+
+export function requestsFeature(parts: RequestParts): Feature {
+  const tasks = new TaskRunner(parts);
+  return {
+    onEvent(event, state) {
+      tasks.onEvent(event);
+      if (event.type === "output.message.started") tasks.run(({ stop }) => send(parts, event, state, stop));
+      if (event.type === "context.measuring")
+        tasks.run(async () => () => ({ type: "outline", ...parts.views.prompt.measure(event.data) }));
+      if (event.type === "context.summarizing")
+        tasks.run(({ stop }) => summarize(parts, event.data, configOf(state).rules, stop));
+    },
+    abandon() {
+      tasks.kill();
+      for (const provider of parts.providers.values()) provider.close();
+    },
+  };
+}

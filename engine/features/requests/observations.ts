@@ -1,0 +1,144 @@
+// Turns the outcome of a request into an input, with each text replaced by its hash.
+
+import { billedUsage, type Usage } from "../../../model/common/usage.ts";
+import type { Bill } from "../../../model/limits/budget.ts";
+import type { RequestDigest } from "../../../model/session/schema/facts.ts";
+import type { InputOf } from "../../../model/session/schema/inputs.ts";
+import type { OptionalPart } from "../../../model/turn/omission.ts";
+import { cutCallsIn, isCallAsText } from "../../adapters/providers/call-forms.ts";
+import { newId } from "../../base/ids.ts";
+import type { Observation } from "../../core/input-texts.ts";
+import type { Outcome, ReplyPart } from "../../core/provider.ts";
+import type { PutText } from "../../core/texts.ts";
+import type { SummaryRequest } from "../../views/context/summary-request.ts";
+import { intentOf, type Reader } from "../calls/observations.ts";
+
+export function conformityOf(
+  parts: readonly ReplyPart[],
+  { checkAnswer }: Reader,
+  put: PutText,
+): Pick<InputOf<"reply">, "conformity"> {
+  if (checkAnswer === null) return {};
+  const found = checkAnswer(parts.map((part) => (part.type === "text" ? part.text : "")).join(""));
+  return {
+    conformity:
+      "json" in found
+        ? { conforms: true, json: put(found.json) }
+        : { conforms: false, problems: put(found.problems) },
+  };
+}
+
+/** A text that meets the output schema is what was asked for, whatever it looks like. */
+export function formOf(
+  { parts, finish }: Extract<Outcome, { kind: "reply" }>,
+  reader: Reader,
+  put: PutText,
+): Pick<InputOf<"reply">, "conformity" | "cutCalls" | "callAsText"> {
+  const cutCalls = cutCallsIn(parts, finish);
+  if (parts.some((part) => part.type === "tool_call")) return cutCalls > 0 ? { cutCalls } : {};
+  const checked = conformityOf(parts, reader, put);
+  const text = parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+  const isCall = !checked.conformity?.conforms && isCallAsText(text, (name) => reader.toolbox.has(name));
+  return isCall ? { ...checked, callAsText: true } : checked;
+}
+
+export function partOf(part: ReplyPart, reader: Reader, put: PutText): InputOf<"reply">["parts"][number] {
+  switch (part.type) {
+    case "text":
+      return { type: "text", text: put(part.text) };
+    case "thinking":
+      return {
+        type: "thinking",
+        text: put(part.text),
+        opaque: part.opaque === null ? null : put(part.opaque),
+      };
+    case "tool_call": {
+      const call = { id: newId("call"), name: part.name, arguments: put(part.arguments) };
+      const intent = intentOf(part, reader, put);
+      return { type: "tool_call", ...call, ...("maxNesting" in intent && { too_deep: true }), intent };
+    }
+  }
+}
+
+export interface Sent {
+  /** That of its reply. */
+  messageId: string;
+  digest: RequestDigest;
+  promptBytes: number;
+  holds: readonly OptionalPart[];
+  /** The estimate of its size, and whether the rules want to know it. */
+  tokens: number;
+  isMeasured: boolean;
+  billOf: Biller;
+}
+
+export type Biller = (usage: Usage) => Bill | undefined;
+
+/** A server that reports no usage would never use up a budget, so its reply is billed at an estimate. */
+export function chargesOf(
+  outcome: Outcome,
+  sentTokens: number,
+  billOf: Biller,
+): { usage: Usage; bill?: Bill } {
+  const { usage } = outcome;
+  const outputOf = (parts: ReplyPart[]): number => Math.ceil(Buffer.byteLength(JSON.stringify(parts)) / 4);
+  const bill = billOf(
+    outcome.kind === "reply"
+      ? billedUsage(usage, { prompt: sentTokens, output: outputOf(outcome.parts) })
+      : usage,
+  );
+  return { usage, ...(bill && { bill }) };
+}
+
+export function observeOutcome(outcome: Outcome, sent: Sent, reader: Reader): Observation {
+  return (put, _, putAsWritten) => {
+    const common = {
+      ...chargesOf(outcome, sent.tokens, sent.billOf),
+      ...(sent.isMeasured && { contextTokens: sent.tokens }),
+      request: sent.digest,
+    };
+    if (outcome.kind === "failure") {
+      const { failure, status, message, statedWindow, blamed } = outcome;
+      const blame = blamed && { blame: { part: blamed, wasSent: sent.holds.includes(blamed) } };
+      return { type: "failure", failure, status, error: put(message), statedWindow, ...blame, ...common };
+    }
+    return {
+      type: "reply",
+      id: sent.messageId,
+      parts: outcome.parts.map((part) => partOf(part, reader, putAsWritten)),
+      blank: !outcome.parts.some((part) => part.type === "text" && /[^\s\0]/.test(part.text)),
+      finish: outcome.finish,
+      ...(outcome.explanation !== undefined && { explanation: put(outcome.explanation) }),
+      promptBytes: sent.promptBytes,
+      ...formOf(outcome, reader, putAsWritten),
+      ...common,
+    };
+  };
+}
+
+export function observeSummary(outcome: Outcome, request: SummaryRequest, billOf: Biller): Observation {
+  return (put, _, putAsWritten) => {
+    const common = {
+      type: "summary",
+      ...chargesOf(outcome, request.tokens, billOf),
+      contextTokens: request.tokens,
+    } as const;
+    if (outcome.kind === "failure") {
+      const { failure, message, statedWindow } = outcome;
+      return { ...common, statedWindow, outcome: { kind: "failed", failure, error: put(message) } };
+    }
+    const text = outcome.parts
+      .map((part) => (part.type === "text" ? part.text : ""))
+      .join("")
+      .replaceAll("\0", "")
+      .trim();
+    // One that was cut off would replace the history with its first words.
+    const isSummary =
+      text !== "" && outcome.finish === "stop" && outcome.parts.every((part) => part.type !== "tool_call");
+    const { readTo, length } = request;
+    return {
+      ...common,
+      outcome: isSummary ? { kind: "written", text: putAsWritten(text), readTo, length } : { kind: "blank" },
+    };
+  };
+}

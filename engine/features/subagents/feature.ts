@@ -1,0 +1,28 @@
+// Subagents: the tools that spawn and steer them, and the supervisor that runs them.
+
+import { type Feature, withServices } from "../../core/feature.ts";
+import type { Tool } from "../../core/tool.ts";
+import type { Children, SubagentServices } from "../calls/subagents.ts";
+import { agents } from "./agents-tool.ts";
+import { spawnAgent } from "./spawn-agent.ts";
+import { Supervisor, type SupervisorParts } from "./supervisor.ts";
+
+export const SUBAGENT_TOOLS: readonly Tool<SubagentServices>[] = [spawnAgent, agents];
+
+export function subagentsFeature(parts: SupervisorParts): Feature & SubagentServices {
+  const supervisor = new Supervisor(parts);
+  let service: Promise<Children> | undefined;
+  const children = (): Promise<Children> => {
+    service ??= import("./service.ts").then(
+      ({ SubagentService }) => new SubagentService(parts.parent, supervisor),
+    );
+    return service;
+  };
+  return {
+    children,
+    tools: withServices(SUBAGENT_TOOLS, { children }),
+    onEvent: (event, state) => supervisor.onEvent(event, state),
+    report: (workId, put) => supervisor.report(workId, put),
+    abandon: () => supervisor.abandon(),
+  };
+}

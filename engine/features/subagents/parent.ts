@@ -1,0 +1,67 @@
+// What subagents need of the session that spawned them, and of their own.
+
+import type { Workspace } from "../../../model/session/schema/child-facts.ts";
+import type { Config } from "../../../model/session/schema/facts.ts";
+import type { SessionState } from "../../../model/session/schema/state.ts";
+import type { Clock } from "../../base/clock.ts";
+import type { Settings } from "../../base/settings/schema.ts";
+import type { Loop } from "../../core/loop.ts";
+import type { Store } from "../../core/store.ts";
+import type { ChildIndex, ChildRecord } from "../../views/child-index.ts";
+import type { SessionEvent } from "../../views/events.ts";
+import type { RunResult } from "../../views/result.ts";
+import type { TreeSpending } from "../budgets/tree-spending.ts";
+import type { SpawnRequest } from "../calls/subagents.ts";
+
+/** Which subagent to plan or open. */
+export interface ChildSpec {
+  child_id: string;
+  model: string;
+  workspace: Workspace;
+  blueprint?: string | undefined;
+  /** JSON. */
+  config?: string | undefined;
+}
+
+/** A subagent's own session, open. */
+export interface ChildSession {
+  readonly loop: Pick<Loop, "state" | "head" | "halt">;
+  /** Runs `request` once those made before it have been recorded. */
+  inOrder<Result>(request: () => Promise<Result>): Promise<Result>;
+  /** Records the messages that were posted to it. */
+  readInbox(): Promise<unknown>;
+  resume(): Promise<unknown>;
+  cancel(): Promise<unknown>;
+  close(): Promise<void>;
+  latestResult(): RunResult | null;
+}
+
+export interface ChildOptions {
+  /** The jobs that hold a subagent anywhere in the tree. */
+  seats: Set<string>;
+  listener(event: SessionEvent): void;
+}
+
+export interface Parent {
+  readonly id: string;
+  readonly cwd: string;
+  readonly home: string;
+  readonly config: Config;
+  readonly settings: Settings;
+  readonly clock: Clock;
+  readonly store: Pick<Store, "post">;
+  readonly children: ChildIndex;
+  readonly loop: Pick<Loop, "state" | "submit" | "halt">;
+  readonly spending: Pick<TreeSpending, "unreportedBy">;
+  /** Whether a turn that a report starts could run to its end. */
+  readonly staysOpen: boolean;
+  /** Resolves after the first record that leaves `isOver` true, or at once if it is true already. */
+  until(isOver: (state: SessionState) => boolean): Promise<unknown>;
+  isProtected(realPath: string): boolean;
+  /** The model that a spawn gets. It throws if the request names a model or a blueprint that is not allowed. */
+  modelFor(request: SpawnRequest): Promise<string>;
+  /** Throws if such a subagent could not start. It stores and starts nothing. */
+  checkChild(spec: ChildSpec): Promise<unknown>;
+  /** Creates the subagent's session the first time. */
+  openChild(child: ChildRecord, options: ChildOptions): Promise<ChildSession>;
+}

@@ -1,0 +1,163 @@
+// The features of an open session, each given what it needs of the others.
+import { runSpending } from "../../model/session/spend-counts.ts";
+import { LONGEST_TIMER_MS } from "../base/clock.ts";
+import { artifactFolder, sessionFolder } from "../base/home.ts";
+import type { Secrets } from "../base/secrets/secrets.ts";
+import type { Feature, LoopInputs } from "../core/feature.ts";
+import type { Loop } from "../core/loop.ts";
+import type { Tool, ToolEnvironment } from "../core/tool.ts";
+import { budgetsFeature } from "../features/budgets/feature.ts";
+import type { TreeSpending } from "../features/budgets/tree-spending.ts";
+import { callsFeature } from "../features/calls/feature.ts";
+import { type RunNested, runNestedCall } from "../features/calls/nested-calls.ts";
+import type { ProgressTracker } from "../features/calls/progress.ts";
+import { changesFeature } from "../features/changes/feature.ts";
+import { clientsFeature } from "../features/clients/feature.ts";
+import { filesFeature } from "../features/files/feature.ts";
+import { historyFeature } from "../features/history/feature.ts";
+import { mcpFeature } from "../features/mcp/feature.ts";
+import { pythonFeature } from "../features/python/feature.ts";
+import { KernelHost } from "../features/python/host.ts";
+import { requestsFeature } from "../features/requests/feature.ts";
+import { subagentsFeature } from "../features/subagents/feature.ts";
+import type { Parent } from "../features/subagents/parent.ts";
+import { verifyFeature } from "../features/verify/feature.ts";
+import { webFeature } from "../features/web/feature.ts";
+import type { RuntimeParts } from "./parts.ts";
+import { sessionProviders } from "./providers.ts";
+import type { EventPublisher } from "./publisher.ts";
+import type { Services } from "./services.ts";
+import { BUILT_IN_TOOLS } from "./toolbox.ts";
+
+export interface FeatureParts extends RuntimeParts {
+  services: Services;
+  secrets: Secrets;
+  spending: TreeSpending;
+  loop: Loop;
+  inputs: LoopInputs;
+  progress: ProgressTracker;
+  publisher: EventPublisher;
+  /** The session as its subagents see it. */
+  parent: Parent;
+}
+
+const BUILT_IN_TOOLBOX = new Map(BUILT_IN_TOOLS.map((tool) => [tool.spec.name, tool]));
+
+export function toolEnvironment(cwd: string, secrets: Secrets, { mounts }: Services): ToolEnvironment {
+  return { cwd, secrets, ...(mounts && { rewritePaths: (message) => mounts.inOwnTerms(message) }) };
+}
+
+export function nestedCallRunner({
+  plan,
+  loop,
+  secrets,
+  services,
+}: Pick<FeatureParts, "plan" | "loop" | "secrets" | "services">): RunNested {
+  const environment = toolEnvironment(plan.setup.cwd, secrets, services);
+  const afterCommand = (): void => services.protection?.check();
+  const parts = { loop, policy: plan.policy, environment, toolbox: BUILT_IN_TOOLBOX, afterCommand };
+  return (call, run) => runNestedCall(parts, call, run);
+}
+
+export function openFeatures(parts: FeatureParts): Feature[] {
+  const { id, host, store, plan, views, inspector, services, secrets, loop, inputs, progress, publisher } =
+    parts;
+  const { shell, env, transport, protection, mounts, files, budgetReader, withheldVariables } = services;
+  const { home, clock } = host;
+  const { settings } = plan;
+  const { cwd } = plan.setup;
+  const folder = sessionFolder(home, id);
+  const artifacts = { folder: artifactFolder(home, id), maxBytes: settings.artifactMaxBytes };
+  const environment = toolEnvironment(cwd, secrets, services);
+  const afterWork = (): void => protection?.check();
+
+  const subagents = subagentsFeature({
+    parent: parts.parent,
+    openedIn: parts.from.state,
+    seats: parts.seats,
+    assignmentFor: parts.assignmentFor,
+    environment,
+    artifacts,
+    onChildEvent: (child_id, event) => publisher.tellLive("child.event", { child_id, event }),
+  });
+  const kernel = new KernelHost({
+    transport,
+    settings,
+    home,
+    folder,
+    env,
+    cellsSoFar: () => views.cells,
+    services: { ...environment, ...files, runNested: nestedCallRunner(parts), children: subagents.children },
+  });
+  const stopProcesses = (killed: AbortSignal): Promise<unknown> => {
+    const graceOver = new AbortController();
+    const timer = setTimeout(() => graceOver.abort(), Math.min(settings.killGraceMs, LONGEST_TIMER_MS));
+    const force = AbortSignal.any([graceOver.signal, killed]);
+    return Promise.all([kernel.stop(force), shell.endLeftovers(force)]).finally(() => clearTimeout(timer));
+  };
+  const changes = changesFeature({
+    ...inputs,
+    views,
+    stopProcesses,
+    place: { cwd, home, folder },
+    readTree: inspector?.readTree,
+  });
+  const toolNamed = (name: string): Tool | undefined => {
+    const tool = plan.toolbox.get(name);
+    // A user's tool belongs to no feature, and runs as it is.
+    return tool && (featureTools.get(tool.spec) ?? (tool as Tool));
+  };
+
+  const features: Feature[] = [
+    // First, since it must record the protected files before any work starts.
+    protection ?? {},
+    requestsFeature({
+      ...inputs,
+      budgetReader,
+      views,
+      settings,
+      clock,
+      reader: plan,
+      providers: sessionProviders(plan.providers, {
+        clock,
+        secrets,
+        onRateLimit: (model, wait_ms) => publisher.tellLive("provider.waiting", { model, wait_ms }),
+      }),
+      onDelta: ({ kind, text }, turn_id) =>
+        publisher.tellLive(kind === "text" ? "output.message.delta" : "reason.thinking.delta", {
+          turn_id,
+          delta: text,
+        }),
+    }),
+    callsFeature(
+      { ...inputs, toolNamed, progress, environment, artifacts, afterWork },
+      { shell, withheldVariables },
+    ),
+    filesFeature(files),
+    webFeature({ network: [settings.network].flat() }),
+    mcpFeature(plan.mcp, secrets, kernel.remote),
+    pythonFeature({ kernel, shell }),
+    historyFeature({ sessionId: id, store, lineage: views.lineage, folder }),
+    budgetsFeature({
+      funds: () => budgetReader.funds(),
+      runSpending: () => runSpending(loop.state, parts.spending.factsFor(id)),
+    }),
+    clientsFeature(plan.toolbox, services.client),
+    changes,
+    verifyFeature({
+      ...inputs,
+      settings,
+      clock,
+      artifacts,
+      stopProcesses,
+      afterWork,
+      place: { cwd, shell, folder, secrets },
+      ignoreTestOutput: changes.ignoreTestOutput,
+      runSuite: inspector?.runSuite,
+    }),
+    subagents,
+    { abandon: () => mounts?.close() },
+  ];
+  const featureTools = new Map(features.flatMap(({ tools = [] }) => tools).map((tool) => [tool.spec, tool]));
+  return features;
+}

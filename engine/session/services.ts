@@ -1,0 +1,119 @@
+// What several of a session's features share: its shell, its view of the files, and its budgets.
+
+import { Shell } from "../adapters/process/shell.ts";
+import type { Transport } from "../adapters/process/transport.ts";
+import { LONGEST_TIMER_MS } from "../base/clock.ts";
+import { sessionFolder, workspacesFolder } from "../base/home.ts";
+import type { Secrets } from "../base/secrets/secrets.ts";
+import type { LoopInputs } from "../core/feature.ts";
+import type { Loop } from "../core/loop.ts";
+import { BudgetReader } from "../features/budgets/reader.ts";
+import { PendingClientCalls } from "../features/clients/feature.ts";
+import type { FileServices } from "../features/files/context.ts";
+import { PendingWrites } from "../features/files/edit/pending.ts";
+import { SessionMounts } from "../features/memories/mounts.ts";
+import { Guard } from "../features/protection/guard.ts";
+import { Protection } from "../features/protection/protection.ts";
+import { confine } from "./confine.ts";
+import type { RuntimeParts } from "./parts.ts";
+
+/** A child's copy has no .git, and git must not take a repository that holds the home for its own. */
+function withinCopy(env: NodeJS.ProcessEnv, cwd: string, home: string): NodeJS.ProcessEnv {
+  const copies = workspacesFolder(home);
+  return cwd.startsWith(`${copies}/`) ? { ...env, GIT_CEILING_DIRECTORIES: copies } : env;
+}
+
+function budgetReaderOf({ id, host, store, plan }: RuntimeParts): BudgetReader {
+  return new BudgetReader({
+    rootId: plan.config.origin?.root ?? id,
+    store,
+    settings: plan.settings,
+    models: [...plan.providers.keys()],
+    hasPricedModel: (plan.config.spending?.unpriced.length ?? Infinity) < plan.providers.size,
+    now: () => host.clock.wall(),
+  });
+}
+
+function mountsOf(
+  { id, host, store, plan }: RuntimeParts,
+  loop: Pick<Loop, "submit">,
+): SessionMounts | undefined {
+  const { mounts } = plan.config;
+  if (mounts === undefined) return undefined;
+  return new SessionMounts({
+    mounts,
+    cwd: plan.setup.cwd,
+    folder: sessionFolder(host.home, id),
+    memories: store.memories,
+    submit: (...submission) => loop.submit(...submission),
+    now: () => host.clock.wall(),
+  });
+}
+
+function guardOf({
+  host: { home, env },
+  plan: { config, settings, setup },
+}: RuntimeParts): Guard | undefined {
+  if (config.sandbox === undefined || settings.sandbox === "off" || process.platform !== "linux")
+    return undefined;
+  return new Guard({
+    cwd: setup.cwd,
+    home,
+    env,
+    writable: settings.writableFolders,
+    modules: settings.extensions,
+  });
+}
+
+export interface Services {
+  /** What commands get. */
+  env: NodeJS.ProcessEnv;
+  /** The names of the user's credentials that commands do not get. */
+  withheldVariables: readonly string[];
+  transport: Transport;
+  shell: Shell;
+  /** Absent with the sandbox off. */
+  protection: Protection | undefined;
+  mounts: SessionMounts | undefined;
+  files: FileServices;
+  budgetReader: BudgetReader;
+  client: PendingClientCalls;
+}
+
+export function openServices(
+  parts: RuntimeParts,
+  secrets: Secrets,
+  loop: Loop,
+  inputs: LoopInputs,
+): Services {
+  const { id, host, plan, views } = parts;
+  const { transport: wrapper, passEnv, clientWaitMs } = plan.settings;
+  const { cwd } = plan.setup;
+  const folder = sessionFolder(host.home, id);
+  const commands = secrets.forCommands([
+    ...passEnv,
+    ...(typeof wrapper === "object" && wrapper ? wrapper.env : []),
+  ]);
+  const env = withinCopy(commands.env, cwd, host.home);
+  const { transport, paths } = confine(parts, env);
+  const guard = guardOf(parts);
+  const hasProcesses = (): boolean => transport.sandbox?.hasProcesses ?? true;
+  const mounts = mountsOf(parts, loop);
+  return {
+    env,
+    withheldVariables: commands.withheld,
+    transport,
+    shell: new Shell({ cwd, env, folder, transport }),
+    protection: guard && new Protection({ ...inputs, guard, hasProcesses }),
+    mounts,
+    files: {
+      paths,
+      guard,
+      mounts,
+      lastSeen: (file) => views.files.hashes.get(file),
+      pendingWrites: new PendingWrites(folder),
+    },
+    budgetReader: budgetReaderOf(parts),
+    client: new PendingClientCalls(host.hasClients ? Math.min(clientWaitMs, LONGEST_TIMER_MS) : null),
+  };
+}
