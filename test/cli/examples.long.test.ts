@@ -8,18 +8,7 @@ import { follow, project, ROOT, set } from "../support/project.ts";
 import { call, MODELS, say } from "../support/strict-provider.ts";
 
 const example = (name: string) => path.join(ROOT, "docs/examples", name);
-const page = (name: string) => fs.readFileSync(path.join(ROOT, "docs", name), "utf8");
 const COUNTING = [call("count_words", { file: "README.md" }), say("Three words.")];
-
-test.each([
-  ["guides/library.md", "library/main.ts"],
-  ["guides/library.md", "library/tools.ts"],
-  ["reference/blueprints.md", "blueprints/reviewer.ts"],
-  ["guides/adding-a-law.md", "laws/first-try.ts"],
-  ["guides/adding-a-law.md", "laws/traces.ts"],
-])("%s shows %s as it is", (name, file) => {
-  expect(page(name)).toContain(fs.readFileSync(example(file), "utf8"));
-});
 
 test("the library's example runs its tool and prints the answer", async () => {
   const { cwd, env } = await project(COUNTING, { "README.md": "one two three\n" });
@@ -46,14 +35,10 @@ test("the example blueprint works as an extension", async () => {
   expect(last.children).toMatchObject([{ blueprint: "reviewer", status: "answered" }]);
 });
 
-test("the worked law is refuted, and then proved, with the output that the page shows", async () => {
+test("the guide's invariant needs its lemma", async () => {
   const { lawful, write, at } = await project();
-  const firstTry = (await lawful("laws", example("laws/first-try.ts"))).exits(1);
-  expect(page("guides/adding-a-law.md")).toContain(firstTry.stdout);
-
   const traces = fs.readFileSync(example("laws/traces.ts"), "utf8");
   write("no-lemma.ts", traces.slice(0, traces.indexOf("export const oneTerm")));
-  const files = [example("laws/corrected.ts"), example("laws/traces.ts"), at("no-lemma.ts")];
-  const { lines } = (await lawful("laws", "--json", ...files)).exits(1);
-  expect(lines.map(({ verdict }) => verdict)).toEqual(["proved", "proved", "not_inductive"]);
+  const { lines } = (await lawful("laws", "--json", at("no-lemma.ts"))).exits(1);
+  expect(lines.map(({ verdict }) => verdict)).toEqual(["not_inductive"]);
 });

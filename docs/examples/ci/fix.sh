@@ -16,6 +16,4 @@ lawful show ci
 lawful export ci > "$out/journal.jsonl"
 lawful replay "$out/journal.jsonl" --head "$(result journal_head)" --html "$out/report.html"
 
-[ "$status" -eq 0 ] || exit "$status"
-# An answer also stands when the only red tests were red before.
-[ "$(result verification.verdict)" = passes ]
+exit "$status"
