@@ -2,7 +2,7 @@
 import type { Invariant } from "../../laws/law.ts";
 import { withinLimit } from "./concrete/running.ts";
 import { samplesOf } from "./concrete/samples.ts";
-import { shrunk } from "./concrete/shrink.ts";
+import { hasLargeInteger, shrunk } from "./concrete/shrink.ts";
 import { smallSpaceOf, valuesOf, wholeSpaceOf } from "./concrete/spaces.ts";
 import { runTrace, type Search, search, stateAfter, type Trace } from "./concrete/traces.ts";
 import { type Domain, readSchema, UnusableSchema } from "./domain.ts";
@@ -10,7 +10,9 @@ import { type Gap, Induction, readDomains } from "./induction.ts";
 import { find } from "./smt/solver.ts";
 import { and } from "./smt/terms.ts";
 import { atDeclaration, type Subject } from "./subjects.ts";
-import { concrete } from "./symbolic/inputs.ts";
+import { concrete, nullIfTooLarge, sizesOf } from "./symbolic/inputs.ts";
+import { listOf } from "./symbolic/lists.ts";
+import { list } from "./symbolic/values.ts";
 import { type Translated, translated } from "./translated.ts";
 import { BEYOND_BOUND, describeHazard, LISTS_COVERED, type Outcome } from "./verdict.ts";
 
@@ -146,13 +148,17 @@ class InvariantCheck {
     }
   }
 
-  async #realTrace(induction: Induction): Promise<Outcome | null> {
-    for (let length = 0; length <= TRACE_SEARCH; length++) {
+  async #realTrace(induction: Induction, longest = TRACE_SEARCH): Promise<Outcome | null> {
+    for (let length = 0; length <= Math.min(longest, TRACE_SEARCH); length++) {
       const { setting, events, possible, broken } = induction.traces(length);
-      const answer = await find(and(possible, broken), (known) => ({
-        setting: concrete(setting, known),
-        events: events.map((event) => concrete(event, known)),
-      }));
+      const answer = await find(
+        and(possible, broken),
+        (known) => ({
+          setting: concrete(setting, known),
+          events: events.map((event) => concrete(event, known)),
+        }),
+        () => sizesOf(list(listOf([setting, ...events]))),
+      );
       if (answer.kind === "unknown") return null;
       if (answer.kind === "found") return this.#refutedBy([answer.witness]);
     }
@@ -161,18 +167,22 @@ class InvariantCheck {
 
   /** Null if the solver closes the gap. */
   async #fault(induction: Induction, gap: Gap, where: string): Promise<Outcome | null> {
-    const answer = await find(gap.formula, (known) => {
-      // First, since it refuses a list that is too long to walk.
-      const counterexample = concrete(gap.shown, known);
-      const hazard = gap.hazards.find(({ when }) => known.isTrue(when));
-      const broken = known.isTrue(gap.leavesSchema)
-        ? "the state or the ghost leaves its schema"
-        : "the law or a lemma is false";
-      return {
-        counterexample,
-        reason: `${where}, ${hazard ? describeHazard(hazard) : broken}`,
-      };
-    });
+    const answer = await find(
+      gap.formula,
+      (known) => {
+        // First, since it refuses a list that is too long to walk.
+        const counterexample = concrete(gap.shown, known);
+        const hazard = gap.hazards.find(({ when }) => known.isTrue(when));
+        const broken = known.isTrue(gap.leavesSchema)
+          ? "the state or the ghost leaves its schema"
+          : "the law or a lemma is false";
+        return {
+          counterexample,
+          reason: `${where}, ${hazard ? describeHazard(hazard) : broken}`,
+        };
+      },
+      () => sizesOf(gap.shown),
+    );
     if (answer.kind === "none") return null;
     const unproved =
       answer.kind === "found"
@@ -188,11 +198,15 @@ class InvariantCheck {
     const settings = valuesOf(smallSpaceOf(this.#setting, SMALL.settings));
     const small = this.#search(settings, valuesOf(smallSpaceOf(this.#event, SMALL.events)), SMALL);
     const refuted = small.refuted ?? this.#sample(SAMPLES);
-    if (refuted !== null) return refuted;
+    if (refuted !== null && !hasLargeInteger(refuted.counterexample)) return refuted;
 
     const law = this.#translate();
-    if ("outside" in law) return this.#withoutSolver(law.outside);
+    if ("outside" in law) return refuted ?? this.#withoutSolver(law.outside);
     const { induction, base, step } = law.formulas;
+    if (refuted !== null) {
+      const { events } = refuted.counterexample as Trace;
+      return (await this.#realTrace(induction, events.length).catch(nullIfTooLarge)) ?? refuted;
+    }
     const fault =
       (await this.#fault(induction, base, "at the start")) ??
       (await this.#fault(induction, step, "after one step from this moment, which no short trace reaches"));

@@ -2,7 +2,7 @@
 import type { Law } from "../../laws/law.ts";
 import { attempted, copyOf, failed, judged, type Trial, withinLimit } from "./concrete/running.ts";
 import { samplesOf } from "./concrete/samples.ts";
-import { shrunk } from "./concrete/shrink.ts";
+import { hasLargeInteger, shrunk } from "./concrete/shrink.ts";
 import { smallSpaceOf, valuesOf, wholeSpaceOf } from "./concrete/spaces.ts";
 import { type Reading, readShape } from "./domain.ts";
 import { find } from "./smt/solver.ts";
@@ -10,7 +10,7 @@ import { and, not, or, type Term } from "./smt/terms.ts";
 import { declarationOf } from "./source/declaration.ts";
 import type { Subject } from "./subjects.ts";
 import { anyHazard, type Hazard, type Translation } from "./symbolic/context.ts";
-import { anyValue, concrete } from "./symbolic/inputs.ts";
+import { anyValue, concrete, nullIfTooLarge, sizesOf } from "./symbolic/inputs.ts";
 import { allows, callPart, isTrue } from "./symbolic/parts.ts";
 import type { Value } from "./symbolic/values.ts";
 import { translated } from "./translated.ts";
@@ -107,10 +107,14 @@ class LawCheck {
     const hazardous = anyHazard(hazards);
     const falsified = and(given, not(holds));
     const ask = (formula: Term) =>
-      find(formula, (known) => ({
-        case: concrete(inputs, known),
-        hazard: hazards.find(({ when }) => known.isTrue(when)),
-      }));
+      find(
+        formula,
+        (known) => ({
+          case: concrete(inputs, known),
+          hazard: hazards.find(({ when }) => known.isTrue(when)),
+        }),
+        () => sizesOf(inputs),
+      );
 
     const answer = await ask(or(hazardous, falsified));
     if (answer.kind === "none") return null;
@@ -133,23 +137,34 @@ class LawCheck {
     const refuted =
       this.#refutedBy(valuesOf(smallSpaceOf(domain, SMALL_CASES)), "enumerated") ??
       this.#refutedBy(samplesOf(domain, SAMPLES), "samples");
-    if (refuted !== null) return refuted;
+    if (refuted !== null && !hasLargeInteger(refuted.counterexample)) return refuted;
 
     const law = translated(this.#subject, inexact, this.#translate);
-    if ("outside" in law) return this.#withoutSolver(law.outside);
-
-    const fault = await this.#fault(law.formulas);
-    if (fault?.verdict === "unknown" && law.translation.listBound === null) {
-      // Quantifiers can hide a counterexample that short lists show.
-      const short = translated(this.#subject, inexact, this.#translate, LIST_BOUND);
-      const shortFault = "outside" in short ? null : await this.#fault(short.formulas);
-      if (shortFault?.verdict === "refuted") return shortFault;
+    if ("outside" in law) return refuted ?? this.#withoutSolver(law.outside);
+    if (refuted !== null) {
+      const smallest = await this.#fault(law.formulas).catch(nullIfTooLarge);
+      return smallest?.verdict === "refuted" ? smallest : refuted;
     }
-    if (fault !== null) return fault;
 
-    // A case that was run may have had lists beyond the bound, of which the solver has shown nothing.
     const isBounded = law.translation.listBound !== null;
-    const example = this.#applied && !isBounded ? null : await find(law.formulas.given, () => null);
+    const fault = await this.#fault(law.formulas);
+    if (fault === null) return this.#held(law.formulas, isBounded);
+    if (fault.verdict !== "unknown" || isBounded) return fault;
+
+    // Quantifiers can hide a counterexample that short lists show.
+    const short = translated(this.#subject, inexact, this.#translate, LIST_BOUND);
+    if ("outside" in short) return fault;
+    const shortFault = await this.#fault(short.formulas);
+    if (shortFault !== null) return shortFault.verdict === "refuted" ? shortFault : fault;
+    // With a suspect input among the longer lists, or a `given` that needs them, the bound would mislead.
+    const held = fault.counterexample === undefined ? await this.#held(short.formulas, true) : null;
+    return held?.verdict === "bounded" ? { ...held, reason: `for longer lists, ${fault.reason}` } : fault;
+  }
+
+  /** The verdict where the solver found no fault: the law must also apply to some input. */
+  async #held({ given }: Formulas, isBounded: boolean): Promise<Outcome> {
+    // A case that was run may have had lists beyond the bound, of which the solver has shown nothing.
+    const example = this.#applied && !isBounded ? null : await find(given, () => null);
     if (example?.kind === "none")
       return isBounded ? this.#outcome("vacuous", { reason: BEYOND_BOUND }) : this.#vacuous();
     if (example !== null && example.kind !== "found")

@@ -4,18 +4,30 @@ import type { Range } from "./smt/terms.ts";
 
 export type Literal = string | number | bigint | boolean | null | undefined;
 
+/** `min` and `max` count code points, as zod does. */
+export interface StringDomain {
+  kind: "string";
+  min: number;
+  max: number;
+  prefix: string;
+  suffix: string;
+}
+
 export type Domain =
   | { kind: "literal"; value: Literal }
   | { kind: "integer" | "bigint"; range: Range }
   | { kind: "float"; min: number; max: number }
-  | { kind: "string" }
+  | StringDomain
   | { kind: "union"; options: Domain[] }
   | { kind: "object"; fields: Record<string, Domain>; optional: string[]; allowsMore?: boolean }
   | { kind: "tuple"; items: Domain[] }
   | { kind: "list"; item: Domain; min: number; max: number };
 
 export const MAX_SAFE = BigInt(Number.MAX_SAFE_INTEGER);
-const MAX_LIST_LENGTH = 2 ** 32 - 1;
+/** The length of a list or a string whose schema has no upper bound. */
+export const MAX_LENGTH = 2 ** 32 - 1;
+
+const LENGTH_CHECKS = ["min_length", "max_length", "length_equals"];
 
 const FORMATS: Record<string, Range> = {
   safeint: { min: -MAX_SAFE, max: MAX_SAFE },
@@ -76,6 +88,26 @@ function narrowed(range: Range, check: z.core.$ZodCheckGreaterThanDef | z.core.$
     : overlap(range, { min: null, max: inclusive ? floor : ceiling - 1n });
 }
 
+/** `text`, cut or padded to the domain's length, between its prefix and suffix. */
+export function fittedString({ min, max, prefix, suffix }: StringDomain, text: string): string {
+  const used = [...prefix, ...suffix].length;
+  const middle = [...text].slice(0, Math.max(0, max - used));
+  return prefix + middle.join("") + "a".repeat(Math.max(0, min - used - middle.length)) + suffix;
+}
+
+function lengthsOf(checks: Check[], empty: "" | [], path: string): { min: number; max: number } {
+  let [min, max] = [0, MAX_LENGTH];
+  for (const check of checks) {
+    if (check.check !== "custom" && check.when?.({ value: empty, issues: [] }) === false)
+      throw new UnusableSchema(`a check of ${path} applies only sometimes; say it in given instead`);
+    if (check.check === "min_length") min = Math.max(min, Math.ceil(check.minimum));
+    if (check.check === "max_length") max = Math.min(max, Math.floor(check.maximum));
+    if (check.check === "length_equals")
+      [min, max] = [Math.max(min, Math.ceil(check.length)), Math.min(max, Math.floor(check.length))];
+  }
+  return { min, max };
+}
+
 class Reader {
   inexact: string | null = null;
   readonly #open = new Set<z.core.$ZodType>();
@@ -113,15 +145,31 @@ class Reader {
   }
 
   #list(item: Domain, checks: Check[], path: string): Domain {
-    this.#refuseChecks(checks, path, ["min_length", "max_length", "length_equals"]);
-    let [min, max] = [0, MAX_LIST_LENGTH];
-    for (const check of checks) {
-      if (check.check === "min_length") min = Math.max(min, check.minimum);
-      if (check.check === "max_length") max = Math.min(max, check.maximum);
-      if (check.check === "length_equals")
-        [min, max] = [Math.max(min, check.length), Math.min(max, check.length)];
-    }
-    return { kind: "list", item, min, max };
+    this.#refuseChecks(checks, path, LENGTH_CHECKS);
+    return { kind: "list", item, ...lengthsOf(checks, [], path) };
+  }
+
+  #string(checks: Check[], path: string): Domain {
+    const withFormat = (format: string) =>
+      checks.find((check) => "format" in check && check.format === format);
+    const start = withFormat("starts_with") as z.core.$ZodCheckStartsWithDef | undefined;
+    const end = withFormat("ends_with") as z.core.$ZodCheckEndsWithDef | undefined;
+    this.#refuseChecks(
+      checks.filter((check) => check !== start && check !== end),
+      path,
+      LENGTH_CHECKS,
+    );
+    const domain: StringDomain = {
+      kind: "string",
+      ...lengthsOf(checks, "", path),
+      prefix: start?.prefix ?? "",
+      suffix: end?.suffix ?? "",
+    };
+    // The solver puts this string in place of any that does not fit, so it must fit.
+    const { length } = [...fittedString(domain, "")];
+    if (length < domain.min || length > domain.max)
+      this.#loosen(path, "leaves no room for its prefix and suffix; say them in given instead");
+    return domain;
   }
 
   #object({ shape, catchall }: z.core.$ZodObjectDef, path: string): Domain {
@@ -164,6 +212,7 @@ class Reader {
     const checks = checksOf(schema);
     if (def.type === "number") return this.#number("integer", checks, path);
     if (def.type === "bigint") return this.#number("bigint", checks, path);
+    if (def.type === "string") return this.#string(checks, path);
     if (def.type === "array") return this.#list(this.read(def.element, `${path}[]`), checks, path);
 
     this.#refuseChecks(checks, path);
@@ -177,8 +226,6 @@ class Reader {
       case "literal":
       case "enum":
         return this.#literals([...(schema._zod.values ?? [])] as Literal[], path);
-      case "string":
-        return { kind: "string" };
       case "nullable":
       case "optional": {
         const nothing = def.type === "nullable" ? null : undefined;

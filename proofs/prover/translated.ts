@@ -1,6 +1,7 @@
 import { OutsideSubset } from "./source/outside.ts";
 import { atDeclaration, type Subject } from "./subjects.ts";
-import { NeedsListBound, Translation } from "./symbolic/context.ts";
+import { Translation } from "./symbolic/context.ts";
+import { NeedsListBound } from "./symbolic/lists.ts";
 import { LIST_BOUND } from "./verdict.ts";
 
 export type Translated<Formulas> = { formulas: Formulas; translation: Translation } | { outside: string };

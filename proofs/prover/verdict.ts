@@ -24,7 +24,7 @@ export function passes(verdict: Verdict, allowSampled = false): boolean {
 /** The lengths up to which the solver unrolls lists that are folded. */
 export const LIST_BOUND = 5;
 export const LISTS_COVERED = `every case whose lists have up to ${LIST_BOUND} items`;
-export const BEYOND_BOUND = `given admits no case whose lists have up to ${LIST_BOUND} items, and filter, slice and reduce are checked no further`;
+export const BEYOND_BOUND = `given admits no case whose lists have up to ${LIST_BOUND} items, and code that folds a list is checked no further`;
 
 export function describeHazard({ node, what }: Hazard): string {
   return `${placeOf(node)}: ${what}`;

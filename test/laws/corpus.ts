@@ -6,6 +6,9 @@ export const INPUTS = `{
   flag: z.boolean(),
   word: z.enum(["", "x", "y", "z"]),
   text: z.string(),
+  name: z.string().min(1),
+  code: z.string().min(2).max(3).startsWith("x"),
+  paths: z.array(z.string().min(1)),
   maybe: z.strictObject({ n: z.int().min(-2).max(2).nullable(), inner: z.strictObject({ m: z.int() }).optional() }).nullish(),
   part: z.strictObject({ p: z.int().optional(), q: z.boolean().optional() }),
   shape: z.discriminatedUnion("kind", [
@@ -64,6 +67,54 @@ export const SAFE = {
   filter: "xs.filter((x, i) => x > b || i === 1)",
   slice: "[xs.slice(), xs.slice(b), xs.slice(1, b), xs.slice(b, -1), xs.slice(a)]",
   reduce: "[xs.reduce((sum, x, i) => sum * 2 + x - i, b), xs.reduce((back, x) => [x, ...back], [])]",
+  "loose equality":
+    "[maybe == null, maybe?.n != undefined, null == part.p, maybe?.n == b, word != text, xs == null]",
+  typeof:
+    "[typeof a, typeof big, typeof maybe, typeof maybe?.n, typeof xs, typeof scaled, typeof (flag ? text : flag)]",
+  "tests of shape": "['side' in shape, 'p' in part, Array.isArray(flag ? xs : part), Boolean(text)]",
+  "rounding up and towards zero":
+    "[Math.ceil(a / 7), Math.ceil(b / 2), Math.trunc(a / 7), Math.trunc(b / 3), Math.ceil(b)]",
+  "min and max of a spread":
+    "[Math.max(b, ...xs), Math.min(...xs, b), xs.length > 0 ? Math.max(...xs) : null]",
+  at: "[xs.at(b), xs.at(-1), xs.at(a), pair.at(b), rows.at(-1)?.at(0), [].at(0)]",
+  find: "[xs.find((x) => x > b), xs.findLast((x, i) => x > i), pair.find((x) => !x), rows.find((row) => row.length > 1)?.length]",
+  "indexes of items":
+    "[xs.findIndex((x) => x < b), xs.findLastIndex((x) => x < b), xs.indexOf(b), xs.lastIndexOf(1), [1, 2, 1].lastIndexOf(b)]",
+  "a search inside a search":
+    "[rows.findIndex((row) => row.find((x) => x > 0) === 2), rows.map((row) => row.indexOf(1))]",
+  "concat and toReversed": "[xs.concat(b, pair, flag ? xs : 7), xs.toReversed()]",
+  "calls in an optional chain":
+    "[rows[b]?.includes(1), paths[0]?.startsWith('x'), (flag ? HELPERS : null)?.twice(b), rows[0]?.map((x) => x + 1).length]",
+  "prefixes and suffixes":
+    "[text.startsWith('x'), text.endsWith(name), name.startsWith(text), word.endsWith(''), text.includes(word), code.startsWith('x')]",
+  "lengths of strings": "[text.length, name.length - 1, code.length, word.length, '😀'.length]",
+  "parts of strings":
+    "[text.slice(b), text.slice(1, b), text.at(b), text[b], text.indexOf(word), name.indexOf('/'), name.slice(a)]",
+  "joined strings": `[text + name, \`<\${word}|\${text}>\`, word + '\\\\u{41}"é\\n']`,
+  "a method of a list or a string":
+    "[(flag ? text : paths).includes('x'), (flag ? text : paths).at(-1), (flag ? text : xs).length]",
+  "a list of strings": "[paths.some((path) => path.endsWith('y')), paths.find((path) => path !== text)]",
+  "a loop that searches":
+    "{ for (const x of xs) { if (x === 0) continue; if (x === b) break; if (x > 1) return x; } return null; }",
+  "nested loops that search":
+    "{ for (const [i, row] of rows.entries()) for (const x of row) { if (x === 0) break; if (x === 2) return i; } return -1; }",
+  "a loop that accumulates":
+    "{ let sum = b, last; for (const x of xs) { if (x === 0) continue; if (x === -3) break; sum += x; if (sum > 4) return [sum]; last = x; } return [sum, last]; }",
+  "nested loops that accumulate":
+    "{ let count = 0; for (const row of rows) { let seen = false; for (let x of row) { x--; seen ||= x === 0; if (seen) count++; } count *= 2; } return count; }",
+  "a loop that builds a list":
+    "{ let kept = []; for (const [i, x] of xs.entries()) if (x !== i) kept = [x, ...kept]; return kept; }",
+  "a loop over a list that is replaced":
+    "{ let ys = [b, 1], n = 0; for (const y of ys) { ys = []; n -= y; } return [n, ys]; }",
+  "assignments in branches":
+    "{ let n = maybe?.n, s = word; n ??= 7; if (flag) { let n = 0; ++n; s += 'x'; } else if (b > 0) n %= 2; else return s; s &&= 'y'; return [n, s]; }",
+  "break in a switch":
+    "{ let n = 0; for (const x of pair) { switch (b) { case 0: n += 1; case 1: if (x === 1) break; n += 10; continue; default: n += 100; case 2: break; } n *= 2; } return n; }",
+  "a closure that reads a let":
+    "{ let n = 1; const get = () => n, first = get(), kept = xs.filter((x) => x > n); if (flag) n = b; return [first, get(), kept, xs.some((x) => x === n)]; }",
+  "a let inside map": "flag ? xs.map((x) => { let n = x; if (x > b) n = 0; n++; return n; }) : null",
+  "closures made in a loop":
+    "{ let get = () => 0; for (const x of xs) if (x > b) get = () => x; return get(); }",
   same: "[same(part, {}), same(xs, [b]), same(maybe, { n: null }), same(rows[0], rows[1]), same(xs, {})]",
   "object patterns":
     "match(shape).with({ kind: 'dot' }, () => 0).with({ side: P.union(1, 2) }, (s) => s.side).with({ kind: 'box' }, () => 9).exhaustive()",
@@ -91,6 +142,14 @@ export const HAZARDOUS = {
   "calling what is no function": "(flag ? () => 1 : null)()",
   "spreading what is no list": "[...(flag ? xs : null)]",
   "a callback on a later item": "xs.map((x, i) => (i === 2 ? null : { x }).x)",
+  "a field of an item that is not found": "rows.find((row) => row.length > 1).length",
+  "a method of undefined": "paths[0].startsWith('x')",
+  "a loop over null": "{ for (const x of flag ? xs : null) return x; return 0; }",
+  "a throw in a loop": "{ for (const x of xs) if (x === 2) throw new Error('no'); return 0; }",
+  "a sum in a loop": "{ let sum = a; for (const x of xs) sum += x; return sum; }",
+  "an increment": "{ let n = a; n++; return n; }",
+  "the maximum of no numbers": "Math.max(...xs)",
+  "in, of null": "'n' in maybe",
   "a match that is not exhaustive": "match(word).with('x', 'y', () => 1).exhaustive()",
   "a pattern that is never tried":
     "match(b).with(P._, () => 1).with({ k: maybe.inner === undefined }, () => 2).exhaustive()",

@@ -101,7 +101,47 @@ describe("code that may not be what its source says is only sampled, with what t
     ],
     "a var in dead code": [
       `const at = -1; ${lawOf(`({ x }) => { return x !== ${RARE} || at === -1; var at; }`)}`,
-      "a variable can change",
+      "write const or let",
+    ],
+    "a let that a callback changes": [
+      lawOf(
+        `({ x }) => { let found = false; const _ = [x].some((y) => { found = y === ${RARE}; return false; }); return !found; }`,
+      ),
+      "not a let of this function",
+    ],
+    "a let that changes after map has read it": [
+      lawOf(
+        `({ x }) => { let n = x; const copies = [0].map(() => n); n = 0; return copies[0] !== ${RARE}; }`,
+      ),
+      "inside map",
+    ],
+    "a list that is pushed to through another name": [
+      lawOf(`({ x }) => { const xs = [], alias = xs; alias.push(x); return !xs.includes(${RARE}); }`),
+      "only has effects",
+    ],
+    "a field that is assigned to": [
+      lawOf(`({ x }) => { const o = { at: 0 }; o.at = x; return o.at !== ${RARE}; }`),
+      "may not be changed",
+    ],
+    "an assignment in a condition": [
+      lawOf(`({ x }) => { let n = 0; if ((n = x) < 0) return true; return n !== ${RARE}; }`),
+      "inside an expression",
+    ],
+    "a break to a label": [
+      lawOf(
+        `({ x }) => { out: for (const a of [1]) { for (const b of [x]) if (b === ${RARE}) break out; return true; } return false; }`,
+      ),
+      "statement is not read",
+    ],
+    "a loop over a string": [
+      lawOf(`({ x }) => { for (const c of "a") return x !== ${RARE}; return true; }`),
+      "not read as a list",
+    ],
+    "== between a number and a string": [lawOf(`({ x }) => x != "${RARE}"`), "== converts"],
+    "a number in a template": [lawOf(`({ x }) => \`\${x}\` !== "${RARE}"`), "to a string"],
+    "a position to search from": [
+      lawOf(`({ x }) => x !== ${RARE} || "ab".startsWith("a", 1)`),
+      "slice first",
     ],
     "objects compared by identity": [lawOf(`({ x }) => x !== ${RARE} || [x] === [x]`), "by identity"],
     "a pattern that tells 0 from -0": [
@@ -190,6 +230,9 @@ describe("a schema whose values cannot be listed fails, with what to write inste
     `z.int().min(0).max(3).transform(() => ${RARE})`,
     `z.int().min(0).max(3).catch(${RARE})`,
     "z.int().min(0).max(3, { when: () => false })",
+    "z.string().max(3, { when: () => false })",
+    "z.array(z.int()).max(3, { when: () => false })",
+    "z.string().min(3).max(2)",
   ])("%s", async (schema) => {
     const outcome = await outcomeOf(lawOf(`({ x }) => x !== ${RARE}`, `x: ${schema}`));
     expect(outcome).toMatchObject({ verdict: "unknown", reason: expect.stringMatching(REFUSAL) });

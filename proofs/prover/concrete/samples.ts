@@ -1,8 +1,7 @@
 // Random values of a domain. The seed is fixed, so a verdict is the same each time.
 import fc from "fast-check";
-import type { Domain } from "../domain.ts";
-import { nearestToZero } from "../smt/script.ts";
-import type { Range } from "../smt/terms.ts";
+import { type Domain, fittedString } from "../domain.ts";
+import { nearestToZero, type Range } from "../smt/terms.ts";
 
 const SEED = 20;
 const FAR = 2n ** 70n;
@@ -15,7 +14,7 @@ function integers(range: Range): fc.Arbitrary<bigint> {
       min: centre - reach < min ? min : centre - reach,
       max: centre + reach > max ? max : centre + reach,
     });
-  const centre = nearestToZero({ range });
+  const centre = nearestToZero(range);
   return fc.oneof(
     { weight: 4, arbitrary: near(centre, 8n) },
     { weight: 2, arbitrary: near(centre, 5000n) },
@@ -38,7 +37,9 @@ function arbitraryOf(domain: Domain): fc.Arbitrary<unknown> {
         fc.integer({ min: -10_000, max: 10_000 }).map((tenths) => tenths / 10),
       );
     case "string":
-      return fc.oneof(fc.constantFrom("", "a", "b"), fc.string(), fc.string({ unit: "binary" }));
+      return fc
+        .oneof(fc.constantFrom("", "a", "b"), fc.string(), fc.string({ unit: "binary" }))
+        .map((text) => fittedString(domain, text));
     case "union":
       return fc.oneof(...domain.options.map(arbitraryOf));
     case "tuple":

@@ -1,7 +1,6 @@
 // The values of a domain, numbered, so that they can be tried one by one without the solver.
-import type { Domain } from "../domain.ts";
-import { nearestToZero } from "../smt/script.ts";
-import type { Range } from "../smt/terms.ts";
+import { type Domain, fittedString } from "../domain.ts";
+import { nearestToZero, type Range } from "../smt/terms.ts";
 
 interface Space {
   size: number;
@@ -23,7 +22,7 @@ function integers(range: Range, width: number, make: (value: bigint) => unknown)
       at: (index) => make(min + BigInt(index)),
     };
   }
-  const centre = nearestToZero({ range });
+  const centre = nearestToZero(range);
   const near = [0n, 1n, -1n, 2n, -2n, 3n, -3n, 4n, -4n, 5n].map((step) => centre + step);
   const inRange = near.filter((value) => (min ?? value) <= value && value <= (max ?? value));
   // From a width of four, the largest value takes the last place.
@@ -84,7 +83,10 @@ function spaceOf(domain: Domain, width: number, minusZero = false): Space {
     case "float":
       return listed([0, 1, 0.1, -1, domain.min, domain.max].slice(0, width), false);
     case "string":
-      return listed(["", "a", "b"].slice(0, width), false);
+      return listed(
+        [...new Set(["", "a", "b"].map((text) => fittedString(domain, text)))].slice(0, width),
+        false,
+      );
     case "union":
       return sum(domain.options.map(spaceOfPart));
     case "tuple":

@@ -1,24 +1,24 @@
 // The value of a term, once its unknowns have values.
-import { floorDivide, type Term, type Unknown } from "./terms.ts";
-
-export type Scalar = bigint | boolean;
+import { floorDivide, type Scalar, type Term, type Unknown } from "./terms.ts";
+import { computeText } from "./text.ts";
 
 /** The value of an unknown, at these list indexes if it has any. */
-export type Assignment = (unknown: Unknown, indexes: bigint[]) => Scalar;
+export type Valuation = (unknown: Unknown, indexes: bigint[]) => Scalar;
 
 const ANY_INDEX = { min: 0n, max: null };
 
 export class Interpreter {
-  readonly #assignment: Assignment;
+  readonly #valuation: Valuation;
   readonly #indexes: ReadonlyMap<Term, bigint>;
   readonly #known = new Map<Term, Scalar>();
 
-  constructor(assignment: Assignment, indexes: ReadonlyMap<Term, bigint> = new Map()) {
-    this.#assignment = assignment;
+  constructor(valuation: Valuation, indexes: ReadonlyMap<Term, bigint> = new Map()) {
+    this.#valuation = valuation;
     this.#indexes = indexes;
   }
 
   readonly integer = (term: Term): bigint => this.#valueOf(term) as bigint;
+  readonly string = (term: Term): string => this.#valueOf(term) as string;
   readonly isTrue = (term: Term): boolean => this.#valueOf(term) === true;
 
   #valueOf(term: Term): Scalar {
@@ -34,10 +34,10 @@ export class Interpreter {
       case "constant":
         return term.value;
       case "unknown":
-        return this.#assignment(term, term.args.map(integer));
+        return this.#valuation(term, term.args.map(integer));
       case "index":
         // Outside its quantifier, as in a hazard, an index is one more unknown.
-        return this.#indexes.get(term) ?? this.#assignment({ ...term, op: "unknown", range: ANY_INDEX }, []);
+        return this.#indexes.get(term) ?? this.#valuation({ ...term, op: "unknown", range: ANY_INDEX }, []);
       case "+":
         return integer(a) + integer(b);
       case "-":
@@ -61,11 +61,26 @@ export class Interpreter {
       case "ite":
         return this.#valueOf(isTrue(a) ? b : c);
       case "every":
-        for (let index = 0n; index < integer(b); index++) {
-          if (!new Interpreter(this.#assignment, new Map(this.#indexes).set(a, index)).isTrue(c))
-            return false;
-        }
-        return true;
+        return this.#indexWhere(false, term) === -1n;
+      case "first":
+      case "last":
+        return this.#indexWhere(true, term);
+      default:
+        return computeText(
+          term.op,
+          term.args.map((arg) => this.#valueOf(arg)),
+        );
     }
+  }
+
+  #indexWhere(wanted: boolean, { op, args }: Term): bigint {
+    const [variable, length, test] = args as [Term, Term, Term];
+    const count = this.integer(length);
+    for (let passed = 0n; passed < count; passed++) {
+      const index = op === "last" ? count - 1n - passed : passed;
+      const atIndex = new Interpreter(this.#valuation, new Map(this.#indexes).set(variable, index));
+      if (atIndex.isTrue(test) === wanted) return index;
+    }
+    return -1n;
   }
 }

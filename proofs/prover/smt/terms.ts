@@ -1,6 +1,7 @@
-// Formulas over integers and booleans. Constants are folded as terms are built, so that a branch which
-// cannot be taken is never read.
-type Sort = "Int" | "Bool";
+// Formulas over integers, booleans and strings. Constants are folded as terms are built, so that a branch
+// which cannot be taken is never read.
+export type Sort = "Int" | "Bool" | "String";
+export type Scalar = bigint | boolean | string;
 
 /** The values that an unknown may take. Null is no bound. */
 export interface Range {
@@ -8,7 +9,17 @@ export interface Range {
   max: bigint | null;
 }
 
-export type Operator = "+" | "-" | "*" | "div" | "<" | "<=" | "=" | "and" | "or" | "not" | "ite";
+export type TextOperator =
+  | "str.++"
+  | "str.len"
+  | "str.prefixof"
+  | "str.suffixof"
+  | "str.contains"
+  | "str.indexof"
+  | "str.substr"
+  | "fits";
+
+type Operator = "+" | "-" | "*" | "div" | "<" | "<=" | "=" | "and" | "or" | "not" | "ite";
 
 interface Node {
   sort: Sort;
@@ -19,17 +30,21 @@ export interface Unknown extends Node {
   /** With arguments, it is a part of a list's items, and a function of their indexes. */
   op: "unknown";
   name: string;
+  /** Applies to an integer only. */
   range: Range;
 }
 
 export type Term =
   | Unknown
   | (Node & { op: Operator })
-  | (Node & { op: "constant"; value: bigint | boolean })
+  | (Node & { op: TextOperator })
+  | (Node & { op: "constant"; value: Scalar })
   /** Stands for any index of a list. */
   | (Node & { op: "index"; name: string })
   /** Its arguments are an index, a length, and what holds for each index below that length. */
-  | (Node & { op: "every" });
+  | (Node & { op: "every" })
+  /** With the same arguments, the first or last index for which it holds, or -1. */
+  | (Node & { op: "first" | "last" });
 
 export const TRUE: Term = { op: "constant", sort: "Bool", args: [], value: true };
 export const FALSE: Term = { op: "constant", sort: "Bool", args: [], value: false };
@@ -40,6 +55,11 @@ export function bool(value: boolean): Term {
 
 export function int(value: bigint | number): Term {
   return { op: "constant", sort: "Int", args: [], value: BigInt(value) };
+}
+
+export function constant(value: Scalar): Term {
+  if (typeof value === "string") return { op: "constant", sort: "String", args: [], value };
+  return typeof value === "boolean" ? bool(value) : int(value);
 }
 
 export const ZERO = int(0);
@@ -64,8 +84,7 @@ function arithmetic(op: Operator, compute: (left: bigint, right: bigint) => bigi
   return (left: Term, right: Term): Term => {
     const [a, b] = [constantOf(left), constantOf(right)];
     if (a === null || b === null) return { op, sort, args: [left, right] };
-    const value = compute(a, b);
-    return typeof value === "boolean" ? bool(value) : int(value);
+    return constant(compute(a, b));
   };
 }
 
@@ -120,6 +139,11 @@ export function greatest(left: Term, right: Term): Term {
 
 export function within(term: Term, { min, max }: Range): Term {
   return and(min === null ? TRUE : atMost(int(min), term), max === null ? TRUE : atMost(term, int(max)));
+}
+
+export function nearestToZero({ min, max }: Range): bigint {
+  if (min !== null && min > 0n) return min;
+  return max !== null && max < 0n ? max : 0n;
 }
 
 export function isIndexOf(index: Term, length: Term): Term {

@@ -53,10 +53,20 @@ function sameContents(before: unknown[], after: unknown[]): boolean {
 
 /** What the translation takes for granted about JavaScript itself. */
 function builtIns(): unknown[] {
-  const holders = [Math, Number, Object, Array, Object.prototype, Array.prototype];
+  const arrayIterators: object = Object.getPrototypeOf([].values());
+  const holders = [
+    Math,
+    Number,
+    Object,
+    Array,
+    Object.prototype,
+    Array.prototype,
+    String.prototype,
+    arrayIterators,
+  ];
   const partsOf = (holder: object): unknown[] =>
     Reflect.ownKeys(holder).map((key) => Object.getOwnPropertyDescriptor(holder, key)?.value);
-  return [BigInt, ...holders, ...holders.flatMap(partsOf)];
+  return [BigInt, Boolean, ...holders, ...holders.flatMap(partsOf)];
 }
 
 const PRISTINE = builtIns();

@@ -34,10 +34,7 @@ export function vocabularyOf(program: Program, binding: Binding | undefined): st
   return isOurs ? binding.name : null;
 }
 
-export function keyOf(
-  property: Ts.ObjectLiteralElementLike | Ts.BindingElement,
-  name: Ts.Node | undefined,
-): string {
+export function keyOf(property: Ts.Node, name: Ts.Node | undefined): string {
   const isPlain = name !== undefined && (ts.isIdentifier(name) || ts.isStringLiteral(name));
   if (!isPlain) throw outside(property, "this key is not a plain name; write the name itself");
   if (name.text in Object.prototype)

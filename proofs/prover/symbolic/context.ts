@@ -14,8 +14,12 @@ export interface Hazard {
   what: string;
 }
 
-/** The code folds over a list, which can only be done up to a length. */
-export class NeedsListBound extends Error {}
+/** A `let`. */
+interface Variable {
+  /** The call of the function that declares it. */
+  call: symbol;
+  serial: number;
+}
 
 export class Translation {
   readonly program: Program;
@@ -25,10 +29,31 @@ export class Translation {
   /** The functions being read, to refuse recursion. */
   readonly calling: Ts.Node[] = [];
   hazards: Hazard[] = [];
+  #variables = 0;
+  #firstReadable = 0;
 
   constructor(program: Program, listBound: number | null) {
     this.program = program;
     this.listBound = listBound;
+  }
+
+  newVariable(call: symbol): Variable {
+    return { call, serial: this.#variables++ };
+  }
+
+  /** For code that is read again later, by when a `let` from outside it may have another value. */
+  withoutOuterVariables(translate: () => unknown): void {
+    const before = this.#firstReadable;
+    this.#firstReadable = this.#variables;
+    try {
+      translate();
+    } finally {
+      this.#firstReadable = before;
+    }
+  }
+
+  isReadable({ serial }: Variable): boolean {
+    return serial >= this.#firstReadable;
   }
 
   /** The result of `translate`, with the hazards that it alone has. */
@@ -48,8 +73,8 @@ export function anyHazard(hazards: readonly Hazard[]): Term {
 }
 
 export interface Scope {
-  /** Null for a const whose line has not been reached. */
-  names: Map<string, Value | null>;
+  /** Null for a name whose declaration has not been reached. */
+  names: Map<string, { value: Value; variable: Variable | null } | null>;
   outer: Scope | null;
 }
 

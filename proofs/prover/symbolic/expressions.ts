@@ -1,21 +1,23 @@
 // The value of an expression.
 import type * as Ts from "typescript";
-import { and, equal, FALSE, not, or, type Term } from "../smt/terms.ts";
+import { and, constant, equal, FALSE, not, or, type Term } from "../smt/terms.ts";
+import { joined } from "../smt/text.ts";
 import { keyOf } from "../source/declaration.ts";
 import { outside } from "../source/outside.ts";
 import { bare, ts } from "../source/ts.ts";
-import { evaluateCall } from "./calls.ts";
+import { callMethod, evaluateCall } from "./calls.ts";
 import { type Context, demand, evaluate, evaluateIf, under } from "./context.ts";
 import { closureOf } from "./functions.ts";
-import { concatenated, listOf } from "./lists.ts";
+import { itemAt } from "./lists.ts";
 import { valueOfName } from "./names.ts";
-import { applyNumeric, negated, termOf, typeOfOperands } from "./numbers.ts";
-import { fieldOf, itemOf, listIn, strictlyEqual } from "./operations.ts";
+import { negated, termOf, typeOfOperands } from "./numbers.ts";
+import { fieldOf, listIn, listOfElements } from "./operations.ts";
+import { applyBinary } from "./operators.ts";
+import { characterAt, stringIn } from "./strings.ts";
 import {
   ABSENT,
   caseOf,
   choose,
-  codeOf,
   hasType,
   isNullish,
   isTruthy,
@@ -34,10 +36,15 @@ const Kind = ts.SyntaxKind;
 function elementOf(context: Context, owner: Value, node: Ts.ElementAccessExpression): Value {
   const key = evaluate(context, node.argumentExpression);
   const [name, table] = [caseOf(key, "string"), caseOf(owner, "object")];
-  if (name === undefined) return itemOf(context, owner, termOf(context, key, node.argumentExpression), node);
+  if (name === undefined) {
+    const index = termOf(context, key, node.argumentExpression);
+    return caseOf(owner, "string") && !caseOf(owner, "list")
+      ? characterAt(stringIn(context, owner, node), index)
+      : itemAt(listIn(context, owner, node), index);
+  }
 
   const entries = [...(table?.fields ?? [])].map(([each, field]) => ({
-    hit: equal(name.term, codeOf(each)),
+    hit: equal(name.term, constant(each)),
     field,
   }));
   const isKnown = and(name.when, table?.when ?? FALSE, or(...entries.map(({ hit }) => hit)));
@@ -45,21 +52,55 @@ function elementOf(context: Context, owner: Value, node: Ts.ElementAccessExpress
   return entries.reduceRight<Value>((later, { hit, field }) => choose(hit, present(field), later), []);
 }
 
-/** A chain such as `a?.b.c`, with the condition under which a `?.` cut it short. */
-function chainOf(context: Context, node: Ts.Expression): { value: Value; cut: Term } {
-  if (!ts.isPropertyAccessExpression(node) && !ts.isElementAccessExpression(node)) {
-    return { value: evaluate(context, node), cut: FALSE };
-  }
-  const named = ts.isPropertyAccessExpression(node) ? valueOfName(context, node) : null;
-  if (named !== null) return { value: named, cut: FALSE };
+interface Chain {
+  value: Value;
+  /** The condition under which a `?.` has skipped the rest of the chain. */
+  skipped: Term;
+}
 
+function accessed(
+  context: Context,
+  node: Ts.PropertyAccessExpression | Ts.ElementAccessExpression,
+  read: (inner: Context, owner: Value) => Value,
+): Chain {
   const owner = chainOf(context, node.expression);
-  const cut = node.questionDotToken ? or(owner.cut, isNullish(owner.value)) : owner.cut;
-  const inner = under(context, not(cut));
-  const value = ts.isElementAccessExpression(node)
-    ? elementOf(inner, owner.value, node)
-    : fieldOf(inner, owner.value, node.name.text, node.name);
-  return { value, cut };
+  const skipped = node.questionDotToken ? or(owner.skipped, isNullish(owner.value)) : owner.skipped;
+  return { value: read(under(context, not(skipped)), owner.value), skipped };
+}
+
+/** A chain such as `a?.b.c()`. */
+function chainOf(context: Context, node: Ts.Expression): Chain {
+  if (ts.isCallExpression(node) && ts.isOptionalChain(node)) {
+    const callee = node.expression;
+    if (node.questionDotToken || !ts.isPropertyAccessExpression(callee))
+      throw outside(node, "only a method's call is read after ?.; test for null first");
+    return accessed(context, callee, (inner, owner) => callMethod(inner, owner, callee.name, node));
+  }
+  if (ts.isElementAccessExpression(node))
+    return accessed(context, node, (inner, owner) => elementOf(inner, owner, node));
+  if (!ts.isPropertyAccessExpression(node)) return { value: evaluate(context, node), skipped: FALSE };
+  const named = valueOfName(context, node);
+  if (named !== null) return { value: named, skipped: FALSE };
+  return accessed(context, node, (inner, owner) => fieldOf(inner, owner, node.name.text, node.name));
+}
+
+function templateOf(context: Context, { head, templateSpans }: Ts.TemplateExpression): Value {
+  const pieces = templateSpans.flatMap(({ expression, literal: after }) => [
+    stringIn(context, evaluate(context, expression), expression),
+    constant(after.text),
+  ]);
+  return scalar(
+    "string",
+    pieces.reduce((text, piece) => joined(text, piece), constant(head.text)),
+  );
+}
+
+function typeNameOf(value: Value): Value {
+  return value.reduce<Value>(
+    (others, { type, when }) =>
+      choose(when, literal(type === "null" || type === "list" ? "object" : type), others),
+    [],
+  );
 }
 
 function spreadInto(fields: Map<string, Value>, context: Context, node: Ts.SpreadAssignment): void {
@@ -90,37 +131,6 @@ function objectOf(context: Context, node: Ts.ObjectLiteralExpression): Value {
   return object(fields);
 }
 
-function arrayOf(context: Context, { elements }: Ts.ArrayLiteralExpression): Value {
-  if (!elements.some(ts.isSpreadElement))
-    return list(listOf(elements.map((element) => evaluate(context, element))));
-  const pieces = elements.map((element) =>
-    ts.isSpreadElement(element)
-      ? listIn(context, evaluate(context, element.expression), element)
-      : listOf([evaluate(context, element)]),
-  );
-  return list(pieces.reduce(concatenated));
-}
-
-function binaryOf(context: Context, node: Ts.BinaryExpression): Value {
-  const left = evaluate(context, node.left);
-  const { kind } = node.operatorToken;
-  if (kind === Kind.QuestionQuestionToken) {
-    const lacking = isNullish(left);
-    return choose(lacking, evaluateIf(context, lacking, node.right), without(left, "null", "undefined"));
-  }
-  if (kind === Kind.AmpersandAmpersandToken || kind === Kind.BarBarToken) {
-    const goesOn = kind === Kind.BarBarToken ? not(isTruthy(left)) : isTruthy(left);
-    return choose(goesOn, evaluateIf(context, goesOn, node.right), left);
-  }
-
-  const right = evaluate(context, node.right);
-  if (kind === Kind.EqualsEqualsEqualsToken)
-    return scalar("boolean", strictlyEqual(context, left, right, node));
-  if (kind === Kind.ExclamationEqualsEqualsToken)
-    return scalar("boolean", not(strictlyEqual(context, left, right, node)));
-  return applyNumeric(context, node, left, right);
-}
-
 function unaryOf(context: Context, node: Ts.PrefixUnaryExpression): Value {
   const operand = evaluate(context, node.operand);
   if (node.operator === Kind.ExclamationToken) return scalar("boolean", not(isTruthy(operand)));
@@ -143,11 +153,13 @@ function literalOf(node: Ts.Expression): Value | null {
 export function evaluateExpression(context: Context, expression: Ts.Expression): Value {
   const node = bare(expression);
   if (ts.isIdentifier(node)) return valueOfName(context, node) ?? UNDEFINED;
-  if (ts.isBinaryExpression(node)) return binaryOf(context, node);
+  if (ts.isBinaryExpression(node)) return applyBinary(context, node.operatorToken.kind, node);
   if (ts.isPrefixUnaryExpression(node)) return unaryOf(context, node);
-  if (ts.isCallExpression(node)) return evaluateCall(context, node);
+  if (ts.isTypeOfExpression(node)) return typeNameOf(evaluate(context, node.expression));
+  if (ts.isTemplateExpression(node)) return templateOf(context, node);
+  if (ts.isCallExpression(node) && !ts.isOptionalChain(node)) return evaluateCall(context, node);
   if (ts.isObjectLiteralExpression(node)) return objectOf(context, node);
-  if (ts.isArrayLiteralExpression(node)) return arrayOf(context, node);
+  if (ts.isArrayLiteralExpression(node)) return list(listOfElements(context, node.elements));
   if (ts.isArrowFunction(node) || ts.isFunctionExpression(node)) return closureOf(context, node);
   if (ts.isConditionalExpression(node)) {
     const condition = isTruthy(evaluate(context, node.condition));
@@ -157,9 +169,13 @@ export function evaluateExpression(context: Context, expression: Ts.Expression):
       evaluateIf(context, not(condition), node.whenFalse),
     );
   }
-  if (ts.isPropertyAccessExpression(node) || ts.isElementAccessExpression(node)) {
-    const { value, cut } = chainOf(context, node);
-    return choose(cut, UNDEFINED, value);
+  if (
+    ts.isPropertyAccessExpression(node) ||
+    ts.isElementAccessExpression(node) ||
+    ts.isCallExpression(node)
+  ) {
+    const { value, skipped } = chainOf(context, node);
+    return choose(skipped, UNDEFINED, value);
   }
   const value = literalOf(node);
   if (value !== null) return value;

@@ -1,12 +1,32 @@
 // Between domains and symbolic values: any value of a domain, whether a value is in one, and the
 // JavaScript value that it stands for once the unknowns are known.
-import type { Domain } from "../domain.ts";
+import { type Domain, fittedString, MAX_LENGTH, type StringDomain } from "../domain.ts";
 import type { Interpreter } from "../smt/interpret.ts";
-import { nearestToZero } from "../smt/script.ts";
-import { and, equal, FALSE, int, ite, or, type Range, type Term, within } from "../smt/terms.ts";
+import {
+  add,
+  and,
+  below,
+  constant,
+  equal,
+  FALSE,
+  greatest,
+  int,
+  ite,
+  nearestToZero,
+  not,
+  or,
+  type Range,
+  subtract,
+  type Term,
+  TRUE,
+  within,
+  ZERO,
+} from "../smt/terms.ts";
+import { hasAtMostCodePoints, isPrefixOf, isSuffixOf } from "../smt/text.ts";
 import { everyItem, listOf } from "./lists.ts";
 import {
   ABSENT,
+  type Case,
   caseOf,
   choose,
   hasType,
@@ -15,12 +35,12 @@ import {
   literal,
   object,
   scalar,
-  stringOf,
   type Value,
 } from "./values.ts";
 
 /** A list that its schema keeps this short is unrolled whole. */
 const SHORT_LIST = 8;
+const MEASURED_ITEMS = 4;
 const LONGEST_SHOWN_LIST = 100_000n;
 
 function rangeOf(min: number, max: number): Range {
@@ -30,7 +50,27 @@ function rangeOf(min: number, max: number): Range {
 function anyInteger(name: string, indexes: Term[], range: Range): Term {
   const unknown: Term = { op: "unknown", sort: "Int", name, args: indexes, range };
   // A plain unknown's range is asserted. An item's would need a quantifier, so it is forced into range.
-  return indexes.length === 0 ? unknown : ite(within(unknown, range), unknown, int(nearestToZero({ range })));
+  return indexes.length === 0 ? unknown : ite(within(unknown, range), unknown, int(nearestToZero(range)));
+}
+
+function isStringIn({ min, max, prefix, suffix }: StringDomain, text: Term): Term {
+  return and(
+    min === 0 ? TRUE : not(hasAtMostCodePoints(text, min - 1)),
+    max === MAX_LENGTH ? TRUE : hasAtMostCodePoints(text, max),
+    prefix === "" ? TRUE : isPrefixOf(constant(prefix), text),
+    suffix === "" ? TRUE : isSuffixOf(constant(suffix), text),
+  );
+}
+
+function anyString(domain: StringDomain, name: string, indexes: Term[]): Term {
+  const unknown: Term = {
+    op: "unknown",
+    sort: "String",
+    name,
+    args: indexes,
+    range: { min: null, max: null },
+  };
+  return ite(isStringIn(domain, unknown), unknown, constant(fittedString(domain, "")));
 }
 
 function anyOf(options: Value[], name: string, indexes: Term[]): Value {
@@ -53,7 +93,7 @@ export function anyValue(
     case "bigint":
       return scalar(domain.kind === "integer" ? "number" : "bigint", anyInteger(name, indexes, domain.range));
     case "string":
-      return scalar("string", anyInteger(name, indexes, { min: 0n, max: null }));
+      return scalar("string", anyString(domain, name, indexes));
     case "union":
       return anyOf(domain.options.map(part), name, indexes);
     case "tuple":
@@ -92,8 +132,10 @@ export function isIn(domain: Domain, value: Value): Term {
     }
     case "float":
       return FALSE;
-    case "string":
-      return hasType(value, "string");
+    case "string": {
+      const found = caseOf(value, "string");
+      return found ? and(found.when, isStringIn(domain, found.term)) : FALSE;
+    }
     case "union":
       return or(...domain.options.map((option) => isIn(option, value)));
     case "object": {
@@ -124,7 +166,38 @@ export function isIn(domain: Domain, value: Value): Term {
   }
 }
 
+/** The sum of `measure` over a value and its parts. Only the first items of a long list count. */
+function totalOf(value: Value, measure: (each: Case) => Term): Term {
+  const partsOf = (each: Case): Term[] => {
+    if (each.type === "object") return [...each.fields.values()].map((field) => totalOf(field, measure));
+    if (each.type !== "list") return [];
+    const { length, longest, at } = each.list;
+    return Array.from({ length: Math.min(longest ?? MEASURED_ITEMS, SHORT_LIST) }, (_, index) =>
+      ite(below(int(index), length), totalOf(at(int(index)), measure), ZERO),
+    );
+  };
+  return value.reduce(
+    (others, each) => ite(each.when, partsOf(each).reduce(add, measure(each)), others),
+    ZERO,
+  );
+}
+
+/** What makes a counterexample small: first few items in its lists, and then integers near zero. */
+export function sizesOf(value: Value): Term[] {
+  const magnitudeOf = (each: Case): Term =>
+    each.type === "number" || each.type === "bigint" ? greatest(each.term, subtract(ZERO, each.term)) : ZERO;
+  return [
+    totalOf(value, (each) => (each.type === "list" ? each.list.length : ZERO)),
+    totalOf(value, magnitudeOf),
+  ];
+}
+
 export class TooLargeToShow extends Error {}
+
+export function nullIfTooLarge(error: unknown): null {
+  if (error instanceof TooLargeToShow) return null;
+  throw error;
+}
 
 const NOT_THERE = Symbol("absent");
 
@@ -136,7 +209,7 @@ export function concrete(value: Value, known: Interpreter): unknown {
     case "bigint":
       return known.integer(found.term);
     case "string":
-      return stringOf(known.integer(found.term));
+      return known.string(found.term);
     case "boolean":
       return known.isTrue(found.term);
     case "null":

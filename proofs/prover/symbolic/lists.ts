@@ -19,7 +19,7 @@ import {
   TRUE,
   ZERO,
 } from "../smt/terms.ts";
-import { alike, choose, type List, present, type Value } from "./values.ts";
+import { alike, choose, type List, present, UNDEFINED, type Value } from "./values.ts";
 
 export type BoundedList = List & { longest: number };
 
@@ -29,6 +29,23 @@ export function indexesOf(list: BoundedList): Term[] {
 
 export function isBounded(list: List): list is BoundedList {
   return list.longest !== null;
+}
+
+/** The code folds over a list, which can only be done up to a length. */
+export class NeedsListBound extends Error {}
+
+export function bounded(list: List): BoundedList {
+  if (!isBounded(list)) throw new NeedsListBound();
+  return list;
+}
+
+export function itemAt({ length, at }: List, index: Term): Value {
+  return choose(isIndexOf(index, length), at(index), UNDEFINED);
+}
+
+/** A negative index counts from the end. */
+export function relativeIndex(index: Term, length: Term): Term {
+  return ite(below(index, ZERO), add(length, index), index);
 }
 
 export function listOf(items: readonly Value[]): List {
@@ -55,8 +72,23 @@ export function concatenated(first: List, second: List): List {
   };
 }
 
-/** `test` also gets the condition under which its index is in the list. */
-export function everyItem(list: List, test: (index: Term, inList: Term) => Term): Term {
+/** `inList` is the condition under which the index is in the list. */
+export type ItemTest = (index: Term, inList: Term) => Term;
+
+/** The first or last index that passes the test, or -1. */
+export function indexWhere(which: "first" | "last", list: List, test: ItemTest): Term {
+  if (!isBounded(list)) {
+    const index = freshIndex();
+    return { op: which, sort: "Int", args: [index, list.length, test(index, isIndexOf(index, list.length))] };
+  }
+  const indexes = which === "last" ? indexesOf(list) : indexesOf(list).reverse();
+  return indexes.reduce((otherwise, index) => {
+    const inList = below(index, list.length);
+    return ite(and(inList, test(index, inList)), index, otherwise);
+  }, int(-1));
+}
+
+export function everyItem(list: List, test: ItemTest): Term {
   if (isBounded(list)) {
     const holdsAt = (index: Term): Term =>
       implies(below(index, list.length), test(index, below(index, list.length)));
@@ -66,7 +98,7 @@ export function everyItem(list: List, test: (index: Term, inList: Term) => Term)
   return everyIndex(index, list.length, test(index, isIndexOf(index, list.length)));
 }
 
-export function filtered(list: BoundedList, keeps: (index: Term, inList: Term) => Term): List {
+export function filtered(list: BoundedList, keeps: ItemTest): List {
   let length = ZERO;
   const places = indexesOf(list).map((index) => {
     const inList = below(index, list.length);
@@ -82,15 +114,21 @@ export function filtered(list: BoundedList, keeps: (index: Term, inList: Term) =
   return { length, longest: list.longest, at };
 }
 
-export function sliced(list: List, start: Term = ZERO, end: Term = list.length): List {
-  const placeOf = (index: Term): Term =>
-    ite(below(index, ZERO), greatest(add(list.length, index), ZERO), least(index, list.length));
-  const [from, to] = [placeOf(start), placeOf(end)];
-  return {
-    length: greatest(subtract(to, from), ZERO),
-    longest: list.longest,
-    at: (index) => list.at(add(from, index)),
-  };
+/** What `slice(start, end)` takes from a list or a string of this length. */
+export function sliceBounds(
+  length: Term,
+  start: Term = ZERO,
+  end: Term = length,
+): { from: Term; count: Term } {
+  const clamped = (index: Term): Term =>
+    ite(below(index, ZERO), greatest(add(length, index), ZERO), least(index, length));
+  const from = clamped(start);
+  return { from, count: greatest(subtract(clamped(end), from), ZERO) };
+}
+
+export function sliced(list: List, start?: Term, end?: Term): List {
+  const { from, count } = sliceBounds(list.length, start, end);
+  return { length: count, longest: list.longest, at: (index) => list.at(add(from, index)) };
 }
 
 /** What `same` of laws/law.ts computes, for values that hold no function. */

@@ -70,9 +70,11 @@ export function valueOfName(
   node: Ts.Identifier | Ts.PropertyAccessExpression,
 ): Value | null {
   if (ts.isIdentifier(node) && scopeOf(context, node.text) !== null) {
-    const value = scopeOf(context, node.text)?.names.get(node.text);
-    if (!value) throw outside(node, `${node.text} is used before it is declared; move its const up`);
-    return value;
+    const local = scopeOf(context, node.text)?.names.get(node.text);
+    if (!local) throw outside(node, `${node.text} is used before it is declared; move its declaration up`);
+    if (local.variable !== null && !context.translation.isReadable(local.variable))
+      throw outside(node, `a let is not read inside map; copy ${node.text} to a const first`);
+    return local.value;
   }
 
   const global = globalNameOf(context, node);

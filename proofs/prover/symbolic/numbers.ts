@@ -11,6 +11,7 @@ import {
   int,
   ite,
   multiply,
+  ONE,
   subtract,
   type Term,
   within,
@@ -18,7 +19,7 @@ import {
 } from "../smt/terms.ts";
 import { outside } from "../source/outside.ts";
 import { ts } from "../source/ts.ts";
-import { type Context, demand } from "./context.ts";
+import { type Context, demand, evaluate } from "./context.ts";
 import { caseOf, scalar, type Value } from "./values.ts";
 
 const Kind = ts.SyntaxKind;
@@ -28,7 +29,7 @@ type Numeric = "number" | "bigint";
 export function termOf(context: Context, value: Value, node: Ts.Node, type: Numeric = "number"): Term {
   const found = caseOf(value, type);
   if (found === undefined && caseOf(value, "string") !== undefined) {
-    throw outside(node, "a string is no number; compare whole strings with === and !==");
+    throw outside(node, "a string is not read as a number; compare strings with === or startsWith");
   }
   demand(context, found?.when ?? FALSE, node, `this may not be a ${type}`);
   return found?.term ?? ZERO;
@@ -55,7 +56,7 @@ export function divisorOf(term: Term, node: Ts.Node): Term {
 }
 
 /** JavaScript's remainder and its bigint division round towards zero. */
-function truncatedQuotient(dividend: Term, divisor: Term): Term {
+export function truncatedQuotient(dividend: Term, divisor: Term): Term {
   return ite(below(dividend, ZERO), negated(divide(negated(dividend), divisor)), divide(dividend, divisor));
 }
 
@@ -66,11 +67,28 @@ function power(base: Term, exponent: Term, node: Ts.Node): Term {
   return int(a ** b);
 }
 
-export function applyNumeric(context: Context, node: Ts.BinaryExpression, left: Value, right: Value): Value {
+/** The value after `++` or `--`. */
+export function incremented(
+  context: Context,
+  node: Ts.PrefixUnaryExpression | Ts.PostfixUnaryExpression,
+): Value {
+  const before = evaluate(context, node.operand);
+  const type = typeOfOperands(before);
+  const move = node.operator === Kind.PlusPlusToken ? add : subtract;
+  return checked(context, type, move(termOf(context, before, node, type), ONE), node);
+}
+
+export function applyNumeric(
+  context: Context,
+  operator: Ts.SyntaxKind,
+  node: Ts.BinaryExpression,
+  left: Value,
+  right: Value,
+): Value {
   const type = typeOfOperands(left, right);
   const [a, b] = [termOf(context, left, node.left, type), termOf(context, right, node.right, type)];
   const result = (term: Term): Value => checked(context, type, term, node);
-  switch (node.operatorToken.kind) {
+  switch (operator) {
     case Kind.PlusToken:
       return result(add(a, b));
     case Kind.MinusToken:

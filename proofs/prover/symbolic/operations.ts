@@ -1,50 +1,54 @@
 // Operations on values that can throw in JavaScript. Each records its hazards.
 import type * as Ts from "typescript";
-import { and, FALSE, isIndexOf, not, or, type Term, TRUE } from "../smt/terms.ts";
+import { and, FALSE, not, type Term, TRUE } from "../smt/terms.ts";
+import { lengthOf } from "../smt/text.ts";
 import { outside } from "../source/outside.ts";
-import { type Context, demand } from "./context.ts";
-import { listOf } from "./lists.ts";
-import {
-  caseOf,
-  choose,
-  hasType,
-  identical,
-  type List,
-  present,
-  scalar,
-  UNDEFINED,
-  type Value,
-} from "./values.ts";
+import { ts } from "../source/ts.ts";
+import { type Context, demand, evaluate } from "./context.ts";
+import { concatenated, listOf } from "./lists.ts";
+import { caseOf, choose, hasType, identical, type List, present, scalar, type Value } from "./values.ts";
 
 export function listIn(context: Context, value: Value, node: Ts.Node): List {
   const found = caseOf(value, "list");
   if (found === undefined && caseOf(value, "string"))
-    throw outside(node, "a string has no parts here; compare whole strings with === and !==");
+    throw outside(node, "a string is not read as a list; use its methods, such as startsWith and includes");
   demand(context, found?.when ?? FALSE, node, "this may not be a list");
   return found?.list ?? listOf([]);
+}
+
+/** The items of an array literal, or a call's arguments, with their spreads. */
+export function listOfElements(context: Context, elements: readonly Ts.Expression[]): List {
+  if (!elements.some(ts.isSpreadElement))
+    return listOf(elements.map((element) => evaluate(context, element)));
+  const pieces = elements.map((element) =>
+    ts.isSpreadElement(element)
+      ? listIn(context, evaluate(context, element.expression), element)
+      : listOf([evaluate(context, element)]),
+  );
+  return pieces.reduce(concatenated);
+}
+
+export function fieldOf(context: Context, owner: Value, key: string, node: Ts.Node): Value {
+  const [asObject, asList, asString] = [
+    caseOf(owner, "object"),
+    caseOf(owner, "list"),
+    caseOf(owner, "string"),
+  ];
+  const isLength = key === "length";
+  if (key in Object.prototype || (!asObject && !isLength && (asList || asString)))
+    throw outside(node, `.${key} is not read; use an object's own fields, and length`);
+  const readable = isLength ? hasType(owner, "object", "list", "string") : hasType(owner, "object");
+  demand(context, readable, node, `what .${key} is read from may not be an object`);
+  let field = asObject ? present(asObject.fields.get(key)) : [];
+  if (isLength && asList) field = choose(asList.when, scalar("number", asList.list.length), field);
+  if (isLength && asString) field = choose(asString.when, scalar("number", lengthOf(asString.term)), field);
+  return field;
 }
 
 export function apply(context: Context, callee: Value, args: readonly Value[], node: Ts.Node): Value {
   const found = caseOf(callee, "function");
   demand(context, found?.when ?? FALSE, node, "this may not be a function");
   return found?.call(args, context.path) ?? [];
-}
-
-export function fieldOf(context: Context, owner: Value, key: string, node: Ts.Node): Value {
-  const [asObject, asList] = [caseOf(owner, "object"), caseOf(owner, "list")];
-  const isLength = key === "length" && asList !== undefined;
-  if (key in Object.prototype || (!asObject && !isLength && (asList || caseOf(owner, "string")))) {
-    throw outside(node, `.${key} is not read; use an object's own fields and a list's length`);
-  }
-  const readable = or(asObject?.when ?? FALSE, isLength ? asList.when : FALSE);
-  demand(context, readable, node, `what .${key} is read from may not be an object`);
-  const field = asObject ? present(asObject.fields.get(key)) : [];
-  return isLength ? choose(asList.when, scalar("number", asList.list.length), field) : field;
-}
-
-export function itemOf(context: Context, owner: Value, index: Term, node: Ts.Node): Value {
-  const { length, at } = listIn(context, owner, node);
-  return choose(isIndexOf(index, length), at(index), UNDEFINED);
 }
 
 /** `===`. Objects are compared by identity, which a formula does not have. */

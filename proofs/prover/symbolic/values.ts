@@ -1,7 +1,8 @@
 // A JavaScript value that depends on unknowns. It has one case for each type that it may have, and the
 // cases' conditions exclude each other.
 import type { Literal } from "../domain.ts";
-import { and, bool, equal, FALSE, int, ite, not, or, type Term, TRUE, ZERO } from "../smt/terms.ts";
+import { and, bool, constant, equal, FALSE, int, ite, not, or, type Term, TRUE, ZERO } from "../smt/terms.ts";
+import { EMPTY_TEXT } from "../smt/text.ts";
 
 export interface List {
   length: Term;
@@ -44,23 +45,11 @@ export function record(fields: Record<string, Value>): Value {
   return object(new Map(Object.entries(fields)));
 }
 
-// Strings are only compared, so each is a number, and every other number is some other string.
-const strings: string[] = [""];
-
-export function codeOf(text: string): Term {
-  if (!strings.includes(text)) strings.push(text);
-  return int(strings.indexOf(text));
-}
-
-export function stringOf(code: bigint): string {
-  return strings[Number(code)] ?? `text ${code}`;
-}
-
 export function literal(value: Literal): Value {
   if (value === undefined) return UNDEFINED;
   if (value === null) return [{ type: "null", when: TRUE }];
   if (typeof value === "boolean") return scalar("boolean", bool(value));
-  if (typeof value === "string") return scalar("string", codeOf(value));
+  if (typeof value === "string") return scalar("string", constant(value));
   return scalar(typeof value === "bigint" ? "bigint" : "number", int(value));
 }
 
@@ -136,7 +125,7 @@ export function isNullish(value: Value): Term {
 export function isTruthy(value: Value): Term {
   const truthOf = (each: Case): Term => {
     if (each.type === "boolean") return each.term;
-    // The empty string's code is zero too.
+    if (each.type === "string") return not(equal(each.term, EMPTY_TEXT));
     if ("term" in each) return not(equal(each.term, ZERO));
     return bool(each.type === "object" || each.type === "list" || each.type === "function");
   };

@@ -1,0 +1,52 @@
+// Declares local names, with destructuring and defaults.
+import type * as Ts from "typescript";
+import { int } from "../smt/terms.ts";
+import { keyOf } from "../source/declaration.ts";
+import { namesIn } from "../source/modules.ts";
+import { outside } from "../source/outside.ts";
+import { ts } from "../source/ts.ts";
+import { type Context, demand, evaluateIf, type Scope } from "./context.ts";
+import { itemAt } from "./lists.ts";
+import { fieldOf, listIn } from "./operations.ts";
+import { choose, hasType, type Value, without } from "./values.ts";
+
+export type Scoped = Context & { scope: Scope };
+
+/** Names hide outer ones from the start of their block, even before their own line. */
+export function withNames<Outer extends Context>(context: Outer, names: Ts.BindingName[]): Outer & Scoped {
+  return {
+    ...context,
+    scope: { names: new Map(names.flatMap(namesIn).map((name) => [name, null])), outer: context.scope },
+  };
+}
+
+export function bindElement(
+  context: Scoped,
+  element: Ts.ParameterDeclaration | Ts.BindingElement,
+  given: Value,
+): void {
+  if (element.dotDotDotToken) throw outside(element, "a rest is not read; name each part");
+  const { initializer } = element;
+  const lacking = hasType(given, "undefined");
+  const value = initializer
+    ? choose(lacking, evaluateIf(context, lacking, initializer), without(given, "undefined"))
+    : given;
+  bind(context, element.name, value);
+}
+
+export function bind(context: Scoped, name: Ts.BindingName, value: Value): void {
+  if (ts.isIdentifier(name)) {
+    if (name.text === "this") throw outside(name, "a rule has no this; remove the parameter");
+    context.scope.names.set(name.text, { value, variable: null });
+    return;
+  }
+  const isObject = ts.isObjectBindingPattern(name);
+  demand(context, hasType(value, isObject ? "object" : "list"), name, "this may have no such parts");
+  for (const [index, element] of name.elements.entries()) {
+    if (ts.isOmittedExpression(element)) continue;
+    const part = isObject
+      ? fieldOf(context, value, keyOf(element, element.propertyName ?? element.name), element)
+      : itemAt(listIn(context, value, element), int(index));
+    bindElement(context, element, part);
+  }
+}
