@@ -2,10 +2,11 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { lawDocs } from "../../.tools/law-docs.ts";
+import { LAWS_PAGE, lawDocs } from "../../.tools/law-docs.ts";
+import { lockDifferences, lockOf, readLock } from "../../.tools/law-lock.ts";
 import { project, ROOT } from "../support/project.ts";
 
-test("every shipped law holds, and none is merely sampled, and the manual lists them as they are", {
+test("every shipped law holds, and none is merely sampled, and each is as it was locked", {
   timeout: 300_000,
 }, async () => {
   const { lawful } = await project();
@@ -18,7 +19,11 @@ test("every shipped law holds, and none is merely sampled, and the manual lists 
   expect(lines.map(({ name }) => name)).toEqual(expect.arrayContaining(`${declared}`.trim().split("\n")));
   expect(lines.filter(({ verdict }) => !["proved", "exhaustive", "bounded"].includes(verdict))).toEqual([]);
   expect(new Set(lines.map(({ name }) => name)).size).toBe(lines.length);
-  expect(readFileSync(path.join(ROOT, "docs/reference/laws.md"), "utf8"), "run npm run laws:docs").toBe(
-    lawDocs(lines),
+  expect(lockDifferences(readLock(ROOT), await lockOf(ROOT, lines))).toEqual([]);
+});
+
+test("the manual lists the laws as they are locked, and draws the charts as they are", async () => {
+  expect(readFileSync(path.join(ROOT, LAWS_PAGE), "utf8"), "run npm run laws:docs").toBe(
+    await lawDocs(ROOT, readLock(ROOT)),
   );
 });
