@@ -1,13 +1,13 @@
 // Generates values from the model's own schemas, so that a new field or type is covered without being listed.
 import fc from "fast-check";
 import * as z from "zod";
-import { Id, ModelName, Sha256 } from "../../model/session/schema/facts.ts";
+import { Id, ModelId, Sha256 } from "../../model/session/schema/facts.ts";
 
 const hex = (digits: number) => fc.stringMatching(new RegExp(`^[0-9a-f]{${digits}}$`), { size: "max" });
 
 const PATTERNED = new Map<z.core.$ZodType, fc.Arbitrary<string>>([
   [Sha256, hex(64)],
-  [ModelName, fc.constantFrom("compat/a.b", "script//a b/$text")],
+  [ModelId, fc.constantFrom("compat/a.b", "script//a b/$text")],
   [Id, fc.tuple(fc.constantFrom("call", "job", "turn"), hex(32)).map((parts) => parts.join("_"))],
 ]);
 

@@ -6,7 +6,7 @@ import type { SuiteSeen } from "../../engine/features/verify/suite.ts";
 import { NO_USAGE } from "../../model/common/usage.ts";
 import type { ProtectedPath } from "../../model/permissions/protection.ts";
 import type { FrameFacts, LineFacts } from "../../model/python/frames.ts";
-import type { Workspace } from "../../model/session/schema/child-facts.ts";
+import type { WorkspaceMode } from "../../model/session/schema/child-facts.ts";
 import type { RefusalFacts } from "../../model/session/schema/facts.ts";
 import type { PathFacts } from "../../model/subagents/merge.ts";
 import type { OptionalPart } from "../../model/turn/omission.ts";
@@ -27,7 +27,7 @@ export type Act =
   | { kind: "frame"; work: string; facts: FrameFacts | LineFacts }
   /** The work's code asks to run a command, as a cell's does. */
   | { kind: "nest"; work: string; command: string }
-  | { kind: "spawn"; workspace: Workspace }
+  | { kind: "spawn"; workspace: WorkspaceMode }
   | { kind: "reassign"; child: string }
   | { kind: "dismiss"; child: string }
   /** What the child's hand-back will find. */

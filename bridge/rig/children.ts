@@ -7,9 +7,9 @@ import type { PutText } from "../../engine/core/texts.ts";
 import type { ToolContext } from "../../engine/core/tool.ts";
 import type { Assignment } from "../../engine/features/subagents/supervisor.ts";
 import { NO_USAGE } from "../../model/common/usage.ts";
-import { childJobs } from "../../model/session/child-lookup.ts";
-import type { ChildEnd } from "../../model/session/schema/child-facts.ts";
+import type { SubagentEnd } from "../../model/session/schema/child-facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
+import { subagentJobs } from "../../model/session/subagent-lookup.ts";
 import { hasFinished } from "../../model/subagents/child.ts";
 import type { PathFacts } from "../../model/subagents/merge.ts";
 import type { Act } from "./acts.ts";
@@ -23,7 +23,7 @@ export function observeOrder(
   return (put) => {
     if (act.kind === "dismiss") return { type: "dismiss", child_id: act.child };
     const job_id = newId("job");
-    const task = { job_id, prompt: put("Help."), label: put("{}"), running: childJobs(stateOf()).length };
+    const task = { job_id, prompt: put("Help."), label: put("{}"), running: subagentJobs(stateOf()).length };
     if (act.kind === "reassign") return { type: "assign", child_id: act.child, birth: null, ...task };
     const birth = { name: null, model: "compat/bridge", workspace: act.workspace };
     return { type: "assign", child_id: job_id.replace(/^job/, "session"), birth, ...task };
@@ -31,7 +31,7 @@ export function observeOrder(
 }
 
 /** A child that did not answer was cut off in mid-turn, so its status is its stop's, or else "failed". */
-export function childEndOf(hasAnswered: boolean, facts: PathFacts[] | undefined, put: PutText): ChildEnd {
+export function childEndOf(hasAnswered: boolean, facts: PathFacts[] | undefined, put: PutText): SubagentEnd {
   const paths = JSON.stringify(facts?.map((_, index) => `path${index + 1}`));
   const isKept = !hasFinished(hasAnswered ? "answered" : "cancelled", 0) && Boolean(facts?.length);
   return {
@@ -87,7 +87,7 @@ export class HandAssignment implements Assignment {
     return null;
   }
 
-  factsOfEnd(put: PutText): ChildEnd {
+  factsOfEnd(put: PutText): SubagentEnd {
     return childEndOf(this.#hasAnswered, this.#changes, put);
   }
 }

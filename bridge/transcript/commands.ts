@@ -5,7 +5,7 @@ import type { ReplyPart } from "../../engine/core/provider.ts";
 import { Count } from "../../model/common/count.ts";
 import { ProtectedPath } from "../../model/permissions/protection.ts";
 import { FrameFacts, LineFacts } from "../../model/python/frames.ts";
-import { Workspace } from "../../model/session/schema/child-facts.ts";
+import { WorkspaceMode } from "../../model/session/schema/child-facts.ts";
 import { RefusalFacts } from "../../model/session/schema/facts.ts";
 import { type Entry, PathFacts } from "../../model/subagents/merge.ts";
 import { OptionalPart } from "../../model/turn/omission.ts";
@@ -100,7 +100,7 @@ export function commandFrom(line: string, names: Names): Command {
     case "tests":
       return { kind: verb, seen: suiteFrom(count(first), words.slice(1)) };
     case "spawn":
-      return { kind: verb, workspace: Workspace.parse(first || "shared") };
+      return { kind: verb, workspace: WorkspaceMode.parse(first || "shared") };
     case "reassign":
     case "dismiss":
       return { kind: verb, child: names.idOf(first) };

@@ -15,7 +15,7 @@ import { alarmsOf } from "../../model/session/clock.ts";
 import { decide } from "../../model/session/decide.ts";
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
 import { callOf, configOf, limitsOf } from "../../model/session/lookup.ts";
-import { BEFORE_EVERY_EVENT, followJobs, recollect } from "../../model/session/past.ts";
+import { rewindTargetAt, SESSION_START, trackJobEnds } from "../../model/session/rewind-target.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 import type { RejectedFrames, Report, WorkEnd } from "../../model/session/schema/facts.ts";
 import type { Input, Past } from "../../model/session/schema/inputs.ts";
@@ -102,9 +102,9 @@ export class ModelSide implements Side {
   #pastAt(target: number): Past {
     const index = this.#history.findLastIndex(({ before }) => before.sequence < target);
     const record = this.#history[index];
-    const atTarget = record ? recollect(record.before, record.events, target) : BEFORE_EVERY_EVENT;
+    const atTarget = record ? rewindTargetAt(record.before, record.events, target) : SESSION_START;
     const since = this.#history.slice(index + 1).flatMap(({ events }) => events);
-    return since.reduce(followJobs, atTarget).past;
+    return since.reduce(trackJobEnds, atTarget).past;
   }
 
   #rewindIfAtRest(): void {

@@ -2,11 +2,11 @@
 
 import { type Usage, usageSince } from "../../model/common/usage.ts";
 import { NO_SPEND, type Spend, spendSince } from "../../model/limits/spend-limit.ts";
-import { standingOf } from "../../model/session/child-lookup.ts";
-import type { ChildEnd } from "../../model/session/schema/child-facts.ts";
+import type { SubagentEnd } from "../../model/session/schema/child-facts.ts";
 import type { DataOf } from "../../model/session/schema/events.ts";
 import type { Config } from "../../model/session/schema/facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
+import { finalStateOf } from "../../model/session/subagent-lookup.ts";
 import { holdsMask } from "../base/secrets/secrets.ts";
 import { Settings } from "../base/settings/schema.ts";
 import type { Link } from "../core/chain.ts";
@@ -60,7 +60,7 @@ export interface Reported {
 
 /** `earlier` is the sum of its earlier reports, and `state` its own at the head that this one names. */
 export function checkChildEnd(
-  { standing, usage, spend }: ChildEnd,
+  { standing, usage, spend }: SubagentEnd,
   earlier: Reported,
   state: SessionState,
 ): Mismatch[] {
@@ -71,6 +71,6 @@ export function checkChildEnd(
       ? []
       : compared(at("spend"), spend, spendSince(earlier.spend, state.spent ?? NO_SPEND))),
     // One that broke off counts as failed, wherever its journal ends.
-    ...(standing.turn === "failed" ? [] : compared(at("standing"), standing, standingOf(state))),
+    ...(standing.turn === "failed" ? [] : compared(at("standing"), standing, finalStateOf(state))),
   ];
 }

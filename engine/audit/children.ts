@@ -2,7 +2,7 @@
 
 import { addUsage, NO_USAGE } from "../../model/common/usage.ts";
 import { addSpend, NO_SPEND } from "../../model/limits/spend-limit.ts";
-import type { ChildEnd } from "../../model/session/schema/child-facts.ts";
+import type { SubagentEnd } from "../../model/session/schema/child-facts.ts";
 import type { DataOf } from "../../model/session/schema/events.ts";
 import type { Config } from "../../model/session/schema/facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
@@ -30,7 +30,7 @@ interface Spawn {
 
 interface ChildReport {
   sequence: number;
-  end: ChildEnd;
+  end: SubagentEnd;
   earlier: Reported;
 }
 

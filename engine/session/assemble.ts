@@ -1,6 +1,6 @@
 // Puts a plan together once its model, directory and settings are chosen.
 
-import type { Config, Mount } from "../../model/session/schema/facts.ts";
+import type { Config, MemoryMount } from "../../model/session/schema/facts.ts";
 import { checkedSandboxCwd } from "../adapters/process/transports.ts";
 import { openProvider, wireFor } from "../adapters/providers/index.ts";
 import { isKnownPrefix } from "../adapters/providers/model-name.ts";
@@ -35,7 +35,7 @@ interface Choices {
   cwd: string;
   chosen: Layer;
   vault: Vault;
-  mounts: Mount[] | undefined;
+  mounts: MemoryMount[] | undefined;
   /** For a new child: those that it must not write. */
   parentDirectories?: string[];
   /** For a new child: its place in the tree, and what its system prompt says of that. */

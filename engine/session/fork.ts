@@ -1,7 +1,7 @@
 // Forks a session. The fork's first record follows one of the source's, and inherits those before it.
 import { rmSync } from "node:fs";
 import type { Config } from "../../model/session/schema/facts.ts";
-import type { SetUp } from "../../model/session/schema/inputs.ts";
+import type { SetupAndConfig } from "../../model/session/schema/inputs.ts";
 import { badInput, LawfulError } from "../base/errors.ts";
 import { sessionFolder } from "../base/home.ts";
 import { newId } from "../base/ids.ts";
@@ -25,12 +25,12 @@ interface Forked {
 }
 
 interface LaterSetup {
-  latest: SetUp | null;
+  latest: SetupAndConfig | null;
   texts: Texts;
 }
 
 /** From the events, as restoring a session takes it, and not from an input that may say otherwise. */
-function setupIn({ events }: JournalRecord, config: Config | null): SetUp | null {
+function setupIn({ events }: JournalRecord, config: Config | null): SetupAndConfig | null {
   const { data } =
     events.findLast((event) => event.type === "session.created" || event.type === "session.configured") ?? {};
   if (data === undefined || config === null) return null;

@@ -3,9 +3,9 @@
 import { MAX_JOBS } from "../../model/calls/batch.ts";
 import type { JobStatus } from "../../model/calls/job.ts";
 import { MAX_MAIL } from "../../model/calls/mail.ts";
-import { standingOf } from "../../model/session/child-lookup.ts";
 import { isStopping } from "../../model/session/lookup.ts";
 import type { WorkResult } from "../../model/session/schema/facts.ts";
+import { finalStateOf } from "../../model/session/subagent-lookup.ts";
 import { isOpen } from "../../model/turn/turn.ts";
 import { findSession } from "../adapters/store/find.ts";
 import { badInput, type LawfulError } from "../base/errors.ts";
@@ -146,7 +146,7 @@ export class OpenSession implements Session {
   }
 
   get hasUnreadMessage(): boolean {
-    return standingOf(this.#runtime.loop.state).unread;
+    return finalStateOf(this.#runtime.loop.state).unread;
   }
 
   async run(prompt: string, ...extra: unknown[]): Promise<RunResult> {

@@ -1,6 +1,6 @@
 // A subagent, as results and tools describe it.
 import type { Usage } from "../../model/common/usage.ts";
-import type { Workspace } from "../../model/session/schema/child-facts.ts";
+import type { WorkspaceMode } from "../../model/session/schema/child-facts.ts";
 import type { ChildStatus } from "../../model/subagents/child.ts";
 
 export interface HandBackInfo {
@@ -28,7 +28,7 @@ export interface ChildInfo {
   /** Of its latest assignment. */
   status: ChildStatus | "running";
   model: string;
-  workspace: Workspace;
+  workspace: WorkspaceMode;
   blueprint?: string;
   /** Of the assignments that it has reported, with that of its own children. */
   usage: Usage;

@@ -1,6 +1,6 @@
 // Reads the facts of a rewind or a fork from the journal, with the texts that they refer to.
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
-import { BEFORE_EVERY_EVENT, followJobs, recollect } from "../../model/session/past.ts";
+import { rewindTargetAt, SESSION_START, trackJobEnds } from "../../model/session/rewind-target.ts";
 import type { Past } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { Link } from "../core/chain.ts";
@@ -29,7 +29,7 @@ export async function lookBack(
   readThrough: number,
 ): Promise<LookBack> {
   const texts = new Map<string, string>();
-  let recollection = BEFORE_EVERY_EVENT;
+  let recollection = SESSION_START;
   let commit: LookBack["commit"] = null;
   let state = NEW_SESSION;
   if (target === 0) return { past: recollection.past, commit, texts };
@@ -40,11 +40,11 @@ export async function lookBack(
       const before = state;
       state = events.reduce(evolve, before);
       if (state.sequence >= target) {
-        recollection = recollect(before, events, target);
+        recollection = rewindTargetAt(before, events, target);
         commit = { link, state };
       }
     } else {
-      recollection = events.reduce(followJobs, recollection);
+      recollection = events.reduce(trackJobEnds, recollection);
     }
 
     for (const [hash, text] of link.texts) texts.set(hash, text);

@@ -2,9 +2,9 @@ import * as z from "zod";
 import {
   afterCrash,
   CallEvent,
+  CallProgress,
   callOpen,
   callStep,
-  Progress,
   Replay,
   ToolCall,
 } from "../../model/calls/tool-call.ts";
@@ -22,7 +22,7 @@ const attempt = machine({
 });
 
 const UNSPENT: Usage = { input_tokens: 0, output_tokens: 0, cache_read_tokens: 0, cache_creation_tokens: 0 };
-const NOTHING: Progress = { bytes: 0, warnings: 0, usage: UNSPENT };
+const NOTHING: CallProgress = { bytes: 0, warnings: 0, usage: UNSPENT };
 
 export const tool_call_open_exact = law({
   says: "a first attempt journals a start and any later one a rerun, and both begin unsettled, with no progress",
@@ -50,7 +50,7 @@ export const tool_call_step_is_model = invariant(attempt, {
 
 export const tool_call_settles_as_it_ended = law({
   says: "a result is finished, a throw is failed, and a throw after an abort is cancelled",
-  forAll: { progress: Progress, threw: z.boolean(), aborted: z.boolean() },
+  forAll: { progress: CallProgress, threw: z.boolean(), aborted: z.boolean() },
   holds: ({ progress, threw, aborted }) => {
     const status = callStep({ settled: false, progress }, { kind: "end", threw, aborted }).settle?.status;
     return (
@@ -85,7 +85,7 @@ export const stream_settles_once = invariant(attempt, {
 
 export const stream_settle_carries_all = invariant(attempt, {
   says: "the settle carries every byte, warning and token reported before the end, aborted or not, and none from after",
-  ghost: z.strictObject({ ended: z.boolean(), reported: Progress, carried: Progress.nullable() }),
+  ghost: z.strictObject({ ended: z.boolean(), reported: CallProgress, carried: CallProgress.nullable() }),
   start: () => ({ ended: false, reported: NOTHING, carried: null }),
   track: ({ ghost, event, step }) => {
     const carried = step.settle?.progress ?? ghost.carried;

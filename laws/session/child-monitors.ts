@@ -1,9 +1,9 @@
 // Monitors of a parent's children.
 
 import { addUsage } from "../../model/common/usage.ts";
-import { childJobs, childLimitsOf } from "../../model/session/child-lookup.ts";
 import { configOf } from "../../model/session/lookup.ts";
 import type { Event, EventOf } from "../../model/session/schema/events.ts";
+import { subagentJobs, subagentLimitsOf } from "../../model/session/subagent-lookup.ts";
 import { mergePlan } from "../../model/subagents/merge.ts";
 import { same } from "../law.ts";
 import { BROKEN, endsTurn, type Monitor, without } from "./monitor.ts";
@@ -66,12 +66,12 @@ export const startsWithinLimits: Monitor<null> = {
   see(_, event, before, input) {
     if (!assigns(event)) return null;
     const config = configOf(before);
-    const { maxDepth, maxAtOnce } = childLimitsOf(config);
+    const { maxDepth, maxAtOnce } = subagentLimitsOf(config);
     const hasRoom = input.type === "assign" && input.running < maxAtOnce;
     return hasRoom && (config.origin?.depth ?? 0) < maxDepth ? null : BROKEN;
   },
   rest(_, { before, input, events }) {
-    if (input.type !== "assign" || childJobs(before).some(({ child }) => child.id === input.child_id))
+    if (input.type !== "assign" || subagentJobs(before).some(({ child }) => child.id === input.child_id))
       return null;
     return events.some((event) => assigns(event) || event.type === "child.refused") ? null : BROKEN;
   },

@@ -1,11 +1,11 @@
 // The alphabet of a parent: some of the plain moves, and what it and its children do to each other.
 import * as z from "zod";
 import { NO_USAGE } from "../../model/common/usage.ts";
-import { type ChildJob, childJobs } from "../../model/session/child-lookup.ts";
-import { recollect } from "../../model/session/past.ts";
-import type { ChildEnd } from "../../model/session/schema/child-facts.ts";
+import { rewindTargetAt } from "../../model/session/rewind-target.ts";
+import type { SubagentEnd } from "../../model/session/schema/child-facts.ts";
 import type { WorkEnd } from "../../model/session/schema/facts.ts";
 import type { Input, InputOf } from "../../model/session/schema/inputs.ts";
+import { type SubagentJob, subagentJobs } from "../../model/session/subagent-lookup.ts";
 import { BUDGETS } from "./long-run-moves.ts";
 import { calls, freshId, inItsTurn, inputFor, Move, REPORT, TEXT, type World } from "./moves.ts";
 import { take, type WorldStep } from "./stepping.ts";
@@ -50,12 +50,12 @@ export interface ParentWorld extends World {
 const FUNDS = { budgets: BUDGETS, unpriced: [] };
 const BIRTH = { name: null, model: "model", workspace: "shared" } as const;
 
-const ANSWERED: ChildEnd = {
+const ANSWERED: SubagentEnd = {
   standing: { turn: "answered", unread: false },
   usage: { ...NO_USAGE, output_tokens: 3 },
   head: TEXT.$text,
 };
-const GAVE_UP: ChildEnd = {
+const GAVE_UP: SubagentEnd = {
   ...ANSWERED,
   standing: { turn: "cancelled", unread: false },
   unfinished: { paths: TEXT, folder: "/" },
@@ -63,7 +63,7 @@ const GAVE_UP: ChildEnd = {
 
 const ABSENT = { kind: "absent" } as const;
 const FILE = { kind: "file", version: 1, executable: false } as const;
-const HANDED_BACK: ChildEnd = {
+const HANDED_BACK: SubagentEnd = {
   ...ANSWERED,
   handBack: { paths: TEXT, conflicts_folder: "/", facts: [{ base: ABSENT, parent: ABSENT, child: FILE }] },
 };
@@ -76,17 +76,17 @@ function assign(world: World, child_id: string, birth: InputOf<"assign">["birth"
     child_id,
     ...task,
     birth,
-    running: childJobs(world.session).length,
+    running: subagentJobs(world.session).length,
   };
 }
 
-function awake({ session }: World, index: number): ChildJob | undefined {
-  return childJobs(session)
+function awake({ session }: World, index: number): SubagentJob | undefined {
+  return subagentJobs(session)
     .filter(({ child }) => !child.asleep)
     .at(index);
 }
 
-function report(world: World, index: number, child: ChildEnd): Input | null {
+function report(world: World, index: number, child: SubagentEnd): Input | null {
   const work = awake(world, index)?.id;
   if (work === undefined) return null;
   const end: WorkEnd =
@@ -101,7 +101,7 @@ const INPUTS: Record<OwnMove, (world: ParentWorld) => Input | null> = {
   spawn: (world) => assign(world, freshId(world, "session"), BIRTH),
   // The engine does not ask again for a child that it knows to have reported.
   spawn_again: (world) => {
-    const [held] = childJobs(world.session);
+    const [held] = subagentJobs(world.session);
     return held ? assign(world, held.child.id, BIRTH) : null;
   },
   reassign: (world) => (world.eldest ? assign(world, world.eldest.child, null) : null),
@@ -126,7 +126,7 @@ const INPUTS: Record<OwnMove, (world: ParentWorld) => Input | null> = {
     return { ...clock, reports: { ...clock.reports, [job]: { ...REPORT, quietMs: 1 } } };
   },
   fork: (world) => {
-    const { past } = recollect(world.session, [], world.session.sequence);
+    const { past } = rewindTargetAt(world.session, [], world.session.sequence);
     return { type: "fork", now: world.now, name: null, from: freshId(world, "session"), past, latest: null };
   },
 };

@@ -1,7 +1,7 @@
 // Monitors of the engine's own errands: that each reports, when the tree is read, and what the tests allow.
 
 import { configOf, traitsOf } from "../../model/session/lookup.ts";
-import { mayWrite } from "../../model/session/routes/refusals.ts";
+import { callMayWrite } from "../../model/session/routes/refusals.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { SuiteReport } from "../../model/session/schema/long-run-facts.ts";
@@ -48,7 +48,7 @@ export const tasksReportOnce: Monitor<Kind | null> = {
 
 function canWrite(state: SessionState, call: OpenCall | undefined): boolean {
   const traits = call && traitsOf(configOf(state), call.name);
-  return traits !== undefined && call !== undefined && mayWrite(traits, call);
+  return traits !== undefined && call !== undefined && callMayWrite(traits, call);
 }
 
 /** Remembers whether the turn has its first reading. */

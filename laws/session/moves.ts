@@ -3,8 +3,8 @@ import * as z from "zod";
 import { NO_USAGE } from "../../model/common/usage.ts";
 import { NO_OWN_TRUNCATION } from "../../model/output/truncation.ts";
 import { alarmsOf } from "../../model/session/clock.ts";
-import { isAtWork, liveJobs, startedCalls, workOf } from "../../model/session/lookup.ts";
-import type { Recollection } from "../../model/session/past.ts";
+import { hasRunningWork, liveJobs, startedCalls, workOf } from "../../model/session/lookup.ts";
+import type { RewindTarget } from "../../model/session/rewind-target.ts";
 import type { Intent, Report, TextRef, ToolTraits, WorkEnd } from "../../model/session/schema/facts.ts";
 import type { Input, InputOf } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
@@ -49,7 +49,7 @@ export interface World {
   session: SessionState;
   now: number;
   /** What a rewind goes back to, in a scene that has a target. */
-  target?: Recollection | undefined;
+  target?: RewindTarget | undefined;
 }
 
 const common = { truncation: NO_OWN_TRUNCATION, readOnly: false, detaches: true };
@@ -82,7 +82,7 @@ function requestIsOut({ request }: SessionState): boolean {
 
 /** The calls and jobs that have yet to report their end. */
 function runningWork(session: SessionState): string[] {
-  const calls = startedCalls(session).filter(isAtWork);
+  const calls = startedCalls(session).filter(hasRunningWork);
   return [...liveJobs(session), ...calls.map((call) => workOf(call.id))];
 }
 

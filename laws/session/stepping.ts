@@ -1,7 +1,7 @@
 // What the small worlds share: taking one input, and playing the opening of a scene.
 import { decide } from "../../model/session/decide.ts";
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
-import { followJobs, recollect } from "../../model/session/past.ts";
+import { rewindTargetAt, trackJobEnds } from "../../model/session/rewind-target.ts";
 import type { Config } from "../../model/session/schema/facts.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { Decided } from "./monitor.ts";
@@ -35,7 +35,7 @@ export function take<State extends World>(world: State, input: Input | null): Wo
   if (input === null) return { state: world, decided: null };
   const events = decide(world.session, input);
   const session = events.reduce(evolve, world.session);
-  const target = world.target && events.reduce(followJobs, world.target);
+  const target = world.target && events.reduce(trackJobEnds, world.target);
   return {
     state: { ...world, session, now: input.now, ...(target && { target }) },
     decided: { before: world.session, input, events },
@@ -56,7 +56,7 @@ export function played<State extends World, Move extends string>(
     if (decided === null) continue;
     history.push(decided);
     const { before, events } = decided;
-    if (move === target) state = { ...state, target: recollect(before, events, before.sequence + 1) };
+    if (move === target) state = { ...state, target: rewindTargetAt(before, events, before.sequence + 1) };
   }
   return { state, history };
 }

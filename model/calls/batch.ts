@@ -5,7 +5,7 @@ import { Count } from "../common/count.ts";
 export const MAX_PARALLEL_CALLS = 16;
 export const MAX_JOBS = 64;
 
-export const Place = z.strictObject({
+export const BatchPosition = z.strictObject({
   readOnly: z.boolean(),
   /** The unsettled calls before it that only read, and those that may write. */
   readersAhead: Count,
@@ -14,13 +14,13 @@ export const Place = z.strictObject({
   detaches: z.boolean(),
   jobs: Count,
 });
-export type Place = z.infer<typeof Place>;
+export type BatchPosition = z.infer<typeof BatchPosition>;
 
 export function hasRoomForJob(jobs: number): boolean {
   return jobs < MAX_JOBS;
 }
 
-export function callTurn(place: Place): "start" | "hold" | "busy" {
+export function callTurn(place: BatchPosition): "start" | "hold" | "busy" {
   const readersAllowed = place.readOnly ? MAX_PARALLEL_CALLS - 1 : 0;
   if (place.writersAhead > 0 || place.readersAhead > readersAllowed) return "hold";
   return place.detaches && !hasRoomForJob(place.jobs) ? "busy" : "start";

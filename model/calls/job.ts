@@ -2,7 +2,7 @@
 // ends once.
 import * as z from "zod";
 import { Count, MAX_COUNT } from "../common/count.ts";
-import { RUNNING, type Signal, Stop, StopRequest, stopStep, Tick } from "./stop.ts";
+import { RUNNING, Stop, StopRequest, type StopSignal, stopStep, Tick } from "./stop.ts";
 
 /** The most bytes that a job keeps, or null to keep them all. */
 export const Cap = Count.nullable();
@@ -31,7 +31,7 @@ export type JobEvent = z.infer<typeof JobEvent>;
 export interface JobStep {
   state: Job;
   /** The signal to send now. */
-  signal: Signal | null;
+  signal: StopSignal | null;
   /** The job's end, on the one step that ends it. */
   ended: JobEnd | null;
 }

@@ -12,7 +12,7 @@ export function hasRoomForMail(waiting: number): boolean {
 export const JobOwner = z.enum(["model", "user"]);
 export type JobOwner = z.infer<typeof JobOwner>;
 
-export const JobNews = z.strictObject({
+export const JobEndFacts = z.strictObject({
   owner: JobOwner,
   /** A call of the jobs tool was waiting, and got the result. */
   taken: z.boolean(),
@@ -20,10 +20,10 @@ export const JobNews = z.strictObject({
   dismissed: z.boolean(),
   mailWaiting: Count,
 });
-export type JobNews = z.infer<typeof JobNews>;
+export type JobEndFacts = z.infer<typeof JobEndFacts>;
 
 /** The model's own jobs are bounded in number, so their ends always find room. */
-export function endIsMailed(news: JobNews): boolean {
+export function endIsMailed(news: JobEndFacts): boolean {
   if (news.taken || news.dismissed) return false;
   return news.owner === "model" || hasRoomForMail(news.mailWaiting);
 }

@@ -15,11 +15,11 @@ export const Tick = z.strictObject({ kind: z.literal("tick"), now: Millis, grace
 export const StopEvent = z.discriminatedUnion("kind", [StopRequest, Tick]);
 export type StopEvent = z.infer<typeof StopEvent>;
 
-export type Signal = "TERM" | "KILL";
+export type StopSignal = "TERM" | "KILL";
 
 export interface StopStep {
   state: Stop;
-  signal: Signal | null;
+  signal: StopSignal | null;
 }
 
 export const RUNNING: Stop = { phase: "running" };

@@ -4,16 +4,16 @@ import * as z from "zod";
 import { Count, plus } from "../common/count.ts";
 import { addUsage, NO_USAGE, Usage } from "../common/usage.ts";
 
-export const Progress = z.strictObject({ bytes: Count, warnings: Count, usage: Usage });
-export type Progress = z.infer<typeof Progress>;
+export const CallProgress = z.strictObject({ bytes: Count, warnings: Count, usage: Usage });
+export type CallProgress = z.infer<typeof CallProgress>;
 
-export const NO_PROGRESS: Progress = { bytes: 0, warnings: 0, usage: NO_USAGE };
+export const NO_PROGRESS: CallProgress = { bytes: 0, warnings: 0, usage: NO_USAGE };
 
-export const ToolCall = z.strictObject({ settled: z.boolean(), progress: Progress });
+export const ToolCall = z.strictObject({ settled: z.boolean(), progress: CallProgress });
 export type ToolCall = z.infer<typeof ToolCall>;
 
 export const CallEvent = z.discriminatedUnion("kind", [
-  z.strictObject({ kind: z.literal("report"), progress: Progress }),
+  z.strictObject({ kind: z.literal("report"), progress: CallProgress }),
   z.strictObject({ kind: z.literal("end"), threw: z.boolean(), aborted: z.boolean() }),
 ]);
 export type CallEvent = z.infer<typeof CallEvent>;
@@ -33,7 +33,7 @@ export function callOpen(earlierAttempts: number): CallOpen {
 
 export interface Settle {
   status: "finished" | "failed" | "cancelled";
-  progress: Progress;
+  progress: CallProgress;
 }
 
 export interface CallStep {
@@ -42,7 +42,7 @@ export interface CallStep {
   settle: Settle | null;
 }
 
-function addProgress(total: Progress, more: Progress): Progress {
+function addProgress(total: CallProgress, more: CallProgress): CallProgress {
   return {
     bytes: plus(total.bytes, more.bytes),
     warnings: plus(total.warnings, more.warnings),

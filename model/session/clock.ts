@@ -4,27 +4,27 @@ import type { Stop } from "../calls/stop.ts";
 import { deadlineOf, type Wait, waitPoll } from "../calls/wait.ts";
 import { outOfTime } from "../turn/next-move.ts";
 import { isWorking } from "../turn/turn.ts";
-import { quietWaitOf } from "./child-lookup.ts";
 import type { Decision } from "./decision.ts";
 import {
   blockingWait,
   configOf,
   mayDetach,
-  runTimeOf,
+  runTimeLimitOf,
   type StartedCall,
   startedCalls,
   workOf,
 } from "./lookup.ts";
 import { detachCall } from "./routes/calls.ts";
 import { pollQueued } from "./routes/cells.ts";
-import { pollStalls } from "./routes/children.ts";
 import { awaitsOnlyStops } from "./routes/final-tree.ts";
 import { pollCommand, tickJob } from "./routes/jobs.ts";
-import { giveUpWaiting, jobMeant } from "./routes/jobs-tool.ts";
+import { giveUpWaiting, targetJobOf } from "./routes/jobs-tool.ts";
 import { sendAgain } from "./routes/requests.ts";
+import { pollStalls } from "./routes/subagents.ts";
 import { stopTurn, tickStoppingTurn } from "./routes/turn-end.ts";
 import type { InputOf } from "./schema/inputs.ts";
 import type { SessionState } from "./schema/state.ts";
+import { stallWaitOf } from "./subagent-lookup.ts";
 
 export interface Alarm {
   at: number;
@@ -40,7 +40,7 @@ function blockedCalls(state: SessionState): StartedCall[] {
 
 function workAwaitedBy(state: SessionState, call: StartedCall): string | undefined {
   if (call.queued) return undefined;
-  return call.intent.kind === "jobs" ? jobMeant(state, call.intent) : workOf(call.id);
+  return call.intent.kind === "jobs" ? targetJobOf(state, call.intent) : workOf(call.id);
 }
 
 export function alarmsOf(state: SessionState): Alarm[] {
@@ -53,7 +53,7 @@ export function alarmsOf(state: SessionState): Alarm[] {
   const graceOf = (stop: Stop | undefined): Wait | null =>
     stop?.phase === "stopping" ? { since: stop.since, budgetMs: config.rules.killGraceMs } : null;
 
-  if (isWorking(state.phase)) after(runTimeOf(state));
+  if (isWorking(state.phase)) after(runTimeLimitOf(state));
   if (state.phase === "backing_off") after(state.request?.backoff);
   if (state.phase === "waiting_for_jobs" && !awaitsOnlyStops(state))
     after({ since: state.waitingSince, budgetMs: config.rules.jobWaitMs });
@@ -63,7 +63,7 @@ export function alarmsOf(state: SessionState): Alarm[] {
     after(blockingWait(config, call.startedAt), workAwaitedBy(state, call));
   for (const [id, open] of Object.entries(state.jobs)) {
     after(graceOf(open.job.stop));
-    after(quietWaitOf(config, open), id);
+    after(stallWaitOf(config, open), id);
     if (open.blocking) after(blockingWait(config, open.startedAt), id);
   }
   return alarms;
@@ -89,7 +89,10 @@ export function takeClock(decision: Decision, { reports }: InputOf<"clock">): vo
   }
   pollStalls(decision, reports);
   // A turn that waits for its jobs may still answer; its next move weighs the two deadlines.
-  if (decision.state.phase !== "waiting_for_jobs" && outOfTime(runTimeOf(decision.state), decision.now)) {
+  if (
+    decision.state.phase !== "waiting_for_jobs" &&
+    outOfTime(runTimeLimitOf(decision.state), decision.now)
+  ) {
     stopTurn(decision, "timeout");
   }
   for (const call of blockedCalls(decision.state)) pollCall(decision, call, reports);

@@ -4,29 +4,29 @@ import { allTokens, usageSince } from "../common/usage.ts";
 import { isOpen } from "../turn/turn.ts";
 import { takeClock } from "./clock.ts";
 import { Decision } from "./decision.ts";
-import { callOf, cleared, configOf, liveJobs, modelJobs, startedCalls } from "./lookup.ts";
+import { callOf, configOf, liveJobs, modelJobs, resetSlots, startedCalls } from "./lookup.ts";
 import { advance } from "./routes/advance.ts";
 import { payBill } from "./routes/budgets.ts";
 import { endCall } from "./routes/calls.ts";
-import { assign, dismissChild, resumeChildren, takeChildReport } from "./routes/children.ts";
 import { takeOutline, takeSummary } from "./routes/compaction.ts";
 import { takeFailure } from "./routes/failures.ts";
-import { tokensOfHead } from "./routes/growth.ts";
 import { restartJobs } from "./routes/job-reruns.ts";
 import { endJob, startCommand, stopJob } from "./routes/jobs.ts";
-import { remember } from "./routes/memories.ts";
+import { takeMemoryWrite } from "./routes/memories.ts";
 import { endNestedCall, startNestedCall } from "./routes/nested-calls.ts";
 import { takeProtectedChanges } from "./routes/protection.ts";
 import { recover } from "./routes/recovery.ts";
 import { takeReply } from "./routes/requests.ts";
-import { fork, leave, pollRewind, rewind } from "./routes/rewind.ts";
-import { takeTree } from "./routes/trees.ts";
+import { forkSession, leaveForFork, pollRewind, rewindSession } from "./routes/rewind.ts";
+import { takeSnapshot } from "./routes/snapshots.ts";
+import { assignSubagent, dismissSubagent, resumeSubagents, takeSubagentReport } from "./routes/subagents.ts";
+import { tokensOfSetup } from "./routes/token-estimate.ts";
 import { stopTurn } from "./routes/turn-end.ts";
-import { postMessage, resume, resumeTurn, takeMessage } from "./routes/turns.ts";
+import { postMessage, resumeTurn, takeMessage, takeResume } from "./routes/turns.ts";
 import { takeSuite } from "./routes/verify.ts";
 import type { Event } from "./schema/events.ts";
 import type { Config } from "./schema/facts.ts";
-import type { Input, InputOf, SetUp } from "./schema/inputs.ts";
+import type { Input, InputOf, SetupAndConfig } from "./schema/inputs.ts";
 import type { Next, SessionState } from "./schema/state.ts";
 
 /** Raised with any change to what `decide` makes of an input. Each record carries it. */
@@ -38,7 +38,7 @@ export const OLDEST_RULES_KEPT = 3;
 const confinementOf = ({ sandbox }: Config) => sandbox && { sandbox };
 
 function create(decision: Decision, { name, setup, config, message }: InputOf<"create">): void {
-  const next = { config, ...(config.compaction && { contextTokens: tokensOfHead(setup) }) };
+  const next = { config, ...(config.compaction && { contextTokens: tokensOfSetup(setup) }) };
   const data = {
     name,
     ...setup,
@@ -54,15 +54,15 @@ function outdatedBy(state: SessionState, config: Config): Next {
   const earlier = configOf(state);
   const isSame = (one: unknown, other: unknown): boolean => JSON.stringify(one) === JSON.stringify(other);
   return {
-    ...(!earlier.compaction && cleared(state, ["contextTokens"])),
+    ...(!earlier.compaction && resetSlots(state, ["contextTokens"])),
     ...(state.windows && !isSame(earlier.compaction?.windows, config.compaction?.windows) && { windows: {} }),
-    ...(earlier.verify?.command !== config.verify?.command && cleared(state, ["verifying"])),
+    ...(earlier.verify?.command !== config.verify?.command && resetSlots(state, ["verifying"])),
   };
 }
 
 function configure(
   decision: Decision,
-  { setup, config, intents }: SetUp & Pick<InputOf<"configure">, "intents">,
+  { setup, config, intents }: SetupAndConfig & Pick<InputOf<"configure">, "intents">,
 ): void {
   const calls = Object.entries(decision.state.calls).map(([id, call]) => [
     id,
@@ -108,20 +108,20 @@ const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Typ
   configure,
   open: recover,
   message: takeMessage,
-  resume,
+  resume: takeResume,
   reply: takeReply,
   failure: takeFailure,
   outline: takeOutline,
   summary: takeSummary,
-  tree: takeTree,
+  tree: takeSnapshot,
   suite: takeSuite,
   nested_call: startNestedCall,
   end: endWork,
-  assign,
-  dismiss: dismissChild,
-  report: takeChildReport,
+  assign: assignSubagent,
+  dismiss: dismissSubagent,
+  report: takeSubagentReport,
   clock: takeClock,
-  remember,
+  remember: takeMemoryWrite,
   protected: takeProtectedChanges,
   command: startCommand,
   stop_job: (decision, { job }) => {
@@ -130,12 +130,12 @@ const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Typ
   cancel,
   close,
   halt: (decision) => stopTurn(decision, "rewind"),
-  rewind,
+  rewind: rewindSession,
   fork: (decision, input) => {
-    fork(decision, input);
+    forkSession(decision, input);
     if (input.latest !== null) configure(decision, input.latest);
   },
-  leave,
+  leave: leaveForFork,
 };
 
 function route<Type extends Input["type"]>(decision: Decision, type: Type, input: InputOf<Type>): void {
@@ -150,7 +150,7 @@ export function decide(state: SessionState, input: Input): Event[] {
     payBill(decision, { tokens: allTokens(usageSince(state.usage, decision.state.usage)), usd: 0 });
   }
   const goesOn = isOpen(decision.state.phase) || input.type === "resume" || input.type === "cancel";
-  if (goesOn && !decision.startsNothing) resumeChildren(decision);
+  if (goesOn && !decision.startsNothing) resumeSubagents(decision);
   if (isOpen(decision.state.phase) && !decision.startsNothing) restartJobs(decision);
   pollRewind(decision);
   advance(decision);

@@ -2,7 +2,7 @@ import { addUsage, type Usage } from "../common/usage.ts";
 import { type Phase, type TurnEvent, turnStep } from "../turn/turn.ts";
 import { evolve } from "./evolve.ts";
 import { configOf } from "./lookup.ts";
-import { addGrowth } from "./routes/growth.ts";
+import { updateTokenEstimate } from "./routes/token-estimate.ts";
 import type { Event } from "./schema/events.ts";
 import type { Config } from "./schema/facts.ts";
 import type { Input } from "./schema/inputs.ts";
@@ -31,7 +31,7 @@ export class Decision {
   }
 
   emit(event: Event): void {
-    if (this.state.config?.compaction !== undefined) addGrowth(this.state, event);
+    if (this.state.config?.compaction !== undefined) updateTokenEstimate(this.state, event);
     if (this.state.config?.spending !== undefined) countSpend(this.state, this.input, event);
     this.events.push(event);
     this.state = evolve(this.state, event);

@@ -6,12 +6,12 @@ import { type Limits, MAX_WINDOW_BYTES } from "../output/window.ts";
 import type { JobSummary } from "./schema/event-parts.ts";
 import type { Config, ToolTraits } from "./schema/facts.ts";
 import {
-  type Conversation,
-  type NestedCall,
+  type ConversationState,
   type Next,
-  type Occasional,
   type OpenCall,
   type OpenJob,
+  type OpenNestedCall,
+  type OptionalSlots,
   type SessionState,
   UNASSIGNED,
 } from "./schema/state.ts";
@@ -21,7 +21,7 @@ export function configOf(state: SessionState): Config {
   return state.config;
 }
 
-export function conversationOf(state: SessionState): Conversation {
+export function conversationOf(state: SessionState): ConversationState {
   const {
     sequence: _,
     config: _config,
@@ -39,7 +39,7 @@ export function conversationOf(state: SessionState): Conversation {
 }
 
 /** Takes these slots back to their first values, where the session has them at all. */
-export function cleared(state: Partial<Occasional>, slots: readonly (keyof Occasional)[]): Next {
+export function resetSlots(state: Partial<OptionalSlots>, slots: readonly (keyof OptionalSlots)[]): Next {
   return Object.fromEntries(slots.filter((slot) => slot in state).map((slot) => [slot, UNASSIGNED[slot]]));
 }
 
@@ -57,7 +57,10 @@ export function deliveryOf({ mail }: SessionState): { delivered: number[]; next:
 }
 
 /** The waiting letters that tell of these jobs' ends. */
-export function lettersOf({ mail }: SessionState, jobs: readonly string[]): { key: string; job: string }[] {
+export function pendingJobEnds(
+  { mail }: SessionState,
+  jobs: readonly string[],
+): { key: string; job: string }[] {
   return Object.entries(mail).flatMap(([key, letter]) =>
     letter.kind === "job" && jobs.includes(letter.id) ? [{ key, job: letter.id }] : [],
   );
@@ -81,14 +84,14 @@ export function callOf(workId: string): string {
   return workId.replace(/^job_/, "call_");
 }
 
-export function narrowingOf(work: OpenCall | NestedCall | OpenJob): number | null {
+export function requestedCapOf(work: OpenCall | OpenNestedCall | OpenJob): number | null {
   if ("narrowTo" in work) return work.narrowTo;
   return work.intent.kind === "run" ? work.intent.narrowTo : null;
 }
 
-export function limitsOf(config: Config, work: OpenCall | NestedCall | OpenJob): Limits {
+export function limitsOf(config: Config, work: OpenCall | OpenNestedCall | OpenJob): Limits {
   const own = traitsOf(config, work.name)?.truncation ?? NO_OWN_TRUNCATION;
-  return limitsFor(config.rules.truncation, own, narrowingOf(work));
+  return limitsFor(config.rules.truncation, own, requestedCapOf(work));
 }
 
 export function capOf(config: Config, work: OpenCall | OpenJob): Cap {
@@ -100,7 +103,7 @@ export function blockingWait(config: Config, since: number): Wait {
   return { since, budgetMs: config.rules.toolBlockingBudgetMs };
 }
 
-export function runTimeOf(state: SessionState): Wait | null {
+export function runTimeLimitOf(state: SessionState): Wait | null {
   const { timeoutMs } = configOf(state).rules;
   return timeoutMs === null ? null : { since: state.runStartedAt, budgetMs: timeoutMs };
 }
@@ -116,7 +119,7 @@ export function startedCalls(state: SessionState): StartedCall[] {
 }
 
 /** The jobs, and the running calls that could become one. */
-export function jobPlacesTaken(state: SessionState): number {
+export function jobSlotsTaken(state: SessionState): number {
   const config = configOf(state);
   return (
     Object.keys(state.jobs).length + startedCalls(state).filter((call) => mayDetach(config, call)).length
@@ -129,7 +132,7 @@ export function clientCalls(state: SessionState): StartedCall[] {
 }
 
 /** Whether a started call has work that will report its end. */
-export function isAtWork(call: OpenCall): boolean {
+export function hasRunningWork(call: OpenCall): boolean {
   return call.startedAt !== null && call.intent.kind === "run" && !call.queued;
 }
 

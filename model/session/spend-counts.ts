@@ -14,14 +14,17 @@ import type { Event } from "./schema/events.ts";
 import type { Input } from "./schema/inputs.ts";
 import type { SessionState } from "./schema/state.ts";
 
-export type Shared = Input["spending"];
+export type OthersSpending = Input["spending"];
 
-export function treeTotal(state: SessionState, shared: Shared): Spend {
+export function treeTotal(state: SessionState, shared: OthersSpending): Spend {
   return addSpend(state.spent ?? NO_SPEND, shared?.others ?? NO_SPEND);
 }
 
 /** A subagent is held to its root's limit and grant. */
-export function runSpending(state: SessionState, shared: Shared): { limit: SpendLimit; spent: Spend } {
+export function runSpending(
+  state: SessionState,
+  shared: OthersSpending,
+): { limit: SpendLimit; spent: Spend } {
   const { limit, grantedAt } = shared?.root ?? {
     limit: state.config?.spending?.limit ?? null,
     grantedAt: state.grantedAt ?? NO_SPEND,
@@ -30,20 +33,20 @@ export function runSpending(state: SessionState, shared: Shared): { limit: Spend
 }
 
 /** What a root's subagents have spent and have yet to report. */
-export function unreported(shared: Shared): Spend {
+export function unreportedSpend(shared: OthersSpending): Spend {
   return shared === undefined || shared.root !== undefined ? NO_SPEND : shared.others;
 }
 
-export function isPriced(state: SessionState, model: string): boolean {
+export function modelHasPrice(state: SessionState, model: string): boolean {
   return !state.config?.spending?.unpriced.includes(model);
 }
 
 export function spendOf(state: SessionState, input: Input, event: Event): Spend {
   switch (event.type) {
     case "output.message.started":
-      return spendAtStart(isPriced(state, modelOf(state)), event.data.attempt > 1);
+      return spendAtStart(modelHasPrice(state, modelOf(state)), event.data.attempt > 1);
     case "context.summarizing":
-      return spendAtStart(isPriced(state, event.data.model), false);
+      return spendAtStart(modelHasPrice(state, event.data.model), false);
     case "output.message.completed":
     case "output.message.discarded":
     case "context.summarized":
@@ -55,7 +58,7 @@ export function spendOf(state: SessionState, input: Input, event: Event): Spend 
   }
 }
 
-export function causeOf(state: SessionState, input: Input, event: Event): RunCause {
+export function runCauseOf(state: SessionState, input: Input, event: Event): RunCause {
   if (input.type === "report") return "subagent_report";
   return event.type === "turn.resumed" && state.phase === "interrupted" ? "crash" : "user";
 }
@@ -67,7 +70,7 @@ export function countSpend(state: SessionState, input: Input, event: Event): voi
     case "turn.started":
     case "turn.resumed":
       if (event.type === "turn.started") next.turnSpent = NO_SPEND;
-      if (grantsAnew(causeOf(state, input, event), !!state.grantedAt))
+      if (grantsAnew(runCauseOf(state, input, event), !!state.grantedAt))
         next.grantedAt = treeTotal(state, input.spending);
       return;
     case "session.rewound":
@@ -80,7 +83,7 @@ export function countSpend(state: SessionState, input: Input, event: Event): voi
     case "turn.failed":
     case "turn.limited":
     case "turn.cancelled":
-      if (state.turnSpent) event.data.spend = addSpend(state.turnSpent, unreported(input.spending));
+      if (state.turnSpent) event.data.spend = addSpend(state.turnSpent, unreportedSpend(input.spending));
       return;
     case "child.reported":
       if (input.type === "report" && input.child.spend) event.data.spend = input.child.spend;

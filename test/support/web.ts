@@ -10,7 +10,7 @@ import { NetworkLayer } from "../../engine/base/settings/network.ts";
 import { Refusal, type ToolImage } from "../../engine/core/tool.ts";
 import { fetchPage } from "../../engine/features/web/page.ts";
 import { imageFits } from "../../model/output/image.ts";
-import { causeAt } from "../../model/session/routes/refusals.ts";
+import { refusalCauseOf } from "../../model/session/routes/refusals.ts";
 
 /** What every host resolves to. It is written down, and never dialed. */
 export const PUBLIC = "93.184.216.34";
@@ -77,7 +77,7 @@ export async function web(routes: Record<string, RequestListener> = {}, tls?: Se
       () => "fetched",
       (error) => {
         output.push(messageOf(error));
-        return error instanceof Refusal ? causeAt(error.barrier) : "failed";
+        return error instanceof Refusal ? refusalCauseOf(error.barrier) : "failed";
       },
     );
     return { outcome, text: output.join(""), warnings, images };

@@ -1,7 +1,7 @@
 // One session that a server or a worker has loaded: it carries out orders, and knows when it is idle.
 
 import { canHandOver, goesOnUnasked, isIdle, type Occupation } from "../../../model/hosting/hosting.ts";
-import { clientCalls, configOf, isAtWork, liveJobs, traitsOf } from "../../../model/session/lookup.ts";
+import { clientCalls, configOf, hasRunningWork, liveJobs, traitsOf } from "../../../model/session/lookup.ts";
 import { endsTurn } from "../../../model/session/schema/events.ts";
 import { isOpen } from "../../../model/turn/turn.ts";
 import { LawfulError } from "../../base/errors.ts";
@@ -44,7 +44,7 @@ export class HostedSession {
   #occupation(): Occupation {
     const { state } = this.runtime.loop;
     const unsafe = Object.values(state.calls).filter(
-      (call) => isAtWork(call) && traitsOf(configOf(state), call.name)?.replay !== "safe",
+      (call) => hasRunningWork(call) && traitsOf(configOf(state), call.name)?.replay !== "safe",
     );
     return {
       turnIsOpen: isOpen(state.phase),

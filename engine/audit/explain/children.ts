@@ -21,9 +21,9 @@ import {
   unstopped_child_reports_its_own_end,
 } from "../../../laws/subagents/child.ts";
 import { MAX_JOBS } from "../../../model/calls/batch.ts";
-import { childLimitsOf, stopOf } from "../../../model/session/child-lookup.ts";
-import { householdOf } from "../../../model/session/routes/children.ts";
+import { spawnFactsOf } from "../../../model/session/routes/subagents.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
+import { stopCauseOf, subagentLimitsOf } from "../../../model/session/subagent-lookup.ts";
 import type { ChildStatus, SpawnRefusal } from "../../../model/subagents/child.ts";
 import {
   type Accounts,
@@ -76,8 +76,8 @@ const ADMISSION_LAWS = {
 function roomFor(moment: Moment): Fact[] {
   const { state, input } = moment;
   if (state.config === null || input.type !== "assign") return [phaseOf(moment)];
-  const { maxDepth, maxAtOnce } = childLimitsOf(state.config);
-  const { depth, running, jobs } = householdOf(state, input.running);
+  const { maxDepth, maxAtOnce } = subagentLimitsOf(state.config);
+  const { depth, running, jobs } = spawnFactsOf(state, input.running);
   return [
     ["The child's depth (children.maxDepth)", `${depth + 1} of at most ${maxDepth}`],
     ["Others at work in the tree (children.maxAtOnce)", `${running} of at most ${maxAtOnce}`],
@@ -93,14 +93,14 @@ function quietOf(moment: MomentOf<"child.progressed" | "child.stalled">): Fact[]
     ["Since its last real progress", exactTime(event.data.quiet_ms)],
     [
       "Longest time without any (children.stallMs)",
-      state.config === null ? NOT_RECORDED : exactTime(childLimitsOf(state.config).stallMs),
+      state.config === null ? NOT_RECORDED : exactTime(subagentLimitsOf(state.config).stallMs),
     ],
   ];
 }
 
 function stopAskedOf({ state }: Moment, job: string): Fact {
   const open = state.jobs[job];
-  const stop = open === undefined ? NOT_RECORDED : stopOf(open);
+  const stop = open === undefined ? NOT_RECORDED : stopCauseOf(open);
   return ["Its parent had stopped it", stop === "none" ? "no" : `as ${stop}`];
 }
 

@@ -4,7 +4,7 @@ import { readUnder } from "../../../model/output/window.ts";
 import { RULES_VERSION } from "../../../model/session/decide.ts";
 import { evolve, NEW_SESSION } from "../../../model/session/evolve.ts";
 import { modelOf } from "../../../model/session/lookup.ts";
-import type { Input, InputOf, SetUp } from "../../../model/session/schema/inputs.ts";
+import type { Input, InputOf, SetupAndConfig } from "../../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
 import { messageOf } from "../../base/errors.ts";
 import { clip, oneLine } from "../../base/text.ts";
@@ -19,7 +19,7 @@ import { checkFingerprint, checkOutput, checkTextSizes } from "./outputs.ts";
 import { checkIntent, checkNestedCall, checkReply, checkSummary } from "./replies.ts";
 import { type JournaledSetup, readSetup } from "./setup.ts";
 
-function setupIn(input: Input): SetUp | null {
+function setupIn(input: Input): SetupAndConfig | null {
   if (input.type === "fork") return input.latest;
   return input.type === "create" || input.type === "configure" ? input : null;
 }
@@ -70,7 +70,7 @@ export class FactCheck {
     return brought && this.#checkSetup(link, brought).catch((error) => [unreadable(error)]);
   }
 
-  async #checkSetup(link: Link, brought: SetUp): Promise<Mismatch[]> {
+  async #checkSetup(link: Link, brought: SetupAndConfig): Promise<Mismatch[]> {
     const { input, rules } = link.record;
     const earlier = this.#setup;
     this.#setup = null;

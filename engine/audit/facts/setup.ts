@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import type { Config } from "../../../model/session/schema/facts.ts";
-import type { SetUp } from "../../../model/session/schema/inputs.ts";
+import type { SetupAndConfig } from "../../../model/session/schema/inputs.ts";
 import { isTextTooDeep, TOO_DEEP } from "../../base/nesting.ts";
 import type { AnswerCheck } from "../../base/output-schema.ts";
 import { holdsMask } from "../../base/secrets/secrets.ts";
@@ -51,7 +51,7 @@ function builtInAmong(specs: Spec[], { tools }: Config, hasBlueprint: boolean): 
   return new Map(toolbox);
 }
 
-export async function readSetup({ setup, config }: SetUp, textOf: TextOf): Promise<JournaledSetup> {
+export async function readSetup({ setup, config }: SetupAndConfig, textOf: TextOf): Promise<JournaledSetup> {
   const given = jsonOf(textOf(setup.settings), "the settings") as Layer;
   const settings = Settings.parse(given);
   const specs = Specs.parse(jsonOf(textOf(setup.tools), "the tools"));

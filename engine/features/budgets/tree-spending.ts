@@ -1,10 +1,10 @@
 // What the sessions of one tree have spent, for the limit that they share. It is rebuilt from their journals.
 
 import { addSpend, NO_SPEND, type Spend, spendSince } from "../../../model/limits/spend-limit.ts";
-import { childJobs } from "../../../model/session/child-lookup.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
 import type { TreeSpend } from "../../../model/session/schema/long-run-facts.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
+import { subagentJobs } from "../../../model/session/subagent-lookup.ts";
 import { restore } from "../../core/restore.ts";
 import type { Store } from "../../core/store.ts";
 import { ChildIndex } from "../../views/child-index.ts";
@@ -31,7 +31,7 @@ export class TreeSpending {
 
   /** Adds the subagents that a crash interrupted, so that they count before any of them runs again. */
   async restoreBelow(store: Store, parentId: string, state: SessionState, roster: ChildIndex): Promise<void> {
-    for (const { child } of childJobs(state)) {
+    for (const { child } of subagentJobs(state)) {
       const [row] = await store.find(child.id);
       if (row?.parentId !== parentId || this.#shares.has(child.id)) continue;
       const below = new ChildIndex();

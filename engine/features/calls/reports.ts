@@ -1,6 +1,6 @@
 // What one call or job has reported. Each report goes through the tool-call stepper, which may turn it back.
 
-import { callOpen, callStep, NO_PROGRESS, type Progress } from "../../../model/calls/tool-call.ts";
+import { type CallProgress, callOpen, callStep, NO_PROGRESS } from "../../../model/calls/tool-call.ts";
 import { NO_USAGE, Usage } from "../../../model/common/usage.ts";
 import { albumStep, EMPTY_ALBUM } from "../../../model/output/image.ts";
 import type { OutputFacts } from "../../../model/output/window.ts";
@@ -73,7 +73,7 @@ export class Reports {
     return this.#call.settled;
   }
 
-  #accepts(progress: Partial<Progress>): boolean {
+  #accepts(progress: Partial<CallProgress>): boolean {
     const { state, reply } = callStep(this.#call, {
       kind: "report",
       progress: { ...NO_PROGRESS, ...progress },

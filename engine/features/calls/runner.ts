@@ -1,7 +1,7 @@
 // Starts and stops calls and jobs as committed events say, and hands their results to the loop.
 
 import path from "node:path";
-import { callOf, configOf, isAtWork, limitsOf, workOf } from "../../../model/session/lookup.ts";
+import { callOf, configOf, hasRunningWork, limitsOf, workOf } from "../../../model/session/lookup.ts";
 import type { Report } from "../../../model/session/schema/facts.ts";
 import type { OpenCall, OpenJob, SessionState } from "../../../model/session/schema/state.ts";
 import type { Observation } from "../../core/input-texts.ts";
@@ -80,7 +80,7 @@ export class CallRunner {
     for (const [id, argumentsText] of this.#queued) {
       const call = state.calls[id];
       if (!call?.queued) this.#queued.delete(id);
-      if (call !== undefined && isAtWork(call)) this.#run(workOf(id), call, argumentsText, state);
+      if (call !== undefined && hasRunningWork(call)) this.#run(workOf(id), call, argumentsText, state);
     }
   }
 

@@ -1,7 +1,7 @@
 // A session's children, as its tools and its kernel reach them.
 
 import * as z from "zod";
-import { Workspace } from "../../../model/session/schema/child-facts.ts";
+import { WorkspaceMode } from "../../../model/session/schema/child-facts.ts";
 import type { Child } from "../../views/child-info.ts";
 
 const text = z.string().regex(/[^\s\0]/, "must not be blank");
@@ -9,7 +9,7 @@ const text = z.string().regex(/[^\s\0]/, "must not be blank");
 export const SpawnRequest = z.object({
   prompt: text.describe("The whole task: the child sees none of your conversation"),
   name: z.string().nullish(),
-  workspace: z.enum(Workspace.options).nullish(),
+  workspace: z.enum(WorkspaceMode.options).nullish(),
   model: z.string().nullish(),
   blueprint: z.string().nullish(),
   config: z.record(z.string(), z.unknown()).nullish().describe("For the blueprint"),

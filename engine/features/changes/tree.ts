@@ -1,6 +1,6 @@
 // Reads a session's directory, to tell what a turn has changed in it.
 
-import type { TreeReading } from "../../../model/session/schema/long-run-facts.ts";
+import type { SnapshotSummary } from "../../../model/session/schema/long-run-facts.ts";
 import type { Difference } from "../../../model/workspace/changes.ts";
 import {
   digestOf,
@@ -25,7 +25,7 @@ export interface TreePlace {
 }
 
 export interface TreeSeen {
-  reading: TreeReading;
+  reading: SnapshotSummary;
   /** The paths that may differ from the first reading, relative to the directory and sorted. */
   differences: (Difference & { path: string })[];
 }
@@ -73,7 +73,7 @@ function mayDiffer({ before, after, sameShape, content, clock }: Difference): bo
   return content === "unread" ? clock !== "untouched" : content === "different";
 }
 
-function readingOf(snapshot: Snapshot, partial: boolean): TreeReading {
+function readingOf(snapshot: Snapshot, partial: boolean): SnapshotSummary {
   return { digest: digestOf(snapshot), files: snapshot.files.size, partial: partial || isPartial(snapshot) };
 }
 

@@ -4,7 +4,7 @@ import path from "node:path";
 import { mountVerdict } from "../../../model/permissions/mount.ts";
 import type { FileAccess } from "../../../model/permissions/path.ts";
 import { workOf } from "../../../model/session/lookup.ts";
-import type { Mount } from "../../../model/session/schema/facts.ts";
+import type { MemoryMount } from "../../../model/session/schema/facts.ts";
 import { joinedAsWritten, realPlace } from "../../base/real-path.ts";
 import type { Observation } from "../../core/input-texts.ts";
 import type { Loop } from "../../core/loop.ts";
@@ -16,7 +16,7 @@ import { Mirror } from "./mirror.ts";
 import { checkedPath, isWithin, scopeOf } from "./names.ts";
 
 interface MountParts {
-  mounts: readonly Mount[];
+  mounts: readonly MemoryMount[];
   cwd: string;
   /** The session's own, in the home. */
   folder: string;
@@ -26,7 +26,7 @@ interface MountParts {
 }
 
 interface Point {
-  mount: Mount;
+  mount: MemoryMount;
   /** Its absolute path from the session's directory as that is named, and as it really is. */
   places: [named: string, real: string];
   folder: string;

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { Config, Mount } from "../../../model/session/schema/facts.ts";
+import type { Config, MemoryMount } from "../../../model/session/schema/facts.ts";
 import { badInput } from "../../base/errors.ts";
 import type { Layer } from "../../base/settings/check.ts";
 import type { MountSetting } from "../../base/settings/memories.ts";
@@ -25,7 +25,7 @@ function placeOf(given: string, cwd: string): string {
   return isWithin(cwd, place) ? path.relative(cwd, place) : place;
 }
 
-async function chosenMount(setting: MountSetting, cwd: string, memories: Memories): Promise<Mount> {
+async function chosenMount(setting: MountSetting, cwd: string, memories: Memories): Promise<MemoryMount> {
   const { id, name, status, scope } = await memories.get(setting.memory);
   if (scope !== "shared")
     throw badInput(`the store of an agent or a user mounts only in its own sessions; set budgetSubjects`);
@@ -34,7 +34,7 @@ async function chosenMount(setting: MountSetting, cwd: string, memories: Memorie
   return { memory: id, name, path: placeOf(setting.path ?? `/memory/${name}`, cwd), access: setting.access };
 }
 
-function checkApart(mounts: readonly Mount[], cwd: string): void {
+function checkApart(mounts: readonly MemoryMount[], cwd: string): void {
   const taken = SUBJECTS.map((scope) => `/memory/${scope}`);
   for (const mount of mounts) {
     const place = path.resolve(cwd, mount.path);
@@ -50,7 +50,7 @@ export async function planMounts(
   chosen: Layer,
   cwd: string,
   memories: Memories | undefined,
-): Promise<Mount[]> {
+): Promise<MemoryMount[]> {
   const settings = MountSettings.parse(chosen);
   const mounts = memories
     ? await Promise.all(settings.memories.map((it) => chosenMount(it, cwd, memories)))
@@ -68,7 +68,10 @@ export async function planMounts(
 }
 
 /** A stored session may date from when the user's store was writable by default. */
-export function withUserStoreAccess(mounts: Mount[] | undefined, chosen: Layer): Mount[] | undefined {
+export function withUserStoreAccess(
+  mounts: MemoryMount[] | undefined,
+  chosen: Layer,
+): MemoryMount[] | undefined {
   const { subjectMemories: access = DEFAULT_ACCESS.user } = MountSettings.parse(chosen);
   if (access === "off") return mounts;
   return mounts?.map((mount) => (scopeOf(mount.name) === "user" ? { ...mount, access } : mount));
@@ -91,7 +94,7 @@ export function withoutMounts<Stored extends { config: Config }>(stored: Stored)
 }
 
 /** For the system prompt. */
-export function mountsNote(mounts: readonly Mount[], cwd: string): string | null {
+export function mountsNote(mounts: readonly MemoryMount[], cwd: string): string | null {
   const places = mounts.map(({ name, path: place, access }) => {
     const scope = scopeOf(name);
     const facts = [

@@ -1,9 +1,9 @@
 // Puts a task for a child to the parent's rules.
 
-import { childLimitsOf } from "../../../model/session/child-lookup.ts";
-import { householdOf } from "../../../model/session/routes/children.ts";
+import { spawnFactsOf } from "../../../model/session/routes/subagents.ts";
 import type { SpawnSpec } from "../../../model/session/schema/child-facts.ts";
 import type { InputOf } from "../../../model/session/schema/inputs.ts";
+import { subagentLimitsOf } from "../../../model/session/subagent-lookup.ts";
 import { spawnVerdict } from "../../../model/subagents/child.ts";
 import type { PutText, Readable } from "../../core/texts.ts";
 import type { Parent } from "./parent.ts";
@@ -50,7 +50,7 @@ export async function assign(
 ): Promise<void> {
   const { seats } = supervisor;
   const running = seats.size;
-  const verdictNow = () => spawnVerdict(childLimitsOf(config), householdOf(loop.state, running));
+  const verdictNow = () => spawnVerdict(subagentLimitsOf(config), spawnFactsOf(loop.state, running));
   const verdict = verdictNow();
   const isAdmitted = verdict === "admitted";
   // The seat is taken before the copy is made, so that spawns anywhere in the tree cannot pass the limit together.

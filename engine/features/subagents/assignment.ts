@@ -2,8 +2,8 @@
 // Every step can be taken again, so after a crash it simply starts over.
 
 import { NO_USAGE, usageSince } from "../../../model/common/usage.ts";
-import { standingOf } from "../../../model/session/child-lookup.ts";
-import type { ChildEnd } from "../../../model/session/schema/child-facts.ts";
+import type { SubagentEnd } from "../../../model/session/schema/child-facts.ts";
+import { finalStateOf } from "../../../model/session/subagent-lookup.ts";
 import {
   type ChildStanding,
   type ChildStop,
@@ -102,7 +102,7 @@ export class Assignment {
   #goesOn(child: ChildSession, hasJustRun: boolean): Promise<boolean> {
     return child.inOrder(async () => {
       await child.readInbox();
-      this.#takesMessages = childGoesOn(standingOf(child.loop.state), this.#parts.stop(), hasJustRun);
+      this.#takesMessages = childGoesOn(finalStateOf(child.loop.state), this.#parts.stop(), hasJustRun);
       return this.#takesMessages;
     });
   }
@@ -155,7 +155,7 @@ export class Assignment {
   }
 
   #standing(): ChildStanding {
-    return this.#child === null || this.#failure !== null ? BROKEN : standingOf(this.#child.loop.state);
+    return this.#child === null || this.#failure !== null ? BROKEN : finalStateOf(this.#child.loop.state);
   }
 
   /** Writes the report as its output, and throws unless the child answered. */
@@ -186,7 +186,7 @@ export class Assignment {
     throw new Error(whyUnanswered(status, parent.settings.children, cause));
   }
 
-  factsOfEnd(put: PutText): ChildEnd {
+  factsOfEnd(put: PutText): SubagentEnd {
     const { parent, childId } = this.#parts;
     const loop = this.#child?.loop;
     const [merged, unfinished] = [this.#handedBack, this.#unfinished];

@@ -1,6 +1,6 @@
 // What subagents need of the session that spawned them, and of their own.
 
-import type { Workspace } from "../../../model/session/schema/child-facts.ts";
+import type { WorkspaceMode } from "../../../model/session/schema/child-facts.ts";
 import type { Config } from "../../../model/session/schema/facts.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
 import type { Clock } from "../../base/clock.ts";
@@ -17,7 +17,7 @@ import type { SpawnRequest } from "../calls/subagents.ts";
 export interface ChildSpec {
   child_id: string;
   model: string;
-  workspace: Workspace;
+  workspace: WorkspaceMode;
   blueprint?: string | undefined;
   /** JSON. */
   config?: string | undefined;

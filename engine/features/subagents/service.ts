@@ -1,6 +1,6 @@
 // What a session's tools and its kernel ask about its children. Each change goes through the session's loop.
 
-import { lettersOf } from "../../../model/session/lookup.ts";
+import { pendingJobEnds } from "../../../model/session/lookup.ts";
 import type { SpawnSpec } from "../../../model/session/schema/child-facts.ts";
 import { messageOf } from "../../base/errors.ts";
 import { idFor } from "../../base/ids.ts";
@@ -119,7 +119,8 @@ export class SubagentService implements Children {
 
   collect(child: string | null, signal: AbortSignal): Promise<ChildRecord[]> {
     const { state } = this.#parent.loop;
-    const isOwed = ({ job }: ChildRecord): boolean => job in state.jobs || lettersOf(state, [job]).length > 0;
+    const isOwed = ({ job }: ChildRecord): boolean =>
+      job in state.jobs || pendingJobEnds(state, [job]).length > 0;
     return this.#awaitReports(child === null ? this.list().filter(isOwed) : [this.#find(child)], signal);
   }
 

@@ -2,10 +2,10 @@
 
 import { setMaxListeners } from "node:events";
 import path from "node:path";
-import { childJobs, stopOf } from "../../../model/session/child-lookup.ts";
 import { configOf, limitsOf } from "../../../model/session/lookup.ts";
 import type { Report } from "../../../model/session/schema/facts.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
+import { stopCauseOf, subagentJobs } from "../../../model/session/subagent-lookup.ts";
 import { LONGEST_TIMER_MS } from "../../base/clock.ts";
 import { newId } from "../../base/ids.ts";
 import type { CommittedEvent } from "../../core/record.ts";
@@ -57,7 +57,7 @@ export class Supervisor {
     this.seats = seats;
     // Each child listens to it, and Node warns of more than ten.
     setMaxListeners(0, this.#abandonment.signal);
-    for (const { id } of childJobs(openedIn)) seats.add(id);
+    for (const { id } of subagentJobs(openedIn)) seats.add(id);
     // A crash may have come between a hand-back's record and the removal of its copy.
     for (const { info, hasCopy } of parent.children.members)
       if (info.hand_back && !hasCopy) this.#retire(info.id);
@@ -102,7 +102,7 @@ export class Supervisor {
       seats: this.seats,
       stop: () => {
         const open = parent.loop.state.jobs[job];
-        return open === undefined ? "cancelled" : stopOf(open);
+        return open === undefined ? "cancelled" : stopCauseOf(open);
       },
       abandoned: this.#abandonment.signal,
       onEvent: (event) => onChildEvent(childId, event),
@@ -171,6 +171,6 @@ export class Supervisor {
     this.#abandonment.abort();
     await Promise.all([...this.#held.values()].map(({ over }) => over));
     await this.#retiring;
-    for (const { id } of childJobs(this.#parts.parent.loop.state)) this.seats.delete(id);
+    for (const { id } of subagentJobs(this.#parts.parent.loop.state)) this.seats.delete(id);
   }
 }

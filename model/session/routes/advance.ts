@@ -1,21 +1,21 @@
 // Moves an open turn as far as it can go.
 import { nextMove, outOfTime } from "../../turn/next-move.ts";
 import type { Decision } from "../decision.ts";
-import { awaitedJobs, modelJobs, modelOf, runTimeOf } from "../lookup.ts";
-import { barredBy } from "./budgets.ts";
+import { awaitedJobs, modelJobs, modelOf, runTimeLimitOf } from "../lookup.ts";
+import { checkBudgets } from "./budgets.ts";
 import { startCalls } from "./calls.ts";
 import { measuresFirst } from "./compaction.ts";
 import { verifiesFinalTree } from "./final-tree.ts";
 import { stopJob } from "./jobs.ts";
-import { adviseWrapUp, roundsMeter, stoppedByCircles } from "./repeats.ts";
+import { adviseWrapUp, checkRepeats, roundsMeter } from "./repeats.ts";
 import { startRound } from "./requests.ts";
-import { readsBeforeEnd } from "./trees.ts";
+import { snapshotsBeforeEnd } from "./snapshots.ts";
 import { endAnswered, endEarly, finishStopping, stopTurn } from "./turn-end.ts";
 import { runsTests, testsAccept } from "./verify.ts";
 
 /** Whatever stands in a request's way goes first, and an errand comes back here when it has reported. */
 function generate(decision: Decision): void {
-  const ending = barredBy(decision, modelOf(decision.state)) ?? stoppedByCircles(decision);
+  const ending = checkBudgets(decision, modelOf(decision.state)) ?? checkRepeats(decision);
   if (ending !== null) {
     endEarly(decision, ending);
     return;
@@ -37,7 +37,7 @@ function waitFor(decision: Decision, jobs: string[], waitMs: number): void {
 
 /** A job or a subagent could write after the verdict, so each is stopped. The model hears of it and answers again. */
 function stopJobsForTests(decision: Decision): void {
-  if (outOfTime(runTimeOf(decision.state), decision.now)) {
+  if (outOfTime(runTimeLimitOf(decision.state), decision.now)) {
     stopTurn(decision, "timeout");
     return;
   }
@@ -52,7 +52,7 @@ function answer(decision: Decision): void {
     stopJobsForTests(decision);
     return;
   }
-  if (readsBeforeEnd(decision, {}, isVerified) || runsTests(decision, "before_answer")) return;
+  if (snapshotsBeforeEnd(decision, {}, isVerified) || runsTests(decision, "before_answer")) return;
   if (testsAccept(decision)) endAnswered(decision);
   else if (isBetweenRounds(decision)) makeNextMove(decision);
 }
@@ -79,7 +79,7 @@ function makeNextMove(decision: Decision): void {
     unanswered: state.replyOwed || Object.keys(state.mail).length > 0,
     rounds: state.rounds,
     maxRounds,
-    runTime: runTimeOf(state),
+    runTime: runTimeLimitOf(state),
     jobs: jobs.length,
     jobWait: { since: state.waitingSince, budgetMs: jobWaitMs },
     now: decision.now,

@@ -14,9 +14,9 @@ import type { Decision } from "../decision.ts";
 import type { DataOf } from "../schema/events.ts";
 import type { SharedBudget } from "../schema/long-run-facts.ts";
 import type { Ending, Meter } from "../schema/reasons.ts";
-import { overSpendLimit } from "./run-spending.ts";
+import { overSpendLimit } from "./spend-limit.ts";
 
-function described(budget: SharedBudget): DataOf<"budget.warning"> {
+function budgetFields(budget: SharedBudget): DataOf<"budget.warning"> {
   const { id, subject, currency, limit, softLimit } = budget;
   return {
     budget_id: id,
@@ -38,7 +38,10 @@ export function meterOf(budget: SharedBudget, name: "limit" | "softLimit"): Mete
   };
 }
 
-function newsOf(was: BudgetStanding, is: BudgetStanding): ("resumed" | "warning" | "paused" | "exhausted")[] {
+function statusEvents(
+  was: BudgetStanding,
+  is: BudgetStanding,
+): ("resumed" | "warning" | "paused" | "exhausted")[] {
   if (was === is) return [];
   if (is === "paused" || is === "exhausted") return [is];
   return [
@@ -48,12 +51,17 @@ function newsOf(was: BudgetStanding, is: BudgetStanding): ("resumed" | "warning"
 }
 
 /** Says where a budget stands otherwise than the session last said, whoever has spent or topped up. */
-function announce(decision: Decision): void {
+function emitStatusChanges(decision: Decision): void {
   for (const budget of decision.funds?.budgets ?? []) {
     const standing = standingOf(budget);
-    for (const news of newsOf(decision.state.standings?.[budget.id] ?? "ample", standing)) {
+    for (const news of statusEvents(decision.state.standings?.[budget.id] ?? "ample", standing)) {
       const standings = { ...decision.state.standings, [budget.id]: standing };
-      decision.emit({ type: `budget.${news}`, rule: "budget", data: described(budget), next: { standings } });
+      decision.emit({
+        type: `budget.${news}`,
+        rule: "budget",
+        data: budgetFields(budget),
+        next: { standings },
+      });
     }
   }
 }
@@ -67,17 +75,17 @@ export function payBill(decision: Decision, bill: Bill | undefined): void {
     ...debit(budget, amountOf(budget.currency, bill)),
   }));
   const entries = budgets
-    .map((budget) => ({ ...described(budget), amount: amountOf(budget.currency, bill) }))
+    .map((budget) => ({ ...budgetFields(budget), amount: amountOf(budget.currency, bill) }))
     .filter(({ amount }) => amount > 0);
   if (entries.length === 0) return;
   decision.funds = { ...funds, budgets };
   decision.emit({ type: "budget.debited", rule: "budget", data: { entries }, next: {} });
-  announce(decision);
+  emitStatusChanges(decision);
 }
 
 /** The end that the budgets or the spending limit force in place of a request to `model`, or null if it may start. */
-export function barredBy(decision: Decision, model: string): Ending | null {
-  announce(decision);
+export function checkBudgets(decision: Decision, model: string): Ending | null {
+  emitStatusChanges(decision);
   const { budgets = [], unpriced = [] } = decision.funds ?? {};
   const priced = !unpriced.includes(model);
   if (mayRequest(budgets, priced)) return overSpendLimit(decision, model);

@@ -7,12 +7,12 @@ import type { Decision } from "../decision.ts";
 import {
   blockingWait,
   clientCalls,
-  isAtWork,
-  jobPlacesTaken,
-  lettersOf,
+  hasRunningWork,
+  jobSlotsTaken,
   limitsOf,
   mayDetach,
-  narrowingOf,
+  pendingJobEnds,
+  requestedCapOf,
   type StartedCall,
   traitsOf,
   workOf,
@@ -22,12 +22,12 @@ import type { OpenCall, SessionState } from "../schema/state.ts";
 import { mustQueue } from "./cells.ts";
 import { endJob, startJob } from "./jobs.ts";
 import { runJobsTool } from "./jobs-tool.ts";
-import { causeAt, mayWrite, refuseCall } from "./refusals.ts";
+import { callMayWrite, refusalCauseOf, refuseCall } from "./refusals.ts";
 import { detached, type EndedWork, NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
-import { dirtied, readsBeforeWrite } from "./trees.ts";
+import { markDirty, snapshotsBeforeWrite } from "./snapshots.ts";
 
 function startCall(decision: Decision, id: string, call: OpenCall, writes: boolean): void {
-  if (writes && readsBeforeWrite(decision)) return;
+  if (writes && snapshotsBeforeWrite(decision)) return;
   const queued = mustQueue(decision, call) && ({ queued: true } as const);
   decision.emit({
     type: "tool.started",
@@ -39,18 +39,18 @@ function startCall(decision: Decision, id: string, call: OpenCall, writes: boole
     },
     next: {
       calls: { [id]: { ...call, attempts: call.attempts + 1, startedAt: decision.now, ...queued } },
-      ...(writes && dirtied(decision.state)),
+      ...(writes && markDirty(decision.state)),
     },
   });
   if (call.intent.kind === "jobs") runJobsTool(decision, id, call.intent);
 }
 
-interface Ahead {
+interface CallsAhead {
   readersAhead: number;
   writersAhead: number;
 }
 
-function admitCall(decision: Decision, id: string, call: OpenCall, ahead: Ahead): void {
+function admitCall(decision: Decision, id: string, call: OpenCall, ahead: CallsAhead): void {
   const traits = traitsOf(decision.config, call.name);
   const failed = { ...NO_RESULT, success: false, status: "failed" } as const;
   if (traits === undefined) {
@@ -74,9 +74,9 @@ function admitCall(decision: Decision, id: string, call: OpenCall, ahead: Ahead)
 
   if (refuseCall(decision, id, traits, call)) return;
 
-  const jobs = jobPlacesTaken(decision.state);
+  const jobs = jobSlotsTaken(decision.state);
   const turn = callTurn({ readOnly: traits.readOnly, detaches: traits.detaches, jobs, ...ahead });
-  if (turn === "start") startCall(decision, id, call, mayWrite(traits, call));
+  if (turn === "start") startCall(decision, id, call, callMayWrite(traits, call));
   if (turn === "busy") {
     settleCall(decision, id, "batch", {
       ...NO_RESULT,
@@ -101,7 +101,7 @@ export function startCalls(decision: Decision): void {
   // The call that waits for the tree must not settle meanwhile, or its batch would close under the errand.
   if (decision.state.errand) return;
   const before = decision.state;
-  const ahead: Ahead = { readersAhead: 0, writersAhead: 0 };
+  const ahead: CallsAhead = { readersAhead: 0, writersAhead: 0 };
   for (const [id, call] of Object.entries(decision.state.calls)) {
     if (call.startedAt === null) admitCall(decision, id, call, ahead);
     if (decision.state.calls[id] === undefined) continue;
@@ -119,7 +119,7 @@ export function detachCall(decision: Decision, call: StartedCall, report: Report
     owner: "model",
     name: call.name,
     arguments: call.arguments,
-    narrowTo: narrowingOf(call),
+    narrowTo: requestedCapOf(call),
     startedAt: call.startedAt,
     report,
   });
@@ -151,12 +151,12 @@ export function endCall(decision: Decision, call: StartedCall, ended: EndedWork)
   const { status } = settleOf(call, report, end, aborted);
   const result = resultOf(limitsOf(decision.config, call), report, end);
   const barrier = end.kind === "threw" ? end.barrier : undefined;
-  const cause = barrier && causeAt(barrier);
+  const cause = barrier && refusalCauseOf(barrier);
   if (barrier && cause) {
     const refused = { success: false, status: "refused", cause, ...result } as const;
     settleCall(decision, call.id, barrier.rule, refused, [], fingerprint);
   } else {
-    const taken = lettersOf(decision.state, report.collected ?? []);
+    const taken = pendingJobEnds(decision.state, report.collected ?? []);
     const collected = taken.length > 0 && { collected: taken.map(({ job }) => job) };
     const settled = { success: succeeded(end), status, ...result, ...collected };
     settleCall(
@@ -173,7 +173,7 @@ export function endCall(decision: Decision, call: StartedCall, ended: EndedWork)
 /** Settles the calls that have no work to wait for: those held back or queued, and those of the jobs tool. */
 export function cancelIdleCalls(decision: Decision): void {
   for (const [id, call] of Object.entries(decision.state.calls)) {
-    if (isAtWork(call)) continue;
+    if (hasRunningWork(call)) continue;
     settleCall(decision, id, "stop", {
       ...NO_RESULT,
       success: false,

@@ -9,12 +9,12 @@ function takesKernel({ config }: Decision, name: string): boolean {
   return traitsOf(config, name)?.takesKernel === true;
 }
 
-function holdersOf(decision: Decision): string[] {
+function jobsHoldingKernel(decision: Decision): string[] {
   return jobsWhere(decision.state, (job) => takesKernel(decision, job.name));
 }
 
 function turnOf(decision: Decision, since: number): ReturnType<typeof cellTurn> {
-  return cellTurn(holdersOf(decision).length > 0, blockingWait(decision.config, since), decision.now);
+  return cellTurn(jobsHoldingKernel(decision).length > 0, blockingWait(decision.config, since), decision.now);
 }
 
 export function mustQueue(decision: Decision, call: OpenCall): boolean {
@@ -23,7 +23,7 @@ export function mustQueue(decision: Decision, call: OpenCall): boolean {
 
 export function pollQueued(decision: Decision, call: StartedCall): void {
   if (turnOf(decision, call.startedAt) !== "busy") return;
-  const jobs = summariesOf(decision.state, holdersOf(decision));
+  const jobs = summariesOf(decision.state, jobsHoldingKernel(decision));
   settleCall(decision, call.id, "cell", {
     ...NO_RESULT,
     jobs,
@@ -34,9 +34,9 @@ export function pollQueued(decision: Decision, call: StartedCall): void {
 }
 
 /** The end of the job that holds the kernel lets the waiting cell run, in what is left of its budget. */
-export function releasedBy(decision: Decision, job: string): Next {
+export function releaseKernel(decision: Decision, job: string): Next {
   const waiting = startedCalls(decision.state).find((call) => call.queued);
-  if (waiting === undefined || !holdersOf(decision).includes(job)) return {};
+  if (waiting === undefined || !jobsHoldingKernel(decision).includes(job)) return {};
   const { id, ...call } = waiting;
   return { calls: { [id]: { ...call, queued: false } } };
 }

@@ -8,17 +8,20 @@ import type { Decision } from "../decision.ts";
 import { deliveryOf, modelOf, summariesOf } from "../lookup.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import { type Compacting, UNMEASURED } from "../schema/state.ts";
-import { barredBy, payBill } from "./budgets.ts";
+import { checkBudgets, payBill } from "./budgets.ts";
 import { abandonTask, beginTask, finishTask, taskOf } from "./tasks.ts";
 import { endEarly } from "./turn-end.ts";
-import { learnWindow, settingsOf, unlearnWindow, windowOf } from "./windows.ts";
+import { compactionSettingsOf, effectiveWindow, forgetWindow, learnWindow } from "./windows.ts";
 
 function triggerIn(decision: Decision): number {
-  return triggerOf(windowOf(decision, modelOf(decision.state)), settingsOf(decision).percent);
+  return triggerOf(
+    effectiveWindow(decision, modelOf(decision.state)),
+    compactionSettingsOf(decision).percent,
+  );
 }
 
 function summarizerOf(decision: Decision): string {
-  return settingsOf(decision).summarizer ?? modelOf(decision.state);
+  return compactionSettingsOf(decision).summarizer ?? modelOf(decision.state);
 }
 
 /** Whether the next request may pass the trigger, so that the engine has been asked for the real sizes. */
@@ -66,7 +69,7 @@ function finishPass(decision: Decision, compacting: Compacting, isSummarized: bo
       newest_tokens: pass.newestTokens,
       digest_tokens: pass.digestTokens,
       ...(summary !== null && { summary }),
-      mask: settingsOf(decision).mask,
+      mask: compactionSettingsOf(decision).mask,
       density: compacting.density,
       trigger: compacting.trigger,
     },
@@ -86,7 +89,7 @@ function tokensNow({ state }: Decision, measured: number): number {
 
 function askForSummary(decision: Decision, compacting: Compacting, waitMs: number): void {
   const model = summarizerOf(decision);
-  const barred = barredBy(decision, model);
+  const barred = checkBudgets(decision, model);
   if (barred !== null) {
     endEarly(decision, barred);
     return;
@@ -98,11 +101,11 @@ function askForSummary(decision: Decision, compacting: Compacting, waitMs: numbe
     data: {
       turn_id: decision.turnId,
       model,
-      window: windowOf(decision, model),
+      window: effectiveWindow(decision, model),
       rounds: pass.cold,
       offset: summarizing.offset,
       ...(summary !== null && { summary }),
-      max_tokens: summaryTokens(pass.digestTokens ?? 0, windowOf(decision, model)),
+      max_tokens: summaryTokens(pass.digestTokens ?? 0, effectiveWindow(decision, model)),
       wait_ms: waitMs,
     },
     next: { compacting, ...beginTask(decision, "summary") },
@@ -119,16 +122,21 @@ export function takeOutline(decision: Decision, { outline, density }: InputOf<"o
     abandonTask(decision);
     return;
   }
-  const { tiers, summarizes } = settingsOf(decision);
+  const { tiers, summarizes } = compactionSettingsOf(decision);
   const [tokens, trigger] = [tokensIn(outline), triggerIn(decision)];
   const pass = planPass(trigger, tiers, outline);
   decision.emit({
     type: "context.measured",
     rule: "compaction",
-    data: { turn_id: decision.turnId, tokens, trigger, window: windowOf(decision, modelOf(decision.state)) },
+    data: {
+      turn_id: decision.turnId,
+      tokens,
+      trigger,
+      window: effectiveWindow(decision, modelOf(decision.state)),
+    },
     next: {
       contextTokens: pass === "fits" ? tokensNow(decision, tokens) : UNMEASURED,
-      ...(CompactionFailure.safeParse(pass).success && unlearnWindow(decision)),
+      ...(CompactionFailure.safeParse(pass).success && forgetWindow(decision)),
       ...finishTask(decision),
     },
   });

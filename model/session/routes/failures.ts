@@ -12,7 +12,7 @@ import { endEarly } from "./turn-end.ts";
 import { takeOverflow } from "./windows.ts";
 
 /** Whether the next model has taken over. The request that it gets is the same round. */
-function handsOver(decision: Decision, cause: FailureKind): boolean {
+function switchesModel(decision: Decision, cause: FailureKind): boolean {
   const { fallback = 0, rounds } = decision.state;
   const { fallbacks = [] } = decision.config;
   if (!fallsBack(cause, fallback, fallbacks.length)) return false;
@@ -69,7 +69,7 @@ export function takeFailure(decision: Decision, input: InputOf<"failure">): void
   const { retryDeadlineMs } = decision.config.rules;
   const verdict = retryStep(retryDeadlineMs, retry, failureToRetry(decision.config, failure), decision.now);
   if (verdict.kind === "give_up") {
-    if (handsOver(decision, failure.kind)) return;
+    if (switchesModel(decision, failure.kind)) return;
     const why = {
       reason: failure.kind,
       detail: error,

@@ -6,14 +6,14 @@ import type { Decision } from "../decision.ts";
 import { traitsOf } from "../lookup.ts";
 import type { OpenJob } from "../schema/state.ts";
 import { endJob, identityOf } from "./jobs.ts";
-import { refusalOf } from "./refusals.ts";
+import { policyRefusalOf } from "./refusals.ts";
 
 function mayRerun({ config }: Decision, open: OpenJob): boolean {
   const traits = traitsOf(config, open.name);
   if (traits === undefined || open.owner !== "model" || open.child !== undefined) return false;
   const isUnwanted = open.dismissed || !isRunning(open.job);
   const call = { name: open.name, intent: { kind: "run", narrowTo: open.narrowTo } } as const;
-  return afterCrash(traits.replay, isUnwanted) === "rerun" && refusalOf(config, traits, call) === null;
+  return afterCrash(traits.replay, isUnwanted) === "rerun" && policyRefusalOf(config, traits, call) === null;
 }
 
 export function interruptSafeJobs(decision: Decision): void {

@@ -3,13 +3,13 @@ import type { Decision } from "../decision.ts";
 import { type StartedCall, summariesOf } from "../lookup.ts";
 import type { Intent, Report } from "../schema/facts.ts";
 import type { SessionState } from "../schema/state.ts";
-import { handOver, progressOf, stopJob } from "./jobs.ts";
+import { progressOf, settleWithJobEnd, stopJob } from "./jobs.ts";
 import { detached, NO_RESULT, settleCall } from "./results.ts";
 
 type JobsIntent = Extract<Intent, { kind: "jobs" }>;
 
 /** The open job that a call means: the one it names, or else the oldest. */
-export function jobMeant(state: SessionState, intent: JobsIntent): string | undefined {
+export function targetJobOf(state: SessionState, intent: JobsIntent): string | undefined {
   return Object.keys(state.jobs).find((id) => (intent.job ?? id) === id);
 }
 
@@ -31,7 +31,7 @@ export function runJobsTool(decision: Decision, callId: string, intent: JobsInte
     return;
   }
 
-  const job = jobMeant(state, intent);
+  const job = targetJobOf(state, intent);
   if (job !== undefined && intent.action === "cancel") {
     stopJob(decision, job, "model");
     return;
@@ -39,7 +39,7 @@ export function runJobsTool(decision: Decision, callId: string, intent: JobsInte
   // A job may have ended since the model last heard of it.
   for (const [key, letter] of Object.entries(state.mail)) {
     if (letter.kind === "job" && (intent.job ?? letter.id) === letter.id) {
-      handOver(decision, callId, letter, [key]);
+      settleWithJobEnd(decision, callId, letter, [key]);
       return;
     }
   }

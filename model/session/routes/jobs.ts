@@ -11,10 +11,10 @@ import type { DataOf } from "../schema/events.ts";
 import type { Report, WorkEnd, WorkResult } from "../schema/facts.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import type { OpenJob, PendingMessage } from "../schema/state.ts";
-import { releasedBy } from "./cells.ts";
-import { circlesAfterJob } from "./repeats.ts";
+import { releaseKernel } from "./cells.ts";
+import { countJobRepeats } from "./repeats.ts";
 import { type EndedWork, NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
-import { dirtied } from "./trees.ts";
+import { markDirty } from "./snapshots.ts";
 
 type JobSource = Pick<OpenJob, "owner" | "name" | "arguments" | "narrowTo" | "startedAt" | "child"> & {
   report?: Report;
@@ -117,7 +117,7 @@ export function pollCommand(decision: Decision, id: string, report: Report): voi
 }
 
 /** The call of the jobs tool that is still waiting for this job, if there is one. */
-function takerOf(decision: Decision, id: string): string | undefined {
+function callWaitingFor(decision: Decision, id: string): string | undefined {
   return startedCalls(decision.state).find(
     ({ intent, startedAt }) =>
       intent.kind === "jobs" &&
@@ -131,7 +131,7 @@ function jobEndOf(end: WorkEnd | undefined): JobEnd {
   return end.kind === "threw" ? { kind: "kill" } : { kind: "exit", code: end.exitCode ?? 0 };
 }
 
-export function handOver(
+export function settleWithJobEnd(
   decision: Decision,
   callId: string,
   letter: PendingMessage & { kind: "job" },
@@ -162,7 +162,7 @@ export function endJob(decision: Decision, id: string, ending: EndedWork | null)
   const letter = { kind: "job", id, name: open.name, status: jobStatus(job.stop, ended), result } as const;
   const failure =
     ending === null || succeeded(ending.end) ? null : { result, fingerprint: ending.fingerprint };
-  const taker = takerOf(decision, id);
+  const taker = callWaitingFor(decision, id);
   const mailed = endIsMailed({
     owner: open.owner,
     taken: taker !== undefined,
@@ -184,13 +184,13 @@ export function endJob(decision: Decision, id: string, ending: EndedWork | null)
     },
     next: {
       jobs: { [id]: null },
-      ...releasedBy(decision, id),
+      ...releaseKernel(decision, id),
       ...decision.charge(uncharged),
-      ...dirtied(decision.state),
+      ...markDirty(decision.state),
       ...((letter.status === "finished" || letter.status === "failed") &&
-        circlesAfterJob(decision, open, failure)),
+        countJobRepeats(decision, open, failure)),
       ...(mailed && { mail: { [decision.nextSequence]: letter } }),
     },
   });
-  if (taker !== undefined) handOver(decision, taker, letter);
+  if (taker !== undefined) settleWithJobEnd(decision, taker, letter);
 }

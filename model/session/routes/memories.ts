@@ -4,7 +4,7 @@ import type { Decision } from "../decision.ts";
 import { callOf, startedCalls } from "../lookup.ts";
 import type { InputOf } from "../schema/inputs.ts";
 
-export function remember(decision: Decision, { work, write }: InputOf<"remember">): void {
+export function takeMemoryWrite(decision: Decision, { work, write }: InputOf<"remember">): void {
   const { state, config } = decision;
   const isNested = state.nestedCalls?.[callOf(work)] !== undefined;
   const isRunning =

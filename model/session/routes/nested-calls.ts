@@ -7,8 +7,8 @@ import { limitsOf, workOf } from "../lookup.ts";
 import type { NestedTool, ToolTraits } from "../schema/facts.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import type { Rule } from "../schema/reasons.ts";
-import type { NestedCall } from "../schema/state.ts";
-import { causeAt, refusalOf } from "./refusals.ts";
+import type { OpenNestedCall } from "../schema/state.ts";
+import { policyRefusalOf, refusalCauseOf } from "./refusals.ts";
 import type { Settled } from "./repeats.ts";
 import { type EndedWork, NO_RESULT, resultOf, succeeded } from "./results.ts";
 
@@ -20,7 +20,7 @@ export function nestedTraits(name: string): ToolTraits {
   return { name, readOnly, replay: "unsafe", detaches: false, truncation: NO_OWN_TRUNCATION };
 }
 
-function settle(decision: Decision, id: string, call: NestedCall, rule: Rule, settled: Settled): void {
+function settle(decision: Decision, id: string, call: OpenNestedCall, rule: Rule, settled: Settled): void {
   const identity = { tool_call_id: id, tool_name: call.name, parent_call_id: call.parent };
   decision.emit({
     type: "tool.completed",
@@ -34,7 +34,7 @@ function settle(decision: Decision, id: string, call: NestedCall, rule: Rule, se
 export function startNestedCall(decision: Decision, input: InputOf<"nested_call">): void {
   const { id, parent, name, intent } = input;
   const call = { name, arguments: input.arguments, intent, parent, startedAt: decision.now };
-  const refusal = refusalOf(decision.config, nestedTraits(name), call);
+  const refusal = policyRefusalOf(decision.config, nestedTraits(name), call);
   if (refusal !== null) {
     // No reply holds this call, so its refusal has to say what was asked.
     settle(decision, id, call, "admission", { ...refusal, arguments: call.arguments });
@@ -51,13 +51,13 @@ export function startNestedCall(decision: Decision, input: InputOf<"nested_call"
 export function endNestedCall(
   decision: Decision,
   id: string,
-  call: NestedCall,
+  call: OpenNestedCall,
   { report, end }: EndedWork,
 ): void {
   const { phase, jobs } = decision.state;
   const result = resultOf(limitsOf(decision.config, call), report, end);
   const barrier = end.kind === "threw" ? end.barrier : undefined;
-  const cause = barrier && causeAt(barrier);
+  const cause = barrier && refusalCauseOf(barrier);
   if (barrier && cause) {
     settle(decision, id, call, barrier.rule, { success: false, status: "refused", cause, ...result });
     return;

@@ -5,11 +5,11 @@ import type { Decision } from "../decision.ts";
 import { liveJobs, startedCalls, traitsOf } from "../lookup.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import type { OpenCall } from "../schema/state.ts";
-import { interruptChildren } from "./children.ts";
 import { interruptSafeJobs } from "./job-reruns.ts";
 import { endJob } from "./jobs.ts";
 import { interruptNestedCalls } from "./nested-calls.ts";
 import { NO_RESULT, settleCall } from "./results.ts";
+import { interruptSubagents } from "./subagents.ts";
 import { abandonTask } from "./tasks.ts";
 
 export function recover(decision: Decision, { rerunsJobs }: InputOf<"open">): void {
@@ -43,7 +43,7 @@ export function recover(decision: Decision, { rerunsJobs }: InputOf<"open">): vo
   for (const id of interrupted) {
     settleCall(decision, id, "tool-call", { ...NO_RESULT, success: false, status: "interrupted" });
   }
-  interruptChildren(decision);
+  interruptSubagents(decision);
   if (rerunsJobs) interruptSafeJobs(decision);
   for (const id of liveJobs(decision.state)) endJob(decision, id, null);
 }

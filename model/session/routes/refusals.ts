@@ -15,7 +15,7 @@ import { NO_RESULT, settleCall } from "./results.ts";
 type Call = Pick<OpenCall, "name" | "intent">;
 
 /** An entry is a name, or the start of one and `*`. */
-function names(entries: readonly string[], name: string): boolean {
+function matchesName(entries: readonly string[], name: string): boolean {
   return entries.some((entry) =>
     entry.endsWith("*") ? name.startsWith(entry.slice(0, -1)) : entry === name,
   );
@@ -25,29 +25,30 @@ function targetOf({ intent }: Call): string | null | undefined {
   return intent.kind === "run" ? intent.target : undefined;
 }
 
-function childrenIn({ intent }: Call): "directs" | "awaits" | undefined {
+function subagentUseOf({ intent }: Call): "directs" | "awaits" | undefined {
   return intent.kind === "run" ? intent.children : undefined;
 }
 
 /** A list that names tools behind `dyn`, as SERVER/TOOL, allows those and their listing, and no others. */
 function isAllowed(entries: readonly string[], call: Call): boolean {
   const target = targetOf(call);
-  if (target === undefined || !entries.some((entry) => entry.includes("/"))) return names(entries, call.name);
-  return target === null || names(entries, target);
+  if (target === undefined || !entries.some((entry) => entry.includes("/")))
+    return matchesName(entries, call.name);
+  return target === null || matchesName(entries, target);
 }
 
 function matchOf({ allowTools, denyTools, readOnly }: ToolPolicy, call: Call): PolicyMatch {
   return {
     hasAllowList: allowTools !== null,
     allowed: isAllowed(allowTools ?? [], call),
-    denied: names(denyTools, call.name) || names(denyTools, targetOf(call) ?? call.name),
+    denied: matchesName(denyTools, call.name) || matchesName(denyTools, targetOf(call) ?? call.name),
     readOnly,
   };
 }
 
 /** Waiting for a job or a child, stopping a job and listing tools change nothing, though their order matters. */
-export function mayWrite(traits: ToolTraits, call: Call): boolean {
-  const onlyWaits = call.intent.kind === "jobs" || childrenIn(call) === "awaits";
+export function callMayWrite(traits: ToolTraits, call: Call): boolean {
+  const onlyWaits = call.intent.kind === "jobs" || subagentUseOf(call) === "awaits";
   return (!traits.readOnly || traits.byClient === true) && !onlyWaits && targetOf(call) !== null;
 }
 
@@ -56,12 +57,12 @@ export function admissionFacts(config: Config, traits: ToolTraits, call: Call): 
   const commandDenied = intent.kind === "run" && intent.deniedBy !== undefined;
   const layers = (config.rules.policy ?? []).map((layer) => matchOf(layer, call));
   // The children of a read-only session are read-only too.
-  const writesItself = mayWrite(traits, call) && childrenIn(call) === undefined;
+  const writesItself = callMayWrite(traits, call) && subagentUseOf(call) === undefined;
   return [layers, { mayWrite: writesItself, commandDenied }];
 }
 
 /** The result of a call that the policy refuses, or null. Every call is judged here, whoever made it. */
-export function refusalOf(config: Config, traits: ToolTraits, call: Call): Settled | null {
+export function policyRefusalOf(config: Config, traits: ToolTraits, call: Call): Settled | null {
   const cause = admit(...admissionFacts(config, traits, call));
   if (cause === "admitted") return null;
   const pattern = cause === "command_denied" && call.intent.kind === "run" && call.intent.deniedBy;
@@ -70,7 +71,7 @@ export function refusalOf(config: Config, traits: ToolTraits, call: Call): Settl
 
 /** Whether the policy refused the call, which has then settled. */
 export function refuseCall(decision: Decision, id: string, traits: ToolTraits, call: OpenCall): boolean {
-  const refusal = refusalOf(decision.config, traits, call);
+  const refusal = policyRefusalOf(decision.config, traits, call);
   if (refusal !== null) settleCall(decision, id, "admission", refusal);
   return refusal !== null;
 }
@@ -82,7 +83,7 @@ function verdictAt(barrier: RefusalFacts) {
 }
 
 /** Undefined if the rule would have let the call through. */
-export function causeAt(barrier: RefusalFacts): DataOf<"tool.completed">["cause"] {
+export function refusalCauseOf(barrier: RefusalFacts): DataOf<"tool.completed">["cause"] {
   const verdict = verdictAt(barrier);
   return verdict === "allowed" || verdict === "resolve" || verdict === "connect" ? undefined : verdict;
 }

@@ -1,30 +1,30 @@
 // Routes calls and limits through the progress rule.
 import { usedOf } from "../../limits/budget.ts";
 import { circleVerdict, counting, isNearLastRound, isNearLimit, repeatsAfter } from "../../turn/progress.ts";
-import { childJobs } from "../child-lookup.ts";
 import type { Decision } from "../decision.ts";
 import { traitsOf } from "../lookup.ts";
 import type { DataOf } from "../schema/events.ts";
 import type { WorkResult } from "../schema/facts.ts";
 import type { Ending, Meter } from "../schema/reasons.ts";
-import { type Next, NO_CIRCLES, type OpenCall, type OpenJob, type RepeatState } from "../schema/state.ts";
+import { type Next, NO_REPEATS, type OpenCall, type OpenJob, type RepeatState } from "../schema/state.ts";
+import { subagentJobs } from "../subagent-lookup.ts";
 import { meterOf } from "./budgets.ts";
-import { dollarMeter } from "./run-spending.ts";
+import { dollarMeter } from "./spend-limit.ts";
 
 export type Settled = Omit<DataOf<"tool.completed">, "tool_call_id" | "tool_name" | "duration_ms">;
 
 /** A prime that keeps each step below 2^53. */
-const PRINT_MODULUS = 35_184_372_088_777;
+const HASH_MODULUS = 35_184_372_088_777;
 
-function printOf(...parts: (string | number | undefined)[]): number {
+function hashOf(...parts: (string | number | undefined)[]): number {
   const key = parts.join(" ");
   let print = 0;
-  for (let at = 0; at < key.length; at++) print = (print * 131 + key.charCodeAt(at)) % PRINT_MODULUS;
+  for (let at = 0; at < key.length; at++) print = (print * 131 + key.charCodeAt(at)) % HASH_MODULUS;
   return print;
 }
 
-function callPrint(work: OpenCall | OpenJob): number {
-  return printOf(work.name, work.arguments.$text);
+function callHash(work: OpenCall | OpenJob): number {
+  return hashOf(work.name, work.arguments.$text);
 }
 
 function mostTimes({ echoes }: RepeatState): number {
@@ -32,13 +32,13 @@ function mostTimes({ echoes }: RepeatState): number {
 }
 
 /** A warning stands until the count falls below where it was given. */
-function updated({ warnedAt }: RepeatState, echoes: RepeatState["echoes"]): RepeatState {
+function withCounts({ warnedAt }: RepeatState, echoes: RepeatState["echoes"]): RepeatState {
   const stands = warnedAt !== null && echoes.some(({ times }) => times >= warnedAt);
   return { echoes, warnedAt: stands ? warnedAt : null };
 }
 
 /** Without a fingerprint, the texts are compared as they are. */
-function resultPrint(
+function resultHash(
   work: OpenCall | OpenJob,
   result: WorkResult & Partial<Pick<Settled, "status" | "cause" | "job_id">>,
   fingerprint: string | undefined,
@@ -46,9 +46,9 @@ function resultPrint(
   const { status, cause, text, error, exit_code, output, diagnostics = [] } = result;
   const images = (result.images ?? []).map(({ base64 }) => base64.$text);
   if (fingerprint !== undefined)
-    return printOf(callPrint(work), status, cause, fingerprint, exit_code, output.dropped_bytes, ...images);
-  return printOf(
-    callPrint(work),
+    return hashOf(callHash(work), status, cause, fingerprint, exit_code, output.dropped_bytes, ...images);
+  return hashOf(
+    callHash(work),
     status,
     cause,
     text?.$text,
@@ -62,14 +62,14 @@ function resultPrint(
 }
 
 /** What a call's result does to the counts. */
-export function circlesAfter(
+export function countRepeats(
   decision: Decision,
   call: OpenCall,
   settled: Settled,
   fingerprint?: string,
 ): Next {
   if (decision.config.progress === undefined) return {};
-  const { repeats = NO_CIRCLES, timeouts = NO_CIRCLES } = decision.state;
+  const { repeats = NO_REPEATS, timeouts = NO_REPEATS } = decision.state;
   const { status, cause } = settled;
   // Waiting on a job takes time, and is what the model should do.
   if ((call.intent.kind === "jobs" && status === "detached") || cause === "kernel_busy") return {};
@@ -77,11 +77,11 @@ export function circlesAfter(
   if (decision.config.judgesJobsAtEnd && settled.job_status !== undefined) return {};
   const isAboutChildren = call.intent.kind === "run" && call.intent.children !== undefined;
   const awaitsChildren = call.intent.kind === "run" && call.intent.children === "awaits";
-  if (awaitsChildren && settled.success !== false && childJobs(decision.state).length > 0) return {};
+  if (awaitsChildren && settled.success !== false && subagentJobs(decision.state).length > 0) return {};
   if (status === "detached")
-    return { timeouts: updated(timeouts, counting(timeouts.echoes, callPrint(call))) };
+    return { timeouts: withCounts(timeouts, counting(timeouts.echoes, callHash(call))) };
 
-  const print = resultPrint(call, settled, fingerprint);
+  const print = resultHash(call, settled, fingerprint);
   const traits = traitsOf(decision.config, call.name);
   // After an edit, the command that hung is another command.
   const isEdit =
@@ -91,25 +91,25 @@ export function circlesAfter(
     traits?.readOnly === false &&
     !traits.detaches;
   return {
-    repeats: updated(repeats, repeatsAfter(repeats.echoes, print)),
-    ...(isEdit && timeouts.echoes.length > 0 && { timeouts: NO_CIRCLES }),
+    repeats: withCounts(repeats, repeatsAfter(repeats.echoes, print)),
+    ...(isEdit && timeouts.echoes.length > 0 && { timeouts: NO_REPEATS }),
   };
 }
 
 /** A job that ends by itself was only slow. Its end is news, unless it fails as it did before. */
-export function circlesAfterJob(
+export function countJobRepeats(
   { state, config }: Decision,
   job: OpenJob,
   failure: { result: WorkResult; fingerprint: string | undefined } | null,
 ): Next {
   const { timeouts, repeats } = state;
-  const others = timeouts?.echoes.filter(({ print }) => print !== callPrint(job)) ?? [];
-  const next = timeouts && { timeouts: updated(timeouts, others) };
+  const others = timeouts?.echoes.filter(({ print }) => print !== callHash(job)) ?? [];
+  const next = timeouts && { timeouts: withCounts(timeouts, others) };
   const isCounted = config.judgesJobsAtEnd && config.progress && job.owner === "model";
-  if (!isCounted || failure === null) return { ...next, ...(repeats && { repeats: NO_CIRCLES }) };
-  const print = resultPrint(job, failure.result, failure.fingerprint);
-  const earlier = repeats ?? NO_CIRCLES;
-  return { ...next, repeats: updated(earlier, repeatsAfter(earlier.echoes, print)) };
+  if (!isCounted || failure === null) return { ...next, ...(repeats && { repeats: NO_REPEATS }) };
+  const print = resultHash(job, failure.result, failure.fingerprint);
+  const earlier = repeats ?? NO_REPEATS;
+  return { ...next, repeats: withCounts(earlier, repeatsAfter(earlier.echoes, print)) };
 }
 
 function advise(decision: Decision, data: DataOf<"input.advice">, next: Next): void {
@@ -118,7 +118,7 @@ function advise(decision: Decision, data: DataOf<"input.advice">, next: Next): v
 }
 
 /** Warns the model, or gives the end that a circle has come to. */
-export function stoppedByCircles(decision: Decision): Ending | null {
+export function checkRepeats(decision: Decision): Ending | null {
   for (const [slot, name] of [
     ["repeats", "maxRepeats"],
     ["timeouts", "maxTimeouts"],

@@ -6,11 +6,11 @@ import { judgeAnswer, MAX_CORRECTIONS } from "../../turn/answer.ts";
 import { judgeReply, type ReplyFacts } from "../../turn/reply.ts";
 import { firstAttempt, type Retry } from "../../turn/retry.ts";
 import type { Decision } from "../decision.ts";
-import { cleared, deliveryOf, modelOf, summariesOf } from "../lookup.ts";
+import { deliveryOf, modelOf, resetSlots, summariesOf } from "../lookup.ts";
 import type { TextRef } from "../schema/facts.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import type { Next, OpenCall } from "../schema/state.ts";
-import { barredBy, payBill } from "./budgets.ts";
+import { checkBudgets, payBill } from "./budgets.ts";
 import { endEarly } from "./turn-end.ts";
 
 function send(decision: Decision, retry: Retry, delivered: number[], next: Next): void {
@@ -51,7 +51,7 @@ export function startRound(decision: Decision): void {
 
 /** Another attempt delivers no mail, so that the conversation it sends is the same. */
 export function sendAgain(decision: Decision, retry: Retry): void {
-  const barred = barredBy(decision, modelOf(decision.state));
+  const barred = checkBudgets(decision, modelOf(decision.state));
   if (barred === null) send(decision, retry, [], {});
   else endEarly(decision, barred);
 }
@@ -156,7 +156,7 @@ export function takeReply(decision: Decision, input: InputOf<"reply">): void {
       ...(!!decision.state.omitted?.length && { omitted: [] }),
       ...(opensBatch && { calls, reminders: verdict.kind === "calls" ? 0 : reminders + 1 }),
       ...(answer === "accept" && {
-        ...cleared(decision.state, ["corrections"]),
+        ...resetSlots(decision.state, ["corrections"]),
         answer: conformity?.conforms ? [conformity.json] : texts,
         replyOwed: false,
         reminders: 0,

@@ -6,7 +6,7 @@ import type { Decision } from "../decision.ts";
 import type { RejectedFrames, Report, WorkEnd, WorkResult } from "../schema/facts.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import type { Rule } from "../schema/reasons.ts";
-import { circlesAfter, type Settled } from "./repeats.ts";
+import { countRepeats, type Settled } from "./repeats.ts";
 
 export type EndedWork = Pick<InputOf<"end">, "report" | "end" | "fingerprint">;
 
@@ -76,7 +76,7 @@ export function settleCall(
     next: {
       calls: { [id]: null },
       ...decision.charge(settled.usage),
-      ...circlesAfter(decision, call, settled, fingerprint),
+      ...countRepeats(decision, call, settled, fingerprint),
       ...(takenMail.length > 0 && { mail: Object.fromEntries(takenMail.map((key) => [key, null])) }),
       ...(Object.keys(calls).length === 1 && { phase: decision.phaseAfter("BATCH_CLOSED") }),
     },

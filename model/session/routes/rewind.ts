@@ -4,11 +4,11 @@ import { NO_USAGE } from "../../common/usage.ts";
 import { isOrphan, phaseAfterRewind, rewindAnswers, rewindJob } from "../../turn/rewind.ts";
 import { isOpen } from "../../turn/turn.ts";
 import type { Decision } from "../decision.ts";
-import { blockingWait, capOf, cleared, jobsWhere, liveJobs, summariesOf } from "../lookup.ts";
-import { leftBehind } from "../past.ts";
+import { blockingWait, capOf, jobsWhere, liveJobs, resetSlots, summariesOf } from "../lookup.ts";
+import { leftBehind } from "../rewind-target.ts";
 import type { DataOf } from "../schema/events.ts";
 import type { InputOf, Past } from "../schema/inputs.ts";
-import { type Next, type Occasional, type SessionState, UNASSIGNED } from "../schema/state.ts";
+import { type Next, type OptionalSlots, type SessionState, UNASSIGNED } from "../schema/state.ts";
 import { endJob } from "./jobs.ts";
 import { NO_RESULT, settleCall } from "./results.ts";
 
@@ -17,15 +17,15 @@ function removing(table: object): Record<string, null> {
 }
 
 /** Assigns the conversation as it was, less whatever was in flight then. */
-function backTo(state: SessionState, { conversation }: Past): Next {
+function restoreConversation(state: SessionState, { conversation }: Past): Next {
   const calls = Object.entries(conversation.calls).map(([id, call]) => [id, { ...call, startedAt: null }]);
   return {
-    ...cleared(state, Object.keys(UNASSIGNED) as (keyof Occasional)[]),
+    ...resetSlots(state, Object.keys(UNASSIGNED) as (keyof OptionalSlots)[]),
     ...conversation,
     phase: phaseAfterRewind(conversation.phase),
     request: null,
     stopping: null,
-    ...cleared(conversation, ["errand", "compacting", "ending"]),
+    ...resetSlots(conversation, ["errand", "compacting", "ending"]),
     calls: { ...removing(state.calls), ...Object.fromEntries(calls) },
     mail: { ...removing(state.mail), ...conversation.mail },
   };
@@ -65,7 +65,7 @@ function stopOrphans(decision: Decision, committedThrough: number): void {
   }
 }
 
-export function rewind(decision: Decision, { past }: InputOf<"rewind">): void {
+export function rewindSession(decision: Decision, { past }: InputOf<"rewind">): void {
   const { state, now } = decision;
   if (isOpen(state.phase)) throw new Error("a turn must come to rest before it is rewound");
   const orphans = orphansOf(state, past.committedThrough);
@@ -78,7 +78,11 @@ export function rewind(decision: Decision, { past }: InputOf<"rewind">): void {
     type: "session.rewound",
     rule: "rewind",
     data: { to: past.to, orphans },
-    next: { ...backTo(state, past), jobs: Object.fromEntries(jobs), rewinding: { since: now, orphans } },
+    next: {
+      ...restoreConversation(state, past),
+      jobs: Object.fromEntries(jobs),
+      rewinding: { since: now, orphans },
+    },
   });
   closeBatch(decision);
   for (const ended of past.endedJobs) recall(decision, ended);
@@ -86,14 +90,14 @@ export function rewind(decision: Decision, { past }: InputOf<"rewind">): void {
 }
 
 /** The state is the source's, after the record that holds the target. */
-export function fork(decision: Decision, { name, from, past }: InputOf<"fork">): void {
+export function forkSession(decision: Decision, { name, from, past }: InputOf<"fork">): void {
   const { state } = decision;
   decision.emit({
     type: "session.forked",
     rule: "rewind",
     data: { name, from, to: past.to },
     next: {
-      ...backTo(state, past),
+      ...restoreConversation(state, past),
       jobs: removing(state.jobs),
       ...(state.nestedCalls && { nestedCalls: removing(state.nestedCalls) }),
       rewinding: null,
@@ -106,7 +110,7 @@ export function fork(decision: Decision, { name, from, past }: InputOf<"fork">):
 }
 
 /** The caller has moved to a fork. This conversation stays as it is, so it is told of the jobs' ends. */
-export function leave(decision: Decision, { fork: id, committedThrough }: InputOf<"leave">): void {
+export function leaveForFork(decision: Decision, { fork: id, committedThrough }: InputOf<"leave">): void {
   const orphans = orphansOf(decision.state, committedThrough);
   const next = { rewinding: { since: decision.now, orphans } };
   decision.emit({ type: "session.left", rule: "rewind", data: { fork: id, orphans }, next });

@@ -1,7 +1,7 @@
 // An errand is work of the engine's own, which reports once. A session has one at a time.
 import { turnStep } from "../../turn/turn.ts";
 import type { Decision } from "../decision.ts";
-import { cleared } from "../lookup.ts";
+import { resetSlots } from "../lookup.ts";
 import type { InternalTask, Next } from "../schema/state.ts";
 
 /** Between rounds the turn waits for it. Inside a batch, or while stopping, the phase stays. */
@@ -27,6 +27,6 @@ export function abandonTask(decision: Decision): void {
     type: "errand.abandoned",
     rule: "turn",
     data: { turn_id: decision.turnId, kind: errand.kind },
-    next: cleared(decision.state, ["errand", "compacting", "ending"]),
+    next: resetSlots(decision.state, ["errand", "compacting", "ending"]),
   });
 }

@@ -2,16 +2,16 @@
 import { RUNNING, stopStep } from "../../calls/stop.ts";
 import { isWorking } from "../../turn/turn.ts";
 import type { Decision } from "../decision.ts";
-import { awaitedJobs, cleared, isAtWork, jobsWhere, startedCalls, summariesOf } from "../lookup.ts";
+import { awaitedJobs, hasRunningWork, jobsWhere, resetSlots, startedCalls, summariesOf } from "../lookup.ts";
 import type { DataOf } from "../schema/events.ts";
 import type { Ending, StopReason } from "../schema/reasons.ts";
 import type { SessionState } from "../schema/state.ts";
 import { cancelIdleCalls } from "./calls.ts";
 import { stopJob } from "./jobs.ts";
 import { timeMeter } from "./repeats.ts";
-import { readsBeforeEnd } from "./trees.ts";
+import { snapshotsBeforeEnd } from "./snapshots.ts";
 
-function tally(decision: Decision): DataOf<"turn.completed"> {
+function turnTotals(decision: Decision): DataOf<"turn.completed"> {
   const { state } = decision;
   return {
     turn_id: decision.turnId,
@@ -26,9 +26,9 @@ export function endAnswered(decision: Decision): void {
   decision.emit({
     type: "turn.completed",
     rule: "next-move",
-    data: tally(decision),
+    data: turnTotals(decision),
     // After any other end the tests' first run is kept, or a new prompt would make a regression "red already".
-    next: { phase: decision.phaseAfter("ANSWER"), ...cleared(decision.state, ["verifying"]) },
+    next: { phase: decision.phaseAfter("ANSWER"), ...resetSlots(decision.state, ["verifying"]) },
   });
 }
 
@@ -40,23 +40,23 @@ const EARLY_ENDS = {
 
 export function endEarly(decision: Decision, ending: Ending): void {
   // A stopping turn comes back to its end by itself.
-  if (readsBeforeEnd(decision, decision.state.phase === "stopping" ? {} : { ending })) return;
+  if (snapshotsBeforeEnd(decision, decision.state.phase === "stopping" ? {} : { ending })) return;
   const { type, event } = EARLY_ENDS[ending.outcome];
   decision.emit({
     type,
     rule: ending.rule,
-    data: { ...tally(decision), ...ending.why },
+    data: { ...turnTotals(decision), ...ending.why },
     next: {
       phase: decision.phaseAfter(event),
       request: null,
       stopping: null,
-      ...cleared(decision.state, ["ending"]),
+      ...resetSlots(decision.state, ["ending"]),
     },
   });
 }
 
-function callsAtWork(state: SessionState): string[] {
-  return startedCalls(state).flatMap((call) => (isAtWork(call) ? [call.id] : []));
+function runningCalls(state: SessionState): string[] {
+  return startedCalls(state).flatMap((call) => (hasRunningWork(call) ? [call.id] : []));
 }
 
 /** A rewind chooses among the jobs by its own rule. A child that a crash has put to sleep is not waited for. */
@@ -73,7 +73,7 @@ export function stopTurn(decision: Decision, reason: StopReason): void {
   decision.emit({
     type: "turn.stopping",
     rule: "stop",
-    data: { turn_id: decision.turnId, reason, calls: callsAtWork(decision.state) },
+    data: { turn_id: decision.turnId, reason, calls: runningCalls(decision.state) },
     next: { phase: decision.phaseAfter("STOP"), stopping: { reason, stop } },
   });
   for (const id of jobsStoppedFor(decision.state, reason)) stopJob(decision, id, reason);
@@ -88,7 +88,7 @@ export function tickStoppingTurn(decision: Decision): void {
   decision.emit({
     type: "turn.killing",
     rule: "stop",
-    data: { turn_id: decision.turnId, calls: callsAtWork(decision.state) },
+    data: { turn_id: decision.turnId, calls: runningCalls(decision.state) },
     next: { stopping: { ...stopping, stop } },
   });
 }

@@ -3,10 +3,10 @@ import { hasRoomForMail } from "../../calls/mail.ts";
 import { NO_USAGE } from "../../common/usage.ts";
 import { turnStep } from "../../turn/turn.ts";
 import type { Decision } from "../decision.ts";
-import { cleared } from "../lookup.ts";
-import type { InputOf, Message } from "../schema/inputs.ts";
+import { resetSlots } from "../lookup.ts";
+import type { InputOf, UserMessage } from "../schema/inputs.ts";
 import type { Next } from "../schema/state.ts";
-import { dirtied } from "./trees.ts";
+import { markDirty } from "./snapshots.ts";
 
 function freshRun(decision: Decision): Next {
   const { state } = decision;
@@ -15,14 +15,14 @@ function freshRun(decision: Decision): Next {
     rounds: 0,
     reminders: 0,
     warnedOfShortfall: false,
-    ...cleared(state, ["corrections", "repeats", "timeouts", "wrappedUp", "fallback", "omitted"]),
+    ...resetSlots(state, ["corrections", "repeats", "timeouts", "wrappedUp", "fallback", "omitted"]),
     // Anyone may have changed the files between two runs.
-    ...dirtied(state),
+    ...markDirty(state),
     ...(state.verifying && { verifying: { ...state.verifying, stale: true, repairs: 0 } }),
   };
 }
 
-function tellOfStandIns(decision: Decision): void {
+function reportUnlistedModels(decision: Decision): void {
   for (const [model, stand_in] of Object.entries(decision.config.standIns ?? {})) {
     const data = { turn_id: decision.turnId, model, stand_in };
     decision.emit({ type: "provider.unlisted", rule: "session", data, next: {} });
@@ -41,10 +41,10 @@ export function startTurn(decision: Decision, turnId: string, messageId: string)
       turnUsage: NO_USAGE,
       answer: [],
       ...freshRun(decision),
-      ...cleared(decision.state, ["tree"]),
+      ...resetSlots(decision.state, ["tree"]),
     },
   });
-  tellOfStandIns(decision);
+  reportUnlistedModels(decision);
 }
 
 export function resumeTurn(decision: Decision): void {
@@ -55,7 +55,7 @@ export function resumeTurn(decision: Decision): void {
     data: { turn_id: decision.turnId },
     next: { phase: decision.phaseAfter(hasCalls ? "RESUME_CALLS" : "RESUME"), ...freshRun(decision) },
   });
-  tellOfStandIns(decision);
+  reportUnlistedModels(decision);
 }
 
 function can(decision: Decision, event: "START" | "RESUME"): boolean {
@@ -63,7 +63,7 @@ function can(decision: Decision, event: "START" | "RESUME"): boolean {
 }
 
 /** Whether the message found room. */
-export function postMessage(decision: Decision, { id, text }: Message): boolean {
+export function postMessage(decision: Decision, { id, text }: UserMessage): boolean {
   if (!hasRoomForMail(Object.keys(decision.state.mail).length)) {
     decision.emit({ type: "input.refused", rule: "mail", data: { id, cause: "too_much_mail" }, next: {} });
     return false;
@@ -86,7 +86,7 @@ export function takeMessage(decision: Decision, input: InputOf<"message">): void
 }
 
 /** Goes on with an unfinished turn, or else starts one for a message that is waiting. */
-export function resume(decision: Decision, input: InputOf<"resume">): void {
+export function takeResume(decision: Decision, input: InputOf<"resume">): void {
   const waiting = Object.values(decision.state.mail).find((letter) => letter.kind === "message");
   if (can(decision, "RESUME")) resumeTurn(decision);
   else if (can(decision, "START") && waiting !== undefined) startTurn(decision, input.turnId, waiting.id);

@@ -66,7 +66,7 @@ function reportOf(decision: Decision, { run, groups }: InputOf<"suite">): SuiteR
 }
 
 /** Whether something may have written while the tests ran. */
-function wasDisturbed(state: SessionState): boolean {
+function mayHaveChangedDuringRun(state: SessionState): boolean {
   if (!verifiesFinalTree(state)) return false;
   return state.verifying?.stale ?? Object.values(state.mail).some(({ kind }) => kind === "job");
 }
@@ -94,7 +94,7 @@ export function takeSuite(decision: Decision, input: InputOf<"suite">): void {
       verifying: {
         roster,
         report,
-        stale: wasDisturbed(decision.state),
+        stale: mayHaveChangedDuringRun(decision.state),
         told: false,
         repairs: verifying?.repairs ?? 0,
       },

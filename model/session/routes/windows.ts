@@ -6,13 +6,13 @@ import type { Compaction } from "../schema/facts.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import { type Next, UNMEASURED } from "../schema/state.ts";
 
-export function settingsOf({ config }: Decision): Compaction {
+export function compactionSettingsOf({ config }: Decision): Compaction {
   if (config.compaction === undefined) throw new Error("compaction is off");
   return config.compaction;
 }
 
-export function windowOf(decision: Decision, model: string): number {
-  const configured = settingsOf(decision).windows[model] ?? 0;
+export function effectiveWindow(decision: Decision, model: string): number {
+  const configured = compactionSettingsOf(decision).windows[model] ?? 0;
   return Math.min(configured, decision.state.windows?.[model] ?? configured);
 }
 
@@ -23,7 +23,7 @@ export function learnWindow(
   next: Next,
 ): number {
   const { contextTokens: tokens = 0, statedWindow = null } = refusal;
-  const window = windowAfterOverflow(windowOf(decision, model), statedWindow, tokens);
+  const window = windowAfterOverflow(effectiveWindow(decision, model), statedWindow, tokens);
   decision.emit({
     type: "context.overflowed",
     rule: "compaction",
@@ -34,7 +34,7 @@ export function learnWindow(
 }
 
 /** A window that leaves no way on would bar every later run, though the server may have been set right. */
-export function unlearnWindow({ state }: Decision): Next {
+export function forgetWindow({ state }: Decision): Next {
   const { [modelOf(state)]: learned, ...windows } = state.windows ?? {};
   return learned === undefined ? {} : { windows };
 }

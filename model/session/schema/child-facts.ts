@@ -7,14 +7,14 @@ import { ChildStanding } from "../../subagents/child.ts";
 import { PathFacts } from "../../subagents/merge.ts";
 import { Id, Sha256, TextRef } from "./facts.ts";
 
-export const Workspace = z.enum(["shared", "isolated"]);
-export type Workspace = z.infer<typeof Workspace>;
+export const WorkspaceMode = z.enum(["shared", "isolated"]);
+export type WorkspaceMode = z.infer<typeof WorkspaceMode>;
 
 /** All that it takes to create a child, so that this can be done again after a crash. `config` is JSON. */
 export const SpawnSpec = z.strictObject({
   name: TextRef.nullable(),
   model: z.string(),
-  workspace: Workspace,
+  workspace: WorkspaceMode,
   blueprint: z.string().optional(),
   config: TextRef.optional(),
   /** Of an isolated child's copy: its files, and those that the file system could not clone. */
@@ -37,7 +37,7 @@ export const ofHandBack = {
 export const ofUnfinished = { paths: TextRef, folder: z.string() };
 
 /** What a parent found once its child had been closed. */
-export const ChildEnd = z.strictObject({
+export const SubagentEnd = z.strictObject({
   standing: ChildStanding,
   /** Of this assignment, with that of the child's own children. */
   usage: Usage,
@@ -47,4 +47,4 @@ export const ChildEnd = z.strictObject({
   handBack: z.strictObject({ ...ofHandBack, facts: z.array(PathFacts) }).optional(),
   unfinished: z.strictObject(ofUnfinished).optional(),
 });
-export type ChildEnd = z.infer<typeof ChildEnd>;
+export type SubagentEnd = z.infer<typeof SubagentEnd>;

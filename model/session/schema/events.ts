@@ -17,20 +17,20 @@ import { FailureKind } from "../../turn/retry.ts";
 import { CHILD_EVENTS } from "./child-events.ts";
 import { event, inTurn, JobSummary } from "./event-parts.ts";
 import {
-  CallPart,
   Id,
   RecalledJob,
   RequestDigest,
   Setup,
-  TextPart,
+  StoredCallPart,
+  StoredTextPart,
+  StoredThinkingPart,
   TextRef,
-  ThinkingPart,
   WorkResult,
 } from "./facts.ts";
 import { LONG_RUN_EVENTS } from "./long-run-events.ts";
 import { SuiteReport } from "./long-run-facts.ts";
 import { PROTECTION_EVENT } from "./protection-facts.ts";
-import { Meter, StopReason, Why } from "./reasons.ts";
+import { EndDetails, Meter, StopReason } from "./reasons.ts";
 
 const CallStatus = z.enum(["finished", "failed", "cancelled", "interrupted", "detached", "busy", "refused"]);
 export type CallStatus = z.infer<typeof CallStatus>;
@@ -60,7 +60,7 @@ const turnEnd = {
   spend: Spend.optional(),
   abandoned_jobs: z.array(JobSummary),
 };
-const earlyEnd = { ...turnEnd, ...Why.shape };
+const earlyEnd = { ...turnEnd, ...EndDetails.shape };
 
 export const Event = z.discriminatedUnion("type", [
   event("session.created", {
@@ -76,7 +76,7 @@ export const Event = z.discriminatedUnion("type", [
   event("rewind.completed", { stopped_jobs: z.array(Id), stopping_jobs: z.array(Id) }),
 
   event("input.message", {
-    message: z.strictObject({ id: Id, role: z.literal("user"), content: z.array(TextPart) }),
+    message: z.strictObject({ id: Id, role: z.literal("user"), content: z.array(StoredTextPart) }),
   }),
   event("input.reminder", {
     reason: z.enum([...ReplyDefect.options, "refusal"]),
@@ -114,7 +114,7 @@ export const Event = z.discriminatedUnion("type", [
     message: z.strictObject({
       id: Id,
       role: z.literal("agent"),
-      content: z.array(z.discriminatedUnion("type", [TextPart, ThinkingPart, CallPart])),
+      content: z.array(z.discriminatedUnion("type", [StoredTextPart, StoredThinkingPart, StoredCallPart])),
     }),
     model: z.string(),
     finish: Finish,
@@ -146,13 +146,13 @@ export const Event = z.discriminatedUnion("type", [
   ...LONG_RUN_EVENTS,
 
   event("tool.started", {
-    tool_call: CallPart.omit({ type: true }),
+    tool_call: StoredCallPart.omit({ type: true }),
     rerun: z.boolean(),
     queued: z.literal(true).optional(),
     /** For a nested call: the call whose code in the kernel made it. */
     parent_call_id: Id.optional(),
   }),
-  event("tool.call_requested", { tool_calls: z.array(CallPart.omit({ type: true })) }),
+  event("tool.call_requested", { tool_calls: z.array(StoredCallPart.omit({ type: true })) }),
   event("tool.completed", {
     tool_call_id: Id,
     tool_name: z.string(),

@@ -67,8 +67,8 @@ export type ToolTraits = z.infer<typeof ToolTraits>;
 export const MaskFormat = z.enum(["one_line", "head_tail"]);
 export type MaskFormat = z.infer<typeof MaskFormat>;
 
-export const ModelName = z.string().regex(/^[\w-]+\/.+$/s);
-export const Windows = z.record(ModelName, WindowTokens);
+export const ModelId = z.string().regex(/^[\w-]+\/.+$/s);
+export const Windows = z.record(ModelId, WindowTokens);
 
 const Compaction = z.strictObject({
   percent: Percent,
@@ -85,8 +85,13 @@ const Compaction = z.strictObject({
 export type Compaction = z.infer<typeof Compaction>;
 
 /** A relative `path` lies in the session's directory. `name` is the one that the memory had at the time. */
-export const Mount = z.strictObject({ memory: Id, name: z.string(), path: z.string(), access: MountAccess });
-export type Mount = z.infer<typeof Mount>;
+export const MemoryMount = z.strictObject({
+  memory: Id,
+  name: z.string(),
+  path: z.string(),
+  access: MountAccess,
+});
+export type MemoryMount = z.infer<typeof MemoryMount>;
 
 /** `path` is the file's within its memory. */
 export const MemoryWritten = z.strictObject({ memory_id: Id, path: TextRef, sha256: Sha256, bytes: Count });
@@ -115,7 +120,7 @@ export const Config = z.strictObject({
   standIns: z.record(z.string(), z.string()).optional(),
   /** `unpriced` lists those of the session's models that have no price. */
   spending: z.strictObject({ limit: SpendLimit, unpriced: z.array(z.string()) }).optional(),
-  mounts: z.array(Mount).optional(),
+  mounts: z.array(MemoryMount).optional(),
   readsTree: z.literal(true).optional(),
   /** `command` is its hash: no rule reads more than whether it has changed. */
   verify: z.strictObject({ command: Sha256, limitMs: Millis, allowRed: z.boolean().optional() }).optional(),
@@ -171,13 +176,13 @@ export const NestedTool = z.enum([
 ]);
 export type NestedTool = z.infer<typeof NestedTool>;
 
-export const TextPart = z.strictObject({ type: z.literal("text"), text: TextRef });
-export const ThinkingPart = z.strictObject({
+export const StoredTextPart = z.strictObject({ type: z.literal("text"), text: TextRef });
+export const StoredThinkingPart = z.strictObject({
   type: z.literal("thinking"),
   text: TextRef,
   opaque: TextRef.nullable(),
 });
-export const CallPart = z.strictObject({
+export const StoredCallPart = z.strictObject({
   type: z.literal("tool_call"),
   id: Id,
   name: z.string(),

@@ -8,9 +8,8 @@ import { Blame } from "../../turn/omission.ts";
 import { Finish } from "../../turn/reply.ts";
 import { Failure } from "../../turn/retry.ts";
 import { Difference } from "../../workspace/changes.ts";
-import { ChildEnd, ofAssignment, SpawnSpec } from "./child-facts.ts";
+import { ofAssignment, SpawnSpec, SubagentEnd } from "./child-facts.ts";
 import {
-  CallPart,
   Config,
   Id,
   Intent,
@@ -21,24 +20,29 @@ import {
   RequestDigest,
   Setup,
   Sha256,
-  TextPart,
+  StoredCallPart,
+  StoredTextPart,
+  StoredThinkingPart,
   TextRef,
-  ThinkingPart,
   WorkEnd,
 } from "./facts.ts";
-import { Density, Funds, SuiteRun, TestGroup, TreeReading, TreeSpend } from "./long-run-facts.ts";
+import { Density, Funds, SnapshotSummary, StoredTestGroup, SuiteRun, TreeSpend } from "./long-run-facts.ts";
 import { protectedChanges } from "./protection-facts.ts";
-import { Conversation } from "./state.ts";
+import { ConversationState } from "./state.ts";
 
 function input<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
   const shared = { funds: Funds.optional(), spending: TreeSpend.optional() };
   return z.strictObject({ type: z.literal(type), now: Millis, ...shared, ...shape });
 }
 
-const Message = z.strictObject({ id: Id, text: TextRef });
-export type Message = z.infer<typeof Message>;
+const UserMessage = z.strictObject({ id: Id, text: TextRef });
+export type UserMessage = z.infer<typeof UserMessage>;
 
-const ReplyPart = z.discriminatedUnion("type", [TextPart, ThinkingPart, CallPart.extend({ intent: Intent })]);
+const ReplyPart = z.discriminatedUnion("type", [
+  StoredTextPart,
+  StoredThinkingPart,
+  StoredCallPart.extend({ intent: Intent }),
+]);
 
 /** How a reply's text stands to the output schema. `json` is the text without a fence around it. */
 const Conformity = z.discriminatedUnion("conforms", [
@@ -57,15 +61,15 @@ const charged = {
 /** The window that a refusal of an overlong request named. */
 const overflow = { statedWindow: Count.optional() };
 
-const SetUp = z.strictObject({ setup: Setup, config: Config });
-export type SetUp = z.infer<typeof SetUp>;
+const SetupAndConfig = z.strictObject({ setup: Setup, config: Config });
+export type SetupAndConfig = z.infer<typeof SetupAndConfig>;
 
 /** How things stood at the event that a rewind or a fork goes back to. */
 const Past = z.strictObject({
   to: Count,
   /** The last event of the record that holds it. */
   committedThrough: Count,
-  conversation: Conversation,
+  conversation: ConversationState,
   /** The jobs whose ends that conversation would be told of, and those of them that have ended since. */
   knownJobs: z.array(Id),
   endedJobs: z.array(RecalledJob),
@@ -73,13 +77,18 @@ const Past = z.strictObject({
 export type Past = z.infer<typeof Past>;
 
 export const Input = z.discriminatedUnion("type", [
-  input("create", { name: z.string().nullable(), setup: Setup, config: Config, message: Message.nullable() }),
+  input("create", {
+    name: z.string().nullable(),
+    setup: Setup,
+    config: Config,
+    message: UserMessage.nullable(),
+  }),
   /** `intents` are those of the calls that a crash held back, read again under the new setup. */
-  input("configure", { ...SetUp.shape, intents: z.record(Id, Intent).optional() }),
+  input("configure", { ...SetupAndConfig.shape, intents: z.record(Id, Intent).optional() }),
   /** A new owner has opened the session. Without `rerunsJobs`, a job is lost even if its tool is safe to repeat. */
   input("open", { rerunsJobs: z.literal(true).optional() }),
   /** With a turn id, the message starts a turn if none is open. */
-  input("message", { message: Message, turnId: Id.nullable() }),
+  input("message", { message: UserMessage, turnId: Id.nullable() }),
   input("resume", { turnId: Id }),
   input("reply", {
     id: Id,
@@ -117,8 +126,8 @@ export const Input = z.discriminatedUnion("type", [
     ]),
   }),
   /** `paths` is a JSON list, with a difference for each. */
-  input("tree", { reading: TreeReading, paths: TextRef, differences: z.array(Difference) }),
-  input("suite", { run: SuiteRun, groups: z.array(TestGroup), roster: TextRef.optional() }),
+  input("tree", { reading: SnapshotSummary, paths: TextRef, differences: z.array(Difference) }),
+  input("suite", { run: SuiteRun, groups: z.array(StoredTestGroup), roster: TextRef.optional() }),
   /** Code in the kernel, run by the call `parent`, asks to do what the tool `name` does. */
   input("nested_call", { id: Id, parent: Id, name: NestedTool, arguments: TextRef, intent: Intent }),
   /** The work of a call or a job has ended. `fingerprint` stands for its texts, less the engine's ids and counters. */
@@ -133,7 +142,7 @@ export const Input = z.discriminatedUnion("type", [
   }),
   input("dismiss", { child_id: Id }),
   /** The end of a job that holds a child. With a turn id, it may start a turn. */
-  input("report", { work: Id, end: WorkEnd, report: Report, child: ChildEnd, turnId: Id.nullable() }),
+  input("report", { work: Id, end: WorkEnd, report: Report, child: SubagentEnd, turnId: Id.nullable() }),
   /** An alarm is due. It comes with the reports that the due alarms asked for. */
   input("clock", { reports: z.record(Id, Report) }),
   /** Running work is about to write to a memory. */
@@ -150,7 +159,7 @@ export const Input = z.discriminatedUnion("type", [
   input("halt", {}),
   input("rewind", { past: Past }),
   /** A fork's first input. `from` wrote the record before it, and `latest` is a setup from after that. */
-  input("fork", { name: z.string().nullable(), from: Id, past: Past, latest: SetUp.nullable() }),
+  input("fork", { name: z.string().nullable(), from: Id, past: Past, latest: SetupAndConfig.nullable() }),
   input("leave", { fork: Id, committedThrough: Count }),
 ]);
 export type Input = z.infer<typeof Input>;

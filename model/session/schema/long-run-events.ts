@@ -6,7 +6,7 @@ import { Currency } from "../../limits/budget.ts";
 import { Change } from "../../workspace/changes.ts";
 import { event, inTurn, JobSummary } from "./event-parts.ts";
 import { Id, MaskFormat, MemoryWritten, Sha256, TextRef } from "./facts.ts";
-import { Density, Stage, SubjectType, SuiteReport, TreeReading } from "./long-run-facts.ts";
+import { Density, SnapshotSummary, Stage, SubjectType, SuiteReport } from "./long-run-facts.ts";
 
 const ofBudget = {
   budget_id: Id,
@@ -80,7 +80,7 @@ export const LONG_RUN_EVENTS = [
   event("tree.read", {
     ...inTurn,
     stage: Stage,
-    ...TreeReading.shape,
+    ...SnapshotSummary.shape,
     paths: TextRef,
     changes: z.array(Change.nullable()),
   }),

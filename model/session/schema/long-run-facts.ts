@@ -33,12 +33,12 @@ export const Density = z.int().min(1).max(1000);
 export const Stage = z.enum(["before", "after"]);
 export type Stage = z.infer<typeof Stage>;
 
-export const TreeReading = z.strictObject({ digest: Sha256, files: Count, partial: z.boolean() });
-export type TreeReading = z.infer<typeof TreeReading>;
+export const SnapshotSummary = z.strictObject({ digest: Sha256, files: Count, partial: z.boolean() });
+export type SnapshotSummary = z.infer<typeof SnapshotSummary>;
 
 /** `names` is a JSON list, of the first of them if they are many. */
 const someTests = { count: Count, names: TextRef };
-export const TestGroup = z.strictObject({ before: TestState, after: TestState, ...someTests });
+export const StoredTestGroup = z.strictObject({ before: TestState, after: TestState, ...someTests });
 
 export const SuiteRun = z.strictObject({
   /** As it was run, which for "auto" is the runner that was found. */

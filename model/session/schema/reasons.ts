@@ -83,7 +83,7 @@ export const Meter = z.strictObject({
 });
 export type Meter = z.infer<typeof Meter>;
 
-export const Why = z.strictObject({
+export const EndDetails = z.strictObject({
   reason: EndReason,
   /** The value of the setting that ended it. */
   bound: Count.optional(),
@@ -91,11 +91,11 @@ export const Why = z.strictObject({
   detail: TextRef.optional(),
   retry_after_ms: Millis.optional(),
 });
-export type Why = z.infer<typeof Why>;
+export type EndDetails = z.infer<typeof EndDetails>;
 
 export const Ending = z.strictObject({
   rule: Rule,
   outcome: z.enum(["failed", "limit", "cancelled"]),
-  why: Why,
+  why: EndDetails,
 });
 export type Ending = z.infer<typeof Ending>;

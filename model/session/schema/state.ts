@@ -32,11 +32,11 @@ const OpenCall = z.strictObject({
 export type OpenCall = z.infer<typeof OpenCall>;
 
 /** A call that code in the kernel has made, and that has not settled. */
-const NestedCall = OpenCall.pick({ name: true, arguments: true, intent: true }).extend({
+const OpenNestedCall = OpenCall.pick({ name: true, arguments: true, intent: true }).extend({
   parent: Id,
   startedAt: Millis,
 });
-export type NestedCall = z.infer<typeof NestedCall>;
+export type OpenNestedCall = z.infer<typeof OpenNestedCall>;
 
 /** A job that has not ended. */
 const OpenJob = z.strictObject({
@@ -151,19 +151,19 @@ const occasional = z.strictObject({
   /** Null if the turn began before spending was counted. */
   turnSpent: Spend.nullable(),
 });
-export type Occasional = z.infer<typeof occasional>;
+export type OptionalSlots = z.infer<typeof occasional>;
 
 export const UNMEASURED = MAX_COUNT;
-export const NO_CIRCLES: RepeatState = { echoes: [], warnedAt: null };
+export const NO_REPEATS: RepeatState = { echoes: [], warnedAt: null };
 
-export const UNASSIGNED: Occasional = {
+export const UNASSIGNED: OptionalSlots = {
   corrections: 0,
   errand: null,
   ending: null,
   contextTokens: UNMEASURED,
   compacting: null,
-  repeats: NO_CIRCLES,
-  timeouts: NO_CIRCLES,
+  repeats: NO_REPEATS,
+  timeouts: NO_REPEATS,
   wrappedUp: false,
   fallback: 0,
   omitted: [],
@@ -185,7 +185,7 @@ const lessons = z.strictObject({
   /** What the tree had spent when the run was granted its limit. */
   grantedAt: Spend.nullable(),
 });
-type Sometimes = Occasional & z.infer<typeof lessons>;
+type Sometimes = OptionalSlots & z.infer<typeof lessons>;
 
 /** What has happened in the world, wherever the conversation stands. */
 const lasting = {
@@ -196,13 +196,13 @@ const lasting = {
 };
 
 /** The part of the state that a rewind takes back. */
-export const Conversation = z.strictObject({
+export const ConversationState = z.strictObject({
   ...conversation,
   ...occasional.partial().shape,
   calls: z.record(Id, OpenCall),
   mail: z.record(z.string(), PendingMessage),
 });
-export type Conversation = z.infer<typeof Conversation>;
+export type ConversationState = z.infer<typeof ConversationState>;
 
 /** The slots that an event assigns. In `calls`, `nestedCalls`, `jobs` and `mail` it assigns by key, and null removes. */
 export const Next = z
@@ -212,7 +212,7 @@ export const Next = z
     ...lasting,
     ...lessons.shape,
     calls: z.record(Id, OpenCall.nullable()),
-    nestedCalls: z.record(Id, NestedCall.nullable()),
+    nestedCalls: z.record(Id, OpenNestedCall.nullable()),
     jobs: z.record(Id, OpenJob.nullable()),
     mail: z.record(z.string(), PendingMessage.nullable()),
   })
@@ -228,7 +228,7 @@ export type SessionState = Slots & {
   /** In the order that the model made them. */
   calls: Readonly<Record<string, OpenCall>>;
   /** Absent until the first. A rewind leaves them, as it leaves the kernel. */
-  nestedCalls?: Readonly<Record<string, NestedCall>>;
+  nestedCalls?: Readonly<Record<string, OpenNestedCall>>;
   jobs: Readonly<Record<string, OpenJob>>;
   /** By the sequence of the event that brought each letter. */
   mail: Readonly<Record<string, PendingMessage>>;

@@ -3,7 +3,7 @@
 import { spendVerdict } from "../../limits/spend-limit.ts";
 import type { Decision } from "../decision.ts";
 import type { Ending, Meter } from "../schema/reasons.ts";
-import { isPriced, runSpending } from "../spend-counts.ts";
+import { modelHasPrice, runSpending } from "../spend-counts.ts";
 
 function hasDollarBudget({ funds }: Decision): boolean {
   return funds?.budgets.some(({ currency }) => currency === "usd") ?? false;
@@ -20,7 +20,7 @@ export function dollarMeter(decision: Decision): Meter | undefined {
 export function overSpendLimit(decision: Decision, model: string): Ending | null {
   const { limit, spent } = runSpending(decision.state, decision.input.spending);
   const request = {
-    isPriced: isPriced(decision.state, model),
+    isPriced: modelHasPrice(decision.state, model),
     // Only a request that waits for its next attempt is still in the state.
     isRetry: decision.state.request !== null,
     hasDollarBudget: hasDollarBudget(decision),

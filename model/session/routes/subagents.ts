@@ -5,26 +5,26 @@ import { waitPoll } from "../../calls/wait.ts";
 import { childStatus, reportWakes, type SpawnFacts, spawnVerdict, stallPoll } from "../../subagents/child.ts";
 import { mergePlan } from "../../subagents/merge.ts";
 import { isWorking } from "../../turn/turn.ts";
-import { childJobs, childLimitsOf, quietWaitOf, stopOf } from "../child-lookup.ts";
 import type { Decision } from "../decision.ts";
-import { configOf, jobPlacesTaken } from "../lookup.ts";
+import { configOf, jobSlotsTaken } from "../lookup.ts";
 import type { Report } from "../schema/facts.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import type { SessionState } from "../schema/state.ts";
+import { stallWaitOf, stopCauseOf, subagentJobs, subagentLimitsOf } from "../subagent-lookup.ts";
 import { endJob, startJob, stopJob } from "./jobs.ts";
 import { startTurn } from "./turns.ts";
 
-export function householdOf(state: SessionState, running: number): SpawnFacts {
+export function spawnFactsOf(state: SessionState, running: number): SpawnFacts {
   const depth = configOf(state).origin?.depth ?? 0;
-  return { depth, running, jobs: jobPlacesTaken(state), working: isWorking(state.phase) };
+  return { depth, running, jobs: jobSlotsTaken(state), working: isWorking(state.phase) };
 }
 
-export function assign(decision: Decision, input: InputOf<"assign">): void {
+export function assignSubagent(decision: Decision, input: InputOf<"assign">): void {
   const { child_id, job_id, prompt, birth } = input;
   // A call that runs again after a crash, or two that wake one child, must not start it twice.
-  if (childJobs(decision.state).some(({ child }) => child.id === child_id)) return;
+  if (subagentJobs(decision.state).some(({ child }) => child.id === child_id)) return;
 
-  const cause = spawnVerdict(childLimitsOf(decision.config), householdOf(decision.state, input.running));
+  const cause = spawnVerdict(subagentLimitsOf(decision.config), spawnFactsOf(decision.state, input.running));
   if (cause !== "admitted") {
     decision.emit({ type: "child.refused", rule: "child", data: { child_id, cause }, next: {} });
     return;
@@ -42,14 +42,14 @@ export function assign(decision: Decision, input: InputOf<"assign">): void {
   });
 }
 
-export function dismissChild(decision: Decision, { child_id }: InputOf<"dismiss">): void {
-  const held = childJobs(decision.state).find(({ child }) => child.id === child_id);
+export function dismissSubagent(decision: Decision, { child_id }: InputOf<"dismiss">): void {
+  const held = subagentJobs(decision.state).find(({ child }) => child.id === child_id);
   if (held !== undefined) stopJob(decision, held.id, "model");
 }
 
 export function pollStalls(decision: Decision, reports: Readonly<Record<string, Report>>): void {
-  for (const { id, open, child } of childJobs(decision.state)) {
-    const quiet = quietWaitOf(decision.config, open);
+  for (const { id, open, child } of subagentJobs(decision.state)) {
+    const quiet = stallWaitOf(decision.config, open);
     if (quiet === null || waitPoll(quiet, decision.now, false) !== "detach") continue;
     const { stalled, since } = stallPoll(quiet, decision.now, reports[id]?.quietMs ?? decision.now);
     decision.emit({
@@ -62,12 +62,12 @@ export function pollStalls(decision: Decision, reports: Readonly<Record<string, 
   }
 }
 
-export function takeChildReport(decision: Decision, input: InputOf<"report">): void {
-  const held = childJobs(decision.state).find(({ id }) => id === input.work);
+export function takeSubagentReport(decision: Decision, input: InputOf<"report">): void {
+  const held = subagentJobs(decision.state).find(({ id }) => id === input.work);
   if (held === undefined) return;
   const { standing, usage, head, handBack, unfinished } = input.child;
   const identity = { child_id: held.child.id, job_id: held.id };
-  const stop = stopOf(held.open);
+  const stop = stopCauseOf(held.open);
   const status = childStatus(standing, stop);
 
   if (handBack !== undefined) {
@@ -97,8 +97,8 @@ export function takeChildReport(decision: Decision, input: InputOf<"report">): v
 }
 
 /** The crash has killed whatever the child ran, so a stop that was under way needs no more force. */
-export function interruptChildren(decision: Decision): void {
-  for (const { id, open, child } of childJobs(decision.state)) {
+export function interruptSubagents(decision: Decision): void {
+  for (const { id, open, child } of subagentJobs(decision.state)) {
     const isInGrace = open.job.stop.phase === "stopping";
     if (child.asleep && !isInGrace) continue;
     const job = isInGrace ? ({ ...open.job, stop: { phase: "killing" } } as const) : open.job;
@@ -111,8 +111,8 @@ export function interruptChildren(decision: Decision): void {
   }
 }
 
-export function resumeChildren(decision: Decision): void {
-  for (const { id, open, child } of childJobs(decision.state)) {
+export function resumeSubagents(decision: Decision): void {
+  for (const { id, open, child } of subagentJobs(decision.state)) {
     if (!child.asleep) continue;
     decision.emit({
       type: "child.resumed",

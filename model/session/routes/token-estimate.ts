@@ -17,14 +17,14 @@ function tokensOfResult({ text, error, error_lines, diagnostics = [], images = [
   return tokensOf([text, error, error_lines, ...diagnostics]) + images.length * IMAGE_TOKENS;
 }
 
-export function tokensOfHead({ system, tools, settings }: Setup): number {
+export function tokensOfSetup({ system, tools, settings }: Setup): number {
   return tokensOf([system, tools, settings]);
 }
 
-function growthOf({ type, data }: Event): number {
+function tokensAddedBy({ type, data }: Event): number {
   switch (type) {
     case "session.configured":
-      return tokensOfHead(data);
+      return tokensOfSetup(data);
     case "input.message":
       return tokensOf(data.message.content.map((part) => part.text));
     case "input.reminder":
@@ -63,8 +63,8 @@ function unsentIn({ mail, contextTokens = UNMEASURED }: SessionState, { type }: 
 }
 
 /** Adds what an event brings to the count that it assigns, or else to the state's. */
-export function addGrowth(state: SessionState, event: Event): void {
-  const growth = plus(growthOf(event), unsentIn(state, event));
+export function updateTokenEstimate(state: SessionState, event: Event): void {
+  const growth = plus(tokensAddedBy(event), unsentIn(state, event));
   if (growth === 0) return;
   event.next.contextTokens = plus(event.next.contextTokens ?? state.contextTokens ?? UNMEASURED, growth);
 }

@@ -6,7 +6,7 @@ import type { Next, SessionState } from "../schema/state.ts";
 import { verifiesFinalTree } from "./final-tree.ts";
 import { beginTask, finishTask, taskOf } from "./tasks.ts";
 
-function readTree(decision: Decision, next: Next = {}, stopsProcesses = false): void {
+function startSnapshot(decision: Decision, next: Next = {}, stopsProcesses = false): void {
   const { tree } = decision.state;
   decision.emit({
     type: "tree.reading",
@@ -22,22 +22,22 @@ function readTree(decision: Decision, next: Next = {}, stopsProcesses = false): 
 }
 
 /** Whether a call that can write must wait for the turn's first reading. */
-export function readsBeforeWrite(decision: Decision): boolean {
+export function snapshotsBeforeWrite(decision: Decision): boolean {
   const { tree, errand } = decision.state;
   if (!decision.config.readsTree || tree) return false;
-  if (!errand) readTree(decision);
+  if (!errand) startSnapshot(decision);
   return true;
 }
 
 /** Whether a turn's end must wait for a reading. `next` keeps what is to follow it. */
-export function readsBeforeEnd(decision: Decision, next?: Next, stopsProcesses = false): boolean {
+export function snapshotsBeforeEnd(decision: Decision, next?: Next, stopsProcesses = false): boolean {
   if (!decision.state.tree?.dirty || decision.startsNothing) return false;
-  readTree(decision, next, stopsProcesses);
+  startSnapshot(decision, next, stopsProcesses);
   return true;
 }
 
 /** Something has run, or has had the chance to, that can write. */
-export function dirtied(state: SessionState): Next {
+export function markDirty(state: SessionState): Next {
   const { tree, verifying } = state;
   // The write may be to an ignored file or outside the directory, so no reading can vouch for the last verdict.
   const outdatesTests = verifying && !verifying.stale && verifiesFinalTree(state);
@@ -47,7 +47,7 @@ export function dirtied(state: SessionState): Next {
   };
 }
 
-export function takeTree(decision: Decision, { reading, paths, differences }: InputOf<"tree">): void {
+export function takeSnapshot(decision: Decision, { reading, paths, differences }: InputOf<"tree">): void {
   taskOf(decision, "tree");
   const { tree, verifying } = decision.state;
   const { digest, partial } = reading;

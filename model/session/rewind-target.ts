@@ -11,13 +11,13 @@ import type { SessionState } from "./schema/state.ts";
 type Recalled = DataOf<"job.recalled">;
 type JobIdentity = Pick<Recalled, "job_id" | "owner" | "tool_name" | "arguments">;
 
-export interface Recollection {
+export interface RewindTarget {
   past: Past;
   /** The known jobs that were still running at the last event seen. */
   running: JobIdentity[];
 }
 
-export const BEFORE_EVERY_EVENT: Recollection = {
+export const SESSION_START: RewindTarget = {
   past: {
     to: 0,
     committedThrough: 0,
@@ -52,13 +52,13 @@ function jobsKnownIn({ jobs }: SessionState): JobIdentity[] {
 }
 
 /** A reply that was no answer is never parted from its reminder, or a request could end on the model's words. */
-function keptOf(events: readonly Event[], named: number): number {
+function eventsKept(events: readonly Event[], named: number): number {
   const reminder = events.findIndex(({ type }) => type === "input.reminder");
   return Math.max(named, reminder + 1);
 }
 
 /** The ends that came by the target, and that only the rest of its record would have told the model of. */
-function endsYetToBeTold(target: Event | undefined, later: readonly Event[]): Recalled[] {
+function undeliveredEnds(target: Event | undefined, later: readonly Event[]): Recalled[] {
   return later.flatMap(({ type, data }) => {
     if (type === "job.recalled") return [data];
     if (type !== "tool.completed" || data.job_status === undefined || target?.type !== "job.ended") return [];
@@ -67,14 +67,14 @@ function endsYetToBeTold(target: Event | undefined, later: readonly Event[]): Re
 }
 
 /** `events` are those of the record that holds the target, and `before` is the state before it. */
-export function recollect(before: SessionState, events: readonly Event[], target: number): Recollection {
-  const kept = events.slice(0, keptOf(events, target - before.sequence));
+export function rewindTargetAt(before: SessionState, events: readonly Event[], target: number): RewindTarget {
+  const kept = events.slice(0, eventsKept(events, target - before.sequence));
   const later = events.slice(kept.length);
   const atTarget = kept.reduce(evolve, before);
 
   const startedLater = later.flatMap(({ type, data }) => (type === "job.started" ? [identityOf(data)] : []));
   const running = [...jobsKnownIn(atTarget), ...startedLater];
-  const endedJobs = endsYetToBeTold(kept.at(-1), later);
+  const endedJobs = undeliveredEnds(kept.at(-1), later);
   const past = {
     to: atTarget.sequence,
     committedThrough: before.sequence + events.length,
@@ -82,7 +82,7 @@ export function recollect(before: SessionState, events: readonly Event[], target
     knownJobs: [...endedJobs, ...running].map((job) => job.job_id),
     endedJobs,
   };
-  return later.reduce(followJobs, { past, running });
+  return later.reduce(trackJobEnds, { past, running });
 }
 
 function endsAt({ type, data }: Event, running: readonly JobIdentity[]): Recalled[] {
@@ -92,7 +92,7 @@ function endsAt({ type, data }: Event, running: readonly JobIdentity[]): Recalle
 }
 
 /** Folded over the events after the target's record. */
-export function followJobs(recollection: Recollection, event: Event): Recollection {
+export function trackJobEnds(recollection: RewindTarget, event: Event): RewindTarget {
   const { past, running } = recollection;
   const ended = endsAt(event, running);
   if (ended.length === 0) return recollection;

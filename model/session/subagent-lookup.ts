@@ -6,34 +6,34 @@ import type { ChildLimits, ChildStanding, ChildStop } from "../subagents/child.t
 import type { Config } from "./schema/facts.ts";
 import type { OpenJob, SessionState } from "./schema/state.ts";
 
-export interface ChildJob {
+export interface SubagentJob {
   id: string;
   open: OpenJob;
   child: NonNullable<OpenJob["child"]>;
 }
 
-export function childJobs({ jobs }: SessionState): ChildJob[] {
+export function subagentJobs({ jobs }: SessionState): SubagentJob[] {
   return Object.entries(jobs).flatMap(([id, open]) => (open.child ? [{ id, open, child: open.child }] : []));
 }
 
 /** Without limits, a session can have no children. */
-export function childLimitsOf({ children }: Config): ChildLimits {
+export function subagentLimitsOf({ children }: Config): ChildLimits {
   return children ?? { maxDepth: 0, maxAtOnce: 1, stallMs: 0 };
 }
 
 /** Null unless the job holds a child that could stall. */
-export function quietWaitOf(config: Config, { child, job }: OpenJob): Wait | null {
+export function stallWaitOf(config: Config, { child, job }: OpenJob): Wait | null {
   if (child === undefined || child.asleep || !isRunning(job)) return null;
-  return { since: child.quietSince, budgetMs: childLimitsOf(config).stallMs };
+  return { since: child.quietSince, budgetMs: subagentLimitsOf(config).stallMs };
 }
 
-export function stopOf({ child, job }: OpenJob): ChildStop {
+export function stopCauseOf({ child, job }: OpenJob): ChildStop {
   if (isRunning(job)) return "none";
   return child?.stalled ? "stalled" : "cancelled";
 }
 
 /** Of a child's own state. A turn that is still open has lost its loop. */
-export function standingOf({ phase, mail }: SessionState): ChildStanding {
+export function finalStateOf({ phase, mail }: SessionState): ChildStanding {
   const resting = (["idle", "answered", "failed", "limit", "cancelled"] as const).find((it) => it === phase);
   return {
     turn: resting ?? "interrupted",
