@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { sequencesOf, upTo } from "../server/api-client.ts";
 import { HELD, serving } from "../server/process.ts";
 import { describeOnPostgres, sql } from "../support/postgres.ts";
-import { isAlive, project, until } from "../support/project.ts";
+import { isAlive, until } from "../support/project.ts";
 import { call, say, stall } from "../support/strict-provider.ts";
 import { onDatabase, watching } from "./support.ts";
 
@@ -69,9 +69,7 @@ describeOnPostgres("servers and workers", (postgres) => {
 
   test("a server that is stopping refuses new work, and waits for the reply to an order that has begun", async () => {
     const scratch = await onDatabase(postgres, []);
-    const elsewhere = await project();
-    Object.assign(elsewhere.env, { ...scratch.env, LAWFUL_HOME: elsewhere.home });
-    const [server, other] = await Promise.all([serving(scratch), serving(elsewhere), scratch.worker()]);
+    const [server, other] = await Promise.all([serving(scratch), serving(scratch), scratch.worker()]);
     const { id } = (await other.api("POST", "/sessions", { cwd: scratch.cwd })).body;
     const command = "echo $$ > pid; until [ -e go ]; do sleep 0.05; done";
     const running = server.api("POST", `/sessions/${id}/jobs`, { command });

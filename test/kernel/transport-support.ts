@@ -10,7 +10,7 @@ import { commandLineOf } from "../../engine/adapters/process/process-tree.ts";
 import { Shell } from "../../engine/adapters/process/shell.ts";
 import type { TransportPlace } from "../../engine/adapters/process/transport.ts";
 import { transportFor } from "../../engine/adapters/process/transports.ts";
-import { findProgram } from "../../engine/adapters/process/wrapped/programs.ts";
+import { findProgram } from "../../engine/base/find-program.ts";
 import { TransportSetting } from "../../engine/base/settings/transport.ts";
 import { follow, scratchFolder, until } from "../support/project.ts";
 

@@ -1,6 +1,8 @@
 // A token that a command of the operator's prints. All sessions of a process share it, and one run of the command.
+
 import { spawn } from "node:child_process";
 import { messageOf } from "../../base/errors.ts";
+import { Masker } from "../../base/secrets/masker.ts";
 import type { Environment } from "../../core/provider.ts";
 import { Fault } from "./failures.ts";
 import { asCount, asFields, parseJson } from "./fields.ts";
@@ -66,7 +68,7 @@ function run(command: string, env: Environment, signal: AbortSignal): Promise<st
       const token = output.trim();
       if (code === 0 && /^[\x21-\x7e]+$/.test(token)) return resolve(token);
       // What it printed may be a token, so only its errors are quoted.
-      const said = token === "" ? errors : errors.replaceAll(token, "…");
+      const said = new Masker([token]).mask(errors);
       const problem =
         code === 0 ? "must print the token alone, on one line" : `ended with ${code ?? killedBy}: ${said}`;
       reject(new Fault("auth", `the provider's keyCommand ${problem}`));

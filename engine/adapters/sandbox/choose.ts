@@ -2,9 +2,10 @@
 import { execFile } from "node:child_process";
 import { type Confinement, chooseMechanism, Gaps, gapsOf } from "../../../model/permissions/sandbox.ts";
 import { badInput, messageOf } from "../../base/errors.ts";
+import { findProgram } from "../../base/find-program.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import { clip, oneLine } from "../../base/text.ts";
-import { findProgram, withSafePath } from "../process/wrapped/programs.ts";
+import { withSafePath } from "../process/wrapped/programs.ts";
 import { isolationFlags } from "./bubblewrap.ts";
 import { canFilter } from "./helper/seccomp.ts";
 import { Linux, PRCTL } from "./linux.ts";

@@ -1,10 +1,12 @@
 // The engine's end of one running sandbox.
+
 import { type ChildProcess, spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { oneLine } from "../../base/text.ts";
+import { waitAtMost } from "../../base/timeout.ts";
 import type { CommandEnd } from "../process/command.ts";
 import type { Order, Reply, Setup } from "./protocol.ts";
 
@@ -162,9 +164,7 @@ export class Connection {
     child.stdin?.destroy();
 
     const deadline = performance.now() + END_LIMIT_MS;
-    const timer = new AbortController();
-    await Promise.race([this.#closed, sleep(END_LIMIT_MS, null, timer)]);
-    timer.abort();
+    await waitAtMost(END_LIMIT_MS, this.#closed);
     // The first process of a pid namespace ends last.
     const first = Number(/"child-pid": *(\d+)/.exec(this.#info)?.[1]);
     while (first > 0 && isAlive(first) && performance.now() < deadline) await sleep(POLL_MS);

@@ -1,8 +1,9 @@
 // What is piped or redirected to `run` and `resume`. It is the prompt if that is "-", and otherwise follows it.
+
 import { fstatSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { decodeText } from "../../base/decode.ts";
 import { badInput, codeOf, messageOf } from "../../base/errors.ts";
+import { waitAtMost } from "../../base/timeout.ts";
 import { checkedMessage, type OpenSession } from "../../session/session.ts";
 import { printAside } from "./output.ts";
 
@@ -79,7 +80,7 @@ export async function readPrompt(argument: string): Promise<Prompt> {
 
   const pipe = readPipe();
   // A program that starts this one gives it a socket, often without meaning to use it.
-  await Promise.race([pipe.text, sleep(stdin.isFIFO() ? Math.max(0, FIRST_BYTE_MS - performance.now()) : 0)]);
+  await waitAtMost(stdin.isFIFO() ? Math.max(0, FIRST_BYTE_MS - performance.now()) : 0, pipe.text);
   // A timer can fire before the event loop has looked for input.
   await new Promise(setImmediate);
   if (!pipe.hasBegun()) return { text: prompt, late: pipe };

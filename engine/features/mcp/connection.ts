@@ -1,9 +1,11 @@
 // One life of a server, from its handshake to its end. It loads the SDK, so it is imported on first use.
+
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { ErrorCode, McpError, ResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import manifest from "../../../package.json" with { type: "json" };
 import { messageOf } from "../../base/errors.ts";
 import { clip, oneLine } from "../../base/text.ts";
+import { TIMED_OUT, waitAtMost } from "../../base/timeout.ts";
 import type { WorkContext } from "../../core/tool.ts";
 import { checkedArguments } from "../calls/arguments.ts";
 import type { Catalog, DynamicTool } from "../calls/tool-source.ts";
@@ -53,17 +55,13 @@ export class Connection {
 
   async open(): Promise<void> {
     // The protocol forbids cancelling the handshake, so a server that is late loses its channel.
-    let timer: NodeJS.Timeout | undefined;
-    const late = new Promise<never>((_, reject) => {
-      timer = setTimeout(reject, CONNECT_MS, new Error(`it gave no answer in ${CONNECT_MS / 1000} s`));
-    });
     try {
-      await Promise.race([this.#client.connect(this.#channel, { timeout: NO_TIMEOUT_MS }), late]);
+      const handshake = this.#client.connect(this.#channel, { timeout: NO_TIMEOUT_MS });
+      if ((await waitAtMost(CONNECT_MS, handshake)) === TIMED_OUT)
+        throw new Error(`it gave no answer in ${CONNECT_MS / 1000} s`);
     } catch (error) {
       await this.#channel.close();
       throw this.#failure("did not start", error);
-    } finally {
-      clearTimeout(timer);
     }
   }
 

@@ -1,4 +1,5 @@
 // A server as a child process. The SDK's own transport would leave it, and its children, to outlive the engine.
+
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
@@ -9,6 +10,7 @@ import { guard, MARKER, startWatchdog, unguard } from "../../adapters/process/wa
 import { ByteQueue } from "../../base/byte-queue.ts";
 import { directoryProblem } from "../../base/directory.ts";
 import { codeOf, messageOf } from "../../base/errors.ts";
+import { waitAtMost } from "../../base/timeout.ts";
 import { MAX_MESSAGE_BYTES, TOO_LARGE } from "./bounds.ts";
 import { type Channel, messageIn } from "./channel.ts";
 import type { Program } from "./plan.ts";
@@ -25,13 +27,6 @@ interface Running {
   family: ProcessTree;
   /** Resolves when it has exited and its pipes have closed. */
   closed: Promise<void>;
-}
-
-function briefly(event: Promise<void>): Promise<void> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, PARTING_MS);
-    void event.then(resolve).then(() => clearTimeout(timer));
-  });
 }
 
 export class StdioChannel implements Channel {
@@ -73,7 +68,8 @@ export class StdioChannel implements Channel {
 
   #listen({ child, closed }: Running): void {
     // A pipe breaks because the server has gone, and its exit says more.
-    const onBrokenPipe = (): void => void briefly(closed).then(() => this.#fail("it closed its pipes"));
+    const onBrokenPipe = (): void =>
+      void waitAtMost(PARTING_MS, closed).then(() => this.#fail("it closed its pipes"));
     child.stdin.on("error", onBrokenPipe);
     child.stdout.on("end", onBrokenPipe).on("error", onBrokenPipe);
     child.stdout.on("data", (chunk: Buffer) => this.#read(chunk));
@@ -132,11 +128,11 @@ export class StdioChannel implements Channel {
     if (this.#running === undefined) return;
     const { child, family, closed } = this.#running;
     child.stdin.end();
-    if (!force.aborted) await briefly(closed);
+    if (!force.aborted) await waitAtMost(PARTING_MS, closed);
     family.signal("SIGTERM");
     await family.ended(force);
     unguard(family.leader);
-    await briefly(closed);
+    await waitAtMost(PARTING_MS, closed);
     for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe.destroy();
   }
 }

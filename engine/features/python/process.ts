@@ -1,10 +1,11 @@
 // The process that is a kernel, or the wrapper around one: its start, its lines and its end.
+
 import { spawn } from "node:child_process";
-import { setTimeout as sleep } from "node:timers/promises";
 import { newLimitMark, spawnMarked } from "../../adapters/process/limit-mark.ts";
 import { ProcessTree } from "../../adapters/process/process-tree.ts";
 import type { Launch, PipedProcess } from "../../adapters/process/transport.ts";
 import { guard, MARKER, unguard } from "../../adapters/process/watchdog.ts";
+import { waitAtMost } from "../../base/timeout.ts";
 import { runtimeSources } from "./bootstrap.ts";
 import { HELLO, type Order } from "./protocol.ts";
 import { type Line, Splitter } from "./splitter.ts";
@@ -92,7 +93,7 @@ export class KernelProcess {
     const closed = new Promise((resolve) => child.on("close", resolve));
     await new Promise((resolve) => this.ending.addEventListener("abort", resolve));
     child.stdin.destroy();
-    await Promise.race([closed, sleep(MOMENT_MS, null, { ref: false })]);
+    await waitAtMost(MOMENT_MS, closed);
     if (!this.#hasGreeted) this.#note(this.#splitter.unfinished.toString("utf8", 0, QUOTED_LENGTH));
     const said = this.#said.trim().toWellFormed();
     const cause = this.#cause ?? exitInWords(child.exitCode, child.signalCode);

@@ -1,8 +1,10 @@
 // Finds a project's test runner from its files, and the command that asks it for a report. It runs nothing.
+
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
 import { decodeText } from "../../base/decode.ts";
+import { findProgram } from "../../base/find-program.ts";
 import { isRunner, type OtherStep, type RunnerCall, type Step, stepsInScript } from "./test-script.ts";
 import { quoted } from "./words.ts";
 
@@ -198,8 +200,6 @@ export function autoVerifyProblem(cwd: string, env: NodeJS.ProcessEnv): string |
   const needsPytest = (step: Step): boolean =>
     isRunner(step) && step.program === "pytest" && environmentOf(folderOf(step, cwd)) === undefined;
   if (!stepsIn(cwd).some(needsPytest)) return null;
-  const isIn = (folder: string): boolean =>
-    ["pytest", "pytest-3"].some((it) => existsSync(path.join(folder, it)));
-  if ((env.PATH ?? "").split(path.delimiter).some(isIn)) return null;
+  if (["pytest", "pytest-3"].some((name) => findProgram(name, env) !== null)) return null;
   return `verify is "auto", but pytest is neither in .venv nor on the PATH; install it, or ${OR_NAME_IT}`;
 }

@@ -2,9 +2,9 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
+import { programsNamed } from "../../../engine/base/find-program.ts";
 import type { KernelSettings } from "../../../engine/base/settings/kernel.ts";
 import { findInterpreter } from "../../../engine/features/python/setup/interpreter.ts";
-import { programsNamed } from "../../../engine/features/python/setup/programs.ts";
 import { project } from "../../support/project.ts";
 import type { Script } from "../../support/strict-provider.ts";
 import { startIndex, wheel } from "./wheels.ts";

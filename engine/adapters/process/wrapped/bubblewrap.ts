@@ -2,13 +2,14 @@
 import { createHash } from "node:crypto";
 import { homedir } from "node:os";
 import { badInput } from "../../../base/errors.ts";
+import { findProgram } from "../../../base/find-program.ts";
 import { realPlace } from "../../../base/real-path.ts";
 import { SANDBOX_LOCK_LIMIT } from "../limit-mark.ts";
 import type { Launch, Transport, TransportPlace } from "../transport.ts";
 import { gitIdentity, repositoryAround } from "./bubblewrap-git.ts";
 import { folderAt, mountFlags, passesWritableLink, pathsShown } from "./bubblewrap-mounts.ts";
 import { PathMap } from "./path-map.ts";
-import { findProgram, withSafePath } from "./programs.ts";
+import { withSafePath } from "./programs.ts";
 
 const ISOLATION = ["--unshare-all", "--new-session", "--die-with-parent", "--cap-drop", "ALL"];
 const PASSED_ON = /^(PATH|LANG|LC_[A-Z]+|TZ|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL))$/;

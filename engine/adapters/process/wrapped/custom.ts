@@ -1,11 +1,12 @@
 // A transport through a wrapper of the user's own, such as ssh or docker exec.
 import { createHash } from "node:crypto";
 import { badInput, messageOf } from "../../../base/errors.ts";
+import { findProgram } from "../../../base/find-program.ts";
 import { KEY_VARIABLES } from "../../../base/settings/providers.ts";
 import type { Wrapper } from "../../../base/settings/transport.ts";
 import type { Launch, Transport, TransportPlace } from "../transport.ts";
 import { PathMap } from "./path-map.ts";
-import { findProgram, shellWord, withSafePath } from "./programs.ts";
+import { shellWord, withSafePath } from "./programs.ts";
 
 /** With -p, bash runs no start-up file and no function that the environment names. */
 const BASH_FLAGS = ["--norc", "-p", "-c"];

@@ -1,19 +1,8 @@
-// Finding a program, and writing words for a shell.
-import { accessSync, constants, statSync } from "node:fs";
 import path from "node:path";
 import { sandboxCanChange } from "../../../../model/permissions/exposure.ts";
 import type { Segments } from "../../../../model/permissions/path.ts";
 import { segmentsOf } from "../../../base/real-path.ts";
 import { folderAt } from "./bubblewrap-mounts.ts";
-
-function isProgram(file: string): boolean {
-  try {
-    accessSync(file, constants.X_OK);
-    return statSync(file).isFile();
-  } catch {
-    return false;
-  }
-}
 
 const realSegments = (name: string): Segments => segmentsOf(folderAt(name).real);
 
@@ -31,13 +20,6 @@ export function withSafePath(env: NodeJS.ProcessEnv, exposed: readonly string[])
   if (env.PATH === undefined || exposed.length === 0) return env;
   const isSafe = (folder: string): boolean => path.isAbsolute(folder) && !isExposed(folder, exposed);
   return { ...env, PATH: env.PATH.split(path.delimiter).filter(isSafe).join(path.delimiter) };
-}
-
-/** Relative entries of the PATH are passed over: they would lead to a folder that the sandbox can write. */
-export function findProgram(name: string, env: NodeJS.ProcessEnv): string | null {
-  const folders = (env.PATH ?? "/usr/bin:/bin").split(path.delimiter);
-  const candidates = name.includes("/") ? [name] : folders.map((folder) => path.join(folder, name));
-  return candidates.find((file) => path.isAbsolute(file) && isProgram(file)) ?? null;
 }
 
 export function shellWord(text: string): string {

@@ -1,11 +1,12 @@
 // The host's end of one wrapped command: the wrapper's process, which the engine can signal and wait for.
+
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync } from "node:fs";
 import type { Socket } from "node:net";
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../../base/errors.ts";
 import { oneLine } from "../../../base/text.ts";
+import { waitAtMost } from "../../../base/timeout.ts";
 import { type OutputPipe, openOutputPipe } from "../output-pipe.ts";
 import type { Launch } from "../transport.ts";
 
@@ -88,9 +89,7 @@ export class WrapperProcess {
   /** Ends stdin, at which the far side kills all that it runs. A wrapper that outstays that is killed. */
   async hangUp(): Promise<void> {
     this.#child.stdin?.end();
-    const timer = new AbortController();
-    await Promise.race([this.exited, sleep(HANG_UP_MS, null, timer)]);
-    timer.abort();
+    await waitAtMost(HANG_UP_MS, this.exited);
     this.kill();
   }
 
@@ -110,7 +109,7 @@ export class WrapperProcess {
 
   /** How it exited, and the end of its stderr. */
   async account(): Promise<string> {
-    await Promise.race([this.#stderrClosed, sleep(LAST_WORDS_MS)]);
+    await waitAtMost(LAST_WORDS_MS, this.#stderrClosed);
     const { exitCode, signalCode } = this.#child;
     const how = signalCode === null ? `exit code ${exitCode}` : `killed by ${signalCode}`;
     return [how, oneLine(this.#lastWords).toWellFormed()].filter(Boolean).join(": ");

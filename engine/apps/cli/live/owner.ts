@@ -1,5 +1,7 @@
 // Finds the server that has a session loaded. The client is loaded only if there is one.
+
 import { LawfulError } from "../../../base/errors.ts";
+import { TIMED_OUT, waitAtMost } from "../../../base/timeout.ts";
 import type { Store } from "../../../core/store.ts";
 import type { Lodging } from "../../hosting/control.ts";
 import { printAside } from "../output.ts";
@@ -39,16 +41,17 @@ export async function servedSession(store: Store, id: string): Promise<ServedSes
   if (!hasTrustedDirectory(socket)) return null;
 
   const call = socketCall(socket);
-  const isThere = await new Promise<boolean>((resolve, reject) => {
-    const silence = `the server at ${socket} has ${id} and does not answer; wait, or stop that server`;
-    const timer = setTimeout(() => reject(new LawfulError("session_owned", silence)), GREETING_MS);
-    call("GET", "/health")
-      .then((response) => response.text())
-      .then(
-        () => resolve(true),
-        () => resolve(false),
-      )
-      .finally(() => clearTimeout(timer));
-  });
-  return isThere ? new ServedSession(call, id) : null;
+  const health = call("GET", "/health")
+    .then((response) => response.text())
+    .then(
+      () => true,
+      () => false,
+    );
+  const isListening = await waitAtMost(GREETING_MS, health);
+  if (isListening === TIMED_OUT)
+    throw new LawfulError(
+      "session_owned",
+      `the server at ${socket} has ${id} and does not answer; wait, or stop that server`,
+    );
+  return isListening ? new ServedSession(call, id) : null;
 }

@@ -1,11 +1,12 @@
 // Opens the socket, and the port if there is one.
+
 import { once } from "node:events";
 import { chmodSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
-import { setTimeout as sleep } from "node:timers/promises";
 import { type Approach, acceptsPeer, acceptsProcess, privateMode } from "../../../../model/hosting/access.ts";
 import { badInput, LawfulError, messageOf } from "../../../base/errors.ts";
+import { waitAtMost } from "../../../base/timeout.ts";
 import type { Tcp } from "./api-key.ts";
 import { Gate, type GateParts } from "./gate.ts";
 import { confinementOf, loadPeerReader } from "./peer.ts";
@@ -115,7 +116,7 @@ async function close(server: Server): Promise<void> {
   const closed = new Promise((resolve) => server.close(resolve));
   // A connection becomes idle when its reply ends, and nothing else would close it then.
   const sweep = setInterval(() => server.closeIdleConnections(), 10);
-  await Promise.race([closed, sleep(LAST_REPLIES_MS, undefined, { ref: false })]);
+  await waitAtMost(LAST_REPLIES_MS, closed);
   clearInterval(sweep);
   server.closeAllConnections();
 }

@@ -1,7 +1,8 @@
 // A project's active venv, which the sandbox can change. It is run only inside, so it is not probed.
 import { existsSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
-import { findProgram, isExposed } from "../../../adapters/process/wrapped/programs.ts";
+import { isExposed } from "../../../adapters/process/wrapped/programs.ts";
+import { findProgram } from "../../../base/find-program.ts";
 import { placesIn } from "../../../base/home.ts";
 import type { KernelParts } from "../parts.ts";
 

@@ -1,8 +1,6 @@
-// Finds and runs the programs of a setup. They die with the engine.
+// Runs the programs of a setup. They die with the engine.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { accessSync, constants, statSync } from "node:fs";
-import path from "node:path";
 import { ProcessTree } from "../../../adapters/process/process-tree.ts";
 import { guard, MARKER, startWatchdog, unguard } from "../../../adapters/process/watchdog.ts";
 import { messageOf } from "../../../base/errors.ts";
@@ -11,26 +9,6 @@ import { messageOf } from "../../../base/errors.ts";
 const OUTPUT_KEPT = 16 * 1024;
 
 let programsStarted = 0;
-
-/** A relative entry would let the current directory choose the program. */
-export function searchFolders(env: NodeJS.ProcessEnv): string[] {
-  return [...new Set((env.PATH ?? "").split(path.delimiter).filter((folder) => path.isAbsolute(folder)))];
-}
-
-export function isProgram(file: string): boolean {
-  try {
-    accessSync(file, constants.X_OK);
-    return statSync(file).isFile();
-  } catch {
-    return false;
-  }
-}
-
-export function programsNamed(name: string, env: NodeJS.ProcessEnv): string[] {
-  return searchFolders(env)
-    .map((folder) => path.join(folder, name))
-    .filter(isProgram);
-}
 
 interface Run {
   cwd: string;

@@ -3,8 +3,9 @@ import { readdirSync, statSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
 import { isExposed } from "../../../adapters/process/wrapped/programs.ts";
+import { isProgram, programsNamed, searchFolders } from "../../../base/find-program.ts";
 import { clip, oneLine } from "../../../base/text.ts";
-import { isProgram, programsNamed, runProgram, searchFolders } from "./programs.ts";
+import { runProgram } from "./programs.ts";
 
 const OLDEST_MINOR = 10;
 const PROBE_LIMIT_MS = 10_000;

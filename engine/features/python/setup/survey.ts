@@ -3,10 +3,10 @@
 import { existsSync } from "node:fs";
 import path from "node:path";
 import type { SetupFacts } from "../../../../model/python/kernel-setup.ts";
+import { programsNamed } from "../../../base/find-program.ts";
 import { placesIn } from "../../../base/home.ts";
 import type { KernelSettings } from "../../../base/settings/kernel.ts";
 import { Choice, readRecord } from "./folder.ts";
-import { programsNamed } from "./programs.ts";
 import { findPython, type Python } from "./python.ts";
 import { type Requirements, readRequirements } from "./requirements.ts";
 import { findVenv, venvKey } from "./venvs.ts";

@@ -6,9 +6,9 @@ import path from "node:path";
 import * as z from "zod";
 import { ownerNamed, ownName } from "../../../adapters/process/lock-owner.ts";
 import { codeOf } from "../../../base/errors.ts";
+import { isProgram } from "../../../base/find-program.ts";
 import { makePrivateFile, makePrivateFolder } from "../../../base/home.ts";
 import { readRecord, writeRecord } from "./folder.ts";
-import { isProgram } from "./programs.ts";
 import type { Python } from "./python.ts";
 import type { Requirements } from "./requirements.ts";
 
