@@ -2,7 +2,7 @@
 
 import { sha256 } from "../../engine/core/texts.ts";
 import type { TreeSeen } from "../../engine/features/changes/tree.ts";
-import type { SuiteSeen } from "../../engine/features/verify/suite.ts";
+import type { SuiteOrder, SuiteSeen } from "../../engine/features/verify/suite.ts";
 import { TestState } from "../../model/workspace/verify.ts";
 import type { Act, Effect } from "./acts.ts";
 
@@ -36,11 +36,13 @@ export function suiteFrom(exitCode: number, words: string[]): SuiteSeen {
     outputEnd: "",
     isLogged: false,
     groups,
-    roster: "{}",
+    roster: JSON.stringify({ tests: groups.map(({ names, after }) => [names[0], after]) }),
   };
 }
 
 export class HandInspector {
+  /** How each test stood before the work, as the run that is under way was told. */
+  testsBefore: [name: string, state: TestState][] = [];
   readonly #note: (effect: Effect) => void;
   #tree: ((seen: TreeSeen) => void) | undefined;
   #tests: ((seen: SuiteSeen) => void) | undefined;
@@ -58,7 +60,8 @@ export class HandInspector {
     return new Promise((resolve) => (this.#tree = resolve));
   };
 
-  readonly runSuite = (): Promise<SuiteSeen> => {
+  readonly runSuite = ({ roster }: SuiteOrder): Promise<SuiteSeen> => {
+    this.testsBefore = JSON.parse(roster ?? "{}").tests ?? [];
     this.#note({ kind: "tests" });
     return new Promise((resolve) => (this.#tests = resolve));
   };

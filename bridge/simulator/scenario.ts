@@ -21,12 +21,23 @@ function longRunSettings(dice: Dice): RigSettings {
   };
 }
 
-function someFinding(errand: "tree" | "tests", dice: Dice): Act {
-  if (errand === "tree") return { kind: errand, seen: treeFrom(dice.pick([[], ["a"], ["+b"], ["partial"]])) };
-  return {
-    kind: errand,
-    seen: dice.pick([suiteFrom(0, []), suiteFrom(1, []), suiteFrom(1, ["a:green:red"])]),
-  };
+/** A run of a suite of one test, which agrees with how that test stood before the work. */
+function testRun(life: Life, after: "green" | "red"): Act {
+  const before = life.inspector.testsBefore[0]?.[1] ?? "absent";
+  const seen = suiteFrom(after === "red" ? 1 : 0, [`a:${before}:${after}`]);
+  // A report lists only the tests that were not green both times.
+  const groups = before === "green" && after === "green" ? [] : seen.groups;
+  return { kind: "tests", seen: { ...seen, groups } };
+}
+
+function someFinding(life: Life, dice: Dice): Act {
+  if (life.inspector.awaited === "tree")
+    return { kind: "tree", seen: treeFrom(dice.pick([[], ["a"], ["+b"], ["partial"]])) };
+  return dice.pick<Act>([
+    testRun(life, "green"),
+    testRun(life, "red"),
+    { kind: "tests", seen: suiteFrom(1, []) },
+  ]);
 }
 
 /** Zero is among the times, since an alarm is then due in the very record that sets it. */
@@ -95,7 +106,7 @@ export function someStep(life: Life, dice: Dice): Step {
 
   const reports: Step[] = [];
   if (life.requestIsOut) reports.push(someOutcome(life, dice), someOutcome(life, dice));
-  if (life.inspector.awaited) reports.push(...Array(3).fill(someFinding(life.inspector.awaited, dice)));
+  if (life.inspector.awaited) reports.push(...Array(3).fill(someFinding(life, dice)));
   if (life.clock.nextTimer < Infinity) reports.push({ kind: "ring", lateMs: dice.pick([0, 0, 100]) });
   if (life.gates.size > 0) {
     const work = dice.pick([...life.gates.keys()]);
@@ -119,7 +130,7 @@ export function helpfulStep(life: Life): Step | null {
   const [work] = life.gates.keys();
   if (work !== undefined) return { kind: "exit", work, code: 0 };
   if (life.inspector.awaited === "tree") return { kind: "tree", seen: treeFrom([]) };
-  if (life.inspector.awaited === "tests") return { kind: "tests", seen: suiteFrom(0, []) };
+  if (life.inspector.awaited === "tests") return testRun(life, "green");
   if (life.requestIsOut) return say("Done.");
   if (life.clock.nextTimer < Infinity) return { kind: "ring", lateMs: 0 };
   if (!isOpen(phase) && Object.values(jobs).some(({ child }) => child?.asleep)) return { kind: "resume" };
