@@ -1,6 +1,8 @@
 // One life of the real engine, from opening a session to dying. It runs Runtime and its features as they
 // are; only the clock, the provider and what the tools and the children do are in the caller's hands.
 
+import { mkdirSync } from "node:fs";
+import path from "node:path";
 import { newId } from "../../engine/base/ids.ts";
 import type { Observation } from "../../engine/core/input-texts.ts";
 import type { Attempt, Outcome } from "../../engine/core/provider.ts";
@@ -77,12 +79,9 @@ export class Life {
   async begin(): Promise<void> {
     const { id, folder, store, settings } = this.#parts;
     const provider = { send: (attempt: Attempt) => this.#send(attempt), close: () => {} };
-    const plan = await planFor(
-      folder,
-      settings,
-      provider,
-      (tool) => (_, context) => this.#run(tool, context),
-    );
+    const cwd = path.join(folder, "project");
+    mkdirSync(cwd, { recursive: true });
+    const plan = await planFor(cwd, settings, provider, (tool) => (_, context) => this.#run(tool, context));
     const env = { PATH: process.env.PATH };
     const host = { home: folder, env, clock: this.clock, committedAfter: async () => [] };
 

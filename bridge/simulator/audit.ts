@@ -8,7 +8,7 @@ async function* streamed(links: Link[]): AsyncGenerator<Link> {
 }
 
 /** `posted` are the texts that were left in the inbox, each different. */
-export async function complaintsAbout(links: Link[], posted: string[]): Promise<string[]> {
+export async function faultsIn(links: Link[], posted: string[]): Promise<string[]> {
   const sessionId = links.at(-1)?.record.session ?? "";
   const audit = await replay({ sessionId, name: null, redacted: false, links: () => streamed(links) });
   // The rig turns rules off in its Config as no setting can.

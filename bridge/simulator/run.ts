@@ -1,4 +1,4 @@
-// One simulated run: a seed's scenario with crashes, then calm until the turn is answered, then the checks.
+// One simulated run: a seed's scenario with crashes, then no faults until the turn is answered, then the checks.
 import type Database from "better-sqlite3";
 import { newId } from "../../engine/base/ids.ts";
 import type { Link } from "../../engine/core/chain.ts";
@@ -7,7 +7,7 @@ import { type Home, journalOf } from "../rig/home.ts";
 import { Life } from "../rig/life.ts";
 import type { RigSettings } from "../rig/plan.ts";
 import { withCommit } from "../rig/store.ts";
-import { complaintsAbout } from "./audit.ts";
+import { faultsIn } from "./audit.ts";
 import { Dice } from "./dice.ts";
 import { helpfulStep, type Step, settingsFrom, someStep } from "./scenario.ts";
 import { Witness } from "./witness.ts";
@@ -18,24 +18,23 @@ const CHILDREN_EVERY = 5;
 const SCENARIO_STEPS = { usual: 14, long: 36, parent: 24 };
 const MOST_STEPS_TO_FINISH = 100;
 
-/** After the first crash, each later point has this chance in which to crash too, so recovery is hit as well. */
-const LATER_CRASH_ODDS = 20;
-
 export type Point = `${"before" | "after"} ${"commit" | Effect["kind"]}`;
 
-interface RunOrder {
+interface RunOptions {
   home: Home;
   reader: Database.Database;
   seed: number;
   /** The number of the point at which to crash first, from 1. Null for a run without faults. */
   crashAt: number | null;
+  /** After the first crash, each later point has one chance in this many to crash too, so recovery is hit as well. */
+  laterCrashOdds: number;
 }
 
 export class Run {
   /** The points that were passed while a crash was possible, and those at which one came. */
   readonly points: Point[] = [];
   readonly crashes: Point[] = [];
-  readonly #order: RunOrder;
+  readonly #options: RunOptions;
   readonly #id = newId("session");
   readonly #dice: Dice;
   readonly #crashDice: Dice;
@@ -43,33 +42,34 @@ export class Run {
   readonly #witness: Witness;
   readonly #posted: string[] = [];
   #life: Life;
-  #isCalm = false;
+  #faultsAreOver = false;
 
-  constructor(order: RunOrder) {
-    this.#order = order;
-    this.#dice = new Dice(`${order.seed}`);
-    this.#crashDice = new Dice(`${order.seed} ${order.crashAt}`);
+  constructor(options: RunOptions) {
+    this.#options = options;
+    this.#dice = new Dice(`${options.seed}`);
+    this.#crashDice = new Dice(`${options.seed} ${options.crashAt}`);
     this.#settings = settingsFrom(
       this.#dice,
-      order.seed % LONG_RUN_EVERY === 0,
-      order.seed % CHILDREN_EVERY === 0,
+      options.seed % LONG_RUN_EVERY === 0,
+      options.seed % CHILDREN_EVERY === 0,
     );
-    this.#witness = new Witness(order.reader, this.#id);
+    this.#witness = new Witness(options.reader, this.#id);
     this.#life = this.#newLife();
   }
 
   /** Whether the engine lives through this point. */
   #survives(point: Point): boolean {
-    if (this.#life.isDead || this.#isCalm) return !this.#life.isDead;
-    const isChosen = this.points.push(point) === this.#order.crashAt;
-    if (!isChosen && !(this.crashes.length > 0 && this.#crashDice.oneIn(LATER_CRASH_ODDS))) return true;
+    if (this.#life.isDead || this.#faultsAreOver) return !this.#life.isDead;
+    const isChosen = this.points.push(point) === this.#options.crashAt;
+    if (!isChosen && !(this.crashes.length > 0 && this.#crashDice.oneIn(this.#options.laterCrashOdds)))
+      return true;
     this.crashes.push(point);
     this.#life.crash();
     return false;
   }
 
   #newLife(): Life {
-    const { folder, store } = this.#order.home;
+    const { folder, store } = this.#options.home;
     return new Life({
       id: this.#id,
       folder,
@@ -106,18 +106,18 @@ export class Run {
     } else if (step.kind === "post") {
       const text = `Note ${this.#posted.length}.`;
       this.#posted.push(text);
-      await this.#order.home.store.post(this.#id, { key: text, text });
+      await this.#options.home.store.post(this.#id, { key: text, text });
       await life.runtime.inbox.read();
     } else {
       life.perform(step);
     }
   }
 
-  async #weather(): Promise<void> {
+  async #playScenario(): Promise<void> {
     await this.#life.begin();
     await this.#settle();
-    // A first reading loads the codec, which would make a rewind slower in one run than in the next.
-    await journalOf(this.#order.home, this.#id);
+    // The first read loads the codec, which would make a rewind slower in one run than in the next.
+    await journalOf(this.#options.home, this.#id);
     const { longRun, children } = this.#settings;
     const steps = SCENARIO_STEPS[longRun ? "long" : children ? "parent" : "usual"];
     for (let count = 0; count < steps; count++) {
@@ -129,7 +129,7 @@ export class Run {
   }
 
   async #finish(): Promise<void> {
-    this.#isCalm = true;
+    this.#faultsAreOver = true;
     for (let count = 0; count < MOST_STEPS_TO_FINISH; count++) {
       const step = helpfulStep(this.#life);
       if (step === null) return;
@@ -141,17 +141,17 @@ export class Run {
 
   /** Resolves to the journal, or rejects with all that was wrong. */
   async play(): Promise<Link[]> {
-    const { complaints } = this.#witness;
+    const { faults } = this.#witness;
     try {
-      await this.#weather();
+      await this.#playScenario();
       await this.#finish();
     } catch (error) {
-      complaints.push(String(error));
+      faults.push(String(error));
     }
     await this.#life.end();
-    const links = await journalOf(this.#order.home, this.#id);
-    complaints.push(...(await complaintsAbout(links, this.#posted)));
-    if (complaints.length > 0) throw new Error([...new Set(complaints)].join("; "));
+    const links = await journalOf(this.#options.home, this.#id);
+    faults.push(...(await faultsIn(links, this.#posted)));
+    if (faults.length > 0) throw new Error([...new Set(faults)].join("; "));
     return links;
   }
 }

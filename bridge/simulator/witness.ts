@@ -59,7 +59,7 @@ function isPaired(body: string): boolean {
 }
 
 export class Witness {
-  readonly complaints: string[] = [];
+  readonly faults: string[] = [];
   readonly #ran = new Set<string>();
   readonly #eventsOf: (query: string) => Event[];
 
@@ -76,13 +76,13 @@ export class Witness {
       this.#eventsOf(LAST_RECORD).some((event) => callsFor(event, effect)) ||
       (effect.kind === "request" && this.#eventsOf(LAST_OF_TASKS).some(waitsToAsk));
     if (!isCommitted) {
-      this.complaints.push(`an effect (${effect.kind}) started before its commit`);
+      this.faults.push(`an effect (${effect.kind}) started before its commit`);
     }
     if (effect.kind === "request" && !isPaired(effect.body ?? "")) {
-      this.complaints.push("a request held a call without its result");
+      this.faults.push("a request held a call without its result");
     }
     if (effect.kind !== "run" || HARMLESS.includes(effect.tool)) return;
-    if (this.#ran.has(effect.work)) this.complaints.push(`an unsafe call (${effect.tool}) ran twice`);
+    if (this.#ran.has(effect.work)) this.faults.push(`an unsafe call (${effect.tool}) ran twice`);
     this.#ran.add(effect.work);
   }
 }
