@@ -14,6 +14,8 @@ const shared = {
 
 export default defineConfig({
   test: {
+    // Only failures and a summary.
+    reporters: ["minimal"],
     projects: [
       {
         test: {
