@@ -5,7 +5,7 @@ import { newId } from "../../engine/base/ids.ts";
 import type { Observation } from "../../engine/core/input-texts.ts";
 import type { PutText } from "../../engine/core/texts.ts";
 import type { ToolContext } from "../../engine/core/tool.ts";
-import type { Assignment } from "../../engine/features/subagents/supervisor.ts";
+import type { SubagentRun } from "../../engine/features/subagents/supervisor.ts";
 import { NO_USAGE } from "../../model/common/usage.ts";
 import type { SubagentEnd } from "../../model/session/schema/child-facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
@@ -43,7 +43,7 @@ export function childEndOf(hasAnswered: boolean, facts: PathFacts[] | undefined,
   };
 }
 
-export class HandAssignment implements Assignment {
+export class HandAssignment implements SubagentRun {
   /** Its output is its progress, and an exit its answer. */
   readonly gate: Gate;
   readonly #clock: Clock;

@@ -11,7 +11,7 @@ import { EMPTY_HEAD } from "../../engine/core/record.ts";
 import { restore } from "../../engine/core/restore.ts";
 import type { Store } from "../../engine/core/store.ts";
 import type { WorkContext } from "../../engine/core/tool.ts";
-import { ownChanges } from "../../engine/features/budgets/open.ts";
+import { sessionBudgetChanges } from "../../engine/features/budgets/open.ts";
 import { observeRestored } from "../../engine/features/protection/guard.ts";
 import { nestedCallRunner } from "../../engine/session/features.ts";
 import { observeMessage } from "../../engine/session/inbox.ts";
@@ -86,7 +86,7 @@ export class Life {
     const host = { home: folder, env, clock: this.clock, committedAfter: async () => [] };
 
     const ownership = await store.own(id);
-    await store.putBudgets(ownChanges(id, plan.settings.budget), this.clock.wall());
+    await store.putBudgets(sessionBudgetChanges(id, plan.settings.budget), this.clock.wall());
     const views = new Views();
     const [row] = await store.find(id);
     const from = row
@@ -103,7 +103,7 @@ export class Life {
       views,
       from,
       inspector: this.inspector,
-      assignmentFor: async (job) => this.#assign(job),
+      createSubagentRun: async (job) => this.#assign(job),
     });
 
     const { setup, config } = plan;

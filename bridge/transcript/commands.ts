@@ -7,7 +7,7 @@ import { ProtectedPath } from "../../model/permissions/protection.ts";
 import { FrameFacts, LineFacts } from "../../model/python/frames.ts";
 import { WorkspaceMode } from "../../model/session/schema/child-facts.ts";
 import { RefusalFacts } from "../../model/session/schema/facts.ts";
-import { type Entry, PathFacts } from "../../model/subagents/merge.ts";
+import { PathFacts, type TreeEntry } from "../../model/subagents/merge.ts";
 import { OptionalPart } from "../../model/turn/omission.ts";
 import { Finish } from "../../model/turn/reply.ts";
 import { FailureKind } from "../../model/turn/retry.ts";
@@ -28,7 +28,7 @@ function callFrom(word: string, names: Names): ReplyPart {
 }
 
 /** "-" is absent, "1" a file of that version, "1x" an executable one, "@1" a link, and "!" blocked. */
-function entryFrom(word: string): Entry {
+function entryFrom(word: string): TreeEntry {
   if (word === "-") return { kind: "absent" };
   if (word === "!") return { kind: "blocked" };
   if (word.startsWith("@")) return { kind: "symlink", version: count(word.slice(1)) };

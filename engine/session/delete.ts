@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import { clearSessionFolder, ownDirectory, sessionFolder, workspacesFolder } from "../base/home.ts";
 import type { Store } from "../core/store.ts";
-import { PendingWrites } from "../features/files/edit/pending.ts";
+import { PendingWrites } from "../features/files/edit/pending-writes.ts";
 
 /** The session goes last, so that a deletion which is cut short can be asked for again. */
 export async function deleteTree(store: Store, home: string, id: string): Promise<void> {
@@ -18,7 +18,7 @@ export async function deleteTree(store: Store, home: string, id: string): Promis
     if (isOwn && (await store.sessions()).every((other) => other.id === id || other.cwd !== cwd))
       folders.push(cwd);
     for (const folder of folders.filter((it) => existsSync(it)))
-      await (await import("../features/subagents/copies/retire.ts")).removeFolder(folder);
+      await (await import("../features/subagents/copies/remove.ts")).removeFolder(folder);
     for (const { sessionId, artifacts } of await store.delete(id)) {
       // A deleted session's id may have come back with an import.
       if ((await store.find(sessionId)).length === 0) clearSessionFolder(home, sessionId, artifacts);

@@ -17,7 +17,7 @@ import type { CommittedEvent } from "../core/record.ts";
 import type { StorePlace } from "../core/source.ts";
 import type { SessionRow, Store } from "../core/store.ts";
 import { type Budgets, HomeBudgets } from "../features/budgets/budgets.ts";
-import { checkPriced, ownChanges } from "../features/budgets/open.ts";
+import { checkModelsPriced, sessionBudgetChanges } from "../features/budgets/open.ts";
 import { HomeMemories, type Memories } from "../features/memories/memories.ts";
 import { deleteTree } from "./delete.ts";
 import { createRuntime, type Opener, openRuntime } from "./open.ts";
@@ -189,8 +189,8 @@ export class LocalEngine implements Engine {
     checkCreateOptions(options);
     const plan = await planNew(options ?? {}, home, env, this.memories);
     const id = options.id ?? newId("session");
-    const budgets = ownChanges(id, plan.settings.budget);
-    await checkPriced(await this.#existingStore(), id, budgets, plan, clock.wall());
+    const budgets = sessionBudgetChanges(id, plan.settings.budget);
+    await checkModelsPriced(await this.#existingStore(), id, budgets, plan, clock.wall());
 
     const store = await this.writableStore();
     if (this.place.database === null) keepReserve(home);

@@ -20,7 +20,7 @@ import { pythonFeature } from "../features/python/feature.ts";
 import { KernelHost } from "../features/python/host.ts";
 import { requestsFeature } from "../features/requests/feature.ts";
 import { subagentsFeature } from "../features/subagents/feature.ts";
-import type { Parent } from "../features/subagents/parent.ts";
+import type { ParentSession } from "../features/subagents/parent.ts";
 import { verifyFeature } from "../features/verify/feature.ts";
 import { webFeature } from "../features/web/feature.ts";
 import type { RuntimeParts } from "./parts.ts";
@@ -38,13 +38,13 @@ export interface FeatureParts extends RuntimeParts {
   progress: ProgressTracker;
   publisher: EventPublisher;
   /** The session as its subagents see it. */
-  parent: Parent;
+  parent: ParentSession;
 }
 
 const BUILT_IN_TOOLBOX = new Map(BUILT_IN_TOOLS.map((tool) => [tool.spec.name, tool]));
 
 export function toolEnvironment(cwd: string, secrets: Secrets, { mounts }: Services): ToolEnvironment {
-  return { cwd, secrets, ...(mounts && { rewritePaths: (message) => mounts.inOwnTerms(message) }) };
+  return { cwd, secrets, ...(mounts && { rewritePaths: (message) => mounts.withMountPaths(message) }) };
 }
 
 export function nestedCallRunner({
@@ -74,8 +74,8 @@ export function openFeatures(parts: FeatureParts): Feature[] {
   const subagents = subagentsFeature({
     parent: parts.parent,
     openedIn: parts.from.state,
-    seats: parts.seats,
-    assignmentFor: parts.assignmentFor,
+    slots: parts.slots,
+    createSubagentRun: parts.createSubagentRun,
     environment,
     artifacts,
     onChildEvent: (child_id, event) => publisher.tellLive("child.event", { child_id, event }),

@@ -12,9 +12,9 @@ import { readJournal } from "../core/read.ts";
 import { EMPTY_HEAD } from "../core/record.ts";
 import { restore } from "../core/restore.ts";
 import type { Store } from "../core/store.ts";
-import { checkPriced, reopening } from "../features/budgets/open.ts";
-import { OwnSpending } from "../features/budgets/own-spending.ts";
-import { PendingWrites } from "../features/files/edit/pending.ts";
+import { JournaledSpending } from "../features/budgets/journaled-spending.ts";
+import { budgetsOnReopen, checkModelsPriced } from "../features/budgets/open.ts";
+import { PendingWrites } from "../features/files/edit/pending-writes.ts";
 import { withoutMounts } from "../features/memories/plan.ts";
 import { restoreAfterCrash, unrecordedChanges } from "../features/protection/guard.ts";
 import { Views } from "../views/views.ts";
@@ -90,7 +90,7 @@ export async function openRuntime(
   const { home, env, clock } = host;
   const ownership = await store.own(id);
   try {
-    const [views, spending] = [new Views(), new OwnSpending()];
+    const [views, spending] = [new Views(), new JournaledSpending()];
     // Looked up now, since the last owner may have written more before it let go.
     const owned = await findSession(store, id);
     const from = await restore(store, owned, (event) => {
@@ -109,13 +109,13 @@ export async function openRuntime(
 
     const own =
       root === undefined
-        ? await reopening(store, id, { stored: settings, given: options.settings, spending })
+        ? await budgetsOnReopen(store, id, { stored: settings, given: options.settings, spending })
         : { changes: [], settings: options.settings };
     const trusted = owned.isImported ? withoutMounts(earlier) : earlier;
     restoreAfterCrash(home, cwd);
     const plan = await replan(trusted, { ...options, settings: own.settings }, env, readVault(home, id));
     checkNotMasked(plan, options.settings);
-    await checkPriced(store, root ?? id, own.changes, plan, clock.wall());
+    await checkModelsPriced(store, root ?? id, own.changes, plan, clock.wall());
     keepFolderPrivate(sessionFolder(home, id));
     saveVault(home, id, plan.mcp.vault);
     new PendingWrites(sessionFolder(home, id)).recover();

@@ -7,7 +7,7 @@ import type { RestoredState } from "../core/restore.ts";
 import type { Ownership, Store } from "../core/store.ts";
 import type { TreeSpending } from "../features/budgets/tree-spending.ts";
 import type { ReadTree } from "../features/changes/feature.ts";
-import type { AssignmentFor } from "../features/subagents/supervisor.ts";
+import type { SubagentRunFactory } from "../features/subagents/supervisor.ts";
 import type { RunSuite } from "../features/verify/feature.ts";
 import type { SessionEvent } from "../views/events.ts";
 import type { Views } from "../views/views.ts";
@@ -41,9 +41,9 @@ export interface RuntimeParts {
   /** By default, the real files and the real tests. */
   inspector?: { readTree: ReadTree; runSuite: RunSuite };
   /** For a child: the jobs that hold a child anywhere in its tree. */
-  seats?: Set<string>;
+  slots?: Set<string>;
   /** For a child: what its tree has spent. */
   spending?: TreeSpending;
   /** By default, an assignment runs the child's own session. */
-  assignmentFor?: AssignmentFor;
+  createSubagentRun?: SubagentRunFactory;
 }

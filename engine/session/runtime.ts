@@ -13,7 +13,7 @@ import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
 import type { PutText } from "../core/texts.ts";
 import { TreeSpending } from "../features/budgets/tree-spending.ts";
 import { ProgressTracker } from "../features/calls/progress.ts";
-import type { Parent } from "../features/subagents/parent.ts";
+import type { ParentSession } from "../features/subagents/parent.ts";
 import type { SessionEvent } from "../views/events.ts";
 import { openFeatures } from "./features.ts";
 import { Inbox } from "./inbox.ts";
@@ -52,7 +52,7 @@ export class Runtime {
   #closing: Promise<void> | undefined;
   #onReleased = (): void => {};
 
-  constructor(parts: RuntimeParts, asParent: (runtime: Runtime) => Parent) {
+  constructor(parts: RuntimeParts, asParent: (runtime: Runtime) => ParentSession) {
     const { id, name, host, store, ownership, plan, from } = parts;
     const { env, clock, listener } = host;
     const { cwd } = plan.setup;

@@ -10,9 +10,9 @@ import type { Loop } from "../core/loop.ts";
 import { BudgetReader } from "../features/budgets/reader.ts";
 import { PendingClientCalls } from "../features/clients/feature.ts";
 import type { FileServices } from "../features/files/context.ts";
-import { PendingWrites } from "../features/files/edit/pending.ts";
+import { PendingWrites } from "../features/files/edit/pending-writes.ts";
 import { SessionMounts } from "../features/memories/mounts.ts";
-import { Guard } from "../features/protection/guard.ts";
+import { FileGuard } from "../features/protection/guard.ts";
 import { Protection } from "../features/protection/protection.ts";
 import { confine } from "./confine.ts";
 import type { RuntimeParts } from "./parts.ts";
@@ -53,10 +53,10 @@ function mountsOf(
 function guardOf({
   host: { home, env },
   plan: { config, settings, setup },
-}: RuntimeParts): Guard | undefined {
+}: RuntimeParts): FileGuard | undefined {
   if (config.sandbox === undefined || settings.sandbox === "off" || process.platform !== "linux")
     return undefined;
-  return new Guard({
+  return new FileGuard({
     cwd: setup.cwd,
     home,
     env,

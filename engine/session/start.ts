@@ -1,44 +1,44 @@
 // Starts a session's runtime, with the means to open sessions for its subagents.
 
 import { directoryProblem } from "../base/directory.ts";
-import type { ChildOptions, ChildSession, Parent } from "../features/subagents/parent.ts";
+import type { ParentSession, SubagentOptions, SubagentSession } from "../features/subagents/parent.ts";
 import type { ChildRecord } from "../views/child-index.ts";
 import { createRuntime, type Opener, openRuntime } from "./open.ts";
 import type { RuntimeParts } from "./parts.ts";
 import { Runtime } from "./runtime.ts";
 import { OpenSession } from "./session.ts";
 
-async function openChild(
+async function openSubagent(
   parent: Runtime,
   child: ChildRecord,
-  { seats, listener }: ChildOptions,
+  { slots, listener }: SubagentOptions,
 ): Promise<Runtime> {
-  const { planChild, planChildAgain } = await import("./subagents/plan.ts");
+  const { planSubagent, replanSubagent } = await import("./subagents/plan.ts");
   const { parts, spending } = parent;
   const { birth } = child;
   const id = birth.child_id;
   const opener: Opener = {
     host: { ...parts.host, listener, closesAfterTurn: true },
     store: parts.store,
-    start(childParts) {
-      spending.join(id, childParts.from.state, child.spent);
-      return startRuntime({ ...childParts, seats, spending });
+    start(subagentParts) {
+      spending.join(id, subagentParts.from.state, child.spent);
+      return startRuntime({ ...subagentParts, slots, spending });
     },
   };
   const [stored] = await parts.store.find(id);
-  // An imported journal may name any session as its child.
+  // An imported journal may name any session as its subagent.
   if (stored !== undefined && stored.parentId !== parts.id)
     throw new Error(`${id} is another session of this home, and no child of this one`);
   if (stored !== undefined)
-    return openRuntime(opener, id, {}, (earlier) => planChildAgain(parts, birth, earlier));
+    return openRuntime(opener, id, {}, (earlier) => replanSubagent(parts, birth, earlier));
 
-  const plan = await planChild(parts, birth);
+  const plan = await planSubagent(parts, birth);
   const problem = directoryProblem(plan.setup.cwd);
   if (problem !== null) throw new Error(problem);
   return createRuntime(opener, { id, name: null, plan, prompt: birth.prompt });
 }
 
-function asChildSession(runtime: Runtime): ChildSession {
+function asSubagentSession(runtime: Runtime): SubagentSession {
   const { id, views } = runtime.parts;
   const session = new OpenSession(runtime, () =>
     Promise.reject(new Error("a child is not forked by its parent")),
@@ -54,7 +54,7 @@ function asChildSession(runtime: Runtime): ChildSession {
   };
 }
 
-function asParent(runtime: Runtime): Parent {
+function asParent(runtime: Runtime): ParentSession {
   const { parts, loop, spending } = runtime;
   const { id, host, store, plan, views } = parts;
   return {
@@ -74,8 +74,8 @@ function asParent(runtime: Runtime): Parent {
     until: (isOver) => runtime.until(isOver),
     isProtected: (real) => runtime.services.protection?.guard.forbidsWrite(real) ?? false,
     modelFor: async (request) => (await import("./subagents/model-choice.ts")).modelFor(plan, request),
-    checkChild: async (spec) => (await import("./subagents/plan.ts")).planChild(parts, spec),
-    openChild: async (child, options) => asChildSession(await openChild(runtime, child, options)),
+    checkSubagent: async (spec) => (await import("./subagents/plan.ts")).planSubagent(parts, spec),
+    openSubagent: async (child, options) => asSubagentSession(await openSubagent(runtime, child, options)),
   };
 }
 

@@ -35,8 +35,8 @@ export async function loadTools(
     return { model, settings, toolbox, guidance: null, supplies };
   }
 
-  const { specialistFrom } = await import("./subagents/blueprint.ts");
-  const { blueprint, toolbox, prompt } = await specialistFrom(registry, settings.blueprint);
+  const { resolveBlueprint } = await import("./subagents/blueprint.ts");
+  const { blueprint, toolbox, prompt } = await resolveBlueprint(registry, settings.blueprint);
   const fixed =
     typeof blueprint.model === "object" && "fixed" in blueprint.model ? blueprint.model.fixed : null;
   const bounded = {

@@ -1,7 +1,7 @@
 // A subagent, as results and tools describe it.
 import type { Usage } from "../../model/common/usage.ts";
 import type { WorkspaceMode } from "../../model/session/schema/child-facts.ts";
-import type { ChildStatus } from "../../model/subagents/child.ts";
+import type { SubagentStatus } from "../../model/subagents/child.ts";
 
 export interface HandBackInfo {
   /** The paths that now are as the child left them, and those that stayed the parent's. */
@@ -26,7 +26,7 @@ export interface ChildInfo {
   id: string;
   name: string | null;
   /** Of its latest assignment. */
-  status: ChildStatus | "running";
+  status: SubagentStatus | "running";
   model: string;
   workspace: WorkspaceMode;
   blueprint?: string;

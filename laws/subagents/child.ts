@@ -2,46 +2,46 @@ import * as z from "zod";
 import { Wait } from "../../model/calls/wait.ts";
 import { Count, MAX_COUNT, Millis } from "../../model/common/count.ts";
 import {
-  ChildLimits,
-  ChildStanding,
-  ChildStop,
-  childGoesOn,
-  childStatus,
+  Activity,
   hasFinished,
   isRealProgress,
   reportWakes,
-  Sign,
   SpawnFacts,
+  SubagentLimits,
+  SubagentState,
+  SubagentStop,
   spawnVerdict,
   stallPoll,
+  subagentContinues,
+  subagentStatus,
 } from "../../model/subagents/child.ts";
 import { law } from "../law.ts";
 
 export const spawn_never_passes_a_limit = law({
   says: "an admitted child is within the depth, the children at once and the 64 jobs, and has a turn to wait for it",
-  forAll: { limits: ChildLimits, household: SpawnFacts },
-  given: ({ limits, household }) => spawnVerdict(limits, household) === "admitted",
-  holds: ({ limits, household: { depth, running, jobs, working } }) =>
+  forAll: { limits: SubagentLimits, facts: SpawnFacts },
+  given: ({ limits, facts }) => spawnVerdict(limits, facts) === "admitted",
+  holds: ({ limits, facts: { depth, running, jobs, working } }) =>
     depth + 1 <= limits.maxDepth && running + 1 <= limits.maxAtOnce && jobs + 1 <= 64 && working,
 });
 
 export const spawn_within_the_limits_is_admitted = law({
   says: "a turn at work may have a child whenever every limit leaves room for one",
-  forAll: { limits: ChildLimits, household: SpawnFacts },
-  given: ({ limits, household: { depth, running, jobs, working } }) =>
+  forAll: { limits: SubagentLimits, facts: SpawnFacts },
+  given: ({ limits, facts: { depth, running, jobs, working } }) =>
     depth < limits.maxDepth && running < limits.maxAtOnce && jobs < 64 && working,
-  holds: ({ limits, household }) => spawnVerdict(limits, household) === "admitted",
+  holds: ({ limits, facts }) => spawnVerdict(limits, facts) === "admitted",
 });
 
 export const spawn_refusal_names_a_true_cause = law({
   says: "the reason for refusing a child is true, and a parent that is too deep is never told to wait for room",
-  forAll: { limits: ChildLimits, household: SpawnFacts },
-  holds: ({ limits, household }) => {
-    const verdict = spawnVerdict(limits, household);
-    if (household.depth >= limits.maxDepth) return verdict === "too_deep";
-    if (verdict === "too_many_children") return household.running >= limits.maxAtOnce;
-    if (verdict === "too_many_jobs") return household.jobs >= 64;
-    return verdict === "no_turn" ? !household.working : verdict === "admitted";
+  forAll: { limits: SubagentLimits, facts: SpawnFacts },
+  holds: ({ limits, facts }) => {
+    const verdict = spawnVerdict(limits, facts);
+    if (facts.depth >= limits.maxDepth) return verdict === "too_deep";
+    if (verdict === "too_many_children") return facts.running >= limits.maxAtOnce;
+    if (verdict === "too_many_jobs") return facts.jobs >= 64;
+    return verdict === "no_turn" ? !facts.working : verdict === "admitted";
   },
 });
 
@@ -64,90 +64,92 @@ export const quiet_runs_from_the_latest_progress = law({
 
 export const activity_is_not_progress = law({
   says: "tokens, retries, calls that did not run and calls that only wait are no progress",
-  forAll: { sign: Sign },
-  given: ({ sign }) => sign.kind === "other" || (sign.kind === "result" && (!sign.ran || sign.onlyWaits)),
-  holds: ({ sign }) => !isRealProgress(sign),
+  forAll: { activity: Activity },
+  given: ({ activity }) =>
+    activity.kind === "other" || (activity.kind === "result" && (!activity.ran || activity.onlyWaits)),
+  holds: ({ activity }) => !isRealProgress(activity),
 });
 
 export const work_is_progress = law({
   says: "output, a job's end, an answer and the result of a call that did something are progress",
-  forAll: { sign: Sign },
-  given: ({ sign }) =>
-    sign.kind === "result"
-      ? sign.ran && !sign.onlyWaits
-      : ["output", "job_end", "answer"].includes(sign.kind),
-  holds: ({ sign }) => isRealProgress(sign),
+  forAll: { activity: Activity },
+  given: ({ activity }) =>
+    activity.kind === "result"
+      ? activity.ran && !activity.onlyWaits
+      : ["output", "job_end", "answer"].includes(activity.kind),
+  holds: ({ activity }) => isRealProgress(activity),
 });
 
 export const stopped_child_runs_no_turn = law({
   says: "a child that was cancelled or has stalled runs no further turn, whatever waits for it",
-  forAll: { child: ChildStanding, stop: ChildStop, hasJustRun: z.boolean() },
+  forAll: { child: SubagentState, stop: SubagentStop, hasJustRun: z.boolean() },
   given: ({ stop }) => stop !== "none",
-  holds: ({ child, stop, hasJustRun }) => !childGoesOn(child, stop, hasJustRun),
+  holds: ({ child, stop, hasJustRun }) => !subagentContinues(child, stop, hasJustRun),
 });
 
 export const interrupted_child_goes_on = law({
   says: "a child that nobody has stopped finishes the turn that a crash cut short",
   forAll: { unread: z.boolean(), hasJustRun: z.boolean() },
-  holds: ({ unread, hasJustRun }) => childGoesOn({ turn: "interrupted", unread }, "none", hasJustRun),
+  holds: ({ unread, hasJustRun }) => subagentContinues({ turn: "interrupted", unread }, "none", hasJustRun),
 });
 
 export const resting_child_runs_only_for_a_message = law({
   says: "a child at rest runs a turn exactly when a message waits, unless its turn has just gone wrong",
-  forAll: { child: ChildStanding, hasJustRun: z.boolean() },
+  forAll: { child: SubagentState, hasJustRun: z.boolean() },
   given: ({ child }) => child.turn !== "interrupted",
   holds: ({ child, hasJustRun }) => {
     const hasJustGoneWrong = hasJustRun && child.turn !== "answered";
-    return childGoesOn(child, "none", hasJustRun) === (child.unread && !hasJustGoneWrong);
+    return subagentContinues(child, "none", hasJustRun) === (child.unread && !hasJustGoneWrong);
   },
 });
 
 export const answered_child_has_read_everything = law({
   says: "a child reports an answer exactly when its turn was answered and no message is unread, even if it was then stopped",
-  forAll: { child: ChildStanding, stop: ChildStop },
+  forAll: { child: SubagentState, stop: SubagentStop },
   holds: ({ child, stop }) =>
-    (childStatus(child, stop) === "answered") === (child.turn === "answered" && !child.unread),
+    (subagentStatus(child, stop) === "answered") === (child.turn === "answered" && !child.unread),
 });
 
 export const failure_stands_against_a_stop = law({
   says: "a child whose last turn failed or met a limit, with nothing unread, has failed, even if it was then stopped",
-  forAll: { child: ChildStanding, stop: ChildStop },
+  forAll: { child: SubagentState, stop: SubagentStop },
   given: ({ child }) => ["failed", "limit"].includes(child.turn) && !child.unread,
-  holds: ({ child, stop }) => childStatus(child, stop) === "failed",
+  holds: ({ child, stop }) => subagentStatus(child, stop) === "failed",
 });
 
 export const stopped_child_reports_its_stop = law({
   says: "a child that is stopped with work left reports why: cancelled, or stalled",
-  forAll: { child: ChildStanding, stop: ChildStop },
+  forAll: { child: SubagentState, stop: SubagentStop },
   given: ({ child, stop }) =>
     stop !== "none" && (child.unread || ["idle", "interrupted", "cancelled"].includes(child.turn)),
-  holds: ({ child, stop }) => childStatus(child, stop) === stop,
+  holds: ({ child, stop }) => subagentStatus(child, stop) === stop,
 });
 
 export const unstopped_child_reports_its_own_end = law({
   says: "a child that its parent did not stop, and that gave no answer, has failed unless its own turn was cancelled",
-  forAll: { child: ChildStanding },
+  forAll: { child: SubagentState },
   given: ({ child }) => child.turn !== "answered" || child.unread,
-  holds: ({ child }) => childStatus(child, "none") === (child.turn === "cancelled" ? "cancelled" : "failed"),
+  holds: ({ child }) =>
+    subagentStatus(child, "none") === (child.turn === "cancelled" ? "cancelled" : "failed"),
 });
 
 export const report_wakes_an_idle_parent = law({
   says: "a mailed report starts a turn in a parent that has answered, unless the child had been cancelled",
-  forAll: { stop: ChildStop },
+  forAll: { stop: SubagentStop },
   holds: ({ stop }) => reportWakes(stop, true, true) === (stop === "none" || stop === "stalled"),
 });
 
 export const only_news_wakes_a_parent = law({
   says: "no turn starts for a report that is not mailed, or in a parent whose turn is open or did not end in an answer",
-  forAll: { stop: ChildStop, mailed: z.boolean(), parentHasAnswered: z.boolean() },
+  forAll: { stop: SubagentStop, mailed: z.boolean(), parentHasAnswered: z.boolean() },
   given: ({ mailed, parentHasAnswered }) => !mailed || !parentHasAnswered,
   holds: ({ stop, mailed, parentHasAnswered }) => !reportWakes(stop, mailed, parentHasAnswered),
 });
 
 export const unfinished_work_is_never_merged = law({
   says: "an isolated subagent's changes reach its parent's directory exactly when it has answered, read every message and left no job running; otherwise they are kept aside",
-  forAll: { child: ChildStanding, stop: ChildStop, abandonedJobs: Count },
+  forAll: { child: SubagentState, stop: SubagentStop, abandonedJobs: Count },
   holds: ({ child, stop, abandonedJobs }) =>
-    hasFinished(childStatus(child, stop), abandonedJobs) ===
+    hasFinished(subagentStatus(child, stop), abandonedJobs) ===
     (child.turn === "answered" && !child.unread && abandonedJobs < 1),
 });

@@ -1,25 +1,25 @@
-import { type Entry, mergePlan, PathFacts } from "../../model/subagents/merge.ts";
+import { mergePlan, PathFacts, type TreeEntry } from "../../model/subagents/merge.ts";
 import { law, same } from "../law.ts";
 
-const ABSENT: Entry = { kind: "absent" };
+const ABSENT: TreeEntry = { kind: "absent" };
 const anyPath = { facts: PathFacts };
 
 /** An entry without what belongs to other paths: what is above it, and what is in it. */
-function own(entry: Entry): Entry {
+function own(entry: TreeEntry): TreeEntry {
   if (entry.kind === "blocked") return ABSENT;
   return entry.kind === "directory" ? { kind: "directory", empty: true } : entry;
 }
 
-function alike(one: Entry, other: Entry): boolean {
+function alike(one: TreeEntry, other: TreeEntry): boolean {
   return same(own(one), own(other));
 }
 
-function isFullFolder(entry: Entry): boolean {
+function isFullFolder(entry: TreeEntry): boolean {
   return entry.kind === "directory" && !entry.empty;
 }
 
 /** What the parent has once the step is carried out. */
-function after(facts: PathFacts): Entry {
+function after(facts: PathFacts): TreeEntry {
   const step = mergePlan(facts);
   if (step === "take") return facts.child;
   return step === "remove" ? ABSENT : facts.parent;
@@ -45,7 +45,7 @@ function allDiffer({ base, parent, child }: PathFacts): boolean {
 }
 
 /** The merge, said without steps. */
-function merged(facts: PathFacts): Entry {
+function merged(facts: PathFacts): TreeEntry {
   if (alike(facts.child, facts.base) || isInTheWay(facts)) return facts.parent;
   return alike(facts.parent, facts.base) || bothCleared(facts) ? facts.child : facts.parent;
 }

@@ -2,7 +2,7 @@
 
 import { isRunning } from "../calls/job.ts";
 import type { Wait } from "../calls/wait.ts";
-import type { ChildLimits, ChildStanding, ChildStop } from "../subagents/child.ts";
+import type { SubagentLimits, SubagentState, SubagentStop } from "../subagents/child.ts";
 import type { Config } from "./schema/facts.ts";
 import type { OpenJob, SessionState } from "./schema/state.ts";
 
@@ -17,7 +17,7 @@ export function subagentJobs({ jobs }: SessionState): SubagentJob[] {
 }
 
 /** Without limits, a session can have no children. */
-export function subagentLimitsOf({ children }: Config): ChildLimits {
+export function subagentLimitsOf({ children }: Config): SubagentLimits {
   return children ?? { maxDepth: 0, maxAtOnce: 1, stallMs: 0 };
 }
 
@@ -27,13 +27,13 @@ export function stallWaitOf(config: Config, { child, job }: OpenJob): Wait | nul
   return { since: child.quietSince, budgetMs: subagentLimitsOf(config).stallMs };
 }
 
-export function stopCauseOf({ child, job }: OpenJob): ChildStop {
+export function stopCauseOf({ child, job }: OpenJob): SubagentStop {
   if (isRunning(job)) return "none";
   return child?.stalled ? "stalled" : "cancelled";
 }
 
 /** Of a child's own state. A turn that is still open has lost its loop. */
-export function finalStateOf({ phase, mail }: SessionState): ChildStanding {
+export function finalStateOf({ phase, mail }: SessionState): SubagentState {
   const resting = (["idle", "answered", "failed", "limit", "cancelled"] as const).find((it) => it === phase);
   return {
     turn: resting ?? "interrupted",

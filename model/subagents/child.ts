@@ -1,21 +1,21 @@
-// A child is another session, which its parent holds as a job. The job rule makes it end once; this one says
+// A subagent is another session, which its parent holds as a job. The job rule makes it end once; this one says
 // whether it may start, when it has stalled, and what its report is.
 import * as z from "zod";
 import { hasRoomForJob } from "../calls/batch.ts";
 import { deadlineOf, type Wait } from "../calls/wait.ts";
 import { Count, Millis, PositiveCount } from "../common/count.ts";
 
-export const ChildLimits = z.strictObject({ maxDepth: Count, maxAtOnce: PositiveCount, stallMs: Millis });
-export type ChildLimits = z.infer<typeof ChildLimits>;
+export const SubagentLimits = z.strictObject({ maxDepth: Count, maxAtOnce: PositiveCount, stallMs: Millis });
+export type SubagentLimits = z.infer<typeof SubagentLimits>;
 
 export const SpawnFacts = z.strictObject({
   /** The parent's. A session that nobody spawned has 0. */
   depth: Count,
-  /** The children at work in the whole tree. */
+  /** The subagents at work in the whole tree. */
   running: Count,
   /** The parent's jobs, with its calls that could become one. */
   jobs: Count,
-  /** Whether the parent's turn is at work, and so will wait for the child or stop it. */
+  /** Whether the parent's turn is at work, and so will wait for the subagent or stop it. */
   working: z.boolean(),
 });
 export type SpawnFacts = z.infer<typeof SpawnFacts>;
@@ -23,24 +23,24 @@ export type SpawnFacts = z.infer<typeof SpawnFacts>;
 export const SpawnRefusal = z.enum(["too_deep", "too_many_children", "too_many_jobs", "no_turn"]);
 export type SpawnRefusal = z.infer<typeof SpawnRefusal>;
 
-export function spawnVerdict(limits: ChildLimits, household: SpawnFacts): "admitted" | SpawnRefusal {
-  if (household.depth >= limits.maxDepth) return "too_deep";
-  if (household.running >= limits.maxAtOnce) return "too_many_children";
-  if (!hasRoomForJob(household.jobs)) return "too_many_jobs";
-  return household.working ? "admitted" : "no_turn";
+export function spawnVerdict(limits: SubagentLimits, facts: SpawnFacts): "admitted" | SpawnRefusal {
+  if (facts.depth >= limits.maxDepth) return "too_deep";
+  if (facts.running >= limits.maxAtOnce) return "too_many_children";
+  if (!hasRoomForJob(facts.jobs)) return "too_many_jobs";
+  return facts.working ? "admitted" : "no_turn";
 }
 
-/** Something that a child, or one of its own, was seen to do. */
-export const Sign = z.discriminatedUnion("kind", [
+/** Something that a subagent, or one of its own, was seen to do. */
+export const Activity = z.discriminatedUnion("kind", [
   /** `ran` is false for a call that was refused, cut short or left running. */
   z.strictObject({ kind: z.literal("result"), ran: z.boolean(), onlyWaits: z.boolean() }),
   z.strictObject({ kind: z.enum(["output", "job_end", "answer", "other"]) }),
 ]);
-export type Sign = z.infer<typeof Sign>;
+export type Activity = z.infer<typeof Activity>;
 
-/** Tokens, retries and polling are not progress, since a child that is stuck has plenty of each. */
-export function isRealProgress(sign: Sign): boolean {
-  return sign.kind === "result" ? sign.ran && !sign.onlyWaits : sign.kind !== "other";
+/** Tokens, retries and polling are not progress, since a subagent that is stuck has plenty of each. */
+export function isRealProgress(activity: Activity): boolean {
+  return activity.kind === "result" ? activity.ran && !activity.onlyWaits : activity.kind !== "other";
 }
 
 /** `quiet` runs from the last progress that the parent has recorded, and `quietMs` from the last that it saw. */
@@ -49,28 +49,28 @@ export function stallPoll(quiet: Wait, now: number, quietMs: number): { stalled:
   return { stalled: now >= deadlineOf({ since, budgetMs: quiet.budgetMs }), since };
 }
 
-/** How a child's own session stands while no turn of it is open. */
-export const ChildStanding = z.strictObject({
+/** How a subagent's own session stands while no turn of it is open. */
+export const SubagentState = z.strictObject({
   turn: z.enum(["idle", "interrupted", "answered", "failed", "limit", "cancelled"]),
   /** A message is waiting that its model has not been shown. */
   unread: z.boolean(),
 });
-export type ChildStanding = z.infer<typeof ChildStanding>;
+export type SubagentState = z.infer<typeof SubagentState>;
 
-export const ChildStop = z.enum(["none", "cancelled", "stalled"]);
-export type ChildStop = z.infer<typeof ChildStop>;
+export const SubagentStop = z.enum(["none", "cancelled", "stalled"]);
+export type SubagentStop = z.infer<typeof SubagentStop>;
 
 /** Whether it runs a turn, or else is closed and reports. A turn that has just gone wrong is not tried again. */
-export function childGoesOn(child: ChildStanding, stop: ChildStop, hasJustRun: boolean): boolean {
+export function subagentContinues(child: SubagentState, stop: SubagentStop, hasJustRun: boolean): boolean {
   if (stop !== "none") return false;
   return child.turn === "interrupted" || (child.unread && (!hasJustRun || child.turn === "answered"));
 }
 
-export const ChildStatus = z.enum(["answered", "failed", "cancelled", "stalled"]);
-export type ChildStatus = z.infer<typeof ChildStatus>;
+export const SubagentStatus = z.enum(["answered", "failed", "cancelled", "stalled"]);
+export type SubagentStatus = z.infer<typeof SubagentStatus>;
 
 /** An end that came before the stop took hold stands. */
-export function childStatus(child: ChildStanding, stop: ChildStop): ChildStatus {
+export function subagentStatus(child: SubagentState, stop: SubagentStop): SubagentStatus {
   if (child.turn === "answered" && !child.unread) return "answered";
   if ((child.turn === "failed" || child.turn === "limit") && !child.unread) return "failed";
   if (stop !== "none") return stop;
@@ -78,14 +78,14 @@ export function childStatus(child: ChildStanding, stop: ChildStop): ChildStatus 
 }
 
 /** Whether an isolated subagent's copy may be merged. Work that was cut short may be half a file. */
-export function hasFinished(status: ChildStatus, abandonedJobs: number): boolean {
+export function hasFinished(status: SubagentStatus, abandonedJobs: number): boolean {
   return status === "answered" && abandonedJobs === 0;
 }
 
 /**
  * Whether a report starts a turn in a parent that had answered and stopped waiting. Whoever cancels wants none,
- * even if the child had just answered.
+ * even if the subagent had just answered.
  */
-export function reportWakes(stop: ChildStop, mailed: boolean, parentHasAnswered: boolean): boolean {
+export function reportWakes(stop: SubagentStop, mailed: boolean, parentHasAnswered: boolean): boolean {
   return mailed && parentHasAnswered && stop !== "cancelled";
 }

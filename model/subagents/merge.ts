@@ -1,9 +1,9 @@
-// What becomes of one path when an isolated child's work is handed back.
+// What becomes of one path when an isolated subagent's work is merged back.
 import * as z from "zod";
 import { Count } from "../common/count.ts";
 
 /** What one tree has at a path. Equal contents at one path have equal versions. */
-export const Entry = z.discriminatedUnion("kind", [
+export const TreeEntry = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("absent") }),
   z.strictObject({ kind: z.literal("file"), version: Count, executable: z.boolean() }),
   z.strictObject({ kind: z.literal("symlink"), version: Count }),
@@ -12,20 +12,20 @@ export const Entry = z.discriminatedUnion("kind", [
   /** Nothing is there and nothing can be put there, as when a file or a link stands where a folder must. */
   z.strictObject({ kind: z.literal("blocked") }),
 ]);
-export type Entry = z.infer<typeof Entry>;
+export type TreeEntry = z.infer<typeof TreeEntry>;
 
-export const PathFacts = z.strictObject({ base: Entry, parent: Entry, child: Entry });
+export const PathFacts = z.strictObject({ base: TreeEntry, parent: TreeEntry, child: TreeEntry });
 export type PathFacts = z.infer<typeof PathFacts>;
 
-/** Only "take" and "remove" touch the parent. A conflict sets the child's version aside, if it has one. */
+/** Only "take" and "remove" touch the parent. A conflict sets the subagent's version aside, if it has one. */
 export const MergeStep = z.enum(["keep", "agreed", "take", "remove", "conflict"]);
 export type MergeStep = z.infer<typeof MergeStep>;
 
-function isNothing(entry: Entry): boolean {
+function isNothing(entry: TreeEntry): boolean {
   return entry.kind === "absent" || entry.kind === "blocked";
 }
 
-export function sameEntry(one: Entry, other: Entry): boolean {
+export function sameEntry(one: TreeEntry, other: TreeEntry): boolean {
   if (one.kind === "file")
     return other.kind === "file" && one.version === other.version && one.executable === other.executable;
   if (one.kind === "symlink") return other.kind === "symlink" && one.version === other.version;
@@ -36,12 +36,12 @@ export function mergePlan({ base, parent, child }: PathFacts): MergeStep {
   if (sameEntry(child, base)) return "keep";
   if (sameEntry(child, parent)) return "agreed";
 
-  const holdsMore = parent.kind === "directory" && !parent.empty;
+  const isFullFolder = parent.kind === "directory" && !parent.empty;
   if (isNothing(child)) {
     if (!sameEntry(parent, base)) return "conflict";
-    return holdsMore ? "keep" : "remove";
+    return isFullFolder ? "keep" : "remove";
   }
-  if (holdsMore || parent.kind === "blocked") return "conflict";
+  if (isFullFolder || parent.kind === "blocked") return "conflict";
 
   // No rename swaps a folder with a file, so a crash can leave the path vacant between the two.
   const isMidSwap = parent.kind === "absent" && (base.kind === "directory" || child.kind === "directory");

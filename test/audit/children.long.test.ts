@@ -9,7 +9,7 @@ import { forkStored } from "../../engine/session/fork.ts";
 import type { SessionEvent } from "../../engine/views/events.ts";
 import { TreeTranscript } from "../../engine/views/tree-transcript.ts";
 import { traceLaw } from "../../laws/trace-law.ts";
-import { cast, ROOT_TASK } from "../children/support.ts";
+import { cast, ROOT_TASK } from "../subagents/support.ts";
 import { useBrowser } from "../support/browser.ts";
 import { withDatabase } from "../support/journal.ts";
 import { gate, library } from "../support/library.ts";

@@ -4,7 +4,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { replay } from "../../engine/audit/replay.ts";
 import { artifactFolder } from "../../engine/base/home.ts";
-import { cast, ROOT_TASK } from "../children/support.ts";
+import { cast, ROOT_TASK } from "../subagents/support.ts";
 import { library } from "../support/library.ts";
 import { until } from "../support/project.ts";
 import { sourceOf } from "../support/sources.ts";

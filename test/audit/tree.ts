@@ -8,7 +8,7 @@ import type { JournalSource } from "../../engine/core/source.ts";
 import type { CreateOptions } from "../../engine/index.ts";
 import { LocalEngine } from "../../engine/session/engine.ts";
 import { type ImportOptions, importSession } from "../../engine/session/import/import.ts";
-import { cast, ROOT_TASK } from "../children/support.ts";
+import { cast, ROOT_TASK } from "../subagents/support.ts";
 import { bash } from "../support/commands.ts";
 import { library } from "../support/library.ts";
 import { sourceOf } from "../support/sources.ts";

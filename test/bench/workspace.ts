@@ -5,8 +5,8 @@ import fs from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { makeCopy } from "../../engine/features/subagents/copies/copy.ts";
-import { handBack } from "../../engine/features/subagents/copies/hand-back.ts";
-import { workingCopyIn } from "../../engine/features/subagents/copies/place.ts";
+import { workingCopyIn } from "../../engine/features/subagents/copies/layout.ts";
+import { mergeBack } from "../../engine/features/subagents/copies/merge-back.ts";
 
 const RUNS = 5;
 const FOLDERS = 1000;
@@ -48,7 +48,7 @@ async function runOnce(run: number): Promise<{ cp: number; copy: number; back: n
   const [copy, made] = await timed(() => makeCopy(place, signal));
   for (let change = 0; change < CHANGES; change++)
     fs.appendFileSync(path.join(workingCopyIn(place.folder), fileAt(change * 97, run)), "// changed\n");
-  const [back, { paths, error }] = await timed(() => handBack(place, signal));
+  const [back, { paths, error }] = await timed(() => mergeBack(place, signal));
   if (paths.length !== CHANGES || error !== null)
     throw new Error(`${paths.length} paths came back: ${error}`);
 

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { cast, ROOT_TASK, requestsOf, spawn as spawning } from "../children/support.ts";
+import { cast, ROOT_TASK, requestsOf, spawn as spawning } from "../subagents/support.ts";
 import { follow, project, ROOT, set } from "../support/project.ts";
 import { call, MODELS, say } from "../support/strict-provider.ts";
 

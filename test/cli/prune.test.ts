@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import type { PruneOptions } from "../../engine/index.ts";
-import { auditAll, family, isolated, ROOT_TASK } from "../children/support.ts";
+import { auditAll, family, isolated, ROOT_TASK } from "../subagents/support.ts";
 import { bash } from "../support/commands.ts";
 import { withDatabase } from "../support/journal.ts";
 import { call, say } from "../support/strict-provider.ts";

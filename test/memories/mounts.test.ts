@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import type { Settings } from "../../engine/index.ts";
-import { planChild } from "../../engine/session/subagents/plan.ts";
+import { planSubagent } from "../../engine/session/subagents/plan.ts";
 import { call } from "../support/strict-provider.ts";
 import { edit, read, WRITABLE, withDocs, write } from "./support.ts";
 
@@ -184,7 +184,7 @@ test("a child has its parent's mounts", async () => {
   await session.close();
   const parent = await it.engine.openRuntime("main");
   const order = { child_id: `session_${"0".repeat(32)}`, model: parent.parts.plan.setup.model };
-  const { config, setup } = await planChild(parent, { ...order, workspace: "shared" });
+  const { config, setup } = await planSubagent(parent, { ...order, workspace: "shared" });
   expect(config.mounts).toMatchObject([
     { memory: it.docs.id, access: "read_only" },
     { path: "/memory/user" },

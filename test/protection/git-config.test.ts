@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { keyOf, parseConfig, resetConfig } from "../../engine/features/protection/git-config.ts";
+import { configKeyOf, parseConfig, resetConfig } from "../../engine/features/protection/git-config.ts";
 
 function listedByGit(text: string): string[] | null {
   const options = { input: Buffer.from(text, "latin1"), encoding: "latin1", cwd: "/" } as const;
@@ -25,7 +25,7 @@ test("whatever it reads, git reads as the same settings", () => {
   expect(readable).toHaveLength(200);
   const plain = (entry: string) => entry.replace(/[ \t\r]/g, "");
   for (const text of readable) {
-    const ours = parseConfig(text)?.map((it) => keyOf(it) + (it.value === null ? "" : `\n${it.value}`));
+    const ours = parseConfig(text)?.map((it) => configKeyOf(it) + (it.value === null ? "" : `\n${it.value}`));
     expect(ours?.map(plain), JSON.stringify(text)).toEqual(listedByGit(text)?.map(plain));
   }
 });

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { Guard, restoreAfterCrash } from "../../engine/features/protection/guard.ts";
+import { FileGuard, restoreAfterCrash } from "../../engine/features/protection/guard.ts";
 import { scratchFolder } from "../support/project.ts";
 
 const HOOK = "printf mine > .git/hooks/pre-push; chmod 750 .git/hooks/pre-push";
@@ -21,9 +21,9 @@ function guarded(setup = "", { cwd: inner = ".", modules = [] as string[] } = {}
     execFileSync("bash", ["-ec", script], { cwd: at("."), env, encoding: "utf8", stdio: "pipe" });
   sh(`git init -q; git commit -q --allow-empty -m one; ${setup}`);
   const place = { cwd: at(inner), home: `${root}/home`, writable: [], modules: modules.map(at), env };
-  const guard = new Guard(place);
+  const guard = new FileGuard(place);
   guard.arm();
-  const changesIn = (observation: ReturnType<Guard["check"]>) => {
+  const changesIn = (observation: ReturnType<FileGuard["check"]>) => {
     const input = observation?.(((text: string) => text) as never, () => {});
     return (input?.type === "protected" ? input.changes : []) as unknown as Record<string, string>[];
   };
@@ -159,7 +159,7 @@ test("what a module imports is covered, and so is a module in /tmp", () => {
 test("a second session does not take the first one's change for the user's, and the user's own edits stay", () => {
   const it = guarded();
   it.sh("touch .git/hooks/planted");
-  const second = new Guard(it.place);
+  const second = new FileGuard(it.place);
   second.arm();
   expect(it.changesIn(second.disarm())).toHaveLength(1);
   expect(it.guard.disarm()).toBeNull();

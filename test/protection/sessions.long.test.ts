@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { expect, type TestContext, test } from "vitest";
 import { chooseConfinement } from "../../engine/adapters/sandbox/choose.ts";
 import { Settings } from "../../engine/base/settings/schema.ts";
-import { cast, isolated, ROOT_TASK } from "../children/support.ts";
+import { cast, isolated, ROOT_TASK } from "../subagents/support.ts";
 import { bash } from "../support/commands.ts";
 import { library } from "../support/library.ts";
 import { set, until } from "../support/project.ts";

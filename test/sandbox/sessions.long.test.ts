@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { randomInt } from "node:crypto";
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { agents, cast, isolated, ROOT_TASK, requestsOf } from "../children/support.ts";
+import { agents, cast, isolated, ROOT_TASK, requestsOf } from "../subagents/support.ts";
 import { COMMAND, follow, until } from "../support/project.ts";
 import { call, MODELS, say } from "../support/strict-provider.ts";
 import { confined, dial, hostServer, MECHANISMS, processesWith, serve } from "./support.ts";

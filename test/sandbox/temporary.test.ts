@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { sessionFolder } from "../../engine/base/home.ts";
-import { cast, isolated } from "../children/support.ts";
+import { cast, isolated } from "../subagents/support.ts";
 import { bash } from "../support/commands.ts";
 import { call, say } from "../support/strict-provider.ts";
 import { confined, MECHANISMS } from "./support.ts";

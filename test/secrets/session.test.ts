@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import * as z from "zod";
-import { cast, isolated, requestsOf } from "../children/support.ts";
+import { cast, isolated, requestsOf } from "../subagents/support.ts";
 import { bash } from "../support/commands.ts";
 import { library, tool } from "../support/library.ts";
 import { project, set } from "../support/project.ts";

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { openEngine } from "../../engine/index.ts";
-import { cast, ROOT_TASK, spawn } from "../children/support.ts";
+import { cast, ROOT_TASK, spawn } from "../subagents/support.ts";
 import { awaitFile, bash } from "../support/commands.ts";
 import { tool } from "../support/library.ts";
 import { describeOnPostgres, PASSWORD, sql } from "../support/postgres.ts";

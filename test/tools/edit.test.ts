@@ -6,12 +6,12 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Paths } from "../../engine/adapters/disk/paths.ts";
 import type { WorkContext } from "../../engine/core/tool.ts";
-import { applyEdit, writeWhole } from "../../engine/features/files/edit/change.ts";
-import { startsOf } from "../../engine/features/files/edit/matches.ts";
-import { PendingWrites } from "../../engine/features/files/edit/pending.ts";
-import { rewritten } from "../../engine/features/files/edit/rewrite.ts";
-import { ChangedMeanwhile, save } from "../../engine/features/files/edit/save.ts";
-import { spliced } from "../../engine/features/files/edit/splice.ts";
+import { applyEdit, writeWholeFile } from "../../engine/features/files/edit/change.ts";
+import { findMatches } from "../../engine/features/files/edit/matches.ts";
+import { PendingWrites } from "../../engine/features/files/edit/pending-writes.ts";
+import { encodeLikeOriginal } from "../../engine/features/files/edit/rewrite.ts";
+import { ConcurrentChangeError, saveFile } from "../../engine/features/files/edit/save.ts";
+import { applySplice } from "../../engine/features/files/edit/splice.ts";
 import { readText } from "../../engine/features/files/edit/text-file.ts";
 import { afterCalls, bash } from "../support/commands.ts";
 import { scratchFolder } from "../support/project.ts";
@@ -104,7 +104,7 @@ describe("edit_file", () => {
       fc.property(pieces, pieces, pieces, fc.constantFrom(...encoders), (before, match, after, encode) => {
         const file = readText(encode([...before, ...match, ...after].join("")));
         const splice = { starts: [shown(before).length], length: shown(match).length, text: "new" };
-        expect(file && spliced(file, splice)).toEqual(encode([...before, "new", ...after].join("")));
+        expect(file && applySplice(file, splice)).toEqual(encode([...before, "new", ...after].join("")));
       }),
       { numRuns: 1000 },
     );
@@ -116,7 +116,9 @@ describe("edit_file", () => {
     fc.assert(
       fc.property(word(40), word(6), fc.boolean(), (text, sought, overlapping) => {
         const expected = [...text.matchAll(new RegExp(overlapping ? `(?=${sought})` : sought, "g"))];
-        expect(startsOf(text, sought, { most: 99, overlapping })).toEqual(expected.map(({ index }) => index));
+        expect(findMatches(text, sought, { limit: 99, overlapping })).toEqual(
+          expected.map(({ index }) => index),
+        );
       }),
       { numRuns: 500 },
     );
@@ -269,7 +271,7 @@ describe("a write", () => {
     fc.assert(
       fc.property(pieces, (parts) => {
         const before = bytes(parts.join(""));
-        expect(rewritten(readText(before)?.shown ?? "", before, false).bytes).toEqual(before);
+        expect(encodeLikeOriginal(readText(before)?.shown ?? "", before, false).bytes).toEqual(before);
       }),
       { numRuns: 1000, seed: 1 },
     );
@@ -304,7 +306,9 @@ describe("a write", () => {
     fs.symlinkSync(cwd, link);
     fs.linkSync(at("a"), at("twin"));
     for (const stats of [null, fs.statSync(at("a"))])
-      await expect(save("a", { real: `${link}/a`, stats }, Buffer.from("new"))).rejects.toThrow("replaced");
+      await expect(saveFile("a", { real: `${link}/a`, stats }, Buffer.from("new"))).rejects.toThrow(
+        "replaced",
+      );
     expect(contents()).toEqual({ a: "old", twin: "old" });
   });
 
@@ -312,7 +316,7 @@ describe("a write", () => {
     const { at, context } = workplace();
     const python = (code: string) => execFileSync("python3", ["-c", `import os; f = "${at("a")}"; ${code}`]);
     python('os.setxattr(f, "user.tag", b"kept")');
-    await writeWhole("a", "new", context);
+    await writeWholeFile("a", "new", context);
     expect(String(python('print(os.getxattr(f, "user.tag"))'))).toBe("b'kept'\n");
   });
 
@@ -362,11 +366,11 @@ describe("a write", () => {
     const { cwd, at, context, contents } = workplace();
     await asOrdinaryUser([cwd, at("a")], async () => {
       fs.chmodSync(at("a"), 0o444);
-      await expect(writeWhole("a", "new", context)).rejects.toThrow(/a was not written.*read-only/);
+      await expect(writeWholeFile("a", "new", context)).rejects.toThrow(/a was not written.*read-only/);
       expect(contents()).toEqual({ a: "old" });
       fs.chmodSync(at("a"), 0o644);
       fs.chmodSync(cwd, 0o555);
-      await writeWhole("a", "new", context).finally(() => fs.chmodSync(cwd, 0o755));
+      await writeWholeFile("a", "new", context).finally(() => fs.chmodSync(cwd, 0o755));
     });
     expect(contents()).toEqual({ a: "new" });
   });
@@ -378,9 +382,9 @@ describe("a write", () => {
     const tooMuch = "x".repeat(2_000_000);
     await withFileSizeLimit(1_000_000, async () => {
       for (const name of ["a", "hard", "new"])
-        await expect(writeWhole(name, tooMuch, context)).rejects.toThrow("not written: file too large");
+        await expect(writeWholeFile(name, tooMuch, context)).rejects.toThrow("not written: file too large");
     });
-    const cancelled = writeWhole("a", "new", context);
+    const cancelled = writeWholeFile("a", "new", context);
     stop.abort();
     await expect(cancelled).rejects.toThrow("aborted");
     expect(contents()).toEqual({ a: "old", hard: "old", twin: "old" });
@@ -403,7 +407,9 @@ describe("a write", () => {
       return holdsOld;
     };
     const file = { real: at("a"), stats: fs.statSync(at("a")) };
-    await expect(save("a", file, Buffer.from("new"), { isUnchanged })).rejects.toThrow(ChangedMeanwhile);
+    await expect(saveFile("a", file, Buffer.from("new"), { isUnchanged })).rejects.toThrow(
+      ConcurrentChangeError,
+    );
     expect(contents()).toEqual({ a: "odd" });
   });
 });

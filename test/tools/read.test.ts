@@ -3,9 +3,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { crc32, deflateSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { withBytes } from "../../engine/features/files/read/bytes.ts";
-import { PLAIN } from "../../engine/features/files/read/format.ts";
-import { surveyOf } from "../../engine/features/files/read/survey.ts";
+import { withFileBytes } from "../../engine/features/files/read/bytes.ts";
+import { PLAIN_TEXT } from "../../engine/features/files/read/format.ts";
+import { scanFile } from "../../engine/features/files/read/scan.ts";
 import { afterCalls, bash } from "../support/commands.ts";
 import { library } from "../support/library.ts";
 import { scratchFolder, until } from "../support/project.ts";
@@ -159,13 +159,13 @@ describe("a large file", () => {
   test("is scanned once while unchanged, to the size that it had, and not after a cancel", async () => {
     const file = path.join(scratchFolder(), "a");
     const survey = (meanwhile = () => {}, stop = new AbortController()) =>
-      withBytes({ real: file, stats: null }, "a", (bytes) => {
+      withFileBytes({ real: file, stats: null }, "a", (bytes) => {
         setImmediate(meanwhile);
-        return surveyOf(bytes, PLAIN.lineEnd, stop.signal);
+        return scanFile(bytes, PLAIN_TEXT.lineEnd, stop.signal);
       });
     fs.writeFileSync(file, "a".repeat(2e6));
     await until("its times are settled", () =>
-      withBytes({ real: file, stats: null }, "a", async ({ version }) => version),
+      withFileBytes({ real: file, stats: null }, "a", async ({ version }) => version),
     );
     expect(await survey()).toBe(await survey());
 
@@ -308,7 +308,7 @@ describe("what is not text", () => {
     expect(it.told.slice(1)).toEqual(
       saying("does not exist", "is a directory", "not a regular", "not a regular", "1|Linux", "path: "),
     );
-    await expect(withBytes({ real: it.at("fifo"), stats: null }, "fifo", async () => {})).rejects.toThrow(
+    await expect(withFileBytes({ real: it.at("fifo"), stats: null }, "fifo", async () => {})).rejects.toThrow(
       "not a regular file",
     );
   });

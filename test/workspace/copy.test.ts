@@ -4,8 +4,8 @@ import path from "node:path";
 import Database from "better-sqlite3";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { makeCopy } from "../../engine/features/subagents/copies/copy.ts";
-import { workingCopyIn } from "../../engine/features/subagents/copies/place.ts";
-import { removeFolder, retireCopy } from "../../engine/features/subagents/copies/retire.ts";
+import { workingCopyIn } from "../../engine/features/subagents/copies/layout.ts";
+import { discardCopy, removeFolder } from "../../engine/features/subagents/copies/remove.ts";
 import { family, git, NEVER, read, spawned, write } from "./trees.ts";
 
 const modeOf = (...parts: string[]) => fs.lstatSync(path.join(...parts)).mode & 0o7777;
@@ -184,8 +184,8 @@ test("a retired copy keeps its conflicts, and leads to the parent's directory", 
   fs.chmodSync(path.join(work, ".cache/locked"), 0o500);
   await back();
 
-  await Promise.all([retireCopy(place), retireCopy(place)]);
-  await retireCopy(place);
+  await Promise.all([discardCopy(place), discardCopy(place)]);
+  await discardCopy(place);
   expect(read(place.folder)).toEqual({ conflicts: { a: "child" }, work: `->${source}` });
   await expect(back()).rejects.toThrow(/copy is gone/);
 

@@ -3,9 +3,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
-import { handBack } from "../../engine/features/subagents/copies/hand-back.ts";
-import type { CopyPlace } from "../../engine/features/subagents/copies/place.ts";
-import { retireCopy } from "../../engine/features/subagents/copies/retire.ts";
+import type { CopyLocation } from "../../engine/features/subagents/copies/layout.ts";
+import { mergeBack } from "../../engine/features/subagents/copies/merge-back.ts";
+import { discardCopy } from "../../engine/features/subagents/copies/remove.ts";
 import { ROOT, scratchFolder } from "../support/project.ts";
 import { family, NEVER, read, spawned, write } from "./trees.ts";
 
@@ -24,7 +24,7 @@ function buildProgram(): string {
 }
 
 /** False if it had fewer steps, and ran to its end. */
-function killedAt(step: number, program: string, action: string, place: CopyPlace): boolean {
+function killedAt(step: number, program: string, action: string, place: CopyLocation): boolean {
   const env = { KILL_AT_STEP: String(step), KILL_UNDER: `${place.source}:${place.folder}` };
   const ended = spawnSync(process.execPath, ["--import", KILLER, program, action, JSON.stringify(place)], {
     env,
@@ -78,8 +78,8 @@ test("a retirement that is killed at any step is finished later, and is never re
     await back();
     wasKilled = killedAt(++step, program, "retireCopy", place);
 
-    await handBack(place, NEVER);
-    await retireCopy(place);
+    await mergeBack(place, NEVER);
+    await discardCopy(place);
     expect(read(source), `step ${step}`).toEqual({ a: "p", sub: { b: "0" } });
     expect(read(place.folder), `step ${step}`).toEqual({ conflicts: { a: "c" }, work: `->${source}` });
   }

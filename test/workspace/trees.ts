@@ -5,8 +5,12 @@ import path from "node:path";
 import { expect } from "vitest";
 import { onDisk } from "../../engine/adapters/disk/snapshot.ts";
 import { makeCopy } from "../../engine/features/subagents/copies/copy.ts";
-import { handBack } from "../../engine/features/subagents/copies/hand-back.ts";
-import { conflictsIn, type HandedBack, workingCopyIn } from "../../engine/features/subagents/copies/place.ts";
+import {
+  conflictsIn,
+  type MergeResult,
+  workingCopyIn,
+} from "../../engine/features/subagents/copies/layout.ts";
+import { mergeBack } from "../../engine/features/subagents/copies/merge-back.ts";
 import { mergePlan } from "../../model/subagents/merge.ts";
 import { scratchFolder } from "../support/project.ts";
 
@@ -58,7 +62,7 @@ export function git(cwd: string, ...args: string[]): void {
   execFileSync("git", [...settings.flatMap((each) => ["-c", each]), ...args], { cwd, stdio: "pipe" });
 }
 
-export function stepsOf({ paths, facts, error }: HandedBack): Record<string, string> {
+export function stepsOf({ paths, facts, error }: MergeResult): Record<string, string> {
   expect(error).toBeNull();
   return Object.fromEntries(facts.map((each, index) => [paths[index], mergePlan(each)]));
 }
@@ -71,7 +75,7 @@ export function family(tree: Tree = {}, root = scratchFolder()) {
     ...{ root, source, place },
     work: workingCopyIn(place.folder),
     copy: () => makeCopy(place, NEVER),
-    back: async () => stepsOf(await handBack(place, NEVER)),
+    back: async () => stepsOf(await mergeBack(place, NEVER)),
     conflicts: () => read(conflictsIn(place.folder)),
   };
 }

@@ -4,7 +4,7 @@ import { Usage } from "../../../model/common/usage.ts";
 import { isOpen } from "../../../model/turn/turn.ts";
 import type { Subjects } from "../../core/budget-store.ts";
 import type { SessionRow } from "../../core/store.ts";
-import { subjectsOf } from "../../features/budgets/subjects.ts";
+import { budgetSubjectsOf } from "../../features/budgets/subjects.ts";
 import type { Lodging } from "../hosting/control.ts";
 import { idOf, workspaceIdOf } from "./api.ts";
 import type { Services } from "./services.ts";
@@ -48,7 +48,10 @@ type SessionJson = z.infer<typeof SessionJson>;
 
 /** Whose shared budgets the server's sessions spend from. */
 export function ownersOf(services: Services): { organization_id: string; owner_principal_id: string } {
-  const { organization, user }: Subjects = subjectsOf("", serverSettings(services).budgetSubjects ?? {});
+  const { organization, user }: Subjects = budgetSubjectsOf(
+    "",
+    serverSettings(services).budgetSubjects ?? {},
+  );
   return { organization_id: organization ?? "", owner_principal_id: user ?? "" };
 }
 

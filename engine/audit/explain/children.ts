@@ -24,7 +24,7 @@ import { MAX_JOBS } from "../../../model/calls/batch.ts";
 import { spawnFactsOf } from "../../../model/session/routes/subagents.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
 import { stopCauseOf, subagentLimitsOf } from "../../../model/session/subagent-lookup.ts";
-import type { ChildStatus, SpawnRefusal } from "../../../model/subagents/child.ts";
+import type { SpawnRefusal, SubagentStatus } from "../../../model/subagents/child.ts";
 import {
   type Accounts,
   type Cited,
@@ -46,21 +46,21 @@ const REFUSALS: Record<SpawnRefusal, string> = {
   no_turn: "No turn is at work that would wait for the child or stop it",
 };
 
-const REPORTS: Record<ChildStatus, string> = {
+const REPORTS: Record<SubagentStatus, string> = {
   answered: "Its turn ended in an answer and no message is unread, so it has answered.",
   failed: "Its turn failed or met a limit, or it could not run, so it has failed.",
   cancelled: "It was cancelled with work left, so that is what it reports.",
   stalled: "It was stopped for making no progress, with work left, so it has stalled.",
 };
 
-export const STATUS_TONES: Record<ChildStatus, Tone> = {
+export const STATUS_TONES: Record<SubagentStatus, Tone> = {
   answered: "good",
   failed: "bad",
   cancelled: "warning",
   stalled: "bad",
 };
 
-const STATUS_LAWS: Record<ChildStatus, Cited> = {
+const STATUS_LAWS: Record<SubagentStatus, Cited> = {
   answered: { answered_child_has_read_everything },
   failed: { failure_stands_against_a_stop },
   cancelled: { stopped_child_reports_its_stop, unstopped_child_reports_its_own_end },

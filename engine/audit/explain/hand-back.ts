@@ -6,7 +6,7 @@ import {
   cow_parent_never_lost,
   cow_plan_is_merge,
 } from "../../../laws/subagents/merge.ts";
-import { type Entry, MergeStep, type PathFacts, sameEntry } from "../../../model/subagents/merge.ts";
+import { MergeStep, type PathFacts, sameEntry, type TreeEntry } from "../../../model/subagents/merge.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { someNames } from "../../views/suite-words.ts";
 import { type Accounts, excerpt, type Fact, listIn, NOT_RECORDED } from "./account.ts";
@@ -23,7 +23,7 @@ const STEPS: Record<MergeStep, string> = {
   keep: "kept as the parent had it",
 };
 
-function entryInWords(entry: Entry): string {
+function entryInWords(entry: TreeEntry): string {
   switch (entry.kind) {
     case "absent":
       return "nothing";

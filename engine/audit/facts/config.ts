@@ -4,7 +4,7 @@ import type { Config, ToolTraits } from "../../../model/session/schema/facts.ts"
 import type { Layer } from "../../base/settings/check.ts";
 import { without } from "../../base/settings/keys.ts";
 import { Settings } from "../../base/settings/schema.ts";
-import { subjectsOf } from "../../features/budgets/subjects.ts";
+import { budgetSubjectsOf } from "../../features/budgets/subjects.ts";
 import { configFrom, modelsOf } from "../../session/config.ts";
 import { FIRST_RELEASED_RULES } from "../versions.ts";
 import { bounded, compared, type Fact, type Mismatch, withoutNewerFields } from "./mismatch.ts";
@@ -93,7 +93,7 @@ export function checkMounts({ config, settings, given }: JournaledSetup): Mismat
   if (config.origin !== undefined) return [];
   const fact = { rule: "mount", path: "config.mounts", source: "the journaled settings" };
   const mounts = config.mounts ?? [];
-  const { agent, user } = subjectsOf("", settings.budgetSubjects);
+  const { agent, user } = budgetSubjectsOf("", settings.budgetSubjects);
   const subjects = settings.subjectMemories === "off" ? 0 : [agent, user].filter((id) => id !== null).length;
   return [
     ...bounded({ ...fact, path: "config.mounts.length" }, mounts.length, {

@@ -12,8 +12,8 @@ import type { BudgetRow, Carried, Subject } from "../../core/budget-store.ts";
 import { readCommitted } from "../../core/read.ts";
 import type { Store } from "../../core/store.ts";
 import { type BudgetInfo, budgetInfo, type LedgerEntry, ledgerEntry } from "./info.ts";
-import { checkedAmount, hasLimit, limitsAfter, oneOf, unlimited } from "./limits.ts";
-import { OwnSpending } from "./own-spending.ts";
+import { JournaledSpending } from "./journaled-spending.ts";
+import { applyLimits, checkedAmount, hasLimit, oneOf, unlimited } from "./limits.ts";
 
 export interface BudgetOptions {
   subjectType: SubjectType;
@@ -21,7 +21,7 @@ export interface BudgetOptions {
   subjectId: string;
   /** By default "usd". */
   currency?: Currency;
-  /** One that is left out stays as it is, and null takes it away. */
+  /** A limit that is omitted stays as it is, and null removes it. */
   limit?: number | null;
   softLimit?: number | null;
 }
@@ -36,11 +36,11 @@ export interface Budgets {
   topUp(id: string, amount: number, description?: string): Promise<BudgetInfo>;
   /** Oldest first, and at most 1,000 entries at a time. */
   ledger(id: string, page?: { limit?: number; offset?: number }): Promise<LedgerEntry[]>;
-  /** It no longer applies. Its ledger stays, and `set` takes it up again. */
+  /** Disables the budget. Its ledger stays, and `set` enables it again. */
   remove(id: string): Promise<BudgetInfo>;
 }
 
-interface Home {
+interface StoreAccess {
   /** Null if nothing has been stored yet. */
   existingStore(): Promise<Store | null>;
   writableStore(): Promise<Store>;
@@ -50,7 +50,7 @@ interface Home {
 const MAX_PAGE = 1000;
 const MAX_DESCRIPTION = 1000;
 
-async function subjectIn(store: Store | null, type: unknown, id: unknown): Promise<Subject> {
+async function resolveSubject(store: Store | null, type: unknown, id: unknown): Promise<Subject> {
   const subjectType = oneOf("kind of subject", SubjectType.options, type);
   const { data: subjectId } = SubjectId.safeParse(id);
   if (subjectId === undefined) throw badInput(`a subject's id must be ${SubjectId.description}`);
@@ -58,17 +58,17 @@ async function subjectIn(store: Store | null, type: unknown, id: unknown): Promi
   return { subjectType, subjectId: (await findSession(store, subjectId)).id };
 }
 
-/** An imported session has spent before it has rows. */
+/** An imported session may have spent money before it has any budget rows. */
 async function spentBy(store: Store, sessionId: string, currency: Currency): Promise<Carried | undefined> {
-  const spending = new OwnSpending();
+  const spending = new JournaledSpending();
   for await (const event of readCommitted(store, await findSession(store, sessionId))) spending.see(event);
   return spending.of(currency);
 }
 
 export class HomeBudgets implements Budgets {
-  readonly #home: Home;
+  readonly #home: StoreAccess;
 
-  constructor(home: Home) {
+  constructor(home: StoreAccess) {
     this.#home = home;
   }
 
@@ -87,11 +87,11 @@ export class HomeBudgets implements Budgets {
       if (amount !== undefined && amount !== null) checkedAmount(currency, amount, name);
 
     const existing = await this.#home.existingStore();
-    const subject = await subjectIn(existing, subjectType, subjectId);
+    const subject = await resolveSubject(existing, subjectType, subjectId);
     const row = (await existing?.findBudgets(subject))?.find((it) => it.currency === currency);
     const mayHaveSpent = existing !== null && row === undefined && subject.subjectType === "session";
     const carried = mayHaveSpent ? await spentBy(existing, subject.subjectId, currency) : undefined;
-    const limits = limitsAfter(row ?? unlimited(currency), { limit, softLimit });
+    const limits = applyLimits(row ?? unlimited(currency), { limit, softLimit });
     if (!hasLimit(limits)) throw badInput("a budget needs a limit or a soft limit; give one, or remove it");
 
     const store = await this.#home.writableStore();
@@ -109,7 +109,7 @@ export class HomeBudgets implements Budgets {
     const { subjectType, subjectId } = wanted;
     const store = await this.#home.existingStore();
     let filter: Partial<Subject> = {};
-    if (subjectId !== undefined) filter = await subjectIn(store, subjectType, subjectId);
+    if (subjectId !== undefined) filter = await resolveSubject(store, subjectType, subjectId);
     else if (subjectType !== undefined)
       filter = { subjectType: oneOf("kind of subject", SubjectType.options, subjectType) };
     return ((await store?.findBudgets(filter)) ?? []).map(budgetInfo);

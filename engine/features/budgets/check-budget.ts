@@ -16,12 +16,12 @@ const ADVICE = {
 
 function lineOf(budget: SharedBudget): string {
   const { subject, currency, limit, softLimit, toppedUp } = budget;
-  const words = (amount: number): string => amountInWords(currency, Math.max(amount, 0));
+  const format = (amount: number): string => amountInWords(currency, Math.max(amount, 0));
   const parts = [];
-  // The largest limit stands for none.
+  // MAX_AMOUNT means that there is no hard limit.
   if (limit < MAX_AMOUNT || softLimit === null)
-    parts.push(`${words(balanceOf(budget))} left of ${words(limit + toppedUp)}`);
-  if (softLimit !== null) parts.push(`${words(softLimit - usedOf(budget))} until a pause`);
+    parts.push(`${format(balanceOf(budget))} left of ${format(limit + toppedUp)}`);
+  if (softLimit !== null) parts.push(`${format(softLimit - usedOf(budget))} until a pause`);
   return `${subject}: ${parts.join(", ")}.${ADVICE[standingOf(budget)]}`;
 }
 
@@ -47,7 +47,7 @@ export const checkBudget: Tool<BudgetServices> = {
     const funds = await context.funds();
     const lines = funds?.budgets.map(lineOf) ?? [];
     const { limit, spent } = context.runSpending();
-    // Until a model with a price has been asked, the limit in dollars is not what will stop the run.
+    // The run's dollar limit matters only once a priced model has been called.
     if (limit && spent.usd && !funds?.budgets.some(({ currency }) => currency === "usd")) {
       const left = amountInWords("usd", Math.max(limit.usd - spent.usd, 0));
       lines.push(`this run: ${left} left of ${amountInWords("usd", limit.usd)}.`);

@@ -1,4 +1,4 @@
-// Budgets and their ledgers as the library gives them: in dollars, tokens or credits.
+// Budgets and ledger entries as the library returns them: in dollars, tokens or credits.
 import { balanceOf, type Currency, standingOf } from "../../../model/limits/budget.ts";
 import type { SubjectType } from "../../../model/session/schema/long-run-facts.ts";
 import { inUnits } from "../../base/amounts.ts";
@@ -10,7 +10,7 @@ export interface BudgetInfo {
   subject_type: SubjectType;
   subject_id: string;
   currency: Currency;
-  /** Null, as the balance is, with a soft limit alone. */
+  /** Null if there is only a soft limit. The balance is then null too. */
   limit: number | null;
   soft_limit: number | null;
   spent: number;

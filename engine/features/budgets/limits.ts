@@ -1,4 +1,4 @@
-// From the limits that a person gives to those that are stored, and from those to the rule's.
+// Validates the limits that a user gives, and converts them for the store and for the budget rule.
 import { type Budget, type Currency, MAX_AMOUNT, usedOf } from "../../../model/limits/budget.ts";
 import { amountInWords, inParts, inUnits } from "../../base/amounts.ts";
 import { badInput } from "../../base/errors.ts";
@@ -6,14 +6,14 @@ import { AMOUNTS, type GivenLimits } from "../../base/settings/budget.ts";
 import { clip } from "../../base/text.ts";
 import type { BudgetRow, Limits } from "../../core/budget-store.ts";
 
-export type Account = Pick<BudgetRow, "currency" | "limit" | "softLimit" | "spent" | "toppedUp">;
+export type BudgetAccount = Pick<BudgetRow, "currency" | "limit" | "softLimit" | "spent" | "toppedUp">;
 
-/** The rule always has a limit, so a soft limit alone gets the largest. */
-export function budgetOf({ currency, limit, softLimit, spent, toppedUp }: Account): Budget {
+/** The rule requires a hard limit, so a budget with only a soft limit gets the largest one. */
+export function budgetOf({ currency, limit, softLimit, spent, toppedUp }: BudgetAccount): Budget {
   return { currency, limit: limit ?? MAX_AMOUNT, softLimit, spent, toppedUp };
 }
 
-export function unlimited(currency: Currency, spent = 0): Account {
+export function unlimited(currency: Currency, spent = 0): BudgetAccount {
   return { currency, limit: null, softLimit: null, spent, toppedUp: 0 };
 }
 
@@ -39,14 +39,14 @@ export function checkedAmount(currency: Currency, value: unknown, what: string, 
   throw badInput(`${what} must be ${AMOUNTS[currency].description}, not ${clip(text, 60)}`);
 }
 
-/** Whoever raises the limit of a paused budget wants it to go on. */
-function liftsPause(account: Account, limit: number | null): boolean {
+/** Raising the limit of a paused budget also lifts the pause. */
+function liftsPause(account: BudgetAccount, limit: number | null): boolean {
   const isPastSoftLimit = account.softLimit !== null && usedOf(budgetOf(account)) >= account.softLimit;
   return isPastSoftLimit && limit !== null && limit > (account.limit ?? 0);
 }
 
-/** What is not given stays as it was, but for a pause that is lifted. */
-export function limitsAfter(account: Account, given: GivenLimits): Limits {
+/** An omitted limit stays as it was, except for the soft limit of a pause that is lifted. */
+export function applyLimits(account: BudgetAccount, given: GivenLimits): Limits {
   const { currency } = account;
   const chosen = (units: number | null | undefined, otherwise: number | null): number | null => {
     if (units === undefined) return otherwise;

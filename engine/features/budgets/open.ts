@@ -1,4 +1,5 @@
-// Works out a session's own budgets as it is created or opened. It stores nothing, so a start can still be refused.
+// Computes a session's own budgets when it is created or opened. Nothing is stored, so the start can still
+// fail.
 
 import { Currency } from "../../../model/limits/budget.ts";
 import { badInput } from "../../base/errors.ts";
@@ -7,22 +8,22 @@ import { checkedLayer } from "../../base/settings/check.ts";
 import type { Settings, SettingsInput } from "../../base/settings/schema.ts";
 import type { BudgetChange, BudgetRow } from "../../core/budget-store.ts";
 import type { Store } from "../../core/store.ts";
-import { type Account, hasLimit, limitsAfter, limitsInUnits, unlimited } from "./limits.ts";
-import type { OwnSpending } from "./own-spending.ts";
-import { subjectsOf } from "./subjects.ts";
+import type { JournaledSpending } from "./journaled-spending.ts";
+import { applyLimits, type BudgetAccount, hasLimit, limitsInUnits, unlimited } from "./limits.ts";
+import { budgetSubjectsOf } from "./subjects.ts";
 
-/** What a stored session brings. */
-interface Earlier {
+/** The budget state of a stored session. */
+interface StoredBudgets {
   rows: readonly BudgetRow[];
   setting: BudgetSettings;
-  spending: OwnSpending;
+  spending: JournaledSpending;
 }
 
 function changeOf(
   sessionId: string,
   currency: Currency,
   given: BudgetSettings,
-  earlier?: Earlier,
+  earlier?: StoredBudgets,
 ): BudgetChange | null {
   const asked = given[currency] ?? {};
   const row = earlier?.rows.find((it) => it.currency === currency);
@@ -30,55 +31,62 @@ function changeOf(
 
   const carried = earlier?.spending.of(currency);
   const fresh = unlimited(currency, carried?.amount);
-  const account: Account = row ?? { ...fresh, ...limitsAfter(fresh, earlier?.setting[currency] ?? {}) };
-  const limits = limitsAfter(account, asked);
+  const account: BudgetAccount = row ?? { ...fresh, ...applyLimits(fresh, earlier?.setting[currency] ?? {}) };
+  const limits = applyLimits(account, asked);
   if (row === undefined && !hasLimit(limits) && !hasLimit(account)) return null;
   const subject = { subjectType: "session", subjectId: sessionId } as const;
   return { ...subject, currency, ...limits, disabled: !hasLimit(limits), carried };
 }
 
-/** The rows that are missing, and those whose currency is `given`. */
-export function ownChanges(sessionId: string, given: BudgetSettings, earlier?: Earlier): BudgetChange[] {
+/** The budget rows to write: those that are missing, and those whose currency is in `given`. */
+export function sessionBudgetChanges(
+  sessionId: string,
+  given: BudgetSettings,
+  earlier?: StoredBudgets,
+): BudgetChange[] {
   return Currency.options.flatMap((currency) => changeOf(sessionId, currency, given, earlier) ?? []);
 }
 
 /** `given` as it took effect. The session keeps this, so that an export does not bring back a lifted pause. */
-function asSettled(given: BudgetSettings, changes: readonly BudgetChange[]): BudgetSettings {
-  const settled = changes
+function effectiveSettings(given: BudgetSettings, changes: readonly BudgetChange[]): BudgetSettings {
+  const effective = changes
     .filter(({ currency }) => given[currency] !== undefined)
     .map((change) => [change.currency, limitsInUnits(change.currency, change)]);
-  return { ...given, ...Object.fromEntries(settled) };
+  return { ...given, ...Object.fromEntries(effective) };
 }
 
-interface Reopened {
+interface ReopenOptions {
   /** The session's settings, as JSON. */
   stored: string;
   given: SettingsInput | undefined;
-  spending: OwnSpending;
+  spending: JournaledSpending;
 }
 
 /** The rows to put for a stored session, and the settings to open it with in place of those given. */
-export async function reopening(
+export async function budgetsOnReopen(
   store: Store,
   sessionId: string,
-  { stored, given = {}, spending }: Reopened,
+  { stored, given = {}, spending }: ReopenOptions,
 ): Promise<{ changes: BudgetChange[]; settings: SettingsInput }> {
   checkedLayer(given, "settings");
   const rows = await store.findBudgets({ subjectType: "session", subjectId: sessionId });
   const { budget: setting = {} } = JSON.parse(stored) as SettingsInput;
-  const changes = ownChanges(sessionId, given.budget ?? {}, { rows, setting, spending });
-  return { changes, settings: given.budget ? { ...given, budget: asSettled(given.budget, changes) } : given };
+  const changes = sessionBudgetChanges(sessionId, given.budget ?? {}, { rows, setting, spending });
+  return {
+    changes,
+    settings: given.budget ? { ...given, budget: effectiveSettings(given.budget, changes) } : given,
+  };
 }
 
-/** A model with no price is not free, so a dollar budget could not hold it. A new home has no `store` yet. */
-export async function checkPriced(
+/** Throws if a dollar budget applies and a model has no price. `store` is null in a new home. */
+export async function checkModelsPriced(
   store: Store | null,
   sessionId: string,
   changes: readonly BudgetChange[],
   { settings, providers }: { settings: Settings; providers: ReadonlyMap<string, unknown> },
   now: Date,
 ): Promise<void> {
-  const stored = (await store?.budgetsOver(subjectsOf(sessionId, settings.budgetSubjects))) ?? [];
+  const stored = (await store?.budgetsOver(budgetSubjectsOf(sessionId, settings.budgetSubjects))) ?? [];
   const isChanged = (row: BudgetRow): boolean =>
     row.subjectType === "session" && changes.some(({ currency }) => currency === row.currency);
   const applying = [...changes, ...stored.filter((row) => !isChanged(row))];

@@ -4,7 +4,7 @@ import { NO_USAGE, type Usage } from "../../../model/common/usage.ts";
 import { listedCostOf } from "../../adapters/providers/catalog.ts";
 import type { Price, Prices } from "../../base/settings/budget.ts";
 
-/** A double has nearly 16 digits, and a few sums and products spoil only the last. */
+/** A double has nearly 16 significant digits, and rounding errors here affect only the last ones. */
 const EXACT_DIGITS = 14;
 
 function costAt({ input, output, cacheRead = input, cacheWrite = input }: Price, usage: Usage): number {

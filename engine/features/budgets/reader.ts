@@ -7,9 +7,9 @@ import type { Settings } from "../../base/settings/schema.ts";
 import type { BudgetRow, Subjects } from "../../core/budget-store.ts";
 import type { Store } from "../../core/store.ts";
 import { budgetOf } from "./limits.ts";
-import { subjectsOf } from "./subjects.ts";
+import { budgetSubjectsOf } from "./subjects.ts";
 
-interface BudgetReaderParts {
+interface BudgetReaderDeps {
   /** The root of the session's tree, whose budgets all its sessions share. */
   rootId: string;
   store: Store;
@@ -26,7 +26,7 @@ interface Pricing {
   costOf(model: string, usage: Usage): number | null;
 }
 
-async function loadPricing({ settings: { prices }, models, now }: BudgetReaderParts): Promise<Pricing> {
+async function loadPricing({ settings: { prices }, models, now }: BudgetReaderDeps): Promise<Pricing> {
   const { costOf, unpricedAmong } = await import("./pricing.ts");
   return {
     unpriced: unpricedAmong(models, prices, now()),
@@ -39,21 +39,21 @@ function countsDollars(rows: readonly BudgetRow[]): boolean {
 }
 
 export class BudgetReader {
-  readonly #parts: BudgetReaderParts;
+  readonly #deps: BudgetReaderDeps;
   readonly #subjects: Subjects;
   #pricing: Pricing | undefined;
   #hasBudget = false;
 
-  constructor(parts: BudgetReaderParts) {
-    this.#parts = parts;
-    this.#subjects = subjectsOf(parts.rootId, parts.settings.budgetSubjects);
+  constructor(deps: BudgetReaderDeps) {
+    this.#deps = deps;
+    this.#subjects = budgetSubjectsOf(deps.rootId, deps.settings.budgetSubjects);
   }
 
-  /** As the store has them now, or undefined if no budget applies. The loop asks before each decision. */
+  /** The current budgets, or undefined if none applies. The loop calls this before each decision. */
   async funds(): Promise<Funds | undefined> {
-    const rows = await this.#parts.store.budgetsOver(this.#subjects);
-    if (this.#pricing === undefined && (this.#parts.hasPricedModel || countsDollars(rows))) {
-      this.#pricing = await loadPricing(this.#parts);
+    const rows = await this.#deps.store.budgetsOver(this.#subjects);
+    if (this.#pricing === undefined && (this.#deps.hasPricedModel || countsDollars(rows))) {
+      this.#pricing = await loadPricing(this.#deps);
       // Others may have spent while the prices loaded.
       return this.funds();
     }

@@ -12,7 +12,7 @@ function systemUser(): string {
   }
 }
 
-export function subjectsOf(rootId: string, { agent, user, organization }: BudgetSubjects): Subjects {
+export function budgetSubjectsOf(rootId: string, { agent, user, organization }: BudgetSubjects): Subjects {
   return {
     session: rootId,
     agent: agent ?? null,

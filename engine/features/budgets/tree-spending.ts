@@ -9,7 +9,7 @@ import { restore } from "../../core/restore.ts";
 import type { Store } from "../../core/store.ts";
 import { ChildIndex } from "../../views/child-index.ts";
 
-interface Share {
+interface SessionSpending {
   state: SessionState;
   /** The part of its spending that its parent's state holds already. */
   reported: Spend;
@@ -18,7 +18,7 @@ interface Share {
 export class TreeSpending {
   readonly #rootId: string;
   /** The root, and the subagents that have yet to report. */
-  readonly #shares = new Map<string, Share>();
+  readonly #sessions = new Map<string, SessionSpending>();
 
   constructor(rootId: string, state: SessionState) {
     this.#rootId = rootId;
@@ -26,43 +26,50 @@ export class TreeSpending {
   }
 
   join(id: string, state: SessionState, reported: Spend = NO_SPEND): void {
-    this.#shares.set(id, { state, reported });
+    this.#sessions.set(id, { state, reported });
   }
 
   /** Adds the subagents that a crash interrupted, so that they count before any of them runs again. */
-  async restoreBelow(store: Store, parentId: string, state: SessionState, roster: ChildIndex): Promise<void> {
+  async restoreBelow(
+    store: Store,
+    parentId: string,
+    state: SessionState,
+    children: ChildIndex,
+  ): Promise<void> {
     for (const { child } of subagentJobs(state)) {
       const [row] = await store.find(child.id);
-      if (row?.parentId !== parentId || this.#shares.has(child.id)) continue;
-      const below = new ChildIndex();
-      // A damaged journal fails its own subagent when that is opened, and must not keep the parent shut.
-      const restored = await restore(store, row, (event) => below.see(event)).catch(() => null);
+      if (row?.parentId !== parentId || this.#sessions.has(child.id)) continue;
+      const grandchildren = new ChildIndex();
+      // A damaged journal fails that subagent when it is opened. It must not keep the parent from opening.
+      const restored = await restore(store, row, (event) => grandchildren.see(event)).catch(() => null);
       if (restored === null) continue;
-      this.join(child.id, restored.state, roster.get(child.id)?.spent);
-      await this.restoreBelow(store, child.id, restored.state, below);
+      this.join(child.id, restored.state, children.get(child.id)?.spent);
+      await this.restoreBelow(store, child.id, restored.state, grandchildren);
     }
   }
 
   /** Called as soon as a record is decided, so that two sessions cannot both take the last request. */
   see(id: string, events: readonly Event[], state: SessionState): void {
-    const share = this.#shares.get(id);
-    if (share !== undefined) share.state = state;
-    for (const { type, data } of events) if (type === "child.reported") this.#shares.delete(data.child_id);
+    const session = this.#sessions.get(id);
+    if (session !== undefined) session.state = state;
+    for (const { type, data } of events) if (type === "child.reported") this.#sessions.delete(data.child_id);
   }
 
   unreportedBy(id: string): Spend {
-    const share = this.#shares.get(id);
-    return share === undefined ? NO_SPEND : spendSince(share.reported, share.state.spent ?? NO_SPEND);
+    const session = this.#sessions.get(id);
+    return session === undefined ? NO_SPEND : spendSince(session.reported, session.state.spent ?? NO_SPEND);
   }
 
-  /** Undefined for a root with no subagent at work, whose own state says it all. */
+  /** Undefined for a root with no running subagent, since its own state is then enough. */
   factsFor(id: string): TreeSpend | undefined {
     const isRoot = id === this.#rootId;
-    if (isRoot && this.#shares.size === 1) return undefined;
-    const total = [...this.#shares.keys()].map((each) => this.unreportedBy(each)).reduce(addSpend, NO_SPEND);
-    const others = spendSince(this.#shares.get(id)?.state.spent ?? NO_SPEND, total);
+    if (isRoot && this.#sessions.size === 1) return undefined;
+    const total = [...this.#sessions.keys()]
+      .map((each) => this.unreportedBy(each))
+      .reduce(addSpend, NO_SPEND);
+    const others = spendSince(this.#sessions.get(id)?.state.spent ?? NO_SPEND, total);
     if (isRoot) return { others };
-    const root = this.#shares.get(this.#rootId)?.state;
+    const root = this.#sessions.get(this.#rootId)?.state;
     const limit = root?.config?.spending?.limit ?? null;
     return { others, root: { limit, grantedAt: root?.grantedAt ?? NO_SPEND } };
   }

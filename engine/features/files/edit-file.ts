@@ -6,7 +6,7 @@ import { specOf, type Tool, validated } from "../../core/tool.ts";
 import type { FileServices } from "./context.ts";
 import { applyEdit, type FailedEdit } from "./edit/change.ts";
 import type { NearMiss } from "./edit/near-miss.ts";
-import { reportChange } from "./files.ts";
+import { reportChange } from "./resolve.ts";
 
 const Input = z.object({
   path: z.string().min(1),
@@ -37,21 +37,21 @@ function withEscapedMarks(text: string): string {
   return text.replace(/\p{M}+/gu, (marks) => marks.split("").map(escaped).join(""));
 }
 
-function nearMissInWords({ cause, lines }: NearMiss): string {
+function describeNearMiss({ cause, lines }: NearMiss): string {
   if (lines.length === 0) return `${CAUSES[cause]} Read the file again and copy the text exactly.`;
   const numbered = lines.map(({ number, text }) => `${number}|${text}`).join("\n");
   const shown = cause === "normalization" ? withEscapedMarks(numbered) : numbered;
   return `${CAUSES[cause]} Copy the text exactly. The nearest lines are:\n${shown}`;
 }
 
-function failureInWords(path: string, failure: FailedEdit): string {
+function describeFailure(path: string, failure: FailedEdit): string {
   return match(failure)
     .with({ kind: "empty_file" }, () => `${path} is empty. Fill it with write_file.`)
     .with(
       { kind: "no_change" },
       () => "old_text and new_text are the same, line ends apart. To change line ends, use a command.",
     )
-    .with({ kind: "no_match" }, ({ near }) => `old_text is not in ${path}.${nearMissInWords(near)}`)
+    .with({ kind: "no_match" }, ({ near }) => `old_text is not in ${path}.${describeNearMiss(near)}`)
     .with({ kind: "ambiguous" }, ({ count, more, lines }) => {
       const times = `${more ? "over " : ""}${count} times`;
       const places = `first at ${lines.length === 1 ? "line" : "lines"} ${lines.join(", ")}`;
@@ -80,11 +80,13 @@ export const editFile: Tool<FileServices> = {
       { path, oldText: old_text, newText: new_text, expectedHash: expected_hash, replaceAll: replace_all },
       context,
     );
-    if (outcome.kind !== "edited") throw new Error(`Nothing was changed: ${failureInWords(path, outcome)}`);
+    if (outcome.kind !== "edited") throw new Error(`Nothing was changed: ${describeFailure(path, outcome)}`);
 
-    const { file, hash, replacements, place } = outcome;
+    const { file, hash, replacements, location } = outcome;
     reportChange(file, hash, context);
-    context.output(`Made ${counted(replacements, "replacement")} in ${path}, from ${place}. Hash: ${hash}`);
+    context.output(
+      `Made ${counted(replacements, "replacement")} in ${path}, from ${location}. Hash: ${hash}`,
+    );
     return null;
   },
 };

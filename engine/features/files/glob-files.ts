@@ -2,8 +2,8 @@ import * as z from "zod";
 import { counted } from "../../base/text.ts";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
 import type { FileServices } from "./context.ts";
-import { shownName } from "./search/names.ts";
-import { page } from "./search/page.ts";
+import { displayName } from "./search/names.ts";
+import { formatResults } from "./search/page.ts";
 import { findFiles } from "./search/search.ts";
 
 const MAX_FILES = 1000;
@@ -18,7 +18,7 @@ const DESCRIPTION =
   "Find files by a glob, such as src/**/*.{ts,js}. One with no slash matches names at any depth; a leading ! " +
   "excludes. Skips ignored files.";
 
-function cut(shown: number): string {
+function truncationNote(shown: number): string {
   return `[Cut after ${counted(shown, "file")}. Narrow the search with path or pattern.]`;
 }
 
@@ -34,9 +34,9 @@ export const globFiles: Tool<FileServices> = {
 
   async run(input, context) {
     const { pattern, path } = await validated(Input, input);
-    const { items, end } = await findFiles({ path: path || ".", glob: pattern, most: MAX_FILES }, context);
-    const rows = items.map((item) => shownName(item.path));
-    context.output(page({ rows, end, none: NO_MATCH, cut }, context.limits));
+    const { items, end } = await findFiles({ path: path || ".", glob: pattern, limit: MAX_FILES }, context);
+    const rows = items.map((item) => displayName(item.path));
+    context.output(formatResults({ rows, end, none: NO_MATCH, cut: truncationNote }, context.limits));
     return null;
   },
 };

@@ -2,10 +2,10 @@ import * as z from "zod";
 import { counted } from "../../base/text.ts";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
 import type { FileContext, FileServices } from "./context.ts";
-import { shownName } from "./search/names.ts";
-import type { Line } from "./search/output.ts";
-import { page, type Results } from "./search/page.ts";
-import { matchingFiles, matchingLines, type Query } from "./search/search.ts";
+import { displayName } from "./search/names.ts";
+import type { MatchedLine } from "./search/output.ts";
+import { formatResults, type SearchRows } from "./search/page.ts";
+import { type GrepQuery, matchingFiles, matchingLines } from "./search/search.ts";
 
 const MAX_ROWS = 500;
 
@@ -21,36 +21,45 @@ const Input = z.object({
 const DESCRIPTION =
   "Search files with a ripgrep regular expression, giving path:line:text. Skips ignored and binary files.";
 
-function noMatch({ pattern }: Query): string {
+function noMatch({ pattern }: GrepQuery): string {
   const caveat = /[^\p{ASCII}]/u.test(pattern)
     ? " In text that is not Unicode, only ASCII can be matched."
     : "";
   return `No matches. Ignored and binary files are not searched.${caveat}`;
 }
 
-function cutAfter(noun: string): Results["cut"] {
+function truncationNote(noun: string): SearchRows["cut"] {
   return (shown) => `[Cut after ${counted(shown, noun)}. Narrow the search with path, glob or pattern.]`;
 }
 
-function rowOf({ path, line, text, isMatch }: Line & { path: string }): string {
+function rowOf({ path, line, text, isMatch }: MatchedLine & { path: string }): string {
   // A lone CR would pass for the start of another row.
   const plain = text.replace(/[^\P{Cc}\t]/gu, (control) => JSON.stringify(control).slice(1, -1));
-  return [shownName(path), line, plain].join(isMatch ? ":" : "-");
+  return [displayName(path), line, plain].join(isMatch ? ":" : "-");
 }
 
-async function files(query: Query, context: FileContext): Promise<Results> {
+async function searchForFiles(query: GrepQuery, context: FileContext): Promise<SearchRows> {
   const { items, end } = await matchingFiles(query, context);
-  return { rows: items.map(({ path }) => shownName(path)), end, none: noMatch(query), cut: cutAfter("file") };
+  return {
+    rows: items.map(({ path }) => displayName(path)),
+    end,
+    none: noMatch(query),
+    cut: truncationNote("file"),
+  };
 }
 
-async function lines(query: Query, linesAround: number, context: FileContext): Promise<Results> {
+async function searchForLines(
+  query: GrepQuery,
+  linesAround: number,
+  context: FileContext,
+): Promise<SearchRows> {
   const { items, end, binaryMatches } = await matchingLines({ ...query, linesAround }, context);
-  // Masked here, since a colour escape inside a secret is spelled out in its row.
+  // Mask before escaping: a colour code inside a secret would otherwise keep it from being recognised.
   const { hide } = context.secrets;
   const rows = items.map((item) => rowOf({ ...item, text: hide(item.text) }));
   if (binaryMatches)
     rows.push("[This binary file has a match that is not shown. Inspect it with a command.]");
-  return { rows, end, none: noMatch(query), cut: cutAfter("line") };
+  return { rows, end, none: noMatch(query), cut: truncationNote("line") };
 }
 
 export const grepFiles: Tool<FileServices> = {
@@ -64,11 +73,13 @@ export const grepFiles: Tool<FileServices> = {
   },
 
   async run(input, context) {
-    const given = await validated(Input, input);
-    const { pattern, path, glob, ignore_case } = given;
-    const query = { pattern, path: path || ".", glob, ignoreCase: ignore_case, most: MAX_ROWS };
-    const results = given.files_only ? files(query, context) : lines(query, given.context ?? 0, context);
-    context.output(page(await results, context.limits));
+    const args = await validated(Input, input);
+    const { pattern, path, glob, ignore_case } = args;
+    const query = { pattern, path: path || ".", glob, ignoreCase: ignore_case, limit: MAX_ROWS };
+    const results = args.files_only
+      ? searchForFiles(query, context)
+      : searchForLines(query, args.context ?? 0, context);
+    context.output(formatResults(await results, context.limits));
     return null;
   },
 };

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
 import type { FileServices } from "./context.ts";
-import { type Entry, listFolder } from "./search/list.ts";
-import { shownName } from "./search/names.ts";
-import { page } from "./search/page.ts";
+import { type FolderEntry, listFolder } from "./search/list.ts";
+import { displayName } from "./search/names.ts";
+import { formatResults } from "./search/page.ts";
 
 const MAX_ENTRIES = 1000;
 
@@ -11,10 +11,10 @@ const Input = z.object({ path: z.string().optional() });
 
 const DESCRIPTION = "List one directory, hidden and ignored entries too, with types and sizes in bytes.";
 
-function rowOf(entry: Entry): string {
-  const name = shownName(entry.name);
+function rowOf(entry: FolderEntry): string {
+  const name = displayName(entry.name);
   if (entry.type === "file") return `file ${entry.bytes} ${name}`;
-  if (entry.type === "link") return `link ${name} -> ${shownName(entry.target)}`;
+  if (entry.type === "link") return `link ${name} -> ${displayName(entry.target)}`;
   return `${entry.type} ${name}`;
 }
 
@@ -30,12 +30,12 @@ export const listDirectory: Tool<FileServices> = {
 
   async run(input, context) {
     const { path } = await validated(Input, input);
-    const { entries, total, isCounted } = await listFolder(path || ".", MAX_ENTRIES, context);
+    const { entries, total, isTotalExact } = await listFolder(path || ".", MAX_ENTRIES, context);
     const cut = (shown: number): string =>
-      `[Cut after ${shown} of ${isCounted ? "" : "at least "}${total} entries. Find others with glob_files.]`;
+      `[Cut after ${shown} of ${isTotalExact ? "" : "at least "}${total} entries. Find others with glob_files.]`;
     const end = total > entries.length ? "full" : "complete";
     context.output(
-      page({ rows: entries.map(rowOf), end, none: "The directory is empty.", cut }, context.limits),
+      formatResults({ rows: entries.map(rowOf), end, none: "The directory is empty.", cut }, context.limits),
     );
     return null;
   },

@@ -1,16 +1,16 @@
 // What the file tools need of the memories that are mounted in a session.
 
-/** A place in a mount. Its content can be read at `real`, which no result may show. */
-export interface Mounted {
+/** A path in a mounted memory. Its content can be read at `real`, which must not appear in a result. */
+export interface MountedPath {
   memoryId: string;
   real: string;
   /** The absolute path by which the session knows it. */
   path: string;
-  /** The folder that holds the mount's files, and what results call that. */
+  /** The folder that holds the mount's files, and its name in results. */
   root: { real: string; shown: string };
   /**
-   * Journals and stores a new content, in place of the one with the hash `replaces` ("sha256:…"), or of
-   * nothing. False if the file no longer holds that.
+   * Journals and stores new content, if the file still has the hash `replaces` ("sha256:…", or null for no
+   * file). Returns false if it does not.
    */
   write(
     content: Buffer,
@@ -19,13 +19,13 @@ export interface Mounted {
   ): Promise<boolean>;
 }
 
-export interface Mounts {
-  /** Null for a name that is in no mount. It throws a Refusal if the rule forbids the access. */
-  reach(access: "read" | "write", name: string): Promise<Mounted | null>;
-  /** Whether an absolute path is in a mount, as it is written. */
+export interface MountTable {
+  /** Null for a path outside every mount. Throws a Refusal if the mount rule forbids the access. */
+  reach(access: "read" | "write", name: string): Promise<MountedPath | null>;
+  /** Whether an absolute path is in a mount. Symlinks are not followed. */
   holds(absolute: string): boolean;
-  /** The mounts under a folder, each as its path from there. */
+  /** The paths of the mounts under a folder, relative to it. */
   below(name: string): string[];
-  /** A message with each mount's path in the place of its folder's. */
-  inOwnTerms(message: string): string;
+  /** Replaces the path of each mount's local copy with the path that the session uses. */
+  withMountPaths(message: string): string;
 }

@@ -3,16 +3,22 @@ import { decodeText } from "../../base/decode.ts";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
 import type { FileSeen } from "../../views/files-seen.ts";
 import type { FileContext, FileServices } from "./context.ts";
-import { existing, findFile, knownAs } from "./files.ts";
-import { bytesIn, type FileBytes, withBytes } from "./read/bytes.ts";
+import { type FileBytes, fromBuffer, withFileBytes } from "./read/bytes.ts";
 import { headerLinesOf } from "./read/csv-header.ts";
-import { describe } from "./read/describe.ts";
-import { type Format, formatOf, formatWithoutLf, HEAD_BYTES, PLAIN } from "./read/format.ts";
-import { DEFAULT_LINES, isArtifact, isNotebook, type Kind, kindOf } from "./read/kinds.ts";
+import { describeNonText } from "./read/describe.ts";
+import {
+  detectFileFormat,
+  FORMAT_HEAD_BYTES,
+  type Format,
+  formatWithoutLf,
+  PLAIN_TEXT,
+} from "./read/format.ts";
+import { DEFAULT_LINES, type FileKind, fileKindOf, isArtifact, isNotebook } from "./read/kinds.ts";
 import { Lines } from "./read/lines.ts";
-import { outlined } from "./read/outline.ts";
-import { pageOf } from "./read/page.ts";
-import { type Survey, surveyOf } from "./read/survey.ts";
+import { addOutline } from "./read/outline.ts";
+import { buildPage } from "./read/page.ts";
+import { type FileScan, scanFile } from "./read/scan.ts";
+import { canonicalPath, requireExisting, resolveFile } from "./resolve.ts";
 
 const MAX_NOTEBOOK_BYTES = 64 * 1024 * 1024;
 
@@ -33,38 +39,38 @@ interface ReadDetails extends FileSeen {
   /** Null, like `lines_shown`, for a file that is not text. */
   total_lines: number | null;
   lines_shown: { start: number; end: number } | null;
-  /** Whether the result names a way to read on. */
+  /** Whether the result tells the model how to read more. */
   truncated: boolean;
-  content_type: Kind["type"] | "image" | "binary" | "notebook";
+  content_type: FileKind["type"] | "image" | "binary" | "notebook";
   size_bytes: number;
 }
 
-async function examine(
+async function detectFormat(
   file: string,
   bytes: FileBytes,
   { paths, signal }: FileContext,
-): Promise<{ format: Format; survey: Survey }> {
-  const head = bytes.slice(0, HEAD_BYTES);
-  const isLog = kindOf(file).type === "log";
-  const format = isArtifact(file, paths.home) ? PLAIN : formatOf(head, isLog);
-  const survey = await surveyOf(bytes, (format.is === "text" ? format : PLAIN).lineEnd, signal);
-  if (format.is !== "text" || survey.endsBefore.at(-1) !== 0) return { format, survey };
+): Promise<{ format: Format; scan: FileScan }> {
+  const head = bytes.slice(0, FORMAT_HEAD_BYTES);
+  const isLog = fileKindOf(file).type === "log";
+  const format = isArtifact(file, paths.home) ? PLAIN_TEXT : detectFileFormat(head, isLog);
+  const scan = await scanFile(bytes, (format.is === "text" ? format : PLAIN_TEXT).lineEnd, signal);
+  if (format.is !== "text" || scan.endsBefore.at(-1) !== 0) return { format, scan };
 
-  const settled = formatWithoutLf(format, head, isLog);
+  const finalFormat = formatWithoutLf(format, head, isLog);
   return {
-    format: settled,
-    survey: settled.endsAtCr ? await surveyOf(bytes, settled.lineEnd, signal) : survey,
+    format: finalFormat,
+    scan: finalFormat.endsAtCr ? await scanFile(bytes, finalFormat.lineEnd, signal) : scan,
   };
 }
 
-/** Null for a file that is not a notebook, which is then read as the text that it is. */
+/** Null if the file is not a valid notebook. It is then read as plain text. */
 async function notebookLines(bytes: FileBytes, signal: AbortSignal): Promise<Lines | null> {
   if (bytes.size > MAX_NOTEBOOK_BYTES) return null;
   const { notebookText, parseNotebook } = await import("./read/notebook.ts");
   const notebook = parseNotebook(decodeText(bytes.slice(0, bytes.size)));
   if (notebook === null) return null;
-  const shown = bytesIn(Buffer.from(notebookText(notebook)));
-  return new Lines(shown, PLAIN, await surveyOf(shown, PLAIN.lineEnd, signal));
+  const shown = fromBuffer(Buffer.from(notebookText(notebook)));
+  return new Lines(shown, PLAIN_TEXT, await scanFile(shown, PLAIN_TEXT.lineEnd, signal));
 }
 
 async function read(
@@ -74,34 +80,36 @@ async function read(
   context: FileContext,
 ): Promise<{ text: string; details: ReadDetails }> {
   const { signal, limits } = context;
-  const kind = kindOf(file);
+  const kind = fileKindOf(file);
   const isLog = kind.type === "log";
-  const { format, survey } = await examine(file, bytes, context);
-  const seen = { file, content_hash: survey.hash, size_bytes: bytes.size };
+  const { format, scan } = await detectFormat(file, bytes, context);
+  const seen = { file, content_hash: scan.hash, size_bytes: bytes.size };
 
   if (format.is !== "text") {
     const content_type = format.is === "image" ? "image" : "binary";
     return {
-      text: await describe(format, bytes, survey.hash, context),
+      text: await describeNonText(format, bytes, scan.hash, context),
       details: { ...seen, total_lines: null, lines_shown: null, truncated: false, content_type },
     };
   }
 
   const cells = isNotebook(file) && !raw ? await notebookLines(bytes, signal) : null;
-  const lines = cells ?? new Lines(bytes, format, survey);
-  const order = {
+  const lines = cells ?? new Lines(bytes, format, scan);
+  const request = {
     lines,
     size: bytes.size,
-    hash: survey.hash,
+    hash: scan.hash,
     offset: offset ?? (isLog && !column ? null : 0),
     limit: limit ?? kind.lines,
     column: column ?? 0,
     headerLines: kind.type === "csv" ? headerLinesOf(lines) : 0,
     signal,
   };
-  const plain = await pageOf(order, limits);
+  const firstPage = await buildPage(request, limits);
   const { page, outline } =
-    kind.type === "source" ? await outlined(file, order, plain, limits) : { page: plain, outline: "" };
+    kind.type === "source"
+      ? await addOutline(file, request, firstPage, limits)
+      : { page: firstPage, outline: "" };
   const { total, shown, next } = page.facts;
   const content_type = cells ? "notebook" : kind.type;
   const truncated = next !== null || page.endsInLine;
@@ -122,11 +130,11 @@ export const readFile: Tool<FileServices> = {
   },
 
   async run(input, context) {
-    const asked = await validated(Input, input);
-    const found = existing(asked.path, await findFile("read", asked.path, context), context);
-    const file = knownAs(found);
-    const { text, details } = await withBytes(found, asked.path, (bytes) =>
-      read(file, bytes, asked, context),
+    const args = await validated(Input, input);
+    const found = requireExisting(args.path, await resolveFile("read", args.path, context), context);
+    const file = canonicalPath(found);
+    const { text, details } = await withFileBytes(found, args.path, (bytes) =>
+      read(file, bytes, args, context),
     );
     context.output(text);
     context.details(details);

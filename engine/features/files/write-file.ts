@@ -3,8 +3,8 @@ import { NO_OWN_TRUNCATION } from "../../../model/output/truncation.ts";
 import { counted } from "../../base/text.ts";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
 import type { FileServices } from "./context.ts";
-import { writeWhole } from "./edit/change.ts";
-import { reportChange } from "./files.ts";
+import { writeWholeFile } from "./edit/change.ts";
+import { reportChange } from "./resolve.ts";
 
 const Input = z.object({ path: z.string().min(1), content: z.string() });
 
@@ -24,7 +24,7 @@ export const writeFile: Tool<FileServices> = {
 
   async run(input, context) {
     const { path, content } = await validated(Input, input);
-    const { file, hash, bytes, kept } = await writeWhole(path, content, context);
+    const { file, hash, bytes, kept } = await writeWholeFile(path, content, context);
     reportChange(file, hash, context);
     const keeping = kept.length === 0 ? "" : `, keeping its ${kept.join(" and ")}`;
     context.output(`Wrote ${counted(bytes, "byte")} to ${path}${keeping}. Hash: ${hash}`);

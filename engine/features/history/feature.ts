@@ -7,7 +7,7 @@ import type { Lineage } from "../../views/lineage.ts";
 import type { History } from "./history.ts";
 import { type HistoryServices, queryHistory } from "./query-history.ts";
 
-interface HistoryParts {
+interface HistoryDeps {
   sessionId: string;
   store: Store;
   lineage: Lineage;
@@ -15,9 +15,9 @@ interface HistoryParts {
   folder: string;
 }
 
-function historyOf({ sessionId, store, lineage, folder }: HistoryParts): History {
+function createHistory({ sessionId, store, lineage, folder }: HistoryDeps): History {
   let isClosed = false;
-  /** Searches share one file, so they take turns. No more can wait than a reply has calls. */
+  /** Searches share one index file, so they run one at a time. The queue is bounded by the calls in a reply. */
   let lastSearch: Promise<unknown> = Promise.resolve();
 
   const sourceFor = (signal: AbortSignal) => ({
@@ -32,8 +32,8 @@ function historyOf({ sessionId, store, lineage, folder }: HistoryParts): History
 
   return {
     async recall(sequence, signal) {
-      const { recall } = await import("./recall.ts");
-      return recall(sourceFor(signal), sequence);
+      const { recallEvent } = await import("./recall.ts");
+      return recallEvent(sourceFor(signal), sequence);
     },
     search(search, signal) {
       const found = lastSearch.then(async () => {
@@ -51,7 +51,7 @@ function historyOf({ sessionId, store, lineage, folder }: HistoryParts): History
 
 export const HISTORY_TOOLS: readonly Tool<HistoryServices>[] = [queryHistory];
 
-export function historyFeature(parts: HistoryParts): Feature {
-  const history = historyOf(parts);
+export function historyFeature(deps: HistoryDeps): Feature {
+  const history = createHistory(deps);
   return { tools: withServices(HISTORY_TOOLS, { history }), abandon: () => history.close() };
 }

@@ -3,12 +3,12 @@ import type { ToolImage } from "../../core/tool.ts";
 
 export const HISTORY_TOOL = "query_history";
 
-export interface Recalled {
+export interface RecalledEvent {
   text: string;
   images: readonly ToolImage[];
 }
 
-export interface Match {
+export interface HistoryMatch {
   sequence: number;
   /** What the event is, in a few words. */
   label: string;
@@ -16,21 +16,21 @@ export interface Match {
   hasAllWords: boolean;
 }
 
-export interface Search {
+export interface HistoryQuery {
   query: string;
   offset: number;
   limit: number;
 }
 
-export interface Found {
+export interface HistoryResults {
   /** The best first. */
-  matches: Match[];
+  matches: HistoryMatch[];
   total: number;
 }
 
 export interface History {
   /** Null unless the event is a message, a reply or a result. */
-  recall(sequence: number, signal: AbortSignal): Promise<Recalled | null>;
-  search(search: Search, signal: AbortSignal): Promise<Found>;
+  recall(sequence: number, signal: AbortSignal): Promise<RecalledEvent | null>;
+  search(search: HistoryQuery, signal: AbortSignal): Promise<HistoryResults>;
   close(): void;
 }

@@ -1,7 +1,7 @@
-// Words what query_history gives, so that the window never has to cut it.
+// Formats the results of query_history to fit the output window.
 import { fits, type Limits } from "../../../model/output/window.ts";
 import { largestFitting } from "../../views/context/digest.ts";
-import type { Found } from "./history.ts";
+import type { HistoryResults } from "./history.ts";
 
 function fitsIn(limits: Limits, text: string): boolean {
   return fits(limits, Buffer.byteLength(text), text.split("\n").length);
@@ -22,11 +22,11 @@ export function pageOfText(text: string, offset: number, limits: Limits): string
     return `${text.slice(start, end)}\n[More: offset ${end} of ${text.length}]`;
   };
   const length = largestFitting(Math.min(left - 1, limits.bytes), (tried) => fitsIn(limits, pageOf(tried)));
-  // Limits too small for one character and the note are left to the window, which says that it cut.
+  // If not even one character fits beside the note, leave the cut to the output window.
   return length < 2 ? text.slice(start) : pageOf(length);
 }
 
-export function pageOfMatches({ matches, total }: Found, offset: number, limits: Limits): string {
+export function pageOfMatches({ matches, total }: HistoryResults, offset: number, limits: Limits): string {
   if (total === 0)
     return "Nothing matches. Whole words are searched, and punctuation is not; try other words.";
   if (matches.length === 0) return `The matches end at offset ${total}. Give a smaller one.`;

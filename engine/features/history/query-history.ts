@@ -2,10 +2,10 @@ import * as z from "zod";
 import { specOf, type Tool, validated, type WorkContext } from "../../core/tool.ts";
 import { HISTORY_TOOL, type History } from "./history.ts";
 
-const MATCHES_A_PAGE = 10;
+const MATCHES_PER_PAGE = 10;
 
-/** Models copy a pointer with or without its quotes. */
-const POINTER = /^\s*"?#(\d{1,15})"?\s*$/;
+/** Models copy a reference such as "#123" with or without its quotes. */
+const EVENT_REFERENCE = /^\s*"?#(\d{1,15})"?\s*$/;
 
 export interface HistoryServices {
   readonly history: History;
@@ -34,7 +34,7 @@ async function recall(
 }
 
 async function search(query: string, offset: number, context: WorkContext & HistoryServices): Promise<void> {
-  const found = await context.history.search({ query, offset, limit: MATCHES_A_PAGE }, context.signal);
+  const found = await context.history.search({ query, offset, limit: MATCHES_PER_PAGE }, context.signal);
   const { pageOfMatches } = await import("./pages.ts");
   context.output(pageOfMatches(found, offset, context.limits));
 }
@@ -55,8 +55,8 @@ export const queryHistory: Tool<HistoryServices> = {
 
   async run(input, context) {
     const { query, offset = 0 } = await validated(Input, input);
-    const pointer = POINTER.exec(query);
-    await (pointer ? recall(Number(pointer[1]), offset, context) : search(query, offset, context));
+    const reference = EVENT_REFERENCE.exec(query);
+    await (reference ? recall(Number(reference[1]), offset, context) : search(query, offset, context));
     return null;
   },
 };

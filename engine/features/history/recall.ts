@@ -3,16 +3,16 @@ import { isNested } from "../../../model/session/schema/events.ts";
 import type { CommittedEventOf } from "../../core/record.ts";
 import { letterIn } from "../../views/conversation.ts";
 import { resultText } from "../../views/words.ts";
-import type { Recalled } from "./history.ts";
-import { committedIn, eventAt, recordsAfter, type Source } from "./source.ts";
+import type { RecalledEvent } from "./history.ts";
+import { eventAt, eventsOfRecord, type JournalSource, recordsAfter } from "./source.ts";
 
 type Reply = CommittedEventOf<"output.message.completed">;
 
 /** The sequence of each call's result, by the call's id. All come before the next request. */
-async function resultsOf(source: Source, reply: Reply): Promise<Map<string, number>> {
+async function resultsOf(source: JournalSource, reply: Reply): Promise<Map<string, number>> {
   const results = new Map<string, number>();
   for await (const sealed of recordsAfter(source, reply.sequence)) {
-    for (const { type, data, sequence } of await committedIn(source, sealed)) {
+    for (const { type, data, sequence } of await eventsOfRecord(source, sealed)) {
       if (sequence <= reply.sequence || !source.isMember(sequence)) continue;
       if (type === "output.message.started") return results;
       if (type === "tool.completed") results.set(data.tool_call_id, sequence);
@@ -21,8 +21,8 @@ async function resultsOf(source: Source, reply: Reply): Promise<Map<string, numb
   return results;
 }
 
-/** A digest points at the reply that made a call, so the reply points on to the result. */
-async function replyText(source: Source, reply: Reply): Promise<string> {
+/** A digest refers to the reply that made a call, so the reply gives the number of each result. */
+async function replyText(source: JournalSource, reply: Reply): Promise<string> {
   const results = await resultsOf(source, reply);
   const pieces = reply.data.message.content.flatMap((part) => {
     if (part.type !== "tool_call") return part.type === "text" ? [part.text] : [];
@@ -32,7 +32,7 @@ async function replyText(source: Source, reply: Reply): Promise<string> {
   return pieces.join("\n");
 }
 
-export async function recall(source: Source, sequence: number): Promise<Recalled | null> {
+export async function recallEvent(source: JournalSource, sequence: number): Promise<RecalledEvent | null> {
   const event = source.isMember(sequence) ? await eventAt(source, sequence) : undefined;
   if (event === undefined || isNested(event)) return null;
   if (event.type === "tool.completed")

@@ -1,57 +1,68 @@
 // A full-text search of the conversation, over an index that is first brought up to date.
 import { messageOf } from "../../base/errors.ts";
 import { historyIndexFile, removeHistoryIndex } from "../../base/home.ts";
-import type { Found, Match, Search } from "./history.ts";
-import { callsIn, describe, passageOf } from "./passage.ts";
-import { committedIn, eventAt, pause, recordHolding, recordsAfter, type Source } from "./source.ts";
-import { type Batch, type Mark, TermIndex } from "./term-index.ts";
+import { callsIn, labelOfEvent, searchableText } from "./event-text.ts";
+import type { HistoryMatch, HistoryQuery, HistoryResults } from "./history.ts";
+import {
+  eventAt,
+  eventsOfRecord,
+  type JournalSource,
+  recordHolding,
+  recordsAfter,
+  yieldAndCheckStop,
+} from "./source.ts";
+import { type IndexBatch, type IndexPosition, TermIndex } from "./term-index.ts";
 import { phrasesOf, snippetOf, termsOf } from "./terms.ts";
 
-/** So many characters of records and passages are read between two commits. */
+/** The index commits after about this many characters. */
 const BATCH_LENGTH = 256 * 1024;
 
-/** Every record goes in, whatever a rewind has cut, since another rewind may bring it back. */
-async function catchUp(source: Source, index: TermIndex): Promise<void> {
-  let mark: Mark | undefined = index.prepare();
-  if (mark !== undefined && (await recordHolding(source, mark.sequence))?.hash !== mark.hash)
+/** Indexes every record, even those that a rewind dropped, since another rewind may bring them back. */
+async function updateIndex(source: JournalSource, index: TermIndex): Promise<void> {
+  let position: IndexPosition | undefined = index.prepare();
+  if (position !== undefined && (await recordHolding(source, position.sequence))?.hash !== position.hash)
     throw new Error("the index is of another journal");
 
-  let batch: Batch = { passages: [], calls: [] };
+  let batch: IndexBatch = { passages: [], calls: [] };
   let length = 0;
-  for await (const sealed of recordsAfter(source, mark?.sequence ?? 0)) {
-    for (const event of await committedIn(source, sealed)) {
-      const text = passageOf(event);
+  for await (const sealed of recordsAfter(source, position?.sequence ?? 0)) {
+    for (const event of await eventsOfRecord(source, sealed)) {
+      const text = searchableText(event);
       if (text !== "") batch.passages.push({ sequence: event.sequence, terms: termsOf(text).join(" ") });
       batch.calls.push(...callsIn(event));
       length += text.length;
     }
-    mark = sealed;
+    position = sealed;
     length += sealed.body.length;
     if (length < BATCH_LENGTH) continue;
-    index.add(batch, mark);
+    index.add(batch, position);
     [batch, length] = [{ passages: [], calls: [] }, 0];
-    await pause(source);
+    await yieldAndCheckStop(source);
   }
-  if (mark !== undefined && length > 0) index.add(batch, mark);
+  if (position !== undefined && length > 0) index.add(batch, position);
 }
 
-async function searchIn(source: Source, file: string, { query, ...page }: Search): Promise<Found> {
+async function searchIn(
+  source: JournalSource,
+  file: string,
+  { query, ...page }: HistoryQuery,
+): Promise<HistoryResults> {
   const phrases = phrasesOf(query);
   if (phrases.length === 0) return { matches: [], total: 0 };
   source.throwIfStopped();
   const index = new TermIndex(file);
   try {
-    await catchUp(source, index);
+    await updateIndex(source, index);
     const { rows, total } = index.rank(phrases, source.isMember, page);
-    const matches: Match[] = [];
+    const matches: HistoryMatch[] = [];
     for (const { sequence, hasAll } of rows) {
-      await pause(source);
+      await yieldAndCheckStop(source);
       const event = await eventAt(source, sequence);
       if (event === undefined) throw new Error("the index names an event that the journal lacks");
       matches.push({
         sequence,
-        label: describe(event, (id) => index.labelOfCall(id)),
-        snippet: snippetOf(passageOf(event), phrases),
+        label: labelOfEvent(event, (id) => index.labelOfCall(id)),
+        snippet: snippetOf(searchableText(event), phrases),
         hasAllWords: hasAll === 1,
       });
     }
@@ -61,12 +72,16 @@ async function searchIn(source: Source, file: string, { query, ...page }: Search
   }
 }
 
-export async function searchHistory(source: Source, folder: string, search: Search): Promise<Found> {
+export async function searchHistory(
+  source: JournalSource,
+  folder: string,
+  search: HistoryQuery,
+): Promise<HistoryResults> {
   const file = historyIndexFile(folder);
   try {
     return await searchIn(source, file, search);
   } catch {
-    // Whatever is wrong with the index, a new one mends it.
+    // The index is only a cache, so on any error it is rebuilt.
     source.throwIfStopped();
   }
   try {

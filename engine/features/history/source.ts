@@ -1,5 +1,5 @@
 // Reads the journal of an open session, whose chain has been checked, a record at a time.
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import {
   type CommittedEvent,
   committedEventsOf,
@@ -9,21 +9,21 @@ import {
 import type { Store } from "../../core/store.ts";
 import { hashesIn } from "../../core/texts.ts";
 
-export interface Source {
+export interface JournalSource {
   sessionId: string;
   store: Store;
   isMember(sequence: number): boolean;
   throwIfStopped(): void;
 }
 
-/** Lets timers, streams and a cancel through. The store answers at once, so awaiting it does not. */
-export async function pause(source: Source): Promise<void> {
-  await nextTurn();
+/** Lets timers, streams and a cancel run. Awaiting the store does not, since it answers synchronously. */
+export async function yieldAndCheckStop(source: JournalSource): Promise<void> {
+  await yieldToEventLoop();
   source.throwIfStopped();
 }
 
-export async function committedIn(
-  { store, sessionId }: Source,
+export async function eventsOfRecord(
+  { store, sessionId }: JournalSource,
   sealed: SealedRecord,
 ): Promise<CommittedEvent[]> {
   const record = JSON.parse(sealed.body) as JournalRecord;
@@ -32,19 +32,22 @@ export async function committedIn(
   return committedEventsOf(record, sealed.sequence - record.events.length, texts);
 }
 
-export async function recordHolding(source: Source, sequence: number): Promise<SealedRecord | undefined> {
+export async function recordHolding(
+  source: JournalSource,
+  sequence: number,
+): Promise<SealedRecord | undefined> {
   return (await source.store.records(source.sessionId, sequence - 1))[0];
 }
 
-export async function eventAt(source: Source, sequence: number): Promise<CommittedEvent | undefined> {
+export async function eventAt(source: JournalSource, sequence: number): Promise<CommittedEvent | undefined> {
   const sealed = await recordHolding(source, sequence);
-  return sealed && (await committedIn(source, sealed)).find((each) => each.sequence === sequence);
+  return sealed && (await eventsOfRecord(source, sealed)).find((each) => each.sequence === sequence);
 }
 
 /** The records that hold events after `sequence`, with a pause before each page. */
-export async function* recordsAfter(source: Source, sequence: number): AsyncGenerator<SealedRecord> {
+export async function* recordsAfter(source: JournalSource, sequence: number): AsyncGenerator<SealedRecord> {
   for (let after: number | undefined = sequence; after !== undefined; ) {
-    await pause(source);
+    await yieldAndCheckStop(source);
     const page = await source.store.records(source.sessionId, after);
     yield* page;
     after = page.at(-1)?.sequence;

@@ -1,11 +1,11 @@
 // The FTS5 index of a journal. It is a cache: it holds terms and labels, and the texts stay in the journal.
 import Database from "better-sqlite3";
 import { makePrivateFile } from "../../base/home.ts";
-import type { Phrase } from "./terms.ts";
+import type { SearchPhrase } from "./terms.ts";
 
 const VERSION = 1;
 
-/** The tokenizer only splits at spaces, since the terms come ready. A row's id is its event's sequence. */
+/** The terms are already tokenized, so FTS5 only splits at spaces. A row's id is its event's sequence. */
 const SCHEMA = `
   CREATE VIRTUAL TABLE passages USING fts5(terms, content = '', tokenize = 'ascii');
   CREATE TABLE calls (id TEXT PRIMARY KEY, label TEXT NOT NULL) STRICT, WITHOUT ROWID;
@@ -19,12 +19,12 @@ const RANKED = `
   ORDER BY hasAll DESC, bm25(passages), rowid DESC LIMIT @limit OFFSET @offset`;
 
 /** The last record that the index covers. */
-export interface Mark {
+export interface IndexPosition {
   sequence: number;
   hash: string;
 }
 
-export interface Batch {
+export interface IndexBatch {
   passages: { sequence: number; terms: string }[];
   calls: { id: string; label: string }[];
 }
@@ -35,7 +35,7 @@ interface Ranking {
 }
 
 /** Inside quotes, nothing is syntax. */
-function quoted(phrase: Phrase): string {
+function quoted(phrase: SearchPhrase): string {
   return `"${phrase.join(" ").replaceAll('"', '""')}"`;
 }
 
@@ -48,18 +48,18 @@ export class TermIndex {
     this.#db = new Database(file, { timeout: 0 });
   }
 
-  /** Makes the tables of a new file, and gives how far an older one has come. */
-  prepare(): Mark | undefined {
+  /** Creates the tables in a new file. Returns the last record that an existing index covers. */
+  prepare(): IndexPosition | undefined {
     const db = this.#db;
     db.pragma("synchronous = OFF");
     db.pragma("cache_size = -4096");
     const version = db.pragma("user_version", { simple: true });
     if (version === 0) db.transaction(() => db.exec(SCHEMA))();
     else if (version !== VERSION) throw new Error("the index has another version");
-    return db.prepare<[], Mark>("SELECT sequence, hash FROM mark").get();
+    return db.prepare<[], IndexPosition>("SELECT sequence, hash FROM mark").get();
   }
 
-  add({ passages, calls }: Batch, { sequence, hash }: Mark): void {
+  add({ passages, calls }: IndexBatch, { sequence, hash }: IndexPosition): void {
     const db = this.#db;
     const addPassage = db.prepare("INSERT INTO passages (rowid, terms) VALUES (@sequence, @terms)");
     const addCall = db.prepare("INSERT OR REPLACE INTO calls VALUES (@id, @label)");
@@ -70,9 +70,9 @@ export class TermIndex {
     })();
   }
 
-  /** Those with every phrase come first, and the later of two equals. */
+  /** Events that hold every phrase come first. Ties go to the later event. */
   rank(
-    phrases: readonly Phrase[],
+    phrases: readonly SearchPhrase[],
     isMember: (sequence: number) => boolean,
     page: { offset: number; limit: number },
   ): Ranking {

@@ -14,27 +14,27 @@ const SNIPPET_LENGTH = 240;
 const SNIPPET_LEAD = 60;
 
 /** Terms that must follow each other, as those of "ERR-42" or of a path do. */
-export type Phrase = readonly string[];
+export type SearchPhrase = readonly string[];
 
-function folded(term: string): string {
+function normalizeTerm(term: string): string {
   if (/^\w+$/.test(term)) return term.toLowerCase();
   return term.normalize("NFKD").toLowerCase().replace(ACCENTS_AND_VARIANTS, "");
 }
 
 export function termsOf(text: string): string[] {
-  return (text.match(TERM) ?? []).map(folded);
+  return (text.match(TERM) ?? []).map(normalizeTerm);
 }
 
 /** One for each word that has a term. */
-export function phrasesOf(query: string): Phrase[] {
+export function phrasesOf(query: string): SearchPhrase[] {
   return [...new Set(query.split(/\s+/))].map(termsOf).filter((terms) => terms.length > 0);
 }
 
 /** Where each phrase occurs, in the order of the text. */
-function occurrences(text: string, phrases: readonly Phrase[]): { at: number; phrase: Phrase }[] {
+function occurrences(text: string, phrases: readonly SearchPhrase[]): { at: number; phrase: SearchPhrase }[] {
   const terms = termsOf(text);
-  const places = Array.from(text.matchAll(TERM), (found) => found.index);
-  return places.flatMap((at, start) =>
+  const offsets = Array.from(text.matchAll(TERM), (found) => found.index);
+  return offsets.flatMap((at, start) =>
     phrases
       .filter((phrase) => phrase.every((term, step) => terms[start + step] === term))
       .map((phrase) => ({ at, phrase })),
@@ -42,12 +42,12 @@ function occurrences(text: string, phrases: readonly Phrase[]): { at: number; ph
 }
 
 /** One line, from the first place where the most phrases are close together. */
-export function snippetOf(text: string, phrases: readonly Phrase[]): string {
-  const latest = new Map<Phrase, number>();
+export function snippetOf(text: string, phrases: readonly SearchPhrase[]): string {
+  const latest = new Map<SearchPhrase, number>();
   let best: number[] = [];
   for (const { at, phrase } of occurrences(text, phrases)) {
     latest.set(phrase, at);
-    const near = [...latest.values()].filter((place) => at - place <= SNIPPET_LENGTH - 2 * SNIPPET_LEAD);
+    const near = [...latest.values()].filter((offset) => at - offset <= SNIPPET_LENGTH - 2 * SNIPPET_LEAD);
     if (near.length > best.length) best = near;
   }
   const start = best.length === 0 ? 0 : Math.max(0, Math.min(...best) - SNIPPET_LEAD);

@@ -1,12 +1,12 @@
 // A memory and its files, as callers see them.
 import type { MemoryEntry, MemoryRow } from "../../core/memory-store.ts";
-import { type Scope, scopeOf } from "./names.ts";
+import { type MemoryScope, memoryScopeOf } from "./names.ts";
 
 export interface MemoryInfo {
   id: string;
   name: string;
   description: string | null;
-  scope: Scope;
+  scope: MemoryScope;
   status: "active" | "archived";
   size_bytes: number;
   created_at: string;
@@ -26,7 +26,7 @@ export interface MemoryFileInfo {
 export function memoryInfo(row: MemoryRow): MemoryInfo {
   const { id, name, description, status, bytes } = row;
   const times = { created_at: row.createdAt, updated_at: row.updatedAt };
-  return { id, name, description, scope: scopeOf(name), status, size_bytes: bytes, ...times };
+  return { id, name, description, scope: memoryScopeOf(name), status, size_bytes: bytes, ...times };
 }
 
 export function fileInfo({ path, hash, bytes, createdAt, updatedAt }: MemoryEntry): MemoryFileInfo {

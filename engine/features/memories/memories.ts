@@ -12,11 +12,17 @@ import {
 } from "../../core/memory-store.ts";
 import type { Store } from "../../core/store.ts";
 import { fileInfo, type MemoryFileInfo, type MemoryInfo, memoryInfo } from "./info.ts";
-import { checkedName, checkedPath, SUBJECT_ID_START, scopeOf, subjectStore } from "./names.ts";
+import {
+  checkedMemoryName,
+  checkedMemoryPath,
+  memoryScopeOf,
+  SUBJECT_ID_PREFIX,
+  subjectStore,
+} from "./names.ts";
 
 const MAX_DESCRIPTION_LENGTH = 4096;
 
-interface Naming {
+interface NameAndDescription {
   name: string;
   description?: string | null | undefined;
 }
@@ -26,12 +32,15 @@ type Condition = { replaces?: string | null | undefined };
 
 /** A `memory` is an id or a name. That of an agent's or a user's store is "agent:NAME" or "user:NAME". */
 export interface Memories {
-  create(options: Naming & { id?: string | undefined }): Promise<MemoryInfo>;
+  create(options: NameAndDescription & { id?: string | undefined }): Promise<MemoryInfo>;
   /** Oldest first. */
   list(options?: { includeArchived?: boolean | undefined }): Promise<MemoryInfo[]>;
   get(memory: string): Promise<MemoryInfo>;
-  update(memory: string, changes: Partial<Naming> & { status?: MemoryInfo["status"] }): Promise<MemoryInfo>;
-  /** Keeps its files, but closes them to everyone until its status is "active" again. */
+  update(
+    memory: string,
+    changes: Partial<NameAndDescription> & { status?: MemoryInfo["status"] },
+  ): Promise<MemoryInfo>;
+  /** Keeps its files, but nobody can read or write them until its status is "active" again. */
   archive(memory: string): Promise<MemoryInfo>;
   /** Removes it and its files for good. */
   delete(memory: string): Promise<void>;
@@ -50,7 +59,7 @@ export interface Memories {
   remove(memory: string, path: string): Promise<void>;
 }
 
-interface Home {
+interface StoreAccess {
   existingStore(): Promise<Store | null>;
   writableStore(): Promise<Store>;
   now(): Date;
@@ -63,7 +72,7 @@ function checkDescription(description: unknown): void {
 }
 
 function pathInside(given: string): string {
-  const path = checkedPath(given);
+  const path = checkedMemoryPath(given);
   if (path === "/") throw badInput("that path is the memory itself; name something in it");
   return path;
 }
@@ -79,7 +88,7 @@ function noSuchFile({ name }: MemoryRow, path: string): MemoryRefused {
   return new MemoryRefused("missing", `the memory ${JSON.stringify(name)} has no ${path}; check the path`);
 }
 
-/** An agent's or a user's store is made by its first write, which two writers may come to at once. */
+/** An agent's or a user's store is created by its first write. Two writers may race to create it. */
 export async function ensureSubjectStore(memories: MemoryStore, name: string, at: Date): Promise<void> {
   const draft = subjectStore(name);
   if ((await memories.get(draft.id)) !== null) return;
@@ -89,9 +98,9 @@ export async function ensureSubjectStore(memories: MemoryStore, name: string, at
 }
 
 export class HomeMemories implements Memories {
-  readonly #home: Home;
+  readonly #home: StoreAccess;
 
-  constructor(home: Home) {
+  constructor(home: StoreAccess) {
     this.#home = home;
   }
 
@@ -114,12 +123,12 @@ export class HomeMemories implements Memories {
     const { id = newId("mem"), name, description = null } = options ?? {};
     if (!/^mem_[0-9a-f]{32}$/.test(id))
       throw badInput('a memory\'s id is "mem_" and 32 lowercase hex digits; correct it, or leave it out');
-    if (id.startsWith(SUBJECT_ID_START))
+    if (id.startsWith(SUBJECT_ID_PREFIX))
       throw badInput(
-        `ids that start with ${SUBJECT_ID_START} are for agents' and users' stores; choose another`,
+        `ids that start with ${SUBJECT_ID_PREFIX} are for agents' and users' stores; choose another`,
       );
     checkDescription(description);
-    const draft = { id, name: checkedName(name), description };
+    const draft = { id, name: checkedMemoryName(name), description };
     return memoryInfo(await (await this.#home.writableStore()).memories.create(draft, this.#home.now()));
   }
 
@@ -138,8 +147,8 @@ export class HomeMemories implements Memories {
     checkOptionNames("memories.update", changes, ["name", "description", "status"]);
     const { memories, row } = await this.#find(memory);
     const { name, description, status } = changes ?? {};
-    if (name !== undefined) checkedName(name);
-    if (name !== undefined && scopeOf(row.name) !== "shared")
+    if (name !== undefined) checkedMemoryName(name);
+    if (name !== undefined && memoryScopeOf(row.name) !== "shared")
       throw badInput(`${row.name} is named for its owner, and keeps that name`);
     checkDescription(description);
     if (![undefined, "active", "archived"].includes(status))

@@ -10,12 +10,12 @@ import type { Observation } from "../../core/input-texts.ts";
 import type { Loop } from "../../core/loop.ts";
 import { MemoryRefused, type MemoryRow, type MemoryStore } from "../../core/memory-store.ts";
 import { Refusal } from "../../core/tool.ts";
-import type { Mounted, Mounts } from "../files/mounts.ts";
+import type { MountedPath, MountTable } from "../files/mounts.ts";
 import { ensureSubjectStore } from "./memories.ts";
-import { Mirror } from "./mirror.ts";
-import { checkedPath, isWithin, scopeOf } from "./names.ts";
+import { MemoryMirror } from "./mirror.ts";
+import { checkedMemoryPath, isWithin, memoryScopeOf } from "./names.ts";
 
-interface MountParts {
+interface MountDeps {
   mounts: readonly MemoryMount[];
   cwd: string;
   /** The session's own, in the home. */
@@ -25,32 +25,32 @@ interface MountParts {
   now(): Date;
 }
 
-interface Point {
+interface MountPoint {
   mount: MemoryMount;
-  /** Its absolute path from the session's directory as that is named, and as it really is. */
-  places: [named: string, real: string];
+  /** Its absolute path, from the session's directory as given and with symlinks resolved. */
+  paths: [named: string, real: string];
   folder: string;
-  mirror?: Mirror;
+  mirror?: MemoryMirror;
 }
 
-export class SessionMounts implements Mounts {
-  readonly #parts: MountParts;
-  readonly #points: Point[];
+export class SessionMounts implements MountTable {
+  readonly #deps: MountDeps;
+  readonly #points: MountPoint[];
 
-  constructor(parts: MountParts) {
-    const directory = realPlace(parts.cwd);
-    this.#parts = parts;
-    this.#points = parts.mounts.map((mount, index) => ({
+  constructor(deps: MountDeps) {
+    const directory = realPlace(deps.cwd);
+    this.#deps = deps;
+    this.#points = deps.mounts.map((mount, index) => ({
       mount,
-      places: [path.resolve(parts.cwd, mount.path), path.resolve(directory, mount.path)],
-      // The ending keeps one folder's path from being the start of another's.
-      folder: path.join(parts.folder, "mounts", `${index}.files`),
+      paths: [path.resolve(deps.cwd, mount.path), path.resolve(directory, mount.path)],
+      // The suffix keeps one folder's path from being a prefix of another's.
+      folder: path.join(deps.folder, "mounts", `${index}.files`),
     }));
   }
 
-  /** As it is written, and with its links followed, since a link may lead into a mount. */
-  #readings(name: string): string[] {
-    const { cwd } = this.#parts;
+  /** The path as written and with symlinks resolved, since a symlink may lead into a mount. */
+  #absolutePaths(name: string): string[] {
+    const { cwd } = this.#deps;
     try {
       return [path.resolve(cwd, name), realPlace(joinedAsWritten(cwd, name))];
     } catch {
@@ -58,10 +58,10 @@ export class SessionMounts implements Mounts {
     }
   }
 
-  #find(absolute: string): { point: Point; inner: string } | undefined {
+  #find(absolute: string): { point: MountPoint; innerPath: string } | undefined {
     for (const point of this.#points) {
-      const place = point.places.find((each) => isWithin(each, absolute));
-      if (place !== undefined) return { point, inner: absolute.slice(place.length) };
+      const mountPath = point.paths.find((each) => isWithin(each, absolute));
+      if (mountPath !== undefined) return { point, innerPath: absolute.slice(mountPath.length) };
     }
     return undefined;
   }
@@ -71,67 +71,66 @@ export class SessionMounts implements Mounts {
   }
 
   below(name: string): string[] {
-    const folders = this.#readings(name);
-    return this.#points.flatMap(({ places }) => {
-      const ways = folders.flatMap((folder) =>
-        places.filter((place) => isWithin(folder, place)).map((place) => path.relative(folder, place)),
+    const folders = this.#absolutePaths(name);
+    return this.#points.flatMap(({ paths }) => {
+      const relativePaths = folders.flatMap((folder) =>
+        paths
+          .filter((mountPath) => isWithin(folder, mountPath))
+          .map((mountPath) => path.relative(folder, mountPath)),
       );
-      return ways[0] || [];
+      return relativePaths[0] || [];
     });
   }
 
-  inOwnTerms(message: string): string {
-    return this.#points.reduce(
-      (text, { folder, places }) => text.replaceAll(folder, () => places[0]),
-      message,
-    );
+  withMountPaths(message: string): string {
+    return this.#points.reduce((text, { folder, paths }) => text.replaceAll(folder, () => paths[0]), message);
   }
 
   /** Null for the store of a subject that nobody has written to yet. */
-  async #memoryAt({ mount, places }: Point): Promise<MemoryRow | null> {
-    const memory = await this.#parts.memories.get(mount.memory);
-    const isOpen = memory === null ? scopeOf(mount.name) !== "shared" : memory.status === "active";
+  async #memoryAt({ mount, paths }: MountPoint): Promise<MemoryRow | null> {
+    const memory = await this.#deps.memories.get(mount.memory);
+    const isOpen = memory === null ? memoryScopeOf(mount.name) !== "shared" : memory.status === "active";
     if (isOpen) return memory;
-    const fate = memory === null ? "deleted" : "archived";
-    throw new Error(`The memory at ${places[0]} has been ${fate}. Go on without it, and tell the user.`);
+    const status = memory === null ? "deleted" : "archived";
+    throw new Error(`The memory at ${paths[0]} has been ${status}. Go on without it, and tell the user.`);
   }
 
-  async reach(access: FileAccess, name: string): Promise<Mounted | null> {
-    const [found] = this.#readings(name).flatMap((absolute) => this.#find(absolute) ?? []);
+  async reach(access: FileAccess, name: string): Promise<MountedPath | null> {
+    const [found] = this.#absolutePaths(name).flatMap((absolute) => this.#find(absolute) ?? []);
     if (found === undefined) return null;
     const { point } = found;
-    const { mount, places, folder } = point;
+    const { mount, paths, folder } = point;
     if (mountVerdict(access, mount.access) !== "allowed") {
-      const message = `${name} is in a memory that is mounted read-only, at ${places[0]}. Nothing was written. Write elsewhere.`;
+      const message = `${name} is in a memory that is mounted read-only, at ${paths[0]}. Nothing was written. Write elsewhere.`;
       throw new Refusal(message, { rule: "mount", access, granted: mount.access });
     }
-    const given = checkedPath(found.inner);
+    const given = checkedMemoryPath(found.innerPath);
     const memory = await this.#memoryAt(point);
-    point.mirror ??= new Mirror(folder, this.#parts.memories);
-    const inner = await point.mirror.refresh(memory, given);
+    point.mirror ??= new MemoryMirror(folder, this.#deps.memories);
+    const innerPath = await point.mirror.refresh(memory, given);
     return {
       memoryId: mount.memory,
-      real: path.resolve(folder, `.${inner}`),
-      path: path.resolve(places[1], `.${inner}`),
+      real: path.resolve(folder, `.${innerPath}`),
+      path: path.resolve(paths[1], `.${innerPath}`),
       root: { real: folder, shown: mount.path },
-      write: (...change) => this.#write(point, inner, ...change),
+      write: (...change) => this.#write(point, innerPath, ...change),
     };
   }
 
   async #write(
-    point: Point,
-    inner: string,
-    ...[content, replaces, { callId, signal }]: Parameters<Mounted["write"]>
+    point: MountPoint,
+    innerPath: string,
+    ...[content, replaces, { callId, signal }]: Parameters<MountedPath["write"]>
   ): Promise<boolean> {
-    const { memories, submit, now } = this.#parts;
+    const { memories, submit, now } = this.#deps;
     const { memory: memoryId, name } = point.mount;
-    if (scopeOf(name) !== "shared") await ensureSubjectStore(memories, name, now());
+    if (memoryScopeOf(name) !== "shared") await ensureSubjectStore(memories, name, now());
     const facts = { memory_id: memoryId, sha256: hash("sha256", content), bytes: content.length };
     const observe: Observation = (put) =>
       signal.aborted
         ? null
-        : { type: "remember", work: workOf(callId), write: { ...facts, path: put(inner) } };
-    const write = { memoryId, path: inner, content, replaces: replaces?.replace("sha256:", "") ?? null };
+        : { type: "remember", work: workOf(callId), write: { ...facts, path: put(innerPath) } };
+    const write = { memoryId, path: innerPath, content, replaces: replaces?.replace("sha256:", "") ?? null };
     try {
       const events = await submit(observe, null, write);
       if (events.some(({ type }) => type === "memory.written")) return true;
@@ -140,7 +139,7 @@ export class SessionMounts implements Mounts {
       if (!(error instanceof MemoryRefused)) throw error;
       if (error.reason === "stale") return false;
       await this.#memoryAt(point);
-      throw new Error(`Nothing was written: in the memory at ${point.places[0]}, ${error.message}.`);
+      throw new Error(`Nothing was written: in the memory at ${point.paths[0]}, ${error.message}.`);
     }
   }
 

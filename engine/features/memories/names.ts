@@ -1,4 +1,4 @@
-// What a memory and its files may be called.
+// Validates the names of memories and the paths of their files.
 import { badInput } from "../../base/errors.ts";
 import { idFor } from "../../base/ids.ts";
 import type { MemoryDraft } from "../../core/memory-store.ts";
@@ -7,35 +7,35 @@ const MAX_PATH_BYTES = 1024;
 const MAX_NAME_BYTES = 255;
 const MAX_DEPTH = 32;
 
-export type Scope = "shared" | "agent" | "user";
+export type MemoryScope = "shared" | "agent" | "user";
 
 /** The store of an agent or a user is named for it, as in "user:ada", and no other memory can be. */
-export function scopeOf(name: string): Scope {
+export function memoryScopeOf(name: string): MemoryScope {
   return (["agent", "user"] as const).find((scope) => name.startsWith(`${scope}:`)) ?? "shared";
 }
 
-/** No other memory's id starts so, or a caller could create one that takes a user's writes. */
-export const SUBJECT_ID_START = "mem_5b1ec75e";
+/** Reserved, or a caller could create a memory that receives a user's writes. */
+export const SUBJECT_ID_PREFIX = "mem_5b1ec75e";
 
 /** Its id follows from its name, so it can be mounted before it is stored. */
 export function subjectStore(name: string): MemoryDraft {
   return {
-    id: SUBJECT_ID_START + idFor("mem", name).slice(SUBJECT_ID_START.length),
+    id: SUBJECT_ID_PREFIX + idFor("mem", name).slice(SUBJECT_ID_PREFIX.length),
     name,
     description: null,
   };
 }
 
-export function checkedName(name: unknown): string {
+export function checkedMemoryName(name: unknown): string {
   const fits = typeof name === "string" && /^(?!mem_|\.\.?$|\s)[^\p{C}/]{1,128}(?<!\s)$/u.test(name);
-  if (fits && scopeOf(name) === "shared") return name;
+  if (fits && memoryScopeOf(name) === "shared") return name;
   throw badInput(
     'a memory\'s name has 1 to 128 printable characters, no "/" and no space at either end, and does not start with "mem_", "agent:" or "user:"',
   );
 }
 
 /** In the form "/notes/a.md". The memory itself is "/". */
-export function checkedPath(given: unknown): string {
+export function checkedMemoryPath(given: unknown): string {
   if (typeof given !== "string") throw badInput("a path in a memory must be a string");
   const names = given.split("/").filter((name) => name !== "" && name !== ".");
   const path = `/${names.join("/")}`;

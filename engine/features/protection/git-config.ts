@@ -1,4 +1,5 @@
-// Reads and edits git's configuration without running git, whose repository is not trusted. A text holds a byte a character.
+// Parses and edits git's configuration without running git, because the repository is not trusted. Texts are
+// latin1 strings, one character per byte.
 import { isProtectedSetting } from "../../../model/permissions/protection.ts";
 
 export interface ConfigEntry {
@@ -34,7 +35,7 @@ function unquoted(raw: string): string {
 export function parseConfig(text: string): ConfigEntry[] | null {
   if (text.includes("\0")) return null;
   const entries: ConfigEntry[] = [];
-  let within: Pick<ConfigEntry, "section" | "subsection" | "header"> | undefined;
+  let currentSection: Pick<ConfigEntry, "section" | "subsection" | "header"> | undefined;
   let at = text.startsWith(BOM) ? BOM.length : 0;
   const take = (pattern: RegExp): RegExpExecArray | null => {
     pattern.lastIndex = at;
@@ -48,33 +49,33 @@ export function parseConfig(text: string): ConfigEntry[] | null {
     if (header !== undefined) {
       const [section = "", ...rest] = dotted.toLowerCase().split(".");
       if (quoted !== undefined) rest.push(quoted.replace(/\\(.)/gs, "$1"));
-      within = { section, subsection: rest.length > 0 ? rest.join(".") : null, header };
+      currentSection = { section, subsection: rest.length > 0 ? rest.join(".") : null, header };
       continue;
     }
     const start = at;
     const [line, name = "", raw] = take(ENTRY) ?? [];
-    if (line === undefined || within === undefined) return null;
+    if (line === undefined || currentSection === undefined) return null;
     const value = raw === undefined ? null : unquoted(raw);
-    entries.push({ ...within, name: name.toLowerCase(), value, line, start });
+    entries.push({ ...currentSection, name: name.toLowerCase(), value, line, start });
   }
   return entries;
 }
 
-export function keyOf({ section, subsection, name }: ConfigEntry): string {
+export function configKeyOf({ section, subsection, name }: ConfigEntry): string {
   return [section, ...(subsection === null ? [] : [subsection]), name].join(".");
 }
 
 /** Whether a `core.worktree` would make git write outside the session's folders. */
-export type LeadsOut = (worktree: string) => boolean;
+export type IsOutsideScope = (worktree: string) => boolean;
 
-function isProtected(entry: ConfigEntry, leadsOut: LeadsOut): boolean {
+function isProtected(entry: ConfigEntry, isOutsideScope: IsOutsideScope): boolean {
   const { section, subsection, name } = entry;
   const value = entry.value ?? "";
   const hasUnsafeValue =
     (section === "submodule" && name === "update" && value.trimStart().startsWith("!")) ||
     (section === "protocol" && name === "allow" && (subsection ?? "ext") === "ext") ||
     [value, subsection ?? ""].some((text) => text.startsWith("ext::")) ||
-    (keyOf(entry) === "core.worktree" && leadsOut(value));
+    (configKeyOf(entry) === "core.worktree" && isOutsideScope(value));
   return isProtectedSetting({ section, name, hasUnsafeValue });
 }
 
@@ -82,7 +83,7 @@ function linesByKey(entries: readonly ConfigEntry[]): Map<string, string> {
   const lines = new Map<string, string>();
   for (const entry of entries) {
     const written = entry.line.slice(entry.name.length).replace(/^[ \t]*=?[ \t]*|\r?\n$/g, "");
-    lines.set(keyOf(entry), `${lines.get(keyOf(entry)) ?? ""}\0${written}`);
+    lines.set(configKeyOf(entry), `${lines.get(configKeyOf(entry)) ?? ""}\0${written}`);
   }
   return lines;
 }
@@ -99,23 +100,25 @@ function differingKeys(before: readonly ConfigEntry[], now: readonly ConfigEntry
 export function resetConfig(
   before: string,
   now: string,
-  leadsOut: LeadsOut,
+  isOutsideScope: IsOutsideScope,
 ): { keys: string[]; text: string } | null {
   const [earlier, later] = [parseConfig(before), parseConfig(now)];
   if (earlier === null || later === null) return null;
-  const guarded = new Set([...earlier, ...later].filter((entry) => isProtected(entry, leadsOut)).map(keyOf));
+  const guarded = new Set(
+    [...earlier, ...later].filter((entry) => isProtected(entry, isOutsideScope)).map(configKeyOf),
+  );
   const differing = differingKeys(earlier, later);
   const keys = new Set(differing.filter((key) => guarded.has(key)));
   if (keys.size === differing.length) return { keys: [...keys], text: before };
 
   const parts: string[] = [];
   let from = 0;
-  for (const { start, line } of later.filter((entry) => keys.has(keyOf(entry)))) {
+  for (const { start, line } of later.filter((entry) => keys.has(configKeyOf(entry)))) {
     parts.push(`${now.slice(from, start)}\n`.replace(/\n\t\n$/, "\n"));
     from = start + line.length;
   }
   parts.push(now.slice(from));
-  for (const { header, line } of earlier.filter((entry) => keys.has(keyOf(entry))))
+  for (const { header, line } of earlier.filter((entry) => keys.has(configKeyOf(entry))))
     parts.push(`\n${header}\n\t${line.replace(/\n?$/, "\n")}`);
   return { keys: [...keys], text: parts.join("") };
 }

@@ -4,11 +4,11 @@ import { type ProtectedArea, protectedWriteVerdict } from "../../../model/permis
 import { toBytes } from "../../adapters/disk/snapshot.ts";
 import type { Observation } from "../../core/input-texts.ts";
 import { Refusal } from "../../core/tool.ts";
-import { type Baseline, isSample, type ProtectedPlace, protectModules, takeBaseline } from "./baseline.ts";
+import { type Baseline, isSample, type ProtectionOptions, protectModules, takeBaseline } from "./baseline.ts";
 import { EntryReader, isWithin } from "./disk.ts";
 import { inScope, searchForRepositories } from "./repositories.ts";
+import { type RestoredPath, Restorer } from "./restorer.ts";
 import { BaselineStore } from "./store.ts";
-import { type Restored, Sweep } from "./sweep.ts";
 
 const MAX_LISTED = 50;
 /** After a call, the folders are searched for new repositories unless that would take over this share of the time. */
@@ -16,8 +16,8 @@ const SEARCH_SHARE = 1 / 25;
 
 const HOOKS_OF_ANY_REPOSITORY = /\/\.git\/(?:modules\/.+\/)?hooks(?:\/|$)/;
 
-export function observeRestored(restored: readonly Restored[]): Observation {
-  // What could not be put back matters most.
+export function observeRestored(restored: readonly RestoredPath[]): Observation {
+  // What could not be restored matters most.
   const listed = restored
     .toSorted((a, b) => Number("error" in b) - Number("error" in a))
     .slice(0, MAX_LISTED);
@@ -34,47 +34,47 @@ export function observeRestored(restored: readonly Restored[]): Observation {
   });
 }
 
-/** Puts back what a session that crashed in `cwd` left there. It comes before anything is read or loaded from it. */
+/** Undoes the changes that a crashed session left in `cwd`. Call it before reading or loading anything there. */
 export function restoreAfterCrash(home: string, cwd: string): void {
   const store = new BaselineStore(home, cwd);
   const baseline = store.load();
   if (baseline === undefined) return;
   const starts = [...baseline.starts, ...searchForRepositories(baseline.scope).starts];
-  store.leaveReport(new Sweep(baseline, new EntryReader()).run(starts));
+  store.saveReport(new Restorer(baseline, new EntryReader()).run(starts));
   store.release();
 }
 
-/** What was put back in `cwd` while no journal could record it. */
+/** What was restored in `cwd` while no journal could record it. */
 export function unrecordedChanges(home: string, cwd: string): Observation | null {
   const restored = new BaselineStore(home, cwd).takeReport();
   return restored.length === 0 ? null : observeRestored(restored);
 }
 
-export class Guard {
-  readonly #place: ProtectedPlace;
+export class FileGuard {
+  readonly #options: ProtectionOptions;
   readonly #store: BaselineStore;
   readonly #reader = new EntryReader();
-  /** A change that cannot be put back is reported once. */
+  /** A change that cannot be restored is reported once. */
   readonly #failed = new Set<string>();
   #baseline: Baseline | undefined;
   #starts: string[] = [];
   #nextSearchAt = 0;
 
-  constructor(place: ProtectedPlace) {
-    this.#place = place;
-    this.#store = new BaselineStore(place.home, place.cwd);
+  constructor(options: ProtectionOptions) {
+    this.#options = options;
+    this.#store = new BaselineStore(options.home, options.cwd);
   }
 
   get isArmed(): boolean {
     return this.#baseline !== undefined;
   }
 
-  /** To be called before any work that can write. */
+  /** Takes the baseline. Call it before any work that can write. */
   arm(): Baseline {
     if (this.#baseline !== undefined) return this.#baseline;
     this.#store.hold();
-    const baseline = this.#store.load() ?? takeBaseline(this.#place, this.#reader);
-    protectModules(baseline, this.#place, this.#reader);
+    const baseline = this.#store.load() ?? takeBaseline(this.#options, this.#reader);
+    protectModules(baseline, this.#options, this.#reader);
     this.#store.save(baseline);
     [this.#baseline, this.#starts] = [baseline, baseline.starts];
     return baseline;
@@ -83,12 +83,12 @@ export class Guard {
   /** For a real path, which need not exist. */
   areaOf(real: string): ProtectedArea | undefined {
     const { scope, roots, gitDirs } = this.arm();
-    const place = toBytes(real);
+    const fullPath = toBytes(real);
     const isHook =
-      inScope(scope, place) &&
-      (HOOKS_OF_ANY_REPOSITORY.test(place) || gitDirs.some((it) => isWithin(`${it}/hooks`, place)));
-    const area = isHook ? "git_hooks" : Object.entries(roots).find(([root]) => isWithin(root, place))?.[1];
-    return area !== undefined && isSample(area, place) ? undefined : area;
+      inScope(scope, fullPath) &&
+      (HOOKS_OF_ANY_REPOSITORY.test(fullPath) || gitDirs.some((it) => isWithin(`${it}/hooks`, fullPath)));
+    const area = isHook ? "git_hooks" : Object.entries(roots).find(([root]) => isWithin(root, fullPath))?.[1];
+    return area !== undefined && isSample(area, fullPath) ? undefined : area;
   }
 
   forbidsWrite(real: string): boolean {
@@ -107,7 +107,7 @@ export class Guard {
     );
   }
 
-  #sweep(isFinal: boolean): Restored[] {
+  #restore(isFinal: boolean): RestoredPath[] {
     const baseline = this.#baseline;
     if (baseline === undefined) return [];
     const began = performance.now();
@@ -115,19 +115,19 @@ export class Guard {
       this.#starts = [...new Set([...baseline.starts, ...searchForRepositories(baseline.scope).starts])];
       this.#nextSearchAt = began + (performance.now() - began) / SEARCH_SHARE;
     }
-    const restored = new Sweep(baseline, this.#reader).run(this.#starts);
-    const news = restored.filter(({ path, error }) => error === undefined || !this.#failed.has(path));
-    for (const { path, error } of news) if (error !== undefined) this.#failed.add(path);
-    return news;
+    const restored = new Restorer(baseline, this.#reader).run(this.#starts);
+    const unreported = restored.filter(({ path, error }) => error === undefined || !this.#failed.has(path));
+    for (const { path, error } of unreported) if (error !== undefined) this.#failed.add(path);
+    return unreported;
   }
 
-  /** Puts back what has changed, and gives the input that records it. A final check searches every folder. */
+  /** Restores what has changed, and gives the input that records it. A final check searches every folder. */
   check(isFinal = false): Observation | null {
-    const restored = this.#sweep(isFinal);
+    const restored = this.#restore(isFinal);
     return restored.length === 0 ? null : observeRestored(restored);
   }
 
-  /** For when nothing of the session's is running. Whatever changes from here on is the user's own. */
+  /** Call it when the session runs nothing. Any later change is the user's own. */
   disarm(): Observation | null {
     if (this.#baseline === undefined) return null;
     const observation = this.check(true);
@@ -136,10 +136,13 @@ export class Guard {
     return observation;
   }
 
-  /** The same for a session that can record nothing more. The next one in the directory reports it. */
+  /**
+   * Like `disarm`, for a session that can no longer record. The next session in the directory reports the
+   * changes.
+   */
   abandon(): void {
     if (this.#baseline === undefined) return;
-    this.#store.leaveReport(this.#sweep(true));
+    this.#store.saveReport(this.#restore(true));
     this.#baseline = undefined;
     this.#store.release();
   }

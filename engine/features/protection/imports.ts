@@ -1,6 +1,6 @@
 // The files that a user's module imports by path. They are loaded with it, and so run outside the sandbox too.
 import path from "node:path";
-import { type EntryReader, follow } from "./disk.ts";
+import { type EntryReader, resolveLinks } from "./disk.ts";
 
 const MAX_MODULES = 1000;
 const IMPORT = /\b(?:from|import|require)\s*\(?\s*["'`](\.{0,2}\/[^"'`\n]*)["'`]/g;
@@ -11,16 +11,16 @@ function candidatesFor(named: string, isFile: (file: string) => boolean): string
   const stem = named.replace(/\.[cm]?jsx?$/, "");
   if (stem === named && isFile(named)) return [named];
   const all = [stem, `${named}/index`].flatMap((base) => EXTENSIONS.map((extension) => base + extension));
-  // A match in a comment or a string names nothing.
+  // A match in a comment or a string names no existing file.
   return all.some(isFile) ? all.filter((file) => isFile(file) || !file.startsWith(`${named}/`)) : [];
 }
 
 export function withImports(modules: readonly string[], reader: EntryReader): string[] {
   const files = new Set(modules);
-  const isFile = (file: string): boolean => reader.at(follow(file).real)?.kind === "file";
+  const isFile = (file: string): boolean => reader.at(resolveLinks(file).real)?.kind === "file";
   let read = 0;
   for (const file of files) {
-    const { real } = follow(file);
+    const { real } = resolveLinks(file);
     const entry = reader.at(real);
     if (entry?.kind !== "file") continue;
     if (++read > MAX_MODULES) break;

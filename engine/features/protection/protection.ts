@@ -6,14 +6,14 @@ import type { SessionState } from "../../../model/session/schema/state.ts";
 import type { Feature } from "../../core/feature.ts";
 import type { Observation } from "../../core/input-texts.ts";
 import type { CommittedEvent } from "../../core/record.ts";
-import type { Guard } from "./guard.ts";
+import type { FileGuard } from "./guard.ts";
 
-interface ProtectionParts {
-  guard: Guard;
+interface ProtectionDeps {
+  guard: FileGuard;
   /** Whether any process of the session's may still be running. */
   hasProcesses(): boolean;
   observe(observation: Observation): void;
-  /** A session must not go on unprotected. */
+  /** A session must not continue unprotected. */
   fail(error: unknown): void;
 }
 
@@ -31,41 +31,44 @@ function mayWrite({ type, data }: CommittedEvent, state: SessionState): boolean 
 }
 
 export class Protection implements Feature {
-  readonly guard: Guard;
-  readonly #parts: ProtectionParts;
+  readonly guard: FileGuard;
+  readonly #deps: ProtectionDeps;
 
-  constructor(parts: ProtectionParts) {
-    this.#parts = parts;
-    this.guard = parts.guard;
+  constructor(deps: ProtectionDeps) {
+    this.#deps = deps;
+    this.guard = deps.guard;
   }
 
-  #record(look: () => Observation | null): void {
+  #record(check: () => Observation | null): void {
     try {
-      const observation = look();
-      if (observation !== null) this.#parts.observe(observation);
+      const observation = check();
+      if (observation !== null) this.#deps.observe(observation);
     } catch (error) {
-      this.#parts.fail(error);
+      this.#deps.fail(error);
     }
   }
 
-  /** To be called before the event's effects start. It throws if they must not. */
+  /** Call it before the event's effects start. It throws if they must not. */
   onEvent(event: CommittedEvent, state: SessionState): void {
     if (mayWrite(event, state)) this.guard.arm();
     if (event.type === "child.merged") this.check();
     if (!endsTurn(event.type)) return;
     // Between two turns of an idle session, a change can only be the user's.
-    const isIdle = (): boolean => Object.keys(state.jobs).length === 0 && !this.#parts.hasProcesses();
+    const isIdle = (): boolean => Object.keys(state.jobs).length === 0 && !this.#deps.hasProcesses();
     if (this.guard.isArmed) this.#record(() => (isIdle() ? this.guard.disarm() : this.guard.check(true)));
   }
 
-  /** For when every process has ended. If this fails, the baseline stays, and the next session in the directory takes it up as after a crash. */
+  /**
+   * Call it when every process has ended. If it fails, the baseline stays, and the next session in the
+   * directory restores from it as after a crash.
+   */
   release(): void {
     try {
       this.guard.abandon();
     } catch {}
   }
 
-  /** To be called before the end of a piece of work is recorded, so that the model hears of both together. */
+  /** Call it before recording the end of a call or job, so that the model hears of both together. */
   check(): void {
     this.#record(() => this.guard.check());
   }

@@ -1,34 +1,34 @@
 // Finds the git directories of a session's folders: its own, and those of submodules, worktrees and nested repositories.
 import path from "node:path";
-import { type EntryReader, follow, isWithin, listing, statsAt } from "./disk.ts";
+import { type EntryReader, isWithin, resolveLinks, tryLstat, tryReadFolder } from "./disk.ts";
 
 export const MAX_FOLDERS = 50_000;
 
-/** They are large, and whoever works in the project runs what they hold in any case. */
+/** Not searched: they are large, and the project runs the code in them anyway. */
 const DEPENDENCIES = new Set(["node_modules", ".venv", ".tox", "site-packages", "__pycache__"]);
 
-/** Where a session can write, and so where things may be put back. */
-export interface Scope {
+/** Where a session can write, and so where things may be restored. */
+export interface WritableScope {
   folders: string[];
   home: string;
 }
 
-export function inScope({ folders, home }: Scope, place: string): boolean {
-  const isInHome = isWithin(home, place);
-  return folders.some((it) => isWithin(it, place) && (!isInHome || (it !== home && isWithin(home, it))));
+export function inScope({ folders, home }: WritableScope, fullPath: string): boolean {
+  const isInHome = isWithin(home, fullPath);
+  return folders.some((it) => isWithin(it, fullPath) && (!isInHome || (it !== home && isWithin(home, it))));
 }
 
-/** What names a git directory: a `.git`, a bare repository, or one of a submodule or a worktree. */
-export function searchForRepositories(scope: Scope): { starts: string[]; isWhole: boolean } {
+/** Finds each `.git`, bare repository, and git directory of a submodule or a worktree. */
+export function searchForRepositories(scope: WritableScope): { starts: string[]; isWhole: boolean } {
   const starts: string[] = [];
   const queue = scope.folders.map((folder) => ({ folder, isInGit: false }));
   const seen = new Set<string>();
   for (const { folder, isInGit } of queue) {
     if (seen.has(folder)) continue;
     if (seen.add(folder).size > MAX_FOLDERS) return { starts, isWhole: false };
-    const entries = listing(folder);
+    const entries = tryReadFolder(folder);
     const has = (name: string): boolean =>
-      entries?.some((entry) => entry.name === name) ?? statsAt(`${folder}/${name}`) !== undefined;
+      entries?.some((entry) => entry.name === name) ?? tryLstat(`${folder}/${name}`) !== undefined;
     const looksLikeGit = has("HEAD") && (isInGit || has("commondir") || (has("objects") && has("refs")));
     const isGit = looksLikeGit || folder.endsWith("/.git");
     if (isGit) starts.push(folder);
@@ -48,14 +48,14 @@ export function searchForRepositories(scope: Scope): { starts: string[]; isWhole
 }
 
 /** The real path that a `.git` or a `commondir` sends git to, or null if it names none. */
-function destinationOf(place: string, reader: EntryReader): string | null {
-  const file = follow(place).real;
+function destinationOf(fullPath: string, reader: EntryReader): string | null {
+  const file = resolveLinks(fullPath).real;
   const entry = reader.at(file);
   if (entry?.kind !== "file") return file;
-  const pattern = place.endsWith("/commondir") ? /^([^\0]*)/ : /^gitdir: ([^\0]*)/;
+  const pattern = fullPath.endsWith("/commondir") ? /^([^\0]*)/ : /^gitdir: ([^\0]*)/;
   const named = pattern.exec(entry.content.slice(0, 8192).replace(/[\r\n]+$/, ""))?.[1];
-  if (named === undefined) return file === place ? null : file;
-  return follow(named.startsWith("/") ? named : `${path.dirname(place)}/${named}`).real;
+  if (named === undefined) return file === fullPath ? null : file;
+  return resolveLinks(named.startsWith("/") ? named : `${path.dirname(fullPath)}/${named}`).real;
 }
 
 export interface Repositories {
@@ -68,21 +68,21 @@ export interface Repositories {
 export function resolveRepositories(
   starts: Iterable<string>,
   reader: EntryReader,
-  mayEnter: (place: string) => boolean,
+  mayEnter: (fullPath: string) => boolean,
 ): Repositories {
   const found: Repositories = { gitDirs: new Set(), links: new Map() };
   const places = new Set(starts);
-  for (const place of places) {
-    const stats = statsAt(place);
-    if (stats === undefined || !mayEnter(place)) continue;
+  for (const fullPath of places) {
+    const stats = tryLstat(fullPath);
+    if (stats === undefined || !mayEnter(fullPath)) continue;
     if (stats.isDirectory()) {
-      found.gitDirs.add(place);
-      places.add(`${place}/commondir`);
+      found.gitDirs.add(fullPath);
+      places.add(`${fullPath}/commondir`);
       continue;
     }
-    const destination = destinationOf(place, reader);
+    const destination = destinationOf(fullPath, reader);
     if (destination === null) continue;
-    found.links.set(place, destination);
+    found.links.set(fullPath, destination);
     places.add(destination);
   }
   return found;
@@ -93,7 +93,7 @@ export function gitPathsAbove(cwd: string, home: string): string[] {
   const places: string[] = [];
   for (let folder = cwd; folder !== home; folder = path.dirname(folder)) {
     places.push(path.join(folder, ".git"));
-    if (folder === "/" || statsAt(path.join(folder, ".git")) !== undefined) break;
+    if (folder === "/" || tryLstat(path.join(folder, ".git")) !== undefined) break;
   }
   return places;
 }

@@ -1,5 +1,6 @@
-// Keeps a directory's baseline in the home while a session may change that directory, so that it outlives a crash.
-// Sessions in one directory share it, or one could take what another has planted for the user's own.
+// Stores a directory's baseline in the home while a session may change that directory, so that it survives a
+// crash. Sessions in one directory share it. Otherwise one could mistake a file that another planted for the
+// user's own.
 import { createHash, randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
@@ -7,8 +8,8 @@ import * as z from "zod";
 import { ownerNamed, ownName } from "../../adapters/process/lock-owner.ts";
 import { badInput, codeOf, messageOf } from "../../base/errors.ts";
 import { makePrivateFolder } from "../../base/home.ts";
-import { Baseline, realBytes } from "./baseline.ts";
-import { Restored } from "./sweep.ts";
+import { Baseline, realPathBytes } from "./baseline.ts";
+import { RestoredPath } from "./restorer.ts";
 
 const HOLDER = "held-by-";
 
@@ -17,7 +18,7 @@ export class BaselineStore {
   readonly #holder = `${HOLDER}${ownName()}-${randomBytes(6).toString("hex")}`;
 
   constructor(home: string, cwd: string) {
-    const key = createHash("sha256").update(realBytes(cwd)).digest("hex").slice(0, 32);
+    const key = createHash("sha256").update(realPathBytes(cwd)).digest("hex").slice(0, 32);
     this.#folder = path.join(home, "protected", key);
   }
 
@@ -54,7 +55,7 @@ export class BaselineStore {
     fs.writeFileSync(path.join(this.#folder, this.#holder), "", { mode: 0o600 });
   }
 
-  /** The last to leave removes the baseline, since what changes after that is the user's doing. */
+  /** The last session to leave removes the baseline, since any later change is the user's. */
   release(): void {
     const remove = (name: string): void => fs.rmSync(path.join(this.#folder, name), { force: true });
     remove(this.#holder);
@@ -69,13 +70,13 @@ export class BaselineStore {
     }
   }
 
-  /** For what was put back while no journal could record it. */
-  leaveReport(restored: readonly Restored[]): void {
+  /** For what was restored while no journal could record it. */
+  saveReport(restored: readonly RestoredPath[]): void {
     if (restored.length > 0) this.#write("report.json", [...this.takeReport(), ...restored]);
   }
 
-  takeReport(): Restored[] {
-    const restored = this.#read("report.json", z.array(Restored));
+  takeReport(): RestoredPath[] {
+    const restored = this.#read("report.json", z.array(RestoredPath));
     if (restored !== undefined) fs.rmSync(path.join(this.#folder, "report.json"), { force: true });
     return restored ?? [];
   }

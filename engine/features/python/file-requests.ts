@@ -13,12 +13,12 @@ import type { FileSeen } from "../../views/files-seen.ts";
 import type { FileContext, FileServices } from "../files/context.ts";
 import { hashOf } from "../files/edit/target.ts";
 import { editFile } from "../files/edit-file.ts";
-import { existing, findFile, knownAs, Missing } from "../files/files.ts";
-import { spelledAsOnDisk } from "../files/look-alikes.ts";
-import { formatOf, HEAD_BYTES } from "../files/read/format.ts";
-import { kindOf } from "../files/read/kinds.ts";
+import { detectFileFormat, FORMAT_HEAD_BYTES } from "../files/read/format.ts";
+import { fileKindOf } from "../files/read/kinds.ts";
+import { canonicalPath, MissingFileError, requireExisting, resolveFile } from "../files/resolve.ts";
 import { findFiles, matchingLines } from "../files/search/search.ts";
-import type { Found } from "../files/search/walk.ts";
+import type { SearchResult } from "../files/search/walk.ts";
+import { spelledAsOnDisk } from "../files/similar-names.ts";
 import { writeFile } from "../files/write-file.ts";
 import { asCall, type Handler, handler, hostPathOf, RequestError, type RequestPlace } from "./handler.ts";
 
@@ -40,13 +40,13 @@ const Glob = Target.extend({ pattern: z.string().min(1), limit: z.int().min(1).m
 const Grep = Glob.extend({ glob: z.string().nullable(), ignore_case: z.boolean() });
 
 async function read(file: string, context: FileContext): Promise<string> {
-  const found = existing(file, await findFile("read", file, context), context);
+  const found = requireExisting(file, await resolveFile("read", file, context), context);
   const { real, stats } = found;
   if (stats.size > MAX_READ_BYTES) throw new RequestError("too_large", `${file} is over 16 MiB. Use open().`);
   const bytes = await readFile(real, { signal: context.signal });
-  if (formatOf(bytes.subarray(0, HEAD_BYTES), kindOf(real).type === "log").is !== "text")
+  if (detectFileFormat(bytes.subarray(0, FORMAT_HEAD_BYTES), fileKindOf(real).type === "log").is !== "text")
     throw new Error(`${file} is a binary file, or in an encoding that is not read. Use open().`);
-  context.details({ file: knownAs(found), content_hash: hashOf(bytes) } satisfies FileSeen);
+  context.details({ file: canonicalPath(found), content_hash: hashOf(bytes) } satisfies FileSeen);
   return decodeText(bytes);
 }
 
@@ -60,12 +60,12 @@ export class FileRequests {
     "fs.write": this.#inTurn(this.#changeBy("write_file", writeFile, Write)),
     "fs.edit": this.#inTurn(this.#changeBy("edit_file", editFile, Edit)),
     "fs.grep": this.#handler("grep_files", Grep, async (file, context, given) => {
-      const { pattern, glob, ignore_case: ignoreCase, limit: most } = given;
-      const query = { path: file, pattern, glob: glob ?? undefined, ignoreCase, most };
+      const { pattern, glob, ignore_case: ignoreCase, limit } = given;
+      const query = { path: file, pattern, glob: glob ?? undefined, ignoreCase, limit };
       return this.#mappedBack(await matchingLines(query, context), context);
     }),
     "fs.glob": this.#handler("glob_files", Glob, async (file, context, { pattern, limit }) =>
-      this.#mappedBack(await findFiles({ path: file, glob: pattern, most: limit }, context), context),
+      this.#mappedBack(await findFiles({ path: file, glob: pattern, limit }, context), context),
     ),
   };
 
@@ -99,7 +99,7 @@ export class FileRequests {
     if (error instanceof RequestError) return new RequestError(error.reason, message);
     if (error instanceof Refusal) return new RequestError("refused", message);
     const isThere = services.mounts?.holds(path.resolve(file))
-      ? !(error instanceof Missing)
+      ? !(error instanceof MissingFileError)
       : existsSync(spelledAsOnDisk(services.cwd, file));
     return new RequestError(tool === "write_file" || isThere ? "failed" : "missing", message);
   }
@@ -120,7 +120,7 @@ export class FileRequests {
 
   #inSandboxTerms(message: string, file: string, given: Target): string {
     const { mounts, cwd } = this.#place.services;
-    return (mounts?.inOwnTerms(message) ?? message)
+    return (mounts?.withMountPaths(message) ?? message)
       .replaceAll(file, () => (path.isAbsolute(given.path) ? given.path : path.join(given.cwd, given.path)))
       .replace(`read from ${cwd}.`, () => `read from ${given.cwd}.`);
   }
@@ -141,7 +141,7 @@ export class FileRequests {
     };
   }
 
-  #mappedBack<Item>({ items, end }: Found<Item>, { paths, cwd }: FileContext): Found<Item> {
+  #mappedBack<Item>({ items, end }: SearchResult<Item>, { paths, cwd }: FileContext): SearchResult<Item> {
     const { transport } = this.#place;
     const mapped = items.flatMap((item) => {
       // A memory outside the directory has one path on both sides.

@@ -1,10 +1,10 @@
-// What a child's event shows of its work, for the rule on progress.
-import type { Sign } from "../../../model/subagents/child.ts";
+// What a subagent's event shows of its work, for the rule on progress.
+import type { Activity } from "../../../model/subagents/child.ts";
 import type { SessionEvent } from "../../views/events.ts";
 
 const WAITING_TOOLS = ["jobs", "agents"];
 
-export function signIn({ type, data }: SessionEvent): Sign {
+export function signIn({ type, data }: SessionEvent): Activity {
   switch (type) {
     case "child.event":
       return signIn(data.event);

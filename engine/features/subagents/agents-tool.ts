@@ -30,24 +30,24 @@ function lineOf({ info }: Child): string {
   return `- ${titleOf(info)}: ${facts.filter(Boolean).join(", ")}`;
 }
 
-function listing(children: readonly Child[]): string {
+function formatList(children: readonly Child[]): string {
   return children.length === 0 ? "You have no children." : children.map(lineOf).join("\n");
 }
 
-/** A report that would overfill the result is left in the mail, which the same request delivers. */
-function giveReports(children: readonly Child[], context: WorkContext): void {
-  const room = { bytes: context.limits.bytes, lines: context.limits.lines };
+/** A report that does not fit the result stays in the inbox, and is delivered with the same request. */
+function outputReports(children: readonly Child[], context: WorkContext): void {
+  const space = { bytes: context.limits.bytes, lines: context.limits.lines };
   const others: Child[] = [];
   for (const child of children) {
     const text = child.report && `${child.report.text.trimEnd()}\n\n`;
-    room.bytes -= Buffer.byteLength(text ?? "");
-    room.lines -= text?.split("\n").length ?? 0;
-    const fits = children.length === 1 || (room.bytes >= 0 && room.lines >= 0);
+    space.bytes -= Buffer.byteLength(text ?? "");
+    space.lines -= text?.split("\n").length ?? 0;
+    const fits = children.length === 1 || (space.bytes >= 0 && space.lines >= 0);
     if (text !== null && fits && context.collected(child.job)) context.output(text);
     else others.push(child);
   }
   if (others.length > 0)
-    context.output(`You will be told of these when they have reported:\n${listing(others)}`);
+    context.output(`You will be told of these when they have reported:\n${formatList(others)}`);
 }
 
 export const agents: Tool<SubagentServices> = {
@@ -73,16 +73,16 @@ export const agents: Tool<SubagentServices> = {
     const { action, id, text } = await validated(Input, input);
     const { callId, signal } = context;
     const children = await context.children();
-    if (action === "list") context.output(listing(children.list()));
-    if (action === "cancel") giveReports([await children.cancel(id ?? "", signal)], context);
+    if (action === "list") context.output(formatList(children.list()));
+    if (action === "cancel") outputReports([await children.cancel(id ?? "", signal)], context);
     if (action === "message") {
       const { info } = await children.message(id ?? "", text ?? "", callId, signal);
       context.output(`${titleOf(info)} has the message. You will be told when it reports.`);
     }
     if (action === "collect") {
       const awaited = await children.collect(id || null, signal);
-      if (awaited.length > 0) giveReports(awaited, context);
-      else context.output(`No report is outstanding.\n${listing(children.list())}`);
+      if (awaited.length > 0) outputReports(awaited, context);
+      else context.output(`No report is outstanding.\n${formatList(children.list())}`);
     }
     return null;
   },

@@ -1,4 +1,4 @@
-// Puts a task for a child to the parent's rules.
+// Puts a task for a subagent to the parent's rules.
 
 import { spawnFactsOf } from "../../../model/session/routes/subagents.ts";
 import type { SpawnSpec } from "../../../model/session/schema/child-facts.ts";
@@ -6,18 +6,18 @@ import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import { subagentLimitsOf } from "../../../model/session/subagent-lookup.ts";
 import { spawnVerdict } from "../../../model/subagents/child.ts";
 import type { PutText, Readable } from "../../core/texts.ts";
-import type { Parent } from "./parent.ts";
+import { spawnRefusalText } from "./messages.ts";
+import type { ParentSession } from "./parent.ts";
 import type { Supervisor } from "./supervisor.ts";
-import { refusalText } from "./words.ts";
 
-export interface Task {
+export interface AssignmentRequest {
   child_id: string;
   job_id: string;
   name: string | null;
   prompt: string;
-  /** Null for a child that exists. */
+  /** Null for a subagent that exists. */
   birth: Readable<SpawnSpec> | null;
-  /** Makes its copy and completes its birth. It is not called for a child that may not start. */
+  /** Makes its copy and completes its birth. It is not called for a subagent that may not start. */
   prepare?(): Promise<Readable<SpawnSpec>>;
 }
 
@@ -29,7 +29,7 @@ function birthFrom({ name, config, ...birth }: Readable<SpawnSpec>, put: PutText
   };
 }
 
-function inputFrom(task: Task, running: number, put: PutText): Omit<InputOf<"assign">, "now"> {
+function inputFrom(task: AssignmentRequest, running: number, put: PutText): Omit<InputOf<"assign">, "now"> {
   const { child_id, job_id, name, prompt, birth } = task;
   return {
     type: "assign",
@@ -42,19 +42,19 @@ function inputFrom(task: Task, running: number, put: PutText): Omit<InputOf<"ass
   };
 }
 
-/** Resolves once the child's session is open, and throws if it is refused. */
-export async function assign(
-  { loop, config, settings }: Parent,
+/** Resolves once the subagent's session is open, and throws if it is refused. */
+export async function submitAssignment(
+  { loop, config, settings }: ParentSession,
   supervisor: Supervisor,
-  task: Task,
+  task: AssignmentRequest,
 ): Promise<void> {
-  const { seats } = supervisor;
-  const running = seats.size;
+  const { slots } = supervisor;
+  const running = slots.size;
   const verdictNow = () => spawnVerdict(subagentLimitsOf(config), spawnFactsOf(loop.state, running));
   const verdict = verdictNow();
   const isAdmitted = verdict === "admitted";
   // The seat is taken before the copy is made, so that spawns anywhere in the tree cannot pass the limit together.
-  if (isAdmitted) seats.add(task.job_id);
+  if (isAdmitted) slots.add(task.job_id);
   try {
     const birth = isAdmitted && task.prepare ? await task.prepare() : task.birth;
     const events = await loop.submit((_put, _reuse, putAsWritten) => {
@@ -63,9 +63,9 @@ export async function assign(
       return inputFrom({ ...task, birth }, running, putAsWritten);
     });
     const cause = events.find((event) => event.type === "child.refused")?.data.cause ?? verdict;
-    if (cause !== "admitted") throw new Error(refusalText(cause, settings.children));
+    if (cause !== "admitted") throw new Error(spawnRefusalText(cause, settings.children));
   } finally {
-    if (!(task.job_id in loop.state.jobs)) seats.delete(task.job_id);
+    if (!(task.job_id in loop.state.jobs)) slots.delete(task.job_id);
   }
   await (await supervisor.assignmentOf(task.job_id))?.opened();
 }

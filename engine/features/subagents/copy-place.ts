@@ -1,8 +1,8 @@
 import { workspacesFolder } from "../../base/home.ts";
-import type { CopyPlace } from "./copies/place.ts";
-import type { Parent } from "./parent.ts";
+import type { CopyLocation } from "./copies/layout.ts";
+import type { ParentSession } from "./parent.ts";
 
-export function copyPlaceOf(parent: Parent, childId: string): CopyPlace {
+export function copyLocationOf(parent: ParentSession, childId: string): CopyLocation {
   const { id, cwd, home, children } = parent;
   const member = children.get(childId);
   return {

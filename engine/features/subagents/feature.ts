@@ -5,16 +5,16 @@ import type { Tool } from "../../core/tool.ts";
 import type { Children, SubagentServices } from "../calls/subagents.ts";
 import { agents } from "./agents-tool.ts";
 import { spawnAgent } from "./spawn-agent.ts";
-import { Supervisor, type SupervisorParts } from "./supervisor.ts";
+import { Supervisor, type SupervisorDeps } from "./supervisor.ts";
 
 export const SUBAGENT_TOOLS: readonly Tool<SubagentServices>[] = [spawnAgent, agents];
 
-export function subagentsFeature(parts: SupervisorParts): Feature & SubagentServices {
-  const supervisor = new Supervisor(parts);
+export function subagentsFeature(deps: SupervisorDeps): Feature & SubagentServices {
+  const supervisor = new Supervisor(deps);
   let service: Promise<Children> | undefined;
   const children = (): Promise<Children> => {
     service ??= import("./service.ts").then(
-      ({ SubagentService }) => new SubagentService(parts.parent, supervisor),
+      ({ SubagentService }) => new SubagentService(deps.parent, supervisor),
     );
     return service;
   };

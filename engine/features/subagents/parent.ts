@@ -14,7 +14,7 @@ import type { TreeSpending } from "../budgets/tree-spending.ts";
 import type { SpawnRequest } from "../calls/subagents.ts";
 
 /** Which subagent to plan or open. */
-export interface ChildSpec {
+export interface SubagentSpec {
   child_id: string;
   model: string;
   workspace: WorkspaceMode;
@@ -24,7 +24,7 @@ export interface ChildSpec {
 }
 
 /** A subagent's own session, open. */
-export interface ChildSession {
+export interface SubagentSession {
   readonly loop: Pick<Loop, "state" | "head" | "halt">;
   /** Runs `request` once those made before it have been recorded. */
   inOrder<Result>(request: () => Promise<Result>): Promise<Result>;
@@ -36,13 +36,13 @@ export interface ChildSession {
   latestResult(): RunResult | null;
 }
 
-export interface ChildOptions {
+export interface SubagentOptions {
   /** The jobs that hold a subagent anywhere in the tree. */
-  seats: Set<string>;
+  slots: Set<string>;
   listener(event: SessionEvent): void;
 }
 
-export interface Parent {
+export interface ParentSession {
   readonly id: string;
   readonly cwd: string;
   readonly home: string;
@@ -61,7 +61,7 @@ export interface Parent {
   /** The model that a spawn gets. It throws if the request names a model or a blueprint that is not allowed. */
   modelFor(request: SpawnRequest): Promise<string>;
   /** Throws if such a subagent could not start. It stores and starts nothing. */
-  checkChild(spec: ChildSpec): Promise<unknown>;
+  checkSubagent(spec: SubagentSpec): Promise<unknown>;
   /** Creates the subagent's session the first time. */
-  openChild(child: ChildRecord, options: ChildOptions): Promise<ChildSession>;
+  openSubagent(child: ChildRecord, options: SubagentOptions): Promise<SubagentSession>;
 }

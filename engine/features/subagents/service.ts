@@ -1,4 +1,4 @@
-// What a session's tools and its kernel ask about its children. Each change goes through the session's loop.
+// What a session's tools and its kernel ask about its subagents. Each change goes through the session's loop.
 
 import { pendingJobEnds } from "../../../model/session/lookup.ts";
 import type { SpawnSpec } from "../../../model/session/schema/child-facts.ts";
@@ -9,9 +9,9 @@ import type { Readable } from "../../core/texts.ts";
 import type { ChildRecord } from "../../views/child-index.ts";
 import { titleOf } from "../../views/child-info.ts";
 import type { Children, SpawnRequest } from "../calls/subagents.ts";
-import { assign, type Task } from "./assign.ts";
-import { copyPlaceOf } from "./copy-place.ts";
-import type { Parent } from "./parent.ts";
+import { type AssignmentRequest, submitAssignment } from "./assign.ts";
+import { copyLocationOf } from "./copy-place.ts";
+import type { ParentSession } from "./parent.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { awaitEnds } from "./wait.ts";
 
@@ -19,7 +19,7 @@ const CHILDREN_NAMED = 20;
 const NAME = /^(?!session_|job_)[^\p{C}[\]]{1,64}$/u;
 
 /** It checks the model and the blueprint's configuration on the way. */
-async function birthAskedBy(request: SpawnRequest, parent: Parent): Promise<Readable<SpawnSpec>> {
+async function birthAskedBy(request: SpawnRequest, parent: ParentSession): Promise<Readable<SpawnSpec>> {
   const { name, workspace, blueprint, config } = request;
   return {
     name: name || null,
@@ -31,12 +31,12 @@ async function birthAskedBy(request: SpawnRequest, parent: Parent): Promise<Read
 }
 
 export class SubagentService implements Children {
-  readonly #parent: Parent;
+  readonly #parent: ParentSession;
   readonly #supervisor: Supervisor;
   /** The names of the spawns that are under way, which a cell's threads can ask for at once. */
   readonly #claimed = new Set<string | null>();
 
-  constructor(parent: Parent, supervisor: Supervisor) {
+  constructor(parent: ParentSession, supervisor: Supervisor) {
     this.#parent = parent;
     this.#supervisor = supervisor;
   }
@@ -68,21 +68,21 @@ export class SubagentService implements Children {
 
   async #create(
     request: SpawnRequest,
-    ids: Pick<Task, "child_id" | "job_id">,
+    ids: Pick<AssignmentRequest, "child_id" | "job_id">,
     signal: AbortSignal,
   ): Promise<void> {
     const parent = this.#parent;
     const birth = await birthAskedBy(request, parent);
-    await parent.checkChild({ ...birth, ...ids });
+    await parent.checkSubagent({ ...birth, ...ids });
 
-    const place = copyPlaceOf(parent, ids.child_id);
+    const place = copyLocationOf(parent, ids.child_id);
     const prepare = async (): Promise<Readable<SpawnSpec>> => {
       if (birth.workspace === "shared") return birth;
       const { makeCopy } = await import("./copies/copy.ts");
       return { ...birth, copy: await makeCopy(place, signal) };
     };
     try {
-      await assign(parent, this.#supervisor, {
+      await submitAssignment(parent, this.#supervisor, {
         ...ids,
         name: birth.name,
         prompt: request.prompt,
@@ -91,7 +91,7 @@ export class SubagentService implements Children {
       });
     } catch (error) {
       if (birth.workspace === "isolated" && parent.children.get(ids.child_id) === undefined)
-        await (await import("./copies/retire.ts")).removeFolder(place.folder);
+        await (await import("./copies/remove.ts")).removeFolder(place.folder);
       throw error;
     }
   }
@@ -135,7 +135,7 @@ export class SubagentService implements Children {
     if (await assignment?.deliver({ key: job_id, text })) return this.#find(info.id);
 
     await this.#awaitReports([this.#find(info.id)], signal);
-    await assign(this.#parent, this.#supervisor, {
+    await submitAssignment(this.#parent, this.#supervisor, {
       child_id: info.id,
       job_id,
       name: info.name,

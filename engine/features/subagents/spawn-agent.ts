@@ -24,8 +24,8 @@ export const spawnAgent: Tool<SubagentServices> = {
   async run(input, context) {
     const request = await validated(SpawnRequest, input);
     const { info, copy } = await (await context.children()).spawn(request, context.callId, context.signal);
-    const place = copy === undefined ? "your directory" : `a copy of ${counted(copy.files, "file")}`;
-    context.output(`Started ${titleOf(info)} in ${place}. You will be told when it reports.`);
+    const where = copy === undefined ? "your directory" : `a copy of ${counted(copy.files, "file")}`;
+    context.output(`Started ${titleOf(info)} in ${where}. You will be told when it reports.`);
     context.details({ child_id: info.id });
     if (copy?.uncloned)
       context.diagnostic(

@@ -1,4 +1,4 @@
-// Runs a session's children as its committed events say, and hands their reports to its loop.
+// Runs a session's subagents as its committed events say, and hands their reports to its loop.
 
 import { setMaxListeners } from "node:events";
 import path from "node:path";
@@ -15,21 +15,21 @@ import type { SessionEvent } from "../../views/events.ts";
 import { endFrom, reportFrom } from "../calls/observations.ts";
 import type { WorkEnding } from "../calls/reports.ts";
 import { Work } from "../calls/work.ts";
-import type { Assignment as RealAssignment } from "./assignment.ts";
-import { copyPlaceOf } from "./copy-place.ts";
-import type { Parent } from "./parent.ts";
+import { copyLocationOf } from "./copy-place.ts";
+import type { ParentSession } from "./parent.ts";
+import type { SessionRun } from "./run.ts";
 
-export type Assignment = Pick<RealAssignment, keyof RealAssignment>;
-export type AssignmentFor = (job: string) => Promise<Assignment>;
+export type SubagentRun = Pick<SessionRun, keyof SessionRun>;
+export type SubagentRunFactory = (job: string) => Promise<SubagentRun>;
 
-export interface SupervisorParts {
-  parent: Parent;
+export interface SupervisorDeps {
+  parent: ParentSession;
   /** The state in which the session was opened. */
   openedIn: SessionState;
   /** Those of the parent's tree, if the parent is itself a subagent. */
-  seats?: Set<string> | undefined;
+  slots?: Set<string> | undefined;
   /** Stands in for running a subagent's own session. */
-  assignmentFor?: AssignmentFor | undefined;
+  createSubagentRun?: SubagentRunFactory | undefined;
   environment: ToolEnvironment;
   artifacts: { folder: string; maxBytes: number };
   onChildEvent(childId: string, event: SessionEvent): void;
@@ -38,27 +38,27 @@ export interface SupervisorParts {
 interface Held {
   /** It puts the report through the window, as it does any job's output. */
   work: Work;
-  loading: Promise<Assignment>;
-  assignment?: Assignment;
+  loading: Promise<SubagentRun>;
+  assignment?: SubagentRun;
   over: Promise<void>;
 }
 
 export class Supervisor {
-  /** The jobs that hold a child anywhere in the tree, which all its supervisors share. */
-  readonly seats: Set<string>;
-  readonly #parts: SupervisorParts;
+  /** The jobs that hold a subagent anywhere in the tree, which all its supervisors share. */
+  readonly slots: Set<string>;
+  readonly #parts: SupervisorDeps;
   readonly #held = new Map<string, Held>();
   readonly #abandonment = new AbortController();
   #retiring: Promise<void> = Promise.resolve();
 
-  constructor(parts: SupervisorParts) {
-    const { seats = new Set(), openedIn, parent } = parts;
+  constructor(parts: SupervisorDeps) {
+    const { slots = new Set(), openedIn, parent } = parts;
     this.#parts = parts;
-    this.seats = seats;
-    // Each child listens to it, and Node warns of more than ten.
+    this.slots = slots;
+    // Each subagent listens to it, and Node warns of more than ten.
     setMaxListeners(0, this.#abandonment.signal);
-    for (const { id } of subagentJobs(openedIn)) seats.add(id);
-    // A crash may have come between a hand-back's record and the removal of its copy.
+    for (const { id } of subagentJobs(openedIn)) slots.add(id);
+    // A crash may have come between a merge's record and the removal of its copy.
     for (const { info, hasCopy } of parent.children.members)
       if (info.hand_back && !hasCopy) this.#retire(info.id);
   }
@@ -78,28 +78,28 @@ export class Supervisor {
         break;
       case "child.reported":
         this.#held.delete(data.job_id);
-        this.seats.delete(data.job_id);
+        this.slots.delete(data.job_id);
         break;
     }
   }
 
   /** A failure costs only room, and the next opening tries again. */
   #retire(childId: string): void {
-    const place = copyPlaceOf(this.#parts.parent, childId);
+    const place = copyLocationOf(this.#parts.parent, childId);
     this.#retiring = this.#retiring
-      .then(async () => (await import("./copies/retire.ts")).retireCopy(place))
+      .then(async () => (await import("./copies/remove.ts")).discardCopy(place))
       .catch(() => {});
   }
 
-  async #load(childId: string, job: string): Promise<Assignment> {
+  async #load(childId: string, job: string): Promise<SubagentRun> {
     const { parent, onChildEvent } = this.#parts;
-    const { Assignment } = await import("./assignment.ts");
-    // A child that works again makes sure that its copy is gone, and two removals must not race.
+    const { SessionRun } = await import("./run.ts");
+    // A subagent that works again makes sure that its copy is gone, and two removals must not race.
     if (parent.children.get(childId)?.info.hand_back) await this.#retiring;
-    return new Assignment({
+    return new SessionRun({
       parent,
       childId,
-      seats: this.seats,
+      slots: this.slots,
       stop: () => {
         const open = parent.loop.state.jobs[job];
         return open === undefined ? "cancelled" : stopCauseOf(open);
@@ -113,9 +113,9 @@ export class Supervisor {
     const { environment, artifacts } = this.#parts;
     const open = state.jobs[job];
     if (open === undefined) throw new Error(`${job} holds no child`);
-    const loading = this.#parts.assignmentFor?.(job) ?? this.#load(childId, job);
+    const loading = this.#parts.createSubagentRun?.(job) ?? this.#load(childId, job);
     const work = new Work({
-      // Its own graces bound a child's stop, and a hand-back must never be left behind.
+      // Its own graces bound a subagent's stop, and a merge must never be left behind.
       tool: {
         killWaitMs: LONGEST_TIMER_MS,
         run: async (_, context) => {
@@ -135,7 +135,7 @@ export class Supervisor {
     });
     const held: Held = { work, loading, over: work.run() };
     this.#held.set(job, held);
-    this.seats.add(job);
+    this.slots.add(job);
   }
 
   #report(job: string, { work, assignment }: Held, ending: WorkEnding): void {
@@ -157,7 +157,7 @@ export class Supervisor {
     recorded.catch(() => {});
   }
 
-  assignmentOf(job: string): Promise<Assignment> | undefined {
+  assignmentOf(job: string): Promise<SubagentRun> | undefined {
     return this.#held.get(job)?.loading;
   }
 
@@ -166,11 +166,11 @@ export class Supervisor {
     return held && { ...reportFrom(held.work.report(), put), quietMs: held.assignment?.quietMs ?? 0 };
   }
 
-  /** Lets go of every child as a crash would, so that it goes on with the next owner. */
+  /** Lets go of every subagent as a crash would, so that it continues with the next owner. */
   async abandon(): Promise<void> {
     this.#abandonment.abort();
     await Promise.all([...this.#held.values()].map(({ over }) => over));
     await this.#retiring;
-    for (const { id } of subagentJobs(this.#parts.parent.loop.state)) this.seats.delete(id);
+    for (const { id } of subagentJobs(this.#parts.parent.loop.state)) this.slots.delete(id);
   }
 }

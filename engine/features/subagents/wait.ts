@@ -1,7 +1,11 @@
-import type { Parent } from "./parent.ts";
+import type { ParentSession } from "./parent.ts";
 
 /** Waits until these jobs have ended, for at most the blocking budget. */
-export async function awaitEnds(parent: Parent, jobs: readonly string[], signal: AbortSignal): Promise<void> {
+export async function awaitEnds(
+  parent: ParentSession,
+  jobs: readonly string[],
+  signal: AbortSignal,
+): Promise<void> {
   const { clock } = parent;
   const deadline = clock.monotonic() + parent.settings.toolBlockingBudgetMs;
   let isOver = false;

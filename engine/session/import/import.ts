@@ -8,8 +8,8 @@ import { badInput } from "../../base/errors.ts";
 import { artifactFolder, makePrivateFolder, sessionFolder } from "../../base/home.ts";
 import type { SettingsInput } from "../../base/settings/schema.ts";
 import type { Store } from "../../core/store.ts";
-import { ownChanges } from "../../features/budgets/open.ts";
-import { OwnSpending } from "../../features/budgets/own-spending.ts";
+import { JournaledSpending } from "../../features/budgets/journaled-spending.ts";
+import { sessionBudgetChanges } from "../../features/budgets/open.ts";
 import type { Host } from "../parts.ts";
 import { checkName } from "../planner.ts";
 import { type Arrival, arrivalsFrom, losesItsCopy } from "./localize.ts";
@@ -112,10 +112,10 @@ async function carryBudgets(
   arrivals: readonly [Arrival, ...Arrival[]],
 ): Promise<void> {
   const [{ file, setup }] = arrivals;
-  const spending = new OwnSpending();
+  const spending = new JournaledSpending();
   for (const { debits } of arrivals.toReversed()) for (const debit of debits) spending.see(debit);
   const { budget: setting = {} } = JSON.parse(setup.settings) as SettingsInput;
-  await store.putBudgets(ownChanges(file.sessionId, {}, { rows: [], setting, spending }), now);
+  await store.putBudgets(sessionBudgetChanges(file.sessionId, {}, { rows: [], setting, spending }), now);
 }
 
 /** `openStore` is called only once the whole file has been checked. */

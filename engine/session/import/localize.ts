@@ -10,7 +10,7 @@ import type { Observation } from "../../core/input-texts.ts";
 import type { LoopParts } from "../../core/loop.ts";
 import type { Append } from "../../core/store.ts";
 import type { Readable } from "../../core/texts.ts";
-import { childNote } from "../../features/subagents/words.ts";
+import { subagentNote } from "../../features/subagents/messages.ts";
 import type { ChildRecord } from "../../views/child-index.ts";
 import type { Host } from "../parts.ts";
 import { setupFrom } from "../plan.ts";
@@ -96,7 +96,7 @@ export async function arrivalsFrom(
   const { setup: exported, members, debits } = gathered;
   const records = gathered.appends.length;
   const { setup, dropped } = trustedSetup(exported, placing.cwd ?? exported.cwd, homeLayer(host.home));
-  if (copyOf !== undefined) setup.system = setup.system.replace(childNote(copyOf), childNote(null));
+  if (copyOf !== undefined) setup.system = setup.system.replace(subagentNote(copyOf), subagentNote(null));
   const { origin: claimed, ...rest } = configOf(gathered.end.state);
   const config = { ...rest, ...(origin && { origin }) };
 

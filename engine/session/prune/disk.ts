@@ -3,8 +3,8 @@ import { existsSync, lstatSync, readdirSync } from "node:fs";
 import path from "node:path";
 import { onDisk, toBytes } from "../../adapters/disk/snapshot.ts";
 import { codeOf } from "../../base/errors.ts";
+import { holdsConflicts } from "../../features/subagents/copies/layout.ts";
 import { manifestIn } from "../../features/subagents/copies/manifest.ts";
-import { holdsConflicts } from "../../features/subagents/copies/place.ts";
 
 export interface Extent {
   bytes: number;

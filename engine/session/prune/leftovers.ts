@@ -5,7 +5,7 @@ import { pruneVerdict } from "../../../model/hosting/pruning.ts";
 import { ownDirectory, sessionFolder, workspacesFolder } from "../../base/home.ts";
 import type { StorePlace } from "../../core/source.ts";
 import type { SessionRow } from "../../core/store.ts";
-import { removeFolder } from "../../features/subagents/copies/retire.ts";
+import { removeFolder } from "../../features/subagents/copies/remove.ts";
 import { type Extent, entriesOf, extentOf, unmergedIn } from "./disk.ts";
 import { isOwnedError, whileOwning } from "./owning.ts";
 import type { Pruning } from "./report.ts";

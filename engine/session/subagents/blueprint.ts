@@ -7,7 +7,7 @@ import { type Blueprint, configSchemaOf } from "../../features/subagents/bluepri
 import type { BlueprintRegistry } from "../../features/subagents/blueprints/registry.ts";
 import { BUILT_IN_TOOLS } from "../toolbox.ts";
 
-interface Specialist {
+interface ResolvedBlueprint {
   blueprint: Blueprint;
   config: unknown;
   prompt: string;
@@ -43,10 +43,10 @@ function promptOf({ prompt }: Blueprint, config: unknown): string {
   return config === undefined ? prompt : `${prompt}\n\nYour configuration: ${JSON.stringify(config)}`;
 }
 
-export async function specialistFrom(
+export async function resolveBlueprint(
   registry: BlueprintRegistry,
   { name, config: given }: BlueprintSetting,
-): Promise<Specialist> {
+): Promise<ResolvedBlueprint> {
   const blueprint = registry.get(name);
   if (blueprint === undefined)
     throw badInput(

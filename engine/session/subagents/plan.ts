@@ -1,6 +1,6 @@
-// A child's plan, made from its parent's. It may have less than its parent, and never more.
+// A subagent's plan, made from its parent's. It may have less than its parent, and never more.
 
-import { childMayHave, isolatedChildKeeps } from "../../../model/subagents/inheritance.ts";
+import { isolatedSubagentKeeps, subagentMayHave } from "../../../model/subagents/inheritance.ts";
 import { transportFor } from "../../adapters/process/transports.ts";
 import { isSandboxed } from "../../adapters/sandbox/folders.ts";
 import { badInput } from "../../base/errors.ts";
@@ -9,10 +9,10 @@ import { realPlace, segmentsOf } from "../../base/real-path.ts";
 import type { Layer } from "../../base/settings/check.ts";
 import { without } from "../../base/settings/keys.ts";
 import { merged } from "../../base/settings/layers.ts";
-import { checkPriced } from "../../features/budgets/open.ts";
-import { workingCopyIn } from "../../features/subagents/copies/place.ts";
-import type { ChildSpec } from "../../features/subagents/parent.ts";
-import { childNote, UNREACHABLE_COPY } from "../../features/subagents/words.ts";
+import { checkModelsPriced } from "../../features/budgets/open.ts";
+import { workingCopyIn } from "../../features/subagents/copies/layout.ts";
+import { subagentNote, UNREACHABLE_COPY } from "../../features/subagents/messages.ts";
+import type { SubagentSpec } from "../../features/subagents/parent.ts";
 import { planOf } from "../assemble.ts";
 import type { RuntimeParts } from "../parts.ts";
 import type { Earlier, Plan } from "../plan.ts";
@@ -25,7 +25,7 @@ const NOT_INHERITED = ["budget", "verify", "outputSchema", "blueprint"];
 const realSegments = (folder: string) => segmentsOf(realPlace(folder));
 
 /** No settings file is read again, since a model may have written to one. */
-function inheritedSettings({ setup, settings }: Plan, spec: ChildSpec): Layer {
+function inheritedSettings({ setup, settings }: Plan, spec: SubagentSpec): Layer {
   const layer = NOT_INHERITED.reduce(without, JSON.parse(setup.settings) as Layer);
   if (spec.blueprint !== undefined) {
     const config = spec.config !== undefined && { config: JSON.parse(spec.config) };
@@ -33,18 +33,18 @@ function inheritedSettings({ setup, settings }: Plan, spec: ChildSpec): Layer {
   }
   if (spec.workspace === "isolated")
     layer.writableFolders = settings.writableFolders.filter((folder) =>
-      isolatedChildKeeps(realSegments(folder), realSegments(setup.cwd)),
+      isolatedSubagentKeeps(realSegments(folder), realSegments(setup.cwd)),
     );
   return layer;
 }
 
-/** The tools that a child would have and its parent has not, a blueprint's private ones aside. */
+/** The tools that a subagent would have and its parent has not, a blueprint's private ones aside. */
 function beyondParent(child: Plan, parent: Plan): string[] {
   const isPrivate = (name: string): boolean =>
     child.settings.blueprint !== null && !BUILT_IN_TOOLS.some((tool) => tool === child.toolbox.get(name));
   const parentTools = parent.config.tools.map(({ name, byClient = false }) => ({ name, byClient }));
   const names = child.config.tools.map(({ name }) => name);
-  return names.filter((name) => !childMayHave({ name, isPrivate: isPrivate(name) }, parentTools));
+  return names.filter((name) => !subagentMayHave({ name, isPrivate: isPrivate(name) }, parentTools));
 }
 
 async function within(parent: Plan, chosen: Layer, planned: (chosen: Layer) => Promise<Plan>): Promise<Plan> {
@@ -64,14 +64,14 @@ function reachableCopy(parent: RuntimeParts, childId: string): string {
   return copy;
 }
 
-/** The directories that a child must not write: its parent's if it is isolated, and those that its parent must not. */
-function parentDirectoriesOf({ config, setup }: Plan, { workspace }: ChildSpec): string[] {
+/** The directories that a subagent must not write: its parent's if it is isolated, and those that its parent must not. */
+function parentDirectoriesOf({ config, setup }: Plan, { workspace }: SubagentSpec): string[] {
   const inherited = isSandboxed(config.sandbox) ? (config.sandbox.parent_directories ?? []) : [];
   return workspace === "isolated" ? [...inherited, setup.cwd] : inherited;
 }
 
-/** It stores and starts nothing, so it also tells whether a child could be made. */
-export async function planChild(parent: RuntimeParts, spec: ChildSpec): Promise<Plan> {
+/** It stores and starts nothing, so it also tells whether a subagent could be made. */
+export async function planSubagent(parent: RuntimeParts, spec: SubagentSpec): Promise<Plan> {
   const { id, host, store, plan } = parent;
   const { root = id, depth = 0 } = plan.config.origin ?? {};
   const isIsolated = spec.workspace === "isolated";
@@ -83,18 +83,18 @@ export async function planChild(parent: RuntimeParts, spec: ChildSpec): Promise<
     parentDirectories: parentDirectoriesOf(plan, spec),
     child: {
       origin: { parent: id, root, depth: depth + 1 },
-      note: childNote(isIsolated ? plan.setup.cwd : null),
+      note: subagentNote(isIsolated ? plan.setup.cwd : null),
     },
   };
   const child = await within(plan, inheritedSettings(plan, spec), (chosen) =>
     planOf({ ...choices, chosen }, plan.supplies.given, host.env, null),
   );
-  await checkPriced(store, root, [], child, host.clock.wall());
+  await checkModelsPriced(store, root, [], child, host.clock.wall());
   return child;
 }
 
-/** A stored child takes its parent's present settings, or it would keep what a resume has since taken away. */
-export function planChildAgain(parent: RuntimeParts, spec: ChildSpec, earlier: Earlier): Promise<Plan> {
+/** A stored subagent takes its parent's present settings, or it would keep what a resume has since taken away. */
+export function replanSubagent(parent: RuntimeParts, spec: SubagentSpec, earlier: Earlier): Promise<Plan> {
   const { host, plan } = parent;
   const { policy, network } = JSON.parse(earlier.setup.settings) as Layer;
   const stillNarrowed = merged(inheritedSettings(plan, spec), { policy, network });

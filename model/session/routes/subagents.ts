@@ -2,7 +2,13 @@
 // stopped, rewound and told of as any job is. Unlike one, it outlives a crash.
 
 import { waitPoll } from "../../calls/wait.ts";
-import { childStatus, reportWakes, type SpawnFacts, spawnVerdict, stallPoll } from "../../subagents/child.ts";
+import {
+  reportWakes,
+  type SpawnFacts,
+  spawnVerdict,
+  stallPoll,
+  subagentStatus,
+} from "../../subagents/child.ts";
 import { mergePlan } from "../../subagents/merge.ts";
 import { isWorking } from "../../turn/turn.ts";
 import type { Decision } from "../decision.ts";
@@ -68,7 +74,7 @@ export function takeSubagentReport(decision: Decision, input: InputOf<"report">)
   const { standing, usage, head, handBack, unfinished } = input.child;
   const identity = { child_id: held.child.id, job_id: held.id };
   const stop = stopCauseOf(held.open);
-  const status = childStatus(standing, stop);
+  const status = subagentStatus(standing, stop);
 
   if (handBack !== undefined) {
     const { facts, ...told } = handBack;

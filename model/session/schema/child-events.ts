@@ -3,7 +3,7 @@ import * as z from "zod";
 import { Millis } from "../../common/count.ts";
 import { Usage } from "../../common/usage.ts";
 import { Spend } from "../../limits/spend-limit.ts";
-import { ChildStatus, SpawnRefusal } from "../../subagents/child.ts";
+import { SpawnRefusal, SubagentStatus } from "../../subagents/child.ts";
 import { MergeStep } from "../../subagents/merge.ts";
 import { ofAssignment, ofHandBack, ofUnfinished, SpawnSpec } from "./child-facts.ts";
 import { event } from "./event-parts.ts";
@@ -21,7 +21,7 @@ export const CHILD_EVENTS = [
   event("child.kept_aside", { ...ofAssignment, ...ofUnfinished }),
   event("child.reported", {
     ...ofAssignment,
-    status: ChildStatus,
+    status: SubagentStatus,
     usage: Usage,
     spend: Spend.optional(),
     journal_head: Sha256.nullable(),

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { Count } from "../../common/count.ts";
 import { Usage } from "../../common/usage.ts";
 import { Spend } from "../../limits/spend-limit.ts";
-import { ChildStanding } from "../../subagents/child.ts";
+import { SubagentState } from "../../subagents/child.ts";
 import { PathFacts } from "../../subagents/merge.ts";
 import { Id, Sha256, TextRef } from "./facts.ts";
 
@@ -38,7 +38,7 @@ export const ofUnfinished = { paths: TextRef, folder: z.string() };
 
 /** What a parent found once its child had been closed. */
 export const SubagentEnd = z.strictObject({
-  standing: ChildStanding,
+  standing: SubagentState,
   /** Of this assignment, with that of the child's own children. */
   usage: Usage,
   spend: Spend.optional(),

@@ -17,7 +17,7 @@ import { FileAccess, PathLocation } from "../../permissions/path.ts";
 import { ProtectedArea } from "../../permissions/protection.ts";
 import { Confinement } from "../../permissions/sandbox.ts";
 import { FrameFacts, FrameRefusal, LineFacts, ProtocolFault } from "../../python/frames.ts";
-import { ChildLimits } from "../../subagents/child.ts";
+import { SubagentLimits } from "../../subagents/child.ts";
 import { Guards } from "../../turn/stream-guard.ts";
 import { Wire } from "../../turn/wire.ts";
 
@@ -124,7 +124,7 @@ export const Config = z.strictObject({
   readsTree: z.literal(true).optional(),
   /** `command` is its hash: no rule reads more than whether it has changed. */
   verify: z.strictObject({ command: Sha256, limitMs: Millis, allowRed: z.boolean().optional() }).optional(),
-  children: ChildLimits.optional(),
+  children: SubagentLimits.optional(),
   sandbox: Confinement.optional(),
   /** Where a child stands in its tree. It spends from the root's budgets. */
   origin: z.strictObject({ parent: Id, root: Id, depth: PositiveCount }).optional(),

@@ -1,7 +1,7 @@
 // Searches a folder for a client. ripgrep matches both patterns, so that neither can block this process.
 import { badInput } from "../../../base/errors.ts";
 import { LineParser, nameParser } from "../../../features/files/search/output.ts";
-import { Rejected, ripgrep } from "../../../features/files/search/ripgrep.ts";
+import { RipgrepUsageError, ripgrep } from "../../../features/files/search/ripgrep.ts";
 import { Problem } from "../problem.ts";
 import type { Search } from "./content.ts";
 
@@ -62,7 +62,7 @@ async function grep<Item>(
     const end = await ripgrep({ cwd: folder, args, signal, take, timeLimitMs: TIME_LIMIT_MS });
     return { items: items.slice(0, MAX_MATCHES), truncated: end !== "complete" };
   } catch (error) {
-    if (!(error instanceof Rejected)) throw error;
+    if (!(error instanceof RipgrepUsageError)) throw error;
     const [cause] = error.message.replace(/^rg: /, "").split("\n\nConsider");
     throw badInput(`pattern must be a regular expression, and path_pattern a glob: ${cause}`);
   }

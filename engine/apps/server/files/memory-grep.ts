@@ -2,7 +2,7 @@
 import fs from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { Mirror } from "../../../features/memories/mirror.ts";
+import { MemoryMirror } from "../../../features/memories/mirror.ts";
 import type { Services } from "../services.ts";
 import type { Search } from "./content.ts";
 import { filesMatching, inTurn, type Matches } from "./grep.ts";
@@ -16,7 +16,7 @@ export function grepMemory(
     const scratch = await fs.mkdtemp(path.join(tmpdir(), "lawful-search-"));
     try {
       const folder = path.join(scratch, "files");
-      await new Mirror(folder, store.memories).refresh(await store.memories.get(id), "/");
+      await new MemoryMirror(folder, store.memories).refresh(await store.memories.get(id), "/");
       return await filesMatching({ folder, signal: stopping }, search);
     } finally {
       await fs.rm(scratch, { recursive: true, force: true });

@@ -3,7 +3,7 @@ import { constants, type Stats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { badInput, messageOf } from "../../../base/errors.ts";
-import { save } from "../../../features/files/edit/save.ts";
+import { saveFile } from "../../../features/files/edit/save.ts";
 import { Problem } from "../problem.ts";
 import { Bounds, namesIn, pathOf } from "./bounds.ts";
 import type { Search } from "./content.ts";
@@ -106,7 +106,7 @@ export class Workspace {
         throw new Problem(403, "read_only", `${given} is read-only; send is_readonly: false to change it`);
       if (readOnly === false) await fs.chmod(real, before.mode | OWNER_WRITES);
       if (bytes !== undefined) {
-        await save(given, { real, stats: await fs.stat(real) }, bytes).catch((error) => {
+        await saveFile(given, { real, stats: await fs.stat(real) }, bytes).catch((error) => {
           throw new Problem(409, "not_written", messageOf(error));
         });
       }

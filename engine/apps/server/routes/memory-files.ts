@@ -2,7 +2,7 @@
 import { createRoute } from "@hono/zod-openapi";
 import * as z from "zod";
 import { badInput } from "../../../base/errors.ts";
-import { checkedPath, isWithin } from "../../../features/memories/names.ts";
+import { checkedMemoryPath, isWithin } from "../../../features/memories/names.ts";
 import { type Api, idOf, jsonBody, jsonReply } from "../api.ts";
 import { atAnyDepth, bytesOf, Content, contentOf, Encoding, Search } from "../files/content.ts";
 import { grepMemory } from "../files/memory-grep.ts";
@@ -69,7 +69,7 @@ function addActions(api: Api, services: Services): void {
     responses: { 200: jsonReply(FileInfo, "The file or folder, without content") },
   });
   api.openapi(stat, async (context) => {
-    const [{ id }, path] = [context.req.valid("param"), checkedPath(context.req.valid("json").path)];
+    const [{ id }, path] = [context.req.valid("param"), checkedMemoryPath(context.req.valid("json").path)];
     if (path !== "/") return context.json(FileInfo.parse(await memories.read(id, path)), 200);
     const { created_at, updated_at } = await memories.get(id);
     return context.json(

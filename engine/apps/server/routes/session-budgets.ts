@@ -1,7 +1,7 @@
 // The budgets that a session spends from: its root's own, and those of its agent, user and organization.
 import * as z from "zod";
 import type { BudgetRow } from "../../../core/budget-store.ts";
-import { subjectsOf } from "../../../features/budgets/subjects.ts";
+import { budgetSubjectsOf } from "../../../features/budgets/subjects.ts";
 import { type Api, jsonReply, SessionParams, sessionRow } from "../api.ts";
 import { BudgetCheck, BudgetJson, budgetsJson, checkOf } from "../budgets.ts";
 import { latestSetup } from "../look-back.ts";
@@ -14,7 +14,9 @@ export function addSessionBudgetRoutes(api: Api, services: Services): void {
       paced(services.store, signal),
       await sessionRow(services, id),
     );
-    return services.store.budgetsOver(subjectsOf(config.origin?.root ?? id, settings.budgetSubjects ?? {}));
+    return services.store.budgetsOver(
+      budgetSubjectsOf(config.origin?.root ?? id, settings.budgetSubjects ?? {}),
+    );
   }
 
   api.openapi(

@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
-import { isWide, type TextFile } from "./text-file.ts";
+import { isUtf16, type TextFile } from "./text-file.ts";
 
-/** Walks forward through the shown text, and keeps the same place in the stored one. */
-export class Cursor {
+/** Moves forward through the decoded text, and tracks the same position in the stored text. */
+export class TextCursor {
   readonly #file: TextFile;
   #shownAt = 0;
   #storedAt: number;
@@ -44,7 +44,7 @@ export class Cursor {
     this.#isUtf8 = undefined;
   }
 
-  /** The stored offset of a shown one. `onLine` is called on each line of which something is passed. */
+  /** Converts a decoded offset to a stored one. Calls `onLine` for each line that it moves through. */
   moveTo(offset: number, onLine?: () => void): number {
     while (this.#shownEnd !== -1 && this.#shownEnd < offset) {
       onLine?.();
@@ -54,7 +54,7 @@ export class Cursor {
 
     onLine?.();
     const passed = this.#file.shown.slice(this.#shownAt, offset);
-    const isMultibyte = !isWide(this.#file) && this.isUtf8;
+    const isMultibyte = !isUtf16(this.#file) && this.isUtf8;
     this.#storedAt += isMultibyte ? Buffer.byteLength(passed) : passed.length;
     this.#shownAt = offset;
     return this.#storedAt;

@@ -1,4 +1,4 @@
-// Changes to a file that is not UTF-8. Its encoding is unknown and is not guessed: it is only taken to extend ASCII.
+// Edits a file that is not UTF-8. Its encoding is not guessed, and is only assumed to extend ASCII.
 import type { TextFile } from "./text-file.ts";
 
 /**
@@ -21,7 +21,7 @@ export function checkBoundary(shown: string, offset: number): void {
   if (MAY_BE_INSIDE_RUN.test(shown)) throw notUtf8("a match may start or end inside a character");
 }
 
-/** Gives the stored form of text that has, beside ASCII, only runs which `file` already holds. */
+/** Returns an encoder for text whose non-ASCII runs all occur in `file` already. It throws on any other. */
 export function encoderFor(file: Pick<TextFile, "shown" | "stored">): (text: string) => string {
   // Null for a run that is stored in two ways. The runs of the two texts correspond one to one.
   const known = new Map<string, string | null>();

@@ -1,8 +1,8 @@
-// A write in place changes a file under all of its names, and some may be where the session must not write.
+// An in-place write changes every hard link to a file, and some may be where the session must not write.
 
 import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import path from "node:path";
-import { setImmediate as otherWork } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import type { FileContext } from "../context.ts";
 
 const MAX_ENTRIES = 200_000;
@@ -24,7 +24,7 @@ function isSameFile(file: string, { dev, ino }: Stats): boolean {
   }
 }
 
-/** Whether every name of the file is found, and may be written, under its own folder or the session's directory. */
+/** Whether every hard link is found under the file's folder or the session's directory, and may be written. */
 export async function mayWriteEveryLink(real: string, stats: Stats, context: FileContext): Promise<boolean> {
   const { paths, signal } = context;
   const folders = new Set([path.dirname(real), paths.directory]);
@@ -32,13 +32,13 @@ export async function mayWriteEveryLink(real: string, stats: Stats, context: Fil
   for (const folder of folders) {
     for (const entry of entriesOf(folder)) {
       if (++visited > MAX_ENTRIES) return false;
-      const place = path.join(folder, entry.name);
-      if (entry.isDirectory()) folders.add(place);
-      if (!entry.isFile() || !isSameFile(place, stats)) continue;
-      if (!paths.allows("write", place)) return false;
+      const entryPath = path.join(folder, entry.name);
+      if (entry.isDirectory()) folders.add(entryPath);
+      if (!entry.isFile() || !isSameFile(entryPath, stats)) continue;
+      if (!paths.allows("write", entryPath)) return false;
       if (++found === stats.nlink) return true;
     }
-    await otherWork(undefined, { signal });
+    await yieldToEventLoop(undefined, { signal });
   }
   return false;
 }

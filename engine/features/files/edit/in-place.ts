@@ -1,10 +1,10 @@
 // Overwrites a file that cannot be replaced by a rename. Nothing here yields, so no cancel can split it.
 import fs from "node:fs";
 import { messageOf } from "../../../base/errors.ts";
-import { checkOpenedAt } from "../opened-place.ts";
+import { checkOpenedPath } from "../symlink-race.ts";
 
 /** The file may now hold a part of the old content and a part of the new. */
-export class HalfWritten extends Error {}
+export class PartialWriteError extends Error {}
 
 function writeRange(descriptor: number, bytes: Buffer, from: number, to: number): void {
   for (let at = from; at < to; ) at += fs.writeSync(descriptor, bytes, at, to - at, at);
@@ -19,7 +19,7 @@ function overwrite(descriptor: number, content: Buffer): void {
   const { size } = fs.fstatSync(descriptor);
   const overwritten = readStart(descriptor, Math.min(size, content.length));
   try {
-    // Growing comes first, so that a full disk is met before any old byte is touched.
+    // Grow the file first, so that a full disk fails the write before any old byte changes.
     writeRange(descriptor, content, overwritten.length, content.length);
     writeRange(descriptor, content, 0, overwritten.length);
     fs.fsyncSync(descriptor);
@@ -29,7 +29,7 @@ function overwrite(descriptor: number, content: Buffer): void {
       fs.ftruncateSync(descriptor, size);
       writeRange(descriptor, overwritten, 0, overwritten.length);
     } catch {
-      throw new HalfWritten(messageOf(error));
+      throw new PartialWriteError(messageOf(error));
     }
     throw error;
   }
@@ -38,12 +38,12 @@ function overwrite(descriptor: number, content: Buffer): void {
 export function writeInPlace(real: string, content: Buffer): void {
   const descriptor = fs.openSync(real, fs.constants.O_RDWR | fs.constants.O_NOFOLLOW);
   try {
-    checkOpenedAt(descriptor, real);
+    checkOpenedPath(descriptor, real);
     overwrite(descriptor, content);
     try {
       fs.fsyncSync(descriptor);
     } catch (error) {
-      throw new HalfWritten(messageOf(error));
+      throw new PartialWriteError(messageOf(error));
     }
   } finally {
     fs.closeSync(descriptor);

@@ -4,7 +4,7 @@ const AT_FDCWD = -100;
 const RENAME_EXCHANGE = 2;
 /** The kernel's limit for a list of attribute names, and for a value. */
 const MAX_ATTRIBUTE_BYTES = 64 * 1024;
-/** These vouch for the old content, and the kernel drops or recomputes them on any write. */
+/** These attributes describe the old content. The kernel drops or recomputes them on any write. */
 const CONTENT_BOUND = ["security.capability", "security.ima", "security.evm"];
 
 export interface LinuxFiles {

@@ -1,7 +1,7 @@
 // Edits in a Jupyter notebook, whose cells read_file shows as plain text and the file stores as JSON strings.
 import { findNodeAtLocation, getNodeValue, type Node, parseTree } from "jsonc-parser";
 import { notebookText, parseNotebook } from "../read/notebook.ts";
-import { startsOf } from "./matches.ts";
+import { findMatches } from "./matches.ts";
 
 /** The end of a stored line of source. Text that holds it was copied from the JSON. */
 const STORED_LINE_END = /\\n",\n\s*"/;
@@ -20,7 +20,7 @@ interface CellEditOptions {
 }
 
 /** `source` in the layout of the value that it replaces. */
-function stored(source: string, node: Node, json: string): string {
+function serializeSource(source: string, node: Node, json: string): string {
   if (node.type === "string") return JSON.stringify(source);
   const [, opening = "", closing = ""] =
     /^\[(\s*).*"(\s*)\]$/s.exec(json.slice(node.offset, node.offset + node.length)) ?? [];
@@ -31,7 +31,7 @@ function stored(source: string, node: Node, json: string): string {
 /** Replaces every match in the cells' sources, and leaves the rest of the JSON as it is. Null if there is none. */
 export function editCells(
   json: string,
-  sought: string,
+  needle: string,
   replacement: string,
   { all, checkSize }: CellEditOptions,
 ): CellEdit | null {
@@ -43,14 +43,14 @@ export function editCells(
   for (const [index, cell] of ((root && findNodeAtLocation(root, ["cells"]))?.children ?? []).entries()) {
     const node = findNodeAtLocation(cell, ["source"]);
     const source = [node && getNodeValue(node)].flat().join("").replaceAll("\r\n", "\n");
-    const starts = startsOf(source, sought, { most: Number.POSITIVE_INFINITY, overlapping: !all });
+    const starts = findMatches(source, needle, { limit: Number.POSITIVE_INFINITY, overlapping: !all });
     if (node === undefined || starts.length === 0) continue;
     for (const _ of starts) cells.push(index + 1);
     if (!all && cells.length > 1) continue;
     checkSize(cells.length, replacement);
-    const ends = [0, ...starts.map((start) => start + sought.length)];
+    const ends = [0, ...starts.map((start) => start + needle.length)];
     const edited = ends.map((end, at) => source.slice(end, starts[at])).join(replacement);
-    pieces.push(json.slice(copiedTo, node.offset), stored(edited, node, json));
+    pieces.push(json.slice(copiedTo, node.offset), serializeSource(edited, node, json));
     copiedTo = node.offset + node.length;
   }
   if (cells.length === 0) return null;
@@ -58,7 +58,7 @@ export function editCells(
 }
 
 /** The lines that read_file shows of this file. */
-export function asShown(json: string): string {
+export function displayedText(json: string): string {
   const notebook = parseNotebook(json);
   return notebook === null ? json : notebookText(notebook);
 }

@@ -1,19 +1,19 @@
-// A file's whole new content, in the line ends, byte order mark and encoding that the file has.
+// Encodes a file's new content with the line ends, byte order mark and encoding of its old content.
 import { isUtf8 } from "node:buffer";
-import { formatOf, HEAD_BYTES } from "../read/format.ts";
+import { detectFileFormat, FORMAT_HEAD_BYTES } from "../read/format.ts";
 import { encoderFor, notUtf8 } from "./encodings.ts";
 import { checkReadsBack } from "./splice.ts";
-import { bytesOf, isWide, readText, type TextFile } from "./text-file.ts";
+import { isUtf16, readText, type TextFile, toFileBytes } from "./text-file.ts";
 
 const BOM = "\uFEFF";
 
-export interface Rewritten {
+export interface EncodedContent {
   bytes: Buffer;
   /** What makes the bytes differ from the plain UTF-8 of the content, such as "CRLF line ends". */
   kept: string[];
 }
 
-/** A line that the file had keeps its end, and a new one takes the commoner. */
+/** An existing line keeps its line end, and a new line gets the more common one. */
 function withMixedEnds(text: string, file: TextFile, areCrlf: readonly boolean[]): string {
   const [old, lines] = [file.shown.split("\n"), text.split("\n")];
   const usual = areCrlf.filter(Boolean).length * 2 > areCrlf.length;
@@ -35,7 +35,7 @@ function withMixedEnds(text: string, file: TextFile, areCrlf: readonly boolean[]
   return ended.join("") + lines.at(-1);
 }
 
-/** A CRLF that the content spells out is meant, and stays. */
+/** An explicit CRLF in the content is kept. */
 function withLineEnds(text: string, file: TextFile): { text: string; ends: string } {
   const { stored, terminator } = file;
   if (terminator === "\r") return { text: text.replace(/(?<!\r)\n/g, "\r"), ends: "CR" };
@@ -46,30 +46,30 @@ function withLineEnds(text: string, file: TextFile): { text: string; ends: strin
   return { text: withMixedEnds(text, file, areCrlf), ends: "mixed" };
 }
 
-function encoded(text: string, file: TextFile, before: Buffer): Buffer {
+function encode(text: string, file: TextFile, before: Buffer): Buffer {
   if (file.encoding === "by-line") {
     const bytes = Buffer.from(encoderFor(file)(text), "latin1");
     checkReadsBack(file, text, bytes);
     return bytes;
   }
-  if (isWide(file)) return bytesOf({ ...file, oddByte: Buffer.alloc(0) }, BOM + text);
+  if (isUtf16(file)) return toFileBytes({ ...file, oddByte: Buffer.alloc(0) }, BOM + text);
   // A BOM promised UTF-8, so the bytes that are not were shown as U+FFFD.
   if (text.includes("\uFFFD") && !isUtf8(before)) throw notUtf8("U+FFFD would replace its invalid bytes");
   return Buffer.from(file.start > 0 ? BOM + text : text);
 }
 
-/** `before` is the file's present content. One that is not text has nothing to keep. */
-export function rewritten(content: string, before: Buffer, isLog: boolean): Rewritten {
+/** `before` is the file's current content. If that is not text, the new content is plain UTF-8. */
+export function encodeLikeOriginal(content: string, before: Buffer, isLog: boolean): EncodedContent {
   const file = readText(before, isLog);
   if (file === null) {
-    const format = formatOf(before.subarray(0, HEAD_BYTES), isLog);
+    const format = detectFileFormat(before.subarray(0, FORMAT_HEAD_BYTES), isLog);
     if (format.is === "wide text")
       throw notUtf8(`seems to be ${format.encoding}, which a write would not keep`, "Delete it");
     return { bytes: Buffer.from(content), kept: [] };
   }
   const given = file.start > 0 && content.startsWith(BOM) ? content.slice(1) : content;
   const { text, ends } = withLineEnds(given, file);
-  const bytes = encoded(text, file, before);
+  const bytes = encode(text, file, before);
   const kept = [
     text !== given && `${ends} line ends`,
     file.start > 0 && `${file.encoding.toUpperCase()} BOM`,

@@ -1,35 +1,35 @@
-// Gives a file its new content all at once, or leaves it as it was.
+// Writes a file atomically: it gets all of the new content, or keeps the old.
 import { randomBytes } from "node:crypto";
 import { closeSync, constants, openSync, renameSync, type Stats } from "node:fs";
 import fs, { type FileHandle } from "node:fs/promises";
 import path from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { codeOf, messageOf } from "../../../base/errors.ts";
-import type { FoundFile } from "../files.ts";
-import { checkOpenedAt } from "../opened-place.ts";
-import { HalfWritten, writeInPlace } from "./in-place.ts";
+import type { ResolvedPath } from "../resolve.ts";
+import { checkOpenedPath } from "../symlink-race.ts";
+import { PartialWriteError, writeInPlace } from "./in-place.ts";
 import { type LinuxFiles, linuxFiles } from "./linux.ts";
-import type { PendingWrites } from "./pending.ts";
+import type { PendingWrites } from "./pending-writes.ts";
 
-/** A closed or sticky folder, or a file that is a mount point. The file itself may still be writable. */
+/** The folder is read-only or sticky, or the file is a mount point. The file itself may still be writable. */
 const CANNOT_RENAME = ["EACCES", "EPERM", "EROFS", "EBUSY", "EXDEV", "ENAMETOOLONG"];
 const SET_ID_BITS = 0o6000;
 
-export class ChangedMeanwhile extends Error {}
+export class ConcurrentChangeError extends Error {}
 
 interface SaveOptions {
   signal?: AbortSignal;
   pendingWrites?: PendingWrites;
-  /** Gives this name a file of its own, and leaves the old content under the other hard links. */
+  /** Replaces only this path, and leaves the old content under the other hard links. */
   breaksLinks?: boolean;
-  /** Whether the file at this path is still the one to be replaced. If not, ChangedMeanwhile is thrown. */
+  /** Whether the file at this path is still the one to be replaced. If not, ConcurrentChangeError is thrown. */
   isUnchanged?: ((path: string) => boolean) | undefined;
 }
 
 /** Runs just before the content changes, with nothing awaited in between. */
-function checkLast(real: string, { signal, isUnchanged }: SaveOptions): void {
+function checkBeforeCommit(real: string, { signal, isUnchanged }: SaveOptions): void {
   signal?.throwIfAborted();
-  if (isUnchanged?.(real) === false) throw new ChangedMeanwhile();
+  if (isUnchanged?.(real) === false) throw new ConcurrentChangeError();
 }
 
 function succeeds(attempt: Promise<unknown>): Promise<boolean> {
@@ -62,7 +62,7 @@ async function syncFolder(folder: string): Promise<void> {
   await handle.sync().finally(() => handle.close());
 }
 
-/** A swap keeps the replaced file, so a write that came after the last check is seen and put back. */
+/** An atomic exchange keeps the old file, so a write that came after the last check is detected and restored. */
 function moveIntoPlace(
   temporary: string,
   real: string,
@@ -70,17 +70,17 @@ function moveIntoPlace(
   options: SaveOptions,
 ): void {
   const { isUnchanged } = options;
-  checkLast(real, options);
+  checkBeforeCommit(real, options);
   if (!isUnchanged || !linux?.exchange(temporary, real)) {
     renameSync(temporary, real);
   } else if (!isUnchanged(temporary)) {
     renameSync(temporary, real);
-    throw new ChangedMeanwhile();
+    throw new ConcurrentChangeError();
   }
 }
 
 async function writeByRename(
-  { real, stats }: FoundFile,
+  { real, stats }: ResolvedPath,
   content: Buffer,
   options: SaveOptions,
 ): Promise<void> {
@@ -92,7 +92,7 @@ async function writeByRename(
   try {
     const handle = await fs.open(temporary, "wx", stats ? 0o600 : 0o666);
     try {
-      checkOpenedAt(handle.fd, temporary);
+      checkOpenedPath(handle.fd, temporary);
       await handle.writeFile(content);
       linux?.copyAttributes(real, handle.fd);
       if (stats) await copyOwnerAndMode(handle, stats);
@@ -112,18 +112,18 @@ async function writeByRename(
 function writeWithBackup(real: string, content: Buffer, options: SaveOptions): void {
   let removeRecord = options.pendingWrites?.recordInPlace(real, content);
   try {
-    checkLast(real, options);
+    checkBeforeCommit(real, options);
     writeInPlace(real, content);
   } catch (error) {
     // The backup is then the only copy of the old content.
-    if (error instanceof HalfWritten) removeRecord = undefined;
+    if (error instanceof PartialWriteError) removeRecord = undefined;
     throw error;
   } finally {
     removeRecord?.();
   }
 }
 
-async function write(file: FoundFile, content: Buffer, options: SaveOptions): Promise<void> {
+async function write(file: ResolvedPath, content: Buffer, options: SaveOptions): Promise<void> {
   if (file.stats === null) {
     await fs.mkdir(path.dirname(file.real), { recursive: true });
     return writeByRename(file, content, options);
@@ -144,16 +144,16 @@ function causeOf(error: unknown): string | undefined {
   return getSystemErrorMap().get(errno)?.[1] ?? (errno === 0 ? undefined : messageOf(error));
 }
 
-export async function save(
+export async function saveFile(
   name: string,
-  file: FoundFile,
+  file: ResolvedPath,
   content: Buffer,
   options: SaveOptions = {},
 ): Promise<void> {
   try {
     await write(file, content, options);
   } catch (error) {
-    if (error instanceof HalfWritten)
+    if (error instanceof PartialWriteError)
       throw new Error(`${name} may be partly written (${error.message}). Read it before you go on.`);
     const cause = causeOf(error);
     if (cause === undefined) throw error;

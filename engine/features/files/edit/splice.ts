@@ -1,7 +1,7 @@
-// Puts new text in the place of matches, in the file's own encoding and line ends.
-import { Cursor } from "./cursor.ts";
+// Replaces matches with new text, in the file's own encoding and line ends.
+import { TextCursor } from "./cursor.ts";
 import { checkBoundary, encoderFor, notUtf8 } from "./encodings.ts";
-import { bytesOf, isWide, readText, type TextFile } from "./text-file.ts";
+import { isUtf16, readText, type TextFile, toFileBytes } from "./text-file.ts";
 
 interface Splice {
   /** Where each match starts in the shown text, in order and without overlap. */
@@ -11,7 +11,7 @@ interface Splice {
   text: string;
 }
 
-/** A line's encoding is told from its bytes, so a change can alter how the rest of the line is read. */
+/** A line's encoding is detected from its bytes, so an edit can change how the rest of the line is decoded. */
 export function checkReadsBack(file: TextFile, intended: string, changed: Buffer): void {
   const withoutBreaks = (shown: string): string => shown.replace(/[\r\n]+/g, "");
   const readBack = readText(changed, file.isLog);
@@ -21,11 +21,11 @@ export function checkReadsBack(file: TextFile, intended: string, changed: Buffer
 
 /** The new text as the code units to store, still with LF line ends. */
 function unitsOf(file: TextFile, { text }: Splice): string {
-  if (isWide(file)) return text;
+  if (isUtf16(file)) return text;
   return file.encoding === "by-line" ? encoderFor(file)(text) : Buffer.from(text).toString("latin1");
 }
 
-export function spliced(file: TextFile, splice: Splice): Buffer {
+export function applySplice(file: TextFile, splice: Splice): Buffer {
   const { starts, length } = splice;
   const isUnknown = file.encoding === "by-line";
   for (const start of isUnknown ? starts : []) {
@@ -33,7 +33,7 @@ export function spliced(file: TextFile, splice: Splice): Buffer {
     checkBoundary(file.shown, start + length);
   }
   const units = unitsOf(file, splice);
-  const cursor = new Cursor(file);
+  const cursor = new TextCursor(file);
   const checkLine = (): void => {
     if (file.encoding === "utf-8" && !cursor.isUtf8)
       throw new Error("The file is marked as UTF-8, but a matched line is not. Edit it with a command.");
@@ -46,7 +46,7 @@ export function spliced(file: TextFile, splice: Splice): Buffer {
   }
   pieces.push(file.stored.slice(copiedTo));
 
-  const edited = bytesOf(file, pieces.join(""));
+  const edited = toFileBytes(file, pieces.join(""));
   if (isUnknown) {
     const ends = [0, ...starts.map((start) => start + length)];
     const intended = ends.map((end, index) => file.shown.slice(end, starts[index])).join(splice.text);

@@ -5,26 +5,26 @@ import { lstatSync, readFileSync, type Stats } from "node:fs";
 import { overwriteVerdict } from "../../../../model/workspace/edit.ts";
 import { characterStart } from "../../../base/decode.ts";
 import type { FileContext } from "../context.ts";
-import { type FoundFile, knownAs } from "../files.ts";
-import { withBytes } from "../read/bytes.ts";
-import { HEAD_BYTES, PLAIN } from "../read/format.ts";
-import { surveyOf } from "../read/survey.ts";
+import { withFileBytes } from "../read/bytes.ts";
+import { FORMAT_HEAD_BYTES, PLAIN_TEXT } from "../read/format.ts";
+import { scanFile } from "../read/scan.ts";
+import { canonicalPath, type ResolvedPath } from "../resolve.ts";
 import { mayWriteEveryLink } from "./hard-links.ts";
-import { ChangedMeanwhile, save } from "./save.ts";
+import { ConcurrentChangeError, saveFile } from "./save.ts";
 
-export const MAX_FILE_BYTES = 64 * 1024 * 1024;
+export const MAX_EDIT_BYTES = 64 * 1024 * 1024;
 
-export interface Written {
-  file: FoundFile;
+export interface WriteResult {
+  file: ResolvedPath;
   /** "sha256:" and 64 hex digits, of the bytes now in the file. */
   hash: string;
   bytes: number;
 }
 
 interface Target {
-  /** The present content, or of a file over MAX_FILE_BYTES its start. Empty if there is no file. */
+  /** The present content, or of a file over MAX_EDIT_BYTES its start. Empty if there is no file. */
   before: Buffer;
-  replace(content: Buffer): Promise<Written>;
+  replace(content: Buffer): Promise<WriteResult>;
 }
 
 interface Request {
@@ -39,7 +39,7 @@ interface Snapshot {
   bytes: Buffer;
   /** Null if there is no file. */
   hash: string | null;
-  isAt(path: string): boolean;
+  matchesFileAt(path: string): boolean;
 }
 
 export function hashOf(bytes: Buffer): string {
@@ -51,26 +51,26 @@ function statsAt(path: string): Stats | undefined {
 }
 
 /** A character that is cut in two would make valid UTF-8 look invalid. */
-function wholeLinesOf(head: Buffer): Buffer {
+function trimToWholeLines(head: Buffer): Buffer {
   const end = head.lastIndexOf("\n");
   return head.subarray(0, end === -1 ? characterStart(head, head.length - 1, "utf-8") : end + 1);
 }
 
-async function snapshotOf(name: string, found: FoundFile, signal: AbortSignal): Promise<Snapshot> {
+async function snapshotOf(name: string, found: ResolvedPath, signal: AbortSignal): Promise<Snapshot> {
   const { stats } = found;
-  if (stats === null) return { bytes: Buffer.alloc(0), hash: null, isAt: (path) => !statsAt(path) };
-  return withBytes(found, name, async (file) => {
-    const isWhole = file.size <= MAX_FILE_BYTES;
-    const bytes = isWhole ? file.slice(0, file.size) : wholeLinesOf(file.slice(0, HEAD_BYTES));
-    const isAt = (path: string): boolean => {
+  if (stats === null) return { bytes: Buffer.alloc(0), hash: null, matchesFileAt: (path) => !statsAt(path) };
+  return withFileBytes(found, name, async (file) => {
+    const isWhole = file.size <= MAX_EDIT_BYTES;
+    const bytes = isWhole ? file.slice(0, file.size) : trimToWholeLines(file.slice(0, FORMAT_HEAD_BYTES));
+    const matchesFileAt = (path: string): boolean => {
       const now = statsAt(path);
       if (!now?.isFile() || now.size !== file.size) return false;
       return isWhole ? readFileSync(path).equals(bytes) : now.mtimeMs === stats.mtimeMs;
     };
     return {
       bytes,
-      hash: isWhole ? hashOf(bytes) : (await surveyOf(file, PLAIN.lineEnd, signal)).hash,
-      isAt,
+      hash: isWhole ? hashOf(bytes) : (await scanFile(file, PLAIN_TEXT.lineEnd, signal)).hash,
+      matchesFileAt,
     };
   });
 }
@@ -84,11 +84,15 @@ function refusal(verdict: "stale" | "unseen", { name, action }: Request): Error 
 }
 
 /** Throws unless the overwrite rule allows the change. `replace` throws too, if the file changes in between. */
-export async function openTarget(file: FoundFile, request: Request, context: FileContext): Promise<Target> {
+export async function openTarget(
+  file: ResolvedPath,
+  request: Request,
+  context: FileContext,
+): Promise<Target> {
   const { name, action, expectedHash } = request;
   const { signal, pendingWrites } = context;
   const before = await snapshotOf(name, file, signal);
-  const lastSeen = context.lastSeen(knownAs(file)) ?? null;
+  const lastSeen = context.lastSeen(canonicalPath(file)) ?? null;
   const verdict = overwriteVerdict({
     named: expectedHash?.toLowerCase().replace(/^(sha256:)?/, "sha256:") ?? null,
     lastSeen,
@@ -98,7 +102,7 @@ export async function openTarget(file: FoundFile, request: Request, context: Fil
   if (verdict !== "allowed") throw refusal(verdict, request);
 
   const dependsOnContent = action === "edit" || lastSeen !== null;
-  const options = { signal, pendingWrites, isUnchanged: dependsOnContent ? before.isAt : undefined };
+  const options = { signal, pendingWrites, isUnchanged: dependsOnContent ? before.matchesFileAt : undefined };
   return {
     before: before.bytes,
     async replace(content) {
@@ -106,10 +110,10 @@ export async function openTarget(file: FoundFile, request: Request, context: Fil
       const isLinked = !mounted && stats !== null && stats.nlink > 1;
       const breaksLinks = isLinked && !(await mayWriteEveryLink(real, stats, context));
       try {
-        if (!mounted) await save(name, file, content, { ...options, breaksLinks });
-        else if (!(await mounted.write(content, before.hash, context))) throw new ChangedMeanwhile();
+        if (!mounted) await saveFile(name, file, content, { ...options, breaksLinks });
+        else if (!(await mounted.write(content, before.hash, context))) throw new ConcurrentChangeError();
       } catch (error) {
-        throw error instanceof ChangedMeanwhile ? refusal("stale", request) : error;
+        throw error instanceof ConcurrentChangeError ? refusal("stale", request) : error;
       }
       if (breaksLinks)
         context.diagnostic(

@@ -1,7 +1,7 @@
-// A file as the model is shown it, beside the file as it is stored.
+// A text file in two forms: decoded as the model sees it, and raw as it is stored.
 import { isUtf8 } from "node:buffer";
 import { decodeLine } from "../../../base/decode.ts";
-import { formatOf, formatWithoutLf, HEAD_BYTES, indexOfUnit } from "../read/format.ts";
+import { detectFileFormat, FORMAT_HEAD_BYTES, formatWithoutLf, indexOfUnit } from "../read/format.ts";
 
 const UTF8_SEQUENCE_START = /[\xc2-\xf4][\x80-\xbf]/;
 
@@ -23,12 +23,12 @@ export interface TextFile {
 
 type Contents = Omit<TextFile, "isLog">;
 
-export function isWide({ encoding }: Pick<TextFile, "encoding">): boolean {
+export function isUtf16({ encoding }: Pick<TextFile, "encoding">): boolean {
   return encoding === "utf-16le" || encoding === "utf-16be";
 }
 
 /** `text` with an LF for each thing that ends a line in this file. */
-export function withPlainBreaks(text: string, terminator: TextFile["terminator"]): string {
+export function normalizeLineEnds(text: string, terminator: TextFile["terminator"]): string {
   return text.replace(terminator === "\r" ? /\r\n?/g : /\r\n/g, "\n");
 }
 
@@ -39,42 +39,44 @@ function decodeByLine(stored: string, terminator: string): string {
   return stored.replace(new RegExp(`[\\x80-\\xff][^${terminator}]*`, "g"), decoded);
 }
 
-function readWide(
+function readUtf16(
   bytes: Buffer,
   encoding: "utf-16le" | "utf-16be",
   terminator: TextFile["terminator"],
 ): Contents {
   const whole = bytes.subarray(0, bytes.length - (bytes.length % 2));
   const stored = (encoding === "utf-16be" ? Buffer.from(whole).swap16() : whole).toString("utf16le");
-  const shown = withPlainBreaks(stored.slice(1).toWellFormed(), terminator);
+  const shown = normalizeLineEnds(stored.slice(1).toWellFormed(), terminator);
   const oddByte = bytes.subarray(whole.length);
   return { encoding, stored, start: 1, terminator, shown, oddByte };
 }
 
-function readNarrow(bytes: Buffer, start: number, terminator: TextFile["terminator"]): Contents {
+function readBytewise(bytes: Buffer, start: number, terminator: TextFile["terminator"]): Contents {
   const stored = bytes.toString("latin1");
   const encoding = start > 0 || isUtf8(bytes) ? "utf-8" : "by-line";
   const text = encoding === "utf-8" ? bytes.toString("utf8", start) : decodeByLine(stored, terminator);
-  const shown = withPlainBreaks(text, terminator);
+  const shown = normalizeLineEnds(text, terminator);
   return { encoding, stored, start, terminator, shown, oddByte: Buffer.alloc(0) };
 }
 
-/** Judged as read_file judges it. Null if that shows no lines. */
+/** Decodes as read_file does. Null if the file is not text. */
 export function readText(bytes: Buffer, isLog = false): TextFile | null {
-  const head = bytes.subarray(0, HEAD_BYTES);
-  const format = formatOf(head, isLog);
+  const head = bytes.subarray(0, FORMAT_HEAD_BYTES);
+  const format = detectFileFormat(head, isLog);
   if (format.is !== "text") return null;
   const hasLf = indexOfUnit(bytes, format.lineEnd, 0) !== -1;
   const { marked, markBytes, endsAtCr } = hasLf ? format : formatWithoutLf(format, head, isLog);
   const terminator = endsAtCr ? "\r" : "\n";
-  const isNarrow = marked === null || marked === "utf-8";
-  const contents = isNarrow ? readNarrow(bytes, markBytes, terminator) : readWide(bytes, marked, terminator);
+  const isBytewise = marked === null || marked === "utf-8";
+  const contents = isBytewise
+    ? readBytewise(bytes, markBytes, terminator)
+    : readUtf16(bytes, marked, terminator);
   return { ...contents, isLog };
 }
 
 /** The bytes of `file` with `stored` as its code units. */
-export function bytesOf(file: TextFile, stored: string): Buffer {
-  if (!isWide(file)) return Buffer.from(stored, "latin1");
+export function toFileBytes(file: TextFile, stored: string): Buffer {
+  if (!isUtf16(file)) return Buffer.from(stored, "latin1");
   const units = Buffer.from(stored, "utf16le");
   return Buffer.concat([file.encoding === "utf-16be" ? units.swap16() : units, file.oddByte]);
 }

@@ -1,8 +1,8 @@
 // A regular file's bytes, up to the size that it had when it was opened.
 import { type BigIntStats, closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
 import { messageOf } from "../../../base/errors.ts";
-import type { FoundFile } from "../files.ts";
-import { checkOpenedAt } from "../opened-place.ts";
+import type { ResolvedPath } from "../resolve.ts";
+import { checkOpenedPath } from "../symlink-race.ts";
 
 /** A file up to this size is read at once. Direct calls cost far less than trips to the thread pool. */
 export const SMALL_FILE_BYTES = 1024 * 1024;
@@ -13,7 +13,10 @@ const [FINE_TICK_MS, COARSE_TICK_MS] = [50, 2050];
 
 export interface FileBytes {
   size: number;
-  /** Names this version of a large file. Null if a change might leave the name as it is. */
+  /**
+   * Identifies this version of a large file. Null if the file changed so recently that another change might
+   * not show.
+   */
   version: string | null;
   /** The result may be a view of `scratch`, which must be long enough. */
   slice(start: number, end: number, scratch?: Buffer): Buffer;
@@ -33,11 +36,11 @@ function readSmall(descriptor: number, size: number, name: string): Buffer {
   if (size > 0) return fill(descriptor, Buffer.allocUnsafe(size), 0);
   const pieces: Buffer[] = [];
   for (let total = 0; total <= MAX_UNSIZED_BYTES; ) {
-    const room = Buffer.allocUnsafe(64 * 1024);
-    const piece = fill(descriptor, room, total);
+    const buffer = Buffer.allocUnsafe(64 * 1024);
+    const piece = fill(descriptor, buffer, total);
     pieces.push(piece);
     total += piece.length;
-    if (piece.length < room.length) return Buffer.concat(pieces);
+    if (piece.length < buffer.length) return Buffer.concat(pieces);
   }
   throw new Error(`${name} gives no size and goes on past 16 MiB. Read a part of it with a command.`);
 }
@@ -47,33 +50,33 @@ function versionOf({ dev, ino, size, mtimeNs, ctimeNs, ctimeMs }: BigIntStats): 
   return Date.now() - Number(ctimeMs) > tickMs ? [dev, ino, size, mtimeNs, ctimeNs].join() : null;
 }
 
-export function bytesIn(whole: Buffer): FileBytes {
+export function fromBuffer(whole: Buffer): FileBytes {
   return { size: whole.length, version: null, slice: (start, end) => whole.subarray(start, end) };
 }
 
-function bytesOf(descriptor: number, name: string): FileBytes {
+function fromDescriptor(descriptor: number, name: string): FileBytes {
   const stats = fstatSync(descriptor, { bigint: true });
   if (!stats.isFile()) throw new Error(`${name} is not a regular file, but a device, a pipe or a socket.`);
   const size = Number(stats.size);
-  if (size <= SMALL_FILE_BYTES) return bytesIn(readSmall(descriptor, size, name));
+  if (size <= SMALL_FILE_BYTES) return fromBuffer(readSmall(descriptor, size, name));
   return {
     size,
     version: versionOf(stats),
     slice(start, end, scratch) {
       const length = Math.min(end, size) - start;
       const bytes = fill(descriptor, scratch?.subarray(0, length) ?? Buffer.allocUnsafe(length), start);
-      if (bytes.length < length) throw changedMeanwhile();
+      if (bytes.length < length) throw fileChangedError();
       return bytes;
     },
   };
 }
 
-export function changedMeanwhile(): Error {
+export function fileChangedError(): Error {
   return new Error("The file was rewritten while it was being read. Read it again.");
 }
 
-export async function withBytes<Result>(
-  { real, mounted }: FoundFile,
+export async function withFileBytes<Result>(
+  { real, mounted }: ResolvedPath,
   name: string,
   use: (bytes: FileBytes) => Promise<Result>,
 ): Promise<Result> {
@@ -81,8 +84,8 @@ export async function withBytes<Result>(
   try {
     // Since the path was checked, a pipe or a link may have taken the file's place.
     descriptor = openSync(real, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
-    if (!mounted) checkOpenedAt(descriptor, real);
-    return await use(bytesOf(descriptor, name));
+    if (!mounted) checkOpenedPath(descriptor, real);
+    return await use(fromDescriptor(descriptor, name));
   } catch (error) {
     const isFromSystem = error instanceof Error && "syscall" in error;
     throw isFromSystem ? new Error(`${name} cannot be read: ${messageOf(error)}`) : error;

@@ -1,8 +1,8 @@
-// Where a table's column names are.
+// Finds the header of a CSV file.
 import type { Lines } from "./lines.ts";
 
 const LINES_SEARCHED = 5;
-const BYTES_JUDGED = 1024;
+const BYTES_EXAMINED = 1024;
 
 /** A comment, a spreadsheet's "sep=" line, or a title, which fills one cell at most. */
 function isPreamble(line: string): boolean {
@@ -12,7 +12,7 @@ function isPreamble(line: string): boolean {
 /** How many lines to repeat: the header and all above it, so that a wrong guess hides nothing. */
 export function headerLinesOf(lines: Lines): number {
   for (let number = 1; number <= Math.min(LINES_SEARCHED, lines.total); number++) {
-    if (!isPreamble(lines.piece(number, 0, BYTES_JUDGED).text)) return number;
+    if (!isPreamble(lines.piece(number, 0, BYTES_EXAMINED).text)) return number;
   }
   return Math.min(1, lines.total);
 }

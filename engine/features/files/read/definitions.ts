@@ -1,12 +1,12 @@
 // The definitions in a source text, by tree-sitter.
 import { createRequire } from "node:module";
-import { setImmediate as otherWork } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import type { Language, Node, Parser, Tree } from "@vscode/tree-sitter-wasm";
 import { clip, oneLine } from "../../../base/text.ts";
 import type { Grammar } from "./grammars.ts";
 
 const PARSE_MS = 2000;
-/** The parser stops this often, so that other work goes on. */
+/** The parser yields to the event loop this often. */
 const SLICE_MS = 20;
 const MAX_SIGNATURE_LENGTH = 160;
 const FUNCTION_VALUES = ["arrow_function", "function_expression", "generator_function", "class"];
@@ -24,7 +24,7 @@ const treeSitter: typeof import("@vscode/tree-sitter-wasm") = load("@vscode/tree
 const languages = new Map<string, Language>();
 let started: Promise<void> | undefined;
 /** One text at a time, as the parser's memory never shrinks. */
-let lastInTurn: Promise<unknown> = Promise.resolve();
+let parseQueue: Promise<unknown> = Promise.resolve();
 
 async function languageOf({ name }: Grammar): Promise<Language> {
   started ??= treeSitter.Parser.init();
@@ -43,10 +43,10 @@ async function parse(
 ): Promise<Tree | null> {
   while (performance.now() < deadline) {
     const pauseAt = performance.now() + SLICE_MS;
-    // A parser that was stopped goes on from there.
+    // A paused parser resumes where it stopped.
     const tree = parser.parse(source, null, { progressCallback: () => performance.now() > pauseAt });
     if (tree !== null) return tree;
-    await otherWork(undefined, { signal });
+    await yieldToEventLoop(undefined, { signal });
   }
   return null;
 }
@@ -65,7 +65,7 @@ function signatureEnd(defined: Node): number {
 }
 
 function definitionAt(node: Node, defined: Node, depth: number, source: string): Definition {
-  // From the name's line, which passes over annotations and takes in words such as "export const".
+  // Start at the line of the name, which skips annotations and includes words such as "export const".
   const name = node.childForFieldName("name") ?? node;
   const lineStart = name.startIndex - name.startPosition.column;
   const words = /^[\w\s]*$/.test(source.slice(lineStart, node.startIndex));
@@ -94,7 +94,7 @@ async function find(source: string, grammar: Grammar, signal: AbortSignal): Prom
     const enclosingEnds: number[] = [];
     for (const [index, node] of nodes.entries()) {
       if (performance.now() > deadline) return [];
-      if (index % 500 === 499) await otherWork(undefined, { signal });
+      if (index % 500 === 499) await yieldToEventLoop(undefined, { signal });
       const defined = node && definedBy(node, grammar);
       if (node === null || defined === null) continue;
       while ((enclosingEnds.at(-1) ?? Number.POSITIVE_INFINITY) <= node.startIndex) enclosingEnds.pop();
@@ -110,7 +110,7 @@ async function find(source: string, grammar: Grammar, signal: AbortSignal): Prom
 
 /** In the order of the text, and none if finding them takes too long. */
 export function definitionsIn(source: string, grammar: Grammar, signal: AbortSignal): Promise<Definition[]> {
-  const found = lastInTurn.then(() => find(source, grammar, signal));
-  lastInTurn = found.catch(() => {});
+  const found = parseQueue.then(() => find(source, grammar, signal));
+  parseQueue = found.catch(() => {});
   return found;
 }

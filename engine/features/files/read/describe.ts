@@ -1,13 +1,13 @@
-// What the model reads of a file that has no lines to show.
+// Describes an image, a binary file or text in an unsupported encoding.
 
 import { counted } from "../../../base/text.ts";
 import type { FileContext } from "../context.ts";
 import type { FileBytes } from "./bytes.ts";
 import type { Format, TextFormat } from "./format.ts";
 
-type Other = Exclude<Format, TextFormat>;
+type NonTextFormat = Exclude<Format, TextFormat>;
 
-async function wordsFor(format: Other, bytes: FileBytes, context: FileContext) {
+async function subjectAndAdvice(format: NonTextFormat, bytes: FileBytes, context: FileContext) {
   if (format.is === "wide text") {
     const { encoding } = format;
     return {
@@ -24,13 +24,13 @@ async function wordsFor(format: Other, bytes: FileBytes, context: FileContext) {
   return { subject: `${advice === null ? "An image" : "A binary file"} (${what})`, advice };
 }
 
-export async function describe(
-  format: Other,
+export async function describeNonText(
+  format: NonTextFormat,
   bytes: FileBytes,
   hash: string,
   context: FileContext,
 ): Promise<string> {
-  const { subject, advice } = await wordsFor(format, bytes, context);
+  const { subject, advice } = await subjectAndAdvice(format, bytes, context);
   const ending = advice === null ? "" : `. ${advice}`;
   const whole = `[${subject}, ${counted(bytes.size, "byte")}, ${hash}${ending}]`;
   // All of it is ASCII, so characters are bytes.

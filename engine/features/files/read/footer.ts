@@ -1,14 +1,14 @@
-// What a page says of itself: the totals, the hash, the encoding and the way on.
+// The footer of a page: totals, hash, encoding, and how to read more.
 import { counted } from "../../../base/text.ts";
 import type { TextFormat } from "./format.ts";
 
 export interface PageFacts {
-  /** The lines shown, from 1, but for a repeated header. Null if there are none. */
+  /** The lines shown, from 1, not counting a repeated header. Null if there are none. */
   shown: { start: number; end: number } | null;
   total: number;
-  /** Where the first of them was entered. */
+  /** The column at which the first line starts. */
   column: number;
-  /** The arguments that read on: below the page, or above it from a log's tail. */
+  /** The arguments for the next page: the one below, or the one above for a log read from its end. */
   next: { offset: number; limit?: number } | null;
   /** How many of the lines are not UTF-8 in a file with no byte order mark. */
   legacyLines: number;
@@ -17,7 +17,7 @@ export interface PageFacts {
   hash: string;
 }
 
-function wayOn(next: PageFacts["next"]): string {
+function continuationHint(next: PageFacts["next"]): string {
   if (next === null) return "";
   if (next.limit === undefined) return `The file goes on. Use offset ${next.offset}. `;
   return `For earlier lines, use offset ${next.offset} and limit ${next.limit}. `;
@@ -38,7 +38,7 @@ export function footerOf({ shown, total, column, next, legacyLines, format, size
     format.endsAtCr && "CR line ends",
     hash,
   ];
-  return `[${wayOn(next)}${notes.filter(Boolean).join(", ")}]`;
+  return `[${continuationHint(next)}${notes.filter(Boolean).join(", ")}]`;
 }
 
 /** For a window too small for the whole footer. */

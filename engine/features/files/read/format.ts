@@ -1,16 +1,16 @@
-// What a file's first bytes say that it is.
+// Detects a file's format from its first bytes.
 import { type Encoding, encodingOf } from "../../../base/decode.ts";
 import type { ToolImage } from "../../../core/tool.ts";
 
 /** The start of a file, in which a CR is looked for. */
-export const HEAD_BYTES = 64 * 1024;
+export const FORMAT_HEAD_BYTES = 64 * 1024;
 /** The part of that in which a NUL makes it binary. */
 const SNIFF_BYTES = 8192;
 const SIGNATURE_BYTES = 32;
 
 export interface TextFormat {
   is: "text";
-  /** What the byte order mark names. Without one, each line is judged alone. */
+  /** The encoding that the byte order mark names. Without one, each line's encoding is detected separately. */
   marked: Encoding | null;
   markBytes: number;
   /** LF, or CR in a file from an old Mac, as encoded. */
@@ -24,7 +24,7 @@ export type Format =
   | { is: "wide text"; encoding: string }
   | { is: "binary"; what: string | null };
 
-export const PLAIN = textFormat(null);
+export const PLAIN_TEXT = textFormat(null);
 
 /** Each signature is matched against the first bytes in hexadecimal. */
 const IMAGES: [RegExp, ToolImage["media_type"]][] = [
@@ -63,7 +63,7 @@ function wideEncodingOf(sample: Buffer): string | undefined {
   })?.name;
 }
 
-export function encoded(character: "\n" | "\r", encoding: Encoding | null): Buffer {
+export function encodeCharacter(character: "\n" | "\r", encoding: Encoding | null): Buffer {
   const code = character.charCodeAt(0);
   if (encoding === "utf-16le") return Buffer.of(code, 0);
   return encoding === "utf-16be" ? Buffer.of(0, code) : Buffer.of(code);
@@ -79,23 +79,23 @@ export function indexOfUnit(bytes: Buffer, unit: Buffer, from: number): number {
 
 function textFormat(marked: Encoding | null): TextFormat {
   const markBytes = marked === null ? 0 : marked === "utf-8" ? 3 : 2;
-  return { is: "text", marked, markBytes, lineEnd: encoded("\n", marked), endsAtCr: false };
+  return { is: "text", marked, markBytes, lineEnd: encodeCharacter("\n", marked), endsAtCr: false };
 }
 
-/** The format of a text that proves to have no LF. In a log, CRs only redraw a line. */
+/** The format of a text that turns out to have no LF. In a log, a CR only redraws a line. */
 export function formatWithoutLf(format: TextFormat, head: Buffer, isLog: boolean): TextFormat {
-  const cr = encoded("\r", format.marked);
+  const cr = encodeCharacter("\r", format.marked);
   return isLog || indexOfUnit(head, cr, 0) === -1 ? format : { ...format, lineEnd: cr, endsAtCr: true };
 }
 
-/** The bytes say what an image is, as a provider refuses one whose stated type is wrong. */
+/** Detects the type from the bytes, because a provider rejects an image whose declared type is wrong. */
 export function imageTypeOf(bytes: Buffer): ToolImage["media_type"] | undefined {
   const start = bytes.toString("hex", 0, SIGNATURE_BYTES);
   return IMAGES.find(([signature]) => signature.test(start))?.[1];
 }
 
-/** Text is taken to end its lines at LF, as only the whole file can show otherwise. */
-export function formatOf(head: Buffer, isLog: boolean): Format {
+/** Assumes that lines end in LF. Only the whole file can show otherwise. */
+export function detectFileFormat(head: Buffer, isLog: boolean): Format {
   const start = head.toString("hex", 0, SIGNATURE_BYTES);
   if (start.startsWith("fffe0000")) return { is: "wide text", encoding: "UTF-32LE" };
   if (start.startsWith("0000feff")) return { is: "wide text", encoding: "UTF-32BE" };
@@ -106,9 +106,9 @@ export function formatOf(head: Buffer, isLog: boolean): Format {
   if (PDF.test(start)) return { is: "binary", what: "PDF document" };
 
   const sample = head.subarray(0, SNIFF_BYTES);
-  if (!sample.includes(0)) return PLAIN;
+  if (!sample.includes(0)) return PLAIN_TEXT;
   const encoding = wideEncodingOf(sample);
   if (encoding !== undefined) return { is: "wide text", encoding };
   const what = BINARIES.find(([signature]) => signature.test(start))?.[1] ?? null;
-  return what === null && isLog ? PLAIN : { is: "binary", what };
+  return what === null && isLog ? PLAIN_TEXT : { is: "binary", what };
 }

@@ -1,4 +1,5 @@
-// The one way in for an image, whether from a file, the web or an MCP server.
+// Validates an image and attaches it to a result. Images from files, the web and MCP servers all pass through
+// here.
 import { imageSize } from "image-size";
 import { imageFits, MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS_A_SIDE } from "../../../../model/output/image.ts";
 import { counted } from "../../../base/text.ts";
@@ -6,7 +7,7 @@ import { withinTime } from "../../../base/timeout.ts";
 import type { ToolImage, WorkContext } from "../../../core/tool.ts";
 import type { FileBytes } from "./bytes.ts";
 import { imageTypeOf } from "./format.ts";
-import { faultOf, withoutBrokenExtras } from "./image-faults.ts";
+import { findImageDefect, withoutCorruptOptionalChunks } from "./image-defects.ts";
 
 const MEASURE_MS = 3000;
 
@@ -25,9 +26,9 @@ const FIXES: Record<Cause, string> = {
   surplus: "Go on without it.",
 };
 
-type Viewer = Pick<WorkContext, "image">;
+type ImageSink = Pick<WorkContext, "image">;
 
-function sidesOf(bytes: Buffer): { width: number; height: number } | null {
+function dimensionsOf(bytes: Buffer): { width: number; height: number } | null {
   try {
     const { width = 0, height = 0 } = withinTime(MEASURE_MS, () => imageSize(bytes)) ?? {};
     return width > 0 && height > 0 ? { width, height } : null;
@@ -37,47 +38,48 @@ function sidesOf(bytes: Buffer): { width: number; height: number } | null {
 }
 
 /** `bytes` may be only the start of an image that is too large. The cause is null if it was shown. */
-function offer(
+function tryToShow(
   bytes: Buffer,
   totalBytes: number,
   media_type: ToolImage["media_type"],
-  viewer: Viewer,
-): { sides: string | null; cause: Cause | null } {
-  const measured = sidesOf(bytes);
-  if (measured === null) return { sides: null, cause: totalBytes > MAX_IMAGE_BYTES ? "large" : "damaged" };
-  const sides = `${measured.width}x${measured.height}`;
-  if (!imageFits({ ...measured, bytes: totalBytes })) return { sides, cause: "large" };
-  const sent = media_type === "image/png" ? withoutBrokenExtras(bytes) : bytes;
-  const fault = faultOf(sent, media_type);
-  if (fault !== null) return { sides, cause: fault };
-  const isShown = viewer.image({
+  sink: ImageSink,
+): { dimensions: string | null; cause: Cause | null } {
+  const measured = dimensionsOf(bytes);
+  if (measured === null)
+    return { dimensions: null, cause: totalBytes > MAX_IMAGE_BYTES ? "large" : "damaged" };
+  const dimensions = `${measured.width}x${measured.height}`;
+  if (!imageFits({ ...measured, bytes: totalBytes })) return { dimensions, cause: "large" };
+  const sent = media_type === "image/png" ? withoutCorruptOptionalChunks(bytes) : bytes;
+  const defect = findImageDefect(sent, media_type);
+  if (defect !== null) return { dimensions, cause: defect };
+  const isShown = sink.image({
     ...measured,
     bytes: sent.length,
     media_type,
     base64: sent.toString("base64"),
   });
-  return { sides, cause: isShown ? null : "surplus" };
+  return { dimensions, cause: isShown ? null : "surplus" };
 }
 
-/** Gives what the image is, and for one that was not shown the cause and the fix. */
+/** Returns a description of the image and, if it was not shown, the cause and the fix. */
 export function showImageFile(
   file: FileBytes,
   mediaType: ToolImage["media_type"],
-  viewer: Viewer,
+  sink: ImageSink,
 ): { what: string; advice: string | null } {
-  const { sides, cause } = offer(file.slice(0, MAX_IMAGE_BYTES), file.size, mediaType, viewer);
+  const { dimensions, cause } = tryToShow(file.slice(0, MAX_IMAGE_BYTES), file.size, mediaType, sink);
   return {
-    what: sides === null ? mediaType : `${mediaType}, ${sides} pixels`,
+    what: dimensions === null ? mediaType : `${mediaType}, ${dimensions} pixels`,
     advice: cause && `Not shown, as ${CAUSES[cause]}. ${FIXES[cause]}`,
   };
 }
 
-/** Gives the words that stand for the image, or null if the bytes are no PNG, JPEG, GIF or WebP. */
-export function showImage(bytes: Buffer, viewer: Viewer, totalBytes = bytes.length): string | null {
+/** Returns the image's placeholder text, or null if the bytes are not a PNG, JPEG, GIF or WebP. */
+export function showImage(bytes: Buffer, sink: ImageSink, totalBytes = bytes.length): string | null {
   const mediaType = imageTypeOf(bytes);
   if (mediaType === undefined) return null;
-  const { sides, cause } = offer(bytes, totalBytes, mediaType, viewer);
-  const facts = [mediaType, sides, counted(totalBytes, "byte")].filter(Boolean).join(", ");
+  const { dimensions, cause } = tryToShow(bytes, totalBytes, mediaType, sink);
+  const facts = [mediaType, dimensions, counted(totalBytes, "byte")].filter(Boolean).join(", ");
   return cause === null
     ? `[Image: ${facts}.]`
     : `[An image that is not shown, as ${CAUSES[cause]}: ${facts}.]`;

@@ -1,17 +1,17 @@
-// What a file's name says about how to read it.
+// Chooses how to read a file from its name.
 import path from "node:path";
 
 export const DEFAULT_LINES = 2000;
 
-export interface Kind {
+export interface FileKind {
   type: "log" | "csv" | "minified" | "source" | "config" | "text";
   /** The default `limit`. */
   lines: number;
 }
 
-const TEXT: Kind = { type: "text", lines: DEFAULT_LINES };
+const TEXT: FileKind = { type: "text", lines: DEFAULT_LINES };
 
-const KINDS: [RegExp, Kind][] = [
+const KINDS: [RegExp, FileKind][] = [
   [/\.(log|out)(\.\d+)?$/i, { type: "log", lines: 500 }],
   [/\.[ct]sv$/i, { type: "csv", lines: 100 }],
   [/\.min\.([cm]?js|css)$/i, { type: "minified", lines: 20 }],
@@ -22,7 +22,7 @@ const KINDS: [RegExp, Kind][] = [
   ],
 ];
 
-export function kindOf(file: string): Kind {
+export function fileKindOf(file: string): FileKind {
   return KINDS.find(([names]) => names.test(file))?.[1] ?? TEXT;
 }
 

@@ -1,15 +1,15 @@
-// Any line of a text file by its number, found through the survey with one chunk in memory.
+// Random access to the lines of a text file, with one chunk in memory at a time.
 
 import { characterStart, decode, type LineEncoding, unmarkedEncoding } from "../../../base/decode.ts";
-import { changedMeanwhile, type FileBytes, SMALL_FILE_BYTES } from "./bytes.ts";
-import { encoded, type TextFormat } from "./format.ts";
-import { CHUNK_BYTES, lineEndsIn, type Survey } from "./survey.ts";
+import { type FileBytes, fileChangedError, SMALL_FILE_BYTES } from "./bytes.ts";
+import { encodeCharacter, type TextFormat } from "./format.ts";
+import { CHUNK_BYTES, type FileScan, lineEndsIn } from "./scan.ts";
 
 /** The most bytes that a character takes, in any encoding. */
 const CHARACTER_BYTES = 4;
 
 /** A line, or a part of one. Columns count the file's bytes from the line's start. */
-export interface Piece {
+export interface LineSlice {
   text: string;
   encoding: LineEncoding;
   from: number;
@@ -26,16 +26,16 @@ export class Lines {
   readonly #cr: Buffer;
   #chunk = { start: 0, endsBefore: 0, ends: [] as number[] };
 
-  constructor(bytes: FileBytes, format: TextFormat, { endsBefore }: Survey) {
+  constructor(bytes: FileBytes, format: TextFormat, { endsBefore }: FileScan) {
     this.format = format;
     this.#bytes = bytes;
     this.#endsBefore = endsBefore;
-    this.#cr = encoded("\r", format.marked);
+    this.#cr = encodeCharacter("\r", format.marked);
     const ends = endsBefore.at(-1) ?? 0;
     this.total = this.#positionAfter(ends) < bytes.size ? ends + 1 : ends;
   }
 
-  /** Where the file goes on after this many line ends. */
+  /** The byte offset after this many line ends. */
   #positionAfter(ends: number): number {
     if (ends === 0) return this.format.markBytes;
     if (ends <= this.#chunk.endsBefore || ends > this.#chunk.endsBefore + this.#chunk.ends.length) {
@@ -45,11 +45,11 @@ export class Lines {
       this.#chunk = { start, endsBefore: this.#endsBefore[index] ?? 0, ends: found };
     }
     const position = this.#chunk.ends[ends - this.#chunk.endsBefore - 1];
-    if (position === undefined) throw changedMeanwhile();
+    if (position === undefined) throw fileChangedError();
     return this.#chunk.start + position;
   }
 
-  /** A line's place in the file, without its end. */
+  /** A line's byte range, without its line end. */
   #span(number: number): { start: number; length: number } {
     const start = this.#positionAfter(number - 1);
     if (number > (this.#endsBefore.at(-1) ?? 0)) return { start, length: this.#bytes.size - start };
@@ -59,7 +59,7 @@ export class Lines {
     return { start, length: end - start - (hasCr ? crBytes : 0) };
   }
 
-  /** A line that is too long to check whole is judged by the part from `from` to `to`. */
+  /** The encoding of a very long line is detected from the part between `from` and `to`. */
   #encodingOf(start: number, length: number, from: number, to: number): LineEncoding {
     if (this.format.marked !== null) return this.format.marked;
     if (length <= SMALL_FILE_BYTES) return unmarkedEncoding(this.#bytes.slice(start, start + length));
@@ -76,8 +76,8 @@ export class Lines {
     return { bytes: around.subarray(first, last), from: base + first, to: base + last };
   }
 
-  /** The line from a column on, as far as `maxBytes` of UTF-8 hold it, but never less than a character. */
-  piece(number: number, column = 0, maxBytes = Number.POSITIVE_INFINITY): Piece {
+  /** The line from `column`, cut to `maxBytes` of UTF-8 but to no less than one character. */
+  piece(number: number, column = 0, maxBytes = Number.POSITIVE_INFINITY): LineSlice {
     const { start, length } = this.#span(number);
     const isWhole =
       column === 0 && length <= Math.min(maxBytes, SMALL_FILE_BYTES) && this.format.marked === null;

@@ -4,15 +4,15 @@ import { SMALL_FILE_BYTES } from "./bytes.ts";
 import type { Definition } from "./definitions.ts";
 import type { PageFacts } from "./footer.ts";
 import { grammarOf } from "./grammars.ts";
-import { type Page, type PageOrder, pageOf, type Room } from "./page.ts";
+import { buildPage, type Page, type PageRequest, type PageSpace } from "./page.ts";
 
-const MAX_OUTLINE: Room = { bytes: 8192, lines: 200 };
+const MAX_OUTLINE: PageSpace = { bytes: 8192, lines: 200 };
 const MAX_SOURCE_LINES = 50_000;
-/** The most of the window that a full page gives up. */
-const SHARE = 1 / 5;
+/** The largest share of the output window that a full page gives up for an outline. */
+const MAX_WINDOW_SHARE = 1 / 5;
 const MAX_INDENT = 4;
 
-async function definitionsOf(file: string, { lines, size, signal }: PageOrder): Promise<Definition[]> {
+async function definitionsOf(file: string, { lines, size, signal }: PageRequest): Promise<Definition[]> {
   const grammar = grammarOf(file);
   if (grammar === undefined || size > SMALL_FILE_BYTES || lines.total > MAX_SOURCE_LINES) return [];
   try {
@@ -31,7 +31,7 @@ function entryOf({ line, depth, signature }: Definition): string {
 }
 
 /** Where not all fit, outer definitions come before inner ones, and near ones before far ones. */
-function outlineOf(definitions: Definition[], { shown, total }: PageFacts, room: Room): string {
+function outlineOf(definitions: Definition[], { shown, total }: PageFacts, space: PageSpace): string {
   if (shown === null) return "";
   const distance = ({ line }: Definition) => Math.max(shown.start - line, line - shown.end);
   const unseen = definitions.filter((definition) => distance(definition) > 0);
@@ -45,10 +45,12 @@ function outlineOf(definitions: Definition[], { shown, total }: PageFacts, room:
   };
 
   const listed = new Set<Definition>();
-  let bytesLeft = Math.min(room.bytes, MAX_OUTLINE.bytes) - heading(unseen.length - 1).length;
-  const maxEntries = Math.min(room.lines, MAX_OUTLINE.lines) - 1;
-  const byWorth = unseen.toSorted((one, other) => one.depth - other.depth || distance(one) - distance(other));
-  for (const definition of byWorth) {
+  let bytesLeft = Math.min(space.bytes, MAX_OUTLINE.bytes) - heading(unseen.length - 1).length;
+  const maxEntries = Math.min(space.lines, MAX_OUTLINE.lines) - 1;
+  const byPriority = unseen.toSorted(
+    (one, other) => one.depth - other.depth || distance(one) - distance(other),
+  );
+  for (const definition of byPriority) {
     bytesLeft -= Buffer.byteLength(entryOf(definition));
     if (bytesLeft < 0 || listed.size >= maxEntries) break;
     listed.add(definition);
@@ -58,25 +60,28 @@ function outlineOf(definitions: Definition[], { shown, total }: PageFacts, room:
 }
 
 /** A page that holds all that was asked for stays whole, and the outline gets what room is left. */
-export async function outlined(
+export async function addOutline(
   file: string,
-  order: PageOrder,
+  request: PageRequest,
   page: Page,
-  room: Room,
+  space: PageSpace,
 ): Promise<{ page: Page; outline: string }> {
   const { shown, total } = page.facts;
   if (shown === null || shown.end - shown.start + 1 === total) return { page, outline: "" };
-  const definitions = await definitionsOf(file, order);
+  const definitions = await definitionsOf(file, request);
   if (!page.isFull) return { page, outline: outlineOf(definitions, page.facts, page.spare) };
 
   const share = {
-    bytes: Math.min(Math.floor(room.bytes * SHARE), MAX_OUTLINE.bytes),
-    lines: Math.min(Math.floor(room.lines * SHARE), MAX_OUTLINE.lines),
+    bytes: Math.min(Math.floor(space.bytes * MAX_WINDOW_SHARE), MAX_OUTLINE.bytes),
+    lines: Math.min(Math.floor(space.lines * MAX_WINDOW_SHARE), MAX_OUTLINE.lines),
   };
   if (outlineOf(definitions, page.facts, share) === "") return { page, outline: "" };
-  const shorter = await pageOf(order, { bytes: room.bytes - share.bytes, lines: room.lines - share.lines });
-  // An outline is not worth a line cut in two, or the hash.
-  if ((shorter.endsInLine && !page.endsInLine) || !shorter.footer.includes(order.hash))
+  const shorter = await buildPage(request, {
+    bytes: space.bytes - share.bytes,
+    lines: space.lines - share.lines,
+  });
+  // Drop the outline rather than cut a line in two or lose the hash.
+  if ((shorter.endsInLine && !page.endsInLine) || !shorter.footer.includes(request.hash))
     return { page, outline: "" };
   return { page: shorter, outline: outlineOf(definitions, shorter.facts, share) };
 }

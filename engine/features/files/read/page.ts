@@ -1,7 +1,7 @@
 // Chooses the lines of a page, so that with their footer they fit the window.
-import { setImmediate as otherWork } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { briefCutNote, briefFooterOf, cutNote, footerOf, type PageFacts } from "./footer.ts";
-import type { Lines, Piece } from "./lines.ts";
+import type { LineSlice, Lines } from "./lines.ts";
 
 const LINES_BETWEEN_PAUSES = 4096;
 /** The most of the window that a repeated header takes. */
@@ -13,12 +13,12 @@ const FULL = { footerOf, cutNote };
 const BRIEF = { footerOf: briefFooterOf, cutNote: briefCutNote };
 type Wording = typeof FULL;
 
-export interface Room {
+export interface PageSpace {
   bytes: number;
   lines: number;
 }
 
-export interface PageOrder {
+export interface PageRequest {
   lines: Lines;
   size: number;
   hash: string;
@@ -36,17 +36,17 @@ export interface Page {
   body: string;
   footer: string;
   facts: PageFacts;
-  /** Whether its last line goes on. */
+  /** Whether its last line was cut. */
   endsInLine: boolean;
-  /** Whether the room ended it before the limit or the file did. */
+  /** Whether it ran out of space before reaching the limit or the end of the file. */
   isFull: boolean;
-  /** What is left of the room, which is negative only if not even a character fitted. */
-  spare: Room;
+  /** The space left. It is negative only if not even one character fitted. */
+  spare: PageSpace;
 }
 
 interface Row {
   number: number;
-  piece: Piece;
+  piece: LineSlice;
   text: string;
 }
 
@@ -64,17 +64,17 @@ function cutRow(lines: Lines, number: number, column: number, maxBytes: number, 
   const { length } = lines.piece(number, column, 0);
   const frame = `${number}|${wording.cutNote(number, length, length)}\n`;
   let piece = lines.piece(number, column, maxBytes - bytesOf(frame));
-  // A key that was cut in two would not be recognised and hidden, so the cut moves to the start of a word.
+  // Half of a secret would escape masking, so the cut moves to the start of a word.
   const word = piece.to < length ? LAST_WORD.exec(piece.text.slice(-MAX_WORD_LENGTH))?.[1] : undefined;
   if (word !== undefined) piece = lines.piece(number, column, bytesOf(piece.text) - word.length);
   const note = piece.to < length ? wording.cutNote(number, piece.to, length) : "";
   return { number, piece, text: `${number}|${piece.text}${note}\n` };
 }
 
-function headerOf({ lines, offset, headerLines }: PageOrder, room: Room): Row[] {
+function headerOf({ lines, offset, headerLines }: PageRequest, space: PageSpace): Row[] {
   const count = Math.min(headerLines, offset ?? 0);
-  if (count === 0 || count + 2 > room.lines) return [];
-  const share = Math.floor((room.bytes * HEADER_SHARE) / count);
+  if (count === 0 || count + 2 > space.lines) return [];
+  const share = Math.floor((space.bytes * HEADER_SHARE) / count);
   const rowAt = (number: number) =>
     wholeRow(lines, number, 0, share) ?? cutRow(lines, number, 0, share, FULL);
   const rows = Array.from({ length: count }, (_, index) => rowAt(index + 1));
@@ -82,8 +82,8 @@ function headerOf({ lines, offset, headerLines }: PageOrder, room: Room): Row[] 
 }
 
 /** `rows` are in the order in which they were taken, so a tail's run backwards. */
-function factsOf(order: PageOrder, header: Row[], rows: Row[]): PageFacts {
-  const { lines, size, hash, offset, limit } = order;
+function factsOf(request: PageRequest, header: Row[], rows: Row[]): PageFacts {
+  const { lines, size, hash, offset, limit } = request;
   const [first, last] = offset === null ? [rows.at(-1), rows[0]] : [rows[0], rows.at(-1)];
   const shown = first && last ? { start: first.number, end: last.number } : null;
   let next: PageFacts["next"] = null;
@@ -97,24 +97,29 @@ function factsOf(order: PageOrder, header: Row[], rows: Row[]): PageFacts {
   return { shown, total: lines.total, column, next, legacyLines, format: lines.format, size, hash };
 }
 
-async function layOut(order: PageOrder, room: Room, header: Row[], wording: Wording): Promise<Page> {
-  const { lines, offset, column, signal } = order;
-  const wanted = Math.max(0, Math.min(order.limit, lines.total - (offset ?? 0)));
+async function layOut(
+  request: PageRequest,
+  space: PageSpace,
+  header: Row[],
+  wording: Wording,
+): Promise<Page> {
+  const { lines, offset, column, signal } = request;
+  const wanted = Math.max(0, Math.min(request.limit, lines.total - (offset ?? 0)));
   const numberAt = (index: number) => (offset === null ? lines.total - index : offset + 1 + index);
-  const rowsAllowed = Math.min(wanted, room.lines - header.length - 1);
+  const rowsAllowed = Math.min(wanted, space.lines - header.length - 1);
   const rows: Row[] = [];
-  let left = room.bytes - bytesOf(textOf(header));
+  let left = space.bytes - bytesOf(textOf(header));
   const take = (row: Row) => {
     rows.push(row);
     left -= bytesOf(row.text);
   };
-  const footer = (taken = rows) => wording.footerOf(factsOf(order, header, taken));
+  const footer = (taken = rows) => wording.footerOf(factsOf(request, header, taken));
 
   while (rows.length < rowsAllowed) {
     const row = wholeRow(lines, numberAt(rows.length), rows.length === 0 ? column : 0, left);
     if (row === null) break;
     take(row);
-    if (rows.length % LINES_BETWEEN_PAUSES === 0) await otherWork(undefined, { signal });
+    if (rows.length % LINES_BETWEEN_PAUSES === 0) await yieldToEventLoop(undefined, { signal });
   }
   // The footer's length depends on where the page ends.
   while (rows.length > 0 && bytesOf(footer()) > left) left += bytesOf(rows.pop()?.text ?? "");
@@ -130,19 +135,19 @@ async function layOut(order: PageOrder, room: Room, header: Row[], wording: Word
   const endsInLine = rows.some(isCut);
   return {
     // In a window of one line, the footer shares it.
-    body: room.lines === 1 ? body.replace(/\n$/, " ") : body,
+    body: space.lines === 1 ? body.replace(/\n$/, " ") : body,
     footer: footer(),
-    facts: factsOf(order, header, rows),
+    facts: factsOf(request, header, rows),
     endsInLine,
     isFull: endsInLine || rows.length < wanted,
-    spare: { bytes: left - bytesOf(footer()), lines: Math.max(0, room.lines - inOrder.length - 1) },
+    spare: { bytes: left - bytesOf(footer()), lines: Math.max(0, space.lines - inOrder.length - 1) },
   };
 }
 
-/** Where room is short, the header gives way first, and then the totals and the hash. */
-export async function pageOf(order: PageOrder, room: Room): Promise<Page> {
-  const header = headerOf(order, room);
-  let page = await layOut(order, room, header, FULL);
-  if (page.spare.bytes < 0 && header.length > 0) page = await layOut(order, room, [], FULL);
-  return page.spare.bytes < 0 ? layOut(order, room, [], BRIEF) : page;
+/** If space is short, the header is dropped first, and then the totals and the hash. */
+export async function buildPage(request: PageRequest, space: PageSpace): Promise<Page> {
+  const header = headerOf(request, space);
+  let page = await layOut(request, space, header, FULL);
+  if (page.spare.bytes < 0 && header.length > 0) page = await layOut(request, space, [], FULL);
+  return page.spare.bytes < 0 ? layOut(request, space, [], BRIEF) : page;
 }

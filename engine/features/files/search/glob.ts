@@ -5,16 +5,19 @@ const MAX_ALTERNATIVES = 1000;
 const MATCH_MS = 2000;
 
 interface Glob {
-  /** Those of the items whose path, from the searched folder, matches. */
+  /** Keeps the items whose path, relative to the searched folder, matches. */
   filter<Item extends { name: string }>(items: Item[]): Item[];
-  /** Flags that spare ripgrep files which cannot match. Types, unlike globs, yield to ignore files. */
+  /**
+   * Flags that let ripgrep skip files which cannot match. Its file types, unlike its globs, respect ignore
+   * files.
+   */
   args: string[];
 }
 
 export const ANY_FILE: Glob = { filter: (items) => items, args: [] };
 
-/** The glob as seen from the searched folder, which may go by several absolute paths. */
-function fromFolder(glob: string, folders: readonly string[]): string {
+/** Makes the glob relative to the searched folder, which may have several absolute paths. */
+function relativeToFolder(glob: string, folders: readonly string[]): string {
   const prefixes = [...folders.map((folder) => folder.replace(/\/?$/, "/")), "./"];
   const prefix = prefixes.find((start) => glob.startsWith(start));
   if (prefix !== undefined) return `/${glob.slice(prefix.length)}`;
@@ -28,7 +31,7 @@ export async function compileGlob(given: string, folders: readonly string[]): Pr
   const { Minimatch, braceExpand } = await import("minimatch");
   const excludes = given.startsWith("!");
   // Both sides are normalized, so an accent matches whether it is composed or not.
-  const glob = fromFolder(given.slice(excludes ? 1 : 0), folders)
+  const glob = relativeToFolder(given.slice(excludes ? 1 : 0), folders)
     .normalize()
     .replace(/\/$/, "/**");
   const alternatives = braceExpand(glob, { braceExpandMax: MAX_ALTERNATIVES + 1 });

@@ -1,16 +1,16 @@
-// The entries of one folder, as data.
+// Lists the entries of one folder.
 
 import type { Stats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
 import { messageOf } from "../../../base/errors.ts";
 import type { FileContext } from "../context.ts";
-import { existing, type FoundFile, findPlace } from "../files.ts";
+import { type ResolvedPath, requireExisting, resolvePath } from "../resolve.ts";
 import { decodeName } from "./names.ts";
 
 const MAX_NAMES = 200_000;
 
-export type Entry = { name: string } & (
+export type FolderEntry = { name: string } & (
   | { type: "file"; bytes: number }
   | { type: "link"; target: string }
   | { type: "directory" | "pipe" | "socket" | "device" | "unknown" }
@@ -18,34 +18,34 @@ export type Entry = { name: string } & (
 
 interface Listing {
   /** The first by name. */
-  entries: Entry[];
+  entries: FolderEntry[];
   total: number;
   /** False if the folder has more names than are read, so that `total` is a lower bound. */
-  isCounted: boolean;
+  isTotalExact: boolean;
 }
 
-function plainType(stats: Stats): "directory" | "pipe" | "socket" | "device" {
+function specialTypeOf(stats: Stats): "directory" | "pipe" | "socket" | "device" {
   if (stats.isDirectory()) return "directory";
   if (stats.isFIFO()) return "pipe";
   return stats.isSocket() ? "socket" : "device";
 }
 
-async function entryOf(folder: string, rawName: Buffer): Promise<Entry> {
+async function entryOf(folder: string, rawName: Buffer): Promise<FolderEntry> {
   const name = decodeName(rawName);
-  const place = Buffer.concat([Buffer.from(`${folder}/`), rawName]);
+  const fullPath = Buffer.concat([Buffer.from(`${folder}/`), rawName]);
   try {
-    const stats = await fs.lstat(place);
+    const stats = await fs.lstat(fullPath);
     if (stats.isFile()) return { name, type: "file", bytes: stats.size };
-    if (!stats.isSymbolicLink()) return { name, type: plainType(stats) };
-    return { name, type: "link", target: decodeName(await fs.readlink(place, "buffer")) };
+    if (!stats.isSymbolicLink()) return { name, type: specialTypeOf(stats) };
+    return { name, type: "link", target: decodeName(await fs.readlink(fullPath, "buffer")) };
   } catch {
-    // It has just gone, or the folder may be read and not entered.
+    // The entry was just removed, or the folder has read permission but no search permission.
     return { name, type: "unknown" };
   }
 }
 
-async function namesIn(name: string, place: FoundFile, context: FileContext): Promise<Buffer[]> {
-  const { real, stats, mounted } = existing(name, place, context);
+async function namesIn(name: string, resolved: ResolvedPath, context: FileContext): Promise<Buffer[]> {
+  const { real, stats, mounted } = requireExisting(name, resolved, context);
   if (!stats.isDirectory()) throw new Error(`${name} is not a directory. Name its folder, or use read_file.`);
   // Node takes "buffer" here, though its types do not say so.
   const folder = await fs
@@ -64,19 +64,26 @@ async function namesIn(name: string, place: FoundFile, context: FileContext): Pr
   return names;
 }
 
-export async function listFolder(name: string, most: number, context: FileContext): Promise<Listing> {
-  const place = await findPlace("read", name, context);
+export async function listFolder(name: string, limit: number, context: FileContext): Promise<Listing> {
+  const resolved = await resolvePath("read", name, context);
   // The folders that lead to a mount need not be on the disk.
-  const ways = new Set(context.mounts?.below(name).map((way) => way.replace(/\/.*/, "")));
-  const onDisk = place.stats === null && ways.size > 0 ? [] : await namesIn(name, place, context);
-  const isWay = (rawName: Buffer): boolean => ways.size > 0 && ways.has(rawName.toString());
-  const names = [...onDisk.filter((rawName) => !isWay(rawName)), ...[...ways].map((way) => Buffer.from(way))];
+  const mountFolders = new Set(context.mounts?.below(name).map((mountPath) => mountPath.replace(/\/.*/, "")));
+  const onDisk =
+    resolved.stats === null && mountFolders.size > 0 ? [] : await namesIn(name, resolved, context);
+  const isMountFolder = (rawName: Buffer): boolean =>
+    mountFolders.size > 0 && mountFolders.has(rawName.toString());
+  const names = [
+    ...onDisk.filter((rawName) => !isMountFolder(rawName)),
+    ...[...mountFolders].map((mountPath) => Buffer.from(mountPath)),
+  ];
 
-  const first = names.sort(Buffer.compare).slice(0, most);
+  const first = names.sort(Buffer.compare).slice(0, limit);
   const entries = await Promise.all(
-    first.map((rawName): Entry | Promise<Entry> =>
-      isWay(rawName) ? { name: rawName.toString(), type: "directory" } : entryOf(place.real, rawName),
+    first.map((rawName): FolderEntry | Promise<FolderEntry> =>
+      isMountFolder(rawName)
+        ? { name: rawName.toString(), type: "directory" }
+        : entryOf(resolved.real, rawName),
     ),
   );
-  return { entries, total: names.length, isCounted: onDisk.length < MAX_NAMES };
+  return { entries, total: names.length, isTotalExact: onDisk.length < MAX_NAMES };
 }

@@ -7,7 +7,7 @@ export function decodeName(bytes: Buffer): string {
   return bytes.toString("latin1").replace(/[\x80-\xff]/g, escaped);
 }
 
-/** A name that could be misread, as two lines for one, is quoted as JSON. */
-export function shownName(name: string): string {
+/** Quotes a name as JSON if it could be misread, for example as two lines. */
+export function displayName(name: string): string {
   return /[\p{Cc}\p{Cs}]|^["[\s]|\s$/u.test(name) ? JSON.stringify(name) : name;
 }

@@ -1,21 +1,21 @@
-// Reads ripgrep's output as it comes. Its JSON would hold each line whole, with every match in it.
+// Parses ripgrep's output as it streams. Its JSON format would buffer each whole line, with every match in it.
 import { isUtf8 } from "node:buffer";
 import { decodeLine } from "../../../base/decode.ts";
-import { cutAtEnd, cutAtStart } from "../edit/cut-ends.ts";
+import { cutAtEnd, cutAtStart } from "../ellipsis.ts";
 import { decodeName } from "./names.ts";
 
 /** Of a longer line, this many bytes are kept, starting a little before the first match. */
 const LINE_BYTES = 400;
 const BYTES_BEFORE_MATCH = 150;
 const [NUL, LF, CR] = [0x00, 0x0a, 0x0d];
-const NOTHING = Buffer.alloc(0);
+const EMPTY = Buffer.alloc(0);
 
 /** After the path: "12:5:" for a match at column 5 of line 12, and "12-" for a line around one. */
 const POSITION = /^(\d+)(?::(\d+):|-)/;
 const POSITION_BYTES = 48;
 const BINARY_WARNING = ": WARNING: stopped searching binary file";
 
-export interface Line {
+export interface MatchedLine {
   /** From 1. */
   line: number;
   /** With "…" at each end that was cut. */
@@ -55,8 +55,8 @@ class PartialLine {
   readonly #line: number;
   readonly #isMatch: boolean;
   readonly #from: number;
-  #start = NOTHING;
-  #around = NOTHING;
+  #start = EMPTY;
+  #around = EMPTY;
   #length = 0;
   #endsInCr = false;
 
@@ -75,7 +75,7 @@ class PartialLine {
     if (bytes.length > 0) this.#endsInCr = bytes.at(-1) === CR;
   }
 
-  finish(): Line {
+  finish(): MatchedLine {
     const length = this.#length - (this.#endsInCr ? 1 : 0);
     const [from, kept] = length <= LINE_BYTES ? [0, this.#start] : [this.#from, this.#around];
     const text = decodePart(kept.subarray(0, length - from), from > 0, from + LINE_BYTES < length);
@@ -86,32 +86,34 @@ class PartialLine {
 /** For output that is a path, a NUL, a position and a line, over and over. */
 export class LineParser {
   /** The start of a record whose position has not come yet. */
-  #held: Buffer = NOTHING;
-  #path: Buffer = NOTHING;
+  #pending: Buffer = EMPTY;
+  #path: Buffer = EMPTY;
   #current: PartialLine | null = null;
-  readonly #cutShort: string[] = [];
+  readonly #partlySearched: string[] = [];
 
   /** The files that proved to be binary after a match, so that their rest was not searched. */
-  get cutShort(): string[] {
-    return this.#held.includes(BINARY_WARNING) ? [...this.#cutShort, nameOf(this.#path)] : this.#cutShort;
+  get partlySearched(): string[] {
+    return this.#pending.includes(BINARY_WARNING)
+      ? [...this.#partlySearched, nameOf(this.#path)]
+      : this.#partlySearched;
   }
 
-  /** Of a binary file that is named as the path, ripgrep says only that it matches. */
+  /** For a binary file given as the path, ripgrep reports only that it matches. */
   get endsInBinaryMatch(): boolean {
-    return this.#held.includes(": binary file matches");
+    return this.#pending.includes(": binary file matches");
   }
 
   /** A file found to be binary after a match gets a warning, which has no NUL and so precedes the next path. */
   #withoutWarning(printed: Buffer): Buffer {
     const warning = Buffer.concat([this.#path, Buffer.from(BINARY_WARNING)]);
     if (!printed.subarray(0, warning.length).equals(warning)) return printed;
-    this.#cutShort.push(nameOf(this.#path));
+    this.#partlySearched.push(nameOf(this.#path));
     return printed.subarray(printed.indexOf(LF, warning.length) + 1);
   }
 
-  parse(chunk: Buffer): (Line & { name: string })[] {
-    const lines: (Line & { name: string })[] = [];
-    let rest = Buffer.concat([this.#held, chunk]);
+  parse(chunk: Buffer): (MatchedLine & { name: string })[] {
+    const lines: (MatchedLine & { name: string })[] = [];
+    let rest = Buffer.concat([this.#pending, chunk]);
     for (;;) {
       if (this.#current === null) {
         const afterPath = rest.indexOf(NUL) + 1;
@@ -130,7 +132,7 @@ export class LineParser {
       this.#current = null;
       rest = rest.subarray(end + 1);
     }
-    this.#held = this.#current === null ? rest : NOTHING;
+    this.#pending = this.#current === null ? rest : EMPTY;
     return lines;
   }
 }

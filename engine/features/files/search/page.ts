@@ -1,25 +1,25 @@
-// Words a list of results so that the window never has to cut it.
+// Formats a list of results to fit the output window.
 import { fits, type Limits } from "../../../../model/output/window.ts";
 import type { SearchEnd } from "./ripgrep.ts";
 
-const SHORTFALLS: Partial<Record<SearchEnd, string>> = {
+const INCOMPLETE_NOTES: Partial<Record<SearchEnd, string>> = {
   unreadable: "[Some files or folders could not be read, and were skipped.]",
   timed_out: "[The search ran out of time, so there may be more. Narrow it with path.]",
   crashed: "[The search ended early, perhaps on a line too long for memory. Narrow it with path.]",
 };
 
-export interface Results {
+export interface SearchRows {
   rows: readonly string[];
   end: SearchEnd;
-  /** What is said when there are no rows. */
+  /** The message for an empty list. */
   none: string;
-  /** What is said after this many rows, when there are more. */
+  /** The note that follows this many rows, if there are more. */
   cut(shown: number): string;
 }
 
-export function page({ rows, end, none, cut }: Results, limits: Limits): string {
-  const shortfall = SHORTFALLS[end];
-  const notes = shortfall === undefined ? [] : [shortfall];
+export function formatResults({ rows, end, none, cut }: SearchRows, limits: Limits): string {
+  const incompleteNote = INCOMPLETE_NOTES[end];
+  const notes = incompleteNote === undefined ? [] : [incompleteNote];
   if (rows.length === 0) return [none, ...notes].join("\n");
   const whole = [...rows, ...notes];
   if (end !== "full" && fits(limits, Buffer.byteLength(whole.join("\n")), whole.length))

@@ -6,7 +6,7 @@ import { messageOf } from "../../../base/errors.ts";
 
 const TIME_LIMIT_MS = 30_000;
 const MEMORY_LIMIT_KIB = 1024 * 1024;
-const MAX_COMPLAINT_LENGTH = 2000;
+const MAX_STDERR_LENGTH = 2000;
 /** ripgrep holds a whole line in memory, of an ignore file too, and has no bound of its own. */
 const LAUNCHER = `ulimit -c 0; ulimit -d ${MEMORY_LIMIT_KIB} 2>/dev/null; exec "$@"`;
 
@@ -22,10 +22,10 @@ interface Invocation {
   take(chunk: Buffer): boolean;
 }
 
-/** ripgrep would not start on these arguments. The message is its own. */
-export class Rejected extends Error {}
+/** ripgrep rejected its arguments. The message is ripgrep's own. */
+export class RipgrepUsageError extends Error {}
 
-async function program(): Promise<string> {
+async function ripgrepPath(): Promise<string> {
   try {
     return (await import("@vscode/ripgrep")).rgPath;
   } catch (error) {
@@ -35,7 +35,7 @@ async function program(): Promise<string> {
 
 export async function ripgrep(invocation: Invocation): Promise<SearchEnd> {
   const { cwd, args, signal, take, timeLimitMs = TIME_LIMIT_MS } = invocation;
-  const argv = [await program(), "--no-config", "--no-messages", ...args];
+  const argv = [await ripgrepPath(), "--no-config", "--no-messages", ...args];
   signal.throwIfAborted();
   // These two only lead to git's global ignore file.
   const { HOME, XDG_CONFIG_HOME } = process.env;
@@ -53,9 +53,9 @@ export async function ripgrep(invocation: Invocation): Promise<SearchEnd> {
   // Without the watchdog a search still works, and ends at its next write if the engine dies.
   guard(leader).catch(() => {});
 
-  let complaint = "";
+  let stderr = "";
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
-    complaint = (complaint + text).slice(-MAX_COMPLAINT_LENGTH);
+    stderr = (stderr + text).slice(-MAX_STDERR_LENGTH);
   });
   let timedOut = false;
   const kill = (): void => void child.kill("SIGKILL");
@@ -76,8 +76,8 @@ export async function ripgrep(invocation: Invocation): Promise<SearchEnd> {
     if (code === 0 || code === 1) return "complete";
     if (code !== 2) return "crashed";
     // With --no-messages, a file that cannot be read sets the code and prints nothing.
-    if (complaint === "") return "unreadable";
-    throw new Rejected(complaint.trim());
+    if (stderr === "") return "unreadable";
+    throw new RipgrepUsageError(stderr.trim());
   } finally {
     clearTimeout(timer);
     signal.removeEventListener("abort", kill);

@@ -1,9 +1,9 @@
-// Searches, as data. Bad input is thrown, with what to do next.
+// Searches file contents and names. Bad input throws an error that says what to do next.
 import type { FileContext } from "../context.ts";
-import { shownName } from "./names.ts";
-import { type Line, LineParser, nameParser } from "./output.ts";
-import { Rejected } from "./ripgrep.ts";
-import { type Found, type Walk, walk } from "./walk.ts";
+import { displayName } from "./names.ts";
+import { LineParser, type MatchedLine, nameParser } from "./output.ts";
+import { RipgrepUsageError } from "./ripgrep.ts";
+import { type SearchRequest, type SearchResult, searchTree } from "./walk.ts";
 
 /** Well under what the system allows for one argument. */
 const MAX_PATTERN_LENGTH = 16_384;
@@ -13,15 +13,15 @@ interface Scope {
   path: string;
   glob?: string;
   /** The most items to return. */
-  most: number;
+  limit: number;
 }
 
-export interface Query extends Scope {
+export interface GrepQuery extends Scope {
   pattern: string;
   ignoreCase?: boolean;
 }
 
-function invalidPattern({ message }: Rejected): Error {
+function invalidPattern({ message }: RipgrepUsageError): Error {
   // ripgrep's advice names flags, which the caller cannot pass.
   const [cause = ""] = message.replace(/^rg: /, "").split("\n\nConsider");
   return new Error(
@@ -42,10 +42,10 @@ function withBothAccentForms(pattern: string): string {
 }
 
 async function grep<Item>(
-  { path, glob, most, pattern, ignoreCase }: Query,
-  { args, parse }: Pick<Walk<Item>, "args" | "parse">,
+  { path, glob, limit, pattern, ignoreCase }: GrepQuery,
+  { args, parse }: Pick<SearchRequest<Item>, "args" | "parse">,
   context: FileContext,
-): Promise<Found<Item>> {
+): Promise<SearchResult<Item>> {
   if (pattern.includes("\0"))
     throw new Error("The pattern cannot hold a NUL. Search binary files with a command.");
   const regexp = pattern.length > MAX_PATTERN_LENGTH ? pattern : withBothAccentForms(pattern);
@@ -60,34 +60,39 @@ async function grep<Item>(
     regexp,
   ];
   try {
-    return await walk({ path, glob, most, args: [...args, ...matching], parse }, context);
+    return await searchTree({ path, glob, limit, args: [...args, ...matching], parse }, context);
   } catch (error) {
-    throw error instanceof Rejected ? invalidPattern(error) : error;
+    throw error instanceof RipgrepUsageError ? invalidPattern(error) : error;
   }
 }
 
 /** `binaryMatches` says that the path is a binary file, with a match that is not given. */
 export async function matchingLines(
-  query: Query & { linesAround?: number },
+  query: GrepQuery & { linesAround?: number },
   context: FileContext,
-): Promise<Found<Line> & { binaryMatches: boolean }> {
+): Promise<SearchResult<MatchedLine> & { binaryMatches: boolean }> {
   const parser = new LineParser();
   const layout = ["--with-filename", "--no-heading", "--line-number", "--column", "--no-context-separator"];
   // Line buffering keeps what was found before the time limit.
   const args = [...layout, "--line-buffered", `--context=${query.linesAround ?? 0}`];
-  const found = await grep<Line>(query, { args, parse: (chunk) => parser.parse(chunk) }, context);
-  const cutShort = parser.cutShort.flatMap(
+  const found = await grep<MatchedLine>(query, { args, parse: (chunk) => parser.parse(chunk) }, context);
+  const partlySearched = parser.partlySearched.flatMap(
     (name) => found.items.find(({ path }) => `/${path}`.endsWith(`/${name}`))?.path ?? [],
   );
-  for (const name of cutShort.slice(0, MAX_FILES_NAMED))
-    context.diagnostic(`${shownName(name)} holds a NUL byte, and its rest was not searched. Use a command.`);
+  for (const name of partlySearched.slice(0, MAX_FILES_NAMED))
+    context.diagnostic(
+      `${displayName(name)} holds a NUL byte, and its rest was not searched. Use a command.`,
+    );
   return { ...found, binaryMatches: parser.endsInBinaryMatch };
 }
 
-export function matchingFiles(query: Query, context: FileContext): Promise<Found<unknown>> {
+export function matchingFiles(query: GrepQuery, context: FileContext): Promise<SearchResult<unknown>> {
   return grep<unknown>(query, { args: ["--files-with-matches"], parse: nameParser() }, context);
 }
 
-export function findFiles({ path, glob, most }: Scope, context: FileContext): Promise<Found<unknown>> {
-  return walk<unknown>({ path, glob, most, args: ["--files"], parse: nameParser() }, context);
+export function findFiles(
+  { path, glob, limit }: Scope,
+  context: FileContext,
+): Promise<SearchResult<unknown>> {
+  return searchTree<unknown>({ path, glob, limit, args: ["--files"], parse: nameParser() }, context);
 }

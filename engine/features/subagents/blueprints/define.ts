@@ -4,8 +4,8 @@ import { badInput, messageOf } from "../../../base/errors.ts";
 import { specOf } from "../../../core/tool.ts";
 import type { ToolDefinition } from "../../calls/define.ts";
 
-/** A tool of the blueprint's own, or the name of a built-in one. */
-type Equipment = readonly (ToolDefinition | string)[];
+/** Each is a tool that the blueprint defines, or the name of a built-in one. */
+type ToolList = readonly (ToolDefinition | string)[];
 
 /** Written as a method's type, so that blueprints of different configurations fit one list. */
 type FromConfig<Config, Result> = { make(config: Config): Result }["make"];
@@ -16,8 +16,8 @@ export interface Blueprint<Schema extends z.ZodType = z.ZodType> {
   description: string;
   /** Its system prompt. A plain string is followed by the configuration, as JSON. */
   prompt: string | FromConfig<z.output<Schema>, string>;
-  /** All that it has. Its own tools are never shown to its parent. */
-  tools: Equipment | FromConfig<z.output<Schema>, Equipment>;
+  /** Its complete list of tools. Those that it defines are never shown to its parent. */
+  tools: ToolList | FromConfig<z.output<Schema>, ToolList>;
   /** "inherit" unless given. Only a `default` gives way to a `model` in the call or in the configuration. */
   model?: "inherit" | { fixed: string } | { default: string };
   maxRounds?: number;
@@ -29,7 +29,7 @@ export interface Blueprint<Schema extends z.ZodType = z.ZodType> {
 const BRAND = Symbol.for("lawful.blueprint");
 
 function blueprintSchema(): z.ZodType {
-  const made = z.custom((value) => typeof value === "function");
+  const isFunction = z.custom((value) => typeof value === "function");
   const model = z.string().regex(/^[a-z]+\/./);
   const strategies = [
     z.literal("inherit"),
@@ -39,8 +39,8 @@ function blueprintSchema(): z.ZodType {
   return z.strictObject({
     name: z.string().regex(/^[A-Za-z0-9_-]{1,64}$/, "must be 1 to 64 letters, digits, _ or -"),
     description: z.string(),
-    prompt: z.union([z.string(), made], "must be a string, or a function of the configuration"),
-    tools: z.union([z.array(z.unknown()), made], "must be a list, or a function of the configuration"),
+    prompt: z.union([z.string(), isFunction], "must be a string, or a function of the configuration"),
+    tools: z.union([z.array(z.unknown()), isFunction], "must be a list, or a function of the configuration"),
     model: z
       .union(strategies, 'must be "inherit", {fixed: "PROVIDER/NAME"} or {default: "PROVIDER/NAME"}')
       .optional(),

@@ -1,14 +1,14 @@
-// Copies each file to the base and to the working copy from one reading of it, so that the two agree.
-// It is synchronous, and runs in a thread of its own.
+// Reads each file once and writes it to both the base and the working copy, so that the two are identical. It
+// is synchronous, and runs in a worker thread.
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { isGone } from "../../../adapters/disk/disk.ts";
 import { onDisk, toText } from "../../../adapters/disk/snapshot.ts";
 import { ownPath } from "../../../adapters/process/own-path.ts";
 import { codeOf } from "../../../base/errors.ts";
-import { hold, openToRead, pathOfOpen, within } from "./held-folder.ts";
+import { descriptorPath, openFolder, openToRead, withFolder } from "./folder-handle.ts";
 import { stampOf } from "./manifest.ts";
-import { failureAt, folderOf, nameOf } from "./names.ts";
+import { entryName, errorAtPath, folderOf } from "./paths.ts";
 
 const { COPYFILE_EXCL, COPYFILE_FICLONE_FORCE } = fs.constants;
 const CANNOT_CLONE = ["ENOTSUP", "EXDEV", "ENOSYS", "ENOTTY"];
@@ -22,25 +22,25 @@ export interface CopyJob {
   databases: Set<string>;
 }
 
-export interface Copied {
+export interface CopiedBatch {
   stamps: [string, string][];
   uncloned: number;
 }
 
-type Way = "cloned" | "copied" | "linked" | "skipped";
+type CopyMethod = "cloned" | "copied" | "linked" | "skipped";
 
 /** The parent may remove or replace an entry at any moment. */
-export function unlessGone<Result>(look: () => Result): Result | undefined {
+export function unlessGone<Result>(read: () => Result): Result | undefined {
   try {
-    return look();
+    return read();
   } catch (error) {
     if (isGone(error) || codeOf(error) === "ELOOP" || codeOf(error) === "EINVAL") return undefined;
     throw error;
   }
 }
 
-function writeNew(place: string, content: Buffer, mode: number): void {
-  const descriptor = fs.openSync(onDisk(place), "wx", mode);
+function writeNew(fullPath: string, content: Buffer, mode: number): void {
+  const descriptor = fs.openSync(onDisk(fullPath), "wx", mode);
   try {
     fs.writeFileSync(descriptor, content);
     // The umask may have taken bits away.
@@ -53,25 +53,25 @@ function writeNew(place: string, content: Buffer, mode: number): void {
 export class Copier {
   readonly #job: CopyJob;
   /** The source's devices, and "base", from which a clone was refused. */
-  readonly #notCloning = new Set<number | "base">();
+  readonly #cannotClone = new Set<number | "base">();
   readonly #buffer = Buffer.allocUnsafe(SMALL_BYTES + 1);
 
   constructor(job: CopyJob) {
     this.#job = job;
   }
 
-  async copy(files: string[]): Promise<Copied> {
-    const copied: Copied = { stamps: [], uncloned: 0 };
+  async copy(files: string[]): Promise<CopiedBatch> {
+    const copied: CopiedBatch = { stamps: [], uncloned: 0 };
     for (const folder of new Set(files.map(folderOf))) {
-      await within(hold(this.#job.source, folder), (from) => {
+      await withFolder(openFolder(this.#job.source, folder), (from) => {
         for (const file of files.filter((each) => folderOf(each) === folder)) {
           try {
-            const way = this.#copyEntry(from.at(nameOf(file)), file);
-            if (way === "copied") copied.uncloned++;
-            if (way !== "skipped")
+            const method = this.#copyEntry(from.at(entryName(file)), file);
+            if (method === "copied") copied.uncloned++;
+            if (method !== "skipped")
               copied.stamps.push([file, stampOf(fs.lstatSync(onDisk(this.#job.work + file)))]);
           } catch (error) {
-            throw failureAt(file, error);
+            throw errorAtPath(file, error);
           }
         }
       });
@@ -79,45 +79,45 @@ export class Copier {
     return copied;
   }
 
-  #copyEntry(place: string, file: string): Way {
-    const stats = unlessGone(() => fs.lstatSync(onDisk(place)));
-    if (stats?.isSymbolicLink()) return this.#copyLink(place, file);
+  #copyEntry(fullPath: string, file: string): CopyMethod {
+    const stats = unlessGone(() => fs.lstatSync(onDisk(fullPath)));
+    if (stats?.isSymbolicLink()) return this.#copyLink(fullPath, file);
     if (!stats?.isFile()) return "skipped";
     if (this.#job.databases.has(file)) return this.#copyDatabase(file);
 
-    const descriptor = unlessGone(() => openToRead(place));
+    const descriptor = unlessGone(() => openToRead(fullPath));
     if (descriptor === undefined) return "skipped";
     try {
-      return this.#copyOpen(descriptor, place, file);
+      return this.#copyOpen(descriptor, fullPath, file);
     } finally {
       fs.closeSync(descriptor);
     }
   }
 
-  #copyLink(place: string, file: string): Way {
-    const target = unlessGone(() => fs.readlinkSync(onDisk(place), "buffer"));
+  #copyLink(fullPath: string, file: string): CopyMethod {
+    const target = unlessGone(() => fs.readlinkSync(onDisk(fullPath), "buffer"));
     if (target === undefined) return "skipped";
     for (const root of [this.#job.base, this.#job.work]) fs.symlinkSync(target, onDisk(root + file));
     return "linked";
   }
 
-  #copyOpen(descriptor: number, place: string, file: string): Way {
+  #copyOpen(descriptor: number, fullPath: string, file: string): CopyMethod {
     const { base, work } = this.#job;
     const stats = fs.fstatSync(descriptor);
     if (!stats.isFile()) return "skipped";
 
-    const isPlain = stats.size <= SMALL_BYTES && this.#notCloning.has("base");
+    const isPlain = stats.size <= SMALL_BYTES && this.#cannotClone.has("base");
     if (isPlain && fs.readSync(descriptor, this.#buffer, 0, stats.size + 1, 0) === stats.size) {
       for (const root of [base, work])
         writeNew(root + file, this.#buffer.subarray(0, stats.size), stats.mode & 0o777);
       return "copied";
     }
-    const toBase = this.#duplicate(pathOfOpen(descriptor, place), base + file, stats.dev);
+    const toBase = this.#duplicate(descriptorPath(descriptor, fullPath), base + file, stats.dev);
     return this.#baseToWork(file) === "cloned" ? toBase : "copied";
   }
 
   /** Closing a file drops this process's locks on it, and a program that uses the library may hold SQLite's. */
-  #copyDatabase(file: string): Way {
+  #copyDatabase(file: string): CopyMethod {
     const [from, to] = [this.#job.source + file, this.#job.base + file];
     try {
       execFileSync("cp", ["-RPp", toText(from), toText(to)], { env: { PATH: ownPath() }, stdio: "pipe" });
@@ -130,7 +130,7 @@ export class Copier {
     return "copied";
   }
 
-  #baseToWork(file: string): Way {
+  #baseToWork(file: string): CopyMethod {
     const base = this.#job.base + file;
     const { mode } = fs.lstatSync(onDisk(base));
     // The copy may have another owner, whose rights a set-user-ID bit would give away.
@@ -138,13 +138,13 @@ export class Copier {
     return this.#duplicate(base, this.#job.work + file, "base");
   }
 
-  #duplicate(from: string, to: string, device: number | "base"): Way {
-    if (!this.#notCloning.has(device)) {
+  #duplicate(from: string, to: string, device: number | "base"): CopyMethod {
+    if (!this.#cannotClone.has(device)) {
       try {
         fs.copyFileSync(onDisk(from), onDisk(to), COPYFILE_EXCL | COPYFILE_FICLONE_FORCE);
         return "cloned";
       } catch (error) {
-        if (CANNOT_CLONE.includes(codeOf(error) ?? "")) this.#notCloning.add(device);
+        if (CANNOT_CLONE.includes(codeOf(error) ?? "")) this.#cannotClone.add(device);
       }
     }
     fs.copyFileSync(onDisk(from), onDisk(to), COPYFILE_EXCL);

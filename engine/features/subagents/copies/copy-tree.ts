@@ -5,16 +5,16 @@ import { availableParallelism } from "node:os";
 import { Worker } from "node:worker_threads";
 import { onDisk } from "../../../adapters/disk/snapshot.ts";
 import { packageUrl } from "../../../base/package.ts";
-import { type Copied, type CopyJob, unlessGone } from "./copier.ts";
-import type { Listing } from "./listing.ts";
+import { type CopiedBatch, type CopyJob, unlessGone } from "./copier.ts";
+import type { CopyStats } from "./layout.ts";
+import type { TreeListing } from "./listing.ts";
 import { FOLDER_STAMP } from "./manifest.ts";
-import { pausing } from "./pace.ts";
-import type { CopyMade } from "./place.ts";
+import { createPause } from "./scheduling.ts";
 
 const MAX_THREADS = 4;
 /** Fewer are not worth the start of another thread. */
-const FILES_A_THREAD = 1000;
-const FILES_A_BATCH = 128;
+const FILES_PER_THREAD = 1000;
+const FILES_PER_BATCH = 128;
 
 type Roots = Omit<CopyJob, "databases">;
 
@@ -26,34 +26,39 @@ function makeFolder({ source, base, work }: Roots, folder: string): void {
 }
 
 /** When it returns or throws, no thread writes any more. */
-async function copyFiles(job: CopyJob, files: string[], signal: AbortSignal, take: (copied: Copied) => void) {
-  const count = Math.min(MAX_THREADS, availableParallelism(), Math.ceil(files.length / FILES_A_THREAD));
+async function copyFiles(
+  job: CopyJob,
+  files: string[],
+  signal: AbortSignal,
+  onBatch: (copied: CopiedBatch) => void,
+) {
+  const count = Math.min(MAX_THREADS, availableParallelism(), Math.ceil(files.length / FILES_PER_THREAD));
   const start = () => new Worker(packageUrl("dist/copy-thread.js"), { workerData: job, execArgv: [] });
   const threads = Array.from({ length: count }, start);
-  let handedOut = 0;
+  let dispatched = 0;
   const feed = async (thread: Worker): Promise<void> => {
-    while (handedOut < files.length) {
-      thread.postMessage(files.slice(handedOut, handedOut + FILES_A_BATCH));
-      handedOut += FILES_A_BATCH;
-      const [answer] = (await once(thread, "message", { signal })) as [Copied | string];
+    while (dispatched < files.length) {
+      thread.postMessage(files.slice(dispatched, dispatched + FILES_PER_BATCH));
+      dispatched += FILES_PER_BATCH;
+      const [answer] = (await once(thread, "message", { signal })) as [CopiedBatch | string];
       if (typeof answer === "string") throw new Error(answer);
-      take(answer);
+      onBatch(answer);
     }
   };
   try {
     await Promise.all(threads.map(feed));
   } finally {
-    // An error from a thread that is being ended has nobody left to hear it.
+    // Errors from a thread that is being terminated no longer matter.
     await Promise.all(threads.map((thread) => thread.on("error", () => {}).terminate()));
   }
 }
 
 export async function copyTree(
   roots: Roots,
-  { files, folders }: Listing,
+  { files, folders }: TreeListing,
   signal: AbortSignal,
-): Promise<{ made: CopyMade; stamps: Map<string, string> }> {
-  const pause = pausing(signal);
+): Promise<{ made: CopyStats; stamps: Map<string, string> }> {
+  const pause = createPause(signal);
   const stamps = new Map<string, string>();
   for (const folder of folders.toReversed()) {
     await pause();
@@ -61,8 +66,8 @@ export async function copyTree(
     stamps.set(folder, FOLDER_STAMP);
   }
 
-  const sharedMemories = files.filter((file) => file.endsWith("-shm"));
-  const databases = new Set(sharedMemories.flatMap((file) => [file, file.replace(/-shm$/, "")]));
+  const shmFiles = files.filter((file) => file.endsWith("-shm"));
+  const databases = new Set(shmFiles.flatMap((file) => [file, file.replace(/-shm$/, "")]));
   const made = { files: 0, uncloned: 0 };
   await copyFiles({ ...roots, databases }, files, signal, (copied) => {
     for (const [file, stamp] of copied.stamps) stamps.set(file, stamp);

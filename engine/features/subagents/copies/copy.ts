@@ -1,4 +1,4 @@
-// Makes an isolated child's base and working copy.
+// Makes an isolated subagent's base and working copy.
 import { execFile } from "node:child_process";
 import { chmodSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -10,18 +10,18 @@ import { messageOf } from "../../../base/errors.ts";
 import { makePrivateFolder } from "../../../base/home.ts";
 import { copyTree } from "./copy-tree.ts";
 import { listedByGit } from "./git.ts";
-import { list } from "./listing.ts";
+import { type CopyLocation, type CopyStats, workingCopyIn } from "./layout.ts";
+import { listTree } from "./listing.ts";
 import { baseIn, hasCopy, type Manifest, readManifest, tickOf, writeManifest } from "./manifest.ts";
-import { folderOf, foldersAbove, rootOf } from "./names.ts";
-import { pausing } from "./pace.ts";
-import { type CopyMade, type CopyPlace, workingCopyIn } from "./place.ts";
-import { removeFolder, retireCopy } from "./retire.ts";
+import { folderOf, foldersAbove, rootOf } from "./paths.ts";
+import { discardCopy, removeFolder } from "./remove.ts";
+import { createPause } from "./scheduling.ts";
 
 const MAX_FILES = 100_000;
 const FLUSH_LIMIT_MS = 60_000;
 
-/** What the source was itself given, if it is a child's copy or a folder in one. */
-async function givenTo(source: string, home: string): Promise<Manifest | null> {
+/** If the source is itself a subagent's copy, or a folder in one, returns the manifest of that part. */
+async function enclosingManifest(source: string, home: string): Promise<Manifest | null> {
   for (const above of [source, ...foldersAbove(source)]) {
     const folder = toText(folderOf(above));
     if (!above.startsWith(home) || `${workingCopyIn(folder)}/` !== toText(above)) continue;
@@ -38,7 +38,7 @@ async function givenTo(source: string, home: string): Promise<Manifest | null> {
   return null;
 }
 
-function withOwnWork(given: Manifest | null, { mergedPaths = [] }: CopyPlace): Manifest {
+function withMergedPaths(given: Manifest | null, { mergedPaths = [] }: CopyLocation): Manifest {
   const stamps = new Map(given?.stamps);
   for (const file of mergedPaths.map(toBytes))
     for (const entry of [file, ...foldersAbove(file)]) stamps.set(entry.replace(/\/$/, ""), "");
@@ -46,29 +46,29 @@ function withOwnWork(given: Manifest | null, { mergedPaths = [] }: CopyPlace): M
 }
 
 /**
- * A file that a power cut emptied would be handed back as the child's edit. One sync of the file system
- * is far cheaper than one for each file. Where there is no such program, the copy is made all the same.
+ * A file emptied by a power cut would be merged as the subagent's edit. One sync of the file system is far
+ * cheaper than one per file. Without a `sync` program, the copy is still made.
  */
 async function flush(folder: string, signal: AbortSignal): Promise<void> {
   const options = { env: { PATH: ownPath() }, signal, timeout: FLUSH_LIMIT_MS };
   await promisify(execFile)("sync", ["-f", folder], options).catch(() => signal.throwIfAborted());
 }
 
-async function fill(place: CopyPlace, signal: AbortSignal): Promise<CopyMade> {
-  const { folder } = place;
-  if (!statSync(place.source, { throwIfNoEntry: false })?.isDirectory()) throw new Error("it is gone");
+async function populate(location: CopyLocation, signal: AbortSignal): Promise<CopyStats> {
+  const { folder } = location;
+  if (!statSync(location.source, { throwIfNoEntry: false })?.isDirectory()) throw new Error("it is gone");
   makePrivateFolder(folder);
   chmodSync(folder, privateMode("directory"));
-  const [source, home] = [rootOf(place.source), rootOf(place.home)];
+  const [source, home] = [rootOf(location.source), rootOf(location.home)];
   if (source.startsWith(home) && rootOf(folder).startsWith(source))
     throw new Error("it holds the engine's own state");
 
-  const listing = await list({
+  const listing = await listTree({
     root: source,
     limit: MAX_FILES,
-    pause: pausing(signal),
-    given: withOwnWork(await givenTo(source, home), place),
-    without: home,
+    pause: createPause(signal),
+    given: withMergedPaths(await enclosingManifest(source, home), location),
+    exclude: home,
     askGit: (inside) => listedByGit(inside, home, signal),
   });
 
@@ -77,21 +77,25 @@ async function fill(place: CopyPlace, signal: AbortSignal): Promise<CopyMade> {
   const roots = { source, base: rootOf(baseIn(folder)), work: rootOf(workingCopyIn(folder)) };
   const { made, stamps } = await copyTree(roots, listing, signal);
 
-  // The child starts in a later tick of the clock than any stamp, so even its first write shows.
+  // The subagent starts in a later tick of the clock than any stamp, so even its first write shows.
   await Promise.all([flush(folder, signal), sleep(tickOf(statSync(folder)))]);
-  await writeManifest(folder, { stamps, repositories: listing.repositories, generation: place.generation });
+  await writeManifest(folder, {
+    stamps,
+    repositories: listing.repositories,
+    generation: location.generation,
+  });
   signal.throwIfAborted();
   return made;
 }
 
 /** On failure or abort, nothing is left. */
-export async function makeCopy(place: CopyPlace, signal: AbortSignal): Promise<CopyMade> {
+export async function makeCopy(location: CopyLocation, signal: AbortSignal): Promise<CopyStats> {
   try {
-    await removeFolder(place.folder);
-    return await fill(place, signal);
+    await removeFolder(location.folder);
+    return await populate(location, signal);
   } catch (error) {
-    // The first error is the one to tell, and the next attempt clears the folder again.
-    await removeFolder(place.folder).catch(() => {});
+    // Report the first error. The next attempt clears the folder again.
+    await removeFolder(location.folder).catch(() => {});
     signal.throwIfAborted();
     throw new Error(
       `The working directory cannot be copied: ${messageOf(error)}. Use workspace "shared", or list what the child does not need in .gitignore.`,
@@ -100,15 +104,15 @@ export async function makeCopy(place: CopyPlace, signal: AbortSignal): Promise<C
   }
 }
 
-/** Gives a child whose last copy was merged a new one, unless it has that already. Earlier conflicts stay. */
-export async function renewCopy(place: CopyPlace, signal: AbortSignal): Promise<void> {
-  if (await hasCopy(place)) return;
+/** Gives a subagent whose last copy was merged a new one, unless it has that already. Earlier conflicts stay. */
+export async function renewCopy(location: CopyLocation, signal: AbortSignal): Promise<void> {
+  if (await hasCopy(location)) return;
   try {
-    await retireCopy(place);
-    await removeFolder(workingCopyIn(place.folder));
-    await fill(place, signal);
+    await discardCopy(location);
+    await removeFolder(workingCopyIn(location.folder));
+    await populate(location, signal);
   } catch (error) {
-    await retireCopy(place).catch(() => {});
+    await discardCopy(location).catch(() => {});
     throw new Error(`The working directory cannot be copied again: ${messageOf(error)}.`, { cause: error });
   }
 }

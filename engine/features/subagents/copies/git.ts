@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { promisify } from "node:util";
 import { onDisk, toText } from "../../../adapters/disk/snapshot.ts";
 import { ownPath } from "../../../adapters/process/own-path.ts";
-import { folderOf, foldersAbove } from "./names.ts";
+import { folderOf, foldersAbove } from "./paths.ts";
 
 const TIME_LIMIT_MS = 60_000;
 const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
@@ -13,7 +13,7 @@ export interface GitList {
   /** From the folder that was asked about. A repository inside it is one entry. */
   paths: string[];
   /** False if the repository ignores the folder itself, and so lists only what it tracks there. */
-  isWhole: boolean;
+  isComplete: boolean;
 }
 
 /** Null if git is missing, refuses, fails or passes a bound. */
@@ -51,7 +51,7 @@ export function isRepository(folder: string): boolean {
   return existsSync(onDisk(`${folder}.git`));
 }
 
-/** A repository around the engine's home has no say in it. */
+/** The enclosing repository. For a folder inside the engine's home, one around the home does not count. */
 function repositoryOf(folder: string, home: string): string | undefined {
   const outwards = [folder, ...foldersAbove(folder).slice(0, -1)];
   return outwards.filter((above) => !folder.startsWith(home) || above.startsWith(home)).find(isRepository);
@@ -72,5 +72,5 @@ export async function listedByGit(
   const output = await git(top, folder, ["ls-files", "-z", "--cached", ...untracked], signal);
   // That is how git lists a submodule that was never checked out, from inside it.
   if (output === null || output === "./\0") return null;
-  return { paths: output.split("\0").slice(0, -1), isWhole: !isIgnored };
+  return { paths: output.split("\0").slice(0, -1), isComplete: !isIgnored };
 }

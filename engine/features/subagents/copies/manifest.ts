@@ -1,4 +1,4 @@
-// What a copy was given, so that the hand-back need not read the files that were left alone.
+// Records what a copy started with, so that the merge need not read unchanged files.
 import { existsSync, type Stats } from "node:fs";
 import { readFile, rename, writeFile } from "node:fs/promises";
 import path from "node:path";
@@ -6,8 +6,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { privateMode } from "../../../../model/hosting/access.ts";
 import { toBytes } from "../../../adapters/disk/snapshot.ts";
-import { makeDurable } from "./held-folder.ts";
-import type { CopyPlace } from "./place.ts";
+import { syncToDisk } from "./folder-handle.ts";
+import type { CopyLocation } from "./layout.ts";
 
 export const FOLDER_STAMP = "folder";
 
@@ -28,7 +28,7 @@ export function manifestIn(folder: string): string {
   return path.join(folder, "manifest.json");
 }
 
-/** It has the time of the last change, which a program cannot set back as it can that of the last write. */
+/** A fingerprint of a file's metadata. It uses ctime, which a program cannot set back as it can mtime. */
 export function stampOf({ ino, mode, size, ctimeMs }: Stats): string {
   return `${ino} ${mode} ${size} ${ctimeMs}`;
 }
@@ -39,7 +39,7 @@ export function tickOf({ ctimeMs }: Stats): number {
 }
 
 /** After this, any write to the file changes its stamp. */
-export async function outlastTick(stats: Stats): Promise<void> {
+export async function waitForNextTick(stats: Stats): Promise<void> {
   if (Date.now() - stats.ctimeMs < tickOf(stats)) await sleep(tickOf(stats));
 }
 
@@ -51,7 +51,7 @@ export async function writeManifest(
   const text = JSON.stringify({ stamps: [...stamps], repositories: [...repositories], generation });
   await writeFile(draft, text, { mode: privateMode("file"), flush: true });
   await rename(draft, manifestIn(folder));
-  await makeDurable(toBytes(folder));
+  await syncToDisk(toBytes(folder));
 }
 
 /** Null unless the folder has a whole copy. */
@@ -61,7 +61,7 @@ export async function readManifest(folder: string): Promise<Manifest | null> {
 }
 
 /** Whether the folder holds a whole copy of this generation, and not one that a crash kept from being removed. */
-export async function hasCopy({ folder, generation = 0 }: CopyPlace): Promise<boolean> {
+export async function hasCopy({ folder, generation = 0 }: CopyLocation): Promise<boolean> {
   const manifest = await readManifest(folder);
   return manifest !== null && (manifest.generation ?? 0) === generation;
 }

@@ -1,25 +1,25 @@
 // Reads what one tree has at one path, as the merge rule wants it.
 import { createHash } from "node:crypto";
 import { closeSync, fstatSync, lstatSync, readlinkSync, readSync, type Stats } from "node:fs";
-import type { Entry } from "../../../../model/subagents/merge.ts";
+import type { TreeEntry } from "../../../../model/subagents/merge.ts";
 import { entriesOf } from "../../../adapters/disk/disk.ts";
 import { onDisk } from "../../../adapters/disk/snapshot.ts";
-import { hold, openToRead, within } from "./held-folder.ts";
-import { outlastTick, stampOf } from "./manifest.ts";
-import { folderOf, nameOf } from "./names.ts";
-import type { Pause } from "./pace.ts";
+import { openFolder, openToRead, withFolder } from "./folder-handle.ts";
+import { stampOf, waitForNextTick } from "./manifest.ts";
+import { entryName, folderOf } from "./paths.ts";
+import type { Pause } from "./scheduling.ts";
 
 /** It is filled and hashed in one synchronous step, so all readers can share it. */
 const chunk = Buffer.allocUnsafe(256 * 1024);
 
 export interface PathState {
-  entry: Entry;
+  entry: TreeEntry;
   /** Undefined if nothing is there. */
   stats?: Stats;
 }
 
-export function statsAt(place: string): Stats | undefined {
-  return lstatSync(onDisk(place), { throwIfNoEntry: false });
+export function lstatIfExists(fullPath: string): Stats | undefined {
+  return lstatSync(onDisk(fullPath), { throwIfNoEntry: false });
 }
 
 export function isExecutable(mode: number): boolean {
@@ -27,8 +27,8 @@ export function isExecutable(mode: number): boolean {
 }
 
 /** Whether the entry at this place is still the one that was seen. */
-export function isAsSeen(place: string, { stats }: PathState): boolean {
-  const now = statsAt(place);
+export function isUnchangedSince(fullPath: string, { stats }: PathState): boolean {
+  const now = lstatIfExists(fullPath);
   return (now && stampOf(now)) === (stats && stampOf(stats));
 }
 
@@ -54,28 +54,34 @@ export class PathReader {
   }
 
   async in(root: string): Promise<PathState> {
-    const sight = await within(hold(root, folderOf(this.#file)), async (folder): Promise<PathState> => {
-      const place = folder.at(nameOf(this.#file));
-      const stats = statsAt(place);
-      return { stats, entry: stats === undefined ? { kind: "absent" } : await this.#entryOf(place, stats) };
-    });
-    return typeof sight === "string" ? { entry: { kind: sight } } : sight;
+    const state = await withFolder(
+      openFolder(root, folderOf(this.#file)),
+      async (folder): Promise<PathState> => {
+        const fullPath = folder.at(entryName(this.#file));
+        const stats = lstatIfExists(fullPath);
+        return {
+          stats,
+          entry: stats === undefined ? { kind: "absent" } : await this.#entryOf(fullPath, stats),
+        };
+      },
+    );
+    return typeof state === "string" ? { entry: { kind: state } } : state;
   }
 
-  async #entryOf(place: string, stats: Stats): Promise<Entry> {
-    if (stats.isDirectory()) return { kind: "directory", empty: isEmpty(place) };
+  async #entryOf(fullPath: string, stats: Stats): Promise<TreeEntry> {
+    if (stats.isDirectory()) return { kind: "directory", empty: isEmpty(fullPath) };
     if (!stats.isFile() && !stats.isSymbolicLink()) return { kind: "blocked" };
-    // So a write is either in what is read here, or shows in the stamp.
-    await outlastTick(stats);
+    // After this wait, a write is either in what is read below or changes the stamp.
+    await waitForNextTick(stats);
     if (stats.isSymbolicLink())
-      return { kind: "symlink", version: this.versionOf(`link ${readlinkSync(onDisk(place), "latin1")}`) };
-    const version = this.versionOf(await this.#digestOf(place));
+      return { kind: "symlink", version: this.versionOf(`link ${readlinkSync(onDisk(fullPath), "latin1")}`) };
+    const version = this.versionOf(await this.#digestOf(fullPath));
     return { kind: "file", version, executable: isExecutable(stats.mode) };
   }
 
-  async #digestOf(place: string): Promise<string> {
+  async #digestOf(fullPath: string): Promise<string> {
     const digest = createHash("sha256");
-    const descriptor = openToRead(place);
+    const descriptor = openToRead(fullPath);
     try {
       // A file that grows is not followed for ever.
       for (let left = fstatSync(descriptor).size; left > 0; await this.#pause()) {

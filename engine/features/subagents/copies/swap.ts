@@ -4,8 +4,8 @@ import os from "node:os";
 import { getSystemErrorName } from "node:util";
 import { onDisk } from "../../../adapters/disk/snapshot.ts";
 import { codeOf } from "../../../base/errors.ts";
-import { openToRead } from "./held-folder.ts";
-import { statsAt } from "./path-state.ts";
+import { openToRead } from "./folder-handle.ts";
+import { lstatIfExists } from "./path-state.ts";
 
 // As Linux numbers them on x86, Arm and RISC-V.
 const AT_FDCWD = -100;
@@ -58,49 +58,49 @@ export class Swapper {
     this.#calls = calls;
   }
 
-  /** Throws EEXIST if something has appeared at `place`. */
-  create(staged: string, place: string): void {
-    if (!this.#calls.rename(staged, place, RENAME_NOREPLACE)) fs.renameSync(onDisk(staged), onDisk(place));
+  /** Throws EEXIST if something has appeared at `target`. */
+  create(staged: string, target: string): void {
+    if (!this.#calls.rename(staged, target, RENAME_NOREPLACE)) fs.renameSync(onDisk(staged), onDisk(target));
   }
 
   /** Whatever it leaves at `staged` may be removed. */
-  replace(staged: string, place: string, seen: fs.Stats): boolean {
-    if (seen.isFile() && this.#calls.isOpenForWriting(place)) return false;
+  replace(staged: string, target: string, seen: fs.Stats): boolean {
+    if (seen.isFile() && this.#calls.isOpenForWriting(target)) return false;
     const ours = fs.lstatSync(onDisk(staged));
-    if (!this.#calls.rename(staged, place, RENAME_EXCHANGE)) {
-      fs.renameSync(onDisk(staged), onDisk(place));
+    if (!this.#calls.rename(staged, target, RENAME_EXCHANGE)) {
+      fs.renameSync(onDisk(staged), onDisk(target));
       return true;
     }
     if (this.#isUntouched(staged, seen)) return true;
     try {
-      this.#calls.rename(staged, place, RENAME_EXCHANGE);
+      this.#calls.rename(staged, target, RENAME_EXCHANGE);
     } catch (error) {
-      if (codeOf(error) !== "ENOENT") rescue(staged, place);
+      if (codeOf(error) !== "ENOENT") rescue(staged, target);
       // The parent has removed the path since, and that stands.
       return false;
     }
-    if (!this.#isUntouched(staged, ours)) rescue(staged, place);
+    if (!this.#isUntouched(staged, ours)) rescue(staged, target);
     return false;
   }
 
   /** Nothing may be at `staged`, and whatever it leaves there may be removed. */
-  remove(staged: string, place: string, seen: fs.Stats): boolean {
-    if (seen.isFile() && this.#calls.isOpenForWriting(place)) return false;
-    fs.renameSync(onDisk(place), onDisk(staged));
+  remove(staged: string, target: string, seen: fs.Stats): boolean {
+    if (seen.isFile() && this.#calls.isOpenForWriting(target)) return false;
+    fs.renameSync(onDisk(target), onDisk(staged));
     if (this.#isUntouched(staged, seen)) return true;
     try {
-      this.create(staged, place);
+      this.create(staged, target);
     } catch {
-      rescue(staged, place);
+      rescue(staged, target);
     }
     return false;
   }
 
-  /** Of an entry that has just been moved out of reach, so the answer holds. The move itself changed its ctime. */
+  /** Checks an entry that was just moved out of other writers' reach. The move itself changed its ctime. */
   #isUntouched(moved: string, seen: fs.Stats): boolean {
     try {
-      if (statsAt(moved)?.isFile() && this.#calls.isOpenForWriting(moved)) return false;
-      const now = statsAt(moved);
+      if (lstatIfExists(moved)?.isFile() && this.#calls.isOpenForWriting(moved)) return false;
+      const now = lstatIfExists(moved);
       return (["ino", "mode", "size", "mtimeMs"] as const).every((field) => now?.[field] === seen[field]);
     } catch {
       return false;
@@ -109,15 +109,15 @@ export class Swapper {
 }
 
 /** The parent wrote twice within one swap, to two different files. Both stay, and the error says where. */
-function rescue(staged: string, place: string): never {
+function rescue(staged: string, target: string): never {
   const name = `lawful-rescued-${fs.lstatSync(onDisk(staged)).ino}`;
-  fs.renameSync(onDisk(staged), onDisk(place.replace(/[^/]*$/, name)));
+  fs.renameSync(onDisk(staged), onDisk(target.replace(/[^/]*$/, name)));
   throw new Error(`it was written during the merge, and a second version is beside it as ${name}`);
 }
 
 let swapper: Promise<Swapper> | undefined;
 
-/** Without Linux's calls it renames in the ordinary way, and only the look just before guards the path. */
+/** Without Linux's system calls it uses a plain rename, guarded only by the check just before. */
 export function loadSwapper(): Promise<Swapper> {
   swapper ??= (
     process.platform === "linux" ? linuxCalls().catch(() => NO_CALLS) : Promise.resolve(NO_CALLS)

@@ -1,16 +1,16 @@
-// What a parent's model reads of its children, and a child's of its place. All of it is journaled as text.
-import type { ChildStatus, SpawnRefusal } from "../../../model/subagents/child.ts";
+// The texts that tell a parent's model about its subagents, and a subagent about its role. All are journaled.
+import type { SpawnRefusal, SubagentStatus } from "../../../model/subagents/child.ts";
 import { mergePlan } from "../../../model/subagents/merge.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import { counted } from "../../base/text.ts";
 import { handBackOf } from "../../views/child-index.ts";
 import { type ChildInfo, titleOf, type UnfinishedWork } from "../../views/child-info.ts";
 import type { RunResult } from "../../views/result.ts";
-import { type CopyPlace, conflictsIn, type HandedBack, workingCopyIn } from "./copies/place.ts";
+import { type CopyLocation, conflictsIn, type MergeResult, workingCopyIn } from "./copies/layout.ts";
 
 const PATHS_SHOWN = 30;
 
-export function childNote(copyOf: string | null): string {
+export function subagentNote(copyOf: string | null): string {
   const role =
     "You are a child agent: another agent gave you your task, and your last reply is all that it will read of your work.";
   if (copyOf === null) return `${role} Other agents may be changing the same directory.`;
@@ -23,7 +23,7 @@ export const NEW_COPY =
 export const UNREACHABLE_COPY =
   'the sandbox cannot reach a copy, as the engine\'s "workspaces" folder is not in transport.pathMap; use workspace "shared"';
 
-export function refusalText(cause: SpawnRefusal, { maxDepth, maxAtOnce }: Settings["children"]): string {
+export function spawnRefusalText(cause: SpawnRefusal, { maxDepth, maxAtOnce }: Settings["children"]): string {
   switch (cause) {
     case "too_deep":
       return `This session may have no children: the limit on depth is ${maxDepth}. Do the work yourself.`;
@@ -36,15 +36,15 @@ export function refusalText(cause: SpawnRefusal, { maxDepth, maxAtOnce }: Settin
   }
 }
 
-function listed(paths: readonly string[]): string {
+function formatPaths(paths: readonly string[]): string {
   const more = paths.length - PATHS_SHOWN;
   const shown = paths.slice(0, PATHS_SHOWN).map((path) => JSON.stringify(path));
   return more > 0 ? `${shown.join(", ")} and ${more} more` : shown.join(", ");
 }
 
-function handBackLines(
-  { paths, facts, dropped, error }: HandedBack,
-  { folder, generation }: CopyPlace,
+function mergeLines(
+  { paths, facts, dropped, error }: MergeResult,
+  { folder, generation }: CopyLocation,
 ): string[] {
   const { taken, conflicts } = handBackOf(
     paths,
@@ -52,10 +52,10 @@ function handBackLines(
   );
   const lines = [];
   if (taken.length > 0)
-    lines.push(`${counted(taken.length, "path")} merged into your directory: ${listed(taken)}.`);
+    lines.push(`${counted(taken.length, "path")} merged into your directory: ${formatPaths(taken)}.`);
   if (conflicts.length > 0) {
     lines.push(
-      `${counted(conflicts.length, "conflict")}, where your version stays: ${listed(conflicts)}. ` +
+      `${counted(conflicts.length, "conflict")}, where your version stays: ${formatPaths(conflicts)}. ` +
         `The child's versions are in ${conflictsIn(folder, generation)}; one that is not there it removed.`,
     );
   }
@@ -64,28 +64,30 @@ function handBackLines(
       `The hand-back failed: ${JSON.stringify(error)}. Its copy, ${workingCopyIn(folder)}, is left as it was.`,
     );
   else if (dropped.length > 0)
-    lines.push(`Not handed back, as dependencies, caches and .git never are: ${listed(dropped)}.`);
+    lines.push(`Not handed back, as dependencies, caches and .git never are: ${formatPaths(dropped)}.`);
   return lines.length === 0 ? ["It changed no file."] : lines;
 }
 
 function unfinishedLine({ paths, folder }: UnfinishedWork): string {
-  const what = paths.length === 0 ? "its changes" : listed(paths);
+  const what = paths.length === 0 ? "its changes" : formatPaths(paths);
   return `Its work is unfinished, so it was not merged: ${what}. It is kept in ${folder}. Send the child a message to let it finish there.`;
 }
 
-/** What the child's own jobs and children left undone, which its parent would otherwise never hear of. */
-function looseEndLines({ abandoned_jobs: jobs, children = [] }: RunResult): string[] {
+/** What the subagent's own jobs and subagents left unfinished. Its parent would not hear of it otherwise. */
+function leftoverLines({ abandoned_jobs: jobs, children = [] }: RunResult): string[] {
   const labels = jobs.map(({ label }) => label);
   const lines =
-    labels.length === 0 ? [] : [`It ended while these still ran, so they were stopped: ${listed(labels)}.`];
+    labels.length === 0
+      ? []
+      : [`It ended while these still ran, so they were stopped: ${formatPaths(labels)}.`];
   for (const { hand_back: merged, unfinished, ...child } of children.slice(-PATHS_SHOWN)) {
     if (unfinished !== undefined)
       lines.push(
-        `The unfinished work of its child ${titleOf(child)} is kept in ${unfinished.folder}: ${listed(unfinished.paths)}.`,
+        `The unfinished work of its child ${titleOf(child)} is kept in ${unfinished.folder}: ${formatPaths(unfinished.paths)}.`,
       );
     if (merged !== undefined && merged.conflicts.length > 0)
       lines.push(
-        `Its child ${titleOf(child)} left conflicts in ${merged.conflicts_folder}: ${listed(merged.conflicts)}.`,
+        `Its child ${titleOf(child)} left conflicts in ${merged.conflicts_folder}: ${formatPaths(merged.conflicts)}.`,
       );
   }
   return lines;
@@ -94,9 +96,9 @@ function looseEndLines({ abandoned_jobs: jobs, children = [] }: RunResult): stri
 interface Outcome {
   info: ChildInfo;
   result: RunResult | null;
-  handedBack: HandedBack | null;
+  mergeResult: MergeResult | null;
   unfinished: UnfinishedWork | null;
-  place: CopyPlace;
+  place: CopyLocation;
 }
 
 const ENDS = {
@@ -107,20 +109,20 @@ const ENDS = {
 };
 
 /** The heading comes first, so that the window cuts only the answer. */
-export function reportText({ info, result, handedBack, unfinished, place }: Outcome): string {
+export function reportText({ info, result, mergeResult, unfinished, place: location }: Outcome): string {
   const heading = [
     `Your child ${titleOf(info)} ${info.status === "running" ? "is running" : ENDS[info.status]}.`,
-    ...(handedBack === null ? [] : handBackLines(handedBack, place)),
+    ...(mergeResult === null ? [] : mergeLines(mergeResult, location)),
     ...(unfinished === null ? [] : [unfinishedLine(unfinished)]),
-    ...(result === null ? [] : looseEndLines(result)),
+    ...(result === null ? [] : leftoverLines(result)),
   ];
-  // A child that was stopped before it read a further message still has the answer to the one before.
+  // A subagent that was stopped before it read a further message still has the answer to the one before.
   const isStale = result?.status === "answered" && info.status !== "answered";
   return `${heading.map((line) => `[${line}]`).join("\n")}\n\n${isStale ? "" : (result?.answer ?? "")}`;
 }
 
-export function whyUnanswered(
-  status: Exclude<ChildStatus, "answered">,
+export function failureReason(
+  status: Exclude<SubagentStatus, "answered">,
   { stallMs }: Settings["children"],
   cause = "It did not run.",
 ): string {

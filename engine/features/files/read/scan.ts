@@ -1,22 +1,22 @@
-// One pass over a file, for its hash and for where its lines are.
+// Reads a file once, to hash it and to index its lines.
 import { createHash } from "node:crypto";
-import { setImmediate as otherWork } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { countNewlines } from "../../../adapters/process/newlines.ts";
 import { type FileBytes, SMALL_FILE_BYTES } from "./bytes.ts";
-import { indexOfUnit, PLAIN } from "./format.ts";
+import { indexOfUnit, PLAIN_TEXT } from "./format.ts";
 
 export const CHUNK_BYTES = 256 * 1024;
-const SURVEYS_KEPT = 16;
+const SCANS_CACHED = 16;
 
-export interface Survey {
+export interface FileScan {
   /** "sha256:" and 64 hex digits. */
   hash: string;
-  /** The line ends before each chunk, and last those of the whole file. */
+  /** The number of line ends before each chunk. The last item is the file's total. */
   endsBefore: number[];
 }
 
 /** The least recently used comes first. */
-const recent = new Map<string, Survey>();
+const cache = new Map<string, FileScan>();
 
 /** The position after each line end in a chunk. */
 export function lineEndsIn(chunk: Buffer, lineEnd: Buffer): number[] {
@@ -28,14 +28,14 @@ export function lineEndsIn(chunk: Buffer, lineEnd: Buffer): number[] {
   return ends;
 }
 
-async function scan(bytes: FileBytes, lineEnd: Buffer, signal: AbortSignal): Promise<Survey> {
+async function scanUncached(bytes: FileBytes, lineEnd: Buffer, signal: AbortSignal): Promise<FileScan> {
   const scratch = bytes.size > SMALL_FILE_BYTES ? Buffer.allocUnsafe(CHUNK_BYTES) : undefined;
-  const endsAtLf = lineEnd.equals(PLAIN.lineEnd);
+  const endsAtLf = lineEnd.equals(PLAIN_TEXT.lineEnd);
   const hash = createHash("sha256");
   const endsBefore = [0];
   let ends = 0;
   for (let start = 0; start < bytes.size; start += CHUNK_BYTES) {
-    if (start > 0) await otherWork();
+    if (start > 0) await yieldToEventLoop();
     signal.throwIfAborted();
     const chunk = bytes.slice(start, start + CHUNK_BYTES, scratch);
     hash.update(chunk);
@@ -45,12 +45,12 @@ async function scan(bytes: FileBytes, lineEnd: Buffer, signal: AbortSignal): Pro
   return { hash: `sha256:${hash.digest("hex")}`, endsBefore };
 }
 
-export async function surveyOf(bytes: FileBytes, lineEnd: Buffer, signal: AbortSignal): Promise<Survey> {
-  if (bytes.version === null) return scan(bytes, lineEnd, signal);
+export async function scanFile(bytes: FileBytes, lineEnd: Buffer, signal: AbortSignal): Promise<FileScan> {
+  if (bytes.version === null) return scanUncached(bytes, lineEnd, signal);
   const key = `${bytes.version},${lineEnd.toString("hex")}`;
-  const survey = recent.get(key) ?? (await scan(bytes, lineEnd, signal));
-  recent.delete(key);
-  recent.set(key, survey);
-  for (const old of [...recent.keys()].slice(0, -SURVEYS_KEPT)) recent.delete(old);
-  return survey;
+  const scan = cache.get(key) ?? (await scanUncached(bytes, lineEnd, signal));
+  cache.delete(key);
+  cache.set(key, scan);
+  for (const old of [...cache.keys()].slice(0, -SCANS_CACHED)) cache.delete(old);
+  return scan;
 }

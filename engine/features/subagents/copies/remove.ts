@@ -1,38 +1,38 @@
-// Removes a copy once its hand-back is on record.
+// Removes a copy once its merge is in the journal.
 import { lstatSync, renameSync, type Stats, symlinkSync } from "node:fs";
 import { chmod, readdir, rmdir, unlink } from "node:fs/promises";
 import path from "node:path";
 import { isGone } from "../../../adapters/disk/disk.ts";
 import { onDisk, toBytes } from "../../../adapters/disk/snapshot.ts";
 import { makePrivateFolder } from "../../../base/home.ts";
-import { makeDurable } from "./held-folder.ts";
+import { syncToDisk } from "./folder-handle.ts";
+import { type CopyLocation, workingCopyIn } from "./layout.ts";
 import { baseIn, manifestIn } from "./manifest.ts";
-import { inParallel } from "./pace.ts";
-import { type CopyPlace, workingCopyIn } from "./place.ts";
+import { inParallel } from "./scheduling.ts";
 
-function statsOf(place: string): Stats | undefined {
-  return lstatSync(onDisk(place), { throwIfNoEntry: false });
+function statsOf(fullPath: string): Stats | undefined {
+  return lstatSync(onDisk(fullPath), { throwIfNoEntry: false });
 }
 
-function passIfGone(error: unknown): undefined {
+function ignoreIfGone(error: unknown): undefined {
   if (!isGone(error)) throw error;
 }
 
-async function remove(place: string): Promise<void> {
-  const stats = statsOf(place);
+async function remove(fullPath: string): Promise<void> {
+  const stats = statsOf(fullPath);
   if (stats === undefined) return;
-  if (!stats.isDirectory()) return unlink(onDisk(place)).catch(passIfGone);
+  if (!stats.isDirectory()) return unlink(onDisk(fullPath)).catch(ignoreIfGone);
 
-  if ((stats.mode & 0o700) !== 0o700) await chmod(onDisk(place), 0o700).catch(passIfGone);
-  const names = (await readdir(onDisk(place), "latin1").catch(passIfGone)) ?? [];
+  if ((stats.mode & 0o700) !== 0o700) await chmod(onDisk(fullPath), 0o700).catch(ignoreIfGone);
+  const names = (await readdir(onDisk(fullPath), "latin1").catch(ignoreIfGone)) ?? [];
   const folders: string[] = [];
   await inParallel(names, async (name) => {
-    const entry = `${place}/${name}`;
+    const entry = `${fullPath}/${name}`;
     if (statsOf(entry)?.isDirectory()) folders.push(entry);
-    else await unlink(onDisk(entry)).catch(passIfGone);
+    else await unlink(onDisk(entry)).catch(ignoreIfGone);
   });
   for (const folder of folders) await remove(folder);
-  await rmdir(onDisk(place)).catch(passIfGone);
+  await rmdir(onDisk(fullPath)).catch(ignoreIfGone);
 }
 
 /** Removes a whole tree, even with read-only folders in it. It follows no link. */
@@ -40,13 +40,13 @@ export function removeFolder(folder: string): Promise<void> {
   return remove(toBytes(path.resolve(folder)));
 }
 
-/** Keeps the conflicts, and leaves a link to the parent's directory. It can be cut and run again. */
-export async function retireCopy({ source, folder }: CopyPlace): Promise<void> {
+/** Keeps the conflicts, and leaves a symlink to the parent's directory. It is safe to run again after a crash. */
+export async function discardCopy({ source, folder }: CopyLocation): Promise<void> {
   const [work, discarded] = [workingCopyIn(folder), path.join(folder, "discarded")];
-  // First, so that a copy that is half removed can never be read as the child's removals.
+  // Remove the manifest first, so that a half-removed copy is never read as the subagent's deletions.
   if (statsOf(toBytes(manifestIn(folder))) !== undefined) {
     await removeFolder(manifestIn(folder));
-    await makeDurable(toBytes(folder));
+    await syncToDisk(toBytes(folder));
   }
   await removeFolder(discarded);
 

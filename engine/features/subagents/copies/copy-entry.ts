@@ -1,12 +1,12 @@
-// Makes a child's file, link or empty folder anew at another place.
+// Copies a subagent's file, symlink or empty folder to another path.
 import fs from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { promisify } from "node:util";
 import { onDisk } from "../../../adapters/disk/snapshot.ts";
-import { pathOfOpen } from "./held-folder.ts";
+import { descriptorPath } from "./folder-handle.ts";
 import { isExecutable } from "./path-state.ts";
 
-/** A file that is replaced keeps its mode, but for the executable bits if the child changed those. */
+/** A file that is replaced keeps its mode, but for the executable bits if the subagent changed those. */
 function modeFor(child: fs.Stats, replaced: fs.Stats | undefined): number {
   if (!replaced?.isFile()) return child.mode & 0o777;
   const mode = replaced.mode & 0o777;
@@ -26,15 +26,15 @@ function keepOwner(descriptor: number, { uid, gid }: fs.Stats): void {
   }
 }
 
-/** Nothing may be at `place`. `replaced` is the entry that it will be renamed over. A file is synced. */
-export async function reproduce(from: string, place: string, replaced?: fs.Stats): Promise<void> {
+/** Nothing may be at `target`. `replaced` is the entry that it will be renamed over. A file is synced. */
+export async function copyEntry(from: string, target: string, replaced?: fs.Stats): Promise<void> {
   const stats = fs.lstatSync(onDisk(from));
-  if (stats.isDirectory()) return fs.mkdirSync(onDisk(place), folderModeFor(from));
-  if (stats.isSymbolicLink()) return fs.symlinkSync(fs.readlinkSync(onDisk(from), "buffer"), onDisk(place));
+  if (stats.isDirectory()) return fs.mkdirSync(onDisk(target), folderModeFor(from));
+  if (stats.isSymbolicLink()) return fs.symlinkSync(fs.readlinkSync(onDisk(from), "buffer"), onDisk(target));
 
-  const descriptor = fs.openSync(onDisk(place), "wx", 0o600);
+  const descriptor = fs.openSync(onDisk(target), "wx", 0o600);
   try {
-    await copyFile(onDisk(from), onDisk(pathOfOpen(descriptor, place)), fs.constants.COPYFILE_FICLONE);
+    await copyFile(onDisk(from), onDisk(descriptorPath(descriptor, target)), fs.constants.COPYFILE_FICLONE);
     fs.fchmodSync(descriptor, modeFor(stats, replaced));
     if (replaced?.isFile()) keepOwner(descriptor, replaced);
     await promisify(fs.fsync)(descriptor);

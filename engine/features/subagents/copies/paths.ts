@@ -1,4 +1,5 @@
-// Paths in a copy. Each is its bytes, one to a character, and a folder's ends in "/" unless it is the top.
+// Paths in a copy are latin1 strings, one character per byte. A folder's path ends in "/", and the root's is
+// empty.
 import { isUtf8 } from "node:buffer";
 import { hash } from "node:crypto";
 import { getSystemErrorMap } from "node:util";
@@ -6,8 +7,8 @@ import { realPathOf } from "../../../adapters/disk/disk.ts";
 import { onDisk, toText } from "../../../adapters/disk/snapshot.ts";
 import { messageOf } from "../../../base/errors.ts";
 
-export function rootOf(place: string): string {
-  return realPathOf(place).replace(/\/?$/, "/");
+export function rootOf(folder: string): string {
+  return realPathOf(folder).replace(/\/?$/, "/");
 }
 
 /** The folder that holds a file or a folder. */
@@ -15,7 +16,7 @@ export function folderOf(entry: string): string {
   return entry.slice(0, entry.slice(0, -1).lastIndexOf("/") + 1);
 }
 
-export function nameOf(file: string): string {
+export function entryName(file: string): string {
   return file.slice(folderOf(file).length);
 }
 
@@ -29,20 +30,20 @@ export function stagingName(childFolder: string): string {
   return `.lawful-${hash("sha256", childFolder).slice(0, 16)}.part`;
 }
 
-/** In any case of letters, since some file systems would take ".GIT" for the repository. */
+/** Ignores case, since some file systems would take ".GIT" for the repository. */
 export function isNeverCopied(name: string): boolean {
   return /^\.(git|lawful-[0-9a-f]{16}\.part)$/i.test(name);
 }
 
-export function shown(file: string): string {
+export function displayPath(file: string): string {
   if (isUtf8(onDisk(file))) return toText(file);
   return file.replace(/[\x80-\xff]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16)}`);
 }
 
 /** Names the path as the model knows it, which a system error does not. */
-export function failureAt(file: string, error: unknown): Error {
+export function errorAtPath(file: string, error: unknown): Error {
   const known = getSystemErrorMap().get((error as NodeJS.ErrnoException | null)?.errno ?? 0);
-  return new Error(`${JSON.stringify(shown(file) || ".")}: ${known?.[1] ?? messageOf(error)}`, {
+  return new Error(`${JSON.stringify(displayPath(file) || ".")}: ${known?.[1] ?? messageOf(error)}`, {
     cause: error,
   });
 }

@@ -1,7 +1,7 @@
 // The folders that a package manager or a tool can make again.
 import { existsSync } from "node:fs";
 import { onDisk } from "../../../adapters/disk/snapshot.ts";
-import { nameOf } from "./names.ts";
+import { entryName } from "./paths.ts";
 
 const DEPENDENCIES = [
   "node_modules",
@@ -44,5 +44,7 @@ const MARKERS = ["CACHEDIR.TAG", "pyvenv.cfg"];
 
 /** `folder` is a whole path, and ends in "/". */
 export function isDependencyOrCache(folder: string): boolean {
-  return NAMES.has(nameOf(folder).slice(0, -1)) || MARKERS.some((name) => existsSync(onDisk(folder + name)));
+  return (
+    NAMES.has(entryName(folder).slice(0, -1)) || MARKERS.some((name) => existsSync(onDisk(folder + name)))
+  );
 }

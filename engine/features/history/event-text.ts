@@ -1,24 +1,24 @@
-// What a search sees of an event.
+// The searchable text and the label of an event.
 import { isNested } from "../../../model/session/schema/events.ts";
 import type { CommittedEvent, CommittedEventOf } from "../../core/record.ts";
 import { letterIn } from "../../views/conversation.ts";
 import { labelOf, resultText } from "../../views/words.ts";
 import { HISTORY_TOOL } from "./history.ts";
 
-/** Of a longer text, half of this is searched at each end. */
+/** A longer text is searched only at its start and its end. */
 const MAX_SEARCHED_LENGTH = 1_000_000;
 
 type Parts = CommittedEventOf<"output.message.completed">["data"]["message"]["content"];
 
 /** Otherwise the "n" of an escaped line break would join the word after it. */
-function unescaped(json: string): string {
+function unescapeJson(json: string): string {
   return json.replace(/\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/g, (escaped) => JSON.parse(`"${escaped}"`) as string);
 }
 
 function replyText(parts: Parts): string {
   const pieces = parts.flatMap((part) => {
     if (part.type !== "tool_call") return part.type === "text" ? [part.text] : [];
-    return part.name === HISTORY_TOOL ? [] : [`${part.name} ${unescaped(part.arguments)}`];
+    return part.name === HISTORY_TOOL ? [] : [`${part.name} ${unescapeJson(part.arguments)}`];
   });
   return pieces.join("\n");
 }
@@ -32,7 +32,7 @@ function wholeTextOf(event: CommittedEvent): string | null {
 }
 
 /** Empty if the event is not searched. */
-export function passageOf(event: CommittedEvent): string {
+export function searchableText(event: CommittedEvent): string {
   const text = wholeTextOf(event) ?? "";
   const half = MAX_SEARCHED_LENGTH / 2;
   return text.length <= MAX_SEARCHED_LENGTH ? text : `${text.slice(0, half)} … ${text.slice(-half)}`;
@@ -46,7 +46,7 @@ export function callsIn({ type, data }: CommittedEvent): { id: string; label: st
     .map((call) => ({ id: call.id, label: labelOf({ tool_name: call.name, arguments: call.arguments }) }));
 }
 
-export function describe(
+export function labelOfEvent(
   { type, data }: CommittedEvent,
   labelOfCall: (id: string) => string | undefined,
 ): string {

@@ -16,7 +16,7 @@ const Header = z.union([
 ]);
 type Header = z.infer<typeof Header>;
 
-function headerIn(line: Buffer): Header | undefined {
+function parseHeader(line: Buffer): Header | undefined {
   try {
     return Header.parse(JSON.parse(line.toString()));
   } catch {
@@ -25,15 +25,15 @@ function headerIn(line: Buffer): Header | undefined {
   }
 }
 
-/** Whether an interrupted write in place explains `now`. Any other content is someone's later work. */
-function isHalfWritten(now: Buffer, before: Buffer, after: Buffer): boolean {
+/** Whether `now` can be the result of an interrupted in-place write. Otherwise someone changed the file since. */
+function isPartialWrite(now: Buffer, before: Buffer, after: Buffer): boolean {
   if (now.length < before.length || now.equals(before) || now.equals(after)) return false;
   return now.every((byte, at) => byte === before[at] || byte === after[at]);
 }
 
 function undo(record: Buffer): void {
   const end = record.indexOf("\n");
-  const header = headerIn(record.subarray(0, Math.max(end, 0)));
+  const header = parseHeader(record.subarray(0, Math.max(end, 0)));
   if (header === undefined) return;
   if ("temporary" in header) {
     if (TEMPORARY_NAME.test(path.basename(header.temporary))) fs.unlinkSync(header.temporary);
@@ -42,7 +42,7 @@ function undo(record: Buffer): void {
   const contents = record.subarray(end + 1);
   if (contents.length !== header.oldBytes + header.newBytes || !fs.lstatSync(header.target).isFile()) return;
   const [before, after] = [contents.subarray(0, header.oldBytes), contents.subarray(header.oldBytes)];
-  if (isHalfWritten(fs.readFileSync(header.target), before, after)) writeInPlace(header.target, before);
+  if (isPartialWrite(fs.readFileSync(header.target), before, after)) writeInPlace(header.target, before);
 }
 
 export class PendingWrites {

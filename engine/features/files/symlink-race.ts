@@ -1,4 +1,4 @@
-// Between a path's check and its opening, a process may swap one of its folders for a link.
+// Detects a race: after a path was checked and before it was opened, a folder on it became a symlink.
 import { readlinkSync } from "node:fs";
 import path from "node:path";
 
@@ -8,7 +8,7 @@ function folderOf(file: string): string {
 }
 
 /** Throws if the open file is not in the folder of `real`. Only a system with /proc can tell. */
-export function checkOpenedAt(descriptor: number, real: string): void {
+export function checkOpenedPath(descriptor: number, real: string): void {
   let opened: string;
   try {
     opened = readlinkSync(`/proc/self/fd/${descriptor}`);

@@ -1,11 +1,11 @@
-// What a journal shows as spent from its session's own budgets, for a store that has no rows of them.
+// Adds up what a session's journal debited from its own budgets, for a store that has no rows for them.
 
 import { plus } from "../../../model/common/count.ts";
 import type { Currency } from "../../../model/limits/budget.ts";
 import type { Carried } from "../../core/budget-store.ts";
 import type { CommittedEvent } from "../../core/record.ts";
 
-export class OwnSpending {
+export class JournaledSpending {
   readonly #totals = new Map<Currency, Carried>();
 
   see({ type, data, sequence }: CommittedEvent): void {

@@ -1,18 +1,18 @@
-// Long work on files that leaves room for the other sessions on the event loop.
-import { setImmediate as nextTurn } from "node:timers/promises";
+// Keeps long file operations from blocking the other sessions on the event loop.
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 
 const YIELD_EVERY_MS = 5;
 /** Enough to keep Node's four file threads busy, and few enough that others' calls do not queue for long. */
-const AT_ONCE = 8;
+const CONCURRENCY = 8;
 
 /** Awaited between small synchronous steps. It throws once the work is aborted. */
 export type Pause = () => Promise<void>;
 
-export function pausing(signal: AbortSignal): Pause {
+export function createPause(signal: AbortSignal): Pause {
   let yieldedAt = performance.now();
   return async () => {
     if (performance.now() - yieldedAt >= YIELD_EVERY_MS) {
-      await nextTurn();
+      await yieldToEventLoop();
       yieldedAt = performance.now();
     }
     signal.throwIfAborted();
@@ -23,12 +23,12 @@ export function pausing(signal: AbortSignal): Pause {
 export async function inParallel<Item>(items: Item[], work: (item: Item) => Promise<void>): Promise<void> {
   const waiting = items.values();
   const failures: unknown[] = [];
-  const lane = async (): Promise<void> => {
+  const worker = async (): Promise<void> => {
     for (const item of waiting) {
       await work(item).catch((error) => failures.push(error));
       if (failures.length > 0) return;
     }
   };
-  await Promise.all(Array.from({ length: AT_ONCE }, lane));
+  await Promise.all(Array.from({ length: CONCURRENCY }, worker));
   if (failures.length > 0) throw failures[0];
 }

@@ -3,8 +3,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { makeCopy } from "../../engine/features/subagents/copies/copy.ts";
-import { handBack } from "../../engine/features/subagents/copies/hand-back.ts";
-import { workingCopyIn } from "../../engine/features/subagents/copies/place.ts";
+import { workingCopyIn } from "../../engine/features/subagents/copies/layout.ts";
+import { mergeBack } from "../../engine/features/subagents/copies/merge-back.ts";
 import { Swapper } from "../../engine/features/subagents/copies/swap.ts";
 import { family, NEVER, read, spawned, stepsOf, write } from "./trees.ts";
 
@@ -125,7 +125,7 @@ test("a child cannot write into a home that lies in the parent's directory", asy
   const place = { source, home: path.join(source, "state"), folder: path.join(source, "state/child") };
   await makeCopy(place, NEVER);
   write(workingCopyIn(place.folder), { "state/settings.json": "{}" });
-  expect(stepsOf(await handBack(place, NEVER))).toEqual({ "state/settings.json": "conflict" });
+  expect(stepsOf(await mergeBack(place, NEVER))).toEqual({ "state/settings.json": "conflict" });
   expect(fs.readdirSync(place.home)).toEqual(["child"]);
 });
 
@@ -145,7 +145,7 @@ test("of children that hand back one path at once, one is taken and the others a
   for (const [index, { folder }] of places.entries())
     write(workingCopyIn(folder), { shared: `child ${index}`, [`own/${index}`]: "x" });
 
-  const results = await Promise.all(places.map((each) => handBack(each, NEVER)));
+  const results = await Promise.all(places.map((each) => mergeBack(each, NEVER)));
   expect(results.map((result) => stepsOf(result).shared)).toEqual(["take", "conflict", "conflict"]);
   expect(read(source)).toEqual({ shared: "child 0", own: { 0: "x", 1: "x", 2: "x" } });
 });
@@ -164,10 +164,10 @@ test("a parent's write while the child's file is being put beside it is not lost
 test("a copy or a parent that is gone is an error, never a removal", async () => {
   const { root, source, work, place } = await spawned({ a: "a" });
   fs.renameSync(source, path.join(root, "moved"));
-  expect((await handBack(place, NEVER)).error).toBe("the parent's directory is gone");
+  expect((await mergeBack(place, NEVER)).error).toBe("the parent's directory is gone");
   fs.renameSync(path.join(root, "moved"), source);
   fs.rmSync(work, { recursive: true });
-  expect(await handBack(place, NEVER)).toMatchObject({
+  expect(await mergeBack(place, NEVER)).toMatchObject({
     paths: [],
     facts: [],
     error: "the child's copy is gone",

@@ -1,4 +1,4 @@
-// What the file tools share: finding a file, and errors that say what to do next.
+// Resolves the path that a file tool was given, and reports the change that it made.
 
 import { type Stats, statSync } from "node:fs";
 import path from "node:path";
@@ -8,19 +8,19 @@ import { codeOf, messageOf } from "../../base/errors.ts";
 import type { FileChange } from "../../views/changed-files.ts";
 import type { FileSeen } from "../../views/files-seen.ts";
 import type { FileContext } from "./context.ts";
-import { similarName, spelledAsOnDisk } from "./look-alikes.ts";
-import type { Mounted } from "./mounts.ts";
+import type { MountedPath } from "./mounts.ts";
+import { similarName, spelledAsOnDisk } from "./similar-names.ts";
 
-export interface FoundFile {
+export interface ResolvedPath {
   /** Its path with every symlink resolved. */
   real: string;
   /** Null if nothing is there yet. */
   stats: Stats | null;
-  /** For a place in a memory, of which `real` is only a copy. */
-  mounted?: Mounted;
+  /** Set for a path in a mounted memory. `real` is then only a local copy. */
+  mounted?: MountedPath;
 }
 
-export class Missing extends Error {}
+export class MissingFileError extends Error {}
 
 /** Closing one of these would drop the engine's locks on it, even in a session that works inside the home. */
 function isEngineLock(home: string, real: string): boolean {
@@ -36,8 +36,12 @@ function statOrNull(real: string, name: string): Stats | null {
   }
 }
 
-/** Whatever is at a path that the mount rule or the path rule allows. */
-export async function findPlace(access: FileAccess, name: string, context: FileContext): Promise<FoundFile> {
+/** Resolves a path of any type. Throws unless the mount rule or the path rule allows the access. */
+export async function resolvePath(
+  access: FileAccess,
+  name: string,
+  context: FileContext,
+): Promise<ResolvedPath> {
   const mounted = await context.mounts?.reach(access, name);
   if (mounted) return { real: mounted.real, stats: statOrNull(mounted.real, name), mounted };
   const real = context.paths.reach(access, spelledAsOnDisk(context.cwd, name));
@@ -49,10 +53,14 @@ export async function findPlace(access: FileAccess, name: string, context: FileC
   return { real, stats };
 }
 
-/** A regular file, or a place for one. */
-export async function findFile(access: FileAccess, name: string, context: FileContext): Promise<FoundFile> {
+/** Resolves the path of a regular file, which need not exist yet. */
+export async function resolveFile(
+  access: FileAccess,
+  name: string,
+  context: FileContext,
+): Promise<ResolvedPath> {
   if (name.endsWith("/")) throw new Error(`${name} names a directory. Name a file in it.`);
-  const found = await findPlace(access, name, context);
+  const found = await resolvePath(access, name, context);
   const { stats } = found;
   if (stats?.isDirectory()) throw new Error(`${name} is a directory. Name a file in it.`);
   if (stats?.isFile() === false)
@@ -60,24 +68,26 @@ export async function findFile(access: FileAccess, name: string, context: FileCo
   return found;
 }
 
-export function existing(
+export function requireExisting(
   name: string,
-  { stats, ...place }: FoundFile,
+  { stats, ...resolved }: ResolvedPath,
   context: FileContext,
-): FoundFile & { stats: Stats } {
-  if (stats !== null) return { ...place, stats };
-  const similar = similarName(place.real);
+): ResolvedPath & { stats: Stats } {
+  if (stats !== null) return { ...resolved, stats };
+  const similar = similarName(resolved.real);
   const hint = similar === undefined ? "" : ` Its folder has a look-alike: ${similar}.`;
-  throw new Missing(`${name} does not exist. Check the path; it is read from ${context.cwd}.${hint}`);
+  throw new MissingFileError(
+    `${name} does not exist. Check the path; it is read from ${context.cwd}.${hint}`,
+  );
 }
 
-/** The path under which a file's hash is kept as last seen. */
-export function knownAs({ real, mounted }: FoundFile): string {
+/** The key under which the session remembers the file's last seen hash. */
+export function canonicalPath({ real, mounted }: ResolvedPath): string {
   return mounted?.path ?? real;
 }
 
 export function reportChange(
-  { real, stats, mounted }: FoundFile,
+  { real, stats, mounted }: ResolvedPath,
   content_hash: string,
   context: FileContext,
 ): void {

@@ -1,4 +1,4 @@
-// A folder that was reached without following a link, and is held open while its entries are used.
+// Opens a folder without following symlinks, and keeps it open while its entries are used.
 import { closeSync, constants, existsSync, fsync, mkdirSync, openSync } from "node:fs";
 import { promisify } from "node:util";
 import { onDisk } from "../../../adapters/disk/snapshot.ts";
@@ -6,21 +6,24 @@ import { codeOf } from "../../../base/errors.ts";
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
 
-/** Node has no openat, but on Linux this does as well. Elsewhere a name is looked up from the root again. */
+/**
+ * Node has no openat, but on Linux /proc/self/fd does the same. Elsewhere a path is resolved from the root
+ * again.
+ */
 const BY_DESCRIPTOR = existsSync("/proc/self/fd");
 
-/** A path to what was opened, which holds even if a link has since been put in its place or above it. */
-export function pathOfOpen(descriptor: number, place: string): string {
-  return BY_DESCRIPTOR ? `/proc/self/fd/${descriptor}` : place;
+/** A path to the open file, which stays valid even if a symlink has since replaced it or a folder above it. */
+export function descriptorPath(descriptor: number, fullPath: string): string {
+  return BY_DESCRIPTOR ? `/proc/self/fd/${descriptor}` : fullPath;
 }
 
 /** Follows no link at the end, and does not wait for a FIFO. */
-export function openToRead(place: string): number {
-  return openSync(onDisk(place), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+export function openToRead(fullPath: string): number {
+  return openSync(onDisk(fullPath), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
 }
 
-export async function makeDurable(place: string): Promise<void> {
-  const descriptor = openToRead(place);
+export async function syncToDisk(fullPath: string): Promise<void> {
+  const descriptor = openToRead(fullPath);
   try {
     await promisify(fsync)(descriptor);
   } catch (error) {
@@ -31,17 +34,17 @@ export async function makeDurable(place: string): Promise<void> {
   }
 }
 
-export class HeldFolder {
+export class FolderHandle {
   readonly #descriptor: number;
-  readonly #place: string;
+  readonly #path: string;
 
-  constructor(place: string) {
-    this.#descriptor = openSync(onDisk(place), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-    this.#place = pathOfOpen(this.#descriptor, place);
+  constructor(fullPath: string) {
+    this.#descriptor = openSync(onDisk(fullPath), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    this.#path = descriptorPath(this.#descriptor, fullPath);
   }
 
   at(name: string): string {
-    return `${this.#place}/${name}`;
+    return `${this.#path}/${name}`;
   }
 
   close(): void {
@@ -49,11 +52,11 @@ export class HeldFolder {
   }
 }
 
-type Unreached = "absent" | "blocked";
+type Unreachable = "absent" | "blocked";
 
-function holdOne(place: string): HeldFolder | Unreached {
+function openOne(fullPath: string): FolderHandle | Unreachable {
   try {
-    return new HeldFolder(place);
+    return new FolderHandle(fullPath);
   } catch (error) {
     if (codeOf(error) === "ENOENT") return "absent";
     if (codeOf(error) === "ENOTDIR" || codeOf(error) === "ELOOP") return "blocked";
@@ -62,21 +65,21 @@ function holdOne(place: string): HeldFolder | Unreached {
 }
 
 /** With `modeOf`, it makes the folders that are missing. */
-export function hold(
+export function openFolder(
   root: string,
   folder: string,
   modeOf?: (folder: string) => number,
-): HeldFolder | Unreached {
-  let outer = new HeldFolder(root.slice(0, -1) || "/");
+): FolderHandle | Unreachable {
+  let outer = new FolderHandle(root.slice(0, -1) || "/");
   let reached = "";
   for (const name of folder.split("/").slice(0, -1)) {
     const above = outer;
     reached += `${name}/`;
     try {
-      let inner = holdOne(above.at(name));
+      let inner = openOne(above.at(name));
       if (inner === "absent" && modeOf !== undefined) {
         mkdirSync(onDisk(above.at(name)), modeOf(reached));
-        inner = holdOne(above.at(name));
+        inner = openOne(above.at(name));
       }
       if (typeof inner === "string") return inner;
       outer = inner;
@@ -87,11 +90,11 @@ export function hold(
   return outer;
 }
 
-/** Does nothing if the folder was not reached. */
-export async function within<Result>(
-  folder: HeldFolder | Unreached,
-  work: (folder: HeldFolder) => Result | Promise<Result>,
-): Promise<Result | Unreached> {
+/** Runs `work` and closes the folder. If the folder could not be opened, returns the reason instead. */
+export async function withFolder<Result>(
+  folder: FolderHandle | Unreachable,
+  work: (folder: FolderHandle) => Result | Promise<Result>,
+): Promise<Result | Unreachable> {
   if (typeof folder === "string") return folder;
   try {
     return await work(folder);

@@ -1,43 +1,43 @@
-// The paths of a working copy that may have changed, found from stamps alone.
+// Finds the paths of a working copy that may have changed, from file metadata alone.
 import { lstatSync } from "node:fs";
 import { onDisk } from "../../../adapters/disk/snapshot.ts";
-import { list } from "./listing.ts";
+import { listTree } from "./listing.ts";
 import { FOLDER_STAMP, type Manifest, stampOf } from "./manifest.ts";
-import { folderOf } from "./names.ts";
-import type { Pause } from "./pace.ts";
+import { folderOf } from "./paths.ts";
+import type { Pause } from "./scheduling.ts";
 
 /** Twice what a copy can start with. */
 const MAX_FILES = 200_000;
 
 /**
- * In the order in which to merge them: what is gone, from the inside out, so that a folder is emptied before
- * its own turn, and then the rest from the outside in.
+ * Returns them in merge order: first removals, deepest first so that a folder is empty when its turn comes,
+ * and then the rest, shallowest first.
  */
-export async function touchedPaths(
+export async function changedPaths(
   root: string,
-  given: Manifest,
+  manifest: Manifest,
   pause: Pause,
 ): Promise<{ touched: string[]; dropped: string[] }> {
-  const { files, folders, dropped } = await list({
+  const { files, folders, dropped } = await listTree({
     root,
     limit: MAX_FILES,
     pause,
-    given,
-    takesIgnored: true,
+    given: manifest,
+    includesIgnored: true,
   });
-  const gone = new Set(given.stamps.keys());
+  const gone = new Set(manifest.stamps.keys());
   const inUse = new Set(folders.map(folderOf));
   const touched: string[] = [];
   for (const file of files) {
     await pause();
     gone.delete(file);
     inUse.add(folderOf(file));
-    if (stampOf(lstatSync(onDisk(root + file))) !== given.stamps.get(file)) touched.push(file);
+    if (stampOf(lstatSync(onDisk(root + file))) !== manifest.stamps.get(file)) touched.push(file);
   }
   for (const folder of folders) {
     gone.delete(folder);
-    const stamp = given.stamps.get(folder);
-    // A new folder with something in it comes with that.
+    const stamp = manifest.stamps.get(folder);
+    // A new folder that is not empty is created along with its contents.
     if (stamp === undefined ? !inUse.has(`${folder}/`) : stamp !== FOLDER_STAMP) touched.push(folder);
   }
   return { touched: [...[...gone].sort().reverse(), ...touched.sort()], dropped: dropped.sort() };

@@ -1,34 +1,34 @@
-// Where an isolated child's copy lies, and what making it and handing it back come to.
+// The folders of an isolated subagent's copy, and the results of making and merging it.
 import path from "node:path";
 import type { PathFacts } from "../../../../model/subagents/merge.ts";
 
-export interface CopyPlace {
+export interface CopyLocation {
   /** The parent's directory. */
   source: string;
-  /** The child's own private folder in the engine's home. */
+  /** The subagent's own private folder in the engine's home. */
   folder: string;
   home: string;
   /** Whether a real path of the parent's may not be written, so that a change to it is a conflict. */
   isProtected?(real: string): boolean;
-  /** How many earlier copies of this child were merged. Each copy has its own folder of conflicts. */
+  /** How many earlier copies of this subagent were merged. Each copy has its own folder of conflicts. */
   generation?: number;
-  /** What those merged. The child's own work is in its next copy, even where it is ignored. */
+  /** The paths that they merged. These are in the subagent's next copy even if they are ignored. */
   mergedPaths?: readonly string[];
 }
 
-export interface CopyMade {
+export interface CopyStats {
   files: number;
   /** How many of them had their bytes copied, as the file system could not clone them. */
   uncloned: number;
 }
 
-export interface HandedBack {
-  /** The paths that the child changed, in the order in which they were merged, each with its facts. */
+export interface MergeResult {
+  /** The paths that the subagent changed, in the order in which they were merged, each with its facts. */
   paths: string[];
   facts: PathFacts[];
-  /** The dependency and cache folders, and each .git, that the child made and that go with its copy. */
+  /** The dependency and cache folders, and each .git, that the subagent made and that go with its copy. */
   dropped: string[];
-  /** Why it is not complete. The copy must then stay. */
+  /** Why the merge is incomplete. The copy must then be kept. */
   error: string | null;
 }
 

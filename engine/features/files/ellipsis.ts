@@ -1,4 +1,5 @@
-// A key that is cut in two is not recognised and hidden, so a cut gives up the short word that it is in.
+// Adds an ellipsis to cut text. Half of a secret would escape masking, so the partial word at the cut is
+// dropped.
 
 export function cutAtStart(text: string, longestWord: number): string {
   return `…${text.replace(new RegExp(`^[\\w-]{1,${longestWord}}(?![\\w-])`), "")}`;

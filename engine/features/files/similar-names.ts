@@ -11,22 +11,22 @@ function namesIn(folder: string): string[] {
   }
 }
 
-function isTaken(place: string): boolean {
+function exists(fullPath: string): boolean {
   try {
-    return lstatSync(place, { throwIfNoEntry: false }) !== undefined;
+    return lstatSync(fullPath, { throwIfNoEntry: false }) !== undefined;
   } catch {
     // The path's own check reports why it cannot be reached.
     return true;
   }
 }
 
-/** `name`, with each part that is missing replaced by the one entry that differs only in Unicode normalization. */
+/** Replaces each missing segment of `name` with the one entry that differs only in Unicode normalization. */
 export function spelledAsOnDisk(cwd: string, name: string): string {
   const spelled: string[] = [];
   for (const part of name.split("/")) {
     const folder = joinedAsWritten(cwd, [...spelled, ""].join("/"));
     const hasOtherForms = part.normalize("NFC") !== part.normalize("NFD");
-    const entries = hasOtherForms && !isTaken(folder + part) ? namesIn(folder) : [];
+    const entries = hasOtherForms && !exists(folder + part) ? namesIn(folder) : [];
     const [only, other] = entries.filter((entry) => entry.normalize() === part.normalize());
     spelled.push(only !== undefined && other === undefined ? only : part);
   }
@@ -37,7 +37,10 @@ function folded(name: string): string {
   return name.normalize("NFKC").toLowerCase().replace(/[‘’]/g, "'").replace(/[‐–—]/g, "-").trim();
 }
 
-/** A name beside a missing file that differs in case, or in its kind of space, quote or dash. It is JSON, in ASCII. */
+/**
+ * A sibling of a missing file whose name differs only in case, or in the kind of space, quote or dash. The
+ * result is a JSON string in ASCII.
+ */
 export function similarName(missing: string): string | undefined {
   const wanted = folded(path.basename(missing));
   const found = namesIn(path.dirname(missing)).find((entry) => folded(entry) === wanted);

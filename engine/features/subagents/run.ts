@@ -1,16 +1,16 @@
-// One assignment of a child: opens its session, runs it until it rests, closes it and hands its work back.
+// One assignment of a subagent: opens its session, runs it until it rests, closes it and hands its work back.
 // Every step can be taken again, so after a crash it simply starts over.
 
 import { NO_USAGE, usageSince } from "../../../model/common/usage.ts";
 import type { SubagentEnd } from "../../../model/session/schema/child-facts.ts";
 import { finalStateOf } from "../../../model/session/subagent-lookup.ts";
 import {
-  type ChildStanding,
-  type ChildStop,
-  childGoesOn,
-  childStatus,
   hasFinished,
   isRealProgress,
+  type SubagentState,
+  type SubagentStop,
+  subagentContinues,
+  subagentStatus,
 } from "../../../model/subagents/child.ts";
 import { LawfulError, messageOf } from "../../base/errors.ts";
 import type { InboxRow } from "../../core/store.ts";
@@ -20,33 +20,33 @@ import type { ChildRecord } from "../../views/child-index.ts";
 import type { UnfinishedWork } from "../../views/child-info.ts";
 import type { SessionEvent } from "../../views/events.ts";
 import { signIn } from "./activity.ts";
-import { conflictsIn, type HandedBack, workingCopyIn } from "./copies/place.ts";
-import { copyPlaceOf } from "./copy-place.ts";
-import type { ChildSession, Parent } from "./parent.ts";
-import { NEW_COPY, reportText, whyUnanswered } from "./words.ts";
+import { conflictsIn, type MergeResult, workingCopyIn } from "./copies/layout.ts";
+import { copyLocationOf } from "./copy-place.ts";
+import { failureReason, NEW_COPY, reportText } from "./messages.ts";
+import type { ParentSession, SubagentSession } from "./parent.ts";
 
 interface AssignmentParts {
-  parent: Parent;
+  parent: ParentSession;
   childId: string;
-  seats: Set<string>;
+  slots: Set<string>;
   /** Whether the parent's rules have asked for its end. */
-  stop(): ChildStop;
+  stop(): SubagentStop;
   /** Aborts when the parent can record nothing more. */
   abandoned: AbortSignal;
   onEvent(event: SessionEvent): void;
 }
 
-const BROKEN: ChildStanding = { turn: "failed", unread: false };
+const BROKEN: SubagentState = { turn: "failed", unread: false };
 
-export class Assignment {
+export class SessionRun {
   readonly #parts: AssignmentParts;
   readonly #member: ChildRecord;
-  readonly #opening: Promise<ChildSession>;
-  #child: ChildSession | null = null;
+  readonly #opening: Promise<SubagentSession>;
+  #child: SubagentSession | null = null;
   #progressAt: number;
   #takesMessages = true;
   #failure: { error: unknown } | null = null;
-  #handedBack: HandedBack | null = null;
+  #handedBack: MergeResult | null = null;
   #unfinished: UnfinishedWork | null = null;
 
   constructor(parts: AssignmentParts) {
@@ -62,31 +62,31 @@ export class Assignment {
     return this.#parts.parent.clock.monotonic();
   }
 
-  /** A child that has come to rest cannot stall, however long its hand-back takes. */
+  /** A subagent that has come to rest cannot stall, however long its merge takes. */
   get quietMs(): number {
     return this.#takesMessages ? this.#now() - this.#progressAt : 0;
   }
 
-  async #open(): Promise<ChildSession> {
-    const { parent, childId, seats, abandoned, onEvent } = this.#parts;
+  async #open(): Promise<SubagentSession> {
+    const { parent, childId, slots, abandoned, onEvent } = this.#parts;
     const listener = (event: SessionEvent): void => {
       if (isRealProgress(signIn(event))) this.#progressAt = this.#now();
       onEvent(event);
     };
     if (this.#member.hasCopy && this.#member.mergedCopies > 0)
-      await (await import("./copies/copy.ts")).renewCopy(copyPlaceOf(parent, childId), abandoned);
-    this.#child = await parent.openChild(this.#member, { seats, listener });
-    const message = messageFor(this.#member);
+      await (await import("./copies/copy.ts")).renewCopy(copyLocationOf(parent, childId), abandoned);
+    this.#child = await parent.openSubagent(this.#member, { slots, listener });
+    const message = followUpMessage(this.#member);
     if (message !== null) await parent.store.post(childId, message);
     return this.#child;
   }
 
-  /** Resolves once the child's session exists, or is known not to. */
+  /** Resolves once the subagent's session exists, or is known not to. */
   async opened(): Promise<void> {
     await this.#opening.catch(() => {});
   }
 
-  /** False if the child has come to rest, and would not read it. */
+  /** False if the subagent has come to rest, and would not read it. */
   async deliver(message: InboxRow): Promise<boolean> {
     const child = await this.#opening.catch(() => null);
     if (child === null || !this.#takesMessages || this.#parts.stop() !== "none") return false;
@@ -99,10 +99,10 @@ export class Assignment {
   }
 
   /** In order with the deliveries, so that none lands after the last look. */
-  #goesOn(child: ChildSession, hasJustRun: boolean): Promise<boolean> {
+  #goesOn(child: SubagentSession, hasJustRun: boolean): Promise<boolean> {
     return child.inOrder(async () => {
       await child.readInbox();
-      this.#takesMessages = childGoesOn(finalStateOf(child.loop.state), this.#parts.stop(), hasJustRun);
+      this.#takesMessages = subagentContinues(finalStateOf(child.loop.state), this.#parts.stop(), hasJustRun);
       return this.#takesMessages;
     });
   }
@@ -120,7 +120,7 @@ export class Assignment {
       for (let hasJustRun = false; await this.#goesOn(child, hasJustRun); hasJustRun = true) {
         if (stop() === "none") await child.resume();
       }
-      // Closing alone would leave asleep what a crash has put to sleep: its turn, and its own children.
+      // Closing alone would leave asleep what a crash has put to sleep: its turn, and its own subagents.
       await child.cancel();
     } finally {
       stopped.removeEventListener("abort", cancel);
@@ -128,7 +128,7 @@ export class Assignment {
     }
   }
 
-  /** Merges the child's copy, or keeps it aside. */
+  /** Merges the subagent's copy, or keeps it aside. */
   async #settleCopy(isFinished: boolean): Promise<void> {
     const { parent, childId, abandoned } = this.#parts;
     const { error } = this.#failure ?? {};
@@ -141,24 +141,24 @@ export class Assignment {
       };
       return;
     }
-    const { changesInCopy, handBack } = await import("./copies/hand-back.ts");
-    const place = copyPlaceOf(parent, childId);
+    const { changesInCopy, mergeBack } = await import("./copies/merge-back.ts");
+    const place = copyLocationOf(parent, childId);
     if (!isFinished) {
       const paths = await changesInCopy(place, abandoned);
-      // An unchanged copy goes through the hand-back, which merges nothing and removes it.
+      // An unchanged copy goes through the merge, which merges nothing and removes it.
       if (paths === null || paths.length > 0) {
         this.#unfinished = { paths: paths ?? [], folder: workingCopyIn(place.folder) };
         return;
       }
     }
-    this.#handedBack = await handBack(place, abandoned);
+    this.#handedBack = await mergeBack(place, abandoned);
   }
 
-  #standing(): ChildStanding {
+  #standing(): SubagentState {
     return this.#child === null || this.#failure !== null ? BROKEN : finalStateOf(this.#child.loop.state);
   }
 
-  /** Writes the report as its output, and throws unless the child answered. */
+  /** Writes the report as its output, and throws unless the subagent answered. */
   async run({ signal, output }: Pick<ToolContext, "signal" | "output">): Promise<null> {
     const { parent, childId, abandoned, stop } = this.#parts;
     const fail = (error: unknown): void => {
@@ -167,7 +167,7 @@ export class Assignment {
     await this.#work(signal).catch(fail);
     this.#takesMessages = false;
     await this.#child?.close().catch(fail);
-    const status = childStatus(this.#standing(), stop());
+    const status = subagentStatus(this.#standing(), stop());
     const result = this.#child?.latestResult() ?? null;
     if (this.#member.hasCopy && !abandoned.aborted)
       await this.#settleCopy(hasFinished(status, result?.abandoned_jobs.length ?? 0));
@@ -176,22 +176,22 @@ export class Assignment {
       reportText({
         info: { ...this.#member.info, status },
         result,
-        handedBack: this.#handedBack,
+        mergeResult: this.#handedBack,
         unfinished: this.#unfinished,
-        place: copyPlaceOf(parent, childId),
+        place: copyLocationOf(parent, childId),
       }),
     );
     if (status === "answered") return null;
     const cause = this.#failure === null ? result?.message : messageOf(this.#failure.error);
-    throw new Error(whyUnanswered(status, parent.settings.children, cause));
+    throw new Error(failureReason(status, parent.settings.children, cause));
   }
 
   factsOfEnd(put: PutText): SubagentEnd {
     const { parent, childId } = this.#parts;
     const loop = this.#child?.loop;
     const [merged, unfinished] = [this.#handedBack, this.#unfinished];
-    const { folder, generation } = copyPlaceOf(parent, childId);
-    const handBack = merged && {
+    const { folder, generation } = copyLocationOf(parent, childId);
+    const mergeBack = merged && {
       paths: put(JSON.stringify(merged.paths)),
       conflicts_folder: conflictsIn(folder, generation),
       ...(merged.dropped.length > 0 && { dropped: put(JSON.stringify(merged.dropped)) }),
@@ -203,14 +203,14 @@ export class Assignment {
       usage: loop === undefined ? NO_USAGE : usageSince(this.#member.info.usage, loop.state.usage),
       spend: parent.spending.unreportedBy(childId),
       head: loop?.head.hash ?? null,
-      ...(handBack && { handBack }),
+      ...(mergeBack && { handBack: mergeBack }),
       ...(unfinished && { unfinished: { ...unfinished, paths: put(JSON.stringify(unfinished.paths)) } }),
     };
   }
 }
 
 /** Null for the first assignment, whose prompt is stored with the session. */
-export function messageFor(member: ChildRecord): InboxRow | null {
+export function followUpMessage(member: ChildRecord): InboxRow | null {
   const { job, birth, prompt } = member;
   if (job === birth.job_id) return null;
   return { key: job, text: member.hasNewCopy ? `${NEW_COPY}\n\n${prompt}` : prompt };

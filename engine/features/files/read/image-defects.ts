@@ -3,7 +3,7 @@
 import { crc32 } from "node:zlib";
 import type { ToolImage } from "../../../core/tool.ts";
 
-type ImageFault = "damaged" | "animated";
+type ImageDefect = "damaged" | "animated";
 
 const PNG_SIGNATURE_BYTES = 8;
 
@@ -20,14 +20,14 @@ function* pngChunks(
   }
 }
 
-function pngFault(bytes: Buffer): ImageFault | null {
+function pngDefect(bytes: Buffer): ImageDefect | null {
   const chunks = [...pngChunks(bytes)];
   const isWhole = chunks[0]?.type === "IHDR" && chunks.some(({ type }) => type === "IDAT");
   return isWhole && chunks.every(({ isIntact }) => isIntact) ? null : "damaged";
 }
 
 /** Some decoders skip an optional chunk with a wrong checksum, and some refuse the image. All take it without. */
-export function withoutBrokenExtras(png: Buffer): Buffer {
+export function withoutCorruptOptionalChunks(png: Buffer): Buffer {
   try {
     const chunks = [...pngChunks(png)];
     const kept = chunks.filter(({ type, isIntact }) => isIntact || !/^[a-z][a-zA-Z]{3}$/.test(type));
@@ -40,7 +40,7 @@ export function withoutBrokenExtras(png: Buffer): Buffer {
 }
 
 /** A thumbnail has an end marker of its own, so the search starts at the picture's first scan. */
-function jpegFault(bytes: Buffer): ImageFault | null {
+function jpegDefect(bytes: Buffer): ImageDefect | null {
   const [START_OF_SCAN, END_OF_IMAGE] = [0xda, Buffer.of(0xff, 0xd9)];
   for (let at = 2; bytes.readUInt8(at) === 0xff; ) {
     const marker = bytes.readUInt8(at + 1);
@@ -51,7 +51,7 @@ function jpegFault(bytes: Buffer): ImageFault | null {
   return "damaged";
 }
 
-function gifFault(bytes: Buffer): ImageFault | null {
+function gifDefect(bytes: Buffer): ImageDefect | null {
   const [EXTENSION, FRAME, TRAILER] = [0x21, 0x2c, 0x3b];
   const paletteBytes = (flags: number) => (flags & 0x80 ? 3 * 2 ** ((flags & 7) + 1) : 0);
   let frames = 0;
@@ -67,7 +67,7 @@ function gifFault(bytes: Buffer): ImageFault | null {
   return frames === 1 ? null : "damaged";
 }
 
-function webpFault(bytes: Buffer): ImageFault | null {
+function webpDefect(bytes: Buffer): ImageDefect | null {
   const end = 8 + bytes.readUInt32LE(4);
   if (end > bytes.length) return "damaged";
   for (let at = 12; at < end; ) {
@@ -80,16 +80,16 @@ function webpFault(bytes: Buffer): ImageFault | null {
   return "damaged";
 }
 
-const WALKS = {
-  "image/png": pngFault,
-  "image/jpeg": jpegFault,
-  "image/gif": gifFault,
-  "image/webp": webpFault,
+const CHECKERS = {
+  "image/png": pngDefect,
+  "image/jpeg": jpegDefect,
+  "image/gif": gifDefect,
+  "image/webp": webpDefect,
 };
 
-export function faultOf(bytes: Buffer, mediaType: ToolImage["media_type"]): ImageFault | null {
+export function findImageDefect(bytes: Buffer, mediaType: ToolImage["media_type"]): ImageDefect | null {
   try {
-    return WALKS[mediaType](bytes);
+    return CHECKERS[mediaType](bytes);
   } catch {
     // The walk ran past the last byte.
     return "damaged";
