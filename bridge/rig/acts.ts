@@ -1,6 +1,6 @@
 // What can be done to a session from outside, and what the session does to the outside.
 
-import type { Outcome, ReplyPart } from "../../engine/core/provider.ts";
+import type { AttemptOutcome, ReplyBlock } from "../../engine/core/provider.ts";
 import type { TreeSeen } from "../../engine/features/changes/tree.ts";
 import type { SuiteSeen } from "../../engine/features/verify/suite.ts";
 import { NO_USAGE } from "../../model/common/usage.ts";
@@ -20,7 +20,7 @@ export type Act =
   | { kind: "stop"; work: string }
   | { kind: "rewind"; to: number }
   | { kind: "tamper"; facts: ProtectedPath }
-  | { kind: "outcome"; outcome: Outcome }
+  | { kind: "outcome"; outcome: AttemptOutcome }
   | { kind: "tree"; seen: TreeSeen }
   | { kind: "tests"; seen: SuiteSeen }
   | { kind: "write"; work: string; text: string }
@@ -46,7 +46,7 @@ export const CHILD = "child";
 
 export const THROWN = "It broke.";
 
-export function reply(parts: ReplyPart[], finish: Finish = "stop"): Act {
+export function reply(parts: ReplyBlock[], finish: Finish = "stop"): Act {
   return { kind: "outcome", outcome: { kind: "reply", parts, finish, usage: NO_USAGE } };
 }
 
@@ -54,7 +54,7 @@ export function say(text: string, finish: Finish = "stop"): Act {
   return reply([{ type: "text", text }], finish);
 }
 
-export function call(name: string, input: object = {}): ReplyPart {
+export function call(name: string, input: object = {}): ReplyBlock {
   return { type: "tool_call", name, arguments: JSON.stringify(input) };
 }
 

@@ -2,7 +2,7 @@
 
 import type { Clock } from "../../engine/base/clock.ts";
 import { newId } from "../../engine/base/ids.ts";
-import type { Observation } from "../../engine/core/input-texts.ts";
+import type { Observation } from "../../engine/core/observation.ts";
 import type { PutText } from "../../engine/core/texts.ts";
 import type { ToolContext } from "../../engine/core/tool.ts";
 import type { SubagentRun } from "../../engine/features/subagents/supervisor.ts";

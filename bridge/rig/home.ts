@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { openSqliteStore } from "../../engine/adapters/sqlite/store.ts";
-import type { Link } from "../../engine/core/chain.ts";
+import type { ChainLink } from "../../engine/core/chain.ts";
 import { readJournal } from "../../engine/core/read.ts";
 import type { Store } from "../../engine/core/store.ts";
 
@@ -24,8 +24,8 @@ export async function withHome<Result>(use: (home: Home) => Promise<Result>): Pr
 }
 
 /** A session's records as they are stored, with their chain checked. */
-export async function journalOf({ store }: Home, sessionId: string): Promise<Link[]> {
-  const links: Link[] = [];
+export async function journalOf({ store }: Home, sessionId: string): Promise<ChainLink[]> {
+  const links: ChainLink[] = [];
   for (const session of await store.find(sessionId)) {
     for await (const link of readJournal(store, session)) links.push(link);
   }

@@ -4,8 +4,8 @@
 import { mkdirSync } from "node:fs";
 import path from "node:path";
 import { newId } from "../../engine/base/ids.ts";
-import type { Observation } from "../../engine/core/input-texts.ts";
-import type { Attempt, Outcome } from "../../engine/core/provider.ts";
+import type { Observation } from "../../engine/core/observation.ts";
+import type { Attempt, AttemptOutcome } from "../../engine/core/provider.ts";
 import { readJournal } from "../../engine/core/read.ts";
 import { EMPTY_HEAD } from "../../engine/core/record.ts";
 import { restore } from "../../engine/core/restore.ts";
@@ -55,7 +55,7 @@ export class Life {
   readonly #parts: LifeParts;
   readonly inspector = new HandInspector((effect) => this.#note(effect));
   #runtime: Runtime | undefined;
-  #answer: ((outcome: Outcome) => void) | null = null;
+  #answer: ((outcome: AttemptOutcome) => void) | null = null;
   #isDead = false;
 
   constructor(parts: LifeParts) {
@@ -124,7 +124,7 @@ export class Life {
     if (!this.#isDead) this.#parts.onEffect?.(effect);
   }
 
-  #send({ body, signal }: Attempt): Promise<Outcome> {
+  #send({ body, signal }: Attempt): Promise<AttemptOutcome> {
     this.#note({ kind: "request", body: Buffer.concat(body).toString() });
     return new Promise((resolve) => {
       this.#answer = resolve;

@@ -1,16 +1,16 @@
 // What must be true of the journal that a simulated run leaves.
-import { replay } from "../../engine/audit/replay.ts";
-import type { Link } from "../../engine/core/chain.ts";
+import { auditJournal } from "../../engine/audit/replay.ts";
+import type { ChainLink } from "../../engine/core/chain.ts";
 import { committedEventsOf } from "../../engine/core/record.ts";
 
-async function* streamed(links: Link[]): AsyncGenerator<Link> {
+async function* streamed(links: ChainLink[]): AsyncGenerator<ChainLink> {
   yield* links;
 }
 
 /** `posted` are the texts that were left in the inbox, each different. */
-export async function faultsIn(links: Link[], posted: string[]): Promise<string[]> {
+export async function faultsIn(links: ChainLink[], posted: string[]): Promise<string[]> {
   const sessionId = links.at(-1)?.record.session ?? "";
-  const audit = await replay({ sessionId, name: null, redacted: false, links: () => streamed(links) });
+  const audit = await auditJournal({ sessionId, name: null, redacted: false, links: () => streamed(links) });
   // The rig turns rules off in its Config as no setting can.
   const findings = audit.findings.filter(({ path }) => !path?.startsWith("input.config."));
   const messages = links

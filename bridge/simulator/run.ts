@@ -1,7 +1,7 @@
 // One simulated run: a seed's scenario with crashes, then no faults until the turn is answered, then the checks.
 import type Database from "better-sqlite3";
 import { newId } from "../../engine/base/ids.ts";
-import type { Link } from "../../engine/core/chain.ts";
+import type { ChainLink } from "../../engine/core/chain.ts";
 import type { Effect } from "../rig/acts.ts";
 import { type Home, journalOf } from "../rig/home.ts";
 import { Life } from "../rig/life.ts";
@@ -140,7 +140,7 @@ export class Run {
   }
 
   /** Resolves to the journal, or rejects with all that was wrong. */
-  async play(): Promise<Link[]> {
+  async play(): Promise<ChainLink[]> {
     const { faults } = this.#witness;
     try {
       await this.#playScenario();

@@ -1,5 +1,5 @@
 // What the user, the provider and the tools do in a simulated run.
-import type { ReplyPart } from "../../engine/core/provider.ts";
+import type { ReplyBlock } from "../../engine/core/provider.ts";
 import { PathFacts } from "../../model/subagents/merge.ts";
 import { isOpen } from "../../model/turn/turn.ts";
 import { type Act, blame, call, fail, reply, say } from "../rig/acts.ts";
@@ -56,7 +56,7 @@ export function settingsFrom(dice: Dice, isLong: boolean, hasChildren: boolean):
   };
 }
 
-function someCall(life: Life, dice: Dice): ReplyPart {
+function someCall(life: Life, dice: Dice): ReplyBlock {
   const tool = dice.pick(["deploy", "deploy", "search", "search", "edit", "jobs", "jobs", "nonesuch"]);
   if (tool === "deploy" && life.runtime.loop.state.config?.readsTree && dice.oneIn(2)) return call("cell");
   if (dice.oneIn(12)) return { type: "tool_call", name: tool, arguments: "{" };

@@ -1,7 +1,7 @@
 // Reads the commands of a transcript. docs/internals/bridge.md lists them.
 
 import * as z from "zod";
-import type { ReplyPart } from "../../engine/core/provider.ts";
+import type { ReplyBlock } from "../../engine/core/provider.ts";
 import { Count } from "../../model/common/count.ts";
 import { ProtectedPath } from "../../model/permissions/protection.ts";
 import { FrameFacts, LineFacts } from "../../model/python/frames.ts";
@@ -19,7 +19,7 @@ import type { Command } from "./side.ts";
 const count = (word: string | undefined): number => Count.parse(Number(word));
 
 /** "edit", "edit:malformed", "edit:cut", "deploy:COMMAND", "jobs:list" or "jobs:wait:w1". */
-function callFrom(word: string, names: Names): ReplyPart {
+function callFrom(word: string, names: Names): ReplyBlock {
   const [name = "", action, job] = word.split(":");
   if (action === "malformed") return { type: "tool_call", name, arguments: "[]" };
   if (action === "cut") return { type: "tool_call", name, arguments: "{" };

@@ -1,5 +1,5 @@
 // Puts a side's account into the lines of a transcript.
-import { readable } from "../../engine/core/texts.ts";
+import { resolveTexts } from "../../engine/core/texts.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 import type { Effect } from "../rig/acts.ts";
 import type { Entry } from "./side.ts";
@@ -34,7 +34,7 @@ function shown(value: unknown): string {
 
 function eventLine({ type, rule, data, next }: Event, { texts }: Entry): string {
   const phase = next.phase === undefined ? [] : [`-> ${next.phase}`];
-  return [`  ${type} (${rule})`, ...fieldsOf(readable(data, texts)), ...phase].join(" ");
+  return [`  ${type} (${rule})`, ...fieldsOf(resolveTexts(data, texts)), ...phase].join(" ");
 }
 
 function effectLine(effect: Effect): string {

@@ -2,7 +2,7 @@
 // engine it borrows only the making of ids and hashes, and the reading of facts.
 
 import { newId } from "../../engine/base/ids.ts";
-import type { Observation } from "../../engine/core/input-texts.ts";
+import type { Observation } from "../../engine/core/observation.ts";
 import { type PutText, refTo } from "../../engine/core/texts.ts";
 import { fingerprintOf } from "../../engine/features/calls/fingerprint.ts";
 import { intentOf } from "../../engine/features/calls/observations.ts";

@@ -1,8 +1,8 @@
 // The facts that the model's side needs of the world: the sizes of its context, and its budgets.
 
 import { replyIdOf } from "../../engine/base/ids.ts";
-import type { Observation } from "../../engine/core/input-texts.ts";
-import type { Outcome } from "../../engine/core/provider.ts";
+import type { Observation } from "../../engine/core/observation.ts";
+import type { AttemptOutcome } from "../../engine/core/provider.ts";
 import {
   type CommittedEvent,
   type CommittedEventOf,
@@ -13,8 +13,8 @@ import type { Texts } from "../../engine/core/texts.ts";
 import { costOf } from "../../engine/features/budgets/pricing.ts";
 import { type Biller, observeOutcome, observeSummary } from "../../engine/features/requests/observations.ts";
 import type { Plan } from "../../engine/session/plan.ts";
-import { summaryRequest } from "../../engine/views/context/summary-request.ts";
-import { Prompt } from "../../engine/views/prompt.ts";
+import { PromptBuilder } from "../../engine/views/prompt/prompt.ts";
+import { summaryRequest } from "../../engine/views/prompt/summary-request.ts";
 import { allTokens } from "../../model/common/usage.ts";
 import { debit } from "../../model/limits/budget.ts";
 import { modelOf } from "../../model/session/lookup.ts";
@@ -26,7 +26,7 @@ export class Observer {
   /** A transcript's only budget is one of tokens. */
   funds: Funds | undefined;
   readonly #plan: Plan;
-  readonly #prompt = new Prompt();
+  readonly #prompt = new PromptBuilder();
   #asked: CommittedEventOf<"output.message.started" | "context.summarizing"> | null = null;
 
   constructor(plan: Plan) {
@@ -68,7 +68,7 @@ export class Observer {
     return measuring ? () => ({ type: "outline", ...this.#prompt.measure(measuring.data) }) : null;
   }
 
-  outcome(outcome: Outcome, state: SessionState): Observation {
+  outcome(outcome: AttemptOutcome, state: SessionState): Observation {
     const { config, settings } = this.#plan;
     const asked = this.#asked;
     if (asked === null) throw new Error("no request is out");

@@ -4,9 +4,9 @@ import type { Event } from "../../model/session/schema/events.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import { messageOf } from "../base/errors.ts";
-import type { Link } from "../core/chain.ts";
+import type { ChainLink } from "../core/chain.ts";
 import { firstDifference } from "./difference.ts";
-import type { Finding } from "./findings.ts";
+import type { AuditFinding } from "./findings.ts";
 
 export type Derived = { events: Event[] } | { refusal: string };
 
@@ -19,14 +19,14 @@ export function derive(state: SessionState, input: Input): Derived {
 }
 
 /** An event that the record lacks is laid at its last one. */
-export function sequenceAt({ record, after }: Link, index: number): number {
+export function sequenceAt({ record, after }: ChainLink, index: number): number {
   return after.sequence + Math.min(index + 1, record.events.length);
 }
 
 function mismatch(
   recorded: Event | undefined,
   derived: Event | undefined,
-): Omit<Finding, "sequence" | "kind"> | null {
+): Omit<AuditFinding, "sequence" | "kind"> | null {
   const rule = (recorded ?? derived)?.rule;
   if (recorded?.type !== derived?.type) {
     const message = `the journal has ${recorded?.type ?? "no event"} where the rules decide ${derived?.type ?? "nothing"}`;
@@ -39,7 +39,7 @@ function mismatch(
   return { rule, message, path, recorded: values[0], derived: values[1] };
 }
 
-export function checkDecision(link: Link, derived: Derived): Finding | null {
+export function checkDecision(link: ChainLink, derived: Derived): AuditFinding | null {
   const { events } = link.record;
   const kind = "diverged";
   if ("refusal" in derived) {

@@ -5,7 +5,7 @@ import { counted } from "../base/text.ts";
 /** A journal that is wrong throughout would otherwise give a finding for each record. */
 const MAX_LISTED = 100;
 
-export interface Place {
+export interface FindingLocation {
   /** In the audited journal. For a place in a child's, it is the event that spawned that child or its ancestor. */
   sequence: number;
   child_id?: string;
@@ -13,7 +13,7 @@ export interface Place {
   child_sequence?: number;
 }
 
-export interface Finding extends Place {
+export interface AuditFinding extends FindingLocation {
   kind: "tampered" | "diverged" | "law_broken" | "unknown_version";
   rule?: string;
   /** The name under which the broken law is exported. */
@@ -28,7 +28,7 @@ export interface Finding extends Place {
 }
 
 /** A place where other settings may have made a difference, and the journal lacks the facts to tell. */
-export interface Undetermined extends Place {
+export interface Undetermined extends FindingLocation {
   message: string;
 }
 
@@ -69,25 +69,25 @@ export interface Audit {
   redacted: boolean;
   /** The records whose rules this release does not have. */
   records_not_derived: number;
-  findings: Finding[];
+  findings: AuditFinding[];
   /** What the audit had to leave out, in the whole tree. */
   not_checked: NotChecked[];
   undetermined: Undetermined[];
   /** How many of each are left out of the lists. */
   unlisted: { findings: number; undetermined: number };
   /** Every descendant, each before its own. Absent if there are none. */
-  children?: ChildAudit[];
+  children?: SubagentAudit[];
 }
 
 /** `ok` covers its own children too. One that has no journal has no records. */
-export interface ChildAudit
+export interface SubagentAudit
   extends Pick<Audit, "ok" | "records" | "events" | "head" | "requests" | "requests_rebuilt"> {
   session_id: string;
   parent_id: string;
 }
 
 export class Findings {
-  readonly findings: Finding[] = [];
+  readonly findings: AuditFinding[] = [];
   readonly undetermined: Undetermined[] = [];
   readonly unlisted = { findings: 0, undetermined: 0 };
   readonly #tally: AuditTally = {
@@ -98,7 +98,7 @@ export class Findings {
     skipped: 0,
   };
   readonly #skipped = new Map<NotChecked["what"], number>();
-  readonly #sorts = new Set<string>();
+  readonly #categories = new Set<string>();
   readonly #otherLaws: readonly string[];
 
   /** `otherLaws` are the names of a user's laws that speak of no run. */
@@ -108,12 +108,12 @@ export class Findings {
   }
 
   /** The first of each kind, and of each law, is always listed, so that a flood of one hides no other. */
-  add(finding: Finding | null): void {
+  add(finding: AuditFinding | null): void {
     if (finding === null) return;
-    const sort = `${finding.kind} ${finding.law} ${finding.what_if}`;
-    if (this.findings.length < MAX_LISTED || !this.#sorts.has(sort)) this.findings.push(finding);
+    const category = `${finding.kind} ${finding.law} ${finding.what_if}`;
+    if (this.findings.length < MAX_LISTED || !this.#categories.has(category)) this.findings.push(finding);
     else this.unlisted.findings += 1;
-    this.#sorts.add(sort);
+    this.#categories.add(category);
     if (finding.what_if) this.#tally.differences += 1;
     else this.#tally[finding.kind === "unknown_version" ? "unknownVersions" : "faults"] += 1;
   }

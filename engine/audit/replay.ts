@@ -3,22 +3,20 @@ import { type Break, Trace } from "../../laws/session/trace.ts";
 import { auditIsOk, type KnownVersions } from "../../model/audit/audit.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { Layer } from "../base/settings/check.ts";
-import { JournalDamage, type Link } from "../core/chain.ts";
+import { type ChainLink, JournalDamage } from "../core/chain.ts";
 import { committedEventsOf, EMPTY_HEAD, type Head } from "../core/record.ts";
-import type { JournalPlace, JournalSource } from "../core/source.ts";
-import { ChildrenCheck } from "./children.ts";
+import type { JournalLocation, JournalSource } from "../core/source.ts";
 import { checkDecision, derive } from "./decisions.ts";
-import { type Audit, type Finding, Findings } from "./findings.ts";
-import { KeptHead } from "./head.ts";
-import { checkPast } from "./pasts.ts";
-import { ReadCounts, readHere } from "./reading.ts";
+import { ExpectedHead } from "./expected-head.ts";
+import { type Audit, type AuditFinding, Findings } from "./findings.ts";
+import { ReadCounts, readAndCheck } from "./read.ts";
 import { checkReport, reportsIn } from "./reports.ts";
-import { NeedsCloserReading, readThere } from "./thread/read-there.ts";
+import { checkRewind } from "./rewinds.ts";
+import { SubagentCheck } from "./subagents.ts";
+import { readInWorker, WorkerReadFailed } from "./thread/read-in-worker.ts";
 import { type NamedLaw, TraceLawCheck } from "./trace-laws.ts";
 import { KNOWN_RULES, VersionCheck } from "./versions.ts";
 import { WhatIf } from "./what-if/what-if.ts";
-
-export type { Audit, Finding, Undetermined } from "./findings.ts";
 
 export interface ReplayOptions {
   /** The hash that the last record must have. */
@@ -31,29 +29,29 @@ export interface ReplayOptions {
   /** By default, this release's. */
   known?: KnownVersions | undefined;
   /** Where the source is, to have it read on a second thread. Trace laws need its texts on this one. */
-  readFrom?: JournalPlace | undefined;
+  readFrom?: JournalLocation | undefined;
   onRecord?: (hash: string, state: SessionState) => void;
 }
 
-function lawFinding({ record, after }: Link, { law, says, sequence }: Break): Finding {
+function lawFinding({ record, after }: ChainLink, { law, says, sequence }: Break): AuditFinding {
   const event = record.events[sequence - after.sequence - 1];
   const message = `${law} does not hold at ${event?.type}: ${says}`;
   return { sequence, kind: "law_broken", rule: event?.rule, law, message };
 }
 
-export async function replay(source: JournalSource, options: ReplayOptions = {}): Promise<Audit> {
+export async function auditJournal(source: JournalSource, options: ReplayOptions = {}): Promise<Audit> {
   const found = new Findings(options.otherLaws);
   const versions = new VersionCheck(options.known ?? KNOWN_RULES, found);
   const trace = new Trace();
-  const keptHead = options.head === undefined ? null : new KeptHead(options.head);
+  const expectedHead = options.head === undefined ? null : new ExpectedHead(options.head);
   const whatIf = options.settings === undefined ? null : new WhatIf(options.settings, found);
   const userLaws = options.laws?.length ? new TraceLawCheck(source, options.laws) : null;
   const read = new ReadCounts();
   const reads =
     options.readFrom && userLaws === null
-      ? readThere(options.readFrom, read)
-      : readHere(source, read, options.known);
-  const childrenCheck = new ChildrenCheck(source, found);
+      ? readInWorker(options.readFrom, read)
+      : readAndCheck(source, read, options.known);
+  const subagentCheck = new SubagentCheck(source, found);
   let head: Head = EMPTY_HEAD;
   let [requests, requestsEnded] = [0, 0];
   if (source.redacted) found.skip("texts");
@@ -67,7 +65,7 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
       if (derived !== null) {
         found.add(checkDecision(link, derived));
         for (const report of reportsIn(link, before)) found.add(checkReport(report));
-        if ("past" in record.input) found.add(await checkPast(source, link, record.input.past));
+        if ("past" in record.input) found.add(await checkRewind(source, link, record.input.past));
       }
       for (const broken of trace.see(record)) found.add(lawFinding(link, broken));
       if (derived !== null && "events" in derived) whatIf?.see(link, before, derived.events);
@@ -86,15 +84,15 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
         if (type === "output.message.started") requests += 1;
         else if ("request" in data) requestsEnded += 1;
       }
-      childrenCheck.see(link, before.config);
+      subagentCheck.see(link, before.config);
       head = { position: record.position, sequence: trace.state.sequence, hash: link.hash };
-      keptHead?.see(head);
+      expectedHead?.see(head);
       options.onRecord?.(link.hash, trace.state);
     }
     whatIf?.end(trace.state);
-    found.add(keptHead?.check(head, source.redacted) ?? null);
+    found.add(expectedHead?.check(head, source.redacted) ?? null);
   } catch (error) {
-    if (error instanceof NeedsCloserReading) return replay(source, { ...options, readFrom: undefined });
+    if (error instanceof WorkerReadFailed) return auditJournal(source, { ...options, readFrom: undefined });
     if (!(error instanceof JournalDamage)) throw error;
     found.add({ sequence: error.sequence, kind: "tampered", message: error.finding });
   }
@@ -103,8 +101,8 @@ export async function replay(source: JournalSource, options: ReplayOptions = {})
   found.skip("facts", read.maskedFacts);
   if (!source.redacted) found.skip("requests", requests - requestsEnded);
 
-  const children = await childrenCheck.auditAll(options.settings, (child, settings, onRecord) =>
-    replay(child, { settings, laws: options.laws, known: options.known, onRecord }),
+  const children = await subagentCheck.auditAll(options.settings, (child, settings, onRecord) =>
+    auditJournal(child, { settings, laws: options.laws, known: options.known, onRecord }),
   );
   const { verdict, findings, undetermined, unlisted } = found;
   return {

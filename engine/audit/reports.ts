@@ -5,8 +5,8 @@ import { callOf, limitsOf } from "../../model/session/lookup.ts";
 import type { Report } from "../../model/session/schema/facts.ts";
 import type { OpenCall, OpenJob, SessionState } from "../../model/session/schema/state.ts";
 import { counted } from "../base/text.ts";
-import type { Link } from "../core/chain.ts";
-import type { Finding } from "./findings.ts";
+import type { ChainLink } from "../core/chain.ts";
+import type { AuditFinding } from "./findings.ts";
 
 export interface UsedReport {
   /** The event that gives its result. */
@@ -18,7 +18,7 @@ export interface UsedReport {
 }
 
 /** The reports of a record's input that one of its events made use of. */
-export function reportsIn({ record, after }: Link, before: SessionState): UsedReport[] {
+export function reportsIn({ record, after }: ChainLink, before: SessionState): UsedReport[] {
   const { input, events } = record;
   const { type } = input;
   if (before.config === null || (type !== "end" && type !== "report" && type !== "clock")) return [];
@@ -39,20 +39,20 @@ export function reportsIn({ record, after }: Link, before: SessionState): UsedRe
   return used;
 }
 
-export function sizeInWords({ bytes, lines }: { bytes: number; lines: number }): string {
+export function describeSize({ bytes, lines }: { bytes: number; lines: number }): string {
   return `${counted(bytes, "byte")} and ${counted(lines, "line")}`;
 }
 
-export function checkReport({ sequence, work, limits, report }: UsedReport): Finding | null {
+export function checkReport({ sequence, work, limits, report }: UsedReport): AuditFinding | null {
   const { output } = report;
   if (readUnder(limits, output)) return null;
-  const cut = output.cut && sizeInWords({ bytes: output.cut.wholeBytes, lines: output.cut.wholeLines });
-  const claim = `${work.name} reported ${sizeInWords(output)}, ${cut === null ? "uncut" : `cut after ${cut}`}`;
+  const cut = output.cut && describeSize({ bytes: output.cut.wholeBytes, lines: output.cut.wholeLines });
+  const claim = `${work.name} reported ${describeSize(output)}, ${cut === null ? "uncut" : `cut after ${cut}`}`;
   return {
     sequence,
     kind: "diverged",
     rule: "window",
-    message: `${claim}, which the limits in force (${sizeInWords(limits)}) do not give`,
+    message: `${claim}, which the limits in force (${describeSize(limits)}) do not give`,
     path: "input.report.output",
     recorded: output,
     derived: limits,

@@ -6,15 +6,15 @@ import { counted } from "../base/text.ts";
 import { type CommittedEvent, committedEventsOf } from "../core/record.ts";
 import type { JournalSource } from "../core/source.ts";
 import { firstDifference } from "./difference.ts";
-import type { Finding } from "./findings.ts";
-import { Rebuilder, type Rebuilt } from "./rebuilder.ts";
+import type { AuditFinding } from "./findings.ts";
+import { type RebuiltRequest, RequestRebuilder } from "./rebuilder.ts";
 
 interface Attempt {
   /** Among all the journal's requests, from 1. */
   number: number;
   sequence: number;
   rule: string;
-  rebuilt: Rebuilt;
+  rebuilt: RebuiltRequest;
 }
 
 /** The digest with which this event closes the request in flight, null if it closes it with none. */
@@ -23,7 +23,10 @@ function closingDigest({ type, data }: CommittedEvent): RequestDigest | null | u
   return type === "session.rewound" || type === "session.forked" ? null : undefined;
 }
 
-function mismatch({ number, sequence, rule, rebuilt }: Attempt, recorded: RequestDigest): Finding | null {
+function mismatch(
+  { number, sequence, rule, rebuilt }: Attempt,
+  recorded: RequestDigest,
+): AuditFinding | null {
   const derived = "digest" in rebuilt ? rebuilt.digest : null;
   if (firstDifference(derived, recorded) === null) return null;
   const values = { path: "request", recorded, derived };
@@ -31,24 +34,26 @@ function mismatch({ number, sequence, rule, rebuilt }: Attempt, recorded: Reques
     const message = `request ${number} was written by renderer ${recorded.renderer}, which this release lacks; upgrade lawful to rebuild it`;
     return { sequence, kind: "unknown_version", rule, message, ...values };
   }
-  const inWords = ({ bytes, sha256, renderer }: RequestDigest): string =>
+  const describe = ({ bytes, sha256, renderer }: RequestDigest): string =>
     `${counted(bytes, "byte")} with the hash ${sha256.slice(0, 12)} by renderer ${renderer}`;
   const now =
-    "digest" in rebuilt ? `rebuilds to ${inWords(rebuilt.digest)}` : `cannot be rebuilt (${rebuilt.problem})`;
-  const message = `request ${number} was sent as ${inWords(recorded)}, and ${now}`;
+    "digest" in rebuilt
+      ? `rebuilds to ${describe(rebuilt.digest)}`
+      : `cannot be rebuilt (${rebuilt.problem})`;
+  const message = `request ${number} was sent as ${describe(recorded)}, and ${now}`;
   return { sequence, kind: "diverged", rule, message, ...values };
 }
 
 export class RequestCheck {
   rebuilt = 0;
-  readonly #rebuilder: Rebuilder;
-  readonly #report: (finding: Finding) => void;
+  readonly #rebuilder: RequestRebuilder;
+  readonly #report: (finding: AuditFinding) => void;
   #started = 0;
   #inFlight: Attempt | null = null;
-  #lastKind: Finding["kind"] | undefined;
+  #lastKind: AuditFinding["kind"] | undefined;
 
-  constructor(source: JournalSource, report: (finding: Finding) => void) {
-    this.#rebuilder = new Rebuilder(source);
+  constructor(source: JournalSource, report: (finding: AuditFinding) => void) {
+    this.#rebuilder = new RequestRebuilder(source);
     this.#report = report;
   }
 
@@ -79,10 +84,10 @@ interface OneRequest {
   body: Buffer;
   /** False if no hash was recorded: the request was cut short, or is still in flight. */
   hasHash: boolean;
-  finding: Finding | null;
+  finding: AuditFinding | null;
 }
 
-function concluded(attempt: Attempt, prefix: Buffer[], recorded: RequestDigest | null): OneRequest {
+function finishRequest(attempt: Attempt, prefix: Buffer[], recorded: RequestDigest | null): OneRequest {
   const { number, sequence, rule, rebuilt } = attempt;
   const body = Buffer.concat("tail" in rebuilt ? [...prefix, rebuilt.tail] : []);
   if (recorded !== null) return { body, hasHash: true, finding: mismatch(attempt, recorded) };
@@ -95,7 +100,7 @@ function concluded(attempt: Attempt, prefix: Buffer[], recorded: RequestDigest |
 export async function rebuildRequest(source: JournalSource, number: number): Promise<OneRequest> {
   if (source.redacted)
     throw badInput("a redacted journal has no texts to rebuild a request from; export it without --redact");
-  const rebuilder = new Rebuilder(source);
+  const rebuilder = new RequestRebuilder(source);
   const prefix: Buffer[] = [];
   let started = 0;
   let wanted: Attempt | null = null;
@@ -104,7 +109,7 @@ export async function rebuildRequest(source: JournalSource, number: number): Pro
     for (const event of committedEventsOf(record, after.sequence, texts)) {
       if (wanted !== null) {
         const recorded = closingDigest(event);
-        if (recorded !== undefined) return concluded(wanted, prefix, recorded);
+        if (recorded !== undefined) return finishRequest(wanted, prefix, recorded);
         continue;
       }
       rebuilder.see(event);
@@ -113,7 +118,7 @@ export async function rebuildRequest(source: JournalSource, number: number): Pro
       wanted = { number, sequence: event.sequence, rule: event.rule, rebuilt };
     }
   }
-  if (wanted !== null) return concluded(wanted, prefix, null);
+  if (wanted !== null) return finishRequest(wanted, prefix, null);
   const fix = started === 0 ? "run it first" : `give a number from 1 to ${started}`;
   throw badInput(
     `there is no request ${number}, as the journal holds ${counted(started, "request")}; ${fix}`,

@@ -9,7 +9,7 @@ import { importUserModule } from "../base/user-modules/import.ts";
 import type { CommittedEvent } from "../core/record.ts";
 import type { JournalSource } from "../core/source.ts";
 import { journaledEvent } from "../views/events.ts";
-import type { Finding } from "./findings.ts";
+import type { AuditFinding } from "./findings.ts";
 
 export interface NamedLaw {
   name: string;
@@ -81,7 +81,7 @@ export class TraceLawCheck {
     this.#earlier = laws.some(({ law }) => law.holds.length !== 1) ? [] : null;
   }
 
-  see(committed: CommittedEvent): Finding[] {
+  see(committed: CommittedEvent): AuditFinding[] {
     const { sequence, type, rule } = committed;
     let event: TraceEvent;
     try {
@@ -91,7 +91,7 @@ export class TraceLawCheck {
       return [{ sequence, kind: "law_broken", rule, message }];
     }
 
-    const findings: Finding[] = [];
+    const findings: AuditFinding[] = [];
     for (const { name, law } of this.#laws) {
       const failure = failureOf(law, event, this.#earlier ?? NOT_KEPT);
       if (failure === null) continue;

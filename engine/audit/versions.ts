@@ -2,7 +2,7 @@
 import { type KnownVersions, versionMayFollow, versionSupport } from "../../model/audit/audit.ts";
 import { OLDEST_RULES_KEPT, RULES_VERSION } from "../../model/session/decide.ts";
 import { RENDERER_VERSION } from "../adapters/providers/renderer.ts";
-import type { Link } from "../core/chain.ts";
+import type { ChainLink } from "../core/chain.ts";
 import type { Findings } from "./findings.ts";
 
 /** No release wrote a lower one. */
@@ -27,7 +27,7 @@ export class VersionCheck {
   }
 
   /** Whether the record can be derived again. A run of records with one unknown version gets one finding. */
-  see({ record: { rules, input }, after }: Link): boolean {
+  see({ record: { rules, input }, after }: ChainLink): boolean {
     const place = { sequence: after.sequence + 1, rule: "audit" };
     const support = versionSupport(this.#known, rules);
     if (!versionMayFollow(this.#rules, rules)) {

@@ -2,26 +2,26 @@
 import type { Currency } from "../../model/limits/budget.ts";
 import type { SubjectType } from "../../model/session/schema/long-run-facts.ts";
 
-export interface Subject {
+export interface BudgetSubject {
   subjectType: SubjectType;
   subjectId: string;
 }
 
 /** The id of each of a session's subjects, or null if it has none of that type. */
-export type Subjects = Record<SubjectType, string | null>;
+export type SubjectIds = Record<SubjectType, string | null>;
 
-export interface Limits {
+export interface BudgetLimits {
   limit: number | null;
   softLimit: number | null;
 }
 
 /** A subject has at most one budget in each currency. */
-interface Terms extends Subject, Limits {
+interface BudgetTerms extends BudgetSubject, BudgetLimits {
   currency: Currency;
   disabled: boolean;
 }
 
-export interface BudgetRow extends Terms {
+export interface BudgetRow extends BudgetTerms {
   id: string;
   /** The sums of the ledger's positive and negative entries, kept in the transaction that adds one. */
   spent: number;
@@ -31,14 +31,14 @@ export interface BudgetRow extends Terms {
 }
 
 /** What a session spent in another store, up to its event `sequence`. */
-export interface Carried {
+export interface ImportedSpend {
   amount: number;
   sequence: number;
 }
 
-export interface BudgetChange extends Terms {
+export interface BudgetChange extends BudgetTerms {
   /** The first entry in the ledger of a session's budget, if this change creates it. */
-  carried?: Carried | undefined;
+  carried?: ImportedSpend | undefined;
 }
 
 export interface LedgerRow {
@@ -54,8 +54,8 @@ export interface LedgerRow {
 /** Every list is oldest first. */
 export interface BudgetStore {
   /** Those that are not disabled. It is asked before every decision. */
-  budgetsOver(subjects: Subjects): Promise<BudgetRow[]>;
-  findBudgets(filter: Partial<Subject & { id: string }>): Promise<BudgetRow[]>;
+  activeBudgets(subjects: SubjectIds): Promise<BudgetRow[]>;
+  findBudgets(filter: Partial<BudgetSubject & { id: string }>): Promise<BudgetRow[]>;
   /** Creates or changes all of them, or none, and gives their ids. */
   putBudgets(changes: readonly BudgetChange[], at: Date): Promise<string[]>;
   /** Rejects with "bad_input" if the top-ups together would pass MAX_AMOUNT. */

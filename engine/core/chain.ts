@@ -19,16 +19,16 @@ export class Chain {
    * Accepts the next record, or throws JournalDamage. `texts` may hold more than the record needs, and is
    * null for a redacted journal.
    */
-  next(sealed: SealedRecord, texts: Texts | null): Link {
+  next(sealed: SealedRecord, texts: Texts | null): ChainLink {
     const after = this.head;
-    const record = this.#decoded(sealed);
-    this.#checkPlace(sealed, record);
+    const record = this.#decode(sealed);
+    this.#checkPosition(sealed, record);
     const link = {
       record,
       body: sealed.body,
       hash: sealed.hash,
       after,
-      texts: texts === null ? new Map() : this.#textsOf(record, texts),
+      texts: texts === null ? new Map() : this.#verifiedTexts(record, texts),
     };
     this.head = { position: record.position, sequence: sealed.sequence, hash: sealed.hash };
     this.writer = record.session;
@@ -40,7 +40,7 @@ export class Chain {
     return new JournalDamage(this.#sessionId, this.head, cause);
   }
 
-  #decoded({ body, hash }: SealedRecord): JournalRecord {
+  #decode({ body, hash }: SealedRecord): JournalRecord {
     if (sha256(body) !== hash) throw this.damage("it does not match its hash");
     const decoded = decodeRecord(body);
     if (decoded.kind === "record") return decoded.record;
@@ -49,7 +49,7 @@ export class Chain {
     throw new LawfulError("journal_unreadable", `${which} cannot be read: ${decoded.cause}; upgrade lawful`);
   }
 
-  #checkPlace(sealed: SealedRecord, record: JournalRecord): void {
+  #checkPosition(sealed: SealedRecord, record: JournalRecord): void {
     const { head } = this;
     const follows = record.input.type === "fork" ? record.input.from : record.session;
     if (follows !== (this.writer ?? follows)) throw this.damage("it belongs to another session");
@@ -61,17 +61,17 @@ export class Chain {
       throw this.damage("it is filed under the wrong sequence");
   }
 
-  #textsOf(record: JournalRecord, atHand: Texts): Texts {
+  #verifiedTexts(record: JournalRecord, available: Texts): Texts {
     const texts = new Map<string, string>();
     for (const hash of hashesIn(record.input)) {
-      const text = atHand.get(hash);
+      const text = available.get(hash);
       if (text === undefined) throw this.damage(`its text ${hash.slice(0, 12)} is missing`);
       if (sha256(text) !== hash) throw this.damage(`its text ${hash.slice(0, 12)} does not match its hash`);
       texts.set(hash, text);
     }
     // Events only repeat the references of this input or of an earlier one, so those were checked.
     for (const hash of hashesIn(record.events)) {
-      const text = atHand.get(hash);
+      const text = available.get(hash);
       if (text === undefined) throw this.damage("an event refers to a text that is not stored");
       texts.set(hash, text);
     }
@@ -94,7 +94,7 @@ export class JournalDamage extends LawfulError {
   }
 }
 
-export interface Link {
+export interface ChainLink {
   record: JournalRecord;
   /** Its JSON, as it was hashed. */
   body: string;

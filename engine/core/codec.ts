@@ -20,36 +20,36 @@ const RecordSchema = z.strictObject({
   events: z.array(Event).min(1),
 }) satisfies z.ZodType<JournalRecord>;
 
-export type Decoded =
+export type DecodedRecord =
   | { kind: "record"; record: JournalRecord }
   /** It may be sound, but only a newer release can tell. */
   | { kind: "newer"; cause: string }
   | { kind: "malformed"; cause: string };
 
-const Outline = z.object({
+const VersionFields = z.object({
   format: z.int(),
   rules: z.int().catch(0),
   events: z.array(z.object({ type: z.string() })).catch([]),
 });
 
-function unknownToThisRelease(value: unknown): string | null {
-  const outline = Outline.safeParse(value).data;
-  if (outline === undefined) return null;
-  if (outline.format > FORMAT_VERSION) {
-    return `it has format ${outline.format}, and this release reads up to format ${FORMAT_VERSION}`;
+function newerReleaseCause(value: unknown): string | null {
+  const fields = VersionFields.safeParse(value).data;
+  if (fields === undefined) return null;
+  if (fields.format > FORMAT_VERSION) {
+    return `it has format ${fields.format}, and this release reads up to format ${FORMAT_VERSION}`;
   }
   const known = new Set<string>(Event.options.map((option) => option.shape.type.value));
-  const stranger = outline.events.find(({ type }) => !known.has(type));
-  if (stranger) return `it holds the unknown event ${JSON.stringify(clip(stranger.type, 80))}`;
-  return outline.rules > RULES_VERSION
-    ? `its rules, version ${outline.rules}, record what this release does not know`
+  const unknownEvent = fields.events.find(({ type }) => !known.has(type));
+  if (unknownEvent) return `it holds the unknown event ${JSON.stringify(clip(unknownEvent.type, 80))}`;
+  return fields.rules > RULES_VERSION
+    ? `its rules, version ${fields.rules}, record what this release does not know`
     : null;
 }
 
 /** A list with a least length would be left to zod whole, so the length is checked apart. */
 const hasShape = quickCheck<JournalRecord>(RecordSchema.extend({ events: z.array(Event) }));
 
-export function decodeRecord(body: string): Decoded {
+export function decodeRecord(body: string): DecodedRecord {
   let value: unknown;
   try {
     value = JSON.parse(body);
@@ -58,7 +58,7 @@ export function decodeRecord(body: string): Decoded {
   }
   if (hasShape(value) && value.events.length > 0) return { kind: "record", record: value };
 
-  const cause = unknownToThisRelease(value);
+  const cause = newerReleaseCause(value);
   if (cause !== null) return { kind: "newer", cause };
   const [issue] = RecordSchema.safeParse(value).error?.issues ?? [];
   return { kind: "malformed", cause: `it is malformed at ${issue?.path.join(".")} (${issue?.message})` };

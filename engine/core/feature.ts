@@ -2,7 +2,7 @@
 
 import type { Report } from "../../model/session/schema/facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
-import type { Observation } from "./input-texts.ts";
+import type { Observation } from "./observation.ts";
 import type { CommittedEvent } from "./record.ts";
 import type { PutText } from "./texts.ts";
 import type { Tool } from "./tool.ts";

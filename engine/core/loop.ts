@@ -10,9 +10,9 @@ import type { Input } from "../../model/session/schema/inputs.ts";
 import type { Funds } from "../../model/session/schema/long-run-facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { Clock } from "../base/clock.ts";
-import { debitsIn } from "./debits.ts";
-import { inputFrom, type Observation, textsNeededBy } from "./input-texts.ts";
+import { debitsIn, type SessionIdentity, sessionRowAfter } from "./append.ts";
 import { MemoryRefused, type MemoryWrite } from "./memory-store.ts";
+import { inputFrom, type Observation, textsNeededBy } from "./observation.ts";
 import {
   type CommittedEvent,
   committedEventsOf,
@@ -22,7 +22,6 @@ import {
   seal,
 } from "./record.ts";
 import type { RestoredState } from "./restore.ts";
-import { type SessionIdentity, sessionRowAfter } from "./session-row.ts";
 import { StaleFunds, type Store } from "./store.ts";
 import type { PutText, Texts } from "./texts.ts";
 
@@ -43,7 +42,7 @@ export interface SharedSpending {
   see(sessionId: string, events: readonly Event[], state: SessionState): void;
 }
 
-export interface LoopParts {
+export interface LoopDeps {
   session: SessionIdentity;
   from: RestoredState;
   store: Pick<Store, "commit">;
@@ -57,19 +56,19 @@ export interface LoopParts {
 interface Submission {
   observe: Observation;
   consumes: string | null;
-  remembers?: MemoryWrite | undefined;
+  memoryWrite?: MemoryWrite | undefined;
 }
 
-interface Pending extends Submission {
+interface QueuedInput extends Submission {
   resolve(committedEvents: CommittedEvent[]): void;
   reject(error: unknown): void;
 }
 
 export class Loop {
-  readonly #parts: LoopParts;
+  readonly #deps: LoopDeps;
   readonly #clockOffset: number;
   /** Each waits for its caller or for one running effect, so those bound it. */
-  readonly #pending: Pending[] = [];
+  readonly #queue: QueuedInput[] = [];
   #state: SessionState;
   #head: Head;
   #texts: Texts;
@@ -78,12 +77,12 @@ export class Loop {
   #cancelTimer: (() => void) | undefined;
   #halted: { error: unknown } | null = null;
 
-  constructor(parts: LoopParts) {
-    this.#parts = parts;
-    this.#state = parts.from.state;
-    this.#head = parts.from.head;
-    this.#texts = parts.from.texts;
-    this.#clockOffset = parts.from.now - parts.clock.monotonic();
+  constructor(deps: LoopDeps) {
+    this.#deps = deps;
+    this.#state = deps.from.state;
+    this.#head = deps.from.head;
+    this.#texts = deps.from.texts;
+    this.#clockOffset = deps.from.now - deps.clock.monotonic();
   }
 
   get state(): SessionState {
@@ -95,18 +94,18 @@ export class Loop {
   }
 
   #now(): number {
-    return this.#parts.clock.monotonic() + this.#clockOffset;
+    return this.#deps.clock.monotonic() + this.#clockOffset;
   }
 
-  /** Resolves, with the events decided, once they are durable. `remembers` goes with a `memory.written`. */
+  /** Resolves, with the events decided, once they are durable. `memoryWrite` goes with a `memory.written`. */
   submit(
     observe: Observation,
     consumes: string | null = null,
-    remembers?: MemoryWrite,
+    memoryWrite?: MemoryWrite,
   ): Promise<CommittedEvent[]> {
     if (this.#halted !== null) return Promise.reject(this.#halted.error);
     return new Promise((resolve, reject) => {
-      this.#pending.push({ observe, consumes, remembers, resolve, reject });
+      this.#queue.push({ observe, consumes, memoryWrite, resolve, reject });
       void this.#drain();
     });
   }
@@ -115,8 +114,8 @@ export class Loop {
     if (this.#halted !== null) return;
     this.#halted = { error };
     this.#cancelTimer?.();
-    for (const pending of this.#pending.splice(0)) pending.reject(error);
-    this.#parts.hooks.halt(error);
+    for (const pending of this.#queue.splice(0)) pending.reject(error);
+    this.#deps.hooks.halt(error);
   }
 
   async #drain(): Promise<void> {
@@ -129,7 +128,7 @@ export class Loop {
         // A restored state's alarms are for work that died with its last owner. The first input clears them.
         const alarms = this.#hasTakenInput ? alarmsOf(this.#state) : [];
         const due = alarms.filter(({ at }) => at <= now);
-        const [pending] = this.#pending;
+        const [pending] = this.#queue;
         // Alarms go first, so that no stream of inputs can put off a deadline.
         if (due.length > 0) {
           await this.#fireAlarms(
@@ -143,7 +142,7 @@ export class Loop {
             if (!(error instanceof MemoryRefused)) throw error;
             pending.reject(error);
           }
-          this.#pending.shift();
+          this.#queue.shift();
           this.#hasTakenInput = true;
         } else {
           if (alarms.length > 0) this.#sleep(Math.min(...alarms.map(({ at }) => at)) - now);
@@ -158,14 +157,14 @@ export class Loop {
   }
 
   #sleep(ms: number): void {
-    this.#cancelTimer = this.#parts.clock.after(ms, () => void this.#drain());
+    this.#cancelTimer = this.#deps.clock.after(ms, () => void this.#drain());
   }
 
-  async #fireAlarms(works: string[], now: number): Promise<void> {
+  async #fireAlarms(workIds: string[], now: number): Promise<void> {
     const observe: Observation = (put) => {
       const reports: Record<string, Report> = {};
-      for (const work of works) {
-        const report = this.#parts.hooks.reportOf(work, put);
+      for (const work of workIds) {
+        const report = this.#deps.hooks.reportOf(work, put);
         if (report !== undefined) reports[work] = report;
       }
       return { type: "clock", reports };
@@ -184,12 +183,12 @@ export class Loop {
     }
   }
 
-  async #tryStep({ observe, consumes, remembers }: Submission, now: number): Promise<CommittedEvent[]> {
-    const { session, store, clock, hideSecrets, hooks: surroundings } = this.#parts;
+  async #tryStep({ observe, consumes, memoryWrite }: Submission, now: number): Promise<CommittedEvent[]> {
+    const { session, store, clock, hideSecrets, hooks: surroundings } = this.#deps;
     // Other sessions spend from the same budgets, so they are read anew for each decision.
     const funds = await surroundings.funds();
     if (this.#halted !== null) throw this.#halted.error;
-    const spending = this.#parts.spending?.factsFor(session.id);
+    const spending = this.#deps.spending?.factsFor(session.id);
     const observed = inputFrom(
       observe,
       { now, ...(funds && { funds }), ...(spending && { spending }) },
@@ -213,7 +212,7 @@ export class Loop {
     };
     const sealed = seal(record, after.sequence);
     const state = events.reduce(evolve, this.#state);
-    this.#parts.spending?.see(session.id, events, state);
+    this.#deps.spending?.see(session.id, events, state);
     await store.commit([
       {
         ...sessionRowAfter(record, state, session),
@@ -222,7 +221,7 @@ export class Loop {
         texts: newTexts,
         consumes,
         debits: debitsIn(record, after.sequence),
-        remembers: events.some(({ type }) => type === "memory.written") ? remembers : undefined,
+        memoryWrite: events.some(({ type }) => type === "memory.written") ? memoryWrite : undefined,
       },
     ]);
 

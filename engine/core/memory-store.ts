@@ -71,7 +71,7 @@ export interface MemoryStore {
   entries(id: string): Promise<MemoryEntry[]>;
   /** The content of a folder is empty. */
   read(id: string, path: string): Promise<(MemoryEntry & { content: Buffer }) | null>;
-  /** It makes the folders above. A session's write comes through `Append.remembers` instead. */
+  /** It makes the folders above. A session's write comes through `Append.memoryWrite` instead. */
   write(write: MemoryWrite, at: Date): Promise<MemoryEntry>;
   /** A folder goes with all that it holds. False if nothing was there. */
   remove(id: string, path: string, at: Date): Promise<boolean>;
@@ -92,7 +92,7 @@ export function memoryArchived({ name }: MemoryRow): MemoryRefused {
 }
 
 /** For "/a/b/c": "/a", "/a/b" and "/a/b/c". */
-export function pathsDownTo(path: string): string[] {
+export function pathWithAncestors(path: string): string[] {
   const names = path.split("/");
   return names.slice(1).map((_, index) => names.slice(0, index + 2).join("/"));
 }
@@ -105,16 +105,20 @@ const REFUSALS: Record<Exclude<WriteRefusal, "archived">, string> = {
 };
 
 /** What a write adds, and the memory's totals after it. */
-export interface Admitted extends Pick<MemoryRow, "entries" | "bytes"> {
+export interface AdmittedWrite extends Pick<MemoryRow, "entries" | "bytes"> {
   newFolders: string[];
   hash: string | null;
 }
 
 /** `found` are the entries at `pathsDownTo(write.path)`, read while no other writer can change the memory. */
-export function admitWrite(memory: MemoryRow, found: readonly MemoryEntry[], write: MemoryWrite): Admitted {
+export function admitWrite(
+  memory: MemoryRow,
+  found: readonly MemoryEntry[],
+  write: MemoryWrite,
+): AdmittedWrite {
   const { path, content, replaces } = write;
   const before = found.find((entry) => entry.path === path);
-  const missing = pathsDownTo(path).filter((each) => !found.some((entry) => entry.path === each));
+  const missing = pathWithAncestors(path).filter((each) => !found.some((entry) => entry.path === each));
   const bytes = memory.bytes - (before?.bytes ?? 0) + (content?.length ?? 0);
   const entries = memory.entries + missing.length;
   const verdict = writeVerdict({

@@ -21,7 +21,7 @@ export interface ToolSpec {
 export type Effort = "none" | "low" | "medium" | "high" | "xhigh" | "max";
 
 /** The part of a request that stays the same from round to round. */
-export interface Head {
+export interface RequestHead {
   /** As the user names it, such as "anthropic/NAME". */
   model: string;
   system: string;
@@ -40,19 +40,19 @@ export interface Head {
 }
 
 /** What an encoder writes for. */
-export interface Target {
+export interface EncoderTarget {
   /** The model's name on the wire. */
   name: string;
   renderer: number;
   dialect: Dialect | undefined;
 }
 
-export interface TextPart {
+export interface TextBlock {
   type: "text";
   text: string;
 }
 
-export interface ThinkingPart {
+export interface ThinkingBlock {
   type: "thinking";
   /** What a person may read of it; can be empty. */
   text: string;
@@ -61,7 +61,7 @@ export interface ThinkingPart {
 }
 
 /** A call as the model wrote it. The provider's id is dropped; the engine gives it its own. */
-export interface CallPart {
+export interface CallBlock {
   type: "tool_call";
   /** Always matches /^[A-Za-z0-9_-]{1,64}$/. */
   name: string;
@@ -69,10 +69,10 @@ export interface CallPart {
   arguments: string;
 }
 
-export type ReplyPart = TextPart | ThinkingPart | CallPart;
+export type ReplyBlock = TextBlock | ThinkingBlock | CallBlock;
 
 /** A call in history: `id` is "call_" and 32 hex digits, and `arguments` is a JSON object's text. */
-export interface PastCall extends CallPart {
+export interface HistoryCallBlock extends CallBlock {
   id: string;
 }
 
@@ -82,7 +82,7 @@ export interface ResultImage {
 }
 
 /** Where the journal has a text, for when only a part of it can stay. No encoder reads it. */
-export interface Origin {
+export interface EntryOrigin {
   sequence: number;
   /** A tool's name, "task" for the message that opened a turn, "user" for another, "model" or "engine". */
   from: string;
@@ -90,7 +90,7 @@ export interface Origin {
 }
 
 export interface CallResult {
-  origin?: Origin;
+  origin?: EntryOrigin;
   callId: string;
   text: string;
   isError: boolean;
@@ -102,25 +102,25 @@ export interface CallResult {
  * One step of the conversation. No text in it is blank. An assistant entry has text or a call, and one
  * with calls is followed at once by their results. A request never ends on an assistant entry.
  */
-export type Entry =
-  | { role: "user"; text: string; origin?: Origin }
+export type ConversationEntry =
+  | { role: "user"; text: string; origin?: EntryOrigin }
   | {
       role: "assistant";
-      origin?: Origin;
+      origin?: EntryOrigin;
       model: string;
-      parts: readonly (TextPart | ThinkingPart | PastCall)[];
+      parts: readonly (TextBlock | ThinkingBlock | HistoryCallBlock)[];
     }
   | { role: "results"; results: readonly CallResult[] };
 
 /** A request's JSON is `head`, then what `append` gave for each entry, then a `tail`. */
 export interface Encoder {
   readonly head: string;
-  append(entry: Entry): string;
+  append(entry: ConversationEntry): string;
   /** Closes the request without changing the encoder. `note`, which only renderer 1 has, is for this request alone. */
   tail(note: string | null): string;
 }
 
-export interface Delta {
+export interface StreamDelta {
   kind: "text" | "thinking";
   text: string;
 }
@@ -132,15 +132,15 @@ export interface Attempt {
   repliesSoFar: number;
   guards: Guards;
   signal: AbortSignal;
-  onDelta(delta: Delta): void;
+  onDelta(delta: StreamDelta): void;
   /** Gets a token from the provider's keyCommand before it is sent, so that it can be masked. */
   onToken?(token: string): void;
 }
 
-export type Outcome =
+export type AttemptOutcome =
   | {
       kind: "reply";
-      parts: ReplyPart[];
+      parts: ReplyBlock[];
       finish: Finish;
       usage: Usage;
       /** What the provider said of a finish that is no ordinary one. */
@@ -160,7 +160,7 @@ export interface Provider {
   /** The same for all providers with one host and key, which share a rate limit. A script has none. */
   readonly account?: string;
   /** Makes one attempt. It never rejects and never retries: a failure is a value. */
-  send(attempt: Attempt): Promise<Outcome>;
+  send(attempt: Attempt): Promise<AttemptOutcome>;
   /** Closes its idle connections. */
   close(): void;
 }

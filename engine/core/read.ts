@@ -1,5 +1,5 @@
 // Reads a journal in order and checks each link of its chain. Nothing is ever skipped.
-import { JournalDamage, type Link } from "./chain.ts";
+import { type ChainLink, JournalDamage } from "./chain.ts";
 import {
   type CommittedEvent,
   committedEventsOf,
@@ -40,7 +40,7 @@ async function hasStrayRecords(store: Store, sessionId: string, head: Head): Pro
 }
 
 /** The records up to the head that `session` had when it was looked up. */
-export async function* readJournal(store: Store, session: SessionRow): AsyncGenerator<Link> {
+export async function* readJournal(store: Store, session: SessionRow): AsyncGenerator<ChainLink> {
   checking ??= await import("./chain.ts");
   const chain = new checking.Chain(session.id);
   const last = session.head;

@@ -4,7 +4,7 @@ import { RULES_VERSION } from "../../model/session/decide.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import { LawfulError } from "../base/errors.ts";
-import { type Readable, readable, sha256, type Texts } from "./texts.ts";
+import { resolveTexts, sha256, type Texts, type WithTexts } from "./texts.ts";
 
 export const FORMAT_VERSION = 1;
 
@@ -51,10 +51,10 @@ export function seal(record: JournalRecord, sequenceBefore: number): SealedRecor
   return { body, hash: sha256(body), sequence: sequenceBefore + record.events.length };
 }
 
-type Told<Each> = Each extends Event ? Readable<Omit<Each, "next">> : never;
+type EventWithTexts<Each> = Each extends Event ? WithTexts<Omit<Each, "next">> : never;
 
 /** A journaled event with its texts in place, which is what views fold. */
-export type CommittedEvent = Told<Event> & { sequence: number; ts: string };
+export type CommittedEvent = EventWithTexts<Event> & { sequence: number; ts: string };
 export type CommittedEventOf<Type extends Event["type"]> = Extract<CommittedEvent, { type: Type }>;
 
 export function committedEventsOf(
@@ -64,6 +64,6 @@ export function committedEventsOf(
 ): CommittedEvent[] {
   return record.events.map(({ type, rule, data }, index) => {
     const sequence = sequenceBefore + index + 1;
-    return { type, rule, data: readable(data, texts), sequence, ts: record.ts } as CommittedEvent;
+    return { type, rule, data: resolveTexts(data, texts), sequence, ts: record.ts } as CommittedEvent;
   });
 }

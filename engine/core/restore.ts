@@ -10,7 +10,7 @@ import { hashesIn } from "./texts.ts";
 export async function restore(
   store: Store,
   session: SessionRow,
-  see: (event: CommittedEvent) => void,
+  onEvent: (event: CommittedEvent) => void,
 ): Promise<RestoredState> {
   let state = NEW_SESSION;
   let now = 0;
@@ -18,7 +18,7 @@ export async function restore(
     checkMayContinue(record);
     state = record.events.reduce(evolve, state);
     now = record.input.now;
-    for (const event of committedEventsOf(record, after.sequence, texts)) see(event);
+    for (const event of committedEventsOf(record, after.sequence, texts)) onEvent(event);
   }
   return { state, now, head: session.head, texts: await store.texts(session.id, hashesIn(state)) };
 }

@@ -1,6 +1,6 @@
 // A journal to read, whether it is in a store or in an exported file.
 
-import type { Link } from "./chain.ts";
+import type { ChainLink } from "./chain.ts";
 import { readJournal } from "./read.ts";
 import type { SessionRow, Store } from "./store.ts";
 
@@ -10,7 +10,7 @@ export interface JournalSource {
   /** Whether its texts were left out. Its links then have none. */
   redacted: boolean;
   /** From the start, each time. It throws JournalDamage at the first broken link. */
-  links(): AsyncIterable<Link>;
+  links(): AsyncIterable<ChainLink>;
   /** The artifacts that an export brings, known once its links have been read. */
   artifacts?: ReadonlySet<string>;
   /** The journals that are kept as its children's. A source without this stands for one journal alone. */
@@ -28,10 +28,10 @@ export function storedSource(store: Store, row: SessionRow): JournalSource {
 }
 
 /** Where a journal is, so that another thread can open it. */
-export type JournalPlace = { file: string } | (StorePlace & { row: SessionRow });
+export type JournalLocation = { file: string } | (StoreLocation & { row: SessionRow });
 
 /** A fork inherits the records of its source's children, and none of the children. */
-export function spawnedIn({ sessionId }: Pick<JournalSource, "sessionId">, { record }: Link): string[] {
+export function spawnedIn({ sessionId }: Pick<JournalSource, "sessionId">, { record }: ChainLink): string[] {
   if (record.session !== sessionId) return [];
   return record.events.flatMap(({ type, data }) => (type === "child.spawned" ? [data.child_id] : []));
 }
@@ -40,7 +40,7 @@ export async function childrenById(source: JournalSource): Promise<Map<string, J
   return new Map(((await source.children?.()) ?? []).map((child) => [child.sessionId, child]));
 }
 
-export interface StorePlace {
+export interface StoreLocation {
   home: string;
   /** A PostgreSQL URL. */
   database: string | null;

@@ -18,7 +18,7 @@ export interface SessionStats {
 }
 
 /** What a listing shows without reading the journal. It is rewritten with each commit. */
-export interface Summary {
+export interface SessionSummary {
   model: string;
   cwd: string;
   phase: Phase;
@@ -27,7 +27,7 @@ export interface Summary {
   updatedAt: string;
 }
 
-export interface SessionRow extends Summary {
+export interface SessionRow extends SessionSummary {
   id: string;
   name: string | null;
   /** The session that spawned it. */
@@ -61,7 +61,7 @@ export function takenOver(sessionId: string): LawfulError {
 }
 
 /** Why an append found no session with its epoch and head. */
-export function refusalOf(
+export function appendError(
   { sessionId, epoch, after }: Append,
   session: WriterPosition | undefined,
 ): LawfulError {
@@ -92,7 +92,7 @@ export interface Append {
   after: Head;
   record: SealedRecord;
   texts: Texts;
-  summary: Summary;
+  summary: SessionSummary;
   /** Read with a session's first record only. */
   name: string | null;
   spawnedBy?: string | undefined;
@@ -107,7 +107,7 @@ export interface Append {
   /** What this record spends. An imported record has none, as it spent from another store's budgets. */
   debits?: readonly Debit[];
   /** The write that its `memory.written` tells of. If the memory refuses it, so is the commit, with MemoryRefused. */
-  remembers?: MemoryWrite | undefined;
+  memoryWrite?: MemoryWrite | undefined;
 }
 
 /** The sole right to append to a session. It ends with its process: at once on SQLite, within a lease on PostgreSQL. */
@@ -125,13 +125,13 @@ export interface InboxRow {
 }
 
 /** What is left of a deleted session: the artifacts that the records which forks inherit still name. */
-export interface Remains {
+export interface RetainedArtifacts {
   sessionId: string;
   artifacts: string[];
 }
 
 /** A fork shares the owner's events up to the sequence `through`. The owner may have been deleted. */
-export interface Inheritance {
+export interface SharedHistory {
   fork: string;
   owner: string;
   through: number;
@@ -165,8 +165,8 @@ export interface Store extends BudgetStore {
   inbox(sessionId: string): Promise<InboxRow[]>;
 
   /** The caller must own the session. Its own budgets go with it. Deleted sessions that it inherited from are trimmed too. */
-  delete(sessionId: string): Promise<Remains[]>;
-  inheritances(): Promise<Inheritance[]>;
+  delete(sessionId: string): Promise<RetainedArtifacts[]>;
+  inheritances(): Promise<SharedHistory[]>;
   /** Gives the space of deleted sessions back to the file system, in bytes. Commits wait meanwhile. */
   shrink(): Promise<number>;
   close(): Promise<void>;

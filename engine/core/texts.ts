@@ -9,10 +9,10 @@ export type Texts = ReadonlyMap<string, string>;
 export type PutText = (text: string) => TextRef;
 
 /** `Value` with each reference replaced by its text. */
-export type Readable<Value> = Value extends TextRef
+export type WithTexts<Value> = Value extends TextRef
   ? string
   : Value extends object
-    ? { [Key in keyof Value]: Readable<Value[Key]> }
+    ? { [Key in keyof Value]: WithTexts<Value[Key]> }
     : Value;
 
 export function sha256(text: string): string {
@@ -59,20 +59,20 @@ export function refsInJson(json: string): TextRef[] {
   return refs;
 }
 
-function withTexts(value: unknown, texts: Texts): unknown {
+function replaceRefs(value: unknown, texts: Texts): unknown {
   if (typeof value !== "object" || value === null) return value;
   if (isRef(value)) {
     const text = texts.get(value.$text);
     if (text === undefined) throw new Error(`the text ${value.$text} is not at hand`);
     return text;
   }
-  if (Array.isArray(value)) return value.map((item) => withTexts(item, texts));
+  if (Array.isArray(value)) return value.map((item) => replaceRefs(item, texts));
 
   const copy: Record<string, unknown> = {};
-  for (const key in value) copy[key] = withTexts((value as Record<string, unknown>)[key], texts);
+  for (const key in value) copy[key] = replaceRefs((value as Record<string, unknown>)[key], texts);
   return copy;
 }
 
-export function readable<Value>(value: Value, texts: Texts): Readable<Value> {
-  return withTexts(value, texts) as Readable<Value>;
+export function resolveTexts<Value>(value: Value, texts: Texts): WithTexts<Value> {
+  return replaceRefs(value, texts) as WithTexts<Value>;
 }

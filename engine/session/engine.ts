@@ -14,7 +14,7 @@ import { checkOptionNames } from "../base/options.ts";
 import { maskedMessage } from "../base/secrets/secrets.ts";
 import { committedAfter } from "../core/read.ts";
 import type { CommittedEvent } from "../core/record.ts";
-import type { StorePlace } from "../core/source.ts";
+import type { StoreLocation } from "../core/source.ts";
 import type { SessionRow, Store } from "../core/store.ts";
 import { type Budgets, HomeBudgets } from "../features/budgets/budgets.ts";
 import { checkModelsPriced, sessionBudgetChanges } from "../features/budgets/open.ts";
@@ -79,7 +79,7 @@ export interface Engine {
 
 export class LocalEngine implements Engine {
   readonly host: Host;
-  readonly place: StorePlace;
+  readonly place: StoreLocation;
   readonly budgets: Budgets;
   readonly memories: Memories;
   readonly #open = new Set<Runtime>();
@@ -91,7 +91,7 @@ export class LocalEngine implements Engine {
 
   constructor(
     options: EngineOptions &
-      Pick<StorePlace, "readsOnly"> &
+      Pick<StoreLocation, "readsOnly"> &
       Partial<Pick<Host, "clock" | "listener" | "closesAfterTurn" | "hasClients">> & {
         warn?(message: string): void;
         notify?: ((message: string) => void) | undefined;

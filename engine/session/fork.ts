@@ -6,12 +6,12 @@ import { badInput, LawfulError } from "../base/errors.ts";
 import { sessionFolder } from "../base/home.ts";
 import { newId } from "../base/ids.ts";
 import { readVault, saveVault } from "../base/secrets/vault.ts";
-import type { Link } from "../core/chain.ts";
+import type { ChainLink } from "../core/chain.ts";
 import { readJournal } from "../core/read.ts";
 import { checkMayContinue, type Head, type JournalRecord } from "../core/record.ts";
 import type { SessionRow, Store } from "../core/store.ts";
 import type { Texts } from "../core/texts.ts";
-import { lookBack } from "../views/past.ts";
+import { lookBack } from "../views/look-back.ts";
 import type { Host } from "./parts.ts";
 import { checkName } from "./planner.ts";
 import { afterEarlierRewind, checkTarget, nextCompletion, type Orphans } from "./rewind.ts";
@@ -39,7 +39,7 @@ function setupIn({ events }: JournalRecord, config: Config | null): SetupAndConf
 }
 
 /** Settings last, as they do over a rewind. Above all, what an import dropped must not come back. */
-async function setupAfter(links: AsyncIterable<Link>, sequence: number): Promise<LaterSetup> {
+async function setupAfter(links: AsyncIterable<ChainLink>, sequence: number): Promise<LaterSetup> {
   let found: LaterSetup = { latest: null, texts: new Map() };
   let config: Config | null = null;
   try {
@@ -56,7 +56,7 @@ async function setupAfter(links: AsyncIterable<Link>, sequence: number): Promise
 }
 
 /** The hash is the stored one, since a record that has been decoded need not encode to the same bytes. */
-async function headAfter(store: Store, source: SessionRow, { record, after }: Link): Promise<Head> {
+async function headAfter(store: Store, source: SessionRow, { record, after }: ChainLink): Promise<Head> {
   const [sealed] = await store.records(source.id, after.sequence);
   if (sealed === undefined) throw badInput(`${source.id} was deleted meanwhile; fork another session`);
   return { position: record.position, sequence: sealed.sequence, hash: sealed.hash };

@@ -2,8 +2,8 @@
 
 import { hasRoomForMail } from "../../model/calls/mail.ts";
 import { newId } from "../base/ids.ts";
-import type { Observation } from "../core/input-texts.ts";
 import type { Loop } from "../core/loop.ts";
+import type { Observation } from "../core/observation.ts";
 import type { Store } from "../core/store.ts";
 
 /** How often an open turn looks for messages from other processes. */

@@ -1,15 +1,15 @@
 import type { Config, Setup } from "../../model/session/schema/facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { Settings } from "../base/settings/schema.ts";
-import type { Observation } from "../core/input-texts.ts";
+import type { Observation } from "../core/observation.ts";
 import type { Provider } from "../core/provider.ts";
-import { type PutText, type Readable, readable, type Texts } from "../core/texts.ts";
+import { type PutText, resolveTexts, type Texts, type WithTexts } from "../core/texts.ts";
 import { intentOf, type Reader } from "../features/calls/observations.ts";
 import type { McpPlan } from "../features/mcp/plan.ts";
 import type { ToolSetup } from "./tool-setup.ts";
 
 export interface Plan extends Reader {
-  setup: Readable<Setup>;
+  setup: WithTexts<Setup>;
   config: Config;
   settings: Settings;
   /** For every model that the session may call. */
@@ -25,14 +25,14 @@ export interface Plan extends Reader {
 
 /** What a stored session was last set up with. */
 export interface Earlier {
-  setup: Readable<Setup>;
+  setup: WithTexts<Setup>;
   config: Config;
   /** For a child that its parent opens: the directories that it must not write. */
   parentDirectories?: string[];
 }
 
 export function setupFrom(
-  { model, cwd, system, tools, settings, wire }: Readable<Setup>,
+  { model, cwd, system, tools, settings, wire }: WithTexts<Setup>,
   put: PutText,
 ): Setup {
   return {
@@ -50,7 +50,7 @@ export function observeSetup(plan: Plan, state: SessionState, texts: Texts): Obs
   return (put) => {
     const intents = Object.entries(state.calls).map(([id, call]) => [
       id,
-      intentOf(readable(call, texts), plan, put),
+      intentOf(resolveTexts(call, texts), plan, put),
     ]);
     return {
       type: "configure",

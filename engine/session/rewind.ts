@@ -8,7 +8,7 @@ import { readJournal } from "../core/read.ts";
 import type { CommittedEvent } from "../core/record.ts";
 import { restore } from "../core/restore.ts";
 import type { SessionRow, Store } from "../core/store.ts";
-import { lookBack } from "../views/past.ts";
+import { lookBack } from "../views/look-back.ts";
 import type { Host } from "./parts.ts";
 import type { Runtime } from "./runtime.ts";
 import { unattendedLoop } from "./unattended.ts";

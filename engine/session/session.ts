@@ -11,7 +11,7 @@ import { findSession } from "../adapters/store/find.ts";
 import { badInput, type LawfulError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { checkOptionNames } from "../base/options.ts";
-import type { Observation } from "../core/input-texts.ts";
+import type { Observation } from "../core/observation.ts";
 import type { CommittedEvent } from "../core/record.ts";
 import type { SessionEvent } from "../views/events.ts";
 import type { RunResult } from "../views/result.ts";

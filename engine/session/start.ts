@@ -2,7 +2,7 @@
 
 import { directoryProblem } from "../base/directory.ts";
 import type { ParentSession, SubagentOptions, SubagentSession } from "../features/subagents/parent.ts";
-import type { ChildRecord } from "../views/child-index.ts";
+import type { SubagentRecord } from "../views/subagent-index.ts";
 import { createRuntime, type Opener, openRuntime } from "./open.ts";
 import type { RuntimeParts } from "./parts.ts";
 import { Runtime } from "./runtime.ts";
@@ -10,7 +10,7 @@ import { OpenSession } from "./session.ts";
 
 async function openSubagent(
   parent: Runtime,
-  child: ChildRecord,
+  child: SubagentRecord,
   { slots, listener }: SubagentOptions,
 ): Promise<Runtime> {
   const { planSubagent, replanSubagent } = await import("./subagents/plan.ts");

@@ -1,5 +1,5 @@
 import { Secrets } from "../base/secrets/secrets.ts";
-import { Loop, type LoopParts } from "../core/loop.ts";
+import { Loop, type LoopDeps } from "../core/loop.ts";
 import type { RestoredState } from "../core/restore.ts";
 import type { Store } from "../core/store.ts";
 import type { Host } from "./parts.ts";
@@ -8,7 +8,7 @@ import type { Host } from "./parts.ts";
 export function unattendedLoop(
   { clock, env }: Pick<Host, "clock" | "env">,
   store: Pick<Store, "commit">,
-  session: LoopParts["session"],
+  session: LoopDeps["session"],
   from: RestoredState,
 ): Loop {
   const surroundings = {

@@ -9,10 +9,10 @@ import { isTextTooDeep } from "../base/nesting.ts";
 import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
 import { parseArguments } from "../core/tool.ts";
 import { type ChangedFile, changesIn } from "./changed-files.ts";
-import { mergedIn, unfinishedIn } from "./child-index.ts";
-import type { HandBackInfo } from "./child-info.ts";
-import { explainEnd } from "./endings.ts";
-import type { Finding } from "./suite-words.ts";
+import { explainEnd } from "./end-reasons.ts";
+import { mergedIn, unfinishedIn } from "./subagent-index.ts";
+import type { HandBackInfo } from "./subagent-info.ts";
+import type { TestFindingGroup } from "./transcript/test-run-text.ts";
 
 type Json = Record<string, unknown>;
 type DataOf<Type extends CommittedEvent["type"]> = CommittedEventOf<Type>["data"];
@@ -55,8 +55,8 @@ interface Reshaped {
   "child.merged": Pick<DataOf<"child.merged">, "child_id" | "job_id"> & HandBackInfo;
   "child.kept_aside": With<DataOf<"child.kept_aside">, { paths: string[] }>;
   "verify.started": Omit<DataOf<"verify.started">, "roster">;
-  "verify.completed": With<DataOf<"verify.completed">, { findings: Finding[] }>;
-  "input.findings": With<DataOf<"input.findings">, { findings: Finding[] }>;
+  "verify.completed": With<DataOf<"verify.completed">, { findings: TestFindingGroup[] }>;
+  "input.findings": With<DataOf<"input.findings">, { findings: TestFindingGroup[] }>;
 }
 
 type JournaledData = {
@@ -195,7 +195,7 @@ export function journaledEvent(sessionId: string, committed: CommittedEvent): Jo
   return { id, type, ts, session_id: sessionId, sequence, rule, data: dataOf(committed) } as JournaledEvent;
 }
 
-export interface Identity {
+export interface WorkIdentity {
   tool_name: string;
   /** Absent for a user's own command. */
   tool_call_id?: string;
@@ -204,7 +204,7 @@ export interface Identity {
 }
 
 /** In a snapshot, all that is kept so far. In an update, what is new, and the latest details and usage. */
-export interface LiveProgress extends Identity {
+export interface LiveProgress extends WorkIdentity {
   produced_bytes: number;
   /** The bytes that were produced before `output` and are not shown. */
   skipped_bytes: number;

@@ -1,5 +1,5 @@
 // Which events belong to the conversation, once rewinds and forks have cut stretches out of it.
-import type { Link } from "../core/chain.ts";
+import type { ChainLink } from "../core/chain.ts";
 import { type CommittedEvent, committedEventsOf } from "../core/record.ts";
 
 interface Stretch {
@@ -36,7 +36,7 @@ export class Lineage {
 
 /** The events of the conversation as it stood at `sequence`, in order. */
 export async function* conversationAt(
-  links: AsyncIterable<Link>,
+  links: AsyncIterable<ChainLink>,
   lineage: Lineage,
   sequence: number,
 ): AsyncGenerator<CommittedEvent> {

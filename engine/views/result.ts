@@ -8,11 +8,11 @@ import type { LawfulError } from "../base/errors.ts";
 import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
 import type { ChangesSoFar, FileChange } from "./changed-files.ts";
 import { type ChangedFile, ChangedFiles } from "./changed-files.ts";
-import { ChildIndex } from "./child-index.ts";
-import type { ChildInfo } from "./child-info.ts";
-import { type EarlyEnd, explainEnd, retryAtOf } from "./endings.ts";
+import { type EarlyEnd, explainEnd, retryAtOf } from "./end-reasons.ts";
+import { labelOf } from "./prompt/messages.ts";
+import { SubagentIndex } from "./subagent-index.ts";
+import type { SubagentInfo } from "./subagent-info.ts";
 import { type Verification, verificationOf } from "./verification.ts";
-import { labelOf } from "./words.ts";
 
 export interface RunResult {
   type: "result";
@@ -38,7 +38,7 @@ export interface RunResult {
   verification?: Verification;
   abandoned_jobs: { job_id: string; label: string; subagent?: true }[];
   /** Those that the turn spawned or heard from, if there are any. Their usage is part of `usage` once they report. */
-  children?: ChildInfo[];
+  children?: SubagentInfo[];
   journal_head: string;
 }
 
@@ -70,7 +70,7 @@ export class LatestTurn {
   #suite: CommittedEventOf<"verify.completed">["data"] | null = null;
   #repairs = 0;
   #command: unknown = null;
-  readonly #roster = new ChildIndex();
+  readonly #roster = new SubagentIndex();
   readonly #children = new Set<string>();
 
   get written(): FileChange[] {

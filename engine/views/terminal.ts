@@ -12,13 +12,13 @@ function lastRedraw(line: string): string {
 }
 
 /** What a terminal would have been left showing: no escapes, and the last redraw of each line. */
-export function asShown(output: string): string {
+export function renderTerminalOutput(output: string): string {
   const plain = output.replace(TO_FIRST_COLUMN, "\r").replace(ESCAPES, "");
   const redrawn = plain.includes("\r") ? plain.split("\n").map(lastRedraw).join("\n") : plain;
   return redrawn.replace(CONTROLS, "\uFFFD");
 }
 
 /** Text that cannot move a terminal's cursor or change its state. It is safe to apply piece by piece. */
-export function inert(text: string): string {
+export function sanitizeForTerminal(text: string): string {
   return text.replaceAll("\r", "").replace(CONTROLS, "\uFFFD");
 }

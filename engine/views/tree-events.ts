@@ -3,7 +3,7 @@ import { eventId } from "../base/ids.ts";
 import { type CommittedEvent, committedEventsOf } from "../core/record.ts";
 import type { JournalSource } from "../core/source.ts";
 import { journaledEvent, type SessionEvent } from "./events.ts";
-import { interleaved, type OnChildDamage } from "./interleaving.ts";
+import { interleaved, type OnSubagentDamage } from "./interleave.ts";
 
 export interface TreeEvent {
   event: SessionEvent;
@@ -11,7 +11,10 @@ export interface TreeEvent {
   own: CommittedEvent | null;
 }
 
-export async function* treeEvents(source: JournalSource, onDamage: OnChildDamage): AsyncGenerator<TreeEvent> {
+export async function* treeEvents(
+  source: JournalSource,
+  onDamage: OnSubagentDamage,
+): AsyncGenerator<TreeEvent> {
   const cursors = new Map<string, { sequence: number; wrapped: number }>();
 
   function wrapped(event: SessionEvent, parent: string): SessionEvent {
@@ -26,13 +29,13 @@ export async function* treeEvents(source: JournalSource, onDamage: OnChildDamage
     };
   }
 
-  for await (const { descent, link } of interleaved(source, onDamage)) {
-    const writer = descent.at(-1) ?? source.sessionId;
-    const ancestors = [source.sessionId, ...descent].slice(0, -1);
+  for await (const { ancestry, link } of interleaved(source, onDamage)) {
+    const writer = ancestry.at(-1) ?? source.sessionId;
+    const ancestors = [source.sessionId, ...ancestry].slice(0, -1);
     for (const committed of committedEventsOf(link.record, link.after.sequence, link.texts)) {
       cursors.set(writer, { sequence: committed.sequence, wrapped: 0 });
       const event = ancestors.reduceRight(wrapped, journaledEvent(writer, committed));
-      yield { event, own: descent.length === 0 ? committed : null };
+      yield { event, own: ancestry.length === 0 ? committed : null };
     }
   }
 }

@@ -1,11 +1,11 @@
 // The folds that an open session keeps up to date.
-import type { Link } from "../core/chain.ts";
+import type { ChainLink } from "../core/chain.ts";
 import type { CommittedEvent } from "../core/record.ts";
-import { ChildIndex } from "./child-index.ts";
 import { FilesSeen } from "./files-seen.ts";
 import { conversationAt, Lineage } from "./lineage.ts";
-import { Prompt } from "./prompt.ts";
+import { PromptBuilder } from "./prompt/prompt.ts";
 import { LatestTurn } from "./result.ts";
+import { SubagentIndex } from "./subagent-index.ts";
 
 /** The folds that a rewind takes back. */
 type Rewindable = Pick<Views, "prompt" | "latestTurn" | "files">;
@@ -28,8 +28,8 @@ const CUTS: Partial<Record<CommittedEvent["type"], boolean>> = {
 
 export class Views {
   readonly lineage = new Lineage();
-  readonly childIndex = new ChildIndex();
-  prompt = new Prompt();
+  readonly childIndex = new SubagentIndex();
+  prompt = new PromptBuilder();
   latestTurn = new LatestTurn();
   files = new FilesSeen();
   /** The cells that have started. A rewind takes none back, as the kernel keeps its names. */
@@ -48,8 +48,8 @@ export class Views {
   };
 
   /** The conversation as it stood at `sequence`, under the setup that the session has now. */
-  async #foldedTo(links: AsyncIterable<Link>, sequence: number): Promise<Rewindable> {
-    const folds = { prompt: new Prompt(), latestTurn: new LatestTurn(), files: new FilesSeen() };
+  async #foldedTo(links: AsyncIterable<ChainLink>, sequence: number): Promise<Rewindable> {
+    const folds = { prompt: new PromptBuilder(), latestTurn: new LatestTurn(), files: new FilesSeen() };
     // A conversation that was taken back to its very start does not hold the session's creation.
     folds.prompt.setUp(this.prompt.setup);
     for await (const event of conversationAt(links, this.lineage, sequence)) tell(folds, event);
@@ -58,12 +58,12 @@ export class Views {
   }
 
   /** Reads ahead of a rewind, so that the views can change in the instant that it is committed. */
-  async prepareRewind(links: AsyncIterable<Link>, to: number): Promise<void> {
+  async prepareRewind(links: AsyncIterable<ChainLink>, to: number): Promise<void> {
     this.#afterRewind = await this.#foldedTo(links, to);
   }
 
   /** After seeing a whole stored journal, leaves out what its rewinds cut. */
-  async applyCuts(links: AsyncIterable<Link>, head: number): Promise<void> {
+  async applyCuts(links: AsyncIterable<ChainLink>, head: number): Promise<void> {
     if (this.lineage.hasCuts) Object.assign(this, await this.#foldedTo(links, head));
   }
 }

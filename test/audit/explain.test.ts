@@ -1,8 +1,8 @@
 import { expect, test, vi } from "vitest";
 import { printExplanation } from "../../engine/apps/cli/report.ts";
+import { eventContextsOf } from "../../engine/audit/explain/event-context.ts";
 import { type Explanation, explain } from "../../engine/audit/explain/explain.ts";
-import { momentsOf } from "../../engine/audit/explain/moments.ts";
-import type { Link } from "../../engine/core/chain.ts";
+import type { ChainLink } from "../../engine/core/chain.ts";
 import type { JournalSource } from "../../engine/core/source.ts";
 import { observeRestored } from "../../engine/features/protection/guard.ts";
 import { ParentMove } from "../../laws/session/child-moves.ts";
@@ -21,9 +21,9 @@ import { library } from "../support/library.ts";
 import { sourceOf, withoutTexts } from "../support/sources.ts";
 import { billing, call, MODELS, refuse, say, together } from "../support/strict-provider.ts";
 
-async function explained(links: AsyncIterable<Link>) {
+async function explained(links: AsyncIterable<ChainLink>) {
   const all: Explanation[] = [];
-  for await (const moment of momentsOf(links)) all.push(explain(moment));
+  for await (const moment of eventContextsOf(links)) all.push(explain(moment));
   return all;
 }
 
@@ -167,7 +167,7 @@ test("an event that other rules decided says so", async () => {
   );
 });
 
-async function* linksOf(history: Decided[]): AsyncGenerator<Link> {
+async function* linksOf(history: Decided[]): AsyncGenerator<ChainLink> {
   for (const { before, input, events } of history) {
     const record = {
       format: 1,

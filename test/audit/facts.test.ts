@@ -1,17 +1,17 @@
 // A forger changes a fact and lets the rules decide from it. Only the fact's source can give that away.
 import { expect, test } from "vitest";
-import { replay } from "../../engine/audit/replay.ts";
+import { auditJournal } from "../../engine/audit/replay.ts";
 import { library, tool } from "../support/library.ts";
 import { sourceOf } from "../support/sources.ts";
 import { billing, call, MODELS, say, together } from "../support/strict-provider.ts";
-import { type Edit, findingsAfter, first, forged, set } from "./forging.ts";
+import { type Edit, findingsAfter, first, forged, set } from "./forgery.ts";
 import { treeRun } from "./tree.ts";
 
 const paid = (answer) => together(answer, billing({ input_tokens: 900, output_tokens: 100 }));
 const callIn = (reply) => reply.parts.find(({ type }) => type === "tool_call");
 
 async function expectFound(source, cases: [path: string, edit: Edit][]) {
-  expect(await replay(source)).toMatchObject({ verdict: "passed", findings: [] });
+  expect(await auditJournal(source)).toMatchObject({ verdict: "passed", findings: [] });
   for (const [path, edit] of cases) expect(await findingsAfter(source, edit), path).toContain(path);
 }
 
@@ -185,7 +185,10 @@ test("a subagent's journal is held to its spawn and its report", async () => {
   const freed = first("create", ({ setup }, put, textOf) =>
     set(setup, { settings: put(textOf(setup.settings).replace("git push", "git pull")) }),
   );
-  const { findings } = await replay({ ...it.source, children: async () => [await forged(child, freed)] });
+  const { findings } = await auditJournal({
+    ...it.source,
+    children: async () => [await forged(child, freed)],
+  });
   expect(findings.map(({ path }) => path)).toContain("the policy that it inherited");
 });
 
@@ -207,7 +210,10 @@ test("top-ups, shared budgets, other settings, a rewind and a fork give no findi
   (await it.lawful("fork", "main", "--at", "1", "--name", "branch")).exits(0);
   for (const name of ["main", "branch"]) {
     await (await it.engine.openSession(name)).run("four");
-    expect(await replay(await sourceOf(it.engine, name))).toMatchObject({ verdict: "passed", findings: [] });
+    expect(await auditJournal(await sourceOf(it.engine, name))).toMatchObject({
+      verdict: "passed",
+      findings: [],
+    });
   }
   const source = await sourceOf(it.engine);
   const shared = ({ funds }) => funds.budgets.find(({ subject }) => subject === "user");

@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { writeReport } from "../../engine/apps/cli/report.ts";
-import { Texts } from "../../engine/audit/page/shelves.ts";
+import { TextTable } from "../../engine/audit/page/string-tables.ts";
 import { verdictOf } from "../../engine/audit/page/verdict.ts";
-import { replay } from "../../engine/audit/replay.ts";
-import type { Link } from "../../engine/core/chain.ts";
+import { auditJournal } from "../../engine/audit/replay.ts";
+import type { ChainLink } from "../../engine/core/chain.ts";
 import type { JournalSource } from "../../engine/core/source.ts";
 import { refTo } from "../../engine/core/texts.ts";
 import { useBrowser } from "../support/browser.ts";
@@ -23,7 +23,7 @@ async function reportOf(
   file = it.at("report.html"),
 ) {
   const source = await sourceOf(it.engine);
-  await writeReport(change(source), await replay(source), file);
+  await writeReport(change(source), await auditJournal(source), file);
   return file;
 }
 
@@ -58,7 +58,7 @@ test("an output that recurs is in the file once, as plain text", async () => {
 });
 
 test("the verdict leaves out nothing that the audit doubted, skipped or did not list", async () => {
-  const audit = await replay(withoutTexts(await sourceOf((await afterRun([say("Done.")])).engine)));
+  const audit = await auditJournal(withoutTexts(await sourceOf((await afterRun([say("Done.")])).engine)));
   const undetermined = [{ sequence: 5, message: "it may have" }];
   const partial = {
     ...audit,
@@ -75,7 +75,7 @@ test("the verdict leaves out nothing that the audit doubted, skipped or did not 
 });
 
 test("many long texts are all shortened alike, so that the file stays small", () => {
-  const texts = new Texts();
+  const texts = new TextTable();
   for (let index = 0; index < 300; index++) {
     const content = `${index} `.padEnd(50_000, "x");
     texts.put(refTo(content), content);
@@ -262,7 +262,7 @@ describe("in a browser", () => {
     const lengthened = (source: JournalSource): JournalSource => ({
       ...source,
       async *links() {
-        const links: Link[] = [];
+        const links: ChainLink[] = [];
         for await (const link of source.links()) links.push(link);
         for (let turn = 0; turn < 556; turn++) yield* links.slice(0, -2);
         yield* links.slice(-2);

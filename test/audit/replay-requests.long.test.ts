@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { replay } from "../../engine/audit/replay.ts";
+import { auditJournal } from "../../engine/audit/replay.ts";
 import { rebuildRequest } from "../../engine/audit/requests.ts";
 import type { JournalRecord } from "../../engine/core/record.ts";
 import { storedSource } from "../../engine/core/source.ts";
@@ -50,7 +50,7 @@ test.each([
     ] as const) {
       const { store, row } = await it.engine.find(name);
       const source = storedSource(store, row);
-      const audit = await replay(source);
+      const audit = await auditJournal(source);
       expect(audit).toMatchObject({ ok: true, findings: [], head: row.head.hash });
       expect(audit.requests_rebuilt).toBe(sent.length);
       expect((await rebuildRequest(source, audit.requests)).body.toString()).toBe(sent.at(-1));
@@ -105,7 +105,7 @@ function redigest(records: JournalRecord[], change: object) {
   }
 }
 
-test.each([{ sha256: "0".repeat(64) }, { bytes: 7 }])(
+test.each([{ sha256: "0".repeat(64) }, { bytes: 70_000 }])(
   "a request that was not the journal's is found once, and not printed: %j",
   async (change) => {
     const { home, audit, lawful } = await recorded();
@@ -123,9 +123,16 @@ test.each([{ sha256: "0".repeat(64) }, { bytes: 7 }])(
   },
 );
 
+test("a request that is smaller than its own prompt is also a false fact of each reply", async () => {
+  const { home, audit } = await recorded();
+  forge(home, (records) => redigest(records, { bytes: 7 }));
+  const paths = (await audit()).findings.map(({ path }) => path);
+  expect(paths).toEqual(["input.promptBytes", "request", "input.promptBytes"]);
+});
+
 test("a renderer that this release lacks is no damage, and no pass", async () => {
   const { home, audit, lawful } = await recorded();
-  forge(home, (records) => redigest(records, { renderer: 99, bytes: 7 }));
+  forge(home, (records) => redigest(records, { renderer: 99, bytes: 70_000 }));
   expect(await audit()).toMatchObject({
     ok: false,
     requests_rebuilt: 0,
@@ -151,19 +158,19 @@ test("a journal without its texts replays, and says that no request was rebuilt"
     for await (const link of whole.links()) yield { ...link, texts: new Map() };
   }
   const redacted = { ...whole, redacted: true, links };
-  expect(await replay(redacted)).toMatchObject({
+  expect(await auditJournal(redacted)).toMatchObject({
     ok: true,
     findings: [],
     redacted: true,
     requests: 2,
     requests_rebuilt: 0,
   });
-  expect(await replay(redacted, { settings: { maxRounds: 1 } })).toMatchObject({
+  expect(await auditJournal(redacted, { settings: { maxRounds: 1 } })).toMatchObject({
     findings: [{ kind: "diverged" }],
   });
 
   const refusal = { code: "bad_input", message: expect.stringMatching(/without --redact/) };
   const law = { kind: "lawful.trace-law", says: "anything goes", holds: () => true } as const;
   await expect(rebuildRequest(redacted, 1)).rejects.toMatchObject(refusal);
-  await expect(replay(redacted, { laws: [{ name: "any", law }] })).rejects.toMatchObject(refusal);
+  await expect(auditJournal(redacted, { laws: [{ name: "any", law }] })).rejects.toMatchObject(refusal);
 });

@@ -2,8 +2,9 @@
 import path from "node:path";
 import { expect, test } from "vitest";
 import { openExport } from "../../engine/adapters/export/export-file.ts";
-import { replay } from "../../engine/audit/replay.ts";
-import { readThere } from "../../engine/audit/thread/read-there.ts";
+import { ReadCounts } from "../../engine/audit/read.ts";
+import { auditJournal } from "../../engine/audit/replay.ts";
+import { readInWorker } from "../../engine/audit/thread/read-in-worker.ts";
 import { storedSource } from "../../engine/core/source.ts";
 import { forge, withDatabase } from "../support/journal.ts";
 import { library, tool } from "../support/library.ts";
@@ -43,16 +44,18 @@ test.each(Object.keys(CHANGES))("both ways of reading agree when %s is changed",
   change(home);
 
   const { store, row } = await engine.find("main");
-  const onOne = await replay(storedSource(store, row));
+  const onOne = await auditJournal(storedSource(store, row));
   expect(onOne.findings[0]?.kind).toBe(kind);
-  expect(await replay(storedSource(store, row), { readFrom: { home, row } })).toEqual(onOne);
+  expect(await auditJournal(storedSource(store, row), { readFrom: { home, row } })).toEqual(onOne);
 });
 
 test("a whole export is read to its end on the other thread", async () => {
   const file = path.join(ROOT, "test/frozen/0.1.0/chat.jsonl");
-  const [here, there] = [[], []];
+  const [here, there, counts] = [[], [], new ReadCounts()];
   for await (const { hash, after } of (await openExport(file)).links()) here.push({ hash, after });
-  for await (const { link } of readThere({ file })) there.push({ hash: link.hash, after: link.after });
+  for await (const { link } of readInWorker({ file }, counts))
+    there.push({ hash: link.hash, after: link.after });
   expect(there).toEqual(here);
   expect(there.length).toBe(27);
+  expect(counts.requestsRebuilt).toBeGreaterThan(0);
 });

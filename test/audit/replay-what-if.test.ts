@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { replay } from "../../engine/audit/replay.ts";
-import { testsOtherwise } from "../../engine/audit/what-if/tests.ts";
+import { auditJournal } from "../../engine/audit/replay.ts";
+import { testRunDivergence } from "../../engine/audit/what-if/tests.ts";
 import { layerOfFlags } from "../../engine/base/settings/layers.ts";
 import { storedSource } from "../../engine/core/source.ts";
 import type { CreateOptions } from "../../engine/index.ts";
@@ -16,7 +16,7 @@ async function scene(script: Script, options: Partial<CreateOptions> = {}) {
   const session = await it.create(options);
   const whatIf = async (...flags: string[]) => {
     const { store, row } = await it.engine.find("main");
-    return replay(storedSource(store, row), { settings: layerOfFlags(flags) });
+    return auditJournal(storedSource(store, row), { settings: layerOfFlags(flags) });
   };
   return {
     ...it,
@@ -122,11 +122,11 @@ test("another time limit gives the tests an eighth of it", () => {
     run: { ...run, timed_out },
   });
 
-  expect(testsOtherwise(under(null), under(400), after(49))).toBeNull();
-  expect(testsOtherwise(under(null), under(400), after(50))).toMatchObject({ certain: true, derived: 50 });
-  expect(testsOtherwise(under(null), under(400), null)).toMatchObject({ certain: false });
-  expect(testsOtherwise(under(400), under(640), after(49))).toBeNull();
-  expect(testsOtherwise(under(400), under(640), after(50, true))).toMatchObject({
+  expect(testRunDivergence(under(null), under(400), after(49))).toBeNull();
+  expect(testRunDivergence(under(null), under(400), after(50))).toMatchObject({ certain: true, derived: 50 });
+  expect(testRunDivergence(under(null), under(400), null)).toMatchObject({ certain: false });
+  expect(testRunDivergence(under(400), under(640), after(49))).toBeNull();
+  expect(testRunDivergence(under(400), under(640), after(50, true))).toMatchObject({
     recorded: 50,
     derived: 80,
   });

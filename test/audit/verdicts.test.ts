@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { openExport } from "../../engine/adapters/export/export-file.ts";
-import { replay } from "../../engine/audit/replay.ts";
+import { auditJournal } from "../../engine/audit/replay.ts";
 import { KNOWN_RULES } from "../../engine/audit/versions.ts";
 import { RULES_VERSION } from "../../model/session/decide.ts";
 import { frozen } from "../support/frozen.ts";
@@ -11,7 +11,7 @@ import { forge, recordsIn } from "../support/journal.ts";
 import { library, tool } from "../support/library.ts";
 import { sourceOf, withoutTexts } from "../support/sources.ts";
 import { call, say } from "../support/strict-provider.ts";
-import { first, forged, set } from "./forging.ts";
+import { first, forged, set } from "./forgery.ts";
 import { fileOf, linesOf, treeRun } from "./tree.ts";
 
 async function recorded() {
@@ -57,17 +57,17 @@ test("versions never go down", async () => {
 test("under rules too old to derive, the laws still apply and the records are counted", async () => {
   const { home, engine } = await recorded();
   const known = { ...KNOWN_RULES, oldestDerived: RULES_VERSION + 1, newest: RULES_VERSION + 1 };
-  const audit = await replay(await sourceOf(engine), { known });
+  const audit = await auditJournal(await sourceOf(engine), { known });
   const not_checked = [{ what: "records", count: audit.records }];
   expect(audit).toMatchObject({ verdict: "passed_in_part", records_not_derived: audit.records, not_checked });
-  expect((await replay(await sourceOf(engine), { known, settings: { maxRounds: 9 } })).verdict).toBe(
+  expect((await auditJournal(await sourceOf(engine), { known, settings: { maxRounds: 9 } })).verdict).toBe(
     "undetermined",
   );
   forge(home, (records) => {
     const ended = records.find(({ input }) => input.type === "end");
     ended.events.push(ended.events[0]);
   });
-  expect((await replay(await sourceOf(engine), { known })).findings).toContainEqual(
+  expect((await auditJournal(await sourceOf(engine), { known })).findings).toContainEqual(
     expect.objectContaining({ kind: "law_broken", law: "call_settles_exactly_once" }),
   );
 });
@@ -79,7 +79,7 @@ test("an unknown renderer is never ok, with or without texts", async () => {
     first("reply", ({ request }) => set(request, { renderer: 99 })),
   );
   for (const each of [source, withoutTexts(source)])
-    expect(await replay(each)).toMatchObject({
+    expect(await auditJournal(each)).toMatchObject({
       ok: false,
       findings: [{ kind: "unknown_version", recorded: 99 }],
     });
@@ -103,7 +103,7 @@ test("a redacted export shows no name, path or guessable hash, and says what was
     expect(lines.join()).not.toContain(hidden);
   }
   expect(whole.match(/[0-9a-f]{64}/g).filter((hash) => lines.join().includes(hash))).toEqual([]);
-  const audit = await replay(await fileOf(it, lines));
+  const audit = await auditJournal(await fileOf(it, lines));
   expect(audit).toMatchObject({
     ok: true,
     verdict: "passed_in_part",
@@ -116,7 +116,7 @@ test("a redacted tree keeps its links, and a forged decision stays forged", asyn
   const it = await treeRun();
   const lines = await linesOf(it, it.source, { redact: true });
   expect(lines.join()).not.toContain(path.dirname(it.home));
-  expect(await replay(await fileOf(it, lines))).toMatchObject({
+  expect(await auditJournal(await fileOf(it, lines))).toMatchObject({
     findings: [],
     children: [{ ok: true }, { ok: true }],
   });
@@ -129,7 +129,7 @@ test("a redacted tree keeps its links, and a forged decision stays forged", asyn
     single,
     await linesOf(single, await sourceOf(single.engine), { redact: true }),
   );
-  expect((await replay(redacted)).findings).toMatchObject([{ kind: "diverged", path: "data.success" }]);
+  expect((await auditJournal(redacted)).findings).toMatchObject([{ kind: "diverged", path: "data.success" }]);
 });
 
 test.each(["long", "notebook", "chat-fork", "parent"])(
@@ -138,7 +138,7 @@ test.each(["long", "notebook", "chat-fork", "parent"])(
     const it = await library();
     const lines = await linesOf(it, await openExport(frozen(`${name}.jsonl`)), { redact: true });
     expect(lines.join()).not.toMatch(/"\/\w/);
-    expect(await replay(await fileOf(it, lines))).toMatchObject({ ok: true, findings: [] });
+    expect(await auditJournal(await fileOf(it, lines))).toMatchObject({ ok: true, findings: [] });
   },
 );
 
@@ -149,7 +149,7 @@ test("an export nested 10,000 deep is refused, with the limit", async () => {
   const nested = (at: number, key: string) =>
     lines.with(at, lines[at].replace(`"${key}":`, `"deep":${deep},"${key}":`));
   for (const changed of [nested(0, "format"), nested(1, "hash"), nested(2, "input"), [lines[0], deep]])
-    await expect(fileOf(it, changed).then((file) => replay(file))).rejects.toThrow(
+    await expect(fileOf(it, changed).then((file) => auditJournal(file))).rejects.toThrow(
       /line \d, is nested more than 128/,
     );
   fs.writeFileSync(path.join(it.cwd, "deep.jsonl"), nested(1, "input").join("\n"));

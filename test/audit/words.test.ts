@@ -2,10 +2,10 @@
 import { expect, test, vi } from "vitest";
 import { Progress } from "../../engine/apps/cli/progress.ts";
 import type { CommittedEvent, CommittedEventOf } from "../../engine/core/record.ts";
-import { explainEnd } from "../../engine/views/endings.ts";
+import { explainEnd } from "../../engine/views/end-reasons.ts";
 import { journaledEvent } from "../../engine/views/events.ts";
 import type { RunResult } from "../../engine/views/result.ts";
-import { Transcript } from "../../engine/views/transcript.ts";
+import { Transcript } from "../../engine/views/transcript/transcript.ts";
 import { verificationOf } from "../../engine/views/verification.ts";
 import { NO_USAGE } from "../../model/common/usage.ts";
 import type { EndReason, Meter } from "../../model/session/schema/reasons.ts";

@@ -5,12 +5,12 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { openSqliteStore } from "../../engine/adapters/sqlite/store.ts";
-import type { Audit } from "../../engine/audit/replay.ts";
+import type { Audit } from "../../engine/audit/findings.ts";
 import { systemClock } from "../../engine/base/clock.ts";
 import { newId } from "../../engine/base/ids.ts";
-import type { Observation } from "../../engine/core/input-texts.ts";
 import { Loop } from "../../engine/core/loop.ts";
-import type { ReplyPart } from "../../engine/core/provider.ts";
+import type { Observation } from "../../engine/core/observation.ts";
+import type { ReplyBlock } from "../../engine/core/provider.ts";
 import { EMPTY_HEAD } from "../../engine/core/record.ts";
 import type { Append } from "../../engine/core/store.ts";
 import { observeEnd } from "../../engine/features/calls/observations.ts";
@@ -19,7 +19,7 @@ import { observeOutcome } from "../../engine/features/requests/observations.ts";
 import { observeMessage } from "../../engine/session/inbox.ts";
 import { setupFrom } from "../../engine/session/plan.ts";
 import { planNew } from "../../engine/session/planner.ts";
-import { Prompt } from "../../engine/views/prompt.ts";
+import { PromptBuilder } from "../../engine/views/prompt/prompt.ts";
 import { NO_USAGE } from "../../model/common/usage.ts";
 import { NEW_SESSION } from "../../model/session/evolve.ts";
 import { workOf } from "../../model/session/lookup.ts";
@@ -44,7 +44,7 @@ const PROBE = `
     writeSync(1, JSON.stringify({ peakKib, cpuMs: (user + system) / 1000 }));
   });`;
 
-function replyIn(round: number): ReplyPart[] {
+function replyIn(round: number): ReplyBlock[] {
   if (round % ROUNDS_A_TURN === 0) return [{ type: "text", text: `Done, after round ${round}.` }];
   const command = JSON.stringify({ command: `npm test -- part-${round}` });
   return [
@@ -80,7 +80,7 @@ async function writeJournal(home: string, events: number): Promise<void> {
     home,
     ENV,
   );
-  const prompt = new Prompt();
+  const prompt = new PromptBuilder();
   const batch: Append[] = [];
   const loop = new Loop({
     session: { id: newId("session"), name: "bench", cwd: home, epoch: 1 },

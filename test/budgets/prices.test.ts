@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { findProvider } from "@pydantic/genai-prices";
 import { expect, test } from "vitest";
-import { momentsOf } from "../../engine/audit/explain/moments.ts";
+import { eventContextsOf } from "../../engine/audit/explain/event-context.ts";
 import { Spending } from "../../engine/audit/page/spending.ts";
 import { readJournal } from "../../engine/core/read.ts";
 import { costOf } from "../../engine/features/budgets/pricing.ts";
@@ -109,7 +109,7 @@ test("the report's cost is the ledger's, with a fallback's failed attempt at the
 
   const { store, row } = await it.engine.find("main");
   const spending = new Spending();
-  for await (const moment of momentsOf(readJournal(store, row))) spending.see(moment, 0);
+  for await (const moment of eventContextsOf(readJournal(store, row))) spending.see(moment, 0);
   expect(spending.charges.map((charge) => charge.cost)).toEqual([0.25, 0.25]);
   expect(await it.engine.budgets.list()).toMatchObject([{ spent: 0.5 }]);
 });

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openStore } from "../../engine/adapters/store/open.ts";
-import { replay } from "../../engine/audit/replay.ts";
+import { auditJournal } from "../../engine/audit/replay.ts";
 import { storedSource } from "../../engine/core/source.ts";
 import type { PostgresServer } from "../support/postgres-server.ts";
 import { call, say, startProvider } from "../support/strict-provider.ts";
@@ -59,7 +59,7 @@ async function checkJournals({ home, database }: Fleet, watchers: Watcher[]): Pr
       assert.equal(ending, "turn.completed", id);
       const everyEvent = Array.from({ length: row.head.sequence }, (_, index) => index + 1);
       assert.deepEqual(sequences, everyEvent, `the watcher of ${id} lost or repeated an event`);
-      const { ok, findings } = await replay(storedSource(store, row));
+      const { ok, findings } = await auditJournal(storedSource(store, row));
       assert.deepEqual({ ok, findings }, { ok: true, findings: [] }, id);
     }
   } finally {

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Capture } from "../../engine/adapters/process/capture.ts";
 import { countNewlines } from "../../engine/adapters/process/newlines.ts";
-import { asShown } from "../../engine/views/terminal.ts";
+import { renderTerminalOutput } from "../../engine/views/terminal.ts";
 import { type Limits, noticeOf, readUnder, windowOf } from "../../model/output/window.ts";
 import { afterCalls, bash } from "../support/commands.ts";
 import { call } from "../support/strict-provider.ts";
@@ -100,7 +100,7 @@ test.each([
   ["CRLF", "a\r\nb\r\n", "a\nb\n"],
   ["a title that never ends", "\x1b]0;oops\nnext", "0;oops\nnext"],
 ])("the model reads plain text from output with %s", (_, output, shown) => {
-  expect(asShown(output)).toBe(shown);
+  expect(renderTerminalOutput(output)).toBe(shown);
 });
 
 describe("a command's output", () => {

@@ -117,13 +117,16 @@ export function memoryStoreContract(open: () => Promise<Store>) {
 
   test("a record and its write are both stored, or neither", async () => {
     const { store, id, paths } = await withMemory();
-    const remembers = { memoryId: id, path: "/a", content: Buffer.from("x"), replaces: null };
-    expect(await commitFirst(store, { remembers, name: "first" })).toMatchObject({
+    const memoryWrite = { memoryId: id, path: "/a", content: Buffer.from("x"), replaces: null };
+    expect(await commitFirst(store, { memoryWrite, name: "first" })).toMatchObject({
       outcome: "done",
       row: {},
     });
-    expect(await commitFirst(store, { remembers })).toEqual({ outcome: "stale", row: undefined });
-    const nameTaken = await commitFirst(store, { remembers: { ...remembers, path: "/b" }, name: "first" });
+    expect(await commitFirst(store, { memoryWrite })).toEqual({ outcome: "stale", row: undefined });
+    const nameTaken = await commitFirst(store, {
+      memoryWrite: { ...memoryWrite, path: "/b" },
+      name: "first",
+    });
     expect([nameTaken.row, await paths()]).toEqual([undefined, ["/a"]]);
   });
 

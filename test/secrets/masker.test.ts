@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Masker } from "../../engine/base/secrets/masker.ts";
 import { Secrets } from "../../engine/base/secrets/secrets.ts";
-import { asShown } from "../../engine/views/terminal.ts";
+import { renderTerminalOutput } from "../../engine/views/terminal.ts";
 import { scratchFolder } from "../support/project.ts";
 
 const KEYS = ["sk-made-up-0123456789", "pässwörd-1", "0123456789-overlaps"];
@@ -43,8 +43,8 @@ test("escapes inside a secret, overlaps and contexts hide it no less, under any 
     for (const [at, sequence] of inserts) characters.splice(at, 0, sequence);
     const masked = streamed(masker, characters.join(""), chunkSizes);
     expect(masked).toBe(masker.mask(characters.join("")));
-    expect(asShown(masked)).toBe(masker.mask(parts.join("")));
-    expect(asShown(masked)).not.toMatch(/made|0123|wörd|abc@/);
+    expect(renderTerminalOutput(masked)).toBe(masker.mask(parts.join("")));
+    expect(renderTerminalOutput(masked)).not.toMatch(/made|0123|wörd|abc@/);
   });
   fc.assert(property, { seed: 1, numRuns: 1000 });
 });

@@ -26,7 +26,7 @@ export function budgetContract(open: OpenTwo) {
 
     const subjects = { session: "ada", agent: null, user: "ada", organization: "ada" };
     const lists = [
-      await other.budgetsOver(subjects),
+      await other.activeBudgets(subjects),
       await other.findBudgets({ subjectType: "user", subjectId: "ada" }),
       await other.findBudgets({ subjectId: "bob" }),
       await other.findBudgets({}),

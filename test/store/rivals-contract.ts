@@ -110,8 +110,8 @@ export function rivalsContract(open: OpenTwo) {
     await rivals[0].memories.create({ id: "m", name: "notes", description: null }, AT);
     const write = { memoryId: "m", content: Buffer.from("ab"), replaces: null };
     await Promise.all(rivals.map(({ memories }, n) => memories.write({ ...write, path: `/in/${n}` }, AT)));
-    const remembers = { ...write, path: "/one" };
-    expect(await outcomesOf(rivals.map((store) => begun(store, { remembers })))).toEqual(oneWins("stale"));
+    const memoryWrite = { ...write, path: "/one" };
+    expect(await outcomesOf(rivals.map((store) => begun(store, { memoryWrite })))).toEqual(oneWins("stale"));
     expect(await rivals[1].memories.get("m")).toMatchObject({ version: 5, entries: 6, bytes: 10 });
     expect(await rivals[1].sessions()).toHaveLength(1);
   });

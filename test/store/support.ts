@@ -4,7 +4,7 @@ import { openStore } from "../../engine/adapters/store/open.ts";
 import { newId } from "../../engine/base/ids.ts";
 import type { BudgetChange } from "../../engine/core/budget-store.ts";
 import { EMPTY_HEAD, type Head } from "../../engine/core/record.ts";
-import type { StorePlace } from "../../engine/core/source.ts";
+import type { StoreLocation } from "../../engine/core/source.ts";
 import type { Append, Store } from "../../engine/core/store.ts";
 import { sha256 } from "../../engine/core/texts.ts";
 
@@ -15,7 +15,7 @@ export const SUMMARY = { model: "m", cwd: "/", phase: "idle", updatedAt: AT.toIS
 /** Gives two stores with connections of their own on one empty place. */
 export type OpenTwo = () => Promise<[Store, Store]>;
 
-export async function opened(place: StorePlace): Promise<Store> {
+export async function opened(place: StoreLocation): Promise<Store> {
   const store = await openStore(place);
   onTestFinished(() => store.close());
   return store;

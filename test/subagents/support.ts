@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { replay } from "../../engine/audit/replay.ts";
+import { auditJournal } from "../../engine/audit/replay.ts";
 import { storedSource } from "../../engine/core/source.ts";
 import type { CreateOptions, SessionEvent } from "../../engine/index.ts";
 import { LocalEngine } from "../../engine/session/engine.ts";
@@ -66,7 +66,7 @@ export async function auditAll(home: string) {
     const sessions = await engine.sessions();
     for (const { id } of sessions) {
       const { store, row } = await engine.find(id);
-      expect((await replay(storedSource(store, row))).findings).toEqual([]);
+      expect((await auditJournal(storedSource(store, row))).findings).toEqual([]);
     }
     return sessions;
   } finally {

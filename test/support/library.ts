@@ -1,7 +1,7 @@
 // The library in the test's own process, on a scratch project.
 import { onTestFinished } from "vitest";
 import * as z from "zod";
-import { replay } from "../../engine/audit/replay.ts";
+import { auditJournal } from "../../engine/audit/replay.ts";
 import type { Clock } from "../../engine/base/clock.ts";
 import { storedSource } from "../../engine/core/source.ts";
 import {
@@ -95,7 +95,7 @@ export async function library(script: Script = [], { skipsWaits = true } = {}) {
     seen: (type: keyof DataByType, times = 1) => until(`${type} is seen`, () => data(type).length >= times),
     async audit() {
       const { store, row } = await engine.find("main");
-      return replay(storedSource(store, row));
+      return auditJournal(storedSource(store, row));
     },
   };
 }

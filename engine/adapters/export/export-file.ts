@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { badInput, LawfulError } from "../../base/errors.ts";
 import { isTextTooDeep, TOO_DEEP } from "../../base/nesting.ts";
-import { JournalDamage, type Link } from "../../core/chain.ts";
+import { type ChainLink, JournalDamage } from "../../core/chain.ts";
 import type { JournalSource } from "../../core/source.ts";
 import { type Bookmark, linesOfFile } from "./file-lines.ts";
 import { CHILDLESS_FORMAT, EXPORT_FORMAT, Header, jsonIn } from "./lines.ts";
@@ -73,7 +73,7 @@ export class ExportFile implements JournalSource {
     }
   }
 
-  async *links(): AsyncGenerator<Link> {
+  async *links(): AsyncGenerator<ChainLink> {
     for await (const piece of this.pieces()) if (piece.kind === "record") yield piece.link;
   }
 }

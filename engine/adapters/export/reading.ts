@@ -1,13 +1,13 @@
 // One journal of an export, line by line, checked as a stored journal is checked.
 import { hash } from "node:crypto";
-import { Chain, JournalDamage, type Link } from "../../core/chain.ts";
+import { Chain, type ChainLink, JournalDamage } from "../../core/chain.ts";
 import type { SealedRecord } from "../../core/record.ts";
 import { spawnedIn } from "../../core/source.ts";
 import { sha256 } from "../../core/texts.ts";
 import { BodyLine, type Header, jsonIn } from "./lines.ts";
 
 export type Piece =
-  | { kind: "record"; link: Link; sealed: SealedRecord }
+  | { kind: "record"; link: ChainLink; sealed: SealedRecord }
   | { kind: "artifact"; name: string; offset: number; bytes: Buffer };
 
 type LineOf<Type> = Extract<BodyLine, { type: Type }>;

@@ -1,7 +1,7 @@
 // Writes records on PostgreSQL.
 import type { WriterPosition } from "../../../model/hosting/ownership.ts";
 import { badInput } from "../../base/errors.ts";
-import { type Append, nameTaken, refusalOf, takenOver } from "../../core/store.ts";
+import { type Append, appendError, nameTaken, takenOver } from "../../core/store.ts";
 import { account } from "./budgets.ts";
 import type { Database, Query } from "./database.ts";
 import { applyWrite } from "./memories.ts";
@@ -51,7 +51,7 @@ async function write(query: Query, append: Append): Promise<void> {
   const [session] = await query<WriterPosition>("SELECT epoch, position FROM lawful.sessions WHERE id = $1", [
     sessionId,
   ]);
-  throw refusalOf(append, session);
+  throw appendError(append, session);
 }
 
 async function insertSession(query: Query, append: Append): Promise<void> {
@@ -89,12 +89,12 @@ async function writeWhole(query: Query, append: Append): Promise<void> {
   if (append.parent !== undefined) await inherit(query, append, append.parent);
   await write(query, append);
   await account(query, append);
-  if (append.remembers !== undefined) await applyWrite(query, append.remembers, append.summary.updatedAt);
+  if (append.memoryWrite !== undefined) await applyWrite(query, append.memoryWrite, append.summary.updatedAt);
 }
 
 /** Most records touch nothing but their own session. */
 function isPlain(append: Append): boolean {
-  return !isFirst(append) && !append.debits?.length && append.remembers === undefined;
+  return !isFirst(append) && !append.debits?.length && append.memoryWrite === undefined;
 }
 
 export async function commit(database: Database, appends: readonly Append[]): Promise<void> {

@@ -5,9 +5,9 @@ import type {
   BudgetChange,
   BudgetRow,
   BudgetStore,
+  BudgetSubject,
   LedgerRow,
-  Subject,
-  Subjects,
+  SubjectIds,
 } from "../../core/budget-store.ts";
 import { type Append, StaleFunds } from "../../core/store.ts";
 import { type Database, type Query, REPEATABLE } from "./database.ts";
@@ -84,13 +84,13 @@ export class PostgresBudgets implements BudgetStore {
     this.database = database;
   }
 
-  budgetsOver({ session, agent, user, organization }: Subjects): Promise<BudgetRow[]> {
+  activeBudgets({ session, agent, user, organization }: SubjectIds): Promise<BudgetRow[]> {
     const over = `${SELECT_BUDGETS} WHERE NOT disabled AND (subject_type, subject_id) IN
       (('session', $1), ('agent', $2), ('user', $3), ('organization', $4)) ORDER BY number`;
     return this.database.read(over, [session, agent, user, organization]);
   }
 
-  findBudgets({ id, subjectType, subjectId }: Partial<Subject & { id: string }>): Promise<BudgetRow[]> {
+  findBudgets({ id, subjectType, subjectId }: Partial<BudgetSubject & { id: string }>): Promise<BudgetRow[]> {
     const matching = `${SELECT_BUDGETS} WHERE ($1::text IS NULL OR id = $1)
       AND ($2::text IS NULL OR subject_type = $2) AND ($3::text IS NULL OR subject_id = $3) ORDER BY number`;
     return this.database.read(matching, [id ?? null, subjectType ?? null, subjectId ?? null]);

@@ -1,5 +1,5 @@
 // Deletes a session on PostgreSQL. The records that a fork inherits stay, nameless, until the last such fork is gone.
-import type { Remains } from "../../core/store.ts";
+import type { RetainedArtifacts } from "../../core/store.ts";
 import type { Query } from "./database.ts";
 
 const INHERITED_THROUGH = "(SELECT coalesce(max(through), 0) FROM lawful.inherits WHERE owner = $1)";
@@ -19,7 +19,7 @@ interface Deleted {
 }
 
 /** Removes all of a deleted session that no fork inherits. */
-async function trim(query: Query, { number, id }: Deleted): Promise<Remains> {
+async function trim(query: Query, { number, id }: Deleted): Promise<RetainedArtifacts> {
   await query(`DELETE FROM lawful.records WHERE session = $1 AND sequence > ${INHERITED_THROUGH}`, [number]);
   await query(
     `DELETE FROM lawful.texts WHERE session = $1 AND hash NOT IN (${stringsInRecords("[$]text")})`,
@@ -31,7 +31,7 @@ async function trim(query: Query, { number, id }: Deleted): Promise<Remains> {
 }
 
 /** To be called inside a transaction. */
-export async function deleteSession(query: Query, sessionId: string): Promise<Remains[]> {
+export async function deleteSession(query: Query, sessionId: string): Promise<RetainedArtifacts[]> {
   // No fork may come to inherit what is being trimmed.
   await query("SELECT pg_advisory_xact_lock(hashtext('lawful deletions'))");
   // Its id and name are free again.

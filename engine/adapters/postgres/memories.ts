@@ -10,7 +10,7 @@ import {
   memoryArchived,
   memoryTaken,
   noSuchMemory,
-  pathsDownTo,
+  pathWithAncestors,
 } from "../../core/memory-store.ts";
 import { type Database, type Query, REPEATABLE } from "./database.ts";
 
@@ -55,7 +55,7 @@ export async function applyWrite(query: Query, write: MemoryWrite, at: string): 
   const along = `SELECT ${ENTRY} FROM lawful.memory_files WHERE memory = $1 AND path = ANY($2)`;
   const { newFolders, hash, entries, bytes } = admitWrite(
     memory,
-    await query(along, [id, pathsDownTo(path)]),
+    await query(along, [id, pathWithAncestors(path)]),
     write,
   );
 

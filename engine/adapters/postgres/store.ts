@@ -7,11 +7,11 @@ import {
   type Append,
   deletedMeanwhile,
   type InboxRow,
-  type Inheritance,
   inboxFull,
   type Ownership,
-  type Remains,
+  type RetainedArtifacts,
   type SessionRow,
+  type SharedHistory,
   type Store,
 } from "../../core/store.ts";
 import type { Texts } from "../../core/texts.ts";
@@ -139,14 +139,14 @@ export class PostgresStore extends PostgresBudgets implements Store {
     }));
   }
 
-  async delete(sessionId: string): Promise<Remains[]> {
+  async delete(sessionId: string): Promise<RetainedArtifacts[]> {
     await this.leases.confirm(sessionId);
     const isGone = async (query: Query): Promise<boolean> =>
       (await query("SELECT FROM lawful.sessions WHERE id = $1", [sessionId])).length === 0;
     return this.database.transaction((query) => deleteSession(query, sessionId), isGone);
   }
 
-  inheritances(): Promise<Inheritance[]> {
+  inheritances(): Promise<SharedHistory[]> {
     return this.database.read(`
       SELECT forks.id AS fork, coalesce(owners.deleted, owners.id) AS owner, through FROM lawful.inherits
       JOIN lawful.sessions AS forks ON forks.number = session

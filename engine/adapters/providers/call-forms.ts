@@ -1,6 +1,6 @@
 // Reads, for the reply rule, whether a reply meant to call a tool and failed to.
 import type { Finish } from "../../../model/turn/reply.ts";
-import type { ReplyPart } from "../../core/provider.ts";
+import type { ReplyBlock } from "../../core/provider.ts";
 import { asFields, asText, isFields, parseJson } from "./fields.ts";
 
 /** The text with its open string and brackets closed. */
@@ -22,7 +22,7 @@ function isOpenObject(text: string): boolean {
 }
 
 /** Some servers report an ordinary stop for a reply that the output limit cut, so an open object counts too. */
-export function cutCallsIn(parts: readonly ReplyPart[], finish: Finish): number {
+export function cutCallsIn(parts: readonly ReplyBlock[], finish: Finish): number {
   return parts.filter((part) => {
     const text = part.type === "tool_call" ? part.arguments.trim() : "";
     if (text === "") return false;

@@ -2,7 +2,7 @@
 
 import { NO_USAGE, type Usage } from "../../../model/common/usage.ts";
 import type { Finish } from "../../../model/turn/reply.ts";
-import type { CallPart, Delta, ReplyPart, TextPart, ThinkingPart } from "../../core/provider.ts";
+import type { CallBlock, ReplyBlock, StreamDelta, TextBlock, ThinkingBlock } from "../../core/provider.ts";
 import { MAX_CALLS, MAX_PARTS, MAX_REPLY_BYTES } from "./bounds.ts";
 import { isBlank } from "./encoding.ts";
 import { Fault } from "./failures.ts";
@@ -12,7 +12,7 @@ export interface Decoder {
   /** Takes one event's data. It throws a Fault to end the attempt. */
   read(data: string): void;
   /** The reply, once the stream is over. */
-  parts(): ReplyPart[];
+  parts(): ReplyBlock[];
 }
 
 const ENDS_IN_HALF_A_PAIR = /[\ud800-\udbff]$/;
@@ -30,12 +30,12 @@ export class Draft {
   /** The size of the reply so far. It grows with every token. */
   bytes = 0;
 
-  readonly #onDelta: (delta: Delta) => void;
-  readonly #parts: ReplyPart[] = [];
+  readonly #onDelta: (delta: StreamDelta) => void;
+  readonly #parts: ReplyBlock[] = [];
   readonly #heldBack = { text: "", thinking: "" };
   #calls = 0;
 
-  constructor(onDelta: (delta: Delta) => void) {
+  constructor(onDelta: (delta: StreamDelta) => void) {
     this.#onDelta = onDelta;
   }
 
@@ -52,22 +52,22 @@ export class Draft {
       : { finish, explanation: this.explanation };
   }
 
-  startText(): TextPart {
+  startText(): TextBlock {
     return this.#start({ type: "text", text: "" });
   }
 
-  startThinking(): ThinkingPart {
+  startThinking(): ThinkingBlock {
     return this.#start({ type: "thinking", text: "", opaque: null });
   }
 
-  startCall(name: string): CallPart {
+  startCall(name: string): CallBlock {
     this.#calls += 1;
     if (this.#calls > MAX_CALLS) throw new Fault("oversized", `the reply has more than ${MAX_CALLS} calls`);
     this.count(name);
     return this.#start({ type: "tool_call", name, arguments: "" });
   }
 
-  write(part: ReplyPart, piece: string): void {
+  write(part: ReplyBlock, piece: string): void {
     if (piece === "") return;
     this.count(piece);
     if (part.type === "tool_call") {
@@ -86,18 +86,18 @@ export class Draft {
     }
   }
 
-  parts(): ReplyPart[] {
+  parts(): ReplyBlock[] {
     return this.#parts.filter((part) => this.keeps(part)).map(legalPart);
   }
 
-  keeps(part: ReplyPart): boolean {
+  keeps(part: ReplyBlock): boolean {
     if (part.type === "text") return !isBlank(part.text);
     if (part.type === "thinking") return part.opaque !== null || !isBlank(part.text);
     // Empty arguments mean {}, but in a cut reply they may just not have arrived.
     return this.finish === "stop" || !isBlank(part.arguments);
   }
 
-  #start<Part extends ReplyPart>(part: Part): Part {
+  #start<Part extends ReplyBlock>(part: Part): Part {
     if (this.#parts.push(part) > MAX_PARTS) {
       throw new Fault("oversized", `the reply has more than ${MAX_PARTS} parts`);
     }
@@ -105,7 +105,7 @@ export class Draft {
   }
 
   /** A server may split a surrogate pair between two events; an observer gets it whole. */
-  #show(kind: Delta["kind"], piece: string): void {
+  #show(kind: StreamDelta["kind"], piece: string): void {
     const pending = this.#heldBack[kind] + piece;
     const whole = ENDS_IN_HALF_A_PAIR.test(pending) ? pending.length - 1 : pending.length;
     this.#heldBack[kind] = pending.slice(whole);
@@ -113,7 +113,7 @@ export class Draft {
   }
 }
 
-function legalPart(part: ReplyPart): ReplyPart {
+function legalPart(part: ReplyBlock): ReplyBlock {
   if (part.type !== "tool_call") return { ...part, text: part.text.toWellFormed() };
   // The name goes back in history, where an illegal one would fail every later request.
   return {

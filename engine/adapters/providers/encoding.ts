@@ -1,10 +1,16 @@
 // What the encoders share. Replay rebuilds old requests with these, so a change to their output
 // needs a new RENDERER_VERSION.
 
-import type { Effort, Entry, Head, ResultImage, ThinkingPart } from "../../core/provider.ts";
+import type {
+  ConversationEntry,
+  Effort,
+  RequestHead,
+  ResultImage,
+  ThinkingBlock,
+} from "../../core/provider.ts";
 import { type Fields, isFields, parseJson } from "./fields.ts";
 
-export type AssistantEntry = Extract<Entry, { role: "assistant" }>;
+export type AssistantEntry = Extract<ConversationEntry, { role: "assistant" }>;
 
 /** A whole surrogate pair; or, captured, half of one or a NUL; or any other escape. */
 const ESCAPE = /\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w|\\u0000)|\\./gi;
@@ -34,7 +40,11 @@ export function isBlank(text: string): boolean {
 }
 
 /** A thinking part's opaque block, if this model wrote it and it can go back exactly as it came. */
-export function returnable(head: Head, entry: AssistantEntry, { opaque }: ThinkingPart): Fields | null {
+export function returnable(
+  head: RequestHead,
+  entry: AssistantEntry,
+  { opaque }: ThinkingBlock,
+): Fields | null {
   if (entry.model !== head.model || opaque === null || cleanJson(opaque) !== opaque) return null;
   const block = parseJson(opaque);
   return isFields(block) ? block : null;

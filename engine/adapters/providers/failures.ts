@@ -8,7 +8,7 @@ import type { OptionalPart } from "../../../model/turn/omission.ts";
 import type { FailureKind } from "../../../model/turn/retry.ts";
 import { codeOf, messageOf } from "../../base/errors.ts";
 import { Masker } from "../../base/secrets/masker.ts";
-import type { Outcome } from "../../core/provider.ts";
+import type { AttemptOutcome } from "../../core/provider.ts";
 import { MAX_MESSAGE_CHARACTERS } from "./bounds.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { causeIn, errorIn, partBlamedIn, wordsOf } from "./error-report.ts";
@@ -35,7 +35,7 @@ export class Fault extends Error {
 }
 
 /** The outcome of an attempt that never reached the provider. */
-export function notSent(kind: FailureKind, message: string): Outcome {
+export function notSent(kind: FailureKind, message: string): AttemptOutcome {
   const failure = { kind, retryAfterMs: null, silentMs: 0 };
   return { kind: "failure", failure, status: null, message, usage: NO_USAGE };
 }

@@ -6,7 +6,7 @@ import {
   type RateLimiter,
 } from "../../../model/turn/rate-limiter.ts";
 import type { Clock } from "../../base/clock.ts";
-import type { Attempt, Outcome, Provider } from "../../core/provider.ts";
+import type { Attempt, AttemptOutcome, Provider } from "../../core/provider.ts";
 import { CANCELLED } from "./failures.ts";
 
 interface Waiter {
@@ -96,7 +96,7 @@ function queueFor(clock: Clock, account: string): RequestQueue {
 export function rateLimited(provider: Provider, clock: Clock, onWait: Waiter["onWait"]): Provider {
   if (provider.account === undefined) return provider;
   const queue = queueFor(clock, provider.account);
-  async function send(attempt: Attempt): Promise<Outcome> {
+  async function send(attempt: Attempt): Promise<AttemptOutcome> {
     const startedAt = await queue.enter(attempt.signal, onWait);
     if (startedAt === null) return CANCELLED;
     const outcome = await provider.send(attempt);

@@ -1,7 +1,7 @@
 // Chooses the encoder that writes a model's requests. Encoders are pure, so views may use them.
 import type { WireFormat } from "../../../model/turn/wire.ts";
 import { splitModelName } from "../../base/settings/providers.ts";
-import type { Encoder, Head } from "../../core/provider.ts";
+import type { Encoder, RequestHead } from "../../core/provider.ts";
 import { anthropicEncoder } from "./anthropic/encoder.ts";
 import { chatEncoder } from "./chat/encoder.ts";
 import { responsesEncoder } from "./responses/encoder.ts";
@@ -11,7 +11,7 @@ export const RENDERER_VERSION = 2;
 
 export const ENCODERS = { anthropic: anthropicEncoder, openai: responsesEncoder, compat: chatEncoder };
 
-export function rendererOf({ wire }: Head): number {
+export function rendererOf({ wire }: RequestHead): number {
   return wire?.renderer ?? 1;
 }
 
@@ -22,7 +22,7 @@ export function formatByPrefix(model: string): WireFormat {
 }
 
 /** The same head and entries always give the same bytes. */
-export function createEncoder(head: Head): Encoder {
+export function createEncoder(head: RequestHead): Encoder {
   const { model, wire } = head;
   const { format, dialect } = wire?.models[model] ?? { format: formatByPrefix(model) };
   const { name } = splitModelName(model);

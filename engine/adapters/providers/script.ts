@@ -4,7 +4,7 @@ import { NO_USAGE } from "../../../model/common/usage.ts";
 import type { FailureKind } from "../../../model/turn/retry.ts";
 import { badInput } from "../../base/errors.ts";
 import { readJsonc } from "../../base/jsonc.ts";
-import type { Attempt, Outcome, Provider, ReplyPart } from "../../core/provider.ts";
+import type { Attempt, AttemptOutcome, Provider, ReplyBlock } from "../../core/provider.ts";
 import { isBlank } from "./encoding.ts";
 import { presentable } from "./failures.ts";
 import { asArguments } from "./fields.ts";
@@ -30,13 +30,13 @@ function readScript(path: string): ScriptedReply[] {
   throw badInput(presentable(`${path} is not a script${place} (${issue?.message}): write ${SHAPE}`, null));
 }
 
-function failed(kind: FailureKind, message: string): Outcome {
+function failed(kind: FailureKind, message: string): AttemptOutcome {
   const failure = { kind, retryAfterMs: null, silentMs: 0 };
   return { kind: "failure", failure, status: null, message: presentable(message, null), usage: NO_USAGE };
 }
 
-function play(reply: ScriptedReply, attempt: Attempt): Outcome {
-  const parts: ReplyPart[] = [];
+function play(reply: ScriptedReply, attempt: Attempt): AttemptOutcome {
+  const parts: ReplyBlock[] = [];
   if (!isBlank(reply.text)) {
     const text = reply.text.toWellFormed();
     attempt.onDelta({ kind: "text", text });

@@ -1,5 +1,5 @@
 // A server without a reasoning parser leaves a model's thinking at the start of the content, in tags.
-import type { ReplyPart } from "../../core/provider.ts";
+import type { ReplyBlock } from "../../core/provider.ts";
 
 const TAGS: readonly (readonly [open: string, close: string])[] = [
   ["<think>", "</think>"],
@@ -83,7 +83,7 @@ export function splitAtLoneClose(content: string): { thinking: string; text: str
 }
 
 /** For local servers that speak the other two formats. A reply that has thinking of its own is left as it is. */
-export function withTaggedThinking(parts: ReplyPart[]): ReplyPart[] {
+export function withTaggedThinking(parts: ReplyBlock[]): ReplyBlock[] {
   const first = parts.find((part) => part.type === "text");
   if (first === undefined || parts.some((part) => part.type === "thinking" && part.text !== "")) return parts;
   const [tagged, thinking = ""] = /^\s*<think>(.*?)<\/think>\s*/s.exec(first.text) ?? [];

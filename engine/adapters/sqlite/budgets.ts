@@ -7,9 +7,9 @@ import type {
   BudgetChange,
   BudgetRow,
   BudgetStore,
+  BudgetSubject,
   LedgerRow,
-  Subject,
-  Subjects,
+  SubjectIds,
 } from "../../core/budget-store.ts";
 import { type Append, StaleFunds } from "../../core/store.ts";
 import type { Connection } from "./connection.ts";
@@ -114,11 +114,15 @@ export class SqliteBudgets implements BudgetStore {
     }
   }
 
-  async budgetsOver(subjects: Subjects): Promise<BudgetRow[]> {
+  async activeBudgets(subjects: SubjectIds): Promise<BudgetRow[]> {
     return this.#connection.read<FlatRow>(BUDGETS_OVER, subjects).map(typed);
   }
 
-  async findBudgets({ id, subjectType, subjectId }: Partial<Subject & { id: string }>): Promise<BudgetRow[]> {
+  async findBudgets({
+    id,
+    subjectType,
+    subjectId,
+  }: Partial<BudgetSubject & { id: string }>): Promise<BudgetRow[]> {
     const columns = { id, subject_type: subjectType, subject_id: subjectId };
     const given = Object.entries(columns).filter(([, value]) => value !== undefined);
     const conditions = ["TRUE", ...given.map(([column]) => `${column} = ?`)].join(" AND ");

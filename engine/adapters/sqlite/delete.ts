@@ -1,7 +1,7 @@
 // Deletes a session. The records that a fork inherits stay, nameless, until the last such fork is gone.
 import type Database from "better-sqlite3";
 import { codeOf } from "../../base/errors.ts";
-import type { Remains } from "../../core/store.ts";
+import type { RetainedArtifacts } from "../../core/store.ts";
 
 const GONE = "deleted:";
 
@@ -57,12 +57,12 @@ export function retire(db: Database.Database, sessionId: string): Deleted[] {
   return [session, ...others];
 }
 
-function remainsOf(db: Database.Database, { number, id }: Deleted): Remains {
+function remainsOf(db: Database.Database, { number, id }: Deleted): RetainedArtifacts {
   const inherited = valuesInRecords(`tree.key = 'artifact' AND sequence <= (${INHERITED_THROUGH})`);
   return { sessionId: id, artifacts: db.prepare<[object], string>(inherited).pluck().all({ number }) };
 }
 
-export function erase(db: Database.Database, deleted: Deleted): Remains {
+export function erase(db: Database.Database, deleted: Deleted): RetainedArtifacts {
   for (const [table, rows] of Object.entries(UNNEEDED))
     db.prepare(`DELETE FROM ${table} WHERE ${rows}`).run({ number: deleted.number });
   return remainsOf(db, deleted);
@@ -93,8 +93,8 @@ function deleteInSteps(db: Database.Database, table: string, rows: string, { num
 export function eraseInSteps(
   db: Database.Database,
   deleted: Deleted,
-  clearFiles: (remains: Remains) => void,
-): Remains {
+  clearFiles: (remains: RetainedArtifacts) => void,
+): RetainedArtifacts {
   const remains = remainsOf(db, deleted);
   clearFiles(remains);
   for (const [table, rows] of Object.entries(UNNEEDED)) deleteInSteps(db, table, rows, deleted);

@@ -10,7 +10,7 @@ import {
   memoryArchived,
   memoryTaken,
   noSuchMemory,
-  pathsDownTo,
+  pathWithAncestors,
 } from "../../core/memory-store.ts";
 import type { Connection } from "./connection.ts";
 
@@ -121,7 +121,7 @@ export class SqliteMemories implements MemoryStore {
   apply(write: MemoryWrite, at: string): MemoryEntry {
     const { memoryId: id, path } = write;
     const along = `SELECT ${ENTRY} FROM memory_files WHERE memory = ? AND path IN (SELECT value FROM json_each(?))`;
-    const found = this.#connection.sql<MemoryEntry>(along).all(id, JSON.stringify(pathsDownTo(path)));
+    const found = this.#connection.sql<MemoryEntry>(along).all(id, JSON.stringify(pathWithAncestors(path)));
     const { newFolders, hash, entries, bytes } = admitWrite(this.#row(id), found, write);
 
     const upsert = this.#connection.sql<MemoryEntry>(`

@@ -9,15 +9,15 @@ import type { DocumentStore } from "../../core/document-store.ts";
 import type { Head, SealedRecord } from "../../core/record.ts";
 import {
   type Append,
+  appendError,
   deletedMeanwhile,
   type InboxRow,
-  type Inheritance,
   inboxFull,
   nameTaken,
   type Ownership,
-  type Remains,
-  refusalOf,
+  type RetainedArtifacts,
   type SessionRow,
+  type SharedHistory,
   type Store,
   takenOver,
 } from "../../core/store.ts";
@@ -120,7 +120,7 @@ export class SqliteStore extends SqliteBudgets implements Store {
       .sql<WriterPosition & { number: number }>("SELECT number, epoch, position FROM sessions WHERE id = ?")
       .get(sessionId);
     if (session === undefined || appendVerdict(session, { epoch, position: after.position }) !== "accepted")
-      throw refusalOf(append, session);
+      throw appendError(append, session);
 
     const { number } = session;
     const { model, cwd, phase, gist, updatedAt } = summary;
@@ -139,7 +139,7 @@ export class SqliteStore extends SqliteBudgets implements Store {
         .run(number, append.consumes);
     }
     this.account(append);
-    if (append.remembers !== undefined) this.memories.apply(append.remembers, summary.updatedAt);
+    if (append.memoryWrite !== undefined) this.memories.apply(append.memoryWrite, summary.updatedAt);
   }
 
   async commit(appends: readonly Append[]): Promise<void> {
@@ -246,7 +246,7 @@ export class SqliteStore extends SqliteBudgets implements Store {
   }
 
   /** In one transaction, unless the disk has no room for one of that size. */
-  #delete(sessionId: string): Remains[] {
+  #delete(sessionId: string): RetainedArtifacts[] {
     const db = this.#db;
     try {
       return this.#connection.write(() => retire(db, sessionId).map((deleted) => erase(db, deleted)));
@@ -254,7 +254,7 @@ export class SqliteStore extends SqliteBudgets implements Store {
       if (!(error instanceof LawfulError && isDiskFull(error.cause))) throw error;
     }
     const retired = this.#connection.write(() => retire(db, sessionId));
-    const clearFiles = ({ sessionId: id, artifacts }: Remains): void => {
+    const clearFiles = ({ sessionId: id, artifacts }: RetainedArtifacts): void => {
       if (!this.#exists(id)) clearSessionFolder(this.#home, id, artifacts);
     };
     try {
@@ -265,7 +265,7 @@ export class SqliteStore extends SqliteBudgets implements Store {
     }
   }
 
-  async delete(sessionId: string): Promise<Remains[]> {
+  async delete(sessionId: string): Promise<RetainedArtifacts[]> {
     const remains = this.#delete(sessionId);
     try {
       // The log holds older copies of the pages that were just cleared.
@@ -276,8 +276,8 @@ export class SqliteStore extends SqliteBudgets implements Store {
     return remains;
   }
 
-  async inheritances(): Promise<Inheritance[]> {
-    return this.#connection.read<Inheritance>(INHERITANCES);
+  async inheritances(): Promise<SharedHistory[]> {
+    return this.#connection.read<SharedHistory>(INHERITANCES);
   }
 
   async shrink(): Promise<number> {

@@ -1,7 +1,7 @@
 // Opens the store that a home uses: its own SQLite file, unless a database is named.
 
 import { existsSync } from "node:fs";
-import type { StorePlace } from "../../core/source.ts";
+import type { StoreLocation } from "../../core/source.ts";
 import type { Store } from "../../core/store.ts";
 import { checkUrl } from "../postgres/address.ts";
 import { databaseFile } from "../sqlite/open.ts";
@@ -14,11 +14,11 @@ export function resolveDatabase(given: string | undefined, env: NodeJS.ProcessEn
 }
 
 /** Whether opening it would not create a home. */
-export function storeExists({ home, database }: StorePlace): boolean {
+export function storeExists({ home, database }: StoreLocation): boolean {
   return database !== null || existsSync(databaseFile(home));
 }
 
-export async function openStore({ home, database, readsOnly }: StorePlace): Promise<Store> {
+export async function openStore({ home, database, readsOnly }: StoreLocation): Promise<Store> {
   if (database === null) return openSqliteStore(home, readsOnly);
   return (await import("../postgres/store.ts")).openPostgresStore(database);
 }

@@ -3,8 +3,8 @@
 import { styleText } from "node:util";
 import { jsonLine } from "../../base/json-line.ts";
 import type { SessionEvent } from "../../views/events.ts";
-import type { Line } from "../../views/line.ts";
-import { inert } from "../../views/terminal.ts";
+import { sanitizeForTerminal } from "../../views/terminal.ts";
+import type { TranscriptLine } from "../../views/transcript/line.ts";
 
 const COLOURS = { quiet: "dim", good: "green", bad: "red", warning: "yellow" } as const;
 
@@ -19,17 +19,17 @@ export function printEvent(event: SessionEvent): void {
   if (event.type !== "tool.progress" || process.stdout.writableLength < MAX_BACKLOG) printJson(event);
 }
 
-export function printLine(stream: NodeJS.WriteStream, { tone, text }: Line): void {
+export function printLine(stream: NodeJS.WriteStream, { tone, text }: TranscriptLine): void {
   const coloured = tone !== "plain" && stream.isTTY && stream.hasColors();
-  const safe = inert(text);
+  const safe = sanitizeForTerminal(text);
   stream.write(`${coloured ? styleText(COLOURS[tone], safe) : safe}\n`);
 }
 
-export function print(text: string, tone: Line["tone"] = "plain"): void {
+export function print(text: string, tone: TranscriptLine["tone"] = "plain"): void {
   printLine(process.stdout, { tone, text });
 }
 
-export function printAside(text: string, tone: Line["tone"] = "plain"): void {
+export function printAside(text: string, tone: TranscriptLine["tone"] = "plain"): void {
   printLine(process.stderr, { tone, text });
 }
 

@@ -1,11 +1,11 @@
 // What a person sees of a run: progress on stderr, and the answer alone on stdout.
 import { counted } from "../../base/text.ts";
 import type { JournaledEvent, SessionEvent } from "../../views/events.ts";
-import { tokens } from "../../views/line.ts";
 import { isComplete, type RunResult } from "../../views/result.ts";
-import { FINDINGS, someNames } from "../../views/suite-words.ts";
-import { inert } from "../../views/terminal.ts";
-import { TreeTranscript } from "../../views/tree-transcript.ts";
+import { sanitizeForTerminal } from "../../views/terminal.ts";
+import { tokens } from "../../views/transcript/line.ts";
+import { abridgeNames, FINDINGS } from "../../views/transcript/test-run-text.ts";
+import { TreeTranscript } from "../../views/transcript/tree-transcript.ts";
 import type { Verification } from "../../views/verification.ts";
 import { print, printAside } from "./output.ts";
 
@@ -25,7 +25,7 @@ function printLeftovers({ already_red, vanished, unlisted }: Verification): void
   ] as const;
   for (const [heading, names] of lists) {
     if (names.length === 0) continue;
-    const lines = someNames(names, names.length, TESTS_LISTED).map((name) => `  ${name}`);
+    const lines = abridgeNames(names, names.length, TESTS_LISTED).map((name) => `  ${name}`);
     printAside([`! tests ${heading}:`, ...lines].join("\n"), "warning");
   }
   if (unlisted > 0)
@@ -48,7 +48,7 @@ export class Progress {
   };
 
   #stream(delta: string): void {
-    process.stderr.write(inert(delta));
+    process.stderr.write(sanitizeForTerminal(delta));
     this.#inLine = !delta.endsWith("\n");
   }
 

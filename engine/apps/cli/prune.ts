@@ -3,7 +3,7 @@ import type { PruneObstacle } from "../../../model/hosting/pruning.ts";
 import { badInput } from "../../base/errors.ts";
 import { clip, counted } from "../../base/text.ts";
 import type { PruneOptions, PruneReport } from "../../session/prune/report.ts";
-import { size } from "../../views/size.ts";
+import { size } from "../../views/format.ts";
 import { print, printJson } from "./output.ts";
 import { type JsonFlag, removing } from "./stored.ts";
 

@@ -1,16 +1,17 @@
 // `replay`: audits a journal, or prints one of its requests.
 import { statSync } from "node:fs";
 import { ExportFile } from "../../adapters/export/export-file.ts";
-import { childrenInWords } from "../../audit/children.ts";
-import { type Audit, replay as replaySource } from "../../audit/replay.ts";
+import type { Audit } from "../../audit/findings.ts";
+import { auditJournal } from "../../audit/replay.ts";
 import { rebuildRequest } from "../../audit/requests.ts";
-import { holdHeapSmall } from "../../audit/small-heap.ts";
+import { limitHeapGrowth } from "../../audit/small-heap.ts";
+import { describeSubagentAudits } from "../../audit/subagents.ts";
 import { loadTraceLaws } from "../../audit/trace-laws.ts";
 import { badInput } from "../../base/errors.ts";
 import { layerOfFlags } from "../../base/settings/layers.ts";
 import { clip, counted } from "../../base/text.ts";
 import { JournalDamage } from "../../core/chain.ts";
-import type { JournalPlace, JournalSource } from "../../core/source.ts";
+import type { JournalLocation, JournalSource } from "../../core/source.ts";
 import type { LocalEngine } from "../../session/engine.ts";
 import { print, printAside, printJson } from "./output.ts";
 import { printExplanation, writeReport } from "./report.ts";
@@ -51,7 +52,7 @@ function printAudit(audit: Audit, flags: ReplayFlags): void {
   for (const { message } of audit.not_checked) print(`Not checked: ${message}.`, "warning");
   if (!audit.redacted)
     print(`Requests rebuilt to their recorded hash: ${audit.requests_rebuilt} of ${audit.requests}.`);
-  if (audit.children !== undefined) print(childrenInWords(audit.children));
+  if (audit.children !== undefined) print(describeSubagentAudits(audit.children));
   if (audit.head !== null) print(`Head: ${audit.head}`);
 
   const doubts = undetermined.length + unlisted.undetermined;
@@ -70,7 +71,7 @@ async function placeIfLong(
   engine: LocalEngine,
   source: JournalSource,
   reference: string,
-): Promise<JournalPlace | undefined> {
+): Promise<JournalLocation | undefined> {
   if (source instanceof ExportFile)
     return statSync(reference).size > LONG_JOURNAL.bytes ? { file: reference } : undefined;
   const { row } = await engine.find(source.sessionId);
@@ -79,13 +80,13 @@ async function placeIfLong(
 
 async function audit(
   source: JournalSource,
-  readFrom: JournalPlace | undefined,
+  readFrom: JournalLocation | undefined,
   flags: ReplayFlags,
 ): Promise<number> {
   const settings = flags.set && layerOfFlags(flags.set);
   const { laws, others: otherLaws } = await loadTraceLaws(flags.laws ?? []);
-  holdHeapSmall();
-  const result = await replaySource(source, { head: flags.head, settings, laws, otherLaws, readFrom });
+  limitHeapGrowth();
+  const result = await auditJournal(source, { head: flags.head, settings, laws, otherLaws, readFrom });
   if (flags.html !== undefined) await writeReport(source, result, flags.html);
   if (flags.json) printJson(result);
   else printAudit(result, flags);

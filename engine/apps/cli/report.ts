@@ -3,7 +3,7 @@ import { open } from "node:fs/promises";
 import { privateMode } from "../../../model/hosting/access.ts";
 import { openExport } from "../../adapters/export/export-file.ts";
 import type { Explanation } from "../../audit/explain/explain.ts";
-import type { Audit } from "../../audit/replay.ts";
+import type { Audit } from "../../audit/findings.ts";
 import { badInput, messageOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import type { JournalSource } from "../../core/source.ts";
@@ -57,8 +57,8 @@ export async function printExplanation(
   sequence: string,
   json: boolean,
 ): Promise<void> {
-  const { explain, findMoment } = await import("../../audit/explain/explain.ts");
-  const explanation = explain(await findMoment(source, sequence));
+  const { explain, findEvent } = await import("../../audit/explain/explain.ts");
+  const explanation = explain(await findEvent(source, sequence));
   if (json) printJson(explanation);
   else printInWords(explanation);
 }

@@ -5,8 +5,8 @@ import { oneLine } from "../../base/text.ts";
 import { readCommitted } from "../../core/read.ts";
 import type { LocalEngine } from "../../session/engine.ts";
 import { forkStored } from "../../session/fork.ts";
-import { ChildIndex } from "../../views/child-index.ts";
-import { type ChildInfo, titleOf } from "../../views/child-info.ts";
+import { SubagentIndex } from "../../views/subagent-index.ts";
+import { type SubagentInfo, titleOf } from "../../views/subagent-info.ts";
 import { rewindAnywhere } from "./live/orders.ts";
 import { print, printAside, printJson } from "./output.ts";
 import { type JsonFlag, withEngine } from "./stored.ts";
@@ -24,10 +24,10 @@ async function childrenHeldBy(
   engine: LocalEngine,
   id: string,
   jobs: readonly string[],
-): Promise<ChildInfo[]> {
+): Promise<SubagentInfo[]> {
   if (jobs.length === 0) return [];
   const { store, row } = await engine.find(id);
-  const roster = new ChildIndex();
+  const roster = new SubagentIndex();
   for await (const committed of readCommitted(store, row)) roster.see(committed);
   return roster.members.filter(({ job }) => jobs.includes(job)).map(({ info }) => info);
 }

@@ -5,13 +5,13 @@ import { resolveHome } from "../../base/home.ts";
 import type { JournalDamage } from "../../core/chain.ts";
 import { storedSource } from "../../core/source.ts";
 import { LocalEngine } from "../../session/engine.ts";
-import { shortName } from "../../views/child-lines.ts";
 import type { JournaledEvent } from "../../views/events.ts";
-import { type Line, tokens } from "../../views/line.ts";
 import { LatestTurn } from "../../views/result.ts";
-import { asShown } from "../../views/terminal.ts";
+import { renderTerminalOutput } from "../../views/terminal.ts";
+import { type TranscriptLine, tokens } from "../../views/transcript/line.ts";
+import { shortName } from "../../views/transcript/subagent-lines.ts";
+import { TreeTranscript } from "../../views/transcript/tree-transcript.ts";
 import { type TreeEvent, treeEvents } from "../../views/tree-events.ts";
-import { TreeTranscript } from "../../views/tree-transcript.ts";
 import { drained, print, printAside, printJson } from "./output.ts";
 import { textOf } from "./progress.ts";
 
@@ -68,8 +68,8 @@ export function sessions({ json }: JsonFlag): Promise<number> {
 
 const OUTPUT_LINES_SHOWN = 6;
 
-function outputLine(text: string | undefined): Line | null {
-  const lines = asShown(text ?? "")
+function outputLine(text: string | undefined): TranscriptLine | null {
+  const lines = renderTerminalOutput(text ?? "")
     .trimEnd()
     .split("\n");
   const shown = lines.slice(-OUTPUT_LINES_SHOWN).map((line) => `  ${line.slice(0, 200)}`);
@@ -77,7 +77,7 @@ function outputLine(text: string | undefined): Line | null {
   return lines.join("") === "" ? null : { tone: "quiet", text: shown.join("\n") };
 }
 
-function textLine(event: JournaledEvent): Line | null {
+function textLine(event: JournaledEvent): TranscriptLine | null {
   const { type, data } = event;
   if (type === "tool.completed" || type === "job.ended") return outputLine(data.text);
   if (type === "input.message") return { tone: "plain", text: `> ${textOf(data.message).trim()}` };
@@ -107,7 +107,7 @@ export function show(reference: string, { json, follow }: JsonFlag & { follow?: 
         continue;
       }
       const result = own !== null && turn.see(own) ? turn.result(row.id, "") : null;
-      const ending: Line | null = result && {
+      const ending: TranscriptLine | null = result && {
         tone: result.status === "answered" ? "good" : "bad",
         text: `${result.status}: ${result.message ?? tokens(result.usage)}`,
       };

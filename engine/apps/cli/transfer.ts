@@ -80,7 +80,7 @@ export function importFile(file: string, { json, name, cwd }: JsonFlag & ImportO
   return withEngine(async (engine) => {
     const source = await openExport(file);
     // Anyone can compute a chain, so a whole one does not show that the rules made these records.
-    const { ok } = await (await import("../../audit/replay.ts")).replay(source);
+    const { ok } = await (await import("../../audit/replay.ts")).auditJournal(source);
     const imported = await importSession(engine.host, () => engine.writableStore(), source, { name, cwd });
     if (json) {
       printJson({ type: "imported", ...imported, audit_ok: ok });

@@ -4,12 +4,12 @@ import { cutCallsIn, isCallAsText } from "../../adapters/providers/call-forms.ts
 import { presentable } from "../../adapters/providers/failures.ts";
 import { isFields, parseJson } from "../../adapters/providers/fields.ts";
 import { clip, counted } from "../../base/text.ts";
-import type { Head, Outcome } from "../../core/provider.ts";
+import type { AttemptOutcome, RequestHead } from "../../core/provider.ts";
 import { broken, type Finding, note, ok } from "./finding.ts";
 
-type Reply = Extract<Outcome, { kind: "reply" }>;
+type Reply = Extract<AttemptOutcome, { kind: "reply" }>;
 type Hide = (text: string) => string;
-type Failure = Extract<Outcome, { kind: "failure" }>;
+type Failure = Extract<AttemptOutcome, { kind: "failure" }>;
 
 /** Each is at least one token, so the prompt does not fit the 4,096 tokens that Ollama may give by default. */
 export const PADDING_WORDS = 4200;
@@ -74,7 +74,7 @@ function causeOf({ failure, status, message, statedWindow }: Failure): [cause: s
   }
 }
 
-function checkCalls({ tools }: Head, { parts, finish, explanation }: Reply, hide: Hide): Finding {
+function checkCalls({ tools }: RequestHead, { parts, finish, explanation }: Reply, hide: Hide): Finding {
   // Masked first, since a secret that is cut in two is no longer found.
   const quoted = (text: string): string => `"${clip(presentable(hide(text), null), 200)}"`;
   const isTool = (name: string): boolean => tools.some((tool) => tool.name === name);
@@ -114,7 +114,7 @@ function checkContext(usage: Usage): Finding {
   );
 }
 
-export function diagnose(head: Head, outcome: Outcome, hide: Hide): Finding[] {
+export function diagnose(head: RequestHead, outcome: AttemptOutcome, hide: Hide): Finding[] {
   if (outcome.kind === "failure") {
     const [cause, fix] = causeOf(outcome);
     return [broken(`${cause}: ${outcome.message}`, fix)];

@@ -2,7 +2,7 @@
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import path from "node:path";
 import { shellWord } from "../../adapters/process/wrapped/programs.ts";
-import { size } from "../../views/size.ts";
+import { size } from "../../views/format.ts";
 import { broken, type Finding, note, ok } from "./finding.ts";
 
 const OTHERS = { any: 0o077, write: 0o022, enter: 0o011 };

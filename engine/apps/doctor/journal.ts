@@ -7,7 +7,7 @@ import { SqliteStore } from "../../adapters/sqlite/store.ts";
 import { resolveDatabase } from "../../adapters/store/open.ts";
 import { messageOf } from "../../base/errors.ts";
 import { clip, oneLine } from "../../base/text.ts";
-import { size } from "../../views/size.ts";
+import { size } from "../../views/format.ts";
 import { broken, brokenBy, type Finding, note, ok } from "./finding.ts";
 import { checkSessions } from "./sessions.ts";
 

@@ -4,12 +4,12 @@ import { createEncoder } from "../../adapters/providers/renderer.ts";
 import { Secrets } from "../../base/secrets/secrets.ts";
 import type { Layer } from "../../base/settings/check.ts";
 import { anchoredModel, givenLayer, merged, settingsOnDisk } from "../../base/settings/layers.ts";
-import type { Head, Outcome } from "../../core/provider.ts";
+import type { AttemptOutcome, RequestHead } from "../../core/provider.ts";
 import { planOf } from "../../session/assemble.ts";
 import { limitsOfModel } from "../../session/model-limits.ts";
 import type { Plan } from "../../session/plan.ts";
 import { sessionSecrets } from "../../session/secrets.ts";
-import { headOf } from "../../views/prompt.ts";
+import { headOf } from "../../views/prompt/prompt.ts";
 import { diagnose, PADDING_WORDS } from "./diagnosis.ts";
 import { broken, brokenBy, type Finding } from "./finding.ts";
 
@@ -21,7 +21,7 @@ export interface ModelChoice {
 /** Bounds the cost of a model that does not stop, and leaves room for thinking. */
 const OUTPUT_LIMIT = 4096;
 
-function probeText({ tools }: Head): string {
+function probeText({ tools }: RequestHead): string {
   const tool = (tools.find(({ name }) => name === "list_directory") ?? tools[0])?.name;
   const task = tool === undefined ? "Say OK." : `Call the tool ${tool} once, with any valid arguments.`;
   // The id keeps the padding out of the cache, whose tokens some servers do not count.
@@ -32,7 +32,7 @@ function probeText({ tools }: Head): string {
   ].join("\n\n");
 }
 
-async function send({ providers, config }: Plan, head: Head): Promise<Outcome> {
+async function send({ providers, config }: Plan, head: RequestHead): Promise<AttemptOutcome> {
   const provider = providers.get(head.model);
   if (provider === undefined) throw new Error(`no provider was opened for ${head.model}`);
   const encoder = createEncoder(head);

@@ -8,7 +8,7 @@ import { planSandbox } from "../../adapters/sandbox/plan.ts";
 import type { Layer } from "../../base/settings/check.ts";
 import { sandboxDefault } from "../../base/settings/sandbox.ts";
 import { Settings } from "../../base/settings/schema.ts";
-import { confinementInWords, gapsInWords } from "../../views/sandbox-words.ts";
+import { describeSandbox, describeSandboxGaps } from "../../views/transcript/sandbox-text.ts";
 import { type Finding, ok } from "./finding.ts";
 
 const NEVER = new AbortController().signal;
@@ -49,7 +49,7 @@ export async function checkSandbox(
 ): Promise<Finding> {
   const settings = Settings.parse({ ...sandboxDefault(env), ...layer });
   const confinement = await chooseConfinement(settings, cwd, env);
-  const message = `commands run ${confinementInWords(confinement)}`;
+  const message = `commands run ${describeSandbox(confinement)}`;
   if (confinement.mechanism === "off")
     return {
       status: "note",
@@ -60,7 +60,7 @@ export async function checkSandbox(
 
   planned(confinement, settings, cwd, home, env);
   await tryCommand(confinement, settings, env);
-  const gaps = gapsInWords(confinement);
+  const gaps = describeSandboxGaps(confinement);
   if (gaps === null) return ok(message);
   return { status: "note", message: `${message}; ${gaps}`, fix: "use Linux 7.1 or later, with Landlock on" };
 }

@@ -6,7 +6,7 @@ import { endsTurn } from "../../../model/session/schema/events.ts";
 import { isOpen } from "../../../model/turn/turn.ts";
 import { LawfulError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
-import type { Observation } from "../../core/input-texts.ts";
+import type { Observation } from "../../core/observation.ts";
 import type { CommittedEvent } from "../../core/record.ts";
 import type { Runtime } from "../../session/runtime.ts";
 import { OpenSession } from "../../session/session.ts";

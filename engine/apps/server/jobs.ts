@@ -9,7 +9,7 @@ import { Settings } from "../../base/settings/schema.ts";
 import type { SessionRow, Store } from "../../core/store.ts";
 import { refTo } from "../../core/texts.ts";
 import { bash } from "../../features/calls/bash.ts";
-import { labelOf } from "../../views/words.ts";
+import { labelOf } from "../../views/prompt/messages.ts";
 import { committedIn } from "./events/list.ts";
 import { latestSetup } from "./look-back.ts";
 import { Problem } from "./problem.ts";

@@ -6,7 +6,7 @@ import type { CommittedEvent } from "../../core/record.ts";
 import type { SessionRow, Store } from "../../core/store.ts";
 import { journaledEvent } from "../../views/events.ts";
 import { Lineage } from "../../views/lineage.ts";
-import { causeOf } from "../../views/words.ts";
+import { refusalText } from "../../views/prompt/messages.ts";
 import { JsonObject } from "./api.ts";
 import { committedIn } from "./events/list.ts";
 import { Excerpt } from "./lists.ts";
@@ -43,7 +43,7 @@ function messageIn(session_id: string, event: CommittedEvent): Message | null {
   const place = { session_id, sequence, created_at: ts };
   if (type === "tool.completed") {
     const { tool_call_id, text = "", status } = data;
-    const failed = data.success === false ? (data.error ?? causeOf(data) ?? status) : undefined;
+    const failed = data.success === false ? (data.error ?? refusalText(data) ?? status) : undefined;
     const content = [{ type: "tool_result" as const, tool_call_id, result: text, error: failed }];
     return { id: idFor("message", `${tool_call_id} ${sequence}`), role: "tool_result", content, ...place };
   }

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { Usage } from "../../../model/common/usage.ts";
 import { isOpen } from "../../../model/turn/turn.ts";
-import type { Subjects } from "../../core/budget-store.ts";
+import type { SubjectIds } from "../../core/budget-store.ts";
 import type { SessionRow } from "../../core/store.ts";
 import { budgetSubjectsOf } from "../../features/budgets/subjects.ts";
 import type { Lodging } from "../hosting/control.ts";
@@ -48,7 +48,7 @@ type SessionJson = z.infer<typeof SessionJson>;
 
 /** Whose shared budgets the server's sessions spend from. */
 export function ownersOf(services: Services): { organization_id: string; owner_principal_id: string } {
-  const { organization, user }: Subjects = budgetSubjectsOf(
+  const { organization, user }: SubjectIds = budgetSubjectsOf(
     "",
     serverSettings(services).budgetSubjects ?? {},
   );

@@ -6,7 +6,7 @@ import {
   overshoot_is_at_most_in_flight,
 } from "../../../laws/limits/budget.ts";
 import type { DataOf, Event } from "../../../model/session/schema/events.ts";
-import type { Accounts, Fact } from "./account.ts";
+import type { Explainers, StateFact } from "./explainer.ts";
 import { exactAmount } from "./meters.ts";
 
 type Standing = DataOf<"budget.warning">;
@@ -15,7 +15,7 @@ function balanceIn({ currency, balance, limit }: Standing): string {
   return `${exactAmount(currency, balance)} of ${exactAmount(currency, limit)} left`;
 }
 
-function factsOf({ budget_id, subject_type, currency, balance, limit, soft_limit }: Standing): Fact[] {
+function factsOf({ budget_id, subject_type, currency, balance, limit, soft_limit }: Standing): StateFact[] {
   return [
     ["Budget", `${budget_id}, of the ${subject_type}`],
     ["Limit", exactAmount(currency, limit)],
@@ -25,7 +25,7 @@ function factsOf({ budget_id, subject_type, currency, balance, limit, soft_limit
   ];
 }
 
-export const BUDGET_ACCOUNTS: Accounts<Extract<Event["type"], `budget.${string}`>> = {
+export const BUDGET_EXPLAINERS: Explainers<Extract<Event["type"], `budget.${string}`>> = {
   "budget.debited": ({ event: { data } }) => {
     const amounts = new Set(data.entries.map(({ currency, amount }) => exactAmount(currency, amount)));
     return {

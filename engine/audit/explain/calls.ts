@@ -28,45 +28,45 @@ import { MAX_JOBS } from "../../../model/calls/batch.ts";
 import { startedCalls, traitsOf } from "../../../model/session/lookup.ts";
 import { type DataOf, isNested } from "../../../model/session/schema/events.ts";
 import type { ToolTraits } from "../../../model/session/schema/facts.ts";
+import { exactTime } from "./amounts.ts";
+import type { EventContext, EventContextOf } from "./event-context.ts";
 import {
-  type Account,
-  type Accounts,
-  type Fact,
+  type Explainers,
+  type ExplanationParts,
   listOf,
-  phaseOf,
+  phaseFact,
+  type StateFact,
   sizeOf,
   timeSetting,
   yesOrNo,
-} from "./account.ts";
-import { exactTime } from "./amounts.ts";
-import type { Moment, MomentOf } from "./moments.ts";
+} from "./explainer.ts";
 import { nestedEnd, nestedStart } from "./nested-calls.ts";
 import { withOutput } from "./output.ts";
 import { REFUSALS } from "./refusals.ts";
 
-type Settled = MomentOf<"tool.completed">;
+type Settled = EventContextOf<"tool.completed">;
 type Cause = NonNullable<DataOf<"tool.completed">["cause"]>;
 
-function traits({ state }: Moment, name: string): ToolTraits | undefined {
+function traits({ state }: EventContext, name: string): ToolTraits | undefined {
   return state.config === null ? undefined : traitsOf(state.config, name);
 }
 
-function safeToRepeat(moment: Moment, name: string): Fact {
-  return ["The tool is safe to repeat", yesOrNo(traits(moment, name)?.replay === "safe")];
+function safeToRepeat(context: EventContext, name: string): StateFact {
+  return ["The tool is safe to repeat", yesOrNo(traits(context, name)?.replay === "safe")];
 }
 
-function jobRoom(moment: Moment): Fact {
-  const mayDetach = startedCalls(moment.state).filter(({ name }) => traits(moment, name)?.detaches);
-  const taken = sizeOf(moment.state.jobs) + mayDetach.length;
+function jobRoom(context: EventContext): StateFact {
+  const mayDetach = startedCalls(context.state).filter(({ name }) => traits(context, name)?.detaches);
+  const taken = sizeOf(context.state.jobs) + mayDetach.length;
   return ["Jobs, and calls that may become one", `${taken} of at most ${MAX_JOBS}`];
 }
 
-function runningJobs(moment: Moment): Fact {
-  return ["Jobs running", listOf(moment, Object.keys(moment.state.jobs))];
+function runningJobs(context: EventContext): StateFact {
+  return ["Jobs running", listOf(context, Object.keys(context.state.jobs))];
 }
 
 /** The calls that never did what was asked. Each title follows the call's label. */
-const UNDONE: Record<Cause, (moment: Settled) => Omit<Account, "tone">> = {
+const UNDONE: Record<Cause, (context: Settled) => Omit<ExplanationParts, "tone">> = {
   ...REFUSALS,
   malformed_arguments: ({
     event: {
@@ -89,35 +89,35 @@ const UNDONE: Record<Cause, (moment: Settled) => Omit<Account, "tone">> = {
     outcome: "Nothing runs. The model is told that the session has no tool of that name.",
     laws: { call_settles_exactly_once },
   }),
-  too_many_jobs: (moment) => ({
+  too_many_jobs: (context) => ({
     title: "not run, too many jobs are running",
-    state: [jobRoom(moment)],
+    state: [jobRoom(context)],
     outcome: "The call could have become one job too many, so the model is told that the engine is busy.",
     laws: { jobs_are_bounded },
   }),
-  kernel_busy: (moment) => ({
+  kernel_busy: (context) => ({
     title: "not run, the kernel is busy",
-    state: [runningJobs(moment), ...waitOf(moment)],
+    state: [runningJobs(context), ...waitOf(context)],
     outcome:
       "An earlier cell held the kernel for the whole of this one's wait, so the model is told that it is busy.",
     laws: { cell_runs_only_in_a_free_kernel, second_cell_waits_its_budget },
   }),
-  not_started: (moment) => ({
+  not_started: (context) => ({
     title: "cancelled before it started",
-    state: [phaseOf(moment)],
+    state: [phaseFact(context)],
     outcome: "A stopping turn starts nothing, so the call is closed without having run.",
     laws: { stopping_turn_starts_nothing, call_settles_exactly_once },
   }),
-  no_such_job: (moment) => ({
+  no_such_job: (context) => ({
     title: "there is no such job",
-    state: [runningJobs(moment)],
+    state: [runningJobs(context)],
     outcome:
       "No running job and no undelivered result matches the call, so the model gets the list of jobs instead.",
     laws: { call_settles_exactly_once },
   }),
-  job_not_named: (moment) => ({
+  job_not_named: (context) => ({
     title: "it does not say which job",
-    state: [runningJobs(moment)],
+    state: [runningJobs(context)],
     outcome: "Several jobs are running and the call names none, so none is cancelled.",
     laws: { call_settles_exactly_once },
   }),
@@ -130,20 +130,20 @@ const UNDONE: Record<Cause, (moment: Settled) => Omit<Account, "tone">> = {
   }),
 };
 
-function waitOf(moment: Settled): Fact[] {
+function waitOf(context: Settled): StateFact[] {
   return [
-    ["The call had taken", exactTime(moment.event.data.duration_ms)],
-    timeSetting(moment, "toolBlockingBudgetMs"),
+    ["The call had taken", exactTime(context.event.data.duration_ms)],
+    timeSetting(context, "toolBlockingBudgetMs"),
   ];
 }
 
-function interrupted(moment: Settled): Account {
+function interrupted(context: Settled): ExplanationParts {
   return {
     title: "interrupted by a crash",
     tone: "bad",
     state: [
-      safeToRepeat(moment, moment.event.data.tool_name),
-      ["The turn had been stopping", yesOrNo(moment.state.stopping !== null)],
+      safeToRepeat(context, context.event.data.tool_name),
+      ["The turn had been stopping", yesOrNo(context.state.stopping !== null)],
     ],
     outcome:
       "The engine died while the call ran, so nobody knows how far it got. It is not run again, and the model is told so.",
@@ -151,42 +151,42 @@ function interrupted(moment: Settled): Account {
   };
 }
 
-function detached(moment: Settled, waitedForJob: boolean): Account {
+function detached(context: Settled, waitedForJob: boolean): ExplanationParts {
   const work = waitedForJob
     ? "The job goes on"
     : "The work is not killed: it goes on in the background as a job";
   return {
-    title: `still running after ${exactTime(moment.event.data.duration_ms)}`,
+    title: `still running after ${exactTime(context.event.data.duration_ms)}`,
     tone: "warning",
-    state: waitOf(moment),
+    state: waitOf(context),
     outcome: `The call has used up its wait. ${work}, and the model gets the output so far and can do something else.`,
     laws: { call_blocks_at_most_budget, job_wait_poll_exact },
   };
 }
 
-function handedOver(moment: Settled, job: string): Account {
+function handedOver(context: Settled, job: string): ExplanationParts {
   return {
-    title: `got the result of "${moment.label(job)}"`,
+    title: `got the result of "${context.label(job)}"`,
     tone: "plain",
-    state: [["How the job ended", `${moment.event.data.job_status}`], ...waitOf(moment)],
+    state: [["How the job ended", `${context.event.data.job_status}`], ...waitOf(context)],
     outcome:
       "The job has ended, so its result is this call's result. The model is not told of it a second time.",
     laws: { call_settles_with_job, job_end_is_told_at_most_once },
   };
 }
 
-function listed(moment: Settled): Account {
+function listed(context: Settled): ExplanationParts {
   return {
     title: "listed the jobs",
     tone: "plain",
-    state: [runningJobs(moment)],
+    state: [runningJobs(context)],
     outcome: "The model gets the list of running jobs.",
     laws: { call_settles_exactly_once },
   };
 }
 
-function ended(moment: Settled): Account {
-  const { status, success, exit_code, duration_ms, tool_name } = moment.event.data;
+function ended(context: Settled): ExplanationParts {
+  const { status, success, exit_code, duration_ms, tool_name } = context.event.data;
   const time = exactTime(duration_ms);
   const outcomes = {
     cancelled: "The turn was stopping and the call was cut short, so it counts as cancelled.",
@@ -198,39 +198,40 @@ function ended(moment: Settled): Account {
     tone: success ? "good" : "bad",
     state: [
       exit_code !== undefined && ["Exit code", `${exit_code}`],
-      status !== "finished" && phaseOf(moment),
-      ...(traits(moment, tool_name)?.detaches ? waitOf(moment) : [["The call had taken", time] as const]),
+      status !== "finished" && phaseFact(context),
+      ...(traits(context, tool_name)?.detaches ? waitOf(context) : [["The call had taken", time] as const]),
     ],
     outcome: outcomes[status === "finished" || status === "cancelled" ? status : "failed"],
     laws: { tool_call_settles_as_it_ended, call_settles_exactly_once },
   };
 }
 
-function settling(moment: Settled): Account {
-  const { cause, status, job_id, jobs, tool_call_id } = moment.event.data;
-  if (cause !== undefined) return { ...UNDONE[cause](moment), tone: "bad" };
-  if (status === "interrupted") return interrupted(moment);
-  if (isNested(moment.event)) return nestedEnd(moment);
+function settling(context: Settled): ExplanationParts {
+  const { cause, status, job_id, jobs, tool_call_id } = context.event.data;
+  if (cause !== undefined) return { ...UNDONE[cause](context), tone: "bad" };
+  if (status === "interrupted") return interrupted(context);
+  if (isNested(context.event)) return nestedEnd(context);
 
-  const call = moment.state.calls[tool_call_id];
+  const call = context.state.calls[tool_call_id];
   const aboutJobs = call?.intent.kind === "jobs";
-  const work = aboutJobs ? moment.state.jobs[job_id ?? ""] : call;
-  const telling = (account: Account): Account => withOutput(account, moment, moment.event.data, work);
-  if (status === "detached") return telling(detached(moment, aboutJobs));
-  if (job_id !== undefined) return telling(handedOver(moment, job_id));
-  return jobs === undefined ? telling(ended(moment)) : listed(moment);
+  const work = aboutJobs ? context.state.jobs[job_id ?? ""] : call;
+  const telling = (account: ExplanationParts): ExplanationParts =>
+    withOutput(account, context, context.event.data, work);
+  if (status === "detached") return telling(detached(context, aboutJobs));
+  if (job_id !== undefined) return telling(handedOver(context, job_id));
+  return jobs === undefined ? telling(ended(context)) : listed(context);
 }
 
-export const CALL_ACCOUNTS: Accounts<"tool.started" | "tool.call_requested" | "tool.completed"> = {
-  "tool.call_requested": (moment) => ({
+export const CALL_EXPLAINERS: Explainers<"tool.started" | "tool.call_requested" | "tool.completed"> = {
+  "tool.call_requested": (context) => ({
     title: "The client was asked to run its own tools",
     tone: "quiet",
     state: [
       [
         "Calls that have just started for the first time",
         listOf(
-          moment,
-          moment.event.data.tool_calls.map(({ id }) => id),
+          context,
+          context.event.data.tool_calls.map(({ id }) => id),
         ),
       ],
     ],
@@ -238,22 +239,22 @@ export const CALL_ACCOUNTS: Accounts<"tool.started" | "tool.call_requested" | "t
       "Each waits for the client's result. After a crash it waits again, and the client is not asked twice.",
     laws: { client_is_asked_exactly_once },
   }),
-  "tool.started": (moment) => {
-    const { tool_call: call, rerun, queued, parent_call_id } = moment.event.data;
-    if (parent_call_id !== undefined) return nestedStart(moment, parent_call_id);
-    const { readOnly, detaches } = traits(moment, call.name) ?? {};
-    const open = Object.keys(moment.state.calls);
+  "tool.started": (context) => {
+    const { tool_call: call, rerun, queued, parent_call_id } = context.event.data;
+    if (parent_call_id !== undefined) return nestedStart(context, parent_call_id);
+    const { readOnly, detaches } = traits(context, call.name) ?? {};
+    const open = Object.keys(context.state.calls);
     const order = readOnly
       ? "The tool only reads and no call ahead of it may write, so it starts, beside any others that read."
       : "The tool may write, and no call is ahead of it, so it starts and the later calls wait for it.";
     return {
-      title: `${rerun ? "Started again" : "Started"}: ${moment.label(call.id)}`,
+      title: `${rerun ? "Started again" : "Started"}: ${context.label(call.id)}`,
       tone: "quiet",
       state: [
         ["The tool only reads", yesOrNo(readOnly)],
-        ["Unfinished calls ahead of it", listOf(moment, open.slice(0, Math.max(0, open.indexOf(call.id))))],
-        detaches === true && jobRoom(moment),
-        rerun && safeToRepeat(moment, call.name),
+        ["Unfinished calls ahead of it", listOf(context, open.slice(0, Math.max(0, open.indexOf(call.id))))],
+        detaches === true && jobRoom(context),
+        rerun && safeToRepeat(context, call.name),
       ],
       outcome: [
         rerun && "A crash cut the call short, and it is safe to repeat.",
@@ -270,8 +271,8 @@ export const CALL_ACCOUNTS: Accounts<"tool.started" | "tool.call_requested" | "t
     };
   },
 
-  "tool.completed": (moment) => {
-    const account = settling(moment);
-    return { ...account, title: `${moment.label(moment.event.data.tool_call_id)}: ${account.title}` };
+  "tool.completed": (context) => {
+    const account = settling(context);
+    return { ...account, title: `${context.label(context.event.data.tool_call_id)}: ${account.title}` };
   },
 };

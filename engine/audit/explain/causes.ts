@@ -31,7 +31,7 @@ export const STOPS: Record<DataOf<"job.stopping">["reason"], string> = {
   verification: "the wait for it was over, and nothing may write after the last run of the tests",
 };
 
-export const STUMBLES: Record<DataOf<"input.reminder">["reason"], string> = {
+export const REPLY_DEFECTS: Record<DataOf<"input.reminder">["reason"], string> = {
   blank_reply: "the reply was empty",
   cut_reply: "the reply was cut off at the output limit",
   unfinished_reply: "the reply ended for an unknown reason",
@@ -42,7 +42,7 @@ export const STUMBLES: Record<DataOf<"input.reminder">["reason"], string> = {
 export const ENDINGS: Record<DataOf<"turn.failed">["reason"], string> = {
   ...FAILURES,
   ...STOPS,
-  ...STUMBLES,
+  ...REPLY_DEFECTS,
   max_rounds: "the run had used all its rounds",
   output_schema: "the answer kept breaking the output schema",
   max_spend: "the run had reached its spending limit",

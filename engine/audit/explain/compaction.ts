@@ -11,9 +11,9 @@ import {
 import { summary_is_done_only_when_whole } from "../../../laws/limits/summary.ts";
 import type { DataOf } from "../../../model/session/schema/events.ts";
 import { UNMEASURED } from "../../../model/session/schema/state.ts";
-import { type Account, type Accounts, type Fact, NOT_RECORDED } from "./account.ts";
 import { exactTime, grouped, many } from "./amounts.ts";
-import type { Moment, MomentOf } from "./moments.ts";
+import type { EventContext, EventContextOf } from "./event-context.ts";
+import { type Explainers, type ExplanationParts, NOT_RECORDED, type StateFact } from "./explainer.ts";
 
 const STRATEGIES: Record<DataOf<"context.compacted">["strategy_used"], string> = {
   observation_masking: "masking",
@@ -21,7 +21,7 @@ const STRATEGIES: Record<DataOf<"context.compacted">["strategy_used"], string> =
   trim: "a trim",
 };
 
-function triggerFact({ state }: Moment, trigger: number): Fact {
+function triggerFact({ state }: EventContext, trigger: number): StateFact {
   const percent = state.config?.compaction?.percent ?? NOT_RECORDED;
   return [
     "The most that a request may have (compaction.budgetPercent)",
@@ -29,7 +29,7 @@ function triggerFact({ state }: Moment, trigger: number): Fact {
   ];
 }
 
-function outlineFacts({ input }: Moment): Fact[] {
+function outlineFacts({ input }: EventContext): StateFact[] {
   if (input.type !== "outline") return [];
   const { fixed, digest, newest, older } = input.outline;
   const inOlder = older.reduce((sum, round) => sum + round.full, 0);
@@ -41,12 +41,12 @@ function outlineFacts({ input }: Moment): Fact[] {
   ];
 }
 
-function windowBefore({ state }: Moment, model: string): string {
+function windowBefore({ state }: EventContext, model: string): string {
   const configured = state.config?.compaction?.windows[model] ?? 0;
   return many(Math.min(configured, state.windows?.[model] ?? configured), "token");
 }
 
-function howItFits({ event: { data }, input }: MomentOf<"context.compacted">): string {
+function howItFits({ event: { data }, input }: EventContextOf<"context.compacted">): string {
   const rounds = many(data.dropped_rounds, "old round");
   if (data.strategy_used === "observation_masking")
     return "Masking the outputs of older rounds is enough, so no round is dropped.";
@@ -58,33 +58,33 @@ function howItFits({ event: { data }, input }: MomentOf<"context.compacted">): s
   return `${why}, so the engine drops ${rounds}, and leaves a digest that needs no model.`;
 }
 
-export const COMPACTION_ACCOUNTS: Accounts<`context.${"measuring" | "measured" | "compacted" | "overflowed"}`> =
+export const COMPACTION_EXPLAINERS: Explainers<`context.${"measuring" | "measured" | "compacted" | "overflowed"}`> =
   {
-    "context.measuring": (moment) => {
-      const { contextTokens = UNMEASURED } = moment.state;
+    "context.measuring": (context) => {
+      const { contextTokens = UNMEASURED } = context.state;
       const isKnown = contextTokens !== UNMEASURED;
       return {
         title: "Measuring the context",
         tone: "quiet",
         state: [
           ["A high guess at the next request", isKnown ? many(contextTokens, "token") : "none"],
-          triggerFact(moment, moment.event.data.trigger),
+          triggerFact(context, context.event.data.trigger),
         ],
         outcome: `${isKnown ? "The guess is over the bound" : "The size is not known, as after a refusal"}, so the context is measured before it is sent.`,
         laws: { compacted_context_fits },
       };
     },
 
-    "context.measured": (moment): Account => {
-      const { tokens, trigger, window } = moment.event.data;
+    "context.measured": (context): ExplanationParts => {
+      const { tokens, trigger, window } = context.event.data;
       const fits = tokens <= trigger;
       return {
         title: `The context ${fits ? "fits" : "is too large"}: ${grouped(tokens)} of ${many(trigger, "token")}`,
         tone: fits ? "quiet" : "warning",
         state: [
-          ...outlineFacts(moment),
+          ...outlineFacts(context),
           ["The model's window (contextWindow)", many(window, "token")],
-          triggerFact(moment, trigger),
+          triggerFact(context, trigger),
         ],
         outcome: fits
           ? "The context is within the bound, so it is sent as it is."
@@ -93,14 +93,14 @@ export const COMPACTION_ACCOUNTS: Accounts<`context.${"measuring" | "measured" |
       };
     },
 
-    "context.compacted": (moment) => {
-      const { data } = moment.event;
+    "context.compacted": (context) => {
+      const { data } = context.event;
       return {
         title: `Compacted by ${STRATEGIES[data.strategy_used]}: ${grouped(data.tokens_before)} to ${many(data.tokens_after, "token")}`,
         tone: "plain",
         state: [
           ["Tokens", `${grouped(data.tokens_before)} before, at most ${grouped(data.tokens_after)} after`],
-          triggerFact(moment, data.trigger),
+          triggerFact(context, data.trigger),
           ["Messages", `${grouped(data.messages_before)} before, ${grouped(data.messages_after)} after`],
           ["Rounds with their outputs masked", grouped(data.masked_rounds)],
           ["Rounds dropped", grouped(data.dropped_rounds)],
@@ -108,20 +108,20 @@ export const COMPACTION_ACCOUNTS: Accounts<`context.${"measuring" | "measured" |
           data.digest_tokens !== null && ["Room for the digest", many(data.digest_tokens, "token")],
           ["The pass took", exactTime(data.duration_ms)],
         ],
-        outcome: `${howItFits(moment)} The journal keeps everything, and the model can search it with query_history.`,
+        outcome: `${howItFits(context)} The journal keeps everything, and the model can search it with query_history.`,
         laws: {
           compacted_context_fits,
           compaction_keeps_rounds_whole,
           compaction_keeps_task_and_newest,
           compaction_folds_well_below,
           ...(data.strategy_used === "observation_masking" && { compaction_stops_once_it_fits }),
-          ...(moment.input.type === "summary" && { summary_is_done_only_when_whole }),
+          ...(context.input.type === "summary" && { summary_is_done_only_when_whole }),
         },
       };
     },
 
-    "context.overflowed": (moment) => {
-      const { input, event } = moment;
+    "context.overflowed": (context) => {
+      const { input, event } = context;
       const { model, tokens, window } = event.data;
       const stated = "statedWindow" in input ? input.statedWindow : undefined;
       const lesson =
@@ -138,7 +138,7 @@ export const COMPACTION_ACCOUNTS: Accounts<`context.${"measuring" | "measured" |
         state: [
           ["The request, by the engine's estimate", many(tokens, "token")],
           ["The window that the refusal named", stated === undefined ? "none" : many(stated, "token")],
-          ["The window until now (contextWindow)", windowBefore(moment, model)],
+          ["The window until now (contextWindow)", windowBefore(context, model)],
         ],
         outcome: `${lesson} ${next}`,
         laws: { overflow_narrows_the_window },

@@ -24,31 +24,31 @@ import { answer_needs_passing_tests, repairs_are_bounded } from "../../../laws/w
 import { MIN_ROOM } from "../../../model/limits/compaction.ts";
 import type { EndReason } from "../../../model/session/schema/reasons.ts";
 import { MAX_REMINDERS } from "../../../model/turn/reply.ts";
-import { fixFor } from "../../views/endings.ts";
-import {
-  type Account,
-  type Accounts,
-  type Cited,
-  owed,
-  phaseOf,
-  roundsOf,
-  runTimeOf,
-  sizeOf,
-} from "./account.ts";
+import { fixFor } from "../../views/end-reasons.ts";
 import { ENDINGS } from "./causes.ts";
+import type { EventContextOf } from "./event-context.ts";
+import {
+  type CitedLaws,
+  type Explainers,
+  type ExplanationParts,
+  phaseFact,
+  replyOwedFact,
+  roundsFact,
+  runTimeFacts,
+  sizeOf,
+} from "./explainer.ts";
 import { meterFacts } from "./meters.ts";
-import type { MomentOf } from "./moments.ts";
 import { retryFacts } from "./requests.ts";
 import { latestVerdict } from "./verification.ts";
 
 type Types = `turn.${"failed" | "limited" | "cancelled"}`;
-type EarlyEnd = MomentOf<Types>;
+type EarlyEnd = EventContextOf<Types>;
 
 const BUDGET_LAWS = { no_request_on_spent_budget, strictest_budget_wins };
 const IMPASSE_LAWS = { compaction_progresses_or_says_why, compaction_keeps_task_and_newest };
 
 /** The ends whose meter holds what the rule compared. */
-const METERED: Partial<Record<EndReason, { why: string; laws: Cited }>> = {
+const METERED: Partial<Record<EndReason, { why: string; laws: CitedLaws }>> = {
   max_spend: {
     why: "A request would have to start, and the run has spent its limit",
     laws: { no_request_past_the_spending_limit },
@@ -88,14 +88,14 @@ const METERED: Partial<Record<EndReason, { why: string; laws: Cited }>> = {
 };
 
 /** Each rule that can end a turn early has its own grounds. */
-function groundsOf(moment: EarlyEnd): Pick<Account, "state" | "laws"> & { why: string } {
-  const { rule, data } = moment.event;
+function groundsOf(context: EarlyEnd): Pick<ExplanationParts, "state" | "laws"> & { why: string } {
+  const { rule, data } = context.event;
   const metered = METERED[data.reason];
   if (metered !== undefined)
-    return { ...metered, state: [...meterFacts(data.meter), rule === "verify" && latestVerdict(moment)] };
+    return { ...metered, state: [...meterFacts(data.meter), rule === "verify" && latestVerdict(context)] };
   if (rule === "retry" && data.bound !== undefined) {
     return {
-      state: retryFacts(moment),
+      state: retryFacts(context),
       why: "The next attempt could not have started by the deadline",
       laws: { retry_whenever_it_fits, come_back_later_is_a_limit },
     };
@@ -120,7 +120,7 @@ function groundsOf(moment: EarlyEnd): Pick<Account, "state" | "laws"> & { why: s
   if (rule === "answer") {
     return {
       state: [
-        ["Answers in a row that broke the schema", `${moment.state.corrections ?? 0}`],
+        ["Answers in a row that broke the schema", `${context.state.corrections ?? 0}`],
         ["Corrections allowed", `${data.bound}`],
       ],
       why: "The model has had all its corrections",
@@ -130,7 +130,7 @@ function groundsOf(moment: EarlyEnd): Pick<Account, "state" | "laws"> & { why: s
   if (rule === "reply") {
     return {
       state: [
-        ["Replies in a row that were no answer", `${moment.state.reminders}`],
+        ["Replies in a row that were no answer", `${context.state.reminders}`],
         ["Second chances allowed", `${MAX_REMINDERS}`],
       ],
       why: "The model has had all its reminders",
@@ -139,24 +139,24 @@ function groundsOf(moment: EarlyEnd): Pick<Account, "state" | "laws"> & { why: s
   }
   if (data.reason === "max_rounds") {
     return {
-      state: [owed(moment), roundsOf(moment)],
+      state: [replyOwedFact(context), roundsFact(context)],
       why: "The model would have to be asked again, and no round is left",
       laws: { limit_names_its_bound, rounds_never_pass_the_limit, run_gets_all_its_rounds },
     };
   }
   return {
     state: [
-      phaseOf(moment),
-      ["Calls still open", `${sizeOf(moment.state.calls)}`],
-      ...(data.reason === "timeout" ? runTimeOf(moment) : []),
+      phaseFact(context),
+      ["Calls still open", `${sizeOf(context.state.calls)}`],
+      ...(data.reason === "timeout" ? runTimeFacts(context) : []),
     ],
     why: "Everything that was asked to stop has stopped",
     laws: { stopping_turn_starts_nothing, turn_ends_as_decided },
   };
 }
 
-function endedEarly(moment: EarlyEnd, how: string, tone: Account["tone"]): Account {
-  const { event, decidedAt = moment } = moment;
+function endedEarly(context: EarlyEnd, how: string, tone: ExplanationParts["tone"]): ExplanationParts {
+  const { event, decidedAt = context } = context;
   const { why, ...grounds } = groundsOf({ ...decidedAt, event });
   const fix = fixFor(event.data.reason, event.data.meter);
   return {
@@ -167,8 +167,8 @@ function endedEarly(moment: EarlyEnd, how: string, tone: Account["tone"]): Accou
   };
 }
 
-export const EARLY_END_ACCOUNTS: Accounts<Types> = {
-  "turn.failed": (moment) => endedEarly(moment, "failed", "bad"),
-  "turn.limited": (moment) => endedEarly(moment, "stopped at a limit", "warning"),
-  "turn.cancelled": (moment) => endedEarly(moment, "cancelled", "warning"),
+export const EARLY_END_EXPLAINERS: Explainers<Types> = {
+  "turn.failed": (context) => endedEarly(context, "failed", "bad"),
+  "turn.limited": (context) => endedEarly(context, "stopped at a limit", "warning"),
+  "turn.cancelled": (context) => endedEarly(context, "cancelled", "warning"),
 };

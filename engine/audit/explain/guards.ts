@@ -8,12 +8,12 @@ import {
 import type { Meter } from "../../../model/session/schema/reasons.ts";
 import { LANDING_ROUNDS } from "../../../model/turn/progress.ts";
 import { mayHeal } from "../../../model/turn/retry.ts";
-import type { Account, Accounts } from "./account.ts";
 import { FAILURES } from "./causes.ts";
+import type { Explainers, ExplanationParts } from "./explainer.ts";
 import { meterFacts } from "./meters.ts";
 import { retryFacts } from "./requests.ts";
 
-function wrapUp(meter: Meter): Account {
+function wrapUp(meter: Meter): ExplanationParts {
   const andFew = meter.name === "maxRounds" ? `, and at most ${LANDING_ROUNDS} rounds` : "";
   return {
     title: "Told the model to wrap up",
@@ -24,7 +24,7 @@ function wrapUp(meter: Meter): Account {
   };
 }
 
-function circleWarning(meter: Meter): Account {
+function circleWarning(meter: Meter): ExplanationParts {
   const isRepeat = meter.name === "maxRepeats";
   return {
     title: `Warned the model: one call keeps ${isRepeat ? "giving the same result" : "timing out"}`,
@@ -36,13 +36,13 @@ function circleWarning(meter: Meter): Account {
   };
 }
 
-export const GUARD_ACCOUNTS: Accounts<"input.advice" | "provider.fallback"> = {
+export const GUARD_EXPLAINERS: Explainers<"input.advice" | "provider.fallback"> = {
   "input.advice": ({ event: { data } }) =>
     data.kind === "wrap_up" ? wrapUp(data.meter) : circleWarning(data.meter),
 
-  "provider.fallback": (moment) => {
-    const { from, to, cause } = moment.event.data;
-    const { fallback = 0, config } = moment.state;
+  "provider.fallback": (context) => {
+    const { from, to, cause } = context.event.data;
+    const { fallback = 0, config } = context.state;
     const why = mayHeal(cause)
       ? "No further attempt fits the deadline"
       : "Waiting would not cure this failure";
@@ -51,7 +51,7 @@ export const GUARD_ACCOUNTS: Accounts<"input.advice" | "provider.fallback"> = {
       tone: "warning",
       state: [
         ["The last failure", FAILURES[cause]],
-        ...(mayHeal(cause) ? retryFacts(moment) : []),
+        ...(mayHeal(cause) ? retryFacts(context) : []),
         ["Fallback models used before (fallbackModels)", `${fallback} of ${config?.fallbacks?.length ?? 0}`],
       ],
       outcome: `${why}, and another model is listed. It gets the same round and the rest of this run; the next run starts with the session's own model.`,

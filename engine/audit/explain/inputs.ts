@@ -2,11 +2,11 @@
 
 import { tokensIn } from "../../../model/limits/compaction.ts";
 import type { InputOf } from "../../../model/session/schema/inputs.ts";
-import { exitOf } from "../../views/suite-words.ts";
-import { excerpt } from "./account.ts";
+import { describeExit } from "../../views/transcript/test-run-text.ts";
 import { many } from "./amounts.ts";
 import { FAILURES } from "./causes.ts";
-import type { Moment } from "./moments.ts";
+import type { EventContext } from "./event-context.ts";
+import { excerpt } from "./explainer.ts";
 
 function replyIn({ parts, blank }: InputOf<"reply">): string {
   const calls = parts.filter((part) => part.type === "tool_call").length;
@@ -14,10 +14,10 @@ function replyIn({ parts, blank }: InputOf<"reply">): string {
   return blank ? "The model replied with nothing." : "The model replied with text, and asked for no tool.";
 }
 
-function endIn(moment: Moment, { work, end, report }: InputOf<"end">): string {
+function endIn(context: EventContext, { work, end, report }: InputOf<"end">): string {
   const exit = end.kind === "returned" && end.exitCode !== null ? ` with exit code ${end.exitCode}` : "";
   const how = end.kind === "threw" ? " with an error" : exit;
-  return `"${moment.label(work)}" ended${how}, having written ${many(report.output.bytes, "byte")}.`;
+  return `"${context.label(work)}" ended${how}, having written ${many(report.output.bytes, "byte")}.`;
 }
 
 function summaryIn({ outcome }: InputOf<"summary">): string {
@@ -25,8 +25,8 @@ function summaryIn({ outcome }: InputOf<"summary">): string {
   return `The summariser replied ${outcome.kind === "written" ? "with" : "without"} a summary.`;
 }
 
-export function describeInput(moment: Moment): string {
-  const { input, decidedAt } = moment;
+export function describeInput(context: EventContext): string {
+  const { input, decidedAt } = context;
   if (decidedAt) return `${describeInput(decidedAt)} The end then waited for a reading of the directory.`;
   switch (input.type) {
     case "create":
@@ -36,7 +36,7 @@ export function describeInput(moment: Moment): string {
     case "open":
       return "A new process opened the session.";
     case "message":
-      return `The user sent a message: ${excerpt(moment, input.message.text)}`;
+      return `The user sent a message: ${excerpt(context, input.message.text)}`;
     case "resume":
       return "The user asked the session to go on.";
     case "reply":
@@ -52,29 +52,29 @@ export function describeInput(moment: Moment): string {
     case "tree":
       return `The engine read ${input.reading.partial ? "a part of " : ""}the directory: ${many(input.reading.files, "file")}.`;
     case "suite":
-      return `A run of the tests was over (${exitOf(input.run)}).`;
+      return `A run of the tests was over (${describeExit(input.run)}).`;
     case "nested_call":
-      return `Code run by "${moment.label(input.parent)}" asked for "${moment.label(input.id)}".`;
+      return `Code run by "${context.label(input.parent)}" asked for "${context.label(input.id)}".`;
     case "end":
-      return endIn(moment, input);
+      return endIn(context, input);
     case "assign":
       return input.birth === null
-        ? `The model sent a message to ${moment.label(input.child_id)}, which had reported.`
-        : `The model asked for a child, with the task: ${excerpt(moment, input.prompt)}`;
+        ? `The model sent a message to ${context.label(input.child_id)}, which had reported.`
+        : `The model asked for a child, with the task: ${excerpt(context, input.prompt)}`;
     case "dismiss":
-      return `The model, or an import that lacked its copy, cancelled ${moment.label(input.child_id)}.`;
+      return `The model, or an import that lacked its copy, cancelled ${context.label(input.child_id)}.`;
     case "report":
-      return `The session of ${moment.label(input.work)} had come to rest, and its parent had closed it.`;
+      return `The session of ${context.label(input.work)} had come to rest, and its parent had closed it.`;
     case "clock":
       return "A timer went off, because a deadline had come.";
     case "remember":
-      return `"${moment.label(input.work)}" was about to write to a memory.`;
+      return `"${context.label(input.work)}" was about to write to a memory.`;
     case "protected":
       return "Protected files were found changed.";
     case "command":
       return "The user ran a command of their own.";
     case "stop_job":
-      return `The user asked to stop ${moment.label(input.job)}.`;
+      return `The user asked to stop ${context.label(input.job)}.`;
     case "cancel":
       return "The user cancelled the run.";
     case "close":

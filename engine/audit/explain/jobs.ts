@@ -19,10 +19,17 @@ import { job_rewind_exact } from "../../../laws/turn/rewind.ts";
 import { MAX_JOBS } from "../../../model/calls/batch.ts";
 import type { JobStatus } from "../../../model/calls/job.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
-import { type Account, type Accounts, elapsed, sizeOf, timeSetting, yesOrNo } from "./account.ts";
 import { exactTime, many } from "./amounts.ts";
 import { STOPS } from "./causes.ts";
-import { holdsChild, type MomentOf } from "./moments.ts";
+import { type EventContextOf, isSubagentJob } from "./event-context.ts";
+import {
+  type Explainers,
+  type ExplanationParts,
+  elapsed,
+  sizeOf,
+  timeSetting,
+  yesOrNo,
+} from "./explainer.ts";
 import { withOutput } from "./output.ts";
 import { jobsAgainstTarget } from "./sessions.ts";
 
@@ -33,7 +40,7 @@ const ENDS: Record<JobStatus, string> = {
   lost: "The engine died while the job ran, so its result is lost.",
 };
 
-function newsOf({ event: { data }, state }: MomentOf<"job.ended">): string {
+function newsOf({ event: { data }, state }: EventContextOf<"job.ended">): string {
   if (data.mailed) return "Its result is kept for the model's next request.";
   if (state.jobs[data.job_id]?.dismissed)
     return "The model is not told, since it cancelled the job or a rewind removed it.";
@@ -42,15 +49,15 @@ function newsOf({ event: { data }, state }: MomentOf<"job.ended">): string {
     : "No notice is kept for the model: a waiting call took the result, or too many messages are waiting.";
 }
 
-function whyAJob(event: MomentOf<"job.started">["event"]): string {
-  if (holdsChild(event))
+function whyAJob(event: EventContextOf<"job.started">["event"]): string {
+  if (isSubagentJob(event))
     return "The child is held as a job, so it is waited for, stopped and told of as any job is.";
   return event.data.owner === "model"
     ? "The call outlasted its wait, so the same work is now followed as a job, with the output that it has written."
     : "There is room, so the user's command runs as a job, beside whatever the model is doing.";
 }
 
-export const JOB_ACCOUNTS: Accounts<Extract<Event["type"], `job.${string}`>> = {
+export const JOB_EXPLAINERS: Explainers<Extract<Event["type"], `job.${string}`>> = {
   "job.started": ({ event, event: { data }, state, label }) => ({
     title: `Job started: ${label(data.job_id)}`,
     tone: "plain",
@@ -61,41 +68,41 @@ export const JOB_ACCOUNTS: Accounts<Extract<Event["type"], `job.${string}`>> = {
     ],
     outcome: whyAJob(event),
     laws: {
-      ...(data.owner === "model" && !holdsChild(event)
+      ...(data.owner === "model" && !isSubagentJob(event)
         ? { job_counts_bytes_before_detach }
         : { jobs_are_bounded }),
       job_ends_exactly_once,
     },
   }),
 
-  "job.detached": (moment) => {
-    const { data } = moment.event;
-    const open = moment.state.jobs[data.job_id];
-    const account: Account = {
-      title: `Job ${moment.label(data.job_id)}: still running`,
+  "job.detached": (context) => {
+    const { data } = context.event;
+    const open = context.state.jobs[data.job_id];
+    const account: ExplanationParts = {
+      title: `Job ${context.label(data.job_id)}: still running`,
       tone: "warning",
       state: [
-        elapsed(moment, "The user had waited", open?.startedAt),
-        timeSetting(moment, "toolBlockingBudgetMs"),
+        elapsed(context, "The user had waited", open?.startedAt),
+        timeSetting(context, "toolBlockingBudgetMs"),
       ],
       outcome:
         "The wait is used up, so the user gets the output so far, and the command goes on in the background.",
       laws: { call_blocks_at_most_budget },
     };
-    return withOutput(account, moment, data, open);
+    return withOutput(account, context, data, open);
   },
 
-  "job.stopping": (moment) => {
-    const { job_id, reason } = moment.event.data;
+  "job.stopping": (context) => {
+    const { job_id, reason } = context.event.data;
     return {
-      title: `Job ${moment.label(job_id)}: asked to stop`,
+      title: `Job ${context.label(job_id)}: asked to stop`,
       tone: "warning",
       state: [
         ["Why", STOPS[reason]],
-        ...jobsAgainstTarget(moment, [job_id]),
-        timeSetting(moment, "killGraceMs"),
+        ...jobsAgainstTarget(context, [job_id]),
+        timeSetting(context, "killGraceMs"),
       ],
-      outcome: moment.state.jobs[job_id]?.child
+      outcome: context.state.jobs[job_id]?.child
         ? "The child is cancelled, and so are its own. It still reports, and says what became of its work."
         : "The job is asked to stop (a command gets TERM). It has not ended until its work really does.",
       laws: {
@@ -106,17 +113,17 @@ export const JOB_ACCOUNTS: Accounts<Extract<Event["type"], `job.${string}`>> = {
     };
   },
 
-  "job.killing": (moment) => {
-    const { job_id } = moment.event.data;
-    const stop = moment.state.jobs[job_id]?.job.stop;
+  "job.killing": (context) => {
+    const { job_id } = context.event.data;
+    const stop = context.state.jobs[job_id]?.job.stop;
     return {
-      title: `Job ${moment.label(job_id)}: forced to stop`,
+      title: `Job ${context.label(job_id)}: forced to stop`,
       tone: "bad",
       state: [
-        elapsed(moment, "Since it was asked to stop", stop?.phase === "stopping" ? stop.since : null),
-        timeSetting(moment, "killGraceMs"),
+        elapsed(context, "Since it was asked to stop", stop?.phase === "stopping" ? stop.since : null),
+        timeSetting(context, "killGraceMs"),
       ],
-      outcome: moment.state.jobs[job_id]?.child
+      outcome: context.state.jobs[job_id]?.child
         ? "The time given to stop has passed. The child kills its own work, and its hand-back is not cut short."
         : "The time given to stop has passed and the job still runs, so it is killed (a command gets KILL).",
       laws: { job_killed_within_grace, kill_never_cuts_the_grace_short },
@@ -154,24 +161,24 @@ export const JOB_ACCOUNTS: Accounts<Extract<Event["type"], `job.${string}`>> = {
     laws: { mail_is_never_lost },
   }),
 
-  "job.ended": (moment) => {
-    const { data } = moment.event;
-    const open = moment.state.jobs[data.job_id];
+  "job.ended": (context) => {
+    const { data } = context.event;
+    const open = context.state.jobs[data.job_id];
     const how = data.exit_code ? `exit ${data.exit_code}` : data.status;
-    const account: Account = {
-      title: `Job ${moment.label(data.job_id)}: ${how} after ${exactTime(data.duration_ms)}`,
+    const account: ExplanationParts = {
+      title: `Job ${context.label(data.job_id)}: ${how} after ${exactTime(data.duration_ms)}`,
       tone: data.success ? "good" : "bad",
       state: [
         data.exit_code !== undefined && ["Exit code", `${data.exit_code}`],
         ["It had been asked to stop", yesOrNo(open && open.job.stop.phase !== "running")],
         ["The model had cancelled it, or a rewind removed it", yesOrNo(open?.dismissed)],
       ],
-      outcome: `${open?.child ? "The child has reported, which ends its job." : ENDS[data.status]} ${newsOf(moment)}`,
+      outcome: `${open?.child ? "The child has reported, which ends its job." : ENDS[data.status]} ${newsOf(context)}`,
       laws: {
         job_status_tells_what_happened,
         ...(data.mailed ? { job_end_is_mailed } : { job_end_is_not_told_twice }),
       },
     };
-    return data.status === "lost" ? account : withOutput(account, moment, data, open);
+    return data.status === "lost" ? account : withOutput(account, context, data, open);
   },
 };

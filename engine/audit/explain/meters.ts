@@ -1,8 +1,8 @@
 // A bound and how much of it was used, as a fact.
 import type { Meter } from "../../../model/session/schema/reasons.ts";
 import { amountInWords, inUnits } from "../../base/amounts.ts";
-import type { Fact } from "./account.ts";
 import { exactTime, grouped } from "./amounts.ts";
+import type { StateFact } from "./explainer.ts";
 
 const METERS: Record<Meter["name"], string> = {
   maxRounds: "Rounds used (maxRounds)",
@@ -24,10 +24,13 @@ export function exactAmount(unit: Meter["unit"], parts: number): string {
   return unit === "rounds" || unit === "calls" ? grouped(parts) : `${grouped(inUnits(unit, parts))} ${unit}`;
 }
 
-export function meterFacts(meter: Meter | undefined): Fact[] {
+export function meterFacts(meter: Meter | undefined): StateFact[] {
   if (meter === undefined) return [];
   const { name, used, limit, unit, budget_id } = meter;
   const against = unit === "calls" ? ", with a warning at" : " of";
-  const numbers: Fact = [METERS[name], `${exactAmount(unit, used)}${against} ${exactAmount(unit, limit)}`];
+  const numbers: StateFact = [
+    METERS[name],
+    `${exactAmount(unit, used)}${against} ${exactAmount(unit, limit)}`,
+  ];
   return budget_id === undefined ? [numbers] : [["Budget", budget_id], numbers];
 }

@@ -1,11 +1,14 @@
 // The calls that code in the kernel makes.
 import { nested_call_settles_exactly_once, nested_calls_leave_the_turn_alone } from "../../../laws/nested.ts";
 import { refused_call_never_starts } from "../../../laws/session.ts";
-import type { Account } from "./account.ts";
 import { exactTime } from "./amounts.ts";
-import type { MomentOf } from "./moments.ts";
+import type { EventContextOf } from "./event-context.ts";
+import type { ExplanationParts } from "./explainer.ts";
 
-export function nestedStart({ event, label }: MomentOf<"tool.started">, parent: string): Account {
+export function nestedStart(
+  { event, label }: EventContextOf<"tool.started">,
+  parent: string,
+): ExplanationParts {
   return {
     title: `Started by a cell: ${label(event.data.tool_call.id)}`,
     tone: "quiet",
@@ -18,7 +21,7 @@ export function nestedStart({ event, label }: MomentOf<"tool.started">, parent: 
   };
 }
 
-export function nestedEnd({ event: { data }, label }: MomentOf<"tool.completed">): Account {
+export function nestedEnd({ event: { data }, label }: EventContextOf<"tool.completed">): ExplanationParts {
   return {
     title: `${data.exit_code ? `exit ${data.exit_code}` : data.status} after ${exactTime(data.duration_ms)}`,
     tone: data.success ? "good" : "bad",

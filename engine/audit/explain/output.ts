@@ -8,14 +8,14 @@ import {
 import { limitsOf } from "../../../model/session/lookup.ts";
 import type { WorkResult } from "../../../model/session/schema/facts.ts";
 import type { OpenCall, OpenJob } from "../../../model/session/schema/state.ts";
-import type { Account, Fact } from "./account.ts";
 import { many } from "./amounts.ts";
-import type { Moment } from "./moments.ts";
+import type { EventContext } from "./event-context.ts";
+import type { ExplanationParts, StateFact } from "./explainer.ts";
 
-function withFrames(account: Account, result: WorkResult): Account {
+function withFrames(account: ExplanationParts, result: WorkResult): ExplanationParts {
   const { refused_frames: refused = [], refused_frames_count: count, protocol_fault: fault } = result;
   if (count === undefined && fault === undefined) return account;
-  const facts: (Fact | false)[] = [
+  const facts: (StateFact | false)[] = [
     count !== undefined && [
       "Requests that the kernel's gate refused",
       `${count} (${[...new Set(refused)].join(", ")})`,
@@ -31,26 +31,26 @@ function withFrames(account: Account, result: WorkResult): Account {
 
 /** `work` is whose limits applied, if the state still holds it. */
 export function withOutput(
-  account: Account,
-  moment: Moment,
+  account: ExplanationParts,
+  context: EventContext,
   result: WorkResult,
   work: OpenCall | OpenJob | undefined,
-): Account {
-  return withFrames(withWindow(account, moment, result, work), result);
+): ExplanationParts {
+  return withFrames(withWindow(account, context, result, work), result);
 }
 
 function withWindow(
-  account: Account,
-  { state }: Moment,
+  account: ExplanationParts,
+  { state }: EventContext,
   { output, notice }: WorkResult,
   work: OpenCall | OpenJob | undefined,
-): Account {
+): ExplanationParts {
   const produced = many(output.produced_bytes, "byte");
   if (notice === undefined)
     return { ...account, state: [...account.state, ["Output", `${produced}, none cut`]] };
 
   const limits = state.config && work && limitsOf(state.config, work);
-  const facts: (Fact | false)[] = [
+  const facts: (StateFact | false)[] = [
     ["Output", `${produced} in ${many(notice.produced_lines, "line")}`],
     !!limits && ["Its cap (truncation)", `${many(limits.bytes, "byte")} and ${many(limits.lines, "line")}`],
     output.artifact !== undefined && ["Saved in", output.artifact],

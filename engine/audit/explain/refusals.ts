@@ -25,11 +25,11 @@ import type { PathRefusal } from "../../../model/permissions/path.ts";
 import type { ProtectionRefusal } from "../../../model/permissions/protection.ts";
 import { isNested } from "../../../model/session/schema/events.ts";
 import type { RefusalFacts, ToolPolicy } from "../../../model/session/schema/facts.ts";
-import { type Account, type Cited, excerpt, type Fact, yesOrNo } from "./account.ts";
-import type { MomentOf } from "./moments.ts";
+import type { EventContextOf } from "./event-context.ts";
+import { type CitedLaws, type ExplanationParts, excerpt, type StateFact, yesOrNo } from "./explainer.ts";
 
-type Settled = MomentOf<"tool.completed">;
-type Telling = (moment: Settled) => Omit<Account, "tone">;
+type Settled = EventContextOf<"tool.completed">;
+type Telling = (context: Settled) => Omit<ExplanationParts, "tone">;
 
 function layerInWords({ allowTools, denyTools, readOnly }: ToolPolicy): string {
   const parts = [
@@ -40,25 +40,25 @@ function layerInWords({ allowTools, denyTools, readOnly }: ToolPolicy): string {
   return parts.filter(Boolean).join("; ") || "limits no tool";
 }
 
-function byPolicy(why: string, laws: Cited): Telling {
-  return (moment) => {
-    const { tool_name, tool_call_id, denied_by } = moment.event.data;
-    const intent = moment.state.calls[tool_call_id]?.intent;
-    const layers = moment.state.config?.rules.policy ?? [];
+function byPolicy(why: string, laws: CitedLaws): Telling {
+  return (context) => {
+    const { tool_name, tool_call_id, denied_by } = context.event.data;
+    const intent = context.state.calls[tool_call_id]?.intent;
+    const layers = context.state.config?.rules.policy ?? [];
     return {
       title: `refused, ${why}`,
       state: [
         ["The tool", (intent?.kind === "run" && intent.target) || tool_name],
-        ...layers.map((layer, index): Fact => [`Layer ${index + 1} of the policy`, layerInWords(layer)]),
-        denied_by !== undefined && ["The pattern (policy.denyCommands)", excerpt(moment, denied_by)],
+        ...layers.map((layer, index): StateFact => [`Layer ${index + 1} of the policy`, layerInWords(layer)]),
+        denied_by !== undefined && ["The pattern (policy.denyCommands)", excerpt(context, denied_by)],
       ],
-      outcome: `The call never starts, and ${isNested(moment.event) ? "the code that made it" : "the model"} is told why.`,
+      outcome: `The call never starts, and ${isNested(context.event) ? "the code that made it" : "the model"} is told why.`,
       laws: { ...laws, refused_call_never_starts },
     };
   };
 }
 
-function factsAt(barrier: RefusalFacts): Fact[] {
+function factsAt(barrier: RefusalFacts): StateFact[] {
   if (barrier.rule === "protection") return [["The path is protected as", barrier.area.replaceAll("_", " ")]];
   if (barrier.rule === "mount") {
     return [
@@ -78,20 +78,20 @@ function factsAt(barrier: RefusalFacts): Fact[] {
       ["Out of a transport's sight", yesOrNo(beyondTransport ?? false)],
     ];
   }
-  const layers = barrier.hop.layers.map(({ hasAllowList, allowed, blocked }, index): Fact => {
+  const layers = barrier.hop.layers.map(({ hasAllowList, allowed, blocked }, index): StateFact => {
     const says = blocked ? "blocks it" : hasAllowList && !allowed ? "does not allow it" : "lets it pass";
     return [`Layer ${index + 1} of the network setting`, says];
   });
   return [...layers, ["The host's address", barrier.hop.address]];
 }
 
-function atBarrier(why: string, outcome: string, laws: Cited): Telling {
-  return (moment) => {
-    const { input, event } = moment;
+function atBarrier(why: string, outcome: string, laws: CitedLaws): Telling {
+  return (context) => {
+    const { input, event } = context;
     const barrier = input.type === "end" && input.end.kind === "threw" ? input.end.barrier : undefined;
-    const state: Fact[] = [
+    const state: StateFact[] = [
       ...(barrier ? factsAt(barrier) : []),
-      ["The model reads", excerpt(moment, event.data.error)],
+      ["The model reads", excerpt(context, event.data.error)],
     ];
     return { title: `refused, ${why}`, state, outcome, laws };
   };

@@ -29,24 +29,24 @@ import { interrupted_turn_waits_for_resume, stopping_turn_starts_nothing } from 
 import { failureToRetry } from "../../../model/session/routes/failures.ts";
 import { MAX_CORRECTIONS } from "../../../model/turn/answer.ts";
 import { type Finish, MAX_REMINDERS } from "../../../model/turn/reply.ts";
+import { exactTime, grouped, many } from "./amounts.ts";
+import { FAILURES, REPLY_DEFECTS } from "./causes.ts";
+import type { EventContext, EventContextOf } from "./event-context.ts";
 import {
-  type Account,
-  type Accounts,
-  type Cited,
+  type CitedLaws,
+  type Explainers,
+  type ExplanationParts,
   elapsed,
   excerpt,
-  type Fact,
-  phaseOf,
-  roundsOf,
-  runTimeOf,
+  phaseFact,
+  roundsFact,
+  runTimeFacts,
+  type StateFact,
   sizeOf,
   timeSetting,
   tokensOf,
   yesOrNo,
-} from "./account.ts";
-import { exactTime, grouped, many } from "./amounts.ts";
-import { FAILURES, STUMBLES } from "./causes.ts";
-import type { Moment, MomentOf } from "./moments.ts";
+} from "./explainer.ts";
 
 const FINISHES: Record<Finish, string> = {
   stop: "by itself",
@@ -59,8 +59,8 @@ const FINISHES: Record<Finish, string> = {
 const GUARDS = { first_token: "firstTokenMs", stream_gap: "streamGapMs", quiet: "quietMs" } as const;
 
 /** What the retry rule compared. The failed attempt has left the state by now, so it comes from before the input. */
-export function retryFacts(moment: Moment): Fact[] {
-  const { input, stateAtInput } = moment;
+export function retryFacts(context: EventContext): StateFact[] {
+  const { input, stateAtInput } = context;
   const retry = stateAtInput.request?.retry;
   if (input.type !== "failure" || retry === undefined || stateAtInput.config === null) return [];
   const { retryAfterMs, silentMs } = failureToRetry(stateAtInput.config, input.failure);
@@ -68,13 +68,13 @@ export function retryFacts(moment: Moment): Fact[] {
     ["Attempts so far", `${retry.attempt}`],
     ["The engine's own pause (backoff)", exactTime(retry.backoffMs)],
     ["The pause that the provider asked for", retryAfterMs === null ? "none" : exactTime(retryAfterMs)],
-    elapsed(moment, "Failing for", retry.failingSince ?? Math.max(0, input.now - silentMs)),
-    timeSetting(moment, "retryDeadlineMs"),
+    elapsed(context, "Failing for", retry.failingSince ?? Math.max(0, input.now - silentMs)),
+    timeSetting(context, "retryDeadlineMs"),
   ];
 }
 
-function firstAttempt(moment: MomentOf<"output.message.started">): Account {
-  const { state, event } = moment;
+function firstAttempt(context: EventContextOf<"output.message.started">): ExplanationParts {
+  const { state, event } = context;
   const { delivered } = event.data;
   return {
     title: `Asked ${event.data.model ?? "the model"} (round ${state.rounds + 1})`,
@@ -87,8 +87,8 @@ function firstAttempt(moment: MomentOf<"output.message.started">): Account {
         `${event.data.running_jobs.length}`,
       ],
       ["Calls without a result", `${sizeOf(state.calls)}`],
-      roundsOf(moment),
-      ...runTimeOf(moment),
+      roundsFact(context),
+      ...runTimeFacts(context),
     ],
     outcome:
       "The model has something to reply to and no limit is reached, so the conversation is sent to it.",
@@ -101,13 +101,13 @@ function firstAttempt(moment: MomentOf<"output.message.started">): Account {
   };
 }
 
-function laterAttempt(moment: MomentOf<"output.message.started">): Account {
-  const backoff = moment.state.request?.backoff;
+function laterAttempt(context: EventContextOf<"output.message.started">): ExplanationParts {
+  const backoff = context.state.request?.backoff;
   return {
-    title: `Asked ${moment.event.data.model ?? "the model"} again (attempt ${moment.event.data.attempt})`,
+    title: `Asked ${context.event.data.model ?? "the model"} again (attempt ${context.event.data.attempt})`,
     tone: "quiet",
     state: [
-      elapsed(moment, "Waited", backoff?.since),
+      elapsed(context, "Waited", backoff?.since),
       !!backoff && ["The pause that was decided", exactTime(backoff.budgetMs)],
     ],
     outcome: "The pause is over, so the same conversation is sent again. This does not use up a round.",
@@ -116,12 +116,12 @@ function laterAttempt(moment: MomentOf<"output.message.started">): Account {
 }
 
 function verdictOn(
-  moment: MomentOf<"output.message.completed">,
+  context: EventContextOf<"output.message.completed">,
   calls: number,
-): Pick<Account, "outcome" | "laws"> {
+): Pick<ExplanationParts, "outcome" | "laws"> {
   if (calls > 0) {
     const fate =
-      moment.state.phase === "stopping"
+      context.state.phase === "stopping"
         ? "The turn is stopping, so none will start."
         : "Each gets a result before the model is asked again.";
     return {
@@ -129,15 +129,15 @@ function verdictOn(
       laws: { whole_calls_run, usage_adds_kind_by_kind },
     };
   }
-  const { dropped_calls } = moment.event.data;
+  const { dropped_calls } = context.event.data;
   if (dropped_calls !== undefined) {
     return {
       outcome: `The reply is no request that can be carried out, so nothing comes of its ${many(dropped_calls, "tool call")}.`,
       laws: { whole_calls_run, usage_adds_kind_by_kind },
     };
   }
-  const isAnswer = moment.event.next.answer !== undefined;
-  if (moment.record.events.some(({ type }) => type === "input.correction")) {
+  const isAnswer = context.event.next.answer !== undefined;
+  if (context.record.events.some(({ type }) => type === "input.correction")) {
     const outcome =
       "The reply is a whole text that breaks the output schema, so it does not count as an answer.";
     return { outcome, laws: { only_a_conforming_answer_counts, usage_adds_kind_by_kind } };
@@ -150,7 +150,7 @@ function verdictOn(
   };
 }
 
-function lawsOfDiscard({ event, state }: MomentOf<"output.message.discarded">): Cited {
+function lawsOfDiscard({ event, state }: EventContextOf<"output.message.discarded">): CitedLaws {
   const { cause } = event.data;
   if (cause === "interrupted") return { interrupted_turn_waits_for_resume };
   if (state.phase === "stopping") return { stopping_turn_starts_nothing };
@@ -162,14 +162,14 @@ function lawsOfDiscard({ event, state }: MomentOf<"output.message.discarded">): 
 }
 
 /** The attempt's own bound, which is the setting doubled for each time that it has fired. */
-function guardFacts(moment: Moment): Fact[] {
-  const { input, state } = moment;
+function guardFacts(context: EventContext): StateFact[] {
+  const { input, state } = context;
   if (input.type !== "failure") return [];
   const key = Object.entries(GUARDS).find(([guard]) => guard === input.failure.kind)?.[1];
   if (key === undefined) return [];
   return [
     ["Time without a token", exactTime(input.failure.silentMs)],
-    timeSetting(moment, key, state.request?.retry.guards[key]),
+    timeSetting(context, key, state.request?.retry.guards[key]),
   ];
 }
 
@@ -179,14 +179,14 @@ type Types =
   | "context.omitted"
   | `input.${"reminder" | "correction"}`;
 
-export const REQUEST_ACCOUNTS: Accounts<Types> = {
-  "output.message.started": (moment) =>
-    moment.event.data.attempt === 1 ? firstAttempt(moment) : laterAttempt(moment),
+export const REQUEST_EXPLAINERS: Explainers<Types> = {
+  "output.message.started": (context) =>
+    context.event.data.attempt === 1 ? firstAttempt(context) : laterAttempt(context),
 
-  "output.message.completed": (moment) => {
-    const { message, finish, usage, duration_ms } = moment.event.data;
+  "output.message.completed": (context) => {
+    const { message, finish, usage, duration_ms } = context.event.data;
     const calls = message.content.filter((part) => part.type === "tool_call").length;
-    const said = excerpt(moment, message.content.find((part) => part.type === "text")?.text);
+    const said = excerpt(context, message.content.find((part) => part.type === "text")?.text);
     return {
       title:
         said === ""
@@ -195,38 +195,38 @@ export const REQUEST_ACCOUNTS: Accounts<Types> = {
       tone: "plain",
       state: [
         ["Tool calls in the reply", `${calls}`],
-        calls === 0 && moment.input.type === "reply" && ["It has text", yesOrNo(!moment.input.blank)],
+        calls === 0 && context.input.type === "reply" && ["It has text", yesOrNo(!context.input.blank)],
         ["It ended", `${FINISHES[finish]}, after ${exactTime(duration_ms)}`],
         ["Tokens", tokensOf(usage)],
       ],
-      ...verdictOn(moment, calls),
+      ...verdictOn(context, calls),
     };
   },
 
-  "output.message.discarded": (moment) => {
-    const { cause, status, usage } = moment.event.data;
-    const { request } = moment.state;
+  "output.message.discarded": (context) => {
+    const { cause, status, usage } = context.event.data;
+    const { request } = context.state;
     return {
       title: `Request failed: ${FAILURES[cause]}${status === undefined ? "" : ` (HTTP ${status})`}`,
       tone: "bad",
       state: [
-        phaseOf(moment),
+        phaseFact(context),
         request !== null && ["Attempt", `${request.retry.attempt}`],
-        ...guardFacts(moment),
+        ...guardFacts(context),
         usage !== undefined && ["Tokens", tokensOf(usage)],
       ],
       outcome:
         "Whatever had arrived of the reply is thrown away, and no tool call in it runs. Any tokens that were reported still count.",
-      laws: lawsOfDiscard(moment),
+      laws: lawsOfDiscard(context),
     };
   },
 
-  "provider.retrying": (moment) => {
-    const { attempt, wait_ms } = moment.event.data;
+  "provider.retrying": (context) => {
+    const { attempt, wait_ms } = context.event.data;
     return {
       title: `Will try again in ${exactTime(wait_ms)}`,
       tone: "warning",
-      state: retryFacts(moment),
+      state: retryFacts(context),
       outcome: `This kind of failure may pass, and the longer of the two pauses fits the deadline. So attempt ${attempt} starts in ${exactTime(wait_ms)}.`,
       laws: { retry_whenever_it_fits, retry_waits_as_asked, backoff_doubles_from_one_second },
     };
@@ -263,25 +263,25 @@ export const REQUEST_ACCOUNTS: Accounts<Types> = {
     laws: { refused_part_is_left_out, a_part_is_left_out_once },
   }),
 
-  "input.correction": (moment) => ({
+  "input.correction": (context) => ({
     title: "Not an answer: it breaks the output schema",
     tone: "warning",
     state: [
-      ["What is wrong", excerpt(moment, moment.event.data.problems)],
-      ["Corrections in a row before this", `${moment.state.corrections ?? 0} of at most ${MAX_CORRECTIONS}`],
+      ["What is wrong", excerpt(context, context.event.data.problems)],
+      ["Corrections in a row before this", `${context.state.corrections ?? 0} of at most ${MAX_CORRECTIONS}`],
     ],
     outcome: "A note of what is wrong is kept for the model, which gets it if it is asked again.",
     laws: { only_a_conforming_answer_counts, corrections_are_bounded },
   }),
 
-  "input.reminder": ({ event: { data }, state }): Account => ({
-    title: `Not an answer: ${STUMBLES[data.reason]}`,
+  "input.reminder": ({ event: { data }, state }): ExplanationParts => ({
+    title: `Not an answer: ${REPLY_DEFECTS[data.reason]}`,
     tone: "warning",
     state: [
       ["Reminders in a row before this", `${state.reminders}`],
       ["Second chances allowed", data.reason === "refusal" ? "none" : `${MAX_REMINDERS}`],
     ],
-    outcome: `A note that ${STUMBLES[data.reason]} is kept for the model, which gets it if it is asked again.`,
+    outcome: `A note that ${REPLY_DEFECTS[data.reason]} is kept for the model, which gets it if it is asked again.`,
     laws:
       data.reason === "refusal" ? { refusal_is_final } : { reminders_are_bounded, only_whole_text_answers },
   }),

@@ -13,19 +13,19 @@ import { turn_starts_idle } from "../../../laws/turn/turn.ts";
 import { MAX_JOBS } from "../../../model/calls/batch.ts";
 import { MAX_MAIL } from "../../../model/calls/mail.ts";
 import type { Config } from "../../../model/session/schema/facts.ts";
+import { exactTime, grouped, many } from "./amounts.ts";
+import type { EventContext } from "./event-context.ts";
 import {
-  type Account,
-  type Accounts,
+  type Explainers,
+  type ExplanationParts,
   elapsed,
   excerpt,
-  type Fact,
   listOf,
-  phaseOf,
+  phaseFact,
+  type StateFact,
   sizeOf,
   timeSetting,
-} from "./account.ts";
-import { exactTime, grouped, many } from "./amounts.ts";
-import type { Moment } from "./moments.ts";
+} from "./explainer.ts";
 
 function settingsOf(config: Config | null | undefined): Map<string, string> {
   if (!config) return new Map();
@@ -51,20 +51,20 @@ function settingsOf(config: Config | null | undefined): Map<string, string> {
   ]);
 }
 
-function changedSettings({ state, event }: Moment): Fact[] {
+function changedSettings({ state, event }: EventContext): StateFact[] {
   const before = settingsOf(state.config);
   return [...settingsOf(event.next.config)]
     .filter(([key, value]) => before.get(key) !== value)
     .map(([key, value]) => [key, `${value}, and was ${before.get(key) ?? "not recorded"}`]);
 }
 
-function mailRoom({ state }: Moment): Fact {
+function mailRoom({ state }: EventContext): StateFact {
   return ["Messages waiting for the model", `${grouped(sizeOf(state.mail))} of at most ${grouped(MAX_MAIL)}`];
 }
 
 /** The comparison that makes a job an orphan, for each job. */
-export function jobsAgainstTarget(moment: Moment, ids = Object.keys(moment.state.jobs)): Fact[] {
-  const { input, state, label } = moment;
+export function jobsAgainstTarget(context: EventContext, ids = Object.keys(context.state.jobs)): StateFact[] {
+  const { input, state, label } = context;
   const through =
     "past" in input
       ? input.past.committedThrough
@@ -74,7 +74,7 @@ export function jobsAgainstTarget(moment: Moment, ids = Object.keys(moment.state
   if (through === null) return [];
   return [
     ["Jobs are kept if they started by", `event ${through}`],
-    ...ids.map((id): Fact => [`Job "${label(id)}"`, `started at event ${state.jobs[id]?.sequence}`]),
+    ...ids.map((id): StateFact => [`Job "${label(id)}"`, `started at event ${state.jobs[id]?.sequence}`]),
   ];
 }
 
@@ -84,7 +84,7 @@ type Types =
   | "input.message"
   | "input.refused";
 
-export const SESSION_ACCOUNTS: Accounts<Types> = {
+export const SESSION_EXPLAINERS: Explainers<Types> = {
   "session.created": ({ event: { data, next } }) => ({
     title: `Session created: ${data.model} in ${data.cwd}`,
     tone: "quiet",
@@ -93,55 +93,55 @@ export const SESSION_ACCOUNTS: Accounts<Types> = {
     laws: { cwd_is_explicit, private_on_create, turn_starts_idle },
   }),
 
-  "session.configured": (moment) => ({
-    title: `Setup changed: ${moment.event.data.model} in ${moment.event.data.cwd}`,
+  "session.configured": (context) => ({
+    title: `Setup changed: ${context.event.data.model} in ${context.event.data.cwd}`,
     tone: "quiet",
-    state: [["directory", moment.event.data.cwd], ...changedSettings(moment)],
+    state: [["directory", context.event.data.cwd], ...changedSettings(context)],
     outcome: "Later decisions are made under the new setup. Earlier ones stand as they were.",
     laws: { cwd_is_explicit },
   }),
 
-  "session.rewound": (moment) => {
-    const { to, orphans } = moment.event.data;
+  "session.rewound": (context) => {
+    const { to, orphans } = context.event.data;
     return {
       title: `Rewound to event ${to}`,
       tone: "warning",
-      state: [phaseOf(moment), ...jobsAgainstTarget(moment), ["Jobs to stop", listOf(moment, orphans)]],
+      state: [phaseFact(context), ...jobsAgainstTarget(context), ["Jobs to stop", listOf(context, orphans)]],
       outcome: `The conversation goes on from event ${to}. The events since then stay in the journal, but the model no longer sees them. Files are not rewound.`,
       laws: { job_rewind_exact, rewind_keeps_target_jobs, rewound_turn_can_go_on },
     };
   },
 
-  "session.forked": (moment) => {
-    const { from, to } = moment.event.data;
+  "session.forked": (context) => {
+    const { from, to } = context.event.data;
     return {
       title: `Forked at event ${to} of ${from}`,
       tone: "warning",
-      state: [["Jobs that stay with the source", listOf(moment, Object.keys(moment.state.jobs))]],
+      state: [["Jobs that stay with the source", listOf(context, Object.keys(context.state.jobs))]],
       outcome: `A new session shares the history up to event ${to}, and goes its own way from there, with no jobs. Files are not rewound.`,
       laws: { rewound_turn_can_go_on },
     };
   },
 
-  "session.left": (moment) => ({
-    title: `Left for the fork ${moment.event.data.fork}`,
+  "session.left": (context) => ({
+    title: `Left for the fork ${context.event.data.fork}`,
     tone: "warning",
-    state: [...jobsAgainstTarget(moment), ["Jobs to stop", listOf(moment, moment.event.data.orphans)]],
+    state: [...jobsAgainstTarget(context), ["Jobs to stop", listOf(context, context.event.data.orphans)]],
     outcome:
       "The jobs that started after the fork's starting point are stopped. This conversation stays as it is.",
     laws: { job_rewind_exact, rewind_keeps_target_jobs },
   }),
 
-  "rewind.completed": (moment) => {
-    const { stopped_jobs: stopped, stopping_jobs: stopping } = moment.event.data;
+  "rewind.completed": (context) => {
+    const { stopped_jobs: stopped, stopping_jobs: stopping } = context.event.data;
     return {
       title: `Rewind complete: ${many(stopped.length, "job")} stopped, ${stopping.length} still stopping`,
       tone: "quiet",
       state: [
-        ["Jobs that had stopped", listOf(moment, stopped)],
-        ["Jobs still stopping", listOf(moment, stopping)],
-        elapsed(moment, "Waited", moment.state.rewinding?.since),
-        timeSetting(moment, "toolBlockingBudgetMs"),
+        ["Jobs that had stopped", listOf(context, stopped)],
+        ["Jobs still stopping", listOf(context, stopping)],
+        elapsed(context, "Waited", context.state.rewinding?.since),
+        timeSetting(context, "toolBlockingBudgetMs"),
       ],
       outcome:
         stopping.length === 0
@@ -151,20 +151,20 @@ export const SESSION_ACCOUNTS: Accounts<Types> = {
     };
   },
 
-  "input.message": (moment) => ({
-    title: `User: ${excerpt(moment, moment.event.data.message.content[0]?.text)}`,
+  "input.message": (context) => ({
+    title: `User: ${excerpt(context, context.event.data.message.content[0]?.text)}`,
     tone: "plain",
-    state: [mailRoom(moment), phaseOf(moment)],
+    state: [mailRoom(context), phaseFact(context)],
     outcome: "There is room, so the message is kept. The model gets it with the next round's request.",
     laws: { mail_is_never_lost, mail_stays_out_of_batches },
   }),
 
-  "input.refused": (moment): Account =>
-    moment.event.data.cause === "too_much_mail"
+  "input.refused": (context): ExplanationParts =>
+    context.event.data.cause === "too_much_mail"
       ? {
           title: "Message refused: too many are waiting",
           tone: "bad",
-          state: [mailRoom(moment)],
+          state: [mailRoom(context)],
           outcome:
             "There is no room, so the sender is told to send it again later. None that waits is dropped.",
           laws: { mail_is_never_lost },
@@ -172,7 +172,7 @@ export const SESSION_ACCOUNTS: Accounts<Types> = {
       : {
           title: "Command refused: too many jobs are running",
           tone: "bad",
-          state: [["Jobs running", `${sizeOf(moment.state.jobs)} of at most ${MAX_JOBS}`]],
+          state: [["Jobs running", `${sizeOf(context.state.jobs)} of at most ${MAX_JOBS}`]],
           outcome: "There is no room for another job, so the command does not run.",
           laws: { jobs_are_bounded },
         },

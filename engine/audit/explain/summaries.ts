@@ -9,13 +9,20 @@ import {
   type Summarizing,
 } from "../../../model/limits/summary.ts";
 import type { InputOf } from "../../../model/session/schema/inputs.ts";
-import { type Account, type Accounts, elapsed, excerpt, type Fact, tokensOf } from "./account.ts";
 import { exactTime, grouped, many } from "./amounts.ts";
-import type { Moment } from "./moments.ts";
+import type { EventContext } from "./event-context.ts";
+import {
+  type Explainers,
+  type ExplanationParts,
+  elapsed,
+  excerpt,
+  type StateFact,
+  tokensOf,
+} from "./explainer.ts";
 
 const LAWS = { summary_requests_are_bounded, summary_is_done_only_when_whole };
 
-function triesOf(summarizing: Summarizing | undefined): Fact[] {
+function triesOf(summarizing: Summarizing | undefined): StateFact[] {
   if (summarizing === undefined) return [];
   return [
     ["Requests for this summary", `${summarizing.requests} of at most ${MAX_SUMMARY_REQUESTS}`],
@@ -23,11 +30,14 @@ function triesOf(summarizing: Summarizing | undefined): Fact[] {
   ];
 }
 
-function resultOf(moment: Moment, outcome: InputOf<"summary">["outcome"] | null): Omit<Account, "laws"> {
+function resultOf(
+  context: EventContext,
+  outcome: InputOf<"summary">["outcome"] | null,
+): Omit<ExplanationParts, "laws"> {
   if (outcome?.kind === "written") {
     const isWhole = outcome.readTo >= outcome.length;
     return {
-      title: `Summary${isWhole ? "" : " so far"}: ${excerpt(moment, outcome.text)}`,
+      title: `Summary${isWhole ? "" : " so far"}: ${excerpt(context, outcome.text)}`,
       tone: "plain",
       state: [
         ["Read of the old rounds' transcript", `${grouped(outcome.readTo)} of ${grouped(outcome.length)}`],
@@ -40,13 +50,13 @@ function resultOf(moment: Moment, outcome: InputOf<"summary">["outcome"] | null)
   return {
     title: "No summary came",
     tone: "warning",
-    state: [["Why", outcome?.kind === "failed" ? excerpt(moment, outcome.error) : "the reply held none"]],
+    state: [["Why", outcome?.kind === "failed" ? excerpt(context, outcome.error) : "the reply held none"]],
     outcome:
       "It is asked for again only if that may help and tries are left. Otherwise the old rounds are trimmed, which needs no model.",
   };
 }
 
-export const SUMMARY_ACCOUNTS: Accounts<`context.${"summarizing" | "summarized"}`> = {
+export const SUMMARY_EXPLAINERS: Explainers<`context.${"summarizing" | "summarized"}`> = {
   "context.summarizing": ({ event: { data, next } }) => {
     const summarizing = next.compacting?.summarizing;
     const why =
@@ -67,15 +77,15 @@ export const SUMMARY_ACCOUNTS: Accounts<`context.${"summarizing" | "summarized"}
     };
   },
 
-  "context.summarized": (moment) => {
-    const { input, state, event } = moment;
-    const result = resultOf(moment, input.type === "summary" ? input.outcome : null);
+  "context.summarized": (context) => {
+    const { input, state, event } = context;
+    const result = resultOf(context, input.type === "summary" ? input.outcome : null);
     return {
       ...result,
       state: [
         ...result.state,
         ...triesOf(state.compacting?.summarizing),
-        elapsed(moment, "The request took", state.errand?.since),
+        elapsed(context, "The request took", state.errand?.since),
         ["Tokens", tokensOf(event.data.usage)],
       ],
       laws: LAWS,

@@ -17,21 +17,21 @@ import {
 import { answer_needs_passing_tests } from "../../../laws/workspace/verify.ts";
 import { modelJobs, startedCalls } from "../../../model/session/lookup.ts";
 import type { InternalTask } from "../../../model/session/schema/state.ts";
-import {
-  type Account,
-  type Accounts,
-  elapsed,
-  type Fact,
-  listOf,
-  owed,
-  phaseOf,
-  runTimeOf,
-  timeSetting,
-  tokensOf,
-} from "./account.ts";
 import { exactTime, many } from "./amounts.ts";
 import { STOPS } from "./causes.ts";
-import type { Moment } from "./moments.ts";
+import type { EventContext } from "./event-context.ts";
+import {
+  type Explainers,
+  type ExplanationParts,
+  elapsed,
+  listOf,
+  phaseFact,
+  replyOwedFact,
+  runTimeFacts,
+  type StateFact,
+  timeSetting,
+  tokensOf,
+} from "./explainer.ts";
 import { latestVerdict } from "./verification.ts";
 
 const TASKS: Record<InternalTask["kind"], string> = {
@@ -41,16 +41,16 @@ const TASKS: Record<InternalTask["kind"], string> = {
   verify: "the run of the tests",
 };
 
-function freshLimits(moment: Moment): Fact[] {
-  const rounds: Fact = ["Requests allowed (maxRounds)", `${moment.state.config?.rules.maxRounds}`];
-  return [phaseOf(moment), rounds, timeSetting(moment, "timeoutMs")];
+function freshLimits(context: EventContext): StateFact[] {
+  const rounds: StateFact = ["Requests allowed (maxRounds)", `${context.state.config?.rules.maxRounds}`];
+  return [phaseFact(context), rounds, timeSetting(context, "timeoutMs")];
 }
 
-function wokenBy(moment: Moment, job: string): Account {
+function wokenBy(context: EventContext, job: string): ExplanationParts {
   return {
-    title: `Turn started, for the report of ${moment.label(job)}`,
+    title: `Turn started, for the report of ${context.label(job)}`,
     tone: "quiet",
-    state: freshLimits(moment),
+    state: freshLimits(context),
     outcome: "The model had answered, and now a child's report waits for it, so a new turn starts.",
     laws: { report_wakes_an_idle_parent, only_news_wakes_a_parent },
   };
@@ -60,77 +60,77 @@ type Types =
   | `turn.${"started" | "resumed" | "interrupted" | "waiting" | "stopping" | "killing" | "completed"}`
   | "errand.abandoned";
 
-export const TURN_ACCOUNTS: Accounts<Types> = {
-  "turn.started": (moment) =>
-    moment.input.type === "report"
-      ? wokenBy(moment, moment.input.work)
+export const TURN_EXPLAINERS: Explainers<Types> = {
+  "turn.started": (context) =>
+    context.input.type === "report"
+      ? wokenBy(context, context.input.work)
       : {
           title: "Turn started",
           tone: "quiet",
-          state: freshLimits(moment),
+          state: freshLimits(context),
           outcome:
             "A message is waiting and no turn is open, so one starts. It goes on until the model answers or something stops it.",
           laws: { turn_at_rest_moves_only_when_asked },
         },
 
-  "turn.resumed": (moment) => ({
+  "turn.resumed": (context) => ({
     title: "Turn resumed",
     tone: "quiet",
     state: [
-      ...freshLimits(moment),
-      ["Calls without a result", listOf(moment, Object.keys(moment.state.calls))],
+      ...freshLimits(context),
+      ["Calls without a result", listOf(context, Object.keys(context.state.calls))],
     ],
     outcome:
       "The turn had no answer yet, so it is opened again where it stopped, with its rounds and time granted anew.",
     laws: { turn_at_rest_moves_only_when_asked, interrupted_turn_waits_for_resume },
   }),
 
-  "turn.interrupted": (moment) => ({
+  "turn.interrupted": (context) => ({
     title: "Turn interrupted: the engine had died",
     tone: "warning",
     state: [
-      phaseOf(moment),
+      phaseFact(context),
       [
         "Calls that were running",
         listOf(
-          moment,
-          startedCalls(moment.state).map(({ id }) => id),
+          context,
+          startedCalls(context.state).map(({ id }) => id),
         ),
       ],
-      ["Those that are safe to run again", listOf(moment, Object.keys(moment.event.next.calls ?? {}))],
+      ["Those that are safe to run again", listOf(context, Object.keys(context.event.next.calls ?? {}))],
     ],
     outcome:
       "The last process died while the turn was at work. Nothing starts again until someone resumes it.",
     laws: { interrupted_turn_waits_for_resume, unsafe_call_is_never_rerun, safe_call_is_rerun },
   }),
 
-  "turn.waiting": (moment) => {
-    const { jobs, wait_ms } = moment.event.data;
+  "turn.waiting": (context) => {
+    const { jobs, wait_ms } = context.event.data;
     return {
       title: `Waiting for ${many(jobs.length, "job")}`,
       tone: "quiet",
       state: [
-        owed(moment),
-        ["Jobs still running", listOf(moment, jobs)],
-        timeSetting(moment, "jobWaitMs"),
-        ...runTimeOf(moment),
+        replyOwedFact(context),
+        ["Jobs still running", listOf(context, jobs)],
+        timeSetting(context, "jobWaitMs"),
+        ...runTimeFacts(context),
       ],
       outcome: `The model has answered, but its work is still running. The turn waits up to ${exactTime(wait_ms)}, so that the model can hear how it ends.`,
       laws: { turn_waits_only_for_jobs, answer_only_when_nothing_is_owed },
     };
   },
 
-  "turn.stopping": (moment) => {
-    const { reason, calls } = moment.event.data;
+  "turn.stopping": (context) => {
+    const { reason, calls } = context.event.data;
     return {
       title: `Stopping: ${STOPS[reason]}`,
       tone: "warning",
       state: [
-        phaseOf(moment),
-        ...(reason === "timeout" ? runTimeOf(moment) : []),
-        ["Calls running", listOf(moment, calls)],
-        reason !== "rewind" && ["The model's jobs", listOf(moment, modelJobs(moment.state))],
-        timeSetting(moment, "killGraceMs"),
+        phaseFact(context),
+        ...(reason === "timeout" ? runTimeFacts(context) : []),
+        ["Calls running", listOf(context, calls)],
+        reason !== "rewind" && ["The model's jobs", listOf(context, modelJobs(context.state))],
+        timeSetting(context, "killGraceMs"),
       ],
       outcome:
         "Whatever the turn has in flight is asked to stop (a command gets TERM), and nothing new starts.",
@@ -138,15 +138,15 @@ export const TURN_ACCOUNTS: Accounts<Types> = {
     };
   },
 
-  "turn.killing": (moment) => {
-    const stop = moment.state.stopping?.stop;
+  "turn.killing": (context) => {
+    const stop = context.state.stopping?.stop;
     return {
       title: "Forcing the turn to stop",
       tone: "bad",
       state: [
-        ["Calls still running", listOf(moment, moment.event.data.calls)],
-        elapsed(moment, "Since it was asked to stop", stop?.phase === "stopping" ? stop.since : null),
-        timeSetting(moment, "killGraceMs"),
+        ["Calls still running", listOf(context, context.event.data.calls)],
+        elapsed(context, "Since it was asked to stop", stop?.phase === "stopping" ? stop.since : null),
+        timeSetting(context, "killGraceMs"),
       ],
       outcome:
         "The time given to stop has passed, so any call that still runs is killed (a command gets KILL).",
@@ -154,18 +154,18 @@ export const TURN_ACCOUNTS: Accounts<Types> = {
     };
   },
 
-  "turn.completed": (moment) => {
-    const { abandoned_jobs, iterations, usage } = moment.event.data;
+  "turn.completed": (context) => {
+    const { abandoned_jobs, iterations, usage } = context.event.data;
     const left = abandoned_jobs.map((job) => job.job_id);
-    const wait = [elapsed(moment, "Waited", moment.state.waitingSince), timeSetting(moment, "jobWaitMs")];
-    const verdict = !!moment.state.config?.verify && latestVerdict(moment);
+    const wait = [elapsed(context, "Waited", context.state.waitingSince), timeSetting(context, "jobWaitMs")];
+    const verdict = !!context.state.config?.verify && latestVerdict(context);
     const jobs = left.length === 0 ? "has no job to wait for" : "has waited for its jobs as long as it may";
     return {
       title: `Turn answered, after ${many(iterations, "reply", "replies")}`,
       tone: "good",
       state: [
-        owed(moment),
-        ["Jobs still awaited", listOf(moment, left)],
+        replyOwedFact(context),
+        ["Jobs still awaited", listOf(context, left)],
         ...(left.length > 0 ? wait : []),
         verdict,
         ["Tokens of the turn", tokensOf(usage)],
@@ -179,12 +179,14 @@ export const TURN_ACCOUNTS: Accounts<Types> = {
     };
   },
 
-  "errand.abandoned": (moment): Account => ({
-    title: `Given up: ${TASKS[moment.event.data.kind]}`,
+  "errand.abandoned": (context): ExplanationParts => ({
+    title: `Given up: ${TASKS[context.event.data.kind]}`,
     tone: "warning",
-    state: [phaseOf(moment), elapsed(moment, "Under way for", moment.state.errand?.since)],
-    outcome: `${moment.input.type === "open" ? "The engine died before this reported" : "The turn is stopping"}, so nothing comes of it. A resumed turn does it again if it still needs it.`,
+    state: [phaseFact(context), elapsed(context, "Under way for", context.state.errand?.since)],
+    outcome: `${context.input.type === "open" ? "The engine died before this reported" : "The turn is stopping"}, so nothing comes of it. A resumed turn does it again if it still needs it.`,
     laws:
-      moment.input.type === "open" ? { interrupted_turn_waits_for_resume } : { stopping_turn_starts_nothing },
+      context.input.type === "open"
+        ? { interrupted_turn_waits_for_resume }
+        : { stopping_turn_starts_nothing },
   }),
 };

@@ -9,14 +9,28 @@ import {
 import { verifiesFinalTree } from "../../../model/session/routes/final-tree.ts";
 import type { SuiteReport } from "../../../model/session/schema/long-run-facts.ts";
 import { MAX_REPAIRS, type SuiteVerdict } from "../../../model/workspace/verify.ts";
-import { exitOf, FINDINGS, findingsByKind, someNames, VERDICTS } from "../../views/suite-words.ts";
-import { type Accounts, type Cited, excerpt, type Fact, listIn, type Tone, timeSetting } from "./account.ts";
+import {
+  abridgeNames,
+  describeExit,
+  FINDINGS,
+  findingsByKind,
+  VERDICTS,
+} from "../../views/transcript/test-run-text.ts";
 import { exactTime, grouped } from "./amounts.ts";
-import type { Moment } from "./moments.ts";
+import type { EventContext } from "./event-context.ts";
+import {
+  type CitedLaws,
+  type Explainers,
+  type ExplanationTone,
+  excerpt,
+  listIn,
+  type StateFact,
+  timeSetting,
+} from "./explainer.ts";
 
 const NAMES_SHOWN = 10;
 
-const GROUNDS: Record<SuiteVerdict, [tone: Tone, grounds: string]> = {
+const GROUNDS: Record<SuiteVerdict, [tone: ExplanationTone, grounds: string]> = {
   passes: ["good", "The command succeeded, and no test is red or gone. An answer can stand."],
   red_already: [
     "warning",
@@ -40,17 +54,17 @@ const RULES_3_GROUNDS: Partial<Record<SuiteVerdict, string>> = {
     "Tests that ran before the work did not run now. Under the rules of this record, the model is only asked about them.",
 };
 
-function acceptanceLaws({ state }: Moment): Cited {
+function acceptanceLaws({ state }: EventContext): CitedLaws {
   return verifiesFinalTree(state) ? { answer_needs_passing_tests } : { rules_3_answer_needs_no_worse_tests };
 }
 
-function suiteFacts(moment: Moment, report: SuiteReport): Fact[] {
-  const findings = report.findings.map((group) => ({ ...group, names: listIn(moment, group.names) }));
+function suiteFacts(context: EventContext, report: SuiteReport): StateFact[] {
+  const findings = report.findings.map((group) => ({ ...group, names: listIn(context, group.names) }));
   return [
-    ["Command", excerpt(moment, report.command)],
-    ["How it ended", exitOf(report)],
-    ...findingsByKind(report.verdict, findings).map(({ kind, count, names }): Fact => {
-      const shown = someNames(names, count, NAMES_SHOWN).join("; ");
+    ["Command", excerpt(context, report.command)],
+    ["How it ended", describeExit(report)],
+    ...findingsByKind(report.verdict, findings).map(({ kind, count, names }): StateFact => {
+      const shown = abridgeNames(names, count, NAMES_SHOWN).join("; ");
       return [`Tests ${FINDINGS[kind]}`, shown === "" ? grouped(count) : `${grouped(count)} (${shown})`];
     }),
     ...(report.log === undefined ? [] : [["The whole output", report.log] as const]),
@@ -58,13 +72,13 @@ function suiteFacts(moment: Moment, report: SuiteReport): Fact[] {
 }
 
 /** For the end of a turn, which may come records after the tests ran. */
-export function latestVerdict({ state }: Moment): Fact | false {
+export function latestVerdict({ state }: EventContext): StateFact | false {
   return !!state.verifying && ["The tests' latest verdict", VERDICTS[state.verifying.report.verdict]];
 }
 
-export const VERIFY_ACCOUNTS: Accounts<`verify.${"started" | "completed"}` | "input.findings"> = {
-  "verify.started": (moment) => {
-    const { stage, limit_ms } = moment.event.data;
+export const VERIFY_EXPLAINERS: Explainers<`verify.${"started" | "completed"}` | "input.findings"> = {
+  "verify.started": (context) => {
+    const { stage, limit_ms } = context.event.data;
     const why =
       stage === "before"
         ? "The tests have not run yet, so they run before the model is asked, to show what is red already."
@@ -73,43 +87,43 @@ export const VERIFY_ACCOUNTS: Accounts<`verify.${"started" | "completed"}` | "in
       title: `Running the tests, ${stage} the work`,
       tone: "quiet",
       state: [
-        ["Time limit of the tests (verifyTimeoutMs)", exactTime(moment.state.config?.verify?.limitMs ?? 0)],
-        timeSetting(moment, "timeoutMs"),
+        ["Time limit of the tests (verifyTimeoutMs)", exactTime(context.state.config?.verify?.limitMs ?? 0)],
+        timeSetting(context, "timeoutMs"),
       ],
       outcome: `${why} They get ${exactTime(limit_ms)}, which is never more than an eighth of the run's time limit.`,
-      laws: { tests_get_an_eighth_of_the_time, ...acceptanceLaws(moment) },
+      laws: { tests_get_an_eighth_of_the_time, ...acceptanceLaws(context) },
     };
   },
 
-  "verify.completed": (moment) => {
-    const { data } = moment.event;
+  "verify.completed": (context) => {
+    const { data } = context.event;
     const [tone, today] = GROUNDS[data.verdict];
-    const grounds = verifiesFinalTree(moment.state) ? today : (RULES_3_GROUNDS[data.verdict] ?? today);
+    const grounds = verifiesFinalTree(context.state) ? today : (RULES_3_GROUNDS[data.verdict] ?? today);
     const isFirst = data.stage === "before";
     const said = isFirst && data.verdict === "red_already" ? "some tests are red" : VERDICTS[data.verdict];
     return {
       title: `${isFirst ? "Before" : "After"} the work, ${said}`,
       tone,
       state: [
-        ...suiteFacts(moment, data),
+        ...suiteFacts(context, data),
         ["It took", `${exactTime(data.duration_ms)} of at most ${exactTime(data.limit_ms)}`],
       ],
       outcome: isFirst
         ? "Later runs of the tests are compared with this one, test by test. If nothing runs that can write, its verdict is the last."
         : grounds,
-      laws: { findings_are_told_apart, ...acceptanceLaws(moment) },
+      laws: { findings_are_told_apart, ...acceptanceLaws(context) },
     };
   },
 
-  "input.findings": (moment) => {
-    const { data } = moment.event;
+  "input.findings": (context) => {
+    const { data } = context.event;
     const task = data.verdict === "lost_tests" ? "to restore the tests" : "to repair the work";
     return {
       title: `Answer sent back: ${VERDICTS[data.verdict]}`,
       tone: "warning",
-      state: [...suiteFacts(moment, data), ["Repair round", `${data.repair} of at most ${MAX_REPAIRS}`]],
+      state: [...suiteFacts(context, data), ["Repair round", `${data.repair} of at most ${MAX_REPAIRS}`]],
       outcome: `A repair round is left, so the model gets the findings and the end of the output, ${task}.`,
-      laws: { ...acceptanceLaws(moment), repairs_are_bounded },
+      laws: { ...acceptanceLaws(context), repairs_are_bounded },
     };
   },
 };

@@ -95,7 +95,7 @@ export async function* exportLines(
 ): AsyncGenerator<Header | ChildHeader | BodyLine> {
   const journals = await childrenById(source);
   const redaction = options.redact ? new (await import("./redaction.ts")).Redaction() : null;
-  await redaction?.readChildrenOf(source);
+  await redaction?.hashSubagentsOf(source);
   yield {
     type: "lawful.export",
     format: journals.size > 0 ? EXPORT_FORMAT : CHILDLESS_FORMAT,

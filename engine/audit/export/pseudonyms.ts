@@ -9,14 +9,14 @@ const PUBLIC_MODEL = /^(anthropic|openai)\/[\w.-]+$/;
 const ENGINE_NAMES = [...BUILT_IN_TOOLS.map(({ spec }) => spec.name), "remote/"];
 
 /** They have a meaning in a policy's patterns. */
-const MARKS = ["/", "*"];
+const PATTERN_CHARACTERS = ["/", "*"];
 
-interface Branch {
+interface TrieNode {
   shown: string;
-  next: Map<string, Branch>;
+  next: Map<string, TrieNode>;
 }
 
-function unusedLetter({ next }: Branch): string {
+function unusedLetter({ next }: TrieNode): string {
   const used = new Set([...next.values()].map(({ shown }) => shown));
   const plain = [..."xyzXYZ0123456789ABCDEFGHIJKLMNOPQRSTUVW"].find((letter) => !used.has(letter));
   return plain ?? String.fromCodePoint(0x20000 + next.size);
@@ -25,28 +25,29 @@ function unusedLetter({ next }: Branch): string {
 export class Pseudonyms {
   /** Never written, so no guess at a short text can be confirmed by its hash. */
   readonly #key = randomBytes(32);
-  readonly #tools: Branch = { shown: "", next: new Map() };
+  readonly #tools: TrieNode = { shown: "", next: new Map() };
   readonly #known = new Map<string, string>();
 
   constructor() {
-    for (const name of ENGINE_NAMES) this.#known.set(name, this.#spell(name, true));
+    for (const name of ENGINE_NAMES) this.#known.set(name, this.#encode(name, true));
   }
 
   /** A policy matches a tool by the start of its name, so names that start alike must still do so. */
-  #spell(name: string, isShown: boolean): string {
-    let [branch, spelt] = [this.#tools, ""];
+  #encode(name: string, isShown: boolean): string {
+    let [node, encoded] = [this.#tools, ""];
     for (const letter of name) {
-      const shown = (): string => (isShown || MARKS.includes(letter) ? letter : unusedLetter(branch));
-      const next = branch.next.get(letter) ?? { shown: shown(), next: new Map() };
-      branch.next.set(letter, next);
-      [branch, spelt] = [next, spelt + next.shown];
+      const shown = (): string =>
+        isShown || PATTERN_CHARACTERS.includes(letter) ? letter : unusedLetter(node);
+      const next = node.next.get(letter) ?? { shown: shown(), next: new Map() };
+      node.next.set(letter, next);
+      [node, encoded] = [next, encoded + next.shown];
     }
-    return spelt;
+    return encoded;
   }
 
   /** A tool's name, or a policy's pattern. */
   addTool(name: string): void {
-    if (!this.#known.has(name)) this.#known.set(name, this.#spell(name, false));
+    if (!this.#known.has(name)) this.#known.set(name, this.#encode(name, false));
   }
 
   addModel(model: string): void {

@@ -5,7 +5,7 @@ import { evolve, NEW_SESSION } from "../../../model/session/evolve.ts";
 import { Event } from "../../../model/session/schema/events.ts";
 import { Config, Id, Intent, Sha256 } from "../../../model/session/schema/facts.ts";
 import { Input } from "../../../model/session/schema/inputs.ts";
-import type { Link } from "../../core/chain.ts";
+import type { ChainLink } from "../../core/chain.ts";
 import type { JournalRecord } from "../../core/record.ts";
 import type { JournalSource } from "../../core/source.ts";
 import { sha256 } from "../../core/texts.ts";
@@ -65,12 +65,12 @@ function rewritten(schema: Schema | undefined, value: unknown, rewrite: Rewrite,
   }
 }
 
-function echoesIn(event: Event | undefined): { print: number }[] {
+function fingerprintsIn(event: Event | undefined): { print: number }[] {
   return [event?.next.repeats, event?.next.timeouts].flatMap((counts) => counts?.echoes ?? []);
 }
 
 export interface RedactedLink {
-  link: Link;
+  link: ChainLink;
   record: JournalRecord;
   hash: string;
 }
@@ -81,15 +81,15 @@ export class Redaction {
   readonly #heads = new Map<string, string>();
 
   /** To be awaited before `links`. Each subagent is read after its own subagents. */
-  async readChildrenOf(source: JournalSource): Promise<void> {
+  async hashSubagentsOf(source: JournalSource): Promise<void> {
     for (const child of (await source.children?.()) ?? []) {
-      await this.readChildrenOf(child);
+      await this.hashSubagentsOf(child);
       for await (const { link, hash } of this.links(child)) this.#heads.set(link.hash, hash);
     }
   }
 
   /** Events only repeat the tools and models that an input has named. */
-  readonly #learn: Rewrite = (schema, value, key) => {
+  readonly #collectNames: Rewrite = (schema, value, key) => {
     const names = this.#names;
     if (schema === Config) {
       const { tools, rules, fallbacks = [], compaction } = value as Config;
@@ -127,15 +127,15 @@ export class Redaction {
     let state = NEW_SESSION;
     let previous: string | null = null;
     for await (const link of source.links()) {
-      rewritten(Input, link.record.input, this.#learn);
+      rewritten(Input, link.record.input, this.#collectNames);
       const input = rewritten(Input, link.record.input, hide) as Input;
-      const derived = link.record.events.some((event) => echoesIn(event).length > 0)
+      const derived = link.record.events.some((event) => fingerprintsIn(event).length > 0)
         ? derive(state, input)
         : null;
       for (const [index, event] of (derived && "events" in derived ? derived.events : []).entries()) {
-        const anew = echoesIn(event);
-        for (const [at, { print }] of echoesIn(link.record.events[index]).entries())
-          if (!prints.has(print)) prints.set(print, anew[at]?.print ?? print);
+        const recomputed = fingerprintsIn(event);
+        for (const [at, { print }] of fingerprintsIn(link.record.events[index]).entries())
+          if (!prints.has(print)) prints.set(print, recomputed[at]?.print ?? print);
       }
       const events = link.record.events.map((event) => rewritten(Event, event, hide) as Event);
       state = events.reduce(evolve, state);

@@ -8,13 +8,13 @@ import type { Input, InputOf, SetupAndConfig } from "../../../model/session/sche
 import type { SessionState } from "../../../model/session/schema/state.ts";
 import { messageOf } from "../../base/errors.ts";
 import { clip, oneLine } from "../../base/text.ts";
-import type { Link } from "../../core/chain.ts";
-import type { Finding } from "../findings.ts";
+import type { ChainLink } from "../../core/chain.ts";
+import type { AuditFinding } from "../findings.ts";
 import { reportsIn } from "../reports.ts";
 import { checkConfig, checkMounts } from "./config.ts";
 import { checkBill, FundsCheck, type JournaledCost } from "./funds.ts";
 import { checkPaths, checkSuite } from "./lists.ts";
-import { bounded, compared, type Mismatch, type TextOf } from "./mismatch.ts";
+import { checkEqual, checkRange, type Mismatch, type TextOf } from "./mismatch.ts";
 import { checkFingerprint, checkOutput, checkTextSizes } from "./outputs.ts";
 import { checkIntent, checkNestedCall, checkReply, checkSummary } from "./replies.ts";
 import { type JournaledSetup, readSetup } from "./setup.ts";
@@ -33,7 +33,7 @@ const STARTS = [
   "context.summarizing",
 ];
 
-function textsOf({ texts }: Link): TextOf {
+function textsOf({ texts }: ChainLink): TextOf {
   return ({ $text }) => texts.get($text) ?? "";
 }
 
@@ -53,28 +53,28 @@ export class FactCheck {
   /** Null without texts, and after a setup that cannot be read. */
   #setup: JournaledSetup | null = null;
   /** What is wrong with a Config that was carried over, which matters only once work starts under it. */
-  #stale: Mismatch[] = [];
+  #carriedMismatches: Mismatch[] = [];
   #pricing: typeof import("../../features/budgets/pricing.ts") | undefined;
   /** The arguments of the open calls, which a later setup must read again. */
   #arguments = new Map<string, string>();
   /** What the errand that is out was started with. */
-  #errand: { model?: string; roster?: string | undefined } = {};
+  #task: { model?: string; roster?: string | undefined } = {};
 
   constructor(hasTexts: boolean) {
     this.#hasTexts = hasTexts;
   }
 
   /** To be awaited before `see`, for a record that brings a setup. Most bring none, and need not wait. */
-  setUp(link: Link): Promise<Mismatch[]> | null {
-    const brought = this.#hasTexts ? setupIn(link.record.input) : null;
-    return brought && this.#checkSetup(link, brought).catch((error) => [unreadable(error)]);
+  setUp(link: ChainLink): Promise<Mismatch[]> | null {
+    const recorded = this.#hasTexts ? setupIn(link.record.input) : null;
+    return recorded && this.#checkSetup(link, recorded).catch((error) => [unreadable(error)]);
   }
 
-  async #checkSetup(link: Link, brought: SetupAndConfig): Promise<Mismatch[]> {
+  async #checkSetup(link: ChainLink, recorded: SetupAndConfig): Promise<Mismatch[]> {
     const { input, rules } = link.record;
     const earlier = this.#setup;
     this.#setup = null;
-    const setup = await readSetup(brought, textsOf(link));
+    const setup = await readSetup(recorded, textsOf(link));
     this.#setup = setup;
     if (Object.keys(setup.settings.prices).length > 0)
       this.#pricing ??= await import("../../features/budgets/pricing.ts");
@@ -85,7 +85,7 @@ export class FactCheck {
     const isCarried =
       input.type === "fork" ||
       isDeepStrictEqual({ ...setup.config, origin: 0 }, { ...earlier?.config, origin: 0 });
-    this.#stale = isCarried ? found.splice(0) : [];
+    this.#carriedMismatches = isCarried ? found.splice(0) : [];
     if (input.type !== "configure") return found;
     const ofCalls = Object.entries(this.#state.calls).flatMap(([id, { name, intent }]) => {
       const readAgain = input.intents?.[id];
@@ -107,12 +107,12 @@ export class FactCheck {
   }
 
   #checkCharges(input: InputOf<"reply" | "failure" | "summary">): Mismatch[] {
-    const model = input.type === "summary" ? this.#errand.model : modelOf(this.#state);
+    const model = input.type === "summary" ? this.#task.model : modelOf(this.#state);
     const { unpriced = [] } = input.funds ?? {};
     const fact = { rule: "budget", path: "funds.unpriced", source: "the journaled prices" };
     return [
       ...checkBill(input, this.#costOf(model), Boolean(this.#state.config?.spending?.limit)),
-      ...compared(
+      ...checkEqual(
         fact,
         unpriced,
         unpriced.filter((name) => this.#costOf(name) === undefined),
@@ -120,7 +120,7 @@ export class FactCheck {
     ];
   }
 
-  #checkTexts(link: Link, setup: JournaledSetup): Mismatch[] {
+  #checkTexts(link: ChainLink, setup: JournaledSetup): Mismatch[] {
     const { input, rules } = link.record;
     const textOf = textsOf(link);
     switch (input.type) {
@@ -135,7 +135,7 @@ export class FactCheck {
       case "tree":
         return checkPaths("changes", "differences", input.differences, input.paths, textOf);
       case "suite":
-        return checkSuite(input, this.#errand.roster, setup, textOf);
+        return checkSuite(input, this.#task.roster, setup, textOf);
       case "report": {
         const { handBack } = input.child;
         return handBack
@@ -147,16 +147,16 @@ export class FactCheck {
     }
   }
 
-  #check(link: Link): Mismatch[] {
+  #check(link: ChainLink): Mismatch[] {
     const { input } = link.record;
-    const found = bounded({ rule: "session", path: "now", source: "the record before it" }, input.now, {
+    const found = checkRange({ rule: "session", path: "now", source: "the record before it" }, input.now, {
       least: this.#now,
     });
     found.push(...this.#funds.check(input));
     if ("usage" in input && this.#state.config !== null) found.push(...this.#checkCharges(input));
     if (!this.#hasTexts) return found;
-    if (this.#stale.length > 0 && link.record.events.some(({ type }) => STARTS.includes(type)))
-      found.push(...this.#stale.splice(0));
+    if (this.#carriedMismatches.length > 0 && link.record.events.some(({ type }) => STARTS.includes(type)))
+      found.push(...this.#carriedMismatches.splice(0));
 
     const textOf = textsOf(link);
     checkTextSizes(input, textOf, found);
@@ -165,14 +165,14 @@ export class FactCheck {
     return this.#setup === null ? found : [...found, ...this.#checkTexts(link, this.#setup)];
   }
 
-  #advance({ record, texts }: Link): void {
+  #advance({ record, texts }: ChainLink): void {
     this.#funds.see(record);
     this.#now = record.input.now;
     for (const event of record.events) {
       const { type, data, next } = event;
       this.#state = evolve(this.#state, event);
-      if (type === "context.summarizing") this.#errand = { model: data.model };
-      if (type === "verify.started") this.#errand = { roster: data.roster && texts.get(data.roster.$text) };
+      if (type === "context.summarizing") this.#task = { model: data.model };
+      if (type === "verify.started") this.#task = { roster: data.roster && texts.get(data.roster.$text) };
       for (const id in next.calls) {
         const text = texts.get(next.calls[id]?.arguments.$text ?? "");
         if (text === undefined) this.#arguments.delete(id);
@@ -182,16 +182,16 @@ export class FactCheck {
   }
 
   /** `ofSetup` is what `setUp` gave. A record that cannot be derived again is followed, and not judged. */
-  see(link: Link, ofSetup: Mismatch[], isJudged: boolean): Finding[] {
+  see(link: ChainLink, setupMismatches: Mismatch[], isDerivable: boolean): AuditFinding[] {
     let mismatches: Mismatch[] = [];
     try {
-      if (isJudged) mismatches = [...ofSetup, ...this.#check(link)];
+      if (isDerivable) mismatches = [...setupMismatches, ...this.#check(link)];
     } catch (error) {
-      mismatches = [...ofSetup, unreadable(error)];
+      mismatches = [...setupMismatches, unreadable(error)];
     }
     this.#advance(link);
 
-    const findings: Finding[] = [];
+    const findings: AuditFinding[] = [];
     for (const { isMasked, path, message, ...values } of mismatches) {
       const place = { sequence: link.after.sequence + 1, kind: "diverged" } as const;
       const where = path === "" ? "input" : `input.${path}`;

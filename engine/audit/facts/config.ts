@@ -7,7 +7,7 @@ import { Settings } from "../../base/settings/schema.ts";
 import { budgetSubjectsOf } from "../../features/budgets/subjects.ts";
 import { configFrom, modelsOf } from "../../session/config.ts";
 import { FIRST_RELEASED_RULES } from "../versions.ts";
-import { bounded, compared, type Fact, type Mismatch, withoutNewerFields } from "./mismatch.ts";
+import { checkEqual, checkRange, type FactSource, type Mismatch, withoutNewerFields } from "./mismatch.ts";
 import type { JournaledSetup } from "./setup.ts";
 
 /** The optional fields that the first release wrote whenever the settings called for them. */
@@ -60,14 +60,14 @@ async function configUnder(rules: number, setup: JournaledSetup): Promise<Config
   return { ...derived, ...(config.children && { children }) };
 }
 
-async function checkSettings(fact: Fact, rules: number, setup: JournaledSetup): Promise<Mismatch[]> {
+async function checkSettings(fact: FactSource, rules: number, setup: JournaledSetup): Promise<Mismatch[]> {
   const [config, derived] = [setup.config, await configUnder(rules, setup)].map((each: Layer) =>
     FROM_MODEL_LIST.reduce(without, each),
   );
   // Its other fields, such as its place in a tree, do not come from the settings.
   const recorded = withoutNewerFields(config, derived, RELEASED_FIELDS);
   const written = rules < RULES_VERSION ? withoutNewerFields(derived, recorded, RELEASED_FIELDS) : derived;
-  return compared(fact, recorded, written);
+  return checkEqual(fact, recorded, written);
 }
 
 function safetyOf({ replay, readOnly, detaches }: ToolTraits): Partial<ToolTraits> {
@@ -79,11 +79,11 @@ function checkTools({ config, toolNames, builtIn }: JournaledSetup): Mismatch[] 
   const names = config.tools.map(({ name }) => name);
   const offered = config.offered?.filter((name) => names.includes(name)) ?? names;
   return [
-    ...compared(fact, offered.toSorted(), toolNames.toSorted()),
+    ...checkEqual(fact, offered.toSorted(), toolNames.toSorted()),
     ...config.tools.flatMap((traits, index) => {
       const tool = builtIn.get(traits.name);
       const ofTool = { ...fact, path: `${fact.path}.${index}`, source: `the built-in ${traits.name}` };
-      return tool === undefined ? [] : compared(ofTool, safetyOf(traits), safetyOf(tool.traits));
+      return tool === undefined ? [] : checkEqual(ofTool, safetyOf(traits), safetyOf(tool.traits));
     }),
   ];
 }
@@ -96,13 +96,13 @@ export function checkMounts({ config, settings, given }: JournaledSetup): Mismat
   const { agent, user } = budgetSubjectsOf("", settings.budgetSubjects);
   const subjects = settings.subjectMemories === "off" ? 0 : [agent, user].filter((id) => id !== null).length;
   return [
-    ...bounded({ ...fact, path: "config.mounts.length" }, mounts.length, {
+    ...checkRange({ ...fact, path: "config.mounts.length" }, mounts.length, {
       most: settings.memories.length + subjects,
     }),
     ...mounts.flatMap(({ access }, index) => {
       const granted =
         settings.memories[index]?.access ?? (given.subjectMemories === "read_only" ? "read_only" : access);
-      return compared({ ...fact, path: `config.mounts.${index}.access` }, access, granted);
+      return checkEqual({ ...fact, path: `config.mounts.${index}.access` }, access, granted);
     }),
   ];
 }
@@ -117,7 +117,7 @@ export async function checkConfig(rules: number, setup: JournaledSetup): Promise
   const withoutPrice = unpriced.filter((model) => !Object.hasOwn(setup.settings.prices, model));
   return [
     ...(await checkSettings(fact, rules, setup)),
-    ...compared({ ...fact, path: "config.spending.unpriced" }, unpriced, withoutPrice),
+    ...checkEqual({ ...fact, path: "config.spending.unpriced" }, unpriced, withoutPrice),
     ...checkTools(setup),
   ];
 }

@@ -6,7 +6,7 @@ import type { Currency } from "../../../model/limits/budget.ts";
 import type { Input, InputOf } from "../../../model/session/schema/inputs.ts";
 import type { SharedBudget } from "../../../model/session/schema/long-run-facts.ts";
 import type { JournalRecord } from "../../core/record.ts";
-import { bounded, compared, type Mismatch } from "./mismatch.ts";
+import { checkEqual, checkRange, type Mismatch } from "./mismatch.ts";
 
 /** What the journaled prices make of a usage, or undefined if they do not name the model. */
 export type JournaledCost = ((usage: Usage) => number) | undefined;
@@ -32,10 +32,10 @@ export class FundsCheck {
       source: "the journal's earlier balances and debits",
     });
     return [
-      ...bounded(at("spent"), spent, { least, most }),
-      ...bounded(at("toppedUp"), toppedUp, { least: last.toppedUp }),
-      ...compared(at("currency"), currency, last.currency),
-      ...compared(at("subject"), subject, last.subject),
+      ...checkRange(at("spent"), spent, { least, most }),
+      ...checkRange(at("toppedUp"), toppedUp, { least: last.toppedUp }),
+      ...checkEqual(at("currency"), currency, last.currency),
+      ...checkEqual(at("subject"), subject, last.subject),
     ];
   }
 
@@ -77,12 +77,12 @@ export function checkBill(
     usd: (countsDollars ? costOf?.(usage) : undefined) ?? bill?.usd ?? 0,
   };
   if (bill === undefined || (promptTokens(usage) > 0 && usage.output_tokens > 0))
-    return compared(fact, bill, due);
+    return checkEqual(fact, bill, due);
   // A count that the provider left out is billed at an estimate.
   return [
-    ...bounded({ ...fact, path: "bill.tokens" }, bill.tokens, {
+    ...checkRange({ ...fact, path: "bill.tokens" }, bill.tokens, {
       least: Math.max(due.tokens, input.type === "reply" ? 1 : 0),
     }),
-    ...bounded({ ...fact, path: "bill.usd" }, bill.usd, { least: due.usd }),
+    ...checkRange({ ...fact, path: "bill.usd" }, bill.usd, { least: due.usd }),
   ];
 }

@@ -6,14 +6,14 @@ import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import type { TestState } from "../../../model/workspace/verify.ts";
 import { holdsMask } from "../../base/secrets/secrets.ts";
 import { TEST_SCRIPT, TestCase, WITHIN } from "../../features/verify/report.ts";
-import { bounded, compared, type Mismatch, type TextOf } from "./mismatch.ts";
+import { checkEqual, checkRange, type Mismatch, type TextOf } from "./mismatch.ts";
 import { type JournaledSetup, jsonOf } from "./setup.ts";
 
 /** A group names this many of its tests, or all. */
 const NAMES_LISTED = 200;
 
 const Names = z.array(z.string());
-const Roster = z.object({ tests: z.array(TestCase).default([]) });
+const TestList = z.object({ tests: z.array(TestCase).default([]) });
 
 function namesIn(ref: TextRef, textOf: TextOf): string[] {
   return Names.parse(jsonOf(textOf(ref), "the names"));
@@ -28,7 +28,7 @@ export function checkPaths(
   textOf: TextOf,
 ): Mismatch[] {
   const fact = { rule, path: `${path}.length`, source: "the list of paths" };
-  return compared(fact, facts.length, namesIn(paths, textOf).length);
+  return checkEqual(fact, facts.length, namesIn(paths, textOf).length);
 }
 
 type Group = InputOf<"suite">["groups"][number];
@@ -51,12 +51,12 @@ function checkGroups(
   const count = (tests: TestCase[], state: TestState): number =>
     tests.filter(([, it]) => it === state).length;
   if (roster !== undefined) {
-    const { tests } = Roster.parse(jsonOf(textOf(roster), "the tests"));
+    const { tests } = TestList.parse(jsonOf(textOf(roster), "the tests"));
     const isFailedStep = ({ count, after, names }: Group): boolean =>
       count === 1 && after === "red" && namesIn(names, textOf)[0]?.startsWith(TEST_SCRIPT + WITHIN) === true;
     const named = groups.filter((group) => !isFailedStep(group));
     return (["green", "red", "skipped"] as const).flatMap((state) =>
-      compared(
+      checkEqual(
         fact(`${state} tests`),
         total(named, ({ after }) => after === state),
         count(tests, state),
@@ -64,7 +64,7 @@ function checkGroups(
     );
   }
   const wereRed = total(groups, (group) => group.before === "red");
-  const found = bounded(fact("tests that were red"), wereRed, { most: count(before, "red") });
+  const found = checkRange(fact("tests that were red"), wereRed, { most: count(before, "red") });
   // A report that could not be read in full counts no tests.
   if (run.tests === 0) return found;
   const stayedGreen = run.tests - total(groups, ({ after }) => after !== "absent");
@@ -72,8 +72,8 @@ function checkGroups(
   const least = groups.some((group) => group.before === "absent") ? 0 : count(before, "green");
   return [
     ...found,
-    ...bounded(fact("tests that stayed green"), stayedGreen, { most: count(before, "green") }),
-    ...bounded(fact("tests that were green"), wereGreen, { least }),
+    ...checkRange(fact("tests that stayed green"), stayedGreen, { most: count(before, "green") }),
+    ...checkRange(fact("tests that were green"), wereGreen, { least }),
   ];
 }
 
@@ -95,13 +95,13 @@ export function checkSuite(
   };
   const ofExit = { rule: "verify", path: "run.exit_code", source: "its timeout" };
   return [
-    ...(verify === "auto" ? [] : compared(ofCommand, command, verify)),
-    ...(run.timed_out ? compared(ofExit, run.exit_code, null) : []),
+    ...(verify === "auto" ? [] : checkEqual(ofCommand, command, verify)),
+    ...(run.timed_out ? checkEqual(ofExit, run.exit_code, null) : []),
     ...groups.flatMap(({ count, names }, index) => {
       const { length } = namesIn(names, textOf);
       const fact = { rule: "verify", path: `groups.${index}.count`, source: "the names that it lists" };
-      return bounded(fact, count, { least: length, most: length < NAMES_LISTED ? length : Infinity });
+      return checkRange(fact, count, { least: length, most: length < NAMES_LISTED ? length : Infinity });
     }),
-    ...checkGroups(suite, Roster.parse(jsonOf(roster ?? "{}", "the tests")).tests, textOf),
+    ...checkGroups(suite, TestList.parse(jsonOf(roster ?? "{}", "the tests")).tests, textOf),
   ];
 }

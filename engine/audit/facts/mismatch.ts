@@ -15,7 +15,7 @@ export interface Mismatch {
 
 export type TextOf = (ref: TextRef) => string;
 
-export interface Fact {
+export interface FactSource {
   rule: string;
   path: string;
   /** Such as "the call's arguments". */
@@ -23,7 +23,7 @@ export interface Fact {
   isMasked?: boolean;
 }
 
-export function compared(given: Fact, recorded: unknown, derived: unknown): Mismatch[] {
+export function checkEqual(given: FactSource, recorded: unknown, derived: unknown): Mismatch[] {
   const difference = firstDifference(recorded, derived);
   if (difference === null) return [];
   const { source, ...fact } = given;
@@ -33,8 +33,8 @@ export function compared(given: Fact, recorded: unknown, derived: unknown): Mism
   return [{ ...fact, path, message, recorded: values[0], derived: values[1] }];
 }
 
-export function bounded(
-  given: Fact,
+export function checkRange(
+  given: FactSource,
   recorded: number,
   { least = 0, most = Infinity }: { least?: number; most?: number },
 ): Mismatch[] {

@@ -6,7 +6,7 @@ import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import { BINARY_NOTE } from "../../adapters/process/binary.ts";
 import { holdsMask } from "../../base/secrets/secrets.ts";
 import { fingerprintOf } from "../../features/calls/fingerprint.ts";
-import { bounded, compared, type Mismatch, type TextOf } from "./mismatch.ts";
+import { checkEqual, checkRange, type Mismatch, type TextOf } from "./mismatch.ts";
 
 /** Walks an input, and adds each reference whose size is not that of its text. */
 export function checkTextSizes(value: object, textOf: TextOf, found: Mismatch[] = []): Mismatch[] {
@@ -15,7 +15,7 @@ export function checkTextSizes(value: object, textOf: TextOf, found: Mismatch[] 
     const bytes = Buffer.byteLength(textOf(ref));
     if (bytes === ref.bytes) return found;
     const fact = { rule: "session", path: "bytes", source: `the text ${ref.$text.slice(0, 12)}` };
-    found.push(...compared(fact, ref.bytes, bytes));
+    found.push(...checkEqual(fact, ref.bytes, bytes));
     return found;
   }
   for (const key in value) {
@@ -32,7 +32,7 @@ function linesIn(text: string): number {
 }
 
 /** The facts count raw bytes, and the text has stand-ins for those that are no text. */
-function hasStandIns(text: string): boolean {
+function hasPlaceholders(text: string): boolean {
   return holdsMask(text) || text.includes("\ufffd") || text.includes(BINARY_NOTE);
 }
 
@@ -43,13 +43,13 @@ function checkKept({ output, text: ref }: Report, limits: Limits, text: string):
   const { keptBytes } = windowOf(limits, output);
   const wholeLines = cut === null ? output.lines : cut.wholeLines;
   const found = [
-    ...compared({ ...fact, path: `report.output.${bytes}` }, keptBytes, ref.bytes),
+    ...checkEqual({ ...fact, path: `report.output.${bytes}` }, keptBytes, ref.bytes),
     // If no whole line fits, the text is a part of one.
     ...(cut !== null && wholeLines === 0
       ? []
-      : compared({ ...fact, path: `report.output.${lines}` }, wholeLines, linesIn(text))),
+      : checkEqual({ ...fact, path: `report.output.${lines}` }, wholeLines, linesIn(text))),
   ];
-  return found.length > 0 && hasStandIns(text)
+  return found.length > 0 && hasPlaceholders(text)
     ? found.slice(0, 1).map((it) => ({ ...it, isMasked: true }))
     : found;
 }
@@ -58,7 +58,7 @@ function checkKept({ output, text: ref }: Report, limits: Limits, text: string):
 export function checkOutput(report: Report, limits: Limits | null, textOf: TextOf): Mismatch[] {
   const { warnings, frames, images = [] } = report;
   const listed = (path: string, count: number, least: number): Mismatch[] =>
-    bounded({ rule: "tool-call", path: `report.${path}.count`, source: "those that it lists" }, count, {
+    checkRange({ rule: "tool-call", path: `report.${path}.count`, source: "those that it lists" }, count, {
       least,
     });
   return [
@@ -67,7 +67,7 @@ export function checkOutput(report: Report, limits: Limits | null, textOf: TextO
     ...(frames ? listed("frames", frames.count, frames.refused.length) : []),
     ...images.flatMap(({ bytes, base64 }, index) => {
       const fact = { rule: "tool-call", path: `report.images.${index}.bytes`, source: "the image itself" };
-      return compared(fact, bytes, Buffer.byteLength(textOf(base64), "base64"));
+      return checkEqual(fact, bytes, Buffer.byteLength(textOf(base64), "base64"));
     }),
   ];
 }
@@ -77,7 +77,7 @@ export function checkFingerprint({ end, report, fingerprint }: InputOf<"end">, t
   if (fingerprint === undefined) return [];
   const error = end.kind === "threw" ? textOf(end.error) : undefined;
   const result = { text: textOf(report.text), error, warnings: report.warnings?.texts.map(textOf) ?? [] };
-  const found = compared(
+  const found = checkEqual(
     { rule: "progress", path: "fingerprint", source: "the result's texts" },
     fingerprint,
     fingerprintOf(result),

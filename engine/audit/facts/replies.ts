@@ -10,7 +10,7 @@ import { refTo } from "../../core/texts.ts";
 import type { ToolInfo } from "../../core/tool.ts";
 import { intentOf } from "../../features/calls/observations.ts";
 import { openToolbox } from "../../session/toolbox.ts";
-import { bounded, compared, type Mismatch, type TextOf, withoutNewerFields } from "./mismatch.ts";
+import { checkEqual, checkRange, type Mismatch, type TextOf, withoutNewerFields } from "./mismatch.ts";
 import type { JournaledSetup } from "./setup.ts";
 
 const RELEASED_FIELDS = ["deniedBy", "target", "bounded", "children"];
@@ -60,13 +60,13 @@ function compareIntent(call: JournaledCall, setup: JournaledSetup, rules: number
     // A mask can hide why a command was denied. It is no excuse for one that is denied as it stands.
     isMasked: !isLetThrough && (setup.masked.policy || holdsMask(call.arguments)),
   };
-  if (!isOlder) return compared(fact, intent, derived);
+  if (!isOlder) return checkEqual(fact, intent, derived);
   const isComparable =
     rules !== null &&
     !isTextTooDeep(call.arguments) &&
     isReadAlikeByAllReleases(call.arguments, setup.builtIn.get(name));
-  if (isComparable) return compared(fact, intent, withoutNewerFields(derived, intent, RELEASED_FIELDS));
-  return intent.kind === "run" && derived.kind === "run" ? compared(fact, denial, denialDue) : [];
+  if (isComparable) return checkEqual(fact, intent, withoutNewerFields(derived, intent, RELEASED_FIELDS));
+  return intent.kind === "run" && derived.kind === "run" ? checkEqual(fact, denial, denialDue) : [];
 }
 
 /** A cell always gets the built-in tools, whatever tools the session has. */
@@ -95,7 +95,7 @@ function checkConformity(
   };
   // The wording of the problems is the validator's, and differs between releases.
   const recorded = conformity && (conformity.conforms ? conformity : { conforms: false });
-  return compared(
+  return checkEqual(
     fact,
     recorded,
     found && ("json" in found ? { conforms: true, json: refTo(found.json) } : { conforms: false }),
@@ -119,8 +119,8 @@ function checkForm(
     (reply.callAsText === true && (ALL_BUILT_IN.has(name) || setup.toolNames.includes(name)));
   const fact = { rule: "reply", source: "the reply's text" };
   return [
-    ...compared({ ...fact, path: "cutCalls" }, reply.cutCalls ?? 0, cutCallsIn(calls, reply.finish)),
-    ...compared(
+    ...checkEqual({ ...fact, path: "cutCalls" }, reply.cutCalls ?? 0, cutCallsIn(calls, reply.finish)),
+    ...checkEqual(
       { ...fact, path: "callAsText" },
       reply.callAsText ?? false,
       mayBeCall && isCallAsText(answer, isTool),
@@ -136,14 +136,14 @@ export function checkReply(
 ): Mismatch[] {
   const answer = reply.parts.map((part) => (part.type === "text" ? textOf(part.text) : "")).join("");
   return [
-    ...compared(
+    ...checkEqual(
       { rule: "reply", path: "blank", source: "the reply's text" },
       reply.blank,
       !/[^\s\0]/.test(answer),
     ),
     ...checkConformity(reply, answer, setup),
     ...(rules === RULES_VERSION ? checkForm(reply, answer, setup, textOf) : []),
-    ...bounded({ rule: "reply", path: "promptBytes", source: "the request's size" }, reply.promptBytes, {
+    ...checkRange({ rule: "reply", path: "promptBytes", source: "the request's size" }, reply.promptBytes, {
       most: reply.request.bytes,
     }),
     ...reply.parts.flatMap((part, index) => {
@@ -152,7 +152,7 @@ export function checkReply(
       const ofDepth = { rule: "reply", path: `parts.${index}.too_deep`, source: "the call's intent" };
       return [
         ...checkIntent(call, setup, rules),
-        ...compared(ofDepth, part.too_deep ?? false, "maxNesting" in part.intent),
+        ...checkEqual(ofDepth, part.too_deep ?? false, "maxNesting" in part.intent),
       ];
     }),
   ];
@@ -162,8 +162,8 @@ export function checkSummary({ outcome }: InputOf<"summary">, textOf: TextOf): M
   if (outcome.kind !== "written") return [];
   const fact = { rule: "summary", path: "outcome.kind", source: "the summary's text" };
   return [
-    ...compared(fact, outcome.kind, /[^\s\0]/.test(textOf(outcome.text)) ? "written" : "blank"),
-    ...bounded({ ...fact, path: "outcome.readTo", source: "the transcript's length" }, outcome.readTo, {
+    ...checkEqual(fact, outcome.kind, /[^\s\0]/.test(textOf(outcome.text)) ? "written" : "blank"),
+    ...checkRange({ ...fact, path: "outcome.readTo", source: "the transcript's length" }, outcome.readTo, {
       most: outcome.length,
     }),
   ];

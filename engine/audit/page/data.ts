@@ -3,34 +3,34 @@
 export type Tone = "plain" | "quiet" | "good" | "bad" | "warning";
 
 /** A place in `Report.phrases`. Most sentences recur, and each is stored once. */
-export type Phrase = number;
+export type PhraseId = number;
 
 /** An entry's number on the page, from 1. Without children it is the event's sequence. */
-export type Place = number;
+export type EntryNumber = number;
 
-export interface Entry {
+export interface ReportEntry {
   /** In the journal that holds it. */
   sequence: number;
   /** Whose it is, as an index of `Report.children`. Absent for the session's own. */
   child?: number;
   /** Milliseconds on the session's clock, which stands still while no process has the session. */
   at: number;
-  ts: Phrase;
-  type: Phrase;
-  title: Phrase;
+  ts: PhraseId;
+  type: PhraseId;
+  title: PhraseId;
   tone: Tone;
-  input: Phrase;
-  state: [name: Phrase, value: Phrase][];
-  rule: [name: Phrase, file: Phrase, does: Phrase];
-  outcome: Phrase;
-  laws: [name: Phrase, says: Phrase][];
+  input: PhraseId;
+  state: [name: PhraseId, value: PhraseId][];
+  rule: [name: PhraseId, file: PhraseId, does: PhraseId];
+  outcome: PhraseId;
+  laws: [name: PhraseId, says: PhraseId][];
   /** Each with its place in `Report.texts`. */
-  texts: [heading: Phrase, text: number][];
+  texts: [heading: PhraseId, text: number][];
   /** A rewind or a fork has taken it out of the conversation. */
   cutOff?: true;
 }
 
-export interface Text {
+export interface ReportText {
   bytes: number;
   /** Null if the journal was redacted. */
   start: string | null;
@@ -42,9 +42,9 @@ export interface Span {
   from: number;
   to: number;
   tone: Tone;
-  label: Phrase;
+  label: PhraseId;
   /** The event that closed it, or else the one that opened it. */
-  place: Place;
+  place: EntryNumber;
 }
 
 export interface Lane {
@@ -54,14 +54,14 @@ export interface Lane {
 }
 
 export interface Charge {
-  place: Place;
+  place: EntryNumber;
   at: number;
   tokens: { cacheRead: number; cacheWrite: number; input: number; output: number };
   /** An estimate in US dollars, or null where no price is known. */
   cost: number | null;
 }
 
-export interface Verdict {
+export interface ReportVerdict {
   tone: Tone;
   headline: string;
   detail: string;
@@ -77,7 +77,7 @@ export interface Verdict {
   scope: string[];
 }
 
-export interface Summary {
+export interface ReportSummary {
   /** Places in `Report.texts`. */
   task: number | null;
   answer: number[];
@@ -89,31 +89,31 @@ export interface Summary {
   jobs: number;
 }
 
-export interface ChildRow {
+export interface SubagentRow {
   id: string;
   /** With its ancestors' before it. */
   name: string;
   model: string;
   workspace: string;
-  status: { tone: Tone; text: string; place: Place };
+  status: { tone: Tone; text: string; place: EntryNumber };
   /** Without its own children's. */
   tokens: number;
-  handBack: { tone: Tone; text: string; place: Place } | null;
-  spawnedAt: Place;
+  handBack: { tone: Tone; text: string; place: EntryNumber } | null;
+  spawnedAt: EntryNumber;
 }
 
-export interface Report {
+export interface ReportData {
   session: { id: string; name: string | null; redacted: boolean };
-  verdict: Verdict;
-  summary: Summary;
+  verdict: ReportVerdict;
+  summary: ReportSummary;
   /** Every descendant, oldest first. */
-  children: ChildRow[];
+  children: SubagentRow[];
   /** The session's events, with its descendants' among them. */
-  entries: Entry[];
+  entries: ReportEntry[];
   lanes: Lane[];
   charges: Charge[];
   /** What spent tokens that have no price. */
   unpriced: string[];
   phrases: string[];
-  texts: Text[];
+  texts: ReportText[];
 }

@@ -3,8 +3,8 @@ import { hash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { packageUrl } from "../../base/package.ts";
 import type { JournalSource } from "../../core/source.ts";
-import type { Audit } from "../replay.ts";
-import { gatherReport } from "./gather.ts";
+import type { Audit } from "../findings.ts";
+import { buildReport } from "./build-report.ts";
 
 /** With no "<" in it, the data can neither close its element nor open a comment. */
 function embedded(value: unknown): string {
@@ -27,7 +27,7 @@ function policyFor(script: string, style: string): string {
 export async function renderPage(source: JournalSource, audit: Audit): Promise<string> {
   const script = await readFile(packageUrl("dist/page/main.js"), "utf8");
   const style = await readFile(packageUrl("dist/page/style.css"), "utf8");
-  const report = await gatherReport(source, audit);
+  const report = await buildReport(source, audit);
   return `<!doctype html>
 <html lang="en">
 <head>

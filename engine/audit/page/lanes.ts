@@ -1,10 +1,10 @@
 // The timeline's lanes. To add one, say which events open and close its spans.
 import type { Event } from "../../../model/session/schema/events.ts";
 import { many } from "../explain/amounts.ts";
-import { STATUS_TONES } from "../explain/children.ts";
-import { holdsChild, type Moment } from "../explain/moments.ts";
-import type { Lane, Place, Span, Tone } from "./data.ts";
-import type { Phrases } from "./shelves.ts";
+import { type EventContext, isSubagentJob } from "../explain/event-context.ts";
+import { STATUS_TONES } from "../explain/subagents.ts";
+import type { EntryNumber, Lane, Span, Tone } from "./data.ts";
+import type { PhraseTable } from "./string-tables.ts";
 
 type Mark = { opens: string; label: string } | { closes: string; tone: Tone } | null;
 
@@ -15,7 +15,7 @@ const CUTS_A_PASS_SHORT: Event["type"][] = [
   "turn.interrupted",
 ];
 
-const LANES: Record<string, (moment: Moment) => Mark> = {
+const LANES: Record<string, (context: EventContext) => Mark> = {
   "Model calls"({ event: { type, data }, state }) {
     if (type === "output.message.started") {
       return {
@@ -39,7 +39,7 @@ const LANES: Record<string, (moment: Moment) => Mark> = {
 
   Jobs({ event, label }) {
     const { type, data } = event;
-    if (type === "job.started" && !holdsChild(event))
+    if (type === "job.started" && !isSubagentJob(event))
       return { opens: data.job_id, label: label(data.job_id) };
     return type === "job.ended" ? { closes: data.job_id, tone: data.success ? "good" : "bad" } : null;
   },
@@ -70,7 +70,7 @@ const LANES: Record<string, (moment: Moment) => Mark> = {
 const OCCASIONAL_LANES = ["Children", "Compaction", "Tests"];
 
 export class Lanes {
-  readonly #phrases: Phrases;
+  readonly #phrases: PhraseTable;
   readonly #lanes = Object.entries(LANES).map(([name, markOf]) => ({
     name,
     markOf,
@@ -78,19 +78,19 @@ export class Lanes {
     open: new Map<string, Span>(),
   }));
 
-  constructor(phrases: Phrases) {
+  constructor(phrases: PhraseTable) {
     this.#phrases = phrases;
   }
 
-  see(moment: Moment, at: number, place: Place): void {
-    const { event } = moment;
+  see(context: EventContext, at: number, place: EntryNumber): void {
+    const { event } = context;
     for (const { markOf, spans, open } of this.#lanes) {
       // Whatever is open lasts at least until now, also if the journal never says how it ended.
       for (const span of open.values()) span.to = at;
       // What was in flight at a fork belongs to its source.
       if (event.type === "session.forked") open.clear();
 
-      const mark = markOf(moment);
+      const mark = markOf(context);
       if (mark === null) continue;
       if ("opens" in mark) {
         const span: Span = {

@@ -5,8 +5,8 @@ import { modelOf } from "../../../model/session/lookup.ts";
 import { inUnits } from "../../base/amounts.ts";
 import { Prices } from "../../base/settings/budget.ts";
 import { costOf } from "../../features/budgets/pricing.ts";
-import type { Moment } from "../explain/moments.ts";
-import type { Charge, Place } from "./data.ts";
+import type { EventContext } from "../explain/event-context.ts";
+import type { Charge, EntryNumber } from "./data.ts";
 
 /** A redacted export has no settings, and any export may hold anything in their place. */
 function pricesIn(settings: string | null): Prices {
@@ -18,7 +18,10 @@ function pricesIn(settings: string | null): Prices {
 }
 
 /** A turn's end repeats its totals, and a recalled job was charged when it ended, so neither counts. */
-function spentIn({ event: { type, data }, state }: Moment): { by: string; usage: Usage | undefined } | null {
+function spentIn({
+  event: { type, data },
+  state,
+}: EventContext): { by: string; usage: Usage | undefined } | null {
   if (type === "output.message.completed" || type === "context.summarized")
     return { by: data.model, usage: data.usage };
   if (type === "output.message.discarded")
@@ -33,17 +36,17 @@ export class Spending {
   readonly unpriced = new Set<string>();
   #prices: Prices = {};
 
-  see(moment: Moment, at: number, place: Place): void {
-    const { type, data } = moment.event;
+  see(context: EventContext, at: number, place: EntryNumber): void {
+    const { type, data } = context.event;
     if (type === "session.created" || type === "session.configured")
-      this.#prices = pricesIn(moment.text(data.settings));
+      this.#prices = pricesIn(context.text(data.settings));
 
-    const spent = spentIn(moment);
+    const spent = spentIn(context);
     if (spent?.usage === undefined) return;
     const { by, usage } = spent;
     if (promptTokens(usage) + usage.output_tokens === 0) return;
 
-    const billionths = costOf(by, usage, this.#prices, new Date(moment.record.ts));
+    const billionths = costOf(by, usage, this.#prices, new Date(context.record.ts));
     const cost = billionths === null ? null : inUnits("usd", billionths);
     if (cost === null) this.unpriced.add(by);
     const tokens = {

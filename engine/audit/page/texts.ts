@@ -1,11 +1,11 @@
 // The texts that an event carries, each under a heading.
 import type { Event } from "../../../model/session/schema/events.ts";
 import type { TextRef, WorkResult } from "../../../model/session/schema/facts.ts";
-import { FINDINGS } from "../../views/suite-words.ts";
+import { FINDINGS } from "../../views/transcript/test-run-text.ts";
 
 const END_OF_TESTS = "End of the output";
 
-interface Carried {
+interface EventText {
   heading: string;
   ref: TextRef;
   /** A command's output, which the model reads without its colours and redrawn lines. */
@@ -89,7 +89,7 @@ function slotsOf({ type, data }: Event): Slot[] {
   }
 }
 
-export function textsIn(event: Event): Carried[] {
+export function textsIn(event: Event): EventText[] {
   const { type, data } = event;
   const tool =
     type === "tool.completed" ? (data.job_tool ?? data.tool_name) : "tool_name" in data && data.tool_name;

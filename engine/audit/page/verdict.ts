@@ -1,18 +1,18 @@
 // The audit's verdict, for a reader who has not run it.
 import type { JournalDamage } from "../../core/chain.ts";
-import { childrenInWords } from "../children.ts";
 import { grouped, many } from "../explain/amounts.ts";
-import type { Audit, Finding } from "../replay.ts";
-import type { Verdict } from "./data.ts";
+import type { Audit, AuditFinding } from "../findings.ts";
+import { describeSubagentAudits } from "../subagents.ts";
+import type { ReportVerdict } from "./data.ts";
 
-type Judgement = Pick<Verdict, "tone" | "headline" | "detail">;
+type Judgement = Pick<ReportVerdict, "tone" | "headline" | "detail">;
 
-function judgementOf(audit: Audit, findings: readonly Finding[], soundEvents: number | null): Judgement {
-  const breaches = findings.filter(({ kind }) => kind === "tampered");
+function judgementOf(audit: Audit, findings: readonly AuditFinding[], soundEvents: number | null): Judgement {
+  const tampered = findings.filter(({ kind }) => kind === "tampered");
   if (
-    breaches.length > 0 &&
+    tampered.length > 0 &&
     soundEvents === null &&
-    breaches.every(({ child_id }) => child_id !== undefined)
+    tampered.every(({ child_id }) => child_id !== undefined)
   ) {
     const detail = "The session's own chain is whole. Do not rely on what this page shows of these children:";
     return {
@@ -21,7 +21,7 @@ function judgementOf(audit: Audit, findings: readonly Finding[], soundEvents: nu
       detail,
     };
   }
-  if (breaches.length > 0) {
+  if (tampered.length > 0) {
     const detail =
       soundEvents === null
         ? "It is not the journal that was expected, so do not rely on what this page shows."
@@ -58,20 +58,20 @@ function scopeOf(audit: Audit): string[] {
     ...audit.not_checked.map(({ message }) => `Not checked: ${message}.`),
     !redacted &&
       `Requests rebuilt to their recorded hash: ${grouped(requests_rebuilt)} of ${grouped(requests)}.`,
-    children !== undefined && childrenInWords(children),
+    children !== undefined && describeSubagentAudits(children),
     head !== null && `Head: ${head}`,
   ].filter((line) => line !== false);
 }
 
 /** `damage` is what reading for the page met. The audit read earlier, and may not have met it. */
-export function verdictOf(audit: Audit, damage: JournalDamage | null, shown: number): Verdict {
-  const findings: Finding[] = [...audit.findings];
+export function verdictOf(audit: Audit, damage: JournalDamage | null, shown: number): ReportVerdict {
+  const findings: AuditFinding[] = [...audit.findings];
   if (damage !== null && !findings.some(({ kind }) => kind === "tampered"))
     findings.push({ sequence: damage.sequence, kind: "tampered", message: damage.finding });
-  const doubts = audit.undetermined.map((doubt) => ({ ...doubt, kind: "undetermined" }));
+  const undetermined = audit.undetermined.map((doubt) => ({ ...doubt, kind: "undetermined" }));
   return {
     ...judgementOf(audit, findings, damage === null ? null : shown),
-    findings: [...findings, ...doubts],
+    findings: [...findings, ...undetermined],
     scope: scopeOf(audit),
   };
 }

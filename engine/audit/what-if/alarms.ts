@@ -4,12 +4,12 @@ import { alarmsOf } from "../../../model/session/clock.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
 import type { Report } from "../../../model/session/schema/facts.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
-import type { Link } from "../../core/chain.ts";
+import type { ChainLink } from "../../core/chain.ts";
 import { refTo } from "../../core/texts.ts";
 import { derive, sequenceAt } from "../decisions.ts";
-import { pastReading } from "./readings.ts";
-import type { Verdict } from "./verdict.ts";
-import { deedOf } from "./words.ts";
+import { describeAction } from "./actions.ts";
+import type { Divergence } from "./divergence.ts";
+import { skipSnapshot } from "./snapshots.ts";
 
 /** Stands in for a report that was never asked for. No rule's choice depends on what it holds. */
 const UNREAD: Report = { output: { bytes: 0, lines: 0, cut: null }, text: refTo("") };
@@ -32,12 +32,12 @@ function soonerAlarm(recorded: SessionState, tried: SessionState, until: number)
   const reports = Object.fromEntries(works.map((work) => [work, UNREAD]));
   const input = { type: "clock", now: at, reports } as const;
   const derived = derive(tried, input);
-  const event = "events" in derived ? pastReading(tried, input, derived.events)[0] : undefined;
+  const event = "events" in derived ? skipSnapshot(tried, input, derived.events)[0] : undefined;
   return event === undefined ? null : { at, event, needsReport: works.length > 0 };
 }
 
 /** An alarm that would have rung before this record's input. */
-export function alarmBefore(link: Link, recorded: SessionState, tried: SessionState): Verdict | null {
+export function alarmBefore(link: ChainLink, recorded: SessionState, tried: SessionState): Divergence | null {
   const { input, events } = link.record;
   const sooner = soonerAlarm(recorded, tried, input.now);
   if (sooner === null) return null;
@@ -48,16 +48,16 @@ export function alarmBefore(link: Link, recorded: SessionState, tried: SessionSt
     certain: true,
     sequence: sequenceAt(link, 0),
     rule: event.rule,
-    message: `the session would have ${deedOf(event)} ${when} before this event${lack}`,
+    message: `the session would have ${describeAction(event)} ${when} before this event${lack}`,
     ...{ path: "type", recorded: events[0]?.type, derived: event.type },
   };
 }
 
 /** An alarm that may have rung after the last thing that an engine recorded, at `now`. */
-export function alarmAfter(recorded: SessionState, tried: SessionState, now: number): Verdict | null {
+export function alarmAfter(recorded: SessionState, tried: SessionState, now: number): Divergence | null {
   const sooner = soonerAlarm(recorded, tried, Number.MAX_SAFE_INTEGER);
   if (sooner === null) return null;
   const { at, event } = sooner;
-  const message = `the session would have ${deedOf(event)} ${at - now} ms after this event, and the journal does not show whether the engine ran that long`;
+  const message = `the session would have ${describeAction(event)} ${at - now} ms after this event, and the journal does not show whether the engine ran that long`;
   return { certain: false, sequence: recorded.sequence, rule: event.rule, message };
 }

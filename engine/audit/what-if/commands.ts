@@ -2,16 +2,16 @@
 import type { Intent, TextRef } from "../../../model/session/schema/facts.ts";
 import type { Input } from "../../../model/session/schema/inputs.ts";
 import { denyingPattern, type PolicyLayer } from "../../base/settings/policy.ts";
-import type { Link } from "../../core/chain.ts";
+import type { ChainLink } from "../../core/chain.ts";
 import { refTo } from "../../core/texts.ts";
 import { parseArguments } from "../../core/tool.ts";
 import { sequenceAt } from "../decisions.ts";
-import type { Verdict } from "./verdict.ts";
+import type { Divergence } from "./divergence.ts";
 
 interface Denials {
   /** The pattern that would have denied each call. */
   patterns: Map<string, string>;
-  doubt: Verdict | null;
+  doubt: Divergence | null;
 }
 
 function callsIn(input: Input): { id: string; name: string; arguments: TextRef }[] {
@@ -19,7 +19,7 @@ function callsIn(input: Input): { id: string; name: string; arguments: TextRef }
   return input.type === "reply" ? input.parts.filter((part) => part.type === "tool_call") : [];
 }
 
-export function denialsIn(link: Link, policy: readonly PolicyLayer[]): Denials {
+export function denialsIn(link: ChainLink, policy: readonly PolicyLayer[]): Denials {
   const { input } = link.record;
   const denials: Denials = { patterns: new Map(), doubt: null };
   if (policy.every(({ denyCommands }) => denyCommands.length === 0)) return denials;

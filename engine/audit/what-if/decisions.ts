@@ -2,18 +2,18 @@
 import type { Event } from "../../../model/session/schema/events.ts";
 import type { Input } from "../../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
-import type { Link } from "../../core/chain.ts";
+import type { ChainLink } from "../../core/chain.ts";
 import { derive, sequenceAt } from "../decisions.ts";
 import { firstDifference } from "../difference.ts";
-import { pastReading } from "./readings.ts";
-import type { Verdict } from "./verdict.ts";
-import { deedOf } from "./words.ts";
-import { advisedOtherwise, withoutWrapUp } from "./wrap-up.ts";
+import { describeAction } from "./actions.ts";
+import type { Divergence } from "./divergence.ts";
+import { skipSnapshot } from "./snapshots.ts";
+import { adviceDivergence, withoutWrapUp } from "./wrap-up.ts";
 
 /** An event without what only repeats a setting, and without its window, which is judged from the facts. */
 function choiceIn(event: Event | undefined): object | undefined {
   if (event === undefined) return undefined;
-  const echoes = {
+  const ignored = {
     bound: null,
     meter: null,
     limit_ms: null,
@@ -21,13 +21,13 @@ function choiceIn(event: Event | undefined): object | undefined {
     notice: null,
     ...(event.type === "turn.waiting" && { wait_ms: null }),
   };
-  return { type: event.type, data: { ...event.data, ...echoes } };
+  return { type: event.type, data: { ...event.data, ...ignored } };
 }
 
 function contrast(was: Event | undefined, would: Event | undefined): string {
   if (would === undefined) {
     const lack = "the journal does not hold what more time would have brought";
-    return `the session would not yet have ${was && deedOf(was)}; ${lack}`;
+    return `the session would not yet have ${was && describeAction(was)}; ${lack}`;
   }
   const asksAgain = [
     "output.message.started",
@@ -36,10 +36,14 @@ function contrast(was: Event | undefined, would: Event | undefined): string {
     "context.measuring",
   ].includes(would.type);
   const lack = asksAgain ? "; the journal does not hold what the model would have replied" : "";
-  return `the session would have ${deedOf(would)}${was ? `, where it has ${deedOf(was)}` : " as well"}${lack}`;
+  return `the session would have ${describeAction(would)}${was ? `, where it has ${describeAction(was)}` : " as well"}${lack}`;
 }
 
-function firstOtherChoice(link: Link, today: readonly Event[], tried: readonly Event[]): Verdict | null {
+function firstOtherChoice(
+  link: ChainLink,
+  today: readonly Event[],
+  tried: readonly Event[],
+): Divergence | null {
   for (let index = 0; index < Math.max(today.length, tried.length); index++) {
     const [was, would] = [today[index], tried[index]];
     const difference = firstDifference(choiceIn(was), choiceIn(would));
@@ -54,8 +58,8 @@ function firstOtherChoice(link: Link, today: readonly Event[], tried: readonly E
       return { ...place, message: contrast(was, would), ...values };
     }
     const { path, left, right, values } = difference;
-    const isSameDeed = was && would && deedOf(was) === deedOf(would);
-    const message = isSameDeed
+    const isSameAction = was && would && describeAction(was) === describeAction(would);
+    const message = isSameAction
       ? `${was.type} would have had ${path} ${right}, not ${left}`
       : contrast(was, would);
     return { ...place, message, path, recorded: values[0], derived: values[1] };
@@ -64,18 +68,18 @@ function firstOtherChoice(link: Link, today: readonly Event[], tried: readonly E
 }
 
 /** `today` are the events of today's rules in `before`, so under the recorded settings. */
-export function decidedOtherwise(
-  link: Link,
+export function decisionDivergence(
+  link: ChainLink,
   { before, today }: { before: SessionState; today: readonly Event[] },
   tried: SessionState,
   input: Input,
-): Verdict | null {
+): Divergence | null {
   const derived = derive(tried, input);
   if ("refusal" in derived) {
     const message = `the rules would refuse this input (${derived.refusal})`;
     return { certain: true, sequence: sequenceAt(link, 0), rule: today[0]?.rule ?? "session", message };
   }
-  const was = pastReading(before, link.record.input, today);
-  const would = pastReading(tried, input, derived.events);
-  return firstOtherChoice(link, ...withoutWrapUp(was, would)) ?? advisedOtherwise(link, was, would);
+  const was = skipSnapshot(before, link.record.input, today);
+  const would = skipSnapshot(tried, input, derived.events);
+  return firstOtherChoice(link, ...withoutWrapUp(was, would)) ?? adviceDivergence(link, was, would);
 }

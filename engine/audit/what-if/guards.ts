@@ -4,7 +4,7 @@ import type { Input } from "../../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
 import type { Failure } from "../../../model/turn/retry.ts";
 import type { Guards } from "../../../model/turn/stream-guard.ts";
-import type { Verdict } from "./verdict.ts";
+import type { Divergence } from "./divergence.ts";
 
 const GUARDS = [
   ["firstTokenMs", "first_token"],
@@ -35,13 +35,13 @@ export function attemptEndIn(input: Input, sequence: number): AttemptEnd | null 
   return input.type === "reply" || input.type === "summary" ? end : null;
 }
 
-export function guardedOtherwise(state: SessionState, tried: Guards, end: AttemptEnd): Verdict[] {
+export function guardDivergences(state: SessionState, tried: Guards, end: AttemptEnd): Divergence[] {
   const [{ config }, attempt] = [state, attemptIn(state)];
   if (config === null || attempt === null) return [];
   const tookMs = end.now === null ? null : end.now - attempt.sentAt;
   const place = { sequence: end.sequence, rule: "stream-guard" };
 
-  return GUARDS.flatMap(([key, guard]): Verdict[] => {
+  return GUARDS.flatMap(([key, guard]): Divergence[] => {
     const was = attempt.guards[key];
     // A guard that has fired is doubled for the next attempt, and so would the other value have been.
     const would = tried[key] * (was / config.rules[key]);

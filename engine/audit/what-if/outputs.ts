@@ -9,8 +9,8 @@ import {
   windowOf,
 } from "../../../model/output/window.ts";
 import { counted } from "../../base/text.ts";
-import { sizeInWords, type UsedReport } from "../reports.ts";
-import type { Verdict } from "./verdict.ts";
+import { describeSize, type UsedReport } from "../reports.ts";
+import type { Divergence } from "./divergence.ts";
 
 const MAX_CHARACTER_BYTES = 4;
 
@@ -27,7 +27,7 @@ function shifted(way: "more" | "less"): Change {
   return { certain: true, words, keptBytes: null };
 }
 
-function doubted(lack: string): Change {
+function uncertain(lack: string): Change {
   return {
     certain: false,
     words: `may have had more of it kept; the journal does not hold ${lack}`,
@@ -40,7 +40,7 @@ function changeInsideLine(limits: Limits, tried: Limits, keptBytes: number): Cha
   if (tried.bytes < keptBytes) return shifted("less");
   if (tried.bytes <= limits.bytes) return null;
   const nextFits = keptBytes + MAX_CHARACTER_BYTES <= tried.bytes;
-  return nextFits ? shifted("more") : doubted("the width of the character at the cut");
+  return nextFits ? shifted("more") : uncertain("the width of the character at the cut");
 }
 
 function changeBetweenLines(limits: Limits, tried: Limits, output: OutputFacts, cut: Cut): Change | null {
@@ -50,7 +50,7 @@ function changeBetweenLines(limits: Limits, tried: Limits, output: OutputFacts, 
   const throughNext = cut.wholeBytes + cut.nextLineBytes;
   const atMost =
     throughNext <= limits.bytes ? throughNext : output.bytes - (output.lines - cut.wholeLines - 1);
-  return atMost <= tried.bytes ? shifted("more") : doubted("the lengths of the lines beyond the cut");
+  return atMost <= tried.bytes ? shifted("more") : uncertain("the lengths of the lines beyond the cut");
 }
 
 function changeOf(limits: Limits, tried: Limits, output: OutputFacts): Change | null {
@@ -72,7 +72,7 @@ function changeOf(limits: Limits, tried: Limits, output: OutputFacts): Change | 
 
 /** These end their page ahead of the caps, so their output is never cut and yet depends on them. */
 const PAGERS = ["read_file", "grep_files", "glob_files", "list_directory"];
-const GOES_ON = /\[(The (file|line) goes on|For earlier lines|Use (offset|column))/;
+const MORE_PAGES = /\[(The (file|line) goes on|For earlier lines|Use (offset|column))/;
 
 function changeOfPage(
   { work, limits, report }: UsedReport,
@@ -83,14 +83,18 @@ function changeOfPage(
     return null;
   const { bytes, lines } = report.output;
   const isShort = [limits, tried].every((caps) => fits(caps, 2 * bytes, lines + 2));
-  if (isShort && text !== undefined && !GOES_ON.test(text)) return null;
+  if (isShort && text !== undefined && !MORE_PAGES.test(text)) return null;
   const words =
     "may have been another page, as the tool fits its pages to the caps; the journal does not hold the file";
   return { certain: false, words, keptBytes: null };
 }
 
 /** `text` is what was kept, unless the journal is redacted. */
-export function windowOtherwise(used: UsedReport, tried: Limits, text: string | undefined): Verdict | null {
+export function windowDivergence(
+  used: UsedReport,
+  tried: Limits,
+  text: string | undefined,
+): Divergence | null {
   const { sequence, work, limits, report } = used;
   const change = changeOf(limits, tried, report.output) ?? changeOfPage(used, tried, text);
   if (change === null) return null;
@@ -98,7 +102,7 @@ export function windowOtherwise(used: UsedReport, tried: Limits, text: string | 
     certain: change.certain,
     sequence,
     rule: "window",
-    message: `the output of ${work.name} (${sizeInWords(report.output)}) ${change.words}`,
+    message: `the output of ${work.name} (${describeSize(report.output)}) ${change.words}`,
     path: "data.output.kept_bytes",
     recorded: windowOf(limits, report.output).keptBytes,
     derived: change.keptBytes,
@@ -106,11 +110,11 @@ export function windowOtherwise(used: UsedReport, tried: Limits, text: string | 
 }
 
 /** `recordedCap` is null in a redacted journal. */
-export function artifactOtherwise(
+export function artifactDivergence(
   { sequence, work, report }: UsedReport,
   recordedCap: number | null,
   cap: number,
-): Verdict | null {
+): Divergence | null {
   const { output, artifact } = report;
   const [saved, would] = [artifact?.bytes ?? 0, artifactShare(cap, 0, output.bytes)];
   if (output.cut === null || would === saved) return null;

@@ -3,18 +3,18 @@ import type { Input } from "../../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
 import { suiteLimitMs } from "../../../model/workspace/verify.ts";
 import { nextAlarm } from "./alarms.ts";
-import type { Verdict } from "./verdict.ts";
+import type { Divergence } from "./divergence.ts";
 
 function limitIn({ config }: SessionState): number {
   return suiteLimitMs(config?.verify?.limitMs ?? 0, config?.rules.timeoutMs ?? null);
 }
 
 /** `input` is the next thing that the engine observed, or null if the journal shows none. */
-export function testsOtherwise(
+export function testRunDivergence(
   recorded: SessionState,
   tried: SessionState,
   input: Input | null,
-): Verdict | null {
+): Divergence | null {
   const { errand, phase, sequence } = recorded;
   if (errand?.kind !== "verify" || phase === "stopping") return null;
   const [was, would] = [limitIn(recorded), limitIn(tried)];

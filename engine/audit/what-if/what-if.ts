@@ -8,18 +8,18 @@ import type { SessionState } from "../../../model/session/schema/state.ts";
 import type { Layer } from "../../base/settings/check.ts";
 import type { PolicyLayer } from "../../base/settings/policy.ts";
 import { Settings } from "../../base/settings/schema.ts";
-import type { Link } from "../../core/chain.ts";
+import type { ChainLink } from "../../core/chain.ts";
 import type { Findings } from "../findings.ts";
 import { reportsIn } from "../reports.ts";
 import { alarmAfter, alarmBefore } from "./alarms.ts";
-import { collectedOtherwise } from "./collecting.ts";
 import { denialsIn, denied, withDenials } from "./commands.ts";
-import { decidedOtherwise } from "./decisions.ts";
-import { attemptEndIn, guardedOtherwise } from "./guards.ts";
-import { artifactOtherwise, windowOtherwise } from "./outputs.ts";
+import { decisionDivergence } from "./decisions.ts";
+import type { Divergence } from "./divergence.ts";
+import { attemptEndIn, guardDivergences } from "./guards.ts";
+import { artifactDivergence, windowDivergence } from "./outputs.ts";
 import { artifactCapIn, checkTriable, configUnder, flagsOf } from "./settings.ts";
-import { testsOtherwise } from "./tests.ts";
-import type { Verdict } from "./verdict.ts";
+import { subagentWaitDivergence } from "./subagent-waits.ts";
+import { testRunDivergence } from "./tests.ts";
 
 type Tried = SessionState & { config: Config };
 
@@ -45,9 +45,9 @@ export class WhatIf {
   }
 
   /** `today` are the events of today's rules under the recorded settings. */
-  see(link: Link, before: SessionState, today: readonly Event[]): void {
+  see(link: ChainLink, before: SessionState, today: readonly Event[]): void {
     const tried = this.#tried(before);
-    if (tried !== null) this.#report(this.#verdictsOn(link, before, tried, today));
+    if (tried !== null) this.#report(this.#divergencesAt(link, before, tried, today));
 
     this.#now = link.record.input.now;
     for (const { type, data } of link.record.events) {
@@ -58,7 +58,7 @@ export class WhatIf {
 
   end(last: SessionState): void {
     const tried = this.#tried(last);
-    if (tried !== null) this.#report(this.#afterLastSign(last, tried));
+    if (tried !== null) this.#report(this.#afterLastRecord(last, tried));
   }
 
   /** The same state under the other settings, or null if there is nothing to compare. */
@@ -72,42 +72,47 @@ export class WhatIf {
   }
 
   /** An engine that dies leaves no record of when, so what it had in flight ran for an unknown time. */
-  #afterLastSign(state: SessionState, tried: Tried): (Verdict | null)[] {
+  #afterLastRecord(state: SessionState, tried: Tried): (Divergence | null)[] {
     const end = { sequence: state.sequence, now: null, failure: null };
     return [
-      testsOtherwise(state, tried, null),
+      testRunDivergence(state, tried, null),
       alarmAfter(state, tried, this.#now),
-      ...guardedOtherwise(state, tried.config.rules, end),
+      ...guardDivergences(state, tried.config.rules, end),
     ];
   }
 
-  #verdictsOn(link: Link, before: SessionState, tried: Tried, today: readonly Event[]): (Verdict | null)[] {
+  #divergencesAt(
+    link: ChainLink,
+    before: SessionState,
+    tried: Tried,
+    today: readonly Event[],
+  ): (Divergence | null)[] {
     const { input } = link.record;
     const { patterns, doubt } = denialsIn(link, this.#policy);
     if (input.type === "reply") this.#denials = patterns;
-    const decided = decidedOtherwise(link, { before, today }, tried, withDenials(input, patterns));
+    const decided = decisionDivergence(link, { before, today }, tried, withDenials(input, patterns));
     // What was in flight at a fork stayed with its source.
     if (input.type === "fork") return [decided];
-    if (input.type === "open") return [...this.#afterLastSign(before, tried), decided];
+    if (input.type === "open") return [...this.#afterLastRecord(before, tried), decided];
 
-    const verdicts = [testsOtherwise(before, tried, input), alarmBefore(link, before, tried), doubt];
+    const divergences = [testRunDivergence(before, tried, input), alarmBefore(link, before, tried), doubt];
     const end = attemptEndIn(input, before.sequence + 1);
-    if (end !== null) verdicts.push(...guardedOtherwise(before, tried.config.rules, end));
-    verdicts.push(decided, collectedOtherwise(link, before, tried.config));
+    if (end !== null) divergences.push(...guardDivergences(before, tried.config.rules, end));
+    divergences.push(decided, subagentWaitDivergence(link, before, tried.config));
     const { artifactMaxBytes } = this.#layer;
     for (const used of reportsIn(link, before)) {
-      verdicts.push(
-        windowOtherwise(used, limitsOf(tried.config, used.work), link.texts.get(used.report.text.$text)),
+      divergences.push(
+        windowDivergence(used, limitsOf(tried.config, used.work), link.texts.get(used.report.text.$text)),
       );
       if (typeof artifactMaxBytes === "number")
-        verdicts.push(artifactOtherwise(used, this.#recordedArtifactCap, artifactMaxBytes));
+        divergences.push(artifactDivergence(used, this.#recordedArtifactCap, artifactMaxBytes));
     }
-    return verdicts;
+    return divergences;
   }
 
-  #report(verdicts: (Verdict | null)[]): void {
-    const inOrder = verdicts
-      .filter((verdict) => verdict !== null)
+  #report(divergences: (Divergence | null)[]): void {
+    const inOrder = divergences
+      .filter((divergence) => divergence !== null)
       .sort((one, other) => one.sequence - other.sequence);
     for (const { certain, movesAdvice, sequence, rule, message: words, ...values } of inOrder) {
       const movedAt = this.#adviceMovedAt;

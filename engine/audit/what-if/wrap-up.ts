@@ -1,10 +1,10 @@
 // Another limit moves the advice to wrap up. That changes what the model reads, but stops nothing, so the
 // comparison goes on, as if the model had replied the same.
 import type { Event, EventOf } from "../../../model/session/schema/events.ts";
-import type { Link } from "../../core/chain.ts";
+import type { ChainLink } from "../../core/chain.ts";
 import { sequenceAt } from "../decisions.ts";
 import { firstDifference } from "../difference.ts";
-import type { Verdict } from "./verdict.ts";
+import type { Divergence } from "./divergence.ts";
 
 type Events = readonly Event[];
 
@@ -25,11 +25,11 @@ export function withoutWrapUp(was: Events, would: Events): [Events, Events] {
   return [rest(was), rest(would)];
 }
 
-export function advisedOtherwise(link: Link, was: Events, would: Events): Verdict | null {
+export function adviceDivergence(link: ChainLink, was: Events, would: Events): Divergence | null {
   const [given, tried] = [was.find(isWrapUp), would.find(isWrapUp)];
   if (firstDifference(given?.data, tried?.data) === null) return null;
   const numbers = given === undefined ? "" : ", with other numbers";
-  const deed =
+  const action =
     tried === undefined
       ? "would not have told the model to wrap up here"
       : `would have told the model to wrap up here${numbers}`;
@@ -38,6 +38,6 @@ export function advisedOtherwise(link: Link, was: Events, would: Events): Verdic
     movesAdvice: true,
     sequence: sequenceAt(link, given === undefined ? was.length - 1 : was.indexOf(given)),
     rule: "progress",
-    message: `the session ${deed}; the journal does not hold what the model would have made of that`,
+    message: `the session ${action}; the journal does not hold what the model would have made of that`,
   };
 }

@@ -8,7 +8,7 @@ import { badInput } from "../../base/errors.ts";
 import { checkOptionNames } from "../../base/options.ts";
 import { SubjectId } from "../../base/settings/budget.ts";
 import { clip } from "../../base/text.ts";
-import type { BudgetRow, Carried, Subject } from "../../core/budget-store.ts";
+import type { BudgetRow, BudgetSubject, ImportedSpend } from "../../core/budget-store.ts";
 import { readCommitted } from "../../core/read.ts";
 import type { Store } from "../../core/store.ts";
 import { type BudgetInfo, budgetInfo, type LedgerEntry, ledgerEntry } from "./info.ts";
@@ -50,7 +50,7 @@ interface StoreAccess {
 const MAX_PAGE = 1000;
 const MAX_DESCRIPTION = 1000;
 
-async function resolveSubject(store: Store | null, type: unknown, id: unknown): Promise<Subject> {
+async function resolveSubject(store: Store | null, type: unknown, id: unknown): Promise<BudgetSubject> {
   const subjectType = oneOf("kind of subject", SubjectType.options, type);
   const { data: subjectId } = SubjectId.safeParse(id);
   if (subjectId === undefined) throw badInput(`a subject's id must be ${SubjectId.description}`);
@@ -59,7 +59,11 @@ async function resolveSubject(store: Store | null, type: unknown, id: unknown): 
 }
 
 /** An imported session may have spent money before it has any budget rows. */
-async function spentBy(store: Store, sessionId: string, currency: Currency): Promise<Carried | undefined> {
+async function spentBy(
+  store: Store,
+  sessionId: string,
+  currency: Currency,
+): Promise<ImportedSpend | undefined> {
   const spending = new JournaledSpending();
   for await (const event of readCommitted(store, await findSession(store, sessionId))) spending.see(event);
   return spending.of(currency);
@@ -104,11 +108,11 @@ export class HomeBudgets implements Budgets {
     return budgetInfo((await this.#find(id)).row);
   }
 
-  async list(wanted: Partial<Subject> = {}): Promise<BudgetInfo[]> {
+  async list(wanted: Partial<BudgetSubject> = {}): Promise<BudgetInfo[]> {
     checkOptionNames("budgets.list", wanted, ["subjectType", "subjectId"]);
     const { subjectType, subjectId } = wanted;
     const store = await this.#home.existingStore();
-    let filter: Partial<Subject> = {};
+    let filter: Partial<BudgetSubject> = {};
     if (subjectId !== undefined) filter = await resolveSubject(store, subjectType, subjectId);
     else if (subjectType !== undefined)
       filter = { subjectType: oneOf("kind of subject", SubjectType.options, subjectType) };

@@ -2,11 +2,11 @@
 
 import { plus } from "../../../model/common/count.ts";
 import type { Currency } from "../../../model/limits/budget.ts";
-import type { Carried } from "../../core/budget-store.ts";
+import type { ImportedSpend } from "../../core/budget-store.ts";
 import type { CommittedEvent } from "../../core/record.ts";
 
 export class JournaledSpending {
-  readonly #totals = new Map<Currency, Carried>();
+  readonly #totals = new Map<Currency, ImportedSpend>();
 
   see({ type, data, sequence }: CommittedEvent): void {
     // What came before was spent by the session that this one was forked from.
@@ -18,7 +18,7 @@ export class JournaledSpending {
     }
   }
 
-  of(currency: Currency): Carried | undefined {
+  of(currency: Currency): ImportedSpend | undefined {
     return this.#totals.get(currency);
   }
 }

@@ -4,7 +4,7 @@ import { amountInWords, inParts, inUnits } from "../../base/amounts.ts";
 import { badInput } from "../../base/errors.ts";
 import { AMOUNTS, type GivenLimits } from "../../base/settings/budget.ts";
 import { clip } from "../../base/text.ts";
-import type { BudgetRow, Limits } from "../../core/budget-store.ts";
+import type { BudgetLimits, BudgetRow } from "../../core/budget-store.ts";
 
 export type BudgetAccount = Pick<BudgetRow, "currency" | "limit" | "softLimit" | "spent" | "toppedUp">;
 
@@ -17,11 +17,11 @@ export function unlimited(currency: Currency, spent = 0): BudgetAccount {
   return { currency, limit: null, softLimit: null, spent, toppedUp: 0 };
 }
 
-export function hasLimit({ limit, softLimit }: Limits): boolean {
+export function hasLimit({ limit, softLimit }: BudgetLimits): boolean {
   return limit !== null || softLimit !== null;
 }
 
-export function limitsInUnits(currency: Currency, { limit, softLimit }: Limits): Limits {
+export function limitsInUnits(currency: Currency, { limit, softLimit }: BudgetLimits): BudgetLimits {
   const converted = (parts: number | null) => (parts === null ? null : inUnits(currency, parts));
   return { limit: converted(limit), softLimit: converted(softLimit) };
 }
@@ -46,7 +46,7 @@ function liftsPause(account: BudgetAccount, limit: number | null): boolean {
 }
 
 /** An omitted limit stays as it was, except for the soft limit of a pause that is lifted. */
-export function applyLimits(account: BudgetAccount, given: GivenLimits): Limits {
+export function applyLimits(account: BudgetAccount, given: GivenLimits): BudgetLimits {
   const { currency } = account;
   const chosen = (units: number | null | undefined, otherwise: number | null): number | null => {
     if (units === undefined) return otherwise;

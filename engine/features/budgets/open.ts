@@ -86,7 +86,7 @@ export async function checkModelsPriced(
   { settings, providers }: { settings: Settings; providers: ReadonlyMap<string, unknown> },
   now: Date,
 ): Promise<void> {
-  const stored = (await store?.budgetsOver(budgetSubjectsOf(sessionId, settings.budgetSubjects))) ?? [];
+  const stored = (await store?.activeBudgets(budgetSubjectsOf(sessionId, settings.budgetSubjects))) ?? [];
   const isChanged = (row: BudgetRow): boolean =>
     row.subjectType === "session" && changes.some(({ currency }) => currency === row.currency);
   const applying = [...changes, ...stored.filter((row) => !isChanged(row))];

@@ -4,7 +4,7 @@ import { allTokens, type Usage } from "../../../model/common/usage.ts";
 import type { Bill } from "../../../model/limits/budget.ts";
 import type { Funds } from "../../../model/session/schema/long-run-facts.ts";
 import type { Settings } from "../../base/settings/schema.ts";
-import type { BudgetRow, Subjects } from "../../core/budget-store.ts";
+import type { BudgetRow, SubjectIds } from "../../core/budget-store.ts";
 import type { Store } from "../../core/store.ts";
 import { budgetOf } from "./limits.ts";
 import { budgetSubjectsOf } from "./subjects.ts";
@@ -40,7 +40,7 @@ function countsDollars(rows: readonly BudgetRow[]): boolean {
 
 export class BudgetReader {
   readonly #deps: BudgetReaderDeps;
-  readonly #subjects: Subjects;
+  readonly #subjects: SubjectIds;
   #pricing: Pricing | undefined;
   #hasBudget = false;
 
@@ -51,7 +51,7 @@ export class BudgetReader {
 
   /** The current budgets, or undefined if none applies. The loop calls this before each decision. */
   async funds(): Promise<Funds | undefined> {
-    const rows = await this.#deps.store.budgetsOver(this.#subjects);
+    const rows = await this.#deps.store.activeBudgets(this.#subjects);
     if (this.#pricing === undefined && (this.#deps.hasPricedModel || countsDollars(rows))) {
       this.#pricing = await loadPricing(this.#deps);
       // Others may have spent while the prices loaded.

@@ -1,7 +1,7 @@
 // Whose budgets apply to a session.
 import { userInfo } from "node:os";
 import type { BudgetSubjects } from "../../base/settings/budget.ts";
-import type { Subjects } from "../../core/budget-store.ts";
+import type { SubjectIds } from "../../core/budget-store.ts";
 
 function systemUser(): string {
   try {
@@ -12,7 +12,7 @@ function systemUser(): string {
   }
 }
 
-export function budgetSubjectsOf(rootId: string, { agent, user, organization }: BudgetSubjects): Subjects {
+export function budgetSubjectsOf(rootId: string, { agent, user, organization }: BudgetSubjects): SubjectIds {
   return {
     session: rootId,
     agent: agent ?? null,

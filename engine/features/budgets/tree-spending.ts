@@ -7,7 +7,7 @@ import type { SessionState } from "../../../model/session/schema/state.ts";
 import { subagentJobs } from "../../../model/session/subagent-lookup.ts";
 import { restore } from "../../core/restore.ts";
 import type { Store } from "../../core/store.ts";
-import { ChildIndex } from "../../views/child-index.ts";
+import { SubagentIndex } from "../../views/subagent-index.ts";
 
 interface SessionSpending {
   state: SessionState;
@@ -34,12 +34,12 @@ export class TreeSpending {
     store: Store,
     parentId: string,
     state: SessionState,
-    children: ChildIndex,
+    children: SubagentIndex,
   ): Promise<void> {
     for (const { child } of subagentJobs(state)) {
       const [row] = await store.find(child.id);
       if (row?.parentId !== parentId || this.#sessions.has(child.id)) continue;
-      const grandchildren = new ChildIndex();
+      const grandchildren = new SubagentIndex();
       // A damaged journal fails that subagent when it is opened. It must not keep the parent from opening.
       const restored = await restore(store, row, (event) => grandchildren.see(event)).catch(() => null);
       if (restored === null) continue;

@@ -6,7 +6,7 @@ import { newId } from "../../base/ids.ts";
 import type { PolicyLayer } from "../../base/settings/policy.ts";
 import type { Loop } from "../../core/loop.ts";
 import type { Tool, Toolbox, ToolEnvironment } from "../../core/tool.ts";
-import { causeOf } from "../../views/words.ts";
+import { refusalText } from "../../views/prompt/messages.ts";
 import { intentOf, observeEnd } from "./observations.ts";
 import type { WorkEnding } from "./reports.ts";
 import { Work } from "./work.ts";
@@ -34,7 +34,7 @@ export async function runNestedCall(
     return { type: "nested_call", id, parent, name, arguments: put(text), intent };
   });
   if (first?.type === "tool.completed")
-    return causeOf(first.data) ?? "Nothing was run: the call was refused.";
+    return refusalText(first.data) ?? "Nothing was run: the call was refused.";
   const open = loop.state.nestedCalls?.[id];
   if (open === undefined) throw new Error("Nothing was run: the call was not started.");
 

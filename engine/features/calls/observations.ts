@@ -4,8 +4,8 @@ import type { Intent, Report, WorkEnd } from "../../../model/session/schema/fact
 import { isTextTooDeep, MAX_NESTING } from "../../base/nesting.ts";
 import type { AnswerCheck } from "../../base/output-schema.ts";
 import { denyingPattern, type PolicyLayer } from "../../base/settings/policy.ts";
-import type { Observation } from "../../core/input-texts.ts";
-import type { CallPart } from "../../core/provider.ts";
+import type { Observation } from "../../core/observation.ts";
+import type { CallBlock } from "../../core/provider.ts";
 import type { PutText } from "../../core/texts.ts";
 import type { Toolbox } from "../../core/tool.ts";
 import { parseArguments } from "../../core/tool.ts";
@@ -23,7 +23,7 @@ export interface Reader {
 const PLAIN_RUN: Intent = { kind: "run", narrowTo: null };
 
 export function intentOf(
-  call: Pick<CallPart, "name" | "arguments">,
+  call: Pick<CallBlock, "name" | "arguments">,
   reader: Pick<Reader, "toolbox" | "policy">,
   put: PutText,
 ): Intent {

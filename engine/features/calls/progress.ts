@@ -3,7 +3,7 @@
 import type { JobOwner } from "../../../model/calls/mail.ts";
 import { callOf } from "../../../model/session/lookup.ts";
 import { ByteQueue } from "../../base/byte-queue.ts";
-import type { Identity, LiveProgress } from "../../views/events.ts";
+import type { LiveProgress, WorkIdentity } from "../../views/events.ts";
 import type { Change, WorkReport } from "./reports.ts";
 
 /** Changes closer together than this are merged, and a merged update has only the newest output. */
@@ -11,7 +11,7 @@ const UPDATE_EVERY_MS = 50;
 const UPDATE_BYTES = 16 * 1024;
 
 class Slot {
-  readonly identity: Identity;
+  readonly identity: WorkIdentity;
   readonly report: () => WorkReport;
   readonly #unsent = new ByteQueue();
   readonly #decoder = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -21,7 +21,7 @@ class Slot {
   #latest: Pick<LiveProgress, "details" | "usage"> = {};
   changed = false;
 
-  constructor(identity: Identity, report: () => WorkReport) {
+  constructor(identity: WorkIdentity, report: () => WorkReport) {
     this.identity = identity;
     this.report = report;
   }

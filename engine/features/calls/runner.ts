@@ -4,7 +4,7 @@ import path from "node:path";
 import { callOf, configOf, hasRunningWork, limitsOf, workOf } from "../../../model/session/lookup.ts";
 import type { Report } from "../../../model/session/schema/facts.ts";
 import type { OpenCall, OpenJob, SessionState } from "../../../model/session/schema/state.ts";
-import type { Observation } from "../../core/input-texts.ts";
+import type { Observation } from "../../core/observation.ts";
 import type { CommittedEvent } from "../../core/record.ts";
 import type { PutText } from "../../core/texts.ts";
 import { parseArguments, type Tool, type ToolEnvironment } from "../../core/tool.ts";

@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import { WorkspaceMode } from "../../../model/session/schema/child-facts.ts";
-import type { Child } from "../../views/child-info.ts";
+import type { Subagent } from "../../views/subagent-info.ts";
 
 const text = z.string().regex(/[^\s\0]/, "must not be blank");
 
@@ -18,13 +18,13 @@ export type SpawnRequest = z.infer<typeof SpawnRequest>;
 
 /** A `child` is an id or a name. A repeat of a `key` does nothing twice. Errors are in words for the model. */
 export interface Children {
-  spawn(request: SpawnRequest, key: string, signal: AbortSignal): Promise<Child>;
-  list(): Child[];
+  spawn(request: SpawnRequest, key: string, signal: AbortSignal): Promise<Subagent>;
+  list(): Subagent[];
   /** Waits, for at most the blocking budget, for one child or else for all whose reports the model is owed. */
-  collect(child: string | null, signal: AbortSignal): Promise<Child[]>;
-  message(child: string, text: string, key: string, signal: AbortSignal): Promise<Child>;
+  collect(child: string | null, signal: AbortSignal): Promise<Subagent[]>;
+  message(child: string, text: string, key: string, signal: AbortSignal): Promise<Subagent>;
   /** Stops it, and waits for its report as `collect` does. */
-  cancel(child: string, signal: AbortSignal): Promise<Child>;
+  cancel(child: string, signal: AbortSignal): Promise<Subagent>;
 }
 
 export interface SubagentServices {

@@ -1,7 +1,7 @@
 // Runs a feature's internal tasks: work of the engine's own that reports once. A session has one at a time.
 
 import type { LoopInputs } from "../../core/feature.ts";
-import type { Observation } from "../../core/input-texts.ts";
+import type { Observation } from "../../core/observation.ts";
 import type { CommittedEvent } from "../../core/record.ts";
 
 export interface TaskSignals {

@@ -1,7 +1,7 @@
 // Changed files: takes snapshots of the session's directory, and reports how two differ.
 
 import type { Feature, LoopInputs } from "../../core/feature.ts";
-import type { Observation } from "../../core/input-texts.ts";
+import type { Observation } from "../../core/observation.ts";
 import type { ChangesSoFar, FileChange } from "../../views/changed-files.ts";
 import { TaskRunner } from "../calls/task-runner.ts";
 import type { TreePlace, TreeSeen } from "./tree.ts";

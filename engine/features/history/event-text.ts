@@ -1,8 +1,8 @@
 // The searchable text and the label of an event.
 import { isNested } from "../../../model/session/schema/events.ts";
 import type { CommittedEvent, CommittedEventOf } from "../../core/record.ts";
-import { letterIn } from "../../views/conversation.ts";
-import { labelOf, resultText } from "../../views/words.ts";
+import { messageForModel } from "../../views/prompt/conversation.ts";
+import { labelOf, resultText } from "../../views/prompt/messages.ts";
 import { HISTORY_TOOL } from "./history.ts";
 
 /** A longer text is searched only at its start and its end. */
@@ -28,7 +28,7 @@ function wholeTextOf(event: CommittedEvent): string | null {
   if (isNested(event)) return null;
   if (type === "output.message.completed") return replyText(data.message.content);
   if (type === "tool.completed") return data.tool_name === HISTORY_TOOL ? null : resultText(data);
-  return letterIn(event);
+  return messageForModel(event);
 }
 
 /** Empty if the event is not searched. */

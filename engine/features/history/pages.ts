@@ -1,6 +1,6 @@
 // Formats the results of query_history to fit the output window.
 import { fits, type Limits } from "../../../model/output/window.ts";
-import { largestFitting } from "../../views/context/digest.ts";
+import { largestFitting } from "../../views/prompt/digest.ts";
 import type { HistoryResults } from "./history.ts";
 
 function fitsIn(limits: Limits, text: string): boolean {

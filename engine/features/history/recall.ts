@@ -1,8 +1,8 @@
 // One event, whole, as the model first saw it. It comes from the journal and needs no index.
 import { isNested } from "../../../model/session/schema/events.ts";
 import type { CommittedEventOf } from "../../core/record.ts";
-import { letterIn } from "../../views/conversation.ts";
-import { resultText } from "../../views/words.ts";
+import { messageForModel } from "../../views/prompt/conversation.ts";
+import { resultText } from "../../views/prompt/messages.ts";
 import type { RecalledEvent } from "./history.ts";
 import { eventAt, eventsOfRecord, type JournalSource, recordsAfter } from "./source.ts";
 
@@ -37,6 +37,7 @@ export async function recallEvent(source: JournalSource, sequence: number): Prom
   if (event === undefined || isNested(event)) return null;
   if (event.type === "tool.completed")
     return { text: resultText(event.data), images: event.data.images ?? [] };
-  const text = event.type === "output.message.completed" ? await replyText(source, event) : letterIn(event);
+  const text =
+    event.type === "output.message.completed" ? await replyText(source, event) : messageForModel(event);
   return text === null ? null : { text, images: [] };
 }

@@ -2,7 +2,7 @@
 
 import { type ProtectedArea, protectedWriteVerdict } from "../../../model/permissions/protection.ts";
 import { toBytes } from "../../adapters/disk/snapshot.ts";
-import type { Observation } from "../../core/input-texts.ts";
+import type { Observation } from "../../core/observation.ts";
 import { Refusal } from "../../core/tool.ts";
 import { type Baseline, isSample, type ProtectionOptions, protectModules, takeBaseline } from "./baseline.ts";
 import { EntryReader, isWithin } from "./disk.ts";

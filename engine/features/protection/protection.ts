@@ -4,7 +4,7 @@ import { configOf, traitsOf } from "../../../model/session/lookup.ts";
 import { endsTurn } from "../../../model/session/schema/events.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
 import type { Feature } from "../../core/feature.ts";
-import type { Observation } from "../../core/input-texts.ts";
+import type { Observation } from "../../core/observation.ts";
 import type { CommittedEvent } from "../../core/record.ts";
 import type { FileGuard } from "./guard.ts";
 

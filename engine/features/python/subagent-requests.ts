@@ -2,13 +2,16 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import * as z from "zod";
-import type { Child, ChildInfo } from "../../views/child-info.ts";
+import type { Subagent, SubagentInfo } from "../../views/subagent-info.ts";
 import { type Children, SpawnRequest } from "../calls/subagents.ts";
 import { asCall, type Handler, handler, type RequestPlace } from "./handler.ts";
 
 const Named = z.object({ id: z.string() });
 
-function valueOfChild({ info, report }: Child): ChildInfo & { answer: string | null; report: string | null } {
+function valueOfChild({
+  info,
+  report,
+}: Subagent): SubagentInfo & { answer: string | null; report: string | null } {
   return { ...info, answer: report?.answer ?? null, report: report?.text ?? null };
 }
 
@@ -31,7 +34,7 @@ export function childHandlers(place: RequestPlace): Record<string, Handler> {
     });
   // A model's text reaches its subagent as written, but code may have read a secret into it.
   const masked = (text: string): string => place.services.secrets.refreshed().hide(text);
-  const taken = (child: Child): ReturnType<typeof valueOfChild> => {
+  const taken = (child: Subagent): ReturnType<typeof valueOfChild> => {
     const merged = child.info.hand_back;
     // The code may print none of it, and the model must hear of work that did not reach its directory.
     const isWhole = merged === undefined || (merged.conflicts.length === 0 && merged.error === undefined);

@@ -8,11 +8,11 @@ import { afterAtLeast, type Clock } from "../../base/clock.ts";
 import { replyIdOf } from "../../base/ids.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import type { Feature, LoopInputs } from "../../core/feature.ts";
-import type { Observation } from "../../core/input-texts.ts";
-import type { Delta, Provider } from "../../core/provider.ts";
+import type { Observation } from "../../core/observation.ts";
+import type { Provider, StreamDelta } from "../../core/provider.ts";
 import type { CommittedEventOf } from "../../core/record.ts";
-import { summaryRequest } from "../../views/context/summary-request.ts";
-import type { Prompt } from "../../views/prompt.ts";
+import type { PromptBuilder } from "../../views/prompt/prompt.ts";
+import { summaryRequest } from "../../views/prompt/summary-request.ts";
 import type { BudgetReader } from "../budgets/reader.ts";
 import type { Reader } from "../calls/observations.ts";
 import { TaskRunner } from "../calls/task-runner.ts";
@@ -21,11 +21,11 @@ import { observeOutcome, observeSummary, type Sent } from "./observations.ts";
 interface RequestParts extends LoopInputs {
   providers: ReadonlyMap<string, Provider>;
   budgetReader: Pick<BudgetReader, "billOf">;
-  views: { prompt: Prompt };
+  views: { prompt: PromptBuilder };
   reader: Reader;
   settings: Settings;
   clock: Clock;
-  onDelta(delta: Delta, turnId: string): void;
+  onDelta(delta: StreamDelta, turnId: string): void;
 }
 
 async function send(

@@ -7,14 +7,14 @@ import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import type { OptionalPart } from "../../../model/turn/omission.ts";
 import { cutCallsIn, isCallAsText } from "../../adapters/providers/call-forms.ts";
 import { newId } from "../../base/ids.ts";
-import type { Observation } from "../../core/input-texts.ts";
-import type { Outcome, ReplyPart } from "../../core/provider.ts";
+import type { Observation } from "../../core/observation.ts";
+import type { AttemptOutcome, ReplyBlock } from "../../core/provider.ts";
 import type { PutText } from "../../core/texts.ts";
-import type { SummaryRequest } from "../../views/context/summary-request.ts";
+import type { SummaryRequest } from "../../views/prompt/summary-request.ts";
 import { intentOf, type Reader } from "../calls/observations.ts";
 
 export function conformityOf(
-  parts: readonly ReplyPart[],
+  parts: readonly ReplyBlock[],
   { checkAnswer }: Reader,
   put: PutText,
 ): Pick<InputOf<"reply">, "conformity"> {
@@ -30,7 +30,7 @@ export function conformityOf(
 
 /** A text that meets the output schema is what was asked for, whatever it looks like. */
 export function formOf(
-  { parts, finish }: Extract<Outcome, { kind: "reply" }>,
+  { parts, finish }: Extract<AttemptOutcome, { kind: "reply" }>,
   reader: Reader,
   put: PutText,
 ): Pick<InputOf<"reply">, "conformity" | "cutCalls" | "callAsText"> {
@@ -42,7 +42,7 @@ export function formOf(
   return isCall ? { ...checked, callAsText: true } : checked;
 }
 
-export function partOf(part: ReplyPart, reader: Reader, put: PutText): InputOf<"reply">["parts"][number] {
+export function partOf(part: ReplyBlock, reader: Reader, put: PutText): InputOf<"reply">["parts"][number] {
   switch (part.type) {
     case "text":
       return { type: "text", text: put(part.text) };
@@ -76,12 +76,12 @@ export type Biller = (usage: Usage) => Bill | undefined;
 
 /** A server that reports no usage would never use up a budget, so its reply is billed at an estimate. */
 export function chargesOf(
-  outcome: Outcome,
+  outcome: AttemptOutcome,
   sentTokens: number,
   billOf: Biller,
 ): { usage: Usage; bill?: Bill } {
   const { usage } = outcome;
-  const outputOf = (parts: ReplyPart[]): number => Math.ceil(Buffer.byteLength(JSON.stringify(parts)) / 4);
+  const outputOf = (parts: ReplyBlock[]): number => Math.ceil(Buffer.byteLength(JSON.stringify(parts)) / 4);
   const bill = billOf(
     outcome.kind === "reply"
       ? billedUsage(usage, { prompt: sentTokens, output: outputOf(outcome.parts) })
@@ -90,7 +90,7 @@ export function chargesOf(
   return { usage, ...(bill && { bill }) };
 }
 
-export function observeOutcome(outcome: Outcome, sent: Sent, reader: Reader): Observation {
+export function observeOutcome(outcome: AttemptOutcome, sent: Sent, reader: Reader): Observation {
   return (put, _, putAsWritten) => {
     const common = {
       ...chargesOf(outcome, sent.tokens, sent.billOf),
@@ -116,7 +116,11 @@ export function observeOutcome(outcome: Outcome, sent: Sent, reader: Reader): Ob
   };
 }
 
-export function observeSummary(outcome: Outcome, request: SummaryRequest, billOf: Biller): Observation {
+export function observeSummary(
+  outcome: AttemptOutcome,
+  request: SummaryRequest,
+  billOf: Biller,
+): Observation {
   return (put, _, putAsWritten) => {
     const common = {
       type: "summary",

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { counted } from "../../base/text.ts";
 import { specOf, type Tool, validated, type WorkContext } from "../../core/tool.ts";
-import { type Child, titleOf } from "../../views/child-info.ts";
+import { type Subagent, titleOf } from "../../views/subagent-info.ts";
 import type { SubagentServices } from "../calls/subagents.ts";
 
 const Input = z.object({
@@ -14,7 +14,7 @@ const DESCRIPTION =
   "List your children, wait a while for their reports (collect), send one a message, or cancel one. A message " +
   "to a child that has reported sets it to work again.";
 
-function lineOf({ info }: Child): string {
+function lineOf({ info }: Subagent): string {
   const { hand_back: merged } = info;
   const facts = [
     info.status,
@@ -30,14 +30,14 @@ function lineOf({ info }: Child): string {
   return `- ${titleOf(info)}: ${facts.filter(Boolean).join(", ")}`;
 }
 
-function formatList(children: readonly Child[]): string {
+function formatList(children: readonly Subagent[]): string {
   return children.length === 0 ? "You have no children." : children.map(lineOf).join("\n");
 }
 
 /** A report that does not fit the result stays in the inbox, and is delivered with the same request. */
-function outputReports(children: readonly Child[], context: WorkContext): void {
+function outputReports(children: readonly Subagent[], context: WorkContext): void {
   const space = { bytes: context.limits.bytes, lines: context.limits.lines };
-  const others: Child[] = [];
+  const others: Subagent[] = [];
   for (const child of children) {
     const text = child.report && `${child.report.text.trimEnd()}\n\n`;
     space.bytes -= Buffer.byteLength(text ?? "");

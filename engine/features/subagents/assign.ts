@@ -5,7 +5,7 @@ import type { SpawnSpec } from "../../../model/session/schema/child-facts.ts";
 import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import { subagentLimitsOf } from "../../../model/session/subagent-lookup.ts";
 import { spawnVerdict } from "../../../model/subagents/child.ts";
-import type { PutText, Readable } from "../../core/texts.ts";
+import type { PutText, WithTexts } from "../../core/texts.ts";
 import { spawnRefusalText } from "./messages.ts";
 import type { ParentSession } from "./parent.ts";
 import type { Supervisor } from "./supervisor.ts";
@@ -16,12 +16,12 @@ export interface AssignmentRequest {
   name: string | null;
   prompt: string;
   /** Null for a subagent that exists. */
-  birth: Readable<SpawnSpec> | null;
+  birth: WithTexts<SpawnSpec> | null;
   /** Makes its copy and completes its birth. It is not called for a subagent that may not start. */
-  prepare?(): Promise<Readable<SpawnSpec>>;
+  prepare?(): Promise<WithTexts<SpawnSpec>>;
 }
 
-function birthFrom({ name, config, ...birth }: Readable<SpawnSpec>, put: PutText): SpawnSpec {
+function birthFrom({ name, config, ...birth }: WithTexts<SpawnSpec>, put: PutText): SpawnSpec {
   return {
     ...birth,
     name: name === null ? null : put(name),

@@ -3,9 +3,9 @@ import type { SpawnRefusal, SubagentStatus } from "../../../model/subagents/chil
 import { mergePlan } from "../../../model/subagents/merge.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import { counted } from "../../base/text.ts";
-import { handBackOf } from "../../views/child-index.ts";
-import { type ChildInfo, titleOf, type UnfinishedWork } from "../../views/child-info.ts";
 import type { RunResult } from "../../views/result.ts";
+import { handBackOf } from "../../views/subagent-index.ts";
+import { type SubagentInfo, titleOf, type UnfinishedWork } from "../../views/subagent-info.ts";
 import { type CopyLocation, conflictsIn, type MergeResult, workingCopyIn } from "./copies/layout.ts";
 
 const PATHS_SHOWN = 30;
@@ -94,7 +94,7 @@ function leftoverLines({ abandoned_jobs: jobs, children = [] }: RunResult): stri
 }
 
 interface Outcome {
-  info: ChildInfo;
+  info: SubagentInfo;
   result: RunResult | null;
   mergeResult: MergeResult | null;
   unfinished: UnfinishedWork | null;

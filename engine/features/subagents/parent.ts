@@ -7,9 +7,9 @@ import type { Clock } from "../../base/clock.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import type { Loop } from "../../core/loop.ts";
 import type { Store } from "../../core/store.ts";
-import type { ChildIndex, ChildRecord } from "../../views/child-index.ts";
 import type { SessionEvent } from "../../views/events.ts";
 import type { RunResult } from "../../views/result.ts";
+import type { SubagentIndex, SubagentRecord } from "../../views/subagent-index.ts";
 import type { TreeSpending } from "../budgets/tree-spending.ts";
 import type { SpawnRequest } from "../calls/subagents.ts";
 
@@ -50,7 +50,7 @@ export interface ParentSession {
   readonly settings: Settings;
   readonly clock: Clock;
   readonly store: Pick<Store, "post">;
-  readonly children: ChildIndex;
+  readonly children: SubagentIndex;
   readonly loop: Pick<Loop, "state" | "submit" | "halt">;
   readonly spending: Pick<TreeSpending, "unreportedBy">;
   /** Whether a turn that a report starts could run to its end. */
@@ -63,5 +63,5 @@ export interface ParentSession {
   /** Throws if such a subagent could not start. It stores and starts nothing. */
   checkSubagent(spec: SubagentSpec): Promise<unknown>;
   /** Creates the subagent's session the first time. */
-  openSubagent(child: ChildRecord, options: SubagentOptions): Promise<SubagentSession>;
+  openSubagent(child: SubagentRecord, options: SubagentOptions): Promise<SubagentSession>;
 }

@@ -16,9 +16,9 @@ import { LawfulError, messageOf } from "../../base/errors.ts";
 import type { InboxRow } from "../../core/store.ts";
 import type { PutText } from "../../core/texts.ts";
 import type { ToolContext } from "../../core/tool.ts";
-import type { ChildRecord } from "../../views/child-index.ts";
-import type { UnfinishedWork } from "../../views/child-info.ts";
 import type { SessionEvent } from "../../views/events.ts";
+import type { SubagentRecord } from "../../views/subagent-index.ts";
+import type { UnfinishedWork } from "../../views/subagent-info.ts";
 import { signIn } from "./activity.ts";
 import { conflictsIn, type MergeResult, workingCopyIn } from "./copies/layout.ts";
 import { copyLocationOf } from "./copy-place.ts";
@@ -40,7 +40,7 @@ const BROKEN: SubagentState = { turn: "failed", unread: false };
 
 export class SessionRun {
   readonly #parts: AssignmentParts;
-  readonly #member: ChildRecord;
+  readonly #member: SubagentRecord;
   readonly #opening: Promise<SubagentSession>;
   #child: SubagentSession | null = null;
   #progressAt: number;
@@ -210,7 +210,7 @@ export class SessionRun {
 }
 
 /** Null for the first assignment, whose prompt is stored with the session. */
-export function followUpMessage(member: ChildRecord): InboxRow | null {
+export function followUpMessage(member: SubagentRecord): InboxRow | null {
   const { job, birth, prompt } = member;
   if (job === birth.job_id) return null;
   return { key: job, text: member.hasNewCopy ? `${NEW_COPY}\n\n${prompt}` : prompt };

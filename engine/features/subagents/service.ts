@@ -5,9 +5,9 @@ import type { SpawnSpec } from "../../../model/session/schema/child-facts.ts";
 import { messageOf } from "../../base/errors.ts";
 import { idFor } from "../../base/ids.ts";
 import { clip } from "../../base/text.ts";
-import type { Readable } from "../../core/texts.ts";
-import type { ChildRecord } from "../../views/child-index.ts";
-import { titleOf } from "../../views/child-info.ts";
+import type { WithTexts } from "../../core/texts.ts";
+import type { SubagentRecord } from "../../views/subagent-index.ts";
+import { titleOf } from "../../views/subagent-info.ts";
 import type { Children, SpawnRequest } from "../calls/subagents.ts";
 import { type AssignmentRequest, submitAssignment } from "./assign.ts";
 import { copyLocationOf } from "./copy-place.ts";
@@ -19,7 +19,7 @@ const CHILDREN_NAMED = 20;
 const NAME = /^(?!session_|job_)[^\p{C}[\]]{1,64}$/u;
 
 /** It checks the model and the blueprint's configuration on the way. */
-async function birthAskedBy(request: SpawnRequest, parent: ParentSession): Promise<Readable<SpawnSpec>> {
+async function birthAskedBy(request: SpawnRequest, parent: ParentSession): Promise<WithTexts<SpawnSpec>> {
   const { name, workspace, blueprint, config } = request;
   return {
     name: name || null,
@@ -41,12 +41,12 @@ export class SubagentService implements Children {
     this.#supervisor = supervisor;
   }
 
-  list(): ChildRecord[] {
+  list(): SubagentRecord[] {
     return this.#parent.children.members;
   }
 
   /** Of two with one name, it means the later. */
-  #find(child: string): ChildRecord {
+  #find(child: string): SubagentRecord {
     const all = this.list();
     const member = all.findLast(({ info, job }) => [info.id, info.name, job].includes(child));
     if (member !== undefined) return member;
@@ -76,7 +76,7 @@ export class SubagentService implements Children {
     await parent.checkSubagent({ ...birth, ...ids });
 
     const place = copyLocationOf(parent, ids.child_id);
-    const prepare = async (): Promise<Readable<SpawnSpec>> => {
+    const prepare = async (): Promise<WithTexts<SpawnSpec>> => {
       if (birth.workspace === "shared") return birth;
       const { makeCopy } = await import("./copies/copy.ts");
       return { ...birth, copy: await makeCopy(place, signal) };
@@ -96,7 +96,7 @@ export class SubagentService implements Children {
     }
   }
 
-  async spawn(request: SpawnRequest, key: string, signal: AbortSignal): Promise<ChildRecord> {
+  async spawn(request: SpawnRequest, key: string, signal: AbortSignal): Promise<SubagentRecord> {
     const ids = { child_id: idFor("session", key), job_id: idFor("job", key) };
     const spawned = this.#parent.children.get(ids.child_id);
     if (spawned !== undefined) return spawned;
@@ -111,20 +111,20 @@ export class SubagentService implements Children {
     return this.#find(ids.child_id);
   }
 
-  async #awaitReports(members: readonly ChildRecord[], signal: AbortSignal): Promise<ChildRecord[]> {
+  async #awaitReports(members: readonly SubagentRecord[], signal: AbortSignal): Promise<SubagentRecord[]> {
     const jobs = members.map(({ job }) => job);
     await awaitEnds(this.#parent, jobs, signal);
     return members.map(({ info }) => this.#find(info.id));
   }
 
-  collect(child: string | null, signal: AbortSignal): Promise<ChildRecord[]> {
+  collect(child: string | null, signal: AbortSignal): Promise<SubagentRecord[]> {
     const { state } = this.#parent.loop;
-    const isOwed = ({ job }: ChildRecord): boolean =>
+    const isOwed = ({ job }: SubagentRecord): boolean =>
       job in state.jobs || pendingJobEnds(state, [job]).length > 0;
     return this.#awaitReports(child === null ? this.list().filter(isOwed) : [this.#find(child)], signal);
   }
 
-  async message(child: string, message: string, key: string, signal: AbortSignal): Promise<ChildRecord> {
+  async message(child: string, message: string, key: string, signal: AbortSignal): Promise<SubagentRecord> {
     const { info, job } = this.#find(child);
     if (!/[^\s\0]/.test(message)) throw new Error("Nothing was sent: give the message as text.");
     const job_id = idFor("job", key);
@@ -146,7 +146,7 @@ export class SubagentService implements Children {
     throw new Error(`Nothing was sent: ${titleOf(info)} is just ending. Send it again once it has reported.`);
   }
 
-  async cancel(child: string, signal: AbortSignal): Promise<ChildRecord> {
+  async cancel(child: string, signal: AbortSignal): Promise<SubagentRecord> {
     const member = this.#find(child);
     await this.#parent.loop.submit(() => ({ type: "dismiss", child_id: member.info.id }));
     await this.#awaitReports([member], signal);

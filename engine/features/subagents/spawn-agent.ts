@@ -1,6 +1,6 @@
 import { counted } from "../../base/text.ts";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
-import { titleOf } from "../../views/child-info.ts";
+import { titleOf } from "../../views/subagent-info.ts";
 import { SpawnRequest, type SubagentServices } from "../calls/subagents.ts";
 
 const DESCRIPTION =

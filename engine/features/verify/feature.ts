@@ -3,7 +3,7 @@ import path from "node:path";
 import { afterAtLeast, type Clock } from "../../base/clock.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import type { Feature, LoopInputs } from "../../core/feature.ts";
-import type { Observation } from "../../core/input-texts.ts";
+import type { Observation } from "../../core/observation.ts";
 import type { CommittedEventOf } from "../../core/record.ts";
 import { TaskRunner, type TaskSignals } from "../calls/task-runner.ts";
 import type { SuiteOrder, SuiteSeen } from "./suite.ts";

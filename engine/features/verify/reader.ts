@@ -1,6 +1,6 @@
 // Finds TAP and JUnit XML in a stream of bytes that may hold anything else too.
 import { stripVTControlCharacters } from "node:util";
-import { asShown } from "../../views/terminal.ts";
+import { renderTerminalOutput } from "../../views/terminal.ts";
 import { JunitReader } from "./junit.ts";
 import { isUsable, joined, type Report } from "./report.ts";
 import { type Totals, withTotalsOf } from "./summary.ts";
@@ -48,7 +48,7 @@ export class ReportReader {
 
   #take(piece: string, endsLine: boolean): void {
     if (this.#xml === null && this.#startsLine) {
-      const line = asShown(piece.slice(0, MAX_LINE_LENGTH));
+      const line = renderTerminalOutput(piece.slice(0, MAX_LINE_LENGTH));
       if (this.#tap.isInYaml || !XML_START.test(line)) this.#takeLine(line);
       else this.#startXml(stripVTControlCharacters(piece).trimStart());
     } else {
@@ -82,7 +82,7 @@ export class ReportReader {
 
   #endXml(): void {
     const report = this.#xml?.end() ?? null;
-    if (report?.flaw) for (const line of this.#held) this.#takeLine(asShown(line));
+    if (report?.flaw) for (const line of this.#held) this.#takeLine(renderTerminalOutput(line));
     if (report?.flaw || this.#xmlBeganInTap) this.#doubtfulXml = joined([this.#doubtfulXml, report]);
     else this.#xmlReport = joined([this.#xmlReport, report]);
     [this.#xml, this.#held, this.#heldLength] = [null, [], 0];

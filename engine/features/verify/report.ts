@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import * as z from "zod";
 import { TestState } from "../../../model/workspace/verify.ts";
 import { clip, oneLine } from "../../base/text.ts";
-import { inert } from "../../views/terminal.ts";
+import { sanitizeForTerminal } from "../../views/terminal.ts";
 
 export const MAX_TESTS = 50_000;
 export const MAX_DEPTH = 64;
@@ -29,7 +29,7 @@ export interface Report {
 
 /** Long names that differ stay different. */
 export function nameOf(parts: readonly string[]): string {
-  const name = inert(oneLine(parts.filter((part) => part !== "").join(WITHIN)));
+  const name = sanitizeForTerminal(oneLine(parts.filter((part) => part !== "").join(WITHIN)));
   if (name.length <= MAX_NAME_LENGTH) return name;
   return `${clip(name, MAX_NAME_LENGTH - 8)}${hash("sha256", name).slice(0, 8)}`;
 }

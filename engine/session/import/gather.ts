@@ -6,21 +6,21 @@ import { badInput, messageOf } from "../../base/errors.ts";
 import { type CommittedEvent, checkMayContinue, committedEventsOf, EMPTY_HEAD } from "../../core/record.ts";
 import type { RestoredState } from "../../core/restore.ts";
 import type { Append } from "../../core/store.ts";
-import type { Readable } from "../../core/texts.ts";
-import { ChildIndex, type ChildRecord } from "../../views/child-index.ts";
+import type { WithTexts } from "../../core/texts.ts";
+import { SubagentIndex, type SubagentRecord } from "../../views/subagent-index.ts";
 
 /** An import is one transaction, so its records are in memory together. Artifacts are not. */
 export interface Gathered {
   appends: Omit<Append, "epoch">[];
   end: RestoredState;
-  setup: Readable<Setup>;
+  setup: WithTexts<Setup>;
   /** Its children, whether or not the export has their journals. */
-  members: ChildRecord[];
+  members: SubagentRecord[];
   /** The events that tell what it has spent. */
   debits: CommittedEvent[];
 }
 
-function enrol(roster: ChildIndex, committed: CommittedEvent): void {
+function enrol(roster: SubagentIndex, committed: CommittedEvent): void {
   try {
     roster.see(committed);
   } catch (error) {
@@ -34,8 +34,8 @@ export async function gather(file: ExportFile, name: string | null): Promise<Gat
   const appends: Gathered["appends"] = [];
   const texts = new Map<string, string>();
   let end: RestoredState = { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts };
-  let setup: Readable<Setup> | undefined;
-  const roster = new ChildIndex();
+  let setup: WithTexts<Setup> | undefined;
+  const roster = new SubagentIndex();
   let debits: CommittedEvent[] = [];
 
   for await (const piece of file.pieces()) {

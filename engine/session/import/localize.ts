@@ -6,12 +6,12 @@ import type { ExportFile } from "../../adapters/export/export-file.ts";
 import { checkedLayer, isLayer, type Layer } from "../../base/settings/check.ts";
 import { homeLayer, merged } from "../../base/settings/layers.ts";
 import { judgeLayer, limitsIn } from "../../base/settings/trust.ts";
-import type { Observation } from "../../core/input-texts.ts";
-import type { LoopParts } from "../../core/loop.ts";
+import type { LoopDeps } from "../../core/loop.ts";
+import type { Observation } from "../../core/observation.ts";
 import type { Append } from "../../core/store.ts";
-import type { Readable } from "../../core/texts.ts";
+import type { WithTexts } from "../../core/texts.ts";
 import { subagentNote } from "../../features/subagents/messages.ts";
-import type { ChildRecord } from "../../views/child-index.ts";
+import type { SubagentRecord } from "../../views/subagent-index.ts";
 import type { Host } from "../parts.ts";
 import { setupFrom } from "../plan.ts";
 import { unattendedLoop } from "../unattended.ts";
@@ -35,15 +35,15 @@ export interface Arrival extends Omit<Gathered, "end"> {
 }
 
 /** Its work so far was in a copy, and no copy travels. */
-export function losesItsCopy({ hasCopy, info }: ChildRecord): boolean {
+export function losesItsCopy({ hasCopy, info }: SubagentRecord): boolean {
   return hasCopy && info.status === "running";
 }
 
 function trustedSetup(
-  setup: Readable<Setup>,
+  setup: WithTexts<Setup>,
   cwd: string,
   operator: Layer,
-): { setup: Readable<Setup>; dropped: string[] } {
+): { setup: WithTexts<Setup>; dropped: string[] } {
   let settings: unknown;
   try {
     settings = JSON.parse(setup.settings);
@@ -68,7 +68,7 @@ function trustedSetup(
 /** The chain cannot be edited, so each change is a further record, committed with the rest. */
 async function recordChanges(
   host: Host,
-  session: Omit<LoopParts["session"], "epoch">,
+  session: Omit<LoopDeps["session"], "epoch">,
   { end, appends }: Gathered,
   changes: Observation[],
 ): Promise<void> {

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import { pruneVerdict } from "../../../model/hosting/pruning.ts";
 import { ownDirectory, sessionFolder, workspacesFolder } from "../../base/home.ts";
-import type { StorePlace } from "../../core/source.ts";
+import type { StoreLocation } from "../../core/source.ts";
 import type { SessionRow } from "../../core/store.ts";
 import { removeFolder } from "../../features/subagents/copies/remove.ts";
 import { type Extent, entriesOf, extentOf, unmergedIn } from "./disk.ts";
@@ -20,7 +20,7 @@ function foldersOf(home: string, id: string): string[] {
 }
 
 /** A home may serve both SQLite and PostgreSQL, and only SQLite puts a lock in a session's folder. */
-function isOfOtherStore({ home, database }: StorePlace, id: string): boolean {
+function isOfOtherStore({ home, database }: StoreLocation, id: string): boolean {
   const folder = sessionFolder(home, id);
   const hasLock = existsSync(path.join(folder, "lock"));
   return database === null ? existsSync(folder) && !hasLock : hasLock;

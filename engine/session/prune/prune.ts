@@ -5,7 +5,7 @@ import { PruneWish } from "../../../model/hosting/pruning.ts";
 import { servesAnotherDatabase } from "../../adapters/postgres/homes.ts";
 import { databaseFile } from "../../adapters/sqlite/open.ts";
 import { badInput, messageOf } from "../../base/errors.ts";
-import type { StorePlace } from "../../core/source.ts";
+import type { StoreLocation } from "../../core/source.ts";
 import type { Store } from "../../core/store.ts";
 import { findLeftovers, pruneLeftover } from "./leftovers.ts";
 import type { PruneOptions, PruneReport, Pruning } from "./report.ts";
@@ -55,7 +55,7 @@ async function shrinkJournal({ store, home, database, report }: Pruning): Promis
 /** Without a store nothing is removed, since the home's folders may be those of a database that was not named. */
 export async function prune(
   store: Store | null,
-  place: StorePlace,
+  place: StoreLocation,
   options: PruneOptions,
   now: Date,
 ): Promise<PruneReport> {

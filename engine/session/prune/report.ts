@@ -1,6 +1,6 @@
 // What a pruning is asked, and what it answers.
 import type { PruneObstacle, PruneWish } from "../../../model/hosting/pruning.ts";
-import type { StorePlace } from "../../core/source.ts";
+import type { StoreLocation } from "../../core/source.ts";
 import type { Store } from "../../core/store.ts";
 import type { Survivors } from "./survivors.ts";
 
@@ -33,7 +33,7 @@ export interface PruneReport {
 }
 
 /** A pruning under way. */
-export interface Pruning extends StorePlace {
+export interface Pruning extends StoreLocation {
   store: Store;
   wish: PruneWish;
   dryRun: boolean;

@@ -1,15 +1,15 @@
 // The sessions that a pruning has left whole so far, and what they need of the others.
 import path from "node:path";
-import type { Inheritance, SessionRow, Store } from "../../core/store.ts";
+import type { SessionRow, SharedHistory, Store } from "../../core/store.ts";
 
 const ARTIFACT_NAME = /\/artifacts\/([^/"\\]+)/g;
 
 export class Survivors {
   readonly #store: Store;
   readonly #rows: Map<string, SessionRow>;
-  #inheritances: readonly Inheritance[];
+  #inheritances: readonly SharedHistory[];
 
-  constructor(store: Store, rows: readonly SessionRow[], inheritances: readonly Inheritance[]) {
+  constructor(store: Store, rows: readonly SessionRow[], inheritances: readonly SharedHistory[]) {
     this.#store = store;
     this.#rows = new Map(rows.map((row) => [row.id, row]));
     this.#inheritances = inheritances;
@@ -27,7 +27,7 @@ export class Survivors {
     return [...this.#rows.values()].some((row) => isInside(row) && !apart.some(({ id }) => id === row.id));
   }
 
-  inheritingFrom(owner: string): Inheritance[] {
+  inheritingFrom(owner: string): SharedHistory[] {
     return this.#inheritances.filter((it) => it.owner === owner);
   }
 
@@ -43,7 +43,7 @@ export class Survivors {
   }
 
   /** They are not checked, since a damaged record must not stand in the way. */
-  async *#bodiesOf({ fork, through }: Inheritance): AsyncGenerator<string> {
+  async *#bodiesOf({ fork, through }: SharedHistory): AsyncGenerator<string> {
     for (let after = 0; after < through; ) {
       const page = await this.#store.records(fork, after);
       for (const { body, sequence } of page) if (sequence <= through) yield body;

@@ -1,6 +1,6 @@
 // Replies in the Anthropic Messages format. Unknown events and blocks are skipped, as it asks.
 
-import type { ReplyPart } from "../../../core/provider.ts";
+import type { ReplyBlock } from "../../../core/provider.ts";
 import { parseEvent } from "../decoding.ts";
 import type { Decoder, Draft } from "../draft.ts";
 import { Fault, faultOfEvent } from "../failures.ts";
@@ -10,7 +10,7 @@ import { withTaggedThinking } from "../think-tags.ts";
 
 interface Block {
   start: Fields;
-  part: ReplyPart;
+  part: ReplyBlock;
   signature: string;
 }
 
@@ -30,7 +30,7 @@ function readUsage(draft: Draft, usage: Fields): void {
   };
 }
 
-function startPart(draft: Draft, start: Fields): ReplyPart | null {
+function startPart(draft: Draft, start: Fields): ReplyBlock | null {
   switch (start.type) {
     case "text":
       return draft.startText();

@@ -7,13 +7,13 @@ import type {
 } from "@anthropic-ai/sdk/resources/messages";
 import type {
   CallResult,
+  ConversationEntry,
   Effort,
   Encoder,
-  Entry,
-  Head,
-  PastCall,
+  EncoderTarget,
+  HistoryCallBlock,
+  RequestHead,
   ResultImage,
-  Target,
 } from "../../../core/provider.ts";
 import {
   type AssistantEntry,
@@ -34,7 +34,7 @@ const BREAKPOINT = { type: "ephemeral" } as const;
 const SMALLEST_BUDGET = 1024;
 const ROOM_FOR_ANSWER = 8192;
 
-function budgetedThinking(head: Head, asked: number, can: Capabilities): OutputParameters {
+function budgetedThinking(head: RequestHead, asked: number, can: Capabilities): OutputParameters {
   const maxTokens = head.maxOutputTokens ?? Math.max(can.defaultMaxTokens, asked + ROOM_FOR_ANSWER);
   // The budget is part of max_tokens and must be less than it.
   const budget = Math.max(SMALLEST_BUDGET, asked < maxTokens ? asked : Math.floor(maxTokens / 2));
@@ -49,7 +49,7 @@ function effortFor(thinking: Effort | number, can: Capabilities): Exclude<Effort
   return effort === "xhigh" && !can.takesXhigh ? "high" : effort;
 }
 
-function outputParameters(head: Head, { name, renderer }: Target): OutputParameters {
+function outputParameters(head: RequestHead, { name, renderer }: EncoderTarget): OutputParameters {
   const { thinking } = head;
   const can = capabilitiesOf(name);
   const isDeep = thinking === "xhigh" || thinking === "max";
@@ -79,14 +79,14 @@ function outputParameters(head: Head, { name, renderer }: Target): OutputParamet
 }
 
 /** Bedrock and Vertex take the model in the URL, and the version in the body. */
-function envelope({ name, dialect }: Target): object {
+function envelope({ name, dialect }: EncoderTarget): object {
   if (dialect === "vertex") return { anthropic_version: "vertex-2023-10-16", stream: true };
   if (dialect !== "bedrock") return { model: name, stream: true };
   const betas = betasFor(name, true);
   return { anthropic_version: "bedrock-2023-05-31", anthropic_beta: betas.length > 0 ? betas : undefined };
 }
 
-function parameters(head: Head, target: Target): RequestParameters {
+function parameters(head: RequestHead, target: EncoderTarget): RequestParameters {
   const tools = head.tools.map((tool) => ({
     name: tool.name,
     description: tool.description,
@@ -133,7 +133,7 @@ function resultBlocks(results: readonly CallResult[]): object[] {
   return [...kept.map(resultBlock), ...moved];
 }
 
-function assistantBlocks(head: Head, entry: AssistantEntry): string[] {
+function assistantBlocks(head: RequestHead, entry: AssistantEntry): string[] {
   const blocks: string[] = [];
   let thinking: string[] = [];
   for (const part of entry.parts) {
@@ -150,12 +150,12 @@ function assistantBlocks(head: Head, entry: AssistantEntry): string[] {
 }
 
 /** The arguments are spliced in as written, since parsing them would round large numbers. */
-function callBlock(call: PastCall): string {
+function callBlock(call: HistoryCallBlock): string {
   const opening = openObject({ type: "tool_use", id: wireId(call.id), name: call.name });
   return `${opening},"input":${cleanJson(call.arguments)}}`;
 }
 
-function blocksOf(head: Head, entry: Entry, renderer: number): string[] {
+function blocksOf(head: RequestHead, entry: ConversationEntry, renderer: number): string[] {
   switch (entry.role) {
     case "user":
       return [toJson(textBlock(entry.text))];
@@ -167,7 +167,7 @@ function blocksOf(head: Head, entry: Entry, renderer: number): string[] {
 }
 
 /** The last block is left without its closing brace, so that the tail can put the breakpoint in it. */
-export function anthropicEncoder(head: Head, target: Target): Encoder {
+export function anthropicEncoder(head: RequestHead, target: EncoderTarget): Encoder {
   let openRole: "user" | "assistant" | null = null;
 
   return {

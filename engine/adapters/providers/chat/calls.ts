@@ -1,7 +1,7 @@
 // Sorts the fragments of a Chat Completions stream into calls. Servers differ in whether they give
 // an index, an id or both, and in whether either is unique.
 
-import type { CallPart } from "../../../core/provider.ts";
+import type { CallBlock } from "../../../core/provider.ts";
 import type { Draft } from "../draft.ts";
 import { isBlank } from "../encoding.ts";
 import { asArguments, asCount, asFields, asText, type Fields, isFields, parseJson } from "../fields.ts";
@@ -9,7 +9,7 @@ import { asArguments, asCount, asFields, asText, type Fields, isFields, parseJso
 export interface StreamedCall {
   id: string;
   index: number | null;
-  part: CallPart;
+  part: CallBlock;
   /** Fields that must go back on this call, such as Gemini's thought signature. */
   extras: Fields | null;
 }

@@ -5,7 +5,14 @@ import type {
   ChatCompletionMessageFunctionToolCall,
   ChatCompletionMessageParam,
 } from "openai/resources/chat/completions";
-import type { CallResult, Encoder, Entry, Head, PastCall, Target } from "../../../core/provider.ts";
+import type {
+  CallResult,
+  ConversationEntry,
+  Encoder,
+  EncoderTarget,
+  HistoryCallBlock,
+  RequestHead,
+} from "../../../core/provider.ts";
 import {
   type AssistantEntry,
   asEffort,
@@ -40,7 +47,7 @@ const BREAKPOINT = { type: "ephemeral" } as const;
 const UNSIGNED = { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } };
 
 /** Claude caches only where it is told to. */
-function marksCache({ name, dialect }: Target): boolean {
+function marksCache({ name, dialect }: EncoderTarget): boolean {
   return dialect === "openrouter" && name.includes("claude");
 }
 
@@ -48,7 +55,7 @@ type RequestParameters = Omit<ChatCompletionCreateParamsStreaming, "messages"> &
   cache_control: typeof BREAKPOINT | undefined;
 };
 
-function parameters(head: Head, target: Target): RequestParameters {
+function parameters(head: RequestHead, target: EncoderTarget): RequestParameters {
   const { name, renderer, dialect } = target;
   const limitField = REFUSES_MAX_TOKENS.test(name) ? "max_completion_tokens" : "max_tokens";
   const tools = head.tools.map(({ name, description, parameters }) => ({
@@ -73,13 +80,13 @@ function parameters(head: Head, target: Target): RequestParameters {
   };
 }
 
-function systemMessage({ system: text }: Head, target: Target): string {
+function systemMessage({ system: text }: RequestHead, target: EncoderTarget): string {
   if (isBlank(text)) return "";
   const content = marksCache(target) ? [{ type: "text", text, cache_control: BREAKPOINT }] : text;
   return toJson({ role: "system", content });
 }
 
-function toolCall(call: PastCall, extras: unknown): ChatCompletionMessageFunctionToolCall {
+function toolCall(call: HistoryCallBlock, extras: unknown): ChatCompletionMessageFunctionToolCall {
   const invoked = { name: call.name, arguments: cleanJson(call.arguments) };
   return { ...asFields(extras), id: wireId(call.id), type: "function", function: invoked };
 }
@@ -91,7 +98,7 @@ function contentOf(text: string, thinking: unknown): string | object[] {
   return text === "" ? [piece] : [piece, { type: "text", text }];
 }
 
-function assistantMessage(head: Head, { dialect }: Target, entry: AssistantEntry): object {
+function assistantMessage(head: RequestHead, { dialect }: EncoderTarget, entry: AssistantEntry): object {
   const thinking = entry.parts.find((part) => part.type === "thinking");
   const extras = thinking && returnable(head, entry, thinking);
   const texts = entry.parts.flatMap((part) =>
@@ -122,7 +129,7 @@ function insideQuotes(text: string): string {
   return toJson(text).slice(1, -1);
 }
 
-function hasImages(entry: Entry): boolean {
+function hasImages(entry: ConversationEntry): boolean {
   return entry.role === "results" && entry.results.some(({ images }) => images !== undefined);
 }
 
@@ -138,9 +145,9 @@ function openImagesMessage(results: readonly CallResult[]): string {
  * A user message is left open inside its string, so that the next user text can join it:
  * many chat templates refuse two in a row.
  */
-export function chatEncoder(head: Head, target: Target): Encoder {
+export function chatEncoder(head: RequestHead, target: EncoderTarget): Encoder {
   const system = systemMessage(head, target);
-  let last: Entry["role"] | "system" | "images" | null = system === "" ? null : "system";
+  let last: ConversationEntry["role"] | "system" | "images" | null = system === "" ? null : "system";
 
   const closing = (): string => (last === "user" ? '"}' : last === "images" ? '"}]}' : "");
   const separator = (): string => (last === null ? "" : `${closing()},`);
@@ -151,7 +158,7 @@ export function chatEncoder(head: Head, target: Target): Encoder {
     return `${separator()}${last === "results" ? bridge() : ""}{"role":"user","content":"${insideQuotes(text)}`;
   }
 
-  function encode(entry: Entry): string {
+  function encode(entry: ConversationEntry): string {
     if (entry.role === "user") return userText(entry.text);
     if (entry.role === "assistant") return separator() + toJson(assistantMessage(head, target, entry));
     const messages = separator() + entry.results.map(toolMessage).map(toJson).join(",");

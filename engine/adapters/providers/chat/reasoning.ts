@@ -1,6 +1,6 @@
 // The reasoning in a Chat Completions stream, which each server spells in its own way.
 
-import type { TextPart, ThinkingPart } from "../../../core/provider.ts";
+import type { TextBlock, ThinkingBlock } from "../../../core/provider.ts";
 import type { Draft } from "../draft.ts";
 import { asFields, asList, asText, type Fields, isFields } from "../fields.ts";
 import { splitAtLoneClose } from "../think-tags.ts";
@@ -27,7 +27,7 @@ export function contentText(content: unknown): string {
 
 export class Reasoning {
   readonly #draft: Draft;
-  readonly #part: ThinkingPart;
+  readonly #part: ThinkingBlock;
   readonly #details: Fields[] = [];
   #field: (typeof TEXT_FIELDS)[number] | undefined;
   #extraContent: Fields | undefined;
@@ -67,7 +67,7 @@ export class Reasoning {
   }
 
   /** Moves thinking that was taken for text while it streamed. */
-  reclaim(text: TextPart): void {
+  reclaim(text: TextBlock): void {
     const split = this.#part.text === "" ? splitAtLoneClose(text.text) : null;
     if (split === null) return;
     this.#part.text = split.thinking;

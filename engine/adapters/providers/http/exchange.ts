@@ -1,7 +1,7 @@
 // One attempt: a request, its response, and exactly one outcome.
 import type { ClientRequest, IncomingMessage } from "node:http";
 import { codeOf, messageOf } from "../../../base/errors.ts";
-import type { Attempt, Outcome, ReplyPart } from "../../../core/provider.ts";
+import type { Attempt, AttemptOutcome, ReplyBlock } from "../../../core/provider.ts";
 import { ERROR_BODY_MS, LINGER_MS, MAX_ERROR_BODY_BYTES } from "../bounds.ts";
 import { type Decoder, Draft } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
@@ -33,7 +33,7 @@ interface BodyReader {
 export class Exchange {
   readonly #route: Route;
   readonly #attempt: Attempt;
-  readonly #resolve: (outcome: Outcome) => void;
+  readonly #resolve: (outcome: AttemptOutcome) => void;
   readonly #draft: Draft;
   readonly #guards: GuardTimer;
   #request: ClientRequest | null = null;
@@ -42,7 +42,7 @@ export class Exchange {
   #errorBodyTimer: NodeJS.Timeout | undefined;
   #settled = false;
 
-  constructor(route: Route, attempt: Attempt, resolve: (outcome: Outcome) => void) {
+  constructor(route: Route, attempt: Attempt, resolve: (outcome: AttemptOutcome) => void) {
     this.#route = route;
     this.#attempt = attempt;
     this.#resolve = resolve;
@@ -161,7 +161,7 @@ export class Exchange {
     }
   }
 
-  #succeed(parts: ReplyPart[]): void {
+  #succeed(parts: ReplyBlock[]): void {
     if (!this.#settle()) return;
     const { usage } = this.#draft;
     const { finish, explanation } = this.#draft.ending();

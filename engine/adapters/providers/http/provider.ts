@@ -1,5 +1,5 @@
 import { messageOf } from "../../../base/errors.ts";
-import type { Attempt, Outcome, Provider } from "../../../core/provider.ts";
+import type { Attempt, AttemptOutcome, Provider } from "../../../core/provider.ts";
 import { withKey } from "../endpoint.ts";
 import { Fault, notSent, presentable } from "../failures.ts";
 import type { KeyCommand } from "../key-command.ts";
@@ -25,15 +25,18 @@ export function httpProvider(route: Route, tokens: TokenSource | null): Provider
     pool = null;
   }
 
-  function exchange(attempt: Attempt, endpoint = route.endpoint): Promise<Outcome> {
+  function exchange(attempt: Attempt, endpoint = route.endpoint): Promise<AttemptOutcome> {
     pool ??= openPool(endpoint.url, route.proxy);
     const opening = pool;
     return new Promise((resolve) => new Exchange({ ...route, endpoint }, attempt, resolve).start(opening));
   }
 
   /** A refused token may only have expired, so the request is sent once more if the command has another. */
-  async function exchangeWithToken(attempt: Attempt, { command, header }: TokenSource): Promise<Outcome> {
-    const sendWith = (token: string): Promise<Outcome> => {
+  async function exchangeWithToken(
+    attempt: Attempt,
+    { command, header }: TokenSource,
+  ): Promise<AttemptOutcome> {
+    const sendWith = (token: string): Promise<AttemptOutcome> => {
       attempt.onToken?.(token);
       return exchange(attempt, withKey(route.endpoint, header, token));
     };

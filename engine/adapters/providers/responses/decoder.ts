@@ -1,6 +1,6 @@
 // Replies in the OpenAI Responses format: items that are added, streamed, and then given whole.
 
-import type { ReplyPart, ThinkingPart } from "../../../core/provider.ts";
+import type { ReplyBlock, ThinkingBlock } from "../../../core/provider.ts";
 import { parseEvent, updateUsage } from "../decoding.ts";
 import type { Decoder, Draft } from "../draft.ts";
 import { Fault, faultOfEvent } from "../failures.ts";
@@ -9,13 +9,13 @@ import { readFinish } from "../finishes.ts";
 import { withTaggedThinking } from "../think-tags.ts";
 
 interface Item {
-  part: ReplyPart;
+  part: ReplyBlock;
   /** Carries a message's phase, which the model wants back with the message. */
-  label: ThinkingPart | null;
+  label: ThinkingBlock | null;
   done: boolean;
 }
 
-const ITEM_TYPES: Readonly<Record<ReplyPart["type"], string>> = {
+const ITEM_TYPES: Readonly<Record<ReplyBlock["type"], string>> = {
   text: "message",
   thinking: "reasoning",
   tool_call: "function_call",
@@ -44,7 +44,7 @@ function textOf(pieces: unknown, separator: string): string {
 }
 
 /** The whole item is the last word on its content. Usually the deltas have brought all of it. */
-function completeContent(draft: Draft, part: ReplyPart, whole: string): void {
+function completeContent(draft: Draft, part: ReplyBlock, whole: string): void {
   const streamed = part.type === "tool_call" ? part.arguments : part.text;
   if (whole.startsWith(streamed)) {
     draft.write(part, whole.slice(streamed.length));
@@ -58,7 +58,7 @@ function completeContent(draft: Draft, part: ReplyPart, whole: string): void {
   }
 }
 
-function sealReasoning(draft: Draft, part: ThinkingPart, wire: Fields): void {
+function sealReasoning(draft: Draft, part: ThinkingBlock, wire: Fields): void {
   if (asText(wire.encrypted_content) === "" || wire.status === "incomplete") return;
   // With an id, the API would demand the ids of the items that followed, and those are not kept.
   const { type, summary, encrypted_content } = wire;

@@ -2,7 +2,14 @@
 
 import type { ResponseCreateParamsStreaming, ResponseInputItem } from "openai/resources/responses/responses";
 import type { Reasoning, ReasoningEffort } from "openai/resources/shared";
-import type { CallResult, Effort, Encoder, Entry, Head, Target } from "../../../core/provider.ts";
+import type {
+  CallResult,
+  ConversationEntry,
+  Effort,
+  Encoder,
+  EncoderTarget,
+  RequestHead,
+} from "../../../core/provider.ts";
 import {
   type AssistantEntry,
   asEffort,
@@ -35,7 +42,10 @@ const NEAREST_EFFORTS: readonly [RegExp, Partial<Record<Effort, ReasoningEffort>
 ];
 
 /** Without summaries a model thinks in silence, which looks like a stalled stream to the guards. */
-function reasoningOf({ thinking, summaries }: Head, { name, renderer }: Target): Reasoning | undefined {
+function reasoningOf(
+  { thinking, summaries }: RequestHead,
+  { name, renderer }: EncoderTarget,
+): Reasoning | undefined {
   const summary = summaries === false ? undefined : "auto";
   if (thinking === null) return renderer === 1 ? undefined : summary && { summary };
   const asked = asEffort(thinking);
@@ -43,7 +53,7 @@ function reasoningOf({ thinking, summaries }: Head, { name, renderer }: Target):
   return effort === "none" ? { effort } : { effort, summary };
 }
 
-function parameters(head: Head, target: Target): Omit<ResponseCreateParamsStreaming, "input"> {
+function parameters(head: RequestHead, target: EncoderTarget): Omit<ResponseCreateParamsStreaming, "input"> {
   const { name } = target;
   const { thinking, maxOutputTokens } = head;
   const reasons = !DOES_NOT_REASON.test(name) && (thinking !== null || KNOWN_TO_REASON.test(name));
@@ -73,7 +83,7 @@ function userItem(text: string): ResponseInputItem {
   return { type: "message", role: "user", content: text };
 }
 
-function assistantItems(head: Head, entry: AssistantEntry): object[] {
+function assistantItems(head: RequestHead, entry: AssistantEntry): object[] {
   const items: object[] = [];
   // Reasoning waits for the item that it led to, because the API refuses it without one.
   let reasoning: Fields[] = [];
@@ -102,7 +112,7 @@ function resultItem({ callId, text, images }: CallResult): ResponseInputItem {
   return { type: "function_call_output", call_id: callId, output };
 }
 
-function itemsOf(head: Head, entry: Entry): object[] {
+function itemsOf(head: RequestHead, entry: ConversationEntry): object[] {
   switch (entry.role) {
     case "user":
       return [userItem(entry.text)];
@@ -113,7 +123,7 @@ function itemsOf(head: Head, entry: Entry): object[] {
   }
 }
 
-export function responsesEncoder(head: Head, target: Target): Encoder {
+export function responsesEncoder(head: RequestHead, target: EncoderTarget): Encoder {
   let separator = "";
 
   return {

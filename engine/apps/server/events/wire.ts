@@ -6,7 +6,7 @@ import { Event, endsTurn, TURN_ENDS } from "../../../../model/session/schema/eve
 import { inParts } from "../../../base/amounts.ts";
 import { eventId, replyIdOf } from "../../../base/ids.ts";
 import type { Store } from "../../../core/store.ts";
-import { explainEnd } from "../../../views/endings.ts";
+import { explainEnd } from "../../../views/end-reasons.ts";
 import type { SessionEvent } from "../../../views/events.ts";
 import { idOf, JsonObject } from "../api.ts";
 import { eventsBack } from "../look-back.ts";

@@ -1,7 +1,7 @@
 // A session's journal: exported, audited, and as a page.
 import * as z from "zod";
 import { exportLines } from "../../../audit/export/export.ts";
-import type { Audit } from "../../../audit/replay.ts";
+import type { Audit } from "../../../audit/findings.ts";
 import { badInput } from "../../../base/errors.ts";
 import { jsonLine } from "../../../base/json-line.ts";
 import { type JournalSource, storedSource } from "../../../core/source.ts";
@@ -71,8 +71,8 @@ export function addRecordRoutes(api: Api, services: Services): void {
     audits += 1;
     try {
       const source = storedSource(paced(store, signal, AUDIT_PAGE_RECORDS), row);
-      const { replay } = await import("../../../audit/replay.ts");
-      return await use(source, await replay(source, { head }));
+      const { auditJournal } = await import("../../../audit/replay.ts");
+      return await use(source, await auditJournal(source, { head }));
     } finally {
       audits -= 1;
     }

@@ -9,12 +9,12 @@ import { paced } from "../paced.ts";
 import type { Services } from "../services.ts";
 
 export function addSessionBudgetRoutes(api: Api, services: Services): void {
-  async function budgetsOver(id: string, signal: AbortSignal): Promise<BudgetRow[]> {
+  async function activeBudgets(id: string, signal: AbortSignal): Promise<BudgetRow[]> {
     const { settings, config } = await latestSetup(
       paced(services.store, signal),
       await sessionRow(services, id),
     );
-    return services.store.budgetsOver(
+    return services.store.activeBudgets(
       budgetSubjectsOf(config.origin?.root ?? id, settings.budgetSubjects ?? {}),
     );
   }
@@ -28,7 +28,7 @@ export function addSessionBudgetRoutes(api: Api, services: Services): void {
       responses: { 200: jsonReply(z.array(BudgetJson), "Its own, and the shared ones.") },
     },
     async ({ req, json }) => {
-      const rows = await budgetsOver(req.valid("param").id, req.raw.signal);
+      const rows = await activeBudgets(req.valid("param").id, req.raw.signal);
       return json(budgetsJson(services, rows), 200);
     },
   );
@@ -41,6 +41,6 @@ export function addSessionBudgetRoutes(api: Api, services: Services): void {
       request: { params: SessionParams },
       responses: { 200: jsonReply(BudgetCheck, "What the strictest of its budgets says.") },
     },
-    async ({ req, json }) => json(checkOf(await budgetsOver(req.valid("param").id, req.raw.signal)), 200),
+    async ({ req, json }) => json(checkOf(await activeBudgets(req.valid("param").id, req.raw.signal)), 200),
   );
 }

@@ -1,15 +1,15 @@
 // One event, opened: its explanation and its texts.
 import { many } from "../../explain/amounts.ts";
-import type { Entry, Phrase, Place } from "../data.ts";
-import { type Child, element } from "./dom.ts";
-import { childOf, dollars, phrase, placeOfFinding, report, textAt } from "./report.ts";
+import type { EntryNumber, PhraseId, ReportEntry } from "../data.ts";
+import { type DomChild, element } from "./dom.ts";
+import { dollars, entryNumberOfFinding, phrase, report, subagentOf, textAt } from "./report.ts";
 import { patternOf } from "./search.ts";
 
 const MOST_MARKS = 200;
 
-function marked(text: string, query: string): Child[] {
+function marked(text: string, query: string): DomChild[] {
   if (query === "") return [text];
-  const pieces: Child[] = [];
+  const pieces: DomChild[] = [];
   let from = 0;
   for (const { index, 0: found } of text.matchAll(patternOf(query, "g"))) {
     pieces.push(text.slice(from, index), element("mark", "", found));
@@ -19,7 +19,7 @@ function marked(text: string, query: string): Child[] {
   return [...pieces, text.slice(from)];
 }
 
-function textBlock([heading, place]: [Phrase, number], query: string): HTMLElement {
+function textBlock([heading, place]: [PhraseId, number], query: string): HTMLElement {
   const { bytes, start, rest } = textAt(place);
   const size = `${many(bytes, "byte")}${start === null ? ", left out of this journal" : ""}`;
   const gap =
@@ -34,11 +34,11 @@ function textBlock([heading, place]: [Phrase, number], query: string): HTMLEleme
   );
 }
 
-function part(name: string, ...content: Child[]): HTMLElement[] {
+function part(name: string, ...content: DomChild[]): HTMLElement[] {
   return [element("dt", "", name), element("dd", "", ...content)];
 }
 
-function explanation({ input, state, rule, outcome, laws }: Entry): HTMLElement {
+function explanation({ input, state, rule, outcome, laws }: ReportEntry): HTMLElement {
   const [name, file, does] = rule;
   const facts = state.map(([fact, value]) =>
     element("tr", "", element("th", "", phrase(fact)), element("td", "", phrase(value))),
@@ -64,8 +64,8 @@ function explanation({ input, state, rule, outcome, laws }: Entry): HTMLElement 
   );
 }
 
-function notesOn(place: Place, entry: Entry): Child[] {
-  const findings = report.verdict.findings.filter((finding) => placeOfFinding(finding) === place);
+function notesOn(place: EntryNumber, entry: ReportEntry): DomChild[] {
+  const findings = report.verdict.findings.filter((finding) => entryNumberOfFinding(finding) === place);
   return [
     ...findings.map(({ kind, message }) =>
       element("p", "note bad", `The audit found here: ${kind}: ${message}`),
@@ -79,11 +79,11 @@ function notesOn(place: Place, entry: Entry): Child[] {
   ];
 }
 
-export function detailOf(place: Place, query: string): HTMLElement {
+export function detailOf(place: EntryNumber, query: string): HTMLElement {
   const entry = report.entries[place - 1];
   if (entry === undefined) return element("p", "about", "There is no event to show.");
   const cost = report.charges.find((charge) => charge.place === place)?.cost;
-  const child = childOf(entry);
+  const child = subagentOf(entry);
   const event = `Event ${entry.sequence}${child === undefined ? "" : ` of the child ${child.name}`}`;
   const about = [event, phrase(entry.type), phrase(entry.ts), cost && `about ${dollars(cost)}`];
   return element(

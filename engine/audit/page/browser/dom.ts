@@ -1,11 +1,11 @@
 // Builds elements. A string always becomes a text node, so nothing from a journal is ever read as markup.
 
-export type Child = Node | string | false;
+export type DomChild = Node | string | false;
 
 export function element<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   className: string,
-  ...children: Child[]
+  ...children: DomChild[]
 ): HTMLElementTagNameMap[Tag] {
   const made = document.createElement(tag);
   if (className !== "") made.className = className;

@@ -1,16 +1,16 @@
 // The top of the page: the task, how it came out, the audit's verdict and the totals.
 import { grouped, stopwatch } from "../../explain/amounts.ts";
-import type { Verdict } from "../data.ts";
+import type { ReportVerdict } from "../data.ts";
 import { button, element, withAttributes } from "./dom.ts";
 import {
+  chargeTokens,
   dollars,
-  isPriced,
-  lastMoment,
+  endTime,
+  entryNumberOfFinding,
+  hasPrices,
   phrase,
-  placeOfFinding,
   report,
   startOf,
-  tokensIn,
   total,
 } from "./report.ts";
 
@@ -49,9 +49,9 @@ function outcomeCard(): HTMLElement {
   );
 }
 
-function findingItem(finding: Verdict["findings"][number], open: Open): HTMLElement {
+function findingItem(finding: ReportVerdict["findings"][number], open: Open): HTMLElement {
   const { sequence, kind, rule, message } = finding;
-  const [name, place] = [`Event ${sequence}`, placeOfFinding(finding)];
+  const [name, place] = [`Event ${sequence}`, entryNumberOfFinding(finding)];
   const link = place > 0 ? button("link", name, () => open(place)) : name;
   return element("li", "", link, ` ${kind}${rule === undefined ? "" : ` (rule ${rule})`}: ${message}`);
 }
@@ -75,7 +75,7 @@ function figure(value: string, caption: string): HTMLElement {
 
 function costFigure(): HTMLElement {
   const unpriced = report.unpriced.join(", ");
-  if (!isPriced)
+  if (!hasPrices)
     return figure(
       "No cost shown",
       unpriced === "" ? "no tokens were reported" : `no price is known for ${unpriced}`,
@@ -89,7 +89,7 @@ function costFigure(): HTMLElement {
 
 function figures(): HTMLElement {
   const { replies, calls, jobs } = report.summary;
-  const tokens = total(tokensIn);
+  const tokens = total(chargeTokens);
   const cached = Math.round((100 * total((charge) => charge.tokens.cacheRead)) / Math.max(1, tokens));
   const whose = report.children.length > 0 ? "tokens with the children's" : "tokens";
   const counted = (count: number, noun: string, plural = `${noun}s`): HTMLElement =>
@@ -97,7 +97,7 @@ function figures(): HTMLElement {
   return element(
     "div",
     "figures",
-    figure(stopwatch(lastMoment), "on the session's clock"),
+    figure(stopwatch(endTime), "on the session's clock"),
     counted(replies, "model reply", "model replies"),
     counted(calls, "tool call"),
     counted(jobs, "background job"),

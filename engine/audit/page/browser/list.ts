@@ -1,7 +1,7 @@
 // The list of events. Only the rows in view exist, so its length costs nothing.
 import { stopwatch } from "../../explain/amounts.ts";
 import { element, withAttributes } from "./dom.ts";
-import { childOf, phrase, report } from "./report.ts";
+import { phrase, report, subagentOf } from "./report.ts";
 
 const ROW_HEIGHT = 28;
 const SPARE_ROWS = 8;
@@ -71,7 +71,7 @@ export class EventList {
   #row(place: number, index: number): HTMLElement[] {
     const entry = report.entries[place - 1];
     if (entry === undefined) return [];
-    const child = childOf(entry);
+    const child = subagentOf(entry);
     const row = element(
       "div",
       `row ${entry.tone}${entry.cutOff ? " cut-off" : ""}`,

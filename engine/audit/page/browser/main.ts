@@ -1,12 +1,12 @@
 // Puts the page together, and keeps its parts on the same event.
 import { grouped, many } from "../../explain/amounts.ts";
-import { childrenPanel } from "./children.ts";
 import { detailOf } from "./detail.ts";
 import { element, withAttributes } from "./dom.ts";
 import { header } from "./header.ts";
 import { EventList } from "./list.ts";
-import { placeOf, placeOfFinding, report } from "./report.ts";
+import { entryNumberOf, entryNumberOfFinding, report } from "./report.ts";
 import { search } from "./search.ts";
+import { subagentsPanel } from "./subagents.ts";
 import { Timeline } from "./timeline.ts";
 
 const list = new EventList(open);
@@ -45,7 +45,7 @@ function open(place: number): void {
 /** A link can name an event, as in report.html#12. */
 function openLinked(): void {
   const [finding] = report.verdict.findings;
-  open(placeOf(Number(location.hash.slice(1))) || (finding && placeOfFinding(finding)) || 1);
+  open(entryNumberOf(Number(location.hash.slice(1))) || (finding && entryNumberOfFinding(finding)) || 1);
 }
 
 box.addEventListener("input", () => {
@@ -81,7 +81,7 @@ document.title = `${report.session.name ?? report.session.id}: lawful report`;
 document.body.append(
   header(open),
   timeline.root,
-  ...childrenPanel(open),
+  ...subagentsPanel(open),
   element("main", "", events, detail),
 );
 filter();

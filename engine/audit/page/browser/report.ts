@@ -1,16 +1,25 @@
 // The data that the file holds.
 import { many } from "../../explain/amounts.ts";
-import type { Charge, ChildRow, Entry, Phrase, Place, Report, Text, Verdict } from "../data.ts";
+import type {
+  Charge,
+  EntryNumber,
+  PhraseId,
+  ReportData,
+  ReportEntry,
+  ReportText,
+  ReportVerdict,
+  SubagentRow,
+} from "../data.ts";
 
-export const report: Report = JSON.parse(document.getElementById("report")?.textContent ?? "");
+export const report: ReportData = JSON.parse(document.getElementById("report")?.textContent ?? "");
 
-export const lastMoment = report.entries.at(-1)?.at ?? 0;
+export const endTime = report.entries.at(-1)?.at ?? 0;
 
-export function phrase(place: Phrase): string {
+export function phrase(place: PhraseId): string {
   return report.phrases[place] ?? "";
 }
 
-export function textAt(place: number): Text {
+export function textAt(place: number): ReportText {
   return report.texts[place] ?? { bytes: 0, start: "" };
 }
 
@@ -20,7 +29,7 @@ export function startOf(place: number): string {
   return start ?? `(${many(bytes, "byte")}, left out)`;
 }
 
-export function tokensIn({ tokens }: Charge): number {
+export function chargeTokens({ tokens }: Charge): number {
   return tokens.cacheRead + tokens.cacheWrite + tokens.input + tokens.output;
 }
 
@@ -28,7 +37,7 @@ export function total(measure: (charge: Charge) => number): number {
   return report.charges.reduce((sum, charge) => sum + measure(charge), 0);
 }
 
-export const isPriced = report.charges.some(({ cost }) => cost !== null);
+export const hasPrices = report.charges.some(({ cost }) => cost !== null);
 
 /** A small cost keeps two digits, so that it never reads as nothing. */
 export function dollars(amount: number): string {
@@ -36,17 +45,21 @@ export function dollars(amount: number): string {
   return amount.toLocaleString("en-US", { style: "currency", currency: "USD", ...digits });
 }
 
-export function childOf({ child }: Entry): ChildRow | undefined {
+export function subagentOf({ child }: ReportEntry): SubagentRow | undefined {
   return child === undefined ? undefined : report.children[child];
 }
 
 /** Where the page has this event of the session, or of one of its descendants. 0 if it has not. */
-export function placeOf(sequence: number | undefined, childId?: string): Place {
+export function entryNumberOf(sequence: number | undefined, childId?: string): EntryNumber {
   return (
-    1 + report.entries.findIndex((entry) => entry.sequence === sequence && childOf(entry)?.id === childId)
+    1 + report.entries.findIndex((entry) => entry.sequence === sequence && subagentOf(entry)?.id === childId)
   );
 }
 
-export function placeOfFinding({ sequence, child_id, child_sequence }: Verdict["findings"][number]): Place {
-  return placeOf(child_sequence, child_id) || placeOf(sequence);
+export function entryNumberOfFinding({
+  sequence,
+  child_id,
+  child_sequence,
+}: ReportVerdict["findings"][number]): EntryNumber {
+  return entryNumberOf(child_sequence, child_id) || entryNumberOf(sequence);
 }

@@ -1,5 +1,5 @@
 // Finds events by what they say. Each phrase and text is looked through once, however many events share it.
-import type { Entry } from "../data.ts";
+import type { ReportEntry } from "../data.ts";
 import { report } from "./report.ts";
 
 /** Matches the query as it was typed, in either case. */
@@ -18,7 +18,7 @@ export function search(query: string): number[] {
     ({ start, rest }) => pattern.test(start ?? "") || pattern.test(rest?.end ?? ""),
   );
   // The wording that all events of a type share is left out, or a common word would find them all.
-  const holds = ({ title, type, rule, state, laws, texts }: Entry): boolean =>
+  const holds = ({ title, type, rule, state, laws, texts }: ReportEntry): boolean =>
     [title, type, rule[0]].some((place) => inPhrase[place]) ||
     state.some(([, value]) => inPhrase[value]) ||
     laws.some(([name]) => report.phrases[name] === query) ||

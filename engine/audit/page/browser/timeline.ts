@@ -2,8 +2,8 @@
 // shows is in the list too.
 import { stopwatch } from "../../explain/amounts.ts";
 import { button, element, withAttributes } from "./dom.ts";
-import { lastMoment, report } from "./report.ts";
-import { type Surface, type Target, TOKEN_KINDS, tracks } from "./tracks.ts";
+import { endTime, report } from "./report.ts";
+import { type ClickTarget, type Surface, TOKEN_KINDS, tracks } from "./tracks.ts";
 
 const AXIS_HEIGHT = 20;
 const SHORTEST_VIEW_MS = 20;
@@ -11,7 +11,7 @@ const TICK_SPACING = 90;
 /** How far from a target, in pixels, a click still means it. */
 const REACH = 12;
 /** With some room after the last event. */
-const WHOLE_MS = Math.max(SHORTEST_VIEW_MS, lastMoment * 1.01);
+const WHOLE_MS = Math.max(SHORTEST_VIEW_MS, endTime * 1.01);
 
 const SECONDS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600];
 
@@ -36,7 +36,7 @@ export class Timeline {
   });
   /** It lies over the canvas, so that moving from event to event draws nothing again. */
   readonly #cursor = element("div", "cursor");
-  #targets: Target[] = [];
+  #targets: ClickTarget[] = [];
   #from = 0;
   #length = WHOLE_MS;
   #selected = 0;
@@ -98,8 +98,8 @@ export class Timeline {
     this.#draw();
   }
 
-  #targetAt({ offsetX, offsetY }: MouseEvent): Target | undefined {
-    let nearest: { target?: Target; distance: number } = { distance: 2 * REACH };
+  #targetAt({ offsetX, offsetY }: MouseEvent): ClickTarget | undefined {
+    let nearest: { target?: ClickTarget; distance: number } = { distance: 2 * REACH };
     for (const target of this.#targets) {
       const across = Math.max(0, target.left - offsetX, offsetX - target.right);
       const distance = across + Math.abs(target.middle - offsetY);

@@ -1,10 +1,10 @@
 // The horizontal bands of the timeline: one for each lane, then tokens and cost. All share one time axis.
 import { exactTime, grouped } from "../../explain/amounts.ts";
 import type { Lane, Span } from "../data.ts";
-import { dollars, isPriced, phrase, report, tokensIn, total } from "./report.ts";
+import { chargeTokens, dollars, hasPrices, phrase, report, total } from "./report.ts";
 
 /** A part of a track that stands for an event. */
-export interface Target {
+export interface ClickTarget {
   left: number;
   right: number;
   middle: number;
@@ -24,7 +24,7 @@ export interface Track {
   name: string;
   note: string;
   height: number;
-  draw(surface: Surface): Target[];
+  draw(surface: Surface): ClickTarget[];
 }
 
 export const TOKEN_KINDS = [
@@ -77,7 +77,7 @@ function fitted(pen: CanvasRenderingContext2D, label: string, room: number): str
   return shown;
 }
 
-function drawSpan({ pen, width, x, colour }: Surface, { span, row, roomUntil }: Placed): Target[] {
+function drawSpan({ pen, width, x, colour }: Surface, { span, row, roomUntil }: Placed): ClickTarget[] {
   if (x(span.to) < 0 || x(span.from) > width) return [];
   const top = PADDING + row * (BAR + PADDING);
   const left = Math.max(0, x(span.from));
@@ -111,9 +111,9 @@ function laneTrack({ name, spans }: Lane): Track {
 }
 
 function tokenTrack(): Track {
-  const most = report.charges.reduce((largest, charge) => Math.max(largest, tokensIn(charge)), 0);
+  const most = report.charges.reduce((largest, charge) => Math.max(largest, chargeTokens(charge)), 0);
   const scale = (CHART_HEIGHT - PADDING) / Math.max(1, most);
-  const draw = ({ pen, width, x, colour }: Surface): Target[] => {
+  const draw = ({ pen, width, x, colour }: Surface): ClickTarget[] => {
     const inView = report.charges.filter(({ at }) => x(at) >= 0 && x(at) <= width);
     const thickness = Math.max(1, Math.min(10, width / inView.length / 3));
     return inView.map((charge) => {
@@ -136,10 +136,10 @@ function tokenTrack(): Track {
 
 function costTrack(): Track {
   const whole = total(({ cost }) => cost ?? 0);
-  const draw = ({ pen, width, x, colour }: Surface): Target[] => {
+  const draw = ({ pen, width, x, colour }: Surface): ClickTarget[] => {
     const y = (spent: number): number => CHART_HEIGHT - (spent / whole) * (CHART_HEIGHT - 2 * PADDING);
     const steps = new Path2D();
-    const targets: Target[] = [];
+    const targets: ClickTarget[] = [];
     let spent = 0;
     const stepTo = (from: number, to: number): void => {
       steps.lineTo(from, y(spent));
@@ -174,5 +174,5 @@ function costTrack(): Track {
 }
 
 export function tracks(): Track[] {
-  return [...report.lanes.map(laneTrack), tokenTrack(), ...(isPriced ? [costTrack()] : [])];
+  return [...report.lanes.map(laneTrack), tokenTrack(), ...(hasPrices ? [costTrack()] : [])];
 }

@@ -1,0 +1,100 @@
+// The page's children: a row for each, and the strand that its own events go to.
+
+import { sanitizeForTerminal } from "../../views/terminal.ts";
+import { shortName } from "../../views/transcript/subagent-lines.ts";
+import type { EventContext, EventContextOf } from "../explain/event-context.ts";
+import { describeMergeSteps } from "../explain/merge.ts";
+import { STATUS_TONES } from "../explain/subagents.ts";
+import type { EntryNumber, Lane, SubagentRow } from "./data.ts";
+import { JournalView } from "./journal-view.ts";
+import type { PhraseTable } from "./string-tables.ts";
+
+/** The others are still in the table, the list and their parent's lane of children. */
+const MAX_SUBAGENT_LANES = 12;
+
+interface SubagentEntry {
+  /** In `Report.children`. */
+  index: number;
+  row: SubagentRow;
+  journal: JournalView;
+}
+
+export class SubagentTable {
+  readonly #phrases: PhraseTable;
+  readonly #subagents = new Map<string, SubagentEntry>();
+
+  constructor(phrases: PhraseTable) {
+    this.#phrases = phrases;
+  }
+
+  get(id: string | undefined): SubagentEntry | undefined {
+    return id === undefined ? undefined : this.#subagents.get(id);
+  }
+
+  #add(
+    { child_id: id, name, model, workspace }: EventContextOf<"child.spawned">["event"]["data"],
+    context: EventContext,
+    place: EntryNumber,
+  ): void {
+    const names = [this.get(context.record.session)?.row.name, shortName(id, name && context.text(name))];
+    const row: SubagentRow = {
+      id,
+      name: sanitizeForTerminal(names.filter(Boolean).join(" › ")),
+      model: sanitizeForTerminal(model),
+      workspace,
+      status: { tone: "warning", text: "unfinished", place },
+      tokens: 0,
+      handBack: null,
+      spawnedAt: place,
+    };
+    this.#subagents.set(id, {
+      index: this.#subagents.size,
+      row,
+      journal: new JournalView(this.#phrases, null),
+    });
+  }
+
+  /** To be given the events of every journal in the tree. */
+  see(context: EventContext, place: EntryNumber): void {
+    const { type, data } = context.event;
+    if (type === "child.spawned" && !this.#subagents.has(data.child_id)) this.#add(data, context, place);
+    const subagent = this.get("child_id" in data ? data.child_id : undefined);
+    if (subagent === undefined) return;
+    const { row, journal } = subagent;
+
+    if (type === "child.reassigned" || type === "child.resumed") {
+      journal.restartClock();
+      row.status = { tone: "warning", text: "unfinished", place };
+    } else if (type === "child.reported") {
+      row.status = { tone: STATUS_TONES[data.status], text: data.status, place };
+    } else if (type === "child.kept_aside") {
+      row.handBack = { tone: "warning", text: "unfinished, kept aside", place };
+    } else if (type === "child.merged") {
+      const tone = data.error ? "bad" : data.steps.includes("conflict") ? "warning" : "good";
+      row.handBack = {
+        tone,
+        text: `${data.error ? "not complete: " : ""}${describeMergeSteps(data.steps)}`,
+        place,
+      };
+    }
+  }
+
+  get journals(): JournalView[] {
+    return [...this.#subagents.values()].map(({ journal }) => journal);
+  }
+
+  rows(): SubagentRow[] {
+    return [...this.#subagents.values()].map(({ row, journal }) => {
+      const counts = journal.spending.charges.flatMap(({ tokens }) => Object.values(tokens));
+      return { ...row, tokens: counts.reduce((sum, count) => sum + count, 0) };
+    });
+  }
+
+  /** All that a child did goes on one lane. */
+  lanes(): Lane[] {
+    return [...this.#subagents.values()].slice(0, MAX_SUBAGENT_LANES).map(({ row, journal }) => {
+      const spans = journal.lanes.all().flatMap((lane) => lane.spans);
+      return { name: `↳ ${row.name}`, spans: spans.toSorted((one, other) => one.from - other.from) };
+    });
+  }
+}

@@ -1,0 +1,54 @@
+// The texts that come with an input, and those that the loop keeps in memory.
+
+import type { Input } from "../../model/session/schema/inputs.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
+import { hashesIn, type PutText, refTo, type Texts } from "./texts.ts";
+
+function textsUsedBy(input: Input, reused: readonly Texts[]): [string, string][] {
+  if (reused.length === 0) return [];
+  const used = hashesIn(input);
+  return reused.flatMap((texts) => [...texts]).filter(([hash]) => used.has(hash));
+}
+
+/** Null if the observation has gone stale. `newTexts` are to be stored with the input. */
+export function inputFrom(
+  observe: Observation,
+  ambient: Pick<Input, "now" | "funds" | "spending">,
+  hideSecrets: (text: string) => string,
+): { input: Input; newTexts: Map<string, string> } | null {
+  const newTexts = new Map<string, string>();
+  const putAsWritten: PutText = (text) => {
+    const stored = text.toWellFormed();
+    const ref = refTo(stored);
+    newTexts.set(ref.$text, stored);
+    return ref;
+  };
+  const put: PutText = (text) => putAsWritten(hideSecrets(text));
+  const reused: Texts[] = [];
+  const observed = observe(put, (texts) => reused.push(texts), putAsWritten);
+  if (observed === null) return null;
+  const input: Input = { ...observed, ...ambient };
+  // A fork must keep no text of its source's that it has no use for.
+  for (const [hash, text] of textsUsedBy(input, reused)) newTexts.set(hash, text);
+  return { input, newTexts };
+}
+
+/** Only open work's, so that memory does not grow with the history. */
+export function textsNeededBy(state: SessionState, texts: Texts): Texts {
+  const { calls, jobs, mail, answer, verifying, compacting, ending } = state;
+  const needed = hashesIn([calls, jobs, mail, answer, verifying, compacting, ending]);
+  return new Map([...texts].filter(([hash]) => needed.has(hash)));
+}
+
+export type Untimed<Each> = Each extends Input ? Omit<Each, "now"> : never;
+
+/**
+ * Makes an input when its turn comes, or null if it has gone stale. The loop adds the time. `reuse` takes
+ * texts that were read from a journal, for an input that refers to them again. `put` masks secrets, and
+ * `putAsWritten` is for what a model wrote, which must run as it was written.
+ */
+export type Observation = (
+  put: PutText,
+  reuse: (texts: Texts) => void,
+  putAsWritten: PutText,
+) => Untimed<Input> | null;

@@ -1,0 +1,222 @@
+// The entries that requests are made of. It measures them for the compaction rule, and carries out its plans.
+
+import { MIN_ROOM, type Outline, type Round } from "../../../model/limits/compaction.ts";
+import type { MaskFormat } from "../../../model/session/schema/facts.ts";
+import type { OptionalPart } from "../../../model/turn/omission.ts";
+import type { ConversationEntry, RequestHead } from "../../core/provider.ts";
+import type { CommittedEventOf } from "../../core/record.ts";
+import { type Digest, digestLinesOf, digestText, fitDigest, largestFitting, transcriptOf } from "./digest.ts";
+import { maskEntry, omitPart, truncateEntry } from "./shorten.ts";
+import { addSizes, type PromptSize, sizeOfEntry, sizeOfText, tokensAt, ZERO_SIZE } from "./size.ts";
+
+/** Below this, a text that is cut says less than its mask. */
+const MIN_CUT_LENGTH = 200;
+
+interface PassSettings {
+  density: number;
+  trigger: number;
+  mask: MaskFormat;
+}
+
+interface ContextRound {
+  entries: ConversationEntry[];
+  isMasked: boolean;
+}
+
+function isFrom(entry: ConversationEntry, ...senders: string[]): boolean {
+  return entry.role === "user" && senders.includes(entry.origin?.from ?? "");
+}
+
+function isReply(entry: ConversationEntry): boolean {
+  return entry.role === "assistant";
+}
+
+function totalSize(entries: readonly ConversationEntry[]): PromptSize {
+  return entries.map(sizeOfEntry).reduce(addSizes, ZERO_SIZE);
+}
+
+/** Each is rounded by itself, so that the total is the same however a pass groups them. */
+function totalTokens(density: number, entries: readonly ConversationEntry[]): number {
+  return entries.reduce((sum, entry) => sum + tokensAt(density, sizeOfEntry(entry)), 0);
+}
+
+/** One pass's view of the entries: which of them stay word for word, and what the rest cost. */
+class CompactionPass {
+  readonly pinned: ReadonlySet<ConversationEntry>;
+  readonly #settings: PassSettings;
+
+  /**
+   * The turn's task always stays. So do the first message and the latest ones, in a quarter of what the
+   * frame, the task and the least room for work leave, so they are never why a context cannot fit.
+   */
+  constructor(entries: readonly ConversationEntry[], overheadTokens: number, settings: PassSettings) {
+    this.#settings = settings;
+    const messages = entries.filter((entry) => isFrom(entry, "task", "user"));
+    const task = messages.findLast((entry) => isFrom(entry, "task"));
+    const pinned = new Set(task ? [task] : []);
+    let room = (settings.trigger - overheadTokens - this.tokensOf([...pinned]) - MIN_ROOM) / 4;
+    for (const message of [...messages.slice(0, 1), ...messages.toReversed()]) {
+      const tokens = this.tokensOf([message]);
+      if (pinned.has(message) || tokens > room) continue;
+      pinned.add(message);
+      room -= tokens;
+    }
+    this.pinned = pinned;
+  }
+
+  tokensOf(entries: readonly ConversationEntry[]): number {
+    return totalTokens(this.#settings.density, entries);
+  }
+
+  unpinned(entries: readonly ConversationEntry[]): ConversationEntry[] {
+    return entries.filter((entry) => !this.pinned.has(entry));
+  }
+
+  #changed(
+    entries: readonly ConversationEntry[],
+    change: (entry: ConversationEntry) => ConversationEntry,
+  ): ConversationEntry[] {
+    return entries.map((entry) => (this.pinned.has(entry) ? entry : change(entry)));
+  }
+
+  masked(round: ContextRound): ContextRound {
+    if (round.isMasked) return round;
+    const entries = this.#changed(round.entries, (entry) => maskEntry(entry, this.#settings.mask));
+    return this.tokensOf(entries) < this.tokensOf(round.entries) ? { entries, isMasked: true } : round;
+  }
+
+  /** The widest form of the round that fits. */
+  narrowed(round: ContextRound, tokens: number): ContextRound {
+    const fits = (entries: ConversationEntry[]): boolean => this.tokensOf(this.unpinned(entries)) <= tokens;
+    if (fits(round.entries)) return round;
+    for (const keepsImages of [true, false]) {
+      const at = (length: number): ConversationEntry[] =>
+        this.#changed(round.entries, (entry) => truncateEntry(entry, length, keepsImages));
+      const length = largestFitting(4 * tokens, (tried) => fits(at(tried)));
+      if (length >= MIN_CUT_LENGTH) return { entries: at(length), isMasked: false };
+    }
+    return this.masked(round);
+  }
+
+  measured(round: ContextRound): Round {
+    const outputs = round.entries.reduce(
+      (sum, entry) => sum + (entry.role === "results" ? entry.results.length : 0),
+      0,
+    );
+    return {
+      messages: round.entries.filter((entry) => entry.role !== "results").length + outputs,
+      outputs,
+      full: this.tokensOf(this.unpinned(round.entries)),
+      masked: this.tokensOf(this.unpinned(this.masked(round).entries)),
+    };
+  }
+}
+
+export class Context {
+  /** In the order of a request. A pass replaces the list; otherwise it only grows. */
+  entries: ConversationEntry[] = [];
+  size = ZERO_SIZE;
+  /** What the provider's refusals have changed in the head. */
+  readonly learned: Pick<RequestHead, "summaries" | "needsBridge"> = {};
+  /** The messages that were kept of the dropped rounds. */
+  #pinnedFromDropped: ConversationEntry[] = [];
+  #digest: Digest | null = null;
+  #rounds: ContextRound[] = [];
+
+  add(entry: ConversationEntry): void {
+    const open = this.#rounds.at(-1);
+    // A new task opens a round too, so that a batch which is too large does not bar every later turn.
+    // Its first reply joins it, or a pass could drop a round and free nothing.
+    const opensRound = entry.role === "assistant" ? open?.entries.some(isReply) : isFrom(entry, "task");
+    if (open === undefined || opensRound) this.#rounds.push({ entries: [entry], isMasked: false });
+    else this.#rounds[this.#rounds.length - 1] = { entries: [...open.entries, entry], isMasked: false };
+    this.entries.push(entry);
+    this.size = addSizes(this.size, sizeOfEntry(entry));
+  }
+
+  get task(): string {
+    const task = this.entries.findLast((entry) => isFrom(entry, "task"));
+    return task?.role === "user" ? task.text : "";
+  }
+
+  #digestEntries(): ConversationEntry[] {
+    return this.#digest === null ? [] : [{ role: "user", text: digestText(this.#digest) }];
+  }
+
+  /** `frame` is what a request has beside the entries. */
+  outline(overhead: PromptSize, settings: PassSettings): Outline {
+    const overheadTokens = tokensAt(settings.density, overhead);
+    const pass = new CompactionPass(this.entries, overheadTokens, settings);
+    const [newest = { messages: 0, outputs: 0, full: 0, masked: 0 }, ...older] = this.#rounds
+      .map((round) => pass.measured(round))
+      .reverse();
+    return {
+      fixed: overheadTokens + pass.tokensOf([...pass.pinned]),
+      digest: pass.tokensOf([...pass.unpinned(this.#pinnedFromDropped), ...this.#digestEntries()]),
+      newest,
+      older,
+    };
+  }
+
+  /** All that a new digest must cover if so many of the oldest rounds are dropped. */
+  transcript(rounds: number): string {
+    const dropped = this.#rounds.slice(0, rounds).flatMap((round) => round.entries);
+    const earlier = this.#digest === null ? [] : [`EARLIER: ${digestText(this.#digest)}`];
+    return [
+      ...this.#pinnedFromDropped.flatMap(transcriptOf),
+      ...earlier,
+      ...dropped.flatMap(transcriptOf),
+    ].join("\n\n");
+  }
+
+  #drop(
+    plan: CommittedEventOf<"context.compacted">["data"],
+    pass: CompactionPass,
+    digestTokens: number,
+  ): void {
+    const dropped = [
+      ...this.#pinnedFromDropped,
+      ...this.#rounds.splice(0, plan.dropped_rounds).flatMap((round) => round.entries),
+    ];
+    this.#pinnedFromDropped = dropped.filter((entry) => pass.pinned.has(entry));
+    const trimmed = [...(this.#digest?.trimmed ?? []), ...pass.unpinned(dropped).flatMap(digestLinesOf)];
+    const whole = {
+      summary: plan.summary ?? this.#digest?.summary ?? "",
+      trimmed: plan.strategy_used === "trim" ? trimmed : [],
+    };
+    this.#digest = fitDigest(whole, (text) => tokensAt(plan.density, sizeOfText(text)) <= digestTokens);
+  }
+
+  compact(plan: CommittedEventOf<"context.compacted">["data"]): void {
+    // The frame as it was measured: the session may have other tools by the time that this is folded again.
+    const overheadTokens = plan.tokens_before - totalTokens(plan.density, this.entries);
+    const pass = new CompactionPass(this.entries, overheadTokens, plan);
+    if (plan.digest_tokens !== null) this.#drop(plan, pass, plan.digest_tokens);
+    this.#rounds = this.#rounds.map((round, index, { length }) => {
+      if (index === length - 1) return pass.narrowed(round, plan.newest_tokens);
+      return index < plan.masked_rounds ? pass.masked(round) : round;
+    });
+    this.#rebuildEntries();
+  }
+
+  /** Thinking and images go from the entries so far. Later ones are sent, since only one may have been bad. */
+  omit(part: OptionalPart): void {
+    if (part === "summaries") this.learned.summaries = false;
+    if (part === "message_order") this.learned.needsBridge = true;
+    if (part !== "thinking" && part !== "images") return;
+    this.#rounds = this.#rounds.map((round) => ({
+      ...round,
+      entries: round.entries.map((entry) => omitPart(entry, part)),
+    }));
+    this.#rebuildEntries();
+  }
+
+  #rebuildEntries(): void {
+    this.entries = [
+      ...this.#pinnedFromDropped,
+      ...this.#digestEntries(),
+      ...this.#rounds.flatMap((round) => round.entries),
+    ];
+    this.size = totalSize(this.entries);
+  }
+}

@@ -1,0 +1,259 @@
+// A request is a frozen head, an append-only body and a small tail. Each entry is encoded and hashed once,
+// so a round costs the same at any depth, and the provider's cache stays warm.
+
+import { createHash, type Hash } from "node:crypto";
+import { promptTokens } from "../../../model/common/usage.ts";
+import type { Outline } from "../../../model/limits/compaction.ts";
+import { albumStep, EMPTY_ALBUM } from "../../../model/output/image.ts";
+import type { JobSummary } from "../../../model/session/schema/event-parts.ts";
+import type { RequestDigest, Setup } from "../../../model/session/schema/facts.ts";
+import type { OptionalPart } from "../../../model/turn/omission.ts";
+import { createEncoder, rendererOf } from "../../adapters/providers/renderer.ts";
+import { ByteQueue } from "../../base/byte-queue.ts";
+import type { Settings } from "../../base/settings/schema.ts";
+import type { CallResult, ConversationEntry, Encoder, RequestHead } from "../../core/provider.ts";
+import type { CommittedEvent, CommittedEventOf } from "../../core/record.ts";
+import type { WithTexts } from "../../core/texts.ts";
+import { Context } from "./context.ts";
+import { ConversationBuilder } from "./conversation.ts";
+import { imagesLeftOut, runningJobsNote, schemaSection } from "./messages.ts";
+import {
+  addSizes,
+  DEFAULT_DENSITY,
+  densityOf,
+  type PromptSize,
+  sizeOfHead,
+  sizeOfText,
+  tokensAt,
+} from "./size.ts";
+import type { SummaryInput } from "./summary-request.ts";
+
+type RunningJobs = readonly WithTexts<JobSummary>[];
+
+interface Request {
+  body: Buffer[];
+  digest: RequestDigest;
+  promptBytes: number;
+  /** The parts in it that it could do without. */
+  holds: OptionalPart[];
+  /** An estimate. */
+  tokens: number;
+  repliesSoFar: number;
+}
+
+/** Thinking is left out, since providers differ on whether they count it again. */
+function textsOf(entry: ConversationEntry): string[] {
+  if (entry.role === "user") return [entry.text];
+  if (entry.role === "results") return entry.results.map((result) => result.text);
+  return entry.parts.map((part) =>
+    part.type === "tool_call" ? part.arguments : part.type === "text" ? part.text : "",
+  );
+}
+
+function optionalPartIn(entry: ConversationEntry, { model, images }: RequestHead): OptionalPart | null {
+  if (entry.role === "user") return null;
+  if (entry.role === "results")
+    return images !== false && entry.results.some((result) => result.images) ? "images" : null;
+  const thinks = entry.parts.some((part) => part.type === "thinking" && part.opaque !== null);
+  return thinks && entry.model === model ? "thinking" : null;
+}
+
+/** Only renderer 1 ends each request on the note. Since then, a note is an entry. */
+function tailNote(renderer: number, runningJobs: RunningJobs): string | null {
+  return renderer === 1 ? runningJobsNote(runningJobs) : null;
+}
+
+export function headOf({ model, system, tools, settings, wire }: WithTexts<Setup>): RequestHead {
+  const chosen = JSON.parse(settings) as Partial<Settings>;
+  const { maxOutputTokens = null, thinking = null, images = true, outputSchema } = chosen;
+  return {
+    model,
+    system: outputSchema ? `${system}\n\n${schemaSection(outputSchema)}` : system,
+    tools: JSON.parse(tools) as RequestHead["tools"],
+    maxOutputTokens,
+    thinking,
+    images,
+    wire,
+  };
+}
+
+/** The requests that share one head. It keeps only their hash, and gives their bytes to `keep`. */
+export class RequestHasher {
+  readonly #encoder: Encoder;
+  readonly #hash: Hash = createHash("sha256");
+  readonly #onBytes: ((bytes: Buffer) => void) | undefined;
+  readonly #showsImages: boolean;
+  readonly #renderer: number;
+  #imageTotals = EMPTY_ALBUM;
+  #bytes = 0;
+
+  constructor(head: RequestHead, onBytes?: (bytes: Buffer) => void) {
+    this.#encoder = createEncoder(head);
+    this.#onBytes = onBytes;
+    this.#renderer = rendererOf(head);
+    this.#showsImages = head.images !== false;
+    this.#add(this.#encoder.head);
+  }
+
+  #add(json: string): void {
+    const bytes = Buffer.from(json);
+    this.#onBytes?.(bytes);
+    this.#hash.update(bytes);
+    this.#bytes += bytes.length;
+  }
+
+  #withImagesAdmitted(result: CallResult): CallResult {
+    const { images: offered, ...rest } = result;
+    if (offered === undefined) return result;
+    const images = offered.filter((image) => {
+      const { state, shown } = albumStep(this.#imageTotals, image);
+      this.#imageTotals = state;
+      return shown && this.#showsImages;
+    });
+    const leftOut = offered.length - images.length;
+    const text = leftOut === 0 ? rest.text : `${rest.text}\n${imagesLeftOut(leftOut)}`;
+    return { ...rest, text, ...(images.length > 0 && { images }) };
+  }
+
+  append(entry: ConversationEntry): void {
+    const admitted =
+      entry.role === "results"
+        ? { ...entry, results: entry.results.map((result) => this.#withImagesAdmitted(result)) }
+        : entry;
+    this.#add(this.#encoder.append(admitted));
+  }
+
+  /** The end of a request for the entries so far. More can still be appended. */
+  close(runningJobs: RunningJobs): { tail: Buffer; digest: RequestDigest } {
+    const tail = Buffer.from(this.#encoder.tail(tailNote(this.#renderer, runningJobs)));
+    const sha256 = this.#hash.copy().update(tail).digest("hex");
+    return { tail, digest: { sha256, bytes: this.#bytes + tail.length, renderer: this.#renderer } };
+  }
+}
+
+/** A segment with its bytes, to be sent. */
+class RequestBuffer {
+  readonly head: RequestHead;
+  readonly #holds = new Set<OptionalPart>();
+  readonly #encoded = new ByteQueue();
+  readonly #buffer: RequestHasher;
+  #entries = 0;
+  #endsOnResults = false;
+  #promptBytes: number;
+
+  constructor(head: RequestHead) {
+    this.head = head;
+    if (head.summaries !== false) this.#holds.add("summaries");
+    this.#buffer = new RequestHasher(head, (bytes) => this.#encoded.add(bytes));
+    this.#promptBytes = Buffer.byteLength(head.system);
+  }
+
+  request(
+    entries: readonly ConversationEntry[],
+    runningJobs: RunningJobs,
+  ): Pick<Request, "body" | "digest" | "promptBytes" | "holds"> {
+    for (const entry of entries.slice(this.#entries)) {
+      this.#buffer.append(entry);
+      const part = optionalPartIn(entry, this.head);
+      if (part !== null) this.#holds.add(part);
+      // In Chat Completions, a result's images follow it as a user message.
+      if (part === "images" || (this.#endsOnResults && entry.role === "user"))
+        this.#holds.add("message_order");
+      this.#endsOnResults = entry.role === "results";
+      for (const text of textsOf(entry)) this.#promptBytes += Buffer.byteLength(text);
+    }
+    this.#entries = entries.length;
+
+    const { tail, digest } = this.#buffer.close(runningJobs);
+    return {
+      body: [this.#encoded.bytes, tail],
+      digest,
+      promptBytes: this.#promptBytes,
+      holds: [...this.#holds],
+    };
+  }
+}
+
+export class PromptBuilder {
+  readonly #context = new Context();
+  readonly #conversation = new ConversationBuilder((entry) => this.#context.add(entry));
+  #setup: WithTexts<Setup> | null = null;
+  #head: { head: RequestHead; size: PromptSize } | null = null;
+  #buffer: RequestBuffer | null = null;
+  #density = DEFAULT_DENSITY;
+
+  get setup(): WithTexts<Setup> {
+    if (this.#setup === null) throw new Error("the session has not been created");
+    return this.#setup;
+  }
+
+  setUp(setup: WithTexts<Setup>): void {
+    this.#setup = setup;
+    this.#head = null;
+    this.#buffer = null;
+  }
+
+  #headWithSize(): { head: RequestHead; size: PromptSize } {
+    if (this.#head !== null) return this.#head;
+    const head = headOf(this.setup);
+    this.#head = { head, size: sizeOfHead(head) };
+    return this.#head;
+  }
+
+  /** What a request has beside the entries. */
+  #overhead(runningJobs: RunningJobs): PromptSize {
+    const note = runningJobsNote(runningJobs);
+    const { size } = this.#headWithSize();
+    return note === null ? size : addSizes(size, sizeOfText(note));
+  }
+
+  see(event: CommittedEvent): void {
+    const { type, data } = event;
+    if (type === "session.created" || type === "session.configured") this.setUp(data);
+    if (type === "output.message.completed") {
+      this.#density = densityOf(promptTokens(data.usage), addSizes(this.#overhead([]), this.#context.size));
+    }
+    if (type === "context.compacted") {
+      this.#context.compact(data);
+      this.#buffer = null;
+    }
+    if (type === "context.omitted") {
+      this.#context.omit(data.part);
+      this.#buffer = null;
+    }
+    this.#conversation.see(event);
+  }
+
+  request(runningJobs: RunningJobs, model = this.setup.model): Request {
+    const { head } = this.#headWithSize();
+    if (this.#buffer?.head.model !== model)
+      this.#buffer = new RequestBuffer({ ...head, model, ...this.#context.learned });
+    const overhead = this.#overhead(rendererOf(head) === 1 ? runningJobs : []);
+    return {
+      ...this.#buffer.request(this.#context.entries, runningJobs),
+      tokens: tokensAt(this.#density, addSizes(overhead, this.#context.size)),
+      repliesSoFar: this.#conversation.replies,
+    };
+  }
+
+  measure({ running_jobs, mask, trigger }: CommittedEventOf<"context.measuring">["data"]): {
+    outline: Outline;
+    density: number;
+  } {
+    const density = this.#density;
+    return {
+      outline: this.#context.outline(this.#overhead(running_jobs), { density, trigger, mask }),
+      density,
+    };
+  }
+
+  /** For a summary of so many of the oldest rounds. */
+  material(rounds: number): SummaryInput {
+    return {
+      task: this.#context.task,
+      transcript: this.#context.transcript(rounds),
+      density: this.#density,
+      wire: this.setup.wire,
+    };
+  }
+}

@@ -1,0 +1,102 @@
+// Shorter forms of an entry, each with a pointer to the whole. As in words.ts, a change here needs a new
+// renderer version.
+import type { MaskFormat } from "../../../model/session/schema/facts.ts";
+import { clip, counted } from "../../base/text.ts";
+import type { CallResult, ConversationEntry, EntryOrigin } from "../../core/provider.ts";
+
+/** Masking leaves so much of a text that is no tool's output. */
+const MASKED_LENGTH = 600;
+const LINES_AT_EACH_END = 3;
+const LINE_LENGTH = 160;
+
+type Reply = Extract<ConversationEntry, { role: "assistant" }>;
+
+function pointerTo(origin: EntryOrigin | undefined): string {
+  const history = `query_history "#${origin?.sequence}" has it`;
+  return origin?.artifact === undefined
+    ? history
+    : `${history}, and the whole output is in ${origin.artifact}`;
+}
+
+/** Its start and its end, in about `length` characters. */
+function cut(text: string, length: number, origin: EntryOrigin | undefined): string {
+  const half = Math.floor(length / 2);
+  const note = `\n[${counted(text.length - 2 * half, "character")} left out to save room; ${pointerTo(origin)}]\n`;
+  if (text.length <= length + note.length) return text;
+  return `${text.slice(0, half)}${note}${text.slice(text.length - half)}`.toWellFormed();
+}
+
+/** Arguments must stay a JSON object, so its long strings are cut, and then the whole if that is not enough. */
+function cutArguments(json: string, length: number, origin: EntryOrigin | undefined): string {
+  if (json.length <= 2 * length) return json;
+  const parts = Object.entries(JSON.parse(json) as object);
+  const shorter = parts.map(([key, value]) => [
+    key,
+    typeof value === "string" ? cut(value, length, origin) : value,
+  ]);
+  const text = JSON.stringify(Object.fromEntries(shorter));
+  return text.length <= 4 * length ? text : JSON.stringify({ left_out: cut(json, length, origin) });
+}
+
+function cutReply(reply: Reply, length: number, keepsThinking: boolean): Reply {
+  const parts = reply.parts.flatMap((part): Reply["parts"] => {
+    if (part.type === "thinking") return keepsThinking ? [part] : [];
+    if (part.type === "text") return [{ ...part, text: cut(part.text, length, reply.origin) }];
+    return [{ ...part, arguments: cutArguments(part.arguments, length, reply.origin) }];
+  });
+  return { ...reply, parts };
+}
+
+function maskedResult({ images, ...result }: CallResult, format: MaskFormat): CallResult {
+  const { text, origin } = result;
+  const lines = text.trimEnd().split("\n");
+  const sizes = [
+    counted(lines.length, "line"),
+    counted(Buffer.byteLength(text), "byte"),
+    images && counted(images.length, "image"),
+  ];
+  const outcome = result.isError ? " failed" : "";
+  const note = `[${origin?.from}${outcome}: ${sizes.filter(Boolean).join(", ")} left out; ${pointerTo(origin)}]`;
+  const [head, tail] = [
+    lines.slice(0, LINES_AT_EACH_END),
+    lines.slice(LINES_AT_EACH_END).slice(-LINES_AT_EACH_END),
+  ];
+  const short = (line: string): string => clip(line, LINE_LENGTH);
+  const mask = format === "one_line" ? note : [...head.map(short), note, ...tail.map(short)].join("\n");
+  return images === undefined && text.length <= mask.length ? result : { ...result, text: mask };
+}
+
+export function maskEntry(entry: ConversationEntry, format: MaskFormat): ConversationEntry {
+  if (entry.role === "user") return { ...entry, text: cut(entry.text, MASKED_LENGTH, entry.origin) };
+  if (entry.role === "assistant") return cutReply(entry, MASKED_LENGTH, false);
+  return { ...entry, results: entry.results.map((result) => maskedResult(result, format)) };
+}
+
+/** Without what a provider has refused. */
+export function omitPart(entry: ConversationEntry, part: "thinking" | "images"): ConversationEntry {
+  if (entry.role === "assistant" && part === "thinking")
+    return { ...entry, parts: entry.parts.filter(({ type }) => type !== "thinking") };
+  if (entry.role !== "results" || part !== "images") return entry;
+  const results = entry.results.map(({ images, ...result }): CallResult => {
+    if (images === undefined) return result;
+    const note = `[${counted(images.length, "image")} left out, as the provider refused a request with images]`;
+    return { ...result, text: `${result.text}\n${note}` };
+  });
+  return { ...entry, results };
+}
+
+/** With no text much over `length` characters. Thinking stays, since a provider wants the newest back. */
+export function truncateEntry(
+  entry: ConversationEntry,
+  length: number,
+  keepsImages: boolean,
+): ConversationEntry {
+  if (entry.role === "user") return { ...entry, text: cut(entry.text, length, entry.origin) };
+  if (entry.role === "assistant") return cutReply(entry, Math.max(length, MASKED_LENGTH), true);
+  const results = entry.results.map(({ images, ...result }): CallResult => {
+    const text = cut(result.text, length, result.origin);
+    if (images === undefined || keepsImages) return { ...result, text, ...(images && { images }) };
+    return { ...result, text: `${text}\n[${counted(images.length, "image")} left out to save room]` };
+  });
+  return { ...entry, results };
+}

@@ -1,0 +1,52 @@
+// A subagent, as results and tools describe it.
+import type { Usage } from "../../model/common/usage.ts";
+import type { WorkspaceMode } from "../../model/session/schema/child-facts.ts";
+import type { SubagentStatus } from "../../model/subagents/child.ts";
+
+export interface HandBackInfo {
+  /** The paths that now are as the child left them, and those that stayed the parent's. */
+  taken: string[];
+  conflicts: string[];
+  /** Where the child's versions of the conflicts are. */
+  conflicts_folder: string;
+  /** The ignored dependency and cache folders, and each .git, that were removed with the copy. */
+  dropped?: string[];
+  /** Why it is not complete. The child's copy has then been kept. */
+  error?: string;
+}
+
+export interface UnfinishedWork {
+  /** The paths that the child wrote or removed. None was merged. */
+  paths: string[];
+  /** Its copy, which holds them. */
+  folder: string;
+}
+
+export interface SubagentInfo {
+  id: string;
+  name: string | null;
+  /** Of its latest assignment. */
+  status: SubagentStatus | "running";
+  model: string;
+  workspace: WorkspaceMode;
+  blueprint?: string;
+  /** Of the assignments that it has reported, with that of its own children. */
+  usage: Usage;
+  hand_back?: HandBackInfo;
+  /** If its latest assignment ended without an answer and left changes in its copy. */
+  unfinished?: UnfinishedWork;
+}
+
+export interface Subagent {
+  info: SubagentInfo;
+  /** The job of its latest assignment. */
+  job: string;
+  /** Of an isolated child's copy: its files, and those that the file system could not clone. */
+  copy?: { files: number; uncloned: number } | undefined;
+  /** Null while it runs. `text` is what its parent's model is told. */
+  report: { text: string; answer: string } | null;
+}
+
+export function titleOf({ id, name }: Pick<SubagentInfo, "id" | "name">): string {
+  return name === null ? id : `${name} (${id})`;
+}
