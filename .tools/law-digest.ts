@@ -6,8 +6,8 @@ import path from "node:path";
 import type * as Ts from "typescript";
 import type * as z from "zod";
 import { readSchema, UnusableSchema } from "../proofs/prover/domain.ts";
-import { namesIn } from "../proofs/prover/source/modules.ts";
-import { bare, ts } from "../proofs/prover/source/ts.ts";
+import { boundNames } from "../proofs/prover/source/modules.ts";
+import { ts, unwrapped } from "../proofs/prover/source/ts.ts";
 
 /** The lock has these as they are. */
 const DESCRIPTIONS = ["says", "restates"];
@@ -39,7 +39,7 @@ function isReference(node: Ts.Identifier): boolean {
 
 /** The syntax tree as text. Adds each name that it refers to. */
 function canonical(wrapped: Ts.Node, names: Set<string>, omitted?: Ts.Node): string {
-  const node = ts.isExpression(wrapped) ? bare(wrapped) : wrapped;
+  const node = ts.isExpression(wrapped) ? unwrapped(wrapped) : wrapped;
   if (ts.isIdentifier(node) && isReference(node)) names.add(node.text);
   const parts: string[] = [];
   if ("text" in node) parts.push(JSON.stringify(node.text));
@@ -65,7 +65,7 @@ function statementsOf(file: string): readonly Ts.Statement[] {
 
 function declaredBy(statement: Ts.Statement): string[] {
   if (ts.isVariableStatement(statement))
-    return statement.declarationList.declarations.flatMap(({ name }) => namesIn(name));
+    return statement.declarationList.declarations.flatMap(({ name }) => boundNames(name));
   const isNamed = ts.isFunctionDeclaration(statement) || ts.isClassDeclaration(statement);
   return isNamed && statement.name ? [statement.name.text] : [];
 }

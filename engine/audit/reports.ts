@@ -1,6 +1,6 @@
 // What work reported of its output. The window rule trusts those facts, so they are checked apart from it.
 
-import { type Limits, readUnder } from "../../model/output/window.ts";
+import { type OutputLimits, readUnder } from "../../model/output/window.ts";
 import { callOf, limitsOf } from "../../model/session/lookup.ts";
 import type { Report } from "../../model/session/schema/facts.ts";
 import type { OpenCall, OpenJob, SessionState } from "../../model/session/schema/state.ts";
@@ -13,7 +13,7 @@ export interface UsedReport {
   sequence: number;
   work: OpenCall | OpenJob;
   /** Those in force. */
-  limits: Limits;
+  limits: OutputLimits;
   report: Report;
 }
 

@@ -1,5 +1,5 @@
 // The parts of an append that are derived from its record: the session's row and the ledger's debits.
-import { restsOnBalances } from "../../model/limits/commit.ts";
+import { dependsOnBalances } from "../../model/limits/commit.ts";
 import { clientCalls, configOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { JournalRecord } from "./record.ts";
@@ -41,7 +41,7 @@ export function sessionRowAfter(
 /** The ledger's rows for a record. */
 export function debitsIn({ input, events }: JournalRecord, sequenceBefore: number): Debit[] {
   if (input.funds === undefined) return [];
-  const balances = events.some(({ type }) => restsOnBalances(type)) ? input.funds.budgets : [];
+  const balances = events.some(({ type }) => dependsOnBalances(type)) ? input.funds.budgets : [];
   return events.flatMap(({ type, data }, index) =>
     (type === "budget.debited" ? data.entries : []).map(({ budget_id, amount }) => ({
       budgetId: budget_id,

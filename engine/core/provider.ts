@@ -5,9 +5,9 @@ import type { ImageSize } from "../../model/output/image.ts";
 import type { MediaType } from "../../model/session/schema/facts.ts";
 import type { OptionalPart } from "../../model/turn/omission.ts";
 import type { Finish } from "../../model/turn/reply.ts";
-import type { Failure } from "../../model/turn/retry.ts";
+import type { AttemptFailure } from "../../model/turn/retry.ts";
 import type { Guards } from "../../model/turn/stream-guard.ts";
-import type { Dialect, Wire } from "../../model/turn/wire.ts";
+import type { Dialect, WireSettings } from "../../model/turn/wire.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -34,7 +34,7 @@ export interface RequestHead {
   /** False once the provider has refused to summarise its reasoning. */
   summaries?: boolean;
   /** Absent in a setup that renderer 1 wrote for. */
-  wire?: Wire | undefined;
+  wire?: WireSettings | undefined;
   /** True once a chat server has refused a user's message directly after a tool's result. */
   needsBridge?: boolean;
 }
@@ -148,7 +148,7 @@ export type AttemptOutcome =
     }
   | {
       kind: "failure";
-      failure: Failure;
+      failure: AttemptFailure;
       status: number | null;
       message: string;
       usage: Usage;

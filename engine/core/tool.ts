@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import type { Usage } from "../../model/common/usage.ts";
-import type { Limits } from "../../model/output/window.ts";
+import type { OutputLimits } from "../../model/output/window.ts";
 import type { FrameFacts, LineFacts } from "../../model/python/frames.ts";
 import type { Image, Intent, RefusalFacts, ToolTraits } from "../../model/session/schema/facts.ts";
 import type { Secrets } from "../base/secrets/secrets.ts";
@@ -39,7 +39,7 @@ export interface ToolEnvironment {
 /** What the built-in tools have beside. */
 export interface WorkContext extends ToolContext, ToolEnvironment {
   readonly force: AbortSignal;
-  readonly limits: Limits;
+  readonly limits: OutputLimits;
   /** Adds an image to the result. It returns false for one that the image rule would never show. */
   image(image: ToolImage): boolean;
   /** Notes, for the journal, a frame that the kernel's gate refused or the line that ended the kernel. */

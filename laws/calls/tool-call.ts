@@ -5,7 +5,7 @@ import {
   CallProgress,
   callOpen,
   callStep,
-  Replay,
+  ReplaySafety,
   ToolCall,
 } from "../../model/calls/tool-call.ts";
 import { Count, plus } from "../../model/common/count.ts";
@@ -103,7 +103,7 @@ export const stream_settle_carries_all = invariant(attempt, {
 
 export const unsafe_call_is_never_rerun = law({
   says: "after a crash, a call is interrupted if it is unsafe or its turn was being stopped",
-  forAll: { replay: Replay, wasStopping: z.boolean() },
+  forAll: { replay: ReplaySafety, wasStopping: z.boolean() },
   given: ({ replay, wasStopping }) => replay === "unsafe" || wasStopping,
   holds: ({ replay, wasStopping }) => afterCrash(replay, wasStopping) === "interrupted",
 });

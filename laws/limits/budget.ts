@@ -6,11 +6,11 @@ import {
   Bill,
   Budget,
   balanceOf,
-  barOf,
+  budgetLevel,
+  budgetRefusal,
   debit,
   MAX_AMOUNT,
   mayRequest,
-  standingOf,
   usedOf,
 } from "../../model/limits/budget.ts";
 import { invariant, law, machine } from "../law.ts";
@@ -57,10 +57,10 @@ export const budget_standing_is_exact = law({
   says: "a budget is exhausted at zero, else paused from its soft limit on, else low with 20% or less left, and else ample",
   forAll: { budget: Budget },
   holds: ({ budget }) => {
-    const standing = standingOf(budget);
-    if (isSpent(budget)) return standing === "exhausted";
-    if (isPastSoftLimit(budget)) return standing === "paused";
-    return standing === (5n * BigInt(balanceOf(budget)) <= BigInt(budget.limit) ? "low" : "ample");
+    const level = budgetLevel(budget);
+    if (isSpent(budget)) return level === "exhausted";
+    if (isPastSoftLimit(budget)) return level === "paused";
+    return level === (5n * BigInt(balanceOf(budget)) <= BigInt(budget.limit) ? "low" : "ample");
   },
 });
 
@@ -68,10 +68,10 @@ export const no_request_on_spent_budget = law({
   says: "a budget bars a request exactly when it is exhausted, is paused, or counts dollars for a model with no price, and says which",
   forAll: { budget: Budget, priced: z.boolean() },
   holds: ({ budget, priced }) => {
-    const bar = barOf(budget, priced);
-    if (isSpent(budget)) return bar === "budget_exhausted";
-    if (isPastSoftLimit(budget)) return bar === "budget_paused";
-    return bar === (priced || budget.currency !== "usd" ? null : "budget_unpriced");
+    const refusal = budgetRefusal(budget, priced);
+    if (isSpent(budget)) return refusal === "budget_exhausted";
+    if (isPastSoftLimit(budget)) return refusal === "budget_paused";
+    return refusal === (priced || budget.currency !== "usd" ? null : "budget_unpriced");
   },
 });
 
@@ -79,7 +79,7 @@ export const strictest_budget_wins = law({
   says: "a request may start exactly when no budget over it bars it, however ample the others are",
   forAll: { budgets: z.array(Budget), priced: z.boolean() },
   holds: ({ budgets, priced }) =>
-    mayRequest(budgets, priced) !== budgets.some((budget) => barOf(budget, priced) !== null),
+    mayRequest(budgets, priced) !== budgets.some((budget) => budgetRefusal(budget, priced) !== null),
 });
 
 /** Any number of sessions under one budget. A request's cost is fixed when it starts, and debited when it ends. */

@@ -1,13 +1,13 @@
 import * as z from "zod";
 import { PositiveCount } from "../../model/common/count.ts";
-import { isDecidedAgain, restsOnBalances } from "../../model/limits/commit.ts";
+import { dependsOnBalances, isDecidedAgain } from "../../model/limits/commit.ts";
 import { law } from "../law.ts";
 
 export const only_requests_rest_on_balances = law({
   says: "a debit needs an unmoved balance exactly when its record also asks a model for a reply or a summary",
   forAll: { type: z.string() },
   holds: ({ type }) =>
-    restsOnBalances(type) === ["output.message.started", "context.summarizing"].includes(type),
+    dependsOnBalances(type) === ["output.message.started", "context.summarizing"].includes(type),
 });
 
 export const moved_balance_is_read_again = law({

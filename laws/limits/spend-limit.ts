@@ -3,10 +3,10 @@ import { Count, MAX_COUNT } from "../../model/common/count.ts";
 import { Amount } from "../../model/limits/budget.ts";
 import {
   addSpend,
-  grantsAnew,
   NO_SPEND,
   PlannedRequest,
   RunCause,
+  resetsSpending,
   Spend,
   SpendLimit,
   spendAtStart,
@@ -77,6 +77,6 @@ export const only_a_user_renews_the_spending_limit = law({
   says: "a run keeps its count through a crash and a subagent's late report; a user's prompt or resume starts it again",
   forAll: { cause: RunCause },
   holds: ({ cause }) =>
-    grantsAnew(cause, false) &&
-    grantsAnew(cause, true) !== (cause === "crash" || cause === "subagent_report"),
+    resetsSpending(cause, false) &&
+    resetsSpending(cause, true) !== (cause === "crash" || cause === "subagent_report"),
 });

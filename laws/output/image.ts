@@ -1,4 +1,4 @@
-import { albumStep, EMPTY_ALBUM, ImageSize, ImageTotals } from "../../model/output/image.ts";
+import { ImageSize, ImageTotals, imageStep, NO_IMAGES } from "../../model/output/image.ts";
 import { law, same } from "../law.ts";
 
 const isSmall = ({ bytes, width, height }: ImageSize): boolean =>
@@ -6,18 +6,18 @@ const isSmall = ({ bytes, width, height }: ImageSize): boolean =>
 
 export const image_is_shown_exactly_when_it_fits = law({
   says: "an image enters history exactly when it is within 8,000 pixels and 3.75 MB, and the conversation stays within 20 images and 15 MB",
-  forAll: { album: ImageTotals, image: ImageSize },
-  holds: ({ album, image }) =>
-    albumStep(album, image).shown ===
-    (isSmall(image) && album.images < 20 && image.bytes <= 15_000_000 - album.bytes),
+  forAll: { totals: ImageTotals, image: ImageSize },
+  holds: ({ totals, image }) =>
+    imageStep(totals, image).shown ===
+    (isSmall(image) && totals.images < 20 && image.bytes <= 15_000_000 - totals.bytes),
 });
 
 export const album_counts_what_is_shown = law({
   says: "the count of a conversation's images starts at none, and grows by just those that are shown",
-  forAll: { album: ImageTotals, image: ImageSize },
-  holds: ({ album, image }) => {
-    const { state, shown } = albumStep(album, image);
-    const expected = shown ? { images: album.images + 1, bytes: album.bytes + image.bytes } : album;
-    return same(state, expected) && same(EMPTY_ALBUM, { images: 0, bytes: 0 });
+  forAll: { totals: ImageTotals, image: ImageSize },
+  holds: ({ totals, image }) => {
+    const { state, shown } = imageStep(totals, image);
+    const expected = shown ? { images: totals.images + 1, bytes: totals.bytes + image.bytes } : totals;
+    return same(state, expected) && same(NO_IMAGES, { images: 0, bytes: 0 });
   },
 });

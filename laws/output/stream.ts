@@ -4,19 +4,19 @@ import {
   artifactShare,
   Chunk,
   EMPTY_STREAM,
-  linesOf,
-  lookBytes,
   marginOf,
   overflows,
   Stream,
+  streamLines,
   streamStep,
+  windowSourceBytes,
 } from "../../model/output/stream.ts";
-import { Limits } from "../../model/output/window.ts";
+import { OutputLimits } from "../../model/output/window.ts";
 import { invariant, law, machine, same } from "../law.ts";
-import { within } from "./window.ts";
+import { isWithinLimits } from "./window.ts";
 
 const stream = machine({
-  setting: Limits,
+  setting: OutputLimits,
   state: Stream,
   event: Chunk,
   initial: () => EMPTY_STREAM,
@@ -32,7 +32,7 @@ const Held = z.strictObject({ from: Count, to: Count, spliced: z.boolean() });
 type Held = z.infer<typeof Held>;
 
 interface Move {
-  setting: Limits;
+  setting: OutputLimits;
   state: Stream;
   ghost: Held;
   event: Chunk;
@@ -53,7 +53,7 @@ const holdsNothing = (): Held => ({ from: 0, to: 0, spliced: false });
 
 export const bound_margin_exact = law({
   says: "the margin is the least that shows every byte inside the cap and the first one beyond it",
-  forAll: { limits: Limits, depth: Count },
+  forAll: { limits: OutputLimits, depth: Count },
   holds: ({ limits, depth }) => depth < marginOf(limits) === depth <= limits.bytes,
 });
 
@@ -76,7 +76,7 @@ export const bound_memory_is_bounded = invariant(stream, {
 
 export const bound_skip_exact = law({
   says: "a tail skips the start of a chunk only if the rest fills its margin, and then lets go of all that it had",
-  forAll: { limits: Limits, state: Stream, chunk: Chunk },
+  forAll: { limits: OutputLimits, state: Stream, chunk: Chunk },
   given: ({ limits }) => limits.keep === "tail",
   holds: ({ limits, state, chunk }) => {
     const { release, take } = streamStep(limits, state, chunk);
@@ -88,7 +88,7 @@ export const bound_skip_exact = law({
 
 export const bound_trims_rarely = law({
   says: "a tail lets go of bytes for a small chunk only when it must, and then of all but its margin",
-  forAll: { limits: Limits, state: Stream, chunk: Chunk },
+  forAll: { limits: OutputLimits, state: Stream, chunk: Chunk },
   given: ({ limits, chunk }) => limits.keep === "tail" && chunk.bytes < marginOf(limits),
   holds: ({ limits, state, chunk }) => {
     const step = streamStep(limits, state, chunk);
@@ -101,7 +101,8 @@ export const bound_trims_rarely = law({
 export const bound_look_exact = invariant(stream, {
   says: "a look reads the whole output or one margin of it, whichever is less",
   given: isCountable,
-  holds: ({ setting: limits, state }) => lookBytes(limits, state) === Math.min(state.bytes, marginOf(limits)),
+  holds: ({ setting: limits, state }) =>
+    windowSourceBytes(limits, state) === Math.min(state.bytes, marginOf(limits)),
 });
 
 export const bound_steps_whole = invariant(stream, {
@@ -117,8 +118,8 @@ export const bound_steps_whole = invariant(stream, {
   holds: ({ setting: limits, state, ghost: whole }) => {
     const atOnce = whole === null ? EMPTY_STREAM : streamStep(limits, EMPTY_STREAM, whole).state;
     return same(
-      { ...state, stored: lookBytes(limits, state) },
-      { ...atOnce, stored: lookBytes(limits, atOnce) },
+      { ...state, stored: windowSourceBytes(limits, state) },
+      { ...atOnce, stored: windowSourceBytes(limits, atOnce) },
     );
   },
 });
@@ -136,15 +137,15 @@ export const bound_counts_ignore_chunking = invariant(stream, {
     const lines = ghost.remainder ? plus(ghost.newlines, 1) : ghost.newlines;
     return (
       state.bytes === ghost.bytes &&
-      linesOf(state) === lines &&
-      overflows(limits, state) === !within(limits, { bytes: ghost.bytes, lines })
+      streamLines(state) === lines &&
+      overflows(limits, state) === !isWithinLimits(limits, { bytes: ghost.bytes, lines })
     );
   },
 });
 
 export const bound_head_full_keeps = law({
   says: "a head never lets go of a byte, and passes over a chunk's bytes only beyond its margin",
-  forAll: { limits: Limits, state: Stream, chunk: Chunk },
+  forAll: { limits: OutputLimits, state: Stream, chunk: Chunk },
   given: ({ limits }) => limits.keep === "head",
   holds: ({ limits, state, chunk }) => {
     const step = streamStep(limits, state, chunk);

@@ -3,20 +3,20 @@ import { Count, PositiveCount, plus } from "../../model/common/count.ts";
 import {
   fits,
   keepLine,
-  Limits,
   LineRun,
   MAX_WINDOW_BYTES,
   NO_LINES,
   noticeOf,
   OutputFacts,
+  OutputLimits,
+  outputWindow,
   readUnder,
-  windowOf,
 } from "../../model/output/window.ts";
 import { invariant, law, machine, same } from "../law.ts";
 
 /** An output's lines, from the end that is kept. */
 const lines = machine({
-  setting: Limits,
+  setting: OutputLimits,
   state: LineRun,
   event: PositiveCount,
   initial: () => NO_LINES,
@@ -26,7 +26,7 @@ const lines = machine({
 const Size = z.strictObject({ bytes: Count, lines: Count });
 type Size = z.infer<typeof Size>;
 
-export const within = (limits: Limits, size: Size): boolean =>
+export const isWithinLimits = (limits: OutputLimits, size: Size): boolean =>
   !(size.bytes > limits.bytes || size.lines > limits.lines);
 
 export const bound_keep_exact = invariant(lines, {
@@ -35,17 +35,17 @@ export const bound_keep_exact = invariant(lines, {
   start: () => ({ all: { bytes: 0, lines: 0 }, longestFitting: { bytes: 0, lines: 0 } }),
   track: ({ setting: limits, ghost, event: lineBytes }) => {
     const all = { bytes: plus(ghost.all.bytes, lineBytes), lines: plus(ghost.all.lines, 1) };
-    return { all, longestFitting: within(limits, all) ? all : ghost.longestFitting };
+    return { all, longestFitting: isWithinLimits(limits, all) ? all : ghost.longestFitting };
   },
   holds: ({ setting: limits, state, ghost }) =>
-    same(state, { ...ghost.longestFitting, full: !within(limits, ghost.all) }),
+    same(state, { ...ghost.longestFitting, full: !isWithinLimits(limits, ghost.all) }),
 });
 
 export const bound_window_within = law({
   says: "a window never has more bytes than the cap, nor, read under that cap, more whole lines",
-  forAll: { limits: Limits, output: OutputFacts },
+  forAll: { limits: OutputLimits, output: OutputFacts },
   holds: ({ limits, output }) => {
-    const { keptBytes, droppedLines } = windowOf(limits, output);
+    const { keptBytes, droppedLines } = outputWindow(limits, output);
     return (
       keptBytes <= limits.bytes && (!readUnder(limits, output) || output.lines - droppedLines <= limits.lines)
     );
@@ -54,28 +54,28 @@ export const bound_window_within = law({
 
 export const bound_window_keeps_what_fits = law({
   says: "output within both caps is kept whole",
-  forAll: { limits: Limits, output: OutputFacts },
-  given: ({ limits, output }) => within(limits, output),
+  forAll: { limits: OutputLimits, output: OutputFacts },
+  given: ({ limits, output }) => isWithinLimits(limits, output),
   holds: ({ limits, output }) =>
-    same(windowOf(limits, output), { keptBytes: output.bytes, droppedBytes: 0, droppedLines: 0 }),
+    same(outputWindow(limits, output), { keptBytes: output.bytes, droppedBytes: 0, droppedLines: 0 }),
 });
 
 export const bound_slice_conserves = law({
   says: "the bytes kept and the bytes dropped are all the bytes, and no count is negative",
-  forAll: { limits: Limits, output: OutputFacts },
+  forAll: { limits: OutputLimits, output: OutputFacts },
   holds: ({ limits, output }) => {
-    const { keptBytes, droppedBytes, droppedLines } = windowOf(limits, output);
+    const { keptBytes, droppedBytes, droppedLines } = outputWindow(limits, output);
     return keptBytes + droppedBytes === output.bytes && Math.min(keptBytes, droppedBytes, droppedLines) >= 0;
   },
 });
 
 export const bound_slice_exact = law({
   says: "a line is cut only when no whole line fits, and then at the last character boundary inside the cap",
-  forAll: { limits: Limits, output: OutputFacts },
+  forAll: { limits: OutputLimits, output: OutputFacts },
   given: ({ limits, output }) => output.cut !== null && readUnder(limits, output),
   holds: ({ limits, output }) => {
     const { cut } = output;
-    const { keptBytes, droppedLines } = windowOf(limits, output);
+    const { keptBytes, droppedLines } = outputWindow(limits, output);
     if (cut === null || droppedLines !== output.lines - cut.wholeLines) return false;
     if (cut.wholeLines > 0) return keptBytes === cut.wholeBytes;
     return cut.splitBytes > limits.bytes ? keptBytes === 0 : keptBytes + cut.splitBytes === limits.bytes;
@@ -84,25 +84,25 @@ export const bound_slice_exact = law({
 
 export const bound_cut_is_checked = law({
   says: "facts are accepted exactly when the output fits, or when the whole lines fit and a real next line does not",
-  forAll: { limits: Limits, output: OutputFacts },
+  forAll: { limits: OutputLimits, output: OutputFacts },
   holds: ({ limits, output }) => {
     const { cut } = output;
-    if (cut === null) return readUnder(limits, output) === within(limits, output);
+    if (cut === null) return readUnder(limits, output) === isWithinLimits(limits, output);
     const withNext = BigInt(cut.wholeBytes) + BigInt(cut.nextLineBytes);
     const nextIsReal =
       cut.nextLineBytes >= 1 && withNext <= BigInt(output.bytes) && cut.wholeLines < output.lines;
     const nextOverflows = withNext > BigInt(limits.bytes) || cut.wholeLines === limits.lines;
-    const wholeFits = within(limits, { bytes: cut.wholeBytes, lines: cut.wholeLines });
+    const wholeFits = isWithinLimits(limits, { bytes: cut.wholeBytes, lines: cut.wholeLines });
     return readUnder(limits, output) === (wholeFits && nextIsReal && nextOverflows);
   },
 });
 
 export const bound_unread_output_is_dropped = law({
   says: "where facts lack the cut that a cap needs, nothing is claimed to be kept",
-  forAll: { limits: Limits, size: Size },
-  given: ({ limits, size }) => !within(limits, size),
+  forAll: { limits: OutputLimits, size: Size },
+  given: ({ limits, size }) => !isWithinLimits(limits, size),
   holds: ({ limits, size }) =>
-    same(windowOf(limits, { ...size, cut: null }), {
+    same(outputWindow(limits, { ...size, cut: null }), {
       keptBytes: 0,
       droppedBytes: size.bytes,
       droppedLines: size.lines,
@@ -114,7 +114,7 @@ const bytesOf = (lengths: number[]): number => lengths.reduce((sum, length) => s
 export const bound_window_exact = law({
   says: "of all runs of whole lines from the kept end that fit, the window is the longest",
   forAll: {
-    limits: Limits,
+    limits: OutputLimits,
     lengths: z.array(
       z
         .int()
@@ -126,7 +126,7 @@ export const bound_window_exact = law({
   given: ({ limits, lengths, count }) =>
     count >= 1 &&
     count <= lengths.length &&
-    within(limits, { bytes: bytesOf(lengths.slice(0, count)), lines: count }),
+    isWithinLimits(limits, { bytes: bytesOf(lengths.slice(0, count)), lines: count }),
   holds: ({ limits, lengths, count }) => {
     const run = lengths.reduce((taken, length) => keepLine(limits, taken, length), NO_LINES);
     const cut = {
@@ -140,7 +140,7 @@ export const bound_window_exact = law({
       lines: lengths.length,
       cut: fits(limits, bytesOf(lengths), lengths.length) ? null : cut,
     };
-    const { keptBytes, droppedLines } = windowOf(limits, output);
+    const { keptBytes, droppedLines } = outputWindow(limits, output);
     const keptLines = lengths.length - droppedLines;
     return (
       readUnder(limits, output) && keptLines >= count && keptBytes === bytesOf(lengths.slice(0, keptLines))
@@ -150,10 +150,10 @@ export const bound_window_exact = law({
 
 export const bound_notice_exact = law({
   says: "there is a notice exactly when bytes were dropped, and it gives the lines, the kept end and what the artifact lacks",
-  forAll: { limits: Limits, output: OutputFacts, saved: Count },
+  forAll: { limits: OutputLimits, output: OutputFacts, saved: Count },
   holds: ({ limits, output, saved }) => {
     const notice = noticeOf(limits, output, saved);
-    const { keptBytes, droppedLines } = windowOf(limits, output);
+    const { keptBytes, droppedLines } = outputWindow(limits, output);
     if (notice === null) return keptBytes === output.bytes;
     return (
       keptBytes < output.bytes &&
@@ -167,12 +167,13 @@ export const bound_notice_exact = law({
 
 export const bound_drops_only_real_lines = law({
   says: "no more lines are dropped than were produced",
-  forAll: { limits: Limits, output: OutputFacts },
-  holds: ({ limits, output }) => windowOf(limits, output).droppedLines <= output.lines,
+  forAll: { limits: OutputLimits, output: OutputFacts },
+  holds: ({ limits, output }) => outputWindow(limits, output).droppedLines <= output.lines,
 });
 
 export const bound_has_a_ceiling = law({
   says: "a window may have up to 128 MiB, and no limits allow more",
-  forAll: { limits: Limits, output: OutputFacts },
-  holds: ({ limits, output }) => windowOf(limits, output).keptBytes <= 2 ** 27 && MAX_WINDOW_BYTES >= 2 ** 27,
+  forAll: { limits: OutputLimits, output: OutputFacts },
+  holds: ({ limits, output }) =>
+    outputWindow(limits, output).keptBytes <= 2 ** 27 && MAX_WINDOW_BYTES >= 2 ** 27,
 });

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Grant, MountAccess, mayWrite, mountVerdict } from "../../model/permissions/mount.ts";
+import { MountAccess, MountGrant, mayWriteMemory, mountVerdict } from "../../model/permissions/mount.ts";
 import { FileAccess } from "../../model/permissions/path.ts";
 import { law } from "../law.ts";
 
@@ -19,8 +19,8 @@ export const mount_rule_refuses_nothing_else = law({
 
 export const only_granted_memories_are_written = law({
   says: "a session may write to a memory exactly when it has mounted that memory read-write",
-  forAll: { grants: z.array(Grant), memory: z.string() },
+  forAll: { grants: z.array(MountGrant), memory: z.string() },
   holds: ({ grants, memory }) =>
-    mayWrite(grants, memory) !==
+    mayWriteMemory(grants, memory) !==
     grants.every((grant) => grant.memory !== memory || grant.access === "read_only"),
 });

@@ -1,12 +1,19 @@
 import * as z from "zod";
 import { Count } from "../../model/common/count.ts";
 import { isInside, Segments } from "../../model/permissions/path.ts";
-import { folderOn, isShared, Mount, mapped, Side, Split } from "../../model/permissions/path-map.ts";
+import {
+  folderOn,
+  isShared,
+  MappingSide,
+  mapped,
+  PathMapping,
+  Split,
+} from "../../model/permissions/path-map.ts";
 import { law, same } from "../law.ts";
 
-const Mounts = z.array(Mount);
+const Mounts = z.array(PathMapping);
 
-function areDisjointOnHost(mounts: Mount[]): boolean {
+function areDisjointOnHost(mounts: PathMapping[]): boolean {
   return mounts.every((one, at) =>
     mounts.every((other, otherAt) => at === otherAt || !isInside(one.host, other.host)),
   );
@@ -14,7 +21,7 @@ function areDisjointOnHost(mounts: Mount[]): boolean {
 
 export const mapped_path_stays_in_mount = law({
   says: 'a mapped path lies in one mount on both sides, with the same names below it, and none of them is ".."',
-  forAll: { mounts: Mounts, from: Side, path: Segments, split: Split },
+  forAll: { mounts: Mounts, from: MappingSide, path: Segments, split: Split },
   holds: ({ mounts, from, path, split }) => {
     const image = mapped(mounts, from, path, split);
     if (image === null) return true;
@@ -38,7 +45,7 @@ export const mapped_path_stays_in_mount = law({
 
 export const deepest_mount_wins = law({
   says: "a path below a mount is mapped by it exactly when no deeper mount holds the path",
-  forAll: { mounts: Mounts, from: Side, split: Split },
+  forAll: { mounts: Mounts, from: MappingSide, split: Split },
   given: ({ split }) => !split.rest.includes(".."),
   holds: ({ mounts, from, split }) => {
     const mount = mounts[split.at];

@@ -26,10 +26,10 @@ export const folder_holds_itself_and_its_files = law({
 
 export const whereabouts_are_true = law({
   says: "the facts that the path rule judges say which of the session's folders hold the path",
-  forAll: { territory: PathRoots, path: Segments },
-  holds: ({ territory, path }) => {
-    const { directory, home, lent, own } = territory;
-    const place = locate(territory, path);
+  forAll: { roots: PathRoots, path: Segments },
+  holds: ({ roots, path }) => {
+    const { directory, home, lent, own } = roots;
+    const place = locate(roots, path);
     return (
       place.inDirectory === isInside(directory, path) &&
       place.inOwn === own.some((folder) => isInside(folder, path)) &&
@@ -67,27 +67,27 @@ export const secrets_are_closed = law({
 
 export const store_opens_only_when_named = law({
   says: "a path in a credential store is secret unless it is opened, or a folder of the session's in that store holds it",
-  forAll: { territory: PathRoots, path: Segments },
-  holds: ({ territory, path }) => {
-    const { directory, writable, secrets, opened } = territory;
+  forAll: { roots: PathRoots, path: Segments },
+  holds: ({ roots, path }) => {
+    const { directory, writable, secrets, opened } = roots;
     const isOpenIn = (store: Segments): boolean =>
       opened.some((part) => isInside(part, path)) ||
       [directory, ...writable].some((folder) => isInside(folder, path) && isInside(store, folder));
     const isOpen = secrets.every((store) => !isInside(store, path) || isOpenIn(store));
-    return locate(territory, path).inSecret === !isOpen;
+    return locate(roots, path).inSecret === !isOpen;
   },
 });
 
 export const tmp_exposes_no_home = law({
   says: "a folder such as /tmp is writable but for each home or parent's directory in it, and not at all where the sandbox cannot exclude one",
-  forAll: { territory: PathRoots, path: Segments },
-  holds: ({ territory, path }) => {
-    const { writable, temporary, guarded, home, excludes } = territory;
+  forAll: { roots: PathRoots, path: Segments },
+  holds: ({ roots, path }) => {
+    const { writable, temporary, guarded, home, excludes } = roots;
     const isSafe = (folder: Segments): boolean =>
       [home, ...guarded].every((kept) => !isInside(folder, kept) || (excludes && !isInside(kept, path)));
     const isNamed = writable.some((folder) => isInside(folder, path));
     const isInTmp = temporary.some((folder) => isInside(folder, path) && isSafe(folder));
-    return locate(territory, path).inWritable === (isNamed || isInTmp);
+    return locate(roots, path).inWritable === (isNamed || isInTmp);
   },
 });
 

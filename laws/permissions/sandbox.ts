@@ -13,22 +13,22 @@ import {
   chooseMechanism,
   gapsOf,
   isExclusion,
-  Machine,
   Region,
   regionAt,
   SandboxNetwork,
+  SandboxSupport,
   sandboxPlan,
 } from "../../model/permissions/sandbox.ts";
 import { law, same } from "../law.ts";
 
 export const sandbox_agrees_with_file_tools = law({
   says: "a region of the sandbox allows exactly what the path rule allows the file tools at its folder",
-  forAll: { territory: PathRoots, path: Segments, access: FileAccess },
-  holds: ({ territory, path, access }) => {
-    const { permission } = regionAt(territory, path);
+  forAll: { roots: PathRoots, path: Segments, access: FileAccess },
+  holds: ({ roots, path, access }) => {
+    const { permission } = regionAt(roots, path);
     const allows = access === "write" ? permission === "write" : permission !== "none";
     const isKnown = permission === "none" || permission === "read" || permission === "write";
-    return isKnown && allows === (pathVerdict(access, locate(territory, path)) === "allowed");
+    return isKnown && allows === (pathVerdict(access, locate(roots, path)) === "allowed");
   },
 });
 
@@ -49,37 +49,33 @@ export const deepest_region_stands_for_a_path = law({
 
 export const secrecy_changes_only_at_regions = law({
   says: "of two paths that lie in the same regions, both are secret or neither is",
-  forAll: { territory: PathRoots, one: Segments, other: Segments },
-  given: ({ territory, one, other }) =>
-    boundariesOf(territory).every((folders) => lieAlike(folders, one, other)),
-  holds: ({ territory, one, other }) => locate(territory, one).inSecret === locate(territory, other).inSecret,
+  forAll: { roots: PathRoots, one: Segments, other: Segments },
+  given: ({ roots, one, other }) => boundariesOf(roots).every((folders) => lieAlike(folders, one, other)),
+  holds: ({ roots, one, other }) => locate(roots, one).inSecret === locate(roots, other).inSecret,
 });
 
 export const writability_changes_only_at_regions = law({
   says: "of two paths that lie in the same regions, both are in a writable folder or neither is",
-  forAll: { territory: PathRoots, one: Segments, other: Segments },
-  given: ({ territory, one, other }) =>
-    boundariesOf(territory).every((folders) => lieAlike(folders, one, other)),
-  holds: ({ territory, one, other }) =>
-    locate(territory, one).inWritable === locate(territory, other).inWritable,
+  forAll: { roots: PathRoots, one: Segments, other: Segments },
+  given: ({ roots, one, other }) => boundariesOf(roots).every((folders) => lieAlike(folders, one, other)),
+  holds: ({ roots, one, other }) => locate(roots, one).inWritable === locate(roots, other).inWritable,
 });
 
 export const other_facts_change_only_at_regions = law({
   says: "two paths that lie in the same regions are alike in every other fact that the path rule judges",
-  forAll: { territory: PathRoots, one: Segments, other: Segments },
-  given: ({ territory, one, other }) =>
-    boundariesOf(territory).every((folders) => lieAlike(folders, one, other)),
-  holds: ({ territory, one, other }) => {
+  forAll: { roots: PathRoots, one: Segments, other: Segments },
+  given: ({ roots, one, other }) => boundariesOf(roots).every((folders) => lieAlike(folders, one, other)),
+  holds: ({ roots, one, other }) => {
     const judged = { inSecret: false, inWritable: false };
-    return same({ ...locate(territory, one), ...judged }, { ...locate(territory, other), ...judged });
+    return same({ ...locate(roots, one), ...judged }, { ...locate(roots, other), ...judged });
   },
 });
 
 export const plan_covers_every_path = law({
   says: "some region of the sandbox's plan holds every path",
-  forAll: { territory: PathRoots, path: Segments },
-  holds: ({ territory, path }) =>
-    sandboxPlan(territory).some((regions) => regions.some(({ folder }) => isInside(folder, path))),
+  forAll: { roots: PathRoots, path: Segments },
+  holds: ({ roots, path }) =>
+    sandboxPlan(roots).some((regions) => regions.some(({ folder }) => isInside(folder, path))),
 });
 
 export const grant_never_covers_a_closed_region = law({
@@ -95,7 +91,7 @@ export const grant_never_covers_a_closed_region = law({
 
 export const mechanism_enforces_the_network = law({
   says: "a session runs exactly when a mechanism that works here enforces its sandbox.network, and bubblewrap comes first",
-  forAll: { machine: Machine, network: SandboxNetwork },
+  forAll: { machine: SandboxSupport, network: SandboxNetwork },
   holds: ({ machine, network }) => {
     const choice = chooseMechanism(machine, network);
     const landlockFails = network === "listed" || (network === "none" && !machine.seccomp);

@@ -1,5 +1,5 @@
 import { classifyError, ErrorFacts } from "../../model/turn/failure.ts";
-import { mayHeal } from "../../model/turn/retry.ts";
+import { isTransient } from "../../model/turn/retry.ts";
 import { law } from "../law.ts";
 
 const isSpecific = ({ cause }: ErrorFacts): boolean =>
@@ -7,7 +7,7 @@ const isSpecific = ({ cause }: ErrorFacts): boolean =>
 
 function isRetried(error: ErrorFacts): boolean {
   const kind = classifyError(error);
-  return kind !== "bad_call" && mayHeal(kind);
+  return kind !== "bad_call" && isTransient(kind);
 }
 
 export const no_money_is_a_quota = law({

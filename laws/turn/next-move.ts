@@ -1,6 +1,6 @@
 import type { Wait } from "../../model/calls/wait.ts";
 import { MAX_COUNT } from "../../model/common/count.ts";
-import { Abandoned, answerIsComplete, nextMove, Standing } from "../../model/turn/next-move.ts";
+import { Abandoned, answerIsComplete, nextMove, TurnFacts } from "../../model/turn/next-move.ts";
 import { law } from "../law.ts";
 
 const isSpent = (wait: Wait | null, now: number): boolean =>
@@ -8,7 +8,7 @@ const isSpent = (wait: Wait | null, now: number): boolean =>
 
 export const request_only_within_limits = law({
   says: "the model is asked exactly when it has something to answer, a round left and time left",
-  forAll: { turn: Standing },
+  forAll: { turn: TurnFacts },
   holds: ({ turn }) =>
     (nextMove(turn) === "generate") ===
     (turn.unanswered && turn.rounds < turn.maxRounds && !isSpent(turn.runTime, turn.now)),
@@ -16,7 +16,7 @@ export const request_only_within_limits = law({
 
 export const answer_only_when_nothing_is_owed = law({
   says: "a turn is answered exactly when the model has replied to everything and no job is still worth waiting for",
-  forAll: { turn: Standing },
+  forAll: { turn: TurnFacts },
   holds: ({ turn }) =>
     (nextMove(turn) === "answer") ===
     (!turn.unanswered && (turn.jobs === 0 || isSpent(turn.jobWait, turn.now))),
@@ -24,7 +24,7 @@ export const answer_only_when_nothing_is_owed = law({
 
 export const turn_waits_only_for_jobs = law({
   says: "a turn waits only for running jobs, with nothing to answer, and inside both of its deadlines",
-  forAll: { turn: Standing },
+  forAll: { turn: TurnFacts },
   holds: ({ turn }) =>
     (nextMove(turn) === "wait") ===
     (!turn.unanswered &&
@@ -35,7 +35,7 @@ export const turn_waits_only_for_jobs = law({
 
 export const limit_names_its_bound = law({
   says: "a turn that stops short names a limit that it has really reached",
-  forAll: { turn: Standing },
+  forAll: { turn: TurnFacts },
   given: ({ turn }) => !["generate", "answer", "wait"].includes(nextMove(turn)),
   holds: ({ turn }) =>
     isSpent(turn.runTime, turn.now)

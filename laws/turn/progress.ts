@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { Count, MAX_COUNT, PositiveCount, plus } from "../../model/common/count.ts";
 import {
-  circleVerdict,
-  counting,
-  Echo,
+  countRepeat,
   isNearLastRound,
   isNearLimit,
+  RepeatCount,
   repeatsAfter,
+  repeatVerdict,
 } from "../../model/turn/progress.ts";
 import { invariant, law, machine, same } from "../law.ts";
 
@@ -18,7 +18,7 @@ const circle = machine({
   initial: () => ({ times: 0, warnedAt: null, stopped: false }),
   step: (limit, { times: earlier, warnedAt }, event) => {
     const times = event === "repeats" ? earlier + 1 : earlier;
-    const verdict = circleVerdict(limit, times, warnedAt);
+    const verdict = repeatVerdict(limit, times, warnedAt);
     const state = { times, warnedAt: verdict === "warn" ? times : warnedAt, stopped: verdict === "stop" };
     return { state, verdict };
   },
@@ -40,32 +40,35 @@ export const circle_verdict_is_exact = law({
   says: "however far a batch takes the count past the limit, the warning comes first, and a stop needs a higher count than the warning's",
   forAll: { limit: PositiveCount, times: Count, warnedAt: Count.nullable() },
   holds: ({ limit, times, warnedAt }) => {
-    const verdict = circleVerdict(limit, times, warnedAt);
+    const verdict = repeatVerdict(limit, times, warnedAt);
     if (verdict === "warn") return times >= limit && warnedAt === null;
     if (verdict === "stop") return times >= limit && warnedAt !== null && times > warnedAt;
     return verdict === "go_on" && (times < limit || (warnedAt !== null && times <= warnedAt));
   },
 });
 
-const anyCall = { echoes: z.array(Echo), print: Count };
+const anyCall = { counts: z.array(RepeatCount), print: Count };
 
 export const repeat_is_counted = law({
   says: "a call that is remembered has its own count raised by one, and no other count changes",
   forAll: anyCall,
-  given: ({ echoes, print }) => echoes.some((echo) => echo.print === print),
-  holds: ({ echoes, print }) => {
-    const raised = echoes.map((echo) => ({ ...echo, times: plus(echo.times, echo.print === print ? 1 : 0) }));
-    return same(repeatsAfter(echoes, print), raised) && same(counting(echoes, print), raised);
+  given: ({ counts, print }) => counts.some((count) => count.print === print),
+  holds: ({ counts, print }) => {
+    const raised = counts.map((count) => ({
+      ...count,
+      times: plus(count.times, count.print === print ? 1 : 0),
+    }));
+    return same(repeatsAfter(counts, print), raised) && same(countRepeat(counts, print), raised);
   },
 });
 
 export const new_result_restarts_the_count = law({
   says: "a call or a result that is new is remembered, and takes every count of repeats back to one",
   forAll: anyCall,
-  given: ({ echoes, print }) => echoes.every((echo) => echo.print !== print),
-  holds: ({ echoes, print }) => {
-    const after = repeatsAfter(echoes, print);
-    return after.every((echo) => echo.times === 1) && after.some((echo) => echo.print === print);
+  given: ({ counts, print }) => counts.every((count) => count.print !== print),
+  holds: ({ counts, print }) => {
+    const after = repeatsAfter(counts, print);
+    return after.every((count) => count.times === 1) && after.some((count) => count.print === print);
   },
 });
 
@@ -73,10 +76,10 @@ export const eight_calls_are_remembered = law({
   says: "a new call is remembered with the seven before it, and leaves their counts of time-outs as they were",
   forAll: { length: z.int().min(0).max(12), times: z.int().min(1).max(3) },
   holds: ({ length, times }) => {
-    const echoes = Array.from({ length }, (_, print) => ({ print, times }));
-    return same(counting(echoes, length), [
+    const counts = Array.from({ length }, (_, print) => ({ print, times }));
+    return same(countRepeat(counts, length), [
       { print: length, times: 1 },
-      ...echoes.filter(({ print }) => print < 7),
+      ...counts.filter(({ print }) => print < 7),
     ]);
   },
 });

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Count, MAX_COUNT, Millis, plus } from "../../model/common/count.ts";
 import {
-  Failure,
+  AttemptFailure,
   type FailureKind,
   firstAttempt,
   Retry,
@@ -11,7 +11,7 @@ import {
 import { Guards } from "../../model/turn/stream-guard.ts";
 import { invariant, law, machine, same } from "../law.ts";
 
-const anyFailure = { deadlineMs: Millis, retry: Retry, failure: Failure, now: Millis };
+const anyFailure = { deadlineMs: Millis, retry: Retry, failure: AttemptFailure, now: Millis };
 
 const isFinal = (kind: FailureKind): boolean =>
   ["auth", "quota", "rejected", "overflow", "oversized", "aborted"].includes(kind);
@@ -20,7 +20,7 @@ const isFinal = (kind: FailureKind): boolean =>
 const request = machine({
   setting: z.strictObject({ deadlineMs: Millis, guards: Guards }),
   state: z.strictObject({ retry: Retry, now: Millis }),
-  event: z.strictObject({ failure: Failure, afterMs: Millis }),
+  event: z.strictObject({ failure: AttemptFailure, afterMs: Millis }),
   initial: ({ guards }) => ({ retry: firstAttempt(guards), now: 0 }),
   step: ({ deadlineMs }, state, { failure, afterMs }) => {
     const failedAt = plus(state.now, afterMs);
@@ -63,7 +63,7 @@ export const retry_whenever_it_fits = law({
 
 export const first_stall_is_retried = law({
   says: "the deadline starts at the first failure, so a stall of any length is retried if the first pause fits it",
-  forAll: { deadlineMs: Millis, guards: Guards, failure: Failure, now: Millis },
+  forAll: { deadlineMs: Millis, guards: Guards, failure: AttemptFailure, now: Millis },
   given: ({ failure }) => !isFinal(failure.kind) && failure.retryAfterMs === null,
   holds: ({ deadlineMs, guards, failure, now }) => {
     const verdict = retryStep(deadlineMs, firstAttempt(guards), withoutSilence(failure), now);

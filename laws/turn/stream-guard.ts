@@ -1,14 +1,21 @@
 import * as z from "zod";
 import { Millis, plus } from "../../model/common/count.ts";
-import { Beat, Guards, guardAlarm, Pulse, pulseStart, pulseStep } from "../../model/turn/stream-guard.ts";
+import {
+  activityStart,
+  activityStep,
+  Guards,
+  guardAlarm,
+  StreamActivity,
+  StreamArrival,
+} from "../../model/turn/stream-guard.ts";
 import { invariant, machine } from "../law.ts";
 
 const attempt = machine({
   setting: z.strictObject({ guards: Guards, startedAt: Millis }),
-  state: Pulse,
-  event: Beat,
-  initial: ({ startedAt }) => pulseStart(startedAt),
-  step: (_, pulse, beat) => ({ state: pulseStep(pulse, beat) }),
+  state: StreamActivity,
+  event: StreamArrival,
+  initial: ({ startedAt }) => activityStart(startedAt),
+  step: (_, activity, arrival) => ({ state: activityStep(activity, arrival) }),
 });
 
 const Heard = z.strictObject({
@@ -19,7 +26,7 @@ const Heard = z.strictObject({
 export type Heard = z.infer<typeof Heard>;
 
 const heardNothing = (): Heard => ({ firstSign: null, lastSign: null, lastToken: null });
-const trackHeard = ({ ghost, event }: { ghost: Heard; event: Beat }): Heard => ({
+const trackHeard = ({ ghost, event }: { ghost: Heard; event: StreamArrival }): Heard => ({
   firstSign: ghost.firstSign ?? event.now,
   lastSign: event.now,
   lastToken: event.kind === "token" ? event.now : ghost.lastToken,

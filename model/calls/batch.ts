@@ -20,8 +20,8 @@ export function hasRoomForJob(jobs: number): boolean {
   return jobs < MAX_JOBS;
 }
 
-export function callTurn(place: BatchPosition): "start" | "hold" | "busy" {
-  const readersAllowed = place.readOnly ? MAX_PARALLEL_CALLS - 1 : 0;
-  if (place.writersAhead > 0 || place.readersAhead > readersAllowed) return "hold";
-  return place.detaches && !hasRoomForJob(place.jobs) ? "busy" : "start";
+export function batchVerdict(position: BatchPosition): "start" | "hold" | "busy" {
+  const readersAllowed = position.readOnly ? MAX_PARALLEL_CALLS - 1 : 0;
+  if (position.writersAhead > 0 || position.readersAhead > readersAllowed) return "hold";
+  return position.detaches && !hasRoomForJob(position.jobs) ? "busy" : "start";
 }

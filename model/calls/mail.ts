@@ -23,7 +23,7 @@ export const JobEndFacts = z.strictObject({
 export type JobEndFacts = z.infer<typeof JobEndFacts>;
 
 /** The model's own jobs are bounded in number, so their ends always find room. */
-export function endIsMailed(news: JobEndFacts): boolean {
-  if (news.taken || news.dismissed) return false;
-  return news.owner === "model" || hasRoomForMail(news.mailWaiting);
+export function endIsMailed(end: JobEndFacts): boolean {
+  if (end.taken || end.dismissed) return false;
+  return end.owner === "model" || hasRoomForMail(end.mailWaiting);
 }

@@ -67,10 +67,10 @@ export function callStep(call: ToolCall, event: CallEvent): CallStep {
   return { state: { ...call, settled: true }, reply: "settle", settle };
 }
 
-export const Replay = z.enum(["safe", "unsafe"]);
-export type Replay = z.infer<typeof Replay>;
+export const ReplaySafety = z.enum(["safe", "unsafe"]);
+export type ReplaySafety = z.infer<typeof ReplaySafety>;
 
 /** What becomes of a call that was running when the engine died. */
-export function afterCrash(replay: Replay, turnWasStopping: boolean): "rerun" | "interrupted" {
+export function afterCrash(replay: ReplaySafety, turnWasStopping: boolean): "rerun" | "interrupted" {
   return replay === "safe" && !turnWasStopping ? "rerun" : "interrupted";
 }

@@ -40,27 +40,27 @@ export function balanceOf(budget: Budget): number {
   return budget.limit + budget.toppedUp - budget.spent;
 }
 
-export const BudgetStanding = z.enum(["ample", "low", "paused", "exhausted"]);
-export type BudgetStanding = z.infer<typeof BudgetStanding>;
+export const BudgetLevel = z.enum(["ample", "low", "paused", "exhausted"]);
+export type BudgetLevel = z.infer<typeof BudgetLevel>;
 
-export function standingOf(budget: Budget): BudgetStanding {
+export function budgetLevel(budget: Budget): BudgetLevel {
   if (balanceOf(budget) <= 0) return "exhausted";
   if (budget.softLimit !== null && usedOf(budget) >= budget.softLimit) return "paused";
   return balanceOf(budget) <= Math.floor(budget.limit / 5) ? "low" : "ample";
 }
 
-export const BudgetBar = z.enum(["budget_exhausted", "budget_paused", "budget_unpriced"]);
-export type BudgetBar = z.infer<typeof BudgetBar>;
+export const BudgetRefusal = z.enum(["budget_exhausted", "budget_paused", "budget_unpriced"]);
+export type BudgetRefusal = z.infer<typeof BudgetRefusal>;
 
 /** `priced` is whether the model has a price, without which dollars cannot be counted. */
-export function barOf(budget: Budget, priced: boolean): BudgetBar | null {
-  const standing = standingOf(budget);
-  if (standing === "exhausted") return "budget_exhausted";
-  if (standing === "paused") return "budget_paused";
+export function budgetRefusal(budget: Budget, priced: boolean): BudgetRefusal | null {
+  const level = budgetLevel(budget);
+  if (level === "exhausted") return "budget_exhausted";
+  if (level === "paused") return "budget_paused";
   return budget.currency === "usd" && !priced ? "budget_unpriced" : null;
 }
 
 /** The strictest budget wins. */
 export function mayRequest(budgets: readonly Budget[], priced: boolean): boolean {
-  return budgets.every((budget) => barOf(budget, priced) === null);
+  return budgets.every((budget) => budgetRefusal(budget, priced) === null);
 }

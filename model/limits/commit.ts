@@ -8,7 +8,7 @@ const MAX_TRIES = 1000;
  * Whether a record with this event is stored only if the budgets that it debits have not moved. Two sessions
  * that each debit and then start a request would otherwise each miss the other's debit.
  */
-export function restsOnBalances(eventType: string): boolean {
+export function dependsOnBalances(eventType: string): boolean {
   return eventType === "output.message.started" || eventType === "context.summarizing";
 }
 

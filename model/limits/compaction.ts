@@ -111,7 +111,7 @@ export const Pass = z.strictObject({
 });
 export type Pass = z.infer<typeof Pass>;
 
-export function tokensIn({ fixed, digest, newest, older }: Outline): number {
+export function outlineTokens({ fixed, digest, newest, older }: Outline): number {
   return older.reduce((sum, round) => plus(sum, round.full), plus(plus(fixed, digest), newest.full));
 }
 
@@ -134,12 +134,12 @@ export interface OlderRounds {
   unmasked(among: number, bound: Load): Tier;
 }
 
-export type Totals = Omit<Outline, "older"> & { tokens: number };
+export type ContextTotals = Omit<Outline, "older"> & { tokens: number };
 
 export function planOver(
   trigger: number,
   tiers: Tiers,
-  { tokens, fixed, digest: oldDigest, newest }: Totals,
+  { tokens, fixed, digest: oldDigest, newest }: ContextTotals,
   older: OlderRounds,
 ): Pass | CompactionFailure | "fits" {
   if (tokens <= trigger) return "fits";
@@ -184,5 +184,5 @@ export function planPass(trigger: number, tiers: Tiers, outline: Outline): Pass 
     masked: (among, bound) => filled(bound, older.slice(0, among).map(maskedLoad)),
     unmasked: (among, bound) => filled(bound, older.slice(0, among).map(extraLoad)),
   };
-  return planOver(trigger, tiers, { fixed, digest, newest, tokens: tokensIn(outline) }, rounds);
+  return planOver(trigger, tiers, { fixed, digest, newest, tokens: outlineTokens(outline) }, rounds);
 }

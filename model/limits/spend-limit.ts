@@ -44,11 +44,15 @@ export function spendAtStart(isPriced: boolean, isRetry: boolean): Spend {
   return { usd: 0, unpriced: isPriced || isRetry ? 0 : 1 };
 }
 
-export const SpendBar = z.enum(["max_spend", "max_requests"]);
-export type SpendBar = z.infer<typeof SpendBar>;
+export const SpendRefusal = z.enum(["max_spend", "max_requests"]);
+export type SpendRefusal = z.infer<typeof SpendRefusal>;
 
 /** `spent` is the whole tree's, since the run began. */
-export function spendVerdict(limit: SpendLimit, spent: Spend, request: PlannedRequest): "allowed" | SpendBar {
+export function spendVerdict(
+  limit: SpendLimit,
+  spent: Spend,
+  request: PlannedRequest,
+): "allowed" | SpendRefusal {
   if (limit === null || request.hasDollarBudget) return "allowed";
   if (spent.usd >= limit.usd) return "max_spend";
   const isCounted = spendAtStart(request.isPriced, request.isRetry).unpriced > 0;
@@ -59,6 +63,6 @@ export const RunCause = z.enum(["user", "crash", "subagent_report"]);
 export type RunCause = z.infer<typeof RunCause>;
 
 /** A server continues after a crash or a late report by itself, so neither may grant the limit again. */
-export function grantsAnew(cause: RunCause, hasGrant: boolean): boolean {
+export function resetsSpending(cause: RunCause, hasGrant: boolean): boolean {
   return cause === "user" || !hasGrant;
 }

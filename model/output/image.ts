@@ -8,7 +8,7 @@ export const MAX_IMAGE_PIXELS_A_SIDE = 8000;
 export const MAX_IMAGE_BYTES = 3_750_000;
 /** Beyond 20 images in a request, each may have only 2,000 pixels a side. */
 export const MAX_IMAGES = 20;
-export const MAX_ALBUM_BYTES = 15_000_000;
+export const MAX_TOTAL_IMAGE_BYTES = 15_000_000;
 
 export const ImageSize = z.strictObject({ bytes: Count, width: Count, height: Count });
 export type ImageSize = z.infer<typeof ImageSize>;
@@ -16,11 +16,11 @@ export type ImageSize = z.infer<typeof ImageSize>;
 /** The images that a conversation holds. */
 export const ImageTotals = z.strictObject({
   images: z.int().min(0).max(MAX_IMAGES),
-  bytes: z.int().min(0).max(MAX_ALBUM_BYTES),
+  bytes: z.int().min(0).max(MAX_TOTAL_IMAGE_BYTES),
 });
 export type ImageTotals = z.infer<typeof ImageTotals>;
 
-export const EMPTY_ALBUM: ImageTotals = { images: 0, bytes: 0 };
+export const NO_IMAGES: ImageTotals = { images: 0, bytes: 0 };
 
 export function imageFits(image: ImageSize): boolean {
   const longest = Math.max(image.width, image.height);
@@ -28,9 +28,13 @@ export function imageFits(image: ImageSize): boolean {
   return image.bytes <= MAX_IMAGE_BYTES && longest <= MAX_IMAGE_PIXELS_A_SIDE && shortest >= 1;
 }
 
-export function albumStep(album: ImageTotals, image: ImageSize): { state: ImageTotals; shown: boolean } {
-  if (!imageFits(image) || album.images >= MAX_IMAGES || image.bytes > MAX_ALBUM_BYTES - album.bytes) {
-    return { state: album, shown: false };
+export function imageStep(totals: ImageTotals, image: ImageSize): { state: ImageTotals; shown: boolean } {
+  if (
+    !imageFits(image) ||
+    totals.images >= MAX_IMAGES ||
+    image.bytes > MAX_TOTAL_IMAGE_BYTES - totals.bytes
+  ) {
+    return { state: totals, shown: false };
   }
-  return { state: { images: album.images + 1, bytes: album.bytes + image.bytes }, shown: true };
+  return { state: { images: totals.images + 1, bytes: totals.bytes + image.bytes }, shown: true };
 }

@@ -2,7 +2,7 @@
 // says which bytes those are, from each chunk's counts alone.
 import * as z from "zod";
 import { Count, PositiveCount, plus } from "../common/count.ts";
-import { fits, type Limits } from "./window.ts";
+import { fits, type OutputLimits } from "./window.ts";
 
 export const Stream = z.strictObject({
   bytes: Count,
@@ -20,16 +20,16 @@ export type Chunk = z.infer<typeof Chunk>;
 export const EMPTY_STREAM: Stream = { bytes: 0, newlines: 0, inLine: false, stored: 0 };
 
 /** One byte more than the cap, which shows whether a line or a character ends right at the cap. */
-export function marginOf(limits: Limits): number {
+export function marginOf(limits: OutputLimits): number {
   return limits.bytes + 1;
 }
 
-export function linesOf(stream: Stream): number {
+export function streamLines(stream: Stream): number {
   return plus(stream.newlines, stream.inLine ? 1 : 0);
 }
 
-export function overflows(limits: Limits, stream: Stream): boolean {
-  return !fits(limits, stream.bytes, linesOf(stream));
+export function overflows(limits: OutputLimits, stream: Stream): boolean {
+  return !fits(limits, stream.bytes, streamLines(stream));
 }
 
 export interface StreamStep {
@@ -46,7 +46,7 @@ function tailRelease(margin: number, stored: number, chunkBytes: number): number
   return stored > 2 * margin - chunkBytes ? stored - (margin - chunkBytes) : 0;
 }
 
-export function streamStep(limits: Limits, stream: Stream, chunk: Chunk): StreamStep {
+export function streamStep(limits: OutputLimits, stream: Stream, chunk: Chunk): StreamStep {
   const margin = marginOf(limits);
   const isHead = limits.keep === "head";
   const take = Math.min(chunk.bytes, isHead ? Math.max(0, margin - stream.stored) : margin);
@@ -61,7 +61,7 @@ export function streamStep(limits: Limits, stream: Stream, chunk: Chunk): Stream
 }
 
 /** How many stored bytes, from the kept end, a window is read from. It does not depend on chunking. */
-export function lookBytes(limits: Limits, stream: Stream): number {
+export function windowSourceBytes(limits: OutputLimits, stream: Stream): number {
   return Math.min(stream.stored, marginOf(limits));
 }
 

@@ -1,7 +1,7 @@
 // The limits of one call's output, from the setting, the tool's own choice and the call's.
 import * as z from "zod";
 import { MAX_COUNT, PositiveCount } from "../common/count.ts";
-import { Keep, type Limits, MAX_WINDOW_BYTES } from "./window.ts";
+import { Keep, MAX_WINDOW_BYTES, type OutputLimits } from "./window.ts";
 
 /** The session's setting. Null is "off". */
 export const Truncation = z
@@ -20,7 +20,7 @@ export type OwnTruncation = z.infer<typeof OwnTruncation>;
 export const NO_OWN_TRUNCATION: OwnTruncation = { bytes: null, lines: null, keep: null };
 
 /** `narrowTo` is the call's own wish for fewer bytes; it never widens. */
-export function limitsFor(setting: Truncation, own: OwnTruncation, narrowTo: number | null): Limits {
+export function limitsFor(setting: Truncation, own: OwnTruncation, narrowTo: number | null): OutputLimits {
   const base = setting ?? { bytes: MAX_COUNT, lines: MAX_COUNT, keep: "tail" };
   return {
     bytes: Math.min(own.bytes ?? base.bytes, narrowTo ?? MAX_COUNT, MAX_WINDOW_BYTES),

@@ -10,14 +10,14 @@ export const MAX_WINDOW_BYTES = 134_217_728;
 export const Keep = z.enum(["head", "tail"]);
 export type Keep = z.infer<typeof Keep>;
 
-export const Limits = z.strictObject({
+export const OutputLimits = z.strictObject({
   bytes: z.int().min(1).max(MAX_WINDOW_BYTES),
   lines: PositiveCount,
   keep: Keep,
 });
-export type Limits = z.infer<typeof Limits>;
+export type OutputLimits = z.infer<typeof OutputLimits>;
 
-export function fits(limits: Limits, bytes: number, lines: number): boolean {
+export function fits(limits: OutputLimits, bytes: number, lines: number): boolean {
   return bytes <= limits.bytes && lines <= limits.lines;
 }
 
@@ -28,7 +28,7 @@ export type LineRun = z.infer<typeof LineRun>;
 export const NO_LINES: LineRun = { bytes: 0, lines: 0, full: false };
 
 /** Folded over the lengths of an output's lines, starting from the end that is kept. */
-export function keepLine(limits: Limits, run: LineRun, lineBytes: number): LineRun {
+export function keepLine(limits: OutputLimits, run: LineRun, lineBytes: number): LineRun {
   if (run.full || run.lines >= limits.lines || lineBytes > limits.bytes - run.bytes) {
     return { ...run, full: true };
   }
@@ -51,7 +51,7 @@ export const OutputFacts = z.strictObject({ bytes: Count, lines: Count, cut: Cut
 export type OutputFacts = z.infer<typeof OutputFacts>;
 
 /** Whether these facts were read under these limits, so that they settle the window. */
-export function readUnder(limits: Limits, output: OutputFacts): boolean {
+export function readUnder(limits: OutputLimits, output: OutputFacts): boolean {
   const { cut } = output;
   if (cut === null) return fits(limits, output.bytes, output.lines);
 
@@ -72,12 +72,12 @@ export interface Window {
   droppedLines: number;
 }
 
-function bytesAtCut(limits: Limits, cut: Cut): number {
+function bytesAtCut(limits: OutputLimits, cut: Cut): number {
   if (cut.wholeLines > 0) return Math.min(cut.wholeBytes, limits.bytes);
   return Math.max(0, limits.bytes - cut.splitBytes);
 }
 
-export function windowOf(limits: Limits, output: OutputFacts): Window {
+export function outputWindow(limits: OutputLimits, output: OutputFacts): Window {
   if (fits(limits, output.bytes, output.lines)) {
     return { keptBytes: output.bytes, droppedBytes: 0, droppedLines: 0 };
   }
@@ -101,8 +101,8 @@ export const Notice = z.strictObject({
 export type Notice = z.infer<typeof Notice>;
 
 /** What the reader must be told about a window: nothing, unless something was dropped. */
-export function noticeOf(limits: Limits, output: OutputFacts, savedBytes: number): Notice | null {
-  const window = windowOf(limits, output);
+export function noticeOf(limits: OutputLimits, output: OutputFacts, savedBytes: number): Notice | null {
+  const window = outputWindow(limits, output);
   if (window.droppedBytes === 0) return null;
   return {
     kept: limits.keep,

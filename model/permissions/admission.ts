@@ -10,17 +10,17 @@ export const PolicyMatch = z.strictObject({
 });
 export type PolicyMatch = z.infer<typeof PolicyMatch>;
 
-export const Applicant = z.strictObject({
+export const AdmissionFacts = z.strictObject({
   mayWrite: z.boolean(),
   /** Its command matches a pattern of some layer. */
   commandDenied: z.boolean(),
 });
-export type Applicant = z.infer<typeof Applicant>;
+export type AdmissionFacts = z.infer<typeof AdmissionFacts>;
 
 export const AdmissionRefusal = z.enum(["tool_denied", "tool_not_allowed", "read_only", "command_denied"]);
 export type AdmissionRefusal = z.infer<typeof AdmissionRefusal>;
 
-export function admit(layers: readonly PolicyMatch[], call: Applicant): "admitted" | AdmissionRefusal {
+export function admit(layers: readonly PolicyMatch[], call: AdmissionFacts): "admitted" | AdmissionRefusal {
   if (layers.some((layer) => layer.denied)) return "tool_denied";
   if (layers.some((layer) => layer.hasAllowList && !layer.allowed)) return "tool_not_allowed";
   if (call.mayWrite && layers.some((layer) => layer.readOnly)) return "read_only";

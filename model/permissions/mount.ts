@@ -12,9 +12,9 @@ export function mountVerdict(access: FileAccess, granted: MountAccess): "allowed
   return access === "read" || granted === "read_write" ? "allowed" : "read_only_mount";
 }
 
-export const Grant = z.strictObject({ memory: z.string(), access: MountAccess });
-export type Grant = z.infer<typeof Grant>;
+export const MountGrant = z.strictObject({ memory: z.string(), access: MountAccess });
+export type MountGrant = z.infer<typeof MountGrant>;
 
-export function mayWrite(grants: readonly Grant[], memory: string): boolean {
+export function mayWriteMemory(grants: readonly MountGrant[], memory: string): boolean {
   return grants.some((grant) => grant.memory === memory && mountVerdict("write", grant.access) === "allowed");
 }

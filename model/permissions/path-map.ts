@@ -4,17 +4,17 @@ import { Count } from "../common/count.ts";
 import { isInside, Segments } from "./path.ts";
 
 /** One folder, as each side names it. */
-export const Mount = z.strictObject({ sandbox: Segments, host: Segments });
-export type Mount = z.infer<typeof Mount>;
+export const PathMapping = z.strictObject({ sandbox: Segments, host: Segments });
+export type PathMapping = z.infer<typeof PathMapping>;
 
-export const Side = z.enum(["sandbox", "host"]);
-export type Side = z.infer<typeof Side>;
+export const MappingSide = z.enum(["sandbox", "host"]);
+export type MappingSide = z.infer<typeof MappingSide>;
 
 /** A way to read a path: as the mount at this place in the list, and then these names. */
 export const Split = z.strictObject({ at: Count, rest: Segments });
 export type Split = z.infer<typeof Split>;
 
-export function folderOn(side: Side, mount: Mount): Segments {
+export function folderOn(side: MappingSide, mount: PathMapping): Segments {
   return side === "sandbox" ? mount.sandbox : mount.host;
 }
 
@@ -22,7 +22,12 @@ export function folderOn(side: Side, mount: Mount): Segments {
  * The other side's name for `path`, or null unless `split` is the right way to read it. The caller offers a
  * split for each mount, because a rule that cut the list itself could be proved only up to a length.
  */
-export function mapped(mounts: Mount[], from: Side, path: Segments, { at, rest }: Split): Segments | null {
+export function mapped(
+  mounts: PathMapping[],
+  from: MappingSide,
+  path: Segments,
+  { at, rest }: Split,
+): Segments | null {
   const mount = mounts[at];
   if (mount === undefined || rest.includes("..")) return null;
   const folder = folderOn(from, mount);
@@ -41,7 +46,7 @@ export function mapped(mounts: Mount[], from: Side, path: Segments, { at, rest }
  * Whether a host path, with its links resolved, is still shared with the sandbox. A hidden folder covers
  * the mounts around it, and not those strictly inside it.
  */
-export function isShared(mounts: Mount[], hidden: Segments[], real: Segments): boolean {
+export function isShared(mounts: PathMapping[], hidden: Segments[], real: Segments): boolean {
   return mounts.some(
     ({ host }) =>
       isInside(host, real) &&

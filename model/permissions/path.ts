@@ -66,16 +66,16 @@ function isTemporary({ temporary, guarded, home, excludes }: PathRoots, path: Se
   return temporary.some((folder) => isInside(folder, path) && !isKeptOut(folder));
 }
 
-export function locate(territory: PathRoots, path: Segments): PathLocation {
-  const { directory, home } = territory;
+export function locate(roots: PathRoots, path: Segments): PathLocation {
+  const { directory, home } = roots;
   return {
     inDirectory: isInside(directory, path),
-    inWritable: isInAny(territory.writable, path) || isTemporary(territory, path),
+    inWritable: isInAny(roots.writable, path) || isTemporary(roots, path),
     inHome: isInside(home, path),
-    inLent: isInAny(territory.lent, path),
+    inLent: isInAny(roots.lent, path),
     directoryIsInHome: home.length < directory.length && isInside(home, directory),
-    inOwn: isInAny(territory.own, path),
-    inSecret: isSecret(territory, path),
+    inOwn: isInAny(roots.own, path),
+    inSecret: isSecret(roots, path),
   };
 }
 

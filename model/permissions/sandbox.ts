@@ -10,20 +10,20 @@ export type Permission = z.infer<typeof Permission>;
 export const Region = z.strictObject({ folder: Segments, permission: Permission });
 export type Region = z.infer<typeof Region>;
 
-export function regionAt(territory: PathRoots, folder: Segments): Region {
-  const place = locate(territory, folder);
+export function regionAt(roots: PathRoots, folder: Segments): Region {
+  const place = locate(roots, folder);
   if (pathVerdict("write", place) === "allowed") return { folder, permission: "write" };
   return { folder, permission: pathVerdict("read", place) === "allowed" ? "read" : "none" };
 }
 
 /** The folders at which the path rule's verdict can change. It is a list of lists, which the solver follows best. */
-export function boundariesOf(territory: PathRoots): Segments[][] {
-  const { directory, writable, home, lent, own, secrets, opened, temporary, guarded } = territory;
+export function boundariesOf(roots: PathRoots): Segments[][] {
+  const { directory, writable, home, lent, own, secrets, opened, temporary, guarded } = roots;
   return [[[], directory, home], writable, lent, own, secrets, opened, temporary, guarded];
 }
 
-export function sandboxPlan(territory: PathRoots): Region[][] {
-  return boundariesOf(territory).map((folders) => folders.map((folder) => regionAt(territory, folder)));
+export function sandboxPlan(roots: PathRoots): Region[][] {
+  return boundariesOf(roots).map((folders) => folders.map((folder) => regionAt(roots, folder)));
 }
 
 /** Landlock only grants, and a grant covers a whole tree. So it cannot enforce a plan that has such a region. */
@@ -37,19 +37,19 @@ export function isExclusion(region: Region, plan: Region[]): boolean {
 export const SandboxNetwork = z.enum(["open", "listed", "none"]);
 export type SandboxNetwork = z.infer<typeof SandboxNetwork>;
 
-export const Machine = z.strictObject({
+export const SandboxSupport = z.strictObject({
   /** Whether bwrap has started a sandbox. */
   bubblewrap: z.boolean(),
   /** The version of Landlock's ABI, or 0 without it. */
   landlock: Count,
   seccomp: z.boolean(),
 });
-export type Machine = z.infer<typeof Machine>;
+export type SandboxSupport = z.infer<typeof SandboxSupport>;
 
-export type Choice = "bubblewrap" | "landlock" | "no_mechanism" | "network_unenforceable";
+export type MechanismChoice = "bubblewrap" | "landlock" | "no_mechanism" | "network_unenforceable";
 
 /** Landlock tells connections apart by port and not by address, so it cannot hold them to a proxy. */
-export function chooseMechanism(machine: Machine, network: SandboxNetwork): Choice {
+export function chooseMechanism(machine: SandboxSupport, network: SandboxNetwork): MechanismChoice {
   if (machine.bubblewrap) return "bubblewrap";
   if (machine.landlock === 0) return "no_mechanism";
   return network === "open" || (network === "none" && machine.seccomp) ? "landlock" : "network_unenforceable";

@@ -2,7 +2,7 @@
 import { type Cap, isRunning } from "../calls/job.ts";
 import type { Wait } from "../calls/wait.ts";
 import { limitsFor, NO_OWN_TRUNCATION } from "../output/truncation.ts";
-import { type Limits, MAX_WINDOW_BYTES } from "../output/window.ts";
+import { MAX_WINDOW_BYTES, type OutputLimits } from "../output/window.ts";
 import type { JobSummary } from "./schema/event-parts.ts";
 import type { Config, ToolTraits } from "./schema/facts.ts";
 import {
@@ -89,7 +89,7 @@ export function requestedCapOf(work: OpenCall | OpenNestedCall | OpenJob): numbe
   return work.intent.kind === "run" ? work.intent.narrowTo : null;
 }
 
-export function limitsOf(config: Config, work: OpenCall | OpenNestedCall | OpenJob): Limits {
+export function limitsOf(config: Config, work: OpenCall | OpenNestedCall | OpenJob): OutputLimits {
   const own = traitsOf(config, work.name)?.truncation ?? NO_OWN_TRUNCATION;
   return limitsFor(config.rules.truncation, own, requestedCapOf(work));
 }

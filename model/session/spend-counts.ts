@@ -1,9 +1,9 @@
 // Counts what a session and its subagents spend.
 import {
   addSpend,
-  grantsAnew,
   NO_SPEND,
   type RunCause,
+  resetsSpending,
   type Spend,
   type SpendLimit,
   spendAtStart,
@@ -70,7 +70,7 @@ export function countSpend(state: SessionState, input: Input, event: Event): voi
     case "turn.started":
     case "turn.resumed":
       if (event.type === "turn.started") next.turnSpent = NO_SPEND;
-      if (grantsAnew(runCauseOf(state, input, event), !!state.grantedAt))
+      if (resetsSpending(runCauseOf(state, input, event), !!state.grantedAt))
         next.grantedAt = treeTotal(state, input.spending);
       return;
     case "session.rewound":

@@ -44,7 +44,7 @@ function kindInStream(cause: ErrorCause): FailureKind {
 }
 
 /** These say only that something went wrong, so the error's words may tell more. */
-export function isVague(kind: FailureKind): boolean {
+export function isGenericFailure(kind: FailureKind): boolean {
   return kind === "rejected" || kind === "server" || kind === "stream";
 }
 
@@ -55,6 +55,6 @@ export function classifyError({ status, cause, tooLong }: ErrorFacts): FailureKi
   if (cause === "policy" || cause === "unsupported") return "rejected";
   if (cause === "bad_call") return "bad_call";
   const kind = status === null ? kindInStream(cause) : kindOfStatus(status);
-  if (tooLong === null || !isVague(kind)) return kind;
+  if (tooLong === null || !isGenericFailure(kind)) return kind;
   return tooLong === "input" ? "overflow" : "rejected";
 }

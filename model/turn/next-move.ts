@@ -3,7 +3,7 @@ import * as z from "zod";
 import { Wait, waitPoll } from "../calls/wait.ts";
 import { Count, Millis, PositiveCount } from "../common/count.ts";
 
-export const Standing = z.strictObject({
+export const TurnFacts = z.strictObject({
   /** Mail or tool results that the model has not replied to. */
   unanswered: z.boolean(),
   rounds: Count,
@@ -15,20 +15,20 @@ export const Standing = z.strictObject({
   jobWait: Wait,
   now: Millis,
 });
-export type Standing = z.infer<typeof Standing>;
+export type TurnFacts = z.infer<typeof TurnFacts>;
 
-export type Move = "generate" | "wait" | "answer" | "max_rounds" | "timeout";
+export type NextMove = "generate" | "wait" | "answer" | "max_rounds" | "timeout";
 
 export function outOfTime(runTime: Wait | null, now: number): boolean {
   return runTime !== null && waitPoll(runTime, now, false) === "detach";
 }
 
-export function nextMove(standing: Standing): Move {
-  const waits = waitPoll(standing.jobWait, standing.now, standing.jobs === 0) === "wait";
-  if (!standing.unanswered && !waits) return "answer";
-  if (outOfTime(standing.runTime, standing.now)) return "timeout";
-  if (!standing.unanswered) return "wait";
-  return standing.rounds < standing.maxRounds ? "generate" : "max_rounds";
+export function nextMove(facts: TurnFacts): NextMove {
+  const waits = waitPoll(facts.jobWait, facts.now, facts.jobs === 0) === "wait";
+  if (!facts.unanswered && !waits) return "answer";
+  if (outOfTime(facts.runTime, facts.now)) return "timeout";
+  if (!facts.unanswered) return "wait";
+  return facts.rounds < facts.maxRounds ? "generate" : "max_rounds";
 }
 
 /** The work that was still running when the wait for it ran out. */

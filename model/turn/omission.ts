@@ -1,6 +1,6 @@
 // When a refused request is sent once more, without the part that the provider blamed.
 import * as z from "zod";
-import { isVague } from "./failure.ts";
+import { isGenericFailure } from "./failure.ts";
 import type { FailureKind } from "./retry.ts";
 
 /**
@@ -11,10 +11,14 @@ export const OptionalPart = z.enum(["thinking", "images", "summaries", "message_
 export type OptionalPart = z.infer<typeof OptionalPart>;
 
 /** The part that an error names, and whether the request held any. */
-export const Blame = z.strictObject({ part: OptionalPart, wasSent: z.boolean() });
-export type Blame = z.infer<typeof Blame>;
+export const RejectedPart = z.strictObject({ part: OptionalPart, wasSent: z.boolean() });
+export type RejectedPart = z.infer<typeof RejectedPart>;
 
 /** `omitted` are the parts that have been left out since the last reply. */
-export function omitsPart(kind: FailureKind, blame: Blame, omitted: readonly OptionalPart[]): boolean {
-  return isVague(kind) && blame.wasSent && !omitted.includes(blame.part);
+export function omitsPart(
+  kind: FailureKind,
+  rejected: RejectedPart,
+  omitted: readonly OptionalPart[],
+): boolean {
+  return isGenericFailure(kind) && rejected.wasSent && !omitted.includes(rejected.part);
 }

@@ -5,28 +5,28 @@ import { Count, PositiveCount, plus } from "../common/count.ts";
 /** So many different calls are remembered, which is the longest circle that is noticed. */
 export const CALLS_REMEMBERED = 8;
 /** However many rounds a run has, the last so many are enough to finish in. */
-export const LANDING_ROUNDS = 10;
+export const WRAP_UP_ROUNDS = 10;
 
 /** How often one thing has happened. `print` stands for a call, or for a call with its result. */
-export const Echo = z.strictObject({ print: Count, times: PositiveCount });
-export type Echo = z.infer<typeof Echo>;
+export const RepeatCount = z.strictObject({ print: Count, times: PositiveCount });
+export type RepeatCount = z.infer<typeof RepeatCount>;
 
 /** Counts one more of `print`, and leaves the other counts. */
-export function counting(echoes: readonly Echo[], print: number): Echo[] {
-  if (echoes.some((echo) => echo.print === print)) {
-    return echoes.map((echo) => (echo.print === print ? { print, times: plus(echo.times, 1) } : echo));
+export function countRepeat(counts: readonly RepeatCount[], print: number): RepeatCount[] {
+  if (counts.some((count) => count.print === print)) {
+    return counts.map((count) => (count.print === print ? { print, times: plus(count.times, 1) } : count));
   }
-  return [{ print, times: 1 }, ...echoes.slice(0, CALLS_REMEMBERED - 1)];
+  return [{ print, times: 1 }, ...counts.slice(0, CALLS_REMEMBERED - 1)];
 }
 
 /** Anything new is progress, so the counts start again: running the tests after each edit is no circle. */
-export function repeatsAfter(echoes: readonly Echo[], print: number): Echo[] {
-  const isNew = echoes.every((echo) => echo.print !== print);
-  return counting(isNew ? echoes.map((echo) => ({ ...echo, times: 1 })) : echoes, print);
+export function repeatsAfter(counts: readonly RepeatCount[], print: number): RepeatCount[] {
+  const isNew = counts.every((count) => count.print !== print);
+  return countRepeat(isNew ? counts.map((count) => ({ ...count, times: 1 })) : counts, print);
 }
 
 /** `warnedAt` is the count at which the model was warned, if it has been since its last progress. */
-export function circleVerdict(
+export function repeatVerdict(
   limit: number,
   times: number,
   warnedAt: number | null,
@@ -42,5 +42,5 @@ export function isNearLimit(used: number, limit: number): boolean {
 }
 
 export function isNearLastRound(rounds: number, maxRounds: number): boolean {
-  return isNearLimit(rounds, maxRounds) && maxRounds - rounds <= LANDING_ROUNDS;
+  return isNearLimit(rounds, maxRounds) && maxRounds - rounds <= WRAP_UP_ROUNDS;
 }

@@ -24,13 +24,13 @@ export const FailureKind = z.enum([
 ]);
 export type FailureKind = z.infer<typeof FailureKind>;
 
-export const Failure = z.strictObject({
+export const AttemptFailure = z.strictObject({
   kind: FailureKind,
   retryAfterMs: Millis.nullable(),
   /** How long the attempt had gone without a token when it failed. */
   silentMs: Millis,
 });
-export type Failure = z.infer<typeof Failure>;
+export type AttemptFailure = z.infer<typeof AttemptFailure>;
 
 export const Retry = z.strictObject({
   attempt: PositiveCount,
@@ -49,7 +49,7 @@ export function firstAttempt(guards: Guards): Retry {
   return { attempt: 1, backoffMs: FIRST_BACKOFF_MS, failingSince: null, guards };
 }
 
-export function mayHeal(kind: FailureKind): boolean {
+export function isTransient(kind: FailureKind): boolean {
   return match(kind)
     .with("first_token", "stream_gap", "quiet", "connection", "stream", () => true)
     .with("server", "overloaded", "rate_limit", () => true)
@@ -74,9 +74,14 @@ function guardsAfter(guards: Guards, kind: FailureKind): Guards {
   };
 }
 
-export function retryStep(deadlineMs: number, retry: Retry, failure: Failure, now: number): RetryVerdict {
+export function retryStep(
+  deadlineMs: number,
+  retry: Retry,
+  failure: AttemptFailure,
+  now: number,
+): RetryVerdict {
   const outcome = outcomeOf(failure.kind);
-  if (!mayHeal(failure.kind)) return { kind: "give_up", outcome, outOfTime: false };
+  if (!isTransient(failure.kind)) return { kind: "give_up", outcome, outOfTime: false };
 
   const failingSince = retry.failingSince ?? Math.max(0, now - failure.silentMs);
   const leftMs = deadlineMs - Math.max(0, now - failingSince);
@@ -96,6 +101,6 @@ export function retryStep(deadlineMs: number, retry: Retry, failure: Failure, no
  * The guards bound an attempt's silence, so the deadline does not count it as well: with a guard longer than the
  * deadline, no stall would ever be retried.
  */
-export function withoutSilence(failure: Failure): Failure {
+export function withoutSilence(failure: AttemptFailure): AttemptFailure {
   return { ...failure, silentMs: 0 };
 }

@@ -13,11 +13,11 @@ export type Dialect = z.infer<typeof Dialect>;
 export const ModelWire = z.strictObject({ format: WireFormat, dialect: Dialect.optional() });
 export type ModelWire = z.infer<typeof ModelWire>;
 
-export const Wire = z.strictObject({
+export const WireSettings = z.strictObject({
   renderer: PositiveCount,
   /** Random, and kept for life, so that a provider routes the session's requests to one cache. */
   cache_key: z.string(),
   /** For every model that the session may call. */
   models: z.record(z.string(), ModelWire),
 });
-export type Wire = z.infer<typeof Wire>;
+export type WireSettings = z.infer<typeof WireSettings>;

@@ -8,10 +8,10 @@ import {
   bound_tail_holds_later_windows,
 } from "../../laws/output/stream.ts";
 import { marginOf, type Stream } from "../../model/output/stream.ts";
-import type { Limits } from "../../model/output/window.ts";
+import type { OutputLimits } from "../../model/output/window.ts";
 
 /** At least a margin is stored, or else everything, and never more than was written. */
-function storesEnough({ setting: limits, state }: { setting: Limits; state: Stream }): boolean {
+function storesEnough({ setting: limits, state }: { setting: OutputLimits; state: Stream }): boolean {
   const least = Math.min(state.bytes, marginOf(limits));
   return limits.keep === "head"
     ? state.stored === least

@@ -6,13 +6,13 @@ import { hasLargeInteger, shrunk } from "./concrete/shrink.ts";
 import { smallSpaceOf, valuesOf, wholeSpaceOf } from "./concrete/spaces.ts";
 import { runTrace, type Search, search, stateAfter, type Trace } from "./concrete/traces.ts";
 import { type Domain, readSchema, UnusableSchema } from "./domain.ts";
-import { type Gap, Induction, readDomains } from "./induction.ts";
+import { Induction, type Obligation, readDomains } from "./induction.ts";
 import { find } from "./smt/solver.ts";
 import { and } from "./smt/terms.ts";
 import { atDeclaration, type Subject } from "./subjects.ts";
 import { concrete, nullIfTooLarge, sizesOf } from "./symbolic/inputs.ts";
-import { listOf } from "./symbolic/lists.ts";
-import { list } from "./symbolic/values.ts";
+import { fixedList } from "./symbolic/lists.ts";
+import { listValue } from "./symbolic/values.ts";
 import { type Translated, translated } from "./translated.ts";
 import { BEYOND_BOUND, describeHazard, LISTS_COVERED, type Outcome } from "./verdict.ts";
 
@@ -28,8 +28,8 @@ const IMPURE =
 
 interface Formulas {
   induction: Induction;
-  base: Gap;
-  step: Gap;
+  base: Obligation;
+  step: Obligation;
 }
 
 class InvariantCheck {
@@ -157,7 +157,7 @@ class InvariantCheck {
           setting: concrete(setting, known),
           events: events.map((event) => concrete(event, known)),
         }),
-        () => sizesOf(list(listOf([setting, ...events]))),
+        () => sizesOf(listValue(fixedList([setting, ...events]))),
       );
       if (answer.kind === "unknown") return null;
       if (answer.kind === "found") return this.#refutedBy([answer.witness]);
@@ -166,7 +166,7 @@ class InvariantCheck {
   }
 
   /** Null if the solver closes the gap. */
-  async #fault(induction: Induction, gap: Gap, where: string): Promise<Outcome | null> {
+  async #fault(induction: Induction, gap: Obligation, where: string): Promise<Outcome | null> {
     const answer = await find(
       gap.formula,
       (known) => {

@@ -4,7 +4,7 @@ import { attempted, copyOf, failed, judged, type Trial, withinLimit } from "./co
 import { samplesOf } from "./concrete/samples.ts";
 import { hasLargeInteger, shrunk } from "./concrete/shrink.ts";
 import { smallSpaceOf, valuesOf, wholeSpaceOf } from "./concrete/spaces.ts";
-import { type Reading, readShape } from "./domain.ts";
+import { readShape, type SchemaDomain } from "./domain.ts";
 import { find } from "./smt/solver.ts";
 import { and, not, or, type Term } from "./smt/terms.ts";
 import { declarationOf } from "./source/declaration.ts";
@@ -33,7 +33,7 @@ interface Formulas {
 
 class LawCheck {
   readonly #subject: Subject<Law>;
-  readonly #reading: Reading;
+  readonly #reading: SchemaDomain;
   readonly #counts = { enumerated: 0, samples: 0 };
   #applied = false;
 

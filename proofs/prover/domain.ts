@@ -38,7 +38,7 @@ const FORMATS: Record<string, Range> = {
 /** No values can be made for this schema at all. */
 export class UnusableSchema extends Error {}
 
-export interface Reading {
+export interface SchemaDomain {
   domain: Domain;
   /** Why the domain is wider than the schema, if it is. The solver is then not used. */
   inexact: string | null;
@@ -256,7 +256,7 @@ class Reader {
 }
 
 /** The domain of an object with these fields. */
-export function readShape(shape: Record<string, z.ZodType>): Reading {
+export function readShape(shape: Record<string, z.ZodType>): SchemaDomain {
   const reader = new Reader();
   const fields = Object.fromEntries(
     Object.entries(shape).map(([name, schema]) => [name, reader.read(schema, name)]),
@@ -264,7 +264,7 @@ export function readShape(shape: Record<string, z.ZodType>): Reading {
   return { domain: { kind: "object", fields, optional: [] }, inexact: reader.inexact };
 }
 
-export function readSchema(schema: z.ZodType, name: string): Reading {
+export function readSchema(schema: z.ZodType, name: string): SchemaDomain {
   const reader = new Reader();
   return { domain: reader.read(schema, name), inexact: reader.inexact };
 }

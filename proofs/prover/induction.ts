@@ -2,7 +2,7 @@
 import type { Invariant } from "../../laws/law.ts";
 import { type Domain, readSchema } from "./domain.ts";
 import { and, FALSE, not, or, type Term, TRUE } from "./smt/terms.ts";
-import { type Declaration, declarationOf, type Written } from "./source/declaration.ts";
+import { type Declaration, declarationOf, type LawSource } from "./source/declaration.ts";
 import type { Subject } from "./subjects.ts";
 import { anyHazard, type Hazard, type Translation } from "./symbolic/context.ts";
 import { anyValue, isIn } from "./symbolic/inputs.ts";
@@ -31,7 +31,7 @@ export function readDomains({ machine, ghost }: Invariant): { domains: Domains; 
 type Moment = Record<"setting" | "state" | "ghost", Value>;
 
 /** A way for a proof to fail, and the values that show it. */
-export interface Gap {
+export interface Obligation {
   formula: Term;
   shown: Value;
   hazards: Hazard[];
@@ -42,7 +42,7 @@ export class Induction {
   readonly #translation: Translation;
   readonly #domains: Domains;
   readonly #law: Declaration;
-  readonly #machine: Written;
+  readonly #machine: LawSource;
   readonly #lemmas: Declaration[];
 
   constructor(
@@ -106,8 +106,8 @@ export class Induction {
     return and(this.#holds(moment, path), ...lemmas);
   }
 
-  base(): Gap {
-    const { result, hazards } = this.#translation.apart(() => {
+  base(): Obligation {
+    const { result, hazards } = this.#translation.withHazards(() => {
       const moment = this.#first();
       return { moment, inSchema: this.#inSchema(moment), holds: this.#holdsWithLemmas(moment) };
     });
@@ -115,11 +115,11 @@ export class Induction {
     return { formula, shown: record(result.moment), hazards, leavesSchema: not(result.inSchema) };
   }
 
-  step(): Gap {
+  step(): Obligation {
     const moment = { setting: this.#any("setting"), state: this.#any("state"), ghost: this.#any("ghost") };
     const event = this.#any("event");
-    const before = this.#translation.apart(() => this.#holdsWithLemmas(moment));
-    const { result, hazards } = this.#translation.apart(() => {
+    const before = this.#translation.withHazards(() => this.#holdsWithLemmas(moment));
+    const { result, hazards } = this.#translation.withHazards(() => {
       const { allowed, next } = this.#move(moment, event);
       return { allowed, inSchema: this.#inSchema(next), holds: this.#holdsWithLemmas(next, allowed) };
     });
@@ -130,7 +130,7 @@ export class Induction {
 
   /** Traces of exactly `length` events: that they can happen, and that the law is broken at their end. */
   traces(length: number): { setting: Value; events: Value[]; possible: Term; broken: Term } {
-    return this.#translation.apart(() => {
+    return this.#translation.withHazards(() => {
       let moment = this.#first();
       let possible = TRUE;
       const events = Array.from({ length }, (_, index) => this.#any("event", `event${index}`));

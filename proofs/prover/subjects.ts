@@ -4,7 +4,7 @@ import path from "node:path";
 import { type ExportedLaw, lawsAmong, UNUSABLE } from "../../laws/exported.ts";
 import type { Invariant, Law, Proof } from "../../laws/law.ts";
 import type { Module } from "./source/modules.ts";
-import { placeOf, shownPath } from "./source/outside.ts";
+import { shownPath, sourceLocation } from "./source/outside.ts";
 import { LoadError, type Program } from "./source/program.ts";
 
 interface Exported {
@@ -21,7 +21,7 @@ export interface Subject<Kind extends Law | Invariant = Law | Invariant> extends
 /** A problem with a law as a whole, after the place where the law is declared. */
 export function atDeclaration({ module, name }: Exported, problem: string): string {
   const binding = module.exported(name);
-  return `${placeOf(binding?.kind === "declared" ? binding.node : module.source)}: ${problem}`;
+  return `${sourceLocation(binding?.kind === "declared" ? binding.node : module.source)}: ${problem}`;
 }
 
 /** The rule or law files of a folder and its subfolders, as paths from that folder. */

@@ -1,4 +1,4 @@
-import { placeOf } from "./source/outside.ts";
+import { sourceLocation } from "./source/outside.ts";
 import type { Hazard } from "./symbolic/context.ts";
 
 export type Verdict =
@@ -27,5 +27,5 @@ export const LISTS_COVERED = `every case whose lists have up to ${LIST_BOUND} it
 export const BEYOND_BOUND = `given admits no case whose lists have up to ${LIST_BOUND} items, and code that folds a list is checked no further`;
 
 export function describeHazard({ node, what }: Hazard): string {
-  return `${placeOf(node)}: ${what}`;
+  return `${sourceLocation(node)}: ${what}`;
 }

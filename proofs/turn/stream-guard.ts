@@ -4,15 +4,15 @@ import {
   type Heard,
   silence_after_a_token_is_bounded,
 } from "../../laws/turn/stream-guard.ts";
-import type { Pulse } from "../../model/turn/stream-guard.ts";
+import type { StreamActivity } from "../../model/turn/stream-guard.ts";
 
-function pulseIsWhatWasHeard({
+function activityIsWhatWasHeard({
   setting,
   state,
   ghost,
 }: {
   setting: { startedAt: number };
-  state: Pulse;
+  state: StreamActivity;
   ghost: Heard;
 }): boolean {
   return (
@@ -24,6 +24,6 @@ function pulseIsWhatWasHeard({
   );
 }
 
-export const silenceIsBounded = proof(silence_after_a_token_is_bounded, { using: pulseIsWhatWasHeard });
+export const silenceIsBounded = proof(silence_after_a_token_is_bounded, { using: activityIsWhatWasHeard });
 
-export const firstTokenIsAwaited = proof(first_token_is_awaited, { using: pulseIsWhatWasHeard });
+export const firstTokenIsAwaited = proof(first_token_is_awaited, { using: activityIsWhatWasHeard });

@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { Capture } from "../../engine/adapters/process/capture.ts";
 import { countNewlines } from "../../engine/adapters/process/newlines.ts";
 import { renderTerminalOutput } from "../../engine/views/terminal.ts";
-import { type Limits, noticeOf, readUnder, windowOf } from "../../model/output/window.ts";
+import { noticeOf, type OutputLimits, outputWindow, readUnder } from "../../model/output/window.ts";
 import { afterCalls, bash } from "../support/commands.ts";
 import { call } from "../support/strict-provider.ts";
 
@@ -26,7 +26,7 @@ const chunkSizes = fc.array(fc.integer({ min: 1, max: 100 }), { minLength: 1 });
 const linesIn = (output: string): string[] => output.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
 /** The window as the manual words it, read off the whole text. */
-function expectedWindow({ bytes, lines, keep }: Limits, output: string) {
+function expectedWindow({ bytes, lines, keep }: OutputLimits, output: string) {
   const most = (pieces: string[], count: number) => {
     for (let taken = Math.min(count, pieces.length); taken > 0; taken--) {
       const kept = (keep === "head" ? pieces.slice(0, taken) : pieces.slice(-taken)).join("");
@@ -39,7 +39,7 @@ function expectedWindow({ bytes, lines, keep }: Limits, output: string) {
   return { kept, droppedLines: linesIn(output).length - whole.taken };
 }
 
-function captured(limits: Limits, output: Buffer, sizes: number[]) {
+function captured(limits: OutputLimits, output: Buffer, sizes: number[]) {
   const spilled: Buffer[] = [];
   const capture = new Capture(limits, (chunk) => spilled.push(Buffer.from(chunk)));
   let mostStored = 0;
@@ -59,7 +59,7 @@ describe("the window", () => {
   test("keeps the most whole lines that fit, or else cuts one between characters", () => {
     const property = fc.property(limits, text, chunkSizes, (limits, text, sizes) => {
       const { kept, facts } = captured(limits, Buffer.from(text), sizes);
-      const { droppedLines } = windowOf(limits, facts);
+      const { droppedLines } = outputWindow(limits, facts);
       expect({ kept: kept.toString(), droppedLines }).toEqual(expectedWindow(limits, text));
     });
     fc.assert(property, { numRuns: 2000 });
@@ -68,7 +68,7 @@ describe("the window", () => {
   test("accounts for every raw byte under any chunking, in bounded memory", () => {
     const property = fc.property(limits, bytes, chunkSizes, (limits, output, sizes) => {
       const { kept, facts, spilled, mostStored } = captured(limits, output, sizes);
-      const { droppedBytes } = windowOf(limits, facts);
+      const { droppedBytes } = outputWindow(limits, facts);
       const end = limits.keep === "head" ? output.subarray(0, kept.length) : output.subarray(droppedBytes);
       expect(kept.equals(end)).toBe(true);
       expect(kept.length + droppedBytes).toBe(output.length);

@@ -7,7 +7,7 @@ import type { Law } from "../../laws/law.ts";
 import { IDS_KEPT } from "../../model/python/frames.ts";
 import { type Literal, readShape } from "../../proofs/prover/domain.ts";
 import { type Subject, subjectsOf } from "../../proofs/prover/index.ts";
-import { Interpreter } from "../../proofs/prover/smt/interpret.ts";
+import { TermInterpreter } from "../../proofs/prover/smt/interpret.ts";
 import { find } from "../../proofs/prover/smt/solver.ts";
 import {
   and,
@@ -22,9 +22,9 @@ import {
 import { declarationOf } from "../../proofs/prover/source/declaration.ts";
 import { anyHazard } from "../../proofs/prover/symbolic/context.ts";
 import { anyValue, concrete, sizesOf } from "../../proofs/prover/symbolic/inputs.ts";
-import { listOf, sameContent } from "../../proofs/prover/symbolic/lists.ts";
+import { fixedList, sameContent } from "../../proofs/prover/symbolic/lists.ts";
 import { callPart } from "../../proofs/prover/symbolic/parts.ts";
-import { list, literal, record, type Value } from "../../proofs/prover/symbolic/values.ts";
+import { listValue, literal, record, type Value } from "../../proofs/prover/symbolic/values.ts";
 import { translated } from "../../proofs/prover/translated.ts";
 import { HAZARDOUS, INPUTS, PRELUDE, SAFE } from "./corpus.ts";
 import { randomBodies } from "./programs.ts";
@@ -70,7 +70,7 @@ function draw({ sort, range: { min, max } }: Unknown, die: number): Scalar {
 function trial({ law, inputs, hazard }: Formulas, run: number) {
   const drawn = new Map<string, Scalar>();
   const withIndex = (index: number) =>
-    new Interpreter((unknown, indexes) => {
+    new TermInterpreter((unknown, indexes) => {
       if (/^i\d/.test(unknown.name)) return BigInt(index);
       const key = `${unknown.name} ${indexes}`;
       if (!drawn.has(key)) drawn.set(key, draw(unknown, DICE[(run * 101 + drawn.size) % DICE.length]));
@@ -110,12 +110,12 @@ function compareWithV8(formulas: Formulas) {
 
 function symbolic(value: unknown): Value {
   if (typeof value !== "object" || value === null) return literal(value as Literal);
-  if (Array.isArray(value)) return list(listOf(value.map(symbolic)));
+  if (Array.isArray(value)) return listValue(fixedList(value.map(symbolic)));
   return record(Object.fromEntries(Object.entries(value).map(([key, field]) => [key, symbolic(field)])));
 }
 
 /** That each unknown under `term` has its value in `known`, apart from lists' items. */
-function pins(term: Term, known: Interpreter, seen = new Set<Term>()): Term[] {
+function pins(term: Term, known: TermInterpreter, seen = new Set<Term>()): Term[] {
   if (seen.has(term)) return [];
   seen.add(term);
   if (term.op === "unknown" && term.args.length === 0)

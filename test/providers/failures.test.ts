@@ -1,6 +1,6 @@
 import type { ServerResponse } from "node:http";
 import { describe, expect, test } from "vitest";
-import { Failure } from "../../model/turn/retry.ts";
+import { AttemptFailure } from "../../model/turn/retry.ts";
 import {
   billing,
   call,
@@ -21,7 +21,7 @@ import { ALL_MODELS, connect, events, failureOf, replyOf, serve, talk } from "./
 async function failureFrom(reply, model: string = MODELS.chat) {
   const chat = await talk(model, [reply]);
   const failure = failureOf(await chat.send());
-  Failure.parse(failure.failure);
+  AttemptFailure.parse(failure.failure);
   expect(chat.requests).toHaveLength(1);
   return failure;
 }

@@ -1,6 +1,12 @@
 // Holds a streaming output in bounded memory, moving the bytes that the stream rule names.
-import { EMPTY_STREAM, linesOf, lookBytes, overflows, streamStep } from "../../../model/output/stream.ts";
-import { type Limits, type OutputFacts, windowOf } from "../../../model/output/window.ts";
+import {
+  EMPTY_STREAM,
+  overflows,
+  streamLines,
+  streamStep,
+  windowSourceBytes,
+} from "../../../model/output/stream.ts";
+import { type OutputFacts, type OutputLimits, outputWindow } from "../../../model/output/window.ts";
 import { ByteQueue } from "../../base/byte-queue.ts";
 import { readCut } from "./cut.ts";
 import { countNewlines, LF } from "./newlines.ts";
@@ -13,13 +19,13 @@ interface Look {
 }
 
 export class Capture {
-  readonly #limits: Limits;
+  readonly #limits: OutputLimits;
   readonly #spill: (bytes: Uint8Array) => void;
   readonly #stored = new ByteQueue();
   #stream = EMPTY_STREAM;
 
   /** `spill` gets the whole output, in order, but only once it no longer fits. */
-  constructor(limits: Limits, spill: (bytes: Uint8Array) => void) {
+  constructor(limits: OutputLimits, spill: (bytes: Uint8Array) => void) {
     this.#limits = limits;
     this.#spill = spill;
   }
@@ -51,13 +57,13 @@ export class Capture {
 
   look(): Look {
     const limits = this.#limits;
-    const margin = this.#fromKeptEnd(this.#stored.bytes, lookBytes(limits, this.#stream));
+    const margin = this.#fromKeptEnd(this.#stored.bytes, windowSourceBytes(limits, this.#stream));
     const facts: OutputFacts = {
       bytes: this.#stream.bytes,
-      lines: linesOf(this.#stream),
+      lines: streamLines(this.#stream),
       cut: overflows(limits, this.#stream) ? readCut(limits, margin) : null,
     };
-    const kept = this.#fromKeptEnd(margin, windowOf(limits, facts).keptBytes);
+    const kept = this.#fromKeptEnd(margin, outputWindow(limits, facts).keptBytes);
     return { facts, kept, newlines: this.#stream.newlines };
   }
 }

@@ -1,5 +1,5 @@
 // Reads the facts that the window rule needs from the stored end of an output.
-import { type Cut, keepLine, type Limits, NO_LINES } from "../../../model/output/window.ts";
+import { type Cut, keepLine, NO_LINES, type OutputLimits } from "../../../model/output/window.ts";
 import { LF } from "./newlines.ts";
 
 function* linesFromHead(bytes: Buffer): Generator<number> {
@@ -22,7 +22,7 @@ function continuesCharacter(byte: number | undefined): boolean {
   return byte !== undefined && (byte & 0xc0) === 0x80;
 }
 
-function splitBytes(limits: Limits, bytes: Buffer): number {
+function splitBytes(limits: OutputLimits, bytes: Buffer): number {
   if (bytes.length <= limits.bytes) return 0;
   const [at, inward] = limits.keep === "head" ? [limits.bytes, -1] : [bytes.length - limits.bytes, 1];
   let split = 0;
@@ -31,7 +31,7 @@ function splitBytes(limits: Limits, bytes: Buffer): number {
 }
 
 /** `bytes` are the margin at the kept end of an output that does not fit. */
-export function readCut(limits: Limits, bytes: Buffer): Cut {
+export function readCut(limits: OutputLimits, bytes: Buffer): Cut {
   let run = NO_LINES;
   for (const lineBytes of limits.keep === "head" ? linesFromHead(bytes) : linesFromTail(bytes)) {
     run = keepLine(limits, run, lineBytes);

@@ -1,7 +1,7 @@
 // Finds a few lines that look like errors in the part of an output that the window dropped.
 import { closeSync, openSync, readSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
-import { type Limits, type OutputFacts, windowOf } from "../../../model/output/window.ts";
+import { type OutputFacts, type OutputLimits, outputWindow } from "../../../model/output/window.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { countNewlines, LF } from "./newlines.ts";
 
@@ -63,7 +63,7 @@ function distinct(quotes: Iterable<Quote>): Quote[] {
 }
 
 interface CutOutput {
-  limits: Limits;
+  limits: OutputLimits;
   facts: OutputFacts;
   kept: Buffer;
   /** Every LF of the whole output. */
@@ -74,7 +74,7 @@ interface CutOutput {
 function scan({ limits, facts, kept, newlines, artifact }: CutOutput): Quote[] {
   const keptNewlines = countNewlines(kept);
   const [start, firstLine] = limits.keep === "head" ? [kept.length, keptNewlines + 1] : [0, 1];
-  const end = start + windowOf(limits, facts).droppedBytes;
+  const end = start + outputWindow(limits, facts).droppedBytes;
   const frontEnd = Math.min(end, artifact.bytes, start + (end - start > 2 * SCAN_BYTES ? SCAN_BYTES : end));
   const front = distinct(quotesIn(read(artifact.path, start, frontEnd), firstLine));
   if (frontEnd === end || artifact.bytes < end) return front;

@@ -1,7 +1,7 @@
 // From a model's name to its encoder and its provider.
 
 import { createHash, randomUUID } from "node:crypto";
-import type { ModelWire, Wire, WireFormat } from "../../../model/turn/wire.ts";
+import type { ModelWire, WireFormat, WireSettings } from "../../../model/turn/wire.ts";
 import type { ProviderFormat, Providers } from "../../base/settings/providers.ts";
 import type { Environment, Provider } from "../../core/provider.ts";
 import { anthropicDecoder } from "./anthropic/decoder.ts";
@@ -40,9 +40,9 @@ function modelWire(model: string, env: Environment, providers: Providers): Model
 export function wireFor(
   models: readonly string[],
   env: Environment,
-  earlier?: Wire,
+  earlier?: WireSettings,
   providers: Providers = {},
-): Wire {
+): WireSettings {
   return {
     renderer: RENDERER_VERSION,
     cache_key: earlier?.cache_key ?? randomUUID(),

@@ -1,6 +1,6 @@
 // Budgets as the API shows them.
 import * as z from "zod";
-import { Currency, standingOf } from "../../../model/limits/budget.ts";
+import { budgetLevel, Currency } from "../../../model/limits/budget.ts";
 import { SubjectType } from "../../../model/session/schema/long-run-facts.ts";
 import type { BudgetRow } from "../../core/budget-store.ts";
 import { type BudgetInfo, budgetInfo } from "../../features/budgets/info.ts";
@@ -48,7 +48,7 @@ export const BudgetCheck = z
 type BudgetCheck = z.infer<typeof BudgetCheck>;
 
 /** Strictest first. */
-const VERDICTS: Record<ReturnType<typeof standingOf>, BudgetCheck> = {
+const VERDICTS: Record<ReturnType<typeof budgetLevel>, BudgetCheck> = {
   exhausted: {
     action: "stop",
     error_code: "budget_exhausted",
@@ -65,7 +65,7 @@ const VERDICTS: Record<ReturnType<typeof standingOf>, BudgetCheck> = {
 
 export function checkOf(rows: readonly BudgetRow[]): BudgetCheck {
   for (const [standing, verdict] of Object.entries(VERDICTS)) {
-    const row = rows.find((it) => !it.disabled && standingOf(budgetOf(it)) === standing);
+    const row = rows.find((it) => !it.disabled && budgetLevel(budgetOf(it)) === standing);
     if (row === undefined) continue;
     const { id, balance, currency } = budgetInfo(row);
     return { ...verdict, budget_id: id, balance, currency };

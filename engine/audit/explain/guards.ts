@@ -6,15 +6,15 @@ import {
   wrap_up_comes_near_the_limit,
 } from "../../../laws/turn/progress.ts";
 import type { Meter } from "../../../model/session/schema/reasons.ts";
-import { LANDING_ROUNDS } from "../../../model/turn/progress.ts";
-import { mayHeal } from "../../../model/turn/retry.ts";
+import { WRAP_UP_ROUNDS } from "../../../model/turn/progress.ts";
+import { isTransient } from "../../../model/turn/retry.ts";
 import { FAILURES } from "./causes.ts";
 import type { Explainers, ExplanationParts } from "./explainer.ts";
 import { meterFacts } from "./meters.ts";
 import { retryFacts } from "./requests.ts";
 
 function wrapUp(meter: Meter): ExplanationParts {
-  const andFew = meter.name === "maxRounds" ? `, and at most ${LANDING_ROUNDS} rounds` : "";
+  const andFew = meter.name === "maxRounds" ? `, and at most ${WRAP_UP_ROUNDS} rounds` : "";
   return {
     title: "Told the model to wrap up",
     tone: "warning",
@@ -43,7 +43,7 @@ export const GUARD_EXPLAINERS: Explainers<"input.advice" | "provider.fallback"> 
   "provider.fallback": (context) => {
     const { from, to, cause } = context.event.data;
     const { fallback = 0, config } = context.state;
-    const why = mayHeal(cause)
+    const why = isTransient(cause)
       ? "No further attempt fits the deadline"
       : "Waiting would not cure this failure";
     return {
@@ -51,7 +51,7 @@ export const GUARD_EXPLAINERS: Explainers<"input.advice" | "provider.fallback"> 
       tone: "warning",
       state: [
         ["The last failure", FAILURES[cause]],
-        ...(mayHeal(cause) ? retryFacts(context) : []),
+        ...(isTransient(cause) ? retryFacts(context) : []),
         ["Fallback models used before (fallbackModels)", `${fallback} of ${config?.fallbacks?.length ?? 0}`],
       ],
       outcome: `${why}, and another model is listed. It gets the same round and the rest of this run; the next run starts with the session's own model.`,

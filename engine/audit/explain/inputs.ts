@@ -1,6 +1,6 @@
 // An input in words: what the engine had observed when it decided.
 
-import { tokensIn } from "../../../model/limits/compaction.ts";
+import { outlineTokens } from "../../../model/limits/compaction.ts";
 import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import { describeExit } from "../../views/transcript/test-run-text.ts";
 import { many } from "./amounts.ts";
@@ -46,7 +46,7 @@ export function describeInput(context: EventContext): string {
       return `A request to the model failed: ${FAILURES[input.failure.kind]}${status}.`;
     }
     case "outline":
-      return `The engine measured the context: ${many(tokensIn(input.outline), "token")}, by its own estimate.`;
+      return `The engine measured the context: ${many(outlineTokens(input.outline), "token")}, by its own estimate.`;
     case "summary":
       return summaryIn(input);
     case "tree":

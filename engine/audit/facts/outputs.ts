@@ -1,6 +1,6 @@
 // Holds the sizes that a record states to the texts that it refers to.
 
-import { type Limits, windowOf } from "../../../model/output/window.ts";
+import { type OutputLimits, outputWindow } from "../../../model/output/window.ts";
 import type { Report, TextRef } from "../../../model/session/schema/facts.ts";
 import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import { BINARY_NOTE } from "../../adapters/process/binary.ts";
@@ -36,11 +36,11 @@ function hasPlaceholders(text: string): boolean {
   return holdsMask(text) || text.includes("\ufffd") || text.includes(BINARY_NOTE);
 }
 
-function checkKept({ output, text: ref }: Report, limits: Limits, text: string): Mismatch[] {
+function checkKept({ output, text: ref }: Report, limits: OutputLimits, text: string): Mismatch[] {
   const fact = { rule: "window", source: "the output's text" };
   const { cut } = output;
   const [bytes, lines] = cut === null ? ["bytes", "lines"] : ["cut.wholeBytes", "cut.wholeLines"];
-  const { keptBytes } = windowOf(limits, output);
+  const { keptBytes } = outputWindow(limits, output);
   const wholeLines = cut === null ? output.lines : cut.wholeLines;
   const found = [
     ...checkEqual({ ...fact, path: `report.output.${bytes}` }, keptBytes, ref.bytes),
@@ -55,7 +55,7 @@ function checkKept({ output, text: ref }: Report, limits: Limits, text: string):
 }
 
 /** `limits` are null if the facts were not read under those in force, which has a finding of its own. */
-export function checkOutput(report: Report, limits: Limits | null, textOf: TextOf): Mismatch[] {
+export function checkOutput(report: Report, limits: OutputLimits | null, textOf: TextOf): Mismatch[] {
   const { warnings, frames, images = [] } = report;
   const listed = (path: string, count: number, least: number): Mismatch[] =>
     checkRange({ rule: "tool-call", path: `report.${path}.count`, source: "those that it lists" }, count, {

@@ -2,7 +2,7 @@
 
 import type { Input } from "../../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
-import type { Failure } from "../../../model/turn/retry.ts";
+import type { AttemptFailure } from "../../../model/turn/retry.ts";
 import type { Guards } from "../../../model/turn/stream-guard.ts";
 import type { Divergence } from "./divergence.ts";
 
@@ -16,7 +16,7 @@ interface AttemptEnd {
   sequence: number;
   /** Null if the journal does not show its end. */
   now: number | null;
-  failure: Failure["kind"] | null;
+  failure: AttemptFailure["kind"] | null;
 }
 
 /** A request for a summary has the guards as they are set. Its time includes any pause before it. */

@@ -3,10 +3,10 @@ import { artifactShare } from "../../../model/output/stream.ts";
 import {
   type Cut,
   fits,
-  type Limits,
   type OutputFacts,
+  type OutputLimits,
+  outputWindow,
   readUnder,
-  windowOf,
 } from "../../../model/output/window.ts";
 import { counted } from "../../base/text.ts";
 import { describeSize, type UsedReport } from "../reports.ts";
@@ -36,14 +36,19 @@ function uncertain(lack: string): Change {
 }
 
 /** The window was part of one line, cut between characters. */
-function changeInsideLine(limits: Limits, tried: Limits, keptBytes: number): Change | null {
+function changeInsideLine(limits: OutputLimits, tried: OutputLimits, keptBytes: number): Change | null {
   if (tried.bytes < keptBytes) return shifted("less");
   if (tried.bytes <= limits.bytes) return null;
   const nextFits = keptBytes + MAX_CHARACTER_BYTES <= tried.bytes;
   return nextFits ? shifted("more") : uncertain("the width of the character at the cut");
 }
 
-function changeBetweenLines(limits: Limits, tried: Limits, output: OutputFacts, cut: Cut): Change | null {
+function changeBetweenLines(
+  limits: OutputLimits,
+  tried: OutputLimits,
+  output: OutputFacts,
+  cut: Cut,
+): Change | null {
   if (readUnder(tried, output)) return null;
   if (!fits(tried, cut.wholeBytes, cut.wholeLines)) return shifted("less");
   // A line that crosses the byte cap was measured only so far. At most, it leaves a byte to each other line.
@@ -53,7 +58,7 @@ function changeBetweenLines(limits: Limits, tried: Limits, output: OutputFacts, 
   return atMost <= tried.bytes ? shifted("more") : uncertain("the lengths of the lines beyond the cut");
 }
 
-function changeOf(limits: Limits, tried: Limits, output: OutputFacts): Change | null {
+function changeOf(limits: OutputLimits, tried: OutputLimits, output: OutputFacts): Change | null {
   const { cut } = output;
   if (fits(tried, output.bytes, output.lines)) {
     return cut && { certain: true, words: "would have been kept whole", keptBytes: output.bytes };
@@ -66,7 +71,7 @@ function changeOf(limits: Limits, tried: Limits, output: OutputFacts): Change | 
     const words = `would have had its ${tried.keep} kept, not its ${limits.keep}; the journal does not hold that end`;
     return { certain: true, words, keptBytes: null };
   }
-  if (cut.wholeLines === 0) return changeInsideLine(limits, tried, windowOf(limits, output).keptBytes);
+  if (cut.wholeLines === 0) return changeInsideLine(limits, tried, outputWindow(limits, output).keptBytes);
   return changeBetweenLines(limits, tried, output, cut);
 }
 
@@ -76,7 +81,7 @@ const MORE_PAGES = /\[(The (file|line) goes on|For earlier lines|Use (offset|col
 
 function changeOfPage(
   { work, limits, report }: UsedReport,
-  tried: Limits,
+  tried: OutputLimits,
   text: string | undefined,
 ): Change | null {
   if (!PAGERS.includes(work.name) || (tried.bytes === limits.bytes && tried.lines === limits.lines))
@@ -92,7 +97,7 @@ function changeOfPage(
 /** `text` is what was kept, unless the journal is redacted. */
 export function windowDivergence(
   used: UsedReport,
-  tried: Limits,
+  tried: OutputLimits,
   text: string | undefined,
 ): Divergence | null {
   const { sequence, work, limits, report } = used;
@@ -104,7 +109,7 @@ export function windowDivergence(
     rule: "window",
     message: `the output of ${work.name} (${describeSize(report.output)}) ${change.words}`,
     path: "data.output.kept_bytes",
-    recorded: windowOf(limits, report.output).keptBytes,
+    recorded: outputWindow(limits, report.output).keptBytes,
     derived: change.keptBytes,
   };
 }

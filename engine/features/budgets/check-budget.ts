@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { balanceOf, MAX_AMOUNT, standingOf, usedOf } from "../../../model/limits/budget.ts";
+import { balanceOf, budgetLevel, MAX_AMOUNT, usedOf } from "../../../model/limits/budget.ts";
 import type { Spend, SpendLimit } from "../../../model/limits/spend-limit.ts";
 import type { Funds, SharedBudget } from "../../../model/session/schema/long-run-facts.ts";
 import { amountInWords } from "../../base/amounts.ts";
@@ -22,7 +22,7 @@ function lineOf(budget: SharedBudget): string {
   if (limit < MAX_AMOUNT || softLimit === null)
     parts.push(`${format(balanceOf(budget))} left of ${format(limit + toppedUp)}`);
   if (softLimit !== null) parts.push(`${format(softLimit - usedOf(budget))} until a pause`);
-  return `${subject}: ${parts.join(", ")}.${ADVICE[standingOf(budget)]}`;
+  return `${subject}: ${parts.join(", ")}.${ADVICE[budgetLevel(budget)]}`;
 }
 
 export interface BudgetServices {

@@ -1,5 +1,5 @@
 // Budgets and ledger entries as the library returns them: in dollars, tokens or credits.
-import { balanceOf, type Currency, standingOf } from "../../../model/limits/budget.ts";
+import { balanceOf, budgetLevel, type Currency } from "../../../model/limits/budget.ts";
 import type { SubjectType } from "../../../model/session/schema/long-run-facts.ts";
 import { inUnits } from "../../base/amounts.ts";
 import type { BudgetRow, LedgerRow } from "../../core/budget-store.ts";
@@ -51,7 +51,7 @@ export function budgetInfo(row: BudgetRow): BudgetInfo {
     spent: inUnits(currency, row.spent),
     topped_up: inUnits(currency, row.toppedUp),
     balance: limit === null ? null : inUnits(currency, balanceOf(budget)),
-    status: row.disabled ? "disabled" : STATUSES[standingOf(budget)],
+    status: row.disabled ? "disabled" : STATUSES[budgetLevel(budget)],
     created_at: row.createdAt,
     updated_at: row.updatedAt,
   };

@@ -1,7 +1,7 @@
 // A user's own tools.
 
 import * as z from "zod";
-import { Replay } from "../../../model/calls/tool-call.ts";
+import { ReplaySafety } from "../../../model/calls/tool-call.ts";
 import { PositiveCount } from "../../../model/common/count.ts";
 import { NO_OWN_TRUNCATION, type OwnTruncation } from "../../../model/output/truncation.ts";
 import { Keep } from "../../../model/output/window.ts";
@@ -40,7 +40,7 @@ function definitionSchema(): z.ZodType {
       (value) => typeof value === "object" && value !== null && "_zod" in value,
       "must be a zod 4 schema",
     ),
-    replay: Replay.optional(),
+    replay: ReplaySafety.optional(),
     readOnly: z.boolean().optional(),
     truncation: z.union([z.literal("off"), ownLimits], 'must be "off" or {bytes, lines, keep}').optional(),
     execute: z.custom(isFunction, "must be a function"),

@@ -2,7 +2,7 @@
 
 import { type CallProgress, callOpen, callStep, NO_PROGRESS } from "../../../model/calls/tool-call.ts";
 import { NO_USAGE, Usage } from "../../../model/common/usage.ts";
-import { albumStep, EMPTY_ALBUM } from "../../../model/output/image.ts";
+import { imageStep, NO_IMAGES } from "../../../model/output/image.ts";
 import type { OutputFacts } from "../../../model/output/window.ts";
 import type { RefusalFacts, RejectedFrames } from "../../../model/session/schema/facts.ts";
 import { Artifact } from "../../adapters/process/artifact.ts";
@@ -52,7 +52,7 @@ export class Reports {
   readonly #warnings: string[] = [];
   readonly #images: ToolImage[] = [];
   readonly #collected = new Set<string>();
-  #album = EMPTY_ALBUM;
+  #album = NO_IMAGES;
   #frames: RejectedFrames | undefined;
   #call;
   #details: string | null = null;
@@ -130,7 +130,7 @@ export class Reports {
         return true;
       },
       image: (image) => {
-        const { state, shown } = albumStep(this.#album, image);
+        const { state, shown } = imageStep(this.#album, image);
         if (!shown || !this.#accepts({})) return false;
         this.#album = state;
         this.#images.push(image);

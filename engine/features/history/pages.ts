@@ -1,9 +1,9 @@
 // Formats the results of query_history to fit the output window.
-import { fits, type Limits } from "../../../model/output/window.ts";
+import { fits, type OutputLimits } from "../../../model/output/window.ts";
 import { largestFitting } from "../../views/prompt/digest.ts";
 import type { HistoryResults } from "./history.ts";
 
-function fitsIn(limits: Limits, text: string): boolean {
+function fitsIn(limits: OutputLimits, text: string): boolean {
   return fits(limits, Buffer.byteLength(text), text.split("\n").length);
 }
 
@@ -12,7 +12,7 @@ function boundaryAt(text: string, at: number): number {
   return (text.codePointAt(at - 1) ?? 0) > 0xffff ? at - 1 : at;
 }
 
-export function pageOfText(text: string, offset: number, limits: Limits): string {
+export function pageOfText(text: string, offset: number, limits: OutputLimits): string {
   const start = boundaryAt(text, offset);
   const left = text.length - start;
   if (left <= limits.bytes && fitsIn(limits, text.slice(start))) return text.slice(start);
@@ -26,7 +26,11 @@ export function pageOfText(text: string, offset: number, limits: Limits): string
   return length < 2 ? text.slice(start) : pageOf(length);
 }
 
-export function pageOfMatches({ matches, total }: HistoryResults, offset: number, limits: Limits): string {
+export function pageOfMatches(
+  { matches, total }: HistoryResults,
+  offset: number,
+  limits: OutputLimits,
+): string {
   if (total === 0)
     return "Nothing matches. Whole words are searched, and punctuation is not; try other words.";
   if (matches.length === 0) return `The matches end at offset ${total}. Give a smaller one.`;

@@ -4,7 +4,7 @@
 import { createHash, type Hash } from "node:crypto";
 import { promptTokens } from "../../../model/common/usage.ts";
 import type { Outline } from "../../../model/limits/compaction.ts";
-import { albumStep, EMPTY_ALBUM } from "../../../model/output/image.ts";
+import { imageStep, NO_IMAGES } from "../../../model/output/image.ts";
 import type { JobSummary } from "../../../model/session/schema/event-parts.ts";
 import type { RequestDigest, Setup } from "../../../model/session/schema/facts.ts";
 import type { OptionalPart } from "../../../model/turn/omission.ts";
@@ -84,7 +84,7 @@ export class RequestHasher {
   readonly #onBytes: ((bytes: Buffer) => void) | undefined;
   readonly #showsImages: boolean;
   readonly #renderer: number;
-  #imageTotals = EMPTY_ALBUM;
+  #imageTotals = NO_IMAGES;
   #bytes = 0;
 
   constructor(head: RequestHead, onBytes?: (bytes: Buffer) => void) {
@@ -106,7 +106,7 @@ export class RequestHasher {
     const { images: offered, ...rest } = result;
     if (offered === undefined) return result;
     const images = offered.filter((image) => {
-      const { state, shown } = albumStep(this.#imageTotals, image);
+      const { state, shown } = imageStep(this.#imageTotals, image);
       this.#imageTotals = state;
       return shown && this.#showsImages;
     });

@@ -1,5 +1,5 @@
 // What the summariser is asked, for one chunk of the rounds that are to be dropped.
-import type { Wire } from "../../../model/turn/wire.ts";
+import type { WireSettings } from "../../../model/turn/wire.ts";
 import { createEncoder } from "../../adapters/providers/renderer.ts";
 import type { Summarization } from "../../base/settings/compaction.ts";
 import type { CommittedEventOf } from "../../core/record.ts";
@@ -21,7 +21,7 @@ export interface SummaryInput {
   task: string;
   transcript: string;
   density: number;
-  wire?: Wire | undefined;
+  wire?: WireSettings | undefined;
 }
 
 type SummarizingData = CommittedEventOf<"context.summarizing">["data"];

@@ -2,12 +2,12 @@
 import {
   amountOf,
   type Bill,
-  type BudgetStanding,
+  type BudgetLevel,
   balanceOf,
-  barOf,
+  budgetLevel,
+  budgetRefusal,
   debit,
   mayRequest,
-  standingOf,
   usedOf,
 } from "../../limits/budget.ts";
 import type { Decision } from "../decision.ts";
@@ -38,10 +38,7 @@ export function meterOf(budget: SharedBudget, name: "limit" | "softLimit"): Mete
   };
 }
 
-function statusEvents(
-  was: BudgetStanding,
-  is: BudgetStanding,
-): ("resumed" | "warning" | "paused" | "exhausted")[] {
+function statusEvents(was: BudgetLevel, is: BudgetLevel): ("resumed" | "warning" | "paused" | "exhausted")[] {
   if (was === is) return [];
   if (is === "paused" || is === "exhausted") return [is];
   return [
@@ -53,7 +50,7 @@ function statusEvents(
 /** Says where a budget stands otherwise than the session last said, whoever has spent or topped up. */
 function emitStatusChanges(decision: Decision): void {
   for (const budget of decision.funds?.budgets ?? []) {
-    const standing = standingOf(budget);
+    const standing = budgetLevel(budget);
     for (const news of statusEvents(decision.state.standings?.[budget.id] ?? "ample", standing)) {
       const standings = { ...decision.state.standings, [budget.id]: standing };
       decision.emit({
@@ -91,9 +88,9 @@ export function checkBudgets(decision: Decision, model: string): Ending | null {
   if (mayRequest(budgets, priced)) return overSpendLimit(decision, model);
 
   const strictest =
-    budgets.find((budget) => standingOf(budget) === "exhausted") ??
-    budgets.find((budget) => barOf(budget, priced));
-  const reason = strictest && barOf(strictest, priced);
+    budgets.find((budget) => budgetLevel(budget) === "exhausted") ??
+    budgets.find((budget) => budgetRefusal(budget, priced));
+  const reason = strictest && budgetRefusal(strictest, priced);
   if (!reason) throw new Error("no budget bars the request that the budgets bar");
   const meter = meterOf(strictest, reason === "budget_paused" ? "softLimit" : "limit");
   return {

@@ -1,6 +1,6 @@
 // Routes the calls of a batch through the batch, tool-call and wait rules.
 
-import { callTurn } from "../../calls/batch.ts";
+import { batchVerdict } from "../../calls/batch.ts";
 import { afterCrash, callOpen, callStep, NO_PROGRESS, type Settle } from "../../calls/tool-call.ts";
 import { waitPoll } from "../../calls/wait.ts";
 import type { Decision } from "../decision.ts";
@@ -75,7 +75,7 @@ function admitCall(decision: Decision, id: string, call: OpenCall, ahead: CallsA
   if (refuseCall(decision, id, traits, call)) return;
 
   const jobs = jobSlotsTaken(decision.state);
-  const turn = callTurn({ readOnly: traits.readOnly, detaches: traits.detaches, jobs, ...ahead });
+  const turn = batchVerdict({ readOnly: traits.readOnly, detaches: traits.detaches, jobs, ...ahead });
   if (turn === "start") startCall(decision, id, call, callMayWrite(traits, call));
   if (turn === "busy") {
     settleCall(decision, id, "batch", {

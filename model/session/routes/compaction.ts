@@ -1,9 +1,15 @@
 // Routes the context through the compaction and summary rules.
 
 import { notedAfterCompaction } from "../../calls/jobs-note.ts";
-import { CompactionFailure, planPass, type Round, tokensIn, triggerOf } from "../../limits/compaction.ts";
+import {
+  CompactionFailure,
+  outlineTokens,
+  planPass,
+  type Round,
+  triggerOf,
+} from "../../limits/compaction.ts";
 import { type ChunkOutcome, FIRST_CHUNK, summaryStep, summaryTokens } from "../../limits/summary.ts";
-import { mayHeal } from "../../turn/retry.ts";
+import { isTransient } from "../../turn/retry.ts";
 import type { Decision } from "../decision.ts";
 import { deliveryOf, modelOf, summariesOf } from "../lookup.ts";
 import type { InputOf } from "../schema/inputs.ts";
@@ -123,7 +129,7 @@ export function takeOutline(decision: Decision, { outline, density }: InputOf<"o
     return;
   }
   const { tiers, summarizes } = compactionSettingsOf(decision);
-  const [tokens, trigger] = [tokensIn(outline), triggerIn(decision)];
+  const [tokens, trigger] = [outlineTokens(outline), triggerIn(decision)];
   const pass = planPass(trigger, tiers, outline);
   decision.emit({
     type: "context.measured",
@@ -169,7 +175,7 @@ function outcomeOf(decision: Decision, model: string, input: InputOf<"summary">)
   if (outcome.kind !== "failed") return outcome;
   const { kind, retryAfterMs } = outcome.failure;
   if (kind === "overflow") return { kind: "too_long", window: learnWindow(decision, model, input, {}) };
-  return { kind: "failed", mayHeal: mayHeal(kind), retryAfterMs: retryAfterMs ?? 0 };
+  return { kind: "failed", mayHeal: isTransient(kind), retryAfterMs: retryAfterMs ?? 0 };
 }
 
 export function takeSummary(decision: Decision, input: InputOf<"summary">): void {

@@ -1,7 +1,7 @@
 // Routes a failed attempt through the omission, retry, fallback and compaction rules.
 import { fallsBack } from "../../turn/fallback.ts";
 import { omitsPart } from "../../turn/omission.ts";
-import { type Failure, type FailureKind, retryStep, withoutSilence } from "../../turn/retry.ts";
+import { type AttemptFailure, type FailureKind, retryStep, withoutSilence } from "../../turn/retry.ts";
 import type { Decision } from "../decision.ts";
 import { modelOf } from "../lookup.ts";
 import type { Config } from "../schema/facts.ts";
@@ -44,7 +44,7 @@ function omitsBlamed(decision: Decision, { failure, blame }: InputOf<"failure">)
 }
 
 /** The failure as the retry rule gets it. */
-export function failureToRetry({ requestRules }: Config, failure: Failure): Failure {
+export function failureToRetry({ requestRules }: Config, failure: AttemptFailure): AttemptFailure {
   return requestRules === undefined ? failure : withoutSilence(failure);
 }
 

@@ -1,5 +1,5 @@
 // A write to a mounted memory. The store takes the content in the commit of this event, and in no other way.
-import { mayWrite } from "../../permissions/mount.ts";
+import { mayWriteMemory } from "../../permissions/mount.ts";
 import type { Decision } from "../decision.ts";
 import { callOf, startedCalls } from "../lookup.ts";
 import type { InputOf } from "../schema/inputs.ts";
@@ -9,7 +9,7 @@ export function takeMemoryWrite(decision: Decision, { work, write }: InputOf<"re
   const isNested = state.nestedCalls?.[callOf(work)] !== undefined;
   const isRunning =
     isNested || work in state.jobs || startedCalls(state).some(({ id }) => id === callOf(work));
-  if (!isRunning || !mayWrite(config.mounts ?? [], write.memory_id)) return;
+  if (!isRunning || !mayWriteMemory(config.mounts ?? [], write.memory_id)) return;
   const data = { tool_call_id: callOf(work), ...write };
   decision.emit({ type: "memory.written", rule: "mount", data, next: {} });
 }

@@ -1,6 +1,6 @@
 // Routes a call through the admission rule before it starts, and through the path and network rules when
 // it comes back from one of them.
-import { type Applicant, admit, type PolicyMatch } from "../../permissions/admission.ts";
+import { type AdmissionFacts, admit, type PolicyMatch } from "../../permissions/admission.ts";
 import { mountVerdict } from "../../permissions/mount.ts";
 import { networkVerdict } from "../../permissions/network.ts";
 import { pathVerdict } from "../../permissions/path.ts";
@@ -52,7 +52,11 @@ export function callMayWrite(traits: ToolTraits, call: Call): boolean {
   return (!traits.readOnly || traits.byClient === true) && !onlyWaits && targetOf(call) !== null;
 }
 
-export function admissionFacts(config: Config, traits: ToolTraits, call: Call): [PolicyMatch[], Applicant] {
+export function admissionFacts(
+  config: Config,
+  traits: ToolTraits,
+  call: Call,
+): [PolicyMatch[], AdmissionFacts] {
   const { intent } = call;
   const commandDenied = intent.kind === "run" && intent.deniedBy !== undefined;
   const layers = (config.rules.policy ?? []).map((layer) => matchOf(layer, call));

@@ -1,6 +1,12 @@
 // Routes calls and limits through the progress rule.
 import { usedOf } from "../../limits/budget.ts";
-import { circleVerdict, counting, isNearLastRound, isNearLimit, repeatsAfter } from "../../turn/progress.ts";
+import {
+  countRepeat,
+  isNearLastRound,
+  isNearLimit,
+  repeatsAfter,
+  repeatVerdict,
+} from "../../turn/progress.ts";
 import type { Decision } from "../decision.ts";
 import { traitsOf } from "../lookup.ts";
 import type { DataOf } from "../schema/events.ts";
@@ -79,7 +85,7 @@ export function countRepeats(
   const awaitsChildren = call.intent.kind === "run" && call.intent.children === "awaits";
   if (awaitsChildren && settled.success !== false && subagentJobs(decision.state).length > 0) return {};
   if (status === "detached")
-    return { timeouts: withCounts(timeouts, counting(timeouts.echoes, callHash(call))) };
+    return { timeouts: withCounts(timeouts, countRepeat(timeouts.echoes, callHash(call))) };
 
   const print = resultHash(call, settled, fingerprint);
   const traits = traitsOf(decision.config, call.name);
@@ -126,7 +132,7 @@ export function checkRepeats(decision: Decision): Ending | null {
     const [circles, limit] = [decision.state[slot], decision.config.progress?.[slot]];
     if (!circles || !limit) continue;
     const meter: Meter = { name, used: mostTimes(circles), limit, unit: "calls" };
-    const verdict = circleVerdict(limit, meter.used, circles.warnedAt);
+    const verdict = repeatVerdict(limit, meter.used, circles.warnedAt);
     if (verdict === "stop")
       return { rule: "progress", outcome: "limit", why: { reason: "no_progress", meter } };
     if (verdict === "warn")

@@ -1,6 +1,6 @@
 // From what work reported to what an event says of it, and the event that settles a call.
 
-import { type Limits, noticeOf, windowOf } from "../../output/window.ts";
+import { noticeOf, type OutputLimits, outputWindow } from "../../output/window.ts";
 import { admitFrame, lineVerdict, ProtocolFault } from "../../python/frames.ts";
 import type { Decision } from "../decision.ts";
 import type { RejectedFrames, Report, WorkEnd, WorkResult } from "../schema/facts.ts";
@@ -22,9 +22,9 @@ function verdictsOn({ count, refused, fault }: RejectedFrames): Partial<WorkResu
   };
 }
 
-export function resultOf(limits: Limits, report: Report, end?: WorkEnd): WorkResult {
+export function resultOf(limits: OutputLimits, report: Report, end?: WorkEnd): WorkResult {
   const { output, text, artifact, warnings, details, usage, errorLines, images } = report;
-  const window = windowOf(limits, output);
+  const window = outputWindow(limits, output);
   const notice = noticeOf(limits, output, artifact?.bytes ?? 0);
   return {
     output: {

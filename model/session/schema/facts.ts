@@ -3,7 +3,7 @@
 import * as z from "zod";
 import { JobStatus } from "../../calls/job.ts";
 import { JobOwner } from "../../calls/mail.ts";
-import { Replay } from "../../calls/tool-call.ts";
+import { ReplaySafety } from "../../calls/tool-call.ts";
 import { Count, Millis, PositiveCount } from "../../common/count.ts";
 import { Usage } from "../../common/usage.ts";
 import { Percent, Tiers, WindowTokens } from "../../limits/compaction.ts";
@@ -19,7 +19,7 @@ import { Confinement } from "../../permissions/sandbox.ts";
 import { FrameFacts, FrameRefusal, LineFacts, ProtocolFault } from "../../python/frames.ts";
 import { SubagentLimits } from "../../subagents/child.ts";
 import { Guards } from "../../turn/stream-guard.ts";
-import { Wire } from "../../turn/wire.ts";
+import { WireSettings } from "../../turn/wire.ts";
 
 export const Sha256 = z.string().regex(/^[0-9a-f]{64}$/);
 export const Id = z.string().regex(/^[a-z]+_[0-9a-f]{32}$/);
@@ -52,7 +52,7 @@ export type RuleSettings = z.infer<typeof RuleSettings>;
 
 export const ToolTraits = z.strictObject({
   name: z.string(),
-  replay: Replay,
+  replay: ReplaySafety,
   readOnly: z.boolean(),
   /** Whether it goes on as a job after the blocking budget. The file tools do not: order matters more. */
   detaches: z.boolean(),
@@ -139,7 +139,7 @@ export const Setup = z.strictObject({
   tools: TextRef,
   settings: TextRef,
   /** Absent for renderer 1. */
-  wire: Wire.optional(),
+  wire: WireSettings.optional(),
 });
 export type Setup = z.infer<typeof Setup>;
 

@@ -4,9 +4,9 @@ import { Count, Millis } from "../../common/count.ts";
 import { Usage } from "../../common/usage.ts";
 import { Bill } from "../../limits/budget.ts";
 import { Outline } from "../../limits/compaction.ts";
-import { Blame } from "../../turn/omission.ts";
+import { RejectedPart } from "../../turn/omission.ts";
 import { Finish } from "../../turn/reply.ts";
-import { Failure } from "../../turn/retry.ts";
+import { AttemptFailure } from "../../turn/retry.ts";
 import { Difference } from "../../workspace/changes.ts";
 import { ofAssignment, SpawnSpec, SubagentEnd } from "./child-facts.ts";
 import {
@@ -106,10 +106,10 @@ export const Input = z.discriminatedUnion("type", [
     conformity: Conformity.optional(),
   }),
   input("failure", {
-    failure: Failure,
+    failure: AttemptFailure,
     status: z.int().nullable(),
     error: TextRef,
-    blame: Blame.optional(),
+    blame: RejectedPart.optional(),
     ...charged,
     ...overflow,
     request: RequestDigest,
@@ -122,7 +122,7 @@ export const Input = z.discriminatedUnion("type", [
     outcome: z.discriminatedUnion("kind", [
       z.strictObject({ kind: z.literal("written"), text: TextRef, readTo: Count, length: Count }),
       z.strictObject({ kind: z.literal("blank") }),
-      z.strictObject({ kind: z.literal("failed"), failure: Failure, error: TextRef }),
+      z.strictObject({ kind: z.literal("failed"), failure: AttemptFailure, error: TextRef }),
     ]),
   }),
   /** `paths` is a JSON list, with a difference for each. */

@@ -1,9 +1,9 @@
 // The rules by name, and the reasons for which a turn ends without an answer.
 import * as z from "zod";
 import { Count, Millis } from "../../common/count.ts";
-import { BudgetBar, Currency } from "../../limits/budget.ts";
+import { BudgetRefusal, Currency } from "../../limits/budget.ts";
 import { CompactionFailure } from "../../limits/compaction.ts";
-import { SpendBar } from "../../limits/spend-limit.ts";
+import { SpendRefusal } from "../../limits/spend-limit.ts";
 import { ReplyDefect } from "../../turn/reply.ts";
 import { FailureKind } from "../../turn/retry.ts";
 import { Id, TextRef } from "./facts.ts";
@@ -51,8 +51,8 @@ export const EndReason = z.enum([
   ...FailureKind.options,
   ...ReplyDefect.options,
   ...StopReason.options,
-  ...BudgetBar.options,
-  ...SpendBar.options,
+  ...BudgetRefusal.options,
+  ...SpendRefusal.options,
   ...CompactionFailure.options,
   "refusal",
   "max_rounds",

@@ -6,12 +6,12 @@ import { Stop } from "../../calls/stop.ts";
 import { Wait } from "../../calls/wait.ts";
 import { Count, MAX_COUNT, Millis } from "../../common/count.ts";
 import { PromptCount, Usage } from "../../common/usage.ts";
-import { BudgetStanding } from "../../limits/budget.ts";
+import { BudgetLevel } from "../../limits/budget.ts";
 import { Pass } from "../../limits/compaction.ts";
 import { Spend } from "../../limits/spend-limit.ts";
 import { Summarizing } from "../../limits/summary.ts";
 import { OptionalPart } from "../../turn/omission.ts";
-import { Echo } from "../../turn/progress.ts";
+import { RepeatCount } from "../../turn/progress.ts";
 import { Retry } from "../../turn/retry.ts";
 import { Phase } from "../../turn/turn.ts";
 import { Config, Id, Intent, Sha256, TextRef, Windows, WorkResult } from "./facts.ts";
@@ -87,7 +87,7 @@ const Compacting = z.strictObject({
 });
 export type Compacting = z.infer<typeof Compacting>;
 
-const RepeatState = z.strictObject({ echoes: z.array(Echo), warnedAt: Count.nullable() });
+const RepeatState = z.strictObject({ echoes: z.array(RepeatCount), warnedAt: Count.nullable() });
 export type RepeatState = z.infer<typeof RepeatState>;
 
 const Verifying = z.strictObject({
@@ -179,7 +179,7 @@ const lessons = z.strictObject({
   /** What providers' refusals have taught, by model. */
   windows: Windows,
   /** How each budget stood when the session last said so, by its id. */
-  standings: z.record(Id, BudgetStanding),
+  standings: z.record(Id, BudgetLevel),
   /** By the session, and by the subagents that have reported to it. */
   spent: Spend,
   /** What the tree had spent when the run was granted its limit. */

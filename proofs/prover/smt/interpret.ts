@@ -7,7 +7,7 @@ export type Valuation = (unknown: Unknown, indexes: bigint[]) => Scalar;
 
 const ANY_INDEX = { min: 0n, max: null };
 
-export class Interpreter {
+export class TermInterpreter {
   readonly #valuation: Valuation;
   readonly #indexes: ReadonlyMap<Term, bigint>;
   readonly #known = new Map<Term, Scalar>();
@@ -78,7 +78,7 @@ export class Interpreter {
     const count = this.integer(length);
     for (let passed = 0n; passed < count; passed++) {
       const index = op === "last" ? count - 1n - passed : passed;
-      const atIndex = new Interpreter(this.#valuation, new Map(this.#indexes).set(variable, index));
+      const atIndex = new TermInterpreter(this.#valuation, new Map(this.#indexes).set(variable, index));
       if (atIndex.isTrue(test) === wanted) return index;
     }
     return -1n;

@@ -1,5 +1,5 @@
 // Writes a formula as SMT-LIB. Each term is defined once, however often it is shared.
-import { nearestToZero, type Sort, type Term, type Unknown, within } from "./terms.ts";
+import { isInRange, nearestToZero, type Sort, type Term, type Unknown } from "./terms.ts";
 import { isTextOperator } from "./text.ts";
 
 /** V8's strings are shorter. Without this bound, adding to a length could leave the safe integers. */
@@ -51,10 +51,10 @@ export class Script {
     this.#assert(this.#write(formula).text);
     for (const unknown of [...this.#unknowns.values()]) {
       if (unknown.sort !== "Int" || unknown.args.length > 0) continue;
-      this.#assert(this.#write(within(unknown, unknown.range)).text);
+      this.#assert(this.#write(isInRange(unknown, unknown.range)).text);
       const centre = nearestToZero(unknown.range);
       if (small !== null)
-        this.#assert(this.#write(within(unknown, { min: centre - small, max: centre + small })).text);
+        this.#assert(this.#write(isInRange(unknown, { min: centre - small, max: centre + small })).text);
     }
   }
 

@@ -1,7 +1,7 @@
 // Asks Z3. Each question gets a fresh context, so that no answer depends on an earlier one.
 import { createRequire } from "node:module";
 import type { Z3_ast, Z3_context, Z3_model, Z3_solver, Z3LowLevel } from "z3-solver";
-import { Interpreter } from "./interpret.ts";
+import { TermInterpreter } from "./interpret.ts";
 import { Script } from "./script.ts";
 import { and, equal, FALSE, nearestToZero, type Scalar, type Term, type Unknown } from "./terms.ts";
 
@@ -103,7 +103,7 @@ class Query {
     return this.#script.numberedStrings?.[Number(integer)] ?? `text ${integer}`;
   }
 
-  async solve(): Promise<Answer<Interpreter>> {
+  async solve(): Promise<Answer<TermInterpreter>> {
     const [z3, context] = [this.#z3, this.#context];
     const outcome = await z3.solver_check(context, this.#solver);
     if (outcome === -1) return { kind: "none" };
@@ -113,7 +113,7 @@ class Query {
     z3.model_inc_ref(context, model);
     return {
       kind: "found",
-      witness: new Interpreter((unknown, indexes) => this.#valueIn(model, unknown, indexes)),
+      witness: new TermInterpreter((unknown, indexes) => this.#valueIn(model, unknown, indexes)),
     };
   }
 
@@ -123,7 +123,7 @@ class Query {
   }
 
   /** A binary search for each size in turn. If the solver gives up, the best values so far are kept. */
-  async minimize(start: Interpreter, sizes: Unknown[]): Promise<Interpreter> {
+  async minimize(start: TermInterpreter, sizes: Unknown[]): Promise<TermInterpreter> {
     const deadline = Date.now() + SOLVER_LIMIT_MS;
     let best = start;
     for (const size of sizes) {
@@ -145,7 +145,7 @@ class Query {
 
 async function ask<Witness>(
   formula: Term,
-  read: (values: Interpreter) => Witness,
+  read: (values: TermInterpreter) => Witness,
   sizes: Term[] = [],
   small: bigint | null = null,
 ): Promise<Answer<Witness>> {
@@ -173,7 +173,7 @@ async function ask<Witness>(
 /** Looks for values that make `formula` true, and makes each of `sizes` as small as it can, in their order. */
 export async function find<Witness>(
   formula: Term,
-  read: (values: Interpreter) => Witness,
+  read: (values: TermInterpreter) => Witness,
   sizes: () => Term[] = () => [],
 ): Promise<Answer<Witness>> {
   if (formula === FALSE) return { kind: "none" };

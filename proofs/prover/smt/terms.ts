@@ -137,7 +137,7 @@ export function greatest(left: Term, right: Term): Term {
   return ite(atMost(left, right), right, left);
 }
 
-export function within(term: Term, { min, max }: Range): Term {
+export function isInRange(term: Term, { min, max }: Range): Term {
   return and(min === null ? TRUE : atMost(int(min), term), max === null ? TRUE : atMost(term, int(max)));
 }
 

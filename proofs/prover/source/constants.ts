@@ -3,12 +3,12 @@
 import { isConst, type Module } from "./modules.ts";
 import { ts } from "./ts.ts";
 
-export const REPORT = "$lawfulDeclared";
+export const REPORT_FUNCTION = "$lawfulDeclared";
 
 /** The module's text, with a report after each declaration and on the same line. */
 export function withReports({ source }: Module): string {
   const report = (name: string): string =>
-    `${REPORT}(${JSON.stringify(source.fileName)},"${name}",()=>${name})`;
+    `${REPORT_FUNCTION}(${JSON.stringify(source.fileName)},"${name}",()=>${name})`;
   const consts = source.statements
     .filter(ts.isVariableStatement)
     .flatMap(({ declarationList: list }) => (isConst(list) ? [...list.declarations] : []));

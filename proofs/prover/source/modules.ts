@@ -18,9 +18,9 @@ type Link = (specifier: string) => Module | undefined;
 
 const OTHER: Lazy = () => ({ kind: "other" });
 
-export function namesIn(name: Ts.BindingName): string[] {
+export function boundNames(name: Ts.BindingName): string[] {
   if (ts.isIdentifier(name)) return [name.text];
-  return name.elements.flatMap((element) => (ts.isBindingElement(element) ? namesIn(element.name) : []));
+  return name.elements.flatMap((element) => (ts.isBindingElement(element) ? boundNames(element.name) : []));
 }
 
 function hasModifier(node: Ts.Node, kind: Ts.SyntaxKind): boolean {
@@ -126,7 +126,7 @@ export class Module {
   #readVariables(statement: Ts.VariableStatement): void {
     for (const { name, initializer: node } of statement.declarationList.declarations) {
       const isPlain = isConst(statement.declarationList) && ts.isIdentifier(name) && node !== undefined;
-      for (const each of namesIn(name)) {
+      for (const each of boundNames(name)) {
         this.#declare(
           statement,
           each,
@@ -140,7 +140,7 @@ export class Module {
   #readHoisted(node: Ts.Node): void {
     if (ts.isFunctionLike(node)) return;
     if (ts.isVariableDeclarationList(node) && (node.flags & ts.NodeFlags.BlockScoped) === 0) {
-      for (const name of node.declarations.flatMap((each) => namesIn(each.name)))
+      for (const name of node.declarations.flatMap((each) => boundNames(each.name)))
         this.#names.set(name, OTHER);
     }
     ts.forEachChild(node, (child) => this.#readHoisted(child));

@@ -2,7 +2,7 @@ import path from "node:path";
 import type { Node } from "typescript";
 
 /** Such as "laws/calls/job.ts:12". */
-export function placeOf(node: Node): string {
+export function sourceLocation(node: Node): string {
   const source = node.getSourceFile();
   const { line } = source.getLineAndCharacterOfPosition(node.getStart());
   return `${shownPath(source.fileName)}:${line + 1}`;
@@ -17,5 +17,5 @@ export function shownPath(file: string): string {
 export class OutsideSubset extends Error {}
 
 export function outside(node: Node, problem: string): OutsideSubset {
-  return new OutsideSubset(`${placeOf(node)}: ${problem}`);
+  return new OutsideSubset(`${sourceLocation(node)}: ${problem}`);
 }

@@ -5,7 +5,7 @@ import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { compileFunction } from "node:vm";
 import { type BuildFailure, build, type Plugin } from "esbuild";
-import { Constants, REPORT, withReports } from "./constants.ts";
+import { Constants, REPORT_FUNCTION, withReports } from "./constants.ts";
 import { Module } from "./modules.ts";
 import { shownPath } from "./outside.ts";
 
@@ -107,7 +107,7 @@ export async function loadProgram(
   const constants = new Constants();
   const bundle = { exports: [] as (() => Record<string, unknown>)[] };
   const require = createRequire(pathToFileURL(path.join(root, "package.json")));
-  compileFunction(outputFiles[0]?.text ?? "", ["module", "require", REPORT])(
+  compileFunction(outputFiles[0]?.text ?? "", ["module", "require", REPORT_FUNCTION])(
     bundle,
     require,
     constants.report,

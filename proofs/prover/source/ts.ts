@@ -5,14 +5,14 @@ import type compiler from "typescript";
 export const ts: typeof compiler = createRequire(import.meta.url)("typescript");
 
 /** An expression without its parentheses and type assertions, which do nothing when it runs. */
-export function bare(node: compiler.Expression): compiler.Expression {
+export function unwrapped(node: compiler.Expression): compiler.Expression {
   const isWrapper =
     ts.isParenthesizedExpression(node) ||
     ts.isAsExpression(node) ||
     ts.isSatisfiesExpression(node) ||
     ts.isNonNullExpression(node) ||
     ts.isTypeAssertionExpression(node);
-  return isWrapper ? bare(node.expression) : node;
+  return isWrapper ? unwrapped(node.expression) : node;
 }
 
 export function isAssignment(node: compiler.Node): node is compiler.BinaryExpression {

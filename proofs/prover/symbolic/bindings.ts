@@ -1,22 +1,25 @@
 // Declares local names, with destructuring and defaults.
 import type * as Ts from "typescript";
 import { int } from "../smt/terms.ts";
-import { keyOf } from "../source/declaration.ts";
-import { namesIn } from "../source/modules.ts";
+import { plainKeyOf } from "../source/declaration.ts";
+import { boundNames } from "../source/modules.ts";
 import { outside } from "../source/outside.ts";
 import { ts } from "../source/ts.ts";
-import { type Context, demand, evaluateIf, type Scope } from "./context.ts";
+import { type EvalContext, evaluateIf, hazardUnless, type LocalScope } from "./context.ts";
 import { itemAt } from "./lists.ts";
-import { fieldOf, listIn } from "./operations.ts";
-import { choose, hasType, type Value, without } from "./values.ts";
+import { expectList, fieldOf } from "./operations.ts";
+import { choose, hasType, type Value, withoutTypes } from "./values.ts";
 
-export type Scoped = Context & { scope: Scope };
+export type Scoped = EvalContext & { scope: LocalScope };
 
 /** Names hide outer ones from the start of their block, even before their own line. */
-export function withNames<Outer extends Context>(context: Outer, names: Ts.BindingName[]): Outer & Scoped {
+export function withNames<Outer extends EvalContext>(
+  context: Outer,
+  names: Ts.BindingName[],
+): Outer & Scoped {
   return {
     ...context,
-    scope: { names: new Map(names.flatMap(namesIn).map((name) => [name, null])), outer: context.scope },
+    scope: { names: new Map(names.flatMap(boundNames).map((name) => [name, null])), outer: context.scope },
   };
 }
 
@@ -29,7 +32,7 @@ export function bindElement(
   const { initializer } = element;
   const lacking = hasType(given, "undefined");
   const value = initializer
-    ? choose(lacking, evaluateIf(context, lacking, initializer), without(given, "undefined"))
+    ? choose(lacking, evaluateIf(context, lacking, initializer), withoutTypes(given, "undefined"))
     : given;
   bind(context, element.name, value);
 }
@@ -41,12 +44,12 @@ export function bind(context: Scoped, name: Ts.BindingName, value: Value): void 
     return;
   }
   const isObject = ts.isObjectBindingPattern(name);
-  demand(context, hasType(value, isObject ? "object" : "list"), name, "this may have no such parts");
+  hazardUnless(context, hasType(value, isObject ? "object" : "list"), name, "this may have no such parts");
   for (const [index, element] of name.elements.entries()) {
     if (ts.isOmittedExpression(element)) continue;
     const part = isObject
-      ? fieldOf(context, value, keyOf(element, element.propertyName ?? element.name), element)
-      : itemAt(listIn(context, value, element), int(index));
+      ? fieldOf(context, value, plainKeyOf(element, element.propertyName ?? element.name), element)
+      : itemAt(expectList(context, value, element), int(index));
     bindElement(context, element, part);
   }
 }

@@ -2,18 +2,18 @@
 import type * as Ts from "typescript";
 import { below, divide, FALSE, greatest, ite, least, or, type Term, ZERO } from "../smt/terms.ts";
 import { outside } from "../source/outside.ts";
-import { bare, ts } from "../source/ts.ts";
-import { type Context, demand, evaluate, globalNameOf, under } from "./context.ts";
+import { ts, unwrapped } from "../source/ts.ts";
+import { type EvalContext, evaluate, globalNameOf, hazardUnless, under } from "./context.ts";
 import { LIST_METHODS } from "./list-methods.ts";
 import { bounded, indexesOf } from "./lists.ts";
 import { evaluateMatch } from "./match.ts";
 import { valueOfName } from "./names.ts";
-import { divisorOf, negated, termOf, truncatedQuotient } from "./numbers.ts";
+import { divisorOf, expectNumber, negated, truncatedQuotient } from "./numbers.ts";
 import { apply, fieldOf, listOfElements } from "./operations.ts";
 import { STRING_METHODS } from "./strings.ts";
 import { caseOf, choose, hasType, isTruthy, scalar, type Value } from "./values.ts";
 
-function argumentsOf(context: Context, node: Ts.CallExpression): Value[] {
+function argumentsOf(context: EvalContext, node: Ts.CallExpression): Value[] {
   return node.arguments.map((argument) => evaluate(context, argument));
 }
 
@@ -25,27 +25,27 @@ const ROUNDINGS = new Map<string, (dividend: Term, divisor: Term) => Term>([
 ]);
 
 /** Null unless the call is like `Math.floor(a / b)`. */
-function roundedQuotient(context: Context, name: string, node: Ts.CallExpression): Term | null {
+function roundedQuotient(context: EvalContext, name: string, node: Ts.CallExpression): Term | null {
   const round = ROUNDINGS.get(name);
-  const quotient = node.arguments.length === 1 && node.arguments[0] ? bare(node.arguments[0]) : node;
+  const quotient = node.arguments.length === 1 && node.arguments[0] ? unwrapped(node.arguments[0]) : node;
   if (!round || !ts.isBinaryExpression(quotient) || quotient.operatorToken.kind !== ts.SyntaxKind.SlashToken)
     return null;
-  const operand = (side: Ts.Expression): Term => termOf(context, evaluate(context, side), side);
+  const operand = (side: Ts.Expression): Term => expectNumber(context, evaluate(context, side), side);
   return round(operand(quotient.left), divisorOf(operand(quotient.right), quotient.right));
 }
 
-function extremeOf(context: Context, pick: typeof least, node: Ts.CallExpression): Value {
+function extremeOf(context: EvalContext, pick: typeof least, node: Ts.CallExpression): Value {
   const numbers = bounded(listOfElements(context, node.arguments));
-  demand(context, below(ZERO, numbers.length), node, "this is infinite for an empty list");
+  hazardUnless(context, below(ZERO, numbers.length), node, "this is infinite for an empty list");
   const extreme = indexesOf(numbers).reduce((best, index, place) => {
     const inList = below(index, numbers.length);
-    const number = termOf(under(context, inList), numbers.at(index), node);
+    const number = expectNumber(under(context, inList), numbers.at(index), node);
     return place === 0 ? number : ite(inList, pick(best, number), best);
   }, ZERO);
   return scalar("number", extreme);
 }
 
-function callGlobal(context: Context, name: string, node: Ts.CallExpression): Value {
+function callGlobal(context: EvalContext, name: string, node: Ts.CallExpression): Value {
   const quotient = roundedQuotient(context, name, node);
   if (quotient !== null) return scalar("number", quotient);
   if (name === "Math.min") return extremeOf(context, least, node);
@@ -57,7 +57,7 @@ function callGlobal(context: Context, name: string, node: Ts.CallExpression): Va
   );
   const [first] = argumentsOf(context, node);
   if (first === undefined) throw refusal;
-  const number = (): Term => termOf(context, first, node);
+  const number = (): Term => expectNumber(context, first, node);
   if (ROUNDINGS.has(name)) return scalar("number", number());
   switch (name) {
     case "Math.abs":
@@ -77,7 +77,7 @@ function callGlobal(context: Context, name: string, node: Ts.CallExpression): Va
 }
 
 export function callMethod(
-  context: Context,
+  context: EvalContext,
   owner: Value,
   name: Ts.MemberName,
   node: Ts.CallExpression,
@@ -93,18 +93,18 @@ export function callMethod(
     throw outside(node, `.${name.text} is not read; use ${known}`);
   }
   const [onList, onString] = [(ofList && asList?.when) ?? FALSE, (ofString && asString?.when) ?? FALSE];
-  demand(context, or(onList, onString), node, `this may have no method ${name.text}`);
+  hazardUnless(context, or(onList, onString), node, `this may have no method ${name.text}`);
   const args = argumentsOf(context, node);
   const fromList = asList && ofList?.(under(context, onList), asList.list, args, node);
   const fromString = asString && ofString?.(under(context, onString), asString.term, args, node);
   return fromList && fromString ? choose(onList, fromList, fromString) : (fromList ?? fromString ?? []);
 }
 
-export function evaluateCall(context: Context, node: Ts.CallExpression): Value {
+export function evaluateCall(context: EvalContext, node: Ts.CallExpression): Value {
   const matched = evaluateMatch(context, node);
   if (matched !== null) return matched;
 
-  const callee = bare(node.expression);
+  const callee = unwrapped(node.expression);
   const global = globalNameOf(context, callee);
   if (global !== null) return callGlobal(context, global, node);
   if (!ts.isPropertyAccessExpression(callee))

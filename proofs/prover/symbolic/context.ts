@@ -4,7 +4,7 @@ import { and, FALSE, not, or, type Term } from "../smt/terms.ts";
 import { bindingOf } from "../source/declaration.ts";
 import type { Binding, Module } from "../source/modules.ts";
 import type { Program } from "../source/program.ts";
-import { bare, ts } from "../source/ts.ts";
+import { ts, unwrapped } from "../source/ts.ts";
 import type { Value } from "./values.ts";
 
 /** A way in which JavaScript could do something that the formula does not say. A proof rules each out. */
@@ -57,7 +57,7 @@ export class Translation {
   }
 
   /** The result of `translate`, with the hazards that it alone has. */
-  apart<Result>(translate: () => Result): { result: Result; hazards: Hazard[] } {
+  withHazards<Result>(translate: () => Result): { result: Result; hazards: Hazard[] } {
     const outer = this.hazards;
     this.hazards = [];
     try {
@@ -72,68 +72,68 @@ export function anyHazard(hazards: readonly Hazard[]): Term {
   return or(...hazards.map(({ when }) => when));
 }
 
-export interface Scope {
+export interface LocalScope {
   /** Null for a name whose declaration has not been reached. */
   names: Map<string, { value: Value; variable: Variable | null } | null>;
-  outer: Scope | null;
+  outer: LocalScope | null;
 }
 
-export interface Context {
+export interface EvalContext {
   translation: Translation;
   module: Module;
-  scope: Scope | null;
+  scope: LocalScope | null;
   /** The condition under which this code runs. */
   path: Term;
   /** Passed in, because expressions, calls and statements all contain each other. */
-  evaluator(context: Context, node: Ts.Expression): Value;
+  evaluator(context: EvalContext, node: Ts.Expression): Value;
 }
 
-export function under(context: Context, condition: Term): Context {
+export function under(context: EvalContext, condition: Term): EvalContext {
   return { ...context, path: and(context.path, condition) };
 }
 
 /** Records that `what` happens at `node` unless `safe`. */
-export function demand(context: Context, safe: Term, node: Ts.Node, what: string): void {
+export function hazardUnless(context: EvalContext, safe: Term, node: Ts.Node, what: string): void {
   const when = and(context.path, not(safe));
   if (when !== FALSE) context.translation.hazards.push({ when, node, what });
 }
 
-export function scopeOf(context: Context, name: string): Scope | null {
+export function scopeDeclaring(context: EvalContext, name: string): LocalScope | null {
   let { scope } = context;
   while (scope !== null && !scope.names.has(name)) scope = scope.outer;
   return scope;
 }
 
 function rootOf(expression: Ts.Expression): Ts.Expression {
-  const node = bare(expression);
+  const node = unwrapped(expression);
   return ts.isPropertyAccessExpression(node) ? rootOf(node.expression) : node;
 }
 
 /** What a name or a namespace's member means at the top of the module, unless a local hides it. */
-export function topBindingOf(context: Context, node: Ts.Expression): Binding | undefined {
+export function topBindingOf(context: EvalContext, node: Ts.Expression): Binding | undefined {
   const root = rootOf(node);
-  return ts.isIdentifier(root) && scopeOf(context, root.text) === null
+  return ts.isIdentifier(root) && scopeDeclaring(context, root.text) === null
     ? bindingOf(context.module, node)
     : undefined;
 }
 
 /** Such as "Math.min", if the expression is a global or a member of one. */
-export function globalNameOf(context: Context, expression: Ts.Expression): string | null {
-  const node = bare(expression);
+export function globalNameOf(context: EvalContext, expression: Ts.Expression): string | null {
+  const node = unwrapped(expression);
   if (ts.isPropertyAccessExpression(node)) {
     const owner = globalNameOf(context, node.expression);
     return owner && `${owner}.${node.name.text}`;
   }
   const isGlobal =
-    ts.isIdentifier(node) && scopeOf(context, node.text) === null && !context.module.lookUp(node.text);
+    ts.isIdentifier(node) && scopeDeclaring(context, node.text) === null && !context.module.lookUp(node.text);
   return isGlobal ? node.text : null;
 }
 
-export function evaluate(context: Context, node: Ts.Expression): Value {
+export function evaluate(context: EvalContext, node: Ts.Expression): Value {
   return context.evaluator(context, node);
 }
 
 /** The value of code that runs only if `condition`. */
-export function evaluateIf(context: Context, condition: Term, node: Ts.Expression): Value {
+export function evaluateIf(context: EvalContext, condition: Term, node: Ts.Expression): Value {
   return condition === FALSE ? [] : evaluate(under(context, condition), node);
 }

@@ -2,18 +2,18 @@
 import type * as Ts from "typescript";
 import { and, constant, equal, FALSE, not, or, type Term } from "../smt/terms.ts";
 import { joined } from "../smt/text.ts";
-import { keyOf } from "../source/declaration.ts";
+import { plainKeyOf } from "../source/declaration.ts";
 import { outside } from "../source/outside.ts";
-import { bare, ts } from "../source/ts.ts";
+import { ts, unwrapped } from "../source/ts.ts";
 import { callMethod, evaluateCall } from "./calls.ts";
-import { type Context, demand, evaluate, evaluateIf, under } from "./context.ts";
+import { type EvalContext, evaluate, evaluateIf, hazardUnless, under } from "./context.ts";
 import { closureOf } from "./functions.ts";
 import { itemAt } from "./lists.ts";
 import { valueOfName } from "./names.ts";
-import { negated, termOf, typeOfOperands } from "./numbers.ts";
-import { fieldOf, listIn, listOfElements } from "./operations.ts";
+import { expectNumber, negated, typeOfOperands } from "./numbers.ts";
+import { expectList, fieldOf, listOfElements } from "./operations.ts";
 import { applyBinary } from "./operators.ts";
-import { characterAt, stringIn } from "./strings.ts";
+import { characterAt, expectString } from "./strings.ts";
 import {
   ABSENT,
   caseOf,
@@ -21,26 +21,26 @@ import {
   hasType,
   isNullish,
   isTruthy,
-  list,
+  listValue,
   literal,
   object,
   present,
   scalar,
   UNDEFINED,
   type Value,
-  without,
+  withoutTypes,
 } from "./values.ts";
 
 const Kind = ts.SyntaxKind;
 
-function elementOf(context: Context, owner: Value, node: Ts.ElementAccessExpression): Value {
+function elementOf(context: EvalContext, owner: Value, node: Ts.ElementAccessExpression): Value {
   const key = evaluate(context, node.argumentExpression);
   const [name, table] = [caseOf(key, "string"), caseOf(owner, "object")];
   if (name === undefined) {
-    const index = termOf(context, key, node.argumentExpression);
+    const index = expectNumber(context, key, node.argumentExpression);
     return caseOf(owner, "string") && !caseOf(owner, "list")
-      ? characterAt(stringIn(context, owner, node), index)
-      : itemAt(listIn(context, owner, node), index);
+      ? characterAt(expectString(context, owner, node), index)
+      : itemAt(expectList(context, owner, node), index);
   }
 
   const entries = [...(table?.fields ?? [])].map(([each, field]) => ({
@@ -48,7 +48,7 @@ function elementOf(context: Context, owner: Value, node: Ts.ElementAccessExpress
     field,
   }));
   const isKnown = and(name.when, table?.when ?? FALSE, or(...entries.map(({ hit }) => hit)));
-  demand(context, isKnown, node, "this key may not be in the table");
+  hazardUnless(context, isKnown, node, "this key may not be in the table");
   return entries.reduceRight<Value>((later, { hit, field }) => choose(hit, present(field), later), []);
 }
 
@@ -59,9 +59,9 @@ interface Chain {
 }
 
 function accessed(
-  context: Context,
+  context: EvalContext,
   node: Ts.PropertyAccessExpression | Ts.ElementAccessExpression,
-  read: (inner: Context, owner: Value) => Value,
+  read: (inner: EvalContext, owner: Value) => Value,
 ): Chain {
   const owner = chainOf(context, node.expression);
   const skipped = node.questionDotToken ? or(owner.skipped, isNullish(owner.value)) : owner.skipped;
@@ -69,7 +69,7 @@ function accessed(
 }
 
 /** A chain such as `a?.b.c()`. */
-function chainOf(context: Context, node: Ts.Expression): Chain {
+function chainOf(context: EvalContext, node: Ts.Expression): Chain {
   if (ts.isCallExpression(node) && ts.isOptionalChain(node)) {
     const callee = node.expression;
     if (node.questionDotToken || !ts.isPropertyAccessExpression(callee))
@@ -84,9 +84,9 @@ function chainOf(context: Context, node: Ts.Expression): Chain {
   return accessed(context, node, (inner, owner) => fieldOf(inner, owner, node.name.text, node.name));
 }
 
-function templateOf(context: Context, { head, templateSpans }: Ts.TemplateExpression): Value {
+function templateOf(context: EvalContext, { head, templateSpans }: Ts.TemplateExpression): Value {
   const pieces = templateSpans.flatMap(({ expression, literal: after }) => [
-    stringIn(context, evaluate(context, expression), expression),
+    expectString(context, evaluate(context, expression), expression),
     constant(after.text),
   ]);
   return scalar(
@@ -103,9 +103,9 @@ function typeNameOf(value: Value): Value {
   );
 }
 
-function spreadInto(fields: Map<string, Value>, context: Context, node: Ts.SpreadAssignment): void {
+function spreadInto(fields: Map<string, Value>, context: EvalContext, node: Ts.SpreadAssignment): void {
   const value = evaluate(context, node.expression);
-  demand(
+  hazardUnless(
     context,
     not(hasType(value, "string", "list", "function")),
     node,
@@ -114,29 +114,29 @@ function spreadInto(fields: Map<string, Value>, context: Context, node: Ts.Sprea
   const source = caseOf(value, "object");
   for (const [key, field] of source?.fields ?? []) {
     const overrides = and(source?.when ?? FALSE, not(hasType(field, "absent")));
-    fields.set(key, choose(overrides, without(field, "absent"), fields.get(key) ?? ABSENT));
+    fields.set(key, choose(overrides, withoutTypes(field, "absent"), fields.get(key) ?? ABSENT));
   }
 }
 
-function objectOf(context: Context, node: Ts.ObjectLiteralExpression): Value {
+function objectOf(context: EvalContext, node: Ts.ObjectLiteralExpression): Value {
   const fields = new Map<string, Value>();
   for (const property of node.properties) {
     if (ts.isSpreadAssignment(property)) spreadInto(fields, context, property);
     else if (ts.isPropertyAssignment(property))
-      fields.set(keyOf(property, property.name), evaluate(context, property.initializer));
+      fields.set(plainKeyOf(property, property.name), evaluate(context, property.initializer));
     else if (ts.isShorthandPropertyAssignment(property))
-      fields.set(keyOf(property, property.name), evaluate(context, property.name));
+      fields.set(plainKeyOf(property, property.name), evaluate(context, property.name));
     else throw outside(property, "methods and getters are not read; write a field");
   }
   return object(fields);
 }
 
-function unaryOf(context: Context, node: Ts.PrefixUnaryExpression): Value {
+function unaryOf(context: EvalContext, node: Ts.PrefixUnaryExpression): Value {
   const operand = evaluate(context, node.operand);
   if (node.operator === Kind.ExclamationToken) return scalar("boolean", not(isTruthy(operand)));
   if (node.operator !== Kind.MinusToken) throw outside(node, "this operator is not read; use ! or -");
   const type = typeOfOperands(operand);
-  return scalar(type, negated(termOf(context, operand, node.operand, type)));
+  return scalar(type, negated(expectNumber(context, operand, node.operand, type)));
 }
 
 function literalOf(node: Ts.Expression): Value | null {
@@ -150,8 +150,8 @@ function literalOf(node: Ts.Expression): Value | null {
   throw outside(node, `${node.getText()} is not a safe integer; count in smaller whole units`);
 }
 
-export function evaluateExpression(context: Context, expression: Ts.Expression): Value {
-  const node = bare(expression);
+export function evaluateExpression(context: EvalContext, expression: Ts.Expression): Value {
+  const node = unwrapped(expression);
   if (ts.isIdentifier(node)) return valueOfName(context, node) ?? UNDEFINED;
   if (ts.isBinaryExpression(node)) return applyBinary(context, node.operatorToken.kind, node);
   if (ts.isPrefixUnaryExpression(node)) return unaryOf(context, node);
@@ -159,7 +159,7 @@ export function evaluateExpression(context: Context, expression: Ts.Expression):
   if (ts.isTemplateExpression(node)) return templateOf(context, node);
   if (ts.isCallExpression(node) && !ts.isOptionalChain(node)) return evaluateCall(context, node);
   if (ts.isObjectLiteralExpression(node)) return objectOf(context, node);
-  if (ts.isArrayLiteralExpression(node)) return list(listOfElements(context, node.elements));
+  if (ts.isArrayLiteralExpression(node)) return listValue(listOfElements(context, node.elements));
   if (ts.isArrowFunction(node) || ts.isFunctionExpression(node)) return closureOf(context, node);
   if (ts.isConditionalExpression(node)) {
     const condition = isTruthy(evaluate(context, node.condition));

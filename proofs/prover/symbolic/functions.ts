@@ -2,14 +2,14 @@
 import { outside } from "../source/outside.ts";
 import { ts } from "../source/ts.ts";
 import { bindElement, withNames } from "./bindings.ts";
-import { type Context, evaluate } from "./context.ts";
+import { type EvalContext, evaluate } from "./context.ts";
 import { runFunctionBody } from "./statements.ts";
 import { checkSyntax, type FunctionNode } from "./syntax.ts";
 import { callable, UNDEFINED, type Value } from "./values.ts";
 
 const MAX_NESTED_CALLS = 64;
 
-export function closureOf(outer: Context, node: FunctionNode): Value {
+export function closureOf(outer: EvalContext, node: FunctionNode): Value {
   return callable((args, path) => {
     const { calling } = outer.translation;
     if (calling.length > MAX_NESTED_CALLS)

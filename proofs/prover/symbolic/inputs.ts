@@ -1,7 +1,7 @@
 // Between domains and symbolic values: any value of a domain, whether a value is in one, and the
 // JavaScript value that it stands for once the unknowns are known.
 import { type Domain, fittedString, MAX_LENGTH, type StringDomain } from "../domain.ts";
-import type { Interpreter } from "../smt/interpret.ts";
+import type { TermInterpreter } from "../smt/interpret.ts";
 import {
   add,
   and,
@@ -11,6 +11,7 @@ import {
   FALSE,
   greatest,
   int,
+  isInRange,
   ite,
   nearestToZero,
   not,
@@ -19,11 +20,10 @@ import {
   subtract,
   type Term,
   TRUE,
-  within,
   ZERO,
 } from "../smt/terms.ts";
 import { hasAtMostCodePoints, isPrefixOf, isSuffixOf } from "../smt/text.ts";
-import { everyItem, listOf } from "./lists.ts";
+import { everyItem, fixedList } from "./lists.ts";
 import {
   ABSENT,
   type Case,
@@ -31,7 +31,7 @@ import {
   choose,
   hasType,
   identical,
-  list,
+  listValue,
   literal,
   object,
   scalar,
@@ -50,7 +50,7 @@ function rangeOf(min: number, max: number): Range {
 function anyInteger(name: string, indexes: Term[], range: Range): Term {
   const unknown: Term = { op: "unknown", sort: "Int", name, args: indexes, range };
   // A plain unknown's range is asserted. An item's would need a quantifier, so it is forced into range.
-  return indexes.length === 0 ? unknown : ite(within(unknown, range), unknown, int(nearestToZero(range)));
+  return indexes.length === 0 ? unknown : ite(isInRange(unknown, range), unknown, int(nearestToZero(range)));
 }
 
 function isStringIn({ min, max, prefix, suffix }: StringDomain, text: Term): Term {
@@ -97,7 +97,7 @@ export function anyValue(
     case "union":
       return anyOf(domain.options.map(part), name, indexes);
     case "tuple":
-      return list(listOf(domain.items.map(part)));
+      return listValue(fixedList(domain.items.map(part)));
     case "object": {
       const fields = Object.entries(domain.fields).map(([key, of], place): [string, Value] => {
         const field = part(of, place);
@@ -110,7 +110,7 @@ export function anyValue(
     }
     case "list": {
       const max = listBound === null ? domain.max : Math.min(domain.max, Math.max(domain.min, listBound));
-      return list({
+      return listValue({
         length: anyInteger(name, indexes, rangeOf(domain.min, max)),
         longest: listBound !== null || max <= SHORT_LIST ? max : null,
         at: (index) => anyValue(domain.item, `${name}_item`, listBound, [...indexes, index]),
@@ -128,7 +128,7 @@ export function isIn(domain: Domain, value: Value): Term {
     case "integer":
     case "bigint": {
       const found = caseOf(value, domain.kind === "integer" ? "number" : "bigint");
-      return found ? and(found.when, within(found.term, domain.range)) : FALSE;
+      return found ? and(found.when, isInRange(found.term, domain.range)) : FALSE;
     }
     case "float":
       return FALSE;
@@ -161,7 +161,7 @@ export function isIn(domain: Domain, value: Value): Term {
         return and(found.when, equal(length, int(items.length)), ...items);
       }
       const items = everyItem(found.list, (index) => isIn(domain.item, at(index)));
-      return and(found.when, within(length, rangeOf(domain.min, domain.max)), items);
+      return and(found.when, isInRange(length, rangeOf(domain.min, domain.max)), items);
     }
   }
 }
@@ -201,7 +201,7 @@ export function nullIfTooLarge(error: unknown): null {
 
 const NOT_THERE = Symbol("absent");
 
-export function concrete(value: Value, known: Interpreter): unknown {
+export function concrete(value: Value, known: TermInterpreter): unknown {
   const found = value.find(({ when }) => known.isTrue(when));
   switch (found?.type) {
     case "number":

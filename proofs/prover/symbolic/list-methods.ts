@@ -2,37 +2,37 @@
 import type * as Ts from "typescript";
 import { below, FALSE, not, ONE, subtract, type Term } from "../smt/terms.ts";
 import { outside } from "../source/outside.ts";
-import { type Context, demand, under } from "./context.ts";
+import { type EvalContext, hazardUnless, under } from "./context.ts";
 import {
   bounded,
   concatenated,
   everyItem,
   filtered,
+  fixedList,
   type ItemTest,
   indexesOf,
   indexWhere,
   itemAt,
-  listOf,
   relativeIndex,
   sliced,
 } from "./lists.ts";
-import { termOf } from "./numbers.ts";
-import { apply, listIn, strictlyEqual } from "./operations.ts";
-import { choose, hasType, isTruthy, type List, list, scalar, UNDEFINED, type Value } from "./values.ts";
+import { expectNumber } from "./numbers.ts";
+import { apply, expectList, strictlyEqual } from "./operations.ts";
+import { choose, hasType, isTruthy, type List, listValue, scalar, UNDEFINED, type Value } from "./values.ts";
 
-type ListMethod = (context: Context, items: List, args: Value[], node: Ts.Node) => Value;
+type ListMethod = (context: EvalContext, items: List, args: Value[], node: Ts.Node) => Value;
 
 /** Calls the callback for an item. `reduce` passes its total before the item. */
 type Visit = (index: Term, inList: Term, ...before: Value[]) => Value;
 
-function visitorOf(context: Context, items: List, callback: Value = UNDEFINED, node: Ts.Node): Visit {
+function visitorOf(context: EvalContext, items: List, callback: Value = UNDEFINED, node: Ts.Node): Visit {
   // JavaScript checks this even where the list is empty.
-  demand(context, hasType(callback, "function"), node, "this may not be given a function");
+  hazardUnless(context, hasType(callback, "function"), node, "this may not be given a function");
   return (index, inList, ...before) =>
     apply(
       under(context, inList),
       callback,
-      [...before, items.at(index), scalar("number", index), list(items)],
+      [...before, items.at(index), scalar("number", index), listValue(items)],
       node,
     );
 }
@@ -70,23 +70,23 @@ export const LIST_METHODS = new Map<string, ListMethod>(
     findLast: testing((items, test) => itemAt(items, indexWhere("last", items, test))),
     findIndex: testing(firstIndex),
     findLastIndex: testing(lastIndex),
-    filter: testing((items, test) => list(filtered(bounded(items), test))),
+    filter: testing((items, test) => listValue(filtered(bounded(items), test))),
     includes: seeking(someItem),
     indexOf: seeking(firstIndex),
     lastIndexOf: seeking(lastIndex),
     at: (context, items, [index = UNDEFINED], node) =>
-      itemAt(items, relativeIndex(termOf(context, index, node), items.length)),
+      itemAt(items, relativeIndex(expectNumber(context, index, node), items.length)),
     toReversed: (_, items) =>
-      list({ ...items, at: (index) => items.at(subtract(subtract(items.length, ONE), index)) }),
+      listValue({ ...items, at: (index) => items.at(subtract(subtract(items.length, ONE), index)) }),
     concat(context, items, args, node) {
       const pieces = args.map((value) =>
-        listIn(context, choose(hasType(value, "list"), value, list(listOf([value]))), node),
+        expectList(context, choose(hasType(value, "list"), value, listValue(fixedList([value]))), node),
       );
-      return list(pieces.reduce(concatenated, items));
+      return listValue(pieces.reduce(concatenated, items));
     },
     slice(context, items, args, node) {
-      const [start, end] = args.map((value) => termOf(context, value, node));
-      return list(sliced(bounded(items), start, end));
+      const [start, end] = args.map((value) => expectNumber(context, value, node));
+      return listValue(sliced(bounded(items), start, end));
     },
     map(context, items, [callback], node) {
       const visit = visitorOf(context, items, callback, node);
@@ -94,7 +94,7 @@ export const LIST_METHODS = new Map<string, ListMethod>(
       context.translation.withoutOuterVariables(() =>
         everyItem(items, (index, inList) => isTruthy(visit(index, inList))),
       );
-      return list({ ...items, at: (index) => visit(index, FALSE) });
+      return listValue({ ...items, at: (index) => visit(index, FALSE) });
     },
     reduce(context, items, [callback, start], node) {
       if (start === undefined) throw outside(node, "reduce throws on an empty list; give it a first value");

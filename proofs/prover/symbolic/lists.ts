@@ -19,7 +19,7 @@ import {
   TRUE,
   ZERO,
 } from "../smt/terms.ts";
-import { alike, choose, type List, present, UNDEFINED, type Value } from "./values.ts";
+import { choose, compareByType, type List, present, UNDEFINED, type Value } from "./values.ts";
 
 export type BoundedList = List & { longest: number };
 
@@ -48,7 +48,7 @@ export function relativeIndex(index: Term, length: Term): Term {
   return ite(below(index, ZERO), add(length, index), index);
 }
 
-export function listOf(items: readonly Value[]): List {
+export function fixedList(items: readonly Value[]): List {
   return {
     length: int(items.length),
     longest: items.length,
@@ -134,7 +134,7 @@ export function sliced(list: List, start?: Term, end?: Term): List {
 /** What `same` of laws/law.ts computes, for values that hold no function. */
 export function sameContent(left: Value, right: Value): Term {
   if (left === right) return TRUE;
-  return alike(left, right, (one, other) => {
+  return compareByType(left, right, (one, other) => {
     if ("term" in one && "term" in other) return equal(one.term, other.term);
     if (one.type === "object" && other.type === "object") {
       const keys = new Set([...one.fields.keys(), ...other.fields.keys()]);

@@ -1,16 +1,16 @@
 // Code that ran as its module loaded. Data made then is compared with the running program's, but a function
 // cannot be: it may have been chosen by, or have captured, something that was changed before or since.
 import type * as Ts from "typescript";
-import { Interpreter } from "../smt/interpret.ts";
+import { TermInterpreter } from "../smt/interpret.ts";
 import { outside } from "../source/outside.ts";
-import { bare, ts } from "../source/ts.ts";
-import { type Context, evaluate, topBindingOf } from "./context.ts";
+import { ts, unwrapped } from "../source/ts.ts";
+import { type EvalContext, evaluate, topBindingOf } from "./context.ts";
 import { concrete } from "./inputs.ts";
 import type { Value } from "./values.ts";
 
 /** The JavaScript value of one that has no unknowns. */
-export function settled(value: Value): unknown {
-  return concrete(value, new Interpreter(() => 0n));
+export function constantValue(value: Value): unknown {
+  return concrete(value, new TermInterpreter(() => 0n));
 }
 
 function holdsFunction(value: unknown): boolean {
@@ -24,8 +24,8 @@ function partOf(member: Ts.Node): Ts.Expression {
   return member as Ts.Expression;
 }
 
-function refuseComputedFunctions(top: Context, expression: Ts.Expression): void {
-  const node = bare(expression);
+function refuseComputedFunctions(top: EvalContext, expression: Ts.Expression): void {
+  const node = unwrapped(expression);
   if (ts.isArrowFunction(node) || ts.isFunctionExpression(node) || topBindingOf(top, node)) return;
   if (ts.isObjectLiteralExpression(node) || ts.isArrayLiteralExpression(node)) {
     const members: readonly Ts.Node[] = "properties" in node ? node.properties : node.elements;
@@ -33,7 +33,7 @@ function refuseComputedFunctions(top: Context, expression: Ts.Expression): void 
     return;
   }
   const computed = ts.isSpreadAssignment(node) || ts.isSpreadElement(node) ? node.expression : node;
-  if (holdsFunction(settled(evaluate(top, computed))))
+  if (holdsFunction(constantValue(evaluate(top, computed))))
     throw outside(
       node,
       "a function that is computed as the file loads is not read; write an arrow function here",
@@ -41,7 +41,7 @@ function refuseComputedFunctions(top: Context, expression: Ts.Expression): void 
 }
 
 /** The value of an expression at the top of a module. */
-export function evaluateAtLoad(top: Context, node: Ts.Expression): Value {
+export function evaluateAtLoad(top: EvalContext, node: Ts.Expression): Value {
   const value = evaluate(top, node);
   refuseComputedFunctions(top, node);
   return value;

@@ -1,10 +1,10 @@
 // ts-pattern's `match(...).with(...)`, ended by `exhaustive` or `otherwise`.
 import type * as Ts from "typescript";
 import { and, equal, FALSE, int, not, or, type Term, TRUE, ZERO } from "../smt/terms.ts";
-import { keyOf } from "../source/declaration.ts";
+import { plainKeyOf } from "../source/declaration.ts";
 import { outside } from "../source/outside.ts";
-import { bare, ts } from "../source/ts.ts";
-import { type Context, demand, evaluate, topBindingOf, under } from "./context.ts";
+import { ts, unwrapped } from "../source/ts.ts";
+import { type EvalContext, evaluate, hazardUnless, topBindingOf, under } from "./context.ts";
 import { apply } from "./operations.ts";
 import {
   ABSENT,
@@ -18,19 +18,19 @@ import {
   type Value,
 } from "./values.ts";
 
-function isFromLibrary(context: Context, node: Ts.Expression, ...names: string[]): boolean {
+function isFromLibrary(context: EvalContext, node: Ts.Expression, ...names: string[]): boolean {
   const binding = topBindingOf(context, node);
   return binding?.kind === "package" && binding.specifier === "ts-pattern" && names.includes(binding.name);
 }
 
 /** Such as "union" for `P.union`. */
-function helperOf(context: Context, node: Ts.Expression): string | null {
+function helperOf(context: EvalContext, node: Ts.Expression): string | null {
   return ts.isPropertyAccessExpression(node) && isFromLibrary(context, node.expression, "P", "Pattern")
     ? node.name.text
     : null;
 }
 
-function fitsHelper(context: Context, subject: Value, helper: string, node: Ts.Expression): Term {
+function fitsHelper(context: EvalContext, subject: Value, helper: string, node: Ts.Expression): Term {
   const inner = ts.isCallExpression(node)
     ? node.arguments.map((argument) => fits(context, subject, argument))
     : null;
@@ -49,7 +49,7 @@ function fieldsOf({ properties }: Ts.ObjectLiteralExpression): Map<string, Ts.Ex
   for (const property of properties) {
     if (!ts.isPropertyAssignment(property))
       throw outside(property, "this field of a pattern is not read; write name: pattern");
-    const key = keyOf(property, property.name);
+    const key = plainKeyOf(property, property.name);
     if (fields.has(key)) throw outside(property, `this pattern has ${key} twice; remove one`);
     fields.set(key, property.initializer);
   }
@@ -57,8 +57,8 @@ function fieldsOf({ properties }: Ts.ObjectLiteralExpression): Map<string, Ts.Ex
 }
 
 /** JavaScript builds every pattern and guard, even one that is never tried, and that can throw. */
-function build(context: Context, pattern: Ts.Expression): void {
-  const node = bare(pattern);
+function build(context: EvalContext, pattern: Ts.Expression): void {
+  const node = unwrapped(pattern);
   const buildAll = (parts: Iterable<Ts.Expression>): void => {
     for (const part of parts) build(context, part);
   };
@@ -68,8 +68,8 @@ function build(context: Context, pattern: Ts.Expression): void {
   else if (helperOf(context, node) === null) evaluate(context, node);
 }
 
-function fitsObject(context: Context, subject: Value, node: Ts.ObjectLiteralExpression): Term {
-  demand(context, not(hasType(subject, "list")), node, "an object's pattern may meet a list");
+function fitsObject(context: EvalContext, subject: Value, node: Ts.ObjectLiteralExpression): Term {
+  hazardUnless(context, not(hasType(subject, "list")), node, "an object's pattern may meet a list");
   const found = caseOf(subject, "object");
   const fields = [...fieldsOf(node)].map(([key, pattern]) => {
     const field = found?.fields.get(key) ?? ABSENT;
@@ -81,8 +81,8 @@ function fitsObject(context: Context, subject: Value, node: Ts.ObjectLiteralExpr
   return and(found?.when ?? FALSE, ...fields);
 }
 
-function fits(context: Context, subject: Value, pattern: Ts.Expression): Term {
-  const node = bare(pattern);
+function fits(context: EvalContext, subject: Value, pattern: Ts.Expression): Term {
+  const node = unwrapped(pattern);
   const helper = helperOf(context, ts.isCallExpression(node) ? node.expression : node);
   if (helper !== null) return fitsHelper(context, subject, helper, node);
   if (ts.isObjectLiteralExpression(node)) return fitsObject(context, subject, node);
@@ -110,7 +110,7 @@ interface Clause {
 
 /** The matched expression and the calls after it, or null if this is no chain that starts at `match`. */
 function chainOf(
-  context: Context,
+  context: EvalContext,
   node: Ts.Expression,
 ): { subject: Ts.Expression; clauses: Clause[] } | null {
   if (!ts.isCallExpression(node)) return null;
@@ -127,23 +127,23 @@ function isEnd(clause: Clause | undefined): boolean {
   return clause !== undefined && ["exhaustive", "otherwise", "run"].includes(clause.method);
 }
 
-function conditionOf(context: Context, subject: Value, { method, node }: Clause): Term {
+function conditionOf(context: EvalContext, subject: Value, { method, node }: Clause): Term {
   const tests = node.arguments.slice(0, -1);
-  const passes = (at: Context, guard: Ts.Expression): Term =>
+  const passes = (at: EvalContext, guard: Ts.Expression): Term =>
     isTruthy(apply(at, evaluate(at, guard), [subject], guard));
   const [first, second] = tests;
   if (method === "otherwise" && tests.length === 0) return TRUE;
   if (method === "when" && first && tests.length === 1) return passes(context, first);
   if (method !== "with" || first === undefined)
     throw outside(node, `.${method} is not read; use with, when, otherwise and exhaustive`);
-  if (tests.length === 2 && second && ts.isArrowFunction(bare(second))) {
+  if (tests.length === 2 && second && ts.isArrowFunction(unwrapped(second))) {
     const fitting = fits(context, subject, first);
     return and(fitting, passes(under(context, fitting), second));
   }
   return or(...tests.map((pattern) => fits(context, subject, pattern)));
 }
 
-export function evaluateMatch(context: Context, node: Ts.CallExpression): Value | null {
+export function evaluateMatch(context: EvalContext, node: Ts.CallExpression): Value | null {
   const chain = chainOf(context, node);
   if (chain === null) return null;
   if (!isEnd(chain.clauses.at(-1)))
@@ -163,6 +163,6 @@ export function evaluateMatch(context: Context, node: Ts.CallExpression): Value 
     value = choose(hit, apply(under(context, hit), evaluate(context, handler), args, handler), value);
     matched = or(matched, hit);
   }
-  demand(context, matched, node, "no pattern may match");
+  hazardUnless(context, matched, node, "no pattern may match");
   return value;
 }

@@ -1,14 +1,14 @@
 // The value of a name: a local, or a constant or function at the top of a module.
 import type * as Ts from "typescript";
 import { TRUE } from "../smt/terms.ts";
-import { vocabularyOf } from "../source/declaration.ts";
+import { lawApiNameOf } from "../source/declaration.ts";
 import type { Binding } from "../source/modules.ts";
 import { outside } from "../source/outside.ts";
 import { ts } from "../source/ts.ts";
-import { type Context, globalNameOf, scopeOf, topBindingOf } from "./context.ts";
+import { type EvalContext, globalNameOf, scopeDeclaring, topBindingOf } from "./context.ts";
 import { closureOf } from "./functions.ts";
 import { ComparedFunctions, sameContent } from "./lists.ts";
-import { evaluateAtLoad, settled } from "./load-time.ts";
+import { constantValue, evaluateAtLoad } from "./load-time.ts";
 import { callable, literal, scalar, UNDEFINED, type Value } from "./values.ts";
 
 function agrees(read: unknown, running: unknown): boolean {
@@ -21,7 +21,7 @@ function agrees(read: unknown, running: unknown): boolean {
 }
 
 function declaredValue(
-  { translation, evaluator }: Context,
+  { translation, evaluator }: EvalContext,
   binding: Binding & { kind: "declared" },
   use: Ts.Node,
 ): Value {
@@ -31,15 +31,15 @@ function declaredValue(
   if (known !== undefined) return known;
 
   translation.constants.set(node, null);
-  const top: Context = { translation, module, scope: null, path: TRUE, evaluator };
-  const { result: value, hazards } = translation.apart(() =>
+  const top: EvalContext = { translation, module, scope: null, path: TRUE, evaluator };
+  const { result: value, hazards } = translation.withHazards(() =>
     ts.isFunctionDeclaration(node) ? closureOf(top, node) : evaluateAtLoad(top, node),
   );
   const [hazard] = hazards;
   if (hazard !== undefined) throw outside(hazard.node, `${hazard.what}; write out the value of ${name}`);
 
   const running = translation.program.constants.unchanged(module, name);
-  if (running === null || !agrees(settled(value), running.value)) {
+  if (running === null || !agrees(constantValue(value), running.value)) {
     throw outside(node, `${name} is changed after it is declared; declare it with its final value`);
   }
   translation.constants.set(node, value);
@@ -66,11 +66,11 @@ const GLOBAL_CONSTANTS = new Map([
 
 /** Null if `node` is not a name, but a field of some value. */
 export function valueOfName(
-  context: Context,
+  context: EvalContext,
   node: Ts.Identifier | Ts.PropertyAccessExpression,
 ): Value | null {
-  if (ts.isIdentifier(node) && scopeOf(context, node.text) !== null) {
-    const local = scopeOf(context, node.text)?.names.get(node.text);
+  if (ts.isIdentifier(node) && scopeDeclaring(context, node.text) !== null) {
+    const local = scopeDeclaring(context, node.text)?.names.get(node.text);
     if (!local) throw outside(node, `${node.text} is used before it is declared; move its declaration up`);
     if (local.variable !== null && !context.translation.isReadable(local.variable))
       throw outside(node, `a let is not read inside map; copy ${node.text} to a const first`);
@@ -84,7 +84,7 @@ export function valueOfName(
 
   const binding = topBindingOf(context, node);
   if (binding === undefined) return null;
-  if (vocabularyOf(context.translation.program, binding) === "same") return sameAt(node);
+  if (lawApiNameOf(context.translation.program, binding) === "same") return sameAt(node);
   if (binding.kind === "declared") return declaredValue(context, binding, node);
   if (binding.kind === "package")
     throw outside(node, `code from ${binding.specifier} is not read; write it out here`);

@@ -9,35 +9,40 @@ import {
   divide,
   FALSE,
   int,
+  isInRange,
   ite,
   multiply,
   ONE,
   subtract,
   type Term,
-  within,
   ZERO,
 } from "../smt/terms.ts";
 import { outside } from "../source/outside.ts";
 import { ts } from "../source/ts.ts";
-import { type Context, demand, evaluate } from "./context.ts";
+import { type EvalContext, evaluate, hazardUnless } from "./context.ts";
 import { caseOf, scalar, type Value } from "./values.ts";
 
 const Kind = ts.SyntaxKind;
 
 type Numeric = "number" | "bigint";
 
-export function termOf(context: Context, value: Value, node: Ts.Node, type: Numeric = "number"): Term {
+export function expectNumber(
+  context: EvalContext,
+  value: Value,
+  node: Ts.Node,
+  type: Numeric = "number",
+): Term {
   const found = caseOf(value, type);
   if (found === undefined && caseOf(value, "string") !== undefined) {
     throw outside(node, "a string is not read as a number; compare strings with === or startsWith");
   }
-  demand(context, found?.when ?? FALSE, node, `this may not be a ${type}`);
+  hazardUnless(context, found?.when ?? FALSE, node, `this may not be a ${type}`);
   return found?.term ?? ZERO;
 }
 
-function checked(context: Context, type: Numeric, term: Term, node: Ts.Node): Value {
-  const safe = within(term, { min: -MAX_SAFE, max: MAX_SAFE });
-  if (type === "number") demand(context, safe, node, "this may pass 2^53 - 1, where JavaScript rounds");
+function checked(context: EvalContext, type: Numeric, term: Term, node: Ts.Node): Value {
+  const safe = isInRange(term, { min: -MAX_SAFE, max: MAX_SAFE });
+  if (type === "number") hazardUnless(context, safe, node, "this may pass 2^53 - 1, where JavaScript rounds");
   return scalar(type, term);
 }
 
@@ -69,24 +74,27 @@ function power(base: Term, exponent: Term, node: Ts.Node): Term {
 
 /** The value after `++` or `--`. */
 export function incremented(
-  context: Context,
+  context: EvalContext,
   node: Ts.PrefixUnaryExpression | Ts.PostfixUnaryExpression,
 ): Value {
   const before = evaluate(context, node.operand);
   const type = typeOfOperands(before);
   const move = node.operator === Kind.PlusPlusToken ? add : subtract;
-  return checked(context, type, move(termOf(context, before, node, type), ONE), node);
+  return checked(context, type, move(expectNumber(context, before, node, type), ONE), node);
 }
 
 export function applyNumeric(
-  context: Context,
+  context: EvalContext,
   operator: Ts.SyntaxKind,
   node: Ts.BinaryExpression,
   left: Value,
   right: Value,
 ): Value {
   const type = typeOfOperands(left, right);
-  const [a, b] = [termOf(context, left, node.left, type), termOf(context, right, node.right, type)];
+  const [a, b] = [
+    expectNumber(context, left, node.left, type),
+    expectNumber(context, right, node.right, type),
+  ];
   const result = (term: Term): Value => checked(context, type, term, node);
   switch (operator) {
     case Kind.PlusToken:

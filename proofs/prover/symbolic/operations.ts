@@ -4,31 +4,31 @@ import { and, FALSE, not, type Term, TRUE } from "../smt/terms.ts";
 import { lengthOf } from "../smt/text.ts";
 import { outside } from "../source/outside.ts";
 import { ts } from "../source/ts.ts";
-import { type Context, demand, evaluate } from "./context.ts";
-import { concatenated, listOf } from "./lists.ts";
+import { type EvalContext, evaluate, hazardUnless } from "./context.ts";
+import { concatenated, fixedList } from "./lists.ts";
 import { caseOf, choose, hasType, identical, type List, present, scalar, type Value } from "./values.ts";
 
-export function listIn(context: Context, value: Value, node: Ts.Node): List {
+export function expectList(context: EvalContext, value: Value, node: Ts.Node): List {
   const found = caseOf(value, "list");
   if (found === undefined && caseOf(value, "string"))
     throw outside(node, "a string is not read as a list; use its methods, such as startsWith and includes");
-  demand(context, found?.when ?? FALSE, node, "this may not be a list");
-  return found?.list ?? listOf([]);
+  hazardUnless(context, found?.when ?? FALSE, node, "this may not be a list");
+  return found?.list ?? fixedList([]);
 }
 
 /** The items of an array literal, or a call's arguments, with their spreads. */
-export function listOfElements(context: Context, elements: readonly Ts.Expression[]): List {
+export function listOfElements(context: EvalContext, elements: readonly Ts.Expression[]): List {
   if (!elements.some(ts.isSpreadElement))
-    return listOf(elements.map((element) => evaluate(context, element)));
+    return fixedList(elements.map((element) => evaluate(context, element)));
   const pieces = elements.map((element) =>
     ts.isSpreadElement(element)
-      ? listIn(context, evaluate(context, element.expression), element)
-      : listOf([evaluate(context, element)]),
+      ? expectList(context, evaluate(context, element.expression), element)
+      : fixedList([evaluate(context, element)]),
   );
   return pieces.reduce(concatenated);
 }
 
-export function fieldOf(context: Context, owner: Value, key: string, node: Ts.Node): Value {
+export function fieldOf(context: EvalContext, owner: Value, key: string, node: Ts.Node): Value {
   const [asObject, asList, asString] = [
     caseOf(owner, "object"),
     caseOf(owner, "list"),
@@ -38,24 +38,24 @@ export function fieldOf(context: Context, owner: Value, key: string, node: Ts.No
   if (key in Object.prototype || (!asObject && !isLength && (asList || asString)))
     throw outside(node, `.${key} is not read; use an object's own fields, and length`);
   const readable = isLength ? hasType(owner, "object", "list", "string") : hasType(owner, "object");
-  demand(context, readable, node, `what .${key} is read from may not be an object`);
+  hazardUnless(context, readable, node, `what .${key} is read from may not be an object`);
   let field = asObject ? present(asObject.fields.get(key)) : [];
   if (isLength && asList) field = choose(asList.when, scalar("number", asList.list.length), field);
   if (isLength && asString) field = choose(asString.when, scalar("number", lengthOf(asString.term)), field);
   return field;
 }
 
-export function apply(context: Context, callee: Value, args: readonly Value[], node: Ts.Node): Value {
+export function apply(context: EvalContext, callee: Value, args: readonly Value[], node: Ts.Node): Value {
   const found = caseOf(callee, "function");
-  demand(context, found?.when ?? FALSE, node, "this may not be a function");
+  hazardUnless(context, found?.when ?? FALSE, node, "this may not be a function");
   return found?.call(args, context.path) ?? [];
 }
 
 /** `===`. Objects are compared by identity, which a formula does not have. */
-export function strictlyEqual(context: Context, left: Value, right: Value, node: Ts.Node): Term {
+export function strictlyEqual(context: EvalContext, left: Value, right: Value, node: Ts.Node): Term {
   const bothObjects = and(...[left, right].map((value) => hasType(value, "object", "list", "function")));
   if (bothObjects === TRUE) throw outside(node, "=== compares objects by identity; use same(a, b)");
-  demand(
+  hazardUnless(
     context,
     not(bothObjects),
     node,

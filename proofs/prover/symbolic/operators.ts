@@ -2,13 +2,13 @@
 import type * as Ts from "typescript";
 import { and, FALSE, not, or, type Term } from "../smt/terms.ts";
 import { joined } from "../smt/text.ts";
-import { keyOf } from "../source/declaration.ts";
+import { plainKeyOf } from "../source/declaration.ts";
 import { outside } from "../source/outside.ts";
-import { bare, ts } from "../source/ts.ts";
-import { type Context, demand, evaluate, evaluateIf } from "./context.ts";
+import { ts, unwrapped } from "../source/ts.ts";
+import { type EvalContext, evaluate, evaluateIf, hazardUnless } from "./context.ts";
 import { applyNumeric } from "./numbers.ts";
 import { strictlyEqual } from "./operations.ts";
-import { stringIn } from "./strings.ts";
+import { expectString } from "./strings.ts";
 import {
   ABSENT,
   caseOf,
@@ -19,30 +19,30 @@ import {
   isTruthy,
   scalar,
   type Value,
-  without,
+  withoutTypes,
 } from "./values.ts";
 
 const Kind = ts.SyntaxKind;
 
 /** `==`, where it converts nothing: beside null or undefined, or between primitives of one type. */
-function looselyEqual(context: Context, left: Value, right: Value, node: Ts.Node): Term {
+function looselyEqual(context: EvalContext, left: Value, right: Value, node: Ts.Node): Term {
   const sameType = (["number", "bigint", "string", "boolean"] as const).map((type) =>
     and(hasType(left, type), hasType(right, type)),
   );
   const isPlain = or(isNullish(left), isNullish(right), ...sameType);
   if (isPlain === FALSE && left.length > 0 && right.length > 0)
     throw outside(node, "== converts values or compares objects by identity; use === or same(a, b)");
-  demand(context, isPlain, node, "== may convert its operands, where === does not");
+  hazardUnless(context, isPlain, node, "== may convert its operands, where === does not");
   return or(and(isNullish(left), isNullish(right)), identical(left, right));
 }
 
 /** `"key" in owner` */
-function hasField(context: Context, owner: Value, node: Ts.BinaryExpression): Term {
-  const key = bare(node.left);
+function hasField(context: EvalContext, owner: Value, node: Ts.BinaryExpression): Term {
+  const key = unwrapped(node.left);
   if (!ts.isStringLiteral(key)) throw outside(key, "this key is not a plain string; write the key itself");
   const found = caseOf(owner, "object");
-  demand(context, found?.when ?? FALSE, node, "what is on the right of in may not be a plain object");
-  return not(hasType(found?.fields.get(keyOf(node, key)) ?? ABSENT, "absent"));
+  hazardUnless(context, found?.when ?? FALSE, node, "what is on the right of in may not be a plain object");
+  return not(hasType(found?.fields.get(plainKeyOf(node, key)) ?? ABSENT, "absent"));
 }
 
 function isConcatenation(left: Value, right: Value): boolean {
@@ -52,11 +52,11 @@ function isConcatenation(left: Value, right: Value): boolean {
   );
 }
 
-export function applyBinary(context: Context, operator: Ts.SyntaxKind, node: Ts.BinaryExpression): Value {
+export function applyBinary(context: EvalContext, operator: Ts.SyntaxKind, node: Ts.BinaryExpression): Value {
   const left = evaluate(context, node.left);
   if (operator === Kind.QuestionQuestionToken) {
     const lacking = isNullish(left);
-    return choose(lacking, evaluateIf(context, lacking, node.right), without(left, "null", "undefined"));
+    return choose(lacking, evaluateIf(context, lacking, node.right), withoutTypes(left, "null", "undefined"));
   }
   if (operator === Kind.AmpersandAmpersandToken || operator === Kind.BarBarToken) {
     const needsRight = operator === Kind.BarBarToken ? not(isTruthy(left)) : isTruthy(left);
@@ -77,6 +77,9 @@ export function applyBinary(context: Context, operator: Ts.SyntaxKind, node: Ts.
       return scalar("boolean", hasField(context, right, node));
   }
   if (operator === Kind.PlusToken && isConcatenation(left, right))
-    return scalar("string", joined(stringIn(context, left, node.left), stringIn(context, right, node.right)));
+    return scalar(
+      "string",
+      joined(expectString(context, left, node.left), expectString(context, right, node.right)),
+    );
   return applyNumeric(context, operator, node, left, right);
 }

@@ -1,10 +1,10 @@
 // A law's functions, ready to be called on symbolic values.
 import { type Term, TRUE } from "../smt/terms.ts";
 import { builtInsAreIntact } from "../source/constants.ts";
-import type { Written } from "../source/declaration.ts";
+import type { LawSource } from "../source/declaration.ts";
 import { outside } from "../source/outside.ts";
 import { ts } from "../source/ts.ts";
-import type { Context, Translation } from "./context.ts";
+import type { EvalContext, Translation } from "./context.ts";
 import { evaluateExpression } from "./expressions.ts";
 import { closureOf } from "./functions.ts";
 import { evaluateAtLoad } from "./load-time.ts";
@@ -14,7 +14,7 @@ import { identical, isTruthy, literal, type Value } from "./values.ts";
 /** Null if the law has no such part. */
 export function callPart(
   translation: Translation,
-  written: Written,
+  written: LawSource,
   name: string,
   args: Value[],
   path: Term = TRUE,
@@ -23,7 +23,7 @@ export function callPart(
   if (node === undefined) return null;
   if (!builtInsAreIntact())
     throw outside(node, "a loaded file has changed JavaScript's own functions; remove that");
-  const context: Context = {
+  const context: EvalContext = {
     translation,
     module: written.module,
     scope: null,

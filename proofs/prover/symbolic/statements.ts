@@ -1,19 +1,19 @@
 // Statements. Every branch is read in turn, and an assignment takes effect under the condition of its branch.
 import type * as Ts from "typescript";
 import { and, atMost, below, FALSE, not, or, type Term, TRUE, ZERO } from "../smt/terms.ts";
-import { isConst, namesIn } from "../source/modules.ts";
+import { boundNames, isConst } from "../source/modules.ts";
 import { outside } from "../source/outside.ts";
-import { bare, ts } from "../source/ts.ts";
+import { ts, unwrapped } from "../source/ts.ts";
 import { bind, type Scoped, withNames } from "./bindings.ts";
-import { type Context, demand, evaluate, scopeOf, under } from "./context.ts";
-import { bounded, indexesOf, indexWhere, isBounded, listOf } from "./lists.ts";
+import { type EvalContext, evaluate, hazardUnless, scopeDeclaring, under } from "./context.ts";
+import { bounded, fixedList, indexesOf, indexWhere, isBounded } from "./lists.ts";
 import { incremented } from "./numbers.ts";
-import { listIn, strictlyEqual } from "./operations.ts";
+import { expectList, strictlyEqual } from "./operations.ts";
 import { applyBinary } from "./operators.ts";
-import { type Assignment, assignedBy, COMPOUND_ASSIGNMENTS, containsAssignment } from "./syntax.ts";
-import { choose, isTruthy, type List, list, scalar, UNDEFINED, type Value } from "./values.ts";
+import { type AssignmentNode, assignedBy, COMPOUND_ASSIGNMENTS, containsAssignment } from "./syntax.ts";
+import { choose, isTruthy, type List, listValue, scalar, UNDEFINED, type Value } from "./values.ts";
 
-interface InFunction extends Context {
+interface InFunction extends EvalContext {
   /** Identifies this call of the function. */
   call: symbol;
   /** The condition under which this code runs, once the function is called. `path` has the caller's too. */
@@ -67,21 +67,21 @@ function declaredIn(statements: readonly Ts.Statement[]): Ts.BindingName[] {
 function declare(context: InFunction & Scoped, { name, parent }: Ts.VariableDeclaration, value: Value): void {
   bind(context, name, value);
   if (isConst(parent as Ts.VariableDeclarationList)) return;
-  for (const each of namesIn(name)) {
+  for (const each of boundNames(name)) {
     const local = context.scope.names.get(each);
     if (local) local.variable = context.translation.newVariable(context.call);
   }
 }
 
-function assignedValue(context: Context, node: Assignment): Value {
+function assignedValue(context: EvalContext, node: AssignmentNode): Value {
   if (!ts.isBinaryExpression(node)) return incremented(context, node);
   const operator = COMPOUND_ASSIGNMENTS.get(node.operatorToken.kind);
   return operator === undefined ? evaluate(context, node.right) : applyBinary(context, operator, node);
 }
 
-function assign(context: InFunction, node: Assignment): void {
+function assign(context: InFunction, node: AssignmentNode): void {
   const name = assignedBy(node);
-  const local = scopeOf(context, name)?.names.get(name);
+  const local = scopeDeclaring(context, name)?.names.get(name);
   // A callback may be read once for all the items of a list, so it must change nothing outside itself.
   if (local?.variable?.call !== context.call)
     throw outside(node, `${name} is not a let of this function; assign only to those, and loop with for…of`);
@@ -121,13 +121,13 @@ function runSwitch(
 }
 
 /** What a loop goes over: a list, or a list's `entries()`. */
-function iterated(context: Context, expression: Ts.Expression): List {
-  const node = bare(expression);
+function iterated(context: EvalContext, expression: Ts.Expression): List {
+  const node = unwrapped(expression);
   const callee = ts.isCallExpression(node) && node.arguments.length === 0 ? node.expression : node;
   if (callee === node || !ts.isPropertyAccessExpression(callee) || callee.name.text !== "entries")
-    return listIn(context, evaluate(context, node), node);
-  const items = listIn(context, evaluate(context, callee.expression), node);
-  return { ...items, at: (index) => list(listOf([scalar("number", index), items.at(index)])) };
+    return expectList(context, evaluate(context, node), node);
+  const items = expectList(context, evaluate(context, callee.expression), node);
+  return { ...items, at: (index) => listValue(fixedList([scalar("number", index), items.at(index)])) };
 }
 
 function runLoop(outer: InFunction, { initializer, expression, statement }: Ts.ForOfStatement): Completion {
@@ -173,7 +173,7 @@ function runStatement(context: InFunction & Scoped, node: Ts.Statement): Complet
   if (ts.isSwitchStatement(node)) return runSwitch(context, node);
   if (ts.isForOfStatement(node)) return runLoop(context, node);
   if (ts.isThrowStatement(node)) {
-    demand(context, FALSE, node, "this may throw");
+    hazardUnless(context, FALSE, node, "this may throw");
     return { ...NORMAL, returned: TRUE };
   }
   if (ts.isIfStatement(node)) {
@@ -182,7 +182,7 @@ function runStatement(context: InFunction & Scoped, node: Ts.Statement): Complet
     return inSequence(then, runIf(context, not(condition), node.elseStatement ? [node.elseStatement] : []));
   }
   // checkSyntax has refused any other expression.
-  if (ts.isExpressionStatement(node)) assign(context, node.expression as Assignment);
+  if (ts.isExpressionStatement(node)) assign(context, node.expression as AssignmentNode);
   for (const declaration of ts.isVariableStatement(node) ? node.declarationList.declarations : [])
     declare(
       context,
@@ -203,7 +203,7 @@ function runBlock(outer: InFunction, statements: readonly Ts.Statement[]): Compl
 }
 
 /** What a function with this body returns. */
-export function runFunctionBody(context: Context, body: Ts.Block): Value {
+export function runFunctionBody(context: EvalContext, body: Ts.Block): Value {
   const { returned, value } = runBlock({ ...context, call: Symbol("call"), reached: TRUE }, body.statements);
   return choose(returned, value, UNDEFINED);
 }

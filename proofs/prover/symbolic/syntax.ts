@@ -33,9 +33,9 @@ export const COMPOUND_ASSIGNMENTS = new Map<Ts.SyntaxKind, Ts.SyntaxKind>([
   [Kind.QuestionQuestionEqualsToken, Kind.QuestionQuestionToken],
 ]);
 
-export type Assignment = Ts.BinaryExpression | Ts.PrefixUnaryExpression | Ts.PostfixUnaryExpression;
+export type AssignmentNode = Ts.BinaryExpression | Ts.PrefixUnaryExpression | Ts.PostfixUnaryExpression;
 
-function assigns(node: Ts.Node): node is Assignment {
+function assigns(node: Ts.Node): node is AssignmentNode {
   const increments =
     ts.isPrefixUnaryExpression(node) && [Kind.PlusPlusToken, Kind.MinusMinusToken].includes(node.operator);
   return isAssignment(node) || increments || ts.isPostfixUnaryExpression(node);
@@ -48,7 +48,7 @@ export function containsAssignment(node: Ts.Node): boolean {
 const NO_MUTATION = "an object or a list may not be changed; make a new one, with a spread";
 
 /** The name that is assigned to. */
-export function assignedBy(node: Assignment): string {
+export function assignedBy(node: AssignmentNode): string {
   const target = ts.isBinaryExpression(node) ? node.left : node.operand;
   if (!ts.isIdentifier(target)) throw outside(node, NO_MUTATION);
   const kind = ts.isBinaryExpression(node) ? node.operatorToken.kind : Kind.EqualsToken;

@@ -38,7 +38,7 @@ export const ABSENT: Value = [{ type: "absent", when: TRUE }];
 
 export const scalar = (type: ScalarType, term: Term): Value => [{ type, term, when: TRUE }];
 export const object = (fields: Fields): Value => [{ type: "object", fields, when: TRUE }];
-export const list = (items: List): Value => [{ type: "list", list: items, when: TRUE }];
+export const listValue = (items: List): Value => [{ type: "list", list: items, when: TRUE }];
 export const callable = (call: Callable): Value => [{ type: "function", call, when: TRUE }];
 
 export function record(fields: Record<string, Value>): Value {
@@ -64,7 +64,7 @@ export function hasType(value: Value, ...types: Case["type"][]): Term {
   return or(...value.filter(({ type }) => types.includes(type)).map(({ when }) => when));
 }
 
-export function without(value: Value, ...types: Case["type"][]): Value {
+export function withoutTypes(value: Value, ...types: Case["type"][]): Value {
   return value.filter(({ type }) => !types.includes(type));
 }
 
@@ -115,7 +115,7 @@ export function choose(condition: Term, then: Value, otherwise: Value): Value {
 
 /** A field's value as code sees it. */
 export function present(field: Value = ABSENT): Value {
-  return choose(hasType(field, "absent"), UNDEFINED, without(field, "absent"));
+  return choose(hasType(field, "absent"), UNDEFINED, withoutTypes(field, "absent"));
 }
 
 export function isNullish(value: Value): Term {
@@ -133,7 +133,7 @@ export function isTruthy(value: Value): Term {
 }
 
 /** Where both have the same type, what `compare` says of them. */
-export function alike(left: Value, right: Value, compare: (left: Case, right: Case) => Term): Term {
+export function compareByType(left: Value, right: Value, compare: (left: Case, right: Case) => Term): Term {
   const agreements = left.map((one) => {
     const other = caseOf(right, one.type);
     return other === undefined ? FALSE : and(one.when, other.when, compare(one, other));
@@ -143,7 +143,7 @@ export function alike(left: Value, right: Value, compare: (left: Case, right: Ca
 
 /** `===`, for values that are not both objects. */
 export function identical(left: Value, right: Value): Term {
-  return alike(left, right, (one, other) =>
+  return compareByType(left, right, (one, other) =>
     "term" in one && "term" in other ? equal(one.term, other.term) : TRUE,
   );
 }

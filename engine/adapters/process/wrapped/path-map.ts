@@ -1,6 +1,12 @@
 // Translates paths between a sandbox and the host: it looks at the host's disk, and asks the path map rule.
 import type { Segments } from "../../../../model/permissions/path.ts";
-import { folderOn, isShared, type Mount, mapped, type Side } from "../../../../model/permissions/path-map.ts";
+import {
+  folderOn,
+  isShared,
+  type MappingSide,
+  mapped,
+  type PathMapping,
+} from "../../../../model/permissions/path-map.ts";
 import { messageOf } from "../../../base/errors.ts";
 import { joinedAsWritten, realPlace, segmentsOf } from "../../../base/real-path.ts";
 
@@ -10,7 +16,7 @@ export class OutsideMounts extends Error {}
 const pathOf = (names: Segments): string => `/${names.join("/")}`;
 
 export class PathMap {
-  readonly #mounts: Mount[];
+  readonly #mounts: PathMapping[];
   readonly #hidden: Segments[];
 
   /** The host's folders are resolved once, so that putting a link in the place of one widens nothing. */
@@ -22,7 +28,7 @@ export class PathMap {
     this.#hidden = hidden.map(segmentsOf);
   }
 
-  #across(from: Side, path: Segments): Segments | null {
+  #across(from: MappingSide, path: Segments): Segments | null {
     const images = this.#mounts.map((mount, at) =>
       mapped(this.#mounts, from, path, { at, rest: path.slice(folderOn(from, mount).length) }),
     );

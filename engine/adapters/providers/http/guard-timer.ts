@@ -1,12 +1,12 @@
 // Runs the stream guards' rule against the monotonic clock, with one timer that is rarely moved.
 import {
-  type Beat,
+  activityStart,
+  activityStep,
   type GuardName,
   type Guards,
   guardAlarm,
-  type Pulse,
-  pulseStart,
-  pulseStep,
+  type StreamActivity,
+  type StreamArrival,
 } from "../../../../model/turn/stream-guard.ts";
 import { Fault } from "../failures.ts";
 
@@ -31,7 +31,7 @@ function describe(guard: GuardName, guards: Guards): string {
 export class GuardTimer {
   readonly #guards: Guards;
   readonly #onAlarm: (fault: Fault) => void;
-  #pulse: Pulse = pulseStart(now());
+  #pulse: StreamActivity = activityStart(now());
   #timer: NodeJS.Timeout | undefined;
   #lastLook: NodeJS.Immediate | undefined;
   #wakesAt = 0;
@@ -42,8 +42,8 @@ export class GuardTimer {
     this.#wakeAt(guardAlarm(guards, this.#pulse).at);
   }
 
-  beat(kind: Beat["kind"]): void {
-    this.#pulse = pulseStep(this.#pulse, { kind, now: now() });
+  beat(kind: StreamArrival["kind"]): void {
+    this.#pulse = activityStep(this.#pulse, { kind, now: now() });
     // Most beats move the alarm later, and the timer finds that out when it wakes.
     const { at } = guardAlarm(this.#guards, this.#pulse);
     if (at < this.#wakesAt) this.#wakeAt(at);

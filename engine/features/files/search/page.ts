@@ -1,5 +1,5 @@
 // Formats a list of results to fit the output window.
-import { fits, type Limits } from "../../../../model/output/window.ts";
+import { fits, type OutputLimits } from "../../../../model/output/window.ts";
 import type { SearchEnd } from "./ripgrep.ts";
 
 const INCOMPLETE_NOTES: Partial<Record<SearchEnd, string>> = {
@@ -17,7 +17,7 @@ export interface SearchRows {
   cut(shown: number): string;
 }
 
-export function formatResults({ rows, end, none, cut }: SearchRows, limits: Limits): string {
+export function formatResults({ rows, end, none, cut }: SearchRows, limits: OutputLimits): string {
   const incompleteNote = INCOMPLETE_NOTES[end];
   const notes = incompleteNote === undefined ? [] : [incompleteNote];
   if (rows.length === 0) return [none, ...notes].join("\n");
