@@ -212,7 +212,7 @@ export class Life {
       case "nest": {
         const call = { parent: callOf(act.work), name: "bash", input: { command: act.command } } as const;
         // If the loop halts, `settle` says why.
-        const { parts, loop, secrets, services } = this.runtime;
+        const { deps: parts, loop, secrets, services } = this.runtime;
         nestedCallRunner({ plan: parts.plan, loop, secrets, services })(call, (_, context) =>
           this.#run("nested", context),
         ).catch(() => {});

@@ -3,14 +3,14 @@
 import type { Spend } from "../../model/limits/spend-limit.ts";
 import type { Meter } from "../../model/session/schema/reasons.ts";
 
-const PARTS: Partial<Record<Meter["unit"], number>> = { usd: 1e9, credits: 1000 };
+const MINOR_UNITS: Partial<Record<Meter["unit"], number>> = { usd: 1e9, credits: 1000 };
 
 export function inUnits(unit: Meter["unit"], amount: number): number {
-  return amount / (PARTS[unit] ?? 1);
+  return amount / (MINOR_UNITS[unit] ?? 1);
 }
 
-export function inParts(unit: Meter["unit"], units: number): number {
-  return Math.round(units * (PARTS[unit] ?? 1));
+export function inMinorUnits(unit: Meter["unit"], units: number): number {
+  return Math.round(units * (MINOR_UNITS[unit] ?? 1));
 }
 
 export function amountInWords(unit: Meter["unit"], amount: number): string {

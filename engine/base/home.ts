@@ -31,7 +31,7 @@ export function secretsFolder(home: string, sessionId: string): string {
 }
 
 /** The working directory of a served session that named none. */
-export function ownDirectory(home: string, sessionId: string): string {
+export function privateDirectory(home: string, sessionId: string): string {
   return path.join(home, "directories", sessionId);
 }
 
@@ -101,7 +101,7 @@ export function makePrivateFile(file: string): void {
   }
 }
 
-export function placesIn(home: string) {
+export function kernelPaths(home: string) {
   const folder = path.join(home, "kernel");
   return {
     folder,

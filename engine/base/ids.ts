@@ -24,7 +24,7 @@ export function eventId(sessionId: string, sequence: number, live = 0): string {
 }
 
 /** Null unless it is the id of one of this session's events. */
-export function placeOfEvent(sessionId: string, id: string): { sequence: number; live: number } | null {
+export function positionOfEvent(sessionId: string, id: string): { sequence: number; live: number } | null {
   const [, owner, sequence = "", live = ""] =
     /^event_([0-9a-f]{12})([0-9a-f]{12})([0-9a-f]{8})$/.exec(id) ?? [];
   if (owner !== sessionId.slice(-12)) return null;

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
 import { decodeText } from "./decode.ts";
 import { badInput, messageOf } from "./errors.ts";
-import { MAX_NESTING, TOO_DEEP } from "./nesting.ts";
+import { MAX_NESTING, NESTED_TOO_DEEP } from "./nesting.ts";
 
 function refuseRepeats(path: string, text: string, guarded: readonly string[]): void {
   const seen = new Set<string>();
@@ -23,7 +23,7 @@ function refuseDeepNesting(path: string, text: string): void {
   let depth = 0;
   const open = (_offset: number, _length: number, line: number): void => {
     if (++depth > MAX_NESTING)
-      throw badInput(`${path}, line ${line + 1}: the JSON is ${TOO_DEEP}; flatten it`);
+      throw badInput(`${path}, line ${line + 1}: the JSON is ${NESTED_TOO_DEEP}; flatten it`);
   };
   const close = (): void => void depth--;
   visit(text, { onObjectBegin: open, onArrayBegin: open, onObjectEnd: close, onArrayEnd: close });

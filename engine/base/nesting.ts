@@ -3,7 +3,7 @@
 export const MAX_NESTING = 128;
 
 /** Completes a sentence such as "the arguments are …". */
-export const TOO_DEEP = `nested more than ${MAX_NESTING} levels deep`;
+export const NESTED_TOO_DEEP = `nested more than ${MAX_NESTING} levels deep`;
 
 const [QUOTE, BACKSLASH, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\[]{}');
 

@@ -15,17 +15,17 @@ function linkAt(place: string): string | null {
 }
 
 /** Where a file at `absolute` is or would be made, following even a link to nothing. */
-export function realPlace(absolute: string, links = 0): string {
+export function resolveRealPath(absolute: string, links = 0): string {
   try {
     return realpathSync.native(absolute);
   } catch (error) {
     if (codeOf(error) !== "ENOENT" || links > MAX_LINKS) throw error;
   }
-  const folder = realPlace(path.dirname(absolute), links);
+  const folder = resolveRealPath(path.dirname(absolute), links);
   const place = path.join(folder, path.basename(absolute));
   // After a missing folder and "..", the path may be back among things that exist.
   const target = linkAt(place);
-  return target === null ? place : realPlace(joinedAsWritten(folder, target), links + 1);
+  return target === null ? place : resolveRealPath(joinedAsWritten(folder, target), links + 1);
 }
 
 /** path.resolve would take "link/.." for the link's own folder, which the system does not. */
@@ -38,14 +38,14 @@ export function segmentsOf(real: string): Segments {
 }
 
 /** Whether `inner` is the folder or lies in it. Links are not followed. */
-export function holds(folder: string, inner: string): boolean {
+export function containsPath(folder: string, inner: string): boolean {
   return isInside(segmentsOf(folder), segmentsOf(inner));
 }
 
 /** A path that cannot be resolved cannot be opened either, so it is kept as it is. */
 export function realOrGiven(name: string): string {
   try {
-    return realPlace(path.resolve(name));
+    return resolveRealPath(path.resolve(name));
   } catch {
     return path.resolve(name);
   }

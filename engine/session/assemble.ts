@@ -21,7 +21,7 @@ import { mountsNote } from "../features/memories/plan.ts";
 import { configFrom, modelsOf } from "./config.ts";
 import { offeredTools } from "./offered-tools.ts";
 import type { ServedOptions } from "./options.ts";
-import type { Earlier, Plan } from "./plan.ts";
+import type { StoredSetup, Plan } from "./plan.ts";
 import { canRunCode, defaultSandboxNote, sandboxNote, systemPrompt } from "./system-prompt.ts";
 import { toolsOf, withClientTools } from "./tool-list.ts";
 import { loadTools } from "./tool-setup.ts";
@@ -30,7 +30,7 @@ import { BUILT_IN_TOOLS } from "./toolbox.ts";
 const AUTO_VERIFY_UNDER_TRANSPORT =
   'verify is "auto", whose report goes to the engine\'s home, where a transport cannot write; give the command itself, as in --verify "npm test"';
 
-interface Choices {
+interface PlanChoices {
   model: string;
   cwd: string;
   chosen: Layer;
@@ -63,17 +63,17 @@ function checkPricedModels({ prices, providers }: Settings): void {
 }
 
 /** A child that is resumed on its own keeps those that it had. */
-function parentDirectoriesOf(choices: Choices, earlier: Earlier | null): string[] | undefined {
+function parentDirectoriesOf(choices: PlanChoices, earlier: StoredSetup | null): string[] | undefined {
   const stored = earlier?.config.sandbox;
   const kept = isSandboxed(stored) ? stored.parent_directories : undefined;
   return choices.parentDirectories ?? earlier?.parentDirectories ?? kept;
 }
 
-export async function planOf(
-  choices: Choices,
+export async function assemblePlan(
+  choices: PlanChoices,
   options: Partial<ServedOptions>,
   env: NodeJS.ProcessEnv,
-  earlier: Earlier | null,
+  earlier: StoredSetup | null,
 ): Promise<Plan> {
   const { cwd, child, mounts = [] } = choices;
   const { model: _, ...chosen } = choices.chosen;

@@ -3,7 +3,7 @@ import { MAX_WINDOW } from "../../model/limits/compaction.ts";
 import { unpricedLimitFor } from "../../model/limits/spend-limit.ts";
 import type { Config, ToolTraits } from "../../model/session/schema/facts.ts";
 import { makerOf } from "../adapters/providers/families.ts";
-import { inParts } from "../base/amounts.ts";
+import { inMinorUnits } from "../base/amounts.ts";
 import { compactionRules } from "../base/settings/compaction.ts";
 import { ruleSettings, type Settings } from "../base/settings/schema.ts";
 import { sha256 } from "../core/texts.ts";
@@ -84,7 +84,7 @@ async function spendingOf(model: string, settings: Settings): Promise<Config["sp
     ? models
     : (await import("../features/budgets/pricing.ts")).unpricedAmong(models, prices, new Date());
   if (maxSpendUsd === null) return { limit: null, unpriced };
-  return { limit: { usd: inParts("usd", maxSpendUsd), unpriced: unpricedLimitFor(maxRounds) }, unpriced };
+  return { limit: { usd: inMinorUnits("usd", maxSpendUsd), unpriced: unpricedLimitFor(maxRounds) }, unpriced };
 }
 
 export async function configFrom(

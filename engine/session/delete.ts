@@ -1,7 +1,7 @@
 // Removes a session for good, with its children.
 import { existsSync } from "node:fs";
 import path from "node:path";
-import { clearSessionFolder, ownDirectory, sessionFolder, workspacesFolder } from "../base/home.ts";
+import { clearSessionFolder, privateDirectory, sessionFolder, workspacesFolder } from "../base/home.ts";
 import type { Store } from "../core/store.ts";
 import { PendingWrites } from "../features/files/edit/pending-writes.ts";
 
@@ -14,7 +14,7 @@ export async function deleteTree(store: Store, home: string, id: string): Promis
     const folders = [workspacesFolder(home, id)];
     // A fork works in its source's directory, which then goes with the last of them.
     const [{ cwd = "" } = {}] = await store.find(id);
-    const isOwn = cwd === ownDirectory(home, path.basename(cwd));
+    const isOwn = cwd === privateDirectory(home, path.basename(cwd));
     if (isOwn && (await store.sessions()).every((other) => other.id === id || other.cwd !== cwd))
       folders.push(cwd);
     for (const folder of folders.filter((it) => existsSync(it)))

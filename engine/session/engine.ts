@@ -1,39 +1,33 @@
 // A home and its sessions.
 
-import { randomUUID } from "node:crypto";
 import { isOpen, type Phase } from "../../model/turn/turn.ts";
 import { markHomeAsUsed } from "../adapters/postgres/homes.ts";
 import { keepReserve, usingReserve } from "../adapters/sqlite/reserve.ts";
 import { findSession } from "../adapters/store/find.ts";
 import { openStore, resolveDatabase, storeExists } from "../adapters/store/open.ts";
 import { systemClock } from "../base/clock.ts";
-import { badInput, LawfulError } from "../base/errors.ts";
+import { LawfulError, badInput } from "../base/errors.ts";
 import { resolveHome } from "../base/home.ts";
 import { newId } from "../base/ids.ts";
 import { checkOptionNames } from "../base/options.ts";
 import { maskedMessage } from "../base/secrets/secrets.ts";
 import { committedAfter } from "../core/read.ts";
-import type { CommittedEvent } from "../core/record.ts";
-import type { StoreLocation } from "../core/source.ts";
-import type { SessionRow, Store } from "../core/store.ts";
-import { type Budgets, HomeBudgets } from "../features/budgets/budgets.ts";
+import { type CommittedEvent } from "../core/record.ts";
+import { type StoreLocation } from "../core/source.ts";
+import { type SessionRow, type Store } from "../core/store.ts";
+import { HomeBudgets, type Budgets } from "../features/budgets/budgets.ts";
 import { checkModelsPriced, sessionBudgetChanges } from "../features/budgets/open.ts";
 import { HomeMemories, type Memories } from "../features/memories/memories.ts";
 import { deleteTree } from "./delete.ts";
-import { createRuntime, type Opener, openRuntime } from "./open.ts";
-import {
-  type CreateOptions,
-  checkCreateOptions,
-  checkOpenOptions,
-  type OpenOptions,
-  type ServedOptions,
-} from "./options.ts";
-import type { Host, RuntimeParts } from "./parts.ts";
+import { createRuntime, openRuntime, type Opener } from "./open.ts";
+import { checkCreateOptions, checkOpenOptions, type CreateOptions, type OpenOptions, type ServedOptions } from "./options.ts";
+import { type Host, type RuntimeDeps } from "./parts.ts";
 import { planNew } from "./planner.ts";
-import type { PruneOptions, PruneReport } from "./prune/report.ts";
-import type { Runtime } from "./runtime.ts";
-import { checkedMessage, OpenSession, type Session } from "./session.ts";
+import { type PruneOptions, type PruneReport } from "./prune/report.ts";
+import { type Runtime } from "./runtime.ts";
+import { OpenSession, checkedMessage, type Session } from "./session.ts";
 import { startRuntime } from "./start.ts";
+import { randomUUID } from "node:crypto";
 
 export interface EngineOptions {
   /** Where state is kept. By default LAWFUL_HOME, or else ~/.lawful. */
@@ -79,7 +73,7 @@ export interface Engine {
 
 export class LocalEngine implements Engine {
   readonly host: Host;
-  readonly place: StoreLocation;
+  readonly storeLocation: StoreLocation;
   readonly budgets: Budgets;
   readonly memories: Memories;
   readonly #open = new Set<Runtime>();
@@ -113,7 +107,7 @@ export class LocalEngine implements Engine {
     };
     this.#warn = options.warn;
     this.#notify = options.notify;
-    this.place = { home: this.host.home, database, readsOnly: options.readsOnly };
+    this.storeLocation = { home: this.host.home, database, readsOnly: options.readsOnly };
     const stores = {
       existingStore: () => this.#existingStore(),
       writableStore: () => this.writableStore(),
@@ -131,7 +125,7 @@ export class LocalEngine implements Engine {
   /** The home is created only when there is something to store. */
   writableStore(): Promise<Store> {
     this.#assertOpen();
-    this.#store ??= openStore(this.place).catch((error: unknown) => {
+    this.#store ??= openStore(this.storeLocation).catch((error: unknown) => {
       this.#store = undefined;
       throw error;
     });
@@ -140,7 +134,7 @@ export class LocalEngine implements Engine {
 
   async #existingStore(): Promise<Store | null> {
     this.#assertOpen();
-    return storeExists(this.place) ? this.writableStore() : null;
+    return storeExists(this.storeLocation) ? this.writableStore() : null;
   }
 
   async find(session: string): Promise<{ store: Store; row: SessionRow }> {
@@ -149,9 +143,9 @@ export class LocalEngine implements Engine {
   }
 
   async #committedAfter(sessionId: string, sequence: number): Promise<CommittedEvent[]> {
-    if (this.#closing === undefined && this.place.database !== null)
+    if (this.#closing === undefined && this.storeLocation.database !== null)
       return committedAfter(await this.writableStore(), sessionId, sequence);
-    const store = await openStore(this.place);
+    const store = await openStore(this.storeLocation);
     return committedAfter(store, sessionId, sequence).finally(() => store.close());
   }
 
@@ -166,7 +160,7 @@ export class LocalEngine implements Engine {
   }
 
   #opener(store: Store): Opener {
-    const start = (parts: RuntimeParts): Runtime => {
+    const start = (parts: RuntimeDeps): Runtime => {
       this.#assertOpen();
       const runtime = startRuntime(parts);
       this.#open.add(runtime);
@@ -193,7 +187,7 @@ export class LocalEngine implements Engine {
     await checkModelsPriced(await this.#existingStore(), id, budgets, plan, clock.wall());
 
     const store = await this.writableStore();
-    if (this.place.database === null) keepReserve(home);
+    if (this.storeLocation.database === null) keepReserve(home);
     else await markHomeAsUsed(store.documents, home);
     const runtime = await createRuntime(this.#opener(store), {
       id,
@@ -254,7 +248,7 @@ export class LocalEngine implements Engine {
     if (typeof key !== "string") throw badInput("a message's key must be a string");
     const { store, row } = await this.find(session);
     await store.post(row.id, { key, text: maskedMessage(checkedMessage(text), row.cwd, this.host.env) });
-    await [...this.#open].find((runtime) => runtime.parts.id === row.id)?.inbox.read();
+    await [...this.#open].find((runtime) => runtime.deps.id === row.id)?.inbox.read();
   }
 
   deleteSession(session: string): Promise<void> {
@@ -272,7 +266,7 @@ export class LocalEngine implements Engine {
 
   async prune(options: PruneOptions): Promise<PruneReport> {
     const { prune } = await import("./prune/prune.ts");
-    return prune(await this.#existingStore(), this.place, options, this.host.clock.wall());
+    return prune(await this.#existingStore(), this.storeLocation, options, this.host.clock.wall());
   }
 
   close(): Promise<void> {

@@ -23,13 +23,13 @@ import { subagentsFeature } from "../features/subagents/feature.ts";
 import type { ParentSession } from "../features/subagents/parent.ts";
 import { verifyFeature } from "../features/verify/feature.ts";
 import { webFeature } from "../features/web/feature.ts";
-import type { RuntimeParts } from "./parts.ts";
+import type { RuntimeDeps } from "./parts.ts";
 import { sessionProviders } from "./providers.ts";
 import type { EventPublisher } from "./publisher.ts";
 import type { Services } from "./services.ts";
 import { BUILT_IN_TOOLS } from "./toolbox.ts";
 
-export interface FeatureParts extends RuntimeParts {
+export interface FeatureDeps extends RuntimeDeps {
   services: Services;
   secrets: Secrets;
   spending: TreeSpending;
@@ -52,14 +52,14 @@ export function nestedCallRunner({
   loop,
   secrets,
   services,
-}: Pick<FeatureParts, "plan" | "loop" | "secrets" | "services">): RunNested {
+}: Pick<FeatureDeps, "plan" | "loop" | "secrets" | "services">): RunNested {
   const environment = toolEnvironment(plan.setup.cwd, secrets, services);
   const afterCommand = (): void => services.protection?.check();
   const parts = { loop, policy: plan.policy, environment, toolbox: BUILT_IN_TOOLBOX, afterCommand };
   return (call, run) => runNestedCall(parts, call, run);
 }
 
-export function openFeatures(parts: FeatureParts): Feature[] {
+export function openFeatures(parts: FeatureDeps): Feature[] {
   const { id, host, store, plan, views, inspector, services, secrets, loop, inputs, progress, publisher } =
     parts;
   const { shell, env, transport, protection, mounts, files, budgetReader, withheldVariables } = services;
@@ -78,7 +78,7 @@ export function openFeatures(parts: FeatureParts): Feature[] {
     createSubagentRun: parts.createSubagentRun,
     environment,
     artifacts,
-    onChildEvent: (child_id, event) => publisher.tellLive("child.event", { child_id, event }),
+    onChildEvent: (child_id, event) => publisher.publishLive("child.event", { child_id, event }),
   });
   const kernel = new KernelHost({
     transport,
@@ -121,10 +121,10 @@ export function openFeatures(parts: FeatureParts): Feature[] {
       providers: sessionProviders(plan.providers, {
         clock,
         secrets,
-        onRateLimit: (model, wait_ms) => publisher.tellLive("provider.waiting", { model, wait_ms }),
+        onRateLimit: (model, wait_ms) => publisher.publishLive("provider.waiting", { model, wait_ms }),
       }),
       onDelta: ({ kind, text }, turn_id) =>
-        publisher.tellLive(kind === "text" ? "output.message.delta" : "reason.thinking.delta", {
+        publisher.publishLive(kind === "text" ? "output.message.delta" : "reason.thinking.delta", {
           turn_id,
           delta: text,
         }),

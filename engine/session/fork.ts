@@ -14,9 +14,9 @@ import type { Texts } from "../core/texts.ts";
 import { lookBack } from "../views/look-back.ts";
 import type { Host } from "./parts.ts";
 import { checkName } from "./planner.ts";
-import { afterEarlierRewind, checkTarget, nextCompletion, type Orphans } from "./rewind.ts";
+import { afterEarlierRewind, checkTarget, nextCompletion, type OrphanedJobs } from "./rewind.ts";
 import type { Runtime } from "./runtime.ts";
-import { unattendedLoop } from "./unattended.ts";
+import { journalOnlyLoop } from "./unattended.ts";
 
 interface Forked {
   id: string;
@@ -85,7 +85,7 @@ export async function forkStored(
   try {
     saveVault(host.home, id, readVault(host.home, source.id));
     const session = { id, name: name ?? null, cwd: source.cwd, epoch: ownership.epoch, parent: source.id };
-    await unattendedLoop(host, store, session, from).submit((_, reuse) => {
+    await journalOnlyLoop(host, store, session, from).submit((_, reuse) => {
       reuse(texts);
       reuse(setupTexts);
       return { type: "fork", name: session.name, from: record.session, past, latest };
@@ -100,7 +100,7 @@ export async function forkStored(
 }
 
 /** Resolves once the leaving is recorded. `completion` then waits for the jobs that it stopped. */
-export async function leaveFor(runtime: Runtime, fork: Forked): Promise<{ completion: Promise<Orphans> }> {
+export async function leaveForFork(runtime: Runtime, fork: Forked): Promise<{ completion: Promise<OrphanedJobs> }> {
   await afterEarlierRewind(runtime);
   const completion = nextCompletion(runtime);
   await runtime.loop.submit(() => ({

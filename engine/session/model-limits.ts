@@ -1,7 +1,7 @@
 // The limits that a model has when no setting gives them, which a project's file may only lower.
 import { capabilitiesOf } from "../adapters/providers/anthropic/capabilities.ts";
 import type { Layer } from "../base/settings/check.ts";
-import { formatOf, splitModelName } from "../base/settings/providers.ts";
+import { providerFormatOf, splitModelName } from "../base/settings/providers.ts";
 import { Settings } from "../base/settings/schema.ts";
 import type { ModelLimits } from "../base/settings/trust.ts";
 import { configFrom } from "./config.ts";
@@ -12,7 +12,7 @@ export async function limitsOfModel(
   env: NodeJS.ProcessEnv,
 ): Promise<ModelLimits> {
   const settings = Settings.parse({ providers: chosen.providers });
-  const format = formatOf(splitModelName(model).prefix, settings.providers);
+  const format = providerFormatOf(splitModelName(model).prefix, settings.providers);
   const isClaude = format === "anthropic" || format === "bedrock" || format === "vertex";
   const { compaction, rules } = await configFrom(model, settings, [], env);
   return {

@@ -19,9 +19,9 @@ import { withoutMounts } from "../features/memories/plan.ts";
 import { restoreAfterCrash, unrecordedChanges } from "../features/protection/guard.ts";
 import { Views } from "../views/views.ts";
 import type { OpenOptions } from "./options.ts";
-import type { Host, RuntimeParts } from "./parts.ts";
+import type { Host, RuntimeDeps } from "./parts.ts";
 import { observeSetup, type Plan, setupFrom } from "./plan.ts";
-import { planAgain } from "./planner.ts";
+import { planStored } from "./planner.ts";
 import type { Runtime } from "./runtime.ts";
 import { checkNotMasked } from "./secrets.ts";
 
@@ -29,7 +29,7 @@ import { checkNotMasked } from "./secrets.ts";
 export interface Opener {
   host: Host;
   store: Store;
-  start(parts: RuntimeParts): Runtime;
+  start(parts: RuntimeDeps): Runtime;
 }
 
 interface NewSession {
@@ -40,7 +40,7 @@ interface NewSession {
   prompt?: string | undefined;
 }
 
-async function recordRestored({ loop, parts: { host, plan } }: Runtime): Promise<void> {
+async function recordRestored({ loop, deps: { host, plan } }: Runtime): Promise<void> {
   const restored = unrecordedChanges(host.home, plan.setup.cwd);
   if (restored !== null) await loop.submit(restored);
 }
@@ -85,7 +85,7 @@ export async function openRuntime(
   { host, store, start }: Opener,
   id: string,
   options: OpenOptions,
-  replan = planAgain,
+  replan = planStored,
 ): Promise<Runtime> {
   const { home, env, clock } = host;
   const ownership = await store.own(id);

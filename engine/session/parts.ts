@@ -29,7 +29,7 @@ export interface Host {
   committedAfter(sessionId: string, sequence: number): Promise<CommittedEvent[]>;
 }
 
-export interface RuntimeParts {
+export interface RuntimeDeps {
   id: string;
   name: string | null;
   host: Host;

@@ -7,16 +7,16 @@ import { badInput } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import type { Vault } from "../base/secrets/vault.ts";
 import type { Layer } from "../base/settings/check.ts";
-import { anchoredModel, givenLayer, merged, settingsOnDisk } from "../base/settings/layers.ts";
+import { resolveScriptPath, givenLayer, mergeLayers, settingsOnDisk } from "../base/settings/layers.ts";
 import { MODEL_LIMITS } from "../base/settings/trust.ts";
 import type { Memories } from "../features/memories/memories.ts";
 import { checkMountsKept, planMounts, withUserStoreAccess } from "../features/memories/plan.ts";
 import { restoreAfterCrash } from "../features/protection/guard.ts";
-import { planOf } from "./assemble.ts";
+import { assemblePlan } from "./assemble.ts";
 import { windowNotices } from "./config.ts";
 import { limitsOfModel } from "./model-limits.ts";
 import type { CreateOptions, OpenOptions, ServedOptions } from "./options.ts";
-import type { Earlier, Plan } from "./plan.ts";
+import type { StoredSetup, Plan } from "./plan.ts";
 
 /** A JavaScript caller has no type checker, and a name that is no string would make the journal unreadable. */
 export function checkTypes(options: Partial<CreateOptions>): void {
@@ -40,7 +40,7 @@ export function chosenModel(options: OpenOptions, given: Layer, otherwise: unkno
       "no model is named; give one such as --model anthropic/NAME, or set model in settings.json",
     );
   }
-  return anchoredModel(model, ".");
+  return resolveScriptPath(model, ".");
 }
 
 export async function planNew(
@@ -62,10 +62,10 @@ export async function planNew(
   let files = settingsOnDisk(home, cwd);
   const model = chosenModel(options, given, files.layer.model);
   if (MODEL_LIMITS.some((key) => key in files.layer))
-    files = settingsOnDisk(home, cwd, await limitsOfModel(model, merged(files.layer, given), env));
-  const chosen = merged(files.layer, given);
+    files = settingsOnDisk(home, cwd, await limitsOfModel(model, mergeLayers(files.layer, given), env));
+  const chosen = mergeLayers(files.layer, given);
   const mounts = await planMounts(chosen, cwd, memories);
-  const plan = await planOf({ model, cwd, chosen, mounts, vault: new Map() }, options, env, null);
+  const plan = await assemblePlan({ model, cwd, chosen, mounts, vault: new Map() }, options, env, null);
   return {
     ...plan,
     warnings: files.warnings,
@@ -73,8 +73,8 @@ export async function planNew(
   };
 }
 
-export async function planAgain(
-  earlier: Earlier,
+export async function planStored(
+  earlier: StoredSetup,
   options: OpenOptions,
   env: NodeJS.ProcessEnv,
   vault: Vault,
@@ -86,11 +86,11 @@ export async function planAgain(
 
   const given = givenLayer(options.settings);
   const stored = JSON.parse(earlier.setup.settings) as Layer;
-  const chosen = merged(stored, given);
+  const chosen = mergeLayers(stored, given);
   if (!isDeepStrictEqual(chosen.blueprint ?? null, stored.blueprint ?? null))
     throw badInput("a session keeps its blueprint and that blueprint's config; start a new session");
   checkMountsKept(stored, chosen);
   const model = chosenModel(options, given, earlier.setup.model);
   const mounts = withUserStoreAccess(earlier.config.mounts, chosen);
-  return planOf({ model, cwd, chosen, vault, mounts }, options, env, earlier);
+  return assemblePlan({ model, cwd, chosen, vault, mounts }, options, env, earlier);
 }

@@ -6,7 +6,7 @@ import type { CommittedEvent } from "../core/record.ts";
 import { journaledEvent, type LiveData, type SessionEvent } from "../views/events.ts";
 import { Watcher } from "./watcher.ts";
 
-interface AudienceParts {
+interface PublisherDeps {
   sessionId: string;
   sequence: number;
   clock: Clock;
@@ -16,12 +16,12 @@ interface AudienceParts {
 }
 
 export class EventPublisher {
-  readonly #parts: AudienceParts;
+  readonly #parts: PublisherDeps;
   readonly #watchers = new Set<Watcher>();
   #sequence: number;
   #liveSinceJournaled = 0;
 
-  constructor(parts: AudienceParts) {
+  constructor(parts: PublisherDeps) {
     this.#parts = parts;
     this.#sequence = parts.sequence;
   }
@@ -41,13 +41,13 @@ export class EventPublisher {
     return { id, type, ts: clock.wall().toISOString(), session_id: sessionId, data } as SessionEvent;
   }
 
-  tellJournaled(committed: CommittedEvent): void {
+  publishJournaled(committed: CommittedEvent): void {
     this.#sequence = committed.sequence;
     this.#liveSinceJournaled = 0;
     if (!this.#isEmpty) this.#publish(journaledEvent(this.#parts.sessionId, committed));
   }
 
-  tellLive<Type extends keyof LiveData>(type: Type, data: LiveData[Type]): void {
+  publishLive<Type extends keyof LiveData>(type: Type, data: LiveData[Type]): void {
     if (!this.#isEmpty) this.#publish(this.#liveEvent(type, data));
   }
 
@@ -64,7 +64,7 @@ export class EventPublisher {
     return watcher;
   }
 
-  dismiss(): void {
+  close(): void {
     for (const watcher of this.#watchers) watcher.end();
     this.#watchers.clear();
   }

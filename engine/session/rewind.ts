@@ -11,15 +11,15 @@ import type { SessionRow, Store } from "../core/store.ts";
 import { lookBack } from "../views/look-back.ts";
 import type { Host } from "./parts.ts";
 import type { Runtime } from "./runtime.ts";
-import { unattendedLoop } from "./unattended.ts";
+import { journalOnlyLoop } from "./unattended.ts";
 
 /** The jobs that started after the target: those that have ended, and those that have yet to. */
-export interface Orphans {
+export interface OrphanedJobs {
   stoppedJobs: string[];
   stoppingJobs: string[];
 }
 
-export interface Rewound extends Orphans {
+export interface Rewound extends OrphanedJobs {
   /** The last event that was kept. */
   to: number;
 }
@@ -31,7 +31,7 @@ export function checkTarget({ id, head }: SessionRow, target: number, first: num
   );
 }
 
-function completionIn(events: readonly CommittedEvent[]): Orphans | undefined {
+function completionIn(events: readonly CommittedEvent[]): OrphanedJobs | undefined {
   const data = events.find((committed) => committed.type === "rewind.completed")?.data;
   return data && { stoppedJobs: data.stopped_jobs, stoppingJobs: data.stopping_jobs };
 }
@@ -42,10 +42,10 @@ export async function afterEarlierRewind(runtime: Runtime): Promise<void> {
 }
 
 /** To be called before the rewind is submitted, since its own record may complete it. */
-export function nextCompletion(runtime: Runtime): Promise<Orphans> {
+export function nextCompletion(runtime: Runtime): Promise<OrphanedJobs> {
   const completion = runtime
     .until((_, events) => completionIn(events) !== undefined)
-    .then((events) => completionIn(events) as Orphans);
+    .then((events) => completionIn(events) as OrphanedJobs);
   // Nobody waits for it if the rewind fails first.
   completion.catch(() => {});
   return completion;
@@ -54,7 +54,7 @@ export function nextCompletion(runtime: Runtime): Promise<Orphans> {
 /** The last event kept, or null if the journal grew while it was being read. */
 async function tryToRewind(runtime: Runtime, target: number): Promise<number | null> {
   const { loop } = runtime;
-  const { store, id, views } = runtime.parts;
+  const { store, id, views } = runtime.deps;
   await loop.submit(() => ({ type: "halt" }));
   await runtime.until((state) => !isOpen(state.phase));
 
@@ -72,7 +72,7 @@ async function tryToRewind(runtime: Runtime, target: number): Promise<number | n
 }
 
 export async function rewindOpen(runtime: Runtime, target: number): Promise<Rewound> {
-  const { store, id } = runtime.parts;
+  const { store, id } = runtime.deps;
   // Later requests wait for the rewind's record, but not for its orphans.
   const { to, completion } = await runtime.inOrder(async () => {
     checkTarget(await findSession(store, id), target, 0);
@@ -100,7 +100,7 @@ export async function rewindStored(
   try {
     const owned = await findSession(store, stored.id);
     const from = await restore(store, owned, () => {});
-    loop = unattendedLoop(host, store, { ...owned, epoch: ownership.epoch }, from);
+    loop = journalOnlyLoop(host, store, { ...owned, epoch: ownership.epoch }, from);
     await loop.submit(() => ({ type: "open", rerunsJobs: true }));
 
     const row = await findSession(store, stored.id);

@@ -17,7 +17,7 @@ import type { ParentSession } from "../features/subagents/parent.ts";
 import type { SessionEvent } from "../views/events.ts";
 import { openFeatures } from "./features.ts";
 import { Inbox } from "./inbox.ts";
-import type { RuntimeParts } from "./parts.ts";
+import type { RuntimeDeps } from "./parts.ts";
 import { EventPublisher } from "./publisher.ts";
 import { sessionSecrets } from "./secrets.ts";
 import { openServices, type Services } from "./services.ts";
@@ -33,7 +33,7 @@ function holdsAllOutput({ status, output }: CommittedEventOf<"tool.completed">["
 }
 
 export class Runtime {
-  readonly parts: RuntimeParts;
+  readonly deps: RuntimeDeps;
   readonly loop: Loop;
   readonly inbox: Inbox;
   readonly spending: TreeSpending;
@@ -52,14 +52,14 @@ export class Runtime {
   #closing: Promise<void> | undefined;
   #onReleased = (): void => {};
 
-  constructor(parts: RuntimeParts, asParent: (runtime: Runtime) => ParentSession) {
+  constructor(parts: RuntimeDeps, asParent: (runtime: Runtime) => ParentSession) {
     const { id, name, host, store, ownership, plan, from } = parts;
     const { env, clock, listener } = host;
     const { cwd } = plan.setup;
     const secrets = sessionSecrets(plan, env, host.secrets);
     const committedAfter = (sequence: number): Promise<CommittedEvent[]> => host.committedAfter(id, sequence);
 
-    this.parts = { ...parts, host: { ...host, secrets } };
+    this.deps = { ...parts, host: { ...host, secrets } };
     this.secrets = secrets;
     this.spending = parts.spending ?? new TreeSpending(id, from.state);
     this.released = new Promise((resolve) => {
@@ -73,7 +73,7 @@ export class Runtime {
       committedAfter,
     });
     this.#progress = new ProgressTracker(
-      (update) => this.#publisher.tellLive("tool.progress", update),
+      (update) => this.#publisher.publishLive("tool.progress", update),
       secrets.hide,
     );
     this.loop = new Loop({
@@ -128,8 +128,8 @@ export class Runtime {
     }
     this.#progress.flush();
     for (const committed of events) {
-      this.parts.views.see(committed);
-      this.#publisher.tellJournaled(committed);
+      this.deps.views.see(committed);
+      this.#publisher.publishJournaled(committed);
     }
     for (const event of events.map((each) => this.#unmasked(each))) {
       for (const feature of this.#features) feature.onEvent?.(event, state);
@@ -175,11 +175,11 @@ export class Runtime {
 
   /** Whether a turn that nobody asked for could run to its end. */
   get staysOpen(): boolean {
-    return !this.parts.host.closesAfterTurn && this.#closing === undefined;
+    return !this.deps.host.closesAfterTurn && this.#closing === undefined;
   }
 
   #closedError(): LawfulError {
-    return new LawfulError("session_closed", `${this.parts.id} is closed; open it again with openSession`);
+    return new LawfulError("session_closed", `${this.deps.id} is closed; open it again with openSession`);
   }
 
   close(): Promise<void> {
@@ -189,7 +189,7 @@ export class Runtime {
 
   async #close(): Promise<void> {
     if (this.#halted !== null) return this.released;
-    const graceMs = Math.min(this.parts.plan.settings.killGraceMs, LONGEST_TIMER_MS);
+    const graceMs = Math.min(this.deps.plan.settings.killGraceMs, LONGEST_TIMER_MS);
     const leftoversEnded = this.services.shell.endLeftovers(AbortSignal.timeout(graceMs));
     try {
       await this.inOrder(() => this.loop.submit(() => ({ type: "close" })));
@@ -222,8 +222,8 @@ export class Runtime {
       transport.sandbox?.close(),
     ]);
     protection?.release();
-    await this.parts.ownership.release();
-    this.#publisher.dismiss();
+    await this.deps.ownership.release();
+    this.#publisher.close();
     for (const waiter of this.#waiters) waiter.reject(error);
     this.#waiters.clear();
     this.#onReleased();

@@ -15,7 +15,7 @@ import { SessionMounts } from "../features/memories/mounts.ts";
 import { FileGuard } from "../features/protection/guard.ts";
 import { Protection } from "../features/protection/protection.ts";
 import { confine } from "./confine.ts";
-import type { RuntimeParts } from "./parts.ts";
+import type { RuntimeDeps } from "./parts.ts";
 
 /** A child's copy has no .git, and git must not take a repository that holds the home for its own. */
 function withinCopy(env: NodeJS.ProcessEnv, cwd: string, home: string): NodeJS.ProcessEnv {
@@ -23,7 +23,7 @@ function withinCopy(env: NodeJS.ProcessEnv, cwd: string, home: string): NodeJS.P
   return cwd.startsWith(`${copies}/`) ? { ...env, GIT_CEILING_DIRECTORIES: copies } : env;
 }
 
-function budgetReaderOf({ id, host, store, plan }: RuntimeParts): BudgetReader {
+function budgetReaderOf({ id, host, store, plan }: RuntimeDeps): BudgetReader {
   return new BudgetReader({
     rootId: plan.config.origin?.root ?? id,
     store,
@@ -35,7 +35,7 @@ function budgetReaderOf({ id, host, store, plan }: RuntimeParts): BudgetReader {
 }
 
 function mountsOf(
-  { id, host, store, plan }: RuntimeParts,
+  { id, host, store, plan }: RuntimeDeps,
   loop: Pick<Loop, "submit">,
 ): SessionMounts | undefined {
   const { mounts } = plan.config;
@@ -53,7 +53,7 @@ function mountsOf(
 function guardOf({
   host: { home, env },
   plan: { config, settings, setup },
-}: RuntimeParts): FileGuard | undefined {
+}: RuntimeDeps): FileGuard | undefined {
   if (config.sandbox === undefined || settings.sandbox === "off" || process.platform !== "linux")
     return undefined;
   return new FileGuard({
@@ -81,7 +81,7 @@ export interface Services {
 }
 
 export function openServices(
-  parts: RuntimeParts,
+  parts: RuntimeDeps,
   secrets: Secrets,
   loop: Loop,
   inputs: LoopInputs,

@@ -15,10 +15,10 @@ import type { Observation } from "../core/observation.ts";
 import type { CommittedEvent } from "../core/record.ts";
 import type { SessionEvent } from "../views/events.ts";
 import type { RunResult } from "../views/result.ts";
-import { forkStored, leaveFor } from "./fork.ts";
+import { forkStored, leaveForFork } from "./fork.ts";
 import { observeMessage } from "./inbox.ts";
 import { checkNoOptions } from "./options.ts";
-import { type Orphans, type Rewound, rewindOpen } from "./rewind.ts";
+import { type OrphanedJobs, type Rewound, rewindOpen } from "./rewind.ts";
 import type { Runtime } from "./runtime.ts";
 
 export interface CommandResult {
@@ -41,7 +41,7 @@ export interface ForkOptions {
 }
 
 /** The jobs are the source's, and there are none without `leave`. */
-export type Fork = Session & Orphans;
+export type Fork = Session & OrphanedJobs;
 
 /** Calls take effect in the order in which they are made, whether or not each is awaited. */
 export interface Session {
@@ -109,7 +109,7 @@ export class OpenSession implements Session {
 
   constructor(runtime: Runtime, openAlike: (id: string) => Promise<Session>) {
     this.#openAlike = openAlike;
-    this.id = runtime.parts.id;
+    this.id = runtime.deps.id;
     this.#runtime = runtime;
   }
 
@@ -134,14 +134,14 @@ export class OpenSession implements Session {
 
   /** The latest turn's result, with the journal's head as it is now. */
   result(): RunResult {
-    const { loop, parts } = this.#runtime;
+    const { loop, deps: parts } = this.#runtime;
     const result = parts.views.latestTurn.result(this.id, loop.head.hash ?? "");
     if (result === null) throw badInput(`${this.id} has no turn to resume; give it a prompt`);
     return result;
   }
 
-  resultOfBreak(error: LawfulError): RunResult {
-    const { loop, parts } = this.#runtime;
+  resultOfCrash(error: LawfulError): RunResult {
+    const { loop, deps: parts } = this.#runtime;
     return parts.views.latestTurn.resultOfBreak(this.id, loop.head.hash ?? "", loop.state.turnUsage, error);
   }
 
@@ -205,14 +205,14 @@ export class OpenSession implements Session {
     const { name, leave = false } = options ?? {};
     if (typeof leave !== "boolean") throw badInput("the option leave must be true or false");
     const runtime = this.#runtime;
-    const { host, store } = runtime.parts;
+    const { host, store } = runtime.deps;
     // One request, so that a job which the caller starts next is not taken for an orphan.
     const { fork, leaving } = await runtime.inOrder(async () => {
       const forked = await forkStored(host, store, await findSession(store, this.id), sequence, name);
       const fork = await this.#openAlike(forked.id);
-      return { fork, leaving: leave ? await leaveFor(runtime, forked) : null };
+      return { fork, leaving: leave ? await leaveForFork(runtime, forked) : null };
     });
-    const orphans: Orphans = (await leaving?.completion) ?? { stoppedJobs: [], stoppingJobs: [] };
+    const orphans: OrphanedJobs = (await leaving?.completion) ?? { stoppedJobs: [], stoppingJobs: [] };
     return Object.assign(fork, orphans);
   }
 

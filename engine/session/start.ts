@@ -4,7 +4,7 @@ import { directoryProblem } from "../base/directory.ts";
 import type { ParentSession, SubagentOptions, SubagentSession } from "../features/subagents/parent.ts";
 import type { SubagentRecord } from "../views/subagent-index.ts";
 import { createRuntime, type Opener, openRuntime } from "./open.ts";
-import type { RuntimeParts } from "./parts.ts";
+import type { RuntimeDeps } from "./parts.ts";
 import { Runtime } from "./runtime.ts";
 import { OpenSession } from "./session.ts";
 
@@ -14,7 +14,7 @@ async function openSubagent(
   { slots, listener }: SubagentOptions,
 ): Promise<Runtime> {
   const { planSubagent, replanSubagent } = await import("./subagents/plan.ts");
-  const { parts, spending } = parent;
+  const { deps: parts, spending } = parent;
   const { birth } = child;
   const id = birth.child_id;
   const opener: Opener = {
@@ -39,7 +39,7 @@ async function openSubagent(
 }
 
 function asSubagentSession(runtime: Runtime): SubagentSession {
-  const { id, views } = runtime.parts;
+  const { id, views } = runtime.deps;
   const session = new OpenSession(runtime, () =>
     Promise.reject(new Error("a child is not forked by its parent")),
   );
@@ -55,7 +55,7 @@ function asSubagentSession(runtime: Runtime): SubagentSession {
 }
 
 function asParent(runtime: Runtime): ParentSession {
-  const { parts, loop, spending } = runtime;
+  const { deps: parts, loop, spending } = runtime;
   const { id, host, store, plan, views } = parts;
   return {
     id,
@@ -79,6 +79,6 @@ function asParent(runtime: Runtime): ParentSession {
   };
 }
 
-export function startRuntime(parts: RuntimeParts): Runtime {
+export function startRuntime(parts: RuntimeDeps): Runtime {
   return new Runtime(parts, asParent);
 }

@@ -8,7 +8,7 @@ import { clientTool } from "../features/clients/feature.ts";
 import { dyn } from "../features/mcp/dyn.ts";
 import { type BlueprintRegistry, describeBlueprints } from "../features/subagents/blueprints/registry.ts";
 import { spawnAgent } from "../features/subagents/spawn-agent.ts";
-import type { Earlier } from "./plan.ts";
+import type { StoredSetup } from "./plan.ts";
 import { BUILT_IN_TOOLS } from "./toolbox.ts";
 
 function byName<Named extends { name: string }>(items: Iterable<Named>): Named[] {
@@ -49,7 +49,7 @@ function checkDynIsBuiltIn(toolbox: Toolbox, earlierSpecs: readonly ToolSpec[]):
 export function withClientTools(
   toolbox: Toolbox,
   given: readonly ToolSpec[],
-  earlier: Earlier | null,
+  earlier: StoredSetup | null,
 ): Toolbox {
   const names = earlier?.config.tools.filter(({ byClient }) => byClient).map(({ name }) => name) ?? [];
   const isStored = earlier !== null && names.length > 0;
@@ -73,7 +73,7 @@ function specShown(tool: ToolInfo, registry: BlueprintRegistry): ToolSpec {
  */
 export function toolsOf(
   toolbox: Toolbox,
-  earlier: Earlier | null,
+  earlier: StoredSetup | null,
   { hasServers, registry }: { hasServers: boolean; registry: BlueprintRegistry },
 ): { specs: ToolSpec[]; traits: ToolTraits[] } {
   const current = [...toolbox.values()].filter((tool) => earlier === null || !BUILT_IN_TOOLS.includes(tool));

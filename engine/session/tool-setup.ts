@@ -1,10 +1,10 @@
 // Gathers a session's tools and blueprints. One that is made from a blueprint gets what that says.
 import type { ToolTraits } from "../../model/session/schema/facts.ts";
-import { anchoredModel } from "../base/settings/layers.ts";
+import { resolveScriptPath } from "../base/settings/layers.ts";
 import type { Settings } from "../base/settings/schema.ts";
 import type { Toolbox } from "../core/tool.ts";
 import { type BlueprintRegistry, blueprintRegistry } from "../features/subagents/blueprints/registry.ts";
-import type { Additions } from "./extensions.ts";
+import type { Extensions } from "./extensions.ts";
 import { openToolbox } from "./toolbox.ts";
 
 interface Asked {
@@ -16,12 +16,12 @@ export interface ToolSetup extends Asked {
   toolbox: Toolbox;
   /** A blueprint's prompt, which takes the place of the usual one. */
   guidance: string | null;
-  supplies: { given: Additions; registry: BlueprintRegistry };
+  supplies: { given: Extensions; registry: BlueprintRegistry };
 }
 
 export async function loadTools(
   { model, settings }: Asked,
-  { tools, blueprints }: Partial<Additions>,
+  { tools, blueprints }: Partial<Extensions>,
   stored?: readonly ToolTraits[],
 ): Promise<ToolSetup> {
   const given = { tools: tools ?? [], blueprints: blueprints ?? [] };
@@ -45,7 +45,7 @@ export async function loadTools(
     fallbackModels: fixed === null ? settings.fallbackModels : [],
   };
   return {
-    model: anchoredModel(fixed ?? model, "."),
+    model: resolveScriptPath(fixed ?? model, "."),
     settings: bounded,
     toolbox,
     guidance: prompt,

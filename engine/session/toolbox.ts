@@ -32,10 +32,10 @@ export const BUILT_IN_TOOLS: readonly ToolInfo[] = [
 export const CORE_TOOLS: readonly ToolInfo[] = [bash, jobs, readFile, writeFile, editFile];
 
 /** A user's tool of the same name takes the place of one of these, so a new one breaks no program. */
-const FURTHER_TOOLS = BUILT_IN_TOOLS.filter((tool) => !CORE_TOOLS.includes(tool));
+const REPLACEABLE_TOOLS = BUILT_IN_TOOLS.filter((tool) => !CORE_TOOLS.includes(tool));
 
 /** Every tool of a user's detaches, and none takes the kernel. `dyn` looks the same, and plan.ts tells it apart. */
-function isOfUser({ name, detaches, takesKernel }: ToolTraits): boolean {
+function isUserTool({ name, detaches, takesKernel }: ToolTraits): boolean {
   return detaches && !takesKernel && name !== dyn.spec.name;
 }
 
@@ -43,8 +43,8 @@ export function openToolbox(given: readonly ToolDefinition[], stored: readonly T
   const toolbox = new Map<string, ToolInfo>();
   const own = [...new Set(given)].map(toolFrom);
   // A stored session may have had a user's tool of such a name, and a built-in one must not pass for it.
-  const taken = [...own.map(({ traits }) => traits), ...stored.filter(isOfUser)].map(({ name }) => name);
-  const further = FURTHER_TOOLS.filter(({ spec }) => !taken.includes(spec.name));
+  const taken = [...own.map(({ traits }) => traits), ...stored.filter(isUserTool)].map(({ name }) => name);
+  const further = REPLACEABLE_TOOLS.filter(({ spec }) => !taken.includes(spec.name));
   for (const tool of [...CORE_TOOLS, ...further, ...own]) {
     const { name } = tool.spec;
     if (toolbox.has(name)) throw badInput(`two tools are named "${name}"; rename yours`);

@@ -5,7 +5,7 @@ import type { Store } from "../core/store.ts";
 import type { Host } from "./parts.ts";
 
 /** A loop with no effects, for inputs that only change the journal. */
-export function unattendedLoop(
+export function journalOnlyLoop(
   { clock, env }: Pick<Host, "clock" | "env">,
   store: Pick<Store, "commit">,
   session: LoopDeps["session"],

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import {
-  Approach,
+  CallerFacts,
   acceptsPeer,
   acceptsProcess,
   Created,
@@ -13,7 +13,7 @@ import {
   SocketFound,
   socketDirVerdict,
   socketVerdict,
-  TcpWish,
+  TcpRequest,
   tcpVerdict,
   Uid,
 } from "../../model/hosting/access.ts";
@@ -143,13 +143,13 @@ export const peer_own_accepted = law({
 
 export const tcp_off_unless_asked = law({
   says: "TCP is off exactly when no port is given, whatever the key",
-  forAll: { wish: TcpWish },
+  forAll: { wish: TcpRequest },
   holds: ({ wish }) => (tcpVerdict(wish) === "off") === !wish.hasPort,
 });
 
 export const tcp_needs_usable_key = law({
   says: "a port is opened exactly when there is a key of at least 16 printable characters; otherwise one is asked for",
-  forAll: { wish: TcpWish },
+  forAll: { wish: TcpRequest },
   given: ({ wish }) => wish.hasPort,
   holds: ({ wish }) =>
     tcpVerdict(wish) === (!wish.keyIsPrintable || wish.keyLength < 16 ? "needs_key" : "listen"),
@@ -157,14 +157,14 @@ export const tcp_needs_usable_key = law({
 
 export const tcp_without_key_gets_only_health = law({
   says: "on TCP a caller without the key is told the server's health and refused all else",
-  forAll: { approach: Approach },
+  forAll: { approach: CallerFacts },
   given: ({ approach }) => approach.via === "tcp" && !approach.hasKey,
   holds: ({ approach }) => callerOf(approach) === (approach.asksHealth ? "prober" : "stranger"),
 });
 
 export const rightful_callers_stand_apart = law({
   says: "the socket needs no key, the key opens TCP, and nobody else is counted against either's rate",
-  forAll: { approach: Approach },
+  forAll: { approach: CallerFacts },
   holds: ({ approach }) =>
     (callerOf(approach) === "owner") === (approach.via === "socket") &&
     (callerOf(approach) === "key_holder") === (approach.via === "tcp" && approach.hasKey),

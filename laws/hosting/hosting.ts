@@ -1,17 +1,17 @@
 import { Count } from "../../model/common/count.ts";
 import {
   canHandOver,
-  goesOnUnasked,
+  resumesAutomatically,
   isIdle,
-  isResumedAfter,
-  Leftover,
-  Occupation,
+  resumesAfterCrashes,
+  RestoredSession,
+  SessionActivity,
 } from "../../model/hosting/hosting.ts";
 import { law } from "../law.ts";
 
 export const unloading_stops_nothing = law({
   says: "a session with an open turn, a job or a waiting caller is never idle",
-  forAll: { session: Occupation },
+  forAll: { session: SessionActivity },
   given: ({ session }) => session.turnIsOpen || session.jobs > 0 || session.callers > 0,
   holds: ({ session }) => !isIdle(session),
 });
@@ -24,14 +24,14 @@ export const session_at_rest_is_idle = law({
 
 export const hand_over_loses_no_work = law({
   says: "before its deadline, a server keeps a session that runs a job or a call which cannot be run again",
-  forAll: { session: Occupation },
+  forAll: { session: SessionActivity },
   given: ({ session }) => session.jobs > 0 || session.unsafeCalls > 0,
   holds: ({ session }) => !canHandOver(session),
 });
 
 export const hand_over_waits_for_nothing_else = law({
   says: "neither an open turn nor a waiting caller holds up a hand-over",
-  forAll: { session: Occupation },
+  forAll: { session: SessionActivity },
   holds: ({ session }) => canHandOver({ ...session, jobs: 0, unsafeCalls: 0 }),
 });
 
@@ -39,23 +39,23 @@ export const restart_resumes_what_was_cut = law({
   says: "a turn that a crash cut short goes on by itself, and so do the children of an answered one",
   forAll: {},
   holds: () =>
-    goesOnUnasked({ wasCut: true, phase: "interrupted" }) &&
-    goesOnUnasked({ wasCut: true, phase: "answered" }),
+    resumesAutomatically({ wasCut: true, phase: "interrupted" }) &&
+    resumesAutomatically({ wasCut: true, phase: "answered" }),
 });
 
 export const restart_reopens_nothing_else = law({
   says: "nothing goes on by itself that was not cut, or whose turn was cancelled, failed or hit a limit",
-  forAll: { session: Leftover },
+  forAll: { session: RestoredSession },
   given: ({ session }) =>
     !session.wasCut ||
     session.phase === "cancelled" ||
     session.phase === "failed" ||
     session.phase === "limit",
-  holds: ({ session }) => !goesOnUnasked(session),
+  holds: ({ session }) => !resumesAutomatically(session),
 });
 
 export const third_break_is_the_last = law({
   says: "a server resumes a session that breaks off twice, and after the third time leaves it to a caller",
   forAll: { breaks: Count },
-  holds: ({ breaks }) => isResumedAfter(breaks) === breaks <= 2,
+  holds: ({ breaks }) => resumesAfterCrashes(breaks) === breaks <= 2,
 });

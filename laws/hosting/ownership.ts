@@ -5,9 +5,9 @@ import {
   isHeld,
   LEASE_MS,
   Lease,
-  LeftOrder,
+  InheritedCommand,
   mayAct,
-  mayCarryOut,
+  mayExecute,
   WriterPosition,
 } from "../../model/hosting/ownership.ts";
 import { law } from "../law.ts";
@@ -70,6 +70,6 @@ export const renewing_owner_acts = law({
 
 export const unsafe_order_is_begun_once = law({
   says: "a new owner carries out every order that was left, but for one that was begun and cannot be repeated",
-  forAll: { order: LeftOrder },
-  holds: ({ order }) => mayCarryOut(order) === !(order.wasBegun && !order.repeatable),
+  forAll: { order: InheritedCommand },
+  holds: ({ order }) => mayExecute(order) === !(order.wasBegun && !order.repeatable),
 });

@@ -1,9 +1,9 @@
-import { PruneWish, pruneVerdict, TreeFound } from "../../model/hosting/pruning.ts";
+import { PruneCriteria, pruneVerdict, TreeFacts } from "../../model/hosting/pruning.ts";
 import { law } from "../law.ts";
 
-const forAll = { wish: PruneWish, tree: TreeFound };
+const forAll = { wish: PruneCriteria, tree: TreeFacts };
 
-function isTouched(wish: PruneWish, tree: TreeFound): boolean {
+function isTouched(wish: PruneCriteria, tree: TreeFacts): boolean {
   const verdict = pruneVerdict(wish, tree);
   return verdict === "remove" || verdict === "strip";
 }
@@ -18,7 +18,7 @@ export const prune_spares_the_living = law({
 export const prune_spares_the_unfinished = law({
   says: "a tree that is unfinished, or that a server means to go on with, is touched only if that was asked for",
   forAll,
-  given: ({ tree }) => tree.isUnfinished || tree.isLodged,
+  given: ({ tree }) => tree.isUnfinished || tree.isHosted,
   holds: ({ wish, tree }) => wish.includeUnfinished || !isTouched(wish, tree),
 });
 
@@ -40,7 +40,7 @@ export const prune_says_why = law({
       case "open":
         return tree.isOpen;
       case "lodged":
-        return tree.isLodged && !wish.includeUnfinished;
+        return tree.isHosted && !wish.includeUnfinished;
       case "unfinished":
         return tree.isUnfinished && !wish.includeUnfinished;
       case "unmerged":

@@ -97,31 +97,31 @@ export function acceptsProcess(peer: PeerConfinement, serverIsSandboxed: boolean
 
 export const SHORTEST_API_KEY = 16;
 
-export const TcpWish = z.strictObject({
+export const TcpRequest = z.strictObject({
   hasPort: z.boolean(),
   keyLength: Count,
   /** Whether a header can carry the key as it is. */
   keyIsPrintable: z.boolean(),
 });
-export type TcpWish = z.infer<typeof TcpWish>;
+export type TcpRequest = z.infer<typeof TcpRequest>;
 
-export function tcpVerdict(wish: TcpWish): "off" | "listen" | "needs_key" {
+export function tcpVerdict(wish: TcpRequest): "off" | "listen" | "needs_key" {
   if (!wish.hasPort) return "off";
   return wish.keyIsPrintable && wish.keyLength >= SHORTEST_API_KEY ? "listen" : "needs_key";
 }
 
-export const Approach = z.strictObject({
+export const CallerFacts = z.strictObject({
   /** A peer on the socket has been accepted already. */
   via: z.enum(["socket", "tcp"]),
   hasKey: z.boolean(),
   asksHealth: z.boolean(),
 });
-export type Approach = z.infer<typeof Approach>;
+export type CallerFacts = z.infer<typeof CallerFacts>;
 
 /** A stranger is refused. Each kind has a rate of its own, so none can use up another's. */
 export type Caller = "owner" | "key_holder" | "prober" | "stranger";
 
-export function callerOf(approach: Approach): Caller {
+export function callerOf(approach: CallerFacts): Caller {
   if (approach.via === "socket") return "owner";
   if (approach.hasKey) return "key_holder";
   return approach.asksHealth ? "prober" : "stranger";

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { Count } from "../common/count.ts";
 import { Phase } from "../turn/turn.ts";
 
-export const Occupation = z.strictObject({
+export const SessionActivity = z.strictObject({
   turnIsOpen: z.boolean(),
   /** Running jobs and children. */
   jobs: Count,
@@ -12,33 +12,33 @@ export const Occupation = z.strictObject({
   /** Callers that it has yet to answer. */
   callers: Count,
 });
-export type Occupation = z.infer<typeof Occupation>;
+export type SessionActivity = z.infer<typeof SessionActivity>;
 
 /** Closing an idle session stops nothing that was asked for. */
-export function isIdle(session: Occupation): boolean {
+export function isIdle(session: SessionActivity): boolean {
   return !session.turnIsOpen && session.jobs === 0 && session.callers === 0;
 }
 
 /** Whether the next owner could go on with nothing lost but a request. */
-export function canHandOver(session: Occupation): boolean {
+export function canHandOver(session: SessionActivity): boolean {
   return session.jobs === 0 && session.unsafeCalls === 0;
 }
 
-export const Leftover = z.strictObject({
+export const RestoredSession = z.strictObject({
   /** Whether a crash cut its turn or a child short, and nobody has since gone on with that or taken it back. */
   wasCut: z.boolean(),
   phase: Phase,
 });
-export type Leftover = z.infer<typeof Leftover>;
+export type RestoredSession = z.infer<typeof RestoredSession>;
 
 /** A resume would also reopen a turn that has failed, hit a limit or been cancelled, which is for a caller to ask. */
-export function goesOnUnasked(session: Leftover): boolean {
+export function resumesAutomatically(session: RestoredSession): boolean {
   return session.wasCut && (session.phase === "interrupted" || session.phase === "answered");
 }
 
-const MAX_BREAKS = 3;
+const MAX_CRASHES = 3;
 
 /** Each try may pay for a request, so a session that keeps breaking off is left for a caller to resume. */
-export function isResumedAfter(breaks: number): boolean {
-  return breaks < MAX_BREAKS;
+export function resumesAfterCrashes(breaks: number): boolean {
+  return breaks < MAX_CRASHES;
 }

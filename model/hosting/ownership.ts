@@ -39,14 +39,14 @@ export function mayAct(sinceRenewalSentMs: number): boolean {
   return sinceRenewalSentMs < LEASE_MS;
 }
 
-export const LeftOrder = z.strictObject({
+export const InheritedCommand = z.strictObject({
   /** An earlier owner began it, and gave no reply. */
   wasBegun: z.boolean(),
   /** Carrying it out twice is the same as once. */
   repeatable: z.boolean(),
 });
-export type LeftOrder = z.infer<typeof LeftOrder>;
+export type InheritedCommand = z.infer<typeof InheritedCommand>;
 
-export function mayCarryOut(order: LeftOrder): boolean {
+export function mayExecute(order: InheritedCommand): boolean {
   return !order.wasBegun || order.repeatable;
 }

@@ -1,6 +1,6 @@
 // What a person and a program are shown of the decisions of a long run.
 import { expect, test, vi } from "vitest";
-import { Progress } from "../../engine/apps/cli/progress.ts";
+import { RunDisplay } from "../../engine/apps/cli/progress.ts";
 import type { CommittedEvent, CommittedEventOf } from "../../engine/core/record.ts";
 import { explainEnd } from "../../engine/views/end-reasons.ts";
 import { journaledEvent } from "../../engine/views/events.ts";
@@ -114,7 +114,7 @@ test("the tests' verdict has counts and a few names, and the close lists what an
   expect(shown(SUITE).data).toMatchObject({ findings: [{ names: [HOSTILE] }, {}, { names: ["gone"] }] });
 
   const write = vi.spyOn(process.stderr, "write").mockImplementation(() => true);
-  const progress = new Progress();
+  const progress = new RunDisplay();
   progress.see(shown(SUITE));
   const result = { session_id: "session_1", status: "failed", usage: NO_USAGE, abandoned_jobs: [] };
   progress.finish({ ...result, verification: verificationOf(SUITE.data, 0) } as unknown as RunResult);

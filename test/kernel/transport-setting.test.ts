@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { expect, test } from "vitest";
 import { checkedSandboxCwd } from "../../engine/adapters/process/transports.ts";
 import { OutsideMounts } from "../../engine/adapters/process/wrapped/path-map.ts";
-import { givenLayer, layerOfFlags, layersOnDisk, merged } from "../../engine/base/settings/layers.ts";
+import { givenLayer, layerOfFlags, layersOnDisk, mergeLayers } from "../../engine/base/settings/layers.ts";
 import { library } from "../support/library.ts";
 import { set } from "../support/project.ts";
 import { grounds, passThrough, shellUnder } from "./transport-support.ts";
@@ -57,7 +57,7 @@ test("a file's paths are read from its folder, and a later layer replaces the tr
     pathMap: [{ sandbox: "/box", host: `${home}/x` }],
   });
   for (const later of [passThrough(cwd), "bubblewrap", null])
-    expect(merged(onDisk, givenLayer({ transport: later })).transport).toEqual(later);
+    expect(mergeLayers(onDisk, givenLayer({ transport: later })).transport).toEqual(later);
 });
 
 test("a transport that cannot work stops the start, with the fix", async () => {

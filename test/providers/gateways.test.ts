@@ -11,7 +11,7 @@ import { openProvider, wireFor } from "../../engine/adapters/providers/index.ts"
 import { KeyCommand } from "../../engine/adapters/providers/key-command.ts";
 import { serviceOf } from "../../engine/adapters/providers/named.ts";
 import { checkedLayer } from "../../engine/base/settings/check.ts";
-import { merged } from "../../engine/base/settings/layers.ts";
+import { mergeLayers } from "../../engine/base/settings/layers.ts";
 import { judgeLayer } from "../../engine/base/settings/trust.ts";
 import { library } from "../support/library.ts";
 import { isAlive, scratchFolder, until } from "../support/project.ts";
@@ -83,7 +83,7 @@ describe("named providers", () => {
     for (const name of ["openai", "anthropic"])
       expect(resolveEndpoint(serviceOf(name, { [name]: whole }), "m", env).headers).toEqual({});
     const earlier = { providers: { gw: { ...whole, keyEnv: "K" } } };
-    expect(merged(earlier, { providers: { gw: whole } })).toEqual({ providers: { gw: whole } });
+    expect(mergeLayers(earlier, { providers: { gw: whole } })).toEqual({ providers: { gw: whole } });
   });
 
   test("a built-in with a key of its own keeps the custom headers, but not on another host", () => {

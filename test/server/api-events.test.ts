@@ -1,6 +1,6 @@
 import type { ServerResponse } from "node:http";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { EventBus, type News } from "../../engine/apps/hosting/event-bus.ts";
+import { EventBus, type BusMessage } from "../../engine/apps/hosting/event-bus.ts";
 import { eventId, replyIdOf } from "../../engine/base/ids.ts";
 import { until } from "../support/project.ts";
 import { call, chatChunk, raw, say, sse, stall } from "../support/strict-provider.ts";
@@ -128,8 +128,8 @@ test("deltas are merged to ten a second, and stop after one is lost", () => {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
   const [bells, session_id, heard] = [new EventBus(), idOf("session", 1), [] as Seen[]];
-  bells.listen(session_id, (news) => news.type === "output.message.delta" && heard.push(news.data));
-  const ring = (event: object) => bells.publish({ session_id, ...event } as News);
+  bells.subscribe(session_id, (news) => news.type === "output.message.delta" && heard.push(news.data));
+  const ring = (event: object) => bells.publish({ session_id, ...event } as BusMessage);
   const begin = (sequence: number) =>
     ring({ type: "output.message.started", sequence, data: { turn_id: "t" } });
   const delta = (sequence: number, live: number) =>
@@ -181,7 +181,7 @@ test("a quiet stream has a heartbeat, and a reader who falls behind gets its del
 test("a child's deltas are in its own stream, and not in its parent's", () => {
   const [bells, parent, child] = [new EventBus(), idOf("session", 1), idOf("session", 2)];
   const heard = { [parent]: [] as Seen[], [child]: [] as Seen[] };
-  for (const id of [parent, child]) bells.listen(id, (news) => heard[id]?.push(news));
+  for (const id of [parent, child]) bells.subscribe(id, (news) => heard[id]?.push(news));
   const events = [
     { type: "output.message.started", sequence: 3, data: { turn_id: "t" } },
     { type: "output.message.delta", id: eventId(child, 3, 1), data: { delta: "x" } },
@@ -189,7 +189,7 @@ test("a child's deltas are in its own stream, and not in its parent's", () => {
   ];
   for (const event of events) {
     const data = { child_id: child, event: { ...event, session_id: child } };
-    bells.publish({ type: "child.event", session_id: parent, data } as News);
+    bells.publish({ type: "child.event", session_id: parent, data } as BusMessage);
   }
   expect(heard[child]).toMatchObject([events[0], { data: { accumulated: "x" } }, events[2]]);
   expect(heard[parent]?.map(({ data }) => data.event)).toMatchObject([events[0], events[2]]);

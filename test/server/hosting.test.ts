@@ -49,7 +49,7 @@ test("an idle session makes room for another, and one at work does not", async (
   await post(daemon, second);
   await expect(post(daemon, first)).rejects.toBeInstanceOf(Overloaded);
   expect(await daemon.store.inbox(first)).toEqual([]);
-  expect(await daemon.control.order(second, { kind: "unload", force: false })).toEqual({ unloaded: false });
+  expect(await daemon.control.execute(second, { kind: "unload", force: false })).toEqual({ unloaded: false });
 });
 
 test("a session that cannot go on is reported, and holds up no other", async () => {
@@ -85,7 +85,7 @@ test("a session that another order loads first is resumed all the same", async (
     warn: () => {},
   });
   onTestFinished(() => next.stop(AbortSignal.abort()));
-  await next.services.control.order(id, { kind: "stop_job", job: "none" });
+  await next.services.control.execute(id, { kind: "stop_job", job: "none" });
   await next.start();
   await reaches({ ...daemon, ...next.services }, id, "answered");
   expect(scratch.provider.requests).toHaveLength(2);

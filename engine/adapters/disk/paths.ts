@@ -10,7 +10,7 @@ import {
   pathVerdict,
 } from "../../../model/permissions/path.ts";
 import { messageOf } from "../../base/errors.ts";
-import { holds, joinedAsWritten, realPlace, segmentsOf } from "../../base/real-path.ts";
+import { containsPath, joinedAsWritten, resolveRealPath, segmentsOf } from "../../base/real-path.ts";
 import { Refusal } from "../../core/tool.ts";
 import { type Folders, NO_FOLDERS } from "../sandbox/folders.ts";
 
@@ -51,12 +51,12 @@ export class Paths {
   /** The folders are resolved once, so that putting a link in the place of one widens nothing. */
   constructor(grounds: Grounds) {
     this.#grounds = grounds;
-    this.directory = realPlace(grounds.cwd);
-    this.home = realPlace(grounds.home);
-    this.lentFolders = [grounds.artifacts, grounds.workspaces].map((folder) => realPlace(folder));
+    this.directory = resolveRealPath(grounds.cwd);
+    this.home = resolveRealPath(grounds.home);
+    this.lentFolders = [grounds.artifacts, grounds.workspaces].map((folder) => resolveRealPath(folder));
     const folders = grounds.folders ?? {
       ...NO_FOLDERS,
-      writable: grounds.writable.map((it) => realPlace(it)),
+      writable: grounds.writable.map((it) => resolveRealPath(it)),
     };
     this.#territory = {
       directory: segmentsOf(this.directory),
@@ -77,7 +77,7 @@ export class Paths {
     const named = [...(this.#grounds.inherited?.() ?? [])];
     const files = named.map((file) => path.join(this.home, path.relative(this.#grounds.home, file)));
     const inherited = files.filter(
-      (file) => this.#isInherited(file) && !holds(this.lentFolders[0] ?? "", file),
+      (file) => this.#isInherited(file) && !containsPath(this.lentFolders[0] ?? "", file),
     );
     const lent = [...this.#territory.lent, ...inherited.slice(-MAX_INHERITED_SHOWN).map(segmentsOf)];
     return { ...this.#territory, lent };
@@ -128,7 +128,7 @@ export class Paths {
       throw new Error(`${name} cannot be reached, as "~" is not expanded here. Give an absolute path.`);
     let real: string;
     try {
-      real = realPlace(joinedAsWritten(this.#grounds.cwd, name));
+      real = resolveRealPath(joinedAsWritten(this.#grounds.cwd, name));
     } catch (error) {
       throw new Error(`${name} cannot be reached: ${messageOf(error)}`);
     }

@@ -1,6 +1,6 @@
 import { badInput } from "../../base/errors.ts";
 import {
-  type ModelName,
+  type ParsedModelName,
   PROVIDER_NAME,
   type Providers,
   splitModelName,
@@ -11,7 +11,7 @@ export function isKnownPrefix(prefix: string, providers: Providers): boolean {
   return prefix === "script" || BUILT_IN_SERVICES.has(prefix) || Object.hasOwn(providers, prefix);
 }
 
-export function parseModelName(model: string, providers: Providers = {}): ModelName {
+export function parseModelName(model: string, providers: Providers = {}): ParsedModelName {
   const { prefix, name } = splitModelName(model);
   const isKnown = isKnownPrefix(prefix, providers);
   if (isKnown && name.trim() !== "" && !/\p{Cc}/u.test(name)) return { prefix, name };

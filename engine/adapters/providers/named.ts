@@ -4,7 +4,7 @@ import { badInput } from "../../base/errors.ts";
 import { mapValues } from "../../base/secrets/sealing.ts";
 import { isReference } from "../../base/secrets/vault.ts";
 import type { ProviderEntry, Providers } from "../../base/settings/providers.ts";
-import { entryOf } from "../../base/settings/providers.ts";
+import { providerEntryOf } from "../../base/settings/providers.ts";
 import type { Environment } from "../../core/provider.ts";
 import type { Service } from "./endpoint.ts";
 import { checkedHeaders, type Headers } from "./headers.ts";
@@ -50,7 +50,7 @@ function inheritedHeaders(base: Service, entry: ProviderEntry, env: Environment)
 }
 
 export function serviceOf(name: string, providers: Providers): Service {
-  const entry = entryOf(name, providers);
+  const entry = providerEntryOf(name, providers);
   const { baseUrl, keyEnv, keyCommand, keyHeader, headers = {} } = entry;
   const base = baseOf(name, entry);
   const setting = `providers.${name}`;

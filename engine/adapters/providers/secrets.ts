@@ -1,7 +1,7 @@
 // Keeps the secrets of the `providers` setting out of the journal, the output and commands.
 
 import { credentialsOf } from "../../base/secrets/credentials.ts";
-import { credentialsInArguments, credentialsInPath, mapValues, sealed } from "../../base/secrets/sealing.ts";
+import { credentialsInArguments, credentialsInPath, mapValues, sealServer } from "../../base/secrets/sealing.ts";
 import { Secrets } from "../../base/secrets/secrets.ts";
 import { deposit, isReference, type Vault } from "../../base/secrets/vault.ts";
 import type { Providers } from "../../base/settings/providers.ts";
@@ -19,7 +19,7 @@ export function sealProviders(
   const refer = (value: string): string => (isReference(value) ? value : deposit(vault, value));
   const holdsSecret = (value: string): boolean => new Secrets(env, cwd).watch(cwd).hide(value) !== value;
   const journaled = mapValues(providers, (entry) => {
-    const { url, headers } = sealed(
+    const { url, headers } = sealServer(
       { url: entry.baseUrl, headers: entry.headers },
       { cwd, holdsSecret, refer },
     );

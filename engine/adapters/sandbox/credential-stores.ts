@@ -2,7 +2,7 @@
 import { type Dirent, existsSync, readdirSync, type Stats, statSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
 import path from "node:path";
-import { holds, realOrGiven } from "../../base/real-path.ts";
+import { containsPath, realOrGiven } from "../../base/real-path.ts";
 
 const IN_HOME = `
   .ssh .gnupg .password-store .netrc .git-credentials .git-credential-cache .cache/git/credential
@@ -88,7 +88,7 @@ export function credentialStores(env: NodeJS.ProcessEnv): string[] {
   );
   // KUBECONFIG=/dev/null and DOCKER_CONFIG=$HOME name no store.
   const isStore = (store: string): boolean =>
-    !/^\/dev\/(?!shm\/)/.test(store) && !homes.some((home) => holds(store, home));
+    !/^\/dev\/(?!shm\/)/.test(store) && !homes.some((home) => containsPath(store, home));
   return [...new Set(stores)].filter(isStore);
 }
 

@@ -4,8 +4,8 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import type { Confinement } from "../../../model/permissions/sandbox.ts";
 import { gitFolderOf } from "../../base/git-folders.ts";
-import { placesIn } from "../../base/home.ts";
-import { holds, realOrGiven } from "../../base/real-path.ts";
+import { kernelPaths } from "../../base/home.ts";
+import { containsPath, realOrGiven } from "../../base/real-path.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import { folderAt, passesWritableLink } from "../process/wrapped/bubblewrap-mounts.ts";
 import { credentialStores, publicSshFiles, userHomes } from "./credential-stores.ts";
@@ -84,13 +84,13 @@ export function foldersOf(order: FoldersOrder, own: SandboxFolders | null): Fold
   const parentGits = parents.flatMap((parent) => gitFolderOf(parent, home) ?? []);
   const opened = [...trusted(readable), ...publicSshFiles(env)];
   // A store may lie in /tmp, as KUBECONFIG often does in CI.
-  const stores = secrets.filter((store) => existsSync(store) && !opened.some((it) => holds(it, store)));
+  const stores = secrets.filter((store) => existsSync(store) && !opened.some((it) => containsPath(it, store)));
   const excludes = confinement.mechanism === "bubblewrap";
   // Else a command could put a socket of its own in the place of our server's.
   const serverSockets = path.join(realOrGiven(env.TMPDIR || "/tmp"), `lawful-${process.geteuid?.()}`);
   return {
     writable: [...trusted(writableFolders), ...(git === null ? [] : [git]), own.tmp],
-    lent: [own.control, placesIn(home).venvs],
+    lent: [own.control, kernelPaths(home).venvs],
     own: [own.cache, own.reports],
     secrets: excludes ? [...secrets, serverSockets] : secrets,
     opened,

@@ -1,14 +1,14 @@
 // The grants with which Landlock enforces a plan.
 import { existsSync, readdirSync } from "node:fs";
 import path from "node:path";
-import { holds } from "../../base/real-path.ts";
+import { containsPath } from "../../base/real-path.ts";
 import { BASIC_DEVICES, gpuDevices } from "./devices.ts";
 import type { Grant } from "./protocol.ts";
 import type { DiskRegion } from "./regions.ts";
 
 /** A grant covers a whole tree, so a folder that holds a closed place is granted entry by entry. */
 function around(place: string, closed: readonly string[]): string[] {
-  const within = closed.filter((each) => holds(place, each));
+  const within = closed.filter((each) => containsPath(place, each));
   if (within.length === 0) return [place];
   if (within.includes(place)) return [];
   try {
@@ -28,7 +28,7 @@ export function fileGrants(regions: readonly DiskRegion[], stores: readonly stri
   const grants = regions.flatMap(({ path: at, permission }): Grant[] => {
     if (permission === "none") return [];
     if (permission === "write") return [{ path: at, access: "write" }];
-    const inside = closed.filter((each) => holds(at, each));
+    const inside = closed.filter((each) => containsPath(at, each));
     return around(at, inside).map((place) => ({ path: place, access: "read" }));
   });
   const devices = [...BASIC_DEVICES, ...gpuDevices()];

@@ -6,7 +6,7 @@ import { isExclusion, LANDLOCK_SINCE } from "../../../model/permissions/sandbox.
 import { badInput } from "../../base/errors.ts";
 import { findProgram } from "../../base/find-program.ts";
 import { packageUrl } from "../../base/package.ts";
-import { holds, realOrGiven, segmentsOf } from "../../base/real-path.ts";
+import { containsPath, realOrGiven, segmentsOf } from "../../base/real-path.ts";
 import type { Paths } from "../disk/paths.ts";
 import { ownPath } from "../process/own-path.ts";
 import { hostSockets, isolationFlags, mountFlags } from "./bubblewrap.ts";
@@ -59,7 +59,7 @@ function socketMasks({ confinement, regions, sockets }: LaunchOrder): string[] {
   const isShown = (file: string): boolean =>
     enclosing(regions, { folder: [...segmentsOf(file), ""], permission: "none" })?.permission !== "none";
   return hostSockets()
-    .filter((file) => isShown(file) && !sockets.some((open) => holds(open, file)))
+    .filter((file) => isShown(file) && !sockets.some((open) => containsPath(open, file)))
     .flatMap((file) => ["--ro-bind", "/dev/null", file]);
 }
 
@@ -86,7 +86,7 @@ function standInsOf({ regions, npmrc, control }: LaunchOrder): Map<string, strin
 
 /** With the engine's home in the project, `git add -A` would take the caches and artifacts that are shown in it. */
 function gitIgnoreOf({ paths, control }: LaunchOrder): [string, string][] {
-  if (!holds(paths.directory, paths.home)) return [];
+  if (!containsPath(paths.directory, paths.home)) return [];
   const file = path.join(control, "gitignore");
   writeFileSync(file, "*\n");
   return [[path.join(paths.home, ".gitignore"), file]];

@@ -2,8 +2,8 @@
 
 import { closeSync, mkdirSync, openSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import path from "node:path";
-import { makePrivateFolder, placesIn } from "../../base/home.ts";
-import { holds, realOrGiven } from "../../base/real-path.ts";
+import { makePrivateFolder, kernelPaths } from "../../base/home.ts";
+import { containsPath, realOrGiven } from "../../base/real-path.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import type { Paths } from "../disk/paths.ts";
 import type { BlockWatch, Command, CommandEnd } from "../process/command.ts";
@@ -86,7 +86,7 @@ export class Sandbox {
   /** Only what exists can be mounted or granted. */
   #makeFolders(): void {
     const { own, paths, folders } = this.#parts;
-    for (const folder of [own.reports, own.cache, own.tmp, placesIn(paths.home).venvs, ...paths.lentFolders])
+    for (const folder of [own.reports, own.cache, own.tmp, kernelPaths(paths.home).venvs, ...paths.lentFolders])
       makePrivateFolder(folder);
     for (const folder of folders.writable) {
       try {
@@ -214,7 +214,7 @@ export class Sandbox {
     const { paths, hostEnv, confinement } = this.#parts;
     const [ends, refusals] = [new OutputEnds(), new Set<string>()];
     this.#refusals.add(refusals);
-    const reachesSocket = (real: string): boolean => this.#sockets().some((open) => holds(open, real));
+    const reachesSocket = (real: string): boolean => this.#sockets().some((open) => containsPath(open, real));
     return {
       see: (chunk) => ends.add(typeof chunk === "string" ? Buffer.from(chunk) : chunk),
       end: () => {
@@ -256,7 +256,7 @@ export class Sandbox {
   /** The folders that commands can write. One such as /tmp is left out if it holds the engine's home. */
   get writable(): string[] {
     const { paths, folders } = this.#parts;
-    const temporary = folders.temporary.filter((folder) => !holds(folder, paths.home));
+    const temporary = folders.temporary.filter((folder) => !containsPath(folder, paths.home));
     return [paths.directory, ...folders.writable, ...folders.own, ...temporary];
   }
 

@@ -1,14 +1,14 @@
 // `budget set`, `list`, `top-up`, `ledger` and `remove`.
 import { Currency } from "../../../model/limits/budget.ts";
 import { SubjectType } from "../../../model/session/schema/long-run-facts.ts";
-import { amountInWords, inParts } from "../../base/amounts.ts";
+import { amountInWords, inMinorUnits } from "../../base/amounts.ts";
 import { badInput } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Budgets } from "../../features/budgets/budgets.ts";
 import type { BudgetInfo, LedgerEntry } from "../../features/budgets/info.ts";
 import { oneOf } from "../../features/budgets/limits.ts";
 import { amountIn, budgetOfFlags } from "./budget-flags.ts";
-import { drained, print, printAside, printJson } from "./output.ts";
+import { drained, print, printStderr, printJson } from "./output.ts";
 import { type JsonFlag, withEngine } from "./stored.ts";
 
 export interface SetFlags extends JsonFlag {
@@ -21,7 +21,7 @@ export interface TopUpFlags extends JsonFlag {
 }
 
 function words(currency: Currency, units: number): string {
-  return amountInWords(currency, inParts(currency, units));
+  return amountInWords(currency, inMinorUnits(currency, units));
 }
 
 function budgetLine(budget: BudgetInfo): string {
@@ -40,11 +40,11 @@ function entryLine(currency: Currency, entry: LedgerEntry): string {
   return [...cells, oneLine(about)].join("  ").trimEnd();
 }
 
-function showing({ json }: JsonFlag, act: (budgets: Budgets) => Promise<BudgetInfo[]>): Promise<number> {
+function printBudgets({ json }: JsonFlag, act: (budgets: Budgets) => Promise<BudgetInfo[]>): Promise<number> {
   return withEngine(async (engine) => {
     const budgets = await act(engine.budgets);
     if (!json && budgets.length === 0)
-      printAside('There are no such budgets. "lawful budget set" makes one.');
+      printStderr('There are no such budgets. "lawful budget set" makes one.');
     for (const budget of budgets) {
       if (json) printJson({ type: "budget", ...budget });
       else print(budgetLine(budget));
@@ -57,39 +57,39 @@ function subjectTypeIn(text: string): SubjectType {
   return oneOf("kind of subject", SubjectType.options, text);
 }
 
-export function set(kind: string, subjectId: string, flags: SetFlags): Promise<number> {
+export function setBudget(kind: string, subjectId: string, flags: SetFlags): Promise<number> {
   const subjectType = subjectTypeIn(kind);
   const given = budgetOfFlags("--", flags.limit, flags.softLimit);
   const [currency, another] = Currency.options.filter((it) => given[it] !== undefined);
   if (currency === undefined) throw badInput("no limit is given; add --limit, --soft-limit or both");
   if (another !== undefined)
     throw badInput(`a budget has one currency; set the one in ${currency} and the one in ${another} apart`);
-  return showing(flags, async (budgets) => [
+  return printBudgets(flags, async (budgets) => [
     await budgets.set({ subjectType, subjectId, currency, ...given[currency] }),
   ]);
 }
 
-export function list(
+export function listBudgets(
   kind: string | undefined,
   subjectId: string | undefined,
   flags: JsonFlag,
 ): Promise<number> {
   const subjectType = kind === undefined ? undefined : subjectTypeIn(kind);
-  return showing(flags, (budgets) => budgets.list({ subjectType, subjectId }));
+  return printBudgets(flags, (budgets) => budgets.list({ subjectType, subjectId }));
 }
 
-export function topUp(id: string, amount: string, flags: TopUpFlags): Promise<number> {
-  return showing(flags, async (budgets) => {
+export function topUpBudget(id: string, amount: string, flags: TopUpFlags): Promise<number> {
+  return printBudgets(flags, async (budgets) => {
     const { currency } = await budgets.get(id);
     return [await budgets.topUp(id, amountIn(amount, currency, "a top-up"), flags.description)];
   });
 }
 
-export function remove(id: string, flags: JsonFlag): Promise<number> {
-  return showing(flags, async (budgets) => [await budgets.remove(id)]);
+export function removeBudget(id: string, flags: JsonFlag): Promise<number> {
+  return printBudgets(flags, async (budgets) => [await budgets.remove(id)]);
 }
 
-export function ledger(id: string, { json }: JsonFlag): Promise<number> {
+export function printLedger(id: string, { json }: JsonFlag): Promise<number> {
   return withEngine(async ({ budgets }) => {
     const { currency } = await budgets.get(id);
     for (let offset = 0; ; await drained()) {

@@ -5,7 +5,7 @@ import { isatty } from "node:tty";
 import { CommanderError } from "commander";
 import { codeOf, type ErrorCode, LawfulError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
-import { flushed, printAside } from "./output.ts";
+import { flushed, printStderr } from "./output.ts";
 import { createProgram } from "./program.ts";
 
 const EXIT_CODES: Record<ErrorCode, number> = {
@@ -20,22 +20,22 @@ function exitCodeFor(error: unknown): number {
   // Commander has printed its help or the version.
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
   if (error instanceof LawfulError) {
-    printAside(`lawful: ${oneLine(error.message)}`);
+    printStderr(`lawful: ${oneLine(error.message)}`);
     return EXIT_CODES[error.code];
   }
-  printAside(
+  printStderr(
     `lawful: internal error; the journal is intact. ${error instanceof Error ? error.stack : error}`,
   );
   return 1;
 }
 
 /** Node undoes what nohup did to the signal, so all that is left to see of nohup is that no terminal is attached. */
-function outliveHangUp(): void {
+function ignoreHangUpWithoutTerminal(): void {
   if (![0, 1, 2].some((descriptor) => isatty(descriptor))) process.on("SIGHUP", () => {});
 }
 
-export async function runCommand(): Promise<number> {
-  outliveHangUp();
+export async function runCommandLine(): Promise<number> {
+  ignoreHangUpWithoutTerminal();
   // A failed write must not end a run. A reader that goes away, as `head` does, is no failure at all.
   let lostOutput: Error | undefined;
   process.stderr.on("error", () => {});
@@ -56,7 +56,7 @@ export async function runCommand(): Promise<number> {
   }
   await flushed(process.stdout);
   if (lostOutput !== undefined) {
-    printAside(
+    printStderr(
       `lawful: cannot write to stdout (${lostOutput.message}); send it elsewhere and use "lawful show"`,
     );
     exitCode ||= 1;

@@ -24,7 +24,7 @@ export interface DoctorFlags extends JsonFlag {
   set?: string[];
 }
 
-export async function doctor({ json, model, set }: DoctorFlags): Promise<number> {
+export async function doctorCommand({ json, model, set }: DoctorFlags): Promise<number> {
   if (model === undefined && set !== undefined)
     throw badInput("--set is for the call to a model; add --model");
   const choice = model === undefined ? undefined : { model, settings: layerOfFlags(set ?? []) };

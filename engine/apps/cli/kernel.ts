@@ -1,12 +1,12 @@
 // `lawful kernel install`.
 import { constants } from "node:os";
 import path from "node:path";
-import { placesIn, resolveHome } from "../../base/home.ts";
+import { kernelPaths, resolveHome } from "../../base/home.ts";
 import { KernelSettings } from "../../base/settings/kernel.ts";
-import { givenLayer, layerOfFlags, layersOnDisk, merged } from "../../base/settings/layers.ts";
+import { givenLayer, layerOfFlags, layersOnDisk, mergeLayers } from "../../base/settings/layers.ts";
 import { KernelMissing } from "../../features/python/setup/failure.ts";
 import { type Environment, setUp } from "../../features/python/setup/setup.ts";
-import { print, printAside, printJson } from "./output.ts";
+import { print, printStderr, printJson } from "./output.ts";
 import type { JsonFlag } from "./stored.ts";
 
 export interface InstallFlags extends JsonFlag {
@@ -17,7 +17,7 @@ export interface InstallFlags extends JsonFlag {
 
 function givenSettings({ set = [], requirements }: InstallFlags): KernelSettings {
   const own = requirements === undefined ? {} : { kernel: { requirements } };
-  return KernelSettings.parse(givenLayer(merged(layerOfFlags(set), own)).kernel ?? {});
+  return KernelSettings.parse(givenLayer(mergeLayers(layerOfFlags(set), own)).kernel ?? {});
 }
 
 function report(
@@ -42,7 +42,7 @@ function report(
   if (venv === null) {
     print("The kernel is ready, and needs nothing installed.", "good");
     print(
-      `To give it packages, list them with their hashes in ${placesIn(home).defaultRequirements}, and run "lawful kernel install".`,
+      `To give it packages, list them with their hashes in ${kernelPaths(home).defaultRequirements}, and run "lawful kernel install".`,
     );
     return;
   }
@@ -64,14 +64,14 @@ function warnOfUnkept(
     const isKept = stored[key] === undefined ? venv !== null : stored[key] === given[key];
     if (given[key] === undefined || isKept) continue;
     const file = path.join(home, "settings.json");
-    printAside(
+    printStderr(
       `Sessions will not use ${given[key]} until you set kernel.${key} to it in ${file}.`,
       "warning",
     );
   }
 }
 
-export async function install(flags: InstallFlags): Promise<number> {
+export async function installKernelCommand(flags: InstallFlags): Promise<number> {
   const { env } = process;
   const home = resolveHome(undefined, env);
   const stored = KernelSettings.parse(layersOnDisk(home, process.cwd()).kernel ?? {});
@@ -80,7 +80,7 @@ export async function install(flags: InstallFlags): Promise<number> {
   const stop = new AbortController();
   for (const name of ["SIGINT", "SIGTERM"] as const)
     process.once(name, () => stop.abort(128 + constants.signals[name]));
-  const order = { home, env, settings: { ...stored, ...given }, signal: stop.signal, onProgress: printAside };
+  const order = { home, env, settings: { ...stored, ...given }, signal: stop.signal, onProgress: printStderr };
 
   try {
     const environment = await setUp(flags.check ? "check" : "install", order);
@@ -91,7 +91,7 @@ export async function install(flags: InstallFlags): Promise<number> {
     if (stop.signal.aborted) return stop.signal.reason;
     if (!(error instanceof KernelMissing)) throw error;
     if (flags.json) printJson({ type: "kernel", ready: false, lacks: error.lack, message: error.message });
-    printAside(`lawful: ${error.message}`);
+    printStderr(`lawful: ${error.message}`);
     return 1;
   }
 }

@@ -73,7 +73,7 @@ function printOutcome({ name, law }: Prover.Subject, outcome: Prover.Outcome, pa
     if (detail !== undefined) print(detail.replace(/^/gm, " ".repeat(14)));
 }
 
-export async function laws(files: string[], { json, only, allowSampled }: LawsFlags): Promise<number> {
+export async function lawsCommand(files: string[], { json, only, allowSampled }: LawsFlags): Promise<number> {
   const prover = await import("../../../proofs/prover/index.ts");
   const { subjects, unchecked } = chosen(await load(prover, files), files, only);
   const tally = new Map<string, number>();

@@ -3,7 +3,7 @@ import { constants } from "node:os";
 import { inspect } from "node:util";
 import { setFlagsFromString } from "node:v8";
 import { Secrets } from "../../base/secrets/secrets.ts";
-import { printAside } from "./output.ts";
+import { printStderr } from "./output.ts";
 
 /** After --stop-ms, how long it may take to end what still runs and to close. */
 const CLOSING_MS = 5000;
@@ -12,7 +12,7 @@ const MAX_LOG_BACKLOG = 1024 * 1024;
 
 export function warn(message: string): void {
   if (process.stderr.writableLength < MAX_LOG_BACKLOG)
-    printAside(`lawful: ${new Secrets(process.env).hide(message)}`, "warning");
+    printStderr(`lawful: ${new Secrets(process.env).hide(message)}`, "warning");
 }
 
 /** A second signal ends the process at once, which the journal allows at any instant. */
@@ -31,7 +31,7 @@ export function firstSignal(): Promise<void> {
 
 /** Aborts when running commands have had their time. */
 export function stopDeadline(stopMs: number): AbortSignal {
-  printAside(`lawful: stopping; commands have ${stopMs} ms to end, and a second signal ends it at once`);
+  printStderr(`lawful: stopping; commands have ${stopMs} ms to end, and a second signal ends it at once`);
   const deadline = new AbortController();
   setTimeout(() => {
     deadline.abort();
@@ -41,7 +41,7 @@ export function stopDeadline(stopMs: number): AbortSignal {
 }
 
 /** A stray error of one session's extension must not end all the others. */
-export function outliveStrayErrors(): void {
+export function logUncaughtErrors(): void {
   process.on("uncaughtException", (error) => warn(`an error that nothing caught: ${inspect(error)}`));
 }
 

@@ -1,9 +1,9 @@
 #!/usr/bin/env node
-import { loadRunner } from "./runner.ts";
+import { loadRunBundle } from "./runner.ts";
 
-const runner = process.argv[2] === "run" ? loadRunner() : null;
-const { runCommand } = runner?.exports ?? (await import("./command.ts"));
+const runner = process.argv[2] === "run" ? loadRunBundle() : null;
+const { runCommandLine: runCommand } = runner?.exports ?? (await import("./command.ts"));
 const exitCode = await runCommand();
-if (exitCode === 0) runner?.keepCompiled();
+if (exitCode === 0) runner?.saveCodeCache();
 // A user's tool that was left behind could otherwise keep the process alive.
 process.exit(exitCode);

@@ -16,13 +16,13 @@ export function addMemoryCommands(
   command("create", "create an empty memory")
     .argument("<name>", "a name to find it by")
     .option("--description <text>", "what it is for")
-    .action(async (name: string, flags: CreateFlags) => finish(await (await load()).create(name, flags)));
+    .action(async (name: string, flags: CreateFlags) => finish(await (await load()).createMemory(name, flags)));
 
   command("list", "list the memories, oldest first, or the files of one")
     .argument("[memory]", MEMORY)
     .option("--archived", "include the archived ones")
     .action(async (name: string | undefined, flags: ListFlags) =>
-      finish(await (await load()).list(name, flags)),
+      finish(await (await load()).listMemories(name, flags)),
     );
 
   command("put", "create or replace a file")
@@ -30,7 +30,7 @@ export function addMemoryCommands(
     .argument("<path>", PATH)
     .argument("[file]", "where its content is; by default stdin")
     .action(async (name: string, path: string, file: string | undefined, flags: JsonFlag) =>
-      finish(await (await load()).put(name, path, file, flags)),
+      finish(await (await load()).putMemoryFile(name, path, file, flags)),
     );
 
   for (const [verb, description] of [
@@ -53,7 +53,7 @@ export function addMemoryCommands(
     command(verb, description)
       .argument("<memory>", MEMORY)
       .action(async (name: string, flags: JsonFlag) =>
-        finish(await (await load()).retire(verb, name, flags)),
+        finish(await (await load()).changeMemoryStatus(verb, name, flags)),
       );
   }
 }

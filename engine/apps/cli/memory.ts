@@ -5,7 +5,7 @@ import { badInput, messageOf } from "../../base/errors.ts";
 import { counted, oneLine } from "../../base/text.ts";
 import type { MemoryFileInfo, MemoryInfo } from "../../features/memories/info.ts";
 import type { Memories } from "../../features/memories/memories.ts";
-import { print, printAside, printJson } from "./output.ts";
+import { print, printStderr, printJson } from "./output.ts";
 import { type JsonFlag, withEngine } from "./stored.ts";
 
 export interface CreateFlags extends JsonFlag {
@@ -16,7 +16,7 @@ export interface ListFlags extends JsonFlag {
   archived?: boolean;
 }
 
-function using(act: (memories: Memories) => Promise<void>): Promise<number> {
+function withMemories(act: (memories: Memories) => Promise<void>): Promise<number> {
   return withEngine(({ memories }) => act(memories).then(() => 0));
 }
 
@@ -48,38 +48,38 @@ async function contentFrom(file: string | undefined): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-export function create(name: string, flags: CreateFlags): Promise<number> {
-  return using(async (memories) =>
+export function createMemory(name: string, flags: CreateFlags): Promise<number> {
+  return withMemories(async (memories) =>
     showMemory(await memories.create({ name, description: flags.description }), flags),
   );
 }
 
-export function list(memory: string | undefined, flags: ListFlags): Promise<number> {
-  return using(async (memories) => {
+export function listMemories(memory: string | undefined, flags: ListFlags): Promise<number> {
+  return withMemories(async (memories) => {
     if (memory !== undefined) {
       for (const file of await memories.files(memory)) showFile(file, flags);
       return;
     }
     const all = await memories.list({ includeArchived: flags.archived });
     if (all.length === 0 && !flags.json)
-      printAside('There are no memories. "lawful memory create" makes one.');
+      printStderr('There are no memories. "lawful memory create" makes one.');
     for (const each of all) showMemory(each, flags);
   });
 }
 
-export function put(
+export function putMemoryFile(
   memory: string,
   path: string,
   file: string | undefined,
   flags: JsonFlag,
 ): Promise<number> {
-  return using(async (memories) =>
+  return withMemories(async (memories) =>
     showFile(await memories.write(memory, path, await contentFrom(file)), flags),
   );
 }
 
-export function get(memory: string, path: string, { json }: JsonFlag): Promise<number> {
-  return using(async (memories) => {
+export function getMemoryFile(memory: string, path: string, { json }: JsonFlag): Promise<number> {
+  return withMemories(async (memories) => {
     const { content, ...file } = await memories.read(memory, path);
     if (file.is_directory) throw badInput(`${file.path} is a folder; "lawful memory list" shows its files`);
     if (json) printJson({ type: "memory_file", ...file, base64: content.toString("base64") });
@@ -89,19 +89,19 @@ export function get(memory: string, path: string, { json }: JsonFlag): Promise<n
   });
 }
 
-export function remove(memory: string, path: string, { json }: JsonFlag): Promise<number> {
-  return using(async (memories) => {
+export function removeMemoryFile(memory: string, path: string, { json }: JsonFlag): Promise<number> {
+  return withMemories(async (memories) => {
     await memories.remove(memory, path);
     if (json) printJson({ type: "memory_file_removed", memory, path });
   });
 }
 
-export function retire(
+export function changeMemoryStatus(
   verb: "archive" | "restore" | "delete",
   name: string,
   flags: JsonFlag,
 ): Promise<number> {
-  return using(async (memories) => {
+  return withMemories(async (memories) => {
     const memory = await memories.get(name);
     if (verb === "delete") {
       await memories.delete(memory.id);

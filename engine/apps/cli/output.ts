@@ -1,10 +1,10 @@
 // What the command writes. Text from a model or a tool passes through here, and so reaches no terminal
 // as a control sequence.
-import { styleText } from "node:util";
 import { jsonLine } from "../../base/json-line.ts";
-import type { SessionEvent } from "../../views/events.ts";
+import { type SessionEvent } from "../../views/events.ts";
 import { sanitizeForTerminal } from "../../views/terminal.ts";
-import type { TranscriptLine } from "../../views/transcript/line.ts";
+import { type TranscriptLine } from "../../views/transcript/line.ts";
+import { styleText } from "node:util";
 
 const COLOURS = { quiet: "dim", good: "green", bad: "red", warning: "yellow" } as const;
 
@@ -29,7 +29,7 @@ export function print(text: string, tone: TranscriptLine["tone"] = "plain"): voi
   printLine(process.stdout, { tone, text });
 }
 
-export function printAside(text: string, tone: TranscriptLine["tone"] = "plain"): void {
+export function printStderr(text: string, tone: TranscriptLine["tone"] = "plain"): void {
   printLine(process.stderr, { tone, text });
 }
 

@@ -11,7 +11,7 @@ import type { LawsFlags } from "./laws.ts";
 import { addMemoryCommands } from "./memory-commands.ts";
 import type { PruneFlags } from "./prune.ts";
 import type { ReplayFlags } from "./replay.ts";
-import { type RunFlags, resume, run } from "./run.ts";
+import { type RunFlags, resumeCommand, runTaskCommand } from "./run.ts";
 import { type ServeFlags, type WorkerFlags, withServeFlags, withWorkerFlags } from "./serve-flags.ts";
 import type { JsonFlag } from "./stored.ts";
 import type { ExportFlags } from "./transfer.ts";
@@ -91,14 +91,14 @@ function addBudgetCommands(program: Command, finish: (exitCode: number) => void)
     .addOption(repeatable("--limit <amount>", `stop once this is spent: ${AMOUNT}`))
     .addOption(repeatable("--soft-limit <amount>", "pause once this is spent"))
     .action(async (kind: string, subject: string, flags: SetFlags) =>
-      finish(await (await load()).set(kind, subject, flags)),
+      finish(await (await load()).setBudget(kind, subject, flags)),
     );
 
   storeCommand(budget, "list", "list budgets with their balances, oldest first")
     .argument("[kind]", KIND)
     .argument("[subject]", SUBJECT)
     .action(async (kind: string | undefined, subject: string | undefined, flags: JsonFlag) =>
-      finish(await (await load()).list(kind, subject, flags)),
+      finish(await (await load()).listBudgets(kind, subject, flags)),
     );
 
   storeCommand(budget, "top-up", "add to a budget's balance")
@@ -106,16 +106,16 @@ function addBudgetCommands(program: Command, finish: (exitCode: number) => void)
     .argument("<amount>", "a number, in the budget's currency")
     .option("--description <text>", "a note for the ledger")
     .action(async (id: string, amount: string, flags: TopUpFlags) =>
-      finish(await (await load()).topUp(id, amount, flags)),
+      finish(await (await load()).topUpBudget(id, amount, flags)),
     );
 
   storeCommand(budget, "ledger", "print a budget's debits and top-ups, oldest first")
     .argument("<budget>", BUDGET)
-    .action(async (id: string, flags: JsonFlag) => finish(await (await load()).ledger(id, flags)));
+    .action(async (id: string, flags: JsonFlag) => finish(await (await load()).printLedger(id, flags)));
 
   storeCommand(budget, "remove", "stop applying a budget; its ledger stays")
     .argument("<budget>", BUDGET)
-    .action(async (id: string, flags: JsonFlag) => finish(await (await load()).remove(id, flags)));
+    .action(async (id: string, flags: JsonFlag) => finish(await (await load()).removeBudget(id, flags)));
 }
 
 function addKernelCommands(program: Command, finish: (exitCode: number) => void): void {
@@ -126,14 +126,14 @@ function addKernelCommands(program: Command, finish: (exitCode: number) => void)
     .addOption(
       repeatable("--set <key=value>", "a setting, such as kernel.python=python3.12; can be repeated"),
     )
-    .action(async (flags: InstallFlags) => finish(await (await import("./kernel.ts")).install(flags)));
+    .action(async (flags: InstallFlags) => finish(await (await import("./kernel.ts")).installKernelCommand(flags)));
 }
 
 function addUpkeepCommands(program: Command, finish: (exitCode: number) => void): void {
   storeCommand(program, "doctor", "check this machine, the settings and the journal; it changes nothing")
     .option("--model <model>", "also make one small call to this model, with the real tools")
     .addOption(repeatable("--set <key=value>", "a setting for that call; can be repeated"))
-    .action(async (flags: DoctorFlags) => finish(await (await import("./doctor.ts")).doctor(flags)));
+    .action(async (flags: DoctorFlags) => finish(await (await import("./doctor.ts")).doctorCommand(flags)));
 
   storeCommand(program, "prune", "remove old sessions, or only their artifacts")
     .requiredOption("--older-than <age>", "how long a session and its children have been still, such as 30d")
@@ -141,7 +141,7 @@ function addUpkeepCommands(program: Command, finish: (exitCode: number) => void)
     .option("--include-unfinished", "also take sessions that wait to be resumed")
     .option("--include-unmerged", "also take children's unmerged work and conflicts")
     .option("--dry-run", "only say what would go")
-    .action(async (flags: PruneFlags) => finish(await (await import("./prune.ts")).prune(flags)));
+    .action(async (flags: PruneFlags) => finish(await (await import("./prune.ts")).pruneCommand(flags)));
 }
 
 export function createProgram(finish: (exitCode: number) => void): Command {
@@ -156,36 +156,36 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .argument("<prompt>", 'the task, or "-" to read it from stdin')
     .option("--name <name>", "a name to find the session by")
     .option("--cwd <directory>", "where to work (default: the current directory)")
-    .action(async (prompt: string, flags: RunFlags) => finish(await run(prompt, flags)));
+    .action(async (prompt: string, flags: RunFlags) => finish(await runTaskCommand(prompt, flags)));
 
   withRunFlags(command("resume", "go on with a session"))
     .argument("<session>", SESSION)
     .argument("[prompt]", "a further message; without one, the unfinished turn goes on")
     .action(async (session: string, prompt: string | undefined, flags: RunFlags) =>
-      finish(await resume(session, prompt, flags)),
+      finish(await resumeCommand(session, prompt, flags)),
     );
 
   command("sessions", "list the sessions, newest first").action(async (flags: JsonFlag) =>
-    finish(await (await import("./stored.ts")).sessions(flags)),
+    finish(await (await import("./stored.ts")).sessionsCommand(flags)),
   );
 
   command("show", "print what happened in a session")
     .argument("<session>", SESSION)
     .option("--follow", "go on printing for as long as it is at work")
     .action(async (session: string, flags: JsonFlag) =>
-      finish(await (await import("./stored.ts")).show(session, flags)),
+      finish(await (await import("./stored.ts")).showCommand(session, flags)),
     );
 
   command("cancel", "stop the turn of a session that a server runs, or that was interrupted")
     .argument("<session>", SESSION)
     .action(async (session: string, flags: JsonFlag) =>
-      finish(await (await import("./live/cancel.ts")).cancel(session, flags)),
+      finish(await (await import("./live/cancel.ts")).cancelCommand(session, flags)),
     );
 
   command("delete", "remove a session's journal and artifacts")
     .argument("<session>", SESSION)
     .action(async (session: string, flags: JsonFlag) =>
-      finish(await (await import("./stored.ts")).remove(session, flags)),
+      finish(await (await import("./stored.ts")).deleteCommand(session, flags)),
     );
 
   command("export", "write a session to stdout as JSON Lines, to be replayed or imported elsewhere")
@@ -208,7 +208,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .argument("<session>", SESSION)
     .requiredOption("--to <sequence>", "the last event to keep")
     .action(async (session: string, flags: JsonFlag & { to: string }) =>
-      finish(await (await import("./rewind.ts")).rewind(session, flags)),
+      finish(await (await import("./rewind.ts")).rewindCommand(session, flags)),
     );
 
   command("fork", "start a new session from another's history")
@@ -216,7 +216,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .requiredOption("--at <sequence>", "the last event to share")
     .option("--name <name>", "a name to find the fork by")
     .action(async (session: string, flags: JsonFlag & { at: string }) =>
-      finish(await (await import("./rewind.ts")).fork(session, flags)),
+      finish(await (await import("./rewind.ts")).forkCommand(session, flags)),
     );
 
   command("replay", "audit a journal: check its chain and derive every decision again")
@@ -237,15 +237,15 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     )
     .addOption(insteadOfAudit("--explain <sequence>", "only explain the decision behind this event"))
     .action(async (session: string, flags: ReplayFlags) =>
-      finish(await (await import("./replay.ts")).replay(session, flags)),
+      finish(await (await import("./replay.ts")).replayCommand(session, flags)),
     );
 
   withServeFlags(withSettingFlags(command("serve", "run sessions for clients of the HTTP API"))).action(
-    async (flags: ServeFlags) => finish(await (await import("./serve.ts")).serve(flags)),
+    async (flags: ServeFlags) => finish(await (await import("./serve.ts")).serveCommand(flags)),
   );
 
   withWorkerFlags(command("worker", "run the sessions of the servers that share a database")).action(
-    async (flags: WorkerFlags) => finish(await (await import("./worker.ts")).work(flags)),
+    async (flags: WorkerFlags) => finish(await (await import("./worker.ts")).workerCommand(flags)),
   );
 
   addUpkeepCommands(program, finish);
@@ -259,7 +259,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .addOption(repeatable("--only <name>", "check only this law; can be repeated"))
     .option("--allow-sampled", "accept a law of yours that only random cases support")
     .action(async (files: string[], flags: LawsFlags) =>
-      finish(await (await import("./laws.ts")).laws(files, flags)),
+      finish(await (await import("./laws.ts")).lawsCommand(files, flags)),
     );
 
   return program;

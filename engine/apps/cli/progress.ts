@@ -1,13 +1,13 @@
 // What a person sees of a run: progress on stderr, and the answer alone on stdout.
 import { counted } from "../../base/text.ts";
-import type { JournaledEvent, SessionEvent } from "../../views/events.ts";
+import { type JournaledEvent, type SessionEvent } from "../../views/events.ts";
 import { isComplete, type RunResult } from "../../views/result.ts";
 import { sanitizeForTerminal } from "../../views/terminal.ts";
 import { tokens } from "../../views/transcript/line.ts";
-import { abridgeNames, FINDINGS } from "../../views/transcript/test-run-text.ts";
+import { FINDINGS, abridgeNames } from "../../views/transcript/test-run-text.ts";
 import { TreeTranscript } from "../../views/transcript/tree-transcript.ts";
-import type { Verification } from "../../views/verification.ts";
-import { print, printAside } from "./output.ts";
+import { type Verification } from "../../views/verification.ts";
+import { print, printStderr } from "./output.ts";
 
 export function textOf({
   content,
@@ -26,13 +26,13 @@ function printLeftovers({ already_red, vanished, unlisted }: Verification): void
   for (const [heading, names] of lists) {
     if (names.length === 0) continue;
     const lines = abridgeNames(names, names.length, TESTS_LISTED).map((name) => `  ${name}`);
-    printAside([`! tests ${heading}:`, ...lines].join("\n"), "warning");
+    printStderr([`! tests ${heading}:`, ...lines].join("\n"), "warning");
   }
   if (unlisted > 0)
-    printAside(`! the findings leave out the names of ${counted(unlisted, "test")}`, "warning");
+    printStderr(`! the findings leave out the names of ${counted(unlisted, "test")}`, "warning");
 }
 
-export class Progress {
+export class RunDisplay {
   readonly #transcript = new TreeTranscript();
   readonly #streams = process.stderr.isTTY;
   #inLine = false;
@@ -43,7 +43,7 @@ export class Progress {
     if (event.type === "output.message.completed") this.#seeReply(event.data.message);
     for (const { text, tone } of this.#transcript.linesOf(event)) {
       this.#endLine();
-      printAside(text, tone);
+      printStderr(text, tone);
     }
   };
 
@@ -62,7 +62,7 @@ export class Progress {
     this.#endLine();
     if (this.#streams) this.#lastStreamed = text;
     else if (text.trim() !== "" && message.content.some(({ type }) => type === "tool_call"))
-      printAside(text.trim());
+      printStderr(text.trim());
   }
 
   finish(result: RunResult): void {
@@ -72,19 +72,19 @@ export class Progress {
 
     const { abandoned_jobs: abandoned } = result;
     if (abandoned.length > 0) {
-      printAside(
+      printStderr(
         `! gave up on ${counted(abandoned.length, "job")}: ${abandoned.map(({ label }) => label).join("; ")}`,
         "warning",
       );
       if (result.status === "answered" && !isComplete(result))
-        printAside(
+        printStderr(
           "! the work is not complete: resume with a prompt, and raise jobWaitMs if it needs longer",
           "warning",
         );
     }
-    if (result.changed_files_partial) printAside("! the list of changed files may be incomplete", "warning");
+    if (result.changed_files_partial) printStderr("! the list of changed files may be incomplete", "warning");
     if (result.verification !== undefined) printLeftovers(result.verification);
-    if (result.message !== undefined) printAside(`${result.status}: ${result.message}`, "bad");
-    printAside(`${result.session_id}, ${tokens(result.usage)}`, "quiet");
+    if (result.message !== undefined) printStderr(`${result.status}: ${result.message}`, "bad");
+    printStderr(`${result.session_id}, ${tokens(result.usage)}`, "quiet");
   }
 }

@@ -5,7 +5,7 @@ import { clip, counted } from "../../base/text.ts";
 import type { PruneOptions, PruneReport } from "../../session/prune/report.ts";
 import { size } from "../../views/format.ts";
 import { print, printJson } from "./output.ts";
-import { type JsonFlag, removing } from "./stored.ts";
+import { type JsonFlag, withReserveSpace } from "./stored.ts";
 
 export interface PruneFlags extends JsonFlag, Omit<PruneOptions, "olderThanMs"> {
   olderThan: string;
@@ -57,10 +57,10 @@ function printReport(report: PruneReport, { dryRun, artifactsOnly }: PruneFlags)
     );
 }
 
-export function prune(flags: PruneFlags): Promise<number> {
+export function pruneCommand(flags: PruneFlags): Promise<number> {
   const { olderThan, artifactsOnly, includeUnfinished, includeUnmerged, dryRun = false, json } = flags;
   const olderThanMs = millisecondsIn(olderThan);
-  return removing(async (engine) => {
+  return withReserveSpace(async (engine) => {
     const report = await engine.prune({
       olderThanMs,
       artifactsOnly,

@@ -13,9 +13,9 @@ import { clip, counted } from "../../base/text.ts";
 import { JournalDamage } from "../../core/chain.ts";
 import type { JournalLocation, JournalSource } from "../../core/source.ts";
 import type { LocalEngine } from "../../session/engine.ts";
-import { print, printAside, printJson } from "./output.ts";
+import { print, printStderr, printJson } from "./output.ts";
 import { printExplanation, writeReport } from "./report.ts";
-import { type JsonFlag, reading } from "./stored.ts";
+import { type JsonFlag, withReadOnlyEngine } from "./stored.ts";
 import { openSource } from "./transfer.ts";
 
 export interface ReplayFlags extends JsonFlag {
@@ -75,7 +75,7 @@ async function placeIfLong(
   if (source instanceof ExportFile)
     return statSync(reference).size > LONG_JOURNAL.bytes ? { file: reference } : undefined;
   const { row } = await engine.find(source.sessionId);
-  return row.head.sequence > LONG_JOURNAL.events ? { ...engine.place, row } : undefined;
+  return row.head.sequence > LONG_JOURNAL.events ? { ...engine.storeLocation, row } : undefined;
 }
 
 async function audit(
@@ -108,22 +108,22 @@ async function printRequest(source: JournalSource, given: string): Promise<numbe
   try {
     const { body, hasHash, finding } = await rebuildRequest(source, Number(given));
     if (finding !== null) {
-      printAside(`lawful: ${finding.message}`);
+      printStderr(`lawful: ${finding.message}`);
       return finding.kind === "unknown_version" ? 2 : 1;
     }
     if (!hasHash)
-      printAside(`Request ${given} has no recorded end, so there is no hash to check it against.`, "warning");
+      printStderr(`Request ${given} has no recorded end, so there is no hash to check it against.`, "warning");
     process.stdout.write(process.stdout.isTTY ? forTerminal(body) : body);
     return 0;
   } catch (error) {
     if (!(error instanceof JournalDamage)) throw error;
-    printAside(`lawful: ${error.message}`);
+    printStderr(`lawful: ${error.message}`);
     return 1;
   }
 }
 
-export function replay(reference: string, flags: ReplayFlags): Promise<number> {
-  return reading(async (engine) => {
+export function replayCommand(reference: string, flags: ReplayFlags): Promise<number> {
+  return withReadOnlyEngine(async (engine) => {
     const source = await openSource(engine, reference);
     if (flags.request !== undefined) return printRequest(source, flags.request);
     if (flags.explain === undefined)

@@ -8,7 +8,7 @@ import { forkStored } from "../../session/fork.ts";
 import { SubagentIndex } from "../../views/subagent-index.ts";
 import { type SubagentInfo, titleOf } from "../../views/subagent-info.ts";
 import { rewindAnywhere } from "./live/orders.ts";
-import { print, printAside, printJson } from "./output.ts";
+import { print, printStderr, printJson } from "./output.ts";
 import { type JsonFlag, withEngine } from "./stored.ts";
 
 const FILES_STAY = "Files are not rewound: the directory is as the later events left it.";
@@ -32,7 +32,7 @@ async function childrenHeldBy(
   return roster.members.filter(({ job }) => jobs.includes(job)).map(({ info }) => info);
 }
 
-export function rewind(reference: string, { json, to: text }: JsonFlag & { to: string }): Promise<number> {
+export function rewindCommand(reference: string, { json, to: text }: JsonFlag & { to: string }): Promise<number> {
   const target = sequenceIn("--to", text);
   return withEngine(async (engine) => {
     const { store, row } = await engine.find(reference);
@@ -46,7 +46,7 @@ export function rewind(reference: string, { json, to: text }: JsonFlag & { to: s
     print(`Rewound ${row.id} to event ${rewound.to}. ${FILES_STAY}`);
     for (const child of children) {
       const copy = child.workspace === "isolated" ? ", and what it has changed is handed back then" : "";
-      printAside(
+      printStderr(
         `! the child ${oneLine(titleOf(child))} began later, so the next resume stops it${copy}`,
         "warning",
       );
@@ -55,7 +55,7 @@ export function rewind(reference: string, { json, to: text }: JsonFlag & { to: s
   });
 }
 
-export function fork(
+export function forkCommand(
   reference: string,
   { json, at, name }: JsonFlag & { at: string; name?: string },
 ): Promise<number> {
@@ -74,7 +74,7 @@ export function fork(
       });
     } else {
       print(id);
-      printAside(`Forked ${row.id} at event ${to}. ${FILES_STAY}`);
+      printStderr(`Forked ${row.id} at event ${to}. ${FILES_STAY}`);
     }
     return 0;
   });

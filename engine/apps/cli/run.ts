@@ -3,15 +3,15 @@
 import { badInput, LawfulError } from "../../base/errors.ts";
 import { readJsonc } from "../../base/jsonc.ts";
 import { isLayer, type Layer } from "../../base/settings/check.ts";
-import { layerOfFlags, merged } from "../../base/settings/layers.ts";
+import { layerOfFlags, mergeLayers } from "../../base/settings/layers.ts";
 import { LocalEngine } from "../../session/engine.ts";
 import type { OpenSession } from "../../session/session.ts";
 import type { RunResult } from "../../views/result.ts";
 import { budgetOfFlags } from "./budget-flags.ts";
-import { EXIT_CODES, exitCodeOf, SIGNALS, type Signal } from "./exit-codes.ts";
-import { printAside, printEvent, printJson } from "./output.ts";
-import { Progress } from "./progress.ts";
-import { forwardLateInput, noteSilentPipe, type Prompt, readPrompt, reportUnreadInput } from "./stdin.ts";
+import { EXIT_CODES, exitCodeOf, SIGNALS, type StopSignal } from "./exit-codes.ts";
+import { printStderr, printEvent, printJson } from "./output.ts";
+import { RunDisplay } from "./progress.ts";
+import { forwardLateInput, noteSilentPipe, type PromptInput, readPrompt, reportUnreadInput } from "./stdin.ts";
 
 export interface RunFlags {
   model?: string;
@@ -41,7 +41,7 @@ function settingsOf(flags: RunFlags): Layer {
   const budget = budgetOfFlags("--budget-", flags.budgetLimit, flags.budgetSoftLimit);
   const settings = {
     ...layer,
-    ...(Object.keys(budget).length > 0 && merged({ budget: layer.budget }, { budget })),
+    ...(Object.keys(budget).length > 0 && mergeLayers({ budget: layer.budget }, { budget })),
     ...(flags.verify !== undefined && { verify: flags.verify }),
   };
   if (flags.outputSchema === undefined) return settings;
@@ -51,21 +51,21 @@ function settingsOf(flags: RunFlags): Layer {
   return { ...settings, outputSchema };
 }
 
-async function drive(
+async function runLocally(
   flags: RunFlags,
-  prompt: Prompt | undefined,
+  prompt: PromptInput | undefined,
   open: (engine: LocalEngine) => Promise<OpenSession>,
   turn: (session: OpenSession) => Promise<RunResult>,
 ): Promise<number> {
-  const progress = new Progress();
-  const warn = (message: string): void => printAside(`! ${message}`, "warning");
+  const progress = new RunDisplay();
+  const warn = (message: string): void => printStderr(`! ${message}`, "warning");
   const engine = new LocalEngine({
     listener: flags.json ? printEvent : progress.see,
     closesAfterTurn: true,
     warn,
     notify: flags.json ? undefined : warn,
   });
-  let signal: Signal | undefined;
+  let signal: StopSignal | undefined;
   let session: OpenSession | undefined;
   for (const name of SIGNALS) {
     process.on(name, () => {
@@ -93,18 +93,18 @@ async function drive(
     return isInputUnread ? reportUnreadInput(exitCode) : exitCode;
   } catch (error) {
     const isUnwritable = error instanceof LawfulError && error.code === "journal_unwritable";
-    if (isUnwritable && flags.json && session !== undefined) printJson(session.resultOfBreak(error));
+    if (isUnwritable && flags.json && session !== undefined) printJson(session.resultOfCrash(error));
     throw error;
   } finally {
     await engine.close();
   }
 }
 
-export async function run(argument: string, flags: RunFlags): Promise<number> {
+export async function runTaskCommand(argument: string, flags: RunFlags): Promise<number> {
   const { model, name, cwd = currentDirectory() } = flags;
   const settings = settingsOf(flags);
   const prompt = await readPrompt(argument);
-  return drive(
+  return runLocally(
     flags,
     prompt,
     (engine) => engine.createSession({ cwd, model, name, settings }, prompt.text),
@@ -133,7 +133,7 @@ async function resumeOnServer(
   }
 }
 
-export async function resume(
+export async function resumeCommand(
   reference: string,
   argument: string | undefined,
   flags: RunFlags,
@@ -146,7 +146,7 @@ export async function resume(
     noteSilentPipe(prompt);
     return prompt?.late?.hasBegun() ? reportUnreadInput(exitCode) : exitCode;
   }
-  return drive(
+  return runLocally(
     flags,
     prompt,
     (engine) => engine.openSession(reference, { model: flags.model, settings }),

@@ -9,10 +9,10 @@ const { Script } = process.getBuiltinModule("node:vm");
 
 const SCRIPT = `${import.meta.dirname}/runner.cjs`;
 
-export interface Runner {
+export interface RunBundle {
   exports: typeof Command;
   /** To be called after a run, when the functions that one needs have been compiled. */
-  keepCompiled(): void;
+  saveCodeCache(): void;
 }
 
 /** V8 would take the compiled form of any script of the same length, so the name has the script's hash. */
@@ -41,7 +41,7 @@ function keep(file: string, compiled: () => Buffer): void {
   }
 }
 
-export function loadRunner(): Runner {
+export function loadRunBundle(): RunBundle {
   // A round's garbage is small, and a nursery that stays in the processor's cache is faster. V8 refuses what was
   // compiled under other flags, so this comes first.
   process.getBuiltinModule("node:v8").setFlagsFromString("--semi-space-growth-factor=1");
@@ -54,7 +54,7 @@ export function loadRunner(): Runner {
   script.runInThisContext()(module, createRequire(SCRIPT), import.meta.url);
   return {
     exports: module.exports,
-    keepCompiled() {
+    saveCodeCache() {
       if (cachedData === undefined || script.cachedDataRejected) keep(file, () => script.createCachedData());
     },
   };

@@ -1,8 +1,8 @@
 // The flags of `serve` and `worker`.
 import { type Command, InvalidArgumentError } from "commander";
-import { DEFAULT_LIMITS, type Limits } from "../server/limits.ts";
+import { DEFAULT_LIMITS, type ServerLimits } from "../server/limits.ts";
 
-export interface ServeFlags extends Limits {
+export interface ServeFlags extends ServerLimits {
   socket?: string;
   port?: number;
   host?: string;

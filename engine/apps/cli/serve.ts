@@ -9,7 +9,7 @@ import { checkedDefaults } from "../server/defaults.ts";
 import { tcpOf } from "../server/listening/api-key.ts";
 import { listen } from "../server/listening/listen.ts";
 import { defaultSocket } from "../server/listening/socket-path.ts";
-import { firstSignal, growHeapSlowly, outliveStrayErrors, stopDeadline, warn } from "./long-lived.ts";
+import { firstSignal, growHeapSlowly, logUncaughtErrors, stopDeadline, warn } from "./long-lived.ts";
 import { print, printJson } from "./output.ts";
 import type { ServeFlags } from "./serve-flags.ts";
 
@@ -19,7 +19,7 @@ function socketFor(home: string, env: NodeJS.ProcessEnv): string {
   return env.LAWFUL_DATABASE_URL ? socket.replace(/\.sock$/, `-${process.pid}.sock`) : socket;
 }
 
-export async function serve(flags: ServeFlags): Promise<number> {
+export async function serveCommand(flags: ServeFlags): Promise<number> {
   const { env } = process;
   const { idleMs, maxSessions, maxConnections, maxBodyBytes, maxRate, requestMs } = flags;
   const signalled = firstSignal();
@@ -41,7 +41,7 @@ export async function serve(flags: ServeFlags): Promise<number> {
     },
   );
 
-  outliveStrayErrors();
+  logUncaughtErrors();
   const { url } = listening;
   if (flags.json) printJson({ type: "listening", url, socket });
   else print(`Listening on ${url === undefined ? socket : `${socket} and ${url}`}`);

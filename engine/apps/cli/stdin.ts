@@ -5,7 +5,7 @@ import { decodeText } from "../../base/decode.ts";
 import { badInput, codeOf, messageOf } from "../../base/errors.ts";
 import { waitAtMost } from "../../base/timeout.ts";
 import { checkedMessage, type OpenSession } from "../../session/session.ts";
-import { printAside } from "./output.ts";
+import { printStderr } from "./output.ts";
 
 const MAX_BYTES = 32 * 1024 * 1024;
 /** From the start of the process, how long the other end of a shell's pipe has to write its first byte. */
@@ -14,7 +14,7 @@ const NOTICE_MS = 5000;
 const MAX_SILENCE_MS = 600_000;
 const IGNORE_IT = 'add "< /dev/null" to leave stdin out';
 
-export interface Prompt {
+export interface PromptInput {
   text: string;
   /** Stdin, if it was still silent when the prompt was put together. */
   late?: { hasBegun(): boolean; isSilent(): boolean; text: Promise<string> };
@@ -42,7 +42,7 @@ async function readStdin(onChunk?: () => void): Promise<string> {
 }
 
 /** Once a pipe has begun, it is read to its end. */
-function readPipe(): NonNullable<Prompt["late"]> {
+function readPipe(): NonNullable<PromptInput["late"]> {
   let limit: NodeJS.Timeout | undefined;
   let hasEnded = false;
   const giveUp = (): void =>
@@ -62,7 +62,7 @@ function readPipe(): NonNullable<Prompt["late"]> {
 
 const isBlank = (text: string): boolean => !/[^\s\0]/.test(text);
 
-const joined = (prompt: string, input: string): Prompt => ({
+const joined = (prompt: string, input: string): PromptInput => ({
   text: isBlank(input) ? prompt : `${prompt}\n\n${input}`,
 });
 
@@ -71,7 +71,7 @@ function emptyIfWriteOnly(error: unknown): string {
   throw error;
 }
 
-export async function readPrompt(argument: string): Promise<Prompt> {
+export async function readPrompt(argument: string): Promise<PromptInput> {
   if (argument === "-") return { text: checkedMessage(await readStdin()) };
   const prompt = checkedMessage(argument);
   const stdin = fstatSync(0);
@@ -85,7 +85,7 @@ export async function readPrompt(argument: string): Promise<Prompt> {
   await new Promise(setImmediate);
   if (!pipe.hasBegun()) return { text: prompt, late: pipe };
 
-  const notice = setTimeout(() => printAside(`lawful: waiting for stdin to end; ${IGNORE_IT}`), NOTICE_MS);
+  const notice = setTimeout(() => printStderr(`lawful: waiting for stdin to end; ${IGNORE_IT}`), NOTICE_MS);
   return joined(prompt, await pipe.text.finally(() => clearTimeout(notice)));
 }
 
@@ -93,7 +93,7 @@ export async function readPrompt(argument: string): Promise<Prompt> {
  * Sends what comes on stdin after the start as a message of its own. The function that it returns is for after the
  * turn, and says whether there was input that the model has not read.
  */
-export function forwardLateInput(prompt: Prompt | undefined, session: OpenSession): () => boolean {
+export function forwardLateInput(prompt: PromptInput | undefined, session: OpenSession): () => boolean {
   const late = prompt?.late;
   let isHandled = false;
   late?.text
@@ -101,21 +101,21 @@ export function forwardLateInput(prompt: Prompt | undefined, session: OpenSessio
       if (!isBlank(text)) await session.send(text);
       isHandled = true;
     })
-    .catch((error: unknown) => printAside(`lawful: ${messageOf(error)}`));
+    .catch((error: unknown) => printStderr(`lawful: ${messageOf(error)}`));
   return () => (late?.hasBegun() ?? false) && (!isHandled || session.hasUnreadMessage);
 }
 
 /** A slow command before the pipe cannot be told from a pipe that nobody uses, so this is no failure. */
-export function noteSilentPipe(prompt: Prompt | undefined): void {
+export function noteSilentPipe(prompt: PromptInput | undefined): void {
   if (prompt?.late?.isSilent() && fstatSync(0).isFIFO())
-    printAside(
+    printStderr(
       `lawful: the model got nothing from stdin, which is still silent; to wait for it, pipe the whole prompt to "-", or ${IGNORE_IT}`,
     );
 }
 
 /** An answer that was given without the input is no success. */
 export function reportUnreadInput(exitCode: number): number {
-  printAside(
+  printStderr(
     'lawful: input came on stdin too late for the model to read it; redirect it from a file, or pipe the whole prompt to "-"',
   );
   return exitCode || 1;

@@ -2,17 +2,17 @@
 
 import { usingReserve } from "../../adapters/sqlite/reserve.ts";
 import { resolveHome } from "../../base/home.ts";
-import type { JournalDamage } from "../../core/chain.ts";
+import { type JournalDamage } from "../../core/chain.ts";
 import { storedSource } from "../../core/source.ts";
 import { LocalEngine } from "../../session/engine.ts";
-import type { JournaledEvent } from "../../views/events.ts";
+import { type JournaledEvent } from "../../views/events.ts";
 import { LatestTurn } from "../../views/result.ts";
 import { renderTerminalOutput } from "../../views/terminal.ts";
-import { type TranscriptLine, tokens } from "../../views/transcript/line.ts";
+import { tokens, type TranscriptLine } from "../../views/transcript/line.ts";
 import { shortName } from "../../views/transcript/subagent-lines.ts";
 import { TreeTranscript } from "../../views/transcript/tree-transcript.ts";
-import { type TreeEvent, treeEvents } from "../../views/tree-events.ts";
-import { drained, print, printAside, printJson } from "./output.ts";
+import { treeEvents, type TreeEvent } from "../../views/tree-events.ts";
+import { drained, print, printJson, printStderr } from "./output.ts";
 import { textOf } from "./progress.ts";
 
 export interface JsonFlag {
@@ -27,12 +27,12 @@ export async function withEngine(use: Use, { readsOnly = false } = {}): Promise<
 }
 
 /** For a command that works on a read-only home. */
-export function reading(use: Use): Promise<number> {
+export function withReadOnlyEngine(use: Use): Promise<number> {
   return withEngine(use, { readsOnly: true });
 }
 
 /** For a command that makes room, and so works on a full disk. */
-export function removing(use: Use): Promise<number> {
+export function withReserveSpace(use: Use): Promise<number> {
   return usingReserve(resolveHome(undefined, process.env), () => withEngine(use));
 }
 
@@ -45,11 +45,11 @@ function printTable(rows: string[][]): void {
   }
 }
 
-export function sessions({ json }: JsonFlag): Promise<number> {
-  return reading(async (engine) => {
+export function sessionsCommand({ json }: JsonFlag): Promise<number> {
+  return withReadOnlyEngine(async (engine) => {
     const all = await engine.sessions();
     if (json) for (const session of all) printJson({ type: "session", ...session });
-    else if (all.length === 0) printAside('There are no sessions yet. "lawful run" starts one.');
+    else if (all.length === 0) printStderr('There are no sessions yet. "lawful run" starts one.');
     else {
       const names = new Map(all.map(({ id, name }) => [id, shortName(id, name)]));
       const rows = all.map((it) => [
@@ -85,8 +85,8 @@ function textLine(event: JournaledEvent): TranscriptLine | null {
   return reply === "" ? null : { tone: "plain", text: reply };
 }
 
-export function show(reference: string, { json, follow }: JsonFlag & { follow?: boolean }): Promise<number> {
-  return reading(async (engine) => {
+export function showCommand(reference: string, { json, follow }: JsonFlag & { follow?: boolean }): Promise<number> {
+  return withReadOnlyEngine(async (engine) => {
     const { store, row } = await engine.find(reference);
     const transcript = new TreeTranscript();
     const turn = new LatestTurn();
@@ -98,7 +98,7 @@ export function show(reference: string, { json, follow }: JsonFlag & { follow?: 
     const damages: JournalDamage[] = [];
     async function* events(): AsyncGenerator<TreeEvent> {
       yield* treeEvents(storedSource(store, row), (_, it) => damages.push(it));
-      if (follow) yield* (await import("./live/follow.ts")).followed(store, row, json);
+      if (follow) yield* (await import("./live/follow.ts")).followSession(store, row, json);
     }
     for await (const { event, own } of events()) {
       await drained();
@@ -124,8 +124,8 @@ export function show(reference: string, { json, follow }: JsonFlag & { follow?: 
   });
 }
 
-export function remove(reference: string, { json }: JsonFlag): Promise<number> {
-  return removing(async (engine) => {
+export function deleteCommand(reference: string, { json }: JsonFlag): Promise<number> {
+  return withReserveSpace(async (engine) => {
     const { id } = (await engine.find(reference)).row;
     await (await import("./live/orders.ts")).deleteAnywhere(engine, id);
     if (json) printJson({ type: "deleted", session_id: id });

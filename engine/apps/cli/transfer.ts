@@ -8,8 +8,8 @@ import { counted, oneLine } from "../../base/text.ts";
 import { type JournalSource, storedSource } from "../../core/source.ts";
 import type { LocalEngine } from "../../session/engine.ts";
 import { type Imported, type ImportOptions, importSession } from "../../session/import/import.ts";
-import { drained, print, printAside, printJson } from "./output.ts";
-import { type JsonFlag, reading, withEngine } from "./stored.ts";
+import { drained, print, printStderr, printJson } from "./output.ts";
+import { type JsonFlag, withReadOnlyEngine, withEngine } from "./stored.ts";
 
 export interface ExportFlags {
   redact?: boolean;
@@ -36,13 +36,13 @@ export function exportSession(
 ): Promise<number> {
   if (redact && artifacts)
     throw badInput("artifacts are text too, so --redact leaves them out; give one of the two flags");
-  return reading(async (engine) => {
+  return withReadOnlyEngine(async (engine) => {
     const { store, row } = await engine.find(reference);
     const onMissingArtifact = (name: string): void =>
-      printAside(`! the artifact ${name} is no longer on disk`, "warning");
+      printStderr(`! the artifact ${name} is no longer on disk`, "warning");
     const { length: waiting } = await store.inbox(row.id);
     if (waiting > 0)
-      printAside(
+      printStderr(
         `! an export lacks what the session has yet to read: ${counted(waiting, "message")}; resume it first`,
         "warning",
       );
@@ -92,7 +92,7 @@ export function importFile(file: string, { json, name, cwd }: JsonFlag & ImportO
       const models = [...new Set(children.map((child) => child.model))].join(", ");
       print(oneLine(`Children imported with it: ${children.length}, on ${models}.`));
     }
-    for (const warning of warningsAbout(imported, ok)) printAside(`! ${oneLine(warning)}`, "warning");
+    for (const warning of warningsAbout(imported, ok)) printStderr(`! ${oneLine(warning)}`, "warning");
     return 0;
   });
 }

@@ -2,17 +2,17 @@
 import { inspect } from "node:util";
 import { keepHomePrivate, resolveHome } from "../../base/home.ts";
 import { Worker } from "../cluster/worker.ts";
-import { firstSignal, growHeapSlowly, outliveStrayErrors, stopDeadline, warn } from "./long-lived.ts";
+import { firstSignal, growHeapSlowly, logUncaughtErrors, stopDeadline, warn } from "./long-lived.ts";
 import { print, printJson } from "./output.ts";
 import type { WorkerFlags } from "./serve-flags.ts";
 
-export async function work({ idleMs, maxSessions, stopMs, json }: WorkerFlags): Promise<number> {
+export async function workerCommand({ idleMs, maxSessions, stopMs, json }: WorkerFlags): Promise<number> {
   const signalled = firstSignal();
   growHeapSlowly();
   const home = resolveHome(undefined, process.env);
   if (process.env.LAWFUL_DATABASE_URL) keepHomePrivate(home);
   const worker = await Worker.start({ home, idleMs, maxSessions, warn });
-  outliveStrayErrors();
+  logUncaughtErrors();
   if (json) printJson({ type: "working", pid: process.pid });
   else print("Waiting for sessions.");
 

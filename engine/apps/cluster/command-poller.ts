@@ -1,17 +1,17 @@
 // Brings a loaded session the messages and orders that servers have left for it.
-import { mayCarryOut } from "../../../model/hosting/ownership.ts";
+import { mayExecute } from "../../../model/hosting/ownership.ts";
 import type { Leases } from "../../adapters/postgres/leases.ts";
 import { LawfulError } from "../../base/errors.ts";
 import type { SessionCommand } from "../hosting/control.ts";
 import type { HostedSession } from "../hosting/hosted-session.ts";
-import { failureOf, type Orders, type WaitingOrder } from "./commands.ts";
+import { failureOf, type CommandTable, type PendingCommand } from "./commands.ts";
 
 /** The only orders that are taken during a drain, which they can only shorten. */
-const STOPPING_ORDERS: SessionCommand["kind"][] = ["cancel", "stop_job"];
+const STOP_COMMANDS: SessionCommand["kind"][] = ["cancel", "stop_job"];
 
-export interface AttendantParts {
+export interface PollerDeps {
   lodger: HostedSession;
-  orders: Orders;
+  orders: CommandTable;
   leases: Leases;
   warn(error: unknown): void;
 }
@@ -19,7 +19,7 @@ export interface AttendantParts {
 export class CommandPoller {
   /** Whether the session is being closed on purpose. */
   isClosing = false;
-  readonly #parts: AttendantParts;
+  readonly #parts: PollerDeps;
   readonly #id: string;
   readonly #ordersAtWork = new Map<string, Promise<void>>();
   #looking: Promise<void> = Promise.resolve();
@@ -27,19 +27,19 @@ export class CommandPoller {
   #isCalled = false;
   #isDraining = false;
 
-  constructor(parts: AttendantParts) {
+  constructor(parts: PollerDeps) {
     this.#parts = parts;
-    this.#id = parts.lodger.runtime.parts.id;
+    this.#id = parts.lodger.runtime.deps.id;
   }
 
   /** Null unless it is idle. One that has not been woken may only seem so, with a turn that a crash cut short. */
   get idleMs(): number | null {
     const { lodger } = this.#parts;
-    return this.isClosing || lodger.isOwedWaking ? null : lodger.idleMs;
+    return this.isClosing || lodger.needsWake ? null : lodger.idleMs;
   }
 
   /** Calls that come during one look share the next. A session that cannot be looked after breaks off. */
-  attend(): void {
+  poll(): void {
     if (this.#isCalled) return;
     this.#isCalled = true;
     this.#looking = this.#looking
@@ -55,12 +55,12 @@ export class CommandPoller {
   /** A message that was sent before a cancel is read before it, and a cancel comes before an unasked resume. */
   async #look(): Promise<void> {
     const { lodger, orders, leases } = this.#parts;
-    const isNew = ({ id, order }: WaitingOrder): boolean =>
-      !this.#ordersAtWork.has(id) && (!this.#isDraining || STOPPING_ORDERS.includes(order.kind));
-    const waiting = (await orders.waitingFor(this.#id)).filter(isNew);
+    const isNew = ({ id, order }: PendingCommand): boolean =>
+      !this.#ordersAtWork.has(id) && (!this.#isDraining || STOP_COMMANDS.includes(order.kind));
+    const waiting = (await orders.pendingFor(this.#id)).filter(isNew);
     // After a freeze, it must not answer for a session that has gone on elsewhere.
     await leases.confirm(this.#id);
-    if (waiting.length > 0 && !this.isClosing) await lodger.serving(() => lodger.runtime.inbox.read());
+    if (waiting.length > 0 && !this.isClosing) await lodger.whileServing(() => lodger.runtime.inbox.read());
     for (const each of waiting) {
       // Once it has broken off or is closing, the order is for the next owner.
       lodger.runtime.assertOpen();
@@ -75,10 +75,10 @@ export class CommandPoller {
     if (!this.isClosing && !this.#isDraining) await lodger.execute({ kind: "wake" });
   }
 
-  async #answer({ id, order, wasBegun }: WaitingOrder): Promise<void> {
+  async #answer({ id, order, wasBegun }: PendingCommand): Promise<void> {
     const { lodger, orders } = this.#parts;
     const repeatable = order.kind !== "command";
-    if (!mayCarryOut({ wasBegun, repeatable })) {
+    if (!mayExecute({ wasBegun, repeatable })) {
       const message = "the worker stopped during this command, which may have partly run";
       return orders.reply(id, { code: "session_closed", message });
     }
@@ -98,7 +98,7 @@ export class CommandPoller {
       await lodger.runtime.close().catch(warn);
       return { unloaded: true };
     }
-    if (lodger.isOwedWaking) await lodger.execute({ kind: "wake" });
+    if (lodger.needsWake) await lodger.execute({ kind: "wake" });
     await this.closeIfIdle();
     return { unloaded: this.isClosing };
   }

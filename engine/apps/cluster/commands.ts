@@ -10,26 +10,26 @@ export const REPLIES_CHANNEL = "lawful_replies";
 /** Long enough for a takeover. An order that nobody has begun by then is never carried out. */
 export const PICK_UP_MS = 40_000;
 
-export type Outcome = { value: unknown } | { code: ErrorCode; message: string };
+export type CommandOutcome = { value: unknown } | { code: ErrorCode; message: string };
 
-export interface WaitingOrder {
+export interface PendingCommand {
   id: string;
   order: SessionCommand;
   wasBegun: boolean;
 }
 
-interface OrderState {
-  outcome: Outcome | null;
+interface CommandStatus {
+  outcome: CommandOutcome | null;
   hasLapsed: boolean;
 }
 
-export function failureOf(error: unknown): Outcome {
+export function failureOf(error: unknown): CommandOutcome {
   return { code: error instanceof LawfulError ? error.code : "session_closed", message: messageOf(error) };
 }
 
 const IS_WAITING = "reply IS NULL AND expires_at > clock_timestamp()";
 
-export class Orders {
+export class CommandTable {
   readonly #database: Database;
 
   constructor(database: Database) {
@@ -37,7 +37,7 @@ export class Orders {
   }
 
   /** `also` joins its transaction. */
-  place(
+  insert(
     id: string,
     sessionId: string,
     order: SessionCommand,
@@ -54,14 +54,14 @@ export class Orders {
   }
 
   /** Oldest first. */
-  waitingFor(sessionId: string): Promise<WaitingOrder[]> {
+  pendingFor(sessionId: string): Promise<PendingCommand[]> {
     const waiting = `SELECT id, body::json AS "order", begun AS "wasBegun" FROM lawful.orders
       WHERE session_id = $1 AND ${IS_WAITING} ORDER BY number`;
     return this.#database.read(waiting, [sessionId]);
   }
 
   /** Those of these sessions that have an order or a message waiting. */
-  async awaited(sessionIds: string[]): Promise<string[]> {
+  async sessionsWithWork(sessionIds: string[]): Promise<string[]> {
     const rows = await this.#database.once<{ id: string }>(
       `SELECT session_id AS id FROM lawful.orders WHERE session_id = ANY($1) AND ${IS_WAITING}
        UNION SELECT id FROM lawful.sessions JOIN lawful.inbox ON session = sessions.number
@@ -72,12 +72,12 @@ export class Orders {
   }
 
   /** False if it has lapsed, or if another has begun it since it was read. */
-  async begin({ id, wasBegun }: WaitingOrder): Promise<boolean> {
+  async begin({ id, wasBegun }: PendingCommand): Promise<boolean> {
     const begin = `UPDATE lawful.orders SET begun = true WHERE id = $1 AND begun = $2 AND ${IS_WAITING} RETURNING id`;
     return (await this.#database.read(begin, [id, wasBegun])).length > 0;
   }
 
-  reply(id: string, outcome: Outcome): Promise<void> {
+  reply(id: string, outcome: CommandOutcome): Promise<void> {
     const reply = `WITH replied AS (UPDATE lawful.orders SET reply = $2 WHERE id = $1 AND reply IS NULL RETURNING id)
       SELECT pg_notify($3, id::text) FROM replied`;
     return this.#database.atOnce(
@@ -86,10 +86,10 @@ export class Orders {
     );
   }
 
-  async stateOf(id: string): Promise<OrderState> {
+  async stateOf(id: string): Promise<CommandStatus> {
     const state = `SELECT reply::json AS outcome, NOT begun AND expires_at <= clock_timestamp() AS "hasLapsed"
       FROM lawful.orders WHERE id = $1`;
-    const [row] = await this.#database.read<OrderState>(state, [id]);
+    const [row] = await this.#database.read<CommandStatus>(state, [id]);
     return row ?? { outcome: null, hasLapsed: true };
   }
 

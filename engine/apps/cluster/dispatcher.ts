@@ -5,14 +5,14 @@ import type { PostgresStore } from "../../adapters/postgres/store.ts";
 import { LawfulError } from "../../base/errors.ts";
 import { Secrets } from "../../base/secrets/secrets.ts";
 import type { LocalEngine } from "../../session/engine.ts";
-import type { Control, Reply, SessionCommand } from "../hosting/control.ts";
+import type { SessionControl, CommandReply, SessionCommand } from "../hosting/control.ts";
 import type { EventBus } from "../hosting/event-bus.ts";
-import { Orders, type Outcome, PICK_UP_MS, REPLIES_CHANNEL } from "./commands.ts";
-import { type Listener, listen } from "./listener.ts";
-import { NEWS_CHANNEL, newsReader } from "./notify-publisher.ts";
+import { CommandTable, type CommandOutcome, PICK_UP_MS, REPLIES_CHANNEL } from "./commands.ts";
+import { type Listener, listenToDatabase } from "./listener.ts";
+import { EVENTS_CHANNEL, batchReader } from "./notify-publisher.ts";
 import { openQueue, type Queue } from "./queue.ts";
 import { sharedStore } from "./shared-store.ts";
-import { complainer } from "./throttled-log.ts";
+import { databaseErrorLog } from "./throttled-log.ts";
 
 const LOOK_EVERY_MS = 1000;
 /** For an order that has been begun, which may wait out a blocking budget and a hand-back. */
@@ -20,7 +20,7 @@ const REPLY_MS = 120_000;
 /** How long a message's sender is kept, so that what it asks next sees the message's turn and not the last one. */
 const RECEIPT_MS = 2000;
 
-export interface DispatcherParts {
+export interface DispatcherDeps {
   engine: LocalEngine;
   bells: EventBus;
   warn(message: string): void;
@@ -34,41 +34,41 @@ interface Connections {
   replies: EventEmitter;
 }
 
-function unanswered(message: string): Outcome {
+function unanswered(message: string): CommandOutcome {
   return { code: "session_closed", message };
 }
 
-export class Dispatcher implements Control {
+export class Dispatcher implements SessionControl {
   readonly sessionsLoaded = 0;
   readonly #connections: Connections;
   readonly #store: PostgresStore;
   readonly #bells: EventBus;
   readonly #env: NodeJS.ProcessEnv;
-  readonly #orders: Orders;
+  readonly #orders: CommandTable;
   /** The server's bound on connections bounds it. */
   readonly #requests = new Set<Promise<unknown>>();
   #deadline: AbortSignal | null = null;
 
-  private constructor({ engine, bells }: DispatcherParts, connections: Connections) {
+  private constructor({ engine, bells }: DispatcherDeps, connections: Connections) {
     this.#connections = connections;
     this.#store = connections.store;
     this.#bells = bells;
     this.#env = engine.host.env;
-    this.#orders = new Orders(connections.store.database);
+    this.#orders = new CommandTable(connections.store.database);
   }
 
   /** If it fails, it closes the engine. */
-  static async open(parts: DispatcherParts): Promise<Dispatcher> {
+  static async open(parts: DispatcherDeps): Promise<Dispatcher> {
     const { engine, bells, warn } = parts;
     const replies = new EventEmitter().setMaxListeners(0);
     let listener: Listener | undefined;
     try {
       const store = await sharedStore(engine);
-      listener = await listen(store.database, engine.host.env, {
-        [NEWS_CHANNEL]: newsReader(bells.publish),
+      listener = await listenToDatabase(store.database, engine.host.env, {
+        [EVENTS_CHANNEL]: batchReader(bells.publish),
         [REPLIES_CHANNEL]: (id) => replies.emit(`reply ${id}`),
       });
-      const queue = await openQueue(store.database, false, complainer(warn));
+      const queue = await openQueue(store.database, false, databaseErrorLog(warn));
       return new Dispatcher(parts, { store, queue, listener, replies });
     } catch (error) {
       listener?.close();
@@ -109,7 +109,7 @@ export class Dispatcher implements Control {
         text: (await this.#secretsOf(sessionId)).hide(message.text),
         startsTurn: true,
       };
-      await this.#store.post(sessionId, row, (query) => this.#connections.queue.offer(query, sessionId));
+      await this.#store.post(sessionId, row, (query) => this.#connections.queue.enqueue(query, sessionId));
       // The message is safe whatever happens now, and an error would make its sender send it twice.
       await this.#receiptOf(sessionId, message.id).catch(() => {});
     });
@@ -118,7 +118,7 @@ export class Dispatcher implements Control {
   async #receiptOf(sessionId: string, key: string): Promise<void> {
     const signal = AbortSignal.timeout(RECEIPT_MS);
     const journal = new EventEmitter();
-    const stopListening = this.#bells.listen(sessionId, ({ sequence }) => sequence && journal.emit("moved"));
+    const stopListening = this.#bells.subscribe(sessionId, ({ sequence }) => sequence && journal.emit("moved"));
     try {
       while (!signal.aborted) {
         const moved = once(journal, "moved", { signal }).catch(() => {});
@@ -130,7 +130,7 @@ export class Dispatcher implements Control {
     }
   }
 
-  async #outcomeOf(id: string): Promise<Outcome> {
+  async #outcomeOf(id: string): Promise<CommandOutcome> {
     for (const giveUpAt = performance.now() + REPLY_MS; ; ) {
       const signal = AbortSignal.timeout(LOOK_EVERY_MS);
       const replied = once(this.#connections.replies, `reply ${id}`, { signal }).catch(() => {});
@@ -156,9 +156,9 @@ export class Dispatcher implements Control {
     return row === undefined ? secrets : secrets.watch(row.cwd);
   }
 
-  #withoutSecrets(order: SessionCommand, secrets: Secrets): SessionCommand {
+  #withoutSecrets(execute: SessionCommand, secrets: Secrets): SessionCommand {
     const hide = (_key: string, value: unknown) => (typeof value === "string" ? secrets.hide(value) : value);
-    return JSON.parse(JSON.stringify(order, hide));
+    return JSON.parse(JSON.stringify(execute, hide));
   }
 
   async #replyTo(sessionId: string, order: SessionCommand): Promise<unknown> {
@@ -166,11 +166,11 @@ export class Dispatcher implements Control {
     if (order.kind === "unload" && !isOnWorker) return { unloaded: true };
     const [id, { queue }] = [randomUUID(), this.#connections];
     try {
-      await this.#orders.place(
+      await this.#orders.insert(
         id,
         sessionId,
         this.#withoutSecrets(order, await this.#secretsOf(sessionId)),
-        (query) => queue.offer(query, sessionId),
+        (query) => queue.enqueue(query, sessionId),
       );
       const outcome = await this.#outcomeOf(id);
       if ("code" in outcome) throw new LawfulError(outcome.code, outcome.message);
@@ -180,8 +180,8 @@ export class Dispatcher implements Control {
     }
   }
 
-  order<Given extends SessionCommand>(sessionId: string, order: Given): Promise<Reply<Given>> {
-    return this.#serving(() => this.#replyTo(sessionId, order)) as Promise<Reply<Given>>;
+  execute<Given extends SessionCommand>(sessionId: string, order: Given): Promise<CommandReply<Given>> {
+    return this.#serving(() => this.#replyTo(sessionId, order)) as Promise<CommandReply<Given>>;
   }
 
   /** Orders that a worker has begun have until `deadline` for their replies. */

@@ -13,15 +13,15 @@ const PROBE_MS = 3000;
 const CHECK_EVERY_MS = 1000;
 
 /** What to do with a notification, by its channel. */
-export type Ears = Record<string, (payload: string) => void>;
+export type ChannelHandlers = Record<string, (payload: string) => void>;
 
 export class Listener {
   readonly #url: string;
-  readonly #ears: Ears;
+  readonly #ears: ChannelHandlers;
   readonly #closing = new AbortController();
   #client: Client | null = null;
 
-  constructor(url: string, ears: Ears) {
+  constructor(url: string, ears: ChannelHandlers) {
     this.#url = url;
     this.#ears = ears;
   }
@@ -47,7 +47,7 @@ export class Listener {
   }
 
   /** A connection that has broken says so only when it is used. */
-  async keepUp(): Promise<void> {
+  async keepConnected(): Promise<void> {
     const { signal } = this.#closing;
     while (await sleep(CHECK_EVERY_MS, true, { signal }).catch(() => false)) {
       await (this.#client?.query("") ?? this.connect()).catch(() => this.#drop());
@@ -61,7 +61,7 @@ export class Listener {
 }
 
 /** A pooler takes LISTEN without complaint and then delivers nothing, so a notification is sent to find out. */
-export async function listen(database: Database, env: NodeJS.ProcessEnv, ears: Ears): Promise<Listener> {
+export async function listenToDatabase(database: Database, env: NodeJS.ProcessEnv, ears: ChannelHandlers): Promise<Listener> {
   const direct = env.LAWFUL_DATABASE_UNPOOLED_URL;
   if (direct) checkUrl(direct, "LAWFUL_DATABASE_UNPOOLED_URL");
   const [url, probe] = [direct || database.url, randomUUID()];
@@ -81,6 +81,6 @@ export async function listen(database: Database, env: NodeJS.ProcessEnv, ears: E
       `cannot listen on ${shownUrl(url)} (${messageOf(error)}); set LAWFUL_DATABASE_UNPOOLED_URL to a direct URL of the same database`,
     );
   }
-  void listener.keepUp();
+  void listener.keepConnected();
   return listener;
 }

@@ -3,9 +3,9 @@
 
 import type { Database } from "../../adapters/postgres/database.ts";
 import type { SessionEvent } from "../../views/events.ts";
-import type { News } from "../hosting/event-bus.ts";
+import type { BusMessage } from "../hosting/event-bus.ts";
 
-export const NEWS_CHANNEL = "lawful_news";
+export const EVENTS_CHANNEL = "lawful_news";
 
 const SEND_EVERY_MS = 20;
 /** A larger journaled event is only pointed at. */
@@ -15,7 +15,7 @@ const MAX_BACKLOG_LENGTH = 4 * 1024 * 1024;
 /** A notification holds under 8,000 bytes. */
 const PIECE_LENGTH = 7800;
 
-function reached({ session_id, sequence }: SessionEvent): News | null {
+function pointerTo({ session_id, sequence }: SessionEvent): BusMessage | null {
   return sequence === undefined ? null : { type: "reached", session_id, sequence };
 }
 
@@ -39,10 +39,10 @@ export class NotifyPublisher {
     this.#database = database;
   }
 
-  tell(event: SessionEvent): void {
+  publish(event: SessionEvent): void {
     if (this.#length > MAX_BACKLOG_LENGTH) return;
     const whole = JSON.stringify(event);
-    const pointer = whole.length > MAX_EVENT_LENGTH ? reached(event) : null;
+    const pointer = whole.length > MAX_EVENT_LENGTH ? pointerTo(event) : null;
     const json = pointer === null ? whole : JSON.stringify(pointer);
     this.#backlog.push(json);
     this.#length += json.length;
@@ -55,7 +55,7 @@ export class NotifyPublisher {
       const pieces = piecesOf(`[${this.#backlog.join(",")}]`);
       [this.#backlog, this.#length] = [[], 0];
       const notify = "SELECT pg_notify($1, piece) FROM unnest($2::text[]) AS piece";
-      await this.#database.once(notify, [NEWS_CHANNEL, pieces]).catch(() => {});
+      await this.#database.once(notify, [EVENTS_CHANNEL, pieces]).catch(() => {});
     }
     this.#sending = undefined;
   }
@@ -66,14 +66,14 @@ export class NotifyPublisher {
 }
 
 /** What hears the channel. A batch of which a piece is missing is dropped. */
-export function newsReader(ring: (news: News) => void): (payload: string) => void {
+export function batchReader(ring: (news: BusMessage) => void): (payload: string) => void {
   let pieces: string[] = [];
   return (payload) => {
     const [index, count, piece = ""] = payload.split(" ");
     if (index === "0") pieces = [];
     if (Number(index) !== pieces.length || pieces.push(piece) !== Number(count)) return;
     try {
-      for (const news of JSON.parse(Buffer.from(pieces.splice(0).join(""), "base64").toString()) as News[])
+      for (const news of JSON.parse(Buffer.from(pieces.splice(0).join(""), "base64").toString()) as BusMessage[])
         ring(news);
     } catch {
       // Anyone with the database can notify, and what no worker sent is no news.

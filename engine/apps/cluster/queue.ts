@@ -24,17 +24,17 @@ const QUEUE_OPTIONS = {
 const OTHERS_FIRST_SECONDS = 2;
 
 /** What has gone wrong with a session so far, in a row. */
-export interface Setbacks {
+export interface FailureCounts {
   /** A worker could not open it. */
   refusals: number;
   breaks: number;
 }
 
-export interface Ticket extends JobAttempt, Setbacks {
+export interface QueueJob extends JobAttempt, FailureCounts {
   sessionId: string;
 }
 
-export interface Terms extends Partial<Setbacks> {
+export interface EnqueueOptions extends Partial<FailureCounts> {
   afterSeconds?: number;
 }
 
@@ -52,7 +52,7 @@ export class Queue {
   }
 
   /** It joins the transaction of `query`, so a message and its job are stored together or not at all. */
-  async offer(query: Query, sessionId: string, terms: Terms = {}): Promise<void> {
+  async enqueue(query: Query, sessionId: string, terms: EnqueueOptions = {}): Promise<void> {
     const { refusals = 0, breaks = 0, afterSeconds = 0 } = terms;
     if (refusals > 0)
       this.#refused.leftUntil = performance.now() + (afterSeconds + OTHERS_FIRST_SECONDS) * 1000;
@@ -72,9 +72,9 @@ export class Queue {
     );
   }
 
-  async take(most: number): Promise<Ticket[]> {
+  async take(most: number): Promise<QueueJob[]> {
     const ignoreGroups = performance.now() < this.#refused.leftUntil ? [this.#refused.id] : null;
-    const jobs = await this.#boss.fetch<Omit<Ticket, keyof JobAttempt>>(QUEUE, {
+    const jobs = await this.#boss.fetch<Omit<QueueJob, keyof JobAttempt>>(QUEUE, {
       batchSize: most,
       ignoreGroups,
     });
@@ -85,18 +85,18 @@ export class Queue {
    * An offer adds no job while one is waiting. So whoever has taken that one must let the offers that are under way
    * commit, before it looks for what there is to do.
    */
-  async awaitOffers(query: Query, sessionId: string): Promise<void> {
+  async awaitEnqueues(query: Query, sessionId: string): Promise<void> {
     await query("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", [sessionId]);
   }
 
   /** Keeps them, and gives those that the queue has taken back. */
-  async renew(tickets: Ticket[]): Promise<Set<Ticket>> {
+  async renew(tickets: QueueJob[]): Promise<Set<QueueJob>> {
     const kept = new Set((await this.#boss.touch(QUEUE, tickets)).settled);
     return new Set(tickets.filter(({ id }) => !kept.has(id)));
   }
 
   /** False if the queue had taken it back. */
-  async finish(query: Query, ticket: Ticket): Promise<boolean> {
+  async finish(query: Query, ticket: QueueJob): Promise<boolean> {
     return (await this.#boss.complete(QUEUE, ticket, null, { db: adapter(query) })).affected > 0;
   }
 

@@ -1,5 +1,5 @@
 // One session's stay on a worker: from taking its job to finishing that, or offering it to another.
-import { isResumedAfter } from "../../../model/hosting/hosting.ts";
+import { resumesAfterCrashes } from "../../../model/hosting/hosting.ts";
 import { isOpen } from "../../../model/turn/turn.ts";
 import { REPEATABLE } from "../../adapters/postgres/database.ts";
 import type { PostgresStore } from "../../adapters/postgres/store.ts";
@@ -7,36 +7,36 @@ import { directoryProblem } from "../../base/directory.ts";
 import { badInput, LawfulError, messageOf } from "../../base/errors.ts";
 import type { SessionRow } from "../../core/store.ts";
 import type { LocalEngine } from "../../session/engine.ts";
-import type { Lodging } from "../hosting/control.ts";
+import type { LoadMarker } from "../hosting/control.ts";
 import { HostedSession } from "../hosting/hosted-session.ts";
 import { CommandPoller } from "./command-poller.ts";
-import { failureOf, type Orders } from "./commands.ts";
-import type { Queue, Terms, Ticket } from "./queue.ts";
+import { failureOf, type CommandTable } from "./commands.ts";
+import type { Queue, EnqueueOptions, QueueJob } from "./queue.ts";
 
 /** Another worker may see what this one cannot, so orders fail only after so many refusals. */
 const REFUSALS_BEFORE_FAILING = 3;
 const LONGEST_PAUSE_SECONDS = 8;
-const WHEN_FREE: Terms = { afterSeconds: 1 };
+const WHEN_FREE: EnqueueOptions = { afterSeconds: 1 };
 
 export interface WorkerDeps {
   engine: LocalEngine;
   store: PostgresStore;
   queue: Queue;
-  orders: Orders;
+  orders: CommandTable;
   warn(message: string): void;
 }
 
 /** The terms on which the session is offered again. Otherwise it was "closed" here, or is left "as it is". */
-type Next = Terms | "closed" | "as it is";
+type Next = EnqueueOptions | "closed" | "as it is";
 
 function isOwnedElsewhere(error: unknown): boolean {
   return error instanceof LawfulError && error.code === "session_owned";
 }
 
 export class SessionJob {
-  ticket: Ticket;
+  ticket: QueueJob;
   /** Resolves when the job is finished. If that fails, the queue offers it again by itself. */
-  readonly over: Promise<void>;
+  readonly finished: Promise<void>;
   readonly #premises: WorkerDeps;
   readonly #id: string;
   #lodger: HostedSession | null = null;
@@ -45,11 +45,11 @@ export class SessionJob {
   #hasAdopted = false;
   #isFinishing = false;
 
-  constructor(premises: WorkerDeps, ticket: Ticket) {
+  constructor(premises: WorkerDeps, ticket: QueueJob) {
     this.#premises = premises;
     this.ticket = ticket;
     this.#id = ticket.sessionId;
-    this.over = this.#stay()
+    this.finished = this.#stay()
       .then((next) => this.#finish(next))
       .catch(this.#warn);
   }
@@ -58,21 +58,21 @@ export class SessionJob {
 
   async #note(problem?: string): Promise<void> {
     const { store, engine } = this.#premises;
-    const body: Lodging = { socket: null, ...(problem !== undefined && { problem }) };
+    const body: LoadMarker = { socket: null, ...(problem !== undefined && { problem }) };
     await store.documents.put("lodging", { id: this.#id, name: null, body }, engine.host.clock.wall());
   }
 
   async #stay(): Promise<Next> {
     const { store, queue, orders } = this.#premises;
-    await queue.awaitOffers(store.database.read, this.#id);
+    await queue.awaitEnqueues(store.database.read, this.#id);
     const [[row], note, isOwned] = await Promise.all([
       store.find(this.#id),
-      store.documents.get<Lodging>("lodging", this.#id),
+      store.documents.get<LoadMarker>("lodging", this.#id),
       store.isOwned(this.#id),
     ]);
     const left = note?.body;
     if (row === undefined) return "as it is";
-    if (left === undefined && (await orders.awaited([this.#id])).length === 0) return "as it is";
+    if (left === undefined && (await orders.sessionsWithWork([this.#id])).length === 0) return "as it is";
     if (isOwned) return WHEN_FREE;
 
     let lodger: HostedSession;
@@ -84,7 +84,7 @@ export class SessionJob {
     return this.#host(lodger);
   }
 
-  async #open({ cwd }: SessionRow, left: Lodging | undefined): Promise<HostedSession> {
+  async #open({ cwd }: SessionRow, left: LoadMarker | undefined): Promise<HostedSession> {
     const problem = directoryProblem(cwd);
     if (problem !== null)
       throw badInput(`${problem} on this worker; share that folder with every worker, at the same path`);
@@ -94,7 +94,7 @@ export class SessionJob {
     return new HostedSession(await engine.openRuntime(this.#id), true);
   }
 
-  async #refuse(error: unknown, left: Lodging | undefined): Promise<Next> {
+  async #refuse(error: unknown, left: LoadMarker | undefined): Promise<Next> {
     const { store, orders } = this.#premises;
     const [problem, refusals] = [messageOf(error), this.ticket.refusals + 1];
     // A note has it tried for ever, which an order alone does not call for.
@@ -102,7 +102,7 @@ export class SessionJob {
     else await store.documents.remove("lodging", this.#id);
     if (refusals <= REFUSALS_BEFORE_FAILING) this.#warn(`it cannot run here: ${problem}`);
     if (refusals >= REFUSALS_BEFORE_FAILING)
-      for (const { id } of await orders.waitingFor(this.#id)) await orders.reply(id, failureOf(error));
+      for (const { id } of await orders.pendingFor(this.#id)) await orders.reply(id, failureOf(error));
     return { refusals, afterSeconds: Math.min(refusals - 1, LONGEST_PAUSE_SECONDS) };
   }
 
@@ -111,7 +111,7 @@ export class SessionJob {
     const attendant = new CommandPoller({ lodger, orders, leases: store.leases, warn: this.#warn });
     this.#lodger = lodger;
     this.#attendant = attendant;
-    if (this.#deadline === null) attendant.attend();
+    if (this.#deadline === null) attendant.poll();
     else void attendant.handOver(this.#deadline);
     await attendant.ended();
     if (attendant.isClosing && !isOpen(lodger.runtime.loop.state.phase)) return "closed";
@@ -122,7 +122,7 @@ export class SessionJob {
     this.#warn(`it broke off: ${messageOf(error)}`);
     if (isOwnedElsewhere(error)) return WHEN_FREE;
     const breaks = this.ticket.breaks + 1;
-    if (isResumedAfter(breaks)) return { breaks, afterSeconds: breaks };
+    if (resumesAfterCrashes(breaks)) return { breaks, afterSeconds: breaks };
     await this.#note(messageOf(error));
     return "as it is";
   }
@@ -132,9 +132,9 @@ export class SessionJob {
     this.#isFinishing = true;
     return store.database.transaction(async (query) => {
       const wasOurs = await queue.finish(query, this.ticket);
-      if (typeof next === "object") await queue.offer(query, this.#id, next);
+      if (typeof next === "object") await queue.enqueue(query, this.#id, next);
       // An adopted job may stand for a message that came too late to be read here.
-      else if (this.#hasAdopted) await queue.offer(query, this.#id);
+      else if (this.#hasAdopted) await queue.enqueue(query, this.#id);
       // Without the job, the note may be the next owner's.
       else if (next === "closed" && wasOurs)
         await query("DELETE FROM lawful.documents WHERE kind = 'lodging' AND id = $1", [this.#id]);
@@ -142,15 +142,15 @@ export class SessionJob {
   }
 
   /** After an outage, the queue takes back the jobs of workers that still have their sessions. False if too late. */
-  adopt(ticket: Ticket): boolean {
+  adopt(ticket: QueueJob): boolean {
     if (this.#isFinishing) return false;
     this.ticket = ticket;
     this.#hasAdopted = true;
     return true;
   }
 
-  attend(): void {
-    this.#attendant?.attend();
+  poll(): void {
+    this.#attendant?.poll();
   }
 
   closeIfIdleFor(ms: number): void {
@@ -167,6 +167,6 @@ export class SessionJob {
   async handOver(deadline: AbortSignal): Promise<void> {
     this.#deadline = deadline;
     await this.#attendant?.handOver(deadline);
-    await this.over;
+    await this.finished;
   }
 }

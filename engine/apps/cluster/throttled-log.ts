@@ -3,7 +3,7 @@ import { codeOf, messageOf } from "../../base/errors.ts";
 
 const QUIET_MS = 60_000;
 
-export function complainer(warn: (message: string) => void): (error: unknown) => void {
+export function databaseErrorLog(warn: (message: string) => void): (error: unknown) => void {
   let quietUntil = 0;
   return (error) => {
     if (performance.now() < quietUntil) return;

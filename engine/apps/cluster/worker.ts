@@ -3,19 +3,19 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { OWNERS_CHANNEL } from "../../adapters/postgres/store.ts";
 import { type EngineOptions, LocalEngine } from "../../session/engine.ts";
-import { Orders } from "./commands.ts";
-import { type Listener, listen } from "./listener.ts";
+import { CommandTable } from "./commands.ts";
+import { type Listener, listenToDatabase } from "./listener.ts";
 import { NotifyPublisher } from "./notify-publisher.ts";
-import { openQueue, type Ticket } from "./queue.ts";
+import { openQueue, type QueueJob } from "./queue.ts";
 import { SessionJob, type WorkerDeps } from "./session-job.ts";
 import { sharedStore } from "./shared-store.ts";
-import { complainer } from "./throttled-log.ts";
+import { databaseErrorLog } from "./throttled-log.ts";
 
 const LOOK_EVERY_MS = 1000;
 const RENEW_EVERY_MS = 2000;
 /** It takes few at once, so that others get their share, and more while a backlog lasts, as after a crash. */
 const BATCH = { least: 4, most: 32 };
-const LONGEST_DEFERENCE_MS = 50;
+const MAX_FETCH_DELAY_MS = 50;
 
 export interface WorkerOptions extends EngineOptions {
   /** How long a session stays loaded with nothing to do. */
@@ -53,7 +53,7 @@ export class Worker {
 
   static async start(options: WorkerOptions): Promise<Worker> {
     const { home, database, env, warn } = options;
-    const complain = complainer(warn);
+    const complain = databaseErrorLog(warn);
     let crier: NotifyPublisher | undefined;
     let worker: Worker | undefined;
     let listener: Listener | undefined;
@@ -63,17 +63,17 @@ export class Worker {
       env,
       hasClients: true,
       warn,
-      listener: (event) => crier?.tell(event),
+      listener: (event) => crier?.publish(event),
     });
     try {
       const store = await sharedStore(engine);
       store.leases.isWorker = true;
       crier = new NotifyPublisher(store.database);
-      listener = await listen(store.database, engine.host.env, {
-        [OWNERS_CHANNEL]: (id) => worker?.hear(id),
+      listener = await listenToDatabase(store.database, engine.host.env, {
+        [OWNERS_CHANNEL]: (id) => worker?.onNotification(id),
       });
       const queue = await openQueue(store.database, true, complain);
-      const premises = { engine, store, queue, orders: new Orders(store.database), warn };
+      const premises = { engine, store, queue, orders: new CommandTable(store.database), warn };
       worker = new Worker(options, { premises, crier, listener, complain });
       return worker;
     } catch (error) {
@@ -91,10 +91,10 @@ export class Worker {
   }
 
   /** The session has something waiting, here or in the queue. */
-  hear(sessionId: string): void {
+  onNotification(sessionId: string): void {
     const tenancy = this.#tenancies.get(sessionId);
     if (tenancy === undefined) this.#take();
-    else tenancy.attend();
+    else tenancy.poll();
   }
 
   async #look(): Promise<void> {
@@ -104,7 +104,7 @@ export class Worker {
     for (const tenancy of this.#tenancies.values()) tenancy.closeIfIdleFor(isFull ? 0 : idleMs);
     this.#take();
     if (this.#tenancies.size === 0) return;
-    for (const id of await this.#premises.orders.awaited([...this.#tenancies.keys()])) this.hear(id);
+    for (const id of await this.#premises.orders.sessionsWithWork([...this.#tenancies.keys()])) this.onNotification(id);
   }
 
   async #renew(): Promise<void> {
@@ -127,7 +127,7 @@ export class Worker {
     let batch = BATCH.least;
     while (this.#mayFindMore) {
       // The fuller a worker is, the later it asks, so that the others get their share.
-      await sleep(Math.min(this.#tenancies.size, LONGEST_DEFERENCE_MS));
+      await sleep(Math.min(this.#tenancies.size, MAX_FETCH_DELAY_MS));
       const room = Math.min(this.#options.maxSessions - this.#tenancies.size, batch);
       this.#mayFindMore = false;
       if (room <= 0 || this.#isDraining) return;
@@ -138,12 +138,12 @@ export class Worker {
     }
   }
 
-  #admit(ticket: Ticket): void {
+  #admit(ticket: QueueJob): void {
     const { sessionId } = ticket;
     if (this.#tenancies.get(sessionId)?.adopt(ticket)) return;
     const tenancy = new SessionJob(this.#premises, ticket);
     this.#tenancies.set(sessionId, tenancy);
-    void tenancy.over.then(() => {
+    void tenancy.finished.then(() => {
       if (this.#tenancies.get(sessionId) === tenancy) this.#tenancies.delete(sessionId);
       this.#take();
     });

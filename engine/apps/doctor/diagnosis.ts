@@ -4,8 +4,8 @@ import { cutCallsIn, isCallAsText } from "../../adapters/providers/call-forms.ts
 import { presentable } from "../../adapters/providers/failures.ts";
 import { isFields, parseJson } from "../../adapters/providers/fields.ts";
 import { clip, counted } from "../../base/text.ts";
-import type { AttemptOutcome, RequestHead } from "../../core/provider.ts";
-import { broken, type Finding, note, ok } from "./finding.ts";
+import { type AttemptOutcome, type RequestHead } from "../../core/provider.ts";
+import { broken, note, ok, type CheckResult } from "./finding.ts";
 
 type Reply = Extract<AttemptOutcome, { kind: "reply" }>;
 type Hide = (text: string) => string;
@@ -74,7 +74,7 @@ function causeOf({ failure, status, message, statedWindow }: Failure): [cause: s
   }
 }
 
-function checkCalls({ tools }: RequestHead, { parts, finish, explanation }: Reply, hide: Hide): Finding {
+function checkCalls({ tools }: RequestHead, { parts, finish, explanation }: Reply, hide: Hide): CheckResult {
   // Masked first, since a secret that is cut in two is no longer found.
   const quoted = (text: string): string => `"${clip(presentable(hide(text), null), 200)}"`;
   const isTool = (name: string): boolean => tools.some((tool) => tool.name === name);
@@ -100,7 +100,7 @@ function checkCalls({ tools }: RequestHead, { parts, finish, explanation }: Repl
   return broken(`no tool calling: ${what}: ${quoted(text)}`, ENABLE_TOOLS);
 }
 
-function checkContext(usage: Usage): Finding {
+function checkContext(usage: Usage): CheckResult {
   const tokens = promptTokens(usage);
   if (tokens >= PADDING_WORDS) return ok(`the server read a prompt of ${tokens} tokens`);
   if (tokens >= SMALLEST_CUT)
@@ -114,7 +114,7 @@ function checkContext(usage: Usage): Finding {
   );
 }
 
-export function diagnose(head: RequestHead, outcome: AttemptOutcome, hide: Hide): Finding[] {
+export function diagnose(head: RequestHead, outcome: AttemptOutcome, hide: Hide): CheckResult[] {
   if (outcome.kind === "failure") {
     const [cause, fix] = causeOf(outcome);
     return [broken(`${cause}: ${outcome.message}`, fix)];

@@ -1,6 +1,6 @@
 // Runs every check. One that fails hides nothing of the others.
 import { Secrets } from "../../base/secrets/secrets.ts";
-import { brokenBy, type Finding } from "./finding.ts";
+import { brokenBy, type CheckResult } from "./finding.ts";
 import { checkHome } from "./home.ts";
 import { checkJournal } from "./journal.ts";
 import { checkKeys } from "./keys.ts";
@@ -8,13 +8,13 @@ import { checkBash, checkBubblewrap, checkNode, checkPython } from "./programs.t
 import { checkSandbox } from "./sandbox.ts";
 import { checkSettings, settingsOrNone } from "./settings.ts";
 
-type Findings = Iterable<Finding | Promise<Finding>> | AsyncIterable<Finding>;
+type Findings = Iterable<CheckResult | Promise<CheckResult>> | AsyncIterable<CheckResult>;
 
 export async function* examine(
   home: string,
   cwd: string,
   env: NodeJS.ProcessEnv,
-): AsyncGenerator<{ name: string } & Finding> {
+): AsyncGenerator<{ name: string } & CheckResult> {
   const settings = settingsOrNone(home, cwd);
   const { hide } = new Secrets(env);
   const checks: Record<string, () => Findings> = {
@@ -33,7 +33,7 @@ export async function* examine(
   }
 }
 
-async function* guarded(check: () => Findings): AsyncGenerator<Finding> {
+async function* guarded(check: () => Findings): AsyncGenerator<CheckResult> {
   try {
     yield* check();
   } catch (error) {

@@ -1,9 +1,9 @@
 // The home: whether it can be written, who else can reach it, and how much room it has.
-import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
-import path from "node:path";
 import { shellWord } from "../../adapters/process/wrapped/programs.ts";
 import { size } from "../../views/format.ts";
-import { broken, type Finding, note, ok } from "./finding.ts";
+import { broken, note, ok, type CheckResult } from "./finding.ts";
+import { accessSync, constants, existsSync, statSync, statfsSync } from "node:fs";
+import path from "node:path";
 
 const OTHERS = { any: 0o077, write: 0o022, enter: 0o011 };
 const PRIVATE_ENTRIES = [
@@ -36,7 +36,7 @@ function modeOf(place: string): number {
   return (statSync(place, { throwIfNoEntry: false })?.mode ?? 0) & 0o777;
 }
 
-function* checkModes(home: string): Generator<Finding> {
+function* checkModes(home: string): Generator<CheckResult> {
   const homeMode = modeOf(home);
   const inWords = `${home} has mode ${homeMode.toString(8)}`;
   const close = `chmod 700 ${shellWord(home)}`;
@@ -58,7 +58,7 @@ function* checkModes(home: string): Generator<Finding> {
   }
 }
 
-function checkRoom(folder: string): Finding {
+function checkRoom(folder: string): CheckResult {
   const { bavail, bsize } = statfsSync(folder);
   const free = bavail * bsize;
   const [message, fix] = [`${size(free)} is free`, 'make room, as with "lawful prune --older-than 30d"'];
@@ -66,7 +66,7 @@ function checkRoom(folder: string): Finding {
   return free < AMPLE_ROOM ? note(`only ${message}`, fix) : ok(message);
 }
 
-export function* checkHome(home: string): Generator<Finding> {
+export function* checkHome(home: string): Generator<CheckResult> {
   const folder = nearestExisting(home);
   if (!isWritableFolder(folder)) {
     yield broken(

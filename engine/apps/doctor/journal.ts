@@ -1,21 +1,21 @@
 // The store, which is opened without creating it or raising its tables.
-import { accessSync, constants, existsSync, statSync } from "node:fs";
-import Database from "better-sqlite3";
 import { shownUrl } from "../../adapters/postgres/address.ts";
-import { databaseFile, FIRST_VERSION, SCHEMA_VERSION } from "../../adapters/sqlite/open.ts";
+import { FIRST_VERSION, SCHEMA_VERSION, databaseFile } from "../../adapters/sqlite/open.ts";
 import { SqliteStore } from "../../adapters/sqlite/store.ts";
 import { resolveDatabase } from "../../adapters/store/open.ts";
 import { messageOf } from "../../base/errors.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { size } from "../../views/format.ts";
-import { broken, brokenBy, type Finding, note, ok } from "./finding.ts";
+import { broken, brokenBy, note, ok, type CheckResult } from "./finding.ts";
 import { checkSessions } from "./sessions.ts";
+import { accessSync, constants, existsSync, statSync } from "node:fs";
+import Database from "better-sqlite3";
 
 const LARGEST_CHECKED = 1024 * 1024 * 1024;
 const RESTORE = 'restore it from a backup, or save what "lawful export" still reads and start a new home';
 
 /** Null if this release reads the tables as they are. */
-function versionTrouble(name: string, found: number, newest: number, first = 1): Finding | null {
+function versionTrouble(name: string, found: number, newest: number, first = 1): CheckResult | null {
   if (found === newest) return null;
   if (found === 0) return ok(`${name} has no tables yet, and the first run creates them`);
   if (found > newest)
@@ -31,7 +31,7 @@ function versionTrouble(name: string, found: number, newest: number, first = 1):
   );
 }
 
-function checkIntegrity(db: Database.Database, bytes: number): Finding {
+function checkIntegrity(db: Database.Database, bytes: number): CheckResult {
   if (bytes > LARGEST_CHECKED)
     return note(
       "the integrity check is left out above 1 GiB",
@@ -42,7 +42,7 @@ function checkIntegrity(db: Database.Database, bytes: number): Finding {
   return broken(`${db.name} fails SQLite's integrity check (${clip(oneLine(verdict), 200)})`, RESTORE);
 }
 
-async function* checkSqlite(home: string): AsyncGenerator<Finding> {
+async function* checkSqlite(home: string): AsyncGenerator<CheckResult> {
   const file = databaseFile(home);
   if (!existsSync(file)) return yield ok("there is none yet");
   try {
@@ -70,7 +70,7 @@ async function* checkSqlite(home: string): AsyncGenerator<Finding> {
   }
 }
 
-async function* checkPostgres(url: string): AsyncGenerator<Finding> {
+async function* checkPostgres(url: string): AsyncGenerator<CheckResult> {
   const [{ connect }, { versionsOf }, { PostgresStore }] = await Promise.all([
     import("../../adapters/postgres/database.ts"),
     import("../../adapters/postgres/tables.ts"),
@@ -96,7 +96,7 @@ async function* checkPostgres(url: string): AsyncGenerator<Finding> {
   }
 }
 
-export async function* checkJournal(home: string, env: NodeJS.ProcessEnv): AsyncGenerator<Finding> {
+export async function* checkJournal(home: string, env: NodeJS.ProcessEnv): AsyncGenerator<CheckResult> {
   try {
     const url = resolveDatabase(undefined, env);
     yield* url === null ? checkSqlite(home) : checkPostgres(url);

@@ -4,11 +4,11 @@ import { resolveEndpoint, type Service } from "../../adapters/providers/endpoint
 import { proxyFor } from "../../adapters/providers/http/proxy.ts";
 import { ANTHROPIC, OPENAI } from "../../adapters/providers/services.ts";
 import { messageOf } from "../../base/errors.ts";
-import { broken, type Finding, note, ok } from "./finding.ts";
+import { broken, type CheckResult, note, ok } from "./finding.ts";
 
 const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
 
-function* checkService(service: Service, prefix: string, env: NodeJS.ProcessEnv): Generator<Finding> {
+function* checkService(service: Service, prefix: string, env: NodeJS.ProcessEnv): Generator<CheckResult> {
   const { keyVariable, urlVariable } = service;
   try {
     const endpoint = resolveEndpoint({ ...service, keyRequired: false }, "", env);
@@ -28,7 +28,7 @@ function* checkService(service: Service, prefix: string, env: NodeJS.ProcessEnv)
   }
 }
 
-export function* checkKeys(env: NodeJS.ProcessEnv): Generator<Finding> {
+export function* checkKeys(env: NodeJS.ProcessEnv): Generator<CheckResult> {
   yield* checkService(ANTHROPIC, "anthropic", env);
   yield* checkService(OPENAI, "openai", env);
 

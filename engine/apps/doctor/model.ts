@@ -1,17 +1,17 @@
 // Sends a model one request with a session's system prompt and tools. No tool runs, and nothing is stored.
-import { randomUUID } from "node:crypto";
 import { createEncoder } from "../../adapters/providers/renderer.ts";
 import { Secrets } from "../../base/secrets/secrets.ts";
-import type { Layer } from "../../base/settings/check.ts";
-import { anchoredModel, givenLayer, merged, settingsOnDisk } from "../../base/settings/layers.ts";
-import type { AttemptOutcome, RequestHead } from "../../core/provider.ts";
-import { planOf } from "../../session/assemble.ts";
+import { type Layer } from "../../base/settings/check.ts";
+import { givenLayer, mergeLayers, resolveScriptPath, settingsOnDisk } from "../../base/settings/layers.ts";
+import { type AttemptOutcome, type RequestHead } from "../../core/provider.ts";
+import { assemblePlan } from "../../session/assemble.ts";
 import { limitsOfModel } from "../../session/model-limits.ts";
-import type { Plan } from "../../session/plan.ts";
+import { type Plan } from "../../session/plan.ts";
 import { sessionSecrets } from "../../session/secrets.ts";
 import { headOf } from "../../views/prompt/prompt.ts";
-import { diagnose, PADDING_WORDS } from "./diagnosis.ts";
-import { broken, brokenBy, type Finding } from "./finding.ts";
+import { PADDING_WORDS, diagnose } from "./diagnosis.ts";
+import { broken, brokenBy, type CheckResult } from "./finding.ts";
+import { randomUUID } from "node:crypto";
 
 export interface ModelChoice {
   model: string;
@@ -47,7 +47,7 @@ async function send({ providers, config }: Plan, head: RequestHead): Promise<Att
   });
 }
 
-async function probe(plan: Plan, hide: (text: string) => string): Promise<Finding[]> {
+async function probe(plan: Plan, hide: (text: string) => string): Promise<CheckResult[]> {
   const usual = headOf(plan.setup);
   const head = { ...usual, maxOutputTokens: usual.maxOutputTokens ?? OUTPUT_LIMIT };
   let outcome = await send(plan, head);
@@ -64,11 +64,11 @@ async function planFor(
   cwd: string,
   env: NodeJS.ProcessEnv,
 ): Promise<Plan> {
-  const model = anchoredModel(choice.model, cwd);
+  const model = resolveScriptPath(choice.model, cwd);
   const given = givenLayer(choice.settings);
-  const limits = await limitsOfModel(model, merged(settingsOnDisk(home, cwd).layer, given), env);
-  const chosen = merged(settingsOnDisk(home, cwd, limits).layer, given);
-  return planOf({ model, cwd, chosen, mounts: undefined, vault: new Map() }, {}, env, null);
+  const limits = await limitsOfModel(model, mergeLayers(settingsOnDisk(home, cwd).layer, given), env);
+  const chosen = mergeLayers(settingsOnDisk(home, cwd, limits).layer, given);
+  return assemblePlan({ model, cwd, chosen, mounts: undefined, vault: new Map() }, {}, env, null);
 }
 
 export async function checkModel(
@@ -76,11 +76,11 @@ export async function checkModel(
   home: string,
   cwd: string,
   env: NodeJS.ProcessEnv,
-): Promise<Finding[]> {
+): Promise<CheckResult[]> {
   if (choice.model.startsWith("script/"))
     return [broken("a script has no server to call", "name a provider's model")];
   const secrets = new Secrets(env);
-  const masked = (finding: Finding): Finding => ({ ...finding, message: secrets.hide(finding.message) });
+  const masked = (finding: CheckResult): CheckResult => ({ ...finding, message: secrets.hide(finding.message) });
   let plan: Plan | undefined;
   try {
     plan = await planFor(choice, home, cwd, env);

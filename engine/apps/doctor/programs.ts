@@ -14,12 +14,12 @@ import { clip, oneLine } from "../../base/text.ts";
 import { KernelMissing } from "../../features/python/setup/failure.ts";
 import { runProgram } from "../../features/python/setup/programs.ts";
 import { setUp } from "../../features/python/setup/setup.ts";
-import { broken, type Finding, ok } from "./finding.ts";
+import { broken, type CheckResult, ok } from "./finding.ts";
 
 const SANDBOX_START_MS = 10_000;
 const NEVER = new AbortController().signal;
 
-export function checkNode(): Finding {
+export function checkNode(): CheckResult {
   const oldest = manifest.engines.node.replace(">=", "");
   if (process.versions.node.localeCompare(oldest, "en", { numeric: true }) < 0)
     return broken(`Node ${process.version} is too old`, `install Node ${oldest} or later`);
@@ -34,14 +34,14 @@ export function checkNode(): Finding {
   }
 }
 
-export function checkBash(env: NodeJS.ProcessEnv): Finding {
+export function checkBash(env: NodeJS.ProcessEnv): CheckResult {
   const bash = findProgram("bash", env);
   return bash === null
     ? broken("bash is not on the PATH", "install bash, which runs every command")
     : ok(bash);
 }
 
-export async function checkPython(home: string, layer: Layer, env: NodeJS.ProcessEnv): Promise<Finding> {
+export async function checkPython(home: string, layer: Layer, env: NodeJS.ProcessEnv): Promise<CheckResult> {
   const settings = KernelSettings.parse(layer.kernel ?? {});
   try {
     const { python, venv } = await setUp("check", { home, env, settings, signal: NEVER });
@@ -74,7 +74,7 @@ async function sandboxFault(env: NodeJS.ProcessEnv): Promise<string | null> {
   }
 }
 
-export async function checkBubblewrap({ transport }: Layer, env: NodeJS.ProcessEnv): Promise<Finding> {
+export async function checkBubblewrap({ transport }: Layer, env: NodeJS.ProcessEnv): Promise<CheckResult> {
   const status = transport === "bubblewrap" ? "broken" : "note";
   const program = findProgram("bwrap", env);
   if (program === null) {

@@ -1,15 +1,15 @@
 // Whether a session's commands can be confined here.
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import path from "node:path";
 import { chooseConfinement } from "../../adapters/sandbox/choose.ts";
 import { isSandboxed, type Sandboxed } from "../../adapters/sandbox/folders.ts";
 import { planSandbox } from "../../adapters/sandbox/plan.ts";
-import type { Layer } from "../../base/settings/check.ts";
+import { type Layer } from "../../base/settings/check.ts";
 import { sandboxDefault } from "../../base/settings/sandbox.ts";
 import { Settings } from "../../base/settings/schema.ts";
 import { describeSandbox, describeSandboxGaps } from "../../views/transcript/sandbox-text.ts";
-import { type Finding, ok } from "./finding.ts";
+import { ok, type CheckResult } from "./finding.ts";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
 
 const NEVER = new AbortController().signal;
 
@@ -46,7 +46,7 @@ export async function checkSandbox(
   cwd: string,
   layer: Layer,
   env: NodeJS.ProcessEnv,
-): Promise<Finding> {
+): Promise<CheckResult> {
   const settings = Settings.parse({ ...sandboxDefault(env), ...layer });
   const confinement = await chooseConfinement(settings, cwd, env);
   const message = `commands run ${describeSandbox(confinement)}`;

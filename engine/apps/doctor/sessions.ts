@@ -3,13 +3,13 @@ import { isOpen } from "../../../model/turn/turn.ts";
 import { counted } from "../../base/text.ts";
 import { readJournal } from "../../core/read.ts";
 import type { SessionRow, Store } from "../../core/store.ts";
-import { brokenBy, type Finding, note, ok } from "./finding.ts";
+import { brokenBy, type CheckResult, note, ok } from "./finding.ts";
 
 const CHAINS_CHECKED = 20;
 const RECORDS_CHECKED = 5000;
 const SESSIONS_NAMED = 5;
 
-async function checkInterrupted(store: Store, rows: SessionRow[]): Promise<Finding> {
+async function checkInterrupted(store: Store, rows: SessionRow[]): Promise<CheckResult> {
   const ids: string[] = [];
   // A child goes on when its root does.
   for (const { id, phase } of rows.filter(({ parentId }) => parentId === null)) {
@@ -24,7 +24,7 @@ async function checkInterrupted(store: Store, rows: SessionRow[]): Promise<Findi
 }
 
 /** Null if it is sound. */
-async function damageIn(store: Store, row: SessionRow): Promise<Finding | null> {
+async function damageIn(store: Store, row: SessionRow): Promise<CheckResult | null> {
   try {
     for await (const { record } of readJournal(store, row)) if (record.position >= RECORDS_CHECKED) break;
     return null;
@@ -34,7 +34,7 @@ async function damageIn(store: Store, row: SessionRow): Promise<Finding | null> 
   }
 }
 
-export async function* checkSessions(store: Store): AsyncGenerator<Finding> {
+export async function* checkSessions(store: Store): AsyncGenerator<CheckResult> {
   const rows = await store.sessions();
   yield await checkInterrupted(store, rows);
 

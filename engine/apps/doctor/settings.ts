@@ -8,7 +8,7 @@ import type { Layer } from "../../base/settings/check.ts";
 import { layersOnDisk, settingsOnDisk } from "../../base/settings/layers.ts";
 import type { Providers } from "../../base/settings/providers.ts";
 import { Wrapper } from "../../base/settings/transport.ts";
-import { broken, brokenBy, type Finding, note, ok } from "./finding.ts";
+import { broken, brokenBy, type CheckResult, note, ok } from "./finding.ts";
 
 /** For the other checks, which go on with the defaults if a file is broken. */
 export function settingsOrNone(home: string, cwd: string): Layer {
@@ -22,7 +22,7 @@ export function settingsOrNone(home: string, cwd: string): Layer {
 function* checkModels(
   { model, fallbackModels, providers }: Layer,
   env: NodeJS.ProcessEnv,
-): Generator<Finding> {
+): Generator<CheckResult> {
   for (const name of [model, fallbackModels].flat().filter((it) => typeof it === "string")) {
     try {
       openProvider(name, env, providers as Providers | undefined).close();
@@ -35,7 +35,7 @@ function* checkModels(
   }
 }
 
-export function* checkSettings(home: string, cwd: string, env: NodeJS.ProcessEnv): Generator<Finding> {
+export function* checkSettings(home: string, cwd: string, env: NodeJS.ProcessEnv): Generator<CheckResult> {
   const files = new Set([path.join(home, "settings.json"), path.join(cwd, ".lawful", "settings.json")]);
   const present = [...files].filter((file) => existsSync(file));
   try {

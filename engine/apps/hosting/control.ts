@@ -17,7 +17,7 @@ export type SessionCommand =
   /** Closes it if it is idle, or with `force` whatever it is doing. */
   | { kind: "unload"; force: boolean };
 
-export interface Replies {
+export interface CommandReplies {
   wake: null;
   resume: { resumed: boolean };
   /** It comes once the turn and the model's jobs have stopped. */
@@ -30,17 +30,17 @@ export interface Replies {
   unload: { unloaded: boolean };
 }
 
-export type Reply<Given extends SessionCommand> = Replies[Given["kind"]];
+export type CommandReply<Given extends SessionCommand> = CommandReplies[Given["kind"]];
 
 /** Sessions are named by their whole ids. Both reject with a LawfulError. */
-export interface Control {
+export interface SessionControl {
   /** Resolves once the message is durable. It starts a turn unless one is open. A repeat of its id is ignored. */
   post(sessionId: string, message: { id: string; text: string }): Promise<void>;
-  order<Given extends SessionCommand>(sessionId: string, order: Given): Promise<Reply<Given>>;
+  execute<Given extends SessionCommand>(sessionId: string, order: Given): Promise<CommandReply<Given>>;
 }
 
 /** Kept as a document while a process has a session loaded, or owes it a resume. */
-export interface Lodging {
+export interface LoadMarker {
   /** Where that process listens, if it does. */
   socket: string | null;
   /** Why the session could not go on, when that was last tried. */

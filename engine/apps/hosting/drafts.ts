@@ -1,5 +1,5 @@
 // Gathers the text of each reply that is being written, once for all its readers, and merges its deltas.
-import { placeOfEvent, replyIdOf } from "../../base/ids.ts";
+import { positionOfEvent, replyIdOf } from "../../base/ids.ts";
 import type { SessionEvent } from "../../views/events.ts";
 
 const MERGE_MS = 100;
@@ -9,13 +9,13 @@ const MAX_DRAFT_LENGTH = 1_000_000;
 const MAX_DRAFTS = 4096;
 
 type RawDelta = Extract<SessionEvent, { type: "output.message.delta" | "reason.thinking.delta" }>;
-export type Delta = RawDelta & { data: { message_id: string; accumulated: string } };
+export type MergedDelta = RawDelta & { data: { message_id: string; accumulated: string } };
 
 export function isDelta<Each extends { type: string }>(news: Each): news is Each & RawDelta {
   return news.type === "output.message.delta" || news.type === "reason.thinking.delta";
 }
 
-export function joined(earlier: Delta | undefined, later: Delta): Delta {
+export function mergeDeltas(earlier: MergedDelta | undefined, later: MergedDelta): MergedDelta {
   return { ...later, data: { ...later.data, delta: (earlier?.data.delta ?? "") + later.data.delta } };
 }
 
@@ -24,23 +24,23 @@ interface Draft {
   /** Of the last event heard. */
   place: { sequence: number; live: number };
   texts: Record<RawDelta["type"], string>;
-  untold: Map<RawDelta["type"], Delta>;
+  unsent: Map<RawDelta["type"], MergedDelta>;
   timer?: NodeJS.Timeout | undefined;
 }
 
 export class Drafts {
   readonly #drafts = new Map<string, Draft>();
-  readonly #tell: (delta: Delta) => void;
+  readonly #tell: (delta: MergedDelta) => void;
 
-  constructor(tell: (delta: Delta) => void) {
+  constructor(tell: (delta: MergedDelta) => void) {
     this.#tell = tell;
   }
 
   #flush(draft: Draft): void {
     clearTimeout(draft.timer);
     draft.timer = undefined;
-    for (const delta of draft.untold.values()) this.#tell(delta);
-    draft.untold.clear();
+    for (const delta of draft.unsent.values()) this.#tell(delta);
+    draft.unsent.clear();
   }
 
   #drop(sessionId: string): void {
@@ -50,7 +50,7 @@ export class Drafts {
   }
 
   /** To be called before it is passed on, as the deltas that came before it are told now. */
-  reach(sessionId: string, sequence: number): void {
+  advanceTo(sessionId: string, sequence: number): void {
     const draft = this.#drafts.get(sessionId);
     if (draft === undefined || sequence <= draft.place.sequence) return;
     this.#flush(draft);
@@ -65,13 +65,13 @@ export class Drafts {
       messageId: replyIdOf(turnId, sequence),
       place: { sequence, live: 0 },
       texts: { "output.message.delta": "", "reason.thinking.delta": "" },
-      untold: new Map(),
+      unsent: new Map(),
     });
   }
 
   /** After a gap the text would be wrong, so the rest of that reply comes only with its completion. */
   #hearLive(draft: Draft, event: SessionEvent): void {
-    const place = placeOfEvent(event.session_id, event.id);
+    const place = positionOfEvent(event.session_id, event.id);
     const isNext = place?.sequence === draft.place.sequence && place.live === draft.place.live + 1;
     const isFull = isDelta(event) && draft.texts[event.type].length > MAX_DRAFT_LENGTH;
     if (!isNext || isFull) {
@@ -83,16 +83,16 @@ export class Drafts {
 
     draft.texts[event.type] += event.data.delta;
     const data = { ...event.data, message_id: draft.messageId, accumulated: draft.texts[event.type] };
-    draft.untold.set(event.type, joined(draft.untold.get(event.type), { ...event, data }));
+    draft.unsent.set(event.type, mergeDeltas(draft.unsent.get(event.type), { ...event, data }));
     draft.timer ??= setTimeout(() => this.#flush(draft), MERGE_MS).unref();
   }
 
-  hear(event: SessionEvent): void {
+  onEvent(event: SessionEvent): void {
     const { session_id: id, type } = event;
     const draft = this.#drafts.get(id);
     if (event.type === "output.message.started") this.#begin(id, event.data.turn_id, event.sequence);
     else if (type === "output.message.completed" || type === "output.message.discarded") this.#drop(id);
-    else if (event.sequence !== undefined) this.reach(id, event.sequence);
+    else if (event.sequence !== undefined) this.advanceTo(id, event.sequence);
     else if (draft !== undefined) this.#hearLive(draft, event);
   }
 }

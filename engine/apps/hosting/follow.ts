@@ -1,17 +1,17 @@
 // Follows a session, whoever runs it. Every journaled event comes once and in order. A slow reader holds up
 // nothing and is not kept in memory: it misses live events, and reads the journaled ones from the store.
-import { placeOfEvent } from "../../base/ids.ts";
+import { positionOfEvent } from "../../base/ids.ts";
 import { committedAfter } from "../../core/read.ts";
 import type { Store } from "../../core/store.ts";
 import { journaledEvent, type SessionEvent } from "../../views/events.ts";
-import { type Delta, isDelta, joined } from "./drafts.ts";
-import type { EventBus, News } from "./event-bus.ts";
+import { type MergedDelta, isDelta, mergeDeltas } from "./drafts.ts";
+import type { EventBus, BusMessage } from "./event-bus.ts";
 
 const MAX_QUEUED_EVENTS = 64;
 /** How soon it sees what no bell has told of, such as the work of another process. */
 const LOOK_EVERY_MS = 1000;
 
-interface Following {
+interface FollowOptions {
   store: Store;
   bells: EventBus;
   sessionId: string;
@@ -23,7 +23,7 @@ interface Following {
 /** The journaled event that must come just before it. */
 function predecessorOf(event: SessionEvent): number {
   if (event.sequence !== undefined) return event.sequence - 1;
-  return placeOfEvent(event.session_id, event.id)?.sequence ?? 0;
+  return positionOfEvent(event.session_id, event.id)?.sequence ?? 0;
 }
 
 /** A delta holds all the text so far, so it takes the place of one that is still waiting. */
@@ -31,7 +31,7 @@ function enqueue(queue: SessionEvent[], event: SessionEvent): void {
   const isSuperseded = (waiting: SessionEvent): boolean =>
     waiting.type === event.type && predecessorOf(waiting) === predecessorOf(event);
   const at = isDelta(event) ? queue.findIndex(isSuperseded) : -1;
-  if (at >= 0) queue[at] = joined(queue[at] as Delta, event as Delta);
+  if (at >= 0) queue[at] = mergeDeltas(queue[at] as MergedDelta, event as MergedDelta);
   else if (queue.length < MAX_QUEUED_EVENTS) queue.push(event);
 }
 
@@ -42,11 +42,11 @@ export async function* follow({
   sessionId,
   after,
   signal,
-}: Following): AsyncGenerator<SessionEvent> {
+}: FollowOptions): AsyncGenerator<SessionEvent> {
   const queue: SessionEvent[] = [];
   let [cursor, latest] = [after, after];
   let wake = (): void => {};
-  const hear = (news: News): void => {
+  const hear = (news: BusMessage): void => {
     latest = Math.max(latest, news.sequence ?? 0);
     if (news.type !== "reached") enqueue(queue, news);
     wake();
@@ -61,7 +61,7 @@ export async function* follow({
       };
     });
   const onAbort = (): void => wake();
-  const stopListening = bells.listen(sessionId, hear);
+  const stopListening = bells.subscribe(sessionId, hear);
   signal.addEventListener("abort", onAbort);
 
   try {

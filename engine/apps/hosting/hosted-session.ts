@@ -1,6 +1,6 @@
 // One session that a server or a worker has loaded: it carries out orders, and knows when it is idle.
 
-import { canHandOver, goesOnUnasked, isIdle, type Occupation } from "../../../model/hosting/hosting.ts";
+import { canHandOver, resumesAutomatically, isIdle, type SessionActivity } from "../../../model/hosting/hosting.ts";
 import { clientCalls, configOf, hasRunningWork, liveJobs, traitsOf } from "../../../model/session/lookup.ts";
 import { endsTurn } from "../../../model/session/schema/events.ts";
 import { isOpen } from "../../../model/turn/turn.ts";
@@ -10,14 +10,14 @@ import type { Observation } from "../../core/observation.ts";
 import type { CommittedEvent } from "../../core/record.ts";
 import type { Runtime } from "../../session/runtime.ts";
 import { OpenSession } from "../../session/session.ts";
-import type { Replies, SessionCommand } from "./control.ts";
+import type { CommandReplies, SessionCommand } from "./control.ts";
 
 export class HostedSession {
   readonly runtime: Runtime;
   /** Resolves once the session has let go, with the reason. */
   readonly ended: Promise<unknown>;
   /** Whether an earlier server left it loaded, and it has yet to be woken. */
-  isOwedWaking: boolean;
+  needsWake: boolean;
   readonly #session: OpenSession;
   #callers = 0;
   #busyAt = performance.now();
@@ -25,7 +25,7 @@ export class HostedSession {
 
   constructor(runtime: Runtime, isOwedWaking = false) {
     this.runtime = runtime;
-    this.isOwedWaking = isOwedWaking;
+    this.needsWake = isOwedWaking;
     this.#session = new OpenSession(runtime, () =>
       Promise.reject(new Error("a fork is made from the store")),
     );
@@ -41,7 +41,7 @@ export class HostedSession {
     return false;
   }
 
-  #occupation(): Occupation {
+  #occupation(): SessionActivity {
     const { state } = this.runtime.loop;
     const unsafe = Object.values(state.calls).filter(
       (call) => hasRunningWork(call) && traitsOf(configOf(state), call.name)?.replay !== "safe",
@@ -59,7 +59,7 @@ export class HostedSession {
     return isIdle(this.#occupation()) ? performance.now() - this.#busyAt : null;
   }
 
-  async #resume(): Promise<Replies["resume"]> {
+  async #resume(): Promise<CommandReplies["resume"]> {
     const { runtime } = this;
     const events = await runtime.inOrder(() =>
       runtime.loop.submit(() => ({ type: "resume", turnId: newId("turn") })),
@@ -69,21 +69,21 @@ export class HostedSession {
 
   async #wake(): Promise<null> {
     const { runtime } = this;
-    const { loop, parts } = runtime;
+    const { loop, deps: parts } = runtime;
     // Decided in the loop's order, so that it cannot undo a cancel that came just before.
     const resumeIfCut: Observation = () =>
-      goesOnUnasked({ wasCut: parts.views.wasCut, phase: loop.state.phase })
+      resumesAutomatically({ wasCut: parts.views.wasCut, phase: loop.state.phase })
         ? { type: "resume", turnId: newId("turn") }
         : null;
     await runtime.inOrder(async () => {
       await runtime.inbox.read();
       await loop.submit(resumeIfCut);
     });
-    this.isOwedWaking = false;
+    this.needsWake = false;
     return null;
   }
 
-  async #cancel(): Promise<Replies["cancel"]> {
+  async #cancel(): Promise<CommandReplies["cancel"]> {
     const { loop } = this.runtime;
     const [before, wasOpen] = [loop.head.sequence, isOpen(loop.state.phase)];
     await this.#session.cancel();
@@ -92,7 +92,7 @@ export class HostedSession {
 
   async #takeResults({
     results,
-  }: Extract<SessionCommand, { kind: "tool_results" }>): Promise<Replies["tool_results"]> {
+  }: Extract<SessionCommand, { kind: "tool_results" }>): Promise<CommandReplies["tool_results"]> {
     const { runtime } = this;
     await this.#wake();
     const waiting = clientCalls(runtime.loop.state).length > 0;
@@ -101,14 +101,14 @@ export class HostedSession {
     return { waiting, accepted: taken.length };
   }
 
-  async #stopJob(job: string): Promise<Replies["stop_job"]> {
+  async #stopJob(job: string): Promise<CommandReplies["stop_job"]> {
     const { runtime } = this;
     const found = job in runtime.loop.state.jobs;
     if (found) await runtime.inOrder(() => runtime.loop.submit(() => ({ type: "stop_job", job })));
     return { found };
   }
 
-  #carryOut(order: Exclude<SessionCommand, { kind: "unload" }>): Promise<Replies[SessionCommand["kind"]]> {
+  #carryOut(order: Exclude<SessionCommand, { kind: "unload" }>): Promise<CommandReplies[SessionCommand["kind"]]> {
     switch (order.kind) {
       case "wake":
         return this.#wake();
@@ -128,7 +128,7 @@ export class HostedSession {
   }
 
   /** It is not idle while a caller is being served. */
-  async serving<Result>(work: () => Promise<Result>): Promise<Result> {
+  async whileServing<Result>(work: () => Promise<Result>): Promise<Result> {
     this.#callers += 1;
     try {
       return await work();
@@ -138,8 +138,8 @@ export class HostedSession {
     }
   }
 
-  execute(order: Exclude<SessionCommand, { kind: "unload" }>): Promise<Replies[SessionCommand["kind"]]> {
-    return this.serving(() => this.#carryOut(order));
+  execute(order: Exclude<SessionCommand, { kind: "unload" }>): Promise<CommandReplies[SessionCommand["kind"]]> {
+    return this.whileServing(() => this.#carryOut(order));
   }
 
   /**

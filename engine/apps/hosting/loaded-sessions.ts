@@ -2,9 +2,9 @@
 
 import type { Clock } from "../../base/clock.ts";
 import type { Store } from "../../core/store.ts";
-import type { Lodging } from "./control.ts";
+import type { LoadMarker } from "./control.ts";
 
-export class Lodgings {
+export class LoadMarkers {
   readonly #store: Store;
   readonly #clock: Clock;
   readonly #socket: string | null;
@@ -15,26 +15,26 @@ export class Lodgings {
     this.#socket = socket;
   }
 
-  async #get(id: string): Promise<Lodging | undefined> {
-    return (await this.#store.documents.get<Lodging>("lodging", id))?.body;
+  async #get(id: string): Promise<LoadMarker | undefined> {
+    return (await this.#store.documents.get<LoadMarker>("lodging", id))?.body;
   }
 
   async all(): Promise<string[]> {
-    return (await this.#store.documents.list<Lodging>("lodging")).map(({ id }) => id);
+    return (await this.#store.documents.list<LoadMarker>("lodging")).map(({ id }) => id);
   }
 
   /** False if the note said so already. */
-  async note(id: string, problem?: string): Promise<boolean> {
+  async put(id: string, problem?: string): Promise<boolean> {
     const earlier = await this.#get(id);
     if (earlier?.socket === this.#socket && earlier.problem === problem) return false;
-    const body: Lodging = { socket: this.#socket, ...(problem !== undefined && { problem }) };
+    const body: LoadMarker = { socket: this.#socket, ...(problem !== undefined && { problem }) };
     await this.#store.documents.put("lodging", { id, name: null, body }, this.#clock.wall());
     return true;
   }
 
   /** As `note`, unless the session has been deleted or unloaded meanwhile. */
-  async noteProblem(id: string, problem: string): Promise<boolean> {
-    return (await this.#get(id)) !== undefined && this.note(id, problem);
+  async putProblem(id: string, problem: string): Promise<boolean> {
+    return (await this.#get(id)) !== undefined && this.put(id, problem);
   }
 
   remove(id: string): Promise<void> {
@@ -42,9 +42,9 @@ export class Lodgings {
   }
 
   /** The note comes first, since opening may start a turn. `open` is told whether there was one already. */
-  async around<Opened>(id: string, open: (wasLeft: boolean) => Promise<Opened>): Promise<Opened> {
+  async whileOpening<Opened>(id: string, open: (wasLeft: boolean) => Promise<Opened>): Promise<Opened> {
     const wasLeft = (await this.#get(id)) !== undefined;
-    if (!wasLeft && !(await this.#store.isOwned(id))) await this.note(id);
+    if (!wasLeft && !(await this.#store.isOwned(id))) await this.put(id);
     try {
       return await open(wasLeft);
     } catch (error) {

@@ -1,19 +1,19 @@
 // Runs a server's sessions in its own process: loads one when it is asked for, unloads it when it has been idle,
 // and after a restart goes on with those that were loaded.
 import { setMaxListeners } from "node:events";
-import { isResumedAfter } from "../../../model/hosting/hosting.ts";
+import { resumesAfterCrashes } from "../../../model/hosting/hosting.ts";
 import { LawfulError, messageOf } from "../../base/errors.ts";
 import type { Store } from "../../core/store.ts";
 import type { LocalEngine } from "../../session/engine.ts";
-import type { Control, Reply, SessionCommand } from "./control.ts";
+import type { SessionControl, CommandReply, SessionCommand } from "./control.ts";
 import { HostedSession } from "./hosted-session.ts";
-import { Lodgings } from "./loaded-sessions.ts";
+import { LoadMarkers } from "./loaded-sessions.ts";
 
 const LOOK_EVERY_MS = 1000;
 /** How often a session that could not go on is tried again. */
 const RETRY_EVERY_MS = 10_000;
 
-interface KeeperParts {
+interface PoolDeps {
   engine: LocalEngine;
   store: Store;
   socket: string | null;
@@ -25,8 +25,8 @@ interface KeeperParts {
 /** So many sessions are at work that no other can be loaded. */
 export class Overloaded extends Error {}
 
-export class SessionPool implements Control {
-  readonly #parts: KeeperParts;
+export class SessionPool implements SessionControl {
+  readonly #parts: PoolDeps;
   /** Each is loading, loaded or being unloaded. */
   readonly #lodgers = new Map<string, Promise<HostedSession>>();
   readonly #loaded = new Map<string, HostedSession>();
@@ -34,13 +34,13 @@ export class SessionPool implements Control {
   readonly #timers: NodeJS.Timeout[] = [];
   /** How often each has broken off since it was last unloaded. */
   readonly #breaks = new Map<string, number>();
-  readonly #lodgings: Lodgings;
+  readonly #lodgings: LoadMarkers;
   #isResuming = false;
   #isStopping = false;
 
-  constructor(parts: KeeperParts) {
+  constructor(parts: PoolDeps) {
     this.#parts = parts;
-    this.#lodgings = new Lodgings(parts.store, parts.engine.host.clock, parts.socket);
+    this.#lodgings = new LoadMarkers(parts.store, parts.engine.host.clock, parts.socket);
   }
 
   get sessionsLoaded(): number {
@@ -63,10 +63,10 @@ export class SessionPool implements Control {
     try {
       for (const id of await this.#lodgings.all()) {
         const isSettled =
-          this.#lodgers.has(id) || this.#unloading.has(id) || !isResumedAfter(this.#breaks.get(id) ?? 0);
+          this.#lodgers.has(id) || this.#unloading.has(id) || !resumesAfterCrashes(this.#breaks.get(id) ?? 0);
         if (this.#isStopping || isSettled || (await store.isOwned(id))) continue;
-        const problem = await this.order(id, { kind: "wake" }).then(() => null, messageOf);
-        if (problem !== null && !this.#isStopping && (await this.#lodgings.noteProblem(id, problem)))
+        const problem = await this.execute(id, { kind: "wake" }).then(() => null, messageOf);
+        if (problem !== null && !this.#isStopping && (await this.#lodgings.putProblem(id, problem)))
           warn(`${id} cannot go on: ${problem}`);
       }
     } catch (error) {
@@ -80,7 +80,7 @@ export class SessionPool implements Control {
     const complain = (error: unknown): void => this.#parts.warn(messageOf(error));
     for (const [id, lodger] of this.#loaded) {
       // A caller had it loaded, for some other order, before its turn to be resumed came.
-      if (lodger.isOwedWaking && lodger.idleMs !== null) lodger.execute({ kind: "wake" }).catch(complain);
+      if (lodger.needsWake && lodger.idleMs !== null) lodger.execute({ kind: "wake" }).catch(complain);
       else if ((lodger.idleMs ?? -1) >= this.#parts.idleMs) this.#unload(id, lodger).catch(complain);
       // Another process may have left it a message.
       else void lodger.runtime.inbox.read();
@@ -89,11 +89,11 @@ export class SessionPool implements Control {
 
   async #load(id: string): Promise<HostedSession> {
     const { engine, warn } = this.#parts;
-    const lodger = await this.#lodgings.around(
+    const lodger = await this.#lodgings.whileOpening(
       id,
       async (wasLeft) => new HostedSession(await engine.openRuntime(id), wasLeft),
     );
-    await this.#lodgings.note(id).catch((error) => warn(messageOf(error)));
+    await this.#lodgings.put(id).catch((error) => warn(messageOf(error)));
     this.#loaded.set(id, lodger);
     void lodger.ended.then((error) => this.#ended(id, lodger, error));
     return lodger;
@@ -105,7 +105,7 @@ export class SessionPool implements Control {
     if (this.#isStopping) return;
     const breaks = (this.#breaks.get(id) ?? 0) + 1;
     this.#breaks.set(id, breaks);
-    const next = isResumedAfter(breaks) ? "it will be resumed" : "it now waits for a caller to resume it";
+    const next = resumesAfterCrashes(breaks) ? "it will be resumed" : "it now waits for a caller to resume it";
     this.#parts.warn(`${id} broke off, and ${next}: ${messageOf(error)}`);
   }
 
@@ -129,7 +129,7 @@ export class SessionPool implements Control {
   #makeRoom(): void {
     const { maxSessions, warn } = this.#parts;
     if (this.#lodgers.size < maxSessions) return;
-    const idle = [...this.#loaded].find(([, lodger]) => lodger.idleMs !== null && !lodger.isOwedWaking);
+    const idle = [...this.#loaded].find(([, lodger]) => lodger.idleMs !== null && !lodger.needsWake);
     if (idle === undefined)
       throw new Overloaded(`${maxSessions} sessions are at work; try again when one has ended`);
     this.#unload(...idle).catch((error) => warn(messageOf(error)));
@@ -147,7 +147,7 @@ export class SessionPool implements Control {
         loading.catch(() => this.#lodgers.delete(id));
       }
       const lodger = await this.#lodgers.get(id);
-      if (lodger !== undefined && !this.#unloading.has(id)) return lodger.serving(() => use(lodger));
+      if (lodger !== undefined && !this.#unloading.has(id)) return lodger.whileServing(() => use(lodger));
     }
   }
 
@@ -169,13 +169,13 @@ export class SessionPool implements Control {
     return { unloaded: true };
   }
 
-  async order<Given extends SessionCommand>(id: string, given: Given): Promise<Reply<Given>> {
+  async execute<Given extends SessionCommand>(id: string, given: Given): Promise<CommandReply<Given>> {
     const order: SessionCommand = given;
     const reply =
       order.kind === "unload"
         ? this.#unloadOnOrder(id, order.force)
         : this.#with(id, (lodger) => lodger.execute(order));
-    return (await reply) as Reply<Given>;
+    return (await reply) as CommandReply<Given>;
   }
 
   /** Leaves every session for the next start to go on with. Work that could be lost has until `deadline`. */
@@ -185,7 +185,7 @@ export class SessionPool implements Control {
     setMaxListeners(0, deadline);
     const leaving = [...this.#lodgers].map(async ([id, loading]) => {
       const lodger = await loading;
-      const isDone = lodger.idleMs !== null && !lodger.isOwedWaking;
+      const isDone = lodger.idleMs !== null && !lodger.needsWake;
       await (isDone ? this.#unload(id, lodger) : lodger.handOver(deadline));
     });
     await Promise.allSettled([...leaving, ...this.#unloading.values()]);

@@ -5,9 +5,9 @@ import { newId } from "../../base/ids.ts";
 import type { Document } from "../../core/document-store.ts";
 import { idOf } from "./api.ts";
 import { notFound, Problem } from "./problem.ts";
-import type { Services } from "./services.ts";
+import type { ServerDeps } from "./services.ts";
 import { checkFiles } from "./setup/directory.ts";
-import { Fields, HARNESS_ID, Title } from "./setup/fields.ts";
+import { SetupFields, HARNESS_ID, Title } from "./setup/fields.ts";
 import { optionsOf } from "./setup/options.ts";
 
 export const AgentName = z
@@ -16,7 +16,7 @@ export const AgentName = z
   .regex(/^[a-z0-9]+(-[a-z0-9]+)*$/, "must be lowercase letters and digits, in groups joined by hyphens");
 
 export const AgentBody = z.object({
-  ...Fields.shape,
+  ...SetupFields.shape,
   name: AgentName,
   system_prompt: z.string(),
   display_name: Title.nullish(),
@@ -50,22 +50,22 @@ export function agentJson({ id, body, createdAt, updatedAt }: Agent): z.infer<ty
 }
 
 /** By id or by name. */
-export function findAgent({ store }: Services, reference: string): Promise<Agent | null> {
+export function findAgent({ store }: ServerDeps, reference: string): Promise<Agent | null> {
   return store.documents.get<AgentBody>("agent", reference);
 }
 
-export async function agentAt(services: Services, reference: string): Promise<Agent> {
+export async function agentAt(services: ServerDeps, reference: string): Promise<Agent> {
   const agent = await findAgent(services, reference);
   if (agent === null) throw notFound(`agent ${reference}`);
   return agent;
 }
 
-export function putAgent({ store, engine }: Services, id: string, body: AgentBody): Promise<Agent> {
+export function putAgent({ store, engine }: ServerDeps, id: string, body: AgentBody): Promise<Agent> {
   return store.documents.put("agent", { id, name: body.name, body }, engine.host.clock.wall());
 }
 
 /** It is checked now, so that its mistakes are told to whoever made them. With no id, the name decides. */
-export async function saveAgent(services: Services, id: string | undefined, given: unknown): Promise<Agent> {
+export async function saveAgent(services: ServerDeps, id: string | undefined, given: unknown): Promise<Agent> {
   const { data: body, error } = AgentBody.safeParse(given);
   if (error) throw badInput(z.prettifyError(error));
   await optionsOf(services, [body]);

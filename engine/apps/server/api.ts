@@ -4,7 +4,7 @@ import type { MiddlewareHandler } from "hono";
 import * as z from "zod";
 import type { SessionRow } from "../../core/store.ts";
 import { notFound, Problem } from "./problem.ts";
-import type { Services } from "./services.ts";
+import type { ServerDeps } from "./services.ts";
 
 /** Paths are relative to /api/v1. */
 export type Api = OpenAPIHono;
@@ -50,14 +50,14 @@ export function queryCount(least: number, most = Number.MAX_SAFE_INTEGER) {
   return z.coerce.number().int().min(least).max(most).optional();
 }
 
-export async function sessionRow({ store }: Services, id: string): Promise<SessionRow> {
+export async function sessionRow({ store }: ServerDeps, id: string): Promise<SessionRow> {
   const [row] = await store.find(id);
   if (row === undefined) throw notFound(`session ${id}`);
   return row;
 }
 
 /** For a request that would load it. A child that the server held would be closed to its parent. */
-export async function steerableRow(services: Services, id: string): Promise<SessionRow> {
+export async function controllableRow(services: ServerDeps, id: string): Promise<SessionRow> {
   const row = await sessionRow(services, id);
   if (row.parentId === null || (await services.store.find(row.parentId)).length === 0) return row;
   throw new Problem(409, "child", `${id} is a child, and only ${row.parentId} steers it; send this there`);

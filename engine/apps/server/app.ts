@@ -18,9 +18,9 @@ import { addSessionRoutes } from "./routes/sessions.ts";
 import { addToolResultRoutes } from "./routes/tool-results.ts";
 import { addTurnRoutes } from "./routes/turns.ts";
 import { addWorkspaceFileRoutes } from "./routes/workspace-files.ts";
-import type { Services } from "./services.ts";
+import type { ServerDeps } from "./services.ts";
 
-const ROUTES: ((api: Api, services: Services) => void)[] = [
+const ROUTES: ((api: Api, services: ServerDeps) => void)[] = [
   addAgentRoutes,
   addSessionRoutes,
   addTurnRoutes,
@@ -65,7 +65,7 @@ function addOwnRoutes(app: Api): void {
   }
 }
 
-export function createApp(services: Services): Api {
+export function createApp(services: ServerDeps): Api {
   const api = newApi();
   for (const addRoutes of ROUTES) addRoutes(api, services);
 

@@ -8,7 +8,7 @@ import { agentAt, findAgent } from "./agents.ts";
 import { Ignored, SessionParams, sessionRow } from "./api.ts";
 import { liftPause } from "./budgets.ts";
 import { Problem } from "./problem.ts";
-import type { Services } from "./services.ts";
+import type { ServerDeps } from "./services.ts";
 
 export const NewBudget = z.strictObject({
   subject_type: SubjectType,
@@ -30,7 +30,7 @@ export const BudgetChanges = z.strictObject({
 });
 
 /** A budget on a mistyped id, or on an agent's name, would hold nothing back. */
-async function subjectIdOf(services: Services, type: SubjectType, given: string): Promise<string> {
+async function subjectIdOf(services: ServerDeps, type: SubjectType, given: string): Promise<string> {
   if (type === "session") {
     if (!SessionParams.safeParse({ id: given }).success)
       throw badInput("subject_id must be a session's whole id");
@@ -44,7 +44,7 @@ async function subjectIdOf(services: Services, type: SubjectType, given: string)
 }
 
 export async function createBudget(
-  services: Services,
+  services: ServerDeps,
   given: z.infer<typeof NewBudget>,
 ): Promise<BudgetInfo> {
   const { budgets } = services.engine;
@@ -63,7 +63,7 @@ export async function createBudget(
 }
 
 export async function changeBudget(
-  services: Services,
+  services: ServerDeps,
   budget: BudgetInfo,
   { limit, soft_limit: softLimit, status }: z.infer<typeof BudgetChanges>,
 ): Promise<BudgetInfo> {

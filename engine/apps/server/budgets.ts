@@ -5,7 +5,7 @@ import { SubjectType } from "../../../model/session/schema/long-run-facts.ts";
 import type { BudgetRow } from "../../core/budget-store.ts";
 import { type BudgetInfo, budgetInfo } from "../../features/budgets/info.ts";
 import { budgetOf } from "../../features/budgets/limits.ts";
-import type { Services } from "./services.ts";
+import type { ServerDeps } from "./services.ts";
 import { ownersOf } from "./sessions.ts";
 
 export const BudgetJson = z
@@ -26,11 +26,11 @@ export const BudgetJson = z
   })
   .meta({ id: "Budget" });
 
-export function budgetJson(services: Services, budget: BudgetInfo): z.infer<typeof BudgetJson> {
+export function budgetJson(services: ServerDeps, budget: BudgetInfo): z.infer<typeof BudgetJson> {
   return { ...budget, organization_id: ownersOf(services).organization_id };
 }
 
-export function budgetsJson(services: Services, rows: readonly BudgetRow[]): z.infer<typeof BudgetJson>[] {
+export function budgetsJson(services: ServerDeps, rows: readonly BudgetRow[]): z.infer<typeof BudgetJson>[] {
   const { organization_id } = ownersOf(services);
   return rows.map((row) => ({ ...budgetInfo(row), organization_id }));
 }
@@ -74,7 +74,7 @@ export function checkOf(rows: readonly BudgetRow[]): BudgetCheck {
 }
 
 /** Takes away the soft limit. The limit stays, and a budget that has none no longer applies. */
-export function liftPause({ engine: { budgets } }: Services, budget: BudgetInfo): Promise<BudgetInfo> {
+export function liftPause({ engine: { budgets } }: ServerDeps, budget: BudgetInfo): Promise<BudgetInfo> {
   const { id, subject_type: subjectType, subject_id: subjectId, currency, limit } = budget;
   return limit === null
     ? budgets.remove(id)
@@ -82,7 +82,7 @@ export function liftPause({ engine: { budgets } }: Services, budget: BudgetInfo)
 }
 
 /** A shared budget is not one session's to lift. Resolves to how many were lifted. */
-export async function liftPauses(services: Services, sessionId: string): Promise<number> {
+export async function liftPauses(services: ServerDeps, sessionId: string): Promise<number> {
   const own = await services.engine.budgets.list({ subjectType: "session", subjectId: sessionId });
   const paused = own.filter(({ status }) => status === "paused");
   for (const budget of paused) await liftPause(services, budget);

@@ -7,10 +7,10 @@ import { SessionPool } from "../hosting/session-pool.ts";
 import type { Api } from "./api.ts";
 import { createApp } from "./app.ts";
 import { DEFAULT_LIMITS } from "./limits.ts";
-import type { Services } from "./services.ts";
+import type { ServerDeps } from "./services.ts";
 import { addStats } from "./stats.ts";
 
-export interface DaemonOptions extends EngineOptions, Pick<Services, "defaults" | "warn"> {
+export interface DaemonOptions extends EngineOptions, Pick<ServerDeps, "defaults" | "warn"> {
   /** Where it will listen, so that the command line can find the sessions that it has loaded. */
   socket: string | null;
   /** How long a session stays loaded with nothing to do. */
@@ -21,7 +21,7 @@ export interface DaemonOptions extends EngineOptions, Pick<Services, "defaults" 
 
 export interface Daemon {
   app: Api;
-  services: Services;
+  services: ServerDeps;
   /** Goes on with the sessions that the last server left. */
   start(): Promise<void>;
   /** Leaves its sessions for the next server. Commands and jobs have until `deadline` to end. */
@@ -41,7 +41,7 @@ export async function openDaemon(options: DaemonOptions): Promise<Daemon> {
   const engine = new LocalEngine({ ...place, listener: bells.publish, hasClients: true, warn });
   const store = await engine.writableStore();
   const control =
-    engine.place.database === null
+    engine.storeLocation.database === null
       ? new SessionPool({ engine, store, socket, idleMs, maxSessions, warn })
       : await (await import("../cluster/dispatcher.ts")).Dispatcher.open({ engine, bells, warn });
   const stopping = new AbortController();

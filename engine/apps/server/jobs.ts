@@ -16,7 +16,7 @@ import { Problem } from "./problem.ts";
 
 const MAX_ENDED_JOBS = 1000;
 
-export const Job = z
+export const JobJson = z
   .object({
     job_id: z.string(),
     owner: JobOwner,
@@ -29,12 +29,12 @@ export const Job = z
     sequence: z.int().describe("That of its latest event. Once it has ended, that event has its output."),
   })
   .meta({ id: "Job" });
-type Job = z.infer<typeof Job>;
+type JobJson = z.infer<typeof JobJson>;
 
 /** The latest that have ended, and then those that have not. */
-export async function listJobs(store: Store, { id, head }: SessionRow): Promise<Job[]> {
-  const open = new Map<string, Job>();
-  const ended: Job[] = [];
+export async function listJobs(store: Store, { id, head }: SessionRow): Promise<JobJson[]> {
+  const open = new Map<string, JobJson>();
+  const ended: JobJson[] = [];
   for await (const { type, data, ts, sequence } of committedIn(store, id, 0, head.sequence)) {
     // They stay with a fork's source.
     if (type === "session.forked") open.clear();

@@ -9,4 +9,4 @@ export const DEFAULT_LIMITS = {
   maxRate: 500,
 };
 
-export type Limits = typeof DEFAULT_LIMITS;
+export type ServerLimits = typeof DEFAULT_LIMITS;

@@ -21,7 +21,7 @@ export const Paging = z.object({
   prev_url: z.string().optional(),
 });
 
-export function pageOf<Item>(
+export function paginate<Item>(
   all: readonly Item[],
   { offset = 0, limit = USUAL_PAGE }: z.infer<typeof PageQuery>,
   requestUrl: string,
@@ -42,7 +42,7 @@ export function pageOf<Item>(
 }
 
 /** Whether each word of the search is in one of the texts, in any case. */
-export function mentions(texts: readonly (string | null | undefined)[], search = ""): boolean {
+export function matchesSearch(texts: readonly (string | null | undefined)[], search = ""): boolean {
   const all = texts.join("\n").toLowerCase();
   return search
     .toLowerCase()
@@ -51,7 +51,7 @@ export function mentions(texts: readonly (string | null | undefined)[], search =
 }
 
 /** Part of a journal: as many items as fit, and always one. */
-export class Excerpt<Item> {
+export class BoundedList<Item> {
   /** Whether any was left out. */
   hasMore = false;
   readonly #most: number;

@@ -9,7 +9,7 @@ import { Lineage } from "../../views/lineage.ts";
 import { refusalText } from "../../views/prompt/messages.ts";
 import { JsonObject } from "./api.ts";
 import { committedIn } from "./events/list.ts";
-import { Excerpt } from "./lists.ts";
+import { BoundedList } from "./lists.ts";
 import { eventsBack } from "./look-back.ts";
 
 const Part = z.discriminatedUnion("type", [
@@ -24,7 +24,7 @@ const Part = z.discriminatedUnion("type", [
 ]);
 type Part = z.infer<typeof Part>;
 
-export const Message = z
+export const MessageJson = z
   .object({
     id: z.string(),
     session_id: z.string(),
@@ -35,9 +35,9 @@ export const Message = z
     created_at: z.string(),
   })
   .meta({ id: "Message" });
-export type Message = z.infer<typeof Message>;
+export type MessageJson = z.infer<typeof MessageJson>;
 
-function messageIn(session_id: string, event: CommittedEvent): Message | null {
+function messageIn(session_id: string, event: CommittedEvent): MessageJson | null {
   if (isNested(event)) return null;
   const { type, data, sequence, ts } = journaledEvent(session_id, event);
   const place = { session_id, sequence, created_at: ts };
@@ -59,7 +59,7 @@ export async function listMessages(
   store: Store,
   { id, head }: SessionRow,
   { last, limit }: { last: number; limit: number | undefined },
-): Promise<Excerpt<Message>> {
+): Promise<BoundedList<MessageJson>> {
   const cuts = [];
   for await (const cut of eventsBack(store, id, head.sequence, ["session.rewound", "session.forked"]))
     cuts.push(cut);
@@ -67,7 +67,7 @@ export async function listMessages(
   for (const cut of cuts.reverse()) lineage.see(cut, cut.sequence);
   const isKept = lineage.membersAt(head.sequence);
 
-  const excerpt = new Excerpt<Message>(limit);
+  const excerpt = new BoundedList<MessageJson>(limit);
   for await (const event of committedIn(store, id, 0, Math.min(last, head.sequence))) {
     const message = isKept(event.sequence) ? messageIn(id, event) : null;
     if (message !== null) excerpt.add(message, "last");
@@ -81,7 +81,7 @@ export async function findMessage(
   sessionId: string,
   id: string,
   now: Date,
-): Promise<Message | null> {
+): Promise<MessageJson | null> {
   // The inbox comes first, as a message moves from there to the journal.
   const waiting = (await store.inbox(sessionId)).find(({ key }) => key === id);
   if (waiting !== undefined) {

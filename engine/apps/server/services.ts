@@ -3,14 +3,14 @@
 import type { Layer } from "../../base/settings/check.ts";
 import type { Store } from "../../core/store.ts";
 import type { LocalEngine } from "../../session/engine.ts";
-import type { Control } from "../hosting/control.ts";
+import type { SessionControl } from "../hosting/control.ts";
 import type { EventBus } from "../hosting/event-bus.ts";
 
-export interface Services {
+export interface ServerDeps {
   /** For what needs no owner: creating, forking, reading, budgets and memories. */
   engine: LocalEngine;
   store: Store;
-  control: Control;
+  control: SessionControl;
   bells: EventBus;
   /** The server's --model and --set, which a request's own choices are laid over. */
   defaults: { model: string | undefined; settings: Layer };

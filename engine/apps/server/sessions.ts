@@ -2,12 +2,12 @@
 import * as z from "zod";
 import { Usage } from "../../../model/common/usage.ts";
 import { isOpen } from "../../../model/turn/turn.ts";
-import type { SubjectIds } from "../../core/budget-store.ts";
-import type { SessionRow } from "../../core/store.ts";
+import { type SubjectIds } from "../../core/budget-store.ts";
+import { type SessionRow } from "../../core/store.ts";
 import { budgetSubjectsOf } from "../../features/budgets/subjects.ts";
-import type { Lodging } from "../hosting/control.ts";
+import { type LoadMarker } from "../hosting/control.ts";
 import { idOf, workspaceIdOf } from "./api.ts";
-import type { Services } from "./services.ts";
+import { type ServerDeps } from "./services.ts";
 import { Capability, HARNESS_ID, Tags } from "./setup/fields.ts";
 import { serverSettings } from "./setup/options.ts";
 
@@ -47,7 +47,7 @@ export const SessionJson = Profile.extend({
 type SessionJson = z.infer<typeof SessionJson>;
 
 /** Whose shared budgets the server's sessions spend from. */
-export function ownersOf(services: Services): { organization_id: string; owner_principal_id: string } {
+export function ownersOf(services: ServerDeps): { organization_id: string; owner_principal_id: string } {
   const { organization, user }: SubjectIds = budgetSubjectsOf(
     "",
     serverSettings(services).budgetSubjects ?? {},
@@ -55,20 +55,20 @@ export function ownersOf(services: Services): { organization_id: string; owner_p
   return { organization_id: organization ?? "", owner_principal_id: user ?? "" };
 }
 
-export async function profileOf({ store }: Services, id: string): Promise<Profile> {
+export async function profileOf({ store }: ServerDeps, id: string): Promise<Profile> {
   return (await store.documents.get<Profile>("profile", id))?.body ?? NO_PROFILE;
 }
 
-export async function putProfile({ store, engine }: Services, id: string, body: Profile): Promise<void> {
+export async function putProfile({ store, engine }: ServerDeps, id: string, body: Profile): Promise<void> {
   await store.documents.put("profile", { id, name: null, body }, engine.host.clock.wall());
 }
 
 /** A message waits in the inbox until a worker takes the session, and its turn is as good as begun. */
-export async function hasTurnWaiting({ store }: Services, id: string): Promise<boolean> {
+export async function hasTurnWaiting({ store }: ServerDeps, id: string): Promise<boolean> {
   return (await store.inbox(id)).some(({ startsTurn }) => startsTurn);
 }
 
-function statusOf(row: SessionRow, isRunning: boolean, lodging: Lodging | undefined): SessionJson["status"] {
+function statusOf(row: SessionRow, isRunning: boolean, lodging: LoadMarker | undefined): SessionJson["status"] {
   if (row.phase === "idle") return "started";
   // A server owes it a resume, if it is not running yet.
   const goesOn = lodging !== undefined && lodging.problem === undefined;
@@ -77,13 +77,13 @@ function statusOf(row: SessionRow, isRunning: boolean, lodging: Lodging | undefi
 }
 
 export async function sessionJson(
-  services: Services,
+  services: ServerDeps,
   row: SessionRow,
   owners = ownersOf(services),
 ): Promise<SessionJson> {
   const { store, engine } = services;
   const { status: state } = await engine.describe(store, row);
-  const lodging = (await store.documents.get<Lodging>("lodging", row.id))?.body;
+  const lodging = (await store.documents.get<LoadMarker>("lodging", row.id))?.body;
   const isAboutToRun =
     !isOpen(row.phase) && lodging?.problem === undefined && (await hasTurnWaiting(services, row.id));
   return {

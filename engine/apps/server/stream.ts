@@ -1,6 +1,6 @@
 // A body that is made only as fast as it is read, so that a reader who stalls costs no more than a socket.
 import { messageOf } from "../../base/errors.ts";
-import type { Services } from "./services.ts";
+import type { ServerDeps } from "./services.ts";
 
 const HEARTBEAT_MS = 15_000;
 
@@ -11,7 +11,7 @@ interface Streamed {
   heartbeat?: string;
 }
 
-export function streamOf({ stopping, warn }: Services, { texts, heartbeat }: Streamed): ReadableStream {
+export function streamOf({ stopping, warn }: ServerDeps, { texts, heartbeat }: Streamed): ReadableStream {
   const over = new AbortController();
   const source = texts(over.signal);
   let hasBegun = false;

@@ -2,7 +2,7 @@
 import { RULES_VERSION } from "../../../model/session/decide.ts";
 import type { Config, ToolTraits } from "../../../model/session/schema/facts.ts";
 import type { Layer } from "../../base/settings/check.ts";
-import { without } from "../../base/settings/keys.ts";
+import { withoutKey } from "../../base/settings/keys.ts";
 import { Settings } from "../../base/settings/schema.ts";
 import { budgetSubjectsOf } from "../../features/budgets/subjects.ts";
 import { configFrom, modelsOf } from "../../session/config.ts";
@@ -62,7 +62,7 @@ async function configUnder(rules: number, setup: JournaledSetup): Promise<Config
 
 async function checkSettings(fact: FactSource, rules: number, setup: JournaledSetup): Promise<Mismatch[]> {
   const [config, derived] = [setup.config, await configUnder(rules, setup)].map((each: Layer) =>
-    FROM_MODEL_LIST.reduce(without, each),
+    FROM_MODEL_LIST.reduce(withoutKey, each),
   );
   // Its other fields, such as its place in a tree, do not come from the settings.
   const recorded = withoutNewerFields(config, derived, RELEASED_FIELDS);

@@ -3,7 +3,7 @@
 import * as z from "zod";
 import type { Config } from "../../../model/session/schema/facts.ts";
 import type { SetupAndConfig } from "../../../model/session/schema/inputs.ts";
-import { isTextTooDeep, TOO_DEEP } from "../../base/nesting.ts";
+import { isTextTooDeep, NESTED_TOO_DEEP } from "../../base/nesting.ts";
 import type { AnswerCheck } from "../../base/output-schema.ts";
 import { holdsMask } from "../../base/secrets/secrets.ts";
 import type { Layer } from "../../base/settings/check.ts";
@@ -34,7 +34,7 @@ export interface JournaledSetup {
 }
 
 export function jsonOf(text: string, what: string): unknown {
-  if (isTextTooDeep(text)) throw new Error(`${what} are ${TOO_DEEP}`);
+  if (isTextTooDeep(text)) throw new Error(`${what} are ${NESTED_TOO_DEEP}`);
   return JSON.parse(text);
 }
 

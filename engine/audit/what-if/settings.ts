@@ -2,7 +2,7 @@
 import { type Config, RuleSettings } from "../../../model/session/schema/facts.ts";
 import { badInput } from "../../base/errors.ts";
 import { isLayer, type Layer } from "../../base/settings/check.ts";
-import { merged } from "../../base/settings/layers.ts";
+import { mergeLayers } from "../../base/settings/layers.ts";
 import { ruleSettings, Settings } from "../../base/settings/schema.ts";
 
 const READ_BY_RULES = [
@@ -47,7 +47,7 @@ export function configUnder(layer: Layer, config: Config): Config {
     children: config.children,
   };
   // Only a journal of other rules has settings that today's refuse, and its decisions are reported as such.
-  const settings = Settings.safeParse(merged(recorded, layer)).data;
+  const settings = Settings.safeParse(mergeLayers(recorded, layer)).data;
   if (settings === undefined) return config;
   const { models: _, ...children } = settings.children;
   return { ...config, rules: ruleSettings(settings, config.model), ...(config.children && { children }) };

@@ -58,7 +58,7 @@ export function looksRandom(value: string): boolean {
 }
 
 /** Whether the variable holds the name of something, as POSTGRES_USER and APP_NAME do. */
-export function isNaming(name: string): boolean {
+export function isNameVariable(name: string): boolean {
   return NAMING_WORD.test(wordsOf(name).at(-1) ?? "") && !wordsOf(name).some(isCredentialWord);
 }
 

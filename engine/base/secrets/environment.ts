@@ -26,7 +26,7 @@ export function withoutRepositoryVariables(env: NodeJS.ProcessEnv): NodeJS.Proce
 }
 
 /** A git setting that is given in two variables goes by the name in the first. */
-export function meaningOf(name: string, env: NodeJS.ProcessEnv): string {
+export function effectiveName(name: string, env: NodeJS.ProcessEnv): string {
   const number = GIT_CONFIG_VALUE.exec(name)?.[1];
   if (number === undefined) return name;
   return /\.extraheader$/i.test(env[`GIT_CONFIG_KEY_${number}`] ?? "") ? "Authorization" : name;
@@ -37,7 +37,7 @@ function kindOf(name: string, env: NodeJS.ProcessEnv, known: KnownSecrets): Vari
   if (known.isEngineVariable(name, value)) return "engine";
   if (REPOSITORY_VARIABLE.test(name)) return "repository";
   if (PROXY_VARIABLE.test(name)) return "proxy";
-  const isNamed = known.isProviderVariable(name) || isCredentialName(meaningOf(name, env));
+  const isNamed = known.isProviderVariable(name) || isCredentialName(effectiveName(name, env));
   return isNamed || credentialsInside(value).length > 0 || known.holdsSecret(value)
     ? "credential"
     : "ordinary";

@@ -1,6 +1,6 @@
 // The one masker: it replaces known values in texts and in streams, also where escapes stand inside them.
 import { ESC, ESCAPES, unfinishedEscapeAt } from "../escapes.ts";
-import { type Match, type Pattern, PatternIndex, SHORTEST_PATTERN } from "./pattern-index.ts";
+import { type PatternMatch, type Pattern, PatternIndex, SHORTEST_PATTERN } from "./pattern-index.ts";
 
 export const MASK_WORDS = "[key hidden]";
 /** A stream holds back at most this much, even if secrets overlap without end. */
@@ -52,8 +52,8 @@ function withoutEscapes(raw: Buffer): { shown: Buffer; rawAt(index: number): num
 }
 
 /** In order, with those that overlap joined. */
-function merged(matches: Match[]): Match[] {
-  const joined: Match[] = [];
+function merged(matches: PatternMatch[]): PatternMatch[] {
+  const joined: PatternMatch[] = [];
   for (const match of matches.sort((a, b) => a.start - b.start)) {
     const last = joined.at(-1);
     if (last === undefined || match.start >= last.end) joined.push(match);
@@ -62,7 +62,7 @@ function merged(matches: Match[]): Match[] {
   return joined;
 }
 
-function replaced(bytes: Buffer, matches: readonly Match[]): Buffer {
+function replaced(bytes: Buffer, matches: readonly PatternMatch[]): Buffer {
   if (matches.length === 0) return bytes;
   const pieces: Buffer[] = [];
   let done = 0;
@@ -110,7 +110,7 @@ export class Masker {
   }
 
   /** From `openFrom` on, more bytes could complete a secret. */
-  #search(bytes: Buffer): { matches: Match[]; openFrom: number } {
+  #search(bytes: Buffer): { matches: PatternMatch[]; openFrom: number } {
     if (this.size === 0) return { matches: [], openFrom: bytes.length };
     this.#index ??= new PatternIndex([...this.#patterns.values()]);
     const [matches, openFrom] = [this.#index.matchesIn(bytes), this.#index.unfinishedFrom(bytes)];

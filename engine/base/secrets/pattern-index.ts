@@ -17,7 +17,7 @@ export interface Pattern {
 }
 
 /** The end is exclusive. `from` is where the whole pattern starts. */
-export interface Match {
+export interface PatternMatch {
   from: number;
   start: number;
   end: number;
@@ -71,8 +71,8 @@ export class PatternIndex {
   }
 
   /** Every match, also those that overlap, in no order. */
-  matchesIn(bytes: Buffer): Match[] {
-    const matches: Match[] = [];
+  matchesIn(bytes: Buffer): PatternMatch[] {
+    const matches: PatternMatch[] = [];
     const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     const next = (from: number): number => nextCandidate(view, this.#filter, from, this.#stride);
     for (let at = next(0); at >= 0; at = next(at + this.#stride)) {

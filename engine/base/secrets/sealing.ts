@@ -46,14 +46,14 @@ export function mapValues<Value>(
   return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(value, name)]));
 }
 
-interface Sealing {
+interface SealOptions {
   cwd: string;
   holdsSecret(value: string): boolean;
   refer(value: string): string;
 }
 
 /** The entry as it is journaled. Any literal may be a secret, so only what is plainly none is left as written. */
-export function sealed(entry: ServerEntry, { cwd, holdsSecret, refer }: Sealing): ServerEntry {
+export function sealServer(entry: ServerEntry, { cwd, holdsSecret, refer }: SealOptions): ServerEntry {
   const { command, args, env, url, headers } = entry;
   // The journal would mask a known secret, and the server could not be started from it again.
   const seal = (value: string, isPlain = false): string =>

@@ -1,12 +1,12 @@
 // The secrets that the engine knows: it withholds their variables from commands, and masks their values.
 import { KEY_VARIABLES } from "../settings/providers.ts";
 import { credentialsInConfig } from "./config-files.ts";
-import { type Credential, credentialsOf, isNaming, patternsOf } from "./credentials.ts";
+import { type Credential, credentialsOf, isNameVariable, patternsOf } from "./credentials.ts";
 import { EnvFiles } from "./env-files.ts";
 import {
   type CommandEnvironment,
   commandEnvironment,
-  meaningOf,
+  effectiveName,
   withoutRepositoryVariables,
 } from "./environment.ts";
 import { type MaskedStream, Masker } from "./masker.ts";
@@ -57,7 +57,7 @@ export class Secrets {
   }
 
   #addNames(variables: [name: string, value: string | undefined][]): void {
-    for (const [name, value] of variables) if (value && isNaming(name)) this.#names.add(value);
+    for (const [name, value] of variables) if (value && isNameVariable(name)) this.#names.add(value);
   }
 
   #add(credentials: readonly Credential[], isEngineKey = false): void {
@@ -68,7 +68,7 @@ export class Secrets {
   #addVariable(name: string, owner: "engine" | "provider" | "user"): void {
     const isEngineKey = owner !== "user";
     const credentials = credentialsOf(
-      meaningOf(name, this.#env),
+      effectiveName(name, this.#env),
       this.#env[name] ?? "",
       isEngineKey || undefined,
     );

@@ -2,7 +2,7 @@
 import { closest } from "fastest-levenshtein";
 import * as z from "zod";
 import { badInput } from "../errors.ts";
-import { isValueTooDeep, TOO_DEEP } from "../nesting.ts";
+import { isValueTooDeep, NESTED_TOO_DEEP } from "../nesting.ts";
 import { clip } from "../text.ts";
 import { Price } from "./budget.ts";
 import { serversProblem } from "./mcp.ts";
@@ -98,7 +98,7 @@ function problemIn(schema: z.ZodType, value: unknown, path: string[]): string | 
 }
 
 export function checkedLayer(value: unknown, source: string): Layer {
-  if (isValueTooDeep(value)) throw badInput(`${source}: a value is ${TOO_DEEP}; flatten it`);
+  if (isValueTooDeep(value)) throw badInput(`${source}: a value is ${NESTED_TOO_DEEP}; flatten it`);
   if (!isLayer(value)) throw badInput(`${source} must hold an object, such as {"maxRounds": 100}`);
   const problem = problemIn(Settings, value, []);
   if (problem !== null) throw badInput(`${source}: ${problem}`);

@@ -1,7 +1,7 @@
 // The `children` and `blueprint` settings.
 import * as z from "zod";
 
-export const ChildSettings = z
+export const SubagentSettings = z
   .strictObject({
     maxDepth: z.int().min(0).describe("a whole number; 0 allows no children").default(2),
     maxAtOnce: z.int().min(1).describe("a whole number above 0").default(32),

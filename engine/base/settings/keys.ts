@@ -7,9 +7,9 @@ export function valueAt(layer: Layer, dottedKey: string): unknown {
     .reduce<unknown>((value, key) => (isLayer(value) ? value[key] : undefined), layer);
 }
 
-export function without(layer: Layer, dottedKey: string): Layer {
+export function withoutKey(layer: Layer, dottedKey: string): Layer {
   const [key = "", ...inner] = dottedKey.split(".");
   const { [key]: value, ...others } = layer;
   if (inner.length === 0) return others;
-  return isLayer(value) ? { ...layer, [key]: without(value, inner.join(".")) } : layer;
+  return isLayer(value) ? { ...layer, [key]: withoutKey(value, inner.join(".")) } : layer;
 }

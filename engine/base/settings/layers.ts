@@ -7,17 +7,17 @@ import { badInput } from "../errors.ts";
 import { readJsonc } from "../jsonc.ts";
 import { checkedLayer, isLayer, type Layer } from "./check.ts";
 import { valueAt } from "./keys.ts";
-import { type McpServers, ofChangedKind } from "./mcp.ts";
+import { type McpServers, serversToReplace } from "./mcp.ts";
 import { realPathInProject } from "./project.ts";
 import { ONLY_NARROWED, REPLACED_WHOLE } from "./schema.ts";
-import { anchoredWrapper, type Wrapper } from "./transport.ts";
+import { wrapperWithAbsolutePaths, type Wrapper } from "./transport.ts";
 import { judgeLayer, type ModelLimits } from "./trust.ts";
 
-function overlaid(under: Layer, over: Layer): Layer {
+function deepMerge(under: Layer, over: Layer): Layer {
   const given = Object.entries(over).filter(([, value]) => value !== undefined);
   const changes = given.map(([key, value]) => {
     const earlier = under[key];
-    return [key, isLayer(earlier) && isLayer(value) ? overlaid(earlier, value) : value];
+    return [key, isLayer(earlier) && isLayer(value) ? deepMerge(earlier, value) : value];
   });
   return { ...under, ...Object.fromEntries(changes) };
 }
@@ -28,15 +28,15 @@ function withLayersAdded(earlier: unknown, later: unknown): unknown[] {
   return [...kept, ...[later].flat().filter(isNew)];
 }
 
-export function merged(under: Layer, over: Layer): Layer {
-  const result = overlaid(under, over);
+export function mergeLayers(under: Layer, over: Layer): Layer {
+  const result = deepMerge(under, over);
   for (const [key, value] of Object.entries(over)) {
     if (value === undefined) continue;
     if (ONLY_NARROWED.includes(key)) result[key] = withLayersAdded(under[key], value);
     if (REPLACED_WHOLE.includes(key)) result[key] = value;
   }
   if (isLayer(under.mcpServers) && isLayer(over.mcpServers)) {
-    const replaced = ofChangedKind(under.mcpServers as McpServers, over.mcpServers as McpServers);
+    const replaced = serversToReplace(under.mcpServers as McpServers, over.mcpServers as McpServers);
     result.mcpServers = { ...(result.mcpServers as Layer), ...replaced };
   }
   if (isLayer(over.providers)) {
@@ -47,24 +47,24 @@ export function merged(under: Layer, over: Layer): Layer {
   return result;
 }
 
-export function anchoredModel(model: string, folder: string): string {
+export function resolveScriptPath(model: string, folder: string): string {
   const [, file] = /^script\/(.+)$/s.exec(model) ?? [];
   return file === undefined ? model : `script/${path.resolve(folder, file)}`;
 }
 
 /** Paths are made absolute, so that a session can be resumed from any directory. */
-function anchored(layer: Layer, folder: string): Layer {
+function withAbsolutePaths(layer: Layer, folder: string): Layer {
   const { extensions, writableFolders, model, fallbackModels, transport } = layer;
   const summarizer = valueAt(layer, "compaction.summarization.model");
   const [python, requirements] = [valueAt(layer, "kernel.python"), valueAt(layer, "kernel.requirements")];
   const readable = valueAt(layer, "sandbox.readable");
   const absolute = (name: string): string => path.resolve(folder, name.replace(/^~(?=\/|$)/, homedir));
-  return overlaid(layer, {
+  return deepMerge(layer, {
     ...(Array.isArray(fallbackModels) && {
-      fallbackModels: fallbackModels.map((name) => anchoredModel(name, folder)),
+      fallbackModels: fallbackModels.map((name) => resolveScriptPath(name, folder)),
     }),
     ...(typeof summarizer === "string" && {
-      compaction: { summarization: { model: anchoredModel(summarizer, folder) } },
+      compaction: { summarization: { model: resolveScriptPath(summarizer, folder) } },
     }),
     ...(Array.isArray(extensions) && { extensions: extensions.map(absolute) }),
     ...(Array.isArray(writableFolders) && { writableFolders: writableFolders.map(absolute) }),
@@ -76,27 +76,27 @@ function anchored(layer: Layer, folder: string): Layer {
         ...(typeof requirements === "string" && { requirements: absolute(requirements) }),
       },
     }),
-    ...(isLayer(transport) && { transport: anchoredWrapper(transport as Wrapper, absolute) }),
-    ...(typeof model === "string" && { model: anchoredModel(model, folder) }),
+    ...(isLayer(transport) && { transport: wrapperWithAbsolutePaths(transport as Wrapper, absolute) }),
+    ...(typeof model === "string" && { model: resolveScriptPath(model, folder) }),
   });
 }
 
 /** What a caller or the command line gives. Its paths are read from the current directory. */
 export function givenLayer(settings: unknown = {}): Layer {
-  return anchored(checkedLayer(settings, "settings"), ".");
+  return withAbsolutePaths(checkedLayer(settings, "settings"), ".");
 }
 
 function fileLayer(file: string): Layer {
   if (!statSync(file).isFile())
     throw badInput(`${file} is not a regular file; replace it with one or remove it`);
-  return anchored(checkedLayer(readJsonc(file, ONLY_NARROWED) ?? {}, file), path.dirname(file));
+  return withAbsolutePaths(checkedLayer(readJsonc(file, ONLY_NARROWED) ?? {}, file), path.dirname(file));
 }
 
 const PROJECT_FILE = path.join(".lawful", "settings.json");
 
 export function homeLayer(home: string): Layer {
   const file = path.join(home, "settings.json");
-  return existsSync(file) ? merged({}, fileLayer(file)) : {};
+  return existsSync(file) ? mergeLayers({}, fileLayer(file)) : {};
 }
 
 /** The home's file with the project's over it, and a warning if the project tried to raise a limit. */
@@ -120,7 +120,7 @@ export function settingsOnDisk(
   const warnings = ignored.map(
     (key) => `${file}: a project may not raise "${key}", so that is ignored; ${fix}`,
   );
-  return { layer: merged(own, layer), warnings };
+  return { layer: mergeLayers(own, layer), warnings };
 }
 
 export function layersOnDisk(home: string, cwd: string): Layer {
@@ -147,5 +147,5 @@ export function layerOfFlags(flags: readonly string[]): Layer {
     const layer = key.split(".").reduceRight((value, part) => ({ [part]: value }), jsonOrString(text));
     return checkedLayer(layer, "--set");
   });
-  return layers.reduce(merged, {});
+  return layers.reduce(mergeLayers, {});
 }

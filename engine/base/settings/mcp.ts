@@ -86,7 +86,7 @@ function movesOrigin(earlier: string | undefined, later: string | undefined): bo
 }
 
 /** The later servers that are of another kind than the earlier ones of their names, or that must not get their headers. */
-export function ofChangedKind(earlier: McpServers, later: McpServers): McpServers {
+export function serversToReplace(earlier: McpServers, later: McpServers): McpServers {
   const changed = Object.entries(later).filter(
     ([name, entry]) =>
       kindsOf({ ...earlier[name], ...entry }).length > 1 || movesOrigin(earlier[name]?.url, entry.url),

@@ -1,7 +1,7 @@
 // The files that the engine reads from a project unasked. Whoever wrote the project chose where their links lead.
 import { realpathSync } from "node:fs";
 import path from "node:path";
-import { holds } from "../real-path.ts";
+import { containsPath } from "../real-path.ts";
 
 /**
  * The real path of a file that exists. Null if a link takes it out of `cwd`, or to a hidden file of another kind:
@@ -11,5 +11,5 @@ export function realPathInProject(cwd: string, name: string): string | null {
   const [folder, real] = [realpathSync.native(cwd), realpathSync.native(path.join(cwd, name))];
   const isHidden = /(^|\/)\./.test(path.relative(folder, real));
   const isSameKind = path.extname(real) === path.extname(name) || /(\.mdc|rules)$/.test(real);
-  return holds(folder, real) && (!isHidden || isSameKind) ? real : null;
+  return containsPath(folder, real) && (!isHidden || isSameKind) ? real : null;
 }

@@ -61,14 +61,14 @@ export function providersProblem(value: unknown): string | null {
   return problems.find((problem) => problem !== null) ?? null;
 }
 
-export interface ModelName {
+export interface ParsedModelName {
   /** A provider's name, or "script". */
   prefix: string;
   /** All that follows the first slash, which may hold more slashes. */
   name: string;
 }
 
-export function splitModelName(model: string): ModelName {
+export function splitModelName(model: string): ParsedModelName {
   const slash = model.indexOf("/");
   return { prefix: model.slice(0, Math.max(slash, 0)), name: model.slice(slash + 1) };
 }
@@ -96,11 +96,11 @@ export const KEY_VARIABLES: readonly string[] = [
   "ANTHROPIC_CUSTOM_HEADERS",
 ];
 
-export function entryOf(name: string, providers: Providers): ProviderEntry {
+export function providerEntryOf(name: string, providers: Providers): ProviderEntry {
   return (Object.hasOwn(providers, name) && providers[name]) || {};
 }
 
 /** Undefined if there is no such provider. */
-export function formatOf(name: string, providers: Providers): ProviderFormat | undefined {
-  return entryOf(name, providers).format ?? BUILT_IN_FORMATS.get(name);
+export function providerFormatOf(name: string, providers: Providers): ProviderFormat | undefined {
+  return providerEntryOf(name, providers).format ?? BUILT_IN_FORMATS.get(name);
 }

@@ -3,14 +3,14 @@
 import * as z from "zod";
 import type { RuleSettings } from "../../../model/session/schema/facts.ts";
 import { AMOUNTS, BudgetSettings, BudgetSubjects, Prices } from "./budget.ts";
-import { BlueprintSetting, ChildSettings } from "./children.ts";
+import { BlueprintSetting, SubagentSettings } from "./children.ts";
 import { CompactionSettings } from "./compaction.ts";
 import { KernelSettings } from "./kernel.ts";
 import { McpServers } from "./mcp.ts";
 import { MemorySettings, SubjectMemories } from "./memories.ts";
 import { NetworkLayer } from "./network.ts";
 import { PolicyLayer, toolPolicyOf } from "./policy.ts";
-import { formatOf, Providers, splitModelName } from "./providers.ts";
+import { providerFormatOf, Providers, splitModelName } from "./providers.ts";
 import { SandboxSetting } from "./sandbox.ts";
 import { TransportSetting } from "./transport.ts";
 
@@ -81,7 +81,7 @@ export const Settings = z.strictObject({
   verifyAllowRed: z.boolean().default(false),
   verifyTimeoutMs: positiveMillis.default(1_800_000),
   extensions: z.array(z.string().min(1)).describe('a list of paths, such as ["./tools.ts"]').default([]),
-  children: ChildSettings.prefault({}),
+  children: SubagentSettings.prefault({}),
   blueprint: BlueprintSetting.nullable().default(null),
   sandbox: SandboxSetting,
   transport: TransportSetting,
@@ -116,7 +116,7 @@ export const REPLACED_WHOLE: readonly string[] = ["outputSchema", "transport"];
 
 /** A local server may load a model and read a long prompt before its first token. */
 function defaultFirstTokenMs(model: string, { providers }: Settings): number {
-  return formatOf(splitModelName(model).prefix, providers) === "compat" ? 600_000 : 300_000;
+  return providerFormatOf(splitModelName(model).prefix, providers) === "compat" ? 600_000 : 300_000;
 }
 
 export function ruleSettings(settings: Settings, model: string): RuleSettings {

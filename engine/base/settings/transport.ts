@@ -29,7 +29,7 @@ export const TransportSetting = z
 export type TransportSetting = z.output<typeof TransportSetting>;
 
 /** A program that is named without a slash is looked for on the PATH. */
-export function anchoredWrapper(
+export function wrapperWithAbsolutePaths(
   wrapper: z.input<typeof Wrapper>,
   absolute: (path: string) => string,
 ): z.input<typeof Wrapper> {

@@ -5,7 +5,7 @@ import {
   settingVerdict,
 } from "../../../model/permissions/setting-trust.ts";
 import { isLayer, type Layer } from "./check.ts";
-import { valueAt, without } from "./keys.ts";
+import { valueAt, withoutKey } from "./keys.ts";
 import { Settings } from "./schema.ts";
 
 const LIMITS = [
@@ -94,7 +94,7 @@ function raises(key: string, value: unknown, operator: Layer, ofModel: ModelLimi
   return allowanceOf(key, value, ofModel) > allowanceOf(key, inForce, ofModel);
 }
 
-export interface Judged {
+export interface JudgedLayer {
   /** Without the keys of the two lists. */
   layer: Layer;
   ignored: string[];
@@ -107,7 +107,7 @@ export function judgeLayer(
   layer: Layer,
   operator: Layer,
   ofModel: ModelLimits = {},
-): Judged {
+): JudgedLayer {
   const keys = { applied: [] as string[], ignored: [] as string[], refused: [] as string[] };
   for (const key of keysIn(layer)) {
     const change = {
@@ -118,12 +118,12 @@ export function judgeLayer(
     keys[settingVerdict(source, change)].push(key);
   }
   const { ignored, refused } = keys;
-  return { layer: [...ignored, ...refused].reduce(without, layer), ignored, refused };
+  return { layer: [...ignored, ...refused].reduce(withoutKey, layer), ignored, refused };
 }
 
 /** Only the limits of a layer. */
 export function limitsIn(layer: Layer): Layer {
   const others = keysIn(layer).filter((key) => !["limit", "spending_limit"].includes(kindOf(key)));
-  const kept = Object.entries(others.reduce(without, layer));
+  const kept = Object.entries(others.reduce(withoutKey, layer));
   return Object.fromEntries(kept.filter(([, value]) => !isLayer(value) || keysIn(value).length > 0));
 }

@@ -3,7 +3,7 @@
 import { Currency } from "../../../model/limits/budget.ts";
 import { SubjectType } from "../../../model/session/schema/long-run-facts.ts";
 import { findSession } from "../../adapters/store/find.ts";
-import { inParts } from "../../base/amounts.ts";
+import { inMinorUnits } from "../../base/amounts.ts";
 import { badInput } from "../../base/errors.ts";
 import { checkOptionNames } from "../../base/options.ts";
 import { SubjectId } from "../../base/settings/budget.ts";
@@ -121,7 +121,7 @@ export class HomeBudgets implements Budgets {
 
   async topUp(id: string, amount: number, description?: string): Promise<BudgetInfo> {
     const { store, row } = await this.#find(id);
-    const parts = inParts(row.currency, checkedAmount(row.currency, amount, "a top-up"));
+    const parts = inMinorUnits(row.currency, checkedAmount(row.currency, amount, "a top-up"));
     if (
       description !== undefined &&
       (typeof description !== "string" || description.length > MAX_DESCRIPTION)

@@ -1,6 +1,6 @@
 // Validates the limits that a user gives, and converts them for the store and for the budget rule.
 import { type Budget, type Currency, MAX_AMOUNT, usedOf } from "../../../model/limits/budget.ts";
-import { amountInWords, inParts, inUnits } from "../../base/amounts.ts";
+import { amountInWords, inMinorUnits, inUnits } from "../../base/amounts.ts";
 import { badInput } from "../../base/errors.ts";
 import { AMOUNTS, type GivenLimits } from "../../base/settings/budget.ts";
 import { clip } from "../../base/text.ts";
@@ -50,7 +50,7 @@ export function applyLimits(account: BudgetAccount, given: GivenLimits): BudgetL
   const { currency } = account;
   const chosen = (units: number | null | undefined, otherwise: number | null): number | null => {
     if (units === undefined) return otherwise;
-    return units === null ? null : inParts(currency, units);
+    return units === null ? null : inMinorUnits(currency, units);
   };
   const limit = chosen(given.limit, account.limit);
   const softLimit = chosen(given.softLimit, liftsPause(account, limit) ? null : account.softLimit);

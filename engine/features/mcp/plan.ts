@@ -4,7 +4,7 @@ import { parseHttpUrl } from "../../adapters/providers/endpoint.ts";
 import { proxyFor } from "../../adapters/providers/http/proxy.ts";
 import { badInput } from "../../base/errors.ts";
 import { type Credential, credentialsOf } from "../../base/secrets/credentials.ts";
-import { credentialsInArguments, credentialsInPath, mapValues, sealed } from "../../base/secrets/sealing.ts";
+import { credentialsInArguments, credentialsInPath, mapValues, sealServer } from "../../base/secrets/sealing.ts";
 import { Secrets } from "../../base/secrets/secrets.ts";
 import { deposit, isReference, type Vault } from "../../base/secrets/vault.ts";
 import { enabledServers, type McpServers, type ServerEntry } from "../../base/settings/mcp.ts";
@@ -146,6 +146,6 @@ export function planServers(setting: McpServers, around: PlanContext): McpPlan &
     return secrets.hide(value) !== value;
   };
   const refer = (value: string): string => deposit(vault, value);
-  const journaled = mapValues(setting, (entry) => sealed(entry, { cwd: around.cwd, holdsSecret, refer }));
+  const journaled = mapValues(setting, (entry) => sealServer(entry, { cwd: around.cwd, holdsSecret, refer }));
   return { servers, vault, journaled };
 }

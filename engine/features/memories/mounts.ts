@@ -1,19 +1,19 @@
 // The mounts of an open session: reads come from mirrors, and writes go through its journal.
-import { hash } from "node:crypto";
-import path from "node:path";
 import { mountVerdict } from "../../../model/permissions/mount.ts";
-import type { FileAccess } from "../../../model/permissions/path.ts";
+import { type FileAccess } from "../../../model/permissions/path.ts";
 import { workOf } from "../../../model/session/lookup.ts";
-import type { MemoryMount } from "../../../model/session/schema/facts.ts";
-import { joinedAsWritten, realPlace } from "../../base/real-path.ts";
-import type { Loop } from "../../core/loop.ts";
+import { type MemoryMount } from "../../../model/session/schema/facts.ts";
+import { joinedAsWritten, resolveRealPath } from "../../base/real-path.ts";
+import { type Loop } from "../../core/loop.ts";
 import { MemoryRefused, type MemoryRow, type MemoryStore } from "../../core/memory-store.ts";
-import type { Observation } from "../../core/observation.ts";
+import { type Observation } from "../../core/observation.ts";
 import { Refusal } from "../../core/tool.ts";
-import type { MountedPath, MountTable } from "../files/mounts.ts";
+import { type MountTable, type MountedPath } from "../files/mounts.ts";
 import { ensureSubjectStore } from "./memories.ts";
 import { MemoryMirror } from "./mirror.ts";
 import { checkedMemoryPath, isWithin, memoryScopeOf } from "./names.ts";
+import { hash } from "node:crypto";
+import path from "node:path";
 
 interface MountDeps {
   mounts: readonly MemoryMount[];
@@ -38,7 +38,7 @@ export class SessionMounts implements MountTable {
   readonly #points: MountPoint[];
 
   constructor(deps: MountDeps) {
-    const directory = realPlace(deps.cwd);
+    const directory = resolveRealPath(deps.cwd);
     this.#deps = deps;
     this.#points = deps.mounts.map((mount, index) => ({
       mount,
@@ -52,7 +52,7 @@ export class SessionMounts implements MountTable {
   #absolutePaths(name: string): string[] {
     const { cwd } = this.#deps;
     try {
-      return [path.resolve(cwd, name), realPlace(joinedAsWritten(cwd, name))];
+      return [path.resolve(cwd, name), resolveRealPath(joinedAsWritten(cwd, name))];
     } catch {
       return [path.resolve(cwd, name)];
     }

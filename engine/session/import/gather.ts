@@ -1,16 +1,16 @@
 // Reads one journal of an export into what a store appends.
-import { evolve, NEW_SESSION } from "../../../model/session/evolve.ts";
-import type { Setup } from "../../../model/session/schema/facts.ts";
-import type { ExportFile } from "../../adapters/export/export-file.ts";
+import { NEW_SESSION, evolve } from "../../../model/session/evolve.ts";
+import { type Setup } from "../../../model/session/schema/facts.ts";
+import { type ExportFile } from "../../adapters/export/export-file.ts";
 import { badInput, messageOf } from "../../base/errors.ts";
-import { type CommittedEvent, checkMayContinue, committedEventsOf, EMPTY_HEAD } from "../../core/record.ts";
-import type { RestoredState } from "../../core/restore.ts";
-import type { Append } from "../../core/store.ts";
-import type { WithTexts } from "../../core/texts.ts";
+import { EMPTY_HEAD, checkMayContinue, committedEventsOf, type CommittedEvent } from "../../core/record.ts";
+import { type RestoredState } from "../../core/restore.ts";
+import { type Append } from "../../core/store.ts";
+import { type WithTexts } from "../../core/texts.ts";
 import { SubagentIndex, type SubagentRecord } from "../../views/subagent-index.ts";
 
 /** An import is one transaction, so its records are in memory together. Artifacts are not. */
-export interface Gathered {
+export interface ParsedJournal {
   appends: Omit<Append, "epoch">[];
   end: RestoredState;
   setup: WithTexts<Setup>;
@@ -20,7 +20,7 @@ export interface Gathered {
   debits: CommittedEvent[];
 }
 
-function enrol(roster: SubagentIndex, committed: CommittedEvent): void {
+function indexSubagent(roster: SubagentIndex, committed: CommittedEvent): void {
   try {
     roster.see(committed);
   } catch (error) {
@@ -30,8 +30,8 @@ function enrol(roster: SubagentIndex, committed: CommittedEvent): void {
   }
 }
 
-export async function gather(file: ExportFile, name: string | null): Promise<Gathered> {
-  const appends: Gathered["appends"] = [];
+export async function parseJournal(file: ExportFile, name: string | null): Promise<ParsedJournal> {
+  const appends: ParsedJournal["appends"] = [];
   const texts = new Map<string, string>();
   let end: RestoredState = { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts };
   let setup: WithTexts<Setup> | undefined;
@@ -44,7 +44,7 @@ export async function gather(file: ExportFile, name: string | null): Promise<Gat
     checkMayContinue(record);
     for (const committed of committedEventsOf(record, after.sequence, piece.link.texts)) {
       const { type, data } = committed;
-      enrol(roster, committed);
+      indexSubagent(roster, committed);
       if (type === "session.forked") debits = [];
       if (type === "budget.debited") debits.push(committed);
       if (type === "session.created" || type === "session.configured") setup = data;

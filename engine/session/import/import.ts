@@ -12,7 +12,7 @@ import { JournaledSpending } from "../../features/budgets/journaled-spending.ts"
 import { sessionBudgetChanges } from "../../features/budgets/open.ts";
 import type { Host } from "../parts.ts";
 import { checkName } from "../planner.ts";
-import { type Arrival, arrivalsFrom, losesItsCopy } from "./localize.ts";
+import { type LocalJournal, localizeTree, losesWorkspace } from "./localize.ts";
 
 export interface ImportOptions {
   name?: string | undefined;
@@ -60,20 +60,20 @@ async function saveArtifacts(file: ExportFile, folder: string): Promise<void> {
   }
 }
 
-function childrenAmong(arrivals: readonly Arrival[]): ImportedChild[] {
+function childrenAmong(arrivals: readonly LocalJournal[]): ImportedChild[] {
   const byId = new Map(arrivals.map((arrival) => [arrival.file.sessionId, arrival]));
   return arrivals.flatMap(({ file, members }) =>
     members.map((member) => {
       const { id, model } = member.info;
       const { setup, records = 0 } = byId.get(id) ?? {};
-      const cancelled = losesItsCopy(member);
+      const cancelled = losesWorkspace(member);
       return { session_id: id, parent_id: file.sessionId, model: setup?.model ?? model, records, cancelled };
     }),
   );
 }
 
 /** A parent opens its children by their ids, so it must name none that is another's, even without bringing it. */
-async function checkUnclaimed(store: Store, id: string, arrivals: readonly Arrival[]): Promise<void> {
+async function checkUnclaimed(store: Store, id: string, arrivals: readonly LocalJournal[]): Promise<void> {
   if ((await store.find(id)).length > 0)
     throw badInput(`${id} is here already; delete it first, or replay the file as it is`);
   const named = arrivals.flatMap(({ file, members }) => [
@@ -88,7 +88,7 @@ async function checkUnclaimed(store: Store, id: string, arrivals: readonly Arriv
   }
 }
 
-async function storeAll(store: Store, home: string, id: string, arrivals: readonly Arrival[]): Promise<void> {
+async function storeAll(store: Store, home: string, id: string, arrivals: readonly LocalJournal[]): Promise<void> {
   const folders = arrivals.map(({ file }) => sessionFolder(home, file.sessionId));
   const newFolders = folders.filter((folder) => !existsSync(folder));
   // Nobody can open a child before the commit, so the one lock serves for all.
@@ -109,7 +109,7 @@ async function storeAll(store: Store, home: string, id: string, arrivals: readon
 async function carryBudgets(
   store: Store,
   now: Date,
-  arrivals: readonly [Arrival, ...Arrival[]],
+  arrivals: readonly [LocalJournal, ...LocalJournal[]],
 ): Promise<void> {
   const [{ file, setup }] = arrivals;
   const spending = new JournaledSpending();
@@ -137,7 +137,7 @@ export async function importSession(
 
   const given = options.cwd === undefined ? undefined : path.resolve(options.cwd);
   // Whoever's child it was, it has no parent here, and spends from nobody's budget.
-  const arrivals = await arrivalsFrom(host, file, { name, cwd: given, origin: undefined });
+  const arrivals = await localizeTree(host, file, { name, cwd: given, origin: undefined });
   const store = await openStore();
   await checkUnclaimed(store, id, arrivals);
   await storeAll(store, host.home, id, arrivals);

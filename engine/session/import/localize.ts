@@ -1,24 +1,24 @@
 // Fits an exported tree to this home. An export may come from anyone, so its settings are not the operator's.
-import { isDeepStrictEqual } from "node:util";
 import { configOf } from "../../../model/session/lookup.ts";
-import type { Config, Setup } from "../../../model/session/schema/facts.ts";
-import type { ExportFile } from "../../adapters/export/export-file.ts";
+import { type Config, type Setup } from "../../../model/session/schema/facts.ts";
+import { type ExportFile } from "../../adapters/export/export-file.ts";
 import { checkedLayer, isLayer, type Layer } from "../../base/settings/check.ts";
-import { homeLayer, merged } from "../../base/settings/layers.ts";
+import { homeLayer, mergeLayers } from "../../base/settings/layers.ts";
 import { judgeLayer, limitsIn } from "../../base/settings/trust.ts";
-import type { LoopDeps } from "../../core/loop.ts";
-import type { Observation } from "../../core/observation.ts";
-import type { Append } from "../../core/store.ts";
-import type { WithTexts } from "../../core/texts.ts";
+import { type LoopDeps } from "../../core/loop.ts";
+import { type Observation } from "../../core/observation.ts";
+import { type Append } from "../../core/store.ts";
+import { type WithTexts } from "../../core/texts.ts";
 import { subagentNote } from "../../features/subagents/messages.ts";
-import type { SubagentRecord } from "../../views/subagent-index.ts";
-import type { Host } from "../parts.ts";
+import { type SubagentRecord } from "../../views/subagent-index.ts";
+import { type Host } from "../parts.ts";
 import { setupFrom } from "../plan.ts";
-import { unattendedLoop } from "../unattended.ts";
-import { type Gathered, gather } from "./gather.ts";
+import { journalOnlyLoop } from "../unattended.ts";
+import { parseJournal, type ParsedJournal } from "./gather.ts";
+import { isDeepStrictEqual } from "node:util";
 
 /** Where a session is to stand, whatever its journal says. */
-interface Placing {
+interface Destination {
   name: string | null;
   /** Undefined keeps the one that it had. */
   cwd: string | undefined;
@@ -27,7 +27,7 @@ interface Placing {
   copyOf?: string;
 }
 
-export interface Arrival extends Omit<Gathered, "end"> {
+export interface LocalJournal extends Omit<ParsedJournal, "end"> {
   file: ExportFile;
   /** How many of the appends the export holds. */
   records: number;
@@ -35,7 +35,7 @@ export interface Arrival extends Omit<Gathered, "end"> {
 }
 
 /** Its work so far was in a copy, and no copy travels. */
-export function losesItsCopy({ hasCopy, info }: SubagentRecord): boolean {
+export function losesWorkspace({ hasCopy, info }: SubagentRecord): boolean {
   return hasCopy && info.status === "running";
 }
 
@@ -53,7 +53,7 @@ function trustedSetup(
   const given = isLayer(settings) ? settings : null;
   const { layer, ignored: dropped } = judgeLayer("import", given ?? {}, operator);
   // A resume reads no settings file, so leaving a limit out would otherwise raise it to its default.
-  const kept = merged(limitsIn(operator), checkedLayer(given && layer, "the export's settings"));
+  const kept = mergeLayers(limitsIn(operator), checkedLayer(given && layer, "the export's settings"));
   // Its wrapper is a program that the export chose, and yet it must not go on unconfined.
   if (given?.transport) kept.transport = "bubblewrap";
   const system = setup.system
@@ -69,12 +69,12 @@ function trustedSetup(
 async function recordChanges(
   host: Host,
   session: Omit<LoopDeps["session"], "epoch">,
-  { end, appends }: Gathered,
+  { end, appends }: ParsedJournal,
   changes: Observation[],
 ): Promise<void> {
   if (changes.length === 0) return;
   const collector = { commit: async (more: readonly Append[]) => void appends.push(...more) };
-  const loop = unattendedLoop(host, collector, { ...session, epoch: 0 }, end);
+  const loop = journalOnlyLoop(host, collector, { ...session, epoch: 0 }, end);
   try {
     await loop.submit(() => ({ type: "open", rerunsJobs: true }));
     for (const change of changes) await loop.submit(change);
@@ -85,14 +85,14 @@ async function recordChanges(
 }
 
 /** The session of `file`, and then its descendants. */
-export async function arrivalsFrom(
+export async function localizeTree(
   host: Host,
   file: ExportFile,
-  placing: Placing,
-): Promise<[Arrival, ...Arrival[]]> {
+  placing: Destination,
+): Promise<[LocalJournal, ...LocalJournal[]]> {
   const { sessionId: id } = file;
   const { name, origin, copyOf } = placing;
-  const gathered = await gather(file, name);
+  const gathered = await parseJournal(file, name);
   const { setup: exported, members, debits } = gathered;
   const records = gathered.appends.length;
   const { setup, dropped } = trustedSetup(exported, placing.cwd ?? exported.cwd, homeLayer(host.home));
@@ -100,7 +100,7 @@ export async function arrivalsFrom(
   const { origin: claimed, ...rest } = configOf(gathered.end.state);
   const config = { ...rest, ...(origin && { origin }) };
 
-  const changes = members.filter(losesItsCopy).map(
+  const changes = members.filter(losesWorkspace).map(
     ({ info }): Observation =>
       () => ({ type: "dismiss", child_id: info.id }),
   );
@@ -110,11 +110,11 @@ export async function arrivalsFrom(
   await recordChanges(host, { id, name, cwd: setup.cwd }, gathered, changes);
 
   const appends = gathered.appends.map((append) => ({ ...append, spawnedBy: origin?.parent }));
-  const descendants: Arrival[][] = [];
+  const descendants: LocalJournal[][] = [];
   const below = { parent: id, root: origin?.root ?? id, depth: (origin?.depth ?? 0) + 1 };
   for (const child of await file.children())
     descendants.push(
-      await arrivalsFrom(host, child, { name: null, cwd: setup.cwd, origin: below, copyOf: exported.cwd }),
+      await localizeTree(host, child, { name: null, cwd: setup.cwd, origin: below, copyOf: exported.cwd }),
     );
   return [{ file, appends, records, setup, dropped, members, debits }, ...descendants.flat()];
 }

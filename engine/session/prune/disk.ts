@@ -6,7 +6,7 @@ import { codeOf } from "../../base/errors.ts";
 import { holdsConflicts } from "../../features/subagents/copies/layout.ts";
 import { manifestIn } from "../../features/subagents/copies/manifest.ts";
 
-export interface Extent {
+export interface DiskUsage {
   bytes: number;
   /** When anything in it was last written. */
   writtenAtMs: number;
@@ -18,7 +18,7 @@ export function entriesOf(folder: string): string[] {
   return isFolder ? readdirSync(folder).map((name) => path.join(folder, name)) : [];
 }
 
-function addTo(extent: Extent, place: string): void {
+function addTo(extent: DiskUsage, place: string): void {
   const stats = lstatSync(onDisk(place), { throwIfNoEntry: false });
   if (stats === undefined) return;
   extent.writtenAtMs = Math.max(extent.writtenAtMs, stats.mtimeMs);
@@ -33,7 +33,7 @@ function addTo(extent: Extent, place: string): void {
 }
 
 /** It follows no link. */
-export function extentOf(places: readonly string[]): Extent {
+export function diskUsageOf(places: readonly string[]): DiskUsage {
   const extent = { bytes: 0, writtenAtMs: 0 };
   for (const place of places) addTo(extent, toBytes(place));
   return extent;

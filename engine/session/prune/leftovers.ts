@@ -1,22 +1,22 @@
 // Folders that are named after a session which the store does not have, such as a crash leaves.
+import { pruneVerdict } from "../../../model/hosting/pruning.ts";
+import { privateDirectory, sessionFolder, workspacesFolder } from "../../base/home.ts";
+import { type StoreLocation } from "../../core/source.ts";
+import { type SessionRow } from "../../core/store.ts";
+import { removeFolder } from "../../features/subagents/copies/remove.ts";
+import { diskUsageOf, entriesOf, type DiskUsage, unmergedIn } from "./disk.ts";
+import { isOwnedError, whileOwning } from "./owning.ts";
+import { type PruneContext } from "./report.ts";
 import { existsSync } from "node:fs";
 import path from "node:path";
-import { pruneVerdict } from "../../../model/hosting/pruning.ts";
-import { ownDirectory, sessionFolder, workspacesFolder } from "../../base/home.ts";
-import type { StoreLocation } from "../../core/source.ts";
-import type { SessionRow } from "../../core/store.ts";
-import { removeFolder } from "../../features/subagents/copies/remove.ts";
-import { type Extent, entriesOf, extentOf, unmergedIn } from "./disk.ts";
-import { isOwnedError, whileOwning } from "./owning.ts";
-import type { Pruning } from "./report.ts";
 
-export interface Leftover {
+export interface LeftoverFolders {
   id: string;
-  folders: ({ path: string } & Extent)[];
+  folders: ({ path: string } & DiskUsage)[];
 }
 
 function foldersOf(home: string, id: string): string[] {
-  return [sessionFolder(home, id), workspacesFolder(home, id), ownDirectory(home, id)];
+  return [sessionFolder(home, id), workspacesFolder(home, id), privateDirectory(home, id)];
 }
 
 /** A home may serve both SQLite and PostgreSQL, and only SQLite puts a lock in a session's folder. */
@@ -26,12 +26,12 @@ function isOfOtherStore({ home, database }: StoreLocation, id: string): boolean 
   return database === null ? existsSync(folder) && !hasLock : hasLock;
 }
 
-export function findLeftovers(pruning: Pruning, rows: readonly SessionRow[]): Leftover[] {
+export function findLeftovers(pruning: PruneContext, rows: readonly SessionRow[]): LeftoverFolders[] {
   const { home, survivors } = pruning;
   const known = new Set(rows.map(({ id }) => id));
   // A fork outlives its source, whose directory is then the fork's.
-  const isLeft = (folder: string): boolean => existsSync(folder) && !survivors.workIn(folder, []);
-  const measured = (folder: string) => ({ path: folder, ...extentOf([folder]) });
+  const isLeft = (folder: string): boolean => existsSync(folder) && !survivors.anyWorksIn(folder, []);
+  const measured = (folder: string) => ({ path: folder, ...diskUsageOf([folder]) });
   const entries = foldersOf(home, "").flatMap(entriesOf);
   return [...new Set(entries.map((folder) => path.basename(folder)))]
     .filter((id) => /^session_[0-9a-f]{32}$/.test(id) && !known.has(id) && !isOfOtherStore(pruning, id))
@@ -39,15 +39,15 @@ export function findLeftovers(pruning: Pruning, rows: readonly SessionRow[]): Le
     .filter(({ folders }) => folders.length > 0);
 }
 
-function unmergedOf(home: string, { id, folders }: Leftover): string[] {
+function unmergedOf(home: string, { id, folders }: LeftoverFolders): string[] {
   return folders.flatMap(({ path: folder }) => {
     if (folder === workspacesFolder(home, id)) return unmergedIn(folder);
-    return folder === ownDirectory(home, id) && entriesOf(folder).length > 0 ? [folder] : [];
+    return folder === privateDirectory(home, id) && entriesOf(folder).length > 0 ? [folder] : [];
   });
 }
 
 /** False if the session has come to be meanwhile. */
-async function remove({ store, home }: Pruning, { id, folders }: Leftover): Promise<boolean> {
+async function remove({ store, home }: PruneContext, { id, folders }: LeftoverFolders): Promise<boolean> {
   let isRemoved = false;
   await whileOwning(store, [id], async () => {
     if ((await store.find(id)).length > 0) return;
@@ -61,7 +61,7 @@ async function remove({ store, home }: Pruning, { id, folders }: Leftover): Prom
   return isRemoved;
 }
 
-export async function pruneLeftover(pruning: Pruning, leftover: Leftover): Promise<void> {
+export async function pruneLeftover(pruning: PruneContext, leftover: LeftoverFolders): Promise<void> {
   const { store, home, wish, dryRun, nowMs, survivors, report } = pruning;
   const { id, folders } = leftover;
   if (survivors.inheritingFrom(id).length > 0) return;
@@ -73,7 +73,7 @@ export async function pruneLeftover(pruning: Pruning, leftover: Leftover): Promi
     {
       ageMs: Math.max(0, nowMs - writtenAtMs),
       isOpen: await store.isOwned(id),
-      isLodged: false,
+      isHosted: false,
       isUnfinished: false,
       hasUnmerged: paths.length > 0,
       isWorkedIn: false,

@@ -1,22 +1,22 @@
 // Removes old sessions, or only their artifacts, and what belongs to no session.
 
 import { statSync } from "node:fs";
-import { PruneWish } from "../../../model/hosting/pruning.ts";
+import { PruneCriteria } from "../../../model/hosting/pruning.ts";
 import { servesAnotherDatabase } from "../../adapters/postgres/homes.ts";
 import { databaseFile } from "../../adapters/sqlite/open.ts";
 import { badInput, messageOf } from "../../base/errors.ts";
 import type { StoreLocation } from "../../core/source.ts";
 import type { Store } from "../../core/store.ts";
 import { findLeftovers, pruneLeftover } from "./leftovers.ts";
-import type { PruneOptions, PruneReport, Pruning } from "./report.ts";
-import { Survivors } from "./survivors.ts";
+import type { PruneOptions, PruneReport, PruneContext } from "./report.ts";
+import { RemainingSessions } from "./survivors.ts";
 import { pruneTree } from "./trees.ts";
 
 /** Rewriting a larger journal could outlast the time that a running session's commit waits. */
 const LARGEST_SHRUNK_IN_USE = 256 * 1024 * 1024;
 
 /** A misspelt `dryRun` must not remove anything. */
-function wishOf(options: PruneOptions): { wish: PruneWish; dryRun: boolean } {
+function wishOf(options: PruneOptions): { wish: PruneCriteria; dryRun: boolean } {
   const {
     dryRun = false,
     artifactsOnly = false,
@@ -24,7 +24,7 @@ function wishOf(options: PruneOptions): { wish: PruneWish; dryRun: boolean } {
     includeUnmerged = false,
     ...rest
   } = options ?? {};
-  const { data: wish } = PruneWish.safeParse({ ...rest, artifactsOnly, includeUnfinished, includeUnmerged });
+  const { data: wish } = PruneCriteria.safeParse({ ...rest, artifactsOnly, includeUnfinished, includeUnmerged });
   if (wish !== undefined && typeof dryRun === "boolean") return { wish, dryRun };
   throw badInput(
     "prune takes olderThanMs, a whole number from 0, and the booleans artifactsOnly, includeUnfinished, includeUnmerged and dryRun; correct the options",
@@ -36,7 +36,7 @@ async function isInUse(store: Store): Promise<boolean> {
   return false;
 }
 
-async function shrinkJournal({ store, home, database, report }: Pruning): Promise<void> {
+async function shrinkJournal({ store, home, database, report }: PruneContext): Promise<void> {
   if (
     database === null &&
     statSync(databaseFile(home)).size > LARGEST_SHRUNK_IN_USE &&
@@ -64,7 +64,7 @@ export async function prune(
   if (store === null) return report;
 
   const rows = await store.sessions();
-  const survivors = new Survivors(store, rows, await store.inheritances());
+  const survivors = new RemainingSessions(store, rows, await store.inheritances());
   const pruning = { ...place, ...asked, store, nowMs: now.getTime(), survivors, report };
   // Measured first, as removing a fork also removes what was left of its source.
   const isShared = place.database !== null && (await servesAnotherDatabase(store.documents, place.home));

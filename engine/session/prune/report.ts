@@ -1,8 +1,8 @@
 // What a pruning is asked, and what it answers.
-import type { PruneObstacle, PruneWish } from "../../../model/hosting/pruning.ts";
-import type { StoreLocation } from "../../core/source.ts";
-import type { Store } from "../../core/store.ts";
-import type { Survivors } from "./survivors.ts";
+import { type PruneCriteria, type PruneObstacle } from "../../../model/hosting/pruning.ts";
+import { type StoreLocation } from "../../core/source.ts";
+import { type Store } from "../../core/store.ts";
+import { type RemainingSessions } from "./survivors.ts";
 
 export interface PruneOptions {
   /** A tree is old if none of its sessions has had a record for this long. */
@@ -33,11 +33,11 @@ export interface PruneReport {
 }
 
 /** A pruning under way. */
-export interface Pruning extends StoreLocation {
+export interface PruneContext extends StoreLocation {
   store: Store;
-  wish: PruneWish;
+  wish: PruneCriteria;
   dryRun: boolean;
   nowMs: number;
-  survivors: Survivors;
+  survivors: RemainingSessions;
   report: PruneReport;
 }

@@ -4,7 +4,7 @@ import type { SessionRow, SharedHistory, Store } from "../../core/store.ts";
 
 const ARTIFACT_NAME = /\/artifacts\/([^/"\\]+)/g;
 
-export class Survivors {
+export class RemainingSessions {
   readonly #store: Store;
   readonly #rows: Map<string, SessionRow>;
   #inheritances: readonly SharedHistory[];
@@ -22,7 +22,7 @@ export class Survivors {
   }
 
   /** Whether any of them, other than `apart`, has its directory in this folder. */
-  workIn(folder: string, apart: readonly SessionRow[]): boolean {
+  anyWorksIn(folder: string, apart: readonly SessionRow[]): boolean {
     const isInside = ({ cwd }: SessionRow): boolean => `${cwd}${path.sep}`.startsWith(`${folder}${path.sep}`);
     return [...this.#rows.values()].some((row) => isInside(row) && !apart.some(({ id }) => id === row.id));
   }

@@ -1,14 +1,14 @@
 // Prunes one tree: a session with all of its descendants.
 import { rm } from "node:fs/promises";
 import path from "node:path";
-import { pruneVerdict, type TreeFound } from "../../../model/hosting/pruning.ts";
+import { pruneVerdict, type TreeFacts } from "../../../model/hosting/pruning.ts";
 import { isOpen, type Phase } from "../../../model/turn/turn.ts";
-import { artifactFolder, ownDirectory, sessionFolder, workspacesFolder } from "../../base/home.ts";
+import { artifactFolder, privateDirectory, sessionFolder, workspacesFolder } from "../../base/home.ts";
 import type { SessionRow, Store } from "../../core/store.ts";
 import { deleteTree } from "../delete.ts";
-import { entriesOf, extentOf, unmergedIn } from "./disk.ts";
+import { entriesOf, diskUsageOf, unmergedIn } from "./disk.ts";
 import { isOwnedError, whileOwning } from "./owning.ts";
-import type { Pruning } from "./report.ts";
+import type { PruneContext } from "./report.ts";
 
 /** A root that stopped so waits for `resume`. A child has reported it to its parent. */
 const PAUSED: readonly Phase[] = ["limit", "cancelled"];
@@ -28,22 +28,22 @@ function unmergedOf(home: string, members: SessionRow[]): string[] {
   return members.flatMap(({ id }) => unmergedIn(workspacesFolder(home, id)));
 }
 
-async function survey({ store, home, nowMs, survivors }: Pruning, members: SessionRow[]): Promise<TreeFound> {
+async function treeFacts({ store, home, nowMs, survivors }: PruneContext, members: SessionRow[]): Promise<TreeFacts> {
   const any = async (ask: (row: SessionRow) => Promise<boolean>): Promise<boolean> =>
     (await Promise.all(members.map(ask))).includes(true);
   const latestMs = Math.max(...members.map(({ updatedAt }) => Date.parse(updatedAt)));
   return {
     ageMs: Math.max(0, nowMs - latestMs) || 0,
     isOpen: await any(({ id }) => store.isOwned(id)),
-    isLodged: await any(async ({ id }) => (await store.documents.get("lodging", id)) !== null),
+    isHosted: await any(async ({ id }) => (await store.documents.get("lodging", id)) !== null),
     isUnfinished: await any((row) => isUnfinished(store, row)),
     hasUnmerged: unmergedOf(home, members).length > 0,
-    isWorkedIn: members.some(({ id }) => survivors.workIn(workspacesFolder(home, id), members)),
+    isWorkedIn: members.some(({ id }) => survivors.anyWorksIn(workspacesFolder(home, id), members)),
   };
 }
 
 /** The files and folders that go. */
-async function sharesOf({ home, wish, survivors }: Pruning, members: SessionRow[]): Promise<string[]> {
+async function pathsToRemove({ home, wish, survivors }: PruneContext, members: SessionRow[]): Promise<string[]> {
   const places: string[][] = [];
   for (const { id } of members) {
     const inherited = await survivors.artifactsOf(id);
@@ -55,12 +55,12 @@ async function sharesOf({ home, wish, survivors }: Pruning, members: SessionRow[
     else places.push(others, [workspacesFolder(home, id)]);
   }
   const isLastIn = (cwd: string): boolean =>
-    cwd === ownDirectory(home, path.basename(cwd)) && !survivors.workIn(cwd, members);
+    cwd === privateDirectory(home, path.basename(cwd)) && !survivors.anyWorksIn(cwd, members);
   if (!wish.artifactsOnly) places.push([...new Set(members.map(({ cwd }) => cwd))].filter(isLastIn));
   return places.flat();
 }
 
-async function strip(store: Store, members: SessionRow[], files: string[]): Promise<void> {
+async function removeArtifacts(store: Store, members: SessionRow[], files: string[]): Promise<void> {
   await whileOwning(
     store,
     members.map(({ id }) => id),
@@ -71,12 +71,12 @@ async function strip(store: Store, members: SessionRow[], files: string[]): Prom
 }
 
 /** Null if the tree stays. It is read anew, as it may have been resumed since it was listed. */
-async function membersToTake(pruning: Pruning, rootId: string): Promise<SessionRow[] | null> {
+async function membersToPrune(pruning: PruneContext, rootId: string): Promise<SessionRow[] | null> {
   const { store, home, wish, report } = pruning;
   const root = (await store.find(rootId)).find(({ id }) => id === rootId);
   if (root === undefined) return null;
   const members = await membersOf(store, root);
-  const verdict = pruneVerdict(wish, await survey(pruning, members));
+  const verdict = pruneVerdict(wish, await treeFacts(pruning, members));
   if (verdict === "remove" || verdict === "strip") return members;
   if (verdict !== "recent")
     report.kept.push({
@@ -88,19 +88,19 @@ async function membersToTake(pruning: Pruning, rootId: string): Promise<SessionR
   return null;
 }
 
-export async function pruneTree(pruning: Pruning, { id, name }: SessionRow): Promise<void> {
+export async function pruneTree(pruning: PruneContext, { id, name }: SessionRow): Promise<void> {
   const { store, home, wish, dryRun, survivors, report } = pruning;
-  const listed = await membersToTake(pruning, id);
+  const listed = await membersToPrune(pruning, id);
   if (listed === null) return;
-  const places = await sharesOf(pruning, listed);
-  const { bytes } = extentOf(places);
+  const places = await pathsToRemove(pruning, listed);
+  const { bytes } = diskUsageOf(places);
   // Measuring takes time.
-  const members = await membersToTake(pruning, id);
+  const members = await membersToPrune(pruning, id);
   if (members === null) return;
 
   try {
     if (!dryRun && !wish.artifactsOnly) await deleteTree(store, home, id);
-    else if (!dryRun && places.length > 0) await strip(store, members, places);
+    else if (!dryRun && places.length > 0) await removeArtifacts(store, members, places);
   } catch (error) {
     if (!isOwnedError(error)) throw error;
     report.kept.push({ session_id: id, name, reason: "open", paths: [] });

@@ -2,13 +2,13 @@
 
 import { checkOpen } from "../../adapters/providers/open-models.ts";
 import { badInput } from "../../base/errors.ts";
-import { anchoredModel } from "../../base/settings/layers.ts";
+import { resolveScriptPath } from "../../base/settings/layers.ts";
 import type { SpawnRequest } from "../../features/calls/subagents.ts";
 import type { Plan } from "../plan.ts";
 import { resolveBlueprint } from "./blueprint.ts";
 
 function checkedModel(model: string, { providers, settings, setup }: Plan): string {
-  const named = anchoredModel(model, setup.cwd);
+  const named = resolveScriptPath(model, setup.cwd);
   checkOpen(named, { inUse: [...providers.keys()], listed: settings.children.models }, "session");
   return named;
 }
@@ -26,9 +26,9 @@ export async function modelFor(plan: Plan, request: SpawnRequest): Promise<strin
   if (strategy !== "inherit" && "default" in strategy) {
     const asked = request.model || (config as { model?: unknown } | undefined)?.model;
     const isOverridden = typeof asked === "string" && asked !== strategy.default;
-    return isOverridden ? checkedModel(asked, plan) : anchoredModel(strategy.default, ".");
+    return isOverridden ? checkedModel(asked, plan) : resolveScriptPath(strategy.default, ".");
   }
-  const model = strategy === "inherit" ? plan.setup.model : anchoredModel(strategy.fixed, ".");
+  const model = strategy === "inherit" ? plan.setup.model : resolveScriptPath(strategy.fixed, ".");
   if (request.model && request.model !== model)
     throw badInput(`the blueprint ${blueprint.name} runs on ${model}; leave the model out`);
   return model;

@@ -5,28 +5,28 @@ import { transportFor } from "../../adapters/process/transports.ts";
 import { isSandboxed } from "../../adapters/sandbox/folders.ts";
 import { badInput } from "../../base/errors.ts";
 import { workspacesFolder } from "../../base/home.ts";
-import { realPlace, segmentsOf } from "../../base/real-path.ts";
+import { resolveRealPath, segmentsOf } from "../../base/real-path.ts";
 import type { Layer } from "../../base/settings/check.ts";
-import { without } from "../../base/settings/keys.ts";
-import { merged } from "../../base/settings/layers.ts";
+import { withoutKey } from "../../base/settings/keys.ts";
+import { mergeLayers } from "../../base/settings/layers.ts";
 import { checkModelsPriced } from "../../features/budgets/open.ts";
 import { workingCopyIn } from "../../features/subagents/copies/layout.ts";
 import { subagentNote, UNREACHABLE_COPY } from "../../features/subagents/messages.ts";
 import type { SubagentSpec } from "../../features/subagents/parent.ts";
-import { planOf } from "../assemble.ts";
-import type { RuntimeParts } from "../parts.ts";
-import type { Earlier, Plan } from "../plan.ts";
-import { planAgain } from "../planner.ts";
+import { assemblePlan } from "../assemble.ts";
+import type { RuntimeDeps } from "../parts.ts";
+import type { StoredSetup, Plan } from "../plan.ts";
+import { planStored } from "../planner.ts";
 import { BUILT_IN_TOOLS } from "../toolbox.ts";
 
 /** The budget, the tests and the answer's shape are the root's to answer for. */
 const NOT_INHERITED = ["budget", "verify", "outputSchema", "blueprint"];
 
-const realSegments = (folder: string) => segmentsOf(realPlace(folder));
+const realSegments = (folder: string) => segmentsOf(resolveRealPath(folder));
 
 /** No settings file is read again, since a model may have written to one. */
 function inheritedSettings({ setup, settings }: Plan, spec: SubagentSpec): Layer {
-  const layer = NOT_INHERITED.reduce(without, JSON.parse(setup.settings) as Layer);
+  const layer = NOT_INHERITED.reduce(withoutKey, JSON.parse(setup.settings) as Layer);
   if (spec.blueprint !== undefined) {
     const config = spec.config !== undefined && { config: JSON.parse(spec.config) };
     layer.blueprint = { name: spec.blueprint, ...config };
@@ -50,11 +50,11 @@ function beyondParent(child: Plan, parent: Plan): string[] {
 async function within(parent: Plan, chosen: Layer, planned: (chosen: Layer) => Promise<Plan>): Promise<Plan> {
   const whole = await planned(chosen);
   const denyTools = beyondParent(whole, parent);
-  return denyTools.length === 0 ? whole : planned(merged(chosen, { policy: { denyTools } }));
+  return denyTools.length === 0 ? whole : planned(mergeLayers(chosen, { policy: { denyTools } }));
 }
 
 /** Bubblewrap mounts whichever directory it is given, but a user's wrapper sees only what is mapped. */
-function reachableCopy(parent: RuntimeParts, childId: string): string {
+function reachableCopy(parent: RuntimeDeps, childId: string): string {
   const { id, host, plan } = parent;
   const { transport } = plan.settings;
   const copy = workingCopyIn(workspacesFolder(host.home, id, childId));
@@ -71,7 +71,7 @@ function parentDirectoriesOf({ config, setup }: Plan, { workspace }: SubagentSpe
 }
 
 /** It stores and starts nothing, so it also tells whether a subagent could be made. */
-export async function planSubagent(parent: RuntimeParts, spec: SubagentSpec): Promise<Plan> {
+export async function planSubagent(parent: RuntimeDeps, spec: SubagentSpec): Promise<Plan> {
   const { id, host, store, plan } = parent;
   const { root = id, depth = 0 } = plan.config.origin ?? {};
   const isIsolated = spec.workspace === "isolated";
@@ -87,20 +87,20 @@ export async function planSubagent(parent: RuntimeParts, spec: SubagentSpec): Pr
     },
   };
   const child = await within(plan, inheritedSettings(plan, spec), (chosen) =>
-    planOf({ ...choices, chosen }, plan.supplies.given, host.env, null),
+    assemblePlan({ ...choices, chosen }, plan.supplies.given, host.env, null),
   );
   await checkModelsPriced(store, root, [], child, host.clock.wall());
   return child;
 }
 
 /** A stored subagent takes its parent's present settings, or it would keep what a resume has since taken away. */
-export function replanSubagent(parent: RuntimeParts, spec: SubagentSpec, earlier: Earlier): Promise<Plan> {
+export function replanSubagent(parent: RuntimeDeps, spec: SubagentSpec, earlier: StoredSetup): Promise<Plan> {
   const { host, plan } = parent;
   const { policy, network } = JSON.parse(earlier.setup.settings) as Layer;
-  const stillNarrowed = merged(inheritedSettings(plan, spec), { policy, network });
+  const stillNarrowed = mergeLayers(inheritedSettings(plan, spec), { policy, network });
   return within(plan, stillNarrowed, (chosen) => {
     const setup = { ...earlier.setup, settings: JSON.stringify(chosen) };
-    return planAgain(
+    return planStored(
       { ...earlier, setup, parentDirectories: parentDirectoriesOf(plan, spec) },
       plan.supplies.given,
       host.env,

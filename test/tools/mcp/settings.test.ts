@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
-import { layerOfFlags, merged } from "../../../engine/base/settings/layers.ts";
+import { layerOfFlags, mergeLayers } from "../../../engine/base/settings/layers.ts";
 import { bash } from "../../support/commands.ts";
 import { library, tool } from "../../support/library.ts";
 import { KEY, say, together } from "../../support/strict-provider.ts";
@@ -126,7 +126,7 @@ describe("the setting", () => {
   test("keeps a server's headers only for its own origin", () => {
     const headers = { Authorization: "made-up" };
     const moved = (url: string) =>
-      merged({ mcpServers: { s: { url: "http://127.0.0.1:1/a", headers } } }, { mcpServers: { s: { url } } })
+      mergeLayers({ mcpServers: { s: { url: "http://127.0.0.1:1/a", headers } } }, { mcpServers: { s: { url } } })
         .mcpServers;
     expect(moved("http://127.0.0.1:1/b")).toEqual({ s: { url: "http://127.0.0.1:1/b", headers } });
     expect(moved("http://127.0.0.1:2/a")).toEqual({ s: { url: "http://127.0.0.1:2/a" } });
@@ -140,7 +140,7 @@ describe("the setting", () => {
       "mcpServers.c.disabled=true",
     ];
     expect(
-      merged({ mcpServers: { a: server, b: server, c: server } }, layerOfFlags(flags)).mcpServers,
+      mergeLayers({ mcpServers: { a: server, b: server, c: server } }, layerOfFlags(flags)).mcpServers,
     ).toEqual({
       a: { ...server, env: { A: "1", B: "two" } },
       b: { url: "http://127.0.0.1" },

@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { gitFolderOf } from "../../../base/git-folders.ts";
-import { holds } from "../../../base/real-path.ts";
+import { containsPath } from "../../../base/real-path.ts";
 import { ownPath } from "../own-path.ts";
 
 const GIT_LIMIT_MS = 5000;
@@ -18,10 +18,10 @@ export function repositoryAround(
   hidden: readonly string[],
 ): { gitFolder: string; workTree: string } | null {
   const gitFolder = gitFolderOf(directory, engineHome);
-  if (gitFolder === null || holds(directory, gitFolder)) return null;
+  if (gitFolder === null || containsPath(directory, gitFolder)) return null;
   let workTree = directory;
   while (workTree !== "/" && !existsSync(path.join(workTree, ".git"))) workTree = path.dirname(workTree);
-  const holdsHidden = hidden.some((folder) => folder !== engineHome && holds(workTree, folder));
+  const holdsHidden = hidden.some((folder) => folder !== engineHome && containsPath(workTree, folder));
   return holdsHidden ? null : { gitFolder, workTree };
 }
 

@@ -1,7 +1,7 @@
 // The file system that bubblewrap builds. It starts empty, so what is not named here is not there.
 import { existsSync } from "node:fs";
 import path from "node:path";
-import { holds, realPlace, segmentsOf } from "../../../base/real-path.ts";
+import { containsPath, resolveRealPath, segmentsOf } from "../../../base/real-path.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/nix/store"];
 
@@ -13,7 +13,7 @@ interface Folder {
 export function folderAt(name: string): Folder {
   const given = path.resolve(name);
   try {
-    return { given, real: realPlace(given) };
+    return { given, real: resolveRealPath(given) };
   } catch {
     // What cannot be reached is not mounted either.
     return { given, real: given };
@@ -33,7 +33,7 @@ function inOrder(layers: Layer[]): Layer[] {
 }
 
 function topAt(layers: Layer[], place: string): Layer | undefined {
-  return inOrder(layers).findLast(({ at }) => holds(at, place));
+  return inOrder(layers).findLast(({ at }) => containsPath(at, place));
 }
 
 function isShown(layers: Layer[], place: string): boolean {
@@ -78,7 +78,7 @@ function flagsOf({ kind, at }: Layer): string[] {
 function linkFlags(folders: Folder[], layers: Layer[]): string[] {
   const links: Folder[] = [];
   for (const folder of folders.toSorted((a, b) => a.given.length - b.given.length)) {
-    const isTaken = isShown(layers, folder.given) || links.some(({ given }) => holds(given, folder.given));
+    const isTaken = isShown(layers, folder.given) || links.some(({ given }) => containsPath(given, folder.given));
     if (!isTaken && folder.given !== folder.real && isShown(layers, folder.real)) links.push(folder);
   }
   return links.flatMap(({ given, real }) => ["--symlink", real, given]);

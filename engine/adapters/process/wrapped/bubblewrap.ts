@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { homedir } from "node:os";
 import { badInput } from "../../../base/errors.ts";
 import { findProgram } from "../../../base/find-program.ts";
-import { realPlace } from "../../../base/real-path.ts";
+import { resolveRealPath } from "../../../base/real-path.ts";
 import { SANDBOX_LOCK_LIMIT } from "../limit-mark.ts";
 import type { Launch, Transport, TransportPlace } from "../transport.ts";
 import { gitIdentity, repositoryAround } from "./bubblewrap-git.ts";
@@ -28,7 +28,7 @@ export function bubblewrapProgram(env: NodeJS.ProcessEnv, exposed: readonly stri
 export function bubblewrapTransport({ cwd, home, env, writable }: TransportPlace): Transport {
   const directory = folderAt(cwd);
   const wanted = [directory, ...writable.map(folderAt)];
-  const engineHome = realPlace(home);
+  const engineHome = resolveRealPath(home);
   // The user's home is shown only where it is itself the directory, or a writable folder.
   const closed = [env.HOME || homedir(), "/run"].map((folder) => folderAt(folder).real);
   const isWanted = (folder: string): boolean =>

@@ -8,7 +8,7 @@ import {
   type PathMapping,
 } from "../../../../model/permissions/path-map.ts";
 import { messageOf } from "../../../base/errors.ts";
-import { joinedAsWritten, realPlace, segmentsOf } from "../../../base/real-path.ts";
+import { joinedAsWritten, resolveRealPath, segmentsOf } from "../../../base/real-path.ts";
 
 /** A sandbox's path that lies in no mount, or whose links on the host lead out of all. */
 export class OutsideMounts extends Error {}
@@ -23,7 +23,7 @@ export class PathMap {
   constructor(mounts: readonly { sandbox: string; host: string }[], hidden: readonly string[] = []) {
     this.#mounts = mounts.map(({ sandbox, host }) => ({
       sandbox: segmentsOf(sandbox),
-      host: segmentsOf(realPlace(host)),
+      host: segmentsOf(resolveRealPath(host)),
     }));
     this.#hidden = hidden.map(segmentsOf);
   }
@@ -45,7 +45,7 @@ export class PathMap {
   #followLinks(name: string, onHost: Segments): Segments {
     let real: Segments;
     try {
-      real = segmentsOf(realPlace(pathOf(onHost)));
+      real = segmentsOf(resolveRealPath(pathOf(onHost)));
     } catch (error) {
       throw new Error(`${name} cannot be reached: ${messageOf(error)}`);
     }
@@ -79,7 +79,7 @@ export class PathMap {
   readonly toSandbox = (hostPath: string): string | null => {
     let real: Segments;
     try {
-      real = segmentsOf(realPlace(hostPath));
+      real = segmentsOf(resolveRealPath(hostPath));
     } catch {
       // A loop of links, or a file where a folder should be.
       return null;

@@ -4,7 +4,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { makePrivateFolder } from "../../../base/home.ts";
 import { packageUrl } from "../../../base/package.ts";
-import { realPlace } from "../../../base/real-path.ts";
+import { resolveRealPath } from "../../../base/real-path.ts";
 import { Connection } from "../../sandbox/connection.ts";
 import { PipeSupply } from "../../sandbox/pipes.ts";
 import type { Command, CommandEnd } from "../command.ts";
@@ -23,7 +23,7 @@ export class SharedShell {
   }
 
   get #control(): string {
-    return path.join(realPlace(this.#place.folder), "pipes");
+    return path.join(resolveRealPath(this.#place.folder), "pipes");
   }
 
   #start(): { connection: Connection; pipes: PipeSupply } {
@@ -33,7 +33,7 @@ export class SharedShell {
     const helper = [process.execPath, fileURLToPath(packageUrl("dist/sandbox-helper.cjs"))] as const;
     const { argv, cwd, env } = this.#place.transport.launch([...helper], {}, [...helper, control]);
     const [program, ...args] = argv;
-    const setup = { restrictions: null, cwd: realPlace(cwd), env, folders: [], links: [], proxy: null };
+    const setup = { restrictions: null, cwd: resolveRealPath(cwd), env, folders: [], links: [], proxy: null };
     const flags = ["--info-fd", "3", ...(env.PATH ? ["--setenv", "PATH", env.PATH] : [])];
     const connection = new Connection([program, ...flags, ...args], true, () => setup);
     return { connection, pipes: new PipeSupply(control) };

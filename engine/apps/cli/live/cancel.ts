@@ -7,8 +7,8 @@ import { restore } from "../../../core/restore.ts";
 import type { SessionRow, Store } from "../../../core/store.ts";
 import type { LocalEngine } from "../../../session/engine.ts";
 import type { Host } from "../../../session/parts.ts";
-import { unattendedLoop } from "../../../session/unattended.ts";
-import { print, printAside, printJson } from "../output.ts";
+import { journalOnlyLoop } from "../../../session/unattended.ts";
+import { print, printStderr, printJson } from "../output.ts";
 import { type JsonFlag, withEngine } from "../stored.ts";
 import { servedSession } from "./owner.ts";
 
@@ -19,7 +19,7 @@ async function recordCancel(host: Host, store: Store, id: string): Promise<boole
   try {
     const owned = await findSession(store, id);
     const from = await restore(store, owned, () => {});
-    loop = unattendedLoop(host, store, { ...owned, epoch: ownership.epoch }, from);
+    loop = journalOnlyLoop(host, store, { ...owned, epoch: ownership.epoch }, from);
     await loop.submit(() => ({ type: "open", rerunsJobs: true }));
     await loop.submit(() => ({ type: "cancel" }));
     return !isOpen(loop.state.phase);
@@ -46,7 +46,7 @@ async function cancelStored(
     await (await engine.openSession(id)).cancel();
   } catch (error) {
     if (!(error instanceof LawfulError) || error.code !== "bad_input") throw error;
-    printAside(
+    printStderr(
       `Its children will report when it is next opened, which now fails: ${error.message}`,
       "warning",
     );
@@ -54,7 +54,7 @@ async function cancelStored(
   return true;
 }
 
-export function cancel(reference: string, { json }: JsonFlag): Promise<number> {
+export function cancelCommand(reference: string, { json }: JsonFlag): Promise<number> {
   return withEngine(async (engine) => {
     const { store, row } = await engine.find(reference);
     const served = await servedSession(store, row.id);

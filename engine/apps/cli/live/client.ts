@@ -7,7 +7,7 @@ import { eventId } from "../../../base/ids.ts";
 import type { SessionEvent } from "../../../views/events.ts";
 
 /** `route` is relative to /api/v1. */
-export type Call = (method: string, route: string, body?: unknown) => Promise<Response>;
+export type ApiCall = (method: string, route: string, body?: unknown) => Promise<Response>;
 
 const MAX_TRIES = 5;
 const DERIVED_TYPES = ["session.activated", "session.idled", "turn.failed"];
@@ -68,9 +68,9 @@ interface EventStream {
 /** One session on the server that has it. */
 export class ServedSession {
   readonly id: string;
-  readonly #call: Call;
+  readonly #call: ApiCall;
 
-  constructor(call: Call, id: string) {
+  constructor(call: ApiCall, id: string) {
     this.#call = call;
     this.id = id;
   }

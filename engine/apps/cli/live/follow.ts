@@ -13,7 +13,7 @@ import { servedSession } from "./owner.ts";
 const LOOK_EVERY_MS = 200;
 
 /** A server keeps a session loaded after its turn, and any other owner lets go when it has done. */
-async function standing(
+async function pollStatus(
   store: Store,
   id: string,
   isServed: boolean,
@@ -26,7 +26,7 @@ async function standing(
 }
 
 /** It ends when nobody is at work on the session. With `json`, it prints a server's live events itself. */
-export async function* followed(store: Store, row: SessionRow, json = false): AsyncGenerator<TreeEvent> {
+export async function* followSession(store: Store, row: SessionRow, json = false): AsyncGenerator<TreeEvent> {
   const { id: sessionId } = row;
   let [cursor, last] = [row.head.sequence, Number.POSITIVE_INFINITY];
   const [bells, over] = [new EventBus(), new AbortController()];
@@ -39,7 +39,7 @@ export async function* followed(store: Store, row: SessionRow, json = false): As
     yield* follow({ store, bells, sessionId, after: cursor, signal: over.signal });
   }
   const look = async (): Promise<void> => {
-    const { head, isOver } = await standing(store, sessionId, served !== null);
+    const { head, isOver } = await pollStatus(store, sessionId, served !== null);
     bells.publish({ type: "reached", session_id: sessionId, sequence: head });
     if (isOver) last = Math.min(last, head);
     if (cursor >= last) over.abort(null);

@@ -3,9 +3,9 @@
 import { LawfulError } from "../../../base/errors.ts";
 import { TIMED_OUT, waitAtMost } from "../../../base/timeout.ts";
 import type { Store } from "../../../core/store.ts";
-import type { Lodging } from "../../hosting/control.ts";
-import { printAside } from "../output.ts";
-import type { Call, ServedSession } from "./client.ts";
+import type { LoadMarker } from "../../hosting/control.ts";
+import { printStderr } from "../output.ts";
+import type { ApiCall, ServedSession } from "./client.ts";
 
 /** A server that is stopped or stuck still accepts connections. */
 const GREETING_MS = 30_000;
@@ -19,17 +19,17 @@ async function onWorker(id: string): Promise<ServedSession> {
   const { app } = await openDaemon({
     socket: null,
     defaults: { model: undefined, settings: {} },
-    warn: printAside,
+    warn: printStderr,
   });
   const headers = { "content-type": "application/json" };
-  const call: Call = async (method, route, body) =>
+  const call: ApiCall = async (method, route, body) =>
     app.request(`/api/v1${route}`, { method, headers, body: JSON.stringify(body) });
   return new ServedSession(call, id);
 }
 
 /** Null if the session is free, or its owner is no server. A note may have outlived its server. */
 export async function servedSession(store: Store, id: string): Promise<ServedSession | null> {
-  const lodging = await store.documents.get<Lodging>("lodging", id);
+  const lodging = await store.documents.get<LoadMarker>("lodging", id);
   if (lodging === null || !(await store.isOwned(id))) return null;
   const { socket } = lodging.body;
   if (socket === null) return process.env.LAWFUL_DATABASE_URL ? onWorker(id) : null;

@@ -6,9 +6,9 @@ import { LawfulError } from "../../../base/errors.ts";
 import type { Store } from "../../../core/store.ts";
 import type { SessionEvent } from "../../../views/events.ts";
 import type { RunResult } from "../../../views/result.ts";
-import { EXIT_CODES, exitCodeOf, SIGNALS, type Signal } from "../exit-codes.ts";
+import { EXIT_CODES, exitCodeOf, SIGNALS, type StopSignal } from "../exit-codes.ts";
 import { printEvent, printJson } from "../output.ts";
-import { Progress } from "../progress.ts";
+import { RunDisplay } from "../progress.ts";
 import { type ServedSession, serverGone } from "./client.ts";
 
 const MAX_SECONDS_ORPHANED = 60;
@@ -48,7 +48,7 @@ export async function resumeServed(
   json: boolean,
 ): Promise<number> {
   const head = async (): Promise<number> => (await findSession(store, session.id)).head.sequence;
-  const progress = new Progress();
+  const progress = new RunDisplay();
   let seen = await head();
   const { events, close } = await session.watch(seen);
 
@@ -62,7 +62,7 @@ export async function resumeServed(
     }
   }
 
-  let signal: Signal | undefined;
+  let signal: StopSignal | undefined;
   const starting = start(session, prompt);
   for (const name of SIGNALS) {
     process.on(name, () => {

@@ -1,8 +1,8 @@
 import { request } from "node:http";
 import { Readable } from "node:stream";
-import type { Call } from "./client.ts";
+import type { ApiCall } from "./client.ts";
 
-export function socketCall(socketPath: string): Call {
+export function socketCall(socketPath: string): ApiCall {
   return (method, route, body) =>
     new Promise((resolve, reject) => {
       const headers = { "content-type": "application/json" };

@@ -3,9 +3,9 @@ import { committedAfter } from "../../../core/read.ts";
 import type { CommittedEvent } from "../../../core/record.ts";
 import type { SessionRow, Store } from "../../../core/store.ts";
 import { journaledEvent } from "../../../views/events.ts";
-import { Excerpt } from "../lists.ts";
+import { BoundedList } from "../lists.ts";
 import { cursorAt, type ListQuery, matches } from "./query.ts";
-import { Wire, type WireEvent } from "./wire.ts";
+import { ApiEventMapper, type ApiEvent } from "./wire.ts";
 
 const USUAL_WINDOW = 50;
 const FIRST_SPAN = 256;
@@ -40,16 +40,16 @@ export async function listEvents(
   store: Store,
   row: SessionRow,
   query: ListQuery,
-): Promise<{ data: WireEvent[]; has_more: boolean }> {
+): Promise<{ data: ApiEvent[]; has_more: boolean }> {
   const cursor = cursorAt(row, query.since_id);
   const range = rangeOf(row, query);
 
-  async function excerptOf(after: number, last: number, keep: "first" | "last"): Promise<Excerpt<WireEvent>> {
-    const excerpt = new Excerpt<WireEvent>(query.limit);
-    const wire = await Wire.after(store, row.id, Math.min(after, last));
+  async function excerptOf(after: number, last: number, keep: "first" | "last"): Promise<BoundedList<ApiEvent>> {
+    const excerpt = new BoundedList<ApiEvent>(query.limit);
+    const wire = await ApiEventMapper.after(store, row.id, Math.min(after, last));
     for await (const committed of committedIn(store, row.id, after, last)) {
       const events = await wire.eventsOf(journaledEvent(row.id, committed));
-      for (const event of events.slice(committed.sequence === cursor.sequence ? cursor.had : 0))
+      for (const event of events.slice(committed.sequence === cursor.sequence ? cursor.delivered : 0))
         if (matches(event, query)) excerpt.add(event, keep);
       if (keep === "first" && excerpt.hasMore) break;
     }
@@ -62,7 +62,7 @@ export async function listEvents(
     return { data: query.order_desc ? items.reverse() : items, has_more: hasMore };
   }
 
-  const newestFirst = new Excerpt<WireEvent>(query.limit);
+  const newestFirst = new BoundedList<ApiEvent>(query.limit);
   for (
     let [last, span] = [range.last, FIRST_SPAN];
     last > range.after;

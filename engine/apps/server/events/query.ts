@@ -1,12 +1,12 @@
 // Which events a request asks for.
 import * as z from "zod";
 import { badInput } from "../../../base/errors.ts";
-import { placeOfEvent } from "../../../base/ids.ts";
+import { positionOfEvent } from "../../../base/ids.ts";
 import { clip } from "../../../base/text.ts";
 import type { SessionRow } from "../../../core/store.ts";
 import { idOf, QueryFlag, queryCount } from "../api.ts";
 import { MAX_LISTED } from "../lists.ts";
-import { EVENT_TYPES, hadAt, type WireEvent } from "./wire.ts";
+import { EVENT_TYPES, deliveredAt, type ApiEvent } from "./wire.ts";
 
 const MAX_NAMES = 25;
 
@@ -48,23 +48,23 @@ export const ListQuery = StreamQuery.extend({
 export type ListQuery = z.infer<typeof ListQuery>;
 
 /** Where a reader stands: it has had so many of the events that the one at `sequence` gives. */
-export interface Cursor {
+export interface EventCursor {
   sequence: number;
-  had: number;
+  delivered: number;
 }
 
-export function cursorAt({ id, head }: SessionRow, eventId: string | undefined): Cursor {
-  const place = eventId === undefined ? { sequence: 0, live: 0 } : placeOfEvent(id, eventId);
+export function cursorAt({ id, head }: SessionRow, eventId: string | undefined): EventCursor {
+  const place = eventId === undefined ? { sequence: 0, live: 0 } : positionOfEvent(id, eventId);
   if (place === null || place.sequence > head.sequence)
     throw badInput(`"${clip(eventId ?? "", 60)}" is no event of ${id}; give the id of one, or none`);
-  return { sequence: place.sequence, had: hadAt(place.live) };
+  return { sequence: place.sequence, delivered: deliveredAt(place.live) };
 }
 
-export function isOfTypes({ type }: WireEvent, { types = [], exclude = [] }: ListQuery): boolean {
+export function isOfTypes({ type }: ApiEvent, { types = [], exclude = [] }: ListQuery): boolean {
   return (types.length === 0 || types.includes(type)) && !exclude.includes(type);
 }
 
-function toolsIn({ data }: WireEvent): unknown[] {
+function toolsIn({ data }: ApiEvent): unknown[] {
   const calls = [data.tool_call ?? data.tool_calls ?? []].flat() as { name: string }[];
   return [data.tool_name, ...calls.map(({ name }) => name)];
 }
@@ -78,7 +78,7 @@ function holds(value: unknown, text: string): boolean {
   return Object.values(value).some((part) => holds(part, text));
 }
 
-export function matches(event: WireEvent, query: ListQuery): boolean {
+export function matches(event: ApiEvent, query: ListQuery): boolean {
   const { from_ts, to_ts, turn_id, exec_id, trace_id, tags, tool_name, q } = query;
   if (!isOfTypes(event, query) || exec_id || trace_id || tags?.length) return false;
   if (from_ts && Date.parse(event.ts) < Date.parse(from_ts)) return false;

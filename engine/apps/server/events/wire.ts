@@ -3,7 +3,7 @@
 import * as z from "zod";
 import { Currency } from "../../../../model/limits/budget.ts";
 import { Event, endsTurn, TURN_ENDS } from "../../../../model/session/schema/events.ts";
-import { inParts } from "../../../base/amounts.ts";
+import { inMinorUnits } from "../../../base/amounts.ts";
 import { eventId, replyIdOf } from "../../../base/ids.ts";
 import type { Store } from "../../../core/store.ts";
 import { explainEnd } from "../../../views/end-reasons.ts";
@@ -28,7 +28,7 @@ export const EVENT_TYPES: readonly string[] = [
 const Context = z.object({ turn_id: z.string().optional(), input_message_id: z.string().optional() });
 type Context = z.infer<typeof Context>;
 
-export const WireEvent = z
+export const ApiEvent = z
   .object({
     id: idOf("event"),
     type: z.string(),
@@ -40,18 +40,18 @@ export const WireEvent = z
     data: JsonObject,
   })
   .meta({ id: "Event" });
-export type WireEvent = z.infer<typeof WireEvent>;
+export type ApiEvent = z.infer<typeof ApiEvent>;
 
 /** Derived events are numbered from here in their ids, which no live event reaches. */
 const FIRST_DERIVED = 0xffff_fff0;
 
 /** How many of the events that a journaled one gives has a reader had, whose cursor has this live number? */
-export function hadAt(live: number): number {
+export function deliveredAt(live: number): number {
   if (live === 0) return 1;
   return live >= FIRST_DERIVED ? live - FIRST_DERIVED + 2 : Number.POSITIVE_INFINITY;
 }
 
-function derivedFrom(event: SessionEvent, context: Context): Pick<WireEvent, "type" | "data">[] {
+function derivedFrom(event: SessionEvent, context: Context): Pick<ApiEvent, "type" | "data">[] {
   const idled = { type: "session.idled", data: { turn_id: context.turn_id } };
   if (event.type === "turn.started" || event.type === "turn.resumed")
     return [{ type: "session.activated", data: context }];
@@ -61,7 +61,7 @@ function derivedFrom(event: SessionEvent, context: Context): Pick<WireEvent, "ty
 }
 
 /** Turns a session's events, given in order from any place, into those of the API. */
-export class Wire {
+export class ApiEventMapper {
   readonly #store: Store;
   readonly #sessionId: string;
   #turn: Context = {};
@@ -72,8 +72,8 @@ export class Wire {
   }
 
   /** For the events after this sequence. */
-  static async after(store: Store, sessionId: string, sequence: number): Promise<Wire> {
-    const wire = new Wire(store, sessionId);
+  static async after(store: Store, sessionId: string, sequence: number): Promise<ApiEventMapper> {
+    const wire = new ApiEventMapper(store, sessionId);
     for await (const edge of eventsBack(store, sessionId, sequence, TURN_EDGES)) {
       if (edge.type === "turn.started") wire.#turn = edge.data;
       if (edge.type === "turn.resumed") wire.#turn = await wire.#startOf(edge.data.turn_id, edge.sequence);
@@ -98,7 +98,7 @@ export class Wire {
   }
 
   /** The event itself, and then those that follow from it. */
-  async eventsOf(event: SessionEvent): Promise<WireEvent[]> {
+  async eventsOf(event: SessionEvent): Promise<ApiEvent[]> {
     const { ts, session_id, sequence = 0 } = event;
     const context = await this.#contextOf(event);
     const derived = derivedFrom(event, context).map(({ type, data }, index) => {
@@ -118,6 +118,6 @@ function limitInWords(event: Extract<SessionEvent, { type: "turn.limited" }>): s
   const { meter } = event.data;
   const { data: currency } = Currency.safeParse(meter?.unit);
   const inRuleUnits = meter &&
-    currency && { ...meter, used: inParts(currency, meter.used), limit: inParts(currency, meter.limit) };
+    currency && { ...meter, used: inMinorUnits(currency, meter.used), limit: inMinorUnits(currency, meter.limit) };
   return explainEnd({ ...event, data: { ...event.data, meter: inRuleUnits ?? meter } });
 }

@@ -5,18 +5,18 @@ import * as z from "zod";
 import { badInput } from "../../../base/errors.ts";
 import type { Api } from "../api.ts";
 
-export const Encoding = z.enum(["text", "base64"]);
+export const ContentEncoding = z.enum(["text", "base64"]);
 
-export const Content = z.object({ content: z.string().nullish(), encoding: Encoding.nullish() });
-export type Content = z.infer<typeof Content>;
+export const FileContent = z.object({ content: z.string().nullish(), encoding: ContentEncoding.nullish() });
+export type FileContent = z.infer<typeof FileContent>;
 
-export const Search = z.object({
+export const GrepRequest = z.object({
   pattern: z.string().min(1).max(16_384),
   path_pattern: z.string().max(1024).nullish(),
 });
-export type Search = z.infer<typeof Search>;
+export type GrepRequest = z.infer<typeof GrepRequest>;
 
-export function bytesOf({ content, encoding }: Content): Buffer {
+export function decodeContent({ content, encoding }: FileContent): Buffer {
   const text = content ?? "";
   if (encoding !== "base64") {
     if (text.isWellFormed()) return Buffer.from(text);
@@ -29,7 +29,7 @@ export function bytesOf({ content, encoding }: Content): Buffer {
   return Buffer.from(digits, "base64");
 }
 
-export function contentOf(bytes: Buffer): { content: string; encoding: z.infer<typeof Encoding> } {
+export function encodeContent(bytes: Buffer): { content: string; encoding: z.infer<typeof ContentEncoding> } {
   const isText = isUtf8(bytes) && !bytes.includes(0);
   return isText
     ? { content: bytes.toString(), encoding: "text" }

@@ -17,7 +17,7 @@ const FAILURES: Record<string, [status: number, code: string, words: string]> = 
   ENOSPC: [507, "disk_full", "does not fit on the disk; make room"],
 };
 
-export async function about<Result>(path: string, act: () => Promise<Result>): Promise<Result> {
+export async function withFileErrors<Result>(path: string, act: () => Promise<Result>): Promise<Result> {
   try {
     return await act();
   } catch (error) {

@@ -3,13 +3,13 @@ import { badInput } from "../../../base/errors.ts";
 import { LineParser, nameParser } from "../../../features/files/search/output.ts";
 import { RipgrepUsageError, ripgrep } from "../../../features/files/search/ripgrep.ts";
 import { Problem } from "../problem.ts";
-import type { Search } from "./content.ts";
+import type { GrepRequest } from "./content.ts";
 
 const MAX_MATCHES = 1000;
 const TIME_LIMIT_MS = 10_000;
 const MAX_SEARCHES = 8;
 
-interface Ground {
+interface GrepScope {
   /** A real path. No link in it is followed. */
   folder: string;
   /** A folder in it to leave out, as a relative path. */
@@ -25,7 +25,7 @@ export interface Matches<Item> {
 
 let searches = 0;
 
-export async function inTurn<Result>(search: () => Promise<Result>): Promise<Result> {
+export async function withSearchSlot<Result>(search: () => Promise<Result>): Promise<Result> {
   if (searches === MAX_SEARCHES)
     throw new Problem(429, "overloaded", `${MAX_SEARCHES} searches are running; try again`, 1);
   searches += 1;
@@ -35,8 +35,8 @@ export async function inTurn<Result>(search: () => Promise<Result>): Promise<Res
 }
 
 async function grep<Item>(
-  { folder, closed, signal }: Ground,
-  { pattern, path_pattern }: Search,
+  { folder, closed, signal }: GrepScope,
+  { pattern, path_pattern }: GrepRequest,
   layout: string[],
   parse: (chunk: Buffer) => Matches<Item>["items"],
 ): Promise<Matches<Item>> {
@@ -69,14 +69,14 @@ async function grep<Item>(
 }
 
 export function linesMatching(
-  ground: Ground,
-  search: Search,
+  ground: GrepScope,
+  search: GrepRequest,
 ): Promise<Matches<{ line: number; text: string }>> {
   const parser = new LineParser();
   const layout = ["--with-filename", "--no-heading", "--line-number", "--column"];
   return grep(ground, search, layout, (chunk) => parser.parse(chunk));
 }
 
-export function filesMatching(ground: Ground, search: Search): Promise<Matches<unknown>> {
+export function filesMatching(ground: GrepScope, search: GrepRequest): Promise<Matches<unknown>> {
   return grep<unknown>(ground, search, ["--files-with-matches"], nameParser());
 }

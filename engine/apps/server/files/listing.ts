@@ -2,23 +2,23 @@
 import type { Stats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
-import { type Bounds, pathOf } from "./bounds.ts";
+import { type WorkspaceBounds, clientPathOf } from "./bounds.ts";
 
 const MAX_ENTRIES = 10_000;
 
-export interface Entry {
+export interface WorkspaceEntry {
   /** From the workspace's root, with a leading slash. */
   path: string;
   stats: Stats;
 }
 
-export interface Listing {
-  entries: Entry[];
+export interface WorkspaceListing {
+  entries: WorkspaceEntry[];
   truncated: boolean;
 }
 
 /** Null for a pipe, a device, a link that leads out or nowhere, and whatever has just gone. */
-async function statsInside(bounds: Bounds, place: string): Promise<Stats | null> {
+async function statsInside(bounds: WorkspaceBounds, place: string): Promise<Stats | null> {
   try {
     const real = await fs.realpath(place);
     const stats = bounds.allows(real) ? await fs.stat(real) : null;
@@ -29,9 +29,9 @@ async function statsInside(bounds: Bounds, place: string): Promise<Stats | null>
 }
 
 /** It goes level by level, so a listing that is cut has the top of the tree. It enters no link. */
-export async function listUnder(bounds: Bounds, top: string[], isRecursive: boolean): Promise<Listing> {
-  const entries: Entry[] = [];
-  const listing = (truncated: boolean): Listing => ({
+export async function listUnder(bounds: WorkspaceBounds, top: string[], isRecursive: boolean): Promise<WorkspaceListing> {
+  const entries: WorkspaceEntry[] = [];
+  const listing = (truncated: boolean): WorkspaceListing => ({
     entries: entries.sort((one, other) => (one.path < other.path ? -1 : 1)),
     truncated,
   });
@@ -44,7 +44,7 @@ export async function listUnder(bounds: Bounds, top: string[], isRecursive: bool
       const inner = { names: [...names, child.name], real: path.join(real, child.name) };
       const stats = await statsInside(bounds, inner.real);
       if (stats === null) continue;
-      entries.push({ path: pathOf(inner.names), stats });
+      entries.push({ path: clientPathOf(inner.names), stats });
       if (isRecursive && child.isDirectory()) folders.push(inner);
     }
   }

@@ -3,16 +3,16 @@ import fs from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { MemoryMirror } from "../../../features/memories/mirror.ts";
-import type { Services } from "../services.ts";
-import type { Search } from "./content.ts";
-import { filesMatching, inTurn, type Matches } from "./grep.ts";
+import type { ServerDeps } from "../services.ts";
+import type { GrepRequest } from "./content.ts";
+import { filesMatching, withSearchSlot, type Matches } from "./grep.ts";
 
 export function grepMemory(
-  { store, stopping }: Services,
+  { store, stopping }: ServerDeps,
   id: string,
-  search: Search,
+  search: GrepRequest,
 ): Promise<Matches<unknown>> {
-  return inTurn(async () => {
+  return withSearchSlot(async () => {
     const scratch = await fs.mkdtemp(path.join(tmpdir(), "lawful-search-"));
     try {
       const folder = path.join(scratch, "files");

@@ -5,11 +5,11 @@ import path from "node:path";
 import { badInput, messageOf } from "../../../base/errors.ts";
 import { saveFile } from "../../../features/files/edit/save.ts";
 import { Problem } from "../problem.ts";
-import { Bounds, namesIn, pathOf } from "./bounds.ts";
-import type { Search } from "./content.ts";
-import { about } from "./failures.ts";
-import { inTurn, linesMatching } from "./grep.ts";
-import { type Entry, type Listing, listUnder } from "./listing.ts";
+import { WorkspaceBounds, pathSegments, clientPathOf } from "./bounds.ts";
+import type { GrepRequest } from "./content.ts";
+import { withFileErrors } from "./failures.ts";
+import { withSearchSlot, linesMatching } from "./grep.ts";
+import { type WorkspaceEntry, type WorkspaceListing, listUnder } from "./listing.ts";
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
 const [OWNER_WRITES, ANYONE_WRITES] = [0o200, 0o222];
@@ -33,37 +33,37 @@ function checkFile(given: string, stats: Stats): void {
   if (!stats.isFile()) throw badInput(`${given} is not a regular file; name one that is`);
 }
 
-export class Workspace {
-  readonly #bounds: Bounds;
+export class WorkspaceFiles {
+  readonly #bounds: WorkspaceBounds;
 
   constructor(directory: string, home: string) {
-    this.#bounds = new Bounds(directory, home);
+    this.#bounds = new WorkspaceBounds(directory, home);
   }
 
   #at<Result>(given: string, act: (real: string) => Promise<Result>): Promise<Result> {
-    return about(given, async () => act(this.#bounds.target(namesIn(given))));
+    return withFileErrors(given, async () => act(this.#bounds.target(pathSegments(given))));
   }
 
   /** Makes the folders above a place that nothing has taken, not even a link to nothing. */
   #vacancy(given: string): Promise<string> {
     return this.#at(given, async (real) => {
-      if (await fs.lstat(this.#bounds.entry(namesIn(given))).catch(() => null))
+      if (await fs.lstat(this.#bounds.entry(pathSegments(given))).catch(() => null))
         throw new Problem(409, "exists", `${given} exists; choose another path, or replace it with PUT`);
       await fs.mkdir(path.dirname(real), { recursive: true });
       return real;
     });
   }
 
-  stat(given: string): Promise<Entry> {
+  stat(given: string): Promise<WorkspaceEntry> {
     return this.#at(given, async (real) => {
       const stats = await fs.stat(real);
       if (!stats.isDirectory()) checkFile(given, stats);
-      return { path: pathOf(namesIn(given)), stats };
+      return { path: clientPathOf(pathSegments(given)), stats };
     });
   }
 
-  list(given: string, isRecursive: boolean): Promise<Listing> {
-    return about(given, () => listUnder(this.#bounds, namesIn(given), isRecursive));
+  list(given: string, isRecursive: boolean): Promise<WorkspaceListing> {
+    return withFileErrors(given, () => listUnder(this.#bounds, pathSegments(given), isRecursive));
   }
 
   read(given: string): Promise<Buffer> {
@@ -87,12 +87,12 @@ export class Workspace {
   async create(given: string, bytes: Buffer, readOnly = false): Promise<void> {
     checkSize(given, bytes.length);
     const real = await this.#vacancy(given);
-    await about(given, () => fs.writeFile(real, bytes, { flag: "wx", mode: readOnly ? 0o444 : 0o666 }));
+    await withFileErrors(given, () => fs.writeFile(real, bytes, { flag: "wx", mode: readOnly ? 0o444 : 0o666 }));
   }
 
   async createFolder(given: string): Promise<void> {
     const real = await this.#vacancy(given);
-    await about(given, () => fs.mkdir(real));
+    await withFileErrors(given, () => fs.mkdir(real));
   }
 
   /** Creates or replaces a file. What is left undefined stays as it is. */
@@ -116,8 +116,8 @@ export class Workspace {
 
   /** Of a link, it removes the link alone. False if nothing was there. */
   remove(given: string, isRecursive: boolean): Promise<boolean> {
-    return about(given, async () => {
-      const entry = this.#bounds.entry(namesIn(given));
+    return withFileErrors(given, async () => {
+      const entry = this.#bounds.entry(pathSegments(given));
       const stats = await fs.lstat(entry).catch(() => null);
       if (stats === null) return false;
       await (stats.isDirectory() && !isRecursive ? fs.rmdir(entry) : fs.rm(entry, { recursive: true }));
@@ -127,29 +127,29 @@ export class Workspace {
 
   async move(from: string, to: string): Promise<void> {
     await this.stat(from);
-    const entry = this.#bounds.entry(namesIn(from));
+    const entry = this.#bounds.entry(pathSegments(from));
     if ((await fs.lstat(entry)).isSymbolicLink())
       throw badInput(`${from} is a link, which may lead elsewhere once it has moved; copy it`);
     const target = await this.#vacancy(to);
-    await about(from, () => fs.rename(entry, target));
+    await withFileErrors(from, () => fs.rename(entry, target));
   }
 
   async copy(from: string, to: string): Promise<void> {
     const [bytes, { stats }] = [await this.read(from), await this.stat(from)];
     const real = await this.#vacancy(to);
-    await about(to, () => fs.writeFile(real, bytes, { flag: "wx", mode: stats.mode & 0o777 }));
+    await withFileErrors(to, () => fs.writeFile(real, bytes, { flag: "wx", mode: stats.mode & 0o777 }));
   }
 
-  async grep(search: Search, signal: AbortSignal): Promise<{ matches: LineMatch[]; truncated: boolean }> {
+  async grep(search: GrepRequest, signal: AbortSignal): Promise<{ matches: LineMatch[]; truncated: boolean }> {
     const { root, home } = this.#bounds;
     const closed = home.startsWith(path.join(root, "/")) ? path.relative(root, home) : undefined;
     const path_pattern = search.path_pattern?.replace(/^\/workspace(?=\/)/, "");
-    const { items, truncated } = await inTurn(() =>
+    const { items, truncated } = await withSearchSlot(() =>
       linesMatching({ folder: root, closed, signal }, { ...search, path_pattern }),
     );
     const matches = items
       .filter(({ name }) => this.#bounds.allows(path.join(root, name)))
-      .map(({ name, line, text }) => ({ path: pathOf(name.split("/")), line_number: line, line: text }));
+      .map(({ name, line, text }) => ({ path: clientPathOf(name.split("/")), line_number: line, line: text }));
     return { matches, truncated };
   }
 }

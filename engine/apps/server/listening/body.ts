@@ -7,7 +7,7 @@ import { Problem } from "../problem.ts";
 /** The bodies that are being read take at most as much memory as this many of the largest. */
 const LARGEST_AT_ONCE = 8;
 
-export class Bodies {
+export class BodyReader {
   readonly #maxBytes: number;
   #bytesHeld = 0;
 

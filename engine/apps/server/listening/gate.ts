@@ -1,12 +1,12 @@
 // What a request must pass before it reaches a route: the key, the rate and the limits on its body.
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { getRequestListener } from "@hono/node-server";
-import { type Approach, type Caller, callerOf } from "../../../../model/hosting/access.ts";
+import { type CallerFacts, type Caller, callerOf } from "../../../../model/hosting/access.ts";
 import { type Rate, rateStep } from "../../../../model/hosting/request-limits.ts";
 import { messageOf } from "../../../base/errors.ts";
 import { Problem } from "../problem.ts";
 import { keyCheck } from "./api-key.ts";
-import { Bodies } from "./body.ts";
+import { BodyReader } from "./body.ts";
 
 const SECOND = 1_000_000;
 /** A caller that has rested may send this many seconds' worth of requests at once. */
@@ -17,7 +17,7 @@ const HEALTH = /^(\/api(\/v1)?)?\/health(\?|$)/;
 /** What a URL parser would resolve or cut off, so that the request reached another route than it names. */
 const REWRITTEN_PATH = /^[^?]*([\\#]|\/(\.|%2e){2}([/?]|$))/i;
 
-export interface GateParts {
+export interface GateOptions {
   fetch(request: Request): Response | Promise<Response>;
   /** Null if only the socket is open. */
   key: string | null;
@@ -40,20 +40,20 @@ async function refuse(request: IncomingMessage, response: ServerResponse, proble
   if (!request.complete) setTimeout(() => request.complete || request.socket.destroy(), LINGER_MS).unref();
 }
 
-export class Gate {
-  readonly #parts: GateParts;
+export class RequestGate {
+  readonly #parts: GateOptions;
   readonly #isKey: (authorization: string | undefined) => boolean;
   readonly #rate: Rate;
   readonly #chargedTo = new Map<Caller, number>();
-  readonly #bodies: Bodies;
+  readonly #bodies: BodyReader;
   readonly #route: ReturnType<typeof getRequestListener>;
 
-  constructor(parts: GateParts) {
+  constructor(parts: GateOptions) {
     const cost = Math.ceil(SECOND / parts.maxRate);
     this.#parts = parts;
     this.#isKey = parts.key === null ? () => false : keyCheck(parts.key);
     this.#rate = { cost, credit: BURST_SECONDS * SECOND - cost };
-    this.#bodies = new Bodies(parts.maxBodyBytes);
+    this.#bodies = new BodyReader(parts.maxBodyBytes);
     this.#route = getRequestListener((request) => parts.fetch(request), {
       hostname: "localhost",
       // Extensions run in this process, and must find the usual Request and Response.
@@ -73,7 +73,7 @@ export class Gate {
     throw new Problem(429, "rate_limited", detail, Math.ceil(wait / SECOND));
   }
 
-  async #admit(via: Approach["via"], request: IncomingMessage, response: ServerResponse): Promise<void> {
+  async #admit(via: CallerFacts["via"], request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { headers, method, url = "" } = request;
     const isReading = method === "GET" || method === "HEAD";
     const caller = callerOf({
@@ -98,7 +98,7 @@ export class Gate {
   }
 
   /** It never rejects. */
-  async serve(via: Approach["via"], request: IncomingMessage, response: ServerResponse): Promise<void> {
+  async serve(via: CallerFacts["via"], request: IncomingMessage, response: ServerResponse): Promise<void> {
     try {
       await this.#admit(via, request, response);
       await this.#route(request, response);

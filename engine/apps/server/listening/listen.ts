@@ -4,11 +4,11 @@ import { once } from "node:events";
 import { chmodSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
-import { type Approach, acceptsPeer, acceptsProcess, privateMode } from "../../../../model/hosting/access.ts";
+import { type CallerFacts, acceptsPeer, acceptsProcess, privateMode } from "../../../../model/hosting/access.ts";
 import { badInput, LawfulError, messageOf } from "../../../base/errors.ts";
 import { waitAtMost } from "../../../base/timeout.ts";
 import type { Tcp } from "./api-key.ts";
-import { Gate, type GateParts } from "./gate.ts";
+import { RequestGate, type GateOptions } from "./gate.ts";
 import { confinementOf, loadPeerReader } from "./peer.ts";
 import { clearForSocket, ownUid } from "./socket-path.ts";
 
@@ -20,7 +20,7 @@ const LAST_REPLIES_MS = 1000;
 /** Refused connections are logged no more often, so that they cannot fill a disk. */
 const WARN_EVERY_MS = 1000;
 
-export interface ListenOptions extends Omit<GateParts, "key"> {
+export interface ListenOptions extends Omit<GateOptions, "key"> {
   socket: string;
   tcp: Tcp | null;
   /** Of the socket and of the port, each. */
@@ -45,8 +45,8 @@ function throttled(warn: (message: string) => void): (message: string) => void {
 }
 
 function serverFor(
-  via: Approach["via"],
-  gate: Gate,
+  via: CallerFacts["via"],
+  gate: RequestGate,
   { maxConnections, requestMs, warn }: ListenOptions,
 ): Server {
   const server = createServer({
@@ -123,7 +123,7 @@ async function close(server: Server): Promise<void> {
 
 export async function listen(options: ListenOptions): Promise<Listening> {
   const { socket, tcp, maxConnections } = options;
-  const gate = new Gate({ ...options, key: tcp?.key ?? null });
+  const gate = new RequestGate({ ...options, key: tcp?.key ?? null });
   const [local, remote] = [serverFor("socket", gate, options), serverFor("tcp", gate, options)];
   const closeBoth = async (): Promise<void> => void (await Promise.all([close(local), close(remote)]));
   const giveUp =

@@ -11,16 +11,16 @@ import {
   saveAgent,
 } from "../agents.ts";
 import { type Api, idOf, jsonBody, jsonReply, QueryFlag } from "../api.ts";
-import { mentions, PageQuery, Paging, pageOf } from "../lists.ts";
-import type { Services } from "../services.ts";
-import { PASSING } from "../setup/fields.ts";
+import { matchesSearch, PageQuery, Paging, paginate } from "../lists.ts";
+import type { ServerDeps } from "../services.ts";
+import { UNSTORED_FIELDS } from "../setup/fields.ts";
 
 const ID_OR_NAME = /^(agent_[0-9a-f]{32}|[a-z0-9]+(-[a-z0-9]+)*)$/;
 const Params = z.object({ id: z.string().regex(ID_OR_NAME, "must be an agent's id or its name") });
 
 const Whole = z.strictObject({
   ...AgentBody.shape,
-  ...PASSING,
+  ...UNSTORED_FIELDS,
   id: idOf("agent").nullish(),
   status: AgentBody.shape.status.optional(),
   default_model_id: z.string().nullish().describe("Another name for model."),
@@ -39,7 +39,7 @@ function keptOf({ body }: Agent): object {
   return { description, tags, network_access, max_iterations, settings, memories };
 }
 
-export function addAgentRoutes(api: Api, services: Services): void {
+export function addAgentRoutes(api: Api, services: ServerDeps): void {
   api.openapi(
     {
       method: "post",
@@ -69,8 +69,8 @@ export function addAgentRoutes(api: Api, services: Services): void {
       const all = await services.store.documents.list<Agent["body"]>("agent");
       const found = all
         .filter(({ body }) => query.include_archived || body.status === "active")
-        .filter(({ body }) => mentions([body.name, body.display_name, body.description], query.search));
-      const { items, paging } = pageOf(found.reverse(), query, req.url);
+        .filter(({ body }) => matchesSearch([body.name, body.display_name, body.description], query.search));
+      const { items, paging } = paginate(found.reverse(), query, req.url);
       const data = items.map(agentJson);
       return json({ data, agents: data, ...paging }, 200);
     },

@@ -7,7 +7,7 @@ import { BudgetChanges, changeBudget, createBudget, NewBudget } from "../budget-
 import { BudgetCheck, BudgetJson, budgetJson, budgetsJson, checkOf } from "../budgets.ts";
 import { MAX_LISTED } from "../lists.ts";
 import { notFound } from "../problem.ts";
-import type { Services } from "../services.ts";
+import type { ServerDeps } from "../services.ts";
 
 const params = z.object({ id: idOf("bdg") });
 const oneBudget = { 200: jsonReply(BudgetJson, "The budget.") };
@@ -36,7 +36,7 @@ function entryJson({ id, kind, ...entry }: LedgerEntry): z.infer<typeof Entry> {
   return { id: `ledger_${id.toString(16).padStart(32, "0")}`, meter_source: kind, ...entry };
 }
 
-export function addBudgetRoutes(api: Api, services: Services): void {
+export function addBudgetRoutes(api: Api, services: ServerDeps): void {
   const { store, engine } = services;
 
   async function budgetRow(id: string): Promise<BudgetRow> {

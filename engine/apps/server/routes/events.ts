@@ -4,13 +4,13 @@ import { jsonLine } from "../../../base/json-line.ts";
 import { follow } from "../../hosting/follow.ts";
 import { type Api, jsonReply, SessionParams, sessionRow } from "../api.ts";
 import { listEvents } from "../events/list.ts";
-import { type Cursor, cursorAt, isOfTypes, ListQuery, StreamQuery } from "../events/query.ts";
-import { Wire, WireEvent } from "../events/wire.ts";
-import { paced } from "../paced.ts";
-import type { Services } from "../services.ts";
+import { type EventCursor, cursorAt, isOfTypes, ListQuery, StreamQuery } from "../events/query.ts";
+import { ApiEventMapper, ApiEvent } from "../events/wire.ts";
+import { yieldingStore } from "../paced.ts";
+import type { ServerDeps } from "../services.ts";
 import { streamOf } from "../stream.ts";
 
-const EventList = z.object({ data: z.array(WireEvent), has_more: z.boolean() });
+const EventList = z.object({ data: z.array(ApiEvent), has_more: z.boolean() });
 
 const STREAM_HEADERS = {
   "content-type": "text/event-stream",
@@ -20,26 +20,26 @@ const STREAM_HEADERS = {
 
 interface Subscription {
   sessionId: string;
-  cursor: Cursor;
+  cursor: EventCursor;
   query: z.infer<typeof StreamQuery>;
   signal: AbortSignal;
 }
 
 /** It ends without a word, since clients lose the events that share a chunk with a farewell. */
-async function* frames(services: Services, { sessionId, cursor, query, signal }: Subscription) {
+async function* frames(services: ServerDeps, { sessionId, cursor, query, signal }: Subscription) {
   yield 'event: connected\ndata: {"status":"connected"}\n\n';
-  const store = paced(services.store, signal);
+  const store = yieldingStore(services.store, signal);
   // The cursor's own event is read again, for those that follow from it.
   const after = Math.max(0, cursor.sequence - 1);
-  const wire = await Wire.after(store, sessionId, after);
+  const wire = await ApiEventMapper.after(store, sessionId, after);
   for await (const source of follow({ store, bells: services.bells, sessionId, after, signal })) {
-    const events = (await wire.eventsOf(source)).slice(source.sequence === cursor.sequence ? cursor.had : 0);
+    const events = (await wire.eventsOf(source)).slice(source.sequence === cursor.sequence ? cursor.delivered : 0);
     for (const event of events.filter((each) => isOfTypes(each, query)))
       yield `event: ${event.type}\nid: ${event.id}\ndata: ${jsonLine(event)}\n`;
   }
 }
 
-export function addEventRoutes(api: Api, services: Services): void {
+export function addEventRoutes(api: Api, services: ServerDeps): void {
   api.openapi(
     {
       method: "get",
@@ -50,7 +50,7 @@ export function addEventRoutes(api: Api, services: Services): void {
     },
     async ({ req, json }) => {
       const row = await sessionRow(services, req.valid("param").id);
-      return json(await listEvents(paced(services.store, req.raw.signal), row, req.valid("query")), 200);
+      return json(await listEvents(yieldingStore(services.store, req.raw.signal), row, req.valid("query")), 200);
     },
   );
 
@@ -67,7 +67,7 @@ export function addEventRoutes(api: Api, services: Services): void {
       responses: {
         200: {
           description: "A frame for each event.",
-          content: { "text/event-stream": { schema: WireEvent } },
+          content: { "text/event-stream": { schema: ApiEvent } },
         },
       },
     },

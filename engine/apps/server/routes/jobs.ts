@@ -7,12 +7,12 @@ import {
   jsonReply,
   SessionParams,
   sessionRow,
-  steerableRow,
+  controllableRow,
 } from "../api.ts";
-import { checkAdmitted, Job, listJobs } from "../jobs.ts";
-import { paced } from "../paced.ts";
+import { checkAdmitted, JobJson, listJobs } from "../jobs.ts";
+import { yieldingStore } from "../paced.ts";
 import { notFound } from "../problem.ts";
-import type { Services } from "../services.ts";
+import type { ServerDeps } from "../services.ts";
 
 const Command = z.strictObject({ command: z.string().regex(/\S/, "is empty; give a command") });
 
@@ -26,7 +26,7 @@ const CommandResult = z.object({
   output: JsonObject,
 });
 
-export function addJobRoutes(api: Api, services: Services): void {
+export function addJobRoutes(api: Api, services: ServerDeps): void {
   const { store, control } = services;
 
   api.openapi(
@@ -36,12 +36,12 @@ export function addJobRoutes(api: Api, services: Services): void {
       summary: "List a session's jobs",
       request: { params: SessionParams },
       responses: {
-        200: jsonReply(z.object({ data: z.array(Job) }), "The latest that ended, then the others."),
+        200: jsonReply(z.object({ data: z.array(JobJson) }), "The latest that ended, then the others."),
       },
     },
     async ({ req, json }) => {
       const row = await sessionRow(services, req.valid("param").id);
-      return json({ data: await listJobs(paced(store, req.raw.signal), row) }, 200);
+      return json({ data: await listJobs(yieldingStore(store, req.raw.signal), row) }, 200);
     },
   );
 
@@ -54,9 +54,9 @@ export function addJobRoutes(api: Api, services: Services): void {
       responses: { 201: jsonReply(CommandResult, "It has ended, or has outlasted the blocking budget.") },
     },
     async ({ req, json }) => {
-      const [row, { command }] = [await steerableRow(services, req.valid("param").id), req.valid("json")];
-      await checkAdmitted(paced(store, req.raw.signal), row, command);
-      return json(await control.order(row.id, { kind: "command", command }), 201);
+      const [row, { command }] = [await controllableRow(services, req.valid("param").id), req.valid("json")];
+      await checkAdmitted(yieldingStore(store, req.raw.signal), row, command);
+      return json(await control.execute(row.id, { kind: "command", command }), 201);
     },
   );
 
@@ -72,10 +72,10 @@ export function addJobRoutes(api: Api, services: Services): void {
     },
     async ({ req, json }) => {
       const { id, job_id: job } = req.valid("param");
-      const row = await steerableRow(services, id);
-      const { found } = await control.order(id, { kind: "stop_job", job });
+      const row = await controllableRow(services, id);
+      const { found } = await control.execute(id, { kind: "stop_job", job });
       if (found) return json({ status: "stopping" as const }, 200);
-      const jobs = await listJobs(paced(store, req.raw.signal), row);
+      const jobs = await listJobs(yieldingStore(store, req.raw.signal), row);
       if (!jobs.some(({ job_id }) => job_id === job)) throw notFound(`job ${job} in ${id}`);
       return json({ status: "no_op" as const }, 200);
     },

@@ -5,7 +5,7 @@ import { type MemoryRefusal, MemoryRefused } from "../../../core/memory-store.ts
 import type { MemoryInfo } from "../../../features/memories/info.ts";
 import { type Api, idOf, jsonBody, jsonReply } from "../api.ts";
 import { notFound, Problem } from "../problem.ts";
-import type { Services } from "../services.ts";
+import type { ServerDeps } from "../services.ts";
 import { addMemoryFileRoutes } from "./memory-files.ts";
 
 const Status = z.enum(["active", "archived"]);
@@ -53,7 +53,7 @@ function shown({ scope: _, ...memory }: MemoryInfo): z.infer<typeof Memory> {
   return { ...memory, ...manual, is_readonly: false };
 }
 
-function addGuards(api: Api, { engine }: Services): void {
+function addGuards(api: Api, { engine }: ServerDeps): void {
   api.use("/memories/*", async (context, next) => {
     await next();
     const { error } = context;
@@ -71,7 +71,7 @@ function addGuards(api: Api, { engine }: Services): void {
   });
 }
 
-export function addMemoryRoutes(api: Api, services: Services): void {
+export function addMemoryRoutes(api: Api, services: ServerDeps): void {
   const { memories } = services.engine;
   addGuards(api, services);
   addMemoryFileRoutes(api, services);

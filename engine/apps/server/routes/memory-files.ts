@@ -4,9 +4,9 @@ import * as z from "zod";
 import { badInput } from "../../../base/errors.ts";
 import { checkedMemoryPath, isWithin } from "../../../features/memories/names.ts";
 import { type Api, idOf, jsonBody, jsonReply } from "../api.ts";
-import { atAnyDepth, bytesOf, Content, contentOf, Encoding, Search } from "../files/content.ts";
+import { atAnyDepth, decodeContent, FileContent, encodeContent, ContentEncoding, GrepRequest } from "../files/content.ts";
 import { grepMemory } from "../files/memory-grep.ts";
-import type { Services } from "../services.ts";
+import type { ServerDeps } from "../services.ts";
 
 const FileInfo = z.object({
   path: z.string(),
@@ -16,12 +16,12 @@ const FileInfo = z.object({
   created_at: z.string(),
   updated_at: z.string(),
 });
-const File = FileInfo.extend({ content: z.string(), encoding: Encoding });
+const File = FileInfo.extend({ content: z.string(), encoding: ContentEncoding });
 const FileList = z.object({ data: z.array(FileInfo) });
 const Found = z.object({ data: z.array(FileInfo), truncated: z.boolean() });
 
-const Creation = Content.extend({ is_directory: z.boolean().nullish() });
-const Change = Content.extend({ content: z.string(), replaces: z.string().optional() });
+const Creation = FileContent.extend({ is_directory: z.boolean().nullish() });
+const Change = FileContent.extend({ content: z.string(), replaces: z.string().optional() });
 
 const ROOT = "/memories/{id}/fs";
 const FILE = `${ROOT}/{path}` as const;
@@ -29,7 +29,7 @@ const params = z.object({ id: idOf("mem") });
 const atPath = params.extend({ path: z.string() });
 
 /** They come before the routes of a path, which would take `_/grep` for a file. */
-function addActions(api: Api, services: Services): void {
+function addActions(api: Api, services: ServerDeps): void {
   const { memories } = services.engine;
   const download = createRoute({
     method: "get",
@@ -50,7 +50,7 @@ function addActions(api: Api, services: Services): void {
     method: "post",
     path: `${ROOT}/_/grep`,
     summary: "Search a memory",
-    request: { params, body: jsonBody(Search) },
+    request: { params, body: jsonBody(GrepRequest) },
     responses: { 200: jsonReply(Found, "The files that match") },
   });
   api.openapi(grep, async (context) => {
@@ -79,7 +79,7 @@ function addActions(api: Api, services: Services): void {
   });
 }
 
-function addReads(api: Api, { engine: { memories } }: Services): void {
+function addReads(api: Api, { engine: { memories } }: ServerDeps): void {
   const list = createRoute({
     method: "get",
     path: ROOT,
@@ -103,13 +103,13 @@ function addReads(api: Api, { engine: { memories } }: Services): void {
   api.openapi(atAnyDepth(api, read), async (context) => {
     const { id, path } = context.req.valid("param");
     const file = await memories.read(id, path);
-    if (!file.is_directory) return context.json({ ...file, ...contentOf(file.content) }, 200);
+    if (!file.is_directory) return context.json({ ...file, ...encodeContent(file.content) }, 200);
     const data = (await memories.files(id)).filter((each) => isWithin(`${file.path}/`, each.path));
     return context.json({ data }, 200);
   });
 }
 
-function addChanges(api: Api, { engine: { memories } }: Services): void {
+function addChanges(api: Api, { engine: { memories } }: ServerDeps): void {
   const create = createRoute({
     method: "post",
     path: FILE,
@@ -119,7 +119,7 @@ function addChanges(api: Api, { engine: { memories } }: Services): void {
   });
   api.openapi(atAnyDepth(api, create), async (context) => {
     const [{ id, path }, body] = [context.req.valid("param"), context.req.valid("json")];
-    const content = body.is_directory ? null : bytesOf(body);
+    const content = body.is_directory ? null : decodeContent(body);
     return context.json(await memories.write(id, path, content, { replaces: null }), 201);
   });
 
@@ -132,9 +132,9 @@ function addChanges(api: Api, { engine: { memories } }: Services): void {
   });
   api.openapi(atAnyDepth(api, put), async (context) => {
     const [{ id, path }, body] = [context.req.valid("param"), context.req.valid("json")];
-    const bytes = bytesOf(body);
+    const bytes = decodeContent(body);
     const file = await memories.write(id, path, bytes, { replaces: body.replaces });
-    return context.json({ ...file, ...contentOf(bytes) }, 200);
+    return context.json({ ...file, ...encodeContent(bytes) }, 200);
   });
 
   const remove = createRoute({
@@ -151,6 +151,6 @@ function addChanges(api: Api, { engine: { memories } }: Services): void {
   });
 }
 
-export function addMemoryFileRoutes(api: Api, services: Services): void {
+export function addMemoryFileRoutes(api: Api, services: ServerDeps): void {
   for (const add of [addActions, addReads, addChanges]) add(api, services);
 }

@@ -14,13 +14,13 @@ import {
   queryCount,
   SessionParams,
   sessionRow,
-  steerableRow,
+  controllableRow,
 } from "../api.ts";
 import { MAX_LISTED } from "../lists.ts";
-import { findMessage, listMessages, Message } from "../messages.ts";
-import { paced } from "../paced.ts";
+import { findMessage, listMessages, MessageJson } from "../messages.ts";
+import { yieldingStore } from "../paced.ts";
 import { notFound, Problem, unsupported } from "../problem.ts";
-import type { Services } from "../services.ts";
+import type { ServerDeps } from "../services.ts";
 
 const MessageId = idOf("message").nullish().describe("A repeat of it sends nothing again.");
 const GivenPart = z.object({
@@ -44,7 +44,7 @@ const NewMessage = z.strictObject({
   externalActor: Ignored,
 });
 
-const MessageList = z.object({ data: z.array(Message), messages: z.array(Message), has_more: z.boolean() });
+const MessageList = z.object({ data: z.array(MessageJson), messages: z.array(MessageJson), has_more: z.boolean() });
 const ListQuery = z.object({
   limit: queryCount(1, MAX_LISTED).describe("The last so many."),
   before_sequence: queryCount(0),
@@ -67,7 +67,7 @@ function checkControls(controls: Record<string, unknown>, { model }: SessionRow)
     throw unsupported("a message cannot limit its reply; create a session with the setting maxOutputTokens");
 }
 
-export function addMessageRoutes(api: Api, services: Services): void {
+export function addMessageRoutes(api: Api, services: ServerDeps): void {
   const { store, control, engine } = services;
 
   api.openapi(
@@ -76,17 +76,17 @@ export function addMessageRoutes(api: Api, services: Services): void {
       path: "/sessions/{id}/messages",
       summary: "Send a message, which starts a turn or joins the open one",
       request: { params: SessionParams, body: jsonBody(NewMessage) },
-      responses: { 201: jsonReply(Message, "It is durable.") },
+      responses: { 201: jsonReply(MessageJson, "It is durable.") },
     },
     async ({ req, json }) => {
-      const [row, given] = [await steerableRow(services, req.valid("param").id), req.valid("json")];
+      const [row, given] = [await controllableRow(services, req.valid("param").id), req.valid("json")];
       checkControls(given.controls ?? {}, row);
       const text = checkedMessage(given.message.content.map(textOf).join("\n\n")).toWellFormed();
       const chosen = given.id ?? given.message.id;
       const id = chosen ?? newId("message");
       await control.post(row.id, { id, text });
 
-      const message = await findMessage(paced(store, req.raw.signal), row.id, id, engine.host.clock.wall());
+      const message = await findMessage(yieldingStore(store, req.raw.signal), row.id, id, engine.host.clock.wall());
       if (message === null) throw notFound(`session ${row.id} any more`);
       const [stored] = message.content;
       const isRepeat = Boolean(chosen) && message.sequence <= row.head.sequence;
@@ -112,7 +112,7 @@ export function addMessageRoutes(api: Api, services: Services): void {
       const row = await sessionRow(services, req.valid("param").id);
       const { limit, before_sequence = Number.POSITIVE_INFINITY } = req.valid("query");
       const range = { last: before_sequence - 1, limit };
-      const { items, hasMore } = await listMessages(paced(store, req.raw.signal), row, range);
+      const { items, hasMore } = await listMessages(yieldingStore(store, req.raw.signal), row, range);
       return json({ data: items, messages: items, has_more: hasMore }, 200);
     },
   );

@@ -1,15 +1,15 @@
 // A session's journal: exported, audited, and as a page.
 import * as z from "zod";
 import { exportLines } from "../../../audit/export/export.ts";
-import type { Audit } from "../../../audit/findings.ts";
+import { type Audit } from "../../../audit/findings.ts";
 import { badInput } from "../../../base/errors.ts";
 import { jsonLine } from "../../../base/json-line.ts";
-import { type JournalSource, storedSource } from "../../../core/source.ts";
-import type { SessionRow, Store } from "../../../core/store.ts";
-import { type Api, jsonReply, QueryFlag, SessionParams, sessionRow } from "../api.ts";
-import { paced } from "../paced.ts";
+import { storedSource, type JournalSource } from "../../../core/source.ts";
+import { type SessionRow, type Store } from "../../../core/store.ts";
+import { QueryFlag, SessionParams, jsonReply, sessionRow, type Api } from "../api.ts";
+import { yieldingStore } from "../paced.ts";
 import { Problem, unsupported } from "../problem.ts";
-import type { Services } from "../services.ts";
+import { type ServerDeps } from "../services.ts";
 import { streamOf } from "../stream.ts";
 
 const MAX_AUDITS = 2;
@@ -56,7 +56,7 @@ function policyOf(page: string): string {
   return `${own}; frame-ancestors 'none'`;
 }
 
-export function addRecordRoutes(api: Api, services: Services): void {
+export function addRecordRoutes(api: Api, services: ServerDeps): void {
   const { store, engine, warn } = services;
   let audits = 0;
 
@@ -70,7 +70,7 @@ export function addRecordRoutes(api: Api, services: Services): void {
       throw new Problem(429, "overloaded", `${audits} audits are running; try again`, 1);
     audits += 1;
     try {
-      const source = storedSource(paced(store, signal, AUDIT_PAGE_RECORDS), row);
+      const source = storedSource(yieldingStore(store, signal, AUDIT_PAGE_RECORDS), row);
       const { auditJournal } = await import("../../../audit/replay.ts");
       return await use(source, await auditJournal(source, { head }));
     } finally {
@@ -97,7 +97,7 @@ export function addRecordRoutes(api: Api, services: Services): void {
         warn(`the artifact ${name} of ${row.id} is no longer on disk`);
       const options = { home: engine.host.home, redact, artifacts, onMissingArtifact };
       async function* texts(signal: AbortSignal): AsyncGenerator<string> {
-        for await (const line of exportLines(storedSource(paced(store, signal), row), options))
+        for await (const line of exportLines(storedSource(yieldingStore(store, signal), row), options))
           yield jsonLine(line);
       }
       return body(streamOf(services, { texts }), 200, { "content-type": "application/x-ndjson" });

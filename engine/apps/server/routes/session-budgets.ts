@@ -1,17 +1,17 @@
 // The budgets that a session spends from: its root's own, and those of its agent, user and organization.
 import * as z from "zod";
-import type { BudgetRow } from "../../../core/budget-store.ts";
+import { type BudgetRow } from "../../../core/budget-store.ts";
 import { budgetSubjectsOf } from "../../../features/budgets/subjects.ts";
-import { type Api, jsonReply, SessionParams, sessionRow } from "../api.ts";
+import { SessionParams, jsonReply, sessionRow, type Api } from "../api.ts";
 import { BudgetCheck, BudgetJson, budgetsJson, checkOf } from "../budgets.ts";
 import { latestSetup } from "../look-back.ts";
-import { paced } from "../paced.ts";
-import type { Services } from "../services.ts";
+import { yieldingStore } from "../paced.ts";
+import { type ServerDeps } from "../services.ts";
 
-export function addSessionBudgetRoutes(api: Api, services: Services): void {
+export function addSessionBudgetRoutes(api: Api, services: ServerDeps): void {
   async function activeBudgets(id: string, signal: AbortSignal): Promise<BudgetRow[]> {
     const { settings, config } = await latestSetup(
-      paced(services.store, signal),
+      yieldingStore(services.store, signal),
       await sessionRow(services, id),
     );
     return services.store.activeBudgets(

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { forkStored } from "../../../session/fork.ts";
 import { type Api, idOf, jsonBody, jsonReply, noBodyIsEmpty, SessionParams, sessionRow } from "../api.ts";
-import { mentions, PageQuery, Paging, pageOf } from "../lists.ts";
-import { paced } from "../paced.ts";
-import type { Services } from "../services.ts";
+import { matchesSearch, PageQuery, Paging, paginate } from "../lists.ts";
+import { yieldingStore } from "../paced.ts";
+import type { ServerDeps } from "../services.ts";
 import { ownersOf, type Profile, profileOf, putProfile, SessionJson, sessionJson } from "../sessions.ts";
 import { createSession, NewSession } from "../setup/create.ts";
 import { Tags, Title } from "../setup/fields.ts";
@@ -14,7 +14,7 @@ const NewFork = Changes.extend({
   at: z.int().optional().describe("The sequence of the last event to share. By default the latest."),
 });
 
-export function addSessionRoutes(api: Api, services: Services): void {
+export function addSessionRoutes(api: Api, services: ServerDeps): void {
   const { store, engine, control } = services;
   const shown = async (id: string) => sessionJson(services, await sessionRow(services, id));
 
@@ -45,9 +45,9 @@ export function addSessionRoutes(api: Api, services: Services): void {
       const found = (await store.sessions()).filter(({ id, name }) => {
         const profile = profiles.get(id);
         const isOfAgent = agent_id === undefined || profile?.agent_id === agent_id;
-        return isOfAgent && mentions([name, profile?.title, ...(profile?.tags ?? [])], query.search);
+        return isOfAgent && matchesSearch([name, profile?.title, ...(profile?.tags ?? [])], query.search);
       });
-      const { items, paging } = pageOf(found, query, req.url);
+      const { items, paging } = paginate(found, query, req.url);
       const [data, owners] = [[] as z.infer<typeof SessionJson>[], ownersOf(services)];
       for (const row of items) data.push(await sessionJson(services, row, owners));
       return json({ data, sessions: data, ...paging }, 200);
@@ -92,7 +92,7 @@ export function addSessionRoutes(api: Api, services: Services): void {
       const { id, parentId } = await sessionRow(services, context.req.valid("param").id);
       // A child is not deleted alone, and a request that is refused must not stop it.
       const hasParent = parentId !== null && (await store.find(parentId)).length > 0;
-      if (!hasParent) await control.order(id, { kind: "unload", force: true });
+      if (!hasParent) await control.execute(id, { kind: "unload", force: true });
       await engine.deleteSession(id);
       return context.body(null, 204);
     },
@@ -110,7 +110,7 @@ export function addSessionRoutes(api: Api, services: Services): void {
     async ({ req, json }) => {
       const source = await sessionRow(services, req.valid("param").id);
       const { at = source.head.sequence, ...changes } = req.valid("json");
-      const { id } = await forkStored(engine.host, paced(store, req.raw.signal), source, at);
+      const { id } = await forkStored(engine.host, yieldingStore(store, req.raw.signal), source, at);
       await putProfile(services, id, { ...(await profileOf(services, source.id)), ...changes });
       return json(await shown(id), 201);
     },

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { type Api, jsonBody, jsonReply, SessionParams, sessionRow } from "../api.ts";
 import { MAX_LISTED } from "../lists.ts";
 import { Problem } from "../problem.ts";
-import type { Services } from "../services.ts";
+import type { ServerDeps } from "../services.ts";
 import { SessionStatus, sessionJson } from "../sessions.ts";
 
 const ToolResult = z.object({
@@ -20,7 +20,7 @@ function resultOf({ tool_call_id: callId, result = null, error = null }: z.infer
   return { callId, output: result === null ? "" : output, error: error === "" ? "The tool failed." : error };
 }
 
-export function addToolResultRoutes(api: Api, services: Services): void {
+export function addToolResultRoutes(api: Api, services: ServerDeps): void {
   api.openapi(
     {
       method: "post",
@@ -36,7 +36,7 @@ export function addToolResultRoutes(api: Api, services: Services): void {
       if (!gist?.awaitsClient) throw notWaiting;
 
       const results = req.valid("json").tool_results.map(resultOf);
-      const { waiting, accepted } = await services.control.order(id, { kind: "tool_results", results });
+      const { waiting, accepted } = await services.control.execute(id, { kind: "tool_results", results });
       if (!waiting) throw notWaiting;
       if (accepted === 0) {
         const detail = `${id} is not waiting for tool results with these ids; take them from tool.call_requested`;

@@ -14,12 +14,12 @@ import {
   queryCount,
   SessionParams,
   sessionRow,
-  steerableRow,
+  controllableRow,
 } from "../api.ts";
 import { liftPauses } from "../budgets.ts";
-import { paced } from "../paced.ts";
+import { yieldingStore } from "../paced.ts";
 import { Problem } from "../problem.ts";
-import type { Services } from "../services.ts";
+import type { ServerDeps } from "../services.ts";
 import { hasTurnWaiting } from "../sessions.ts";
 
 const Cancelled = z.object({ status: z.enum(["cancelled", "no_op"]), message: z.string() });
@@ -77,7 +77,7 @@ async function latestResult(
   return turn.result(row.id, row.head.hash ?? "");
 }
 
-export function addTurnRoutes(api: Api, services: Services): void {
+export function addTurnRoutes(api: Api, services: ServerDeps): void {
   const { control, store } = services;
 
   api.openapi(
@@ -89,8 +89,8 @@ export function addTurnRoutes(api: Api, services: Services): void {
       responses: { 200: jsonReply(Cancelled, "They have stopped.") },
     },
     async ({ req, json }) => {
-      const { id } = await steerableRow(services, req.valid("param").id);
-      const { cancelled } = await control.order(id, { kind: "cancel" });
+      const { id } = await controllableRow(services, req.valid("param").id);
+      const { cancelled } = await control.execute(id, { kind: "cancel" });
       const message = cancelled ? "The work has stopped." : "Nothing was running.";
       return json({ status: cancelled ? ("cancelled" as const) : ("no_op" as const), message }, 200);
     },
@@ -105,9 +105,9 @@ export function addTurnRoutes(api: Api, services: Services): void {
       responses: { 200: jsonReply(Resumed, "`resumed` is false if there was nothing to go on with.") },
     },
     async ({ req, json }) => {
-      const { id } = await steerableRow(services, req.valid("param").id);
+      const { id } = await controllableRow(services, req.valid("param").id);
       const lifted = req.valid("query").keep_paused ? 0 : await liftPauses(services, id);
-      const { resumed } = await control.order(id, { kind: "resume" });
+      const { resumed } = await control.execute(id, { kind: "resume" });
       return json({ resumed, resumed_budgets: lifted, session_id: id }, 200);
     },
   );
@@ -121,8 +121,8 @@ export function addTurnRoutes(api: Api, services: Services): void {
       responses: { 200: jsonReply(Rewound, "The last event kept, and the later jobs.") },
     },
     async ({ req, json }) => {
-      const { id } = await steerableRow(services, req.valid("param").id);
-      const { to, stoppedJobs, stoppingJobs } = await control.order(id, {
+      const { id } = await controllableRow(services, req.valid("param").id);
+      const { to, stoppedJobs, stoppingJobs } = await control.execute(id, {
         kind: "rewind",
         ...req.valid("json"),
       });
@@ -140,7 +140,7 @@ export function addTurnRoutes(api: Api, services: Services): void {
     },
     async ({ req, json }) => {
       const { id } = await sessionRow(services, req.valid("param").id);
-      return json(await control.order(id, { kind: "unload", force: false }), 200);
+      return json(await control.execute(id, { kind: "unload", force: false }), 200);
     },
   );
 
@@ -161,7 +161,7 @@ export function addTurnRoutes(api: Api, services: Services): void {
       const row = await sessionRow(services, id);
       if (at === undefined && (isWaiting || isOpen(row.phase) || row.phase === "interrupted"))
         throw new Problem(409, "turn_open", `the turn of ${row.id} has not ended; wait for it, or resume it`);
-      const result = await latestResult(paced(store, req.raw.signal), row, at);
+      const result = await latestResult(yieldingStore(store, req.raw.signal), row, at);
       if (result === null) throw new Problem(409, "no_turn", `${row.id} has had no turn; send it a message`);
       return json(result, 200);
     },

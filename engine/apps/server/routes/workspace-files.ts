@@ -4,11 +4,11 @@ import path from "node:path";
 import { createRoute } from "@hono/zod-openapi";
 import * as z from "zod";
 import { type Api, idOf, jsonBody, jsonReply } from "../api.ts";
-import { atAnyDepth, bytesOf, Content, contentOf, Encoding, Search } from "../files/content.ts";
-import type { Entry } from "../files/listing.ts";
-import { isReadOnly, type LineMatch, Workspace } from "../files/workspace.ts";
+import { atAnyDepth, decodeContent, FileContent, encodeContent, ContentEncoding, GrepRequest } from "../files/content.ts";
+import type { WorkspaceEntry } from "../files/listing.ts";
+import { isReadOnly, type LineMatch, WorkspaceFiles } from "../files/workspace.ts";
 import { notFound } from "../problem.ts";
-import type { Services } from "../services.ts";
+import type { ServerDeps } from "../services.ts";
 
 const FileInfo = z.object({
   id: z.string(),
@@ -23,7 +23,7 @@ const FileInfo = z.object({
 });
 type FileInfo = z.infer<typeof FileInfo>;
 
-const SessionFile = FileInfo.extend({ content: z.string().optional(), encoding: Encoding.optional() });
+const SessionFile = FileInfo.extend({ content: z.string().optional(), encoding: ContentEncoding.optional() });
 const FileList = z.object({ data: z.array(FileInfo), truncated: z.boolean() });
 const Match = z.object({ path: z.string(), line_number: z.int(), line: z.string() });
 const Matches = z.object({
@@ -31,7 +31,7 @@ const Matches = z.object({
   truncated: z.boolean(),
 });
 
-const Change = Content.extend({ is_readonly: z.boolean().nullish() });
+const Change = FileContent.extend({ is_readonly: z.boolean().nullish() });
 const Creation = Change.extend({ is_directory: z.boolean().nullish() });
 const Transfer = z.object({ src_path: z.string(), dst_path: z.string() });
 
@@ -45,13 +45,13 @@ function sessionOf(workspaceId: string): string {
   return workspaceId.replace(/^workspace_/, "session_");
 }
 
-async function open({ store, engine }: Services, id: string): Promise<Workspace> {
+async function open({ store, engine }: ServerDeps, id: string): Promise<WorkspaceFiles> {
   const [row] = await store.find(sessionOf(id));
   if (row === undefined) throw notFound(`workspace ${id}`);
-  return new Workspace(row.cwd, engine.host.home);
+  return new WorkspaceFiles(row.cwd, engine.host.home);
 }
 
-function infoOf(id: string, { path: name, stats }: Entry): FileInfo {
+function infoOf(id: string, { path: name, stats }: WorkspaceEntry): FileInfo {
   return {
     id: `file_${hash("sha256", `${id}${name}`).slice(0, 32)}`,
     session_id: sessionOf(id),
@@ -66,7 +66,7 @@ function infoOf(id: string, { path: name, stats }: Entry): FileInfo {
   };
 }
 
-async function listed(id: string, workspace: Workspace, folder: string, recursive: boolean) {
+async function listed(id: string, workspace: WorkspaceFiles, folder: string, recursive: boolean) {
   const { entries, truncated } = await workspace.list(folder, recursive);
   return { data: entries.map((entry) => infoOf(id, entry)), truncated };
 }
@@ -78,7 +78,7 @@ function byFile(matches: LineMatch[]): z.infer<typeof Matches>["data"] {
 }
 
 /** They come before the routes of a path, which would take `_/move` for a file. */
-function addActions(api: Api, services: Services): void {
+function addActions(api: Api, services: ServerDeps): void {
   for (const action of ["move", "copy"] as const) {
     const transfer = createRoute({
       method: "post",
@@ -99,7 +99,7 @@ function addActions(api: Api, services: Services): void {
     method: "post",
     path: `${ROOT}/_/grep`,
     summary: "Search a workspace",
-    request: { params, body: jsonBody(Search) },
+    request: { params, body: jsonBody(GrepRequest) },
     responses: { 200: jsonReply(Matches, "The lines that match, by file") },
   });
   api.openapi(grep, async (context) => {
@@ -122,7 +122,7 @@ function addActions(api: Api, services: Services): void {
   });
 }
 
-function addReads(api: Api, services: Services): void {
+function addReads(api: Api, services: ServerDeps): void {
   const list = createRoute({
     method: "get",
     path: ROOT,
@@ -149,11 +149,11 @@ function addReads(api: Api, services: Services): void {
     const workspace = await open(services, id);
     const entry = await workspace.stat(name);
     if (entry.stats.isDirectory()) return context.json(await listed(id, workspace, name, recursive), 200);
-    return context.json({ ...infoOf(id, entry), ...contentOf(await workspace.read(name)) }, 200);
+    return context.json({ ...infoOf(id, entry), ...encodeContent(await workspace.read(name)) }, 200);
   });
 }
 
-function addChanges(api: Api, services: Services): void {
+function addChanges(api: Api, services: ServerDeps): void {
   const create = createRoute({
     method: "post",
     path: FILE,
@@ -164,9 +164,9 @@ function addChanges(api: Api, services: Services): void {
   api.openapi(atAnyDepth(api, create), async (context) => {
     const [{ id, path: name }, body] = [context.req.valid("param"), context.req.valid("json")];
     const workspace = await open(services, id);
-    const bytes = body.is_directory ? null : bytesOf(body);
+    const bytes = body.is_directory ? null : decodeContent(body);
     await (bytes ? workspace.create(name, bytes, body.is_readonly ?? false) : workspace.createFolder(name));
-    return context.json({ ...infoOf(id, await workspace.stat(name)), ...(bytes && contentOf(bytes)) }, 201);
+    return context.json({ ...infoOf(id, await workspace.stat(name)), ...(bytes && encodeContent(bytes)) }, 201);
   });
 
   const put = createRoute({
@@ -179,9 +179,9 @@ function addChanges(api: Api, services: Services): void {
   api.openapi(atAnyDepth(api, put), async (context) => {
     const [{ id, path: name }, body] = [context.req.valid("param"), context.req.valid("json")];
     const workspace = await open(services, id);
-    const bytes = typeof body.content === "string" ? bytesOf(body) : undefined;
+    const bytes = typeof body.content === "string" ? decodeContent(body) : undefined;
     await workspace.put(name, bytes, body.is_readonly ?? undefined);
-    return context.json({ ...infoOf(id, await workspace.stat(name)), ...(bytes && contentOf(bytes)) }, 200);
+    return context.json({ ...infoOf(id, await workspace.stat(name)), ...(bytes && encodeContent(bytes)) }, 200);
   });
 
   const remove = createRoute({
@@ -197,6 +197,6 @@ function addChanges(api: Api, services: Services): void {
   });
 }
 
-export function addWorkspaceFileRoutes(api: Api, services: Services): void {
+export function addWorkspaceFileRoutes(api: Api, services: ServerDeps): void {
   for (const add of [addActions, addReads, addChanges]) add(api, services);
 }

@@ -5,14 +5,14 @@ import { newId } from "../../../base/ids.ts";
 import { type Agent, AgentName, agentAt } from "../agents.ts";
 import { Ignored, idOf } from "../api.ts";
 import { Problem } from "../problem.ts";
-import type { Services } from "../services.ts";
+import type { ServerDeps } from "../services.ts";
 import { putProfile } from "../sessions.ts";
 import { inDirectory } from "./directory.ts";
-import { Fields, PASSING, Title } from "./fields.ts";
+import { SetupFields, UNSTORED_FIELDS, Title } from "./fields.ts";
 import { optionsOf } from "./options.ts";
 
-export const NewSession = Fields.extend({
-  ...PASSING,
+export const NewSession = SetupFields.extend({
+  ...UNSTORED_FIELDS,
   id: idOf("session").nullish(),
   agent_id: idOf("agent").nullish(),
   agent_name: AgentName.nullish(),
@@ -28,7 +28,7 @@ export const NewSession = Fields.extend({
 });
 type NewSession = z.infer<typeof NewSession>;
 
-async function agentOf(services: Services, { agent_id, agent_name }: NewSession): Promise<Agent | null> {
+async function agentOf(services: ServerDeps, { agent_id, agent_name }: NewSession): Promise<Agent | null> {
   const reference = agent_id ?? agent_name;
   if (!reference) return null;
   const agent = await agentAt(services, reference);
@@ -44,7 +44,7 @@ async function agentOf(services: Services, { agent_id, agent_name }: NewSession)
 }
 
 /** Resolves to its id. */
-export async function createSession(services: Services, given: NewSession): Promise<string> {
+export async function createSession(services: ServerDeps, given: NewSession): Promise<string> {
   const { engine, store } = services;
   const id = given.id ?? newId("session");
   if ((await store.find(id)).length > 0)

@@ -5,17 +5,17 @@ import path from "node:path";
 import { privateMode } from "../../../../model/hosting/access.ts";
 import { directoryProblem } from "../../../base/directory.ts";
 import { badInput, codeOf } from "../../../base/errors.ts";
-import { makePrivateFolder, ownDirectory } from "../../../base/home.ts";
-import { holds, realPlace } from "../../../base/real-path.ts";
+import { makePrivateFolder, privateDirectory } from "../../../base/home.ts";
+import { containsPath, resolveRealPath } from "../../../base/real-path.ts";
 import { clip } from "../../../base/text.ts";
-import { namesIn } from "../files/bounds.ts";
-import { bytesOf } from "../files/content.ts";
-import { Workspace } from "../files/workspace.ts";
+import { pathSegments } from "../files/bounds.ts";
+import { decodeContent } from "../files/content.ts";
+import { WorkspaceFiles } from "../files/workspace.ts";
 import { Problem } from "../problem.ts";
 import type { InitialFile } from "./fields.ts";
 import { lastOfEach } from "./options.ts";
 
-interface Site {
+interface DirectoryOptions {
   home: string;
   sessionId: string;
   cwd: string | null | undefined;
@@ -24,9 +24,9 @@ interface Site {
 
 export function checkFiles(files: readonly InitialFile[]): void {
   for (const file of files) {
-    if (namesIn(file.path).length === 0)
+    if (pathSegments(file.path).length === 0)
       throw badInput("an initial file's path names no file; give it a name");
-    bytesOf(file);
+    decodeContent(file);
   }
 }
 
@@ -35,15 +35,15 @@ function checkedCwd(cwd: string, home: string): string {
     throw badInput(`cwd must be an absolute path, not "${clip(cwd, 200)}"; leave it out for a new directory`);
   const problem = directoryProblem(cwd);
   if (problem !== null) throw badInput(`${problem}; name a directory that exists`);
-  const real = realPlace(cwd);
-  if (holds(realPlace(home), real))
+  const real = resolveRealPath(cwd);
+  if (containsPath(resolveRealPath(home), real))
     throw badInput(`${cwd} is in the engine's home; name a directory outside it, or none`);
   // Tidying "link/.." away would name another directory than the one that was checked.
   return cwd.split("/").includes("..") ? real : path.resolve(cwd);
 }
 
-async function makeOwn(home: string, sessionId: string): Promise<string> {
-  const directory = ownDirectory(home, sessionId);
+async function makePrivateDirectory(home: string, sessionId: string): Promise<string> {
+  const directory = privateDirectory(home, sessionId);
   makePrivateFolder(path.dirname(directory));
   await fs.mkdir(directory, { mode: privateMode("directory") }).catch((error: unknown) => {
     if (codeOf(error) !== "EEXIST") throw error;
@@ -59,16 +59,16 @@ function missingFor(directory: string, names: readonly string[]): string[] {
 }
 
 /** The files come first, since AGENTS.md and a project's settings are read as a session is created. */
-export async function inDirectory(site: Site, create: (cwd: string) => Promise<void>): Promise<void> {
+export async function inDirectory(site: DirectoryOptions, create: (cwd: string) => Promise<void>): Promise<void> {
   const { home, sessionId, cwd, files } = site;
   checkFiles(files);
   const isOwn = cwd === null || cwd === undefined;
-  const directory = isOwn ? await makeOwn(home, sessionId) : checkedCwd(cwd, home);
+  const directory = isOwn ? await makePrivateDirectory(home, sessionId) : checkedCwd(cwd, home);
   const made: string[] = [];
   try {
-    for (const file of lastOfEach(files, (each) => namesIn(each.path).join("/"))) {
-      const missing = missingFor(directory, namesIn(file.path));
-      await new Workspace(directory, home).create(file.path, bytesOf(file), file.is_readonly ?? false);
+    for (const file of lastOfEach(files, (each) => pathSegments(each.path).join("/"))) {
+      const missing = missingFor(directory, pathSegments(file.path));
+      await new WorkspaceFiles(directory, home).create(file.path, decodeContent(file), file.is_readonly ?? false);
       made.push(...missing);
     }
     await create(directory);

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { NetworkLayer } from "../../../base/settings/network.ts";
 import { CORE_TOOLS } from "../../../session/toolbox.ts";
 import { Ignored, JsonObject } from "../api.ts";
-import { Encoding } from "../files/content.ts";
+import { ContentEncoding } from "../files/content.ts";
 
 const CORE_NAMES = CORE_TOOLS.map(({ spec }) => spec.name);
 const [MAX_TOOLS, MAX_FILES, MAX_MOUNTS, MAX_TAGS] = [100, 1000, 32, 64];
@@ -31,13 +31,13 @@ const InitialFile = z
   .object({
     path: z.string(),
     content: z.string(),
-    encoding: Encoding.nullish(),
+    encoding: ContentEncoding.nullish(),
     is_readonly: z.boolean().nullish(),
   })
   .meta({ id: "InitialFile" });
 export type InitialFile = z.infer<typeof InitialFile>;
 
-export const Mounts = z
+export const MountList = z
   .array(
     z.strictObject({
       memory: z.string().min(1).describe("An id or a name."),
@@ -61,22 +61,22 @@ const NoServers = z
   .optional()
   .describe("Refused unless it is empty.");
 
-export const Fields = z.strictObject({
+export const SetupFields = z.strictObject({
   system_prompt: z.string().nullish(),
   model: z.string().nullish(),
   tags: Tags.nullish(),
   capabilities: z.array(Capability).max(MAX_TOOLS).nullish(),
-  memories: Mounts.nullish(),
+  memories: MountList.nullish(),
   tools: z.array(ClientTool).max(MAX_TOOLS).nullish(),
   initial_files: z.array(InitialFile).max(MAX_FILES).nullish(),
   network_access: NetworkLayer.nullish(),
   max_iterations: z.int().min(1).nullish(),
   settings: JsonObject.nullish().describe("Any that a project's own settings file may set."),
 });
-export type Fields = z.infer<typeof Fields>;
+export type SetupFields = z.infer<typeof SetupFields>;
 
 /** These are read, and never stored. */
-export const PASSING = {
+export const UNSTORED_FIELDS = {
   mcpServers: NoServers,
   mcp_servers: NoServers,
   harness_id: Ignored,

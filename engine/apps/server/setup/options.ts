@@ -5,19 +5,19 @@ import { checkOpen } from "../../../adapters/providers/open-models.ts";
 import { badInput } from "../../../base/errors.ts";
 import { checkedLayer, type Layer } from "../../../base/settings/check.ts";
 import { valueAt } from "../../../base/settings/keys.ts";
-import { layersOnDisk, merged } from "../../../base/settings/layers.ts";
+import { layersOnDisk, mergeLayers } from "../../../base/settings/layers.ts";
 import type { Providers } from "../../../base/settings/providers.ts";
 import { judgeLayer } from "../../../base/settings/trust.ts";
 import { clip } from "../../../base/text.ts";
 import type { ToolSpec } from "../../../core/provider.ts";
 import type { ServedOptions } from "../../../session/options.ts";
 import { Problem } from "../problem.ts";
-import type { Services } from "../services.ts";
-import { type ClientTool, type Fields, Mounts } from "./fields.ts";
+import type { ServerDeps } from "../services.ts";
+import { type ClientTool, type SetupFields, MountList } from "./fields.ts";
 
 /** The home's settings file, with the server's flags over it. */
-export function serverSettings({ engine: { host }, defaults }: Services): Layer {
-  return merged(merged(layersOnDisk(host.home, host.home), defaults.settings), { model: defaults.model });
+export function serverSettings({ engine: { host }, defaults }: ServerDeps): Layer {
+  return mergeLayers(mergeLayers(layersOnDisk(host.home, host.home), defaults.settings), { model: defaults.model });
 }
 
 /** No script but the server's own is open, as it would be any file of the host's. */
@@ -31,9 +31,9 @@ function permitted(model: string, server: Layer): string {
   return model;
 }
 
-function layerOf({ settings, network_access, max_iterations }: Fields, server: Layer): Layer {
+function layerOf({ settings, network_access, max_iterations }: SetupFields, server: Layer): Layer {
   const fields = { network: network_access ?? undefined, maxRounds: max_iterations ?? undefined };
-  const asked = merged(checkedLayer(settings ?? {}, "settings"), fields);
+  const asked = mergeLayers(checkedLayer(settings ?? {}, "settings"), fields);
   const { layer, refused } = judgeLayer("request", asked, server);
   if (refused.length > 0)
     throw new Problem(
@@ -45,11 +45,11 @@ function layerOf({ settings, network_access, max_iterations }: Fields, server: L
 }
 
 /** The setting `memories`. */
-function mountsOf({ capabilities, memories }: Fields): Layer[] {
+function mountsOf({ capabilities, memories }: SetupFields): Layer[] {
   const configs = (capabilities ?? [])
     .filter(({ ref }) => ref === "memory")
     .map(({ config }) => config ?? {});
-  const { data, error } = z.array(z.strictObject({ mounts: Mounts.default([]) })).safeParse(configs);
+  const { data, error } = z.array(z.strictObject({ mounts: MountList.default([]) })).safeParse(configs);
   if (error) throw badInput(`the capability memory takes {"mounts": [{memory, path?, access?}]}; correct it`);
   return [...data.flatMap(({ mounts }) => mounts), ...(memories ?? [])].map(
     ({ memory, path, access, mode }) => ({
@@ -95,8 +95,8 @@ export function lastOfEach<Item>(items: readonly Item[], keyOf: (item: Item) => 
 
 /** `asked` is an agent's fields and then a session's, or either alone. It stores nothing. */
 export async function optionsOf(
-  services: Services,
-  asked: readonly Fields[],
+  services: ServerDeps,
+  asked: readonly SetupFields[],
   agentId?: string,
 ): Promise<Omit<ServedOptions, "cwd">> {
   const server = serverSettings(services);
@@ -112,7 +112,7 @@ export async function optionsOf(
   return {
     model: model ? permitted(model, server) : services.defaults.model,
     settings: [...asked.map((fields) => layerOf(fields, server)), own].reduce(
-      merged,
+      mergeLayers,
       services.defaults.settings,
     ),
     systemPrompt: asked.flatMap(({ system_prompt }) => system_prompt?.trim() || []).join("\n\n"),

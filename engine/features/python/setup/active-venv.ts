@@ -3,7 +3,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { isExposed } from "../../../adapters/process/wrapped/programs.ts";
 import { findProgram } from "../../../base/find-program.ts";
-import { placesIn } from "../../../base/home.ts";
+import { kernelPaths } from "../../../base/home.ts";
 import type { KernelParts } from "../parts.ts";
 
 const MAX_CONFIG_BYTES = 64 * 1024;
@@ -17,7 +17,7 @@ function isTooOld(python: string): boolean {
 
 /** Null if the first Python on the PATH is another, or if the kernel is to have a venv of its own. */
 export function activeVenv({ home, env, settings }: KernelParts, exposed: readonly string[]): string | null {
-  const { defaultRequirements, choice } = placesIn(home);
+  const { defaultRequirements, choice } = kernelPaths(home);
   if (settings.kernel.requirements !== undefined || [defaultRequirements, choice].some(existsSync))
     return null;
   const python = findProgram(settings.kernel.python ?? "python3", env);

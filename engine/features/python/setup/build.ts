@@ -6,7 +6,7 @@ import {
   FIRST_BUILD_STAGE,
   nextBuildStage,
 } from "../../../../model/python/kernel-setup.ts";
-import { placesIn } from "../../../base/home.ts";
+import { kernelPaths } from "../../../base/home.ts";
 import { clip, oneLine } from "../../../base/text.ts";
 import { runProgram } from "./programs.ts";
 import type { Python } from "./python.ts";
@@ -47,7 +47,7 @@ function argumentsOf(stage: keyof BuildCommands, venv: string, { python, command
   return [
     ...own[stage],
     ...(commands[stage].offline ? ["--offline"] : []),
-    ...["--no-config", "--no-python-downloads", "--cache-dir", placesIn(home).cache],
+    ...["--no-config", "--no-python-downloads", "--cache-dir", kernelPaths(home).cache],
     ...["--no-progress", "--color", "never"],
   ];
 }
@@ -70,7 +70,7 @@ function explained(stage: keyof BuildCommands, fault: string, { commands, requir
 /** Gives the venv's folder. One that fails leaves nothing behind. */
 export async function buildVenv(build: Build): Promise<string> {
   const { uv, python, requirements, home, limitMs, signal } = build;
-  const venv = newVenvFolder(placesIn(home).venvs, venvKey(python, requirements));
+  const venv = newVenvFolder(kernelPaths(home).venvs, venvKey(python, requirements));
   // uv reads the very text that the key was made of, and relative paths in it from the file's folder.
   const run = {
     cwd: path.dirname(requirements.file),

@@ -3,7 +3,7 @@ import { setupIsRefused } from "../../../../model/permissions/exposure.ts";
 import { type SetupAsker, setupPlan } from "../../../../model/python/kernel-setup.ts";
 import { isExposed } from "../../../adapters/process/wrapped/programs.ts";
 import { messageOf } from "../../../base/errors.ts";
-import { makePrivateFolder, placesIn } from "../../../base/home.ts";
+import { makePrivateFolder, kernelPaths } from "../../../base/home.ts";
 import { Secrets } from "../../../base/secrets/secrets.ts";
 import { buildVenv } from "./build.ts";
 import { KernelMissing } from "./failure.ts";
@@ -62,7 +62,7 @@ async function carryOut(asker: SetupAsker, found: Survey, order: SetupOrder): Pr
 
 async function underLock(asker: SetupAsker, order: SetupOrder): Promise<Environment> {
   const { home, signal, onProgress } = order;
-  const places = placesIn(home);
+  const places = kernelPaths(home);
   const { lockMs: limitMs } = asker === "install" ? INSTALL_LIMITS : SESSION_LIMITS;
   const onWait = (): void => onProgress?.(`Waiting for the process that holds ${places.lock}.`);
   makePrivateFolder(places.folder);

@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import type { SetupFacts } from "../../../../model/python/kernel-setup.ts";
 import { programsNamed } from "../../../base/find-program.ts";
-import { placesIn } from "../../../base/home.ts";
+import { kernelPaths } from "../../../base/home.ts";
 import type { KernelSettings } from "../../../base/settings/kernel.ts";
 import { Choice, readRecord } from "./folder.ts";
 import { findPython, type Python } from "./python.ts";
@@ -25,7 +25,7 @@ function chosenRequirements(
   { home, settings }: InterpreterOrder,
   installed: string | null,
 ): Requirements | string | null {
-  const { defaultRequirements, choice } = placesIn(home);
+  const { defaultRequirements, choice } = kernelPaths(home);
   if (settings.requirements !== undefined) return readRequirements(path.resolve(settings.requirements));
   if (installed === null)
     return existsSync(defaultRequirements) ? readRequirements(defaultRequirements) : null;
@@ -49,7 +49,7 @@ async function chosenPython(
 }
 
 export async function survey(order: InterpreterOrder): Promise<Survey> {
-  const places = placesIn(order.home);
+  const places = kernelPaths(order.home);
   const choice = readRecord(places.choice, Choice);
   const read = chosenRequirements(order, choice?.requirements ?? null);
   const found = await chosenPython(order, read === null ? undefined : choice?.python);
