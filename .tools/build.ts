@@ -88,7 +88,7 @@ await build({
   plugins: [englishOnly],
 });
 
-// What engine/apps/cli/runner.ts loads: a function of the module, of `require` and of the URL of dist/cli.js.
+// What engine/apps/cli/run-bundle.ts loads: a function of the module, of `require` and of the URL of dist/cli.js.
 const { outputFiles } = await build({
   ...FOR_NODE,
   entryPoints: ["engine/apps/cli/command.ts"],

@@ -21,7 +21,7 @@ import { mountsNote } from "../features/memories/plan.ts";
 import { configFrom, modelsOf } from "./config.ts";
 import { offeredTools } from "./offered-tools.ts";
 import type { ServedOptions } from "./options.ts";
-import type { StoredSetup, Plan } from "./plan.ts";
+import type { Plan, StoredSetup } from "./plan.ts";
 import { canRunCode, defaultSandboxNote, sandboxNote, systemPrompt } from "./system-prompt.ts";
 import { toolsOf, withClientTools } from "./tool-list.ts";
 import { loadTools } from "./tool-setup.ts";

@@ -84,7 +84,10 @@ async function spendingOf(model: string, settings: Settings): Promise<Config["sp
     ? models
     : (await import("../features/budgets/pricing.ts")).unpricedAmong(models, prices, new Date());
   if (maxSpendUsd === null) return { limit: null, unpriced };
-  return { limit: { usd: inMinorUnits("usd", maxSpendUsd), unpriced: unpricedLimitFor(maxRounds) }, unpriced };
+  return {
+    limit: { usd: inMinorUnits("usd", maxSpendUsd), unpriced: unpricedLimitFor(maxRounds) },
+    unpriced,
+  };
 }
 
 export async function configFrom(

@@ -6,7 +6,7 @@ import { sandboxTransport, transportFor } from "../adapters/process/transports.t
 import { foldersOf, isSandboxed } from "../adapters/sandbox/folders.ts";
 import { planSandbox } from "../adapters/sandbox/plan.ts";
 import { artifactFolder, sessionFolder, workspacesFolder } from "../base/home.ts";
-import type { RuntimeDeps } from "./parts.ts";
+import type { RuntimeDeps } from "./deps.ts";
 
 /** `env` is what commands get. It throws bad input if the sandbox cannot enforce those bounds. */
 export function confine(

@@ -1,33 +1,39 @@
 // A home and its sessions.
 
+import { randomUUID } from "node:crypto";
 import { isOpen, type Phase } from "../../model/turn/turn.ts";
 import { markHomeAsUsed } from "../adapters/postgres/homes.ts";
 import { keepReserve, usingReserve } from "../adapters/sqlite/reserve.ts";
 import { findSession } from "../adapters/store/find.ts";
 import { openStore, resolveDatabase, storeExists } from "../adapters/store/open.ts";
 import { systemClock } from "../base/clock.ts";
-import { LawfulError, badInput } from "../base/errors.ts";
+import { badInput, LawfulError } from "../base/errors.ts";
 import { resolveHome } from "../base/home.ts";
 import { newId } from "../base/ids.ts";
 import { checkOptionNames } from "../base/options.ts";
 import { maskedMessage } from "../base/secrets/secrets.ts";
 import { committedAfter } from "../core/read.ts";
-import { type CommittedEvent } from "../core/record.ts";
-import { type StoreLocation } from "../core/source.ts";
-import { type SessionRow, type Store } from "../core/store.ts";
-import { HomeBudgets, type Budgets } from "../features/budgets/budgets.ts";
+import type { CommittedEvent } from "../core/record.ts";
+import type { StoreLocation } from "../core/source.ts";
+import type { SessionRow, Store } from "../core/store.ts";
+import { type Budgets, HomeBudgets } from "../features/budgets/budgets.ts";
 import { checkModelsPriced, sessionBudgetChanges } from "../features/budgets/open.ts";
 import { HomeMemories, type Memories } from "../features/memories/memories.ts";
 import { deleteTree } from "./delete.ts";
-import { createRuntime, openRuntime, type Opener } from "./open.ts";
-import { checkCreateOptions, checkOpenOptions, type CreateOptions, type OpenOptions, type ServedOptions } from "./options.ts";
-import { type Host, type RuntimeDeps } from "./parts.ts";
+import type { Host, RuntimeDeps } from "./deps.ts";
+import { createRuntime, type Opener, openRuntime } from "./open.ts";
+import {
+  type CreateOptions,
+  checkCreateOptions,
+  checkOpenOptions,
+  type OpenOptions,
+  type ServedOptions,
+} from "./options.ts";
 import { planNew } from "./planner.ts";
-import { type PruneOptions, type PruneReport } from "./prune/report.ts";
-import { type Runtime } from "./runtime.ts";
-import { OpenSession, checkedMessage, type Session } from "./session.ts";
+import type { PruneOptions, PruneReport } from "./prune/report.ts";
+import type { Runtime } from "./runtime.ts";
+import { checkedMessage, OpenSession, type Session } from "./session.ts";
 import { startRuntime } from "./start.ts";
-import { randomUUID } from "node:crypto";
 
 export interface EngineOptions {
   /** Where state is kept. By default LAWFUL_HOME, or else ~/.lawful. */

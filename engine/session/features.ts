@@ -23,7 +23,7 @@ import { subagentsFeature } from "../features/subagents/feature.ts";
 import type { ParentSession } from "../features/subagents/parent.ts";
 import { verifyFeature } from "../features/verify/feature.ts";
 import { webFeature } from "../features/web/feature.ts";
-import type { RuntimeDeps } from "./parts.ts";
+import type { RuntimeDeps } from "./deps.ts";
 import { sessionProviders } from "./providers.ts";
 import type { EventPublisher } from "./publisher.ts";
 import type { Services } from "./services.ts";

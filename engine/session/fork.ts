@@ -12,11 +12,11 @@ import { checkMayContinue, type Head, type JournalRecord } from "../core/record.
 import type { SessionRow, Store } from "../core/store.ts";
 import type { Texts } from "../core/texts.ts";
 import { lookBack } from "../views/look-back.ts";
-import type { Host } from "./parts.ts";
+import type { Host } from "./deps.ts";
+import { journalOnlyLoop } from "./journal-only-loop.ts";
 import { checkName } from "./planner.ts";
 import { afterEarlierRewind, checkTarget, nextCompletion, type OrphanedJobs } from "./rewind.ts";
 import type { Runtime } from "./runtime.ts";
-import { journalOnlyLoop } from "./unattended.ts";
 
 interface Forked {
   id: string;
@@ -100,7 +100,10 @@ export async function forkStored(
 }
 
 /** Resolves once the leaving is recorded. `completion` then waits for the jobs that it stopped. */
-export async function leaveForFork(runtime: Runtime, fork: Forked): Promise<{ completion: Promise<OrphanedJobs> }> {
+export async function leaveForFork(
+  runtime: Runtime,
+  fork: Forked,
+): Promise<{ completion: Promise<OrphanedJobs> }> {
   await afterEarlierRewind(runtime);
   const completion = nextCompletion(runtime);
   await runtime.loop.submit(() => ({

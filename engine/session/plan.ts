@@ -1,12 +1,12 @@
-import { type Config, type Setup } from "../../model/session/schema/facts.ts";
-import { type SessionState } from "../../model/session/schema/state.ts";
-import { type Settings } from "../base/settings/schema.ts";
-import { type Observation } from "../core/observation.ts";
-import { type Provider } from "../core/provider.ts";
-import { resolveTexts, type PutText, type Texts, type WithTexts } from "../core/texts.ts";
+import type { Config, Setup } from "../../model/session/schema/facts.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
+import type { Settings } from "../base/settings/schema.ts";
+import type { Observation } from "../core/observation.ts";
+import type { Provider } from "../core/provider.ts";
+import { type PutText, resolveTexts, type Texts, type WithTexts } from "../core/texts.ts";
 import { intentOf, type Reader } from "../features/calls/observations.ts";
-import { type McpPlan } from "../features/mcp/plan.ts";
-import { type ToolSetup } from "./tool-setup.ts";
+import type { McpPlan } from "../features/mcp/plan.ts";
+import type { ToolSetup } from "./tool-setup.ts";
 
 export interface Plan extends Reader {
   setup: WithTexts<Setup>;

@@ -7,7 +7,7 @@ import { badInput } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import type { Vault } from "../base/secrets/vault.ts";
 import type { Layer } from "../base/settings/check.ts";
-import { resolveScriptPath, givenLayer, mergeLayers, settingsOnDisk } from "../base/settings/layers.ts";
+import { givenLayer, mergeLayers, resolveScriptPath, settingsOnDisk } from "../base/settings/layers.ts";
 import { MODEL_LIMITS } from "../base/settings/trust.ts";
 import type { Memories } from "../features/memories/memories.ts";
 import { checkMountsKept, planMounts, withUserStoreAccess } from "../features/memories/plan.ts";
@@ -16,7 +16,7 @@ import { assemblePlan } from "./assemble.ts";
 import { windowNotices } from "./config.ts";
 import { limitsOfModel } from "./model-limits.ts";
 import type { CreateOptions, OpenOptions, ServedOptions } from "./options.ts";
-import type { StoredSetup, Plan } from "./plan.ts";
+import type { Plan, StoredSetup } from "./plan.ts";
 
 /** A JavaScript caller has no type checker, and a name that is no string would make the journal unreadable. */
 export function checkTypes(options: Partial<CreateOptions>): void {

@@ -9,9 +9,9 @@ import type { CommittedEvent } from "../core/record.ts";
 import { restore } from "../core/restore.ts";
 import type { SessionRow, Store } from "../core/store.ts";
 import { lookBack } from "../views/look-back.ts";
-import type { Host } from "./parts.ts";
+import type { Host } from "./deps.ts";
+import { journalOnlyLoop } from "./journal-only-loop.ts";
 import type { Runtime } from "./runtime.ts";
-import { journalOnlyLoop } from "./unattended.ts";
 
 /** The jobs that started after the target: those that have ended, and those that have yet to. */
 export interface OrphanedJobs {

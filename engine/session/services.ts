@@ -15,7 +15,7 @@ import { SessionMounts } from "../features/memories/mounts.ts";
 import { FileGuard } from "../features/protection/guard.ts";
 import { Protection } from "../features/protection/protection.ts";
 import { confine } from "./confine.ts";
-import type { RuntimeDeps } from "./parts.ts";
+import type { RuntimeDeps } from "./deps.ts";
 
 /** A child's copy has no .git, and git must not take a repository that holds the home for its own. */
 function withinCopy(env: NodeJS.ProcessEnv, cwd: string, home: string): NodeJS.ProcessEnv {
@@ -80,12 +80,7 @@ export interface Services {
   client: PendingClientCalls;
 }
 
-export function openServices(
-  parts: RuntimeDeps,
-  secrets: Secrets,
-  loop: Loop,
-  inputs: LoopInputs,
-): Services {
+export function openServices(parts: RuntimeDeps, secrets: Secrets, loop: Loop, inputs: LoopInputs): Services {
   const { id, host, plan, views } = parts;
   const { transport: wrapper, passEnv, clientWaitMs } = plan.settings;
   const { cwd } = plan.setup;

@@ -3,8 +3,8 @@
 import { directoryProblem } from "../base/directory.ts";
 import type { ParentSession, SubagentOptions, SubagentSession } from "../features/subagents/parent.ts";
 import type { SubagentRecord } from "../views/subagent-index.ts";
+import type { RuntimeDeps } from "./deps.ts";
 import { createRuntime, type Opener, openRuntime } from "./open.ts";
-import type { RuntimeDeps } from "./parts.ts";
 import { Runtime } from "./runtime.ts";
 import { OpenSession } from "./session.ts";
 

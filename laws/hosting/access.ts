@@ -1,8 +1,8 @@
 import * as z from "zod";
 import {
-  CallerFacts,
   acceptsPeer,
   acceptsProcess,
+  CallerFacts,
   Created,
   CwdFound,
   callerOf,

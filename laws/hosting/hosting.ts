@@ -1,10 +1,10 @@
 import { Count } from "../../model/common/count.ts";
 import {
   canHandOver,
-  resumesAutomatically,
   isIdle,
-  resumesAfterCrashes,
   RestoredSession,
+  resumesAfterCrashes,
+  resumesAutomatically,
   SessionActivity,
 } from "../../model/hosting/hosting.ts";
 import { law } from "../law.ts";

@@ -2,10 +2,10 @@ import { Count, MAX_COUNT, Millis } from "../../model/common/count.ts";
 import {
   appendVerdict,
   claim,
+  InheritedCommand,
   isHeld,
   LEASE_MS,
   Lease,
-  InheritedCommand,
   mayAct,
   mayExecute,
   WriterPosition,

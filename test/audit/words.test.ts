@@ -1,6 +1,6 @@
 // What a person and a program are shown of the decisions of a long run.
 import { expect, test, vi } from "vitest";
-import { RunDisplay } from "../../engine/apps/cli/progress.ts";
+import { RunDisplay } from "../../engine/apps/cli/run-display.ts";
 import type { CommittedEvent, CommittedEventOf } from "../../engine/core/record.ts";
 import { explainEnd } from "../../engine/views/end-reasons.ts";
 import { journaledEvent } from "../../engine/views/events.ts";

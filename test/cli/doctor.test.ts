@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { examine } from "../../engine/apps/doctor/examine.ts";
+import { examine } from "../../engine/apps/doctor/checks.ts";
 import { checkHome } from "../../engine/apps/doctor/home.ts";
 import { checkJournal } from "../../engine/apps/doctor/journal.ts";
 import { need } from "../kernel/transport-support.ts";

@@ -1,6 +1,6 @@
 import type { ServerResponse } from "node:http";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { EventBus, type BusMessage } from "../../engine/apps/hosting/event-bus.ts";
+import { type BusMessage, EventBus } from "../../engine/apps/hosting/event-bus.ts";
 import { eventId, replyIdOf } from "../../engine/base/ids.ts";
 import { until } from "../support/project.ts";
 import { call, chatChunk, raw, say, sse, stall } from "../support/strict-provider.ts";

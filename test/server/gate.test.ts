@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { socketCall } from "../../engine/apps/cli/live/socket-call.ts";
-import { tcpOf } from "../../engine/apps/server/listening/api-key.ts";
-import type { ListenOptions } from "../../engine/apps/server/listening/listen.ts";
+import { tcpOf } from "../../engine/apps/server/http/api-key.ts";
+import type { ListenOptions } from "../../engine/apps/server/http/listen.ts";
 import { until } from "../support/project.ts";
-import { listening } from "./listening.ts";
+import { listening } from "./listen-support.ts";
 import { API_KEY } from "./process.ts";
 
 async function onPort(options: Partial<ListenOptions> = {}) {

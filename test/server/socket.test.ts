@@ -4,9 +4,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { socketCall } from "../../engine/apps/cli/live/socket-call.ts";
-import { defaultSocket, ownUid } from "../../engine/apps/server/listening/socket-path.ts";
+import { defaultSocket, ownUid } from "../../engine/apps/server/http/socket-path.ts";
 import { follow, scratchFolder } from "../support/project.ts";
-import { listening } from "./listening.ts";
+import { listening } from "./listen-support.ts";
 
 const NOBODY = 65_534;
 const modeOf = (file: string) => fs.statSync(file).mode & 0o777;

@@ -1,13 +1,14 @@
 // An export as a source of journals: its session's, and through that each child's.
-import { LawfulError, badInput } from "../../base/errors.ts";
-import { NESTED_TOO_DEEP, isTextTooDeep } from "../../base/nesting.ts";
-import { JournalDamage, type ChainLink } from "../../core/chain.ts";
-import { type JournalSource } from "../../core/source.ts";
-import { linesOfFile, type Bookmark } from "./file-lines.ts";
-import { CHILDLESS_FORMAT, EXPORT_FORMAT, Header, jsonIn } from "./lines.ts";
-import { Reading, type Piece } from "./reading.ts";
-import { childHeaderIn, sectionsOf, type Sections } from "./sections.ts";
+
 import { statSync } from "node:fs";
+import { badInput, LawfulError } from "../../base/errors.ts";
+import { isTextTooDeep, NESTED_TOO_DEEP } from "../../base/nesting.ts";
+import { type ChainLink, JournalDamage } from "../../core/chain.ts";
+import type { JournalSource } from "../../core/source.ts";
+import { type Bookmark, linesOfFile } from "./file-lines.ts";
+import { CHILDLESS_FORMAT, EXPORT_FORMAT, Header, jsonIn } from "./lines.ts";
+import { type Piece, Reading } from "./reading.ts";
+import { childHeaderIn, type Sections, sectionsOf } from "./sections.ts";
 
 function checkNesting(file: string, number: number, text: string): void {
   if (isTextTooDeep(text))

@@ -1,7 +1,7 @@
 // The providers that the `providers` setting defines or adjusts.
 
 import { badInput } from "../../base/errors.ts";
-import { mapValues } from "../../base/secrets/sealing.ts";
+import { mapValues } from "../../base/secrets/seal.ts";
 import { isReference } from "../../base/secrets/vault.ts";
 import type { ProviderEntry, Providers } from "../../base/settings/providers.ts";
 import { providerEntryOf } from "../../base/settings/providers.ts";

@@ -1,7 +1,7 @@
 // Keeps the secrets of the `providers` setting out of the journal, the output and commands.
 
 import { credentialsOf } from "../../base/secrets/credentials.ts";
-import { credentialsInArguments, credentialsInPath, mapValues, sealServer } from "../../base/secrets/sealing.ts";
+import { credentialsInArguments, credentialsInPath, mapValues, sealServer } from "../../base/secrets/seal.ts";
 import { Secrets } from "../../base/secrets/secrets.ts";
 import { deposit, isReference, type Vault } from "../../base/secrets/vault.ts";
 import type { Providers } from "../../base/settings/providers.ts";

@@ -84,7 +84,9 @@ export function foldersOf(order: FoldersOrder, own: SandboxFolders | null): Fold
   const parentGits = parents.flatMap((parent) => gitFolderOf(parent, home) ?? []);
   const opened = [...trusted(readable), ...publicSshFiles(env)];
   // A store may lie in /tmp, as KUBECONFIG often does in CI.
-  const stores = secrets.filter((store) => existsSync(store) && !opened.some((it) => containsPath(it, store)));
+  const stores = secrets.filter(
+    (store) => existsSync(store) && !opened.some((it) => containsPath(it, store)),
+  );
   const excludes = confinement.mechanism === "bubblewrap";
   // Else a command could put a socket of its own in the place of our server's.
   const serverSockets = path.join(realOrGiven(env.TMPDIR || "/tmp"), `lawful-${process.geteuid?.()}`);

@@ -2,7 +2,7 @@
 
 import { closeSync, mkdirSync, openSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import path from "node:path";
-import { makePrivateFolder, kernelPaths } from "../../base/home.ts";
+import { kernelPaths, makePrivateFolder } from "../../base/home.ts";
 import { containsPath, realOrGiven } from "../../base/real-path.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import type { Paths } from "../disk/paths.ts";
@@ -86,7 +86,13 @@ export class Sandbox {
   /** Only what exists can be mounted or granted. */
   #makeFolders(): void {
     const { own, paths, folders } = this.#parts;
-    for (const folder of [own.reports, own.cache, own.tmp, kernelPaths(paths.home).venvs, ...paths.lentFolders])
+    for (const folder of [
+      own.reports,
+      own.cache,
+      own.tmp,
+      kernelPaths(paths.home).venvs,
+      ...paths.lentFolders,
+    ])
       makePrivateFolder(folder);
     for (const folder of folders.writable) {
       try {

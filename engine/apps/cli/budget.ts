@@ -8,8 +8,8 @@ import type { Budgets } from "../../features/budgets/budgets.ts";
 import type { BudgetInfo, LedgerEntry } from "../../features/budgets/info.ts";
 import { oneOf } from "../../features/budgets/limits.ts";
 import { amountIn, budgetOfFlags } from "./budget-flags.ts";
-import { drained, print, printStderr, printJson } from "./output.ts";
-import { type JsonFlag, withEngine } from "./stored.ts";
+import { drained, print, printJson, printStderr } from "./output.ts";
+import { type JsonFlag, withEngine } from "./sessions.ts";
 
 export interface SetFlags extends JsonFlag {
   limit?: string[];

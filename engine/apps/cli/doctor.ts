@@ -4,10 +4,10 @@ import { badInput } from "../../base/errors.ts";
 import { resolveHome } from "../../base/home.ts";
 import { layerOfFlags } from "../../base/settings/layers.ts";
 import { counted } from "../../base/text.ts";
-import { examine } from "../doctor/examine.ts";
+import { examine } from "../doctor/checks.ts";
 import { checkModel, type ModelChoice } from "../doctor/model.ts";
 import { print, printJson } from "./output.ts";
-import type { JsonFlag } from "./stored.ts";
+import type { JsonFlag } from "./sessions.ts";
 
 const TONES = { ok: "plain", note: "warning", broken: "bad" } as const;
 

@@ -6,8 +6,8 @@ import { KernelSettings } from "../../base/settings/kernel.ts";
 import { givenLayer, layerOfFlags, layersOnDisk, mergeLayers } from "../../base/settings/layers.ts";
 import { KernelMissing } from "../../features/python/setup/failure.ts";
 import { type Environment, setUp } from "../../features/python/setup/setup.ts";
-import { print, printStderr, printJson } from "./output.ts";
-import type { JsonFlag } from "./stored.ts";
+import { print, printJson, printStderr } from "./output.ts";
+import type { JsonFlag } from "./sessions.ts";
 
 export interface InstallFlags extends JsonFlag {
   check?: boolean;
@@ -80,7 +80,13 @@ export async function installKernelCommand(flags: InstallFlags): Promise<number>
   const stop = new AbortController();
   for (const name of ["SIGINT", "SIGTERM"] as const)
     process.once(name, () => stop.abort(128 + constants.signals[name]));
-  const order = { home, env, settings: { ...stored, ...given }, signal: stop.signal, onProgress: printStderr };
+  const order = {
+    home,
+    env,
+    settings: { ...stored, ...given },
+    signal: stop.signal,
+    onProgress: printStderr,
+  };
 
   try {
     const environment = await setUp(flags.check ? "check" : "install", order);

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { loadRunBundle } from "./runner.ts";
+import { loadRunBundle } from "./run-bundle.ts";
 
 const runner = process.argv[2] === "run" ? loadRunBundle() : null;
 const { runCommandLine: runCommand } = runner?.exports ?? (await import("./command.ts"));

@@ -1,7 +1,7 @@
 // The commands under `memory`, and their flags.
 import type { Command } from "commander";
 import type { CreateFlags, ListFlags } from "./memory.ts";
-import type { JsonFlag } from "./stored.ts";
+import type { JsonFlag } from "./sessions.ts";
 
 const MEMORY = "an id, a name, agent:NAME or user:NAME";
 const PATH = "a path within the memory";
@@ -16,7 +16,9 @@ export function addMemoryCommands(
   command("create", "create an empty memory")
     .argument("<name>", "a name to find it by")
     .option("--description <text>", "what it is for")
-    .action(async (name: string, flags: CreateFlags) => finish(await (await load()).createMemory(name, flags)));
+    .action(async (name: string, flags: CreateFlags) =>
+      finish(await (await load()).createMemory(name, flags)),
+    );
 
   command("list", "list the memories, oldest first, or the files of one")
     .argument("[memory]", MEMORY)
@@ -33,15 +35,15 @@ export function addMemoryCommands(
       finish(await (await load()).putMemoryFile(name, path, file, flags)),
     );
 
-  for (const [verb, description] of [
-    ["get", "write a file's content to stdout"],
-    ["remove", "remove a file, or a folder with all that it holds"],
+  for (const [verb, action, description] of [
+    ["get", "getMemoryFile", "write a file's content to stdout"],
+    ["remove", "removeMemoryFile", "remove a file, or a folder with all that it holds"],
   ] as const) {
     command(verb, description)
       .argument("<memory>", MEMORY)
       .argument("<path>", PATH)
       .action(async (name: string, path: string, flags: JsonFlag) =>
-        finish(await (await load())[verb](name, path, flags)),
+        finish(await (await load())[action](name, path, flags)),
       );
   }
 

@@ -5,8 +5,8 @@ import { badInput, messageOf } from "../../base/errors.ts";
 import { counted, oneLine } from "../../base/text.ts";
 import type { MemoryFileInfo, MemoryInfo } from "../../features/memories/info.ts";
 import type { Memories } from "../../features/memories/memories.ts";
-import { print, printStderr, printJson } from "./output.ts";
-import { type JsonFlag, withEngine } from "./stored.ts";
+import { print, printJson, printStderr } from "./output.ts";
+import { type JsonFlag, withEngine } from "./sessions.ts";
 
 export interface CreateFlags extends JsonFlag {
   description?: string;

@@ -1,10 +1,11 @@
 // What the command writes. Text from a model or a tool passes through here, and so reaches no terminal
 // as a control sequence.
-import { jsonLine } from "../../base/json-line.ts";
-import { type SessionEvent } from "../../views/events.ts";
-import { sanitizeForTerminal } from "../../views/terminal.ts";
-import { type TranscriptLine } from "../../views/transcript/line.ts";
+
 import { styleText } from "node:util";
+import { jsonLine } from "../../base/json-line.ts";
+import type { SessionEvent } from "../../views/events.ts";
+import { sanitizeForTerminal } from "../../views/terminal.ts";
+import type { TranscriptLine } from "../../views/transcript/line.ts";
 
 const COLOURS = { quiet: "dim", good: "green", bad: "red", warning: "yellow" } as const;
 

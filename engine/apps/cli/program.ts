@@ -13,7 +13,7 @@ import type { PruneFlags } from "./prune.ts";
 import type { ReplayFlags } from "./replay.ts";
 import { type RunFlags, resumeCommand, runTaskCommand } from "./run.ts";
 import { type ServeFlags, type WorkerFlags, withServeFlags, withWorkerFlags } from "./serve-flags.ts";
-import type { JsonFlag } from "./stored.ts";
+import type { JsonFlag } from "./sessions.ts";
 import type { ExportFlags } from "./transfer.ts";
 
 const SESSION = "an id, a unique start of one, or a name";
@@ -126,7 +126,9 @@ function addKernelCommands(program: Command, finish: (exitCode: number) => void)
     .addOption(
       repeatable("--set <key=value>", "a setting, such as kernel.python=python3.12; can be repeated"),
     )
-    .action(async (flags: InstallFlags) => finish(await (await import("./kernel.ts")).installKernelCommand(flags)));
+    .action(async (flags: InstallFlags) =>
+      finish(await (await import("./kernel.ts")).installKernelCommand(flags)),
+    );
 }
 
 function addUpkeepCommands(program: Command, finish: (exitCode: number) => void): void {
@@ -166,14 +168,14 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     );
 
   command("sessions", "list the sessions, newest first").action(async (flags: JsonFlag) =>
-    finish(await (await import("./stored.ts")).sessionsCommand(flags)),
+    finish(await (await import("./sessions.ts")).sessionsCommand(flags)),
   );
 
   command("show", "print what happened in a session")
     .argument("<session>", SESSION)
     .option("--follow", "go on printing for as long as it is at work")
     .action(async (session: string, flags: JsonFlag) =>
-      finish(await (await import("./stored.ts")).showCommand(session, flags)),
+      finish(await (await import("./sessions.ts")).showCommand(session, flags)),
     );
 
   command("cancel", "stop the turn of a session that a server runs, or that was interrupted")
@@ -185,7 +187,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   command("delete", "remove a session's journal and artifacts")
     .argument("<session>", SESSION)
     .action(async (session: string, flags: JsonFlag) =>
-      finish(await (await import("./stored.ts")).deleteCommand(session, flags)),
+      finish(await (await import("./sessions.ts")).deleteCommand(session, flags)),
     );
 
   command("export", "write a session to stdout as JSON Lines, to be replayed or imported elsewhere")

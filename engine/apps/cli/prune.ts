@@ -5,7 +5,7 @@ import { clip, counted } from "../../base/text.ts";
 import type { PruneOptions, PruneReport } from "../../session/prune/report.ts";
 import { size } from "../../views/format.ts";
 import { print, printJson } from "./output.ts";
-import { type JsonFlag, withReserveSpace } from "./stored.ts";
+import { type JsonFlag, withReserveSpace } from "./sessions.ts";
 
 export interface PruneFlags extends JsonFlag, Omit<PruneOptions, "olderThanMs"> {
   olderThan: string;

@@ -13,9 +13,9 @@ import { clip, counted } from "../../base/text.ts";
 import { JournalDamage } from "../../core/chain.ts";
 import type { JournalLocation, JournalSource } from "../../core/source.ts";
 import type { LocalEngine } from "../../session/engine.ts";
-import { print, printStderr, printJson } from "./output.ts";
+import { print, printJson, printStderr } from "./output.ts";
 import { printExplanation, writeReport } from "./report.ts";
-import { type JsonFlag, withReadOnlyEngine } from "./stored.ts";
+import { type JsonFlag, withReadOnlyEngine } from "./sessions.ts";
 import { openSource } from "./transfer.ts";
 
 export interface ReplayFlags extends JsonFlag {
@@ -112,7 +112,10 @@ async function printRequest(source: JournalSource, given: string): Promise<numbe
       return finding.kind === "unknown_version" ? 2 : 1;
     }
     if (!hasHash)
-      printStderr(`Request ${given} has no recorded end, so there is no hash to check it against.`, "warning");
+      printStderr(
+        `Request ${given} has no recorded end, so there is no hash to check it against.`,
+        "warning",
+      );
     process.stdout.write(process.stdout.isTTY ? forTerminal(body) : body);
     return 0;
   } catch (error) {

@@ -7,9 +7,9 @@ import type { LocalEngine } from "../../session/engine.ts";
 import { forkStored } from "../../session/fork.ts";
 import { SubagentIndex } from "../../views/subagent-index.ts";
 import { type SubagentInfo, titleOf } from "../../views/subagent-info.ts";
-import { rewindAnywhere } from "./live/orders.ts";
-import { print, printStderr, printJson } from "./output.ts";
-import { type JsonFlag, withEngine } from "./stored.ts";
+import { rewindAnywhere } from "./live/rewind-and-delete.ts";
+import { print, printJson, printStderr } from "./output.ts";
+import { type JsonFlag, withEngine } from "./sessions.ts";
 
 const FILES_STAY = "Files are not rewound: the directory is as the later events left it.";
 
@@ -32,7 +32,10 @@ async function childrenHeldBy(
   return roster.members.filter(({ job }) => jobs.includes(job)).map(({ info }) => info);
 }
 
-export function rewindCommand(reference: string, { json, to: text }: JsonFlag & { to: string }): Promise<number> {
+export function rewindCommand(
+  reference: string,
+  { json, to: text }: JsonFlag & { to: string },
+): Promise<number> {
   const target = sequenceIn("--to", text);
   return withEngine(async (engine) => {
     const { store, row } = await engine.find(reference);

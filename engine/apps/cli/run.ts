@@ -9,9 +9,15 @@ import type { OpenSession } from "../../session/session.ts";
 import type { RunResult } from "../../views/result.ts";
 import { budgetOfFlags } from "./budget-flags.ts";
 import { EXIT_CODES, exitCodeOf, SIGNALS, type StopSignal } from "./exit-codes.ts";
-import { printStderr, printEvent, printJson } from "./output.ts";
-import { RunDisplay } from "./progress.ts";
-import { forwardLateInput, noteSilentPipe, type PromptInput, readPrompt, reportUnreadInput } from "./stdin.ts";
+import { printEvent, printJson, printStderr } from "./output.ts";
+import { RunDisplay } from "./run-display.ts";
+import {
+  forwardLateInput,
+  noteSilentPipe,
+  type PromptInput,
+  readPrompt,
+  reportUnreadInput,
+} from "./stdin.ts";
 
 export interface RunFlags {
   model?: string;

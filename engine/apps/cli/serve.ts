@@ -6,10 +6,10 @@ import { keepHomePrivate, resolveHome } from "../../base/home.ts";
 import { layerOfFlags } from "../../base/settings/layers.ts";
 import { openDaemon } from "../server/daemon.ts";
 import { checkedDefaults } from "../server/defaults.ts";
-import { tcpOf } from "../server/listening/api-key.ts";
-import { listen } from "../server/listening/listen.ts";
-import { defaultSocket } from "../server/listening/socket-path.ts";
-import { firstSignal, growHeapSlowly, logUncaughtErrors, stopDeadline, warn } from "./long-lived.ts";
+import { tcpOf } from "../server/http/api-key.ts";
+import { listen } from "../server/http/listen.ts";
+import { defaultSocket } from "../server/http/socket-path.ts";
+import { firstSignal, growHeapSlowly, logUncaughtErrors, stopDeadline, warn } from "./daemon-process.ts";
 import { print, printJson } from "./output.ts";
 import type { ServeFlags } from "./serve-flags.ts";
 

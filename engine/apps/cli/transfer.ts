@@ -8,8 +8,8 @@ import { counted, oneLine } from "../../base/text.ts";
 import { type JournalSource, storedSource } from "../../core/source.ts";
 import type { LocalEngine } from "../../session/engine.ts";
 import { type Imported, type ImportOptions, importSession } from "../../session/import/import.ts";
-import { drained, print, printStderr, printJson } from "./output.ts";
-import { type JsonFlag, withReadOnlyEngine, withEngine } from "./stored.ts";
+import { drained, print, printJson, printStderr } from "./output.ts";
+import { type JsonFlag, withEngine, withReadOnlyEngine } from "./sessions.ts";
 
 export interface ExportFlags {
   redact?: boolean;

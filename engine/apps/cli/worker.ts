@@ -2,7 +2,7 @@
 import { inspect } from "node:util";
 import { keepHomePrivate, resolveHome } from "../../base/home.ts";
 import { Worker } from "../cluster/worker.ts";
-import { firstSignal, growHeapSlowly, logUncaughtErrors, stopDeadline, warn } from "./long-lived.ts";
+import { firstSignal, growHeapSlowly, logUncaughtErrors, stopDeadline, warn } from "./daemon-process.ts";
 import { print, printJson } from "./output.ts";
 import type { WorkerFlags } from "./serve-flags.ts";
 

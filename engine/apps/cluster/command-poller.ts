@@ -4,7 +4,7 @@ import type { Leases } from "../../adapters/postgres/leases.ts";
 import { LawfulError } from "../../base/errors.ts";
 import type { SessionCommand } from "../hosting/control.ts";
 import type { HostedSession } from "../hosting/hosted-session.ts";
-import { failureOf, type CommandTable, type PendingCommand } from "./commands.ts";
+import { type CommandTable, failureOf, type PendingCommand } from "./commands.ts";
 
 /** The only orders that are taken during a drain, which they can only shorten. */
 const STOP_COMMANDS: SessionCommand["kind"][] = ["cancel", "stop_job"];

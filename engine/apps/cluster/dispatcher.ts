@@ -5,11 +5,11 @@ import type { PostgresStore } from "../../adapters/postgres/store.ts";
 import { LawfulError } from "../../base/errors.ts";
 import { Secrets } from "../../base/secrets/secrets.ts";
 import type { LocalEngine } from "../../session/engine.ts";
-import type { SessionControl, CommandReply, SessionCommand } from "../hosting/control.ts";
+import type { CommandReply, SessionCommand, SessionControl } from "../hosting/control.ts";
 import type { EventBus } from "../hosting/event-bus.ts";
-import { CommandTable, type CommandOutcome, PICK_UP_MS, REPLIES_CHANNEL } from "./commands.ts";
+import { type CommandOutcome, CommandTable, PICK_UP_MS, REPLIES_CHANNEL } from "./commands.ts";
 import { type Listener, listenToDatabase } from "./listener.ts";
-import { EVENTS_CHANNEL, batchReader } from "./notify-publisher.ts";
+import { batchReader, EVENTS_CHANNEL } from "./notify-publisher.ts";
 import { openQueue, type Queue } from "./queue.ts";
 import { sharedStore } from "./shared-store.ts";
 import { databaseErrorLog } from "./throttled-log.ts";
@@ -118,7 +118,10 @@ export class Dispatcher implements SessionControl {
   async #receiptOf(sessionId: string, key: string): Promise<void> {
     const signal = AbortSignal.timeout(RECEIPT_MS);
     const journal = new EventEmitter();
-    const stopListening = this.#bells.subscribe(sessionId, ({ sequence }) => sequence && journal.emit("moved"));
+    const stopListening = this.#bells.subscribe(
+      sessionId,
+      ({ sequence }) => sequence && journal.emit("moved"),
+    );
     try {
       while (!signal.aborted) {
         const moved = once(journal, "moved", { signal }).catch(() => {});

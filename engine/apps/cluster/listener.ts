@@ -61,7 +61,11 @@ export class Listener {
 }
 
 /** A pooler takes LISTEN without complaint and then delivers nothing, so a notification is sent to find out. */
-export async function listenToDatabase(database: Database, env: NodeJS.ProcessEnv, ears: ChannelHandlers): Promise<Listener> {
+export async function listenToDatabase(
+  database: Database,
+  env: NodeJS.ProcessEnv,
+  ears: ChannelHandlers,
+): Promise<Listener> {
   const direct = env.LAWFUL_DATABASE_UNPOOLED_URL;
   if (direct) checkUrl(direct, "LAWFUL_DATABASE_UNPOOLED_URL");
   const [url, probe] = [direct || database.url, randomUUID()];

@@ -73,7 +73,9 @@ export function batchReader(ring: (news: BusMessage) => void): (payload: string)
     if (index === "0") pieces = [];
     if (Number(index) !== pieces.length || pieces.push(piece) !== Number(count)) return;
     try {
-      for (const news of JSON.parse(Buffer.from(pieces.splice(0).join(""), "base64").toString()) as BusMessage[])
+      for (const news of JSON.parse(
+        Buffer.from(pieces.splice(0).join(""), "base64").toString(),
+      ) as BusMessage[])
         ring(news);
     } catch {
       // Anyone with the database can notify, and what no worker sent is no news.

@@ -10,8 +10,8 @@ import type { LocalEngine } from "../../session/engine.ts";
 import type { LoadMarker } from "../hosting/control.ts";
 import { HostedSession } from "../hosting/hosted-session.ts";
 import { CommandPoller } from "./command-poller.ts";
-import { failureOf, type CommandTable } from "./commands.ts";
-import type { Queue, EnqueueOptions, QueueJob } from "./queue.ts";
+import { type CommandTable, failureOf } from "./commands.ts";
+import type { EnqueueOptions, Queue, QueueJob } from "./queue.ts";
 
 /** Another worker may see what this one cannot, so orders fail only after so many refusals. */
 const REFUSALS_BEFORE_FAILING = 3;

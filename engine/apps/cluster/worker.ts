@@ -104,7 +104,8 @@ export class Worker {
     for (const tenancy of this.#tenancies.values()) tenancy.closeIfIdleFor(isFull ? 0 : idleMs);
     this.#take();
     if (this.#tenancies.size === 0) return;
-    for (const id of await this.#premises.orders.sessionsWithWork([...this.#tenancies.keys()])) this.onNotification(id);
+    for (const id of await this.#premises.orders.sessionsWithWork([...this.#tenancies.keys()]))
+      this.onNotification(id);
   }
 
   async #renew(): Promise<void> {

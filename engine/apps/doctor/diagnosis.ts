@@ -4,8 +4,8 @@ import { cutCallsIn, isCallAsText } from "../../adapters/providers/call-forms.ts
 import { presentable } from "../../adapters/providers/failures.ts";
 import { isFields, parseJson } from "../../adapters/providers/fields.ts";
 import { clip, counted } from "../../base/text.ts";
-import { type AttemptOutcome, type RequestHead } from "../../core/provider.ts";
-import { broken, note, ok, type CheckResult } from "./finding.ts";
+import type { AttemptOutcome, RequestHead } from "../../core/provider.ts";
+import { broken, type CheckResult, note, ok } from "./result.ts";
 
 type Reply = Extract<AttemptOutcome, { kind: "reply" }>;
 type Hide = (text: string) => string;

@@ -1,9 +1,10 @@
 // The home: whether it can be written, who else can reach it, and how much room it has.
+
+import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
+import path from "node:path";
 import { shellWord } from "../../adapters/process/wrapped/programs.ts";
 import { size } from "../../views/format.ts";
-import { broken, note, ok, type CheckResult } from "./finding.ts";
-import { accessSync, constants, existsSync, statSync, statfsSync } from "node:fs";
-import path from "node:path";
+import { broken, type CheckResult, note, ok } from "./result.ts";
 
 const OTHERS = { any: 0o077, write: 0o022, enter: 0o011 };
 const PRIVATE_ENTRIES = [

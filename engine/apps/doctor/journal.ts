@@ -1,15 +1,16 @@
 // The store, which is opened without creating it or raising its tables.
+
+import { accessSync, constants, existsSync, statSync } from "node:fs";
+import Database from "better-sqlite3";
 import { shownUrl } from "../../adapters/postgres/address.ts";
-import { FIRST_VERSION, SCHEMA_VERSION, databaseFile } from "../../adapters/sqlite/open.ts";
+import { databaseFile, FIRST_VERSION, SCHEMA_VERSION } from "../../adapters/sqlite/open.ts";
 import { SqliteStore } from "../../adapters/sqlite/store.ts";
 import { resolveDatabase } from "../../adapters/store/open.ts";
 import { messageOf } from "../../base/errors.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { size } from "../../views/format.ts";
-import { broken, brokenBy, note, ok, type CheckResult } from "./finding.ts";
+import { broken, brokenBy, type CheckResult, note, ok } from "./result.ts";
 import { checkSessions } from "./sessions.ts";
-import { accessSync, constants, existsSync, statSync } from "node:fs";
-import Database from "better-sqlite3";
 
 const LARGEST_CHECKED = 1024 * 1024 * 1024;
 const RESTORE = 'restore it from a backup, or save what "lawful export" still reads and start a new home';

@@ -4,7 +4,7 @@ import { resolveEndpoint, type Service } from "../../adapters/providers/endpoint
 import { proxyFor } from "../../adapters/providers/http/proxy.ts";
 import { ANTHROPIC, OPENAI } from "../../adapters/providers/services.ts";
 import { messageOf } from "../../base/errors.ts";
-import { broken, type CheckResult, note, ok } from "./finding.ts";
+import { broken, type CheckResult, note, ok } from "./result.ts";
 
 const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
 

@@ -1,17 +1,18 @@
 // Sends a model one request with a session's system prompt and tools. No tool runs, and nothing is stored.
+
+import { randomUUID } from "node:crypto";
 import { createEncoder } from "../../adapters/providers/renderer.ts";
 import { Secrets } from "../../base/secrets/secrets.ts";
-import { type Layer } from "../../base/settings/check.ts";
+import type { Layer } from "../../base/settings/check.ts";
 import { givenLayer, mergeLayers, resolveScriptPath, settingsOnDisk } from "../../base/settings/layers.ts";
-import { type AttemptOutcome, type RequestHead } from "../../core/provider.ts";
+import type { AttemptOutcome, RequestHead } from "../../core/provider.ts";
 import { assemblePlan } from "../../session/assemble.ts";
 import { limitsOfModel } from "../../session/model-limits.ts";
-import { type Plan } from "../../session/plan.ts";
+import type { Plan } from "../../session/plan.ts";
 import { sessionSecrets } from "../../session/secrets.ts";
 import { headOf } from "../../views/prompt/prompt.ts";
-import { PADDING_WORDS, diagnose } from "./diagnosis.ts";
-import { broken, brokenBy, type CheckResult } from "./finding.ts";
-import { randomUUID } from "node:crypto";
+import { diagnose, PADDING_WORDS } from "./diagnosis.ts";
+import { broken, brokenBy, type CheckResult } from "./result.ts";
 
 export interface ModelChoice {
   model: string;
@@ -80,7 +81,10 @@ export async function checkModel(
   if (choice.model.startsWith("script/"))
     return [broken("a script has no server to call", "name a provider's model")];
   const secrets = new Secrets(env);
-  const masked = (finding: CheckResult): CheckResult => ({ ...finding, message: secrets.hide(finding.message) });
+  const masked = (finding: CheckResult): CheckResult => ({
+    ...finding,
+    message: secrets.hide(finding.message),
+  });
   let plan: Plan | undefined;
   try {
     plan = await planFor(choice, home, cwd, env);

@@ -14,7 +14,7 @@ import { clip, oneLine } from "../../base/text.ts";
 import { KernelMissing } from "../../features/python/setup/failure.ts";
 import { runProgram } from "../../features/python/setup/programs.ts";
 import { setUp } from "../../features/python/setup/setup.ts";
-import { broken, type CheckResult, ok } from "./finding.ts";
+import { broken, type CheckResult, ok } from "./result.ts";
 
 const SANDBOX_START_MS = 10_000;
 const NEVER = new AbortController().signal;

@@ -1,15 +1,16 @@
 // Whether a session's commands can be confined here.
-import { chooseConfinement } from "../../adapters/sandbox/choose.ts";
-import { isSandboxed, type Sandboxed } from "../../adapters/sandbox/folders.ts";
-import { planSandbox } from "../../adapters/sandbox/plan.ts";
-import { type Layer } from "../../base/settings/check.ts";
-import { sandboxDefault } from "../../base/settings/sandbox.ts";
-import { Settings } from "../../base/settings/schema.ts";
-import { describeSandbox, describeSandboxGaps } from "../../views/transcript/sandbox-text.ts";
-import { ok, type CheckResult } from "./finding.ts";
+
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
+import { chooseConfinement } from "../../adapters/sandbox/choose.ts";
+import { isSandboxed, type Sandboxed } from "../../adapters/sandbox/folders.ts";
+import { planSandbox } from "../../adapters/sandbox/plan.ts";
+import type { Layer } from "../../base/settings/check.ts";
+import { sandboxDefault } from "../../base/settings/sandbox.ts";
+import { Settings } from "../../base/settings/schema.ts";
+import { describeSandbox, describeSandboxGaps } from "../../views/transcript/sandbox-text.ts";
+import { type CheckResult, ok } from "./result.ts";
 
 const NEVER = new AbortController().signal;
 

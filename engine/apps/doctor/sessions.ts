@@ -3,7 +3,7 @@ import { isOpen } from "../../../model/turn/turn.ts";
 import { counted } from "../../base/text.ts";
 import { readJournal } from "../../core/read.ts";
 import type { SessionRow, Store } from "../../core/store.ts";
-import { brokenBy, type CheckResult, note, ok } from "./finding.ts";
+import { brokenBy, type CheckResult, note, ok } from "./result.ts";
 
 const CHAINS_CHECKED = 20;
 const RECORDS_CHECKED = 5000;

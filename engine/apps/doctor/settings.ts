@@ -8,7 +8,7 @@ import type { Layer } from "../../base/settings/check.ts";
 import { layersOnDisk, settingsOnDisk } from "../../base/settings/layers.ts";
 import type { Providers } from "../../base/settings/providers.ts";
 import { Wrapper } from "../../base/settings/transport.ts";
-import { broken, brokenBy, type CheckResult, note, ok } from "./finding.ts";
+import { broken, brokenBy, type CheckResult, note, ok } from "./result.ts";
 
 /** For the other checks, which go on with the defaults if a file is broken. */
 export function settingsOrNone(home: string, cwd: string): Layer {

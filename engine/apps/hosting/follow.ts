@@ -4,8 +4,8 @@ import { positionOfEvent } from "../../base/ids.ts";
 import { committedAfter } from "../../core/read.ts";
 import type { Store } from "../../core/store.ts";
 import { journaledEvent, type SessionEvent } from "../../views/events.ts";
-import { type MergedDelta, isDelta, mergeDeltas } from "./drafts.ts";
-import type { EventBus, BusMessage } from "./event-bus.ts";
+import { isDelta, type MergedDelta, mergeDeltas } from "./drafts.ts";
+import type { BusMessage, EventBus } from "./event-bus.ts";
 
 const MAX_QUEUED_EVENTS = 64;
 /** How soon it sees what no bell has told of, such as the work of another process. */

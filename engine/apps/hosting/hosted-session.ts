@@ -1,6 +1,11 @@
 // One session that a server or a worker has loaded: it carries out orders, and knows when it is idle.
 
-import { canHandOver, resumesAutomatically, isIdle, type SessionActivity } from "../../../model/hosting/hosting.ts";
+import {
+  canHandOver,
+  isIdle,
+  resumesAutomatically,
+  type SessionActivity,
+} from "../../../model/hosting/hosting.ts";
 import { clientCalls, configOf, hasRunningWork, liveJobs, traitsOf } from "../../../model/session/lookup.ts";
 import { endsTurn } from "../../../model/session/schema/events.ts";
 import { isOpen } from "../../../model/turn/turn.ts";
@@ -108,7 +113,9 @@ export class HostedSession {
     return { found };
   }
 
-  #carryOut(order: Exclude<SessionCommand, { kind: "unload" }>): Promise<CommandReplies[SessionCommand["kind"]]> {
+  #carryOut(
+    order: Exclude<SessionCommand, { kind: "unload" }>,
+  ): Promise<CommandReplies[SessionCommand["kind"]]> {
     switch (order.kind) {
       case "wake":
         return this.#wake();
@@ -138,7 +145,9 @@ export class HostedSession {
     }
   }
 
-  execute(order: Exclude<SessionCommand, { kind: "unload" }>): Promise<CommandReplies[SessionCommand["kind"]]> {
+  execute(
+    order: Exclude<SessionCommand, { kind: "unload" }>,
+  ): Promise<CommandReplies[SessionCommand["kind"]]> {
     return this.whileServing(() => this.#carryOut(order));
   }
 

@@ -5,9 +5,9 @@ import { resumesAfterCrashes } from "../../../model/hosting/hosting.ts";
 import { LawfulError, messageOf } from "../../base/errors.ts";
 import type { Store } from "../../core/store.ts";
 import type { LocalEngine } from "../../session/engine.ts";
-import type { SessionControl, CommandReply, SessionCommand } from "./control.ts";
+import type { CommandReply, SessionCommand, SessionControl } from "./control.ts";
 import { HostedSession } from "./hosted-session.ts";
-import { LoadMarkers } from "./loaded-sessions.ts";
+import { LoadMarkers } from "./load-markers.ts";
 
 const LOOK_EVERY_MS = 1000;
 /** How often a session that could not go on is tried again. */
@@ -105,7 +105,9 @@ export class SessionPool implements SessionControl {
     if (this.#isStopping) return;
     const breaks = (this.#breaks.get(id) ?? 0) + 1;
     this.#breaks.set(id, breaks);
-    const next = resumesAfterCrashes(breaks) ? "it will be resumed" : "it now waits for a caller to resume it";
+    const next = resumesAfterCrashes(breaks)
+      ? "it will be resumed"
+      : "it now waits for a caller to resume it";
     this.#parts.warn(`${id} broke off, and ${next}: ${messageOf(error)}`);
   }
 

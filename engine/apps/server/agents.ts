@@ -4,10 +4,10 @@ import { badInput } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import type { Document } from "../../core/document-store.ts";
 import { idOf } from "./api.ts";
+import type { ServerDeps } from "./deps.ts";
 import { notFound, Problem } from "./problem.ts";
-import type { ServerDeps } from "./services.ts";
 import { checkFiles } from "./setup/directory.ts";
-import { SetupFields, HARNESS_ID, Title } from "./setup/fields.ts";
+import { HARNESS_ID, SetupFields, Title } from "./setup/fields.ts";
 import { optionsOf } from "./setup/options.ts";
 
 export const AgentName = z
@@ -65,7 +65,11 @@ export function putAgent({ store, engine }: ServerDeps, id: string, body: AgentB
 }
 
 /** It is checked now, so that its mistakes are told to whoever made them. With no id, the name decides. */
-export async function saveAgent(services: ServerDeps, id: string | undefined, given: unknown): Promise<Agent> {
+export async function saveAgent(
+  services: ServerDeps,
+  id: string | undefined,
+  given: unknown,
+): Promise<Agent> {
   const { data: body, error } = AgentBody.safeParse(given);
   if (error) throw badInput(z.prettifyError(error));
   await optionsOf(services, [body]);

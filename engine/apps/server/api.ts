@@ -3,8 +3,8 @@ import type { OpenAPIHono } from "@hono/zod-openapi";
 import type { MiddlewareHandler } from "hono";
 import * as z from "zod";
 import type { SessionRow } from "../../core/store.ts";
+import type { ServerDeps } from "./deps.ts";
 import { notFound, Problem } from "./problem.ts";
-import type { ServerDeps } from "./services.ts";
 
 /** Paths are relative to /api/v1. */
 export type Api = OpenAPIHono;

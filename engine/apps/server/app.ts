@@ -4,6 +4,7 @@ import * as z from "zod";
 import manifest from "../../../package.json" with { type: "json" };
 import { messageOf } from "../../base/errors.ts";
 import { type Api, jsonReply } from "./api.ts";
+import type { ServerDeps } from "./deps.ts";
 import { openApiDocument } from "./openapi.ts";
 import { notFound, Problem, problemOf } from "./problem.ts";
 import { addAgentRoutes } from "./routes/agents.ts";
@@ -18,7 +19,6 @@ import { addSessionRoutes } from "./routes/sessions.ts";
 import { addToolResultRoutes } from "./routes/tool-results.ts";
 import { addTurnRoutes } from "./routes/turns.ts";
 import { addWorkspaceFileRoutes } from "./routes/workspace-files.ts";
-import type { ServerDeps } from "./services.ts";
 
 const ROUTES: ((api: Api, services: ServerDeps) => void)[] = [
   addAgentRoutes,

@@ -7,8 +7,8 @@ import type { BudgetInfo } from "../../features/budgets/info.ts";
 import { agentAt, findAgent } from "./agents.ts";
 import { Ignored, SessionParams, sessionRow } from "./api.ts";
 import { liftPause } from "./budgets.ts";
+import type { ServerDeps } from "./deps.ts";
 import { Problem } from "./problem.ts";
-import type { ServerDeps } from "./services.ts";
 
 export const NewBudget = z.strictObject({
   subject_type: SubjectType,

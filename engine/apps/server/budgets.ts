@@ -5,7 +5,7 @@ import { SubjectType } from "../../../model/session/schema/long-run-facts.ts";
 import type { BudgetRow } from "../../core/budget-store.ts";
 import { type BudgetInfo, budgetInfo } from "../../features/budgets/info.ts";
 import { budgetOf } from "../../features/budgets/limits.ts";
-import type { ServerDeps } from "./services.ts";
+import type { ServerDeps } from "./deps.ts";
 import { ownersOf } from "./sessions.ts";
 
 export const BudgetJson = z

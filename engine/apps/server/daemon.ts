@@ -6,8 +6,8 @@ import { EventBus } from "../hosting/event-bus.ts";
 import { SessionPool } from "../hosting/session-pool.ts";
 import type { Api } from "./api.ts";
 import { createApp } from "./app.ts";
+import type { ServerDeps } from "./deps.ts";
 import { DEFAULT_LIMITS } from "./limits.ts";
-import type { ServerDeps } from "./services.ts";
 import { addStats } from "./stats.ts";
 
 export interface DaemonOptions extends EngineOptions, Pick<ServerDeps, "defaults" | "warn"> {

@@ -1,9 +1,9 @@
 // A server's --model and --set, checked once at its start rather than by its first caller.
 
 import type { Layer } from "../../base/settings/check.ts";
-import { resolveScriptPath, givenLayer, layersOnDisk, mergeLayers } from "../../base/settings/layers.ts";
+import { givenLayer, layersOnDisk, mergeLayers, resolveScriptPath } from "../../base/settings/layers.ts";
 import { assemblePlan } from "../../session/assemble.ts";
-import type { ServerDeps } from "./services.ts";
+import type { ServerDeps } from "./deps.ts";
 
 /** The model is undefined only if the home's settings name none either. The home must exist. */
 export async function checkedDefaults(

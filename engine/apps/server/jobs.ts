@@ -11,8 +11,8 @@ import { refTo } from "../../core/texts.ts";
 import { bash } from "../../features/calls/bash.ts";
 import { labelOf } from "../../views/prompt/messages.ts";
 import { committedIn } from "./events/list.ts";
-import { latestSetup } from "./look-back.ts";
 import { Problem } from "./problem.ts";
+import { latestSetup } from "./reverse-scan.ts";
 
 const MAX_ENDED_JOBS = 1000;
 

@@ -10,7 +10,7 @@ import { refusalText } from "../../views/prompt/messages.ts";
 import { JsonObject } from "./api.ts";
 import { committedIn } from "./events/list.ts";
 import { BoundedList } from "./lists.ts";
-import { eventsBack } from "./look-back.ts";
+import { eventsBack } from "./reverse-scan.ts";
 
 const Part = z.discriminatedUnion("type", [
   z.object({ type: z.literal("text"), text: z.string() }),

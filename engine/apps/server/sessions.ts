@@ -2,12 +2,12 @@
 import * as z from "zod";
 import { Usage } from "../../../model/common/usage.ts";
 import { isOpen } from "../../../model/turn/turn.ts";
-import { type SubjectIds } from "../../core/budget-store.ts";
-import { type SessionRow } from "../../core/store.ts";
+import type { SubjectIds } from "../../core/budget-store.ts";
+import type { SessionRow } from "../../core/store.ts";
 import { budgetSubjectsOf } from "../../features/budgets/subjects.ts";
-import { type LoadMarker } from "../hosting/control.ts";
+import type { LoadMarker } from "../hosting/control.ts";
 import { idOf, workspaceIdOf } from "./api.ts";
-import { type ServerDeps } from "./services.ts";
+import type { ServerDeps } from "./deps.ts";
 import { Capability, HARNESS_ID, Tags } from "./setup/fields.ts";
 import { serverSettings } from "./setup/options.ts";
 
@@ -68,7 +68,11 @@ export async function hasTurnWaiting({ store }: ServerDeps, id: string): Promise
   return (await store.inbox(id)).some(({ startsTurn }) => startsTurn);
 }
 
-function statusOf(row: SessionRow, isRunning: boolean, lodging: LoadMarker | undefined): SessionJson["status"] {
+function statusOf(
+  row: SessionRow,
+  isRunning: boolean,
+  lodging: LoadMarker | undefined,
+): SessionJson["status"] {
   if (row.phase === "idle") return "started";
   // A server owes it a resume, if it is not running yet.
   const goesOn = lodging !== undefined && lodging.problem === undefined;

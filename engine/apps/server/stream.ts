@@ -1,6 +1,6 @@
 // A body that is made only as fast as it is read, so that a reader who stalls costs no more than a socket.
 import { messageOf } from "../../base/errors.ts";
-import type { ServerDeps } from "./services.ts";
+import type { ServerDeps } from "./deps.ts";
 
 const HEARTBEAT_MS = 15_000;
 

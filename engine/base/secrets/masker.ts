@@ -1,6 +1,6 @@
 // The one masker: it replaces known values in texts and in streams, also where escapes stand inside them.
 import { ESC, ESCAPES, unfinishedEscapeAt } from "../escapes.ts";
-import { type PatternMatch, type Pattern, PatternIndex, SHORTEST_PATTERN } from "./pattern-index.ts";
+import { type Pattern, PatternIndex, type PatternMatch, SHORTEST_PATTERN } from "./pattern-index.ts";
 
 export const MASK_WORDS = "[key hidden]";
 /** A stream holds back at most this much, even if secrets overlap without end. */

@@ -10,7 +10,7 @@ import { valueAt } from "./keys.ts";
 import { type McpServers, serversToReplace } from "./mcp.ts";
 import { realPathInProject } from "./project.ts";
 import { ONLY_NARROWED, REPLACED_WHOLE } from "./schema.ts";
-import { wrapperWithAbsolutePaths, type Wrapper } from "./transport.ts";
+import { type Wrapper, wrapperWithAbsolutePaths } from "./transport.ts";
 import { judgeLayer, type ModelLimits } from "./trust.ts";
 
 function deepMerge(under: Layer, over: Layer): Layer {

@@ -3,15 +3,15 @@
 import * as z from "zod";
 import type { RuleSettings } from "../../../model/session/schema/facts.ts";
 import { AMOUNTS, BudgetSettings, BudgetSubjects, Prices } from "./budget.ts";
-import { BlueprintSetting, SubagentSettings } from "./children.ts";
 import { CompactionSettings } from "./compaction.ts";
 import { KernelSettings } from "./kernel.ts";
 import { McpServers } from "./mcp.ts";
 import { MemorySettings, SubjectMemories } from "./memories.ts";
 import { NetworkLayer } from "./network.ts";
 import { PolicyLayer, toolPolicyOf } from "./policy.ts";
-import { providerFormatOf, Providers, splitModelName } from "./providers.ts";
+import { Providers, providerFormatOf, splitModelName } from "./providers.ts";
 import { SandboxSetting } from "./sandbox.ts";
+import { BlueprintSetting, SubagentSettings } from "./subagents.ts";
 import { TransportSetting } from "./transport.ts";
 
 const count = z.int().min(1).describe("a whole number above 0");

@@ -4,7 +4,7 @@ import { parseHttpUrl } from "../../adapters/providers/endpoint.ts";
 import { proxyFor } from "../../adapters/providers/http/proxy.ts";
 import { badInput } from "../../base/errors.ts";
 import { type Credential, credentialsOf } from "../../base/secrets/credentials.ts";
-import { credentialsInArguments, credentialsInPath, mapValues, sealServer } from "../../base/secrets/sealing.ts";
+import { credentialsInArguments, credentialsInPath, mapValues, sealServer } from "../../base/secrets/seal.ts";
 import { Secrets } from "../../base/secrets/secrets.ts";
 import { deposit, isReference, type Vault } from "../../base/secrets/vault.ts";
 import { enabledServers, type McpServers, type ServerEntry } from "../../base/settings/mcp.ts";

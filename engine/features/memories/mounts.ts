@@ -1,19 +1,20 @@
 // The mounts of an open session: reads come from mirrors, and writes go through its journal.
+
+import { hash } from "node:crypto";
+import path from "node:path";
 import { mountVerdict } from "../../../model/permissions/mount.ts";
-import { type FileAccess } from "../../../model/permissions/path.ts";
+import type { FileAccess } from "../../../model/permissions/path.ts";
 import { workOf } from "../../../model/session/lookup.ts";
-import { type MemoryMount } from "../../../model/session/schema/facts.ts";
+import type { MemoryMount } from "../../../model/session/schema/facts.ts";
 import { joinedAsWritten, resolveRealPath } from "../../base/real-path.ts";
-import { type Loop } from "../../core/loop.ts";
+import type { Loop } from "../../core/loop.ts";
 import { MemoryRefused, type MemoryRow, type MemoryStore } from "../../core/memory-store.ts";
-import { type Observation } from "../../core/observation.ts";
+import type { Observation } from "../../core/observation.ts";
 import { Refusal } from "../../core/tool.ts";
-import { type MountTable, type MountedPath } from "../files/mounts.ts";
+import type { MountedPath, MountTable } from "../files/mounts.ts";
 import { ensureSubjectStore } from "./memories.ts";
 import { MemoryMirror } from "./mirror.ts";
 import { checkedMemoryPath, isWithin, memoryScopeOf } from "./names.ts";
-import { hash } from "node:crypto";
-import path from "node:path";
 
 interface MountDeps {
   mounts: readonly MemoryMount[];

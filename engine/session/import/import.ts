@@ -10,7 +10,7 @@ import type { SettingsInput } from "../../base/settings/schema.ts";
 import type { Store } from "../../core/store.ts";
 import { JournaledSpending } from "../../features/budgets/journaled-spending.ts";
 import { sessionBudgetChanges } from "../../features/budgets/open.ts";
-import type { Host } from "../parts.ts";
+import type { Host } from "../deps.ts";
 import { checkName } from "../planner.ts";
 import { type LocalJournal, localizeTree, losesWorkspace } from "./localize.ts";
 
@@ -88,7 +88,12 @@ async function checkUnclaimed(store: Store, id: string, arrivals: readonly Local
   }
 }
 
-async function storeAll(store: Store, home: string, id: string, arrivals: readonly LocalJournal[]): Promise<void> {
+async function storeAll(
+  store: Store,
+  home: string,
+  id: string,
+  arrivals: readonly LocalJournal[],
+): Promise<void> {
   const folders = arrivals.map(({ file }) => sessionFolder(home, file.sessionId));
   const newFolders = folders.filter((folder) => !existsSync(folder));
   // Nobody can open a child before the commit, so the one lock serves for all.

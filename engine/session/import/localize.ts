@@ -1,21 +1,22 @@
 // Fits an exported tree to this home. An export may come from anyone, so its settings are not the operator's.
+
+import { isDeepStrictEqual } from "node:util";
 import { configOf } from "../../../model/session/lookup.ts";
-import { type Config, type Setup } from "../../../model/session/schema/facts.ts";
-import { type ExportFile } from "../../adapters/export/export-file.ts";
+import type { Config, Setup } from "../../../model/session/schema/facts.ts";
+import type { ExportFile } from "../../adapters/export/export-file.ts";
 import { checkedLayer, isLayer, type Layer } from "../../base/settings/check.ts";
 import { homeLayer, mergeLayers } from "../../base/settings/layers.ts";
 import { judgeLayer, limitsIn } from "../../base/settings/trust.ts";
-import { type LoopDeps } from "../../core/loop.ts";
-import { type Observation } from "../../core/observation.ts";
-import { type Append } from "../../core/store.ts";
-import { type WithTexts } from "../../core/texts.ts";
+import type { LoopDeps } from "../../core/loop.ts";
+import type { Observation } from "../../core/observation.ts";
+import type { Append } from "../../core/store.ts";
+import type { WithTexts } from "../../core/texts.ts";
 import { subagentNote } from "../../features/subagents/messages.ts";
-import { type SubagentRecord } from "../../views/subagent-index.ts";
-import { type Host } from "../parts.ts";
+import type { SubagentRecord } from "../../views/subagent-index.ts";
+import type { Host } from "../deps.ts";
+import { journalOnlyLoop } from "../journal-only-loop.ts";
 import { setupFrom } from "../plan.ts";
-import { journalOnlyLoop } from "../unattended.ts";
-import { parseJournal, type ParsedJournal } from "./gather.ts";
-import { isDeepStrictEqual } from "node:util";
+import { type ParsedJournal, parseJournal } from "./parse.ts";
 
 /** Where a session is to stand, whatever its journal says. */
 interface Destination {

@@ -1,14 +1,15 @@
 // Folders that are named after a session which the store does not have, such as a crash leaves.
-import { pruneVerdict } from "../../../model/hosting/pruning.ts";
-import { privateDirectory, sessionFolder, workspacesFolder } from "../../base/home.ts";
-import { type StoreLocation } from "../../core/source.ts";
-import { type SessionRow } from "../../core/store.ts";
-import { removeFolder } from "../../features/subagents/copies/remove.ts";
-import { diskUsageOf, entriesOf, type DiskUsage, unmergedIn } from "./disk.ts";
-import { isOwnedError, whileOwning } from "./owning.ts";
-import { type PruneContext } from "./report.ts";
+
 import { existsSync } from "node:fs";
 import path from "node:path";
+import { pruneVerdict } from "../../../model/hosting/pruning.ts";
+import { privateDirectory, sessionFolder, workspacesFolder } from "../../base/home.ts";
+import type { StoreLocation } from "../../core/source.ts";
+import type { SessionRow } from "../../core/store.ts";
+import { removeFolder } from "../../features/subagents/copies/remove.ts";
+import { type DiskUsage, diskUsageOf, entriesOf, unmergedIn } from "./disk.ts";
+import { isOwnedError, whileOwning } from "./ownership.ts";
+import type { PruneContext } from "./report.ts";
 
 export interface LeftoverFolders {
   id: string;

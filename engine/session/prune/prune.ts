@@ -8,8 +8,8 @@ import { badInput, messageOf } from "../../base/errors.ts";
 import type { StoreLocation } from "../../core/source.ts";
 import type { Store } from "../../core/store.ts";
 import { findLeftovers, pruneLeftover } from "./leftovers.ts";
-import type { PruneOptions, PruneReport, PruneContext } from "./report.ts";
-import { RemainingSessions } from "./survivors.ts";
+import { RemainingSessions } from "./remaining-sessions.ts";
+import type { PruneContext, PruneOptions, PruneReport } from "./report.ts";
 import { pruneTree } from "./trees.ts";
 
 /** Rewriting a larger journal could outlast the time that a running session's commit waits. */
@@ -24,7 +24,12 @@ function wishOf(options: PruneOptions): { wish: PruneCriteria; dryRun: boolean }
     includeUnmerged = false,
     ...rest
   } = options ?? {};
-  const { data: wish } = PruneCriteria.safeParse({ ...rest, artifactsOnly, includeUnfinished, includeUnmerged });
+  const { data: wish } = PruneCriteria.safeParse({
+    ...rest,
+    artifactsOnly,
+    includeUnfinished,
+    includeUnmerged,
+  });
   if (wish !== undefined && typeof dryRun === "boolean") return { wish, dryRun };
   throw badInput(
     "prune takes olderThanMs, a whole number from 0, and the booleans artifactsOnly, includeUnfinished, includeUnmerged and dryRun; correct the options",

@@ -1,8 +1,8 @@
 // What a pruning is asked, and what it answers.
-import { type PruneCriteria, type PruneObstacle } from "../../../model/hosting/pruning.ts";
-import { type StoreLocation } from "../../core/source.ts";
-import { type Store } from "../../core/store.ts";
-import { type RemainingSessions } from "./survivors.ts";
+import type { PruneCriteria, PruneObstacle } from "../../../model/hosting/pruning.ts";
+import type { StoreLocation } from "../../core/source.ts";
+import type { Store } from "../../core/store.ts";
+import type { RemainingSessions } from "./remaining-sessions.ts";
 
 export interface PruneOptions {
   /** A tree is old if none of its sessions has had a record for this long. */

@@ -6,8 +6,8 @@ import { isOpen, type Phase } from "../../../model/turn/turn.ts";
 import { artifactFolder, privateDirectory, sessionFolder, workspacesFolder } from "../../base/home.ts";
 import type { SessionRow, Store } from "../../core/store.ts";
 import { deleteTree } from "../delete.ts";
-import { entriesOf, diskUsageOf, unmergedIn } from "./disk.ts";
-import { isOwnedError, whileOwning } from "./owning.ts";
+import { diskUsageOf, entriesOf, unmergedIn } from "./disk.ts";
+import { isOwnedError, whileOwning } from "./ownership.ts";
 import type { PruneContext } from "./report.ts";
 
 /** A root that stopped so waits for `resume`. A child has reported it to its parent. */
@@ -28,7 +28,10 @@ function unmergedOf(home: string, members: SessionRow[]): string[] {
   return members.flatMap(({ id }) => unmergedIn(workspacesFolder(home, id)));
 }
 
-async function treeFacts({ store, home, nowMs, survivors }: PruneContext, members: SessionRow[]): Promise<TreeFacts> {
+async function treeFacts(
+  { store, home, nowMs, survivors }: PruneContext,
+  members: SessionRow[],
+): Promise<TreeFacts> {
   const any = async (ask: (row: SessionRow) => Promise<boolean>): Promise<boolean> =>
     (await Promise.all(members.map(ask))).includes(true);
   const latestMs = Math.max(...members.map(({ updatedAt }) => Date.parse(updatedAt)));
@@ -43,7 +46,10 @@ async function treeFacts({ store, home, nowMs, survivors }: PruneContext, member
 }
 
 /** The files and folders that go. */
-async function pathsToRemove({ home, wish, survivors }: PruneContext, members: SessionRow[]): Promise<string[]> {
+async function pathsToRemove(
+  { home, wish, survivors }: PruneContext,
+  members: SessionRow[],
+): Promise<string[]> {
   const places: string[][] = [];
   for (const { id } of members) {
     const inherited = await survivors.artifactsOf(id);

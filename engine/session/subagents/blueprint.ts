@@ -1,6 +1,6 @@
 // A blueprint with its configuration filled in.
 import { badInput, messageOf } from "../../base/errors.ts";
-import type { BlueprintSetting } from "../../base/settings/children.ts";
+import type { BlueprintSetting } from "../../base/settings/subagents.ts";
 import type { Toolbox, ToolInfo } from "../../core/tool.ts";
 import { type ToolDefinition, toolFrom } from "../../features/calls/define.ts";
 import { type Blueprint, configSchemaOf } from "../../features/subagents/blueprints/define.ts";

@@ -14,8 +14,8 @@ import { workingCopyIn } from "../../features/subagents/copies/layout.ts";
 import { subagentNote, UNREACHABLE_COPY } from "../../features/subagents/messages.ts";
 import type { SubagentSpec } from "../../features/subagents/parent.ts";
 import { assemblePlan } from "../assemble.ts";
-import type { RuntimeDeps } from "../parts.ts";
-import type { StoredSetup, Plan } from "../plan.ts";
+import type { RuntimeDeps } from "../deps.ts";
+import type { Plan, StoredSetup } from "../plan.ts";
 import { planStored } from "../planner.ts";
 import { BUILT_IN_TOOLS } from "../toolbox.ts";
 

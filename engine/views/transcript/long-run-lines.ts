@@ -1,13 +1,13 @@
 // The transcript's lines for compaction, budgets, the progress guards, fallback models and the tests.
-import { type Meter } from "../../../model/session/schema/reasons.ts";
+import type { Meter } from "../../../model/session/schema/reasons.ts";
 import { MAX_REPAIRS, type SuiteVerdict } from "../../../model/workspace/verify.ts";
 import { amountInWords, inMinorUnits } from "../../base/amounts.ts";
 import { clip, counted, oneLine } from "../../base/text.ts";
-import { type JournaledEvent } from "../events.ts";
+import type { JournaledEvent } from "../events.ts";
 import { duration } from "../format.ts";
 import { restoredLines } from "../protection.ts";
-import { type TranscriptLine } from "./line.ts";
-import { FINDINGS, VERDICTS, abridgeNames, describeExit, findingsByKind } from "./test-run-text.ts";
+import type { TranscriptLine } from "./line.ts";
+import { abridgeNames, describeExit, FINDINGS, findingsByKind, VERDICTS } from "./test-run-text.ts";
 
 type DataOf<Type> = Extract<JournaledEvent, { type: Type }>["data"];
 

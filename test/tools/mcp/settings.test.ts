@@ -126,8 +126,10 @@ describe("the setting", () => {
   test("keeps a server's headers only for its own origin", () => {
     const headers = { Authorization: "made-up" };
     const moved = (url: string) =>
-      mergeLayers({ mcpServers: { s: { url: "http://127.0.0.1:1/a", headers } } }, { mcpServers: { s: { url } } })
-        .mcpServers;
+      mergeLayers(
+        { mcpServers: { s: { url: "http://127.0.0.1:1/a", headers } } },
+        { mcpServers: { s: { url } } },
+      ).mcpServers;
     expect(moved("http://127.0.0.1:1/b")).toEqual({ s: { url: "http://127.0.0.1:1/b", headers } });
     expect(moved("http://127.0.0.1:2/a")).toEqual({ s: { url: "http://127.0.0.1:2/a" } });
   });

@@ -78,7 +78,8 @@ function flagsOf({ kind, at }: Layer): string[] {
 function linkFlags(folders: Folder[], layers: Layer[]): string[] {
   const links: Folder[] = [];
   for (const folder of folders.toSorted((a, b) => a.given.length - b.given.length)) {
-    const isTaken = isShown(layers, folder.given) || links.some(({ given }) => containsPath(given, folder.given));
+    const isTaken =
+      isShown(layers, folder.given) || links.some(({ given }) => containsPath(given, folder.given));
     if (!isTaken && folder.given !== folder.real && isShown(layers, folder.real)) links.push(folder);
   }
   return links.flatMap(({ given, real }) => ["--symlink", real, given]);

@@ -5,11 +5,11 @@ import { LawfulError } from "../../../base/errors.ts";
 import type { Loop } from "../../../core/loop.ts";
 import { restore } from "../../../core/restore.ts";
 import type { SessionRow, Store } from "../../../core/store.ts";
+import type { Host } from "../../../session/deps.ts";
 import type { LocalEngine } from "../../../session/engine.ts";
-import type { Host } from "../../../session/parts.ts";
-import { journalOnlyLoop } from "../../../session/unattended.ts";
-import { print, printStderr, printJson } from "../output.ts";
-import { type JsonFlag, withEngine } from "../stored.ts";
+import { journalOnlyLoop } from "../../../session/journal-only-loop.ts";
+import { print, printJson, printStderr } from "../output.ts";
+import { type JsonFlag, withEngine } from "../sessions.ts";
 import { servedSession } from "./owner.ts";
 
 /** It needs no key and no directory, and starts nothing. False if the turn has yet to come to rest. */

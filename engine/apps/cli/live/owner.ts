@@ -34,7 +34,7 @@ export async function servedSession(store: Store, id: string): Promise<ServedSes
   const { socket } = lodging.body;
   if (socket === null) return process.env.LAWFUL_DATABASE_URL ? onWorker(id) : null;
   const [{ hasTrustedDirectory }, { socketCall }, { ServedSession }] = await Promise.all([
-    import("../../server/listening/socket-path.ts"),
+    import("../../server/http/socket-path.ts"),
     import("./socket-call.ts"),
     import("./client.ts"),
   ]);

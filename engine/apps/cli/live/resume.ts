@@ -8,7 +8,7 @@ import type { SessionEvent } from "../../../views/events.ts";
 import type { RunResult } from "../../../views/result.ts";
 import { EXIT_CODES, exitCodeOf, SIGNALS, type StopSignal } from "../exit-codes.ts";
 import { printEvent, printJson } from "../output.ts";
-import { RunDisplay } from "../progress.ts";
+import { RunDisplay } from "../run-display.ts";
 import { type ServedSession, serverGone } from "./client.ts";
 
 const MAX_SECONDS_ORPHANED = 60;

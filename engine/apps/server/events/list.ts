@@ -4,8 +4,8 @@ import type { CommittedEvent } from "../../../core/record.ts";
 import type { SessionRow, Store } from "../../../core/store.ts";
 import { journaledEvent } from "../../../views/events.ts";
 import { BoundedList } from "../lists.ts";
+import { type ApiEvent, ApiEventMapper } from "./api-event.ts";
 import { cursorAt, type ListQuery, matches } from "./query.ts";
-import { ApiEventMapper, type ApiEvent } from "./wire.ts";
 
 const USUAL_WINDOW = 50;
 const FIRST_SPAN = 256;
@@ -44,7 +44,11 @@ export async function listEvents(
   const cursor = cursorAt(row, query.since_id);
   const range = rangeOf(row, query);
 
-  async function excerptOf(after: number, last: number, keep: "first" | "last"): Promise<BoundedList<ApiEvent>> {
+  async function excerptOf(
+    after: number,
+    last: number,
+    keep: "first" | "last",
+  ): Promise<BoundedList<ApiEvent>> {
     const excerpt = new BoundedList<ApiEvent>(query.limit);
     const wire = await ApiEventMapper.after(store, row.id, Math.min(after, last));
     for await (const committed of committedIn(store, row.id, after, last)) {

@@ -6,7 +6,7 @@ import { clip } from "../../../base/text.ts";
 import type { SessionRow } from "../../../core/store.ts";
 import { idOf, QueryFlag, queryCount } from "../api.ts";
 import { MAX_LISTED } from "../lists.ts";
-import { EVENT_TYPES, deliveredAt, type ApiEvent } from "./wire.ts";
+import { type ApiEvent, deliveredAt, EVENT_TYPES } from "./api-event.ts";
 
 const MAX_NAMES = 25;
 

@@ -69,6 +69,10 @@ export class WorkspaceBounds {
     if (last === undefined) throw badInput("that is the workspace itself; name something in it");
     const entry = this.#checked(path.join(this.target(names.slice(0, -1)), last), names);
     if (!containsPath(entry, this.home)) return entry;
-    throw new Problem(403, "engine_home", `${clientPathOf(names)} holds the engine's home; name something else`);
+    throw new Problem(
+      403,
+      "engine_home",
+      `${clientPathOf(names)} holds the engine's home; name something else`,
+    );
   }
 }

@@ -2,7 +2,7 @@
 import type { Stats } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
-import { type WorkspaceBounds, clientPathOf } from "./bounds.ts";
+import { clientPathOf, type WorkspaceBounds } from "./bounds.ts";
 
 const MAX_ENTRIES = 10_000;
 
@@ -29,7 +29,11 @@ async function statsInside(bounds: WorkspaceBounds, place: string): Promise<Stat
 }
 
 /** It goes level by level, so a listing that is cut has the top of the tree. It enters no link. */
-export async function listUnder(bounds: WorkspaceBounds, top: string[], isRecursive: boolean): Promise<WorkspaceListing> {
+export async function listUnder(
+  bounds: WorkspaceBounds,
+  top: string[],
+  isRecursive: boolean,
+): Promise<WorkspaceListing> {
   const entries: WorkspaceEntry[] = [];
   const listing = (truncated: boolean): WorkspaceListing => ({
     entries: entries.sort((one, other) => (one.path < other.path ? -1 : 1)),

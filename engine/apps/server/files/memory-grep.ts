@@ -3,9 +3,9 @@ import fs from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { MemoryMirror } from "../../../features/memories/mirror.ts";
-import type { ServerDeps } from "../services.ts";
+import type { ServerDeps } from "../deps.ts";
 import type { GrepRequest } from "./content.ts";
-import { filesMatching, withSearchSlot, type Matches } from "./grep.ts";
+import { filesMatching, type Matches, withSearchSlot } from "./grep.ts";
 
 export function grepMemory(
   { store, stopping }: ServerDeps,

@@ -5,11 +5,11 @@ import path from "node:path";
 import { badInput, messageOf } from "../../../base/errors.ts";
 import { saveFile } from "../../../features/files/edit/save.ts";
 import { Problem } from "../problem.ts";
-import { WorkspaceBounds, pathSegments, clientPathOf } from "./bounds.ts";
+import { clientPathOf, pathSegments, WorkspaceBounds } from "./bounds.ts";
 import type { GrepRequest } from "./content.ts";
 import { withFileErrors } from "./failures.ts";
-import { withSearchSlot, linesMatching } from "./grep.ts";
-import { type WorkspaceEntry, type WorkspaceListing, listUnder } from "./listing.ts";
+import { linesMatching, withSearchSlot } from "./grep.ts";
+import { listUnder, type WorkspaceEntry, type WorkspaceListing } from "./listing.ts";
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
 const [OWNER_WRITES, ANYONE_WRITES] = [0o200, 0o222];
@@ -87,7 +87,9 @@ export class WorkspaceFiles {
   async create(given: string, bytes: Buffer, readOnly = false): Promise<void> {
     checkSize(given, bytes.length);
     const real = await this.#vacancy(given);
-    await withFileErrors(given, () => fs.writeFile(real, bytes, { flag: "wx", mode: readOnly ? 0o444 : 0o666 }));
+    await withFileErrors(given, () =>
+      fs.writeFile(real, bytes, { flag: "wx", mode: readOnly ? 0o444 : 0o666 }),
+    );
   }
 
   async createFolder(given: string): Promise<void> {
@@ -140,7 +142,10 @@ export class WorkspaceFiles {
     await withFileErrors(to, () => fs.writeFile(real, bytes, { flag: "wx", mode: stats.mode & 0o777 }));
   }
 
-  async grep(search: GrepRequest, signal: AbortSignal): Promise<{ matches: LineMatch[]; truncated: boolean }> {
+  async grep(
+    search: GrepRequest,
+    signal: AbortSignal,
+  ): Promise<{ matches: LineMatch[]; truncated: boolean }> {
     const { root, home } = this.#bounds;
     const closed = home.startsWith(path.join(root, "/")) ? path.relative(root, home) : undefined;
     const path_pattern = search.path_pattern?.replace(/^\/workspace(?=\/)/, "");
@@ -149,7 +154,11 @@ export class WorkspaceFiles {
     );
     const matches = items
       .filter(({ name }) => this.#bounds.allows(path.join(root, name)))
-      .map(({ name, line, text }) => ({ path: clientPathOf(name.split("/")), line_number: line, line: text }));
+      .map(({ name, line, text }) => ({
+        path: clientPathOf(name.split("/")),
+        line_number: line,
+        line: text,
+      }));
     return { matches, truncated };
   }
 }

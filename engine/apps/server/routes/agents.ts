@@ -11,8 +11,8 @@ import {
   saveAgent,
 } from "../agents.ts";
 import { type Api, idOf, jsonBody, jsonReply, QueryFlag } from "../api.ts";
+import type { ServerDeps } from "../deps.ts";
 import { matchesSearch, PageQuery, Paging, paginate } from "../lists.ts";
-import type { ServerDeps } from "../services.ts";
 import { UNSTORED_FIELDS } from "../setup/fields.ts";
 
 const ID_OR_NAME = /^(agent_[0-9a-f]{32}|[a-z0-9]+(-[a-z0-9]+)*)$/;

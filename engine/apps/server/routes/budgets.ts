@@ -5,9 +5,9 @@ import { budgetInfo, type LedgerEntry } from "../../../features/budgets/info.ts"
 import { type Api, idOf, jsonBody, jsonReply, queryCount } from "../api.ts";
 import { BudgetChanges, changeBudget, createBudget, NewBudget } from "../budget-changes.ts";
 import { BudgetCheck, BudgetJson, budgetJson, budgetsJson, checkOf } from "../budgets.ts";
+import type { ServerDeps } from "../deps.ts";
 import { MAX_LISTED } from "../lists.ts";
 import { notFound } from "../problem.ts";
-import type { ServerDeps } from "../services.ts";
 
 const params = z.object({ id: idOf("bdg") });
 const oneBudget = { 200: jsonReply(BudgetJson, "The budget.") };

@@ -3,12 +3,12 @@ import * as z from "zod";
 import { jsonLine } from "../../../base/json-line.ts";
 import { follow } from "../../hosting/follow.ts";
 import { type Api, jsonReply, SessionParams, sessionRow } from "../api.ts";
+import type { ServerDeps } from "../deps.ts";
+import { ApiEvent, ApiEventMapper } from "../events/api-event.ts";
 import { listEvents } from "../events/list.ts";
-import { type EventCursor, cursorAt, isOfTypes, ListQuery, StreamQuery } from "../events/query.ts";
-import { ApiEventMapper, ApiEvent } from "../events/wire.ts";
-import { yieldingStore } from "../paced.ts";
-import type { ServerDeps } from "../services.ts";
+import { cursorAt, type EventCursor, isOfTypes, ListQuery, StreamQuery } from "../events/query.ts";
 import { streamOf } from "../stream.ts";
+import { yieldingStore } from "../yielding-store.ts";
 
 const EventList = z.object({ data: z.array(ApiEvent), has_more: z.boolean() });
 
@@ -33,7 +33,9 @@ async function* frames(services: ServerDeps, { sessionId, cursor, query, signal 
   const after = Math.max(0, cursor.sequence - 1);
   const wire = await ApiEventMapper.after(store, sessionId, after);
   for await (const source of follow({ store, bells: services.bells, sessionId, after, signal })) {
-    const events = (await wire.eventsOf(source)).slice(source.sequence === cursor.sequence ? cursor.delivered : 0);
+    const events = (await wire.eventsOf(source)).slice(
+      source.sequence === cursor.sequence ? cursor.delivered : 0,
+    );
     for (const event of events.filter((each) => isOfTypes(each, query)))
       yield `event: ${event.type}\nid: ${event.id}\ndata: ${jsonLine(event)}\n`;
   }
@@ -50,7 +52,10 @@ export function addEventRoutes(api: Api, services: ServerDeps): void {
     },
     async ({ req, json }) => {
       const row = await sessionRow(services, req.valid("param").id);
-      return json(await listEvents(yieldingStore(services.store, req.raw.signal), row, req.valid("query")), 200);
+      return json(
+        await listEvents(yieldingStore(services.store, req.raw.signal), row, req.valid("query")),
+        200,
+      );
     },
   );
 

@@ -1,18 +1,18 @@
 import * as z from "zod";
 import {
   type Api,
+  controllableRow,
   idOf,
   JsonObject,
   jsonBody,
   jsonReply,
   SessionParams,
   sessionRow,
-  controllableRow,
 } from "../api.ts";
+import type { ServerDeps } from "../deps.ts";
 import { checkAdmitted, JobJson, listJobs } from "../jobs.ts";
-import { yieldingStore } from "../paced.ts";
 import { notFound } from "../problem.ts";
-import type { ServerDeps } from "../services.ts";
+import { yieldingStore } from "../yielding-store.ts";
 
 const Command = z.strictObject({ command: z.string().regex(/\S/, "is empty; give a command") });
 

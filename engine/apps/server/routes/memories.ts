@@ -4,8 +4,8 @@ import * as z from "zod";
 import { type MemoryRefusal, MemoryRefused } from "../../../core/memory-store.ts";
 import type { MemoryInfo } from "../../../features/memories/info.ts";
 import { type Api, idOf, jsonBody, jsonReply } from "../api.ts";
+import type { ServerDeps } from "../deps.ts";
 import { notFound, Problem } from "../problem.ts";
-import type { ServerDeps } from "../services.ts";
 import { addMemoryFileRoutes } from "./memory-files.ts";
 
 const Status = z.enum(["active", "archived"]);

@@ -4,9 +4,16 @@ import * as z from "zod";
 import { badInput } from "../../../base/errors.ts";
 import { checkedMemoryPath, isWithin } from "../../../features/memories/names.ts";
 import { type Api, idOf, jsonBody, jsonReply } from "../api.ts";
-import { atAnyDepth, decodeContent, FileContent, encodeContent, ContentEncoding, GrepRequest } from "../files/content.ts";
+import type { ServerDeps } from "../deps.ts";
+import {
+  atAnyDepth,
+  ContentEncoding,
+  decodeContent,
+  encodeContent,
+  FileContent,
+  GrepRequest,
+} from "../files/content.ts";
 import { grepMemory } from "../files/memory-grep.ts";
-import type { ServerDeps } from "../services.ts";
 
 const FileInfo = z.object({
   path: z.string(),

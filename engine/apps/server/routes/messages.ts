@@ -6,6 +6,7 @@ import type { SessionRow } from "../../../core/store.ts";
 import { checkedMessage } from "../../../session/session.ts";
 import {
   type Api,
+  controllableRow,
   Ignored,
   idOf,
   JsonObject,
@@ -14,13 +15,12 @@ import {
   queryCount,
   SessionParams,
   sessionRow,
-  controllableRow,
 } from "../api.ts";
+import type { ServerDeps } from "../deps.ts";
 import { MAX_LISTED } from "../lists.ts";
 import { findMessage, listMessages, MessageJson } from "../messages.ts";
-import { yieldingStore } from "../paced.ts";
 import { notFound, Problem, unsupported } from "../problem.ts";
-import type { ServerDeps } from "../services.ts";
+import { yieldingStore } from "../yielding-store.ts";
 
 const MessageId = idOf("message").nullish().describe("A repeat of it sends nothing again.");
 const GivenPart = z.object({
@@ -44,7 +44,11 @@ const NewMessage = z.strictObject({
   externalActor: Ignored,
 });
 
-const MessageList = z.object({ data: z.array(MessageJson), messages: z.array(MessageJson), has_more: z.boolean() });
+const MessageList = z.object({
+  data: z.array(MessageJson),
+  messages: z.array(MessageJson),
+  has_more: z.boolean(),
+});
 const ListQuery = z.object({
   limit: queryCount(1, MAX_LISTED).describe("The last so many."),
   before_sequence: queryCount(0),
@@ -86,7 +90,12 @@ export function addMessageRoutes(api: Api, services: ServerDeps): void {
       const id = chosen ?? newId("message");
       await control.post(row.id, { id, text });
 
-      const message = await findMessage(yieldingStore(store, req.raw.signal), row.id, id, engine.host.clock.wall());
+      const message = await findMessage(
+        yieldingStore(store, req.raw.signal),
+        row.id,
+        id,
+        engine.host.clock.wall(),
+      );
       if (message === null) throw notFound(`session ${row.id} any more`);
       const [stored] = message.content;
       const isRepeat = Boolean(chosen) && message.sequence <= row.head.sequence;

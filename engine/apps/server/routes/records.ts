@@ -1,16 +1,16 @@
 // A session's journal: exported, audited, and as a page.
 import * as z from "zod";
 import { exportLines } from "../../../audit/export/export.ts";
-import { type Audit } from "../../../audit/findings.ts";
+import type { Audit } from "../../../audit/findings.ts";
 import { badInput } from "../../../base/errors.ts";
 import { jsonLine } from "../../../base/json-line.ts";
-import { storedSource, type JournalSource } from "../../../core/source.ts";
-import { type SessionRow, type Store } from "../../../core/store.ts";
-import { QueryFlag, SessionParams, jsonReply, sessionRow, type Api } from "../api.ts";
-import { yieldingStore } from "../paced.ts";
+import { type JournalSource, storedSource } from "../../../core/source.ts";
+import type { SessionRow, Store } from "../../../core/store.ts";
+import { type Api, jsonReply, QueryFlag, SessionParams, sessionRow } from "../api.ts";
+import type { ServerDeps } from "../deps.ts";
 import { Problem, unsupported } from "../problem.ts";
-import { type ServerDeps } from "../services.ts";
 import { streamOf } from "../stream.ts";
+import { yieldingStore } from "../yielding-store.ts";
 
 const MAX_AUDITS = 2;
 /** An audit does much with each record, so it gives way after fewer. */

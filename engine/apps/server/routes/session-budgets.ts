@@ -1,12 +1,12 @@
 // The budgets that a session spends from: its root's own, and those of its agent, user and organization.
 import * as z from "zod";
-import { type BudgetRow } from "../../../core/budget-store.ts";
+import type { BudgetRow } from "../../../core/budget-store.ts";
 import { budgetSubjectsOf } from "../../../features/budgets/subjects.ts";
-import { SessionParams, jsonReply, sessionRow, type Api } from "../api.ts";
+import { type Api, jsonReply, SessionParams, sessionRow } from "../api.ts";
 import { BudgetCheck, BudgetJson, budgetsJson, checkOf } from "../budgets.ts";
-import { latestSetup } from "../look-back.ts";
-import { yieldingStore } from "../paced.ts";
-import { type ServerDeps } from "../services.ts";
+import type { ServerDeps } from "../deps.ts";
+import { latestSetup } from "../reverse-scan.ts";
+import { yieldingStore } from "../yielding-store.ts";
 
 export function addSessionBudgetRoutes(api: Api, services: ServerDeps): void {
   async function activeBudgets(id: string, signal: AbortSignal): Promise<BudgetRow[]> {

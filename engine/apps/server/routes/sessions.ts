@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { forkStored } from "../../../session/fork.ts";
 import { type Api, idOf, jsonBody, jsonReply, noBodyIsEmpty, SessionParams, sessionRow } from "../api.ts";
+import type { ServerDeps } from "../deps.ts";
 import { matchesSearch, PageQuery, Paging, paginate } from "../lists.ts";
-import { yieldingStore } from "../paced.ts";
-import type { ServerDeps } from "../services.ts";
 import { ownersOf, type Profile, profileOf, putProfile, SessionJson, sessionJson } from "../sessions.ts";
 import { createSession, NewSession } from "../setup/create.ts";
 import { Tags, Title } from "../setup/fields.ts";
+import { yieldingStore } from "../yielding-store.ts";
 
 const SessionList = Paging.extend({ data: z.array(SessionJson), sessions: z.array(SessionJson) });
 const Changes = z.strictObject({ title: Title.nullish(), tags: Tags.optional() });

@@ -1,9 +1,9 @@
 // Takes the results of the tools that a client runs.
 import * as z from "zod";
 import { type Api, jsonBody, jsonReply, SessionParams, sessionRow } from "../api.ts";
+import type { ServerDeps } from "../deps.ts";
 import { MAX_LISTED } from "../lists.ts";
 import { Problem } from "../problem.ts";
-import type { ServerDeps } from "../services.ts";
 import { SessionStatus, sessionJson } from "../sessions.ts";
 
 const ToolResult = z.object({

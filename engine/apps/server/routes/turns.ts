@@ -7,6 +7,7 @@ import { conversationAt, Lineage } from "../../../views/lineage.ts";
 import { LatestTurn, type RunResult } from "../../../views/result.ts";
 import {
   type Api,
+  controllableRow,
   JsonObject,
   jsonBody,
   jsonReply,
@@ -14,13 +15,12 @@ import {
   queryCount,
   SessionParams,
   sessionRow,
-  controllableRow,
 } from "../api.ts";
 import { liftPauses } from "../budgets.ts";
-import { yieldingStore } from "../paced.ts";
+import type { ServerDeps } from "../deps.ts";
 import { Problem } from "../problem.ts";
-import type { ServerDeps } from "../services.ts";
 import { hasTurnWaiting } from "../sessions.ts";
+import { yieldingStore } from "../yielding-store.ts";
 
 const Cancelled = z.object({ status: z.enum(["cancelled", "no_op"]), message: z.string() });
 const Resumed = z.object({ resumed: z.boolean(), resumed_budgets: z.int(), session_id: z.string() });

@@ -4,11 +4,18 @@ import path from "node:path";
 import { createRoute } from "@hono/zod-openapi";
 import * as z from "zod";
 import { type Api, idOf, jsonBody, jsonReply } from "../api.ts";
-import { atAnyDepth, decodeContent, FileContent, encodeContent, ContentEncoding, GrepRequest } from "../files/content.ts";
+import type { ServerDeps } from "../deps.ts";
+import {
+  atAnyDepth,
+  ContentEncoding,
+  decodeContent,
+  encodeContent,
+  FileContent,
+  GrepRequest,
+} from "../files/content.ts";
 import type { WorkspaceEntry } from "../files/listing.ts";
 import { isReadOnly, type LineMatch, WorkspaceFiles } from "../files/workspace.ts";
 import { notFound } from "../problem.ts";
-import type { ServerDeps } from "../services.ts";
 
 const FileInfo = z.object({
   id: z.string(),
@@ -166,7 +173,10 @@ function addChanges(api: Api, services: ServerDeps): void {
     const workspace = await open(services, id);
     const bytes = body.is_directory ? null : decodeContent(body);
     await (bytes ? workspace.create(name, bytes, body.is_readonly ?? false) : workspace.createFolder(name));
-    return context.json({ ...infoOf(id, await workspace.stat(name)), ...(bytes && encodeContent(bytes)) }, 201);
+    return context.json(
+      { ...infoOf(id, await workspace.stat(name)), ...(bytes && encodeContent(bytes)) },
+      201,
+    );
   });
 
   const put = createRoute({
@@ -181,7 +191,10 @@ function addChanges(api: Api, services: ServerDeps): void {
     const workspace = await open(services, id);
     const bytes = typeof body.content === "string" ? decodeContent(body) : undefined;
     await workspace.put(name, bytes, body.is_readonly ?? undefined);
-    return context.json({ ...infoOf(id, await workspace.stat(name)), ...(bytes && encodeContent(bytes)) }, 200);
+    return context.json(
+      { ...infoOf(id, await workspace.stat(name)), ...(bytes && encodeContent(bytes)) },
+      200,
+    );
   });
 
   const remove = createRoute({

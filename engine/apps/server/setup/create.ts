@@ -4,11 +4,11 @@ import { badInput } from "../../../base/errors.ts";
 import { newId } from "../../../base/ids.ts";
 import { type Agent, AgentName, agentAt } from "../agents.ts";
 import { Ignored, idOf } from "../api.ts";
+import type { ServerDeps } from "../deps.ts";
 import { Problem } from "../problem.ts";
-import type { ServerDeps } from "../services.ts";
 import { putProfile } from "../sessions.ts";
 import { inDirectory } from "./directory.ts";
-import { SetupFields, UNSTORED_FIELDS, Title } from "./fields.ts";
+import { SetupFields, Title, UNSTORED_FIELDS } from "./fields.ts";
 import { optionsOf } from "./options.ts";
 
 export const NewSession = SetupFields.extend({

@@ -59,7 +59,10 @@ function missingFor(directory: string, names: readonly string[]): string[] {
 }
 
 /** The files come first, since AGENTS.md and a project's settings are read as a session is created. */
-export async function inDirectory(site: DirectoryOptions, create: (cwd: string) => Promise<void>): Promise<void> {
+export async function inDirectory(
+  site: DirectoryOptions,
+  create: (cwd: string) => Promise<void>,
+): Promise<void> {
   const { home, sessionId, cwd, files } = site;
   checkFiles(files);
   const isOwn = cwd === null || cwd === undefined;
@@ -68,7 +71,11 @@ export async function inDirectory(site: DirectoryOptions, create: (cwd: string) 
   try {
     for (const file of lastOfEach(files, (each) => pathSegments(each.path).join("/"))) {
       const missing = missingFor(directory, pathSegments(file.path));
-      await new WorkspaceFiles(directory, home).create(file.path, decodeContent(file), file.is_readonly ?? false);
+      await new WorkspaceFiles(directory, home).create(
+        file.path,
+        decodeContent(file),
+        file.is_readonly ?? false,
+      );
       made.push(...missing);
     }
     await create(directory);

@@ -11,13 +11,15 @@ import { judgeLayer } from "../../../base/settings/trust.ts";
 import { clip } from "../../../base/text.ts";
 import type { ToolSpec } from "../../../core/provider.ts";
 import type { ServedOptions } from "../../../session/options.ts";
+import type { ServerDeps } from "../deps.ts";
 import { Problem } from "../problem.ts";
-import type { ServerDeps } from "../services.ts";
-import { type ClientTool, type SetupFields, MountList } from "./fields.ts";
+import { type ClientTool, MountList, type SetupFields } from "./fields.ts";
 
 /** The home's settings file, with the server's flags over it. */
 export function serverSettings({ engine: { host }, defaults }: ServerDeps): Layer {
-  return mergeLayers(mergeLayers(layersOnDisk(host.home, host.home), defaults.settings), { model: defaults.model });
+  return mergeLayers(mergeLayers(layersOnDisk(host.home, host.home), defaults.settings), {
+    model: defaults.model,
+  });
 }
 
 /** No script but the server's own is open, as it would be any file of the host's. */

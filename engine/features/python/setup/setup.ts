@@ -3,7 +3,7 @@ import { setupIsRefused } from "../../../../model/permissions/exposure.ts";
 import { type SetupAsker, setupPlan } from "../../../../model/python/kernel-setup.ts";
 import { isExposed } from "../../../adapters/process/wrapped/programs.ts";
 import { messageOf } from "../../../base/errors.ts";
-import { makePrivateFolder, kernelPaths } from "../../../base/home.ts";
+import { kernelPaths, makePrivateFolder } from "../../../base/home.ts";
 import { Secrets } from "../../../base/secrets/secrets.ts";
 import { buildVenv } from "./build.ts";
 import { KernelMissing } from "./failure.ts";

@@ -9,7 +9,7 @@ import type { Store } from "../../../core/store.ts";
 import { explainEnd } from "../../../views/end-reasons.ts";
 import type { SessionEvent } from "../../../views/events.ts";
 import { idOf, JsonObject } from "../api.ts";
-import { eventsBack } from "../look-back.ts";
+import { eventsBack } from "../reverse-scan.ts";
 
 const TURN_EDGES = [
   "turn.started",
@@ -118,6 +118,10 @@ function limitInWords(event: Extract<SessionEvent, { type: "turn.limited" }>): s
   const { meter } = event.data;
   const { data: currency } = Currency.safeParse(meter?.unit);
   const inRuleUnits = meter &&
-    currency && { ...meter, used: inMinorUnits(currency, meter.used), limit: inMinorUnits(currency, meter.limit) };
+    currency && {
+      ...meter,
+      used: inMinorUnits(currency, meter.used),
+      limit: inMinorUnits(currency, meter.limit),
+    };
   return explainEnd({ ...event, data: { ...event.data, meter: inRuleUnits ?? meter } });
 }

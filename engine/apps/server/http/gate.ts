@@ -1,7 +1,7 @@
 // What a request must pass before it reaches a route: the key, the rate and the limits on its body.
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { getRequestListener } from "@hono/node-server";
-import { type CallerFacts, type Caller, callerOf } from "../../../../model/hosting/access.ts";
+import { type Caller, type CallerFacts, callerOf } from "../../../../model/hosting/access.ts";
 import { type Rate, rateStep } from "../../../../model/hosting/request-limits.ts";
 import { messageOf } from "../../../base/errors.ts";
 import { Problem } from "../problem.ts";

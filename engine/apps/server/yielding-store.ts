@@ -5,7 +5,11 @@ import type { Store } from "../../core/store.ts";
 const WORK_MS = 5;
 
 /** The store, but its reader gives way between pages of records, and stops there once `signal` aborts. */
-export function yieldingStore(store: Store, signal: AbortSignal, pageRecords = Number.POSITIVE_INFINITY): Store {
+export function yieldingStore(
+  store: Store,
+  signal: AbortSignal,
+  pageRecords = Number.POSITIVE_INFINITY,
+): Store {
   let gaveWayAt = performance.now();
   const records: Store["records"] = async (sessionId, sequence) => {
     if (performance.now() - gaveWayAt >= WORK_MS) {

@@ -2,7 +2,7 @@ import { Secrets } from "../base/secrets/secrets.ts";
 import { Loop, type LoopDeps } from "../core/loop.ts";
 import type { RestoredState } from "../core/restore.ts";
 import type { Store } from "../core/store.ts";
-import type { Host } from "./parts.ts";
+import type { Host } from "./deps.ts";
 
 /** A loop with no effects, for inputs that only change the journal. */
 export function journalOnlyLoop(

@@ -1,12 +1,12 @@
 // Reads one journal of an export into what a store appends.
-import { NEW_SESSION, evolve } from "../../../model/session/evolve.ts";
-import { type Setup } from "../../../model/session/schema/facts.ts";
-import { type ExportFile } from "../../adapters/export/export-file.ts";
+import { evolve, NEW_SESSION } from "../../../model/session/evolve.ts";
+import type { Setup } from "../../../model/session/schema/facts.ts";
+import type { ExportFile } from "../../adapters/export/export-file.ts";
 import { badInput, messageOf } from "../../base/errors.ts";
-import { EMPTY_HEAD, checkMayContinue, committedEventsOf, type CommittedEvent } from "../../core/record.ts";
-import { type RestoredState } from "../../core/restore.ts";
-import { type Append } from "../../core/store.ts";
-import { type WithTexts } from "../../core/texts.ts";
+import { type CommittedEvent, checkMayContinue, committedEventsOf, EMPTY_HEAD } from "../../core/record.ts";
+import type { RestoredState } from "../../core/restore.ts";
+import type { Append } from "../../core/store.ts";
+import type { WithTexts } from "../../core/texts.ts";
 import { SubagentIndex, type SubagentRecord } from "../../views/subagent-index.ts";
 
 /** An import is one transaction, so its records are in memory together. Artifacts are not. */

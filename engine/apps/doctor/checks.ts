@@ -1,10 +1,10 @@
 // Runs every check. One that fails hides nothing of the others.
 import { Secrets } from "../../base/secrets/secrets.ts";
-import { brokenBy, type CheckResult } from "./finding.ts";
 import { checkHome } from "./home.ts";
 import { checkJournal } from "./journal.ts";
 import { checkKeys } from "./keys.ts";
 import { checkBash, checkBubblewrap, checkNode, checkPython } from "./programs.ts";
+import { brokenBy, type CheckResult } from "./result.ts";
 import { checkSandbox } from "./sandbox.ts";
 import { checkSettings, settingsOrNone } from "./settings.ts";
 

@@ -1,8 +1,8 @@
 // The listeners in the test's own process, before an application that only notes what reaches it.
 import path from "node:path";
 import { onTestFinished } from "vitest";
+import { type ListenOptions, listen } from "../../engine/apps/server/http/listen.ts";
 import { DEFAULT_LIMITS } from "../../engine/apps/server/limits.ts";
-import { type ListenOptions, listen } from "../../engine/apps/server/listening/listen.ts";
 import { scratchFolder } from "../support/project.ts";
 
 export async function listening(options: Partial<ListenOptions> = {}) {

@@ -2,18 +2,18 @@
 
 import { usingReserve } from "../../adapters/sqlite/reserve.ts";
 import { resolveHome } from "../../base/home.ts";
-import { type JournalDamage } from "../../core/chain.ts";
+import type { JournalDamage } from "../../core/chain.ts";
 import { storedSource } from "../../core/source.ts";
 import { LocalEngine } from "../../session/engine.ts";
-import { type JournaledEvent } from "../../views/events.ts";
+import type { JournaledEvent } from "../../views/events.ts";
 import { LatestTurn } from "../../views/result.ts";
 import { renderTerminalOutput } from "../../views/terminal.ts";
-import { tokens, type TranscriptLine } from "../../views/transcript/line.ts";
+import { type TranscriptLine, tokens } from "../../views/transcript/line.ts";
 import { shortName } from "../../views/transcript/subagent-lines.ts";
 import { TreeTranscript } from "../../views/transcript/tree-transcript.ts";
-import { treeEvents, type TreeEvent } from "../../views/tree-events.ts";
+import { type TreeEvent, treeEvents } from "../../views/tree-events.ts";
 import { drained, print, printJson, printStderr } from "./output.ts";
-import { textOf } from "./progress.ts";
+import { textOf } from "./run-display.ts";
 
 export interface JsonFlag {
   json?: boolean;
@@ -85,7 +85,10 @@ function textLine(event: JournaledEvent): TranscriptLine | null {
   return reply === "" ? null : { tone: "plain", text: reply };
 }
 
-export function showCommand(reference: string, { json, follow }: JsonFlag & { follow?: boolean }): Promise<number> {
+export function showCommand(
+  reference: string,
+  { json, follow }: JsonFlag & { follow?: boolean },
+): Promise<number> {
   return withReadOnlyEngine(async (engine) => {
     const { store, row } = await engine.find(reference);
     const transcript = new TreeTranscript();
@@ -127,7 +130,7 @@ export function showCommand(reference: string, { json, follow }: JsonFlag & { fo
 export function deleteCommand(reference: string, { json }: JsonFlag): Promise<number> {
   return withReserveSpace(async (engine) => {
     const { id } = (await engine.find(reference)).row;
-    await (await import("./live/orders.ts")).deleteAnywhere(engine, id);
+    await (await import("./live/rewind-and-delete.ts")).deleteAnywhere(engine, id);
     if (json) printJson({ type: "deleted", session_id: id });
     else print(`Deleted ${id}.`);
     return 0;

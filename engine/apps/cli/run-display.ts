@@ -1,12 +1,12 @@
 // What a person sees of a run: progress on stderr, and the answer alone on stdout.
 import { counted } from "../../base/text.ts";
-import { type JournaledEvent, type SessionEvent } from "../../views/events.ts";
+import type { JournaledEvent, SessionEvent } from "../../views/events.ts";
 import { isComplete, type RunResult } from "../../views/result.ts";
 import { sanitizeForTerminal } from "../../views/terminal.ts";
 import { tokens } from "../../views/transcript/line.ts";
-import { FINDINGS, abridgeNames } from "../../views/transcript/test-run-text.ts";
+import { abridgeNames, FINDINGS } from "../../views/transcript/test-run-text.ts";
 import { TreeTranscript } from "../../views/transcript/tree-transcript.ts";
-import { type Verification } from "../../views/verification.ts";
+import type { Verification } from "../../views/verification.ts";
 import { print, printStderr } from "./output.ts";
 
 export function textOf({

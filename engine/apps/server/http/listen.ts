@@ -4,11 +4,16 @@ import { once } from "node:events";
 import { chmodSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
-import { type CallerFacts, acceptsPeer, acceptsProcess, privateMode } from "../../../../model/hosting/access.ts";
+import {
+  acceptsPeer,
+  acceptsProcess,
+  type CallerFacts,
+  privateMode,
+} from "../../../../model/hosting/access.ts";
 import { badInput, LawfulError, messageOf } from "../../../base/errors.ts";
 import { waitAtMost } from "../../../base/timeout.ts";
 import type { Tcp } from "./api-key.ts";
-import { RequestGate, type GateOptions } from "./gate.ts";
+import { type GateOptions, RequestGate } from "./gate.ts";
 import { confinementOf, loadPeerReader } from "./peer.ts";
 import { clearForSocket, ownUid } from "./socket-path.ts";
 

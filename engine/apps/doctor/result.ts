@@ -4,7 +4,8 @@ import { oneLine } from "../../base/text.ts";
 /** A note is about something optional, or something that may be meant. */
 export type ProblemStatus = "note" | "broken";
 
-export type CheckResult = { status: "ok"; message: string } | { status: ProblemStatus; message: string; fix: string };
+export type CheckResult =
+  { status: "ok"; message: string } | { status: ProblemStatus; message: string; fix: string };
 
 export function ok(message: string): CheckResult {
   return { status: "ok", message };
