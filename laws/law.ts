@@ -64,6 +64,7 @@ export interface Moment<Setting = unknown, State = unknown, Ghost = unknown> {
 
 export interface InvariantParts<Setting, State, Event, Step, Ghost, Unused = never> {
   says: string;
+  restates?: true;
   /** Bookkeeping that only the law sees, such as every byte ever written. */
   ghost?: z.ZodType<Ghost>;
   start?(setting: Setting): Unwidened<NoInfer<Ghost>, Unused>;

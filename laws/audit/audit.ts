@@ -19,6 +19,7 @@ export const audit_is_ok_only_without_doubt = law({
 
 export const partial_audit_says_so = law({
   says: "an audit that is ok passes in full exactly when it skipped no check",
+  restates: true,
   forAll: { tally: AuditTally },
   given: ({ tally }) => auditIsOk(auditVerdict(tally)),
   holds: ({ tally }) => auditVerdict(tally) === (tally.skipped === 0 ? "passed" : "passed_in_part"),
@@ -26,12 +27,14 @@ export const partial_audit_says_so = law({
 
 export const nothing_hides_a_fault = law({
   says: "an audit fails exactly when it found a fault, whatever version the journal claims and whatever settings were tried",
+  restates: true,
   forAll: { tally: AuditTally },
   holds: ({ tally }) => (auditVerdict(tally) === "failed") === tally.faults > 0,
 });
 
 export const what_if_needs_a_sound_journal = law({
   says: "other settings get a verdict only on a sound journal of known versions, and a certain difference outweighs a doubt",
+  restates: true,
   forAll: { tally: AuditTally },
   holds: ({ tally }) => {
     const verdict = auditVerdict(tally);
@@ -45,6 +48,7 @@ export const what_if_needs_a_sound_journal = law({
 
 export const only_released_versions_are_known = law({
   says: "a version of the rules is known exactly when it lies between the first release's and this one's",
+  restates: true,
   forAll: { known: KnownVersions, version: PositiveCount },
   holds: ({ known, version }) =>
     (versionSupport(known, version) !== "unknown") === (known.first <= version && version <= known.newest),
@@ -52,6 +56,7 @@ export const only_released_versions_are_known = law({
 
 export const no_derivable_record_is_skipped = law({
   says: "a record of a known version is derived again exactly when this release has kept its rules",
+  restates: true,
   forAll: { known: KnownVersions, version: PositiveCount },
   given: ({ known, version }) => versionSupport(known, version) !== "unknown",
   holds: ({ known, version }) =>

@@ -72,6 +72,7 @@ export const job_ends_once = invariant(job, {
 
 export const job_end_is_final = law({
   says: "an ended job ignores every event",
+  restates: true,
   forAll: { cap: Cap, job: Job, event: JobEvent },
   given: ({ job }) => job.end !== null,
   holds: ({ cap, job, event }) => same(jobStep(cap, job, event), { state: job, signal: null, ended: null }),
@@ -79,6 +80,7 @@ export const job_end_is_final = law({
 
 export const job_kill_ends_now = law({
   says: "the owner's report ends a live job at once, as reported, with its output kept",
+  restates: true,
   forAll: { cap: Cap, job: Job, report: JobEnd },
   given: ({ job }) => job.end === null,
   holds: ({ cap, job, report }) =>
@@ -125,6 +127,7 @@ export const job_killed_within_grace = invariant(job, {
 
 export const job_status_tells_what_happened = law({
   says: "an exit is finished, a lost job is lost, and a death is cancelled only if it was asked for",
+  restates: true,
   forAll: { stop: Stop, end: JobEnd },
   holds: ({ stop, end }) => {
     const status = jobStatus(stop, end);
@@ -140,6 +143,7 @@ export const job_status_tells_what_happened = law({
 
 export const job_counts_bytes_before_detach = law({
   says: "a job that starts with bytes written is a new job that has been fed them",
+  restates: true,
   forAll: { cap: Cap, written: Count },
   holds: ({ cap, written }) =>
     same(jobStart(cap, written), jobStep(cap, NEW_JOB, { kind: "output", bytes: written }).state),
@@ -152,6 +156,7 @@ const feed = (cap: Cap, job: Job, bytes: number): Job => jobStep(cap, job, { kin
 
 export const job_feed_fits = law({
   says: "below the largest count, output is counted exactly, and kept while the cap has room",
+  restates: true,
   forAll: { cap: Cap, job: Job, bytes: Count },
   given: ({ job, bytes }) => job.end === null && totalOf(job) + BigInt(bytes) <= LARGEST,
   holds: ({ cap, job, bytes }) => {
@@ -173,6 +178,7 @@ export const job_feed_no_output = law({
 
 export const job_feed_ended = law({
   says: "output after the end is not counted",
+  restates: true,
   forAll: { cap: Cap, job: Job, bytes: Count },
   given: ({ job }) => job.end !== null,
   holds: ({ cap, job, bytes }) => same(feed(cap, job, bytes), job),

@@ -26,6 +26,7 @@ const NOTHING: CallProgress = { bytes: 0, warnings: 0, usage: UNSPENT };
 
 export const tool_call_open_exact = law({
   says: "a first attempt journals a start and any later one a rerun, and both begin unsettled, with no progress",
+  restates: true,
   forAll: { earlier: Count },
   holds: ({ earlier }) =>
     same(callOpen(earlier), {
@@ -36,6 +37,7 @@ export const tool_call_open_exact = law({
 
 export const tool_call_step_is_model = invariant(attempt, {
   says: "before the end a report is kept and the end settles; after it a report is refused and another end is ignored",
+  restates: true,
   ghost: z.strictObject({ ended: z.boolean(), wrong: z.boolean() }),
   start: () => ({ ended: false, wrong: false }),
   track: ({ ghost, event, step }) => {
@@ -50,6 +52,7 @@ export const tool_call_step_is_model = invariant(attempt, {
 
 export const tool_call_settles_as_it_ended = law({
   says: "a result is finished, a throw is failed, and a throw after an abort is cancelled",
+  restates: true,
   forAll: { progress: CallProgress, threw: z.boolean(), aborted: z.boolean() },
   holds: ({ progress, threw, aborted }) => {
     const status = callStep({ settled: false, progress }, { kind: "end", threw, aborted }).settle?.status;
@@ -103,13 +106,15 @@ export const stream_settle_carries_all = invariant(attempt, {
 
 export const unsafe_call_is_never_rerun = law({
   says: "after a crash, a call is interrupted if it is unsafe or its turn was being stopped",
+  restates: true,
   forAll: { replay: ReplaySafety, wasStopping: z.boolean() },
   given: ({ replay, wasStopping }) => replay === "unsafe" || wasStopping,
   holds: ({ replay, wasStopping }) => afterCrash(replay, wasStopping) === "interrupted",
 });
 
 export const safe_call_is_rerun = law({
-  says: "after a crash, a safe call of a turn that goes on runs again",
+  says: "after a crash, a safe call of a turn that continues runs again",
+  restates: true,
   forAll: {},
   holds: () => afterCrash("safe", false) === "rerun",
 });

@@ -36,6 +36,7 @@ const isSpent = (wait: Wait, now: number): boolean => now - wait.since >= wait.b
 
 export const job_wait_poll_exact = law({
   says: "a spent budget detaches even when the end is ready; before that, a ready end settles and otherwise it waits",
+  restates: true,
   forAll: { wait: Wait, now: Millis, ready: z.boolean() },
   holds: ({ wait, now, ready }) => {
     const poll = waitPoll(wait, now, ready);
@@ -71,6 +72,7 @@ export const job_wait_polls_each_event = invariant(blocked, {
 
 export const job_wait_polls_at_rest = law({
   says: "when nothing happens, one timer at the deadline is enough: the poll waits before it and detaches from it on",
+  restates: true,
   forAll: { wait: Wait, now: Millis },
   holds: ({ wait, now }) => waitPoll(wait, now, false) === (now < deadlineOf(wait) ? "wait" : "detach"),
 });

@@ -12,6 +12,7 @@ export const count_adds_or_saturates = law({
 
 export const count_fills_the_safe_range = law({
   says: "the largest count is the largest integer that JavaScript holds exactly",
+  restates: true,
   forAll: {},
   holds: () => MAX_COUNT === Number.MAX_SAFE_INTEGER,
 });

@@ -18,6 +18,7 @@ const Kind = z.enum(["input_tokens", "output_tokens", "cache_read_tokens", "cach
 
 export const usage_adds_kind_by_kind = law({
   says: "each kind of token is summed by itself, from nothing",
+  restates: true,
   forAll: { total: Usage, more: Usage, kind: Kind },
   holds: ({ total, more, kind }) =>
     addUsage(total, more)[kind] === plus(total[kind], more[kind]) && NO_USAGE[kind] === 0,
@@ -32,6 +33,7 @@ export const usage_is_charged_once = law({
 
 export const every_token_counts = law({
   says: "the tokens that a budget is charged are those of all four kinds, each once",
+  restates: true,
   forAll: { usage: Usage },
   holds: ({ usage }) => {
     const cached = BigInt(usage.cache_read_tokens) + BigInt(usage.cache_creation_tokens);
@@ -42,6 +44,7 @@ export const every_token_counts = law({
 
 export const shortfall_is_warned_of = law({
   says: "a warning comes exactly when a prompt of over 4,096 estimated tokens is counted at under a third, but above zero",
+  restates: true,
   forAll: { bytes: Count, usage: Usage },
   holds: ({ bytes, usage }) => {
     const reported = plus(plus(usage.input_tokens, usage.cache_read_tokens), usage.cache_creation_tokens);
@@ -55,6 +58,7 @@ export const shortfall_is_warned_of = law({
 
 export const no_reply_is_free = law({
   says: "a prompt or an output that the server left uncounted is billed at the estimate, and every count that it gave is billed as given",
+  restates: true,
   forAll: { reported: Usage, prompt: PositiveCount, output: PositiveCount, kind: Kind },
   holds: ({ reported, prompt, output, kind }) => {
     const billed = billedUsage(reported, { prompt, output });
@@ -71,6 +75,7 @@ const stays = (earlier: PromptCount, latest: PromptCount): boolean =>
 
 export const stuck_count_is_warned_of = law({
   says: "a warning comes exactly when a prompt has grown by 2,048 bytes while its count, of 1,024 or more, has not risen, nor fallen by over a sixteenth",
+  restates: true,
   forAll: { earlier: PromptCount, latest: PromptCount },
   holds: ({ earlier, latest }) => {
     const { mark, isStuck } = countStep(null, earlier);
@@ -84,6 +89,7 @@ export const stuck_count_is_warned_of = law({
 
 export const slow_growth_adds_up = law({
   says: "growth is measured from where the count last moved or the prompt last shrank, so small rounds add up to a warning",
+  restates: true,
   forAll: { mark: PromptCount, latest: PromptCount },
   given: ({ latest }) => latest.tokens >= 1024,
   holds: ({ mark, latest }) => {

@@ -21,30 +21,35 @@ import { law } from "../law.ts";
 
 export const cwd_is_explicit = law({
   says: "a session opens only in a directory that it named and that is there",
+  restates: true,
   forAll: { found: CwdFound },
   holds: ({ found }) => cwdVerdict(found) !== "open" || found === "directory",
 });
 
 export const cwd_dir_opens = law({
   says: "a named directory that exists opens",
+  restates: true,
   forAll: {},
   holds: () => cwdVerdict("directory") === "open",
 });
 
 export const cwd_none_refused = law({
   says: "a name is asked for exactly when none was given",
+  restates: true,
   forAll: { found: CwdFound },
   holds: ({ found }) => (cwdVerdict(found) === "needs_name") === (found === "unnamed"),
 });
 
 export const cwd_gone_refused = law({
   says: "a directory is called gone exactly when nothing is at its path",
+  restates: true,
   forAll: { found: CwdFound },
   holds: ({ found }) => (cwdVerdict(found) === "gone") === (found === "missing"),
 });
 
 export const cwd_file_refused = law({
   says: "a path is called no directory exactly when something else is there",
+  restates: true,
   forAll: { found: CwdFound },
   holds: ({ found }) => (cwdVerdict(found) === "not_directory") === (found === "not_directory"),
 });
@@ -57,6 +62,7 @@ export const private_on_create = law({
 
 export const owner_can_use_what_is_created = law({
   says: "the owner can read and write it, can enter a folder, and cannot run a file",
+  restates: true,
   forAll: { created: Created },
   holds: ({ created }) => Math.floor(privateMode(created) / 64) === 4 + 2 + (created === "file" ? 0 : 1),
 });
@@ -82,6 +88,7 @@ export const socket_dir_owned = law({
 
 export const socket_dir_progress = law({
   says: "every such directory is used, whoever may read or enter it",
+  restates: true,
   forAll: { uid: Uid, found: SocketDirFound },
   given: ({ uid, found }) => isPrivateTo(uid, found),
   holds: ({ uid, found }) => socketDirVerdict(uid, found) === "use",
@@ -89,6 +96,7 @@ export const socket_dir_progress = law({
 
 export const socket_dir_created = law({
   says: "the directory is created exactly when nothing is at its path",
+  restates: true,
   forAll: { uid: Uid, found: SocketDirFound },
   holds: ({ uid, found }) => (socketDirVerdict(uid, found) === "create") === (found.kind === "missing"),
 });
@@ -102,6 +110,7 @@ export const socket_dir_created_used = law({
 
 export const socket_dir_fault_is_true = law({
   says: "a refusal names a fault that the path has, and blames the mode only of the user's own directory",
+  restates: true,
   forAll: { uid: Uid, found: SocketDirFound },
   holds: ({ uid, found }) => {
     const verdict = socketDirVerdict(uid, found);
@@ -116,12 +125,14 @@ export const socket_dir_fault_is_true = law({
 
 export const socket_only_dead_is_removed = law({
   says: "what is at the socket's path is removed exactly when it is a socket that nobody listens on",
+  restates: true,
   forAll: { found: SocketFound },
   holds: ({ found }) => (socketVerdict(found) === "replace") === (found === "dead_socket"),
 });
 
 export const socket_free_path_is_bound = law({
   says: "a free path is bound as it is, and a refusal says truly whether a live socket or something else is there",
+  restates: true,
   forAll: { found: SocketFound },
   holds: ({ found }) =>
     (socketVerdict(found) === "bind") === (found === "missing") &&
@@ -131,24 +142,28 @@ export const socket_free_path_is_bound = law({
 
 export const peer_same_uid = law({
   says: "a peer of another uid is refused, root too, and so is one whose uid cannot be read",
+  restates: true,
   forAll: { uid: Uid, peer: Uid.nullable() },
   holds: ({ uid, peer }) => !acceptsPeer(uid, peer) || (peer !== null && peer === uid),
 });
 
 export const peer_own_accepted = law({
   says: "a peer of the server's own uid is accepted",
+  restates: true,
   forAll: { uid: Uid },
   holds: ({ uid }) => acceptsPeer(uid, uid),
 });
 
 export const tcp_off_unless_asked = law({
   says: "TCP is off exactly when no port is given, whatever the key",
+  restates: true,
   forAll: { wish: TcpRequest },
   holds: ({ wish }) => (tcpVerdict(wish) === "off") === !wish.hasPort,
 });
 
 export const tcp_needs_usable_key = law({
   says: "a port is opened exactly when there is a key of at least 16 printable characters; otherwise one is asked for",
+  restates: true,
   forAll: { wish: TcpRequest },
   given: ({ wish }) => wish.hasPort,
   holds: ({ wish }) =>
@@ -157,6 +172,7 @@ export const tcp_needs_usable_key = law({
 
 export const tcp_without_key_gets_only_health = law({
   says: "on TCP a caller without the key is told the server's health and refused all else",
+  restates: true,
   forAll: { approach: CallerFacts },
   given: ({ approach }) => approach.via === "tcp" && !approach.hasKey,
   holds: ({ approach }) => callerOf(approach) === (approach.asksHealth ? "prober" : "stranger"),
@@ -164,6 +180,7 @@ export const tcp_without_key_gets_only_health = law({
 
 export const rightful_callers_stand_apart = law({
   says: "the socket needs no key, the key opens TCP, and nobody else is counted against either's rate",
+  restates: true,
   forAll: { approach: CallerFacts },
   holds: ({ approach }) =>
     (callerOf(approach) === "owner") === (approach.via === "socket") &&
@@ -172,6 +189,7 @@ export const rightful_callers_stand_apart = law({
 
 export const sandboxed_process_cannot_use_the_server = law({
   says: "a server outside the sandbox refuses a sandboxed process, any server refuses one that has gone, and no other",
+  restates: true,
   forAll: { peer: PeerConfinement, serverIsSandboxed: z.boolean() },
   holds: ({ peer, serverIsSandboxed }) =>
     acceptsProcess(peer, serverIsSandboxed) !==

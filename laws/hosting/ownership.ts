@@ -14,6 +14,7 @@ import { law } from "../law.ts";
 
 export const append_needs_epoch_and_head = law({
   says: "an append is accepted exactly when its writer has the session's epoch and has seen its last record",
+  restates: true,
   forAll: { session: WriterPosition, writer: WriterPosition },
   holds: ({ session, writer }) =>
     (appendVerdict(session, writer) === "accepted") ===
@@ -22,6 +23,7 @@ export const append_needs_epoch_and_head = law({
 
 export const only_replaced_owner_is_told_so = law({
   says: "a writer is told that its session was taken over exactly when the session has another epoch",
+  restates: true,
   forAll: { session: WriterPosition, writer: WriterPosition },
   holds: ({ session, writer }) =>
     (appendVerdict(session, writer) === "stale_owner") === (writer.epoch !== session.epoch),
@@ -42,6 +44,7 @@ export const takeover_fences_earlier_owners = law({
 
 export const claim_raises_epoch_by_one = law({
   says: "a session is claimed exactly when nobody holds it, and then has the next epoch",
+  restates: true,
   forAll: { lease: Lease.nullable(), epoch: Count },
   given: ({ epoch }) => epoch < MAX_COUNT,
   holds: ({ lease, epoch }) => claim(lease, epoch) === (isHeld(lease) ? null : epoch + 1),
@@ -49,6 +52,7 @@ export const claim_raises_epoch_by_one = law({
 
 export const silent_owner_is_replaced = law({
   says: "a session is free exactly when it has no lease, or one that the database has been up for 8 seconds without seeing renewed",
+  restates: true,
   forAll: { lease: Lease.nullable() },
   holds: ({ lease }) =>
     !isHeld(lease) ===
@@ -64,12 +68,14 @@ export const acting_owner_is_not_replaced = law({
 
 export const renewing_owner_acts = law({
   says: "an owner whose renewal is younger than the lease need not ask again",
+  restates: true,
   forAll: { sinceSent: Millis },
   holds: ({ sinceSent }) => mayAct(sinceSent) === sinceSent < LEASE_MS,
 });
 
 export const unsafe_order_is_begun_once = law({
   says: "a new owner carries out every order that was left, but for one that was begun and cannot be repeated",
+  restates: true,
   forAll: { order: InheritedCommand },
   holds: ({ order }) => mayExecute(order) === !(order.wasBegun && !order.repeatable),
 });

@@ -10,6 +10,7 @@ function isTouched(wish: PruneCriteria, tree: TreeFacts): boolean {
 
 export const prune_spares_the_living = law({
   says: "no flag lets a pruning touch a tree that is recent or open",
+  restates: true,
   forAll,
   given: ({ wish, tree }) => tree.ageMs < wish.olderThanMs || tree.isOpen,
   holds: ({ wish, tree }) => !isTouched(wish, tree),
@@ -17,6 +18,7 @@ export const prune_spares_the_living = law({
 
 export const prune_spares_the_unfinished = law({
   says: "a tree that is unfinished, or that a server means to go on with, is touched only if that was asked for",
+  restates: true,
   forAll,
   given: ({ tree }) => tree.isUnfinished || tree.isHosted,
   holds: ({ wish, tree }) => wish.includeUnfinished || !isTouched(wish, tree),
@@ -24,6 +26,7 @@ export const prune_spares_the_unfinished = law({
 
 export const prune_loses_no_work = law({
   says: "a removal takes no directory that another session works in, and no unmerged work or journal unasked",
+  restates: true,
   forAll,
   given: ({ wish, tree }) => pruneVerdict(wish, tree) === "remove",
   holds: ({ wish, tree }) =>
@@ -32,6 +35,7 @@ export const prune_loses_no_work = law({
 
 export const prune_says_why = law({
   says: "a tree is left whole only for a reason that is true of it, and that no flag has waived",
+  restates: true,
   forAll,
   holds: ({ wish, tree }) => {
     switch (pruneVerdict(wish, tree)) {

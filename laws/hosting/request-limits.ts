@@ -4,6 +4,7 @@ import { law } from "../law.ts";
 
 export const body_taken_within_limits = law({
   says: "a body is taken exactly when it fits the size and is nested at most 64 deep",
+  restates: true,
   forAll: { maxBytes: Count, body: BodySeen },
   holds: ({ maxBytes, body }) =>
     (bodyVerdict(maxBytes, body) === "take") === (body.bytes <= maxBytes && body.depth <= 64),
@@ -11,12 +12,14 @@ export const body_taken_within_limits = law({
 
 export const body_too_large_needs_no_reading = law({
   says: "size alone decides that a body is too large, so it can be refused unread",
+  restates: true,
   forAll: { maxBytes: Count, body: BodySeen },
   holds: ({ maxBytes, body }) => (bodyVerdict(maxBytes, body) === "too_large") === body.bytes > maxBytes,
 });
 
 export const rate_admits_within_credit = law({
   says: "a request is admitted exactly when its caller is no further ahead of the clock than the credit",
+  restates: true,
   forAll: { rate: Rate, chargedTo: Micros, now: Micros },
   holds: ({ rate, chargedTo, now }) =>
     (rateStep(rate, chargedTo, now).wait === null) === chargedTo <= now + rate.credit,
@@ -24,6 +27,7 @@ export const rate_admits_within_credit = law({
 
 export const rate_charges_each_admission = law({
   says: "an admitted request is charged its cost, and time spent at rest is not saved up",
+  restates: true,
   forAll: { rate: Rate, chargedTo: Micros, now: Micros },
   given: ({ rate, chargedTo, now }) => rateStep(rate, chargedTo, now).wait === null,
   holds: ({ rate, chargedTo, now }) =>
@@ -32,6 +36,7 @@ export const rate_charges_each_admission = law({
 
 export const rate_refusal_is_free = law({
   says: "a refused request is not charged",
+  restates: true,
   forAll: { rate: Rate, chargedTo: Micros, now: Micros },
   given: ({ rate, chargedTo, now }) => rateStep(rate, chargedTo, now).wait !== null,
   holds: ({ rate, chargedTo, now }) => rateStep(rate, chargedTo, now).chargedTo === chargedTo,

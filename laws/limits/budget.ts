@@ -55,6 +55,7 @@ const isPastSoftLimit = ({ spent, softLimit, toppedUp }: Budget): boolean =>
 
 export const budget_standing_is_exact = law({
   says: "a budget is exhausted at zero, else paused from its soft limit on, else low with 20% or less left, and else ample",
+  restates: true,
   forAll: { budget: Budget },
   holds: ({ budget }) => {
     const level = budgetLevel(budget);
@@ -65,7 +66,8 @@ export const budget_standing_is_exact = law({
 });
 
 export const no_request_on_spent_budget = law({
-  says: "a budget bars a request exactly when it is exhausted, is paused, or counts dollars for a model with no price, and says which",
+  says: "a budget refuses a request exactly when it is exhausted, is paused, or counts dollars for a model with no price, and says which",
+  restates: true,
   forAll: { budget: Budget, priced: z.boolean() },
   holds: ({ budget, priced }) => {
     const refusal = budgetRefusal(budget, priced);
@@ -76,7 +78,8 @@ export const no_request_on_spent_budget = law({
 });
 
 export const strictest_budget_wins = law({
-  says: "a request may start exactly when no budget over it bars it, however ample the others are",
+  says: "a request may start exactly when no budget over it refuses it, however much the others have left",
+  restates: true,
   forAll: { budgets: z.array(Budget), priced: z.boolean() },
   holds: ({ budgets, priced }) =>
     mayRequest(budgets, priced) !== budgets.some((budget) => budgetRefusal(budget, priced) !== null),

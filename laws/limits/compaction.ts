@@ -24,6 +24,7 @@ import { Example, isTrueToItsRounds } from "./compaction-examples.ts";
 
 export const trigger_is_a_share_of_the_window = law({
   says: "the trigger is the given percentage of the window, rounded down, for windows of up to a trillion tokens",
+  restates: true,
   forAll: { window: WindowTokens, percent: Percent },
   holds: ({ window, percent }) => {
     const rest = window * percent - 100 * triggerOf(window, percent);
@@ -46,6 +47,7 @@ export const overflow_narrows_the_window = law({
 
 export const shares_fit_the_trigger = law({
   says: "the newest round stays whole if a digest of 220 to 4,000 tokens fits beside it, the past gets half of the rest or just that digest, and together they fit",
+  restates: true,
   forAll: { trigger: WindowTokens, fixed: Count, newest: Round },
   holds: ({ trigger, fixed, newest }) => {
     const shares = sharesOf(trigger, fixed, newest);
@@ -82,6 +84,7 @@ const NOTHING: Load = { tokens: 0, messages: 0, outputs: 0 };
 
 export const tier_is_the_longest_run_that_fits = invariant(tier, {
   says: "of any number of rounds, a tier holds those before the first that would pass a bound, and counts exactly their load",
+  restates: true,
   ghost: Tier,
   start: () => ({ rounds: 0, load: NOTHING, closed: false }),
   track: ({ setting, ghost: { rounds, load, closed }, event }) => {
@@ -147,7 +150,7 @@ export const compaction_progresses_or_says_why = law({
 });
 
 export const compaction_keeps_rounds_whole = law({
-  says: "each older round is hot, warm or cold as a whole, so no call is parted from its result, and none is dropped without a digest",
+  says: "each older round is hot, warm or cold as a whole, so no call is separated from its result, and none is dropped without a digest",
   forAll: { context: Context },
   holds: ({ context }) =>
     everyPass(
@@ -185,7 +188,8 @@ export const compaction_folds_well_below = law({
 });
 
 export const compaction_stops_once_it_fits = law({
-  says: "a context that fits is left alone; a pass ends with masking exactly where that is allowed and enough; and no digest is written with nothing to tell of or to shorten",
+  says: "a context that fits is left alone; a pass ends with masking exactly where that is allowed and enough; and no digest is written with nothing to summarise or to shorten",
+  restates: true,
   forAll: { context: Context },
   holds: ({ context }) => {
     const { trigger, tiers, totals, older } = context;

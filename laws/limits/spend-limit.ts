@@ -14,10 +14,11 @@ import {
   spendVerdict,
   unpricedLimitFor,
 } from "../../model/limits/spend-limit.ts";
-import { law } from "../law.ts";
+import { invariant, law, machine } from "../law.ts";
 
 export const no_request_past_the_spending_limit = law({
   says: "once a run has spent its limit, no request starts: to no model, and not as a retry",
+  restates: true,
   forAll: { usd: Amount, unpriced: Count, spent: Spend, request: PlannedRequest },
   given: ({ usd, spent, request }) => !request.hasDollarBudget && spent.usd >= usd,
   holds: ({ usd, unpriced, spent, request }) =>
@@ -38,6 +39,7 @@ export const unpriced_requests_never_pass_their_limit = law({
 
 export const unpriced_model_is_never_free = law({
   says: "each new request to a model without a price counts once, and no other request counts",
+  restates: true,
   forAll: { isPriced: z.boolean(), isRetry: z.boolean() },
   holds: ({ isPriced, isRetry }) => {
     const { usd, unpriced } = addSpend(NO_SPEND, spendAtStart(isPriced, isRetry));
@@ -47,6 +49,7 @@ export const unpriced_model_is_never_free = law({
 
 export const unpriced_tree_gets_four_runs_of_rounds = law({
   says: "a tree without prices may make four times maxRounds requests, or as many as can be counted",
+  restates: true,
   forAll: { maxRounds: Count },
   holds: ({ maxRounds }) =>
     maxRounds < 2_251_799_813_685_248
@@ -56,13 +59,14 @@ export const unpriced_tree_gets_four_runs_of_rounds = law({
 
 export const dollar_budget_replaces_the_spending_limit = law({
   says: "under a budget in dollars, or with the limit lifted, this rule stops nothing",
+  restates: true,
   forAll: { limit: SpendLimit, spent: Spend, request: PlannedRequest },
   given: ({ limit, request }) => limit === null || request.hasDollarBudget,
   holds: ({ limit, spent, request }) => spendVerdict(limit, spent, request) === "allowed",
 });
 
 export const run_counts_what_came_after_its_grant = law({
-  says: "a run is charged all that was spent since its grant, and nothing from before",
+  says: "a run is charged all that was spent since it began, and nothing from before",
   forAll: { usd: Amount, unpriced: Amount, moreUsd: Amount, moreUnpriced: Amount },
   holds: ({ usd, unpriced, moreUsd, moreUnpriced }) => {
     const before = { usd, unpriced };
@@ -75,8 +79,29 @@ export const run_counts_what_came_after_its_grant = law({
 
 export const only_a_user_renews_the_spending_limit = law({
   says: "a run keeps its count through a crash and a subagent's late report; a user's prompt or resume starts it again",
+  restates: true,
   forAll: { cause: RunCause },
   holds: ({ cause }) =>
     resetsSpending(cause, false) &&
     resetsSpending(cause, true) !== (cause === "crash" || cause === "subagent_report"),
+});
+
+/** A run that sends one request at a time, and pays for each that is allowed. */
+const run = machine({
+  setting: z.strictObject({ usd: Amount, unpriced: Amount }),
+  state: z.strictObject({ spent: Spend, lastCost: Amount }),
+  event: z.strictObject({ isPriced: z.boolean(), isRetry: z.boolean(), cost: Amount }),
+  initial: () => ({ spent: NO_SPEND, lastCost: 0 }),
+  step: (limit, state, { isPriced, isRetry, cost }) => {
+    if (spendVerdict(limit, state.spent, { isPriced, isRetry, hasDollarBudget: false }) !== "allowed")
+      return { state };
+    const started = addSpend(state.spent, spendAtStart(isPriced, isRetry));
+    return { state: { spent: addSpend(started, { usd: cost, unpriced: 0 }), lastCost: cost } };
+  },
+});
+
+export const run_overspends_by_less_than_one_request = invariant(run, {
+  says: "a run that sends one request at a time passes its spending limit by less than its last request cost, and never passes its limit of unpriced requests",
+  holds: ({ setting: limit, state: { spent, lastCost } }) =>
+    (spent.usd <= limit.usd || spent.usd - limit.usd < lastCost) && spent.unpriced <= limit.unpriced,
 });

@@ -45,6 +45,7 @@ const anyOutcome = { state: Summarizing, outcome: ChunkOutcome };
 
 export const summary_is_done_only_when_whole = law({
   says: "a summary is done exactly when a written chunk reaches the end of the transcript",
+  restates: true,
   forAll: anyOutcome,
   holds: ({ state, outcome }) =>
     (summaryStep(state, outcome).kind === "done") ===
@@ -58,7 +59,8 @@ function isHopeless(outcome: ChunkOutcome, retries: number): boolean {
 }
 
 export const summary_gives_way_to_a_trim = law({
-  says: "a summary is given up exactly when its requests or retries are used up, the window is under 1,024 tokens, or a failure will not heal within 30 seconds",
+  says: "a summary is given up exactly when its requests or retries are used up, the window is under 1,024 tokens, or a failure will not pass within 30 seconds",
+  restates: true,
   forAll: anyOutcome,
   holds: ({ state, outcome }) => {
     const { kind } = summaryStep(state, outcome);
@@ -71,6 +73,7 @@ export const summary_gives_way_to_a_trim = law({
 
 export const summary_waits_only_after_a_failure = law({
   says: "only a failure is waited out: for one second and then two, or for as long as the provider asks",
+  restates: true,
   forAll: anyOutcome,
   holds: ({ state, outcome }) => {
     const verdict = summaryStep(state, outcome);
@@ -82,6 +85,7 @@ export const summary_waits_only_after_a_failure = law({
 
 export const summary_leaves_room_for_a_chunk = law({
   says: "a summary is asked to fill the digest's share, or an eighth of the summariser's window if that is less",
+  restates: true,
   forAll: { digestTokens: Count, window: Count },
   holds: ({ digestTokens, window }) => {
     const tokens = summaryTokens(digestTokens, window);

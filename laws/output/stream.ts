@@ -53,6 +53,7 @@ const holdsNothing = (): Held => ({ from: 0, to: 0, spliced: false });
 
 export const bound_margin_exact = law({
   says: "the margin is the least that shows every byte inside the cap and the first one beyond it",
+  restates: true,
   forAll: { limits: OutputLimits, depth: Count },
   holds: ({ limits, depth }) => depth < marginOf(limits) === depth <= limits.bytes,
 });
@@ -75,7 +76,8 @@ export const bound_memory_is_bounded = invariant(stream, {
 });
 
 export const bound_skip_exact = law({
-  says: "a tail skips the start of a chunk only if the rest fills its margin, and then lets go of all that it had",
+  says: "a tail skips the start of a chunk only if the rest fills its margin, and then discards all that it had",
+  restates: true,
   forAll: { limits: OutputLimits, state: Stream, chunk: Chunk },
   given: ({ limits }) => limits.keep === "tail",
   holds: ({ limits, state, chunk }) => {
@@ -87,7 +89,8 @@ export const bound_skip_exact = law({
 });
 
 export const bound_trims_rarely = law({
-  says: "a tail lets go of bytes for a small chunk only when it must, and then of all but its margin",
+  says: "a tail discards bytes for a small chunk only when it must, and then all but its margin",
+  restates: true,
   forAll: { limits: OutputLimits, state: Stream, chunk: Chunk },
   given: ({ limits, chunk }) => limits.keep === "tail" && chunk.bytes < marginOf(limits),
   holds: ({ limits, state, chunk }) => {
@@ -99,14 +102,14 @@ export const bound_trims_rarely = law({
 });
 
 export const bound_look_exact = invariant(stream, {
-  says: "a look reads the whole output or one margin of it, whichever is less",
+  says: "a window is read from the whole output or one margin of it, whichever is less",
   given: isCountable,
   holds: ({ setting: limits, state }) =>
     windowSourceBytes(limits, state) === Math.min(state.bytes, marginOf(limits)),
 });
 
 export const bound_steps_whole = invariant(stream, {
-  says: "an output that came in chunks has the counts and the look that it would have had as one chunk",
+  says: "an output that came in chunks has the counts and the window's bytes that it would have had as one chunk",
   ghost: Chunk.nullable(),
   start: () => null,
   given: isCountable,
@@ -126,6 +129,7 @@ export const bound_steps_whole = invariant(stream, {
 
 export const bound_counts_ignore_chunking = invariant(stream, {
   says: "the counts are those of the whole output: its bytes, and a line for each LF and for a remainder",
+  restates: true,
   ghost: z.strictObject({ bytes: Count, newlines: Count, remainder: z.boolean() }),
   start: () => ({ bytes: 0, newlines: 0, remainder: false }),
   track: ({ ghost, event }) => ({
@@ -144,7 +148,7 @@ export const bound_counts_ignore_chunking = invariant(stream, {
 });
 
 export const bound_head_full_keeps = law({
-  says: "a head never lets go of a byte, and passes over a chunk's bytes only beyond its margin",
+  says: "a head never discards a stored byte, and skips a chunk's bytes only beyond its margin",
   forAll: { limits: OutputLimits, state: Stream, chunk: Chunk },
   given: ({ limits }) => limits.keep === "head",
   holds: ({ limits, state, chunk }) => {
@@ -158,7 +162,7 @@ export const bound_head_full_keeps = law({
 });
 
 export const bound_tail_holds_later_windows = invariant(stream, {
-  says: "no byte that a tail has let go of or skipped lies within a margin of the end, now or later",
+  says: "no byte that a tail has discarded or skipped lies within a margin of the end, now or later",
   ghost: Held,
   start: holdsNothing,
   given: isCountable,
@@ -174,6 +178,7 @@ export const bound_spill_loses_nothing = invariant(stream, {
 
 export const artifact_fills_to_its_limit = law({
   says: "an artifact takes all that it is offered up to its limit, and nothing beyond",
+  restates: true,
   forAll: { maxBytes: Count, saved: Count, bytes: Count },
   holds: ({ maxBytes, saved, bytes }) => {
     const share = artifactShare(maxBytes, saved, bytes);

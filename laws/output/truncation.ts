@@ -6,6 +6,7 @@ const CEILING = 128 * 1024 * 1024;
 
 export const setting_bounds_every_tool = law({
   says: "a tool that registers nothing gets the session's limits, and with those off, only the 128 MiB ceiling",
+  restates: true,
   forAll: { setting: Truncation },
   holds: ({ setting }) =>
     same(
@@ -18,6 +19,7 @@ export const setting_bounds_every_tool = law({
 
 export const tool_limits_win_part_by_part = law({
   says: "each part that a tool registers replaces that part of the setting, and no other",
+  restates: true,
   forAll: { setting: Truncation, own: OwnTruncation },
   holds: ({ setting, own }) => {
     const [limits, usual] = [limitsFor(setting, own, null), limitsFor(setting, NO_OWN_TRUNCATION, null)];

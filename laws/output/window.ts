@@ -54,6 +54,7 @@ export const bound_window_within = law({
 
 export const bound_window_keeps_what_fits = law({
   says: "output within both caps is kept whole",
+  restates: true,
   forAll: { limits: OutputLimits, output: OutputFacts },
   given: ({ limits, output }) => isWithinLimits(limits, output),
   holds: ({ limits, output }) =>
@@ -71,6 +72,7 @@ export const bound_slice_conserves = law({
 
 export const bound_slice_exact = law({
   says: "a line is cut only when no whole line fits, and then at the last character boundary inside the cap",
+  restates: true,
   forAll: { limits: OutputLimits, output: OutputFacts },
   given: ({ limits, output }) => output.cut !== null && readUnder(limits, output),
   holds: ({ limits, output }) => {
@@ -84,6 +86,7 @@ export const bound_slice_exact = law({
 
 export const bound_cut_is_checked = law({
   says: "facts are accepted exactly when the output fits, or when the whole lines fit and a real next line does not",
+  restates: true,
   forAll: { limits: OutputLimits, output: OutputFacts },
   holds: ({ limits, output }) => {
     const { cut } = output;
@@ -99,6 +102,7 @@ export const bound_cut_is_checked = law({
 
 export const bound_unread_output_is_dropped = law({
   says: "where facts lack the cut that a cap needs, nothing is claimed to be kept",
+  restates: true,
   forAll: { limits: OutputLimits, size: Size },
   given: ({ limits, size }) => !isWithinLimits(limits, size),
   holds: ({ limits, size }) =>
@@ -150,6 +154,7 @@ export const bound_window_exact = law({
 
 export const bound_notice_exact = law({
   says: "there is a notice exactly when bytes were dropped, and it gives the lines, the kept end and what the artifact lacks",
+  restates: true,
   forAll: { limits: OutputLimits, output: OutputFacts, saved: Count },
   holds: ({ limits, output, saved }) => {
     const notice = noticeOf(limits, output, saved);

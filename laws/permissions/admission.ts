@@ -9,6 +9,7 @@ const passes = (layer: PolicyMatch, call: AdmissionFacts): boolean =>
 
 export const call_needs_every_layer = law({
   says: "a call is admitted exactly when every layer of the policy lets it pass and no pattern denies its command",
+  restates: true,
   forAll: { layers: Layers, call: AdmissionFacts },
   holds: ({ layers, call }) =>
     (admit(layers, call) === "admitted") ===
@@ -24,6 +25,7 @@ export const policy_layers_only_narrow = law({
 
 export const denied_tool_wins = law({
   says: "a tool that any layer denies is refused as denied, whatever allows it",
+  restates: true,
   forAll: { layers: Layers, call: AdmissionFacts },
   holds: ({ layers, call }) =>
     (admit(layers, call) === "tool_denied") === layers.some((layer) => layer.denied),
@@ -31,6 +33,7 @@ export const denied_tool_wins = law({
 
 export const refusal_names_a_true_cause = law({
   says: "the reason that a refused call is given is true of it",
+  restates: true,
   forAll: { layers: Layers, call: AdmissionFacts },
   holds: ({ layers, call }) => {
     const verdict = admit(layers, call);
@@ -49,7 +52,7 @@ export const hidden_tool_is_always_refused = law({
 });
 
 export const offered_tool_can_be_called = law({
-  says: "every layer lets the mildest call of an offered tool pass",
+  says: "every layer lets the most harmless call of an offered tool pass",
   forAll: { layers: Layers, alwaysWrites: z.boolean() },
   given: ({ layers, alwaysWrites }) => isOffered(layers, alwaysWrites),
   holds: ({ layers, alwaysWrites }) =>

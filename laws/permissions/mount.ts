@@ -5,6 +5,7 @@ import { law } from "../law.ts";
 
 export const read_only_mount_takes_no_write = law({
   says: "a write to a memory that is mounted read-only is refused",
+  restates: true,
   forAll: { granted: MountAccess },
   given: ({ granted }) => granted !== "read_write",
   holds: ({ granted }) => mountVerdict("write", granted) === "read_only_mount",
@@ -12,6 +13,7 @@ export const read_only_mount_takes_no_write = law({
 
 export const mount_rule_refuses_nothing_else = law({
   says: "every mount can be read, and one that is mounted read-write can be written",
+  restates: true,
   forAll: { access: FileAccess, granted: MountAccess },
   given: ({ access, granted }) => !(access === "write" && granted === "read_only"),
   holds: ({ access, granted }) => mountVerdict(access, granted) === "allowed",
@@ -19,6 +21,7 @@ export const mount_rule_refuses_nothing_else = law({
 
 export const only_granted_memories_are_written = law({
   says: "a session may write to a memory exactly when it has mounted that memory read-write",
+  restates: true,
   forAll: { grants: z.array(MountGrant), memory: z.string() },
   holds: ({ grants, memory }) =>
     mayWriteMemory(grants, memory) !==

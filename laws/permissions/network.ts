@@ -31,6 +31,7 @@ export const merged_network_allows_what_all_allow = law({
 
 export const network_layer_allows_what_it_lists = law({
   says: "a layer that does not block a URL allows it exactly when it lists it, or has no allow list",
+  restates: true,
   forAll: { layer: NetworkMatch },
   given: ({ layer }) => !layer.blocked,
   holds: ({ layer }) =>
@@ -40,6 +41,7 @@ export const network_layer_allows_what_it_lists = law({
 
 export const blocked_url_wins = law({
   says: "a URL that any layer blocks is refused as blocked, whatever allows it",
+  restates: true,
   forAll: { hop: Hop },
   given: ({ hop }) => hop.layers.some((layer) => layer.blocked),
   holds: ({ hop }) => networkVerdict(hop) === "url_blocked",
@@ -54,6 +56,7 @@ export const private_address_is_never_reached = law({
 
 export const private_address_is_named_as_the_cause = law({
   says: "an allowed URL at a private address is refused for its address",
+  restates: true,
   forAll: { layers: Policy },
   given: ({ layers }) => reaches(layers),
   holds: ({ layers }) => networkVerdict({ layers, address: "private" }) === "private_address",
@@ -82,6 +85,7 @@ export const only_wildcards_match_subdomains = law({
 
 export const host_pattern_matches_no_other_domain = law({
   says: "a host that lacks one of a pattern's labels, in its place from the right, is not matched",
+  restates: true,
   forAll: { pattern: HostPattern, host: HostLabels, place: Count },
   given: ({ pattern, host, place }) => place < pattern.labels.length && host[place] !== pattern.labels[place],
   holds: ({ pattern, host }) => !hostMatches(pattern, host),

@@ -45,6 +45,7 @@ export const mapped_path_stays_in_mount = law({
 
 export const deepest_mount_wins = law({
   says: "a path below a mount is mapped by it exactly when no deeper mount holds the path",
+  restates: true,
   forAll: { mounts: Mounts, from: MappingSide, split: Split },
   given: ({ split }) => !split.rest.includes(".."),
   holds: ({ mounts, from, split }) => {
@@ -82,6 +83,7 @@ export const mapping_back_returns_the_original = law({
 
 export const links_out_of_mounts_are_refused = law({
   says: "a path whose links lead out of every mount is not shared",
+  restates: true,
   forAll: { mounts: Mounts, hidden: z.array(Segments), real: Segments },
   given: ({ mounts, real }) => mounts.every(({ host }) => !isInside(host, real)),
   holds: ({ mounts, hidden, real }) => !isShared(mounts, hidden, real),
@@ -100,6 +102,7 @@ export const hidden_folder_is_not_shared = law({
 
 export const mounts_share_all_else = law({
   says: "a path that really lies in a mount is shared, unless a folder at or below the mount hides it",
+  restates: true,
   forAll: { mounts: Mounts, hidden: z.array(Segments), real: Segments, at: Count },
   holds: ({ mounts, hidden, real, at }) => {
     const mount = mounts[at];

@@ -13,6 +13,7 @@ import { law } from "../law.ts";
 
 export const inside_is_by_whole_names = law({
   says: "a path inside a folder has each of the folder's names in its place, so /a/bc is not inside /a/b",
+  restates: true,
   forAll: { folder: Segments, path: Segments, index: Count },
   given: ({ folder, path, index }) => isInside(folder, path) && index < folder.length,
   holds: ({ folder, path, index }) => index < path.length && folder[index] === path[index],
@@ -26,6 +27,7 @@ export const folder_holds_itself_and_its_files = law({
 
 export const whereabouts_are_true = law({
   says: "the facts that the path rule judges say which of the session's folders hold the path",
+  restates: true,
   forAll: { roots: PathRoots, path: Segments },
   holds: ({ roots, path }) => {
     const { directory, home, lent, own } = roots;
@@ -49,6 +51,7 @@ export const writes_stay_inside = law({
 
 export const engine_home_is_closed = law({
   says: "in the engine's home, a session reaches only its own directory and caches, and reads what it is lent",
+  restates: true,
   forAll: { access: FileAccess, place: PathLocation },
   given: ({ place }) => place.inHome,
   holds: ({ access, place }) => {
@@ -60,6 +63,7 @@ export const engine_home_is_closed = law({
 
 export const secrets_are_closed = law({
   says: "a credential store is neither read nor written, even inside the session's directory",
+  restates: true,
   forAll: { access: FileAccess, place: PathLocation },
   given: ({ place }) => !place.inHome && place.inSecret === true,
   holds: ({ access, place }) => pathVerdict(access, place) === "secret_path",
@@ -67,6 +71,7 @@ export const secrets_are_closed = law({
 
 export const store_opens_only_when_named = law({
   says: "a path in a credential store is secret unless it is opened, or a folder of the session's in that store holds it",
+  restates: true,
   forAll: { roots: PathRoots, path: Segments },
   holds: ({ roots, path }) => {
     const { directory, writable, secrets, opened } = roots;
@@ -80,6 +85,7 @@ export const store_opens_only_when_named = law({
 
 export const tmp_exposes_no_home = law({
   says: "a folder such as /tmp is writable but for each home or parent's directory in it, and not at all where the sandbox cannot exclude one",
+  restates: true,
   forAll: { roots: PathRoots, path: Segments },
   holds: ({ roots, path }) => {
     const { writable, temporary, guarded, home, excludes } = roots;
@@ -93,6 +99,7 @@ export const tmp_exposes_no_home = law({
 
 export const path_rule_refuses_nothing_else = law({
   says: "outside the engine's home and the credential stores, the session's folders are open, and so is every read that its commands could make",
+  restates: true,
   forAll: { access: FileAccess, place: PathLocation },
   given: ({ place }) => !place.inHome && place.inSecret !== true,
   holds: ({ access, place }) => {
@@ -101,4 +108,16 @@ export const path_rule_refuses_nothing_else = law({
     if (access === "write") return verdict === "outside_directory";
     return verdict === (place.beyondTransport === true ? "beyond_transport" : "allowed");
   },
+});
+
+export const working_above_a_credential_store_opens_none = law({
+  says: "a session in your home folder cannot read or write a credential store such as ~/.ssh, unless you open it or a folder in it",
+  forAll: { roots: PathRoots, index: Count, path: Segments, access: FileAccess },
+  given: ({ roots, index, path }) => {
+    const store = roots.secrets[index];
+    if (store === undefined || !isInside(store, path) || isInside(roots.home, path)) return false;
+    const worksInIt = [roots.directory, ...roots.writable].some((folder) => isInside(store, folder));
+    return !worksInIt && !roots.opened.some((folder) => isInside(folder, path));
+  },
+  holds: ({ roots, path, access }) => pathVerdict(access, locate(roots, path)) !== "allowed",
 });

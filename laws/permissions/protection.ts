@@ -12,6 +12,7 @@ import { law } from "../law.ts";
 
 export const protected_change_never_stays = law({
   says: "a protected path is left alone exactly if it is unchanged, or neither was nor is there",
+  restates: true,
   forAll: { path: ProtectedPath },
   holds: ({ path }) =>
     (protectionStep(path) === "leave") === (!path.differs || (!path.existed && !path.exists)),
@@ -30,6 +31,7 @@ export const protection_loses_nothing = law({
 
 export const ordinary_git_settings_survive = law({
   says: "a changed file keeps its other content exactly if it holds git settings that can be read",
+  restates: true,
   forAll: { path: ProtectedPath },
   given: ({ path }) => path.differs,
   holds: ({ path }) =>
@@ -38,6 +40,7 @@ export const ordinary_git_settings_survive = law({
 
 export const file_tools_write_no_hook_or_module = law({
   says: "a write to a hook, to .lawful or to a loaded module is refused, and no other",
+  restates: true,
   forAll: { area: ProtectedArea },
   holds: ({ area }) =>
     (protectedWriteVerdict(area) === "protected_path") ===
@@ -89,6 +92,7 @@ const RUN_PROGRAMS = [
 
 export const git_settings_that_run_programs_are_protected = law({
   says: "each setting that git documents as running a program is protected, and so is any with an unsafe value",
+  restates: true,
   forAll: { setting: GitSetting },
   given: ({ setting }) =>
     setting.hasUnsafeValue ||

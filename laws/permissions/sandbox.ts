@@ -80,6 +80,7 @@ export const plan_covers_every_path = law({
 
 export const grant_never_covers_a_closed_region = law({
   says: "Landlock takes a region exactly when it is writable, or no writable region holds it",
+  restates: true,
   forAll: { region: Region, plan: z.array(Region) },
   holds: ({ region, plan }) => {
     const holders = plan.every(
@@ -91,6 +92,7 @@ export const grant_never_covers_a_closed_region = law({
 
 export const mechanism_enforces_the_network = law({
   says: "a session runs exactly when a mechanism that works here enforces its sandbox.network, and bubblewrap comes first",
+  restates: true,
   forAll: { machine: SandboxSupport, network: SandboxNetwork },
   holds: ({ machine, network }) => {
     const choice = chooseMechanism(machine, network);
@@ -107,6 +109,7 @@ export const mechanism_enforces_the_network = law({
 
 export const every_gap_is_reported = law({
   says: "a gap is reported exactly when neither a namespace nor this version of Landlock closes it",
+  restates: true,
   forAll: { isBubblewrap: z.boolean(), abi: Count, network: SandboxNetwork },
   holds: ({ isBubblewrap, abi, network }) => {
     const gaps = gapsOf(isBubblewrap, abi, network);

@@ -20,6 +20,7 @@ const deserves = (gate: Gate, frame: Frame): boolean =>
 
 export const proto_one_reply_each = law({
   says: "every request gets one reply: its handler's, or else the gate's, which says duplicate exactly for a used id",
+  restates: true,
   forAll: anyFrame,
   holds: ({ gate, frame }) => {
     const { reply } = gateStep(gate, frame);
@@ -30,6 +31,7 @@ export const proto_one_reply_each = law({
 
 export const proto_runs_only_accepted = law({
   says: "a handler sees only a request that is within the size limit, of a served type, and has a fresh id",
+  restates: true,
   forAll: anyFrame,
   given: ({ gate, frame }) => gateStep(gate, frame).reply === "handler",
   holds: ({ gate, frame }) => deserves(gate, frame) && gateStep(gate, frame).verdict === "accepted",
@@ -37,6 +39,7 @@ export const proto_runs_only_accepted = law({
 
 export const proto_runs_every_accepted = law({
   says: "every such request reaches a handler",
+  restates: true,
   forAll: anyFrame,
   given: ({ gate, frame }) => deserves(gate, frame),
   holds: ({ gate, frame }) => gateStep(gate, frame).reply === "handler",
@@ -63,6 +66,7 @@ export const frames_admit_serves_accepted = law({
 
 export const frames_are_refused_in_order = law({
   says: "a refusal names the first thing wrong: a used id, then the size, then the type",
+  restates: true,
   forAll: { facts: FrameFacts },
   holds: ({ facts: { seen, bytes, type } }) => {
     const verdict = admitFrame({ seen, bytes, type });
@@ -78,6 +82,7 @@ export const frames_are_refused_in_order = law({
 
 export const duplicate_changes_nothing = law({
   says: "a used id leaves the gate as it was, so repeating one cannot make it forget another",
+  restates: true,
   forAll: anyFrame,
   given: ({ gate, frame }) => gate.ids.includes(frame.id),
   holds: ({ gate, frame }) => same(gateStep(gate, frame).state, gate),
@@ -85,6 +90,7 @@ export const duplicate_changes_nothing = law({
 
 export const line_is_a_fault_only_if_unanswerable = law({
   says: "a line ends the kernel exactly when it is not UTF-8, not protocol, or too long and neither a request nor output",
+  restates: true,
   forAll: { line: LineFacts },
   holds: ({ line }) => {
     const verdict = lineVerdict(line);

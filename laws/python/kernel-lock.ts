@@ -33,6 +33,7 @@ export const kernel_lock_attempt_leaves_none = invariant(attempt, {
 
 export const kernel_lock_breaks_only_confirmed = invariant(attempt, {
   says: "a lock is set aside exactly when linking failed, and it was then judged stale, claimed and confirmed",
+  restates: true,
   ghost: z.enum(["nothing", "written", "taken", "stale", "claimed", "confirmed", "over"]),
   start: () => "nothing",
   track: ({ state: act, ghost, event: succeeded }) => {
@@ -52,6 +53,7 @@ export const kernel_lock_breaks_only_confirmed = invariant(attempt, {
 
 export const kernel_lock_sweep_removes_dead = law({
   says: "the sweep removes each candidate and set-aside of a process that is gone",
+  restates: true,
   forAll: { file: LockNeighbour },
   given: ({ file }) => (file.kind === "candidate" || file.kind === "stale") && file.owner === "gone",
   holds: ({ file }) => sweepVerdict(file) === "remove",
@@ -59,6 +61,7 @@ export const kernel_lock_sweep_removes_dead = law({
 
 export const kernel_lock_sweep_keeps_live = law({
   says: "the sweep keeps a live process's file, one that names no process, and every other file",
+  restates: true,
   forAll: { file: LockNeighbour },
   given: ({ file }) => file.owner === "alive" || file.owner === "unnamed" || file.kind === "other",
   holds: ({ file }) => sweepVerdict(file) === "keep",
@@ -66,6 +69,7 @@ export const kernel_lock_sweep_keeps_live = law({
 
 export const kernel_lock_judge = law({
   says: "an attempt waits exactly while the owner lives, or while a lock that names none is at most 30 s old or of unknown age",
+  restates: true,
   forAll: { lock: FoundLock },
   holds: ({ lock }) => {
     const isYoung = lock.ageMs === null || lock.ageMs <= 30_000;

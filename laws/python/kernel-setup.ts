@@ -68,6 +68,7 @@ export const kernel_fetch_verified_before_use = invariant(build, {
 
 export const kernel_setup_runs = law({
   says: "a venv that is wanted and can be built is built: usable if all three commands succeed, else discarded",
+  restates: true,
   forAll: {
     asker: SetupAsker,
     facts: SetupFacts,
@@ -83,6 +84,7 @@ export const kernel_setup_runs = law({
 
 export const kernel_install_fetches = law({
   says: "an install that wants a venv and has uv may download its wheels",
+  restates: true,
   forAll: { facts: SetupFacts },
   given: ({ facts }) => wantsVenv(facts) && facts.hasUv,
   holds: ({ facts }) => {
@@ -93,6 +95,7 @@ export const kernel_install_fetches = law({
 
 export const kernel_plan_exact = law({
   says: "each plan is made in exactly its own case: what is there is used, the first lack is named, and a check never builds",
+  restates: true,
   forAll: { asker: SetupAsker, facts: SetupFacts },
   holds: ({ asker, facts }) => {
     const plan = setupPlan(asker, facts);
@@ -112,12 +115,14 @@ export const kernel_plan_exact = law({
 
 export const kernel_missing_spares_tools = law({
   says: "in a session, whatever the kernel lacks fails only the call that needed it; elsewhere it fails the command",
+  restates: true,
   forAll: { asker: SetupAsker, lack: SetupLack },
   holds: ({ asker, lack }) => setupFailure(asker, lack).fails === (asker === "session" ? "call" : "command"),
 });
 
 export const kernel_missing_names_install = law({
   says: "every failure ends by naming the install, after exactly what the install cannot supply",
+  restates: true,
   forAll: { asker: SetupAsker, lack: SetupLack },
   holds: ({ asker, lack }) => {
     const { remedies } = setupFailure(asker, lack);

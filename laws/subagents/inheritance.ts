@@ -27,6 +27,7 @@ export const isolated_child_keeps_other_folders = law({
 
 export const child_gains_no_tool = law({
   says: "its blueprint's own aside, a child has no tool that its parent lacks or has only through a client",
+  restates: true,
   forAll: { tool: SubagentTool, parentTools: z.array(ParentTool) },
   given: ({ tool, parentTools }) =>
     !tool.isPrivate && parentTools.every(({ name, byClient }) => name !== tool.name || byClient),
@@ -35,6 +36,7 @@ export const child_gains_no_tool = law({
 
 export const child_loses_no_other_tool = law({
   says: "a child may have its blueprint's own tools, and any that the engine runs for its parent",
+  restates: true,
   forAll: { name: z.string(), others: z.array(ParentTool) },
   holds: ({ name, others }) =>
     subagentMayHave({ name, isPrivate: true }, others) &&

@@ -81,6 +81,7 @@ export const cow_conflict_is_real = law({
 
 export const cow_plan = law({
   says: "a step means what it says: agreed is the same change on both sides, take writes a new entry of the child's, remove carries out its removal, and keep is no change or a removed folder that the parent still uses",
+  restates: true,
   forAll: anyPath,
   holds: ({ facts }) => {
     const { base, parent, child } = facts;
@@ -95,6 +96,7 @@ export const cow_plan = law({
 
 export const cow_plan_is_merge = law({
   says: "carrying out a path's step gives the three-way merge of its entries",
+  restates: true,
   forAll: anyPath,
   holds: ({ facts }) => alike(after(facts), merged(facts)),
 });

@@ -12,6 +12,7 @@ function isRetried(error: ErrorFacts): boolean {
 
 export const no_money_is_a_quota = law({
   says: "an empty balance or a spending cap is a spent quota under any status, as a 402 is, and nothing else is",
+  restates: true,
   forAll: { error: ErrorFacts },
   holds: ({ error }) =>
     (classifyError(error) === "quota") ===
@@ -20,6 +21,7 @@ export const no_money_is_a_quota = law({
 
 export const policy_block_is_not_sent_again = law({
   says: "a request that a policy blocked is not retried, compacted or blamed on the key, whatever the status",
+  restates: true,
   forAll: { error: ErrorFacts },
   given: ({ error }) => error.cause === "policy",
   holds: ({ error }) => classifyError(error) === "rejected",
@@ -34,6 +36,7 @@ export const unsupported_request_is_not_retried = law({
 
 export const unparsed_call_is_a_reply = law({
   says: "an error counts as the model's reply exactly when the server could not parse the model's call",
+  restates: true,
   forAll: { error: ErrorFacts },
   holds: ({ error }) => (classifyError(error) === "bad_call") === (error.cause === "bad_call"),
 });
@@ -51,6 +54,7 @@ export const only_passing_errors_are_retried = law({
 
 export const clear_errors_keep_their_kind = law({
   says: "a refused key, a rate limit and an overload are reported as such, whatever the error says of length",
+  restates: true,
   forAll: { error: ErrorFacts },
   given: ({ error }) => !isSpecific(error),
   holds: ({ error }) => {

@@ -10,7 +10,7 @@ import {
 } from "../../model/turn/progress.ts";
 import { invariant, law, machine, same } from "../law.ts";
 
-/** One circle. Before each request the model has either gone round again or not. */
+/** One loop. Before each request, the model has either repeated itself or not. */
 const circle = machine({
   setting: PositiveCount,
   state: z.strictObject({ times: Count, warnedAt: Count.nullable(), stopped: z.boolean() }),
@@ -38,6 +38,7 @@ export const circle_warns_before_it_stops = invariant(circle, {
 
 export const circle_verdict_is_exact = law({
   says: "however far a batch takes the count past the limit, the warning comes first, and a stop needs a higher count than the warning's",
+  restates: true,
   forAll: { limit: PositiveCount, times: Count, warnedAt: Count.nullable() },
   holds: ({ limit, times, warnedAt }) => {
     const verdict = repeatVerdict(limit, times, warnedAt);
@@ -51,6 +52,7 @@ const anyCall = { counts: z.array(RepeatCount), print: Count };
 
 export const repeat_is_counted = law({
   says: "a call that is remembered has its own count raised by one, and no other count changes",
+  restates: true,
   forAll: anyCall,
   given: ({ counts, print }) => counts.some((count) => count.print === print),
   holds: ({ counts, print }) => {
@@ -74,6 +76,7 @@ export const new_result_restarts_the_count = law({
 
 export const eight_calls_are_remembered = law({
   says: "a new call is remembered with the seven before it, and leaves their counts of time-outs as they were",
+  restates: true,
   forAll: { length: z.int().min(0).max(12), times: z.int().min(1).max(3) },
   holds: ({ length, times }) => {
     const counts = Array.from({ length }, (_, print) => ({ print, times }));
@@ -86,6 +89,7 @@ export const eight_calls_are_remembered = law({
 
 export const wrap_up_comes_near_the_limit = law({
   says: "a limit is near exactly when four fifths of it are used; for rounds, also at most ten must be left",
+  restates: true,
   forAll: { used: Count, limit: Count },
   holds: ({ used, limit }) => {
     const isNear = 5n * BigInt(used) >= 4n * BigInt(limit);

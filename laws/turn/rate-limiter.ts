@@ -22,6 +22,7 @@ export const limiter_wait_is_bounded = law({
 
 export const limiter_pauses_as_asked = law({
   says: "a first 429 pauses the key for its Retry-After if that is from a second to two minutes, and otherwise for a second",
+  restates: true,
   forAll: { now: Time, retryAfterMs: Millis.nullable() },
   holds: ({ now, retryAfterMs }) => {
     const waitMs = mayStartAt(limiterStep(null, { kind: "limited", now, retryAfterMs }), now) - now;

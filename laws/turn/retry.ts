@@ -46,7 +46,8 @@ export const retry_has_one_deadline = invariant(request, {
 });
 
 export const retry_whenever_it_fits = law({
-  says: "on a clock that does not go back, a failure that may heal is retried exactly when the next attempt can start by the deadline",
+  says: "on a clock that does not go back, a transient failure is retried exactly when the next attempt can start by the deadline",
+  restates: true,
   forAll: anyFailure,
   given: ({ retry, failure, now }) =>
     !isFinal(failure.kind) && (retry.failingSince ?? 0) <= now && failure.silentMs <= now,
@@ -75,6 +76,7 @@ export const first_stall_is_retried = law({
 
 export const final_failures_are_not_retried = law({
   says: "a refused key, a spent quota, a rejected or overlong request, an oversized reply and an abort are never retried",
+  restates: true,
   forAll: anyFailure,
   given: ({ failure }) => isFinal(failure.kind),
   holds: ({ deadlineMs, retry, failure, now }) => {
@@ -85,6 +87,7 @@ export const final_failures_are_not_retried = law({
 
 export const come_back_later_is_a_limit = law({
   says: "giving up is a limit if the provider said to come back later, and otherwise a failure",
+  restates: true,
   forAll: anyFailure,
   holds: ({ deadlineMs, retry, failure, now }) => {
     const verdict = retryStep(deadlineMs, retry, failure, now);
@@ -95,6 +98,7 @@ export const come_back_later_is_a_limit = law({
 
 export const retry_waits_as_asked = law({
   says: "a wait is the backoff or the provider's Retry-After, whichever is longer",
+  restates: true,
   forAll: anyFailure,
   holds: ({ deadlineMs, retry, failure, now }) => {
     const verdict = retryStep(deadlineMs, retry, failure, now);
@@ -111,6 +115,7 @@ export const backoff_doubles_from_one_second = invariant(request, {
 
 export const fired_guard_doubles = law({
   says: "the guard that fired is doubled for the next attempt, and the others stay",
+  restates: true,
   forAll: anyFailure,
   holds: ({ deadlineMs, retry, failure, now }) => {
     const verdict = retryStep(deadlineMs, retry, failure, now);

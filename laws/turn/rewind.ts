@@ -19,6 +19,7 @@ export const rewind_stops_orphans = law({
 
 export const rewind_keeps_target_jobs = law({
   says: "a job that had started by then is untouched",
+  restates: true,
   forAll: anyTable,
   holds: ({ cap, target, jobs, now }) =>
     jobs.every(
@@ -30,6 +31,7 @@ export const rewind_keeps_target_jobs = law({
 
 export const job_rewind_exact = law({
   says: "a rewind signals exactly the running jobs that started after the target, with TERM, and ends none by itself",
+  restates: true,
   forAll: { cap: Cap, target: Count, placed: PlacedJob, now: Millis },
   holds: ({ cap, target, placed, now }) => {
     const { signal, ended, state } = rewindJob(cap, target, placed, now);
@@ -104,6 +106,7 @@ export const job_rewind_keeps_target_jobs = invariant(afterwards, {
 
 export const rewind_waits_at_most_the_budget = law({
   says: "a rewind answers exactly when no orphan is left or its budget has passed",
+  restates: true,
   forAll: { wait: Wait, now: Millis, orphansLeft: Count },
   holds: ({ wait, now, orphansLeft }) =>
     rewindAnswers(wait, now, orphansLeft) ===

@@ -34,6 +34,7 @@ const trackHeard = ({ ghost, event }: { ghost: Heard; event: StreamArrival }): H
 
 export const silence_after_a_token_is_bounded = invariant(attempt, {
   says: "after a token, the stream is cut one gap after its last sign of life or one quiet time after its last token, whichever is first",
+  restates: true,
   ghost: Heard,
   start: heardNothing,
   track: trackHeard,
@@ -47,6 +48,7 @@ export const silence_after_a_token_is_bounded = invariant(attempt, {
 
 export const first_token_is_awaited = invariant(attempt, {
   says: "the first token gets its whole time and no more, unless pings alone have gone on for the quiet time",
+  restates: true,
   ghost: Heard,
   start: heardNothing,
   track: trackHeard,
@@ -58,4 +60,14 @@ export const first_token_is_awaited = invariant(attempt, {
     const pingedOut = lastSign !== null && lastSign >= pingedOutAt && pingedOutAt < dueAt;
     return pingedOut ? guard === "quiet" && at === pingedOutAt : guard === "first_token" && at === dueAt;
   },
+});
+
+export const pings_cannot_hold_a_stream_open = invariant(attempt, {
+  says: "however often a server pings, a stream without new tokens is cut: by the first token's deadline, or one quiet time after the last token",
+  ghost: Heard,
+  start: heardNothing,
+  track: trackHeard,
+  holds: ({ setting: { guards, startedAt }, state, ghost: { lastToken } }) =>
+    guardAlarm(guards, state).at <=
+    (lastToken === null ? plus(startedAt, guards.firstTokenMs) : plus(lastToken, guards.quietMs)),
 });

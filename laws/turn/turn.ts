@@ -43,6 +43,7 @@ export const turn_ends_as_decided = law({
 
 export const turn_at_rest_moves_only_when_asked = law({
   says: "a turn that has ended, or none, leaves only by a new start or, if it was not answered, a resume",
+  restates: true,
   forAll: { phase: Phase, event: TurnEvent },
   given: ({ phase }) => phase === "idle" || OUTCOMES.includes(phase),
   holds: ({ phase, event }) => {
@@ -53,6 +54,7 @@ export const turn_at_rest_moves_only_when_asked = law({
 
 export const turn_at_work_can_be_cut_short = law({
   says: "whatever a turn is waiting for, it is open, a stop takes it to stopping, and a crash to interrupted",
+  restates: true,
   forAll: { phase: z.enum(["generating", "backing_off", "running_tools", "waiting_for_jobs", "checking"]) },
   holds: ({ phase }) =>
     isWorking(phase) &&
@@ -62,7 +64,8 @@ export const turn_at_work_can_be_cut_short = law({
 });
 
 export const stopping_turn_starts_nothing = law({
-  says: "a stopping turn stays open, hears whatever was in flight, and can only end as cancelled or at a limit",
+  says: "a stopping turn stays open, accepts the results of whatever was in flight, and can only end as cancelled or at a limit",
+  restates: true,
   forAll: { event: TurnEvent },
   holds: ({ event }) => {
     const next = turnStep("stopping", event);
@@ -73,7 +76,8 @@ export const stopping_turn_starts_nothing = law({
 });
 
 export const interrupted_turn_waits_for_resume = law({
-  says: "an interrupted turn is not open, closes its books in place, and goes on only by a resume",
+  says: "an interrupted turn is not open, stays interrupted while its open request or batch is closed, and continues only by a resume",
+  restates: true,
   forAll: { event: TurnEvent },
   holds: ({ event }) => {
     const next = turnStep("interrupted", event);
@@ -100,7 +104,8 @@ export const turn_does_one_thing_at_a_time = invariant(turn, {
 });
 
 export const errand_is_awaited_between_rounds = law({
-  says: "a turn is checking only from an errand's start between rounds until its report, a stop or a crash, and the report makes it ready",
+  says: "a turn is checking only from an internal task's start between rounds until its report, a stop or a crash, and the report makes it ready",
+  restates: true,
   forAll: { phase: Phase, event: TurnEvent },
   holds: ({ phase, event }) => {
     const next = turnStep(phase, event);
@@ -125,6 +130,7 @@ const MUST_ACCEPT: Partial<Record<Phase, TurnEvent[]>> = {
 
 export const turn_accepts_every_verdict = law({
   says: "no phase refuses a verdict that the other rules can reach in it",
+  restates: true,
   forAll: { phase: Phase, event: TurnEvent },
   given: ({ phase, event }) => MUST_ACCEPT[phase]?.includes(event) ?? false,
   holds: ({ phase, event }) => ![null, phase].includes(turnStep(phase, event)),
@@ -132,12 +138,14 @@ export const turn_accepts_every_verdict = law({
 
 export const turn_starts_idle = law({
   says: "a session begins with no turn",
+  restates: true,
   forAll: {},
   holds: () => initialTransition(turnChart)[0].value === "idle",
 });
 
 export const turn_stops_one_way = law({
   says: "a stop, from wherever it is accepted, leads to stopping",
+  restates: true,
   forAll: { phase: Phase },
   given: ({ phase }) => turnStep(phase, "STOP") !== null,
   holds: ({ phase }) => turnStep(phase, "STOP") === "stopping",

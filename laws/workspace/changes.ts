@@ -6,6 +6,7 @@ const anyPath = { path: Difference, partial: z.boolean() };
 
 export const change_comes_from_content = law({
   says: "a file that both readings have read is modified exactly when its content or its shape differs, whatever its times say",
+  restates: true,
   forAll: anyPath,
   given: ({ path }) => path.before === "present" && path.after === "present" && path.content !== "unread",
   holds: ({ path, partial }) =>
@@ -14,6 +15,7 @@ export const change_comes_from_content = law({
 
 export const partial_reading_claims_no_deletion = law({
   says: "a path is deleted exactly when it was seen before and is known to be gone: a partial reading claims no deletion where it did not look",
+  restates: true,
   forAll: anyPath,
   holds: ({ path, partial }) => {
     const change = changeOf(path, partial);
@@ -25,6 +27,7 @@ export const partial_reading_claims_no_deletion = law({
 
 export const new_path_is_added = law({
   says: "a path that was not there and is now has been added, whatever its times say",
+  restates: true,
   forAll: anyPath,
   given: ({ path }) => path.before === "absent" && path.after === "present",
   holds: ({ path, partial }) => changeOf(path, partial) === "added",
@@ -32,6 +35,7 @@ export const new_path_is_added = law({
 
 export const clock_decides_only_what_was_not_read = law({
   says: "a file that a bound left unseen or unread has changed if its times say so, or if it was seen and its shape differs",
+  restates: true,
   forAll: anyPath,
   given: ({ path }) =>
     path.after === "present" &&

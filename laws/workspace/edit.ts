@@ -3,6 +3,7 @@ import { law } from "../law.ts";
 
 export const named_hash_decides_an_edit = law({
   says: "an edit that names a hash is stale exactly when the file has another, whatever the session has seen",
+  restates: true,
   forAll: { facts: OverwriteFacts },
   given: ({ facts }) => facts.named !== null,
   holds: ({ facts }) => overwriteVerdict(facts) === (facts.named !== facts.onDisk ? "stale" : "allowed"),
@@ -10,6 +11,7 @@ export const named_hash_decides_an_edit = law({
 
 export const write_erases_no_later_change = law({
   says: "any other write or edit is stale exactly when the session has seen the file and it now holds something else",
+  restates: true,
   forAll: { facts: OverwriteFacts },
   given: ({ facts }) => facts.named === null,
   holds: ({ facts }) =>
@@ -33,6 +35,7 @@ export const reading_a_file_unblocks_its_write = law({
 
 export const only_shared_files_must_be_read_first = law({
   says: "a session that has not seen a file may create it, edit it, or replace it outside a memory",
+  restates: true,
   forAll: { facts: OverwriteFacts },
   given: ({ facts }) => facts.named === null && facts.lastSeen === null,
   holds: ({ facts }) =>

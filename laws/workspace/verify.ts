@@ -16,6 +16,7 @@ const ran = (state: TestState): boolean => state !== "skipped" && state !== "abs
 
 export const findings_are_told_apart = law({
   says: "a red test is a regression if it was green, red already if it was red, and else new; a test that ran and no longer does has vanished; nothing else is a finding",
+  restates: true,
   forAll: { before: TestState, after: TestState },
   holds: ({ before, after }) => {
     const finding = findingOf(before, after);
@@ -49,6 +50,7 @@ export const answer_needs_passing_tests = law({
 
 export const rules_3_answer_needs_no_worse_tests = law({
   says: "in a record of rules 3, an answer stands exactly when the command passed or its only failures were red already, and the model has been asked about vanished tests if a repair was left",
+  restates: true,
   forAll: { suite: SuiteFacts, repairs: Count, told: z.boolean() },
   holds: ({ suite, repairs, told }) => {
     const mustAsk = suite.findings.includes("vanished") && !told && repairs < 3;
@@ -59,6 +61,7 @@ export const rules_3_answer_needs_no_worse_tests = law({
 
 export const suite_verdict_is_true = law({
   says: "a suite is unreadable if it was cut off or failed without naming a test; else it fails if it is worse, and otherwise the verdict names what is lost or still red",
+  restates: true,
   forAll: { suite: SuiteFacts },
   holds: ({ suite }) => {
     const verdict = judgeSuite(suite);
@@ -90,6 +93,7 @@ export const repairs_are_bounded = invariant(answers, {
 
 export const tests_get_an_eighth_of_the_time = law({
   says: "a run of the tests gets its own limit, or an eighth of the run's time if that is less",
+  restates: true,
   forAll: { ownLimitMs: Millis, timeoutMs: Millis.nullable() },
   holds: ({ ownLimitMs, timeoutMs }) => {
     const limitMs = suiteLimitMs(ownLimitMs, timeoutMs);

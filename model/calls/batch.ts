@@ -10,7 +10,7 @@ export const BatchPosition = z.strictObject({
   /** The unsettled calls before it that only read, and those that may write. */
   readersAhead: Count,
   writersAhead: Count,
-  /** Whether it could become a job, and how many jobs and running calls that could there are. */
+  /** Whether it could become a job. `jobs` counts the jobs, and the running calls that could become one. */
   detaches: z.boolean(),
   jobs: Count,
 });

@@ -1,4 +1,4 @@
-// A job is work that goes on after its call has returned. It counts its output, can be stopped, and
+// A job is work that continues after its call has returned. It counts its output, can be stopped, and
 // ends once.
 import * as z from "zod";
 import { Count, MAX_COUNT } from "../common/count.ts";

@@ -10,7 +10,7 @@ export function noteIsDue(noted: readonly string[] | null, running: readonly str
   return running.some((mark) => !noted.includes(mark));
 }
 
-/** With no job in the last note, there is nothing to say again. */
+/** If the last note listed no job, a compaction loses nothing, and no new note is needed. */
 export function notedAfterCompaction(noted: readonly string[] | null): string[] | null {
   return noted !== null && noted.length === 0 ? [] : null;
 }

@@ -1,4 +1,4 @@
-// Every blocking wait: a call on its work, the jobs tool or a user on a job, a turn on its jobs.
+// Every blocking wait: a call waits for its work, the jobs tool or a user for a job, and a turn for its jobs.
 import * as z from "zod";
 import { Millis, plus } from "../common/count.ts";
 
@@ -13,7 +13,7 @@ export function deadlineOf(wait: Wait): number {
 
 /**
  * A passed deadline detaches even when the end is ready. So the outcome depends on the clock alone, and
- * not on whether the timer or the end happened to be heard first.
+ * not on whether the timer or the end happened to arrive first.
  */
 export function waitPoll(wait: Wait, now: number, ready: boolean): Poll {
   if (now >= deadlineOf(wait)) return "detach";

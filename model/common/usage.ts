@@ -76,7 +76,7 @@ export function billedUsage(reported: Usage, estimate: { prompt: number; output:
 export const PromptCount = z.strictObject({ bytes: Count, tokens: Count });
 export type PromptCount = z.infer<typeof PromptCount>;
 
-/** So much more text has hundreds of tokens in any tokenizer. */
+/** This much text is hundreds of tokens in any tokenizer, so the count must rise. */
 const NOTABLE_GROWTH_BYTES = 2048;
 
 /**

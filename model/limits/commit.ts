@@ -1,11 +1,11 @@
-// A record is decided on balances that other sessions spend from too, and those may move before it is stored.
+// Other sessions spend from the same budgets, so a balance may change between a decision and its commit.
 import * as z from "zod";
 
 /** Each try that fails does so because another session has committed. */
 const MAX_TRIES = 1000;
 
 /**
- * Whether a record with this event is stored only if the budgets that it debits have not moved. Two sessions
+ * Whether a record with this event is stored only if the budgets that it debits have not changed. Two sessions
  * that each debit and then start a request would otherwise each miss the other's debit.
  */
 export function dependsOnBalances(eventType: string): boolean {
@@ -15,7 +15,7 @@ export function dependsOnBalances(eventType: string): boolean {
 export const CommitFailure = z.enum(["balances_moved", "other"]);
 export type CommitFailure = z.infer<typeof CommitFailure>;
 
-/** Whether the input is decided again, on balances read anew. */
+/** Whether the input is decided again, with fresh balances. */
 export function isDecidedAgain(failure: CommitFailure, triesSoFar: number): boolean {
   return failure === "balances_moved" && triesSoFar < MAX_TRIES;
 }

@@ -1,16 +1,16 @@
 // How a context that has outgrown its share of the window is made small again. All sizes are tokens.
 //
 // A context is a fixed part, a digest of what earlier passes dropped, and rounds. A round is a reply with
-// the results of its calls and the mail after them, and a plan speaks only of whole rounds, so it cannot
-// part a call from its result. From the newest to the oldest, rounds are hot (as they were), warm (their
-// outputs masked) or cold (dropped, and told of in the digest).
+// the results of its calls and the mail after them, and a plan handles only whole rounds, so it cannot
+// separate a call from its result. From the newest to the oldest, rounds are hot (as they were), warm (their
+// outputs masked) or cold (dropped, and described in the digest).
 import * as z from "zod";
 import { Count, MAX_COUNT, plus } from "../common/count.ts";
 
 export const MAX_WINDOW = 1_000_000_000_000;
-/** With less beside the fixed part, every round would need a pass. */
+/** With less room than this beside the fixed part, every round would need a compaction. */
 export const MIN_ROOM = 500;
-/** The first holds the bare note that rounds were dropped, even at a token a byte. */
+/** Enough for the note that rounds were dropped, even at one token per byte. */
 const MIN_DIGEST_TOKENS = 220;
 const MAX_DIGEST_TOKENS = 4000;
 
@@ -44,7 +44,7 @@ export function triggerOf(window: number, percent: number): number {
   return Math.floor((window * percent) / 100);
 }
 
-/** A refusal that names no window, or one that the request seemed to fit, teaches a tenth less than was sent. */
+/** If the refusal names no window, or one that the request seemed to fit, assume a tenth less than was sent. */
 export function windowAfterOverflow(window: number, stated: number | null, sent: number): number {
   const taught = stated !== null && stated < sent ? stated : sent - Math.floor(sent / 10) - 1;
   return Math.max(0, Math.min(window, taught));
@@ -129,7 +129,7 @@ export interface OlderRounds {
   count: number;
   /** What they hold together once all are masked. */
   maskedTokens: number;
-  /** The tier that the first so many fill: masked, or with what unmasking adds. */
+  /** The tier that the first `among` rounds fill, by their masked size or by what unmasking adds. */
   masked(among: number, bound: Load): Tier;
   unmasked(among: number, bound: Load): Tier;
 }
@@ -149,13 +149,13 @@ export function planOver(
   const masksSuffice = (tiers.masks || older.count === 0) && older.maskedTokens <= shares.past - oldDigest;
   const digest = masksSuffice ? oldDigest : shares.digest;
   const room = shares.past - digest;
-  // Dropping rounds is the dear step, so it leaves room for several passes of masking alone.
+  // Dropping rounds is the expensive step, so it leaves room for several passes of masking alone.
   const keptBound: Load = {
     tokens: Math.floor(room / 3),
     messages: Math.max(0, plus(tiers.hotMessages, tiers.warmMessages) - newest.messages),
     outputs: MAX_COUNT,
   };
-  // The oldest round always goes, or a summary could be paid for with nothing to tell of.
+  // The oldest round is always dropped. Otherwise a summary could be paid for with nothing to summarise.
   const kept = masksSuffice
     ? { rounds: older.count, load: { tokens: older.maskedTokens } }
     : older.masked(Math.max(0, older.count - 1), keptBound);

@@ -62,7 +62,7 @@ export function spendVerdict(
 export const RunCause = z.enum(["user", "crash", "subagent_report"]);
 export type RunCause = z.infer<typeof RunCause>;
 
-/** A server continues after a crash or a late report by itself, so neither may grant the limit again. */
+/** A server continues after a crash or a late report by itself, so neither may reset the count. */
 export function resetsSpending(cause: RunCause, hasGrant: boolean): boolean {
   return cause === "user" || !hasGrant;
 }

@@ -1,5 +1,5 @@
 // Which images enter a conversation. A provider refuses a whole request for one image too many or too
-// large, and would go on refusing, so these are the strictest limits of the three wire formats.
+// large, and would keep refusing, so these are the strictest limits of the three wire formats.
 import * as z from "zod";
 import { Count } from "../common/count.ts";
 

@@ -34,7 +34,7 @@ export function overflows(limits: OutputLimits, stream: Stream): boolean {
 
 export interface StreamStep {
   state: Stream;
-  /** The stored bytes to let go of first, from the front. */
+  /** The stored bytes to discard first, from the front. */
   release: number;
   /** The bytes of the chunk to store: its first for a head, its last for a tail. */
   take: number;

@@ -19,7 +19,7 @@ export type OwnTruncation = z.infer<typeof OwnTruncation>;
 
 export const NO_OWN_TRUNCATION: OwnTruncation = { bytes: null, lines: null, keep: null };
 
-/** `narrowTo` is the call's own wish for fewer bytes; it never widens. */
+/** `narrowTo` is the call's own request for fewer bytes. It never raises the limit. */
 export function limitsFor(setting: Truncation, own: OwnTruncation, narrowTo: number | null): OutputLimits {
   const base = setting ?? { bytes: MAX_COUNT, lines: MAX_COUNT, keep: "tail" };
   return {

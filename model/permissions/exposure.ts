@@ -1,4 +1,4 @@
-// What a sandbox can change, the host must not run or build from.
+// The host must not run, or build from, a file that a sandbox can change.
 import * as z from "zod";
 import { isInside, type Segments } from "./path.ts";
 

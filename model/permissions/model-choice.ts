@@ -2,9 +2,9 @@
 import * as z from "zod";
 
 export const ModelChoices = z.strictObject({
-  /** Those of the models in use. Each opens all of its models. */
+  /** The providers of the models in use. Any of their models may be named. */
   providers: z.array(z.string()),
-  /** Each opens only itself. */
+  /** Single models that may be named. */
   listed: z.array(z.string()),
 });
 export type ModelChoices = z.infer<typeof ModelChoices>;

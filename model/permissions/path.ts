@@ -18,7 +18,7 @@ export const PathRoots = z.strictObject({
   directory: Segments,
   /** The folders that the user's settings add and, in a sandbox, the git directory and TMPDIR. */
   writable: Folders,
-  /** The engine's home, the parts of it that are lent to this session to read, and those that it may write. */
+  /** The engine's home, the parts of it that this session may read (`lent`), and those that it may write (`own`). */
   home: Segments,
   lent: Folders,
   own: Folders,
@@ -40,7 +40,7 @@ export const PathLocation = z.strictObject({
   inWritable: z.boolean(),
   inHome: z.boolean(),
   inLent: z.boolean(),
-  /** The session's directory is a part of the home. One that is the home, or holds it, opens none of it. */
+  /** The session's directory is strictly inside the engine's home. Working in or above the home opens none of it. */
   directoryIsInHome: z.boolean(),
   inOwn: z.boolean().optional(),
   inSecret: z.boolean().optional(),
@@ -53,7 +53,7 @@ function isInAny(folders: Segments[], path: Segments): boolean {
   return folders.some((folder) => isInside(folder, path));
 }
 
-/** A writable folder opens a store only if it is the store or lies in it, so that working in ~ opens none. */
+/** A writable folder opens a credential store only if it is in that store, so that working in ~ opens none. */
 function isSecret({ directory, writable, secrets, opened }: PathRoots, path: Segments): boolean {
   const isOpened = (store: Segments): boolean =>
     [directory, ...writable].some((folder) => isInside(store, folder) && isInside(folder, path));

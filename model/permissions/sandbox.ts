@@ -6,7 +6,7 @@ import { isInside, locate, type PathRoots, pathVerdict, Segments } from "./path.
 export const Permission = z.enum(["none", "read", "write"]);
 export type Permission = z.infer<typeof Permission>;
 
-/** It holds for all that lies in `folder`, but for what a deeper region holds. */
+/** The permission for everything in `folder`, except what is in a deeper region. */
 export const Region = z.strictObject({ folder: Segments, permission: Permission });
 export type Region = z.infer<typeof Region>;
 

@@ -21,7 +21,7 @@ export const ErrorFacts = z.strictObject({
   /** Null for an error inside a stream that names no status. */
   status: z.int().min(300).max(599).nullable(),
   cause: ErrorCause,
-  /** What it says is too long. An output limit that alone fills the window is cured by no compaction. */
+  /** What it says is too long. Compaction cannot help if the output limit alone fills the window. */
   tooLong: z.enum(["input", "output"]).nullable(),
 });
 export type ErrorFacts = z.infer<typeof ErrorFacts>;

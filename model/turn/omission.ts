@@ -4,7 +4,7 @@ import { isGenericFailure } from "./failure.ts";
 import type { FailureKind } from "./retry.ts";
 
 /**
- * What the work can go on without: earlier thinking, the images so far, asking for reasoning summaries, and a user
+ * What a request can do without: earlier thinking, the images so far, asking for reasoning summaries, and a user
  * message straight after a tool's result, before which a reply can be put.
  */
 export const OptionalPart = z.enum(["thinking", "images", "summaries", "message_order"]);

@@ -1,13 +1,13 @@
-// Notices a model that goes in circles, and tells one that is near a limit to finish.
+// Notices a model that repeats itself, and tells one that is near a limit to finish.
 import * as z from "zod";
 import { Count, PositiveCount, plus } from "../common/count.ts";
 
-/** So many different calls are remembered, which is the longest circle that is noticed. */
+/** How many different calls are remembered. A longer loop is not noticed. */
 export const CALLS_REMEMBERED = 8;
-/** However many rounds a run has, the last so many are enough to finish in. */
+/** However many rounds a run has, this many are enough to finish. */
 export const WRAP_UP_ROUNDS = 10;
 
-/** How often one thing has happened. `print` stands for a call, or for a call with its result. */
+/** How often one thing has happened. `print` is a hash of a call, or of a call and its result. */
 export const RepeatCount = z.strictObject({ print: Count, times: PositiveCount });
 export type RepeatCount = z.infer<typeof RepeatCount>;
 
@@ -19,7 +19,7 @@ export function countRepeat(counts: readonly RepeatCount[], print: number): Repe
   return [{ print, times: 1 }, ...counts.slice(0, CALLS_REMEMBERED - 1)];
 }
 
-/** Anything new is progress, so the counts start again: running the tests after each edit is no circle. */
+/** Anything new is progress, so the counts start again: running the tests after each edit is not a loop. */
 export function repeatsAfter(counts: readonly RepeatCount[], print: number): RepeatCount[] {
   const isNew = counts.every((count) => count.print !== print);
   return countRepeat(isNew ? counts.map((count) => ({ ...count, times: 1 })) : counts, print);

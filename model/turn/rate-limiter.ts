@@ -25,7 +25,7 @@ export const LimiterEvent = z.discriminatedUnion("kind", [
 ]);
 export type LimiterEvent = z.infer<typeof LimiterEvent>;
 
-/** A wait beyond the bound tells of one model's spent allowance, and must not hold up a fallback on the same key. */
+/** A wait beyond the bound means that one model's quota is spent, and must not delay a fallback on the same key. */
 function pauseFor(retryAfterMs: number | null): number {
   if (retryAfterMs === null || retryAfterMs > MAX_LIMITER_WAIT_MS) return MIN_PAUSE_MS;
   return Math.max(MIN_PAUSE_MS, retryAfterMs);

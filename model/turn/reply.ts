@@ -11,7 +11,7 @@ export type Finish = z.infer<typeof Finish>;
 
 export const ReplyFacts = z.strictObject({
   calls: Count,
-  /** How many of the calls break off in their arguments. */
+  /** How many of the calls have truncated arguments. */
   cutCalls: Count,
   blank: z.boolean(),
   /** Its text is a tool call in the model's own markup, which the server passed on unparsed. */

@@ -1,5 +1,5 @@
-// Going back to an earlier event. The conversation goes back, and the world does not: jobs that the
-// earlier conversation never started are stopped, and the others go on.
+// A rewind takes the conversation back to an earlier event, and undoes no effect. Jobs that started after
+// that event are stopped, and the others continue.
 import * as z from "zod";
 import { type Cap, Job, type JobStep, jobStep } from "../calls/job.ts";
 import { type Wait, waitPoll } from "../calls/wait.ts";
@@ -25,7 +25,7 @@ export function rewindAnswers(wait: Wait, now: number, orphansLeft: number): boo
   return waitPoll(wait, now, orphansLeft === 0) !== "wait";
 }
 
-/** Nothing that was in flight at the target is any more, so a turn that was open there awaits a resume. */
+/** What was in flight at the target is no longer running, so a turn that was open there must be resumed. */
 export function phaseAfterRewind(atTarget: Phase): Phase {
   const atRest = ["idle", "answered", "failed", "limit", "cancelled"].includes(atTarget);
   return atRest ? atTarget : "interrupted";

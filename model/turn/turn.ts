@@ -51,7 +51,7 @@ export const turnChart = createMachine({
   initial: "idle",
   states: {
     idle: { on: { START: "ready" } },
-    // A decision passes through here and never rests here.
+    // A decision passes through here and never ends here.
     ready: {
       on: {
         GENERATE: "generating",
@@ -79,7 +79,7 @@ export const turnChart = createMachine({
         ...whileWorking,
       },
     },
-    // The engine does an errand of its own between rounds: it compacts, reads the tree or runs the tests.
+    // The engine runs an internal task between rounds: it compacts, reads the tree or runs the tests.
     checking: { on: { CHECKED: "ready", ...whileWorking } },
     // Whatever was in flight still reports, and starts nothing.
     stopping: {
@@ -129,7 +129,7 @@ export function isWorking(phase: Phase): boolean {
   return turnStep(phase, "STOP") !== null;
 }
 
-/** Whether the turn has yet to come to rest. */
+/** Whether the turn has not ended yet. */
 export function isOpen(phase: Phase): boolean {
   return isWorking(phase) || phase === "stopping";
 }

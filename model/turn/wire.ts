@@ -6,7 +6,7 @@ import { PositiveCount } from "../common/count.ts";
 export const WireFormat = z.enum(["anthropic", "openai", "compat"]);
 export type WireFormat = z.infer<typeof WireFormat>;
 
-/** A service that needs or takes more than its format's common ground. */
+/** A service that needs or accepts more than the standard form of its format. */
 export const Dialect = z.enum(["openai", "openrouter", "gemini", "deepseek", "mistral", "bedrock", "vertex"]);
 export type Dialect = z.infer<typeof Dialect>;
 

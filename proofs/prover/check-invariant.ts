@@ -59,7 +59,7 @@ class InvariantCheck {
     return runTrace(this.#law, { setting, events: this.#valid("event", events) });
   }
 
-  /** A refutation is always one that was run. */
+  /** A law is only ever refuted by running it. */
   #refutedBy(traces: Trace[]): Outcome | null {
     return withinLimit(() => {
       for (const each of traces) {
@@ -124,7 +124,7 @@ class InvariantCheck {
       const bound = `every trace of up to ${depth ?? found.depth} events${starts}`;
       const outcome = (): Outcome =>
         this.#outcome("bounded", { bound, ...(depth === undefined && { reason }) });
-      // A search that did not get through the first event has covered nothing worth a bound.
+      // A search that did not get through the first event has covered too little to be called bounded.
       if (found.depth > 0) return this.#sample(SAMPLES) ?? outcome();
     }
     const refuted = this.#sample(MORE_SAMPLES);
@@ -165,15 +165,15 @@ class InvariantCheck {
     return null;
   }
 
-  /** Null if the solver closes the gap. */
-  async #fault(induction: Induction, gap: Obligation, where: string): Promise<Outcome | null> {
+  /** Null if the solver proves this part. */
+  async #fault(induction: Induction, obligation: Obligation, where: string): Promise<Outcome | null> {
     const answer = await find(
-      gap.formula,
+      obligation.formula,
       (known) => {
         // First, since it refuses a list that is too long to walk.
-        const counterexample = concrete(gap.shown, known);
-        const hazard = gap.hazards.find(({ when }) => known.isTrue(when));
-        const broken = known.isTrue(gap.leavesSchema)
+        const counterexample = concrete(obligation.shown, known);
+        const hazard = obligation.hazards.find(({ when }) => known.isTrue(when));
+        const broken = known.isTrue(obligation.leavesSchema)
           ? "the state or the ghost leaves its schema"
           : "the law or a lemma is false";
         return {
@@ -181,7 +181,7 @@ class InvariantCheck {
           reason: `${where}, ${hazard ? describeHazard(hazard) : broken}`,
         };
       },
-      () => sizesOf(gap.shown),
+      () => sizesOf(obligation.shown),
     );
     if (answer.kind === "none") return null;
     const unproved =

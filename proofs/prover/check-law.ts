@@ -19,7 +19,7 @@ import { BEYOND_BOUND, describeHazard, LIST_BOUND, LISTS_COVERED, type Outcome }
 const SMALL_CASES = 3000;
 const WHOLE_CASES = 200_000;
 const SAMPLES = 200;
-/** For a law that only samples can speak for. */
+/** For a law that neither the solver nor enumeration can cover. */
 const MORE_SAMPLES = 10_000;
 
 type Inputs = Record<string, unknown>;
@@ -60,7 +60,7 @@ class LawCheck {
     return { verdict, ...more, ...this.#counts };
   }
 
-  /** A refutation is always one that was run. */
+  /** A law is only ever refuted by running it. */
   #refutedBy(cases: unknown[], count?: "enumerated" | "samples"): Outcome | null {
     return withinLimit(() => {
       for (const inputs of cases as Inputs[]) {

@@ -1,4 +1,4 @@
-// What a zod schema allows, in a form from which values can be made for the solver and for tests.
+// The values that a zod schema allows, in a form that the solver and the samplers can use.
 import type * as z from "zod";
 import type { Range } from "./smt/terms.ts";
 
@@ -112,7 +112,7 @@ class Reader {
   inexact: string | null = null;
   readonly #open = new Set<z.core.$ZodType>();
 
-  #loosen(path: string, problem: string): void {
+  #markInexact(path: string, problem: string): void {
     this.inexact ??= `the schema of ${path} ${problem}`;
   }
 
@@ -123,7 +123,10 @@ class Reader {
       );
     const other = checks.find(({ check }) => !known.includes(check));
     if (other)
-      this.#loosen(path, `has a ${other.check} check, which the solver cannot read; say it in given instead`);
+      this.#markInexact(
+        path,
+        `has a ${other.check} check, which the solver cannot read; say it in given instead`,
+      );
   }
 
   #number(kind: "integer" | "bigint", checks: Check[], path: string): Domain {
@@ -137,7 +140,7 @@ class Reader {
     if (kind === "bigint" || formats.length > 0)
       return { kind, range: bounds.reduce(narrowed, formats.reduce(overlap, { min: null, max: null })) };
 
-    this.#loosen(path, "allows fractions; write z.int()");
+    this.#markInexact(path, "allows fractions; write z.int()");
     const valuesOf = (name: string): number[] =>
       bounds.filter(({ check }) => check === name).map(({ value }) => Number(value));
     const min = Math.max(-Number.MAX_VALUE, ...valuesOf("greater_than"));
@@ -168,15 +171,16 @@ class Reader {
     // The solver puts this string in place of any that does not fit, so it must fit.
     const { length } = [...fittedString(domain, "")];
     if (length < domain.min || length > domain.max)
-      this.#loosen(path, "leaves no room for its prefix and suffix; say them in given instead");
+      this.#markInexact(path, "leaves no room for its prefix and suffix; say them in given instead");
     return domain;
   }
 
   #object({ shape, catchall }: z.core.$ZodObjectDef, path: string): Domain {
     const allowsMore = catchall !== undefined && catchall._zod.def.type !== "never";
-    if (allowsMore) this.#loosen(path, "allows unknown keys; write z.strictObject");
+    if (allowsMore) this.#markInexact(path, "allows unknown keys; write z.strictObject");
     const inherited = Object.keys(shape).find((key) => key in Object.prototype);
-    if (inherited) this.#loosen(path, `has "${inherited}", which every object inherits; use another name`);
+    if (inherited)
+      this.#markInexact(path, `has "${inherited}", which every object inherits; use another name`);
     const entries = Object.entries(shape);
     const fields = Object.fromEntries(
       entries.map(([key, field]) => [key, this.read(field, path ? `${path}.${key}` : key)]),
@@ -191,7 +195,7 @@ class Reader {
 
   #literals(values: Literal[], path: string): Domain {
     if (values.some((value) => typeof value === "number" && !Number.isSafeInteger(value)))
-      this.#loosen(path, "has a number that is not a safe integer; count in smaller whole units");
+      this.#markInexact(path, "has a number that is not a safe integer; count in smaller whole units");
     return literals(values);
   }
 
@@ -241,7 +245,7 @@ class Reader {
         throw new UnusableSchema(`the default of ${path} does not fit its schema; change one of them`);
       case "union":
         if (def.inclusive === false && !("discriminator" in def))
-          this.#loosen(path, "is an exclusive union; write z.union");
+          this.#markInexact(path, "is an exclusive union; write z.union");
         return { kind: "union", options: def.options.map((option) => this.read(option, path)) };
       case "object":
         return this.#object(def, path);

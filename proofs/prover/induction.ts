@@ -30,7 +30,7 @@ export function readDomains({ machine, ghost }: Invariant): { domains: Domains; 
 
 type Moment = Record<"setting" | "state" | "ghost", Value>;
 
-/** A way for a proof to fail, and the values that show it. */
+/** One part of the proof. `formula` is true where it fails, and `shown` is then the counterexample. */
 export interface Obligation {
   formula: Term;
   shown: Value;

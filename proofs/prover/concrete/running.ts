@@ -20,7 +20,7 @@ export function copyOf<Value>(value: Value): Value {
   return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, copyOf(field)])) as Value;
 }
 
-/** A run that the law does not speak of is "skipped". */
+/** A run that `given` or a schema excludes is "skipped". */
 export type Trial = "holds" | "skipped" | { failure: string };
 
 export function judged(holds: unknown): Trial {

@@ -85,7 +85,7 @@ export class Module {
   }
 
   #declare(statement: Ts.Node, name: string, binding: Lazy): void {
-    // A name that is declared twice is not plainly one or the other.
+    // A name that is declared twice could mean either, so it is not read.
     this.#names.set(name, this.#names.has(name) ? OTHER : binding);
     if (!hasModifier(statement, ts.SyntaxKind.ExportKeyword)) return;
     this.#exports.set(hasModifier(statement, ts.SyntaxKind.DefaultKeyword) ? "default" : name, () =>
@@ -153,7 +153,7 @@ export class Module {
     else if (ts.isFunctionDeclaration(node)) {
       const name = node.name?.text;
       if (!name || !node.body) return;
-      // Unlike a const, a function's name can be given another value, and later its own again.
+      // Unlike a const, a function can be reassigned, and then restored before anyone looks.
       const declared: Lazy = () => ({ kind: "declared", module: this, name, node });
       this.#declare(node, name, this.#assigned.has(name) ? OTHER : declared);
     } else if (

@@ -1,4 +1,4 @@
-// What the translation of one law collects, and where in the code it stands.
+// What the translation of one law collects, and the place in the code that is being read.
 import type * as Ts from "typescript";
 import { and, FALSE, not, or, type Term } from "../smt/terms.ts";
 import { bindingOf } from "../source/declaration.ts";

@@ -1,5 +1,5 @@
-// Code that ran as its module loaded. Data made then is compared with the running program's, but a function
-// cannot be: it may have been chosen by, or have captured, something that was changed before or since.
+// Code that ran as its module loaded. Data made then is compared with the running program's, but functions
+// cannot be compared. One made then may depend on a value that has since changed, so it is refused.
 import type * as Ts from "typescript";
 import { TermInterpreter } from "../smt/interpret.ts";
 import { outside } from "../source/outside.ts";

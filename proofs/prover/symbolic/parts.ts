@@ -38,7 +38,7 @@ export function callPart(
   );
 }
 
-/** A law holds only where it gives true itself. */
+/** A law must return true, and not just a truthy value. */
 export function isTrue(value: Value | null): Term {
   return identical(value ?? [], literal(true));
 }

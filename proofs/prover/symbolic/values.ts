@@ -23,7 +23,7 @@ export type Case = { when: Term } & (
   | { type: "bigint"; term: Term }
   | { type: "string"; term: Term }
   | { type: "boolean"; term: Term }
-  /** Only a field can be absent. It reads as undefined, but a spread passes over it. */
+  /** Only a field can be absent. It reads as undefined, but a spread skips it. */
   | { type: "null" | "undefined" | "absent" }
   | { type: "object"; fields: Fields }
   | { type: "list"; list: List }
