@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { Rule } from "../model/session/schema/reasons.ts";
+import { Rule } from "../model/session/schema/rules.ts";
 import { withHome } from "./rig/home.ts";
 import { planFor } from "./rig/plan.ts";
 import { engineSide } from "./transcript/engine-side.ts";

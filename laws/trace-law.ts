@@ -2,7 +2,7 @@
 
 import type { DataOf, Event } from "../model/session/schema/events.ts";
 import type { TextRef } from "../model/session/schema/facts.ts";
-import type { Rule } from "../model/session/schema/reasons.ts";
+import type { Rule } from "../model/session/schema/rules.ts";
 import type { Change } from "../model/workspace/changes.ts";
 import type { TestFinding } from "../model/workspace/verify.ts";
 

@@ -6,8 +6,8 @@ import type { SuiteSeen } from "../../engine/features/verify/suite.ts";
 import { NO_USAGE } from "../../model/common/usage.ts";
 import type { ProtectedPath } from "../../model/permissions/protection.ts";
 import type { FrameFacts, LineFacts } from "../../model/python/frames.ts";
-import type { WorkspaceMode } from "../../model/session/schema/child-facts.ts";
 import type { RefusalFacts } from "../../model/session/schema/facts.ts";
+import type { WorkspaceMode } from "../../model/session/schema/subagents.ts";
 import type { PathFacts } from "../../model/subagents/merge.ts";
 import type { OptionalPart } from "../../model/turn/omission.ts";
 import type { Finish } from "../../model/turn/reply.ts";
@@ -23,6 +23,8 @@ export type Act =
   | { kind: "outcome"; outcome: AttemptOutcome }
   | { kind: "tree"; seen: TreeSeen }
   | { kind: "tests"; seen: SuiteSeen }
+  /** A background process that ignores TERM appears, and ends. */
+  | { kind: "leftover" | "processes_end" }
   | { kind: "write"; work: string; text: string }
   | { kind: "frame"; work: string; facts: FrameFacts | LineFacts }
   /** The work's code asks to run a command, as a cell's does. */
@@ -35,11 +37,13 @@ export type Act =
   | { kind: "exit"; work: string; code: number }
   | { kind: "throw"; work: string; barrier?: RefusalFacts };
 
+export type TaskSignal = `${"TERM" | "KILL"} ${"tests" | "processes"}`;
+
 export type Effect =
   | { kind: "request"; body?: string }
-  | { kind: "abort" | "tree" | "tests" }
+  | { kind: "abort" | "tree" | "tests" | TaskSignal }
   | { kind: "run"; work: string; tool: string }
-  | { kind: "TERM" | "KILL"; work: string };
+  | { kind: "TERM" | "KILL" | "stop_waiting"; work: string };
 
 /** Stands for the tool in the effect that runs a child. */
 export const CHILD = "child";

@@ -46,6 +46,8 @@ export class HandInspector {
   readonly #note: (effect: Effect) => void;
   #tree: ((seen: TreeSeen) => void) | undefined;
   #tests: ((seen: SuiteSeen) => void) | undefined;
+  #hasLeftover = false;
+  #onProcessesEnd: (() => void) | undefined;
 
   constructor(note: (effect: Effect) => void) {
     this.#note = note;
@@ -60,16 +62,32 @@ export class HandInspector {
     return new Promise((resolve) => (this.#tree = resolve));
   };
 
-  readonly runSuite = ({ roster }: SuiteOrder): Promise<SuiteSeen> => {
+  readonly runSuite = ({ roster, stop, force }: SuiteOrder): Promise<SuiteSeen> => {
     this.testsBefore = JSON.parse(roster ?? "{}").tests ?? [];
     this.#note({ kind: "tests" });
-    return new Promise((resolve) => (this.#tests = resolve));
+    return new Promise((resolve) => {
+      this.#tests = resolve;
+      stop.addEventListener("abort", () => this.#tests === resolve && this.#note({ kind: "TERM tests" }));
+      force.addEventListener("abort", () => this.#tests === resolve && this.#note({ kind: "KILL tests" }));
+    });
   };
 
-  report(act: Extract<Act, { kind: "tree" | "tests" }>): void {
+  readonly endProcesses = async (force: AbortSignal): Promise<void> => {
+    if (!this.#hasLeftover) return;
+    this.#note({ kind: "TERM processes" });
+    force.addEventListener("abort", () => this.#hasLeftover && this.#note({ kind: "KILL processes" }));
+    await new Promise<void>((resolve) => (this.#onProcessesEnd = resolve));
+  };
+
+  report(act: Extract<Act, { kind: "tree" | "tests" | "leftover" | "processes_end" }>): void {
+    if (act.kind === "leftover" || act.kind === "processes_end") {
+      this.#hasLeftover = act.kind === "leftover";
+      if (!this.#hasLeftover) this.#onProcessesEnd?.();
+      return;
+    }
     if (act.kind === "tree" && this.#tree) this.#tree(act.seen);
     else if (act.kind === "tests" && this.#tests) this.#tests(act.seen);
-    else throw new Error(`no errand waits for the ${act.kind}`);
+    else throw new Error(`no task waits for the ${act.kind}`);
     [this.#tree, this.#tests] = [undefined, undefined];
   }
 }

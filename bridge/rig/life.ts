@@ -142,6 +142,7 @@ export class Life {
     this.#contexts.set(work, context);
     this.#note({ kind: "run", work, tool });
     context.signal.addEventListener("abort", () => this.#note({ kind: "TERM", work }));
+    context.waitExpired.addEventListener("abort", () => this.#note({ kind: "stop_waiting", work }));
     context.force.addEventListener("abort", () => this.#note({ kind: "KILL", work }));
     return gate.ended.finally(() => this.gates.delete(work));
   }
@@ -199,6 +200,8 @@ export class Life {
         this.#answer(act.outcome);
         this.#answer = null;
         break;
+      case "leftover":
+      case "processes_end":
       case "tree":
       case "tests":
         this.inspector.report(act);
@@ -213,9 +216,9 @@ export class Life {
         const call = { parent: callOf(act.work), name: "bash", input: { command: act.command } } as const;
         // If the loop halts, `settle` says why.
         const { deps: parts, loop, secrets, services } = this.runtime;
-        nestedCallRunner({ plan: parts.plan, loop, secrets, services })(call, (_, context) =>
-          this.#run("nested", context),
-        ).catch(() => {});
+        nestedCallRunner({ plan: parts.plan, loop, secrets, services })
+          .run(call, (_, context) => this.#run("nested", context))
+          .catch(() => {});
         break;
       }
       case "spawn":

@@ -7,9 +7,10 @@ import type { Tool } from "../../engine/core/tool.ts";
 import { bash } from "../../engine/features/calls/bash.ts";
 import { jobs } from "../../engine/features/calls/jobs.ts";
 import { clientTool } from "../../engine/features/clients/feature.ts";
+import { agents } from "../../engine/features/subagents/agents-tool.ts";
 import { configFrom, modelsOf } from "../../engine/session/config.ts";
 import type { Plan } from "../../engine/session/plan.ts";
-import type { ToolTraits } from "../../model/session/schema/facts.ts";
+import type { Intent, ToolTraits } from "../../model/session/schema/facts.ts";
 
 /** It only picks the encoder. No connection is ever made. */
 const MODEL = "compat/bridge";
@@ -22,10 +23,15 @@ const GATED_TOOLS: readonly ToolTraits[] = [
   { ...bash.traits, name: "cell", takesKernel: true },
 ];
 const ASK = clientTool({ name: "ask", description: "", parameters: {} }).traits;
+const WAITING_TOOLS: readonly ToolTraits[] = [ASK, agents.traits, { ...bash.traits, name: "remote" }];
+const INTENTS: Record<string, Intent> = {
+  agents: { kind: "run", narrowTo: null, children: "awaits" },
+  remote: { kind: "run", narrowTo: null, bounded: true },
+};
 
 /**
  * With `longRun`, the rules of long runs are on, as in a real session. Without it they stay out of sight. With
- * `client`, it has the tool `ask`.
+ * `client`, it has the tools that wait: `ask` for a client, `agents` for subagents and `remote` for a Python function.
  */
 export type RigSettings = SettingsInput & { longRun?: true; client?: true };
 
@@ -41,9 +47,16 @@ export async function planFor(
   provider?: Provider,
   runOf: RunOf = () => async () => null,
 ): Promise<Plan> {
-  const gated = [...GATED_TOOLS, ...(client ? [ASK] : [])].map((traits): Tool => {
+  const gated = [...GATED_TOOLS, ...(client ? WAITING_TOOLS : [])].map((traits): Tool => {
     const spec = { name: traits.name, description: "Waits to be told.", parameters: { type: "object" } };
-    return { spec, traits, killWaitMs: NEVER_MS, command: bash.command, run: runOf(traits.name) };
+    return {
+      spec,
+      traits,
+      killWaitMs: NEVER_MS,
+      command: bash.command,
+      intent: () => INTENTS[traits.name] ?? null,
+      run: runOf(traits.name),
+    };
   });
   const tools = [...gated, jobs];
   const [specs, traits] = [tools.map((tool) => tool.spec), tools.map((tool) => tool.traits)];

@@ -24,9 +24,19 @@ function callsFor({ type, data, next }: Event, effect: Effect): boolean {
     case "request":
       return type === "output.message.started" || type === "context.summarizing";
     case "tree":
-      return type === "tree.reading";
+      return type === "tree.reading" || type === "processes.stopped";
     case "tests":
-      return type === "verify.started";
+      return type === "verify.started" || type === "processes.stopped";
+    case "TERM tests":
+      return type === "verify.stopping" || type === "turn.stopping";
+    case "KILL tests":
+      return type === "verify.killing" || type === "turn.killing";
+    case "TERM processes":
+      return type === "processes.stopping";
+    case "KILL processes":
+      return type === "processes.killing" || type === "turn.killing";
+    case "stop_waiting":
+      return type === "tool.wait_expired" && data.tool_call_id === callOf(effect.work);
     case "abort":
       return type === "turn.stopping";
     case "run":
@@ -74,6 +84,8 @@ export class Witness {
   see(effect: Effect): void {
     const isCommitted =
       this.#eventsOf(LAST_RECORD).some((event) => callsFor(event, effect)) ||
+      (["tree", "tests"].includes(effect.kind) &&
+        this.#eventsOf(LAST_OF_TASKS).some((event) => callsFor(event, effect))) ||
       (effect.kind === "request" && this.#eventsOf(LAST_OF_TASKS).some(waitsToAsk));
     if (!isCommitted) {
       this.faults.push(`an effect (${effect.kind}) started before its commit`);

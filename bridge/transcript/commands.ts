@@ -5,8 +5,8 @@ import type { ReplyBlock } from "../../engine/core/provider.ts";
 import { Count } from "../../model/common/count.ts";
 import { ProtectedPath } from "../../model/permissions/protection.ts";
 import { FrameFacts, LineFacts } from "../../model/python/frames.ts";
-import { WorkspaceMode } from "../../model/session/schema/child-facts.ts";
 import { RefusalFacts } from "../../model/session/schema/facts.ts";
+import { WorkspaceMode } from "../../model/session/schema/subagents.ts";
 import { PathFacts, type TreeEntry } from "../../model/subagents/merge.ts";
 import { OptionalPart } from "../../model/turn/omission.ts";
 import { Finish } from "../../model/turn/reply.ts";
@@ -52,6 +52,8 @@ export function commandFrom(line: string, names: Names): Command {
     case "resume":
     case "cancel":
     case "command":
+    case "leftover":
+    case "processes_end":
     case "crash":
       return { kind: verb };
     case "pass":

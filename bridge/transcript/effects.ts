@@ -5,7 +5,7 @@ import type { Event } from "../../model/session/schema/events.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import { CHILD, type Effect } from "../rig/acts.ts";
 
-/** `before` is the state before the event's record. */
+/** Those of snapshots and of the tests are in tasks.ts. `before` is the state before the event's record. */
 export function effectsOf({ type, data, next }: Event, before: SessionState): Effect[] {
   const requestIsOut = typeof before.request?.sentAt === "number" || before.errand?.kind === "summary";
   const signals = (kind: "TERM" | "KILL", ids: string[]) => ids.map((id) => ({ kind, work: workOf(id) }));
@@ -13,10 +13,8 @@ export function effectsOf({ type, data, next }: Event, before: SessionState): Ef
     case "output.message.started":
     case "context.summarizing":
       return [{ kind: "request" }];
-    case "tree.reading":
-      return [{ kind: "tree" }];
-    case "verify.started":
-      return [{ kind: "tests" }];
+    case "tool.wait_expired":
+      return [{ kind: "stop_waiting", work: workOf(data.tool_call_id) }];
     case "tool.started": {
       const { id, name } = data.tool_call;
       return name === "jobs" || data.queued ? [] : [{ kind: "run", work: workOf(id), tool: name }];

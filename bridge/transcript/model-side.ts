@@ -27,6 +27,7 @@ import { childEndOf, observeOrder } from "../rig/children.ts";
 import { effectsOf } from "./effects.ts";
 import { Observer } from "./observer.ts";
 import type { Command, Entry, Side } from "./side.ts";
+import { ModelTasks } from "./tasks.ts";
 import { reportOn } from "./whole-output.ts";
 
 interface Running {
@@ -48,6 +49,7 @@ export class ModelSide implements Side {
   readonly #observer: Observer;
   readonly #texts = new Map<string, string>();
   readonly #work = new Map<string, Running>();
+  readonly #tasks = new ModelTasks();
   readonly #entries: Entry[] = [];
   readonly #history: { before: SessionState; events: Event[] }[] = [];
   /** The target of a rewind that waits for the turn to come to rest. */
@@ -80,7 +82,10 @@ export class ModelSide implements Side {
     const events = decide(this.#state, { ...input, funds: this.#observer.funds });
     if (events.length === 0 && input.type === "clock") throw new Error("an alarm decided nothing");
     if (events.length === 0) return;
-    const effects = events.flatMap((event) => effectsOf(event, this.#state));
+    const effects = events.flatMap((event) => [
+      ...effectsOf(event, this.#state),
+      ...this.#tasks.effectsOf(event),
+    ]);
     const measuring = this.#observer.follow(events, this.#state.sequence, this.#texts);
     this.#history.push({ before: this.#state, events });
     this.#state = events.reduce(evolve, this.#state);
@@ -147,6 +152,7 @@ export class ModelSide implements Side {
   #pass(ms: number): void {
     const until = this.#now + ms;
     for (;;) {
+      for (let due = this.#tasks.nextInput(); due; due = this.#tasks.nextInput()) this.#observe(due);
       const alarms = alarmsOf(this.#state);
       const now = Math.max(this.#now, Math.min(...alarms.map(({ at }) => at)));
       if (now > until) break;
@@ -207,9 +213,19 @@ export class ModelSide implements Side {
         this.#observe(observeTree(command.seen));
         break;
       case "tests":
-        this.#observe(
-          observeSuite(command.seen, { timedOut: false, log: "", isFirst: !this.#state.verifying }),
+        this.#tasks.testsEnded(
+          observeSuite(command.seen, {
+            timedOut: this.#tasks.timedOut,
+            log: "",
+            isFirst: !this.#state.verifying,
+          }),
         );
+        break;
+      case "leftover":
+        this.#tasks.hasLeftover = true;
+        break;
+      case "processes_end":
+        this.#tasks.processesEnded();
         break;
       case "write":
         this.#running(command.work).output += command.text;

@@ -18,8 +18,8 @@ import { summaryRequest } from "../../engine/views/prompt/summary-request.ts";
 import { allTokens } from "../../model/common/usage.ts";
 import { debit } from "../../model/limits/budget.ts";
 import { modelOf } from "../../model/session/lookup.ts";
+import type { Funds } from "../../model/session/schema/budgets.ts";
 import type { Event } from "../../model/session/schema/events.ts";
-import type { Funds } from "../../model/session/schema/long-run-facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 
 export class Observer {

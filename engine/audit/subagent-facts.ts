@@ -2,10 +2,10 @@
 
 import { type Usage, usageSince } from "../../model/common/usage.ts";
 import { NO_SPEND, type Spend, spendSince } from "../../model/limits/spend-limit.ts";
-import type { SubagentEnd } from "../../model/session/schema/child-facts.ts";
+import type { Config } from "../../model/session/schema/config.ts";
 import type { DataOf } from "../../model/session/schema/events.ts";
-import type { Config } from "../../model/session/schema/facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
+import type { SubagentEnd } from "../../model/session/schema/subagents.ts";
 import { finalStateOf } from "../../model/session/subagent-lookup.ts";
 import { holdsMask } from "../base/secrets/secrets.ts";
 import { Settings } from "../base/settings/schema.ts";

@@ -2,10 +2,10 @@
 
 import { addUsage, NO_USAGE } from "../../model/common/usage.ts";
 import { addSpend, NO_SPEND } from "../../model/limits/spend-limit.ts";
-import type { SubagentEnd } from "../../model/session/schema/child-facts.ts";
+import type { Config } from "../../model/session/schema/config.ts";
 import type { DataOf } from "../../model/session/schema/events.ts";
-import type { Config } from "../../model/session/schema/facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
+import type { SubagentEnd } from "../../model/session/schema/subagents.ts";
 import type { Layer } from "../base/settings/check.ts";
 import { type ChainLink, JournalDamage } from "../core/chain.ts";
 import { childrenById, type JournalSource } from "../core/source.ts";

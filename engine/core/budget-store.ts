@@ -1,6 +1,6 @@
 // What the engine needs of a database for budgets. Amounts are the rule's integers. Debits come with `Store.commit`.
 import type { Currency } from "../../model/limits/budget.ts";
-import type { SubjectType } from "../../model/session/schema/long-run-facts.ts";
+import type { SubjectType } from "../../model/session/schema/budgets.ts";
 
 export interface BudgetSubject {
   subjectType: SubjectType;

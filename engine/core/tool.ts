@@ -39,6 +39,8 @@ export interface ToolEnvironment {
 /** What the built-in tools have beside. */
 export interface WorkContext extends ToolContext, ToolEnvironment {
   readonly force: AbortSignal;
+  /** Aborts when the rules end a wait for a client, a @remote function or subagents. The call itself continues. */
+  readonly waitExpired: AbortSignal;
   readonly limits: OutputLimits;
   /** Adds an image to the result. It returns false for one that the image rule would never show. */
   image(image: ToolImage): boolean;

@@ -1,6 +1,7 @@
 // Puts a plan together once its model, directory and settings are chosen.
 
-import type { Config, MemoryMount } from "../../model/session/schema/facts.ts";
+import type { Config } from "../../model/session/schema/config.ts";
+import type { MemoryMount } from "../../model/session/schema/memories.ts";
 import { checkedSandboxCwd } from "../adapters/process/transports.ts";
 import { openProvider, wireFor } from "../adapters/providers/index.ts";
 import { isKnownPrefix } from "../adapters/providers/model-name.ts";

@@ -1,7 +1,8 @@
 // From a session's settings to what its rules read.
 import { MAX_WINDOW } from "../../model/limits/compaction.ts";
 import { unpricedLimitFor } from "../../model/limits/spend-limit.ts";
-import type { Config, ToolTraits } from "../../model/session/schema/facts.ts";
+import type { Config } from "../../model/session/schema/config.ts";
+import type { ToolTraits } from "../../model/session/schema/facts.ts";
 import { makerOf } from "../adapters/providers/families.ts";
 import { inMinorUnits } from "../base/amounts.ts";
 import { compactionRules } from "../base/settings/compaction.ts";
@@ -109,6 +110,7 @@ export async function configFrom(
     requestRules: 2,
     ...(await standInsOf(model, settings)),
     spending: await spendingOf(model, settings),
+    deadlines: { clientWaitMs: settings.clientWaitMs },
     readsTree: true,
     judgesJobsAtEnd: true,
     ...(verify !== null && {

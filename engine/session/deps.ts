@@ -38,8 +38,8 @@ export interface RuntimeDeps {
   plan: Plan;
   views: Views;
   from: RestoredState;
-  /** By default, the real files and the real tests. */
-  inspector?: { readTree: ReadTree; runSuite: RunSuite };
+  /** By default, the real files, tests and processes. */
+  inspector?: { readTree: ReadTree; runSuite: RunSuite; endProcesses(force: AbortSignal): Promise<void> };
   /** For a child: the jobs that hold a child anywhere in its tree. */
   slots?: Set<string>;
   /** For a child: what its tree has spent. */

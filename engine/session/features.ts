@@ -1,6 +1,6 @@
 // The features of an open session, each given what it needs of the others.
+
 import { runSpending } from "../../model/session/spend-counts.ts";
-import { LONGEST_TIMER_MS } from "../base/clock.ts";
 import { artifactFolder, sessionFolder } from "../base/home.ts";
 import type { Secrets } from "../base/secrets/secrets.ts";
 import type { Feature, LoopInputs } from "../core/feature.ts";
@@ -9,8 +9,9 @@ import type { Tool, ToolEnvironment } from "../core/tool.ts";
 import { budgetsFeature } from "../features/budgets/feature.ts";
 import type { TreeSpending } from "../features/budgets/tree-spending.ts";
 import { callsFeature } from "../features/calls/feature.ts";
-import { type RunNested, runNestedCall } from "../features/calls/nested-calls.ts";
+import { nestedCallsFeature, type RunNested } from "../features/calls/nested-calls.ts";
 import type { ProgressTracker } from "../features/calls/progress.ts";
+import { processStopper } from "../features/calls/stop-processes.ts";
 import { changesFeature } from "../features/changes/feature.ts";
 import { clientsFeature } from "../features/clients/feature.ts";
 import { filesFeature } from "../features/files/feature.ts";
@@ -52,11 +53,11 @@ export function nestedCallRunner({
   loop,
   secrets,
   services,
-}: Pick<FeatureDeps, "plan" | "loop" | "secrets" | "services">): RunNested {
+}: Pick<FeatureDeps, "plan" | "loop" | "secrets" | "services">): Feature & { run: RunNested } {
   const environment = toolEnvironment(plan.setup.cwd, secrets, services);
   const afterCommand = (): void => services.protection?.check();
   const parts = { loop, policy: plan.policy, environment, toolbox: BUILT_IN_TOOLBOX, afterCommand };
-  return (call, run) => runNestedCall(parts, call, run);
+  return nestedCallsFeature(parts);
 }
 
 export function openFeatures(parts: FeatureDeps): Feature[] {
@@ -80,6 +81,7 @@ export function openFeatures(parts: FeatureDeps): Feature[] {
     artifacts,
     onChildEvent: (child_id, event) => publisher.publishLive("child.event", { child_id, event }),
   });
+  const nestedCalls = nestedCallRunner(parts);
   const kernel = new KernelHost({
     transport,
     settings,
@@ -87,14 +89,13 @@ export function openFeatures(parts: FeatureDeps): Feature[] {
     folder,
     env,
     cellsSoFar: () => views.cells,
-    services: { ...environment, ...files, runNested: nestedCallRunner(parts), children: subagents.children },
+    services: { ...environment, ...files, runNested: nestedCalls.run, children: subagents.children },
   });
-  const stopProcesses = (killed: AbortSignal): Promise<unknown> => {
-    const graceOver = new AbortController();
-    const timer = setTimeout(() => graceOver.abort(), Math.min(settings.killGraceMs, LONGEST_TIMER_MS));
-    const force = AbortSignal.any([graceOver.signal, killed]);
-    return Promise.all([kernel.stop(force), shell.endLeftovers(force)]).finally(() => clearTimeout(timer));
-  };
+  const processes = processStopper(
+    loop,
+    inspector?.endProcesses ?? ((force) => Promise.all([kernel.stop(force), shell.endLeftovers(force)])),
+  );
+  const { stopProcesses } = processes;
   const changes = changesFeature({
     ...inputs,
     views,
@@ -143,11 +144,12 @@ export function openFeatures(parts: FeatureDeps): Feature[] {
       runSpending: () => runSpending(loop.state, parts.spending.factsFor(id)),
     }),
     clientsFeature(plan.toolbox, services.client),
+    nestedCalls,
+    processes,
     changes,
     verifyFeature({
       ...inputs,
-      settings,
-      clock,
+      command: settings.verify ?? "",
       artifacts,
       stopProcesses,
       afterWork,

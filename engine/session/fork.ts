@@ -1,6 +1,6 @@
 // Forks a session. The fork's first record follows one of the source's, and inherits those before it.
 import { rmSync } from "node:fs";
-import type { Config } from "../../model/session/schema/facts.ts";
+import type { Config } from "../../model/session/schema/config.ts";
 import type { SetupAndConfig } from "../../model/session/schema/inputs.ts";
 import { badInput, LawfulError } from "../base/errors.ts";
 import { sessionFolder } from "../base/home.ts";

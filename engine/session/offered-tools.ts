@@ -1,7 +1,8 @@
 // Which of a session's tools the model is shown. One that is always refused only costs tokens and a wasted call.
 import { isOffered } from "../../model/permissions/admission.ts";
 import { admissionFacts } from "../../model/session/routes/refusals.ts";
-import type { Config, Intent } from "../../model/session/schema/facts.ts";
+import type { Config } from "../../model/session/schema/config.ts";
+import type { Intent } from "../../model/session/schema/facts.ts";
 import type { Settings } from "../base/settings/schema.ts";
 import type { Toolbox, ToolInfo } from "../core/tool.ts";
 import { jobs } from "../features/calls/jobs.ts";

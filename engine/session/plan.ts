@@ -1,4 +1,5 @@
-import type { Config, Setup } from "../../model/session/schema/facts.ts";
+import type { Config } from "../../model/session/schema/config.ts";
+import type { Setup } from "../../model/session/schema/facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { Settings } from "../base/settings/schema.ts";
 import type { Observation } from "../core/observation.ts";

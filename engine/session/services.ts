@@ -2,7 +2,6 @@
 
 import { Shell } from "../adapters/process/shell.ts";
 import type { Transport } from "../adapters/process/transport.ts";
-import { LONGEST_TIMER_MS } from "../base/clock.ts";
 import { sessionFolder, workspacesFolder } from "../base/home.ts";
 import type { Secrets } from "../base/secrets/secrets.ts";
 import type { LoopInputs } from "../core/feature.ts";
@@ -109,6 +108,6 @@ export function openServices(parts: RuntimeDeps, secrets: Secrets, loop: Loop, i
       pendingWrites: new PendingWrites(folder),
     },
     budgetReader: budgetReaderOf(parts),
-    client: new PendingClientCalls(host.hasClients ? Math.min(clientWaitMs, LONGEST_TIMER_MS) : null),
+    client: new PendingClientCalls(host.hasClients ? clientWaitMs : null),
   };
 }

@@ -2,7 +2,8 @@
 import type { Usage } from "../../model/common/usage.ts";
 
 import type { Spend } from "../../model/limits/spend-limit.ts";
-import type { Meter, Rule } from "../../model/session/schema/reasons.ts";
+import type { Meter } from "../../model/session/schema/reasons.ts";
+import type { Rule } from "../../model/session/schema/rules.ts";
 import { inUnits, meterInUnits } from "../base/amounts.ts";
 import { eventId } from "../base/ids.ts";
 import { isTextTooDeep } from "../base/nesting.ts";

@@ -1,6 +1,6 @@
 // A subagent, as results and tools describe it.
 import type { Usage } from "../../model/common/usage.ts";
-import type { WorkspaceMode } from "../../model/session/schema/child-facts.ts";
+import type { WorkspaceMode } from "../../model/session/schema/subagents.ts";
 import type { SubagentStatus } from "../../model/subagents/child.ts";
 
 export interface HandBackInfo {

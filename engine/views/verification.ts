@@ -1,5 +1,5 @@
 // A run of the project's tests, as a result gives it.
-import type { Stage } from "../../model/session/schema/long-run-facts.ts";
+import type { Stage } from "../../model/session/schema/changes.ts";
 import type { SuiteVerdict, TestFinding } from "../../model/workspace/verify.ts";
 import type { CommittedEventOf } from "../core/record.ts";
 

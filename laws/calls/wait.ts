@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Cap, Job, JobEnd, JobEvent, jobStep, NEW_JOB } from "../../model/calls/job.ts";
-import { deadlineOf, Wait, waitPoll } from "../../model/calls/wait.ts";
+import { deadlineOf, ToolWait, ToolWaitLimits, toolWaitOf, Wait, waitPoll } from "../../model/calls/wait.ts";
 import { MAX_COUNT, Millis, plus } from "../../model/common/count.ts";
 import { invariant, law, machine, same } from "../law.ts";
 
@@ -75,4 +75,16 @@ export const job_wait_polls_at_rest = law({
   restates: true,
   forAll: { wait: Wait, now: Millis },
   holds: ({ wait, now }) => waitPoll(wait, now, false) === (now < deadlineOf(wait) ? "wait" : "detach"),
+});
+export const tool_wait_expires_at_its_limit = law({
+  says: "a wait inside a tool lasts its whole limit and no longer: clientWaitMs for a client, else the blocking budget",
+  restates: true,
+  forAll: { limits: ToolWaitLimits, waitsFor: ToolWait, since: Millis, now: Millis },
+  holds: ({ limits, waitsFor, since, now }) => {
+    const budgetMs = waitsFor === "client" ? limits.clientWaitMs : limits.blockingBudgetMs;
+    return (
+      (waitPoll(toolWaitOf(limits, waitsFor, since), now, false) === "detach") ===
+      isSpent({ since, budgetMs }, now)
+    );
+  },
 });

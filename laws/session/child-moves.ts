@@ -2,9 +2,9 @@
 import * as z from "zod";
 import { NO_USAGE } from "../../model/common/usage.ts";
 import { rewindTargetAt } from "../../model/session/rewind-target.ts";
-import type { SubagentEnd } from "../../model/session/schema/child-facts.ts";
 import type { WorkEnd } from "../../model/session/schema/facts.ts";
 import type { Input, InputOf } from "../../model/session/schema/inputs.ts";
+import type { SubagentEnd } from "../../model/session/schema/subagents.ts";
 import { type SubagentJob, subagentJobs } from "../../model/session/subagent-lookup.ts";
 import { BUDGETS } from "./long-run-moves.ts";
 import { calls, freshId, inItsTurn, inputFor, Move, REPORT, TEXT, type World } from "./moves.ts";

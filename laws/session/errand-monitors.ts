@@ -4,8 +4,9 @@ import { configOf, traitsOf } from "../../model/session/lookup.ts";
 import { callMayWrite } from "../../model/session/routes/refusals.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
-import type { SuiteReport } from "../../model/session/schema/long-run-facts.ts";
-import type { InternalTask, OpenCall, SessionState } from "../../model/session/schema/state.ts";
+import type { OpenCall, SessionState } from "../../model/session/schema/state.ts";
+import type { InternalTask } from "../../model/session/schema/tasks.ts";
+import type { SuiteReport } from "../../model/session/schema/verify.ts";
 import { BROKEN, endsTurn, type Monitor } from "./monitor.ts";
 
 type Kind = InternalTask["kind"];

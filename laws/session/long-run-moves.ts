@@ -2,8 +2,8 @@
 import * as z from "zod";
 import { NO_USAGE } from "../../model/common/usage.ts";
 import type { Bill } from "../../model/limits/budget.ts";
+import type { Funds, SharedBudget } from "../../model/session/schema/budgets.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
-import type { Funds, SharedBudget } from "../../model/session/schema/long-run-facts.ts";
 import { isTaskMove, refusedTokens, reportFor, TaskMove } from "./errand-moves.ts";
 import { calls, failure, inItsTurn, inputFor, REPORT, type World } from "./moves.ts";
 import { take, type WorldStep } from "./stepping.ts";

@@ -2,7 +2,8 @@
 import * as z from "zod";
 import { NO_OWN_TRUNCATION } from "../../model/output/truncation.ts";
 import { workOf } from "../../model/session/lookup.ts";
-import type { Config, Intent, ToolTraits } from "../../model/session/schema/facts.ts";
+import type { Config } from "../../model/session/schema/config.ts";
+import type { Intent, ToolTraits } from "../../model/session/schema/facts.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import { machine } from "../law.ts";
 import { calls, freshId, inItsTurn, inputFor, Move, REPORT, TEXT, TOOLS, type World } from "./moves.ts";

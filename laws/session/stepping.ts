@@ -2,7 +2,7 @@
 import { decide } from "../../model/session/decide.ts";
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
 import { rewindTargetAt, trackJobEnds } from "../../model/session/rewind-target.ts";
-import type { Config } from "../../model/session/schema/facts.ts";
+import type { Config } from "../../model/session/schema/config.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { Decided } from "./monitor.ts";
 import { TEXT, type World } from "./moves.ts";

@@ -1,4 +1,4 @@
-// When a call of a batch starts. Calls that only read run side by side; any other runs alone, in order.
+// When a call of a batch starts. Calls that only read run in parallel; any other runs alone, in order.
 import * as z from "zod";
 import { Count } from "../common/count.ts";
 

@@ -1,5 +1,5 @@
-// Mail is what the model has yet to be told: messages, reminders and the ends of jobs. It is delivered
-// with the next request, so it never comes between a call and its result.
+// The queue of pending messages, stored as `mail`: users' messages, reminders and the ends of jobs. It is
+// delivered with the next request, so it never comes between a call and its result.
 import * as z from "zod";
 import { Count } from "../common/count.ts";
 

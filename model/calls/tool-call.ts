@@ -70,7 +70,7 @@ export function callStep(call: ToolCall, event: CallEvent): CallStep {
 export const ReplaySafety = z.enum(["safe", "unsafe"]);
 export type ReplaySafety = z.infer<typeof ReplaySafety>;
 
-/** What becomes of a call that was running when the engine died. */
+/** What becomes of a call that was running when the engine crashed. */
 export function afterCrash(replay: ReplaySafety, turnWasStopping: boolean): "rerun" | "interrupted" {
   return replay === "safe" && !turnWasStopping ? "rerun" : "interrupted";
 }

@@ -19,3 +19,15 @@ export function waitPoll(wait: Wait, now: number, ready: boolean): Poll {
   if (now >= deadlineOf(wait)) return "detach";
   return ready ? "settle" : "wait";
 }
+
+/** What a tool that never becomes a job can wait for. */
+export const ToolWait = z.enum(["client", "remote_function", "subagents"]);
+export type ToolWait = z.infer<typeof ToolWait>;
+
+export const ToolWaitLimits = z.strictObject({ clientWaitMs: Millis, blockingBudgetMs: Millis });
+export type ToolWaitLimits = z.infer<typeof ToolWaitLimits>;
+
+/** A client may need a person's answer, so it has a limit of its own. */
+export function toolWaitOf(limits: ToolWaitLimits, waitsFor: ToolWait, since: number): Wait {
+  return { since, budgetMs: waitsFor === "client" ? limits.clientWaitMs : limits.blockingBudgetMs };
+}

@@ -21,6 +21,8 @@ import { pollCommand, tickJob } from "./routes/jobs.ts";
 import { giveUpWaiting, targetJobOf } from "./routes/jobs-tool.ts";
 import { sendAgain } from "./routes/requests.ts";
 import { pollStalls } from "./routes/subagents.ts";
+import { taskWaitIn, tickTask } from "./routes/task-timers.ts";
+import { expireToolWaits, waitingCalls } from "./routes/tool-waits.ts";
 import { stopTurn, tickStoppingTurn } from "./routes/turn-end.ts";
 import type { InputOf } from "./schema/inputs.ts";
 import type { SessionState } from "./schema/state.ts";
@@ -58,6 +60,8 @@ export function alarmsOf(state: SessionState): Alarm[] {
   if (state.phase === "waiting_for_jobs" && !awaitsOnlyStops(state))
     after({ since: state.waitingSince, budgetMs: config.rules.jobWaitMs });
   after(graceOf(state.stopping?.stop));
+  after(taskWaitIn(state));
+  for (const { wait } of waitingCalls(state)) after(wait);
   after(state.rewinding && blockingWait(config, state.rewinding.since));
   for (const call of blockedCalls(state))
     after(blockingWait(config, call.startedAt), workAwaitedBy(state, call));
@@ -80,8 +84,9 @@ function pollCall(decision: Decision, call: StartedCall, reports: InputOf<"clock
 }
 
 export function takeClock(decision: Decision, { reports }: InputOf<"clock">): void {
-  // Graces come first, so that a stop which this decision asks for is sent before it is forced.
+  // Grace periods come first, so that no decision both asks work to stop and kills it.
   tickStoppingTurn(decision);
+  tickTask(decision);
   for (const id of Object.keys(decision.state.jobs)) {
     tickJob(decision, id);
     const report = reports[id];
@@ -96,6 +101,7 @@ export function takeClock(decision: Decision, { reports }: InputOf<"clock">): vo
     stopTurn(decision, "timeout");
   }
   for (const call of blockedCalls(decision.state)) pollCall(decision, call, reports);
+  expireToolWaits(decision);
 
   const { phase, request } = decision.state;
   if (

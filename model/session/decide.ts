@@ -1,4 +1,4 @@
-// The one function that makes events. It routes an input to the rules, then lets the turn move on.
+// The one function that makes events. It routes an input to the rules, then advances the turn.
 
 import { allTokens, usageSince } from "../common/usage.ts";
 import { isOpen } from "../turn/turn.ts";
@@ -20,12 +20,13 @@ import { takeReply } from "./routes/requests.ts";
 import { forkSession, leaveForFork, pollRewind, rewindSession } from "./routes/rewind.ts";
 import { takeSnapshot } from "./routes/snapshots.ts";
 import { assignSubagent, dismissSubagent, resumeSubagents, takeSubagentReport } from "./routes/subagents.ts";
+import { stopProcesses, takeProcessesStopped } from "./routes/task-timers.ts";
 import { tokensOfSetup } from "./routes/token-estimate.ts";
 import { stopTurn } from "./routes/turn-end.ts";
 import { postMessage, resumeTurn, takeMessage, takeResume } from "./routes/turns.ts";
 import { takeSuite } from "./routes/verify.ts";
+import type { Config } from "./schema/config.ts";
 import type { Event } from "./schema/events.ts";
-import type { Config } from "./schema/facts.ts";
 import type { Input, InputOf, SetupAndConfig } from "./schema/inputs.ts";
 import type { Next, SessionState } from "./schema/state.ts";
 
@@ -94,7 +95,7 @@ function cancel(decision: Decision): void {
   // Otherwise the calls that a crash held back would still run with the next prompt.
   if (decision.state.phase === "interrupted") resumeTurn(decision);
   stopTurn(decision, "cancel");
-  // A turn that has come to rest may have left jobs running.
+  // A turn that has ended may have left jobs running.
   for (const id of modelJobs(decision.state)) stopJob(decision, id, "cancel");
 }
 
@@ -115,6 +116,8 @@ const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Typ
   summary: takeSummary,
   tree: takeSnapshot,
   suite: takeSuite,
+  stop_processes: stopProcesses,
+  processes_stopped: takeProcessesStopped,
   nested_call: startNestedCall,
   end: endWork,
   assign: assignSubagent,
@@ -149,8 +152,8 @@ export function decide(state: SessionState, input: Input): Event[] {
     // Nobody knows what model a tool's own tokens went to, so they have no price.
     payBill(decision, { tokens: allTokens(usageSince(state.usage, decision.state.usage)), usd: 0 });
   }
-  const goesOn = isOpen(decision.state.phase) || input.type === "resume" || input.type === "cancel";
-  if (goesOn && !decision.startsNothing) resumeSubagents(decision);
+  const continues = isOpen(decision.state.phase) || input.type === "resume" || input.type === "cancel";
+  if (continues && !decision.startsNothing) resumeSubagents(decision);
   if (isOpen(decision.state.phase) && !decision.startsNothing) restartJobs(decision);
   pollRewind(decision);
   advance(decision);

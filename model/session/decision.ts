@@ -3,10 +3,10 @@ import { type Phase, type TurnEvent, turnStep } from "../turn/turn.ts";
 import { evolve } from "./evolve.ts";
 import { configOf } from "./lookup.ts";
 import { updateTokenEstimate } from "./routes/token-estimate.ts";
+import type { Funds } from "./schema/budgets.ts";
+import type { Config } from "./schema/config.ts";
 import type { Event } from "./schema/events.ts";
-import type { Config } from "./schema/facts.ts";
 import type { Input } from "./schema/inputs.ts";
-import type { Funds } from "./schema/long-run-facts.ts";
 import type { Next, SessionState } from "./schema/state.ts";
 import { countSpend } from "./spend-counts.ts";
 
@@ -15,7 +15,7 @@ export class Decision {
   readonly events: Event[] = [];
   readonly input: Input;
   readonly now: number;
-  /** A new owner only closes the books, and may have no effects to do an errand with. */
+  /** A new owner only records what a crash ended. It may not be able to run a task. */
   readonly startsNothing: boolean;
   state: SessionState;
   /** The input's, less what this decision has debited. */

@@ -3,8 +3,8 @@ import { type Cap, isRunning } from "../calls/job.ts";
 import type { Wait } from "../calls/wait.ts";
 import { limitsFor, NO_OWN_TRUNCATION } from "../output/truncation.ts";
 import { MAX_WINDOW_BYTES, type OutputLimits } from "../output/window.ts";
-import type { JobSummary } from "./schema/event-parts.ts";
-import type { Config, ToolTraits } from "./schema/facts.ts";
+import type { Config } from "./schema/config.ts";
+import type { JobSummary, ToolTraits } from "./schema/facts.ts";
 import {
   type ConversationState,
   type Next,
@@ -38,31 +38,31 @@ export function conversationOf(state: SessionState): ConversationState {
   return conversation;
 }
 
-/** Takes these slots back to their first values, where the session has them at all. */
+/** Resets these slots to their initial values, if the session has them at all. */
 export function resetSlots(state: Partial<OptionalSlots>, slots: readonly (keyof OptionalSlots)[]): Next {
   return Object.fromEntries(slots.filter((slot) => slot in state).map((slot) => [slot, UNASSIGNED[slot]]));
 }
 
-/** The model that is at work: the session's own, or one of its fallbacks. */
+/** The current model: the session's own, or one of its fallbacks. */
 export function modelOf(state: SessionState): string {
   const { model, fallbacks = [] } = configOf(state);
   return fallbacks[(state.fallback ?? 0) - 1] ?? model;
 }
 
-/** Hands all the waiting mail to the conversation, which then owes a reply. */
+/** Adds all pending messages to the conversation. The model then owes a reply. */
 export function deliveryOf({ mail }: SessionState): { delivered: number[]; next: Next } {
   const keys = Object.keys(mail);
   const emptied = keys.length > 0 && { mail: Object.fromEntries(keys.map((key) => [key, null])) };
   return { delivered: keys.map(Number), next: { replyOwed: true, ...emptied } };
 }
 
-/** The waiting letters that tell of these jobs' ends. */
+/** The pending messages that report the ends of these jobs. */
 export function pendingJobEnds(
   { mail }: SessionState,
   jobs: readonly string[],
 ): { key: string; job: string }[] {
-  return Object.entries(mail).flatMap(([key, letter]) =>
-    letter.kind === "job" && jobs.includes(letter.id) ? [{ key, job: letter.id }] : [],
+  return Object.entries(mail).flatMap(([key, message]) =>
+    message.kind === "job" && jobs.includes(message.id) ? [{ key, job: message.id }] : [],
   );
 }
 
@@ -75,7 +75,7 @@ export function mayDetach(config: Config, call: OpenCall): boolean {
   return traitsOf(config, call.name)?.detaches ?? false;
 }
 
-/** A call and the job that it may become are one piece of work, which goes by the job's id. */
+/** A call and the job that it may become are one piece of work, which has the job's id. */
 export function workOf(callId: string): string {
   return callId.replace(/^call_/, "job_");
 }
@@ -140,7 +140,7 @@ export function jobsWhere(state: SessionState, wanted: (job: OpenJob) => boolean
   return Object.entries(state.jobs).flatMap(([id, job]) => (wanted(job) ? [id] : []));
 }
 
-/** All but those that wait, after a crash, for the turn to continue. */
+/** All jobs but those that wait, after a crash, for the turn to continue. */
 export function liveJobs(state: SessionState): string[] {
   return jobsWhere(state, (job) => !job.child?.asleep && !job.interrupted);
 }

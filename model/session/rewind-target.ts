@@ -1,5 +1,5 @@
 // What a rewind or a fork goes back to: the conversation at an earlier event, and what has become of the
-// jobs that it takes to be running. It is folded from recorded events, and arrives as part of the input.
+// jobs that were running then. It is folded from recorded events, and arrives as part of the input.
 
 import { evolve, NEW_SESSION } from "./evolve.ts";
 import { conversationOf } from "./lookup.ts";
@@ -39,8 +39,8 @@ export function leftBehind(job: JobIdentity): Recalled {
 
 function recalledFrom(end: DataOf<"job.ended">): Recalled {
   // The usage was charged when the job ended.
-  const { success: _s, duration_ms: _d, written_bytes: _w, mailed: _m, usage: _u, ...told } = end;
-  const { job_id, owner, tool_name, arguments: input, status, ...result } = told;
+  const { success: _s, duration_ms: _d, written_bytes: _w, mailed: _m, usage: _u, ...fields } = end;
+  const { job_id, owner, tool_name, arguments: input, status, ...result } = fields;
   return { job_id, owner, tool_name, arguments: input, status, left_behind: false, result };
 }
 
@@ -51,13 +51,13 @@ function jobsKnownIn({ jobs }: SessionState): JobIdentity[] {
     .map(([job_id, open]) => identityOf({ ...open, job_id, tool_name: open.name }));
 }
 
-/** A reply that was no answer is never parted from its reminder, or a request could end on the model's words. */
+/** A defective reply is never separated from its reminder, or a request could end with the model's own message. */
 function eventsKept(events: readonly Event[], named: number): number {
   const reminder = events.findIndex(({ type }) => type === "input.reminder");
   return Math.max(named, reminder + 1);
 }
 
-/** The ends that came by the target, and that only the rest of its record would have told the model of. */
+/** Jobs that ended by the target, but whose ends only the rest of its record would have told the model. */
 function undeliveredEnds(target: Event | undefined, later: readonly Event[]): Recalled[] {
   return later.flatMap(({ type, data }) => {
     if (type === "job.recalled") return [data];
@@ -92,10 +92,10 @@ function endsAt({ type, data }: Event, running: readonly JobIdentity[]): Recalle
 }
 
 /** Folded over the events after the target's record. */
-export function trackJobEnds(recollection: RewindTarget, event: Event): RewindTarget {
-  const { past, running } = recollection;
+export function trackJobEnds(target: RewindTarget, event: Event): RewindTarget {
+  const { past, running } = target;
   const ended = endsAt(event, running);
-  if (ended.length === 0) return recollection;
+  if (ended.length === 0) return target;
   return {
     past: { ...past, endedJobs: [...past.endedJobs, ...ended] },
     running: running.filter((job) => !ended.some((end) => end.job_id === job.job_id)),

@@ -20,7 +20,7 @@ export function treeTotal(state: SessionState, shared: OthersSpending): Spend {
   return addSpend(state.spent ?? NO_SPEND, shared?.others ?? NO_SPEND);
 }
 
-/** A subagent is held to its root's limit and grant. */
+/** A subagent shares its root's limit and starting point. */
 export function runSpending(
   state: SessionState,
   shared: OthersSpending,

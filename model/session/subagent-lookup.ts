@@ -1,9 +1,9 @@
-// Questions about a state's children, shared by the routes and by the engine.
+// Questions about a state's subagents, shared by the routes and by the engine.
 
 import { isRunning } from "../calls/job.ts";
 import type { Wait } from "../calls/wait.ts";
 import type { SubagentLimits, SubagentState, SubagentStop } from "../subagents/child.ts";
-import type { Config } from "./schema/facts.ts";
+import type { Config } from "./schema/config.ts";
 import type { OpenJob, SessionState } from "./schema/state.ts";
 
 export interface SubagentJob {
@@ -16,12 +16,12 @@ export function subagentJobs({ jobs }: SessionState): SubagentJob[] {
   return Object.entries(jobs).flatMap(([id, open]) => (open.child ? [{ id, open, child: open.child }] : []));
 }
 
-/** Without limits, a session can have no children. */
+/** Without limits, a session can have no subagents. */
 export function subagentLimitsOf({ children }: Config): SubagentLimits {
   return children ?? { maxDepth: 0, maxAtOnce: 1, stallMs: 0 };
 }
 
-/** Null unless the job holds a child that could stall. */
+/** Null unless the job holds a subagent that could stall. */
 export function stallWaitOf(config: Config, { child, job }: OpenJob): Wait | null {
   if (child === undefined || child.asleep || !isRunning(job)) return null;
   return { since: child.quietSince, budgetMs: subagentLimitsOf(config).stallMs };
@@ -32,11 +32,11 @@ export function stopCauseOf({ child, job }: OpenJob): SubagentStop {
   return child?.stalled ? "stalled" : "cancelled";
 }
 
-/** Of a child's own state. A turn that is still open has lost its loop. */
+/** From a subagent's own state, once it is closed. A turn that is still open was interrupted. */
 export function finalStateOf({ phase, mail }: SessionState): SubagentState {
-  const resting = (["idle", "answered", "failed", "limit", "cancelled"] as const).find((it) => it === phase);
+  const ended = (["idle", "answered", "failed", "limit", "cancelled"] as const).find((it) => it === phase);
   return {
-    turn: resting ?? "interrupted",
-    unread: Object.values(mail).some((letter) => letter.kind === "message"),
+    turn: ended ?? "interrupted",
+    unread: Object.values(mail).some((message) => message.kind === "message"),
   };
 }

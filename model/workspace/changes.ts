@@ -1,17 +1,17 @@
-// What became of one path between two readings of a tree. Content and mode decide. The clock is asked only
-// where a reading's bounds left nothing else.
+// What became of one path between two snapshots. Content and mode decide. File times are used only
+// where a snapshot hit its limits and has nothing better.
 import * as z from "zod";
 
 export const Difference = z.strictObject({
-  /** "unseen" if the first reading ended before it came to the path. */
+  /** "unseen" if the first snapshot ended before it came to the path. */
   before: z.enum(["present", "absent", "unseen"]),
   after: z.enum(["present", "absent"]),
   /** Its kind, its mode and its size. */
   sameShape: z.boolean(),
   content: z.enum(["same", "different", "unread"]),
-  /** What the file's own times say has happened since the first reading. */
+  /** What the file's own times say has happened since the first snapshot. */
   clock: z.enum(["untouched", "written", "created"]),
-  /** The reading looked at this very path and found nothing, whatever else it missed. */
+  /** The snapshot looked at this very path and found nothing, whatever else it missed. */
   gone: z.boolean().optional(),
 });
 export type Difference = z.infer<typeof Difference>;

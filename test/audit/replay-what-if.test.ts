@@ -107,12 +107,15 @@ describe("the advice to wrap up", () => {
   });
 });
 
-test("another time limit gives the tests an eighth of it", () => {
+test("under rules 3, another time limit gives the tests an eighth of it", () => {
   const opened = longRunOpeningOf("testing");
   const recorded = opened.state.session;
   const under = (timeoutMs: number | null) => {
     const config = configOf(recorded);
-    return { ...recorded, config: { ...config, rules: { ...config.rules, timeoutMs } } };
+    return {
+      ...recorded,
+      config: { ...config, deadlines: undefined, rules: { ...config.rules, timeoutMs } },
+    };
   };
   const { input } = longRun.step("testing", opened.state, "tests_pass").decided as Decided;
   const { run, ...suite } = input as InputOf<"suite">;

@@ -117,9 +117,11 @@ test("what-if sees the waits for a child, and the cut of its report, whose whole
   const under = async (flag: string) =>
     (await auditJournal(source, { settings: layerOfFlags([flag]) })).findings;
   expect((await under("toolBlockingBudgetMs=20000"))[0].message).toMatch(
-    /stopped waiting for children sooner/,
+    /would have ended the wait of agents/,
   );
-  expect((await under("toolBlockingBudgetMs=9000000"))[0].message).toMatch(/waited longer for children/);
+  expect((await under("toolBlockingBudgetMs=9000000"))[0].message).toMatch(
+    /waited longer for|would not yet have ended the wait/,
+  );
   expect((await under("jobWaitMs=4000"))[0].message).toMatch(/answered without waiting longer/);
   expect(await under("truncation.bytes=9000")).toMatchObject([
     { rule: "window", derived: expect.any(Number) },

@@ -58,6 +58,7 @@ let shown = "";
 const context = {
   signal: new AbortController().signal,
   force: new AbortController().signal,
+  waitExpired: new AbortController().signal,
   output(chunk) {
     shown += chunk;
     return true;

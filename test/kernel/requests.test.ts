@@ -121,7 +121,9 @@ def die(): os._exit(4)`);
   expect((await it.dyn("remote/echo", { text: "hi" })).text).toBe("hi");
 
   it.settings.toolBlockingBudgetMs = 20;
-  const timedOut = await it.dyn("remote/hang");
+  const hanging = it.beginDyn("remote/hang");
+  hanging.work.expireWait();
+  const timedOut = await hanging.done;
   it.settings.toolBlockingBudgetMs = 30_000;
   const waiting = it.beginCell("print('go'); released.wait()");
   await waiting.prints("go");

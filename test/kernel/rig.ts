@@ -116,6 +116,7 @@ export function rig(options: Options = {}) {
       if (error !== null) throw new Error(`${error}\n${text}`);
       return text;
     },
+    beginDyn: (name: string) => begin(dyn, { name }),
     dyn: (name: string, args: object = {}) => begin(dyn, { name, arguments: args }).done,
     /** Closes the kernel as a session does, and opens the next owner's. */
     async resume(next: Options = options, force = new AbortController().signal) {

@@ -1,6 +1,6 @@
 // `budget set`, `list`, `top-up`, `ledger` and `remove`.
 import { Currency } from "../../../model/limits/budget.ts";
-import { SubjectType } from "../../../model/session/schema/long-run-facts.ts";
+import { SubjectType } from "../../../model/session/schema/budgets.ts";
 import { amountInWords, inMinorUnits } from "../../base/amounts.ts";
 import { badInput } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";

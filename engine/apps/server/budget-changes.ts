@@ -1,7 +1,7 @@
 // Creates and changes budgets for a request. Whatever would not be kept as it was asked for is refused.
 import * as z from "zod";
 import { Currency } from "../../../model/limits/budget.ts";
-import { SubjectType } from "../../../model/session/schema/long-run-facts.ts";
+import { SubjectType } from "../../../model/session/schema/budgets.ts";
 import { badInput } from "../../base/errors.ts";
 import type { BudgetInfo } from "../../features/budgets/info.ts";
 import { agentAt, findAgent } from "./agents.ts";

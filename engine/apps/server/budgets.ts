@@ -1,7 +1,7 @@
 // Budgets as the API shows them.
 import * as z from "zod";
 import { budgetLevel, Currency } from "../../../model/limits/budget.ts";
-import { SubjectType } from "../../../model/session/schema/long-run-facts.ts";
+import { SubjectType } from "../../../model/session/schema/budgets.ts";
 import type { BudgetRow } from "../../core/budget-store.ts";
 import { type BudgetInfo, budgetInfo } from "../../features/budgets/info.ts";
 import { budgetOf } from "../../features/budgets/limits.ts";

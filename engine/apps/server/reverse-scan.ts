@@ -1,6 +1,7 @@
 // Finds the latest event of some kind, reading no more of a journal than lies after it, and no texts.
+
+import type { Config } from "../../../model/session/schema/config.ts";
 import type { Event, EventOf } from "../../../model/session/schema/events.ts";
-import type { Config } from "../../../model/session/schema/facts.ts";
 import { LawfulError } from "../../base/errors.ts";
 import type { SettingsInput } from "../../base/settings/schema.ts";
 import type { JournalRecord, SealedRecord } from "../../core/record.ts";

@@ -9,8 +9,8 @@ import {
   overflow_narrows_the_window,
 } from "../../../laws/limits/compaction.ts";
 import { summary_is_done_only_when_whole } from "../../../laws/limits/summary.ts";
+import { UNMEASURED } from "../../../model/session/schema/compaction.ts";
 import type { DataOf } from "../../../model/session/schema/events.ts";
-import { UNMEASURED } from "../../../model/session/schema/state.ts";
 import { exactTime, grouped, many } from "./amounts.ts";
 import type { EventContext, EventContextOf } from "./event-context.ts";
 import { type Explainers, type ExplanationParts, NOT_RECORDED, type StateFact } from "./explainer.ts";

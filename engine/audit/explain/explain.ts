@@ -1,4 +1,5 @@
 // Explains a recorded event: its input, the state that mattered, the rule, the outcome and the laws.
+
 import { RULES_VERSION } from "../../../model/session/decide.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
 import { badInput } from "../../base/errors.ts";
@@ -6,6 +7,7 @@ import type { JournalSource } from "../../core/source.ts";
 import { BUDGET_EXPLAINERS } from "./budgets.ts";
 import { CALL_EXPLAINERS } from "./calls.ts";
 import { COMPACTION_EXPLAINERS } from "./compaction.ts";
+import { DEADLINE_EXPLAINERS } from "./deadlines.ts";
 import { EARLY_END_EXPLAINERS } from "./early-ends.ts";
 import { type EventContext, type EventContextOf, eventContextsOf } from "./event-context.ts";
 import type { Explainers, ExplanationParts, ExplanationTone } from "./explainer.ts";
@@ -46,6 +48,7 @@ const EXPLAINERS: Explainers<Event["type"]> = {
   ...REQUEST_EXPLAINERS,
   ...CALL_EXPLAINERS,
   ...JOB_EXPLAINERS,
+  ...DEADLINE_EXPLAINERS,
   ...COMPACTION_EXPLAINERS,
   ...SUMMARY_EXPLAINERS,
   ...BUDGET_EXPLAINERS,

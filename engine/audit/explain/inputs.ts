@@ -53,6 +53,10 @@ export function describeInput(context: EventContext): string {
       return `The engine read ${input.reading.partial ? "a part of " : ""}the directory: ${many(input.reading.files, "file")}.`;
     case "suite":
       return `A run of the tests was over (${describeExit(input.run)}).`;
+    case "stop_processes":
+      return "The engine was about to stop the session's background processes.";
+    case "processes_stopped":
+      return "The session's background processes and its Python kernel had all ended.";
     case "nested_call":
       return `Code run by "${context.label(input.parent)}" asked for "${context.label(input.id)}".`;
     case "end":

@@ -12,7 +12,7 @@ import {
 import { turn_starts_idle } from "../../../laws/turn/turn.ts";
 import { MAX_JOBS } from "../../../model/calls/batch.ts";
 import { MAX_MAIL } from "../../../model/calls/mail.ts";
-import type { Config } from "../../../model/session/schema/facts.ts";
+import type { Config } from "../../../model/session/schema/config.ts";
 import { exactTime, grouped, many } from "./amounts.ts";
 import type { EventContext } from "./event-context.ts";
 import {

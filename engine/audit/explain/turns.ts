@@ -16,7 +16,7 @@ import {
 } from "../../../laws/turn/turn.ts";
 import { answer_needs_passing_tests } from "../../../laws/workspace/verify.ts";
 import { modelJobs, startedCalls } from "../../../model/session/lookup.ts";
-import type { InternalTask } from "../../../model/session/schema/state.ts";
+import type { InternalTask } from "../../../model/session/schema/tasks.ts";
 import { exactTime, many } from "./amounts.ts";
 import { STOPS } from "./causes.ts";
 import type { EventContext } from "./event-context.ts";

@@ -7,7 +7,7 @@ import {
   tests_get_an_eighth_of_the_time,
 } from "../../../laws/workspace/verify.ts";
 import { verifiesFinalTree } from "../../../model/session/routes/final-tree.ts";
-import type { SuiteReport } from "../../../model/session/schema/long-run-facts.ts";
+import type { SuiteReport } from "../../../model/session/schema/verify.ts";
 import { MAX_REPAIRS, type SuiteVerdict } from "../../../model/workspace/verify.ts";
 import {
   abridgeNames,

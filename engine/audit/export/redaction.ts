@@ -2,8 +2,9 @@
 // replaces every free string, so a new field shows nothing until someone decides that it may.
 import * as z from "zod";
 import { evolve, NEW_SESSION } from "../../../model/session/evolve.ts";
+import { Config } from "../../../model/session/schema/config.ts";
 import { Event } from "../../../model/session/schema/events.ts";
-import { Config, Id, Intent, Sha256 } from "../../../model/session/schema/facts.ts";
+import { Id, Intent, Sha256 } from "../../../model/session/schema/facts.ts";
 import { Input } from "../../../model/session/schema/inputs.ts";
 import type { ChainLink } from "../../core/chain.ts";
 import type { JournalRecord } from "../../core/record.ts";

@@ -1,6 +1,7 @@
 // Holds a Config, which the rules read, to the settings and the tools that were journaled with it.
 import { RULES_VERSION } from "../../../model/session/decide.ts";
-import type { Config, ToolTraits } from "../../../model/session/schema/facts.ts";
+import type { Config } from "../../../model/session/schema/config.ts";
+import type { ToolTraits } from "../../../model/session/schema/facts.ts";
 import type { Layer } from "../../base/settings/check.ts";
 import { withoutKey } from "../../base/settings/keys.ts";
 import { Settings } from "../../base/settings/schema.ts";

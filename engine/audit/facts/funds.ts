@@ -3,8 +3,8 @@
 import { plus } from "../../../model/common/count.ts";
 import { allTokens, promptTokens, type Usage } from "../../../model/common/usage.ts";
 import type { Currency } from "../../../model/limits/budget.ts";
+import type { SharedBudget } from "../../../model/session/schema/budgets.ts";
 import type { Input, InputOf } from "../../../model/session/schema/inputs.ts";
-import type { SharedBudget } from "../../../model/session/schema/long-run-facts.ts";
 import type { JournalRecord } from "../../core/record.ts";
 import { checkEqual, checkRange, type Mismatch } from "./mismatch.ts";
 

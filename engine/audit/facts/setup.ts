@@ -1,7 +1,7 @@
 // A journaled setup, read back into what the engine had when it observed the facts that follow.
 
 import * as z from "zod";
-import type { Config } from "../../../model/session/schema/facts.ts";
+import type { Config } from "../../../model/session/schema/config.ts";
 import type { SetupAndConfig } from "../../../model/session/schema/inputs.ts";
 import { isTextTooDeep, NESTED_TOO_DEEP } from "../../base/nesting.ts";
 import type { AnswerCheck } from "../../base/output-schema.ts";

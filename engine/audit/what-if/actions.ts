@@ -20,6 +20,10 @@ export function describeAction({ type, rule, data }: Event): string {
       return `${rule === "retry" ? "given up on the request" : "ended the turn"} (${data.reason})`;
     case "turn.killing":
       return "killed the calls that had not stopped";
+    case "tool.wait_expired":
+      return `ended the wait of ${data.tool_name} after ${data.limit_ms} ms`;
+    case "verify.stopping":
+      return `stopped the tests after ${data.limit_ms} ms`;
     case "job.killing":
       return `killed ${data.job_id}`;
     case "job.detached":

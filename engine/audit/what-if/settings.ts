@@ -1,5 +1,6 @@
 // The settings that a what-if tries, laid over those that the journal recorded.
-import { type Config, RuleSettings } from "../../../model/session/schema/facts.ts";
+import type { Config } from "../../../model/session/schema/config.ts";
+import { RuleSettings } from "../../../model/session/schema/facts.ts";
 import { badInput } from "../../base/errors.ts";
 import { isLayer, type Layer } from "../../base/settings/check.ts";
 import { mergeLayers } from "../../base/settings/layers.ts";

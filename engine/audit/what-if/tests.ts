@@ -17,6 +17,8 @@ export function testRunDivergence(
 ): Divergence | null {
   const { errand, phase, sequence } = recorded;
   if (errand?.kind !== "verify" || phase === "stopping") return null;
+  // With deadlines the limit is an alarm, and alarms.ts finds the difference.
+  if (recorded.config?.deadlines !== undefined) return null;
   const [was, would] = [limitIn(recorded), limitIn(tried)];
   const due = errand.since + would;
   const place = {

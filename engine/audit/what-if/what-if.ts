@@ -2,8 +2,8 @@
 // so each recorded state serves for both. After it the journal says nothing of the other run.
 
 import { limitsOf } from "../../../model/session/lookup.ts";
+import type { Config } from "../../../model/session/schema/config.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
-import type { Config } from "../../../model/session/schema/facts.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
 import type { Layer } from "../../base/settings/check.ts";
 import type { PolicyLayer } from "../../base/settings/policy.ts";

@@ -1,7 +1,7 @@
 // The `compaction` setting.
 import * as z from "zod";
 import { MAX_COUNT } from "../../../model/common/count.ts";
-import type { Compaction } from "../../../model/session/schema/facts.ts";
+import type { Compaction } from "../../../model/session/schema/compaction.ts";
 
 const amount = z.int().min(0).describe("a whole number");
 

@@ -1,7 +1,7 @@
 // `engine.budgets`: the budgets of a home, whoever their subject is.
 
 import { Currency } from "../../../model/limits/budget.ts";
-import { SubjectType } from "../../../model/session/schema/long-run-facts.ts";
+import { SubjectType } from "../../../model/session/schema/budgets.ts";
 import { findSession } from "../../adapters/store/find.ts";
 import { inMinorUnits } from "../../base/amounts.ts";
 import { badInput } from "../../base/errors.ts";

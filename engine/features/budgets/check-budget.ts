@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { balanceOf, budgetLevel, MAX_AMOUNT, usedOf } from "../../../model/limits/budget.ts";
 import type { Spend, SpendLimit } from "../../../model/limits/spend-limit.ts";
-import type { Funds, SharedBudget } from "../../../model/session/schema/long-run-facts.ts";
+import type { Funds, SharedBudget } from "../../../model/session/schema/budgets.ts";
 import { amountInWords } from "../../base/amounts.ts";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
 

@@ -1,6 +1,6 @@
 // Budgets and ledger entries as the library returns them: in dollars, tokens or credits.
 import { balanceOf, budgetLevel, type Currency } from "../../../model/limits/budget.ts";
-import type { SubjectType } from "../../../model/session/schema/long-run-facts.ts";
+import type { SubjectType } from "../../../model/session/schema/budgets.ts";
 import { inUnits } from "../../base/amounts.ts";
 import type { BudgetRow, LedgerRow } from "../../core/budget-store.ts";
 import { budgetOf, limitsInUnits } from "./limits.ts";

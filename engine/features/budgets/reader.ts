@@ -2,7 +2,7 @@
 
 import { allTokens, type Usage } from "../../../model/common/usage.ts";
 import type { Bill } from "../../../model/limits/budget.ts";
-import type { Funds } from "../../../model/session/schema/long-run-facts.ts";
+import type { Funds } from "../../../model/session/schema/budgets.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import type { BudgetRow, SubjectIds } from "../../core/budget-store.ts";
 import type { Store } from "../../core/store.ts";

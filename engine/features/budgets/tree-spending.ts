@@ -1,8 +1,8 @@
 // What the sessions of one tree have spent, for the limit that they share. It is rebuilt from their journals.
 
 import { addSpend, NO_SPEND, type Spend, spendSince } from "../../../model/limits/spend-limit.ts";
+import type { TreeSpend } from "../../../model/session/schema/budgets.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
-import type { TreeSpend } from "../../../model/session/schema/long-run-facts.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
 import { subagentJobs } from "../../../model/session/subagent-lookup.ts";
 import { restore } from "../../core/restore.ts";

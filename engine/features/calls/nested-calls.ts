@@ -4,6 +4,7 @@ import { configOf, limitsOf, workOf } from "../../../model/session/lookup.ts";
 import type { NestedTool } from "../../../model/session/schema/facts.ts";
 import { newId } from "../../base/ids.ts";
 import type { PolicyLayer } from "../../base/settings/policy.ts";
+import type { Feature } from "../../core/feature.ts";
 import type { Loop } from "../../core/loop.ts";
 import type { Tool, Toolbox, ToolEnvironment } from "../../core/tool.ts";
 import { refusalText } from "../../views/prompt/messages.ts";
@@ -21,9 +22,20 @@ interface NestedCallParts {
   afterCommand(): void;
 }
 
+export function nestedCallsFeature(parts: NestedCallParts): Feature & { run: RunNested } {
+  const running = new Map<string, Work>();
+  return {
+    run: (call, run) => runNestedCall(parts, running, call, run),
+    onEvent({ type, data }) {
+      if (type === "tool.wait_expired") running.get(data.tool_call_id)?.expireWait();
+    },
+  };
+}
+
 /** Resolves once the call's end is durable: to why the policy refused it, or else to null. */
-export async function runNestedCall(
+async function runNestedCall(
   { loop, policy, environment, toolbox, afterCommand }: NestedCallParts,
+  running: Map<string, Work>,
   { parent, name, input }: NestedCall,
   run: Tool["run"],
 ): Promise<string | null> {
@@ -53,7 +65,10 @@ export async function runNestedCall(
     onChange: () => {},
     onEnd,
   });
+  running.set(id, work);
+  if (open.waitExpired) work.expireWait();
   await work.run();
+  running.delete(id);
   if (name === "bash") afterCommand();
   await loop.submit(observeEnd(workOf(id), await ending, work.report()));
   return null;

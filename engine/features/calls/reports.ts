@@ -104,7 +104,7 @@ export class Reports {
     return this.#masked(json?.replace(STRING_OR_NUMBER, quoted) ?? "null");
   }
 
-  reporters(): Omit<WorkContext, keyof WorkOrder["place"] | "signal" | "force"> {
+  reporters(): Omit<WorkContext, keyof WorkOrder["place"] | "signal" | "force" | "waitExpired"> {
     const { onChange } = this.#order;
     return {
       output: (chunk) => {

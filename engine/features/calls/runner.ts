@@ -59,6 +59,9 @@ export class CallRunner {
       case "turn.killing":
         for (const id of data.calls) this.#works.get(workOf(id))?.kill();
         break;
+      case "tool.wait_expired":
+        this.#works.get(workOf(data.tool_call_id))?.expireWait();
+        break;
       case "job.stopping":
         this.#works.get(data.job_id)?.stop();
         break;

@@ -1,7 +1,7 @@
 // A session's children, as its tools and its kernel reach them.
 
 import * as z from "zod";
-import { WorkspaceMode } from "../../../model/session/schema/child-facts.ts";
+import { WorkspaceMode } from "../../../model/session/schema/subagents.ts";
 import type { Subagent } from "../../views/subagent-info.ts";
 
 const text = z.string().regex(/[^\s\0]/, "must not be blank");

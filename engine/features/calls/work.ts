@@ -10,6 +10,7 @@ export class Work {
   readonly #reports: Reports;
   readonly #stop = new AbortController();
   readonly #force = new AbortController();
+  readonly #wait = new AbortController();
   #abandonment: NodeJS.Timeout | undefined;
 
   constructor(order: WorkOrder) {
@@ -26,6 +27,7 @@ export class Work {
         ...this.#reports.reporters(),
         signal: this.#stop.signal,
         force: this.#force.signal,
+        waitExpired: this.#wait.signal,
       };
       this.#end({ kind: "returned", exitCode: await tool.run(input, context) });
     } catch (error) {
@@ -48,6 +50,10 @@ export class Work {
 
   report(): WorkReport {
     return this.#reports.soFar();
+  }
+
+  expireWait(): void {
+    this.#wait.abort();
   }
 
   stop(): void {

@@ -3,6 +3,7 @@
 import type { Feature, LoopInputs } from "../../core/feature.ts";
 import type { Observation } from "../../core/observation.ts";
 import type { ChangesSoFar, FileChange } from "../../views/changed-files.ts";
+import type { StopProcesses } from "../calls/stop-processes.ts";
 import { TaskRunner } from "../calls/task-runner.ts";
 import type { TreePlace, TreeSeen } from "./tree.ts";
 
@@ -13,8 +14,7 @@ const readRealTree: ReadTree = async (...order) => (await import("./tree.ts")).r
 interface ChangesParts extends LoopInputs {
   place: TreePlace;
   views: { latestTurn: { written: FileChange[]; changesSoFar: ChangesSoFar | null } };
-  /** Ends what commands left running, and the kernel. */
-  stopProcesses(force: AbortSignal): Promise<unknown>;
+  stopProcesses: StopProcesses;
   /** Stands in for the disk. */
   readTree?: ReadTree | undefined;
 }

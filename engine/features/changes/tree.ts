@@ -1,6 +1,6 @@
 // Reads a session's directory, to tell what a turn has changed in it.
 
-import type { SnapshotSummary } from "../../../model/session/schema/long-run-facts.ts";
+import type { SnapshotSummary } from "../../../model/session/schema/changes.ts";
 import type { Difference } from "../../../model/workspace/changes.ts";
 import {
   digestOf,

@@ -3,7 +3,7 @@
 import { NO_OWN_TRUNCATION } from "../../../model/output/truncation.ts";
 import { type Feature, withServices } from "../../core/feature.ts";
 import type { ToolSpec } from "../../core/provider.ts";
-import type { Tool, Toolbox } from "../../core/tool.ts";
+import type { Tool, Toolbox, WorkContext } from "../../core/tool.ts";
 
 export interface ClientResult {
   output: string;
@@ -15,24 +15,23 @@ export class PendingClientCalls {
   readonly #waiting = new Map<string, (result: ClientResult) => void>();
   readonly #waitMs: number | null;
 
-  /** `waitMs` is null where no client can reach the session. */
+  /** `waitMs` is only for the message, as the rules end the wait. It is null where no client can reach the session. */
   constructor(waitMs: number | null) {
     this.#waitMs = waitMs;
   }
 
-  resultOf(callId: string, signal: AbortSignal): Promise<ClientResult> {
+  resultOf({ callId, signal, waitExpired }: WorkContext): Promise<ClientResult> {
     const waitMs = this.#waitMs;
     if (waitMs === null)
       return Promise.resolve({ output: "", error: "No client is there to run this tool. Use the others." });
     return new Promise((resolve) => {
       const settle = (result: ClientResult): void => {
-        clearTimeout(timer);
         this.#waiting.delete(callId);
         resolve(result);
       };
       const giveUp = (error: string): void =>
         settle({ output: "", error: `${error} It may have run the tool.` });
-      const timer = setTimeout(() => giveUp(`The client sent no result within ${waitMs} ms.`), waitMs);
+      waitExpired.addEventListener("abort", () => giveUp(`The client sent no result within ${waitMs} ms.`));
       signal.addEventListener("abort", () => giveUp("The client had sent no result."));
       this.#waiting.set(callId, settle);
     });
@@ -62,7 +61,7 @@ export function clientTool(spec: ToolSpec): Tool<ClientServices> {
       byClient: true,
     },
     async run(_, context) {
-      const { output, error } = await context.client.resultOf(context.callId, context.signal);
+      const { output, error } = await context.client.resultOf(context);
       context.output(output);
       if (error !== null) throw new Error(error);
       return null;

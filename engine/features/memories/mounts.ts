@@ -5,7 +5,7 @@ import path from "node:path";
 import { mountVerdict } from "../../../model/permissions/mount.ts";
 import type { FileAccess } from "../../../model/permissions/path.ts";
 import { workOf } from "../../../model/session/lookup.ts";
-import type { MemoryMount } from "../../../model/session/schema/facts.ts";
+import type { MemoryMount } from "../../../model/session/schema/memories.ts";
 import { joinedAsWritten, resolveRealPath } from "../../base/real-path.ts";
 import type { Loop } from "../../core/loop.ts";
 import { MemoryRefused, type MemoryRow, type MemoryStore } from "../../core/memory-store.ts";

@@ -2,7 +2,8 @@
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { Config, MemoryMount } from "../../../model/session/schema/facts.ts";
+import type { Config } from "../../../model/session/schema/config.ts";
+import type { MemoryMount } from "../../../model/session/schema/memories.ts";
 import { badInput } from "../../base/errors.ts";
 import type { Layer } from "../../base/settings/check.ts";
 import type { MountSetting } from "../../base/settings/memories.ts";

@@ -9,10 +9,9 @@ interface RemoteCall {
   kernel: Kernel | null;
   name: string;
   input: Record<string, unknown>;
+  /** Only for the message, as the rules end the wait. */
   budgetMs: number;
 }
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export async function callRemote(call: RemoteCall, context: WorkContext): Promise<void> {
   const { kernel, name, input, budgetMs } = call;
@@ -33,11 +32,11 @@ export async function callRemote(call: RemoteCall, context: WorkContext): Promis
     kernel.process.send({ op: "cancel", id });
     kernel.forget(id);
   };
-  const timer = setTimeout(abandon, Math.min(budgetMs, LONGEST_TIMER_MS));
-  context.signal.addEventListener("abort", abandon);
+  const stopWaiting = AbortSignal.any([context.signal, context.waitExpired]);
+  stopWaiting.addEventListener("abort", abandon);
+  if (stopWaiting.aborted) abandon();
   const done = await answer;
-  clearTimeout(timer);
-  context.signal.removeEventListener("abort", abandon);
+  stopWaiting.removeEventListener("abort", abandon);
 
   if (done === null) {
     if (context.signal.aborted) throw new Error("The call was stopped. The function may still be running.");

@@ -23,13 +23,13 @@ export function childHandlers(place: RequestPlace): Record<string, Handler> {
   const calling = <Schema extends z.ZodType<object>>(
     action: string | null,
     schema: Schema,
-    serve: (children: Children, given: z.output<Schema>) => unknown,
+    serve: (children: Children, given: z.output<Schema>, stopWaiting: AbortSignal) => unknown,
   ): Handler =>
     handler(schema, (given, parent) => {
       const name = action === null ? "spawn_agent" : "agents";
       const input = { ...(action !== null && { action }), ...given };
-      return asCall(place, { parent, name, input }, async () => ({
-        value: await serve(await place.services.children(), given),
+      return asCall(place, { parent, name, input }, async ({ waitExpired }) => ({
+        value: await serve(await place.services.children(), given, AbortSignal.any([signal, waitExpired])),
       }));
     });
   // A model's text reaches its subagent as written, but code may have read a secret into it.
@@ -50,14 +50,19 @@ export function childHandlers(place: RequestPlace): Record<string, Handler> {
       ),
     ),
     "agents.list": calling("list", z.object({}), (children) => children.list().map(valueOfChild)),
-    "agents.collect": calling("collect", z.object({ id: z.string().nullable() }), async (children, { id }) =>
-      (await children.collect(id, signal)).map(taken),
+    "agents.collect": calling(
+      "collect",
+      z.object({ id: z.string().nullable() }),
+      async (children, { id }, stopWaiting) => (await children.collect(id, stopWaiting)).map(taken),
     ),
-    "agents.message": calling("message", Named.extend({ text: z.string() }), async (children, { id, text }) =>
-      valueOfChild(await children.message(id, masked(text), randomUUID(), signal)),
+    "agents.message": calling(
+      "message",
+      Named.extend({ text: z.string() }),
+      async (children, { id, text }, stopWaiting) =>
+        valueOfChild(await children.message(id, masked(text), randomUUID(), stopWaiting)),
     ),
-    "agents.cancel": calling("cancel", Named, async (children, { id }) =>
-      taken(await children.cancel(id, signal)),
+    "agents.cancel": calling("cancel", Named, async (children, { id }, stopWaiting) =>
+      taken(await children.cancel(id, stopWaiting)),
     ),
   };
 }

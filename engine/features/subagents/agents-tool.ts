@@ -71,7 +71,8 @@ export const agents: Tool<SubagentServices> = {
 
   async run(input, context) {
     const { action, id, text } = await validated(Input, input);
-    const { callId, signal } = context;
+    const { callId } = context;
+    const signal = AbortSignal.any([context.signal, context.waitExpired]);
     const children = await context.children();
     if (action === "list") context.output(formatList(children.list()));
     if (action === "cancel") outputReports([await children.cancel(id ?? "", signal)], context);

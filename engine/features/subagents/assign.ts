@@ -1,8 +1,8 @@
 // Puts a task for a subagent to the parent's rules.
 
 import { spawnFactsOf } from "../../../model/session/routes/subagents.ts";
-import type { SpawnSpec } from "../../../model/session/schema/child-facts.ts";
 import type { InputOf } from "../../../model/session/schema/inputs.ts";
+import type { SpawnSpec } from "../../../model/session/schema/subagents.ts";
 import { subagentLimitsOf } from "../../../model/session/subagent-lookup.ts";
 import { spawnVerdict } from "../../../model/subagents/child.ts";
 import type { PutText, WithTexts } from "../../core/texts.ts";

@@ -1,8 +1,8 @@
 // What subagents need of the session that spawned them, and of their own.
 
-import type { WorkspaceMode } from "../../../model/session/schema/child-facts.ts";
-import type { Config } from "../../../model/session/schema/facts.ts";
+import type { Config } from "../../../model/session/schema/config.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
+import type { WorkspaceMode } from "../../../model/session/schema/subagents.ts";
 import type { Clock } from "../../base/clock.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import type { Loop } from "../../core/loop.ts";

@@ -2,7 +2,7 @@
 // Every step can be taken again, so after a crash it simply starts over.
 
 import { NO_USAGE, usageSince } from "../../../model/common/usage.ts";
-import type { SubagentEnd } from "../../../model/session/schema/child-facts.ts";
+import type { SubagentEnd } from "../../../model/session/schema/subagents.ts";
 import { finalStateOf } from "../../../model/session/subagent-lookup.ts";
 import {
   hasFinished,

@@ -1,7 +1,7 @@
 // What a session's tools and its kernel ask about its subagents. Each change goes through the session's loop.
 
 import { pendingJobEnds } from "../../../model/session/lookup.ts";
-import type { SpawnSpec } from "../../../model/session/schema/child-facts.ts";
+import type { SpawnSpec } from "../../../model/session/schema/subagents.ts";
 import { messageOf } from "../../base/errors.ts";
 import { idFor } from "../../base/ids.ts";
 import { clip } from "../../base/text.ts";

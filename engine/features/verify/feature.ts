@@ -1,10 +1,10 @@
 // Verification: runs the project's tests when the rules ask, and reports how they went.
+
 import path from "node:path";
-import { afterAtLeast, type Clock } from "../../base/clock.ts";
-import type { Settings } from "../../base/settings/schema.ts";
 import type { Feature, LoopInputs } from "../../core/feature.ts";
 import type { Observation } from "../../core/observation.ts";
 import type { CommittedEventOf } from "../../core/record.ts";
+import type { StopProcesses } from "../calls/stop-processes.ts";
 import { TaskRunner, type TaskSignals } from "../calls/task-runner.ts";
 import type { SuiteOrder, SuiteSeen } from "./suite.ts";
 
@@ -13,12 +13,10 @@ export type RunSuite = (order: SuiteOrder) => Promise<SuiteSeen>;
 const runRealSuite: RunSuite = async (order) => (await import("./suite.ts")).runSuite(order);
 
 interface VerifyParts extends LoopInputs {
-  settings: Settings;
-  clock: Clock;
+  command: string;
   place: Pick<SuiteOrder, "cwd" | "shell" | "folder" | "secrets">;
   artifacts: { folder: string; maxBytes: number };
-  /** Ends what commands left running, and the kernel. */
-  stopProcesses(force: AbortSignal): Promise<unknown>;
+  stopProcesses: StopProcesses;
   /** Keeps what the tests have just written out of the turn's changes. */
   ignoreTestOutput(): Promise<void>;
   /** Called when the tests have ended, before that is observed. */
@@ -30,21 +28,16 @@ interface VerifyParts extends LoopInputs {
 async function verify(
   parts: VerifyParts,
   { data, sequence }: CommittedEventOf<"verify.started">,
-  tasks: TaskRunner,
   signals: TaskSignals,
+  isOverLimit: () => boolean,
 ): Promise<Observation> {
-  const { settings, clock, place, artifacts, runSuite = runRealSuite } = parts;
-  const { roster, limit_ms, stops_processes } = data;
-  if (stops_processes) await parts.stopProcesses(signals.force);
-  let timedOut = false;
-  let cancel = afterAtLeast(clock, limit_ms, () => {
-    timedOut = true;
-    tasks.stop();
-    cancel = afterAtLeast(clock, settings.killGraceMs, () => tasks.kill());
-  });
+  const { command, place, artifacts, runSuite = runRealSuite } = parts;
+  const { roster, stops_processes } = data;
+  if (stops_processes) await parts.stopProcesses(signals.force, { testsFollow: true });
   const log = { path: path.join(artifacts.folder, `verify_${sequence}.log`), maxBytes: artifacts.maxBytes };
-  const order = { command: settings.verify ?? "", roster: roster ?? null, log, ...place, ...signals };
-  const seen = await runSuite(order).finally(() => cancel());
+  const order = { command, roster: roster ?? null, log, ...place, ...signals };
+  const seen = await runSuite(order);
+  const timedOut = isOverLimit();
   parts.afterWork();
   if (stops_processes) {
     await parts.stopProcesses(signals.force);
@@ -56,10 +49,19 @@ async function verify(
 
 export function verifyFeature(parts: VerifyParts): Feature {
   const tasks = new TaskRunner(parts);
+  let isOverLimit = false;
   return {
     onEvent(event) {
       tasks.onEvent(event);
-      if (event.type === "verify.started") tasks.run((signals) => verify(parts, event, tasks, signals));
+      if (event.type === "verify.started") {
+        isOverLimit = false;
+        tasks.run((signals) => verify(parts, event, signals, () => isOverLimit));
+      }
+      if (event.type === "verify.stopping") {
+        isOverLimit = true;
+        tasks.stop();
+      }
+      if (event.type === "verify.killing") tasks.kill();
     },
     abandon: () => tasks.kill(),
   };

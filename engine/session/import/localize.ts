@@ -2,7 +2,8 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { configOf } from "../../../model/session/lookup.ts";
-import type { Config, Setup } from "../../../model/session/schema/facts.ts";
+import type { Config } from "../../../model/session/schema/config.ts";
+import type { Setup } from "../../../model/session/schema/facts.ts";
 import type { ExportFile } from "../../adapters/export/export-file.ts";
 import { checkedLayer, isLayer, type Layer } from "../../base/settings/check.ts";
 import { homeLayer, mergeLayers } from "../../base/settings/layers.ts";

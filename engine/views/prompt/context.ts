@@ -1,7 +1,7 @@
 // The entries that requests are made of. It measures them for the compaction rule, and carries out its plans.
 
 import { MIN_ROOM, type Outline, type Round } from "../../../model/limits/compaction.ts";
-import type { MaskFormat } from "../../../model/session/schema/facts.ts";
+import type { MaskFormat } from "../../../model/session/schema/compaction.ts";
 import type { OptionalPart } from "../../../model/turn/omission.ts";
 import type { ConversationEntry, RequestHead } from "../../core/provider.ts";
 import type { CommittedEventOf } from "../../core/record.ts";

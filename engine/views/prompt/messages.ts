@@ -1,8 +1,7 @@
 // Everything that the engine itself says to the model. A change here changes requests, so it needs a
 // new renderer version, and the old words must stay available to replay.
 import type { JobStatus } from "../../../model/calls/job.ts";
-import type { JobSummary } from "../../../model/session/schema/event-parts.ts";
-import type { WorkResult } from "../../../model/session/schema/facts.ts";
+import type { JobSummary, WorkResult } from "../../../model/session/schema/facts.ts";
 import { clip, counted, oneLine } from "../../base/text.ts";
 import type { CommittedEventOf } from "../../core/record.ts";
 import type { WithTexts } from "../../core/texts.ts";

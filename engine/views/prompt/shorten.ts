@@ -1,6 +1,6 @@
 // Shorter forms of an entry, each with a pointer to the whole. As in words.ts, a change here needs a new
 // renderer version.
-import type { MaskFormat } from "../../../model/session/schema/facts.ts";
+import type { MaskFormat } from "../../../model/session/schema/compaction.ts";
 import { clip, counted } from "../../base/text.ts";
 import type { CallResult, ConversationEntry, EntryOrigin } from "../../core/provider.ts";
 

@@ -13,7 +13,7 @@ import { snapshotsBeforeEnd } from "./snapshots.ts";
 import { endAnswered, endEarly, finishStopping, stopTurn } from "./turn-end.ts";
 import { runsTests, testsAccept } from "./verify.ts";
 
-/** Whatever stands in a request's way goes first, and an errand comes back here when it has reported. */
+/** Anything that must precede the request goes first. After a task has reported, this runs again. */
 function generate(decision: Decision): void {
   const ending = checkBudgets(decision, modelOf(decision.state)) ?? checkRepeats(decision);
   if (ending !== null) {

@@ -11,8 +11,8 @@ import {
   usedOf,
 } from "../../limits/budget.ts";
 import type { Decision } from "../decision.ts";
+import type { SharedBudget } from "../schema/budgets.ts";
 import type { DataOf } from "../schema/events.ts";
-import type { SharedBudget } from "../schema/long-run-facts.ts";
 import type { Ending, Meter } from "../schema/reasons.ts";
 import { overSpendLimit } from "./spend-limit.ts";
 
@@ -47,14 +47,14 @@ function statusEvents(was: BudgetLevel, is: BudgetLevel): ("resumed" | "warning"
   ];
 }
 
-/** Says where a budget stands otherwise than the session last said, whoever has spent or topped up. */
+/** Records each budget whose status has changed, whichever session has spent or topped up. */
 function emitStatusChanges(decision: Decision): void {
   for (const budget of decision.funds?.budgets ?? []) {
     const standing = budgetLevel(budget);
-    for (const news of statusEvents(decision.state.standings?.[budget.id] ?? "ample", standing)) {
+    for (const change of statusEvents(decision.state.standings?.[budget.id] ?? "ample", standing)) {
       const standings = { ...decision.state.standings, [budget.id]: standing };
       decision.emit({
-        type: `budget.${news}`,
+        type: `budget.${change}`,
         rule: "budget",
         data: budgetFields(budget),
         next: { standings },
@@ -91,7 +91,7 @@ export function checkBudgets(decision: Decision, model: string): Ending | null {
     budgets.find((budget) => budgetLevel(budget) === "exhausted") ??
     budgets.find((budget) => budgetRefusal(budget, priced));
   const reason = strictest && budgetRefusal(strictest, priced);
-  if (!reason) throw new Error("no budget bars the request that the budgets bar");
+  if (!reason) throw new Error("the budgets refuse the request, but no single budget does");
   const meter = meterOf(strictest, reason === "budget_paused" ? "softLimit" : "limit");
   return {
     rule: "budget",

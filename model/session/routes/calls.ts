@@ -26,7 +26,13 @@ import { callMayWrite, refusalCauseOf, refuseCall } from "./refusals.ts";
 import { detached, type EndedWork, NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
 import { markDirty, snapshotsBeforeWrite } from "./snapshots.ts";
 
-function startCall(decision: Decision, id: string, call: OpenCall, writes: boolean): void {
+/** A rerun gets a whole wait again, whether or not the attempt before the crash had used up its own. */
+function startCall(
+  decision: Decision,
+  id: string,
+  { waitExpired: _, ...call }: OpenCall,
+  writes: boolean,
+): void {
   if (writes && snapshotsBeforeWrite(decision)) return;
   const queued = mustQueue(decision, call) && ({ queued: true } as const);
   decision.emit({
@@ -98,7 +104,7 @@ function askClient(decision: Decision, before: SessionState): void {
 
 /** Starts every call whose turn has come. */
 export function startCalls(decision: Decision): void {
-  // The call that waits for the tree must not settle meanwhile, or its batch would close under the errand.
+  // The call that waits for a snapshot must not settle meanwhile, or its batch would close during the task.
   if (decision.state.errand) return;
   const before = decision.state;
   const ahead: CallsAhead = { readersAhead: 0, writersAhead: 0 };
@@ -125,7 +131,7 @@ export function detachCall(decision: Decision, call: StartedCall, report: Report
   });
 }
 
-/** The stepper again, over the totals that the closing record holds in place of each report. */
+/** Runs the tool-call rule on the call's totals, since the journal does not hold each report. */
 function settleOf(call: OpenCall, report: Report, end: WorkEnd, aborted: boolean): Settle {
   const progress = {
     bytes: report.output.bytes,
@@ -150,11 +156,11 @@ export function endCall(decision: Decision, call: StartedCall, ended: EndedWork)
 
   const { status } = settleOf(call, report, end, aborted);
   const result = resultOf(limitsOf(decision.config, call), report, end);
-  const barrier = end.kind === "threw" ? end.barrier : undefined;
-  const cause = barrier && refusalCauseOf(barrier);
-  if (barrier && cause) {
+  const refusal = end.kind === "threw" ? end.barrier : undefined;
+  const cause = refusal && refusalCauseOf(refusal);
+  if (refusal && cause) {
     const refused = { success: false, status: "refused", cause, ...result } as const;
-    settleCall(decision, call.id, barrier.rule, refused, [], fingerprint);
+    settleCall(decision, call.id, refusal.rule, refused, [], fingerprint);
   } else {
     const taken = pendingJobEnds(decision.state, report.collected ?? []);
     const collected = taken.length > 0 && { collected: taken.map(({ job }) => job) };

@@ -12,8 +12,8 @@ import { type ChunkOutcome, FIRST_CHUNK, summaryStep, summaryTokens } from "../.
 import { isTransient } from "../../turn/retry.ts";
 import type { Decision } from "../decision.ts";
 import { deliveryOf, modelOf, summariesOf } from "../lookup.ts";
+import { type Compacting, UNMEASURED } from "../schema/compaction.ts";
 import type { InputOf } from "../schema/inputs.ts";
-import { type Compacting, UNMEASURED } from "../schema/state.ts";
 import { checkBudgets, payBill } from "./budgets.ts";
 import { abandonTask, beginTask, finishTask, taskOf } from "./tasks.ts";
 import { endEarly } from "./turn-end.ts";
@@ -38,7 +38,7 @@ export function measuresFirst(decision: Decision): boolean {
   const trigger = triggerIn(decision);
   if (config.compaction.proactive ? contextTokens <= trigger : contextTokens !== UNMEASURED) return false;
 
-  // The mail goes in now, so that it is measured, and narrowed if it must be.
+  // Pending messages are delivered now, so that they are measured, and shortened if need be.
   const { delivered, next } = deliveryOf(state);
   decision.emit({
     type: "context.measuring",
@@ -88,16 +88,16 @@ function finishPass(decision: Decision, compacting: Compacting, isSummarized: bo
   });
 }
 
-/** Mail that came during the errand was not measured. */
+/** Messages that came during the task were not measured. */
 function tokensNow({ state }: Decision, measured: number): number {
   return Object.keys(state.mail).length > 0 ? UNMEASURED : measured;
 }
 
 function askForSummary(decision: Decision, compacting: Compacting, waitMs: number): void {
   const model = summarizerOf(decision);
-  const barred = checkBudgets(decision, model);
-  if (barred !== null) {
-    endEarly(decision, barred);
+  const ending = checkBudgets(decision, model);
+  if (ending !== null) {
+    endEarly(decision, ending);
     return;
   }
   const { pass, summarizing, summary } = compacting;

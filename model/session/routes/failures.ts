@@ -4,7 +4,7 @@ import { omitsPart } from "../../turn/omission.ts";
 import { type AttemptFailure, type FailureKind, retryStep, withoutSilence } from "../../turn/retry.ts";
 import type { Decision } from "../decision.ts";
 import { modelOf } from "../lookup.ts";
-import type { Config } from "../schema/facts.ts";
+import type { Config } from "../schema/config.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import { payBill } from "./budgets.ts";
 import { requestInFlight } from "./requests.ts";

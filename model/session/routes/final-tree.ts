@@ -1,4 +1,4 @@
-// Under verification, the tests must see the tree that the user gets. These questions serve that.
+// Under verification, the tests must see exactly the files that the user gets.
 import { isRunning } from "../../calls/job.ts";
 import { jobsWhere } from "../lookup.ts";
 import type { SessionState } from "../schema/state.ts";
@@ -8,7 +8,7 @@ export function verifiesFinalTree({ config }: SessionState): boolean {
   return config?.verify?.allowRed !== undefined;
 }
 
-/** Whether the turn waits only for jobs that were asked to stop. Their graces bound that wait, not `jobWaitMs`. */
+/** Whether the turn waits only for jobs that were asked to stop. Their grace periods bound that wait, not `jobWaitMs`. */
 export function awaitsOnlyStops(state: SessionState): boolean {
   const running = jobsWhere(state, (open) => open.owner === "model" && isRunning(open.job));
   return verifiesFinalTree(state) && running.length === 0;

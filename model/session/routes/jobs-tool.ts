@@ -8,7 +8,7 @@ import { detached, NO_RESULT, settleCall } from "./results.ts";
 
 type JobsIntent = Extract<Intent, { kind: "jobs" }>;
 
-/** The open job that a call means: the one it names, or else the oldest. */
+/** The open job that a call refers to: the one it names, or else the oldest. */
 export function targetJobOf(state: SessionState, intent: JobsIntent): string | undefined {
   return Object.keys(state.jobs).find((id) => (intent.job ?? id) === id);
 }
@@ -37,9 +37,9 @@ export function runJobsTool(decision: Decision, callId: string, intent: JobsInte
     return;
   }
   // A job may have ended since the model last heard of it.
-  for (const [key, letter] of Object.entries(state.mail)) {
-    if (letter.kind === "job" && (intent.job ?? letter.id) === letter.id) {
-      settleWithJobEnd(decision, callId, letter, [key]);
+  for (const [key, message] of Object.entries(state.mail)) {
+    if (message.kind === "job" && (intent.job ?? message.id) === message.id) {
+      settleWithJobEnd(decision, callId, message, [key]);
       return;
     }
   }

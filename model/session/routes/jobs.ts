@@ -69,7 +69,7 @@ export function stopJob(decision: Decision, id: string, reason: DataOf<"job.stop
     now: decision.now,
   });
   if (signal === null) return;
-  // A cancelled child still reports, since its work is handed back.
+  // A cancelled subagent still reports, since its work is handed back.
   const dismissed = open.dismissed || (reason === "model" && open.child === undefined);
   decision.emit({
     type: "job.stopping",
@@ -99,7 +99,7 @@ export function progressOf(decision: Decision, id: string, { usage: _, ...report
   return resultOf(limitsOf(decision.config, openJob(decision, id)), report);
 }
 
-/** Lets go of the user who is blocked on a job, if the budget has passed. */
+/** Stops blocking the user who waits for a job, once the budget has passed. */
 export function pollCommand(decision: Decision, id: string, report: Report): void {
   const open = openJob(decision, id);
   if (
@@ -134,15 +134,15 @@ function jobEndOf(end: WorkEnd | undefined): JobEnd {
 export function settleWithJobEnd(
   decision: Decision,
   callId: string,
-  letter: PendingMessage & { kind: "job" },
+  message: PendingMessage & { kind: "job" },
   takenMail: readonly string[] = [],
 ): void {
-  const job = { job_id: letter.id, job_tool: letter.name, job_status: letter.status };
+  const job = { job_id: message.id, job_tool: message.name, job_status: message.status };
   // A wait stands in for the job's own result, so it fails if the job did.
   const intent = decision.state.calls[callId]?.intent;
   const isWait = decision.config.judgesJobsAtEnd && intent?.kind === "jobs" && intent.action === "wait";
-  const success = !isWait || (letter.status === "finished" && !letter.result.exit_code);
-  settleCall(decision, callId, "wait", { ...letter.result, ...job, success, status: "finished" }, takenMail);
+  const success = !isWait || (message.status === "finished" && !message.result.exit_code);
+  settleCall(decision, callId, "wait", { ...message.result, ...job, success, status: "finished" }, takenMail);
 }
 
 /** Ends a job as its owner reported, or as lost without a report. */
@@ -159,13 +159,13 @@ export function endJob(decision: Decision, id: string, ending: EndedWork | null)
     ? resultOf(limitsOf(decision.config, open), ending.report, ending.end)
     : NO_RESULT;
   const uncharged = usage && usageSince(open.charged, usage);
-  const letter = { kind: "job", id, name: open.name, status: jobStatus(job.stop, ended), result } as const;
+  const message = { kind: "job", id, name: open.name, status: jobStatus(job.stop, ended), result } as const;
   const failure =
     ending === null || succeeded(ending.end) ? null : { result, fingerprint: ending.fingerprint };
-  const taker = callWaitingFor(decision, id);
+  const waitingCall = callWaitingFor(decision, id);
   const mailed = endIsMailed({
     owner: open.owner,
-    taken: taker !== undefined,
+    taken: waitingCall !== undefined,
     dismissed: open.dismissed,
     mailWaiting: Object.keys(decision.state.mail).length,
   });
@@ -174,7 +174,7 @@ export function endJob(decision: Decision, id: string, ending: EndedWork | null)
     rule: "job",
     data: {
       ...identityOf(id, open),
-      status: letter.status,
+      status: message.status,
       success: ending !== null && succeeded(ending.end),
       duration_ms: decision.now - open.startedAt,
       written_bytes: job.kept + job.dropped,
@@ -187,10 +187,10 @@ export function endJob(decision: Decision, id: string, ending: EndedWork | null)
       ...releaseKernel(decision, id),
       ...decision.charge(uncharged),
       ...markDirty(decision.state),
-      ...((letter.status === "finished" || letter.status === "failed") &&
+      ...((message.status === "finished" || message.status === "failed") &&
         countJobRepeats(decision, open, failure)),
-      ...(mailed && { mail: { [decision.nextSequence]: letter } }),
+      ...(mailed && { mail: { [decision.nextSequence]: message } }),
     },
   });
-  if (taker !== undefined) settleWithJobEnd(decision, taker, letter);
+  if (waitingCall !== undefined) settleWithJobEnd(decision, waitingCall, message);
 }

@@ -6,7 +6,7 @@ import type { Decision } from "../decision.ts";
 import { limitsOf, workOf } from "../lookup.ts";
 import type { NestedTool, ToolTraits } from "../schema/facts.ts";
 import type { InputOf } from "../schema/inputs.ts";
-import type { Rule } from "../schema/reasons.ts";
+import type { Rule } from "../schema/rules.ts";
 import type { OpenNestedCall } from "../schema/state.ts";
 import { policyRefusalOf, refusalCauseOf } from "./refusals.ts";
 import type { Settled } from "./repeats.ts";
@@ -56,10 +56,10 @@ export function endNestedCall(
 ): void {
   const { phase, jobs } = decision.state;
   const result = resultOf(limitsOf(decision.config, call), report, end);
-  const barrier = end.kind === "threw" ? end.barrier : undefined;
-  const cause = barrier && refusalCauseOf(barrier);
-  if (barrier && cause) {
-    settle(decision, id, call, barrier.rule, { success: false, status: "refused", cause, ...result });
+  const refusal = end.kind === "threw" ? end.barrier : undefined;
+  const cause = refusal && refusalCauseOf(refusal);
+  if (refusal && cause) {
+    settle(decision, id, call, refusal.rule, { success: false, status: "refused", cause, ...result });
     return;
   }
   const parentStop = jobs[workOf(call.parent)]?.job.stop.phase ?? "running";

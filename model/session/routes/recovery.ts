@@ -1,4 +1,4 @@
-// A new owner closes the books on whatever died with the last one. It starts nothing.
+// A new owner records the end of whatever died with the last one. It starts nothing.
 import { afterCrash } from "../../calls/tool-call.ts";
 import { isWorking } from "../../turn/turn.ts";
 import type { Decision } from "../decision.ts";

@@ -1,13 +1,14 @@
-// Routes a call through the admission rule before it starts, and through the path and network rules when
-// it comes back from one of them.
+// Routes a call through the admission rule before it starts, and through the path, mount, network or protection rule
+// if one of those refused it while it ran.
 import { type AdmissionFacts, admit, type PolicyMatch } from "../../permissions/admission.ts";
 import { mountVerdict } from "../../permissions/mount.ts";
 import { networkVerdict } from "../../permissions/network.ts";
 import { pathVerdict } from "../../permissions/path.ts";
 import { protectedWriteVerdict } from "../../permissions/protection.ts";
 import type { Decision } from "../decision.ts";
+import type { Config } from "../schema/config.ts";
 import type { DataOf } from "../schema/events.ts";
-import type { Config, RefusalFacts, ToolPolicy, ToolTraits } from "../schema/facts.ts";
+import type { RefusalFacts, ToolPolicy, ToolTraits } from "../schema/facts.ts";
 import type { OpenCall } from "../schema/state.ts";
 import type { Settled } from "./repeats.ts";
 import { NO_RESULT, settleCall } from "./results.ts";
@@ -46,7 +47,7 @@ function matchOf({ allowTools, denyTools, readOnly }: ToolPolicy, call: Call): P
   };
 }
 
-/** Waiting for a job or a child, stopping a job and listing tools change nothing, though their order matters. */
+/** Waiting for a job or a subagent, stopping a job and listing tools change nothing, though their order matters. */
 export function callMayWrite(traits: ToolTraits, call: Call): boolean {
   const onlyWaits = call.intent.kind === "jobs" || subagentUseOf(call) === "awaits";
   return (!traits.readOnly || traits.byClient === true) && !onlyWaits && targetOf(call) !== null;
@@ -60,7 +61,7 @@ export function admissionFacts(
   const { intent } = call;
   const commandDenied = intent.kind === "run" && intent.deniedBy !== undefined;
   const layers = (config.rules.policy ?? []).map((layer) => matchOf(layer, call));
-  // The children of a read-only session are read-only too.
+  // The subagents of a read-only session are read-only too.
   const writesItself = callMayWrite(traits, call) && subagentUseOf(call) === undefined;
   return [layers, { mayWrite: writesItself, commandDenied }];
 }
@@ -80,14 +81,14 @@ export function refuseCall(decision: Decision, id: string, traits: ToolTraits, c
   return refusal !== null;
 }
 
-function verdictAt(barrier: RefusalFacts) {
-  if (barrier.rule === "protection") return protectedWriteVerdict(barrier.area);
-  if (barrier.rule === "mount") return mountVerdict(barrier.access, barrier.granted);
-  return barrier.rule === "path" ? pathVerdict(barrier.access, barrier.place) : networkVerdict(barrier.hop);
+function verdictAt(refusal: RefusalFacts) {
+  if (refusal.rule === "protection") return protectedWriteVerdict(refusal.area);
+  if (refusal.rule === "mount") return mountVerdict(refusal.access, refusal.granted);
+  return refusal.rule === "path" ? pathVerdict(refusal.access, refusal.place) : networkVerdict(refusal.hop);
 }
 
 /** Undefined if the rule would have let the call through. */
-export function refusalCauseOf(barrier: RefusalFacts): DataOf<"tool.completed">["cause"] {
-  const verdict = verdictAt(barrier);
+export function refusalCauseOf(refusal: RefusalFacts): DataOf<"tool.completed">["cause"] {
+  const verdict = verdictAt(refusal);
   return verdict === "allowed" || verdict === "resolve" || verdict === "connect" ? undefined : verdict;
 }

@@ -11,8 +11,9 @@ import type { Decision } from "../decision.ts";
 import { traitsOf } from "../lookup.ts";
 import type { DataOf } from "../schema/events.ts";
 import type { WorkResult } from "../schema/facts.ts";
+import { NO_REPEATS, type RepeatState } from "../schema/progress.ts";
 import type { Ending, Meter } from "../schema/reasons.ts";
-import { type Next, NO_REPEATS, type OpenCall, type OpenJob, type RepeatState } from "../schema/state.ts";
+import type { Next, OpenCall, OpenJob } from "../schema/state.ts";
 import { subagentJobs } from "../subagent-lookup.ts";
 import { meterOf } from "./budgets.ts";
 import { dollarMeter } from "./spend-limit.ts";
@@ -24,9 +25,9 @@ const HASH_MODULUS = 35_184_372_088_777;
 
 function hashOf(...parts: (string | number | undefined)[]): number {
   const key = parts.join(" ");
-  let print = 0;
-  for (let at = 0; at < key.length; at++) print = (print * 131 + key.charCodeAt(at)) % HASH_MODULUS;
-  return print;
+  let hash = 0;
+  for (let at = 0; at < key.length; at++) hash = (hash * 131 + key.charCodeAt(at)) % HASH_MODULUS;
+  return hash;
 }
 
 function callHash(work: OpenCall | OpenJob): number {
@@ -37,10 +38,10 @@ function mostTimes({ echoes }: RepeatState): number {
   return Math.max(0, ...echoes.map(({ times }) => times));
 }
 
-/** A warning stands until the count falls below where it was given. */
+/** A warning stays in force until the count falls below where it was given. */
 function withCounts({ warnedAt }: RepeatState, echoes: RepeatState["echoes"]): RepeatState {
-  const stands = warnedAt !== null && echoes.some(({ times }) => times >= warnedAt);
-  return { echoes, warnedAt: stands ? warnedAt : null };
+  const isInForce = warnedAt !== null && echoes.some(({ times }) => times >= warnedAt);
+  return { echoes, warnedAt: isInForce ? warnedAt : null };
 }
 
 /** Without a fingerprint, the texts are compared as they are. */
@@ -81,28 +82,28 @@ export function countRepeats(
   if ((call.intent.kind === "jobs" && status === "detached") || cause === "kernel_busy") return {};
   // The job's end has been counted, and a wait that names the job differs each time.
   if (decision.config.judgesJobsAtEnd && settled.job_status !== undefined) return {};
-  const isAboutChildren = call.intent.kind === "run" && call.intent.children !== undefined;
-  const awaitsChildren = call.intent.kind === "run" && call.intent.children === "awaits";
-  if (awaitsChildren && settled.success !== false && subagentJobs(decision.state).length > 0) return {};
+  const usesSubagents = call.intent.kind === "run" && call.intent.children !== undefined;
+  const awaitsSubagents = call.intent.kind === "run" && call.intent.children === "awaits";
+  if (awaitsSubagents && settled.success !== false && subagentJobs(decision.state).length > 0) return {};
   if (status === "detached")
     return { timeouts: withCounts(timeouts, countRepeat(timeouts.echoes, callHash(call))) };
 
-  const print = resultHash(call, settled, fingerprint);
+  const hash = resultHash(call, settled, fingerprint);
   const traits = traitsOf(decision.config, call.name);
   // After an edit, the command that hung is another command.
   const isEdit =
     settled.success &&
     call.intent.kind === "run" &&
-    !isAboutChildren &&
+    !usesSubagents &&
     traits?.readOnly === false &&
     !traits.detaches;
   return {
-    repeats: withCounts(repeats, repeatsAfter(repeats.echoes, print)),
+    repeats: withCounts(repeats, repeatsAfter(repeats.echoes, hash)),
     ...(isEdit && timeouts.echoes.length > 0 && { timeouts: NO_REPEATS }),
   };
 }
 
-/** A job that ends by itself was only slow. Its end is news, unless it fails as it did before. */
+/** A job that ends by itself was only slow. Its end counts as progress, unless it fails as it did before. */
 export function countJobRepeats(
   { state, config }: Decision,
   job: OpenJob,
@@ -113,9 +114,9 @@ export function countJobRepeats(
   const next = timeouts && { timeouts: withCounts(timeouts, others) };
   const isCounted = config.judgesJobsAtEnd && config.progress && job.owner === "model";
   if (!isCounted || failure === null) return { ...next, ...(repeats && { repeats: NO_REPEATS }) };
-  const print = resultHash(job, failure.result, failure.fingerprint);
+  const hash = resultHash(job, failure.result, failure.fingerprint);
   const earlier = repeats ?? NO_REPEATS;
-  return { ...next, repeats: withCounts(earlier, repeatsAfter(earlier.echoes, print)) };
+  return { ...next, repeats: withCounts(earlier, repeatsAfter(earlier.echoes, hash)) };
 }
 
 function advise(decision: Decision, data: DataOf<"input.advice">, next: Next): void {
@@ -123,20 +124,20 @@ function advise(decision: Decision, data: DataOf<"input.advice">, next: Next): v
   decision.emit({ type: "input.advice", rule: "progress", data, next: { ...next, mail } });
 }
 
-/** Warns the model, or gives the end that a circle has come to. */
+/** Warns a model that repeats itself. Returns the turn's end if it has kept on after the warning. */
 export function checkRepeats(decision: Decision): Ending | null {
   for (const [slot, name] of [
     ["repeats", "maxRepeats"],
     ["timeouts", "maxTimeouts"],
   ] as const) {
-    const [circles, limit] = [decision.state[slot], decision.config.progress?.[slot]];
-    if (!circles || !limit) continue;
-    const meter: Meter = { name, used: mostTimes(circles), limit, unit: "calls" };
-    const verdict = repeatVerdict(limit, meter.used, circles.warnedAt);
+    const [counts, limit] = [decision.state[slot], decision.config.progress?.[slot]];
+    if (!counts || !limit) continue;
+    const meter: Meter = { name, used: mostTimes(counts), limit, unit: "calls" };
+    const verdict = repeatVerdict(limit, meter.used, counts.warnedAt);
     if (verdict === "stop")
       return { rule: "progress", outcome: "limit", why: { reason: "no_progress", meter } };
     if (verdict === "warn")
-      advise(decision, { kind: "going_in_circles", meter }, { [slot]: { ...circles, warnedAt: meter.used } });
+      advise(decision, { kind: "going_in_circles", meter }, { [slot]: { ...counts, warnedAt: meter.used } });
   }
   return null;
 }

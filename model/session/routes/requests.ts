@@ -49,11 +49,11 @@ export function startRound(decision: Decision): void {
   });
 }
 
-/** Another attempt delivers no mail, so that the conversation it sends is the same. */
+/** Another attempt delivers no messages, so that the conversation it sends is the same. */
 export function sendAgain(decision: Decision, retry: Retry): void {
-  const barred = checkBudgets(decision, modelOf(decision.state));
-  if (barred === null) send(decision, retry, [], {});
-  else endEarly(decision, barred);
+  const ending = checkBudgets(decision, modelOf(decision.state));
+  if (ending === null) send(decision, retry, [], {});
+  else endEarly(decision, ending);
 }
 
 export function requestInFlight(decision: Decision): { retry: Retry; sentAt: number } {
@@ -78,7 +78,10 @@ function warnOfCutPrompt(decision: Decision, input: InputOf<"reply">, isStuck: b
   });
 }
 
-function followCount({ state, config }: Decision, input: InputOf<"reply">): { next: Next; isStuck: boolean } {
+function trackPromptCount(
+  { state, config }: Decision,
+  input: InputOf<"reply">,
+): { next: Next; isStuck: boolean } {
   if (config.requestRules === undefined) return { next: {}, isStuck: false };
   const { counted = null } = state;
   const { mark, isStuck } = countStep(counted, {
@@ -128,7 +131,7 @@ export function takeReply(decision: Decision, input: InputOf<"reply">): void {
     return call;
   });
   const texts = content.flatMap((part) => (part.type === "text" ? [part.text] : []));
-  const count = followCount(decision, input);
+  const count = trackPromptCount(decision, input);
   const answer = verdict.kind === "answer" ? judgeAnswer(conformity?.conforms ?? true, corrections) : null;
 
   decision.emit({
@@ -170,7 +173,7 @@ export function takeReply(decision: Decision, input: InputOf<"reply">): void {
     correctAnswer(decision, conformity.problems, answer === "fail");
   }
 
-  // A provider that explains no refusal leaves that to the model's own words.
+  // If the provider does not explain a refusal, the model's own text does.
   const ownWords =
     input.finish === "refusal" && decision.config.requestRules && !input.blank ? texts[0] : undefined;
   const detail = input.explanation ?? ownWords;

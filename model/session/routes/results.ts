@@ -1,18 +1,18 @@
-// From what work reported to what an event says of it, and the event that settles a call.
+// Turns a report of work into an event's result, and settles a call.
 
 import { noticeOf, type OutputLimits, outputWindow } from "../../output/window.ts";
 import { admitFrame, lineVerdict, ProtocolFault } from "../../python/frames.ts";
 import type { Decision } from "../decision.ts";
 import type { RejectedFrames, Report, WorkEnd, WorkResult } from "../schema/facts.ts";
 import type { InputOf } from "../schema/inputs.ts";
-import type { Rule } from "../schema/reasons.ts";
+import type { Rule } from "../schema/rules.ts";
 import { countRepeats, type Settled } from "./repeats.ts";
 
 export type EndedWork = Pick<InputOf<"end">, "report" | "end" | "fingerprint">;
 
 export const NO_RESULT: WorkResult = { output: { produced_bytes: 0, kept_bytes: 0, dropped_bytes: 0 } };
 
-/** The gate again, over the facts that the closing record holds in place of the frames. */
+/** Runs the frames rule again on the recorded facts, since the journal does not hold the frames. */
 function verdictsOn({ count, refused, fault }: RejectedFrames): Partial<WorkResult> {
   const refusals = refused.map(admitFrame).filter((verdict) => verdict !== "accepted");
   const protocol_fault = ProtocolFault.options.find((kind) => fault !== null && kind === lineVerdict(fault));

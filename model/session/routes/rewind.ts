@@ -43,7 +43,7 @@ function closeBatch(decision: Decision): void {
   }
 }
 
-/** Tells the model of a job that the restored conversation takes to be running. */
+/** Tells the model of the end of a job that the restored conversation last saw running. */
 function recall(decision: Decision, data: DataOf<"job.recalled">): void {
   const { job_id: id, tool_name: name, status, result } = data;
   const mail = { [decision.nextSequence]: { kind: "job", id, name, status, result } } as const;
@@ -67,7 +67,7 @@ function stopOrphans(decision: Decision, committedThrough: number): void {
 
 export function rewindSession(decision: Decision, { past }: InputOf<"rewind">): void {
   const { state, now } = decision;
-  if (isOpen(state.phase)) throw new Error("a turn must come to rest before it is rewound");
+  if (isOpen(state.phase)) throw new Error("a turn must end before it is rewound");
   const orphans = orphansOf(state, past.committedThrough);
   // The model hears of a job's end only if the restored conversation knows the job.
   const jobs = Object.entries(state.jobs).map(([id, open]) => [

@@ -1,4 +1,4 @@
-// When the tree is read: before the first call that can write, and at a turn's end if one has run since.
+// When a snapshot of the directory is taken: before the first call that can write, and at a turn's end if one has run since.
 import { changeOf } from "../../workspace/changes.ts";
 import type { Decision } from "../decision.ts";
 import type { InputOf } from "../schema/inputs.ts";
@@ -16,12 +16,12 @@ function startSnapshot(decision: Decision, next: Next = {}, stopsProcesses = fal
       against: tree?.first ?? null,
       ...(stopsProcesses && { stops_processes: true }),
     },
-    // Clean from the reading's start, so that a job which ends during it calls for another.
+    // Cleared as the snapshot starts, so that a job which ends during it forces another.
     next: { ...beginTask(decision, "tree"), ...(tree && { tree: { ...tree, dirty: false } }), ...next },
   });
 }
 
-/** Whether a call that can write must wait for the turn's first reading. */
+/** Whether a call that can write must wait for the turn's first snapshot. */
 export function snapshotsBeforeWrite(decision: Decision): boolean {
   const { tree, errand } = decision.state;
   if (!decision.config.readsTree || tree) return false;
@@ -29,7 +29,7 @@ export function snapshotsBeforeWrite(decision: Decision): boolean {
   return true;
 }
 
-/** Whether a turn's end must wait for a reading. `next` keeps what is to follow it. */
+/** Whether a turn's end must wait for a snapshot. `next` keeps what is to follow it. */
 export function snapshotsBeforeEnd(decision: Decision, next?: Next, stopsProcesses = false): boolean {
   if (!decision.state.tree?.dirty || decision.startsNothing) return false;
   startSnapshot(decision, next, stopsProcesses);
@@ -39,7 +39,7 @@ export function snapshotsBeforeEnd(decision: Decision, next?: Next, stopsProcess
 /** Something has run, or has had the chance to, that can write. */
 export function markDirty(state: SessionState): Next {
   const { tree, verifying } = state;
-  // The write may be to an ignored file or outside the directory, so no reading can vouch for the last verdict.
+  // The write may be to an ignored file or outside the directory, so no snapshot can show that the last verdict still holds.
   const outdatesTests = verifying && !verifying.stale && verifiesFinalTree(state);
   return {
     ...(tree && !tree.dirty && { tree: { ...tree, dirty: true } }),
@@ -51,7 +51,7 @@ export function takeSnapshot(decision: Decision, { reading, paths, differences }
   taskOf(decision, "tree");
   const { tree, verifying } = decision.state;
   const { digest, partial } = reading;
-  // A repair may lie where no reading looks, as an installed package does.
+  // A repair may lie where no snapshot looks, as an installed package does.
   const isRepair = verifying?.told && verifying.report.verdict !== "lost_tests";
   const mayHaveChanged = tree && (partial || digest !== tree.latest || isRepair);
   decision.emit({

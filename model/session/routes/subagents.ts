@@ -1,5 +1,5 @@
-// Routes children through the child and merge rules. Each is held by a job, so that it is waited for,
-// stopped, rewound and told of as any job is. Unlike one, it outlives a crash.
+// Routes subagents through their rules. Each is held by a job, so it is awaited, stopped, rewound and
+// reported like any job. Unlike other jobs, it survives a crash.
 
 import { waitPoll } from "../../calls/wait.ts";
 import {
@@ -27,7 +27,7 @@ export function spawnFactsOf(state: SessionState, running: number): SpawnFacts {
 
 export function assignSubagent(decision: Decision, input: InputOf<"assign">): void {
   const { child_id, job_id, prompt, birth } = input;
-  // A call that runs again after a crash, or two that wake one child, must not start it twice.
+  // A call that runs again after a crash, or two that wake one subagent, must not start it twice.
   if (subagentJobs(decision.state).some(({ child }) => child.id === child_id)) return;
 
   const cause = spawnVerdict(subagentLimitsOf(decision.config), spawnFactsOf(decision.state, input.running));
@@ -77,8 +77,8 @@ export function takeSubagentReport(decision: Decision, input: InputOf<"report">)
   const status = subagentStatus(standing, stop);
 
   if (handBack !== undefined) {
-    const { facts, ...told } = handBack;
-    const data = { ...identity, ...told, steps: facts.map((path) => mergePlan(path)) };
+    const { facts, ...fields } = handBack;
+    const data = { ...identity, ...fields, steps: facts.map((path) => mergePlan(path)) };
     decision.emit({ type: "child.merged", rule: "merge", data, next: {} });
   }
   if (unfinished !== undefined)
@@ -92,17 +92,19 @@ export function takeSubagentReport(decision: Decision, input: InputOf<"report">)
     type: "child.reported",
     rule: "child",
     data: { ...identity, status, usage, journal_head: head },
-    // The child has paid the shared budgets itself, so this only adds to the totals.
+    // The subagent has paid the shared budgets itself, so this only adds to the totals.
     next: decision.charge(usage),
   });
   endJob(decision, held.id, input);
 
-  const mailed = Object.values(decision.state.mail).some((letter) => "id" in letter && letter.id === held.id);
+  const mailed = Object.values(decision.state.mail).some(
+    (message) => "id" in message && message.id === held.id,
+  );
   if (input.turnId !== null && reportWakes(stop, mailed, decision.state.phase === "answered"))
     startTurn(decision, input.turnId, held.id);
 }
 
-/** The crash has killed whatever the child ran, so a stop that was under way needs no more force. */
+/** The crash has killed whatever the subagent ran, so a stop that was under way needs no KILL. */
 export function interruptSubagents(decision: Decision): void {
   for (const { id, open, child } of subagentJobs(decision.state)) {
     const isInGrace = open.job.stop.phase === "stopping";

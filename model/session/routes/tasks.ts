@@ -1,13 +1,18 @@
-// An errand is work of the engine's own, which reports once. A session has one at a time.
+// An internal task is work of the engine's own, which reports once. A session has one at a time.
+import type { TaskTimer } from "../../calls/task-timer.ts";
 import { turnStep } from "../../turn/turn.ts";
 import type { Decision } from "../decision.ts";
 import { resetSlots } from "../lookup.ts";
-import type { InternalTask, Next } from "../schema/state.ts";
+import type { Next } from "../schema/state.ts";
+import type { InternalTask } from "../schema/tasks.ts";
 
 /** Between rounds the turn waits for it. Inside a batch, or while stopping, the phase stays. */
-export function beginTask(decision: Decision, kind: InternalTask["kind"]): Next {
+export function beginTask(decision: Decision, kind: InternalTask["kind"], timer?: TaskTimer): Next {
   const phase = turnStep(decision.state.phase, "CHECK");
-  return { errand: { kind, since: decision.now }, ...(phase !== null && { phase, request: null }) };
+  return {
+    errand: { kind, since: decision.now, ...(timer && { timer }) },
+    ...(phase !== null && { phase, request: null }),
+  };
 }
 
 export function finishTask(decision: Decision): Next {
@@ -16,7 +21,7 @@ export function finishTask(decision: Decision): Next {
 }
 
 export function taskOf({ state: { errand } }: Decision, kind: InternalTask["kind"]): InternalTask {
-  if (errand?.kind !== kind) throw new Error(`no errand to ${kind} is under way`);
+  if (errand?.kind !== kind) throw new Error(`no "${kind}" task is running`);
   return errand;
 }
 

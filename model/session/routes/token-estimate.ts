@@ -1,8 +1,9 @@
-// A high guess at how large the next request is. It only says when to measure, so it errs upward.
+// An upper estimate of the next request's size. It only says when to measure, so too high is safe.
 import { plus } from "../../common/count.ts";
+import { UNMEASURED } from "../schema/compaction.ts";
 import type { Event } from "../schema/events.ts";
 import type { Setup, TextRef, WorkResult } from "../schema/facts.ts";
-import { type SessionState, UNMEASURED } from "../schema/state.ts";
+import type { SessionState } from "../schema/state.ts";
 
 /** For the engine's own words around a text, and the wire format's. */
 const WRAPPING_TOKENS = 200;
@@ -57,7 +58,7 @@ function tokensAddedBy({ type, data }: Event): number {
   }
 }
 
-/** A reply counts anew from its request, which lacks the mail that came meanwhile. The old guess holds that. */
+/** A reply resets the count to its request's, which lacks the messages that came meanwhile. The old estimate has them. */
 function unsentIn({ mail, contextTokens = UNMEASURED }: SessionState, { type }: Event): number {
   return type === "output.message.completed" && Object.keys(mail).length > 0 ? contextTokens : 0;
 }

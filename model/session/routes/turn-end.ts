@@ -1,4 +1,4 @@
-// The ways that a turn comes to rest.
+// The ways that a turn ends.
 import { RUNNING, stopStep } from "../../calls/stop.ts";
 import { isWorking } from "../../turn/turn.ts";
 import type { Decision } from "../decision.ts";
@@ -59,14 +59,14 @@ function runningCalls(state: SessionState): string[] {
   return startedCalls(state).flatMap((call) => (hasRunningWork(call) ? [call.id] : []));
 }
 
-/** A rewind chooses among the jobs by its own rule. A child that a crash has put to sleep is not waited for. */
+/** A rewind chooses among the jobs by its own rule. A subagent that a crash has interrupted is not waited for. */
 function jobsStoppedFor(state: SessionState, reason: StopReason): string[] {
   return reason === "rewind"
     ? []
     : jobsWhere(state, ({ owner, child }) => owner === "model" && !child?.asleep);
 }
 
-/** Asks the request, the calls and the model's jobs to stop, all at once, so that one grace covers them. */
+/** Asks the request, the calls and the model's jobs to stop, all at once, so that one grace period covers them. */
 export function stopTurn(decision: Decision, reason: StopReason): void {
   if (!isWorking(decision.state.phase)) return;
   const stop = stopStep(RUNNING, { kind: "stop", now: decision.now }).state;

@@ -4,8 +4,9 @@ import { NO_USAGE } from "../../common/usage.ts";
 import { turnStep } from "../../turn/turn.ts";
 import type { Decision } from "../decision.ts";
 import { resetSlots } from "../lookup.ts";
-import type { InputOf, UserMessage } from "../schema/inputs.ts";
+import type { InputOf } from "../schema/inputs.ts";
 import type { Next } from "../schema/state.ts";
+import type { UserMessage } from "../schema/turns.ts";
 import { markDirty } from "./snapshots.ts";
 
 function freshRun(decision: Decision): Next {
@@ -62,7 +63,7 @@ function can(decision: Decision, event: "START" | "RESUME"): boolean {
   return turnStep(decision.state.phase, event) !== null;
 }
 
-/** Whether the message found room. */
+/** False if the queue is full. */
 export function postMessage(decision: Decision, { id, text }: UserMessage): boolean {
   if (!hasRoomForMail(Object.keys(decision.state.mail).length)) {
     decision.emit({ type: "input.refused", rule: "mail", data: { id, cause: "too_much_mail" }, next: {} });
@@ -80,14 +81,14 @@ export function postMessage(decision: Decision, { id, text }: UserMessage): bool
 export function takeMessage(decision: Decision, input: InputOf<"message">): void {
   postMessage(decision, input.message);
   if (input.turnId === null) return;
-  // A refused message still starts the turn, since only a request empties the mail.
+  // A refused message still starts the turn, since only a request empties the queue.
   if (can(decision, "START")) startTurn(decision, input.turnId, input.message.id);
   else if (can(decision, "RESUME")) resumeTurn(decision);
 }
 
-/** Goes on with an unfinished turn, or else starts one for a message that is waiting. */
+/** Continues an unfinished turn, or else starts one for a message that is waiting. */
 export function takeResume(decision: Decision, input: InputOf<"resume">): void {
-  const waiting = Object.values(decision.state.mail).find((letter) => letter.kind === "message");
+  const waiting = Object.values(decision.state.mail).find((message) => message.kind === "message");
   if (can(decision, "RESUME")) resumeTurn(decision);
   else if (can(decision, "START") && waiting !== undefined) startTurn(decision, input.turnId, waiting.id);
 }

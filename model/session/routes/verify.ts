@@ -1,25 +1,16 @@
 // Routes the project's tests through the verify rule: once before the work, and again if anything may have written.
-import {
-  afterSuite,
-  afterVerification,
-  findingOf,
-  judgeSuite,
-  MAX_REPAIRS,
-  suiteLimitMs,
-} from "../../workspace/verify.ts";
+
+import { afterSuite, afterVerification, findingOf, judgeSuite, MAX_REPAIRS } from "../../workspace/verify.ts";
 import type { Decision } from "../decision.ts";
 import type { InputOf } from "../schema/inputs.ts";
-import type { SuiteReport } from "../schema/long-run-facts.ts";
 import type { SessionState } from "../schema/state.ts";
+import type { SuiteReport } from "../schema/verify.ts";
 import { verifiesFinalTree } from "./final-tree.ts";
+import { taskLimitsOf } from "./task-timers.ts";
 import { abandonTask, beginTask, finishTask, taskOf } from "./tasks.ts";
 import { endEarly } from "./turn-end.ts";
 
-function limitOf({ config }: Decision): number {
-  return suiteLimitMs(config.verify?.limitMs ?? 0, config.rules.timeoutMs);
-}
-
-/** Whether the tests have been started, because they have not run yet or have not seen this tree. */
+/** Whether the tests have been started, because they have not run yet or have not seen the latest changes. */
 export function runsTests(decision: Decision, when: "before_request" | "before_answer"): boolean {
   const { verify } = decision.config;
   const { verifying } = decision.state;
@@ -28,18 +19,20 @@ export function runsTests(decision: Decision, when: "before_request" | "before_a
     ? ({ stage: "after", roster: verifying.roster } as const)
     : ({ stage: "before" } as const);
   const isFinal = verifying && verifiesFinalTree(decision.state);
+  // The final run stops the background processes first, and its time starts once they have ended.
+  const isTimedNow = decision.config.deadlines !== undefined && !isFinal;
   decision.emit({
     type: "verify.started",
     rule: "verify",
     data: {
       turn_id: decision.turnId,
       ...against,
-      limit_ms: limitOf(decision),
+      limit_ms: taskLimitsOf(decision.config).testsMs,
       ...(isFinal && { stops_processes: true }),
     },
-    // Fresh from the run's start, so that a job which ends during it calls for another.
+    // Cleared as the run starts, so that a job which ends during it forces another run.
     next: {
-      ...beginTask(decision, "verify"),
+      ...beginTask(decision, "verify", isTimedNow ? { phase: "testing", since: decision.now } : undefined),
       ...(isFinal && { verifying: { ...verifying, stale: false } }),
     },
   });
@@ -53,7 +46,7 @@ function isDeathBySignal(exitCode: number): boolean {
 
 function reportOf(decision: Decision, { run, groups }: InputOf<"suite">): SuiteReport {
   const findings = groups.flatMap(({ before, after, count, names }) => {
-    // The first run is held against itself.
+    // The first run is compared with itself.
     const kind = findingOf(decision.state.verifying ? before : after, after);
     return kind === null ? [] : [{ kind, count, names }];
   });
@@ -62,7 +55,7 @@ function reportOf(decision: Decision, { run, groups }: InputOf<"suite">): SuiteR
     exitedZero: run.exit_code === 0,
   };
   const verdict = judgeSuite({ ...exit, named: run.tests, findings: findings.map(({ kind }) => kind) });
-  return { ...run, verdict, findings, limit_ms: limitOf(decision) };
+  return { ...run, verdict, findings, limit_ms: taskLimitsOf(decision.config).testsMs };
 }
 
 /** Whether something may have written while the tests ran. */
@@ -79,7 +72,7 @@ export function takeSuite(decision: Decision, input: InputOf<"suite">): void {
     return;
   }
   const roster = verifying?.roster ?? input.roster;
-  if (roster === undefined) throw new Error("the first run of the tests brought no roster");
+  if (roster === undefined) throw new Error("the first run of the tests brought no list of tests");
   const report = reportOf(decision, input);
   decision.emit({
     type: "verify.completed",
@@ -103,7 +96,7 @@ export function takeSuite(decision: Decision, input: InputOf<"suite">): void {
   });
 }
 
-/** Whether the answer stands. If not, the findings have been mailed, or the turn has failed. */
+/** Whether the answer is accepted. If not, the findings have been sent to the model, or the turn has failed. */
 export function testsAccept(decision: Decision): boolean {
   const { verifying } = decision.state;
   if (!verifying || decision.config.verify === undefined) return true;

@@ -1,10 +1,11 @@
-// The window that counts for each model: the configured one, or a smaller one that a refusal has taught.
+// The window that counts for each model: the configured one, or a smaller one learned from a refusal.
 import { windowAfterOverflow } from "../../limits/compaction.ts";
 import type { Decision } from "../decision.ts";
 import { modelOf } from "../lookup.ts";
-import type { Compaction } from "../schema/facts.ts";
+import type { Compaction } from "../schema/compaction.ts";
+import { UNMEASURED } from "../schema/compaction.ts";
 import type { InputOf } from "../schema/inputs.ts";
-import { type Next, UNMEASURED } from "../schema/state.ts";
+import type { Next } from "../schema/state.ts";
 
 export function compactionSettingsOf({ config }: Decision): Compaction {
   if (config.compaction === undefined) throw new Error("compaction is off");
@@ -33,7 +34,7 @@ export function learnWindow(
   return window;
 }
 
-/** A window that leaves no way on would bar every later run, though the server may have been set right. */
+/** A window too small to continue in would block every later run, even after the server is fixed. */
 export function forgetWindow({ state }: Decision): Next {
   const { [modelOf(state)]: learned, ...windows } = state.windows ?? {};
   return learned === undefined ? {} : { windows };

@@ -1,4 +1,4 @@
-// The values that inputs, events and the state are made of.
+// The values that the schemas of several topics share.
 
 import * as z from "zod";
 import { JobStatus } from "../../calls/job.ts";
@@ -6,8 +6,6 @@ import { JobOwner } from "../../calls/mail.ts";
 import { ReplaySafety } from "../../calls/tool-call.ts";
 import { Count, Millis, PositiveCount } from "../../common/count.ts";
 import { Usage } from "../../common/usage.ts";
-import { Percent, Tiers, WindowTokens } from "../../limits/compaction.ts";
-import { SpendLimit } from "../../limits/spend-limit.ts";
 import { ImageSize } from "../../output/image.ts";
 import { OwnTruncation, Truncation } from "../../output/truncation.ts";
 import { Notice, OutputFacts } from "../../output/window.ts";
@@ -15,9 +13,7 @@ import { MountAccess } from "../../permissions/mount.ts";
 import { Hop } from "../../permissions/network.ts";
 import { FileAccess, PathLocation } from "../../permissions/path.ts";
 import { ProtectedArea } from "../../permissions/protection.ts";
-import { Confinement } from "../../permissions/sandbox.ts";
 import { FrameFacts, FrameRefusal, LineFacts, ProtocolFault } from "../../python/frames.ts";
-import { SubagentLimits } from "../../subagents/child.ts";
 import { Guards } from "../../turn/stream-guard.ts";
 import { WireSettings } from "../../turn/wire.ts";
 
@@ -27,6 +23,8 @@ export const Id = z.string().regex(/^[a-z]+_[0-9a-f]{32}$/);
 /** Stands for a text, which the journal stores once under its hash. No rule reads a text. */
 export const TextRef = z.strictObject({ $text: Sha256, bytes: Count });
 export type TextRef = z.infer<typeof TextRef>;
+
+export const ofTurn = { turn_id: Id };
 
 /** One layer of the policy. Commands are texts, so the engine matches those and reports it in the Intent. */
 const ToolPolicy = z.strictObject({
@@ -54,82 +52,17 @@ export const ToolTraits = z.strictObject({
   name: z.string(),
   replay: ReplaySafety,
   readOnly: z.boolean(),
-  /** Whether it goes on as a job after the blocking budget. The file tools do not: order matters more. */
+  /** Whether it continues as a job after the blocking budget. The file tools do not: order matters more. */
   detaches: z.boolean(),
   truncation: OwnTruncation,
-  /** Its calls are cells of the kernel, so one waits while another goes on as a job. */
+  /** Its calls are cells of the kernel, so one waits while another continues as a job. */
   takesKernel: z.literal(true).optional(),
-  /** A client of the server runs it. Its calls are asked for side by side, though they may write. */
+  /** A client of the server runs it. Its calls are requested in parallel, though they may write. */
   byClient: z.literal(true).optional(),
 });
 export type ToolTraits = z.infer<typeof ToolTraits>;
 
-export const MaskFormat = z.enum(["one_line", "head_tail"]);
-export type MaskFormat = z.infer<typeof MaskFormat>;
-
 export const ModelId = z.string().regex(/^[\w-]+\/.+$/s);
-export const Windows = z.record(ModelId, WindowTokens);
-
-const Compaction = z.strictObject({
-  percent: Percent,
-  /** False to compact only after a provider has refused a request as too long. */
-  proactive: z.boolean(),
-  tiers: Tiers,
-  mask: MaskFormat,
-  summarizes: z.boolean(),
-  /** Null for the model that is at work. */
-  summarizer: z.string().nullable(),
-  /** By model. */
-  windows: Windows,
-});
-export type Compaction = z.infer<typeof Compaction>;
-
-/** A relative `path` lies in the session's directory. `name` is the one that the memory had at the time. */
-export const MemoryMount = z.strictObject({
-  memory: Id,
-  name: z.string(),
-  path: z.string(),
-  access: MountAccess,
-});
-export type MemoryMount = z.infer<typeof MemoryMount>;
-
-/** `path` is the file's within its memory. */
-export const MemoryWritten = z.strictObject({ memory_id: Id, path: TextRef, sha256: Sha256, bytes: Count });
-
-/** A rule whose part is absent is off, as it is in a journal from before that rule. */
-export const Config = z.strictObject({
-  model: z.string(),
-  rules: RuleSettings,
-  tools: z.array(ToolTraits),
-  /** The tools that the model is shown: all but those that are always refused. */
-  offered: z.array(z.string()).optional(),
-  compaction: Compaction.optional(),
-  /** The counts at which the model is warned. Null turns that guard off. */
-  progress: z
-    .strictObject({ repeats: PositiveCount.nullable(), timeouts: PositiveCount.nullable() })
-    .optional(),
-  /** A job's outcome is its end's: a detached call has no `success`, and a job that fails as before is no progress. */
-  judgesJobsAtEnd: z.literal(true).optional(),
-  fallbacks: z.array(z.string()).optional(),
-  /**
-   * With it, notes on jobs stay in the conversation, a refusal's calls do not run, the retry deadline starts at
-   * the first failure, and a token count that is stuck is warned of.
-   */
-  requestRules: z.literal(2).optional(),
-  /** For each model that the price list lacks, the listed one whose price and window are assumed. */
-  standIns: z.record(z.string(), z.string()).optional(),
-  /** `unpriced` lists those of the session's models that have no price. */
-  spending: z.strictObject({ limit: SpendLimit, unpriced: z.array(z.string()) }).optional(),
-  mounts: z.array(MemoryMount).optional(),
-  readsTree: z.literal(true).optional(),
-  /** `command` is its hash: no rule reads more than whether it has changed. */
-  verify: z.strictObject({ command: Sha256, limitMs: Millis, allowRed: z.boolean().optional() }).optional(),
-  children: SubagentLimits.optional(),
-  sandbox: Confinement.optional(),
-  /** Where a child stands in its tree. It spends from the root's budgets. */
-  origin: z.strictObject({ parent: Id, root: Id, depth: PositiveCount }).optional(),
-});
-export type Config = z.infer<typeof Config>;
 
 /** What a session is set up with, beside its Config. `tools` and `settings` are JSON. */
 export const Setup = z.strictObject({
@@ -152,9 +85,9 @@ export const Intent = z.discriminatedUnion("kind", [
     deniedBy: TextRef.optional(),
     /** For `dyn`: the tool that it calls, or null if it only lists them. */
     target: z.string().nullable().optional(),
-    /** The tool ends it at the blocking budget, so it never becomes a job. */
+    /** Its wait ends at the blocking budget, so it never becomes a job. */
     bounded: z.literal(true).optional(),
-    /** It acts only through children, which have this session's policy, or only waits for them. */
+    /** It acts only through subagents, which have this session's policy, or only waits for them. */
     children: z.enum(["directs", "awaits"]).optional(),
   }),
   z.strictObject({ kind: z.literal("jobs"), action: z.enum(["list", "wait", "cancel"]), job: Id.nullable() }),
@@ -201,7 +134,7 @@ export type MediaType = z.infer<typeof MediaType>;
 const Image = ImageSize.extend({ media_type: MediaType, base64: TextRef });
 export type Image = z.infer<typeof Image>;
 
-/** What the kernel's gate turned back while the work ran: how many frames, the first of them, and a last line. */
+/** The kernel's frames that were refused while the work ran: their count, the first few, and a line that ended the kernel. */
 export const RejectedFrames = z.strictObject({
   count: Count,
   refused: z.array(FrameFacts),
@@ -223,12 +156,12 @@ export const Report = z.strictObject({
   frames: RejectedFrames.optional(),
   /** The jobs whose reports its output holds, so that the model need not be told again. */
   collected: z.array(Id).optional(),
-  /** For a child: how long ago it last made real progress. */
+  /** For a subagent: how long ago it last made real progress. */
   quietMs: Millis.optional(),
 });
 export type Report = z.infer<typeof Report>;
 
-/** The facts on which a rule turned back a call that was already running. */
+/** The facts on which a rule refused a call that was already running. */
 export const RefusalFacts = z.discriminatedUnion("rule", [
   z.strictObject({ rule: z.literal("path"), access: FileAccess, place: PathLocation }),
   z.strictObject({ rule: z.literal("mount"), access: FileAccess, granted: MountAccess }),
@@ -268,7 +201,7 @@ export const WorkResult = z.strictObject({
 });
 export type WorkResult = z.infer<typeof WorkResult>;
 
-/** A job that an earlier conversation takes to be running, and that is not. */
+/** A job that has ended, though the restored conversation last saw it running. */
 export const RecalledJob = z.strictObject({
   job_id: Id,
   owner: JobOwner,
@@ -279,3 +212,12 @@ export const RecalledJob = z.strictObject({
   left_behind: z.boolean(),
   result: WorkResult,
 });
+
+export const JobSummary = z.strictObject({
+  job_id: Id,
+  owner: JobOwner,
+  tool_name: z.string(),
+  arguments: TextRef,
+  stopping: z.boolean(),
+});
+export type JobSummary = z.infer<typeof JobSummary>;

@@ -1,4 +1,4 @@
-// The rules by name, and the reasons for which a turn ends without an answer.
+// The reasons for which a turn ends without an answer.
 import * as z from "zod";
 import { Count, Millis } from "../../common/count.ts";
 import { BudgetRefusal, Currency } from "../../limits/budget.ts";
@@ -7,42 +7,7 @@ import { SpendRefusal } from "../../limits/spend-limit.ts";
 import { ReplyDefect } from "../../turn/reply.ts";
 import { FailureKind } from "../../turn/retry.ts";
 import { Id, TextRef } from "./facts.ts";
-
-/** The files of model/ that decide, and "session" for what is only routed. */
-export const Rule = z.enum([
-  "session",
-  "turn",
-  "next-move",
-  "reply",
-  "retry",
-  "usage",
-  "batch",
-  "tool-call",
-  "wait",
-  "job",
-  "stop",
-  "mail",
-  "rewind",
-  "admission",
-  "path",
-  "mount",
-  "protection",
-  "network",
-  "answer",
-  "compaction",
-  "summary",
-  "budget",
-  "spend-limit",
-  "progress",
-  "fallback",
-  "omission",
-  "changes",
-  "verify",
-  "cell",
-  "child",
-  "merge",
-]);
-export type Rule = z.infer<typeof Rule>;
+import { Rule } from "./rules.ts";
 
 export const StopReason = z.enum(["cancel", "close", "timeout", "rewind"]);
 export type StopReason = z.infer<typeof StopReason>;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { SubjectType } from "../../../../model/session/schema/long-run-facts.ts";
+import { SubjectType } from "../../../../model/session/schema/budgets.ts";
 import type { BudgetRow } from "../../../core/budget-store.ts";
 import { budgetInfo, type LedgerEntry } from "../../../features/budgets/info.ts";
 import { type Api, idOf, jsonBody, jsonReply, queryCount } from "../api.ts";

@@ -1,0 +1,95 @@
+// Tool calls, whether the model made them or code in the Python kernel did.
+import * as z from "zod";
+import { JobStatus } from "../../calls/job.ts";
+import { ToolWait } from "../../calls/wait.ts";
+import { Millis, PositiveCount } from "../../common/count.ts";
+import { AdmissionRefusal } from "../../permissions/admission.ts";
+import { MountRefusal } from "../../permissions/mount.ts";
+import { NetworkRefusal } from "../../permissions/network.ts";
+import { PathRefusal } from "../../permissions/path.ts";
+import { ProtectionRefusal } from "../../permissions/protection.ts";
+import {
+  Id,
+  Intent,
+  JobSummary,
+  NestedTool,
+  Report,
+  Sha256,
+  StoredCallPart,
+  TextRef,
+  WorkEnd,
+  WorkResult,
+} from "./facts.ts";
+import type { Topic } from "./topic.ts";
+
+const CallStatus = z.enum(["finished", "failed", "cancelled", "interrupted", "detached", "busy", "refused"]);
+export type CallStatus = z.infer<typeof CallStatus>;
+
+/** Why a call settled without doing what it was asked. */
+const CallCause = z.enum([
+  "malformed_arguments",
+  "unknown_tool",
+  "too_many_jobs",
+  "not_started",
+  "no_such_job",
+  "job_not_named",
+  "rewound",
+  "kernel_busy",
+  ...AdmissionRefusal.options,
+  ...PathRefusal.options,
+  ...MountRefusal.options,
+  ...NetworkRefusal.options,
+  ...ProtectionRefusal.options,
+]);
+
+export const CALLS = {
+  config: {
+    /** The tools that the model is shown: all but those that are always refused. */
+    offered: z.array(z.string()).optional(),
+    /** With it, the session's clock ends the waits inside tools, and a run of the tests that reaches its limit. */
+    deadlines: z.strictObject({ clientWaitMs: Millis }).optional(),
+  },
+  inputs: {
+    /** Code in the kernel, run by the call `parent`, asks to do what the tool `name` does. */
+    nested_call: { id: Id, parent: Id, name: NestedTool, arguments: TextRef, intent: Intent },
+    /** The work of a call or a job has ended. `fingerprint` is a hash of its texts, without the engine's ids and counters. */
+    end: { work: Id, end: WorkEnd, report: Report, fingerprint: Sha256.optional() },
+  },
+  events: {
+    "tool.started": {
+      tool_call: StoredCallPart.omit({ type: true }),
+      rerun: z.boolean(),
+      queued: z.literal(true).optional(),
+      /** For a nested call: the call whose code in the kernel made it. */
+      parent_call_id: Id.optional(),
+    },
+    "tool.call_requested": { tool_calls: z.array(StoredCallPart.omit({ type: true })) },
+    /** The tool must stop waiting, and end with what it has. */
+    "tool.wait_expired": { tool_call_id: Id, tool_name: z.string(), waited_for: ToolWait, limit_ms: Millis },
+    "tool.completed": {
+      tool_call_id: Id,
+      tool_name: z.string(),
+      parent_call_id: Id.optional(),
+      /** Of a nested call that the policy refused, which no other event holds. */
+      arguments: TextRef.optional(),
+      /** Null for a detached call, whose work has not ended. */
+      success: z.boolean().nullable(),
+      status: CallStatus,
+      duration_ms: Millis,
+      cause: CallCause.optional(),
+      denied_by: TextRef.optional(),
+      /** For an unknown tool: the names that the model may call. */
+      offered_tools: z.array(z.string()).optional(),
+      /** For malformed arguments: the limit of nesting that they exceed. */
+      max_nesting: PositiveCount.optional(),
+      job_id: Id.optional(),
+      /** For the jobs tool: the tool whose work the job is, and how it ended. */
+      job_tool: z.string().optional(),
+      job_status: JobStatus.optional(),
+      jobs: z.array(JobSummary).optional(),
+      /** The jobs whose reports this result holds, so that they are not sent again as messages. */
+      collected: z.array(Id).optional(),
+      ...WorkResult.shape,
+    },
+  },
+} satisfies Topic;
