@@ -87,7 +87,7 @@ export class HandAssignment implements SubagentRun {
     return null;
   }
 
-  factsOfEnd(put: PutText): SubagentEnd {
+  endFacts(put: PutText): SubagentEnd {
     return childEndOf(this.#hasAnswered, this.#changes, put);
   }
 }

@@ -17,6 +17,8 @@ import {
 } from "../../model/subagents/child.ts";
 import { law } from "../law.ts";
 
+const POLLING_TOOLS = ["jobs", "agents"];
+
 export const spawn_never_passes_a_limit = law({
   says: "an admitted child is within the depth, the children at once and the 64 jobs, and has a turn to wait for it",
   restates: true,
@@ -68,23 +70,38 @@ export const quiet_runs_from_the_latest_progress = law({
 });
 
 export const activity_is_not_progress = law({
-  says: "tokens, retries, calls that did not run and calls that only wait are no progress",
+  says: "a subagent cannot put off a stall with tokens, retries, empty output, calls that did not run to their end, or polling its jobs and subagents",
   restates: true,
   forAll: { activity: Activity },
-  given: ({ activity }) =>
-    activity.kind === "other" || (activity.kind === "result" && (!activity.ran || activity.onlyWaits)),
+  given: ({ activity }) => {
+    if (activity.kind === "output") return activity.isEmpty || POLLING_TOOLS.includes(activity.tool);
+    if (activity.kind !== "result") return activity.kind === "other";
+    return !["finished", "failed"].includes(activity.status) || POLLING_TOOLS.includes(activity.tool);
+  },
   holds: ({ activity }) => !isRealProgress(activity),
 });
 
 export const work_is_progress = law({
-  says: "output, a job's end, an answer and the result of a call that did something are progress",
+  says: "a job's end, an answer, and the output or the result of any other tool are progress, even if the call failed",
   restates: true,
-  forAll: { activity: Activity },
-  given: ({ activity }) =>
-    activity.kind === "result"
-      ? activity.ran && !activity.onlyWaits
-      : ["output", "job_end", "answer"].includes(activity.kind),
-  holds: ({ activity }) => isRealProgress(activity),
+  forAll: { tool: z.string(), status: z.enum(["finished", "failed"]), kind: z.enum(["job_end", "answer"]) },
+  given: ({ tool }) => !POLLING_TOOLS.includes(tool),
+  holds: ({ tool, status, kind }) =>
+    isRealProgress({ kind }) &&
+    isRealProgress({ kind: "output", tool, isEmpty: false }) &&
+    isRealProgress({ kind: "result", tool, status }),
+});
+
+export const polling_subagent_stalls_on_time = law({
+  says: "a subagent that has only polled its jobs and subagents for stallMs has stalled, however recently it polled and whatever that printed",
+  forAll: { quiet: Wait, polledAt: Millis, now: Millis, activity: Activity },
+  given: ({ quiet, polledAt, now, activity }) =>
+    (activity.kind === "output" || activity.kind === "result") &&
+    POLLING_TOOLS.includes(activity.tool) &&
+    polledAt <= now &&
+    now - quiet.since >= quiet.budgetMs,
+  holds: ({ quiet, polledAt, now, activity }) =>
+    stallPoll(quiet, now, now - (isRealProgress(activity) ? polledAt : quiet.since)).stalled,
 });
 
 export const stopped_child_runs_no_turn = law({

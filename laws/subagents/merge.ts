@@ -1,5 +1,15 @@
-import { mergePlan, PathFacts, type TreeEntry } from "../../model/subagents/merge.ts";
-import { law, same } from "../law.ts";
+import * as z from "zod";
+import { PositiveCount } from "../../model/common/count.ts";
+import {
+  AttemptOutcome,
+  AttemptVerdict,
+  afterMergeAttempt,
+  contestedPath,
+  mergePlan,
+  PathFacts,
+  TreeEntry,
+} from "../../model/subagents/merge.ts";
+import { invariant, law, machine, same } from "../law.ts";
 
 const ABSENT: TreeEntry = { kind: "absent" };
 const anyPath = { facts: PathFacts };
@@ -132,4 +142,49 @@ export const cow_parent_never_lost = law({
   given: ({ facts }) => mergePlan(facts) === "take" || mergePlan(facts) === "remove",
   holds: ({ facts: { base, parent } }) =>
     parent.kind !== "blocked" && !isFullFolder(parent) && (parent.kind === "absent" || alike(parent, base)),
+});
+
+/** The merge of one path, from its first attempt. */
+const attempts = machine({
+  setting: z.null(),
+  state: z.strictObject({ made: z.int().min(0).max(10), verdict: AttemptVerdict }),
+  event: AttemptOutcome,
+  initial: () => ({ made: 0, verdict: "retry" as const }),
+  step: (_, { made }, outcome) => ({
+    state: { made: made + 1, verdict: afterMergeAttempt(made + 1, outcome) },
+  }),
+});
+
+export const merge_tries_three_times = invariant(attempts, {
+  says: "whatever the parent does, a path's merge ends within three attempts, and gives up as a conflict only after the third",
+  given: ({ state }) => state.verdict === "retry",
+  holds: ({ state: { made, verdict } }) =>
+    verdict === "retry" ? made < 3 : made <= 3 && (verdict !== "conflict" || made === 3),
+});
+
+export const merge_claims_no_false_success = law({
+  says: "a path counts as merged exactly when its step was applied, an error is never passed off as a conflict, and one that no race explains is not retried",
+  forAll: { attempt: PositiveCount, outcome: AttemptOutcome },
+  holds: ({ attempt, outcome }) => {
+    const verdict = afterMergeAttempt(attempt, outcome);
+    return (
+      (verdict === "done") === (outcome === "applied") &&
+      (verdict !== "conflict" || outcome === "changed") &&
+      (verdict !== "retry" || outcome !== "error")
+    );
+  },
+});
+
+export const busy_parent_fails_no_merge = law({
+  says: "a parent that changes a path during its merge causes a retry or a conflict, and an error from that race fails the path only on the last attempt",
+  forAll: { attempt: PositiveCount, outcome: AttemptOutcome },
+  given: ({ attempt, outcome }) => outcome === "changed" || (outcome === "race_error" && attempt < 3),
+  holds: ({ attempt, outcome }) => afterMergeAttempt(attempt, outcome) !== "fail",
+});
+
+export const contested_path_is_a_conflict = law({
+  says: "a changed path that the parent keeps writing is recorded as a conflict, so the parent's file stays and the subagent's is kept aside",
+  forAll: { base: TreeEntry, child: TreeEntry },
+  given: ({ base, child }) => !alike(base, child),
+  holds: ({ base, child }) => isConflict(contestedPath(base, child)),
 });

@@ -1,4 +1,13 @@
-import { OverwriteFacts, overwriteVerdict } from "../../model/workspace/edit.ts";
+import * as z from "zod";
+import { Count } from "../../model/common/count.ts";
+import {
+  HardLinkFacts,
+  matchVerdict,
+  mustBreakLinks,
+  needsRecheck,
+  OverwriteFacts,
+  overwriteVerdict,
+} from "../../model/workspace/edit.ts";
 import { law } from "../law.ts";
 
 export const named_hash_decides_an_edit = law({
@@ -40,4 +49,52 @@ export const only_shared_files_must_be_read_first = law({
   given: ({ facts }) => facts.named === null && facts.lastSeen === null,
   holds: ({ facts }) =>
     overwriteVerdict(facts) === "allowed" || (facts.replacesShared && facts.onDisk !== null),
+});
+
+const Action = z.enum(["write", "edit"]);
+
+export const late_change_is_not_overwritten = law({
+  says: "if a change to the file after its check would have made a write stale, the file is checked again as it is replaced, and so is every edit",
+  forAll: { action: Action, facts: OverwriteFacts, later: z.string() },
+  given: ({ action, facts, later }) =>
+    action === "edit" || overwriteVerdict({ ...facts, onDisk: later }) === "stale",
+  holds: ({ action, facts }) => needsRecheck(action, facts),
+});
+
+export const busy_file_can_be_replaced = law({
+  says: "a session that has never seen a file can replace it even while another process keeps writing to it",
+  forAll: { facts: OverwriteFacts },
+  given: ({ facts }) => facts.named === null && facts.lastSeen === null,
+  holds: ({ facts }) => !needsRecheck("write", facts),
+});
+
+export const edit_never_guesses_a_match = law({
+  says: "an edit is never applied if its old text is missing, or occurs more than once without replace_all",
+  forAll: { matches: Count, replaceAll: z.boolean() },
+  given: ({ matches, replaceAll }) => matchVerdict(matches, replaceAll) === "apply",
+  holds: ({ matches, replaceAll }) => matches >= 1 && (replaceAll || matches < 2),
+});
+
+export const edit_refusal_can_be_fixed = law({
+  says: "an edit is refused as missing only if its old text is, and an ambiguous one is applied once it matches once or sets replace_all",
+  forAll: { matches: Count, replaceAll: z.boolean() },
+  holds: ({ matches, replaceAll }) => {
+    const verdict = matchVerdict(matches, replaceAll);
+    if (verdict !== "ambiguous") return (verdict === "no_match") === (matches === 0);
+    return matchVerdict(matches, true) === "apply" && matchVerdict(1, replaceAll) === "apply";
+  },
+});
+
+export const write_changes_no_forbidden_link = law({
+  says: "a write reaches a file's other hard links only if every one of them was found where the session may write",
+  forAll: { facts: HardLinkFacts },
+  given: ({ facts }) => facts.links >= 2 && !mustBreakLinks(facts),
+  holds: ({ facts }) => facts.writable >= facts.links,
+});
+
+export const writable_links_stay_linked = law({
+  says: "a write breaks no hard link if the file has one name, or all of its names may be written",
+  forAll: { facts: HardLinkFacts },
+  given: ({ facts }) => facts.links <= 1 || facts.writable === facts.links,
+  holds: ({ facts }) => !mustBreakLinks(facts),
 });

@@ -30,17 +30,29 @@ export function spawnVerdict(limits: SubagentLimits, facts: SpawnFacts): "admitt
   return facts.working ? "admitted" : "no_turn";
 }
 
-/** Something that a subagent, or one of its own, was seen to do. */
+/** Something that a subagent, or one of its descendants, was seen to do. */
 export const Activity = z.discriminatedUnion("kind", [
-  /** `ran` is false for a call that was refused, cut short or left running. */
-  z.strictObject({ kind: z.literal("result"), ran: z.boolean(), onlyWaits: z.boolean() }),
-  z.strictObject({ kind: z.enum(["output", "job_end", "answer", "other"]) }),
+  z.strictObject({ kind: z.literal("output"), tool: z.string(), isEmpty: z.boolean() }),
+  /** A call has completed, with this status. */
+  z.strictObject({ kind: z.literal("result"), tool: z.string(), status: z.string() }),
+  z.strictObject({ kind: z.enum(["job_end", "answer", "other"]) }),
 ]);
 export type Activity = z.infer<typeof Activity>;
 
+function onlyWaits(tool: string): boolean {
+  return tool === "jobs" || tool === "agents";
+}
+
 /** Tokens, retries and polling are not progress, since a subagent that is stuck has plenty of each. */
 export function isRealProgress(activity: Activity): boolean {
-  return activity.kind === "result" ? activity.ran && !activity.onlyWaits : activity.kind !== "other";
+  switch (activity.kind) {
+    case "output":
+      return !activity.isEmpty && !onlyWaits(activity.tool);
+    case "result":
+      return (activity.status === "finished" || activity.status === "failed") && !onlyWaits(activity.tool);
+    default:
+      return activity.kind !== "other";
+  }
 }
 
 /** `quiet` runs from the last progress that the parent has recorded, and `quietMs` from the last that it saw. */
@@ -49,7 +61,7 @@ export function stallPoll(quiet: Wait, now: number, quietMs: number): { stalled:
   return { stalled: now >= deadlineOf({ since, budgetMs: quiet.budgetMs }), since };
 }
 
-/** How a subagent's own session stands while no turn of it is open. */
+/** The state of a subagent's own session between turns. */
 export const SubagentState = z.strictObject({
   turn: z.enum(["idle", "interrupted", "answered", "failed", "limit", "cancelled"]),
   /** A message is waiting that its model has not been shown. */
@@ -60,7 +72,7 @@ export type SubagentState = z.infer<typeof SubagentState>;
 export const SubagentStop = z.enum(["none", "cancelled", "stalled"]);
 export type SubagentStop = z.infer<typeof SubagentStop>;
 
-/** Whether it runs a turn, or else is closed and reports. A turn that has just gone wrong is not tried again. */
+/** Whether it runs a turn, or else is closed and reports. A turn that has just failed is not retried. */
 export function subagentContinues(child: SubagentState, stop: SubagentStop, hasJustRun: boolean): boolean {
   if (stop !== "none") return false;
   return child.turn === "interrupted" || (child.unread && (!hasJustRun || child.turn === "answered"));
@@ -69,7 +81,7 @@ export function subagentContinues(child: SubagentState, stop: SubagentStop, hasJ
 export const SubagentStatus = z.enum(["answered", "failed", "cancelled", "stalled"]);
 export type SubagentStatus = z.infer<typeof SubagentStatus>;
 
-/** An end that came before the stop took hold stands. */
+/** If the subagent ended before a stop took effect, its own outcome is reported. */
 export function subagentStatus(child: SubagentState, stop: SubagentStop): SubagentStatus {
   if (child.turn === "answered" && !child.unread) return "answered";
   if ((child.turn === "failed" || child.turn === "limit") && !child.unread) return "failed";
@@ -83,8 +95,8 @@ export function hasFinished(status: SubagentStatus, abandonedJobs: number): bool
 }
 
 /**
- * Whether a report starts a turn in a parent that had answered and stopped waiting. Whoever cancels wants none,
- * even if the subagent had just answered.
+ * Whether a report starts a turn in a parent that had answered and stopped waiting. A cancelled subagent starts
+ * none, even if it had just answered.
  */
 export function reportWakes(stop: SubagentStop, mailed: boolean, parentHasAnswered: boolean): boolean {
   return mailed && parentHasAnswered && stop !== "cancelled";

@@ -47,3 +47,34 @@ export function mergePlan({ base, parent, child }: PathFacts): MergeStep {
   const isMidSwap = parent.kind === "absent" && (base.kind === "directory" || child.kind === "directory");
   return isMidSwap || sameEntry(parent, base) ? "take" : "conflict";
 }
+
+export const MAX_MERGE_ATTEMPTS = 3;
+
+/**
+ * How one attempt at a path's step ended. "changed": the parent's entry changed or was open for writing, and was left
+ * alone. "race_error": a system call failed in a way that such a change explains.
+ */
+export const AttemptOutcome = z.enum(["applied", "changed", "race_error", "error"]);
+export type AttemptOutcome = z.infer<typeof AttemptOutcome>;
+
+export const AttemptVerdict = z.enum(["done", "retry", "conflict", "fail"]);
+export type AttemptVerdict = z.infer<typeof AttemptVerdict>;
+
+/** `attempt` counts from 1. An error that persists is reported as one, since it may have another cause than a race. */
+export function afterMergeAttempt(attempt: number, outcome: AttemptOutcome): AttemptVerdict {
+  if (outcome === "applied") return "done";
+  if (outcome === "error") return "fail";
+  if (attempt < MAX_MERGE_ATTEMPTS) return "retry";
+  return outcome === "changed" ? "conflict" : "fail";
+}
+
+function isFileVersion(entry: TreeEntry, version: number): boolean {
+  return entry.kind === "file" && entry.version === version;
+}
+
+/** The facts to record for a path that the parent keeps writing: it counts as having a version of its own. */
+export function contestedPath(base: TreeEntry, child: TreeEntry): PathFacts {
+  const isTaken = (version: number): boolean => isFileVersion(base, version) || isFileVersion(child, version);
+  const version = !isTaken(0) ? 0 : !isTaken(1) ? 1 : 2;
+  return { base, parent: { kind: "file", version, executable: false }, child };
+}

@@ -20,6 +20,8 @@ export function subagentNote(copyOf: string | null): string {
 export const NEW_COPY =
   "[Your earlier work has been merged back. Your directory is now a new copy of your parent's, so read a file again before you change it.]";
 
+export const COPY_IN_USE = "another process has the subagent open, and may still be writing";
+
 export const UNREACHABLE_COPY =
   'the sandbox cannot reach a copy, as the engine\'s "workspaces" folder is not in transport.pathMap; use workspace "shared"';
 
@@ -98,7 +100,7 @@ interface Outcome {
   result: RunResult | null;
   mergeResult: MergeResult | null;
   unfinished: UnfinishedWork | null;
-  place: CopyLocation;
+  location: CopyLocation;
 }
 
 const ENDS = {
@@ -109,7 +111,7 @@ const ENDS = {
 };
 
 /** The heading comes first, so that the window cuts only the answer. */
-export function reportText({ info, result, mergeResult, unfinished, place: location }: Outcome): string {
+export function reportText({ info, result, mergeResult, unfinished, location }: Outcome): string {
   const heading = [
     `Your child ${titleOf(info)} ${info.status === "running" ? "is running" : ENDS[info.status]}.`,
     ...(mergeResult === null ? [] : mergeLines(mergeResult, location)),

@@ -1,9 +1,10 @@
-// What subagents need of the session that spawned them, and of their own.
+// The interfaces through which this feature reaches the parent's session and each subagent's session.
 
 import type { Config } from "../../../model/session/schema/config.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
 import type { WorkspaceMode } from "../../../model/session/schema/subagents.ts";
 import type { Clock } from "../../base/clock.ts";
+import { workspacesFolder } from "../../base/home.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import type { Loop } from "../../core/loop.ts";
 import type { Store } from "../../core/store.ts";
@@ -12,6 +13,7 @@ import type { RunResult } from "../../views/result.ts";
 import type { SubagentIndex, SubagentRecord } from "../../views/subagent-index.ts";
 import type { TreeSpending } from "../budgets/tree-spending.ts";
 import type { SpawnRequest } from "../calls/subagents.ts";
+import type { CopyLocation } from "./copies/layout.ts";
 
 /** Which subagent to plan or open. */
 export interface SubagentSpec {
@@ -37,7 +39,7 @@ export interface SubagentSession {
 }
 
 export interface SubagentOptions {
-  /** The jobs that hold a subagent anywhere in the tree. */
+  /** The ids of the jobs that run a subagent, anywhere in the tree. Its size is what `maxAtOnce` limits. */
   slots: Set<string>;
   listener(event: SessionEvent): void;
 }
@@ -64,4 +66,17 @@ export interface ParentSession {
   checkSubagent(spec: SubagentSpec): Promise<unknown>;
   /** Creates the subagent's session the first time. */
   openSubagent(child: SubagentRecord, options: SubagentOptions): Promise<SubagentSession>;
+}
+
+export function copyLocationOf(parent: ParentSession, subagentId: string): CopyLocation {
+  const { id, cwd, home, children } = parent;
+  const record = children.get(subagentId);
+  return {
+    source: cwd,
+    folder: workspacesFolder(home, id, subagentId),
+    home,
+    generation: record?.mergedCopies ?? 0,
+    mergedPaths: record?.mergedPaths ?? [],
+    isProtected: parent.isProtected,
+  };
 }

@@ -1,17 +1,27 @@
-// One assignment of a subagent: opens its session, runs it until it rests, closes it and hands its work back.
-// Every step can be taken again, so after a crash it simply starts over.
+// Runs one task of a subagent through the subagent chart: it does the work of each phase, and sends the outcome.
 
 import { NO_USAGE, usageSince } from "../../../model/common/usage.ts";
 import type { SubagentEnd } from "../../../model/session/schema/subagents.ts";
 import { finalStateOf } from "../../../model/session/subagent-lookup.ts";
 import {
+  type Activity,
   hasFinished,
   isRealProgress,
   type SubagentState,
+  type SubagentStatus,
   type SubagentStop,
-  subagentContinues,
   subagentStatus,
 } from "../../../model/subagents/child.ts";
+import {
+  acceptsMessage,
+  comparisonEvent,
+  copyEvent,
+  inboxEvent,
+  mayRunAgain,
+  type SubagentEvent,
+  type SubagentPhase,
+  subagentStep,
+} from "../../../model/subagents/subagent-life.ts";
 import { LawfulError, messageOf } from "../../base/errors.ts";
 import type { InboxRow } from "../../core/store.ts";
 import type { PutText } from "../../core/texts.ts";
@@ -19,166 +29,121 @@ import type { ToolContext } from "../../core/tool.ts";
 import type { SessionEvent } from "../../views/events.ts";
 import type { SubagentRecord } from "../../views/subagent-index.ts";
 import type { UnfinishedWork } from "../../views/subagent-info.ts";
-import { signIn } from "./activity.ts";
-import { conflictsIn, type MergeResult, workingCopyIn } from "./copies/layout.ts";
-import { copyLocationOf } from "./copy-place.ts";
-import { failureReason, NEW_COPY, reportText } from "./messages.ts";
-import type { ParentSession, SubagentSession } from "./parent.ts";
+import { type CopyLocation, conflictsIn, type MergeResult, workingCopyIn } from "./copies/layout.ts";
+import { COPY_IN_USE, failureReason, NEW_COPY, reportText } from "./messages.ts";
+import { copyLocationOf, type ParentSession, type SubagentSession } from "./parent.ts";
 
-interface AssignmentParts {
+interface SessionRunDeps {
   parent: ParentSession;
-  childId: string;
+  subagentId: string;
   slots: Set<string>;
-  /** Whether the parent's rules have asked for its end. */
+  /** Whether the parent's rules have asked it to stop, and why. */
   stop(): SubagentStop;
   /** Aborts when the parent can record nothing more. */
   abandoned: AbortSignal;
   onEvent(event: SessionEvent): void;
 }
 
-const BROKEN: SubagentState = { turn: "failed", unread: false };
+/** The state of a subagent whose session could not be opened, run or closed. */
+const FAILED: SubagentState = { turn: "failed", unread: false };
+
+function activityOf({ type, data }: SessionEvent): Activity {
+  switch (type) {
+    case "child.event":
+      return activityOf(data.event);
+    case "tool.progress":
+      return { kind: "output", tool: data.tool_name, isEmpty: data.output === "" };
+    case "tool.completed":
+      return { kind: "result", tool: data.tool_name, status: data.status };
+    case "job.ended":
+      return { kind: "job_end" };
+    case "turn.waiting":
+    case "turn.completed":
+      return { kind: "answer" };
+    default:
+      return { kind: "other" };
+  }
+}
+
+/** Null for the first task, whose prompt is stored with the session. */
+function followUpMessage({ job, birth, prompt, hasNewCopy }: SubagentRecord): InboxRow | null {
+  if (job === birth.job_id) return null;
+  return { key: job, text: hasNewCopy ? `${NEW_COPY}\n\n${prompt}` : prompt };
+}
 
 export class SessionRun {
-  readonly #parts: AssignmentParts;
-  readonly #member: SubagentRecord;
+  readonly #deps: SessionRunDeps;
+  readonly #record: SubagentRecord;
   readonly #opening: Promise<SubagentSession>;
-  #child: SubagentSession | null = null;
+  #phase: SubagentPhase = "opening";
+  #session: SubagentSession | null = null;
   #progressAt: number;
-  #takesMessages = true;
+  /** The first error that an operation on the session threw. */
   #failure: { error: unknown } | null = null;
-  #handedBack: MergeResult | null = null;
+  /** Fixed once the session has closed, so that a stop during the merge does not change it. */
+  #status: SubagentStatus = "failed";
+  #mergeResult: MergeResult | null = null;
   #unfinished: UnfinishedWork | null = null;
 
-  constructor(parts: AssignmentParts) {
-    const member = parts.parent.children.get(parts.childId);
-    if (member === undefined) throw new Error(`${parts.childId} was never spawned`);
-    this.#parts = parts;
-    this.#member = member;
+  constructor(deps: SessionRunDeps) {
+    const record = deps.parent.children.get(deps.subagentId);
+    if (record === undefined) throw new Error(`${deps.subagentId} was never spawned`);
+    this.#deps = deps;
+    this.#record = record;
     this.#progressAt = this.#now();
     this.#opening = this.#open();
   }
 
-  #now(): number {
-    return this.#parts.parent.clock.monotonic();
-  }
-
-  /** A subagent that has come to rest cannot stall, however long its merge takes. */
+  /** The time since its last progress, for the stall rule. */
   get quietMs(): number {
-    return this.#takesMessages ? this.#now() - this.#progressAt : 0;
+    return mayRunAgain(this.#phase) ? this.#now() - this.#progressAt : 0;
   }
 
-  async #open(): Promise<SubagentSession> {
-    const { parent, childId, slots, abandoned, onEvent } = this.#parts;
-    const listener = (event: SessionEvent): void => {
-      if (isRealProgress(signIn(event))) this.#progressAt = this.#now();
-      onEvent(event);
-    };
-    if (this.#member.hasCopy && this.#member.mergedCopies > 0)
-      await (await import("./copies/copy.ts")).renewCopy(copyLocationOf(parent, childId), abandoned);
-    this.#child = await parent.openSubagent(this.#member, { slots, listener });
-    const message = followUpMessage(this.#member);
-    if (message !== null) await parent.store.post(childId, message);
-    return this.#child;
-  }
-
-  /** Resolves once the subagent's session exists, or is known not to. */
+  /** Resolves once the subagent's session is open, or has failed to open. */
   async opened(): Promise<void> {
     await this.#opening.catch(() => {});
   }
 
-  /** False if the subagent has come to rest, and would not read it. */
+  /** Adds a message to the current task. False if the task is ending, and would not read it. */
   async deliver(message: InboxRow): Promise<boolean> {
-    const child = await this.#opening.catch(() => null);
-    if (child === null || !this.#takesMessages || this.#parts.stop() !== "none") return false;
-    return child.inOrder(async () => {
-      if (!this.#takesMessages) return false;
-      await this.#parts.parent.store.post(this.#parts.childId, message);
-      await child.readInbox();
+    const { parent, subagentId, stop } = this.#deps;
+    const session = await this.#opening.catch(() => null);
+    if (session === null || !acceptsMessage(this.#phase, stop())) return false;
+    return session.inOrder(async () => {
+      if (!acceptsMessage(this.#phase, stop())) return false;
+      await parent.store.post(subagentId, message);
+      await session.readInbox();
       return true;
     });
   }
 
-  /** In order with the deliveries, so that none lands after the last look. */
-  #goesOn(child: SubagentSession, hasJustRun: boolean): Promise<boolean> {
-    return child.inOrder(async () => {
-      await child.readInbox();
-      this.#takesMessages = subagentContinues(finalStateOf(child.loop.state), this.#parts.stop(), hasJustRun);
-      return this.#takesMessages;
-    });
-  }
-
-  async #work(stopped: AbortSignal): Promise<void> {
-    const { abandoned, stop } = this.#parts;
-    const child = await this.#opening;
-    // A failure of either also ends the turn that is awaited below.
-    const cancel = (): void => void child.cancel().catch(() => {});
-    const halt = (): void => child.loop.halt(new LawfulError("session_closed", "its parent has stopped"));
-    if (abandoned.aborted) halt();
-    abandoned.addEventListener("abort", halt);
-    stopped.addEventListener("abort", cancel);
-    try {
-      for (let hasJustRun = false; await this.#goesOn(child, hasJustRun); hasJustRun = true) {
-        if (stop() === "none") await child.resume();
-      }
-      // Closing alone would leave asleep what a crash has put to sleep: its turn, and its own subagents.
-      await child.cancel();
-    } finally {
-      stopped.removeEventListener("abort", cancel);
-      abandoned.removeEventListener("abort", halt);
-    }
-  }
-
-  /** Merges the subagent's copy, or keeps it aside. */
-  async #settleCopy(isFinished: boolean): Promise<void> {
-    const { parent, childId, abandoned } = this.#parts;
-    const { error } = this.#failure ?? {};
-    if (error instanceof LawfulError && error.code === "session_owned") {
-      this.#handedBack = {
-        paths: [],
-        facts: [],
-        dropped: [],
-        error: "another process has the child open, and may still be writing",
-      };
-      return;
-    }
-    const { changesInCopy, mergeBack } = await import("./copies/merge-back.ts");
-    const place = copyLocationOf(parent, childId);
-    if (!isFinished) {
-      const paths = await changesInCopy(place, abandoned);
-      // An unchanged copy goes through the merge, which merges nothing and removes it.
-      if (paths === null || paths.length > 0) {
-        this.#unfinished = { paths: paths ?? [], folder: workingCopyIn(place.folder) };
-        return;
-      }
-    }
-    this.#handedBack = await mergeBack(place, abandoned);
-  }
-
-  #standing(): SubagentState {
-    return this.#child === null || this.#failure !== null ? BROKEN : finalStateOf(this.#child.loop.state);
-  }
-
   /** Writes the report as its output, and throws unless the subagent answered. */
   async run({ signal, output }: Pick<ToolContext, "signal" | "output">): Promise<null> {
-    const { parent, childId, abandoned, stop } = this.#parts;
-    const fail = (error: unknown): void => {
-      this.#failure ??= { error };
+    const { parent, abandoned } = this.#deps;
+    const cancel = (): void => {
+      // If this fails, so does the turn that is being awaited.
+      if (this.#phase === "running") this.#session?.cancel().catch(() => {});
     };
-    await this.#work(signal).catch(fail);
-    this.#takesMessages = false;
-    await this.#child?.close().catch(fail);
-    const status = subagentStatus(this.#standing(), stop());
-    const result = this.#child?.latestResult() ?? null;
-    if (this.#member.hasCopy && !abandoned.aborted)
-      await this.#settleCopy(hasFinished(status, result?.abandoned_jobs.length ?? 0));
+    const halt = (): void => this.#haltIfAbandoned();
+    signal.addEventListener("abort", cancel);
+    abandoned.addEventListener("abort", halt);
+    try {
+      while (this.#phase !== "reporting")
+        await this.#perform(this.#phase).catch((error) => this.#fail(error));
+    } finally {
+      signal.removeEventListener("abort", cancel);
+      abandoned.removeEventListener("abort", halt);
+    }
 
+    const status = this.#status;
+    const result = this.#session?.latestResult() ?? null;
     output(
       reportText({
-        info: { ...this.#member.info, status },
+        info: { ...this.#record.info, status },
         result,
-        mergeResult: this.#handedBack,
+        mergeResult: this.#mergeResult,
         unfinished: this.#unfinished,
-        place: copyLocationOf(parent, childId),
+        location: this.#copyLocation(),
       }),
     );
     if (status === "answered") return null;
@@ -186,12 +151,13 @@ export class SessionRun {
     throw new Error(failureReason(status, parent.settings.children, cause));
   }
 
-  factsOfEnd(put: PutText): SubagentEnd {
-    const { parent, childId } = this.#parts;
-    const loop = this.#child?.loop;
-    const [merged, unfinished] = [this.#handedBack, this.#unfinished];
-    const { folder, generation } = copyLocationOf(parent, childId);
-    const mergeBack = merged && {
+  /** What the parent's journal records with the report. */
+  endFacts(put: PutText): SubagentEnd {
+    const { parent, subagentId } = this.#deps;
+    const loop = this.#session?.loop;
+    const [merged, unfinished] = [this.#mergeResult, this.#unfinished];
+    const { folder, generation } = this.#copyLocation();
+    const handBack = merged && {
       paths: put(JSON.stringify(merged.paths)),
       conflicts_folder: conflictsIn(folder, generation),
       ...(merged.dropped.length > 0 && { dropped: put(JSON.stringify(merged.dropped)) }),
@@ -199,19 +165,121 @@ export class SessionRun {
       facts: merged.facts,
     };
     return {
-      standing: this.#standing(),
-      usage: loop === undefined ? NO_USAGE : usageSince(this.#member.info.usage, loop.state.usage),
-      spend: parent.spending.unreportedBy(childId),
+      standing: this.#finalState(),
+      usage: loop === undefined ? NO_USAGE : usageSince(this.#record.info.usage, loop.state.usage),
+      spend: parent.spending.unreportedBy(subagentId),
       head: loop?.head.hash ?? null,
-      ...(mergeBack && { handBack: mergeBack }),
+      ...(handBack && { handBack }),
       ...(unfinished && { unfinished: { ...unfinished, paths: put(JSON.stringify(unfinished.paths)) } }),
     };
   }
-}
 
-/** Null for the first assignment, whose prompt is stored with the session. */
-export function followUpMessage(member: SubagentRecord): InboxRow | null {
-  const { job, birth, prompt } = member;
-  if (job === birth.job_id) return null;
-  return { key: job, text: member.hasNewCopy ? `${NEW_COPY}\n\n${prompt}` : prompt };
+  #send(event: SubagentEvent): void {
+    const next = subagentStep(this.#phase, event);
+    if (next === null) throw new Error(`the subagent chart has no ${event} in the phase ${this.#phase}`);
+    this.#phase = next;
+  }
+
+  #fail(error: unknown): void {
+    if (subagentStep(this.#phase, "ERROR") === null) throw error;
+    this.#failure ??= { error };
+    this.#send("ERROR");
+  }
+
+  /** Does the work of one phase, and sends its event. */
+  async #perform(phase: Exclude<SubagentPhase, "reporting">): Promise<void> {
+    switch (phase) {
+      case "opening":
+        await this.#opening;
+        this.#send("DONE");
+        return this.#haltIfAbandoned();
+      case "opened":
+      case "between_turns":
+        return this.#checkInbox(await this.#opening);
+      case "running":
+        // A stop may have come since the inbox was read, when there was no turn to cancel.
+        if (this.#deps.stop() === "none") await this.#session?.resume();
+        return this.#send("DONE");
+      case "cancelling":
+        await this.#session?.cancel();
+        return this.#send("DONE");
+      case "closing":
+        await this.#session?.close();
+        return this.#send("DONE");
+      case "closed":
+        return this.#checkCopy();
+      case "comparing":
+        return this.#compareCopy();
+      case "merging": {
+        const { mergeBack } = await import("./copies/merge-back.ts");
+        this.#mergeResult = await mergeBack(this.#copyLocation(), this.#deps.abandoned);
+        return this.#send("DONE");
+      }
+    }
+  }
+
+  async #open(): Promise<SubagentSession> {
+    const { parent, subagentId, slots, abandoned, onEvent } = this.#deps;
+    const listener = (event: SessionEvent): void => {
+      if (isRealProgress(activityOf(event))) this.#progressAt = this.#now();
+      onEvent(event);
+    };
+    if (this.#record.hasCopy && this.#record.mergedCopies > 0)
+      await (await import("./copies/copy.ts")).renewCopy(this.#copyLocation(), abandoned);
+    this.#session = await parent.openSubagent(this.#record, { slots, listener });
+    const message = followUpMessage(this.#record);
+    if (message !== null) await parent.store.post(subagentId, message);
+    return this.#session;
+  }
+
+  /** Halts the session as a crash would. One that is still opening is halted when it has opened. */
+  #haltIfAbandoned(): void {
+    const isOpen = this.#phase !== "opening" && (mayRunAgain(this.#phase) || this.#phase === "cancelling");
+    if (isOpen && this.#deps.abandoned.aborted)
+      this.#session?.loop.halt(new LawfulError("session_closed", "its parent has stopped"));
+  }
+
+  /** The phase changes in the same queue as `deliver`, so no message arrives after the last check. */
+  #checkInbox(session: SubagentSession): Promise<void> {
+    return session.inOrder(async () => {
+      await session.readInbox();
+      this.#send(inboxEvent(this.#phase, finalStateOf(session.loop.state), this.#deps.stop()));
+    });
+  }
+
+  #checkCopy(): void {
+    const { abandoned, stop } = this.#deps;
+    const error = this.#failure?.error;
+    this.#status = subagentStatus(this.#finalState(), stop());
+    const event = copyEvent({
+      hasCopy: this.#record.hasCopy,
+      isAbandoned: abandoned.aborted,
+      isInUse: error instanceof LawfulError && error.code === "session_owned",
+      isFinished: hasFinished(this.#status, this.#session?.latestResult()?.abandoned_jobs.length ?? 0),
+    });
+    if (event === "IN_USE") this.#mergeResult = { paths: [], facts: [], dropped: [], error: COPY_IN_USE };
+    this.#send(event);
+  }
+
+  async #compareCopy(): Promise<void> {
+    const { changesInCopy } = await import("./copies/merge-back.ts");
+    const location = this.#copyLocation();
+    const paths = await changesInCopy(location, this.#deps.abandoned);
+    const event = comparisonEvent(paths === null ? "unknown" : paths.length > 0 ? "some" : "none");
+    if (event === "CHANGED")
+      this.#unfinished = { paths: paths ?? [], folder: workingCopyIn(location.folder) };
+    this.#send(event);
+  }
+
+  #finalState(): SubagentState {
+    return this.#session === null || this.#failure !== null ? FAILED : finalStateOf(this.#session.loop.state);
+  }
+
+  #copyLocation(): CopyLocation {
+    return copyLocationOf(this.#deps.parent, this.#deps.subagentId);
+  }
+
+  #now(): number {
+    return this.#deps.parent.clock.monotonic();
+  }
 }

@@ -10,8 +10,7 @@ import type { SubagentRecord } from "../../views/subagent-index.ts";
 import { titleOf } from "../../views/subagent-info.ts";
 import type { Children, SpawnRequest } from "../calls/subagents.ts";
 import { type AssignmentRequest, submitAssignment } from "./assign.ts";
-import { copyLocationOf } from "./copy-place.ts";
-import type { ParentSession } from "./parent.ts";
+import { copyLocationOf, type ParentSession } from "./parent.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { awaitEnds } from "./wait.ts";
 

@@ -15,8 +15,7 @@ import type { SessionEvent } from "../../views/events.ts";
 import { endFrom, reportFrom } from "../calls/observations.ts";
 import type { WorkEnding } from "../calls/reports.ts";
 import { Work } from "../calls/work.ts";
-import { copyLocationOf } from "./copy-place.ts";
-import type { ParentSession } from "./parent.ts";
+import { copyLocationOf, type ParentSession } from "./parent.ts";
 import type { SessionRun } from "./run.ts";
 
 export type SubagentRun = Pick<SessionRun, keyof SessionRun>;
@@ -98,7 +97,7 @@ export class Supervisor {
     if (parent.children.get(childId)?.info.hand_back) await this.#retiring;
     return new SessionRun({
       parent,
-      childId,
+      subagentId: childId,
       slots: this.slots,
       stop: () => {
         const open = parent.loop.state.jobs[job];
@@ -150,7 +149,7 @@ export class Supervisor {
       work: job,
       end: endFrom(ending, put),
       report: reportFrom(report, putAsWritten),
-      child: assignment.factsOfEnd(put),
+      child: assignment.endFacts(put),
       turnId: parent.staysOpen ? newId("turn") : null,
     }));
     // If the loop has halted, whoever waits on the session has been told why.

@@ -1,13 +1,18 @@
 // A subagent's plan, made from its parent's. It may have less than its parent, and never more.
 
-import { isolatedSubagentKeeps, subagentMayHave } from "../../../model/subagents/inheritance.ts";
+import {
+  isInheritedSetting,
+  isolatedSubagentKeeps,
+  offLimitDirectories,
+  positionBelow,
+  subagentMayHave,
+} from "../../../model/subagents/inheritance.ts";
 import { transportFor } from "../../adapters/process/transports.ts";
 import { isSandboxed } from "../../adapters/sandbox/folders.ts";
 import { badInput } from "../../base/errors.ts";
 import { workspacesFolder } from "../../base/home.ts";
 import { resolveRealPath, segmentsOf } from "../../base/real-path.ts";
 import type { Layer } from "../../base/settings/check.ts";
-import { withoutKey } from "../../base/settings/keys.ts";
 import { mergeLayers } from "../../base/settings/layers.ts";
 import { checkModelsPriced } from "../../features/budgets/open.ts";
 import { workingCopyIn } from "../../features/subagents/copies/layout.ts";
@@ -19,14 +24,12 @@ import type { Plan, StoredSetup } from "../plan.ts";
 import { planStored } from "../planner.ts";
 import { BUILT_IN_TOOLS } from "../toolbox.ts";
 
-/** The budget, the tests and the answer's shape are the root's to answer for. */
-const NOT_INHERITED = ["budget", "verify", "outputSchema", "blueprint"];
-
 const realSegments = (folder: string) => segmentsOf(resolveRealPath(folder));
 
 /** No settings file is read again, since a model may have written to one. */
 function inheritedSettings({ setup, settings }: Plan, spec: SubagentSpec): Layer {
-  const layer = NOT_INHERITED.reduce(withoutKey, JSON.parse(setup.settings) as Layer);
+  const ofParent = Object.entries(JSON.parse(setup.settings) as Layer);
+  const layer: Layer = Object.fromEntries(ofParent.filter(([name]) => isInheritedSetting(name)));
   if (spec.blueprint !== undefined) {
     const config = spec.config !== undefined && { config: JSON.parse(spec.config) };
     layer.blueprint = { name: spec.blueprint, ...config };
@@ -38,42 +41,47 @@ function inheritedSettings({ setup, settings }: Plan, spec: SubagentSpec): Layer
   return layer;
 }
 
-/** The tools that a subagent would have and its parent has not, a blueprint's private ones aside. */
-function beyondParent(child: Plan, parent: Plan): string[] {
+/** The tools in a subagent's plan that the inheritance rule does not let it have. */
+function forbiddenTools(subagent: Plan, parent: Plan): string[] {
   const isPrivate = (name: string): boolean =>
-    child.settings.blueprint !== null && !BUILT_IN_TOOLS.some((tool) => tool === child.toolbox.get(name));
+    subagent.settings.blueprint !== null &&
+    !BUILT_IN_TOOLS.some((tool) => tool === subagent.toolbox.get(name));
   const parentTools = parent.config.tools.map(({ name, byClient = false }) => ({ name, byClient }));
-  const names = child.config.tools.map(({ name }) => name);
+  const names = subagent.config.tools.map(({ name }) => name);
   return names.filter((name) => !subagentMayHave({ name, isPrivate: isPrivate(name) }, parentTools));
 }
 
-async function within(parent: Plan, chosen: Layer, planned: (chosen: Layer) => Promise<Plan>): Promise<Plan> {
-  const whole = await planned(chosen);
-  const denyTools = beyondParent(whole, parent);
-  return denyTools.length === 0 ? whole : planned(mergeLayers(chosen, { policy: { denyTools } }));
+/** Plans the subagent, and plans it again without the tools that it may not have. */
+async function planWithinParent(
+  parent: Plan,
+  chosen: Layer,
+  makePlan: (chosen: Layer) => Promise<Plan>,
+): Promise<Plan> {
+  const unrestricted = await makePlan(chosen);
+  const denyTools = forbiddenTools(unrestricted, parent);
+  return denyTools.length === 0 ? unrestricted : makePlan(mergeLayers(chosen, { policy: { denyTools } }));
 }
 
 /** Bubblewrap mounts whichever directory it is given, but a user's wrapper sees only what is mapped. */
-function reachableCopy(parent: RuntimeDeps, childId: string): string {
+function reachableCopy(parent: RuntimeDeps, subagentId: string): string {
   const { id, host, plan } = parent;
   const { transport } = plan.settings;
-  const copy = workingCopyIn(workspacesFolder(host.home, id, childId));
+  const copy = workingCopyIn(workspacesFolder(host.home, id, subagentId));
   if (transport === null || transport === "bubblewrap") return copy;
-  const place = { cwd: plan.setup.cwd, home: host.home, env: host.env, writable: [] };
-  if (transportFor(transport, place).toSandbox(copy) === null) throw badInput(UNREACHABLE_COPY);
+  const options = { cwd: plan.setup.cwd, home: host.home, env: host.env, writable: [] };
+  if (transportFor(transport, options).toSandbox(copy) === null) throw badInput(UNREACHABLE_COPY);
   return copy;
 }
 
-/** The directories that a subagent must not write: its parent's if it is isolated, and those that its parent must not. */
 function parentDirectoriesOf({ config, setup }: Plan, { workspace }: SubagentSpec): string[] {
   const inherited = isSandboxed(config.sandbox) ? (config.sandbox.parent_directories ?? []) : [];
-  return workspace === "isolated" ? [...inherited, setup.cwd] : inherited;
+  return offLimitDirectories(inherited, setup.cwd, workspace === "isolated");
 }
 
 /** It stores and starts nothing, so it also tells whether a subagent could be made. */
 export async function planSubagent(parent: RuntimeDeps, spec: SubagentSpec): Promise<Plan> {
   const { id, host, store, plan } = parent;
-  const { root = id, depth = 0 } = plan.config.origin ?? {};
+  const origin = positionBelow(id, plan.config.origin ?? null);
   const isIsolated = spec.workspace === "isolated";
   const choices = {
     model: spec.model,
@@ -82,26 +90,26 @@ export async function planSubagent(parent: RuntimeDeps, spec: SubagentSpec): Pro
     mounts: plan.config.mounts,
     parentDirectories: parentDirectoriesOf(plan, spec),
     child: {
-      origin: { parent: id, root, depth: depth + 1 },
+      origin,
       note: subagentNote(isIsolated ? plan.setup.cwd : null),
     },
   };
-  const child = await within(plan, inheritedSettings(plan, spec), (chosen) =>
+  const subagent = await planWithinParent(plan, inheritedSettings(plan, spec), (chosen) =>
     assemblePlan({ ...choices, chosen }, plan.supplies.given, host.env, null),
   );
-  await checkModelsPriced(store, root, [], child, host.clock.wall());
-  return child;
+  await checkModelsPriced(store, origin.root, [], subagent, host.clock.wall());
+  return subagent;
 }
 
-/** A stored subagent takes its parent's present settings, or it would keep what a resume has since taken away. */
-export function replanSubagent(parent: RuntimeDeps, spec: SubagentSpec, earlier: StoredSetup): Promise<Plan> {
+/** A stored subagent gets its parent's current settings, or it would keep permissions that a resume has removed. */
+export function replanSubagent(parent: RuntimeDeps, spec: SubagentSpec, stored: StoredSetup): Promise<Plan> {
   const { host, plan } = parent;
-  const { policy, network } = JSON.parse(earlier.setup.settings) as Layer;
+  const { policy, network } = JSON.parse(stored.setup.settings) as Layer;
   const stillNarrowed = mergeLayers(inheritedSettings(plan, spec), { policy, network });
-  return within(plan, stillNarrowed, (chosen) => {
-    const setup = { ...earlier.setup, settings: JSON.stringify(chosen) };
+  return planWithinParent(plan, stillNarrowed, (chosen) => {
+    const setup = { ...stored.setup, settings: JSON.stringify(chosen) };
     return planStored(
-      { ...earlier, setup, parentDirectories: parentDirectoriesOf(plan, spec) },
+      { ...stored, setup, parentDirectories: parentDirectoriesOf(plan, spec) },
       plan.supplies.given,
       host.env,
       plan.mcp.vault,

@@ -1,5 +1,6 @@
 // Applies a write or an edit. Bad input and failed writes throw an error that says what to do next.
 
+import { matchVerdict } from "../../../../model/workspace/edit.ts";
 import { decodeText } from "../../../base/decode.ts";
 import { checkWriteHoldsNoMask } from "../../calls/mask-guard.ts";
 import type { FileContext } from "../context.ts";
@@ -48,17 +49,20 @@ function checkSize(replacements: number, replacement: string): void {
     throw new Error("That is over a million replacements, or 64 MiB of new text. Make them with a command.");
 }
 
-/** Overlapping matches count as ambiguous too. */
-function findAmbiguity(shown: string, needle: string): FailedEdit | null {
-  const starts = findMatches(shown, needle, { limit: MATCHES_COUNTED + 1, overlapping: true });
-  if (starts.length <= 1) return null;
+/** Where only one match is wanted, overlapping matches are counted too. */
+function matchesFor(shown: string, needle: string, replaceAll: boolean): number[] {
+  const limit = (replaceAll ? MAX_REPLACEMENTS : MATCHES_COUNTED) + 1;
+  return findMatches(shown, needle, { limit, overlapping: !replaceAll });
+}
+
+function ambiguity(shown: string, starts: readonly number[]): FailedEdit {
   const lines = new Set(starts.slice(0, MATCHES_LISTED).map((start) => lineNumberAt(shown, start)));
   const count = Math.min(starts.length, MATCHES_COUNTED);
   return { kind: "ambiguous", count, more: starts.length > count, lines: [...lines] };
 }
 
 export async function applyEdit(edit: Edit, context: FileContext): Promise<EditOutcome> {
-  const { path } = edit;
+  const { path, replaceAll = false } = edit;
   const file = requireExisting(path, await resolveFile("write", path, context), context);
   if (edit.oldText === "")
     throw new Error(
@@ -89,10 +93,7 @@ export async function applyEdit(edit: Edit, context: FileContext): Promise<EditO
     after: text.shown.replaceAll(needle, () => replacement),
   }));
   const notebook = isNotebook(file.real) ? await import("./notebook.ts") : null;
-  const inCells = notebook?.editCells(text.shown, needle, replacement, {
-    all: edit.replaceAll === true,
-    checkSize,
-  });
+  const inCells = notebook?.editCells(text.shown, needle, replacement, { replaceAll, checkSize });
   if (inCells) {
     const { json, cells } = inCells;
     if (json === null)
@@ -105,16 +106,16 @@ export async function applyEdit(edit: Edit, context: FileContext): Promise<EditO
     return { kind: "edited", replacements: cells.length, location: `cell ${cells[0]}`, ...written };
   }
 
-  const starts = findMatches(text.shown, needle, { limit: edit.replaceAll ? MAX_REPLACEMENTS + 1 : 1 });
-  if (starts[0] === undefined) {
+  const starts = matchesFor(text.shown, needle, replaceAll);
+  const verdict = matchVerdict(starts.length, replaceAll);
+  if (verdict === "no_match") {
     const { findNearMiss } = await import("./near-miss.ts");
     return {
       kind: "no_match",
       near: findNearMiss(notebook?.displayedText(text.shown) ?? text.shown, needle),
     };
   }
-  const ambiguous = edit.replaceAll ? null : findAmbiguity(text.shown, needle);
-  if (ambiguous !== null) return ambiguous;
+  if (verdict === "ambiguous") return ambiguity(text.shown, starts);
   checkSize(starts.length, replacement);
 
   const after = applySplice(text, { starts, length: needle.length, text: replacement });
@@ -123,7 +124,7 @@ export async function applyEdit(edit: Edit, context: FileContext): Promise<EditO
   return {
     kind: "edited",
     replacements: starts.length,
-    location: `line ${lineNumberAt(text.shown, starts[0])}`,
+    location: `line ${lineNumberAt(text.shown, starts[0] ?? 0)}`,
     ...written,
   };
 }

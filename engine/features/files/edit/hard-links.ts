@@ -3,7 +3,9 @@
 import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import path from "node:path";
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
+import type { HardLinkFacts } from "../../../../model/workspace/edit.ts";
 import type { FileContext } from "../context.ts";
+import type { ResolvedPath } from "../resolve.ts";
 
 const MAX_ENTRIES = 200_000;
 
@@ -24,21 +26,27 @@ function isSameFile(file: string, { dev, ino }: Stats): boolean {
   }
 }
 
-/** Whether every hard link is found under the file's folder or the session's directory, and may be written. */
-export async function mayWriteEveryLink(real: string, stats: Stats, context: FileContext): Promise<boolean> {
+/** Searches the file's folder and the session's directory, up to the first link that may not be written. */
+async function countWritableLinks(real: string, stats: Stats, context: FileContext): Promise<number> {
   const { paths, signal } = context;
   const folders = new Set([path.dirname(real), paths.directory]);
   let [found, visited] = [0, 0];
   for (const folder of folders) {
     for (const entry of entriesOf(folder)) {
-      if (++visited > MAX_ENTRIES) return false;
+      if (++visited > MAX_ENTRIES) return found;
       const entryPath = path.join(folder, entry.name);
       if (entry.isDirectory()) folders.add(entryPath);
       if (!entry.isFile() || !isSameFile(entryPath, stats)) continue;
-      if (!paths.allows("write", entryPath)) return false;
-      if (++found === stats.nlink) return true;
+      if (!paths.allows("write", entryPath) || ++found === stats.nlink) return found;
     }
     await yieldToEventLoop(undefined, { signal });
   }
-  return false;
+  return found;
+}
+
+export async function hardLinksOf(file: ResolvedPath, context: FileContext): Promise<HardLinkFacts> {
+  const { real, stats, mounted } = file;
+  if (stats === null) return { links: 0, writable: 0 };
+  if (mounted || stats.nlink <= 1) return { links: 1, writable: 1 };
+  return { links: stats.nlink, writable: await countWritableLinks(real, stats, context) };
 }

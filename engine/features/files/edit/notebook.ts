@@ -1,5 +1,6 @@
 // Edits in a Jupyter notebook, whose cells read_file shows as plain text and the file stores as JSON strings.
 import { findNodeAtLocation, getNodeValue, type Node, parseTree } from "jsonc-parser";
+import { matchVerdict } from "../../../../model/workspace/edit.ts";
 import { notebookText, parseNotebook } from "../read/notebook.ts";
 import { findMatches } from "./matches.ts";
 
@@ -14,7 +15,7 @@ interface CellEdit {
 }
 
 interface CellEditOptions {
-  all: boolean;
+  replaceAll: boolean;
   /** Throws if that many replacements are too many. */
   checkSize(count: number, replacement: string): void;
 }
@@ -33,7 +34,7 @@ export function editCells(
   json: string,
   needle: string,
   replacement: string,
-  { all, checkSize }: CellEditOptions,
+  { replaceAll, checkSize }: CellEditOptions,
 ): CellEdit | null {
   if (parseNotebook(json) === null || STORED_LINE_END.test(replacement)) return null;
   const root = parseTree(json);
@@ -43,18 +44,19 @@ export function editCells(
   for (const [index, cell] of ((root && findNodeAtLocation(root, ["cells"]))?.children ?? []).entries()) {
     const node = findNodeAtLocation(cell, ["source"]);
     const source = [node && getNodeValue(node)].flat().join("").replaceAll("\r\n", "\n");
-    const starts = findMatches(source, needle, { limit: Number.POSITIVE_INFINITY, overlapping: !all });
+    const starts = findMatches(source, needle, { limit: Number.POSITIVE_INFINITY, overlapping: !replaceAll });
     if (node === undefined || starts.length === 0) continue;
     for (const _ of starts) cells.push(index + 1);
-    if (!all && cells.length > 1) continue;
+    if (matchVerdict(cells.length, replaceAll) !== "apply") continue;
     checkSize(cells.length, replacement);
     const ends = [0, ...starts.map((start) => start + needle.length)];
     const edited = ends.map((end, at) => source.slice(end, starts[at])).join(replacement);
     pieces.push(json.slice(copiedTo, node.offset), serializeSource(edited, node, json));
     copiedTo = node.offset + node.length;
   }
-  if (cells.length === 0) return null;
-  return { json: all || cells.length === 1 ? pieces.join("") + json.slice(copiedTo) : null, cells };
+  const verdict = matchVerdict(cells.length, replaceAll);
+  if (verdict === "no_match") return null;
+  return { json: verdict === "apply" ? pieces.join("") + json.slice(copiedTo) : null, cells };
 }
 
 /** The lines that read_file shows of this file. */

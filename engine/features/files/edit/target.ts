@@ -2,14 +2,14 @@
 
 import { hash } from "node:crypto";
 import { lstatSync, readFileSync, type Stats } from "node:fs";
-import { overwriteVerdict } from "../../../../model/workspace/edit.ts";
+import { mustBreakLinks, needsRecheck, overwriteVerdict } from "../../../../model/workspace/edit.ts";
 import { characterStart } from "../../../base/decode.ts";
 import type { FileContext } from "../context.ts";
 import { withFileBytes } from "../read/bytes.ts";
 import { FORMAT_HEAD_BYTES, PLAIN_TEXT } from "../read/format.ts";
 import { scanFile } from "../read/scan.ts";
 import { canonicalPath, type ResolvedPath } from "../resolve.ts";
-import { mayWriteEveryLink } from "./hard-links.ts";
+import { hardLinksOf } from "./hard-links.ts";
 import { ConcurrentChangeError, saveFile } from "./save.ts";
 
 export const MAX_EDIT_BYTES = 64 * 1024 * 1024;
@@ -92,23 +92,22 @@ export async function openTarget(
   const { name, action, expectedHash } = request;
   const { signal, pendingWrites } = context;
   const before = await snapshotOf(name, file, signal);
-  const lastSeen = context.lastSeen(canonicalPath(file)) ?? null;
-  const verdict = overwriteVerdict({
+  const facts = {
     named: expectedHash?.toLowerCase().replace(/^(sha256:)?/, "sha256:") ?? null,
-    lastSeen,
+    lastSeen: context.lastSeen(canonicalPath(file)) ?? null,
     onDisk: before.hash,
     replacesShared: action === "write" && file.mounted !== undefined,
-  });
+  };
+  const verdict = overwriteVerdict(facts);
   if (verdict !== "allowed") throw refusal(verdict, request);
 
-  const dependsOnContent = action === "edit" || lastSeen !== null;
-  const options = { signal, pendingWrites, isUnchanged: dependsOnContent ? before.matchesFileAt : undefined };
+  const isUnchanged = needsRecheck(action, facts) ? before.matchesFileAt : undefined;
+  const options = { signal, pendingWrites, isUnchanged };
   return {
     before: before.bytes,
     async replace(content) {
-      const { real, stats, mounted } = file;
-      const isLinked = !mounted && stats !== null && stats.nlink > 1;
-      const breaksLinks = isLinked && !(await mayWriteEveryLink(real, stats, context));
+      const { mounted } = file;
+      const breaksLinks = mustBreakLinks(await hardLinksOf(file, context));
       try {
         if (!mounted) await saveFile(name, file, content, { ...options, breaksLinks });
         else if (!(await mounted.write(content, before.hash, context))) throw new ConcurrentChangeError();

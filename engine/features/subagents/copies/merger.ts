@@ -1,6 +1,14 @@
 // Applies the merge rule's step to one path at a time.
 import fs from "node:fs";
-import { mergePlan, type PathFacts, sameEntry, type TreeEntry } from "../../../../model/subagents/merge.ts";
+import {
+  type AttemptOutcome,
+  afterMergeAttempt,
+  contestedPath,
+  mergePlan,
+  type PathFacts,
+  sameEntry,
+  type TreeEntry,
+} from "../../../../model/subagents/merge.ts";
 import { onDisk, toText } from "../../../adapters/disk/snapshot.ts";
 import { codeOf } from "../../../base/errors.ts";
 import { copyEntry, folderModeFor } from "./copy-entry.ts";
@@ -10,7 +18,6 @@ import { entryName, folderOf, foldersAbove } from "./paths.ts";
 import type { Pause } from "./scheduling.ts";
 import type { Swapper } from "./swap.ts";
 
-const MAX_ATTEMPTS = 3;
 /** What a call fails with if the parent changed the path just before it. */
 const RACE_ERRORS = ["ENOENT", "ENOTDIR", "EISDIR", "ENOTEMPTY", "EEXIST", "ELOOP", "EINVAL"];
 
@@ -25,6 +32,13 @@ interface Trees {
   isProtected?: ((real: string) => boolean) | undefined;
   /** The name of the temporary file that is written beside a path. */
   staging: string;
+}
+
+interface Attempt {
+  outcome: AttemptOutcome;
+  /** Null if it threw. */
+  facts: PathFacts | null;
+  error?: unknown;
 }
 
 export class Merger {
@@ -48,22 +62,34 @@ export class Merger {
     const isSpecial = child.entry.kind === "blocked" && child.stats !== undefined;
     if (isSpecial || sameEntry(child.entry, base)) return null;
 
-    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-      try {
-        const parent: PathState = this.#isForbidden(file)
-          ? { entry: { kind: "blocked" } }
-          : await this.#readParent(reader, file);
-        const facts = { base, parent: parent.entry, child: child.entry };
-        if (await this.#applyStep(file, facts, parent)) return facts;
-      } catch (error) {
-        if (attempt === MAX_ATTEMPTS - 1 || !RACE_ERRORS.includes(codeOf(error) ?? "")) throw error;
+    for (let number = 1; ; number++) {
+      const attempt = await this.#attempt(reader, file, base, child.entry);
+      const verdict = afterMergeAttempt(number, attempt.outcome);
+      if (verdict === "done") return attempt.facts;
+      if (verdict === "fail") throw attempt.error;
+      if (verdict === "conflict") {
+        const facts = contestedPath(base, child.entry);
+        await this.#applyStep(file, facts, { entry: facts.parent });
+        return facts;
       }
     }
-    // A parent that keeps writing there, or holds the file open to write, has a version of its own.
-    const parent: TreeEntry = { kind: "file", version: reader.versionOf("changing"), executable: false };
-    const facts = { base, parent, child: child.entry };
-    await this.#applyStep(file, facts, { entry: parent });
-    return facts;
+  }
+
+  /** Reads the parent's entry, and applies the step that the merge rule gives for it. */
+  async #attempt(reader: PathReader, file: string, base: TreeEntry, child: TreeEntry): Promise<Attempt> {
+    try {
+      const parent: PathState = this.#isForbidden(file)
+        ? { entry: { kind: "blocked" } }
+        : await this.#readParent(reader, file);
+      const facts = { base, parent: parent.entry, child };
+      return { outcome: (await this.#applyStep(file, facts, parent)) ? "applied" : "changed", facts };
+    } catch (error) {
+      return {
+        outcome: RACE_ERRORS.includes(codeOf(error) ?? "") ? "race_error" : "error",
+        facts: null,
+        error,
+      };
+    }
   }
 
   async makeDurable(): Promise<void> {

@@ -48,7 +48,7 @@ export class PathReader {
     this.#pause = pause;
   }
 
-  versionOf(content: string): number {
+  #versionOf(content: string): number {
     if (!this.#contents.includes(content)) this.#contents.push(content);
     return this.#contents.indexOf(content);
   }
@@ -74,8 +74,11 @@ export class PathReader {
     // After this wait, a write is either in what is read below or changes the stamp.
     await waitForNextTick(stats);
     if (stats.isSymbolicLink())
-      return { kind: "symlink", version: this.versionOf(`link ${readlinkSync(onDisk(fullPath), "latin1")}`) };
-    const version = this.versionOf(await this.#digestOf(fullPath));
+      return {
+        kind: "symlink",
+        version: this.#versionOf(`link ${readlinkSync(onDisk(fullPath), "latin1")}`),
+      };
+    const version = this.#versionOf(await this.#digestOf(fullPath));
     return { kind: "file", version, executable: isExecutable(stats.mode) };
   }
 
