@@ -45,6 +45,8 @@ export function bubblewrapTransport({ cwd, home, env, writable }: TransportPlace
   const exposed = view.shared.map(({ real }) => real);
   let gitConfig: string | undefined;
   const program = bubblewrapProgram(env, exposed);
+  // The user's PATH may have no bash, or lead to one in the project, as an active venv can.
+  const bash = findProgram("bash", { PATH: "/usr/bin:/bin" }) ?? "bash";
 
   // The sandbox's first process is a fork of bwrap, whose environment can be read from inside.
   const passedOn = Object.fromEntries(Object.entries(env).filter(([name]) => PASSED_ON.test(name)));
@@ -58,7 +60,7 @@ export function bubblewrapTransport({ cwd, home, env, writable }: TransportPlace
       throw new Error(`The sandbox hides the engine's home, ${cwd}. The user must choose another directory.`);
     const mounts = mountFlags(view, [...workTree, ...reads]);
     gitConfig ??= gitIdentity(cwd, env);
-    const inside = ["bash", "--norc", "-c", PRELUDE, "lawful", gitConfig, ...argv];
+    const inside = [bash, "--norc", "-c", PRELUDE, "lawful", gitConfig, ...argv];
     return {
       argv: [program, ...ISOLATION, ...mounts, "--chdir", directory.real, "--", ...inside],
       cwd,
