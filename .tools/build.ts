@@ -1,30 +1,44 @@
 // Bundles the command and the library into dist/. Few files start fast, and what a run does not need is
 // split off and loaded on use.
 import { hash } from "node:crypto";
-import { chmodSync, cpSync, rmSync, writeFileSync } from "node:fs";
-import { type BuildOptions, build, type Plugin } from "esbuild";
+import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { type BuildOptions, build, type Metafile, type Plugin, transform } from "esbuild";
+import { bundledPackages, licenseNotices } from "./licenses.ts";
+
+/**
+ * Modules that dist/runner.cjs loads from their ES bundle on first use, and does not contain. Each brings its own copy
+ * of whatever it imports, so it must share no state and no class with its callers.
+ */
+const OUTSIDE_RUNNER = {
+  // A script that V8 loads from its code cache cannot use import().
+  "native-import": "engine/base/user-modules/native-import.ts",
+  // These are large, and few runs need them.
+  "web-html": "engine/features/web/html.ts",
+  "mcp-sdk": "engine/features/mcp/sdk.ts",
+};
 
 /** zod's messages in other languages are half of its size, and tree shaking cannot drop them. */
 const englishOnly: Plugin = {
   name: "english-only",
-  setup(bundle) {
+  setup(esbuild) {
     const contents = 'export { default as en } from "./en.js";';
-    bundle.onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({ contents }));
+    esbuild.onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({ contents }));
   },
 };
 
-/** Leaves out the other commands, each of which engine/apps/cli/ loads on demand. */
+/** Leaves out OUTSIDE_RUNNER, and the other commands, each of which engine/apps/cli/ loads on demand. */
 const runOnly: Plugin = {
   name: "run-only",
-  setup(bundle) {
-    bundle.onResolve({ filter: /^\./ }, ({ path, kind, importer }) => {
-      if (path.endsWith("/native-import.ts")) return { path: "./native-import.js", external: true };
-      // The HTML parser is large, and few runs need it.
-      if (path === "./html.ts" && importer.endsWith("/web/page.ts"))
-        return { path: "./web-html.js", external: true };
-      return kind === "dynamic-import" && importer.startsWith(`${process.cwd()}/engine/apps/cli/`)
-        ? { path, external: true }
-        : null;
+  setup(esbuild) {
+    const bundleNames = new Map(
+      Object.entries(OUTSIDE_RUNNER).map(([name, file]) => [path.resolve(file), name]),
+    );
+    esbuild.onResolve({ filter: /^\./ }, ({ path: specifier, kind, importer, resolveDir }) => {
+      const name = bundleNames.get(path.resolve(resolveDir, specifier));
+      if (name !== undefined) return { path: `./${name}.js`, external: true };
+      const isCommand = kind === "dynamic-import" && importer.startsWith(`${process.cwd()}/engine/apps/cli/`);
+      return isCommand ? { path: specifier, external: true } : null;
     });
   },
 };
@@ -48,7 +62,6 @@ const FOR_NODE = {
     "fast-check",
     "http-proxy-agent",
     "https-proxy-agent",
-    "@modelcontextprotocol/sdk",
     "@vscode/ripgrep",
     "@vscode/tree-sitter-wasm",
     "undici",
@@ -63,9 +76,18 @@ const FOR_NODE = {
   logLevel: "warning",
 } satisfies BuildOptions;
 
+const metafiles: Metafile[] = [];
+
+/** Every bundle is built through this, so that none is missing from the license notices. */
+async function bundle(options: BuildOptions) {
+  const result = await build({ ...options, metafile: true });
+  metafiles.push(result.metafile);
+  return result;
+}
+
 rmSync("dist", { recursive: true, force: true });
 
-await build({
+await bundle({
   ...FOR_NODE,
   entryPoints: {
     cli: "engine/apps/cli/main.ts",
@@ -74,9 +96,8 @@ await build({
     laws: "laws/index.ts",
     "audit-thread": "engine/audit/thread/main.ts",
     "copy-thread": "engine/features/subagents/copies/copy-thread.ts",
-    "native-import": "engine/base/user-modules/native-import.ts",
-    "web-html": "engine/features/web/html.ts",
     hooks: "engine/base/user-modules/hooks.ts",
+    ...OUTSIDE_RUNNER,
   },
   outdir: "dist",
   splitting: true,
@@ -88,8 +109,15 @@ await build({
   plugins: [englishOnly],
 });
 
+// Other bundles keep their names for stack traces. This one is nearly all the HTML parser, and shrinks by a quarter.
+const html = await transform(readFileSync("dist/web-html.js"), {
+  minify: true,
+  lineLimit: FOR_NODE.lineLimit,
+});
+writeFileSync("dist/web-html.js", html.code);
+
 // What engine/apps/cli/run-bundle.ts loads: a function of the module, of `require` and of the URL of dist/cli.js.
-const { outputFiles } = await build({
+const { outputFiles } = await bundle({
   ...FOR_NODE,
   entryPoints: ["engine/apps/cli/command.ts"],
   write: false,
@@ -100,11 +128,11 @@ const { outputFiles } = await build({
   footer: { js: "})" },
   plugins: [englishOnly, runOnly],
 });
-const runner = (outputFiles[0]?.text ?? "").replace(/[^\0-\x7f]/g, escaped);
+const runner = (outputFiles?.[0]?.text ?? "").replace(/[^\0-\x7f]/g, escaped);
 writeFileSync("dist/runner.cjs", `${runner}// ${hash("sha256", runner).slice(0, 16)}\n`);
 
 // The first process of a sandbox. It is a small file of its own, since a session's first command waits for its start.
-await build({
+await bundle({
   ...FOR_NODE,
   entryPoints: ["engine/adapters/sandbox/helper/main.ts"],
   outfile: "dist/sandbox-helper.cjs",
@@ -113,7 +141,7 @@ await build({
 });
 
 // The script and the style of `replay --html`, which copies them into each report.
-await build({
+await bundle({
   entryPoints: ["engine/audit/page/browser/main.ts", "engine/audit/page/browser/style.css"],
   outdir: "dist/page",
   bundle: true,
@@ -127,5 +155,7 @@ cpSync("engine/features/python/runtime/lawful_kernel", "dist/runtime/lawful_kern
   recursive: true,
   filter: (file) => !file.endsWith("__pycache__"),
 });
+
+writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licenseNotices(bundledPackages(metafiles)));
 
 chmodSync("dist/cli.js", 0o755);

@@ -7,7 +7,16 @@ import path from "node:path";
 
 export const root = path.dirname(import.meta.dirname);
 
-const SOURCES = ["model", "laws", "proofs", "engine", ".tools/build.ts", "package.json", "package-lock.json"];
+const SOURCES = [
+  "model",
+  "laws",
+  "proofs",
+  "engine",
+  ".tools/build.ts",
+  ".tools/licenses.ts",
+  "package.json",
+  "package-lock.json",
+];
 
 function filesUnder(name) {
   const file = path.join(root, name);

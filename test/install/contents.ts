@@ -7,8 +7,9 @@ import type { Installation } from "./installation.ts";
 const EXPECTED = [
   /^(package\.json|README\.md|CHANGELOG\.md|LICENSE)$/,
   /^dist\/.*\.(c?js|css|py|d\.ts)$/,
+  /^dist\/THIRD-PARTY-LICENSES\.txt$/,
   // The prover reads the rules, the laws and the lemmas as source.
-  /^((model|laws)\/.*|proofs\/[^/]*)(?<!\.test)\.ts$/,
+  /^(model|laws|proofs(?!\/prover\/|\/mutants\/))\/.*(?<!\.test)\.ts$/,
   /^docs\/(.*\.(md|png)|examples\/.*\.(ts|mjs|sh|json))$/,
 ];
 
@@ -38,6 +39,12 @@ export const CONTENTS: Record<string, (it: Installation) => void> = {
     const { dependencies } = JSON.parse(it.read(path.join(it.package, "package.json")));
     const bundled = Object.keys(dependencies).filter((name) => !texts.some((text) => loads(text, name)));
     assert.equal(bundled.join(" "), "", `these belong in devDependencies: ${bundled.join(" ")}`);
+  },
+
+  "the MCP SDK is bundled with its license, and not installed"(it) {
+    assert.doesNotMatch(it.read("package-lock.json"), /node_modules\/@modelcontextprotocol/);
+    const notices = it.read(path.join(it.package, "dist/THIRD-PARTY-LICENSES.txt"));
+    assert.match(notices, /^@modelcontextprotocol\/sdk \d/m);
   },
 
   "nothing of PostgreSQL is installed"(it) {

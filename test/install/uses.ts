@@ -12,9 +12,9 @@ import { type Installation, ROOT } from "./installation.ts";
 const example = (name: string) => fs.readFileSync(path.join(ROOT, "docs/examples", name), "utf8");
 
 /** What the model read of each call, all of which must succeed. */
-function toldIn(it: Installation, name: string, model: string): string[] {
+function toolResults(it: Installation, name: string, model: string, ...flags: string[]): string[] {
   it.write(`${name}/a.ts`, "export function first() {}\n");
-  const lines = it.lawful("run", "go", "--model", model, "--name", name, "--cwd", name);
+  const lines = it.lawful("run", "go", "--model", model, "--name", name, "--cwd", name, ...flags);
   const calls = lines.filter(({ type }) => type === "tool.completed").map(({ data }) => data);
   assert.deepEqual(
     calls.filter(({ success }) => !success),
@@ -43,7 +43,7 @@ export const USES: Record<string, (it: Installation) => void | Promise<void>> = 
       ["read_file", { path: "a.ts" }],
       ["edit_file", { path: "a.ts", old_text: "first", new_text: "second" }],
     );
-    assert.match(toldIn(it, "tools", model).join("\n"), /42.*a\.ts.*f1\(\)/s);
+    assert.match(toolResults(it, "tools", model).join("\n"), /42.*a\.ts.*f1\(\)/s);
     assert.match(it.read("tools/a.ts"), /second/);
   },
 
@@ -69,13 +69,20 @@ export const USES: Record<string, (it: Installation) => void | Promise<void>> = 
 
   "the python tool"(it) {
     const model = it.scripted("python", ["python", { code: "x = 6" }], ["python", { code: "print(x * 7)" }]);
-    assert.match(toldIn(it, "python", model).at(-1) ?? "", /42/);
+    assert.match(toolResults(it, "python", model).at(-1) ?? "", /42/);
   },
 
-  "an isolated child"(it) {
+  "an MCP server"(it) {
+    const server = path.join(ROOT, "node_modules/@modelcontextprotocol/server-everything/dist/index.js");
+    const servers = JSON.stringify({ all: { command: "node", args: [server, "stdio"] } });
+    const model = it.scripted("mcp", ["dyn", { name: "all/get-sum", arguments: { a: 40, b: 2 } }]);
+    assert.match(toolResults(it, "mcp", model, "--set", `mcpServers=${servers}`).join(), /42/);
+  },
+
+  "an isolated subagent"(it) {
     const child = it.scripted("child", ["bash", { command: "pwd -P > where" }]);
     const spawn = { prompt: "go", workspace: "isolated", model: child };
-    toldIn(it, "parent", it.scripted("parent", ["spawn_agent", spawn]));
+    toolResults(it, "parent", it.scripted("parent", ["spawn_agent", spawn]));
     assert.match(it.read("parent/where"), /\/workspaces\/session_/);
   },
 

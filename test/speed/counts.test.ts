@@ -58,15 +58,19 @@ test("before its first request a run loads SQLite's driver and at most four file
   expect(new Set(packages)).toEqual(new Set(["better-sqlite3", "bindings", "file-uri-to-path"]));
   const own = scripts.filter((url) => url.includes(DIST));
   expect(own.map((url) => path.basename(url))).toContain("runner.cjs");
+  expect(own.map((url) => path.basename(url))).not.toContain("mcp-sdk.js");
   expect(own.length).toBeLessThanOrEqual(4);
   expect(scripts.filter((url) => /^node:(https|tls|zlib)$/.test(url))).toEqual([]);
 });
+
+/** What bundling the MCP SDK adds to dist/, in place of the packages that it would install. */
+const MCP_SDK_BYTES = 69 * KIB;
 
 test("the bundles stay small", () => {
   const sizeOf = (name: string) => fs.statSync(path.join(DIST, name)).size;
   const modules = fs.readdirSync(DIST).filter((name) => name.endsWith(".js"));
   expect(sizeOf("runner.cjs")).toBeLessThan(2500 * KIB);
-  expect(modules.reduce((sum, name) => sum + sizeOf(name), 0)).toBeLessThan(3500 * KIB);
+  expect(modules.reduce((sum, name) => sum + sizeOf(name), 0)).toBeLessThan(3500 * KIB + MCP_SDK_BYTES);
 });
 
 test("the compiled form is kept after a run, and one that V8 refuses is replaced", async () => {

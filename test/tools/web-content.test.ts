@@ -15,7 +15,7 @@ const endless =
   };
 
 /** What the model reads of one body, after the line with the URL. */
-async function reading(...answer: Parameters<typeof page>) {
+async function textOf(...answer: Parameters<typeof page>) {
   const { text } = await (await web({ "/": page(...answer) })).fetch(SITE);
   return text.replace(`[URL: ${SITE}/]\n`, "");
 }
@@ -89,7 +89,7 @@ describe("content", () => {
       <pre><code class="language-js"><div>if (a &lt; b)</div><div>  <b>go</b>()</div></code></pre>
       <table><tr><th>k</th><th>v</th></tr><tr><td>a|b</td><td><i>c</i></td></tr></table>
       <blockquote><p>said</p></blockquote><table><tr><td>left<td>open</table></html>`;
-    expect((await reading(html, HTML)).split("\n\n")).toEqual([
+    expect((await textOf(html, HTML)).split("\n\n")).toEqual([
       "Title: İ & B",
       "## Use",
       `**Call** \`a_b\`, [see](${SITE}/docs/x_%28y%29) or ![a map](${SITE}/m.png)`,
@@ -97,18 +97,31 @@ describe("content", () => {
       "```js\nif (a < b)\n  go()\n```",
       "| k | v |\n|---|---|\n| a\\|b | _c_ |",
       "> said",
-      "left",
-      "open",
+      "| left | open |\n|---|---|",
     ]);
+  });
+
+  test("odd markup is converted without raw HTML", async () => {
+    const pages = {
+      "<table></table>after": "after",
+      "<table><tr><td>menu<td><table><tr><td>page</table></table>": "menu\n\npage",
+      "<table><caption>Sizes</caption><tr><td>a<td>b<tr><td>c</table>":
+        "Sizes\n\n| a | b |\n|---|---|\n| c |",
+      "<title>Frames</title><frameset><frame src=a></frameset>": "Title: Frames",
+      "<noscript><p>Needs <del>no</del> scripts</p></noscript>": "Needs ~~no~~ scripts",
+      "<h1><div>Two</div> parts</h1><svg><title>icon</title></svg>": "# Two parts",
+      "<pre>```\n1_000 * [x]</pre>": "````\n```\n1_000 * [x]\n````",
+    };
+    for (const [html, markdown] of Object.entries(pages)) expect(await textOf(html, HTML)).toBe(markdown);
   });
 
   test("the charset comes from the byte order mark, the header or the page, in that order", async () => {
     const quoted = (start: string) => Buffer.from(`${start}\x93\xe9\x94`, "latin1");
     expect([
-      await reading(Buffer.from("\uFEFF“é”", "utf16le"), "text/plain; charset=koi8-r"),
-      await reading(quoted('<meta charset="koi8-r">'), 'text/html; charset="ISO-8859-1"'),
-      await reading(quoted('<meta http-equiv=content-type content="text/html; charset=windows-1252">'), HTML),
-      await reading("“é”", "text/html; charset=nonsense"),
+      await textOf(Buffer.from("\uFEFF“é”", "utf16le"), "text/plain; charset=koi8-r"),
+      await textOf(quoted('<meta charset="koi8-r">'), 'text/html; charset="ISO-8859-1"'),
+      await textOf(quoted('<meta http-equiv=content-type content="text/html; charset=windows-1252">'), HTML),
+      await textOf("“é”", "text/html; charset=nonsense"),
     ]).toEqual(Array(4).fill("“é”"));
   });
 
@@ -116,13 +129,13 @@ describe("content", () => {
     const json = '{"a":  "<b>é</b>"}\n';
     const packers = { gzip: gzipSync, br: brotliCompressSync, deflate: deflateSync };
     for (const [name, pack] of Object.entries(packers)) {
-      expect(await reading(pack(json), "application/ld+json", { "content-encoding": name })).toBe(json);
+      expect(await textOf(pack(json), "application/ld+json", { "content-encoding": name })).toBe(json);
     }
-    expect(await reading(json, "application/octet-stream")).toBe(json);
-    expect(await reading("<html><h1>Untyped</h1>")).toBe("# Untyped");
-    expect(await reading("x", HTML, { "content-encoding": "zstd" })).toContain('"zstd", is not supported');
-    expect(await reading("", HTML, { "content-encoding": "gzip" }, 204)).toBe("[The body is empty.]");
-    expect(await reading("%PDF", "application/pdf")).toContain("of type application/pdf, 4 bytes");
+    expect(await textOf(json, "application/octet-stream")).toBe(json);
+    expect(await textOf("<html><h1>Untyped</h1>")).toBe("# Untyped");
+    expect(await textOf("x", HTML, { "content-encoding": "zstd" })).toContain('"zstd", is not supported');
+    expect(await textOf("", HTML, { "content-encoding": "gzip" }, 204)).toBe("[The body is empty.]");
+    expect(await textOf("%PDF", "application/pdf")).toContain("of type application/pdf, 4 bytes");
   });
 
   test("an image is shown as the type that it really is, unless a provider might refuse it", async () => {
@@ -150,7 +163,7 @@ describe("content", () => {
     expect(await it.fetch(`${SITE}/gone`)).toMatchObject(
       failure(/404 Not Found:\n# No such page\s+x{1,2000}…$/),
     );
-    expect(await it.fetch(`${SITE}/cut`)).toMatchObject(failure(/so far.*broke off/));
+    expect(await it.fetch(`${SITE}/cut`)).toMatchObject(failure(/so far.*cut short/));
     expect(await it.fetch(`${SITE}/upgrade`)).toMatchObject(failure(/without an answer/));
   });
 });

@@ -1,19 +1,19 @@
-// Gathers a server's tools page by page. Each is read alone, so that a bad one costs only itself.
+// Collects a server's tools page by page. Each is parsed separately, so a malformed one does not hide the others.
 import * as z from "zod";
 import { counted } from "../../base/text.ts";
 import type { Catalog, DynamicTool } from "../calls/tool-source.ts";
 import { isCallable } from "../calls/tool-source.ts";
-import { MAX_MESSAGE_BYTES, MAX_PAGES, MAX_TOOLS } from "./bounds.ts";
+import { MAX_MESSAGE_BYTES, MAX_PAGES, MAX_TOOLS } from "./limits.ts";
 
 const Page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().catch("") });
 
-const Listed = z.object({
+const ListedTool = z.object({
   name: z.string(),
   description: z.string().catch(""),
   inputSchema: z.record(z.string(), z.unknown()).nullable().catch(null),
 });
 
-/** Null if it is nested too deeply to be written out. */
+/** Null if it is nested too deeply to be serialized. */
 function sizeOf(tool: DynamicTool): number | null {
   try {
     return Buffer.byteLength(JSON.stringify(tool));
@@ -22,27 +22,27 @@ function sizeOf(tool: DynamicTool): number | null {
   }
 }
 
-export async function gatherCatalog(
+export async function collectCatalog(
   server: string,
-  pageAt: (cursor: string | undefined) => Promise<unknown>,
+  fetchPage: (cursor: string | undefined) => Promise<unknown>,
 ): Promise<Catalog> {
   const tools = new Map<string, DynamicTool>();
   const cursors = new Set<string>();
-  let [bytes, unusable] = [0, 0];
+  let [bytes, malformed] = [0, 0];
   const catalog = (...notes: string[]): Catalog => {
-    if (unusable > 0) notes.push(`${counted(unusable, "malformed tool")} left out`);
+    if (malformed > 0) notes.push(`${counted(malformed, "malformed tool")} left out`);
     return { tools: [...tools.values()], notes };
   };
 
   for (let cursor: string | undefined; ; ) {
-    const page = Page.safeParse(await pageAt(cursor)).data;
+    const page = Page.safeParse(await fetchPage(cursor)).data;
     if (page === undefined) throw new Error("its answer holds no list of tools");
 
     for (const listed of page.tools) {
-      const tool = Listed.safeParse(listed).data;
+      const tool = ListedTool.safeParse(listed).data;
       const size = tool && isCallable(`${server}/${tool.name}`) ? sizeOf(tool) : null;
       if (tool === undefined || size === null) {
-        unusable++;
+        malformed++;
       } else if (!tools.has(tool.name)) {
         bytes += size;
         if (tools.size === MAX_TOOLS || bytes > MAX_MESSAGE_BYTES)

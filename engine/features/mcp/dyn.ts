@@ -1,10 +1,10 @@
-// The one door to tools that may come and go, so that a session's list of tools never has to change.
+// The `dyn` tool lists and calls tools that may come and go, so that a session's own tool list never changes.
 
 import * as z from "zod";
 import { specOf, type Tool, validated, type WorkContext } from "../../core/tool.ts";
 import { checkArgumentsHoldNoMask } from "../calls/mask-guard.ts";
 import { MAX_NAME_LENGTH, PRINTABLE, prefixIn, type ToolSource } from "../calls/tool-source.ts";
-import { listingOf, noSuchTool, surveyOf } from "./dyn-listing.ts";
+import { formatListing, listSources, unknownToolMessage } from "./dyn-listing.ts";
 
 /** The source of the kernel's functions. */
 export const REMOTE = "remote";
@@ -32,7 +32,7 @@ const Input = Fields.transform((given) => ({ name: given.name ?? "", input: give
   "they need the name of one tool, as SERVER/TOOL",
 );
 
-/** Other calls may wait for the same server, so a stop ends only this call's waiting. */
+/** Other calls may wait for the same server, so a stop ends this call's wait and not the work. */
 function unlessStopped<Result>(work: Promise<Result>, { signal }: WorkContext): Promise<Result> {
   return new Promise((resolve, reject) => {
     const stop = (): void => reject(new Error("The call was stopped before any tool was run."));
@@ -42,13 +42,13 @@ function unlessStopped<Result>(work: Promise<Result>, { signal }: WorkContext): 
   });
 }
 
-function sourcesShown({ sources }: DynContext): [string, ToolSource][] {
+function listedSources({ sources }: DynContext): [string, ToolSource][] {
   return [...sources].filter(([, source]) => source.isListed?.() ?? true);
 }
 
 async function list(prefix: string, context: DynContext): Promise<void> {
   const mayMatch = (name: string): boolean => `${name}/`.startsWith(prefix) || prefix.startsWith(`${name}/`);
-  const shown = sourcesShown(context);
+  const shown = listedSources(context);
   const sources = shown.filter(([name]) => mayMatch(name));
   if (sources.length === 0 && prefix !== "") {
     const names =
@@ -58,8 +58,8 @@ async function list(prefix: string, context: DynContext): Promise<void> {
         .join(", ") || "none";
     throw new Error(`No server matches ${JSON.stringify(prefix)}. The servers are: ${names}.`);
   }
-  const survey = await unlessStopped(surveyOf(sources), context);
-  context.output(listingOf(survey, prefix, context.limits.bytes));
+  const listing = await unlessStopped(listSources(sources), context);
+  context.output(formatListing(listing, prefix, context.limits.bytes));
 }
 
 async function call(name: string, input: Record<string, unknown>, context: DynContext): Promise<void> {
@@ -69,10 +69,10 @@ async function call(name: string, input: Record<string, unknown>, context: DynCo
   const run = source && (await unlessStopped(source.find(tool), context));
   if (run) return run(input, context);
 
-  const shown = sourcesShown(context);
+  const shown = listedSources(context);
   const named = shown.filter(([other]) => other === server);
   const sources = named.length > 0 ? named : shown;
-  throw new Error(noSuchTool(name, await unlessStopped(surveyOf(sources), context)));
+  throw new Error(unknownToolMessage(name, await unlessStopped(listSources(sources), context)));
 }
 
 export const dyn: Tool<DynServices> = {

@@ -1,19 +1,19 @@
 // Reads the bodies of a streamable HTTP server's responses, in bounded memory.
 import { createParser } from "eventsource-parser";
-import { MAX_MESSAGE_BYTES, TOO_LARGE } from "./bounds.ts";
+import { MAX_MESSAGE_BYTES, TOO_LARGE } from "./limits.ts";
 
 type Body = AsyncIterable<Buffer>;
 
-/** The server answered, so trying the same stream again would not help. */
+/** The server answered, so resuming the stream would not help. */
 export class BadResponse extends Error {}
 
-/** Where an event stream can be taken up again, and how long the server wants to be left alone first. */
-export interface Bookmark {
+/** Where to resume an event stream, and how long the server asks the client to wait first. */
+export interface ResumePoint {
   lastEventId: string | null;
   retryMs: number;
 }
 
-export async function wholeText(body: Body): Promise<string> {
+export async function readText(body: Body): Promise<string> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of body) {
@@ -24,19 +24,19 @@ export async function wholeText(body: Body): Promise<string> {
   return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
-/** The data of each message event. It moves `bookmark` as it goes. */
-export async function* eventTexts(body: Body, bookmark: Bookmark): AsyncGenerator<string> {
+/** The data of each message event. It updates `resumePoint` as it reads. */
+export async function* readEvents(body: Body, resumePoint: ResumePoint): AsyncGenerator<string> {
   const utf8 = new TextDecoder();
   const texts: string[] = [];
   const parser = createParser({
     maxBufferSize: MAX_MESSAGE_BYTES,
     onEvent({ id, event = "message", data }) {
       if (Buffer.byteLength(data) > MAX_MESSAGE_BYTES) throw new BadResponse(TOO_LARGE);
-      if (id) bookmark.lastEventId = id;
+      if (id) resumePoint.lastEventId = id;
       if (event === "message" && data !== "") texts.push(data);
     },
     onRetry(ms) {
-      bookmark.retryMs = ms;
+      resumePoint.retryMs = ms;
     },
     onError({ type }) {
       if (type === "max-buffer-size-exceeded") throw new BadResponse(TOO_LARGE);

@@ -1,18 +1,18 @@
-// A server over streamable HTTP. With the SDK's own transport, a message has no bound, and a call whose
+// A server over streamable HTTP. With the SDK's own transport, a message has no size limit, and a call whose
 // stream is lost waits for ever.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/sdk/types.js";
 import { Agent, type Dispatcher, ProxyAgent, request } from "undici";
 import { codeOf, messageOf } from "../../base/errors.ts";
-import { type Channel, messageIn } from "./channel.ts";
-import { BadResponse, type Bookmark, eventTexts, wholeText } from "./http-body.ts";
-import type { Address } from "./plan.ts";
+import { type Channel, parseMessage } from "./channel.ts";
+import { BadResponse, type ResumePoint, readEvents, readText } from "./http-body.ts";
+import type { HttpTarget } from "./plan.ts";
+import type { JSONRPCMessage, RequestId } from "./sdk.ts";
 
 const MAX_REDIRECTS = 5;
 const MAX_EXCHANGES = 256;
 const RETRY_MS = { least: 100, most: 30_000 };
-/** For a last cancellation to arrive, and for the server to be told that its session is over. */
-const PARTING_MS = 1000;
+/** Time to deliver a last cancellation, and to tell the server that its session has ended. */
+const SHUTDOWN_GRACE_MS = 1000;
 
 type Response = Dispatcher.ResponseData;
 
@@ -24,7 +24,7 @@ interface HttpRequest {
 }
 
 interface Exchange {
-  /** Of the request that it carries, if it carries one. */
+  /** The id of its JSON-RPC request. A notification has none. */
   id: RequestId | undefined;
   stop: AbortController;
   done: Promise<void>;
@@ -33,17 +33,17 @@ interface Exchange {
 export class HttpChannel implements Channel {
   onmessage?: Channel["onmessage"];
   onclose?: () => void;
-  fault: string | null = null;
+  failure: string | null = null;
   readonly stderr = "";
-  readonly #address: Address;
+  readonly #target: HttpTarget;
   readonly #agent: Dispatcher;
   readonly #exchanges = new Set<Exchange>();
   readonly #sessionHeaders: { "mcp-session-id"?: string; "mcp-protocol-version"?: string } = {};
   #ending: Promise<void> | undefined;
 
-  constructor(address: Address) {
-    const { proxy } = address;
-    this.#address = address;
+  constructor(target: HttpTarget) {
+    const { proxy } = target;
+    this.#target = target;
     this.#agent = proxy === null ? new Agent() : new ProxyAgent({ uri: proxy.href, proxyTunnel: false });
   }
 
@@ -67,77 +67,81 @@ export class HttpChannel implements Channel {
       await exchange.done;
     } catch (error) {
       if (error instanceof BadResponse || stop.signal.aborted) throw error;
-      this.fault ??= `the connection to ${this.#address.url.origin} failed (${codeOf(error) ?? messageOf(error)})`;
-      throw new Error(this.fault);
+      this.failure ??= `the connection to ${this.#target.url.origin} failed (${codeOf(error) ?? messageOf(error)})`;
+      throw new Error(this.failure);
     } finally {
       this.#exchanges.delete(exchange);
-      // Calls that are still being answered keep a faulty channel open, and new ones get another.
-      if (this.fault !== null && this.#exchanges.size === 0) setImmediate(() => void this.close());
+      // A failed channel stays open until its calls in flight have ended. New calls use a new channel.
+      if (this.failure !== null && this.#exchanges.size === 0) setImmediate(() => void this.close());
     }
   }
 
   async #post(message: JSONRPCMessage, id: RequestId | undefined, signal: AbortSignal): Promise<void> {
     const headers = { "content-type": "application/json" };
-    let response = await this.#ask({ method: "POST", signal, headers, body: JSON.stringify(message) });
+    let response = await this.#request({ method: "POST", signal, headers, body: JSON.stringify(message) });
     if (id === undefined) return void response.body.dump().catch(() => {});
 
-    // A server may close a stream and go on working. Taking the stream up again repeats nothing.
-    const bookmark: Bookmark = { lastEventId: null, retryMs: RETRY_MS.least };
-    while (!(await this.#deliversAnswer(response, id, bookmark))) {
-      if (bookmark.lastEventId === null) throw new Error("its response ended without an answer");
-      await sleep(Math.min(Math.max(bookmark.retryMs, RETRY_MS.least), RETRY_MS.most), null, { signal });
-      response = await this.#ask({
+    // A server may close a stream and continue working. Resuming the stream does not repeat the call.
+    const resumePoint: ResumePoint = { lastEventId: null, retryMs: RETRY_MS.least };
+    while (!(await this.#deliversAnswer(response, id, resumePoint))) {
+      if (resumePoint.lastEventId === null) throw new Error("its response ended without an answer");
+      await sleep(Math.min(Math.max(resumePoint.retryMs, RETRY_MS.least), RETRY_MS.most), null, { signal });
+      response = await this.#request({
         method: "GET",
         signal,
-        headers: { "last-event-id": bookmark.lastEventId },
+        headers: { "last-event-id": resumePoint.lastEventId },
       });
     }
   }
 
-  async #deliversAnswer({ headers, body }: Response, id: RequestId, bookmark: Bookmark): Promise<boolean> {
+  async #deliversAnswer(
+    { headers, body }: Response,
+    id: RequestId,
+    resumePoint: ResumePoint,
+  ): Promise<boolean> {
     const isStream = /^text\/event-stream/i.test(String(headers["content-type"]));
     try {
-      for await (const text of isStream ? eventTexts(body, bookmark) : [await wholeText(body)]) {
-        const message = messageIn(text);
+      for await (const text of isStream ? readEvents(body, resumePoint) : [await readText(body)]) {
+        const message = parseMessage(text);
         if (message === null) continue;
         this.onmessage?.(message);
         if (!("method" in message) && String(message.id) === String(id)) return true;
       }
     } catch (error) {
-      if (error instanceof BadResponse || bookmark.lastEventId === null) throw error;
+      if (error instanceof BadResponse || resumePoint.lastEventId === null) throw error;
     }
     if (!isStream) throw new BadResponse("its response is no MCP answer; the url may be wrong");
     return false;
   }
 
-  async #ask(outgoing: HttpRequest, url = this.#address.url, redirects = 0): Promise<Response> {
+  async #request(outgoing: HttpRequest, url = this.#target.url, redirects = 0): Promise<Response> {
     const headers = {
-      ...this.#address.headers,
+      ...this.#target.headers,
       ...this.#sessionHeaders,
       accept: "application/json, text/event-stream",
       ...outgoing.headers,
     };
-    const unhurried = { headersTimeout: 0, bodyTimeout: 0 };
-    const response = await request(url, { ...outgoing, ...unhurried, headers, dispatcher: this.#agent });
-    const { statusCode: status, headers: answered } = response;
+    const noTimeouts = { headersTimeout: 0, bodyTimeout: 0 };
+    const response = await request(url, { ...outgoing, ...noTimeouts, headers, dispatcher: this.#agent });
+    const { statusCode: status, headers: responseHeaders } = response;
     if (status < 300) {
-      const session = answered["mcp-session-id"];
+      const session = responseHeaders["mcp-session-id"];
       if (typeof session === "string") this.#sessionHeaders["mcp-session-id"] ??= session;
       return response;
     }
 
-    const text = await wholeText(response.body);
+    const text = await readText(response.body);
     if (status < 400) {
-      const next = URL.parse(String(answered.location), url.href);
+      const next = URL.parse(String(responseHeaders.location), url.href);
       if (next?.origin !== url.origin)
         throw new BadResponse(`it redirects to another origin, ${next?.origin}, which is not followed`);
       if ((status === 307 || status === 308) && redirects < MAX_REDIRECTS)
-        return this.#ask(outgoing, next, redirects + 1);
+        return this.#request(outgoing, next, redirects + 1);
     }
     // 404 is how a server should say that it has forgotten a session, and 400 is how many do.
     if ((status === 404 || status === 400) && this.#sessionHeaders["mcp-session-id"] !== undefined)
-      this.fault ??= `it has ended the connection's session (HTTP ${status})`;
-    throw new BadResponse(`it answered HTTP ${status} ${text}`.trim());
+      this.failure ??= `it has ended the connection's session (HTTP ${status})`;
+    throw new BadResponse(`it responseHeaders HTTP ${status} ${text}`.trim());
   }
 
   close(): Promise<void> {
@@ -145,23 +149,23 @@ export class HttpChannel implements Channel {
   }
 
   end(force: AbortSignal): Promise<void> {
-    this.#ending ??= this.#part(force).then(() => this.onclose?.());
+    this.#ending ??= this.#shutDown(force).then(() => this.onclose?.());
     return this.#ending;
   }
 
-  async #part(force: AbortSignal): Promise<void> {
-    this.fault ??= "the connection was closed";
-    const abandon = (): void => {
+  async #shutDown(force: AbortSignal): Promise<void> {
+    this.failure ??= "the connection was closed";
+    const abortAll = (): void => {
       for (const { stop } of this.#exchanges) stop.abort();
     };
     if (!force.aborted) {
-      const signal = AbortSignal.timeout(PARTING_MS);
-      signal.addEventListener("abort", abandon);
+      const signal = AbortSignal.timeout(SHUTDOWN_GRACE_MS);
+      signal.addEventListener("abort", abortAll);
       await Promise.allSettled([...this.#exchanges].map(({ done }) => done));
       if (this.#sessionHeaders["mcp-session-id"] !== undefined)
-        await this.#ask({ method: "DELETE", signal }).catch(() => {});
+        await this.#request({ method: "DELETE", signal }).catch(() => {});
     }
-    abandon();
+    abortAll();
     await this.#agent.destroy();
   }
 }

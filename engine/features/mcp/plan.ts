@@ -1,4 +1,4 @@
-// Turns the `mcpServers` setting into what starts each server, and into what the journal may hold.
+// Turns the `mcpServers` setting into a plan for starting each server, and into a form without secrets for the journal.
 import path from "node:path";
 import { parseHttpUrl } from "../../adapters/providers/endpoint.ts";
 import { proxyFor } from "../../adapters/providers/http/proxy.ts";
@@ -9,10 +9,10 @@ import { Secrets } from "../../base/secrets/secrets.ts";
 import { deposit, isReference, type Vault } from "../../base/secrets/vault.ts";
 import { enabledServers, type McpServers, type ServerEntry } from "../../base/settings/mcp.ts";
 
-/** All that a stdio server has of the engine's environment. */
-const INHERITED = ["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER"];
+/** The only variables that a stdio server inherits from the engine. */
+const INHERITED_VARIABLES = ["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER"];
 
-export interface Program {
+export interface StdioTarget {
   kind: "stdio";
   command: string;
   args: string[];
@@ -20,7 +20,7 @@ export interface Program {
   cwd: string;
 }
 
-export interface Address {
+export interface HttpTarget {
   kind: "http";
   /** Without a user or a password, which are in `headers`. */
   url: URL;
@@ -30,10 +30,10 @@ export interface Address {
 
 export interface ServerPlan {
   name: string;
-  target: Program | Address;
-  /** Hidden in all that the session records. */
+  target: StdioTarget | HttpTarget;
+  /** Masked in everything that the session records. */
   credentials: Credential[];
-  /** Hidden also where a failure quotes the server. */
+  /** Masked only in errors that quote the server. */
   privateValues: string[];
 }
 
@@ -48,16 +48,16 @@ interface PlanContext {
   vault: Vault;
 }
 
-/** Fills in one server's references and variables, and notes the secrets that pass through. */
+/** Expands one server's vault references and variables, and collects the secrets in them. */
 class ServerPlanner {
   readonly #name: string;
-  readonly #around: PlanContext;
+  readonly #context: PlanContext;
   readonly #credentials: Credential[] = [];
   readonly #privateValues: string[] = [];
 
-  constructor(name: string, around: PlanContext) {
+  constructor(name: string, context: PlanContext) {
     this.#name = name;
-    this.#around = around;
+    this.#context = context;
   }
 
   #refuse(part: string, problem: string): never {
@@ -65,8 +65,8 @@ class ServerPlanner {
     throw badInput(`${name}.${part} ${problem}, or turn the server off with --set ${name}.disabled=true`);
   }
 
-  #filled(part: string, given: string, valueName = ""): string {
-    const { env, vault } = this.#around;
+  #expand(part: string, given: string, valueName = ""): string {
+    const { env, vault } = this.#context;
     const template = isReference(given) ? vault.get(given) : given;
     if (template === undefined) this.#refuse(part, "is no longer in the session's folder; give it again");
 
@@ -80,35 +80,35 @@ class ServerPlanner {
     return value;
   }
 
-  #filledValues(part: string, given: Record<string, string> = {}): Record<string, string> {
-    const values = mapValues(given, (value, name) => this.#filled(`${part}.${name}`, value, name));
+  #expandValues(part: string, given: Record<string, string> = {}): Record<string, string> {
+    const values = mapValues(given, (value, name) => this.#expand(`${part}.${name}`, value, name));
     this.#privateValues.push(...Object.values(values));
     return values;
   }
 
-  #program(command: string, entry: ServerEntry): Program {
-    const provider = new Secrets(this.#around.env);
-    const args = (entry.args ?? []).map((argument) => this.#filled("args", argument));
+  #stdioTarget(command: string, entry: ServerEntry): StdioTarget {
+    const provider = new Secrets(this.#context.env);
+    const args = (entry.args ?? []).map((argument) => this.#expand("args", argument));
     this.#credentials.push(...credentialsInArguments(args));
-    const env = this.#filledValues("env", entry.env);
+    const env = this.#expandValues("env", entry.env);
     for (const [part, values] of Object.entries({ args, env: Object.values(env) })) {
       if (values.some((value) => provider.holdsEngineKey(value)))
         this.#refuse(part, "holds a model provider's key, which no server gets; give it a key of its own");
     }
     const inherited = Object.entries(provider.withoutEngineKeys()).filter(([name]) =>
-      INHERITED.includes(name),
+      INHERITED_VARIABLES.includes(name),
     );
     return {
       kind: "stdio",
-      command: this.#filled("command", command),
+      command: this.#expand("command", command),
       args,
       env: { ...Object.fromEntries(inherited), ...env },
-      cwd: path.resolve(this.#around.cwd, this.#filled("cwd", entry.cwd ?? ".")),
+      cwd: path.resolve(this.#context.cwd, this.#expand("cwd", entry.cwd ?? ".")),
     };
   }
 
-  #address(entry: ServerEntry): Address {
-    const url = parseHttpUrl(this.#filled("url", entry.url ?? ""));
+  #httpTarget(entry: ServerEntry): HttpTarget {
+    const url = parseHttpUrl(this.#expand("url", entry.url ?? ""));
     if (url === null) this.#refuse("url", "is not an http or https URL; correct it");
     this.#credentials.push(...credentialsInPath(url.href));
     this.#privateValues.push(url.search.slice(1), ...url.searchParams.values());
@@ -121,31 +121,36 @@ class ServerPlanner {
       url.username = "";
       url.password = "";
     }
-    for (const [name, value] of Object.entries(this.#filledValues("headers", entry.headers))) {
+    for (const [name, value] of Object.entries(this.#expandValues("headers", entry.headers))) {
       if (/[^\t\x20-\x7e]/.test(value.trim()))
         this.#refuse(`headers.${name}`, "holds a line break or a character outside ASCII; correct it");
       headers[name.toLowerCase()] = value.trim();
     }
-    return { kind: "http", url, headers, proxy: proxyFor(url, this.#around.env) };
+    return { kind: "http", url, headers, proxy: proxyFor(url, this.#context.env) };
   }
 
   plan(entry: ServerEntry): ServerPlan {
-    const target = entry.command === undefined ? this.#address(entry) : this.#program(entry.command, entry);
+    const target =
+      entry.command === undefined ? this.#httpTarget(entry) : this.#stdioTarget(entry.command, entry);
     return { name: this.#name, target, credentials: this.#credentials, privateValues: this.#privateValues };
   }
 }
 
 /** It starts nothing. `journaled` is the setting with references into the plan's vault. */
-export function planServers(setting: McpServers, around: PlanContext): McpPlan & { journaled: McpServers } {
-  const servers = enabledServers(setting).map(([name, entry]) => new ServerPlanner(name, around).plan(entry));
-  const vault = new Map(around.vault);
+export function planServers(setting: McpServers, context: PlanContext): McpPlan & { journaled: McpServers } {
+  const servers = enabledServers(setting).map(([name, entry]) =>
+    new ServerPlanner(name, context).plan(entry),
+  );
+  const vault = new Map(context.vault);
   let secrets: Secrets | undefined;
   const holdsSecret = (value: string): boolean => {
-    secrets ??= new Secrets(around.env, around.cwd).watch(around.cwd);
+    secrets ??= new Secrets(context.env, context.cwd).watch(context.cwd);
     secrets.addCredentials(servers.flatMap((server) => server.credentials));
     return secrets.hide(value) !== value;
   };
   const refer = (value: string): string => deposit(vault, value);
-  const journaled = mapValues(setting, (entry) => sealServer(entry, { cwd: around.cwd, holdsSecret, refer }));
+  const journaled = mapValues(setting, (entry) =>
+    sealServer(entry, { cwd: context.cwd, holdsSecret, refer }),
+  );
   return { servers, vault, journaled };
 }

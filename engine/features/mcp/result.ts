@@ -1,4 +1,4 @@
-// Reports a tool's result. Each part is read alone, so that an odd one does not lose the rest.
+// Reports a tool's result. Each part is parsed separately, so a malformed one does not lose the rest.
 import * as z from "zod";
 import { clip, oneLine } from "../../base/text.ts";
 import type { WorkContext } from "../../core/tool.ts";
@@ -31,9 +31,9 @@ const Result = z.object({
   isError: z.boolean().catch(false),
 });
 
-function imageIn(base64: string, context: WorkContext): string {
-  const words = showImage(Buffer.from(base64, "base64"), context);
-  return words ?? "[An image that is not shown, as it is no PNG, JPEG, GIF or WebP.]";
+function describeImage(base64: string, context: WorkContext): string {
+  const description = showImage(Buffer.from(base64, "base64"), context);
+  return description ?? "[An image that is not shown, as it is no PNG, JPEG, GIF or WebP.]";
 }
 
 function notShown(what: string, mimeType: string, base64: string): string {
@@ -45,7 +45,7 @@ function textOf(part: Part | null, context: WorkContext): string {
     case "text":
       return part.text;
     case "image":
-      return imageIn(part.data, context);
+      return describeImage(part.data, context);
     case "audio":
       return notShown("Audio", part.mimeType, part.data);
     case "resource_link":
@@ -54,7 +54,7 @@ function textOf(part: Part | null, context: WorkContext): string {
       const { uri, mimeType, text, blob = "" } = part.resource;
       if (text !== undefined) return `[Resource ${uri}]\n${text}`;
       return mimeType.startsWith("image/")
-        ? imageIn(blob, context)
+        ? describeImage(blob, context)
         : notShown(`Resource ${uri}`, mimeType, blob);
     }
     default:

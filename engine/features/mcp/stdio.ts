@@ -1,8 +1,6 @@
-// A server as a child process. The SDK's own transport would leave it, and its children, to outlive the engine.
-
+// A server as a child process. With the SDK's own transport, it and its children could outlive the engine.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
-import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import { newLimitMark, spawnMarked } from "../../adapters/process/limit-mark.ts";
 import { LF } from "../../adapters/process/newlines.ts";
 import { ProcessTree } from "../../adapters/process/process-tree.ts";
@@ -11,20 +9,21 @@ import { ByteQueue } from "../../base/byte-queue.ts";
 import { directoryProblem } from "../../base/directory.ts";
 import { codeOf, messageOf } from "../../base/errors.ts";
 import { waitAtMost } from "../../base/timeout.ts";
-import { MAX_MESSAGE_BYTES, TOO_LARGE } from "./bounds.ts";
-import { type Channel, messageIn } from "./channel.ts";
-import type { Program } from "./plan.ts";
+import { type Channel, parseMessage } from "./channel.ts";
+import { MAX_MESSAGE_BYTES, TOO_LARGE } from "./limits.ts";
+import type { StdioTarget } from "./plan.ts";
+import type { JSONRPCMessage } from "./sdk.ts";
 
-/** Far more than is shown, so that a secret in the part that is shown is whole, and can be hidden. */
-const STDERR_KEPT = 64 * 1024;
-/** For a server to exit by itself once its input is closed, and for its last output to arrive. */
-const PARTING_MS = 300;
+/** Far more than an error quotes, so that a secret in the quoted part is complete and can be masked. */
+const STDERR_BUFFER_LENGTH = 64 * 1024;
+/** Time for a server to exit by itself once its input is closed, and for its last output to arrive. */
+const SHUTDOWN_GRACE_MS = 300;
 
 let serversStarted = 0;
 
 interface Running {
   child: ChildProcessWithoutNullStreams;
-  family: ProcessTree;
+  tree: ProcessTree;
   /** Resolves when it has exited and its pipes have closed. */
   closed: Promise<void>;
 }
@@ -32,23 +31,23 @@ interface Running {
 export class StdioChannel implements Channel {
   onmessage?: Channel["onmessage"];
   onclose?: () => void;
-  fault: string | null = null;
+  failure: string | null = null;
   stderr = "";
-  readonly #program: Program;
+  readonly #target: StdioTarget;
   readonly #line = new ByteQueue();
   #running: Running | undefined;
   #ending: Promise<void> | undefined;
 
-  constructor(program: Program) {
-    this.#program = program;
+  constructor(target: StdioTarget) {
+    this.#target = target;
   }
 
   async start(): Promise<void> {
-    const { command, args, env, cwd } = this.#program;
+    const { command, args, env, cwd } = this.#target;
     const problem = directoryProblem(cwd);
     if (problem !== null) throw new Error(problem);
     await startWatchdog();
-    if (this.fault !== null) throw new Error(this.fault);
+    if (this.failure !== null) throw new Error(this.failure);
 
     const mark = `server-${++serversStarted}`;
     const limitMark = newLimitMark();
@@ -61,21 +60,21 @@ export class StdioChannel implements Channel {
       throw new Error(`the command ${command} ${cause}`);
     }
     const closed = new Promise<void>((resolve) => child.once("close", () => resolve()));
-    this.#running = { child, family: new ProcessTree(child.pid, `${MARKER}=${mark}`, limitMark), closed };
+    this.#running = { child, tree: new ProcessTree(child.pid, `${MARKER}=${mark}`, limitMark), closed };
     this.#listen(this.#running);
     await guard(child.pid);
   }
 
   #listen({ child, closed }: Running): void {
-    // A pipe breaks because the server has gone, and its exit says more.
+    // A broken pipe usually means that the server exited, and its exit status makes a better message.
     const onBrokenPipe = (): void =>
-      void waitAtMost(PARTING_MS, closed).then(() => this.#fail("it closed its pipes"));
+      void waitAtMost(SHUTDOWN_GRACE_MS, closed).then(() => this.#fail("it closed its pipes"));
     child.stdin.on("error", onBrokenPipe);
     child.stdout.on("end", onBrokenPipe).on("error", onBrokenPipe);
     child.stdout.on("data", (chunk: Buffer) => this.#read(chunk));
     child.stderr.setEncoding("utf8").on("error", () => {});
     child.stderr.on("data", (text: string) => {
-      this.stderr = (this.stderr + text).slice(-STDERR_KEPT);
+      this.stderr = (this.stderr + text).slice(-STDERR_BUFFER_LENGTH);
     });
     child.on("exit", (code, signal) =>
       this.#fail(signal === null ? `it exited with code ${code}` : `it was killed by ${signal}`),
@@ -94,7 +93,7 @@ export class StdioChannel implements Channel {
       this.#line.add(piece);
       if (newline === -1) return;
 
-      const message = messageIn(this.#line.bytes.toString());
+      const message = parseMessage(this.#line.bytes.toString());
       this.#line.release(this.#line.bytes.length);
       if (message !== null) this.onmessage?.(message);
       start = newline + 1;
@@ -103,14 +102,14 @@ export class StdioChannel implements Channel {
 
   async send(message: JSONRPCMessage): Promise<void> {
     const stdin = this.#running?.child.stdin;
-    // What cannot be sent fails when the channel closes, with the cause.
+    // The channel is closing. The request fails when it has closed, with the reason.
     if (!stdin?.writable) return;
     if (stdin.writableLength > MAX_MESSAGE_BYTES) this.#fail("it stopped reading its input");
     else stdin.write(`${JSON.stringify(message)}\n`);
   }
 
-  #fail(fault: string): void {
-    this.fault ??= fault;
+  #fail(failure: string): void {
+    this.failure ??= failure;
     void this.close();
   }
 
@@ -119,20 +118,20 @@ export class StdioChannel implements Channel {
   }
 
   end(force: AbortSignal): Promise<void> {
-    this.fault ??= "it was stopped";
+    this.failure ??= "it was stopped";
     this.#ending ??= this.#stop(force).then(() => this.onclose?.());
     return this.#ending;
   }
 
   async #stop(force: AbortSignal): Promise<void> {
     if (this.#running === undefined) return;
-    const { child, family, closed } = this.#running;
+    const { child, tree, closed } = this.#running;
     child.stdin.end();
-    if (!force.aborted) await waitAtMost(PARTING_MS, closed);
-    family.signal("SIGTERM");
-    await family.ended(force);
-    unguard(family.leader);
-    await waitAtMost(PARTING_MS, closed);
+    if (!force.aborted) await waitAtMost(SHUTDOWN_GRACE_MS, closed);
+    tree.signal("SIGTERM");
+    await tree.ended(force);
+    unguard(tree.leader);
+    await waitAtMost(SHUTDOWN_GRACE_MS, closed);
     for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe.destroy();
   }
 }

@@ -5,12 +5,12 @@ import { createBrotliDecompress, createUnzip } from "node:zlib";
 import { messageOf } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
 
-/** More than the streams can hold that has arrived and is not yet counted as kept. */
+/** An upper bound on the bytes that the streams buffer between the socket and the loop below. */
 const READ_AHEAD_BYTES = 1024 * 1024;
 
 export interface Body {
   bytes: Buffer;
-  end: "whole" | "too_large" | { brokenBy: string };
+  end: "whole" | "too_large" | { error: string };
 }
 
 function decompressorFor(encoding: string): Transform {
@@ -28,7 +28,7 @@ export async function readBody(response: IncomingMessage, maxBytes: number): Pro
 
   // A failure of either stream comes out of the loop below.
   pipeline(response, decompressor, () => {});
-  // A compressed stream can go on for ever and yield nothing.
+  // A compressed stream can be endless and yield no output.
   response.on("data", (chunk: Buffer) => {
     received += chunk.length;
     if (received > maxBytes + READ_AHEAD_BYTES) decompressor.destroy(new Error("it is mostly padding"));
@@ -44,6 +44,6 @@ export async function readBody(response: IncomingMessage, maxBytes: number): Pro
   } catch (error) {
     // An empty body is not valid gzip, but servers label it so.
     if (received === 0 && response.complete) return body("whole");
-    return body({ brokenBy: messageOf(error) });
+    return body({ error: messageOf(error) });
   }
 }

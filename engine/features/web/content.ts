@@ -1,4 +1,4 @@
-// What a body is, by its header and its first bytes, and its text.
+// Detects a body's type and encoding from its header and its first bytes, and decodes its text.
 import { isUtf8 } from "node:buffer";
 import { MIMEType } from "node:util";
 
@@ -11,7 +11,7 @@ const META_CHARSET = /<meta\s[^>]*?charset\s*=\s*["']?([\w-]+)/i;
 const XML_CHARSET = /^<\?xml\s[^>]*?encoding\s*=\s*["']([\w-]+)/;
 const BYTE_ORDER_MARKS = { "utf-8": "\xef\xbb\xbf", "utf-16le": "\xff\xfe", "utf-16be": "\xfe\xff" };
 
-export type Content = { type: string } & ({ kind: "html" | "text"; text: string } | { kind: "binary" });
+export type PageContent = { type: string } & ({ kind: "html" | "text"; text: string } | { kind: "binary" });
 
 function parseType(header: string): MIMEType | null {
   try {
@@ -42,18 +42,18 @@ function looksLikeText(bytes: Buffer): boolean {
   return !bytes.includes(0) && isUtf8(bytes.subarray(0, bytes.lastIndexOf("\n") + 1 || undefined));
 }
 
-export function contentOf(bytes: Buffer, contentType: string): Content {
+export function decodeContent(bytes: Buffer, contentType: string): PageContent {
   const mime = parseType(contentType);
   const type = mime?.essence ?? "unknown";
   const start = bytes.toString("latin1", 0, SNIFFED_BYTES);
   const isHtml = mime === null ? HTML_START.test(start) : HTML_TYPES.includes(type);
-  const marked = Object.entries(BYTE_ORDER_MARKS).find(([, mark]) => start.startsWith(mark))?.[0];
+  const fromBom = Object.entries(BYTE_ORDER_MARKS).find(([, mark]) => start.startsWith(mark))?.[0];
   const encoding =
-    marked ?? encodingNamed(mime?.params.get("charset")) ?? encodingDeclaredIn(start, isHtml) ?? "utf-8";
+    fromBom ?? encodingNamed(mime?.params.get("charset")) ?? encodingDeclaredIn(start, isHtml) ?? "utf-8";
 
   const isText = isHtml || TEXT_TYPE.test(type) || (!BINARY_TYPE.test(type) && looksLikeText(bytes));
   if (!isText || (start.includes("\0") && !encoding.startsWith("utf-16"))) return { type, kind: "binary" };
-  // As a stream, a character that the byte cap split is dropped, and Node 20 reads windows-1252 rightly.
+  // As a stream, a character that the byte cap split is dropped, and Node 20 reads windows-1252 correctly.
   const text = new TextDecoder(encoding).decode(bytes, { stream: true });
   return { type, kind: isHtml ? "html" : "text", text };
 }

@@ -1,4 +1,4 @@
-// Follows a URL through its redirects to a body, with every hop judged and one deadline for all.
+// Follows a URL through its redirects to a body, with the network rules applied to every hop, and one deadline for all.
 import { setMaxListeners } from "node:events";
 import { type Guard, judgedAddresses } from "../../adapters/network/guard.ts";
 import { get } from "../../adapters/network/request.ts";
@@ -19,13 +19,13 @@ export interface Download extends Body {
   contentType: string;
 }
 
-export const shown = (url: URL) => clip(url.href, 500);
+export const displayUrl = (url: URL) => clip(url.href, 500);
 
 /** `from` is the URL that redirected here. */
-function targetOf(text: string, from?: URL): URL {
-  const refuse = (fault: string, fix: string) =>
+function parseTarget(text: string, from?: URL): URL {
+  const refuse = (problem: string, fix: string) =>
     new Error(
-      from ? `it redirects to a URL that ${fault}` : `Nothing was fetched, as the URL ${fault}. ${fix}`,
+      from ? `it redirects to a URL that ${problem}` : `Nothing was fetched, as the URL ${problem}. ${fix}`,
     );
   const url = parseWebUrl(text, from);
   if (url === null)
@@ -36,7 +36,7 @@ function targetOf(text: string, from?: URL): URL {
   return url;
 }
 
-/** A download, or the URL to go on to. */
+/** A download, or the URL that it redirects to. */
 async function visit(url: URL, guard: Guard, maxBytes: number): Promise<Download | URL> {
   const response = await get(url, await judgedAddresses(url, guard), guard);
   try {
@@ -44,7 +44,7 @@ async function visit(url: URL, guard: Guard, maxBytes: number): Promise<Download
     const { location, "content-type": contentType = "" } = response.headers;
     if (REDIRECTS.includes(status) && location !== undefined) {
       // Node reads a header as Latin-1, and servers write UTF-8.
-      return targetOf(Buffer.from(location, "latin1").toString(), url);
+      return parseTarget(Buffer.from(location, "latin1").toString(), url);
     }
     return { url, status, contentType, ...(await readBody(response, maxBytes)) };
   } finally {
@@ -53,7 +53,7 @@ async function visit(url: URL, guard: Guard, maxBytes: number): Promise<Download
 }
 
 function failureAt(url: URL, start: URL, error: unknown): Error {
-  const subject = url === start ? shown(url) : `${shown(url)}, to which ${shown(start)} led,`;
+  const subject = url === start ? displayUrl(url) : `${displayUrl(url)}, to which ${displayUrl(start)} led,`;
   if (error instanceof Refusal)
     return new Refusal(`${subject} was not fetched: ${error.message}`, error.barrier);
   const reason = codeOf(error) === "ENOTFOUND" ? "its host was not found" : oneLine(messageOf(error));
@@ -65,10 +65,10 @@ export async function download(
   guard: Guard,
   { maxBytes, fetchMs }: { maxBytes: number; fetchMs: number },
 ): Promise<Download> {
-  const start = targetOf(text);
+  const start = parseTarget(text);
   const stop = new AbortController();
   const { signal } = stop;
-  // Each hop leaves a listener or two, and the hops are counted.
+  // Each hop leaves a listener or two, and their number is limited.
   setMaxListeners(0, signal);
   const cancel = () => stop.abort("the call was cancelled");
   const deadline = setTimeout(() => stop.abort(`it took more than ${fetchMs / 1000} s`), fetchMs);
@@ -79,9 +79,9 @@ export async function download(
     guard.signal.throwIfAborted();
     for (let redirects = 0; ; redirects++) {
       const found = await visit(url, { ...guard, signal }, maxBytes);
-      // A body of no stated length looks whole when its connection is closed from this side.
+      // A body without a Content-Length looks complete when this side closes the connection.
       if (!(found instanceof URL))
-        return signal.aborted ? { ...found, end: { brokenBy: signal.reason } } : found;
+        return signal.aborted ? { ...found, end: { error: signal.reason } } : found;
       if (redirects === MAX_REDIRECTS) throw new Error(`it still redirects after ${MAX_REDIRECTS} redirects`);
       url = found;
     }

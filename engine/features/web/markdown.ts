@@ -1,135 +1,141 @@
-// Writes a parsed page as Markdown for a model to read, so nothing is escaped or padded for a renderer.
-import { HTMLElement, type Node, parse } from "node-html-parser";
+// Converts a page to Markdown with turndown. A model reads the result, so nothing is escaped or padded for a renderer.
+import TurndownService, { type DomElement } from "turndown";
 import { oneLine } from "../../base/text.ts";
-import { around, block, fenceFor, inlineCode, joined } from "./spacing.ts";
-import { childrenOf, descendantsOf, tagOf } from "./tree.ts";
 
-/** Below this, elements give only their text. It bounds how often nested lists and quotes are indented. */
-const MAX_DEPTH = 100;
 const MAX_LINK_LENGTH = 2000;
+const DROPPED = ["template", "svg", "iframe", "canvas", "select", "datalist"];
+/** turndown treats these as inline elements. */
+const MORE_BLOCKS = ["caption", "details", "dialog", "legend", "summary"];
 
-const tags = (names: string) => new Set(names.split(" "));
-const DROPPED = tags("template svg iframe canvas title select datalist");
-const BLOCKS = tags(
-  "address article aside body caption center dd details dialog div dl dt fieldset figcaption figure " +
-    "footer form header legend li main nav p section summary td th tr",
-);
-const MARKS = new Map(Object.entries({ b: "**", strong: "**", i: "_", em: "_", s: "~~", del: "~~" }));
-
-interface Place {
-  base: URL;
-  depth: number;
-}
-
-const deeper = (place: Place): Place => ({ ...place, depth: place.depth + 1 });
+const block = (text: string) => `\n\n${text}\n\n`;
 
 /** Some highlighters put each line in a div. */
-function codeIn(node: Node): string {
-  if (!(node instanceof HTMLElement)) return node.text;
-  const code = node.childNodes.map(codeIn).join("");
-  return ["br", "div"].includes(tagOf(node)) && !code.endsWith("\n") ? `${code}\n` : code;
+function codeText(node: DomElement): string {
+  if (node.nodeName === "#text") return node.textContent;
+  const code = Array.from(node.childNodes, codeText).join("");
+  return ["BR", "DIV"].includes(node.nodeName) && !code.endsWith("\n") ? `${code}\n` : code;
 }
 
-function codeBlock(pre: HTMLElement): string {
-  const classes = [pre, ...childrenOf(pre, "code")].map((element) => element.getAttribute("class"));
+function codeBlock(pre: DomElement): string {
+  const classes = [pre, pre.firstElementChild].map((element) => element?.getAttribute("class"));
   const language = /\blang(?:uage)?-([\w+#-]+)/.exec(classes.join(" "))?.[1] ?? "";
-  const code = codeIn(pre)
-    .replace(/^\r?\n/, "")
-    .trimEnd();
-  const fence = fenceFor(code, 3);
-  return code === "" ? "" : block(`${fence}${language}\n${code}\n${fence}`);
+  const code = codeText(pre).trimEnd();
+  const longestRun = (code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longestRun + 1);
+  return block(`${fence}${language}\n${code}\n${fence}`);
 }
 
-/** Null for what leads nowhere else: a place on this page, a script, inline data. */
-function linkTarget(reference: string | undefined, base: URL): string | null {
-  if (!reference || reference.startsWith("#") || !URL.canParse(reference, base.href)) return null;
+/** Null for a link that is of no use to a model: an anchor on this page, a script, inline data. */
+function linkTarget(reference: string | null, base: string): string | null {
+  if (!reference || reference.startsWith("#") || !URL.canParse(reference, base)) return null;
   const { href, protocol } = new URL(reference, base);
   if (!["http:", "https:", "mailto:"].includes(protocol) || href.length > MAX_LINK_LENGTH) return null;
   return href.replaceAll("(", "%28").replaceAll(")", "%29");
 }
 
-function list(element: HTMLElement, place: Place): string {
-  let number = Number.parseInt(element.getAttribute("start") ?? "", 10) || 1;
-  const items = element.childNodes.map((child) => {
-    const text = written(child, deeper(place)).trim();
-    if (text === "") return "";
-    const isItem = child instanceof HTMLElement && tagOf(child) === "li";
-    const bullet = () => (tagOf(element) === "ol" ? `${number++}. ` : "- ");
-    const marker = isItem ? bullet() : "  ";
-    return `${marker}${text.replace(/\n(?=.)/g, `\n${" ".repeat(marker.length)}`)}\n`;
+/** turndown's own rule pads each marker, and searches the whole list for each item's number. */
+function addListRules(service: TurndownService): void {
+  const lastNumbers = new Map<DomElement, number>();
+  const markerIn = (list: DomElement): string => {
+    if (list.nodeName !== "OL") return "- ";
+    const last = lastNumbers.get(list);
+    const number = last === undefined ? Number.parseInt(list.getAttribute("start") ?? "", 10) || 1 : last + 1;
+    lastNumbers.set(list, number);
+    return `${number}. `;
+  };
+  service.addRule("list", {
+    filter: ["ul", "ol"],
+    replacement: (items, { parentNode }) =>
+      parentNode.nodeName === "LI" ? `\n${items.trim()}\n` : block(items),
   });
-  const isNested = element.parentNode !== null && tagOf(element.parentNode) === "li";
-  return isNested ? `\n${items.join("")}` : block(items.join(""));
+  service.addRule("listItem", {
+    filter: "li",
+    replacement(content, item) {
+      const marker = markerIn(item.parentNode);
+      return `\n${marker}${content.trim().replace(/\n(?=.)/g, `\n${" ".repeat(marker.length)}`)}\n`;
+    },
+  });
 }
 
-/** A table that lays out a page, or whose rows are broken, is read as running text. */
-function table(element: HTMLElement, place: Place): string {
-  const sections = [element, ...childrenOf(element, "thead", "tbody", "tfoot")];
-  const rows = sections
-    .flatMap((section) => childrenOf(section, "tr"))
-    .map((row) => childrenOf(row, "td", "th"));
-  const holdsOnlyItsCells = descendantsOf(element, "td", "th", "pre").length === rows.flat().length;
-  if (!holdsOnlyItsCells || rows.every((cells) => cells.length < 2)) return block(inside(element, place));
+/** turndown's GFM plugin throws on an empty table, leaves one without a header as HTML, and does not escape "|". */
+function addTableRules(service: TurndownService): void {
+  const cellTexts = new Map<DomElement, string>();
+  service.addRule("cell", {
+    filter: ["td", "th"],
+    replacement(content, cell) {
+      cellTexts.set(cell, content);
+      return block(content);
+    },
+  });
+  service.addRule("table", {
+    filter: "table",
+    replacement(content, table) {
+      const rows = Array.from(table.getElementsByTagName("tr"), (row) => Array.from(row.children));
+      const width = rows.reduce((most, cells) => Math.max(most, cells.length), 0);
+      // A table that only lays out the page is written as paragraphs.
+      if (width < 2 || table.querySelector("table, pre")) return block(content);
 
-  const cellOf = (cell: HTMLElement) => oneLine(inside(cell, deeper(place))).replaceAll("|", "\\|");
-  const [header, ...rest] = rows.map((cells) => `| ${cells.map(cellOf).join(" | ")} |`);
-  const rule = `|${"---|".repeat(rows.reduce((most, cells) => Math.max(most, cells.length), 0))}`;
-  const captions = childrenOf(element, "caption").map((caption) => written(caption, deeper(place)));
-  return joined([...captions, block([header, rule, ...rest].join("\n"))]);
+      const textOf = (cell: DomElement) => oneLine(cellTexts.get(cell) ?? "").replaceAll("|", "\\|");
+      const [header, ...body] = rows.map((cells) => `| ${cells.map(textOf).join(" | ")} |`);
+      const caption = oneLine(table.querySelector("caption")?.textContent ?? "");
+      return block(`${caption}\n\n${[header, `|${"---|".repeat(width)}`, ...body].join("\n")}`);
+    },
+  });
 }
 
-function inside(element: HTMLElement, place: Place): string {
-  return joined(element.childNodes.map((child) => written(child, deeper(place))));
-}
-
-function written(node: Node, place: Place): string {
-  if (!(node instanceof HTMLElement)) return node.text.replace(/\s+/g, " ");
-  const tag = tagOf(node);
-  if (DROPPED.has(tag)) return "";
-  if (place.depth > MAX_DEPTH) return ` ${oneLine(node.text)} `;
-
-  switch (tag) {
-    case "br":
-      return "\n";
-    case "hr":
-      return block("---");
-    case "pre":
-      return codeBlock(node);
-    case "code":
-      return around(node.text.replace(/\s+/g, " "), inlineCode);
-    case "ul":
-    case "ol":
-      return list(node, place);
-    case "table":
-      return table(node, place);
-    case "blockquote":
-      return block(around(inside(node, place), (quote) => quote.replace(/^/gm, "> ")));
-    case "img": {
-      const source = linkTarget(node.getAttribute("src"), place.base);
-      const description = oneLine(node.getAttribute("alt") ?? "");
+function addLinkRules(service: TurndownService, url: URL): void {
+  let base: string | null = null;
+  const targetOf = (element: DomElement, attribute: string) =>
+    linkTarget(element.getAttribute(attribute), base ?? url.href);
+  service.addRule("base", {
+    filter: "base",
+    replacement(_, element) {
+      base ??= targetOf(element, "href");
+      return "";
+    },
+  });
+  service.addRule("link", {
+    filter: "a",
+    replacement(content, link) {
+      const [label, target] = [oneLine(content), targetOf(link, "href")];
+      return label === "" || target === null ? content : `[${label}](${target})`;
+    },
+  });
+  service.addRule("image", {
+    filter: "img",
+    replacement(_, image) {
+      const [description, source] = [oneLine(image.getAttribute("alt") ?? ""), targetOf(image, "src")];
       return source === null ? description : `![${description}](${source})`;
-    }
-    case "a": {
-      const target = linkTarget(node.getAttribute("href"), place.base);
-      const text = inside(node, place);
-      return target === null ? text : around(text, (label) => `[${oneLine(label)}](${target})`);
-    }
-  }
-
-  const text = inside(node, place);
-  const mark = MARKS.get(tag);
-  if (mark !== undefined) return around(text, (inner) => `${mark}${inner}${mark}`);
-  if (/^h[1-6]$/.test(tag))
-    return block(around(text, (title) => `${"#".repeat(Number(tag[1]))} ${oneLine(title)}`));
-  return BLOCKS.has(tag) ? block(text) : text;
+    },
+  });
 }
 
 /** `html` holds no scripts, styles or comments. */
-export function markdownOf(html: string, url: URL): string {
-  // A parse that the time limit stopped leaves its position in the parser. This one clears it.
-  parse("");
-  const root = parse(html, { lowerCaseTagName: true, fixNestedATags: true, blockTextElements: {} });
-  const base = new URL(linkTarget(descendantsOf(root, "base")[0]?.getAttribute("href"), url) ?? url);
-  const title = oneLine(descendantsOf(root, "title")[0]?.text ?? "");
-  return joined([title && block(`Title: ${title}`), inside(root, { base, depth: 0 })]).trim();
+export function htmlToMarkdown(html: string, url: URL): string {
+  const service = new TurndownService({ hr: "---", br: "" });
+  service.escape = (text) => text;
+  service.remove(DROPPED);
+  let title: string | undefined;
+  service.addRule("title", {
+    filter: "title",
+    replacement(text, { nodeName }) {
+      // An SVG's <title> has a lower-case name.
+      if (nodeName === "TITLE") title ??= `Title: ${oneLine(text)}`;
+      return "";
+    },
+  });
+  service.addRule("heading", {
+    filter: ["h1", "h2", "h3", "h4", "h5", "h6"],
+    replacement: (text, { nodeName }) => block(`${"#".repeat(Number(nodeName[1]))} ${oneLine(text)}`),
+  });
+  service.addRule("block", { filter: MORE_BLOCKS, replacement: block });
+  service.addRule("deleted", { filter: ["s", "del"], replacement: (text) => `~~${text}~~` });
+  service.addRule("codeBlock", { filter: "pre", replacement: (_, pre) => codeBlock(pre) });
+  addListRules(service);
+  addTableRules(service);
+  addLinkRules(service, url);
+  // The parser would keep the content of <noscript> as raw HTML. Without the <wbr>, a <frameset> would replace
+  // the element that turndown wraps the page in.
+  const body = service.turndown(`<wbr>${html.replace(/<\/?noscript\b[^<>]*>/gi, "")}`);
+  return `${title ?? ""}\n\n${body.trim()}`.trim();
 }

@@ -1,4 +1,4 @@
-// Fetches a URL and tells the model what is there.
+// Fetches a URL and turns the response into the tool's output.
 
 import { STATUS_CODES } from "node:http";
 import type { Wire } from "../../adapters/network/wire.ts";
@@ -6,8 +6,8 @@ import type { NetworkLayer } from "../../base/settings/network.ts";
 import { clip, counted } from "../../base/text.ts";
 import type { WorkContext } from "../../core/tool.ts";
 import { showImage } from "../files/read/image.ts";
-import { type Content, contentOf } from "./content.ts";
-import { type Download, download, shown } from "./download.ts";
+import { decodeContent, type PageContent } from "./content.ts";
+import { type Download, displayUrl, download } from "./download.ts";
 
 const LIMITS = { maxBytes: 5 * 1024 * 1024, fetchMs: 30_000, convertMs: 3000 };
 const ERROR_BODY_LENGTH = 2000;
@@ -16,7 +16,7 @@ type Context = Pick<WorkContext, "signal" | "output" | "diagnostic" | "image"> &
   network: readonly NetworkLayer[];
 };
 
-async function textOf(content: Content, page: Download, context: Context, ms: number): Promise<string> {
+async function textOf(content: PageContent, page: Download, context: Context, ms: number): Promise<string> {
   if (page.bytes.length === 0) return "[The body is empty.]";
   if (content.kind === "binary") {
     const size = `${page.end === "whole" ? "" : "at least "}${counted(page.bytes.length, "byte")}`;
@@ -24,11 +24,11 @@ async function textOf(content: Content, page: Download, context: Context, ms: nu
   }
   if (content.kind === "text") return content.text;
 
-  const { markdownWithin, withoutMarkup } = await import("./html.ts");
+  const { markdownWithin, stripMarkup } = await import("./html.ts");
   const markdown = markdownWithin(ms, content.text, page.url);
   if (markdown === undefined)
     context.diagnostic("The HTML was too complex to convert, so this is its bare text.");
-  return (markdown ?? withoutMarkup(content.text)) || "[The page has no text. Its scripts were not run.]";
+  return (markdown ?? stripMarkup(content.text)) || "[The page has no text. Its scripts were not run.]";
 }
 
 export async function fetchPage(url: string, context: Context, wire: Wire, limits = LIMITS): Promise<void> {
@@ -36,11 +36,11 @@ export async function fetchPage(url: string, context: Context, wire: Wire, limit
   const page = await download(url, { network, signal, wire }, limits);
   signal.throwIfAborted();
   const { status, end } = page;
-  const content = contentOf(page.bytes, page.contentType);
+  const content = decodeContent(page.bytes, page.contentType);
   const text = await textOf(content, page, context, limits.convertMs);
   if (status < 200 || status > 299) {
     const answer = `HTTP ${status} ${STATUS_CODES[status] ?? ""}`.trim();
-    throw new Error(`${shown(page.url)} answered ${answer}:\n${clip(text, ERROR_BODY_LENGTH)}`);
+    throw new Error(`${displayUrl(page.url)} answered ${answer}:\n${clip(text, ERROR_BODY_LENGTH)}`);
   }
 
   context.output(`[URL: ${page.url.href}]\n`);
@@ -50,6 +50,6 @@ export async function fetchPage(url: string, context: Context, wire: Wire, limit
   if (end === "too_large")
     context.diagnostic(`Only the first ${limits.maxBytes} bytes of the body were read.`);
   if (typeof end === "object") {
-    throw new Error(`The body broke off (${end.brokenBy}). Fetch it again if you need the rest.`);
+    throw new Error(`The body was cut short (${end.error}). Fetch it again if you need the rest.`);
   }
 }

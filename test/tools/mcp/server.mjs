@@ -80,5 +80,14 @@ createInterface({ input: process.stdin }).on("line", async (line) => {
   const message = JSON.parse(line);
   log(`${message.method} ${message.params?.name ?? ""}`.trim());
   if (message.id === undefined) return;
+  // The code and the text with which the SDK reports a closed connection.
+  if (mode === "refusing")
+    return console.log(
+      JSON.stringify({
+        jsonrpc: "2.0",
+        id: message.id,
+        error: { code: -32000, message: "Database: Connection closed" },
+      }),
+    );
   console.log(JSON.stringify({ jsonrpc: "2.0", id: message.id, result: await resultOf(message) }));
 });

@@ -116,3 +116,8 @@ describe("a server on stdio", () => {
     await until("both are dead", () => !pids.some(isAlive));
   });
 });
+
+test("a server's own error is quoted, even one that reads like a closed connection", async () => {
+  const it = await afterDyn([dyn("s/echo")], { mcpServers: { s: fixture("refusing") } });
+  expect(it.told).toEqual([has("did not start: MCP error -32000: Database: Connection closed.")]);
+});
