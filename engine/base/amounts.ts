@@ -1,4 +1,4 @@
-// The rules count in whole billionths of a dollar, and in tokens. People count in dollars and credits.
+// Converts between the units that people use (dollars, credits) and the whole minor units that the rules count in.
 
 import type { Spend } from "../../model/limits/spend-limit.ts";
 import type { Meter } from "../../model/session/schema/reasons.ts";
@@ -24,7 +24,7 @@ export function costInUnits(spend: Spend | null | undefined): number | null {
   return spend?.unpriced === 0 ? inUnits("usd", spend.usd) : null;
 }
 
-/** With its numbers as people count them. */
+/** The meter, in dollars or credits rather than minor units. */
 export function meterInUnits(meter: Meter): Meter {
   return { ...meter, used: inUnits(meter.unit, meter.used), limit: inUnits(meter.unit, meter.limit) };
 }

@@ -3,7 +3,7 @@ export interface Clock {
   /** Whole milliseconds that never go back. */
   monotonic(): number;
   wall(): Date;
-  /** Calls `wake` once, after about `ms`. It may come early. Returns what cancels it. */
+  /** Calls `wake` once, after about `ms`. It may come early. Returns a function to cancel it. */
   after(ms: number, wake: () => void): () => void;
 }
 
@@ -19,7 +19,7 @@ export const systemClock: Clock = {
   },
 };
 
-/** Calls `wake` once `ms` have really passed, though a timer may fire early. Returns what cancels it. */
+/** Calls `wake` once `ms` have really passed, though a timer may fire early. Returns a function to cancel it. */
 export function afterAtLeast(clock: Clock, ms: number, wake: () => void): () => void {
   const due = clock.monotonic() + ms;
   const check = (): void => {

@@ -1,4 +1,4 @@
-// Bytes into characters, and the places where bytes may be cut.
+// Decodes bytes to text, and finds the boundaries of characters.
 import { isUtf8 } from "node:buffer";
 
 export type LineEncoding = Encoding | "windows-1252";

@@ -35,7 +35,7 @@ export function messageOf(error: unknown): string {
 
 /** The code of a system or SQLite error, such as "ENOENT". */
 export function codeOf(error: unknown): string | undefined {
-  // One from another realm is no instance of this one's Error, and SQLite's is not native.
+  // An error from another realm fails `instanceof`, and SQLite's errors are not native.
   const isError = error instanceof Error || types.isNativeError(error);
   return isError && "code" in error ? String(error.code) : undefined;
 }

@@ -12,7 +12,7 @@ export const ESCAPES = new RegExp(
 );
 
 const UNFINISHED = new RegExp(`${ESC}(?:\\[[0-?]*[ -/]*|${OPEN_STRING}${ESC}?|[ -/]*)$`);
-/** A stream waits for the end of no longer one. */
+/** The longest escape sequence whose end a stream waits for. */
 const MAX_ESCAPE_BYTES = 2048;
 
 /** Where an escape starts that later bytes may finish, or the length of `bytes`. */

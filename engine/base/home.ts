@@ -30,12 +30,12 @@ export function secretsFolder(home: string, sessionId: string): string {
   return path.join(sessionFolder(home, sessionId), "secrets");
 }
 
-/** The working directory of a served session that named none. */
+/** The working directory of a session that a server created without a `cwd`. */
 export function privateDirectory(home: string, sessionId: string): string {
   return path.join(home, "directories", sessionId);
 }
 
-/** Where the copies of isolated children lie, by parent and then by child. */
+/** Where isolated subagents' copies of the directory are kept, by parent and then by subagent. */
 export function workspacesFolder(
   home: string,
   ...ids: [] | [parent: string] | [parent: string, child: string]
@@ -53,7 +53,7 @@ export function removeHistoryIndex(folder: string): void {
   for (const each of [`${file}-journal`, file]) rmSync(each, { recursive: true, force: true });
 }
 
-/** Removes what a session kept on disk, but for the artifacts at the paths in `kept`. */
+/** Removes a session's files, except the artifacts at the paths in `kept`. */
 export function clearSessionFolder(home: string, sessionId: string, kept: readonly string[]): void {
   const folder = sessionFolder(home, sessionId);
   for (const name of existsSync(folder) ? readdirSync(folder) : []) {
@@ -77,7 +77,7 @@ const STICKY = 0o1000;
 export function keepFolderPrivate(folder: string): void {
   makePrivateFolder(folder);
   const { mode } = statSync(folder);
-  // Closing a folder such as /tmp would break every other user of it.
+  // Making a folder such as /tmp private would lock its other users out.
   if (mode & STICKY) throw new Error(`${folder} is a folder for all users`);
   if ((mode & 0o777) !== privateMode("directory")) chmodSync(folder, privateMode("directory"));
 }

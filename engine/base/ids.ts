@@ -4,18 +4,18 @@ export function newId(prefix: "session" | "turn" | "message" | "call" | "job" | 
   return `${prefix}_${randomUUID().replaceAll("-", "")}`;
 }
 
-/** The same for the same key, so that a call which runs again makes nothing twice. */
+/** Deterministic, so that a call which runs again creates nothing twice. */
 export function idFor(prefix: "session" | "job" | "message" | "mem", key: string): string {
   return `${prefix}_${hash("sha256", `${prefix} ${key}`).slice(0, 32)}`;
 }
 
-/** Known from the `output.message.started` at this sequence, so that a reply's deltas can name it. */
+/** Derived from the sequence of `output.message.started`, so that a reply's deltas can name it. */
 export function replyIdOf(turnId: string, sequence: number): string {
   return idFor("message", `${turnId} ${sequence}`);
 }
 
 /**
- * An event's id says where it stands: its session, its sequence and, for a live event, its number after
+ * An event's id encodes its position: its session, its sequence and, for a live event, its number after
  * that sequence. So any id can serve as a cursor, and none is stored.
  */
 export function eventId(sessionId: string, sequence: number, live = 0): string {

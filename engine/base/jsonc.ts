@@ -29,7 +29,7 @@ function refuseDeepNesting(path: string, text: string): void {
   visit(text, { onObjectBegin: open, onArrayBegin: open, onObjectEnd: close, onArrayEnd: close });
 }
 
-/** Of a key that is given twice the last counts, but under the top-level keys in `guarded` that is an error. */
+/** If a key is repeated, the last value wins. Under the top-level keys in `guarded`, a repeat is an error. */
 export function readJsonc(path: string, guarded: readonly string[] = []): unknown {
   let text: string;
   try {

@@ -1,4 +1,4 @@
-// Holds an answer against the user's JSON Schema.
+// Validates an answer against the user's JSON Schema.
 import { Ajv, type ErrorObject, type Options, type ValidateFunction } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
@@ -35,7 +35,7 @@ const OPTIONS: Options = {
   code: { regExp: Object.assign(lenientRegExp, { code: "lenientRegExp" }) },
 };
 
-function compiled({ $schema, ...schema }: Record<string, unknown>): ValidateFunction {
+function compile({ $schema, ...schema }: Record<string, unknown>): ValidateFunction {
   // Before 2020-12, a list under `items` described a tuple.
   const likely = JSON.stringify(schema).includes('"items":[') ? "draft-07" : "2020-12";
   const named = Object.entries(DRAFTS).find(([draft]) => String($schema ?? likely).includes(draft));
@@ -51,7 +51,7 @@ function compiled({ $schema, ...schema }: Record<string, unknown>): ValidateFunc
   return ajv.compile(schema);
 }
 
-function inWords({ instancePath, message, params }: ErrorObject): string {
+function describeError({ instancePath, message, params }: ErrorObject): string {
   const named: unknown =
     params.additionalProperty ?? params.unevaluatedProperty ?? params.allowedValues ?? params.allowedValue;
   const detail = named === undefined ? "" : `: ${JSON.stringify(named)}`;
@@ -74,11 +74,11 @@ function problemsIn(validate: ValidateFunction, json: string): string | null {
   const errors = validate.errors ?? [];
   const more =
     errors.length > PROBLEMS_NAMED ? [counted(errors.length - PROBLEMS_NAMED, "more problem")] : [];
-  return [...errors.slice(0, PROBLEMS_NAMED).map(inWords), ...more].join("; ");
+  return [...errors.slice(0, PROBLEMS_NAMED).map(describeError), ...more].join("; ");
 }
 
 /** Models often put JSON in a Markdown fence, which is not worth another round. */
-function unfenced(answer: string): string {
+function withoutFence(answer: string): string {
   const text = answer.trim();
   return /^```(?:json)?\r?\n(.*)\n```$/is.exec(text)?.[1]?.trim() ?? text;
 }
@@ -86,12 +86,12 @@ function unfenced(answer: string): string {
 export function answerCheckFor(schema: Record<string, unknown>): AnswerCheck {
   let validate: ValidateFunction;
   try {
-    validate = compiled(schema);
+    validate = compile(schema);
   } catch (error) {
     throw badInput(`the output schema cannot be used (${clip(oneLine(messageOf(error)), 300)}); correct it`);
   }
   return (answer) => {
-    const json = unfenced(answer);
+    const json = withoutFence(answer);
     const problems = problemsIn(validate, json);
     return problems === null ? { json } : { problems };
   };

@@ -14,7 +14,7 @@ function linkAt(place: string): string | null {
   }
 }
 
-/** Where a file at `absolute` is or would be made, following even a link to nothing. */
+/** Where a file at `absolute` is or would be created, following even a dangling link. */
 export function resolveRealPath(absolute: string, links = 0): string {
   try {
     return realpathSync.native(absolute);

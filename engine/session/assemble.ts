@@ -1,4 +1,4 @@
-// Puts a plan together once its model, directory and settings are chosen.
+// Builds a session's plan once its model, directory and settings are chosen.
 
 import type { Config } from "../../model/session/schema/config.ts";
 import type { MemoryMount } from "../../model/session/schema/memories.ts";
@@ -37,9 +37,9 @@ interface PlanChoices {
   chosen: Layer;
   vault: Vault;
   mounts: MemoryMount[] | undefined;
-  /** For a new child: those that it must not write. */
+  /** For a new subagent: its ancestors' directories, which it must not write. */
   parentDirectories?: string[];
-  /** For a new child: its place in the tree, and what its system prompt says of that. */
+  /** For a new subagent: its place in the tree, and what its system prompt says of that. */
   child?: { origin: Config["origin"]; note: string };
 }
 
@@ -63,7 +63,7 @@ function checkPricedModels({ prices, providers }: Settings): void {
     );
 }
 
-/** A child that is resumed on its own keeps those that it had. */
+/** A subagent that is resumed on its own keeps the directories that it had. */
 function parentDirectoriesOf(choices: PlanChoices, earlier: StoredSetup | null): string[] | undefined {
   const stored = earlier?.config.sandbox;
   const kept = isSandboxed(stored) ? stored.parent_directories : undefined;
@@ -80,12 +80,12 @@ export async function assemblePlan(
   const { model: _, ...chosen } = choices.chosen;
   const asked = { model: choices.model, settings: Settings.parse({ ...sandboxDefault(env), ...chosen }) };
   const sandboxCwd = checkedSandboxCwd(asked.settings.transport, cwd, env);
-  const { model, settings, guidance, supplies, ...equipment } = await loadTools(
+  const { model, settings, guidance, supplies, ...loaded } = await loadTools(
     asked,
     options,
     earlier?.config.tools,
   );
-  const toolbox = withClientTools(equipment.toolbox, options.clientTools ?? [], earlier);
+  const toolbox = withClientTools(loaded.toolbox, options.clientTools ?? [], earlier);
   await checkVerify(settings, cwd, env, earlier === null || options.settings?.verify !== undefined);
   const sandbox = await chooseConfinement(settings, cwd, env, parentDirectoriesOf(choices, earlier));
   const named = unsealProviders(settings.providers, choices.vault);
@@ -100,7 +100,7 @@ export async function assemblePlan(
   const { specs, traits } = toolsOf(toolbox, earlier, { hasServers, registry: supplies.registry });
   const origin = child?.origin ?? earlier?.config.origin;
   const policy = [settings.policy].flat();
-  // A child's policy was checked against its root's tools.
+  // A subagent's policy was checked against its root's tools.
   if (origin === undefined) checkDeniedNames(policy, [...toolbox.keys(), ...traits.map(({ name }) => name)]);
   const { outputSchema } = settings;
   const checkAnswer = outputSchema && (await import("../base/output-schema.ts")).answerCheckFor(outputSchema);
@@ -123,7 +123,7 @@ export async function assemblePlan(
   ];
   const system =
     earlier?.setup.system ?? systemPrompt(cwd, notes, guidance ?? (options.systemPrompt || null), offers);
-  // Here, so that the schemas which a stored session has kept are mended too.
+  // Done here, so that a stored session's schemas are made portable too.
   const shown = specs
     .filter(({ name }) => offers(name))
     .map((spec) =>

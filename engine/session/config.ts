@@ -1,4 +1,4 @@
-// From a session's settings to what its rules read.
+// Turns a session's settings into the Config that its rules read.
 import { MAX_WINDOW } from "../../model/limits/compaction.ts";
 import { unpricedLimitFor } from "../../model/limits/spend-limit.ts";
 import type { Config } from "../../model/session/schema/config.ts";
@@ -29,7 +29,7 @@ async function knownWindow(model: string, env: NodeJS.ProcessEnv): Promise<numbe
   );
 }
 
-/** One for each model whose window is only assumed. */
+/** A notice for each model whose context window is unknown. */
 export async function windowNotices(
   model: string,
   settings: Settings,

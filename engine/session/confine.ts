@@ -1,4 +1,4 @@
-// Gives a session's file tools and its commands the same bounds.
+// Confines a session's file tools and its commands to the same folders.
 
 import { Paths } from "../adapters/disk/paths.ts";
 import type { Transport } from "../adapters/process/transport.ts";
@@ -8,7 +8,7 @@ import { planSandbox } from "../adapters/sandbox/plan.ts";
 import { artifactFolder, sessionFolder, workspacesFolder } from "../base/home.ts";
 import type { RuntimeDeps } from "./deps.ts";
 
-/** `env` is what commands get. It throws bad input if the sandbox cannot enforce those bounds. */
+/** `env` is what commands get. It throws bad input if the sandbox cannot enforce that. */
 export function confine(
   { id, host, plan, views }: RuntimeDeps,
   env: NodeJS.ProcessEnv,
@@ -17,9 +17,9 @@ export function confine(
   const { settings } = plan;
   const { cwd } = plan.setup;
   const confinement = plan.config.sandbox;
-  const order = { cwd, home, folder: sessionFolder(home, id), env: host.env, settings, confinement };
+  const request = { cwd, home, folder: sessionFolder(home, id), env: host.env, settings, confinement };
   const place = { cwd, home, env, writable: settings.writableFolders };
-  const grounds = {
+  const pathOptions = {
     ...place,
     artifacts: artifactFolder(home, id),
     workspaces: workspacesFolder(home, id),
@@ -30,9 +30,12 @@ export function confine(
   if (!isSandboxed(confinement)) {
     const transport = transportFor(settings.transport, place);
     const shows = transport.shows ?? ((real: string) => transport.toSandbox(real) !== null);
-    const folders = foldersOf(order, null);
-    return { transport, paths: new Paths({ ...grounds, folders, ...(transport.isWrapped && { shows }) }) };
+    const folders = foldersOf(request, null);
+    return {
+      transport,
+      paths: new Paths({ ...pathOptions, folders, ...(transport.isWrapped && { shows }) }),
+    };
   }
-  const { sandbox, paths } = planSandbox({ ...order, confinement }, grounds, env);
+  const { sandbox, paths } = planSandbox({ ...request, confinement }, pathOptions, env);
   return { transport: sandboxTransport(sandbox, place), paths };
 }

@@ -1,4 +1,4 @@
-// Removes a session for good, with its children.
+// Removes a session for good, with its subagents.
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { clearSessionFolder, privateDirectory, sessionFolder, workspacesFolder } from "../base/home.ts";
@@ -12,7 +12,7 @@ export async function deleteTree(store: Store, home: string, id: string): Promis
     for (const child of await store.children(id)) await deleteTree(store, home, child.id);
     new PendingWrites(sessionFolder(home, id)).recover();
     const folders = [workspacesFolder(home, id)];
-    // A fork works in its source's directory, which then goes with the last of them.
+    // A fork works in its source's directory, which is removed with the last session that uses it.
     const [{ cwd = "" } = {}] = await store.find(id);
     const isOwn = cwd === privateDirectory(home, path.basename(cwd));
     if (isOwn && (await store.sessions()).every((other) => other.id === id || other.cwd !== cwd))

@@ -1,4 +1,4 @@
-// What an open session is made from.
+// The dependencies of an open session.
 
 import type { Clock } from "../base/clock.ts";
 import type { Secrets } from "../base/secrets/secrets.ts";
@@ -18,12 +18,12 @@ export interface Host {
   home: string;
   env: NodeJS.ProcessEnv;
   clock: Clock;
-  /** Once a session is open, its own, which its subagents share. */
+  /** An open session's secrets, which its subagents share. */
   secrets?: Secrets;
   listener?: (event: SessionEvent) => void;
-  /** Its sessions are closed when their turns end, so a child's late report must start no other. */
+  /** Its sessions are closed when their turns end, so a subagent's late report must not start another turn. */
   closesAfterTurn?: boolean | undefined;
-  /** Its sessions are served, so a client may send the results of its own tools. */
+  /** Its sessions run in a server, so a client may send the results of its own tools. */
   hasClients?: boolean | undefined;
   /** Works after the engine has closed too, for a watcher that is still reading. */
   committedAfter(sessionId: string, sequence: number): Promise<CommittedEvent[]>;
@@ -40,10 +40,10 @@ export interface RuntimeDeps {
   from: RestoredState;
   /** By default, the real files, tests and processes. */
   inspector?: { readTree: ReadTree; runSuite: RunSuite; endProcesses(force: AbortSignal): Promise<void> };
-  /** For a child: the jobs that hold a child anywhere in its tree. */
+  /** For a subagent: the jobs that hold a subagent anywhere in its tree. */
   slots?: Set<string>;
-  /** For a child: what its tree has spent. */
+  /** For a subagent: what its tree has spent. */
   spending?: TreeSpending;
-  /** By default, an assignment runs the child's own session. */
+  /** By default, an assignment runs the subagent's own session. */
   createSubagentRun?: SubagentRunFactory;
 }

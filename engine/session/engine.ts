@@ -1,4 +1,4 @@
-// A home and its sessions.
+// The engine: a home, its store, and the sessions that are open on them.
 
 import { randomUUID } from "node:crypto";
 import { isOpen, type Phase } from "../../model/turn/turn.ts";
@@ -47,7 +47,7 @@ export interface EngineOptions {
 export interface SessionInfo {
   id: string;
   name: string | null;
-  /** For a child, the session that spawned it. */
+  /** For a subagent, the session that spawned it. */
   parent_id?: string;
   status: "idle" | "running" | "interrupted" | "answered" | "failed" | "limit" | "cancelled";
   model: string;
@@ -63,13 +63,13 @@ export interface Engine {
   readonly budgets: Budgets;
   readonly memories: Memories;
   createSession(options: CreateOptions): Promise<Session>;
-  /** Takes ownership of a stored session, and settles whatever a crash left open. */
+  /** Takes ownership of a stored session, and recovers from any crash. */
   openSession(session: string, options?: OpenOptions): Promise<Session>;
   /** Newest first. */
   sessions(): Promise<SessionInfo[]>;
   /** Leaves a message for a session, whoever has it open. A repeat of the same `key` is ignored. */
   send(session: string, text: string, options?: { key?: string }): Promise<void>;
-  /** Removes a session's journal, artifacts, secrets, own budgets and children for good. */
+  /** Removes a session's journal, artifacts, secrets, own budgets and subagents for good. */
   deleteSession(session: string): Promise<void>;
   /** Removes old trees of sessions, or only their artifacts, and says what it freed and what it left. */
   prune(options: PruneOptions): Promise<PruneReport>;
@@ -85,7 +85,7 @@ export class LocalEngine implements Engine {
   readonly #open = new Set<Runtime>();
   readonly #warn: ((message: string) => void) | undefined;
   readonly #notify: ((message: string) => void) | undefined;
-  readonly #toldWithheld = new Set<string>();
+  readonly #warnedOf = new Set<string>();
   #store: Promise<Store> | undefined;
   #closing: Promise<void> | undefined;
 
@@ -99,7 +99,7 @@ export class LocalEngine implements Engine {
   ) {
     const { env: given = process.env, clock = systemClock, listener, closesAfterTurn, hasClients } = options;
     const database = resolveDatabase(options.database, given);
-    // As the variable, it is kept from commands and from the journal.
+    // Put in the environment, the URL is treated as a secret: withheld from commands, and masked in the journal.
     const env = options.database ? { ...given, LAWFUL_DATABASE_URL: options.database } : given;
     const committedAfter = (id: string, sequence: number) => this.#committedAfter(id, sequence);
     this.host = {
@@ -155,10 +155,10 @@ export class LocalEngine implements Engine {
     return committedAfter(store, sessionId, sequence).finally(() => store.close());
   }
 
-  /** Each name once, however many sessions the engine opens. */
-  #tellWithheld(withheld: readonly string[]): void {
-    const names = withheld.filter((name) => !this.#toldWithheld.has(name));
-    for (const name of names) this.#toldWithheld.add(name);
+  /** Warns of each name once, however many sessions the engine opens. */
+  #warnOfWithheld(withheld: readonly string[]): void {
+    const names = withheld.filter((name) => !this.#warnedOf.has(name));
+    for (const name of names) this.#warnedOf.add(name);
     if (names.length > 0)
       this.#warn?.(
         `withheld from commands: ${names.join(", ")}. To pass one, list it in the passEnv setting.`,
@@ -166,20 +166,20 @@ export class LocalEngine implements Engine {
   }
 
   #opener(store: Store): Opener {
-    const start = (parts: RuntimeDeps): Runtime => {
+    const start = (deps: RuntimeDeps): Runtime => {
       this.#assertOpen();
-      const runtime = startRuntime(parts);
+      const runtime = startRuntime(deps);
       this.#open.add(runtime);
-      this.#tellWithheld(runtime.services.withheldVariables);
-      for (const warning of parts.plan.warnings ?? []) this.#warn?.(warning);
-      for (const notice of parts.plan.notices ?? []) this.#notify?.(notice);
+      this.#warnOfWithheld(runtime.services.withheldVariables);
+      for (const warning of deps.plan.warnings ?? []) this.#warn?.(warning);
+      for (const notice of deps.plan.notices ?? []) this.#notify?.(notice);
       void runtime.released.then(() => this.#open.delete(runtime));
       return runtime;
     };
     return { host: this.host, store, start };
   }
 
-  #offer(runtime: Runtime, { tools, blueprints }: OpenOptions): OpenSession {
+  #toSession(runtime: Runtime, { tools, blueprints }: OpenOptions): OpenSession {
     return new OpenSession(runtime, (id) => this.openSession(id, { tools, blueprints }));
   }
 
@@ -209,7 +209,7 @@ export class LocalEngine implements Engine {
       await runtime.released;
       throw error;
     }
-    return this.#offer(runtime, options);
+    return this.#toSession(runtime, options);
   }
 
   async openRuntime(session: string, options: OpenOptions = {}): Promise<Runtime> {
@@ -219,7 +219,7 @@ export class LocalEngine implements Engine {
 
   async openSession(session: string, options: OpenOptions = {}): Promise<OpenSession> {
     checkOpenOptions(options);
-    return this.#offer(await this.openRuntime(session, options), options);
+    return this.#toSession(await this.openRuntime(session, options), options);
   }
 
   async describe(store: Store, row: SessionRow): Promise<SessionInfo> {
@@ -282,7 +282,7 @@ export class LocalEngine implements Engine {
 
   async #close(): Promise<void> {
     const closings = await Promise.allSettled([...this.#open].map((runtime) => runtime.close()));
-    // Whoever asked for a store that did not open has been told why.
+    // If the store failed to open, the caller that needed it already got the error.
     await (await this.#store?.catch(() => undefined))?.close();
     for (const closing of closings) if (closing.status === "rejected") throw closing.reason;
   }

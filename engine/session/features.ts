@@ -56,13 +56,13 @@ export function nestedCallRunner({
 }: Pick<FeatureDeps, "plan" | "loop" | "secrets" | "services">): Feature & { run: RunNested } {
   const environment = toolEnvironment(plan.setup.cwd, secrets, services);
   const afterCommand = (): void => services.protection?.check();
-  const parts = { loop, policy: plan.policy, environment, toolbox: BUILT_IN_TOOLBOX, afterCommand };
-  return nestedCallsFeature(parts);
+  const deps = { loop, policy: plan.policy, environment, toolbox: BUILT_IN_TOOLBOX, afterCommand };
+  return nestedCallsFeature(deps);
 }
 
-export function openFeatures(parts: FeatureDeps): Feature[] {
+export function openFeatures(deps: FeatureDeps): Feature[] {
   const { id, host, store, plan, views, inspector, services, secrets, loop, inputs, progress, publisher } =
-    parts;
+    deps;
   const { shell, env, transport, protection, mounts, files, budgetReader, withheldVariables } = services;
   const { home, clock } = host;
   const { settings } = plan;
@@ -73,15 +73,15 @@ export function openFeatures(parts: FeatureDeps): Feature[] {
   const afterWork = (): void => protection?.check();
 
   const subagents = subagentsFeature({
-    parent: parts.parent,
-    openedIn: parts.from.state,
-    slots: parts.slots,
-    createSubagentRun: parts.createSubagentRun,
+    parent: deps.parent,
+    openedIn: deps.from.state,
+    slots: deps.slots,
+    createSubagentRun: deps.createSubagentRun,
     environment,
     artifacts,
     onChildEvent: (child_id, event) => publisher.publishLive("child.event", { child_id, event }),
   });
-  const nestedCalls = nestedCallRunner(parts);
+  const nestedCalls = nestedCallRunner(deps);
   const kernel = new KernelHost({
     transport,
     settings,
@@ -141,7 +141,7 @@ export function openFeatures(parts: FeatureDeps): Feature[] {
     historyFeature({ sessionId: id, store, lineage: views.lineage, folder }),
     budgetsFeature({
       funds: () => budgetReader.funds(),
-      runSpending: () => runSpending(loop.state, parts.spending.factsFor(id)),
+      runSpending: () => runSpending(loop.state, deps.spending.factsFor(id)),
     }),
     clientsFeature(plan.toolbox, services.client),
     nestedCalls,

@@ -29,7 +29,7 @@ interface LaterSetup {
   texts: Texts;
 }
 
-/** From the events, as restoring a session takes it, and not from an input that may say otherwise. */
+/** Read from the events, as `restore` does, since the record's input could disagree with them. */
 function setupIn({ events }: JournalRecord, config: Config | null): SetupAndConfig | null {
   const { data } =
     events.findLast((event) => event.type === "session.created" || event.type === "session.configured") ?? {};
@@ -38,7 +38,7 @@ function setupIn({ events }: JournalRecord, config: Config | null): SetupAndConf
   return { setup: { model, cwd, system, tools, settings, ...(wire && { wire }) }, config };
 }
 
-/** Settings last, as they do over a rewind. Above all, what an import dropped must not come back. */
+/** A fork gets the latest settings, as a rewind keeps them. Otherwise a setting that an import dropped would return. */
 async function setupAfter(links: AsyncIterable<ChainLink>, sequence: number): Promise<LaterSetup> {
   let found: LaterSetup = { latest: null, texts: new Map() };
   let config: Config | null = null;
@@ -49,7 +49,7 @@ async function setupAfter(links: AsyncIterable<ChainLink>, sequence: number): Pr
       if (latest !== null && after.sequence >= sequence) found = { latest, texts };
     }
   } catch (error) {
-    // A fork is the way on from a record that is damaged, or that a newer release wrote.
+    // Forking is how a user gets past a record that is damaged, or that a newer release wrote.
     if (!(error instanceof LawfulError && error.code === "journal_unreadable")) throw error;
   }
   return found;
@@ -99,7 +99,7 @@ export async function forkStored(
   }
 }
 
-/** Resolves once the leaving is recorded. `completion` then waits for the jobs that it stopped. */
+/** Records that the caller moves to the fork. `completion` resolves once the source's later jobs have stopped. */
 export async function leaveForFork(
   runtime: Runtime,
   fork: Forked,

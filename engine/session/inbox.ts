@@ -21,7 +21,7 @@ export class Inbox {
     this.#loop = loop;
   }
 
-  /** One reading at a time, so that no row is recorded twice. A failure halts the loop. */
+  /** One read at a time, so that no row is recorded twice. A failure halts the loop. */
   read(): Promise<void> {
     this.#reading = this.#reading
       .then(() => this.#record())

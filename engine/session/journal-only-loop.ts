@@ -11,11 +11,11 @@ export function journalOnlyLoop(
   session: LoopDeps["session"],
   from: RestoredState,
 ): Loop {
-  const surroundings = {
+  const hooks = {
     onCommit: () => {},
     reportOf: () => undefined,
     funds: async () => undefined,
     halt: () => {},
   };
-  return new Loop({ session, from, store, clock, hideSecrets: new Secrets(env).hide, hooks: surroundings });
+  return new Loop({ session, from, store, clock, hideSecrets: new Secrets(env).hide, hooks });
 }

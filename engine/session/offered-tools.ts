@@ -13,8 +13,8 @@ import { webFetch } from "../features/web/web-fetch.ts";
 
 const PLAIN_RUN = { kind: "run", narrowTo: null } as const;
 
-/** The call of each tool that a policy is least likely to refuse. */
-const MILDEST_CALLS = new Map<ToolInfo | undefined, Intent>([
+/** For each tool, the call that a policy is least likely to refuse. */
+const SAFEST_CALLS = new Map<ToolInfo | undefined, Intent>([
   [jobs, { kind: "jobs", action: "list", job: null }],
   [dyn, { ...PLAIN_RUN, target: null }],
   [spawnAgent, { ...PLAIN_RUN, children: "directs" }],
@@ -24,11 +24,11 @@ const MILDEST_CALLS = new Map<ToolInfo | undefined, Intent>([
 /** The built-in tools that a setting other than the policy turns off. */
 function turnedOff(config: Config, settings: Settings, earlier: Config | undefined): ToolInfo[] {
   const maySpawn = (config.origin?.depth ?? 0) < settings.children.maxDepth;
-  const mayHaveChildren = earlier !== undefined && (earlier.offered?.includes(agents.spec.name) ?? true);
+  const mayHaveSubagents = earlier !== undefined && (earlier.offered?.includes(agents.spec.name) ?? true);
   const blocksEveryUrl = [settings.network].flat().some(({ blocked }) => blocked.includes("*"));
   return [
     ...(maySpawn ? [] : [spawnAgent]),
-    ...(maySpawn || mayHaveChildren ? [] : [agents]),
+    ...(maySpawn || mayHaveSubagents ? [] : [agents]),
     ...(blocksEveryUrl ? [webFetch] : []),
   ];
 }
@@ -43,7 +43,7 @@ export function offeredTools(
   const off = turnedOff(config, settings, earlier);
   const offered = config.tools.filter((traits) => {
     const tool = toolbox.get(traits.name);
-    const intent = MILDEST_CALLS.get(tool) ?? PLAIN_RUN;
+    const intent = SAFEST_CALLS.get(tool) ?? PLAIN_RUN;
     const [layers, { mayWrite }] = admissionFacts(config, traits, { name: traits.name, intent });
     return isOffered(layers, mayWrite) && !off.some((other) => other === tool);
   });

@@ -29,7 +29,7 @@ import { checkNotMasked } from "./secrets.ts";
 export interface Opener {
   host: Host;
   store: Store;
-  start(parts: RuntimeDeps): Runtime;
+  start(deps: RuntimeDeps): Runtime;
 }
 
 interface NewSession {
@@ -50,7 +50,7 @@ export async function createRuntime(
   { id, name, plan, prompt }: NewSession,
 ): Promise<Runtime> {
   const ownership = await store.own(id);
-  // Before anything that would be cleared away on failure.
+  // Checked first, since the cleanup below would remove the existing session's folder.
   if ((await store.find(id)).length > 0) {
     await ownership.release();
     throw badInput(`${id} exists; open it, or give another id`);
@@ -80,7 +80,7 @@ export async function createRuntime(
   }
 }
 
-/** Settles whatever a crash left open. A parent gives `replan`, to plan its child from its own settings. */
+/** Recovers from any crash. A parent gives `replan`, to plan its subagent from its own settings. */
 export async function openRuntime(
   { host, store, start }: Opener,
   id: string,
@@ -91,7 +91,7 @@ export async function openRuntime(
   const ownership = await store.own(id);
   try {
     const [views, spending] = [new Views(), new JournaledSpending()];
-    // Looked up now, since the last owner may have written more before it let go.
+    // Looked up now, since the last owner may have written more before it released the session.
     const owned = await findSession(store, id);
     const from = await restore(store, owned, (event) => {
       views.see(event);

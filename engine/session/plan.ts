@@ -16,9 +16,9 @@ export interface Plan extends Reader {
   /** For every model that the session may call. */
   providers: ReadonlyMap<string, Provider>;
   mcp: McpPlan;
-  /** What its children are equipped from. */
+  /** The tools and blueprints that are available to its subagents. */
   supplies: ToolSetup["supplies"];
-  /** What the project's settings file asked for in vain. */
+  /** One for each setting in the project's file that was ignored. */
   warnings?: string[];
   /** What was assumed, for a person who watches the run. */
   notices?: string[];
@@ -28,7 +28,7 @@ export interface Plan extends Reader {
 export interface StoredSetup {
   setup: WithTexts<Setup>;
   config: Config;
-  /** For a child that its parent opens: the directories that it must not write. */
+  /** For a subagent that its parent opens: the directories that it must not write. */
   parentDirectories?: string[];
 }
 
@@ -46,7 +46,7 @@ export function setupFrom(
   };
 }
 
-/** The calls that a crash held back were read under the old policy, so they are read again. */
+/** Calls that were pending at a crash were parsed under the old policy, so they are parsed again. */
 export function observeSetup(plan: Plan, state: SessionState, texts: Texts): Observation {
   return (put) => {
     const intents = Object.entries(state.calls).map(([id, call]) => [

@@ -5,7 +5,7 @@ import type { Clock } from "../base/clock.ts";
 import type { Secrets } from "../base/secrets/secrets.ts";
 import type { Provider } from "../core/provider.ts";
 
-interface Wiring {
+interface ProviderDeps {
   clock: Clock;
   secrets: Secrets;
   onRateLimit(model: string, waitMs: number): void;
@@ -13,7 +13,7 @@ interface Wiring {
 
 export function sessionProviders(
   planned: ReadonlyMap<string, Provider>,
-  { clock, secrets, onRateLimit }: Wiring,
+  { clock, secrets, onRateLimit }: ProviderDeps,
 ): Map<string, Provider> {
   const onToken = (token: string): void => secrets.addNamed("token", token);
   return new Map(

@@ -1,4 +1,4 @@
-// Hands a session's events to whoever is watching.
+// Publishes a session's events to its listener and its watchers.
 
 import type { Clock } from "../base/clock.ts";
 import { eventId } from "../base/ids.ts";
@@ -16,27 +16,27 @@ interface PublisherDeps {
 }
 
 export class EventPublisher {
-  readonly #parts: PublisherDeps;
+  readonly #deps: PublisherDeps;
   readonly #watchers = new Set<Watcher>();
   #sequence: number;
   #liveSinceJournaled = 0;
 
-  constructor(parts: PublisherDeps) {
-    this.#parts = parts;
-    this.#sequence = parts.sequence;
+  constructor(deps: PublisherDeps) {
+    this.#deps = deps;
+    this.#sequence = deps.sequence;
   }
 
   get #isEmpty(): boolean {
-    return this.#watchers.size === 0 && this.#parts.listener === undefined;
+    return this.#watchers.size === 0 && this.#deps.listener === undefined;
   }
 
   #publish(event: SessionEvent): void {
-    this.#parts.listener?.(event);
+    this.#deps.listener?.(event);
     for (const watcher of this.#watchers) watcher.offer(event);
   }
 
   #liveEvent<Type extends keyof LiveData>(type: Type, data: LiveData[Type]): SessionEvent {
-    const { sessionId, clock } = this.#parts;
+    const { sessionId, clock } = this.#deps;
     const id = eventId(sessionId, this.#sequence, ++this.#liveSinceJournaled);
     return { id, type, ts: clock.wall().toISOString(), session_id: sessionId, data } as SessionEvent;
   }
@@ -44,7 +44,7 @@ export class EventPublisher {
   publishJournaled(committed: CommittedEvent): void {
     this.#sequence = committed.sequence;
     this.#liveSinceJournaled = 0;
-    if (!this.#isEmpty) this.#publish(journaledEvent(this.#parts.sessionId, committed));
+    if (!this.#isEmpty) this.#publish(journaledEvent(this.#deps.sessionId, committed));
   }
 
   publishLive<Type extends keyof LiveData>(type: Type, data: LiveData[Type]): void {
@@ -52,7 +52,7 @@ export class EventPublisher {
   }
 
   watch(calls: LiveData["session.snapshot"]["calls"]): Watcher {
-    const { sessionId, committedAfter } = this.#parts;
+    const { sessionId, committedAfter } = this.#deps;
     const source = {
       journaled: async (sequence: number) =>
         (await committedAfter(sequence)).map((committed) => journaledEvent(sessionId, committed)),

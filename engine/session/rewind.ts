@@ -36,7 +36,7 @@ function completionIn(events: readonly CommittedEvent[]): OrphanedJobs | undefin
   return data && { stoppedJobs: data.stopped_jobs, stoppingJobs: data.stopping_jobs };
 }
 
-/** The state has room for one rewind's wait, so the next begins after it. */
+/** The state tracks one rewind at a time, so wait for the previous one to complete. */
 export async function afterEarlierRewind(runtime: Runtime): Promise<void> {
   await runtime.until((state) => state.rewinding === null);
 }
@@ -58,7 +58,7 @@ async function tryToRewind(runtime: Runtime, target: number): Promise<number | n
   await loop.submit(() => ({ type: "halt" }));
   await runtime.until((state) => !isOpen(state.phase));
 
-  // The loop's head and not the store's: were the two to disagree, trying again would never end.
+  // Use the loop's head. If the store's ever differed from it, the retries would never end.
   const { sequence: readAt } = loop.head;
   const row = await findSession(store, id);
   const { past, texts } = await lookBack(readJournal(store, row), target, row.head.sequence);
@@ -73,7 +73,7 @@ async function tryToRewind(runtime: Runtime, target: number): Promise<number | n
 
 export async function rewindOpen(runtime: Runtime, target: number): Promise<Rewound> {
   const { store, id } = runtime.deps;
-  // Later requests wait for the rewind's record, but not for its orphans.
+  // Later requests wait for the rewind's record, but not for its jobs to stop.
   const { to, completion } = await runtime.inOrder(async () => {
     checkTarget(await findSession(store, id), target, 0);
     await afterEarlierRewind(runtime);
@@ -111,7 +111,7 @@ export async function rewindStored(
     });
     return { to: past.to, stoppedJobs: [], stoppingJobs: [], ...completionIn(events) };
   } finally {
-    // A child that the rewind has stopped leaves an alarm, which is for the next owner.
+    // Cancels the timer of a subagent that the rewind stopped. The next owner sets it again.
     loop?.halt(null);
     await ownership.release();
   }

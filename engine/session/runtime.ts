@@ -41,7 +41,7 @@ export class Runtime {
   readonly services: Services;
   /** The arguments of the user's own commands as they were given, by job. The journal has them masked. */
   readonly givenCommands = new Map<string, string>();
-  /** Resolves once the session has let go of everything, whether it was closed or it broke. */
+  /** Resolves once the session has released everything, whether it was closed or it crashed. */
   readonly released: Promise<void>;
   readonly #publisher: EventPublisher;
   readonly #progress: ProgressTracker;
@@ -52,16 +52,16 @@ export class Runtime {
   #closing: Promise<void> | undefined;
   #onReleased = (): void => {};
 
-  constructor(parts: RuntimeDeps, asParent: (runtime: Runtime) => ParentSession) {
-    const { id, name, host, store, ownership, plan, from } = parts;
+  constructor(deps: RuntimeDeps, asParent: (runtime: Runtime) => ParentSession) {
+    const { id, name, host, store, ownership, plan, from } = deps;
     const { env, clock, listener } = host;
     const { cwd } = plan.setup;
     const secrets = sessionSecrets(plan, env, host.secrets);
     const committedAfter = (sequence: number): Promise<CommittedEvent[]> => host.committedAfter(id, sequence);
 
-    this.deps = { ...parts, host: { ...host, secrets } };
+    this.deps = { ...deps, host: { ...host, secrets } };
     this.secrets = secrets;
-    this.spending = parts.spending ?? new TreeSpending(id, from.state);
+    this.spending = deps.spending ?? new TreeSpending(id, from.state);
     this.released = new Promise((resolve) => {
       this.#onReleased = resolve;
     });
@@ -94,13 +94,13 @@ export class Runtime {
 
     const { loop, spending } = this;
     const inputs: LoopInputs = {
-      // If the loop has halted, whoever waits on the session has been told why.
+      // If the loop has halted, the session's waiters already got the error.
       observe: (observation) => void loop.submit(observation).catch(() => {}),
       fail: (error) => loop.halt(error),
     };
-    this.services = openServices(parts, secrets, loop, inputs);
+    this.services = openServices(deps, secrets, loop, inputs);
     this.#features = openFeatures({
-      ...parts,
+      ...deps,
       secrets,
       spending,
       loop,
@@ -173,7 +173,7 @@ export class Runtime {
     if (this.#closing !== undefined) throw this.#closedError();
   }
 
-  /** Whether a turn that nobody asked for could run to its end. */
+  /** Whether a turn that starts by itself, as on a subagent's late report, could run to its end. */
   get staysOpen(): boolean {
     return !this.deps.host.closesAfterTurn && this.#closing === undefined;
   }
@@ -195,7 +195,7 @@ export class Runtime {
       await this.inOrder(() => this.loop.submit(() => ({ type: "close" })));
       await this.until((state) => !isOpen(state.phase) && liveJobs(state).length === 0);
     } finally {
-      // Servers go last, so that their calls end as cancelled and not as failed.
+      // MCP servers close last, so that their calls end as cancelled and not as failed.
       const force = AbortSignal.timeout(graceMs);
       await Promise.all([leftoversEnded, ...this.#features.map((feature) => feature.close?.(force))]);
       await this.#finishProtecting().catch(() => {});

@@ -16,7 +16,7 @@ import { Protection } from "../features/protection/protection.ts";
 import { confine } from "./confine.ts";
 import type { RuntimeDeps } from "./deps.ts";
 
-/** A child's copy has no .git, and git must not take a repository that holds the home for its own. */
+/** A subagent's copy has no .git, and git must not take a repository that holds the home for its own. */
 function withinCopy(env: NodeJS.ProcessEnv, cwd: string, home: string): NodeJS.ProcessEnv {
   const copies = workspacesFolder(home);
   return cwd.startsWith(`${copies}/`) ? { ...env, GIT_CEILING_DIRECTORIES: copies } : env;
@@ -79,8 +79,8 @@ export interface Services {
   client: PendingClientCalls;
 }
 
-export function openServices(parts: RuntimeDeps, secrets: Secrets, loop: Loop, inputs: LoopInputs): Services {
-  const { id, host, plan, views } = parts;
+export function openServices(deps: RuntimeDeps, secrets: Secrets, loop: Loop, inputs: LoopInputs): Services {
+  const { id, host, plan, views } = deps;
   const { transport: wrapper, passEnv, clientWaitMs } = plan.settings;
   const { cwd } = plan.setup;
   const folder = sessionFolder(host.home, id);
@@ -89,10 +89,10 @@ export function openServices(parts: RuntimeDeps, secrets: Secrets, loop: Loop, i
     ...(typeof wrapper === "object" && wrapper ? wrapper.env : []),
   ]);
   const env = withinCopy(commands.env, cwd, host.home);
-  const { transport, paths } = confine(parts, env);
-  const guard = guardOf(parts);
+  const { transport, paths } = confine(deps, env);
+  const guard = guardOf(deps);
   const hasProcesses = (): boolean => transport.sandbox?.hasProcesses ?? true;
-  const mounts = mountsOf(parts, loop);
+  const mounts = mountsOf(deps, loop);
   return {
     env,
     withheldVariables: commands.withheld,
@@ -107,7 +107,7 @@ export function openServices(parts: RuntimeDeps, secrets: Secrets, loop: Loop, i
       lastSeen: (file) => views.files.hashes.get(file),
       pendingWrites: new PendingWrites(folder),
     },
-    budgetReader: budgetReaderOf(parts),
+    budgetReader: budgetReaderOf(deps),
     client: new PendingClientCalls(host.hasClients ? clientWaitMs : null),
   };
 }

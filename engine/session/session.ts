@@ -1,4 +1,4 @@
-// A session as the library offers it.
+// The library's Session interface, and its implementation.
 
 import { MAX_JOBS } from "../../model/calls/batch.ts";
 import type { JobStatus } from "../../model/calls/job.ts";
@@ -23,13 +23,13 @@ import type { Runtime } from "./runtime.ts";
 
 export interface CommandResult {
   job_id: string;
-  /** "detached" if it outlasted the blocking budget, and goes on. */
+  /** "detached" if it outlasted the blocking budget, and continues. */
   status: JobStatus | "detached";
   /** Null while it is detached. */
   success: boolean | null;
   exit_code?: number;
   error?: string;
-  /** What the window kept of its output. */
+  /** Its output, after truncation. */
   text: string;
   output: WorkResult["output"];
 }
@@ -53,7 +53,7 @@ export interface Session {
    * unless it is stopping: then it starts the next.
    */
   run(prompt: string): Promise<RunResult>;
-  /** Goes on with an unfinished turn. If the last turn was answered, gives its result again. */
+  /** Continues an unfinished turn. If the last turn was answered, gives its result again. */
   resume(): Promise<RunResult>;
   /** Resolves once the message is durable. The model gets it with its next request. */
   send(text: string): Promise<void>;
@@ -104,11 +104,11 @@ export class OpenSession implements Session {
   readonly id: string;
   readonly #runtime: Runtime;
 
-  /** Opens another stored session as this one was opened. */
-  readonly #openAlike: (id: string) => Promise<Session>;
+  /** Opens another stored session with this one's tools and blueprints. */
+  readonly #openWithSameTools: (id: string) => Promise<Session>;
 
-  constructor(runtime: Runtime, openAlike: (id: string) => Promise<Session>) {
-    this.#openAlike = openAlike;
+  constructor(runtime: Runtime, openWithSameTools: (id: string) => Promise<Session>) {
+    this.#openWithSameTools = openWithSameTools;
     this.id = runtime.deps.id;
     this.#runtime = runtime;
   }
@@ -134,15 +134,15 @@ export class OpenSession implements Session {
 
   /** The latest turn's result, with the journal's head as it is now. */
   result(): RunResult {
-    const { loop, deps: parts } = this.#runtime;
-    const result = parts.views.latestTurn.result(this.id, loop.head.hash ?? "");
+    const { loop, deps } = this.#runtime;
+    const result = deps.views.latestTurn.result(this.id, loop.head.hash ?? "");
     if (result === null) throw badInput(`${this.id} has no turn to resume; give it a prompt`);
     return result;
   }
 
   resultOfCrash(error: LawfulError): RunResult {
-    const { loop, deps: parts } = this.#runtime;
-    return parts.views.latestTurn.resultOfBreak(this.id, loop.head.hash ?? "", loop.state.turnUsage, error);
+    const { loop, deps } = this.#runtime;
+    return deps.views.latestTurn.resultOfBreak(this.id, loop.head.hash ?? "", loop.state.turnUsage, error);
   }
 
   get hasUnreadMessage(): boolean {
@@ -206,10 +206,10 @@ export class OpenSession implements Session {
     if (typeof leave !== "boolean") throw badInput("the option leave must be true or false");
     const runtime = this.#runtime;
     const { host, store } = runtime.deps;
-    // One request, so that a job which the caller starts next is not taken for an orphan.
+    // One request, so that a job which the caller starts next is not stopped with the jobs that the fork leaves behind.
     const { fork, leaving } = await runtime.inOrder(async () => {
       const forked = await forkStored(host, store, await findSession(store, this.id), sequence, name);
-      const fork = await this.#openAlike(forked.id);
+      const fork = await this.#openWithSameTools(forked.id);
       return { fork, leaving: leave ? await leaveForFork(runtime, forked) : null };
     });
     const orphans: OrphanedJobs = (await leaving?.completion) ?? { stoppedJobs: [], stoppingJobs: [] };

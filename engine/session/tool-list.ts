@@ -15,7 +15,7 @@ function byName<Named extends { name: string }>(items: Iterable<Named>): Named[]
   return [...new Map([...items].map((item) => [item.name, item])).values()];
 }
 
-/** The chain vouches for a text's bytes, but an imported journal may have been made by anyone. */
+/** The hash chain proves that a text is unchanged, but an imported journal may have been made by anyone. */
 function storedSpecs(json: string): ToolSpec[] {
   const Spec = z.object({
     name: z.string(),
@@ -35,8 +35,8 @@ function storedSpecs(json: string): ToolSpec[] {
 }
 
 /** MCP servers are reached through the built-in `dyn`, so no tool of the user's may have taken its name. */
-function checkDynIsBuiltIn(toolbox: Toolbox, earlierSpecs: readonly ToolSpec[]): void {
-  const stored = earlierSpecs.find(({ name }) => name === dyn.spec.name);
+function checkDynIsBuiltIn(toolbox: Toolbox, previousSpecs: readonly ToolSpec[]): void {
+  const stored = previousSpecs.find(({ name }) => name === dyn.spec.name);
   const takesArguments = "arguments" in Object(stored?.parameters.properties);
   if (toolbox.get(dyn.spec.name) !== dyn || (stored !== undefined && !takesArguments)) {
     throw badInput(
@@ -68,8 +68,8 @@ function specShown(tool: ToolInfo, registry: BlueprintRegistry): ToolSpec {
 }
 
 /**
- * The tools that a session had keep their places, and built-in ones their words, so that its requests
- * keep their prefix. A user's tool is updated or added.
+ * A stored session's tools keep their order, and built-in ones their descriptions, so that its requests
+ * keep their cached prefix. A user's tool is updated or added.
  */
 export function toolsOf(
   toolbox: Toolbox,
@@ -77,14 +77,14 @@ export function toolsOf(
   { hasServers, registry }: { hasServers: boolean; registry: BlueprintRegistry },
 ): { specs: ToolSpec[]; traits: ToolTraits[] } {
   const current = [...toolbox.values()].filter((tool) => earlier === null || !BUILT_IN_TOOLS.includes(tool));
-  const earlierSpecs = earlier === null ? [] : storedSpecs(earlier.setup.tools);
+  const previousSpecs = earlier === null ? [] : storedSpecs(earlier.setup.tools);
   // One that was not offered before may be now, if a limit has been raised.
   const withheld = (earlier?.config.tools ?? []).flatMap(({ name }) =>
-    earlierSpecs.some((spec) => spec.name === name) ? [] : (toolbox.get(name) ?? []),
+    previousSpecs.some((spec) => spec.name === name) ? [] : (toolbox.get(name) ?? []),
   );
-  if (hasServers) checkDynIsBuiltIn(toolbox, earlierSpecs);
+  if (hasServers) checkDynIsBuiltIn(toolbox, previousSpecs);
   return {
-    specs: byName([...earlierSpecs, ...[...withheld, ...current].map((tool) => specShown(tool, registry))]),
+    specs: byName([...previousSpecs, ...[...withheld, ...current].map((tool) => specShown(tool, registry))]),
     traits: byName([...(earlier?.config.tools ?? []), ...current.map((tool) => tool.traits)]),
   };
 }

@@ -1,4 +1,4 @@
-// Gathers a session's tools and blueprints. One that is made from a blueprint gets what that says.
+// Gathers a session's tools and blueprints. A blueprint's session gets only that blueprint's tools.
 import type { ToolTraits } from "../../model/session/schema/facts.ts";
 import { resolveScriptPath } from "../base/settings/layers.ts";
 import type { Settings } from "../base/settings/schema.ts";

@@ -34,7 +34,7 @@ export const CORE_TOOLS: readonly ToolInfo[] = [bash, jobs, readFile, writeFile,
 /** A user's tool of the same name takes the place of one of these, so a new one breaks no program. */
 const REPLACEABLE_TOOLS = BUILT_IN_TOOLS.filter((tool) => !CORE_TOOLS.includes(tool));
 
-/** Every tool of a user's detaches, and none takes the kernel. `dyn` looks the same, and plan.ts tells it apart. */
+/** A user's tool always detaches and never takes the kernel. So does `dyn`, which tool-list.ts checks separately. */
 function isUserTool({ name, detaches, takesKernel }: ToolTraits): boolean {
   return detaches && !takesKernel && name !== dyn.spec.name;
 }
@@ -42,7 +42,7 @@ function isUserTool({ name, detaches, takesKernel }: ToolTraits): boolean {
 export function openToolbox(given: readonly ToolDefinition[], stored: readonly ToolTraits[] = []): Toolbox {
   const toolbox = new Map<string, ToolInfo>();
   const own = [...new Set(given)].map(toolFrom);
-  // A stored session may have had a user's tool of such a name, and a built-in one must not pass for it.
+  // A stored session may have had a user's tool of such a name, and a built-in one must not replace it.
   const taken = [...own.map(({ traits }) => traits), ...stored.filter(isUserTool)].map(({ name }) => name);
   const further = REPLACEABLE_TOOLS.filter(({ spec }) => !taken.includes(spec.name));
   for (const tool of [...CORE_TOOLS, ...further, ...own]) {

@@ -13,7 +13,7 @@ interface WatcherSource {
 export class Watcher implements AsyncIterableIterator<SessionEvent> {
   readonly #source: WatcherSource;
   #queue: SessionEvent[];
-  /** The last journaled event that has been queued, and the last that there is. */
+  /** The last journaled event that has been queued, and the last one committed. */
   #queued: number;
   #latest: number;
   #ended = false;
@@ -37,7 +37,7 @@ export class Watcher implements AsyncIterableIterator<SessionEvent> {
     this.#wake?.();
   }
 
-  /** It still yields what has happened up to now. */
+  /** Events up to now are still yielded. */
   end(): void {
     this.#ended = true;
     this.#wake?.();

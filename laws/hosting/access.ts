@@ -157,34 +157,34 @@ export const peer_own_accepted = law({
 export const tcp_off_unless_asked = law({
   says: "TCP is off exactly when no port is given, whatever the key",
   restates: true,
-  forAll: { wish: TcpRequest },
-  holds: ({ wish }) => (tcpVerdict(wish) === "off") === !wish.hasPort,
+  forAll: { request: TcpRequest },
+  holds: ({ request }) => (tcpVerdict(request) === "off") === !request.hasPort,
 });
 
 export const tcp_needs_usable_key = law({
   says: "a port is opened exactly when there is a key of at least 16 printable characters; otherwise one is asked for",
   restates: true,
-  forAll: { wish: TcpRequest },
-  given: ({ wish }) => wish.hasPort,
-  holds: ({ wish }) =>
-    tcpVerdict(wish) === (!wish.keyIsPrintable || wish.keyLength < 16 ? "needs_key" : "listen"),
+  forAll: { request: TcpRequest },
+  given: ({ request }) => request.hasPort,
+  holds: ({ request }) =>
+    tcpVerdict(request) === (!request.keyIsPrintable || request.keyLength < 16 ? "needs_key" : "listen"),
 });
 
 export const tcp_without_key_gets_only_health = law({
   says: "on TCP a caller without the key is told the server's health and refused all else",
   restates: true,
-  forAll: { approach: CallerFacts },
-  given: ({ approach }) => approach.via === "tcp" && !approach.hasKey,
-  holds: ({ approach }) => callerOf(approach) === (approach.asksHealth ? "prober" : "stranger"),
+  forAll: { facts: CallerFacts },
+  given: ({ facts }) => facts.via === "tcp" && !facts.hasKey,
+  holds: ({ facts }) => callerOf(facts) === (facts.asksHealth ? "prober" : "stranger"),
 });
 
 export const rightful_callers_stand_apart = law({
   says: "the socket needs no key, the key opens TCP, and nobody else is counted against either's rate",
   restates: true,
-  forAll: { approach: CallerFacts },
-  holds: ({ approach }) =>
-    (callerOf(approach) === "owner") === (approach.via === "socket") &&
-    (callerOf(approach) === "key_holder") === (approach.via === "tcp" && approach.hasKey),
+  forAll: { facts: CallerFacts },
+  holds: ({ facts }) =>
+    (callerOf(facts) === "owner") === (facts.via === "socket") &&
+    (callerOf(facts) === "key_holder") === (facts.via === "tcp" && facts.hasKey),
 });
 
 export const sandboxed_process_cannot_use_the_server = law({

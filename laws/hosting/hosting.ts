@@ -40,7 +40,7 @@ export const hand_over_waits_for_nothing_else = law({
 });
 
 export const restart_resumes_what_was_cut = law({
-  says: "a turn that a crash cut short goes on by itself, and so do the children of an answered one",
+  says: "a turn that a crash cut short continues by itself, and so do the subagents of an answered one",
   restates: true,
   forAll: {},
   holds: () =>
@@ -49,7 +49,7 @@ export const restart_resumes_what_was_cut = law({
 });
 
 export const restart_reopens_nothing_else = law({
-  says: "nothing goes on by itself that was not cut, or whose turn was cancelled, failed or hit a limit",
+  says: "nothing continues by itself that was not cut, or whose turn was cancelled, failed or hit a limit",
   restates: true,
   forAll: { session: RestoredSession },
   given: ({ session }) =>
@@ -60,9 +60,9 @@ export const restart_reopens_nothing_else = law({
   holds: ({ session }) => !resumesAutomatically(session),
 });
 
-export const third_break_is_the_last = law({
-  says: "a server resumes a session that breaks off twice, and after the third time leaves it to a caller",
+export const third_crash_is_the_last = law({
+  says: "a server resumes a session that crashes twice, and after the third time leaves it to a caller",
   restates: true,
-  forAll: { breaks: Count },
-  holds: ({ breaks }) => resumesAfterCrashes(breaks) === breaks <= 2,
+  forAll: { crashes: Count },
+  holds: ({ crashes }) => resumesAfterCrashes(crashes) === crashes <= 2,
 });

@@ -73,9 +73,9 @@ export const renewing_owner_acts = law({
   holds: ({ sinceSent }) => mayAct(sinceSent) === sinceSent < LEASE_MS,
 });
 
-export const unsafe_order_is_begun_once = law({
-  says: "a new owner carries out every order that was left, but for one that was begun and cannot be repeated",
+export const unsafe_command_is_begun_once = law({
+  says: "a new owner executes every command that was left, but for one that was begun and cannot be repeated",
   restates: true,
-  forAll: { order: InheritedCommand },
-  holds: ({ order }) => mayExecute(order) === !(order.wasBegun && !order.repeatable),
+  forAll: { command: InheritedCommand },
+  holds: ({ command }) => mayExecute(command) === !(command.wasBegun && !command.repeatable),
 });

@@ -1,10 +1,18 @@
 import * as z from "zod";
 import { Count } from "../../model/common/count.ts";
-import { SettingChange, SettingSource, settingVerdict } from "../../model/permissions/setting-trust.ts";
+import {
+  importedTransport,
+  SETTING_KINDS,
+  SettingChange,
+  type SettingKind,
+  SettingSource,
+  settingVerdict,
+  TransportKind,
+} from "../../model/permissions/setting-trust.ts";
 import { invariant, law, machine } from "../law.ts";
 
 export const unclassified_setting_is_the_operators = law({
-  says: "nobody but the operator sets a setting that is not classified, whatever its value",
+  says: "nobody but the operator sets a trusted setting, or one that is not in the table, whatever its value",
   restates: true,
   forAll: { source: SettingSource, change: SettingChange },
   given: ({ change }) => change.kind === "trusted",
@@ -66,4 +74,60 @@ const spendingLimit = machine({
 export const spending_limit_survives_every_source = invariant(spendingLimit, {
   says: "no series of project files, requests and imports raises the spending limit above your own value, or above the default",
   holds: ({ setting, state: limit }) => limit <= setting.limit,
+});
+
+/** Whether some value of a setting of this kind would be applied. */
+function canSet(source: SettingSource, kind: SettingKind): boolean {
+  return settingVerdict(source, { kind, raises: false, isChosen: false }) === "applied";
+}
+
+export const only_operator_chooses_programs = law({
+  says: "no project, request or import can set a setting that names a program or a module to run",
+  forAll: {
+    source: SettingSource,
+    key: z.enum(["verify", "extensions", "mcpServers", "transport", "kernel", "providers"]),
+  },
+  holds: ({ source, key }) => !canSet(source, SETTING_KINDS[key]),
+});
+
+export const only_operator_widens_access = law({
+  says: "none of them can set what turns the sandbox off, passes a credential, or opens a folder or a memory",
+  forAll: {
+    source: SettingSource,
+    key: z.enum(["sandbox", "passEnv", "writableFolders", "memories", "subjectMemories"]),
+  },
+  holds: ({ source, key }) => !canSet(source, SETTING_KINDS[key]),
+});
+
+export const only_operator_chooses_who_is_paid = law({
+  says: "none of them can set which models are called, what they cost, or whose budget pays",
+  forAll: {
+    source: SettingSource,
+    key: z.enum([
+      "model",
+      "fallbackModels",
+      "compaction.summarization.model",
+      "children.models",
+      "prices",
+      "budgetSubjects",
+    ]),
+  },
+  holds: ({ source, key }) => !canSet(source, SETTING_KINDS[key]),
+});
+
+export const only_operator_raises_spending = law({
+  says: "none of them can raise the limit on dollars, even from its default",
+  forAll: { source: SettingSource, key: z.enum(["maxSpendUsd", "budget.usd"]), isChosen: z.boolean() },
+  holds: ({ source, key, isChosen }) =>
+    settingVerdict(source, { kind: SETTING_KINDS[key], raises: true, isChosen }) !== "applied",
+});
+
+export const import_stays_confined = law({
+  says: "an imported session never runs its export's wrapper, and has a transport exactly if it had one",
+  forAll: { exported: TransportKind },
+  holds: ({ exported }) => {
+    const transport = importedTransport(exported);
+    return transport === (exported === "none" ? "none" : "bubblewrap");
+  },
+  restates: true,
 });

@@ -105,9 +105,9 @@ export const TcpRequest = z.strictObject({
 });
 export type TcpRequest = z.infer<typeof TcpRequest>;
 
-export function tcpVerdict(wish: TcpRequest): "off" | "listen" | "needs_key" {
-  if (!wish.hasPort) return "off";
-  return wish.keyIsPrintable && wish.keyLength >= SHORTEST_API_KEY ? "listen" : "needs_key";
+export function tcpVerdict(request: TcpRequest): "off" | "listen" | "needs_key" {
+  if (!request.hasPort) return "off";
+  return request.keyIsPrintable && request.keyLength >= SHORTEST_API_KEY ? "listen" : "needs_key";
 }
 
 export const CallerFacts = z.strictObject({
@@ -121,8 +121,8 @@ export type CallerFacts = z.infer<typeof CallerFacts>;
 /** A stranger is refused. Each kind has a rate of its own, so none can use up another's. */
 export type Caller = "owner" | "key_holder" | "prober" | "stranger";
 
-export function callerOf(approach: CallerFacts): Caller {
-  if (approach.via === "socket") return "owner";
-  if (approach.hasKey) return "key_holder";
-  return approach.asksHealth ? "prober" : "stranger";
+export function callerOf(facts: CallerFacts): Caller {
+  if (facts.via === "socket") return "owner";
+  if (facts.hasKey) return "key_holder";
+  return facts.asksHealth ? "prober" : "stranger";
 }

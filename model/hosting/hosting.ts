@@ -1,13 +1,13 @@
-// When a process that keeps sessions for others may let one go, and when it goes on with one unasked.
+// When a process that keeps sessions for others may close or hand over one, and when it resumes one by itself.
 import * as z from "zod";
 import { Count } from "../common/count.ts";
 import { Phase } from "../turn/turn.ts";
 
 export const SessionActivity = z.strictObject({
   turnIsOpen: z.boolean(),
-  /** Running jobs and children. */
+  /** Running jobs and subagents. */
   jobs: Count,
-  /** Calls at work that could not be run again. */
+  /** Running calls that could not be run again. */
   unsafeCalls: Count,
   /** Callers that it has yet to answer. */
   callers: Count,
@@ -19,13 +19,13 @@ export function isIdle(session: SessionActivity): boolean {
   return !session.turnIsOpen && session.jobs === 0 && session.callers === 0;
 }
 
-/** Whether the next owner could go on with nothing lost but a request. */
+/** Whether the next owner could continue with nothing lost but a request. */
 export function canHandOver(session: SessionActivity): boolean {
   return session.jobs === 0 && session.unsafeCalls === 0;
 }
 
 export const RestoredSession = z.strictObject({
-  /** Whether a crash cut its turn or a child short, and nobody has since gone on with that or taken it back. */
+  /** Whether a crash interrupted its turn or a subagent, and nobody has resumed or rewound that since. */
   wasCut: z.boolean(),
   phase: Phase,
 });
@@ -38,7 +38,7 @@ export function resumesAutomatically(session: RestoredSession): boolean {
 
 const MAX_CRASHES = 3;
 
-/** Each try may pay for a request, so a session that keeps breaking off is left for a caller to resume. */
+/** Each try may pay for a request, so a session that keeps crashing is left for a caller to resume. */
 export function resumesAfterCrashes(breaks: number): boolean {
   return breaks < MAX_CRASHES;
 }

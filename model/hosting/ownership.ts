@@ -1,16 +1,16 @@
-// Who may write a session, among processes that can die, freeze and thaw. A lease only says when another may take
-// over. Safety comes from the epoch, which each taking raises and each append checks.
+// Who may write a session, among processes that can die, freeze and wake up. A lease only says when another may take
+// over. Safety comes from the epoch, which each claim increments and each append checks.
 import * as z from "zod";
 import { Count, Millis, plus } from "../common/count.ts";
 
-/** Under the queue's ten seconds, so that a session is free by the time that it is offered again. */
+/** Under the queue's ten seconds, so that a session is free by the time that it is requeued. */
 export const LEASE_MS = 8000;
 
 /** By the database's clock. */
 export const Lease = z.strictObject({ sinceRenewalMs: Millis, sinceDatabaseStartMs: Millis });
 export type Lease = z.infer<typeof Lease>;
 
-/** Nobody could renew while the database was down, so after a start each holder has a whole term. */
+/** Nobody could renew while the database was down, so after a start each holder has a full lease. */
 export function isHeld(lease: Lease | null): boolean {
   return lease !== null && Math.min(lease.sinceRenewalMs, lease.sinceDatabaseStartMs) < LEASE_MS;
 }
@@ -42,11 +42,11 @@ export function mayAct(sinceRenewalSentMs: number): boolean {
 export const InheritedCommand = z.strictObject({
   /** An earlier owner began it, and gave no reply. */
   wasBegun: z.boolean(),
-  /** Carrying it out twice is the same as once. */
+  /** Executing it twice is the same as once. */
   repeatable: z.boolean(),
 });
 export type InheritedCommand = z.infer<typeof InheritedCommand>;
 
-export function mayExecute(order: InheritedCommand): boolean {
-  return !order.wasBegun || order.repeatable;
+export function mayExecute(command: InheritedCommand): boolean {
+  return !command.wasBegun || command.repeatable;
 }

@@ -1,4 +1,4 @@
-// Which trees of sessions a pruning takes.
+// Which trees of sessions a prune takes.
 import * as z from "zod";
 import { Count } from "../common/count.ts";
 
@@ -10,15 +10,15 @@ export const PruneCriteria = z.strictObject({
 });
 export type PruneCriteria = z.infer<typeof PruneCriteria>;
 
-/** Each flag holds of a tree if it holds of any member. */
+/** Each flag is true of a tree if it is true of any session in it. */
 export const TreeFacts = z.strictObject({
   /** Since the latest record of any member. */
   ageMs: Count,
   isOpen: z.boolean(),
-  /** A server means to go on with it. */
+  /** A server has it loaded, or will resume it. */
   isHosted: z.boolean(),
   isUnfinished: z.boolean(),
-  /** It has a copy that was not handed back, or the child's side of a conflict. */
+  /** It has a copy that was not handed back, or the subagent's side of a conflict. */
   hasUnmerged: z.boolean(),
   /** A session that stays has its directory among the tree's copies. */
   isWorkedIn: z.boolean(),
@@ -29,12 +29,12 @@ export type PruneObstacle = "open" | "lodged" | "unfinished" | "unmerged" | "wor
 export type PruneVerdict = "remove" | "strip" | "recent" | PruneObstacle;
 
 /** To strip a tree is to remove only its artifacts and snapshots. */
-export function pruneVerdict(wish: PruneCriteria, tree: TreeFacts): PruneVerdict {
-  if (tree.ageMs < wish.olderThanMs) return "recent";
+export function pruneVerdict(criteria: PruneCriteria, tree: TreeFacts): PruneVerdict {
+  if (tree.ageMs < criteria.olderThanMs) return "recent";
   if (tree.isOpen) return "open";
-  if (tree.isHosted && !wish.includeUnfinished) return "lodged";
-  if (tree.isUnfinished && !wish.includeUnfinished) return "unfinished";
-  if (wish.artifactsOnly) return "strip";
-  if (tree.hasUnmerged && !wish.includeUnmerged) return "unmerged";
+  if (tree.isHosted && !criteria.includeUnfinished) return "lodged";
+  if (tree.isUnfinished && !criteria.includeUnfinished) return "unfinished";
+  if (criteria.artifactsOnly) return "strip";
+  if (tree.hasUnmerged && !criteria.includeUnmerged) return "unmerged";
   return tree.isWorkedIn ? "worked_in" : "remove";
 }

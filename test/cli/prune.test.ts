@@ -58,7 +58,7 @@ test("old trees go, the journal shrinks, and a dry run says the same and removes
   await auditAll(it.home);
 });
 
-test("an unfinished or lodged session needs a flag, and an open one stays whatever the flags", async () => {
+test("an unfinished or hosted session needs a flag, and an open one stays whatever the flags", async () => {
   const it = await home();
   await it.create({ name: "open" });
   await it.finished("limited", ROOT_TASK, { maxRounds: 1 });

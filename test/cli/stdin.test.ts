@@ -53,12 +53,12 @@ test("an answer that was given without the input is no success", async () => {
 
 test("a run under nohup outlives a hang-up, and so does its command", async () => {
   const p = await project([
-    call("bash", { command: "until test -e go; do sleep .02; done; echo ALIVE" }),
+    call("bash", { command: "touch started; until test -e go; do sleep .02; done; echo ALIVE" }),
     say("Fine."),
   ]);
   const args = [process.execPath, COMMAND, "run", "go", "--model", MODELS.chat, "--json"];
-  const { child, seen, done } = follow(spawn("nohup", args, { cwd: p.cwd, env: p.env, detached: true }));
-  await until("the call runs", () => seen.stdout.includes("tool.started"));
+  const { child, done } = follow(spawn("nohup", args, { cwd: p.cwd, env: p.env, detached: true }));
+  await until("the command runs", () => p.exists("started"));
   process.kill(-Number(child.pid), "SIGHUP");
   p.write("go", "");
   (await done).exits(0);

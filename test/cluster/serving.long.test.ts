@@ -67,7 +67,7 @@ describeOnPostgres("servers and workers", (postgres) => {
     expect([first, second, worker].map(({ seen }) => seen.stderr)).toEqual(["", "", ""]);
   });
 
-  test("a server that is stopping refuses new work, and waits for the reply to an order that has begun", async () => {
+  test("a server that is stopping refuses new work, and waits for the reply to a command that has begun", async () => {
     const scratch = await onDatabase(postgres, []);
     const [server, other] = await Promise.all([serving(scratch), serving(scratch), scratch.worker()]);
     const { id } = (await other.api("POST", "/sessions", { cwd: scratch.cwd })).body;
@@ -83,7 +83,7 @@ describeOnPostgres("servers and workers", (postgres) => {
     (await server.done).exits(0);
   });
 
-  test("with no worker, a message waits for one, and an order says so and is never carried out", async () => {
+  test("with no worker, a message waits for one, and a command says so and is never executed", async () => {
     const scratch = await onDatabase(postgres, [say("done")]);
     const server = await serving(scratch);
     const id = await server.begin();

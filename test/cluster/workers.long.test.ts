@@ -99,11 +99,11 @@ describeOnPostgres("workers", (postgres) => {
     const successor = await scratch.worker();
     await until("the successor asks", () => scratch.provider.requests.length === 2);
 
-    // Only the worker that has thawed can see the order at first.
+    // Only the worker that has thawed can see the command at first.
     successor.child.kill("SIGSTOP");
     const cancelling = server.api("POST", `/sessions/${id}/cancel`);
     await until(
-      "the order waits",
+      "the command waits",
       async () => (await sql(scratch.database, "SELECT FROM lawful.orders")).length,
     );
     frozen.child.kill("SIGCONT");

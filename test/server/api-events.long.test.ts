@@ -45,7 +45,8 @@ test("a list reaches back through a long turn", async () => {
   const { create, turn, events } = await serving((_, number) =>
     number < 90 ? call("glob_files", `{"bad": ${number}`) : say("done"),
   );
-  const id = await create();
+  // The progress guard would stop the turn at the fifth call that fails alike.
+  const id = await create({ settings: { maxRepeats: null } });
   await turn(id);
   const all = await events(id, "after_sequence=0");
   expect(all.length).toBeGreaterThan(260);

@@ -61,7 +61,7 @@ test("a list of events takes every parameter", async () => {
   );
 });
 
-test("a stream goes on from any event, and ends a turn that met a limit", async () => {
+test("a stream continues from any event, and ends a turn that met a limit", async () => {
   const script = [call("list_directory", { path: "." }), say("done")];
   const { ok, create, events, turn, stream, daemon } = await serving(script);
   const id = await create({ max_iterations: 1 });
@@ -127,13 +127,13 @@ test("a reader who joins in mid-reply, or after a restart, misses nothing", asyn
 test("deltas are merged to ten a second, and stop after one is lost", () => {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
-  const [bells, session_id, heard] = [new EventBus(), idOf("session", 1), [] as Seen[]];
-  bells.subscribe(session_id, (news) => news.type === "output.message.delta" && heard.push(news.data));
-  const ring = (event: object) => bells.publish({ session_id, ...event } as BusMessage);
+  const [bus, session_id, heard] = [new EventBus(), idOf("session", 1), [] as Seen[]];
+  bus.subscribe(session_id, (message) => message.type === "output.message.delta" && heard.push(message.data));
+  const publish = (event: object) => bus.publish({ session_id, ...event } as BusMessage);
   const begin = (sequence: number) =>
-    ring({ type: "output.message.started", sequence, data: { turn_id: "t" } });
+    publish({ type: "output.message.started", sequence, data: { turn_id: "t" } });
   const delta = (sequence: number, live: number) =>
-    ring({ type: "output.message.delta", id: eventId(session_id, sequence, live), data: { delta: "x" } });
+    publish({ type: "output.message.delta", id: eventId(session_id, sequence, live), data: { delta: "x" } });
 
   begin(5);
   for (const live of upTo(1000)) {
@@ -145,7 +145,7 @@ test("deltas are merged to ten a second, and stop after one is lost", () => {
   for (const live of [1002, 1003]) delta(5, live);
   begin(9);
   delta(9, 1);
-  ring({ type: "reached", sequence: 10 });
+  publish({ type: "reached", sequence: 10 });
   expect(heard.slice(10)).toEqual([{ delta: "x", accumulated: "x", message_id: replyIdOf("t", 9) }]);
 });
 
@@ -172,16 +172,16 @@ test("a quiet stream has a heartbeat, and a reader who falls behind gets its del
   await prompt.has("output.message.delta");
   const first = prompt.events.at(-1);
   const more = { ...first, id: eventId(id, sequencesOf(prompt.events).length, 2), data: { delta: "b" } };
-  daemon.bells.publish(more);
+  daemon.bus.publish(more);
   await prompt.has("output.message.delta", 2);
   expect(await next()).toMatch(/"delta":"ab".*"accumulated":"ab"/);
   await reader.cancel();
 });
 
 test("a child's deltas are in its own stream, and not in its parent's", () => {
-  const [bells, parent, child] = [new EventBus(), idOf("session", 1), idOf("session", 2)];
+  const [bus, parent, child] = [new EventBus(), idOf("session", 1), idOf("session", 2)];
   const heard = { [parent]: [] as Seen[], [child]: [] as Seen[] };
-  for (const id of [parent, child]) bells.subscribe(id, (news) => heard[id]?.push(news));
+  for (const id of [parent, child]) bus.subscribe(id, (message) => heard[id]?.push(message));
   const events = [
     { type: "output.message.started", sequence: 3, data: { turn_id: "t" } },
     { type: "output.message.delta", id: eventId(child, 3, 1), data: { delta: "x" } },
@@ -189,7 +189,7 @@ test("a child's deltas are in its own stream, and not in its parent's", () => {
   ];
   for (const event of events) {
     const data = { child_id: child, event: { ...event, session_id: child } };
-    bells.publish({ type: "child.event", session_id: parent, data } as BusMessage);
+    bus.publish({ type: "child.event", session_id: parent, data } as BusMessage);
   }
   expect(heard[child]).toMatchObject([events[0], { data: { accumulated: "x" } }, events[2]]);
   expect(heard[parent]?.map(({ data }) => data.event)).toMatchObject([events[0], events[2]]);

@@ -120,7 +120,7 @@ test("a child uses its parent's mounts, is steered only by it, and is kept and d
   expect([(await get("/sessions")).total, fs.existsSync(cwd), left]).toEqual([0, false, []]);
 });
 
-test("deleting a session stops the child that is at work", async () => {
+test("deleting a session stops its running subagent", async () => {
   const script = byTask({
     delegate: [call("spawn_agent", { prompt: "wait" })],
     wait: [call("bash", { command: "echo $$ > pid; sleep 60" })],

@@ -233,7 +233,7 @@ test("a turn is cancelled, resumed, forked and rewound", async () => {
   expect(await order("unload")).toEqual({ unloaded: true });
 });
 
-test("sessions that others made are listed and read, and one that cannot go on says why", async () => {
+test("sessions that others made are listed and read, and one that cannot be resumed says why", async () => {
   const spawn = call("spawn_agent", { prompt: "look", workspace: "shared" });
   const { scratch, daemon, get, refusal } = await serving((request) =>
     request.userTexts[0] === "delegate" && request.results.length === 0 ? spawn : say("done"),

@@ -124,7 +124,7 @@ test("a local run can be followed, and is cancelled only by a signal", async () 
   expect((await scratch.lawful("cancel", "main")).exits(0).stdout).toMatch(/nothing to cancel/);
 });
 
-test("cancel, rewind and delete reach a session at work", async () => {
+test("cancel, rewind and delete reach a running session", async () => {
   const { scratch, server, id, pid } = await held(() => HELD);
   const cancel = async () => (await scratch.lawful("cancel", id, "--json")).exits(0).last;
   expect(await cancel()).toEqual({ type: "cancel", session_id: id, cancelled: true });

@@ -25,13 +25,14 @@ const post = ({ control }: Daemon, id: string, text = "go") =>
   control.post(id, { id: newId("message"), text });
 const reaches = ({ store }: Daemon, id: string, phase: string) =>
   until(`it is ${phase}`, async () => (await store.find(id))[0]?.phase === phase);
-const lodged = async ({ store }: Daemon) => (await store.documents.list("lodging")).map(({ id }) => id);
+const markedAsLoaded = async ({ store }: Daemon) =>
+  (await store.documents.list("lodging")).map(({ id }) => id);
 
 test("an idle session is unloaded, and loads again with its conversation and a private folder", async () => {
   const { daemon, cwd, home, provider } = await served([say("one"), say("two")], {}, { idleMs: 20 });
   const id = await created(daemon, cwd);
   await post(daemon, id, "first");
-  await until("it is unloaded", async () => (await lodged(daemon)).length === 0);
+  await until("it is unloaded", async () => (await markedAsLoaded(daemon)).length === 0);
   expect([provider.requests.length, await daemon.store.isOwned(id)]).toEqual([1, false]);
 
   fs.chmodSync(sessionFolder(home, id), 0o755);
@@ -41,7 +42,7 @@ test("an idle session is unloaded, and loads again with its conversation and a p
   expect(fs.statSync(sessionFolder(home, id)).mode & 0o777).toBe(0o700);
 });
 
-test("an idle session makes room for another, and one at work does not", async () => {
+test("an idle session makes room for another, and a busy one does not", async () => {
   const { daemon, cwd } = await served([say("one"), stall(say("two"))], {}, { maxSessions: 1 });
   const [first, second] = [await created(daemon, cwd), await created(daemon, cwd)];
   await post(daemon, first);
@@ -52,7 +53,7 @@ test("an idle session makes room for another, and one at work does not", async (
   expect(await daemon.control.execute(second, { kind: "unload", force: false })).toEqual({ unloaded: false });
 });
 
-test("a session that cannot go on is reported, and holds up no other", async () => {
+test("a session that cannot be resumed is reported, and holds up no other", async () => {
   const { daemon, ...scratch } = await served((_, number) => (number <= 2 ? stall(say("")) : say("done")), {
     "gone/x": "",
   });
@@ -65,9 +66,9 @@ test("a session that cannot go on is reported, and holds up no other", async () 
   const next = await daemonOn(scratch);
   await reaches(next, sound, "answered");
   expect(next.warnings).toEqual([
-    expect.stringMatching(new RegExp(`${lost} cannot go on: .*does not exist`)),
+    expect.stringMatching(new RegExp(`${lost} cannot be resumed: .*does not exist`)),
   ]);
-  expect(await lodged(next)).toContain(lost);
+  expect(await markedAsLoaded(next)).toContain(lost);
 });
 
 test("a session that another order loads first is resumed all the same", async () => {
@@ -85,9 +86,9 @@ test("a session that another order loads first is resumed all the same", async (
     warn: () => {},
   });
   onTestFinished(() => next.stop(AbortSignal.abort()));
-  await next.services.control.execute(id, { kind: "stop_job", job: "none" });
+  await next.deps.control.execute(id, { kind: "stop_job", job: "none" });
   await next.start();
-  await reaches({ ...daemon, ...next.services }, id, "answered");
+  await reaches({ ...daemon, ...next.deps }, id, "answered");
   expect(scratch.provider.requests).toHaveLength(2);
 });
 
@@ -107,7 +108,7 @@ test("a session whose commit is refused takes no other of its group with it", as
   signal.emit("answer");
   for (const id of others) await reaches(daemon, id, "answered");
   await until("it is reported", () => daemon.warnings.length > 0);
-  expect(daemon.warnings).toEqual([expect.stringContaining(`${refused} broke off`)]);
+  expect(daemon.warnings).toEqual([expect.stringContaining(`${refused} crashed`)]);
 });
 
 test("a write that fails midway leaves nothing, and the rest of its group is one transaction", async () => {

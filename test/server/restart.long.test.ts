@@ -13,7 +13,7 @@ const LOOKUP = {
   parameters: { type: "object" },
 };
 
-test("every unfinished session goes on: in a command, a request, a client's call or the inbox", async () => {
+test("every unfinished session continues: in a command, a request, a client's call or the inbox", async () => {
   let isFirstServer = true;
   const scratch = await project(({ userTexts: [task], results }) => {
     if (task === "command" && results.length === 0) return HELD;
@@ -80,7 +80,7 @@ test("a parent and its child both go on", async () => {
   expect(scratch.read("n")).toBe("x\n");
 });
 
-test("neither goes on if the parent was cancelled meanwhile", async () => {
+test("neither continues if the parent was cancelled meanwhile", async () => {
   const { scratch, id } = await killedWithChild();
   const asked = scratch.provider.requests.length;
   expect((await scratch.lawful("cancel", id, "--json")).exits(0).last.cancelled).toBe(true);
@@ -91,11 +91,11 @@ test("neither goes on if the parent was cancelled meanwhile", async () => {
   (await scratch.lawful("replay", id)).exits(0);
 });
 
-/** A note goes only once its session has been loaded, woken and found idle. */
+/** A load marker is removed only once its session has been loaded, woken and found idle. */
 async function unloadedAll(scratch: Awaited<ReturnType<typeof project>>) {
   const engine = new LocalEngine(scratch);
   const { documents } = await engine.writableStore();
-  await until("no note is left", async () => (await documents.list("lodging")).length === 0);
+  await until("no load marker is left", async () => (await documents.list("lodging")).length === 0);
   await engine.close();
 }
 

@@ -81,7 +81,7 @@ test("a folder for all users is no home, and keeps its mode", async () => {
   expect(fs.statSync(scratch.home).mode & 0o7777).toBe(0o1777);
 });
 
-test("SIGTERM lets a running command end, and the next server goes on from its result", async () => {
+test("SIGTERM lets a running command end, and the next server continues from its result", async () => {
   const scratch = await project(({ results }) => (results.length === 0 ? HELD : say("done")));
   const first = await serving(scratch);
   const id = await first.begin();
@@ -122,10 +122,15 @@ test.for([
 
 const CARELESS = `
   import { defineTool } from "lawful";
+  import { existsSync } from "node:fs";
   import { z } from "zod";
   export const careless = defineTool({ name: "careless", description: "Fails later.", input: z.object({}), execute() {
-    setTimeout(() => { throw new Error("thrown late"); });
-    void Promise.reject(new Error("rejected late"));
+    const timer = setInterval(() => {
+      if (!existsSync(new URL("go", import.meta.url))) return;
+      clearInterval(timer);
+      void Promise.reject(new Error("rejected late"));
+      throw new Error("thrown late");
+    }, 10);
     return "ok";
   } });`;
 
@@ -133,6 +138,8 @@ test("a stray error of one session's tool does not end the server", async () => 
   const scratch = await project([call("careless"), say("done")], { "tools.mjs": CARELESS });
   const server = await serving(scratch, ...set({ extensions: ["tools.mjs"] }));
   await server.reaches(await server.begin(), "turn.completed");
+  // An error during the call would fail that call, and not reach the log.
+  scratch.write("go", "");
   await until("both are logged", () =>
     ["thrown late", "rejected late"].every((it) => server.seen.stderr.includes(it)),
   );

@@ -36,7 +36,7 @@ export async function daemonOn(scratch: Scratch, options: Partial<DaemonOptions>
       body: isJson ? JSON.parse(text) : null,
     };
   }
-  return { ...daemon, ...daemon.services, api, warnings };
+  return { ...daemon, ...daemon.deps, api, warnings };
 }
 
 export async function served(script: Script = [], files = {}, options: Partial<DaemonOptions> = {}) {

@@ -29,7 +29,7 @@ function exitCodeFor(error: unknown): number {
   return 1;
 }
 
-/** Node undoes what nohup did to the signal, so all that is left to see of nohup is that no terminal is attached. */
+/** Node resets nohup's SIG_IGN at startup, so the only remaining sign of nohup is that no terminal is attached. */
 function ignoreHangUpWithoutTerminal(): void {
   if (![0, 1, 2].some((descriptor) => isatty(descriptor))) process.on("SIGHUP", () => {});
 }

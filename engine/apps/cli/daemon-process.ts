@@ -29,7 +29,7 @@ export function firstSignal(): Promise<void> {
   });
 }
 
-/** Aborts when running commands have had their time. */
+/** Aborts after `stopMs`, the time that running commands have to end. */
 export function stopDeadline(stopMs: number): AbortSignal {
   printStderr(`lawful: stopping; commands have ${stopMs} ms to end, and a second signal ends it at once`);
   const deadline = new AbortController();

@@ -4,19 +4,19 @@ import { badInput } from "../../base/errors.ts";
 import { resolveHome } from "../../base/home.ts";
 import { layerOfFlags } from "../../base/settings/layers.ts";
 import { counted } from "../../base/text.ts";
-import { examine } from "../doctor/checks.ts";
+import { runChecks } from "../doctor/checks.ts";
 import { checkModel, type ModelChoice } from "../doctor/model.ts";
 import { print, printJson } from "./output.ts";
 import type { JsonFlag } from "./sessions.ts";
 
 const TONES = { ok: "plain", note: "warning", broken: "bad" } as const;
 
-async function* checks(choice: ModelChoice | undefined): ReturnType<typeof examine> {
+async function* checks(choice: ModelChoice | undefined): ReturnType<typeof runChecks> {
   const { env } = process;
   const [home, cwd] = [resolveHome(undefined, env), process.cwd()];
-  yield* examine(home, cwd, env);
+  yield* runChecks(home, cwd, env);
   if (choice === undefined) return;
-  for (const finding of await checkModel(choice, home, cwd, env)) yield { name: "model", ...finding };
+  for (const result of await checkModel(choice, home, cwd, env)) yield { name: "model", ...result };
 }
 
 export interface DoctorFlags extends JsonFlag {

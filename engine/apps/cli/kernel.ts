@@ -53,7 +53,7 @@ function report(
   );
 }
 
-/** A flag's choice is kept for later sessions only with a venv, and only where the settings are silent. */
+/** A flag's value applies to later sessions only if a venv was built and the settings do not name another. */
 function warnOfUnkept(
   given: KernelSettings,
   stored: KernelSettings,
@@ -80,7 +80,7 @@ export async function installKernelCommand(flags: InstallFlags): Promise<number>
   const stop = new AbortController();
   for (const name of ["SIGINT", "SIGTERM"] as const)
     process.once(name, () => stop.abort(128 + constants.signals[name]));
-  const order = {
+  const request = {
     home,
     env,
     settings: { ...stored, ...given },
@@ -89,7 +89,7 @@ export async function installKernelCommand(flags: InstallFlags): Promise<number>
   };
 
   try {
-    const environment = await setUp(flags.check ? "check" : "install", order);
+    const environment = await setUp(flags.check ? "check" : "install", request);
     report(environment, home, flags);
     if (!flags.check) warnOfUnkept(given, stored, environment, home);
     return 0;

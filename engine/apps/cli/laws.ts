@@ -49,9 +49,9 @@ function chosen({ subjects, unchecked }: Loaded, files: string[], only: string[]
   const asked = unchecked.find(({ name }) => only.includes(name));
   if (asked !== undefined) throw badInput(notChecked(asked));
   const names = subjects.map(({ name }) => name);
-  const stranger = only.find((name) => !names.includes(name));
-  if (stranger !== undefined)
-    throw badInput(`no law is named "${stranger}"; the nearest is "${closest(stranger, names)}"`);
+  const unknown = only.find((name) => !names.includes(name));
+  if (unknown !== undefined)
+    throw badInput(`no law is named "${unknown}"; the nearest is "${closest(unknown, names)}"`);
   return { subjects: subjects.filter(({ name }) => only.includes(name)), unchecked: [] };
 }
 

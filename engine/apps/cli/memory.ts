@@ -32,7 +32,7 @@ function showFile(file: MemoryFileInfo, { json }: JsonFlag): void {
   else print(file.is_directory ? `${file.path}/` : `${file.path}  ${counted(file.size_bytes, "byte")}`);
 }
 
-/** It stops just past the most that a file may hold, which the store then refuses. */
+/** Stops reading just past the size limit, so that the store refuses the file. */
 async function contentFrom(file: string | undefined): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let bytes = 0;

@@ -39,7 +39,7 @@ export async function drained(): Promise<void> {
   if (process.stdout.writableNeedDrain) await flushed(process.stdout);
 }
 
-/** Resolves after the stream has announced any error, which it does later than it calls back. */
+/** Waits one more tick, since a stream emits an error after it calls back. */
 export function flushed(stream: NodeJS.WriteStream): Promise<void> {
   return new Promise((resolve) => stream.write("", () => setImmediate(resolve)));
 }

@@ -65,7 +65,7 @@ function printingCommand(parent: Command, name: string, description: string): Co
   return subcommand(parent, name, description).option("--json", "print JSON Lines");
 }
 
-/** The flag stands for the variable, which is kept from commands and from the journal as a key is. */
+/** The flag sets the variable, so that the URL is withheld from commands and masked like a key. */
 function storeCommand(parent: Command, name: string, description: string): Command {
   return printingCommand(parent, name, description)
     .option("--database <url>", "a PostgreSQL URL, in place of SQLite (default: LAWFUL_DATABASE_URL)")
@@ -138,10 +138,13 @@ function addUpkeepCommands(program: Command, finish: (exitCode: number) => void)
     .action(async (flags: DoctorFlags) => finish(await (await import("./doctor.ts")).doctorCommand(flags)));
 
   storeCommand(program, "prune", "remove old sessions, or only their artifacts")
-    .requiredOption("--older-than <age>", "how long a session and its children have been still, such as 30d")
+    .requiredOption(
+      "--older-than <age>",
+      "how long a session and its subagents have been inactive, such as 30d",
+    )
     .option("--artifacts-only", "keep the journals; remove only artifacts and kernel snapshots")
-    .option("--include-unfinished", "also take sessions that wait to be resumed")
-    .option("--include-unmerged", "also take children's unmerged work and conflicts")
+    .option("--include-unfinished", "also remove sessions that wait to be resumed")
+    .option("--include-unmerged", "also remove subagents' unmerged work and conflicts")
     .option("--dry-run", "only say what would go")
     .action(async (flags: PruneFlags) => finish(await (await import("./prune.ts")).pruneCommand(flags)));
 }
@@ -160,9 +163,9 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .option("--cwd <directory>", "where to work (default: the current directory)")
     .action(async (prompt: string, flags: RunFlags) => finish(await runTaskCommand(prompt, flags)));
 
-  withRunFlags(command("resume", "go on with a session"))
+  withRunFlags(command("resume", "continue a session"))
     .argument("<session>", SESSION)
-    .argument("[prompt]", "a further message; without one, the unfinished turn goes on")
+    .argument("[prompt]", "a further message; without one, the unfinished turn continues")
     .action(async (session: string, prompt: string | undefined, flags: RunFlags) =>
       finish(await resumeCommand(session, prompt, flags)),
     );
@@ -173,7 +176,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
 
   command("show", "print what happened in a session")
     .argument("<session>", SESSION)
-    .option("--follow", "go on printing for as long as it is at work")
+    .option("--follow", "keep printing while it is running")
     .action(async (session: string, flags: JsonFlag) =>
       finish(await (await import("./sessions.ts")).showCommand(session, flags)),
     );

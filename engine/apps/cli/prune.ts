@@ -16,10 +16,10 @@ const UNIT_MS: Record<string, number> = { s: 1000, min: 60_000, h: 3_600_000, d:
 
 const REASONS: Record<PruneObstacle, string> = {
   open: "it is open",
-  lodged: "a server means to go on with it; --include-unfinished takes it too",
+  lodged: "a server will resume it; --include-unfinished removes it too",
   unfinished: "it is unfinished; resume it, or add --include-unfinished",
   unmerged: "it has unmerged work; save what you want of it, then add --include-unmerged",
-  worked_in: "a session that stays works in one of its children's directories",
+  worked_in: "a session that stays works in one of its subagents' directories",
 };
 
 function millisecondsIn(age: string): number {

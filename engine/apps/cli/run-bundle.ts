@@ -1,4 +1,4 @@
-// Loads dist/runner.cjs, which is `lawful run` as one script. V8's compiled form of it is kept beside it, where that
+// Loads dist/runner.cjs, which is `lawful run` as one script. V8's code cache for it is kept temporary it, where that
 // folder can be written, so that a later start neither parses nor compiles.
 import type * as Command from "./command.ts";
 
@@ -15,8 +15,8 @@ export interface RunBundle {
   saveCodeCache(): void;
 }
 
-/** V8 would take the compiled form of any script of the same length, so the name has the script's hash. */
-function compiledFileOf(source: string): string {
+/** V8 would accept the code cache of any script of the same length, so the name has the script's hash. */
+function cacheFileOf(source: string): string {
   const digest = source.slice(source.lastIndexOf(" ") + 1).trim();
   return `${import.meta.dirname}/runner-${digest}-${process.version}-${process.arch}.cache`;
 }
@@ -29,15 +29,15 @@ function readOrNothing(file: string): Buffer | undefined {
   }
 }
 
-function keep(file: string, compiled: () => Buffer): void {
-  const beside = `${file}.${process.pid}`;
+function writeAtomically(file: string, compiled: () => Buffer): void {
+  const temporary = `${file}.${process.pid}`;
   try {
     fs.accessSync(import.meta.dirname, fs.constants.W_OK);
-    fs.writeFileSync(beside, compiled(), { flush: true, mode: 0o644 });
-    fs.renameSync(beside, file);
+    fs.writeFileSync(temporary, compiled(), { flush: true, mode: 0o644 });
+    fs.renameSync(temporary, file);
   } catch {
     // The next start is only slower.
-    if (fs.existsSync(beside)) fs.rmSync(beside);
+    if (fs.existsSync(temporary)) fs.rmSync(temporary);
   }
 }
 
@@ -47,7 +47,7 @@ export function loadRunBundle(): RunBundle {
   process.getBuiltinModule("node:v8").setFlagsFromString("--semi-space-growth-factor=1");
   // The bundle is ASCII, which this reads without decoding.
   const source = fs.readFileSync(SCRIPT, "latin1");
-  const file = compiledFileOf(source);
+  const file = cacheFileOf(source);
   const cachedData = readOrNothing(file);
   const script = new Script(source, { filename: SCRIPT, cachedData });
   const module = { exports: {} as typeof Command };
@@ -55,7 +55,8 @@ export function loadRunBundle(): RunBundle {
   return {
     exports: module.exports,
     saveCodeCache() {
-      if (cachedData === undefined || script.cachedDataRejected) keep(file, () => script.createCachedData());
+      if (cachedData === undefined || script.cachedDataRejected)
+        writeAtomically(file, () => script.createCachedData());
     },
   };
 }

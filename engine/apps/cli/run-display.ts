@@ -17,8 +17,8 @@ export function textOf({
 
 const TESTS_LISTED = 20;
 
-/** What an answer may leave behind, so that "answered" is not read as "all green". */
-function printLeftovers({ already_red, vanished, unlisted }: Verification): void {
+/** Lists the tests that still fail or are gone, so that "answered" is not read as "all green". */
+function printTestWarnings({ already_red, vanished, unlisted }: Verification): void {
   const lists = [
     [FINDINGS.already_red, already_red],
     [FINDINGS.vanished, vanished],
@@ -83,7 +83,7 @@ export class RunDisplay {
         );
     }
     if (result.changed_files_partial) printStderr("! the list of changed files may be incomplete", "warning");
-    if (result.verification !== undefined) printLeftovers(result.verification);
+    if (result.verification !== undefined) printTestWarnings(result.verification);
     if (result.message !== undefined) printStderr(`${result.status}: ${result.message}`, "bad");
     printStderr(`${result.session_id}, ${tokens(result.usage)}`, "quiet");
   }

@@ -98,9 +98,9 @@ export function showCommand(
         `${row.id}${row.name === null ? "" : ` (${row.name})`}: ${(await engine.describe(store, row)).status}`,
       );
 
-    const damages: JournalDamage[] = [];
+    const errors: JournalDamage[] = [];
     async function* events(): AsyncGenerator<TreeEvent> {
-      yield* treeEvents(storedSource(store, row), (_, it) => damages.push(it));
+      yield* treeEvents(storedSource(store, row), (_, it) => errors.push(it));
       if (follow) yield* (await import("./live/follow.ts")).followSession(store, row, json);
     }
     for await (const { event, own } of events()) {
@@ -121,8 +121,8 @@ export function showCommand(
         margin = "     ";
       }
     }
-    // A damaged child hides nothing of the others.
-    if (damages.length > 0) throw damages[0];
+    // Thrown last, so that one damaged subagent does not hide the others.
+    if (errors.length > 0) throw errors[0];
     return 0;
   });
 }

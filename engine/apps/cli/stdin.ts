@@ -55,7 +55,7 @@ function readPipe(): NonNullable<PromptInput["late"]> {
     hasEnded = true;
     clearTimeout(limit);
   });
-  // Whoever waits for it sees the error.
+  // The caller that awaits `text` gets the error.
   text.catch(() => {});
   return { hasBegun: () => limit !== undefined, isSilent: () => limit === undefined && !hasEnded, text };
 }

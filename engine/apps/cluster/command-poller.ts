@@ -1,17 +1,19 @@
-// Brings a loaded session the messages and orders that servers have left for it.
+// Delivers the messages and commands that servers have stored for a session that this worker has loaded.
+
 import { mayExecute } from "../../../model/hosting/ownership.ts";
+import { mayUnload } from "../../../model/hosting/unloading.ts";
 import type { Leases } from "../../adapters/postgres/leases.ts";
 import { LawfulError } from "../../base/errors.ts";
 import type { SessionCommand } from "../hosting/control.ts";
 import type { HostedSession } from "../hosting/hosted-session.ts";
 import { type CommandTable, failureOf, type PendingCommand } from "./commands.ts";
 
-/** The only orders that are taken during a drain, which they can only shorten. */
+/** The only commands that are accepted during a drain, since they can only shorten it. */
 const STOP_COMMANDS: SessionCommand["kind"][] = ["cancel", "stop_job"];
 
 export interface PollerDeps {
-  lodger: HostedSession;
-  orders: CommandTable;
+  hosted: HostedSession;
+  commands: CommandTable;
   leases: Leases;
   warn(error: unknown): void;
 }
@@ -19,86 +21,85 @@ export interface PollerDeps {
 export class CommandPoller {
   /** Whether the session is being closed on purpose. */
   isClosing = false;
-  readonly #parts: PollerDeps;
+  readonly #deps: PollerDeps;
   readonly #id: string;
-  readonly #ordersAtWork = new Map<string, Promise<void>>();
-  #looking: Promise<void> = Promise.resolve();
+  readonly #running = new Map<string, Promise<void>>();
+  #polling: Promise<void> = Promise.resolve();
   #closingIfIdle: Promise<void> | undefined;
-  #isCalled = false;
+  #isPollQueued = false;
   #isDraining = false;
 
-  constructor(parts: PollerDeps) {
-    this.#parts = parts;
-    this.#id = parts.lodger.runtime.deps.id;
+  constructor(deps: PollerDeps) {
+    this.#deps = deps;
+    this.#id = deps.hosted.runtime.deps.id;
   }
 
-  /** Null unless it is idle. One that has not been woken may only seem so, with a turn that a crash cut short. */
-  get idleMs(): number | null {
-    const { lodger } = this.#parts;
-    return this.isClosing || lodger.needsWake ? null : lodger.idleMs;
+  get #mayClose(): boolean {
+    return !this.isClosing && mayUnload(this.#deps.hosted.idleState);
   }
 
-  /** Calls that come during one look share the next. A session that cannot be looked after breaks off. */
+  /** Calls made during one poll share the next one. If a poll fails, the session crashes. */
   poll(): void {
-    if (this.#isCalled) return;
-    this.#isCalled = true;
-    this.#looking = this.#looking
+    if (this.#isPollQueued) return;
+    this.#isPollQueued = true;
+    this.#polling = this.#polling
       .then(() => {
-        this.#isCalled = false;
-        return this.#look();
+        this.#isPollQueued = false;
+        return this.#pollOnce();
       })
       .catch((error) => {
-        if (!this.isClosing) this.#parts.lodger.runtime.loop.halt(error);
+        if (!this.isClosing) this.#deps.hosted.runtime.loop.halt(error);
       });
   }
 
-  /** A message that was sent before a cancel is read before it, and a cancel comes before an unasked resume. */
-  async #look(): Promise<void> {
-    const { lodger, orders, leases } = this.#parts;
-    const isNew = ({ id, order }: PendingCommand): boolean =>
-      !this.#ordersAtWork.has(id) && (!this.#isDraining || STOP_COMMANDS.includes(order.kind));
-    const waiting = (await orders.pendingFor(this.#id)).filter(isNew);
-    // After a freeze, it must not answer for a session that has gone on elsewhere.
+  /** A message that was sent before a cancel is read before it, and a cancel comes before an automatic resume. */
+  async #pollOnce(): Promise<void> {
+    const { hosted, commands, leases } = this.#deps;
+    const isNew = ({ id, command }: PendingCommand): boolean =>
+      !this.#running.has(id) && (!this.#isDraining || STOP_COMMANDS.includes(command.kind));
+    const waiting = (await commands.pendingFor(this.#id)).filter(isNew);
+    // If this process was frozen, another worker may own the session by now.
     await leases.confirm(this.#id);
-    if (waiting.length > 0 && !this.isClosing) await lodger.whileServing(() => lodger.runtime.inbox.read());
+    if (waiting.length > 0 && !this.isClosing) await hosted.whileServing(() => hosted.runtime.inbox.read());
     for (const each of waiting) {
-      // Once it has broken off or is closing, the order is for the next owner.
-      lodger.runtime.assertOpen();
-      if (!(await orders.begin(each))) continue;
-      const atWork = this.#answer(each)
-        .catch(this.#parts.warn)
-        .finally(() => this.#ordersAtWork.delete(each.id));
-      this.#ordersAtWork.set(each.id, atWork);
-      // A wake would make the session seem busy to it.
-      if (each.order.kind === "unload") await atWork;
+      // If the session has crashed or is closing, the command is left for the next owner.
+      hosted.runtime.assertOpen();
+      if (!(await commands.begin(each))) continue;
+      const execution = this.#answer(each)
+        .catch(this.#deps.warn)
+        .finally(() => this.#running.delete(each.id));
+      this.#running.set(each.id, execution);
+      // Wait, or the wake below would make the session look busy to the unload.
+      if (each.command.kind === "unload") await execution;
     }
-    if (!this.isClosing && !this.#isDraining) await lodger.execute({ kind: "wake" });
+    if (!this.isClosing && !this.#isDraining) await hosted.execute({ kind: "wake" });
   }
 
-  async #answer({ id, order, wasBegun }: PendingCommand): Promise<void> {
-    const { lodger, orders } = this.#parts;
-    const repeatable = order.kind !== "command";
+  async #answer({ id, command, wasBegun }: PendingCommand): Promise<void> {
+    const { hosted, commands } = this.#deps;
+    const repeatable = command.kind !== "command";
     if (!mayExecute({ wasBegun, repeatable })) {
       const message = "the worker stopped during this command, which may have partly run";
-      return orders.reply(id, { code: "session_closed", message });
+      return commands.reply(id, { code: "session_closed", message });
     }
     try {
-      const value = order.kind === "unload" ? await this.#unload(order.force) : await lodger.execute(order);
-      await orders.reply(id, { value });
+      const value =
+        command.kind === "unload" ? await this.#unload(command.force) : await hosted.execute(command);
+      await commands.reply(id, { value });
     } catch (error) {
       const isForNextOwner = repeatable && error instanceof LawfulError && error.code !== "bad_input";
-      if (!isForNextOwner) await orders.reply(id, failureOf(error));
+      if (!isForNextOwner) await commands.reply(id, failureOf(error));
     }
   }
 
   async #unload(force: boolean): Promise<{ unloaded: boolean }> {
-    const { lodger, warn } = this.#parts;
+    const { hosted, warn } = this.#deps;
     if (force) {
       this.isClosing = true;
-      await lodger.runtime.close().catch(warn);
+      await hosted.runtime.close().catch(warn);
       return { unloaded: true };
     }
-    if (lodger.needsWake) await lodger.execute({ kind: "wake" });
+    if (hosted.needsWake) await hosted.execute({ kind: "wake" });
     await this.closeIfIdle();
     return { unloaded: this.isClosing };
   }
@@ -112,23 +113,23 @@ export class CommandPoller {
 
   /** The inbox is read first: closing would cancel the turn of a message that is just being recorded. */
   async #closeIfIdle(): Promise<void> {
-    const { lodger, warn } = this.#parts;
-    if (this.idleMs !== null) await lodger.runtime.inbox.read();
-    this.isClosing ||= this.idleMs !== null;
-    if (this.isClosing) await lodger.runtime.close().catch(warn);
+    const { hosted, warn } = this.#deps;
+    if (this.#mayClose) await hosted.runtime.inbox.read();
+    this.isClosing ||= this.#mayClose;
+    if (this.isClosing) await hosted.runtime.close().catch(warn);
   }
 
   async handOver(deadline: AbortSignal): Promise<void> {
     this.#isDraining = true;
-    await this.#looking;
+    await this.#polling;
     await this.closeIfIdle();
-    if (!this.isClosing) await this.#parts.lodger.handOver(deadline).catch(this.#parts.warn);
+    if (!this.isClosing) await this.#deps.hosted.handOver(deadline).catch(this.#deps.warn);
   }
 
-  /** Resolves once the session has let go, and every order that it began has had its reply. */
+  /** Resolves once the session is released and every command that it began has a reply. */
   async ended(): Promise<void> {
-    await this.#parts.lodger.runtime.released;
-    await this.#looking;
-    await Promise.all(this.#ordersAtWork.values());
+    await this.#deps.hosted.runtime.released;
+    await this.#polling;
+    await Promise.all(this.#running.values());
   }
 }

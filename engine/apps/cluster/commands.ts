@@ -1,26 +1,26 @@
-// Orders on their way from a server to a session's owner, and the replies on their way back.
+// The table through which a server sends commands to a session's owner, and gets the replies.
 
 import { type Database, type Query, REPEATABLE } from "../../adapters/postgres/database.ts";
 import { type ErrorCode, LawfulError, messageOf } from "../../base/errors.ts";
 import type { SessionCommand } from "../hosting/control.ts";
 
-/** Its notifications carry the id of an order that has its reply. */
+/** Its notifications carry the id of a command that has its reply. */
 export const REPLIES_CHANNEL = "lawful_replies";
 
-/** Long enough for a takeover. An order that nobody has begun by then is never carried out. */
-export const PICK_UP_MS = 40_000;
+/** Long enough for a takeover. A command that nobody has begun by then is never executed. */
+export const PICKUP_MS = 40_000;
 
 export type CommandOutcome = { value: unknown } | { code: ErrorCode; message: string };
 
 export interface PendingCommand {
   id: string;
-  order: SessionCommand;
+  command: SessionCommand;
   wasBegun: boolean;
 }
 
 interface CommandStatus {
   outcome: CommandOutcome | null;
-  hasLapsed: boolean;
+  hasExpired: boolean;
 }
 
 export function failureOf(error: unknown): CommandOutcome {
@@ -36,18 +36,18 @@ export class CommandTable {
     this.#database = database;
   }
 
-  /** `also` joins its transaction. */
+  /** `also` runs in the same transaction. */
   insert(
     id: string,
     sessionId: string,
-    order: SessionCommand,
+    command: SessionCommand,
     also: (query: Query) => Promise<void>,
   ): Promise<void> {
     return this.#database.transaction(async (query) => {
       await query(
         `INSERT INTO lawful.orders (id, session_id, body, expires_at)
-         VALUES ($1, $2, $3, clock_timestamp() + interval '${PICK_UP_MS} ms') ON CONFLICT DO NOTHING`,
-        [id, sessionId, JSON.stringify(order)],
+         VALUES ($1, $2, $3, clock_timestamp() + interval '${PICKUP_MS} ms') ON CONFLICT DO NOTHING`,
+        [id, sessionId, JSON.stringify(command)],
       );
       await also(query);
     }, REPEATABLE);
@@ -55,12 +55,12 @@ export class CommandTable {
 
   /** Oldest first. */
   pendingFor(sessionId: string): Promise<PendingCommand[]> {
-    const waiting = `SELECT id, body::json AS "order", begun AS "wasBegun" FROM lawful.orders
+    const waiting = `SELECT id, body::json AS "command", begun AS "wasBegun" FROM lawful.orders
       WHERE session_id = $1 AND ${IS_WAITING} ORDER BY number`;
     return this.#database.read(waiting, [sessionId]);
   }
 
-  /** Those of these sessions that have an order or a message waiting. */
+  /** Which of these sessions have a command or a message waiting. */
   async sessionsWithWork(sessionIds: string[]): Promise<string[]> {
     const rows = await this.#database.once<{ id: string }>(
       `SELECT session_id AS id FROM lawful.orders WHERE session_id = ANY($1) AND ${IS_WAITING}
@@ -71,7 +71,7 @@ export class CommandTable {
     return rows.map(({ id }) => id);
   }
 
-  /** False if it has lapsed, or if another has begun it since it was read. */
+  /** False if it has expired, or if another worker has begun it since it was read. */
   async begin({ id, wasBegun }: PendingCommand): Promise<boolean> {
     const begin = `UPDATE lawful.orders SET begun = true WHERE id = $1 AND begun = $2 AND ${IS_WAITING} RETURNING id`;
     return (await this.#database.read(begin, [id, wasBegun])).length > 0;
@@ -87,19 +87,19 @@ export class CommandTable {
   }
 
   async stateOf(id: string): Promise<CommandStatus> {
-    const state = `SELECT reply::json AS outcome, NOT begun AND expires_at <= clock_timestamp() AS "hasLapsed"
+    const state = `SELECT reply::json AS outcome, NOT begun AND expires_at <= clock_timestamp() AS "hasExpired"
       FROM lawful.orders WHERE id = $1`;
     const [row] = await this.#database.read<CommandStatus>(state, [id]);
-    return row ?? { outcome: null, hasLapsed: true };
+    return row ?? { outcome: null, hasExpired: true };
   }
 
-  /** True if nobody has begun it, and so nobody will. */
+  /** Deletes a command unless a worker has begun it. True if it was deleted. */
   async withdraw(id: string): Promise<boolean> {
     const withdraw = "DELETE FROM lawful.orders WHERE id = $1 AND NOT begun AND reply IS NULL RETURNING id";
     return (await this.#database.read(withdraw, [id])).length > 0;
   }
 
-  /** Those of servers that died waiting go too. */
+  /** Also removes old commands that crashed servers left behind. */
   async remove(id: string): Promise<void> {
     const remove =
       "DELETE FROM lawful.orders WHERE id = $1 OR expires_at < clock_timestamp() - interval '1 hour'";

@@ -1,4 +1,4 @@
-// A server's way to sessions that workers run. It keeps nothing about any session, so any server serves any.
+// Sends a server's messages and commands to the workers. It is stateless, so any server can serve any session.
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import type { PostgresStore } from "../../adapters/postgres/store.ts";
@@ -7,22 +7,22 @@ import { Secrets } from "../../base/secrets/secrets.ts";
 import type { LocalEngine } from "../../session/engine.ts";
 import type { CommandReply, SessionCommand, SessionControl } from "../hosting/control.ts";
 import type { EventBus } from "../hosting/event-bus.ts";
-import { type CommandOutcome, CommandTable, PICK_UP_MS, REPLIES_CHANNEL } from "./commands.ts";
+import { type CommandOutcome, CommandTable, PICKUP_MS, REPLIES_CHANNEL } from "./commands.ts";
 import { type Listener, listenToDatabase } from "./listener.ts";
 import { batchReader, EVENTS_CHANNEL } from "./notify-publisher.ts";
 import { openQueue, type Queue } from "./queue.ts";
 import { sharedStore } from "./shared-store.ts";
 import { databaseErrorLog } from "./throttled-log.ts";
 
-const LOOK_EVERY_MS = 1000;
-/** For an order that has been begun, which may wait out a blocking budget and a hand-back. */
+const POLL_EVERY_MS = 1000;
+/** How long a command that a worker has begun may take. It may wait out a blocking budget and a subagent's merge. */
 const REPLY_MS = 120_000;
-/** How long a message's sender is kept, so that what it asks next sees the message's turn and not the last one. */
+/** How long a sender waits for its message to be read, so that its next request sees the new turn. */
 const RECEIPT_MS = 2000;
 
 export interface DispatcherDeps {
   engine: LocalEngine;
-  bells: EventBus;
+  bus: EventBus;
   warn(message: string): void;
 }
 
@@ -30,7 +30,7 @@ interface Connections {
   store: PostgresStore;
   queue: Queue;
   listener: Listener;
-  /** Emits "reply ID" when an order has had its reply. */
+  /** Emits "reply ID" when a command has had its reply. */
   replies: EventEmitter;
 }
 
@@ -42,34 +42,34 @@ export class Dispatcher implements SessionControl {
   readonly sessionsLoaded = 0;
   readonly #connections: Connections;
   readonly #store: PostgresStore;
-  readonly #bells: EventBus;
+  readonly #bus: EventBus;
   readonly #env: NodeJS.ProcessEnv;
-  readonly #orders: CommandTable;
-  /** The server's bound on connections bounds it. */
+  readonly #commands: CommandTable;
+  /** Bounded by the server's limit on connections. */
   readonly #requests = new Set<Promise<unknown>>();
   #deadline: AbortSignal | null = null;
 
-  private constructor({ engine, bells }: DispatcherDeps, connections: Connections) {
+  private constructor({ engine, bus }: DispatcherDeps, connections: Connections) {
     this.#connections = connections;
     this.#store = connections.store;
-    this.#bells = bells;
+    this.#bus = bus;
     this.#env = engine.host.env;
-    this.#orders = new CommandTable(connections.store.database);
+    this.#commands = new CommandTable(connections.store.database);
   }
 
   /** If it fails, it closes the engine. */
-  static async open(parts: DispatcherDeps): Promise<Dispatcher> {
-    const { engine, bells, warn } = parts;
+  static async open(deps: DispatcherDeps): Promise<Dispatcher> {
+    const { engine, bus, warn } = deps;
     const replies = new EventEmitter().setMaxListeners(0);
     let listener: Listener | undefined;
     try {
       const store = await sharedStore(engine);
       listener = await listenToDatabase(store.database, engine.host.env, {
-        [EVENTS_CHANNEL]: batchReader(bells.publish),
+        [EVENTS_CHANNEL]: batchReader(bus.publish),
         [REPLIES_CHANNEL]: (id) => replies.emit(`reply ${id}`),
       });
       const queue = await openQueue(store.database, false, databaseErrorLog(warn));
-      return new Dispatcher(parts, { store, queue, listener, replies });
+      return new Dispatcher(deps, { store, queue, listener, replies });
     } catch (error) {
       listener?.close();
       await engine.close();
@@ -77,32 +77,32 @@ export class Dispatcher implements SessionControl {
     }
   }
 
-  /** What an earlier process left is in the queue. */
+  /** There is nothing to resume here: unfinished sessions are in the queue. */
   async start(): Promise<void> {}
 
-  async #serving<Result>(work: () => Promise<Result>): Promise<Result> {
+  async #track<Result>(work: () => Promise<Result>): Promise<Result> {
     if (this.#deadline !== null) throw new LawfulError("session_closed", "the server is stopping; try again");
     const request = work();
     this.#requests.add(request);
     return request.finally(() => this.#requests.delete(request));
   }
 
-  /** Only a worker takes orders, and for a child only if it has loaded that apart from its parent. */
+  /** Throws if the owner takes no commands: it is not a worker, or it runs this subagent under its parent. */
   async #isOnWorker(sessionId: string): Promise<boolean> {
     const holder = await this.#store.leases.holderOf(sessionId);
     if (holder === null) return false;
     const isChild = (await this.#store.find(sessionId))[0]?.parentId != null;
-    const isLodged = !isChild || (await this.#store.documents.get("lodging", sessionId)) !== null;
-    if (holder === "worker" && isLodged) return true;
+    const isHosted = !isChild || (await this.#store.documents.get("lodging", sessionId)) !== null;
+    if (holder === "worker" && isHosted) return true;
     throw new LawfulError(
       "session_owned",
       `${sessionId} is open elsewhere; wait for that run to end, or stop it`,
     );
   }
 
-  /** The message waits for a worker, however long there is none. */
+  /** The message waits for a worker, however long that takes. */
   post(sessionId: string, message: { id: string; text: string }): Promise<void> {
-    return this.#serving(async () => {
+    return this.#track(async () => {
       await this.#isOnWorker(sessionId);
       const row = {
         key: message.id,
@@ -111,17 +111,14 @@ export class Dispatcher implements SessionControl {
       };
       await this.#store.post(sessionId, row, (query) => this.#connections.queue.enqueue(query, sessionId));
       // The message is safe whatever happens now, and an error would make its sender send it twice.
-      await this.#receiptOf(sessionId, message.id).catch(() => {});
+      await this.#awaitReceipt(sessionId, message.id).catch(() => {});
     });
   }
 
-  async #receiptOf(sessionId: string, key: string): Promise<void> {
+  async #awaitReceipt(sessionId: string, key: string): Promise<void> {
     const signal = AbortSignal.timeout(RECEIPT_MS);
     const journal = new EventEmitter();
-    const stopListening = this.#bells.subscribe(
-      sessionId,
-      ({ sequence }) => sequence && journal.emit("moved"),
-    );
+    const unsubscribe = this.#bus.subscribe(sessionId, ({ sequence }) => sequence && journal.emit("moved"));
     try {
       while (!signal.aborted) {
         const moved = once(journal, "moved", { signal }).catch(() => {});
@@ -129,25 +126,25 @@ export class Dispatcher implements SessionControl {
         await moved;
       }
     } finally {
-      stopListening();
+      unsubscribe();
     }
   }
 
   async #outcomeOf(id: string): Promise<CommandOutcome> {
     for (const giveUpAt = performance.now() + REPLY_MS; ; ) {
-      const signal = AbortSignal.timeout(LOOK_EVERY_MS);
+      const signal = AbortSignal.timeout(POLL_EVERY_MS);
       const replied = once(this.#connections.replies, `reply ${id}`, { signal }).catch(() => {});
-      const { outcome, hasLapsed } = await this.#orders.stateOf(id);
+      const { outcome, hasExpired } = await this.#commands.stateOf(id);
       if (outcome !== null) return outcome;
-      if (hasLapsed && (await this.#orders.withdraw(id)))
+      if (hasExpired && (await this.#commands.withdraw(id)))
         return unanswered(
-          `no worker took the order within ${PICK_UP_MS / 1000} s, and nothing was done; start one with "lawful worker"`,
+          `no worker took the command within ${PICKUP_MS / 1000} s, and nothing was done; start one with "lawful worker"`,
         );
-      if (this.#deadline !== null && (await this.#orders.withdraw(id)))
+      if (this.#deadline !== null && (await this.#commands.withdraw(id)))
         return unanswered("the server is stopping, and nothing was done; try again");
       if (this.#deadline?.aborted || performance.now() > giveUpAt)
         return unanswered(
-          "the order has had no reply; read the session's events to see whether it was carried out",
+          "the command has had no reply; read the session's events to see whether it was executed",
         );
       await replied;
     }
@@ -159,35 +156,35 @@ export class Dispatcher implements SessionControl {
     return row === undefined ? secrets : secrets.watch(row.cwd);
   }
 
-  #withoutSecrets(execute: SessionCommand, secrets: Secrets): SessionCommand {
+  #masked(execute: SessionCommand, secrets: Secrets): SessionCommand {
     const hide = (_key: string, value: unknown) => (typeof value === "string" ? secrets.hide(value) : value);
     return JSON.parse(JSON.stringify(execute, hide));
   }
 
-  async #replyTo(sessionId: string, order: SessionCommand): Promise<unknown> {
+  async #replyTo(sessionId: string, command: SessionCommand): Promise<unknown> {
     const isOnWorker = await this.#isOnWorker(sessionId);
-    if (order.kind === "unload" && !isOnWorker) return { unloaded: true };
+    if (command.kind === "unload" && !isOnWorker) return { unloaded: true };
     const [id, { queue }] = [randomUUID(), this.#connections];
     try {
-      await this.#orders.insert(
+      await this.#commands.insert(
         id,
         sessionId,
-        this.#withoutSecrets(order, await this.#secretsOf(sessionId)),
+        this.#masked(command, await this.#secretsOf(sessionId)),
         (query) => queue.enqueue(query, sessionId),
       );
       const outcome = await this.#outcomeOf(id);
       if ("code" in outcome) throw new LawfulError(outcome.code, outcome.message);
       return outcome.value;
     } finally {
-      await this.#orders.remove(id);
+      await this.#commands.remove(id);
     }
   }
 
-  execute<Given extends SessionCommand>(sessionId: string, order: Given): Promise<CommandReply<Given>> {
-    return this.#serving(() => this.#replyTo(sessionId, order)) as Promise<CommandReply<Given>>;
+  execute<Given extends SessionCommand>(sessionId: string, command: Given): Promise<CommandReply<Given>> {
+    return this.#track(() => this.#replyTo(sessionId, command)) as Promise<CommandReply<Given>>;
   }
 
-  /** Orders that a worker has begun have until `deadline` for their replies. */
+  /** Commands that a worker has begun have until `deadline` for their replies. */
   async stop(deadline: AbortSignal): Promise<void> {
     this.#deadline = deadline;
     this.#store.database.bePatient(false);

@@ -1,5 +1,5 @@
-// Hears the database's notifications, on a connection of its own. They only hurry things along: whoever listens
-// also looks from time to time, so one that is lost costs a moment.
+// Receives PostgreSQL notifications on a dedicated connection. They only cut latency: every listener also polls,
+// so a lost notification causes a short delay.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "pg";
@@ -17,13 +17,13 @@ export type ChannelHandlers = Record<string, (payload: string) => void>;
 
 export class Listener {
   readonly #url: string;
-  readonly #ears: ChannelHandlers;
+  readonly #handlers: ChannelHandlers;
   readonly #closing = new AbortController();
   #client: Client | null = null;
 
-  constructor(url: string, ears: ChannelHandlers) {
+  constructor(url: string, handlers: ChannelHandlers) {
     this.#url = url;
-    this.#ears = ears;
+    this.#handlers = handlers;
   }
 
   async connect(): Promise<void> {
@@ -31,10 +31,10 @@ export class Listener {
     const client = new pg.Client(clientConfig(this.#url));
     this.#client = client;
     client.on("error", () => {});
-    client.on("notification", ({ channel, payload = "" }) => this.#ears[channel]?.(payload));
+    client.on("notification", ({ channel, payload = "" }) => this.#handlers[channel]?.(payload));
     await client.connect();
     await client.query(
-      Object.keys(this.#ears)
+      Object.keys(this.#handlers)
         .map((channel) => `LISTEN ${channel}`)
         .join("; "),
     );
@@ -46,7 +46,7 @@ export class Listener {
     this.#client = null;
   }
 
-  /** A connection that has broken says so only when it is used. */
+  /** A broken connection is only noticed when it is used, so this pings it. */
   async keepConnected(): Promise<void> {
     const { signal } = this.#closing;
     while (await sleep(CHECK_EVERY_MS, true, { signal }).catch(() => false)) {
@@ -60,25 +60,25 @@ export class Listener {
   }
 }
 
-/** A pooler takes LISTEN without complaint and then delivers nothing, so a notification is sent to find out. */
+/** A pooler accepts LISTEN and then delivers nothing, so a notification is sent to find out. */
 export async function listenToDatabase(
   database: Database,
   env: NodeJS.ProcessEnv,
-  ears: ChannelHandlers,
+  handlers: ChannelHandlers,
 ): Promise<Listener> {
   const direct = env.LAWFUL_DATABASE_UNPOOLED_URL;
   if (direct) checkUrl(direct, "LAWFUL_DATABASE_UNPOOLED_URL");
   const [url, probe] = [direct || database.url, randomUUID()];
-  let isHeard = false;
-  const hearProbe = (payload: string): void => {
-    isHeard ||= payload === probe;
+  let hasArrived = false;
+  const onProbe = (payload: string): void => {
+    hasArrived ||= payload === probe;
   };
-  const listener = new Listener(url, { ...ears, [PROBE_CHANNEL]: hearProbe });
+  const listener = new Listener(url, { ...handlers, [PROBE_CHANNEL]: onProbe });
   try {
     await listener.connect();
     await database.read("SELECT pg_notify($1, $2)", [PROBE_CHANNEL, probe]);
-    for (let waitedMs = 0; !isHeard && waitedMs < PROBE_MS; waitedMs += 10) await sleep(10);
-    if (!isHeard) throw new Error("a notification did not arrive, as with a pooler such as PgBouncer");
+    for (let waitedMs = 0; !hasArrived && waitedMs < PROBE_MS; waitedMs += 10) await sleep(10);
+    if (!hasArrived) throw new Error("a notification did not arrive, as with a pooler such as PgBouncer");
   } catch (error) {
     listener.close();
     throw badInput(

@@ -8,9 +8,9 @@ import type { BusMessage } from "../hosting/event-bus.ts";
 export const EVENTS_CHANNEL = "lawful_news";
 
 const SEND_EVERY_MS = 20;
-/** A larger journaled event is only pointed at. */
+/** For a larger journaled event, only its sequence is sent. */
 const MAX_EVENT_LENGTH = 32 * 1024;
-/** Beyond it news is dropped, and followers read the journal. */
+/** Beyond this, events are dropped, and followers read the journal. */
 const MAX_BACKLOG_LENGTH = 4 * 1024 * 1024;
 /** A notification holds under 8,000 bytes. */
 const PIECE_LENGTH = 7800;
@@ -19,7 +19,7 @@ function pointerTo({ session_id, sequence }: SessionEvent): BusMessage | null {
   return sequence === undefined ? null : { type: "reached", session_id, sequence };
 }
 
-/** One batch's pieces arrive together and in order. Each says its place, as equal ones would be merged. */
+/** One batch's pieces arrive together and in order. Each is numbered, since PostgreSQL merges equal payloads. */
 function piecesOf(batch: string): string[] {
   const text = Buffer.from(batch).toString("base64");
   const count = Math.ceil(text.length / PIECE_LENGTH);
@@ -65,20 +65,20 @@ export class NotifyPublisher {
   }
 }
 
-/** What hears the channel. A batch of which a piece is missing is dropped. */
-export function batchReader(ring: (news: BusMessage) => void): (payload: string) => void {
+/** The channel's handler, which reassembles batches. A batch with a missing piece is dropped. */
+export function batchReader(onMessage: (message: BusMessage) => void): (payload: string) => void {
   let pieces: string[] = [];
   return (payload) => {
     const [index, count, piece = ""] = payload.split(" ");
     if (index === "0") pieces = [];
     if (Number(index) !== pieces.length || pieces.push(piece) !== Number(count)) return;
     try {
-      for (const news of JSON.parse(
+      for (const message of JSON.parse(
         Buffer.from(pieces.splice(0).join(""), "base64").toString(),
       ) as BusMessage[])
-        ring(news);
+        onMessage(message);
     } catch {
-      // Anyone with the database can notify, and what no worker sent is no news.
+      // Any database client can notify, so a malformed payload is ignored.
     }
   };
 }

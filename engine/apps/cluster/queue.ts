@@ -1,4 +1,4 @@
-// Hands sessions to workers, through pg-boss. A session has at most one job at work and one waiting, and a worker
+// Hands sessions to workers, through pg-boss. A session has at most one job running and one waiting, and a worker
 // keeps its job for as long as it keeps the session loaded.
 import { randomUUID } from "node:crypto";
 import type { JobAttempt, PgBoss } from "pg-boss";
@@ -23,10 +23,11 @@ const QUEUE_OPTIONS = {
 /** Every worker with room asks at least once in this time. */
 const OTHERS_FIRST_SECONDS = 2;
 
-/** What has gone wrong with a session so far, in a row. */
+/** A session's consecutive failures. These names are stored in the queue's jobs. */
 export interface FailureCounts {
-  /** A worker could not open it. */
+  /** Failures to open it. */
   refusals: number;
+  /** Crashes. */
   breaks: number;
 }
 
@@ -44,16 +45,16 @@ function adapter(query: Query) {
 
 export class Queue {
   readonly #boss: PgBoss;
-  /** The group of the jobs that this process has refused, which it leaves to the others for a while. */
+  /** The pg-boss group of the jobs that this worker could not open. It leaves them to other workers for a while. */
   readonly #refused = { id: randomUUID(), leftUntil: 0 };
 
   constructor(boss: PgBoss) {
     this.#boss = boss;
   }
 
-  /** It joins the transaction of `query`, so a message and its job are stored together or not at all. */
-  async enqueue(query: Query, sessionId: string, terms: EnqueueOptions = {}): Promise<void> {
-    const { refusals = 0, breaks = 0, afterSeconds = 0 } = terms;
+  /** Runs in the transaction of `query`, so a message and its job are stored together or not at all. */
+  async enqueue(query: Query, sessionId: string, options: EnqueueOptions = {}): Promise<void> {
+    const { refusals = 0, breaks = 0, afterSeconds = 0 } = options;
     if (refusals > 0)
       this.#refused.leftUntil = performance.now() + (afterSeconds + OTHERS_FIRST_SECONDS) * 1000;
     await query("SELECT pg_advisory_xact_lock_shared(hashtextextended($1, 0)), pg_notify($2, $1)", [
@@ -82,22 +83,22 @@ export class Queue {
   }
 
   /**
-   * An offer adds no job while one is waiting. So whoever has taken that one must let the offers that are under way
-   * commit, before it looks for what there is to do.
+   * `enqueue` adds no job while one is waiting. So the worker that takes that job must wait for any `enqueue` in
+   * progress to commit before it looks for work.
    */
   async awaitEnqueues(query: Query, sessionId: string): Promise<void> {
     await query("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", [sessionId]);
   }
 
-  /** Keeps them, and gives those that the queue has taken back. */
-  async renew(tickets: QueueJob[]): Promise<Set<QueueJob>> {
-    const kept = new Set((await this.#boss.touch(QUEUE, tickets)).settled);
-    return new Set(tickets.filter(({ id }) => !kept.has(id)));
+  /** Sends their heartbeats, and returns those that the queue has taken back. */
+  async renew(queueJobs: QueueJob[]): Promise<Set<QueueJob>> {
+    const kept = new Set((await this.#boss.touch(QUEUE, queueJobs)).settled);
+    return new Set(queueJobs.filter(({ id }) => !kept.has(id)));
   }
 
   /** False if the queue had taken it back. */
-  async finish(query: Query, ticket: QueueJob): Promise<boolean> {
-    return (await this.#boss.complete(QUEUE, ticket, null, { db: adapter(query) })).affected > 0;
+  async finish(query: Query, queueJob: QueueJob): Promise<boolean> {
+    return (await this.#boss.complete(QUEUE, queueJob, null, { db: adapter(query) })).affected > 0;
   }
 
   async close(): Promise<void> {
@@ -105,11 +106,11 @@ export class Queue {
   }
 }
 
-/** Those that `supervise` offer again the sessions of a worker that has gone silent. */
+/** With `supervise`, this process requeues the sessions of workers whose heartbeats have stopped. */
 export async function openQueue(
   { url }: Database,
   supervise: boolean,
-  complain: (error: unknown) => void,
+  logError: (error: unknown) => void,
 ): Promise<Queue> {
   const { PgBoss } = await optional(import("pg-boss"));
   const boss = new PgBoss({
@@ -126,7 +127,7 @@ export async function openQueue(
     // Each supervision counts the whole table, so finished jobs must not pile up for a day.
     maintenanceIntervalSeconds: 60,
   });
-  boss.on("error", complain);
+  boss.on("error", logError);
   try {
     await boss.start();
     await boss.createQueue(QUEUE, QUEUE_OPTIONS);

@@ -1,4 +1,4 @@
-// An outage fails every heartbeat and every look, each second. The log hears of it once in a while.
+// An outage fails every heartbeat and every poll, each second, so it is logged only once a minute.
 import { codeOf, messageOf } from "../../base/errors.ts";
 
 const QUIET_MS = 60_000;

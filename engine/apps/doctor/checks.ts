@@ -1,4 +1,4 @@
-// Runs every check. One that fails hides nothing of the others.
+// Runs every check. A check that throws does not stop the others.
 import { Secrets } from "../../base/secrets/secrets.ts";
 import { checkHome } from "./home.ts";
 import { checkJournal } from "./journal.ts";
@@ -8,16 +8,16 @@ import { brokenBy, type CheckResult } from "./result.ts";
 import { checkSandbox } from "./sandbox.ts";
 import { checkSettings, settingsOrNone } from "./settings.ts";
 
-type Findings = Iterable<CheckResult | Promise<CheckResult>> | AsyncIterable<CheckResult>;
+type Results = Iterable<CheckResult | Promise<CheckResult>> | AsyncIterable<CheckResult>;
 
-export async function* examine(
+export async function* runChecks(
   home: string,
   cwd: string,
   env: NodeJS.ProcessEnv,
 ): AsyncGenerator<{ name: string } & CheckResult> {
   const settings = settingsOrNone(home, cwd);
   const { hide } = new Secrets(env);
-  const checks: Record<string, () => Findings> = {
+  const checks: Record<string, () => Results> = {
     node: () => [checkNode()],
     bash: () => [checkBash(env)],
     keys: () => checkKeys(env),
@@ -29,11 +29,11 @@ export async function* examine(
     journal: () => checkJournal(home, env),
   };
   for (const [name, check] of Object.entries(checks)) {
-    for await (const finding of guarded(check)) yield { name, ...finding, message: hide(finding.message) };
+    for await (const result of guarded(check)) yield { name, ...result, message: hide(result.message) };
   }
 }
 
-async function* guarded(check: () => Findings): AsyncGenerator<CheckResult> {
+async function* guarded(check: () => Results): AsyncGenerator<CheckResult> {
   try {
     yield* check();
   } catch (error) {

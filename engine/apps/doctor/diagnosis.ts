@@ -13,7 +13,7 @@ type Failure = Extract<AttemptOutcome, { kind: "failure" }>;
 
 /** Each is at least one token, so the prompt does not fit the 4,096 tokens that Ollama may give by default. */
 export const PADDING_WORDS = 4200;
-/** No server cuts a prompt to less, so a smaller count is no count of the prompt. */
+/** No server truncates a prompt to less, so a smaller token count cannot be trusted. */
 const SMALLEST_CUT = 1000;
 
 const ENABLE_TOOLS =
@@ -22,7 +22,7 @@ const WIDEN_CONTEXT =
   "give the server a context of 32,768 tokens or more (llama.cpp: --ctx-size; Ollama: OLLAMA_CONTEXT_LENGTH; vLLM: --max-model-len), and set contextWindow to it";
 const CHECK_ADDRESS = "check the base URL, which usually ends in /v1, and that the server runs";
 
-/** Servers give these no common code, so they are known by their words. The first match counts. */
+/** Servers have no common error code for these, so their messages are matched. The first match counts. */
 const REFUSALS: readonly [RegExp, cause: string, fix: string][] = [
   [
     /(not|n't) support\w* (tool|function)|(tools?|function)( use| call\w*)? (is |are )?(not |un)(supported|enabled)|support tool use|--jinja|enable-auto-tool-choice/i,

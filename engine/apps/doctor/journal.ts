@@ -1,4 +1,4 @@
-// The store, which is opened without creating it or raising its tables.
+// The store, which is opened without creating or migrating it.
 
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import Database from "better-sqlite3";
@@ -16,7 +16,7 @@ const LARGEST_CHECKED = 1024 * 1024 * 1024;
 const RESTORE = 'restore it from a backup, or save what "lawful export" still reads and start a new home';
 
 /** Null if this release reads the tables as they are. */
-function versionTrouble(name: string, found: number, newest: number, first = 1): CheckResult | null {
+function versionProblem(name: string, found: number, newest: number, first = 1): CheckResult | null {
   if (found === newest) return null;
   if (found === 0) return ok(`${name} has no tables yet, and the first run creates them`);
   if (found > newest)
@@ -59,11 +59,11 @@ async function* checkSqlite(home: string): AsyncGenerator<CheckResult> {
     db.pragma("query_only = ON");
     const version = db.pragma("user_version", { simple: true }) as number;
     const bytes = statSync(file).size;
-    const trouble = versionTrouble(file, version, SCHEMA_VERSION, FIRST_VERSION);
-    yield trouble ?? ok(`${file} has ${size(bytes)}, and tables of version ${version}`);
+    const problem = versionProblem(file, version, SCHEMA_VERSION, FIRST_VERSION);
+    yield problem ?? ok(`${file} has ${size(bytes)}, and tables of version ${version}`);
     const integrity = checkIntegrity(db, bytes);
     yield integrity;
-    if (trouble === null && integrity.status !== "broken") yield* checkSessions(new SqliteStore(db, home));
+    if (problem === null && integrity.status !== "broken") yield* checkSessions(new SqliteStore(db, home));
   } catch (error) {
     yield broken(`${file} cannot be read (${clip(oneLine(messageOf(error)), 200)})`, RESTORE);
   } finally {
@@ -85,13 +85,13 @@ async function* checkPostgres(url: string): AsyncGenerator<CheckResult> {
       SELECT pg_database_size(current_database()) AS bytes, current_setting('fsync') AS fsync,
         current_setting('transaction_read_only') AS "readOnly"`);
     const name = shownUrl(url);
-    const trouble = versionTrouble(name, found, newest);
-    yield trouble ?? ok(`${name} has ${size(server?.bytes ?? 0)}, and tables of version ${found}`);
+    const problem = versionProblem(name, found, newest);
+    yield problem ?? ok(`${name} has ${size(server?.bytes ?? 0)}, and tables of version ${found}`);
     if (server?.readOnly === "on")
       yield broken(`${name} is read-only`, "name the primary, as a user who may write");
     if (server?.fsync === "off")
       yield note(`${name} has fsync off, so a power cut can damage it`, "turn it on");
-    if (trouble === null) yield* checkSessions(store);
+    if (problem === null) yield* checkSessions(store);
   } finally {
     await store.close();
   }

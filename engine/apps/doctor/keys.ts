@@ -34,8 +34,8 @@ export function* checkKeys(env: NodeJS.ProcessEnv): Generator<CheckResult> {
 
   const key = env.LAWFUL_API_KEY?.trim() ?? "";
   if (key === "") return;
-  const wish = { hasPort: true, keyLength: key.length, keyIsPrintable: /^[\x21-\x7e]*$/.test(key) };
-  yield tcpVerdict(wish) === "listen"
+  const request = { hasPort: true, keyLength: key.length, keyIsPrintable: /^[\x21-\x7e]*$/.test(key) };
+  yield tcpVerdict(request) === "listen"
     ? ok("LAWFUL_API_KEY is set")
     : broken(
         `LAWFUL_API_KEY is not ${SHORTEST_API_KEY} or more printable ASCII characters, so "serve --port" will not start`,

@@ -52,7 +52,7 @@ async function probe(plan: Plan, hide: (text: string) => string): Promise<CheckR
   const usual = headOf(plan.setup);
   const head = { ...usual, maxOutputTokens: usual.maxOutputTokens ?? OUTPUT_LIMIT };
   let outcome = await send(plan, head);
-  // A session goes on without summaries too.
+  // A session continues without summaries too.
   if (outcome.kind === "failure" && outcome.blamed === "summaries")
     outcome = await send(plan, { ...head, summaries: false });
   return diagnose(head, outcome, hide);
@@ -81,9 +81,9 @@ export async function checkModel(
   if (choice.model.startsWith("script/"))
     return [broken("a script has no server to call", "name a provider's model")];
   const secrets = new Secrets(env);
-  const masked = (finding: CheckResult): CheckResult => ({
-    ...finding,
-    message: secrets.hide(finding.message),
+  const masked = (result: CheckResult): CheckResult => ({
+    ...result,
+    message: secrets.hide(result.message),
   });
   let plan: Plan | undefined;
   try {

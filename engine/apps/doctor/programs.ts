@@ -49,11 +49,11 @@ export async function checkPython(home: string, layer: Layer, env: NodeJS.Proces
     return ok(`Python ${python.version.join(".")} at ${python.program}, and ${packages}`);
   } catch (error) {
     if (!(error instanceof KernelMissing)) throw error;
-    const [cause, fix = ""] = error.message.split(". To put that right, ");
-    // Any other lack is of something that the user has asked for.
+
+    // Python itself is optional, unless the settings name it. Anything else that is missing was asked for.
     const isOptional = error.lack === "python" && Object.keys(settings).length === 0;
-    const message = `the python tool will not work: ${cause}`;
-    return { status: isOptional ? "note" : "broken", message, fix: fix.replace(/\.$/, "") };
+    const message = `the python tool will not work: ${error.problem}`;
+    return { status: isOptional ? "note" : "broken", message, fix: error.fix };
   }
 }
 

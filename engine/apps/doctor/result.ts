@@ -19,7 +19,7 @@ export function broken(message: string, fix: string): CheckResult {
   return { status: "broken", message, fix };
 }
 
-/** The engine's own errors end in their fix. `fix` is for any other. */
+/** A LawfulError's message is "cause; fix". `fix` is used for any other error. */
 export function brokenBy(error: unknown, fix: string): CheckResult {
   const text = oneLine(messageOf(error));
   const [, cause, own] = (error instanceof LawfulError && /^(.+); (.+)$/.exec(text)) || [];

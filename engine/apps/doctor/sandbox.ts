@@ -24,8 +24,9 @@ function planned(
   const [folder, artifacts, workspaces] = ["session", "artifacts", "copies"].map((it) =>
     path.join(home, it),
   ) as [string, string, string];
-  const order = { cwd, home, folder, env, settings, confinement };
-  return planSandbox(order, { artifacts, workspaces, isInherited: () => false }, { PATH: env.PATH }).sandbox;
+  const request = { cwd, home, folder, env, settings, confinement };
+  return planSandbox(request, { artifacts, workspaces, isInherited: () => false }, { PATH: env.PATH })
+    .sandbox;
 }
 
 /** Runs a command as a session would, with a scratch directory and home. */

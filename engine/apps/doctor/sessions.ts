@@ -11,7 +11,7 @@ const SESSIONS_NAMED = 5;
 
 async function checkInterrupted(store: Store, rows: SessionRow[]): Promise<CheckResult> {
   const ids: string[] = [];
-  // A child goes on when its root does.
+  // A subagent is resumed with its root, so only roots are listed.
   for (const { id, phase } of rows.filter(({ parentId }) => parentId === null)) {
     if ((isOpen(phase) || phase === "interrupted") && !(await store.isOwned(id))) ids.push(id);
   }
@@ -19,11 +19,11 @@ async function checkInterrupted(store: Store, rows: SessionRow[]): Promise<Check
   const more = ids.length > SESSIONS_NAMED ? ` and ${ids.length - SESSIONS_NAMED} more` : "";
   return note(
     `interrupted: ${ids.slice(0, SESSIONS_NAMED).join(", ")}${more}`,
-    'go on with "lawful resume SESSION", or end the turn with "lawful cancel SESSION"',
+    'continue with "lawful resume SESSION", or end the turn with "lawful cancel SESSION"',
   );
 }
 
-/** Null if it is sound. */
+/** Null if its hash chain is intact. */
 async function damageIn(store: Store, row: SessionRow): Promise<CheckResult | null> {
   try {
     for await (const { record } of readJournal(store, row)) if (record.position >= RECORDS_CHECKED) break;

@@ -1,13 +1,13 @@
-// How a server reaches whoever runs a session. Orders and replies are plain JSON, so the owner may be elsewhere.
+// How a server reaches whoever runs a session. Commands and replies are plain JSON, so the owner may be elsewhere.
 
 import type { ClientResult } from "../../features/clients/feature.ts";
 import type { Rewound } from "../../session/rewind.ts";
 import type { CommandResult } from "../../session/session.ts";
 
 export type SessionCommand =
-  /** Reads its inbox, and goes on with what a crash has cut short. */
+  /** Reads its inbox, and continues what a crash interrupted. */
   | { kind: "wake" }
-  /** Goes on with an unfinished turn, however it came to rest. */
+  /** Continues an unfinished turn, whatever stopped it. */
   | { kind: "resume" }
   | { kind: "cancel" }
   | { kind: "rewind"; to: number }
@@ -20,10 +20,10 @@ export type SessionCommand =
 export interface CommandReplies {
   wake: null;
   resume: { resumed: boolean };
-  /** It comes once the turn and the model's jobs have stopped. */
+  /** Sent once the turn and the model's jobs have stopped. */
   cancel: { cancelled: boolean };
   rewind: Rewound;
-  /** It comes once they are journaled. Unless `waiting`, no call was waiting for any of them. */
+  /** Sent once they are journaled. Unless `waiting`, no call was waiting for any of them. */
   tool_results: { waiting: boolean; accepted: number };
   command: CommandResult;
   stop_job: { found: boolean };
@@ -32,17 +32,17 @@ export interface CommandReplies {
 
 export type CommandReply<Given extends SessionCommand> = CommandReplies[Given["kind"]];
 
-/** Sessions are named by their whole ids. Both reject with a LawfulError. */
+/** Sessions are named by their full ids. Both methods reject with a LawfulError. */
 export interface SessionControl {
   /** Resolves once the message is durable. It starts a turn unless one is open. A repeat of its id is ignored. */
   post(sessionId: string, message: { id: string; text: string }): Promise<void>;
-  execute<Given extends SessionCommand>(sessionId: string, order: Given): Promise<CommandReply<Given>>;
+  execute<Given extends SessionCommand>(sessionId: string, command: Given): Promise<CommandReply<Given>>;
 }
 
-/** Kept as a document while a process has a session loaded, or owes it a resume. */
+/** Exists while a session is loaded or is due to be resumed. It is stored as a document of the kind "lodging". */
 export interface LoadMarker {
   /** Where that process listens, if it does. */
   socket: string | null;
-  /** Why the session could not go on, when that was last tried. */
+  /** Why the session could not continue, when that was last tried. */
   problem?: string;
 }

@@ -5,14 +5,14 @@ import type { SessionEvent } from "../../views/events.ts";
 const MERGE_MS = 100;
 /** Each delta repeats the text so far, so a reply gets no more of them past this many characters. */
 const MAX_DRAFT_LENGTH = 1_000_000;
-/** A draft stays if the news of its end is lost, until so many newer ones have pushed it out. */
+/** If a reply's last event is lost, its draft stays until this many newer ones have pushed it out. */
 const MAX_DRAFTS = 4096;
 
 type RawDelta = Extract<SessionEvent, { type: "output.message.delta" | "reason.thinking.delta" }>;
 export type MergedDelta = RawDelta & { data: { message_id: string; accumulated: string } };
 
-export function isDelta<Each extends { type: string }>(news: Each): news is Each & RawDelta {
-  return news.type === "output.message.delta" || news.type === "reason.thinking.delta";
+export function isDelta<Each extends { type: string }>(message: Each): message is Each & RawDelta {
+  return message.type === "output.message.delta" || message.type === "reason.thinking.delta";
 }
 
 export function mergeDeltas(earlier: MergedDelta | undefined, later: MergedDelta): MergedDelta {
@@ -21,8 +21,8 @@ export function mergeDeltas(earlier: MergedDelta | undefined, later: MergedDelta
 
 interface Draft {
   messageId: string;
-  /** Of the last event heard. */
-  place: { sequence: number; live: number };
+  /** Of the last event received. */
+  position: { sequence: number; live: number };
   texts: Record<RawDelta["type"], string>;
   unsent: Map<RawDelta["type"], MergedDelta>;
   timer?: NodeJS.Timeout | undefined;
@@ -30,16 +30,16 @@ interface Draft {
 
 export class Drafts {
   readonly #drafts = new Map<string, Draft>();
-  readonly #tell: (delta: MergedDelta) => void;
+  readonly #emit: (delta: MergedDelta) => void;
 
-  constructor(tell: (delta: MergedDelta) => void) {
-    this.#tell = tell;
+  constructor(emit: (delta: MergedDelta) => void) {
+    this.#emit = emit;
   }
 
   #flush(draft: Draft): void {
     clearTimeout(draft.timer);
     draft.timer = undefined;
-    for (const delta of draft.unsent.values()) this.#tell(delta);
+    for (const delta of draft.unsent.values()) this.#emit(delta);
     draft.unsent.clear();
   }
 
@@ -49,12 +49,12 @@ export class Drafts {
     this.#drafts.delete(sessionId);
   }
 
-  /** To be called before it is passed on, as the deltas that came before it are told now. */
+  /** Call this before publishing the event at `sequence`, since it flushes the deltas that precede it. */
   advanceTo(sessionId: string, sequence: number): void {
     const draft = this.#drafts.get(sessionId);
-    if (draft === undefined || sequence <= draft.place.sequence) return;
+    if (draft === undefined || sequence <= draft.position.sequence) return;
     this.#flush(draft);
-    draft.place = { sequence, live: 0 };
+    draft.position = { sequence, live: 0 };
   }
 
   #begin(sessionId: string, turnId: string, sequence: number): void {
@@ -63,22 +63,23 @@ export class Drafts {
     if (this.#drafts.size === MAX_DRAFTS) this.#drop(oldest);
     this.#drafts.set(sessionId, {
       messageId: replyIdOf(turnId, sequence),
-      place: { sequence, live: 0 },
+      position: { sequence, live: 0 },
       texts: { "output.message.delta": "", "reason.thinking.delta": "" },
       unsent: new Map(),
     });
   }
 
   /** After a gap the text would be wrong, so the rest of that reply comes only with its completion. */
-  #hearLive(draft: Draft, event: SessionEvent): void {
-    const place = positionOfEvent(event.session_id, event.id);
-    const isNext = place?.sequence === draft.place.sequence && place.live === draft.place.live + 1;
+  #onLiveEvent(draft: Draft, event: SessionEvent): void {
+    const position = positionOfEvent(event.session_id, event.id);
+    const isNext =
+      position?.sequence === draft.position.sequence && position.live === draft.position.live + 1;
     const isFull = isDelta(event) && draft.texts[event.type].length > MAX_DRAFT_LENGTH;
     if (!isNext || isFull) {
       this.#drop(event.session_id);
       return;
     }
-    draft.place = place;
+    draft.position = position;
     if (!isDelta(event)) return;
 
     draft.texts[event.type] += event.data.delta;
@@ -93,6 +94,6 @@ export class Drafts {
     if (event.type === "output.message.started") this.#begin(id, event.data.turn_id, event.sequence);
     else if (type === "output.message.completed" || type === "output.message.discarded") this.#drop(id);
     else if (event.sequence !== undefined) this.advanceTo(id, event.sequence);
-    else if (draft !== undefined) this.#hearLive(draft, event);
+    else if (draft !== undefined) this.#onLiveEvent(draft, event);
   }
 }

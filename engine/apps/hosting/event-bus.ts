@@ -1,32 +1,32 @@
-// Tells those who follow a session what has just happened in it. The journal is the record; this is only the news.
+// Delivers sessions' events to subscribers in this process. Delivery is best effort: the journal is the record.
 import type { SessionEvent } from "../../views/events.ts";
 import { Drafts, isDelta } from "./drafts.ts";
 
-/** An event, or word that the journal has reached a sequence. */
+/** An event, or a notice that the journal has reached a sequence. */
 export type BusMessage = SessionEvent | { type: "reached"; session_id: string; sequence: number };
 
-function unwrapped(news: BusMessage): BusMessage {
-  return news.type === "child.event" ? unwrapped(news.data.event) : news;
+function unwrapped(message: BusMessage): BusMessage {
+  return message.type === "child.event" ? unwrapped(message.data.event) : message;
 }
 
 export class EventBus {
-  readonly #listeners = new Map<string, Set<(news: BusMessage) => void>>();
-  readonly #drafts = new Drafts((delta) => this.#tell(delta));
+  readonly #listeners = new Map<string, Set<(message: BusMessage) => void>>();
+  readonly #drafts = new Drafts((delta) => this.#emit(delta));
 
-  #tell(news: BusMessage): void {
-    for (const listener of this.#listeners.get(news.session_id) ?? []) listener(news);
+  #emit(message: BusMessage): void {
+    for (const listener of this.#listeners.get(message.session_id) ?? []) listener(message);
   }
 
-  /** Deltas come out merged, as `Delta`s. A child's followers get its events as its own, and they alone its deltas. */
-  readonly publish = (news: BusMessage): void => {
-    if (news.type === "reached") this.#drafts.advanceTo(news.session_id, news.sequence);
-    else this.#drafts.onEvent(news);
-    if (!isDelta(unwrapped(news))) this.#tell(news);
-    if (news.type === "child.event") this.publish(news.data.event);
+  /** Deltas are merged. A subagent's events also go to its own subscribers, and its deltas only to them. */
+  readonly publish = (message: BusMessage): void => {
+    if (message.type === "reached") this.#drafts.advanceTo(message.session_id, message.sequence);
+    else this.#drafts.onEvent(message);
+    if (!isDelta(unwrapped(message))) this.#emit(message);
+    if (message.type === "child.event") this.publish(message.data.event);
   };
 
-  /** Returns what ends it. */
-  subscribe(sessionId: string, listener: (news: BusMessage) => void): () => void {
+  /** Returns a function that unsubscribes. */
+  subscribe(sessionId: string, listener: (message: BusMessage) => void): () => void {
     const listeners = this.#listeners.get(sessionId) ?? new Set();
     this.#listeners.set(sessionId, listeners.add(listener));
     return () => {

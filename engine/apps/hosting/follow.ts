@@ -8,12 +8,12 @@ import { isDelta, type MergedDelta, mergeDeltas } from "./drafts.ts";
 import type { BusMessage, EventBus } from "./event-bus.ts";
 
 const MAX_QUEUED_EVENTS = 64;
-/** How soon it sees what no bell has told of, such as the work of another process. */
-const LOOK_EVERY_MS = 1000;
+/** How often it polls for events that the bus did not deliver, such as another process's. */
+const POLL_EVERY_MS = 1000;
 
 interface FollowOptions {
   store: Store;
-  bells: EventBus;
+  bus: EventBus;
   sessionId: string;
   /** The last journaled event that the reader has. */
   after: number;
@@ -26,7 +26,7 @@ function predecessorOf(event: SessionEvent): number {
   return positionOfEvent(event.session_id, event.id)?.sequence ?? 0;
 }
 
-/** A delta holds all the text so far, so it takes the place of one that is still waiting. */
+/** A delta holds all the text so far, so it replaces one that is still waiting. */
 function enqueue(queue: SessionEvent[], event: SessionEvent): void {
   const isSuperseded = (waiting: SessionEvent): boolean =>
     waiting.type === event.type && predecessorOf(waiting) === predecessorOf(event);
@@ -38,7 +38,7 @@ function enqueue(queue: SessionEvent[], event: SessionEvent): void {
 /** It ends when `signal` aborts or the session is deleted. */
 export async function* follow({
   store,
-  bells,
+  bus,
   sessionId,
   after,
   signal,
@@ -46,31 +46,31 @@ export async function* follow({
   const queue: SessionEvent[] = [];
   let [cursor, latest] = [after, after];
   let wake = (): void => {};
-  const hear = (news: BusMessage): void => {
-    latest = Math.max(latest, news.sequence ?? 0);
-    if (news.type !== "reached") enqueue(queue, news);
+  const onMessage = (message: BusMessage): void => {
+    latest = Math.max(latest, message.sequence ?? 0);
+    if (message.type !== "reached") enqueue(queue, message);
     wake();
   };
-  /** False if it was the time that ran out. */
-  const nextNews = (): Promise<boolean> =>
+  /** False on a timeout. */
+  const nextMessage = (): Promise<boolean> =>
     new Promise((resolve) => {
-      const timer = setTimeout(() => resolve(false), LOOK_EVERY_MS);
+      const timer = setTimeout(() => resolve(false), POLL_EVERY_MS);
       wake = () => {
         clearTimeout(timer);
         resolve(true);
       };
     });
   const onAbort = (): void => wake();
-  const stopListening = bells.subscribe(sessionId, hear);
+  const unsubscribe = bus.subscribe(sessionId, onMessage);
   signal.addEventListener("abort", onAbort);
 
   try {
-    for (let mustLook = true; !signal.aborted; ) {
-      if (mustLook) {
+    for (let mustPoll = true; !signal.aborted; ) {
+      if (mustPoll) {
         const [row] = await store.find(sessionId);
         if (row === undefined) return;
         latest = Math.max(latest, row.head.sequence);
-        mustLook = false;
+        mustPoll = false;
       }
       const [next] = queue;
       const wanted = next === undefined ? latest : predecessorOf(next);
@@ -87,11 +87,11 @@ export async function* follow({
         cursor = next.sequence ?? cursor;
         yield next;
       } else if (!signal.aborted) {
-        mustLook = !(await nextNews());
+        mustPoll = !(await nextMessage());
       }
     }
   } finally {
-    stopListening();
+    unsubscribe();
     signal.removeEventListener("abort", onAbort);
   }
 }

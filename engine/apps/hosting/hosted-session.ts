@@ -1,4 +1,4 @@
-// One session that a server or a worker has loaded: it carries out orders, and knows when it is idle.
+// One session that a server or a worker has loaded: it executes commands, and knows when it is idle.
 
 import {
   canHandOver,
@@ -6,6 +6,7 @@ import {
   resumesAutomatically,
   type SessionActivity,
 } from "../../../model/hosting/hosting.ts";
+import type { LoadedSession } from "../../../model/hosting/unloading.ts";
 import { clientCalls, configOf, hasRunningWork, liveJobs, traitsOf } from "../../../model/session/lookup.ts";
 import { endsTurn } from "../../../model/session/schema/events.ts";
 import { isOpen } from "../../../model/turn/turn.ts";
@@ -19,7 +20,7 @@ import type { CommandReplies, SessionCommand } from "./control.ts";
 
 export class HostedSession {
   readonly runtime: Runtime;
-  /** Resolves once the session has let go, with the reason. */
+  /** Resolves once the session is released, with the reason. */
   readonly ended: Promise<unknown>;
   /** Whether an earlier server left it loaded, and it has yet to be woken. */
   needsWake: boolean;
@@ -34,11 +35,11 @@ export class HostedSession {
     this.#session = new OpenSession(runtime, () =>
       Promise.reject(new Error("a fork is made from the store")),
     );
-    // It is never over, and so sees every record until the session lets go.
-    this.ended = runtime.until((_, events) => this.#see(events)).catch((error: unknown) => error);
+    // The predicate never matches, so this stays subscribed until the session closes.
+    this.ended = runtime.until((_, events) => this.#onRecord(events)).catch((error: unknown) => error);
   }
 
-  #see(events: readonly CommittedEvent[]): false {
+  #onRecord(events: readonly CommittedEvent[]): false {
     this.#busyAt = performance.now();
     // A message may have waited for a turn to finish stopping.
     if (events.some(({ type }) => endsTurn(type))) void this.runtime.inbox.read();
@@ -46,7 +47,7 @@ export class HostedSession {
     return false;
   }
 
-  #occupation(): SessionActivity {
+  #activity(): SessionActivity {
     const { state } = this.runtime.loop;
     const unsafe = Object.values(state.calls).filter(
       (call) => hasRunningWork(call) && traitsOf(configOf(state), call.name)?.replay !== "safe",
@@ -59,9 +60,13 @@ export class HostedSession {
     };
   }
 
-  /** Null unless it is idle. */
-  get idleMs(): number | null {
-    return isIdle(this.#occupation()) ? performance.now() - this.#busyAt : null;
+  get isIdle(): boolean {
+    return isIdle(this.#activity());
+  }
+
+  get idleState(): LoadedSession {
+    const idleMs = this.isIdle ? Math.floor(performance.now() - this.#busyAt) : null;
+    return { idleMs, needsWake: this.needsWake };
   }
 
   async #resume(): Promise<CommandReplies["resume"]> {
@@ -74,15 +79,15 @@ export class HostedSession {
 
   async #wake(): Promise<null> {
     const { runtime } = this;
-    const { loop, deps: parts } = runtime;
+    const { loop, deps } = runtime;
     // Decided in the loop's order, so that it cannot undo a cancel that came just before.
-    const resumeIfCut: Observation = () =>
-      resumesAutomatically({ wasCut: parts.views.wasCut, phase: loop.state.phase })
+    const resumeIfInterrupted: Observation = () =>
+      resumesAutomatically({ wasCut: deps.views.wasCut, phase: loop.state.phase })
         ? { type: "resume", turnId: newId("turn") }
         : null;
     await runtime.inOrder(async () => {
       await runtime.inbox.read();
-      await loop.submit(resumeIfCut);
+      await loop.submit(resumeIfInterrupted);
     });
     this.needsWake = false;
     return null;
@@ -113,10 +118,10 @@ export class HostedSession {
     return { found };
   }
 
-  #carryOut(
-    order: Exclude<SessionCommand, { kind: "unload" }>,
+  #dispatch(
+    command: Exclude<SessionCommand, { kind: "unload" }>,
   ): Promise<CommandReplies[SessionCommand["kind"]]> {
-    switch (order.kind) {
+    switch (command.kind) {
       case "wake":
         return this.#wake();
       case "resume":
@@ -124,13 +129,13 @@ export class HostedSession {
       case "cancel":
         return this.#cancel();
       case "rewind":
-        return this.#session.rewind(order.to);
+        return this.#session.rewind(command.to);
       case "tool_results":
-        return this.#takeResults(order);
+        return this.#takeResults(command);
       case "command":
-        return this.#session.bash(order.command);
+        return this.#session.bash(command.command);
       case "stop_job":
-        return this.#stopJob(order.job);
+        return this.#stopJob(command.job);
     }
   }
 
@@ -146,24 +151,24 @@ export class HostedSession {
   }
 
   execute(
-    order: Exclude<SessionCommand, { kind: "unload" }>,
+    command: Exclude<SessionCommand, { kind: "unload" }>,
   ): Promise<CommandReplies[SessionCommand["kind"]]> {
-    return this.whileServing(() => this.#carryOut(order));
+    return this.whileServing(() => this.#dispatch(command));
   }
 
   /**
-   * Lets go without cancelling, so that the next owner goes on: at the first record after which nothing would be
+   * Releases the session without cancelling, so that the next owner continues: at the first record after which nothing would be
    * lost, or else when `deadline` aborts.
    */
   async handOver(deadline: AbortSignal): Promise<void> {
     const { runtime } = this;
     const halt = (): void =>
       runtime.loop.halt(new LawfulError("session_closed", "the server is stopping; try again"));
-    if (this.idleMs !== null) return runtime.close();
+    if (this.isIdle) return runtime.close();
     if (deadline.aborted) halt();
     deadline.addEventListener("abort", halt);
     const haltIfSafe = (): null => {
-      if (canHandOver(this.#occupation())) halt();
+      if (canHandOver(this.#activity())) halt();
       return null;
     };
     // Only between two commits: one that is under way may start a call, which would then count as interrupted.

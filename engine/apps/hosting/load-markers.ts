@@ -1,4 +1,4 @@
-// The notes that say which sessions a server has loaded, so that the next one can go on with them.
+// The markers that record which sessions a server has loaded, so that the next one can continue them.
 
 import type { Clock } from "../../base/clock.ts";
 import type { Store } from "../../core/store.ts";
@@ -15,7 +15,7 @@ export class LoadMarkers {
     this.#socket = socket;
   }
 
-  async #get(id: string): Promise<LoadMarker | undefined> {
+  async get(id: string): Promise<LoadMarker | undefined> {
     return (await this.#store.documents.get<LoadMarker>("lodging", id))?.body;
   }
 
@@ -23,32 +23,32 @@ export class LoadMarkers {
     return (await this.#store.documents.list<LoadMarker>("lodging")).map(({ id }) => id);
   }
 
-  /** False if the note said so already. */
+  /** False if the marker was already the same. */
   async put(id: string, problem?: string): Promise<boolean> {
-    const earlier = await this.#get(id);
+    const earlier = await this.get(id);
     if (earlier?.socket === this.#socket && earlier.problem === problem) return false;
     const body: LoadMarker = { socket: this.#socket, ...(problem !== undefined && { problem }) };
     await this.#store.documents.put("lodging", { id, name: null, body }, this.#clock.wall());
     return true;
   }
 
-  /** As `note`, unless the session has been deleted or unloaded meanwhile. */
+  /** As `put`, unless the session has been deleted or unloaded meanwhile. */
   async putProblem(id: string, problem: string): Promise<boolean> {
-    return (await this.#get(id)) !== undefined && this.put(id, problem);
+    return (await this.get(id)) !== undefined && this.put(id, problem);
   }
 
   remove(id: string): Promise<void> {
     return this.#store.documents.remove("lodging", id);
   }
 
-  /** The note comes first, since opening may start a turn. `open` is told whether there was one already. */
+  /** The marker comes first, since opening may start a turn. `open` is told whether there was one already. */
   async whileOpening<Opened>(id: string, open: (wasLeft: boolean) => Promise<Opened>): Promise<Opened> {
-    const wasLeft = (await this.#get(id)) !== undefined;
+    const wasLeft = (await this.get(id)) !== undefined;
     if (!wasLeft && !(await this.#store.isOwned(id))) await this.put(id);
     try {
       return await open(wasLeft);
     } catch (error) {
-      // Another server may have won it meanwhile, and the note is then that one's.
+      // Another server may have opened the session meanwhile, and the marker is then that server's.
       if (!wasLeft && !(await this.#store.isOwned(id))) await this.remove(id);
       throw error;
     }

@@ -1,7 +1,9 @@
 // Runs a server's sessions in its own process: loads one when it is asked for, unloads it when it has been idle,
-// and after a restart goes on with those that were loaded.
+// and after a restart continues those that were loaded.
+
 import { setMaxListeners } from "node:events";
 import { resumesAfterCrashes } from "../../../model/hosting/hosting.ts";
+import { idleAction, loadVerdict, mayUnload } from "../../../model/hosting/unloading.ts";
 import { LawfulError, messageOf } from "../../base/errors.ts";
 import type { Store } from "../../core/store.ts";
 import type { LocalEngine } from "../../session/engine.ts";
@@ -9,8 +11,8 @@ import type { CommandReply, SessionCommand, SessionControl } from "./control.ts"
 import { HostedSession } from "./hosted-session.ts";
 import { LoadMarkers } from "./load-markers.ts";
 
-const LOOK_EVERY_MS = 1000;
-/** How often a session that could not go on is tried again. */
+const POLL_EVERY_MS = 1000;
+/** How often a session that could not continue is tried again. */
 const RETRY_EVERY_MS = 10_000;
 
 interface PoolDeps {
@@ -22,25 +24,25 @@ interface PoolDeps {
   warn(message: string): void;
 }
 
-/** So many sessions are at work that no other can be loaded. */
+/** So many sessions are running that no other can be loaded. */
 export class Overloaded extends Error {}
 
 export class SessionPool implements SessionControl {
-  readonly #parts: PoolDeps;
+  readonly #deps: PoolDeps;
   /** Each is loading, loaded or being unloaded. */
-  readonly #lodgers = new Map<string, Promise<HostedSession>>();
+  readonly #sessions = new Map<string, Promise<HostedSession>>();
   readonly #loaded = new Map<string, HostedSession>();
   readonly #unloading = new Map<string, Promise<void>>();
   readonly #timers: NodeJS.Timeout[] = [];
-  /** How often each has broken off since it was last unloaded. */
-  readonly #breaks = new Map<string, number>();
-  readonly #lodgings: LoadMarkers;
+  /** How often each has crashed since it was last unloaded. */
+  readonly #crashes = new Map<string, number>();
+  readonly #markers: LoadMarkers;
   #isResuming = false;
   #isStopping = false;
 
-  constructor(parts: PoolDeps) {
-    this.#parts = parts;
-    this.#lodgings = new LoadMarkers(parts.store, parts.engine.host.clock, parts.socket);
+  constructor(deps: PoolDeps) {
+    this.#deps = deps;
+    this.#markers = new LoadMarkers(deps.store, deps.engine.host.clock, deps.socket);
   }
 
   get sessionsLoaded(): number {
@@ -50,24 +52,26 @@ export class SessionPool implements SessionControl {
   /** Resolves once every session that was left loaded has been tried. */
   async start(): Promise<void> {
     this.#timers.push(
-      setInterval(() => this.#look(), Math.min(LOOK_EVERY_MS, this.#parts.idleMs || LOOK_EVERY_MS)),
-      setInterval(() => void this.#resumeLeft(), RETRY_EVERY_MS),
+      setInterval(() => this.#checkLoaded(), Math.min(POLL_EVERY_MS, this.#deps.idleMs || POLL_EVERY_MS)),
+      setInterval(() => void this.#resumeLeftLoaded(), RETRY_EVERY_MS),
     );
-    await this.#resumeLeft();
+    await this.#resumeLeftLoaded();
   }
 
-  async #resumeLeft(): Promise<void> {
-    const { store, warn } = this.#parts;
+  async #resumeLeftLoaded(): Promise<void> {
+    const { store, warn } = this.#deps;
     if (this.#isResuming) return;
     this.#isResuming = true;
     try {
-      for (const id of await this.#lodgings.all()) {
+      for (const id of await this.#markers.all()) {
         const isSettled =
-          this.#lodgers.has(id) || this.#unloading.has(id) || !resumesAfterCrashes(this.#breaks.get(id) ?? 0);
+          this.#sessions.has(id) ||
+          this.#unloading.has(id) ||
+          !resumesAfterCrashes(this.#crashes.get(id) ?? 0);
         if (this.#isStopping || isSettled || (await store.isOwned(id))) continue;
         const problem = await this.execute(id, { kind: "wake" }).then(() => null, messageOf);
-        if (problem !== null && !this.#isStopping && (await this.#lodgings.putProblem(id, problem)))
-          warn(`${id} cannot go on: ${problem}`);
+        if (problem !== null && !this.#isStopping && (await this.#markers.putProblem(id, problem)))
+          warn(`${id} cannot be resumed: ${problem}`);
       }
     } catch (error) {
       if (!this.#isStopping) warn(messageOf(error));
@@ -76,119 +80,119 @@ export class SessionPool implements SessionControl {
     }
   }
 
-  #look(): void {
-    const complain = (error: unknown): void => this.#parts.warn(messageOf(error));
-    for (const [id, lodger] of this.#loaded) {
-      // A caller had it loaded, for some other order, before its turn to be resumed came.
-      if (lodger.needsWake && lodger.idleMs !== null) lodger.execute({ kind: "wake" }).catch(complain);
-      else if ((lodger.idleMs ?? -1) >= this.#parts.idleMs) this.#unload(id, lodger).catch(complain);
+  #checkLoaded(): void {
+    const logError = (error: unknown): void => this.#deps.warn(messageOf(error));
+    for (const [id, hosted] of this.#loaded) {
+      const action = idleAction(hosted.idleState, this.#deps.idleMs);
+      if (action === "wake") hosted.execute({ kind: "wake" }).catch(logError);
+      else if (action === "unload") this.#unload(id, hosted).catch(logError);
       // Another process may have left it a message.
-      else void lodger.runtime.inbox.read();
+      else void hosted.runtime.inbox.read();
     }
   }
 
   async #load(id: string): Promise<HostedSession> {
-    const { engine, warn } = this.#parts;
-    const lodger = await this.#lodgings.whileOpening(
+    const { engine, warn } = this.#deps;
+    const hosted = await this.#markers.whileOpening(
       id,
       async (wasLeft) => new HostedSession(await engine.openRuntime(id), wasLeft),
     );
-    await this.#lodgings.put(id).catch((error) => warn(messageOf(error)));
-    this.#loaded.set(id, lodger);
-    void lodger.ended.then((error) => this.#ended(id, lodger, error));
-    return lodger;
+    await this.#markers.put(id).catch((error) => warn(messageOf(error)));
+    this.#loaded.set(id, hosted);
+    void hosted.ended.then((error) => this.#ended(id, hosted, error));
+    return hosted;
   }
 
-  #ended(id: string, lodger: HostedSession, error: unknown): void {
-    if (this.#loaded.get(id) !== lodger) return;
-    this.#forget(id, lodger);
+  #ended(id: string, hosted: HostedSession, error: unknown): void {
+    if (this.#loaded.get(id) !== hosted) return;
+    this.#forget(id, hosted);
     if (this.#isStopping) return;
-    const breaks = (this.#breaks.get(id) ?? 0) + 1;
-    this.#breaks.set(id, breaks);
-    const next = resumesAfterCrashes(breaks)
+    const crashes = (this.#crashes.get(id) ?? 0) + 1;
+    this.#crashes.set(id, crashes);
+    const next = resumesAfterCrashes(crashes)
       ? "it will be resumed"
       : "it now waits for a caller to resume it";
-    this.#parts.warn(`${id} broke off, and ${next}: ${messageOf(error)}`);
+    this.#deps.warn(`${id} crashed, and ${next}: ${messageOf(error)}`);
   }
 
-  #forget(id: string, lodger: HostedSession): void {
-    if (this.#loaded.get(id) !== lodger) return;
+  #forget(id: string, hosted: HostedSession): void {
+    if (this.#loaded.get(id) !== hosted) return;
     this.#loaded.delete(id);
-    this.#lodgers.delete(id);
+    this.#sessions.delete(id);
   }
 
-  #unload(id: string, lodger: HostedSession): Promise<void> {
-    this.#forget(id, lodger);
-    this.#breaks.delete(id);
-    const unloading = lodger.runtime
+  #unload(id: string, hosted: HostedSession): Promise<void> {
+    this.#forget(id, hosted);
+    this.#crashes.delete(id);
+    const unloading = hosted.runtime
       .close()
-      .then(() => this.#lodgings.remove(id))
+      .then(() => this.#markers.remove(id))
       .finally(() => this.#unloading.delete(id));
     this.#unloading.set(id, unloading);
     return unloading;
   }
 
   #makeRoom(): void {
-    const { maxSessions, warn } = this.#parts;
-    if (this.#lodgers.size < maxSessions) return;
-    const idle = [...this.#loaded].find(([, lodger]) => lodger.idleMs !== null && !lodger.needsWake);
-    if (idle === undefined)
-      throw new Overloaded(`${maxSessions} sessions are at work; try again when one has ended`);
+    const { maxSessions, warn } = this.#deps;
+    const idle = [...this.#loaded].find(([, hosted]) => mayUnload(hosted.idleState));
+    const verdict = loadVerdict({ loaded: this.#sessions.size, max: maxSessions }, idle !== undefined);
+    if (verdict === "load") return;
+    if (verdict === "refuse" || idle === undefined)
+      throw new Overloaded(`${maxSessions} sessions are busy; try again when one has ended`);
     this.#unload(...idle).catch((error) => warn(messageOf(error)));
   }
 
-  async #with<Result>(id: string, use: (lodger: HostedSession) => Promise<Result>): Promise<Result> {
+  async #with<Result>(id: string, use: (hosted: HostedSession) => Promise<Result>): Promise<Result> {
     // It is tried again only if it was unloaded in the instant between its loading and its use.
     for (;;) {
       while (this.#unloading.has(id)) await this.#unloading.get(id)?.catch(() => {});
       if (this.#isStopping) throw new LawfulError("session_closed", "the server is stopping; try again");
-      if (!this.#lodgers.has(id)) {
+      if (!this.#sessions.has(id)) {
         this.#makeRoom();
         const loading = this.#load(id);
-        this.#lodgers.set(id, loading);
-        loading.catch(() => this.#lodgers.delete(id));
+        this.#sessions.set(id, loading);
+        loading.catch(() => this.#sessions.delete(id));
       }
-      const lodger = await this.#lodgers.get(id);
-      if (lodger !== undefined && !this.#unloading.has(id)) return lodger.whileServing(() => use(lodger));
+      const hosted = await this.#sessions.get(id);
+      if (hosted !== undefined && !this.#unloading.has(id)) return hosted.whileServing(() => use(hosted));
     }
   }
 
   /** It is loaded first, so that a session which cannot run takes no message. */
   async post(id: string, message: { id: string; text: string }): Promise<void> {
-    const { store } = this.#parts;
-    await this.#with(id, async (lodger) => {
-      const text = lodger.runtime.secrets.refreshed().hide(message.text);
+    const { store } = this.#deps;
+    await this.#with(id, async (hosted) => {
+      const text = hosted.runtime.secrets.refreshed().hide(message.text);
       await store.post(id, { key: message.id, text, startsTurn: true });
       // The message is safe whatever happens now, and an error would make its sender send it twice.
-      await lodger.execute({ kind: "wake" }).catch(() => {});
+      await hosted.execute({ kind: "wake" }).catch(() => {});
     });
   }
 
-  async #unloadOnOrder(id: string, force: boolean): Promise<{ unloaded: boolean }> {
-    const lodger = await this.#lodgers.get(id)?.catch(() => undefined);
-    if (lodger !== undefined && !force && lodger.idleMs === null) return { unloaded: false };
-    await (this.#unloading.get(id) ?? (lodger && this.#unload(id, lodger)));
+  async #unloadOnRequest(id: string, force: boolean): Promise<{ unloaded: boolean }> {
+    const hosted = await this.#sessions.get(id)?.catch(() => undefined);
+    if (hosted !== undefined && !force && !hosted.isIdle) return { unloaded: false };
+    await (this.#unloading.get(id) ?? (hosted && this.#unload(id, hosted)));
     return { unloaded: true };
   }
 
   async execute<Given extends SessionCommand>(id: string, given: Given): Promise<CommandReply<Given>> {
-    const order: SessionCommand = given;
+    const command: SessionCommand = given;
     const reply =
-      order.kind === "unload"
-        ? this.#unloadOnOrder(id, order.force)
-        : this.#with(id, (lodger) => lodger.execute(order));
+      command.kind === "unload"
+        ? this.#unloadOnRequest(id, command.force)
+        : this.#with(id, (hosted) => hosted.execute(command));
     return (await reply) as CommandReply<Given>;
   }
 
-  /** Leaves every session for the next start to go on with. Work that could be lost has until `deadline`. */
+  /** Leaves every session for the next start to continue. Work that could be lost has until `deadline`. */
   async stop(deadline: AbortSignal): Promise<void> {
     this.#isStopping = true;
     for (const timer of this.#timers) clearInterval(timer);
     setMaxListeners(0, deadline);
-    const leaving = [...this.#lodgers].map(async ([id, loading]) => {
-      const lodger = await loading;
-      const isDone = lodger.idleMs !== null && !lodger.needsWake;
-      await (isDone ? this.#unload(id, lodger) : lodger.handOver(deadline));
+    const leaving = [...this.#sessions].map(async ([id, loading]) => {
+      const hosted = await loading;
+      await (mayUnload(hosted.idleState) ? this.#unload(id, hosted) : hosted.handOver(deadline));
     });
     await Promise.allSettled([...leaving, ...this.#unloading.values()]);
   }

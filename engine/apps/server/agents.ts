@@ -54,8 +54,8 @@ export function findAgent({ store }: ServerDeps, reference: string): Promise<Age
   return store.documents.get<AgentBody>("agent", reference);
 }
 
-export async function agentAt(services: ServerDeps, reference: string): Promise<Agent> {
-  const agent = await findAgent(services, reference);
+export async function agentAt(deps: ServerDeps, reference: string): Promise<Agent> {
+  const agent = await findAgent(deps, reference);
   if (agent === null) throw notFound(`agent ${reference}`);
   return agent;
 }
@@ -64,22 +64,18 @@ export function putAgent({ store, engine }: ServerDeps, id: string, body: AgentB
   return store.documents.put("agent", { id, name: body.name, body }, engine.host.clock.wall());
 }
 
-/** It is checked now, so that its mistakes are told to whoever made them. With no id, the name decides. */
-export async function saveAgent(
-  services: ServerDeps,
-  id: string | undefined,
-  given: unknown,
-): Promise<Agent> {
+/** Validated now rather than at its first session, so that its author gets the error. With no id, the name identifies it. */
+export async function saveAgent(deps: ServerDeps, id: string | undefined, given: unknown): Promise<Agent> {
   const { data: body, error } = AgentBody.safeParse(given);
   if (error) throw badInput(z.prettifyError(error));
-  await optionsOf(services, [body]);
+  await optionsOf(deps, [body]);
   checkFiles(body.initial_files ?? []);
-  const chosen = id ?? (await findAgent(services, body.name))?.id ?? newId("agent");
-  return putAgent(services, chosen, body).catch(async (failure: unknown) => {
-    const holder = await findAgent(services, body.name);
+  const chosen = id ?? (await findAgent(deps, body.name))?.id ?? newId("agent");
+  return putAgent(deps, chosen, body).catch(async (failure: unknown) => {
+    const holder = await findAgent(deps, body.name);
     if (holder === null || holder.id === chosen) throw failure;
     // Another request has just made it.
-    if (id === undefined) return putAgent(services, holder.id, body);
+    if (id === undefined) return putAgent(deps, holder.id, body);
     throw new Problem(409, "exists", `${holder.id} is named "${body.name}"; choose another name`);
   });
 }

@@ -1,4 +1,4 @@
-// What the files of routes share. A route is declared with its schemas, from which the OpenAPI document is made.
+// Helpers for the routes. A route is declared with its schemas, from which the OpenAPI document is made.
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import type { MiddlewareHandler } from "hono";
 import * as z from "zod";
@@ -56,14 +56,14 @@ export async function sessionRow({ store }: ServerDeps, id: string): Promise<Ses
   return row;
 }
 
-/** For a request that would load it. A child that the server held would be closed to its parent. */
-export async function controllableRow(services: ServerDeps, id: string): Promise<SessionRow> {
-  const row = await sessionRow(services, id);
-  if (row.parentId === null || (await services.store.find(row.parentId)).length === 0) return row;
+/** For a request that would load the session. If the server loaded a subagent, its parent could not open it. */
+export async function controllableRow(deps: ServerDeps, id: string): Promise<SessionRow> {
+  const row = await sessionRow(deps, id);
+  if (row.parentId === null || (await deps.store.find(row.parentId)).length === 0) return row;
   throw new Problem(409, "child", `${id} is a child, and only ${row.parentId} steers it; send this there`);
 }
 
-/** A session's workspace has the session's own digits. */
+/** A workspace's id has the same hex digits as its session's. */
 export function workspaceIdOf(sessionId: string): string {
   return sessionId.replace(/^session_/, "workspace_");
 }

@@ -1,4 +1,4 @@
-// The routes as one application. Who may call them is settled before a request gets here.
+// All the routes as one application. Requests are authorized before they get here, in http/gate.ts.
 import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
 import manifest from "../../../package.json" with { type: "json" };
@@ -20,7 +20,7 @@ import { addToolResultRoutes } from "./routes/tool-results.ts";
 import { addTurnRoutes } from "./routes/turns.ts";
 import { addWorkspaceFileRoutes } from "./routes/workspace-files.ts";
 
-const ROUTES: ((api: Api, services: ServerDeps) => void)[] = [
+const ROUTES: ((api: Api, deps: ServerDeps) => void)[] = [
   addAgentRoutes,
   addSessionRoutes,
   addTurnRoutes,
@@ -65,9 +65,9 @@ function addOwnRoutes(app: Api): void {
   }
 }
 
-export function createApp(services: ServerDeps): Api {
+export function createApp(deps: ServerDeps): Api {
   const api = newApi();
-  for (const addRoutes of ROUTES) addRoutes(api, services);
+  for (const addRoutes of ROUTES) addRoutes(api, deps);
 
   const app = newApi();
   app.route("/api/v1", api);
@@ -78,9 +78,9 @@ export function createApp(services: ServerDeps): Api {
   );
   app.onError((error, { req }) => {
     const problem = problemOf(error);
-    // A caller that has left ends the work that was for it, which is no fault.
+    // A client that disconnects aborts its request, which is not worth logging.
     if (problem === null && !req.raw.signal.aborted)
-      services.warn(`${req.method} ${req.path} failed: ${error.stack ?? messageOf(error)}`);
+      deps.warn(`${req.method} ${req.path} failed: ${error.stack ?? messageOf(error)}`);
     return (problem ?? new Problem(500, "internal", "an internal error; the server's log has it")).response();
   });
   return app;

@@ -1,4 +1,4 @@
-// Creates and changes budgets for a request. Whatever would not be kept as it was asked for is refused.
+// Creates and changes budgets for a request. An option that cannot be honoured is refused.
 import * as z from "zod";
 import { Currency } from "../../../model/limits/budget.ts";
 import { SubjectType } from "../../../model/session/schema/budgets.ts";
@@ -29,27 +29,24 @@ export const BudgetChanges = z.strictObject({
   metadata: Ignored,
 });
 
-/** A budget on a mistyped id, or on an agent's name, would hold nothing back. */
-async function subjectIdOf(services: ServerDeps, type: SubjectType, given: string): Promise<string> {
+/** A budget on a mistyped id, or on an agent's name, would limit nothing. */
+async function subjectIdOf(deps: ServerDeps, type: SubjectType, given: string): Promise<string> {
   if (type === "session") {
     if (!SessionParams.safeParse({ id: given }).success)
       throw badInput("subject_id must be a session's whole id");
-    const { id, parentId } = await sessionRow(services, given);
+    const { id, parentId } = await sessionRow(deps, given);
     if (parentId !== null)
       throw badInput(`${id} is a child, and spends from its root's budgets; set it there`);
   }
   if (type !== "agent") return given;
-  const agent = await (given.startsWith("agent_") ? agentAt : findAgent)(services, given);
+  const agent = await (given.startsWith("agent_") ? agentAt : findAgent)(deps, given);
   return agent?.id ?? given;
 }
 
-export async function createBudget(
-  services: ServerDeps,
-  given: z.infer<typeof NewBudget>,
-): Promise<BudgetInfo> {
-  const { budgets } = services.engine;
+export async function createBudget(deps: ServerDeps, given: z.infer<typeof NewBudget>): Promise<BudgetInfo> {
+  const { budgets } = deps.engine;
   const { subject_type: subjectType, currency, limit, soft_limit: softLimit = null } = given;
-  const subject = { subjectType, subjectId: await subjectIdOf(services, subjectType, given.subject_id) };
+  const subject = { subjectType, subjectId: await subjectIdOf(deps, subjectType, given.subject_id) };
   const earlier = (await budgets.list(subject)).find(
     (it) => it.currency === currency && it.status !== "disabled",
   );
@@ -63,11 +60,11 @@ export async function createBudget(
 }
 
 export async function changeBudget(
-  services: ServerDeps,
+  deps: ServerDeps,
   budget: BudgetInfo,
   { limit, soft_limit: softLimit, status }: z.infer<typeof BudgetChanges>,
 ): Promise<BudgetInfo> {
-  const { budgets } = services.engine;
+  const { budgets } = deps.engine;
   const { id, subject_type: subjectType, subject_id: subjectId, currency } = budget;
   const hasLimits = typeof limit === "number" || softLimit !== undefined;
   if (hasLimits && budget.status === "disabled" && status !== "active")
@@ -78,5 +75,5 @@ export async function changeBudget(
   const changed = mustSet ? await budgets.set({ subjectType, subjectId, currency, ...limits }) : budget;
   if (status === "disabled") return budgets.remove(id);
   const isLifted = status === "active" && budget.status === "paused" && softLimit === undefined;
-  return isLifted && changed.status === "paused" ? liftPause(services, changed) : changed;
+  return isLifted && changed.status === "paused" ? liftPause(deps, changed) : changed;
 }

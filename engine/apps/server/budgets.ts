@@ -26,12 +26,12 @@ export const BudgetJson = z
   })
   .meta({ id: "Budget" });
 
-export function budgetJson(services: ServerDeps, budget: BudgetInfo): z.infer<typeof BudgetJson> {
-  return { ...budget, organization_id: ownersOf(services).organization_id };
+export function budgetJson(deps: ServerDeps, budget: BudgetInfo): z.infer<typeof BudgetJson> {
+  return { ...budget, organization_id: ownersOf(deps).organization_id };
 }
 
-export function budgetsJson(services: ServerDeps, rows: readonly BudgetRow[]): z.infer<typeof BudgetJson>[] {
-  const { organization_id } = ownersOf(services);
+export function budgetsJson(deps: ServerDeps, rows: readonly BudgetRow[]): z.infer<typeof BudgetJson>[] {
+  const { organization_id } = ownersOf(deps);
   return rows.map((row) => ({ ...budgetInfo(row), organization_id }));
 }
 
@@ -82,9 +82,9 @@ export function liftPause({ engine: { budgets } }: ServerDeps, budget: BudgetInf
 }
 
 /** A shared budget is not one session's to lift. Resolves to how many were lifted. */
-export async function liftPauses(services: ServerDeps, sessionId: string): Promise<number> {
-  const own = await services.engine.budgets.list({ subjectType: "session", subjectId: sessionId });
+export async function liftPauses(deps: ServerDeps, sessionId: string): Promise<number> {
+  const own = await deps.engine.budgets.list({ subjectType: "session", subjectId: sessionId });
   const paused = own.filter(({ status }) => status === "paused");
-  for (const budget of paused) await liftPause(services, budget);
+  for (const budget of paused) await liftPause(deps, budget);
   return paused.length;
 }

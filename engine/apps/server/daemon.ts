@@ -1,4 +1,4 @@
-// The sessions and the routes of one server, short of listening. With a database, workers run the sessions.
+// A server's sessions and routes, without its sockets. With a database, workers run the sessions.
 import { setMaxListeners } from "node:events";
 import type { Clock } from "../../base/clock.ts";
 import { type EngineOptions, LocalEngine } from "../../session/engine.ts";
@@ -21,8 +21,8 @@ export interface DaemonOptions extends EngineOptions, Pick<ServerDeps, "defaults
 
 export interface Daemon {
   app: Api;
-  services: ServerDeps;
-  /** Goes on with the sessions that the last server left. */
+  deps: ServerDeps;
+  /** Continues the sessions that the last server left. */
   start(): Promise<void>;
   /** Leaves its sessions for the next server. Commands and jobs have until `deadline` to end. */
   stop(deadline: AbortSignal): Promise<void>;
@@ -37,21 +37,21 @@ export async function openDaemon(options: DaemonOptions): Promise<Daemon> {
     maxSessions = DEFAULT_LIMITS.maxSessions,
     ...place
   } = options;
-  const bells = new EventBus();
-  const engine = new LocalEngine({ ...place, listener: bells.publish, hasClients: true, warn });
+  const bus = new EventBus();
+  const engine = new LocalEngine({ ...place, listener: bus.publish, hasClients: true, warn });
   const store = await engine.writableStore();
   const control =
     engine.storeLocation.database === null
       ? new SessionPool({ engine, store, socket, idleMs, maxSessions, warn })
-      : await (await import("../cluster/dispatcher.ts")).Dispatcher.open({ engine, bells, warn });
+      : await (await import("../cluster/dispatcher.ts")).Dispatcher.open({ engine, bus, warn });
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
-  const services = { engine, store, control, bells, defaults, stopping: stopping.signal, warn };
-  const app = createApp(services);
+  const deps = { engine, store, control, bus, defaults, stopping: stopping.signal, warn };
+  const app = createApp(deps);
   addStats(app, control, store);
   return {
     app,
-    services,
+    deps,
     start: () => control.start(),
     async stop(deadline) {
       await control.stop(deadline);

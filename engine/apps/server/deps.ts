@@ -1,4 +1,4 @@
-// All that the routes work with.
+// The dependencies of the routes.
 
 import type { Layer } from "../../base/settings/check.ts";
 import type { Store } from "../../core/store.ts";
@@ -11,7 +11,7 @@ export interface ServerDeps {
   engine: LocalEngine;
   store: Store;
   control: SessionControl;
-  bells: EventBus;
+  bus: EventBus;
   /** The server's --model and --set, which a request's own choices are laid over. */
   defaults: { model: string | undefined; settings: Layer };
   /** Aborts when the server stops, which ends its streams. */

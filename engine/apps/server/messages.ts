@@ -67,12 +67,12 @@ export async function listMessages(
   for (const cut of cuts.reverse()) lineage.see(cut, cut.sequence);
   const isKept = lineage.membersAt(head.sequence);
 
-  const excerpt = new BoundedList<MessageJson>(limit);
+  const list = new BoundedList<MessageJson>(limit);
   for await (const event of committedIn(store, id, 0, Math.min(last, head.sequence))) {
     const message = isKept(event.sequence) ? messageIn(id, event) : null;
-    if (message !== null) excerpt.add(message, "last");
+    if (message !== null) list.add(message, "last");
   }
-  return excerpt;
+  return list;
 }
 
 /** A user's message, whether it is journaled or still waiting. */

@@ -30,7 +30,7 @@ export const SessionJson = Profile.extend({
   state: z
     .enum(["idle", "running", "interrupted", "answered", "failed", "limit", "cancelled"])
     .describe("As `lawful sessions` shows it."),
-  problem: z.string().optional().describe("Why the server cannot go on with it."),
+  problem: z.string().optional().describe("Why the server cannot resume it."),
   name: z.string().nullable(),
   parent_session_id: idOf("session").nullable(),
   model_id: z.string(),
@@ -47,11 +47,8 @@ export const SessionJson = Profile.extend({
 type SessionJson = z.infer<typeof SessionJson>;
 
 /** Whose shared budgets the server's sessions spend from. */
-export function ownersOf(services: ServerDeps): { organization_id: string; owner_principal_id: string } {
-  const { organization, user }: SubjectIds = budgetSubjectsOf(
-    "",
-    serverSettings(services).budgetSubjects ?? {},
-  );
+export function ownersOf(deps: ServerDeps): { organization_id: string; owner_principal_id: string } {
+  const { organization, user }: SubjectIds = budgetSubjectsOf("", serverSettings(deps).budgetSubjects ?? {});
   return { organization_id: organization ?? "", owner_principal_id: user ?? "" };
 }
 
@@ -63,7 +60,7 @@ export async function putProfile({ store, engine }: ServerDeps, id: string, body
   await store.documents.put("profile", { id, name: null, body }, engine.host.clock.wall());
 }
 
-/** A message waits in the inbox until a worker takes the session, and its turn is as good as begun. */
+/** A message waits in the inbox until a worker takes the session, and its turn counts as started. */
 export async function hasTurnWaiting({ store }: ServerDeps, id: string): Promise<boolean> {
   return (await store.inbox(id)).some(({ startsTurn }) => startsTurn);
 }
@@ -71,31 +68,31 @@ export async function hasTurnWaiting({ store }: ServerDeps, id: string): Promise
 function statusOf(
   row: SessionRow,
   isRunning: boolean,
-  lodging: LoadMarker | undefined,
+  marker: LoadMarker | undefined,
 ): SessionJson["status"] {
   if (row.phase === "idle") return "started";
-  // A server owes it a resume, if it is not running yet.
-  const goesOn = lodging !== undefined && lodging.problem === undefined;
-  if (!isOpen(row.phase) || !(isRunning || goesOn)) return "idle";
+  // If it is not running yet, a server is about to resume it.
+  const willResume = marker !== undefined && marker.problem === undefined;
+  if (!isOpen(row.phase) || !(isRunning || willResume)) return "idle";
   return row.gist?.awaitsClient ? "waitingfortoolresults" : "active";
 }
 
 export async function sessionJson(
-  services: ServerDeps,
+  deps: ServerDeps,
   row: SessionRow,
-  owners = ownersOf(services),
+  owners = ownersOf(deps),
 ): Promise<SessionJson> {
-  const { store, engine } = services;
+  const { store, engine } = deps;
   const { status: state } = await engine.describe(store, row);
-  const lodging = (await store.documents.get<LoadMarker>("lodging", row.id))?.body;
+  const marker = (await store.documents.get<LoadMarker>("lodging", row.id))?.body;
   const isAboutToRun =
-    !isOpen(row.phase) && lodging?.problem === undefined && (await hasTurnWaiting(services, row.id));
+    !isOpen(row.phase) && marker?.problem === undefined && (await hasTurnWaiting(deps, row.id));
   return {
     id: row.id,
-    status: isAboutToRun ? "active" : statusOf(row, state === "running", lodging),
+    status: isAboutToRun ? "active" : statusOf(row, state === "running", marker),
     state,
-    problem: lodging?.problem,
-    ...(await profileOf(services, row.id)),
+    problem: marker?.problem,
+    ...(await profileOf(deps, row.id)),
     name: row.name,
     parent_session_id: row.parentId,
     model_id: row.model,

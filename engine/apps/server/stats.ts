@@ -1,4 +1,4 @@
-// Figures of the server's own process.
+// Statistics of the server's process.
 import { createRoute } from "@hono/zod-openapi";
 import * as z from "zod";
 import type { Store } from "../../core/store.ts";
@@ -13,7 +13,7 @@ const Stats = z.object({
   peak_memory_bytes: z.int(),
 });
 
-export function addStats(app: Api, keeper: Pick<SessionPool, "sessionsLoaded">, store: Store): void {
+export function addStats(app: Api, control: Pick<SessionPool, "sessionsLoaded">, store: Store): void {
   const route = createRoute({
     method: "get",
     path: "/api/v1/stats",
@@ -22,7 +22,7 @@ export function addStats(app: Api, keeper: Pick<SessionPool, "sessionsLoaded">, 
   });
   app.openapi(route, (context) =>
     context.json({
-      sessions_loaded: keeper.sessionsLoaded,
+      sessions_loaded: control.sessionsLoaded,
       ...store.counts,
       memory_bytes: process.memoryUsage.rss(),
       peak_memory_bytes: process.resourceUsage().maxRSS * 1024,

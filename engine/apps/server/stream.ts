@@ -7,7 +7,7 @@ const HEARTBEAT_MS = 15_000;
 interface Streamed {
   /** `signal` aborts when the reader leaves or the server stops. */
   texts(signal: AbortSignal): AsyncGenerator<string>;
-  /** For a stream that has no end: what shows that it is alive. Any other breaks off if it is cut short. */
+  /** The keep-alive text of an endless stream. A stream without one fails if the server stops before its end. */
   heartbeat?: string;
 }
 
@@ -46,7 +46,7 @@ export function streamOf({ stopping, warn }: ServerDeps, { texts, heartbeat }: S
       controller.close();
     } catch (error) {
       if (over.signal.aborted) return;
-      warn(`a stream broke off: ${messageOf(error)}`);
+      warn(`a stream failed: ${messageOf(error)}`);
       controller.error(error);
     }
     over.abort();

@@ -4,17 +4,17 @@ import type { Store } from "../../core/store.ts";
 
 const WORK_MS = 5;
 
-/** The store, but its reader gives way between pages of records, and stops there once `signal` aborts. */
+/** The store, but it yields to the event loop between pages of records, and stops there once `signal` aborts. */
 export function yieldingStore(
   store: Store,
   signal: AbortSignal,
   pageRecords = Number.POSITIVE_INFINITY,
 ): Store {
-  let gaveWayAt = performance.now();
+  let yieldedAt = performance.now();
   const records: Store["records"] = async (sessionId, sequence) => {
-    if (performance.now() - gaveWayAt >= WORK_MS) {
+    if (performance.now() - yieldedAt >= WORK_MS) {
       await nextTick();
-      gaveWayAt = performance.now();
+      yieldedAt = performance.now();
     }
     signal.throwIfAborted();
     return (await store.records(sessionId, sequence)).slice(0, pageRecords);

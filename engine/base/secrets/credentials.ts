@@ -7,7 +7,7 @@ import type { InContext } from "./masker.ts";
 /** A word of a name. The second group also matches at the end of a word, as in PGPASSWORD. */
 const CREDENTIAL_WORD =
   /^(keys?|pass|pw|pwd|pat|auth|authorization|bearer|cookie|creds?|dsn|jwt|salt|sig|signature|webhook)$|(secrets?|tokens?|passw(or)?ds?|passphrase|passcode|credentials?|(api|access|secret|private|master|license|app|auth|account|signing)keys?|(ssh|db|smtp|admin|root)pass)$/;
-/** As the last word, these make a name one of a setting about a credential: TOKEN_TTL, AUTH_PROVIDER. */
+/** A name that ends in one of these describes a credential, and does not hold one: TOKEN_TTL, AUTH_PROVIDER. */
 const DESCRIBING_WORD =
   /^(algorithm|algo?|audience|backend|callback|cmd|column|command|count|days|dir|directory|disabled?|domain|driver|email|enabled?|endpoint|expir\w+|field|file|format|guard|header|helper|home|host|hours|in|iss|issuer|len|length|lifetime|limit|method|minutes|mode|ms|name|path|policy|port|prefix|prompt|provider|realm|redirect|region|required|rounds|route|samesite|scheme|scopes?|seconds|secure|size|sock|socket|store|strategy|symbol|table|timeout|ttl|type|uri|url|user|username|version)$/;
 const NO_CREDENTIAL =
@@ -15,7 +15,7 @@ const NO_CREDENTIAL =
 /** Whoever has such a URL can post with it. */
 const PRIVATE_URL_NAME = /\b(webhook|dsn)\b/;
 
-const NAMING_WORD = /^(user|username|db|database|name|host|project|schema)$/;
+const NAME_WORD = /^(user|username|db|database|name|host|project|schema)$/;
 
 const COMMON_VALUE =
   /^(true|false|yes|no|on|off|none|null|nil|undefined|empty|[01]|(.)\2+|1234\d{0,5}|password1?2?3?|pass|passwd|secret|token|key|admin|root|user|guest|test|testing|dev|development|production|local|localhost|default|example|dummy|todo|postgres|postgresql|mysql|mariadb|mongo|mongodb|redis|rabbitmq|minio|minioadmin|elastic|ollama|lm-studio|(change|replace)[-_ ]?(me|it|this)|my[-_]?(secret|key|token|password)|(your|test|dev|dummy|fake|example)([-_ ](api|access|secret|key|token|password|here))+|<.*>|\$\{.*\}|\$[A-Z_]+|\$\(.*\))$/i;
@@ -59,7 +59,7 @@ export function looksRandom(value: string): boolean {
 
 /** Whether the variable holds the name of something, as POSTGRES_USER and APP_NAME do. */
 export function isNameVariable(name: string): boolean {
-  return NAMING_WORD.test(wordsOf(name).at(-1) ?? "") && !wordsOf(name).some(isCredentialWord);
+  return NAME_WORD.test(wordsOf(name).at(-1) ?? "") && !wordsOf(name).some(isCredentialWord);
 }
 
 function shapeOf(name: string, value: string, names: ReadonlySet<string>): ValueShape {

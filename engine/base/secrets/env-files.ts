@@ -15,7 +15,7 @@ const SETTLED_MS = 25;
 const ENV_FILE = /^\.env(rc)?([._-].+)?$|\.env$|^\.(flaskenv|dev\.vars)$/;
 const NOT_SETTINGS =
   /[._-](example|sample|template|dist|defaults?|schema|[cm]?[jt]s|py|md)(\.|$)|^(example|sample)\./;
-const OTHERS_CODE = /^(\.hg|node_modules|site-packages|\.?venv|\.tox|\.cache|__pycache__)$/;
+const DEPENDENCY_FOLDERS = /^(\.hg|node_modules|site-packages|\.?venv|\.tox|\.cache|__pycache__)$/;
 /** Stands for a # inside a value while it is parsed. */
 const HASH = "\uE000";
 
@@ -40,7 +40,7 @@ function statsOf(file: string): Stats | undefined {
   }
 }
 
-/** Null while it cannot be trusted to show the next change. */
+/** Null if the file changed so recently that another change could have the same timestamp. */
 function versionOf({ ino, size, ctimeMs }: Stats): string | null {
   return Math.abs(Date.now() - ctimeMs) < SETTLED_MS ? null : `${ino} ${size} ${ctimeMs}`;
 }
@@ -61,7 +61,7 @@ export class EnvFiles {
     this.#readers = readers;
   }
 
-  /** With the files of the folders above it, up to its repository's top, which a project's tools also load. */
+  /** Also watches the folders above it, up to the repository's root, since a project's tools load those files too. */
   watch(directory: string, env: NodeJS.ProcessEnv): void {
     if (this.#roots.has(directory)) return;
     this.#roots.add(directory);
@@ -89,12 +89,12 @@ export class EnvFiles {
     if (!this.#files.has(file) && this.#files.size < MAX_FILES) this.#files.set(file, null);
   }
 
-  #list(folder: string, goesDown: boolean): void {
+  #list(folder: string, recurses: boolean): void {
     let entries: Dirent[];
     try {
       entries = readdirSync(folder, { withFileTypes: true });
     } catch {
-      // What the engine cannot read, no tool of its own can print.
+      // If the engine cannot read the folder, neither can its tools.
       return;
     }
     for (const entry of entries) {
@@ -103,7 +103,7 @@ export class EnvFiles {
           this.#addFile(path.join(folder, entry.name));
       } else if (entry.name === ".git") {
         this.#addFile(path.join(folder, ".git", "config"));
-      } else if (goesDown && this.#folders.size < MAX_FOLDERS && !OTHERS_CODE.test(entry.name)) {
+      } else if (recurses && this.#folders.size < MAX_FOLDERS && !DEPENDENCY_FOLDERS.test(entry.name)) {
         const inner = path.join(folder, entry.name);
         if (!this.#folders.has(inner)) this.#folders.set(inner, null);
       }

@@ -17,7 +17,7 @@ export interface KnownSecrets {
 
 export interface CommandEnvironment {
   env: NodeJS.ProcessEnv;
-  /** The user's own credentials that were left out, sorted. The providers' keys go without saying. */
+  /** The user's own credentials that were left out, sorted. Providers' keys are always withheld, and not listed. */
   withheld: string[];
 }
 
@@ -25,7 +25,7 @@ export function withoutRepositoryVariables(env: NodeJS.ProcessEnv): NodeJS.Proce
   return Object.fromEntries(Object.entries(env).filter(([name]) => !REPOSITORY_VARIABLE.test(name)));
 }
 
-/** A git setting that is given in two variables goes by the name in the first. */
+/** GIT_CONFIG_VALUE_n is judged by the setting that GIT_CONFIG_KEY_n names. */
 export function effectiveName(name: string, env: NodeJS.ProcessEnv): string {
   const number = GIT_CONFIG_VALUE.exec(name)?.[1];
   if (number === undefined) return name;

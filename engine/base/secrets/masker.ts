@@ -52,7 +52,7 @@ function withoutEscapes(raw: Buffer): { shown: Buffer; rawAt(index: number): num
 }
 
 /** In order, with those that overlap joined. */
-function merged(matches: PatternMatch[]): PatternMatch[] {
+function mergeOverlapping(matches: PatternMatch[]): PatternMatch[] {
   const joined: PatternMatch[] = [];
   for (const match of matches.sort((a, b) => a.start - b.start)) {
     const last = joined.at(-1);
@@ -62,7 +62,7 @@ function merged(matches: PatternMatch[]): PatternMatch[] {
   return joined;
 }
 
-function replaced(bytes: Buffer, matches: readonly PatternMatch[]): Buffer {
+function replaceMatches(bytes: Buffer, matches: readonly PatternMatch[]): Buffer {
   if (matches.length === 0) return bytes;
   const pieces: Buffer[] = [];
   let done = 0;
@@ -92,7 +92,7 @@ export class Masker {
     return this.#patterns.size;
   }
 
-  /** One that is too short to be told from other text, with its context, is left out. */
+  /** A value that is too short to tell from ordinary text, even with its context, is skipped. */
   add(secret: string | InContext): void {
     const { before, value, after } =
       typeof secret === "string" ? { before: "", value: secret, after: "" } : secret;
@@ -114,18 +114,18 @@ export class Masker {
     if (this.size === 0) return { matches: [], openFrom: bytes.length };
     this.#index ??= new PatternIndex([...this.#patterns.values()]);
     const [matches, openFrom] = [this.#index.matchesIn(bytes), this.#index.unfinishedFrom(bytes)];
-    if (!bytes.includes(ESC)) return { matches: merged(matches), openFrom };
+    if (!bytes.includes(ESC)) return { matches: mergeOverlapping(matches), openFrom };
 
     const { shown, rawAt } = withoutEscapes(bytes.subarray(0, unfinishedEscapeAt(bytes)));
     for (const { from, start, end } of this.#index.matchesIn(shown))
       matches.push({ from: rawAt(from), start: rawAt(start), end: rawAt(end - 1) + 1 });
     return {
-      matches: merged(matches),
+      matches: mergeOverlapping(matches),
       openFrom: Math.min(openFrom, rawAt(this.#index.unfinishedFrom(shown))),
     };
   }
 
-  /** The secrets in a text, as it spells them. */
+  /** The secrets in a text, exactly as they appear in it. */
   found(text: string): string[] {
     const bytes = Buffer.from(text);
     return this.#search(bytes).matches.map(({ start, end }) => bytes.toString("utf8", start, end));
@@ -135,10 +135,10 @@ export class Masker {
     if (this.size === 0) return text;
     const bytes = Buffer.from(text);
     const { matches } = this.#search(bytes);
-    return matches.length === 0 ? text : replaced(bytes, matches).toString();
+    return matches.length === 0 ? text : replaceMatches(bytes, matches).toString();
   };
 
-  /** Masks in place, so a short secret's mask is cut to its length. Gives whether anything changed. */
+  /** Masks in place, so a short secret's mask is cut to its length. Returns whether anything changed. */
   overwrite(bytes: Buffer): boolean {
     const { matches } = this.#search(bytes);
     for (const { start, end } of matches) bytes.write(maskOf(end - start), start, end - start, "latin1");
@@ -157,12 +157,12 @@ export class Masker {
         for (const { from, end } of matches.toReversed()) if (end > passed) passed = Math.min(passed, from);
         if (bytes.length - passed > MAX_HELD_BYTES) passed = bytes.length;
         held = Buffer.from(bytes.subarray(passed));
-        return replaced(
+        return replaceMatches(
           bytes.subarray(0, passed),
           matches.filter(({ end }) => end <= passed),
         );
       },
-      rest: () => replaced(held, this.#search(held).matches),
+      rest: () => replaceMatches(held, this.#search(held).matches),
     };
   }
 }

@@ -3,7 +3,7 @@
 // A pattern of n bytes covers one of the 4-byte words that are read every n - 3 bytes. So only those words
 // are read, and each is looked up among the words with which a pattern could cover it.
 
-/** A shorter one, such as "true", is found in any text. */
+/** A shorter pattern, such as "true", would match ordinary text. */
 export const SHORTEST_PATTERN = 6;
 const WORD_BYTES = 4;
 const LONGEST_STRIDE = 13;

@@ -1,4 +1,4 @@
-// Which parts of a server's settings are kept from the journal, and which from all output.
+// Finds the secrets in an MCP server's settings, and replaces them with references before they are journaled.
 import { existsSync } from "node:fs";
 import path from "node:path";
 import type { ServerEntry } from "../settings/mcp.ts";

@@ -17,7 +17,7 @@ const ENGINE_VARIABLES = ["LAWFUL_API_KEY", "LAWFUL_DATABASE_URL", "LAWFUL_DATAB
 /** A shorter value may be in another variable, such as PATH, by chance. */
 const SHORTEST_COPIED = 12;
 
-/** Unless it is forced, looking at the .env files may take this long at once, and this share of the time. */
+/** The time allowed for optional checks of the .env files: a burst of this long, and then this share of the time. */
 const REFRESH_BURST_MS = 50;
 const REFRESH_SHARE = 0.05;
 

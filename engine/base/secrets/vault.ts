@@ -28,7 +28,7 @@ function vaultFile(home: string, sessionId: string): string {
   return path.join(secretsFolder(home, sessionId), "mcp.json");
 }
 
-/** A file that is missing or damaged holds nothing. Whoever needs a value from it says how to give it again. */
+/** A missing or damaged file counts as empty. The code that needs a value tells the user how to supply it again. */
 export function readVault(home: string, sessionId: string): Vault {
   try {
     const json: unknown = JSON.parse(readFileSync(vaultFile(home, sessionId), "utf8"));

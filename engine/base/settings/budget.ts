@@ -7,14 +7,14 @@ function fractional(currency: Currency, description: string) {
   return z.number().min(inUnits(currency, 1)).max(inUnits(currency, MAX_AMOUNT)).describe(description);
 }
 
-/** From one of the rule's parts, so that nothing rounds to zero, to the most that the rule can hold. */
+/** From one minor unit, so that nothing rounds to zero, up to the largest amount that the rules can hold. */
 export const AMOUNTS = {
   usd: fractional("usd", "a number of dollars above 0, up to a million"),
   tokens: z.int().min(1).max(MAX_AMOUNT).describe("a whole number of tokens above 0, up to 10^15"),
   credits: fractional("credits", "a number of credits from 0.001 to 10^12"),
 };
 
-/** Null takes away what an earlier layer gave. */
+/** Null removes an earlier layer's limit. */
 function limitsIn(currency: Currency) {
   const amount = AMOUNTS[currency].nullable().optional();
   return z

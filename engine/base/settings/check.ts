@@ -1,4 +1,4 @@
-// Finds the first thing wrong with a layer of settings, and says how to put it right.
+// Finds the first thing wrong with a layer of settings, and says how to fix it.
 import { closest } from "fastest-levenshtein";
 import * as z from "zod";
 import { badInput } from "../errors.ts";
@@ -47,7 +47,7 @@ function unknownKey(path: string[]): string {
 
 const PRICES_EXAMPLE = `--set 'prices={"compat/llama3.1": {"input": 0, "output": 0}}'`;
 
-/** Each price comes whole, so that no merge of layers can leave one without its input or its output. */
+/** Each price must be complete, so that no merge of layers can leave one without its input or its output. */
 function pricesProblem(prices: unknown): string | null {
   if (prices === undefined) return null;
   if (!isLayer(prices)) return `prices must be an object of models and their prices, as in ${PRICES_EXAMPLE}`;
@@ -61,7 +61,7 @@ function pricesProblem(prices: unknown): string | null {
   return null;
 }
 
-/** A transport comes whole, as it replaces that of an earlier layer. */
+/** A transport must be complete, since it replaces an earlier layer's. */
 function wrapperProblem(wrapper: Layer): string | null {
   const problem = problemIn(Wrapper, wrapper, ["transport"]);
   if (problem !== null) return problem;

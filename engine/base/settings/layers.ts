@@ -40,7 +40,7 @@ export function mergeLayers(under: Layer, over: Layer): Layer {
     result.mcpServers = { ...(result.mcpServers as Layer), ...replaced };
   }
   if (isLayer(over.providers)) {
-    // A provider that is defined anew must not keep the key of the one that had its name.
+    // A redefined provider must not inherit the key of the earlier one.
     const whole = Object.entries(over.providers).filter(([, it]) => isLayer(it) && it.format && it.baseUrl);
     result.providers = { ...(result.providers as Layer), ...Object.fromEntries(whole) };
   }

@@ -85,7 +85,7 @@ function movesOrigin(earlier: string | undefined, later: string | undefined): bo
   return earlier !== undefined && later !== undefined && originOf(earlier) !== originOf(later);
 }
 
-/** The later servers that are of another kind than the earlier ones of their names, or that must not get their headers. */
+/** The servers that replace an earlier entry instead of merging with it: their kind or their URL's origin changed. */
 export function serversToReplace(earlier: McpServers, later: McpServers): McpServers {
   const changed = Object.entries(later).filter(
     ([name, entry]) =>

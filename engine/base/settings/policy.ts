@@ -8,7 +8,7 @@ import { withinTime } from "../timeout.ts";
 /** A command that cannot be judged in this time counts as denied. */
 const MATCH_MS = 1000;
 
-/** Nobody writes these marks meaning themselves, so a pattern with one is a regular expression. */
+/** These characters are hardly ever meant literally, so a pattern with one is a regular expression. */
 const REGULAR = /^\^|\$$|\\|\.[*+]/;
 
 /** What a final " *" stands for, so that "git push *" also finds a bare "git push". */
@@ -60,11 +60,11 @@ export function denyingPattern(layers: readonly PolicyLayer[], command: string):
     .find((pattern) => withinTime(MATCH_MS, () => expressionOf(pattern).test(joinedLines)) ?? true);
 }
 
-/** A misspelt name would deny nothing. One that is far from every tool may be meant for other sessions. */
+/** Refuses a near miss of a tool's name, which would deny nothing. Other unknown names may be for other sessions. */
 export function checkDeniedNames(layers: readonly PolicyLayer[], tools: readonly string[]): void {
   for (const name of layers.flatMap((layer) => layer.denyTools)) {
     if (tools.includes(name) || name.endsWith("*")) continue;
-    // "bash, dyn" and "bash(rm)" are no names either. Behind a "/", a server's tool may be called anything.
+    // "bash, dyn" and "bash(rm)" are near misses too. After a "/", an MCP server's tool may be called anything.
     const [word = name] = name.includes("/") ? [] : name.trim().split(/[\s,(]/);
     const meant = tools.find((tool) => distance(tool.toLowerCase(), word.toLowerCase()) <= 1);
     if (meant !== undefined)

@@ -1,4 +1,4 @@
-// The files that the engine reads from a project unasked. Whoever wrote the project chose where their links lead.
+// Guards the files that the engine reads from a project automatically, whose links the project's author controls.
 import { realpathSync } from "node:fs";
 import path from "node:path";
 import { containsPath } from "../real-path.ts";

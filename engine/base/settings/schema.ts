@@ -1,6 +1,7 @@
 // Every setting, with its default. A description finishes the sentence "KEY must be ...".
 
 import * as z from "zod";
+import { SETTING_KINDS } from "../../../model/permissions/setting-trust.ts";
 import type { RuleSettings } from "../../../model/session/schema/facts.ts";
 import { AMOUNTS, BudgetSettings, BudgetSubjects, Prices } from "./budget.ts";
 import { CompactionSettings } from "./compaction.ts";
@@ -25,7 +26,7 @@ const TruncationLimits = z.strictObject({
   keep: z.enum(["head", "tail"]).describe('"head" or "tail"').default("tail"),
 });
 
-/** One layer, or the list that a session has gathered. */
+/** One layer, or the list of layers that a session has accumulated. */
 function layered<Layer extends z.ZodType>(layer: Layer, keys: string) {
   return z
     .union([layer, z.array(layer)])
@@ -108,10 +109,12 @@ export type Settings = z.output<typeof Settings>;
 /** Settings as a user gives them: any of them, and any part of one. */
 export type SettingsInput = z.input<typeof Settings>;
 
-/** A later layer is added to the earlier ones, all of which still apply. */
-export const ONLY_NARROWED: readonly string[] = ["policy", "network"];
+/** A later layer is added to the earlier ones, all of which still apply. That is why anyone may set these. */
+export const ONLY_NARROWED: readonly string[] = Object.entries(SETTING_KINDS).flatMap(([key, kind]) =>
+  kind === "restriction" ? [key] : [],
+);
 
-/** A later layer takes the place of an earlier one whole, as a blend of two would be neither. */
+/** A later layer replaces an earlier one completely, since a mix of two would make no sense. */
 export const REPLACED_WHOLE: readonly string[] = ["outputSchema", "transport"];
 
 /** A local server may load a model and read a long prompt before its first token. */

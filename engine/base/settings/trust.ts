@@ -1,5 +1,7 @@
-// Takes a layer that is not the operator's through the setting-trust rule, key by key.
+// Applies the setting-trust rule, key by key, to a layer from a project's file, a request or an import.
 import {
+  SETTING_KINDS,
+  type SettingKey,
   type SettingKind,
   type SettingSource,
   settingVerdict,
@@ -8,62 +10,33 @@ import { isLayer, type Layer } from "./check.ts";
 import { valueAt, withoutKey } from "./keys.ts";
 import { Settings } from "./schema.ts";
 
-const LIMITS = [
-  "truncation",
-  "truncation.bytes",
-  "truncation.lines",
-  "artifactMaxBytes",
-  "toolBlockingBudgetMs",
-  "killGraceMs",
-  "jobWaitMs",
-  "clientWaitMs",
-  "maxRounds",
-  "timeoutMs",
-  "firstTokenMs",
-  "streamGapMs",
-  "quietMs",
-  "retryDeadlineMs",
-  "maxOutputTokens",
-  "contextWindow",
-  "compaction",
-  "compaction.budgetPercent",
-  "compaction.proactive",
-  "maxRepeats",
-  "maxTimeouts",
-  "verifyTimeoutMs",
-  "children.maxDepth",
-  "children.maxAtOnce",
-  "children.stallMs",
-  "images",
-];
+/** The dotted keys of `Value`: its own, and the parts of those whose parts the table lists. */
+type DottedKeys<Value, Prefix extends string = ""> = Value extends object
+  ? {
+      [Name in keyof Value & string]:
+        | `${Prefix}${Name}`
+        | ([Extract<SettingKey, `${Prefix}${Name}.${string}`>] extends [never]
+            ? never
+            : DottedKeys<Value[Name], `${Prefix}${Name}.`>);
+    }[keyof Value & string]
+  : never;
 
-/** A setting that is not listed is the operator's alone. */
-const KEYS: Record<Exclude<SettingKind, "trusted">, readonly string[]> = {
-  preference: [
-    "thinking",
-    "outputSchema",
-    "truncation.keep",
-    "compaction.strategy",
-    "compaction.observationMasking",
-    "compaction.memoryTiers",
-    "compaction.summarization.preserve",
-    "compaction.summarization.instructions",
-  ],
-  restriction: ["policy", "network"],
-  limit: LIMITS,
-  spending_limit: ["maxSpendUsd"],
-  budget: ["budget.usd", "budget.tokens", "budget.credits"],
-};
-
-const CLASSIFIED = Object.values(KEYS).flat();
+// If this does not compile, a setting has no row in SETTING_KINDS.
+const KINDS = new Map<string, SettingKind>(
+  Object.entries(SETTING_KINDS satisfies Record<DottedKeys<Settings>, SettingKind>),
+);
+const CLASSIFIED = [...KINDS.keys()];
 
 /** These limits are null by default, which leaves them to the model or its provider. */
 export const MODEL_LIMITS = ["contextWindow", "maxOutputTokens", "firstTokenMs"] as const;
 export type ModelLimits = Partial<Record<(typeof MODEL_LIMITS)[number], number>>;
 
 function kindOf(key: string): SettingKind {
-  const kinds = Object.keys(KEYS) as (keyof typeof KEYS)[];
-  return kinds.find((kind) => KEYS[kind].includes(key)) ?? "trusted";
+  return KINDS.get(key) ?? "trusted";
+}
+
+function isLimit(key: string): boolean {
+  return kindOf(key) === "limit" || kindOf(key) === "spending_limit";
 }
 
 /** The dotted keys that a layer sets, as far down as they are classified. */
@@ -76,7 +49,7 @@ function keysIn(layer: Layer, prefix = ""): string[] {
   });
 }
 
-/** How much a value allows. A part of a setting that is "off" has no value, and no bound. */
+/** How much a value allows, as a number. The parts of a setting that is "off" are unlimited. */
 function allowanceOf(key: string, value: unknown, ofModel: ModelLimits): number {
   if (value === null) return ofModel[key as keyof ModelLimits] ?? Number.POSITIVE_INFINITY;
   if (value === undefined || value === "off") return Number.POSITIVE_INFINITY;
@@ -88,14 +61,14 @@ function raises(key: string, value: unknown, operator: Layer, ofModel: ModelLimi
   // A budget in dollars takes the place of maxSpendUsd. Any other only adds a bound.
   if (key === "budget.usd" && isLayer(value))
     return raises("maxSpendUsd", value.limit ?? value.softLimit ?? 0, operator, ofModel);
-  if (!["limit", "spending_limit"].includes(kindOf(key))) return false;
+  if (!isLimit(key)) return false;
   const [top] = key.split(".") as [keyof Settings];
   const inForce = valueAt({ [top]: Settings.shape[top].parse(operator[top]) }, key);
   return allowanceOf(key, value, ofModel) > allowanceOf(key, inForce, ofModel);
 }
 
 export interface JudgedLayer {
-  /** Without the keys of the two lists. */
+  /** The layer without its ignored and refused keys. */
   layer: Layer;
   ignored: string[];
   refused: string[];
@@ -123,7 +96,7 @@ export function judgeLayer(
 
 /** Only the limits of a layer. */
 export function limitsIn(layer: Layer): Layer {
-  const others = keysIn(layer).filter((key) => !["limit", "spending_limit"].includes(kindOf(key)));
+  const others = keysIn(layer).filter((key) => !isLimit(key));
   const kept = Object.entries(others.reduce(withoutKey, layer));
   return Object.fromEntries(kept.filter(([, value]) => !isLayer(value) || keysIn(value).length > 0));
 }

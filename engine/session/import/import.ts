@@ -37,9 +37,9 @@ interface ImportedChild {
   session_id: string;
   parent_id: string;
   model: string;
-  /** None, if it had yet to be created. */
+  /** 0 if it had not been created yet. */
   records: number;
-  /** It was at work in a copy, which no export holds. */
+  /** It was running in a copy, which no export holds. */
   cancelled: boolean;
 }
 
@@ -60,9 +60,9 @@ async function saveArtifacts(file: ExportFile, folder: string): Promise<void> {
   }
 }
 
-function childrenAmong(arrivals: readonly LocalJournal[]): ImportedChild[] {
-  const byId = new Map(arrivals.map((arrival) => [arrival.file.sessionId, arrival]));
-  return arrivals.flatMap(({ file, members }) =>
+function importedSubagents(journals: readonly LocalJournal[]): ImportedChild[] {
+  const byId = new Map(journals.map((journal) => [journal.file.sessionId, journal]));
+  return journals.flatMap(({ file, members }) =>
     members.map((member) => {
       const { id, model } = member.info;
       const { setup, records = 0 } = byId.get(id) ?? {};
@@ -72,11 +72,11 @@ function childrenAmong(arrivals: readonly LocalJournal[]): ImportedChild[] {
   );
 }
 
-/** A parent opens its children by their ids, so it must name none that is another's, even without bringing it. */
-async function checkUnclaimed(store: Store, id: string, arrivals: readonly LocalJournal[]): Promise<void> {
+/** A parent opens its subagents by their ids, so it must not name a stored session, even if the export lacks that journal. */
+async function checkIdsAreFree(store: Store, id: string, journals: readonly LocalJournal[]): Promise<void> {
   if ((await store.find(id)).length > 0)
     throw badInput(`${id} is here already; delete it first, or replay the file as it is`);
-  const named = arrivals.flatMap(({ file, members }) => [
+  const named = journals.flatMap(({ file, members }) => [
     file.sessionId,
     ...members.map(({ info }) => info.id),
   ]);
@@ -92,15 +92,15 @@ async function storeAll(
   store: Store,
   home: string,
   id: string,
-  arrivals: readonly LocalJournal[],
+  journals: readonly LocalJournal[],
 ): Promise<void> {
-  const folders = arrivals.map(({ file }) => sessionFolder(home, file.sessionId));
+  const folders = journals.map(({ file }) => sessionFolder(home, file.sessionId));
   const newFolders = folders.filter((folder) => !existsSync(folder));
-  // Nobody can open a child before the commit, so the one lock serves for all.
+  // Nobody can open a subagent before the commit, so the root's lock covers them all.
   const ownership = await store.own(id);
   try {
-    for (const { file } of arrivals) await saveArtifacts(file, artifactFolder(home, file.sessionId));
-    const appends = arrivals.flatMap((arrival) => arrival.appends);
+    for (const { file } of journals) await saveArtifacts(file, artifactFolder(home, file.sessionId));
+    const appends = journals.flatMap((journal) => journal.appends);
     await store.commit(appends.map((append) => ({ ...append, epoch: ownership.epoch, isImported: true })));
   } catch (error) {
     for (const folder of newFolders) rmSync(folder, { recursive: true, force: true });
@@ -110,15 +110,15 @@ async function storeAll(
   }
 }
 
-/** Opening would make these rows from the root's journal alone, and so forget what its children spent. */
-async function carryBudgets(
+/** Opening would make these rows from the root's journal alone, and so forget what its subagents spent. */
+async function importBudgets(
   store: Store,
   now: Date,
-  arrivals: readonly [LocalJournal, ...LocalJournal[]],
+  journals: readonly [LocalJournal, ...LocalJournal[]],
 ): Promise<void> {
-  const [{ file, setup }] = arrivals;
+  const [{ file, setup }] = journals;
   const spending = new JournaledSpending();
-  for (const { debits } of arrivals.toReversed()) for (const debit of debits) spending.see(debit);
+  for (const { debits } of journals.toReversed()) for (const debit of debits) spending.see(debit);
   const { budget: setting = {} } = JSON.parse(setup.settings) as SettingsInput;
   await store.putBudgets(sessionBudgetChanges(file.sessionId, {}, { rows: [], setting, spending }), now);
 }
@@ -141,22 +141,22 @@ export async function importSession(
   if (problem !== null) throw badInput(`${problem}; name a directory that exists`);
 
   const given = options.cwd === undefined ? undefined : path.resolve(options.cwd);
-  // Whoever's child it was, it has no parent here, and spends from nobody's budget.
-  const arrivals = await localizeTree(host, file, { name, cwd: given, origin: undefined });
+  // Even if it was a subagent, it becomes a root session here, with its own budget.
+  const journals = await localizeTree(host, file, { name, cwd: given, origin: undefined });
   const store = await openStore();
-  await checkUnclaimed(store, id, arrivals);
-  await storeAll(store, host.home, id, arrivals);
-  if (arrivals.length > 1) await carryBudgets(store, host.clock.wall(), arrivals);
+  await checkIdsAreFree(store, id, journals);
+  await storeAll(store, host.home, id, journals);
+  if (journals.length > 1) await importBudgets(store, host.clock.wall(), journals);
 
-  const [{ setup, records }] = arrivals;
-  const children = childrenAmong(arrivals);
+  const [{ setup, records }] = journals;
+  const children = importedSubagents(journals);
   return {
     session_id: id,
     name,
     model: setup.model,
     cwd: setup.cwd,
     records,
-    dropped_settings: [...new Set(arrivals.flatMap(({ dropped }) => dropped))],
+    dropped_settings: [...new Set(journals.flatMap(({ dropped }) => dropped))],
     ...(children.length > 0 && { children }),
   };
 }

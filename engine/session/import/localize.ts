@@ -1,12 +1,16 @@
-// Fits an exported tree to this home. An export may come from anyone, so its settings are not the operator's.
+// Adapts an exported session and its subagents to this home.
+// An export may come from anyone, so its settings are not the operator's.
 
 import { isDeepStrictEqual } from "node:util";
+import { importedTransport, type TransportKind } from "../../../model/permissions/setting-trust.ts";
 import { configOf } from "../../../model/session/lookup.ts";
 import type { Config } from "../../../model/session/schema/config.ts";
 import type { Setup } from "../../../model/session/schema/facts.ts";
 import type { ExportFile } from "../../adapters/export/export-file.ts";
+import { PathMap } from "../../adapters/process/wrapped/path-map.ts";
 import { checkedLayer, isLayer, type Layer } from "../../base/settings/check.ts";
 import { homeLayer, mergeLayers } from "../../base/settings/layers.ts";
+import { Wrapper } from "../../base/settings/transport.ts";
 import { judgeLayer, limitsIn } from "../../base/settings/trust.ts";
 import type { LoopDeps } from "../../core/loop.ts";
 import type { Observation } from "../../core/observation.ts";
@@ -17,9 +21,10 @@ import type { SubagentRecord } from "../../views/subagent-index.ts";
 import type { Host } from "../deps.ts";
 import { journalOnlyLoop } from "../journal-only-loop.ts";
 import { setupFrom } from "../plan.ts";
+import { relocatePrompt } from "../system-prompt.ts";
 import { type ParsedJournal, parseJournal } from "./parse.ts";
 
-/** Where a session is to stand, whatever its journal says. */
+/** The session's name, directory and parent in this home, whatever its journal says. */
 interface Destination {
   name: string | null;
   /** Undefined keeps the one that it had. */
@@ -36,9 +41,24 @@ export interface LocalJournal extends Omit<ParsedJournal, "end"> {
   dropped: string[];
 }
 
-/** Its work so far was in a copy, and no copy travels. */
+/** A running subagent's work is in its private copy of the directory, which an export does not include. */
 export function losesWorkspace({ hasCopy, info }: SubagentRecord): boolean {
   return hasCopy && info.status === "running";
+}
+
+function transportKindOf(transport: unknown): TransportKind {
+  if (!transport) return "none";
+  return transport === "bubblewrap" ? "bubblewrap" : "wrapper";
+}
+
+/** The working directory as the exported session's commands saw it. Null if its path map does not tell. */
+function sandboxCwdOf(transport: unknown, cwd: string): string | null {
+  if (transportKindOf(transport) !== "wrapper") return cwd;
+  try {
+    return new PathMap(Wrapper.parse(transport).pathMap).toSandbox(cwd);
+  } catch {
+    return null;
+  }
 }
 
 function trustedSetup(
@@ -56,11 +76,10 @@ function trustedSetup(
   const { layer, ignored: dropped } = judgeLayer("import", given ?? {}, operator);
   // A resume reads no settings file, so leaving a limit out would otherwise raise it to its default.
   const kept = mergeLayers(limitsIn(operator), checkedLayer(given && layer, "the export's settings"));
-  // Its wrapper is a program that the export chose, and yet it must not go on unconfined.
-  if (given?.transport) kept.transport = "bubblewrap";
-  const system = setup.system
-    .replace(`working directory is ${setup.cwd},`, () => `working directory is ${cwd},`)
-    .replace(/\n\nCommands run in a sandbox, where that directory is .*/, "");
+  const transport = importedTransport(transportKindOf(given?.transport));
+  if (transport !== "none") kept.transport = transport;
+  const from = { cwd: setup.cwd, sandboxCwd: sandboxCwdOf(given?.transport, setup.cwd) };
+  const system = relocatePrompt(setup.system, from, cwd);
   return {
     setup: { model: setup.model, tools: setup.tools, cwd, system, settings: JSON.stringify(kept) },
     dropped,
@@ -81,7 +100,7 @@ async function recordChanges(
     await loop.submit(() => ({ type: "open", rerunsJobs: true }));
     for (const change of changes) await loop.submit(change);
   } finally {
-    // A stopped child leaves an alarm, which is for the next owner.
+    // Cancels the timer of a stopped subagent. The next owner sets it again.
     loop.halt(null);
   }
 }
@@ -90,16 +109,16 @@ async function recordChanges(
 export async function localizeTree(
   host: Host,
   file: ExportFile,
-  placing: Destination,
+  destination: Destination,
 ): Promise<[LocalJournal, ...LocalJournal[]]> {
   const { sessionId: id } = file;
-  const { name, origin, copyOf } = placing;
-  const gathered = await parseJournal(file, name);
-  const { setup: exported, members, debits } = gathered;
-  const records = gathered.appends.length;
-  const { setup, dropped } = trustedSetup(exported, placing.cwd ?? exported.cwd, homeLayer(host.home));
+  const { name, origin, copyOf } = destination;
+  const parsed = await parseJournal(file, name);
+  const { setup: exported, members, debits } = parsed;
+  const records = parsed.appends.length;
+  const { setup, dropped } = trustedSetup(exported, destination.cwd ?? exported.cwd, homeLayer(host.home));
   if (copyOf !== undefined) setup.system = setup.system.replace(subagentNote(copyOf), subagentNote(null));
-  const { origin: claimed, ...rest } = configOf(gathered.end.state);
+  const { origin: claimed, ...rest } = configOf(parsed.end.state);
   const config = { ...rest, ...(origin && { origin }) };
 
   const changes = members.filter(losesWorkspace).map(
@@ -109,9 +128,9 @@ export async function localizeTree(
   const isChanged = !isDeepStrictEqual(JSON.parse(setup.settings), JSON.parse(exported.settings));
   if (isChanged || setup.cwd !== exported.cwd || !isDeepStrictEqual(origin, claimed))
     changes.unshift((put) => ({ type: "configure", setup: setupFrom(setup, put), config }));
-  await recordChanges(host, { id, name, cwd: setup.cwd }, gathered, changes);
+  await recordChanges(host, { id, name, cwd: setup.cwd }, parsed, changes);
 
-  const appends = gathered.appends.map((append) => ({ ...append, spawnedBy: origin?.parent }));
+  const appends = parsed.appends.map((append) => ({ ...append, spawnedBy: origin?.parent }));
   const descendants: LocalJournal[][] = [];
   const below = { parent: id, root: origin?.root ?? id, depth: (origin?.depth ?? 0) + 1 };
   for (const child of await file.children())

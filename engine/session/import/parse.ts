@@ -1,4 +1,4 @@
-// Reads one journal of an export into what a store appends.
+// Parses one journal of an export into records for the store.
 import { evolve, NEW_SESSION } from "../../../model/session/evolve.ts";
 import type { Setup } from "../../../model/session/schema/facts.ts";
 import type { ExportFile } from "../../adapters/export/export-file.ts";
@@ -14,15 +14,15 @@ export interface ParsedJournal {
   appends: Omit<Append, "epoch">[];
   end: RestoredState;
   setup: WithTexts<Setup>;
-  /** Its children, whether or not the export has their journals. */
+  /** Its subagents, whether or not the export has their journals. */
   members: SubagentRecord[];
-  /** The events that tell what it has spent. */
+  /** Its `budget.debited` events. */
   debits: CommittedEvent[];
 }
 
-function indexSubagent(roster: SubagentIndex, committed: CommittedEvent): void {
+function indexSubagent(index: SubagentIndex, committed: CommittedEvent): void {
   try {
-    roster.see(committed);
+    index.see(committed);
   } catch (error) {
     throw badInput(
       `the export's event ${committed.sequence} is malformed (${messageOf(error)}); export it again`,
@@ -35,7 +35,7 @@ export async function parseJournal(file: ExportFile, name: string | null): Promi
   const texts = new Map<string, string>();
   let end: RestoredState = { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts };
   let setup: WithTexts<Setup> | undefined;
-  const roster = new SubagentIndex();
+  const index = new SubagentIndex();
   let debits: CommittedEvent[] = [];
 
   for await (const piece of file.pieces()) {
@@ -44,7 +44,7 @@ export async function parseJournal(file: ExportFile, name: string | null): Promi
     checkMayContinue(record);
     for (const committed of committedEventsOf(record, after.sequence, piece.link.texts)) {
       const { type, data } = committed;
-      indexSubagent(roster, committed);
+      indexSubagent(index, committed);
       if (type === "session.forked") debits = [];
       if (type === "budget.debited") debits.push(committed);
       if (type === "session.created" || type === "session.configured") setup = data;
@@ -69,5 +69,5 @@ export async function parseJournal(file: ExportFile, name: string | null): Promi
     end = { state, head, now: record.input.now, texts };
   }
   if (setup === undefined) throw badInput("the export has no records; export it again");
-  return { appends, end, setup, members: roster.members, debits };
+  return { appends, end, setup, members: index.members, debits };
 }

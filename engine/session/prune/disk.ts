@@ -12,34 +12,34 @@ export interface DiskUsage {
   writtenAtMs: number;
 }
 
-/** None if it is no folder. */
+/** Empty if it is not a folder. */
 export function entriesOf(folder: string): string[] {
   const isFolder = lstatSync(folder, { throwIfNoEntry: false })?.isDirectory();
   return isFolder ? readdirSync(folder).map((name) => path.join(folder, name)) : [];
 }
 
-function addTo(extent: DiskUsage, place: string): void {
-  const stats = lstatSync(onDisk(place), { throwIfNoEntry: false });
+function addTo(usage: DiskUsage, file: string): void {
+  const stats = lstatSync(onDisk(file), { throwIfNoEntry: false });
   if (stats === undefined) return;
-  extent.writtenAtMs = Math.max(extent.writtenAtMs, stats.mtimeMs);
-  if (stats.isFile()) extent.bytes += stats.size;
+  usage.writtenAtMs = Math.max(usage.writtenAtMs, stats.mtimeMs);
+  if (stats.isFile()) usage.bytes += stats.size;
   if (!stats.isDirectory()) return;
   try {
-    for (const name of readdirSync(onDisk(place), "latin1")) addTo(extent, `${place}/${name}`);
+    for (const name of readdirSync(onDisk(file), "latin1")) addTo(usage, `${file}/${name}`);
   } catch (error) {
-    // A command may have closed a folder of its own, which is still removed, or a session just ended.
+    // A command may have made a folder unreadable (it is still removed), or a session may just have ended.
     if (codeOf(error) !== "EACCES" && codeOf(error) !== "ENOENT") throw error;
   }
 }
 
 /** It follows no link. */
-export function diskUsageOf(places: readonly string[]): DiskUsage {
-  const extent = { bytes: 0, writtenAtMs: 0 };
-  for (const place of places) addTo(extent, toBytes(place));
-  return extent;
+export function diskUsageOf(paths: readonly string[]): DiskUsage {
+  const usage = { bytes: 0, writtenAtMs: 0 };
+  for (const file of paths) addTo(usage, toBytes(file));
+  return usage;
 }
 
-/** Where the children in a parent's folder of copies have work that the parent's directory lacks. */
+/** The subagents' copies in this folder that hold unmerged work. */
 export function unmergedIn(copies: string): string[] {
   return entriesOf(copies).filter(
     (copy) =>

@@ -27,15 +27,15 @@ function isOfOtherStore({ home, database }: StoreLocation, id: string): boolean 
   return database === null ? existsSync(folder) && !hasLock : hasLock;
 }
 
-export function findLeftovers(pruning: PruneContext, rows: readonly SessionRow[]): LeftoverFolders[] {
-  const { home, survivors } = pruning;
+export function findLeftovers(context: PruneContext, rows: readonly SessionRow[]): LeftoverFolders[] {
+  const { home, remaining } = context;
   const known = new Set(rows.map(({ id }) => id));
   // A fork outlives its source, whose directory is then the fork's.
-  const isLeft = (folder: string): boolean => existsSync(folder) && !survivors.anyWorksIn(folder, []);
+  const isLeft = (folder: string): boolean => existsSync(folder) && !remaining.anyWorksIn(folder, []);
   const measured = (folder: string) => ({ path: folder, ...diskUsageOf([folder]) });
   const entries = foldersOf(home, "").flatMap(entriesOf);
   return [...new Set(entries.map((folder) => path.basename(folder)))]
-    .filter((id) => /^session_[0-9a-f]{32}$/.test(id) && !known.has(id) && !isOfOtherStore(pruning, id))
+    .filter((id) => /^session_[0-9a-f]{32}$/.test(id) && !known.has(id) && !isOfOtherStore(context, id))
     .map((id) => ({ id, folders: foldersOf(home, id).filter(isLeft).map(measured) }))
     .filter(({ folders }) => folders.length > 0);
 }
@@ -47,7 +47,7 @@ function unmergedOf(home: string, { id, folders }: LeftoverFolders): string[] {
   });
 }
 
-/** False if the session has come to be meanwhile. */
+/** False if the session has been created meanwhile. */
 async function remove({ store, home }: PruneContext, { id, folders }: LeftoverFolders): Promise<boolean> {
   let isRemoved = false;
   await whileOwning(store, [id], async () => {
@@ -62,15 +62,15 @@ async function remove({ store, home }: PruneContext, { id, folders }: LeftoverFo
   return isRemoved;
 }
 
-export async function pruneLeftover(pruning: PruneContext, leftover: LeftoverFolders): Promise<void> {
-  const { store, home, wish, dryRun, nowMs, survivors, report } = pruning;
+export async function pruneLeftover(context: PruneContext, leftover: LeftoverFolders): Promise<void> {
+  const { store, home, criteria, dryRun, nowMs, remaining, report } = context;
   const { id, folders } = leftover;
-  if (survivors.inheritingFrom(id).length > 0) return;
+  if (remaining.inheritingFrom(id).length > 0) return;
 
   const paths = unmergedOf(home, leftover);
   const writtenAtMs = Math.floor(Math.max(...folders.map((folder) => folder.writtenAtMs)));
   const verdict = pruneVerdict(
-    { ...wish, artifactsOnly: false },
+    { ...criteria, artifactsOnly: false },
     {
       ageMs: Math.max(0, nowMs - writtenAtMs),
       isOpen: await store.isOwned(id),
@@ -81,6 +81,6 @@ export async function pruneLeftover(pruning: PruneContext, leftover: LeftoverFol
     },
   );
   if (verdict === "unmerged") report.kept.push({ session_id: id, name: null, reason: verdict, paths });
-  if (verdict === "remove" && (dryRun || (await remove(pruning, leftover))))
+  if (verdict === "remove" && (dryRun || (await remove(context, leftover))))
     report.leftovers.push(...folders.map(({ path, bytes }) => ({ path, bytes })));
 }

@@ -16,7 +16,7 @@ import { pruneTree } from "./trees.ts";
 const LARGEST_SHRUNK_IN_USE = 256 * 1024 * 1024;
 
 /** A misspelt `dryRun` must not remove anything. */
-function wishOf(options: PruneOptions): { wish: PruneCriteria; dryRun: boolean } {
+function parseOptions(options: PruneOptions): { criteria: PruneCriteria; dryRun: boolean } {
   const {
     dryRun = false,
     artifactsOnly = false,
@@ -24,13 +24,13 @@ function wishOf(options: PruneOptions): { wish: PruneCriteria; dryRun: boolean }
     includeUnmerged = false,
     ...rest
   } = options ?? {};
-  const { data: wish } = PruneCriteria.safeParse({
+  const { data: criteria } = PruneCriteria.safeParse({
     ...rest,
     artifactsOnly,
     includeUnfinished,
     includeUnmerged,
   });
-  if (wish !== undefined && typeof dryRun === "boolean") return { wish, dryRun };
+  if (criteria !== undefined && typeof dryRun === "boolean") return { criteria, dryRun };
   throw badInput(
     "prune takes olderThanMs, a whole number from 0, and the booleans artifactsOnly, includeUnfinished, includeUnmerged and dryRun; correct the options",
   );
@@ -60,26 +60,27 @@ async function shrinkJournal({ store, home, database, report }: PruneContext): P
 /** Without a store nothing is removed, since the home's folders may be those of a database that was not named. */
 export async function prune(
   store: Store | null,
-  place: StoreLocation,
+  location: StoreLocation,
   options: PruneOptions,
   now: Date,
 ): Promise<PruneReport> {
-  const asked = wishOf(options);
+  const asked = parseOptions(options);
   const report: PruneReport = { pruned: [], kept: [], leftovers: [], freed_bytes: 0, journal_bytes: 0 };
   if (store === null) return report;
 
   const rows = await store.sessions();
-  const survivors = new RemainingSessions(store, rows, await store.inheritances());
-  const pruning = { ...place, ...asked, store, nowMs: now.getTime(), survivors, report };
+  const remaining = new RemainingSessions(store, rows, await store.inheritances());
+  const context = { ...location, ...asked, store, nowMs: now.getTime(), remaining, report };
   // Measured first, as removing a fork also removes what was left of its source.
-  const isShared = place.database !== null && (await servesAnotherDatabase(store.documents, place.home));
-  const leftovers = isShared ? [] : findLeftovers(pruning, rows);
+  const isShared =
+    location.database !== null && (await servesAnotherDatabase(store.documents, location.home));
+  const leftovers = isShared ? [] : findLeftovers(context, rows);
 
   const ids = new Set(rows.map(({ id }) => id));
   // Newest first, so that a fork is settled before its source.
-  for (const row of rows) if (row.parentId === null || !ids.has(row.parentId)) await pruneTree(pruning, row);
-  for (const leftover of leftovers) await pruneLeftover(pruning, leftover);
-  if (!asked.dryRun && !asked.wish.artifactsOnly) await shrinkJournal(pruning);
+  for (const row of rows) if (row.parentId === null || !ids.has(row.parentId)) await pruneTree(context, row);
+  for (const leftover of leftovers) await pruneLeftover(context, leftover);
+  if (!asked.dryRun && !asked.criteria.artifactsOnly) await shrinkJournal(context);
 
   const files = [...report.pruned, ...report.leftovers];
   report.freed_bytes = files.reduce((sum, { bytes }) => sum + bytes, report.journal_bytes);

@@ -1,4 +1,4 @@
-// The sessions that a pruning has left whole so far, and what they need of the others.
+// The sessions that a prune has kept so far, and the files of other sessions that they depend on.
 import path from "node:path";
 import type { SessionRow, SharedHistory, Store } from "../../core/store.ts";
 
@@ -15,13 +15,13 @@ export class RemainingSessions {
     this.#inheritances = inheritances;
   }
 
-  /** They no longer need any artifact. Unless they are removed, they still need their directories. */
+  /** Pruned sessions need no artifacts. If only their artifacts were removed, they still need their directories. */
   drop(rows: readonly SessionRow[], areRemoved: boolean): void {
     this.#inheritances = this.#inheritances.filter(({ fork }) => !rows.some(({ id }) => id === fork));
     if (areRemoved) for (const { id } of rows) this.#rows.delete(id);
   }
 
-  /** Whether any of them, other than `apart`, has its directory in this folder. */
+  /** Whether any remaining session, except those in `apart`, has its directory in this folder. */
   anyWorksIn(folder: string, apart: readonly SessionRow[]): boolean {
     const isInside = ({ cwd }: SessionRow): boolean => `${cwd}${path.sep}`.startsWith(`${folder}${path.sep}`);
     return [...this.#rows.values()].some((row) => isInside(row) && !apart.some(({ id }) => id === row.id));
@@ -31,7 +31,7 @@ export class RemainingSessions {
     return this.#inheritances.filter((it) => it.owner === owner);
   }
 
-  /** The names of the artifacts in the records that they inherit from this session. */
+  /** The names of the artifacts in the records that remaining forks inherit from this session. */
   async artifactsOf(owner: string): Promise<Set<string>> {
     const names = new Set<string>();
     const [furthest] = this.inheritingFrom(owner).sort((a, b) => b.through - a.through);
@@ -42,7 +42,7 @@ export class RemainingSessions {
     return names;
   }
 
-  /** They are not checked, since a damaged record must not stand in the way. */
+  /** The records are not validated, since a damaged one must not block the prune. */
   async *#bodiesOf({ fork, through }: SharedHistory): AsyncGenerator<string> {
     for (let after = 0; after < through; ) {
       const page = await this.#store.records(fork, after);

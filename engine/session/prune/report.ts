@@ -1,4 +1,4 @@
-// What a pruning is asked, and what it answers.
+// The options and the result of a prune.
 import type { PruneCriteria, PruneObstacle } from "../../../model/hosting/pruning.ts";
 import type { StoreLocation } from "../../core/source.ts";
 import type { Store } from "../../core/store.ts";
@@ -9,9 +9,9 @@ export interface PruneOptions {
   olderThanMs: number;
   /** Keep the journals, and remove only artifacts and kernel snapshots. */
   artifactsOnly?: boolean;
-  /** Also take trees that are unfinished, or that a server which is gone had loaded. */
+  /** Also prune trees that are unfinished, or that a server which is gone had loaded. */
   includeUnfinished?: boolean;
-  /** Also take children's unmerged work and conflicts. */
+  /** Also prune subagents' unmerged work and conflicts. */
   includeUnmerged?: boolean;
   /** Only report. */
   dryRun?: boolean;
@@ -32,12 +32,12 @@ export interface PruneReport {
   journal_note?: string;
 }
 
-/** A pruning under way. */
+/** What the steps of one prune share. */
 export interface PruneContext extends StoreLocation {
   store: Store;
-  wish: PruneCriteria;
+  criteria: PruneCriteria;
   dryRun: boolean;
   nowMs: number;
-  survivors: RemainingSessions;
+  remaining: RemainingSessions;
   report: PruneReport;
 }

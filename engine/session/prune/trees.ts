@@ -10,7 +10,7 @@ import { diskUsageOf, entriesOf, unmergedIn } from "./disk.ts";
 import { isOwnedError, whileOwning } from "./ownership.ts";
 import type { PruneContext } from "./report.ts";
 
-/** A root that stopped so waits for `resume`. A child has reported it to its parent. */
+/** A root session in these phases waits for `resume`. A subagent does not: it has reported to its parent. */
 const PAUSED: readonly Phase[] = ["limit", "cancelled"];
 
 async function membersOf(store: Store, root: SessionRow): Promise<SessionRow[]> {
@@ -29,7 +29,7 @@ function unmergedOf(home: string, members: SessionRow[]): string[] {
 }
 
 async function treeFacts(
-  { store, home, nowMs, survivors }: PruneContext,
+  { store, home, nowMs, remaining }: PruneContext,
   members: SessionRow[],
 ): Promise<TreeFacts> {
   const any = async (ask: (row: SessionRow) => Promise<boolean>): Promise<boolean> =>
@@ -41,29 +41,28 @@ async function treeFacts(
     isHosted: await any(async ({ id }) => (await store.documents.get("lodging", id)) !== null),
     isUnfinished: await any((row) => isUnfinished(store, row)),
     hasUnmerged: unmergedOf(home, members).length > 0,
-    isWorkedIn: members.some(({ id }) => survivors.anyWorksIn(workspacesFolder(home, id), members)),
+    isWorkedIn: members.some(({ id }) => remaining.anyWorksIn(workspacesFolder(home, id), members)),
   };
 }
 
-/** The files and folders that go. */
 async function pathsToRemove(
-  { home, wish, survivors }: PruneContext,
+  { home, criteria, remaining }: PruneContext,
   members: SessionRow[],
 ): Promise<string[]> {
-  const places: string[][] = [];
+  const paths: string[][] = [];
   for (const { id } of members) {
-    const inherited = await survivors.artifactsOf(id);
+    const inherited = await remaining.artifactsOf(id);
     const artifacts = artifactFolder(home, id);
-    places.push(entriesOf(artifacts).filter((file) => !inherited.has(path.basename(file))));
+    paths.push(entriesOf(artifacts).filter((file) => !inherited.has(path.basename(file))));
     const others = entriesOf(sessionFolder(home, id)).filter((entry) => entry !== artifacts);
-    if (wish.artifactsOnly)
-      places.push(others.filter((it) => path.basename(it).startsWith("kernel.snapshot")));
-    else places.push(others, [workspacesFolder(home, id)]);
+    if (criteria.artifactsOnly)
+      paths.push(others.filter((it) => path.basename(it).startsWith("kernel.snapshot")));
+    else paths.push(others, [workspacesFolder(home, id)]);
   }
   const isLastIn = (cwd: string): boolean =>
-    cwd === privateDirectory(home, path.basename(cwd)) && !survivors.anyWorksIn(cwd, members);
-  if (!wish.artifactsOnly) places.push([...new Set(members.map(({ cwd }) => cwd))].filter(isLastIn));
-  return places.flat();
+    cwd === privateDirectory(home, path.basename(cwd)) && !remaining.anyWorksIn(cwd, members);
+  if (!criteria.artifactsOnly) paths.push([...new Set(members.map(({ cwd }) => cwd))].filter(isLastIn));
+  return paths.flat();
 }
 
 async function removeArtifacts(store: Store, members: SessionRow[], files: string[]): Promise<void> {
@@ -77,12 +76,12 @@ async function removeArtifacts(store: Store, members: SessionRow[], files: strin
 }
 
 /** Null if the tree stays. It is read anew, as it may have been resumed since it was listed. */
-async function membersToPrune(pruning: PruneContext, rootId: string): Promise<SessionRow[] | null> {
-  const { store, home, wish, report } = pruning;
+async function membersToPrune(context: PruneContext, rootId: string): Promise<SessionRow[] | null> {
+  const { store, home, criteria, report } = context;
   const root = (await store.find(rootId)).find(({ id }) => id === rootId);
   if (root === undefined) return null;
   const members = await membersOf(store, root);
-  const verdict = pruneVerdict(wish, await treeFacts(pruning, members));
+  const verdict = pruneVerdict(criteria, await treeFacts(context, members));
   if (verdict === "remove" || verdict === "strip") return members;
   if (verdict !== "recent")
     report.kept.push({
@@ -94,25 +93,25 @@ async function membersToPrune(pruning: PruneContext, rootId: string): Promise<Se
   return null;
 }
 
-export async function pruneTree(pruning: PruneContext, { id, name }: SessionRow): Promise<void> {
-  const { store, home, wish, dryRun, survivors, report } = pruning;
-  const listed = await membersToPrune(pruning, id);
+export async function pruneTree(context: PruneContext, { id, name }: SessionRow): Promise<void> {
+  const { store, home, criteria, dryRun, remaining, report } = context;
+  const listed = await membersToPrune(context, id);
   if (listed === null) return;
-  const places = await pathsToRemove(pruning, listed);
-  const { bytes } = diskUsageOf(places);
-  // Measuring takes time.
-  const members = await membersToPrune(pruning, id);
+  const paths = await pathsToRemove(context, listed);
+  const { bytes } = diskUsageOf(paths);
+  // Measuring takes time, so check again that the tree has not been resumed.
+  const members = await membersToPrune(context, id);
   if (members === null) return;
 
   try {
-    if (!dryRun && !wish.artifactsOnly) await deleteTree(store, home, id);
-    else if (!dryRun && places.length > 0) await removeArtifacts(store, members, places);
+    if (!dryRun && !criteria.artifactsOnly) await deleteTree(store, home, id);
+    else if (!dryRun && paths.length > 0) await removeArtifacts(store, members, paths);
   } catch (error) {
     if (!isOwnedError(error)) throw error;
     report.kept.push({ session_id: id, name, reason: "open", paths: [] });
     return;
   }
-  survivors.drop(members, !wish.artifactsOnly);
-  if (!wish.artifactsOnly || places.length > 0)
+  remaining.drop(members, !criteria.artifactsOnly);
+  if (!criteria.artifactsOnly || paths.length > 0)
     report.pruned.push({ session_id: id, name, sessions: members.length, bytes });
 }

@@ -12,7 +12,7 @@ import { print, printJson, printStderr } from "../output.ts";
 import { type JsonFlag, withEngine } from "../sessions.ts";
 import { servedSession } from "./owner.ts";
 
-/** It needs no key and no directory, and starts nothing. False if the turn has yet to come to rest. */
+/** It needs no key and no directory, and starts nothing. False if the turn is still open. */
 async function recordCancel(host: Host, store: Store, id: string): Promise<boolean> {
   const ownership = await store.own(id);
   let loop: Loop | undefined;
@@ -37,12 +37,15 @@ async function cancelStored(
   if (await store.isOwned(id)) {
     const fix =
       parentId === null ? "send that process SIGINT, as Ctrl-C does" : `cancel its parent, ${parentId}`;
-    throw new LawfulError("session_owned", `${id} is open in a process that takes no orders for it; ${fix}`);
+    throw new LawfulError(
+      "session_owned",
+      `${id} is open in a process that takes no commands for it; ${fix}`,
+    );
   }
   if (!isOpen(phase) && phase !== "interrupted") return false;
   if (await recordCancel(engine.host, store, id)) return true;
   try {
-    // Its children have to report and hand their work back, which takes an open session.
+    // Its subagents must report and merge their work, which needs an open session.
     await (await engine.openSession(id)).cancel();
   } catch (error) {
     if (!(error instanceof LawfulError) || error.code !== "bad_input") throw error;

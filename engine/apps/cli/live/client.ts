@@ -75,7 +75,7 @@ export class ServedSession {
     this.id = id;
   }
 
-  /** Null for the problem `expected`. A request that was refused for the rate did nothing, so it is sent again. */
+  /** Null if the error's code is `expected`. A rate-limited request had no effect, so it is retried. */
   async #send(method: string, route: string, body?: unknown, expected?: string): Promise<Response | null> {
     for (let tries = 1; ; tries++) {
       const response = await this.#call(method, `/sessions/${this.id}${route}`, body).catch(() => null);

@@ -10,9 +10,9 @@ import { follow } from "../../hosting/follow.ts";
 import { printEvent } from "../output.ts";
 import { servedSession } from "./owner.ts";
 
-const LOOK_EVERY_MS = 200;
+const POLL_EVERY_MS = 200;
 
-/** A server keeps a session loaded after its turn, and any other owner lets go when it has done. */
+/** A server keeps a session loaded after its turn, while any other owner releases it. */
 async function pollStatus(
   store: Store,
   id: string,
@@ -21,33 +21,33 @@ async function pollStatus(
   const isOwned = await store.isOwned(id);
   const [row] = await store.find(id);
   if (row === undefined) return { head: 0, isOver: true };
-  const isAtRest = !isOpen(row.phase) && row.phase !== "interrupted";
-  return { head: row.head.sequence, isOver: !isOwned || (isServed && isAtRest) };
+  const hasStopped = !isOpen(row.phase) && row.phase !== "interrupted";
+  return { head: row.head.sequence, isOver: !isOwned || (isServed && hasStopped) };
 }
 
-/** It ends when nobody is at work on the session. With `json`, it prints a server's live events itself. */
+/** Ends when the session stops running. With `json`, it prints a server's live events itself. */
 export async function* followSession(store: Store, row: SessionRow, json = false): AsyncGenerator<TreeEvent> {
   const { id: sessionId } = row;
   let [cursor, last] = [row.head.sequence, Number.POSITIVE_INFINITY];
-  const [bells, over] = [new EventBus(), new AbortController()];
+  const [bus, over] = [new EventBus(), new AbortController()];
   const served = await servedSession(store, sessionId);
   const stream = await served?.watch(cursor);
   over.signal.addEventListener("abort", () => stream?.close());
   async function* events(): AsyncGenerator<SessionEvent> {
     if (stream !== undefined) yield* stream.events;
-    // Also for what a server that has stopped left unsent.
-    yield* follow({ store, bells, sessionId, after: cursor, signal: over.signal });
+    // Then the journal, which also has what a stopped server did not send.
+    yield* follow({ store, bus, sessionId, after: cursor, signal: over.signal });
   }
-  const look = async (): Promise<void> => {
+  const poll = async (): Promise<void> => {
     const { head, isOver } = await pollStatus(store, sessionId, served !== null);
-    bells.publish({ type: "reached", session_id: sessionId, sequence: head });
+    bus.publish({ type: "reached", session_id: sessionId, sequence: head });
     if (isOver) last = Math.min(last, head);
     if (cursor >= last) over.abort(null);
   };
-  const looking = setInterval(() => look().catch((error) => over.abort(error)), LOOK_EVERY_MS);
+  const timer = setInterval(() => poll().catch((error) => over.abort(error)), POLL_EVERY_MS);
 
   try {
-    await look();
+    await poll();
     let page: CommittedEvent[] = [];
     for await (const event of events()) {
       if (event.sequence === undefined) {
@@ -63,7 +63,7 @@ export async function* followSession(store: Store, row: SessionRow, json = false
     }
     if (over.signal.reason) throw over.signal.reason;
   } finally {
-    clearInterval(looking);
+    clearInterval(timer);
     stream?.close();
   }
 }

@@ -8,7 +8,7 @@ import { printStderr } from "../output.ts";
 import type { ApiCall, ServedSession } from "./client.ts";
 
 /** A server that is stopped or stuck still accepts connections. */
-const GREETING_MS = 30_000;
+const HEALTH_CHECK_MS = 30_000;
 
 /** A worker is reached through the database, by the same routes in this process. */
 async function onWorker(id: string): Promise<ServedSession> {
@@ -27,11 +27,11 @@ async function onWorker(id: string): Promise<ServedSession> {
   return new ServedSession(call, id);
 }
 
-/** Null if the session is free, or its owner is no server. A note may have outlived its server. */
+/** Null if the session is free, or its owner is no server. A load marker may have outlived its server. */
 export async function servedSession(store: Store, id: string): Promise<ServedSession | null> {
-  const lodging = await store.documents.get<LoadMarker>("lodging", id);
-  if (lodging === null || !(await store.isOwned(id))) return null;
-  const { socket } = lodging.body;
+  const marker = await store.documents.get<LoadMarker>("lodging", id);
+  if (marker === null || !(await store.isOwned(id))) return null;
+  const { socket } = marker.body;
   if (socket === null) return process.env.LAWFUL_DATABASE_URL ? onWorker(id) : null;
   const [{ hasTrustedDirectory }, { socketCall }, { ServedSession }] = await Promise.all([
     import("../../server/http/socket-path.ts"),
@@ -47,7 +47,7 @@ export async function servedSession(store: Store, id: string): Promise<ServedSes
       () => true,
       () => false,
     );
-  const isListening = await waitAtMost(GREETING_MS, health);
+  const isListening = await waitAtMost(HEALTH_CHECK_MS, health);
   if (isListening === TIMED_OUT)
     throw new LawfulError(
       "session_owned",

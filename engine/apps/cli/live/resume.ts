@@ -13,24 +13,24 @@ import { type ServedSession, serverGone } from "./client.ts";
 
 const MAX_SECONDS_ORPHANED = 60;
 
-/** So that the session can be opened here, with settings that the server takes from no request. */
+/** Unloads the session from its server, so that it can be opened here with settings that no request may set. */
 export async function takeOver(session: ServedSession): Promise<void> {
   if ((await session.post<{ unloaded: boolean }>("/unload")).unloaded) return;
   throw new LawfulError(
     "session_owned",
-    `${session.id} is at work in a server, which takes no settings from a caller; leave out the flags, wait, or run "lawful cancel" first`,
+    `${session.id} is running in a server, which takes no settings from a caller; leave out the flags, wait, or run "lawful cancel" first`,
   );
 }
 
-/** Calls `giveUp` once the turn has had no owner for a while, as when it keeps breaking off. Returns what ends it. */
+/** Calls `giveUp` once the turn has had no owner for a while, as when it keeps crashing. Returns a function to stop. */
 function watchOwner(store: Store, id: string, giveUp: () => void): () => void {
   let secondsOrphaned = 0;
-  const look = async (): Promise<void> => {
+  const poll = async (): Promise<void> => {
     const isOrphaned = isOpen((await findSession(store, id)).phase) && !(await store.isOwned(id));
     secondsOrphaned = isOrphaned ? secondsOrphaned + 1 : 0;
     if (secondsOrphaned > MAX_SECONDS_ORPHANED) giveUp();
   };
-  const timer = setInterval(() => look().catch(giveUp), 1000);
+  const timer = setInterval(() => poll().catch(giveUp), 1000);
   return () => clearInterval(timer);
 }
 

@@ -1,4 +1,4 @@
-// Events as the API gives them: each with its context, and with a few that follow from the journaled ones.
+// Events as the API gives them: each with its context, and with a few that are derived from the journaled ones.
 
 import * as z from "zod";
 import { Currency } from "../../../../model/limits/budget.ts";
@@ -45,7 +45,7 @@ export type ApiEvent = z.infer<typeof ApiEvent>;
 /** Derived events are numbered from here in their ids, which no live event reaches. */
 const FIRST_DERIVED = 0xffff_fff0;
 
-/** How many of the events that a journaled one gives has a reader had, whose cursor has this live number? */
+/** How many of a journaled event's API events a reader has received, given the live number in its cursor. */
 export function deliveredAt(live: number): number {
   if (live === 0) return 1;
   return live >= FIRST_DERIVED ? live - FIRST_DERIVED + 2 : Number.POSITIVE_INFINITY;
@@ -73,13 +73,14 @@ export class ApiEventMapper {
 
   /** For the events after this sequence. */
   static async after(store: Store, sessionId: string, sequence: number): Promise<ApiEventMapper> {
-    const wire = new ApiEventMapper(store, sessionId);
+    const mapper = new ApiEventMapper(store, sessionId);
     for await (const edge of eventsBack(store, sessionId, sequence, TURN_EDGES)) {
-      if (edge.type === "turn.started") wire.#turn = edge.data;
-      if (edge.type === "turn.resumed") wire.#turn = await wire.#startOf(edge.data.turn_id, edge.sequence);
+      if (edge.type === "turn.started") mapper.#turn = edge.data;
+      if (edge.type === "turn.resumed")
+        mapper.#turn = await mapper.#startOf(edge.data.turn_id, edge.sequence);
       break;
     }
-    return wire;
+    return mapper;
   }
 
   async #startOf(turn_id: string, before: number): Promise<Context> {
@@ -97,7 +98,7 @@ export class ApiEventMapper {
     return type === "input.message" ? { ...context, input_message_id: data.message.id } : context;
   }
 
-  /** The event itself, and then those that follow from it. */
+  /** The event itself, and then those derived from it. */
   async eventsOf(event: SessionEvent): Promise<ApiEvent[]> {
     const { ts, session_id, sequence = 0 } = event;
     const context = await this.#contextOf(event);
@@ -113,7 +114,7 @@ export class ApiEventMapper {
   }
 }
 
-/** An event's meter is in a person's units, and the words are made from the rules' own. */
+/** A public event's meter is in dollars or credits, and the message needs it in minor units. */
 function limitInWords(event: Extract<SessionEvent, { type: "turn.limited" }>): string {
   const { meter } = event.data;
   const { data: currency } = Currency.safeParse(meter?.unit);

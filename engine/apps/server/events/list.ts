@@ -26,7 +26,7 @@ export async function* committedIn(
 
 function rangeOf(row: SessionRow, query: ListQuery): { after: number; last: number } {
   const { since_id, after_sequence = 0, before_sequence, around, window = USUAL_WINDOW } = query;
-  // The cursor's own event is read again, for those that follow from it.
+  // The cursor's own event is read again, for the events derived from it.
   let after = Math.max(after_sequence, cursorAt(row, since_id).sequence - 1);
   let last = Math.min(row.head.sequence, (before_sequence ?? Number.POSITIVE_INFINITY) - 1);
   if (around !== undefined) {
@@ -44,25 +44,25 @@ export async function listEvents(
   const cursor = cursorAt(row, query.since_id);
   const range = rangeOf(row, query);
 
-  async function excerptOf(
+  async function listRange(
     after: number,
     last: number,
     keep: "first" | "last",
   ): Promise<BoundedList<ApiEvent>> {
-    const excerpt = new BoundedList<ApiEvent>(query.limit);
-    const wire = await ApiEventMapper.after(store, row.id, Math.min(after, last));
+    const list = new BoundedList<ApiEvent>(query.limit);
+    const mapper = await ApiEventMapper.after(store, row.id, Math.min(after, last));
     for await (const committed of committedIn(store, row.id, after, last)) {
-      const events = await wire.eventsOf(journaledEvent(row.id, committed));
+      const events = await mapper.eventsOf(journaledEvent(row.id, committed));
       for (const event of events.slice(committed.sequence === cursor.sequence ? cursor.delivered : 0))
-        if (matches(event, query)) excerpt.add(event, keep);
-      if (keep === "first" && excerpt.hasMore) break;
+        if (matches(event, query)) list.add(event, keep);
+      if (keep === "first" && list.hasMore) break;
     }
-    return excerpt;
+    return list;
   }
 
   // Whoever pages forward must miss nothing.
   if (query.limit === undefined && (query.since_id ?? query.after_sequence) !== undefined) {
-    const { items, hasMore } = await excerptOf(range.after, range.last, "first");
+    const { items, hasMore } = await listRange(range.after, range.last, "first");
     return { data: query.order_desc ? items.reverse() : items, has_more: hasMore };
   }
 
@@ -72,7 +72,7 @@ export async function listEvents(
     last > range.after;
     [last, span] = [last - span, 2 * span]
   ) {
-    const part = await excerptOf(Math.max(range.after, last - span), last, "last");
+    const part = await listRange(Math.max(range.after, last - span), last, "last");
     for (const event of part.items.reverse()) newestFirst.add(event, "first");
     newestFirst.hasMore ||= part.hasMore;
     if (newestFirst.hasMore) break;

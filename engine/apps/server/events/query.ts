@@ -47,7 +47,7 @@ export const ListQuery = StreamQuery.extend({
 });
 export type ListQuery = z.infer<typeof ListQuery>;
 
-/** Where a reader stands: it has had so many of the events that the one at `sequence` gives. */
+/** A reader's position. One journaled event maps to several API events, of which it has received `delivered`. */
 export interface EventCursor {
   sequence: number;
   delivered: number;

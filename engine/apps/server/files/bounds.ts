@@ -1,4 +1,4 @@
-// Which places a request may reach: those that the path rule lets a session write with no folder added.
+// The paths that a request may reach: those that a session may write without `writableFolders`.
 import { statSync } from "node:fs";
 import path from "node:path";
 import { locate, pathVerdict } from "../../../../model/permissions/path.ts";
@@ -44,12 +44,12 @@ export class WorkspaceBounds {
   }
 
   allows(real: string): boolean {
-    const territory = {
+    const roots = {
       directory: segmentsOf(this.root),
       home: segmentsOf(this.home),
       ...NO_FOLDERS,
     };
-    return pathVerdict("write", locate(territory, segmentsOf(real))) === "allowed";
+    return pathVerdict("write", locate(roots, segmentsOf(real))) === "allowed";
   }
 
   #checked(real: string, names: readonly string[]): string {

@@ -1,4 +1,4 @@
-// What the system says of a path, as a problem that names no place on the host.
+// Turns file system errors into HTTP problems that reveal no path on the host.
 import { codeOf } from "../../../base/errors.ts";
 import { Problem } from "../problem.ts";
 

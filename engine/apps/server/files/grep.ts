@@ -69,14 +69,14 @@ async function grep<Item>(
 }
 
 export function linesMatching(
-  ground: GrepScope,
+  scope: GrepScope,
   search: GrepRequest,
 ): Promise<Matches<{ line: number; text: string }>> {
   const parser = new LineParser();
   const layout = ["--with-filename", "--no-heading", "--line-number", "--column"];
-  return grep(ground, search, layout, (chunk) => parser.parse(chunk));
+  return grep(scope, search, layout, (chunk) => parser.parse(chunk));
 }
 
-export function filesMatching(ground: GrepScope, search: GrepRequest): Promise<Matches<unknown>> {
-  return grep<unknown>(ground, search, ["--files-with-matches"], nameParser());
+export function filesMatching(scope: GrepScope, search: GrepRequest): Promise<Matches<unknown>> {
+  return grep<unknown>(scope, search, ["--files-with-matches"], nameParser());
 }

@@ -44,8 +44,8 @@ export class WorkspaceFiles {
     return withFileErrors(given, async () => act(this.#bounds.target(pathSegments(given))));
   }
 
-  /** Makes the folders above a place that nothing has taken, not even a link to nothing. */
-  #vacancy(given: string): Promise<string> {
+  /** Checks that nothing is at the path, not even a dangling link, and creates its parent folders. */
+  #prepareNewPath(given: string): Promise<string> {
     return this.#at(given, async (real) => {
       if (await fs.lstat(this.#bounds.entry(pathSegments(given))).catch(() => null))
         throw new Problem(409, "exists", `${given} exists; choose another path, or replace it with PUT`);
@@ -86,14 +86,14 @@ export class WorkspaceFiles {
   /** It makes the folders above, and rejects with 409 if something is there. */
   async create(given: string, bytes: Buffer, readOnly = false): Promise<void> {
     checkSize(given, bytes.length);
-    const real = await this.#vacancy(given);
+    const real = await this.#prepareNewPath(given);
     await withFileErrors(given, () =>
       fs.writeFile(real, bytes, { flag: "wx", mode: readOnly ? 0o444 : 0o666 }),
     );
   }
 
   async createFolder(given: string): Promise<void> {
-    const real = await this.#vacancy(given);
+    const real = await this.#prepareNewPath(given);
     await withFileErrors(given, () => fs.mkdir(real));
   }
 
@@ -116,7 +116,7 @@ export class WorkspaceFiles {
     });
   }
 
-  /** Of a link, it removes the link alone. False if nothing was there. */
+  /** A link is removed, and not its target. False if nothing was there. */
   remove(given: string, isRecursive: boolean): Promise<boolean> {
     return withFileErrors(given, async () => {
       const entry = this.#bounds.entry(pathSegments(given));
@@ -132,13 +132,13 @@ export class WorkspaceFiles {
     const entry = this.#bounds.entry(pathSegments(from));
     if ((await fs.lstat(entry)).isSymbolicLink())
       throw badInput(`${from} is a link, which may lead elsewhere once it has moved; copy it`);
-    const target = await this.#vacancy(to);
+    const target = await this.#prepareNewPath(to);
     await withFileErrors(from, () => fs.rename(entry, target));
   }
 
   async copy(from: string, to: string): Promise<void> {
     const [bytes, { stats }] = [await this.read(from), await this.stat(from)];
-    const real = await this.#vacancy(to);
+    const real = await this.#prepareNewPath(to);
     await withFileErrors(to, () => fs.writeFile(real, bytes, { flag: "wx", mode: stats.mode & 0o777 }));
   }
 

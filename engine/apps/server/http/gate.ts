@@ -9,7 +9,7 @@ import { keyCheck } from "./api-key.ts";
 import { BodyReader } from "./body.ts";
 
 const SECOND = 1_000_000;
-/** A caller that has rested may send this many seconds' worth of requests at once. */
+/** A caller that has been idle may send this many seconds' worth of requests at once. */
 const BURST_SECONDS = 4;
 /** A client that is still sending would lose its refusal if the connection were closed at once. */
 const LINGER_MS = 2000;
@@ -41,20 +41,20 @@ async function refuse(request: IncomingMessage, response: ServerResponse, proble
 }
 
 export class RequestGate {
-  readonly #parts: GateOptions;
+  readonly #deps: GateOptions;
   readonly #isKey: (authorization: string | undefined) => boolean;
   readonly #rate: Rate;
   readonly #chargedTo = new Map<Caller, number>();
   readonly #bodies: BodyReader;
   readonly #route: ReturnType<typeof getRequestListener>;
 
-  constructor(parts: GateOptions) {
-    const cost = Math.ceil(SECOND / parts.maxRate);
-    this.#parts = parts;
-    this.#isKey = parts.key === null ? () => false : keyCheck(parts.key);
+  constructor(deps: GateOptions) {
+    const cost = Math.ceil(SECOND / deps.maxRate);
+    this.#deps = deps;
+    this.#isKey = deps.key === null ? () => false : keyCheck(deps.key);
     this.#rate = { cost, credit: BURST_SECONDS * SECOND - cost };
-    this.#bodies = new BodyReader(parts.maxBodyBytes);
-    this.#route = getRequestListener((request) => parts.fetch(request), {
+    this.#bodies = new BodyReader(deps.maxBodyBytes);
+    this.#route = getRequestListener((request) => deps.fetch(request), {
       hostname: "localhost",
       // Extensions run in this process, and must find the usual Request and Response.
       overrideGlobalObjects: false,
@@ -69,7 +69,7 @@ export class RequestGate {
     const { chargedTo, wait } = rateStep(this.#rate, this.#chargedTo.get(caller) ?? 0, now);
     this.#chargedTo.set(caller, chargedTo);
     if (wait === null) return;
-    const detail = `over ${this.#parts.maxRate} requests a second; slow down, or raise the server's --max-rate`;
+    const detail = `over ${this.#deps.maxRate} requests a second; slow down, or raise the server's --max-rate`;
     throw new Problem(429, "rate_limited", detail, Math.ceil(wait / SECOND));
   }
 
@@ -105,7 +105,7 @@ export class RequestGate {
     } catch (error) {
       if (error instanceof Problem && !response.headersSent) return refuse(request, response, error);
       // A client that has gone away in mid-body is no fault of the server's.
-      if (!request.socket.destroyed) this.#parts.warn(`a request failed: ${messageOf(error)}`);
+      if (!request.socket.destroyed) this.#deps.warn(`a request failed: ${messageOf(error)}`);
       response.destroy();
     }
   }

@@ -1,4 +1,4 @@
-// Where a server's socket lies, and whether that place can be trusted. Clients ask too.
+// Where a server's socket is, and whether its directory can be trusted. Clients check this too.
 import { hash } from "node:crypto";
 import { lstatSync, realpathSync, rmSync } from "node:fs";
 import { connect } from "node:net";
@@ -28,7 +28,7 @@ export function defaultSocket(home: string, env: NodeJS.ProcessEnv): string {
   return path.resolve(env.TMPDIR || "/tmp", `lawful-${ownUid()}`, name);
 }
 
-function lookAtDirectory(directory: string): SocketDirFound {
+function inspectDirectory(directory: string): SocketDirFound {
   const found = lstatSync(directory, { throwIfNoEntry: false });
   if (found === undefined) return { kind: "missing" };
   if (found.isSymbolicLink()) return { kind: "symlink" };
@@ -44,7 +44,7 @@ export function hasTrustedDirectory(socket: string): boolean {
     badInput(`the socket's directory ${directory} ${fault}; ${fix}, or ${ELSEWHERE}`);
   let found: SocketDirFound;
   try {
-    found = lookAtDirectory(directory);
+    found = inspectDirectory(directory);
   } catch (error) {
     throw refusal(`cannot be reached (${messageOf(error)})`, "correct the path");
   }
@@ -78,7 +78,7 @@ function isDead(socket: string): Promise<boolean> {
   });
 }
 
-async function lookAtSocket(socket: string): Promise<SocketFound> {
+async function inspectSocket(socket: string): Promise<SocketFound> {
   const found = lstatSync(socket, { throwIfNoEntry: false });
   if (found === undefined) return "missing";
   if (!found.isSocket()) return "other";
@@ -97,7 +97,7 @@ export async function clearForSocket(socket: string): Promise<void> {
     // Another user may have come first.
     if (!hasTrustedDirectory(socket)) throw new Error("its directory was removed as soon as it was made");
   }
-  switch (socketVerdict(await lookAtSocket(socket))) {
+  switch (socketVerdict(await inspectSocket(socket))) {
     case "bind":
       return;
     case "replace":

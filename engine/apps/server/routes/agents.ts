@@ -39,7 +39,7 @@ function keptOf({ body }: Agent): object {
   return { description, tags, network_access, max_iterations, settings, memories };
 }
 
-export function addAgentRoutes(api: Api, services: ServerDeps): void {
+export function addAgentRoutes(api: Api, deps: ServerDeps): void {
   api.openapi(
     {
       method: "post",
@@ -50,9 +50,9 @@ export function addAgentRoutes(api: Api, services: ServerDeps): void {
     },
     async ({ req, json }) => {
       const given = req.valid("json");
-      const earlier = await findAgent(services, given.id ?? given.name);
+      const earlier = await findAgent(deps, given.id ?? given.name);
       const body = { status: "active", ...(earlier && keptOf(earlier)), ...fieldsIn(given) };
-      return json(agentJson(await saveAgent(services, given.id ?? undefined, body)), 201);
+      return json(agentJson(await saveAgent(deps, given.id ?? undefined, body)), 201);
     },
   );
 
@@ -66,7 +66,7 @@ export function addAgentRoutes(api: Api, services: ServerDeps): void {
     },
     async ({ req, json }) => {
       const query = req.valid("query");
-      const all = await services.store.documents.list<Agent["body"]>("agent");
+      const all = await deps.store.documents.list<Agent["body"]>("agent");
       const found = all
         .filter(({ body }) => query.include_archived || body.status === "active")
         .filter(({ body }) => matchesSearch([body.name, body.display_name, body.description], query.search));
@@ -84,7 +84,7 @@ export function addAgentRoutes(api: Api, services: ServerDeps): void {
       request: { params: Params },
       responses: { 200: jsonReply(AgentJson, "The agent.") },
     },
-    async ({ req, json }) => json(agentJson(await agentAt(services, req.valid("param").id)), 200),
+    async ({ req, json }) => json(agentJson(await agentAt(deps, req.valid("param").id)), 200),
   );
 
   api.openapi(
@@ -100,9 +100,9 @@ export function addAgentRoutes(api: Api, services: ServerDeps): void {
       const isId = reference.startsWith("agent_");
       if (reference !== (isId ? (given.id ?? reference) : given.name))
         throw badInput(`the path names ${reference}, and the body another agent; make them agree`);
-      const earlier = await findAgent(services, reference);
+      const earlier = await findAgent(deps, reference);
       const id = isId ? reference : (given.id ?? undefined);
-      const agent = agentJson(await saveAgent(services, id, { status: "active", ...fieldsIn(given) }));
+      const agent = agentJson(await saveAgent(deps, id, { status: "active", ...fieldsIn(given) }));
       return earlier === null ? json(agent, 201) : json(agent, 200);
     },
   );
@@ -116,8 +116,8 @@ export function addAgentRoutes(api: Api, services: ServerDeps): void {
       responses: { 200: jsonReply(AgentJson, "The agent.") },
     },
     async ({ req, json }) => {
-      const { id, body } = await agentAt(services, req.valid("param").id);
-      return json(agentJson(await saveAgent(services, id, { ...body, ...fieldsIn(req.valid("json")) })), 200);
+      const { id, body } = await agentAt(deps, req.valid("param").id);
+      return json(agentJson(await saveAgent(deps, id, { ...body, ...fieldsIn(req.valid("json")) })), 200);
     },
   );
 
@@ -127,11 +127,11 @@ export function addAgentRoutes(api: Api, services: ServerDeps): void {
       path: "/agents/{id}",
       summary: "Archive an agent",
       request: { params: Params },
-      responses: { 204: { description: "Its sessions go on, and no new one can be made from it." } },
+      responses: { 204: { description: "Its sessions continue, and no new one can be made from it." } },
     },
     async (context) => {
-      const { id, body } = await agentAt(services, context.req.valid("param").id);
-      await putAgent(services, id, { ...body, status: "archived" });
+      const { id, body } = await agentAt(deps, context.req.valid("param").id);
+      await putAgent(deps, id, { ...body, status: "archived" });
       return context.body(null, 204);
     },
   );

@@ -36,8 +36,8 @@ function entryJson({ id, kind, ...entry }: LedgerEntry): z.infer<typeof Entry> {
   return { id: `ledger_${id.toString(16).padStart(32, "0")}`, meter_source: kind, ...entry };
 }
 
-export function addBudgetRoutes(api: Api, services: ServerDeps): void {
-  const { store, engine } = services;
+export function addBudgetRoutes(api: Api, deps: ServerDeps): void {
+  const { store, engine } = deps;
 
   async function budgetRow(id: string): Promise<BudgetRow> {
     const [row] = await store.findBudgets({ id });
@@ -53,7 +53,7 @@ export function addBudgetRoutes(api: Api, services: ServerDeps): void {
       request: { body: jsonBody(NewBudget) },
       responses: { 201: oneBudget[200] },
     },
-    async ({ req, json }) => json(budgetJson(services, await createBudget(services, req.valid("json"))), 201),
+    async ({ req, json }) => json(budgetJson(deps, await createBudget(deps, req.valid("json"))), 201),
   );
 
   api.openapi(
@@ -70,7 +70,7 @@ export function addBudgetRoutes(api: Api, services: ServerDeps): void {
         ...(subjectType && { subjectType }),
         ...(subjectId && { subjectId }),
       });
-      return json(budgetsJson(services, rows.slice(offset, offset + MAX_LISTED)), 200);
+      return json(budgetsJson(deps, rows.slice(offset, offset + MAX_LISTED)), 200);
     },
   );
 
@@ -82,8 +82,7 @@ export function addBudgetRoutes(api: Api, services: ServerDeps): void {
       request: { params },
       responses: oneBudget,
     },
-    async ({ req, json }) =>
-      json(budgetJson(services, budgetInfo(await budgetRow(req.valid("param").id))), 200),
+    async ({ req, json }) => json(budgetJson(deps, budgetInfo(await budgetRow(req.valid("param").id))), 200),
   );
 
   api.openapi(
@@ -96,7 +95,7 @@ export function addBudgetRoutes(api: Api, services: ServerDeps): void {
     },
     async ({ req, json }) => {
       const budget = budgetInfo(await budgetRow(req.valid("param").id));
-      return json(budgetJson(services, await changeBudget(services, budget, req.valid("json"))), 200);
+      return json(budgetJson(deps, await changeBudget(deps, budget, req.valid("json"))), 200);
     },
   );
 
@@ -124,10 +123,7 @@ export function addBudgetRoutes(api: Api, services: ServerDeps): void {
     },
     async ({ req, json }) => {
       const [{ id }, { amount, description }] = [await budgetRow(req.valid("param").id), req.valid("json")];
-      return json(
-        budgetJson(services, await engine.budgets.topUp(id, amount, description ?? undefined)),
-        200,
-      );
+      return json(budgetJson(deps, await engine.budgets.topUp(id, amount, description ?? undefined)), 200);
     },
   );
 

@@ -25,15 +25,15 @@ interface Subscription {
   signal: AbortSignal;
 }
 
-/** It ends without a word, since clients lose the events that share a chunk with a farewell. */
-async function* frames(services: ServerDeps, { sessionId, cursor, query, signal }: Subscription) {
+/** It sends no closing event, since clients lose the events that share a chunk with one. */
+async function* frames(deps: ServerDeps, { sessionId, cursor, query, signal }: Subscription) {
   yield 'event: connected\ndata: {"status":"connected"}\n\n';
-  const store = yieldingStore(services.store, signal);
-  // The cursor's own event is read again, for those that follow from it.
+  const store = yieldingStore(deps.store, signal);
+  // The cursor's own event is read again, for the events derived from it.
   const after = Math.max(0, cursor.sequence - 1);
-  const wire = await ApiEventMapper.after(store, sessionId, after);
-  for await (const source of follow({ store, bells: services.bells, sessionId, after, signal })) {
-    const events = (await wire.eventsOf(source)).slice(
+  const mapper = await ApiEventMapper.after(store, sessionId, after);
+  for await (const source of follow({ store, bus: deps.bus, sessionId, after, signal })) {
+    const events = (await mapper.eventsOf(source)).slice(
       source.sequence === cursor.sequence ? cursor.delivered : 0,
     );
     for (const event of events.filter((each) => isOfTypes(each, query)))
@@ -41,7 +41,7 @@ async function* frames(services: ServerDeps, { sessionId, cursor, query, signal 
   }
 }
 
-export function addEventRoutes(api: Api, services: ServerDeps): void {
+export function addEventRoutes(api: Api, deps: ServerDeps): void {
   api.openapi(
     {
       method: "get",
@@ -51,11 +51,8 @@ export function addEventRoutes(api: Api, services: ServerDeps): void {
       responses: { 200: jsonReply(EventList, "Oldest first, unless order_desc is set.") },
     },
     async ({ req, json }) => {
-      const row = await sessionRow(services, req.valid("param").id);
-      return json(
-        await listEvents(yieldingStore(services.store, req.raw.signal), row, req.valid("query")),
-        200,
-      );
+      const row = await sessionRow(deps, req.valid("param").id);
+      return json(await listEvents(yieldingStore(deps.store, req.raw.signal), row, req.valid("query")), 200);
     },
   );
 
@@ -77,11 +74,11 @@ export function addEventRoutes(api: Api, services: ServerDeps): void {
       },
     },
     async ({ req }) => {
-      const [row, query] = [await sessionRow(services, req.valid("param").id), req.valid("query")];
+      const [row, query] = [await sessionRow(deps, req.valid("param").id), req.valid("query")];
       // An EventSource reconnects to its first URL, so the header is the newer of the two.
       const cursor = cursorAt(row, req.valid("header")["last-event-id"] || query.since_id);
-      const texts = (signal: AbortSignal) => frames(services, { sessionId: row.id, cursor, query, signal });
-      return new Response(streamOf(services, { texts, heartbeat: ": heartbeat\n\n" }), {
+      const texts = (signal: AbortSignal) => frames(deps, { sessionId: row.id, cursor, query, signal });
+      return new Response(streamOf(deps, { texts, heartbeat: ": heartbeat\n\n" }), {
         headers: STREAM_HEADERS,
       });
     },

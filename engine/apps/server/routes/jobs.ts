@@ -18,7 +18,7 @@ const Command = z.strictObject({ command: z.string().regex(/\S/, "is empty; give
 
 const CommandResult = z.object({
   job_id: z.string(),
-  status: z.string().describe('"detached" if it goes on.'),
+  status: z.string().describe('"detached" if it is still running.'),
   success: z.boolean().nullable().describe("Null while it is detached."),
   exit_code: z.int().optional(),
   error: z.string().optional(),
@@ -26,8 +26,8 @@ const CommandResult = z.object({
   output: JsonObject,
 });
 
-export function addJobRoutes(api: Api, services: ServerDeps): void {
-  const { store, control } = services;
+export function addJobRoutes(api: Api, deps: ServerDeps): void {
+  const { store, control } = deps;
 
   api.openapi(
     {
@@ -40,7 +40,7 @@ export function addJobRoutes(api: Api, services: ServerDeps): void {
       },
     },
     async ({ req, json }) => {
-      const row = await sessionRow(services, req.valid("param").id);
+      const row = await sessionRow(deps, req.valid("param").id);
       return json({ data: await listJobs(yieldingStore(store, req.raw.signal), row) }, 200);
     },
   );
@@ -54,7 +54,7 @@ export function addJobRoutes(api: Api, services: ServerDeps): void {
       responses: { 201: jsonReply(CommandResult, "It has ended, or has outlasted the blocking budget.") },
     },
     async ({ req, json }) => {
-      const [row, { command }] = [await controllableRow(services, req.valid("param").id), req.valid("json")];
+      const [row, { command }] = [await controllableRow(deps, req.valid("param").id), req.valid("json")];
       await checkAdmitted(yieldingStore(store, req.raw.signal), row, command);
       return json(await control.execute(row.id, { kind: "command", command }), 201);
     },
@@ -72,7 +72,7 @@ export function addJobRoutes(api: Api, services: ServerDeps): void {
     },
     async ({ req, json }) => {
       const { id, job_id: job } = req.valid("param");
-      const row = await controllableRow(services, id);
+      const row = await controllableRow(deps, id);
       const { found } = await control.execute(id, { kind: "stop_job", job });
       if (found) return json({ status: "stopping" as const }, 200);
       const jobs = await listJobs(yieldingStore(store, req.raw.signal), row);

@@ -71,10 +71,10 @@ function addGuards(api: Api, { engine }: ServerDeps): void {
   });
 }
 
-export function addMemoryRoutes(api: Api, services: ServerDeps): void {
-  const { memories } = services.engine;
-  addGuards(api, services);
-  addMemoryFileRoutes(api, services);
+export function addMemoryRoutes(api: Api, deps: ServerDeps): void {
+  const { memories } = deps.engine;
+  addGuards(api, deps);
+  addMemoryFileRoutes(api, deps);
 
   const query = z.object({ search: z.string().default(""), include_archived: z.stringbool().default(false) });
   const list = createRoute({

@@ -36,8 +36,8 @@ const params = z.object({ id: idOf("mem") });
 const atPath = params.extend({ path: z.string() });
 
 /** They come before the routes of a path, which would take `_/grep` for a file. */
-function addActions(api: Api, services: ServerDeps): void {
-  const { memories } = services.engine;
+function addActions(api: Api, deps: ServerDeps): void {
+  const { memories } = deps.engine;
   const download = createRoute({
     method: "get",
     path: `${ROOT}/_/download/{path}`,
@@ -63,7 +63,7 @@ function addActions(api: Api, services: ServerDeps): void {
   api.openapi(grep, async (context) => {
     const { id } = context.req.valid("param");
     const files = await memories.files(id);
-    const { items, truncated } = await grepMemory(services, id, context.req.valid("json"));
+    const { items, truncated } = await grepMemory(deps, id, context.req.valid("json"));
     const matching = new Set(items.map(({ name }) => `/${name}`));
     return context.json({ data: files.filter(({ path }) => matching.has(path)), truncated }, 200);
   });
@@ -158,6 +158,6 @@ function addChanges(api: Api, { engine: { memories } }: ServerDeps): void {
   });
 }
 
-export function addMemoryFileRoutes(api: Api, services: ServerDeps): void {
-  for (const add of [addActions, addReads, addChanges]) add(api, services);
+export function addMemoryFileRoutes(api: Api, deps: ServerDeps): void {
+  for (const add of [addActions, addReads, addChanges]) add(api, deps);
 }

@@ -71,8 +71,8 @@ function checkControls(controls: Record<string, unknown>, { model }: SessionRow)
     throw unsupported("a message cannot limit its reply; create a session with the setting maxOutputTokens");
 }
 
-export function addMessageRoutes(api: Api, services: ServerDeps): void {
-  const { store, control, engine } = services;
+export function addMessageRoutes(api: Api, deps: ServerDeps): void {
+  const { store, control, engine } = deps;
 
   api.openapi(
     {
@@ -83,7 +83,7 @@ export function addMessageRoutes(api: Api, services: ServerDeps): void {
       responses: { 201: jsonReply(MessageJson, "It is durable.") },
     },
     async ({ req, json }) => {
-      const [row, given] = [await controllableRow(services, req.valid("param").id), req.valid("json")];
+      const [row, given] = [await controllableRow(deps, req.valid("param").id), req.valid("json")];
       checkControls(given.controls ?? {}, row);
       const text = checkedMessage(given.message.content.map(textOf).join("\n\n")).toWellFormed();
       const chosen = given.id ?? given.message.id;
@@ -118,7 +118,7 @@ export function addMessageRoutes(api: Api, services: ServerDeps): void {
       responses: { 200: jsonReply(MessageList, "Oldest first, under both keys.") },
     },
     async ({ req, json }) => {
-      const row = await sessionRow(services, req.valid("param").id);
+      const row = await sessionRow(deps, req.valid("param").id);
       const { limit, before_sequence = Number.POSITIVE_INFINITY } = req.valid("query");
       const range = { last: before_sequence - 1, limit };
       const { items, hasMore } = await listMessages(yieldingStore(store, req.raw.signal), row, range);

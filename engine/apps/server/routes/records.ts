@@ -13,7 +13,7 @@ import { streamOf } from "../stream.ts";
 import { yieldingStore } from "../yielding-store.ts";
 
 const MAX_AUDITS = 2;
-/** An audit does much with each record, so it gives way after fewer. */
+/** An audit does much with each record, so it yields to the event loop more often. */
 const AUDIT_PAGE_RECORDS = 32;
 /** A page is built whole in memory. */
 const MAX_REPORT_EVENTS = 50_000;
@@ -56,8 +56,8 @@ function policyOf(page: string): string {
   return `${own}; frame-ancestors 'none'`;
 }
 
-export function addRecordRoutes(api: Api, services: ServerDeps): void {
-  const { store, engine, warn } = services;
+export function addRecordRoutes(api: Api, deps: ServerDeps): void {
+  const { store, engine, warn } = deps;
   let audits = 0;
 
   /** It runs on this thread, as a second one would set V8's flags for the whole process. */
@@ -89,7 +89,7 @@ export function addRecordRoutes(api: Api, services: ServerDeps): void {
       },
     },
     async ({ req, body }) => {
-      const row = await sessionRow(services, req.valid("param").id);
+      const row = await sessionRow(deps, req.valid("param").id);
       const { redact = false, artifacts = false } = req.valid("query");
       if (redact && artifacts)
         throw badInput("artifacts are text too, so redact leaves them out; give one of the two");
@@ -100,7 +100,7 @@ export function addRecordRoutes(api: Api, services: ServerDeps): void {
         for await (const line of exportLines(storedSource(yieldingStore(store, signal), row), options))
           yield jsonLine(line);
       }
-      return body(streamOf(services, { texts }), 200, { "content-type": "application/x-ndjson" });
+      return body(streamOf(deps, { texts }), 200, { "content-type": "application/x-ndjson" });
     },
   );
 
@@ -116,7 +116,7 @@ export function addRecordRoutes(api: Api, services: ServerDeps): void {
       responses: { 200: jsonReply(AuditJson, "Whether it passed or not.") },
     },
     async ({ req, json }) => {
-      const row = await sessionRow(services, req.valid("param").id);
+      const row = await sessionRow(deps, req.valid("param").id);
       return json(
         await audited(row, { signal: req.raw.signal, ...req.valid("query") }, (_, audit) => audit),
         200,
@@ -133,7 +133,7 @@ export function addRecordRoutes(api: Api, services: ServerDeps): void {
       responses: { 200: { description: "One file.", content: { "text/html": { schema: z.string() } } } },
     },
     async ({ req, html }) => {
-      const row = await sessionRow(services, req.valid("param").id);
+      const row = await sessionRow(deps, req.valid("param").id);
       if ((await eventsInTree(store, row)) > MAX_REPORT_EVENTS)
         throw unsupported(
           `${row.id} has over ${MAX_REPORT_EVENTS} events with its children; use "lawful replay --html" for it`,

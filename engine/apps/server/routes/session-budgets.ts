@@ -8,13 +8,13 @@ import type { ServerDeps } from "../deps.ts";
 import { latestSetup } from "../reverse-scan.ts";
 import { yieldingStore } from "../yielding-store.ts";
 
-export function addSessionBudgetRoutes(api: Api, services: ServerDeps): void {
+export function addSessionBudgetRoutes(api: Api, deps: ServerDeps): void {
   async function activeBudgets(id: string, signal: AbortSignal): Promise<BudgetRow[]> {
     const { settings, config } = await latestSetup(
-      yieldingStore(services.store, signal),
-      await sessionRow(services, id),
+      yieldingStore(deps.store, signal),
+      await sessionRow(deps, id),
     );
-    return services.store.activeBudgets(
+    return deps.store.activeBudgets(
       budgetSubjectsOf(config.origin?.root ?? id, settings.budgetSubjects ?? {}),
     );
   }
@@ -29,7 +29,7 @@ export function addSessionBudgetRoutes(api: Api, services: ServerDeps): void {
     },
     async ({ req, json }) => {
       const rows = await activeBudgets(req.valid("param").id, req.raw.signal);
-      return json(budgetsJson(services, rows), 200);
+      return json(budgetsJson(deps, rows), 200);
     },
   );
 
@@ -37,7 +37,7 @@ export function addSessionBudgetRoutes(api: Api, services: ServerDeps): void {
     {
       method: "get",
       path: "/sessions/{id}/budget-check",
-      summary: "Ask whether a session may go on spending",
+      summary: "Ask whether a session may keep spending",
       request: { params: SessionParams },
       responses: { 200: jsonReply(BudgetCheck, "What the strictest of its budgets says.") },
     },

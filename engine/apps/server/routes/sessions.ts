@@ -14,9 +14,9 @@ const NewFork = Changes.extend({
   at: z.int().optional().describe("The sequence of the last event to share. By default the latest."),
 });
 
-export function addSessionRoutes(api: Api, services: ServerDeps): void {
-  const { store, engine, control } = services;
-  const shown = async (id: string) => sessionJson(services, await sessionRow(services, id));
+export function addSessionRoutes(api: Api, deps: ServerDeps): void {
+  const { store, engine, control } = deps;
+  const shown = async (id: string) => sessionJson(deps, await sessionRow(deps, id));
 
   api.openapi(
     {
@@ -27,7 +27,7 @@ export function addSessionRoutes(api: Api, services: ServerDeps): void {
       request: { body: { ...jsonBody(NewSession), required: false } },
       responses: { 201: jsonReply(SessionJson, "The session.") },
     },
-    async ({ req, json }) => json(await shown(await createSession(services, req.valid("json"))), 201),
+    async ({ req, json }) => json(await shown(await createSession(deps, req.valid("json"))), 201),
   );
 
   api.openapi(
@@ -48,8 +48,8 @@ export function addSessionRoutes(api: Api, services: ServerDeps): void {
         return isOfAgent && matchesSearch([name, profile?.title, ...(profile?.tags ?? [])], query.search);
       });
       const { items, paging } = paginate(found, query, req.url);
-      const [data, owners] = [[] as z.infer<typeof SessionJson>[], ownersOf(services)];
-      for (const row of items) data.push(await sessionJson(services, row, owners));
+      const [data, owners] = [[] as z.infer<typeof SessionJson>[], ownersOf(deps)];
+      for (const row of items) data.push(await sessionJson(deps, row, owners));
       return json({ data, sessions: data, ...paging }, 200);
     },
   );
@@ -74,8 +74,8 @@ export function addSessionRoutes(api: Api, services: ServerDeps): void {
       responses: { 200: jsonReply(SessionJson, "The session.") },
     },
     async ({ req, json }) => {
-      const { id } = await sessionRow(services, req.valid("param").id);
-      await putProfile(services, id, { ...(await profileOf(services, id)), ...req.valid("json") });
+      const { id } = await sessionRow(deps, req.valid("param").id);
+      await putProfile(deps, id, { ...(await profileOf(deps, id)), ...req.valid("json") });
       return json(await shown(id), 200);
     },
   );
@@ -89,8 +89,8 @@ export function addSessionRoutes(api: Api, services: ServerDeps): void {
       responses: { 204: { description: "It is gone." } },
     },
     async (context) => {
-      const { id, parentId } = await sessionRow(services, context.req.valid("param").id);
-      // A child is not deleted alone, and a request that is refused must not stop it.
+      const { id, parentId } = await sessionRow(deps, context.req.valid("param").id);
+      // A subagent is not deleted alone, and a request that is refused must not stop it.
       const hasParent = parentId !== null && (await store.find(parentId)).length > 0;
       if (!hasParent) await control.execute(id, { kind: "unload", force: true });
       await engine.deleteSession(id);
@@ -108,10 +108,10 @@ export function addSessionRoutes(api: Api, services: ServerDeps): void {
       responses: { 201: jsonReply(SessionJson, "The fork.") },
     },
     async ({ req, json }) => {
-      const source = await sessionRow(services, req.valid("param").id);
+      const source = await sessionRow(deps, req.valid("param").id);
       const { at = source.head.sequence, ...changes } = req.valid("json");
       const { id } = await forkStored(engine.host, yieldingStore(store, req.raw.signal), source, at);
-      await putProfile(services, id, { ...(await profileOf(services, source.id)), ...changes });
+      await putProfile(deps, id, { ...(await profileOf(deps, source.id)), ...changes });
       return json(await shown(id), 201);
     },
   );

@@ -20,7 +20,7 @@ function resultOf({ tool_call_id: callId, result = null, error = null }: z.infer
   return { callId, output: result === null ? "" : output, error: error === "" ? "The tool failed." : error };
 }
 
-export function addToolResultRoutes(api: Api, services: ServerDeps): void {
+export function addToolResultRoutes(api: Api, deps: ServerDeps): void {
   api.openapi(
     {
       method: "post",
@@ -30,19 +30,19 @@ export function addToolResultRoutes(api: Api, services: ServerDeps): void {
       responses: { 200: jsonReply(Accepted, "Those that a call was waiting for are journaled.") },
     },
     async ({ req, json }) => {
-      const { id, gist } = await sessionRow(services, req.valid("param").id);
-      // Clients look for these words, and then try again.
+      const { id, gist } = await sessionRow(deps, req.valid("param").id);
+      // Clients match this message, and then retry.
       const notWaiting = new Problem(409, "not_waiting", `${id} is not waiting for tool results`);
       if (!gist?.awaitsClient) throw notWaiting;
 
       const results = req.valid("json").tool_results.map(resultOf);
-      const { waiting, accepted } = await services.control.execute(id, { kind: "tool_results", results });
+      const { waiting, accepted } = await deps.control.execute(id, { kind: "tool_results", results });
       if (!waiting) throw notWaiting;
       if (accepted === 0) {
         const detail = `${id} is not waiting for tool results with these ids; take them from tool.call_requested`;
         throw new Problem(409, "not_waiting", detail);
       }
-      const { status } = await sessionJson(services, await sessionRow(services, id));
+      const { status } = await sessionJson(deps, await sessionRow(deps, id));
       return json({ accepted, status }, 200);
     },
   );

@@ -1,4 +1,4 @@
-// Steers a session's turn, and tells how it ended.
+// Cancels, resumes, rewinds and unloads a session, and returns its turn's result.
 import * as z from "zod";
 import { isOpen } from "../../../../model/turn/turn.ts";
 import { readCommitted, readJournal } from "../../../core/read.ts";
@@ -77,8 +77,8 @@ async function latestResult(
   return turn.result(row.id, row.head.hash ?? "");
 }
 
-export function addTurnRoutes(api: Api, services: ServerDeps): void {
-  const { control, store } = services;
+export function addTurnRoutes(api: Api, deps: ServerDeps): void {
+  const { control, store } = deps;
 
   api.openapi(
     {
@@ -89,7 +89,7 @@ export function addTurnRoutes(api: Api, services: ServerDeps): void {
       responses: { 200: jsonReply(Cancelled, "They have stopped.") },
     },
     async ({ req, json }) => {
-      const { id } = await controllableRow(services, req.valid("param").id);
+      const { id } = await controllableRow(deps, req.valid("param").id);
       const { cancelled } = await control.execute(id, { kind: "cancel" });
       const message = cancelled ? "The work has stopped." : "Nothing was running.";
       return json({ status: cancelled ? ("cancelled" as const) : ("no_op" as const), message }, 200);
@@ -100,13 +100,13 @@ export function addTurnRoutes(api: Api, services: ServerDeps): void {
     {
       method: "post",
       path: "/sessions/{id}/resume",
-      summary: "Lift the pauses of the session's own budgets, and go on with an unfinished turn",
+      summary: "Lift the pauses of the session's own budgets, and continue an unfinished turn",
       request: { params: SessionParams, query: z.object({ keep_paused: QueryFlag }) },
-      responses: { 200: jsonReply(Resumed, "`resumed` is false if there was nothing to go on with.") },
+      responses: { 200: jsonReply(Resumed, "`resumed` is false if there was nothing to continue.") },
     },
     async ({ req, json }) => {
-      const { id } = await controllableRow(services, req.valid("param").id);
-      const lifted = req.valid("query").keep_paused ? 0 : await liftPauses(services, id);
+      const { id } = await controllableRow(deps, req.valid("param").id);
+      const lifted = req.valid("query").keep_paused ? 0 : await liftPauses(deps, id);
       const { resumed } = await control.execute(id, { kind: "resume" });
       return json({ resumed, resumed_budgets: lifted, session_id: id }, 200);
     },
@@ -121,7 +121,7 @@ export function addTurnRoutes(api: Api, services: ServerDeps): void {
       responses: { 200: jsonReply(Rewound, "The last event kept, and the later jobs.") },
     },
     async ({ req, json }) => {
-      const { id } = await controllableRow(services, req.valid("param").id);
+      const { id } = await controllableRow(deps, req.valid("param").id);
       const { to, stoppedJobs, stoppingJobs } = await control.execute(id, {
         kind: "rewind",
         ...req.valid("json"),
@@ -134,12 +134,12 @@ export function addTurnRoutes(api: Api, services: ServerDeps): void {
     {
       method: "post",
       path: "/sessions/{id}/unload",
-      summary: "Let go of an idle session, so that another process can open it",
+      summary: "Unload an idle session, so that another process can open it",
       request: { params: SessionParams },
-      responses: { 200: jsonReply(z.object({ unloaded: z.boolean() }), "False if it is at work.") },
+      responses: { 200: jsonReply(z.object({ unloaded: z.boolean() }), "False if it is busy.") },
     },
     async ({ req, json }) => {
-      const { id } = await sessionRow(services, req.valid("param").id);
+      const { id } = await sessionRow(deps, req.valid("param").id);
       return json(await control.execute(id, { kind: "unload", force: false }), 200);
     },
   );
@@ -156,9 +156,9 @@ export function addTurnRoutes(api: Api, services: ServerDeps): void {
     async ({ req, json }) => {
       const { id } = req.valid("param");
       const { at } = req.valid("query");
-      // In this order, a message that is read meanwhile is seen by one look or the other.
-      const isWaiting = await hasTurnWaiting(services, id);
-      const row = await sessionRow(services, id);
+      // In this order, a message that is read meanwhile is seen by one check or the other.
+      const isWaiting = await hasTurnWaiting(deps, id);
+      const row = await sessionRow(deps, id);
       if (at === undefined && (isWaiting || isOpen(row.phase) || row.phase === "interrupted"))
         throw new Problem(409, "turn_open", `the turn of ${row.id} has not ended; wait for it, or resume it`);
       const result = await latestResult(yieldingStore(store, req.raw.signal), row, at);

@@ -85,7 +85,7 @@ function byFile(matches: LineMatch[]): z.infer<typeof Matches>["data"] {
 }
 
 /** They come before the routes of a path, which would take `_/move` for a file. */
-function addActions(api: Api, services: ServerDeps): void {
+function addActions(api: Api, deps: ServerDeps): void {
   for (const action of ["move", "copy"] as const) {
     const transfer = createRoute({
       method: "post",
@@ -96,7 +96,7 @@ function addActions(api: Api, services: ServerDeps): void {
     });
     api.openapi(transfer, async (context) => {
       const [{ id }, { src_path, dst_path }] = [context.req.valid("param"), context.req.valid("json")];
-      const workspace = await open(services, id);
+      const workspace = await open(deps, id);
       await workspace[action](src_path, dst_path);
       return context.json(infoOf(id, await workspace.stat(dst_path)), 200);
     });
@@ -110,8 +110,8 @@ function addActions(api: Api, services: ServerDeps): void {
     responses: { 200: jsonReply(Matches, "The lines that match, by file") },
   });
   api.openapi(grep, async (context) => {
-    const workspace = await open(services, context.req.valid("param").id);
-    const { matches, truncated } = await workspace.grep(context.req.valid("json"), services.stopping);
+    const workspace = await open(deps, context.req.valid("param").id);
+    const { matches, truncated } = await workspace.grep(context.req.valid("json"), deps.stopping);
     return context.json({ data: byFile(matches), truncated }, 200);
   });
 
@@ -124,12 +124,12 @@ function addActions(api: Api, services: ServerDeps): void {
   });
   api.openapi(stat, async (context) => {
     const { id } = context.req.valid("param");
-    const workspace = await open(services, id);
+    const workspace = await open(deps, id);
     return context.json(infoOf(id, await workspace.stat(context.req.valid("json").path)), 200);
   });
 }
 
-function addReads(api: Api, services: ServerDeps): void {
+function addReads(api: Api, deps: ServerDeps): void {
   const list = createRoute({
     method: "get",
     path: ROOT,
@@ -140,7 +140,7 @@ function addReads(api: Api, services: ServerDeps): void {
   for (const route of [list, { ...list, path: `${ROOT}/` as typeof ROOT, hide: true }]) {
     api.openapi(route, async (context) => {
       const [{ id }, { recursive }] = [context.req.valid("param"), context.req.valid("query")];
-      return context.json(await listed(id, await open(services, id), "/", recursive), 200);
+      return context.json(await listed(id, await open(deps, id), "/", recursive), 200);
     });
   }
 
@@ -153,14 +153,14 @@ function addReads(api: Api, services: ServerDeps): void {
   });
   api.openapi(atAnyDepth(api, read), async (context) => {
     const [{ id, path: name }, { recursive }] = [context.req.valid("param"), context.req.valid("query")];
-    const workspace = await open(services, id);
+    const workspace = await open(deps, id);
     const entry = await workspace.stat(name);
     if (entry.stats.isDirectory()) return context.json(await listed(id, workspace, name, recursive), 200);
     return context.json({ ...infoOf(id, entry), ...encodeContent(await workspace.read(name)) }, 200);
   });
 }
 
-function addChanges(api: Api, services: ServerDeps): void {
+function addChanges(api: Api, deps: ServerDeps): void {
   const create = createRoute({
     method: "post",
     path: FILE,
@@ -170,7 +170,7 @@ function addChanges(api: Api, services: ServerDeps): void {
   });
   api.openapi(atAnyDepth(api, create), async (context) => {
     const [{ id, path: name }, body] = [context.req.valid("param"), context.req.valid("json")];
-    const workspace = await open(services, id);
+    const workspace = await open(deps, id);
     const bytes = body.is_directory ? null : decodeContent(body);
     await (bytes ? workspace.create(name, bytes, body.is_readonly ?? false) : workspace.createFolder(name));
     return context.json(
@@ -188,7 +188,7 @@ function addChanges(api: Api, services: ServerDeps): void {
   });
   api.openapi(atAnyDepth(api, put), async (context) => {
     const [{ id, path: name }, body] = [context.req.valid("param"), context.req.valid("json")];
-    const workspace = await open(services, id);
+    const workspace = await open(deps, id);
     const bytes = typeof body.content === "string" ? decodeContent(body) : undefined;
     await workspace.put(name, bytes, body.is_readonly ?? undefined);
     return context.json(
@@ -206,10 +206,10 @@ function addChanges(api: Api, services: ServerDeps): void {
   });
   api.openapi(atAnyDepth(api, remove), async (context) => {
     const [{ id, path: name }, { recursive }] = [context.req.valid("param"), context.req.valid("query")];
-    return context.json({ deleted: await (await open(services, id)).remove(name, recursive) }, 200);
+    return context.json({ deleted: await (await open(deps, id)).remove(name, recursive) }, 200);
   });
 }
 
-export function addWorkspaceFileRoutes(api: Api, services: ServerDeps): void {
-  for (const add of [addActions, addReads, addChanges]) add(api, services);
+export function addWorkspaceFileRoutes(api: Api, deps: ServerDeps): void {
+  for (const add of [addActions, addReads, addChanges]) add(api, deps);
 }

@@ -28,10 +28,10 @@ export const NewSession = SetupFields.extend({
 });
 type NewSession = z.infer<typeof NewSession>;
 
-async function agentOf(services: ServerDeps, { agent_id, agent_name }: NewSession): Promise<Agent | null> {
+async function agentOf(deps: ServerDeps, { agent_id, agent_name }: NewSession): Promise<Agent | null> {
   const reference = agent_id ?? agent_name;
   if (!reference) return null;
-  const agent = await agentAt(services, reference);
+  const agent = await agentAt(deps, reference);
   if (agent_name && agent_name !== agent.name)
     throw badInput(`${agent.id} is not named "${agent_name}"; give agent_id or agent_name alone`);
   if (agent.body.status === "archived")
@@ -44,15 +44,15 @@ async function agentOf(services: ServerDeps, { agent_id, agent_name }: NewSessio
 }
 
 /** Resolves to its id. */
-export async function createSession(services: ServerDeps, given: NewSession): Promise<string> {
-  const { engine, store } = services;
+export async function createSession(deps: ServerDeps, given: NewSession): Promise<string> {
+  const { engine, store } = deps;
   const id = given.id ?? newId("session");
   if ((await store.find(id)).length > 0)
     throw new Problem(409, "exists", `${id} exists; use it, or give another id`);
 
-  const agent = await agentOf(services, given);
+  const agent = await agentOf(deps, given);
   const asked = [...(agent ? [agent.body] : []), { ...given, model: given.model ?? given.model_id }];
-  const options = await optionsOf(services, asked, agent?.id);
+  const options = await optionsOf(deps, asked, agent?.id);
   const files = asked.flatMap(({ initial_files }) => initial_files ?? []);
   const profile = {
     agent_id: agent?.id ?? null,
@@ -66,7 +66,7 @@ export async function createSession(services: ServerDeps, given: NewSession): Pr
     const session = await engine.createSession({ ...options, id, cwd });
     try {
       await session.close();
-      await putProfile(services, id, profile);
+      await putProfile(deps, id, profile);
     } catch (error) {
       await engine.deleteSession(id);
       throw error;

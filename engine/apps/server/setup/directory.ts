@@ -1,4 +1,4 @@
-// Makes a new session's directory ready, and takes that back if the session cannot be created.
+// Prepares a new session's directory, and undoes that if the session cannot be created.
 import { existsSync } from "node:fs";
 import fs from "node:fs/promises";
 import path from "node:path";
@@ -60,10 +60,10 @@ function missingFor(directory: string, names: readonly string[]): string[] {
 
 /** The files come first, since AGENTS.md and a project's settings are read as a session is created. */
 export async function inDirectory(
-  site: DirectoryOptions,
+  options: DirectoryOptions,
   create: (cwd: string) => Promise<void>,
 ): Promise<void> {
-  const { home, sessionId, cwd, files } = site;
+  const { home, sessionId, cwd, files } = options;
   checkFiles(files);
   const isOwn = cwd === null || cwd === undefined;
   const directory = isOwn ? await makePrivateDirectory(home, sessionId) : checkedCwd(cwd, home);

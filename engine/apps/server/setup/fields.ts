@@ -75,7 +75,7 @@ export const SetupFields = z.strictObject({
 });
 export type SetupFields = z.infer<typeof SetupFields>;
 
-/** These are read, and never stored. */
+/** Fields that are accepted, and never stored. */
 export const UNSTORED_FIELDS = {
   mcpServers: NoServers,
   mcp_servers: NoServers,

@@ -1,5 +1,7 @@
-// From what an agent and a request ask for to what a session is created with.
+// Turns an agent's and a request's fields into the options for a new session.
+
 import * as z from "zod";
+import type { RequestFieldSetting } from "../../../../model/permissions/setting-trust.ts";
 import { parseModelName } from "../../../adapters/providers/model-name.ts";
 import { checkOpen } from "../../../adapters/providers/open-models.ts";
 import { badInput } from "../../../base/errors.ts";
@@ -22,7 +24,7 @@ export function serverSettings({ engine: { host }, defaults }: ServerDeps): Laye
   });
 }
 
-/** No script but the server's own is open, as it would be any file of the host's. */
+/** A request may name no script/ model but the server's own, since that would read any file on the host. */
 function permitted(model: string, server: Layer): string {
   if (model === server.model) return model;
   const unscripted = (names: unknown): string[] =>
@@ -62,7 +64,7 @@ function mountsOf({ capabilities, memories }: SetupFields): Layer[] {
   );
 }
 
-/** A later layer says anew where a memory is mounted, which may be in several places. */
+/** A later layer replaces all the earlier mounts of each memory that it names. */
 function withMounts(earlier: Layer[], later: Layer[]): Layer[] {
   const others = earlier.filter(({ memory }) => later.every((mount) => mount.memory !== memory));
   return [...others, ...lastOfEach(later, ({ memory, path }) => JSON.stringify([memory, path]))];
@@ -97,25 +99,25 @@ export function lastOfEach<Item>(items: readonly Item[], keyOf: (item: Item) => 
 
 /** `asked` is an agent's fields and then a session's, or either alone. It stores nothing. */
 export async function optionsOf(
-  services: ServerDeps,
+  deps: ServerDeps,
   asked: readonly SetupFields[],
   agentId?: string,
 ): Promise<Omit<ServedOptions, "cwd">> {
-  const server = serverSettings(services);
+  const server = serverSettings(deps);
   const model = asked.findLast((fields) => fields.model)?.model;
   const mounts = asked.map(mountsOf);
   const memories = mounts.reduce(withMounts, (server.memories ?? []) as Layer[]);
-  const own: Layer = {
+  const fromFields: Partial<Record<RequestFieldSetting, unknown>> = {
     ...(agentId && { budgetSubjects: { agent: agentId } }),
     ...(mounts.flat().length > 0 && { memories }),
   };
   const tools: ToolSpec[] = [];
   for (const fields of asked) tools.push(...(await specsOf(fields.tools ?? [])));
   return {
-    model: model ? permitted(model, server) : services.defaults.model,
-    settings: [...asked.map((fields) => layerOf(fields, server)), own].reduce(
+    model: model ? permitted(model, server) : deps.defaults.model,
+    settings: [...asked.map((fields) => layerOf(fields, server)), fromFields].reduce<Layer>(
       mergeLayers,
-      services.defaults.settings,
+      deps.defaults.settings,
     ),
     systemPrompt: asked.flatMap(({ system_prompt }) => system_prompt?.trim() || []).join("\n\n"),
     clientTools: lastOfEach(tools, ({ name }) => name),

@@ -15,6 +15,9 @@ const REMEDIES: Record<SetupRemedy, string> = {
 
 export class KernelMissing extends Error {
   readonly lack: SetupLack;
+  /** The two halves of the message, for a caller that shows them apart. */
+  readonly problem: string;
+  readonly fix: string;
 
   constructor(asker: SetupAsker, lack: SetupLack, cause: string) {
     const { fails, remedies } = setupFailure(asker, lack);
@@ -25,5 +28,7 @@ export class KernelMissing extends Error {
         : `${cause}. To put that right, ${asker === "install" && lack === "venv" ? "remove the cause, then " : ""}${fix}.`,
     );
     this.lack = lack;
+    this.problem = cause;
+    this.fix = fix;
   }
 }
