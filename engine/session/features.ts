@@ -44,7 +44,7 @@ export interface FeatureDeps extends RuntimeDeps {
 
 const BUILT_IN_TOOLBOX = new Map(BUILT_IN_TOOLS.map((tool) => [tool.spec.name, tool]));
 
-export function toolEnvironment(cwd: string, secrets: Secrets, { mounts }: Services): ToolEnvironment {
+function toolEnvironment(cwd: string, secrets: Secrets, { mounts }: Services): ToolEnvironment {
   return { cwd, secrets, ...(mounts && { rewritePaths: (message) => mounts.withMountPaths(message) }) };
 }
 

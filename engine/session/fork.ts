@@ -100,7 +100,7 @@ export async function forkStored(
 }
 
 /** Records that the caller moves to the fork. `completion` resolves once the source's later jobs have stopped. */
-export async function leaveForFork(
+export async function recordMoveToFork(
   runtime: Runtime,
   fork: Forked,
 ): Promise<{ completion: Promise<OrphanedJobs> }> {

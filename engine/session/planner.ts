@@ -19,7 +19,7 @@ import type { CreateOptions, OpenOptions, ServedOptions } from "./options.ts";
 import type { Plan, StoredSetup } from "./plan.ts";
 
 /** A JavaScript caller has no type checker, and a name that is no string would make the journal unreadable. */
-export function checkTypes(options: Partial<CreateOptions>): void {
+function checkTypes(options: Partial<CreateOptions>): void {
   for (const key of ["cwd", "name", "model", "id", "systemPrompt"] as const) {
     if (typeof (options[key] ?? "") !== "string") throw badInput(`the option ${key} must be a string`);
   }
@@ -33,7 +33,7 @@ export function checkName(name: unknown): void {
   throw badInput('a session\'s name has 1 to 128 printable characters and does not start with "session_"');
 }
 
-export function chosenModel(options: OpenOptions, given: Layer, otherwise: unknown): string {
+function chosenModel(options: OpenOptions, given: Layer, otherwise: unknown): string {
   const model = options.model ?? given.model ?? otherwise;
   if (typeof model !== "string") {
     throw badInput(

@@ -1,16 +1,15 @@
 // Rewinds a session: reads the past from the journal, and hands it to the rules as facts.
+
 import { inspect } from "node:util";
 import { isOpen } from "../../model/turn/turn.ts";
 import { findSession } from "../adapters/store/find.ts";
 import { badInput } from "../base/errors.ts";
-import type { Loop } from "../core/loop.ts";
 import { readJournal } from "../core/read.ts";
 import type { CommittedEvent } from "../core/record.ts";
-import { restore } from "../core/restore.ts";
 import type { SessionRow, Store } from "../core/store.ts";
 import { lookBack } from "../views/look-back.ts";
 import type { Host } from "./deps.ts";
-import { journalOnlyLoop } from "./journal-only-loop.ts";
+import { withStoredSession } from "./journal-only-loop.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** The jobs that started after the target: those that have ended, and those that have yet to. */
@@ -95,14 +94,7 @@ export async function rewindStored(
   target: number,
 ): Promise<Rewound> {
   checkTarget(stored, target, 0);
-  const ownership = await store.own(stored.id);
-  let loop: Loop | undefined;
-  try {
-    const owned = await findSession(store, stored.id);
-    const from = await restore(store, owned, () => {});
-    loop = journalOnlyLoop(host, store, { ...owned, epoch: ownership.epoch }, from);
-    await loop.submit(() => ({ type: "open", rerunsJobs: true }));
-
+  return withStoredSession(host, store, stored.id, async (loop) => {
     const row = await findSession(store, stored.id);
     const { past, texts } = await lookBack(readJournal(store, row), target, row.head.sequence);
     const events = await loop.submit((_, reuse) => {
@@ -110,9 +102,5 @@ export async function rewindStored(
       return { type: "rewind", past };
     });
     return { to: past.to, stoppedJobs: [], stoppingJobs: [], ...completionIn(events) };
-  } finally {
-    // Cancels the timer of a subagent that the rewind stopped. The next owner sets it again.
-    loop?.halt(null);
-    await ownership.release();
-  }
+  });
 }

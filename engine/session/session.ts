@@ -15,7 +15,7 @@ import type { Observation } from "../core/observation.ts";
 import type { CommittedEvent } from "../core/record.ts";
 import type { SessionEvent } from "../views/events.ts";
 import type { RunResult } from "../views/result.ts";
-import { forkStored, leaveForFork } from "./fork.ts";
+import { forkStored, recordMoveToFork } from "./fork.ts";
 import { observeMessage } from "./inbox.ts";
 import { checkNoOptions } from "./options.ts";
 import { type OrphanedJobs, type Rewound, rewindOpen } from "./rewind.ts";
@@ -210,7 +210,7 @@ export class OpenSession implements Session {
     const { fork, leaving } = await runtime.inOrder(async () => {
       const forked = await forkStored(host, store, await findSession(store, this.id), sequence, name);
       const fork = await this.#openWithSameTools(forked.id);
-      return { fork, leaving: leave ? await leaveForFork(runtime, forked) : null };
+      return { fork, leaving: leave ? await recordMoveToFork(runtime, forked) : null };
     });
     const orphans: OrphanedJobs = (await leaving?.completion) ?? { stoppedJobs: [], stoppingJobs: [] };
     return Object.assign(fork, orphans);

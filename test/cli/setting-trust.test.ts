@@ -1,11 +1,13 @@
 // What a project's file, a request and an export may set.
+
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { layerOfFlags } from "../../engine/base/settings/layers.ts";
 import { Settings } from "../../engine/base/settings/schema.ts";
 import { judgeLayer, limitsIn } from "../../engine/base/settings/trust.ts";
 import { planNew } from "../../engine/session/planner.ts";
-import { systemPrompt } from "../../engine/session/system-prompt.ts";
+import { relocatePrompt, sandboxNote, systemPrompt } from "../../engine/session/system-prompt.ts";
+import { SETTING_KINDS } from "../../model/permissions/setting-trust.ts";
 import { project } from "../support/project.ts";
 import { MODELS } from "../support/strict-provider.ts";
 
@@ -108,5 +110,23 @@ test("links out of the project are not followed, and links within it are", async
     expect(linked(target)).not.toContain("MADE-UP");
   await expect(planNew({ cwd: it.cwd, model: MODELS.chat }, it.home, it.env)).rejects.toThrow(
     /leads out of the project/,
+  );
+});
+
+test("the table of who may set what has a row for each setting, and for nothing else", () => {
+  const topLevel = Object.keys(SETTING_KINDS).filter((key) => !key.includes("."));
+  expect(topLevel.sort()).toEqual(Object.keys(Settings.shape).sort());
+});
+
+test("an imported prompt names its new directory, however the export worded the old one", () => {
+  const from = { cwd: "/old", sandboxCwd: "/work" };
+  const written = systemPrompt(from.cwd, [sandboxNote(from.cwd, from.sandboxCwd, false)]);
+  expect(relocatePrompt(written, from, "/new")).toBe(systemPrompt("/new"));
+  expect(relocatePrompt("You are in /old.", from, "/new")).toMatch(
+    /^You are in \/old\.\n\n.*moved.*\/new\.$/,
+  );
+  expect(relocatePrompt(written, { ...from, sandboxCwd: null }, "/new")).toMatch(/moved.*\/new\.$/);
+  expect(relocatePrompt("You are in /old.", { cwd: "/old", sandboxCwd: "/old" }, "/old")).toBe(
+    "You are in /old.",
   );
 });

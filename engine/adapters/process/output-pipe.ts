@@ -1,14 +1,11 @@
 // A real pipe for a command's stdout and stderr. Node's own are sockets, on which `> /dev/stderr` fails.
 
-import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { closeSync, constants, openSync, readSync, rmSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
 import path from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { promisify } from "node:util";
-import { privateMode } from "../../../model/hosting/access.ts";
-import { ownPath } from "./own-path.ts";
+import { makeFifos } from "./make-fifos.ts";
 
 /** The most that Linux lets a process make a pipe hold. */
 const PIPE_CAPACITY = 1024 * 1024;
@@ -43,8 +40,7 @@ export async function openOutputPipe(folder: string, onOutput: (bytes: Buffer) =
   await lastStart;
   const file = path.join(folder, `pipe-${randomUUID()}`);
   try {
-    const env = { PATH: ownPath() };
-    await promisify(execFile)("mkfifo", ["-m", privateMode("file").toString(8), file], { cwd: "/", env });
+    await makeFifos("/", [file]);
     return readFifo(file, onOutput);
   } finally {
     rmSync(file, { force: true });

@@ -1,9 +1,7 @@
 // Named pipes between the engine and a sandbox's processes. Each is used once.
-import { execFile } from "node:child_process";
+
 import path from "node:path";
-import { promisify } from "node:util";
-import { privateMode } from "../../../model/hosting/access.ts";
-import { ownPath } from "../process/own-path.ts";
+import { makeFifos } from "../process/make-fifos.ts";
 
 /** Starting mkfifo costs as much as a small command does. */
 const BATCH = 32;
@@ -22,8 +20,7 @@ export class PipeSupply {
     const number = this.#taken++;
     if (number % BATCH === 0) {
       const names = Array.from({ length: BATCH }, (_, index) => `pipe-${number + index}`);
-      const args = ["-m", privateMode("file").toString(8), ...names];
-      this.#batch = promisify(execFile)("mkfifo", args, { cwd: this.#folder, env: { PATH: ownPath() } });
+      this.#batch = makeFifos(this.#folder, names);
       // The next pipe then comes from a new batch.
       this.#batch.catch(() => (this.#taken = Math.ceil(this.#taken / BATCH) * BATCH));
     }

@@ -20,7 +20,7 @@ export function printEvent(event: SessionEvent): void {
   if (event.type !== "tool.progress" || process.stdout.writableLength < MAX_BACKLOG) printJson(event);
 }
 
-export function printLine(stream: NodeJS.WriteStream, { tone, text }: TranscriptLine): void {
+function printLine(stream: NodeJS.WriteStream, { tone, text }: TranscriptLine): void {
   const coloured = tone !== "plain" && stream.isTTY && stream.hasColors();
   const safe = sanitizeForTerminal(text);
   stream.write(`${coloured ? styleText(COLOURS[tone], safe) : safe}\n`);

@@ -8,7 +8,7 @@ import { LocalEngine } from "../../session/engine.ts";
 import type { OpenSession } from "../../session/session.ts";
 import type { RunResult } from "../../views/result.ts";
 import { budgetOfFlags } from "./budget-flags.ts";
-import { EXIT_CODES, exitCodeOf, SIGNALS, type StopSignal } from "./exit-codes.ts";
+import { EXIT_CODES, type ExitSignal, exitCodeOf, SIGNALS } from "./exit-codes.ts";
 import { printEvent, printJson, printStderr } from "./output.ts";
 import { RunDisplay } from "./run-display.ts";
 import {
@@ -71,7 +71,7 @@ async function runLocally(
     warn,
     notify: flags.json ? undefined : warn,
   });
-  let signal: StopSignal | undefined;
+  let signal: ExitSignal | undefined;
   let session: OpenSession | undefined;
   for (const name of SIGNALS) {
     process.on(name, () => {

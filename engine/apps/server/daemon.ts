@@ -1,14 +1,42 @@
 // A server's sessions and routes, without its sockets. With a database, workers run the sessions.
 import { setMaxListeners } from "node:events";
+import { createRoute } from "@hono/zod-openapi";
+import * as z from "zod";
 import type { Clock } from "../../base/clock.ts";
+import type { Store } from "../../core/store.ts";
 import { type EngineOptions, LocalEngine } from "../../session/engine.ts";
 import { EventBus } from "../hosting/event-bus.ts";
 import { SessionPool } from "../hosting/session-pool.ts";
 import type { Api } from "./api.ts";
+import { jsonReply } from "./api.ts";
 import { createApp } from "./app.ts";
 import type { ServerDeps } from "./deps.ts";
 import { DEFAULT_LIMITS } from "./limits.ts";
-import { addStats } from "./stats.ts";
+
+const Stats = z.object({
+  sessions_loaded: z.int(),
+  commits: z.int(),
+  transactions: z.int(),
+  memory_bytes: z.int(),
+  peak_memory_bytes: z.int(),
+});
+
+function addStats(app: Api, control: Pick<SessionPool, "sessionsLoaded">, store: Store): void {
+  const route = createRoute({
+    method: "get",
+    path: "/api/v1/stats",
+    summary: "The sessions loaded, the commits since the start, and the server's memory",
+    responses: { 200: jsonReply(Stats, "The figures") },
+  });
+  app.openapi(route, (context) =>
+    context.json({
+      sessions_loaded: control.sessionsLoaded,
+      ...store.counts,
+      memory_bytes: process.memoryUsage.rss(),
+      peak_memory_bytes: process.resourceUsage().maxRSS * 1024,
+    }),
+  );
+}
 
 export interface DaemonOptions extends EngineOptions, Pick<ServerDeps, "defaults" | "warn"> {
   /** Where it will listen, so that the command line can find the sessions that it has loaded. */

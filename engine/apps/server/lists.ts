@@ -51,7 +51,7 @@ export function matchesSearch(texts: readonly (string | null | undefined)[], sea
 }
 
 /** Part of a journal: as many items as fit, and always one. */
-export class BoundedList<Item> {
+export class ReplyList<Item> {
   /** Whether any was left out. */
   hasMore = false;
   readonly #most: number;

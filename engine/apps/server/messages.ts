@@ -9,7 +9,7 @@ import { Lineage } from "../../views/lineage.ts";
 import { refusalText } from "../../views/prompt/messages.ts";
 import { JsonObject } from "./api.ts";
 import { committedIn } from "./events/list.ts";
-import { BoundedList } from "./lists.ts";
+import { ReplyList } from "./lists.ts";
 import { eventsBack } from "./reverse-scan.ts";
 
 const Part = z.discriminatedUnion("type", [
@@ -59,7 +59,7 @@ export async function listMessages(
   store: Store,
   { id, head }: SessionRow,
   { last, limit }: { last: number; limit: number | undefined },
-): Promise<BoundedList<MessageJson>> {
+): Promise<ReplyList<MessageJson>> {
   const cuts = [];
   for await (const cut of eventsBack(store, id, head.sequence, ["session.rewound", "session.forked"]))
     cuts.push(cut);
@@ -67,7 +67,7 @@ export async function listMessages(
   for (const cut of cuts.reverse()) lineage.see(cut, cut.sequence);
   const isKept = lineage.membersAt(head.sequence);
 
-  const list = new BoundedList<MessageJson>(limit);
+  const list = new ReplyList<MessageJson>(limit);
   for await (const event of committedIn(store, id, 0, Math.min(last, head.sequence))) {
     const message = isKept(event.sequence) ? messageIn(id, event) : null;
     if (message !== null) list.add(message, "last");

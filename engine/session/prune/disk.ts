@@ -13,7 +13,7 @@ export interface DiskUsage {
 }
 
 /** Empty if it is not a folder. */
-export function entriesOf(folder: string): string[] {
+export function pathsIn(folder: string): string[] {
   const isFolder = lstatSync(folder, { throwIfNoEntry: false })?.isDirectory();
   return isFolder ? readdirSync(folder).map((name) => path.join(folder, name)) : [];
 }
@@ -41,9 +41,9 @@ export function diskUsageOf(paths: readonly string[]): DiskUsage {
 
 /** The subagents' copies in this folder that hold unmerged work. */
 export function unmergedIn(copies: string): string[] {
-  return entriesOf(copies).filter(
+  return pathsIn(copies).filter(
     (copy) =>
       existsSync(manifestIn(copy)) ||
-      entriesOf(copy).some((entry) => holdsConflicts(entry) && entriesOf(entry).length > 0),
+      pathsIn(copy).some((entry) => holdsConflicts(entry) && pathsIn(entry).length > 0),
   );
 }

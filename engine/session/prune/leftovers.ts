@@ -7,7 +7,7 @@ import { privateDirectory, sessionFolder, workspacesFolder } from "../../base/ho
 import type { StoreLocation } from "../../core/source.ts";
 import type { SessionRow } from "../../core/store.ts";
 import { removeFolder } from "../../features/subagents/copies/remove.ts";
-import { type DiskUsage, diskUsageOf, entriesOf, unmergedIn } from "./disk.ts";
+import { type DiskUsage, diskUsageOf, pathsIn, unmergedIn } from "./disk.ts";
 import { isOwnedError, whileOwning } from "./ownership.ts";
 import type { PruneContext } from "./report.ts";
 
@@ -33,7 +33,7 @@ export function findLeftovers(context: PruneContext, rows: readonly SessionRow[]
   // A fork outlives its source, whose directory is then the fork's.
   const isLeft = (folder: string): boolean => existsSync(folder) && !remaining.anyWorksIn(folder, []);
   const measured = (folder: string) => ({ path: folder, ...diskUsageOf([folder]) });
-  const entries = foldersOf(home, "").flatMap(entriesOf);
+  const entries = foldersOf(home, "").flatMap(pathsIn);
   return [...new Set(entries.map((folder) => path.basename(folder)))]
     .filter((id) => /^session_[0-9a-f]{32}$/.test(id) && !known.has(id) && !isOfOtherStore(context, id))
     .map((id) => ({ id, folders: foldersOf(home, id).filter(isLeft).map(measured) }))
@@ -43,7 +43,7 @@ export function findLeftovers(context: PruneContext, rows: readonly SessionRow[]
 function unmergedOf(home: string, { id, folders }: LeftoverFolders): string[] {
   return folders.flatMap(({ path: folder }) => {
     if (folder === workspacesFolder(home, id)) return unmergedIn(folder);
-    return folder === privateDirectory(home, id) && entriesOf(folder).length > 0 ? [folder] : [];
+    return folder === privateDirectory(home, id) && pathsIn(folder).length > 0 ? [folder] : [];
   });
 }
 

@@ -6,7 +6,7 @@ import { isOpen, type Phase } from "../../../model/turn/turn.ts";
 import { artifactFolder, privateDirectory, sessionFolder, workspacesFolder } from "../../base/home.ts";
 import type { SessionRow, Store } from "../../core/store.ts";
 import { deleteTree } from "../delete.ts";
-import { diskUsageOf, entriesOf, unmergedIn } from "./disk.ts";
+import { diskUsageOf, pathsIn, unmergedIn } from "./disk.ts";
 import { isOwnedError, whileOwning } from "./ownership.ts";
 import type { PruneContext } from "./report.ts";
 
@@ -53,8 +53,8 @@ async function pathsToRemove(
   for (const { id } of members) {
     const inherited = await remaining.artifactsOf(id);
     const artifacts = artifactFolder(home, id);
-    paths.push(entriesOf(artifacts).filter((file) => !inherited.has(path.basename(file))));
-    const others = entriesOf(sessionFolder(home, id)).filter((entry) => entry !== artifacts);
+    paths.push(pathsIn(artifacts).filter((file) => !inherited.has(path.basename(file))));
+    const others = pathsIn(sessionFolder(home, id)).filter((entry) => entry !== artifacts);
     if (criteria.artifactsOnly)
       paths.push(others.filter((it) => path.basename(it).startsWith("kernel.snapshot")));
     else paths.push(others, [workspacesFolder(home, id)]);

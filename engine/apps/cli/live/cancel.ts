@@ -1,32 +1,21 @@
 // `cancel`.
+
 import { isOpen } from "../../../../model/turn/turn.ts";
-import { findSession } from "../../../adapters/store/find.ts";
 import { LawfulError } from "../../../base/errors.ts";
-import type { Loop } from "../../../core/loop.ts";
-import { restore } from "../../../core/restore.ts";
 import type { SessionRow, Store } from "../../../core/store.ts";
 import type { Host } from "../../../session/deps.ts";
 import type { LocalEngine } from "../../../session/engine.ts";
-import { journalOnlyLoop } from "../../../session/journal-only-loop.ts";
+import { withStoredSession } from "../../../session/journal-only-loop.ts";
 import { print, printJson, printStderr } from "../output.ts";
 import { type JsonFlag, withEngine } from "../sessions.ts";
 import { servedSession } from "./owner.ts";
 
-/** It needs no key and no directory, and starts nothing. False if the turn is still open. */
-async function recordCancel(host: Host, store: Store, id: string): Promise<boolean> {
-  const ownership = await store.own(id);
-  let loop: Loop | undefined;
-  try {
-    const owned = await findSession(store, id);
-    const from = await restore(store, owned, () => {});
-    loop = journalOnlyLoop(host, store, { ...owned, epoch: ownership.epoch }, from);
-    await loop.submit(() => ({ type: "open", rerunsJobs: true }));
+/** False if the turn is still open. */
+function recordCancel(host: Host, store: Store, id: string): Promise<boolean> {
+  return withStoredSession(host, store, id, async (loop) => {
     await loop.submit(() => ({ type: "cancel" }));
     return !isOpen(loop.state.phase);
-  } finally {
-    loop?.halt(null);
-    await ownership.release();
-  }
+  });
 }
 
 async function cancelStored(

@@ -6,7 +6,7 @@ import { LawfulError } from "../../../base/errors.ts";
 import type { Store } from "../../../core/store.ts";
 import type { SessionEvent } from "../../../views/events.ts";
 import type { RunResult } from "../../../views/result.ts";
-import { EXIT_CODES, exitCodeOf, SIGNALS, type StopSignal } from "../exit-codes.ts";
+import { EXIT_CODES, type ExitSignal, exitCodeOf, SIGNALS } from "../exit-codes.ts";
 import { printEvent, printJson } from "../output.ts";
 import { RunDisplay } from "../run-display.ts";
 import { type ServedSession, serverGone } from "./client.ts";
@@ -62,7 +62,7 @@ export async function resumeServed(
     }
   }
 
-  let signal: StopSignal | undefined;
+  let signal: ExitSignal | undefined;
   const starting = start(session, prompt);
   for (const name of SIGNALS) {
     process.on(name, () => {

@@ -3,7 +3,7 @@ import { committedAfter } from "../../../core/read.ts";
 import type { CommittedEvent } from "../../../core/record.ts";
 import type { SessionRow, Store } from "../../../core/store.ts";
 import { journaledEvent } from "../../../views/events.ts";
-import { BoundedList } from "../lists.ts";
+import { ReplyList } from "../lists.ts";
 import { type ApiEvent, ApiEventMapper } from "./api-event.ts";
 import { cursorAt, type ListQuery, matches } from "./query.ts";
 
@@ -48,8 +48,8 @@ export async function listEvents(
     after: number,
     last: number,
     keep: "first" | "last",
-  ): Promise<BoundedList<ApiEvent>> {
-    const list = new BoundedList<ApiEvent>(query.limit);
+  ): Promise<ReplyList<ApiEvent>> {
+    const list = new ReplyList<ApiEvent>(query.limit);
     const mapper = await ApiEventMapper.after(store, row.id, Math.min(after, last));
     for await (const committed of committedIn(store, row.id, after, last)) {
       const events = await mapper.eventsOf(journaledEvent(row.id, committed));
@@ -66,7 +66,7 @@ export async function listEvents(
     return { data: query.order_desc ? items.reverse() : items, has_more: hasMore };
   }
 
-  const newestFirst = new BoundedList<ApiEvent>(query.limit);
+  const newestFirst = new ReplyList<ApiEvent>(query.limit);
   for (
     let [last, span] = [range.last, FIRST_SPAN];
     last > range.after;

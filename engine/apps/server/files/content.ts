@@ -16,7 +16,7 @@ export const GrepRequest = z.object({
 });
 export type GrepRequest = z.infer<typeof GrepRequest>;
 
-export function decodeContent({ content, encoding }: FileContent): Buffer {
+export function decodeFileContent({ content, encoding }: FileContent): Buffer {
   const text = content ?? "";
   if (encoding !== "base64") {
     if (text.isWellFormed()) return Buffer.from(text);
@@ -29,7 +29,10 @@ export function decodeContent({ content, encoding }: FileContent): Buffer {
   return Buffer.from(digits, "base64");
 }
 
-export function encodeContent(bytes: Buffer): { content: string; encoding: z.infer<typeof ContentEncoding> } {
+export function encodeFileContent(bytes: Buffer): {
+  content: string;
+  encoding: z.infer<typeof ContentEncoding>;
+} {
   const isText = isUtf8(bytes) && !bytes.includes(0);
   return isText
     ? { content: bytes.toString(), encoding: "text" }

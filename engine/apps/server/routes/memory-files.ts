@@ -1,19 +1,42 @@
 // The files of a memory.
+
+import fs from "node:fs/promises";
+import { tmpdir } from "node:os";
+import path from "node:path";
 import { createRoute } from "@hono/zod-openapi";
 import * as z from "zod";
 import { badInput } from "../../../base/errors.ts";
+import { MemoryMirror } from "../../../features/memories/mirror.ts";
 import { checkedMemoryPath, isWithin } from "../../../features/memories/names.ts";
 import { type Api, idOf, jsonBody, jsonReply } from "../api.ts";
 import type { ServerDeps } from "../deps.ts";
 import {
   atAnyDepth,
   ContentEncoding,
-  decodeContent,
-  encodeContent,
+  decodeFileContent,
+  encodeFileContent,
   FileContent,
   GrepRequest,
 } from "../files/content.ts";
-import { grepMemory } from "../files/memory-grep.ts";
+import { filesMatching, type Matches, withSearchSlot } from "../files/grep.ts";
+
+/** Searches a temporary copy of the memory. */
+function grepMemory(
+  { store, stopping }: ServerDeps,
+  id: string,
+  search: GrepRequest,
+): Promise<Matches<unknown>> {
+  return withSearchSlot(async () => {
+    const scratch = await fs.mkdtemp(path.join(tmpdir(), "lawful-search-"));
+    try {
+      const folder = path.join(scratch, "files");
+      await new MemoryMirror(folder, store.memories).refresh(await store.memories.get(id), "/");
+      return await filesMatching({ folder, signal: stopping }, search);
+    } finally {
+      await fs.rm(scratch, { recursive: true, force: true });
+    }
+  });
+}
 
 const FileInfo = z.object({
   path: z.string(),
@@ -110,7 +133,7 @@ function addReads(api: Api, { engine: { memories } }: ServerDeps): void {
   api.openapi(atAnyDepth(api, read), async (context) => {
     const { id, path } = context.req.valid("param");
     const file = await memories.read(id, path);
-    if (!file.is_directory) return context.json({ ...file, ...encodeContent(file.content) }, 200);
+    if (!file.is_directory) return context.json({ ...file, ...encodeFileContent(file.content) }, 200);
     const data = (await memories.files(id)).filter((each) => isWithin(`${file.path}/`, each.path));
     return context.json({ data }, 200);
   });
@@ -126,7 +149,7 @@ function addChanges(api: Api, { engine: { memories } }: ServerDeps): void {
   });
   api.openapi(atAnyDepth(api, create), async (context) => {
     const [{ id, path }, body] = [context.req.valid("param"), context.req.valid("json")];
-    const content = body.is_directory ? null : decodeContent(body);
+    const content = body.is_directory ? null : decodeFileContent(body);
     return context.json(await memories.write(id, path, content, { replaces: null }), 201);
   });
 
@@ -139,9 +162,9 @@ function addChanges(api: Api, { engine: { memories } }: ServerDeps): void {
   });
   api.openapi(atAnyDepth(api, put), async (context) => {
     const [{ id, path }, body] = [context.req.valid("param"), context.req.valid("json")];
-    const bytes = decodeContent(body);
+    const bytes = decodeFileContent(body);
     const file = await memories.write(id, path, bytes, { replaces: body.replaces });
-    return context.json({ ...file, ...encodeContent(bytes) }, 200);
+    return context.json({ ...file, ...encodeFileContent(bytes) }, 200);
   });
 
   const remove = createRoute({

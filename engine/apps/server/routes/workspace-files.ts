@@ -8,8 +8,8 @@ import type { ServerDeps } from "../deps.ts";
 import {
   atAnyDepth,
   ContentEncoding,
-  decodeContent,
-  encodeContent,
+  decodeFileContent,
+  encodeFileContent,
   FileContent,
   GrepRequest,
 } from "../files/content.ts";
@@ -156,7 +156,7 @@ function addReads(api: Api, deps: ServerDeps): void {
     const workspace = await open(deps, id);
     const entry = await workspace.stat(name);
     if (entry.stats.isDirectory()) return context.json(await listed(id, workspace, name, recursive), 200);
-    return context.json({ ...infoOf(id, entry), ...encodeContent(await workspace.read(name)) }, 200);
+    return context.json({ ...infoOf(id, entry), ...encodeFileContent(await workspace.read(name)) }, 200);
   });
 }
 
@@ -171,10 +171,10 @@ function addChanges(api: Api, deps: ServerDeps): void {
   api.openapi(atAnyDepth(api, create), async (context) => {
     const [{ id, path: name }, body] = [context.req.valid("param"), context.req.valid("json")];
     const workspace = await open(deps, id);
-    const bytes = body.is_directory ? null : decodeContent(body);
+    const bytes = body.is_directory ? null : decodeFileContent(body);
     await (bytes ? workspace.create(name, bytes, body.is_readonly ?? false) : workspace.createFolder(name));
     return context.json(
-      { ...infoOf(id, await workspace.stat(name)), ...(bytes && encodeContent(bytes)) },
+      { ...infoOf(id, await workspace.stat(name)), ...(bytes && encodeFileContent(bytes)) },
       201,
     );
   });
@@ -189,10 +189,10 @@ function addChanges(api: Api, deps: ServerDeps): void {
   api.openapi(atAnyDepth(api, put), async (context) => {
     const [{ id, path: name }, body] = [context.req.valid("param"), context.req.valid("json")];
     const workspace = await open(deps, id);
-    const bytes = typeof body.content === "string" ? decodeContent(body) : undefined;
+    const bytes = typeof body.content === "string" ? decodeFileContent(body) : undefined;
     await workspace.put(name, bytes, body.is_readonly ?? undefined);
     return context.json(
-      { ...infoOf(id, await workspace.stat(name)), ...(bytes && encodeContent(bytes)) },
+      { ...infoOf(id, await workspace.stat(name)), ...(bytes && encodeFileContent(bytes)) },
       200,
     );
   });

@@ -9,7 +9,7 @@ import { makePrivateFolder, privateDirectory } from "../../../base/home.ts";
 import { containsPath, resolveRealPath } from "../../../base/real-path.ts";
 import { clip } from "../../../base/text.ts";
 import { pathSegments } from "../files/bounds.ts";
-import { decodeContent } from "../files/content.ts";
+import { decodeFileContent } from "../files/content.ts";
 import { WorkspaceFiles } from "../files/workspace.ts";
 import { Problem } from "../problem.ts";
 import type { InitialFile } from "./fields.ts";
@@ -26,7 +26,7 @@ export function checkFiles(files: readonly InitialFile[]): void {
   for (const file of files) {
     if (pathSegments(file.path).length === 0)
       throw badInput("an initial file's path names no file; give it a name");
-    decodeContent(file);
+    decodeFileContent(file);
   }
 }
 
@@ -73,7 +73,7 @@ export async function inDirectory(
       const missing = missingFor(directory, pathSegments(file.path));
       await new WorkspaceFiles(directory, home).create(
         file.path,
-        decodeContent(file),
+        decodeFileContent(file),
         file.is_readonly ?? false,
       );
       made.push(...missing);
