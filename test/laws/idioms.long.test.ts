@@ -157,6 +157,12 @@ describe("the counterexample is the smallest", () => {
     ],
     ["of a remainder", `a: ${COUNT}`, "a <= 30000 || a % 1009 !== 0", { a: 30_270 }],
     ["of a negative number", "a: z.int()", "a >= -30000", { a: -30_001 }],
+    [
+      "with its optional parts left out",
+      `a: ${COUNT}, o: z.strictObject({ p: z.boolean() }).nullable()`,
+      "a <= 30000",
+      { a: 30_001, o: null },
+    ],
     ["of a sum", LIST, "xs.reduce((sum, x) => sum + x, 0) <= 30000", { xs: [30_001] }],
     [
       "of many numbers, without the solver",

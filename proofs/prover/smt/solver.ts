@@ -178,9 +178,12 @@ export async function find<Witness>(
 ): Promise<Answer<Witness>> {
   if (formula === FALSE) return { kind: "none" };
   // A proof ends here, so the sizes never slow one down.
-  const exists = await ask(formula, () => null);
+  const exists = await ask(formula, (values) =>
+    sizes().every((size) => values.integer(size) === 0n) ? { witness: read(values) } : null,
+  );
   if (exists.kind === "none") return exists;
   if (exists.kind === "found") {
+    if (exists.witness !== null) return { kind: "found", ...exists.witness };
     const smallest = await ask(formula, read, sizes());
     return smallest.kind === "found" ? smallest : ask(formula, read);
   }

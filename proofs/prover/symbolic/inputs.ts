@@ -15,6 +15,7 @@ import {
   ite,
   nearestToZero,
   not,
+  ONE,
   or,
   type Range,
   subtract,
@@ -167,7 +168,7 @@ export function isIn(domain: Domain, value: Value): Term {
 }
 
 /** The sum of `measure` over a value and its parts. Only the first items of a long list count. */
-function totalOf(value: Value, measure: (each: Case) => Term): Term {
+function totalOf(value: Value, measure: (each: Case, of: Value) => Term): Term {
   const partsOf = (each: Case): Term[] => {
     if (each.type === "object") return [...each.fields.values()].map((field) => totalOf(field, measure));
     if (each.type !== "list") return [];
@@ -177,19 +178,29 @@ function totalOf(value: Value, measure: (each: Case) => Term): Term {
     );
   };
   return value.reduce(
-    (others, each) => ite(each.when, partsOf(each).reduce(add, measure(each)), others),
+    (others, each) => ite(each.when, partsOf(each).reduce(add, measure(each, value)), others),
     ZERO,
   );
 }
 
-/** What makes a counterexample small: first few items in its lists, and then integers near zero. */
+function itemCount(each: Case): Term {
+  return each.type === "list" ? each.list.length : ZERO;
+}
+
+function magnitude(each: Case): Term {
+  return each.type === "number" || each.type === "bigint"
+    ? greatest(each.term, subtract(ZERO, each.term))
+    : ZERO;
+}
+
+function optionalParts(each: Case, of: Value): Term {
+  const isNothing = ({ type }: Case): boolean => type === "null" || type === "undefined" || type === "absent";
+  return !isNothing(each) && of.some(isNothing) ? ONE : ZERO;
+}
+
+/** What makes a counterexample small, in this order: few items in lists, integers near zero, and few optional parts. */
 export function sizesOf(value: Value): Term[] {
-  const magnitudeOf = (each: Case): Term =>
-    each.type === "number" || each.type === "bigint" ? greatest(each.term, subtract(ZERO, each.term)) : ZERO;
-  return [
-    totalOf(value, (each) => (each.type === "list" ? each.list.length : ZERO)),
-    totalOf(value, magnitudeOf),
-  ];
+  return [itemCount, magnitude, optionalParts].map((measure) => totalOf(value, measure));
 }
 
 export class TooLargeToShow extends Error {}
