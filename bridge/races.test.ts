@@ -6,9 +6,9 @@ import { committedEventsOf } from "../engine/core/record.ts";
 import { type JobEvent, jobStatus, jobStep, NEW_JOB } from "../model/calls/job.ts";
 import { settleStatus } from "../model/calls/tool-call.ts";
 import { waitPoll } from "../model/calls/wait.ts";
-import { call, reply } from "./rig/acts.ts";
+import { call, reply } from "./rig/actions.ts";
+import { EngineInstance } from "./rig/engine-instance.ts";
 import { type Home, journalOf, withHome } from "./rig/home.ts";
-import { Life } from "./rig/life.ts";
 
 const WAITERS = ["call", "jobs wait", "jobs cancel", "user"] as const;
 
@@ -67,13 +67,13 @@ async function run(home: Home, race: Race) {
   const { waiter, budgetMs, graceMs, endsAfterMs } = race;
   const id = newId("session");
   const signals: string[] = [];
-  const life = new Life({
+  const life = new EngineInstance({
     ...home,
     id,
     settings: { toolBlockingBudgetMs: budgetMs, killGraceMs: graceMs, truncation: { bytes: CAP } },
     onEffect: ({ kind }) => (kind === "TERM" || kind === "KILL") && signals.push(kind),
   });
-  const perform = (act: Parameters<Life["perform"]>[0]) => {
+  const perform = (act: Parameters<EngineInstance["perform"]>[0]) => {
     life.perform(act);
     return life.settle();
   };

@@ -1,7 +1,7 @@
 // A clock that moves only when it is told to.
 import type { Clock } from "../../engine/base/clock.ts";
 
-export class HandClock implements Clock {
+export class ManualClock implements Clock {
   readonly #timers = new Set<{ at: number; wake(): void }>();
   #now = 0;
 

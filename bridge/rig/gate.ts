@@ -1,7 +1,7 @@
 // Work that does only what it is told, when it is told.
 import { Refusal, type WorkContext } from "../../engine/core/tool.ts";
 import type { RefusalFacts } from "../../model/session/schema/facts.ts";
-import { THROWN } from "./acts.ts";
+import { THROWN } from "./actions.ts";
 
 export interface Gate {
   /** What the tool's `run` returns. */
@@ -21,15 +21,15 @@ export function functionGate(context: Pick<WorkContext, "output">): Gate {
   const ended = new Promise<number>((...settlers) => {
     [exit, reject] = settlers;
   });
-  const breakOff = (barrier?: RefusalFacts): void =>
+  const fail = (barrier?: RefusalFacts): void =>
     reject(barrier ? new Refusal(THROWN, barrier) : new Error(THROWN));
   return {
     ended,
     write: (text) => void context.output(text),
     exit,
-    throw: breakOff,
+    throw: fail,
     isQuiet: () => true,
-    gone: async () => breakOff(),
+    gone: async () => fail(),
   };
 }
 

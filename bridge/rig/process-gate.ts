@@ -1,5 +1,5 @@
-// A gate that is a real process, run by the real bash tool. It takes its orders from numbered files, and
-// notes TERM without obeying it, so only KILL or an order ends it.
+// A gate that is a real process, run by the real bash tool. It reads its commands from numbered files, and
+// notes TERM without obeying it, so only KILL or a command ends it.
 
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import path from "node:path";
@@ -13,9 +13,9 @@ function script(name: string): string {
     trap ': > ${name}.term' TERM
     echo $$ > ${name}.pid
     : > ${name}.ready
-    for ((order = 1; ; order++)); do
-      until [ -e ${name}.$order ]; do sleep 0.005; done
-      . ./${name}.$order
+    for ((step = 1; ; step++)); do
+      until [ -e ${name}.$step ]; do sleep 0.005; done
+      . ./${name}.$step
     done`;
 }
 
@@ -29,10 +29,10 @@ function isAlive(pid: number): boolean {
 
 export function processGate(context: WorkContext & ShellServices): Gate {
   const file = (suffix: string | number): string => path.join(context.cwd, `${context.callId}.${suffix}`);
-  let [orders, bytesOwed, toldToExit, hasEnded] = [0, 0, false, false];
-  const order = (line: string): void => {
+  let [sent, bytesOwed, toldToExit, hasEnded] = [0, 0, false, false];
+  const send = (line: string): void => {
     writeFileSync(file("draft"), line);
-    renameSync(file("draft"), file(++orders));
+    renameSync(file("draft"), file(++sent));
   };
   const output = (chunk: string | Uint8Array): boolean => {
     bytesOwed -= Buffer.byteLength(chunk);
@@ -46,11 +46,11 @@ export function processGate(context: WorkContext & ShellServices): Gate {
     ended,
     write(text) {
       bytesOwed += Buffer.byteLength(text);
-      order(`printf %s '${text.replaceAll("'", "'\\''")}'`);
+      send(`printf %s '${text.replaceAll("'", "'\\''")}'`);
     },
     exit(code) {
       toldToExit = true;
-      order(`exit ${code}`);
+      send(`exit ${code}`);
     },
     throw() {
       throw new Error("a process cannot throw; let it exit, or have it killed");

@@ -2,9 +2,9 @@
 import type Database from "better-sqlite3";
 import { newId } from "../../engine/base/ids.ts";
 import type { ChainLink } from "../../engine/core/chain.ts";
-import type { Effect } from "../rig/acts.ts";
+import type { Effect } from "../rig/actions.ts";
+import { EngineInstance } from "../rig/engine-instance.ts";
 import { type Home, journalOf } from "../rig/home.ts";
-import { Life } from "../rig/life.ts";
 import type { RigSettings } from "../rig/plan.ts";
 import { withCommit } from "../rig/store.ts";
 import { faultsIn } from "./audit.ts";
@@ -41,7 +41,7 @@ export class Run {
   readonly #settings: RigSettings;
   readonly #witness: Witness;
   readonly #posted: string[] = [];
-  #life: Life;
+  #life: EngineInstance;
   #faultsAreOver = false;
 
   constructor(options: RunOptions) {
@@ -59,7 +59,7 @@ export class Run {
 
   /** Whether the engine lives through this point. */
   #survives(point: Point): boolean {
-    if (this.#life.isDead || this.#faultsAreOver) return !this.#life.isDead;
+    if (this.#life.hasCrashed || this.#faultsAreOver) return !this.#life.hasCrashed;
     const isChosen = this.points.push(point) === this.#options.crashAt;
     if (!isChosen && !(this.crashes.length > 0 && this.#crashDice.oneIn(this.#options.laterCrashOdds)))
       return true;
@@ -68,9 +68,9 @@ export class Run {
     return false;
   }
 
-  #newLife(): Life {
+  #newLife(): EngineInstance {
     const { folder, store } = this.#options.home;
-    return new Life({
+    return new EngineInstance({
       id: this.#id,
       folder,
       settings: this.#settings,
@@ -89,7 +89,7 @@ export class Run {
 
   async #settle(): Promise<void> {
     await this.#life.settle();
-    while (this.#life.isDead) {
+    while (this.#life.hasCrashed) {
       await this.#life.end();
       this.#life = this.#newLife();
       await this.#life.begin();
@@ -123,7 +123,7 @@ export class Run {
     for (let count = 0; count < steps; count++) {
       await this.#take(someStep(this.#life, this.#dice));
       // Now and then the next step comes while this one is still being committed.
-      if (this.#life.isDead || !this.#dice.oneIn(5)) await this.#settle();
+      if (this.#life.hasCrashed || !this.#dice.oneIn(5)) await this.#settle();
     }
     await this.#settle();
   }

@@ -2,10 +2,10 @@
 import type { ReplyBlock } from "../../engine/core/provider.ts";
 import { PathFacts } from "../../model/subagents/merge.ts";
 import { isOpen } from "../../model/turn/turn.ts";
-import { type Act, blame, call, fail, reply, say } from "../rig/acts.ts";
-import { suiteFrom, treeFrom } from "../rig/inspector.ts";
-import type { Life } from "../rig/life.ts";
+import { type Action, blame, call, fail, reply, say } from "../rig/actions.ts";
+import type { EngineInstance } from "../rig/engine-instance.ts";
 import type { RigSettings } from "../rig/plan.ts";
+import { suiteFrom, treeFrom } from "../rig/tasks.ts";
 import type { Dice } from "./dice.ts";
 
 /** The window holds only a few rounds. */
@@ -22,18 +22,18 @@ function longRunSettings(dice: Dice): RigSettings {
 }
 
 /** A run of a suite of one test, which agrees with how that test stood before the work. */
-function testRun(life: Life, after: "green" | "red"): Act {
-  const before = life.inspector.testsBefore[0]?.[1] ?? "absent";
+function testRun(life: EngineInstance, after: "green" | "red"): Action {
+  const before = life.manualTasks.testsBefore[0]?.[1] ?? "absent";
   const seen = suiteFrom(after === "red" ? 1 : 0, [`a:${before}:${after}`]);
   // A report lists only the tests that were not green both times.
   const groups = before === "green" && after === "green" ? [] : seen.groups;
   return { kind: "tests", seen: { ...seen, groups } };
 }
 
-function someFinding(life: Life, dice: Dice): Act {
-  if (life.inspector.awaited === "tree")
+function someFinding(life: EngineInstance, dice: Dice): Action {
+  if (life.manualTasks.awaited === "tree")
     return { kind: "tree", seen: treeFrom(dice.pick([[], ["a"], ["+b"], ["partial"]])) };
-  return dice.pick<Act>([
+  return dice.pick<Action>([
     testRun(life, "green"),
     testRun(life, "red"),
     { kind: "tests", seen: suiteFrom(1, []) },
@@ -56,7 +56,7 @@ export function settingsFrom(dice: Dice, isLong: boolean, hasChildren: boolean):
   };
 }
 
-function someCall(life: Life, dice: Dice): ReplyBlock {
+function someCall(life: EngineInstance, dice: Dice): ReplyBlock {
   const tool = dice.pick(["deploy", "deploy", "search", "search", "edit", "jobs", "jobs", "nonesuch"]);
   if (tool === "deploy" && life.runtime.loop.state.config?.readsTree && dice.oneIn(2)) return call("cell");
   if (dice.oneIn(12)) return { type: "tool_call", name: tool, arguments: "{" };
@@ -65,7 +65,7 @@ function someCall(life: Life, dice: Dice): ReplyBlock {
   return call(tool, { action: dice.pick(["list", "wait", "wait", "cancel", "cancel", "invalid"]), id });
 }
 
-function someOutcome(life: Life, dice: Dice): Act {
+function someOutcome(life: EngineInstance, dice: Dice): Action {
   if (!dice.oneIn(3)) return reply(Array.from({ length: 1 + dice.below(3) }, () => someCall(life, dice)));
   const answers = [say("Done."), say("Done."), say("And", "length"), say("No.", "refusal"), reply([])];
   const defects = [reply([call("edit")], "refusal"), say("And", "unknown"), blame("summaries")];
@@ -73,7 +73,7 @@ function someOutcome(life: Life, dice: Dice): Act {
 }
 
 export type Step =
-  | Act
+  | Action
   /** A message through the durable inbox. */
   | { kind: "post" }
   /** Time moves to the next timer and this far past it. */
@@ -85,7 +85,7 @@ const NEW_FILE = PathFacts.parse({
   child: { kind: "file", version: 1, executable: false },
 });
 
-function someChildStep(life: Life, dice: Dice): Step {
+function someChildStep(life: EngineInstance, dice: Dice): Step {
   const steps: Step[] = [{ kind: "spawn", workspace: dice.pick(["shared", "isolated"]) }];
   for (const { info, job } of life.runtime.deps.views.childIndex.members) {
     const isRunning = life.gates.has(job);
@@ -97,8 +97,8 @@ function someChildStep(life: Life, dice: Dice): Step {
   return dice.pick(steps);
 }
 
-export function someStep(life: Life, dice: Dice): Step {
-  const prompt: Act = { kind: "prompt", text: "Go." };
+export function someStep(life: EngineInstance, dice: Dice): Step {
+  const prompt: Action = { kind: "prompt", text: "Go." };
   if (!isOpen(life.runtime.loop.state.phase) && !dice.oneIn(4))
     return dice.pick([prompt, { kind: "resume" }]);
 
@@ -106,31 +106,31 @@ export function someStep(life: Life, dice: Dice): Step {
 
   const reports: Step[] = [];
   if (life.requestIsOut) reports.push(someOutcome(life, dice), someOutcome(life, dice));
-  if (life.inspector.awaited) reports.push(...Array(3).fill(someFinding(life, dice)));
+  if (life.manualTasks.awaited) reports.push(...Array(3).fill(someFinding(life, dice)));
   if (life.clock.nextTimer < Infinity) reports.push({ kind: "ring", lateMs: dice.pick([0, 0, 100]) });
   if (life.gates.size > 0) {
     const work = dice.pick([...life.gates.keys()]);
-    const ends: Act[] = [
+    const ends: Action[] = [
       { kind: "exit", work, code: dice.below(2) },
       { kind: "throw", work },
     ];
-    const nest: Act = { kind: "nest", work, command: "make" };
+    const nest: Action = { kind: "nest", work, command: "make" };
     reports.push(
-      dice.pick<Act>([...ends, nest, { kind: "write", work, text: "a line\n".repeat(dice.below(5)) }]),
+      dice.pick<Action>([...ends, nest, { kind: "write", work, text: "a line\n".repeat(dice.below(5)) }]),
     );
   }
   if (reports.length > 0 && !dice.oneIn(5)) return dice.pick(reports);
-  const rewind: Act = { kind: "rewind", to: dice.below(life.runtime.loop.head.sequence + 1) };
+  const rewind: Action = { kind: "rewind", to: dice.below(life.runtime.loop.head.sequence + 1) };
   return dice.pick<Step>([prompt, { kind: "post" }, { kind: "command" }, { kind: "cancel" }, rewind, rewind]);
 }
 
 /** The step of a world in which nothing goes wrong any more. Null once the turn is answered and all work is over. */
-export function helpfulStep(life: Life): Step | null {
+export function helpfulStep(life: EngineInstance): Step | null {
   const { phase, jobs, config } = life.runtime.loop.state;
   const [work] = life.gates.keys();
   if (work !== undefined) return { kind: "exit", work, code: 0 };
-  if (life.inspector.awaited === "tree") return { kind: "tree", seen: treeFrom([]) };
-  if (life.inspector.awaited === "tests") return testRun(life, "green");
+  if (life.manualTasks.awaited === "tree") return { kind: "tree", seen: treeFrom([]) };
+  if (life.manualTasks.awaited === "tests") return testRun(life, "green");
   if (life.requestIsOut) return say("Done.");
   if (life.clock.nextTimer < Infinity) return { kind: "ring", lateMs: 0 };
   if (!isOpen(phase) && Object.values(jobs).some(({ child }) => child?.asleep)) return { kind: "resume" };

@@ -3,7 +3,7 @@ import type Database from "better-sqlite3";
 import type { JournalRecord } from "../../engine/core/record.ts";
 import { callOf } from "../../model/session/lookup.ts";
 import type { Event } from "../../model/session/schema/events.ts";
-import { CHILD, type Effect } from "../rig/acts.ts";
+import { CHILD, type Effect } from "../rig/actions.ts";
 
 const LAST_RECORD = `
   SELECT body FROM records WHERE session = (SELECT number FROM sessions WHERE id = ?)

@@ -11,8 +11,8 @@ import { PathFacts, type TreeEntry } from "../../model/subagents/merge.ts";
 import { OptionalPart } from "../../model/turn/omission.ts";
 import { Finish } from "../../model/turn/reply.ts";
 import { FailureKind } from "../../model/turn/retry.ts";
-import { blame, call, fail, reply, say } from "../rig/acts.ts";
-import { suiteFrom, treeFrom } from "../rig/inspector.ts";
+import { blame, call, fail, reply, say } from "../rig/actions.ts";
+import { suiteFrom, treeFrom } from "../rig/tasks.ts";
 import type { Names } from "./names.ts";
 import type { Command } from "./side.ts";
 

@@ -3,7 +3,7 @@
 import { workOf } from "../../model/session/lookup.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
-import { CHILD, type Effect } from "../rig/acts.ts";
+import { CHILD, type Effect } from "../rig/actions.ts";
 
 /** Those of snapshots and of the tests are in tasks.ts. `before` is the state before the event's record. */
 export function effectsOf({ type, data, next }: Event, before: SessionState): Effect[] {
@@ -37,7 +37,7 @@ export function effectsOf({ type, data, next }: Event, before: SessionState): Ef
       if (before.jobs[data.job_id]?.interrupted) return [];
       return before.jobs[data.job_id]?.child?.asleep ? [] : signals("TERM", [data.job_id]);
     case "job.killing":
-      // A child has graces of its own, and its hand-back is never cut short.
+      // A subagent has its own grace periods, and its merge is never cut short.
       return before.jobs[data.job_id]?.child ? [] : signals("KILL", [data.job_id]);
     case "child.spawned":
     case "child.reassigned":

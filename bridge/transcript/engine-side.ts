@@ -1,42 +1,44 @@
-// The real engine's account: its records as SQLite holds them, and its effects as they were felt.
+// The real engine's side: its records as SQLite holds them, and its effects as they happened.
 import { newId } from "../../engine/base/ids.ts";
-import type { Effect } from "../rig/acts.ts";
+import type { Effect } from "../rig/actions.ts";
+import { EngineInstance } from "../rig/engine-instance.ts";
 import { type Home, journalOf } from "../rig/home.ts";
-import { Life } from "../rig/life.ts";
 import type { RigSettings } from "../rig/plan.ts";
 import type { Side } from "./side.ts";
 
 export async function engineSide(home: Home, settings: RigSettings): Promise<Side> {
   const id = newId("session");
-  const felt: { position: number; effect: Effect }[] = [];
-  const onEffect = (effect: Effect) => felt.push({ position: life.runtime.loop.head.position, effect });
-  const newLife = (): Life => new Life({ ...home, id, settings, processes: true, onEffect });
+  const observed: { position: number; effect: Effect }[] = [];
+  const onEffect = (effect: Effect) =>
+    observed.push({ position: instance.runtime.loop.head.position, effect });
+  const newInstance = (): EngineInstance =>
+    new EngineInstance({ ...home, id, settings, processes: true, onEffect });
 
-  let life = newLife();
-  await life.begin();
-  let told = life.runtime.loop.head.position;
+  let instance = newInstance();
+  await instance.begin();
+  let recordsRead = instance.runtime.loop.head.position;
 
   return {
     async execute(command) {
       if (command.kind === "crash") {
-        await life.end();
-        life = newLife();
-        await life.begin();
+        await instance.end();
+        instance = newInstance();
+        await instance.begin();
       } else if (command.kind === "pass") {
-        await life.pass(command.ms);
+        await instance.pass(command.ms);
       } else {
-        life.perform(command);
-        await life.settle();
+        instance.perform(command);
+        await instance.settle();
       }
-      const links = (await journalOf(home, id)).slice(told);
-      told += links.length;
+      const links = (await journalOf(home, id)).slice(recordsRead);
+      recordsRead += links.length;
       return links.map(({ record, texts }) => {
-        const effects = felt.flatMap(({ position, effect }) =>
+        const effects = observed.flatMap(({ position, effect }) =>
           position === record.position ? [effect] : [],
         );
         return { input: record.input, events: record.events, texts, effects };
       });
     },
-    close: () => life.end(),
+    close: () => instance.end(),
   };
 }

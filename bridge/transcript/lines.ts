@@ -1,7 +1,7 @@
-// Puts a side's account into the lines of a transcript.
+// Puts a side's entries into the lines of a transcript.
 import { resolveTexts } from "../../engine/core/texts.ts";
 import type { Event } from "../../model/session/schema/events.ts";
-import type { Effect } from "../rig/acts.ts";
+import type { Effect } from "../rig/actions.ts";
 import type { Entry } from "./side.ts";
 
 /** Random ids, hashes and paths, which differ between any two runs, and what only repeats a command. */

@@ -1,12 +1,12 @@
-// The model's account: `decide` and `evolve` alone, with the effects that its events call for. Of the
+// The model's side: `decide` and `evolve` alone, with the effects that its events call for. Of the
 // engine it borrows only the making of ids and hashes, and the reading of facts.
 
 import { newId } from "../../engine/base/ids.ts";
 import type { Observation } from "../../engine/core/observation.ts";
 import { type PutText, refTo } from "../../engine/core/texts.ts";
-import { fingerprintOf } from "../../engine/features/calls/fingerprint.ts";
+import { resultFingerprint } from "../../engine/features/calls/fingerprint.ts";
 import { intentOf } from "../../engine/features/calls/observations.ts";
-import { observeTree } from "../../engine/features/changes/feature.ts";
+import { observeSnapshot } from "../../engine/features/changes/feature.ts";
 import { observeRestored } from "../../engine/features/protection/guard.ts";
 import { observeSuite } from "../../engine/features/verify/feature.ts";
 import { type Plan, setupFrom } from "../../engine/session/plan.ts";
@@ -22,8 +22,8 @@ import type { Input, Past } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { PathFacts } from "../../model/subagents/merge.ts";
 import { isOpen } from "../../model/turn/turn.ts";
-import { CHILD, THROWN } from "../rig/acts.ts";
-import { childEndOf, observeOrder } from "../rig/children.ts";
+import { CHILD, THROWN } from "../rig/actions.ts";
+import { observeSubagentAction, subagentEndOf } from "../rig/subagents.ts";
 import { effectsOf } from "./effects.ts";
 import { Observer } from "./observer.ts";
 import type { Command, Entry, Side } from "./side.ts";
@@ -51,8 +51,9 @@ export class ModelSide implements Side {
   readonly #work = new Map<string, Running>();
   readonly #tasks = new ModelTasks();
   readonly #entries: Entry[] = [];
-  readonly #history: { before: SessionState; events: Event[] }[] = [];
-  /** The target of a rewind that waits for the turn to come to rest. */
+  /** Every decision so far. */
+  readonly history: { before: SessionState; input: Input; events: Event[] }[] = [];
+  /** The target of a rewind that waits for the turn to end. */
   #rewindTo: number | null = null;
   #state = NEW_SESSION;
   #now = 0;
@@ -87,7 +88,7 @@ export class ModelSide implements Side {
       ...this.#tasks.effectsOf(event),
     ]);
     const measuring = this.#observer.follow(events, this.#state.sequence, this.#texts);
-    this.#history.push({ before: this.#state, events });
+    this.history.push({ before: this.#state, input, events });
     this.#state = events.reduce(evolve, this.#state);
     this.#lastRecordAt = input.now;
     this.#entries.push({ input, events, texts: this.#texts, effects });
@@ -105,10 +106,10 @@ export class ModelSide implements Side {
   }
 
   #pastAt(target: number): Past {
-    const index = this.#history.findLastIndex(({ before }) => before.sequence < target);
-    const record = this.#history[index];
+    const index = this.history.findLastIndex(({ before }) => before.sequence < target);
+    const record = this.history[index];
     const atTarget = record ? rewindTargetAt(record.before, record.events, target) : SESSION_START;
-    const since = this.#history.slice(index + 1).flatMap(({ events }) => events);
+    const since = this.history.slice(index + 1).flatMap(({ events }) => events);
     return since.reduce(trackJobEnds, atTarget).past;
   }
 
@@ -140,11 +141,16 @@ export class ModelSide implements Side {
     if (tool !== CHILD) {
       const text = this.#texts.get(ended.report.text.$text) ?? "";
       const error = end.kind === "threw" ? this.#texts.get(end.error.$text) : undefined;
-      this.#take({ type: "end", ...ended, end, fingerprint: fingerprintOf({ text, error, warnings: [] }) });
+      this.#take({
+        type: "end",
+        ...ended,
+        end,
+        fingerprint: resultFingerprint({ text, error, warnings: [] }),
+      });
       return;
     }
     const hasAnswered = end.kind === "returned";
-    const child = childEndOf(hasAnswered, changes, this.#put);
+    const child = subagentEndOf(hasAnswered, changes, this.#put);
     const codeless = hasAnswered ? { ...end, exitCode: null } : end;
     this.#take({ type: "report", ...ended, end: codeless, child, turnId: newId("turn") });
   }
@@ -210,7 +216,7 @@ export class ModelSide implements Side {
         this.#observe(this.#observer.outcome(command.outcome, this.#state));
         break;
       case "tree":
-        this.#observe(observeTree(command.seen));
+        this.#observe(observeSnapshot(command.seen));
         break;
       case "tests":
         this.#tasks.testsEnded(
@@ -241,7 +247,7 @@ export class ModelSide implements Side {
       case "spawn":
       case "reassign":
       case "dismiss":
-        this.#observe(observeOrder(command, () => this.#state));
+        this.#observe(observeSubagentAction(command, () => this.#state));
         break;
       case "changes":
         this.#running(command.work).changes = command.facts;
@@ -258,7 +264,7 @@ export class ModelSide implements Side {
         this.#end(command.work, { kind: "threw", error: this.#put(THROWN), barrier: command.barrier });
         break;
       case "crash":
-        // The session's clock goes on from its last record.
+        // The session's clock continues from its last record.
         this.#now = this.#lastRecordAt;
         this.#rewindTo = null;
         this.#take({ type: "open", now: this.#now, rerunsJobs: true });

@@ -1,6 +1,6 @@
 /**
  * Short names for random ids: w1, w2 and so on, for each piece of work in the order of its first mention. The
- * child whose first job is w2 is c2.
+ * subagent whose first job is w2 is c2.
  */
 export class Names {
   readonly #digits: string[] = [];
@@ -14,7 +14,7 @@ export class Names {
 
   idOf(name: string): string {
     const digits = this.#digits[Number(/^[wc](\d+)$/.exec(name)?.[1]) - 1];
-    if (digits === undefined) throw new Error(`no work or child is named "${name}" yet`);
+    if (digits === undefined) throw new Error(`no work or subagent is named "${name}" yet`);
     return `${name.startsWith("c") ? "session" : "job"}_${digits}`;
   }
 }

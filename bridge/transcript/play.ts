@@ -20,7 +20,7 @@ export async function play(
       written.push(line);
       if (line === "" || line.startsWith("#") || SETTINGS.test(line)) continue;
       const entries = await side.execute(commandFrom(line, names));
-      written.push(...entries.flatMap(linesOf).map((told) => INDENT + names.shorten(told)));
+      written.push(...entries.flatMap(linesOf).map((entry) => INDENT + names.shorten(entry)));
     }
   } catch (error) {
     throw new Error(`the transcript stopped here:\n${written.slice(-12).join("\n")}`, { cause: error });

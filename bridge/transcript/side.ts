@@ -1,10 +1,10 @@
-// A transcript is run through two sides, the model and the engine, which must give the same account.
+// A transcript is run through two sides, the model and the engine, which must give the same entries.
 import type { Texts } from "../../engine/core/texts.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
-import type { Act, Effect } from "../rig/acts.ts";
+import type { Action, Effect } from "../rig/actions.ts";
 
-export type Command = Act | { kind: "pass"; ms: number } | { kind: "crash" };
+export type Command = Action | { kind: "pass"; ms: number } | { kind: "crash" };
 
 /** One record, and the effects that followed it. */
 export interface Entry {

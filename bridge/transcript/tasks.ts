@@ -2,7 +2,7 @@
 
 import type { Observation } from "../../engine/core/observation.ts";
 import type { Event } from "../../model/session/schema/events.ts";
-import type { Effect, TaskSignal } from "../rig/acts.ts";
+import type { Effect, TaskSignal } from "../rig/actions.ts";
 
 type Step = "tree" | "tests" | Observation;
 

@@ -51,7 +51,9 @@ async function checkVerify(
 ): Promise<void> {
   if (settings.verify !== "auto") return;
   if (settings.transport !== null) throw badInput(AUTO_VERIFY_UNDER_TRANSPORT);
-  const problem = isNew ? (await import("../features/verify/auto.ts")).autoVerifyProblem(cwd, env) : null;
+  const problem = isNew
+    ? (await import("../features/verify/find-runner.ts")).autoVerifyProblem(cwd, env)
+    : null;
   if (problem !== null) throw badInput(problem);
 }
 

@@ -6,7 +6,7 @@ import type { CommittedEvent } from "../core/record.ts";
 import type { RestoredState } from "../core/restore.ts";
 import type { Ownership, Store } from "../core/store.ts";
 import type { TreeSpending } from "../features/budgets/tree-spending.ts";
-import type { ReadTree } from "../features/changes/feature.ts";
+import type { SnapshotDirectory } from "../features/changes/feature.ts";
 import type { SubagentRunFactory } from "../features/subagents/supervisor.ts";
 import type { RunSuite } from "../features/verify/feature.ts";
 import type { SessionEvent } from "../views/events.ts";
@@ -39,7 +39,11 @@ export interface RuntimeDeps {
   views: Views;
   from: RestoredState;
   /** By default, the real files, tests and processes. */
-  inspector?: { readTree: ReadTree; runSuite: RunSuite; endProcesses(force: AbortSignal): Promise<void> };
+  taskOverrides?: {
+    snapshotDirectory: SnapshotDirectory;
+    runSuite: RunSuite;
+    endProcesses(force: AbortSignal): Promise<void>;
+  };
   /** For a subagent: the jobs that hold a subagent anywhere in its tree. */
   slots?: Set<string>;
   /** For a subagent: what its tree has spent. */

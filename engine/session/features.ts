@@ -61,8 +61,20 @@ export function nestedCallRunner({
 }
 
 export function openFeatures(deps: FeatureDeps): Feature[] {
-  const { id, host, store, plan, views, inspector, services, secrets, loop, inputs, progress, publisher } =
-    deps;
+  const {
+    id,
+    host,
+    store,
+    plan,
+    views,
+    taskOverrides,
+    services,
+    secrets,
+    loop,
+    inputs,
+    progress,
+    publisher,
+  } = deps;
   const { shell, env, transport, protection, mounts, files, budgetReader, withheldVariables } = services;
   const { home, clock } = host;
   const { settings } = plan;
@@ -93,15 +105,15 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
   });
   const processes = processStopper(
     loop,
-    inspector?.endProcesses ?? ((force) => Promise.all([kernel.stop(force), shell.endLeftovers(force)])),
+    taskOverrides?.endProcesses ?? ((force) => Promise.all([kernel.stop(force), shell.endLeftovers(force)])),
   );
   const { stopProcesses } = processes;
   const changes = changesFeature({
     ...inputs,
     views,
     stopProcesses,
-    place: { cwd, home, folder },
-    readTree: inspector?.readTree,
+    paths: { cwd, home, folder },
+    snapshotDirectory: taskOverrides?.snapshotDirectory,
   });
   const toolNamed = (name: string): Tool | undefined => {
     const tool = plan.toolbox.get(name);
@@ -153,9 +165,9 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
       artifacts,
       stopProcesses,
       afterWork,
-      place: { cwd, shell, folder, secrets },
+      environment: { cwd, shell, folder, secrets },
       ignoreTestOutput: changes.ignoreTestOutput,
-      runSuite: inspector?.runSuite,
+      runSuite: taskOverrides?.runSuite,
     }),
     subagents,
     { abandon: () => mounts?.close() },

@@ -5,11 +5,11 @@ import type { Settings } from "../base/settings/schema.ts";
 import type { Observation } from "../core/observation.ts";
 import type { Provider } from "../core/provider.ts";
 import { type PutText, resolveTexts, type Texts, type WithTexts } from "../core/texts.ts";
-import { intentOf, type Reader } from "../features/calls/observations.ts";
+import { intentOf, type ReplyContext } from "../features/calls/observations.ts";
 import type { McpPlan } from "../features/mcp/plan.ts";
 import type { ToolSetup } from "./tool-setup.ts";
 
-export interface Plan extends Reader {
+export interface Plan extends ReplyContext {
   setup: WithTexts<Setup>;
   config: Config;
   settings: Settings;

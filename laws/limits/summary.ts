@@ -3,10 +3,12 @@ import { Count } from "../../model/common/count.ts";
 import {
   ChunkOutcome,
   FIRST_CHUNK,
+  isWholeSummary,
   Summarizing,
   summaryStep,
   summaryTokens,
 } from "../../model/limits/summary.ts";
+import { Finish } from "../../model/turn/reply.ts";
 import { invariant, law, machine } from "../law.ts";
 
 /** One summary, from its first request until it is done or given up. */
@@ -92,4 +94,12 @@ export const summary_leaves_room_for_a_chunk = law({
     const fitsBoth = tokens <= digestTokens && 8 * tokens <= window;
     return fitsBoth && (tokens === digestTokens || window - 8 * tokens < 8);
   },
+});
+
+export const only_finished_text_is_a_summary = law({
+  says: "a reply counts as a summary only if it is text that the model finished by itself, with no call",
+  restates: true,
+  forAll: { hasText: z.boolean(), finish: Finish, hasCalls: z.boolean() },
+  holds: ({ hasText, finish, hasCalls }) =>
+    isWholeSummary({ hasText, finish, hasCalls }) === !(!hasText || hasCalls || finish !== "stop"),
 });

@@ -1,7 +1,9 @@
 // The writing of one summary: a request for each chunk of the cold rounds, each with the summary so far.
 // Where it gives up, the rounds are trimmed instead, which needs no model.
+
 import * as z from "zod";
 import { Count, Millis } from "../common/count.ts";
+import type { Finish } from "../turn/reply.ts";
 
 export const MAX_SUMMARY_REQUESTS = 24;
 /** Blank replies and failures in a row that are tried again. */
@@ -50,4 +52,9 @@ export function summaryStep(state: Summarizing, outcome: ChunkOutcome): SummaryV
   const isHopeless = outcome.kind === "failed" && (!outcome.mayHeal || waitMs > MAX_SUMMARY_WAIT_MS);
   if (isHopeless || state.retries >= MAX_SUMMARY_RETRIES) return { kind: "trim" };
   return { kind: "ask", state: { ...again, retries: state.retries + 1 }, waitMs };
+}
+
+/** A reply that was cut off would replace the history with its first words. */
+export function isWholeSummary(reply: { hasText: boolean; finish: Finish; hasCalls: boolean }): boolean {
+  return reply.hasText && reply.finish === "stop" && !reply.hasCalls;
 }

@@ -1,4 +1,8 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { expect, test, vi } from "vitest";
+import { planFor } from "../../bridge/rig/plan.ts";
+import { ModelSide } from "../../bridge/transcript/model-side.ts";
+import { play } from "../../bridge/transcript/play.ts";
 import { printExplanation } from "../../engine/apps/cli/report.ts";
 import { eventContextsOf } from "../../engine/audit/explain/event-context.ts";
 import { type Explanation, explain } from "../../engine/audit/explain/explain.ts";
@@ -14,6 +18,7 @@ import { Move } from "../../laws/session/moves.ts";
 import { NestingMove, NestingScene, nesting, nestingOpeningOf } from "../../laws/session/nested-world.ts";
 import { openingOf, world } from "../../laws/session/world.ts";
 import { RULES_VERSION } from "../../model/session/decide.ts";
+import { configOf } from "../../model/session/lookup.ts";
 import { Event } from "../../model/session/schema/events.ts";
 import { awaitFile, bash } from "../support/commands.ts";
 import { forge } from "../support/journal.ts";
@@ -298,6 +303,27 @@ async function servedEvents() {
   return explained((await sourceOf(it.engine)).links());
 }
 
+/** Every rule has a transcript, so a new event is covered without a change here. */
+async function transcriptHistories(): Promise<Decided[][]> {
+  const folder = new URL("../../bridge/transcripts/", import.meta.url);
+  const histories: Decided[][] = [];
+  for (const file of readdirSync(folder)) {
+    await play(readFileSync(new URL(file, folder), "utf8"), async (settings) => {
+      const side = new ModelSide(await planFor("", settings));
+      histories.push(side.history);
+      return side;
+    });
+  }
+  return histories;
+}
+
+function unlistedModel(): Decided[] {
+  const { state, history } = openingOf("new");
+  const config = { ...configOf(state.session), standIns: { model: "listed" } };
+  const { decided } = world.step("new", { ...state, session: { ...state.session, config } }, "message");
+  return [...history, decided as Decided];
+}
+
 function refusedCommand(): Decided[] {
   let { state, history } = openingOf("new");
   while (!history.at(-1)?.events.some(({ type }) => type === "input.refused")) {
@@ -314,6 +340,8 @@ test("every type of event is explained with some state and a law, and with no va
     ...longRunHistories(),
     ...parentHistories(),
     ...nestingHistories(),
+    ...(await transcriptHistories()),
+    unlistedModel(),
     refusedCommand(),
   ])
     all.push(...(await explained(linksOf(history))));

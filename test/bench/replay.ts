@@ -14,7 +14,7 @@ import type { ReplyBlock } from "../../engine/core/provider.ts";
 import { EMPTY_HEAD } from "../../engine/core/record.ts";
 import type { Append } from "../../engine/core/store.ts";
 import { observeEnd } from "../../engine/features/calls/observations.ts";
-import { observeTree } from "../../engine/features/changes/feature.ts";
+import { observeSnapshot } from "../../engine/features/changes/feature.ts";
 import { observeOutcome } from "../../engine/features/requests/observations.ts";
 import { observeMessage } from "../../engine/session/inbox.ts";
 import { setupFrom } from "../../engine/session/plan.ts";
@@ -106,7 +106,7 @@ async function writeJournal(home: string, events: number): Promise<void> {
   // The window is endless, so the only errand is to read the tree, which never changes.
   const reading = { digest: "0".repeat(64), files: 0, partial: false };
   const readTree = async (): Promise<void> => {
-    while (loop.state.errand) await loop.submit(observeTree({ reading, differences: [] }));
+    while (loop.state.errand) await loop.submit(observeSnapshot({ reading, differences: [] }));
   };
   await loop.submit((put) => ({
     type: "create",

@@ -10,7 +10,7 @@ import { transportFor } from "../../engine/adapters/process/transports.ts";
 import { Secrets } from "../../engine/base/secrets/secrets.ts";
 import { Settings } from "../../engine/base/settings/schema.ts";
 import type { Tool } from "../../engine/core/tool.ts";
-import type { WorkEnding } from "../../engine/features/calls/reports.ts";
+import type { WorkEnding } from "../../engine/features/calls/reporter.ts";
 import { Work } from "../../engine/features/calls/work.ts";
 import { dyn } from "../../engine/features/mcp/dyn.ts";
 import { KernelHost } from "../../engine/features/python/host.ts";
@@ -82,7 +82,7 @@ export function rig(options: Options = {}) {
       limits: { bytes: 20_000, lines: 2000, keep: "tail" },
       sources: new Map([["remote", kernel.remote]]),
     };
-    const order = { tool, input, place, earlierAttempts: 0, onChange() {} };
+    const order = { tool, input, context: place, earlierAttempts: 0, onChange() {} };
     let onEnd = (_: WorkEnding) => {};
     const ending = new Promise<WorkEnding>((resolve) => {
       onEnd = resolve;

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { readTree } from "../../engine/features/changes/tree.ts";
+import { snapshotDirectory } from "../../engine/features/changes/snapshots.ts";
 import { changeOf } from "../../model/workspace/changes.ts";
 import { place } from "./support.ts";
 
@@ -10,10 +10,10 @@ test("an edit and a deletion are both found among 200,000 files", { timeout: 180
     it.write({ [`${folder}/0`]: "text" });
     for (let file = 1; file < 1000; file++) fs.linkSync(it.at(`${folder}/0`), it.at(`${folder}/${file}`));
   }
-  const first = await readTree(it, null);
+  const first = await snapshotDirectory(it, null);
   it.write({ "z/edited": "2" });
   fs.rmSync(it.at("z/gone"));
-  const { reading, differences } = await readTree(it, first.reading.digest);
+  const { reading, differences } = await snapshotDirectory(it, first.reading.digest);
   expect(reading).toMatchObject({ files: 200_002, partial: false });
   expect(differences.map((each) => `${changeOf(each, false)} ${each.path}`)).toEqual([
     "modified z/edited",

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { Secrets } from "../../engine/base/secrets/secrets.ts";
-import { compare } from "../../engine/features/verify/compare.ts";
+import { compareRuns } from "../../engine/features/verify/compare.ts";
 import { ReportReader } from "../../engine/features/verify/reader.ts";
 import { moves, suite, tap } from "./support.ts";
 
@@ -12,7 +12,7 @@ function read(text: string, chunk = 7) {
 }
 
 const between = (before: string, after: string) =>
-  moves({ groups: compare(read(before)?.tests ?? [], read(after)?.tests ?? [], "/nowhere") });
+  moves({ groups: compareRuns(read(before)?.tests ?? [], read(after)?.tests ?? [], "/nowhere") });
 
 const HEADER = "TAP version 13";
 const BRACES = `TAP version 13
@@ -93,7 +93,7 @@ test("tests are paired across duplicates, new numbers and mended parents", () =>
 
 test("names, groups and the number of tests are bounded", () => {
   const long = Array.from({ length: 250 }, (_, at) => `!${"n".repeat(400)}${at}`);
-  const [group] = compare([], read(tap(...long), 4096)?.tests ?? [], "/nowhere");
+  const [group] = compareRuns([], read(tap(...long), 4096)?.tests ?? [], "/nowhere");
   expect([group?.count, new Set(group?.names).size, group?.names[0]?.length]).toEqual([250, 200, 300]);
   const many = read(`<testsuite>${'<testcase name="a"/>'.repeat(50_001)}</testsuite>`, 65_536);
   expect([many?.tests.length, many?.flaw]).toEqual([50_000, "it names more than 50000 tests"]);

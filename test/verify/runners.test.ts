@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { autoVerifyProblem, findRunner } from "../../engine/features/verify/auto.ts";
+import { autoVerifyProblem, findRunner } from "../../engine/features/verify/find-runner.ts";
 import { ROOT } from "../support/project.ts";
 import { type Files, moves, place, suite } from "./support.ts";
 

@@ -4,7 +4,7 @@ import { onTestFinished } from "vitest";
 import { Shell } from "../../engine/adapters/process/shell.ts";
 import { transportFor } from "../../engine/adapters/process/transports.ts";
 import { Secrets } from "../../engine/base/secrets/secrets.ts";
-import { runSuite, type SuiteSeen } from "../../engine/features/verify/suite.ts";
+import { runSuite, type SuiteResult } from "../../engine/features/verify/suite.ts";
 import { scratchFolder } from "../support/project.ts";
 
 export type Files = Record<string, string | Buffer>;
@@ -44,7 +44,7 @@ export function suite(files: Files = {}, { env = {}, secrets = new Secrets({}) }
 }
 
 /** Such as { "green>red": ["a test"] }. */
-export const moves = ({ groups }: Pick<SuiteSeen, "groups">) =>
+export const moves = ({ groups }: Pick<SuiteResult, "groups">) =>
   Object.fromEntries(groups.map(({ before, after, names }) => [`${before}>${after}`, names]));
 
 /** A name that starts with "!" fails. */

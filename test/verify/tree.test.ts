@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { readTree } from "../../engine/features/changes/tree.ts";
+import { snapshotDirectory } from "../../engine/features/changes/snapshots.ts";
 import type { FileChange } from "../../engine/views/changed-files.ts";
 import { changeOf } from "../../model/workspace/changes.ts";
 import { type Files, place } from "./support.ts";
@@ -13,9 +13,9 @@ const sh = ({ cwd }: Place, script: string) => execFileSync("bash", ["-ec", scri
 
 /** Takes a first reading, and gives what takes a later one. */
 async function watch(it: Place) {
-  const first = (await readTree(it, null)).reading;
+  const first = (await snapshotDirectory(it, null)).reading;
   return async (written: FileChange[] = []) => {
-    const { reading, differences } = await readTree(it, first.digest, written);
+    const { reading, differences } = await snapshotDirectory(it, first.digest, written);
     const changes = differences.flatMap((difference) => {
       const change = changeOf(difference, reading.partial);
       return change ? [`${change} ${difference.path}`] : [];

@@ -5,7 +5,7 @@ import type { TextRef } from "../../../model/session/schema/facts.ts";
 import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import type { TestState } from "../../../model/workspace/verify.ts";
 import { holdsMask } from "../../base/secrets/secrets.ts";
-import { TEST_SCRIPT, TestCase, WITHIN } from "../../features/verify/report.ts";
+import { NAME_SEPARATOR, TEST_SCRIPT, TestCase } from "../../features/verify/report.ts";
 import { checkEqual, checkRange, type Mismatch, type TextOf } from "./mismatch.ts";
 import { type JournaledSetup, jsonOf } from "./setup.ts";
 
@@ -53,7 +53,9 @@ function checkGroups(
   if (roster !== undefined) {
     const { tests } = TestList.parse(jsonOf(textOf(roster), "the tests"));
     const isFailedStep = ({ count, after, names }: Group): boolean =>
-      count === 1 && after === "red" && namesIn(names, textOf)[0]?.startsWith(TEST_SCRIPT + WITHIN) === true;
+      count === 1 &&
+      after === "red" &&
+      namesIn(names, textOf)[0]?.startsWith(TEST_SCRIPT + NAME_SEPARATOR) === true;
     const named = groups.filter((group) => !isFailedStep(group));
     return (["green", "red", "skipped"] as const).flatMap((state) =>
       checkEqual(

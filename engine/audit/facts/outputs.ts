@@ -5,7 +5,7 @@ import type { Report, TextRef } from "../../../model/session/schema/facts.ts";
 import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import { BINARY_NOTE } from "../../adapters/process/binary.ts";
 import { holdsMask } from "../../base/secrets/secrets.ts";
-import { fingerprintOf } from "../../features/calls/fingerprint.ts";
+import { resultFingerprint } from "../../features/calls/fingerprint.ts";
 import { checkEqual, checkRange, type Mismatch, type TextOf } from "./mismatch.ts";
 
 /** Walks an input, and adds each reference whose size is not that of its text. */
@@ -80,7 +80,7 @@ export function checkFingerprint({ end, report, fingerprint }: InputOf<"end">, t
   const found = checkEqual(
     { rule: "progress", path: "fingerprint", source: "the result's texts" },
     fingerprint,
-    fingerprintOf(result),
+    resultFingerprint(result),
   );
   return found.map((it) => ({
     ...it,

@@ -8,7 +8,7 @@ const MAX_BRANCHES = 256;
 
 type Json = Record<string, unknown>;
 
-interface Reading {
+interface ParsedArguments {
   input: Json;
   /** Paths such as "edits.0.mode". They are still in `input`. */
   unknown: string[];
@@ -60,7 +60,7 @@ function takesAnyName(branch: Json): boolean {
   return Boolean(branch.additionalProperties || branch.patternProperties || branch.unevaluatedProperties);
 }
 
-export function readArguments(root: Json, given: Json): Reading {
+export function readArguments(root: Json, given: Json): ParsedArguments {
   const unknown: string[] = [];
 
   function read(value: unknown, schemas: unknown[], at: string): unknown {
@@ -90,7 +90,7 @@ export function readArguments(root: Json, given: Json): Reading {
   return { input: read(given, [root], "") as Json, unknown };
 }
 
-function unknownInWords(unknown: readonly string[], schema: Json): string {
+function describeUnknown(unknown: readonly string[], schema: Json): string {
   const named = unknown.slice(0, NAMES_SHOWN).map((name) => JSON.stringify(clip(name, 80)));
   if (unknown.length > named.length) named.push(`${unknown.length - named.length} more`);
   const known = (branchesOf([schema], schema) ?? []).flatMap(({ properties }) =>
@@ -108,18 +108,18 @@ export function checkedArguments(
 ): Json {
   const { input, unknown } = readArguments(schema, given);
   if (unknown.length === 0) return input;
-  if (!readOnly) throw new Error(`Nothing was run: ${unknownInWords(unknown, schema)}`);
-  context.diagnostic(`Ignored the ${unknownInWords(unknown, schema)}`);
+  if (!readOnly) throw new Error(`Nothing was run: ${describeUnknown(unknown, schema)}`);
+  context.diagnostic(`Ignored the ${describeUnknown(unknown, schema)}`);
   return input;
 }
 
 /** A client has been sent its call's arguments already, and checks them itself. */
 export function withCheckedArguments(tool: Tool | undefined): Tool | undefined {
   if (tool === undefined || tool.traits.byClient) return tool;
-  const terms = { schema: tool.spec.parameters, readOnly: tool.traits.readOnly };
+  const declared = { schema: tool.spec.parameters, readOnly: tool.traits.readOnly };
   return {
     ...tool,
     run: async (given, context) =>
-      tool.run(isObject(given) ? checkedArguments(terms, given, context) : given, context),
+      tool.run(isObject(given) ? checkedArguments(declared, given, context) : given, context),
   };
 }

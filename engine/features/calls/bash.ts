@@ -5,8 +5,8 @@ import type { Shell } from "../../adapters/process/shell.ts";
 import { directoryProblem } from "../../base/directory.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
-import { explainingBlocks } from "./blocked-notes.ts";
 import { checkCodeHoldsNoMask } from "./mask-guard.ts";
+import { withSandboxNotes } from "./sandbox-notes.ts";
 
 const MODE_BYTES = { silent: 200, concise: 2048, normal: 8192, verbose: 16_384 };
 const LEFTOVERS_NAMED = 5;
@@ -57,7 +57,7 @@ export const bash: Tool<ShellServices> = {
     await checkCodeHoldsNoMask(command, context);
 
     const { signal: stop, force } = context;
-    const end = await explainingBlocks(context, (onOutput) =>
+    const end = await withSandboxNotes(context, (onOutput) =>
       context.shell.run({ text: command, onOutput, stop, force }),
     );
     if (end.leftovers.length > 0) context.diagnostic(describeLeftovers(end.leftovers, context.secrets.hide));

@@ -9,7 +9,7 @@ import { badInput, messageOf } from "../../base/errors.ts";
 import type { ToolSpec } from "../../core/provider.ts";
 import { specOf, type Tool, type ToolContext, validated } from "../../core/tool.ts";
 import { checkArgumentsHoldNoMask } from "./mask-guard.ts";
-import { catchingStrayErrors, outsideTool } from "./stray-errors.ts";
+import { catchStrayErrors, outsideTool } from "./stray-errors.ts";
 
 export interface ToolDefinition<Schema extends z.ZodType = z.ZodType> {
   name: string;
@@ -101,7 +101,7 @@ export function toolFrom(definition: ToolDefinition): Tool {
         usage: outsideTool(work.usage),
       };
       try {
-        const returned = await catchingStrayErrors(name, work.signal, async (signal) =>
+        const returned = await catchStrayErrors(name, work.signal, async (signal) =>
           definition.execute(await validated(definition.input, input), { ...context, signal }),
         );
         output.addReturned(returned);

@@ -22,7 +22,7 @@ interface Result {
   warnings: readonly string[];
 }
 
-export function fingerprintOf({ text, error = "", warnings }: Result): string {
+export function resultFingerprint({ text, error = "", warnings }: Result): string {
   const parts = [text, error, ...warnings.map((warning) => warning.replace(PID, "$1"))];
   return sha256(INCIDENTALS.reduce((all, pattern) => all.replace(pattern, "$1"), parts.join("\0")));
 }

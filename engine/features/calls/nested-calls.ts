@@ -9,10 +9,10 @@ import type { Loop } from "../../core/loop.ts";
 import type { Tool, Toolbox, ToolEnvironment } from "../../core/tool.ts";
 import { refusalText } from "../../views/prompt/messages.ts";
 import { intentOf, observeEnd } from "./observations.ts";
-import type { WorkEnding } from "./reports.ts";
+import type { WorkEnding } from "./reporter.ts";
 import { Work } from "./work.ts";
 
-interface NestedCallParts {
+interface NestedCallDeps {
   loop: Pick<Loop, "submit" | "state">;
   policy: readonly PolicyLayer[];
   environment: ToolEnvironment;
@@ -22,10 +22,10 @@ interface NestedCallParts {
   afterCommand(): void;
 }
 
-export function nestedCallsFeature(parts: NestedCallParts): Feature & { run: RunNested } {
+export function nestedCallsFeature(deps: NestedCallDeps): Feature & { run: RunNested } {
   const running = new Map<string, Work>();
   return {
-    run: (call, run) => runNestedCall(parts, running, call, run),
+    run: (call, run) => runNestedCall(deps, running, call, run),
     onEvent({ type, data }) {
       if (type === "tool.wait_expired") running.get(data.tool_call_id)?.expireWait();
     },
@@ -34,7 +34,7 @@ export function nestedCallsFeature(parts: NestedCallParts): Feature & { run: Run
 
 /** Resolves once the call's end is durable: to why the policy refused it, or else to null. */
 async function runNestedCall(
-  { loop, policy, environment, toolbox, afterCommand }: NestedCallParts,
+  { loop, policy, environment, toolbox, afterCommand }: NestedCallDeps,
   running: Map<string, Work>,
   { parent, name, input }: NestedCall,
   run: Tool["run"],
@@ -61,7 +61,7 @@ async function runNestedCall(
     // The code has the whole output, and the model is not shown it, so nothing beyond the window is saved.
     artifactPath: "",
     artifactMaxBytes: 0,
-    place: { ...environment, callId: id, limits: limitsOf(configOf(loop.state), open) },
+    context: { ...environment, callId: id, limits: limitsOf(configOf(loop.state), open) },
     onChange: () => {},
     onEnd,
   });

@@ -1,4 +1,4 @@
-// Turns what an effect saw into an input, with each text put in the journal and replaced by its hash.
+// Turns the result of a call into an input, with each text put in the journal and replaced by its hash.
 
 import type { Intent, Report, WorkEnd } from "../../../model/session/schema/facts.ts";
 import { isTextTooDeep, MAX_NESTING } from "../../base/nesting.ts";
@@ -10,11 +10,11 @@ import type { PutText } from "../../core/texts.ts";
 import type { Toolbox } from "../../core/tool.ts";
 import { parseArguments } from "../../core/tool.ts";
 import { readArguments } from "./arguments.ts";
-import { fingerprintOf } from "./fingerprint.ts";
-import type { WorkEnding, WorkReport } from "./reports.ts";
+import { resultFingerprint } from "./fingerprint.ts";
+import type { WorkEnding, WorkReport } from "./reporter.ts";
 
 /** What the engine needs to read a reply for the rules. */
-export interface Reader {
+export interface ReplyContext {
   toolbox: Toolbox;
   policy: readonly PolicyLayer[];
   checkAnswer: AnswerCheck | null;
@@ -24,7 +24,7 @@ const PLAIN_RUN: Intent = { kind: "run", narrowTo: null };
 
 export function intentOf(
   call: Pick<CallBlock, "name" | "arguments">,
-  reader: Pick<Reader, "toolbox" | "policy">,
+  reader: Pick<ReplyContext, "toolbox" | "policy">,
   put: PutText,
 ): Intent {
   if (isTextTooDeep(call.arguments)) return { kind: "malformed", maxNesting: MAX_NESTING };
@@ -62,7 +62,10 @@ export function endFrom(ending: WorkEnding, put: PutText): WorkEnd {
 }
 
 export function observeEnd(work: string, ending: WorkEnding, report: WorkReport): Observation {
-  const fingerprint = fingerprintOf({ ...report, error: ending.kind === "threw" ? ending.error : undefined });
+  const fingerprint = resultFingerprint({
+    ...report,
+    error: ending.kind === "threw" ? ending.error : undefined,
+  });
   return (put) => ({
     type: "end",
     work,

@@ -4,13 +4,13 @@ import type { JobOwner } from "../../../model/calls/mail.ts";
 import { callOf } from "../../../model/session/lookup.ts";
 import { ByteQueue } from "../../base/byte-queue.ts";
 import type { LiveProgress, WorkIdentity } from "../../views/events.ts";
-import type { Change, WorkReport } from "./reports.ts";
+import type { ProgressChange, WorkReport } from "./reporter.ts";
 
 /** Changes closer together than this are merged, and a merged update has only the newest output. */
 const UPDATE_EVERY_MS = 50;
 const UPDATE_BYTES = 16 * 1024;
 
-class Slot {
+class WorkProgress {
   readonly identity: WorkIdentity;
   readonly report: () => WorkReport;
   readonly #unsent = new ByteQueue();
@@ -26,7 +26,7 @@ class Slot {
     this.report = report;
   }
 
-  note(change: Change): void {
+  note(change: ProgressChange): void {
     this.changed = true;
     if ("warning" in change) this.#warnings.push(change.warning);
     else if ("details" in change) this.#latest.details = JSON.parse(change.details);
@@ -70,7 +70,7 @@ class Slot {
 }
 
 export class ProgressTracker {
-  readonly #slots = new Map<string, Slot>();
+  readonly #works = new Map<string, WorkProgress>();
   readonly #publish: (update: LiveProgress) => void;
   readonly #hide: (text: string) => string;
   #timer: NodeJS.Timeout | undefined;
@@ -83,38 +83,39 @@ export class ProgressTracker {
   add(work: string, tool_name: string, owner: JobOwner, report: () => WorkReport): void {
     const identity =
       owner === "user" ? { tool_name, job_id: work } : { tool_name, tool_call_id: callOf(work) };
-    this.#slots.set(work, new Slot(identity, report));
+    this.#works.set(work, new WorkProgress(identity, report));
   }
 
   markDetached(work: string): void {
-    const slot = this.#slots.get(work);
-    if (slot !== undefined) slot.identity.job_id = work;
+    const progress = this.#works.get(work);
+    if (progress !== undefined) progress.identity.job_id = work;
   }
 
-  post(work: string, change: Change): void {
-    this.#slots.get(work)?.note(change);
+  post(work: string, change: ProgressChange): void {
+    this.#works.get(work)?.note(change);
     this.#timer ??= setTimeout(() => this.flush(), UPDATE_EVERY_MS).unref();
   }
 
   flush(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    for (const slot of this.#slots.values()) if (slot.changed) this.#publish(slot.takeUpdate(this.#hide));
+    for (const progress of this.#works.values())
+      if (progress.changed) this.#publish(progress.takeUpdate(this.#hide));
   }
 
-  /** For a work that is about to be removed. A rewind may settle the call of a job that goes on. */
+  /** For work that is about to be removed. A rewind may settle the call of a job that continues. */
   skipUpdate(work: string): void {
-    const slot = this.#slots.get(work);
-    if (slot !== undefined && slot.identity.job_id === undefined) slot.changed = false;
+    const progress = this.#works.get(work);
+    if (progress !== undefined && progress.identity.job_id === undefined) progress.changed = false;
   }
 
   remove(work: string): void {
-    this.#slots.delete(work);
+    this.#works.delete(work);
   }
 
   /** Updates that follow it hold only what it lacks. */
   snapshot(): LiveProgress[] {
     this.flush();
-    return [...this.#slots.values()].map((slot) => slot.snapshot(this.#hide));
+    return [...this.#works.values()].map((progress) => progress.snapshot(this.#hide));
   }
 }

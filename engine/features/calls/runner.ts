@@ -13,7 +13,7 @@ import { observeEnd, reportFrom } from "./observations.ts";
 import type { ProgressTracker } from "./progress.ts";
 import { Work } from "./work.ts";
 
-export interface CallRunnerParts {
+export interface CallRunnerDeps {
   /** The session's tool of this name, ready to run. */
   toolNamed(name: string): Tool | undefined;
   progress: ProgressTracker;
@@ -25,14 +25,14 @@ export interface CallRunnerParts {
 }
 
 export class CallRunner {
-  readonly #parts: CallRunnerParts;
+  readonly #deps: CallRunnerDeps;
   /** Work stays here until its end is committed, since an alarm may ask for its report until then. */
   readonly #works = new Map<string, Work>();
   /** The arguments of the calls that have started and whose work has not. */
   readonly #queued = new Map<string, string>();
 
-  constructor(parts: CallRunnerParts) {
-    this.#parts = parts;
+  constructor(deps: CallRunnerDeps) {
+    this.#deps = deps;
   }
 
   onEvent({ type, data }: CommittedEvent, state: SessionState): void {
@@ -44,13 +44,13 @@ export class CallRunner {
       case "job.started": {
         const job = state.jobs[data.job_id];
         if (job?.owner === "user") this.#run(data.job_id, job, data.arguments, state);
-        else this.#parts.progress.markDetached(data.job_id);
+        else this.#deps.progress.markDetached(data.job_id);
         break;
       }
       case "job.restarted": {
         const job = state.jobs[data.job_id];
         if (job !== undefined) this.#run(data.job_id, job, data.arguments, state);
-        this.#parts.progress.markDetached(data.job_id);
+        this.#deps.progress.markDetached(data.job_id);
         break;
       }
       case "turn.stopping":
@@ -69,7 +69,7 @@ export class CallRunner {
         this.#works.get(data.job_id)?.kill();
         break;
       case "tool.completed":
-        // The work may go on as a job: the call has detached, or a rewind has settled it a second time.
+        // The work may continue as a job: the call has detached, or a rewind has settled it a second time.
         if (!(workOf(data.tool_call_id) in state.jobs)) this.#forget(workOf(data.tool_call_id));
         break;
       case "job.ended":
@@ -88,7 +88,7 @@ export class CallRunner {
   }
 
   #run(id: string, open: OpenCall | OpenJob, argumentsText: string, state: SessionState): void {
-    const { toolNamed, progress, environment, artifacts, observe } = this.#parts;
+    const { toolNamed, progress, environment, artifacts, observe } = this.#deps;
     environment.secrets.watchFilesNamedIn(argumentsText, environment.cwd);
     const work: Work = new Work({
       tool: withCheckedArguments(toolNamed(open.name)),
@@ -96,10 +96,10 @@ export class CallRunner {
       earlierAttempts: "attempts" in open ? open.attempts - 1 : 0,
       artifactPath: path.join(artifacts.folder, `${callOf(id)}.log`),
       artifactMaxBytes: artifacts.maxBytes,
-      place: { ...environment, callId: callOf(id), limits: limitsOf(configOf(state), open) },
+      context: { ...environment, callId: callOf(id), limits: limitsOf(configOf(state), open) },
       onChange: (change) => progress.post(id, change),
       onEnd: (ending) => {
-        this.#parts.afterWork();
+        this.#deps.afterWork();
         observe(observeEnd(id, ending, work.report()));
       },
     });
@@ -110,7 +110,7 @@ export class CallRunner {
 
   #forget(id: string): void {
     this.#works.delete(id);
-    this.#parts.progress.remove(id);
+    this.#deps.progress.remove(id);
   }
 
   report(id: string, put: PutText): Report | undefined {

@@ -34,7 +34,7 @@ export function outsideTool<Values extends unknown[], Result>(
 }
 
 /** Runs a tool's code. A stray error rejects the result and aborts `work`'s signal; a later one is a warning. */
-export function catchingStrayErrors<Result>(
+export function catchStrayErrors<Result>(
   tool: string,
   stop: AbortSignal,
   work: (signal: AbortSignal) => Promise<Result>,

@@ -61,8 +61,8 @@ export class OutputWithImages {
 
   end(): void {
     if (this.#chunks.length === 0) return;
-    const words = showImage(Buffer.concat(this.#chunks), this.#context, this.#bytes);
+    const description = showImage(Buffer.concat(this.#chunks), this.#context, this.#bytes);
     [this.#chunks, this.#bytes] = [[], 0];
-    this.#context.output(`${words}\n`);
+    this.#context.output(`${description}\n`);
   }
 }

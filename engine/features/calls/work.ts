@@ -3,28 +3,34 @@
 import { messageOf } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
 import { Refusal } from "../../core/tool.ts";
-import { MAX_MESSAGE_LENGTH, Reports, type WorkEnding, type WorkOrder, type WorkReport } from "./reports.ts";
+import {
+  MAX_MESSAGE_LENGTH,
+  type WorkEnding,
+  type WorkOptions,
+  type WorkReport,
+  WorkReporter,
+} from "./reporter.ts";
 
 export class Work {
-  readonly #order: WorkOrder;
-  readonly #reports: Reports;
+  readonly #options: WorkOptions;
+  readonly #reporter: WorkReporter;
   readonly #stop = new AbortController();
   readonly #force = new AbortController();
   readonly #wait = new AbortController();
   #abandonment: NodeJS.Timeout | undefined;
 
-  constructor(order: WorkOrder) {
-    this.#order = order;
-    this.#reports = new Reports(order);
+  constructor(options: WorkOptions) {
+    this.#options = options;
+    this.#reporter = new WorkReporter(options);
   }
 
   async run(): Promise<void> {
-    const { tool, input, place } = this.#order;
+    const { tool, input, context: shared } = this.#options;
     try {
       if (tool === undefined) throw new Error("This tool is not available in this run. Use the others.");
       const context = {
-        ...place,
-        ...this.#reports.reporters(),
+        ...shared,
+        ...this.#reporter.reporters(),
         signal: this.#stop.signal,
         force: this.#force.signal,
         waitExpired: this.#wait.signal,
@@ -32,11 +38,11 @@ export class Work {
       this.#end({ kind: "returned", exitCode: await tool.run(input, context) });
     } catch (error) {
       const refusal = error instanceof Refusal && { barrier: error.barrier };
-      const message = place.rewritePaths?.(messageOf(error)) ?? messageOf(error);
+      const message = shared.rewritePaths?.(messageOf(error)) ?? messageOf(error);
       // Masked before it is cut, as half of a secret would not be found.
       this.#end({
         kind: "threw",
-        error: clip(place.secrets.refreshed().hide(message), MAX_MESSAGE_LENGTH),
+        error: clip(shared.secrets.refreshed().hide(message), MAX_MESSAGE_LENGTH),
         ...refusal,
       });
     }
@@ -45,11 +51,11 @@ export class Work {
   #end(ending: WorkEnding): void {
     clearTimeout(this.#abandonment);
     const how = { threw: ending.kind === "threw", aborted: this.#stop.signal.aborted };
-    if (this.#reports.settle(how)) this.#order.onEnd(ending);
+    if (this.#reporter.settle(how)) this.#options.onEnd(ending);
   }
 
   report(): WorkReport {
-    return this.#reports.soFar();
+    return this.#reporter.soFar();
   }
 
   expireWait(): void {
@@ -64,8 +70,8 @@ export class Work {
   kill(): void {
     this.#stop.abort();
     this.#force.abort();
-    if (this.#reports.isSettled) return;
+    if (this.#reporter.isSettled) return;
     const ending = { kind: "threw", error: "It did not stop when asked, and was left behind." } as const;
-    this.#abandonment ??= setTimeout(() => this.#end(ending), this.#order.tool?.killWaitMs ?? 0);
+    this.#abandonment ??= setTimeout(() => this.#end(ending), this.#options.tool?.killWaitMs ?? 0);
   }
 }

@@ -5,18 +5,23 @@ import type { Observation } from "../../core/observation.ts";
 import type { ChangesSoFar, FileChange } from "../../views/changed-files.ts";
 import type { StopProcesses } from "../calls/stop-processes.ts";
 import { TaskRunner } from "../calls/task-runner.ts";
-import type { TreePlace, TreeSeen } from "./tree.ts";
+import type { SnapshotPaths, SnapshotResult } from "./snapshots.ts";
 
-export type ReadTree = (place: TreePlace, against: string | null, written: FileChange[]) => Promise<TreeSeen>;
+export type SnapshotDirectory = (
+  paths: SnapshotPaths,
+  against: string | null,
+  written: FileChange[],
+) => Promise<SnapshotResult>;
 
-const readRealTree: ReadTree = async (...order) => (await import("./tree.ts")).readTree(...order);
+const snapshotRealDirectory: SnapshotDirectory = async (...args) =>
+  (await import("./snapshots.ts")).snapshotDirectory(...args);
 
-interface ChangesParts extends LoopInputs {
-  place: TreePlace;
+interface ChangesDeps extends LoopInputs {
+  paths: SnapshotPaths;
   views: { latestTurn: { written: FileChange[]; changesSoFar: ChangesSoFar | null } };
   stopProcesses: StopProcesses;
-  /** Stands in for the disk. */
-  readTree?: ReadTree | undefined;
+  /** Replaces the disk. */
+  snapshotDirectory?: SnapshotDirectory | undefined;
 }
 
 export interface ChangesFeature extends Feature {
@@ -24,28 +29,28 @@ export interface ChangesFeature extends Feature {
   ignoreTestOutput(): Promise<void>;
 }
 
-export function changesFeature(parts: ChangesParts): ChangesFeature {
-  const { place, views, readTree = readRealTree } = parts;
-  const tasks = new TaskRunner(parts);
+export function changesFeature(deps: ChangesDeps): ChangesFeature {
+  const { paths, views, snapshotDirectory = snapshotRealDirectory } = deps;
+  const tasks = new TaskRunner(deps);
   return {
     onEvent(event) {
       tasks.onEvent(event);
       if (event.type !== "tree.reading") return;
       tasks.run(async ({ force }) => {
-        if (event.data.stops_processes) await parts.stopProcesses(force);
-        return observeTree(await readTree(place, event.data.against, views.latestTurn.written));
+        if (event.data.stops_processes) await deps.stopProcesses(force);
+        return observeSnapshot(await snapshotDirectory(paths, event.data.against, views.latestTurn.written));
       });
     },
     abandon: () => tasks.kill(),
     async ignoreTestOutput() {
       const { changesSoFar } = views.latestTurn;
-      if (changesSoFar === null || readTree !== readRealTree) return;
-      await (await import("./tree.ts")).discountTestOutput(place, changesSoFar);
+      if (changesSoFar === null || snapshotDirectory !== snapshotRealDirectory) return;
+      await (await import("./snapshots.ts")).discountTestOutput(paths, changesSoFar);
     },
   };
 }
 
-export function observeTree({ reading, differences }: TreeSeen): Observation {
+export function observeSnapshot({ reading, differences }: SnapshotResult): Observation {
   return (put) => ({
     type: "tree",
     reading,

@@ -2,8 +2,8 @@ import * as z from "zod";
 import { NO_OWN_TRUNCATION } from "../../../model/output/truncation.ts";
 import type { Shell } from "../../adapters/process/shell.ts";
 import { specOf, type Tool, validated } from "../../core/tool.ts";
-import { explainingBlocks } from "../calls/blocked-notes.ts";
 import { checkCodeHoldsNoMask } from "../calls/mask-guard.ts";
+import { withSandboxNotes } from "../calls/sandbox-notes.ts";
 import type { KernelHost } from "./host.ts";
 
 const Input = z.object({ code: z.string() });
@@ -38,7 +38,7 @@ export const python: Tool<PythonServices> = {
   async run(input, context) {
     const { code } = await validated(Input, input);
     await checkCodeHoldsNoMask(code, context);
-    await explainingBlocks(context, (output) => context.kernel.runCell(code, { ...context, output }));
+    await withSandboxNotes(context, (output) => context.kernel.runCell(code, { ...context, output }));
     return null;
   },
 };

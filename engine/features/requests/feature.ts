@@ -14,22 +14,22 @@ import type { CommittedEventOf } from "../../core/record.ts";
 import type { PromptBuilder } from "../../views/prompt/prompt.ts";
 import { summaryRequest } from "../../views/prompt/summary-request.ts";
 import type { BudgetReader } from "../budgets/reader.ts";
-import type { Reader } from "../calls/observations.ts";
+import type { ReplyContext } from "../calls/observations.ts";
 import { TaskRunner } from "../calls/task-runner.ts";
-import { observeOutcome, observeSummary, type Sent } from "./observations.ts";
+import { observeOutcome, observeSummary, type SentRequest } from "./observations.ts";
 
-interface RequestParts extends LoopInputs {
+interface RequestDeps extends LoopInputs {
   providers: ReadonlyMap<string, Provider>;
   budgetReader: Pick<BudgetReader, "billOf">;
   views: { prompt: PromptBuilder };
-  reader: Reader;
+  reader: ReplyContext;
   settings: Settings;
   clock: Clock;
   onDelta(delta: StreamDelta, turnId: string): void;
 }
 
 async function send(
-  { providers, budgetReader, views, reader, onDelta }: RequestParts,
+  { providers, budgetReader, views, reader, onDelta }: RequestDeps,
   { data, sequence }: CommittedEventOf<"output.message.started">,
   state: SessionState,
   signal: AbortSignal,
@@ -39,7 +39,7 @@ async function send(
   const provider = providers.get(model);
   if (provider === undefined) throw new Error(`${model} is not among the session's models`);
   const { body, repliesSoFar, ...request } = views.prompt.request(data.running_jobs, model);
-  const sent: Sent = {
+  const sent: SentRequest = {
     ...request,
     messageId: replyIdOf(data.turn_id, sequence),
     isMeasured: configOf(state).compaction !== undefined,
@@ -56,44 +56,40 @@ async function send(
 }
 
 async function summarize(
-  { providers, views, settings, budgetReader, clock }: RequestParts,
-  order: CommittedEventOf<"context.summarizing">["data"],
+  { providers, views, settings, budgetReader, clock }: RequestDeps,
+  data: CommittedEventOf<"context.summarizing">["data"],
   guards: Guards,
   signal: AbortSignal,
 ): Promise<Observation> {
-  const provider = providers.get(order.model);
+  const provider = providers.get(data.model);
   if (provider === undefined || settings.compaction === "off")
-    throw new Error(`${order.model} is no summariser`);
-  if (order.wait_ms > 0) {
+    throw new Error(`${data.model} is not among the session's summarisers`);
+  if (data.wait_ms > 0) {
     await new Promise<void>((resolve) => {
-      const cancel = afterAtLeast(clock, order.wait_ms, resolve);
+      const cancel = afterAtLeast(clock, data.wait_ms, resolve);
       signal.addEventListener("abort", () => resolve(cancel()));
     });
   }
-  const request = summaryRequest(
-    order,
-    settings.compaction.summarization,
-    views.prompt.material(order.rounds),
-  );
+  const request = summaryRequest(data, settings.compaction.summarization, views.prompt.material(data.rounds));
   const attempt = { body: request.body, repliesSoFar: 0, guards, signal, onDelta: () => {} };
   const outcome = signal.aborted ? CANCELLED : await provider.send(attempt);
-  return observeSummary(outcome, request, (usage) => budgetReader.billOf(order.model, usage));
+  return observeSummary(outcome, request, (usage) => budgetReader.billOf(data.model, usage));
 }
 
-export function requestsFeature(parts: RequestParts): Feature {
-  const tasks = new TaskRunner(parts);
+export function requestsFeature(deps: RequestDeps): Feature {
+  const tasks = new TaskRunner(deps);
   return {
     onEvent(event, state) {
       tasks.onEvent(event);
-      if (event.type === "output.message.started") tasks.run(({ stop }) => send(parts, event, state, stop));
+      if (event.type === "output.message.started") tasks.run(({ stop }) => send(deps, event, state, stop));
       if (event.type === "context.measuring")
-        tasks.run(async () => () => ({ type: "outline", ...parts.views.prompt.measure(event.data) }));
+        tasks.run(async () => () => ({ type: "outline", ...deps.views.prompt.measure(event.data) }));
       if (event.type === "context.summarizing")
-        tasks.run(({ stop }) => summarize(parts, event.data, configOf(state).rules, stop));
+        tasks.run(({ stop }) => summarize(deps, event.data, configOf(state).rules, stop));
     },
     abandon() {
       tasks.kill();
-      for (const provider of parts.providers.values()) provider.close();
+      for (const provider of deps.providers.values()) provider.close();
     },
   };
 }

@@ -1,7 +1,9 @@
 // Turns the outcome of a request into an input, with each text replaced by its hash.
 
-import { billedUsage, type Usage } from "../../../model/common/usage.ts";
+import type { Usage } from "../../../model/common/usage.ts";
+import { usageToBill } from "../../../model/limits/billing.ts";
 import type { Bill } from "../../../model/limits/budget.ts";
+import { isWholeSummary } from "../../../model/limits/summary.ts";
 import type { RequestDigest } from "../../../model/session/schema/facts.ts";
 import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import type { OptionalPart } from "../../../model/turn/omission.ts";
@@ -11,11 +13,11 @@ import type { Observation } from "../../core/observation.ts";
 import type { AttemptOutcome, ReplyBlock } from "../../core/provider.ts";
 import type { PutText } from "../../core/texts.ts";
 import type { SummaryRequest } from "../../views/prompt/summary-request.ts";
-import { intentOf, type Reader } from "../calls/observations.ts";
+import { intentOf, type ReplyContext } from "../calls/observations.ts";
 
 export function conformityOf(
   parts: readonly ReplyBlock[],
-  { checkAnswer }: Reader,
+  { checkAnswer }: ReplyContext,
   put: PutText,
 ): Pick<InputOf<"reply">, "conformity"> {
   if (checkAnswer === null) return {};
@@ -31,7 +33,7 @@ export function conformityOf(
 /** A text that meets the output schema is what was asked for, whatever it looks like. */
 export function formOf(
   { parts, finish }: Extract<AttemptOutcome, { kind: "reply" }>,
-  reader: Reader,
+  reader: ReplyContext,
   put: PutText,
 ): Pick<InputOf<"reply">, "conformity" | "cutCalls" | "callAsText"> {
   const cutCalls = cutCallsIn(parts, finish);
@@ -42,7 +44,11 @@ export function formOf(
   return isCall ? { ...checked, callAsText: true } : checked;
 }
 
-export function partOf(part: ReplyBlock, reader: Reader, put: PutText): InputOf<"reply">["parts"][number] {
+export function partOf(
+  part: ReplyBlock,
+  reader: ReplyContext,
+  put: PutText,
+): InputOf<"reply">["parts"][number] {
   switch (part.type) {
     case "text":
       return { type: "text", text: put(part.text) };
@@ -60,8 +66,8 @@ export function partOf(part: ReplyBlock, reader: Reader, put: PutText): InputOf<
   }
 }
 
-export interface Sent {
-  /** That of its reply. */
+export interface SentRequest {
+  /** The id that its reply will have. */
   messageId: string;
   digest: RequestDigest;
   promptBytes: number;
@@ -74,23 +80,22 @@ export interface Sent {
 
 export type Biller = (usage: Usage) => Bill | undefined;
 
-/** A server that reports no usage would never use up a budget, so its reply is billed at an estimate. */
 export function chargesOf(
   outcome: AttemptOutcome,
   sentTokens: number,
   billOf: Biller,
 ): { usage: Usage; bill?: Bill } {
   const { usage } = outcome;
-  const outputOf = (parts: ReplyBlock[]): number => Math.ceil(Buffer.byteLength(JSON.stringify(parts)) / 4);
-  const bill = billOf(
-    outcome.kind === "reply"
-      ? billedUsage(usage, { prompt: sentTokens, output: outputOf(outcome.parts) })
-      : usage,
-  );
+  const replyBytes = outcome.kind === "reply" ? Buffer.byteLength(JSON.stringify(outcome.parts)) : 0;
+  const bill = billOf(usageToBill({ outcome: outcome.kind, reported: usage, sentTokens, replyBytes }));
   return { usage, ...(bill && { bill }) };
 }
 
-export function observeOutcome(outcome: AttemptOutcome, sent: Sent, reader: Reader): Observation {
+export function observeOutcome(
+  outcome: AttemptOutcome,
+  sent: SentRequest,
+  reader: ReplyContext,
+): Observation {
   return (put, _, putAsWritten) => {
     const common = {
       ...chargesOf(outcome, sent.tokens, sent.billOf),
@@ -136,9 +141,8 @@ export function observeSummary(
       .join("")
       .replaceAll("\0", "")
       .trim();
-    // One that was cut off would replace the history with its first words.
-    const isSummary =
-      text !== "" && outcome.finish === "stop" && outcome.parts.every((part) => part.type !== "tool_call");
+    const hasCalls = outcome.parts.some((part) => part.type === "tool_call");
+    const isSummary = isWholeSummary({ hasText: text !== "", finish: outcome.finish, hasCalls });
     const { readTo, length } = request;
     return {
       ...common,

@@ -13,7 +13,7 @@ import type { PutText } from "../../core/texts.ts";
 import type { ToolEnvironment } from "../../core/tool.ts";
 import type { SessionEvent } from "../../views/events.ts";
 import { endFrom, reportFrom } from "../calls/observations.ts";
-import type { WorkEnding } from "../calls/reports.ts";
+import type { WorkEnding } from "../calls/reporter.ts";
 import { Work } from "../calls/work.ts";
 import { copyLocationOf, type ParentSession } from "./parent.ts";
 import type { SessionRun } from "./run.ts";
@@ -128,7 +128,7 @@ export class Supervisor {
       earlierAttempts: 0,
       artifactPath: path.join(artifacts.folder, `${job}.log`),
       artifactMaxBytes: artifacts.maxBytes,
-      place: { ...environment, callId: job, limits: limitsOf(configOf(state), open) },
+      context: { ...environment, callId: job, limits: limitsOf(configOf(state), open) },
       onChange: () => {},
       onEnd: (ending) => this.#report(job, held, ending),
     });

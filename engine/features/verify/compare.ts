@@ -1,8 +1,10 @@
-// Pairs the tests of two runs by name, and groups them by how they stood and stand.
+// Pairs the tests of two runs by name, and groups them by their states before and after.
+
 import { readFileSync, statSync } from "node:fs";
 import path from "node:path";
+import { mayBeRenumbered, type TestFacts, testChangeOf } from "../../../model/workspace/test-changes.ts";
 import type { TestState } from "../../../model/workspace/verify.ts";
-import { type TestCase, WITHIN } from "./report.ts";
+import { NAME_SEPARATOR, type TestCase } from "./report.ts";
 
 const MAX_NAMES = 200;
 const NUMBERS = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d+(?:\.\d+)?/gi;
@@ -33,7 +35,7 @@ function grouped(tests: TestCase[], keyOf: (test: TestCase) => string): Map<stri
   return groups;
 }
 
-/** Pairs, in their order, the tests that are still single and share a key. */
+/** Pairs, in their order, the tests that are still unpaired and share a key. */
 function pairBy(pairing: Pairing, keyOf: (test: TestCase) => string, onlyIfAsMany = false): Pairing {
   const candidates = grouped(pairing.gone, keyOf);
   const pairs = [...grouped(pairing.fresh, keyOf)].flatMap(([key, later]) => {
@@ -51,14 +53,14 @@ function pairBy(pairing: Pairing, keyOf: (test: TestCase) => string, onlyIfAsMan
 
 function pairingOf(before: TestCase[], after: TestCase[]): Pairing {
   let pairing = pairBy({ pairs: [], gone: before, fresh: after }, ([name]) => name, true);
-  // A name has more or fewer bearers than it had, so their order says nothing.
+  // The number of tests with this name changed, so their order says nothing.
   pairing = pairBy(pairing, ([name, state]) => `${state} ${name}`);
   pairing = pairBy(pairing, ([name]) => name);
   // A name may hold a time, a port or an id.
   pairing = pairBy(pairing, ([name]) => name.replace(NUMBERS, (it) => (it.length > 3 ? "0" : it)), true);
-  // It may hold a small number too. But a green "case 3" is no mended "case 2".
+  // It may hold a small number too.
   const guessed = pairBy({ ...pairing, pairs: [] }, ([name]) => name.replace(NUMBERS, "0"), true);
-  const isSwap = ([[, earlier], [, later]]: Pair): boolean => earlier === "red" && later === "green";
+  const isSwap = ([[, earlier], [, later]]: Pair): boolean => !mayBeRenumbered(earlier, later);
   const swaps = guessed.pairs.filter(isSwap);
   return {
     pairs: [...pairing.pairs, ...guessed.pairs.filter((pair) => !isSwap(pair))],
@@ -75,8 +77,8 @@ function holdersOf(tests: TestCase[]): Set<string> {
       holders.add(name.slice(0, at));
   };
   for (const [name] of tests) {
-    addPrefixes(name, WITHIN);
-    if (name.includes(WITHIN)) addPrefixes(name.slice(0, name.indexOf(WITHIN)), ".");
+    addPrefixes(name, NAME_SEPARATOR);
+    if (name.includes(NAME_SEPARATOR)) addPrefixes(name.slice(0, name.indexOf(NAME_SEPARATOR)), ".");
   }
   return holders;
 }
@@ -90,7 +92,7 @@ function isFile(name: string, cwd: string): boolean {
 }
 
 /** Node names a file that holds no test as one green test, just as it does a script of plain assertions. */
-function isEmptied(name: string, cwd: string): boolean {
+function isEmptyFile(name: string, cwd: string): boolean {
   try {
     return isFile(name, cwd) && /^\s*$|["']node:test["']/.test(readFileSync(path.resolve(cwd, name), "utf8"));
   } catch {
@@ -99,27 +101,31 @@ function isEmptied(name: string, cwd: string): boolean {
 }
 
 /** Leaves out those that are green both times. */
-export function compare(before: TestCase[], after: TestCase[], cwd: string): TestGroup[] {
+export function compareRuns(before: TestCase[], after: TestCase[], cwd: string): TestGroup[] {
   const groups = new Map<string, TestGroup>();
-  const add = (name: string, before: TestState, after: TestState): void => {
-    if (before === "green" && after === "green") return;
-    const key = `${before} ${after}`;
-    const group = groups.get(key) ?? { before, after, count: 0, names: [] };
+  const add = (name: string, facts: TestFacts): void => {
+    const change = testChangeOf(facts);
+    if (change === null) return;
+    const key = `${change.before} ${change.after}`;
+    const group = groups.get(key) ?? { ...change, count: 0, names: [] };
     if (++group.count <= MAX_NAMES) group.names.push(name);
     groups.set(key, group);
   };
 
   const { pairs, gone, fresh } = pairingOf(before, after);
-  for (const [[, earlier], [name, state]] of pairs) {
-    if (earlier === "red" && state === "green" && isEmptied(name, cwd)) add(name, earlier, "skipped");
-    else add(name, earlier, state);
-  }
-
-  // A suite or a file is named as a test only while it fails by itself or is empty, so mending it loses nothing.
-  // Node's names do not say which file holds a test.
   const [held, holds] = [holdersOf(before.filter(([, state]) => state !== "skipped")), holdersOf(after)];
-  const isMended = (name: string): boolean => holds.has(name) || (fresh.length > 0 && isFile(name, cwd));
-  for (const [name, state] of gone) if (!isMended(name)) add(name, state, "absent");
-  for (const [name, state] of fresh) add(name, state === "red" && held.has(name) ? "green" : "absent", state);
+  const hasNewTests = fresh.length > 0;
+  for (const [[, earlier], [name, state]] of pairs)
+    add(name, { kind: "in_both", before: earlier, after: state, isEmptyFile: isEmptyFile(name, cwd) });
+  for (const [name, state] of gone)
+    add(name, {
+      kind: "missing",
+      before: state,
+      holdsTestsNow: holds.has(name),
+      isFile: isFile(name, cwd),
+      hasNewTests,
+    });
+  for (const [name, state] of fresh)
+    add(name, { kind: "new", after: state, heldTestsBefore: held.has(name) });
   return [...groups.values()];
 }

@@ -6,56 +6,56 @@ import type { Observation } from "../../core/observation.ts";
 import type { CommittedEventOf } from "../../core/record.ts";
 import type { StopProcesses } from "../calls/stop-processes.ts";
 import { TaskRunner, type TaskSignals } from "../calls/task-runner.ts";
-import type { SuiteOrder, SuiteSeen } from "./suite.ts";
+import type { SuiteOptions, SuiteResult } from "./suite.ts";
 
-export type RunSuite = (order: SuiteOrder) => Promise<SuiteSeen>;
+export type RunSuite = (options: SuiteOptions) => Promise<SuiteResult>;
 
-const runRealSuite: RunSuite = async (order) => (await import("./suite.ts")).runSuite(order);
+const runRealSuite: RunSuite = async (options) => (await import("./suite.ts")).runSuite(options);
 
-interface VerifyParts extends LoopInputs {
+interface VerifyDeps extends LoopInputs {
   command: string;
-  place: Pick<SuiteOrder, "cwd" | "shell" | "folder" | "secrets">;
+  environment: Pick<SuiteOptions, "cwd" | "shell" | "folder" | "secrets">;
   artifacts: { folder: string; maxBytes: number };
   stopProcesses: StopProcesses;
   /** Keeps what the tests have just written out of the turn's changes. */
   ignoreTestOutput(): Promise<void>;
   /** Called when the tests have ended, before that is observed. */
   afterWork(): void;
-  /** Stands in for the project's tests. */
+  /** Replaces the project's tests. */
   runSuite?: RunSuite | undefined;
 }
 
 async function verify(
-  parts: VerifyParts,
+  deps: VerifyDeps,
   { data, sequence }: CommittedEventOf<"verify.started">,
   signals: TaskSignals,
   isOverLimit: () => boolean,
 ): Promise<Observation> {
-  const { command, place, artifacts, runSuite = runRealSuite } = parts;
+  const { command, environment, artifacts, runSuite = runRealSuite } = deps;
   const { roster, stops_processes } = data;
-  if (stops_processes) await parts.stopProcesses(signals.force, { testsFollow: true });
+  if (stops_processes) await deps.stopProcesses(signals.force, { testsFollow: true });
   const log = { path: path.join(artifacts.folder, `verify_${sequence}.log`), maxBytes: artifacts.maxBytes };
-  const order = { command, roster: roster ?? null, log, ...place, ...signals };
-  const seen = await runSuite(order);
+  const options = { command, roster: roster ?? null, log, ...environment, ...signals };
+  const result = await runSuite(options);
   const timedOut = isOverLimit();
-  parts.afterWork();
+  deps.afterWork();
   if (stops_processes) {
-    await parts.stopProcesses(signals.force);
+    await deps.stopProcesses(signals.force);
     // Only such a run directly follows a snapshot, so only here is every other change known.
-    await parts.ignoreTestOutput();
+    await deps.ignoreTestOutput();
   }
-  return observeSuite(seen, { timedOut, log: log.path, isFirst: roster === undefined });
+  return observeSuite(result, { timedOut, log: log.path, isFirst: roster === undefined });
 }
 
-export function verifyFeature(parts: VerifyParts): Feature {
-  const tasks = new TaskRunner(parts);
+export function verifyFeature(deps: VerifyDeps): Feature {
+  const tasks = new TaskRunner(deps);
   let isOverLimit = false;
   return {
     onEvent(event) {
       tasks.onEvent(event);
       if (event.type === "verify.started") {
         isOverLimit = false;
-        tasks.run((signals) => verify(parts, event, signals, () => isOverLimit));
+        tasks.run((signals) => verify(deps, event, signals, () => isOverLimit));
       }
       if (event.type === "verify.stopping") {
         isOverLimit = true;
@@ -68,20 +68,20 @@ export function verifyFeature(parts: VerifyParts): Feature {
 }
 
 export function observeSuite(
-  seen: SuiteSeen,
+  result: SuiteResult,
   run: { timedOut: boolean; log: string; isFirst: boolean },
 ): Observation {
   return (put) => ({
     type: "suite",
     run: {
-      command: put(seen.command),
-      exit_code: run.timedOut ? null : seen.exitCode,
+      command: put(result.command),
+      exit_code: run.timedOut ? null : result.exitCode,
       timed_out: run.timedOut,
-      tests: seen.tests,
-      output_end: put(seen.outputEnd),
-      ...(seen.isLogged && { log: run.log }),
+      tests: result.tests,
+      output_end: put(result.outputEnd),
+      ...(result.isLogged && { log: run.log }),
     },
-    groups: seen.groups.map((group) => ({ ...group, names: put(JSON.stringify(group.names)) })),
-    ...(run.isFirst && { roster: put(seen.roster) }),
+    groups: result.groups.map((group) => ({ ...group, names: put(JSON.stringify(group.names)) })),
+    ...(run.isFirst && { roster: put(result.roster) }),
   });
 }

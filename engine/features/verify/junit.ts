@@ -1,6 +1,14 @@
 // Reads one JUnit XML document as it streams. The parser expands no entity that a document declares.
 import { SaxesParser, type SaxesTagPlain } from "saxes";
-import { MAX_DEPTH, MAX_TESTS, nameOf, type Report, type TestCase, TOO_DEEP, TOO_MANY } from "./report.ts";
+import {
+  MAX_DEPTH,
+  MAX_TESTS,
+  REPORT_TOO_DEEP,
+  type TestCase,
+  type TestReport,
+  TOO_MANY_TESTS,
+  testName,
+} from "./report.ts";
 
 const MAX_LENGTH = 64 * 1024 * 1024;
 const ROOTS = ["testsuites", "testsuite"];
@@ -27,7 +35,7 @@ export class JunitReader {
     this.#parser.on("opentag", (tag) => this.isDone || this.#enter(tag));
     this.#parser.on("closetag", (tag) => this.isDone || this.#leave(tag));
     this.#parser.on("error", ({ message }) => {
-      if (!HARMLESS.test(message)) this.#giveUp(`the XML is not well formed (${nameOf([message])})`);
+      if (!HARMLESS.test(message)) this.#giveUp(`the XML is not well formed (${testName([message])})`);
     });
   }
 
@@ -38,7 +46,7 @@ export class JunitReader {
   }
 
   /** Null if it was some other XML. */
-  end(): Report | null {
+  end(): TestReport | null {
     this.#giveUp("the XML is cut short");
     return this.#isForeign ? null : { tests: this.#tests, flaw: this.#flaw };
   }
@@ -51,7 +59,7 @@ export class JunitReader {
   #enter(tag: SaxesTagPlain): void {
     const parent = this.#open.at(-1);
     if (parent === undefined && !ROOTS.includes(tag.name)) [this.#isForeign, this.isDone] = [true, true];
-    if (this.#open.push(tag) > MAX_DEPTH) this.#giveUp(TOO_DEEP);
+    if (this.#open.push(tag) > MAX_DEPTH) this.#giveUp(REPORT_TOO_DEEP);
     if (tag.name === "testcase") this.#marks.clear();
     if (parent?.name !== "testcase") return;
     if (tag.name === "failure" || tag.name === "error") this.#marks.add("red");
@@ -76,7 +84,7 @@ export class JunitReader {
     const parents = classname === undefined || classname === NO_CLASS ? suites : [classname];
     // A file that does not load is named as its own class. So is test_x in test_x.py, but that name has no dot.
     const path = name === classname && name.includes(".") ? [name] : [...parents, name];
-    if (this.#tests.length < MAX_TESTS) this.#tests.push([nameOf(path), this.#state()]);
-    else this.#giveUp(TOO_MANY);
+    if (this.#tests.length < MAX_TESTS) this.#tests.push([testName(path), this.#state()]);
+    else this.#giveUp(TOO_MANY_TESTS);
   }
 }

@@ -5,8 +5,8 @@ import { RedrawFolder } from "../../adapters/process/redraws.ts";
 import type { MaskedStream } from "../../base/secrets/masker.ts";
 import type { Secrets } from "../../base/secrets/secrets.ts";
 import { ReportReader } from "./reader.ts";
-import type { Report } from "./report.ts";
-import type { Totals } from "./summary.ts";
+import type { TestReport } from "./report.ts";
+import type { RunnerTotals } from "./runner-totals.ts";
 
 const END_BYTES = 4096;
 
@@ -40,7 +40,7 @@ export class SuiteOutput {
     this.#folder.add(bytes);
   }
 
-  close(): { report: Report | null; totals: Totals | null; end: string; isLogged: boolean } {
+  close(): { report: TestReport | null; totals: RunnerTotals | null; end: string; isLogged: boolean } {
     const { masker } = this.#secrets.refreshed();
     this.#take(this.#mask.rest());
     this.#folder.end();

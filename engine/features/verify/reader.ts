@@ -2,8 +2,8 @@
 import { stripVTControlCharacters } from "node:util";
 import { renderTerminalOutput } from "../../views/terminal.ts";
 import { JunitReader } from "./junit.ts";
-import { isUsable, joined, type Report } from "./report.ts";
-import { type Totals, withTotalsOf } from "./summary.ts";
+import { isUsable, joinReports, type TestReport } from "./report.ts";
+import { type RunnerTotals, withTotalsOf } from "./runner-totals.ts";
 import { TapReader } from "./tap.ts";
 
 /** A longer line is read as TAP only this far, and as XML in pieces. */
@@ -15,14 +15,14 @@ const XML_START = /^\s*<(?:\?xml\s|testsuites?(?:[\s>/]|$))/;
 
 export class ReportReader {
   /** What the runners' own summaries add up to. Null if there was none. */
-  totals: Totals | null = null;
+  totals: RunnerTotals | null = null;
   readonly #decoder = new TextDecoder();
   readonly #tap = new TapReader();
   #xml: JunitReader | null = null;
   #xmlDocuments = 0;
-  #xmlReport: Report | null = null;
+  #xmlReport: TestReport | null = null;
   /** The XML that a test may have printed: it is broken, or began inside a TAP document. */
-  #doubtfulXml: Report | null = null;
+  #doubtfulXml: TestReport | null = null;
   #xmlBeganInTap = false;
   #held: string[] = [];
   #heldLength = 0;
@@ -39,11 +39,11 @@ export class ReportReader {
   }
 
   /** Null if there was no report in it. */
-  end(): Report | null {
+  end(): TestReport | null {
     this.#take(this.#pending + this.#decoder.decode(), true);
     this.#endXml();
     const tap = this.#tap.end(isUsable(this.#xmlReport));
-    return joined([tap, this.#xmlReport, isUsable(tap) ? null : this.#doubtfulXml]);
+    return joinReports([tap, this.#xmlReport, isUsable(tap) ? null : this.#doubtfulXml]);
   }
 
   #take(piece: string, endsLine: boolean): void {
@@ -83,8 +83,8 @@ export class ReportReader {
   #endXml(): void {
     const report = this.#xml?.end() ?? null;
     if (report?.flaw) for (const line of this.#held) this.#takeLine(renderTerminalOutput(line));
-    if (report?.flaw || this.#xmlBeganInTap) this.#doubtfulXml = joined([this.#doubtfulXml, report]);
-    else this.#xmlReport = joined([this.#xmlReport, report]);
+    if (report?.flaw || this.#xmlBeganInTap) this.#doubtfulXml = joinReports([this.#doubtfulXml, report]);
+    else this.#xmlReport = joinReports([this.#xmlReport, report]);
     [this.#xml, this.#held, this.#heldLength] = [null, [], 0];
   }
 }

@@ -4,8 +4,8 @@ import path from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import type { Secrets } from "../../base/secrets/secrets.ts";
 import { ReportReader } from "./reader.ts";
-import type { Report } from "./report.ts";
-import { commandsIn, quoted } from "./words.ts";
+import type { TestReport } from "./report.ts";
+import { commandsIn, quoted } from "./shell-words.ts";
 
 const MAX_FILES = 64;
 const MAX_FILE_BYTES = 64 * 1024 * 1024;
@@ -44,7 +44,7 @@ function versionOf(file: string): string | null {
   }
 }
 
-async function reportIn(file: string, secrets: Secrets): Promise<Report | null> {
+async function reportIn(file: string, secrets: Secrets): Promise<TestReport | null> {
   const [reader, mask] = [new ReportReader(), secrets.stream()];
   const stream = createReadStream(file, { end: MAX_FILE_BYTES });
   try {
@@ -59,10 +59,10 @@ async function reportIn(file: string, secrets: Secrets): Promise<Report | null> 
 }
 
 /** To be called before the command. What it returns reads the files that have been written since. */
-export function watchReports(files: string[], secrets: Secrets): () => Promise<(Report | null)[]> {
+export function watchReports(files: string[], secrets: Secrets): () => Promise<(TestReport | null)[]> {
   const earlier = files.map(versionOf);
   return async () => {
-    const reports: (Report | null)[] = [];
+    const reports: (TestReport | null)[] = [];
     for (const [index, file] of files.entries())
       if (![null, earlier[index]].includes(versionOf(file))) reports.push(await reportIn(file, secrets));
     return reports;

@@ -1,39 +1,40 @@
-// Runs the project's tests, and reads how each of them stands.
+// Runs the project's tests, and reads the state of each.
 
 import { rmSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
+import { countShowsLoss } from "../../../model/workspace/test-changes.ts";
 import { findingOf } from "../../../model/workspace/verify.ts";
 import type { Shell } from "../../adapters/process/shell.ts";
 import { directoryProblem } from "../../base/directory.ts";
 import { messageOf } from "../../base/errors.ts";
 import { makePrivateFolder } from "../../base/home.ts";
 import type { Secrets } from "../../base/secrets/secrets.ts";
-import { failedStepIn, findRunner, reportsNamedIn, SCRATCH } from "./auto.ts";
-import { compare, type TestGroup } from "./compare.ts";
+import { compareRuns, type TestGroup } from "./compare.ts";
+import { failedStepIn, findRunner, reportsNamedIn, SCRATCH } from "./find-runner.ts";
 import { SuiteOutput } from "./output.ts";
-import { isUsable, joined, nameOf, type Report, TEST_SCRIPT, TestCase } from "./report.ts";
+import { isUsable, joinReports, TEST_SCRIPT, TestCase, type TestReport, testName } from "./report.ts";
 import { callsPytestOnce, filesNamedIn, watchReports } from "./report-files.ts";
-import type { Totals } from "./summary.ts";
-import { quoted } from "./words.ts";
+import type { RunnerTotals } from "./runner-totals.ts";
+import { quoted } from "./shell-words.ts";
 
 /** A runner that finds these takes itself for a part of the one that started the engine, and reports to that. */
 const OWN_RUNNER =
   "unset NODE_TEST_CONTEXT VITEST VITEST_MODE VITEST_POOL_ID VITEST_WORKER_ID PYTEST_CURRENT_TEST";
 
-const Roster = z.object({
+const Baseline = z.object({
   /** The command that "auto" found. */
   found: z.string().optional(),
   tests: z.array(TestCase).default([]),
   /** How many tests ran, by the runners' summaries. */
   counted: z.number().optional(),
 });
-type Roster = z.infer<typeof Roster>;
+type Baseline = z.infer<typeof Baseline>;
 
-export interface SuiteOrder {
+export interface SuiteOptions {
   /** The `verify` setting: a command, or "auto". */
   command: string;
-  /** What the run before the work gave as its `roster`. Null for that run itself. */
+  /** The baseline that the run before the work returned. Null for that run itself. */
   roster: string | null;
   cwd: string;
   shell: Shell;
@@ -48,7 +49,7 @@ export interface SuiteOrder {
   force: AbortSignal;
 }
 
-export interface SuiteSeen {
+export interface SuiteResult {
   /** As it was run. */
   command: string;
   /** Null if it was stopped, died of a signal, could not start, or exited with 0 before its report was whole. */
@@ -58,26 +59,26 @@ export interface SuiteSeen {
   outputEnd: string;
   /** Whether anything was written to the log. */
   isLogged: boolean;
-  /** The tests by how they stood before and stand now, but for those that are green both times. */
+  /** The tests by their states before and now, except those that are green both times. */
   groups: TestGroup[];
-  /** JSON, for the later runs. */
+  /** The baseline for later runs, as JSON. */
   roster: string;
 }
 
-interface Run extends Pick<SuiteSeen, "command" | "exitCode" | "outputEnd" | "isLogged"> {
-  report: Report | null;
-  totals?: Totals | null;
+interface Run extends Pick<SuiteResult, "command" | "exitCode" | "outputEnd" | "isLogged"> {
+  report: TestReport | null;
+  totals?: RunnerTotals | null;
   /** The step of the test script, other than a runner, that failed. */
   failedStep?: string | undefined;
 }
 
 /** The printed report, unless a runner's summary or its report file shows that a test printed it. */
 function withoutStrays(
-  printed: Report | null,
-  written: Report | null,
-  totals: Totals | null,
+  printed: TestReport | null,
+  written: TestReport | null,
+  totals: RunnerTotals | null,
   exitCode: number | null,
-): Report | null {
+): TestReport | null {
   if (printed === null) return null;
   if (printed.flaw !== null) return totals !== null || isUsable(written) ? null : printed;
   const isAllGreen = exitCode === 0 && totals !== null && totals.passed > 0 && totals.failed === 0;
@@ -89,17 +90,22 @@ function withoutStrays(
 }
 
 /** A command may both print a report and write it. */
-function merged(printed: Report | null, written: Report | null): Report | null {
+function merged(printed: TestReport | null, written: TestReport | null): TestReport | null {
   const named = new Set(written?.tests.map(([name]) => name));
-  return joined([
+  return joinReports([
     written,
     printed && { ...printed, tests: printed.tests.filter(([name]) => !named.has(name)) },
   ]);
 }
 
-async function run(command: string, files: string[], order: SuiteOrder, setup = OWN_RUNNER): Promise<Run> {
-  const { shell, secrets, stop, force } = order;
-  const output = new SuiteOutput(order.log, secrets);
+async function run(
+  command: string,
+  files: string[],
+  options: SuiteOptions,
+  setup = OWN_RUNNER,
+): Promise<Run> {
+  const { shell, secrets, stop, force } = options;
+  const output = new SuiteOutput(options.log, secrets);
   const readFiles = watchReports(files, secrets);
   const text = `${setup}; ${command}`;
   const blocks = shell.watchBlocks();
@@ -118,40 +124,40 @@ async function run(command: string, files: string[], order: SuiteOrder, setup = 
   const notes = blocks.end().map((note) => `\n[${secrets.hide(note)}]`);
   const outputEnd = code === 0 ? end : end + notes.join("");
   const exitCode = stop.aborted ? null : code;
-  const written = joined(await readFiles());
+  const written = joinReports(await readFiles());
   // What a runner that was found prints is for a person, and may quote anything.
-  const seen = { command, exitCode, outputEnd, isLogged };
-  if (order.command === "auto") return { ...seen, report: written };
+  const result = { command, exitCode, outputEnd, isLogged };
+  if (options.command === "auto") return { ...result, report: written };
   const report = merged(withoutStrays(printed, written, totals, exitCode), written);
-  return { ...seen, report, totals };
+  return { ...result, report, totals };
 }
 
-async function withScratch(order: SuiteOrder, work: (scratch: string) => Promise<Run>): Promise<Run> {
-  const scratch = path.join(order.shell.reportFolder ?? order.folder, "verify");
+async function withScratch(options: SuiteOptions, work: (scratch: string) => Promise<Run>): Promise<Run> {
+  const scratch = path.join(options.shell.reportFolder ?? options.folder, "verify");
   const clear = (): void => rmSync(scratch, { recursive: true, force: true });
   clear();
   makePrivateFolder(scratch);
   return work(scratch).finally(clear);
 }
 
-function runFound(found: string, order: SuiteOrder): Promise<Run> {
-  return withScratch(order, async (scratch) => {
+function runFound(found: string, options: SuiteOptions): Promise<Run> {
+  return withScratch(options, async (scratch) => {
     const command = found.replaceAll(SCRATCH, () => quoted(scratch));
     const reports = reportsNamedIn(found).map((name) => path.join(scratch, name));
-    const ran = await run(command, reports, order);
+    const ran = await run(command, reports, options);
     return { ...ran, failedStep: failedStepIn(scratch) };
   });
 }
 
 /** pytest prints no names, and a count cannot show that one test has taken another's place. So it is asked for them. */
-function runGiven(order: SuiteOrder): Promise<Run> {
-  const { command, cwd, shell } = order;
+function runGiven(options: SuiteOptions): Promise<Run> {
+  const { command, cwd, shell } = options;
   const files = filesNamedIn(command, cwd);
-  if (files.length > 0 || shell.isWrapped || !callsPytestOnce(command)) return run(command, files, order);
-  return withScratch(order, (scratch) => {
+  if (files.length > 0 || shell.isWrapped || !callsPytestOnce(command)) return run(command, files, options);
+  return withScratch(options, (scratch) => {
     const report = path.join(scratch, "report");
-    const options = `PYTEST_ADDOPTS=${quoted(`--junitxml=${quoted(report)}`)}" $PYTEST_ADDOPTS"`;
-    return run(command, [report], order, `${OWN_RUNNER}; export ${options}`);
+    const variable = `PYTEST_ADDOPTS=${quoted(`--junitxml=${quoted(report)}`)}" $PYTEST_ADDOPTS"`;
+    return run(command, [report], options, `${OWN_RUNNER}; export ${variable}`);
   });
 }
 
@@ -159,17 +165,17 @@ function countOf({ totals }: Run): number | undefined {
   return totals ? totals.passed + totals.failed : undefined;
 }
 
-function flawOf({ report, exitCode, totals }: Run, before: Roster): string | null {
+function flawOf({ report, exitCode, totals }: Run, before: Baseline): string | null {
   // A pipe, as in "npm test | tail", hides the runner's exit code.
   if (exitCode === 0 && totals?.failedLast && !isUsable(report))
     return `the command exited with 0, but its runner counts ${totals.failedLast} failed`;
   if (report !== null) return report.flaw;
-  const isOwed = before.found !== undefined || before.tests.length > 0;
-  return isOwed && exitCode === 0 ? "the command gave no report" : null;
+  const isExpected = before.found !== undefined || before.tests.length > 0;
+  return isExpected && exitCode === 0 ? "the command gave no report" : null;
 }
 
-/** The failures and losses that no report names. Neither goes into the roster, so neither is ever "red already". */
-function unnamedGroups(ran: Run, before: Roster, named: TestGroup[]): TestGroup[] {
+/** The failures and losses that no report names. Neither goes into the baseline, so neither is ever "red already". */
+function unnamedGroups(ran: Run, before: Baseline, named: TestGroup[]): TestGroup[] {
   const [{ failedStep }, counted = 0] = [ran, countOf(ran)];
   const groups: TestGroup[] = [];
   if (failedStep !== undefined)
@@ -177,50 +183,50 @@ function unnamedGroups(ran: Run, before: Roster, named: TestGroup[]): TestGroup[
       before: "absent",
       after: "red",
       count: 1,
-      names: [nameOf([TEST_SCRIPT, failedStep])],
+      names: [testName([TEST_SCRIPT, failedStep])],
     });
-  const namesALoss = named.some((group) => findingOf(group.before, group.after) === "vanished");
-  if (counted < (before.counted ?? 0) && !namesALoss) {
+  const isLossNamed = named.some((group) => findingOf(group.before, group.after) === "vanished");
+  if (countShowsLoss(before.counted ?? 0, counted, isLossNamed)) {
     const names = [`the runner counted ${before.counted} tests before the work, and counts ${counted} now`];
     groups.push({ before: "green", after: "absent", count: 1, names });
   }
   return groups;
 }
 
-function seenIn(ran: Run, before: Roster, cwd: string): SuiteSeen {
+function resultOf(ran: Run, before: Baseline, cwd: string): SuiteResult {
   const { report, totals: _totals, failedStep: _step, ...facts } = ran;
   const tests = report?.tests ?? [];
-  const roster = JSON.stringify({ found: before.found, tests, counted: countOf(ran) } satisfies Roster);
-  const named = compare(before.tests, tests, cwd);
+  const roster = JSON.stringify({ found: before.found, tests, counted: countOf(ran) } satisfies Baseline);
+  const named = compareRuns(before.tests, tests, cwd);
   const groups = [...named, ...unnamedGroups(ran, before, named)];
-  const seen = { ...facts, tests: tests.length, groups, roster };
+  const result = { ...facts, tests: tests.length, groups, roster };
   const flaw = flawOf(ran, before);
-  if (flaw === null) return seen;
-  // Neither the names nor an exit code of 0 can vouch for the tests that a report did not come to.
+  if (flaw === null) return result;
+  // Neither the names nor an exit code of 0 say anything about the tests that an incomplete report lacks.
   const outputEnd = `${ran.outputEnd.trimEnd()}\n[The results could not be read in full: ${flaw}.]`;
-  return { ...seen, tests: 0, exitCode: ran.exitCode === 0 ? null : ran.exitCode, outputEnd };
+  return { ...result, tests: 0, exitCode: ran.exitCode === 0 ? null : ran.exitCode, outputEnd };
 }
 
-async function runAndRead(order: SuiteOrder): Promise<SuiteSeen> {
-  const { command, cwd } = order;
+async function runAndRead(options: SuiteOptions): Promise<SuiteResult> {
+  const { command, cwd } = options;
   const problem = directoryProblem(cwd);
   if (problem !== null) throw new Error(problem);
-  const before = Roster.parse(JSON.parse(order.roster ?? "{}"));
-  if (command !== "auto") return seenIn(await runGiven(order), before, cwd);
+  const before = Baseline.parse(JSON.parse(options.roster ?? "{}"));
+  if (command !== "auto") return resultOf(await runGiven(options), before, cwd);
 
   const runner = before.found === undefined ? findRunner(cwd) : { command: before.found };
   if ("problem" in runner) throw new Error(runner.problem);
-  return seenIn(await runFound(runner.command, order), { ...before, found: runner.command }, cwd);
+  return resultOf(await runFound(runner.command, options), { ...before, found: runner.command }, cwd);
 }
 
 /** It never rejects. */
-export async function runSuite(order: SuiteOrder): Promise<SuiteSeen> {
+export async function runSuite(options: SuiteOptions): Promise<SuiteResult> {
   try {
-    return await runAndRead(order);
+    return await runAndRead(options);
   } catch (error) {
     const outputEnd = `[The tests could not be run: ${messageOf(error)}.]`;
     return {
-      command: order.command,
+      command: options.command,
       exitCode: null,
       tests: 0,
       outputEnd,

@@ -1,13 +1,15 @@
 // Reads TAP line by line. YAML blocks are skipped unparsed, since those of vitest are not always YAML.
+// tap-parser does not fit: it ignores every document after the first, takes TAP that a test printed for results,
+// and buffers a YAML block without limit.
 import {
-  joined,
+  joinReports,
   MAX_DEPTH,
   MAX_TESTS,
-  nameOf,
-  type Report,
+  REPORT_TOO_DEEP,
   type TestCase,
-  TOO_DEEP,
-  TOO_MANY,
+  type TestReport,
+  TOO_MANY_TESTS,
+  testName,
 } from "./report.ts";
 
 const VERSION = /^TAP version \d+$/;
@@ -59,7 +61,7 @@ function pointOf([, not, number, rest = ""]: RegExpExecArray): Point {
     .replace(/\\([\\#])/g, "$1");
   const ran = not ? "red" : "green";
   return {
-    name: nameOf([name || `test ${number ?? ""}`]),
+    name: testName([name || `test ${number ?? ""}`]),
     state: directive && directive[1] !== "time=" ? "skipped" : ran,
     number: number === undefined ? null : Number(number),
     isOpen: rest.endsWith(" {"),
@@ -101,14 +103,14 @@ function testsOf(points: Point[], parents: string[]): TestCase[] {
     const path = [...parents, name];
     const inner = testsOf(children, path);
     const failsAlone = state === "red" && inner.every(([, state]) => state !== "red");
-    return inner.length === 0 || failsAlone ? [...inner, [nameOf(path), state]] : inner;
+    return inner.length === 0 || failsAlone ? [...inner, [testName(path), state]] : inner;
   });
 }
 
 export class TapReader {
-  #report: Report | null = null;
+  #report: TestReport | null = null;
   /** Lines that have no header and are no whole document. Beside a whole report, they are what a test printed. */
-  #fragment: Report | null = null;
+  #fragment: TestReport | null = null;
   #hasWholeDocument = false;
   #top = levelAt(0);
   /** The document that a header interrupted. If it continues, a test printed that header. */
@@ -155,10 +157,10 @@ export class TapReader {
   }
 
   /** Null if there was no TAP. `hasOtherReport` is whether the output holds a whole report of another kind. */
-  end(hasOtherReport = false): Report | null {
+  end(hasOtherReport = false): TestReport | null {
     this.#endDocuments();
     const isStray = hasOtherReport || this.#hasWholeDocument;
-    return joined([this.#report, isStray ? null : this.#fragment]);
+    return joinReports([this.#report, isStray ? null : this.#fragment]);
   }
 
   #fault(flaw: string): void {
@@ -207,7 +209,7 @@ export class TapReader {
 
   #takePoint(indent: number, point: Point): void {
     if (this.#pointsHeld >= 2 * MAX_TESTS || indent > 4 * MAX_DEPTH) {
-      if (this.#isTap) this.#fault(indent > 4 * MAX_DEPTH ? TOO_DEEP : TOO_MANY);
+      if (this.#isTap) this.#fault(indent > 4 * MAX_DEPTH ? REPORT_TOO_DEEP : TOO_MANY_TESTS);
       return;
     }
     this.#pointsHeld += 1;

@@ -1,9 +1,16 @@
 // Reads a package's test script: the calls of known runners, and the steps around them.
 import path from "node:path";
-import { chainIn, commandsIn, type Link, quoted, type SimpleCommand, type Word } from "./words.ts";
+import {
+  type ChainedCommand,
+  chainIn,
+  commandsIn,
+  quoted,
+  type SimpleCommand,
+  type Word,
+} from "./shell-words.ts";
 
 /** What the script has done to its shell before a step. */
-export interface Setup {
+export interface ShellSetup {
   /** Such as "cd app" or "export MODE=test", as they are written. */
   commands: string[];
   /** Where they lead, from the package's folder. */
@@ -11,7 +18,7 @@ export interface Setup {
 }
 
 export interface RunnerCall {
-  setup?: Setup;
+  setup?: ShellSetup;
   program: "vitest" | "node" | "tsx" | "pytest";
   /** Assignments to variables, and arguments, both quoted. */
   variables: string[];
@@ -22,7 +29,7 @@ export interface RunnerCall {
 
 /** A command of the script that is no known runner. It runs as it is written. */
 export interface OtherStep {
-  setup?: Setup;
+  setup?: ShellSetup;
   text: string;
   variables: string[];
   needsSuccess: boolean;
@@ -124,20 +131,20 @@ function wholeScript(text: string, scripts: Scripts, depth: number): Step[] {
   return [whole];
 }
 
-function stepsOfLink({ text, needsSuccess }: Link, scripts: Scripts, depth: number): Step[] {
+function stepsOfLink({ text, needsSuccess }: ChainedCommand, scripts: Scripts, depth: number): Step[] {
   const [command] = commandsIn(text);
   if (!command?.isPlain) return wholeScript(text, scripts, depth);
   return stepsOfCommand(command, scripts, depth) ?? [{ text, variables: [], needsSuccess }];
 }
 
-function followedBy(first: Setup, second: Setup | undefined): Setup {
+function followedBy(first: ShellSetup, second: ShellSetup | undefined): ShellSetup {
   if (second === undefined) return first;
   const folder = path.isAbsolute(second.folder) ? second.folder : path.join(first.folder, second.folder);
   return { commands: [...first.commands, ...second.commands], folder };
 }
 
 /** Null for a `cd` whose folder is known only when it runs. */
-function setupOf(text: string): Setup | null {
+function setupOf(text: string): ShellSetup | null {
   const [command] = commandsIn(text);
   const [program, folder] = command?.words ?? [];
   if (program !== "cd") return { commands: [text], folder: "." };
@@ -148,7 +155,7 @@ function stepsInText(text: string, scripts: Scripts, depth: number): Step[] {
   const chain = chainIn(text);
   if (chain === null) return wholeScript(text, scripts, depth);
   const steps: Step[] = [];
-  let setup: Setup = { commands: [], folder: "." };
+  let setup: ShellSetup = { commands: [], folder: "." };
   for (const [index, link] of chain.entries()) {
     if (CHANGES_SHELL.test(link.text)) {
       const more = setupOf(link.text);

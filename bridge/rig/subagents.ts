@@ -1,4 +1,4 @@
-// Children that report what they are told to, when they are told to. No session of theirs exists.
+// Subagents that report what they are told to, when they are told to. No session of theirs exists.
 
 import type { Clock } from "../../engine/base/clock.ts";
 import { newId } from "../../engine/base/ids.ts";
@@ -12,12 +12,12 @@ import type { SubagentEnd } from "../../model/session/schema/subagents.ts";
 import { subagentJobs } from "../../model/session/subagent-lookup.ts";
 import { hasFinished } from "../../model/subagents/child.ts";
 import type { PathFacts } from "../../model/subagents/merge.ts";
-import type { Act } from "./acts.ts";
+import type { Action } from "./actions.ts";
 import { functionGate, type Gate } from "./gate.ts";
 
-/** What the desk would submit. A new child's id has the digits of its first job. */
-export function observeOrder(
-  act: Extract<Act, { kind: "spawn" | "reassign" | "dismiss" }>,
+/** What SubagentService would submit. A new subagent's id has the digits of its first job. */
+export function observeSubagentAction(
+  act: Extract<Action, { kind: "spawn" | "reassign" | "dismiss" }>,
   stateOf: () => SessionState,
 ): Observation {
   return (put) => {
@@ -30,8 +30,12 @@ export function observeOrder(
   };
 }
 
-/** A child that did not answer was cut off in mid-turn, so its status is its stop's, or else "failed". */
-export function childEndOf(hasAnswered: boolean, facts: PathFacts[] | undefined, put: PutText): SubagentEnd {
+/** A subagent that did not answer was cut off in mid-turn, so its status is its stop's, or else "failed". */
+export function subagentEndOf(
+  hasAnswered: boolean,
+  facts: PathFacts[] | undefined,
+  put: PutText,
+): SubagentEnd {
   const paths = JSON.stringify(facts?.map((_, index) => `path${index + 1}`));
   const isKept = !hasFinished(hasAnswered ? "answered" : "cancelled", 0) && Boolean(facts?.length);
   return {
@@ -43,7 +47,7 @@ export function childEndOf(hasAnswered: boolean, facts: PathFacts[] | undefined,
   };
 }
 
-export class HandAssignment implements SubagentRun {
+export class ManualSubagentRun implements SubagentRun {
   /** Its output is its progress, and an exit its answer. */
   readonly gate: Gate;
   readonly #clock: Clock;
@@ -88,6 +92,6 @@ export class HandAssignment implements SubagentRun {
   }
 
   endFacts(put: PutText): SubagentEnd {
-    return childEndOf(this.#hasAnswered, this.#changes, put);
+    return subagentEndOf(this.#hasAnswered, this.#changes, put);
   }
 }

@@ -48,7 +48,7 @@ export function quoted(word: Word): string {
   return typeof word === "string" && /^[\w@%+=:,./-]+$/.test(word) ? word : quote([word]);
 }
 
-export interface Link {
+export interface ChainedCommand {
   /** As it is written in the script. */
   text: string;
   /** It follows "&&", and so runs only if the command before it succeeded. */
@@ -60,10 +60,10 @@ const TOKEN = /'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[<>]&|&&|./gs;
 const CONTROL_FLOW = /^(?:pushd|exit|exec|trap|if|for|while|until|case|\{|!)(?:\s|$)/;
 
 /** The commands of a script that only joins them with "&&", ";" or new lines. Null for any other script. */
-export function chainIn(script: string): Link[] | null {
-  const links: Link[] = [{ text: "", needsSuccess: false }];
+export function chainIn(script: string): ChainedCommand[] | null {
+  const links: ChainedCommand[] = [{ text: "", needsSuccess: false }];
   for (const [token] of script.matchAll(TOKEN)) {
-    const last = links.at(-1) as Link;
+    const last = links.at(-1) as ChainedCommand;
     if (/^[|&()`#'"]$/.test(token)) return null;
     if (!["&&", ";", "\n"].includes(token)) last.text += token;
     else if (last.text.trim() !== "") links.push({ text: "", needsSuccess: token === "&&" });

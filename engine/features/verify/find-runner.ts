@@ -1,12 +1,12 @@
-// Finds a project's test runner from its files, and the command that asks it for a report. It runs nothing.
+// Finds a project's test runner from its files, and the command that makes it write a report. It runs nothing.
 
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
 import { decodeText } from "../../base/decode.ts";
 import { findProgram } from "../../base/find-program.ts";
+import { quoted } from "./shell-words.ts";
 import { isRunner, type OtherStep, type RunnerCall, type Step, stepsInScript } from "./test-script.ts";
-import { quoted } from "./words.ts";
 
 /** Stands for a private folder in a command that was found, since a fork has another. The report goes in it. */
 export const SCRATCH = "{scratch}";

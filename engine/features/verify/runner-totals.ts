@@ -1,6 +1,6 @@
 // Reads the totals that test runners print for a person. They name no test, but they show when some are gone.
 
-export interface Totals {
+export interface RunnerTotals {
   passed: number;
   failed: number;
   /** By the last summary alone. An earlier one may be a test's output, or an attempt that was repeated. */
@@ -28,7 +28,7 @@ function countIn(text: string, pattern: RegExp): number {
 }
 
 /** `totals` with what this line adds. Null until a line has given any. */
-export function withTotalsOf(line: string, totals: Totals | null): Totals | null {
+export function withTotalsOf(line: string, totals: RunnerTotals | null): RunnerTotals | null {
   const text = line.trim();
   const { passed, failed } = totals ?? { passed: 0, failed: 0 };
   if (SUMMARIES.some((summary) => summary.test(text))) {

@@ -1,8 +1,8 @@
 // What can be done to a session from outside, and what the session does to the outside.
 
 import type { AttemptOutcome, ReplyBlock } from "../../engine/core/provider.ts";
-import type { TreeSeen } from "../../engine/features/changes/tree.ts";
-import type { SuiteSeen } from "../../engine/features/verify/suite.ts";
+import type { SnapshotResult } from "../../engine/features/changes/snapshots.ts";
+import type { SuiteResult } from "../../engine/features/verify/suite.ts";
 import { NO_USAGE } from "../../model/common/usage.ts";
 import type { ProtectedPath } from "../../model/permissions/protection.ts";
 import type { FrameFacts, LineFacts } from "../../model/python/frames.ts";
@@ -13,16 +13,16 @@ import type { OptionalPart } from "../../model/turn/omission.ts";
 import type { Finish } from "../../model/turn/reply.ts";
 import type { FailureKind } from "../../model/turn/retry.ts";
 
-/** A piece of work goes by its job's id, even while it is still a call. */
-export type Act =
+/** A piece of work has its job's id, even while it is still a call. */
+export type Action =
   | { kind: "prompt" | "send"; text: string }
   | { kind: "resume" | "cancel" | "command" }
   | { kind: "stop"; work: string }
   | { kind: "rewind"; to: number }
   | { kind: "tamper"; facts: ProtectedPath }
   | { kind: "outcome"; outcome: AttemptOutcome }
-  | { kind: "tree"; seen: TreeSeen }
-  | { kind: "tests"; seen: SuiteSeen }
+  | { kind: "tree"; seen: SnapshotResult }
+  | { kind: "tests"; seen: SuiteResult }
   /** A background process that ignores TERM appears, and ends. */
   | { kind: "leftover" | "processes_end" }
   | { kind: "write"; work: string; text: string }
@@ -32,7 +32,7 @@ export type Act =
   | { kind: "spawn"; workspace: WorkspaceMode }
   | { kind: "reassign"; child: string }
   | { kind: "dismiss"; child: string }
-  /** What the child's hand-back will find. */
+  /** What the subagent's merge will find. */
   | { kind: "changes"; work: string; facts: PathFacts[] }
   | { kind: "exit"; work: string; code: number }
   | { kind: "throw"; work: string; barrier?: RefusalFacts };
@@ -45,16 +45,16 @@ export type Effect =
   | { kind: "run"; work: string; tool: string }
   | { kind: "TERM" | "KILL" | "stop_waiting"; work: string };
 
-/** Stands for the tool in the effect that runs a child. */
+/** Stands for the tool in the effect that runs a subagent. */
 export const CHILD = "child";
 
 export const THROWN = "It broke.";
 
-export function reply(parts: ReplyBlock[], finish: Finish = "stop"): Act {
+export function reply(parts: ReplyBlock[], finish: Finish = "stop"): Action {
   return { kind: "outcome", outcome: { kind: "reply", parts, finish, usage: NO_USAGE } };
 }
 
-export function say(text: string, finish: Finish = "stop"): Act {
+export function say(text: string, finish: Finish = "stop"): Action {
   return reply([{ type: "text", text }], finish);
 }
 
@@ -63,7 +63,7 @@ export function call(name: string, input: object = {}): ReplyBlock {
 }
 
 /** A rejection that objects to this part of the request. */
-export function blame(part: OptionalPart): Act {
+export function blame(part: OptionalPart): Action {
   const failure = { kind: "rejected", retryAfterMs: null, silentMs: 0 } as const;
   return {
     kind: "outcome",
@@ -71,7 +71,7 @@ export function blame(part: OptionalPart): Act {
   };
 }
 
-export function fail(kind: FailureKind, retryAfterMs: number | null = null): Act {
+export function fail(kind: FailureKind, retryAfterMs: number | null = null): Action {
   const failure = { kind, retryAfterMs, silentMs: 0 };
   return {
     kind: "outcome",

@@ -1,16 +1,16 @@
-// Readings of the tree and runs of the tests that report what they are told to, when they are told to.
+// Snapshots and runs of the tests that report what they are told to, when they are told to.
 
 import { sha256 } from "../../engine/core/texts.ts";
-import type { TreeSeen } from "../../engine/features/changes/tree.ts";
-import type { SuiteOrder, SuiteSeen } from "../../engine/features/verify/suite.ts";
+import type { SnapshotResult } from "../../engine/features/changes/snapshots.ts";
+import type { SuiteOptions, SuiteResult } from "../../engine/features/verify/suite.ts";
 import { TestState } from "../../model/workspace/verify.ts";
-import type { Act, Effect } from "./acts.ts";
+import type { Action, Effect } from "./actions.ts";
 
-/** "+a" is new, "-b" gone and "c" rewritten; "=d" is touched, "!e" is known to be gone, and "partial" says so of the reading. */
-export function treeFrom(words: string[]): TreeSeen {
+/** "+a" is new, "-b" gone and "c" rewritten; "=d" is touched, "!e" is known to be gone, and "partial" marks the snapshot as partial. */
+export function treeFrom(words: string[]): SnapshotResult {
   const differences = words
     .filter((word) => word !== "partial")
-    .map((word): TreeSeen["differences"][number] => ({
+    .map((word): SnapshotResult["differences"][number] => ({
       path: word.replace(/^[-+=!]/, ""),
       before: word.startsWith("+") ? "absent" : "present",
       after: /^[-!]/.test(word) ? "absent" : "present",
@@ -24,7 +24,7 @@ export function treeFrom(words: string[]): TreeSeen {
 }
 
 /** Each word is a test, as NAME:BEFORE:AFTER. */
-export function suiteFrom(exitCode: number, words: string[]): SuiteSeen {
+export function suiteFrom(exitCode: number, words: string[]): SuiteResult {
   const groups = words.map((word) => {
     const [name = "", before, after] = word.split(":");
     return { before: TestState.parse(before), after: TestState.parse(after), count: 1, names: [name] };
@@ -40,12 +40,12 @@ export function suiteFrom(exitCode: number, words: string[]): SuiteSeen {
   };
 }
 
-export class HandInspector {
+export class ManualTasks {
   /** How each test stood before the work, as the run that is under way was told. */
   testsBefore: [name: string, state: TestState][] = [];
   readonly #note: (effect: Effect) => void;
-  #tree: ((seen: TreeSeen) => void) | undefined;
-  #tests: ((seen: SuiteSeen) => void) | undefined;
+  #tree: ((seen: SnapshotResult) => void) | undefined;
+  #tests: ((seen: SuiteResult) => void) | undefined;
   #hasLeftover = false;
   #onProcessesEnd: (() => void) | undefined;
 
@@ -57,12 +57,12 @@ export class HandInspector {
     return this.#tree ? "tree" : this.#tests ? "tests" : null;
   }
 
-  readonly readTree = (): Promise<TreeSeen> => {
+  readonly snapshotDirectory = (): Promise<SnapshotResult> => {
     this.#note({ kind: "tree" });
     return new Promise((resolve) => (this.#tree = resolve));
   };
 
-  readonly runSuite = ({ roster, stop, force }: SuiteOrder): Promise<SuiteSeen> => {
+  readonly runSuite = ({ roster, stop, force }: SuiteOptions): Promise<SuiteResult> => {
     this.testsBefore = JSON.parse(roster ?? "{}").tests ?? [];
     this.#note({ kind: "tests" });
     return new Promise((resolve) => {
@@ -79,7 +79,7 @@ export class HandInspector {
     await new Promise<void>((resolve) => (this.#onProcessesEnd = resolve));
   };
 
-  report(act: Extract<Act, { kind: "tree" | "tests" | "leftover" | "processes_end" }>): void {
+  report(act: Extract<Action, { kind: "tree" | "tests" | "leftover" | "processes_end" }>): void {
     if (act.kind === "leftover" || act.kind === "processes_end") {
       this.#hasLeftover = act.kind === "leftover";
       if (!this.#hasLeftover) this.#onProcessesEnd?.();

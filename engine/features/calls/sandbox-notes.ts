@@ -2,7 +2,7 @@ import type { Shell } from "../../adapters/process/shell.ts";
 import type { WorkContext } from "../../core/tool.ts";
 
 /** Runs `work` with an output that is watched, and then tells the model what the sandbox blocked. */
-export async function explainingBlocks<Result>(
+export async function withSandboxNotes<Result>(
   context: WorkContext & { shell: Pick<Shell, "watchBlocks"> },
   work: (output: WorkContext["output"]) => Promise<Result>,
 ): Promise<Result> {

@@ -1,5 +1,5 @@
-// One life of the real engine, from opening a session to dying. It runs Runtime and its features as they
-// are; only the clock, the provider and what the tools and the children do are in the caller's hands.
+// One instance of the real engine, from opening a session until it crashes. It runs Runtime and its features as they
+// are; only the clock, the provider and what the tools and the subagents do are controlled by the caller.
 
 import { mkdirSync } from "node:fs";
 import path from "node:path";
@@ -22,15 +22,15 @@ import { startRuntime } from "../../engine/session/start.ts";
 import { Views } from "../../engine/views/views.ts";
 import { NEW_SESSION } from "../../model/session/evolve.ts";
 import { callOf, workOf } from "../../model/session/lookup.ts";
-import { type Act, CHILD, type Effect } from "./acts.ts";
-import { HandAssignment, observeOrder } from "./children.ts";
-import { HandClock } from "./clock.ts";
+import { type Action, CHILD, type Effect } from "./actions.ts";
+import { ManualClock } from "./clock.ts";
 import { eventually, functionGate, type Gate } from "./gate.ts";
-import { HandInspector } from "./inspector.ts";
 import { planFor, type RigSettings } from "./plan.ts";
 import { processGate } from "./process-gate.ts";
+import { ManualSubagentRun, observeSubagentAction } from "./subagents.ts";
+import { ManualTasks } from "./tasks.ts";
 
-interface LifeParts {
+interface InstanceDeps {
   id: string;
   folder: string;
   store: Store;
@@ -46,29 +46,29 @@ const CRASH = new Error("the engine was made to crash");
 /** SQLite answers at once, so whatever the engine can do without waiting is done by then. */
 const nextTurnOfEventLoop = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
 
-export class Life {
-  readonly clock = new HandClock();
+export class EngineInstance {
+  readonly clock = new ManualClock();
   /** The work that is running, oldest first. */
   readonly gates = new Map<string, Gate>();
   readonly #contexts = new Map<string, WorkContext>();
-  readonly #assignments = new Map<string, HandAssignment>();
-  readonly #parts: LifeParts;
-  readonly inspector = new HandInspector((effect) => this.#note(effect));
+  readonly #assignments = new Map<string, ManualSubagentRun>();
+  readonly #deps: InstanceDeps;
+  readonly manualTasks = new ManualTasks((effect) => this.#note(effect));
   #runtime: Runtime | undefined;
   #answer: ((outcome: AttemptOutcome) => void) | null = null;
-  #isDead = false;
+  #hasCrashed = false;
 
-  constructor(parts: LifeParts) {
-    this.#parts = parts;
+  constructor(deps: InstanceDeps) {
+    this.#deps = deps;
   }
 
   get runtime(): Runtime {
-    if (this.#runtime === undefined) throw new Error("this life has not begun");
+    if (this.#runtime === undefined) throw new Error("this instance has not started");
     return this.#runtime;
   }
 
-  get isDead(): boolean {
-    return this.#isDead;
+  get hasCrashed(): boolean {
+    return this.#hasCrashed;
   }
 
   get requestIsOut(): boolean {
@@ -77,7 +77,7 @@ export class Life {
 
   /** Creates the session, or else recovers it from its journal. */
   async begin(): Promise<void> {
-    const { id, folder, store, settings } = this.#parts;
+    const { id, folder, store, settings } = this.#deps;
     const provider = { send: (attempt: Attempt) => this.#send(attempt), close: () => {} };
     const cwd = path.join(folder, "project");
     mkdirSync(cwd, { recursive: true });
@@ -102,7 +102,7 @@ export class Life {
       plan,
       views,
       from,
-      inspector: this.inspector,
+      taskOverrides: this.manualTasks,
       createSubagentRun: async (job) => this.#assign(job),
     });
 
@@ -121,7 +121,7 @@ export class Life {
 
   /** A dead process does nothing, though this one's code runs on for a moment. */
   #note(effect: Effect): void {
-    if (!this.#isDead) this.#parts.onEffect?.(effect);
+    if (!this.#hasCrashed) this.#deps.onEffect?.(effect);
   }
 
   #send({ body, signal }: Attempt): Promise<AttemptOutcome> {
@@ -135,7 +135,7 @@ export class Life {
   #run(tool: string, context: WorkContext): Promise<number | null> {
     const work = workOf(context.callId);
     const gate =
-      tool === "bash" && this.#parts.processes
+      tool === "bash" && this.#deps.processes
         ? processGate({ ...context, ...this.runtime.services })
         : functionGate(context);
     this.gates.set(work, gate);
@@ -147,9 +147,9 @@ export class Life {
     return gate.ended.finally(() => this.gates.delete(work));
   }
 
-  #assign(work: string): HandAssignment {
+  #assign(work: string): ManualSubagentRun {
     if (this.gates.has(work)) throw new Error(`${work} is running already`);
-    const assignment = new HandAssignment(this.clock, () => this.#note({ kind: "TERM", work }));
+    const assignment = new ManualSubagentRun(this.clock, () => this.#note({ kind: "TERM", work }));
     const forget = (): boolean => this.gates.delete(work);
     assignment.gate.ended.then(forget, forget);
     this.gates.set(work, assignment.gate);
@@ -169,8 +169,8 @@ export class Life {
     return gate;
   }
 
-  /** It does not wait, so that several acts can race. */
-  perform(act: Act): void {
+  /** It does not wait, so that several actions can race. */
+  perform(act: Action): void {
     switch (act.kind) {
       case "prompt":
       case "send":
@@ -204,7 +204,7 @@ export class Life {
       case "processes_end":
       case "tree":
       case "tests":
-        this.inspector.report(act);
+        this.manualTasks.report(act);
         break;
       case "write":
         this.#gate(act.work).write(act.text);
@@ -224,7 +224,7 @@ export class Life {
       case "spawn":
       case "reassign":
       case "dismiss":
-        this.#submit(observeOrder(act, () => this.runtime.loop.state));
+        this.#submit(observeSubagentAction(act, () => this.runtime.loop.state));
         break;
       case "changes":
         this.#assignments.get(act.work)?.willHandBack(act.facts);
@@ -242,14 +242,14 @@ export class Life {
   async settle(): Promise<void> {
     const isQuiet = (): boolean => [...this.gates.values()].every((gate) => gate.isQuiet());
     await nextTurnOfEventLoop();
-    while (!this.#isDead && !isQuiet()) {
+    while (!this.#hasCrashed && !isQuiet()) {
       await eventually("the processes have done as they were told", isQuiet);
       await nextTurnOfEventLoop();
     }
-    if (!this.#isDead) this.runtime.assertOpen();
+    if (!this.#hasCrashed) this.runtime.assertOpen();
   }
 
-  /** Each timer on the way rings on time. */
+  /** Each timer on the way fires on time. */
   async pass(ms: number): Promise<void> {
     const { clock } = this;
     const until = clock.monotonic() + ms;
@@ -263,11 +263,11 @@ export class Life {
 
   /** From this instant, nothing is recorded and no effect counts. */
   crash(): void {
-    this.#isDead = true;
+    this.#hasCrashed = true;
     this.#runtime?.loop.halt(CRASH);
   }
 
-  /** Crashes, and waits until the next life could begin. */
+  /** Crashes, and waits until the next instance could start. */
   async end(): Promise<void> {
     const gates = [...this.gates.values()];
     this.crash();

@@ -1,4 +1,4 @@
-// What one call or job has reported. Each report goes through the tool-call stepper, which may turn it back.
+// What one call or job has reported. Each report goes through the tool-call stepper, which may refuse it.
 
 import { type CallProgress, callOpen, callStep, NO_PROGRESS } from "../../../model/calls/tool-call.ts";
 import { NO_USAGE, Usage } from "../../../model/common/usage.ts";
@@ -39,10 +39,11 @@ export interface WorkReport {
 }
 
 /** One accepted report. `output` must be copied to be kept. */
-export type Change = { output: Uint8Array } | { warning: string } | { details: string } | { usage: Usage };
+export type ProgressChange =
+  { output: Uint8Array } | { warning: string } | { details: string } | { usage: Usage };
 
-export class Reports {
-  readonly #order: WorkOrder;
+export class WorkReporter {
+  readonly #options: WorkOptions;
   readonly #artifact: Artifact;
   readonly #capture: Capture;
   readonly #mask: MaskedStream;
@@ -52,20 +53,20 @@ export class Reports {
   readonly #warnings: string[] = [];
   readonly #images: ToolImage[] = [];
   readonly #collected = new Set<string>();
-  #album = NO_IMAGES;
+  #imageTotals = NO_IMAGES;
   #frames: RejectedFrames | undefined;
   #call;
   #details: string | null = null;
   #usage: Usage | null = null;
 
-  constructor(order: WorkOrder) {
-    this.#order = order;
-    this.#call = callOpen(order.earlierAttempts).state;
-    this.#mask = (order.isFromModel ? new Masker() : order.place.secrets).stream();
-    this.#knownSecrets = order.place.secrets.masker.size;
-    this.#artifact = new Artifact(order.artifactPath, order.artifactMaxBytes);
-    this.#capture = new Capture(order.place.limits, (bytes) => this.#artifact.add(bytes));
-    const prints = order.tool?.printsToTerminal;
+  constructor(options: WorkOptions) {
+    this.#options = options;
+    this.#call = callOpen(options.earlierAttempts).state;
+    this.#mask = (options.isFromModel ? new Masker() : options.context.secrets).stream();
+    this.#knownSecrets = options.context.secrets.masker.size;
+    this.#artifact = new Artifact(options.artifactPath, options.artifactMaxBytes);
+    this.#capture = new Capture(options.context.limits, (bytes) => this.#artifact.add(bytes));
+    const prints = options.tool?.printsToTerminal;
     this.#folder = prints ? new RedrawFolder((bytes) => this.#capture.add(bytes), prints === true) : null;
   }
 
@@ -85,18 +86,18 @@ export class Reports {
   #keep(output: Uint8Array): void {
     if (output.length === 0) return;
     (this.#folder ?? this.#capture).add(output);
-    this.#order.onChange({ output });
+    this.#options.onChange({ output });
   }
 
   #masked(text: string): string {
-    const { secrets } = this.#order.place;
+    const { secrets } = this.#options.context;
     secrets.refreshIfCheap();
     return secrets.hide(text);
   }
 
   /** Each string is masked before JSON escapes it, and then the keys. */
   #maskedJson(value: unknown): string {
-    const { hide } = this.#order.place.secrets;
+    const { hide } = this.#options.context.secrets;
     const json = JSON.stringify(value, (_, part: unknown) => (typeof part === "string" ? hide(part) : part));
     // A secret that is a number becomes a string, so that the JSON stays whole.
     const quoted = (token: string): string =>
@@ -104,8 +105,8 @@ export class Reports {
     return this.#masked(json?.replace(STRING_OR_NUMBER, quoted) ?? "null");
   }
 
-  reporters(): Omit<WorkContext, keyof WorkOrder["place"] | "signal" | "force" | "waitExpired"> {
-    const { onChange } = this.#order;
+  reporters(): Omit<WorkContext, keyof WorkOptions["context"] | "signal" | "force" | "waitExpired"> {
+    const { onChange } = this.#options;
     return {
       output: (chunk) => {
         const output = chunk instanceof Uint8Array ? chunk : Buffer.from(String(chunk));
@@ -130,9 +131,9 @@ export class Reports {
         return true;
       },
       image: (image) => {
-        const { state, shown } = imageStep(this.#album, image);
+        const { state, shown } = imageStep(this.#imageTotals, image);
         if (!shown || !this.#accepts({})) return false;
-        this.#album = state;
+        this.#imageTotals = state;
         this.#images.push(image);
         return true;
       },
@@ -167,8 +168,8 @@ export class Reports {
     const { state, reply } = callStep(this.#call, { kind: "end", ...how });
     this.#call = state;
     if (reply !== "settle") return false;
-    const { secrets } = this.#order.place;
-    if (this.#order.tool?.printsToTerminal === true) secrets.refreshed();
+    const { secrets } = this.#options.context;
+    if (this.#options.tool?.printsToTerminal === true) secrets.refreshed();
     this.#keep(this.#mask.rest());
     this.#folder?.end();
     // The work may have printed a value before it wrote that to a .env file.
@@ -182,7 +183,7 @@ export class Reports {
     this.#folder?.flush();
     const look = this.#capture.look();
     const { facts, kept } = look;
-    const { limits } = this.#order.place;
+    const { limits } = this.#options.context;
     const artifact = this.#artifact.saved;
     const shown = kept.toString();
     const text = withBinaryDescribed(shown, facts.bytes);
@@ -205,7 +206,7 @@ export class Reports {
 export type WorkEnding =
   { kind: "returned"; exitCode: number | null } | { kind: "threw"; error: string; barrier?: RefusalFacts };
 
-export interface WorkOrder {
+export interface WorkOptions {
   tool: Pick<Tool, "run" | "killWaitMs" | "printsToTerminal"> | undefined;
   input: unknown;
   earlierAttempts: number;
@@ -213,7 +214,7 @@ export interface WorkOrder {
   artifactMaxBytes: number;
   /** A subagent's report is kept as its model wrote it, since code may write it to a file. */
   isFromModel?: boolean;
-  place: ToolEnvironment & Pick<WorkContext, "callId" | "limits">;
-  onChange(change: Change): void;
+  context: ToolEnvironment & Pick<WorkContext, "callId" | "limits">;
+  onChange(change: ProgressChange): void;
   onEnd(ending: WorkEnding): void;
 }
