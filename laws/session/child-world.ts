@@ -1,8 +1,8 @@
 // A small world in which a session has children.
 import * as z from "zod";
 import { NO_OWN_TRUNCATION } from "../../model/output/truncation.ts";
-import type { Config } from "../../model/session/schema/config.ts";
-import type { RuleSettings, ToolTraits } from "../../model/session/schema/facts.ts";
+import type { Config, RuleSettings } from "../../model/session/schema/config.ts";
+import type { ToolTraits } from "../../model/session/schema/facts.ts";
 import { machine } from "../law.ts";
 import { ParentMove, type ParentWorld, takeParentMove } from "./child-moves.ts";
 import { TOOLS } from "./moves.ts";

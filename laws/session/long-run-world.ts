@@ -1,8 +1,7 @@
 // A small world in which compaction, budgets, progress guards, a fallback, the tree and the tests are all on.
 import * as z from "zod";
 import type { Compaction } from "../../model/session/schema/compaction.ts";
-import type { Config } from "../../model/session/schema/config.ts";
-import type { RuleSettings } from "../../model/session/schema/facts.ts";
+import type { Config, RuleSettings } from "../../model/session/schema/config.ts";
 import { machine } from "../law.ts";
 import { WINDOW } from "./errand-moves.ts";
 import { BUDGETS, type FundedWorld, LongRunMove, takeMove } from "./long-run-moves.ts";

@@ -1,6 +1,6 @@
 // The small worlds in which `decide` is tried on every trace.
 import * as z from "zod";
-import type { RuleSettings } from "../../model/session/schema/facts.ts";
+import type { RuleSettings } from "../../model/session/schema/config.ts";
 import { machine } from "../law.ts";
 import { EffectMove, inputFor, Move, TOOLS, type World } from "./moves.ts";
 import {

@@ -291,6 +291,6 @@ test("a setting that no rule reads is refused, and so is a misspelt one", async 
   const [unread, misspelt] = await Promise.all(
     ["thinking=low", "maxRound=1"].map((it) => lawful("replay", "main", "--set", it)),
   );
-  expect(unread?.exits(2).stderr).toMatch(/no rule reads "thinking".*maxRounds/);
+  expect(unread?.exits(2).stderr).toMatch(/cannot tell what another "thinking" would change.*maxRounds/);
   expect(misspelt?.exits(2).stderr).toMatch(/nearest is "maxRounds"/);
 });

@@ -1,8 +1,9 @@
 // What is told of one type of event, and the phrases that several types share.
 
 import type { Usage } from "../../../model/common/usage.ts";
+import type { RuleSettings } from "../../../model/session/schema/config.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
-import type { RuleSettings, TextRef } from "../../../model/session/schema/facts.ts";
+import type { TextRef } from "../../../model/session/schema/facts.ts";
 import type { Phase } from "../../../model/turn/turn.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import type { TranscriptLine } from "../../views/transcript/line.ts";
@@ -29,9 +30,7 @@ export type Explainers<Types extends Event["type"]> = {
   [Type in Types]: (context: EventContextOf<Type>) => ExplanationParts;
 };
 
-type TimeSetting = Extract<keyof RuleSettings, `${string}Ms`>;
-
-const TIME_SETTINGS: Record<TimeSetting, string> = {
+const TIME_SETTINGS = {
   toolBlockingBudgetMs: "Longest wait",
   killGraceMs: "Time given to stop",
   jobWaitMs: "Longest wait for jobs",
@@ -40,7 +39,9 @@ const TIME_SETTINGS: Record<TimeSetting, string> = {
   firstTokenMs: "Time for the first token",
   streamGapMs: "Longest silence",
   quietMs: "Longest time with only pings",
-};
+} satisfies Partial<Record<keyof RuleSettings, string>>;
+
+type TimeSetting = keyof typeof TIME_SETTINGS;
 
 const PHASES: Record<Phase, string> = {
   idle: "none had started",

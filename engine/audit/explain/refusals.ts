@@ -23,8 +23,9 @@ import type { MountRefusal } from "../../../model/permissions/mount.ts";
 import type { NetworkRefusal } from "../../../model/permissions/network.ts";
 import type { PathRefusal } from "../../../model/permissions/path.ts";
 import type { ProtectionRefusal } from "../../../model/permissions/protection.ts";
+import type { ToolPolicy } from "../../../model/session/schema/calls.ts";
 import { isNested } from "../../../model/session/schema/events.ts";
-import type { RefusalFacts, ToolPolicy } from "../../../model/session/schema/facts.ts";
+import type { RefusalFacts } from "../../../model/session/schema/facts.ts";
 import type { EventContextOf } from "./event-context.ts";
 import { type CitedLaws, type ExplanationParts, excerpt, type StateFact, yesOrNo } from "./explainer.ts";
 

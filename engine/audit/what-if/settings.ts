@@ -1,6 +1,6 @@
 // The settings that a what-if tries, laid over those that the journal recorded.
 import type { Config } from "../../../model/session/schema/config.ts";
-import { RuleSettings } from "../../../model/session/schema/facts.ts";
+import { RuleSettings } from "../../../model/session/schema/config.ts";
 import { badInput } from "../../base/errors.ts";
 import { isLayer, type Layer } from "../../base/settings/check.ts";
 import { mergeLayers } from "../../base/settings/layers.ts";
@@ -13,31 +13,13 @@ const READ_BY_RULES = [
   "children.maxAtOnce",
 ];
 
-/** Rules read these too, but not every journal holds what they would compare. */
-const NOT_TRIED = [
-  "compaction",
-  "contextWindow",
-  "maxSpendUsd",
-  "budget",
-  "budgetSubjects",
-  "prices",
-  "maxRepeats",
-  "maxTimeouts",
-  "fallbackModels",
-  "verify",
-  "verifyAllowRed",
-  "verifyTimeoutMs",
-  "children.stallMs",
-];
-
 export function checkTriable(layer: Layer): void {
   const { children, ...others } = layer;
   const ofChildren = isLayer(children) ? Object.keys(children).map((inner) => `children.${inner}`) : [];
   const key = [...Object.keys(others), ...ofChildren].find((given) => !READ_BY_RULES.includes(given));
   if (key === undefined) return;
-  const why = NOT_TRIED.includes(key) ? `"${key}" is not supported here` : `no rule reads "${key}"`;
   throw badInput(
-    `--set: ${why}, so replay cannot tell what it would change; try one of ${READ_BY_RULES.join(", ")}`,
+    `--set: replay cannot tell what another "${key}" would change; try one of ${READ_BY_RULES.join(", ")}`,
   );
 }
 
@@ -51,7 +33,15 @@ export function configUnder(layer: Layer, config: Config): Config {
   const settings = Settings.safeParse(mergeLayers(recorded, layer)).data;
   if (settings === undefined) return config;
   const { models: _, ...children } = settings.children;
-  return { ...config, rules: ruleSettings(settings, config.model), ...(config.children && { children }) };
+  // A rule that is newer than the journal stays off, unless its setting is being tried.
+  const rules = Object.entries(ruleSettings(settings, config.model)).filter(
+    ([key]) => key in config.rules || key in layer,
+  );
+  return {
+    ...config,
+    rules: Object.fromEntries(rules) as RuleSettings,
+    ...(config.children && { children }),
+  };
 }
 
 /** From the JSON of a session's chosen settings, or null if it is not at hand. */

@@ -1,7 +1,7 @@
 // One layer of the `policy` setting, and the matching of its command patterns.
 import { distance } from "fastest-levenshtein";
 import * as z from "zod";
-import type { ToolPolicy } from "../../../model/session/schema/facts.ts";
+import type { ToolPolicy } from "../../../model/session/schema/calls.ts";
 import { badInput } from "../errors.ts";
 import { withinTime } from "../timeout.ts";
 

@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import { SETTING_KINDS } from "../../../model/permissions/setting-trust.ts";
-import type { RuleSettings } from "../../../model/session/schema/facts.ts";
+import type { RuleSettings } from "../../../model/session/schema/config.ts";
 import { AMOUNTS, BudgetSettings, BudgetSubjects, Prices } from "./budget.ts";
 import { CompactionSettings } from "./compaction.ts";
 import { KernelSettings } from "./kernel.ts";

@@ -13,7 +13,8 @@ import {
 import type { Decision } from "../decision.ts";
 import type { SharedBudget } from "../schema/budgets.ts";
 import type { DataOf } from "../schema/events.ts";
-import type { Ending, Meter } from "../schema/reasons.ts";
+import type { Meter } from "../schema/reasons.ts";
+import type { Ending } from "../schema/state.ts";
 import { overSpendLimit } from "./spend-limit.ts";
 
 function budgetFields(budget: SharedBudget): DataOf<"budget.warning"> {

@@ -2,7 +2,8 @@
 
 import { spendVerdict } from "../../limits/spend-limit.ts";
 import type { Decision } from "../decision.ts";
-import type { Ending, Meter } from "../schema/reasons.ts";
+import type { Meter } from "../schema/reasons.ts";
+import type { Ending } from "../schema/state.ts";
 import { modelHasPrice, runSpending } from "../spend-counts.ts";
 
 function hasDollarBudget({ funds }: Decision): boolean {

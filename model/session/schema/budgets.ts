@@ -37,6 +37,16 @@ const ofBudget = {
 };
 
 export const BUDGETS = {
+  rules: {
+    budget: [
+      "limits",
+      "Debits what is spent, and lets a request start only if every budget over the session allows it.",
+    ],
+    "spend-limit": [
+      "limits",
+      "Bounds what one run and all its subagents spend, unless a budget in dollars does.",
+    ],
+  },
   config: {
     /** `unpriced` lists those of the session's models that have no price. */
     spending: z.strictObject({ limit: SpendLimit, unpriced: z.array(z.string()) }).optional(),

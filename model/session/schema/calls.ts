@@ -1,8 +1,10 @@
 // Tool calls, whether the model made them or code in the Python kernel did.
+
 import * as z from "zod";
 import { JobStatus } from "../../calls/job.ts";
 import { ToolWait } from "../../calls/wait.ts";
 import { Millis, PositiveCount } from "../../common/count.ts";
+import { Truncation } from "../../output/truncation.ts";
 import { AdmissionRefusal } from "../../permissions/admission.ts";
 import { MountRefusal } from "../../permissions/mount.ts";
 import { NetworkRefusal } from "../../permissions/network.ts";
@@ -21,6 +23,14 @@ import {
   WorkResult,
 } from "./facts.ts";
 import type { Topic } from "./topic.ts";
+
+/** One layer of the policy. Commands are texts, so the engine matches those and reports it in the Intent. */
+const ToolPolicy = z.strictObject({
+  allowTools: z.array(z.string()).nullable(),
+  denyTools: z.array(z.string()),
+  readOnly: z.boolean(),
+});
+export type ToolPolicy = z.infer<typeof ToolPolicy>;
 
 const CallStatus = z.enum(["finished", "failed", "cancelled", "interrupted", "detached", "busy", "refused"]);
 export type CallStatus = z.infer<typeof CallStatus>;
@@ -43,6 +53,22 @@ const CallCause = z.enum([
 ]);
 
 export const CALLS = {
+  rules: {
+    batch: ["calls", "Decides whether and when each tool call of a reply may start."],
+    "tool-call": ["calls", "Opens a tool call, and gives it exactly one result."],
+    wait: [
+      "calls",
+      "Bounds how long anyone waits for a piece of work. Slower work continues in the background, as a job.",
+    ],
+    cell: ["python", "Lets the kernel run one cell at a time, and bounds how long the next waits."],
+    admission: [
+      "permissions",
+      "Refuses a tool call that the user's policy does not allow, before it starts.",
+    ],
+    path: ["permissions", "Says where the file tools may read and write."],
+    network: ["permissions", "Says which URLs and addresses web_fetch may reach."],
+  },
+  settings: { truncation: Truncation, toolBlockingBudgetMs: Millis, policy: z.array(ToolPolicy).optional() },
   config: {
     /** The tools that the model is shown: all but those that are always refused. */
     offered: z.array(z.string()).optional(),

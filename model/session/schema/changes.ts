@@ -3,7 +3,6 @@ import * as z from "zod";
 import { Count } from "../../common/count.ts";
 import { Change, Difference } from "../../workspace/changes.ts";
 import { ofTurn, Sha256, TextRef } from "./facts.ts";
-import { Ending } from "./reasons.ts";
 import { stopsProcesses } from "./tasks.ts";
 import { slot, type Topic } from "./topic.ts";
 
@@ -15,12 +14,16 @@ export const SnapshotSummary = z.strictObject({ digest: Sha256, files: Count, pa
 export type SnapshotSummary = z.infer<typeof SnapshotSummary>;
 
 export const CHANGES = {
+  rules: {
+    changes: [
+      "workspace",
+      "Tells which files a turn has changed, from snapshots of the directory before and after.",
+    ],
+  },
   config: { readsTree: z.literal(true).optional() },
   state: {
     /** Digests of the turn's first snapshot and its latest. `dirty` if something may have written since. */
     tree: slot(z.strictObject({ first: Sha256, latest: Sha256, dirty: z.boolean() }).nullable(), null),
-    /** An end of the turn that waits for a snapshot. */
-    ending: slot(Ending.nullable(), null),
   },
   inputs: {
     /** `paths` is a JSON list, with a difference for each. */

@@ -48,6 +48,16 @@ export type Compacting = z.infer<typeof Compacting>;
 export const UNMEASURED = MAX_COUNT;
 
 export const COMPACTION = {
+  rules: {
+    compaction: [
+      "limits",
+      "Keeps each request within the model's window, by masking old outputs and dropping old rounds.",
+    ],
+    summary: [
+      "limits",
+      "Has a model summarise the rounds that are dropped, part by part, in a bounded number of requests.",
+    ],
+  },
   config: { compaction: Compaction.optional() },
   state: {
     /** The last request's size plus a high estimate of what has been added since, or UNMEASURED. */

@@ -7,14 +7,13 @@ import { ReplaySafety } from "../../calls/tool-call.ts";
 import { Count, Millis, PositiveCount } from "../../common/count.ts";
 import { Usage } from "../../common/usage.ts";
 import { ImageSize } from "../../output/image.ts";
-import { OwnTruncation, Truncation } from "../../output/truncation.ts";
+import { OwnTruncation } from "../../output/truncation.ts";
 import { Notice, OutputFacts } from "../../output/window.ts";
 import { MountAccess } from "../../permissions/mount.ts";
 import { Hop } from "../../permissions/network.ts";
 import { FileAccess, PathLocation } from "../../permissions/path.ts";
 import { ProtectedArea } from "../../permissions/protection.ts";
 import { FrameFacts, FrameRefusal, LineFacts, ProtocolFault } from "../../python/frames.ts";
-import { Guards } from "../../turn/stream-guard.ts";
 import { WireSettings } from "../../turn/wire.ts";
 
 export const Sha256 = z.string().regex(/^[0-9a-f]{64}$/);
@@ -25,28 +24,6 @@ export const TextRef = z.strictObject({ $text: Sha256, bytes: Count });
 export type TextRef = z.infer<typeof TextRef>;
 
 export const ofTurn = { turn_id: Id };
-
-/** One layer of the policy. Commands are texts, so the engine matches those and reports it in the Intent. */
-const ToolPolicy = z.strictObject({
-  allowTools: z.array(z.string()).nullable(),
-  denyTools: z.array(z.string()),
-  readOnly: z.boolean(),
-});
-export type ToolPolicy = z.infer<typeof ToolPolicy>;
-
-/** The settings that rules read. */
-export const RuleSettings = z.strictObject({
-  truncation: Truncation,
-  toolBlockingBudgetMs: Millis,
-  killGraceMs: Millis,
-  jobWaitMs: Millis,
-  maxRounds: PositiveCount,
-  timeoutMs: Millis.nullable(),
-  retryDeadlineMs: Millis,
-  ...Guards.shape,
-  policy: z.array(ToolPolicy).optional(),
-});
-export type RuleSettings = z.infer<typeof RuleSettings>;
 
 export const ToolTraits = z.strictObject({
   name: z.string(),

@@ -9,6 +9,10 @@ import type { Topic } from "./topic.ts";
 const ofJob = JobSummary.omit({ stopping: true }).shape;
 
 export const JOBS = {
+  rules: {
+    job: ["calls", "Follows a job, which is work that continues in the background, to its one end."],
+  },
+  settings: { jobWaitMs: Millis },
   inputs: {
     /** A user's own command. */
     command: { job: Id, arguments: TextRef },

@@ -18,6 +18,9 @@ export type MemoryMount = z.infer<typeof MemoryMount>;
 const MemoryWritten = z.strictObject({ memory_id: Id, path: TextRef, sha256: Sha256, bytes: Count });
 
 export const MEMORIES = {
+  rules: {
+    mount: ["permissions", "Says which memories a session may write to, and records each write."],
+  },
   config: { mounts: z.array(MemoryMount).optional() },
   inputs: {
     /** Running work is about to write to a memory. */

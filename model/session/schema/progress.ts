@@ -11,6 +11,12 @@ export type RepeatState = z.infer<typeof RepeatState>;
 export const NO_REPEATS: RepeatState = { echoes: [], warnedAt: null };
 
 export const PROGRESS = {
+  rules: {
+    progress: [
+      "turn",
+      "Warns and then stops a model that repeats itself, and tells one that is near a limit to finish.",
+    ],
+  },
   config: {
     /** The counts at which the model is warned. Null turns that guard off. */
     progress: z

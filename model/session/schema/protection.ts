@@ -16,6 +16,12 @@ const change = {
 };
 
 export const PROTECTION = {
+  rules: {
+    protection: [
+      "permissions",
+      "Refuses or undoes changes to what runs later outside the sandbox, such as git's hooks.",
+    ],
+  },
   inputs: {
     /** Protected files had changed, and the engine has taken the protection rule's steps. */
     protected: {

@@ -7,7 +7,6 @@ import { SpendRefusal } from "../../limits/spend-limit.ts";
 import { ReplyDefect } from "../../turn/reply.ts";
 import { FailureKind } from "../../turn/retry.ts";
 import { Id, TextRef } from "./facts.ts";
-import { Rule } from "./rules.ts";
 
 export const StopReason = z.enum(["cancel", "close", "timeout", "rewind"]);
 export type StopReason = z.infer<typeof StopReason>;
@@ -57,10 +56,3 @@ export const EndDetails = z.strictObject({
   retry_after_ms: Millis.optional(),
 });
 export type EndDetails = z.infer<typeof EndDetails>;
-
-export const Ending = z.strictObject({
-  rule: Rule,
-  outcome: z.enum(["failed", "limit", "cancelled"]),
-  why: EndDetails,
-});
-export type Ending = z.infer<typeof Ending>;

@@ -1,4 +1,5 @@
 // Requests to the model: their replies, their failures, and what is tried after one.
+
 import * as z from "zod";
 import { Count, Millis, PositiveCount } from "../../common/count.ts";
 import { PromptCount, Usage } from "../../common/usage.ts";
@@ -6,6 +7,7 @@ import { Bill } from "../../limits/budget.ts";
 import { OptionalPart, RejectedPart } from "../../turn/omission.ts";
 import { Finish, ReplyDefect } from "../../turn/reply.ts";
 import { AttemptFailure, FailureKind } from "../../turn/retry.ts";
+import { Guards } from "../../turn/stream-guard.ts";
 import {
   Id,
   Intent,
@@ -43,6 +45,18 @@ export const requestCost = {
 export const ofOverflow = { statedWindow: Count.optional() };
 
 export const REQUESTS = {
+  rules: {
+    reply: ["turn", "Judges whether a reply is a request for tools, an answer, or neither."],
+    retry: ["turn", "Decides whether a failed request to the model is sent again, and when."],
+    usage: ["common", "Counts tokens, and notices when a server seems to have cut the prompt."],
+    answer: ["turn", "Sends back an answer that breaks the output schema, a bounded number of times."],
+    fallback: ["turn", "Hands the run to the next listed model when a provider stays down."],
+    omission: [
+      "turn",
+      "Sends a refused request once more, without the thinking, images or summaries that were blamed.",
+    ],
+  },
+  settings: { retryDeadlineMs: Millis, ...Guards.shape },
   config: {
     fallbacks: z.array(z.string()).optional(),
     /**

@@ -13,9 +13,10 @@ import { Phase } from "../../turn/turn.ts";
 import { Windows } from "./compaction.ts";
 import { Config } from "./config.ts";
 import { Id, Intent, TextRef, WorkResult } from "./facts.ts";
-import { StopReason } from "./reasons.ts";
-import type { Slot } from "./topic.ts";
-import { type OfAllTopics, ofAllTopics } from "./topics.ts";
+import { EndDetails, StopReason } from "./reasons.ts";
+import { Rule } from "./rules.ts";
+import { type Slot, slot } from "./topic.ts";
+import { ofAllTopics } from "./topics.ts";
 
 /** A call of the open batch that has not settled. */
 const OpenCall = z.strictObject({
@@ -90,12 +91,24 @@ const conversation = {
   stopping: z.strictObject({ reason: StopReason, stop: Stop }).nullable(),
 };
 
-type TopicSlots = OfAllTopics<"state">;
-type OfEachSlot<Field extends keyof Slot> = { [Name in keyof TopicSlots]: TopicSlots[Name][Field] };
+export const Ending = z.strictObject({
+  rule: Rule,
+  outcome: z.enum(["failed", "limit", "cancelled"]),
+  why: EndDetails,
+});
+export type Ending = z.infer<typeof Ending>;
+
+const SLOTS = {
+  /** An end of the turn that waits for a snapshot. It names a rule, so no topic can hold it. */
+  ending: slot(Ending.nullable(), null),
+  ...ofAllTopics("state"),
+};
+
+type OfEachSlot<Field extends keyof Slot> = { [Name in keyof typeof SLOTS]: (typeof SLOTS)[Name][Field] };
 
 function ofEachSlot<Field extends keyof Slot>(field: Field): OfEachSlot<Field> {
-  const slots = Object.entries<Slot>(ofAllTopics("state"));
-  return Object.fromEntries(slots.map(([name, slot]) => [name, slot[field]])) as OfEachSlot<Field>;
+  const slots = Object.entries<Slot>(SLOTS);
+  return Object.fromEntries(slots.map(([name, each]) => [name, each[field]])) as OfEachSlot<Field>;
 }
 
 /**

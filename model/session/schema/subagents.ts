@@ -51,6 +51,16 @@ export const SubagentEnd = z.strictObject({
 export type SubagentEnd = z.infer<typeof SubagentEnd>;
 
 export const SUBAGENTS = {
+  rules: {
+    child: [
+      "subagents",
+      "Says whether a subagent, which is another session, may start, when it has stalled, and what it reports.",
+    ],
+    merge: [
+      "subagents",
+      "Decides, path by path, what of an isolated subagent's work goes into its parent's directory.",
+    ],
+  },
   config: {
     children: SubagentLimits.optional(),
     /** A subagent's position in its tree. It spends from the root's budgets. */

@@ -14,6 +14,12 @@ export type InternalTask = z.infer<typeof InternalTask>;
 export const stopsProcesses = { stops_processes: z.literal(true).optional() };
 
 export const TASKS = {
+  rules: {
+    "task-timer": [
+      "calls",
+      "Stops a run of the tests at its time limit, and kills what does not stop within the grace period.",
+    ],
+  },
   state: { errand: slot(InternalTask.nullable(), null) },
   inputs: {
     /** The task is about to stop the background processes and the kernel. */

@@ -12,7 +12,11 @@ export function slot<Schema extends z.ZodType>(schema: Schema, initial: z.output
 }
 
 export interface Topic {
-  /** Fields of Config. Each is optional: a rule is off without its field, as in a journal from before that rule. */
+  /** The rules that its events name: the folder of each in model/, and what it does, for explanations. */
+  rules: Record<string, [folder: string, does: string]>;
+  /** Settings that the rules read as they are. A new one is optional, since stored journals lack it. */
+  settings?: z.ZodRawShape;
+  /** Other fields of Config. A rule is off without its field, as in a journal from before that rule. */
   config?: Record<string, z.ZodOptional>;
   /** Parts of the conversation's state, which a rewind takes back. */
   state?: Record<string, Slot>;

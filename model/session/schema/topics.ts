@@ -1,4 +1,4 @@
-// Every topic, merged. config.ts, state.ts, inputs.ts and events.ts build their schemas from these.
+// Every topic, merged. rules.ts, config.ts, state.ts, inputs.ts and events.ts build their schemas from these.
 import { BUDGETS } from "./budgets.ts";
 import { CALLS } from "./calls.ts";
 import { CHANGES } from "./changes.ts";
@@ -34,7 +34,7 @@ type Merged<Topics, Part extends keyof Topic> = Topics extends readonly [infer F
   ? (First extends Record<Part, infer Fields> ? Fields : unknown) & Merged<Rest, Part>
   : unknown;
 
-export type OfAllTopics<Part extends keyof Topic> = Merged<typeof TOPICS, Part>;
+type OfAllTopics<Part extends keyof Topic> = Merged<typeof TOPICS, Part>;
 
 export function ofAllTopics<Part extends keyof Topic>(part: Part): OfAllTopics<Part> {
   return Object.assign({}, ...TOPICS.map((topic: Topic) => topic[part]));

@@ -1,6 +1,6 @@
 // Turns, and the messages that start them.
 import * as z from "zod";
-import { Count, Millis } from "../../common/count.ts";
+import { Count, Millis, PositiveCount } from "../../common/count.ts";
 import { Usage } from "../../common/usage.ts";
 import { Spend } from "../../limits/spend-limit.ts";
 import { Id, JobSummary, ofTurn, StoredTextPart, TextRef } from "./facts.ts";
@@ -21,6 +21,19 @@ const turnEnd = {
 const earlyEnd = { ...turnEnd, ...EndDetails.shape };
 
 export const TURNS = {
+  rules: {
+    turn: [
+      "turn",
+      "Says which step may follow which in a turn, which is all the work from a prompt to its answer.",
+    ],
+    "next-move": [
+      "turn",
+      "Chooses, when nothing is in flight, whether to ask the model, wait for jobs, answer or stop.",
+    ],
+    mail: ["calls", "Holds what the model has yet to be told until the next request."],
+    stop: ["calls", "Stops work by asking first, and by force once a grace period has passed."],
+  },
+  settings: { maxRounds: PositiveCount, timeoutMs: Millis.nullable(), killGraceMs: Millis },
   inputs: {
     /** With a turn id, the message starts a turn if none is open. */
     message: { message: UserMessage, turnId: Id.nullable() },

@@ -43,6 +43,12 @@ const Verifying = z.strictObject({
 });
 
 export const VERIFY = {
+  rules: {
+    verify: [
+      "workspace",
+      "Compares the project's tests after the work with those before it, and accepts or rejects the answer.",
+    ],
+  },
   config: {
     /** `command` is a hash, since the rules only ask whether it has changed. */
     verify: z.strictObject({ command: Sha256, limitMs: Millis, allowRed: z.boolean().optional() }).optional(),
