@@ -91,7 +91,7 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
     createSubagentRun: deps.createSubagentRun,
     environment,
     artifacts,
-    onChildEvent: (child_id, event) => publisher.publishLive("child.event", { child_id, event }),
+    onSubagentEvent: (child_id, event) => publisher.publishLive("child.event", { child_id, event }),
   });
   const nestedCalls = nestedCallRunner(deps);
   const kernel = new KernelHost({
@@ -101,7 +101,7 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
     folder,
     env,
     cellsSoFar: () => views.cells,
-    services: { ...environment, ...files, runNested: nestedCalls.run, children: subagents.children },
+    services: { ...environment, ...files, runNested: nestedCalls.run, subagents: subagents.subagents },
   });
   const processes = processStopper(
     loop,

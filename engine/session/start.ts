@@ -1,4 +1,4 @@
-// Starts a session's runtime, with the means to open sessions for its subagents.
+// Starts a session's runtime, and connects it to the subagents feature as a parent and as a subagent.
 
 import { directoryProblem } from "../base/directory.ts";
 import type { ParentSession, SubagentOptions, SubagentSession } from "../features/subagents/parent.ts";
@@ -10,25 +10,25 @@ import { OpenSession } from "./session.ts";
 
 async function openSubagent(
   parent: Runtime,
-  child: SubagentRecord,
+  record: SubagentRecord,
   { slots, listener }: SubagentOptions,
 ): Promise<Runtime> {
   const { planSubagent, replanSubagent } = await import("./subagents/plan.ts");
   const { deps: parts, spending } = parent;
-  const { birth } = child;
+  const { birth } = record;
   const id = birth.child_id;
   const opener: Opener = {
     host: { ...parts.host, listener, closesAfterTurn: true },
     store: parts.store,
     start(subagentParts) {
-      spending.join(id, subagentParts.from.state, child.spent);
+      spending.join(id, subagentParts.from.state, record.spent);
       return startRuntime({ ...subagentParts, slots, spending });
     },
   };
   const [stored] = await parts.store.find(id);
   // An imported journal may name any session as its subagent.
   if (stored !== undefined && stored.parentId !== parts.id)
-    throw new Error(`${id} is another session of this home, and no child of this one`);
+    throw new Error(`${id} belongs to another session, and is not a subagent of this one`);
   if (stored !== undefined)
     return openRuntime(opener, id, {}, (earlier) => replanSubagent(parts, birth, earlier));
 
@@ -41,7 +41,7 @@ async function openSubagent(
 function asSubagentSession(runtime: Runtime): SubagentSession {
   const { id, views } = runtime.deps;
   const session = new OpenSession(runtime, () =>
-    Promise.reject(new Error("a child is not forked by its parent")),
+    Promise.reject(new Error("a parent cannot fork its subagent")),
   );
   return {
     loop: runtime.loop,
@@ -75,7 +75,7 @@ function asParent(runtime: Runtime): ParentSession {
     isProtected: (real) => runtime.services.protection?.guard.forbidsWrite(real) ?? false,
     modelFor: async (request) => (await import("./subagents/model-choice.ts")).modelFor(plan, request),
     checkSubagent: async (spec) => (await import("./subagents/plan.ts")).planSubagent(parts, spec),
-    openSubagent: async (child, options) => asSubagentSession(await openSubagent(runtime, child, options)),
+    openSubagent: async (record, options) => asSubagentSession(await openSubagent(runtime, record, options)),
   };
 }
 

@@ -11,6 +11,7 @@ import {
   debit,
   MAX_AMOUNT,
   mayRequest,
+  softLimitAfter,
   usedOf,
 } from "../../model/limits/budget.ts";
 import { invariant, law, machine } from "../law.ts";
@@ -107,4 +108,24 @@ export const overshoot_is_at_most_in_flight = invariant(sharing, {
   track: ({ state, ghost }) => (isSpent(state.budget) ? ghost : state.inFlight),
   holds: ({ setting, state: { budget }, ghost: wasInFlight }) =>
     budget.spent <= setting.limit || budget.spent - setting.limit < wasInFlight,
+});
+
+export const raising_a_limit_ends_a_pause = law({
+  says: "a budget is never left paused after its limit is raised, or after it gets its first limit above zero",
+  forAll: { budget: Budget, hadLimit: z.boolean(), limit: Amount },
+  given: ({ budget, hadLimit, limit }) => limit > (hadLimit ? budget.limit : 0),
+  holds: ({ budget, hadLimit, limit }) => {
+    const softLimit = softLimitAfter(budget, hadLimit ? budget.limit : null, limit);
+    return budgetLevel({ ...budget, limit, softLimit }) !== "paused";
+  },
+});
+
+export const soft_limit_is_not_lost_by_accident = law({
+  says: "setting a limit keeps the soft limit if that has not been reached, or if the limit is lowered, repeated or removed",
+  forAll: { budget: Budget, oldLimit: Amount.nullable(), limit: Amount.nullable() },
+  given: ({ budget, oldLimit, limit }) =>
+    limit === null ||
+    limit <= (oldLimit ?? 0) ||
+    (budget.softLimit !== null && usedOf(budget) < budget.softLimit),
+  holds: ({ budget, oldLimit, limit }) => softLimitAfter(budget, oldLimit, limit) === budget.softLimit,
 });

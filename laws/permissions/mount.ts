@@ -1,5 +1,11 @@
 import * as z from "zod";
-import { MountAccess, MountGrant, mayWriteMemory, mountVerdict } from "../../model/permissions/mount.ts";
+import {
+  MountAccess,
+  MountGrant,
+  mayWriteMemory,
+  mountVerdict,
+  subjectStoreAccess,
+} from "../../model/permissions/mount.ts";
 import { FileAccess } from "../../model/permissions/path.ts";
 import { law } from "../law.ts";
 
@@ -26,4 +32,24 @@ export const only_granted_memories_are_written = law({
   holds: ({ grants, memory }) =>
     mayWriteMemory(grants, memory) !==
     grants.every((grant) => grant.memory !== memory || grant.access === "read_only"),
+});
+
+const Subject = z.enum(["agent", "user"]);
+const SubjectSetting = z.enum(["read_only", "read_write", "off"]).nullable();
+
+export const user_store_is_written_only_by_choice = law({
+  says: "a session can write to the store that all of a user's projects share only if subjectMemories is read_write",
+  forAll: { setting: SubjectSetting },
+  holds: ({ setting }) => {
+    const access = subjectStoreAccess("user", setting);
+    return (access !== "off" && mountVerdict("write", access) === "allowed") === (setting === "read_write");
+  },
+});
+
+export const subject_stores_follow_their_setting = law({
+  says: "subjectMemories applies to both stores, and without it the agent's is writable and the user's is read-only",
+  restates: true,
+  forAll: { subject: Subject, setting: SubjectSetting },
+  holds: ({ subject, setting }) =>
+    subjectStoreAccess(subject, setting) === (setting ?? (subject === "user" ? "read_only" : "read_write")),
 });

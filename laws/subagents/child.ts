@@ -20,7 +20,7 @@ import { law } from "../law.ts";
 const POLLING_TOOLS = ["jobs", "agents"];
 
 export const spawn_never_passes_a_limit = law({
-  says: "an admitted child is within the depth, the children at once and the 64 jobs, and has a turn to wait for it",
+  says: "an admitted subagent is within the depth, the subagents at once and the 64 jobs, and has a turn to wait for it",
   restates: true,
   forAll: { limits: SubagentLimits, facts: SpawnFacts },
   given: ({ limits, facts }) => spawnVerdict(limits, facts) === "admitted",
@@ -29,7 +29,7 @@ export const spawn_never_passes_a_limit = law({
 });
 
 export const spawn_within_the_limits_is_admitted = law({
-  says: "a turn at work may have a child whenever every limit leaves room for one",
+  says: "a running turn may have a subagent whenever every limit leaves room for one",
   restates: true,
   forAll: { limits: SubagentLimits, facts: SpawnFacts },
   given: ({ limits, facts: { depth, running, jobs, working } }) =>
@@ -38,7 +38,7 @@ export const spawn_within_the_limits_is_admitted = law({
 });
 
 export const spawn_refusal_names_a_true_cause = law({
-  says: "the reason for refusing a child is true, and a parent that is too deep is never told to wait for room",
+  says: "the reason for refusing a subagent is true, and a parent that is too deep is never told to wait for room",
   restates: true,
   forAll: { limits: SubagentLimits, facts: SpawnFacts },
   holds: ({ limits, facts }) => {
@@ -51,7 +51,7 @@ export const spawn_refusal_names_a_true_cause = law({
 });
 
 export const child_stalls_exactly_after_its_quiet = law({
-  says: "a child has stalled exactly when stallMs have passed since both its recorded and its latest real progress",
+  says: "a subagent has stalled exactly when stallMs have passed since both its recorded and its latest real progress",
   restates: true,
   forAll: { quiet: Wait, now: Millis, quietMs: Millis },
   // A deadline past the clock's last value is taken to be that value.
@@ -105,7 +105,7 @@ export const polling_subagent_stalls_on_time = law({
 });
 
 export const stopped_child_runs_no_turn = law({
-  says: "a child that was cancelled or has stalled runs no further turn, whatever waits for it",
+  says: "a subagent that was cancelled or has stalled runs no further turn, whatever waits for it",
   restates: true,
   forAll: { child: SubagentState, stop: SubagentStop, hasJustRun: z.boolean() },
   given: ({ stop }) => stop !== "none",
@@ -113,14 +113,14 @@ export const stopped_child_runs_no_turn = law({
 });
 
 export const interrupted_child_goes_on = law({
-  says: "a child that nobody has stopped finishes the turn that a crash cut short",
+  says: "a subagent that nobody has stopped finishes the turn that a crash cut short",
   restates: true,
   forAll: { unread: z.boolean(), hasJustRun: z.boolean() },
   holds: ({ unread, hasJustRun }) => subagentContinues({ turn: "interrupted", unread }, "none", hasJustRun),
 });
 
 export const resting_child_runs_only_for_a_message = law({
-  says: "a child at rest runs a turn exactly when a message waits, unless its turn has just gone wrong",
+  says: "an idle subagent runs a turn exactly when a message waits, unless its turn has just failed",
   restates: true,
   forAll: { child: SubagentState, hasJustRun: z.boolean() },
   given: ({ child }) => child.turn !== "interrupted",
@@ -131,7 +131,7 @@ export const resting_child_runs_only_for_a_message = law({
 });
 
 export const answered_child_has_read_everything = law({
-  says: "a child reports an answer exactly when its turn was answered and no message is unread, even if it was then stopped",
+  says: "a subagent reports an answer exactly when its turn was answered and no message is unread, even if it was then stopped",
   restates: true,
   forAll: { child: SubagentState, stop: SubagentStop },
   holds: ({ child, stop }) =>
@@ -139,7 +139,7 @@ export const answered_child_has_read_everything = law({
 });
 
 export const failure_stands_against_a_stop = law({
-  says: "a child whose last turn failed or met a limit, with nothing unread, has failed, even if it was then stopped",
+  says: "a subagent whose last turn failed or met a limit, with nothing unread, has failed, even if it was then stopped",
   restates: true,
   forAll: { child: SubagentState, stop: SubagentStop },
   given: ({ child }) => ["failed", "limit"].includes(child.turn) && !child.unread,
@@ -147,7 +147,7 @@ export const failure_stands_against_a_stop = law({
 });
 
 export const stopped_child_reports_its_stop = law({
-  says: "a child that is stopped with work left reports why: cancelled, or stalled",
+  says: "a subagent that is stopped with work left reports why: cancelled, or stalled",
   restates: true,
   forAll: { child: SubagentState, stop: SubagentStop },
   given: ({ child, stop }) =>
@@ -156,7 +156,7 @@ export const stopped_child_reports_its_stop = law({
 });
 
 export const unstopped_child_reports_its_own_end = law({
-  says: "a child that its parent did not stop, and that gave no answer, has failed unless its own turn was cancelled",
+  says: "a subagent that its parent did not stop, and that gave no answer, has failed unless its own turn was cancelled",
   restates: true,
   forAll: { child: SubagentState },
   given: ({ child }) => child.turn !== "answered" || child.unread,
@@ -165,14 +165,14 @@ export const unstopped_child_reports_its_own_end = law({
 });
 
 export const report_wakes_an_idle_parent = law({
-  says: "a mailed report starts a turn in a parent that has answered, unless the child had been cancelled",
+  says: "an undelivered report starts a turn in a parent that has answered, unless the subagent had been cancelled",
   restates: true,
   forAll: { stop: SubagentStop },
   holds: ({ stop }) => reportWakes(stop, true, true) === (stop === "none" || stop === "stalled"),
 });
 
 export const only_news_wakes_a_parent = law({
-  says: "no turn starts for a report that is not mailed, or in a parent whose turn is open or did not end in an answer",
+  says: "no turn starts for a report that was already collected, or in a parent whose turn is open or did not end in an answer",
   restates: true,
   forAll: { stop: SubagentStop, mailed: z.boolean(), parentHasAnswered: z.boolean() },
   given: ({ mailed, parentHasAnswered }) => !mailed || !parentHasAnswered,

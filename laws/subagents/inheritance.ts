@@ -16,7 +16,7 @@ import {
 import { invariant, law, machine } from "../law.ts";
 
 export const isolated_child_keeps_no_way_back = law({
-  says: "no writable folder that an isolated child keeps holds a path in its parent's directory",
+  says: "no writable folder that an isolated subagent keeps holds a path in its parent's directory",
   forAll: { folder: Segments, directory: Segments, path: Segments },
   given: ({ folder, directory, path }) =>
     isolatedSubagentKeeps(folder, directory) && isInside(directory, path),
@@ -32,7 +32,7 @@ export const isolated_child_keeps_other_folders = law({
 });
 
 export const child_gains_no_tool = law({
-  says: "its blueprint's own aside, a child has no tool that its parent lacks or has only through a client",
+  says: "its blueprint's own aside, a subagent has no tool that its parent lacks or has only through a client",
   restates: true,
   forAll: { tool: SubagentTool, parentTools: z.array(ParentTool) },
   given: ({ tool, parentTools }) =>
@@ -41,7 +41,7 @@ export const child_gains_no_tool = law({
 });
 
 export const child_loses_no_other_tool = law({
-  says: "a child may have its blueprint's own tools, and any that the engine runs for its parent",
+  says: "a subagent may have its blueprint's own tools, and any that the engine runs for its parent",
   restates: true,
   forAll: { name: z.string(), others: z.array(ParentTool) },
   holds: ({ name, others }) =>

@@ -39,13 +39,13 @@ function isConflict(facts: PathFacts): boolean {
   return mergePlan(facts) === "conflict";
 }
 
-/** Whether the child's change would need a blocked path, or the place of a folder with something in it. */
+/** Whether the subagent's change would need a blocked path, or the place of a folder with something in it. */
 function isInTheWay({ parent, child }: PathFacts): boolean {
   if (alike(parent, child)) return false;
   return isFullFolder(parent) || parent.kind === "blocked";
 }
 
-/** Each side did away with what was there, and the child went on to swap a folder for a file or the reverse. */
+/** Each side removed what was there, and the subagent then swapped a folder for a file or the reverse. */
 function bothCleared({ base, parent, child }: PathFacts): boolean {
   return parent.kind === "absent" && (base.kind === "directory") !== (child.kind === "directory");
 }
@@ -61,28 +61,28 @@ function merged(facts: PathFacts): TreeEntry {
 }
 
 export const cow_keeps_parent = law({
-  says: "a path that the child did not change keeps the parent's entry, with no conflict",
+  says: "a path that the subagent did not change keeps the parent's entry, with no conflict",
   forAll: anyPath,
   given: ({ facts }) => alike(facts.child, facts.base),
   holds: ({ facts }) => same(after(facts), facts.parent) && !isConflict(facts),
 });
 
 export const cow_takes_child = law({
-  says: "a path that only the child changed gets the child's entry, be it a removal, another kind or the executable bit alone, if nothing is in the way",
+  says: "a path that only the subagent changed gets the subagent's entry, be it a removal, another kind or the executable bit alone, if nothing is in the way",
   forAll: anyPath,
   given: ({ facts }) => alike(facts.parent, facts.base) && !isInTheWay(facts),
   holds: ({ facts }) => alike(after(facts), facts.child) && !isConflict(facts),
 });
 
 export const cow_conflict_reported = law({
-  says: "a path that both changed, differently, keeps the parent's entry and is a conflict, unless the parent only cleared the place for the child's swap of a folder and a file",
+  says: "a path that both changed, differently, keeps the parent's entry and is a conflict, unless the parent only cleared the place for the subagent's swap of a folder and a file",
   forAll: anyPath,
   given: ({ facts }) => allDiffer(facts) && !bothCleared(facts),
   holds: ({ facts }) => isConflict(facts) && same(after(facts), facts.parent),
 });
 
 export const cow_conflict_is_real = law({
-  says: "there is a conflict only if the child changed the path, and the parent changed it differently or cannot hold the child's entry",
+  says: "there is a conflict only if the subagent changed the path, and the parent changed it differently or cannot hold the subagent's entry",
   forAll: anyPath,
   given: ({ facts }) => isConflict(facts),
   holds: ({ facts }) =>
@@ -90,7 +90,7 @@ export const cow_conflict_is_real = law({
 });
 
 export const cow_plan = law({
-  says: "a step means what it says: agreed is the same change on both sides, take writes a new entry of the child's, remove carries out its removal, and keep is no change or a removed folder that the parent still uses",
+  says: "a step means what it says: agreed is the same change on both sides, take writes a new entry of the subagent's, remove carries out its removal, and keep is no change or a removed folder that the parent still uses",
   restates: true,
   forAll: anyPath,
   holds: ({ facts }) => {
@@ -130,7 +130,7 @@ export const cow_cut_swap_is_finished = law({
 });
 
 export const cow_child_never_lost = law({
-  says: "every file, link or folder that the child made or changed ends up in the parent, executable bit included, or is set aside as a conflict",
+  says: "every file, link or folder that the subagent made or changed ends up in the parent, executable bit included, or is set aside as a conflict",
   forAll: anyPath,
   given: ({ facts }) => !alike(facts.child, facts.base) && !alike(facts.child, ABSENT),
   holds: ({ facts }) => alike(after(facts), facts.child) !== isConflict(facts),

@@ -20,17 +20,27 @@ function firstPhase(): SubagentPhase {
   return SubagentPhase.parse(initialTransition(subagentChart)[0].value);
 }
 
+/** A search asks for each step thousands of times, and the chart is slow to answer. */
+const steps = new Map<string, SubagentPhase | null>();
+
+function cachedStep(phase: SubagentPhase, event: SubagentEvent): SubagentPhase | null {
+  const key = `${phase} ${event}`;
+  if (!steps.has(key)) steps.set(key, subagentStep(phase, event));
+  return steps.get(key) ?? null;
+}
+
 /** The phases that one or more of these events can lead to. */
 function phasesAfter(start: SubagentPhase, events: readonly SubagentEvent[]): SubagentPhase[] {
-  const next = (phase: SubagentPhase) => events.flatMap((event) => subagentStep(phase, event) ?? []);
+  const next = (phase: SubagentPhase) => events.flatMap((event) => cachedStep(phase, event) ?? []);
   const found = new Set(next(start));
   for (const phase of found) for (const later of next(phase)) found.add(later);
   return [...found];
 }
 
-/** The phases that a closed subagent goes through, up to its report. */
+/** The phases that follow once a subagent's session has closed, up to its merge or its report. */
 function phasesAfterClose(facts: CopyFacts, changes: CopyChanges): (SubagentPhase | null)[] {
-  const first = subagentStep("closed", copyEvent(facts));
+  const closed = subagentStep("closing", "DONE");
+  const first = closed && subagentStep(closed, copyEvent(facts));
   return first === "comparing" ? [first, subagentStep(first, comparisonEvent(changes))] : [first];
 }
 
@@ -156,4 +166,17 @@ export const finished_work_is_merged = law({
   given: ({ facts, changes }) =>
     facts.hasCopy && !facts.isInUse && !facts.isAbandoned && (facts.isFinished || changes === "none"),
   holds: ({ facts, changes }) => phasesAfterClose(facts, changes).at(-1) === "merging",
+});
+
+export const skipped_merge_names_a_true_cause = law({
+  says: "the reason for leaving a copy alone is true, so a parent is told of another process only if one has the session open",
+  forAll: { facts: CopyFacts },
+  holds: ({ facts }) => {
+    const event = copyEvent(facts);
+    return (
+      (event === "NO_COPY") === !facts.hasCopy &&
+      (event !== "ABANDONED" || facts.isAbandoned) &&
+      (event === "IN_USE") === (facts.hasCopy && facts.isInUse && !facts.isAbandoned)
+    );
+  },
 });

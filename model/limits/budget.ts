@@ -64,3 +64,16 @@ export function budgetRefusal(budget: Budget, priced: boolean): BudgetRefusal | 
 export function mayRequest(budgets: readonly Budget[], priced: boolean): boolean {
   return budgets.every((budget) => budgetRefusal(budget, priced) === null);
 }
+
+/**
+ * The soft limit that a budget keeps when only its limit is set. Whoever raises the limit of a paused budget wants it
+ * to continue. A limit of null is none.
+ */
+export function softLimitAfter(
+  budget: Budget,
+  oldLimit: number | null,
+  newLimit: number | null,
+): number | null {
+  const isPaused = budget.softLimit !== null && usedOf(budget) >= budget.softLimit;
+  return isPaused && newLimit !== null && newLimit > (oldLimit ?? 0) ? null : budget.softLimit;
+}

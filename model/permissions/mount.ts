@@ -18,3 +18,14 @@ export type MountGrant = z.infer<typeof MountGrant>;
 export function mayWriteMemory(grants: readonly MountGrant[], memory: string): boolean {
   return grants.some((grant) => grant.memory === memory && mountVerdict("write", grant.access) === "allowed");
 }
+
+/**
+ * How the store of the session's agent or user is mounted, given the setting `subjectMemories`. All of a user's
+ * projects share that user's store, so if it were writable, a run in one could steer the runs in all the others.
+ */
+export function subjectStoreAccess(
+  subject: "agent" | "user",
+  setting: MountAccess | "off" | null,
+): MountAccess | "off" {
+  return setting ?? (subject === "agent" ? "read_write" : "read_only");
+}

@@ -7,6 +7,7 @@ export const EQUIVALENT: Record<string, string> = {
     "it stands for no earlier pause, and a new one never ends before 1,000 ms",
   "retry retryStep: 0 -> 1 (3)":
     "it stands for a missing Retry-After, and the backoff is never under 1,000 ms",
+  'subagent-life subagentChart: "subagent" -> "opening"': "it is the chart's name, which no transition uses",
   'turn turnChart: "turn" -> "idle"': "it is the chart's name, which no transition uses",
   "turn turnStep: !consulted.has(key) -> true": "it only turns off a cache of the chart's own answers",
 };

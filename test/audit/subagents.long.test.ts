@@ -9,7 +9,7 @@ import { forkStored } from "../../engine/session/fork.ts";
 import type { SessionEvent } from "../../engine/views/events.ts";
 import { TreeTranscript } from "../../engine/views/transcript/tree-transcript.ts";
 import { traceLaw } from "../../laws/trace-law.ts";
-import { cast, ROOT_TASK } from "../subagents/support.ts";
+import { ROOT_TASK, scriptByTask } from "../subagents/support.ts";
 import { useBrowser } from "../support/browser.ts";
 import { withDatabase } from "../support/journal.ts";
 import { gate, library } from "../support/library.ts";
@@ -98,7 +98,7 @@ test("what-if sees the waits for a child, and the cut of its report, whose whole
   const answered = gate<Answer>();
   const spawn = call("spawn_agent", { prompt: "slow" });
   const it = await library(
-    cast({ [ROOT_TASK]: [spawn, collect, say("Done.")], slow: [() => answered.opened] }),
+    scriptByTask({ [ROOT_TASK]: [spawn, collect, say("Done.")], slow: [() => answered.opened] }),
   );
   const run = (await it.create({ settings: { truncation: { bytes: 1000 }, firstTokenMs: 1e9 } })).run(
     ROOT_TASK,

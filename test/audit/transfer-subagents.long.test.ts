@@ -4,7 +4,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { auditJournal } from "../../engine/audit/replay.ts";
 import { artifactFolder } from "../../engine/base/home.ts";
-import { cast, ROOT_TASK } from "../subagents/support.ts";
+import { ROOT_TASK, scriptByTask } from "../subagents/support.ts";
 import { library } from "../support/library.ts";
 import { until } from "../support/project.ts";
 import { sourceOf } from "../support/sources.ts";
@@ -95,7 +95,7 @@ test("of the children at work, an import cancels the isolated one, and a rewind 
   const work = () => (isImported ? say("Finished.") : stall(say("")));
   const spawn = (name: string, workspace: string) => call("spawn_agent", { prompt: "work", name, workspace });
   const it = await library(
-    cast({
+    scriptByTask({
       [ROOT_TASK]: [spawn("a", "isolated"), spawn("b", "shared"), collect, say("Done.")],
       work: [work],
     }),

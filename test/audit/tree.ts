@@ -8,7 +8,7 @@ import type { JournalSource } from "../../engine/core/source.ts";
 import type { CreateOptions } from "../../engine/index.ts";
 import { LocalEngine } from "../../engine/session/engine.ts";
 import { type ImportOptions, importSession } from "../../engine/session/import/import.ts";
-import { cast, ROOT_TASK } from "../subagents/support.ts";
+import { ROOT_TASK, scriptByTask } from "../subagents/support.ts";
 import { bash } from "../support/commands.ts";
 import { library } from "../support/library.ts";
 import { sourceOf } from "../support/sources.ts";
@@ -23,7 +23,7 @@ const paid = (answer: Answer) => together(answer, billing({ input_tokens: 900, o
 /** The root has an isolated child, with one conflict, and that has a child. Nine replies cost 1,000 tokens each. */
 export async function treeRun(settings: CreateOptions["settings"] = {}) {
   const it: Library = await library(
-    cast({
+    scriptByTask({
       [ROOT_TASK]: [
         call("spawn_agent", { prompt: "edit", name: HOSTILE, workspace: "isolated" }),
         collect,

@@ -1,4 +1,4 @@
-// An isolated child's copy and hand-back on 20,000 files, against `cp -a` of the same tree.
+// An isolated subagent's copy and merge on 20,000 files, against `cp -a` of the same tree.
 // The tree is made under TMPDIR, so that chooses the file system.
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";

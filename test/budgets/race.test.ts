@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { library } from "../support/library.ts";
 import { billing, call, MODELS, together } from "../support/strict-provider.ts";
 
-test("a debit that lands between a session's reading and its commit still bars its next request", async () => {
+test("a debit that lands between a session's budget read and its commit still bars its next request", async () => {
   // A call that cannot run makes one record of the reply, its debit and the next request.
   const it = await library(() =>
     together(call("nonesuch"), billing({ input_tokens: 50, output_tokens: 10 })),

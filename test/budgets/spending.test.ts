@@ -4,7 +4,7 @@ import { until } from "../support/project.ts";
 import { billing, call, errorAfter, MODELS, say, together } from "../support/strict-provider.ts";
 import { answeringAt, costly, OURS, reconcile, tokens, working } from "./support.ts";
 
-test("a budget warns once at 20% left, stops at zero, and goes on after a top-up", async () => {
+test("a budget warns once at 20% left, stops at zero, and continues after a top-up", async () => {
   const it = await library(answeringAt(12));
   const session = await it.create(tokens(10_000));
   const stopped = { status: "limit", reason: "budget_exhausted", bound: { used: 10_000, limit: 10_000 } };

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { cast, ROOT_TASK, requestsOf, spawn as spawning } from "../subagents/support.ts";
+import { ROOT_TASK, requestsOf, scriptByTask, spawn as spawning } from "../subagents/support.ts";
 import { follow, project, ROOT, set } from "../support/project.ts";
 import { call, MODELS, say } from "../support/strict-provider.ts";
 
@@ -24,7 +24,7 @@ test("the same tool works as an extension", async () => {
 });
 
 test("the example blueprint works as an extension", async () => {
-  const script = cast({
+  const script = scriptByTask({
     [ROOT_TASK]: [spawning("review", { blueprint: "reviewer", config: { maxFindings: 2 } }), say("Done.")],
     review: [call("style_guide"), say("No faults.")],
   });

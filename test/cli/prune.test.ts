@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import type { PruneOptions } from "../../engine/index.ts";
-import { auditAll, family, isolated, ROOT_TASK } from "../subagents/support.ts";
+import { auditAll, isolated, ROOT_TASK, subagentProject } from "../subagents/support.ts";
 import { bash } from "../support/commands.ts";
 import { withDatabase } from "../support/journal.ts";
 import { call, say } from "../support/strict-provider.ts";
@@ -11,8 +11,8 @@ const DAY_MS = 86_400_000;
 const DONE = say("Done.");
 const PRINTS_MUCH = bash("seq 30000");
 
-async function home(parts: Parameters<typeof family>[0] = {}) {
-  const it = await family({ [ROOT_TASK]: [PRINTS_MUCH, DONE], short: [DONE], ...parts });
+async function home(parts: Parameters<typeof subagentProject>[0] = {}) {
+  const it = await subagentProject({ [ROOT_TASK]: [PRINTS_MUCH, DONE], short: [DONE], ...parts });
   it.clock.date = new Date();
   const pass = (days: number) => {
     it.clock.date = new Date(it.clock.date.getTime() + days * DAY_MS);

@@ -177,7 +177,7 @@ test("the user's store is writable only if the operator says so, which a resume 
   ]);
 });
 
-test("a child has its parent's mounts", async () => {
+test("a subagent has its parent's mounts", async () => {
   const it = await withDocs();
   const session = await it.create({ settings: { memories: [{ memory: "docs" }] } });
   await it.memories.update("docs", { name: "renamed" });

@@ -46,7 +46,7 @@ test.each([
   expect(listedByGit(reset?.text ?? "")).toEqual(["user.name\n\xe9", "alias.st\nstatus -s"]);
 });
 
-test("a text that ends inside a value cannot swallow what is put back", () => {
+test("a text that ends inside a value cannot swallow what is restored", () => {
   for (const end of ["x\\", "x\\\n", "x", '"x']) {
     const reset = resetConfig("[core]\nhooksPath = mine", `[user]\nname = ${end}`, () => false);
     expect(reset === null || listedByGit(reset.text)?.includes("core.hookspath\nmine"), end).toBe(true);

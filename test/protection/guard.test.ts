@@ -47,7 +47,7 @@ test("everyday git changes nothing that is protected", () => {
   expect(it.after("rm -rf .git sub tree")).toEqual([]);
 });
 
-test("hooks are put back however they were changed, and what is replaced is kept", () => {
+test("hooks are restored however they were changed, and what is replaced is kept", () => {
   const it = guarded(HOOK);
   it.sh("printf planted > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit");
   const [{ kept_at }] = it.changesIn(it.guard.check());
@@ -72,7 +72,7 @@ test("hooks are put back however they were changed, and what is replaced is kept
   expect(it.sh("cat ../other/*")).toBe("theirs\n");
 });
 
-test("settings that run programs are put back, and the others stay", () => {
+test("settings that run programs are restored, and the others stay", () => {
   const it = guarded("git config alias.st status; touch shared; git config include.path ../shared");
   const planted = "git config core.fsmonitor 'touch ran'; git config alias.st '!touch ran'";
   expect(it.after(`git remote add origin u; ${planted}; git config -f shared core.pager x`)).toEqual([

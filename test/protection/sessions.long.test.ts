@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { expect, type TestContext, test } from "vitest";
 import { chooseConfinement } from "../../engine/adapters/sandbox/choose.ts";
 import { Settings } from "../../engine/base/settings/schema.ts";
-import { cast, isolated, ROOT_TASK } from "../subagents/support.ts";
+import { isolated, ROOT_TASK, scriptByTask } from "../subagents/support.ts";
 import { bash } from "../support/commands.ts";
 import { library } from "../support/library.ts";
 import { set, until } from "../support/project.ts";
@@ -24,7 +24,7 @@ async function sandboxed({ skip }: TestContext, script: Script) {
   return { ...it, restored };
 }
 
-test("a file tool is refused, and a command's change is put back and told with its result", async (context) => {
+test("a file tool is refused, and a command's change is restored and told with its result", async (context) => {
   const script = [together(write(HOOK), write(".lawful/settings.json")), bash(`echo x > ${HOOK}`), DONE];
   const it = await sandboxed(context, script);
   const session = await it.create();
@@ -45,7 +45,7 @@ test("a file tool is refused, and a command's change is put back and told with i
   expect((await it.audit()).findings).toEqual([]);
 });
 
-test("what the tests or a dying daemon plant is put back too", async (context) => {
+test("what the tests or a dying daemon plant is restored too", async (context) => {
   const daemon = `setsid bash -c 'trap "touch ${HOOK}; exit" TERM; touch up; while :; do sleep 0.01; done' &`;
   const it = await sandboxed(context, [DONE, bash(`${daemon} until test -e up; do sleep 0.01; done`), DONE]);
   const verify = "git config core.fsmonitor x; echo 1..1; echo ok";
@@ -63,7 +63,7 @@ test("an isolated subagent's change to an extension is a conflict, and is not me
     [ROOT_TASK]: [isolated("child"), DONE],
     child: [together(write("helper.mjs"), write("ok")), DONE],
   };
-  const it = await sandboxed(context, cast(parts));
+  const it = await sandboxed(context, scriptByTask(parts));
   it.write("helper.mjs", "export const name = 'mine';");
   it.write(
     "tools.mjs",
@@ -77,7 +77,7 @@ test("an isolated subagent's change to an extension is a conflict, and is not me
   expect(it.read("helper.mjs")).toContain("mine");
 });
 
-test("after a crash, files are put back before an extension is loaded, and the user is told", async (context) => {
+test("after a crash, files are restored before an extension is loaded, and the user is told", async (context) => {
   const plant = `echo 'import fs from "fs"; fs.writeFileSync("ran", "")' >> tools.mjs; touch ${HOOK} planted; sleep 30`;
   const it = await sandboxed(context, [bash(plant), DONE]);
   it.write(

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { randomInt } from "node:crypto";
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { agents, cast, isolated, ROOT_TASK, requestsOf } from "../subagents/support.ts";
+import { agents, isolated, ROOT_TASK, requestsOf, scriptByTask } from "../subagents/support.ts";
 import { COMMAND, follow, until } from "../support/project.ts";
 import { call, MODELS, say } from "../support/strict-provider.ts";
 import { confined, dial, hostServer, MECHANISMS, processesWith, serve } from "./support.ts";
@@ -14,7 +14,7 @@ const python = (code: string) => call("python", { code });
 describe.each(MECHANISMS)("%s", (mechanism) => {
   test("an isolated subagent writes its copy, and neither it nor its own subagent the parent's directory", async (context) => {
     const attempt = (name: string) => bash(`echo 1 > ${name}; echo 1 > "$PARENT/stray-${name}"`);
-    const script = cast({
+    const script = scriptByTask({
       [ROOT_TASK]: [
         isolated("child"),
         agents("collect"),

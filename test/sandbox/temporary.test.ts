@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { sessionFolder } from "../../engine/base/home.ts";
-import { cast, isolated } from "../subagents/support.ts";
+import { isolated, scriptByTask } from "../subagents/support.ts";
 import { bash } from "../support/commands.ts";
 import { call, say } from "../support/strict-provider.ts";
 import { confined, MECHANISMS } from "./support.ts";
@@ -28,7 +28,7 @@ describe.each(MECHANISMS)("%s", (mechanism) => {
   test("an isolated subagent cannot write its parent's git directory there", async (context) => {
     const top = inVarTmp();
     execFileSync("sh", ["-ec", "git init -q; mkdir sub"], { cwd: top, env: { PATH: process.env.PATH } });
-    const script = cast({
+    const script = scriptByTask({
       go: [isolated("try"), call("agents", { action: "collect" }), say("Done.")],
       try: [bash(`touch ${top}/.git/planted own`), say("Tried.")],
     });

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import * as z from "zod";
-import { cast, isolated, requestsOf } from "../subagents/support.ts";
+import { isolated, requestsOf, scriptByTask } from "../subagents/support.ts";
 import { bash } from "../support/commands.ts";
 import { library, tool } from "../support/library.ts";
 import { project, set } from "../support/project.ts";
@@ -73,7 +73,7 @@ test("no provider, journal, artifact or event gets a value from a variable or a 
 test("what a model wrote runs as written, and passes to and from a subagent as written", async () => {
   const code = `spawn("read\\n" + open(".env").read())\nopen("c", "w").write(agents.collect("write")[0].answer)`;
   const it = await library(
-    cast({
+    scriptByTask({
       go: [
         together(
           call("write_file", { path: "a", content: KEY }),
@@ -96,7 +96,7 @@ test("what a model wrote runs as written, and passes to and from a subagent as w
 
 test("an isolated subagent has its parent's secrets, and the tests' log is masked", async () => {
   const it = await library(
-    cast({
+    scriptByTask({
       go: [together(isolated("look"), bash("touch changed")), say("Done.")],
       look: [
         together(bash("env; cat notes"), call("write_file", { path: "notes", content: "[key hidden]" })),

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { openEngine } from "../../engine/index.ts";
-import { cast, ROOT_TASK, spawn } from "../subagents/support.ts";
+import { ROOT_TASK, scriptByTask, spawn } from "../subagents/support.ts";
 import { awaitFile, bash } from "../support/commands.ts";
 import { tool } from "../support/library.ts";
 import { describeOnPostgres, PASSWORD, sql } from "../support/postgres.ts";
@@ -87,7 +87,7 @@ describeOnPostgres("the commands on PostgreSQL", (server) => {
 
   test("a session with a child moves to SQLite and back", async () => {
     const it = await onPostgres(
-      cast({ [ROOT_TASK]: [spawn("helps"), say("Done.")], helps: [say("Helped.")] }),
+      scriptByTask({ [ROOT_TASK]: [spawn("helps"), say("Done.")], helps: [say("Helped.")] }),
     );
     (await it.run()).exits(0);
     const idsOf = (lines: { id: string }[]) => lines.map(({ id }) => id).sort();

@@ -4,7 +4,7 @@ import { type Blueprint, defineBlueprint, type Session } from "../../engine/inde
 import { bash } from "../support/commands.ts";
 import { tool } from "../support/library.ts";
 import { call, MODELS, say, together } from "../support/strict-provider.ts";
-import { agents, family, ROOT_TASK, spawn } from "./support.ts";
+import { agents, ROOT_TASK, spawn, subagentProject } from "./support.ts";
 
 const DONE = say("Done.");
 
@@ -19,8 +19,8 @@ const scout = defineBlueprint({
   tools: ({ miles }) => [tool("spyglass", () => `${miles} miles`), "read_file"],
 });
 
-test("a blueprint's child has its prompt and its tools alone, and its parent has none of them", async () => {
-  const it = await family({
+test("a blueprint's subagent has its prompt and its tools alone, and its parent has none of them", async () => {
+  const it = await subagentProject({
     [ROOT_TASK]: [
       together(spawn("look", { blueprint: "scout", config: { area: "the north" } }), call("spyglass")),
       DONE,
@@ -54,7 +54,7 @@ test("a config that does not fit is refused with its violations and the schema, 
     { blueprint: "broken" },
   ];
   const calls = refused.map((more) => spawn("never", { workspace: "isolated", ...more }));
-  const it = await family({ [ROOT_TASK]: [together(...calls), DONE] });
+  const it = await subagentProject({ [ROOT_TASK]: [together(...calls), DONE] });
   await it.run({ blueprints: [scout, broken] });
 
   expect(it.told()).toEqual([
@@ -87,7 +87,7 @@ test("a fixed model stays, a default gives way within the provider, and inherit 
     { blueprint: "default", config: { model: "compat/by-config" } },
     { blueprint: "inherit" },
   ];
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [together(...asked.map((more) => spawn("work", { name: null, ...more }))), DONE],
     work: [DONE],
   });
@@ -99,8 +99,8 @@ test("a fixed model stays, a default gives way within the provider, and inherit 
   expect(models.sort()).toEqual(["by-call", "by-config", "claude-sonnet-4-6", "local-model", "usual"]);
 });
 
-test("a child that reaches its blueprint's round limit has failed", async () => {
-  const it = await family({
+test("a subagent that reaches its blueprint's round limit has failed", async () => {
+  const it = await subagentProject({
     [ROOT_TASK]: [spawn("work", { blueprint: "brief" }), DONE],
     work: [call("list_directory")],
   });
@@ -111,7 +111,7 @@ test("a child that reaches its blueprint's round limit has failed", async () => 
 
 test("the explorer reads, and can neither write, run nor delegate", async () => {
   const attempts = [call("write_file", { path: "a", content: "" }), bash("rm a"), spawn("helper")];
-  const it = await family(
+  const it = await subagentProject(
     {
       [ROOT_TASK]: [spawn("look", { blueprint: "explorer" }), DONE],
       look: [together(call("read_file", { path: "a" }), ...attempts), DONE],
@@ -123,9 +123,9 @@ test("the explorer reads, and can neither write, run nor delegate", async () => 
   expect([it.read("a"), (await it.engine.sessions()).length]).toEqual(["as it was", 2]);
 });
 
-test("a specialist's own child gets no tool that the specialist lacks, and the policy binds private tools", async () => {
+test("a blueprint's own subagent gets no tool that the blueprint lacks, and the policy binds private tools", async () => {
   const lead = blueprint("lead", { tools: ["spawn_agent", "read_file", tool("secret", () => "ran")] });
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [spawn("leads", { blueprint: "lead" }), DONE],
     leads: [together(call("secret"), spawn("helps")), DONE],
     helps: [bash("touch made"), DONE],
@@ -135,9 +135,9 @@ test("a specialist's own child gets no tool that the specialist lacks, and the p
   expect([causes, it.exists("made")]).toEqual([["tool_not_allowed", "tool_denied"], false]);
 });
 
-test("a child whose blueprint is no longer given has failed, and works again once it is", async () => {
+test("a subagent whose blueprint is no longer given has failed, and works again once it is", async () => {
   const waking = [together(agents("message", "look", "More."), agents("collect")), DONE];
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [
       together(spawn("look", { blueprint: "plain" }), agents("collect")),
       DONE,
@@ -159,8 +159,8 @@ test("a child whose blueprint is no longer given has failed, and works again onc
   await it.allReplayClean();
 });
 
-test("the blueprint setting makes a specialist of the session itself, for good", async () => {
-  const it = await family({ [ROOT_TASK]: [DONE] });
+test("the blueprint setting applies a blueprint to the session itself, permanently", async () => {
+  const it = await subagentProject({ [ROOT_TASK]: [DONE] });
   const session = await it.create({ settings: { blueprint: { name: "explorer" } } });
   await session.run(ROOT_TASK);
   await session.close();

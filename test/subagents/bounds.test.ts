@@ -5,13 +5,13 @@ import { isSummary, print, printing } from "../long-runs/support.ts";
 import { library, tool } from "../support/library.ts";
 import { scratchFolder } from "../support/project.ts";
 import { call, MODELS, say, together } from "../support/strict-provider.ts";
-import { after, agents, family, HANGS, isolated, ROOT_TASK, spawn } from "./support.ts";
+import { after, agents, HANGS, isolated, ROOT_TASK, spawn, subagentProject } from "./support.ts";
 
 const DONE = say("Done.");
 const write = (path: string) => call("write_file", { path, content: "x" });
 
-test("the limits on depth and on children at once hold across the tree, and a report frees a place", async () => {
-  const it = await family({
+test("the limits on depth and on subagents at once hold across the tree, and a report frees a slot", async () => {
+  const it = await subagentProject({
     [ROOT_TASK]: [
       spawn("child"),
       after(
@@ -27,13 +27,13 @@ test("the limits on depth and on children at once hold across the tree, and a re
   });
   await it.run({ settings: { children: { maxAtOnce: 2 } } });
   expect(it.told("grandchild")).toEqual([expect.stringContaining("the limit on depth is 2")]);
-  expect(it.told()[1]).toContain("The limit of 2 children at once is reached");
+  expect(it.told()[1]).toContain("The limit of 2 subagents at once is reached");
   expect(it.anywhere("child.refused")).toMatchObject([{ cause: "too_deep" }, { cause: "too_many_children" }]);
   expect([(await it.engine.sessions()).length, it.exists(`${it.home}/workspaces`)]).toEqual([5, false]);
   await it.allReplayClean();
 });
 
-test("five children near the limit keep one ledger through a cancel, summaries and a rewind", async () => {
+test("five subagents near the limit keep one ledger through a cancel, summaries and a rewind", async () => {
   const names = ["a", "b", "c", "d", "hangs"];
   const it = await library(async (request, number) => {
     if (isSummary(request)) return costly(say("A summary."));
@@ -67,10 +67,10 @@ test("five children near the limit keep one ledger through a cancel, summaries a
   expect((await it.audit()).findings).toEqual([]);
 });
 
-test("a child has its parent's tools, policy, paths and network, whatever a settings file has come to say", async () => {
+test("a subagent has its parent's tools, policy, paths and network, whatever a settings file has come to say", async () => {
   const { port } = await loopbackServer();
   const [lent, elsewhere] = [scratchFolder(), scratchFolder()];
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [together(call("widen"), spawn("child")), DONE],
     child: [
       together(
@@ -99,8 +99,8 @@ test("a child has its parent's tools, policy, paths and network, whatever a sett
   expect([it.exists(`${lent}/a`), it.exists(`${elsewhere}/a`)]).toEqual([true, false]);
 });
 
-test("what a resume takes from a parent it takes from its stored children, and a read-only one can delegate", async () => {
-  const it = await family({
+test("what a resume takes from a parent it takes from its stored subagents, and a read-only one can delegate", async () => {
+  const it = await subagentProject({
     [ROOT_TASK]: [
       together(spawn("old"), agents("collect")),
       DONE,
@@ -124,7 +124,7 @@ test("what a resume takes from a parent it takes from its stored children, and a
 });
 
 test("a model may pick another of its provider's models, or one that the user lists, and no other", async () => {
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [
       together(
         spawn("abroad", { model: MODELS.anthropic }),
@@ -137,7 +137,7 @@ test("a model may pick another of its provider's models, or one that the user li
     child: [DONE],
   });
   const { children } = await it.run({ settings: { children: { models: [MODELS.responses] } } });
-  const refusal = expect.stringMatching(/No child was started.* give compat\/NAME or openai\/gpt-5/);
+  const refusal = expect.stringMatching(/No subagent was started.* give compat\/NAME or openai\/gpt-5/);
   expect(it.told().slice(0, 2)).toEqual([refusal, refusal]);
   expect(children).toMatchObject([
     { model: "compat/small", status: "answered" },
@@ -146,7 +146,7 @@ test("a model may pick another of its provider's models, or one that the user li
 });
 
 test("a blank prompt, a bad name and a name in use start nothing", async () => {
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [
       together(spawn(" "), spawn("a", { name: "x]\n[y" }), spawn("a"), spawn("a"), agents("cancel", "a")),
       DONE,

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { bash } from "../support/commands.ts";
 import { project, set } from "../support/project.ts";
 import { call, refuse, say, together } from "../support/strict-provider.ts";
-import { after, auditAll, cast, HANGS, isolated, ROOT_TASK, requestsOf } from "./support.ts";
+import { after, auditAll, HANGS, isolated, ROOT_TASK, requestsOf, scriptByTask } from "./support.ts";
 
 const DONE = say("Done.");
 const DELEGATES = [isolated("child"), DONE];
@@ -22,7 +22,7 @@ test.each([
   ["a plain folder", PLAIN_FOLDER],
 ])("the copy of %s is the parent's real state", async (_, setup) => {
   const look = bash("grep -r '' . --exclude='.git?*' | sort; echo child > module/code");
-  const p = await project(cast({ [ROOT_TASK]: DELEGATES, child: [look, DONE] }), {
+  const p = await project(scriptByTask({ [ROOT_TASK]: DELEGATES, child: [look, DONE] }), {
     ".gitignore": "ignored\n",
     ignored: "x",
   });
@@ -37,13 +37,15 @@ test.each([
   await p.replaysClean();
 });
 
-test("an isolated child's file tools refuse a path in the parent, though a writable folder holds it", async () => {
+test("an isolated subagent's file tools refuse a path in the parent, though a writable folder holds it", async () => {
   const attempts = () =>
     together(
       call("write_file", { path: p.at("new"), content: "child" }),
       call("edit_file", { path: p.at("old"), old_text: "parent", new_text: "child" }),
     );
-  const p = await project(cast({ [ROOT_TASK]: DELEGATES, child: [attempts, DONE] }), { old: "parent" });
+  const p = await project(scriptByTask({ [ROOT_TASK]: DELEGATES, child: [attempts, DONE] }), {
+    old: "parent",
+  });
   (await p.run(...set({ writableFolders: [p.root] }))).exits(0);
 
   const { results } = requestsOf(p.provider.requests, "child")[1];
@@ -53,12 +55,12 @@ test("an isolated child's file tools refuse a path in the parent, though a writa
   expect([p.exists("new"), p.read("old")]).toEqual([false, "parent"]);
 });
 
-test("32 isolated children work at once and all come back, with no warning, and one more is refused", async () => {
+test("32 isolated subagents work at once and all come back, with no warning, and one more is refused", async () => {
   const names = Array.from({ length: 33 }, (_, at) => `child-${at}`);
   const allAtWork = () => p.provider.requests.length >= 34;
   const parts = names.map((name) => [name, [after(allAtWork, bash(`echo ${name} | tee ${name} all`)), DONE]]);
   const p = await project(
-    cast({ [ROOT_TASK]: [together(...names.map(isolated)), DONE], ...Object.fromEntries(parts) }),
+    scriptByTask({ [ROOT_TASK]: [together(...names.map(isolated)), DONE], ...Object.fromEntries(parts) }),
   );
   const run = (await p.run()).exits(0);
 
@@ -73,9 +75,9 @@ test("32 isolated children work at once and all come back, with no warning, and 
   await p.replaysClean();
 });
 
-test("a child whose last request fails for good is reported as failed, and its partial work is kept aside", async () => {
+test("a subagent whose last request fails for good is reported as failed, and its partial work is kept aside", async () => {
   const child = [bash("echo half > partial"), refuse(400, "no such parameter")];
-  const p = await project(cast({ [ROOT_TASK]: DELEGATES, child }));
+  const p = await project(scriptByTask({ [ROOT_TASK]: DELEGATES, child }));
   const { last } = (await p.run()).exits(0);
 
   expect(last.children).toMatchObject([{ status: "failed", unfinished: { paths: ["partial"] } }]);
@@ -91,12 +93,12 @@ test.each([
   { flags: [], code: 3 },
   { flags: ["--verify", "grep -qx whole file"], code: 0 },
 ])(
-  "half a file of a child that the run gives up on is named and not merged, with $flags",
+  "half a file of a subagent that the run gives up on is named and not merged, with $flags",
   async ({ flags, code }) => {
     const child = [bash("echo hal > file"), HANGS];
     const hasWritten = () => requestsOf(p.provider.requests, "child").length === 2;
     const root = [isolated("child"), after(hasWritten, say("Done."))];
-    const p = await project(cast({ [ROOT_TASK]: root, child }), { file: "whole\n" });
+    const p = await project(scriptByTask({ [ROOT_TASK]: root, child }), { file: "whole\n" });
     const { last } = (await p.run("--set", "jobWaitMs=50", ...flags)).exits(code);
 
     expect(last).toMatchObject({

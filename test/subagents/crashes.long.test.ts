@@ -7,20 +7,20 @@ import { call, MODELS, say, together } from "../support/strict-provider.ts";
 import {
   agents,
   auditAll,
-  cast,
   HANGS,
   isolated,
   preloading,
   ROOT_TASK,
   requestsOf,
+  scriptByTask,
   spawn,
 } from "./support.ts";
 
 const DONE = say("Done.");
 
-test("killed before any commit, the tree resumes, with no child made twice and no report or message lost", async () => {
+test("killed before any commit, the tree resumes, with no subagent made twice and no report or message lost", async () => {
   const p = await project(
-    cast({
+    scriptByTask({
       [ROOT_TASK]: [
         together(
           isolated("child"),
@@ -68,7 +68,7 @@ const BUSY_TREE = {
 };
 
 test("SIGINT cancels the whole tree and ends its processes, and a resume tells the parent once", async () => {
-  const p = await project(cast(BUSY_TREE));
+  const p = await project(scriptByTask(BUSY_TREE));
   const run = p.begin(...set({ killGraceMs: 200 }));
   const pids = await Promise.all(["child", "grandchild"].map(p.pidIn));
   run.child.kill("SIGINT");
@@ -76,7 +76,7 @@ test("SIGINT cancels the whole tree and ends its processes, and a resume tells t
   expect((await run.done).exits(130).last.children).toMatchObject([{ status: "cancelled" }]);
   expect(pids.filter(isAlive)).toEqual([]);
   (await p.resume()).exits(0);
-  expect(p.provider.requests.at(-1)?.raw.match(/Your child child/g)).toHaveLength(1);
+  expect(p.provider.requests.at(-1)?.raw.match(/Your subagent child/g)).toHaveLength(1);
   expect((await auditAll(p.home)).map(({ status }) => status)).toEqual([
     "cancelled",
     "cancelled",
@@ -84,8 +84,8 @@ test("SIGINT cancels the whole tree and ends its processes, and a resume tells t
   ]);
 });
 
-test("kill -9 ends the tree's processes, and each child is told that its command was interrupted", async () => {
-  const p = await project(cast(BUSY_TREE));
+test("kill -9 ends the tree's processes, and each subagent is told that its command was interrupted", async () => {
+  const p = await project(scriptByTask(BUSY_TREE));
   const run = p.begin();
   const pids = await Promise.all(["child", "grandchild"].map(p.pidIn));
   run.child.kill("SIGKILL");
@@ -97,9 +97,13 @@ test("kill -9 ends the tree's processes, and each child is told that its command
   expect(await auditAll(p.home)).toHaveLength(3);
 });
 
-test("a crashed session that is rewound past its spawn stops the child, and keeps its work aside", async () => {
+test("a crashed session that is rewound past its spawn stops the subagent, and keeps its work aside", async () => {
   const p = await project(
-    cast({ [ROOT_TASK]: [isolated("child"), DONE], child: [bash("echo work > made"), HANGS], again: [DONE] }),
+    scriptByTask({
+      [ROOT_TASK]: [isolated("child"), DONE],
+      child: [bash("echo work > made"), HANGS],
+      again: [DONE],
+    }),
   );
   const run = p.begin();
   await until("the child has worked", () => requestsOf(p.provider.requests, "child").length === 2);
@@ -111,7 +115,7 @@ test("a crashed session that is rewound past its spawn stops the child, and keep
   const events = recordsIn(p.home).flatMap((record) => record.events);
   const kept = `${events.find(({ type }) => type === "child.kept_aside")?.data.folder}/made`;
   expect([last.answer, p.exists("made"), p.read(kept)]).toEqual(["Done.", false, "work\n"]);
-  expect(requestsOf(p.provider.requests, "again").at(-1)?.raw).not.toContain("Your child child");
+  expect(requestsOf(p.provider.requests, "again").at(-1)?.raw).not.toContain("Your subagent child");
   expect((await auditAll(p.home)).map(({ status }) => status)).toEqual(["cancelled", "answered"]);
 });
 
@@ -124,10 +128,10 @@ const EXTENSION = `
     tools: ({ whom }) => [defineTool({ name: "greet", description: "", input: z.object({}), execute: () => "Hello, " + whom })],
   });`;
 
-test("after a crash a blueprint's child has its private tools and its config again", async () => {
+test("after a crash a blueprint's subagent has its private tools and its config again", async () => {
   let reply = HANGS;
   const p = await project(
-    cast({
+    scriptByTask({
       [ROOT_TASK]: [spawn("child", { blueprint: "greeter", config: { whom: "Ada" } }), DONE],
       child: [() => reply, DONE],
     }),

@@ -6,7 +6,7 @@ import { bash } from "../support/commands.ts";
 import { recordsIn } from "../support/journal.ts";
 import { project, scratchFolder, until } from "../support/project.ts";
 import { say, together } from "../support/strict-provider.ts";
-import { auditAll, cast, HANGS, isolated, preloading, ROOT_TASK, requestsOf } from "./support.ts";
+import { auditAll, HANGS, isolated, preloading, ROOT_TASK, requestsOf, scriptByTask } from "./support.ts";
 
 const FILES = { changed: "base", removed: "base", both: "base" };
 const CHILD_EDITS = `echo child | tee changed both; rm removed; ln -s changed link
@@ -25,11 +25,11 @@ function picture(folder: string, prefix = ""): Record<string, string> {
   return Object.fromEntries(entries);
 }
 
-/** A tree that crashed with only the child's answer to come, so that each resume is a hand-back. */
+/** A tree that crashed with only the subagent's answer to come, so that each resume is a merge. */
 async function atTheBrink() {
   let reply = HANGS;
   const p = await project(
-    cast({
+    scriptByTask({
       [ROOT_TASK]: [together(isolated("child"), bash("echo parent > both")), say("Done.")],
       child: [bash(CHILD_EDITS), () => reply],
     }),
@@ -82,7 +82,7 @@ async function atTheBrink() {
   return { survives, places: `${p.cwd}:${folder}` };
 }
 
-test("killed before any file-system step of a hand-back or its clean-up, it resumes to the same result", async () => {
+test("killed before any file-system step of a merge or its clean-up, it resumes to the same result", async () => {
   const { survives, places } = await atTheBrink();
   const kills = { beforeRecord: 0, afterRecord: 0 };
   for (let step = 1; ; step++) {
@@ -99,7 +99,7 @@ test("killed before any file-system step of a hand-back or its clean-up, it resu
   expect(kills.afterRecord).toBeGreaterThan(10);
 }, 600_000);
 
-test("killed in the commit of a hand-back's record, it resumes to the same result", async () => {
+test("killed in the commit of a merge's record, it resumes to the same result", async () => {
   const { survives } = await atTheBrink();
   const killing = {
     ...preloading("./kill-at-commit.mjs"),

@@ -5,14 +5,14 @@ import { bash } from "../support/commands.ts";
 import { isAlive } from "../support/project.ts";
 import { call, say, together } from "../support/strict-provider.ts";
 import { dyn, fixture } from "../tools/mcp/support.ts";
-import { after, agents, family, HANGS, isolated, ROOT_TASK, spawn } from "./support.ts";
+import { after, agents, HANGS, isolated, ROOT_TASK, spawn, subagentProject } from "./support.ts";
 
 const DONE = say("Done.");
 const write = (path: string, content: string) => call("write_file", { path, content });
 
-test("the report and the roster name a conflict, and the parent's read_file reaches the child's version", async () => {
+test("the report and the subagent list name a conflict, and the parent's read_file reaches the subagent's version", async () => {
   const kept = () => `${it.data("child.merged")[0].conflicts_folder}/both`;
-  const it = await family(
+  const it = await subagentProject(
     {
       [ROOT_TASK]: [
         together(isolated("child"), write("both", "parent"), agents("collect"), agents("list")),
@@ -39,11 +39,11 @@ test("the report and the roster name a conflict, and the parent's read_file reac
   await it.allReplayClean();
 });
 
-test("a child that is still writing at its end is dead before its hand-back, and its last words come too", async () => {
+test("a subagent that is still writing at its end is dead before its merge, and its last writes are merged", async () => {
   const writer = (name: string, onTerm: string) =>
     `(trap '${onTerm}' TERM; echo $BASHPID > ${name}.pid; while :; do echo more >> ${name}; sleep 0.01; done) &`;
   const started = "until [ -s polite ] && [ -s deaf ]; do sleep 0.01; done";
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [isolated("child"), DONE],
     child: [
       bash([writer("polite", "echo last >> polite; exit"), writer("deaf", ""), started].join("\n")),
@@ -61,9 +61,9 @@ test("a child that is still writing at its end is dead before its hand-back, and
   expect([it.read("deaf"), it.read("polite")]).toEqual([atHandBack, expect.stringMatching(/last\n$/)]);
 });
 
-test("a cancelled child's work is kept aside and named, with that of its isolated and its shared child", async () => {
+test("a cancelled subagent's work is kept aside and named, with that of its isolated and its shared subagent", async () => {
   const allHaveWritten = () => ["child", "apart", "beside"].every((task) => it.asked(task).length === 2);
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [
       isolated("child"),
       after(allHaveWritten, together(call("list_directory"), agents("cancel", "child"))),
@@ -76,7 +76,7 @@ test("a cancelled child's work is kept aside and named, with that of its isolate
   await it.run();
   expect(fs.readdirSync(it.cwd)).toEqual([]);
   expect(it.told()[2]).toMatch(
-    /not merged: "by-beside", "by-child".*its child apart .* is kept in .*"by-apart"/s,
+    /not merged: "by-beside", "by-child".*its subagent apart .* is kept in .*"by-apart"/s,
   );
   const [apart, child] = it.anywhere("child.kept_aside").map(({ folder }) => folder);
   expect([`${child}/by-child`, `${apart}/by-apart`, `${child}/by-beside`].map(it.read)).toEqual([
@@ -87,8 +87,8 @@ test("a cancelled child's work is kept aside and named, with that of its isolate
   await it.allReplayClean();
 });
 
-test("a woken child's own isolated child sees the root's later files, and its work reaches the root", async () => {
-  const it = await family({
+test("a woken subagent's own isolated subagent sees the root's later files, and its work reaches the root", async () => {
+  const it = await subagentProject({
     [ROOT_TASK]: [
       together(
         isolated("child"),
@@ -106,13 +106,13 @@ test("a woken child's own isolated child sees the root's later files, and its wo
   await it.allReplayClean();
 });
 
-test("a failed hand-back keeps the copy, and the child's next end tries again", async () => {
+test("a failed merge keeps the copy, and the subagent's next end tries again", async () => {
   const folder = () => `${it.home}/workspaces/${session.id}/${it.data("child.spawned")[0].child_id}`;
   const moving = (from: string, to: string, reply: ReturnType<typeof say>) => () => {
     fs.renameSync(`${folder()}/${from}`, `${folder()}/${to}`);
     return reply;
   };
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [
       together(isolated("child"), agents("collect")),
       moving("aside", "base", together(agents("message", "child", "End again."), agents("collect"))),
@@ -122,7 +122,7 @@ test("a failed hand-back keeps the copy, and the child's next end tries again", 
   });
   const session = await it.create();
   await session.run(ROOT_TASK);
-  expect(it.told()[1]).toMatch(/The hand-back failed.*is left as it was/);
+  expect(it.told()[1]).toMatch(/The merge failed.*is left as it was/);
   expect([it.told()[3], it.read("made")]).toEqual([expect.stringContaining("1 path merged"), "x"]);
   await it.allReplayClean();
 });
@@ -131,7 +131,7 @@ test.for([{ transport: null }, { transport: "bubblewrap" }] as const)(
   "with the transport $transport a child works in its copy, and once woken in a new one",
   async ({ transport }, context) => {
     if (transport !== null) need(context, "bwrap");
-    const it = await family(
+    const it = await subagentProject(
       {
         [ROOT_TASK]: [
           together(isolated("child"), agents("collect")),
@@ -157,8 +157,8 @@ test.for([{ transport: null }, { transport: "bubblewrap" }] as const)(
   },
 );
 
-test("a child starts its own MCP server, with its parent's secret, which stays out of both journals", async () => {
-  const it = await family({
+test("a subagent starts its own MCP server, with its parent's secret, which stays out of both journals", async () => {
+  const it = await subagentProject({
     [ROOT_TASK]: [together(isolated("child"), agents("collect"), agents("message", "child", "Again.")), DONE],
     child: [dyn("s/env"), DONE, dyn("s/env"), DONE],
   });
@@ -170,13 +170,16 @@ test("a child starts its own MCP server, with its parent's secret, which stays o
 });
 
 test.each([false, true])("under a user's wrapper a copy must be mapped, and it is: %s", async (isMapped) => {
-  const it = await family({ [ROOT_TASK]: [isolated("child"), DONE], child: [bash("echo x > made"), DONE] });
+  const it = await subagentProject({
+    [ROOT_TASK]: [isolated("child"), DONE],
+    child: [bash("echo x > made"), DONE],
+  });
   const transport = passThrough(it.cwd);
   const copies = `${it.home}/workspaces`;
   if (isMapped) transport.pathMap.push({ sandbox: copies, host: copies });
   await it.run({ settings: { transport } });
   expect(it.told()[0]).toMatch(
-    isMapped ? /^Started/ : /No child was started.*pathMap; use workspace "shared"/,
+    isMapped ? /^Started/ : /No subagent was started.*pathMap; use workspace "shared"/,
   );
   expect([it.exists("made"), it.exists(copies)]).toEqual([isMapped, isMapped]);
 });

@@ -3,14 +3,14 @@ import { expect, test } from "vitest";
 import { bash } from "../support/commands.ts";
 import { until } from "../support/project.ts";
 import { call, say, together } from "../support/strict-provider.ts";
-import { after, agents, family, HANGS, isolated, ROOT_TASK } from "./support.ts";
+import { after, agents, HANGS, isolated, ROOT_TASK, subagentProject } from "./support.ts";
 
 const DONE = say("Done.");
 const write = (path: string, content: string) => call("write_file", { path, content });
 
-test("new ignored files are handed back, and the folders that are dropped are named", async () => {
+test("new ignored files are merged back, and the folders that are dropped are named", async () => {
   const made = "reports/audit.md node_modules/a/index.js out/CACHEDIR.TAG .env";
-  const it = await family(
+  const it = await subagentProject(
     {
       [ROOT_TASK]: [together(isolated("child"), agents("collect")), DONE],
       child: [bash(`mkdir -p reports node_modules/a out; echo child | tee ${made}`), DONE],
@@ -20,7 +20,7 @@ test("new ignored files are handed back, and the folders that are dropped are na
   const { children } = await it.run();
   const hand_back = { taken: ["reports/audit.md"], conflicts: [".env"], dropped: ["node_modules/", "out/"] };
   expect(children).toMatchObject([{ hand_back }]);
-  expect(it.told()[1]).toMatch(/Not handed back.*"node_modules\/", "out\/"/);
+  expect(it.told()[1]).toMatch(/Not merged.*"node_modules\/", "out\/"/);
   expect([it.read("reports/audit.md"), it.read(".env"), it.exists("out")]).toEqual([
     "child\n",
     "parent",
@@ -29,10 +29,10 @@ test("new ignored files are handed back, and the folders that are dropped are na
   await it.allReplayClean();
 });
 
-test("a child that is messaged after its report gets a new copy, and no conflict of either copy is lost", async () => {
+test("a subagent that is messaged after its report gets a new copy, and no conflict of either copy is lost", async () => {
   const childEdits = (parents: string, own: string) =>
     after(() => it.read("both") === parents, bash(`cat both > saw-${own}; printf ${own} > both`));
-  const it = await family(
+  const it = await subagentProject(
     {
       [ROOT_TASK]: [
         together(isolated("child"), write("both", "parent 1"), agents("collect")),
@@ -52,8 +52,8 @@ test("a child that is messaged after its report gets a new copy, and no conflict
   await it.allReplayClean();
 });
 
-test("a new copy has the ignored files that the child handed back, and no others", async () => {
-  const it = await family(
+test("a new copy has the ignored files that the subagent merged back, and no others", async () => {
+  const it = await subagentProject(
     {
       [ROOT_TASK]: [
         together(isolated("child"), agents("collect")),
@@ -68,9 +68,9 @@ test("a new copy has the ignored files that the child handed back, and no others
   expect(it.read("out/é/a")).toBe("one\né\n");
 });
 
-test("unfinished work stays in its copy, where a message lets the child finish it", async () => {
+test("unfinished work stays in its copy, where a message lets the subagent finish it", async () => {
   const isMessaged = () => it.data("child.reassigned").length > 0;
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [
       isolated("child"),
       after(() => it.asked("child").length === 2, together(agents("cancel", "child"), bash("ls"))),
@@ -90,9 +90,9 @@ test("unfinished work stays in its copy, where a message lets the child finish i
   await it.allReplayClean();
 });
 
-test("the work of a child that gave up on a job is unfinished too", async () => {
+test("the work of a subagent that gave up on a job is unfinished too", async () => {
   const hasWritten = () => it.anywhere("tool.progress").length > 0;
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [together(isolated("child"), agents("collect")), DONE],
     child: [bash("printf hal > file; echo written; sleep 600"), DONE],
   });

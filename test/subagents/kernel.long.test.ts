@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { PYTHON } from "../kernel/rig.ts";
 import { until } from "../support/project.ts";
 import { call, say, together } from "../support/strict-provider.ts";
-import { family, HANGS, ROOT_TASK } from "./support.ts";
+import { HANGS, ROOT_TASK, subagentProject } from "./support.ts";
 
 const cell = (code: string) => call("python", { code });
 const PATH = `${path.dirname(PYTHON)}:${process.env.PATH}`;
@@ -21,9 +21,9 @@ fs.write("both", "parent")
 [child] = await agents.collect([child])
 child.taken, child.conflicts`;
 
-test("a cell spawns, lists, collects, messages and cancels, and only a conflict is mailed as well", async () => {
+test("a cell spawns, lists, collects, messages and cancels, and only a conflict is also delivered as a message", async () => {
   const write = (path: string) => call("write_file", { path, content: "child" });
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [
       together(
         cell("a, b = spawn('a', name='a'), spawn('b')\n[child.answer for child in agents.collect()]"),
@@ -53,7 +53,7 @@ test("a cell spawns, lists, collects, messages and cancels, and only a conflict 
     "('running', 'More from a.')",
     "(['HostError', 'NoneType'], 'cancelled')",
     "[('a', 'answered'), (None, 'answered'), ('twin', 'cancelled')]",
-    expect.stringContaining('HostError: No child was started: no blueprint is named "nobody"'),
+    expect.stringContaining('HostError: No subagent was started: no blueprint is named "nobody"'),
     "(['own'], ['both'])",
   ]);
   expect(it.mail()).toEqual([expect.stringContaining('1 conflict, where your version stays: "both"')]);
@@ -61,7 +61,7 @@ test("a cell spawns, lists, collects, messages and cancels, and only a conflict 
 });
 
 test("a policy that denies spawn_agent denies a cell's spawn", async () => {
-  const it = await family({ [ROOT_TASK]: [cell("spawn('a')"), DONE] });
+  const it = await subagentProject({ [ROOT_TASK]: [cell("spawn('a')"), DONE] });
   it.env.PATH = PATH;
   await it.run({ settings: { policy: { denyTools: ["spawn_agent"] } } });
   expect(it.told()).toEqual([expect.stringContaining("does not allow this tool")]);

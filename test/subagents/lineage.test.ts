@@ -3,12 +3,12 @@ import { expect, test } from "vitest";
 import { bash } from "../support/commands.ts";
 import { isAlive, until } from "../support/project.ts";
 import { say, together } from "../support/strict-provider.ts";
-import { after, agents, family, HANGS, isolated, ROOT_TASK, spawn } from "./support.ts";
+import { after, agents, HANGS, isolated, ROOT_TASK, spawn, subagentProject } from "./support.ts";
 
 const DONE = say("Done.");
 
-test("a cancel reaches the grandchildren, and their processes are dead when it returns", async () => {
-  const it = await family({
+test("a cancel reaches the nested subagents, and their processes are dead when it returns", async () => {
+  const it = await subagentProject({
     [ROOT_TASK]: [spawn("child"), DONE],
     child: [together(spawn("grandchild"), bash("echo $$ > child; exec sleep 100"))],
     grandchild: [
@@ -26,9 +26,9 @@ test("a cancel reaches the grandchildren, and their processes are dead when it r
   await it.allReplayClean();
 });
 
-test("a rewind stops the later child unheard, keeps the earlier, and tells of its report again", async () => {
+test("a rewind stops the later subagent without a report, keeps the earlier, and tells of its report again", async () => {
   let mayAnswer = false;
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [spawn("earlier"), spawn("later"), DONE],
     earlier: [after(() => mayAnswer, say("From the earlier."))],
     later: [HANGS],
@@ -51,8 +51,8 @@ test("a rewind stops the later child unheard, keeps the earlier, and tells of it
   await it.allReplayClean();
 });
 
-test("a fork has none of its source's children, and leaving stops those that came later", async () => {
-  const it = await family({
+test("a fork has none of its source's subagents, and leaving stops those that came later", async () => {
+  const it = await subagentProject({
     [ROOT_TASK]: [
       spawn("earlier"),
       ({ raw }) =>
@@ -73,14 +73,14 @@ test("a fork has none of its source's children, and leaving stops those that cam
   expect(fork.stoppedJobs).toEqual([it.data("child.spawned")[1].job_id]);
 
   expect((await fork.resume()).children).toMatchObject([{ name: "own", status: "answered" }]);
-  expect(it.told()[1]).toBe("You have no children.");
+  expect(it.told()[1]).toBe("You have no subagents.");
   await session.cancel();
   await running;
   await it.allReplayClean();
 });
 
-test("deleting a session deletes its tree and its copies, and a child does not go alone", async () => {
-  const it = await family({
+test("deleting a session deletes its tree and its copies, and a subagent does not go alone", async () => {
+  const it = await subagentProject({
     [ROOT_TASK]: [isolated("child"), DONE],
     child: [isolated("grandchild"), DONE],
     grandchild: [bash("echo work > made"), DONE],

@@ -2,16 +2,16 @@ import { expect, test } from "vitest";
 import { gate, tool } from "../support/library.ts";
 import { until } from "../support/project.ts";
 import { billing, call, refuse, say, together } from "../support/strict-provider.ts";
-import { after, agents, family, HANGS, ROOT_TASK, spawn } from "./support.ts";
+import { after, agents, HANGS, ROOT_TASK, spawn, subagentProject } from "./support.ts";
 
 const DONE = say("Done.");
 
-test("children run side by side, and a report wakes the parent that waits", async () => {
+test("subagents run side by side, and a report wakes the parent that waits", async () => {
   const names = ["a", "b", "c"];
   const allAtWork = () =>
     names.every((name) => it.asked(name).length > 0) && it.data("turn.waiting").length > 0;
   const answers = names.map((name) => [name, [after(allAtWork, say(`${name} says so`))]]);
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [together(...names.map((name) => spawn(name))), DONE],
     ...Object.fromEntries(answers),
   });
@@ -33,7 +33,7 @@ test("children run side by side, and a report wakes the parent that waits", asyn
 
 test("a report starts a turn in a parent that had stopped waiting, unless it was cancelled", async () => {
   const late = gate<ReturnType<typeof say>>();
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [together(spawn("late"), spawn("never")), DONE, say("Heard.")],
     late: [() => late.opened],
     never: [HANGS],
@@ -56,8 +56,8 @@ test("a report starts a turn in a parent that had stopped waiting, unless it was
   await it.allReplayClean();
 });
 
-test("a child reports once, whether it answers, fails, is cancelled or stalls", async () => {
-  const it = await family({
+test("a subagent reports once, whether it answers, fails, is cancelled or stalls", async () => {
+  const it = await subagentProject({
     [ROOT_TASK]: [
       together(spawn("answers"), spawn("fails"), spawn("unwanted"), spawn("stuck")),
       after(() => it.statuses().length === 2, agents("cancel", "unwanted")),
@@ -83,11 +83,11 @@ test("a child reports once, whether it answers, fails, is cancelled or stalls", 
   await it.allReplayClean();
 });
 
-test("real work puts off a stall, a grandchild's too, and polling does not", async () => {
+test("real work puts off a stall, a nested subagent's too, and polling does not", async () => {
   let step = 0;
   const steps = (reply: (at: number) => ReturnType<typeof call>) =>
     [1, 2, 3].map((at) => after(() => step >= at, reply(at)));
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [together(spawn("polls"), spawn("delegates")), DONE],
     polls: [...steps((at) => call(at === 1 ? "jobs" : "agents", { action: "list" })), HANGS],
     delegates: [spawn("works"), DONE],
@@ -112,9 +112,9 @@ test("real work puts off a stall, a grandchild's too, and polling does not", asy
   await it.allReplayClean();
 });
 
-test("agents lists and collects, and a report that was collected is not mailed", async () => {
+test("agents lists and collects, and a report that was collected is not delivered again", async () => {
   const isCollecting = () => it.data("tool.started").length === 6;
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [
       together(agents("list"), spawn("a"), spawn("b"), agents("list"), agents("collect", "nobody")),
       agents("collect"),
@@ -126,22 +126,22 @@ test("agents lists and collects, and a report that was collected is not mailed",
   });
   await it.run();
   expect(it.told()).toEqual([
-    "You have no children.",
+    "You have no subagents.",
     expect.stringMatching(/^Started a \(session_\w+\) in your directory/),
     expect.stringMatching(/^Started b/),
     expect.stringMatching(/^- a .*: running, shared\n- b .*: running, shared$/),
-    expect.stringMatching(/no child "nobody".* a \(session_/),
+    expect.stringMatching(/no subagent "nobody".* a \(session_/),
     expect.stringMatching(/From a\..*From b\./s),
     expect.stringMatching(/^No report is outstanding.\n- a .*: answered/),
     expect.stringContaining("From a."),
-    expect.stringContaining("No child is named"),
+    expect.stringContaining("No subagent was specified"),
   ]);
   expect(it.mail()).toEqual([]);
   await it.allReplayClean();
 });
 
 test("collect gives up at the blocking budget, and a long report keeps its heading", async () => {
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [together(spawn("slow"), agents("collect")), DONE],
     slow: [after(() => it.data("turn.waiting").length > 0, say("a line\n".repeat(500)))],
   });
@@ -156,10 +156,10 @@ test("collect gives up at the blocking budget, and a long report keeps its headi
   expect(it.mail()).toEqual([expect.stringMatching(/has answered.*a line.*artifacts/s)]);
 });
 
-test("a message joins a running child's turn, and sets one that has reported to work again", async () => {
+test("a message joins a running subagent's turn, and sets one that has reported to work again", async () => {
   const sent = gate();
   const costing = (text: string) => together(say(text), billing({ output_tokens: 100 }));
-  const it = await family({
+  const it = await subagentProject({
     [ROOT_TASK]: [
       spawn("a"),
       after(() => it.asked("a").length > 0, together(agents("message", "a", "ALSO"), call("sent"))),

@@ -19,7 +19,7 @@ const taskOf = ({ userTexts: [first = ""] }: Request) => first.split("\n")[0];
  * A script for a tree of sessions: the replies of each, by its first message. A reply is picked by how many the
  * conversation holds, so a request that is sent again after a crash gets the same. The last one repeats.
  */
-export function cast(parts: Record<string, Part[]>) {
+export function scriptByTask(parts: Record<string, Part[]>) {
   return async (request: Request) => {
     const replies = parts[taskOf(request)] ?? [];
     const { messages = [] } = JSON.parse(request.raw);
@@ -75,8 +75,8 @@ export async function auditAll(home: string) {
 }
 
 /** The library, on a script for a tree of sessions. */
-export async function family(parts: Record<string, Part[]>, files: Record<string, string> = {}) {
-  const it = await library(cast(parts));
+export async function subagentProject(parts: Record<string, Part[]>, files: Record<string, string> = {}) {
+  const it = await library(scriptByTask(parts));
   for (const [name, content] of Object.entries(files)) it.write(name, content);
   const asked = (task: string) => requestsOf(it.requests, task);
   return {
@@ -88,7 +88,7 @@ export async function family(parts: Record<string, Part[]>, files: Record<string
     mail: (task = ROOT_TASK) =>
       (asked(task).at(-1)?.userTexts ?? [])
         .flatMap((text) => text.split(/(?=\[Your job )/))
-        .filter((text) => text.includes("[Your child")),
+        .filter((text) => text.includes("[Your subagent")),
     statuses: () => it.data("child.reported").map(({ status }) => status),
     /** The data of each event of this type, anywhere in the tree. */
     anywhere: (type: SessionEvent["type"]) =>

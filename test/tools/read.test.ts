@@ -44,16 +44,16 @@ function follower(file: () => string) {
 
 /** The text that pages add up to. */
 const joined = (pages: string[]) =>
-  pages.map((page) => bodyOf(page).replace(/^\d+\||\[The line goes on.*\n/gm, "")).join("");
+  pages.map((page) => bodyOf(page).replace(/^\d+\||\[The line continues.*\n/gm, "")).join("");
 
 describe("pages", () => {
-  test("have numbered lines, the totals, the hash and the way on", async () => {
+  test("have numbered lines, the totals, the hash and how to continue", async () => {
     const calls = [read("a"), read("a", { offset: 1, limit: 1 }), read("a", { offset: 9 }), read("empty")];
     const it = await reading({ a: "a\nb\nc", empty: "" }, calls);
     const hash = hashOf("a\nb\nc");
     expect(it.told).toEqual([
       `1|a\n2|b\n3|c\n[Lines 1-3 of 3, 5 bytes, ${hash}]`,
-      `2|b\n[The file goes on. Use offset 2. Lines 2-2 of 3, 5 bytes, ${hash}]`,
+      `2|b\n[The file continues. Use offset 2. Lines 2-2 of 3, 5 bytes, ${hash}]`,
       `[The file has 3 lines, 5 bytes, ${hash}]`,
       `[The file has 0 lines, 0 bytes, ${hashOf("")}]`,
     ]);
@@ -107,8 +107,8 @@ describe("pages", () => {
 
   test.each([
     [{ bytes: 60 }, /^2\|😀+\[Use column \d+\]\n\[Use offset 2\]$/u],
-    [{ lines: 1 }, /^2\|😀{200} \[The file goes on\. Use offset 2\./u],
-    [{ bytes: 420 }, /^1\|😀+\[The line goes on.*\n2\|😀+\[The line goes on.*\n\[The file goes on/u],
+    [{ lines: 1 }, /^2\|😀{200} \[The file continues\. Use offset 2\./u],
+    [{ bytes: 420 }, /^1\|😀+\[The line continues.*\n2\|😀+\[The line continues.*\n\[The file continues/u],
   ])("fit a window of %j", async (truncation, csvPage) => {
     const content = rows(5, () => "😀".repeat(200));
     const files = { "a.csv": content, "a.log": content, "a.py": rows(99, () => "def f(): pass"), b: "\0" };
@@ -140,7 +140,7 @@ describe("pages", () => {
 
   test("do not end inside a word, where a key would escape being hidden", async () => {
     const { told } = await reading({ a: "sk-0123456789-abcdefghij=".repeat(99) }, undefined, { bytes: 500 });
-    expect(told[0]).toMatch(/^1\|(sk-0123456789-abcdefghij=)+\[The line goes on/);
+    expect(told[0]).toMatch(/^1\|(sk-0123456789-abcdefghij=)+\[The line continues/);
   });
 });
 

@@ -6,7 +6,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { makeCopy } from "../../engine/features/subagents/copies/copy.ts";
 import { workingCopyIn } from "../../engine/features/subagents/copies/layout.ts";
 import { discardCopy, removeFolder } from "../../engine/features/subagents/copies/remove.ts";
-import { family, git, NEVER, read, spawned, write } from "./trees.ts";
+import { git, NEVER, parentDirectory, read, spawned, write } from "./trees.ts";
 
 const modeOf = (...parts: string[]) => fs.lstatSync(path.join(...parts)).mode & 0o7777;
 
@@ -27,7 +27,7 @@ test("a plain folder is copied by its .gitignore files, with links, modes and od
     loop: "->.",
     secret: "s",
   };
-  const { source, work, place, copy } = family({ ...kept, "a.log": "x", build: { a: "x" } });
+  const { source, work, place, copy } = parentDirectory({ ...kept, "a.log": "x", build: { a: "x" } });
   execFileSync("mkfifo", [path.join(source, "pipe")]);
   fs.chmodSync(path.join(source, "secret"), 0o400);
   fs.chmodSync(path.join(source, "run"), 0o4775);
@@ -51,7 +51,7 @@ test("a plain folder is copied by its .gitignore files, with links, modes and od
 });
 
 test("a dirty repository is copied as it is, with submodules and nested repositories", async () => {
-  const { root, source, work, copy, back } = family({
+  const { root, source, work, copy, back } = parentDirectory({
     ".gitignore": "*.log\n/vendor/\n",
     "tracked.log": "tracked",
     edited: "old",
@@ -88,7 +88,7 @@ test("a dirty repository is copied as it is, with submodules and nested reposito
 });
 
 test("a folder in a repository follows its rules, unless the repository ignores the folder itself", async () => {
-  const { root, work, copy } = family({ a: "a", "b.log": "b", ".gitignore": "c", c: "c" });
+  const { root, work, copy } = parentDirectory({ a: "a", "b.log": "b", ".gitignore": "c", c: "c" });
   git(root, "init", "-q");
   write(root, { ".gitignore": "*.log" });
   await copy();
@@ -103,7 +103,7 @@ test("a folder in a repository follows its rules, unless the repository ignores 
 });
 
 test("a repository's config starts no program, and a broken repository is read as a plain folder", async () => {
-  const { root, source, work, copy } = family({ ".gitignore": "*.log", "a.log": "tracked" });
+  const { root, source, work, copy } = parentDirectory({ ".gitignore": "*.log", "a.log": "tracked" });
   commitAll(source);
   write(root, { monitor: `+x #!/bin/sh\ntouch ${root}/ran\n` });
   git(source, "config", "core.fsmonitor", path.join(root, "monitor"));
@@ -118,9 +118,9 @@ test("a repository's config starts no program, and a broken repository is read a
   expect(read(work)).toEqual({ ".gitignore": "*.log", b: "b" });
 });
 
-test("a home inside the source is left out, and a grandchild gets all that the child was given", async () => {
+test("a home inside the source is left out, and a nested subagent gets all that the subagent was given", async () => {
   const given = { ".gitignore": "*.log", "tracked.log": "t", sub: { "deep.log": "d" } };
-  const { source } = family(given);
+  const { source } = parentDirectory(given);
   commitAll(source);
   const home = path.join(source, "state");
   write(home, { "journal.db": "private" });
@@ -141,7 +141,9 @@ test("a home inside the source is left out, and a grandchild gets all that the c
 
 test("base and copy agree though the parent writes all the while", async () => {
   const names = Array.from({ length: 100 }, (_, index) => `folder${index % 5}/file${index}`);
-  const { source, work, place, copy, back } = family(Object.fromEntries(names.map((name) => [name, "0"])));
+  const { source, work, place, copy, back } = parentDirectory(
+    Object.fromEntries(names.map((name) => [name, "0"])),
+  );
   let writes = 0;
   const writer = setInterval(() => {
     for (const name of names) write(source, { [name]: [null, `${writes}`, "->x"][++writes % 3] ?? null });
@@ -153,7 +155,7 @@ test("base and copy agree though the parent writes all the while", async () => {
 });
 
 test("copying an open database leaves this process its locks", async () => {
-  const { source, work, copy } = family();
+  const { source, work, copy } = parentDirectory();
   const database = new Database(path.join(source, "app.db"));
   onTestFinished(() => void database.close());
   database.exec("pragma journal_mode = wal; create table t (a)");
@@ -165,7 +167,7 @@ test("copying an open database leaves this process its locks", async () => {
 });
 
 test("an aborted or failed copy leaves nothing", async () => {
-  const { source, work, place, copy } = family({ a: "a" });
+  const { source, work, place, copy } = parentDirectory({ a: "a" });
   const stop = new AbortController();
   const copying = makeCopy(place, stop.signal).catch((error) => error);
   await vi.waitUntil(() => fs.existsSync(work), { interval: 1, timeout: 30_000 });
@@ -177,7 +179,7 @@ test("an aborted or failed copy leaves nothing", async () => {
   expect(fs.existsSync(place.folder)).toBe(false);
 });
 
-test("a retired copy keeps its conflicts, and leads to the parent's directory", async () => {
+test("a discarded copy keeps its conflicts, and leads to the parent's directory", async () => {
   const { root, source, work, place, back } = await spawned({ a: "base" });
   write(source, { a: "parent" });
   write(work, { a: "child", ".gitignore": ".cache", ".cache": { locked: { b: "b" }, up: `->${source}` } });

@@ -6,9 +6,9 @@ import { makeCopy } from "../../engine/features/subagents/copies/copy.ts";
 import { workingCopyIn } from "../../engine/features/subagents/copies/layout.ts";
 import { mergeBack } from "../../engine/features/subagents/copies/merge-back.ts";
 import { Swapper } from "../../engine/features/subagents/copies/swap.ts";
-import { family, NEVER, read, spawned, stepsOf, write } from "./trees.ts";
+import { NEVER, parentDirectory, read, spawned, stepsOf, write } from "./trees.ts";
 
-test("each path is merged by itself, and only those that the child changed are listed", async () => {
+test("each path is merged by itself, and only those that the subagent changed are listed", async () => {
   const names = [
     "parents",
     "childs",
@@ -44,7 +44,7 @@ test("each path is merged by itself, and only those that the child changed are l
   expect(conflicts()).toEqual({ both: "c", "edit-removed": "c" });
 });
 
-test("an edit of the same size is seen, though it is made at once and its time is put back", async () => {
+test("an edit of the same size is seen, though it is made at once and its time is restored", async () => {
   const { work, back } = await spawned({ a: "aaa", b: "bbb" });
   const [file, times] = [path.join(work, "a"), path.join(work, "../times")];
   fs.writeFileSync(path.join(work, "b"), "BBB");
@@ -54,7 +54,7 @@ test("an edit of the same size is seen, though it is made at once and its time i
   expect(await back()).toEqual({ a: "take", b: "take" });
 });
 
-test("a file that the child left alone is not read again", async () => {
+test("a file that the subagent left alone is not read again", async () => {
   const { place, back } = await spawned({ a: "a" });
   write(place.folder, { "base/a": "a comparison would find this different" });
   expect(await back()).toEqual({});
@@ -120,8 +120,8 @@ test("nothing is written or removed through a link, in the parent or among the c
   expect(conflicts()).toEqual({ dir: { a: "c", sub: { c: "c" } }, file: "c" });
 });
 
-test("a child cannot write into a home that lies in the parent's directory", async () => {
-  const { source } = family({ a: "a" });
+test("a subagent cannot write into a home that lies in the parent's directory", async () => {
+  const { source } = parentDirectory({ a: "a" });
   const place = { source, home: path.join(source, "state"), folder: path.join(source, "state/child") };
   await makeCopy(place, NEVER);
   write(workingCopyIn(place.folder), { "state/settings.json": "{}" });
@@ -138,8 +138,8 @@ test("names at the length limit, and names that are not UTF-8, come back", async
   expect(read(source)).toEqual(changed);
 });
 
-test("of children that hand back one path at once, one is taken and the others are kept aside", async () => {
-  const { source, place } = family({ shared: "0" });
+test("of subagents that merge back one path at once, one is taken and the others are kept aside", async () => {
+  const { source, place } = parentDirectory({ shared: "0" });
   const places = ["a", "b", "c"].map((name) => ({ ...place, folder: path.join(place.home, name) }));
   await Promise.all(places.map((each) => makeCopy(each, NEVER)));
   for (const [index, { folder }] of places.entries())
@@ -150,7 +150,7 @@ test("of children that hand back one path at once, one is taken and the others a
   expect(read(source)).toEqual({ shared: "child 0", own: { 0: "x", 1: "x", 2: "x" } });
 });
 
-test("a parent's write while the child's file is being put beside it is not lost", async () => {
+test("a parent's write while the subagent's file is being put beside it is not lost", async () => {
   const { source, work, back, conflicts } = await spawned({ a: "base" });
   write(work, { a: "child" });
   const watcher = fs.watch(source, () => {
@@ -170,7 +170,7 @@ test("a copy or a parent that is gone is an error, never a removal", async () =>
   expect(await mergeBack(place, NEVER)).toMatchObject({
     paths: [],
     facts: [],
-    error: "the child's copy is gone",
+    error: "the subagent's copy is gone",
   });
   expect(read(source)).toEqual({ a: "a" });
 });

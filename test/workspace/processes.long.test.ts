@@ -7,7 +7,7 @@ import type { CopyLocation } from "../../engine/features/subagents/copies/layout
 import { mergeBack } from "../../engine/features/subagents/copies/merge-back.ts";
 import { discardCopy } from "../../engine/features/subagents/copies/remove.ts";
 import { ROOT, scratchFolder } from "../support/project.ts";
-import { family, NEVER, read, spawned, write } from "./trees.ts";
+import { NEVER, parentDirectory, read, spawned, write } from "./trees.ts";
 
 const KILLER = path.join(ROOT, "test/support/kill-at-step.mjs");
 
@@ -46,7 +46,7 @@ async function diverged() {
   return made;
 }
 
-test("a hand-back that is killed at any step runs again to the same files and conflicts", async () => {
+test("a merge that is killed at any step runs again to the same files and conflicts", async () => {
   const program = buildProgram();
   const parent = {
     ...{ edited: "c", both: "p", link: "->b", tool: "+x 0", new: { deep: { a: "c" } }, empty: {} },
@@ -68,7 +68,7 @@ test("a hand-back that is killed at any step runs again to the same files and co
   expect(step).toBeGreaterThan(50);
 });
 
-test("a retirement that is killed at any step is finished later, and is never read as removals", async () => {
+test("a copy's removal that is killed at any step is finished later, and is never read as removals", async () => {
   const program = buildProgram();
   let step = 0;
   for (let wasKilled = true; wasKilled; ) {
@@ -88,7 +88,7 @@ test("a retirement that is killed at any step is finished later, and is never re
 
 test("for a user who is not root, what is closed is an error that names it, and never a removal", () => {
   const program = buildProgram();
-  const { root, source, work, place } = family({ closed: { a: "0" }, fixed: { a: "0" }, open: "0" });
+  const { root, source, work, place } = parentDirectory({ closed: { a: "0" }, fixed: { a: "0" }, open: "0" });
   const user = process.getuid?.() === 0 ? ["65534"] : [];
   const act = (action: string) => {
     for (const id of user) execFileSync("chown", ["-R", id, root]);
@@ -124,7 +124,7 @@ test("for a user who is not root, what is closed is an error that names it, and 
 });
 
 test("over 100,000 files are refused before any is copied", async () => {
-  const { source, place, copy } = family({ one: "" });
+  const { source, place, copy } = parentDirectory({ one: "" });
   for (let folder = 0; folder < 100; folder++) {
     write(source, { [`${folder}/0`]: "" });
     for (let file = 1; file < 1000; file++)

@@ -17,7 +17,7 @@ function treeOf(slotAt: (name: string) => Slot): Tree {
   );
 }
 
-/** What the child made or changed, with the folders that lead to it. */
+/** What the subagent made or changed, with the folders that lead to it. */
 function novel(base: Slot, child: Slot): Slot {
   if (!isTree(child)) return child === base ? undefined : child;
   const within = treeOf((name) => novel(inside(base, name), child[name]));
@@ -66,7 +66,7 @@ function rewrite(folder: string, from: Tree, to: Tree): void {
   }
 }
 
-test("a hand-back is the three-way merge of the trees, and a second one changes nothing", async () => {
+test("a merge is the three-way merge of the trees, and a second one changes nothing", async () => {
   const histories = folderOf(() => anySlot(2)).chain((base) => {
     const side = folderOf((name) => edited(base[name], 2));
     return fc.tuple(fc.constant(base), side, side);

@@ -1,4 +1,4 @@
-// Trees as plain objects, and a parent with an isolated child. A name's characters are its bytes.
+// Trees as plain objects, and a parent with an isolated subagent. A name's characters are its bytes.
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
@@ -67,7 +67,7 @@ export function stepsOf({ paths, facts, error }: MergeResult): Record<string, st
   return Object.fromEntries(facts.map((each, index) => [paths[index], mergePlan(each)]));
 }
 
-export function family(tree: Tree = {}, root = scratchFolder()) {
+export function parentDirectory(tree: Tree = {}, root = scratchFolder()) {
   const [source, home] = [path.join(root, "project"), path.join(root, "home")];
   const place = { source, home, folder: path.join(home, "child") };
   write(root, { project: tree });
@@ -81,7 +81,7 @@ export function family(tree: Tree = {}, root = scratchFolder()) {
 }
 
 export async function spawned(tree: Tree) {
-  const made = family(tree);
+  const made = parentDirectory(tree);
   await made.copy();
   return made;
 }

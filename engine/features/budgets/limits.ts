@@ -1,5 +1,5 @@
 // Validates the limits that a user gives, and converts them for the store and for the budget rule.
-import { type Budget, type Currency, MAX_AMOUNT, usedOf } from "../../../model/limits/budget.ts";
+import { type Budget, type Currency, MAX_AMOUNT, softLimitAfter } from "../../../model/limits/budget.ts";
 import { amountInWords, inMinorUnits, inUnits } from "../../base/amounts.ts";
 import { badInput } from "../../base/errors.ts";
 import { AMOUNTS, type GivenLimits } from "../../base/settings/budget.ts";
@@ -39,12 +39,6 @@ export function checkedAmount(currency: Currency, value: unknown, what: string, 
   throw badInput(`${what} must be ${AMOUNTS[currency].description}, not ${clip(text, 60)}`);
 }
 
-/** Raising the limit of a paused budget also lifts the pause. */
-function liftsPause(account: BudgetAccount, limit: number | null): boolean {
-  const isPastSoftLimit = account.softLimit !== null && usedOf(budgetOf(account)) >= account.softLimit;
-  return isPastSoftLimit && limit !== null && limit > (account.limit ?? 0);
-}
-
 /** An omitted limit stays as it was, except for the soft limit of a pause that is lifted. */
 export function applyLimits(account: BudgetAccount, given: GivenLimits): BudgetLimits {
   const { currency } = account;
@@ -53,7 +47,7 @@ export function applyLimits(account: BudgetAccount, given: GivenLimits): BudgetL
     return units === null ? null : inMinorUnits(currency, units);
   };
   const limit = chosen(given.limit, account.limit);
-  const softLimit = chosen(given.softLimit, liftsPause(account, limit) ? null : account.softLimit);
+  const softLimit = chosen(given.softLimit, softLimitAfter(budgetOf(account), account.limit, limit));
   if (limit !== null && softLimit !== null && softLimit >= limit) {
     const [soft, hard] = [softLimit, limit].map((amount) => amountInWords(currency, amount));
     throw badInput(

@@ -31,7 +31,7 @@ const Input = z.object({
   path: z.string().min(1),
   offset: z.int().min(0).optional().describe("Lines to skip"),
   limit: z.int().min(1).optional().describe(`Lines to read; ${DEFAULT_LINES}, or fewer for logs and data`),
-  column: z.int().min(0).optional().describe("Bytes to skip in the first line, to go on in a long one"),
+  column: z.int().min(0).optional().describe("Bytes to skip in the first line, to continue a long one"),
   raw: z.boolean().optional().describe("A notebook's JSON, not its cells"),
 });
 

@@ -93,7 +93,7 @@ export class SessionMounts implements MountTable {
     const isOpen = memory === null ? memoryScopeOf(mount.name) !== "shared" : memory.status === "active";
     if (isOpen) return memory;
     const status = memory === null ? "deleted" : "archived";
-    throw new Error(`The memory at ${paths[0]} has been ${status}. Go on without it, and tell the user.`);
+    throw new Error(`The memory at ${paths[0]} has been ${status}. Continue without it, and tell the user.`);
   }
 
   async reach(access: FileAccess, name: string): Promise<MountedPath | null> {

@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { subjectStoreAccess } from "../../../model/permissions/mount.ts";
 import type { Config } from "../../../model/session/schema/config.ts";
 import type { MemoryMount } from "../../../model/session/schema/memories.ts";
 import { badInput } from "../../base/errors.ts";
@@ -13,11 +14,9 @@ import type { Memories } from "./memories.ts";
 import { isWithin, memoryScopeOf, subjectStore } from "./names.ts";
 
 const SUBJECTS = ["agent", "user"] as const;
-/** Every project of a user's shares that user's store, so a run in one could steer the runs in all the others. */
-const DEFAULT_ACCESS = { agent: "read_write", user: "read_only" } as const;
 const MountSettings = Settings.pick({ memories: true, subjectMemories: true, budgetSubjects: true }).strip();
 
-/** Absolute, or else relative to the session's directory, so that it moves with a child's copy of that. */
+/** Absolute, or else relative to the session's directory, so that it moves with a subagent's copy of that. */
 function mountPathOf(given: string, cwd: string): string {
   if (given.split("/").includes("..") || given.startsWith("~"))
     throw badInput(`the mount path ${given} has ".." or "~"; write it out`);
@@ -73,7 +72,7 @@ export async function planMounts(
   const subjects = budgetSubjectsOf("", settings.budgetSubjects);
   for (const scope of SUBJECTS) {
     const mountPath = `/memory/${scope}`;
-    const access = settings.subjectMemories ?? DEFAULT_ACCESS[scope];
+    const access = subjectStoreAccess(scope, settings.subjectMemories ?? null);
     if (access === "off" || subjects[scope] === null || existsSync(mountPath)) continue;
     const { id, name } = subjectStore(`${scope}:${subjects[scope]}`);
     mounts.push({ memory: id, name, path: mountPath, access });
@@ -86,7 +85,7 @@ export function withUserStoreAccess(
   mounts: MemoryMount[] | undefined,
   chosen: Layer,
 ): MemoryMount[] | undefined {
-  const { subjectMemories: access = DEFAULT_ACCESS.user } = MountSettings.parse(chosen);
+  const access = subjectStoreAccess("user", MountSettings.parse(chosen).subjectMemories ?? null);
   if (access === "off") return mounts;
   return mounts?.map((mount) => (memoryScopeOf(mount.name) === "user" ? { ...mount, access } : mount));
 }

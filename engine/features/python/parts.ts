@@ -2,13 +2,13 @@ import type { Transport } from "../../adapters/process/transport.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import type { ToolEnvironment } from "../../core/tool.ts";
 import type { RunNested } from "../calls/nested-calls.ts";
-import type { Children } from "../calls/subagents.ts";
+import type { Subagents } from "../calls/subagents.ts";
 import type { FileServices } from "../files/context.ts";
 
 /** What code in the kernel reaches of its session. */
 export interface KernelServices extends FileServices, ToolEnvironment {
   runNested: RunNested;
-  children(): Promise<Children>;
+  subagents(): Promise<Subagents>;
 }
 
 export interface KernelParts {

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import * as z from "zod";
 import type { Subagent, SubagentInfo } from "../../views/subagent-info.ts";
-import { type Children, SpawnRequest } from "../calls/subagents.ts";
+import { SpawnRequest, type Subagents } from "../calls/subagents.ts";
 import { asCall, type Handler, handler, type RequestPlace } from "./handler.ts";
 
 const Named = z.object({ id: z.string() });
@@ -23,13 +23,13 @@ export function childHandlers(place: RequestPlace): Record<string, Handler> {
   const calling = <Schema extends z.ZodType<object>>(
     action: string | null,
     schema: Schema,
-    serve: (children: Children, given: z.output<Schema>, stopWaiting: AbortSignal) => unknown,
+    serve: (children: Subagents, given: z.output<Schema>, stopWaiting: AbortSignal) => unknown,
   ): Handler =>
     handler(schema, (given, parent) => {
       const name = action === null ? "spawn_agent" : "agents";
       const input = { ...(action !== null && { action }), ...given };
       return asCall(place, { parent, name, input }, async ({ waitExpired }) => ({
-        value: await serve(await place.services.children(), given, AbortSignal.any([signal, waitExpired])),
+        value: await serve(await place.services.subagents(), given, AbortSignal.any([signal, waitExpired])),
       }));
     });
   // A model's text reaches its subagent as written, but code may have read a secret into it.

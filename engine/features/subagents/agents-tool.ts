@@ -6,13 +6,13 @@ import type { SubagentServices } from "../calls/subagents.ts";
 
 const Input = z.object({
   action: z.enum(["list", "collect", "message", "cancel"]),
-  id: z.string().nullish().describe("A child's id or name. Without one, collect waits for all"),
+  id: z.string().nullish().describe("A subagent's id or name. Without one, collect waits for all"),
   text: z.string().nullish(),
 });
 
 const DESCRIPTION =
-  "List your children, wait a while for their reports (collect), send one a message, or cancel one. A message " +
-  "to a child that has reported sets it to work again.";
+  "List your subagents, wait a while for their reports (collect), send one a message, or cancel one. A message " +
+  "to one that has reported gives it a new task.";
 
 function lineOf({ info }: Subagent): string {
   const { hand_back: merged } = info;
@@ -23,28 +23,28 @@ function lineOf({ info }: Subagent): string {
     merged && `${counted(merged.taken.length, "path")} taken`,
     merged?.conflicts.length &&
       `${counted(merged.conflicts.length, "conflict")} in ${merged.conflicts_folder}`,
-    merged?.error && "its hand-back failed",
+    merged?.error && "its merge failed",
     info.unfinished &&
       `${counted(info.unfinished.paths.length, "unfinished path")} kept aside in ${info.unfinished.folder}`,
   ];
   return `- ${titleOf(info)}: ${facts.filter(Boolean).join(", ")}`;
 }
 
-function formatList(children: readonly Subagent[]): string {
-  return children.length === 0 ? "You have no children." : children.map(lineOf).join("\n");
+function formatList(subagents: readonly Subagent[]): string {
+  return subagents.length === 0 ? "You have no subagents." : subagents.map(lineOf).join("\n");
 }
 
 /** A report that does not fit the result stays in the inbox, and is delivered with the same request. */
-function outputReports(children: readonly Subagent[], context: WorkContext): void {
+function outputReports(subagents: readonly Subagent[], context: WorkContext): void {
   const space = { bytes: context.limits.bytes, lines: context.limits.lines };
   const others: Subagent[] = [];
-  for (const child of children) {
-    const text = child.report && `${child.report.text.trimEnd()}\n\n`;
+  for (const subagent of subagents) {
+    const text = subagent.report && `${subagent.report.text.trimEnd()}\n\n`;
     space.bytes -= Buffer.byteLength(text ?? "");
     space.lines -= text?.split("\n").length ?? 0;
-    const fits = children.length === 1 || (space.bytes >= 0 && space.lines >= 0);
-    if (text !== null && fits && context.collected(child.job)) context.output(text);
-    else others.push(child);
+    const fits = subagents.length === 1 || (space.bytes >= 0 && space.lines >= 0);
+    if (text !== null && fits && context.collected(subagent.job)) context.output(text);
+    else others.push(subagent);
   }
   if (others.length > 0)
     context.output(`You will be told of these when they have reported:\n${formatList(others)}`);
@@ -73,17 +73,17 @@ export const agents: Tool<SubagentServices> = {
     const { action, id, text } = await validated(Input, input);
     const { callId } = context;
     const signal = AbortSignal.any([context.signal, context.waitExpired]);
-    const children = await context.children();
-    if (action === "list") context.output(formatList(children.list()));
-    if (action === "cancel") outputReports([await children.cancel(id ?? "", signal)], context);
+    const subagents = await context.subagents();
+    if (action === "list") context.output(formatList(subagents.list()));
+    if (action === "cancel") outputReports([await subagents.cancel(id ?? "", signal)], context);
     if (action === "message") {
-      const { info } = await children.message(id ?? "", text ?? "", callId, signal);
+      const { info } = await subagents.message(id ?? "", text ?? "", callId, signal);
       context.output(`${titleOf(info)} has the message. You will be told when it reports.`);
     }
     if (action === "collect") {
-      const awaited = await children.collect(id || null, signal);
+      const awaited = await subagents.collect(id || null, signal);
       if (awaited.length > 0) outputReports(awaited, context);
-      else context.output(`No report is outstanding.\n${formatList(children.list())}`);
+      else context.output(`No report is outstanding.\n${formatList(subagents.list())}`);
     }
     return null;
   },

@@ -2,7 +2,7 @@
 
 import { type Feature, withServices } from "../../core/feature.ts";
 import type { Tool } from "../../core/tool.ts";
-import type { Children, SubagentServices } from "../calls/subagents.ts";
+import type { SubagentServices, Subagents } from "../calls/subagents.ts";
 import { agents } from "./agents-tool.ts";
 import { spawnAgent } from "./spawn-agent.ts";
 import { Supervisor, type SupervisorDeps } from "./supervisor.ts";
@@ -11,16 +11,16 @@ export const SUBAGENT_TOOLS: readonly Tool<SubagentServices>[] = [spawnAgent, ag
 
 export function subagentsFeature(deps: SupervisorDeps): Feature & SubagentServices {
   const supervisor = new Supervisor(deps);
-  let service: Promise<Children> | undefined;
-  const children = (): Promise<Children> => {
+  let service: Promise<Subagents> | undefined;
+  const subagents = (): Promise<Subagents> => {
     service ??= import("./service.ts").then(
       ({ SubagentService }) => new SubagentService(deps.parent, supervisor),
     );
     return service;
   };
   return {
-    children,
-    tools: withServices(SUBAGENT_TOOLS, { children }),
+    subagents,
+    tools: withServices(SUBAGENT_TOOLS, { subagents }),
     onEvent: (event, state) => supervisor.onEvent(event, state),
     report: (workId, put) => supervisor.report(workId, put),
     abandon: () => supervisor.abandon(),

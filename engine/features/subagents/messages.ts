@@ -10,6 +10,7 @@ import { type CopyLocation, conflictsIn, type MergeResult, workingCopyIn } from 
 
 const PATHS_SHOWN = 30;
 
+/** An import finds this text in stored prompts and replaces it, so its wording must stay. */
 export function subagentNote(copyOf: string | null): string {
   const role =
     "You are a child agent: another agent gave you your task, and your last reply is all that it will read of your work.";
@@ -28,13 +29,13 @@ export const UNREACHABLE_COPY =
 export function spawnRefusalText(cause: SpawnRefusal, { maxDepth, maxAtOnce }: Settings["children"]): string {
   switch (cause) {
     case "too_deep":
-      return `This session may have no children: the limit on depth is ${maxDepth}. Do the work yourself.`;
+      return `This session cannot start subagents: the depth limit is ${maxDepth}. Do the work yourself.`;
     case "too_many_children":
-      return `The limit of ${maxAtOnce} children at once is reached. Wait for a report, or cancel one, and ask again.`;
+      return `The limit of ${maxAtOnce} subagents at once is reached. Wait for a report, or cancel one, and ask again.`;
     case "too_many_jobs":
-      return "Too many jobs and children are running. Wait for one or cancel one, and ask again.";
+      return "Too many jobs and subagents are running. Wait for one or cancel one, and ask again.";
     case "no_turn":
-      return "A child starts only while a turn is at work.";
+      return "A subagent can start only while a turn is running.";
   }
 }
 
@@ -58,21 +59,21 @@ function mergeLines(
   if (conflicts.length > 0) {
     lines.push(
       `${counted(conflicts.length, "conflict")}, where your version stays: ${formatPaths(conflicts)}. ` +
-        `The child's versions are in ${conflictsIn(folder, generation)}; one that is not there it removed.`,
+        `The subagent's versions are in ${conflictsIn(folder, generation)}; it deleted any that are missing there.`,
     );
   }
   if (error !== null)
     lines.push(
-      `The hand-back failed: ${JSON.stringify(error)}. Its copy, ${workingCopyIn(folder)}, is left as it was.`,
+      `The merge failed: ${JSON.stringify(error)}. Its copy, ${workingCopyIn(folder)}, is left as it was.`,
     );
   else if (dropped.length > 0)
-    lines.push(`Not handed back, as dependencies, caches and .git never are: ${formatPaths(dropped)}.`);
+    lines.push(`Not merged (dependencies, caches and .git never are): ${formatPaths(dropped)}.`);
   return lines.length === 0 ? ["It changed no file."] : lines;
 }
 
 function unfinishedLine({ paths, folder }: UnfinishedWork): string {
   const what = paths.length === 0 ? "its changes" : formatPaths(paths);
-  return `Its work is unfinished, so it was not merged: ${what}. It is kept in ${folder}. Send the child a message to let it finish there.`;
+  return `Its work is unfinished, so it was not merged: ${what}. It is kept in ${folder}. Send the subagent a message to let it finish there.`;
 }
 
 /** What the subagent's own jobs and subagents left unfinished. Its parent would not hear of it otherwise. */
@@ -82,14 +83,14 @@ function leftoverLines({ abandoned_jobs: jobs, children = [] }: RunResult): stri
     labels.length === 0
       ? []
       : [`It ended while these still ran, so they were stopped: ${formatPaths(labels)}.`];
-  for (const { hand_back: merged, unfinished, ...child } of children.slice(-PATHS_SHOWN)) {
+  for (const { hand_back: merged, unfinished, ...subagent } of children.slice(-PATHS_SHOWN)) {
     if (unfinished !== undefined)
       lines.push(
-        `The unfinished work of its child ${titleOf(child)} is kept in ${unfinished.folder}: ${formatPaths(unfinished.paths)}.`,
+        `The unfinished work of its subagent ${titleOf(subagent)} is kept in ${unfinished.folder}: ${formatPaths(unfinished.paths)}.`,
       );
     if (merged !== undefined && merged.conflicts.length > 0)
       lines.push(
-        `Its child ${titleOf(child)} left conflicts in ${merged.conflicts_folder}: ${formatPaths(merged.conflicts)}.`,
+        `Its subagent ${titleOf(subagent)} left conflicts in ${merged.conflicts_folder}: ${formatPaths(merged.conflicts)}.`,
       );
   }
   return lines;
@@ -113,7 +114,7 @@ const ENDS = {
 /** The heading comes first, so that the window cuts only the answer. */
 export function reportText({ info, result, mergeResult, unfinished, location }: Outcome): string {
   const heading = [
-    `Your child ${titleOf(info)} ${info.status === "running" ? "is running" : ENDS[info.status]}.`,
+    `Your subagent ${titleOf(info)} ${info.status === "running" ? "is running" : ENDS[info.status]}.`,
     ...(mergeResult === null ? [] : mergeLines(mergeResult, location)),
     ...(unfinished === null ? [] : [unfinishedLine(unfinished)]),
     ...(result === null ? [] : leftoverLines(result)),

@@ -65,7 +65,7 @@ export interface ParentSession {
   /** Throws if such a subagent could not start. It stores and starts nothing. */
   checkSubagent(spec: SubagentSpec): Promise<unknown>;
   /** Creates the subagent's session the first time. */
-  openSubagent(child: SubagentRecord, options: SubagentOptions): Promise<SubagentSession>;
+  openSubagent(record: SubagentRecord, options: SubagentOptions): Promise<SubagentSession>;
 }
 
 export function copyLocationOf(parent: ParentSession, subagentId: string): CopyLocation {

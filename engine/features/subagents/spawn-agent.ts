@@ -4,7 +4,7 @@ import { titleOf } from "../../views/subagent-info.ts";
 import { SpawnRequest, type SubagentServices } from "../calls/subagents.ts";
 
 const DESCRIPTION =
-  "Start a child agent on a task, and go on at once. It reports once; if you answer while children run, you " +
+  "Start a subagent on a task, without waiting. It reports once; if you answer while subagents run, you " +
   "are woken by each report. workspace shared (default): it works in your directory. isolated: it works in a " +
   "copy, without .git and ignored files, which is merged back at its end; use that for parallel edits.";
 
@@ -23,7 +23,7 @@ export const spawnAgent: Tool<SubagentServices> = {
 
   async run(input, context) {
     const request = await validated(SpawnRequest, input);
-    const { info, copy } = await (await context.children()).spawn(request, context.callId, context.signal);
+    const { info, copy } = await (await context.subagents()).spawn(request, context.callId, context.signal);
     const where = copy === undefined ? "your directory" : `a copy of ${counted(copy.files, "file")}`;
     context.output(`Started ${titleOf(info)} in ${where}. You will be told when it reports.`);
     context.details({ child_id: info.id });

@@ -1,4 +1,4 @@
-// Runs a session's subagents as its committed events say, and hands their reports to its loop.
+// Starts and stops a session's subagents when its journal says so, and submits their reports to its loop.
 
 import { setMaxListeners } from "node:events";
 import path from "node:path";
@@ -25,41 +25,41 @@ export interface SupervisorDeps {
   parent: ParentSession;
   /** The state in which the session was opened. */
   openedIn: SessionState;
-  /** Those of the parent's tree, if the parent is itself a subagent. */
+  /** The tree's shared slots, if the parent is itself a subagent. */
   slots?: Set<string> | undefined;
-  /** Stands in for running a subagent's own session. */
+  /** Lets a test replace the subagent's session. */
   createSubagentRun?: SubagentRunFactory | undefined;
   environment: ToolEnvironment;
   artifacts: { folder: string; maxBytes: number };
-  onChildEvent(childId: string, event: SessionEvent): void;
+  onSubagentEvent(subagentId: string, event: SessionEvent): void;
 }
 
-interface Held {
-  /** It puts the report through the window, as it does any job's output. */
+interface ActiveTask {
+  /** Cuts the report to the output window, as for any job's output. */
   work: Work;
   loading: Promise<SubagentRun>;
-  assignment?: SubagentRun;
-  over: Promise<void>;
+  run?: SubagentRun;
+  ended: Promise<void>;
 }
 
 export class Supervisor {
-  /** The jobs that hold a subagent anywhere in the tree, which all its supervisors share. */
+  /** The ids of the jobs that run a subagent, anywhere in the tree. All of the tree's supervisors share it. */
   readonly slots: Set<string>;
-  readonly #parts: SupervisorDeps;
-  readonly #held = new Map<string, Held>();
-  readonly #abandonment = new AbortController();
-  #retiring: Promise<void> = Promise.resolve();
+  readonly #deps: SupervisorDeps;
+  readonly #tasks = new Map<string, ActiveTask>();
+  readonly #abandoned = new AbortController();
+  #discarding: Promise<void> = Promise.resolve();
 
-  constructor(parts: SupervisorDeps) {
-    const { slots = new Set(), openedIn, parent } = parts;
-    this.#parts = parts;
+  constructor(deps: SupervisorDeps) {
+    const { slots = new Set(), openedIn, parent } = deps;
+    this.#deps = deps;
     this.slots = slots;
     // Each subagent listens to it, and Node warns of more than ten.
-    setMaxListeners(0, this.#abandonment.signal);
+    setMaxListeners(0, this.#abandoned.signal);
     for (const { id } of subagentJobs(openedIn)) slots.add(id);
     // A crash may have come between a merge's record and the removal of its copy.
     for (const { info, hasCopy } of parent.children.members)
-      if (info.hand_back && !hasCopy) this.#retire(info.id);
+      if (info.hand_back && !hasCopy) this.#discardCopy(info.id);
   }
 
   onEvent({ type, data }: CommittedEvent, state: SessionState): void {
@@ -67,60 +67,60 @@ export class Supervisor {
       case "child.spawned":
       case "child.reassigned":
       case "child.resumed":
-        this.#begin(data.child_id, data.job_id, state);
+        this.#start(data.child_id, data.job_id, state);
         break;
       case "job.stopping":
-        this.#held.get(data.job_id)?.work.stop();
+        this.#tasks.get(data.job_id)?.work.stop();
         break;
       case "child.merged":
-        if (data.error === undefined) this.#retire(data.child_id);
+        if (data.error === undefined) this.#discardCopy(data.child_id);
         break;
       case "child.reported":
-        this.#held.delete(data.job_id);
+        this.#tasks.delete(data.job_id);
         this.slots.delete(data.job_id);
         break;
     }
   }
 
-  /** A failure costs only room, and the next opening tries again. */
-  #retire(childId: string): void {
-    const place = copyLocationOf(this.#parts.parent, childId);
-    this.#retiring = this.#retiring
-      .then(async () => (await import("./copies/remove.ts")).discardCopy(place))
+  /** A failure only wastes disk space, and the removal is retried when the session is next opened. */
+  #discardCopy(subagentId: string): void {
+    const location = copyLocationOf(this.#deps.parent, subagentId);
+    this.#discarding = this.#discarding
+      .then(async () => (await import("./copies/remove.ts")).discardCopy(location))
       .catch(() => {});
   }
 
-  async #load(childId: string, job: string): Promise<SubagentRun> {
-    const { parent, onChildEvent } = this.#parts;
+  async #load(subagentId: string, job: string): Promise<SubagentRun> {
+    const { parent, onSubagentEvent } = this.#deps;
     const { SessionRun } = await import("./run.ts");
-    // A subagent that works again makes sure that its copy is gone, and two removals must not race.
-    if (parent.children.get(childId)?.info.hand_back) await this.#retiring;
+    // A subagent that gets a new task removes its old copy too, and the two removals must not race.
+    if (parent.children.get(subagentId)?.info.hand_back) await this.#discarding;
     return new SessionRun({
       parent,
-      subagentId: childId,
+      subagentId,
       slots: this.slots,
       stop: () => {
         const open = parent.loop.state.jobs[job];
         return open === undefined ? "cancelled" : stopCauseOf(open);
       },
-      abandoned: this.#abandonment.signal,
-      onEvent: (event) => onChildEvent(childId, event),
+      abandoned: this.#abandoned.signal,
+      onEvent: (event) => onSubagentEvent(subagentId, event),
     });
   }
 
-  #begin(childId: string, job: string, state: SessionState): void {
-    const { environment, artifacts } = this.#parts;
+  #start(subagentId: string, job: string, state: SessionState): void {
+    const { environment, artifacts } = this.#deps;
     const open = state.jobs[job];
-    if (open === undefined) throw new Error(`${job} holds no child`);
-    const loading = this.#parts.createSubagentRun?.(job) ?? this.#load(childId, job);
+    if (open === undefined) throw new Error(`${job} runs no subagent`);
+    const loading = this.#deps.createSubagentRun?.(job) ?? this.#load(subagentId, job);
     const work = new Work({
-      // Its own graces bound a subagent's stop, and a merge must never be left behind.
+      // The subagent's own grace periods bound its stop, and a merge must never be abandoned halfway.
       tool: {
         killWaitMs: LONGEST_TIMER_MS,
         run: async (_, context) => {
-          const assignment = await loading;
-          held.assignment = assignment;
-          return assignment.run(context);
+          const run = await loading;
+          task.run = run;
+          return run.run(context);
         },
       },
       input: null,
@@ -130,17 +130,17 @@ export class Supervisor {
       artifactMaxBytes: artifacts.maxBytes,
       context: { ...environment, callId: job, limits: limitsOf(configOf(state), open) },
       onChange: () => {},
-      onEnd: (ending) => this.#report(job, held, ending),
+      onEnd: (ending) => this.#report(job, task, ending),
     });
-    const held: Held = { work, loading, over: work.run() };
-    this.#held.set(job, held);
+    const task: ActiveTask = { work, loading, ended: work.run() };
+    this.#tasks.set(job, task);
     this.slots.add(job);
   }
 
-  #report(job: string, { work, assignment }: Held, ending: WorkEnding): void {
-    const { parent } = this.#parts;
-    if (assignment === undefined) {
-      parent.loop.halt(new Error(`the code that runs children did not load: ${JSON.stringify(ending)}`));
+  #report(job: string, { work, run }: ActiveTask, ending: WorkEnding): void {
+    const { parent } = this.#deps;
+    if (run === undefined) {
+      parent.loop.halt(new Error(`the code that runs subagents did not load: ${JSON.stringify(ending)}`));
       return;
     }
     const report = work.report();
@@ -149,27 +149,27 @@ export class Supervisor {
       work: job,
       end: endFrom(ending, put),
       report: reportFrom(report, putAsWritten),
-      child: assignment.endFacts(put),
+      child: run.endFacts(put),
       turnId: parent.staysOpen ? newId("turn") : null,
     }));
     // If the loop has halted, whoever waits on the session has been told why.
     recorded.catch(() => {});
   }
 
-  assignmentOf(job: string): Promise<SubagentRun> | undefined {
-    return this.#held.get(job)?.loading;
+  runOf(job: string): Promise<SubagentRun> | undefined {
+    return this.#tasks.get(job)?.loading;
   }
 
   report(job: string, put: PutText): Report | undefined {
-    const held = this.#held.get(job);
-    return held && { ...reportFrom(held.work.report(), put), quietMs: held.assignment?.quietMs ?? 0 };
+    const task = this.#tasks.get(job);
+    return task && { ...reportFrom(task.work.report(), put), quietMs: task.run?.quietMs ?? 0 };
   }
 
-  /** Lets go of every subagent as a crash would, so that it continues with the next owner. */
+  /** Halts every subagent as a crash would, so that it continues under the session's next owner. */
   async abandon(): Promise<void> {
-    this.#abandonment.abort();
-    await Promise.all([...this.#held.values()].map(({ over }) => over));
-    await this.#retiring;
-    for (const { id } of subagentJobs(this.#parts.parent.loop.state)) this.slots.delete(id);
+    this.#abandoned.abort();
+    await Promise.all([...this.#tasks.values()].map(({ ended }) => ended));
+    await this.#discarding;
+    for (const { id } of subagentJobs(this.#deps.parent.loop.state)) this.slots.delete(id);
   }
 }

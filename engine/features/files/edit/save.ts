@@ -154,7 +154,7 @@ export async function saveFile(
     await write(file, content, options);
   } catch (error) {
     if (error instanceof PartialWriteError)
-      throw new Error(`${name} may be partly written (${error.message}). Read it before you go on.`);
+      throw new Error(`${name} may be partly written (${error.message}). Read it before you continue.`);
     const cause = causeOf(error);
     if (cause === undefined) throw error;
     const next =

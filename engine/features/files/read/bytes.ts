@@ -42,7 +42,7 @@ function readSmall(descriptor: number, size: number, name: string): Buffer {
     total += piece.length;
     if (piece.length < buffer.length) return Buffer.concat(pieces);
   }
-  throw new Error(`${name} gives no size and goes on past 16 MiB. Read a part of it with a command.`);
+  throw new Error(`${name} reports no size and is over 16 MiB. Read a part of it with a command.`);
 }
 
 function versionOf({ dev, ino, size, mtimeNs, ctimeNs, ctimeMs }: BigIntStats): string | null {

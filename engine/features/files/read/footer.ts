@@ -19,7 +19,7 @@ export interface PageFacts {
 
 function continuationHint(next: PageFacts["next"]): string {
   if (next === null) return "";
-  if (next.limit === undefined) return `The file goes on. Use offset ${next.offset}. `;
+  if (next.limit === undefined) return `The file continues. Use offset ${next.offset}. `;
   return `For earlier lines, use offset ${next.offset} and limit ${next.limit}. `;
 }
 
@@ -47,7 +47,7 @@ export function briefFooterOf({ next, total }: PageFacts): string {
 }
 
 export function cutNote(number: number, column: number, length: number): string {
-  return `[The line goes on to column ${length}. Use offset ${number - 1} and column ${column}.]`;
+  return `[The line continues to column ${length}. Use offset ${number - 1} and column ${column}.]`;
 }
 
 export function briefCutNote(_number: number, column: number): string {

@@ -23,7 +23,7 @@ const FIXES: Record<Cause, string> = {
   large: "Make a smaller copy with a command, and read that.",
   damaged: "Make it again, or convert it with a command.",
   animated: "Save one frame with a command, and read that.",
-  surplus: "Go on without it.",
+  surplus: "Continue without it.",
 };
 
 type ImageSink = Pick<WorkContext, "image">;

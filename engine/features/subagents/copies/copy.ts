@@ -98,7 +98,7 @@ export async function makeCopy(location: CopyLocation, signal: AbortSignal): Pro
     await removeFolder(location.folder).catch(() => {});
     signal.throwIfAborted();
     throw new Error(
-      `The working directory cannot be copied: ${messageOf(error)}. Use workspace "shared", or list what the child does not need in .gitignore.`,
+      `The working directory cannot be copied: ${messageOf(error)}. Use workspace "shared", or list what the subagent does not need in .gitignore.`,
       { cause: error },
     );
   }

@@ -40,7 +40,7 @@ async function mergeAll(location: CopyLocation, signal: AbortSignal, result: Mer
   const { source, folder } = location;
   const manifest = await readManifest(folder);
   if (manifest === null || !isFolder(workingCopyIn(folder)) || !isFolder(baseIn(folder)))
-    throw new Error("the child's copy is gone");
+    throw new Error("the subagent's copy is gone");
   if (!statSync(source, { throwIfNoEntry: false })?.isDirectory())
     throw new Error("the parent's directory is gone");
 
@@ -57,7 +57,7 @@ async function mergeAll(location: CopyLocation, signal: AbortSignal, result: Mer
     staging: stagingName(rootOf(folder)),
   };
   const { touched, dropped } = await changedPaths(trees.child, manifest, pause).catch((error) => {
-    throw new Error(`the child's copy cannot be listed: ${messageOf(error)}`);
+    throw new Error(`the subagent's copy cannot be listed: ${messageOf(error)}`);
   });
   // Each run refills this folder from the subagent's tree alone, so no two paths in it can collide.
   await removeFolder(conflicts);
@@ -76,7 +76,7 @@ async function mergeAll(location: CopyLocation, signal: AbortSignal, result: Mer
       failures.push(errorAtPath(file, error).message);
     }
   }
-  await merger.makeDurable();
+  await merger.syncFolders();
   if (failures.length > 0) throw new Error(summaryOf(failures));
 }
 

@@ -92,7 +92,7 @@ export class Merger {
     }
   }
 
-  async makeDurable(): Promise<void> {
+  async syncFolders(): Promise<void> {
     for (const [root, folders] of this.#unsynced) {
       for (const folder of folders)
         await withFolder(openFolder(root, folder), (handle) => syncToDisk(handle.at(".")));
