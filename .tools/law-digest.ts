@@ -57,9 +57,9 @@ function canonical(wrapped: Ts.Node, names: Set<string>, omitted?: Ts.Node): str
 const sources = new Map<string, Ts.SourceFile>();
 
 function statementsOf(file: string): readonly Ts.Statement[] {
-  const text = readFileSync(file, "utf8");
-  const source = sources.get(text) ?? ts.createSourceFile(file, text, ts.ScriptTarget.Latest, true);
-  sources.set(text, source);
+  const source =
+    sources.get(file) ?? ts.createSourceFile(file, readFileSync(file, "utf8"), ts.ScriptTarget.Latest, true);
+  sources.set(file, source);
   return source.statements;
 }
 

@@ -34,7 +34,7 @@ export const job_output_bounded = invariant(job, {
 });
 
 export const job_no_silent_loss = invariant(job, {
-  says: "kept and dropped add up to every byte written before the end",
+  says: "the bytes that a job keeps, and those that it reports as dropped, add up to all that it wrote before its end",
   ghost: Written,
   start: nothingWritten,
   track: trackWritten,
@@ -106,7 +106,7 @@ export const job_runs_until_stopped_or_ended = invariant(job, {
 });
 
 export const job_killed_within_grace = invariant(job, {
-  says: "a stopping job is sent one KILL, at the first tick when its grace has passed, unless it has ended",
+  says: "a job that was asked to stop and has not ended is sent one KILL, at the first tick after its grace period",
   ghost: z.strictObject({
     askedAt: Millis.nullable(),
     overdue: z.boolean(),

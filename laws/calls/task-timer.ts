@@ -5,6 +5,7 @@ import { law, same } from "../law.ts";
 
 export const tests_get_their_whole_limit = law({
   says: "a run of the tests is left alone until its time limit, and is then asked to stop, never killed",
+  restates: true,
   forAll: { limits: TaskLimits, since: Millis, now: Millis },
   given: ({ now }) => now < MAX_COUNT,
   holds: ({ limits, since, now }) =>
@@ -29,6 +30,7 @@ export const task_kill_follows_a_whole_grace = law({
 
 export const task_timer_acts_when_due = law({
   says: "the timer acts exactly from its alarm on, and changes nothing before, so one alarm is enough",
+  restates: true,
   forAll: { limits: TaskLimits, timer: TaskTimer, now: Millis },
   holds: ({ limits, timer, now }) => {
     const wait = taskWaitOf(limits, timer);

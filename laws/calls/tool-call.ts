@@ -76,7 +76,7 @@ export const stream_journals_two = invariant(attempt, {
 });
 
 export const stream_settles_once = invariant(attempt, {
-  says: "an attempt settles exactly once, at its first end, whatever comes after",
+  says: "an attempt at a tool call gets exactly one result, at its first end, whatever comes after",
   ghost: z.strictObject({ ended: z.boolean(), settles: Count }),
   start: () => ({ ended: false, settles: 0 }),
   track: ({ ghost, event, step }) => ({

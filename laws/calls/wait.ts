@@ -45,7 +45,7 @@ export const job_wait_poll_exact = law({
 });
 
 export const call_blocks_at_most_budget = invariant(blocked, {
-  says: "once its budget has passed, a call is no longer blocked",
+  says: "a tool call never blocks the model for longer than its time budget",
   holds: ({ setting, state }) => !(state.poll === "wait" && isSpent(setting.wait, state.now)),
 });
 

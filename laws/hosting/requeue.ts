@@ -10,6 +10,7 @@ import { law } from "../law.ts";
 
 export const worker_drops_no_work = law({
   says: "a session with a message, a command or an unfinished run is opened, or else waited for while another process owns it",
+  restates: true,
   forAll: { session: QueuedSession },
   given: ({ session }) => session.exists && (session.hasWork || session.wasLeftLoaded),
   holds: ({ session }) => pickupVerdict(session) === (session.isOwned ? "wait" : "open"),
@@ -17,6 +18,7 @@ export const worker_drops_no_work = law({
 
 export const needless_job_leaves_the_queue = law({
   says: "the job of a session that was deleted, or has nothing to do, is dropped whoever owns the session",
+  restates: true,
   forAll: { session: QueuedSession },
   given: ({ session }) => !session.exists || (!session.hasWork && !session.wasLeftLoaded),
   holds: ({ session }) => pickupVerdict(session) === "drop",
@@ -31,6 +33,7 @@ export const message_outlasts_failures_to_open = law({
 
 export const retry_delay_is_bounded = law({
   says: "the first retry is immediate, and later ones wait at least a second and at most 8",
+  restates: true,
   forAll: { failure: OpenFailure },
   holds: ({ failure }) => {
     const { afterSeconds } = openRetry(failure);
@@ -62,6 +65,7 @@ export const open_turn_is_never_done = law({
 
 export const drain_and_takeover_are_not_crashes = law({
   says: "a drain hands an open turn over and a takeover waits for it, however often the session has crashed",
+  restates: true,
   forAll: { release: SessionRelease },
   given: ({ release }) => release.turnIsOpen && (release.isDraining || release.wasTakenOver),
   holds: ({ release }) => releaseVerdict(release) === (release.isDraining ? "hand_over" : "wait"),
@@ -69,6 +73,7 @@ export const drain_and_takeover_are_not_crashes = law({
 
 export const crash_loop_ends = law({
   says: "workers retry a session after two crashes in a row, and give up at the third",
+  restates: true,
   forAll: { release: SessionRelease },
   given: ({ release }) => !release.wasClosed && !release.isDraining && !release.wasTakenOver,
   holds: ({ release }) => releaseVerdict(release) === (release.crashes <= 2 ? "retry" : "give_up"),

@@ -12,6 +12,7 @@ import { law } from "../law.ts";
 
 export const unloading_loses_no_turn = law({
   says: "a session that is busy, or may hold an interrupted turn, is neither evicted nor unloaded, whatever the idle limit",
+  restates: true,
   forAll: { session: LoadedSession, limitMs: Count },
   given: ({ session }) => session.idleMs === null || session.needsWake,
   holds: ({ session, limitMs }) => !mayUnload(session) && idleAction(session, limitMs) !== "unload",
@@ -19,6 +20,7 @@ export const unloading_loses_no_turn = law({
 
 export const idle_session_gets_its_whole_limit = law({
   says: "a session stays loaded until it has been idle for the limit, and can be evicted meanwhile",
+  restates: true,
   forAll: { idleMs: Count, limitMs: Count },
   given: ({ idleMs, limitMs }) => idleMs < limitMs,
   holds: ({ idleMs, limitMs }) =>
@@ -27,6 +29,7 @@ export const idle_session_gets_its_whole_limit = law({
 
 export const idle_session_is_never_stuck = law({
   says: "a session that has been idle for the limit is woken if it needs that, and is then unloaded",
+  restates: true,
   forAll: { idleMs: Count, limitMs: Count },
   given: ({ idleMs, limitMs }) => idleMs >= limitMs,
   holds: ({ idleMs, limitMs }) =>
@@ -36,6 +39,7 @@ export const idle_session_is_never_stuck = law({
 
 export const busy_session_is_left_alone = law({
   says: "the periodic check does nothing to a busy session",
+  restates: true,
   forAll: { needsWake: z.boolean(), limitMs: Count },
   holds: ({ needsWake, limitMs }) => idleAction({ idleMs: null, needsWake }, limitMs) === "keep",
 });
@@ -62,6 +66,7 @@ export const server_never_exceeds_max_sessions = law({
 
 export const server_refuses_only_as_last_resort = law({
   says: "a server with room evicts nothing, and one with a session that can be unloaded refuses nobody",
+  restates: true,
   forAll: { capacity: Capacity, hasUnloadable: z.boolean() },
   holds: ({ capacity, hasUnloadable }) => {
     const verdict = loadVerdict(capacity, hasUnloadable);

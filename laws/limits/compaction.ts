@@ -131,7 +131,7 @@ function everyPass(context: Context, holds: (pass: Pass, shares: Shares) => bool
 const smallest = (round: Round): number => Math.min(round.masked, round.full);
 
 export const compacted_context_fits = law({
-  says: "after a pass, the context is no larger than the trigger",
+  says: "after a compaction, the context is no larger than the size that triggers one",
   forAll: { context: Context },
   holds: ({ context }) => everyPass(context, (pass) => pass.tokens <= context.trigger),
 });

@@ -17,7 +17,7 @@ export const call_needs_every_layer = law({
 });
 
 export const policy_layers_only_narrow = law({
-  says: "a further layer never admits a call that the earlier ones refuse",
+  says: "adding a layer to the policy never admits a call that the earlier layers refuse",
   forAll: { earlier: Layers, later: PolicyMatch, call: AdmissionFacts },
   given: ({ earlier, call }) => admit(earlier, call) !== "admitted",
   holds: ({ earlier, later, call }) => admit([...earlier, later], call) !== "admitted",

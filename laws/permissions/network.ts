@@ -48,7 +48,7 @@ export const blocked_url_wins = law({
 });
 
 export const private_address_is_never_reached = law({
-  says: "under any policy, a connection is made only to an address that was found to be public",
+  says: "under any policy, web_fetch connects only to an address that was found to be public",
   forAll: { hop: Hop },
   given: ({ hop }) => hop.address !== "public",
   holds: ({ hop }) => networkVerdict(hop) !== "connect",

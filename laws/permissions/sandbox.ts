@@ -22,7 +22,7 @@ import {
 import { law, same } from "../law.ts";
 
 export const sandbox_agrees_with_file_tools = law({
-  says: "a region of the sandbox allows exactly what the path rule allows the file tools at its folder",
+  says: "in each folder that the sandbox is built from, it allows commands exactly what the file tools are allowed",
   forAll: { roots: PathRoots, path: Segments, access: FileAccess },
   holds: ({ roots, path, access }) => {
     const { permission } = regionAt(roots, path);

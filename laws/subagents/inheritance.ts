@@ -92,6 +92,7 @@ export const isolation_binds_every_descendant = law({
 
 export const shared_subagent_loses_no_directory = law({
   says: "a shared subagent is kept out of no directory that is open to its parent",
+  restates: true,
   forAll: { closed: z.array(z.string()), directory: z.string(), other: z.string() },
   given: ({ closed, other }) => !closed.includes(other),
   holds: ({ closed, directory, other }) => !offLimitDirectories(closed, directory, false).includes(other),

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { PositiveCount } from "../../model/common/count.ts";
 import {
-  AttemptOutcome,
   AttemptVerdict,
   afterMergeAttempt,
   contestedPath,
+  MergeAttemptOutcome,
   mergePlan,
   PathFacts,
   TreeEntry,
@@ -130,14 +130,14 @@ export const cow_cut_swap_is_finished = law({
 });
 
 export const cow_child_never_lost = law({
-  says: "every file, link or folder that the subagent made or changed ends up in the parent, executable bit included, or is set aside as a conflict",
+  says: "in a merge, every file, link or folder that the subagent made or changed ends up in the parent, executable bit included, or is set aside as a conflict",
   forAll: anyPath,
   given: ({ facts }) => !alike(facts.child, facts.base) && !alike(facts.child, ABSENT),
   holds: ({ facts }) => alike(after(facts), facts.child) !== isConflict(facts),
 });
 
 export const cow_parent_never_lost = law({
-  says: "only a vacant path or an entry that is still the base's is written or removed, and never a blocked path or a folder with something in it",
+  says: "a merge writes or removes only a path that is vacant or that the parent has not changed, and never a blocked path or a folder with something in it",
   forAll: anyPath,
   given: ({ facts }) => mergePlan(facts) === "take" || mergePlan(facts) === "remove",
   holds: ({ facts: { base, parent } }) =>
@@ -148,7 +148,7 @@ export const cow_parent_never_lost = law({
 const attempts = machine({
   setting: z.null(),
   state: z.strictObject({ made: z.int().min(0).max(10), verdict: AttemptVerdict }),
-  event: AttemptOutcome,
+  event: MergeAttemptOutcome,
   initial: () => ({ made: 0, verdict: "retry" as const }),
   step: (_, { made }, outcome) => ({
     state: { made: made + 1, verdict: afterMergeAttempt(made + 1, outcome) },
@@ -164,7 +164,8 @@ export const merge_tries_three_times = invariant(attempts, {
 
 export const merge_claims_no_false_success = law({
   says: "a path counts as merged exactly when its step was applied, an error is never passed off as a conflict, and one that no race explains is not retried",
-  forAll: { attempt: PositiveCount, outcome: AttemptOutcome },
+  restates: true,
+  forAll: { attempt: PositiveCount, outcome: MergeAttemptOutcome },
   holds: ({ attempt, outcome }) => {
     const verdict = afterMergeAttempt(attempt, outcome);
     return (
@@ -177,7 +178,8 @@ export const merge_claims_no_false_success = law({
 
 export const busy_parent_fails_no_merge = law({
   says: "a parent that changes a path during its merge causes a retry or a conflict, and an error from that race fails the path only on the last attempt",
-  forAll: { attempt: PositiveCount, outcome: AttemptOutcome },
+  restates: true,
+  forAll: { attempt: PositiveCount, outcome: MergeAttemptOutcome },
   given: ({ attempt, outcome }) => outcome === "changed" || (outcome === "race_error" && attempt < 3),
   holds: ({ attempt, outcome }) => afterMergeAttempt(attempt, outcome) !== "fail",
 });

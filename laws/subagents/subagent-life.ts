@@ -82,6 +82,7 @@ export const stopped_subagent_reports = law({
 
 export const subagent_error_ends_in_a_report = law({
   says: "whichever operation on a subagent's session throws, the session is closed, runs no further turn, and reports",
+  restates: true,
   forAll: { phase: SubagentPhase },
   given: ({ phase }) => [phase, ...phasesAfter(phase, SubagentEvent.options)].includes("closing"),
   holds: ({ phase }) => subagentStep(phase, "ERROR") === (phase === "closing" ? "closed" : "closing"),
@@ -162,6 +163,7 @@ export const copy_is_never_merged_under_a_writer = law({
 
 export const finished_work_is_merged = law({
   says: "otherwise a finished subagent's copy is always merged, and an unchanged copy is never left behind",
+  restates: true,
   forAll: { facts: CopyFacts, changes: CopyChanges },
   given: ({ facts, changes }) =>
     facts.hasCopy && !facts.isInUse && !facts.isAbandoned && (facts.isFinished || changes === "none"),

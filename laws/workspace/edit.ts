@@ -63,6 +63,7 @@ export const late_change_is_not_overwritten = law({
 
 export const busy_file_can_be_replaced = law({
   says: "a session that has never seen a file can replace it even while another process keeps writing to it",
+  restates: true,
   forAll: { facts: OverwriteFacts },
   given: ({ facts }) => facts.named === null && facts.lastSeen === null,
   holds: ({ facts }) => !needsRecheck("write", facts),
@@ -70,6 +71,7 @@ export const busy_file_can_be_replaced = law({
 
 export const edit_never_guesses_a_match = law({
   says: "an edit is never applied if its old text is missing, or occurs more than once without replace_all",
+  restates: true,
   forAll: { matches: Count, replaceAll: z.boolean() },
   given: ({ matches, replaceAll }) => matchVerdict(matches, replaceAll) === "apply",
   holds: ({ matches, replaceAll }) => matches >= 1 && (replaceAll || matches < 2),
@@ -87,6 +89,7 @@ export const edit_refusal_can_be_fixed = law({
 
 export const write_changes_no_forbidden_link = law({
   says: "a write reaches a file's other hard links only if every one of them was found where the session may write",
+  restates: true,
   forAll: { facts: HardLinkFacts },
   given: ({ facts }) => facts.links >= 2 && !mustBreakLinks(facts),
   holds: ({ facts }) => facts.writable >= facts.links,
@@ -94,6 +97,7 @@ export const write_changes_no_forbidden_link = law({
 
 export const writable_links_stay_linked = law({
   says: "a write breaks no hard link if the file has one name, or all of its names may be written",
+  restates: true,
   forAll: { facts: HardLinkFacts },
   given: ({ facts }) => facts.links <= 1 || facts.writable === facts.links,
   holds: ({ facts }) => !mustBreakLinks(facts),

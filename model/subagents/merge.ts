@@ -54,14 +54,14 @@ export const MAX_MERGE_ATTEMPTS = 3;
  * How one attempt at a path's step ended. "changed": the parent's entry changed or was open for writing, and was left
  * alone. "race_error": a system call failed in a way that such a change explains.
  */
-export const AttemptOutcome = z.enum(["applied", "changed", "race_error", "error"]);
-export type AttemptOutcome = z.infer<typeof AttemptOutcome>;
+export const MergeAttemptOutcome = z.enum(["applied", "changed", "race_error", "error"]);
+export type MergeAttemptOutcome = z.infer<typeof MergeAttemptOutcome>;
 
 export const AttemptVerdict = z.enum(["done", "retry", "conflict", "fail"]);
 export type AttemptVerdict = z.infer<typeof AttemptVerdict>;
 
 /** `attempt` counts from 1. An error that persists is reported as one, since it may have another cause than a race. */
-export function afterMergeAttempt(attempt: number, outcome: AttemptOutcome): AttemptVerdict {
+export function afterMergeAttempt(attempt: number, outcome: MergeAttemptOutcome): AttemptVerdict {
   if (outcome === "applied") return "done";
   if (outcome === "error") return "fail";
   if (attempt < MAX_MERGE_ATTEMPTS) return "retry";

@@ -4,7 +4,7 @@ import { withinLimit } from "./concrete/running.ts";
 import { samplesOf } from "./concrete/samples.ts";
 import { hasLargeInteger, shrunk } from "./concrete/shrink.ts";
 import { smallSpaceOf, valuesOf, wholeSpaceOf } from "./concrete/spaces.ts";
-import { runTrace, type Search, search, stateAfter, type Trace } from "./concrete/traces.ts";
+import { runTrace, type Search, searchTraces, stateAfter, type Trace } from "./concrete/traces.ts";
 import { type Domain, readSchema, UnusableSchema } from "./domain.ts";
 import { Induction, type Obligation, readDomains } from "./induction.ts";
 import { find } from "./smt/solver.ts";
@@ -84,7 +84,7 @@ class InvariantCheck {
     limits: { depth: number; steps: number },
   ): Search & { refuted: Outcome | null } {
     const found = withinLimit(() =>
-      search(this.#law, this.#valid("setting", settings), this.#valid("event", events), limits),
+      searchTraces(this.#law, this.#valid("setting", settings), this.#valid("event", events), limits),
     );
     this.#counts.enumerated = found.steps;
     if (found.broken === null) return { ...found, refuted: null };

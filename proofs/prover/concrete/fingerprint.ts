@@ -65,7 +65,7 @@ function constantName(value: object): string | null {
   const type = typeOf(value);
   // Freezing does not stop a map, a set or a date from changing.
   if (type !== "Object" && type !== "Array") return null;
-  const parts = partsOf(value).map((part) => (isObject(part) ? constantName(part) : fingerprintOf(part)));
+  const parts = partsOf(value).map((part) => (isObject(part) ? constantName(part) : contentKeyOf(part)));
   if (parts.includes(null)) return null;
   const text = `${type}(${parts})`;
   const name = constantNames.get(text) ?? `=${constantNames.size}`;
@@ -78,7 +78,7 @@ function constantName(value: object): string | null {
  * Two values have the same text only if they have the same content. One that may hide content is like no other.
  * With `sharing`, it also matters which parts are one object, as it does to code that changes them in place.
  */
-export function fingerprintOf(root: unknown, sharing = false): string {
+export function contentKeyOf(root: unknown, sharing = false): string {
   const met = new Map<object, number>();
   const textOf = (value: unknown): string => {
     if (typeof value === "string") return JSON.stringify(value);

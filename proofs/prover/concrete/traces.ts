@@ -1,6 +1,6 @@
 // Runs an invariant's machine for real: along one trace, or along all of them, breadth first.
 import type { Invariant, Moment } from "../../../laws/law.ts";
-import { fingerprintOf, watch } from "./fingerprint.ts";
+import { contentKeyOf, watch } from "./fingerprint.ts";
 import { attempted, copyOf, failed, judged } from "./running.ts";
 
 export interface Trace {
@@ -107,14 +107,14 @@ function reusing(law: Invariant, { moment }: Visit): Stepper {
 /** Runs the trace anew for every event, since an object that may hide content cannot be copied. */
 function rerunning(law: Invariant, { path, moment: first }: Visit): Stepper {
   const isUnchanged = watch(first);
-  const expected = isUnchanged && fingerprintOf(first, true);
+  const expected = isUnchanged && contentKeyOf(first, true);
   return (event) => {
     const { setting, events } = copyOf(traceOf(path));
     let moment: Moment | Broken | null = firstMoment(law, setting);
     for (const earlier of events)
       if (moment !== null && !failed(moment)) moment = nextMoment(law, moment, earlier);
     if (moment === null || failed(moment)) return "spoiled";
-    if (expected !== null && fingerprintOf(moment, true) !== expected) return "spoiled";
+    if (expected !== null && contentKeyOf(moment, true) !== expected) return "spoiled";
     const next = nextMoment(law, moment, copyOf(event));
     return isUnchanged?.() === false ? "spoiled" : next;
   };
@@ -134,7 +134,7 @@ function searchBy(
   /** With the steps that were run again. */
   let effort = 0;
   const reach = (path: Path, moment: Moment): void => {
-    const key = fingerprintOf(moment, stepperOf === rerunning);
+    const key = contentKeyOf(moment, stepperOf === rerunning);
     if (!seen.has(key)) frontier.push({ path, moment });
     seen.add(key);
   };
@@ -167,7 +167,7 @@ function searchBy(
   return { ...result, closed: isExact && frontier.length === 0 };
 }
 
-export function search(law: Invariant, settings: unknown[], events: unknown[], limits: Limits): Search {
+export function searchTraces(law: Invariant, settings: unknown[], events: unknown[], limits: Limits): Search {
   const quick = searchBy(reusing, law, settings, events, limits);
   return quick.impure ? searchBy(rerunning, law, settings, events, limits) : quick;
 }

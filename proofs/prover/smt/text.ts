@@ -42,7 +42,7 @@ function operator(op: TextOperator, sort: Sort) {
 
 export const EMPTY_TEXT = constant("");
 
-export const joined = operator("str.++", "String");
+export const joinedText = operator("str.++", "String");
 export const lengthOf = operator("str.len", "Int");
 export const isPrefixOf = operator("str.prefixof", "Bool");
 export const isSuffixOf = operator("str.suffixof", "Bool");

@@ -1,7 +1,7 @@
 // The value of an expression.
 import type * as Ts from "typescript";
 import { and, constant, equal, FALSE, not, or, type Term } from "../smt/terms.ts";
-import { joined } from "../smt/text.ts";
+import { joinedText } from "../smt/text.ts";
 import { plainKeyOf } from "../source/declaration.ts";
 import { outside } from "../source/outside.ts";
 import { ts, unwrapped } from "../source/ts.ts";
@@ -91,7 +91,7 @@ function templateOf(context: EvalContext, { head, templateSpans }: Ts.TemplateEx
   ]);
   return scalar(
     "string",
-    pieces.reduce((text, piece) => joined(text, piece), constant(head.text)),
+    pieces.reduce((text, piece) => joinedText(text, piece), constant(head.text)),
   );
 }
 

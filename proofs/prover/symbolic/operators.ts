@@ -1,7 +1,7 @@
 // Binary operators, for expressions and for assignments such as +=.
 import type * as Ts from "typescript";
 import { and, FALSE, not, or, type Term } from "../smt/terms.ts";
-import { joined } from "../smt/text.ts";
+import { joinedText } from "../smt/text.ts";
 import { plainKeyOf } from "../source/declaration.ts";
 import { outside } from "../source/outside.ts";
 import { ts, unwrapped } from "../source/ts.ts";
@@ -79,7 +79,7 @@ export function applyBinary(context: EvalContext, operator: Ts.SyntaxKind, node:
   if (operator === Kind.PlusToken && isConcatenation(left, right))
     return scalar(
       "string",
-      joined(expectString(context, left, node.left), expectString(context, right, node.right)),
+      joinedText(expectString(context, left, node.left), expectString(context, right, node.right)),
     );
   return applyNumeric(context, operator, node, left, right);
 }

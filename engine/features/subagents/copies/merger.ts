@@ -1,9 +1,9 @@
 // Applies the merge rule's step to one path at a time.
 import fs from "node:fs";
 import {
-  type AttemptOutcome,
   afterMergeAttempt,
   contestedPath,
+  type MergeAttemptOutcome,
   mergePlan,
   type PathFacts,
   sameEntry,
@@ -35,7 +35,7 @@ interface Trees {
 }
 
 interface Attempt {
-  outcome: AttemptOutcome;
+  outcome: MergeAttemptOutcome;
   /** Null if it threw. */
   facts: PathFacts | null;
   error?: unknown;
