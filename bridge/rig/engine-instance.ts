@@ -90,7 +90,7 @@ export class EngineInstance {
     const views = new Views();
     const [row] = await store.find(id);
     const from = row
-      ? await restore(store, row, views.see)
+      ? await restore(store, row, views.apply)
       : { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts: new Map() };
     if (row) await views.applyCuts(readJournal(store, row), row.head.sequence);
     this.#runtime = startRuntime({

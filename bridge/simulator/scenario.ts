@@ -87,7 +87,7 @@ const NEW_FILE = PathFacts.parse({
 
 function someChildStep(life: EngineInstance, dice: Dice): Step {
   const steps: Step[] = [{ kind: "spawn", workspace: dice.pick(["shared", "isolated"]) }];
-  for (const { info, job } of life.runtime.deps.views.childIndex.members) {
+  for (const { info, job } of life.runtime.deps.views.session.subagents.byId.values()) {
     const isRunning = life.gates.has(job);
     if (isRunning) steps.push({ kind: "dismiss", child: info.id }, { kind: "exit", work: job, code: 0 });
     else steps.push({ kind: "reassign", child: info.id });

@@ -8,7 +8,7 @@ import type { RequestHead } from "../core/provider.ts";
 import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
 import type { JournalSource } from "../core/source.ts";
 import type { WithTexts } from "../core/texts.ts";
-import { conversationAt, Lineage } from "../views/lineage.ts";
+import { conversationAt, type Lineage, lineageAfter } from "../views/lineage.ts";
 import { Context } from "../views/prompt/context.ts";
 import { ConversationBuilder } from "../views/prompt/conversation.ts";
 import { headOf, RequestHasher } from "../views/prompt/prompt.ts";
@@ -62,7 +62,7 @@ function sameHead(one: WithTexts<Setup>, other: WithTexts<Setup>): boolean {
 
 export class RequestRebuilder {
   readonly #source: JournalSource;
-  readonly #lineage = new Lineage();
+  #lineage: Lineage = [];
   #setup: WithTexts<Setup> | null = null;
   /** Null until a request asks for it, and again once it is out of date. */
   #fold: RequestFold | null = null;
@@ -76,7 +76,7 @@ export class RequestRebuilder {
 
   see(event: CommittedEvent): void {
     const { type, data, sequence } = event;
-    this.#lineage.see(event, sequence);
+    this.#lineage = lineageAfter(this.#lineage, event, sequence);
     try {
       if (type === "session.created" || type === "session.configured") this.#setUp(data);
       else if (type === "session.rewound" || type === "session.forked") this.#invalidate();

@@ -1,25 +1,31 @@
+// Rebuilds a session's state from its journal.
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import { readJournal } from "./read.ts";
 import { type CommittedEvent, checkMayContinue, committedEventsOf, type Head } from "./record.ts";
 import type { SessionRow, Store } from "./store.ts";
-import type { Texts } from "./texts.ts";
-import { hashesIn } from "./texts.ts";
+import { hashesIn, type Texts } from "./texts.ts";
 
-/** Folds a journal. It never decides the past again, so it works whatever older rules wrote it. */
+/** Views fold many events at a time more cheaply than one by one. */
+export const BATCH_EVENTS = 256;
+
+/** Only `evolve` runs, never `decide`, so this also opens a journal that older rules wrote. */
 export async function restore(
   store: Store,
   session: SessionRow,
-  onEvent: (event: CommittedEvent) => void,
+  onEvents: (events: readonly CommittedEvent[]) => void,
 ): Promise<RestoredState> {
   let state = NEW_SESSION;
   let now = 0;
+  const batch: CommittedEvent[] = [];
   for await (const { record, after, texts } of readJournal(store, session)) {
     checkMayContinue(record);
     state = record.events.reduce(evolve, state);
     now = record.input.now;
-    for (const event of committedEventsOf(record, after.sequence, texts)) onEvent(event);
+    batch.push(...committedEventsOf(record, after.sequence, texts));
+    if (batch.length >= BATCH_EVENTS) onEvents(batch.splice(0));
   }
+  onEvents(batch);
   return { state, now, head: session.head, texts: await store.texts(session.id, hashesIn(state)) };
 }
 

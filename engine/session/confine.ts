@@ -6,6 +6,8 @@ import { sandboxTransport, transportFor } from "../adapters/process/transports.t
 import { foldersOf, isSandboxed } from "../adapters/sandbox/folders.ts";
 import { planSandbox } from "../adapters/sandbox/plan.ts";
 import { artifactFolder, sessionFolder, workspacesFolder } from "../base/home.ts";
+import { listArtifacts } from "../views/files-seen.ts";
+import { getByPath } from "../views/path-table.ts";
 import type { RuntimeDeps } from "./deps.ts";
 
 /** `env` is what commands get. It throws bad input if the sandbox cannot enforce that. */
@@ -23,8 +25,8 @@ export function confine(
     ...place,
     artifacts: artifactFolder(home, id),
     workspaces: workspacesFolder(home, id),
-    isInherited: (file: string) => views.files.artifacts.has(file),
-    inherited: () => views.files.artifacts,
+    isInherited: (file: string) => getByPath(views.conversation.files.artifacts, file) !== undefined,
+    inherited: () => listArtifacts(views.conversation.files),
   };
 
   if (!isSandboxed(confinement)) {

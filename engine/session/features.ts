@@ -100,7 +100,7 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
     home,
     folder,
     env,
-    cellsSoFar: () => views.cells,
+    cellsSoFar: () => views.session.cells,
     services: { ...environment, ...files, runNested: nestedCalls.run, subagents: subagents.subagents },
   });
   const processes = processStopper(
@@ -150,7 +150,7 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
     webFeature({ network: [settings.network].flat() }),
     mcpFeature(plan.mcp, secrets, kernel.remote),
     pythonFeature({ kernel, shell }),
-    historyFeature({ sessionId: id, store, lineage: views.lineage, folder }),
+    historyFeature({ sessionId: id, store, lineage: () => views.lineage, folder }),
     budgetsFeature({
       funds: () => budgetReader.funds(),
       runSpending: () => runSpending(loop.state, deps.spending.factsFor(id)),

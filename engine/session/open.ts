@@ -93,9 +93,9 @@ export async function openRuntime(
     const [views, spending] = [new Views(), new JournaledSpending()];
     // Looked up now, since the last owner may have written more before it released the session.
     const owned = await findSession(store, id);
-    const from = await restore(store, owned, (event) => {
-      views.see(event);
-      spending.see(event);
+    const from = await restore(store, owned, (events) => {
+      views.apply(events);
+      for (const event of events) spending.see(event);
     });
     await views.applyCuts(readJournal(store, owned), owned.head.sequence);
     const { model, cwd, system, tools, settings, wire } = views.prompt.setup;
@@ -122,7 +122,7 @@ export async function openRuntime(
     await store.putBudgets(own.changes, clock.wall());
 
     const runtime = start({ id, name: owned.name, host, store, ownership, plan, from, views });
-    await runtime.spending.restoreBelow(store, id, from.state, views.childIndex);
+    await runtime.spending.restoreBelow(store, id, from.state, views.session.subagents);
     await runtime.loop.submit(() => ({ type: "open", rerunsJobs: true }));
     if (!isDeepStrictEqual(earlier, { setup: plan.setup, config: plan.config })) {
       await runtime.loop.submit(observeSetup(plan, runtime.loop.state, from.texts));

@@ -127,10 +127,8 @@ export class Runtime {
         this.#progress.skipUpdate(workOf(data.tool_call_id));
     }
     this.#progress.flush();
-    for (const committed of events) {
-      this.deps.views.see(committed);
-      this.#publisher.publishJournaled(committed);
-    }
+    this.deps.views.apply(events);
+    for (const committed of events) this.#publisher.publishJournaled(committed);
     for (const event of events.map((each) => this.#unmasked(each))) {
       for (const feature of this.#features) feature.onEvent?.(event, state);
     }

@@ -13,6 +13,7 @@ import { PendingWrites } from "../features/files/edit/pending-writes.ts";
 import { SessionMounts } from "../features/memories/mounts.ts";
 import { FileGuard } from "../features/protection/guard.ts";
 import { Protection } from "../features/protection/protection.ts";
+import { getByPath } from "../views/path-table.ts";
 import { confine } from "./confine.ts";
 import type { RuntimeDeps } from "./deps.ts";
 
@@ -104,7 +105,7 @@ export function openServices(deps: RuntimeDeps, secrets: Secrets, loop: Loop, in
       paths,
       guard,
       mounts,
-      lastSeen: (file) => views.files.hashes.get(file),
+      lastSeen: (file) => getByPath(views.conversation.files.hashes, file),
       pendingWrites: new PendingWrites(folder),
     },
     budgetReader: budgetReaderOf(deps),

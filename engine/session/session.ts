@@ -14,7 +14,7 @@ import { checkOptionNames } from "../base/options.ts";
 import type { Observation } from "../core/observation.ts";
 import type { CommittedEvent } from "../core/record.ts";
 import type { SessionEvent } from "../views/events.ts";
-import type { RunResult } from "../views/result.ts";
+import { haltedResult, type RunResult, turnResult } from "../views/result.ts";
 import { forkStored, recordMoveToFork } from "./fork.ts";
 import { observeMessage } from "./inbox.ts";
 import { checkNoOptions } from "./options.ts";
@@ -135,14 +135,14 @@ export class OpenSession implements Session {
   /** The latest turn's result, with the journal's head as it is now. */
   result(): RunResult {
     const { loop, deps } = this.#runtime;
-    const result = deps.views.latestTurn.result(this.id, loop.head.hash ?? "");
+    const result = turnResult(deps.views.conversation.latestTurn,this.id, loop.head.hash ?? "");
     if (result === null) throw badInput(`${this.id} has no turn to resume; give it a prompt`);
     return result;
   }
 
   resultOfCrash(error: LawfulError): RunResult {
     const { loop, deps } = this.#runtime;
-    return deps.views.latestTurn.resultOfBreak(this.id, loop.head.hash ?? "", loop.state.turnUsage, error);
+    return haltedResult(deps.views.conversation.latestTurn,this.id, loop.head.hash ?? "", loop.state.turnUsage, error);
   }
 
   get hasUnreadMessage(): boolean {

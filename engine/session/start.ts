@@ -2,6 +2,7 @@
 
 import { directoryProblem } from "../base/directory.ts";
 import type { ParentSession, SubagentOptions, SubagentSession } from "../features/subagents/parent.ts";
+import { turnResult } from "../views/result.ts";
 import type { SubagentRecord } from "../views/subagent-index.ts";
 import type { RuntimeDeps } from "./deps.ts";
 import { createRuntime, type Opener, openRuntime } from "./open.ts";
@@ -50,7 +51,7 @@ function asSubagentSession(runtime: Runtime): SubagentSession {
     resume: () => session.resume(),
     cancel: () => session.cancel(),
     close: () => runtime.close(),
-    latestResult: () => views.latestTurn.result(id, ""),
+    latestResult: () => turnResult(views.conversation.latestTurn, id, ""),
   };
 }
 
@@ -65,7 +66,9 @@ function asParent(runtime: Runtime): ParentSession {
     settings: plan.settings,
     clock: host.clock,
     store,
-    children: views.childIndex,
+    get children() {
+      return views.session.subagents.byId;
+    },
     loop,
     spending,
     get staysOpen() {

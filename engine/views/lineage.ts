@@ -1,37 +1,27 @@
-// Which events belong to the conversation, once rewinds and forks have cut stretches out of it.
+// Which events belong to the conversation, once rewinds and forks have cut ranges out of it.
 import type { ChainLink } from "../core/chain.ts";
 import { type CommittedEvent, committedEventsOf } from "../core/record.ts";
 
-interface Stretch {
-  first: number;
-  last: number;
+/** Each rewind or fork, oldest first: its own sequence, and the one that it returned to. */
+export type Lineage = readonly { readonly at: number; readonly to: number }[];
+
+/** It reads only `to` from the data, so the event's texts need not be resolved. */
+export function lineageAfter(lineage: Lineage, event: { type: string; data: object }, at: number): Lineage {
+  const isCut = event.type === "session.rewound" || event.type === "session.forked";
+  return isCut && "to" in event.data ? [...lineage, { at, to: Number(event.data.to) }] : lineage;
 }
 
-export class Lineage {
-  readonly #returns: { at: number; to: number }[] = [];
-
-  get hasCuts(): boolean {
-    return this.#returns.length > 0;
+/** Gives a test of whether an event was part of the conversation as it stood at `sequence`. */
+export function keptAt(lineage: Lineage, sequence: number): (event: number) => boolean {
+  const ranges: { first: number; last: number }[] = [];
+  let last = sequence;
+  for (const { at, to } of lineage.toReversed()) {
+    if (at > last) continue;
+    ranges.push({ first: at, last });
+    last = to;
   }
-
-  /** It needs only `to` of an event's data, so events with and without their texts both serve. */
-  see({ type, data }: { type: string; data: object }, sequence: number): void {
-    const goesBack = type === "session.rewound" || type === "session.forked";
-    if (goesBack && "to" in data) this.#returns.push({ at: sequence, to: Number(data.to) });
-  }
-
-  /** Whether each event was part of the conversation as it stood at `sequence`. */
-  membersAt(sequence: number): (event: number) => boolean {
-    const stretches: Stretch[] = [];
-    let last = sequence;
-    for (const { at, to } of this.#returns.toReversed()) {
-      if (at > last) continue;
-      stretches.push({ first: at, last });
-      last = to;
-    }
-    stretches.push({ first: 1, last });
-    return (event) => stretches.some((stretch) => stretch.first <= event && event <= stretch.last);
-  }
+  ranges.push({ first: 1, last });
+  return (event) => ranges.some((range) => range.first <= event && event <= range.last);
 }
 
 /** The events of the conversation as it stood at `sequence`, in order. */
@@ -40,11 +30,9 @@ export async function* conversationAt(
   lineage: Lineage,
   sequence: number,
 ): AsyncGenerator<CommittedEvent> {
-  const isMember = lineage.membersAt(sequence);
+  const isKept = keptAt(lineage, sequence);
   for await (const { record, after, texts } of links) {
-    yield* committedEventsOf(record, after.sequence, texts).filter((committed) =>
-      isMember(committed.sequence),
-    );
+    yield* committedEventsOf(record, after.sequence, texts).filter((event) => isKept(event.sequence));
     if (after.sequence + record.events.length >= sequence) return;
   }
 }

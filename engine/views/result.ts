@@ -6,11 +6,17 @@ import { answerIsComplete } from "../../model/turn/next-move.ts";
 import { costInUnits, meterInUnits } from "../base/amounts.ts";
 import type { LawfulError } from "../base/errors.ts";
 import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
-import type { ChangesSoFar, FileChange } from "./changed-files.ts";
-import { type ChangedFile, ChangedFiles } from "./changed-files.ts";
+import {
+  type ChangedFile,
+  listChangedFiles,
+  noChanges,
+  stepChanges,
+  type TurnChanges,
+} from "./changed-files.ts";
 import { type EarlyEnd, explainEnd, retryAtOf } from "./end-reasons.ts";
+import { defineFold, type Step } from "./fold.ts";
 import { labelOf } from "./prompt/messages.ts";
-import { SubagentIndex } from "./subagent-index.ts";
+import { NO_SUBAGENTS, type SubagentIndex, stepSubagents } from "./subagent-index.ts";
 import type { SubagentInfo } from "./subagent-info.ts";
 import { type Verification, verificationOf } from "./verification.ts";
 
@@ -32,7 +38,7 @@ export interface RunResult {
   cost_usd: number | null;
   /** What this turn changed in the session's directory. */
   changed_files: ChangedFile[];
-  /** True if the list may not be whole. */
+  /** True if the list may be incomplete. */
   changed_files_partial: boolean;
   /** With the `verify` setting: what the latest run of the tests showed. */
   verification?: Verification;
@@ -60,108 +66,121 @@ function whyOf(end: EarlyEnd): Pick<RunResult, "reason" | "message" | "retry_at"
   };
 }
 
-function verifyIn({ settings }: { settings: string }): unknown {
+function verifyCommandIn({ settings }: { settings: string }): unknown {
   return (JSON.parse(settings) as { verify?: unknown } | null)?.verify ?? null;
 }
 
-export class LatestTurn {
-  #end: CommittedEventOf<keyof typeof STATUSES> | null = null;
-  #changes = new ChangedFiles();
-  #suite: CommittedEventOf<"verify.completed">["data"] | null = null;
-  #repairs = 0;
-  #command: unknown = null;
-  readonly #roster = new SubagentIndex();
-  readonly #children = new Set<string>();
+type TurnEnd = CommittedEventOf<keyof typeof STATUSES>;
 
-  get written(): FileChange[] {
-    return this.#changes.written;
-  }
+export function isTurnEnd(event: CommittedEvent): event is TurnEnd {
+  return event.type in STATUSES;
+}
 
-  get changesSoFar(): ChangesSoFar | null {
-    return this.#changes.soFar;
-  }
+export interface LatestTurn {
+  /** Of the latest turn that has ended. */
+  readonly end: TurnEnd | null;
+  readonly changes: TurnChanges;
+  readonly verifyCommand: unknown;
+  readonly testRun: CommittedEventOf<"verify.completed">["data"] | null;
+  readonly repairs: number;
+  readonly subagents: SubagentIndex;
+  /** The subagents that this turn has spawned or heard from. */
+  readonly subagentIds: ReadonlySet<string>;
+}
 
-  /** Whether it ended the turn. */
-  see(event: CommittedEvent): boolean {
-    switch (event.type) {
-      case "turn.started":
-        [this.#changes, this.#suite, this.#repairs] = [new ChangedFiles(), null, 0];
-        this.#children.clear();
-        break;
-      case "child.spawned":
-      case "child.reassigned":
-      case "child.reported":
-        this.#children.add(event.data.child_id);
-        break;
-      case "verify.completed":
-        this.#suite = event.data;
-        break;
-      case "session.configured":
-        // As the rules do, it forgets a run of tests that the session no longer has.
-        if (this.#command !== verifyIn(event.data)) this.#suite = null;
-        this.#command = verifyIn(event.data);
-        break;
-      case "session.created":
-        this.#command = verifyIn(event.data);
-        break;
-      case "input.findings":
-        this.#repairs += 1;
-        break;
-      case "turn.completed":
-      case "turn.failed":
-      case "turn.limited":
-      case "turn.cancelled":
-        this.#end = event;
-        break;
+export const NO_TURN: LatestTurn = {
+  end: null,
+  changes: noChanges(),
+  verifyCommand: null,
+  testRun: null,
+  repairs: 0,
+  subagents: NO_SUBAGENTS,
+  subagentIds: new Set(),
+};
+
+export const stepLatestTurn: Step<LatestTurn> = (turn, event) => {
+  switch (event.type) {
+    case "turn.started":
+      turn.changes = noChanges();
+      turn.testRun = null;
+      turn.repairs = 0;
+      turn.subagentIds = new Set();
+      break;
+    case "child.spawned":
+    case "child.reassigned":
+    case "child.reported":
+      turn.subagentIds.add(event.data.child_id);
+      break;
+    case "verify.completed":
+      turn.testRun = event.data;
+      break;
+    case "session.created":
+    case "session.configured": {
+      const command = verifyCommandIn(event.data);
+      // The rules also forget a test run once its command has changed.
+      if (turn.verifyCommand !== command) turn.testRun = null;
+      turn.verifyCommand = command;
+      break;
     }
-    this.#changes.see(event);
-    this.#roster.see(event);
-    return this.#end === event;
+    case "input.findings":
+      turn.repairs += 1;
+      break;
   }
+  if (isTurnEnd(event)) turn.end = event;
+  stepChanges(turn.changes, event);
+  stepSubagents(turn.subagents, event);
+};
 
-  /** For a turn whose end could not be recorded. */
-  resultOfBreak(sessionId: string, journalHead: string, usage: Usage, error: LawfulError): RunResult {
-    return {
-      type: "result",
-      session_id: sessionId,
-      status: "failed",
-      reason: error.code,
-      message: error.message,
-      answer: "",
-      usage,
-      cost_usd: null,
-      changed_files: this.#changes.list(),
-      changed_files_partial: true,
-      abandoned_jobs: [],
-      journal_head: journalHead,
-    };
-  }
+export const foldLatestTurn = defineFold(stepLatestTurn);
 
-  /** Null before any turn has ended. */
-  result(sessionId: string, journalHead: string): RunResult | null {
-    const end = this.#end;
-    if (end === null) return null;
-    const children = [...this.#children].flatMap((id) => this.#roster.get(id)?.info ?? []);
-    return {
-      type: "result",
-      session_id: sessionId,
-      status: STATUSES[end.type],
-      ...(end.type !== "turn.completed" && whyOf(end)),
-      answer: end.data.answer.join(""),
-      usage: end.data.usage,
-      cost_usd: costInUnits(end.data.spend),
-      changed_files: this.#changes.list(),
-      changed_files_partial: this.#changes.isPartial,
-      ...(this.#suite && { verification: verificationOf(this.#suite, this.#repairs) }),
-      abandoned_jobs: end.data.abandoned_jobs.map((job) => ({
-        job_id: job.job_id,
-        label: labelOf(job),
-        ...(job.tool_name === "spawn_agent" && { subagent: true as const }),
-      })),
-      ...(children.length > 0 && { children }),
-      journal_head: journalHead,
-    };
-  }
+/** Null before any turn has ended. */
+export function turnResult(turn: LatestTurn, sessionId: string, journalHead: string): RunResult | null {
+  const { end, changes, testRun, repairs } = turn;
+  if (end === null) return null;
+  const children = [...turn.subagentIds].flatMap((id) => turn.subagents.byId.get(id)?.info ?? []);
+  return {
+    type: "result",
+    session_id: sessionId,
+    status: STATUSES[end.type],
+    ...(end.type !== "turn.completed" && whyOf(end)),
+    answer: end.data.answer.join(""),
+    usage: end.data.usage,
+    cost_usd: costInUnits(end.data.spend),
+    changed_files: listChangedFiles(changes),
+    changed_files_partial: changes.isPartial,
+    ...(testRun && { verification: verificationOf(testRun, repairs) }),
+    abandoned_jobs: end.data.abandoned_jobs.map((job) => ({
+      job_id: job.job_id,
+      label: labelOf(job),
+      ...(job.tool_name === "spawn_agent" && { subagent: true as const }),
+    })),
+    ...(children.length > 0 && { children }),
+    journal_head: journalHead,
+  };
+}
+
+/** For a turn whose end could not be recorded, because the loop halted. */
+export function haltedResult(
+  turn: LatestTurn,
+  sessionId: string,
+  journalHead: string,
+  usage: Usage,
+  error: LawfulError,
+): RunResult {
+  return {
+    type: "result",
+    session_id: sessionId,
+    status: "failed",
+    reason: error.code,
+    message: error.message,
+    answer: "",
+    usage,
+    cost_usd: null,
+    changed_files: listChangedFiles(turn.changes),
+    changed_files_partial: true,
+    abandoned_jobs: [],
+    journal_head: journalHead,
+  };
 }
 
 export function isComplete({ abandoned_jobs: jobs }: RunResult): boolean {

@@ -1,9 +1,10 @@
-// A session's children, folded from its events. A rewind takes none back, since each still exists.
-
+// A session's subagents, folded from its events. A rewind removes none, since each still exists.
+import { castDraft, type Draft } from "immer";
 import { addUsage, NO_USAGE } from "../../model/common/usage.ts";
 import { addSpend, NO_SPEND, type Spend } from "../../model/limits/spend-limit.ts";
 import type { MergeStep } from "../../model/subagents/merge.ts";
 import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
+import { defineFold, type Step } from "./fold.ts";
 import { jobEndText } from "./prompt/messages.ts";
 import type { HandBackInfo, Subagent, UnfinishedWork } from "./subagent-info.ts";
 
@@ -11,16 +12,16 @@ type Spawned = CommittedEventOf<"child.spawned">["data"];
 
 export interface SubagentRecord extends Subagent {
   birth: Spawned;
-  /** What its latest assignment asks. */
+  /** The prompt of its latest assignment. */
   prompt: string;
-  /** Whether it works in a copy that has yet to be handed back. */
+  /** Whether it works in a copy that has not been merged yet. */
   hasCopy: boolean;
   /** What its reports have charged. */
   spent?: Spend;
   /** How many of its copies have been merged, and whether its latest assignment starts in a new one. */
   mergedCopies: number;
   hasNewCopy: boolean;
-  /** The paths that all of its hand-backs have merged. */
+  /** The paths that all of its merges have taken. */
   mergedPaths: readonly string[];
 }
 
@@ -28,7 +29,7 @@ export function handBackOf(
   paths: readonly string[],
   steps: readonly MergeStep[],
 ): Pick<HandBackInfo, "taken" | "conflicts"> {
-  // A path that a hand-back took before a crash is found to agree when it runs again.
+  // When a merge is repeated after a crash, the paths that it had already taken count as "agree".
   const taken = paths.filter((_, index) => steps[index] !== "conflict" && steps[index] !== "keep");
   return { taken, conflicts: paths.filter((_, index) => steps[index] === "conflict") };
 }
@@ -86,63 +87,64 @@ function answerIn(text = ""): string {
   return end === -1 ? "" : text.slice(end + 2);
 }
 
-export class SubagentIndex {
-  readonly #members = new Map<string, SubagentRecord>();
-
+export interface SubagentIndex {
   /** Oldest first. */
-  get members(): SubagentRecord[] {
-    return [...this.#members.values()];
-  }
+  readonly byId: ReadonlyMap<string, SubagentRecord>;
+  /** The subagent that each open job belongs to. */
+  readonly idByJob: ReadonlyMap<string, string>;
+}
 
-  get(id: string): SubagentRecord | undefined {
-    return this.#members.get(id);
-  }
+export const NO_SUBAGENTS: SubagentIndex = { byId: new Map(), idByJob: new Map() };
 
-  #update(id: string | undefined, changeOf: (member: SubagentRecord) => Partial<SubagentRecord>): void {
-    const member = id === undefined ? undefined : this.#members.get(id);
-    if (member !== undefined) this.#members.set(member.info.id, { ...member, ...changeOf(member) });
-  }
-
-  see({ type, data }: CommittedEvent): void {
-    switch (type) {
-      case "session.forked":
-        this.#members.clear();
-        break;
-      case "child.spawned":
-        this.#members.set(data.child_id, newRecord(data));
-        break;
-      case "child.reassigned":
-        this.#update(data.child_id, ({ info: { unfinished: _, ...info }, hasCopy }) => ({
-          info: { ...info, status: "running" },
-          hasCopy: info.workspace === "isolated",
-          hasNewCopy: info.workspace === "isolated" && !hasCopy,
-          job: data.job_id,
-          prompt: data.prompt,
-          report: null,
-        }));
-        break;
-      case "child.merged":
-        this.#update(data.child_id, ({ info, mergedCopies, mergedPaths }) => ({
-          info: { ...info, hand_back: mergedIn(data) },
-          hasCopy: data.error !== undefined,
-          mergedCopies: mergedCopies + (data.error === undefined ? 1 : 0),
-          mergedPaths: [...new Set([...mergedPaths, ...mergedIn(data).taken])],
-        }));
-        break;
-      case "child.kept_aside":
-        this.#update(data.child_id, ({ info }) => ({ info: { ...info, unfinished: unfinishedIn(data) } }));
-        break;
-      case "child.reported":
-        this.#update(data.child_id, ({ info, spent = NO_SPEND }) => ({
-          spent: addSpend(spent, data.spend ?? NO_SPEND),
-          info: { ...info, status: data.status, usage: addUsage(info.usage, data.usage) },
-        }));
-        break;
-      case "job.ended":
-        this.#update(this.members.find(({ job }) => job === data.job_id)?.info.id, () => ({
-          report: { text: jobEndText(data), answer: answerIn(data.text) },
-        }));
-        break;
+function update(subagent: Draft<SubagentRecord>, { type, data }: CommittedEvent): void {
+  const { info } = subagent;
+  switch (type) {
+    case "child.reassigned":
+      info.status = "running";
+      delete info.unfinished;
+      subagent.hasNewCopy = info.workspace === "isolated" && !subagent.hasCopy;
+      subagent.hasCopy = info.workspace === "isolated";
+      subagent.job = data.job_id;
+      subagent.prompt = data.prompt;
+      subagent.report = null;
+      break;
+    case "child.merged": {
+      const merged = mergedIn(data);
+      info.hand_back = merged;
+      subagent.hasCopy = data.error !== undefined;
+      if (data.error === undefined) subagent.mergedCopies += 1;
+      subagent.mergedPaths = [...new Set([...subagent.mergedPaths, ...merged.taken])];
+      break;
     }
+    case "child.kept_aside":
+      info.unfinished = unfinishedIn(data);
+      break;
+    case "child.reported":
+      info.status = data.status;
+      info.usage = addUsage(info.usage, data.usage);
+      subagent.spent = addSpend(subagent.spent ?? NO_SPEND, data.spend ?? NO_SPEND);
+      break;
+    case "job.ended":
+      if (subagent.job === data.job_id)
+        subagent.report = { text: jobEndText(data), answer: answerIn(data.text) };
+      break;
   }
 }
+
+export const stepSubagents: Step<SubagentIndex> = (index, event) => {
+  const { type, data } = event;
+  if (type === "session.forked") {
+    index.byId.clear();
+    index.idByJob.clear();
+  }
+  if (type === "child.spawned") index.byId.set(data.child_id, castDraft(newRecord(data)));
+  if (type === "child.spawned" || type === "child.reassigned") index.idByJob.set(data.job_id, data.child_id);
+
+  const id = type === "job.ended" ? index.idByJob.get(data.job_id) : "child_id" in data && data.child_id;
+  const subagent = id && index.byId.get(id);
+  if (!subagent) return;
+  update(subagent, event);
+  if (type === "job.ended") index.idByJob.delete(data.job_id);
+};
+
+export const foldSubagents = defineFold(stepSubagents);

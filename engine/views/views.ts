@@ -1,22 +1,36 @@
-// The folds that an open session keeps up to date.
+// The views of an open session, kept up to date with its journal.
 import type { ChainLink } from "../core/chain.ts";
 import type { CommittedEvent } from "../core/record.ts";
-import { FilesSeen } from "./files-seen.ts";
-import { conversationAt, Lineage } from "./lineage.ts";
+import { type FilesSeen, NO_FILES_SEEN, stepFilesSeen } from "./files-seen.ts";
+import { defineFold, inBatches } from "./fold.ts";
+import { conversationAt, type Lineage, lineageAfter } from "./lineage.ts";
 import { PromptBuilder } from "./prompt/prompt.ts";
-import { LatestTurn } from "./result.ts";
-import { SubagentIndex } from "./subagent-index.ts";
+import { type LatestTurn, NO_TURN, stepLatestTurn } from "./result.ts";
+import { NO_SUBAGENTS, type SubagentIndex, stepSubagents } from "./subagent-index.ts";
 
-/** The folds that a rewind takes back. */
-type Rewindable = Pick<Views, "prompt" | "latestTurn" | "files">;
-
-function tell({ prompt, latestTurn, files }: Rewindable, event: CommittedEvent): void {
-  prompt.see(event);
-  latestTurn.see(event);
-  files.see(event);
+/** What a rewind undoes. */
+interface ConversationView {
+  readonly latestTurn: LatestTurn;
+  readonly files: FilesSeen;
 }
 
-const CUTS: Partial<Record<CommittedEvent["type"], boolean>> = {
+const NEW_CONVERSATION: ConversationView = { latestTurn: NO_TURN, files: NO_FILES_SEEN };
+
+const foldConversation = defineFold<ConversationView>((view, event) => {
+  stepLatestTurn(view.latestTurn, event);
+  stepFilesSeen(view.files, event);
+});
+
+/** What a rewind leaves alone: the subagents still exist, and the kernel keeps its variables. */
+interface SessionView {
+  readonly subagents: SubagentIndex;
+  /** How many Python cells have started. */
+  readonly cells: number;
+  /** Whether a crash interrupted work that has not been resumed or rewound since. */
+  readonly wasInterrupted: boolean;
+}
+
+const INTERRUPTED_AFTER: Partial<Record<CommittedEvent["type"], boolean>> = {
   "turn.interrupted": true,
   "child.interrupted": true,
   "turn.started": false,
@@ -26,44 +40,55 @@ const CUTS: Partial<Record<CommittedEvent["type"], boolean>> = {
   "session.forked": false,
 };
 
+const foldSession = defineFold<SessionView>((view, event) => {
+  stepSubagents(view.subagents, event);
+  if (event.type === "tool.started" && event.data.tool_call.name === "python") view.cells += 1;
+  const wasInterrupted = INTERRUPTED_AFTER[event.type];
+  if (wasInterrupted !== undefined) view.wasInterrupted = wasInterrupted;
+});
+
+type Rewindable = Pick<Views, "prompt" | "conversation">;
+
+/** Holds the latest value of each view. Only the prompt is changed in place, as it is an append-only buffer. */
 export class Views {
-  readonly lineage = new Lineage();
-  readonly childIndex = new SubagentIndex();
+  lineage: Lineage = [];
+  session: SessionView = { subagents: NO_SUBAGENTS, cells: 0, wasInterrupted: false };
+  conversation = NEW_CONVERSATION;
   prompt = new PromptBuilder();
-  latestTurn = new LatestTurn();
-  files = new FilesSeen();
-  /** The cells that have started. A rewind takes none back, as the kernel keeps its names. */
-  cells = 0;
-  /** Whether a crash has cut work short, and nobody has since gone on with it or taken it back. */
-  wasCut = false;
   #afterRewind: Rewindable | null = null;
 
-  readonly see = (event: CommittedEvent): void => {
-    if (event.type === "session.rewound") Object.assign(this, this.#afterRewind);
-    if (event.type === "tool.started" && event.data.tool_call.name === "python") this.cells += 1;
-    this.lineage.see(event, event.sequence);
-    this.wasCut = CUTS[event.type] ?? this.wasCut;
-    this.childIndex.see(event);
-    tell(this, event);
+  readonly apply = (events: readonly CommittedEvent[]): void => {
+    for (const event of events) this.lineage = lineageAfter(this.lineage, event, event.sequence);
+    this.session = foldSession(this.session, events);
+
+    const rewoundAt = this.#afterRewind ? events.findIndex(({ type }) => type === "session.rewound") : -1;
+    if (rewoundAt >= 0) Object.assign(this, this.#afterRewind);
+    applyTo(this, rewoundAt > 0 ? events.slice(rewoundAt) : events);
   };
 
   /** The conversation as it stood at `sequence`, under the setup that the session has now. */
-  async #foldedTo(links: AsyncIterable<ChainLink>, sequence: number): Promise<Rewindable> {
-    const folds = { prompt: new PromptBuilder(), latestTurn: new LatestTurn(), files: new FilesSeen() };
-    // A conversation that was taken back to its very start does not hold the session's creation.
-    folds.prompt.setUp(this.prompt.setup);
-    for await (const event of conversationAt(links, this.lineage, sequence)) tell(folds, event);
-    folds.prompt.setUp(this.prompt.setup);
-    return folds;
+  async #readConversation(links: AsyncIterable<ChainLink>, sequence: number): Promise<Rewindable> {
+    const views = { prompt: new PromptBuilder(), conversation: NEW_CONVERSATION };
+    // A conversation that was rewound to its very start lacks the event that created the session.
+    views.prompt.setUp(this.prompt.setup);
+    for await (const events of inBatches(conversationAt(links, this.lineage, sequence)))
+      applyTo(views, events);
+    views.prompt.setUp(this.prompt.setup);
+    return views;
   }
 
-  /** Reads ahead of a rewind, so that the views can change in the instant that it is committed. */
+  /** Call this before a rewind is submitted, so that the views can switch as soon as it is committed. */
   async prepareRewind(links: AsyncIterable<ChainLink>, to: number): Promise<void> {
-    this.#afterRewind = await this.#foldedTo(links, to);
+    this.#afterRewind = await this.#readConversation(links, to);
   }
 
-  /** After seeing a whole stored journal, leaves out what its rewinds cut. */
+  /** Call this after a stored journal has been applied, to leave out what its rewinds and forks cut. */
   async applyCuts(links: AsyncIterable<ChainLink>, head: number): Promise<void> {
-    if (this.lineage.hasCuts) Object.assign(this, await this.#foldedTo(links, head));
+    if (this.lineage.length > 0) Object.assign(this, await this.#readConversation(links, head));
   }
+}
+
+function applyTo(views: Rewindable, events: readonly CommittedEvent[]): void {
+  for (const event of events) views.prompt.see(event);
+  views.conversation = foldConversation(views.conversation, events);
 }

@@ -5,7 +5,8 @@ import { oneLine } from "../../base/text.ts";
 import { readCommitted } from "../../core/read.ts";
 import type { LocalEngine } from "../../session/engine.ts";
 import { forkStored } from "../../session/fork.ts";
-import { SubagentIndex } from "../../views/subagent-index.ts";
+import { foldStored } from "../../views/fold.ts";
+import { foldSubagents, NO_SUBAGENTS } from "../../views/subagent-index.ts";
 import { type SubagentInfo, titleOf } from "../../views/subagent-info.ts";
 import { rewindAnywhere } from "./live/rewind-and-delete.ts";
 import { print, printJson, printStderr } from "./output.ts";
@@ -27,9 +28,8 @@ async function childrenHeldBy(
 ): Promise<SubagentInfo[]> {
   if (jobs.length === 0) return [];
   const { store, row } = await engine.find(id);
-  const roster = new SubagentIndex();
-  for await (const committed of readCommitted(store, row)) roster.see(committed);
-  return roster.members.filter(({ job }) => jobs.includes(job)).map(({ info }) => info);
+  const { byId } = await foldStored(foldSubagents, NO_SUBAGENTS, readCommitted(store, row));
+  return [...byId.values()].filter(({ job }) => jobs.includes(job)).map(({ info }) => info);
 }
 
 export function rewindCommand(

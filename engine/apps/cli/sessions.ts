@@ -6,7 +6,7 @@ import type { JournalDamage } from "../../core/chain.ts";
 import { storedSource } from "../../core/source.ts";
 import { LocalEngine } from "../../session/engine.ts";
 import type { JournaledEvent } from "../../views/events.ts";
-import { LatestTurn } from "../../views/result.ts";
+import { foldLatestTurn, isTurnEnd, NO_TURN, turnResult } from "../../views/result.ts";
 import { renderTerminalOutput } from "../../views/terminal.ts";
 import { type TranscriptLine, tokens } from "../../views/transcript/line.ts";
 import { shortName } from "../../views/transcript/subagent-lines.ts";
@@ -92,7 +92,7 @@ export function showCommand(
   return withReadOnlyEngine(async (engine) => {
     const { store, row } = await engine.find(reference);
     const transcript = new TreeTranscript();
-    const turn = new LatestTurn();
+    let turn = NO_TURN;
     if (!json)
       print(
         `${row.id}${row.name === null ? "" : ` (${row.name})`}: ${(await engine.describe(store, row)).status}`,
@@ -109,7 +109,8 @@ export function showCommand(
         printJson(event);
         continue;
       }
-      const result = own !== null && turn.see(own) ? turn.result(row.id, "") : null;
+      if (own !== null) turn = foldLatestTurn(turn, [own]);
+      const result = own !== null && isTurnEnd(own) ? turnResult(turn, row.id, "") : null;
       const ending: TranscriptLine | null = result && {
         tone: result.status === "answered" ? "good" : "bad",
         text: `${result.status}: ${result.message ?? tokens(result.usage)}`,

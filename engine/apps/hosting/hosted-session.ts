@@ -82,7 +82,7 @@ export class HostedSession {
     const { loop, deps } = runtime;
     // Decided in the loop's order, so that it cannot undo a cancel that came just before.
     const resumeIfInterrupted: Observation = () =>
-      resumesAutomatically({ wasCut: deps.views.wasCut, phase: loop.state.phase })
+      resumesAutomatically({ wasCut: deps.views.session.wasInterrupted, phase: loop.state.phase })
         ? { type: "resume", turnId: newId("turn") }
         : null;
     await runtime.inOrder(async () => {

@@ -5,7 +5,7 @@ import { idFor } from "../../base/ids.ts";
 import type { CommittedEvent } from "../../core/record.ts";
 import type { SessionRow, Store } from "../../core/store.ts";
 import { journaledEvent } from "../../views/events.ts";
-import { Lineage } from "../../views/lineage.ts";
+import { keptAt, type Lineage, lineageAfter } from "../../views/lineage.ts";
 import { refusalText } from "../../views/prompt/messages.ts";
 import { JsonObject } from "./api.ts";
 import { committedIn } from "./events/list.ts";
@@ -63,9 +63,9 @@ export async function listMessages(
   const cuts = [];
   for await (const cut of eventsBack(store, id, head.sequence, ["session.rewound", "session.forked"]))
     cuts.push(cut);
-  const lineage = new Lineage();
-  for (const cut of cuts.reverse()) lineage.see(cut, cut.sequence);
-  const isKept = lineage.membersAt(head.sequence);
+  let lineage: Lineage = [];
+  for (const cut of cuts.reverse()) lineage = lineageAfter(lineage, cut, cut.sequence);
+  const isKept = keptAt(lineage, head.sequence);
 
   const list = new ReplyList<MessageJson>(limit);
   for await (const event of committedIn(store, id, 0, Math.min(last, head.sequence))) {

@@ -1,5 +1,5 @@
 // One journal's part of the page: the session's own, or a child's.
-import { Lineage } from "../../views/lineage.ts";
+import { keptAt, type Lineage, lineageAfter } from "../../views/lineage.ts";
 import { type EventContext, EventContexts } from "../explain/event-context.ts";
 import type { EntryNumber, ReportEntry } from "./data.ts";
 import { Lanes } from "./lanes.ts";
@@ -11,7 +11,7 @@ export class JournalView {
   readonly spending = new Spending();
   readonly lanes: Lanes;
   readonly entries: ReportEntry[] = [];
-  readonly #lineage = new Lineage();
+  #lineage: Lineage = [];
   /** From this journal's clock to the page's. Null where the clock has stood still for a time unknown. */
   #offset: number | null;
 
@@ -36,12 +36,12 @@ export class JournalView {
     this.entries.push(entry);
     this.lanes.see(context, entry.at, place);
     this.spending.see(context, entry.at, place);
-    this.#lineage.see(context.event, context.sequence);
+    this.#lineage = lineageAfter(this.#lineage, context.event, context.sequence);
   }
 
   /** Marks the entries that a rewind or a fork cut off, and tells which are kept. */
   markCuts(): (sequence: number) => boolean {
-    const isKept = this.#lineage.membersAt(this.entries.length);
+    const isKept = keptAt(this.#lineage, this.entries.length);
     for (const [index, entry] of this.entries.entries()) if (!isKept(index + 1)) entry.cutOff = true;
     return isKept;
   }

@@ -7,7 +7,7 @@ import type { SessionState } from "../../../model/session/schema/state.ts";
 import { subagentJobs } from "../../../model/session/subagent-lookup.ts";
 import { restore } from "../../core/restore.ts";
 import type { Store } from "../../core/store.ts";
-import { SubagentIndex } from "../../views/subagent-index.ts";
+import { foldSubagents, NO_SUBAGENTS, type SubagentIndex } from "../../views/subagent-index.ts";
 
 interface SessionSpending {
   state: SessionState;
@@ -39,11 +39,13 @@ export class TreeSpending {
     for (const { child } of subagentJobs(state)) {
       const [row] = await store.find(child.id);
       if (row?.parentId !== parentId || this.#sessions.has(child.id)) continue;
-      const grandchildren = new SubagentIndex();
+      let grandchildren = NO_SUBAGENTS;
       // A damaged journal fails that subagent when it is opened. It must not keep the parent from opening.
-      const restored = await restore(store, row, (event) => grandchildren.see(event)).catch(() => null);
+      const restored = await restore(store, row, (events) => {
+        grandchildren = foldSubagents(grandchildren, events);
+      }).catch(() => null);
       if (restored === null) continue;
-      this.join(child.id, restored.state, children.get(child.id)?.spent);
+      this.join(child.id, restored.state, children.byId.get(child.id)?.spent);
       await this.restoreBelow(store, child.id, restored.state, grandchildren);
     }
   }

@@ -2,7 +2,7 @@
 
 import type { Feature, LoopInputs } from "../../core/feature.ts";
 import type { Observation } from "../../core/observation.ts";
-import type { ChangesSoFar, FileChange } from "../../views/changed-files.ts";
+import { changesSoFar, type FileChange, type TurnChanges, writtenFiles } from "../../views/changed-files.ts";
 import type { StopProcesses } from "../calls/stop-processes.ts";
 import { TaskRunner } from "../calls/task-runner.ts";
 import type { SnapshotPaths, SnapshotResult } from "./snapshots.ts";
@@ -18,7 +18,7 @@ const snapshotRealDirectory: SnapshotDirectory = async (...args) =>
 
 interface ChangesDeps extends LoopInputs {
   paths: SnapshotPaths;
-  views: { latestTurn: { written: FileChange[]; changesSoFar: ChangesSoFar | null } };
+  views: { conversation: { latestTurn: { changes: TurnChanges } } };
   stopProcesses: StopProcesses;
   /** Replaces the disk. */
   snapshotDirectory?: SnapshotDirectory | undefined;
@@ -38,14 +38,14 @@ export function changesFeature(deps: ChangesDeps): ChangesFeature {
       if (event.type !== "tree.reading") return;
       tasks.run(async ({ force }) => {
         if (event.data.stops_processes) await deps.stopProcesses(force);
-        return observeSnapshot(await snapshotDirectory(paths, event.data.against, views.latestTurn.written));
+        return observeSnapshot(await snapshotDirectory(paths, event.data.against, writtenFiles(views.conversation.latestTurn.changes)));
       });
     },
     abandon: () => tasks.kill(),
     async ignoreTestOutput() {
-      const { changesSoFar } = views.latestTurn;
-      if (changesSoFar === null || snapshotDirectory !== snapshotRealDirectory) return;
-      await (await import("./snapshots.ts")).discountTestOutput(paths, changesSoFar);
+      const soFar = changesSoFar(views.conversation.latestTurn.changes);
+      if (soFar === null || snapshotDirectory !== snapshotRealDirectory) return;
+      await (await import("./snapshots.ts")).discountTestOutput(paths, soFar);
     },
   };
 }

@@ -3,14 +3,14 @@
 import { type Feature, withServices } from "../../core/feature.ts";
 import type { Store } from "../../core/store.ts";
 import type { Tool } from "../../core/tool.ts";
-import type { Lineage } from "../../views/lineage.ts";
+import { keptAt, type Lineage } from "../../views/lineage.ts";
 import type { History } from "./history.ts";
 import { type HistoryServices, queryHistory } from "./query-history.ts";
 
 interface HistoryDeps {
   sessionId: string;
   store: Store;
-  lineage: Lineage;
+  lineage(): Lineage;
   /** The session's private folder. */
   folder: string;
 }
@@ -23,7 +23,7 @@ function createHistory({ sessionId, store, lineage, folder }: HistoryDeps): Hist
   const sourceFor = (signal: AbortSignal) => ({
     sessionId,
     store,
-    isMember: lineage.membersAt(Number.MAX_SAFE_INTEGER),
+    isMember: keptAt(lineage(), Number.MAX_SAFE_INTEGER),
     throwIfStopped(): void {
       signal.throwIfAborted();
       if (isClosed) throw new Error("The session has closed.");

@@ -10,7 +10,7 @@ import type { Loop } from "../../core/loop.ts";
 import type { Store } from "../../core/store.ts";
 import type { SessionEvent } from "../../views/events.ts";
 import type { RunResult } from "../../views/result.ts";
-import type { SubagentIndex, SubagentRecord } from "../../views/subagent-index.ts";
+import type { SubagentRecord } from "../../views/subagent-index.ts";
 import type { TreeSpending } from "../budgets/tree-spending.ts";
 import type { SpawnRequest } from "../calls/subagents.ts";
 import type { CopyLocation } from "./copies/layout.ts";
@@ -52,7 +52,8 @@ export interface ParentSession {
   readonly settings: Settings;
   readonly clock: Clock;
   readonly store: Pick<Store, "post">;
-  readonly children: SubagentIndex;
+  /** By id, oldest first, as of the latest commit. Read it again after an await. */
+  readonly children: ReadonlyMap<string, SubagentRecord>;
   readonly loop: Pick<Loop, "state" | "submit" | "halt">;
   readonly spending: Pick<TreeSpending, "unreportedBy">;
   /** Whether a turn that a report starts could run to its end. */

@@ -42,7 +42,7 @@ export class SubagentService implements Subagents {
   }
 
   list(): SubagentRecord[] {
-    return this.#parent.children.members;
+    return [...this.#parent.children.values()];
   }
 
   /** If two have the same name, it finds the later one. */

@@ -58,7 +58,7 @@ export class Supervisor {
     setMaxListeners(0, this.#abandoned.signal);
     for (const { id } of subagentJobs(openedIn)) slots.add(id);
     // A crash may have come between a merge's record and the removal of its copy.
-    for (const { info, hasCopy } of parent.children.members)
+    for (const { info, hasCopy } of parent.children.values())
       if (info.hand_back && !hasCopy) this.#discardCopy(info.id);
   }
 

@@ -7,7 +7,12 @@ import { type CommittedEvent, checkMayContinue, committedEventsOf, EMPTY_HEAD } 
 import type { RestoredState } from "../../core/restore.ts";
 import type { Append } from "../../core/store.ts";
 import type { WithTexts } from "../../core/texts.ts";
-import { SubagentIndex, type SubagentRecord } from "../../views/subagent-index.ts";
+import {
+  foldSubagents,
+  NO_SUBAGENTS,
+  type SubagentIndex,
+  type SubagentRecord,
+} from "../../views/subagent-index.ts";
 
 /** An import is one transaction, so its records are in memory together. Artifacts are not. */
 export interface ParsedJournal {
@@ -20,9 +25,9 @@ export interface ParsedJournal {
   debits: CommittedEvent[];
 }
 
-function indexSubagent(index: SubagentIndex, committed: CommittedEvent): void {
+function indexSubagent(index: SubagentIndex, committed: CommittedEvent): SubagentIndex {
   try {
-    index.see(committed);
+    return foldSubagents(index, [committed]);
   } catch (error) {
     throw badInput(
       `the export's event ${committed.sequence} is malformed (${messageOf(error)}); export it again`,
@@ -35,7 +40,7 @@ export async function parseJournal(file: ExportFile, name: string | null): Promi
   const texts = new Map<string, string>();
   let end: RestoredState = { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts };
   let setup: WithTexts<Setup> | undefined;
-  const index = new SubagentIndex();
+  let index = NO_SUBAGENTS;
   let debits: CommittedEvent[] = [];
 
   for await (const piece of file.pieces()) {
@@ -44,7 +49,7 @@ export async function parseJournal(file: ExportFile, name: string | null): Promi
     checkMayContinue(record);
     for (const committed of committedEventsOf(record, after.sequence, piece.link.texts)) {
       const { type, data } = committed;
-      indexSubagent(index, committed);
+      index = indexSubagent(index, committed);
       if (type === "session.forked") debits = [];
       if (type === "budget.debited") debits.push(committed);
       if (type === "session.created" || type === "session.configured") setup = data;
@@ -69,5 +74,5 @@ export async function parseJournal(file: ExportFile, name: string | null): Promi
     end = { state, head, now: record.input.now, texts };
   }
   if (setup === undefined) throw badInput("the export has no records; export it again");
-  return { appends, end, setup, members: index.members, debits };
+  return { appends, end, setup, members: [...index.byId.values()], debits };
 }

@@ -2,9 +2,11 @@
 import * as z from "zod";
 import { isOpen } from "../../../../model/turn/turn.ts";
 import { readCommitted, readJournal } from "../../../core/read.ts";
+import type { CommittedEvent } from "../../../core/record.ts";
 import type { SessionRow, Store } from "../../../core/store.ts";
-import { conversationAt, Lineage } from "../../../views/lineage.ts";
-import { LatestTurn, type RunResult } from "../../../views/result.ts";
+import { foldStored, inBatches } from "../../../views/fold.ts";
+import { conversationAt, type Lineage, lineageAfter } from "../../../views/lineage.ts";
+import { foldLatestTurn, NO_TURN, type RunResult, turnResult } from "../../../views/result.ts";
 import {
   type Api,
   controllableRow,
@@ -58,23 +60,23 @@ async function latestResult(
   row: SessionRow,
   at = row.head.sequence,
 ): Promise<RunResult | null> {
-  const lineage = new Lineage();
-  let turn = new LatestTurn();
-  for await (const event of readCommitted(store, row)) {
-    if (event.sequence > at) break;
-    lineage.see(event, event.sequence);
-    turn.see(event);
+  let lineage: Lineage = [];
+  let turn = NO_TURN;
+  async function* eventsThrough(last: number): AsyncGenerator<CommittedEvent> {
+    for await (const event of readCommitted(store, row)) {
+      if (event.sequence > last) return;
+      yield event;
+    }
   }
-  if (lineage.hasCuts) {
-    turn = new LatestTurn();
-    for await (const event of conversationAt(
-      readJournal(store, row),
-      lineage,
-      Math.min(at, row.head.sequence),
-    ))
-      turn.see(event);
+  for await (const events of inBatches(eventsThrough(at))) {
+    for (const event of events) lineage = lineageAfter(lineage, event, event.sequence);
+    turn = foldLatestTurn(turn, events);
   }
-  return turn.result(row.id, row.head.hash ?? "");
+  if (lineage.length > 0) {
+    const kept = conversationAt(readJournal(store, row), lineage, Math.min(at, row.head.sequence));
+    turn = await foldStored(foldLatestTurn, NO_TURN, kept);
+  }
+  return turnResult(turn, row.id, row.head.hash ?? "");
 }
 
 export function addTurnRoutes(api: Api, deps: ServerDeps): void {
