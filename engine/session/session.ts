@@ -135,14 +135,20 @@ export class OpenSession implements Session {
   /** The latest turn's result, with the journal's head as it is now. */
   result(): RunResult {
     const { loop, deps } = this.#runtime;
-    const result = turnResult(deps.views.conversation.latestTurn,this.id, loop.head.hash ?? "");
+    const result = turnResult(deps.views.conversation.latestTurn, this.id, loop.head.hash ?? "");
     if (result === null) throw badInput(`${this.id} has no turn to resume; give it a prompt`);
     return result;
   }
 
   resultOfCrash(error: LawfulError): RunResult {
     const { loop, deps } = this.#runtime;
-    return haltedResult(deps.views.conversation.latestTurn,this.id, loop.head.hash ?? "", loop.state.turnUsage, error);
+    return haltedResult(
+      deps.views.conversation.latestTurn,
+      this.id,
+      loop.head.hash ?? "",
+      loop.state.turnUsage,
+      error,
+    );
   }
 
   get hasUnreadMessage(): boolean {

@@ -38,7 +38,13 @@ export function changesFeature(deps: ChangesDeps): ChangesFeature {
       if (event.type !== "tree.reading") return;
       tasks.run(async ({ force }) => {
         if (event.data.stops_processes) await deps.stopProcesses(force);
-        return observeSnapshot(await snapshotDirectory(paths, event.data.against, writtenFiles(views.conversation.latestTurn.changes)));
+        return observeSnapshot(
+          await snapshotDirectory(
+            paths,
+            event.data.against,
+            writtenFiles(views.conversation.latestTurn.changes),
+          ),
+        );
       });
     },
     abandon: () => tasks.kill(),

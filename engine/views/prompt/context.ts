@@ -1,6 +1,7 @@
 // The entries that requests are made of. It measures them for the compaction rule, and carries out its plans.
 
-import { MIN_ROOM, type Outline, type Round } from "../../../model/limits/compaction.ts";
+import type { Outline, Round } from "../../../model/limits/compaction.ts";
+import { choosePinned, type EntryKind, startsRound } from "../../../model/limits/pinning.ts";
 import type { MaskFormat } from "../../../model/session/schema/compaction.ts";
 import type { OptionalPart } from "../../../model/turn/omission.ts";
 import type { ConversationEntry, RequestHead } from "../../core/provider.ts";
@@ -31,6 +32,11 @@ function isReply(entry: ConversationEntry): boolean {
   return entry.role === "assistant";
 }
 
+function kindOf(entry: ConversationEntry): EntryKind {
+  if (entry.role === "user") return isFrom(entry, "task") ? "task" : "message";
+  return entry.role === "assistant" ? "reply" : "results";
+}
+
 function totalSize(entries: readonly ConversationEntry[]): PromptSize {
   return entries.map(sizeOfEntry).reduce(addSizes, ZERO_SIZE);
 }
@@ -45,23 +51,25 @@ class CompactionPass {
   readonly pinned: ReadonlySet<ConversationEntry>;
   readonly #settings: PassSettings;
 
-  /**
-   * The turn's task always stays. So do the first message and the latest ones, in a quarter of what the
-   * frame, the task and the least room for work leave, so they are never why a context cannot fit.
-   */
   constructor(entries: readonly ConversationEntry[], overheadTokens: number, settings: PassSettings) {
     this.#settings = settings;
     const messages = entries.filter((entry) => isFrom(entry, "task", "user"));
-    const task = messages.findLast((entry) => isFrom(entry, "task"));
-    const pinned = new Set(task ? [task] : []);
-    let room = (settings.trigger - overheadTokens - this.tokensOf([...pinned]) - MIN_ROOM) / 4;
-    for (const message of [...messages.slice(0, 1), ...messages.toReversed()]) {
-      const tokens = this.tokensOf([message]);
-      if (pinned.has(message) || tokens > room) continue;
-      pinned.add(message);
-      room -= tokens;
-    }
-    this.pinned = pinned;
+    const task = messages.filter((entry) => isFrom(entry, "task")).slice(-1);
+    const first = messages.slice(0, 1).filter((entry) => entry !== task[0]);
+    const later = messages
+      .slice(1)
+      .filter((entry) => entry !== task[0])
+      .reverse();
+    const chosen = choosePinned(settings.trigger, overheadTokens, {
+      task: this.tokensOf(task),
+      first: this.tokensOf(first),
+      later: later.map((message) => this.tokensOf([message])),
+    });
+    this.pinned = new Set([
+      ...task,
+      ...(chosen.first ? first : []),
+      ...later.filter((_, index) => chosen.later[index]),
+    ]);
   }
 
   tokensOf(entries: readonly ConversationEntry[]): number {
@@ -125,10 +133,8 @@ export class Context {
 
   add(entry: ConversationEntry): void {
     const open = this.#rounds.at(-1);
-    // A new task opens a round too, so that a batch which is too large does not bar every later turn.
-    // Its first reply joins it, or a pass could drop a round and free nothing.
-    const opensRound = entry.role === "assistant" ? open?.entries.some(isReply) : isFrom(entry, "task");
-    if (open === undefined || opensRound) this.#rounds.push({ entries: [entry], isMasked: false });
+    if (open === undefined || startsRound(kindOf(entry), open.entries.some(isReply)))
+      this.#rounds.push({ entries: [entry], isMasked: false });
     else this.#rounds[this.#rounds.length - 1] = { entries: [...open.entries, entry], isMasked: false };
     this.entries.push(entry);
     this.size = addSizes(this.size, sizeOfEntry(entry));
