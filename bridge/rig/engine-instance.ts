@@ -210,7 +210,7 @@ export class EngineInstance {
         this.#gate(act.work).write(act.text);
         break;
       case "frame":
-        this.#contexts.get(act.work)?.turnedBack(act.facts);
+        this.#contexts.get(act.work)?.frameRejected(act.facts);
         break;
       case "nest": {
         const call = { parent: callOf(act.work), name: "bash", input: { command: act.command } } as const;

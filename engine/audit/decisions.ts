@@ -18,7 +18,7 @@ export function derive(state: SessionState, input: Input): Derived {
   }
 }
 
-/** An event that the record lacks is laid at its last one. */
+/** An index past the record's events gives the sequence of its last event. */
 export function sequenceAt({ record, after }: ChainLink, index: number): number {
   return after.sequence + Math.min(index + 1, record.events.length);
 }

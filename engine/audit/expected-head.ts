@@ -1,4 +1,4 @@
-// Holds a journal to a hash that was kept elsewhere, which is all that a forger cannot compute again.
+// Compares a journal's head with a hash that was saved elsewhere. A forger can recompute every other hash.
 import { badInput } from "../base/errors.ts";
 import { clip, counted } from "../base/text.ts";
 import type { Head } from "../core/record.ts";

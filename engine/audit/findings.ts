@@ -6,10 +6,10 @@ import { counted } from "../base/text.ts";
 const MAX_LISTED = 100;
 
 export interface FindingLocation {
-  /** In the audited journal. For a place in a child's, it is the event that spawned that child or its ancestor. */
+  /** In the audited journal. For a finding in a subagent, it is the event that spawned it or its ancestor. */
   sequence: number;
   child_id?: string;
-  /** In the child's own journal. */
+  /** In the subagent's own journal. */
   child_sequence?: number;
 }
 
@@ -58,7 +58,7 @@ export interface Audit {
   type: "audit";
   ok: boolean;
   verdict: AuditVerdict;
-  /** These four cover the journal as far as its chain is whole. */
+  /** These four cover the journal as far as its chain is intact. */
   records: number;
   events: number;
   head: string | null;
@@ -79,7 +79,7 @@ export interface Audit {
   children?: SubagentAudit[];
 }
 
-/** `ok` covers its own children too. One that has no journal has no records. */
+/** `ok` covers its own subagents too. One that has no journal has no records. */
 export interface SubagentAudit
   extends Pick<Audit, "ok" | "records" | "events" | "head" | "requests" | "requests_rebuilt"> {
   session_id: string;
@@ -101,7 +101,7 @@ export class Findings {
   readonly #categories = new Set<string>();
   readonly #otherLaws: readonly string[];
 
-  /** `otherLaws` are the names of a user's laws that speak of no run. */
+  /** `otherLaws` are the names of a user's laws that are not trace laws. */
   constructor(otherLaws: readonly string[] = []) {
     this.#otherLaws = otherLaws;
     this.skip("laws", otherLaws.length);

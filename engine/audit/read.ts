@@ -15,7 +15,7 @@ export class ReadCounts {
   artifacts = 0;
 }
 
-/** A sound link, with what its facts and requests showed. */
+/** A verified record, with the findings about its facts and requests. */
 export interface CheckedLink {
   link: ChainLink;
   findings: AuditFinding[];

@@ -1,6 +1,6 @@
-// Makes a journal's requests again. It holds a running hash and no history, so where a request does not
-// simply extend the one before it, the conversation is read from the source once more. Only for a journal
-// that compacts or omits a part does it hold the context, which a window then bounds.
+// Rebuilds a journal's requests. It keeps a running hash and no history, so when a request does not simply
+// extend the previous one, it reads the conversation from the source again. It keeps the context in memory
+// only for a journal that compacts or omits a part, and the model's window then bounds that.
 
 import type { RequestDigest, Setup } from "../../model/session/schema/facts.ts";
 import { LawfulError, messageOf } from "../base/errors.ts";
@@ -114,7 +114,7 @@ export class RequestRebuilder {
     return fold;
   }
 
-  /** The request of the event that was seen last. `keep` gets all its bytes before the tail. */
+  /** The request of the event that was seen last. `onBytes` gets all its bytes before the tail. */
   async request(
     { sequence, data }: CommittedEventOf<"output.message.started">,
     onBytes?: (bytes: Buffer) => void,

@@ -1,4 +1,4 @@
-// Reads a journal once, with no effects, and takes each record through every check. Then its children's.
+// Reads a journal once, with no effects, and takes each record through every check. Then its subagents' journals.
 import { type Break, Trace } from "../../laws/session/trace.ts";
 import { auditIsOk, type KnownVersions } from "../../model/audit/audit.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
@@ -24,7 +24,7 @@ export interface ReplayOptions {
   /** Settings to try in place of the recorded ones, as `layerOfFlags` gives them. */
   settings?: Layer | undefined;
   laws?: readonly NamedLaw[] | undefined;
-  /** The names of the laws beside those, which replay cannot check. */
+  /** The names of the user's other laws, which replay cannot check. */
   otherLaws?: readonly string[] | undefined;
   /** By default, this release's. */
   known?: KnownVersions | undefined;

@@ -1,4 +1,4 @@
-// What work reported of its output. The window rule trusts those facts, so they are checked apart from it.
+// Checks the sizes that calls and jobs reported for their output, which the window rule takes on trust.
 
 import { type OutputLimits, readUnder } from "../../model/output/window.ts";
 import { callOf, limitsOf } from "../../model/session/lookup.ts";

@@ -1,4 +1,4 @@
-// A rewind or a fork is told how things stood at its target. This reads the journal again to see if they did.
+// The input of a rewind or a fork describes the session at its target. This checks that against the journal.
 import type { Past } from "../../model/session/schema/inputs.ts";
 import type { ChainLink } from "../core/chain.ts";
 import type { JournalSource } from "../core/source.ts";

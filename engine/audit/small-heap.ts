@@ -1,9 +1,9 @@
 import { setFlagsFromString } from "node:v8";
 
-/** Replay keeps next to nothing, but over a long run V8 would make ever more room for its garbage. */
+/** Replay keeps little in memory, but over a long journal V8 would keep growing the heap for its garbage. */
 export function limitHeapGrowth(): void {
   setFlagsFromString("--semi-space-growth-factor=1");
   setFlagsFromString("--heap-growing-percent=15");
-  // A thread that starts later has all its room from the first.
+  // Gives a worker that starts later a young generation of full size at once.
   setFlagsFromString("--min-semi-space-size=16");
 }

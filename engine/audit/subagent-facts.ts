@@ -1,4 +1,4 @@
-// Holds a subagent's own journal to what its parent recorded of its start and of each report.
+// Compares a subagent's own journal with what its parent recorded of its start and of each report.
 
 import { type Usage, usageSince } from "../../model/common/usage.ts";
 import { NO_SPEND, type Spend, spendSince } from "../../model/limits/spend-limit.ts";
@@ -70,7 +70,7 @@ export function checkSubagentEnd(
     ...(spend === undefined
       ? []
       : checkEqual(at("spend"), spend, spendSince(earlier.spend, state.spent ?? NO_SPEND))),
-    // One that broke off counts as failed, wherever its journal ends.
+    // One that crashed counts as failed, wherever its journal ends.
     ...(standing.turn === "failed" ? [] : checkEqual(at("standing"), standing, finalStateOf(state))),
   ];
 }

@@ -1,4 +1,4 @@
-// Audits the children that a journal spawned, and holds each child's journal to what its parent recorded of it.
+// Audits the subagents that a journal spawned, and compares each one's journal with what its parent recorded.
 
 import { addUsage, NO_USAGE } from "../../model/common/usage.ts";
 import { addSpend, NO_SPEND } from "../../model/limits/spend-limit.ts";
@@ -16,10 +16,10 @@ import { checkSpawn, checkSubagentEnd, type ReportedTotals } from "./subagent-fa
 interface Spawn {
   id: string;
   sequence: number;
-  /** For a child of a blueprint, the rounds that its parent had. */
+  /** For a subagent with a blueprint, its parent's maxRounds. */
   roundsOffered: number | undefined;
   data: DataOf<"child.spawned">;
-  /** The parent's, and the sequence of the event that set the parent up with it. */
+  /** The parent's Config, and the sequence of the event that set it. */
   config: Config | null;
   setUpAt: number;
   /** The reports that named each head. */
@@ -34,7 +34,7 @@ interface SubagentReport {
   earlier: ReportedTotals;
 }
 
-/** Audits a child's own tree, and tells of the hash of each of its sound records. */
+/** Audits a subagent and its descendants, and calls `onRecord` for each of its own valid records. */
 type AuditSubagent = (
   child: JournalSource,
   settings: Layer | undefined,
@@ -53,20 +53,20 @@ async function firstRecordOf(child: JournalSource): Promise<ChainLink | null> {
   return null;
 }
 
-/** A child that began with fewer rounds than its parent had them from its blueprint, which no setting lifts. */
+/** If a subagent has a lower maxRounds than its parent, its blueprint set that, and no setting can raise it. */
 function settingsFor({ roundsOffered = 0 }: Spawn, config: Config | undefined, tried: Layer | undefined) {
   const rounds = config?.rules.maxRounds ?? roundsOffered;
   if (typeof tried?.maxRounds !== "number" || rounds >= roundsOffered) return tried;
   return { ...tried, maxRounds: Math.min(tried.maxRounds, rounds) };
 }
 
-/** As the parent's audit gives a place in its child's. */
+/** Moves a finding in a subagent's journal to the event that spawned the subagent. */
 function relativeToParent<Located extends FindingLocation & { message: string }>(
   { id, sequence }: Spawn,
   located: Located,
 ): Located {
   if (located.child_id !== undefined) return { ...located, sequence };
-  const message = `in the child ${id}, at its event ${located.sequence}: ${located.message}`;
+  const message = `in the subagent ${id}, at its event ${located.sequence}: ${located.message}`;
   return { ...located, sequence, child_id: id, child_sequence: located.sequence, message };
 }
 
@@ -84,7 +84,7 @@ function mismatchFinding(
     sequence,
     kind: "diverged",
     child_id,
-    message: `for the child ${child_id}, ${mismatch.message}`,
+    message: `for the subagent ${child_id}, ${mismatch.message}`,
   };
 }
 
@@ -103,7 +103,7 @@ export class SubagentCheck {
 
   see({ record, after }: ChainLink, config: Config | null): void {
     const { input } = record;
-    // A fork has none of its source's children.
+    // A fork has none of its source's subagents.
     const isOwn = record.session === this.#source.sessionId;
     let { sequence } = after;
     for (const { type, data } of record.events) {
@@ -134,7 +134,7 @@ export class SubagentCheck {
     }
   }
 
-  /** A long journal's texts stay on the reading thread, so this reads as far as the last setup that a child was given. */
+  /** A long journal's texts stay on the reading thread, so this reads as far as the last setup that a subagent was given. */
   async #readSettings(): Promise<void> {
     const wanted = new Set([...this.#spawns.values()].map(({ setUpAt }) => setUpAt));
     wanted.delete(0);
@@ -149,13 +149,13 @@ export class SubagentCheck {
     }
   }
 
-  /** A crash can come between a spawn's record and the child's first, so only a child that reported must exist. */
+  /** A crash can come between a spawn's record and the subagent's first, so only a subagent that reported must exist. */
   #auditMissing({ id, heads }: Spawn): SubagentAudit {
     const reported = [...heads.values()][0]?.[0]?.sequence;
     if (reported === undefined) this.#found.skip("children");
     else
       this.#found.add(
-        tamperFinding(id, reported, `the journal of the child ${id}, which reported here, is missing`),
+        tamperFinding(id, reported, `the journal of the subagent ${id}, which reported here, is missing`),
       );
     return { session_id: id, parent_id: this.#source.sessionId, ok: reported === undefined, ...NO_JOURNAL };
   }
@@ -176,7 +176,7 @@ export class SubagentCheck {
 
     if (firstRecord !== null && config?.origin?.parent !== parent_id)
       linkFindings.push(
-        tamperFinding(id, spawn.sequence, `the child ${id} does not name ${parent_id} as its parent`),
+        tamperFinding(id, spawn.sequence, `the subagent ${id} does not name ${parent_id} as its parent`),
       );
     else if (firstRecord !== null) {
       const under = { ...spawn, parentId: parent_id, settings: this.#settings.get(spawn.setUpAt) };
@@ -184,10 +184,10 @@ export class SubagentCheck {
         ...checkSpawn(under, firstRecord).map((it) => mismatchFinding(id, spawn.sequence, it)),
       );
     }
-    // The heads that lie beyond damage have that one cause.
+    // Damage already explains why the later heads were not found.
     const isDamaged = own.findings.some(({ kind, child_id }) => kind === "tampered" && !child_id);
     for (const [head, [report]] of isDamaged ? [] : heads) {
-      const message = `the child ${id} reported here at the head ${head}, and no record of its journal has that hash: it was rewritten or cut short`;
+      const message = `the subagent ${id} reported here at the head ${head}, and no record of its journal has that hash: it was rewritten or cut short`;
       linkFindings.push(tamperFinding(id, report?.sequence ?? spawn.sequence, message));
     }
 
@@ -230,5 +230,5 @@ export function describeSubagentAudits(children: readonly SubagentAudit[]): stri
     children.reduce((total, child) => total + child[key], 0);
   const sound = children.filter(({ ok }) => ok).length;
   const requests = `${sum("requests_rebuilt")} of ${sum("requests")} requests rebuilt`;
-  return `Children that passed: ${sound} of ${children.length}, with ${sum("records")} records and ${requests}.`;
+  return `Subagents that passed: ${sound} of ${children.length}, with ${sum("records")} records and ${requests}.`;
 }

@@ -1,4 +1,4 @@
-// Holds the versions that a journal's records claim to those that this release knows.
+// Compares the versions that a journal's records claim with those that this release knows.
 import { type KnownVersions, versionMayFollow, versionSupport } from "../../model/audit/audit.ts";
 import { OLDEST_RULES_KEPT, RULES_VERSION } from "../../model/session/decide.ts";
 import { RENDERER_VERSION } from "../adapters/providers/renderer.ts";

@@ -1,4 +1,5 @@
-// What the engine needs of a database for budgets. Amounts are the rule's integers. Debits come with `Store.commit`.
+// What the engine needs of a database for budgets. Amounts are integers, as in model/limits/budget.ts.
+// Debits are written by `Store.commit`, in the same transaction as their record.
 import type { Currency } from "../../model/limits/budget.ts";
 import type { SubjectType } from "../../model/session/schema/budgets.ts";
 
@@ -23,14 +24,14 @@ interface BudgetTerms extends BudgetSubject, BudgetLimits {
 
 export interface BudgetRow extends BudgetTerms {
   id: string;
-  /** The sums of the ledger's positive and negative entries, kept in the transaction that adds one. */
+  /** The sums of the ledger's positive and negative entries, updated in the transaction that adds an entry. */
   spent: number;
   toppedUp: number;
   createdAt: string;
   updatedAt: string;
 }
 
-/** What a session spent in another store, up to its event `sequence`. */
+/** What an imported session spent in its original store, up to its event `sequence`. */
 export interface ImportedSpend {
   amount: number;
   sequence: number;
@@ -53,10 +54,10 @@ export interface LedgerRow {
 
 /** Every list is oldest first. */
 export interface BudgetStore {
-  /** Those that are not disabled. It is asked before every decision. */
+  /** The enabled budgets of these subjects. It is called before every decision. */
   activeBudgets(subjects: SubjectIds): Promise<BudgetRow[]>;
   findBudgets(filter: Partial<BudgetSubject & { id: string }>): Promise<BudgetRow[]>;
-  /** Creates or changes all of them, or none, and gives their ids. */
+  /** Creates or changes all of them, or none, and returns their ids. */
   putBudgets(changes: readonly BudgetChange[], at: Date): Promise<string[]>;
   /** Rejects with "bad_input" if the top-ups together would pass MAX_AMOUNT. */
   topUp(id: string, amount: number, description: string | null, at: Date): Promise<void>;

@@ -1,4 +1,4 @@
-// Checks a journal's records one after another, wherever they are read from.
+// Verifies a journal's hash chain, one record at a time, whether it is read from a store or from a file.
 import { LawfulError } from "../base/errors.ts";
 import { decodeRecord } from "./codec.ts";
 import { EMPTY_HEAD, type Head, type JournalRecord, type SealedRecord } from "./record.ts";
@@ -7,7 +7,7 @@ import { hashesIn, sha256, type Texts } from "./texts.ts";
 export class Chain {
   /** Where the records that were accepted end. */
   head: Head = EMPTY_HEAD;
-  /** The session of the last of them. Only a fork's first record changes it. */
+  /** The session that wrote the last accepted record. Only a fork's first record changes it. */
   writer: string | null = null;
   readonly #sessionId: string;
 
@@ -35,7 +35,7 @@ export class Chain {
     return link;
   }
 
-  /** For a fault of the record that comes next. */
+  /** An error that blames the next record. */
   damage(cause: string): JournalDamage {
     return new JournalDamage(this.#sessionId, this.head, cause);
   }
@@ -87,13 +87,14 @@ export class JournalDamage extends LawfulError {
 
   constructor(sessionId: string, after: Head, cause: string) {
     const finding = `record ${after.position + 1} is damaged: ${cause}`;
-    const sound = `it is sound up to event ${after.sequence}, so restore it from a backup or go on from there with "lawful fork ${sessionId} --at ${after.sequence}"`;
+    const sound = `it is sound up to event ${after.sequence}, so restore it from a backup or continue from there with "lawful fork ${sessionId} --at ${after.sequence}"`;
     super("journal_unreadable", `in ${sessionId}, ${finding}; ${sound}`);
     this.sequence = after.sequence + 1;
     this.finding = finding;
   }
 }
 
+/** A record whose hash, position and texts have been verified. */
 export interface ChainLink {
   record: JournalRecord;
   /** Its JSON, as it was hashed. */

@@ -22,7 +22,7 @@ const RecordSchema = z.strictObject({
 
 export type DecodedRecord =
   | { kind: "record"; record: JournalRecord }
-  /** It may be sound, but only a newer release can tell. */
+  /** It may be valid, but only a newer release can tell. */
   | { kind: "newer"; cause: string }
   | { kind: "malformed"; cause: string };
 
@@ -46,7 +46,7 @@ function newerReleaseCause(value: unknown): string | null {
     : null;
 }
 
-/** A list with a least length would be left to zod whole, so the length is checked apart. */
+/** `quickCheck` would hand an array with a minimum length to zod, which is slow, so that is checked separately. */
 const hasShape = quickCheck<JournalRecord>(RecordSchema.extend({ events: z.array(Event) }));
 
 export function decodeRecord(body: string): DecodedRecord {

@@ -1,4 +1,4 @@
-// What the engine needs of a database for the small things that are kept beside the journals.
+// What the engine needs of a database for the small JSON documents that are kept beside the journals.
 
 export type DocumentKind = "agent" | "profile" | "lodging" | "marker";
 
@@ -15,7 +15,7 @@ export interface Document<Body> extends DocumentDraft<Body> {
   updatedAt: string;
 }
 
-/** A profile and a lodging have their session's id, and go with it. */
+/** A "profile" or a "lodging" (how a server hosts a session) has its session's id, and is deleted with it. */
 export interface DocumentStore {
   /** Creates or replaces it. It rejects with "bad_input" if another has its name. */
   put<Body>(kind: DocumentKind, draft: DocumentDraft<Body>, at: Date): Promise<Document<Body>>;

@@ -1,4 +1,4 @@
-// What a feature is to the engine. session/features.ts lists them all.
+// The interface between the loop and a feature. session/features.ts lists them all.
 
 import type { Report } from "../../model/session/schema/facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
@@ -8,13 +8,13 @@ import type { PutText } from "./texts.ts";
 import type { Tool } from "./tool.ts";
 
 export interface Feature {
-  /** Each has its services already. */
+  /** Already bound to the feature's services: see `withServices`. */
   tools?: readonly Tool[];
   /** Starts or stops an effect for an event that is durable. `state` is the state after the event's whole record. */
   onEvent?(event: CommittedEvent, state: SessionState): void;
   /** What a running call or job has produced so far, if it is this feature's. */
   report?(workId: string, put: PutText): Report | undefined;
-  /** Shuts down in good order, once all work has ended. At `force` it must hurry. */
+  /** Shuts down cleanly, once all work has ended. It must stop waiting when `force` aborts. */
   close?(force: AbortSignal): Promise<void>;
   /** Ends everything at once, as a crash would. Nothing more can be recorded. */
   abandon?(): Promise<void> | void;
@@ -23,10 +23,11 @@ export interface Feature {
 /** How a feature hands its results back to the loop. */
 export interface LoopInputs {
   observe(observation: Observation): void;
-  /** Halts the session, for an effect that broke in a way that it cannot report. */
+  /** Halts the session, for an unexpected error that no input can describe. */
   fail(error: unknown): void;
 }
 
+/** Adds `services` to the context of every call of these tools. */
 export function withServices<Services extends object>(
   tools: readonly Tool<Services>[],
   services: Services,

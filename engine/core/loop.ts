@@ -1,4 +1,13 @@
-// input -> decide -> commit -> evolve -> effects. One input at a time, and nothing before it is durable.
+// The engine's loop. Start reading here.
+//
+//   1. observe   A caller or a finished effect submits an input.
+//   2. decide    The pure rules in model/ turn the state and the input into events.
+//   3. commit    The input and its events are stored as one record of the journal.
+//   4. evolve    The events are applied to the state.
+//   5. act       The hooks get the events, and features start the effects that they call for.
+//
+// It handles one input at a time, and no effect starts before its event is durable. Timers are inputs too:
+// the rules say when the next alarm is due, and the loop then submits a "clock" input.
 
 import { isDecidedAgain } from "../../model/limits/commit.ts";
 import { alarmsOf } from "../../model/session/clock.ts";
@@ -25,14 +34,15 @@ import type { RestoredState } from "./restore.ts";
 import { StaleFunds, type Store } from "./store.ts";
 import type { PutText, Texts } from "./texts.ts";
 
-/** The world outside the loop. */
+/** How the loop reaches the rest of the session. */
 export interface LoopHooks {
   /** Called with each record's events once it is durable. */
   onCommit(committedEvents: readonly CommittedEvent[], state: SessionState): void;
-  reportOf(work: string, put: PutText): Report | undefined;
-  /** The budgets over the session as they stand now, if it has any. */
+  /** What a running call or job has produced so far. */
+  reportOf(workId: string, put: PutText): Report | undefined;
+  /** The current balances of the session's budgets, if it has any. */
   funds(): Promise<Funds | undefined>;
-  /** The loop has stopped for good. */
+  /** Called once, when the loop has stopped and will take no more inputs. */
   halt(error: unknown): void;
 }
 
@@ -44,18 +54,21 @@ export interface SharedSpending {
 
 export interface LoopDeps {
   session: SessionIdentity;
+  /** Where the journal left off. */
   from: RestoredState;
   store: Pick<Store, "commit">;
   clock: Clock;
   hideSecrets(text: string): string;
   hooks: LoopHooks;
-  /** Absent in a loop that starts nothing. */
+  /** Absent in a loop that only records, and sends no requests. */
   spending?: SharedSpending;
 }
 
 interface Submission {
   observe: Observation;
+  /** The key of the inbox row that the commit removes. */
   consumes: string | null;
+  /** Committed with the record, if the rules decide `memory.written`. */
   memoryWrite?: MemoryWrite | undefined;
 }
 
@@ -67,7 +80,7 @@ interface QueuedInput extends Submission {
 export class Loop {
   readonly #deps: LoopDeps;
   readonly #clockOffset: number;
-  /** Each waits for its caller or for one running effect, so those bound it. */
+  /** Bounded by the number of callers and running effects, since each waits for its own input. */
   readonly #queue: QueuedInput[] = [];
   #state: SessionState;
   #head: Head;
@@ -97,7 +110,7 @@ export class Loop {
     return this.#deps.clock.monotonic() + this.#clockOffset;
   }
 
-  /** Resolves, with the events decided, once they are durable. `memoryWrite` goes with a `memory.written`. */
+  /** Queues an input. Resolves with the events that were decided, once they are durable. */
   submit(
     observe: Observation,
     consumes: string | null = null,
@@ -125,22 +138,23 @@ export class Loop {
     try {
       while (this.#halted === null) {
         const now = this.#now();
-        // A restored state's alarms are for work that died with its last owner. The first input clears them.
+        // A restored state's alarms belong to work that died with the previous process. The first input clears them.
         const alarms = this.#hasTakenInput ? alarmsOf(this.#state) : [];
         const due = alarms.filter(({ at }) => at <= now);
-        const [pending] = this.#queue;
-        // Alarms go first, so that no stream of inputs can put off a deadline.
+        const [next] = this.#queue;
+        // Alarms go first, so that a steady stream of inputs cannot delay a deadline.
         if (due.length > 0) {
           await this.#fireAlarms(
             due.flatMap(({ reads }) => reads ?? []),
             now,
           );
-        } else if (pending !== undefined) {
+        } else if (next !== undefined) {
           try {
-            pending.resolve(await this.#step(pending, now));
+            next.resolve(await this.#step(next, now));
           } catch (error) {
+            // A refused memory write fails only its own input. Any other error halts the loop.
             if (!(error instanceof MemoryRefused)) throw error;
-            pending.reject(error);
+            next.reject(error);
           }
           this.#queue.shift();
           this.#hasTakenInput = true;
@@ -163,9 +177,9 @@ export class Loop {
   async #fireAlarms(workIds: string[], now: number): Promise<void> {
     const observe: Observation = (put) => {
       const reports: Record<string, Report> = {};
-      for (const work of workIds) {
-        const report = this.#deps.hooks.reportOf(work, put);
-        if (report !== undefined) reports[work] = report;
+      for (const id of workIds) {
+        const report = this.#deps.hooks.reportOf(id, put);
+        if (report !== undefined) reports[id] = report;
       }
       return { type: "clock", reports };
     };
@@ -173,6 +187,7 @@ export class Loop {
     if (committedEvents.length === 0) throw new Error("an alarm was due, and the rules decided nothing");
   }
 
+  /** Decides the input again if another session changed a shared budget before the commit. */
   async #step(submission: Submission, now: number): Promise<CommittedEvent[]> {
     for (let tries = 1; ; tries++) {
       try {
@@ -184,9 +199,9 @@ export class Loop {
   }
 
   async #tryStep({ observe, consumes, memoryWrite }: Submission, now: number): Promise<CommittedEvent[]> {
-    const { session, store, clock, hideSecrets, hooks: surroundings } = this.#deps;
-    // Other sessions spend from the same budgets, so they are read anew for each decision.
-    const funds = await surroundings.funds();
+    const { session, store, clock, hideSecrets, hooks } = this.#deps;
+    // Other sessions spend from the same budgets, so they are read again for each decision.
+    const funds = await hooks.funds();
     if (this.#halted !== null) throw this.#halted.error;
     const spending = this.#deps.spending?.factsFor(session.id);
     const observed = inputFrom(
@@ -231,7 +246,7 @@ export class Loop {
     this.#head = { position: record.position, sequence: sealed.sequence, hash: sealed.hash };
 
     const committedEvents = committedEventsOf(record, after.sequence, texts);
-    if (this.#halted === null) surroundings.onCommit(committedEvents, state);
+    if (this.#halted === null) hooks.onCommit(committedEvents, state);
     return committedEvents;
   }
 }

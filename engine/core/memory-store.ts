@@ -12,7 +12,7 @@ export interface MemoryDraft {
 
 export interface MemoryRow extends MemoryDraft {
   status: "active" | "archived";
-  /** It rises with every change to the files. */
+  /** It increases with every change to the files. */
   version: number;
   /** How many files and folders it holds, and the files' size. */
   entries: number;
@@ -45,7 +45,7 @@ export interface MemoryWrite {
 
 export type MemoryRefusal = WriteRefusal | "missing" | "taken";
 
-/** Nothing was changed. It fails no more than the one commit. */
+/** Nothing was changed. It fails one commit, and does not halt the session. */
 export class MemoryRefused extends LawfulError {
   readonly reason: MemoryRefusal;
 
@@ -57,23 +57,23 @@ export class MemoryRefused extends LawfulError {
 
 /** Each change is one transaction, and rejects with MemoryRefused. Paths and names have been checked. */
 export interface MemoryStore {
-  /** "taken" if its id or its name is. */
+  /** Rejects with "taken" if its id or its name is in use. */
   create(draft: MemoryDraft, at: Date): Promise<MemoryRow>;
   update(id: string, changes: MemoryChanges, at: Date): Promise<MemoryRow>;
   /** By id or by name. Of those with one name, the active one, or else the newest. */
   get(reference: string): Promise<MemoryRow | null>;
   /** Oldest first, archived ones included. */
   list(): Promise<MemoryRow[]>;
-  /** With its files, for good. */
+  /** Deletes it and its files permanently. */
   delete(id: string): Promise<void>;
 
   /** In the byte order of their paths. */
   entries(id: string): Promise<MemoryEntry[]>;
   /** The content of a folder is empty. */
   read(id: string, path: string): Promise<(MemoryEntry & { content: Buffer }) | null>;
-  /** It makes the folders above. A session's write comes through `Append.memoryWrite` instead. */
+  /** It creates missing parent folders. A session's write comes through `Append.memoryWrite` instead. */
   write(write: MemoryWrite, at: Date): Promise<MemoryEntry>;
-  /** A folder goes with all that it holds. False if nothing was there. */
+  /** A folder is removed with its contents. False if nothing was there. */
   remove(id: string, path: string, at: Date): Promise<boolean>;
 }
 
@@ -110,7 +110,7 @@ export interface AdmittedWrite extends Pick<MemoryRow, "entries" | "bytes"> {
   hash: string | null;
 }
 
-/** `found` are the entries at `pathsDownTo(write.path)`, read while no other writer can change the memory. */
+/** `found` are the entries at `pathWithAncestors(write.path)`, read while no other writer can change the memory. */
 export function admitWrite(
   memory: MemoryRow,
   found: readonly MemoryEntry[],

@@ -1,4 +1,4 @@
-// The texts that come with an input, and those that the loop keeps in memory.
+// An observation is a function that builds an input, and stores the texts that the input refers to.
 
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
@@ -28,12 +28,12 @@ export function inputFrom(
   const observed = observe(put, (texts) => reused.push(texts), putAsWritten);
   if (observed === null) return null;
   const input: Input = { ...observed, ...ambient };
-  // A fork must keep no text of its source's that it has no use for.
+  // Only the texts that the input refers to, so that a fork copies nothing else from its source.
   for (const [hash, text] of textsUsedBy(input, reused)) newTexts.set(hash, text);
   return { input, newTexts };
 }
 
-/** Only open work's, so that memory does not grow with the history. */
+/** The texts that the loop keeps in memory: only those of unfinished work, so they do not grow with the history. */
 export function textsNeededBy(state: SessionState, texts: Texts): Texts {
   const { calls, jobs, mail, answer, verifying, compacting, ending } = state;
   const needed = hashesIn([calls, jobs, mail, answer, verifying, compacting, ending]);
@@ -43,9 +43,12 @@ export function textsNeededBy(state: SessionState, texts: Texts): Texts {
 export type Untimed<Each> = Each extends Input ? Omit<Each, "now"> : never;
 
 /**
- * Makes an input when its turn comes, or null if it has gone stale. The loop adds the time. `reuse` takes
- * texts that were read from a journal, for an input that refers to them again. `put` masks secrets, and
- * `putAsWritten` is for what a model wrote, which must run as it was written.
+ * Builds an input when it reaches the front of the queue, or returns null if it is stale by then. The loop adds
+ * the time.
+ *
+ * - `put` stores a text with its secrets masked.
+ * - `reuse` offers texts that were read from a journal, for an input that refers to them again.
+ * - `putAsWritten` stores what a model wrote, unmasked, because that must run exactly as written.
  */
 export type Observation = (
   put: PutText,

@@ -1,4 +1,4 @@
-// What the engine and a provider say to each other, in no wire format's terms.
+// The interface between the engine and a model provider, independent of any wire format.
 
 import type { Usage } from "../../model/common/usage.ts";
 import type { ImageSize } from "../../model/output/image.ts";
@@ -33,7 +33,7 @@ export interface RequestHead {
   images?: boolean;
   /** False once the provider has refused to summarise its reasoning. */
   summaries?: boolean;
-  /** Absent in a setup that renderer 1 wrote for. */
+  /** Absent in a session that was set up under renderer 1. */
   wire?: WireSettings | undefined;
   /** True once a chat server has refused a user's message directly after a tool's result. */
   needsBridge?: boolean;
@@ -81,7 +81,7 @@ export interface ResultImage {
   base64: string;
 }
 
-/** Where the journal has a text, for when only a part of it can stay. No encoder reads it. */
+/** Where the journal has the full text, so that compaction can point to it. Encoders ignore it. */
 export interface EntryOrigin {
   sequence: number;
   /** A tool's name, "task" for the message that opened a turn, "user" for another, "model" or "engine". */
@@ -143,7 +143,7 @@ export type AttemptOutcome =
       parts: ReplyBlock[];
       finish: Finish;
       usage: Usage;
-      /** What the provider said of a finish that is no ordinary one. */
+      /** The provider's explanation of an unusual finish, such as a refusal. */
       explanation?: string;
     }
   | {

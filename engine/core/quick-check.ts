@@ -1,6 +1,6 @@
-// Whether parsed JSON fits a zod schema. Parsing builds a copy and a list of issues at every level, which was
-// a quarter of a replay's time, and z.compile makes of a record one function too large for V8 to optimise.
-// So this reads the schema once into small predicates, and leaves to zod each part that it does not know.
+// Checks whether parsed JSON fits a zod schema, fast enough for replay. `safeParse` builds a copy and a list of
+// issues at every level, and `z.compile` turns a record's schema into one function too large for V8 to optimise.
+// So this turns the schema into small predicates, and hands zod only the leaves and the parts it does not know.
 import * as z from "zod";
 
 type Check = (value: unknown) => boolean;
@@ -81,7 +81,7 @@ function structureOf(schema: Schema): Check | null {
   }
 }
 
-/** Zod's own verdict. A leaf compiles to a small function, on first use. */
+/** Checked by zod itself. It is compiled on first use. */
 function leaf(schema: z.core.$ZodType): Check {
   let compiled: z.core.$ZodType | undefined;
   return (value) => {

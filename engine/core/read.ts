@@ -14,9 +14,9 @@ import { hashesIn, refsInJson } from "./texts.ts";
 const BATCH_TEXT_BYTES = 1024 * 1024;
 
 /** Loaded on first use: its schemas take time to build, and a new run reads no journal. */
-let checking: typeof import("./chain.ts") | undefined;
+let chainModule: typeof import("./chain.ts") | undefined;
 
-/** Splits a page into runs of records whose texts are fetched together. */
+/** Splits a page into batches of records whose texts are fetched together. */
 function* batchesOf(page: SealedRecord[]): Generator<{ records: SealedRecord[]; hashes: Set<string> }> {
   let batch = { records: [] as SealedRecord[], hashes: new Set<string>(), bytes: 0 };
   for (const sealed of page) {
@@ -32,7 +32,7 @@ function* batchesOf(page: SealedRecord[]): Generator<{ records: SealedRecord[]; 
   if (batch.records.length > 0) yield batch;
 }
 
-/** An owner may be appending, but it moves the head in the same commit. So the head is read last. */
+/** Records past the head are damage, unless the owner has just appended them. So the head is read again, last. */
 async function hasStrayRecords(store: Store, sessionId: string, head: Head): Promise<boolean> {
   if ((await store.records(sessionId, head.sequence)).length === 0) return false;
   const [session] = await store.find(sessionId);
@@ -41,8 +41,8 @@ async function hasStrayRecords(store: Store, sessionId: string, head: Head): Pro
 
 /** The records up to the head that `session` had when it was looked up. */
 export async function* readJournal(store: Store, session: SessionRow): AsyncGenerator<ChainLink> {
-  checking ??= await import("./chain.ts");
-  const chain = new checking.Chain(session.id);
+  chainModule ??= await import("./chain.ts");
+  const chain = new chainModule.Chain(session.id);
   const last = session.head;
   const agrees = (): boolean =>
     chain.writer === session.id && chain.head.hash === last.hash && chain.head.sequence === last.sequence;

@@ -11,9 +11,9 @@ export interface JournalSource {
   redacted: boolean;
   /** From the start, each time. It throws JournalDamage at the first broken link. */
   links(): AsyncIterable<ChainLink>;
-  /** The artifacts that an export brings, known once its links have been read. */
+  /** The artifacts in an export, known once its links have been read. */
   artifacts?: ReadonlySet<string>;
-  /** The journals that are kept as its children's. A source without this stands for one journal alone. */
+  /** Its subagents' journals. Absent if the source holds only one journal. */
   children?(): Promise<JournalSource[]>;
 }
 
@@ -30,7 +30,7 @@ export function storedSource(store: Store, row: SessionRow): JournalSource {
 /** Where a journal is, so that another thread can open it. */
 export type JournalLocation = { file: string } | (StoreLocation & { row: SessionRow });
 
-/** A fork inherits the records of its source's children, and none of the children. */
+/** The subagents that this record spawned. A fork inherits such records, but not the subagents. */
 export function spawnedIn({ sessionId }: Pick<JournalSource, "sessionId">, { record }: ChainLink): string[] {
   if (record.session !== sessionId) return [];
   return record.events.flatMap(({ type, data }) => (type === "child.spawned" ? [data.child_id] : []));
@@ -44,6 +44,6 @@ export interface StoreLocation {
   home: string;
   /** A PostgreSQL URL. */
   database: string | null;
-  /** Nothing will be written, so a home that is read-only or full will do. */
+  /** Nothing will be written, so the home may be read-only or on a full disk. */
   readsOnly?: boolean | undefined;
 }

@@ -22,7 +22,7 @@ export interface SessionSummary {
   model: string;
   cwd: string;
   phase: Phase;
-  /** Absent until this release has written to the session. */
+  /** Named after its column. Absent in an imported session until it is continued. */
   gist?: SessionStats | undefined;
   updatedAt: string;
 }
@@ -32,7 +32,7 @@ export interface SessionRow extends SessionSummary {
   name: string | null;
   /** The session that spawned it. */
   parentId: string | null;
-  /** It came from an export, or is a fork of one that did, so its journal grants it nothing here. */
+  /** It came from an export, or is a fork of one that did, so the permissions in its journal are not trusted. */
   isImported?: true;
   createdAt: string;
   head: Head;
@@ -43,7 +43,7 @@ export interface Debit {
   budgetId: string;
   amount: number;
   sequence: number;
-  /** If given, the commit is refused with StaleFunds unless the budget has spent just this much so far. */
+  /** If given, the commit is refused with StaleFunds unless the budget has spent exactly this much so far. */
   spentBefore?: number | undefined;
 }
 
@@ -60,7 +60,7 @@ export function takenOver(sessionId: string): LawfulError {
   return new LawfulError("session_owned", `another process has taken over ${sessionId}; continue it there`);
 }
 
-/** Why an append found no session with its epoch and head. */
+/** The error for an append whose epoch or head no longer matches the session's. */
 export function appendError(
   { sessionId, epoch, after }: Append,
   session: WriterPosition | undefined,
@@ -69,7 +69,7 @@ export function appendError(
   if (verdict !== "stale_head") return takenOver(sessionId);
   return new LawfulError(
     "session_owned",
-    `${sessionId} has gone on since this process read it; open it again`,
+    `${sessionId} has changed since this process read it; open it again`,
   );
 }
 
@@ -106,7 +106,7 @@ export interface Append {
   consumes: string | null;
   /** What this record spends. An imported record has none, as it spent from another store's budgets. */
   debits?: readonly Debit[];
-  /** The write that its `memory.written` tells of. If the memory refuses it, so is the commit, with MemoryRefused. */
+  /** The write that its `memory.written` records. If that is refused, the commit rejects with MemoryRefused. */
   memoryWrite?: MemoryWrite | undefined;
 }
 
@@ -117,14 +117,14 @@ export interface Ownership {
 }
 
 export interface InboxRow {
-  /** One that is a message's id becomes that message's. */
+  /** For deduplication. If it has the form of a message id, the message gets that id. */
   key: string;
   text: string;
-  /** Otherwise it waits for a turn. */
+  /** If not set, the message waits until something else starts a turn. */
   startsTurn?: boolean;
 }
 
-/** What is left of a deleted session: the artifacts that the records which forks inherit still name. */
+/** The artifacts of a deleted session that must be kept, because records that its forks inherit refer to them. */
 export interface RetainedArtifacts {
   sessionId: string;
   artifacts: string[];
@@ -164,10 +164,10 @@ export interface Store extends BudgetStore {
   /** The rows that no record has consumed, oldest first. */
   inbox(sessionId: string): Promise<InboxRow[]>;
 
-  /** The caller must own the session. Its own budgets go with it. Deleted sessions that it inherited from are trimmed too. */
+  /** The caller must own the session. Its own budgets are deleted too. Deleted sessions that it inherited from are trimmed too. */
   delete(sessionId: string): Promise<RetainedArtifacts[]>;
   inheritances(): Promise<SharedHistory[]>;
-  /** Gives the space of deleted sessions back to the file system, in bytes. Commits wait meanwhile. */
+  /** Frees the space of deleted sessions, and returns how many bytes that was. Commits wait meanwhile. */
   shrink(): Promise<number>;
   close(): Promise<void>;
 }

@@ -5,7 +5,7 @@ import type { TextRef } from "../../model/session/schema/facts.ts";
 /** Texts by their hash. */
 export type Texts = ReadonlyMap<string, string>;
 
-/** Stores a text with the record being made, and gives what stands for it. */
+/** Stores a text with the record being made, and returns a reference to it. */
 export type PutText = (text: string) => TextRef;
 
 /** `Value` with each reference replaced by its text. */
@@ -19,7 +19,7 @@ export function sha256(text: string): string {
   return hash("sha256", text);
 }
 
-/** `text` must be well formed, or it would not come back from the store as it was hashed. */
+/** `text` must have no lone surrogates, or it would not come back from the store as it was hashed. */
 export function refTo(text: string): TextRef {
   return { $text: sha256(text), bytes: Buffer.byteLength(text) };
 }
@@ -63,7 +63,7 @@ function replaceRefs(value: unknown, texts: Texts): unknown {
   if (typeof value !== "object" || value === null) return value;
   if (isRef(value)) {
     const text = texts.get(value.$text);
-    if (text === undefined) throw new Error(`the text ${value.$text} is not at hand`);
+    if (text === undefined) throw new Error(`the text ${value.$text} is not loaded`);
     return text;
   }
   if (Array.isArray(value)) return value.map((item) => replaceRefs(item, texts));

@@ -1,4 +1,4 @@
-// What a tool is to the engine.
+// The interface between the engine and a tool.
 
 import * as z from "zod";
 import type { Usage } from "../../model/common/usage.ts";
@@ -8,9 +8,9 @@ import type { Image, Intent, RefusalFacts, ToolTraits } from "../../model/sessio
 import type { Secrets } from "../base/secrets/secrets.ts";
 import type { ToolSpec } from "./provider.ts";
 
-/** Each report returns false, and is not kept, once the call has ended. */
+/** Once the call has ended, each method does nothing and returns false. */
 export interface ToolContext {
-  /** Aborts when the call is cancelled. A tool that goes on past `killGraceMs` is left behind. */
+  /** Aborts when the call is cancelled. A tool that is still running after `killGraceMs` is abandoned. */
   readonly signal: AbortSignal;
   /** The session's directory. */
   readonly cwd: string;
@@ -36,21 +36,22 @@ export interface ToolEnvironment {
   rewritePaths?(message: string): string;
 }
 
-/** What the built-in tools have beside. */
+/** What a built-in tool gets in addition. */
 export interface WorkContext extends ToolContext, ToolEnvironment {
+  /** Aborts when the grace period after a cancel is over. */
   readonly force: AbortSignal;
   /** Aborts when the rules end a wait for a client, a @remote function or subagents. The call itself continues. */
   readonly waitExpired: AbortSignal;
   readonly limits: OutputLimits;
   /** Adds an image to the result. It returns false for one that the image rule would never show. */
   image(image: ToolImage): boolean;
-  /** Notes, for the journal, a frame that the kernel's gate refused or the line that ended the kernel. */
-  turnedBack(facts: FrameFacts | LineFacts): boolean;
-  /** Notes that the result stands in for the mail about this job's end. */
+  /** Records a frame from the Python kernel that was rejected, or the line that got the kernel stopped. */
+  frameRejected(facts: FrameFacts | LineFacts): boolean;
+  /** Records that this result reports the job's end, so the model needs no separate message about it. */
   collected(job: string): boolean;
 }
 
-/** Thrown when the path, the mount or the network rule turns a call back. The facts are journaled, for replay. */
+/** Thrown when the path, the mount or the network rule refuses a call. The facts are journaled, for replay. */
 export class Refusal extends Error {
   readonly barrier: RefusalFacts;
 
@@ -66,7 +67,7 @@ export interface ToolInfo {
   traits: ToolTraits;
   /** How long it may take to report its end after being forced to stop. */
   killWaitMs?: number;
-  /** Escapes and redraws are folded away: with "maybe", only once a progress bar shows that they are not data. */
+  /** Terminal escapes and redraws are removed from its output. With "maybe", only once a progress bar is seen. */
   printsToTerminal?: true | "maybe";
   /** What the rules need to know of these arguments, which have not been validated. */
   intent?(input: unknown): Intent | null;

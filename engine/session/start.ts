@@ -16,8 +16,8 @@ async function openSubagent(
 ): Promise<Runtime> {
   const { planSubagent, replanSubagent } = await import("./subagents/plan.ts");
   const { deps: parts, spending } = parent;
-  const { birth } = record;
-  const id = birth.child_id;
+  const { spawn } = record;
+  const id = spawn.child_id;
   const opener: Opener = {
     host: { ...parts.host, listener, closesAfterTurn: true },
     store: parts.store,
@@ -31,12 +31,12 @@ async function openSubagent(
   if (stored !== undefined && stored.parentId !== parts.id)
     throw new Error(`${id} belongs to another session, and is not a subagent of this one`);
   if (stored !== undefined)
-    return openRuntime(opener, id, {}, (earlier) => replanSubagent(parts, birth, earlier));
+    return openRuntime(opener, id, {}, (earlier) => replanSubagent(parts, spawn, earlier));
 
-  const plan = await planSubagent(parts, birth);
+  const plan = await planSubagent(parts, spawn);
   const problem = directoryProblem(plan.setup.cwd);
   if (problem !== null) throw new Error(problem);
-  return createRuntime(opener, { id, name: null, plan, prompt: birth.prompt });
+  return createRuntime(opener, { id, name: null, plan, prompt: spawn.prompt });
 }
 
 function asSubagentSession(runtime: Runtime): SubagentSession {

@@ -21,7 +21,7 @@ function budgetFix(flag: string, meter: Meter | undefined): string {
   return `resume with a higher ${flag} ${meter?.unit ?? "usd"}:N or, for a shared budget, after "lawful budget top-up ${meter?.budget_id ?? "BUDGET"} N"`;
 }
 
-/** What lets the run go on, for the ends that a plain resume would only meet again. */
+/** How to continue, for the reasons that a plain resume would hit again. */
 export function fixFor(reason: EndReason, meter: Meter | undefined): string | null {
   switch (reason) {
     case "budget_exhausted":
@@ -94,7 +94,7 @@ export function explainEnd(end: EarlyEnd): string {
   switch (reason) {
     case "cancel":
     case "close":
-      return "the run was cancelled; resume goes on with it";
+      return "the run was cancelled; resume continues it";
     case "rewind":
       return "the run was stopped for a rewind";
     case "max_rounds":

@@ -71,7 +71,7 @@ export interface LiveData {
   "tool.progress": LiveProgress;
   /** A request waits for its turn on a key that was rate limited. It may start sooner. */
   "provider.waiting": { model: string; wait_ms: number };
-  /** An event of a child's, which that child's own journal keeps. A grandchild's is wrapped twice. */
+  /** An event from a subagent's journal. One from a nested subagent is wrapped once for each level. */
   "child.event": { child_id: string; event: SessionEvent };
 }
 
@@ -166,8 +166,8 @@ function dataOf(committed: CommittedEvent): JournaledEvent["data"] {
     case "budget.resumed":
       return budgetInUnits(data);
     case "tree.read": {
-      const { paths: _paths, changes: _changes, ...reading } = data;
-      return { ...reading, changed_files: changesIn(data) };
+      const { paths: _paths, changes: _changes, ...snapshot } = data;
+      return { ...snapshot, changed_files: changesIn(data) };
     }
     case "child.spawned":
       return { ...data, config: data.config === undefined ? undefined : JSON.parse(data.config) };

@@ -1,24 +1,24 @@
 // The records of a session and of its descendants as one sequence, as nearly as a watcher saw them.
-// Journals share no clock but the wall's, so that orders them within the bounds of each assignment.
+// Journals share only the wall clock, so records are ordered by it between a subagent's start and its report.
 import { type ChainLink, JournalDamage } from "../core/chain.ts";
 import { childrenById, type JournalSource } from "../core/source.ts";
 
 interface TreeLink {
-  /** The children from the top session down to the one that wrote the record. Empty for the top's own. */
+  /** The subagents from the top session down to the one that wrote the record. Empty for the top's own. */
   ancestry: string[];
   link: ChainLink;
 }
 
-/** A child's damage ends its records, and no others. */
+/** Damage to a subagent's journal ends only that subagent's records. */
 export type OnSubagentDamage = (childId: string, damage: JournalDamage) => void;
 
-/** One child's records and those of its own children, with the next of them in view. */
+/** Reads the records of one subagent and its descendants, one record ahead. */
 class SubagentCursor {
   next: TreeLink | null = null;
   readonly #id: string;
   readonly #links: AsyncGenerator<TreeLink>;
   readonly #onDamage: OnSubagentDamage;
-  /** The hash of the child's own record that was taken last. */
+  /** The hash of the subagent's own record that was taken last. */
   #head: string | null = null;
 
   constructor(child: JournalSource, onDamage: OnSubagentDamage) {
@@ -54,7 +54,7 @@ class SubagentCursor {
   }
 }
 
-/** What the branches wrote before this time, or with null all of it, oldest first. */
+/** What the subagents wrote before this time, or with null all of it, oldest first. */
 async function* writtenBefore(
   cursors: ReadonlySet<SubagentCursor>,
   ts: string | null,
@@ -70,7 +70,7 @@ async function* writtenBefore(
   }
 }
 
-/** It leaves out what a child did by itself after its last report. */
+/** It leaves out what a subagent did by itself after its last report. */
 export async function* interleaved(
   source: JournalSource,
   onDamage: OnSubagentDamage,

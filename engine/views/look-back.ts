@@ -1,4 +1,4 @@
-// Reads the facts of a rewind or a fork from the journal, with the texts that they refer to.
+// Reads how the session stood at the target of a rewind or a fork, with the texts that they refer to.
 import { evolve, NEW_SESSION } from "../../model/session/evolve.ts";
 import { rewindTargetAt, SESSION_START, trackJobEnds } from "../../model/session/rewind-target.ts";
 import type { Past } from "../../model/session/schema/inputs.ts";

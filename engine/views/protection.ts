@@ -20,7 +20,7 @@ function linesOf({ changes, unlisted }: Restored, showsCopies: boolean): string[
   return unlisted === 0 ? lines : [...lines, `- and ${unlisted} more`];
 }
 
-/** As in words.ts, a change here needs a new renderer version. */
+/** As in prompt/messages.ts, a change here needs a new renderer version. */
 export function restoredText(data: Restored): string {
   return [
     "[The sandbox undid changes to protected files. Git hooks, git settings that run programs, .lawful/ and loaded extensions take effect later, outside the sandbox. Do not change them again: if the task needs it, say so in your answer. Only the user's setting sandbox=off allows it.]",

@@ -11,7 +11,7 @@ import type { HandBackInfo, Subagent, UnfinishedWork } from "./subagent-info.ts"
 type Spawned = CommittedEventOf<"child.spawned">["data"];
 
 export interface SubagentRecord extends Subagent {
-  birth: Spawned;
+  spawn: Spawned;
   /** The prompt of its latest assignment. */
   prompt: string;
   /** Whether it works in a copy that has not been merged yet. */
@@ -56,8 +56,8 @@ export function unfinishedIn({
   return { paths: JSON.parse(paths), folder };
 }
 
-function newRecord(birth: Spawned): SubagentRecord {
-  const { child_id: id, job_id: job, name, model, workspace, blueprint, copy, prompt } = birth;
+function newRecord(spawn: Spawned): SubagentRecord {
+  const { child_id: id, job_id: job, name, model, workspace, blueprint, copy, prompt } = spawn;
   const info = {
     id,
     name,
@@ -72,7 +72,7 @@ function newRecord(birth: Spawned): SubagentRecord {
     job,
     copy,
     report: null,
-    birth,
+    spawn,
     prompt,
     hasCopy: workspace === "isolated",
     mergedCopies: 0,

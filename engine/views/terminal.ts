@@ -1,4 +1,4 @@
-// Text from commands and models, made fit to read.
+// Text from commands and models, made safe to display.
 import { ESC, ESCAPES } from "../base/escapes.ts";
 
 /** Every control character but tab and LF. */

@@ -1,4 +1,4 @@
-// A run of the project's tests, as a result gives it.
+// A run of the project's tests, as it appears in a run's result.
 import type { Stage } from "../../model/session/schema/changes.ts";
 import type { SuiteVerdict, TestFinding } from "../../model/workspace/verify.ts";
 import type { CommittedEventOf } from "../core/record.ts";
@@ -17,7 +17,7 @@ export interface Verification {
   vanished: string[];
   new_red: string[];
   already_red: string[];
-  /** The names that those lists leave out for their length. */
+  /** How many names were left out because those lists were too long. */
   unlisted: number;
   log?: string;
 }

@@ -1,4 +1,4 @@
-// What an audit may conclude from what it saw. What it could not know never counts as fine.
+// What an audit may conclude from what it saw. What it could not check never counts as a pass.
 import * as z from "zod";
 import { Count, PositiveCount } from "../common/count.ts";
 

@@ -1,4 +1,4 @@
-// The writing of one summary: a request for each chunk of the cold rounds, each with the summary so far.
+// How one summary is written: a request for each chunk of the cold rounds, each with the summary so far.
 // Where it gives up, the rounds are trimmed instead, which needs no model.
 
 import * as z from "zod";

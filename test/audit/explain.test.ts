@@ -91,11 +91,11 @@ test("a retry, and giving up, show the pauses and the deadline that were compare
   });
 });
 
-test("an end that waited for a reading of the directory still shows what its rule compared", async () => {
+test("an end that waited for a snapshot of the directory still shows what its rule compared", async () => {
   const busy = refuse(429, "slow down", { "retry-after": "60" });
   const { source } = await afterRun([bash("true"), busy], { retryDeadlineMs: 10_000 });
   expect(await first(source, "turn.limited")).toMatchObject({
-    input: expect.stringMatching(/\(HTTP 429\)\. The end then waited for a reading/),
+    input: expect.stringMatching(/\(HTTP 429\)\. The end then waited for a snapshot/),
     state: { "The pause that the provider asked for": "60 s" },
   });
 });

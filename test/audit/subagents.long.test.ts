@@ -57,7 +57,7 @@ test("replay audits the whole tree, with a user's laws and other settings", asyn
   await expect(under("children.stallMs=5")).rejects.toThrow(/not supported/);
 });
 
-test("a child that was cut short, altered, swapped or removed is named, and a fork answers for none", async () => {
+test("a subagent that was cut short, altered, swapped or removed is named, and a fork answers for none", async () => {
   const it = await treeRun();
   const { store, row } = await it.engine.find("main");
   const sql = (text: string) => withDatabase(it.home, (db) => db.exec(text));
@@ -94,7 +94,7 @@ test("a child that was cut short, altered, swapped or removed is named, and a fo
   expect([fork.findings, fork.children]).toEqual([[], undefined]);
 });
 
-test("what-if sees the waits for a child, and the cut of its report, whose whole text an export holds", async () => {
+test("what-if sees the waits for a subagent, and the cut of its report, whose whole text an export holds", async () => {
   const answered = gate<Answer>();
   const spawn = call("spawn_agent", { prompt: "slow" });
   const it = await library(
@@ -140,7 +140,7 @@ test("a hand-back is explained path by path, and show gives what a live run gave
   const explanations = [];
   for await (const moment of eventContextsOf(it.source.links())) explanations.push(explain(moment));
   expect(explanations.find(({ event }) => event === "child.merged")?.state).toEqual([
-    { name: "Paths that the child changed", value: "2" },
+    { name: "Paths that the subagent changed", value: "2" },
     {
       name: "both.txt",
       value: expect.stringMatching(/^in conflict \(base: file v\d; parent: file v\d; child: file v\d/),
@@ -170,7 +170,7 @@ test("a hand-back is explained path by path, and show gives what a live run gave
   for (const text of [live, words.stdout]) {
     expect(text).toContain(`[${HOSTILE}]   [scout] ✓ bash echo`);
     expect(text).toMatch(/1 conflict, where the parent's version stays: both.txt\n.*are in .*conflicts/);
-    expect(text).toContain(`✓ child ${HOSTILE}  (answered, 5400 tokens in, 600 out)`);
+    expect(text).toContain(`✓ subagent ${HOSTILE}  (answered, 5400 tokens in, 600 out)`);
   }
   expect(listing.stdout).toMatch(new RegExp(`${it.child} +\\(child of main\\)`));
 });
@@ -191,7 +191,7 @@ describe("in a browser", () => {
     await page.getByRole("button", { name: "1 in conflict" }).click();
     expect(await textOf(".detail")).toMatch(/both\.txt\s+in conflict.*model\/merge\.ts/s);
     await page.getByRole("searchbox").fill("GRANDCHILD");
-    expect(await textOf(".detail .about")).toContain(`of the child ${HOSTILE} › scout`);
+    expect(await textOf(".detail .about")).toContain(`of the subagent ${HOSTILE} › scout`);
     expect(await page.locator("img").count()).toBe(0);
   });
 });

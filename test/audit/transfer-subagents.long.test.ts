@@ -11,7 +11,7 @@ import { sourceOf } from "../support/sources.ts";
 import { call, say, stall } from "../support/strict-provider.ts";
 import { collect, fileOf, linesOf, otherHome, treeRun } from "./tree.ts";
 
-test("an export replays as its tree does, and one that lacks or adds a child does not", async () => {
+test("an export replays as its tree does, and one that lacks or adds a subagent does not", async () => {
   const it = await treeRun();
   const not_checked = [expect.objectContaining({ what: "artifacts", count: 1 })];
   const stored = { ...(await auditJournal(it.source)), verdict: "passed_in_part", not_checked };
@@ -72,7 +72,7 @@ test("an imported tree works in one directory, with no untrusted setting, and ha
   expect((await auditJournal(await sourceOf(engine))).findings).toEqual([]);
 });
 
-test("a child that is imported alone is a root, and no other export can claim it", async () => {
+test("a subagent that is imported alone is a root, and no other export can claim it", async () => {
   const it = await treeRun();
   const { take, engine } = otherHome(it);
   const lines = await linesOf(it, it.source);
@@ -90,7 +90,7 @@ test("a child that is imported alone is a root, and no other export can claim it
   expect(await engine.sessions()).toHaveLength(2);
 });
 
-test("of the children at work, an import cancels the isolated one, and a rewind names those that it stops", async () => {
+test("of the subagents at work, an import cancels the isolated one, and a rewind names those that it stops", async () => {
   let isImported = false;
   const work = () => (isImported ? say("Finished.") : stall(say("")));
   const spawn = (name: string, workspace: string) => call("spawn_agent", { prompt: "work", name, workspace });

@@ -102,7 +102,7 @@ describe("at a terminal", () => {
     const { child, seen, done } = inTerminal(it);
     await until("the text shows", () => seen.stdout.includes("Thinking aloud"));
     child.stdin.write("\x03");
-    expect((await done).exits(130).stdout).toContain("resume goes on with it");
+    expect((await done).exits(130).stdout).toContain("resume continues it");
   });
 
   test("outcomes are coloured, the answer shows once, and no text controls the screen", async () => {

@@ -45,7 +45,7 @@ export const BUDGET_EXPLAINERS: Explainers<Extract<Event["type"], `budget.${stri
     title: `Budget low: ${balanceIn(data)}`,
     tone: "warning",
     state: factsOf(data),
-    outcome: "At most a fifth of the limit is left, so the user is warned. The run goes on.",
+    outcome: "At most a fifth of the limit is left, so the user is warned. The run continues.",
     laws: { budget_standing_is_exact },
   }),
 

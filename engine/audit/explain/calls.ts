@@ -153,8 +153,8 @@ function interrupted(context: Settled): ExplanationParts {
 
 function detached(context: Settled, waitedForJob: boolean): ExplanationParts {
   const work = waitedForJob
-    ? "The job goes on"
-    : "The work is not killed: it goes on in the background as a job";
+    ? "The job continues"
+    : "The work is not killed: it continues in the background as a job";
   return {
     title: `still running after ${exactTime(context.event.data.duration_ms)}`,
     tone: "warning",

@@ -8,7 +8,7 @@ export const FAILURES: Record<FailureKind | "interrupted", string> = {
   stream_gap: "the reply fell silent",
   quiet: "the provider sent only pings for too long",
   connection: "the connection failed",
-  stream: "the reply broke off",
+  stream: "the reply was cut off",
   server: "the provider had an error",
   overloaded: "the provider was overloaded",
   rate_limit: "the provider's rate limit was reached",
@@ -27,7 +27,7 @@ export const STOPS: Record<DataOf<"job.stopping">["reason"], string> = {
   timeout: "the run was out of time",
   rewind: "the user was going back to an earlier event",
   model: "the model cancelled it",
-  stalled: "the child had made no real progress for too long",
+  stalled: "the subagent had made no real progress for too long",
   verification: "the wait for it was over, and nothing may write after the last run of the tests",
 };
 
@@ -52,6 +52,6 @@ export const ENDINGS: Record<DataOf<"turn.failed">["reason"], string> = {
   budget_unpriced: "a budget in dollars met a model without a price",
   prompt_too_large: "the prompt left no room in the window",
   batch_too_large: "the newest round did not fit the window",
-  no_progress: "the model was going in circles",
+  no_progress: "the model kept repeating itself",
   verification: "the tests did not accept the answer",
 };

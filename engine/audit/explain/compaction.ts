@@ -130,7 +130,7 @@ export const COMPACTION_EXPLAINERS: Explainers<`context.${"measuring" | "measure
           : "The refusal names no window that the request was over, so the window is at most a tenth less than was sent.";
       const next =
         input.type === "summary"
-          ? "The summary goes on in smaller parts, if the window has room for any."
+          ? "The summary continues in smaller parts, if the window has room for any."
           : "The context is measured again, and the refused request does not use up a round.";
       return {
         title: `Too long for ${model}: its window now counts as ${many(window, "token")}`,

@@ -162,7 +162,7 @@ function endedEarly(context: EarlyEnd, how: string, tone: ExplanationParts["tone
   return {
     title: `Turn ${how}: ${ENDINGS[event.data.reason]}`,
     tone,
-    outcome: `${why}, so the turn ends without an answer. ${fix === null ? "It can be resumed" : `To go on, ${fix}`}.`,
+    outcome: `${why}, so the turn ends without an answer. ${fix === null ? "It can be resumed" : `To continue, ${fix}`}.`,
     ...grounds,
   };
 }

@@ -21,11 +21,11 @@ export interface EventContext<Decided extends Event = Event> {
   stateAtInput: SessionState;
   /** The state just before the event, so after the earlier events of its record. */
   state: SessionState;
-  /** For an early end that waited for a reading of the tree: the moment at which it was decided. */
+  /** For an early end that waited for a snapshot of the directory: the event at which it was decided. */
   decidedAt?: EventContext | undefined;
   /** A text of this record, or null if it was left out. */
   text(ref: TextRef): string | null;
-  /** A call, a job or a child as a person knows it, such as "bash npm test". */
+  /** A call, a job or a subagent as a person knows it, such as "bash npm test". */
   label(id: string): string;
 }
 
@@ -58,7 +58,7 @@ function labelFor({ name, arguments: ref }: Work, text: string | null): string {
   return labelOf({ tool_name: name, arguments: text }, 80);
 }
 
-/** A rewind can bring back a waiting end, but as another object than the one that the reading assigned. */
+/** A rewind can bring back a waiting end, but as another object than the one that the snapshot's event assigned. */
 function isEndOf(snapshot: EventContext, { event, state }: EventContext): boolean {
   const { ending } = snapshot.event.next;
   const isEnd = event.type === "turn.failed" || event.type === "turn.limited";
@@ -78,7 +78,7 @@ export class EventContexts {
     for (const work of workNamedIn(event))
       this.#labels.set(workOf(work.id), labelFor(work, text(work.arguments)));
     if (type === "child.spawned")
-      this.#labels.set(data.child_id, `child ${shortName(data.child_id, data.name && text(data.name))}`);
+      this.#labels.set(data.child_id, `subagent ${shortName(data.child_id, data.name && text(data.name))}`);
     if (type === "child.spawned" || type === "child.reassigned")
       this.#labels.set(data.job_id, this.#label(data.child_id));
   }

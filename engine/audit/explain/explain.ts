@@ -40,7 +40,7 @@ export interface Explanation {
   laws: { name: string; says: string }[];
 }
 
-/** A new type of event does not compile until it has an account. */
+/** A new type of event does not compile until it has an explainer. */
 const EXPLAINERS: Explainers<Event["type"]> = {
   ...SESSION_EXPLAINERS,
   ...TURN_EXPLAINERS,

@@ -1,4 +1,4 @@
-// What is told of one type of event, and the phrases that several types share.
+// An explainer describes one type of event. This has its types, and the facts that several explainers share.
 
 import type { Usage } from "../../../model/common/usage.ts";
 import type { RuleSettings } from "../../../model/session/schema/config.ts";

@@ -27,7 +27,7 @@ function summaryIn({ outcome }: InputOf<"summary">): string {
 
 export function describeInput(context: EventContext): string {
   const { input, decidedAt } = context;
-  if (decidedAt) return `${describeInput(decidedAt)} The end then waited for a reading of the directory.`;
+  if (decidedAt) return `${describeInput(decidedAt)} The end then waited for a snapshot of the directory.`;
   switch (input.type) {
     case "create":
       return `The user created a session${input.message === null ? "" : ", with a first message"}.`;
@@ -38,7 +38,7 @@ export function describeInput(context: EventContext): string {
     case "message":
       return `The user sent a message: ${excerpt(context, input.message.text)}`;
     case "resume":
-      return "The user asked the session to go on.";
+      return "The user asked the session to continue.";
     case "reply":
       return replyIn(input);
     case "failure": {
@@ -64,7 +64,7 @@ export function describeInput(context: EventContext): string {
     case "assign":
       return input.birth === null
         ? `The model sent a message to ${context.label(input.child_id)}, which had reported.`
-        : `The model asked for a child, with the task: ${excerpt(context, input.prompt)}`;
+        : `The model asked for a subagent, with the task: ${excerpt(context, input.prompt)}`;
     case "dismiss":
       return `The model, or an import that lacked its copy, cancelled ${context.label(input.child_id)}.`;
     case "report":

@@ -51,7 +51,7 @@ function newsOf({ event: { data }, state }: EventContextOf<"job.ended">): string
 
 function whyAJob(event: EventContextOf<"job.started">["event"]): string {
   if (isSubagentJob(event))
-    return "The child is held as a job, so it is waited for, stopped and told of as any job is.";
+    return "The subagent is held as a job, so it is waited for, stopped and told of as any job is.";
   return event.data.owner === "model"
     ? "The call outlasted its wait, so the same work is now followed as a job, with the output that it has written."
     : "There is room, so the user's command runs as a job, beside whatever the model is doing.";
@@ -86,7 +86,7 @@ export const JOB_EXPLAINERS: Explainers<Extract<Event["type"], `job.${string}`>>
         timeSetting(context, "toolBlockingBudgetMs"),
       ],
       outcome:
-        "The wait is used up, so the user gets the output so far, and the command goes on in the background.",
+        "The wait is used up, so the user gets the output so far, and the command continues in the background.",
       laws: { call_blocks_at_most_budget },
     };
     return withOutput(account, context, data, open);
@@ -103,7 +103,7 @@ export const JOB_EXPLAINERS: Explainers<Extract<Event["type"], `job.${string}`>>
         timeSetting(context, "killGraceMs"),
       ],
       outcome: context.state.jobs[job_id]?.child
-        ? "The child is cancelled, and so are its own. It still reports, and says what became of its work."
+        ? "The subagent is cancelled, and so are its own. It still reports, and says what became of its work."
         : "The job is asked to stop (a command gets TERM). It has not ended until its work really does.",
       laws: {
         ...(reason === "rewind" && { job_rewind_exact }),
@@ -124,7 +124,7 @@ export const JOB_EXPLAINERS: Explainers<Extract<Event["type"], `job.${string}`>>
         timeSetting(context, "killGraceMs"),
       ],
       outcome: context.state.jobs[job_id]?.child
-        ? "The time given to stop has passed. The child kills its own work, and its hand-back is not cut short."
+        ? "The time given to stop has passed. The subagent kills its own work, and its merge is not cut short."
         : "The time given to stop has passed and the job still runs, so it is killed (a command gets KILL).",
       laws: { job_killed_within_grace, kill_never_cuts_the_grace_short },
     };
@@ -173,7 +173,7 @@ export const JOB_EXPLAINERS: Explainers<Extract<Event["type"], `job.${string}`>>
         ["It had been asked to stop", yesOrNo(open && open.job.stop.phase !== "running")],
         ["The model had cancelled it, or a rewind removed it", yesOrNo(open?.dismissed)],
       ],
-      outcome: `${open?.child ? "The child has reported, which ends its job." : ENDS[data.status]} ${newsOf(context)}`,
+      outcome: `${open?.child ? "The subagent has reported, which ends its job." : ENDS[data.status]} ${newsOf(context)}`,
       laws: {
         job_status_tells_what_happened,
         ...(data.mailed ? { job_end_is_mailed } : { job_end_is_not_told_twice }),

@@ -40,7 +40,7 @@ function entryInWords(entry: TreeEntry): string {
 
 function factsInWords({ base, parent, child }: PathFacts): string {
   const parents = entryInWords(parent) + (sameEntry(parent, base) ? " (unchanged)" : "");
-  return `base: ${entryInWords(base)}; parent: ${parents}; child: ${entryInWords(child)}`;
+  return `base: ${entryInWords(base)}; parent: ${parents}; subagent: ${entryInWords(child)}`;
 }
 
 export function describeMergeSteps(steps: readonly MergeStep[]): string {
@@ -79,13 +79,13 @@ export const MERGE_EXPLAINERS: Explainers<"child.merged" | "child.kept_aside"> =
       tone: "warning",
       state: [
         [
-          "Paths that the child changed",
+          "Paths that the subagent changed",
           abridgeNames(all, all.length, PATHS_EXPLAINED).join("; ") || NOT_RECORDED,
         ],
         ["Its copy", folder],
       ],
       outcome:
-        "The child ended without an answer, or with a job still running, so its changes may be half done. None is merged, and its copy stays. A message lets it continue there.",
+        "The subagent ended without an answer, or with a job still running, so its changes may be half done. None is merged, and its copy stays. A message lets it continue there.",
       laws: { unfinished_work_is_never_merged },
     };
   },
@@ -94,15 +94,16 @@ export const MERGE_EXPLAINERS: Explainers<"child.merged" | "child.kept_aside"> =
     const { child_id, steps, conflicts_folder, dropped, error } = context.event.data;
     const hasConflicts = steps.includes("conflict");
     const outcome = [
-      "A change that only the child made goes into the parent's directory. At one path, equal versions are equal contents.",
-      hasConflicts && `In a conflict the parent's version stays, and the child's is in ${conflicts_folder}.`,
+      "A change that only the subagent made goes into the parent's directory. At one path, equal versions are equal contents.",
+      hasConflicts &&
+        `In a conflict the parent's version stays, and the subagent's is in ${conflicts_folder}.`,
       dropped && `Removed with the copy: ${excerpt(context, dropped)}.`,
-      error && `The hand-back is not complete (${excerpt(context, error)}), so the copy is not removed.`,
+      error && `The merge is not complete (${excerpt(context, error)}), so the copy is not removed.`,
     ];
     return {
       title: `Handed back by ${context.label(child_id)}: ${describeMergeSteps(steps)}`,
       tone: error ? "bad" : hasConflicts ? "warning" : "good",
-      state: [["Paths that the child changed", grouped(steps.length)], ...pathsOf(context)],
+      state: [["Paths that the subagent changed", grouped(steps.length)], ...pathsOf(context)],
       outcome: outcome.filter(Boolean).join(" "),
       laws: {
         cow_plan_is_merge,

@@ -239,7 +239,7 @@ export const REQUEST_EXPLAINERS: Explainers<Types> = {
       ["Tokens sent, at four bytes each", grouped(data.estimated_tokens)],
       ["Tokens that the server counted", grouped(data.reported_tokens)],
     ],
-    outcome: `${data.kind === "count_stuck" ? "The prompt has grown and the server's count has not" : "The server counted under a third of what was sent"}, so the model may not have seen it all. The user is warned once a run, and the run goes on.`,
+    outcome: `${data.kind === "count_stuck" ? "The prompt has grown and the server's count has not" : "The server counted under a third of what was sent"}, so the model may not have seen it all. The user is warned once a run, and the run continues.`,
     laws: { shortfall_is_warned_of, stuck_count_is_warned_of },
   }),
 

@@ -107,7 +107,7 @@ export const SESSION_EXPLAINERS: Explainers<Types> = {
       title: `Rewound to event ${to}`,
       tone: "warning",
       state: [phaseFact(context), ...jobsAgainstTarget(context), ["Jobs to stop", listOf(context, orphans)]],
-      outcome: `The conversation goes on from event ${to}. The events since then stay in the journal, but the model no longer sees them. Files are not rewound.`,
+      outcome: `The conversation continues from event ${to}. The events since then stay in the journal, but the model no longer sees them. Files are not rewound.`,
       laws: { job_rewind_exact, rewind_keeps_target_jobs, rewound_turn_can_go_on },
     };
   },

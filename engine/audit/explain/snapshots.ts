@@ -37,7 +37,7 @@ export const SNAPSHOT_EXPLAINERS: Explainers<`tree.${"reading" | "read"}`> = {
       ],
       outcome: isFirst
         ? "A call that can write is about to start, so it waits until the files have been read as they are."
-        : "Something may have written since the last reading, so the files are read again, to be compared with the first.",
+        : "Something may have written since the last snapshot, so the files are read again, to be compared with the first.",
       laws: { change_comes_from_content },
     };
   },
@@ -47,13 +47,13 @@ export const SNAPSHOT_EXPLAINERS: Explainers<`tree.${"reading" | "read"}`> = {
     const isFirst = stage === "before";
     const changed = isFirst ? "" : `, ${grouped(changes.filter((change) => change !== null).length)} changed`;
     const use = isFirst
-      ? "Later readings of this turn are compared with this one."
-      : "What differs from the turn's first reading, in content or mode, is the result's changed_files.";
+      ? "Later snapshots of this turn are compared with this one."
+      : "What differs from the turn's first snapshot, in content or mode, is the result's changed_files.";
     return {
       title: `Read ${partial ? "a part of " : ""}the directory: ${many(files, "file")}${changed}`,
       tone: partial ? "warning" : "quiet",
       state: [
-        ["The reading is whole", yesOrNo(!partial)],
+        ["The snapshot is whole", yesOrNo(!partial)],
         ...(isFirst ? [] : changeFacts(context)),
         elapsed(context, "It took", context.state.errand?.since),
       ],

@@ -40,10 +40,10 @@ import {
 } from "./explainer.ts";
 
 const REFUSALS: Record<SpawnRefusal, string> = {
-  too_deep: "The child would lie deeper than children.maxDepth allows",
-  too_many_children: "The tree has as many children at work as children.maxAtOnce allows",
+  too_deep: "The subagent would lie deeper than children.maxDepth allows",
+  too_many_children: "The tree has as many subagents at work as children.maxAtOnce allows",
   too_many_jobs: "The session has no room for another job",
-  no_turn: "No turn is at work that would wait for the child or stop it",
+  no_turn: "No turn is at work that would wait for the subagent or stop it",
 };
 
 const REPORTS: Record<SubagentStatus, string> = {
@@ -79,7 +79,7 @@ function roomFor(context: EventContext): StateFact[] {
   const { maxDepth, maxAtOnce } = subagentLimitsOf(state.config);
   const { depth, running, jobs } = spawnFactsOf(state, input.running);
   return [
-    ["The child's depth (children.maxDepth)", `${depth + 1} of at most ${maxDepth}`],
+    ["The subagent's depth (children.maxDepth)", `${depth + 1} of at most ${maxDepth}`],
     ["Others at work in the tree (children.maxAtOnce)", `${running} of at most ${maxAtOnce}`],
     ["Jobs, and calls that could become one", `${jobs} of at most ${MAX_JOBS}`],
     phaseFact(context),
@@ -123,7 +123,7 @@ export const SUBAGENT_EXPLAINERS: Explainers<
           `${many(copy.files, "file")}, ${grouped(copy.uncloned)} of them copied and not cloned`,
         ],
       ],
-      outcome: `Every limit leaves room, so the child starts in ${where}, and the model goes on at once.`,
+      outcome: `Every limit leaves room, so the subagent starts in ${where}, and the model continues at once.`,
       laws: ADMISSION_LAWS,
     };
   },
@@ -132,12 +132,12 @@ export const SUBAGENT_EXPLAINERS: Explainers<
     title: `At work again: ${context.label(context.event.data.child_id)}`,
     tone: "plain",
     state: roomFor(context),
-    outcome: "Every limit leaves room, so the child reads the message, and will report once more.",
+    outcome: "Every limit leaves room, so the subagent reads the message, and will report once more.",
     laws: ADMISSION_LAWS,
   }),
 
   "child.refused": (context) => ({
-    title: "A child was refused",
+    title: "A subagent was refused",
     tone: "warning",
     state: roomFor(context),
     outcome: `${REFUSALS[context.event.data.cause]}, so nothing starts and the model is told why.`,
@@ -149,7 +149,7 @@ export const SUBAGENT_EXPLAINERS: Explainers<
     tone: "warning",
     state: [["It had reported", "no"], stopAskedOf(context, context.event.data.job_id)],
     outcome:
-      "The last owner died while the child worked. It has a journal of its own, so it is not lost: it waits until its parent goes on.",
+      "The last owner died while the subagent worked. It has a journal of its own, so it is not lost: it waits until its parent continues.",
     laws: { child_sleeps_until_its_parent_goes_on },
   }),
 
@@ -158,7 +158,7 @@ export const SUBAGENT_EXPLAINERS: Explainers<
     tone: "quiet",
     state: [phaseFact(context), stopAskedOf(context, context.event.data.job_id)],
     outcome:
-      "Its parent goes on, so the same child is opened again, to finish or to be stopped. Its time without progress counts from now.",
+      "Its parent continues, so the same subagent is opened again, to finish or to be stopped. Its time without progress counts from now.",
     laws: { interrupted_child_goes_on, stopped_child_runs_no_turn },
   }),
 
@@ -175,7 +175,7 @@ export const SUBAGENT_EXPLAINERS: Explainers<
     tone: "bad",
     state: quietOf(context),
     outcome:
-      "The limit has passed with no real progress, so the child is stopped. For work that is this quiet, raise children.stallMs.",
+      "The limit has passed with no real progress, so the subagent is stopped. For work that is this quiet, raise children.stallMs.",
     laws: { child_stalls_exactly_after_its_quiet, activity_is_not_progress },
   }),
 
@@ -189,7 +189,7 @@ export const SUBAGENT_EXPLAINERS: Explainers<
         ["Its last turn", standing?.turn ?? NOT_RECORDED],
         ["A message was unread", yesOrNo(standing?.unread)],
         stopAskedOf(context, job_id),
-        ["Tokens, with its children's", tokensOf(usage)],
+        ["Tokens, with its subagents'", tokensOf(usage)],
         ["The head of its journal", journal_head ?? "none, as it could not be opened"],
       ],
       outcome: `${REPORTS[status]} Its tokens are added to its parent's totals; it has paid the budgets itself.`,

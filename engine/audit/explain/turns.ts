@@ -51,7 +51,7 @@ function wokenBy(context: EventContext, job: string): ExplanationParts {
     title: `Turn started, for the report of ${context.label(job)}`,
     tone: "quiet",
     state: freshLimits(context),
-    outcome: "The model had answered, and now a child's report waits for it, so a new turn starts.",
+    outcome: "The model had answered, and now a subagent's report waits for it, so a new turn starts.",
     laws: { report_wakes_an_idle_parent, only_news_wakes_a_parent },
   };
 }
@@ -69,7 +69,7 @@ export const TURN_EXPLAINERS: Explainers<Types> = {
           tone: "quiet",
           state: freshLimits(context),
           outcome:
-            "A message is waiting and no turn is open, so one starts. It goes on until the model answers or something stops it.",
+            "A message is waiting and no turn is open, so one starts. It continues until the model answers or something stops it.",
           laws: { turn_at_rest_moves_only_when_asked },
         },
 

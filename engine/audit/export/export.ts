@@ -45,7 +45,7 @@ async function* asStored(source: JournalSource): AsyncGenerator<RedactedLink> {
     yield { link, record: link.record, hash: sha256(JSON.stringify(link.record)) };
 }
 
-/** One session's lines, and then those of each child that it has spawned. */
+/** One session's lines, and then those of each subagent that it has spawned. */
 async function* treeLines(
   source: JournalSource,
   journals: ReadonlyMap<string, JournalSource>,

@@ -1,4 +1,4 @@
-// Stand-ins for the names, paths and hashes of a redacted export. Equal values get equal ones, so the rules decide alike.
+// Pseudonyms for the names, paths and hashes of a redacted export. Equal values get equal ones, so the rules decide alike.
 import { createHmac, randomBytes } from "node:crypto";
 import { BUILT_IN_TOOLS } from "../../session/toolbox.ts";
 

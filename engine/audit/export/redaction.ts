@@ -19,7 +19,7 @@ const JOB_MARK = /^job_[0-9a-f]{32}( stopping)?$/;
 type Schema = z.core.$ZodType;
 type Fields = Record<string, unknown>;
 
-/** Gives what takes a value's place, or undefined to go on into its parts. */
+/** Returns a value's replacement, or undefined to recurse into its parts. */
 type Rewrite = (schema: Schema, value: unknown, key: string) => unknown;
 
 function optionFor({ options, ...union }: z.core.$ZodUnionDef, value: unknown): Schema | undefined {
@@ -50,7 +50,7 @@ function rewritten(schema: Schema | undefined, value: unknown, rewrite: Rewrite,
     case "record":
       return Object.fromEntries(
         entries().map(([name, part]) => [
-          // Mail is filed under sequence numbers.
+          // Pending messages are keyed by sequence number.
           /^\d+$/.test(name) ? name : rewritten(def.keyType, name, rewrite, key),
           rewritten(def.valueType, part, rewrite, key),
         ]),

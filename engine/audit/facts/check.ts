@@ -57,14 +57,14 @@ export class FactCheck {
   #pricing: typeof import("../../features/budgets/pricing.ts") | undefined;
   /** The arguments of the open calls, which a later setup must read again. */
   #arguments = new Map<string, string>();
-  /** What the errand that is out was started with. */
+  /** What the running internal task, a summary or a test run, was started with. */
   #task: { model?: string; roster?: string | undefined } = {};
 
   constructor(hasTexts: boolean) {
     this.#hasTexts = hasTexts;
   }
 
-  /** To be awaited before `see`, for a record that brings a setup. Most bring none, and need not wait. */
+  /** To be awaited before `see`, for a record that has a setup. Most have none, and need not wait. */
   setUp(link: ChainLink): Promise<Mismatch[]> | null {
     const recorded = this.#hasTexts ? setupIn(link.record.input) : null;
     return recorded && this.#checkSetup(link, recorded).catch((error) => [unreadable(error)]);
@@ -181,7 +181,7 @@ export class FactCheck {
     }
   }
 
-  /** `ofSetup` is what `setUp` gave. A record that cannot be derived again is followed, and not judged. */
+  /** `setupMismatches` is what `setUp` returned. A record that cannot be derived again only updates the state. */
   see(link: ChainLink, setupMismatches: Mismatch[], isDerivable: boolean): AuditFinding[] {
     let mismatches: Mismatch[] = [];
     try {

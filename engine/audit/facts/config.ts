@@ -1,4 +1,4 @@
-// Holds a Config, which the rules read, to the settings and the tools that were journaled with it.
+// Checks a Config, which the rules read, against the settings and the tools that were journaled with it.
 import { RULES_VERSION } from "../../../model/session/decide.ts";
 import type { Config } from "../../../model/session/schema/config.ts";
 import type { ToolTraits } from "../../../model/session/schema/facts.ts";

@@ -1,4 +1,4 @@
-// Holds the budgets that each input saw, and its bill, to the journal's own debits, usage and prices.
+// Checks the budgets that each input saw, and its bill, against the journal's own debits, usage and prices.
 
 import { plus } from "../../../model/common/count.ts";
 import { allTokens, promptTokens, type Usage } from "../../../model/common/usage.ts";

@@ -1,4 +1,4 @@
-// Holds the facts about files and tests to the lists of names that were journaled with them.
+// Checks the facts about files and tests against the lists of names that were journaled with them.
 
 import * as z from "zod";
 import type { TextRef } from "../../../model/session/schema/facts.ts";

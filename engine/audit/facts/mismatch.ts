@@ -1,4 +1,4 @@
-// A recorded fact that its source in the journal does not bear out.
+// A recorded fact that disagrees with its source in the journal.
 import type { TextRef } from "../../../model/session/schema/facts.ts";
 import { firstDifference } from "../difference.ts";
 

@@ -1,4 +1,4 @@
-// Holds the sizes that a record states to the texts that it refers to.
+// Checks the sizes that a record states against the texts that it refers to.
 
 import { type OutputLimits, outputWindow } from "../../../model/output/window.ts";
 import type { Report, TextRef } from "../../../model/session/schema/facts.ts";
@@ -31,7 +31,7 @@ function linesIn(text: string): number {
   return lines;
 }
 
-/** The facts count raw bytes, and the text has stand-ins for those that are no text. */
+/** The facts count raw bytes, and the text has placeholders for secrets and for bytes that are not text. */
 function hasPlaceholders(text: string): boolean {
   return holdsMask(text) || text.includes("\ufffd") || text.includes(BINARY_NOTE);
 }

@@ -1,4 +1,4 @@
-// Holds what the engine read in a reply or a call to their texts, by reading them again with the same code.
+// Checks the facts about a reply or a call against their texts, by reading them again with the same code.
 
 import { RULES_VERSION } from "../../../model/session/decide.ts";
 import type { Intent } from "../../../model/session/schema/facts.ts";

@@ -2,16 +2,16 @@
 
 export type Tone = "plain" | "quiet" | "good" | "bad" | "warning";
 
-/** A place in `Report.phrases`. Most sentences recur, and each is stored once. */
+/** An index into `ReportData.phrases`. Most sentences recur, and each is stored once. */
 export type PhraseId = number;
 
-/** An entry's number on the page, from 1. Without children it is the event's sequence. */
+/** An entry's number on the page, from 1. Without subagents it is the event's sequence. */
 export type EntryNumber = number;
 
 export interface ReportEntry {
   /** In the journal that holds it. */
   sequence: number;
-  /** Whose it is, as an index of `Report.children`. Absent for the session's own. */
+  /** Whose it is, as an index of `ReportData.children`. Absent for the session's own. */
   child?: number;
   /** Milliseconds on the session's clock, which stands still while no process has the session. */
   at: number;
@@ -24,7 +24,7 @@ export interface ReportEntry {
   rule: [name: PhraseId, file: PhraseId, does: PhraseId];
   outcome: PhraseId;
   laws: [name: PhraseId, says: PhraseId][];
-  /** Each with its place in `Report.texts`. */
+  /** Each with its place in `ReportData.texts`. */
   texts: [heading: PhraseId, text: number][];
   /** A rewind or a fork has taken it out of the conversation. */
   cutOff?: true;
@@ -78,7 +78,7 @@ export interface ReportVerdict {
 }
 
 export interface ReportSummary {
-  /** Places in `Report.texts`. */
+  /** Places in `ReportData.texts`. */
   task: number | null;
   answer: number[];
   outcome: { tone: Tone; text: string };
@@ -96,7 +96,7 @@ export interface SubagentRow {
   model: string;
   workspace: string;
   status: { tone: Tone; text: string; place: EntryNumber };
-  /** Without its own children's. */
+  /** Without its own subagents'. */
   tokens: number;
   handBack: { tone: Tone; text: string; place: EntryNumber } | null;
   spawnedAt: EntryNumber;

@@ -44,7 +44,7 @@ const LANES: Record<string, (context: EventContext) => Mark> = {
     return type === "job.ended" ? { closes: data.job_id, tone: data.success ? "good" : "bad" } : null;
   },
 
-  Children({ event: { type, data }, label }) {
+  Subagents({ event: { type, data }, label }) {
     if (type === "child.spawned" || type === "child.reassigned")
       return { opens: data.job_id, label: label(data.job_id) };
     return type === "child.reported" ? { closes: data.job_id, tone: STATUS_TONES[data.status] } : null;
@@ -67,7 +67,7 @@ const LANES: Record<string, (context: EventContext) => Mark> = {
 };
 
 /** Most runs have none, so these are drawn only if they have a span. */
-const OCCASIONAL_LANES = ["Children", "Compaction", "Tests"];
+const OCCASIONAL_LANES = ["Subagents", "Compaction", "Tests"];
 
 export class Lanes {
   readonly #phrases: PhraseTable;

@@ -1,4 +1,4 @@
-// The page's children: a row for each, and the strand that its own events go to.
+// The page's subagents: a table row for each, and the view of its own journal.
 
 import { sanitizeForTerminal } from "../../views/terminal.ts";
 import { shortName } from "../../views/transcript/subagent-lines.ts";
@@ -9,11 +9,11 @@ import type { EntryNumber, Lane, SubagentRow } from "./data.ts";
 import { JournalView } from "./journal-view.ts";
 import type { PhraseTable } from "./string-tables.ts";
 
-/** The others are still in the table, the list and their parent's lane of children. */
+/** The others are still in the table, the list and their parent's lane of subagents. */
 const MAX_SUBAGENT_LANES = 12;
 
 interface SubagentEntry {
-  /** In `Report.children`. */
+  /** In `ReportData.children`. */
   index: number;
   row: SubagentRow;
   journal: JournalView;
@@ -90,7 +90,7 @@ export class SubagentTable {
     });
   }
 
-  /** All that a child did goes on one lane. */
+  /** All that a subagent did goes on one lane. */
   lanes(): Lane[] {
     return [...this.#subagents.values()].slice(0, MAX_SUBAGENT_LANES).map(({ row, journal }) => {
       const spans = journal.lanes.all().flatMap((lane) => lane.spans);

@@ -50,7 +50,7 @@ export class SummaryBuilder {
     if (type === "job.started" && !isSubagentJob(event)) this.#counts.jobs += 1;
   }
 
-  /** A text of an earlier record is on the registry already. */
+  /** A text of an earlier record is in the table already. */
   #indexOf(ref: TextRef): number {
     return this.#texts.put(ref, this.#last?.text(ref) ?? null);
   }

@@ -14,10 +14,11 @@ function judgementOf(audit: Audit, findings: readonly AuditFinding[], soundEvent
     soundEvents === null &&
     tampered.every(({ child_id }) => child_id !== undefined)
   ) {
-    const detail = "The session's own chain is whole. Do not rely on what this page shows of these children:";
+    const detail =
+      "The session's own chain is whole. Do not rely on what this page shows of these subagents:";
     return {
       tone: "bad",
-      headline: "Audit failed: a child's journal is missing, damaged or was changed",
+      headline: "Audit failed: a subagent's journal is missing, damaged or was changed",
       detail,
     };
   }

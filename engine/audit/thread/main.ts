@@ -1,4 +1,4 @@
-// The reading thread of a long audit. At any damage it throws, and so ends.
+// The reading thread of a long audit. It throws at any damage, which ends the thread.
 import { on } from "node:events";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { openExport } from "../../adapters/export/export-file.ts";

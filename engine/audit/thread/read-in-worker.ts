@@ -13,13 +13,13 @@ import { type RecordBatch, SEPARATOR } from "./messages.ts";
 const BATCHES_AHEAD = 16;
 const NO_TEXTS: Texts = new Map();
 
-/** The journal is not plainly whole. Reading it on one thread will say why. */
+/** The worker failed, usually at a damaged record. Reading the journal on this thread will say why. */
 export class WorkerReadFailed extends Error {}
 
-/** As `readHere` for a whole journal, except that the links have no texts. */
+/** Like `readAndCheck` for an intact journal, except that the links have no texts. */
 export async function* readInWorker(place: JournalLocation, counts: ReadCounts): AsyncGenerator<CheckedLink> {
   const thread = new Worker(packageUrl("dist/audit-thread.js"), { workerData: place, execArgv: [] });
-  // Starting a thread puts one of those flags back.
+  // Starting a worker resets one of V8's heap flags.
   thread.on("online", limitHeapGrowth);
   let after = EMPTY_HEAD;
   try {

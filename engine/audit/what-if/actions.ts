@@ -47,7 +47,7 @@ export function describeAction({ type, rule, data }: Event): string {
     case "input.advice":
       return data.kind === "wrap_up"
         ? "told the model to wrap up"
-        : "warned the model that it goes in circles";
+        : "warned the model that it is repeating itself";
     case "context.measuring":
       return "measured the context for another request";
     case "context.measured":
@@ -73,11 +73,11 @@ export function describeAction({ type, rule, data }: Event): string {
     case "tree.reading":
       return data.against === null ? "read the directory for a call that can write" : "begun to end the turn";
     case "tree.read":
-      return "taken a reading of the directory";
+      return "taken a snapshot of the directory";
     case "verify.started":
       return data.stage === "before"
         ? "run the tests before the work"
-        : "gone on to hold its answer against the tests";
+        : "continued to hold its answer against the tests";
     case "verify.completed":
       return "taken the tests' verdict";
     case "input.findings":
@@ -85,14 +85,14 @@ export function describeAction({ type, rule, data }: Event): string {
     case "errand.abandoned":
       return `given up its own work (${data.kind})`;
     case "child.spawned":
-      return `started the child ${data.child_id}`;
+      return `started the subagent ${data.child_id}`;
     case "child.reassigned":
-      return `set the child ${data.child_id} to work again`;
+      return `set the subagent ${data.child_id} to work again`;
     case "child.refused":
-      return `refused to start a child (${data.cause})`;
+      return `refused to start a subagent (${data.cause})`;
     case "child.merged":
     case "child.reported":
-      return `taken the report of the child ${data.child_id}`;
+      return `taken the report of the subagent ${data.child_id}`;
     default:
       return `decided ${type}`;
   }

@@ -11,7 +11,7 @@ import { describeAction } from "./actions.ts";
 import type { Divergence } from "./divergence.ts";
 import { skipSnapshot } from "./snapshots.ts";
 
-/** Stands in for a report that was never asked for. No rule's choice depends on what it holds. */
+/** A placeholder for a report that was never asked for. No rule's choice depends on what it holds. */
 const UNREAD: Report = { output: { bytes: 0, lines: 0, cut: null }, text: refTo("") };
 
 export function nextAlarm(state: SessionState): number {
@@ -24,7 +24,7 @@ interface Sooner {
   needsReport: boolean;
 }
 
-/** What the clock would decide in `tried`, if it would ring before it does in `recorded`. */
+/** What the clock would decide in `tried`, if an alarm would be due earlier than in `recorded`. */
 function soonerAlarm(recorded: SessionState, tried: SessionState, until: number): Sooner | null {
   const at = nextAlarm(tried);
   if (at > until || at >= nextAlarm(recorded)) return null;
@@ -36,7 +36,7 @@ function soonerAlarm(recorded: SessionState, tried: SessionState, until: number)
   return event === undefined ? null : { at, event, needsReport: works.length > 0 };
 }
 
-/** An alarm that would have rung before this record's input. */
+/** An alarm that would have fired before this record's input. */
 export function alarmBefore(link: ChainLink, recorded: SessionState, tried: SessionState): Divergence | null {
   const { input, events } = link.record;
   const sooner = soonerAlarm(recorded, tried, input.now);
@@ -53,7 +53,7 @@ export function alarmBefore(link: ChainLink, recorded: SessionState, tried: Sess
   };
 }
 
-/** An alarm that may have rung after the last thing that an engine recorded, at `now`. */
+/** An alarm that may have fired after the last thing that an engine recorded, at `now`. */
 export function alarmAfter(recorded: SessionState, tried: SessionState, now: number): Divergence | null {
   const sooner = soonerAlarm(recorded, tried, Number.MAX_SAFE_INTEGER);
   if (sooner === null) return null;

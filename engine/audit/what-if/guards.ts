@@ -48,7 +48,7 @@ export function guardDivergences(state: SessionState, tried: Guards, end: Attemp
     if (would === was) return [];
     if (end.failure === guard) {
       const lack =
-        would > was ? "whether the model would have gone on" : "whether an earlier pause was as long";
+        would > was ? "whether the model would have continued" : "whether an earlier pause was as long";
       const message = `the attempt would have been given up after ${would} ms of silence, not ${was}; the journal does not hold ${lack}`;
       return [{ certain: true, ...place, message, path: key, recorded: was, derived: would }];
     }

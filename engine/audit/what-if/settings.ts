@@ -44,7 +44,7 @@ export function configUnder(layer: Layer, config: Config): Config {
   };
 }
 
-/** From the JSON of a session's chosen settings, or null if it is not at hand. */
+/** From the JSON of a session's chosen settings, or null if it is not available. */
 export function artifactCapIn(chosen: string | undefined): number | null {
   try {
     return Settings.shape.artifactMaxBytes.parse(JSON.parse(chosen ?? "").artifactMaxBytes);

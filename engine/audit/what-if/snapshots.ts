@@ -1,4 +1,4 @@
-// A turn's end waits for a reading of the tree, which hides what was decided. This looks past it.
+// A turn's end waits for a snapshot of the directory, which hides what was decided. This skips the snapshot.
 
 import { evolve } from "../../../model/session/evolve.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
@@ -7,7 +7,7 @@ import type { SessionState } from "../../../model/session/schema/state.ts";
 import { refTo } from "../../core/texts.ts";
 import { derive } from "../decisions.ts";
 
-/** `events`, with what a closing reading only puts off in its place. */
+/** `events`, with a closing snapshot replaced by the events that would follow it. */
 export function skipSnapshot(
   state: SessionState,
   { now, funds }: Input,
@@ -15,7 +15,7 @@ export function skipSnapshot(
 ): readonly Event[] {
   const last = events.at(-1);
   if (last?.type !== "tree.reading" || last.data.against === null) return events;
-  // A partial reading does not claim that the files are as they were.
+  // A partial snapshot does not claim that the files are as they were.
   const reading = { digest: last.data.against, files: 0, partial: true };
   const unread: Input = { type: "tree", now, funds, reading, paths: refTo("[]"), differences: [] };
   const derived = derive(events.reduce(evolve, state), unread);

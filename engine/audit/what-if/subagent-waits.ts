@@ -22,7 +22,7 @@ export function subagentWaitDivergence(
     if (data.duration_ms < Math.min(recorded, budget)) continue;
 
     const certain = intent.children === "awaits";
-    const change = budget < recorded ? "stopped waiting for children sooner" : "waited longer for children";
+    const change = budget < recorded ? "stopped waiting for subagents sooner" : "waited longer for subagents";
     const message = `the call of agents, which took ${data.duration_ms} ms, ${certain ? "would" : "may"} have ${change}`;
     return { certain, sequence: sequenceAt(link, index), rule: "wait", message };
   }

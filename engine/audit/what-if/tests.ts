@@ -34,7 +34,7 @@ export function testRunDivergence(
     const lack = "the journal does not hold what more time would have brought";
     return { ...place, message: `the tests would have had ${would} ms, not ${was}; ${lack}` };
   }
-  // An alarm that would have rung sooner is the first difference.
+  // An alarm that would have fired sooner is the first difference.
   if (would >= was || nextAlarm(tried) < due) return null;
   const message = `the tests would have been stopped after ${would} ms`;
   if (input !== null) return input.now < due ? null : { ...place, message };

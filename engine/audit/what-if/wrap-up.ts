@@ -1,5 +1,5 @@
 // Another limit moves the advice to wrap up. That changes what the model reads, but stops nothing, so the
-// comparison goes on, as if the model had replied the same.
+// comparison continues, as if the model had replied the same.
 import type { Event, EventOf } from "../../../model/session/schema/events.ts";
 import type { ChainLink } from "../../core/chain.ts";
 import { sequenceAt } from "../decisions.ts";

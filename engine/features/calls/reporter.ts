@@ -137,7 +137,7 @@ export class WorkReporter {
         this.#images.push(image);
         return true;
       },
-      turnedBack: (facts) => {
+      frameRejected: (facts) => {
         if (!this.#accepts({})) return false;
         this.#frames ??= { count: 0, refused: [], fault: null };
         if ("event" in facts) this.#frames.fault = facts;

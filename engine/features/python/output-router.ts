@@ -45,7 +45,7 @@ export class OutputRouter {
   }
 
   #catchUp(context: WorkContext): void {
-    if (this.#fault !== null) context.turnedBack(this.#fault);
+    if (this.#fault !== null) context.frameRejected(this.#fault);
     for (const report of this.#reports) report(context);
     if (this.#droppedReports > 0)
       context.diagnostic(`The kernel caused ${counted(this.#droppedReports, "more warning")} between calls.`);
@@ -93,7 +93,7 @@ export class OutputRouter {
 
   refusal(facts: FrameFacts, message: string): void {
     this.#report((context) => {
-      context.turnedBack(facts);
+      context.frameRejected(facts);
       context.diagnostic(message);
     });
   }
@@ -101,7 +101,7 @@ export class OutputRouter {
   /** It fails every call in flight, so each is told. */
   fault(facts: LineFacts): void {
     const contexts = this.#cell === null ? [...this.#calls] : [this.#cell, ...this.#calls];
-    for (const context of contexts) context.turnedBack(facts);
+    for (const context of contexts) context.frameRejected(facts);
     if (contexts.length === 0) this.#fault = facts;
   }
 }

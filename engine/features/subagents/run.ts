@@ -66,8 +66,8 @@ function activityOf({ type, data }: SessionEvent): Activity {
 }
 
 /** Null for the first task, whose prompt is stored with the session. */
-function followUpMessage({ job, birth, prompt, hasNewCopy }: SubagentRecord): InboxRow | null {
-  if (job === birth.job_id) return null;
+function followUpMessage({ job, spawn, prompt, hasNewCopy }: SubagentRecord): InboxRow | null {
+  if (job === spawn.job_id) return null;
   return { key: job, text: hasNewCopy ? `${NEW_COPY}\n\n${prompt}` : prompt };
 }
 

@@ -1,4 +1,4 @@
-// What the guards and the tests say to the model. As in words.ts, a change here needs a new renderer version.
+// What the progress guards and the test runs say to the model. As in messages.ts, a change here needs a new renderer version.
 import { MAX_REPAIRS, type TestFinding } from "../../../model/workspace/verify.ts";
 import { amountInWords } from "../../base/amounts.ts";
 import type { CommittedEventOf } from "../../core/record.ts";

@@ -1,4 +1,4 @@
-// The entries that requests are made of. It measures them for the compaction rule, and carries out its plans.
+// The entries that requests are made of. This measures them for the compaction rule, and carries out its plans.
 
 import type { Outline, Round } from "../../../model/limits/compaction.ts";
 import { choosePinned, type EntryKind, startsRound } from "../../../model/limits/pinning.ts";
@@ -10,7 +10,7 @@ import { type Digest, digestLinesOf, digestText, fitDigest, largestFitting, tran
 import { maskEntry, omitPart, truncateEntry } from "./shorten.ts";
 import { addSizes, type PromptSize, sizeOfEntry, sizeOfText, tokensAt, ZERO_SIZE } from "./size.ts";
 
-/** Below this, a text that is cut says less than its mask. */
+/** A text that is truncated to fewer characters says less than its mask would. */
 const MIN_CUT_LENGTH = 200;
 
 interface PassSettings {
@@ -41,7 +41,7 @@ function totalSize(entries: readonly ConversationEntry[]): PromptSize {
   return entries.map(sizeOfEntry).reduce(addSizes, ZERO_SIZE);
 }
 
-/** Each is rounded by itself, so that the total is the same however a pass groups them. */
+/** Each entry is rounded separately, so that the total is the same however a pass groups them. */
 function totalTokens(density: number, entries: readonly ConversationEntry[]): number {
   return entries.reduce((sum, entry) => sum + tokensAt(density, sizeOfEntry(entry)), 0);
 }
@@ -93,7 +93,7 @@ class CompactionPass {
     return this.tokensOf(entries) < this.tokensOf(round.entries) ? { entries, isMasked: true } : round;
   }
 
-  /** The widest form of the round that fits. */
+  /** The least truncated form of the round that fits in `tokens`. */
   narrowed(round: ContextRound, tokens: number): ContextRound {
     const fits = (entries: ConversationEntry[]): boolean => this.tokensOf(this.unpinned(entries)) <= tokens;
     if (fits(round.entries)) return round;
@@ -126,7 +126,7 @@ export class Context {
   size = ZERO_SIZE;
   /** What the provider's refusals have changed in the head. */
   readonly learned: Pick<RequestHead, "summaries" | "needsBridge"> = {};
-  /** The messages that were kept of the dropped rounds. */
+  /** The pinned messages of the rounds that have been dropped. */
   #pinnedFromDropped: ConversationEntry[] = [];
   #digest: Digest | null = null;
   #rounds: ContextRound[] = [];
@@ -149,7 +149,7 @@ export class Context {
     return this.#digest === null ? [] : [{ role: "user", text: digestText(this.#digest) }];
   }
 
-  /** `frame` is what a request has beside the entries. */
+  /** `overhead` is the size of a request without its entries. */
   outline(overhead: PromptSize, settings: PassSettings): Outline {
     const overheadTokens = tokensAt(settings.density, overhead);
     const pass = new CompactionPass(this.entries, overheadTokens, settings);
@@ -164,7 +164,7 @@ export class Context {
     };
   }
 
-  /** All that a new digest must cover if so many of the oldest rounds are dropped. */
+  /** The text to summarise if this many of the oldest rounds are dropped. */
   transcript(rounds: number): string {
     const dropped = this.#rounds.slice(0, rounds).flatMap((round) => round.entries);
     const earlier = this.#digest === null ? [] : [`EARLIER: ${digestText(this.#digest)}`];
@@ -194,7 +194,7 @@ export class Context {
   }
 
   compact(plan: CommittedEventOf<"context.compacted">["data"]): void {
-    // The frame as it was measured: the session may have other tools by the time that this is folded again.
+    // Use the overhead that was measured then, as the session may have other tools when this event is replayed.
     const overheadTokens = plan.tokens_before - totalTokens(plan.density, this.entries);
     const pass = new CompactionPass(this.entries, overheadTokens, plan);
     if (plan.digest_tokens !== null) this.#drop(plan, pass, plan.digest_tokens);
@@ -205,7 +205,7 @@ export class Context {
     this.#rebuildEntries();
   }
 
-  /** Thinking and images go from the entries so far. Later ones are sent, since only one may have been bad. */
+  /** Removes thinking or images from the existing entries. Later entries keep theirs, as perhaps only one was bad. */
   omit(part: OptionalPart): void {
     if (part === "summaries") this.learned.summaries = false;
     if (part === "message_order") this.learned.needsBridge = true;

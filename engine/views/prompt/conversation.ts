@@ -31,7 +31,7 @@ function assistantEntry({ model, message }: Reply, sequence: number): Conversati
   return { role: "assistant", model, parts, origin: { sequence, from: "model" } };
 }
 
-/** What the model is told of an event with its next request, if it is mail. */
+/** The message that this event adds to the model's next request, if any. */
 export function messageForModel({ type, data }: CommittedEvent): string | null {
   switch (type) {
     case "input.message":
@@ -58,9 +58,9 @@ export function messageForModel({ type, data }: CommittedEvent): string | null {
 export class ConversationBuilder {
   /** Blank replies count too, though they leave no entry. */
   replies = 0;
-  /** Undelivered mail, by the sequence of the event that brought it. */
+  /** Undelivered messages, by the sequence of the event that brought it. */
   readonly #undelivered = new Map<number, { text: string; messageId: string | null }>();
-  /** The open batch, in the order of its calls, whatever order they settle in. */
+  /** The open batch, in the order of its calls, whatever order they finish in. */
   readonly #batch = new Map<string, CallResult | null>();
   readonly #add: (entry: ConversationEntry) => void;
   #taskId: string | null = null;
@@ -85,7 +85,7 @@ export class ConversationBuilder {
         this.#deliver(data.delivered);
         break;
       case "output.message.started":
-        // The mail comes last, as it is what the model must act on.
+        // Messages come last, as they are what the model must act on.
         if (data.jobs_note)
           this.#add({
             role: "user",
@@ -110,7 +110,7 @@ export class ConversationBuilder {
     }
   }
 
-  /** Mail that is not delivered has been taken with the jobs tool. */
+  /** A message that is not in `sequences` is dropped: the model has read it through the jobs tool. */
   #deliver(sequences: readonly number[]): void {
     for (const [sequence, { text, messageId }] of this.#undelivered) {
       const from = messageId === null ? "engine" : messageId === this.#taskId ? "task" : "user";

@@ -1,4 +1,4 @@
-// What stands in for the rounds that were dropped. As in words.ts, a change to `digestText` needs a new
+// The digest: the text that replaces the rounds that were dropped. As in messages.ts, a change to `digestText` needs a new
 // renderer version.
 
 import { clip, oneLine } from "../../base/text.ts";
@@ -43,7 +43,7 @@ export function digestText({ summary, trimmed }: Digest): string {
   ].join("\n");
 }
 
-/** The summary keeps its start, and the list its end in the room that is left. */
+/** Keeps as much as fits of the summary's start, and then of the list's end. */
 export function fitDigest(digest: Digest, fits: (text: string) => boolean): Digest {
   const start = (length: number): string => (length === 0 ? "" : clip(digest.summary, length));
   const summary = start(

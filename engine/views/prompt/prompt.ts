@@ -1,5 +1,6 @@
 // A request is a frozen head, an append-only body and a small tail. Each entry is encoded and hashed once,
-// so a round costs the same at any depth, and the provider's cache stays warm.
+// so a round costs the same however long the conversation is, and the provider's cache stays warm. That is also
+// why these classes change in place: an immutable list of entries would be copied in every round.
 
 import { createHash, type Hash } from "node:crypto";
 import { promptTokens } from "../../../model/common/usage.ts";
@@ -33,7 +34,7 @@ interface Request {
   body: Buffer[];
   digest: RequestDigest;
   promptBytes: number;
-  /** The parts in it that it could do without. */
+  /** The optional parts in it, which can be left out if the provider refuses it. */
   holds: OptionalPart[];
   /** An estimate. */
   tokens: number;
@@ -76,7 +77,7 @@ export function headOf({ model, system, tools, settings, wire }: WithTexts<Setup
   };
 }
 
-/** The requests that share one head. It keeps only their hash, and gives their bytes to `keep`. */
+/** Encodes the requests that share one head. It keeps only a running hash, and passes the bytes to `onBytes`. */
 export class RequestHasher {
   readonly #encoder: Encoder;
   readonly #hash: Hash = createHash("sha256");
@@ -130,7 +131,7 @@ export class RequestHasher {
   }
 }
 
-/** A segment with its bytes, to be sent. */
+/** A hasher that also keeps the bytes, so that they can be sent. */
 class RequestBuffer {
   readonly head: RequestHead;
   readonly #holds = new Set<OptionalPart>();
@@ -199,7 +200,7 @@ export class PromptBuilder {
     return this.#head;
   }
 
-  /** What a request has beside the entries. */
+  /** The size of a request without its entries. */
   #overhead(runningJobs: RunningJobs): PromptSize {
     const note = runningJobsNote(runningJobs);
     const { size } = this.#headWithSize();
@@ -246,7 +247,7 @@ export class PromptBuilder {
     };
   }
 
-  /** For a summary of so many of the oldest rounds. */
+  /** What the summariser needs for this many of the oldest rounds. */
   material(rounds: number): SummaryInput {
     return {
       task: this.#context.task,

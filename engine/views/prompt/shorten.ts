@@ -1,10 +1,10 @@
-// Shorter forms of an entry, each with a pointer to the whole. As in words.ts, a change here needs a new
+// Shorter forms of an entry, each with a pointer to the whole. As in messages.ts, a change here needs a new
 // renderer version.
 import type { MaskFormat } from "../../../model/session/schema/compaction.ts";
 import { clip, counted } from "../../base/text.ts";
 import type { CallResult, ConversationEntry, EntryOrigin } from "../../core/provider.ts";
 
-/** Masking leaves so much of a text that is no tool's output. */
+/** How many characters masking keeps of a text that is not a tool's output. */
 const MASKED_LENGTH = 600;
 const LINES_AT_EACH_END = 3;
 const LINE_LENGTH = 160;
@@ -85,7 +85,7 @@ export function omitPart(entry: ConversationEntry, part: "thinking" | "images"):
   return { ...entry, results };
 }
 
-/** With no text much over `length` characters. Thinking stays, since a provider wants the newest back. */
+/** Cuts each text to about `length` characters. Thinking stays, since providers require the latest to be sent back. */
 export function truncateEntry(
   entry: ConversationEntry,
   length: number,

@@ -1,4 +1,4 @@
-// How large a part of a request is, in any wire format. It errs a little upward.
+// How large a part of a request is, in any wire format. It slightly overestimates.
 import type { ConversationEntry, RequestHead } from "../../core/provider.ts";
 
 /** For the keys, ids and brackets around one text. */

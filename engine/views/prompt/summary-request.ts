@@ -69,7 +69,7 @@ export function summaryRequest(
     tools: [],
     maxOutputTokens: null,
     thinking: null,
-    // Some accounts are refused them, and this request has no second try without.
+    // Some accounts may not ask for reasoning summaries, and this request is not retried without them.
     summaries: false,
     wire,
   });

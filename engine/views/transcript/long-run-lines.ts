@@ -31,7 +31,7 @@ function warning(text: string): TranscriptLine {
   return { tone: "warning", text: `! ${text}` };
 }
 
-/** These events count as people do already. */
+/** These events hold dollars or credits, where `amountInWords` takes the rules' integers. */
 function amount(unit: Meter["unit"], units: number): string {
   return unit === "ms" ? duration(units) : amountInWords(unit, inMinorUnits(unit, units));
 }
@@ -69,7 +69,7 @@ function suiteLine(data: DataOf<"verify.completed">): TranscriptLine {
   return { tone, text: lines.join("\n") };
 }
 
-/** Null for a routine event, such as a measurement, a debit or a reading of the tree. */
+/** Null for a routine event, such as a measurement, a debit or a snapshot of the directory. */
 export function longRunLine({ type, data }: JournaledEvent): TranscriptLine | null {
   switch (type) {
     case "context.overflowed":

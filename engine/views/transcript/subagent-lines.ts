@@ -1,4 +1,4 @@
-// The transcript's lines for a session's children.
+// The transcript's lines for a session's subagents.
 import { clip, counted, oneLine } from "../../base/text.ts";
 import type { JournaledEvent } from "../events.ts";
 import { duration } from "../format.ts";
@@ -45,16 +45,16 @@ function mergeLine(
     lines.push(
       `! ${counted(conflicts.length, "conflict")}, where the parent's version stays: ${listed(conflicts)}`,
     );
-    lines.push(`  the child's versions are in ${oneLine(conflicts_folder)}`);
+    lines.push(`  the subagent's versions are in ${oneLine(conflicts_folder)}`);
   }
   if (dropped !== undefined) lines.push(`! removed with its copy: ${listed(dropped)}`);
-  if (error !== undefined) lines.push(`! the hand-back is not complete: ${clip(oneLine(error), 300)}`);
+  if (error !== undefined) lines.push(`! the merge is not complete: ${clip(oneLine(error), 300)}`);
   return { tone: lines.length > 1 ? "warning" : "plain", text: lines.join("\n") };
 }
 
 export class SubagentLines {
   readonly #names = new Map<string, string>();
-  /** The job that a child has just reported for. Its end follows, and would only say the same. */
+  /** The job of the subagent that reported last. Its `job.ended` would only repeat the report. */
   reportedJob: string | null = null;
 
   nameOf(id: string): string {
@@ -63,18 +63,18 @@ export class SubagentLines {
 
   lineOf({ type, data }: JournaledEvent): TranscriptLine | null {
     if (type === "child.spawned") this.#names.set(data.child_id, shortName(data.child_id, data.name));
-    const title = "child_id" in data ? `child ${this.nameOf(data.child_id)}` : "";
+    const title = "child_id" in data ? `subagent ${this.nameOf(data.child_id)}` : "";
     switch (type) {
       case "child.spawned":
         return spawnLine(title, data);
       case "child.reassigned":
         return { tone: "plain", text: `→ ${title}, again: ${clip(oneLine(data.prompt), 80)}` };
       case "child.refused":
-        return { tone: "warning", text: `! no child was started: ${data.cause.replaceAll("_", " ")}` };
+        return { tone: "warning", text: `! no subagent was started: ${data.cause.replaceAll("_", " ")}` };
       case "child.interrupted":
-        return { tone: "warning", text: `! ${title} was cut short, and goes on when its parent does` };
+        return { tone: "warning", text: `! ${title} was cut short, and continues when its parent does` };
       case "child.resumed":
-        return { tone: "quiet", text: `→ ${title} goes on` };
+        return { tone: "quiet", text: `→ ${title} continues` };
       case "child.stalled":
         return {
           tone: "warning",

@@ -25,7 +25,7 @@ export interface TestFindingGroup {
   names: string[];
 }
 
-/** One for each kind, the gravest first. A suite that could not be read says nothing of what it did not name. */
+/** One for each kind, the most serious first. A suite that could not be read says nothing of what it did not name. */
 export function findingsByKind(
   verdict: SuiteVerdict,
   findings: readonly TestFindingGroup[],

@@ -31,13 +31,13 @@ function outcomeLine(label: string, data: DataOf<"tool.completed" | "job.ended">
   return data.success ? { tone: "good", text: `✓ ${text}` } : { tone: "bad", text: `✗ ${text}` };
 }
 
-/** What a cell's code does is set under the cell. */
+/** The calls that a Python cell makes are indented under it. */
 function indentOf(data: DataOf<"tool.started" | "tool.completed">): string {
   return data.parent_call_id === undefined ? "" : "  ";
 }
 
 export class Transcript {
-  /** The calls that have not settled. */
+  /** The calls that have no result yet. */
   readonly #labels = new Map<string, string>();
   readonly children = new SubagentLines();
 
@@ -82,7 +82,7 @@ export class Transcript {
       case "job.restarted":
         return { tone: "quiet", text: `→ job: ${labelOf(data)} (again, after a crash)` };
       case "job.ended":
-        // What went wrong with a child is said only here.
+        // What went wrong with a subagent is said only here.
         if (data.job_id === this.children.reportedJob)
           return data.error ? { tone: "quiet", text: `  ${clip(oneLine(data.error), 300)}` } : null;
         return outcomeLine(`job: ${labelOf(data)}`, data);

@@ -1,4 +1,4 @@
-// The transcript of a session and its descendants. A child's lines begin with its name.
+// The transcript of a session and its descendants. A subagent's lines begin with its name.
 
 import type { JournaledEvent, SessionEvent } from "../events.ts";
 import { duration } from "../format.ts";
@@ -23,7 +23,7 @@ export class TreeTranscript {
     if (event.type !== "child.event") return [];
 
     const { child_id, event: inner } = event.data;
-    // Its spawn has said as much.
+    // The parent's `child.spawned` has a line already.
     if (inner.type === "session.created") return [];
     const child = this.#children.get(child_id) ?? new TreeTranscript();
     this.#children.set(child_id, child);

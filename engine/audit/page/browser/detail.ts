@@ -84,7 +84,7 @@ export function detailOf(place: EntryNumber, query: string): HTMLElement {
   if (entry === undefined) return element("p", "about", "There is no event to show.");
   const cost = report.charges.find((charge) => charge.place === place)?.cost;
   const child = subagentOf(entry);
-  const event = `Event ${entry.sequence}${child === undefined ? "" : ` of the child ${child.name}`}`;
+  const event = `Event ${entry.sequence}${child === undefined ? "" : ` of the subagent ${child.name}`}`;
   const about = [event, phrase(entry.type), phrase(entry.ts), cost && `about ${dollars(cost)}`];
   return element(
     "article",

@@ -91,7 +91,7 @@ function figures(): HTMLElement {
   const { replies, calls, jobs } = report.summary;
   const tokens = total(chargeTokens);
   const cached = Math.round((100 * total((charge) => charge.tokens.cacheRead)) / Math.max(1, tokens));
-  const whose = report.children.length > 0 ? "tokens with the children's" : "tokens";
+  const whose = report.children.length > 0 ? "tokens with the subagents'" : "tokens";
   const counted = (count: number, noun: string, plural = `${noun}s`): HTMLElement =>
     figure(grouped(count), count === 1 ? noun : plural);
   return element(
@@ -101,7 +101,7 @@ function figures(): HTMLElement {
     counted(replies, "model reply", "model replies"),
     counted(calls, "tool call"),
     counted(jobs, "background job"),
-    report.children.length > 0 && counted(report.children.length, "child", "children"),
+    report.children.length > 0 && counted(report.children.length, "subagent", "subagents"),
     figure(grouped(tokens), cached > 0 ? `${whose}, ${cached}% from the cache` : whose),
     costFigure(),
   );

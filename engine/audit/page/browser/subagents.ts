@@ -6,7 +6,7 @@ import { report } from "./report.ts";
 
 type Open = (place: EntryNumber) => void;
 
-const HEADINGS = ["Child", "Status", "Model", "Workspace", "Its own tokens", "Hand-back"];
+const HEADINGS = ["Subagent", "Status", "Model", "Workspace", "Its own tokens", "Hand-back"];
 
 function rowOf(
   { id, name, model, workspace, status, tokens, handBack, spawnedAt }: SubagentRow,
@@ -32,5 +32,5 @@ export function subagentsPanel(open: Open): HTMLElement[] {
   if (report.children.length === 0) return [];
   const headings = element("tr", "", ...HEADINGS.map((heading) => element("th", "", heading)));
   const table = element("table", "", headings, ...report.children.map((child) => rowOf(child, open)));
-  return [withAttributes(element("section", "panel children", table), { "aria-label": "Children" })];
+  return [withAttributes(element("section", "panel subagents", table), { "aria-label": "Subagents" })];
 }

@@ -32,7 +32,7 @@ export class Timeline {
   readonly #height = this.#tracks.reduce((sum, track) => sum + track.height, AXIS_HEIGHT);
   readonly #canvas = withAttributes(element("canvas", ""), {
     role: "img",
-    "aria-label": "Model calls, tool calls, jobs, children, compaction, tests, tokens and cost over time",
+    "aria-label": "Model calls, tool calls, jobs, subagents, compaction, tests, tokens and cost over time",
   });
   /** It lies over the canvas, so that moving from event to event draws nothing again. */
   readonly #cursor = element("div", "cursor");
