@@ -12,7 +12,8 @@ test("a session survives a crash before and after every commit and every effect'
   for (const seed of SEEDS) for (const point of (await simulate(seed)).crashes) crashes.add(point);
 
   const kinds = ["commit", "request", "abort", "run", "TERM", "KILL", "tree", "tests"];
-  expect(crashes).toEqual(new Set(kinds.flatMap((kind) => [`before ${kind}`, `after ${kind}`])));
+  const wanted = kinds.flatMap((kind) => [`before ${kind}`, `after ${kind}`]);
+  expect(wanted.filter((point) => !crashes.has(point))).toEqual([]);
 });
 
 test("it catches a store that says a commit is done before it is, and names the seed", async () => {

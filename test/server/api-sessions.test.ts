@@ -153,6 +153,16 @@ test("a server on a script takes that one by name, and no other", async () => {
   expect(await refusal("POST", "/sessions", { model_id: `${model}5` })).toMatch(/^400 .*leave it out$/);
 });
 
+test("a client that sends no result fails the call at clientWaitMs", async () => {
+  const { create, turn, events, provider } = await serving([call("weather"), say("unknown")]);
+  const id = await create({ tools: [TOOL], settings: { clientWaitMs: 20 } });
+  await turn(id, "weather?");
+  expect(await events(id, "types=tool.wait_expired")).toMatchObject([
+    { data: { waited_for: "client", limit_ms: 20 } },
+  ]);
+  expect(provider.requests[1]?.results).toEqual([expect.stringContaining("no result within 20 ms")]);
+});
+
 test("a message is sent once for its id, and a client's tool gets its result", async () => {
   const script = [together(think("hm"), call("weather"), call("weather")), say("sunny")];
   const { ok, get, create, events, reaches, refusal, provider } = await serving(script);

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { PYTHON } from "../kernel/rig.ts";
 import { until } from "../support/project.ts";
 import { call, say, together } from "../support/strict-provider.ts";
-import { HANGS, ROOT_TASK, subagentProject } from "./support.ts";
+import { after, HANGS, ROOT_TASK, subagentProject } from "./support.ts";
 
 const cell = (code: string) => call("python", { code });
 const PATH = `${path.dirname(PYTHON)}:${process.env.PATH}`;
@@ -66,4 +66,21 @@ test("a policy that denies spawn_agent denies a cell's spawn", async () => {
   await it.run({ settings: { policy: { denyTools: ["spawn_agent"] } } });
   expect(it.told()).toEqual([expect.stringContaining("does not allow this tool")]);
   expect(await it.engine.sessions()).toHaveLength(1);
+});
+
+test("a cell's wait for a subagent is ended by the rules, and the cell then asks again", async () => {
+  const it = await subagentProject({
+    [ROOT_TASK]: [cell("agents.collect(spawn('slow'))[0].answer"), DONE],
+    slow: [after(() => it.data("tool.wait_expired").length > 0, say("At last."))],
+  });
+  it.env.PATH = PATH;
+  const running = it.run({ settings: { toolBlockingBudgetMs: 100 } });
+  const isCollecting = () => it.data("tool.started").some(({ tool_call }) => tool_call.name === "agents");
+  await until("the cell collects", isCollecting);
+  it.clock.advance(100);
+  await running;
+  expect(it.data("tool.wait_expired")).toMatchObject([{ tool_name: "agents", waited_for: "subagents" }]);
+  expect(it.data("tool.completed").filter(({ tool_name }) => tool_name === "agents")).toHaveLength(2);
+  expect(it.data("job.ended").find(({ tool_name }) => tool_name === "python")?.text).toContain("At last.");
+  await it.allReplayClean();
 });

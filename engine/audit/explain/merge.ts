@@ -80,7 +80,7 @@ export const MERGE_EXPLAINERS: Explainers<"child.merged" | "child.kept_aside"> =
       state: [
         [
           "Paths that the subagent changed",
-          abridgeNames(all, all.length, PATHS_EXPLAINED).join("; ") || NOT_RECORDED,
+          abridgeNames(all, all.length, PATHS_EXPLAINED).join("; ") || excerpt(context, paths),
         ],
         ["Its copy", folder],
       ],
