@@ -20,6 +20,7 @@ export const silent_server_still_spends = law({
 
 export const estimate_never_replaces_a_count = law({
   says: "a failure, and a reply whose prompt and output were both counted, are billed exactly as the provider reported",
+  restates: true,
   forAll: { attempt: BilledAttempt },
   given: ({ attempt: { outcome, reported } }) =>
     outcome === "failure" || (promptTokens(reported) > 0 && reported.output_tokens > 0),

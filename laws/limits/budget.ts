@@ -122,6 +122,7 @@ export const raising_a_limit_ends_a_pause = law({
 
 export const soft_limit_is_not_lost_by_accident = law({
   says: "setting a limit keeps the soft limit if that has not been reached, or if the limit is lowered, repeated or removed",
+  restates: true,
   forAll: { budget: Budget, oldLimit: Amount.nullable(), limit: Amount.nullable() },
   given: ({ budget, oldLimit, limit }) =>
     limit === null ||

@@ -172,6 +172,7 @@ export const finished_work_is_merged = law({
 
 export const skipped_merge_names_a_true_cause = law({
   says: "the reason for leaving a copy alone is true, so a parent is told of another process only if one has the session open",
+  restates: true,
   forAll: { facts: CopyFacts },
   holds: ({ facts }) => {
     const event = copyEvent(facts);

@@ -27,6 +27,7 @@ export const red_test_is_never_excused = law({
 
 export const missing_test_is_lost_unless_replaced = law({
   says: "a test that ran and is no longer named has vanished, unless it is a suite or a file that tests have taken the place of",
+  restates: true,
   forAll: { facts: TestFacts },
   holds: ({ facts }) => {
     if (facts.kind !== "missing") return true;
@@ -37,6 +38,7 @@ export const missing_test_is_lost_unless_replaced = law({
 
 export const emptying_a_file_fixes_nothing = law({
   says: "a green test is no finding, except a failing file that turned green by losing its tests, which has vanished",
+  restates: true,
   forAll: { facts: TestFacts },
   holds: ({ facts }) => {
     if (facts.kind === "missing" || facts.after !== "green") return true;
@@ -47,6 +49,7 @@ export const emptying_a_file_fixes_nothing = law({
 
 export const only_steady_green_is_left_out = law({
   says: "a test that the later run names is reported as it was before, unless it was and is green, or is a suite that has begun to fail",
+  restates: true,
   forAll: { facts: TestFacts },
   holds: ({ facts }) => {
     if (facts.kind === "missing") return true;
@@ -59,6 +62,7 @@ export const only_steady_green_is_left_out = law({
 
 export const guessed_name_hides_no_failure = law({
   says: "tests whose names differ in small numbers are taken for one, unless that would make a failure disappear",
+  restates: true,
   forAll: { before: TestState, after: TestState },
   given: ({ before, after }) => before !== "absent" && after !== "absent",
   holds: ({ before, after }) =>

@@ -115,6 +115,10 @@ describe("code that may not be what its source says is only sampled, with what t
       ),
       "inside map",
     ],
+    "a let that map reads in its own declaration": [
+      lawOf(`({ x }) => { let [n, copies = [0].map(() => n)] = [x]; n = 0; return copies[0] !== ${RARE}; }`),
+      "inside map",
+    ],
     "a list that is pushed to through another name": [
       lawOf(`({ x }) => { const xs = [], alias = xs; alias.push(x); return !xs.includes(${RARE}); }`),
       "only has effects",

@@ -5,7 +5,7 @@ import { plainKeyOf } from "../source/declaration.ts";
 import { boundNames } from "../source/modules.ts";
 import { outside } from "../source/outside.ts";
 import { ts } from "../source/ts.ts";
-import { type EvalContext, evaluateIf, hazardUnless, type LocalScope } from "./context.ts";
+import { type EvalContext, evaluateIf, hazardUnless, type LocalScope, type Variable } from "./context.ts";
 import { itemAt } from "./lists.ts";
 import { expectList, fieldOf } from "./operations.ts";
 import { choose, hasType, type Value, withoutTypes } from "./values.ts";
@@ -27,6 +27,7 @@ export function bindElement(
   context: Scoped,
   element: Ts.ParameterDeclaration | Ts.BindingElement,
   given: Value,
+  variable: Variable | null = null,
 ): void {
   if (element.dotDotDotToken) throw outside(element, "a rest is not read; name each part");
   const { initializer } = element;
@@ -34,13 +35,14 @@ export function bindElement(
   const value = initializer
     ? choose(lacking, evaluateIf(context, lacking, initializer), withoutTypes(given, "undefined"))
     : given;
-  bind(context, element.name, value);
+  bind(context, element.name, value, variable);
 }
 
-export function bind(context: Scoped, name: Ts.BindingName, value: Value): void {
+/** `variable` is null unless the names are declared with `let`. */
+export function bind(context: Scoped, name: Ts.BindingName, value: Value, variable: Variable | null): void {
   if (ts.isIdentifier(name)) {
     if (name.text === "this") throw outside(name, "a rule has no this; remove the parameter");
-    context.scope.names.set(name.text, { value, variable: null });
+    context.scope.names.set(name.text, { value, variable });
     return;
   }
   const isObject = ts.isObjectBindingPattern(name);
@@ -50,6 +52,6 @@ export function bind(context: Scoped, name: Ts.BindingName, value: Value): void 
     const part = isObject
       ? fieldOf(context, value, plainKeyOf(element, element.propertyName ?? element.name), element)
       : itemAt(expectList(context, value, element), int(index));
-    bindElement(context, element, part);
+    bindElement(context, element, part, variable);
   }
 }

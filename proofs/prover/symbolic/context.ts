@@ -15,7 +15,7 @@ export interface Hazard {
 }
 
 /** A `let`. */
-interface Variable {
+export interface Variable {
   /** The call of the function that declares it. */
   call: symbol;
   serial: number;

@@ -1,7 +1,7 @@
 // Statements. Every branch is read in turn, and an assignment takes effect under the condition of its branch.
 import type * as Ts from "typescript";
 import { and, atMost, below, FALSE, not, or, type Term, TRUE, ZERO } from "../smt/terms.ts";
-import { boundNames, isConst } from "../source/modules.ts";
+import { isConst } from "../source/modules.ts";
 import { outside } from "../source/outside.ts";
 import { ts, unwrapped } from "../source/ts.ts";
 import { bind, type Scoped, withNames } from "./bindings.ts";
@@ -65,12 +65,8 @@ function declaredIn(statements: readonly Ts.Statement[]): Ts.BindingName[] {
 }
 
 function declare(context: InFunction & Scoped, { name, parent }: Ts.VariableDeclaration, value: Value): void {
-  bind(context, name, value);
-  if (isConst(parent as Ts.VariableDeclarationList)) return;
-  for (const each of boundNames(name)) {
-    const local = context.scope.names.get(each);
-    if (local) local.variable = context.translation.newVariable(context.call);
-  }
+  const isLet = !isConst(parent as Ts.VariableDeclarationList);
+  bind(context, name, value, isLet ? context.translation.newVariable(context.call) : null);
 }
 
 function assignedValue(context: EvalContext, node: AssignmentNode): Value {
