@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { PositiveCount } from "../../model/common/count.ts";
 import {
-  AttemptVerdict,
   afterMergeAttempt,
   contestedPath,
   MergeAttemptOutcome,
+  MergeAttemptVerdict,
   mergePlan,
   PathFacts,
   TreeEntry,
@@ -147,7 +147,7 @@ export const cow_parent_never_lost = law({
 /** The merge of one path, from its first attempt. */
 const attempts = machine({
   setting: z.null(),
-  state: z.strictObject({ made: z.int().min(0).max(10), verdict: AttemptVerdict }),
+  state: z.strictObject({ made: z.int().min(0).max(10), verdict: MergeAttemptVerdict }),
   event: MergeAttemptOutcome,
   initial: () => ({ made: 0, verdict: "retry" as const }),
   step: (_, { made }, outcome) => ({

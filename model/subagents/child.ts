@@ -1,5 +1,5 @@
-// A subagent is another session, which its parent holds as a job. The job rule makes it end once; this one says
-// whether it may start, when it has stalled, and what its report is.
+// A subagent is another session, which its parent runs as a job. The job rule makes it end exactly once. This
+// rule decides whether it may start, when it has stalled, and which status it reports.
 import * as z from "zod";
 import { hasRoomForJob } from "../calls/batch.ts";
 import { deadlineOf, type Wait } from "../calls/wait.ts";
@@ -9,13 +9,13 @@ export const SubagentLimits = z.strictObject({ maxDepth: Count, maxAtOnce: Posit
 export type SubagentLimits = z.infer<typeof SubagentLimits>;
 
 export const SpawnFacts = z.strictObject({
-  /** The parent's. A session that nobody spawned has 0. */
+  /** The parent's depth. The root's is 0. */
   depth: Count,
-  /** The subagents at work in the whole tree. */
+  /** The subagents that are running in the whole tree. */
   running: Count,
   /** The parent's jobs, with its calls that could become one. */
   jobs: Count,
-  /** Whether the parent's turn is at work, and so will wait for the subagent or stop it. */
+  /** Whether the parent's turn is running, and so will wait for the subagent or stop it. */
   working: z.boolean(),
 });
 export type SpawnFacts = z.infer<typeof SpawnFacts>;
@@ -73,20 +73,20 @@ export const SubagentStop = z.enum(["none", "cancelled", "stalled"]);
 export type SubagentStop = z.infer<typeof SubagentStop>;
 
 /** Whether it runs a turn, or else is closed and reports. A turn that has just failed is not retried. */
-export function subagentContinues(child: SubagentState, stop: SubagentStop, hasJustRun: boolean): boolean {
+export function subagentContinues(state: SubagentState, stop: SubagentStop, hasJustRun: boolean): boolean {
   if (stop !== "none") return false;
-  return child.turn === "interrupted" || (child.unread && (!hasJustRun || child.turn === "answered"));
+  return state.turn === "interrupted" || (state.unread && (!hasJustRun || state.turn === "answered"));
 }
 
 export const SubagentStatus = z.enum(["answered", "failed", "cancelled", "stalled"]);
 export type SubagentStatus = z.infer<typeof SubagentStatus>;
 
 /** If the subagent ended before a stop took effect, its own outcome is reported. */
-export function subagentStatus(child: SubagentState, stop: SubagentStop): SubagentStatus {
-  if (child.turn === "answered" && !child.unread) return "answered";
-  if ((child.turn === "failed" || child.turn === "limit") && !child.unread) return "failed";
+export function subagentStatus(state: SubagentState, stop: SubagentStop): SubagentStatus {
+  if (state.turn === "answered" && !state.unread) return "answered";
+  if ((state.turn === "failed" || state.turn === "limit") && !state.unread) return "failed";
   if (stop !== "none") return stop;
-  return child.turn === "cancelled" ? "cancelled" : "failed";
+  return state.turn === "cancelled" ? "cancelled" : "failed";
 }
 
 /** Whether an isolated subagent's copy may be merged. Work that was cut short may be half a file. */

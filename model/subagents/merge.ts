@@ -57,11 +57,11 @@ export const MAX_MERGE_ATTEMPTS = 3;
 export const MergeAttemptOutcome = z.enum(["applied", "changed", "race_error", "error"]);
 export type MergeAttemptOutcome = z.infer<typeof MergeAttemptOutcome>;
 
-export const AttemptVerdict = z.enum(["done", "retry", "conflict", "fail"]);
-export type AttemptVerdict = z.infer<typeof AttemptVerdict>;
+export const MergeAttemptVerdict = z.enum(["done", "retry", "conflict", "fail"]);
+export type MergeAttemptVerdict = z.infer<typeof MergeAttemptVerdict>;
 
 /** `attempt` counts from 1. An error that persists is reported as one, since it may have another cause than a race. */
-export function afterMergeAttempt(attempt: number, outcome: MergeAttemptOutcome): AttemptVerdict {
+export function afterMergeAttempt(attempt: number, outcome: MergeAttemptOutcome): MergeAttemptVerdict {
   if (outcome === "applied") return "done";
   if (outcome === "error") return "fail";
   if (attempt < MAX_MERGE_ATTEMPTS) return "retry";

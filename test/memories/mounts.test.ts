@@ -183,8 +183,8 @@ test("a subagent has its parent's mounts", async () => {
   await it.memories.update("docs", { name: "renamed" });
   await session.close();
   const parent = await it.engine.openRuntime("main");
-  const order = { child_id: `session_${"0".repeat(32)}`, model: parent.deps.plan.setup.model };
-  const { config, setup } = await planSubagent(parent, { ...order, workspace: "shared" });
+  const spec = { child_id: `session_${"0".repeat(32)}`, model: parent.deps.plan.setup.model };
+  const { config, setup } = await planSubagent(parent.deps, { ...spec, workspace: "shared" });
   expect(config.mounts).toMatchObject([
     { memory: it.docs.id, access: "read_only" },
     { path: "/memory/user" },

@@ -26,7 +26,7 @@ test("the limits on depth and on subagents at once hold across the tree, and a r
     fifth: [DONE],
   });
   await it.run({ settings: { children: { maxAtOnce: 2 } } });
-  expect(it.told("grandchild")).toEqual([expect.stringContaining("the limit on depth is 2")]);
+  expect(it.told("grandchild")).toEqual([expect.stringContaining("the depth limit is 2")]);
   expect(it.told()[1]).toContain("The limit of 2 subagents at once is reached");
   expect(it.anywhere("child.refused")).toMatchObject([{ cause: "too_deep" }, { cause: "too_many_children" }]);
   expect([(await it.engine.sessions()).length, it.exists(`${it.home}/workspaces`)]).toEqual([5, false]);

@@ -12,7 +12,7 @@ import { PendingWrites } from "../../engine/features/files/edit/pending-writes.t
 import { encodeLikeOriginal } from "../../engine/features/files/edit/rewrite.ts";
 import { ConcurrentChangeError, saveFile } from "../../engine/features/files/edit/save.ts";
 import { applySplice } from "../../engine/features/files/edit/splice.ts";
-import { readText } from "../../engine/features/files/edit/text-file.ts";
+import { decodeTextFile } from "../../engine/features/files/edit/text-file.ts";
 import { afterCalls, bash } from "../support/commands.ts";
 import { scratchFolder } from "../support/project.ts";
 import { call } from "../support/strict-provider.ts";
@@ -102,7 +102,7 @@ describe("edit_file", () => {
     const shown = (parts: string[]) => parts.join("").replaceAll("\r", "");
     fc.assert(
       fc.property(pieces, pieces, pieces, fc.constantFrom(...encoders), (before, match, after, encode) => {
-        const file = readText(encode([...before, ...match, ...after].join("")));
+        const file = decodeTextFile(encode([...before, ...match, ...after].join("")));
         const splice = { starts: [shown(before).length], length: shown(match).length, text: "new" };
         expect(file && applySplice(file, splice)).toEqual(encode([...before, "new", ...after].join("")));
       }),
@@ -271,7 +271,7 @@ describe("a write", () => {
     fc.assert(
       fc.property(pieces, (parts) => {
         const before = bytes(parts.join(""));
-        expect(encodeLikeOriginal(readText(before)?.shown ?? "", before, false).bytes).toEqual(before);
+        expect(encodeLikeOriginal(decodeTextFile(before)?.shown ?? "", before, false).bytes).toEqual(before);
       }),
       { numRuns: 1000, seed: 1 },
     );

@@ -4,12 +4,12 @@ import type { CommittedEventOf } from "../../core/record.ts";
 import { messageForModel } from "../../views/prompt/conversation.ts";
 import { resultText } from "../../views/prompt/messages.ts";
 import type { RecalledEvent } from "./history.ts";
-import { eventAt, eventsOfRecord, type JournalSource, recordsAfter } from "./source.ts";
+import { eventAt, eventsOfRecord, type HistorySource, recordsAfter } from "./source.ts";
 
 type Reply = CommittedEventOf<"output.message.completed">;
 
 /** The sequence of each call's result, by the call's id. All come before the next request. */
-async function resultsOf(source: JournalSource, reply: Reply): Promise<Map<string, number>> {
+async function resultsOf(source: HistorySource, reply: Reply): Promise<Map<string, number>> {
   const results = new Map<string, number>();
   for await (const sealed of recordsAfter(source, reply.sequence)) {
     for (const { type, data, sequence } of await eventsOfRecord(source, sealed)) {
@@ -22,7 +22,7 @@ async function resultsOf(source: JournalSource, reply: Reply): Promise<Map<strin
 }
 
 /** A digest refers to the reply that made a call, so the reply gives the number of each result. */
-async function replyText(source: JournalSource, reply: Reply): Promise<string> {
+async function replyText(source: HistorySource, reply: Reply): Promise<string> {
   const results = await resultsOf(source, reply);
   const pieces = reply.data.message.content.flatMap((part) => {
     if (part.type !== "tool_call") return part.type === "text" ? [part.text] : [];
@@ -32,7 +32,7 @@ async function replyText(source: JournalSource, reply: Reply): Promise<string> {
   return pieces.join("\n");
 }
 
-export async function recallEvent(source: JournalSource, sequence: number): Promise<RecalledEvent | null> {
+export async function recallEvent(source: HistorySource, sequence: number): Promise<RecalledEvent | null> {
   const event = source.isMember(sequence) ? await eventAt(source, sequence) : undefined;
   if (event === undefined || isNested(event)) return null;
   if (event.type === "tool.completed")

@@ -6,7 +6,7 @@ import type { HistoryMatch, HistoryQuery, HistoryResults } from "./history.ts";
 import {
   eventAt,
   eventsOfRecord,
-  type JournalSource,
+  type HistorySource,
   recordHolding,
   recordsAfter,
   yieldAndCheckStop,
@@ -18,7 +18,7 @@ import { phrasesOf, snippetOf, termsOf } from "./terms.ts";
 const BATCH_LENGTH = 256 * 1024;
 
 /** Indexes every record, even those that a rewind dropped, since another rewind may bring them back. */
-async function updateIndex(source: JournalSource, index: TermIndex): Promise<void> {
+async function updateIndex(source: HistorySource, index: TermIndex): Promise<void> {
   let position: IndexPosition | undefined = index.prepare();
   if (position !== undefined && (await recordHolding(source, position.sequence))?.hash !== position.hash)
     throw new Error("the index is of another journal");
@@ -43,7 +43,7 @@ async function updateIndex(source: JournalSource, index: TermIndex): Promise<voi
 }
 
 async function searchIn(
-  source: JournalSource,
+  source: HistorySource,
   file: string,
   { query, ...page }: HistoryQuery,
 ): Promise<HistoryResults> {
@@ -73,7 +73,7 @@ async function searchIn(
 }
 
 export async function searchHistory(
-  source: JournalSource,
+  source: HistorySource,
   folder: string,
   search: HistoryQuery,
 ): Promise<HistoryResults> {

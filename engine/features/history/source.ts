@@ -9,7 +9,7 @@ import {
 import type { Store } from "../../core/store.ts";
 import { hashesIn } from "../../core/texts.ts";
 
-export interface JournalSource {
+export interface HistorySource {
   sessionId: string;
   store: Store;
   isMember(sequence: number): boolean;
@@ -17,13 +17,13 @@ export interface JournalSource {
 }
 
 /** Lets timers, streams and a cancel run. Awaiting the store does not, since it answers synchronously. */
-export async function yieldAndCheckStop(source: JournalSource): Promise<void> {
+export async function yieldAndCheckStop(source: HistorySource): Promise<void> {
   await yieldToEventLoop();
   source.throwIfStopped();
 }
 
 export async function eventsOfRecord(
-  { store, sessionId }: JournalSource,
+  { store, sessionId }: HistorySource,
   sealed: SealedRecord,
 ): Promise<CommittedEvent[]> {
   const record = JSON.parse(sealed.body) as JournalRecord;
@@ -33,19 +33,19 @@ export async function eventsOfRecord(
 }
 
 export async function recordHolding(
-  source: JournalSource,
+  source: HistorySource,
   sequence: number,
 ): Promise<SealedRecord | undefined> {
   return (await source.store.records(source.sessionId, sequence - 1))[0];
 }
 
-export async function eventAt(source: JournalSource, sequence: number): Promise<CommittedEvent | undefined> {
+export async function eventAt(source: HistorySource, sequence: number): Promise<CommittedEvent | undefined> {
   const sealed = await recordHolding(source, sequence);
   return sealed && (await eventsOfRecord(source, sealed)).find((each) => each.sequence === sequence);
 }
 
 /** The records that hold events after `sequence`, with a pause before each page. */
-export async function* recordsAfter(source: JournalSource, sequence: number): AsyncGenerator<SealedRecord> {
+export async function* recordsAfter(source: HistorySource, sequence: number): AsyncGenerator<SealedRecord> {
   for (let after: number | undefined = sequence; after !== undefined; ) {
     await yieldAndCheckStop(source);
     const page = await source.store.records(source.sessionId, after);

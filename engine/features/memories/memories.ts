@@ -42,7 +42,7 @@ export interface Memories {
   ): Promise<MemoryInfo>;
   /** Keeps its files, but nobody can read or write them until its status is "active" again. */
   archive(memory: string): Promise<MemoryInfo>;
-  /** Removes it and its files for good. */
+  /** Deletes it and its files permanently. */
   delete(memory: string): Promise<void>;
 
   /** Every file and folder, by path. */

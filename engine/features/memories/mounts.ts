@@ -19,7 +19,7 @@ import { checkedMemoryPath, isWithin, memoryScopeOf } from "./names.ts";
 interface MountDeps {
   mounts: readonly MemoryMount[];
   cwd: string;
-  /** The session's own, in the home. */
+  /** The session's private folder in the engine's home. */
   folder: string;
   memories: MemoryStore;
   submit: Loop["submit"];
@@ -144,7 +144,7 @@ export class SessionMounts implements MountTable {
     }
   }
 
-  /** A mirror that cannot be removed now is emptied at its next use, and goes with its session. */
+  /** A mirror that cannot be removed now is emptied at its next use, or deleted with its session. */
   async close(): Promise<void> {
     await Promise.allSettled(this.#points.map(({ mirror }) => mirror?.remove()));
   }

@@ -9,7 +9,7 @@ const MAX_DEPTH = 32;
 
 export type MemoryScope = "shared" | "agent" | "user";
 
-/** The store of an agent or a user is named for it, as in "user:ada", and no other memory can be. */
+/** An agent's or a user's store has a reserved name, such as "user:NAME". */
 export function memoryScopeOf(name: string): MemoryScope {
   return (["agent", "user"] as const).find((scope) => name.startsWith(`${scope}:`)) ?? "shared";
 }

@@ -106,7 +106,7 @@ export function withoutMounts<Stored extends { config: Config }>(stored: Stored)
   return { ...stored, config };
 }
 
-/** For the system prompt. */
+/** Lists the mounts for the system prompt. */
 export function mountsNote(mounts: readonly MemoryMount[], cwd: string): string | null {
   const descriptions = mounts.map(({ name, path: mountPath, access }) => {
     const scope = memoryScopeOf(name);

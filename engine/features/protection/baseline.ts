@@ -5,7 +5,8 @@ import * as z from "zod";
 import { ProtectedArea } from "../../../model/permissions/protection.ts";
 import { toBytes, toText } from "../../adapters/disk/snapshot.ts";
 import { badInput } from "../../base/errors.ts";
-import { type EntryReader, isWithin, ProtectedEntry, resolveLinks, tryReadFolder } from "./disk.ts";
+import { containsPath } from "../../base/real-path.ts";
+import { type EntryReader, ProtectedEntry, resolveLinks, tryReadFolder } from "./disk.ts";
 import { configKeyOf, parseConfig } from "./git-config.ts";
 import { withImports } from "./imports.ts";
 import { gitPathsAbove, inScope, resolveRepositories, searchForRepositories } from "./repositories.ts";
@@ -45,7 +46,7 @@ export type Baseline = z.infer<typeof Baseline>;
 
 export const CONFIG_FILES = ["config", "config.worktree"];
 
-/** Git copies its samples into every new repository, and never runs them. */
+/** Git copies its sample hooks into every new repository, and never runs them. */
 export function isSample(area: ProtectedArea, name: string): boolean {
   return area === "git_hooks" && name.endsWith(".sample");
 }
@@ -92,7 +93,7 @@ class Recorder {
     const { scope, roots, ways, gitDirs } = this.#baseline;
     const { real, visited } = resolveLinks(named);
     // Some projects set hooksPath to /dev/null or ".", and a whole project cannot be protected.
-    if (scope.folders.some((folder) => isWithin(real, folder))) return;
+    if (scope.folders.some((folder) => containsPath(real, folder))) return;
     for (const fullPath of visited) {
       if (!inScope(scope, fullPath) || scope.folders.includes(fullPath) || gitDirs.includes(fullPath))
         continue;
@@ -107,7 +108,7 @@ class Recorder {
   /** Protects the files that a configuration includes, and the folder of hooks that it names. */
   followConfig(file: string, workTree: string, depth = 0): void {
     const entry = this.#reader.at(resolveLinks(file).real);
-    // Git gives up at the same depth.
+    // Git limits nested includes to the same depth.
     if (entry?.kind !== "file" || depth > 10) return;
     for (const setting of parseConfig(entry.content) ?? []) {
       const value = setting.value?.replace(/^~(?=\/)/, () => this.#userHome);
@@ -135,7 +136,7 @@ export function protectModules(baseline: Baseline, options: ProtectionOptions, r
 function temporaryWorkTree(dotGit: string | undefined, reader: EntryReader): string[] {
   if (dotGit === undefined || reader.at(dotGit) === undefined) return [];
   const top = path.dirname(dotGit);
-  return TEMPORARY.map(realPathBytes).some((it) => it !== top && isWithin(it, top)) ? [top] : [];
+  return TEMPORARY.map(realPathBytes).some((it) => it !== top && containsPath(it, top)) ? [top] : [];
 }
 
 export function takeBaseline(options: ProtectionOptions, reader: EntryReader): Baseline {
@@ -143,7 +144,7 @@ export function takeBaseline(options: ProtectionOptions, reader: EntryReader): B
   const [cwd, home] = [realPathBytes(options.cwd), realPathBytes(options.home)];
   const above = gitPathsAbove(cwd, home);
   const { gitDirs: own } = resolveRepositories(above, reader, () => true);
-  const outside = [...own].filter((folder) => !isWithin(cwd, folder));
+  const outside = [...own].filter((folder) => !containsPath(cwd, folder));
   const trees = new Set([cwd, ...temporaryWorkTree(above.at(-1), reader)]);
   const scope = { folders: [...trees, ...outside, ...options.writable.map(realPathBytes)], home };
   const { starts, isWhole } = searchForRepositories(scope);

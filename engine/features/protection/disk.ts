@@ -9,14 +9,14 @@ import { onDisk } from "../../adapters/disk/snapshot.ts";
 import { codeOf } from "../../base/errors.ts";
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
-/** Linux's flag for a descriptor that only names a place, and so needs no permission on it. */
+/** Linux's flag for a descriptor that only refers to a path, and so needs no permission on it. */
 const O_PATH = 0o10000000;
 
 /** A larger file is compared by its size and times, and cannot be restored. */
 export const MAX_RESTORABLE_BYTES = 32 * 1024 * 1024;
 const MAX_LINKS = 40;
 const MAX_COPY_DEPTH = 64;
-/** File times are coarse, so a file that changed this recently may change again under the same ones. */
+/** Timestamps are coarse, so a file that changed this recently can change again without a new timestamp. */
 const STABLE_AFTER_MS = 2000;
 
 export const ProtectedEntry = z.discriminatedUnion("kind", [
@@ -27,10 +27,6 @@ export const ProtectedEntry = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("other"), version: z.string() }),
 ]);
 export type ProtectedEntry = z.infer<typeof ProtectedEntry>;
-
-export function isWithin(folder: string, fullPath: string): boolean {
-  return fullPath === folder || fullPath.startsWith(folder === "/" ? "/" : `${folder}/`);
-}
 
 export function tryLstat(fullPath: string): fs.Stats | undefined {
   try {

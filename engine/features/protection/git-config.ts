@@ -2,13 +2,13 @@
 // latin1 strings, one character per byte.
 import { isProtectedSetting } from "../../../model/permissions/protection.ts";
 
-export interface ConfigEntry {
+interface ConfigEntry {
   section: string;
   subsection: string | null;
   name: string;
   /** Null for a name alone, which means true. */
   value: string | null;
-  /** As they are written. */
+  /** The section header and the line, as written in the file. */
   header: string;
   line: string;
   start: number;
@@ -31,7 +31,7 @@ function unquoted(raw: string): string {
   return trimmed.replace(/\\(.)|"/gs, (_, escaped: string = "") => ESCAPED[escaped] ?? "");
 }
 
-/** Null for anything but git's documented syntax, so that git cannot read a setting which this does not. */
+/** Null for anything outside git's documented syntax, so that git cannot see a setting that this parser misses. */
 export function parseConfig(text: string): ConfigEntry[] | null {
   if (text.includes("\0")) return null;
   const entries: ConfigEntry[] = [];
@@ -66,7 +66,7 @@ export function configKeyOf({ section, subsection, name }: ConfigEntry): string 
 }
 
 /** Whether a `core.worktree` would make git write outside the session's folders. */
-export type IsOutsideScope = (worktree: string) => boolean;
+type IsOutsideScope = (worktree: string) => boolean;
 
 function isProtected(entry: ConfigEntry, isOutsideScope: IsOutsideScope): boolean {
   const { section, subsection, name } = entry;
@@ -96,7 +96,10 @@ function differingKeys(before: readonly ConfigEntry[], now: readonly ConfigEntry
   );
 }
 
-/** The protected keys that differ, and `now` with those as they were. Null if either text cannot be read. */
+/**
+ * Returns the protected keys that changed, and `now` with their old values. Null if either text cannot be
+ * parsed.
+ */
 export function resetConfig(
   before: string,
   now: string,

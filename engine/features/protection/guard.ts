@@ -2,22 +2,23 @@
 
 import { type ProtectedArea, protectedWriteVerdict } from "../../../model/permissions/protection.ts";
 import { toBytes } from "../../adapters/disk/snapshot.ts";
+import { containsPath } from "../../base/real-path.ts";
 import type { Observation } from "../../core/observation.ts";
 import { Refusal } from "../../core/tool.ts";
 import { type Baseline, isSample, type ProtectionOptions, protectModules, takeBaseline } from "./baseline.ts";
-import { EntryReader, isWithin } from "./disk.ts";
+import { EntryReader } from "./disk.ts";
 import { inScope, searchForRepositories } from "./repositories.ts";
 import { type RestoredPath, Restorer } from "./restorer.ts";
 import { BaselineStore } from "./store.ts";
 
 const MAX_LISTED = 50;
-/** After a call, the folders are searched for new repositories unless that would take over this share of the time. */
+/** Searching for new repositories after calls may take at most this share of the session's time. */
 const SEARCH_SHARE = 1 / 25;
 
 const HOOKS_OF_ANY_REPOSITORY = /\/\.git\/(?:modules\/.+\/)?hooks(?:\/|$)/;
 
 export function observeRestored(restored: readonly RestoredPath[]): Observation {
-  // What could not be restored matters most.
+  // Failures come first, as they matter most.
   const listed = restored
     .toSorted((a, b) => Number("error" in b) - Number("error" in a))
     .slice(0, MAX_LISTED);
@@ -80,14 +81,16 @@ export class FileGuard {
     return baseline;
   }
 
-  /** For a real path, which need not exist. */
+  /** The protected area that a real path is in, if any. The path need not exist. */
   areaOf(real: string): ProtectedArea | undefined {
     const { scope, roots, gitDirs } = this.arm();
     const fullPath = toBytes(real);
     const isHook =
       inScope(scope, fullPath) &&
-      (HOOKS_OF_ANY_REPOSITORY.test(fullPath) || gitDirs.some((it) => isWithin(`${it}/hooks`, fullPath)));
-    const area = isHook ? "git_hooks" : Object.entries(roots).find(([root]) => isWithin(root, fullPath))?.[1];
+      (HOOKS_OF_ANY_REPOSITORY.test(fullPath) || gitDirs.some((it) => containsPath(`${it}/hooks`, fullPath)));
+    const area = isHook
+      ? "git_hooks"
+      : Object.entries(roots).find(([root]) => containsPath(root, fullPath))?.[1];
     return area !== undefined && isSample(area, fullPath) ? undefined : area;
   }
 

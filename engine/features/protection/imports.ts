@@ -6,7 +6,10 @@ const MAX_MODULES = 1000;
 const IMPORT = /\b(?:from|import|require)\s*\(?\s*["'`](\.{0,2}\/[^"'`\n]*)["'`]/g;
 const EXTENSIONS = [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".json"];
 
-/** Each name that the loader may try, since a new file under an earlier one would win. */
+/**
+ * Every file name that the loader may try, since a new file under an earlier candidate would be loaded
+ * instead.
+ */
 function candidatesFor(named: string, isFile: (file: string) => boolean): string[] {
   const stem = named.replace(/\.[cm]?jsx?$/, "");
   if (stem === named && isFile(named)) return [named];

@@ -1,4 +1,4 @@
-// Arms a session's guard before work that can write, and has it check when such work has ended.
+// Takes the baseline of the protected files before work that can write, and checks them when that work ends.
 
 import { configOf, traitsOf } from "../../../model/session/lookup.ts";
 import { endsTurn } from "../../../model/session/schema/events.ts";

@@ -1,6 +1,7 @@
 // Finds the git directories of a session's folders: its own, and those of submodules, worktrees and nested repositories.
 import path from "node:path";
-import { type EntryReader, isWithin, resolveLinks, tryLstat, tryReadFolder } from "./disk.ts";
+import { containsPath } from "../../base/real-path.ts";
+import { type EntryReader, resolveLinks, tryLstat, tryReadFolder } from "./disk.ts";
 
 export const MAX_FOLDERS = 50_000;
 
@@ -8,14 +9,16 @@ export const MAX_FOLDERS = 50_000;
 const DEPENDENCIES = new Set(["node_modules", ".venv", ".tox", "site-packages", "__pycache__"]);
 
 /** Where a session can write, and so where things may be restored. */
-export interface WritableScope {
+interface WritableScope {
   folders: string[];
   home: string;
 }
 
 export function inScope({ folders, home }: WritableScope, fullPath: string): boolean {
-  const isInHome = isWithin(home, fullPath);
-  return folders.some((it) => isWithin(it, fullPath) && (!isInHome || (it !== home && isWithin(home, it))));
+  const isInHome = containsPath(home, fullPath);
+  return folders.some(
+    (it) => containsPath(it, fullPath) && (!isInHome || (it !== home && containsPath(home, it))),
+  );
 }
 
 /** Finds each `.git`, bare repository, and git directory of a submodule or a worktree. */
@@ -58,7 +61,7 @@ function destinationOf(fullPath: string, reader: EntryReader): string | null {
   return resolveLinks(named.startsWith("/") ? named : `${path.dirname(fullPath)}/${named}`).real;
 }
 
-export interface Repositories {
+interface Repositories {
   gitDirs: Set<string>;
   /** Each file or link that names a git directory, with where it leads. */
   links: Map<string, string>;

@@ -56,7 +56,7 @@ export class Restorer {
     this.#reader = reader;
   }
 
-  /** `starts` name the git directories. */
+  /** `starts` are the git directories, and the files and links that name one. */
   run(starts: readonly string[]): RestoredPath[] {
     const { scope, ways, roots } = this.#baseline;
     for (const [fullPath, area] of Object.entries(ways)) {
@@ -171,7 +171,7 @@ export class Restorer {
         replaceEntry(fullPath, entry, backupPath);
         if (backupPath !== null && tryLstat(backupPath) !== undefined) report.kept_at = toText(backupPath);
       } catch {
-        // A full home must not leave a planted hook in place.
+        // If the backup fails, for example on a full disk, a planted hook must still be removed.
         replaceEntry(fullPath, entry, null);
       }
       if (entry?.kind === "other")

@@ -66,11 +66,11 @@ export class BaselineStore {
     try {
       fs.rmdirSync(this.#folder);
     } catch {
-      // It holds a report, or another session has just come.
+      // The folder still holds a report, or another session has just started to use it.
     }
   }
 
-  /** For what was restored while no journal could record it. */
+  /** Saves what was restored while no journal could record it. */
   saveReport(restored: readonly RestoredPath[]): void {
     if (restored.length > 0) this.#write("report.json", [...this.takeReport(), ...restored]);
   }

@@ -111,7 +111,7 @@ const ENDS = {
   stalled: "has stalled",
 };
 
-/** The heading comes first, so that the window cuts only the answer. */
+/** The heading comes first, so that truncation cuts only the answer. */
 export function reportText({ info, result, mergeResult, unfinished, location }: Outcome): string {
   const heading = [
     `Your subagent ${titleOf(info)} ${info.status === "running" ? "is running" : ENDS[info.status]}.`,
@@ -119,7 +119,7 @@ export function reportText({ info, result, mergeResult, unfinished, location }: 
     ...(unfinished === null ? [] : [unfinishedLine(unfinished)]),
     ...(result === null ? [] : leftoverLines(result)),
   ];
-  // A subagent that was stopped before it read a further message still has the answer to the one before.
+  // If it was stopped before reading its latest message, its answer is to an earlier one and is left out.
   const isStale = result?.status === "answered" && info.status !== "answered";
   return `${heading.map((line) => `[${line}]`).join("\n")}\n\n${isStale ? "" : (result?.answer ?? "")}`;
 }

@@ -65,7 +65,7 @@ export interface ParentSession {
   modelFor(request: SpawnRequest): Promise<string>;
   /** Throws if such a subagent could not start. It stores and starts nothing. */
   checkSubagent(spec: SubagentSpec): Promise<unknown>;
-  /** Creates the subagent's session the first time. */
+  /** Opens the subagent's session, and creates it the first time. */
   openSubagent(record: SubagentRecord, options: SubagentOptions): Promise<SubagentSession>;
 }
 

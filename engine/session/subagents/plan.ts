@@ -78,7 +78,7 @@ function parentDirectoriesOf({ config, setup }: Plan, { workspace }: SubagentSpe
   return offLimitDirectories(inherited, setup.cwd, workspace === "isolated");
 }
 
-/** It stores and starts nothing, so it also tells whether a subagent could be made. */
+/** It has no side effects, so it also serves to check that a subagent could start. */
 export async function planSubagent(parent: RuntimeDeps, spec: SubagentSpec): Promise<Plan> {
   const { id, host, store, plan } = parent;
   const origin = positionBelow(id, plan.config.origin ?? null);

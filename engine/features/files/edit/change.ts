@@ -11,7 +11,7 @@ import type { NearMiss } from "./near-miss.ts";
 import { encodeLikeOriginal } from "./rewrite.ts";
 import { applySplice } from "./splice.ts";
 import { MAX_EDIT_BYTES, openTarget, type WriteResult } from "./target.ts";
-import { normalizeLineEnds, readText } from "./text-file.ts";
+import { decodeTextFile, normalizeLineEnds } from "./text-file.ts";
 
 const MAX_REPLACEMENTS = 1_000_000;
 const MATCHES_COUNTED = 1000;
@@ -77,7 +77,7 @@ export async function applyEdit(edit: Edit, context: FileContext): Promise<EditO
     { name: path, action: "edit", expectedHash: edit.expectedHash },
     context,
   );
-  const text = readText(target.before, fileKindOf(file.real).type === "log");
+  const text = decodeTextFile(target.before, fileKindOf(file.real).type === "log");
   if (text === null)
     throw new Error(
       `${path} is a binary file, or in an encoding that is not read. Change it with a command.`,

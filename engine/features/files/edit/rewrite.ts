@@ -3,11 +3,11 @@ import { isUtf8 } from "node:buffer";
 import { detectFileFormat, FORMAT_HEAD_BYTES } from "../read/format.ts";
 import { encoderFor, notUtf8 } from "./encodings.ts";
 import { checkReadsBack } from "./splice.ts";
-import { isUtf16, readText, type TextFile, toFileBytes } from "./text-file.ts";
+import { decodeTextFile, isUtf16, type TextFile, toFileBytes } from "./text-file.ts";
 
 const BOM = "\uFEFF";
 
-export interface EncodedContent {
+interface EncodedContent {
   bytes: Buffer;
   /** What makes the bytes differ from the plain UTF-8 of the content, such as "CRLF line ends". */
   kept: string[];
@@ -60,7 +60,7 @@ function encode(text: string, file: TextFile, before: Buffer): Buffer {
 
 /** `before` is the file's current content. If that is not text, the new content is plain UTF-8. */
 export function encodeLikeOriginal(content: string, before: Buffer, isLog: boolean): EncodedContent {
-  const file = readText(before, isLog);
+  const file = decodeTextFile(before, isLog);
   if (file === null) {
     const format = detectFileFormat(before.subarray(0, FORMAT_HEAD_BYTES), isLog);
     if (format.is === "wide text")

@@ -1,7 +1,7 @@
 // Replaces matches with new text, in the file's own encoding and line ends.
 import { TextCursor } from "./cursor.ts";
 import { checkBoundary, encoderFor, notUtf8 } from "./encodings.ts";
-import { isUtf16, readText, type TextFile, toFileBytes } from "./text-file.ts";
+import { decodeTextFile, isUtf16, type TextFile, toFileBytes } from "./text-file.ts";
 
 interface Splice {
   /** Where each match starts in the shown text, in order and without overlap. */
@@ -14,7 +14,7 @@ interface Splice {
 /** A line's encoding is detected from its bytes, so an edit can change how the rest of the line is decoded. */
 export function checkReadsBack(file: TextFile, intended: string, changed: Buffer): void {
   const withoutBreaks = (shown: string): string => shown.replace(/[\r\n]+/g, "");
-  const readBack = readText(changed, file.isLog);
+  const readBack = decodeTextFile(changed, file.isLog);
   if (readBack === null || withoutBreaks(readBack.shown) !== withoutBreaks(intended))
     throw notUtf8("a changed line would be read back as other characters");
 }

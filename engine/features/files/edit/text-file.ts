@@ -60,7 +60,7 @@ function readBytewise(bytes: Buffer, start: number, terminator: TextFile["termin
 }
 
 /** Decodes as read_file does. Null if the file is not text. */
-export function readText(bytes: Buffer, isLog = false): TextFile | null {
+export function decodeTextFile(bytes: Buffer, isLog = false): TextFile | null {
   const head = bytes.subarray(0, FORMAT_HEAD_BYTES);
   const format = detectFileFormat(head, isLog);
   if (format.is !== "text") return null;

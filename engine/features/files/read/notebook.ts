@@ -25,7 +25,7 @@ const Cell = z.object({
   attachments: Bundle.nullish(),
 });
 const Notebook = z.object({ cells: z.array(Cell) });
-export type Notebook = z.infer<typeof Notebook>;
+type Notebook = z.infer<typeof Notebook>;
 
 /** Null unless `json` is a notebook of format 4. */
 export function parseNotebook(json: string): Notebook | null {

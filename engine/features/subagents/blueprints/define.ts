@@ -1,4 +1,4 @@
-// A blueprint is a specialist that a session can spawn: its prompt, its tools, its model and its bounds.
+// A blueprint is a named kind of subagent, with its own prompt, tools, model and round limit.
 import * as z from "zod";
 import { badInput, messageOf } from "../../../base/errors.ts";
 import { specOf } from "../../../core/tool.ts";
@@ -18,14 +18,14 @@ export interface Blueprint<Schema extends z.ZodType = z.ZodType> {
   prompt: string | FromConfig<z.output<Schema>, string>;
   /** Its complete list of tools. Those that it defines are never shown to its parent. */
   tools: ToolList | FromConfig<z.output<Schema>, ToolList>;
-  /** "inherit" unless given. Only a `default` gives way to a `model` in the call or in the configuration. */
+  /** By default "inherit". Only a `default` model can be overridden, by the spawn or by the configuration. */
   model?: "inherit" | { fixed: string } | { default: string };
   maxRounds?: number;
   /** A zod schema of an object. Without one, it takes no configuration. */
   config?: Schema;
 }
 
-// Registered, so that a blueprint made with another copy of this package is still known.
+// A registered symbol, so that a blueprint made with another copy of this package is still recognised.
 const BRAND = Symbol.for("lawful.blueprint");
 
 function blueprintSchema(): z.ZodType {

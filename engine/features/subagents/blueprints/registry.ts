@@ -5,7 +5,7 @@ import { explorer } from "./explorer.ts";
 
 export type BlueprintRegistry = ReadonlyMap<string, Blueprint>;
 
-/** A user's blueprint takes the place of a shipped one of the same name. */
+/** A user's blueprint replaces a built-in one of the same name. */
 export function blueprintRegistry(given: readonly Blueprint[]): BlueprintRegistry {
   const own = new Map<string, Blueprint>();
   for (const blueprint of new Set(given)) {

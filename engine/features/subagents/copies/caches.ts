@@ -1,4 +1,4 @@
-// The folders that a package manager or a tool can make again.
+// Recognises dependency and cache folders, which a tool can recreate and so are not merged back.
 import { existsSync } from "node:fs";
 import { onDisk } from "../../../adapters/disk/snapshot.ts";
 import { entryName } from "./paths.ts";
@@ -39,7 +39,7 @@ const CACHES = [
 ];
 const NAMES = new Set([...DEPENDENCIES, ...CACHES]);
 
-/** Whatever it is called, a cache may say what it is, as Cargo's target does, and so does a Python environment. */
+/** Files that mark a folder of any name as a cache, as in Cargo's target, or as a Python environment. */
 const MARKERS = ["CACHEDIR.TAG", "pyvenv.cfg"];
 
 /** `folder` is a whole path, and ends in "/". */

@@ -52,7 +52,7 @@ function writeNew(fullPath: string, content: Buffer, mode: number): void {
 
 export class Copier {
   readonly #job: CopyJob;
-  /** The source's devices, and "base", from which a clone was refused. */
+  /** The source devices on which cloning failed. "base" stands for cloning from the base to the working copy. */
   readonly #cannotClone = new Set<number | "base">();
   readonly #buffer = Buffer.allocUnsafe(SMALL_BYTES + 1);
 

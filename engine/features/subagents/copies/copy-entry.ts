@@ -6,7 +6,7 @@ import { onDisk } from "../../../adapters/disk/snapshot.ts";
 import { descriptorPath } from "./folder-handle.ts";
 import { isExecutable } from "./path-state.ts";
 
-/** A file that is replaced keeps its mode, but for the executable bits if the subagent changed those. */
+/** A replaced file keeps its mode, except for the executable bits if the subagent changed them. */
 function modeFor(child: fs.Stats, replaced: fs.Stats | undefined): number {
   if (!replaced?.isFile()) return child.mode & 0o777;
   const mode = replaced.mode & 0o777;
@@ -22,7 +22,7 @@ function keepOwner(descriptor: number, { uid, gid }: fs.Stats): void {
   try {
     fs.fchownSync(descriptor, uid, gid);
   } catch {
-    // Only root may give a file away.
+    // Only root may change a file's owner.
   }
 }
 

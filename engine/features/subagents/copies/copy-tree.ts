@@ -1,4 +1,4 @@
-// Makes the folders of a copy, and shares its files out among threads.
+// Creates the folders of a copy, and distributes its files among worker threads.
 import { once } from "node:events";
 import { chmodSync, lstatSync, mkdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
@@ -12,7 +12,7 @@ import { FOLDER_STAMP } from "./manifest.ts";
 import { createPause } from "./scheduling.ts";
 
 const MAX_THREADS = 4;
-/** Fewer are not worth the start of another thread. */
+/** Starting another thread does not pay for fewer files than this. */
 const FILES_PER_THREAD = 1000;
 const FILES_PER_BATCH = 128;
 

@@ -77,7 +77,7 @@ async function populate(location: CopyLocation, signal: AbortSignal): Promise<Co
   const roots = { source, base: rootOf(baseIn(folder)), work: rootOf(workingCopyIn(folder)) };
   const { made, stamps } = await copyTree(roots, listing, signal);
 
-  // The subagent starts in a later tick of the clock than any stamp, so even its first write shows.
+  // Wait for the file system's clock to tick, so that even the subagent's first write changes a stamp.
   await Promise.all([flush(folder, signal), sleep(tickOf(statSync(folder)))]);
   await writeManifest(folder, {
     stamps,

@@ -1,4 +1,5 @@
-// Asks git which files count. The repository may have been written by code that is not trusted.
+// Asks git which files to copy. Untrusted code may have written the repository, so git must run no program for
+// it.
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { promisify } from "node:util";
@@ -10,13 +11,13 @@ const TIME_LIMIT_MS = 60_000;
 const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 
 export interface GitList {
-  /** From the folder that was asked about. A repository inside it is one entry. */
+  /** Relative to the folder. A nested repository is one entry. */
   paths: string[];
   /** False if the repository ignores the folder itself, and so lists only what it tracks there. */
   isComplete: boolean;
 }
 
-/** Null if git is missing, refuses, fails or passes a bound. */
+/** Null if git is missing, fails, or exceeds the time or output limit. */
 async function git(top: string, folder: string, args: string[], signal: AbortSignal): Promise<string | null> {
   const { HOME, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL } = process.env;
   const env = {

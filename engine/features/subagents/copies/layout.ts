@@ -26,7 +26,10 @@ export interface MergeResult {
   /** The paths that the subagent changed, in the order in which they were merged, each with its facts. */
   paths: string[];
   facts: PathFacts[];
-  /** The dependency and cache folders, and each .git, that the subagent made and that go with its copy. */
+  /**
+   * The dependency folders, cache folders and `.git` entries that the subagent made. They are deleted with its
+   * copy.
+   */
   dropped: string[];
   /** Why the merge is incomplete. The copy must then be kept. */
   error: string | null;

@@ -15,7 +15,7 @@ const MAX_IGNORE_BYTES = 1024 * 1024;
 export interface TreeListing {
   /** Every entry that is not a folder. */
   files: string[];
-  /** Each after those that are in it, and with no "/" at its end. */
+  /** Deepest first, and without a trailing "/". */
   folders: string[];
   repositories: Set<string>;
   /** With `includesIgnored`: what was left out anyway. A folder's path ends in "/". */
@@ -24,7 +24,7 @@ export interface TreeListing {
 
 interface ListOptions {
   root: string;
-  /** The most files, and the most folders. */
+  /** The limit on files, and separately on folders. */
   limit: number;
   pause: Pause;
   /** The manifest, if the tree is a copy. Its entries are listed even if they are now ignored. */

@@ -12,7 +12,10 @@ import type { CopyLocation } from "./layout.ts";
 export const FOLDER_STAMP = "folder";
 
 const Manifest = z.object({
-  /** By path. Here a folder's does not end in "/", so that a change of kind is a change at one path. */
+  /**
+   * Each entry's stamp, by path. A folder's path has no trailing "/" here, so it collides with a file that
+   * replaces it.
+   */
   stamps: z.array(z.tuple([z.string(), z.string()])).transform((entries) => new Map(entries)),
   /** The folders that were repositories of their own, where outer ignore rules stop. */
   repositories: z.array(z.string()).transform((folders) => new Set(folders)),
@@ -60,7 +63,7 @@ export async function readManifest(folder: string): Promise<Manifest | null> {
   return Manifest.parse(JSON.parse(await readFile(manifestIn(folder), "utf8")));
 }
 
-/** Whether the folder holds a whole copy of this generation, and not one that a crash kept from being removed. */
+/** Whether the folder holds a complete copy of this generation, rather than an older one left by a crash. */
 export async function hasCopy({ folder, generation = 0 }: CopyLocation): Promise<boolean> {
   const manifest = await readManifest(folder);
   return manifest !== null && (manifest.generation ?? 0) === generation;

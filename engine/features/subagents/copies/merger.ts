@@ -18,7 +18,7 @@ import { entryName, folderOf, foldersAbove } from "./paths.ts";
 import type { Pause } from "./scheduling.ts";
 import type { Swapper } from "./swap.ts";
 
-/** What a call fails with if the parent changed the path just before it. */
+/** The errors of a system call if the parent changed the path just before it. */
 const RACE_ERRORS = ["ENOENT", "ENOTDIR", "EISDIR", "ENOTEMPTY", "EEXIST", "ELOOP", "EINVAL"];
 
 interface Trees {

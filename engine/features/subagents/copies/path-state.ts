@@ -1,4 +1,4 @@
-// Reads what one tree has at one path, as the merge rule wants it.
+// Reads a tree's entry at one path, in the form that the merge rule takes.
 import { createHash } from "node:crypto";
 import { closeSync, fstatSync, lstatSync, readlinkSync, readSync, type Stats } from "node:fs";
 import type { TreeEntry } from "../../../../model/subagents/merge.ts";
@@ -26,7 +26,7 @@ export function isExecutable(mode: number): boolean {
   return (mode & 0o100) !== 0;
 }
 
-/** Whether the entry at this place is still the one that was seen. */
+/** Whether the entry at this path is still the one that was read. */
 export function isUnchangedSince(fullPath: string, { stats }: PathState): boolean {
   const now = lstatIfExists(fullPath);
   return (now && stampOf(now)) === (stats && stampOf(stats));
@@ -86,7 +86,7 @@ export class PathReader {
     const digest = createHash("sha256");
     const descriptor = openToRead(fullPath);
     try {
-      // A file that grows is not followed for ever.
+      // Stop at the initial size, in case the file keeps growing.
       for (let left = fstatSync(descriptor).size; left > 0; await this.#pause()) {
         const count = readSync(descriptor, chunk);
         if (count === 0) break;

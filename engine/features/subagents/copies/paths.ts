@@ -25,7 +25,7 @@ export function foldersAbove(entry: string): string[] {
   return entry === "" ? [] : [folderOf(entry), ...foldersAbove(folderOf(entry))];
 }
 
-/** The same in every run, and short however long the file's own name is. */
+/** The name of a merge's temporary file. It is the same after a crash, so that a leftover can be found. */
 export function stagingName(childFolder: string): string {
   return `.lawful-${hash("sha256", childFolder).slice(0, 16)}.part`;
 }
@@ -40,7 +40,7 @@ export function displayPath(file: string): string {
   return file.replace(/[\x80-\xff]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16)}`);
 }
 
-/** Names the path as the model knows it, which a system error does not. */
+/** Wraps an error with the relative path that the model knows, instead of the system's. */
 export function errorAtPath(file: string, error: unknown): Error {
   const known = getSystemErrorMap().get((error as NodeJS.ErrnoException | null)?.errno ?? 0);
   return new Error(`${JSON.stringify(displayPath(file) || ".")}: ${known?.[1] ?? messageOf(error)}`, {

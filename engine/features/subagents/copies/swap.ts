@@ -7,12 +7,12 @@ import { codeOf } from "../../../base/errors.ts";
 import { openToRead } from "./folder-handle.ts";
 import { lstatIfExists } from "./path-state.ts";
 
-// As Linux numbers them on x86, Arm and RISC-V.
+// Linux's values on x86, Arm and RISC-V.
 const AT_FDCWD = -100;
 const [RENAME_NOREPLACE, RENAME_EXCHANGE] = [1, 2];
 const [F_SETSIG, F_SETLEASE, F_RDLCK] = [10, 1024, 0];
 
-/** What a file system without these flags answers, as NFS does. */
+/** The errors of a file system that lacks these flags, such as NFS. */
 const UNSUPPORTED = ["EINVAL", "ENOSYS", "ENOTSUP"];
 
 interface SystemCalls {
@@ -50,7 +50,10 @@ async function linuxCalls(): Promise<SystemCalls> {
 
 const NO_CALLS: SystemCalls = { rename: () => false, isOpenForWriting: () => false };
 
-/** Each method is given a file or a link as it was `seen`, and returns false if that has changed and so stays. */
+/**
+ * `replace` and `remove` take the stats that were last `seen`. If the entry has changed since, they keep it
+ * and return false.
+ */
 export class Swapper {
   readonly #calls: SystemCalls;
 
@@ -76,7 +79,7 @@ export class Swapper {
       this.#calls.rename(staged, target, RENAME_EXCHANGE);
     } catch (error) {
       if (codeOf(error) !== "ENOENT") rescue(staged, target);
-      // The parent has removed the path since, and that stands.
+      // The parent has since deleted the path, and the deletion is kept.
       return false;
     }
     if (!this.#isUntouched(staged, ours)) rescue(staged, target);
