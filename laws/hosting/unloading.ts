@@ -49,8 +49,8 @@ export const idle_session_blocks_no_queued_one = law({
   forAll: { capacity: Capacity, idleMs: Count, configuredMs: Count },
   given: ({ idleMs, configuredMs }) => idleMs < configuredMs,
   holds: ({ capacity, idleMs, configuredMs }) =>
-    (idleAction({ idleMs, needsWake: false }, workerIdleLimit(capacity, configuredMs)) === "unload") ===
-    capacity.loaded + 1 > capacity.max,
+    (idleAction({ idleMs, needsWake: false }, workerIdleLimit(capacity, configuredMs)) === "unload") !==
+    capacity.loaded < capacity.max,
 });
 
 export const server_never_exceeds_max_sessions = law({

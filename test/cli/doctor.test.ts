@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { examine } from "../../engine/apps/doctor/checks.ts";
+import { runChecks } from "../../engine/apps/doctor/checks.ts";
 import { checkHome } from "../../engine/apps/doctor/home.ts";
 import { checkJournal } from "../../engine/apps/doctor/journal.ts";
 import { need } from "../kernel/transport-support.ts";
@@ -49,7 +49,8 @@ test("a missing program or key is a note, until the settings ask for it", async 
   const bin = scratchFolder();
   fs.symlinkSync("/bin/bash", path.join(bin, "bash"));
   const env = { ...it.env, PATH: bin, OPENAI_API_KEY: "" };
-  const found = async () => (await troubles(examine(it.home, it.cwd, env))).filter((it) => !/^home/.test(it));
+  const found = async () =>
+    (await troubles(runChecks(it.home, it.cwd, env))).filter((it) => !/^home/.test(it));
   expect(await found()).toEqual([
     expect.stringMatching(/^keys . note . OPENAI_API_KEY/),
     expect.stringMatching(/^python . note .*install Python 3.10/),
@@ -75,7 +76,7 @@ test("a venv that was asked for and never built is broken", async () => {
   const it = await project([], {
     "../home/kernel-requirements.txt": `six==1.0 --hash=sha256:${"0".repeat(64)}\n`,
   });
-  expect(await troubles(examine(it.home, it.cwd, it.env))).toContainEqual(
+  expect(await troubles(runChecks(it.home, it.cwd, it.env))).toContainEqual(
     expect.stringMatching(/^python . broken .*no whole venv.*lawful kernel install/),
   );
   expect(fs.readdirSync(it.home)).toEqual(["kernel-requirements.txt"]);
