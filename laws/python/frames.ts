@@ -4,18 +4,18 @@ import {
   admitFrame,
   Frame,
   FrameFacts,
-  Gate,
   gateStep,
   LineFacts,
   lineVerdict,
   NEW_GATE,
+  RequestGate,
 } from "../../model/python/frames.ts";
 import { invariant, law, machine, same } from "../law.ts";
 
 const LIMIT = 32 * 1024 * 1024;
-const anyFrame = { gate: Gate, frame: Frame };
+const anyFrame = { gate: RequestGate, frame: Frame };
 
-const deserves = (gate: Gate, frame: Frame): boolean =>
+const isAcceptable = (gate: RequestGate, frame: Frame): boolean =>
   frame.bytes <= LIMIT && frame.type === "served" && gate.ids.every((id) => id !== frame.id);
 
 export const proto_one_reply_each = law({
@@ -25,7 +25,7 @@ export const proto_one_reply_each = law({
   holds: ({ gate, frame }) => {
     const { reply } = gateStep(gate, frame);
     if (gate.ids.includes(frame.id)) return reply === "duplicate";
-    return reply === (deserves(gate, frame) ? "handler" : "error");
+    return reply === (isAcceptable(gate, frame) ? "handler" : "error");
   },
 });
 
@@ -34,19 +34,19 @@ export const proto_runs_only_accepted = law({
   restates: true,
   forAll: anyFrame,
   given: ({ gate, frame }) => gateStep(gate, frame).reply === "handler",
-  holds: ({ gate, frame }) => deserves(gate, frame) && gateStep(gate, frame).verdict === "accepted",
+  holds: ({ gate, frame }) => isAcceptable(gate, frame) && gateStep(gate, frame).verdict === "accepted",
 });
 
 export const proto_runs_every_accepted = law({
   says: "every such request reaches a handler",
   restates: true,
   forAll: anyFrame,
-  given: ({ gate, frame }) => deserves(gate, frame),
+  given: ({ gate, frame }) => isAcceptable(gate, frame),
   holds: ({ gate, frame }) => gateStep(gate, frame).reply === "handler",
 });
 
 export const proto_rejects_oversize = law({
-  says: "a request over 32 MiB runs nothing and gets an error, unless its id is used, and the kernel goes on",
+  says: "a request over 32 MiB runs nothing and gets an error, unless its id is used, and the kernel keeps running",
   forAll: { ...anyFrame, isUtf8: z.boolean() },
   given: ({ frame }) => frame.bytes > LIMIT,
   holds: ({ gate, frame, isUtf8 }) =>
@@ -111,7 +111,7 @@ export const line_is_a_fault_only_if_unanswerable = law({
 /** The setting is one id, any id, which the ghost follows. */
 const gate = machine({
   setting: z.string(),
-  state: Gate,
+  state: RequestGate,
   event: Frame,
   initial: () => NEW_GATE,
   step: (_, state, frame) => gateStep(state, frame),

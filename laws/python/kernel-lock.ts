@@ -1,34 +1,34 @@
 import * as z from "zod";
 import {
-  FIRST_LOCK_ACT,
+  FIRST_LOCK_STEP,
   FoundLock,
-  LockAct,
-  LockNeighbour,
+  LockFolderEntry,
+  LockStep,
   lockVerdict,
-  nextLockAct,
+  nextLockStep,
   sweepVerdict,
 } from "../../model/python/kernel-lock.ts";
 import { invariant, law, machine } from "../law.ts";
 
 const attempt = machine({
   setting: z.null(),
-  state: LockAct,
+  state: LockStep,
   event: z.boolean(),
-  initial: () => FIRST_LOCK_ACT,
-  step: (_setting, act, succeeded) => ({ state: nextLockAct(act, succeeded) }),
+  initial: () => FIRST_LOCK_STEP,
+  step: (_setting, step, succeeded) => ({ state: nextLockStep(step, succeeded) }),
 });
 
 export const kernel_lock_attempt_leaves_none = invariant(attempt, {
-  says: "an attempt ends within 8 acts, and on every path removes the candidate and the set-aside that it began",
-  ghost: z.object({ candidate: z.boolean(), aside: z.boolean(), acts: z.int().min(0).max(9) }),
-  start: () => ({ candidate: false, aside: false, acts: 0 }),
+  says: "an attempt ends within 8 steps, and on every path removes the candidate and the set-aside that it began",
+  ghost: z.object({ candidate: z.boolean(), aside: z.boolean(), steps: z.int().min(0).max(9) }),
+  start: () => ({ candidate: false, aside: false, steps: 0 }),
   // A write that failed may still have left its file.
-  track: ({ state: act, ghost }) => ({
-    candidate: act === "write_candidate" || (ghost.candidate && act !== "remove_candidate"),
-    aside: act === "claim" || act === "set_aside" || (ghost.aside && act !== "remove_aside"),
-    acts: act === "done" ? ghost.acts : Math.min(ghost.acts + 1, 9),
+  track: ({ state: step, ghost }) => ({
+    candidate: step === "write_candidate" || (ghost.candidate && step !== "remove_candidate"),
+    aside: step === "claim" || step === "set_aside" || (ghost.aside && step !== "remove_aside"),
+    steps: step === "done" ? ghost.steps : Math.min(ghost.steps + 1, 9),
   }),
-  holds: ({ state, ghost }) => ghost.acts <= 8 && (state !== "done" || !(ghost.candidate || ghost.aside)),
+  holds: ({ state, ghost }) => ghost.steps <= 8 && (state !== "done" || !(ghost.candidate || ghost.aside)),
 });
 
 export const kernel_lock_breaks_only_confirmed = invariant(attempt, {
@@ -36,25 +36,25 @@ export const kernel_lock_breaks_only_confirmed = invariant(attempt, {
   restates: true,
   ghost: z.enum(["nothing", "written", "taken", "stale", "claimed", "confirmed", "over"]),
   start: () => "nothing",
-  track: ({ state: act, ghost, event: succeeded }) => {
-    if (ghost === "nothing" && act === "write_candidate" && succeeded) return "written";
-    if (ghost === "written" && act === "link" && !succeeded) return "taken";
-    if (ghost === "taken" && act === "judge" && succeeded) return "stale";
-    if (ghost === "stale" && act === "claim" && succeeded) return "claimed";
-    return ghost === "claimed" && act === "confirm" && succeeded ? "confirmed" : "over";
+  track: ({ state: step, ghost, event: succeeded }) => {
+    if (ghost === "nothing" && step === "write_candidate" && succeeded) return "written";
+    if (ghost === "written" && step === "link" && !succeeded) return "taken";
+    if (ghost === "taken" && step === "judge" && succeeded) return "stale";
+    if (ghost === "stale" && step === "claim" && succeeded) return "claimed";
+    return ghost === "claimed" && step === "confirm" && succeeded ? "confirmed" : "over";
   },
-  holds: ({ state: act, ghost }) =>
-    (act === "link") === (ghost === "written") &&
-    (act === "judge") === (ghost === "taken") &&
-    (act === "claim") === (ghost === "stale") &&
-    (act === "confirm") === (ghost === "claimed") &&
-    (act === "set_aside") === (ghost === "confirmed"),
+  holds: ({ state: step, ghost }) =>
+    (step === "link") === (ghost === "written") &&
+    (step === "judge") === (ghost === "taken") &&
+    (step === "claim") === (ghost === "stale") &&
+    (step === "confirm") === (ghost === "claimed") &&
+    (step === "set_aside") === (ghost === "confirmed"),
 });
 
 export const kernel_lock_sweep_removes_dead = law({
   says: "the sweep removes each candidate and set-aside of a process that is gone",
   restates: true,
-  forAll: { file: LockNeighbour },
+  forAll: { file: LockFolderEntry },
   given: ({ file }) => (file.kind === "candidate" || file.kind === "stale") && file.owner === "gone",
   holds: ({ file }) => sweepVerdict(file) === "remove",
 });
@@ -62,7 +62,7 @@ export const kernel_lock_sweep_removes_dead = law({
 export const kernel_lock_sweep_keeps_live = law({
   says: "the sweep keeps a live process's file, one that names no process, and every other file",
   restates: true,
-  forAll: { file: LockNeighbour },
+  forAll: { file: LockFolderEntry },
   given: ({ file }) => file.owner === "alive" || file.owner === "unnamed" || file.kind === "other",
   holds: ({ file }) => sweepVerdict(file) === "keep",
 });

@@ -3,7 +3,7 @@ import {
   BuildStage,
   FIRST_BUILD_STAGE,
   nextBuildStage,
-  SetupAsker,
+  SetupCaller,
   SetupFacts,
   SetupLack,
   type SetupPlan,
@@ -22,7 +22,7 @@ function wantsVenv({ hasPython, requirements, hasVenv }: SetupFacts): boolean {
   return hasPython && requirements === "usable" && !hasVenv;
 }
 
-/** The stage after three commands that ended so. */
+/** The stage after three commands with these results. */
 function stageAfter(first: boolean, second: boolean, third: boolean): BuildStage {
   return nextBuildStage(nextBuildStage(nextBuildStage(FIRST_BUILD_STAGE, first), second), third);
 }
@@ -35,17 +35,17 @@ export const kernel_session_never_downloads = law({
 
 export const kernel_download_only_on_install = law({
   says: "only an install that lacks its venv may download, and only in the command that fetches wheels",
-  forAll: { asker: SetupAsker, facts: SetupFacts },
-  given: ({ asker, facts }) => mayDownload(setupPlan(asker, facts)),
-  holds: ({ asker, facts }) => {
-    const plan = setupPlan(asker, facts);
+  forAll: { caller: SetupCaller, facts: SetupFacts },
+  given: ({ caller, facts }) => mayDownload(setupPlan(caller, facts)),
+  holds: ({ caller, facts }) => {
+    const plan = setupPlan(caller, facts);
     const onlyFetch = plan.kind === "build" && plan.commands.create.offline && plan.commands.check.offline;
-    return asker === "install" && !facts.hasVenv && onlyFetch;
+    return caller === "install" && !facts.hasVenv && onlyFetch;
   },
 });
 
 const build = machine({
-  setting: z.object({ asker: SetupAsker, facts: SetupFacts }),
+  setting: z.object({ caller: SetupCaller, facts: SetupFacts }),
   state: BuildStage,
   event: z.boolean(),
   initial: () => FIRST_BUILD_STAGE,
@@ -56,9 +56,9 @@ export const kernel_fetch_verified_before_use = invariant(build, {
   says: "a venv is usable only once its wheels were fetched under their hashes and it then passed the check",
   ghost: z.object({ hashed: z.boolean(), checked: z.boolean() }),
   start: () => ({ hashed: false, checked: false }),
-  given: ({ setting }) => setupPlan(setting.asker, setting.facts).kind === "build",
+  given: ({ setting }) => setupPlan(setting.caller, setting.facts).kind === "build",
   track: ({ setting, state, ghost, event: succeeded }) => {
-    const plan = setupPlan(setting.asker, setting.facts);
+    const plan = setupPlan(setting.caller, setting.facts);
     const hashes = plan.kind === "build" && plan.commands.fetch.requiresHashes;
     if (state === "fetch") return { hashed: succeeded && hashes, checked: false };
     return state === "check" ? { ...ghost, checked: succeeded } : ghost;
@@ -70,15 +70,15 @@ export const kernel_setup_runs = law({
   says: "a venv that is wanted and can be built is built: usable if all three commands succeed, else discarded",
   restates: true,
   forAll: {
-    asker: SetupAsker,
+    caller: SetupCaller,
     facts: SetupFacts,
     create: z.boolean(),
     fetch: z.boolean(),
     check: z.boolean(),
   },
-  given: ({ asker, facts }) => asker !== "check" && wantsVenv(facts) && facts.hasUv,
-  holds: ({ asker, facts, create, fetch, check }) =>
-    setupPlan(asker, facts).kind === "build" &&
+  given: ({ caller, facts }) => caller !== "check" && wantsVenv(facts) && facts.hasUv,
+  holds: ({ caller, facts, create, fetch, check }) =>
+    setupPlan(caller, facts).kind === "build" &&
     stageAfter(create, fetch, check) === (create && fetch && check ? "usable" : "discarded"),
 });
 
@@ -96,19 +96,19 @@ export const kernel_install_fetches = law({
 export const kernel_plan_exact = law({
   says: "each plan is made in exactly its own case: what is there is used, the first lack is named, and a check never builds",
   restates: true,
-  forAll: { asker: SetupAsker, facts: SetupFacts },
-  holds: ({ asker, facts }) => {
-    const plan = setupPlan(asker, facts);
+  forAll: { caller: SetupCaller, facts: SetupFacts },
+  holds: ({ caller, facts }) => {
+    const plan = setupPlan(caller, facts);
     const lack = plan.kind === "missing" ? plan.lack : null;
     const { hasPython, requirements, hasVenv, hasUv } = facts;
     return (
       (plan.kind === "use_python") === (hasPython && requirements === "none") &&
       (plan.kind === "use_venv") === (hasPython && requirements === "usable" && hasVenv) &&
-      (plan.kind === "build") === (wantsVenv(facts) && hasUv && asker !== "check") &&
+      (plan.kind === "build") === (wantsVenv(facts) && hasUv && caller !== "check") &&
       (lack === "python") === !hasPython &&
       (lack === "requirements") === (hasPython && requirements === "unusable") &&
       (lack === "uv") === (wantsVenv(facts) && !hasUv) &&
-      (lack === "venv") === (wantsVenv(facts) && hasUv && asker === "check")
+      (lack === "venv") === (wantsVenv(facts) && hasUv && caller === "check")
     );
   },
 });
@@ -116,18 +116,19 @@ export const kernel_plan_exact = law({
 export const kernel_missing_spares_tools = law({
   says: "in a session, whatever the kernel lacks fails only the call that needed it; elsewhere it fails the command",
   restates: true,
-  forAll: { asker: SetupAsker, lack: SetupLack },
-  holds: ({ asker, lack }) => setupFailure(asker, lack).fails === (asker === "session" ? "call" : "command"),
+  forAll: { caller: SetupCaller, lack: SetupLack },
+  holds: ({ caller, lack }) =>
+    setupFailure(caller, lack).fails === (caller === "session" ? "call" : "command"),
 });
 
 export const kernel_missing_names_install = law({
   says: "every failure ends by naming the install, after exactly what the install cannot supply",
   restates: true,
-  forAll: { asker: SetupAsker, lack: SetupLack },
-  holds: ({ asker, lack }) => {
-    const { remedies } = setupFailure(asker, lack);
+  forAll: { caller: SetupCaller, lack: SetupLack },
+  holds: ({ caller, lack }) => {
+    const { remedies } = setupFailure(caller, lack);
     if (lack === "venv") return same(remedies, ["run_install"]);
-    const first = lack === "python" ? "get_python" : lack === "uv" ? "get_uv" : "mend_requirements";
+    const first = lack === "python" ? "get_python" : lack === "uv" ? "get_uv" : "fix_requirements";
     return same(remedies, [first, "run_install"]);
   },
 });

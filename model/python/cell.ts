@@ -1,4 +1,4 @@
-// A kernel runs one cell at a time. One that finds it taken by a job waits, for no longer than any call blocks.
+// A kernel runs one cell at a time. A cell that finds it busy with a job waits, for at most the blocking budget.
 import { type Wait, waitPoll } from "../calls/wait.ts";
 
 export function cellTurn(isTaken: boolean, wait: Wait, now: number): "run" | "wait" | "busy" {

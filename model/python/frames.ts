@@ -1,4 +1,4 @@
-// What becomes of each line that a kernel writes. The kernel runs the model's code, so nothing in a line is
+// What happens to each line that a kernel writes. The kernel runs the model's code, so nothing in a line is
 // trusted, and one gate decides on every request before any handler sees it.
 import * as z from "zod";
 import { Count } from "../common/count.ts";
@@ -19,7 +19,7 @@ export type LineFacts = z.infer<typeof LineFacts>;
 export const ProtocolFault = z.enum(["not_utf8", "not_protocol", "oversized"]);
 export type ProtocolFault = z.infer<typeof ProtocolFault>;
 
-/** A fault is a line that the host can neither answer nor do without. It ends the kernel. */
+/** A fault is a line that the host can neither answer nor drop. It ends the kernel. */
 export function lineVerdict(line: LineFacts): "gate" | "deliver" | "drop" | ProtocolFault {
   if (line.bytes > MAX_LINE_BYTES) {
     if (line.event === "request") return "gate";
@@ -45,41 +45,41 @@ export function admitFrame(frame: FrameFacts): "accepted" | FrameRefusal {
   return frame.type === "served" ? "accepted" : "unserved";
 }
 
-/** The latest different ids, as a ring. `oldest` is the place that the next one takes once it is full. */
-export const Gate = z.strictObject({
+/** The latest distinct ids, as a ring buffer. Once it is full, the next id replaces the one at `oldest`. */
+export const RequestGate = z.strictObject({
   ids: z.array(z.string()).max(IDS_KEPT),
   oldest: z
     .int()
     .min(0)
     .max(IDS_KEPT - 1),
 });
-export type Gate = z.infer<typeof Gate>;
+export type RequestGate = z.infer<typeof RequestGate>;
 
-export const NEW_GATE: Gate = { ids: [], oldest: 0 };
+export const NEW_GATE: RequestGate = { ids: [], oldest: 0 };
 
 export const Frame = z.strictObject({ id: z.string(), bytes: Count, type: RequestType });
 export type Frame = z.infer<typeof Frame>;
 
 export interface GateStep {
-  state: Gate;
+  state: RequestGate;
   facts: FrameFacts;
   verdict: "accepted" | FrameRefusal;
   /** Who gives the frame its one reply. A duplicate's has its own status, so it settles no request in flight. */
   reply: "handler" | "duplicate" | "error";
 }
 
-function remembering(gate: Gate, id: string): Gate {
+function withId(gate: RequestGate, id: string): RequestGate {
   if (gate.ids.length < IDS_KEPT) return { ...gate, ids: [...gate.ids, id] };
-  const ids = gate.ids.map((kept, place) => (place === gate.oldest ? id : kept));
+  const ids = gate.ids.map((kept, index) => (index === gate.oldest ? id : kept));
   return { ids, oldest: (gate.oldest + 1) % IDS_KEPT };
 }
 
-export function gateStep(gate: Gate, frame: Frame): GateStep {
+export function gateStep(gate: RequestGate, frame: Frame): GateStep {
   const facts: FrameFacts = { seen: gate.ids.includes(frame.id), bytes: frame.bytes, type: frame.type };
   const verdict = admitFrame(facts);
   if (verdict === "duplicate") return { state: gate, facts, verdict, reply: "duplicate" };
   return {
-    state: remembering(gate, frame.id),
+    state: withId(gate, frame.id),
     facts,
     verdict,
     reply: verdict === "accepted" ? "handler" : "error",

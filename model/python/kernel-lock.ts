@@ -17,19 +17,19 @@ export function lockVerdict({ owner, ageMs }: FoundLock): "wait" | "stale" {
 }
 
 /** A file in the lock's folder. The lock itself is "other". */
-export const LockNeighbour = z.object({ kind: z.enum(["candidate", "stale", "other"]), owner: LockOwner });
-export type LockNeighbour = z.infer<typeof LockNeighbour>;
+export const LockFolderEntry = z.object({ kind: z.enum(["candidate", "stale", "other"]), owner: LockOwner });
+export type LockFolderEntry = z.infer<typeof LockFolderEntry>;
 
-export function sweepVerdict({ kind, owner }: LockNeighbour): "remove" | "keep" {
+export function sweepVerdict({ kind, owner }: LockFolderEntry): "remove" | "keep" {
   return kind !== "other" && owner === "gone" ? "remove" : "keep";
 }
 
 /**
- * What an attempt does next. Two processes may judge one lock stale, and the slower would then set aside
- * the lock that the quicker has just taken. So each first makes its set-aside file, as a claim, and goes on
- * only if it then sees no rival's claim and the very lock that it judged.
+ * What an attempt does next. Two processes may judge one lock stale, and the slower would then move aside
+ * the lock that the quicker has just taken. So each first makes its set-aside file, as a claim, and continues
+ * only if it then sees no other claim, and still the same lock that it judged.
  */
-export const LockAct = z.enum([
+export const LockStep = z.enum([
   "write_candidate",
   "link",
   "judge",
@@ -40,13 +40,13 @@ export const LockAct = z.enum([
   "remove_candidate",
   "done",
 ]);
-export type LockAct = z.infer<typeof LockAct>;
+export type LockStep = z.infer<typeof LockStep>;
 
-export const FIRST_LOCK_ACT = "write_candidate";
+export const FIRST_LOCK_STEP = "write_candidate";
 
-/** `succeeded` is false for an act that threw, a lock that is not stale, and a claim that is not confirmed. */
-export function nextLockAct(act: LockAct, succeeded: boolean): LockAct {
-  switch (act) {
+/** `succeeded` is false for a step that threw, a lock that is not stale, and a claim that is not confirmed. */
+export function nextLockStep(step: LockStep, succeeded: boolean): LockStep {
+  switch (step) {
     case "write_candidate":
       return succeeded ? "link" : "remove_candidate";
     case "link":

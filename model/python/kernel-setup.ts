@@ -2,13 +2,13 @@
 import * as z from "zod";
 
 /** A session's first cell, `lawful kernel install`, or that with `--check`. */
-export const SetupAsker = z.enum(["session", "install", "check"]);
-export type SetupAsker = z.infer<typeof SetupAsker>;
+export const SetupCaller = z.enum(["session", "install", "check"]);
+export type SetupCaller = z.infer<typeof SetupCaller>;
 
 export const SetupFacts = z.object({
   hasPython: z.boolean(),
   requirements: z.enum(["none", "unusable", "usable"]),
-  /** A whole, checked venv of these requirements on this Python. */
+  /** A complete, checked venv of these requirements on this Python. */
   hasVenv: z.boolean(),
   hasUv: z.boolean(),
 });
@@ -29,18 +29,18 @@ export type SetupPlan =
   | { kind: "build"; commands: BuildCommands }
   | { kind: "missing"; lack: SetupLack };
 
-export function setupPlan(asker: SetupAsker, facts: SetupFacts): SetupPlan {
+export function setupPlan(caller: SetupCaller, facts: SetupFacts): SetupPlan {
   if (!facts.hasPython) return { kind: "missing", lack: "python" };
   if (facts.requirements === "none") return { kind: "use_python" };
   if (facts.requirements === "unusable") return { kind: "missing", lack: "requirements" };
   if (facts.hasVenv) return { kind: "use_venv" };
   if (!facts.hasUv) return { kind: "missing", lack: "uv" };
-  if (asker === "check") return { kind: "missing", lack: "venv" };
+  if (caller === "check") return { kind: "missing", lack: "venv" };
   return {
     kind: "build",
     commands: {
       create: { offline: true },
-      fetch: { offline: asker !== "install", requiresHashes: true },
+      fetch: { offline: caller !== "install", requiresHashes: true },
       check: { offline: true },
     },
   };
@@ -65,7 +65,7 @@ export function nextBuildStage(stage: BuildStage, succeeded: boolean): BuildStag
   }
 }
 
-export type SetupRemedy = "get_python" | "mend_requirements" | "get_uv" | "run_install";
+export type SetupRemedy = "get_python" | "fix_requirements" | "get_uv" | "run_install";
 
 export interface SetupFailure {
   fails: "call" | "command";
@@ -74,13 +74,13 @@ export interface SetupFailure {
 }
 
 /** A build that failed lacks "venv". */
-export function setupFailure(asker: SetupAsker, lack: SetupLack): SetupFailure {
-  const fails = asker === "session" ? "call" : "command";
+export function setupFailure(caller: SetupCaller, lack: SetupLack): SetupFailure {
+  const fails = caller === "session" ? "call" : "command";
   switch (lack) {
     case "python":
       return { fails, remedies: ["get_python", "run_install"] };
     case "requirements":
-      return { fails, remedies: ["mend_requirements", "run_install"] };
+      return { fails, remedies: ["fix_requirements", "run_install"] };
     case "uv":
       return { fails, remedies: ["get_uv", "run_install"] };
     case "venv":

@@ -2,6 +2,7 @@
 export const EQUIVALENT: Record<string, string> = {
   "cell cellTurn: false -> true":
     "only a passed deadline is asked about, and that detaches whether or not the end is ready",
+  'kernel-lifecycle kernelChart: "kernel" -> "stopped"': "it is the chart's name, which no transition uses",
   "next-move outOfTime: false -> true": "whether a wait detaches does not depend on whether its end is ready",
   "rate-limiter limiterStep: 0 -> 1":
     "it stands for no earlier pause, and a new one never ends before 1,000 ms",

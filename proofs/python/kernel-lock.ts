@@ -3,11 +3,11 @@ import {
   kernel_lock_attempt_leaves_none,
   kernel_lock_breaks_only_confirmed,
 } from "../../laws/python/kernel-lock.ts";
-import type { LockAct } from "../../model/python/kernel-lock.ts";
+import type { LockStep } from "../../model/python/kernel-lock.ts";
 
-/** How many acts come before this one on the longest path. */
-function placeOf(act: LockAct): number {
-  switch (act) {
+/** How many steps come before this one on the longest path. */
+function positionOf(step: LockStep): number {
+  switch (step) {
     case "write_candidate":
       return 0;
     case "link":
@@ -29,12 +29,12 @@ function placeOf(act: LockAct): number {
   }
 }
 
-export const actsOnlyGoForward = proof(kernel_lock_attempt_leaves_none, {
-  using: ({ state: act, ghost }) =>
-    ghost.acts <= placeOf(act) &&
-    (!ghost.aside || act === "confirm" || act === "set_aside" || act === "remove_aside"),
+export const stepsOnlyAdvance = proof(kernel_lock_attempt_leaves_none, {
+  using: ({ state: step, ghost }) =>
+    ghost.steps <= positionOf(step) &&
+    (!ghost.aside || step === "confirm" || step === "set_aside" || step === "remove_aside"),
 });
 
 export const candidateComesFirst = proof(kernel_lock_breaks_only_confirmed, {
-  using: ({ state: act, ghost }) => (act === "write_candidate") === (ghost === "nothing"),
+  using: ({ state: step, ghost }) => (step === "write_candidate") === (ghost === "nothing"),
 });

@@ -7,8 +7,8 @@ import path from "node:path";
 import { transportFor } from "../../engine/adapters/process/transports.ts";
 import { Settings } from "../../engine/base/settings/schema.ts";
 import type { WorkContext } from "../../engine/core/tool.ts";
+import type { KernelServices } from "../../engine/features/python/deps.ts";
 import { KernelHost } from "../../engine/features/python/host.ts";
-import type { KernelServices } from "../../engine/features/python/parts.ts";
 
 const PYTHON = process.argv[2] ?? "python3";
 const MOST_TIMES = 3;

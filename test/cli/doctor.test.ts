@@ -77,7 +77,7 @@ test("a venv that was asked for and never built is broken", async () => {
     "../home/kernel-requirements.txt": `six==1.0 --hash=sha256:${"0".repeat(64)}\n`,
   });
   expect(await troubles(runChecks(it.home, it.cwd, it.env))).toContainEqual(
-    expect.stringMatching(/^python . broken .*no whole venv.*lawful kernel install/),
+    expect.stringMatching(/^python . broken .*no complete venv.*lawful kernel install/),
   );
   expect(fs.readdirSync(it.home)).toEqual(["kernel-requirements.txt"]);
 });

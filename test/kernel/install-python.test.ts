@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { readsOf } from "../../engine/features/python/setup/reads.ts";
+import { readableFolders } from "../../engine/features/python/setup/readable-folders.ts";
 import { isAlive } from "../support/project.ts";
 import { ALPHA, machine, PYTHON } from "./install-support/machine.ts";
 
@@ -37,7 +37,7 @@ test("a user's own venv is run through its link, and a home is never shown whole
   });
 
   it.addPython();
-  expect(readsOf(path.join(it.bin, "python3"), [it.root], [it.root])).toEqual([it.bin]);
+  expect(readableFolders(path.join(it.bin, "python3"), [it.root], [it.root])).toEqual([it.bin]);
 });
 
 test("a signal ends a probe that hangs", async () => {

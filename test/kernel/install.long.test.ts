@@ -1,13 +1,13 @@
 import fs from "node:fs";
 import path from "node:path";
 import { beforeEach, expect, test } from "vitest";
-import { setUp } from "../../engine/features/python/setup/setup.ts";
+import { setUpKernel } from "../../engine/features/python/setup/setup.ts";
 import { until } from "../support/project.ts";
 import {
   ALPHA,
   BETA,
-  equippedMachine,
   evaluate,
+  machineWithUv,
   NEWER_ALPHA,
   NO_UV,
   PYTHON,
@@ -20,7 +20,7 @@ const alphaIn = (python: string) => evaluate(python, "import alpha; print(alpha.
 const areOffline = (calls: string[]) => calls.map((call) => call.includes("--offline"));
 
 test("two installs at once download once; sessions use the venv, and mend it offline", async () => {
-  const it = await equippedMachine();
+  const it = await machineWithUv();
   Object.assign(it.env, { ALIAS: it.provider.env.ANTHROPIC_API_KEY, UV_NO_VERIFY_HASHES: "1" });
   it.write("locked.txt", `\uFEFF${ALPHA.locked}${BETA.locked}`.replaceAll("\n", "\r\n"));
   it.write("uv.toml", "this is no TOML");
@@ -66,23 +66,23 @@ test("two installs at once download once; sessions use the venv, and mend it off
 });
 
 test("a wrong hash, a missing one, an unlisted dependency or a failed check leaves no venv", async () => {
-  const it = await equippedMachine();
+  const it = await machineWithUv();
   for (const [text, cause] of [
     [ALPHA.locked.replace(/sha256:.*/, `sha256:${"0".repeat(64)}`), /hash mismatch/i],
     ["alpha==1.0\n", /alpha==1\.0.*--generate-hashes/],
     [BETA.locked, /alpha.*--generate-hashes/],
   ] as const) {
     it.require(text);
-    await expect(setUp("install", it.order())).rejects.toThrow(cause);
+    await expect(setUpKernel("install", it.options())).rejects.toThrow(cause);
   }
   it.require(ALPHA.locked + BETA.locked);
   it.addUv(`[ "$2" != check ] || /bin/rm -r '${it.home}'/kernel/venvs/*/lib/*/site-packages/alpha-*`);
-  await expect(setUp("install", it.order())).rejects.toThrow(/fit together.*beta.*requires.*alpha/);
+  await expect(setUpKernel("install", it.options())).rejects.toThrow(/fit together.*beta.*requires.*alpha/);
   expect([it.venvs(), it.lockFiles()]).toEqual([[], []]);
 });
 
 test("the next install clears up after one killed by -9, and keeps three venvs", async () => {
-  const it = await equippedMachine();
+  const it = await machineWithUv();
   it.require(ALPHA.locked);
   it.index.isSilent = true;
   const killed = it.start(["kernel", "install"]);
@@ -90,10 +90,10 @@ test("the next install clears up after one killed by -9, and keeps three venvs",
   killed.child.kill("SIGKILL");
   await killed.done;
   expect([it.venvs().length, it.lockFiles()]).toEqual([1, ["setup.lock"]]);
-  await expect(setUp("check", it.order())).rejects.toMatchObject({ lack: "venv" });
+  await expect(setUpKernel("check", it.options())).rejects.toMatchObject({ lack: "venv" });
 
   it.index.isSilent = false;
-  const { venv } = await setUp("install", it.order());
+  const { venv } = await setUpKernel("install", it.options());
   const name = path.basename(venv ?? "");
   expect([it.venvs(), it.lockFiles()]).toEqual([[name], []]);
 
@@ -104,12 +104,12 @@ test("the next install clears up after one killed by -9, and keeps three venvs",
     fs.writeFileSync(path.join(folder, "checked.json"), JSON.stringify({ checkedAt, files: [] }));
     return copy;
   });
-  await setUp("install", it.order());
+  await setUpKernel("install", it.options());
   expect(it.venvs().sort()).toEqual([name, ...older.slice(1)].sort());
 });
 
 test("SIGINT stops an install, which leaves nothing", async () => {
-  const it = await equippedMachine();
+  const it = await machineWithUv();
   it.require(ALPHA.locked);
   it.index.isSilent = true;
   const install = it.start(["kernel", "install"]);

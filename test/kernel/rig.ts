@@ -13,9 +13,9 @@ import type { Tool } from "../../engine/core/tool.ts";
 import type { WorkEnding } from "../../engine/features/calls/reporter.ts";
 import { Work } from "../../engine/features/calls/work.ts";
 import { dyn } from "../../engine/features/mcp/dyn.ts";
+import { KERNEL_TIMEOUTS, type KernelTimeouts } from "../../engine/features/python/deps.ts";
 import { KernelHost } from "../../engine/features/python/host.ts";
 import { python } from "../../engine/features/python/python-tool.ts";
-import { WAITS, type Waits } from "../../engine/features/python/waits.ts";
 import type { FileSeen } from "../../engine/views/files-seen.ts";
 import { scratchFolder, until } from "../support/project.ts";
 
@@ -26,7 +26,7 @@ export const PYTHON = execFileSync("python3", ["-c", "import sys; print(sys.exec
 export const WIRE = "wire = fs._host._wire\n";
 
 interface Options {
-  waits?: Partial<Waits>;
+  timeouts?: Partial<KernelTimeouts>;
   transport?: (local: Transport) => Partial<Transport>;
 }
 
@@ -61,13 +61,13 @@ export function rig(options: Options = {}) {
     secrets: new Secrets({}),
   };
 
-  function open({ waits, transport }: Options) {
+  function open({ timeouts, transport }: Options) {
     const local = transportFor(null, { cwd, home, env, writable: [] });
     const changed = Object.getOwnPropertyDescriptors({ python: PYTHON, ...transport?.(local) });
-    const parts = { home, folder, env, settings, services, cellsSoFar: () => cells };
+    const deps = { home, folder, env, settings, services, cellsSoFar: () => cells };
     // Unless a test asks for more, only a close takes a snapshot.
-    const allWaits = { ...WAITS, idle: 60_000, leave: 60_000, ...waits };
-    return new KernelHost({ ...parts, transport: Object.create(local, changed) }, allWaits);
+    const allTimeouts = { ...KERNEL_TIMEOUTS, idle: 60_000, exit: 60_000, ...timeouts };
+    return new KernelHost({ ...deps, transport: Object.create(local, changed) }, allTimeouts);
   }
   let kernel = open(options);
   onTestFinished(() => kernel.close(AbortSignal.abort()));
@@ -77,7 +77,7 @@ export function rig(options: Options = {}) {
       cwd,
       secrets: services.secrets,
       kernel,
-      shell: new Shell({ cwd, env, folder, transport: kernel.parts.transport }),
+      shell: new Shell({ cwd, env, folder, transport: kernel.deps.transport }),
       callId: "call",
       limits: { bytes: 20_000, lines: 2000, keep: "tail" },
       sources: new Map([["remote", kernel.remote]]),

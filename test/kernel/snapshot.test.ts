@@ -43,7 +43,7 @@ numbers = (n for n in [1])`);
 });
 
 test("an idle kernel is saved while the next cell runs, and later cells are said to be gone", async () => {
-  const it = rig({ waits: { idle: 1 } });
+  const it = rig({ timeouts: { idle: 1 } });
   await it.shows(`import os, time
 class Slow:
     def __reduce__(self):
@@ -65,8 +65,27 @@ slow, fatal, total = Slow(), Fatal(), 1`);
   );
 });
 
+test("a save in progress blocks neither a restart nor a close that has newer names", async () => {
+  const it = rig({ timeouts: { idle: 1, perName: 600_000 } });
+  const beginEndlessSave = async (marker: string) => {
+    await it.shows(`import os, time
+class Slow:
+    def __reduce__(self):
+        if not os.path.exists("${marker}"): open("${marker}", "w").close(); time.sleep(600)
+        return str, ()
+slow, total = Slow(), 1`);
+    await until("the save has begun", () => fs.existsSync(it.at(marker)));
+  };
+  await beginEndlessSave("first");
+  expect((await it.cell("os._exit(1)")).error).toContain("exited with code 1");
+  await beginEndlessSave("second");
+  await it.shows("total = 2");
+  await it.resume();
+  expect(await it.shows("total")).toBe("2");
+});
+
 test("a snapshot that hangs, crashes, is damaged or is another transport's does not stop the next cell", async () => {
-  const it = rig({ waits: { name: 300 } });
+  const it = rig({ timeouts: { perName: 300 } });
   const define = (name: string, loads: string) =>
     it.shows(
       `import os, time\nclass Odd:\n    def __reduce__(self): return ${loads}\n${name} = Odd(); kept = 1`,

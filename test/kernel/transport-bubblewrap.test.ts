@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { OutsideMounts } from "../../engine/adapters/process/wrapped/path-map.ts";
 import { Secrets } from "../../engine/base/secrets/secrets.ts";
 import { runSuite } from "../../engine/features/verify/suite.ts";
-import { grounds, loopbackServer, need, shellUnder } from "./transport-support.ts";
+import { loopbackServer, need, scratchLayout, shellUnder } from "./transport-support.ts";
 
 function put(file: string, text = "secret") {
   fs.mkdirSync(path.dirname(file), { recursive: true });
@@ -20,7 +20,7 @@ const probing = (probes: Record<string, string>) =>
 
 test("the preset shows the session's folders and the system, and no more", async (context) => {
   need(context, "bwrap");
-  const place = grounds();
+  const place = scratchLayout();
   const { root, cwd, home, env } = place;
   const { port } = await loopbackServer();
   for (const file of [`${env.HOME}/key`, `${home}/journal`, `${root}/beside`, `${root}/extra/file`])
@@ -69,7 +69,7 @@ test("the preset shows the session's folders and the system, and no more", async
 
 test("what a program needs is shown read-only, and no link widens the view", (context) => {
   need(context, "bwrap");
-  const place = grounds();
+  const place = scratchLayout();
   const { root, cwd, home, env } = place;
   for (const file of [`${home}/venv/file`, `${home}/journal`, `${root}/python/file`, `${env.HOME}/keys/key`])
     put(file);
@@ -108,7 +108,7 @@ test("what a program needs is shown read-only, and no link widens the view", (co
 
 test("the directory stays in place inside a writable folder", async (context) => {
   need(context, "bwrap");
-  const place = grounds();
+  const place = scratchLayout();
   const { run } = shellUnder("bubblewrap", { ...place, writable: [place.env.HOME] });
   const probes = { beside: "touch ../made", moves: `mv ${place.cwd} ../moved` };
   expect((await run(probing(probes))).output).toBe("beside\n");
@@ -116,7 +116,7 @@ test("the directory stays in place inside a writable folder", async (context) =>
 
 test("git commits as the user from a subfolder and a linked worktree, and sees no more of their settings", async (context) => {
   need(context, "bwrap");
-  const place = grounds();
+  const place = scratchLayout();
   const { cwd, env } = place;
   put(
     `${env.HOME}/.gitconfig`,
@@ -137,7 +137,7 @@ test("git commits as the user from a subfolder and a linked worktree, and sees n
 
 test("a later command reaches and stops an earlier one's server, and finds its temporary files", async (context) => {
   need(context, "bwrap");
-  const { run } = shellUnder("bubblewrap", grounds());
+  const { run } = shellUnder("bubblewrap", scratchLayout());
   const server = `require("net").createServer((it) => it.end("SERVED")).listen(8123, "127.0.0.1", () => console.log(process.pid))`;
   await run(`${process.execPath} -e '${server}' >/tmp/pid & until test -s /tmp/pid; do sleep 0.01; done`);
   const { output, code } = await run("cat </dev/tcp/127.0.0.1/8123 && kill $(cat /tmp/pid)");
@@ -146,7 +146,7 @@ test("a later command reaches and stops an earlier one's server, and finds its t
 
 test("the project's tests run inside, and their report file is read", async (context) => {
   need(context, "bwrap");
-  const place = grounds();
+  const place = scratchLayout();
   const { shell } = shellUnder("bubblewrap", place);
   const { signal } = new AbortController();
   const seen = await runSuite({

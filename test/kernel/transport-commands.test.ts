@@ -4,7 +4,15 @@ import { ReportSplitter } from "../../engine/adapters/process/wrapped/reports.ts
 import { bash } from "../support/commands.ts";
 import { follow, project, set, until } from "../support/project.ts";
 import { call, say, together } from "../support/strict-provider.ts";
-import { FAR_CWD, grounds, need, overSsh, passThrough, shellUnder, sleeper } from "./transport-support.ts";
+import {
+  FAR_CWD,
+  need,
+  overSsh,
+  passThrough,
+  scratchLayout,
+  shellUnder,
+  sleeper,
+} from "./transport-support.ts";
 
 const SETTINGS: Record<string, (context: TestContext, cwd: string) => Promise<unknown>> = {
   sh: async (_, cwd) => passThrough(cwd),
@@ -14,7 +22,7 @@ const SETTINGS: Record<string, (context: TestContext, cwd: string) => Promise<un
 
 describe.for(Object.entries(SETTINGS))("under %s", ([name, settingFor]) => {
   test("commands end, stop and linger as they do on the host", async (context) => {
-    const place = grounds();
+    const place = scratchLayout();
     const { run, start, shell, transport } = shellUnder(await settingFor(context, place.cwd), place);
     const [stubborn, left] = [sleeper(), sleeper()];
 
@@ -80,7 +88,7 @@ describe.for(Object.entries(SETTINGS))("under %s", ([name, settingFor]) => {
 });
 
 test("a wrapper that passes everything on gives only what is named", async () => {
-  const place = grounds();
+  const place = scratchLayout();
   const env = { ...place.env, NAMED: `it's "a"\n$value`, "odd.name": "leaked", BASH_ENV: "/leaked" };
   const argvPrefix = ["sh", "-c", 'WRAPPER_SAW="saw $HOST_ONLY" exec "$@"', "sh"];
   const { run, transport } = shellUnder(
@@ -111,7 +119,7 @@ test("over ssh the model is told the path, and the far side keeps its own HOME a
 });
 
 test("a wrapper that fails is an error, and never a run on the host", async (context) => {
-  const place = grounds();
+  const place = scratchLayout();
   const { setting, daemon } = await overSsh(context, place.cwd);
   const { run, start } = shellUnder(setting, place);
   const job = start("echo begun; sleep 100");

@@ -6,7 +6,7 @@ import { describe, expect, type TestContext, test } from "vitest";
 import { library } from "../support/library.ts";
 import { set, until } from "../support/project.ts";
 import { call, say } from "../support/strict-provider.ts";
-import { ALPHA, equippedMachine, NO_UV, UV } from "./install-support/machine.ts";
+import { ALPHA, machineWithUv, NO_UV, UV } from "./install-support/machine.ts";
 import { PYTHON } from "./rig.ts";
 import { FAR_CWD, loopbackServer, need, overSsh, passThrough, sleeper } from "./transport-support.ts";
 
@@ -99,7 +99,7 @@ test("under bubblewrap, a cell has the installed packages, and no way out", asyn
   const { server, port } = await loopbackServer();
   let connections = 0;
   server.on("connection", () => connections++);
-  const it = await equippedMachine([
+  const it = await machineWithUv([
     cell("import alpha; alpha.VERSION"),
     cell("open(alpha.__file__, 'a')"),
     cell("open('../escaped', 'w').close()"),

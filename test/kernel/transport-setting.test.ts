@@ -5,10 +5,10 @@ import { OutsideMounts } from "../../engine/adapters/process/wrapped/path-map.ts
 import { givenLayer, layerOfFlags, layersOnDisk, mergeLayers } from "../../engine/base/settings/layers.ts";
 import { library } from "../support/library.ts";
 import { set } from "../support/project.ts";
-import { grounds, passThrough, shellUnder } from "./transport-support.ts";
+import { passThrough, scratchLayout, shellUnder } from "./transport-support.ts";
 
 test("paths are mapped both ways, by the deepest mount, and links are followed on the host", () => {
-  const place = grounds();
+  const place = scratchLayout();
   const { root, cwd } = place;
   const data = `${root}/data`;
   fs.mkdirSync(`${data}/deep`, { recursive: true });
@@ -43,7 +43,7 @@ test("paths are mapped both ways, by the deepest mount, and links are followed o
 });
 
 test("a file's paths are read from its folder, and a later layer replaces the transport whole", () => {
-  const { cwd, home } = grounds();
+  const { cwd, home } = scratchLayout();
   const transport = {
     argvPrefix: ["./wrap", "./a"],
     env: ["LANG"],

@@ -80,7 +80,7 @@ export async function overSsh(context: TestContext, cwd: string) {
 }
 
 /** A project inside the user's home, with the engine's home inside the project. */
-export function grounds() {
+export function scratchLayout() {
   const root = scratchFolder();
   const cwd = path.join(root, "user/a=project");
   const home = path.join(cwd, "state/lawful");

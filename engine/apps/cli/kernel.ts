@@ -5,7 +5,7 @@ import { kernelPaths, resolveHome } from "../../base/home.ts";
 import { KernelSettings } from "../../base/settings/kernel.ts";
 import { givenLayer, layerOfFlags, layersOnDisk, mergeLayers } from "../../base/settings/layers.ts";
 import { KernelMissing } from "../../features/python/setup/failure.ts";
-import { type Environment, setUp } from "../../features/python/setup/setup.ts";
+import { type KernelEnvironment, setUpKernel } from "../../features/python/setup/setup.ts";
 import { print, printJson, printStderr } from "./output.ts";
 import type { JsonFlag } from "./sessions.ts";
 
@@ -21,7 +21,7 @@ function givenSettings({ set = [], requirements }: InstallFlags): KernelSettings
 }
 
 function report(
-  { python, requirements, venv, wasBuilt }: Environment,
+  { python, requirements, venv, wasBuilt }: KernelEnvironment,
   home: string,
   { json }: JsonFlag,
 ): void {
@@ -57,7 +57,7 @@ function report(
 function warnOfUnkept(
   given: KernelSettings,
   stored: KernelSettings,
-  { venv }: Environment,
+  { venv }: KernelEnvironment,
   home: string,
 ): void {
   for (const key of ["python", "requirements"] as const) {
@@ -80,7 +80,7 @@ export async function installKernelCommand(flags: InstallFlags): Promise<number>
   const stop = new AbortController();
   for (const name of ["SIGINT", "SIGTERM"] as const)
     process.once(name, () => stop.abort(128 + constants.signals[name]));
-  const request = {
+  const options = {
     home,
     env,
     settings: { ...stored, ...given },
@@ -89,7 +89,7 @@ export async function installKernelCommand(flags: InstallFlags): Promise<number>
   };
 
   try {
-    const environment = await setUp(flags.check ? "check" : "install", request);
+    const environment = await setUpKernel(flags.check ? "check" : "install", options);
     report(environment, home, flags);
     if (!flags.check) warnOfUnkept(given, stored, environment, home);
     return 0;

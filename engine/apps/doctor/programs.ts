@@ -12,8 +12,8 @@ import type { Layer } from "../../base/settings/check.ts";
 import { KernelSettings } from "../../base/settings/kernel.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { KernelMissing } from "../../features/python/setup/failure.ts";
-import { runProgram } from "../../features/python/setup/programs.ts";
-import { setUp } from "../../features/python/setup/setup.ts";
+import { runProgram } from "../../features/python/setup/run-program.ts";
+import { setUpKernel } from "../../features/python/setup/setup.ts";
 import { broken, type CheckResult, ok } from "./result.ts";
 
 const SANDBOX_START_MS = 10_000;
@@ -44,7 +44,7 @@ export function checkBash(env: NodeJS.ProcessEnv): CheckResult {
 export async function checkPython(home: string, layer: Layer, env: NodeJS.ProcessEnv): Promise<CheckResult> {
   const settings = KernelSettings.parse(layer.kernel ?? {});
   try {
-    const { python, venv } = await setUp("check", { home, env, settings, signal: NEVER });
+    const { python, venv } = await setUpKernel("check", { home, env, settings, signal: NEVER });
     const packages = venv === null ? "the kernel needs no venv" : `the kernel's venv is ${venv}`;
     return ok(`Python ${python.version.join(".")} at ${python.program}, and ${packages}`);
   } catch (error) {

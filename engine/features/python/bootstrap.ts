@@ -1,15 +1,15 @@
-// How the runtime reaches a Python that cannot see this package: as the first line of its stdin.
+// A sandboxed Python cannot see this package, so it reads the runtime's source from the first line of its stdin.
 
 import { readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { UNATTENDED } from "../../adapters/process/command.ts";
 
-/** Beside this module both as source and in the bundle. */
+/** It is next to this module both in the source tree and in dist/. */
 const RUNTIME = new URL("./runtime/lawful_kernel/", import.meta.url);
 
 const TOO_OLD = "The kernel needs Python 3.10 or later, and this is %d.%d. Ask the user for a newer one.";
 
-/** Any Python can parse it. It takes the working directory off the path, where a json.py may lie. */
+/** Any Python can parse it. It removes the working directory from sys.path, where a json.py could shadow the real one. */
 const BOOTSTRAP = [
   "import os, sys",
   `sys.version_info < (3, 10) and sys.exit("${TOO_OLD}" % sys.version_info[:2])`,
@@ -24,10 +24,10 @@ const BOOTSTRAP = [
 /** Unbuffered, so that what Python, C and child processes print stays in order. */
 export const PYTHON_ARGUMENTS = ["-u", "-c", BOOTSTRAP];
 
-/** Nobody is there to type or to look at a window. */
+/** The kernel runs unattended, so nothing may prompt or open a window. */
 export const KERNEL_ENV = { ...UNATTENDED, MPLBACKEND: "Agg" };
 
-/** By the name of each module. */
+/** The source of each module, by its name. */
 export function runtimeSources(): Record<string, string> {
   const files = readdirSync(RUNTIME).filter((file) => file.endsWith(".py"));
   return Object.fromEntries(

@@ -3,11 +3,18 @@ import path from "node:path";
 import * as z from "zod";
 import type { WorkContext } from "../../core/tool.ts";
 import { checkCodeHoldsNoMask } from "../calls/mask-guard.ts";
-import { asCall, type Handler, handler, hostPathOf, RequestError, type RequestPlace } from "./handler.ts";
+import {
+  handler,
+  hostPathOf,
+  type RequestDeps,
+  RequestError,
+  type RequestHandler,
+  runAsNestedCall,
+} from "./handler.ts";
 
 const MAX_RUNNING = 1024;
 
-/** `number` is the runtime's own for the command, so that it can report the end even if it missed the reply. */
+/** The runtime numbers each command, so that it can report the end even if it missed the reply. */
 const Start = z.object({ number: z.int(), command: z.string(), cwd: z.string() });
 const End = z.object({
   number: z.int(),
@@ -19,7 +26,7 @@ type End = z.infer<typeof End>;
 
 interface Running {
   end(end: End | null): void;
-  /** Resolves once its end is in the journal. */
+  /** Resolves once the command's end is in the journal. */
   recorded: Promise<unknown>;
 }
 
@@ -30,9 +37,9 @@ function exitCodeOf(end: End | null, context: WorkContext): number | null {
   return end.exit_code;
 }
 
-export function commandHandlers(place: RequestPlace): Record<string, Handler> {
+export function commandHandlers(deps: RequestDeps): Record<string, RequestHandler> {
   const running = new Map<number, Running>();
-  place.signal.addEventListener("abort", () => {
+  deps.signal.addEventListener("abort", () => {
     for (const command of running.values()) command.end(null);
   });
 
@@ -46,10 +53,10 @@ export function commandHandlers(place: RequestPlace): Record<string, Handler> {
       const ended = new Promise<End | null>((resolve) => {
         end = resolve;
       });
-      if (place.signal.aborted) end(null);
-      const folder = hostPathOf(place, { path: ".", cwd });
+      if (deps.signal.aborted) end(null);
+      const folder = hostPathOf(deps, { path: ".", cwd });
       const input = { command, ...(path.normalize(folder) !== "." && { cwd: folder }) };
-      const call = asCall(place, { parent, name: "bash", input }, async (context) => {
+      const call = runAsNestedCall(deps, { parent, name: "bash", input }, async (context) => {
         await checkCodeHoldsNoMask(command, context);
         admitted(null);
         return { value: null, exitCode: exitCodeOf(await ended, context) };

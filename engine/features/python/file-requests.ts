@@ -1,4 +1,4 @@
-// A kernel's `fs`: the file tools' own code, between two mappings of the paths.
+// A kernel's `fs`. It runs the file tools' own code, and maps paths from the sandbox to the host and back.
 
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
@@ -20,7 +20,14 @@ import { findFiles, matchingLines } from "../files/search/search.ts";
 import type { SearchResult } from "../files/search/walk.ts";
 import { spelledAsOnDisk } from "../files/similar-names.ts";
 import { writeFile } from "../files/write-file.ts";
-import { asCall, type Handler, handler, hostPathOf, RequestError, type RequestPlace } from "./handler.ts";
+import {
+  handler,
+  hostPathOf,
+  type RequestDeps,
+  RequestError,
+  type RequestHandler,
+  runAsNestedCall,
+} from "./handler.ts";
 
 const MAX_READ_BYTES = 16 * 1024 * 1024;
 const MAX_RESULTS = 100_000;
@@ -30,7 +37,7 @@ const Path = z
   .min(1)
   .max(4096)
   .refine((name) => !name.includes("\0"), "cannot hold a NUL character");
-/** Both are the sandbox's. */
+/** Both are paths in the sandbox. */
 const Target = z.object({ cwd: Path, path: Path });
 type Target = z.infer<typeof Target>;
 
@@ -51,40 +58,40 @@ async function read(file: string, context: FileContext): Promise<string> {
 }
 
 export class FileRequests {
-  readonly #place: RequestPlace;
-  /** Changes land one at a time and in order, as those of the tools do. */
+  readonly #deps: RequestDeps;
+  /** Changes are applied one at a time and in order, as those of the tools do. */
   #changes: Promise<unknown> = Promise.resolve();
 
-  readonly handlers: Record<string, Handler> = {
+  readonly handlers: Record<string, RequestHandler> = {
     "fs.read": this.#handler("read_file", Target, read),
-    "fs.write": this.#inTurn(this.#changeBy("write_file", writeFile, Write)),
-    "fs.edit": this.#inTurn(this.#changeBy("edit_file", editFile, Edit)),
+    "fs.write": this.#queued(this.#writeHandler("write_file", writeFile, Write)),
+    "fs.edit": this.#queued(this.#writeHandler("edit_file", editFile, Edit)),
     "fs.grep": this.#handler("grep_files", Grep, async (file, context, given) => {
       const { pattern, glob, ignore_case: ignoreCase, limit } = given;
       const query = { path: file, pattern, glob: glob ?? undefined, ignoreCase, limit };
-      return this.#mappedBack(await matchingLines(query, context), context);
+      return this.#toSandboxPaths(await matchingLines(query, context), context);
     }),
     "fs.glob": this.#handler("glob_files", Glob, async (file, context, { pattern, limit }) =>
-      this.#mappedBack(await findFiles({ path: file, glob: pattern, limit }, context), context),
+      this.#toSandboxPaths(await findFiles({ path: file, glob: pattern, limit }, context), context),
     ),
   };
 
-  constructor(place: RequestPlace) {
-    this.#place = place;
+  constructor(deps: RequestDeps) {
+    this.#deps = deps;
   }
 
   #handler<Schema extends z.ZodType<Target>>(
     tool: NestedTool,
     schema: Schema,
     serve: (file: string, context: FileContext, given: z.output<Schema>) => Promise<unknown>,
-  ): Handler {
+  ): RequestHandler {
     return handler(schema, async (given, parent) => {
       const { cwd: _cwd, limit: _limit, ...fields }: Record<string, unknown> = given;
-      const input = { ...fields, path: hostPathOf(this.#place, given) };
+      const input = { ...fields, path: hostPathOf(this.#deps, given) };
       let file: string | undefined;
       try {
-        return await asCall(this.#place, { parent, name: tool, input }, async (context) => {
-          file = this.#onHost(given);
+        return await runAsNestedCall(this.#deps, { parent, name: tool, input }, async (context) => {
+          file = this.#toHostPath(given);
           return { value: await serve(file, context, given) };
         });
       } catch (error) {
@@ -94,8 +101,8 @@ export class FileRequests {
   }
 
   #failure(error: unknown, tool: NestedTool, file: string, given: Target): RequestError {
-    const { services } = this.#place;
-    const message = this.#inSandboxTerms(messageOf(error), file, given);
+    const { services } = this.#deps;
+    const message = this.#withSandboxPaths(messageOf(error), file, given);
     if (error instanceof RequestError) return new RequestError(error.reason, message);
     if (error instanceof Refusal) return new RequestError("refused", message);
     const isThere = services.mounts?.holds(path.resolve(file))
@@ -104,36 +111,36 @@ export class FileRequests {
     return new RequestError(tool === "write_file" || isThere ? "failed" : "missing", message);
   }
 
-  #onHost({ path: name, cwd }: Target): string {
+  #toHostPath({ path: name, cwd }: Target): string {
     if (name.split("/")[0] === "~")
       throw new RequestError(
         "outside",
         `${name} cannot be reached, as "~" is not expanded. Give a full path.`,
       );
-    if (this.#place.services.mounts?.holds(path.resolve(cwd, name))) return path.resolve(cwd, name);
+    if (this.#deps.services.mounts?.holds(path.resolve(cwd, name))) return path.resolve(cwd, name);
     try {
-      return this.#place.transport.toHost(name, cwd);
+      return this.#deps.transport.toHost(name, cwd);
     } catch (error) {
       throw error instanceof OutsideMounts ? new RequestError("outside", error.message) : error;
     }
   }
 
-  #inSandboxTerms(message: string, file: string, given: Target): string {
-    const { mounts, cwd } = this.#place.services;
+  #withSandboxPaths(message: string, file: string, given: Target): string {
+    const { mounts, cwd } = this.#deps.services;
     return (mounts?.withMountPaths(message) ?? message)
       .replaceAll(file, () => (path.isAbsolute(given.path) ? given.path : path.join(given.cwd, given.path)))
       .replace(`read from ${cwd}.`, () => `read from ${given.cwd}.`);
   }
 
-  #changeBy(name: NestedTool, tool: Tool<FileServices>, schema: z.ZodType<Target>): Handler {
+  #writeHandler(name: NestedTool, tool: Tool<FileServices>, schema: z.ZodType<Target>): RequestHandler {
     return this.#handler(name, schema, async (file, context, given) => {
       await tool.run({ ...given, path: file }, context);
-      return this.#place.transport.toSandbox(spelledAsOnDisk(context.cwd, file)) ?? given.path;
+      return this.#deps.transport.toSandbox(spelledAsOnDisk(context.cwd, file)) ?? given.path;
     });
   }
 
   /** The wait comes before the path is checked, as links may change meanwhile. */
-  #inTurn(change: Handler): Handler {
+  #queued(change: RequestHandler): RequestHandler {
     return (input, parent) => {
       const changed = this.#changes.then(() => change(input, parent));
       this.#changes = changed.catch(() => {});
@@ -141,10 +148,10 @@ export class FileRequests {
     };
   }
 
-  #mappedBack<Item>({ items, end }: SearchResult<Item>, { paths, cwd }: FileContext): SearchResult<Item> {
-    const { transport } = this.#place;
+  #toSandboxPaths<Item>({ items, end }: SearchResult<Item>, { paths, cwd }: FileContext): SearchResult<Item> {
+    const { transport } = this.#deps;
     const mapped = items.flatMap((item) => {
-      // A memory outside the directory has one path on both sides.
+      // A memory file outside the directory has the same path on both sides.
       if (path.isAbsolute(item.path)) return [item];
       // A mount may name the session's directory by its real path, or through a link.
       const there =

@@ -1,4 +1,4 @@
-// What the handlers of a kernel's requests share.
+// Helpers that the handlers of a kernel's requests share.
 
 import path from "node:path";
 import type * as z from "zod";
@@ -8,15 +8,15 @@ import { validated } from "../../core/tool.ts";
 import type { NestedCall } from "../calls/nested-calls.ts";
 import type { DynamicTool } from "../calls/tool-source.ts";
 import type { FileContext } from "../files/context.ts";
+import type { KernelServices } from "./deps.ts";
 import type { OutputRouter } from "./output-router.ts";
-import type { KernelServices } from "./parts.ts";
 
-export interface RequestPlace {
+export interface RequestDeps {
   transport: Transport;
   services: KernelServices;
   /** The call that started the kernel. */
   firstCallId: string;
-  audience: Pick<OutputRouter, "collected">;
+  router: Pick<OutputRouter, "collected">;
   functions: Map<string, DynamicTool>;
   /** The nested calls whose ends are not yet in the journal. */
   calls: Set<Promise<unknown>>;
@@ -26,7 +26,7 @@ export interface RequestPlace {
 
 type Reason = "outside" | "denied" | "refused" | "missing" | "too_large" | "invalid" | "busy" | "failed";
 
-/** The kernel raises it with the same reason. */
+/** The runtime raises it in Python, with the same reason. */
 export class RequestError extends Error {
   readonly reason: Reason;
 
@@ -37,12 +37,12 @@ export class RequestError extends Error {
 }
 
 /** `parent` is the id of the model's call whose code made the request. */
-export type Handler = (input: unknown, parent: string) => Promise<unknown>;
+export type RequestHandler = (input: unknown, parent: string) => Promise<unknown>;
 
 export function handler<Schema extends z.ZodType>(
   schema: Schema,
   serve: (input: z.output<Schema>, parent: string) => unknown,
-): Handler {
+): RequestHandler {
   return async (input, parent) => {
     const given = await validated(schema, input).catch((error) => {
       throw new RequestError("invalid", messageOf(error));
@@ -52,8 +52,8 @@ export function handler<Schema extends z.ZodType>(
 }
 
 /** Serves a request as a nested call of the tool that does the same: judged by the policy, and journaled. */
-export async function asCall<Value>(
-  { services, signal, calls }: RequestPlace,
+export async function runAsNestedCall<Value>(
+  { services, signal, calls }: RequestDeps,
   call: NestedCall,
   serve: (context: FileContext) => Promise<{ value: Value; exitCode?: number | null }>,
 ): Promise<Value> {
@@ -68,9 +68,9 @@ export async function asCall<Value>(
   return (await served).value;
 }
 
-/** A kernel's path as the model would give it to a tool. One that is in no mount stays the kernel's. */
+/** Converts a kernel's path to the one that the model would give a tool. A path outside every mount is kept. */
 export function hostPathOf(
-  { transport, services }: RequestPlace,
+  { transport, services }: RequestDeps,
   given: { path: string; cwd: string },
 ): string {
   let file: string;

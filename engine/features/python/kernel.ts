@@ -1,57 +1,63 @@
-// One kernel from its start to its end: each of its lines goes through the rules, and then to whom it is for.
+// One kernel process. Each line that it writes is checked by the rules, and then routed to its recipient.
 import { gateStep, lineVerdict, NEW_GATE } from "../../../model/python/frames.ts";
 import type { Launch } from "../../adapters/process/transport.ts";
 import type { DynamicTool } from "../calls/tool-source.ts";
-import type { RequestPlace } from "./handler.ts";
+import type { RequestDeps } from "./handler.ts";
+import type { RawLine } from "./line-splitter.ts";
+import { DROPPED_OUTPUT, describeExit, describeFault, describeRefusal } from "./messages.ts";
 import type { OutputRouter } from "./output-router.ts";
 import { KernelProcess } from "./process.ts";
-import { type Done, type KernelFrame, type Question, type Request, readLine } from "./protocol.ts";
-import { Requests } from "./requests.ts";
-import type { Line } from "./splitter.ts";
-import { DROPPED_OUTPUT, exitInWords, faultInWords, refusalInWords } from "./words.ts";
+import {
+  type CommandResult,
+  type KernelCommand,
+  type KernelFrame,
+  type KernelRequest,
+  parseLine,
+} from "./protocol.ts";
+import { RequestDispatcher } from "./requests.ts";
 
-interface Asked {
-  settle(done: Done | null): void;
+interface PendingCommand {
+  settle(done: CommandResult | null): void;
   onChunk: ((chunk: Buffer) => void) | undefined;
 }
 
 export class Kernel {
   readonly process: KernelProcess;
-  /** As of its latest answer. */
+  /** The names that it has defined, as of its latest answer. */
   names: readonly string[] = [];
   /** What its restore left for a cell to import. */
-  deferred: Done["deferred"];
-  /** Those marked @remote. */
+  deferred: CommandResult["deferred"];
+  /** The functions marked @remote. */
   readonly functions = new Map<string, DynamicTool>();
-  readonly #audience: OutputRouter;
-  readonly #requests: Requests;
-  readonly #asked = new Map<string, Asked>();
+  readonly #router: OutputRouter;
+  readonly #requests: RequestDispatcher;
+  readonly #pending = new Map<string, PendingCommand>();
   readonly #nestedCalls = new Set<Promise<unknown>>();
   /** The model's call behind each cell and remote call that the kernel has not answered. */
   readonly #callers = new Map<unknown, string>();
-  /** A thread does not know who started it, so its requests count as this call's. */
+  /** A thread does not know which call started it, so its requests are attributed to this one. */
   #defaultCaller: string;
   #runningCell: string | null = null;
-  #questions = 0;
+  #commandCount = 0;
   #gate = NEW_GATE;
 
   constructor(
     launch: Launch,
-    audience: OutputRouter,
-    place: Pick<RequestPlace, "transport" | "services" | "firstCallId">,
+    router: OutputRouter,
+    deps: Pick<RequestDeps, "transport" | "services" | "firstCallId">,
   ) {
-    this.#audience = audience;
-    this.#defaultCaller = place.firstCallId;
-    this.process = new KernelProcess(launch, (line) => this.#take(line));
-    this.#requests = new Requests({
-      ...place,
-      audience,
+    this.#router = router;
+    this.#defaultCaller = deps.firstCallId;
+    this.process = new KernelProcess(launch, (line) => this.#onLine(line));
+    this.#requests = new RequestDispatcher({
+      ...deps,
+      router,
       functions: this.functions,
       calls: this.#nestedCalls,
       signal: this.process.ending,
     });
     void this.process.ended.then(() => {
-      for (const id of this.#asked.keys()) this.forget(id);
+      for (const id of this.#pending.keys()) this.forget(id);
     });
   }
 
@@ -59,22 +65,25 @@ export class Kernel {
     return !this.process.ending.aborted;
   }
 
-  /** `answer` is null if the kernel ends first, or if the question is forgotten. */
-  ask(question: Question, onChunk?: Asked["onChunk"]): { id: string; answer: Promise<Done | null> } {
-    const id = `q${++this.#questions}`;
+  /** `answer` is null if the kernel ends first, or if the command is forgotten. */
+  ask(
+    command: KernelCommand,
+    onChunk?: PendingCommand["onChunk"],
+  ): { id: string; answer: Promise<CommandResult | null> } {
+    const id = `q${++this.#commandCount}`;
     if (!this.isRunning) return { id, answer: this.process.ended.then(() => null) };
-    const answer = new Promise<Done | null>((settle) => this.#asked.set(id, { settle, onChunk }));
-    this.process.send({ ...question, id });
+    const answer = new Promise<CommandResult | null>((settle) => this.#pending.set(id, { settle, onChunk }));
+    this.process.send({ ...command, id });
     return { id, answer };
   }
 
-  /** Asks for a cell or a remote function to be run for a call of the model's. */
-  run(question: Question & { op: "cell" | "call" }, callId: string): ReturnType<Kernel["ask"]> {
-    const asked = this.ask(question);
-    this.#callers.set(asked.id, callId);
-    if (question.op === "cell") this.#runningCell = asked.id;
-    if (question.op === "cell" || !this.#callers.has(this.#runningCell)) this.#defaultCaller = callId;
-    return asked;
+  /** Runs a cell or a remote function on behalf of one of the model's calls. */
+  run(command: KernelCommand & { op: "cell" | "call" }, callId: string): ReturnType<Kernel["ask"]> {
+    const sent = this.ask(command);
+    this.#callers.set(sent.id, callId);
+    if (command.op === "cell") this.#runningCell = sent.id;
+    if (command.op === "cell" || !this.#callers.has(this.#runningCell)) this.#defaultCaller = callId;
+    return sent;
   }
 
   /** Resolves once the nested calls that it has made so far have ended in the journal. */
@@ -82,19 +91,20 @@ export class Kernel {
     await Promise.allSettled(this.#nestedCalls);
   }
 
+  /** Stops waiting for a command's answer. */
   forget(id: string): void {
-    this.#asked.get(id)?.settle(null);
-    this.#asked.delete(id);
+    this.#pending.get(id)?.settle(null);
+    this.#pending.delete(id);
   }
 
-  #take(line: Line): void {
-    const { facts, frame } = readLine(line);
+  #onLine(line: RawLine): void {
+    const { facts, frame } = parseLine(line);
     const verdict = lineVerdict(facts);
     if (verdict === "drop") {
-      this.#audience.warn(DROPPED_OUTPUT);
+      this.#router.warn(DROPPED_OUTPUT);
     } else if (verdict !== "gate" && verdict !== "deliver") {
-      this.#audience.fault(facts);
-      this.process.end(faultInWords(verdict));
+      this.#router.fault(facts);
+      this.process.end(describeFault(verdict));
     } else if (frame?.event === "request") {
       this.#admit(frame, facts.bytes);
     } else if (frame !== undefined) {
@@ -102,7 +112,7 @@ export class Kernel {
     }
   }
 
-  #admit(request: Request, bytes: number): void {
+  #admit(request: KernelRequest, bytes: number): void {
     const { id } = request;
     const step = gateStep(this.#gate, { id, bytes, type: this.#requests.typeOf(request) });
     this.#gate = step.state;
@@ -113,32 +123,32 @@ export class Kernel {
       );
       return;
     }
-    const message = refusalInWords(step.verdict);
+    const message = describeRefusal(step.verdict);
     const status = step.reply === "duplicate" ? "duplicate" : "error";
-    this.#audience.refusal(step.facts, message);
+    this.#router.refusal(step.facts, message);
     this.process.send({ op: "reply", id, status, reason: step.verdict, message });
   }
 
-  #deliver(frame: Exclude<KernelFrame, Request>): void {
+  #deliver(frame: Exclude<KernelFrame, KernelRequest>): void {
     switch (frame.event) {
       case "stream":
-        this.#audience.output(Buffer.from(frame.data, "base64"));
+        this.#router.output(Buffer.from(frame.data, "base64"));
         break;
       case "display":
-        this.#audience.image(Buffer.from(frame.data, "base64"));
+        this.#router.image(Buffer.from(frame.data, "base64"));
         break;
       case "chunk":
-        this.#asked.get(frame.id)?.onChunk?.(Buffer.from(frame.data, "base64"));
+        this.#pending.get(frame.id)?.onChunk?.(Buffer.from(frame.data, "base64"));
         break;
       case "done":
         this.names = frame.names ?? this.names;
         this.deferred = frame.deferred ?? this.deferred;
-        this.#asked.get(frame.id)?.settle(frame);
-        this.#asked.delete(frame.id);
+        this.#pending.get(frame.id)?.settle(frame);
+        this.#pending.delete(frame.id);
         this.#callers.delete(frame.id);
         break;
       case "exit":
-        this.process.end(exitInWords(frame.code, frame.signal));
+        this.process.end(describeExit(frame.code, frame.signal));
         break;
     }
   }

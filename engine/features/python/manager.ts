@@ -1,18 +1,28 @@
-// Keeps a session supplied with a kernel: it runs cells and calls on one, and replaces one that has ended.
+// Runs a session's cells and remote calls. It performs the actions of the kernel's chart, and reports their results.
+import assert from "node:assert";
+import { once } from "node:events";
+import {
+  acceptsCell,
+  type KernelAction,
+  type KernelEvent,
+  type KernelState,
+  kernelStep,
+} from "../../../model/python/kernel-lifecycle.ts";
+import { messageOf } from "../../base/errors.ts";
+import { waitAtMost } from "../../base/timeout.ts";
 import type { WorkContext } from "../../core/tool.ts";
 import type { Catalog } from "../calls/tool-source.ts";
+import type { KernelDeps, KernelTimeouts } from "./deps.ts";
 import { Kernel } from "./kernel.ts";
+import { describeRestored, SESSION_CLOSED } from "./messages.ts";
 import { OutputRouter } from "./output-router.ts";
-import type { KernelParts } from "./parts.ts";
 import { callRemote } from "./remote-call.ts";
-import { Saver } from "./saver.ts";
-import { startKernel } from "./start.ts";
-import type { Waits } from "./waits.ts";
-import { restoredInWords } from "./words.ts";
+import { saveSnapshot } from "./save.ts";
+import { Startup } from "./startup.ts";
 
 const STOPPED_EARLY = "The cell was stopped before it began.";
 
-/** Resolves when the work ends or the signal aborts. The work goes on. */
+/** Resolves when the work ends or the signal aborts. It does not stop the work. */
 function untilAborted(work: Promise<unknown>, signal: AbortSignal): Promise<unknown> {
   return new Promise((resolve, reject) => {
     if (signal.aborted) resolve(null);
@@ -22,24 +32,53 @@ function untilAborted(work: Promise<unknown>, signal: AbortSignal): Promise<unkn
 }
 
 export class KernelManager {
-  readonly #parts: KernelParts;
-  readonly #waits: Waits;
-  readonly #audience = new OutputRouter();
-  readonly #saver: Saver;
-  readonly #closing = new AbortController();
-  /** The latest that was made ready, which may have ended since. */
+  readonly #deps: KernelDeps;
+  readonly #timeouts: KernelTimeouts;
+  readonly #router = new OutputRouter();
+  readonly #killed = new AbortController();
+  #state: KernelState = "stopped";
+  #isClosing = false;
+  /** The latest kernel that became ready. It may have ended since. */
   #kernel: Kernel | null = null;
-  /** The latest that was spawned, which may still be starting. */
+  /** The latest kernel that was spawned. It may still be starting. */
   #spawned: Kernel | null = null;
-  /** A start outlives a cell that is cancelled, so that a slow restore need not begin again. */
-  #starting: Promise<void> | null = null;
+  /** A start outlives a cancelled cell, so that a slow restore need not begin again. */
+  #startup: Startup | null = null;
+  /** Tells the next cell that its kernel is new, and what was lost. */
   #notice: string | null = null;
-  #isInCell = false;
+  #idleTimer: NodeJS.Timeout | undefined;
+  #save: { done: Promise<void>; cancel: AbortController } | null = null;
 
-  constructor(parts: KernelParts, waits: Waits) {
-    this.#parts = parts;
-    this.#waits = waits;
-    this.#saver = new Saver(parts, waits, (message) => this.#audience.warn(message));
+  readonly #actions: Record<KernelAction, () => void> = {
+    start: () => this.#report(this.#startup?.start()),
+    restore: () => this.#report(this.#startup?.restore()),
+    start_empty: () => this.#report(this.#startup?.startEmpty()),
+    report_ready: () => this.#adoptKernel(),
+    report_failure: () => {
+      this.#startup?.fail();
+      this.#startup = null;
+    },
+    start_idle_timer: () => {
+      this.#idleTimer ??= setTimeout(() => this.#send("IDLE_TIMEOUT"), this.#timeouts.idle).unref();
+      this.#idleTimer.refresh();
+    },
+    save: () => this.#beginSave(),
+    cancel_save: () => this.#save?.cancel.abort(),
+    ask_to_exit: () => {
+      const { process } = this.#current;
+      process.send({ op: "shutdown" });
+      this.#report(waitAtMost(this.#timeouts.exit, process.ended).then(() => "EXIT_TIMEOUT"));
+    },
+    kill: () => {
+      clearTimeout(this.#idleTimer);
+      this.#spawned?.process.end("was killed, as the session closed");
+      this.#killed.abort();
+    },
+  };
+
+  constructor(deps: KernelDeps, timeouts: KernelTimeouts) {
+    this.#deps = deps;
+    this.#timeouts = timeouts;
   }
 
   get catalog(): Catalog {
@@ -47,89 +86,108 @@ export class KernelManager {
     return { tools: [...(this.#kernel?.functions.values() ?? [])], notes };
   }
 
-  async #start(context: WorkContext): Promise<void> {
-    await this.#saver.settled();
-    const place = {
-      transport: this.#parts.transport,
-      services: this.#parts.services,
-      firstCallId: context.callId,
-    };
-    const { kernel, notice } = await startKernel({
-      parts: this.#parts,
-      waits: this.#waits,
-      signal: this.#closing.signal,
+  get #current(): Kernel {
+    assert(this.#kernel !== null);
+    return this.#kernel;
+  }
+
+  #send(event: KernelEvent): void {
+    const { state, actions } = kernelStep(this.#state, event);
+    this.#state = state;
+    for (const action of actions) this.#actions[action]();
+  }
+
+  /** An event of a kernel that has been replaced says nothing about the current one. */
+  #sendFrom(kernel: Kernel | null, event: KernelEvent): void {
+    if (kernel === this.#kernel) this.#send(event);
+  }
+
+  #report(result: Promise<KernelEvent> | undefined): void {
+    void result?.then((event) => this.#send(event));
+  }
+
+  #adoptKernel(): void {
+    assert(this.#startup !== null);
+    const { kernel, notice } = this.#startup.succeed();
+    [this.#kernel, this.#notice, this.#startup] = [kernel, notice, null];
+    const onExit = (): void => this.#sendFrom(kernel, "EXITED");
+    if (kernel.isRunning) kernel.process.ending.addEventListener("abort", onExit);
+    else onExit();
+  }
+
+  #beginSave(): void {
+    const cancel = new AbortController();
+    const done = saveSnapshot(this.#current, this.#deps, this.#timeouts, cancel.signal)
+      .catch((error) =>
+        this.#router.warn(`The kernel's names were not saved for a restart: ${messageOf(error)}`),
+      )
+      .then(() => this.#send("SAVE_ENDED"));
+    this.#save = { done, cancel };
+  }
+
+  async #waitForKernel({ callId, signal }: WorkContext): Promise<void> {
+    if (this.#isClosing) throw new Error(SESSION_CLOSED);
+    const { transport, services } = this.#deps;
+    this.#startup ??= new Startup({
+      deps: this.#deps,
+      timeouts: this.#timeouts,
+      signal: this.#killed.signal,
       previous: this.#kernel,
       spawn: (launch) => {
-        this.#spawned = new Kernel(launch, this.#audience, place);
+        this.#spawned = new Kernel(launch, this.#router, { transport, services, firstCallId: callId });
         return this.#spawned;
       },
     });
-    [this.#kernel, this.#notice] = [kernel, notice];
-  }
-
-  async #started(context: WorkContext): Promise<Kernel> {
-    this.#starting ??= this.#start(context).finally(() => {
-      this.#starting = null;
-    });
-    await untilAborted(this.#starting, context.signal);
-    if (this.#kernel === null || context.signal.aborted) throw new Error(STOPPED_EARLY);
-    return this.#kernel;
+    this.#send("START");
+    await untilAborted(this.#startup.ready, signal);
+    if (signal.aborted) throw new Error(STOPPED_EARLY);
   }
 
   async runCell(code: string, context: WorkContext): Promise<void> {
     if (context.signal.aborted) throw new Error(STOPPED_EARLY);
-    const kernel = this.#kernel?.isRunning ? this.#kernel : await this.#started(context);
+    if (!acceptsCell(this.#state)) await this.#waitForKernel(context);
+    const kernel = this.#current;
     if (this.#notice !== null) context.diagnostic(this.#notice);
     this.#notice = null;
 
-    const { id, answer } = kernel.run({ op: "cell", code, number: this.#parts.cellsSoFar() }, context.callId);
+    this.#send("CELL_STARTED");
+    const { id, answer } = kernel.run({ op: "cell", code, number: this.#deps.cellsSoFar() }, context.callId);
     const interrupt = (): void => kernel.process.send({ op: "interrupt", id });
     const kill = (): void => kernel.process.end("was killed, as a cancelled cell did not stop");
     context.signal.addEventListener("abort", interrupt);
     context.force.addEventListener("abort", kill);
-    this.#isInCell = true;
-    this.#saver.cellBegan();
-    this.#audience.seatCell(context);
+    this.#router.attachCell(context);
 
     const done = await answer;
-    this.#audience.say(done?.text ?? "");
-    if (done?.restored) context.diagnostic(restoredInWords(done.restored));
-    this.#audience.dismiss(context);
-    this.#isInCell = false;
+    this.#router.outputOnNewLine(done?.text ?? "");
+    if (done?.restored) context.diagnostic(describeRestored(done.restored));
+    this.#router.detach(context);
     context.signal.removeEventListener("abort", interrupt);
     context.force.removeEventListener("abort", kill);
+    this.#sendFrom(kernel, "CELL_ENDED");
     if (done === null)
       throw new Error(`The kernel ${await kernel.process.ended}. The next cell starts a new one.`);
-    this.#saver.becameIdle(kernel);
     if (done.error) throw new Error(context.signal.aborted ? "The cell was interrupted." : done.error);
   }
 
   async call(name: string, input: Record<string, unknown>, context: WorkContext): Promise<void> {
     const kernel = this.#kernel;
-    this.#audience.seatCall(context);
+    this.#router.attachCall(context);
     try {
-      await callRemote({ kernel, name, input, budgetMs: this.#parts.settings.toolBlockingBudgetMs }, context);
+      await callRemote({ kernel, name, input, budgetMs: this.#deps.settings.toolBlockingBudgetMs }, context);
     } finally {
-      this.#audience.dismiss(context);
-      // The function may have changed the names.
-      if (kernel !== null && !this.#isInCell) this.#saver.becameIdle(kernel);
+      this.#router.detach(context);
+      this.#sendFrom(kernel, "CALL_ENDED");
     }
   }
 
-  async #leave(kernel: Kernel): Promise<void> {
-    await this.#saver.flush();
-    kernel.process.send({ op: "leave" });
-    await untilAborted(kernel.process.ended, AbortSignal.timeout(this.#waits.leave));
-  }
-
   async close(force: AbortSignal): Promise<void> {
-    this.#closing.abort();
-    const kernel = this.#kernel;
-    if (kernel?.isRunning && !this.#isInCell && !force.aborted)
-      await untilAborted(this.#leave(kernel), force);
-    this.#spawned?.process.end("was killed, as the session closed");
+    this.#isClosing = true;
+    if (!force.aborted) this.#send("CLOSE");
+    if (this.#state !== "closed") await untilAborted(once(this.#killed.signal, "abort"), force);
+    this.#send("KILL");
     await this.#spawned?.process.ended;
     if (this.#spawned !== null) await untilAborted(this.#spawned.nestedCallsEnded(), force);
-    await this.#saver.settled();
+    await this.#save?.done;
   }
 }

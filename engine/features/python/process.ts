@@ -1,4 +1,4 @@
-// The process that is a kernel, or the wrapper around one: its start, its lines and its end.
+// Spawns a kernel's process, or the wrapper around it, reads its lines, and cleans up after it.
 
 import { spawn } from "node:child_process";
 import { newLimitMark, spawnMarked } from "../../adapters/process/limit-mark.ts";
@@ -7,32 +7,32 @@ import type { Launch, PipedProcess } from "../../adapters/process/transport.ts";
 import { guard, MARKER, unguard } from "../../adapters/process/watchdog.ts";
 import { waitAtMost } from "../../base/timeout.ts";
 import { runtimeSources } from "./bootstrap.ts";
-import { HELLO, type Order } from "./protocol.ts";
-import { type Line, Splitter } from "./splitter.ts";
-import { exitInWords } from "./words.ts";
+import { LineSplitter, type RawLine } from "./line-splitter.ts";
+import { describeExit } from "./messages.ts";
+import { HELLO, type HostMessage } from "./protocol.ts";
 
 const QUOTED_LENGTH = 1500;
-/** For the watcher to kill what the host cannot see, and for the last lines to arrive. */
-const MOMENT_MS = 250;
-const MAX_UNREAD_ORDERS = 10_000;
+/** Time for the watcher to kill processes that the host cannot see, and for the last lines to arrive. */
+const EXIT_GRACE_MS = 250;
+const MAX_UNREAD_MESSAGES = 10_000;
 
 let kernelsStarted = 0;
 
 export class KernelProcess {
   /** False if it ended before its hello. */
   readonly started: Promise<boolean>;
-  /** Why it ended, as words that follow "it", once nothing of it is left. */
+  /** Resolves when all its processes are gone, with the cause, such as "exited with code 1". */
   readonly ended: Promise<string>;
   readonly #child: PipedProcess;
-  readonly #splitter = new Splitter();
+  readonly #splitter = new LineSplitter();
   readonly #ending = new AbortController();
   #cause: string | null = null;
-  #hasGreeted = false;
+  #gotHello = false;
   #unread = 0;
   /** The end of its stderr, and of whatever came before the hello. */
-  #said = "";
+  #stderrTail = "";
 
-  constructor({ argv: [program, ...args], cwd, env, start }: Launch, onLine: (line: Line) => void) {
+  constructor({ argv: [program, ...args], cwd, env, start }: Launch, onLine: (line: RawLine) => void) {
     const sources = runtimeSources();
     const mark = `kernel-${++kernelsStarted}`;
     const limitMark = newLimitMark();
@@ -42,81 +42,80 @@ export class KernelProcess {
         spawn(program, args, { cwd, env: { ...env, [MARKER]: mark }, detached: true }),
       );
     this.#child = child;
-    const family =
-      child.pid === undefined ? null : new ProcessTree(child.pid, `${MARKER}=${mark}`, limitMark);
+    const tree = child.pid === undefined ? null : new ProcessTree(child.pid, `${MARKER}=${mark}`, limitMark);
     // Without the watchdog, the kernel's own watcher still ends it with the engine.
-    if (family !== null) guard(family.leader).catch(() => {});
+    if (tree !== null) guard(tree.leader).catch(() => {});
 
     child.on("error", (error: Error) => this.end(`could not be run (${error.message})`));
     child.on("exit", () => this.#ending.abort());
     child.stdin.on("error", () => {});
-    child.stderr.setEncoding("utf8").on("data", (text: string) => this.#note(text));
-    this.ended = this.#clearAway(family);
+    child.stderr.setEncoding("utf8").on("data", (text: string) => this.#appendToTail(text));
+    this.ended = this.#cleanUp(tree);
     this.started = new Promise((resolve) => {
       void this.ended.then(() => resolve(false));
       child.stdout.on("data", (chunk: Buffer) => {
         for (const line of this.#splitter.split(chunk)) {
           if (this.#cause !== null) return;
-          if (this.#hasGreeted) onLine(line);
-          else if (this.#greets(line)) resolve(true);
+          if (this.#gotHello) onLine(line);
+          else if (this.#checkHello(line)) resolve(true);
         }
       });
     });
     child.stdin.write(`${JSON.stringify(sources)}\n`);
   }
 
-  /** For a wrapper that has greeted. The watchdog could kill the watcher, which alone knows what runs inside. */
+  /** For a wrapped kernel after its hello. The watchdog could kill the watcher, and only that knows what runs inside. */
   leaveToWatcher(): void {
     if (this.#child.pid !== undefined) unguard(this.#child.pid);
   }
 
-  /** Aborts as soon as it is known to be of no more use. */
+  /** Aborts as soon as the process has exited or is being killed. */
   get ending(): AbortSignal {
     return this.#ending.signal;
   }
 
-  #note(text: string): void {
-    this.#said = (this.#said + text).slice(-QUOTED_LENGTH);
+  #appendToTail(text: string): void {
+    this.#stderrTail = (this.#stderrTail + text).slice(-QUOTED_LENGTH);
   }
 
-  /** What comes before the hello is not the runtime's, but a login banner or the like. */
-  #greets({ kept }: Line): boolean {
+  /** Output before the hello comes from the wrapper, such as a login banner. */
+  #checkHello({ kept }: RawLine): boolean {
     const text = kept.toString("utf8", 0, QUOTED_LENGTH);
-    this.#hasGreeted = text === HELLO;
-    if (this.#hasGreeted) this.#said = "";
-    else this.#note(`${text}\n`);
-    return this.#hasGreeted;
+    this.#gotHello = text === HELLO;
+    if (this.#gotHello) this.#stderrTail = "";
+    else this.#appendToTail(`${text}\n`);
+    return this.#gotHello;
   }
 
-  async #clearAway(family: ProcessTree | null): Promise<string> {
+  async #cleanUp(tree: ProcessTree | null): Promise<string> {
     const child = this.#child;
     const closed = new Promise((resolve) => child.on("close", resolve));
     await new Promise((resolve) => this.ending.addEventListener("abort", resolve));
     child.stdin.destroy();
-    await waitAtMost(MOMENT_MS, closed);
-    if (!this.#hasGreeted) this.#note(this.#splitter.unfinished.toString("utf8", 0, QUOTED_LENGTH));
-    const said = this.#said.trim().toWellFormed();
-    const cause = this.#cause ?? exitInWords(child.exitCode, child.signalCode);
+    await waitAtMost(EXIT_GRACE_MS, closed);
+    if (!this.#gotHello) this.#appendToTail(this.#splitter.unfinished.toString("utf8", 0, QUOTED_LENGTH));
+    const tail = this.#stderrTail.trim().toWellFormed();
+    const cause = this.#cause ?? describeExit(child.exitCode, child.signalCode);
     this.#cause = cause;
-    if (family !== null) {
-      await family.ended(AbortSignal.abort());
-      unguard(family.leader);
+    if (tree !== null) {
+      await tree.ended(AbortSignal.abort());
+      unguard(tree.leader);
     }
     child.stdout.destroy();
     child.stderr.destroy();
-    return said === "" ? cause : `${cause}, having written ${JSON.stringify(said)}`;
+    return tail === "" ? cause : `${cause}, having written ${JSON.stringify(tail)}`;
   }
 
-  /** `onWritten` is called even if it could not be. */
-  send(order: Order, onWritten?: () => void): void {
-    if (++this.#unread > MAX_UNREAD_ORDERS) this.end("was killed, as it did not read the host's replies");
-    this.#child.stdin.write(`${JSON.stringify(order)}\n`, () => {
+  /** `onWritten` is called even if the write fails. */
+  send(message: HostMessage, onWritten?: () => void): void {
+    if (++this.#unread > MAX_UNREAD_MESSAGES) this.end("was killed, as it did not read the host's replies");
+    this.#child.stdin.write(`${JSON.stringify(message)}\n`, () => {
       this.#unread -= 1;
       onWritten?.();
     });
   }
 
-  /** Closes its stdin, and then kills whatever is left. No further line is heard. The first cause stands. */
+  /** Closes its stdin, and then kills whatever is left. Later lines are ignored, and so is a second cause. */
   end(cause: string): void {
     this.#cause ??= cause;
     this.#ending.abort();

@@ -1,4 +1,4 @@
-// One call of a function marked @remote. It has its own lane: it neither takes the kernel nor waits for it.
+// One call of a function marked @remote. It runs beside any cell, and does not wait for one.
 import type { WorkContext } from "../../core/tool.ts";
 import type { Kernel } from "./kernel.ts";
 

@@ -1,15 +1,15 @@
-// The handlers of a kernel's requests. Only what the gate has accepted comes here.
+// Dispatches a kernel's requests to their handlers. Only requests that the gate has accepted arrive here.
 import * as z from "zod";
 import type { FrameFacts } from "../../../model/python/frames.ts";
 import { messageOf } from "../../base/errors.ts";
 import { isCallable } from "../calls/tool-source.ts";
 import { commandHandlers } from "./command-requests.ts";
 import { FileRequests } from "./file-requests.ts";
-import { type Handler, handler, RequestError, type RequestPlace } from "./handler.ts";
-import type { Reply, Request } from "./protocol.ts";
-import { childHandlers } from "./subagent-requests.ts";
+import { handler, type RequestDeps, RequestError, type RequestHandler } from "./handler.ts";
+import type { KernelRequest, RequestReply } from "./protocol.ts";
+import { subagentHandlers } from "./subagent-requests.ts";
 
-/** Twice what the runtime sends at once. One is in flight until its reply has been written. */
+/** Twice what the runtime sends at once. A request is in flight until its reply has been written. */
 const MAX_IN_FLIGHT = 32;
 const MAX_FUNCTIONS = 256;
 const MAX_FUNCTION_BYTES = 65_536;
@@ -22,7 +22,7 @@ const Registration = z.object({
   schema: z.record(z.string(), z.unknown()),
 });
 
-function register(given: z.infer<typeof Registration>, functions: RequestPlace["functions"]): null {
+function register(given: z.infer<typeof Registration>, functions: RequestDeps["functions"]): null {
   const { name, schema: inputSchema } = given;
   const description = given.description || `The Python function ${given.module}.${given.qualified_name}.`;
   const tool = { name, description, inputSchema };
@@ -34,25 +34,25 @@ function register(given: z.infer<typeof Registration>, functions: RequestPlace["
   return null;
 }
 
-export class Requests {
-  readonly #handlers: ReadonlyMap<unknown, Handler>;
+export class RequestDispatcher {
+  readonly #handlers: ReadonlyMap<unknown, RequestHandler>;
   #inFlight = 0;
 
-  constructor(place: RequestPlace) {
+  constructor(deps: RequestDeps) {
     this.#handlers = new Map([
-      ...Object.entries(new FileRequests(place).handlers),
-      ...Object.entries(childHandlers(place)),
-      ...Object.entries(commandHandlers(place)),
-      ["remote.register", handler(Registration, (given) => register(given, place.functions))],
+      ...Object.entries(new FileRequests(deps).handlers),
+      ...Object.entries(subagentHandlers(deps)),
+      ...Object.entries(commandHandlers(deps)),
+      ["remote.register", handler(Registration, (given) => register(given, deps.functions))],
     ]);
   }
 
-  typeOf({ type }: Request): FrameFacts["type"] {
+  typeOf({ type }: KernelRequest): FrameFacts["type"] {
     if (typeof type !== "string") return "none";
     return this.#handlers.has(type) ? "served" : "unserved";
   }
 
-  async #replyTo(request: Request, parent: string): Promise<Reply> {
+  async #replyTo(request: KernelRequest, parent: string): Promise<RequestReply> {
     try {
       if (this.#inFlight > MAX_IN_FLIGHT)
         throw new RequestError("busy", `${MAX_IN_FLIGHT} requests are in flight. Wait for one to end.`);
@@ -65,9 +65,9 @@ export class Requests {
 
   /** Sends exactly one reply. */
   async serve(
-    request: Request,
+    request: KernelRequest,
     parent: string,
-    send: (reply: Reply, onWritten: () => void) => void,
+    send: (reply: RequestReply, onWritten: () => void) => void,
   ): Promise<void> {
     this.#inFlight += 1;
     send(await this.#replyTo(request, parent), () => {

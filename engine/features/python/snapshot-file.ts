@@ -7,36 +7,36 @@ import { privateMode } from "../../../model/hosting/access.ts";
 import { codeOf } from "../../base/errors.ts";
 import { makePrivateFolder } from "../../base/home.ts";
 import { parseArguments } from "../../core/tool.ts";
-import { Splitter } from "./splitter.ts";
+import { LineSplitter } from "./line-splitter.ts";
 
 export const MAX_SNAPSHOT_BYTES = 256 * 1024 * 1024;
 const CHUNK_BYTES = 256 * 1024;
 
-const Header = z.object({
+const SnapshotHeader = z.object({
   format: z.literal(1),
-  /** Of the transport under which it was taken. */
+  /** The identity of the transport under which it was taken. */
   identity: z.string(),
   cells: z.int(),
-  /** All that the kernel had, whether or not they could be saved. */
+  /** All names that the kernel had, whether or not they could be saved. */
   names: z.array(z.string()).readonly(),
 });
-export type Header = z.infer<typeof Header>;
+export type SnapshotHeader = z.infer<typeof SnapshotHeader>;
 
-export interface Stored {
-  header: Header;
+export interface StoredSnapshot {
+  header: SnapshotHeader;
   chunks(): AsyncIterable<Buffer>;
 }
 
 const fileIn = (folder: string): string => path.join(folder, "kernel.snapshot");
 
-export async function findSnapshot(folder: string): Promise<Stored | "none" | "unreadable"> {
+export async function findSnapshot(folder: string): Promise<StoredSnapshot | "none" | "unreadable"> {
   const from = (start: number) => createReadStream(fileIn(folder), { start, highWaterMark: CHUNK_BYTES });
-  const splitter = new Splitter();
+  const splitter = new LineSplitter();
   try {
     for await (const chunk of from(0)) {
       const [line] = splitter.split(chunk);
       if (line === undefined) continue;
-      const header = Header.parse(parseArguments(line.kept.toString()));
+      const header = SnapshotHeader.parse(parseArguments(line.kept.toString()));
       return { header, chunks: () => from(line.bytes + 1) };
     }
     return "unreadable";
@@ -45,14 +45,14 @@ export async function findSnapshot(folder: string): Promise<Stored | "none" | "u
   }
 }
 
-/** The next snapshot, which takes the place of the last only when it is whole. There is one at a time. */
-export class Draft {
+/** Writes a new snapshot, which replaces the last only when it is complete. Only one may be open at a time. */
+export class SnapshotWriter {
   readonly #file: string;
   readonly #temporary: string;
   readonly #descriptor: number;
   #bytes = 0;
 
-  /** Its name is always the same, so that what a crash left is not left for ever. */
+  /** The temporary file's name is fixed, so that the next save removes one that a crash left. */
   constructor(folder: string) {
     this.#file = fileIn(folder);
     this.#temporary = `${this.#file}.new`;
@@ -61,7 +61,7 @@ export class Draft {
     this.#descriptor = openSync(this.#temporary, "wx", privateMode("file"));
   }
 
-  begin(header: Header): void {
+  begin(header: SnapshotHeader): void {
     writeFileSync(this.#descriptor, `${JSON.stringify(header)}\n`);
   }
 

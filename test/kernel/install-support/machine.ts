@@ -47,7 +47,7 @@ export async function machine(script: Script = []) {
     },
     require: (text: string | Buffer) => it.write("../home/kernel-requirements.txt", text),
     install: (...flags: string[]) => it.lawful("kernel", "install", "--json", ...flags),
-    order: (settings: KernelSettings = {}) => ({
+    options: (settings: KernelSettings = {}) => ({
       home: it.home,
       env,
       settings,
@@ -60,7 +60,7 @@ export async function machine(script: Script = []) {
   };
 }
 
-export async function equippedMachine(script: Script = []) {
+export async function machineWithUv(script: Script = []) {
   const it = await machine(script);
   it.addPython();
   it.addUv();

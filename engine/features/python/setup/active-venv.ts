@@ -4,7 +4,7 @@ import path from "node:path";
 import { isExposed } from "../../../adapters/process/wrapped/programs.ts";
 import { findProgram } from "../../../base/find-program.ts";
 import { kernelPaths } from "../../../base/home.ts";
-import type { KernelParts } from "../parts.ts";
+import type { KernelDeps } from "../deps.ts";
 
 const MAX_CONFIG_BYTES = 64 * 1024;
 
@@ -16,7 +16,7 @@ function isTooOld(python: string): boolean {
 }
 
 /** Null if the first Python on the PATH is another, or if the kernel is to have a venv of its own. */
-export function activeVenv({ home, env, settings }: KernelParts, exposed: readonly string[]): string | null {
+export function activeVenv({ home, env, settings }: KernelDeps, exposed: readonly string[]): string | null {
   const { defaultRequirements, choice } = kernelPaths(home);
   if (settings.kernel.requirements !== undefined || [defaultRequirements, choice].some(existsSync))
     return null;

@@ -1,4 +1,4 @@
-// Builds one venv with uv, by the commands of a plan.
+// Builds one venv with uv, by running the commands of a plan.
 import path from "node:path";
 import {
   type BuildCommands,
@@ -8,10 +8,10 @@ import {
 } from "../../../../model/python/kernel-setup.ts";
 import { kernelPaths } from "../../../base/home.ts";
 import { clip, oneLine } from "../../../base/text.ts";
-import { runProgram } from "./programs.ts";
-import type { Python } from "./python.ts";
+import type { Python } from "./find-python.ts";
 import type { Requirements } from "./requirements.ts";
-import { discard, markUsable, newVenvFolder, pythonIn, venvKey } from "./venvs.ts";
+import { runProgram } from "./run-program.ts";
+import { markUsable, newVenvFolder, pythonIn, removeVenv, venvKey } from "./venvs.ts";
 
 /** Where packages come from, and how to get there. uv's other variables could undo a flag, or add packages. */
 const UV_VARIABLES_KEPT =
@@ -57,21 +57,25 @@ function environmentFor(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(env).filter(([name]) => isKept(name)));
 }
 
-function explained(stage: keyof BuildCommands, fault: string, { commands, requirements }: Build): string {
+function explainFailure(
+  stage: keyof BuildCommands,
+  fault: string,
+  { commands, requirements }: Build,
+): string {
   const doing = {
     create: "make a venv",
     fetch: `install ${requirements.file}${commands.fetch.offline ? " without downloading" : ""}`,
     check: `confirm that the packages of ${requirements.file} fit together`,
   };
-  const said = clip(oneLine(fault.replace(/^Using Python .*\n/, "")), 1500).replace(/\.$/, "");
-  return `uv could not ${doing[stage]}: ${said}${said.includes("--require-hashes") ? `. ${HASHES_ADVICE}` : ""}`;
+  const detail = clip(oneLine(fault.replace(/^Using Python .*\n/, "")), 1500).replace(/\.$/, "");
+  return `uv could not ${doing[stage]}: ${detail}${detail.includes("--require-hashes") ? `. ${HASHES_ADVICE}` : ""}`;
 }
 
-/** Gives the venv's folder. One that fails leaves nothing behind. */
+/** Returns the venv's folder. A build that fails leaves nothing behind. */
 export async function buildVenv(build: Build): Promise<string> {
   const { uv, python, requirements, home, limitMs, signal } = build;
   const venv = newVenvFolder(kernelPaths(home).venvs, venvKey(python, requirements));
-  // uv reads the very text that the key was made of, and relative paths in it from the file's folder.
+  // uv gets exactly the text that was hashed into the key, and resolves relative paths from the file's folder.
   const run = {
     cwd: path.dirname(requirements.file),
     input: requirements.text,
@@ -88,14 +92,14 @@ export async function buildVenv(build: Build): Promise<string> {
         limitMs: leftMs,
         signal,
       });
-      if (fault !== null) cause = explained(stage, fault, build);
+      if (fault !== null) cause = explainFailure(stage, fault, build);
       stage = nextBuildStage(stage, fault === null);
     }
     if (stage === "discarded") throw new Error(cause);
     await markUsable(venv);
     return venv;
   } catch (error) {
-    await discard(venv);
+    await removeVenv(venv);
     throw error;
   }
 }

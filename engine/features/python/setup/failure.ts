@@ -1,6 +1,6 @@
-// Says why the kernel has nothing to run on, and what to do.
+// The error for a kernel that cannot be set up, with its cause and its fix.
 import {
-  type SetupAsker,
+  type SetupCaller,
   type SetupLack,
   type SetupRemedy,
   setupFailure,
@@ -8,7 +8,7 @@ import {
 
 const REMEDIES: Record<SetupRemedy, string> = {
   get_python: "install Python 3.10 or later (on the PATH, or named by the setting kernel.python)",
-  mend_requirements: "correct the requirements file or name another",
+  fix_requirements: "correct the requirements file or name another",
   get_uv: "install uv on the PATH",
   run_install: "run `lawful kernel install`",
 };
@@ -19,13 +19,13 @@ export class KernelMissing extends Error {
   readonly problem: string;
   readonly fix: string;
 
-  constructor(asker: SetupAsker, lack: SetupLack, cause: string) {
-    const { fails, remedies } = setupFailure(asker, lack);
+  constructor(caller: SetupCaller, lack: SetupLack, cause: string) {
+    const { fails, remedies } = setupFailure(caller, lack);
     const fix = remedies.map((remedy) => REMEDIES[remedy]).join(", then ");
     super(
       fails === "call"
-        ? `The Python kernel is not installed: ${cause}. The user must ${fix}. Go on with the other tools, which work.`
-        : `${cause}. To put that right, ${asker === "install" && lack === "venv" ? "remove the cause, then " : ""}${fix}.`,
+        ? `The Python kernel is not installed: ${cause}. The user must ${fix}. Continue with the other tools, which work.`
+        : `${cause}. To fix it, ${caller === "install" && lack === "venv" ? "remove the cause, then " : ""}${fix}.`,
     );
     this.lack = lack;
     this.problem = cause;

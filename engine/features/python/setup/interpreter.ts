@@ -1,22 +1,25 @@
 // Finds the Python that a session's kernel runs on. It never downloads.
 
 import { homedir } from "node:os";
-import { readsOf } from "./reads.ts";
-import { setUp } from "./setup.ts";
-import type { InterpreterOrder } from "./survey.ts";
+import type { InterpreterOptions } from "./inspect.ts";
+import { readableFolders } from "./readable-folders.ts";
+import { setUpKernel } from "./setup.ts";
 import { pythonIn } from "./venvs.ts";
 
-export interface Interpreter {
+export interface KernelInterpreter {
   /** The program to run. */
   python: string;
-  /** The host's folders that it needs, for a sandbox to show it: its installation, and its venv. */
+  /** The host's folders that it needs, which a sandbox must make readable: its installation, and its venv. */
   reads: string[];
 }
 
-/** Without a usable one it throws an error that names the command which fixes that. */
-export async function findInterpreter(order: InterpreterOrder): Promise<Interpreter> {
-  const { python, venv } = await setUp("session", order);
+/** If there is no usable one, it throws an error that names the fix. */
+export async function findInterpreter(options: InterpreterOptions): Promise<KernelInterpreter> {
+  const { python, venv } = await setUpKernel("session", options);
   const program = venv === null ? python.program : pythonIn(venv);
   const roots = [...python.prefixes, venv ?? python.venv ?? []].flat();
-  return { python: program, reads: readsOf(program, roots, [order.home, order.env.HOME ?? homedir()]) };
+  return {
+    python: program,
+    reads: readableFolders(program, roots, [options.home, options.env.HOME ?? homedir()]),
+  };
 }

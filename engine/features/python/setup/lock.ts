@@ -1,16 +1,16 @@
-// One process at a time sets up venvs. The lock is published with link(2), so it never shows half written.
+// One process at a time sets up venvs. The lock is published with link(2), so it is never seen half written.
 import { randomUUID } from "node:crypto";
 import { linkSync, lstatSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { privateMode } from "../../../../model/hosting/access.ts";
 import {
-  FIRST_LOCK_ACT,
+  FIRST_LOCK_STEP,
   type FoundLock,
-  type LockAct,
-  type LockNeighbour,
+  type LockFolderEntry,
+  type LockStep,
   lockVerdict,
-  nextLockAct,
+  nextLockStep,
   sweepVerdict,
 } from "../../../../model/python/kernel-lock.ts";
 import { ownerNamed, ownName } from "../../../adapters/process/lock-owner.ts";
@@ -26,7 +26,7 @@ interface LockWait {
   onWait?: () => void;
 }
 
-function neighboursOf(lock: string): (LockNeighbour & { file: string })[] {
+function entriesBeside(lock: string): (LockFolderEntry & { file: string })[] {
   const folder = path.dirname(lock);
   return readdirSync(folder).map((name) => {
     const file = path.join(folder, name);
@@ -41,12 +41,12 @@ function neighboursOf(lock: string): (LockNeighbour & { file: string })[] {
 }
 
 function sweep(lock: string): void {
-  for (const neighbour of neighboursOf(lock))
-    if (sweepVerdict(neighbour) === "remove") rmSync(neighbour.file, { force: true });
+  for (const entry of entriesBeside(lock))
+    if (sweepVerdict(entry) === "remove") rmSync(entry.file, { force: true });
 }
 
-/** `identity` differs between any two locks that stand at the path in turn. */
-function look(lock: string): (FoundLock & { identity: string }) | null {
+/** `identity` differs between any two locks that are at the path one after the other. */
+function readLock(lock: string): (FoundLock & { identity: string }) | null {
   try {
     const stat = lstatSync(lock);
     const text = stat.isFile() && stat.size <= MAX_LOCK_BYTES ? readFileSync(lock, "utf8") : "";
@@ -70,40 +70,40 @@ function attempt(lock: string): "held" | "cleared" | "taken" {
   let outcome: ReturnType<typeof attempt> = "taken";
   let judged: string | undefined;
 
-  /** False when the answer to the act's question is no. */
-  function perform(act: LockAct): boolean {
-    if (act === "judge") {
-      const found = look(lock);
+  /** False for a lock that is not stale, and for a claim that is not confirmed. */
+  function perform(step: LockStep): boolean {
+    if (step === "judge") {
+      const found = readLock(lock);
       judged = found?.identity;
       return found !== null && lockVerdict(found) === "stale";
     }
-    if (act === "confirm") {
-      const hasRival = neighboursOf(lock).some(
+    if (step === "confirm") {
+      const hasCompetitor = entriesBeside(lock).some(
         ({ file, kind, owner }) => kind === "stale" && owner === "alive" && file !== aside,
       );
-      return !hasRival && look(lock)?.identity === judged;
+      return !hasCompetitor && readLock(lock)?.identity === judged;
     }
-    if (act === "write_candidate") create(candidate, `${ownName()}\n`);
-    else if (act === "claim") create(aside, "");
-    else if (act === "link") {
+    if (step === "write_candidate") create(candidate, `${ownName()}\n`);
+    else if (step === "claim") create(aside, "");
+    else if (step === "link") {
       linkSync(candidate, lock);
       outcome = "held";
-    } else if (act === "set_aside") {
+    } else if (step === "set_aside") {
       renameSync(lock, aside);
       outcome = "cleared";
-    } else rmSync(act === "remove_aside" ? aside : candidate, { force: true });
+    } else rmSync(step === "remove_aside" ? aside : candidate, { force: true });
     return true;
   }
 
   const faults: unknown[] = [];
-  for (let act: LockAct = FIRST_LOCK_ACT; act !== "done"; ) {
+  for (let step: LockStep = FIRST_LOCK_STEP; step !== "done"; ) {
     let succeeded = false;
     try {
-      succeeded = perform(act);
+      succeeded = perform(step);
     } catch (error) {
       if (codeOf(error) !== "EEXIST") faults.push(error);
     }
-    act = nextLockAct(act, succeeded);
+    step = nextLockStep(step, succeeded);
   }
   if (faults.length > 0 && outcome === "taken") throw faults[0];
   return outcome;
@@ -120,7 +120,7 @@ async function acquire(lock: string, { limitMs, signal, onWait }: LockWait): Pro
     if (performance.now() >= deadline)
       throw new Error(`another process held ${lock} for ${limitMs / 1000} s; let it finish, or end it`);
     if (waits++ === 0) onWait?.();
-    // Rivals that both stood back must not meet again.
+    // The jitter keeps two processes that both backed off from colliding again.
     await sleep(POLL_MS * (0.5 + Math.random()));
   }
 }

@@ -1,4 +1,4 @@
-// Reads a requirements file as uv is to get it.
+// Reads and checks a requirements file, before it is passed to uv.
 import { readFileSync, statSync } from "node:fs";
 import { decodeText } from "../../../base/decode.ts";
 import { codeOf, messageOf } from "../../../base/errors.ts";
@@ -8,7 +8,7 @@ const MAX_BYTES = 16 * 1024 * 1024;
 const REFUSED = [
   // A change in the other file would leave the venv's key as it was.
   { line: /^\s*(-[rc]|--requirement|--constraint)/, because: "includes another file" },
-  // uv lets these outrank --only-binary, and a build runs code that no hash covers.
+  // uv lets these override --only-binary, and a build runs code that no hash covers.
   { line: /^\s*(-e|--editable|--no-binary)/, because: "asks for a build from source" },
 ];
 

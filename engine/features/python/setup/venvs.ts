@@ -8,16 +8,16 @@ import { ownerNamed, ownName } from "../../../adapters/process/lock-owner.ts";
 import { codeOf } from "../../../base/errors.ts";
 import { isProgram } from "../../../base/find-program.ts";
 import { makePrivateFile, makePrivateFolder } from "../../../base/home.ts";
-import { readRecord, writeRecord } from "./folder.ts";
-import type { Python } from "./python.ts";
+import type { Python } from "./find-python.ts";
+import { readRecord, writeRecord } from "./records.ts";
 import type { Requirements } from "./requirements.ts";
 
-/** Enough for a few sets of requirements to take turns without a rebuild. */
+/** Enough to switch between a few sets of requirements without a rebuild. */
 const VENVS_KEPT = 3;
-const MARK = "checked.json";
-const USER = "used-by-";
+const MARKER_FILE = "checked.json";
+const PIN_PREFIX = "used-by-";
 
-const Mark = z.object({ checkedAt: z.number(), files: z.array(z.string()) });
+const Marker = z.object({ checkedAt: z.number(), files: z.array(z.string()) });
 
 export function venvKey({ realProgram, version }: Python, { text }: Requirements): string {
   return createHash("sha256")
@@ -35,8 +35,8 @@ function venvsIn(folder: string): string[] {
   return names.filter((name) => /^[\da-f]{24}-\w{6}$/.test(name)).map((name) => path.join(folder, name));
 }
 
-function markOf(venv: string): z.output<typeof Mark> | null {
-  return readRecord(path.join(venv, MARK), Mark);
+function readMarker(venv: string): z.output<typeof Marker> | null {
+  return readRecord(path.join(venv, MARKER_FILE), Marker);
 }
 
 async function packageFiles(venv: string): Promise<string[]> {
@@ -44,8 +44,8 @@ async function packageFiles(venv: string): Promise<string[]> {
   return files.filter((file) => !file.includes("__pycache__"));
 }
 
-async function isWhole(venv: string): Promise<boolean> {
-  const mark = markOf(venv);
+async function isIntact(venv: string): Promise<boolean> {
+  const mark = readMarker(venv);
   if (mark === null || !isProgram(pythonIn(venv)) || !existsSync(path.join(venv, "pyvenv.cfg"))) return false;
   const present = new Set(await packageFiles(venv).catch(() => []));
   return mark.files.every((file) => present.has(file));
@@ -53,7 +53,7 @@ async function isWhole(venv: string): Promise<boolean> {
 
 export async function findVenv(folder: string, key: string): Promise<string | null> {
   for (const venv of venvsIn(folder))
-    if (path.basename(venv).startsWith(key) && (await isWhole(venv))) return venv;
+    if (path.basename(venv).startsWith(key) && (await isIntact(venv))) return venv;
   return null;
 }
 
@@ -63,49 +63,49 @@ export function newVenvFolder(folder: string, key: string): string {
 }
 
 export async function markUsable(venv: string): Promise<void> {
-  writeRecord(path.join(venv, MARK), { checkedAt: Date.now(), files: await packageFiles(venv) });
+  writeRecord(path.join(venv, MARKER_FILE), { checkedAt: Date.now(), files: await packageFiles(venv) });
 }
 
-export function discard(venv: string): Promise<void> {
+export function removeVenv(venv: string): Promise<void> {
   return rm(venv, { recursive: true, force: true, maxRetries: 3 });
 }
 
-function usersOf(venv: string, state: "alive" | "gone"): string[] {
+function pinsOf(venv: string, state: "alive" | "gone"): string[] {
   return readdirSync(venv).filter(
-    (name) => name.startsWith(USER) && ownerNamed(name.slice(USER.length)) === state,
+    (name) => name.startsWith(PIN_PREFIX) && ownerNamed(name.slice(PIN_PREFIX.length)) === state,
   );
 }
 
 function isInUse(venv: string): boolean {
-  return usersOf(venv, "alive").length > 0;
+  return pinsOf(venv, "alive").length > 0;
 }
 
 /**
- * Keeps `venv` for as long as this process lives; false if it is being removed. This signs and then looks
- * for the mark, and removal takes the mark and then looks for users, so one always sees the other.
+ * Keeps `venv` for as long as this process lives; false if it is being removed. This writes a pin and then checks
+ * the marker. Removal deletes the marker and then checks for pins, so one of the two always sees the other.
  */
-export function hold(venv: string): boolean {
+export function pinVenv(venv: string): boolean {
   try {
-    for (const name of usersOf(venv, "gone")) rmSync(path.join(venv, name), { force: true });
-    makePrivateFile(path.join(venv, `${USER}${ownName()}`));
+    for (const name of pinsOf(venv, "gone")) rmSync(path.join(venv, name), { force: true });
+    makePrivateFile(path.join(venv, `${PIN_PREFIX}${ownName()}`));
   } catch (error) {
     if (codeOf(error) !== "ENOENT") throw error;
   }
-  return existsSync(path.join(venv, MARK));
+  return existsSync(path.join(venv, MARKER_FILE));
 }
 
-/** Removes the unfinished, the broken and the old. Only the holder of the lock may call this. */
+/** Removes unfinished, broken and old venvs. Only the holder of the lock may call this. */
 export async function removeOldVenvs(current: string): Promise<void> {
   const others = venvsIn(path.dirname(current))
     .filter((venv) => venv !== current)
-    .map((venv) => ({ venv, checkedAt: markOf(venv)?.checkedAt ?? 0 }))
+    .map((venv) => ({ venv, checkedAt: readMarker(venv)?.checkedAt ?? 0 }))
     .sort((a, b) => b.checkedAt - a.checkedAt);
   let kept = 1;
   for (const { venv } of others) {
-    if (kept < VENVS_KEPT && (await isWhole(venv))) kept += 1;
+    if (kept < VENVS_KEPT && (await isIntact(venv))) kept += 1;
     else if (!isInUse(venv)) {
-      rmSync(path.join(venv, MARK), { force: true });
-      if (!isInUse(venv)) await discard(venv);
+      rmSync(path.join(venv, MARKER_FILE), { force: true });
+      if (!isInUse(venv)) await removeVenv(venv);
     }
   }
 }

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 SCALARS = (bool, bytes, complex, float, int, str, type(None))
 CONTAINERS = (dict, list, set)
-# Other metaclasses, as those of enums and ORMs, keep their own books in the class.
+# Other metaclasses, as those of enums and ORMs, keep their own state in the class.
 PLAIN_KINDS = (FunctionType, type, abc.ABCMeta)
 
 # What to set, its name or index, and the value.
@@ -19,10 +19,10 @@ def attributes_of(defined: object) -> dict[str, Any]:
     return {name: value for name, value in attributes.items() if not name.startswith("__")}
 
 
-def state_of(defined: object, at_first: dict[str, Any], named: set[int]) -> Iterator[State]:
+def state_of(defined: object, initial: dict[str, Any], named: set[int]) -> Iterator[State]:
     """`named` has the ids of the kernel's values, which are saved under their own names."""
     for name, value in attributes_of(defined).items():
-        if name not in at_first or at_first[name] is not value or type(value) in SCALARS:
+        if name not in initial or initial[name] is not value or type(value) in SCALARS:
             yield "attribute", name, value
         elif isinstance(value, CONTAINERS) and id(value) not in named:
             yield "contents", name, value

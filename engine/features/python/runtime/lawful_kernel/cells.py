@@ -11,7 +11,7 @@ import time
 from types import CodeType
 from typing import Any
 
-from .display import Screen
+from .display import Display
 from .main_thread import MainThread
 from .source import Sources
 from .tracebacks import summary_of, traceback_of
@@ -27,7 +27,7 @@ _handler_of = sys.modules["_signal"].getsignal
 
 
 def _flush_or_reopen(stream: str, descriptor: int) -> None:
-    """A cell may have closed it, or put anything in its place."""
+    """A cell may have closed it, or replaced it."""
     try:
         getattr(sys, stream).flush()
     except Exception:
@@ -38,15 +38,15 @@ def _flush_or_reopen(stream: str, descriptor: int) -> None:
 
 class Cells:
     def __init__(
-        self, namespace: dict[str, Any], sources: Sources, main: MainThread, screen: Screen, wire: Wire
+        self, namespace: dict[str, Any], sources: Sources, main: MainThread, display: Display, wire: Wire
     ) -> None:
         self._namespace = namespace
         self._sources = sources
         self._main = main
-        self._screen = screen
+        self._display = display
         self._wire = wire
         self._running: str | None = None
-        self._unwanted: str | None = None
+        self._interrupted: str | None = None
         # Only the model's code is interrupted, and only once, so that it can clean up.
         self._is_interruptible = False
         self._handler = self._on_signal
@@ -60,22 +60,22 @@ class Cells:
     def _on_signal(self, number: int, frame: object) -> None:
         if not self._is_interruptible:
             return
-        self._is_interruptible = self._unwanted != self._running
+        self._is_interruptible = self._interrupted != self._running
         if not self._main.cancel_if_waiting():
             raise KeyboardInterrupt
 
     def interrupt(self, cell: str) -> None:
         """Called on another thread, perhaps before the cell has begun."""
-        self._unwanted = cell
+        self._interrupted = cell
         self._signal_main(cell)
-        threading.Thread(target=self._insist, args=(cell,), daemon=True).start()
+        threading.Thread(target=self._escalate, args=(cell,), daemon=True).start()
 
     def _signal_main(self, cell: str) -> None:
         main = threading.main_thread().ident
         if self._running == cell and main is not None:
             signal.pthread_kill(main, signal.SIGINT)
 
-    def _insist(self, cell: str) -> None:
+    def _escalate(self, cell: str) -> None:
         time.sleep(CHILDREN_AFTER_SECONDS)
         if self._running == cell:
             signal_group(os.getpgrp(), signal.SIGINT)
@@ -98,19 +98,19 @@ class Cells:
         else:
             for part in parts:
                 value = eval(part, self._namespace)
-        return "" if value is None or self._screen.show_if_image(value) else repr(value)
+        return "" if value is None or self._display.show_if_image(value) else repr(value)
 
     def _interruptibly(self, cell: str, source: str, number: int) -> str:
         try:
             self._is_interruptible = True
-            if self._unwanted == cell:
+            if self._interrupted == cell:
                 raise KeyboardInterrupt
             return self._evaluate(source, number)
         finally:
             self._is_interruptible = False
 
     def run(self, cell: str, source: str, number: int) -> tuple[str, str | None]:
-        """The text that ends the cell's output, and its error in a line."""
+        """The text that ends the cell's output, and a one-line summary of its error."""
         self._claim_signal()
         self._running = cell
         try:
@@ -122,6 +122,6 @@ class Cells:
         _flush_or_reopen("stdout", 1)
         _flush_or_reopen("stderr", 2)
         if not self._wire.is_open:
-            # This is a child that the cell forked, and it has run off the cell's end.
+            # This is a child that the cell forked, and it has reached the cell's end.
             os._exit(0 if error is None else 1)
         return text, error

@@ -1,4 +1,7 @@
-"""`spawn` and `agents`: the session's children."""
+"""`spawn` and `agents`: the session's subagents.
+
+Snapshots hold pickles of `Child` and `Children`, so neither they nor this module can be renamed.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +13,7 @@ from .results import Ready
 
 @dataclass(frozen=True, eq=False)
 class Child(Ready):
-    """A child as it stood when it was asked for. `answer` and `report` are None while it runs."""
+    """A subagent's state when it was requested. `answer` and `report` are None while it runs."""
 
     id: str
     name: str | None
@@ -27,8 +30,8 @@ class Children(Ready, list[Child]):
 
 def _child(value: dict[str, Any]) -> Child:
     merged = value.get("hand_back", {})
-    told = {field: value[field] for field in ("id", "name", "status", "answer", "report")}
-    return Child(**told, taken=merged.get("taken", []), conflicts=merged.get("conflicts", []))
+    fields = {field: value[field] for field in ("id", "name", "status", "answer", "report")}
+    return Child(**fields, taken=merged.get("taken", []), conflicts=merged.get("conflicts", []))
 
 
 def _id_of(child: Child | str) -> str:
@@ -40,7 +43,7 @@ def _ids_of(given: Child | str | Iterable[Child | str]) -> list[str]:
 
 
 class Agents:
-    """A child is given as a Child, an id or a name. Each call raises HostError if it fails."""
+    """A subagent is given as a Child, an id or a name. Each call raises HostError if it fails."""
 
     def __init__(self, host: Host) -> None:
         self._host = host
@@ -55,15 +58,15 @@ class Agents:
         blueprint: str | None = None,
         config: dict[str, object] | None = None,
     ) -> Child:
-        """Starts a child, and returns at once."""
+        """Starts a subagent, and returns at once."""
         choices = {"name": name, "workspace": workspace, "model": model, "blueprint": blueprint}
         return _child(self._host.ask("agents.spawn", prompt=prompt, config=config, **choices))
 
     def list(self) -> Children:
         return Children(_child(value) for value in self._host.ask("agents.list"))
 
-    def _await(self, child: str) -> Child:
-        """The host answers within the blocking budget, whether or not the child has reported."""
+    def _wait_for(self, child: str) -> Child:
+        """The host answers within the blocking budget, whether or not the subagent has reported."""
         while True:
             [value] = self._host.ask("agents.collect", id=child)
             if value["status"] != "running":
@@ -75,11 +78,11 @@ class Agents:
             ids = [child for given in children for child in _ids_of(given)]
         else:
             ids = [value["id"] for value in self._host.ask("agents.collect", id=None)]
-        return Children(self._await(child) for child in ids)
+        return Children(self._wait_for(child) for child in ids)
 
     def message(self, child: Child | str, text: str) -> Child:
-        """A child that has reported goes to work again."""
+        """A subagent that has reported starts working again."""
         return _child(self._host.ask("agents.message", id=_id_of(child), text=text))
 
     def cancel(self, child: Child | str) -> Child:
-        return self._await(self._host.ask("agents.cancel", id=_id_of(child))["id"])
+        return self._wait_for(self._host.ask("agents.cancel", id=_id_of(child))["id"])

@@ -28,14 +28,14 @@ def _image_of(value: object) -> bytes | None:
     return None
 
 
-class Screen:
+class Display:
     def __init__(self, host: Host) -> None:
         self._host = host
 
     def show_if_image(self, value: object) -> bool:
         image = _image_of(value)
         if image is not None:
-            self._host.tell("display", data=base64_of(image))
+            self._host.notify("display", data=base64_of(image))
         return image is not None
 
     def display(self, *values: object) -> None:

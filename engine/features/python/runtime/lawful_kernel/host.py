@@ -9,7 +9,7 @@ from typing import Any
 
 from .wire import MAX_PAYLOAD_BYTES, Wire, frame
 
-# Further requests wait for a place.
+# Further requests wait for a free slot.
 MAX_IN_FLIGHT = 16
 
 # The audit event of a request, with its type.
@@ -42,11 +42,11 @@ class Host:
         self._wire = wire
         self._ids = itertools.count(1)
         self._waiting: dict[str, SimpleQueue[Message]] = {}
-        self._room = threading.Condition()
+        self._has_room = threading.Condition()
         self._outbox: SimpleQueue[tuple[bytes, SimpleQueue[None]]] = SimpleQueue()
-        threading.Thread(target=self._carry, name="lawful-writer", daemon=True).start()
+        threading.Thread(target=self._write_frames, name="lawful-writer", daemon=True).start()
 
-    def _carry(self) -> None:
+    def _write_frames(self) -> None:
         """A signal's handler may raise anywhere on the main thread, which would leave half a frame."""
         while True:
             line, written = self._outbox.get()
@@ -57,7 +57,7 @@ class Host:
         if not self._wire.is_open:
             raise HostError("A forked process cannot reach the host. Use a thread, or open() and subprocess.")
 
-    def tell(self, event: str, **fields: object) -> None:
+    def notify(self, event: str, **fields: object) -> None:
         self._check_not_forked()
         written: SimpleQueue[None] = SimpleQueue()
         self._outbox.put((_within_limit(frame(event, **fields)), written))
@@ -70,8 +70,8 @@ class Host:
         fields = {"id": request, "type": kind, "caller": caller.get(), "arguments": arguments}
         line = _within_limit(frame("request", **fields))
         replies: SimpleQueue[Message] = SimpleQueue()
-        with self._room:
-            self._room.wait_for(lambda: len(self._waiting) < MAX_IN_FLIGHT)
+        with self._has_room:
+            self._has_room.wait_for(lambda: len(self._waiting) < MAX_IN_FLIGHT)
             self._waiting[request] = replies
             self._outbox.put((line, SimpleQueue()))
         reply = replies.get()
@@ -80,11 +80,11 @@ class Host:
         return reply["value"]
 
     def settle(self, reply: Message) -> None:
-        # It answers a second frame with this id. The first is still owed its own reply.
+        # It answers a second frame with this id. The first still gets its own reply.
         if reply["status"] == "duplicate":
             return
-        with self._room:
+        with self._has_room:
             replies = self._waiting.pop(reply["id"], None)
-            self._room.notify_all()
+            self._has_room.notify_all()
         if replies is not None:
             replies.put(reply)

@@ -13,14 +13,14 @@ from collections.abc import Callable, Coroutine
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from .inbox import Inbox
+from .reader import Reader
 from .tracebacks import traceback_of
 
 if TYPE_CHECKING:
     import asyncio
 
 
-class _LastingSelector(selectors.DefaultSelector):
+class _PersistentSelector(selectors.DefaultSelector):
     """Its descriptor shows when the loop has work, so it outlives a loop that a cell closes."""
 
     def close(self) -> None:
@@ -32,15 +32,15 @@ class MainThread:
         # The host sends one cell and one snapshot at a time.
         self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._selector = _LastingSelector()
-        self._making = threading.Lock()
+        self._selector = _PersistentSelector()
+        self._loop_lock = threading.Lock()
         self._is_idling = False
         self._awaited: asyncio.Task[None] | None = None
 
     def loop(self) -> asyncio.AbstractEventLoop:
         import asyncio
 
-        with self._making:
+        with self._loop_lock:
             if self._loop is None or self._loop.is_closed():
                 self._loop = asyncio.SelectorEventLoop(self._selector)
                 # So that a wait for the next job becomes a run of the loop.
@@ -63,9 +63,9 @@ class MainThread:
         loop = self._loop
         return loop is not None and bool(getattr(loop, "_ready", True) or getattr(loop, "_scheduled", True))
 
-    def _next_job(self, inbox: Inbox) -> Callable[[], None]:
+    def _next_job(self, reader: Reader) -> Callable[[], None]:
         if not self._loop_has_callbacks():
-            inbox.read_while(self._jobs.empty, self._selector.fileno())
+            reader.read_while(self._jobs.empty, self._selector.fileno())
         self._is_idling = True
         try:
             while self._loop is not None and self._jobs.empty():
@@ -74,10 +74,10 @@ class MainThread:
             self._is_idling = False
         return self._jobs.get()
 
-    def serve(self, inbox: Inbox) -> NoReturn:
+    def serve(self, reader: Reader) -> NoReturn:
         while True:
             try:
-                job = self._next_job(inbox)
+                job = self._next_job(reader)
             except (Exception, KeyboardInterrupt, SystemExit) as error:
                 # From a task, or from a signal's handler, that an earlier cell left behind.
                 print(traceback_of(error), file=sys.stderr)

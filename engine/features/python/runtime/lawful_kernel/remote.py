@@ -12,7 +12,7 @@ from .schema import schema_of_arguments
 from .tracebacks import summary_of, traceback_of
 from .wire import MAX_PAYLOAD_BYTES, Wire, frame
 
-# A function that hangs keeps its place.
+# A function that hangs still counts.
 MAX_RUNNING = 64
 MAX_TRACEBACK_LENGTH = 16_384
 
@@ -44,7 +44,7 @@ class Remote:
         self._main = main
         self._wire = wire
         self.functions: dict[str, Callable[..., Any]] = {}
-        # With the way to cancel each.
+        # The function that cancels each running call.
         self._running: dict[str, Callable[[], object]] = {}
 
     def remote(self, function: Function) -> Function:

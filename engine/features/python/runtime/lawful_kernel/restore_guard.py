@@ -72,9 +72,9 @@ def _is_importing() -> bool:
 
 class RestoreGuard:
     def __init__(self) -> None:
-        # Only the restoring thread is held back.
+        # Only the restoring thread is restricted.
         self._thread: int | None = None
-        self._is_listening = False
+        self._has_audit_hook = False
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
@@ -106,10 +106,10 @@ class RestoreGuard:
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
-        if not self._is_listening:
+        if not self._has_audit_hook:
             # A hook cannot be removed, so a kernel that restores nothing never gets one.
             sys.addaudithook(self._on_event)
-            self._is_listening = True
+            self._has_audit_hook = True
         sys.meta_path.insert(0, self)
         self._thread = threading.get_ident()
         try:

@@ -1,4 +1,7 @@
-"""The results of `fs` and `bash`. Each can be awaited, so a call works with `await` and without."""
+"""The results of `fs` and `bash`. Each can be awaited, so a call works with `await` and without.
+
+Snapshots hold pickles of these classes, so neither they nor this module can be renamed.
+"""
 
 from collections.abc import Generator
 from typing import Any, TypeVar

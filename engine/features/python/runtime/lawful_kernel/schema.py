@@ -22,7 +22,7 @@ def _hints_of(owner: object) -> dict[str, Any]:
 
 
 def _schema_of(hint: Any, depth: int = 0) -> Schema:
-    """Empty, which allows anything, for a hint that JSON has no word for."""
+    """Empty, which allows anything, for a hint that JSON Schema cannot express."""
     origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
     if depth > MAX_DEPTH:
         return {}

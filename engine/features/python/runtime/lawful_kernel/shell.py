@@ -16,7 +16,7 @@ from .results import Ready
 from .watcher import Groups, signal_group
 from .wire import PIPE_BYTES
 
-# Of a longer output, this much is kept from each end.
+# If the output is too long, this much is kept from each end.
 END_BYTES = 512 * 1024
 EXIT_CHECK_MS = 20
 TERM_GRACE_SECONDS = 0.3
@@ -44,7 +44,7 @@ class BashError(Exception):
     exit_code = 0
 
 
-class _Ends:
+class _HeadAndTail:
     def __init__(self) -> None:
         self._kept = bytearray()
         self.dropped = 0
@@ -60,7 +60,7 @@ class _Ends:
         return (self._kept[:END_BYTES] + gap + self._kept[END_BYTES:]).decode("utf-8", "replace")
 
 
-def _collect(process: subprocess.Popen[bytes], pipe: int, ends: _Ends, timeout: float | None) -> bool:
+def _collect(process: subprocess.Popen[bytes], pipe: int, ends: _HeadAndTail, timeout: float | None) -> bool:
     """Whether the shell exited in time. What it left in the background may hold the pipe for longer."""
     deadline = None if timeout is None else time.monotonic() + timeout
     readable = select.poll()
@@ -131,7 +131,7 @@ class Shell:
 
     def _run_as_call(self, command: str, timeout: float | None) -> tuple[Output, bool]:
         """The host journals the start before the command runs, and is told of its end however that comes."""
-        number, script, ends = next(self._numbers), os.fsencode(command), _Ends()
+        number, script, ends = next(self._numbers), os.fsencode(command), _HeadAndTail()
         code: int | None = None
         error: str | None = "The command was stopped."
         try:
@@ -147,7 +147,7 @@ class Shell:
         output.exit_code, output.complete = code, ends.dropped == 0
         return output, in_time
 
-    def _run(self, script: bytes, ends: _Ends, timeout: float | None) -> tuple[int, bool]:
+    def _run(self, script: bytes, ends: _HeadAndTail, timeout: float | None) -> tuple[int, bool]:
         process = subprocess.Popen(
             ["bash", "--norc", "-c", READ_AND_RUN],
             bufsize=0,

@@ -14,8 +14,8 @@ from .attributes import attributes_of
 
 CELL_PREFIX = "<cell "
 # Tracebacks quote the lines of this many cells.
-CELLS_QUOTED = 1000
-NOTE = "__lawful_defined__"
+MAX_CACHED_CELLS = 1000
+RECORD_HOOK = "__lawful_defined__"
 
 
 class Definition(NamedTuple):
@@ -61,22 +61,22 @@ def _compile(tree: ast.Module | ast.Expression | str, file: str) -> CodeType:
 class Sources:
     def __init__(self, namespace: dict[str, Any]) -> None:
         self._namespace = namespace
-        self._quoted: deque[str] = deque()
+        self._cached_files: deque[str] = deque()
         self._latest = ("", "")
         self._made: dict[str, tuple[object, Definition]] = {}
         self.first_attributes: dict[str, dict[str, Any]] = {}
-        setattr(builtins, NOTE, self._note)
+        setattr(builtins, RECORD_HOOK, self._record_definition)
 
-    def _note(self, name: str, line: int, column: int) -> None:
+    def _record_definition(self, name: str, line: int, column: int) -> None:
         made = self._namespace.get(name)
         self._made[name] = (made, Definition(name, *self._latest, line, column))
         self.first_attributes[name] = attributes_of(made)
 
     def _remember(self, source: str, file: str) -> None:
         if file not in linecache.cache:
-            self._quoted.append(file)
-        if len(self._quoted) > CELLS_QUOTED:
-            linecache.cache.pop(self._quoted.popleft(), None)
+            self._cached_files.append(file)
+        if len(self._cached_files) > MAX_CACHED_CELLS:
+            linecache.cache.pop(self._cached_files.popleft(), None)
         lines = io.StringIO(source + "\n", newline=None).readlines()
         linecache.cache[file] = (len(source), None, lines, file)
         self._latest = (file, source)
@@ -92,7 +92,7 @@ class Sources:
         tree = _parse(source, file)
         last = tree.body[-1] if tree.body else None
         for block, statement, name in _definitions_in(tree.body):
-            note = ast.parse(f"{NOTE}({name!r}, {statement.lineno}, {statement.col_offset})").body[0]
+            note = ast.parse(f"{RECORD_HOOK}({name!r}, {statement.lineno}, {statement.col_offset})").body[0]
             block.insert(block.index(statement) + 1, ast.increment_lineno(note, statement.lineno - 1))
         if not isinstance(last, ast.Expr):
             return [_compile(tree, file)]
@@ -116,4 +116,4 @@ class Sources:
             if (statement.lineno, statement.col_offset) == (how.line, how.column):
                 module = ast.Module([*futures, statement], [])
                 exec(compile(module, how.file, "exec", dont_inherit=True), self._namespace)
-                self._note(how.name, how.line, how.column)
+                self._record_definition(how.name, how.line, how.column)

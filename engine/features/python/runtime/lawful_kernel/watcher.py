@@ -16,14 +16,14 @@ from .wire import Wire, frame
 
 # How often ended groups are forgotten, so that an id is not killed after it was reused.
 PRUNE_MS = 2000
-# After less output than this, the next is given a moment to gather.
+# After a read of less than this, wait briefly so that more output can accumulate.
 FEW_BYTES = 4096
 GATHER_SECONDS = 0.002
 PID_BYTES = 4
 
 
 def signal_group(leader: int, number: int) -> bool:
-    """Whether there was anyone to get it."""
+    """Whether the group exists."""
     try:
         os.killpg(leader, number)
     except OSError:
@@ -35,23 +35,23 @@ class Groups:
     """The process groups of `bash()`. The kernel adds to them, and the watcher kills them."""
 
     def __init__(self) -> None:
-        self.news, self._announce = os.pipe()
-        os.set_blocking(self.news, False)
+        self.read_fd, self._write_fd = os.pipe()
+        os.set_blocking(self.read_fd, False)
         self._leaders: set[int] = set()
         self._lock = threading.Lock()
 
     def add(self, leader: int) -> None:
-        os.write(self._announce, leader.to_bytes(PID_BYTES, "big"))
+        os.write(self._write_fd, leader.to_bytes(PID_BYTES, "big"))
 
     def signal(self, number: int) -> None:
         with self._lock:
             with contextlib.suppress(BlockingIOError):
-                while leader := os.read(self.news, PID_BYTES):
+                while leader := os.read(self.read_fd, PID_BYTES):
                     self._leaders.add(int.from_bytes(leader, "big"))
             self._leaders = {leader for leader in self._leaders if signal_group(leader, number)}
 
 
-def _end_all(groups: Groups) -> NoReturn:
+def _kill_all(groups: Groups) -> NoReturn:
     groups.signal(signal.SIGKILL)
     signal_group(os.getpid(), signal.SIGKILL)
     # The first process of a container outlives its own SIGKILL.
@@ -71,15 +71,15 @@ def _report_exit(kernel: int, wire: Wire, groups: Groups) -> None:
     """A wrapper's own exit code would not say how the kernel ended."""
     try:
         code = os.waitstatus_to_exitcode(os.waitpid(kernel, 0)[1])
-        # It may have died during its turn.
-        wire.end_turn()
+        # It may have died while it held the lock.
+        wire.release()
         if code >= 0:
             wire.send(frame("exit", code=code, signal=None))
         else:
             names = {known.value: known.name for known in signal.Signals}
             wire.send(frame("exit", code=None, signal=names.get(-code, f"signal {-code}")))
     finally:
-        _end_all(groups)
+        _kill_all(groups)
 
 
 def _watch(kernel: int, wire: Wire, groups: Groups) -> NoReturn:
@@ -91,10 +91,10 @@ def _watch(kernel: int, wire: Wire, groups: Groups) -> NoReturn:
     events = select.poll()
     # Without POLLIN, as the data is the kernel's. A socket that was only shut down gives POLLRDHUP.
     events.register(wire.incoming, select.POLLHUP | getattr(select, "POLLRDHUP", 0))
-    events.register(groups.news, select.POLLIN)
+    events.register(groups.read_fd, select.POLLIN)
     while wire.incoming not in dict(events.poll(PRUNE_MS)):
         groups.signal(0)
-    _end_all(groups)
+    _kill_all(groups)
 
 
 def fork_kernel() -> tuple[Wire, Groups]:

@@ -14,7 +14,7 @@ _to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(","
 
 
 def frame(event: str, **fields: object) -> bytes:
-    """Give `id` first: of an oversized line the host reads only the head."""
+    """Give `id` first: the host reads only the head of an oversized line."""
     # A lone surrogate becomes its escape, which is the same in JSON.
     return _to_json({"event": event, **fields}).encode("utf-8", "backslashreplace") + b"\n"
 
@@ -34,7 +34,7 @@ def write_all(descriptor: int, data: bytes) -> None:
 
 
 class Wire:
-    """The kernel and its watcher both write to it. They take turns by passing one byte through a pipe."""
+    """The kernel and its watcher both write to it. Their lock is one byte that they pass through a pipe."""
 
     def __init__(self) -> None:
         self.incoming, self._outgoing = os.dup(0), os.dup(1)
@@ -45,9 +45,9 @@ class Wire:
         self._printed = io.FileIO(self.printed, closefd=False)
         self._buffer = memoryview(bytearray(PIPE_BYTES))
         self._threads = threading.Lock()
-        self._take_turn, self._give_turn = os.pipe()
+        self._acquire_fd, self._release_fd = os.pipe()
         self.is_open = True
-        self.end_turn()
+        self.release()
 
     def replace_standard_streams(self) -> None:
         nothing = os.open(os.devnull, os.O_RDONLY)
@@ -56,24 +56,24 @@ class Wire:
         os.dup2(self._print_end, 1)
         os.dup2(self._print_end, 2)
 
-    def end_turn(self) -> None:
-        os.write(self._give_turn, b".")
+    def release(self) -> None:
+        os.write(self._release_fd, b".")
 
     def send(self, frames: bytes = b"") -> int:
         """Writes what has been printed so far, and then `frames`. Returns the length of the former."""
         with self._threads:
-            os.read(self._take_turn, 1)
+            os.read(self._acquire_fd, 1)
             try:
                 count = self._printed.readinto(self._buffer) or 0
                 write_all(self._outgoing, stream_frame(self._buffer[:count]) + frames if count else frames)
             finally:
-                self.end_turn()
+                self.release()
         return count
 
     def close(self) -> None:
-        """For a forked child, which may print, but must not speak for the kernel."""
+        """For a forked child, which may print, but must not send frames."""
         if not self.is_open:
             return
         self.is_open = False
-        for private in (self.incoming, self._outgoing, self.printed, self._take_turn, self._give_turn):
+        for private in (self.incoming, self._outgoing, self.printed, self._acquire_fd, self._release_fd):
             os.close(private)

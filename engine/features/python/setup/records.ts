@@ -1,10 +1,10 @@
-// The kernel's folder in the home, and its record of what was last installed.
+// The small JSON files in the home's kernel folder, such as the record of the last install.
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import * as z from "zod";
 import { privateMode } from "../../../../model/hosting/access.ts";
 
-/** `requirements` is null for the home's own file, which may be removed to do without packages. */
-export const Choice = z.object({ python: z.string(), requirements: z.string().nullable() });
+/** `requirements` is null for the home's default file, which the user may remove to run without packages. */
+export const InstallChoice = z.object({ python: z.string(), requirements: z.string().nullable() });
 
 /** Null if it is absent or damaged. */
 export function readRecord<Shape>(file: string, schema: z.ZodType<Shape>): Shape | null {
@@ -15,7 +15,7 @@ export function readRecord<Shape>(file: string, schema: z.ZodType<Shape>): Shape
   }
 }
 
-/** It appears whole or not at all. Only the holder of the lock may call this. */
+/** The write is atomic. Only the holder of the lock may call this. */
 export function writeRecord(file: string, value: object): void {
   writeFileSync(`${file}.new`, `${JSON.stringify(value)}\n`, { mode: privateMode("file"), flush: true });
   renameSync(`${file}.new`, file);

@@ -1,4 +1,4 @@
-"""Brings back the names of a snapshot. One that fails costs only itself, and what needs it."""
+"""Restores the names of a snapshot. If one fails, only it and the names that need it are lost."""
 
 import binascii
 import contextlib
@@ -13,7 +13,7 @@ from typing import Any
 
 from .attributes import CONTAINERS, refill, set_state
 from .restore_guard import Blocked, RestoreGuard
-from .saving import Entry
+from .save import Entry
 from .source import Definition, Sources
 
 # What an entry raises that needs another name of the kernel.
@@ -133,14 +133,14 @@ class Restorer:
             self._apply_all(list(iter(lambda: pickle.load(received), None)))
 
     def deferred(self) -> list[Entry]:
-        """A name that a cell has bound since is the cell's."""
+        """A name that a cell has bound since then keeps its new value."""
         self._deferred = [entry for entry in self._deferred if entry[1] not in self._namespace]
         return self._deferred
 
     def deferred_names(self) -> list[str]:
         return list(dict.fromkeys(name for _, name, _ in self.deferred()))
 
-    def catch_up(self) -> list[str]:
+    def restore_deferred(self) -> list[str]:
         """Restores what waited for a module that a cell has now imported, and returns those names."""
         if not self._deferred:
             return []

@@ -1,16 +1,16 @@
-// Finds a Python that is new enough, and asks it where it really is: a shim or a link only points there.
+// Finds a Python that is new enough, and asks it for its real path, since the program may be a shim or a link.
 import { readdirSync, statSync } from "node:fs";
 import path from "node:path";
 import * as z from "zod";
 import { isExposed } from "../../../adapters/process/wrapped/programs.ts";
 import { isProgram, programsNamed, searchFolders } from "../../../base/find-program.ts";
 import { clip, oneLine } from "../../../base/text.ts";
-import { runProgram } from "./programs.ts";
+import { runProgram } from "./run-program.ts";
 
 const OLDEST_MINOR = 10;
 const PROBE_LIMIT_MS = 10_000;
 const MAX_PROBES = 32;
-const MAX_REMEMBERED = 64;
+const MAX_CACHED = 64;
 
 // Any Python 3 can run this, so that one which is too old can say so.
 const PROBE = `
@@ -42,7 +42,7 @@ interface Search {
 }
 
 /** A Python, or why there is none. */
-type Finding = Python | string;
+type PythonOrProblem = Python | string;
 
 const found = new Map<string, { python: Python; changedAt: number | undefined }>();
 
@@ -58,9 +58,9 @@ function answerIn(stdout: string): Python | null {
   }
 }
 
-async function probe(file: string, search: Search): Promise<Finding> {
+async function probe(file: string, search: Search): Promise<PythonOrProblem> {
   if (isExposed(file, search.exposed ?? [])) return `${file} is where the sandbox can change it`;
-  // From the root, so that no project's .python-version steers a shim.
+  // Run from the root, so that a project's .python-version cannot affect a shim.
   const run = { ...search, cwd: "/", limitMs: PROBE_LIMIT_MS };
   const { stdout, fault } = await runProgram(file, ["-I", "-B", "-c", PROBE], run);
   if (fault !== null) return `${file} failed (${clip(oneLine(fault), 120)})`;
@@ -78,7 +78,7 @@ function minorsIn(folder: string): number[] {
   }
 }
 
-/** Lazy, as the first is nearly always the one. */
+/** Lazy, since the first candidate nearly always works. */
 function* candidates(named: string | undefined, env: NodeJS.ProcessEnv): Generator<string> {
   if (named !== undefined) {
     yield* named.includes("/") ? [path.resolve(named)].filter(isProgram) : programsNamed(named, env);
@@ -91,7 +91,7 @@ function* candidates(named: string | undefined, env: NodeJS.ProcessEnv): Generat
 }
 
 /** With `named`, no other is tried. One that was found is not probed again while its program is unchanged. */
-export async function findPython(named: string | undefined, search: Search): Promise<Finding> {
+export async function findPython(named: string | undefined, search: Search): Promise<PythonOrProblem> {
   const key = JSON.stringify([named, search.env.PATH, search.env.PYENV_VERSION, search.exposed]);
   const known = found.get(key);
   if (known !== undefined && known.changedAt === changedAt(known.python)) return known.python;
@@ -100,7 +100,7 @@ export async function findPython(named: string | undefined, search: Search): Pro
   for (const file of candidates(named, search.env)) {
     const finding = await probe(file, search);
     if (typeof finding !== "string") {
-      if (found.size >= MAX_REMEMBERED) found.clear();
+      if (found.size >= MAX_CACHED) found.clear();
       found.set(key, { python: finding, changedAt: changedAt(finding) });
       return finding;
     }

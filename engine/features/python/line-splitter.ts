@@ -1,35 +1,35 @@
-// Cuts a kernel's bytes into lines. Of one that is too long it keeps the head, and only counts the rest.
+// Splits a kernel's output into lines. If a line is too long, it keeps the head and only counts the rest.
 import { MAX_LINE_BYTES } from "../../../model/python/frames.ts";
 import { LF } from "../../adapters/process/newlines.ts";
 
-/** Of a line that is too long only this much is kept. The runtime writes `event` and `id` first. */
-export const HEAD_BYTES = 4096;
+/** How much of an oversized line is kept. The runtime writes `event` and `id` first. */
+export const LINE_HEAD_BYTES = 4096;
 
-export interface Line {
+export interface RawLine {
   /** Its whole length, without the LF. */
   bytes: number;
   /** All of it, or the head of one that is too long. */
   kept: Buffer;
 }
 
-const NOTHING = Buffer.alloc(0);
+const EMPTY = Buffer.alloc(0);
 
-export class Splitter {
+export class LineSplitter {
   readonly #maxBytes: number;
   readonly #headBytes: number;
   /** One buffer that doubles, as a list of pieces would cost far more than its bytes if each were tiny. */
-  #store = NOTHING;
-  #stored = 0;
+  #buffer = EMPTY;
+  #buffered = 0;
   #bytes = 0;
 
-  constructor(maxBytes = MAX_LINE_BYTES, headBytes = HEAD_BYTES) {
+  constructor(maxBytes = MAX_LINE_BYTES, headBytes = LINE_HEAD_BYTES) {
     this.#maxBytes = maxBytes;
     this.#headBytes = headBytes;
   }
 
-  /** What is held of the line that has not ended. */
+  /** The buffered part of the current line. */
   get unfinished(): Buffer {
-    return this.#store.subarray(0, this.#stored);
+    return this.#buffer.subarray(0, this.#buffered);
   }
 
   #add(piece: Buffer): void {
@@ -37,26 +37,26 @@ export class Splitter {
     this.#bytes += piece.length;
     if (wasTooLong) return;
     if (this.#bytes > this.#maxBytes) {
-      this.#store = Buffer.concat([this.unfinished, piece], this.#headBytes);
-      this.#stored = this.#headBytes;
+      this.#buffer = Buffer.concat([this.unfinished, piece], this.#headBytes);
+      this.#buffered = this.#headBytes;
       return;
     }
-    if (this.#bytes > this.#store.length)
-      this.#store = Buffer.concat([this.unfinished], Math.min(2 * this.#bytes, this.#maxBytes));
-    this.#stored += piece.copy(this.#store, this.#stored);
+    if (this.#bytes > this.#buffer.length)
+      this.#buffer = Buffer.concat([this.unfinished], Math.min(2 * this.#bytes, this.#maxBytes));
+    this.#buffered += piece.copy(this.#buffer, this.#buffered);
   }
 
-  #end(piece: Buffer): Line {
+  #end(piece: Buffer): RawLine {
     if (this.#bytes === 0 && piece.length <= this.#maxBytes) return { bytes: piece.length, kept: piece };
     this.#add(piece);
     const line = { bytes: this.#bytes, kept: this.unfinished };
-    [this.#store, this.#stored, this.#bytes] = [NOTHING, 0, 0];
+    [this.#buffer, this.#buffered, this.#bytes] = [EMPTY, 0, 0];
     return line;
   }
 
-  /** The lines that this chunk ends. */
-  split(chunk: Buffer): Line[] {
-    const lines: Line[] = [];
+  /** Returns the lines that this chunk completes. */
+  split(chunk: Buffer): RawLine[] {
+    const lines: RawLine[] = [];
     let start = 0;
     for (let end = chunk.indexOf(LF); end !== -1; end = chunk.indexOf(LF, start)) {
       lines.push(this.#end(chunk.subarray(start, end)));

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readLine } from "../../engine/features/python/protocol.ts";
-import { HEAD_BYTES, Splitter } from "../../engine/features/python/splitter.ts";
+import { LINE_HEAD_BYTES, LineSplitter } from "../../engine/features/python/line-splitter.ts";
+import { parseLine } from "../../engine/features/python/protocol.ts";
 import { lineVerdict, MAX_LINE_BYTES } from "../../model/python/frames.ts";
 
 const [MOST, HEAD] = [12, 5];
@@ -15,7 +15,7 @@ test("any bytes in any chunks give the lines of a plain split, and no more than 
   const byte = fc.oneof({ arbitrary: fc.constant(10), weight: 1 }, { arbitrary: fc.nat(255), weight: 9 });
   const chunks = fc.array(fc.array(byte, { maxLength: 40, size: "max" }), { maxLength: 12 });
   const holds = fc.property(chunks, fc.boolean(), (given, oneByOne) => {
-    const splitter = new Splitter(MOST, HEAD);
+    const splitter = new LineSplitter(MOST, HEAD);
     const lines = (oneByOne ? given.flat().map((each) => [each]) : given).flatMap((chunk) => {
       const ended = splitter.split(Buffer.from(chunk));
       if (splitter.unfinished.length > MOST) throw new Error("too much is held");
@@ -28,10 +28,10 @@ test("any bytes in any chunks give the lines of a plain split, and no more than 
 });
 
 test("of a line of a gigabyte only the head is held", () => {
-  const splitter = new Splitter();
+  const splitter = new LineSplitter();
   const mebibyte = Buffer.alloc(2 ** 20, "x");
   for (let count = 0; count < 1024; count++) splitter.split(mebibyte);
-  expect(splitter.unfinished.buffer.byteLength).toBeLessThanOrEqual(2 * HEAD_BYTES);
+  expect(splitter.unfinished.buffer.byteLength).toBeLessThanOrEqual(2 * LINE_HEAD_BYTES);
   expect(splitter.split(Buffer.from("\nnext\n")).map(({ bytes }) => bytes)).toEqual([2 ** 30, 4]);
 });
 
@@ -48,5 +48,5 @@ test.each([
 ])("the line %s is judged as %s when %s", (text, verdict, size) => {
   const kept = Buffer.from(text, "latin1");
   const bytes = size === "whole" ? kept.length : MAX_LINE_BYTES + 1;
-  expect(lineVerdict(readLine({ bytes, kept }).facts)).toBe(verdict);
+  expect(lineVerdict(parseLine({ bytes, kept }).facts)).toBe(verdict);
 });

@@ -1,6 +1,6 @@
 """Takes a snapshot, name by name, in a forked copy of the kernel.
 
-So the next cell need not wait, and a value that hangs or crashes while it is pickled costs only its name.
+So the next cell need not wait, and a value that hangs or crashes while it is pickled loses only that name.
 """
 
 import contextlib
@@ -63,7 +63,7 @@ def _entries_of(namespace: dict[str, Any], sources: Sources) -> Iterator[Entry]:
             yield "value", name, value
 
 
-class _Bounded(io.BytesIO):
+class _LimitedBuffer(io.BytesIO):
     def write(self, data: Any) -> int:
         if self.tell() + memoryview(data).nbytes > MAX_VALUE_BYTES:
             raise OverflowError
@@ -78,7 +78,7 @@ def _record_of(entry: Entry, seconds: float) -> bytes:
         if type(content) is _Pickled:
             content = content.content
         elif kind in PICKLED_KINDS:
-            pickled = _Bounded()
+            pickled = _LimitedBuffer()
             pickle.dump(content, pickled, pickle.HIGHEST_PROTOCOL)
             content = pickled.getvalue()
         return pickle.dumps((kind, name, content))
@@ -99,7 +99,7 @@ def _in_child(work: Callable[[], None]) -> int:
 
 
 def _write_entries(entries: list[Entry], pipe: int, max_bytes: int, seconds: float) -> None:
-    """A worker takes the entries in order. If it dies of one, another goes on from the next."""
+    """A worker takes the entries in order. If one kills it, another continues with the next."""
     nothing = os.open(os.devnull, os.O_WRONLY)
     for standard in (1, 2):
         os.dup2(nothing, standard)
@@ -142,7 +142,7 @@ class Saver:
         self._first_path = list(sys.path)
         self._first_cwd = os.getcwd()
         self._first_environment = dict(os.environ)
-        self._wanted: str | None = None
+        self._current_save: str | None = None
 
     def _process_state(self) -> Iterator[Entry]:
         """Only what cells have changed, since the next kernel may start with other values."""
@@ -160,9 +160,9 @@ class Saver:
         remote = [("remote", name, function) for name, function in self._functions.items()]
         return [*self._process_state(), *_entries_of(self._namespace, self._sources), *deferred, *remote]
 
-    def save(self, order: str, max_bytes: int, seconds: float) -> None:
-        """A later order takes the place of one that is still being sent."""
-        self._wanted = order
+    def save(self, save_id: str, max_bytes: int, seconds: float) -> None:
+        """A new save cancels one that is still being sent."""
+        self._current_save = save_id
         source, sink = os.pipe()
 
         def work() -> None:
@@ -177,16 +177,16 @@ class Saver:
             raise
         finally:
             os.close(sink)
-        threading.Thread(target=self._forward, args=(order, child, source), daemon=True).start()
+        threading.Thread(target=self._forward, args=(save_id, child, source), daemon=True).start()
 
-    def _forward(self, order: str, child: int, source: int) -> None:
+    def _forward(self, save_id: str, child: int, source: int) -> None:
         ending, tail = pickle.dumps(None), b""
         with open(source, "rb") as pipe:
-            while (chunk := pipe.read(CHUNK_BYTES)) and self._wanted == order:
-                self._wire.send(frame("chunk", id=order, data=base64_of(chunk)))
+            while (chunk := pipe.read(CHUNK_BYTES)) and self._current_save == save_id:
+                self._wire.send(frame("chunk", id=save_id, data=base64_of(chunk)))
                 tail = (tail + chunk)[-len(ending) :]
-        is_whole = tail == ending and self._wanted == order
-        self._wire.send(frame("done", id=order, error=None if is_whole else "It was cut short."))
+        is_whole = tail == ending and self._current_save == save_id
+        self._wire.send(frame("done", id=save_id, error=None if is_whole else "It was cut short."))
         # A cell's os.wait may have taken it.
         with contextlib.suppress(ChildProcessError):
             os.waitpid(child, 0)

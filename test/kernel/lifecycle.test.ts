@@ -73,7 +73,7 @@ test("a banner is skipped, and a start that fails says why", async () => {
     [{ transport: wrapped(old) }, /exited with code 1.*needs Python 3.10 or later, and this is 3.8/],
     [{ transport: () => ({ python: "/no/python" }) }, /did not start: it could not be run.*ENOENT/],
     [
-      { transport: wrapped("echo Password: >&2; cat >/dev/null"), waits: { start: 100 } },
+      { transport: wrapped("echo Password: >&2; cat >/dev/null"), timeouts: { start: 100 } },
       /no answer within 0.1 s, having written "Password:"/,
     ],
   ] as const;

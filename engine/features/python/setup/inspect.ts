@@ -6,12 +6,12 @@ import type { SetupFacts } from "../../../../model/python/kernel-setup.ts";
 import { programsNamed } from "../../../base/find-program.ts";
 import { kernelPaths } from "../../../base/home.ts";
 import type { KernelSettings } from "../../../base/settings/kernel.ts";
-import { Choice, readRecord } from "./folder.ts";
-import { findPython, type Python } from "./python.ts";
+import { findPython, type Python } from "./find-python.ts";
+import { InstallChoice, readRecord } from "./records.ts";
 import { type Requirements, readRequirements } from "./requirements.ts";
 import { findVenv, venvKey } from "./venvs.ts";
 
-export interface Survey {
+export interface Inspection {
   facts: SetupFacts;
   python: Python | null;
   requirements: Requirements | null;
@@ -22,7 +22,7 @@ export interface Survey {
 }
 
 function chosenRequirements(
-  { home, settings }: InterpreterOrder,
+  { home, settings }: InterpreterOptions,
   installed: string | null,
 ): Requirements | string | null {
   const { defaultRequirements, choice } = kernelPaths(home);
@@ -36,28 +36,28 @@ function chosenRequirements(
 }
 
 async function chosenPython(
-  order: InterpreterOrder,
+  options: InterpreterOptions,
   installed: string | undefined,
 ): Promise<Python | string> {
-  const { python: named } = order.settings;
+  const { python: named } = options.settings;
   // A session under cron has another PATH than the install had, and must still find its venv.
   if (named === undefined && installed !== undefined) {
-    const python = await findPython(installed, order);
+    const python = await findPython(installed, options);
     if (typeof python !== "string") return python;
   }
-  return findPython(named, order);
+  return findPython(named, options);
 }
 
-export async function survey(order: InterpreterOrder): Promise<Survey> {
-  const places = kernelPaths(order.home);
-  const choice = readRecord(places.choice, Choice);
-  const read = chosenRequirements(order, choice?.requirements ?? null);
-  const found = await chosenPython(order, read === null ? undefined : choice?.python);
+export async function inspect(options: InterpreterOptions): Promise<Inspection> {
+  const places = kernelPaths(options.home);
+  const choice = readRecord(places.choice, InstallChoice);
+  const read = chosenRequirements(options, choice?.requirements ?? null);
+  const found = await chosenPython(options, read === null ? undefined : choice?.python);
 
   const python = typeof found === "string" ? null : found;
   const requirements = typeof read === "string" ? null : read;
   const venv = python && requirements && (await findVenv(places.venvs, venvKey(python, requirements)));
-  const [uv = null] = programsNamed("uv", order.env);
+  const [uv = null] = programsNamed("uv", options.env);
   const facts: SetupFacts = {
     hasPython: python !== null,
     requirements: read === null ? "none" : requirements === null ? "unusable" : "usable",
@@ -68,7 +68,7 @@ export async function survey(order: InterpreterOrder): Promise<Survey> {
   return { facts, python, requirements, venv, uv, problem };
 }
 
-export interface InterpreterOrder {
+export interface InterpreterOptions {
   home: string;
   env: NodeJS.ProcessEnv;
   settings: KernelSettings;
