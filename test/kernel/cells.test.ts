@@ -19,7 +19,7 @@ test("cells show their last value and their own tracebacks, whatever files the p
 
   expect(await it.cell("import mine\nprint('a', end='')\nmine.answer")).toMatchObject({
     text: "a\n42",
-    told: "",
+    warnings: "",
   });
   expect(await it.shows("def half(n):\n    return n / 0\nNone")).toBe("");
   const failed = await it.cell("x = 1\nhalf(x)");
@@ -81,7 +81,7 @@ before = peak(); os.system("head -c 50000000 /dev/zero"); peak() - before < 5000
   expect(flood.text).toBe("True");
 });
 
-test("images are shown if they are sound, and one over the limit fails its cell", async () => {
+test("images are shown if they are valid, and one over the limit fails its cell", async () => {
   const it = rig();
   const shown = await it.cell(`import base64, sys, types
 png = base64.b64decode("${PNG}")
@@ -125,5 +125,5 @@ test("a cancel interrupts whatever a cell is doing, and keeps its names", async 
     await until("the command is gone", () => !isAlive(Number(fs.readFileSync(it.at("pid")))));
     fs.rmSync(it.at("pid"));
   }
-  expect(await it.cell("kept")).toMatchObject({ text: "1", told: "" });
+  expect(await it.cell("kept")).toMatchObject({ text: "1", warnings: "" });
 });

@@ -54,7 +54,7 @@ test("a live holder is waited for, within a bound and a signal, and one killed b
   expect(files()).toEqual(["setup.lock-inside"]);
 });
 
-test("a stale lock is left to a rival that has claimed it", async () => {
+test("a stale lock is left to another process that has claimed it", async () => {
   const { lock, take, files } = place();
   const claim = `${lock}.stale-${process.ppid}-${randomUUID()}`;
   fs.writeFileSync(lock, `${GONE}\n`);

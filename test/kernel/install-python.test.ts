@@ -51,7 +51,7 @@ test("a signal ends a probe that hangs", async () => {
   expect(isAlive(pid)).toBe(false);
 });
 
-test("what stands in the way of a venv is named, with the command", async () => {
+test("the error for a missing venv names its cause and the command that fixes it", async () => {
   const it = await machine();
   it.addPython();
   for (const [text, cause] of [

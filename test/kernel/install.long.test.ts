@@ -19,7 +19,7 @@ beforeEach(({ skip }) => skip(UV === undefined, NO_UV));
 const alphaIn = (python: string) => evaluate(python, "import alpha; print(alpha.VERSION)");
 const areOffline = (calls: string[]) => calls.map((call) => call.includes("--offline"));
 
-test("two installs at once download once; sessions use the venv, and mend it offline", async () => {
+test("two installs at once download once; sessions use the venv, and repair it offline", async () => {
   const it = await machineWithUv();
   Object.assign(it.env, { ALIAS: it.provider.env.ANTHROPIC_API_KEY, UV_NO_VERIFY_HASHES: "1" });
   it.write("locked.txt", `\uFEFF${ALPHA.locked}${BETA.locked}`.replaceAll("\n", "\r\n"));
@@ -81,7 +81,7 @@ test("a wrong hash, a missing one, an unlisted dependency or a failed check leav
   expect([it.venvs(), it.lockFiles()]).toEqual([[], []]);
 });
 
-test("the next install clears up after one killed by -9, and keeps three venvs", async () => {
+test("the next install cleans up after one killed by -9, and keeps three venvs", async () => {
   const it = await machineWithUv();
   it.require(ALPHA.locked);
   it.index.isSilent = true;

@@ -21,7 +21,9 @@ test("a kernel that dies fails its cell with the cause, and the next is told wha
   expect(isAlive(child)).toBe(false);
 
   const killed = await it.cell("import os; os.kill(os.getpid(), 9)");
-  expect(killed.told).toMatch(/the last one exited with code 1\. There is no snapshot.* Lost: os, total\.$/);
+  expect(killed.warnings).toMatch(
+    /the last one exited with code 1\. There is no snapshot.* Lost: os, total\.$/,
+  );
   expect(killed.error).toContain("was killed by SIGKILL");
 
   const stubborn = it.beginCell(
@@ -30,26 +32,26 @@ test("a kernel that dies fails its cell with the cause, and the next is told wha
   await stubborn.prints("go");
   stubborn.work.kill();
   expect((await stubborn.done).error).toContain("was killed, as a cancelled cell did not stop");
-  expect(await it.cell("2")).toMatchObject({ text: "2", told: expect.stringContaining("did not stop") });
+  expect(await it.cell("2")).toMatchObject({ text: "2", warnings: expect.stringContaining("did not stop") });
 });
 
 test("with no host at all, closing stdin ends a cell that holds the GIL, and its commands", async () => {
   const cwd = scratchFolder();
   const child = spawn(PYTHON, PYTHON_ARGUMENTS, { cwd });
   onTestFinished(() => void child.kill("SIGKILL"));
-  let heard = "";
-  child.stdout.on("data", (chunk) => (heard += chunk));
-  const send = (order: object) => child.stdin.write(`${JSON.stringify(order)}\n`);
+  let stdout = "";
+  child.stdout.on("data", (chunk) => (stdout += chunk));
+  const send = (message: object) => child.stdin.write(`${JSON.stringify(message)}\n`);
   send(runtimeSources());
-  await until("it greets", () => heard.includes("hello"));
+  await until("it says hello", () => stdout.includes("hello"));
   const code = `import ctypes, os, subprocess
 pids = [os.getpid(), subprocess.Popen(["sleep", "600"]).pid, int(bash("sleep 600 & echo $!"))]
 ctypes.PyDLL(None).system(f"echo {pids} > new; mv new pids; sleep 600".encode())`;
   send({ op: "cell", id: "q1", number: 1, code });
-  await until("it asks", () => heard.includes("bash.admit"));
+  await until("it asks", () => stdout.includes("bash.admit"));
   send({ op: "reply", id: "r1", status: "duplicate" });
   send({ op: "reply", id: "r1", status: "ok", value: null });
-  await until("it reports the end", () => heard.includes("bash.end"));
+  await until("it reports the end", () => stdout.includes("bash.end"));
   send({ op: "reply", id: "r2", status: "ok", value: null });
   await until("the cell runs", () => fs.existsSync(`${cwd}/pids`));
   const pids = [child.pid, ...JSON.parse(fs.readFileSync(`${cwd}/pids`, "utf8"))];
@@ -102,7 +104,7 @@ os.listdir(), replies.qsize()`);
     ...["e error invalid", "(['first'], 0)"],
   ]);
   expect(refused.frames).toMatchObject({ count: 4, fault: null });
-  expect(refused.told).toMatch(/duplicate.*too_large.*no_type.*unserved.*output was dropped/s);
+  expect(refused.warnings).toMatch(/duplicate.*too_large.*no_type.*unserved.*output was dropped/s);
 
   await it.shows(`import threading, time
 def between():
@@ -114,5 +116,5 @@ threading.Thread(target=between).start()`);
   const faulty = await it.cell("wire.send(b'\\xff\\n'); time.sleep(600)");
   expect(faulty.frames).toMatchObject({ count: 1, fault: { isUtf8: false } });
   expect(faulty.error).toContain("protocol fault (not_utf8)");
-  expect((await it.cell("1")).told).toContain("protocol fault (not_utf8)");
+  expect((await it.cell("1")).warnings).toContain("protocol fault (not_utf8)");
 });

@@ -77,7 +77,7 @@ test("a cell that has become a job still journals its commands, and one ends wit
   expect((await it.audit()).findings).toEqual([]);
 });
 
-test("a git hook that one command of a cell plants is gone before its next", async () => {
+test("a git hook that one command of a cell writes is gone before its next", async () => {
   const code = 'bash("echo x > .git/hooks/pre-commit", check=False); bash("ls .git/hooks")';
   const it = await library([cell(code), say("Done.")]);
   it.env.PATH = PATH;

@@ -44,15 +44,15 @@ total = 12`);
 
   for (const _ of [1, 2]) {
     await it.resume();
-    const { text, told } = await it.cell("total, installed.VERSION");
+    const { text, warnings } = await it.cell("total, installed.VERSION");
     expect(text).toBe("(12, 3)");
-    expect(told).toContain("Import again, if you need them: editable, script, tools.deploy.");
-    expect(told).toMatch(/has ended: s, tools, editable, same, thing, decorated, Imports\./);
+    expect(warnings).toContain("Import again, if you need them: editable, script, tools.deploy.");
+    expect(warnings).toMatch(/has ended: s, tools, editable, same, thing, decorated, Imports\./);
     expect(it.effects()).toBe(before);
   }
 
   const imported = await it.cell("import script\nsame = 'mine'");
-  expect(imported.told).toBe("Restored: s, thing, Imports.");
+  expect(imported.warnings).toBe("Restored: s, thing, Imports.");
   expect(await it.shows("thing.size, s is script, same")).toBe("(7, True, 'mine')");
   expect(it.effects()).toBe(before + 1);
 });

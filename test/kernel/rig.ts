@@ -19,7 +19,7 @@ import { python } from "../../engine/features/python/python-tool.ts";
 import type { FileSeen } from "../../engine/views/files-seen.ts";
 import { scratchFolder, until } from "../support/project.ts";
 
-/** Past any shim, which would take longer than the kernel's start. */
+/** The real interpreter, since a shim would take longer than the kernel's start. */
 export const PYTHON = execFileSync("python3", ["-c", "import sys; print(sys.executable)"]).toString().trim();
 
 /** Python that gives a cell the runtime's own end of the protocol, as `wire`. */
@@ -82,13 +82,13 @@ export function rig(options: Options = {}) {
       limits: { bytes: 20_000, lines: 2000, keep: "tail" },
       sources: new Map([["remote", kernel.remote]]),
     };
-    const order = { tool, input, context: place, earlierAttempts: 0, onChange() {} };
+    const workOptions = { tool, input, context: place, earlierAttempts: 0, onChange() {} };
     let onEnd = (_: WorkEnding) => {};
     const ending = new Promise<WorkEnding>((resolve) => {
       onEnd = resolve;
     });
     const work = new Work({
-      ...order,
+      ...workOptions,
       artifactPath: path.join(root, "artifact"),
       artifactMaxBytes: 1,
       onEnd,
@@ -96,7 +96,11 @@ export function rig(options: Options = {}) {
     void work.run();
     const done = ending.then((end) => {
       const report = work.report();
-      return { ...report, error: end.kind === "threw" ? end.error : null, told: report.warnings.join("\n") };
+      return {
+        ...report,
+        error: end.kind === "threw" ? end.error : null,
+        warnings: report.warnings.join("\n"),
+      };
     });
     return { work, done, prints: (text: string) => until(text, () => work.report().text.includes(text)) };
   }
@@ -118,7 +122,7 @@ export function rig(options: Options = {}) {
     },
     beginDyn: (name: string) => begin(dyn, { name }),
     dyn: (name: string, args: object = {}) => begin(dyn, { name, arguments: args }).done,
-    /** Closes the kernel as a session does, and opens the next owner's. */
+    /** Closes the kernel as a session does, and opens a new one, as after a resume. */
     async resume(next: Options = options, force = new AbortController().signal) {
       await kernel.close(force);
       kernel = open(next);

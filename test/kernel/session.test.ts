@@ -8,7 +8,7 @@ import { PYTHON, WIRE } from "./rig.ts";
 const cell = (code: string) => call("python", { code });
 const PATH = `${path.dirname(PYTHON)}:${process.env.PATH}`;
 
-test("the policy binds a cell's requests, and the journal has what the gate turned back", async () => {
+test("the policy binds a cell's requests, and the journal has the frames that the gate refused", async () => {
   const it = await library([
     together(
       cell("bash('git push')"),
@@ -30,7 +30,7 @@ test("the policy binds a cell's requests, and the journal has what the gate turn
   expect((await it.audit()).findings).toEqual([]);
 });
 
-test("a slow cell becomes a job, a second is busy, and a remote call goes past both", async () => {
+test("a slow cell becomes a job, a second is busy, and a remote call waits for neither", async () => {
   const first = "import threading\nend = threading.Event()\n@remote\ndef finish(): end.set()";
   const it = await library(
     (_, number) =>
@@ -56,7 +56,7 @@ test("a slow cell becomes a job, a second is busy, and a remote call goes past b
   expect((await it.audit()).findings).toEqual([]);
 });
 
-test("a cell dies with the engine, and the next owner's model is told that its names are gone", async () => {
+test("a cell dies with the engine, and after a resume the model is told that its names are gone", async () => {
   const endless = "import os\nopen('pid', 'w', buffering=1).write(f'{os.getpid()}\\n')\nsum(range(10**12))";
   const it = await project([cell(endless), cell("1200 + 34"), say("Done.")]);
   it.env.PATH = PATH;

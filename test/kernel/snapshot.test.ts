@@ -33,7 +33,7 @@ numbers = (n for n in [1])`);
     "early, Point(), square(3), one is same, join('a', 'b'), xml.dom.minidom.__name__",
   );
   expect(back.text).toBe("(Point(x=5), Point(x=2), 9, True, 'a/b', 'xml.dom.minidom')");
-  expect(back.told).toMatch(/^This is a new kernel\. Restored: .*early.*\. Lost: log, numbers\.$/);
+  expect(back.warnings).toMatch(/^This is a new kernel\. Restored: .*early.*\. Lost: log, numbers\.$/);
   expect(["runs", "log"].map((name) => fs.readFileSync(it.at(name), "utf8"))).toEqual(["x", "unflushed"]);
   expect((await it.dyn("remote/plain")).text).toBe("plain");
 
@@ -42,7 +42,7 @@ numbers = (n for n in [1])`);
   expect((await it.dyn("remote/double", { n: 1 })).text).toBe("2.0");
 });
 
-test("an idle kernel is saved while the next cell runs, and later cells are said to be gone", async () => {
+test("an idle kernel is saved while the next cell runs, and the model is told that later cells are lost", async () => {
   const it = rig({ timeouts: { idle: 1 } });
   await it.shows(`import os, time
 class Slow:
@@ -58,9 +58,9 @@ slow, fatal, total = Slow(), Fatal(), 1`);
   await until("it is stored", () => fs.existsSync(it.snapshot));
   await it.resume({}, AbortSignal.abort());
   await next.done;
-  const { text, told } = await it.cell("total");
+  const { text, warnings } = await it.cell("total");
   expect(text).toBe("1");
-  expect(told).toMatch(
+  expect(warnings).toMatch(
     /from after cell 1 of 2: what later cells defined or changed is gone.* Lost: fatal\.$/,
   );
 });
@@ -95,21 +95,21 @@ test("a snapshot that hangs, crashes, is damaged or is another transport's does 
   await it.resume();
   expect(await it.cell("kept")).toMatchObject({
     text: "1",
-    told: expect.stringMatching(/Lost: hangs, stuck\.$/),
+    warnings: expect.stringMatching(/Lost: hangs, stuck\.$/),
   });
 
   await define("crashes", "os._exit, (7,)");
   await it.resume({});
-  expect((await it.cell("1")).told).toMatch(
+  expect((await it.cell("1")).warnings).toMatch(
     /not restored, as the kernel that was loading it exited with code 7/,
   );
 
   await define("marks", "os.mkdir, ('loaded',)");
   await it.resume({ transport: () => ({ identity: "another" }) });
-  expect((await it.cell("1")).told).toMatch(/taken under another transport.* Lost: .*marks/);
+  expect((await it.cell("1")).warnings).toMatch(/taken under another transport.* Lost: .*marks/);
   expect(fs.existsSync(it.at("loaded"))).toBe(false);
 
   await it.resume({}, AbortSignal.abort());
   fs.truncateSync(it.snapshot, fs.statSync(it.snapshot).size - 9);
-  expect(await it.cell("1")).toMatchObject({ text: "1", told: expect.stringContaining("it is damaged") });
+  expect(await it.cell("1")).toMatchObject({ text: "1", warnings: expect.stringContaining("it is damaged") });
 });

@@ -144,5 +144,5 @@ test("an MCP tool is not sent an unknown argument, which the server would drop",
     ],
     { mcpServers: { files: { command: process.execPath, args: [server, "."] } } },
   );
-  expect(it.told.slice(1)).toEqual(saying('unknown argument "append"', "first"));
+  expect(it.outputs.slice(1)).toEqual(saying('unknown argument "append"', "first"));
 });

@@ -34,13 +34,13 @@ test("the reference servers work over stdio and HTTP, and the journal replays", 
       },
     },
   );
-  const names = toolsIn(it.told[0]).map(({ name }) => name);
+  const names = toolsIn(it.outputs[0]).map(({ name }) => name);
   expect(names).toEqual(names.toSorted());
-  expect(toolsIn(it.told[0]).find(({ name }) => name === "web/echo")).toMatchObject({
+  expect(toolsIn(it.outputs[0]).find(({ name }) => name === "web/echo")).toMatchObject({
     description: like(/echo/i),
     inputSchema: { required: ["message"] },
   });
-  expect(it.told.slice(1, 4)).toEqual([has("is 5"), "Echo: café", has("[Image: image/png, 20x20")]);
+  expect(it.outputs.slice(1, 4)).toEqual([has("is 5"), "Echo: café", has("[Image: image/png, 20x20")]);
   expect(it.read("note.txt")).toBe("hello");
   expect(it.statuses).toEqual([...Array(5).fill("finished"), "failed"]);
   expect(it.data("tool.started")).toHaveLength(6);
@@ -62,7 +62,7 @@ test("a policy judges the exact name, and no other spelling or invalid call reac
     { mcpServers: { s: fixture() }, policy: { denyTools: ["s/exit"] } },
   );
   expect(it.statuses[0]).toBe("refused");
-  expect(it.told.slice(-4)).toEqual([...Array(3).fill(has("Nothing was run")), "reached"]);
+  expect(it.outputs.slice(-4)).toEqual([...Array(3).fill(has("Nothing was run")), "reached"]);
   expect(it.read("plain.log").match(/tools\/call.*/g)).toEqual(["tools/call a.b/c"]);
   expect(Buffer.byteLength(JSON.stringify(dynTool.spec))).toBeLessThan(600);
 });

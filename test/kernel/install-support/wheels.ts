@@ -1,4 +1,4 @@
-// Wheels made on the spot, and a loopback index that serves them and counts its requests.
+// Generated wheels, and a loopback index that serves them and counts its requests.
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";

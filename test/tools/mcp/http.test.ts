@@ -26,7 +26,7 @@ test("over HTTP, a lost, huge or refused answer fails its call once, and headers
       },
     },
   );
-  expect(it.told).toEqual([
+  expect(it.outputs).toEqual([
     has("not repeated"),
     "answered",
     has("more than 16 MiB"),

@@ -11,7 +11,7 @@ describe("a server on stdio", () => {
     const it = await afterDyn([hello, dyn("s/exit"), dyn("s/echo", { value: "x", times: 2 ** 24 }), hello], {
       mcpServers: { s: fixture("noisy"), unused: fixture("unused") },
     });
-    expect(it.told).toEqual([
+    expect(it.outputs).toEqual([
       "hello",
       like(/exited with code 3.*not repeated.*last words/),
       has("more than 16 MiB"),
@@ -33,7 +33,7 @@ describe("a server on stdio", () => {
       [dyn(), dyn("odd/"), dyn("odd/a.b/c"), dyn("many/t19*"), dyn("odd/a.b/d"), dyn("secnd"), dyn("off/")],
       { mcpServers },
     );
-    const [all, odd, reached, some, ...wrong] = it.told;
+    const [all, odd, reached, some, ...wrong] = it.outputs;
     expect(all.split("\n").slice(0, 7)).toEqual([
       like(/^broken\/ is not available.*exited with code 1.*cannot log in with \[key hidden\]/),
       like(/^circling\/ has 2 tools; its pages go round/),
@@ -74,7 +74,7 @@ describe("a server on stdio", () => {
       ],
       { mcpServers: { s: fixture() } },
     );
-    expect(it.told.slice(0, 5)).toEqual([
+    expect(it.outputs.slice(0, 5)).toEqual([
       '{"n":1}',
       like(/^no luck\n.*Error/s),
       like(/audio\/wav, 3 bytes.*notes: x:1.*x:2\]\ninside.*unknown kind/s),
@@ -84,11 +84,11 @@ describe("a server on stdio", () => {
     expect(it.statuses).toEqual(["finished", "failed", "finished", "failed", "finished", "finished"]);
     const [images, long] = it.data("tool.completed").slice(4);
     expect(images.images).toMatchObject([{ media_type: "image/png", width: 1 }]);
-    expect(it.told[5].match(/^line$/gm)).toHaveLength(2000);
+    expect(it.outputs[5].match(/^line$/gm)).toHaveLength(2000);
     expect(fs.statSync(String(long.output?.artifact)).size).toBe(25_000);
   });
 
-  test("has a slow call go on as a job, is told to cancel it, and ends with the session", async () => {
+  test("has a slow call continue as a job, is told to cancel it, and ends with the session", async () => {
     const it = await library([
       together(dyn("s/breed"), dyn("s/hang")),
       call("jobs", { action: "list" }),
@@ -119,5 +119,5 @@ describe("a server on stdio", () => {
 
 test("a server's own error is quoted, even one that reads like a closed connection", async () => {
   const it = await afterDyn([dyn("s/echo")], { mcpServers: { s: fixture("refusing") } });
-  expect(it.told).toEqual([has("did not start: MCP error -32000: Database: Connection closed.")]);
+  expect(it.outputs).toEqual([has("did not start: MCP error -32000: Database: Connection closed.")]);
 });

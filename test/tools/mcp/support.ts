@@ -24,7 +24,7 @@ export async function afterDyn(calls: Answer[], settings: SettingsInput, env = {
   return {
     ...it,
     session,
-    told: it.results(),
+    outputs: it.results(),
     statuses: it.data("tool.completed").map(({ status }) => status),
   };
 }
