@@ -2,7 +2,7 @@
 // extend the previous one, it reads the conversation from the source again. It keeps the context in memory
 // only for a journal that compacts or omits a part, and the model's window then bounds that.
 
-import type { RequestDigest, Setup } from "../../model/session/schema/facts.ts";
+import type { RequestDigest, SessionSetup } from "../../model/session/schema/facts.ts";
 import { LawfulError, messageOf } from "../base/errors.ts";
 import type { RequestHead } from "../core/provider.ts";
 import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
@@ -56,14 +56,14 @@ class RequestFold {
 }
 
 /** Most changes of a setting leave the requests as they were. */
-function sameHead(one: WithTexts<Setup>, other: WithTexts<Setup>): boolean {
+function sameHead(one: WithTexts<SessionSetup>, other: WithTexts<SessionSetup>): boolean {
   return JSON.stringify(headOf(one)) === JSON.stringify(headOf(other));
 }
 
 export class RequestRebuilder {
   readonly #source: JournalSource;
   #lineage: Lineage = [];
-  #setup: WithTexts<Setup> | null = null;
+  #setup: WithTexts<SessionSetup> | null = null;
   /** Null until a request asks for it, and again once it is out of date. */
   #fold: RequestFold | null = null;
   /** Why the conversation cannot be encoded. That lasts until the setup or the conversation is replaced. */
@@ -88,7 +88,7 @@ export class RequestRebuilder {
     }
   }
 
-  #setUp(setup: WithTexts<Setup>): void {
+  #setUp(setup: WithTexts<SessionSetup>): void {
     const earlier = this.#setup;
     this.#setup = setup;
     if (this.#fold === null || earlier === null || !sameHead(earlier, setup)) this.#invalidate();

@@ -1,5 +1,5 @@
 import type { Config } from "../../model/session/schema/config.ts";
-import type { Setup } from "../../model/session/schema/facts.ts";
+import type { SessionSetup } from "../../model/session/schema/facts.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { Settings } from "../base/settings/schema.ts";
 import type { Observation } from "../core/observation.ts";
@@ -10,7 +10,7 @@ import type { McpPlan } from "../features/mcp/plan.ts";
 import type { ToolSetup } from "./tool-setup.ts";
 
 export interface Plan extends ReplyContext {
-  setup: WithTexts<Setup>;
+  setup: WithTexts<SessionSetup>;
   config: Config;
   settings: Settings;
   /** For every model that the session may call. */
@@ -26,16 +26,16 @@ export interface Plan extends ReplyContext {
 
 /** What a stored session was last set up with. */
 export interface StoredSetup {
-  setup: WithTexts<Setup>;
+  setup: WithTexts<SessionSetup>;
   config: Config;
   /** For a subagent that its parent opens: the directories that it must not write. */
   parentDirectories?: string[];
 }
 
 export function setupFrom(
-  { model, cwd, system, tools, settings, wire }: WithTexts<Setup>,
+  { model, cwd, system, tools, settings, wire }: WithTexts<SessionSetup>,
   put: PutText,
-): Setup {
+): SessionSetup {
   return {
     model,
     cwd,

@@ -2,7 +2,7 @@
 // children. The same monitor therefore serves in the small world and on a recorded journal.
 
 import { evolve } from "../../model/session/evolve.ts";
-import { type Event, endsTurn as isTurnEnd } from "../../model/session/schema/events.ts";
+import { type Event, isTurnEndType as isTurnEnd } from "../../model/session/schema/events.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { PendingMessage, SessionState } from "../../model/session/schema/state.ts";
 

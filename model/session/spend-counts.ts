@@ -16,7 +16,7 @@ import type { SessionState } from "./schema/state.ts";
 
 export type OthersSpending = Input["spending"];
 
-export function treeTotal(state: SessionState, shared: OthersSpending): Spend {
+function treeTotal(state: SessionState, shared: OthersSpending): Spend {
   return addSpend(state.spent ?? NO_SPEND, shared?.others ?? NO_SPEND);
 }
 
@@ -33,7 +33,7 @@ export function runSpending(
 }
 
 /** What a root's subagents have spent and have yet to report. */
-export function unreportedSpend(shared: OthersSpending): Spend {
+function unreportedSpend(shared: OthersSpending): Spend {
   return shared === undefined || shared.root !== undefined ? NO_SPEND : shared.others;
 }
 
@@ -41,7 +41,7 @@ export function modelHasPrice(state: SessionState, model: string): boolean {
   return !state.config?.spending?.unpriced.includes(model);
 }
 
-export function spendOf(state: SessionState, input: Input, event: Event): Spend {
+function spendOf(state: SessionState, input: Input, event: Event): Spend {
   switch (event.type) {
     case "output.message.started":
       return spendAtStart(modelHasPrice(state, modelOf(state)), event.data.attempt > 1);
@@ -58,7 +58,7 @@ export function spendOf(state: SessionState, input: Input, event: Event): Spend 
   }
 }
 
-export function runCauseOf(state: SessionState, input: Input, event: Event): RunCause {
+function runCauseOf(state: SessionState, input: Input, event: Event): RunCause {
   if (input.type === "report") return "subagent_report";
   return event.type === "turn.resumed" && state.phase === "interrupted" ? "crash" : "user";
 }

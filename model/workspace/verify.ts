@@ -40,7 +40,7 @@ export function judgeSuite({ ended, exitedZero, named, findings }: SuiteFacts): 
   return hasOldFailures ? "red_already" : "passes";
 }
 
-/** Whether an answer stands, goes back to the model with the findings, or fails the turn. */
+/** Whether an answer is accepted, goes back to the model with the findings, or fails the turn. */
 export function afterVerification(
   verdict: SuiteVerdict,
   repairs: number,

@@ -8,7 +8,7 @@ import {
 } from "../../../model/hosting/hosting.ts";
 import type { LoadedSession } from "../../../model/hosting/unloading.ts";
 import { clientCalls, configOf, hasRunningWork, liveJobs, traitsOf } from "../../../model/session/lookup.ts";
-import { endsTurn } from "../../../model/session/schema/events.ts";
+import { isTurnEndType } from "../../../model/session/schema/events.ts";
 import { isOpen } from "../../../model/turn/turn.ts";
 import { LawfulError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
@@ -42,7 +42,7 @@ export class HostedSession {
   #onRecord(events: readonly CommittedEvent[]): false {
     this.#busyAt = performance.now();
     // A message may have waited for a turn to finish stopping.
-    if (events.some(({ type }) => endsTurn(type))) void this.runtime.inbox.read();
+    if (events.some(({ type }) => isTurnEndType(type))) void this.runtime.inbox.read();
     this.#afterRecord?.();
     return false;
   }

@@ -1,5 +1,5 @@
 // What each rule is for, and where to read it.
-import { RULES, type Rule } from "../../../model/session/schema/rules.ts";
+import { RULE_DESCRIPTIONS, type Rule } from "../../../model/session/schema/rules.ts";
 
 export interface RuleNote {
   name: Rule;
@@ -8,6 +8,6 @@ export interface RuleNote {
 }
 
 export function describeRule(name: Rule): RuleNote {
-  const [folder, does] = RULES[name];
+  const [folder, does] = RULE_DESCRIPTIONS[name];
   return { name, file: `model/${folder}/${name === "session" ? "decide" : name}.ts`, does };
 }

@@ -15,7 +15,7 @@ import type { PutText } from "../../core/texts.ts";
 import type { SummaryRequest } from "../../views/prompt/summary-request.ts";
 import { intentOf, type ReplyContext } from "../calls/observations.ts";
 
-export function conformityOf(
+function conformityOf(
   parts: readonly ReplyBlock[],
   { checkAnswer }: ReplyContext,
   put: PutText,
@@ -31,7 +31,7 @@ export function conformityOf(
 }
 
 /** A text that meets the output schema is what was asked for, whatever it looks like. */
-export function formOf(
+function formOf(
   { parts, finish }: Extract<AttemptOutcome, { kind: "reply" }>,
   reader: ReplyContext,
   put: PutText,
@@ -80,7 +80,7 @@ export interface SentRequest {
 
 export type Biller = (usage: Usage) => Bill | undefined;
 
-export function chargesOf(
+function chargesOf(
   outcome: AttemptOutcome,
   sentTokens: number,
   billOf: Biller,

@@ -6,7 +6,7 @@ import * as z from "zod";
 import { decodeText } from "../../base/decode.ts";
 import { findProgram } from "../../base/find-program.ts";
 import { quoted } from "./shell-words.ts";
-import { isRunner, type OtherStep, type RunnerCall, type Step, stepsInScript } from "./test-script.ts";
+import { isRunner, type OtherStep, type RunnerCall, type ScriptStep, stepsInScript } from "./test-script.ts";
 
 /** Stands for a private folder in a command that was found, since a fork has another. The report goes in it. */
 export const SCRATCH = "{scratch}";
@@ -82,7 +82,7 @@ function runnerByFiles(cwd: string): RunnerCall | null {
 }
 
 /** The test script's steps. If it calls no known runner, the one that the project's files point to follows them. */
-function stepsIn(cwd: string): Step[] {
+function stepsIn(cwd: string): ScriptStep[] {
   const steps = stepsInScript(manifestOf(cwd).scripts);
   if (steps.some(isRunner)) return steps;
   const runner = runnerByFiles(cwd);
@@ -140,7 +140,7 @@ function otherStepText({ text, variables, needsSuccess, setup }: OtherStep): str
   return needsSuccess ? `[ $status != 0 ] || ${guarded}` : guarded;
 }
 
-function folderOf({ setup }: Step, cwd: string): string {
+function folderOf({ setup }: ScriptStep, cwd: string): string {
   return path.resolve(cwd, setup?.folder ?? ".");
 }
 
@@ -197,7 +197,7 @@ export function failedStepIn(scratch: string): string | undefined {
 export function autoVerifyProblem(cwd: string, env: NodeJS.ProcessEnv): string | null {
   const found = findRunner(cwd);
   if ("problem" in found) return found.problem;
-  const needsPytest = (step: Step): boolean =>
+  const needsPytest = (step: ScriptStep): boolean =>
     isRunner(step) && step.program === "pytest" && environmentOf(folderOf(step, cwd)) === undefined;
   if (!stepsIn(cwd).some(needsPytest)) return null;
   if (["pytest", "pytest-3"].some((name) => findProgram(name, env) !== null)) return null;

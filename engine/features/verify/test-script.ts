@@ -35,11 +35,11 @@ export interface OtherStep {
   needsSuccess: boolean;
 }
 
-export type Step = RunnerCall | OtherStep;
+export type ScriptStep = RunnerCall | OtherStep;
 
 type Scripts = Record<string, string>;
 
-export const isRunner = (step: Step): step is RunnerCall => "program" in step;
+export const isRunner = (step: ScriptStep): step is RunnerCall => "program" in step;
 
 /** What `npm init` writes. */
 const NO_TESTS = /^echo .*no test specified/;
@@ -78,7 +78,7 @@ function directCall(program: string, rest: Word[]): Omit<RunnerCall, "variables"
 }
 
 /** Null unless the command calls a known runner, itself or through other scripts. */
-function stepsOfCommand(command: SimpleCommand, scripts: Scripts, depth: number): Step[] | null {
+function stepsOfCommand(command: SimpleCommand, scripts: Scripts, depth: number): ScriptStep[] | null {
   const variables: string[] = [];
   let mayNameScript = false;
   for (const [index, word] of command.words.entries()) {
@@ -118,7 +118,7 @@ function withNodeRunner(text: string): RunnerCall | null {
 }
 
 /** A script that cannot be taken apart runs whole. Unless it can be asked for names, its runner then runs once more. */
-function wholeScript(text: string, scripts: Scripts, depth: number): Step[] {
+function wholeScript(text: string, scripts: Scripts, depth: number): ScriptStep[] {
   const inPlace = withNodeRunner(text);
   if (inPlace !== null) return [inPlace];
   const whole = { text, variables: [], needsSuccess: true };
@@ -131,7 +131,7 @@ function wholeScript(text: string, scripts: Scripts, depth: number): Step[] {
   return [whole];
 }
 
-function stepsOfLink({ text, needsSuccess }: ChainedCommand, scripts: Scripts, depth: number): Step[] {
+function stepsOfLink({ text, needsSuccess }: ChainedCommand, scripts: Scripts, depth: number): ScriptStep[] {
   const [command] = commandsIn(text);
   if (!command?.isPlain) return wholeScript(text, scripts, depth);
   return stepsOfCommand(command, scripts, depth) ?? [{ text, variables: [], needsSuccess }];
@@ -151,10 +151,10 @@ function setupOf(text: string): ShellSetup | null {
   return command?.isPlain && typeof folder === "string" ? { commands: [text], folder } : null;
 }
 
-function stepsInText(text: string, scripts: Scripts, depth: number): Step[] {
+function stepsInText(text: string, scripts: Scripts, depth: number): ScriptStep[] {
   const chain = chainIn(text);
   if (chain === null) return wholeScript(text, scripts, depth);
-  const steps: Step[] = [];
+  const steps: ScriptStep[] = [];
   let setup: ShellSetup = { commands: [], folder: "." };
   for (const [index, link] of chain.entries()) {
     if (CHANGES_SHELL.test(link.text)) {
@@ -172,7 +172,7 @@ function stepsInText(text: string, scripts: Scripts, depth: number): Step[] {
 }
 
 /** With those of its pre and post scripts. `args` go to the script's last command, as npm passes them. */
-export function stepsInScript(scripts: Scripts, name = "test", depth = 1, args: string[] = []): Step[] {
+export function stepsInScript(scripts: Scripts, name = "test", depth = 1, args: string[] = []): ScriptStep[] {
   const text = scripts[name] ?? "";
   if (depth > MAX_SCRIPTS || text.trim() === "" || NO_TESTS.test(text)) return [];
   const [before = [], own = [], after = []] = [

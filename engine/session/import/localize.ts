@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from "node:util";
 import { importedTransport, type TransportKind } from "../../../model/permissions/setting-trust.ts";
 import { configOf } from "../../../model/session/lookup.ts";
 import type { Config } from "../../../model/session/schema/config.ts";
-import type { Setup } from "../../../model/session/schema/facts.ts";
+import type { SessionSetup } from "../../../model/session/schema/facts.ts";
 import type { ExportFile } from "../../adapters/export/export-file.ts";
 import { PathMap } from "../../adapters/process/wrapped/path-map.ts";
 import { checkedLayer, isLayer, type Layer } from "../../base/settings/check.ts";
@@ -62,10 +62,10 @@ function sandboxCwdOf(transport: unknown, cwd: string): string | null {
 }
 
 function trustedSetup(
-  setup: WithTexts<Setup>,
+  setup: WithTexts<SessionSetup>,
   cwd: string,
   operator: Layer,
-): { setup: WithTexts<Setup>; dropped: string[] } {
+): { setup: WithTexts<SessionSetup>; dropped: string[] } {
   let settings: unknown;
   try {
     settings = JSON.parse(setup.settings);

@@ -1,6 +1,6 @@
 // Parses one journal of an export into records for the store.
 import { evolve, NEW_SESSION } from "../../../model/session/evolve.ts";
-import type { Setup } from "../../../model/session/schema/facts.ts";
+import type { SessionSetup } from "../../../model/session/schema/facts.ts";
 import type { ExportFile } from "../../adapters/export/export-file.ts";
 import { badInput, messageOf } from "../../base/errors.ts";
 import { type CommittedEvent, checkMayContinue, committedEventsOf, EMPTY_HEAD } from "../../core/record.ts";
@@ -18,7 +18,7 @@ import {
 export interface ParsedJournal {
   appends: Omit<Append, "epoch">[];
   end: RestoredState;
-  setup: WithTexts<Setup>;
+  setup: WithTexts<SessionSetup>;
   /** Its subagents, whether or not the export has their journals. */
   members: SubagentRecord[];
   /** Its `budget.debited` events. */
@@ -39,7 +39,7 @@ export async function parseJournal(file: ExportFile, name: string | null): Promi
   const appends: ParsedJournal["appends"] = [];
   const texts = new Map<string, string>();
   let end: RestoredState = { state: NEW_SESSION, head: EMPTY_HEAD, now: 0, texts };
-  let setup: WithTexts<Setup> | undefined;
+  let setup: WithTexts<SessionSetup> | undefined;
   let index = NO_SUBAGENTS;
   let debits: CommittedEvent[] = [];
 

@@ -6,7 +6,7 @@ import { createHash, type Hash } from "node:crypto";
 import { promptTokens } from "../../../model/common/usage.ts";
 import type { Outline } from "../../../model/limits/compaction.ts";
 import { imageStep, NO_IMAGES } from "../../../model/output/image.ts";
-import type { JobSummary, RequestDigest, Setup } from "../../../model/session/schema/facts.ts";
+import type { JobSummary, RequestDigest, SessionSetup } from "../../../model/session/schema/facts.ts";
 import type { OptionalPart } from "../../../model/turn/omission.ts";
 import { createEncoder, rendererOf } from "../../adapters/providers/renderer.ts";
 import { ByteQueue } from "../../base/byte-queue.ts";
@@ -63,7 +63,7 @@ function tailNote(renderer: number, runningJobs: RunningJobs): string | null {
   return renderer === 1 ? runningJobsNote(runningJobs) : null;
 }
 
-export function headOf({ model, system, tools, settings, wire }: WithTexts<Setup>): RequestHead {
+export function headOf({ model, system, tools, settings, wire }: WithTexts<SessionSetup>): RequestHead {
   const chosen = JSON.parse(settings) as Partial<Settings>;
   const { maxOutputTokens = null, thinking = null, images = true, outputSchema } = chosen;
   return {
@@ -177,17 +177,17 @@ class RequestBuffer {
 export class PromptBuilder {
   readonly #context = new Context();
   readonly #conversation = new ConversationBuilder((entry) => this.#context.add(entry));
-  #setup: WithTexts<Setup> | null = null;
+  #setup: WithTexts<SessionSetup> | null = null;
   #head: { head: RequestHead; size: PromptSize } | null = null;
   #buffer: RequestBuffer | null = null;
   #density = DEFAULT_DENSITY;
 
-  get setup(): WithTexts<Setup> {
+  get setup(): WithTexts<SessionSetup> {
     if (this.#setup === null) throw new Error("the session has not been created");
     return this.#setup;
   }
 
-  setUp(setup: WithTexts<Setup>): void {
+  setUp(setup: WithTexts<SessionSetup>): void {
     this.#setup = setup;
     this.#head = null;
     this.#buffer = null;

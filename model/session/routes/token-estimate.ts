@@ -2,7 +2,7 @@
 import { plus } from "../../common/count.ts";
 import { UNMEASURED } from "../schema/compaction.ts";
 import type { Event } from "../schema/events.ts";
-import type { Setup, TextRef, WorkResult } from "../schema/facts.ts";
+import type { SessionSetup, TextRef, WorkResult } from "../schema/facts.ts";
 import type { SessionState } from "../schema/state.ts";
 
 /** For the engine's own words around a text, and the wire format's. */
@@ -18,7 +18,7 @@ function tokensOfResult({ text, error, error_lines, diagnostics = [], images = [
   return tokensOf([text, error, error_lines, ...diagnostics]) + images.length * IMAGE_TOKENS;
 }
 
-export function tokensOfSetup({ system, tools, settings }: Setup): number {
+export function tokensOfSetup({ system, tools, settings }: SessionSetup): number {
   return tokensOf([system, tools, settings]);
 }
 

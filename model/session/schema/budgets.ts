@@ -36,7 +36,7 @@ const ofBudget = {
   soft_limit: Count.nullable(),
 };
 
-export const BUDGETS = {
+export const BUDGETS_TOPIC = {
   rules: {
     budget: [
       "limits",

@@ -52,7 +52,7 @@ const CallCause = z.enum([
   ...ProtectionRefusal.options,
 ]);
 
-export const CALLS = {
+export const CALLS_TOPIC = {
   rules: {
     batch: ["calls", "Decides whether and when each tool call of a reply may start."],
     "tool-call": ["calls", "Opens a tool call, and gives it exactly one result."],

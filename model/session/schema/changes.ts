@@ -13,7 +13,7 @@ export type Stage = z.infer<typeof Stage>;
 export const SnapshotSummary = z.strictObject({ digest: Sha256, files: Count, partial: z.boolean() });
 export type SnapshotSummary = z.infer<typeof SnapshotSummary>;
 
-export const CHANGES = {
+export const CHANGES_TOPIC = {
   rules: {
     changes: [
       "workspace",

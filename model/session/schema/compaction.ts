@@ -29,7 +29,7 @@ const Compaction = z.strictObject({
 export type Compaction = z.infer<typeof Compaction>;
 
 /** The tokens in 1,000 bytes of the context, as the provider has been counting them. */
-export const Density = z.int().min(1).max(1000);
+const Density = z.int().min(1).max(1000);
 
 /** A pass of compaction that waits for its summary. */
 const Compacting = z.strictObject({
@@ -47,7 +47,7 @@ export type Compacting = z.infer<typeof Compacting>;
 
 export const UNMEASURED = MAX_COUNT;
 
-export const COMPACTION = {
+export const COMPACTION_TOPIC = {
   rules: {
     compaction: [
       "limits",

@@ -3,7 +3,7 @@
 import * as z from "zod";
 import { Count } from "../../common/count.ts";
 import { Confinement } from "../../permissions/sandbox.ts";
-import { Id, Setup } from "./facts.ts";
+import { Id, SessionSetup } from "./facts.ts";
 import { Rule } from "./rules.ts";
 import { Next } from "./state.ts";
 import { ofAllTopics } from "./topics.ts";
@@ -12,11 +12,11 @@ import { ofAllTopics } from "./topics.ts";
 const EVENTS = {
   "session.created": {
     name: z.string().nullable(),
-    ...Setup.shape,
+    ...SessionSetup.shape,
     sandbox: Confinement.optional(),
     parent_id: Id.optional(),
   },
-  "session.configured": { ...Setup.shape, sandbox: Confinement.optional() },
+  "session.configured": { ...SessionSetup.shape, sandbox: Confinement.optional() },
   "session.rewound": { to: Count, orphans: z.array(Id) },
   "session.forked": { name: z.string().nullable(), from: Id, to: Count },
   "session.left": { fork: Id, orphans: z.array(Id) },
@@ -52,6 +52,6 @@ export function isNested({ data }: { data: object }): boolean {
 
 export const TURN_ENDS = ["turn.completed", "turn.failed", "turn.limited", "turn.cancelled"] as const;
 
-export function endsTurn(type: string): boolean {
+export function isTurnEndType(type: string): boolean {
   return TURN_ENDS.some((end) => end === type);
 }

@@ -42,7 +42,7 @@ export type ToolTraits = z.infer<typeof ToolTraits>;
 export const ModelId = z.string().regex(/^[\w-]+\/.+$/s);
 
 /** What a session is set up with, beside its Config. `tools` and `settings` are JSON. */
-export const Setup = z.strictObject({
+export const SessionSetup = z.strictObject({
   model: z.string(),
   cwd: z.string(),
   system: TextRef,
@@ -51,7 +51,7 @@ export const Setup = z.strictObject({
   /** Absent for renderer 1. */
   wire: WireSettings.optional(),
 });
-export type Setup = z.infer<typeof Setup>;
+export type SessionSetup = z.infer<typeof SessionSetup>;
 
 /** What the engine read in a call's arguments. */
 export const Intent = z.discriminatedUnion("kind", [

@@ -3,12 +3,12 @@ import * as z from "zod";
 import { Count, Millis } from "../../common/count.ts";
 import { Funds, TreeSpend } from "./budgets.ts";
 import { Config } from "./config.ts";
-import { Id, Intent, RecalledJob, Report, Setup } from "./facts.ts";
+import { Id, Intent, RecalledJob, Report, SessionSetup } from "./facts.ts";
 import { ConversationState } from "./state.ts";
 import { ofAllTopics } from "./topics.ts";
 import { UserMessage } from "./turns.ts";
 
-const SetupAndConfig = z.strictObject({ setup: Setup, config: Config });
+const SetupAndConfig = z.strictObject({ setup: SessionSetup, config: Config });
 export type SetupAndConfig = z.infer<typeof SetupAndConfig>;
 
 /** The state at the event that a rewind or a fork goes back to. */
@@ -25,7 +25,12 @@ export type Past = z.infer<typeof Past>;
 
 /** Those of the session as a whole, then those of the topics. */
 const INPUTS = {
-  create: { name: z.string().nullable(), setup: Setup, config: Config, message: UserMessage.nullable() },
+  create: {
+    name: z.string().nullable(),
+    setup: SessionSetup,
+    config: Config,
+    message: UserMessage.nullable(),
+  },
   /** `intents` are those of the calls that a crash held back, read again under the new setup. */
   configure: { ...SetupAndConfig.shape, intents: z.record(Id, Intent).optional() },
   /** A new owner has opened the session. Without `rerunsJobs`, a job is lost even if its tool is safe to repeat. */

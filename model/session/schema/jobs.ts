@@ -8,7 +8,7 @@ import type { Topic } from "./topic.ts";
 
 const ofJob = JobSummary.omit({ stopping: true }).shape;
 
-export const JOBS = {
+export const JOBS_TOPIC = {
   rules: {
     job: ["calls", "Follows a job, which is work that continues in the background, to its one end."],
   },

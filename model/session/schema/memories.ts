@@ -17,7 +17,7 @@ export type MemoryMount = z.infer<typeof MemoryMount>;
 /** `path` is the file's within its memory. */
 const MemoryWritten = z.strictObject({ memory_id: Id, path: TextRef, sha256: Sha256, bytes: Count });
 
-export const MEMORIES = {
+export const MEMORIES_TOPIC = {
   rules: {
     mount: ["permissions", "Says which memories a session may write to, and records each write."],
   },

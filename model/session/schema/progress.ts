@@ -10,7 +10,7 @@ export type RepeatState = z.infer<typeof RepeatState>;
 
 export const NO_REPEATS: RepeatState = { echoes: [], warnedAt: null };
 
-export const PROGRESS = {
+export const PROGRESS_TOPIC = {
   rules: {
     progress: [
       "turn",

@@ -15,7 +15,7 @@ const change = {
   error: TextRef.optional(),
 };
 
-export const PROTECTION = {
+export const PROTECTION_TOPIC = {
   rules: {
     protection: [
       "permissions",

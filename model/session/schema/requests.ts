@@ -44,7 +44,7 @@ export const requestCost = {
 /** The window that the provider named when it refused a request as too long. */
 export const ofOverflow = { statedWindow: Count.optional() };
 
-export const REQUESTS = {
+export const REQUESTS_TOPIC = {
   rules: {
     reply: ["turn", "Judges whether a reply is a request for tools, an answer, or neither."],
     retry: ["turn", "Decides whether a failed request to the model is sent again, and when."],

@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { Topic } from "./topic.ts";
 import { ofAllTopics } from "./topics.ts";
 
-export const RULES = {
+export const RULE_DESCRIPTIONS = {
   session: ["session", "Records how a session is set up."],
   rewind: [
     "turn",
@@ -12,5 +12,5 @@ export const RULES = {
   ...ofAllTopics("rules"),
 } satisfies Topic["rules"];
 
-export type Rule = keyof typeof RULES;
-export const Rule = z.enum(Object.keys(RULES) as Rule[]);
+export type Rule = keyof typeof RULE_DESCRIPTIONS;
+export const Rule = z.enum(Object.keys(RULE_DESCRIPTIONS) as Rule[]);

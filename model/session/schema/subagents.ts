@@ -50,7 +50,7 @@ export const SubagentEnd = z.strictObject({
 });
 export type SubagentEnd = z.infer<typeof SubagentEnd>;
 
-export const SUBAGENTS = {
+export const SUBAGENTS_TOPIC = {
   rules: {
     child: [
       "subagents",

@@ -13,7 +13,7 @@ export type InternalTask = z.infer<typeof InternalTask>;
 /** The task stops the session's background processes and its Python kernel first, so that they write no more. */
 export const stopsProcesses = { stops_processes: z.literal(true).optional() };
 
-export const TASKS = {
+export const TASKS_TOPIC = {
   rules: {
     "task-timer": [
       "calls",

@@ -1,33 +1,33 @@
 // Every topic, merged. rules.ts, config.ts, state.ts, inputs.ts and events.ts build their schemas from these.
-import { BUDGETS } from "./budgets.ts";
-import { CALLS } from "./calls.ts";
-import { CHANGES } from "./changes.ts";
-import { COMPACTION } from "./compaction.ts";
-import { JOBS } from "./jobs.ts";
-import { MEMORIES } from "./memories.ts";
-import { PROGRESS } from "./progress.ts";
-import { PROTECTION } from "./protection.ts";
-import { REQUESTS } from "./requests.ts";
-import { SUBAGENTS } from "./subagents.ts";
-import { TASKS } from "./tasks.ts";
+import { BUDGETS_TOPIC } from "./budgets.ts";
+import { CALLS_TOPIC } from "./calls.ts";
+import { CHANGES_TOPIC } from "./changes.ts";
+import { COMPACTION_TOPIC } from "./compaction.ts";
+import { JOBS_TOPIC } from "./jobs.ts";
+import { MEMORIES_TOPIC } from "./memories.ts";
+import { PROGRESS_TOPIC } from "./progress.ts";
+import { PROTECTION_TOPIC } from "./protection.ts";
+import { REQUESTS_TOPIC } from "./requests.ts";
+import { SUBAGENTS_TOPIC } from "./subagents.ts";
+import { TASKS_TOPIC } from "./tasks.ts";
 import type { Topic } from "./topic.ts";
-import { TURNS } from "./turns.ts";
-import { VERIFY } from "./verify.ts";
+import { TURNS_TOPIC } from "./turns.ts";
+import { VERIFY_TOPIC } from "./verify.ts";
 
 const TOPICS = [
-  TURNS,
-  REQUESTS,
-  COMPACTION,
-  BUDGETS,
-  PROGRESS,
-  CALLS,
-  JOBS,
-  TASKS,
-  MEMORIES,
-  CHANGES,
-  VERIFY,
-  SUBAGENTS,
-  PROTECTION,
+  TURNS_TOPIC,
+  REQUESTS_TOPIC,
+  COMPACTION_TOPIC,
+  BUDGETS_TOPIC,
+  PROGRESS_TOPIC,
+  CALLS_TOPIC,
+  JOBS_TOPIC,
+  TASKS_TOPIC,
+  MEMORIES_TOPIC,
+  CHANGES_TOPIC,
+  VERIFY_TOPIC,
+  SUBAGENTS_TOPIC,
+  PROTECTION_TOPIC,
 ] as const;
 
 type Merged<Topics, Part extends keyof Topic> = Topics extends readonly [infer First, ...infer Rest]

@@ -20,7 +20,7 @@ const turnEnd = {
 };
 const earlyEnd = { ...turnEnd, ...EndDetails.shape };
 
-export const TURNS = {
+export const TURNS_TOPIC = {
   rules: {
     turn: [
       "turn",

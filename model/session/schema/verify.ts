@@ -9,9 +9,9 @@ import { slot, type Topic } from "./topic.ts";
 
 /** `names` is a JSON list, cut short if there are many. */
 const someTests = { count: Count, names: TextRef };
-export const StoredTestGroup = z.strictObject({ before: TestState, after: TestState, ...someTests });
+const StoredTestGroup = z.strictObject({ before: TestState, after: TestState, ...someTests });
 
-export const SuiteRun = z.strictObject({
+const SuiteRun = z.strictObject({
   /** As it was run, which for "auto" is the runner that was found. */
   command: TextRef,
   /** Null if it did not end by itself. */
@@ -42,7 +42,7 @@ const Verifying = z.strictObject({
   repairs: Count,
 });
 
-export const VERIFY = {
+export const VERIFY_TOPIC = {
   rules: {
     verify: [
       "workspace",

@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import { Currency } from "../../../../model/limits/budget.ts";
-import { Event, endsTurn, TURN_ENDS } from "../../../../model/session/schema/events.ts";
+import { Event, isTurnEndType, TURN_ENDS } from "../../../../model/session/schema/events.ts";
 import { inMinorUnits } from "../../../base/amounts.ts";
 import { eventId, replyIdOf } from "../../../base/ids.ts";
 import type { Store } from "../../../core/store.ts";
@@ -57,7 +57,7 @@ function derivedFrom(event: SessionEvent, context: Context): Pick<ApiEvent, "typ
     return [{ type: "session.activated", data: context }];
   if (event.type === "turn.limited" && event.data.reason !== "budget_paused")
     return [{ type: "turn.failed", data: { ...event.data, error: limitInWords(event) } }, idled];
-  return endsTurn(event.type) ? [idled] : [];
+  return isTurnEndType(event.type) ? [idled] : [];
 }
 
 /** Turns a session's events, given in order from any place, into those of the API. */
@@ -94,7 +94,7 @@ export class ApiEventMapper {
     if (type === "session.rewound" || type === "session.forked") this.#turn = {};
     if (type === "turn.resumed") this.#turn = await this.#startOf(data.turn_id, sequence);
     const context = this.#turn;
-    if (endsTurn(type)) this.#turn = {};
+    if (isTurnEndType(type)) this.#turn = {};
     return type === "input.message" ? { ...context, input_message_id: data.message.id } : context;
   }
 
