@@ -75,6 +75,7 @@ export const no_message_gives_way_to_an_older_one = law({
 
 export const results_stay_with_their_calls = law({
   says: "neither results nor a message in the middle of a turn start a round, so dropping rounds never parts them from the reply before",
+  restates: true,
   forAll: { kind: EntryKind, roundHasReply: z.boolean() },
   given: ({ kind }) => kind === "results" || kind === "message",
   holds: ({ kind, roundHasReply }) => !startsRound(kind, roundHasReply),
