@@ -1,7 +1,7 @@
 // Finds every law among a module's exports, so that no command passes over one in silence.
 
-/** "unwrapped" has a law's parts, and was not made by `law`, `invariant` or `traceLaw`. */
-export type ExportKind = "law" | "invariant" | "proof" | "trace-law" | "unwrapped" | "promise";
+/** "unwrapped" has a law's parts, and was not made by one of the functions that make laws. */
+export type ExportKind = (typeof KINDS)[number] | "unwrapped" | "promise";
 
 export interface ExportedLaw {
   /** The export's name, or the path to a nested law, such as "group.first". */
@@ -10,18 +10,20 @@ export interface ExportedLaw {
   value: object;
 }
 
-const KINDS = ["law", "invariant", "proof", "trace-law"] as const;
+const KINDS = ["law", "invariant", "proof", "trace-law", "session-law", "eventually"] as const;
 
 /** What to tell the author of an export that no command can check. */
 export const UNUSABLE: Partial<Record<ExportKind, string>> = {
-  unwrapped: "it has the parts of a law, and is none; wrap it in law(...), invariant(...) or traceLaw(...)",
+  unwrapped:
+    "it has the parts of a law, and is none; wrap it in law(...), invariant(...), sessionLaw(...), eventually(...) or traceLaw(...)",
   promise: "it is a promise, which may hold a law; export the law itself",
 };
 
 function kindOf(value: object): ExportKind | undefined {
   if (value instanceof Promise) return "promise";
-  const { kind, says, holds, forAll } = value as Record<string, unknown>;
-  const looksLikeLaw = typeof holds === "function" || (typeof says === "string" && forAll !== undefined);
+  const { kind, says, holds, forAll, whenever } = value as Record<string, unknown>;
+  const looksLikeLaw =
+    typeof holds === "function" || (typeof says === "string" && (forAll ?? whenever) !== undefined);
   return KINDS.find((known) => kind === `lawful.${known}`) ?? (looksLikeLaw ? "unwrapped" : undefined);
 }
 

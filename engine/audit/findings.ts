@@ -44,6 +44,8 @@ const SKIPPED = {
     `${counted(count, "fact")} could not be read again, since the journal has a mask or a stand-in for their source`,
   artifacts: (count: number) =>
     `the contents of ${counted(count, "artifact")}, which the chain does not cover`,
+  eventually: (count: number) =>
+    `what should follow ${counted(count, "event")} has not come yet, and the session still has work under way`,
   children: (count: number) =>
     `${counted(count, "subagent")} had no journal here, having been spawned before a fork or never started`,
 };

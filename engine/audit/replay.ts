@@ -14,7 +14,7 @@ import { checkReport, reportsIn } from "./reports.ts";
 import { checkRewind } from "./rewinds.ts";
 import { SubagentCheck } from "./subagents.ts";
 import { readInWorker, WorkerReadFailed } from "./thread/read-in-worker.ts";
-import { type NamedLaw, TraceLawCheck } from "./trace-laws.ts";
+import { type NamedLaw, recordLawsAmong, TraceLawCheck } from "./trace-laws.ts";
 import { KNOWN_RULES, VersionCheck } from "./versions.ts";
 import { WhatIf } from "./what-if/what-if.ts";
 
@@ -42,7 +42,7 @@ function lawFinding({ record, after }: ChainLink, { law, says, sequence }: Break
 export async function auditJournal(source: JournalSource, options: ReplayOptions = {}): Promise<Audit> {
   const found = new Findings(options.otherLaws);
   const versions = new VersionCheck(options.known ?? KNOWN_RULES, found);
-  const trace = new Trace();
+  const trace = new Trace(recordLawsAmong(options.laws ?? []));
   const expectedHead = options.head === undefined ? null : new ExpectedHead(options.head);
   const whatIf = options.settings === undefined ? null : new WhatIf(options.settings, found);
   const userLaws = options.laws?.length ? new TraceLawCheck(source, options.laws) : null;
@@ -78,7 +78,7 @@ export async function auditJournal(source: JournalSource, options: ReplayOptions
       for (const finding of findings) found.add(finding);
       if (userLaws !== null) {
         const committedEvents = committedEventsOf(record, after.sequence, texts);
-        for (const finding of committedEvents.flatMap((it) => userLaws.see(it))) found.add(finding);
+        for (const finding of userLaws.see(before, record.input, committedEvents)) found.add(finding);
       }
       for (const { type, data } of record.events) {
         if (type === "output.message.started") requests += 1;
@@ -90,6 +90,7 @@ export async function auditJournal(source: JournalSource, options: ReplayOptions
       options.onRecord?.(link.hash, trace.state);
     }
     whatIf?.end(trace.state);
+    userLaws?.end(trace.state, found);
     found.add(expectedHead?.check(head, source.redacted) ?? null);
   } catch (error) {
     if (error instanceof WorkerReadFailed) return auditJournal(source, { ...options, readFrom: undefined });

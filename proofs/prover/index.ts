@@ -5,7 +5,9 @@ export { shownPath } from "./source/outside.ts";
 export { LoadError, loadProgram } from "./source/program.ts";
 export { typecheck } from "./source/typecheck.ts";
 export {
+  type SessionSubject,
   type Subject,
+  sessionSubjectsOf,
   shippedFiles,
   sourceFilesIn,
   subjectsOf,

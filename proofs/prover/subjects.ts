@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import path from "node:path";
 import { type ExportedLaw, lawsAmong, UNUSABLE } from "../../laws/exported.ts";
 import type { Invariant, Law, Proof } from "../../laws/law.ts";
+import type { Eventually, SessionLaw } from "../../laws/session-law.ts";
 import type { Module } from "./source/modules.ts";
 import { shownPath, sourceLocation } from "./source/outside.ts";
 import { LoadError, type Program } from "./source/program.ts";
@@ -32,7 +33,7 @@ export function sourceFilesIn(folder: string): string[] {
 }
 
 /** The folders of proofs/ that hold tools, and no lemmas. */
-const TOOL_FOLDERS = ["prover", "mutants"];
+const TOOL_FOLDERS = ["prover", "checker", "mutants"];
 
 /** Every file of laws and lemmas, at any depth, so that none goes unchecked. */
 export function shippedFiles(root: string): string[] {
@@ -75,6 +76,19 @@ function exportsOf(program: Program): (ExportedLaw & { module: Module })[] {
     const written = Object.entries(exports).sort(([a], [b]) => offsetOf(a) - offsetOf(b));
     return lawsAmong(written).map((found) => ({ ...found, module }));
   });
+}
+
+/** A law about sessions, which is for proofs/checker/. */
+export interface SessionSubject extends Exported {
+  law: SessionLaw | Eventually;
+}
+
+export function sessionSubjectsOf(program: Program): SessionSubject[] {
+  return exportsOf(program).flatMap(({ module, name, kind, value }) =>
+    kind === "session-law" || kind === "eventually"
+      ? [{ module, name, law: value as SessionLaw | Eventually }]
+      : [],
+  );
 }
 
 /** An export that the prover cannot check. */

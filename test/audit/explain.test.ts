@@ -9,17 +9,10 @@ import { type Explanation, explain } from "../../engine/audit/explain/explain.ts
 import type { ChainLink } from "../../engine/core/chain.ts";
 import type { JournalSource } from "../../engine/core/source.ts";
 import { observeRestored } from "../../engine/features/protection/guard.ts";
-import { ParentMove } from "../../laws/session/child-moves.ts";
-import { ParentScene, parent, parentOpeningOf } from "../../laws/session/child-world.ts";
-import { LongRunMove } from "../../laws/session/long-run-moves.ts";
-import { longRun, longRunOpeningOf } from "../../laws/session/long-run-world.ts";
-import type { Decided } from "../../laws/session/monitor.ts";
-import { Move } from "../../laws/session/moves.ts";
-import { NestingMove, NestingScene, nesting, nestingOpeningOf } from "../../laws/session/nested-world.ts";
-import { openingOf, world } from "../../laws/session/world.ts";
+import type { SessionRecord } from "../../laws/session-law.ts";
 import { RULES_VERSION } from "../../model/session/decide.ts";
-import { configOf } from "../../model/session/lookup.ts";
 import { Event } from "../../model/session/schema/events.ts";
+import { recordsOf, sampleRuns } from "../laws/scenes.ts";
 import { awaitFile, bash } from "../support/commands.ts";
 import { forge } from "../support/journal.ts";
 import { library } from "../support/library.ts";
@@ -172,7 +165,7 @@ test("an event that other rules decided says so", async () => {
   );
 });
 
-async function* linksOf(history: Decided[]): AsyncGenerator<ChainLink> {
+async function* linksOf(history: Omit<SessionRecord, "after">[]): AsyncGenerator<ChainLink> {
   for (const { before, input, events } of history) {
     const record = {
       format: 1,
@@ -188,84 +181,7 @@ async function* linksOf(history: Decided[]): AsyncGenerator<ChainLink> {
   }
 }
 
-/** What the rules decide on every two moves from each scene of the laws' small worlds. */
-function* shortHistories(): Generator<Decided[]> {
-  const scenes = [
-    "new",
-    "in_batch",
-    "with_job",
-    "job_ended",
-    "stopping",
-    "crashed",
-    "short_of_time",
-  ] as const;
-  for (const scene of scenes) {
-    const { state, history } = openingOf(scene);
-    for (const move of Move.options) {
-      const one = world.step(scene, state, move);
-      if (one.decided === null) continue;
-      for (const next of Move.options) {
-        const { decided } = world.step(scene, one.state, next);
-        if (decided !== null) yield [...history, one.decided, decided];
-      }
-    }
-  }
-}
-
-const LONG_RUN_SCENES = [
-  "new",
-  "asking",
-  "measuring",
-  "summarizing",
-  "in_batch",
-  "testing",
-  "last_repair",
-  "circling",
-  "paused",
-] as const;
-
-function* longRunHistories(): Generator<Decided[]> {
-  for (const scene of LONG_RUN_SCENES) {
-    const { state, history } = longRunOpeningOf(scene);
-    for (const move of LongRunMove.options) {
-      // A top-up is a move too, though the session does not see it.
-      const one = longRun.step(scene, state, move);
-      if (one.state === state) continue;
-      const before = one.decided === null ? history : [...history, one.decided];
-      for (const next of LongRunMove.options) {
-        const { decided } = longRun.step(scene, one.state, next);
-        if (decided !== null) yield [...before, decided];
-      }
-    }
-  }
-}
-
-function* nestingHistories(): Generator<Decided[]> {
-  for (const scene of NestingScene.options) {
-    const { state, history } = nestingOpeningOf(scene);
-    for (const move of NestingMove.options) {
-      const { decided } = nesting.step(scene, state, move);
-      if (decided !== null) yield [...history, decided];
-    }
-  }
-}
-
-function* parentHistories(): Generator<Decided[]> {
-  for (const scene of ParentScene.options) {
-    const { state, history } = parentOpeningOf(scene);
-    for (const move of ParentMove.options) {
-      const one = parent.step(scene, state, move);
-      if (one.decided === null) continue;
-      yield [...history, one.decided];
-      for (const next of ["alarm", "alarm_after_progress", "child_gives_up", "reassign"] as const) {
-        const { decided } = parent.step(scene, one.state, next);
-        if (decided !== null) yield [...history, one.decided, decided];
-      }
-    }
-  }
-}
-
-/** What those worlds lack: a cut prompt, a refused command, new settings, going back past a job, and a planted hook. */
+/** From the real engine: a cut prompt, new settings, going back past a job, and a planted hook. */
 async function rarerEvents() {
   const it = await library([together(say("Done."), billing({ input_tokens: 10 }))]);
   const session = await it.create();
@@ -304,9 +220,9 @@ async function servedEvents() {
 }
 
 /** Every rule has a transcript, so a new event is covered without a change here. */
-async function transcriptHistories(): Promise<Decided[][]> {
+async function transcriptHistories(): Promise<Omit<SessionRecord, "after">[][]> {
   const folder = new URL("../../bridge/transcripts/", import.meta.url);
-  const histories: Decided[][] = [];
+  const histories: Omit<SessionRecord, "after">[][] = [];
   for (const file of readdirSync(folder)) {
     await play(readFileSync(new URL(file, folder), "utf8"), async (settings) => {
       const side = new ModelSide(await planFor("", settings));
@@ -317,33 +233,10 @@ async function transcriptHistories(): Promise<Decided[][]> {
   return histories;
 }
 
-function unlistedModel(): Decided[] {
-  const { state, history } = openingOf("new");
-  const config = { ...configOf(state.session), standIns: { model: "listed" } };
-  const { decided } = world.step("new", { ...state, session: { ...state.session, config } }, "message");
-  return [...history, decided as Decided];
-}
-
-function refusedCommand(): Decided[] {
-  let { state, history } = openingOf("new");
-  while (!history.at(-1)?.events.some(({ type }) => type === "input.refused")) {
-    const { state: next, decided } = world.step("new", state, "command");
-    [state, history] = [next, [...history, decided as Decided]];
-  }
-  return history;
-}
-
 test("every type of event is explained with some state and a law, and with no value missing", async () => {
   const all = [...(await rarerEvents()), ...(await servedEvents())];
-  for (const history of [
-    ...shortHistories(),
-    ...longRunHistories(),
-    ...parentHistories(),
-    ...nestingHistories(),
-    ...(await transcriptHistories()),
-    unlistedModel(),
-    refusedCommand(),
-  ])
+  const toppedUp = recordsOf("asking", "billed_failure", "alarm", "billed_answer", "top_up", "message");
+  for (const history of [...sampleRuns(), toppedUp, ...(await transcriptHistories())])
     all.push(...(await explained(linksOf(history))));
 
   const types = Event.options.map((option) => option.shape.type.value);

@@ -4,10 +4,10 @@ import { testRunDivergence } from "../../engine/audit/what-if/tests.ts";
 import { layerOfFlags } from "../../engine/base/settings/layers.ts";
 import { storedSource } from "../../engine/core/source.ts";
 import type { CreateOptions } from "../../engine/index.ts";
-import { longRun, longRunOpeningOf } from "../../laws/session/long-run-world.ts";
-import type { Decided } from "../../laws/session/monitor.ts";
+import type { SessionRecord } from "../../laws/session-law.ts";
 import { configOf } from "../../model/session/lookup.ts";
 import type { InputOf } from "../../model/session/schema/inputs.ts";
+import { recordsOf } from "../laws/scenes.ts";
 import { heldTool, library, tool } from "../support/library.ts";
 import { call, refuse, type Script, say, stall } from "../support/strict-provider.ts";
 
@@ -108,8 +108,7 @@ describe("the advice to wrap up", () => {
 });
 
 test("under rules 3, another time limit gives the tests an eighth of it", () => {
-  const opened = longRunOpeningOf("testing");
-  const recorded = opened.state.session;
+  const { before: recorded, input } = recordsOf("testing", "tests_pass").at(-1) as SessionRecord;
   const under = (timeoutMs: number | null) => {
     const config = configOf(recorded);
     return {
@@ -117,7 +116,6 @@ test("under rules 3, another time limit gives the tests an eighth of it", () => 
       config: { ...config, deadlines: undefined, rules: { ...config.rules, timeoutMs } },
     };
   };
-  const { input } = longRun.step("testing", opened.state, "tests_pass").decided as Decided;
   const { run, ...suite } = input as InputOf<"suite">;
   const after = (ms: number, timed_out = false) => ({
     ...suite,

@@ -6,6 +6,7 @@ const ALL = [
   "flood",
   "sandbox",
   "replay",
+  "laws",
   "long-run",
   "read",
   "kernel",

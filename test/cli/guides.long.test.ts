@@ -42,6 +42,7 @@ test.for([
   { page: "docs/guides/headless.md", setup: [] },
   { page: "docs/guides/audit.md", setup: [] },
   { page: "docs/guides/adding-a-law.md", setup: [] },
+  { page: "docs/reference/session-laws.md", setup: ["cd docs/examples/laws"] },
 ])("$page shows what its commands print", async ({ page, setup }, { skip }) => {
   // The guides run under the default sandbox.
   await chooseConfinement(Settings.parse({}), "/nowhere", { PATH: process.env.PATH }).catch((error) =>

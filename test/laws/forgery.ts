@@ -1,14 +1,15 @@
-// Seeds faults in a journal's records, to show that a monitor can fail.
-import type { Decided } from "../../laws/session/monitor.ts";
+// Seeds faults in a journal's records, to show that a session law can fail.
+
 import { Trace } from "../../laws/session/trace.ts";
+import type { SessionRecord } from "../../laws/session-law.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 
-export function brokenBy(records: readonly Omit<Decided, "before">[]): string[] {
+export function brokenBy(records: readonly Pick<SessionRecord, "input" | "events">[]): string[] {
   const trace = new Trace();
   return records.flatMap((record) => trace.see(record)).map(({ law }) => law);
 }
 
-export type Forgery = (record: Decided) => Omit<Decided, "before">;
+export type Forgery = (record: SessionRecord) => Pick<SessionRecord, "input" | "events">;
 
 export const dropping =
   (type: Event["type"]): Forgery =>

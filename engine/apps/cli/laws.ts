@@ -1,8 +1,10 @@
 // `laws`: checks the shipped laws, or those of a user's files.
 import { realpathSync, statSync } from "node:fs";
+import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { inspect } from "node:util";
 import { closest } from "fastest-levenshtein";
+import type * as Checker from "../../../proofs/checker/index.ts";
 import type * as Prover from "../../../proofs/prover/index.ts";
 import { badInput } from "../../base/errors.ts";
 import { packageUrl } from "../../base/package.ts";
@@ -13,6 +15,7 @@ export interface LawsFlags {
   json?: boolean;
   only?: string[];
   allowSampled?: boolean;
+  quick?: boolean;
 }
 
 function existingFile(name: string): string {
@@ -20,39 +23,48 @@ function existingFile(name: string): string {
   throw badInput(`${name} is not a file; name a TypeScript file that exports laws`);
 }
 
+const packageRoot = (): string => realpathSync(fileURLToPath(packageUrl(".")));
+
 interface Loaded {
   subjects: Prover.Subject[];
+  sessions: Prover.SessionSubject[];
   unchecked: Prover.Unchecked[];
 }
 
 async function load(prover: typeof Prover, given: string[]): Promise<Loaded> {
-  const root = realpathSync(fileURLToPath(packageUrl(".")));
+  const root = packageRoot();
   const files = given.length === 0 ? prover.shippedFiles(root) : [...new Set(given.map(existingFile))];
   try {
     // The solver starts up on other threads meanwhile. If it cannot, the first question says so.
     prover.loadSolver().catch(() => {});
     if (given.length > 0) prover.typecheck(root, files);
     const program = await prover.loadProgram(root, files);
-    return { subjects: prover.subjectsOf(program), unchecked: prover.uncheckedIn(program) };
+    return {
+      subjects: prover.subjectsOf(program),
+      sessions: prover.sessionSubjectsOf(program),
+      unchecked: prover.uncheckedIn(program),
+    };
   } catch (error) {
     throw error instanceof prover.LoadError ? badInput(error.message) : error;
   }
 }
 
-function chosen({ subjects, unchecked }: Loaded, files: string[], only: string[] | undefined): Loaded {
+function chosen(loaded: Loaded, files: string[], only: string[] | undefined): Loaded {
+  const { subjects, sessions, unchecked } = loaded;
   const notChecked = ({ name, reason }: Prover.Unchecked): string => `${name} is not checked: ${reason}`;
-  if (subjects.length === 0) {
+  const names = [...subjects, ...sessions].map(({ name }) => name);
+  if (names.length === 0) {
     const none = `no law is exported by ${files.join(", ")}; write export const NAME = law({...})`;
     throw badInput([none, ...unchecked.map(notChecked)].join(". "));
   }
-  if (only === undefined) return { subjects, unchecked };
+  if (only === undefined) return loaded;
   const asked = unchecked.find(({ name }) => only.includes(name));
   if (asked !== undefined) throw badInput(notChecked(asked));
-  const names = subjects.map(({ name }) => name);
   const unknown = only.find((name) => !names.includes(name));
   if (unknown !== undefined)
     throw badInput(`no law is named "${unknown}"; the nearest is "${closest(unknown, names)}"`);
-  return { subjects: subjects.filter(({ name }) => only.includes(name)), unchecked: [] };
+  const isAsked = ({ name }: { name: string }): boolean => only.includes(name);
+  return { subjects: subjects.filter(isAsked), sessions: sessions.filter(isAsked), unchecked: [] };
 }
 
 /** JSON has no bigint. */
@@ -61,33 +73,99 @@ function jsonSafe(value: unknown): unknown {
   return JSON.parse(text);
 }
 
-function printOutcome({ name, law }: Prover.Subject, outcome: Prover.Outcome, passes: boolean): void {
-  const { verdict, bound, reason, counterexample } = outcome;
-  const tone = passes ? (verdict === "sampled" ? "warning" : "good") : "bad";
-  print(`${verdict.padEnd(13)} ${name}: ${law.says}`, tone);
-  const example =
-    counterexample === undefined
-      ? undefined
-      : inspect(counterexample, { depth: null, breakLength: 90, compact: 6 });
-  for (const detail of [bound, reason, example])
+interface Verdict {
+  name: string;
+  says: string;
+  file: string;
+  outcome: Prover.Outcome | Checker.SessionOutcome;
+}
+
+function stepsInWords(steps: Checker.StoryStep[], before: Checker.StoryStep[]): string[] {
+  return steps.flatMap(({ says, at_ms, events }, index) => {
+    const waitedMs = at_ms - ((steps[index - 1] ?? before.at(-1))?.at_ms ?? 0);
+    return [
+      `${before.length + index + 1}. ${says}${waitedMs > 0 ? ` (${waitedMs / 1000} s later)` : ""}.`,
+      ...events.map(
+        ({ sequence, type, about, marked }) =>
+          `${marked ? ">>" : "  "}${String(sequence).padStart(4)} ${type}${about && ` (${about})`}`,
+      ),
+    ];
+  });
+}
+
+function storyInWords({ world, steps, loop }: Checker.Story): string {
+  const ending =
+    loop?.length === 0
+      ? ["And then nothing more has to happen."]
+      : ["And then this repeats forever:", ...stepsInWords(loop ?? [], steps)];
+  return [`In the world "${world}":`, ...stepsInWords(steps, []), ...(loop ? ending : [])].join("\n");
+}
+
+function detailsOf(outcome: Verdict["outcome"]): (string | undefined)[] {
+  const { bound, reason } = outcome;
+  if ("states" in outcome) {
+    const { states, counterexample } = outcome;
+    return [
+      bound && `${bound}: ${states.toLocaleString("en")} states`,
+      reason,
+      counterexample && storyInWords(counterexample),
+    ];
+  }
+  const { counterexample } = outcome;
+  const options = { depth: null, breakLength: 90, compact: 6 };
+  return [bound, reason, counterexample === undefined ? undefined : inspect(counterexample, options)];
+}
+
+function printVerdict({ name, says, outcome }: Verdict, passes: boolean): void {
+  const tone = passes ? (outcome.verdict === "sampled" ? "warning" : "good") : "bad";
+  print(`${outcome.verdict.padEnd(13)} ${name}: ${says}`, tone);
+  for (const detail of detailsOf(outcome))
     if (detail !== undefined) print(detail.replace(/^/gm, " ".repeat(14)));
 }
 
-export async function lawsCommand(files: string[], { json, only, allowSampled }: LawsFlags): Promise<number> {
+/** The search of sessions runs on other threads while this one proves the other laws, so its verdicts come last. */
+async function* verdictsOn(
+  prover: typeof Prover,
+  { subjects, sessions }: Loaded,
+  options: Pick<Checker.CheckOptions, "worlds" | "measuresCoverage">,
+): AsyncGenerator<Verdict> {
+  const root = packageRoot();
+  const about = ({ name, law, module }: Prover.Subject | Prover.SessionSubject) => {
+    return { name, says: law.says, file: module.source.fileName };
+  };
+  const checker = sessions.length === 0 ? null : await import("../../../proofs/checker/index.ts");
+  const search = await checker?.startChecking({ root, laws: sessions.map(about), ...options });
+  for (const subject of subjects) yield { ...about(subject), outcome: await prover.check(subject) };
+  if (!checker || !search) return;
+
+  const { outcomes, coverage } = await search.done;
+  for (const [index, subject] of sessions.entries())
+    yield { ...about(subject), outcome: outcomes[index] as Checker.SessionOutcome };
+  if (coverage)
+    yield { ...checker.COVERAGE, file: path.join(root, checker.COVERAGE.file), outcome: coverage };
+}
+
+export async function lawsCommand(
+  files: string[],
+  { json, only, allowSampled, quick }: LawsFlags,
+): Promise<number> {
   const prover = await import("../../../proofs/prover/index.ts");
-  const { subjects, unchecked } = chosen(await load(prover, files), files, only);
+  const loaded = chosen(await load(prover, files), files, only);
+  const { unchecked } = loaded;
   const tally = new Map<string, number>();
   let failures = 0;
-  for (const subject of subjects) {
-    const outcome = await prover.check(subject);
+  const measuresCoverage = files.length === 0 && only === undefined && !quick;
+  for await (const verdict of verdictsOn(prover, loaded, {
+    worlds: quick ? "small" : undefined,
+    measuresCoverage,
+  })) {
+    const { name, says, outcome, file } = verdict;
     // Samples are never enough for the engine's own promises.
     const passes = prover.passes(outcome.verdict, allowSampled && files.length > 0);
     if (!passes) failures += 1;
     tally.set(outcome.verdict, (tally.get(outcome.verdict) ?? 0) + 1);
-    const file = prover.shownPath(subject.module.source.fileName);
-    if (json)
-      printJson(jsonSafe({ type: "law", name: subject.name, says: subject.law.says, ...outcome, file }));
-    else printOutcome(subject, outcome, passes);
+    if (json) printJson(jsonSafe({ type: "law", name, says, ...outcome, file: prover.shownPath(file) }));
+    else printVerdict(verdict, passes);
   }
   for (const { module, name, reason, isMistake } of unchecked) {
     if (isMistake) failures += 1;
@@ -98,7 +176,8 @@ export async function lawsCommand(files: string[], { json, only, allowSampled }:
   }
   if (!json) {
     const counts = [...tally].map(([verdict, count]) => `${count} ${verdict}`).join(", ");
-    print(`\n${counted(subjects.length + unchecked.length, "law")}: ${counts}`);
+    const total = [...tally.values()].reduce((sum, count) => sum + count);
+    print(`\n${counted(total, "law")}: ${counts}`);
     if (tally.has("sampled") && !allowSampled)
       print(
         "A sampled law may be false. Rewrite it as its reason says, or accept samples with --allow-sampled.",

@@ -262,6 +262,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   printingCommand(program, "laws", "check the engine's laws, or those of your own files")
     .argument("[files...]", "TypeScript files that export laws")
     .addOption(repeatable("--only <name>", "check only this law; can be repeated"))
+    .option("--quick", "check laws about sessions in the small worlds only")
     .option("--allow-sampled", "accept a law of yours that only random cases support")
     .action(async (files: string[], flags: LawsFlags) =>
       finish(await (await import("./laws.ts")).lawsCommand(files, flags)),

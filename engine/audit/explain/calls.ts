@@ -15,13 +15,13 @@ import {
   call_settles_with_job,
   job_wait_poll_exact,
 } from "../../../laws/calls/wait.ts";
-import { client_is_asked_exactly_once } from "../../../laws/client.ts";
 import { cell_runs_only_in_a_free_kernel, second_cell_waits_its_budget } from "../../../laws/python/cell.ts";
 import {
   call_settles_exactly_once,
-  job_end_is_told_at_most_once,
+  client_is_asked_exactly_once,
   no_unsafe_call_starts_twice,
-} from "../../../laws/session.ts";
+} from "../../../laws/session/calls.ts";
+import { job_end_is_told_at_most_once } from "../../../laws/session/jobs.ts";
 import { rewound_turn_can_go_on } from "../../../laws/turn/rewind.ts";
 import { stopping_turn_starts_nothing } from "../../../laws/turn/turn.ts";
 import { MAX_JOBS } from "../../../model/calls/batch.ts";

@@ -9,7 +9,7 @@ import {
   no_request_past_the_spending_limit,
   unpriced_requests_never_pass_their_limit,
 } from "../../../laws/limits/spend-limit.ts";
-import { rounds_never_pass_the_limit, run_gets_all_its_rounds } from "../../../laws/session.ts";
+import { rounds_never_pass_the_limit, run_gets_all_its_rounds } from "../../../laws/session/turns.ts";
 import { corrections_are_bounded } from "../../../laws/turn/answer.ts";
 import { limit_names_its_bound } from "../../../laws/turn/next-move.ts";
 import { circle_warns_before_it_stops } from "../../../laws/turn/progress.ts";

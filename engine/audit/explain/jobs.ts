@@ -9,12 +9,13 @@ import {
 import { job_end_is_mailed, job_end_is_not_told_twice } from "../../../laws/calls/mail.ts";
 import { stop_asks_once_before_it_forces } from "../../../laws/calls/stop.ts";
 import { call_blocks_at_most_budget } from "../../../laws/calls/wait.ts";
-import { open_turn_leaves_no_job_interrupted, safe_job_survives_a_crash } from "../../../laws/nested.ts";
 import {
   job_ends_exactly_once,
   kill_never_cuts_the_grace_short,
-  mail_is_never_lost,
-} from "../../../laws/session.ts";
+  open_turn_leaves_no_job_interrupted,
+  safe_job_survives_a_crash,
+} from "../../../laws/session/jobs.ts";
+import { mail_is_never_lost } from "../../../laws/session/turns.ts";
 import { job_rewind_exact } from "../../../laws/turn/rewind.ts";
 import { MAX_JOBS } from "../../../model/calls/batch.ts";
 import type { JobStatus } from "../../../model/calls/job.ts";

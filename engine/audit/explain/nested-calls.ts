@@ -1,6 +1,9 @@
 // The calls that code in the kernel makes.
-import { nested_call_settles_exactly_once, nested_calls_leave_the_turn_alone } from "../../../laws/nested.ts";
-import { refused_call_never_starts } from "../../../laws/session.ts";
+import {
+  nested_call_settles_exactly_once,
+  nested_calls_leave_the_turn_alone,
+  refused_call_never_starts,
+} from "../../../laws/session/calls.ts";
 import { exactTime } from "./amounts.ts";
 import type { EventContextOf } from "./event-context.ts";
 import type { ExplanationParts } from "./explainer.ts";

@@ -17,7 +17,7 @@ import {
   writes_stay_inside,
 } from "../../../laws/permissions/path.ts";
 import { file_tools_write_no_hook_or_module } from "../../../laws/permissions/protection.ts";
-import { refused_call_never_starts } from "../../../laws/session.ts";
+import { refused_call_never_starts } from "../../../laws/session/calls.ts";
 import type { AdmissionRefusal } from "../../../model/permissions/admission.ts";
 import type { MountRefusal } from "../../../model/permissions/mount.ts";
 import type { NetworkRefusal } from "../../../model/permissions/network.ts";

@@ -7,7 +7,7 @@ import {
   usage_adds_kind_by_kind,
 } from "../../../laws/common/usage.ts";
 import { overflow_narrows_the_window } from "../../../laws/limits/compaction.ts";
-import { mail_is_never_lost, no_request_with_unanswered_call } from "../../../laws/session.ts";
+import { mail_is_never_lost, no_request_with_unanswered_call } from "../../../laws/session/turns.ts";
 import { corrections_are_bounded, only_a_conforming_answer_counts } from "../../../laws/turn/answer.ts";
 import { request_only_within_limits } from "../../../laws/turn/next-move.ts";
 import { a_part_is_left_out_once, refused_part_is_left_out } from "../../../laws/turn/omission.ts";

@@ -2,7 +2,7 @@
 
 import { jobs_are_bounded } from "../../../laws/calls/batch.ts";
 import { cwd_is_explicit, private_on_create } from "../../../laws/hosting/access.ts";
-import { mail_is_never_lost, mail_stays_out_of_batches } from "../../../laws/session.ts";
+import { mail_is_never_lost, mail_stays_out_of_batches } from "../../../laws/session/turns.ts";
 import {
   job_rewind_exact,
   rewind_keeps_target_jobs,

@@ -5,7 +5,7 @@ import {
   child_sleeps_until_its_parent_goes_on,
   child_usage_counts_once,
   no_child_is_spawned_twice,
-} from "../../../laws/parent.ts";
+} from "../../../laws/session/subagents.ts";
 import {
   activity_is_not_progress,
   answered_child_has_read_everything,

@@ -2,11 +2,8 @@
 
 import { stop_asks_once_before_it_forces } from "../../../laws/calls/stop.ts";
 import { safe_call_is_rerun, unsafe_call_is_never_rerun } from "../../../laws/calls/tool-call.ts";
-import {
-  kill_never_cuts_the_grace_short,
-  mail_is_never_lost,
-  stop_kills_after_the_grace,
-} from "../../../laws/session.ts";
+import { kill_never_cuts_the_grace_short, stop_kills_after_the_grace } from "../../../laws/session/jobs.ts";
+import { mail_is_never_lost } from "../../../laws/session/turns.ts";
 import { only_news_wakes_a_parent, report_wakes_an_idle_parent } from "../../../laws/subagents/child.ts";
 import { answer_only_when_nothing_is_owed, turn_waits_only_for_jobs } from "../../../laws/turn/next-move.ts";
 import {

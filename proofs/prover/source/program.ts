@@ -24,7 +24,7 @@ export const SHIPPED_PACKAGES = /^(zod|ts-pattern|xstate)(\/|$)/;
 
 const RESOLVING = Symbol("resolving");
 
-function readSource(file: string): string {
+export function readSource(file: string): string {
   const bytes = readFileSync(file);
   return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
 }

@@ -1,0 +1,25 @@
+// The branches of model/session/ that no session reaches through `decide`, each with the reason.
+const ENGINE_ONLY = "Only the engine asks this.";
+const TOOL_IS_KNOWN =
+  "The call has started, so its tool is known. Settings change only after a crash has ended it.";
+
+export const UNREACHABLE: Record<string, string> = {
+  "clock.ts: work !== undefined is false":
+    "The loop brings a report for each piece of work that a due alarm reads.",
+  "lookup.ts: the right side of traitsOf(config, call.name)?.detaches ?? false": TOOL_IS_KNOWN,
+  "lookup.ts: isStopping()": ENGINE_ONLY,
+  "subagent-lookup.ts: finalStateOf()": ENGINE_ONLY,
+  "routes/budgets.ts: the right side of budget[name] ?? budget.limit":
+    "A meter names the soft limit only of a budget that has one.",
+  'routes/cells.ts: turnOf(decision, call.startedAt) !== "busy" is true':
+    "A queued call is polled only past its deadline, and the end of the kernel's holder takes it off the queue.",
+  "routes/compaction.ts: the right side of pass.digestTokens ?? 0":
+    "Only a pass with a digest asks for a summary.",
+  'routes/recovery.ts: the right side of traitsOf(decision.config, call.name)?.replay ?? "unsafe"':
+    TOOL_IS_KNOWN,
+  "routes/task-timers.ts: the right side of verify?.limitMs ?? 0":
+    "A task has a timer only under verification.",
+  "routes/task-timers.ts: errand is false": "Each caller has seen that there is a task.",
+  "routes/windows.ts: the right side of compactionSettingsOf(decision).windows[model] ?? 0":
+    "The settings give a window for each of the session's models.",
+};

@@ -1,0 +1,173 @@
+// The canonical form: which states count as one. Besides renaming, it leaves out what no rule will read again, such as
+// totals and the age of a wait that is over. test/laws/canonical.test.ts checks that merged states have the same futures.
+import type { World, WorldState } from "../../laws/session/worlds/state.ts";
+import type { TaskTimer } from "../../model/calls/task-timer.ts";
+import { usedOf } from "../../model/limits/budget.ts";
+import { UNMEASURED } from "../../model/session/schema/compaction.ts";
+import type { Config } from "../../model/session/schema/config.ts";
+import {
+  type ConversationState,
+  Next,
+  type SessionState,
+  UNASSIGNED,
+} from "../../model/session/schema/state.ts";
+import { runSpending } from "../../model/session/spend-counts.ts";
+import { Hash, TAG } from "./hash.ts";
+import { atomOf, isSequence, isTime, ORIGIN, type Renaming, rankOf, renamed } from "./renaming.ts";
+
+/** Totals that are only added to and reported, and the slots that have a method of their own below. */
+const SET_APART = [
+  ...["iterations", "usage", "turnUsage"],
+  ...[
+    "config",
+    "spent",
+    "grantedAt",
+    "turnSpent",
+    "contextTokens",
+    "notedJobs",
+    "runStartedAt",
+    "waitingSince",
+  ],
+];
+const PLAIN_SLOTS = Object.keys(Next.shape).filter((slot) => !SET_APART.includes(slot));
+
+/** A slot that was never assigned counts as one that has its first value. */
+const FIRST_VALUES = PLAIN_SLOTS.map(
+  (slot) => ({ ...UNASSIGNED, nestedCalls: {}, windows: {}, standings: {} })[slot],
+);
+
+/** Their times only give durations to report, but for a task's timer. */
+const UNTIMED_SLOTS = PLAIN_SLOTS.map((slot) => slot === "errand" || slot === "compacting");
+
+function mostOf(configs: readonly Config[], numbersIn: (config: Config) => unknown[]): number {
+  return Math.max(0, ...configs.flatMap(numbersIn).filter((it) => typeof it === "number"));
+}
+
+export class CanonicalForm extends Hash {
+  /** No rule waits longer, so it cannot tell two earlier times apart. */
+  readonly longestWaitMs: number;
+  readonly #world: World;
+  readonly #configs: readonly Config[];
+  readonly #blockingMs: number;
+  readonly #jobWaitMs: number;
+  readonly #timeoutMs: number;
+  /** Past it, the context is measured whatever its size. */
+  readonly #mostTokens: number;
+  #now = 0;
+  #horizonMs = 0;
+  #serials: number[] = [];
+  #sequences: number[] = [];
+
+  constructor(world: World) {
+    super();
+    const configs = [world.config, ...(world.otherConfigs ?? [])];
+    this.#world = world;
+    this.#configs = configs;
+    this.#blockingMs = mostOf(configs, ({ rules, deadlines }) => [
+      rules.toolBlockingBudgetMs,
+      deadlines?.clientWaitMs,
+    ]);
+    this.#jobWaitMs = mostOf(configs, ({ rules }) => [rules.jobWaitMs]);
+    this.#timeoutMs = mostOf(configs, ({ rules }) => [rules.timeoutMs]);
+    this.#mostTokens = mostOf(configs, ({ compaction }) =>
+      compaction?.proactive ? Object.values(compaction.windows) : [],
+    );
+    this.longestWaitMs = mostOf(configs, ({ rules, children, verify, deadlines }) =>
+      Object.entries({ ...rules, ...children, ...verify, ...deadlines }).map(
+        ([name, value]) => name.endsWith("Ms") && value,
+      ),
+    );
+  }
+
+  /** States with the same key have the same futures, once each is renamed. */
+  read(state: WorldState): { key: number; renaming: Renaming } {
+    const { session, target, now } = state;
+    this.#now = now;
+    this.#serials = [];
+    this.#sequences = [];
+
+    this.add(state.openingLeft);
+    this.add(session.config === null ? -1 : this.#configs.indexOf(session.config));
+    this.#slots(session, session);
+    if (session.config?.spending) this.#spending(session);
+    for (const budget of state.funds?.budgets ?? []) this.add(usedOf(budget));
+    this.value(state.children);
+    this.value(target && state.isAtTarget);
+    if (target !== undefined) {
+      const { to: _, conversation, ...past } = target.past;
+      this.#slots(conversation, session);
+      this.value(past);
+      this.value(target.running);
+    }
+
+    const met = this.#sequences;
+    const sequences = met.length < 2 ? met : [...new Set(met)].sort((a, b) => b - a);
+    for (const sequence of met) this.add(rankOf(sequences, sequence));
+    return { key: this.finish(), renaming: { serials: this.#serials, sequences, now } };
+  }
+
+  /** It keeps what the key leaves out, so that every state which is searched is one that a session can be in. */
+  rename(state: WorldState, renaming: Renaming): WorldState {
+    const session = { ...state.session, sequence: 0 };
+    const copy = renamed({ ...state, session }, renaming, { numbers: true, horizonMs: Infinity });
+    copy.session.sequence = ORIGIN.sequence;
+    copy.serial = ORIGIN.serial;
+    return copy;
+  }
+
+  #slots(slots: SessionState | ConversationState, { jobs }: SessionState): void {
+    for (let index = 0; index < PLAIN_SLOTS.length; index++) {
+      const value = (slots as Record<string, unknown>)[PLAIN_SLOTS[index] as string];
+      this.#horizonMs = UNTIMED_SLOTS[index] ? 0 : this.longestWaitMs;
+      this.value(value === undefined ? FIRST_VALUES[index] : value);
+    }
+    const { contextTokens = UNMEASURED, notedJobs = [] } = slots;
+    // A note of a job that has ended is out of date for good, as one is that may have been compacted away.
+    this.value(notedJobs?.every((mark) => mark.replace(" stopping", "") in jobs) ? notedJobs : null);
+    this.add(contextTokens === UNMEASURED ? -1 : Math.min(contextTokens, this.#mostTokens));
+    this.value(Boolean(slots.turnSpent));
+    this.#age(slots.runStartedAt, this.#timeoutMs);
+    // The wait for jobs starts anew with the next answer.
+    this.#age(slots.waitingSince, slots.replyOwed ? 0 : this.#jobWaitMs);
+  }
+
+  #spending(session: SessionState): void {
+    const { limit, spent } = runSpending(session, this.#world.spending);
+    this.value(Boolean(session.grantedAt));
+    this.add(Math.min(spent.usd, limit?.usd ?? 0));
+    this.add(Math.min(spent.unpriced, limit?.unpriced ?? 0));
+  }
+
+  #age(time: number, horizonMs: number): void {
+    this.add(TAG.time);
+    this.add(Math.min(this.#now - time, horizonMs));
+  }
+
+  protected override field(key: string, value: unknown): void {
+    this.text(key);
+    if (key === "timer") this.#horizonMs = (value as TaskTimer).phase === "off" ? 0 : this.longestWaitMs;
+    if (typeof value !== "number") this.value(value);
+    else if (key === "sentAt") this.#age(value, 0);
+    else if (key === "startedAt") this.#age(value, this.#blockingMs);
+    // Only the first attempt of a call is special.
+    else this.number(key === "attempts" ? Math.min(value, 1) : value);
+  }
+
+  protected override text(text: string): void {
+    const { code, id, sequence } = atomOf(text);
+    if (sequence !== null) this.number(sequence);
+    else this.add(code);
+    if (id === null) return;
+    const index = this.#serials.indexOf(id.serial);
+    this.add(TAG.id);
+    this.add(index >= 0 ? index : this.#serials.push(id.serial) - 1);
+  }
+
+  protected override number(number: number): void {
+    if (isTime(number)) this.#age(number, this.#horizonMs);
+    else if (isSequence(number)) {
+      this.add(TAG.sequence);
+      this.#sequences.push(number);
+    } else super.number(number);
+  }
+}

@@ -1,0 +1,66 @@
+// A counterexample: the inputs of a run, and the events that they gave, in words and as JSON.
+import { MOVES, type Step } from "../../laws/session/worlds/steps.ts";
+import type { Event } from "../../model/session/schema/events.ts";
+import type { Input } from "../../model/session/schema/inputs.ts";
+import { ORIGIN } from "./renaming.ts";
+
+export interface StoryEvent {
+  sequence: number;
+  type: Event["type"];
+  /** Its tool, status and reason, and which call or job it is about. */
+  about: string;
+  /** On the event that breaks the law, or that nothing follows. */
+  marked?: true;
+}
+
+export interface StoryStep {
+  /** Null for something that the session does not see. */
+  input: Input["type"] | null;
+  says: string;
+  at_ms: number;
+  events: StoryEvent[];
+}
+
+export interface Story {
+  world: string;
+  steps: StoryStep[];
+  /** For an `eventually`: the steps that then repeat forever. If there are none, nothing more happens. */
+  loop?: StoryStep[];
+}
+
+const TOLD = ["tool_name", "stage", "kind", "status", "cause", "reason", "verdict", "strategy_used", "part"];
+
+/** Numbers the calls, jobs and subagents in their order, where a job keeps the number of its call. */
+export class Narrator {
+  readonly #numbers = new Map<string, number>();
+
+  #nameOf(id: string): string {
+    const [prefix, digits = ""] = id.split("_");
+    if (!this.#numbers.has(digits)) this.#numbers.set(digits, this.#numbers.size + 1);
+    return `${prefix === "session" ? "subagent" : prefix} ${this.#numbers.get(digits)}`;
+  }
+
+  #about({ type, data }: Event): string {
+    if (type === "tool.started")
+      return `${this.#nameOf(data.tool_call.id)}, ${data.tool_call.name}${data.rerun ? ", again" : ""}`;
+    if (type === "output.message.started") return data.attempt > 1 ? `attempt ${data.attempt}` : "";
+    if (type === "session.rewound" || type === "session.forked")
+      return `to event ${data.to - ORIGIN.sequence}`;
+    const fields = data as Record<string, unknown>;
+    const id = fields.tool_call_id ?? fields.child_id ?? fields.job_id;
+    const words = [typeof id === "string" && this.#nameOf(id), ...TOLD.map((key) => fields[key])];
+    return words.filter((word) => typeof word === "string").join(", ");
+  }
+
+  /** `marked` is the index of an event. */
+  tell({ move, record, state }: Step, marked = -1): StoryStep {
+    const events = (record?.events ?? []).map((event, index) => ({
+      sequence: (record?.before.sequence ?? 0) - ORIGIN.sequence + index + 1,
+      type: event.type,
+      about: this.#about(event),
+      ...(index === marked && ({ marked: true } as const)),
+    }));
+    const says = move === "create" ? "The session is created" : MOVES[move].says;
+    return { input: record?.input.type ?? null, says, at_ms: state.now - ORIGIN.now, events };
+  }
+}
