@@ -23,7 +23,7 @@ import type { Runtime } from "./runtime.ts";
 
 export interface CommandResult {
   job_id: string;
-  /** "detached" if it outlasted the blocking budget, and continues. */
+  /** "detached" if it outlasted the blocking budget, and is still running. */
   status: JobStatus | "detached";
   /** Null while it is detached. */
   success: boolean | null;

@@ -4,7 +4,7 @@ import {
   importedTransport,
   SETTING_KINDS,
   SettingChange,
-  type SettingKind,
+  SettingKind,
   SettingSource,
   settingVerdict,
   TransportKind,
@@ -106,6 +106,7 @@ export const only_operator_chooses_who_is_paid = law({
     key: z.enum([
       "model",
       "fallbackModels",
+      "compaction.summarization",
       "compaction.summarization.model",
       "children.models",
       "prices",
@@ -130,4 +131,76 @@ export const import_stays_confined = law({
     return transport === (exported === "none" ? "none" : "bubblewrap");
   },
   restates: true,
+});
+
+export const project_may_choose_how_to_work = law({
+  says: "a project may always set thinking, the output schema, how text is shortened, and a further policy or network list",
+  restates: true,
+  forAll: {
+    key: z.enum([
+      "thinking",
+      "outputSchema",
+      "truncation.keep",
+      "compaction.strategy",
+      "compaction.observationMasking",
+      "compaction.memoryTiers",
+      "compaction.summarization.preserve",
+      "compaction.summarization.instructions",
+      "policy",
+      "network",
+    ]),
+  },
+  holds: ({ key }) =>
+    SETTING_KINDS[key] === (key === "policy" || key === "network" ? "restriction" : "preference"),
+});
+
+export const project_may_lower_each_limit_and_raise_none = law({
+  says: "a project may lower each limit on time, size, rounds, subagents and spending, and may raise none of them",
+  forAll: {
+    key: z.enum([
+      "truncation",
+      "truncation.bytes",
+      "truncation.lines",
+      "artifactMaxBytes",
+      "toolBlockingBudgetMs",
+      "killGraceMs",
+      "jobWaitMs",
+      "clientWaitMs",
+      "maxRounds",
+      "timeoutMs",
+      "firstTokenMs",
+      "streamGapMs",
+      "quietMs",
+      "retryDeadlineMs",
+      "maxOutputTokens",
+      "contextWindow",
+      "compaction",
+      "compaction.budgetPercent",
+      "compaction.proactive",
+      "maxRepeats",
+      "maxTimeouts",
+      "verifyTimeoutMs",
+      "children.maxDepth",
+      "children.maxAtOnce",
+      "children.stallMs",
+      "images",
+      "maxSpendUsd",
+    ]),
+    isChosen: z.boolean(),
+  },
+  holds: ({ key, isChosen }) =>
+    canSet("project", SETTING_KINDS[key]) &&
+    settingVerdict("project", { kind: SETTING_KINDS[key], raises: true, isChosen }) === "ignored",
+});
+
+export const only_import_brings_its_own_budget = law({
+  says: "an import may bring a budget in any currency, and a project or a request may set none",
+  forAll: { source: SettingSource, key: z.enum(["budget.usd", "budget.tokens", "budget.credits"]) },
+  holds: ({ source, key }) => canSet(source, SETTING_KINDS[key]) === (source === "import"),
+});
+
+export const every_setting_has_a_known_kind = law({
+  says: "each row of the table names a kind that the rule knows, so no setting is judged by a default",
+  forAll: {},
+  holds: () => Object.values(SETTING_KINDS).every((kind) => SettingKind.options.includes(kind)),
 });

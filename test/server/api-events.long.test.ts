@@ -43,10 +43,9 @@ test("a reader that never reads holds up no turn, costs little, and loses nothin
 
 test("a list reaches back through a long turn", async () => {
   const { create, turn, events } = await serving((_, number) =>
-    number < 90 ? call("glob_files", `{"bad": ${number}`) : say("done"),
+    number < 90 ? call("glob_files", { pattern: `*.${number}` }) : say("done"),
   );
-  // The progress guard would stop the turn at the fifth call that fails alike.
-  const id = await create({ settings: { maxRepeats: null } });
+  const id = await create();
   await turn(id);
   const all = await events(id, "after_sequence=0");
   expect(all.length).toBeGreaterThan(260);

@@ -10,7 +10,7 @@ import type { Providers } from "../../base/settings/providers.ts";
 import { Wrapper } from "../../base/settings/transport.ts";
 import { broken, brokenBy, type CheckResult, note, ok } from "./result.ts";
 
-/** For the other checks, which continue the defaults if a file is broken. */
+/** For the other checks, which use the defaults if a file is broken. */
 export function settingsOrNone(home: string, cwd: string): Layer {
   try {
     return layersOnDisk(home, cwd);

@@ -39,7 +39,7 @@ interface ImportedChild {
   model: string;
   /** 0 if it had not been created yet. */
   records: number;
-  /** It was running in a copy, which no export holds. */
+  /** It was working in a private copy, which an export does not include. */
   cancelled: boolean;
 }
 
