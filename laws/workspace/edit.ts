@@ -48,7 +48,8 @@ export const only_shared_files_must_be_read_first = law({
   forAll: { facts: OverwriteFacts },
   given: ({ facts }) => facts.named === null && facts.lastSeen === null,
   holds: ({ facts }) =>
-    overwriteVerdict(facts) === "allowed" || (facts.replacesShared && facts.onDisk !== null),
+    overwriteVerdict(facts) === "allowed" ||
+    (overwriteVerdict(facts) === "unseen" && facts.replacesShared && facts.onDisk !== null),
 });
 
 const Action = z.enum(["write", "edit"]);
@@ -82,8 +83,12 @@ export const edit_refusal_can_be_fixed = law({
   forAll: { matches: Count, replaceAll: z.boolean() },
   holds: ({ matches, replaceAll }) => {
     const verdict = matchVerdict(matches, replaceAll);
-    if (verdict !== "ambiguous") return (verdict === "no_match") === (matches === 0);
-    return matchVerdict(matches, true) === "apply" && matchVerdict(1, replaceAll) === "apply";
+    if (verdict === "apply" || verdict === "no_match") return (verdict === "no_match") === (matches === 0);
+    return (
+      verdict === "ambiguous" &&
+      matchVerdict(matches, true) === "apply" &&
+      matchVerdict(1, replaceAll) === "apply"
+    );
   },
 });
 
