@@ -3,7 +3,7 @@ import { MAX_WINDOW } from "../../model/limits/compaction.ts";
 import { unpricedLimitFor } from "../../model/limits/spend-limit.ts";
 import type { Config } from "../../model/session/schema/config.ts";
 import type { ToolTraits } from "../../model/session/schema/facts.ts";
-import { makerOf } from "../adapters/providers/families.ts";
+import { vendorOf } from "../adapters/providers/model-families.ts";
 import { inMinorUnits } from "../base/amounts.ts";
 import { compactionRules } from "../base/settings/compaction.ts";
 import { ruleSettings, type Settings } from "../base/settings/schema.ts";
@@ -70,8 +70,8 @@ async function standInsOf(model: string, settings: Settings): Promise<Pick<Confi
   const standIns: Record<string, string> = {};
   for (const name of modelsOf(model, settings)) {
     const isGiven = name === model && settings.contextWindow !== null && Object.hasOwn(settings.prices, name);
-    if (isGiven || makerOf(name) === undefined) continue;
-    const standIn = (await import("../adapters/providers/catalog.ts")).standInFor(name);
+    if (isGiven || vendorOf(name) === undefined) continue;
+    const standIn = (await import("../adapters/providers/catalog.ts")).assumedModelFor(name);
     if (standIn !== undefined) standIns[name] = standIn;
   }
   return Object.keys(standIns).length > 0 ? { standIns } : {};

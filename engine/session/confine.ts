@@ -3,7 +3,7 @@
 import { Paths } from "../adapters/disk/paths.ts";
 import type { Transport } from "../adapters/process/transport.ts";
 import { sandboxTransport, transportFor } from "../adapters/process/transports.ts";
-import { foldersOf, isSandboxed } from "../adapters/sandbox/folders.ts";
+import { isSandboxed, pathRuleFolders } from "../adapters/sandbox/folders.ts";
 import { planSandbox } from "../adapters/sandbox/plan.ts";
 import { artifactFolder, sessionFolder, workspacesFolder } from "../base/home.ts";
 import { listArtifacts } from "../views/files-seen.ts";
@@ -32,7 +32,7 @@ export function confine(
   if (!isSandboxed(confinement)) {
     const transport = transportFor(settings.transport, place);
     const shows = transport.shows ?? ((real: string) => transport.toSandbox(real) !== null);
-    const folders = foldersOf(request, null);
+    const folders = pathRuleFolders(request, null);
     return {
       transport,
       paths: new Paths({ ...pathOptions, folders, ...(transport.isWrapped && { shows }) }),

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { BUDGETS_OVER } from "../../engine/adapters/sqlite/budgets.ts";
+import { ACTIVE_BUDGETS } from "../../engine/adapters/sqlite/budgets.ts";
 import { withDatabase } from "../support/journal.ts";
 import { gate, library } from "../support/library.ts";
 import { until } from "../support/project.ts";
@@ -21,7 +21,7 @@ test("a shared ledger cannot be edited, and keeps the debits of a deleted sessio
     ];
     for (const edit of edits) expect(() => db.exec(edit), edit).toThrow(/append-only/);
     const subjects = { session: "s", agent: null, user: "u", organization: "o" };
-    const plan = JSON.stringify(db.prepare(`EXPLAIN QUERY PLAN ${BUDGETS_OVER}`).all(subjects));
+    const plan = JSON.stringify(db.prepare(`EXPLAIN QUERY PLAN ${ACTIVE_BUDGETS}`).all(subjects));
     expect(plan).toMatch(/SEARCH budgets USING INDEX/);
     expect(plan).not.toContain("SCAN");
   });

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { withBinaryDescribed } from "../../engine/adapters/process/binary.ts";
-import { RedrawFolder } from "../../engine/adapters/process/redraws.ts";
+import { RedrawCollapser } from "../../engine/adapters/process/redraws.ts";
 import { serving } from "../server/api-client.ts";
 import { bash } from "../support/commands.ts";
 import { library, tool } from "../support/library.ts";
@@ -14,7 +14,7 @@ const NOISE = createHash("shake256", { outputLength: 300_000 }).digest();
 
 function folded(output: string, size: number, isForTerminal = true) {
   const [bytes, passed] = [Buffer.from(output), [] as Buffer[]];
-  const folder = new RedrawFolder((chunk) => passed.push(Buffer.from(chunk)), isForTerminal);
+  const folder = new RedrawCollapser((chunk) => passed.push(Buffer.from(chunk)), isForTerminal);
   for (let at = 0; at < bytes.length; at += size) folder.add(bytes.subarray(at, at + size));
   folder.end();
   return Buffer.concat(passed).toString();

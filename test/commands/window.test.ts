@@ -49,10 +49,10 @@ function captured(limits: OutputLimits, output: Buffer, sizes: number[]) {
     at += chunk.length;
     // The pipe reuses its buffer, and watchers look at any time.
     chunk.fill(0);
-    capture.look();
+    capture.snapshot();
     mostStored = Math.max(mostStored, capture.storedBytes);
   }
-  return { ...capture.look(), spilled: Buffer.concat(spilled), mostStored };
+  return { ...capture.snapshot(), spilled: Buffer.concat(spilled), mostStored };
 }
 
 describe("the window", () => {

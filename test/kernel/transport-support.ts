@@ -8,7 +8,7 @@ import path from "node:path";
 import { onTestFinished, type TestContext } from "vitest";
 import { commandLineOf } from "../../engine/adapters/process/process-tree.ts";
 import { Shell } from "../../engine/adapters/process/shell.ts";
-import type { TransportPlace } from "../../engine/adapters/process/transport.ts";
+import type { TransportOptions } from "../../engine/adapters/process/transport.ts";
 import { transportFor } from "../../engine/adapters/process/transports.ts";
 import { findProgram } from "../../engine/base/find-program.ts";
 import { TransportSetting } from "../../engine/base/settings/transport.ts";
@@ -89,7 +89,7 @@ export function scratchLayout() {
   return { root, cwd, home, env, writable: [] as string[] };
 }
 
-export function shellUnder(setting: unknown, place: TransportPlace) {
+export function shellUnder(setting: unknown, place: TransportOptions) {
   const transport = transportFor(TransportSetting.parse(setting), place);
   const shell = new Shell({ ...place, folder: scratchFolder(), transport });
   onTestFinished(() => shell.endLeftovers(AbortSignal.abort()));

@@ -16,7 +16,7 @@ import { MODELS, raw, type Script, sse, startProvider } from "../support/strict-
 export const ALL_MODELS = Object.values(MODELS);
 
 /** No test waits this long, so a guard fires only where a test shortens it. */
-export const PATIENT = { firstTokenMs: 600_000, streamGapMs: 600_000, quietMs: 600_000 };
+export const LONG_TIMEOUTS = { firstTokenMs: 600_000, streamGapMs: 600_000, quietMs: 600_000 };
 
 export function headFor(model: string, changes: Partial<RequestHead> = {}): RequestHead {
   const parameters = { type: "object", properties: { path: { type: "string" } } };
@@ -62,7 +62,7 @@ export function connect(model: string, env: Environment, changes: Partial<Reques
     return provider.send({
       body: encode(headFor(model, changes), history, note).map((piece) => Buffer.from(piece)),
       repliesSoFar: history.filter(({ role }) => role === "assistant").length,
-      guards: PATIENT,
+      guards: LONG_TIMEOUTS,
       signal: new AbortController().signal,
       onDelta: (delta) => deltas.push(delta),
       ...attempt,

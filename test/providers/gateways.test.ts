@@ -4,12 +4,12 @@ import http from "node:http";
 import path from "node:path";
 import { crc32 } from "node:zlib";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { contextWindowOf, listedCostOf, standInFor } from "../../engine/adapters/providers/catalog.ts";
+import { assumedModelFor, contextWindowOf, listedCostOf } from "../../engine/adapters/providers/catalog.ts";
+import { serviceOf } from "../../engine/adapters/providers/custom-providers.ts";
 import { resolveEndpoint } from "../../engine/adapters/providers/endpoint.ts";
 import { createBedrockStream } from "../../engine/adapters/providers/http/bedrock-stream.ts";
 import { openProvider, wireFor } from "../../engine/adapters/providers/index.ts";
 import { KeyCommand } from "../../engine/adapters/providers/key-command.ts";
-import { serviceOf } from "../../engine/adapters/providers/named.ts";
 import { checkedLayer } from "../../engine/base/settings/check.ts";
 import { mergeLayers } from "../../engine/base/settings/layers.ts";
 import { judgeLayer } from "../../engine/base/settings/trust.ts";
@@ -193,7 +193,7 @@ describe("presets", () => {
       400_000,
       undefined,
     ]);
-    expect(standInFor("bedrock/us.anthropic.claude-opus-9-9-v1:0")).toMatch(/^claude-opus/);
+    expect(assumedModelFor("bedrock/us.anthropic.claude-opus-9-9-v1:0")).toMatch(/^claude-opus/);
   });
 });
 

@@ -1,8 +1,8 @@
 // What real servers send and demand, beyond their wire formats.
 import { describe, expect, test } from "vitest";
-import { cutCallsIn, isCallAsText } from "../../engine/adapters/providers/call-forms.ts";
-import { contextWindowOf, listedCostOf, standInFor } from "../../engine/adapters/providers/catalog.ts";
+import { assumedModelFor, contextWindowOf, listedCostOf } from "../../engine/adapters/providers/catalog.ts";
 import { wireFor } from "../../engine/adapters/providers/index.ts";
+import { countTruncatedCalls, isCallAsText } from "../../engine/adapters/providers/malformed-calls.ts";
 import { portableSpec } from "../../engine/adapters/providers/schemas.ts";
 import { isTextTooDeep } from "../../engine/base/nesting.ts";
 import { NO_USAGE } from "../../model/common/usage.ts";
@@ -274,7 +274,7 @@ describe("replies", () => {
     ['{"content": "}"}', 0],
     ['{"size": "5" disk"}', 0],
   ])("under an ordinary stop, the arguments %s are %i cut calls", (text, cut) => {
-    expect(cutCallsIn([callPart("f", text)], "stop")).toBe(cut);
+    expect(countTruncatedCalls([callPart("f", text)], "stop")).toBe(cut);
   });
 
   test.each([
@@ -380,6 +380,6 @@ test.each([
     contextWindowOf(name),
     listedCostOf(name, { ...NO_USAGE, input_tokens: 1000 }, new Date()),
   ];
-  expect([standInFor(model), standInFor(listed)]).toEqual([relative, undefined]);
+  expect([assumedModelFor(model), assumedModelFor(listed)]).toEqual([relative, undefined]);
   expect(facts(model)).toEqual(facts(listed));
 });

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { chatChunk, MODELS, raw, say, sse, stall, streamOf } from "../support/strict-provider.ts";
-import { ALL_MODELS, failureOf, PATIENT, replyOf, talk } from "./client.ts";
+import { ALL_MODELS, failureOf, LONG_TIMEOUTS, replyOf, talk } from "./client.ts";
 
 const pinging = (first: string | null) =>
   raw((response, request) => {
@@ -20,7 +20,7 @@ describe.each(ALL_MODELS)("%s", (model) => {
     ["one delta and then only pings", pinging("hi"), "quietMs", "quiet"],
   ])("%s is ended by its own guard (%#)", async (_what, reply, setting, kind) => {
     const chat = await talk(model, [reply]);
-    const failure = failureOf(await chat.send({ guards: { ...PATIENT, [setting]: 60 } }));
+    const failure = failureOf(await chat.send({ guards: { ...LONG_TIMEOUTS, [setting]: 60 } }));
     expect(failure.kind).toBe(kind);
     expect(failure.message).toContain(setting);
     expect(failure.silentMs).toBeGreaterThanOrEqual(60);
@@ -51,7 +51,7 @@ test("a finish reason followed by silence is a reply", async () => {
   const chat = await talk(MODELS.chat, [
     raw((response) => response.write(sse(chatChunk({ content: "hi" }, "stop")))),
   ]);
-  expect(replyOf(await chat.send({ guards: { ...PATIENT, streamGapMs: 60 } })).finish).toBe("stop");
+  expect(replyOf(await chat.send({ guards: { ...LONG_TIMEOUTS, streamGapMs: 60 } })).finish).toBe("stop");
 });
 
 function fakeClock() {

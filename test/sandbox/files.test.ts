@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { OutputEnds } from "../../engine/adapters/sandbox/blocked.ts";
+import { HeadAndTail } from "../../engine/adapters/sandbox/denials.ts";
 import { scratchFolder } from "../support/project.ts";
 import { call, say, together } from "../support/strict-provider.ts";
 import { confined, GIT_IDENTITY, MECHANISMS } from "./support.ts";
@@ -157,7 +157,7 @@ test("with the engine's home in the project, git adds nothing from it", async (c
 
 test.for([1000, 20_000, 70_000])("both ends of an output in chunks of %i are searched for blocks", (size) => {
   const whole = Array.from({ length: 20_000 }, (_, line) => line).join("\n");
-  const ends = new OutputEnds();
+  const ends = new HeadAndTail();
   for (let at = 0; at < whole.length; at += size) ends.add(Buffer.from(whole.slice(at, at + size)));
   expect(ends.text).toBe(whole.slice(0, 16_384) + whole.slice(-16_384));
 });

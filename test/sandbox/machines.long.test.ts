@@ -14,9 +14,9 @@ import {
   dial,
   hostServer,
   MECHANISMS,
-  need,
   processesWith,
   serve,
+  skipUnlessAvailable,
 } from "./support.ts";
 
 /** Makes the kernel answer as one without Landlock does, by a seccomp filter on landlock_create_ruleset. */
@@ -91,7 +91,7 @@ describe.each(MECHANISMS)("%s", (mechanism) => {
     fs.copyFileSync(process.execPath, `${copy}/node`);
     const env = { ...it.env, LAWFUL_SANDBOX: undefined, PATH: `${copy}:/usr/bin:/bin` };
     if (mechanism === "landlock") breakBubblewrap(env);
-    await need(context, mechanism, env);
+    await skipUnlessAvailable(context, mechanism, env);
     const uid = process.getuid?.() || 65534;
     const user = uid === 65534 ? { uid, gid: uid } : {};
     for (const folder of uid === 65534 ? [copy, it.root] : [])

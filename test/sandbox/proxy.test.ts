@@ -28,7 +28,7 @@ async function proxied(layers: object[], env = {}) {
     listen: { port: 0 },
     env,
     onBlocked: (_, message) => blocked.push(message),
-    wire: {
+    dialer: {
       async resolve(host) {
         resolved.push(host);
         if (host === "unknown.test") throw Object.assign(new Error("no such host"), { code: "ENOTFOUND" });

@@ -29,7 +29,11 @@ export function breakBubblewrap(env: NodeJS.ProcessEnv) {
 }
 
 /** Skips the test, with the reason, unless this environment gets the mechanism. */
-export async function need({ skip }: TestContext, mechanism: Mechanism, env: NodeJS.ProcessEnv) {
+export async function skipUnlessAvailable(
+  { skip }: TestContext,
+  mechanism: Mechanism,
+  env: NodeJS.ProcessEnv,
+) {
   const found = await chooseConfinement(Settings.parse({}), "/nowhere", env).catch((error) =>
     skip(messageOf(error)),
   );
@@ -48,7 +52,7 @@ export async function confined(
   const env: NodeJS.ProcessEnv = it.env;
   delete env.LAWFUL_SANDBOX;
   if (mechanism === "landlock") breakBubblewrap(env);
-  const confinement = await need(context, mechanism, env);
+  const confinement = await skipUnlessAvailable(context, mechanism, env);
   for (const [name, content] of Object.entries(files)) it.write(path.join(it.root, name), content);
 
   async function open(options: Partial<CreateOptions> = {}) {

@@ -2,9 +2,9 @@ import { EventEmitter, once } from "node:events";
 import fs from "node:fs";
 import Database from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
-import { Connection } from "../../engine/adapters/sqlite/connection.ts";
+import { SqliteConnection } from "../../engine/adapters/sqlite/connection.ts";
+import { GroupCommit } from "../../engine/adapters/sqlite/group-commit.ts";
 import { databaseFile } from "../../engine/adapters/sqlite/open.ts";
-import { CommitGroups } from "../../engine/adapters/store/commit-groups.ts";
 import { Overloaded } from "../../engine/apps/hosting/session-pool.ts";
 import { openDaemon } from "../../engine/apps/server/daemon.ts";
 import { sessionFolder } from "../../engine/base/home.ts";
@@ -113,7 +113,7 @@ test("a session whose commit is refused takes no other of its group with it", as
 
 test("a write that fails midway leaves nothing, and the rest of its group is one transaction", async () => {
   const db = new Database(":memory:").exec("CREATE TABLE rows (name TEXT)");
-  const groups = new CommitGroups(new Connection(db, "the home"));
+  const groups = new GroupCommit(new SqliteConnection(db, "the home"));
   const writing = ["first", "refused", "last"].map((name) =>
     groups.together(() => {
       db.prepare("INSERT INTO rows VALUES (?)").run(name);

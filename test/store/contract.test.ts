@@ -6,18 +6,18 @@ import { tool } from "../support/library.ts";
 import { describeOnPostgres, sql } from "../support/postgres.ts";
 import { project, scratchFolder } from "../support/project.ts";
 import { call, MODELS, say, together } from "../support/strict-provider.ts";
-import { budgetContract, documentContract } from "./beside-contract.ts";
+import { budgetContract, documentContract } from "./budget-document-contract.ts";
+import { concurrencyContract } from "./concurrency-contract.ts";
 import { journalContract } from "./journal-contract.ts";
-import { rivalsContract } from "./rivals-contract.ts";
-import { type OpenTwo, opened } from "./support.ts";
+import { type OpenTwo, openForTest } from "./support.ts";
 
 function contract(emptyDatabase: () => Promise<string | null>) {
   const open: OpenTwo = async () => {
     const place = { home: scratchFolder(), database: await emptyDatabase() };
-    return [await opened(place), await opened(place)];
+    return [await openForTest(place), await openForTest(place)];
   };
-  for (const part of [journalContract, budgetContract, documentContract, rivalsContract]) part(open);
-  memoryStoreContract(async () => opened({ home: scratchFolder(), database: await emptyDatabase() }));
+  for (const part of [journalContract, budgetContract, documentContract, concurrencyContract]) part(open);
+  memoryStoreContract(async () => openForTest({ home: scratchFolder(), database: await emptyDatabase() }));
 }
 
 /** What a model is told by searches of one conversation. */

@@ -6,9 +6,9 @@ import { LEASE_MS } from "../../model/hosting/ownership.ts";
 import { describeOnPostgres, sql } from "../support/postgres.ts";
 import { follow, project, ROOT, until } from "../support/project.ts";
 import { lossyProxy } from "./lossy-proxy.ts";
-import { AT, begun, newBudget, opened, outcomeOf, sequencesOf } from "./support.ts";
+import { AT, newBudget, openForTest, outcomeOf, sequencesOf, startSession } from "./support.ts";
 
-const storeAt = async (database: string) => (await opened({ home: "", database })) as PostgresStore;
+const storeAt = async (database: string) => (await openForTest({ home: "", database })) as PostgresStore;
 
 /** Freezes itself while it holds the lock on every session's row. */
 const FREEZER = `
@@ -41,7 +41,7 @@ describeOnPostgres("PostgreSQL's faults", (server) => {
   test("a lease lapses unless it is renewed, and a restart gives its holder a whole term", async () => {
     const url = await server.newDatabase();
     const [living, dying, heir] = [await storeAt(url), await storeAt(url), await storeAt(url)];
-    for (const sessionId of ["session_kept", "session_left"]) await begun(heir, { sessionId });
+    for (const sessionId of ["session_kept", "session_left"]) await startSession(heir, { sessionId });
     await living.own("session_kept");
     await dying.own("session_left");
     await dying.close();
@@ -58,7 +58,7 @@ describeOnPostgres("PostgreSQL's faults", (server) => {
   test("a process that froze inside a transaction is replaced, and does nothing once it thaws", async () => {
     const url = await server.newDatabase();
     const heir = await storeAt(url);
-    const session = await begun(heir, { sessionId: "session_a" });
+    const session = await startSession(heir, { sessionId: "session_a" });
     const args = ["--import", "tsx", "--input-type=module", "--eval", FREEZER];
     const frozen = follow(
       spawn(process.execPath, args, { cwd: ROOT, env: { ...process.env, DATABASE: url } }),
@@ -78,7 +78,7 @@ describeOnPostgres("PostgreSQL's faults", (server) => {
     const budgetId = await newBudget(store);
     const cutAt = (text: string) => proxy.cutAt(text, isDelivered);
     cutAt("COMMIT\0");
-    const session = await begun(store, { name: "main" });
+    const session = await startSession(store, { name: "main" });
     cutAt("WITH moved");
     await session.add();
     cutAt("COMMIT\0");
@@ -104,7 +104,7 @@ describeOnPostgres("PostgreSQL's faults", (server) => {
     const url = await server.newDatabase();
     const proxy = await lossyProxy(url);
     const [store, blocker] = [await storeAt(proxy.url), await storeAt(url)];
-    const session = await begun(store);
+    const session = await startSession(store);
     let adding: Promise<string> | undefined;
     await blocker.database.transaction(async (query) => {
       await query("SELECT FROM lawful.sessions FOR UPDATE");

@@ -8,13 +8,13 @@ import { sha256 } from "../../engine/core/texts.ts";
 import {
   AT,
   appendOf,
-  begun,
   headAfter,
   LATER,
   newBudget,
   type OpenTwo,
   SUMMARY,
   sequencesOf,
+  startSession,
 } from "./support.ts";
 
 const idsOf = (rows: { id: string }[]) => rows.map(({ id }) => id);
@@ -27,9 +27,9 @@ async function kept(store: Store, id: string, texts: string[]) {
 export function journalContract(open: OpenTwo) {
   test("sessions are listed, and found by id, name or start", async () => {
     const [store, other] = await open();
-    const parent = await begun(store, { sessionId: "session_a", name: "Main %_" });
+    const parent = await startSession(store, { sessionId: "session_a", name: "Main %_" });
     const children = [6, 5, 4, 3, 2, 1].map((n) => `session_a${n}`);
-    for (const sessionId of children) await begun(store, { sessionId, spawnedBy: parent.id });
+    for (const sessionId of children) await startSession(store, { sessionId, spawnedBy: parent.id });
     const gist = { usage: { input: 1 }, awaitsClient: true } as SessionStats;
     const summary = {
       model: "n",
@@ -71,7 +71,7 @@ export function journalContract(open: OpenTwo) {
   test("texts keep every character, and belong to their session", async () => {
     const [store, other] = await open();
     const says = ["", "a\0b", "\ufeffé😀", "\\x00 '{\"}", "é\0".repeat(1_000_000), "last"];
-    const [session, stranger] = [await begun(store, { says: ["last"] }), await begun(store)];
+    const [session, stranger] = [await startSession(store, { says: ["last"] }), await startSession(store)];
     await session.add({ says });
     expect((await kept(other, session.id, [...says, "never"])).length).toBe(says.length);
     expect(await kept(other, stranger.id, says)).toEqual([]);
@@ -80,7 +80,7 @@ export function journalContract(open: OpenTwo) {
 
   test("the inbox keeps its order, and takes a key once even after it is consumed", async () => {
     const [store, other] = await open();
-    const session = await begun(store);
+    const session = await startSession(store);
     const rows = [
       { key: randomBytes(10_000).toString("hex"), text: "a\0b" },
       { key: "a\0", text: "", startsTurn: true },
@@ -96,7 +96,7 @@ export function journalContract(open: OpenTwo) {
 
   test("a commit that is refused leaves nothing of any of its records", async () => {
     const [store, other] = await open();
-    const [session, budgetId] = [await begun(store, { name: "taken" }), await newBudget(store)];
+    const [session, budgetId] = [await startSession(store, { name: "taken" }), await newBudget(store)];
     await store.post(session.id, { key: "k", text: "waits" });
     const debits = [{ budgetId, amount: 5, sequence: 3 }];
     const sound = [
@@ -121,12 +121,12 @@ export function journalContract(open: OpenTwo) {
   test("a deleted session keeps what its forks inherit, until the last of them goes", async () => {
     const [store, other] = await open();
     const says = ["first", "second", "third", "fork's"];
-    const root = await begun(store, { name: "root", says: ["first"], artifact: 'a "1"\n' });
+    const root = await startSession(store, { name: "root", says: ["first"], artifact: 'a "1"\n' });
     const early = root.head;
     const late = await root.add({ says: ["second"], artifact: "b" });
     await root.add({ says: ["third"], artifact: "c" });
-    const fork = await begun(store, { parent: root.id, after: late, says: ["fork's"] });
-    const twig = await begun(store, { parent: fork.id, after: early });
+    const fork = await startSession(store, { parent: root.id, after: late, says: ["fork's"] });
+    const twig = await startSession(store, { parent: fork.id, after: early });
     expect([await sequencesOf(other, fork.id), await sequencesOf(other, twig.id)]).toEqual([
       [2, 4, 6],
       [2, 4],
@@ -136,8 +136,10 @@ export function journalContract(open: OpenTwo) {
     expect(await store.delete(root.id)).toEqual([{ sessionId: root.id, artifacts: ['a "1"\n', "b"] }]);
     expect(await kept(other, fork.id, says)).toEqual(["first", "second", "fork's"]);
     expect([await other.find("root"), await other.find("deleted")]).toEqual([[], []]);
-    await expect(begun(store, { parent: root.id, after: early })).rejects.toThrow("was deleted meanwhile");
-    await begun(store, { sessionId: root.id, name: "root" });
+    await expect(startSession(store, { parent: root.id, after: early })).rejects.toThrow(
+      "was deleted meanwhile",
+    );
+    await startSession(store, { sessionId: root.id, name: "root" });
 
     expect(await store.delete(fork.id)).toEqual([
       { sessionId: fork.id, artifacts: [] },
@@ -153,16 +155,18 @@ export function journalContract(open: OpenTwo) {
 
   test("a session's inbox, budgets and documents go with it, though a record is damaged", async () => {
     const [store] = await open();
-    const session = await begun(store, { record: { body: '{"artifact":"\\q"}', hash: "h", sequence: 2 } });
+    const session = await startSession(store, {
+      record: { body: '{"artifact":"\\q"}', hash: "h", sequence: 2 },
+    });
     const own = await newBudget(store, { subjectType: "session", subjectId: session.id });
     const shared = await newBudget(store);
-    await begun(store, { parent: session.id, after: session.head });
+    await startSession(store, { parent: session.id, after: session.head });
     await session.add({ debits: [own, shared].map((budgetId) => ({ budgetId, amount: 1, sequence: 3 })) });
     await store.post(session.id, { key: "k", text: "waits" });
     await store.documents.put("profile", { id: session.id, name: null, body: 1 }, AT);
 
     expect(await store.delete(session.id)).toEqual([{ sessionId: session.id, artifacts: [] }]);
-    await begun(store, { sessionId: session.id });
+    await startSession(store, { sessionId: session.id });
     expect([await store.inbox(session.id), await store.documents.list("profile")]).toEqual([[], []]);
     expect([await store.findBudgets({ id: own }), (await store.ledger(shared, 9, 0)).length]).toEqual([
       [],

@@ -15,8 +15,8 @@ export const SUMMARY = { model: "m", cwd: "/", phase: "idle", updatedAt: AT.toIS
 /** Gives two stores with connections of their own on one empty place. */
 export type OpenTwo = () => Promise<[Store, Store]>;
 
-export async function opened(place: StoreLocation): Promise<Store> {
-  const store = await openStore(place);
+export async function openForTest(location: StoreLocation): Promise<Store> {
+  const store = await openStore(location);
   onTestFinished(() => store.close());
   return store;
 }
@@ -54,7 +54,7 @@ export function headAfter({ after, record }: Append): Head {
 }
 
 /** A session with its first record, which keeps track of its head. */
-export async function begun(store: Store, first: More = {}) {
+export async function startSession(store: Store, first: More = {}) {
   const session = {
     id: first.sessionId ?? newId("session"),
     head: first.after ?? EMPTY_HEAD,

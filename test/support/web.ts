@@ -4,7 +4,7 @@ import http, { type IncomingMessage, type RequestListener } from "node:http";
 import https, { type ServerOptions } from "node:https";
 import { type AddressInfo, connect, Socket } from "node:net";
 import { onTestFinished } from "vitest";
-import type { Wire } from "../../engine/adapters/network/wire.ts";
+import type { Dialer } from "../../engine/adapters/network/dialer.ts";
 import { messageOf } from "../../engine/base/errors.ts";
 import { NetworkLayer } from "../../engine/base/settings/network.ts";
 import { Refusal, type ToolImage } from "../../engine/core/tool.ts";
@@ -24,7 +24,7 @@ export const page =
 
 const LIMITS = { maxBytes: 2 ** 20, fetchMs: 30_000, convertMs: 30_000 };
 
-interface Options extends Partial<typeof LIMITS>, Partial<Pick<Wire, "resolve" | "authorities">> {
+interface Options extends Partial<typeof LIMITS>, Partial<Pick<Dialer, "resolve" | "caCertificates">> {
   network?: object[];
   signal?: AbortSignal;
   /** Addresses that refuse a connection. */
@@ -47,9 +47,9 @@ export async function web(routes: Record<string, RequestListener> = {}, tls?: Se
   onTestFinished(() => server.close().closeAllConnections());
   const { port } = server.address() as AddressInfo;
 
-  function wireFor({ resolve, authorities, down = [] }: Options): Wire {
+  function dialerFor({ resolve, caCertificates, down = [] }: Options): Dialer {
     return {
-      ...(authorities && { authorities }),
+      ...(caCertificates && { caCertificates }),
       async resolve(host) {
         resolved.push(host);
         return resolve ? resolve(host) : [PUBLIC];
@@ -73,7 +73,7 @@ export async function web(routes: Record<string, RequestListener> = {}, tls?: Se
       diagnostic: (message: string) => warnings.push(message) > 0,
       image: (image: ToolImage) => imageFits(image) && images.push(image) > 0,
     };
-    const outcome = await fetchPage(url, context, wireFor(options), { ...LIMITS, ...options }).then(
+    const outcome = await fetchPage(url, context, dialerFor(options), { ...LIMITS, ...options }).then(
       () => "fetched",
       (error) => {
         output.push(messageOf(error));

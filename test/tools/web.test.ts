@@ -168,15 +168,15 @@ describe("addresses", () => {
     const request =
       "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=x -addext subjectAltName=DNS:site.test";
     execFileSync("openssl", [...request.split(" "), "-keyout", file, "-out", file], { stdio: "ignore" });
-    const authorities = fs.readFileSync(file);
-    const it = await web({}, { key: authorities, cert: authorities });
+    const caCertificates = fs.readFileSync(file);
+    const it = await web({}, { key: caCertificates, cert: caCertificates });
 
     expect((await it.fetch("https://site.test")).text).toContain("self-signed");
     for (const host of ["other.test", PUBLIC]) {
-      expect((await it.fetch(`https://${host}`, { authorities })).text).toContain("does not match");
+      expect((await it.fetch(`https://${host}`, { caCertificates })).text).toContain("does not match");
     }
     expect(it.requests).toEqual([]);
-    expect((await it.fetch("https://site.test.", { authorities })).outcome).toBe("fetched");
+    expect((await it.fetch("https://site.test.", { caCertificates })).outcome).toBe("fetched");
     expect(it.requests[0]?.socket).toMatchObject({ servername: "site.test" });
     expect(it.dialed.at(-1)).toBe(`${PUBLIC} 443`);
   });

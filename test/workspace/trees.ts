@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect } from "vitest";
-import { onDisk } from "../../engine/adapters/disk/snapshot.ts";
+import { toRawPath } from "../../engine/adapters/disk/snapshot.ts";
 import { makeCopy } from "../../engine/features/subagents/copies/copy.ts";
 import {
   conflictsIn,
@@ -26,27 +26,27 @@ export const NEVER = new AbortController().signal;
 export function write(folder: string, tree: Record<string, Node | null>): void {
   for (const [name, node] of Object.entries(tree)) {
     const file = path.join(folder, name);
-    const place = onDisk(file);
+    const place = toRawPath(file);
     const isFolder = typeof node === "object" && node !== null;
     if (!(isFolder && fs.lstatSync(place, { throwIfNoEntry: false })?.isDirectory())) erase(file);
     if (node === null) continue;
-    fs.mkdirSync(onDisk(isFolder ? file : path.dirname(file)), { recursive: true });
+    fs.mkdirSync(toRawPath(isFolder ? file : path.dirname(file)), { recursive: true });
     if (isFolder) write(file, node);
-    else if (node.startsWith("->")) fs.symlinkSync(onDisk(node.slice(2)), place);
+    else if (node.startsWith("->")) fs.symlinkSync(toRawPath(node.slice(2)), place);
     else fs.writeFileSync(place, node.replace(/^\+x /, ""), { mode: node.startsWith("+x ") ? 0o755 : 0o644 });
   }
 }
 
 function erase(file: string): void {
-  const stats = fs.lstatSync(onDisk(file), { throwIfNoEntry: false });
-  if (stats?.isDirectory()) fs.rmSync(onDisk(file), { recursive: true });
-  else if (stats !== undefined) fs.unlinkSync(onDisk(file));
+  const stats = fs.lstatSync(toRawPath(file), { throwIfNoEntry: false });
+  if (stats?.isDirectory()) fs.rmSync(toRawPath(file), { recursive: true });
+  else if (stats !== undefined) fs.unlinkSync(toRawPath(file));
 }
 
 export function read(folder: string): Tree {
   const tree: Tree = {};
-  for (const name of fs.existsSync(onDisk(folder)) ? fs.readdirSync(onDisk(folder), "latin1") : []) {
-    const place = onDisk(path.join(folder, name));
+  for (const name of fs.existsSync(toRawPath(folder)) ? fs.readdirSync(toRawPath(folder), "latin1") : []) {
+    const place = toRawPath(path.join(folder, name));
     const stats = fs.lstatSync(place);
     if (stats.isDirectory()) tree[name] = read(path.join(folder, name));
     else if (stats.isSymbolicLink()) tree[name] = `->${fs.readlinkSync(place, "latin1")}`;

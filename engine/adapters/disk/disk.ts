@@ -2,29 +2,29 @@
 import { createHash } from "node:crypto";
 import { closeSync, constants, fstatSync, opendirSync, openSync, readSync, realpathSync } from "node:fs";
 import { codeOf } from "../../base/errors.ts";
-import { onDisk, toBytes } from "./snapshot.ts";
+import { toBytes, toRawPath } from "./snapshot.ts";
 
-export interface Entry {
+export interface DirectoryEntry {
   name: string;
   isFolder: boolean;
 }
 
-export function isGone(error: unknown): boolean {
+export function isMissingFileError(error: unknown): boolean {
   return codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR";
 }
 
-export function realPathOf(place: string): string {
+export function realPathOf(file: string): string {
   try {
-    return realpathSync.native(place, "latin1");
+    return realpathSync.native(file, "latin1");
   } catch {
-    return toBytes(place);
+    return toBytes(file);
   }
 }
 
 /** In no order. */
-export function* entriesOf(folder: string): Generator<Entry> {
+export function* entriesOf(folder: string): Generator<DirectoryEntry> {
   // Node takes this encoding here, though its types do not say so.
-  const listing = opendirSync(onDisk(folder), { encoding: "buffer" as BufferEncoding, bufferSize: 256 });
+  const listing = opendirSync(toRawPath(folder), { encoding: "buffer" as BufferEncoding, bufferSize: 256 });
   try {
     for (let entry = listing.readSync(); entry !== null; entry = listing.readSync())
       yield { name: Buffer.from(entry.name).toString("latin1"), isFolder: entry.isDirectory() };
@@ -37,7 +37,7 @@ export function* entriesOf(folder: string): Generator<Entry> {
 export function contentOf(file: string, size: number): Buffer | null {
   let descriptor: number | undefined;
   try {
-    descriptor = openSync(onDisk(file), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    descriptor = openSync(toRawPath(file), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
     if (!fstatSync(descriptor).isFile()) return null;
     const bytes = Buffer.allocUnsafe(size + 1);
     return readSync(descriptor, bytes) === size ? bytes.subarray(0, size) : null;
@@ -59,7 +59,7 @@ export async function hashOfFile(
 ): Promise<string | null> {
   let descriptor: number | undefined;
   try {
-    descriptor = openSync(onDisk(file), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    descriptor = openSync(toRawPath(file), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
     if (!fstatSync(descriptor).isFile()) return null;
     const digest = createHash("sha256");
     for (let left = size; ; await pause()) {

@@ -12,9 +12,9 @@ import {
 import { messageOf } from "../../base/errors.ts";
 import { containsPath, joinedAsWritten, resolveRealPath, segmentsOf } from "../../base/real-path.ts";
 import { Refusal } from "../../core/tool.ts";
-import { type Folders, NO_FOLDERS } from "../sandbox/folders.ts";
+import { NO_FOLDERS, type PathRuleFolders } from "../sandbox/folders.ts";
 
-export interface Grounds {
+export interface PathsOptions {
   cwd: string;
   writable: readonly string[];
   home: string;
@@ -27,14 +27,14 @@ export interface Grounds {
   /** All the files that it names so. */
   inherited?(): Iterable<string>;
   /** By default there are only the writable ones. */
-  folders?: Folders;
+  folders?: PathRuleFolders;
   /** Under a transport, whether its commands can see a real path. */
   shows?(real: string): boolean;
 }
 
 const ARTIFACT_IN_HOME = /^sessions\/[^/]+\/artifacts\/[^/]+$/;
 /** The file tools run in the engine, so through these they would read its environment and memory. */
-const OF_A_PROCESS = /^\/proc\/(\d+(\/|$)|kcore$)/;
+const PROCESS_FILES = /^\/proc\/(\d+(\/|$)|kcore$)/;
 /** Each costs the sandbox a mount or a rule. */
 const MAX_INHERITED_SHOWN = 500;
 
@@ -44,25 +44,25 @@ export class Paths {
   /** The real path of the engine's home. */
   readonly home: string;
   /** The real paths of the session's artifacts and of its children's copies. */
-  readonly lentFolders: string[];
-  readonly #grounds: Grounds;
-  readonly #territory: PathRoots;
+  readonly sharedFolders: string[];
+  readonly #options: PathsOptions;
+  readonly #roots: PathRoots;
 
   /** The folders are resolved once, so that putting a link in the place of one widens nothing. */
-  constructor(grounds: Grounds) {
-    this.#grounds = grounds;
-    this.directory = resolveRealPath(grounds.cwd);
-    this.home = resolveRealPath(grounds.home);
-    this.lentFolders = [grounds.artifacts, grounds.workspaces].map((folder) => resolveRealPath(folder));
-    const folders = grounds.folders ?? {
+  constructor(options: PathsOptions) {
+    this.#options = options;
+    this.directory = resolveRealPath(options.cwd);
+    this.home = resolveRealPath(options.home);
+    this.sharedFolders = [options.artifacts, options.workspaces].map((folder) => resolveRealPath(folder));
+    const folders = options.folders ?? {
       ...NO_FOLDERS,
-      writable: grounds.writable.map((it) => resolveRealPath(it)),
+      writable: options.writable.map((it) => resolveRealPath(it)),
     };
-    this.#territory = {
+    this.#roots = {
       directory: segmentsOf(this.directory),
       writable: folders.writable.map(segmentsOf),
       home: segmentsOf(this.home),
-      lent: [...this.lentFolders, ...folders.lent].map(segmentsOf),
+      lent: [...this.sharedFolders, ...folders.lent].map(segmentsOf),
       own: folders.own.map(segmentsOf),
       secrets: folders.secrets.map(segmentsOf),
       opened: folders.opened.map(segmentsOf),
@@ -73,42 +73,42 @@ export class Paths {
   }
 
   /** What the sandbox is planned from. */
-  get territory(): PathRoots {
-    const named = [...(this.#grounds.inherited?.() ?? [])];
-    const files = named.map((file) => path.join(this.home, path.relative(this.#grounds.home, file)));
+  get roots(): PathRoots {
+    const named = [...(this.#options.inherited?.() ?? [])];
+    const files = named.map((file) => path.join(this.home, path.relative(this.#options.home, file)));
     const inherited = files.filter(
-      (file) => this.#isInherited(file) && !containsPath(this.lentFolders[0] ?? "", file),
+      (file) => this.#isInherited(file) && !containsPath(this.sharedFolders[0] ?? "", file),
     );
-    const lent = [...this.#territory.lent, ...inherited.slice(-MAX_INHERITED_SHOWN).map(segmentsOf)];
-    return { ...this.#territory, lent };
+    const lent = [...this.#roots.lent, ...inherited.slice(-MAX_INHERITED_SHOWN).map(segmentsOf)];
+    return { ...this.#roots, lent };
   }
 
   /** An imported journal may name any file as an artifact. */
   #isInherited(real: string): boolean {
     const inHome = real.startsWith(`${this.home}/`) ? real.slice(this.home.length + 1) : "";
-    return ARTIFACT_IN_HOME.test(inHome) && this.#grounds.isInherited(path.join(this.#grounds.home, inHome));
+    return ARTIFACT_IN_HOME.test(inHome) && this.#options.isInherited(path.join(this.#options.home, inHome));
   }
 
   #locate(real: string): PathLocation {
-    const { shows } = this.#grounds;
+    const { shows } = this.#options;
     return {
-      ...locate(this.#territory, segmentsOf(real)),
+      ...locate(this.#roots, segmentsOf(real)),
       ...(this.#isInherited(real) && { inLent: true }),
-      ...(OF_A_PROCESS.test(real) && { inSecret: true }),
+      ...(PROCESS_FILES.test(real) && { inSecret: true }),
       ...(shows && { beyondTransport: !shows(real) }),
     };
   }
 
-  #inWords(refusal: PathRefusal, access: FileAccess, name: string, real: string): string {
+  #refusalMessage(refusal: PathRefusal, access: FileAccess, name: string, real: string): string {
     const subject = real === path.resolve(this.directory, name) ? name : `${name}, which leads to ${real},`;
     if (refusal === "engine_home")
       return `${subject} is in the engine's own home, which is closed to the file tools.`;
     if (refusal === "beyond_transport")
       return `${subject} is outside what the transport shows to commands. The user can share it with the setting writableFolders, or a wrapper's pathMap.`;
-    if (OF_A_PROCESS.test(real)) return `${subject} belongs to a process, and is closed to the file tools.`;
+    if (PROCESS_FILES.test(real)) return `${subject} belongs to a process, and is closed to the file tools.`;
     if (refusal === "secret_path")
       return `${subject} is a credential store, or in one. The user can open it with the setting ${access === "read" ? "sandbox.readable" : "writableFolders"}.`;
-    const folders = [this.#grounds.cwd, ...this.#grounds.writable].join(", ");
+    const folders = [this.#options.cwd, ...this.#options.writable].join(", ");
     return `${subject} is outside the folders that you may write in: ${folders}. Nothing was written. The user can add one with the setting writableFolders.`;
   }
 
@@ -128,13 +128,13 @@ export class Paths {
       throw new Error(`${name} cannot be reached, as "~" is not expanded here. Give an absolute path.`);
     let real: string;
     try {
-      real = resolveRealPath(joinedAsWritten(this.#grounds.cwd, name));
+      real = resolveRealPath(joinedAsWritten(this.#options.cwd, name));
     } catch (error) {
       throw new Error(`${name} cannot be reached: ${messageOf(error)}`);
     }
     const place = this.#locate(real);
     const verdict = pathVerdict(access, place);
     if (verdict === "allowed") return real;
-    throw new Refusal(this.#inWords(verdict, access, name, real), { rule: "path", access, place });
+    throw new Refusal(this.#refusalMessage(verdict, access, name, real), { rule: "path", access, place });
   }
 }

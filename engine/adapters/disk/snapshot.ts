@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import * as z from "zod";
 
-const Stamp = z.object({
+const FileStamp = z.object({
   /** With the bits that say what kind of file it is. */
   mode: z.number(),
   size: z.number(),
@@ -11,14 +11,14 @@ const Stamp = z.object({
   changedMs: z.number(),
   bornMs: z.number(),
 });
-export type Stamp = z.infer<typeof Stamp>;
+export type FileStamp = z.infer<typeof FileStamp>;
 
 const mapOf = <Value>(value: z.ZodType<Value>) =>
   z.array(z.tuple([z.string(), value])).transform((entries) => new Map(entries));
 
 export const Snapshot = z.object({
   startedMs: z.number(),
-  files: mapOf(Stamp),
+  files: mapOf(FileStamp),
   /** The text of each .gitignore, by its folder. A folder's path ends in "/", and the top one's is empty. */
   ignoreFiles: mapOf(z.string()),
   /** The files and folders that could not be looked at. */
@@ -30,17 +30,17 @@ export type Snapshot = z.infer<typeof Snapshot>;
 
 export const toBytes = (text: string): string => Buffer.from(text).toString("latin1");
 export const toText = (bytes: string): string => Buffer.from(bytes, "latin1").toString();
-export const onDisk = (bytes: string): Buffer => Buffer.from(bytes, "latin1");
+export const toRawPath = (bytes: string): Buffer => Buffer.from(bytes, "latin1");
 
 export function isPartial({ closed, stoppedAt }: Snapshot): boolean {
   return closed.length > 0 || stoppedAt !== null;
 }
 
 /** Whether the walk can say nothing of this path. */
-export function missed({ closed, stoppedAt }: Snapshot, file: string): boolean {
+export function isUnscanned({ closed, stoppedAt }: Snapshot, file: string): boolean {
   const inWalkOrder = (name: string): string => name.replaceAll("/", "\0");
   if (stoppedAt !== null && inWalkOrder(file) >= inWalkOrder(stoppedAt)) return true;
-  return closed.some((place) => place === "" || `${file}/`.startsWith(`${place}/`));
+  return closed.some((entry) => entry === "" || `${file}/`.startsWith(`${entry}/`));
 }
 
 export function digestOf({ files }: Snapshot): string {

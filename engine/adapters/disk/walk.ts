@@ -2,9 +2,16 @@
 import { hash } from "node:crypto";
 import { existsSync, lstatSync, readlinkSync, type Stats } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { contentOf, type Entry, entriesOf, hashOfFile, isGone, realPathOf } from "./disk.ts";
+import {
+  contentOf,
+  type DirectoryEntry,
+  entriesOf,
+  hashOfFile,
+  isMissingFileError,
+  realPathOf,
+} from "./disk.ts";
 import { IgnoreRules } from "./ignore-rules.ts";
-import { onDisk, type Snapshot, type Stamp } from "./snapshot.ts";
+import { type FileStamp, type Snapshot, toRawPath } from "./snapshot.ts";
 
 const MiB = 1024 * 1024;
 /** Files and folders. */
@@ -19,7 +26,7 @@ const CLOCK_TICK_MS = 2020;
 const MAX_IGNORE_BYTES = MiB;
 const YIELD_EVERY_MS = 5;
 
-const NEVER_READ = [".git", "node_modules"];
+const ALWAYS_SKIPPED = [".git", "node_modules"];
 
 /** The ignore rules as they are, and as they were at the first reading. */
 interface Rules {
@@ -28,8 +35,8 @@ interface Rules {
 }
 
 /** Closing a file drops this process's locks on it, and a program that uses the library may hold SQLite's. */
-function isOpenDatabase(place: string): boolean {
-  return place.endsWith("-shm") || existsSync(onDisk(`${place}-shm`));
+function isOpenDatabase(fullPath: string): boolean {
+  return fullPath.endsWith("-shm") || existsSync(toRawPath(`${fullPath}-shm`));
 }
 
 function withFolders(files: Iterable<string>): Set<string> {
@@ -51,7 +58,7 @@ class Walk {
   readonly #first: Snapshot | null;
   /** What the first reading saw is looked at again, whatever the ignore rules have become. */
   readonly #known: Set<string>;
-  readonly #left = {
+  readonly #remaining = {
     entries: MAX_ENTRIES,
     names: MAX_NAMES,
     content: MAX_CONTENT_BYTES,
@@ -66,34 +73,36 @@ class Walk {
     this.#known = withFolders(first?.files.keys() ?? []);
   }
 
-  async #letOthersRun(): Promise<void> {
+  async #yieldIfDue(): Promise<void> {
     if (performance.now() - this.#yieldedAt < YIELD_EVERY_MS) return;
     await nextTurn();
     this.#yieldedAt = performance.now();
   }
 
   /** The last two are for a session that works in the home itself. */
-  #isEngines(entry: string): boolean {
-    const [place, home] = [this.#root + entry, this.#home];
+  #isEngineFile(entry: string): boolean {
+    const [fullPath, home] = [this.#root + entry, this.#home];
     return (
-      place === `${home}/` || place.startsWith(`${home}/sessions/`) || place.startsWith(`${home}/journal.db`)
+      fullPath === `${home}/` ||
+      fullPath.startsWith(`${home}/sessions/`) ||
+      fullPath.startsWith(`${home}/journal.db`)
     );
   }
 
-  #isLeftOut(entry: string, name: string, { now, first }: Rules): boolean {
-    if (NEVER_READ.includes(name) || this.#isEngines(entry)) return true;
+  #isExcluded(entry: string, name: string, { now, first }: Rules): boolean {
+    if (ALWAYS_SKIPPED.includes(name) || this.#isEngineFile(entry)) return true;
     return !this.#known.has(entry) && (now.ignores(entry) || first.ignores(entry));
   }
 
-  async #list(folder: string): Promise<Entry[]> {
-    const entries: Entry[] = [];
+  async #list(folder: string): Promise<DirectoryEntry[]> {
+    const entries: DirectoryEntry[] = [];
     try {
       for (const entry of entriesOf(this.#root + folder)) {
-        if (this.#left.names-- <= 0) throw new Error("too many names");
-        if (entries.push(entry) % 256 === 0) await this.#letOthersRun();
+        if (this.#remaining.names-- <= 0) throw new Error("too many names");
+        if (entries.push(entry) % 256 === 0) await this.#yieldIfDue();
       }
     } catch (error) {
-      if (!isGone(error)) this.seen.closed.push(folder.slice(0, -1));
+      if (!isMissingFileError(error)) this.seen.closed.push(folder.slice(0, -1));
       return [];
     }
     return entries.sort((a, b) => (a.name < b.name ? -1 : 1));
@@ -101,9 +110,9 @@ class Walk {
 
   #statOf(file: string): Stats | null {
     try {
-      return lstatSync(onDisk(this.#root + file));
+      return lstatSync(toRawPath(this.#root + file));
     } catch (error) {
-      if (!isGone(error)) this.seen.closed.push(file);
+      if (!isMissingFileError(error)) this.seen.closed.push(file);
       return null;
     }
   }
@@ -111,36 +120,36 @@ class Walk {
   #readIgnoreFile(folder: string): void {
     const file = `${folder}.gitignore`;
     const stats = this.#statOf(file);
-    if (!stats?.isFile() || stats.size > this.#left.ignoreBytes) return;
-    this.#left.ignoreBytes -= stats.size;
+    if (!stats?.isFile() || stats.size > this.#remaining.ignoreBytes) return;
+    this.#remaining.ignoreBytes -= stats.size;
     this.seen.ignoreFiles.set(folder, contentOf(this.#root + file, stats.size)?.toString() ?? "");
   }
 
   /** A file of the size that it had is read if it was read then, so that like is compared with like. */
-  #affords(file: string, size: number): boolean {
+  #fitsReadBudget(file: string, size: number): boolean {
     const earlier = this.#first?.files.get(file);
     if (earlier?.size === size) return earlier.hash !== null;
     if (size <= SMALL_FILE_BYTES) return true;
-    if (size > this.#left.content) return false;
-    this.#left.content -= size;
+    if (size > this.#remaining.content) return false;
+    this.#remaining.content -= size;
     return true;
   }
 
   async #hashOf(file: string, stats: Stats): Promise<string | null> {
-    const place = this.#root + file;
+    const fullPath = this.#root + file;
     if (stats.isFile()) {
-      if (!this.#affords(file, stats.size) || isOpenDatabase(place)) return null;
-      return hashOfFile(place, stats.size, () => this.#letOthersRun());
+      if (!this.#fitsReadBudget(file, stats.size) || isOpenDatabase(fullPath)) return null;
+      return hashOfFile(fullPath, stats.size, () => this.#yieldIfDue());
     }
     try {
-      return hash("sha256", readlinkSync(onDisk(place), "buffer"));
+      return hash("sha256", readlinkSync(toRawPath(fullPath), "buffer"));
     } catch {
       return null;
     }
   }
 
   /** The first reading's own stamp, if the file cannot have been written since. No program can set a ctime back. */
-  #untouched(file: string, { mode, size, ctimeMs, birthtimeMs }: Stats): Stamp | undefined {
+  #unchangedStamp(file: string, { mode, size, ctimeMs, birthtimeMs }: Stats): FileStamp | undefined {
     const earlier = this.#first?.files.get(file);
     if (earlier === undefined || ctimeMs > (this.#first?.startedMs ?? 0) - CLOCK_TICK_MS) return undefined;
     const isSame = earlier.changedMs === ctimeMs && earlier.bornMs === birthtimeMs;
@@ -148,11 +157,11 @@ class Walk {
   }
 
   async file(file: string): Promise<void> {
-    await this.#letOthersRun();
-    const stats = this.#isEngines(file) ? null : this.#statOf(file);
+    await this.#yieldIfDue();
+    const stats = this.#isEngineFile(file) ? null : this.#statOf(file);
     if (stats === null || !(stats.isFile() || stats.isSymbolicLink())) return;
     const { mode, size, ctimeMs: changedMs, birthtimeMs: bornMs } = stats;
-    const stamp = this.#untouched(file, stats) ?? {
+    const stamp = this.#unchangedStamp(file, stats) ?? {
       mode,
       size,
       hash: await this.#hashOf(file, stats),
@@ -170,10 +179,10 @@ class Walk {
       first: outer.first.inside(folder, this.#first?.ignoreFiles.get(folder)),
     };
     for (const { name, isFolder } of entries) {
-      await this.#letOthersRun();
+      await this.#yieldIfDue();
       const entry = `${folder}${name}${isFolder ? "/" : ""}`;
-      if (this.#isLeftOut(entry, name, rules)) continue;
-      if (this.#left.entries-- <= 0) this.seen.stoppedAt ??= folder + name;
+      if (this.#isExcluded(entry, name, rules)) continue;
+      if (this.#remaining.entries-- <= 0) this.seen.stoppedAt ??= folder + name;
       if (this.seen.stoppedAt !== null) return;
       await (isFolder ? this.folder(entry, rules) : this.file(entry));
     }
@@ -185,10 +194,10 @@ export async function walk(
   { cwd, home }: { cwd: string; home: string },
   first: Snapshot | null,
   also: readonly string[],
-): Promise<Snapshot & { beside: Set<string> }> {
-  const reading = new Walk(cwd, home, first);
-  await reading.folder("", { now: new IgnoreRules(), first: new IgnoreRules() });
-  const beside = new Set(also.filter((file) => !reading.seen.files.has(file)));
-  for (const file of beside) await reading.file(file);
-  return { ...reading.seen, beside };
+): Promise<Snapshot & { outsideWalk: Set<string> }> {
+  const walker = new Walk(cwd, home, first);
+  await walker.folder("", { now: new IgnoreRules(), first: new IgnoreRules() });
+  const outsideWalk = new Set(also.filter((file) => !walker.seen.files.has(file)));
+  for (const file of outsideWalk) await walker.file(file);
+  return { ...walker.seen, outsideWalk };
 }

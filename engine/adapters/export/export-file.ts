@@ -5,10 +5,10 @@ import { badInput, LawfulError } from "../../base/errors.ts";
 import { isTextTooDeep, NESTED_TOO_DEEP } from "../../base/nesting.ts";
 import { type ChainLink, JournalDamage } from "../../core/chain.ts";
 import type { JournalSource } from "../../core/source.ts";
-import { type Bookmark, linesOfFile } from "./file-lines.ts";
-import { CHILDLESS_FORMAT, EXPORT_FORMAT, Header, jsonIn } from "./lines.ts";
-import { type Piece, Reading } from "./reading.ts";
-import { childHeaderIn, type Sections, sectionsOf } from "./sections.ts";
+import { type LinePosition, linesOfFile } from "./file-lines.ts";
+import { type ExportItem, JournalReader } from "./journal-reader.ts";
+import { EXPORT_FORMAT, ExportHeader, FORMAT_WITHOUT_SUBAGENTS, jsonIn } from "./lines.ts";
+import { type Sections, sectionsOf, subagentHeaderIn } from "./sections.ts";
 
 function checkNesting(file: string, number: number, text: string): void {
   if (isTextTooDeep(text))
@@ -21,14 +21,14 @@ export class ExportFile implements JournalSource {
   readonly redacted: boolean;
   readonly artifacts = new Set<string>();
   readonly #file: string;
-  readonly #header: Header;
+  readonly #header: ExportHeader;
   /** Of a child's journal. */
-  readonly #start: Bookmark | undefined;
+  readonly #start: LinePosition | undefined;
   #sections: Sections | undefined;
 
-  constructor(file: string, header: Header, child?: { start: Bookmark; sections: Sections }) {
-    this.#start = child?.start;
-    this.#sections = child?.sections;
+  constructor(file: string, header: ExportHeader, subagent?: { start: LinePosition; sections: Sections }) {
+    this.#start = subagent?.start;
+    this.#sections = subagent?.sections;
     this.sessionId = header.session_id;
     this.name = header.name;
     this.redacted = header.redacted;
@@ -37,7 +37,7 @@ export class ExportFile implements JournalSource {
   }
 
   async children(): Promise<ExportFile[]> {
-    if (this.#header.format <= CHILDLESS_FORMAT) return [];
+    if (this.#header.format <= FORMAT_WITHOUT_SUBAGENTS) return [];
     this.#sections ??= await sectionsOf(this.#file, this.sessionId);
     const sections = this.#sections;
     return (sections.byParent.get(this.sessionId) ?? []).map(
@@ -46,24 +46,24 @@ export class ExportFile implements JournalSource {
     );
   }
 
-  async *pieces(): AsyncGenerator<Piece> {
+  async *pieces(): AsyncGenerator<ExportItem> {
     const children = (await this.children()).map(({ sessionId }) => sessionId);
-    const reading = new Reading(this.#header, children);
+    const reader = new JournalReader(this.#header, children);
     let [line, lineText] = [0, ""];
     try {
       for await (const { number, text } of linesOfFile(this.#file, this.#start)) {
-        if (reading.hasEnded && this.#sections !== undefined && childHeaderIn(text) !== undefined) break;
+        if (reader.hasEnded && this.#sections !== undefined && subagentHeaderIn(text) !== undefined) break;
         const isHeader = line === 0;
         [line, lineText] = [number, text];
-        const piece = isHeader ? null : reading.take(text);
+        const piece = isHeader ? null : reader.take(text);
         if (piece?.kind === "artifact") this.artifacts.add(piece.name);
         if (piece !== null) yield piece;
       }
-      reading.finish();
-      const strayLine = this.#start === undefined && this.#sections?.strayLine;
-      if (strayLine) {
-        line = strayLine;
-        throw reading.fault("this child's journal comes twice, or has no parent in the export");
+      reader.finish();
+      const invalidHeaderLine = this.#start === undefined && this.#sections?.invalidHeaderLine;
+      if (invalidHeaderLine) {
+        line = invalidHeaderLine;
+        throw reader.damage("this child's journal comes twice, or has no parent in the export");
       }
     } catch (error) {
       // No line of that depth can be read, so only one that has failed needs measuring.
@@ -89,7 +89,7 @@ export async function openExport(file: string): Promise<ExportFile> {
 
   for await (const { number, text } of linesOfFile(file)) {
     checkNesting(file, number, text);
-    const header = Header.safeParse(jsonIn(text)).data;
+    const header = ExportHeader.safeParse(jsonIn(text)).data;
     if (header === undefined)
       throw badInput(`${file}, line ${number}, is not the start of an export; make one with "lawful export"`);
     if (header.format <= EXPORT_FORMAT) return new ExportFile(file, header);

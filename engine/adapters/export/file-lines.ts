@@ -4,7 +4,7 @@ import { encodingOf } from "../../base/decode.ts";
 import { badInput, LawfulError, messageOf } from "../../base/errors.ts";
 
 /** The start of a chunk, from which reading can begin again. */
-interface Landmark {
+interface ChunkStart {
   offset: number;
   linesBefore: number;
   encoding: string | undefined;
@@ -14,18 +14,18 @@ export interface NumberedLine {
   number: number;
   text: string;
   /** The chunk in which it begins. */
-  landmark: Landmark;
+  chunkStart: ChunkStart;
 }
 
 /** A line that was read before. */
-export type Bookmark = Omit<NumberedLine, "text">;
+export type LinePosition = Omit<NumberedLine, "text">;
 
-const BEFORE_THE_FIRST: Bookmark = {
+const START_OF_FILE: LinePosition = {
   number: 0,
-  landmark: { offset: 0, linesBefore: 0, encoding: undefined },
+  chunkStart: { offset: 0, linesBefore: 0, encoding: undefined },
 };
 
-async function* decodedChunks(file: string, from: Landmark) {
+async function* decodedChunks(file: string, from: ChunkStart) {
   let { offset, encoding } = from;
   let decoder: InstanceType<typeof TextDecoder> | undefined;
   const stream = createReadStream(file, { highWaterMark: 256 * 1024, ...(offset > 0 && { start: offset }) });
@@ -39,11 +39,11 @@ async function* decodedChunks(file: string, from: Landmark) {
 }
 
 /** The lines that are not blank. A BOM and CRLF change nothing, and a line is as long as a string can be. */
-export async function* linesOfFile(file: string, from = BEFORE_THE_FIRST): AsyncGenerator<NumberedLine> {
-  let { landmark } = from;
-  let [number, unfinished] = [landmark.linesBefore, ""];
+export async function* linesOfFile(file: string, from = START_OF_FILE): AsyncGenerator<NumberedLine> {
+  let { chunkStart } = from;
+  let [number, unfinished] = [chunkStart.linesBefore, ""];
   try {
-    for await (const { chunk, offset, encoding } of decodedChunks(file, landmark)) {
+    for await (const { chunk, offset, encoding } of decodedChunks(file, chunkStart)) {
       const here = { offset, linesBefore: number, encoding };
       if (unfinished.length + chunk.length > constants.MAX_STRING_LENGTH) {
         throw badInput(
@@ -55,8 +55,8 @@ export async function* linesOfFile(file: string, from = BEFORE_THE_FIRST): Async
       unfinished = pieces.pop() ?? "";
       for (const text of pieces) {
         number += 1;
-        if (number >= from.number && /\S/.test(text)) yield { number, text, landmark };
-        landmark = here;
+        if (number >= from.number && /\S/.test(text)) yield { number, text, chunkStart };
+        chunkStart = here;
       }
     }
   } catch (error) {

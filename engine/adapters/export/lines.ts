@@ -5,23 +5,23 @@ import { Id, Sha256 } from "../../../model/session/schema/facts.ts";
 
 /** Format 2 adds children. An export without any stays format 1, which older releases read. */
 export const EXPORT_FORMAT = 2;
-export const CHILDLESS_FORMAT = 1;
+export const FORMAT_WITHOUT_SUBAGENTS = 1;
 
 /** The name that the engine gives an artifact. No other is read or written, whatever a journal says. */
 export const ARTIFACT_NAME = /^(?:call|job)_[0-9a-f]{32}\.log$/;
 
-export const Header = z.object({
+export const ExportHeader = z.object({
   type: z.literal("lawful.export"),
   format: z.int(),
   session_id: Id,
   name: z.string().nullable(),
   redacted: z.boolean(),
 });
-export type Header = z.infer<typeof Header>;
+export type ExportHeader = z.infer<typeof ExportHeader>;
 
 /** Opens a child's journal, which follows its parent's. */
-export const ChildHeader = z.strictObject({ type: z.literal("child"), session_id: Id, parent_id: Id });
-export type ChildHeader = z.infer<typeof ChildHeader>;
+export const SubagentHeader = z.strictObject({ type: z.literal("child"), session_id: Id, parent_id: Id });
+export type SubagentHeader = z.infer<typeof SubagentHeader>;
 
 export const BodyLine = z.discriminatedUnion("type", [
   z.strictObject({

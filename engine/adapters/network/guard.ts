@@ -4,8 +4,8 @@ import { type Hop, type NetworkRefusal, networkVerdict } from "../../../model/pe
 import type { NetworkLayer } from "../../base/settings/network.ts";
 import { Refusal } from "../../core/tool.ts";
 import { isPublic } from "./address.ts";
+import type { Dialer } from "./dialer.ts";
 import { matchOf } from "./patterns.ts";
-import type { Wire } from "./wire.ts";
 
 const REASONS: Record<NetworkRefusal, string> = {
   url_blocked: "the network policy blocks it",
@@ -13,9 +13,9 @@ const REASONS: Record<NetworkRefusal, string> = {
   private_address: "its host has a private, loopback, link-local or otherwise reserved address",
 };
 
-export interface Guard {
+export interface NetworkGuard {
   network: readonly NetworkLayer[];
-  wire: Wire;
+  dialer: Dialer;
   signal: AbortSignal;
 }
 
@@ -24,7 +24,7 @@ export function hostOf(url: URL): string {
   return url.hostname.replace(/^\[|\]$/g, "");
 }
 
-function obey(hop: Hop): void {
+function enforce(hop: Hop): void {
   const verdict = networkVerdict(hop);
   if (verdict === "resolve" || verdict === "connect") return;
   throw new Refusal(`${REASONS[verdict]}. Use another source, or go on without it.`, {
@@ -34,20 +34,20 @@ function obey(hop: Hop): void {
 }
 
 /** A lookup cannot be cancelled, so it is left behind. */
-function lookUp(host: string, { wire, signal }: Guard): Promise<string[]> {
+function lookUp(host: string, { dialer, signal }: NetworkGuard): Promise<string[]> {
   signal.throwIfAborted();
   return new Promise((resolve, reject) => {
     signal.addEventListener("abort", () => reject(signal.reason), { once: true });
-    wire.resolve(host).then(resolve, reject);
+    dialer.resolve(host).then(resolve, reject);
   });
 }
 
 /** The only addresses that a request for this URL may go to. One that is not public refuses them all. */
-export async function judgedAddresses(url: URL, guard: Guard): Promise<string[]> {
+export async function checkedAddresses(url: URL, guard: NetworkGuard): Promise<string[]> {
   const layers = guard.network.map((layer) => matchOf(layer, url));
-  obey({ layers, address: "unresolved" });
+  enforce({ layers, address: "unresolved" });
   const host = hostOf(url);
   const addresses = isIP(host) ? [host] : await lookUp(host, guard);
-  obey({ layers, address: addresses.every(isPublic) ? "public" : "private" });
+  enforce({ layers, address: addresses.every(isPublic) ? "public" : "private" });
   return addresses;
 }

@@ -17,28 +17,30 @@ const decoded = (text: string) => text.replace(ESCAPE, characterOf);
 const decodedTwice = (text: string) => decoded(decoded(text));
 
 /** Servers differ in what they make of "%2F", "//", "\" and ";". These are the paths that they may see. */
-function readingsOf(url: URL): string[] {
+function interpretationsOf(url: URL): string[] {
   return [normalized, decoded, decodedTwice].flatMap((decode) => {
     const path = decode(url.pathname);
     const merged = path.replace(/[/\\]+/g, "/");
     const bare = merged.replace(/;[^/]*/g, "");
     const paths = [path, merged, posix.normalize(merged), posix.normalize(bare)];
-    return paths.map((reading) => reading + decode(url.search));
+    return paths.map((variant) => variant + decode(url.search));
   });
 }
 
 function isSurelyUnder(prefix: URL, url: URL): boolean {
   if (prefix.protocol !== url.protocol || prefix.port !== url.port) return false;
-  const readings = readingsOf(url);
-  return readingsOf(prefix).every((start, way) => readings[way]?.startsWith(start));
+  const interpretations = interpretationsOf(url);
+  return interpretationsOf(prefix).every((start, index) => interpretations[index]?.startsWith(start));
 }
 
 function mayBeUnder(prefix: URL, url: URL): boolean {
   // Whoever blocks a page over https does not mean it to be fetched over http.
   const coversScheme = prefix.protocol === url.protocol || prefix.protocol === "https:";
   if (!coversScheme || prefix.port !== url.port) return false;
-  const readings = readingsOf(url).map((reading) => reading.toLowerCase());
-  return readingsOf(prefix).some((start, way) => readings[way]?.startsWith(start.toLowerCase()));
+  const interpretations = interpretationsOf(url).map((variant) => variant.toLowerCase());
+  return interpretationsOf(prefix).some((start, index) =>
+    interpretations[index]?.startsWith(start.toLowerCase()),
+  );
 }
 
 function matches(text: string, url: URL, isUnder: typeof mayBeUnder): boolean {

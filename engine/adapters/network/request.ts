@@ -3,10 +3,10 @@ import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import { isIP, type Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
-import { type Guard, hostOf } from "./guard.ts";
+import { hostOf, type NetworkGuard } from "./guard.ts";
 
 /** How long an address may stay silent while there is another to try. */
-const DIAL_MS = 4000;
+const DIAL_TIMEOUT_MS = 4000;
 
 const HEADERS = {
   "user-agent": "lawful",
@@ -27,28 +27,32 @@ async function ready(socket: Socket, event: string, signal: AbortSignal): Promis
   }
 }
 
-export async function dialAny(addresses: string[], port: number, { wire, signal }: Guard): Promise<Socket> {
+export async function dialAny(
+  addresses: string[],
+  port: number,
+  { dialer, signal }: NetworkGuard,
+): Promise<Socket> {
   // A missing IPv4 route fails at once, while broken IPv6 tends to stay silent.
   const inOrder = addresses.toSorted((one, other) => isIP(one) - isIP(other));
   let firstFailure: unknown;
   for (const [index, address] of inOrder.entries()) {
     signal.throwIfAborted();
-    const socket = wire.dial(address, port);
+    const socket = dialer.dial(address, port);
     const giveUp = () => socket.destroy(new Error(`${address} did not answer`));
-    const patience = index < inOrder.length - 1 ? setTimeout(giveUp, DIAL_MS) : undefined;
+    const timer = index < inOrder.length - 1 ? setTimeout(giveUp, DIAL_TIMEOUT_MS) : undefined;
     try {
       return await ready(socket, "connect", signal);
     } catch (error) {
       firstFailure ??= error;
     } finally {
-      clearTimeout(patience);
+      clearTimeout(timer);
     }
   }
   const reason = firstFailure instanceof Error ? firstFailure.message : "its host has no address";
   throw new Error(`no connection could be made (${reason}), and no proxy was used`);
 }
 
-async function connectTo(url: URL, addresses: string[], guard: Guard): Promise<Socket> {
+async function connectTo(url: URL, addresses: string[], guard: NetworkGuard): Promise<Socket> {
   const isSecure = url.protocol === "https:";
   const socket = await dialAny(addresses, Number(url.port || (isSecure ? 443 : 80)), guard);
   if (!isSecure) return socket;
@@ -58,14 +62,14 @@ async function connectTo(url: URL, addresses: string[], guard: Guard): Promise<S
     socket,
     host,
     ...(isIP(host) === 0 && { servername: host }),
-    ca: guard.wire.authorities,
+    ca: guard.dialer.caCertificates,
     rejectUnauthorized: true,
   });
   return ready(secured, "secureConnect", guard.signal);
 }
 
 /** The connection closes when the response is read or destroyed, or the signal aborts. */
-export async function get(url: URL, addresses: string[], guard: Guard): Promise<IncomingMessage> {
+export async function get(url: URL, addresses: string[], guard: NetworkGuard): Promise<IncomingMessage> {
   const socket = await connectTo(url, addresses, guard);
   return new Promise((resolve, reject) => {
     request({

@@ -2,7 +2,7 @@
 import type { WriterPosition } from "../../../model/hosting/ownership.ts";
 import { badInput } from "../../base/errors.ts";
 import { type Append, appendError, nameTaken, takenOver } from "../../core/store.ts";
-import { account } from "./budgets.ts";
+import { applyToBudgets } from "./budgets.ts";
 import type { Database, Query } from "./database.ts";
 import { applyWrite } from "./memories.ts";
 import { NUMBER_OF_ID, SOURCES } from "./tables.ts";
@@ -27,7 +27,9 @@ const APPEND = `
   SELECT FROM moved`;
 
 /** One run of bytes with the place of each text in it, as an array of them would travel as hex. */
-function packed({ texts }: Append): [hashes: string[], bytes: Buffer, starts: number[], lengths: number[]] {
+function packTexts({
+  texts,
+}: Append): [hashes: string[], bytes: Buffer, starts: number[], lengths: number[]] {
   const bodies = [...texts.values()].map((text) => Buffer.from(text));
   const starts = [];
   let next = 1;
@@ -44,7 +46,7 @@ async function write(query: Query, append: Append): Promise<void> {
     ...[sessionId, epoch, after.position],
     ...[record.sequence, record.hash, record.body],
     ...[summary.model, summary.cwd, summary.phase, JSON.stringify(summary.gist) ?? null, summary.updatedAt],
-    ...packed(append),
+    ...packTexts(append),
     consumes === null ? null : Buffer.from(consumes),
   ]);
   if (moved.length > 0) return;
@@ -84,16 +86,16 @@ function isFirst({ after, parent }: Append): boolean {
   return after.position === 0 || parent !== undefined;
 }
 
-async function writeWhole(query: Query, append: Append): Promise<void> {
+async function writeWithRelatedRows(query: Query, append: Append): Promise<void> {
   if (isFirst(append)) await insertSession(query, append);
   if (append.parent !== undefined) await inherit(query, append, append.parent);
   await write(query, append);
-  await account(query, append);
+  await applyToBudgets(query, append);
   if (append.memoryWrite !== undefined) await applyWrite(query, append.memoryWrite, append.summary.updatedAt);
 }
 
 /** Most records touch nothing but their own session. */
-function isPlain(append: Append): boolean {
+function isSingleStatement(append: Append): boolean {
   return !isFirst(append) && !append.debits?.length && append.memoryWrite === undefined;
 }
 
@@ -104,8 +106,9 @@ export async function commit(database: Database, appends: readonly Append[]): Pr
     const same = `SELECT FROM lawful.records WHERE session = ${NUMBER_OF_ID} AND sequence = $2 AND hash = $3`;
     return (await query(same, [last.sessionId, last.record.sequence, last.record.hash])).length > 0;
   };
-  if (appends.length === 1 && isPlain(last)) return database.atOnce((query) => write(query, last), isWritten);
+  if (appends.length === 1 && isSingleStatement(last))
+    return database.writeStatement((query) => write(query, last), isWritten);
   await database.transaction(async (query) => {
-    for (const append of appends) await writeWhole(query, append);
+    for (const append of appends) await writeWithRelatedRows(query, append);
   }, isWritten);
 }

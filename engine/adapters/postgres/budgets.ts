@@ -10,7 +10,7 @@ import type {
   SubjectIds,
 } from "../../core/budget-store.ts";
 import { type Append, StaleFunds } from "../../core/store.ts";
-import { type Database, type Query, REPEATABLE } from "./database.ts";
+import { type Database, IDEMPOTENT, type Query } from "./database.ts";
 
 const SELECT_BUDGETS = `
   SELECT id, subject_type AS "subjectType", subject_id AS "subjectId", currency, hard_limit AS "limit",
@@ -22,24 +22,24 @@ const INSERT_BUDGET = `
   INSERT INTO lawful.budgets (subject_type, subject_id, currency, hard_limit, soft_limit, disabled, created_at, updated_at)`;
 
 /** With `spent`, it enters nothing unless the budget has spent just that. It says whether it did. */
-async function enter(
+async function addLedgerEntry(
   query: Query,
   budgetId: string,
   entry: Omit<LedgerRow, "id">,
   spent?: number,
 ): Promise<boolean> {
   const { kind, amount, sessionId, sequence, description, createdAt } = entry;
-  const entered = await query(
+  const inserted = await query(
     `INSERT INTO lawful.ledger (budget, kind, amount, session_id, sequence, description, created_at)
      SELECT number, $3, $4, $5, $6, $7, $8 FROM lawful.budgets WHERE id = $1 AND spent = coalesce($2, spent) FOR UPDATE
      RETURNING id`,
     [budgetId, spent ?? null, kind, amount, sessionId, sequence, description, createdAt],
   );
-  return entered.length > 0;
+  return inserted.length > 0;
 }
 
 /** What a record does to budgets. To be called in the transaction that writes it. */
-export async function account(
+export async function applyToBudgets(
   query: Query,
   { sessionId, parent, debits = [], summary }: Append,
 ): Promise<void> {
@@ -52,7 +52,7 @@ export async function account(
   }
   for (const { budgetId, amount, sequence, spentBefore } of debits) {
     const entry = { kind: "debit", amount, sessionId, sequence, description: null, createdAt } as const;
-    if (!(await enter(query, budgetId, entry, spentBefore))) throw new StaleFunds();
+    if (!(await addLedgerEntry(query, budgetId, entry, spentBefore))) throw new StaleFunds();
   }
 }
 
@@ -67,7 +67,7 @@ async function put(query: Query, change: BudgetChange, at: string): Promise<stri
   );
   if (row === undefined) throw new Error("a budget was neither made nor changed");
   if (row.isNew && carried !== undefined)
-    await enter(query, row.id, {
+    await addLedgerEntry(query, row.id, {
       kind: "carried",
       ...carried,
       sessionId: subjectId,
@@ -85,9 +85,9 @@ export class PostgresBudgets implements BudgetStore {
   }
 
   activeBudgets({ session, agent, user, organization }: SubjectIds): Promise<BudgetRow[]> {
-    const over = `${SELECT_BUDGETS} WHERE NOT disabled AND (subject_type, subject_id) IN
+    const active = `${SELECT_BUDGETS} WHERE NOT disabled AND (subject_type, subject_id) IN
       (('session', $1), ('agent', $2), ('user', $3), ('organization', $4)) ORDER BY number`;
-    return this.database.read(over, [session, agent, user, organization]);
+    return this.database.read(active, [session, agent, user, organization]);
   }
 
   findBudgets({ id, subjectType, subjectId }: Partial<BudgetSubject & { id: string }>): Promise<BudgetRow[]> {
@@ -102,13 +102,13 @@ export class PostgresBudgets implements BudgetStore {
       const ids = [];
       for (const change of changes) ids.push(await put(query, change, at.toISOString()));
       return ids;
-    }, REPEATABLE);
+    }, IDEMPOTENT);
   }
 
   topUp(id: string, amount: number, description: string | null, at: Date): Promise<void> {
     const entry = { sessionId: null, sequence: null, description, createdAt: at.toISOString() };
     return this.database.transaction(async (query) => {
-      await enter(query, id, { kind: "top_up", amount: -amount, ...entry });
+      await addLedgerEntry(query, id, { kind: "top_up", amount: -amount, ...entry });
       const tooMuch = await query(`SELECT FROM lawful.budgets WHERE id = $1 AND topped_up > ${MAX_AMOUNT}`, [
         id,
       ]);

@@ -2,13 +2,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Pool, PoolClient } from "pg";
 import { LawfulError } from "../../base/errors.ts";
-import { clientConfig, shownUrl } from "./address.ts";
-import { Failure, type FailureCode, orFailure } from "./failure.ts";
-import { optional } from "./packages.ts";
+import { importOptional } from "./packages.ts";
+import { QueryError, type QueryErrorCode, wrapQueryError } from "./query-error.ts";
+import { clientConfig, redactedUrl } from "./url.ts";
 
 const MAX_CONNECTIONS = 10;
 /** How long work waits for a database that is away. */
-const OUTAGE_MS = 120_000;
+const MAX_OUTAGE_MS = 120_000;
 const RETRY_MS = 250;
 /** A process that freezes inside a transaction must not hold its locks against the next owner. */
 const BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 4000";
@@ -16,12 +16,12 @@ const BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transacti
 export type Query = <Row = unknown>(text: string, values?: unknown[]) => Promise<Row[]>;
 
 function queryOn(client: Pool | PoolClient): Query {
-  return async (text, values) => (await orFailure(() => client.query(text, values))).rows;
+  return async (text, values) => (await wrapQueryError(() => client.query(text, values))).rows;
 }
 
 /** Whether the connection can be used again. */
 async function rollBack(client: PoolClient, error: unknown): Promise<boolean> {
-  if (error instanceof Failure && !error.isAnswer) return false;
+  if (error instanceof QueryError && !error.isServerRejection) return false;
   try {
     await client.query("ROLLBACK");
     return true;
@@ -31,17 +31,17 @@ async function rollBack(client: PoolClient, error: unknown): Promise<boolean> {
 }
 
 /** Whether a write whose reply was lost took effect. Only a write that can tell is tried again after that. */
-export type Check = (query: Query) => Promise<boolean>;
+export type CommitCheck = (query: Query) => Promise<boolean>;
 
 /** For a write that comes to the same however often it is made. */
-export const REPEATABLE: Check = async () => false;
+export const IDEMPOTENT: CommitCheck = async () => false;
 
 export class Database {
   readonly url: string;
   /** One try, outside any transaction. */
   readonly once: Query;
   readonly #pool: Pool;
-  #patienceMs = 0;
+  #outageWaitMs = 0;
   #hasOpened = false;
   #closing: Promise<void> | undefined;
 
@@ -57,75 +57,75 @@ export class Database {
   /** Until then a database that fails is most likely misnamed, so it is bad input, and nothing waits for it. */
   markOpened(): void {
     this.#hasOpened = true;
-    this.bePatient(true);
+    this.setWaitsForOutages(true);
   }
 
   /** A process that is stopping has no patience. */
-  bePatient(isPatient: boolean): void {
-    this.#patienceMs = isPatient ? OUTAGE_MS : 0;
+  setWaitsForOutages(waits: boolean): void {
+    this.#outageWaitMs = waits ? MAX_OUTAGE_MS : 0;
   }
 
-  async #persisting<Result>(attempt: () => Promise<Result>, code: FailureCode): Promise<Result> {
+  async #withRetries<Result>(attempt: () => Promise<Result>, code: QueryErrorCode): Promise<Result> {
     const startedAt = performance.now();
     for (; ; await sleep(RETRY_MS)) {
       try {
         return await attempt();
       } catch (error) {
-        if (!(error instanceof Failure)) throw error;
-        if (error.mayPass && performance.now() - startedAt < this.#patienceMs) continue;
-        throw error.explained(this.url, this.#hasOpened ? code : "bad_input");
+        if (!(error instanceof QueryError)) throw error;
+        if (error.isTransient && performance.now() - startedAt < this.#outageWaitMs) continue;
+        throw error.toLawfulError(this.url, this.#hasOpened ? code : "bad_input");
       }
     }
   }
 
   readonly read: Query = (text, values) =>
-    this.#persisting(() => this.once(text, values), "journal_unreadable");
+    this.#withRetries(() => this.once(text, values), "journal_unreadable");
 
   /** The earlier try may still be under way, and then this one waits for its locks and is refused because of it. */
-  async #again(work: () => Promise<unknown>, isDone: Check): Promise<void> {
+  async #retryUnlessDone(work: () => Promise<unknown>, isDone: CommitCheck): Promise<void> {
     if (await isDone(this.once)) return;
     try {
       await work();
     } catch (error) {
-      if (error instanceof Failure || !(await isDone(this.once))) throw error;
+      if (error instanceof QueryError || !(await isDone(this.once))) throw error;
     }
   }
 
   /** `work` makes one statement, so the database waits for nothing from this process while it holds a lock. */
-  async atOnce(work: (query: Query) => Promise<unknown>, isDone: Check): Promise<void> {
+  async writeStatement(work: (query: Query) => Promise<unknown>, isDone: CommitCheck): Promise<void> {
     let tries = 0;
     const attempt = (): Promise<unknown> => work(this.once);
-    await this.#persisting(
-      () => (++tries === 1 ? attempt() : this.#again(attempt, isDone)),
+    await this.#withRetries(
+      () => (++tries === 1 ? attempt() : this.#retryUnlessDone(attempt, isDone)),
       "journal_unwritable",
     );
   }
 
   /** `work` may run more than once. */
-  async transaction<Result>(work: (query: Query) => Promise<Result>, isDone?: Check): Promise<Result> {
+  async transaction<Result>(work: (query: Query) => Promise<Result>, isDone?: CommitCheck): Promise<Result> {
     let result: Result | undefined;
     let mayHaveCommitted = false;
     const attempt = (): Promise<void> =>
-      this.#connected(async (query) => {
+      this.#withClient(async (query) => {
         await query(BEGIN);
         result = await work(query);
-        await query("COMMIT").catch((error: Failure) => {
-          mayHaveCommitted ||= !error.isAnswer;
+        await query("COMMIT").catch((error: QueryError) => {
+          mayHaveCommitted ||= !error.isServerRejection;
           throw error;
         });
       });
 
-    await this.#persisting(() => {
+    await this.#withRetries(() => {
       if (!mayHaveCommitted) return attempt();
-      if (isDone !== undefined) return this.#again(attempt, isDone);
-      const message = `the database ${shownUrl(this.url)} went away during a commit; look whether it took effect before you repeat it`;
+      if (isDone !== undefined) return this.#retryUnlessDone(attempt, isDone);
+      const message = `the database ${redactedUrl(this.url)} went away during a commit; look whether it took effect before you repeat it`;
       throw new LawfulError("journal_unwritable", message);
     }, "journal_unwritable");
     return result as Result;
   }
 
-  async #connected(use: (query: Query) => Promise<void>): Promise<void> {
-    const client = await orFailure(() => this.#pool.connect());
+  async #withClient(use: (query: Query) => Promise<void>): Promise<void> {
+    const client = await wrapQueryError(() => this.#pool.connect());
     let isReusable = true;
     try {
       await use(queryOn(client));
@@ -138,14 +138,14 @@ export class Database {
   }
 
   close(): Promise<void> {
-    this.bePatient(false);
+    this.setWaitsForOutages(false);
     this.#closing ??= this.#pool.end();
     return this.#closing;
   }
 }
 
 export async function connect(url: string): Promise<Database> {
-  const { default: pg } = await optional(import("pg"));
+  const { default: pg } = await importOptional(import("pg"));
   const types = new pg.TypeOverrides();
   // Every count is a safe integer.
   types.setTypeParser(pg.types.builtins.INT8, Number);

@@ -13,13 +13,13 @@ function stringsInRecords(key: string): string {
     WHERE session = $1`;
 }
 
-interface Deleted {
+interface DeletedSession {
   number: number;
   id: string;
 }
 
 /** Removes all of a deleted session that no fork inherits. */
-async function trim(query: Query, { number, id }: Deleted): Promise<RetainedArtifacts> {
+async function erase(query: Query, { number, id }: DeletedSession): Promise<RetainedArtifacts> {
   await query(`DELETE FROM lawful.records WHERE session = $1 AND sequence > ${INHERITED_THROUGH}`, [number]);
   await query(
     `DELETE FROM lawful.texts WHERE session = $1 AND hash NOT IN (${stringsInRecords("[$]text")})`,
@@ -35,11 +35,13 @@ export async function deleteSession(query: Query, sessionId: string): Promise<Re
   // No fork may come to inherit what is being trimmed.
   await query("SELECT pg_advisory_xact_lock(hashtext('lawful deletions'))");
   // Its id and name are free again.
-  const retire =
+  const markDeleted =
     "UPDATE lawful.sessions SET deleted = id, id = 'deleted:' || number, name = NULL WHERE id = $1";
-  const [session] = await query<Deleted>(`${retire} RETURNING number, deleted AS id`, [sessionId]);
+  const [session] = await query<DeletedSession>(`${markDeleted} RETURNING number, deleted AS id`, [
+    sessionId,
+  ]);
   if (session === undefined) return [];
-  const deletedOwners = await query<Deleted>(
+  const deletedOwners = await query<DeletedSession>(
     `SELECT number, deleted AS id FROM lawful.sessions JOIN lawful.inherits ON owner = number
      WHERE session = $1 AND deleted IS NOT NULL`,
     [session.number],
@@ -49,7 +51,7 @@ export async function deleteSession(query: Query, sessionId: string): Promise<Re
     await query(`DELETE FROM lawful.${table} WHERE session = $1`, [session.number]);
   await query("DELETE FROM lawful.budgets WHERE subject_type = 'session' AND subject_id = $1", [sessionId]);
   await query("DELETE FROM lawful.documents WHERE id = $1", [sessionId]);
-  const remains = [];
-  for (const deleted of [session, ...deletedOwners]) remains.push(await trim(query, deleted));
-  return remains;
+  const retained = [];
+  for (const deleted of [session, ...deletedOwners]) retained.push(await erase(query, deleted));
+  return retained;
 }

@@ -1,7 +1,7 @@
 // Documents on PostgreSQL.
 import { badInput } from "../../base/errors.ts";
 import type { Document, DocumentDraft, DocumentKind, DocumentStore } from "../../core/document-store.ts";
-import { type Database, REPEATABLE } from "./database.ts";
+import { type Database, IDEMPOTENT } from "./database.ts";
 
 const COLUMNS = 'id, name, body::json, created_at AS "createdAt", updated_at AS "updatedAt"';
 
@@ -33,13 +33,13 @@ export class PostgresDocuments implements DocumentStore {
         at.toISOString(),
       ]);
       return document as Document<Body>;
-    }, REPEATABLE);
+    }, IDEMPOTENT);
   }
 
   async get<Body>(kind: DocumentKind, reference: string): Promise<Document<Body> | null> {
     if (reference.includes("\0")) return null;
-    const either = `SELECT ${COLUMNS} FROM lawful.documents WHERE kind = $1 AND (id = $2 OR name = $2) ORDER BY id = $2 DESC`;
-    return (await this.#database.read<Document<Body>>(either, [kind, reference]))[0] ?? null;
+    const byIdOrName = `SELECT ${COLUMNS} FROM lawful.documents WHERE kind = $1 AND (id = $2 OR name = $2) ORDER BY id = $2 DESC`;
+    return (await this.#database.read<Document<Body>>(byIdOrName, [kind, reference]))[0] ?? null;
   }
 
   list<Body>(kind: DocumentKind): Promise<Document<Body>[]> {
@@ -50,6 +50,6 @@ export class PostgresDocuments implements DocumentStore {
 
   remove(kind: DocumentKind, id: string): Promise<void> {
     const remove = "DELETE FROM lawful.documents WHERE kind = $1 AND id = $2";
-    return this.#database.atOnce((query) => query(remove, [kind, id]), REPEATABLE);
+    return this.#database.writeStatement((query) => query(remove, [kind, id]), IDEMPOTENT);
   }
 }

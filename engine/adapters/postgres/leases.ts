@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { claim, isHeld, LEASE_MS, type Lease, mayAct } from "../../../model/hosting/ownership.ts";
 import { LawfulError } from "../../base/errors.ts";
 import { type Ownership, takenOver } from "../../core/store.ts";
-import { type Database, type Query, REPEATABLE } from "./database.ts";
+import { type Database, IDEMPOTENT, type Query } from "./database.ts";
 
 const RENEW_EVERY_MS = LEASE_MS / 4;
 
@@ -16,7 +16,7 @@ const COLUMNS = `token, by_worker AS "byWorker", ${msSince("renewed_at")} AS "si
 
 type LeaseRow = Lease & { token: string | null; byWorker: boolean };
 
-interface Holding {
+interface HeldLease {
   sessionId: string;
   token: string;
   renewalSentAt: number;
@@ -26,7 +26,7 @@ export class Leases {
   /** Whether this process takes orders for the sessions that it owns. */
   isWorker = false;
   readonly #database: Database;
-  readonly #held = new Map<string, Holding>();
+  readonly #held = new Map<string, HeldLease>();
   readonly #timer: NodeJS.Timeout;
   #isRenewing = false;
 
@@ -36,15 +36,15 @@ export class Leases {
   }
 
   /** Gives those that no other has taken. */
-  async #renew(query: Query, holdings: Holding[]): Promise<Holding[]> {
+  async #renew(query: Query, leases: HeldLease[]): Promise<HeldLease[]> {
     const sentAt = performance.now();
     const renewed = await query<{ token: string }>(
       "UPDATE lawful.leases SET renewed_at = clock_timestamp() WHERE session_id = ANY($1) AND token = ANY($2) RETURNING token",
-      [holdings.map(({ sessionId }) => sessionId), holdings.map(({ token }) => token)],
+      [leases.map(({ sessionId }) => sessionId), leases.map(({ token }) => token)],
     );
     const tokens = new Set(renewed.map(({ token }) => token));
-    const kept = holdings.filter(({ token }) => tokens.has(token));
-    for (const holding of kept) holding.renewalSentAt = sentAt;
+    const kept = leases.filter(({ token }) => tokens.has(token));
+    for (const held of kept) held.renewalSentAt = sentAt;
     return kept;
   }
 
@@ -58,13 +58,13 @@ export class Leases {
 
   /** For an owner that may have been frozen between a commit and the start of its effects. */
   async confirm(sessionId: string): Promise<void> {
-    const holding = this.#held.get(sessionId);
-    while (holding !== undefined && !mayAct(performance.now() - holding.renewalSentAt)) {
-      if ((await this.#renew(this.#database.read, [holding])).length === 0) throw takenOver(sessionId);
+    const held = this.#held.get(sessionId);
+    while (held !== undefined && !mayAct(performance.now() - held.renewalSentAt)) {
+      if ((await this.#renew(this.#database.read, [held])).length === 0) throw takenOver(sessionId);
     }
   }
 
-  async #claim(query: Query, { sessionId, token }: Holding): Promise<number> {
+  async #claim(query: Query, { sessionId, token }: HeldLease): Promise<number> {
     // This locks the row whether or not there was one.
     const lock = `INSERT INTO lawful.leases VALUES ($1) ON CONFLICT (session_id) DO UPDATE SET session_id = $1 RETURNING ${COLUMNS}`;
     const [row] = await query<LeaseRow>(lock, [sessionId]);
@@ -88,14 +88,14 @@ export class Leases {
   }
 
   async own(sessionId: string): Promise<Ownership> {
-    const holding = { sessionId, token: randomUUID(), renewalSentAt: performance.now() };
-    const epoch = await this.#database.transaction((query) => this.#claim(query, holding), REPEATABLE);
-    this.#held.set(sessionId, holding);
+    const held = { sessionId, token: randomUUID(), renewalSentAt: performance.now() };
+    const epoch = await this.#database.transaction((query) => this.#claim(query, held), IDEMPOTENT);
+    this.#held.set(sessionId, held);
     const release = async (): Promise<void> => {
-      if (this.#held.get(sessionId) === holding) this.#held.delete(sessionId);
+      if (this.#held.get(sessionId) === held) this.#held.delete(sessionId);
       const remove = "DELETE FROM lawful.leases WHERE session_id = $1 AND token = $2";
       // If the database is away, the lease runs out by itself.
-      await this.#database.once(remove, [sessionId, holding.token]).catch(() => {});
+      await this.#database.once(remove, [sessionId, held.token]).catch(() => {});
     };
     return { epoch, release };
   }

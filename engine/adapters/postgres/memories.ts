@@ -12,14 +12,14 @@ import {
   noSuchMemory,
   pathWithAncestors,
 } from "../../core/memory-store.ts";
-import { type Database, type Query, REPEATABLE } from "./database.ts";
+import { type Database, IDEMPOTENT, type Query } from "./database.ts";
 
 const TIMES = 'created_at AS "createdAt", updated_at AS "updatedAt"';
 const MEMORY = `id, name, description, status, version, entries, bytes, ${TIMES}`;
 const ENTRY = `path, hash, length(content) AS bytes, ${TIMES}`;
-const NOTHING = Buffer.alloc(0);
+const EMPTY = Buffer.alloc(0);
 
-async function locked(query: Query, id: string): Promise<MemoryRow> {
+async function lockMemory(query: Query, id: string): Promise<MemoryRow> {
   const [row] = await query<MemoryRow>(`SELECT ${MEMORY} FROM lawful.memories WHERE id = $1 FOR UPDATE`, [
     id,
   ]);
@@ -36,35 +36,35 @@ async function checkName(query: Query, id: string, name: string): Promise<void> 
   if (others.length > 0) throw memoryTaken(name);
 }
 
-async function noteChange(
+async function bumpVersion(
   query: Query,
   id: string,
   entries: number,
   bytes: number,
   at: string,
 ): Promise<void> {
-  const note =
+  const update =
     "UPDATE lawful.memories SET version = version + 1, entries = $2, bytes = $3, updated_at = $4 WHERE id = $1";
-  await query(note, [id, entries, bytes, at]);
+  await query(update, [id, entries, bytes, at]);
 }
 
 /** Within the caller's transaction. */
 export async function applyWrite(query: Query, write: MemoryWrite, at: string): Promise<MemoryEntry> {
   const { memoryId: id, path } = write;
-  const memory = await locked(query, id);
-  const along = `SELECT ${ENTRY} FROM lawful.memory_files WHERE memory = $1 AND path = ANY($2)`;
+  const memory = await lockMemory(query, id);
+  const selectAncestors = `SELECT ${ENTRY} FROM lawful.memory_files WHERE memory = $1 AND path = ANY($2)`;
   const { newFolders, hash, entries, bytes } = admitWrite(
     memory,
-    await query(along, [id, pathWithAncestors(path)]),
+    await query(selectAncestors, [id, pathWithAncestors(path)]),
     write,
   );
 
   const upsert = `
     INSERT INTO lawful.memory_files VALUES ($1, $2, $3, $4, $4, $5)
     ON CONFLICT (memory, path) DO UPDATE SET hash = $3, updated_at = $4, content = $5 RETURNING ${ENTRY}`;
-  for (const folder of newFolders) await query(upsert, [id, folder, null, at, NOTHING]);
-  await noteChange(query, id, entries, bytes, at);
-  const [entry] = await query<MemoryEntry>(upsert, [id, path, hash, at, write.content ?? NOTHING]);
+  for (const folder of newFolders) await query(upsert, [id, folder, null, at, EMPTY]);
+  await bumpVersion(query, id, entries, bytes, at);
+  const [entry] = await query<MemoryEntry>(upsert, [id, path, hash, at, write.content ?? EMPTY]);
   return entry as MemoryEntry;
 }
 
@@ -89,21 +89,21 @@ export class PostgresMemories implements MemoryStore {
 
   update(id: string, changes: MemoryChanges, at: Date): Promise<MemoryRow> {
     return this.#database.transaction(async (query) => {
-      const row = await locked(query, id);
+      const row = await lockMemory(query, id);
       const { name = row.name, description = row.description, status = row.status } = changes;
       if (status === "active") await checkName(query, id, name);
       const update =
         "UPDATE lawful.memories SET name = $2, description = $3, status = $4, updated_at = $5 WHERE id = $1";
       await query(update, [id, name, description, status, at.toISOString()]);
-      return locked(query, id);
-    }, REPEATABLE);
+      return lockMemory(query, id);
+    }, IDEMPOTENT);
   }
 
   async get(reference: string): Promise<MemoryRow | null> {
     if (reference.includes("\0")) return null;
-    const either = `
+    const byIdOrName = `
       SELECT ${MEMORY} FROM lawful.memories WHERE id = $1 OR name = $1 ORDER BY status = 'active' DESC, number DESC LIMIT 1`;
-    return (await this.#database.read<MemoryRow>(either, [reference]))[0] ?? null;
+    return (await this.#database.read<MemoryRow>(byIdOrName, [reference]))[0] ?? null;
   }
 
   list(): Promise<MemoryRow[]> {
@@ -111,9 +111,9 @@ export class PostgresMemories implements MemoryStore {
   }
 
   delete(id: string): Promise<void> {
-    return this.#database.atOnce(
+    return this.#database.writeStatement(
       (query) => query("DELETE FROM lawful.memories WHERE id = $1", [id]),
-      REPEATABLE,
+      IDEMPOTENT,
     );
   }
 
@@ -137,12 +137,12 @@ export class PostgresMemories implements MemoryStore {
       DELETE FROM lawful.memory_files WHERE memory = $1 AND (path = $2 OR starts_with(path, $2 || '/'))
       RETURNING length(content) AS bytes`;
     return this.#database.transaction(async (query) => {
-      const memory = await locked(query, id);
+      const memory = await lockMemory(query, id);
       if (memory.status === "archived") throw memoryArchived(memory);
       const removed = await query<{ bytes: number }>(subtree, [id, path]);
       if (removed.length === 0) return false;
       const freed = removed.reduce((sum, { bytes }) => sum + bytes, 0);
-      await noteChange(query, id, memory.entries - removed.length, memory.bytes - freed, at.toISOString());
+      await bumpVersion(query, id, memory.entries - removed.length, memory.bytes - freed, at.toISOString());
       return true;
     });
   }

@@ -1,7 +1,7 @@
 // The packages for PostgreSQL are optional, so that nobody else has to install them.
 import { badInput, codeOf } from "../../base/errors.ts";
 
-export async function optional<Module>(loading: Promise<Module>): Promise<Module> {
+export async function importOptional<Module>(loading: Promise<Module>): Promise<Module> {
   try {
     return await loading;
   } catch (error) {

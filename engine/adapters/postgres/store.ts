@@ -15,10 +15,10 @@ import {
   type Store,
 } from "../../core/store.ts";
 import type { Texts } from "../../core/texts.ts";
-import { type FlatSession, PAGE_RECORDS, sessionFrom } from "../store/rows.ts";
+import { PAGE_RECORDS, type RawSessionRow, toSessionRow } from "../store/rows.ts";
 import { commit } from "./appends.ts";
 import { PostgresBudgets } from "./budgets.ts";
-import { connect, type Database, type Query, REPEATABLE } from "./database.ts";
+import { connect, type Database, IDEMPOTENT, type Query } from "./database.ts";
 import { deleteSession } from "./delete.ts";
 import { PostgresDocuments } from "./documents.ts";
 import { Leases } from "./leases.ts";
@@ -64,7 +64,7 @@ export class PostgresStore extends PostgresBudgets implements Store {
   }
 
   async #select(rest: string, ...values: string[]): Promise<SessionRow[]> {
-    return (await this.database.read<FlatSession>(`${SELECT_SESSIONS} ${rest}`, values)).map(sessionFrom);
+    return (await this.database.read<RawSessionRow>(`${SELECT_SESSIONS} ${rest}`, values)).map(toSessionRow);
   }
 
   sessions(): Promise<SessionRow[]> {
@@ -124,7 +124,7 @@ export class PostgresStore extends PostgresBudgets implements Store {
       if ((await query(tooMany, [session.number])).length > 0) throw inboxFull(sessionId);
       await query("SELECT pg_notify($1, $2)", [OWNERS_CHANNEL, sessionId]);
       await also?.(query);
-    }, REPEATABLE);
+    }, IDEMPOTENT);
   }
 
   async inbox(sessionId: string): Promise<InboxRow[]> {

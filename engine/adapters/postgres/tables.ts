@@ -1,8 +1,8 @@
 // The tables on PostgreSQL, in the schema `lawful`. Texts are bytes there, since its own cannot hold a NUL.
 import { MAX_COUNT } from "../../../model/common/count.ts";
 import { badInput, LawfulError } from "../../base/errors.ts";
-import { shownUrl } from "./address.ts";
-import { type Database, type Query, REPEATABLE } from "./database.ts";
+import { type Database, IDEMPOTENT, type Query } from "./database.ts";
+import { redactedUrl } from "./url.ts";
 
 const JOURNALS = `
   CREATE TABLE lawful.sessions (
@@ -137,7 +137,7 @@ async function versionOf(query: Query, url: string): Promise<number> {
   if (version <= MIGRATIONS.length) return version;
   throw new LawfulError(
     "journal_unreadable",
-    `${shownUrl(url)} has format ${version}, and this release reads up to format ${MIGRATIONS.length}; upgrade lawful`,
+    `${redactedUrl(url)} has format ${version}, and this release reads up to format ${MIGRATIONS.length}; upgrade lawful`,
   );
 }
 
@@ -147,10 +147,10 @@ async function checkServer({ read, url }: Database): Promise<void> {
   const [server] = await read<{ commits: string; encoding: string }>(settings);
   if (server?.commits === "off")
     throw badInput(
-      `${shownUrl(url)} has synchronous_commit off, so a crash could lose a commit; turn it on for this user`,
+      `${redactedUrl(url)} has synchronous_commit off, so a crash could lose a commit; turn it on for this user`,
     );
   if (server?.encoding !== "UTF8")
-    throw badInput(`${shownUrl(url)} has the encoding ${server?.encoding}; use a database in UTF8`);
+    throw badInput(`${redactedUrl(url)} has the encoding ${server?.encoding}; use a database in UTF8`);
 }
 
 /** Checks what `prepare` checks, and changes nothing. */
@@ -170,7 +170,7 @@ export async function prepare(database: Database): Promise<void> {
       await query("CREATE SCHEMA IF NOT EXISTS lawful; CREATE TABLE lawful.version AS SELECT 0 AS number");
     for (const migration of MIGRATIONS.slice(version)) await query(migration);
     await query("UPDATE lawful.version SET number = $1", [MIGRATIONS.length]);
-  }, REPEATABLE);
+  }, IDEMPOTENT);
 }
 
 /** For the session whose id is the first value. */

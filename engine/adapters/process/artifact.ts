@@ -4,7 +4,7 @@ import { privateMode } from "../../../model/hosting/access.ts";
 import { artifactShare } from "../../../model/output/stream.ts";
 import { makePrivateFolder } from "../../base/home.ts";
 
-const REVISED_BYTES = 1024 * 1024;
+const REWRITE_BLOCK_BYTES = 1024 * 1024;
 const OVERLAP_BYTES = 64 * 1024;
 
 /** The file that holds a whole output. If the disk refuses, it ends there, and `saved` shows that. */
@@ -41,11 +41,11 @@ export class Artifact {
   }
 
   /** Hands what is saved to `change` in blocks that overlap, and writes back those that it changed in place. */
-  revise(change: (block: Buffer) => boolean): void {
+  rewrite(change: (block: Buffer) => boolean): void {
     if (this.#descriptor === null) return;
-    const buffer = Buffer.allocUnsafe(REVISED_BYTES + OVERLAP_BYTES);
+    const buffer = Buffer.allocUnsafe(REWRITE_BLOCK_BYTES + OVERLAP_BYTES);
     try {
-      for (let at = 0; at < this.#saved; at += REVISED_BYTES) {
+      for (let at = 0; at < this.#saved; at += REWRITE_BLOCK_BYTES) {
         const block = buffer.subarray(0, readSync(this.#descriptor, buffer, 0, buffer.length, at));
         if (change(block)) writeSync(this.#descriptor, block, 0, block.length, at);
       }

@@ -5,12 +5,12 @@ const CONTROL = "\\0-\\x06\\x0e-\\x1a\\x1c-\\x1f";
 const CONTROLS = new RegExp(`[${CONTROL}]`, "g");
 /** One between two pieces of text is a separator, as in the output of `find -print0`. */
 const SEPARATORS = new RegExp(`(?<=[^${CONTROL}]{2})[${CONTROL}](?=[^${CONTROL}]|$)`, "g");
-const NOISE = new RegExp(`[${CONTROL}\\uFFFD]+`, "g");
-const PHRASES = new RegExp(`[^${CONTROL}\\uFFFD]{16,}`, "g");
+const NON_TEXT = new RegExp(`[${CONTROL}\\uFFFD]+`, "g");
+const TEXT_RUNS = new RegExp(`[^${CONTROL}\\uFFFD]{16,}`, "g");
 
 /** More text than this between two bad bytes ends a stretch of binary data. */
-const LONGEST_GAP = 200;
-const SHORTEST_STRETCH = 64;
+const MAX_TEXT_GAP = 200;
+const MIN_BINARY_LENGTH = 64;
 
 export const BINARY_NOTE = "[Binary data, not shown";
 
@@ -19,18 +19,18 @@ export const BINARY_NOTE = "[Binary data, not shown";
  * Records with empty fields, and a log with a binary header before each line, are still text.
  */
 function looksBinary(text: string): boolean {
-  if (text.length < SHORTEST_STRETCH) return false;
-  if (text.replace(PHRASES, "").length < text.length / 3) return false;
+  if (text.length < MIN_BINARY_LENGTH) return false;
+  if (text.replace(TEXT_RUNS, "").length < text.length / 3) return false;
   const controls = text.match(CONTROLS) ?? [];
   const unexplained = controls.length - (text.match(SEPARATORS)?.length ?? 0);
   return unexplained > text.length / 3 || (controls.length > text.length / 40 && new Set(controls).size > 5);
 }
 
-function* noisyStretches(text: string): Generator<[start: number, end: number]> {
+function* nonTextRanges(text: string): Generator<[start: number, end: number]> {
   let [start, end] = [-1, -1];
-  for (const { 0: noise, index } of text.matchAll(NOISE)) {
-    if (start >= 0 && index - end > LONGEST_GAP) yield [start, end];
-    if (start < 0 || index - end > LONGEST_GAP) start = index;
+  for (const { 0: noise, index } of text.matchAll(NON_TEXT)) {
+    if (start >= 0 && index - end > MAX_TEXT_GAP) yield [start, end];
+    if (start < 0 || index - end > MAX_TEXT_GAP) start = index;
     end = index + noise.length;
   }
   if (start >= 0) yield [start, end];
@@ -40,7 +40,7 @@ function* noisyStretches(text: string): Generator<[start: number, end: number]> 
 export function withBinaryDescribed(text: string, outputBytes: number): string {
   const note = `${BINARY_NOTE}, in an output of ${outputBytes} bytes. To inspect it, use file, xxd or strings.]`;
   let [described, done] = ["", 0];
-  for (const [start, end] of noisyStretches(text)) {
+  for (const [start, end] of nonTextRanges(text)) {
     if (!looksBinary(text.slice(start, end))) continue;
     described += text.slice(done, start) + note;
     done = end;

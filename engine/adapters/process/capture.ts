@@ -11,7 +11,7 @@ import { ByteQueue } from "../../base/byte-queue.ts";
 import { readCut } from "./cut.ts";
 import { countNewlines, LF } from "./newlines.ts";
 
-interface Look {
+interface CaptureSnapshot {
   facts: OutputFacts;
   /** The window. Valid until the next `add`. */
   kept: Buffer;
@@ -55,7 +55,7 @@ export class Capture {
     this.#stream = state;
   }
 
-  look(): Look {
+  snapshot(): CaptureSnapshot {
     const limits = this.#limits;
     const margin = this.#fromKeptEnd(this.#stored.bytes, windowSourceBytes(limits, this.#stream));
     const facts: OutputFacts = {

@@ -6,7 +6,7 @@ export const READ_AND_RUN =
   'IFS= read -r -d "" LAWFUL_SCRIPT || exit 125; exec </dev/null; eval "$LAWFUL_SCRIPT"';
 
 /** Nobody is there to type, so whatever would ask fails at once instead of waiting. */
-export const UNATTENDED = {
+export const NON_INTERACTIVE_ENV = {
   EDITOR: "false",
   VISUAL: "false",
   GIT_EDITOR: "false",
@@ -22,7 +22,7 @@ export const UNATTENDED = {
 };
 
 /** Stands for the command line of a leftover that still bears the shell's. */
-export const UNNAMED = "a part of the command";
+export const UNNAMED_PROCESS = "a part of the command";
 
 export interface Command {
   text: string;
@@ -40,7 +40,7 @@ export interface CommandEnd {
 }
 
 /** Gathers an output, and then says what the sandbox blocked. */
-export interface BlockWatch {
+export interface DenialWatcher {
   see(chunk: Uint8Array | string): void;
   end(): string[];
 }

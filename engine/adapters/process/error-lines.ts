@@ -7,27 +7,27 @@ import { countNewlines, LF } from "./newlines.ts";
 
 /** So much is read at each end of the dropped part. The first error is often the cause, and the last the verdict. */
 const SCAN_BYTES = 2 * 1024 * 1024;
-const MATCHES_WEIGHED = 200;
-const LINES_QUOTED = 5;
+const MAX_MATCHES = 200;
+const MAX_LINES_SHOWN = 5;
 const LINE_LENGTH = 200;
 
 const HINT = /error|fail|fatal|panic|exception|traceback|not ok|ERR!|segmentation fault/gi;
 const ERROR_LINE =
   /(?<![\w/.-])(error|fail(ed|ure)?|fatal|panic(ked)?|exception|traceback|not ok|npm ERR!|segmentation fault)(?![\w/-]|\.\w)/i;
 const ERROR_CLASS = /[a-z](Error|Exception)\b/;
-const ALL_WELL = /\b(0|no) (errors?|fail(ed|ures?))\b|\bfail(ed)?:? 0\b/i;
+const NO_ERRORS = /\b(0|no) (errors?|fail(ed|ures?))\b|\bfail(ed)?:? 0\b/i;
 
-interface Quote {
+interface ErrorLine {
   number: number;
   text: string;
 }
 
 function looksLikeError(line: string): boolean {
-  return (ERROR_LINE.test(line) || ERROR_CLASS.test(line)) && !ALL_WELL.test(line);
+  return (ERROR_LINE.test(line) || ERROR_CLASS.test(line)) && !NO_ERRORS.test(line);
 }
 
 /** `firstLine` is the number of the line in which `bytes` start. */
-function* quotesIn(bytes: Buffer, firstLine: number): Generator<Quote> {
+function* errorLinesIn(bytes: Buffer, firstLine: number): Generator<ErrorLine> {
   const [hint, haystack] = [new RegExp(HINT), bytes.toString("latin1")];
   let [number, countedTo] = [firstLine, 0];
   for (let found = hint.exec(haystack); found !== null; found = hint.exec(haystack)) {
@@ -52,17 +52,17 @@ function read(file: string, start: number, end: number): Buffer {
   }
 }
 
-function distinct(quotes: Iterable<Quote>): Quote[] {
-  const byText = new Map<string, Quote>();
-  let weighed = 0;
-  for (const quote of quotes) {
-    if (!byText.has(quote.text)) byText.set(quote.text, quote);
-    if (++weighed === MATCHES_WEIGHED) break;
+function distinct(lines: Iterable<ErrorLine>): ErrorLine[] {
+  const byText = new Map<string, ErrorLine>();
+  let count = 0;
+  for (const line of lines) {
+    if (!byText.has(line.text)) byText.set(line.text, line);
+    if (++count === MAX_MATCHES) break;
   }
   return [...byText.values()];
 }
 
-interface CutOutput {
+interface TruncatedOutput {
   limits: OutputLimits;
   facts: OutputFacts;
   kept: Buffer;
@@ -71,31 +71,31 @@ interface CutOutput {
   artifact: { path: string; bytes: number };
 }
 
-function scan({ limits, facts, kept, newlines, artifact }: CutOutput): Quote[] {
+function scan({ limits, facts, kept, newlines, artifact }: TruncatedOutput): ErrorLine[] {
   const keptNewlines = countNewlines(kept);
   const [start, firstLine] = limits.keep === "head" ? [kept.length, keptNewlines + 1] : [0, 1];
   const end = start + outputWindow(limits, facts).droppedBytes;
   const frontEnd = Math.min(end, artifact.bytes, start + (end - start > 2 * SCAN_BYTES ? SCAN_BYTES : end));
-  const front = distinct(quotesIn(read(artifact.path, start, frontEnd), firstLine));
+  const front = distinct(errorLinesIn(read(artifact.path, start, frontEnd), firstLine));
   if (frontEnd === end || artifact.bytes < end) return front;
 
   const back = read(artifact.path, end - SCAN_BYTES, end);
   const newlinesAfter = countNewlines(back) + (limits.keep === "head" ? 0 : keptNewlines);
   return distinct([
-    ...front.slice(0, LINES_QUOTED),
-    ...distinct(quotesIn(back, newlines - newlinesAfter + 1)),
+    ...front.slice(0, MAX_LINES_SHOWN),
+    ...distinct(errorLinesIn(back, newlines - newlinesAfter + 1)),
   ]);
 }
 
 /** Lines as `read_file` numbers them, or null if there are none or the artifact cannot be read. */
-export function errorLinesOf(output: CutOutput): string | null {
-  let quotes: Quote[];
+export function errorLinesOf(output: TruncatedOutput): string | null {
+  let lines: ErrorLine[];
   try {
-    quotes = scan(output);
+    lines = scan(output);
   } catch {
     return null;
   }
   const chosen =
-    quotes.length <= LINES_QUOTED ? quotes : [...quotes.slice(0, LINES_QUOTED - 2), ...quotes.slice(-2)];
+    lines.length <= MAX_LINES_SHOWN ? lines : [...lines.slice(0, MAX_LINES_SHOWN - 2), ...lines.slice(-2)];
   return chosen.map(({ number, text }) => `${number}|${text}`).join("\n") || null;
 }

@@ -5,34 +5,40 @@ import { once } from "node:events";
 import { closeSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../base/errors.ts";
-import { type Command, type CommandEnd, READ_AND_RUN, UNATTENDED, UNNAMED } from "./command.ts";
+import {
+  type Command,
+  type CommandEnd,
+  NON_INTERACTIVE_ENV,
+  READ_AND_RUN,
+  UNNAMED_PROCESS,
+} from "./command.ts";
 import { markInBash, newLimitMark } from "./limit-mark.ts";
 import type { OutputPipe } from "./output-pipe.ts";
 import { commandLineOf, ProcessTree } from "./process-tree.ts";
-import type { ShellPlace } from "./transport.ts";
+import type { ShellOptions } from "./transport.ts";
 import { MARKER } from "./watchdog.ts";
 
 /** How often leftovers are looked at, so that a process id is forgotten before it can be reused. */
 const LEFTOVER_CHECK_MS = 2000;
 
-const NAME_LOOKS = 10;
-const NAME_LOOK_MS = 10;
+const NAME_POLLS = 10;
+const NAME_POLL_MS = 10;
 
 let commandsStarted = 0;
 
 /** A process that the shell has just forked still bears the shell's name, so it gets a moment to take its own. */
-async function leftoversOf(family: ProcessTree): Promise<CommandEnd["leftovers"]> {
+async function leftoversOf(tree: ProcessTree): Promise<CommandEnd["leftovers"]> {
   const isNamed = (commandLine: string): boolean => commandLine !== "" && !commandLine.includes(READ_AND_RUN);
-  for (let look = 1; ; look++) {
-    const found = family.members().map(({ pid }) => ({ pid, commandLine: commandLineOf(pid) }));
-    if (look === NAME_LOOKS || found.every(({ commandLine }) => isNamed(commandLine))) {
-      return found.map((it) => (isNamed(it.commandLine) ? it : { ...it, commandLine: UNNAMED }));
+  for (let poll = 1; ; poll++) {
+    const found = tree.members().map(({ pid }) => ({ pid, commandLine: commandLineOf(pid) }));
+    if (poll === NAME_POLLS || found.every(({ commandLine }) => isNamed(commandLine))) {
+      return found.map((it) => (isNamed(it.commandLine) ? it : { ...it, commandLine: UNNAMED_PROCESS }));
     }
-    await sleep(NAME_LOOK_MS);
+    await sleep(NAME_POLL_MS);
   }
 }
 
-type Place = Pick<ShellPlace, "cwd" | "env">;
+type HostShellOptions = Pick<ShellOptions, "cwd" | "env">;
 
 /** Sees to it that a command's processes die with the engine. */
 interface Watchdog {
@@ -41,25 +47,25 @@ interface Watchdog {
 }
 
 export class HostShell {
-  readonly #place: Place;
+  readonly #options: HostShellOptions;
   readonly #watchdog: Watchdog;
   readonly #leftovers = new Map<ProcessTree, OutputPipe>();
   #leftoverCheck: NodeJS.Timeout | undefined;
 
-  constructor(place: Place, watchdog: Watchdog) {
-    this.#place = place;
+  constructor(options: HostShellOptions, watchdog: Watchdog) {
+    this.#options = options;
     this.#watchdog = watchdog;
   }
 
   async #spawn(pipe: OutputPipe): Promise<[ChildProcess, ProcessTree]> {
-    const { cwd, env } = this.#place;
+    const { cwd, env } = this.#options;
     const number = String(++commandsStarted);
     const limitMark = newLimitMark();
     try {
       // Without --norc, bash takes a socket on stdin for a remote login and reads ~/.bashrc.
       const child = spawn("bash", ["--norc", "-c", `${markInBash(limitMark)}; ${READ_AND_RUN}`], {
         cwd,
-        env: { ...env, ...UNATTENDED, PWD: cwd, [MARKER]: number },
+        env: { ...env, ...NON_INTERACTIVE_ENV, PWD: cwd, [MARKER]: number },
         detached: true,
         stdio: ["pipe", pipe.writeEnd, pipe.writeEnd],
       });
@@ -75,21 +81,21 @@ export class HostShell {
   }
 
   async run({ text, stop, force }: Omit<Command, "onOutput">, pipe: OutputPipe): Promise<CommandEnd> {
-    const [child, family] = await this.#spawn(pipe);
+    const [child, tree] = await this.#spawn(pipe);
     const exited = once(child, "exit") as Promise<[number | null, NodeJS.Signals | null]>;
-    const terminate = (): void => family.signal("SIGTERM");
-    const kill = (): void => family.signal("SIGKILL");
+    const terminate = (): void => tree.signal("SIGTERM");
+    const kill = (): void => tree.signal("SIGKILL");
     stop.addEventListener("abort", terminate);
     force.addEventListener("abort", kill);
     try {
-      await this.#watchdog.guard(family.leader);
+      await this.#watchdog.guard(tree.leader);
       child.stdin?.end(stop.aborted ? "" : `${text}\0`);
       const [code, signal] = await exited;
-      if (stop.aborted) await family.ended(force);
-      return { code, signal, leftovers: await this.#afterExit(family, pipe) };
+      if (stop.aborted) await tree.ended(force);
+      return { code, signal, leftovers: await this.#afterExit(tree, pipe) };
     } catch (error) {
       kill();
-      this.#forget(family, pipe);
+      this.#forget(tree, pipe);
       throw error;
     } finally {
       stop.removeEventListener("abort", terminate);
@@ -97,37 +103,36 @@ export class HostShell {
     }
   }
 
-  async #afterExit(family: ProcessTree, pipe: OutputPipe): Promise<CommandEnd["leftovers"]> {
+  async #afterExit(tree: ProcessTree, pipe: OutputPipe): Promise<CommandEnd["leftovers"]> {
     pipe.finish();
-    const leftovers = await leftoversOf(family);
+    const leftovers = await leftoversOf(tree);
     if (leftovers.length === 0) {
-      this.#forget(family, pipe);
+      this.#forget(tree, pipe);
     } else {
-      this.#leftovers.set(family, pipe);
+      this.#leftovers.set(tree, pipe);
       this.#leftoverCheck ??= setInterval(() => this.#forgetEnded(), LEFTOVER_CHECK_MS).unref();
     }
     return leftovers;
   }
 
-  #forget(family: ProcessTree, pipe: OutputPipe): void {
-    this.#leftovers.delete(family);
-    this.#watchdog.unguard(family.leader);
+  #forget(tree: ProcessTree, pipe: OutputPipe): void {
+    this.#leftovers.delete(tree);
+    this.#watchdog.unguard(tree.leader);
     pipe.close();
   }
 
   #forgetEnded(): void {
-    for (const [family, pipe] of this.#leftovers)
-      if (family.members().length === 0) this.#forget(family, pipe);
+    for (const [tree, pipe] of this.#leftovers) if (tree.members().length === 0) this.#forget(tree, pipe);
   }
 
   /** Sends TERM to the leftovers, and KILL to those that outlast `force`. */
   async endLeftovers(force: AbortSignal): Promise<void> {
     clearInterval(this.#leftoverCheck);
     this.#leftoverCheck = undefined;
-    const endings = [...this.#leftovers].map(async ([family, pipe]) => {
-      family.signal("SIGTERM");
-      await family.ended(force);
-      this.#forget(family, pipe);
+    const endings = [...this.#leftovers].map(async ([tree, pipe]) => {
+      tree.signal("SIGTERM");
+      await tree.ended(force);
+      this.#forget(tree, pipe);
     });
     await Promise.all(endings);
   }

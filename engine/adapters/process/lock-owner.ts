@@ -17,12 +17,12 @@ function statusOf(pid: number): { state?: string | undefined; startedAt?: string
 }
 
 /** "PID" or "PID.START". The time of its start tells a process from a later one with the same id. */
-export function ownName(): string {
+export function ownProcessName(): string {
   const { startedAt } = statusOf(process.pid);
   return startedAt === undefined ? `${process.pid}` : `${process.pid}.${startedAt}`;
 }
 
-export function ownerNamed(name: string): LockOwner {
+export function lockOwnerStatus(name: string): LockOwner {
   const [, digits, startedAt] = /^([1-9]\d*)(?:\.(\d+))?$/.exec(name) ?? [];
   const pid = Number(digits);
   if (digits === undefined || pid > MAX_PID) return "unnamed";
@@ -32,6 +32,6 @@ export function ownerNamed(name: string): LockOwner {
     if (codeOf(error) === "ESRCH") return "gone";
   }
   const now = statusOf(pid);
-  const isAnother = startedAt !== undefined && now.startedAt !== undefined && now.startedAt !== startedAt;
-  return isAnother || now.state === "Z" ? "gone" : "alive";
+  const isPidReused = startedAt !== undefined && now.startedAt !== undefined && now.startedAt !== startedAt;
+  return isPidReused || now.state === "Z" ? "gone" : "alive";
 }

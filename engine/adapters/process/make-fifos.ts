@@ -2,12 +2,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { privateMode } from "../../../model/hosting/access.ts";
-import { ownPath } from "./own-path.ts";
+import { systemFirstPath } from "./system-path.ts";
 
 export async function makeFifos(folder: string, names: readonly string[]): Promise<void> {
   const child = spawn("mkfifo", ["-m", privateMode("file").toString(8), ...names], {
     cwd: folder,
-    env: { PATH: ownPath() },
+    env: { PATH: systemFirstPath() },
     stdio: ["ignore", "ignore", "pipe"],
     // In the engine's process group, a hang-up that the engine ignores would kill it and fail the command.
     detached: true,

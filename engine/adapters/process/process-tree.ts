@@ -8,12 +8,12 @@ const HAS_PROC = existsSync("/proc/self/stat");
 const POLL_MS = 20;
 const MAX_LISTINGS = 4;
 
-export interface Member {
+export interface TreeProcess {
   pid: number;
   group: number;
 }
 
-interface Stat extends Member {
+interface Stat extends TreeProcess {
   zombie: boolean;
   session: number;
   startedAt: number;
@@ -77,9 +77,9 @@ export class ProcessTree {
     return readProc(pid, "environ").includes(this.#mark);
   }
 
-  members(): Member[] {
+  members(): TreeProcess[] {
     if (!HAS_PROC) return send(-this.leader, 0) ? [{ pid: this.leader, group: this.leader }] : [];
-    const [seen, members]: [Set<number>, Member[]] = [new Set(), []];
+    const [seen, members]: [Set<number>, TreeProcess[]] = [new Set(), []];
     // A daemon may fork and exit while it is being looked at, and its child is only in the next listing.
     for (let listing = 0; listing < MAX_LISTINGS && members.length === 0; listing++) {
       const listed = readdirSync("/proc").map(Number).filter(Number.isInteger);

@@ -7,20 +7,20 @@ const [CR, BACKSPACE] = [0x0d, 0x08];
 /** A CR before an LF only ends the line. */
 const MOVES = new RegExp(`${ESCAPES.source}|\\r(?!\\n)|[\\b]`, "g");
 const COLOURS = new RegExp(`${ESC}\\[[0-9;:]*m`, "g");
-const CURSOR_ORDER = /^.\[(\d*)([ABDEFGJKsu])$/;
+const CURSOR_COMMAND = /^.\[(\d*)([ABDEFGJKsu])$/;
 const CONTINUATION_BYTE = /[\x80-\xbf]/;
 /** The start of a drawing of a bar: a return to the first column, and soon a percentage, a count or blocks. */
-const BAR = new RegExp(
+const PROGRESS_BAR = new RegExp(
   `(?:\\r|${ESC}\\[[01]?G)[^\\r\\n]{0,200}?(?:\\d ?%|\\d of \\d|\\d/\\d+\\]|[#=]{3}|\\xe2\\x96\\x88)`,
   "g",
 );
-const DRAWINGS_OF_A_BAR = 20;
+const MIN_BAR_REDRAWS = 20;
 /** So much is kept for redrawing. What is older, or longer, is passed on as it stands. */
 const MAX_ROWS = 100;
 const MAX_HELD_BYTES = 64 * 1024;
-const NOTHING = Buffer.alloc(0);
+const EMPTY = Buffer.alloc(0);
 
-export class RedrawFolder {
+export class RedrawCollapser {
   readonly #emit: (bytes: Uint8Array) => void;
   /** The lines that may still be redrawn, a character for each byte. All but the last have ended. */
   #rows = [""];
@@ -28,43 +28,43 @@ export class RedrawFolder {
   /** Whether the cursor is at the start of its row, so that the next text replaces the row. */
   #isAtStart = false;
   /** If the cursor has gone back within its row, the place from which the next text replaces it. */
-  #backAt: number | undefined;
+  #overwriteFrom: number | undefined;
   /** What came before the cursor in its row, when its place was saved. */
   #saved = "";
   /** How many more drawings of a bar must be seen before anything is folded. */
-  #drawingsAwaited: number;
+  #redrawsNeeded: number;
   /** Once the cursor has gone up, whole lines are held too. */
-  #goesUp = false;
+  #hasMovedUp = false;
   /** Whether the start of the first row has been passed on, and can no longer be taken back. */
-  #isBegun = false;
+  #isRowPartlyEmitted = false;
   #isBinary = false;
   /** A CR or the start of an escape, whose meaning the next chunk settles. */
-  #unfinished = NOTHING;
+  #unfinished = EMPTY;
 
   /** In output that is not meant for a terminal, a CR or an escape is data unless a progress bar shows up. */
   constructor(emit: (bytes: Uint8Array) => void, isForTerminal = true) {
     this.#emit = emit;
-    this.#drawingsAwaited = isForTerminal ? 0 : DRAWINGS_OF_A_BAR;
+    this.#redrawsNeeded = isForTerminal ? 0 : MIN_BAR_REDRAWS;
   }
 
   add(chunk: Uint8Array): void {
     const given = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
     const bytes = this.#unfinished.length === 0 ? given : Buffer.concat([this.#unfinished, given]);
-    this.#unfinished = NOTHING;
+    this.#unfinished = EMPTY;
     const moves = bytes.includes(CR) || bytes.includes(ESC) || bytes.includes(BACKSPACE);
     // Binary data must reach the artifact whole, so nothing is folded after a NUL.
     this.#isBinary ||= moves && bytes.includes(0);
-    if (moves && this.#drawingsAwaited > 0)
-      this.#drawingsAwaited -= bytes.toString("latin1").match(BAR)?.length ?? 0;
+    if (moves && this.#redrawsNeeded > 0)
+      this.#redrawsNeeded -= bytes.toString("latin1").match(PROGRESS_BAR)?.length ?? 0;
     if (this.#isBinary) {
       this.flush();
       this.#emit(bytes);
-    } else if (this.#drawingsAwaited <= 0 && (moves || this.#hasMoved)) this.#draw(bytes);
+    } else if (this.#redrawsNeeded <= 0 && (moves || this.#hasMoved)) this.#draw(bytes);
     else this.#append(bytes);
   }
 
   get #hasMoved(): boolean {
-    return this.#goesUp || this.#isAtStart || this.#backAt !== undefined;
+    return this.#hasMovedUp || this.#isAtStart || this.#overwriteFrom !== undefined;
   }
 
   /** The way of most output, which copies only its last line. */
@@ -74,7 +74,7 @@ export class RedrawFolder {
     if (passed > 0) {
       this.flush();
       this.#emit(bytes.subarray(0, passed));
-      this.#isBegun = passed > lineEnd;
+      this.#isRowPartlyEmitted = passed > lineEnd;
     }
     this.#rows[0] += bytes.toString("latin1", passed);
     this.#release();
@@ -100,7 +100,7 @@ export class RedrawFolder {
 
   #clearRow(): void {
     // What was passed on stays, and a CR tells the reader that it was drawn over.
-    this.#rows[this.#row] = this.#row === 0 && this.#isBegun ? "\r" : "";
+    this.#rows[this.#row] = this.#row === 0 && this.#isRowPartlyEmitted ? "\r" : "";
   }
 
   #write(text: string): void {
@@ -109,18 +109,18 @@ export class RedrawFolder {
       if (index > 0) {
         if (++this.#row === this.#rows.length) this.#rows.push("");
         this.#isAtStart = this.#rows[this.#row] !== "";
-        this.#backAt = undefined;
+        this.#overwriteFrom = undefined;
       }
       if (part === "" || (part === "\r" && this.#isAtStart)) continue;
       if (this.#isAtStart) this.#clearRow();
       this.#rows[this.#row] = this.#beforeCursor() + part;
-      [this.#isAtStart, this.#backAt] = [false, undefined];
+      [this.#isAtStart, this.#overwriteFrom] = [false, undefined];
     }
   }
 
   #beforeCursor(): string {
     const row = this.#rows[this.#row] ?? "";
-    return this.#backAt === undefined || this.#isAtStart ? row : row.slice(0, this.#backAt);
+    return this.#overwriteFrom === undefined || this.#isAtStart ? row : row.slice(0, this.#overwriteFrom);
   }
 
   #goBack(characters: number): void {
@@ -128,22 +128,22 @@ export class RedrawFolder {
     let at = before.length;
     for (let left = characters; left > 0 && at > 0; )
       if (!CONTINUATION_BYTE.test(before.charAt(--at))) left--;
-    this.#backAt = at;
+    this.#overwriteFrom = at;
   }
 
   #move(move: string): void {
-    const [, digits = "", order = move] = CURSOR_ORDER.exec(move) ?? [];
+    const [, digits = "", command = move] = CURSOR_COMMAND.exec(move) ?? [];
     const count = Number(digits);
-    if (order === "\r" || (order === "G" && count <= 1)) this.#isAtStart = true;
-    else if (order === "\b" || order === "D") this.#goBack(count || 1);
-    else if (order === "s" || order === `${ESC}7`) this.#saved = this.#beforeCursor();
-    else if (order === "u" || order === `${ESC}8`) {
-      if (this.#rows[this.#row]?.startsWith(this.#saved)) this.#backAt = this.#saved.length;
-    } else if (order === "A" || order === "F") this.#goTo(this.#row - (count || 1));
-    else if (order === "B" || order === "E") this.#goTo(this.#row + (count || 1));
+    if (command === "\r" || (command === "G" && count <= 1)) this.#isAtStart = true;
+    else if (command === "\b" || command === "D") this.#goBack(count || 1);
+    else if (command === "s" || command === `${ESC}7`) this.#saved = this.#beforeCursor();
+    else if (command === "u" || command === `${ESC}8`) {
+      if (this.#rows[this.#row]?.startsWith(this.#saved)) this.#overwriteFrom = this.#saved.length;
+    } else if (command === "A" || command === "F") this.#goTo(this.#row - (count || 1));
+    else if (command === "B" || command === "E") this.#goTo(this.#row + (count || 1));
     // On one line, only new text replaces the old: grep's colours erase the line after the CR of a CRLF.
-    else if (order === "K" && (count > 0 || (this.#isAtStart && this.#goesUp))) this.#clearRow();
-    else if (order === "J" && count === 0) {
+    else if (command === "K" && (count > 0 || (this.#isAtStart && this.#hasMovedUp))) this.#clearRow();
+    else if (command === "J" && count === 0) {
       this.#rows.length = this.#row + 1;
       if (this.#isAtStart) this.#clearRow();
     }
@@ -152,15 +152,15 @@ export class RedrawFolder {
   #goTo(row: number): void {
     this.#row = Math.max(0, Math.min(row, this.#rows.length - 1));
     this.#isAtStart = true;
-    this.#goesUp = true;
+    this.#hasMovedUp = true;
   }
 
   #release(): void {
-    const ended = Math.min(this.#row, this.#rows.length - (this.#goesUp ? MAX_ROWS : 1));
+    const ended = Math.min(this.#row, this.#rows.length - (this.#hasMovedUp ? MAX_ROWS : 1));
     if (ended > 0) {
       this.#emit(Buffer.from(`${this.#rows.splice(0, ended).join("\n")}\n`, "latin1"));
       this.#row -= ended;
-      this.#isBegun = false;
+      this.#isRowPartlyEmitted = false;
     }
     if (this.#rows.reduce((bytes, row) => bytes + row.length + 1, 0) > MAX_HELD_BYTES) this.flush();
   }
@@ -170,13 +170,13 @@ export class RedrawFolder {
     const text = this.#rows.join("\n");
     if (text === "") return;
     this.#emit(Buffer.from(text, "latin1"));
-    this.#isBegun = !text.endsWith("\n");
+    this.#isRowPartlyEmitted = !text.endsWith("\n");
     [this.#rows, this.#row] = [[""], 0];
   }
 
   end(): void {
     this.flush();
     if (this.#unfinished.at(0) !== CR) this.#emit(this.#unfinished);
-    this.#unfinished = NOTHING;
+    this.#unfinished = EMPTY;
   }
 }

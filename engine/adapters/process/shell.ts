@@ -1,21 +1,21 @@
 // Runs a session's commands where its transport says.
 
-import type { BlockWatch, Command, CommandEnd } from "./command.ts";
+import type { Command, CommandEnd, DenialWatcher } from "./command.ts";
 import { HostShell } from "./host-shell.ts";
 import { openOutputPipe } from "./output-pipe.ts";
-import type { SandboxProcesses, ShellPlace } from "./transport.ts";
+import type { SandboxProcesses, ShellOptions } from "./transport.ts";
 import { guard, unguard } from "./watchdog.ts";
 import { SharedShell } from "./wrapped/shared-shell.ts";
 import { WrappedShell } from "./wrapped/shell.ts";
 
 type Runner = Pick<Shell, "run" | "endLeftovers">;
 
-const NOTHING_BLOCKED: BlockWatch = { see() {}, end: () => [] };
+const NO_DENIALS: DenialWatcher = { see() {}, end: () => [] };
 
-function onHost(place: ShellPlace): Runner {
-  const shell = new HostShell(place, { guard, unguard });
+function onHost(options: ShellOptions): Runner {
+  const shell = new HostShell(options, { guard, unguard });
   return {
-    run: async (command) => shell.run(command, await openOutputPipe(place.folder, command.onOutput)),
+    run: async (command) => shell.run(command, await openOutputPipe(options.folder, command.onOutput)),
     endLeftovers: (force) => shell.endLeftovers(force),
   };
 }
@@ -26,12 +26,12 @@ export class Shell {
   readonly #runner: Runner;
   readonly #sandbox: SandboxProcesses | undefined;
 
-  constructor(place: ShellPlace) {
-    const { sandbox, isWrapped, isShared } = place.transport;
+  constructor(options: ShellOptions) {
+    const { sandbox, isWrapped, isShared } = options.transport;
     const Wrapped = isShared ? SharedShell : WrappedShell;
     this.isWrapped = isWrapped;
     this.#sandbox = sandbox;
-    this.#runner = sandbox ?? (isWrapped ? new Wrapped(place) : onHost(place));
+    this.#runner = sandbox ?? (isWrapped ? new Wrapped(options) : onHost(options));
   }
 
   /** In the default sandbox, the one folder of the session's that a command can write a report to. */
@@ -39,8 +39,8 @@ export class Shell {
     return this.#sandbox?.reports;
   }
 
-  watchBlocks(): BlockWatch {
-    return this.#sandbox?.watchBlocks() ?? NOTHING_BLOCKED;
+  watchDenials(): DenialWatcher {
+    return this.#sandbox?.watchDenials() ?? NO_DENIALS;
   }
 
   run(command: Command): Promise<CommandEnd> {

@@ -1,6 +1,6 @@
 import type { EventEmitter } from "node:events";
 import type { Readable, Writable } from "node:stream";
-import type { BlockWatch, Command, CommandEnd } from "./command.ts";
+import type { Command, CommandEnd, DenialWatcher } from "./command.ts";
 
 /** What a child process with three pipes has. It emits "error", "exit" and "close". */
 export interface PipedProcess extends EventEmitter {
@@ -27,8 +27,8 @@ export interface SandboxProcesses {
   readonly reports: string;
   readonly hasProcesses: boolean;
   run(command: Command): Promise<CommandEnd>;
-  starter(argv: Launch["argv"], env: NodeJS.ProcessEnv): Promise<() => PipedProcess>;
-  watchBlocks(): BlockWatch;
+  prepareSpawn(argv: Launch["argv"], env: NodeJS.ProcessEnv): Promise<() => PipedProcess>;
+  watchDenials(): DenialWatcher;
   endLeftovers(force: AbortSignal): Promise<void>;
   close(): Promise<void>;
 }
@@ -56,7 +56,7 @@ export interface Transport {
   shows?(real: string): boolean;
 }
 
-export interface TransportPlace {
+export interface TransportOptions {
   cwd: string;
   home: string;
   /** The host's, without the keys. */
@@ -64,7 +64,7 @@ export interface TransportPlace {
   writable: readonly string[];
 }
 
-export interface ShellPlace {
+export interface ShellOptions {
   cwd: string;
   env: NodeJS.ProcessEnv;
   /** A private folder for pipes. */

@@ -3,11 +3,11 @@
 import { joinedAsWritten } from "../../base/real-path.ts";
 import type { TransportSetting } from "../../base/settings/transport.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import type { Transport, TransportPlace } from "./transport.ts";
+import type { Transport, TransportOptions } from "./transport.ts";
 import { bubblewrapProgram, bubblewrapTransport } from "./wrapped/bubblewrap.ts";
 import { checkWrapper, customTransport } from "./wrapped/custom.ts";
 
-export function localTransport({ cwd, env }: TransportPlace): Transport {
+export function localTransport({ cwd, env }: TransportOptions): Transport {
   return {
     isWrapped: false,
     identity: "local",
@@ -20,9 +20,9 @@ export function localTransport({ cwd, env }: TransportPlace): Transport {
 }
 
 /** Paths are the same inside as on the host. */
-export function sandboxTransport(sandbox: Sandbox, place: TransportPlace): Transport {
+export function sandboxTransport(sandbox: Sandbox, options: TransportOptions): Transport {
   return {
-    ...localTransport(place),
+    ...localTransport(options),
     sandbox,
     identity: "sandbox",
     get exposed() {
@@ -31,9 +31,9 @@ export function sandboxTransport(sandbox: Sandbox, place: TransportPlace): Trans
   };
 }
 
-export function transportFor(setting: TransportSetting, place: TransportPlace): Transport {
-  if (setting === null) return localTransport(place);
-  return setting === "bubblewrap" ? bubblewrapTransport(place) : customTransport(setting, place);
+export function transportFor(setting: TransportSetting, options: TransportOptions): Transport {
+  if (setting === null) return localTransport(options);
+  return setting === "bubblewrap" ? bubblewrapTransport(options) : customTransport(setting, options);
 }
 
 /** The session's directory as commands will name it. It throws bad input if the transport cannot work. */

@@ -5,7 +5,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import type { Socket } from "node:net";
 import { ANY_LIMIT_MARK } from "./limit-mark.ts";
-import { ownPath } from "./own-path.ts";
+import { systemFirstPath } from "./system-path.ts";
 
 /** Every command has this variable, by which a process that left its group is still found. */
 export const MARKER = `LAWFUL_COMMAND_${randomBytes(6).toString("hex")}`;
@@ -35,7 +35,7 @@ let watchdog: ChildProcess | null = null;
 function start(): ChildProcess {
   const child = spawn("/bin/sh", ["-c", SCRIPT, "lawful-watchdog", MARKER, ANY_LIMIT_MARK], {
     cwd: "/",
-    env: { PATH: ownPath() },
+    env: { PATH: systemFirstPath() },
     detached: true,
     stdio: ["pipe", "ignore", "ignore"],
   });
@@ -45,7 +45,7 @@ function start(): ChildProcess {
   child.on("error", forget);
   child.on("exit", () => {
     forget();
-    if (leaders.size > 0) void tell().catch(() => {});
+    if (leaders.size > 0) void sendLeaders().catch(() => {});
   });
   // A failed write reaches its own callback.
   child.stdin.on("error", () => {});
@@ -54,7 +54,7 @@ function start(): ChildProcess {
   return child;
 }
 
-function tell(): Promise<void> {
+function sendLeaders(): Promise<void> {
   watchdog ??= start();
   const { stdin } = watchdog;
   return new Promise((resolve, reject) => {
@@ -64,15 +64,15 @@ function tell(): Promise<void> {
 
 /** For a program that runs before it can be guarded. From here on, it would be found by its marker. */
 export function startWatchdog(): Promise<void> {
-  return tell();
+  return sendLeaders();
 }
 
 /** Resolves once the engine's death would kill this leader's processes. */
 export function guard(leader: number): Promise<void> {
   leaders.add(leader);
-  return tell();
+  return sendLeaders();
 }
 
 export function unguard(leader: number): void {
-  if (leaders.delete(leader) && watchdog !== null) void tell().catch(() => {});
+  if (leaders.delete(leader) && watchdog !== null) void sendLeaders().catch(() => {});
 }

@@ -6,16 +6,16 @@ import {
   type PriceCalculationResult,
 } from "@pydantic/genai-prices";
 import { promptTokens, type Usage } from "../../../model/common/usage.ts";
-import { bareName, makerOf, nearestRelative } from "./families.ts";
+import { bareName, closestInFamily, vendorOf } from "./model-families.ts";
 
 /** A report may be of any journal, so a name that is no model's is unknown and not an error. */
-const SERVED_MODEL = /^(?!script\/|ollama\/)([\w-]+)\/(.+)$/;
+const HOSTED_MODEL = /^(?!script\/|ollama\/)([\w-]+)\/(.+)$/;
 
 /** What Ollama runs on its own machine costs nothing, whatever a host would charge for the same weights. */
 const FREE_MODEL = /^ollama\/(?!.*[:-]cloud$)/;
 
 /** The price list's ids for the built-in providers. */
-const LISTED_AS: ReadonlyMap<string, string> = new Map([
+const CATALOG_PROVIDER_IDS: ReadonlyMap<string, string> = new Map([
   ["anthropic", "anthropic"],
   ["openai", "openai"],
   ["openrouter", "openrouter"],
@@ -26,9 +26,10 @@ const LISTED_AS: ReadonlyMap<string, string> = new Map([
 ]);
 
 function lookUp(model: string, counts: Counts, timestamp?: Date): PriceCalculationResult {
-  const [, prefix = "", name] = SERVED_MODEL.exec(model) ?? [];
+  const [, prefix = "", name] = HOSTED_MODEL.exec(model) ?? [];
   if (name === undefined) return null;
-  const providerId = LISTED_AS.get(prefix) ?? (/\banthropic\.claude/.test(name) ? "aws" : undefined);
+  const providerId =
+    CATALOG_PROVIDER_IDS.get(prefix) ?? (/\banthropic\.claude/.test(name) ? "aws" : undefined);
   if (providerId !== undefined)
     return calcPrice(counts, name.replace(/^(arn:.*|models)\//, ""), { providerId, timestamp });
   // OpenRouter names a model MAKER/NAME. For a bare name, the library finds the maker.
@@ -36,29 +37,29 @@ function lookUp(model: string, counts: Counts, timestamp?: Date): PriceCalculati
 }
 
 /** The nearest listed model of the same family, among those whose window is known. */
-function relativeOf(
+function similarModelOf(
   model: string,
 ): { providerId: string; id: string; window: number | undefined } | undefined {
-  const name = bareName(SERVED_MODEL.exec(model)?.[2] ?? "");
-  const providerId = makerOf(name);
+  const name = bareName(HOSTED_MODEL.exec(model)?.[2] ?? "");
+  const providerId = vendorOf(name);
   if (providerId === undefined) return undefined;
   const listed = findProvider({ providerId })?.models.filter((each) => each.context_window) ?? [];
-  const relative = nearestRelative(name, listed);
-  return relative && { providerId, id: relative.id, window: relative.context_window };
+  const similar = closestInFamily(name, listed);
+  return similar && { providerId, id: similar.id, window: similar.context_window };
 }
 
 /** The listed model whose price and window are assumed for one that the list lacks. */
-export function standInFor(model: string): string | undefined {
-  return lookUp(model, {}) === null ? relativeOf(model)?.id : undefined;
+export function assumedModelFor(model: string): string | undefined {
+  return lookUp(model, {}) === null ? similarModelOf(model)?.id : undefined;
 }
 
 export function contextWindowOf(model: string): number | undefined {
-  return lookUp(model, {})?.model.context_window ?? relativeOf(model)?.window;
+  return lookUp(model, {})?.model.context_window ?? similarModelOf(model)?.window;
 }
 
-function priceOfRelative(model: string, counts: Counts, timestamp: Date): PriceCalculationResult {
-  const relative = relativeOf(model);
-  return relative ? calcPrice(counts, relative.id, { providerId: relative.providerId, timestamp }) : null;
+function priceOfSimilarModel(model: string, counts: Counts, timestamp: Date): PriceCalculationResult {
+  const similar = similarModelOf(model);
+  return similar ? calcPrice(counts, similar.id, { providerId: similar.providerId, timestamp }) : null;
 }
 
 /** In dollars, or null if the list lacks the model and its family, or its price for input or for output. */
@@ -71,6 +72,6 @@ export function listedCostOf(model: string, usage: Usage, at: Date): number | nu
     cache_write_tokens: usage.cache_creation_tokens,
     output_tokens: usage.output_tokens,
   };
-  const found = lookUp(model, counts, at) ?? priceOfRelative(model, counts, at);
+  const found = lookUp(model, counts, at) ?? priceOfSimilarModel(model, counts, at);
   return found?.model_price.input_mtok && found.model_price.output_mtok ? found.total_price : null;
 }

@@ -1,11 +1,11 @@
 // What the decoders share.
 import { promptTokens, type Usage } from "../../../model/common/usage.ts";
-import { Fault } from "./failures.ts";
+import { AttemptError } from "./failures.ts";
 import { asCount, type Fields, isFields, parseJson } from "./fields.ts";
 
 export function parseEvent(data: string): Fields {
   const event = parseJson(data);
-  if (!isFields(event)) throw new Fault("stream", `the provider sent a malformed event: ${data}`);
+  if (!isFields(event)) throw new AttemptError("stream", `the provider sent a malformed event: ${data}`);
   return event;
 }
 

@@ -3,9 +3,9 @@
 import { NO_USAGE, type Usage } from "../../../model/common/usage.ts";
 import type { Finish } from "../../../model/turn/reply.ts";
 import type { CallBlock, ReplyBlock, StreamDelta, TextBlock, ThinkingBlock } from "../../core/provider.ts";
-import { MAX_CALLS, MAX_PARTS, MAX_REPLY_BYTES } from "./bounds.ts";
 import { isBlank } from "./encoding.ts";
-import { Fault } from "./failures.ts";
+import { AttemptError } from "./failures.ts";
+import { MAX_CALLS, MAX_PARTS, MAX_REPLY_BYTES } from "./limits.ts";
 
 /** Reads one wire format's events into a draft. */
 export interface Decoder {
@@ -15,9 +15,9 @@ export interface Decoder {
   parts(): ReplyBlock[];
 }
 
-const ENDS_IN_HALF_A_PAIR = /[\ud800-\udbff]$/;
+const ENDS_IN_HIGH_SURROGATE = /[\ud800-\udbff]$/;
 
-export class Draft {
+export class ReplyDraft {
   usage: Usage = NO_USAGE;
   /** Set once the provider has said why the reply ended. Only usage may still follow. */
   finish: Finish | null = null;
@@ -62,7 +62,8 @@ export class Draft {
 
   startCall(name: string): CallBlock {
     this.#calls += 1;
-    if (this.#calls > MAX_CALLS) throw new Fault("oversized", `the reply has more than ${MAX_CALLS} calls`);
+    if (this.#calls > MAX_CALLS)
+      throw new AttemptError("oversized", `the reply has more than ${MAX_CALLS} calls`);
     this.count(name);
     return this.#start({ type: "tool_call", name, arguments: "" });
   }
@@ -74,7 +75,7 @@ export class Draft {
       part.arguments += piece;
     } else {
       part.text += piece;
-      this.#show(part.type, piece);
+      this.#emitDelta(part.type, piece);
     }
   }
 
@@ -82,12 +83,12 @@ export class Draft {
   count(piece: string): void {
     this.bytes += Buffer.byteLength(piece);
     if (this.bytes > MAX_REPLY_BYTES) {
-      throw new Fault("oversized", `the reply is longer than ${MAX_REPLY_BYTES} bytes`);
+      throw new AttemptError("oversized", `the reply is longer than ${MAX_REPLY_BYTES} bytes`);
     }
   }
 
   parts(): ReplyBlock[] {
-    return this.#parts.filter((part) => this.keeps(part)).map(legalPart);
+    return this.#parts.filter((part) => this.keeps(part)).map(sanitizePart);
   }
 
   keeps(part: ReplyBlock): boolean {
@@ -99,21 +100,21 @@ export class Draft {
 
   #start<Part extends ReplyBlock>(part: Part): Part {
     if (this.#parts.push(part) > MAX_PARTS) {
-      throw new Fault("oversized", `the reply has more than ${MAX_PARTS} parts`);
+      throw new AttemptError("oversized", `the reply has more than ${MAX_PARTS} parts`);
     }
     return part;
   }
 
   /** A server may split a surrogate pair between two events; an observer gets it whole. */
-  #show(kind: StreamDelta["kind"], piece: string): void {
+  #emitDelta(kind: StreamDelta["kind"], piece: string): void {
     const pending = this.#heldBack[kind] + piece;
-    const whole = ENDS_IN_HALF_A_PAIR.test(pending) ? pending.length - 1 : pending.length;
+    const whole = ENDS_IN_HIGH_SURROGATE.test(pending) ? pending.length - 1 : pending.length;
     this.#heldBack[kind] = pending.slice(whole);
     if (whole > 0) this.#onDelta({ kind, text: pending.slice(0, whole).toWellFormed() });
   }
 }
 
-function legalPart(part: ReplyBlock): ReplyBlock {
+function sanitizePart(part: ReplyBlock): ReplyBlock {
   if (part.type !== "tool_call") return { ...part, text: part.text.toWellFormed() };
   // The name goes back in history, where an illegal one would fail every later request.
   return {

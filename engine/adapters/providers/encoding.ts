@@ -40,7 +40,7 @@ export function isBlank(text: string): boolean {
 }
 
 /** A thinking part's opaque block, if this model wrote it and it can go back exactly as it came. */
-export function returnable(
+export function replayableThinking(
   head: RequestHead,
   entry: AssistantEntry,
   { opaque }: ThinkingBlock,

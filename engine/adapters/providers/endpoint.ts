@@ -104,16 +104,16 @@ export function resolveEndpoint(service: Service, modelName: string, env: Enviro
   const { keyVariable, keyRequired, keyHeader, keyCommand, urlVariable } = service;
   const key = readKey(service, env);
   const extraHeaders = service.headers?.(env) ?? {};
-  const signsInByHeader = "authorization" in extraHeaders || keyHeader in extraHeaders;
-  if (key === null && keyRequired && !signsInByHeader) {
-    const otherwise = ["bedrock", "vertex"].includes(service.format)
+  const hasAuthHeader = "authorization" in extraHeaders || keyHeader in extraHeaders;
+  if (key === null && keyRequired && !hasAuthHeader) {
+    const alternative = ["bedrock", "vertex"].includes(service.format)
       ? ", or give the provider a keyCommand"
       : "";
-    throw badInput(`${keyVariable} is not set: set it to your API key${otherwise}`);
+    throw badInput(`${keyVariable} is not set: set it to your API key${alternative}`);
   }
   const url = readBaseUrl(service, env);
   url.pathname = pathOf(service, url.pathname.replace(/\/+$/, ""), modelName);
-  const keySource = key === null && signsInByHeader ? null : keyVariable;
+  const keySource = key === null && hasAuthHeader ? null : keyVariable;
   const endpoint = {
     url,
     label: `${url.origin}${url.pathname}`,

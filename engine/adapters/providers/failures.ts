@@ -9,13 +9,13 @@ import type { FailureKind } from "../../../model/turn/retry.ts";
 import { codeOf, messageOf } from "../../base/errors.ts";
 import { Masker } from "../../base/secrets/masker.ts";
 import type { AttemptOutcome } from "../../core/provider.ts";
-import { MAX_MESSAGE_CHARACTERS } from "./bounds.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { causeIn, errorIn, partBlamedIn, wordsOf } from "./error-report.ts";
+import { causeIn, errorIn, errorText, rejectedPartIn } from "./error-body.ts";
 import { asCount, asFields, asText, type Fields, parseJson } from "./fields.ts";
-import { excessIn } from "./overflow.ts";
+import { MAX_MESSAGE_CHARACTERS } from "./limits.ts";
+import { overflowIn } from "./overflow.ts";
 
-interface FaultDetails {
+interface AttemptErrorDetails {
   statedWindow?: number | undefined;
   blamed?: OptionalPart | undefined;
   /** From the error's body. A header's is read where the response is. */
@@ -23,11 +23,11 @@ interface FaultDetails {
 }
 
 /** Ends an attempt. Decoders throw it; `send` turns it into a value. */
-export class Fault extends Error {
+export class AttemptError extends Error {
   readonly kind: FailureKind | "bad_call";
-  readonly details: FaultDetails;
+  readonly details: AttemptErrorDetails;
 
-  constructor(kind: Fault["kind"], message: string, details: FaultDetails = {}) {
+  constructor(kind: AttemptError["kind"], message: string, details: AttemptErrorDetails = {}) {
     super(message);
     this.kind = kind;
     this.details = details;
@@ -42,7 +42,7 @@ export function notSent(kind: FailureKind, message: string): AttemptOutcome {
 
 export const CANCELLED = notSent("aborted", "the request was cancelled");
 
-function fixFor(
+function suggestedFix(
   kind: FailureKind,
   { status, cause, tooLong }: ErrorFacts,
   endpoint: Endpoint | null,
@@ -60,7 +60,7 @@ function fixFor(
   return status < 400 ? `redirects are not followed, so correct ${endpoint.urlVariable}` : null;
 }
 
-interface Report {
+interface ProviderError {
   status: number | null;
   body: unknown;
   /** What to quote if the error has no message. */
@@ -69,48 +69,51 @@ interface Report {
   endpoint: Endpoint | null;
 }
 
-function faultOf({ status, body, text, source, endpoint }: Report): Fault {
+function toAttemptError({ status, body, text, source, endpoint }: ProviderError): AttemptError {
   const given = errorIn(body);
-  const error: Fields = wordsOf(given) === "" ? { ...given, message: text } : given;
-  const excess = excessIn(status, error);
-  const facts = { status, cause: causeIn(error), tooLong: excess?.of ?? null };
+  const error: Fields = errorText(given) === "" ? { ...given, message: text } : given;
+  const overflow = overflowIn(status, error);
+  const facts = { status, cause: causeIn(error), tooLong: overflow?.of ?? null };
   const kind = classifyError(facts);
   // The model reads this one, so it has only the server's words.
-  if (kind === "bad_call") return new Fault(kind, wordsOf(error));
+  if (kind === "bad_call") return new AttemptError(kind, errorText(error));
 
-  const fix = fixFor(kind, facts, endpoint);
+  const fix = suggestedFix(kind, facts, endpoint);
   // The fix comes before the server's words, which may be cut.
-  return new Fault(kind, `${source}${fix ? ` (${fix})` : ""}: ${wordsOf(error)}`, {
-    statedWindow: kind === "overflow" && excess?.of === "input" ? excess.window : undefined,
-    blamed: facts.cause === "policy" ? undefined : partBlamedIn(error),
+  return new AttemptError(kind, `${source}${fix ? ` (${fix})` : ""}: ${errorText(error)}`, {
+    statedWindow: kind === "overflow" && overflow?.of === "input" ? overflow.window : undefined,
+    blamed: facts.cause === "policy" ? undefined : rejectedPartIn(error),
     requestId: asText(asFields(body).request_id) || asText(asFields(body).id),
   });
 }
 
 /** An error that came with HTTP 200. Gateways put the status that they met in its code. */
-export function faultOfEvent(event: unknown): Fault {
+export function errorFromEvent(event: unknown): AttemptError {
   const code = asCount(errorIn(event).code) ?? 0;
   const status = code >= 400 && code < 600 ? code : null;
   const source = "the provider reported an error";
-  return faultOf({ status, body: event, text: JSON.stringify(event), source, endpoint: null });
+  return toAttemptError({ status, body: event, text: JSON.stringify(event), source, endpoint: null });
 }
 
 /** A response that is not an event stream. */
-export function faultOfResponse(status: number, text: string, endpoint: Endpoint): Fault {
+export function errorFromResponse(status: number, text: string, endpoint: Endpoint): AttemptError {
   const body = parseJson(text);
   if (status >= 200 && status < 300) {
-    if (asFields(body).error) return faultOfEvent(body);
+    if (asFields(body).error) return errorFromEvent(body);
     const fix = `check that ${endpoint.urlVariable} is the API's address`;
-    return new Fault("rejected", `${endpoint.label} did not answer with an event stream (${fix}): ${text}`);
+    return new AttemptError(
+      "rejected",
+      `${endpoint.label} did not answer with an event stream (${fix}): ${text}`,
+    );
   }
   const source = `HTTP ${status} from ${endpoint.label}`;
-  return faultOf({ status, body, text: text.trim() || "no reason given", source, endpoint });
+  return toAttemptError({ status, body, text: text.trim() || "no reason given", source, endpoint });
 }
 
 const ID_HEADERS = ["request-id", "x-request-id", "x-generation-id", "x-amzn-requestid", "apim-request-id"];
 
 /** With the id that the provider's support asks for, ahead of the server's words, which may be cut. */
-export function withRequestId({ message, details }: Fault, headers: IncomingHttpHeaders = {}): string {
+export function withRequestId({ message, details }: AttemptError, headers: IncomingHttpHeaders = {}): string {
   const ids = [...ID_HEADERS.map((name) => asText(headers[name])), details.requestId ?? ""];
   const id = ids.find((text) => /^[\w.:-]{1,100}$/.test(text));
   return id === undefined ? message : message.replace(/: |$/, (colon) => ` [request ${id}]${colon}`);
@@ -119,21 +122,21 @@ export function withRequestId({ message, details }: Fault, headers: IncomingHttp
 const CERTIFICATE_CODE = /CERT|^UNABLE_TO_|^INVALID_(CA|PURPOSE)$/;
 const NOT_TLS_CODE = /^ERR_SSL_(WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG)$/;
 
-export function faultOfSocket(error: unknown, endpoint: Endpoint, proxy: URL | null): Fault {
+export function errorFromSocket(error: unknown, endpoint: Endpoint, proxy: URL | null): AttemptError {
   const code = codeOf(error) ?? "";
   const cause = messageOf(error) || code;
   const target = proxy === null ? endpoint.label : `${endpoint.label} through the proxy ${proxy.origin}`;
   if (CERTIFICATE_CODE.test(code)) {
     const fix = "to trust a private authority, set NODE_EXTRA_CA_CERTS";
-    return new Fault("rejected", `the certificate of ${target} was refused (${fix}): ${cause}`);
+    return new AttemptError("rejected", `the certificate of ${target} was refused (${fix}): ${cause}`);
   }
   if (code === "EPROTO" || NOT_TLS_CODE.test(code)) {
     const fix = `check whether ${endpoint.urlVariable} should start with http://`;
-    return new Fault("rejected", `no TLS connection to ${target} (${fix}): ${cause}`);
+    return new AttemptError("rejected", `no TLS connection to ${target} (${fix}): ${cause}`);
   }
   const absent = code === "ECONNREFUSED" || code === "ENOTFOUND";
   const fix = absent ? ` (check ${endpoint.urlVariable} and that the server runs)` : "";
-  return new Fault("connection", `the connection to ${target} failed${fix}: ${cause}`);
+  return new AttemptError("connection", `the connection to ${target} failed${fix}: ${cause}`);
 }
 
 const DECIMAL = /^\d+(\.\d+)?$/;
@@ -151,16 +154,16 @@ export function retryAfterMs(headers: IncomingHttpHeaders): number | null {
 }
 
 /** A shorter key is a placeholder for a local server, and blanking it would garble ordinary words. */
-const SHORTEST_SECRET = 8;
+const MIN_SECRET_LENGTH = 8;
 
 /** One bounded line that is safe to print and to journal, even if the server echoed the key or a header. */
-export function presentable(message: string, endpoint: Endpoint | null): string {
+export function sanitizeMessage(message: string, endpoint: Endpoint | null): string {
   const { "anthropic-beta": _, ...headers } = endpoint?.extraHeaders ?? {};
   const values = [
     endpoint?.key ?? "",
     ...Object.values(headers).map((value) => value.replace(/^(bearer|basic) +/i, "")),
   ];
-  const masked = new Masker(values.filter((value) => value.length >= SHORTEST_SECRET)).mask(message);
+  const masked = new Masker(values.filter((value) => value.length >= MIN_SECRET_LENGTH)).mask(message);
   const line = masked.replace(/[\s\p{Cc}]+/gu, " ").trim();
   const fits = line.length <= MAX_MESSAGE_CHARACTERS;
   return (fits ? line : `${line.slice(0, MAX_MESSAGE_CHARACTERS - 1)}…`).toWellFormed();

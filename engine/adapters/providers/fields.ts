@@ -35,11 +35,13 @@ export function parseJson(text: string): unknown {
   }
 }
 
-function prunedTo(levels: number, value: unknown): unknown {
+function pruneToDepth(levels: number, value: unknown): unknown {
   if (typeof value !== "object" || value === null) return value;
   if (levels === 0) return null;
-  if (Array.isArray(value)) return value.map((part) => prunedTo(levels - 1, part));
-  return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, prunedTo(levels - 1, part)]));
+  if (Array.isArray(value)) return value.map((part) => pruneToDepth(levels - 1, part));
+  return Object.fromEntries(
+    Object.entries(value).map(([key, part]) => [key, pruneToDepth(levels - 1, part)]),
+  );
 }
 
 /** Arguments should come as a JSON text, but some servers send the value itself. */
@@ -47,5 +49,5 @@ export function asArguments(value: unknown): string {
   if (value === undefined || value === null) return "";
   if (typeof value === "string") return value;
   // JSON.stringify would overflow the stack. What is left is still too deep, so the call is refused.
-  return JSON.stringify(isValueTooDeep(value) ? prunedTo(MAX_NESTING + 1, value) : value);
+  return JSON.stringify(isValueTooDeep(value) ? pruneToDepth(MAX_NESTING + 1, value) : value);
 }

@@ -4,12 +4,12 @@ import { spawn } from "node:child_process";
 import { messageOf } from "../../base/errors.ts";
 import { Masker } from "../../base/secrets/masker.ts";
 import type { Environment } from "../../core/provider.ts";
-import { Fault } from "./failures.ts";
+import { AttemptError } from "./failures.ts";
 import { asCount, asFields, parseJson } from "./fields.ts";
 
 const TIME_LIMIT_MS = 30_000;
 const MAX_TOKEN_CHARACTERS = 16_384;
-const ERROR_CHARACTERS_KEPT = 2000;
+const MAX_STDERR_CHARACTERS = 2000;
 /** For a token that does not say when it expires. */
 const LIFETIME_MS = 300_000;
 const EXPIRY_MARGIN_MS = 60_000;
@@ -38,14 +38,14 @@ function run(command: string, env: Environment, signal: AbortSignal): Promise<st
       child.stdout.destroy();
       child.stderr.destroy();
     }
-    function stop(kind: Fault["kind"], problem: string): void {
+    function stop(kind: AttemptError["kind"], problem: string): void {
       release();
       try {
         if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
       } catch {
         // It has ended already.
       }
-      reject(new Fault(kind, `the provider's keyCommand ${problem}`));
+      reject(new AttemptError(kind, `the provider's keyCommand ${problem}`));
     }
     const cancel = (): void => stop("aborted", "was cancelled");
     const timer = setTimeout(
@@ -60,7 +60,7 @@ function run(command: string, env: Environment, signal: AbortSignal): Promise<st
         stop("auth", `printed more than ${MAX_TOKEN_CHARACTERS} characters`);
     });
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      errors = (errors + text).slice(0, ERROR_CHARACTERS_KEPT);
+      errors = (errors + text).slice(0, MAX_STDERR_CHARACTERS);
     });
     child.on("error", (error) => stop("auth", `did not start: ${messageOf(error)}`));
     child.on("close", (code, killedBy) => {
@@ -68,10 +68,12 @@ function run(command: string, env: Environment, signal: AbortSignal): Promise<st
       const token = output.trim();
       if (code === 0 && /^[\x21-\x7e]+$/.test(token)) return resolve(token);
       // What it printed may be a token, so only its errors are quoted.
-      const said = new Masker([token]).mask(errors);
+      const maskedErrors = new Masker([token]).mask(errors);
       const problem =
-        code === 0 ? "must print the token alone, on one line" : `ended with ${code ?? killedBy}: ${said}`;
-      reject(new Fault("auth", `the provider's keyCommand ${problem}`));
+        code === 0
+          ? "must print the token alone, on one line"
+          : `ended with ${code ?? killedBy}: ${maskedErrors}`;
+      reject(new AttemptError("auth", `the provider's keyCommand ${problem}`));
     });
   });
 }
@@ -79,7 +81,7 @@ function run(command: string, env: Environment, signal: AbortSignal): Promise<st
 export class KeyCommand {
   readonly #command: string;
   readonly #env: Environment;
-  #held: { token: string; expiresAt: number } | null = null;
+  #cached: { token: string; expiresAt: number } | null = null;
   #running: { token: Promise<string>; cancel: AbortController; waiters: number } | null = null;
 
   constructor(command: string, env: Environment) {
@@ -89,35 +91,35 @@ export class KeyCommand {
 
   /** Rejects with a Fault. `refused` is a token that the provider has just turned down. */
   async token(signal: AbortSignal, refused?: string): Promise<string> {
-    if (this.#held?.token === refused) this.#held = null;
-    if (this.#held !== null && Date.now() < this.#held.expiresAt) return this.#held.token;
+    if (this.#cached?.token === refused) this.#cached = null;
+    if (this.#cached !== null && Date.now() < this.#cached.expiresAt) return this.#cached.token;
     try {
       return await this.#refresh(signal);
     } catch (error) {
       // The old one may still be good, and the provider will say if it is not.
-      if (this.#held === null || signal.aborted) throw error;
-      return this.#held.token;
+      if (this.#cached === null || signal.aborted) throw error;
+      return this.#cached.token;
     }
   }
 
   async #refresh(signal: AbortSignal): Promise<string> {
-    const cancelled = new Fault("aborted", "the request was cancelled");
+    const cancelled = new AttemptError("aborted", "the request was cancelled");
     if (signal.aborted) throw cancelled;
     const cancel = new AbortController();
     this.#running ??= { token: run(this.#command, this.#env, cancel.signal), cancel, waiters: 0 };
     const running = this.#running;
-    let leave = (): void => {};
-    const left = new Promise<never>((_, reject) => {
-      leave = () => reject(cancelled);
+    let onAbort = (): void => {};
+    const aborted = new Promise<never>((_, reject) => {
+      onAbort = () => reject(cancelled);
     });
     running.waiters += 1;
-    signal.addEventListener("abort", leave);
+    signal.addEventListener("abort", onAbort);
     try {
-      const token = await Promise.race([running.token, left]);
-      this.#held = { token, expiresAt: expiryOf(token) };
+      const token = await Promise.race([running.token, aborted]);
+      this.#cached = { token, expiresAt: expiryOf(token) };
       return token;
     } finally {
-      signal.removeEventListener("abort", leave);
+      signal.removeEventListener("abort", onAbort);
       running.waiters -= 1;
       if (running.waiters === 0) {
         running.cancel.abort();

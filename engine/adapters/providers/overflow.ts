@@ -1,5 +1,5 @@
 // How servers say that a request is too long for the model, and which of their numbers is the window.
-import { upstreamOf } from "./error-report.ts";
+import { upstreamOf } from "./error-body.ts";
 import { asCount, asText, type Fields } from "./fields.ts";
 
 const CODES: ReadonlySet<unknown> = new Set([
@@ -9,7 +9,7 @@ const CODES: ReadonlySet<unknown> = new Set([
 ]);
 
 /** A group captures the window. Those that have one come first, as the first match is taken. */
-const WORDINGS: readonly RegExp[] = [
+const MESSAGE_PATTERNS: readonly RegExp[] = [
   /prompt is too long: \d+ tokens > (\d+) maximum/i, // Anthropic
   /exceed context limit: \d+ \+ \d+ > (\d+)/i,
   /maximum context length(?: is| of|:) (\d+)/i, // OpenAI, vLLM, OpenRouter, Ollama
@@ -52,36 +52,38 @@ const OUTPUT_LIMITS: readonly RegExp[] = [
   /tokens'? is too large: (\d+)/i,
 ];
 
-const ALLOWANCE = /rate.?limit|tokens per (?:min|hour|day)/i;
+const RATE_LIMIT = /rate.?limit|tokens per (?:min|hour|day)/i;
 
 /** The cause comes first. What follows may be an echo of the request, which can say anything. */
-const LENGTH_READ = 1000;
+const MAX_SCAN_CHARACTERS = 1000;
 
-type Excess =
+type Overflow =
   | { of: "input"; window: number | undefined }
   /** The output limit alone fills the window, so no shorter conversation would help. */
   | { of: "output" };
 
-function plainWordsOf(error: Fields): string {
+function normalizedMessage(error: Fields): string {
   return [error.message, upstreamOf(error).message]
-    .map((text) => asText(text).slice(0, LENGTH_READ))
+    .map((text) => asText(text).slice(0, MAX_SCAN_CHARACTERS))
     .join("\n")
     .replace(/(?<=\d),(?=\d{3}\b)/g, "");
 }
 
-function firstMatch(patterns: readonly RegExp[], words: string): RegExpExecArray | undefined {
-  return patterns.map((pattern) => pattern.exec(words)).find((found) => found !== null);
+function firstMatch(patterns: readonly RegExp[], message: string): RegExpExecArray | undefined {
+  return patterns.map((pattern) => pattern.exec(message)).find((found) => found !== null);
 }
 
 /** What was too long, or null if the error is about something else. */
-export function excessIn(status: number | null, error: Fields): Excess | null {
-  const words = plainWordsOf(error);
-  const isNamed = [error, upstreamOf(error)].some(({ code, type }) => CODES.has(code) || CODES.has(type));
-  if (!isNamed && ALLOWANCE.test(`${asText(error.code)} ${words}`)) return null;
-  const wording = firstMatch(WORDINGS, words);
-  if (!isNamed && status !== 413 && wording === undefined) return null;
+export function overflowIn(status: number | null, error: Fields): Overflow | null {
+  const message = normalizedMessage(error);
+  const hasOverflowCode = [error, upstreamOf(error)].some(
+    ({ code, type }) => CODES.has(code) || CODES.has(type),
+  );
+  if (!hasOverflowCode && RATE_LIMIT.test(`${asText(error.code)} ${message}`)) return null;
+  const matched = firstMatch(MESSAGE_PATTERNS, message);
+  if (!hasOverflowCode && status !== 413 && matched === undefined) return null;
 
-  const window = asCount(error.n_ctx) || asCount(Number(wording?.[1])) || undefined;
-  const output = Number(firstMatch(OUTPUT_LIMITS, words)?.[1] ?? 0);
+  const window = asCount(error.n_ctx) || asCount(Number(matched?.[1])) || undefined;
+  const output = Number(firstMatch(OUTPUT_LIMITS, message)?.[1] ?? 0);
   return window !== undefined && output >= window ? { of: "output" } : { of: "input", window };
 }

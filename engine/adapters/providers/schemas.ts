@@ -4,8 +4,8 @@ import type { ToolSpec } from "../../core/provider.ts";
 import { asList, asText, type Fields, isFields } from "./fields.ts";
 
 /** The keywords that hold schemas by name, and those that hold one or a list. Any other holds data. */
-const SCHEMA_TABLES = ["properties", "patternProperties", "$defs", "definitions"];
-const SCHEMA_HOLDERS = ["items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not"];
+const SCHEMA_MAP_KEYWORDS = ["properties", "patternProperties", "$defs", "definitions"];
+const SUBSCHEMA_KEYWORDS = ["items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not"];
 
 /** Applies `change` to every schema in this one, the innermost first. */
 function mapSchema(schema: Fields, change: (schema: Fields) => Fields): Fields {
@@ -14,8 +14,8 @@ function mapSchema(schema: Fields, change: (schema: Fields) => Fields): Fields {
     return isFields(value) ? mapSchema(value, change) : value;
   };
   const entries = Object.entries(schema).map(([keyword, value]) => {
-    if (!SCHEMA_TABLES.includes(keyword) || !isFields(value))
-      return [keyword, SCHEMA_HOLDERS.includes(keyword) ? inner(value) : value];
+    if (!SCHEMA_MAP_KEYWORDS.includes(keyword) || !isFields(value))
+      return [keyword, SUBSCHEMA_KEYWORDS.includes(keyword) ? inner(value) : value];
     return [keyword, Object.fromEntries(Object.entries(value).map(([name, each]) => [name, inner(each)]))];
   });
   return change(Object.fromEntries(entries));
@@ -37,7 +37,7 @@ export function portableSpec(spec: ToolSpec): ToolSpec {
 }
 
 /** llama.cpp refuses a grammar that repeats something about 2,000 times. */
-const MOST_REPEATS = 1000;
+const MAX_REPEATS = 1000;
 const LENGTH_BOUNDS = ["minLength", "maxLength", "minItems", "maxItems"];
 
 /**
@@ -50,23 +50,23 @@ function fitsGrammar(pattern: string): boolean {
   return /^\^.*\$$/s.test(rest) && !escapesInClass && !/\(\?[=!<]|[\\{}]/.test(rest);
 }
 
-function inWords(keyword: string, value: unknown): string | null {
+function describeConstraint(keyword: string, value: unknown): string | null {
   if (keyword === "pattern" && typeof value === "string" && !fitsGrammar(value))
     return `It must match /${value}/.`;
   if (keyword === "$ref" && value === "#") return "It has the same schema as the arguments as a whole.";
-  const isLong = LENGTH_BOUNDS.includes(keyword) && typeof value === "number" && value > MOST_REPEATS;
+  const isLong = LENGTH_BOUNDS.includes(keyword) && typeof value === "number" && value > MAX_REPEATS;
   return isLong ? `Its ${keyword} is ${value}.` : null;
 }
 
 /** For any tool in Chat Completions: what a server could not compile to a grammar moves to the description. */
-export function withPatternsInWords(parameters: Fields): Fields {
+export function withConstraintsAsDescriptions(parameters: Fields): Fields {
   return mapSchema(parameters, (schema) => {
     const kept = { ...schema };
     for (const [keyword, value] of Object.entries(schema)) {
-      const words = inWords(keyword, value);
-      if (words === null) continue;
+      const sentence = describeConstraint(keyword, value);
+      if (sentence === null) continue;
       delete kept[keyword];
-      kept.description = `${asText(kept.description)} ${words}`.trim();
+      kept.description = `${asText(kept.description)} ${sentence}`.trim();
     }
     if (!isFields(kept.properties)) return kept;
     // Both allow any value, but llama.cpp knows only the second.

@@ -6,7 +6,7 @@ import { badInput } from "../../base/errors.ts";
 import { readJsonc } from "../../base/jsonc.ts";
 import type { Attempt, AttemptOutcome, Provider, ReplyBlock } from "../../core/provider.ts";
 import { isBlank } from "./encoding.ts";
-import { presentable } from "./failures.ts";
+import { sanitizeMessage } from "./failures.ts";
 import { asArguments } from "./fields.ts";
 
 interface ScriptedReply {
@@ -27,12 +27,14 @@ function readScript(path: string): ScriptedReply[] {
 
   const [issue] = parsed.error.issues;
   const place = issue?.path.length ? ` at ${z.core.toDotPath(issue.path)}` : "";
-  throw badInput(presentable(`${path} is not a script${place} (${issue?.message}): write ${SHAPE}`, null));
+  throw badInput(
+    sanitizeMessage(`${path} is not a script${place} (${issue?.message}): write ${SHAPE}`, null),
+  );
 }
 
 function failed(kind: FailureKind, message: string): AttemptOutcome {
   const failure = { kind, retryAfterMs: null, silentMs: 0 };
-  return { kind: "failure", failure, status: null, message: presentable(message, null), usage: NO_USAGE };
+  return { kind: "failure", failure, status: null, message: sanitizeMessage(message, null), usage: NO_USAGE };
 }
 
 function play(reply: ScriptedReply, attempt: Attempt): AttemptOutcome {

@@ -6,8 +6,8 @@ import { Secrets } from "../../base/secrets/secrets.ts";
 import { deposit, isReference, type Vault } from "../../base/secrets/vault.ts";
 import type { Providers } from "../../base/settings/providers.ts";
 import type { Environment } from "../../core/provider.ts";
+import { VARIABLE_REFERENCE } from "./custom-providers.ts";
 import { customHeaders, type Headers, isSecretHeader } from "./headers.ts";
-import { VARIABLE_REFERENCE } from "./named.ts";
 import { BUILT_IN_SERVICES } from "./services.ts";
 
 /** The setting as it is journaled, with references into a vault that has grown to hold the values. */

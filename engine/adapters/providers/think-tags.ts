@@ -9,46 +9,47 @@ const TAGS: readonly (readonly [open: string, close: string])[] = [
 ];
 
 /** More blank space than this is no lead-in to a tag, and holding it back would hide that tokens come. */
-const MAX_HELD = 64;
+const MAX_PENDING_CHARACTERS = 64;
 
 /** Splits content as it streams. It holds back only what may be the start of a tag. */
-export class ThinkTags {
+export class ThinkTagSplitter {
   readonly #write: (kind: "text" | "thinking", piece: string) => void;
-  #place: "start" | "thinking" | "after" | "text" = "start";
+  #state: "start" | "thinking" | "after" | "text" = "start";
   #close = "";
-  #held = "";
+  #pending = "";
 
   constructor(write: (kind: "text" | "thinking", piece: string) => void) {
     this.#write = write;
   }
 
   read(piece: string): void {
-    let rest = this.#held + piece;
-    this.#held = "";
-    if (this.#place === "start") rest = this.#readStart(rest);
-    if (this.#place === "thinking") rest = this.#readThinking(rest);
-    if (this.#place === "after") {
+    let rest = this.#pending + piece;
+    this.#pending = "";
+    if (this.#state === "start") rest = this.#readStart(rest);
+    if (this.#state === "thinking") rest = this.#readThinking(rest);
+    if (this.#state === "after") {
       rest = rest.trimStart();
-      if (rest !== "") this.#place = "text";
+      if (rest !== "") this.#state = "text";
     }
-    if (this.#place === "text") this.#write("text", rest);
+    if (this.#state === "text") this.#write("text", rest);
   }
 
   end(): void {
-    this.#write(this.#place === "thinking" ? "thinking" : "text", this.#held);
-    this.#held = "";
+    this.#write(this.#state === "thinking" ? "thinking" : "text", this.#pending);
+    this.#pending = "";
   }
 
   #readStart(content: string): string {
     const start = content.trimStart();
     const [open, close] = TAGS.find(([tag]) => start.startsWith(tag)) ?? [];
     if (open !== undefined && close !== undefined) {
-      this.#place = "thinking";
+      this.#state = "thinking";
       this.#close = close;
       return start.slice(open.length);
     }
-    if (content.length < MAX_HELD && TAGS.some(([tag]) => tag.startsWith(start))) this.#held = content;
-    else this.#place = "text";
+    if (content.length < MAX_PENDING_CHARACTERS && TAGS.some(([tag]) => tag.startsWith(start)))
+      this.#pending = content;
+    else this.#state = "text";
     return content;
   }
 
@@ -57,27 +58,27 @@ export class ThinkTags {
     const end = content.indexOf(close);
     if (end >= 0) {
       this.#write("thinking", content.slice(0, end));
-      this.#place = "after";
+      this.#state = "after";
       return content.slice(end + close.length);
     }
     const last = content.lastIndexOf(close.charAt(0));
     const whole = last >= 0 && close.startsWith(content.slice(last)) ? last : content.length;
     this.#write("thinking", content.slice(0, whole));
-    this.#held = content.slice(whole);
+    this.#pending = content.slice(whole);
     return "";
   }
 }
 
 /** As templates write it: straight under the thinking, with a blank line before the answer. */
-const LONE_CLOSE = /(?<=^\s{0,4}|[^:\s] ?\n)<\/think>(?=\n\n|\s*$)/;
+const UNMATCHED_CLOSE = /(?<=^\s{0,4}|[^:\s] ?\n)<\/think>(?=\n\n|\s*$)/;
 
 /**
  * Some chat templates open the tag in the prompt, so the content has only its end. A text that opens the tag itself,
  * has it twice, has it in code or leads up to it with a colon is only speaking of it.
  */
-export function splitAtLoneClose(content: string): { thinking: string; text: string } | null {
+export function splitAtUnmatchedClose(content: string): { thinking: string; text: string } | null {
   const [thinking = "", text, ...more] = content.split("</think>");
-  if (text === undefined || more.length > 0 || !LONE_CLOSE.test(content)) return null;
+  if (text === undefined || more.length > 0 || !UNMATCHED_CLOSE.test(content)) return null;
   if (thinking.includes("<think>") || thinking.split(/```|~~~/).length % 2 === 0) return null;
   return { thinking, text: text.trimStart() };
 }

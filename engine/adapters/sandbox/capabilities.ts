@@ -2,7 +2,7 @@
  * What root keeps of its capabilities, by their numbers: enough to work in a project that another user owns, to
  * unpack an archive and to start a server as another user. None of them gets around a mount or a Landlock rule.
  */
-export const ROOT_KEEPS = {
+export const ROOT_CAPABILITIES = {
   CAP_CHOWN: 0,
   CAP_DAC_OVERRIDE: 1,
   CAP_FOWNER: 3,

@@ -10,22 +10,22 @@ import { isolationFlags } from "./bubblewrap.ts";
 import { canFilter } from "./helper/seccomp.ts";
 import { Linux, PRCTL } from "./linux.ts";
 
-const PROBE_LIMIT_MS = 10_000;
+const PROBE_TIMEOUT_MS = 10_000;
 
 const TURN_OFF =
   "or, if lawful already runs in a container of your own, set LAWFUL_SANDBOX=off or --set sandbox=off";
 const GET_BUBBLEWRAP = "install bubblewrap (apt install bubblewrap) and allow it user namespaces";
 
-interface Kernel {
+interface KernelSupport {
   landlock: number;
   seccomp: boolean;
   /** Why there is no Landlock. */
-  fault?: string;
+  problem?: string;
 }
 
-let kernel: Kernel | undefined;
+let kernel: KernelSupport | undefined;
 /** The programs that have started a sandbox, each with its kind of network. */
-const working = new Set<string>();
+const workingProbes = new Set<string>();
 
 function hasSeccomp(linux: Linux): boolean {
   try {
@@ -35,12 +35,12 @@ function hasSeccomp(linux: Linux): boolean {
   }
 }
 
-function probeKernel(): Kernel {
+function probeKernel(): KernelSupport {
   try {
     const linux = new Linux();
     return { landlock: linux.landlockAbi(), seccomp: hasSeccomp(linux) };
   } catch (error) {
-    return { landlock: 0, seccomp: false, fault: clip(oneLine(messageOf(error)), 120) };
+    return { landlock: 0, seccomp: false, problem: clip(oneLine(messageOf(error)), 120) };
   }
 }
 
@@ -50,14 +50,14 @@ export function findBubblewrap(env: NodeJS.ProcessEnv, writable: readonly string
 }
 
 /** Why it cannot start a sandbox, or null. */
-function bubblewrapFault(program: string | null, sharesNetwork: boolean): Promise<string | null> {
+function probeBubblewrap(program: string | null, sharesNetwork: boolean): Promise<string | null> {
   if (program === null) return Promise.resolve("bwrap is not on the PATH");
   const key = `${sharesNetwork} ${program}`;
-  if (working.has(key)) return Promise.resolve(null);
+  if (workingProbes.has(key)) return Promise.resolve(null);
   const args = [...isolationFlags(sharesNetwork), "--", "/bin/sh", "-c", ":"];
   return new Promise((resolve) => {
-    execFile(program, args, { cwd: "/", env: {}, timeout: PROBE_LIMIT_MS }, (error, _, stderr) => {
-      if (error === null) working.add(key);
+    execFile(program, args, { cwd: "/", env: {}, timeout: PROBE_TIMEOUT_MS }, (error, _, stderr) => {
+      if (error === null) workingProbes.add(key);
       resolve(error && clip(oneLine(stderr.trim() || `${program} failed`), 160));
     });
   });
@@ -79,19 +79,19 @@ export async function chooseConfinement(
 
   const { network } = sandbox;
   const program = findBubblewrap(env, [cwd, ...writableFolders, ...parentDirectories]);
-  const probing = bubblewrapFault(program, network === "open");
+  const probing = probeBubblewrap(program, network === "open");
   kernel ??= probeKernel();
   const { landlock, seccomp } = kernel;
-  const fault = await probing;
+  const problem = await probing;
 
-  const mechanism = chooseMechanism({ bubblewrap: fault === null, landlock, seccomp }, network);
+  const mechanism = chooseMechanism({ bubblewrap: problem === null, landlock, seccomp }, network);
   if (mechanism === "no_mechanism")
     throw badInput(
-      `commands cannot be confined here: bubblewrap does not work (${fault}), and neither does Landlock (${kernel.fault}); ${GET_BUBBLEWRAP}, use Linux 5.13 or later with Landlock on, ${TURN_OFF}`,
+      `commands cannot be confined here: bubblewrap does not work (${problem}), and neither does Landlock (${kernel.problem}); ${GET_BUBBLEWRAP}, use Linux 5.13 or later with Landlock on, ${TURN_OFF}`,
     );
   if (mechanism === "network_unenforceable")
     throw badInput(
-      `sandbox.network is "${network}", which Landlock cannot enforce, and bubblewrap does not work (${fault}); ${GET_BUBBLEWRAP}, or set sandbox.network to ${seccomp ? '"none" or ' : ""}"open"`,
+      `sandbox.network is "${network}", which Landlock cannot enforce, and bubblewrap does not work (${problem}); ${GET_BUBBLEWRAP}, or set sandbox.network to ${seccomp ? '"none" or ' : ""}"open"`,
     );
   const gaps = gapsOf(mechanism === "bubblewrap", landlock, network);
   return {

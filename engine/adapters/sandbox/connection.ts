@@ -8,19 +8,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { oneLine } from "../../base/text.ts";
 import { waitAtMost } from "../../base/timeout.ts";
 import type { CommandEnd } from "../process/command.ts";
-import type { Order, Reply, Setup } from "./protocol.ts";
+import type { HelperReply, HelperRequest, HelperSetup } from "./protocol.ts";
 
-const START_LIMIT_MS = 30_000;
+const START_TIMEOUT_MS = 30_000;
 /** For a kill to be answered. A command can stop the helper, and then only the whole sandbox can be ended. */
-const KILL_LIMIT_MS = 900;
-const END_LIMIT_MS = 5000;
+const KILL_TIMEOUT_MS = 900;
+const END_TIMEOUT_MS = 5000;
 const POLL_MS = 2;
-const LAST_WORDS_LENGTH = 1000;
+const STDERR_TAIL_LENGTH = 1000;
 /** The id under which the start is awaited. */
-const START = 0;
+const START_ID = 0;
 
-type Work = Exclude<Order, { type: "stop" | "kill" }>;
-type Unnumbered<Each> = Each extends Order ? Omit<Each, "id"> : never;
+type WorkRequest = Exclude<HelperRequest, { type: "stop" | "kill" }>;
+type WithoutId<Each> = Each extends HelperRequest ? Omit<Each, "id"> : never;
 
 interface Waiter {
   resolve(end: CommandEnd): void;
@@ -47,38 +47,42 @@ function descendantsOf(pid: number | string): string[] | null {
   }
 }
 
-export class Connection {
+export class SandboxConnection {
   /** Rejects with the reason why the sandbox did not start. */
   readonly ready: Promise<unknown>;
   readonly #child: ChildProcess;
   readonly #isBubblewrap: boolean;
   readonly #closed: Promise<void>;
   readonly #waiters = new Map<number, Waiter>();
-  #lastId = START;
+  #lastId = START_ID;
   /** The sandbox's own processes, before any command. */
   #ownProcesses: string[] | null = null;
-  #lastWords = "";
+  #stderrTail = "";
   /** What bwrap writes to descriptor 3. */
   #info = "";
   #ending: Promise<void> | undefined;
 
   /** `setupFor` gets the id of the process that was started. */
-  constructor([program = "", ...args]: string[], isBubblewrap: boolean, setupFor: (pid: number) => Setup) {
+  constructor(
+    [program = "", ...args]: string[],
+    isBubblewrap: boolean,
+    setupFor: (pid: number) => HelperSetup,
+  ) {
     // Its environment can be read from inside, so that of the commands travels on stdin.
     const child = spawn(program, args, { cwd: "/", env: {}, detached: true, stdio: Array(4).fill("pipe") });
     this.#child = child;
     this.#isBubblewrap = isBubblewrap;
-    const [stdin, stdout, stderr, third] = child.stdio as unknown as [Socket, Socket, Socket, Socket];
-    for (const stream of [stdin, stdout, stderr, third]) stream.on("error", () => {}).unref();
-    const note = (text: string): void => {
-      this.#lastWords = (this.#lastWords + text).slice(-LAST_WORDS_LENGTH);
+    const [stdin, stdout, stderr, infoPipe] = child.stdio as unknown as [Socket, Socket, Socket, Socket];
+    for (const stream of [stdin, stdout, stderr, infoPipe]) stream.on("error", () => {}).unref();
+    const appendStderr = (text: string): void => {
+      this.#stderrTail = (this.#stderrTail + text).slice(-STDERR_TAIL_LENGTH);
     };
-    stderr.setEncoding("utf8").on("data", note);
-    third.setEncoding("utf8").on("data", (text: string) => (this.#info += text));
+    stderr.setEncoding("utf8").on("data", appendStderr);
+    infoPipe.setEncoding("utf8").on("data", (text: string) => (this.#info += text));
     createInterface({ input: stdout })
       .on("line", (line) => {
         try {
-          this.#take(JSON.parse(line) as Reply);
+          this.#handleReply(JSON.parse(line) as HelperReply);
         } catch {
           // Only a command that has taken over the helper writes anything else.
           void this.end();
@@ -87,14 +91,14 @@ export class Connection {
       .on("error", () => {});
     stdout.on("close", () => void this.end());
     this.#closed = new Promise((resolve) => {
-      child.on("error", (error) => note(error.message)).on("close", () => resolve());
+      child.on("error", (error) => appendStderr(error.message)).on("close", () => resolve());
     });
 
     const timer = setTimeout(() => {
-      note(`no answer within ${START_LIMIT_MS / 1000} s`);
+      appendStderr(`no answer within ${START_TIMEOUT_MS / 1000} s`);
       void this.end();
-    }, START_LIMIT_MS);
-    this.ready = this.#answerTo(START).finally(() => clearTimeout(timer));
+    }, START_TIMEOUT_MS);
+    this.ready = this.#awaitReply(START_ID).finally(() => clearTimeout(timer));
     if (child.pid !== undefined) this.#send(setupFor(child.pid));
   }
 
@@ -112,12 +116,12 @@ export class Connection {
     return this.#ending !== undefined;
   }
 
-  #send(message: Setup | Order): void {
+  #send(message: HelperSetup | HelperRequest): void {
     if (this.#child.stdin?.writable) this.#child.stdin.write(`${JSON.stringify(message)}\n`);
   }
 
   /** Only while something is awaited does the sandbox keep the engine running. */
-  #answerTo(id: number): Promise<CommandEnd> {
+  #awaitReply(id: number): Promise<CommandEnd> {
     this.#child.ref();
     return new Promise<CommandEnd>((resolve, reject) => this.#waiters.set(id, { resolve, reject })).finally(
       () => {
@@ -127,28 +131,33 @@ export class Connection {
     );
   }
 
-  #take(reply: Reply): void {
+  #handleReply(reply: HelperReply): void {
     if (reply.type === "ready") this.#ownProcesses ??= descendantsOf(this.#child.pid ?? 0);
-    if (reply.type === "ready") this.#waiters.get(START)?.resolve({ code: 0, signal: null, leftovers: [] });
+    if (reply.type === "ready")
+      this.#waiters.get(START_ID)?.resolve({ code: 0, signal: null, leftovers: [] });
     else if (reply.type === "ended") this.#waiters.get(reply.id)?.resolve(reply.end);
     else this.#waiters.get(reply.id)?.reject(new Error(reply.message));
   }
 
   /** `stop` sends TERM to the work's processes, and `force` KILL. */
-  async ask(work: Unnumbered<Work>, stop: AbortSignal | null, force: AbortSignal): Promise<CommandEnd> {
+  async request(
+    work: WithoutId<WorkRequest>,
+    stop: AbortSignal | null,
+    force: AbortSignal,
+  ): Promise<CommandEnd> {
     if (this.hasEnded) throw new Error("Nothing was run, as the sandbox has ended.");
     const id = ++this.#lastId;
-    const over = new AbortController();
+    const finished = new AbortController();
     const when = (signal: AbortSignal | null, act: () => void): void =>
-      signal?.aborted ? act() : signal?.addEventListener("abort", act, { signal: over.signal });
-    const answer = this.#answerTo(id);
+      signal?.aborted ? act() : signal?.addEventListener("abort", act, { signal: finished.signal });
+    const answer = this.#awaitReply(id);
     this.#send({ ...work, id });
     when(stop, () => this.#send({ type: "stop", id }));
     when(force, () => {
       this.#send({ type: "kill", id });
-      sleep(KILL_LIMIT_MS, null, over).then(() => this.end(), Boolean);
+      sleep(KILL_TIMEOUT_MS, null, finished).then(() => this.end(), Boolean);
     });
-    return answer.finally(() => over.abort());
+    return answer.finally(() => finished.abort());
   }
 
   /** Kills every process of the sandbox, and resolves when they are gone. Running work fails with `cause`. */
@@ -163,18 +172,18 @@ export class Connection {
     else child.stdio[3]?.destroy();
     child.stdin?.destroy();
 
-    const deadline = performance.now() + END_LIMIT_MS;
-    await waitAtMost(END_LIMIT_MS, this.#closed);
+    const deadline = performance.now() + END_TIMEOUT_MS;
+    await waitAtMost(END_TIMEOUT_MS, this.#closed);
     // The first process of a pid namespace ends last.
     const first = Number(/"child-pid": *(\d+)/.exec(this.#info)?.[1]);
     while (first > 0 && isAlive(first) && performance.now() < deadline) await sleep(POLL_MS);
     child.unref();
 
-    const words = oneLine(this.#lastWords).toWellFormed();
-    const said = words === "" ? "" : ` (${words})`;
-    const lost = `The sandbox ended while this ran${said}, as it does when a command kills or stops the process lawful-sandbox. All its background processes are gone. The next command gets a new one.`;
-    const unstarted = `Nothing was run: the sandbox did not start${said}. Tell the user, who can check it with "lawful doctor".`;
+    const stderr = oneLine(this.#stderrTail).toWellFormed();
+    const detail = stderr === "" ? "" : ` (${stderr})`;
+    const lost = `The sandbox ended while this ran${detail}, as it does when a command kills or stops the process lawful-sandbox. All its background processes are gone. The next command gets a new one.`;
+    const notStarted = `Nothing was run: the sandbox did not start${detail}. Tell the user, who can check it with "lawful doctor".`;
     for (const [id, { reject }] of this.#waiters)
-      reject(new Error(id === START ? unstarted : (cause ?? lost)));
+      reject(new Error(id === START_ID ? notStarted : (cause ?? lost)));
   }
 }

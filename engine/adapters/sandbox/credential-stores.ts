@@ -4,7 +4,7 @@ import { homedir, userInfo } from "node:os";
 import path from "node:path";
 import { containsPath, realOrGiven } from "../../base/real-path.ts";
 
-const IN_HOME = `
+const HOME_STORES = `
   .ssh .gnupg .password-store .netrc .git-credentials .git-credential-cache .cache/git/credential
   .aws .azure .boto .s3cfg .oci .kube .docker .dockercfg .vault-token .terraformrc
   .terraform.d/credentials.tfrc.json .pulumi/credentials.json .fly .wrangler .databrickscfg
@@ -16,15 +16,15 @@ const IN_HOME = `
   .mozilla .thunderbird .pki .Xauthority
   .bash_history .zsh_history .local/share/fish/fish_history .psql_history .mysql_history`;
 
-const IN_CONFIG = `
+const CONFIG_STORES = `
   gh hub glab-cli git/credentials github-copilot gcloud doctl hcloud op rclone sops configstore netlify
   containers/auth.json helm/registry pypoetry/auth.toml composer/auth.json google-chrome chromium BraveSoftware`;
 
 /** A container has these from its start, or never. */
-const ELSEWHERE = ["/run/secrets", "/run/credentials"];
+const SYSTEM_STORES = ["/run/secrets", "/run/credentials"];
 
 /** Each moves a store, or names one. */
-const VARIABLES = `
+const STORE_VARIABLES = `
   AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE AZURE_CONFIG_DIR CLOUDSDK_CONFIG DOCKER_CONFIG
   GH_CONFIG_DIR GNUPGHOME GOOGLE_APPLICATION_CREDENTIALS KUBECONFIG NETRC NPM_CONFIG_USERCONFIG
   npm_config_userconfig PASSWORD_STORE_DIR PGPASSFILE REGISTRY_AUTH_FILE XAUTHORITY`;
@@ -62,7 +62,7 @@ function isPlainFile(stats: Stats): boolean {
 }
 
 /** A dotfiles manager leaves links in a store, to files that lie elsewhere. A link to a program is no secret. */
-function linkedFrom(store: string): string[] {
+function symlinkTargetsIn(store: string): string[] {
   const isSsh = path.basename(store) === ".ssh";
   return entriesOf(store)
     .filter((entry) => entry.isSymbolicLink() && !(isSsh && PUBLIC_IN_SSH.test(entry.name)))
@@ -75,16 +75,16 @@ export function credentialStores(env: NodeJS.ProcessEnv): string[] {
   const homes = userHomes(env);
   const configs = [...homes.map((home) => `${home}/.config`), env.XDG_CONFIG_HOME ?? ""];
   const named = [
-    ...homes.flatMap((home) => words(IN_HOME).map((name) => path.join(home, name))),
+    ...homes.flatMap((home) => words(HOME_STORES).map((name) => path.join(home, name))),
     ...configs
       .filter(path.isAbsolute)
-      .flatMap((folder) => words(IN_CONFIG).map((it) => path.join(folder, it))),
+      .flatMap((folder) => words(CONFIG_STORES).map((it) => path.join(folder, it))),
     ...(env.CARGO_HOME ? [path.join(env.CARGO_HOME, "credentials.toml")] : []),
-    ...words(VARIABLES).flatMap((name) => env[name]?.split(path.delimiter) ?? []),
-    ...ELSEWHERE.filter((folder) => existsSync(folder)),
+    ...words(STORE_VARIABLES).flatMap((name) => env[name]?.split(path.delimiter) ?? []),
+    ...SYSTEM_STORES.filter((folder) => existsSync(folder)),
   ].filter(path.isAbsolute);
   const stores = named.flatMap((name) =>
-    existsSync(name) ? [realOrGiven(name), ...linkedFrom(name)] : [name],
+    existsSync(name) ? [realOrGiven(name), ...symlinkTargetsIn(name)] : [name],
   );
   // KUBECONFIG=/dev/null and DOCKER_CONFIG=$HOME name no store.
   const isStore = (store: string): boolean =>

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import { userHomes } from "./credential-stores.ts";
 import type { SandboxFolders } from "./folders.ts";
-import type { Setup } from "./protocol.ts";
+import type { HelperSetup } from "./protocol.ts";
 
 /** By variable, a folder in the cache. */
 const CACHES = {
@@ -28,11 +28,11 @@ const OVERRIDES =
 const INSTALLED = { PLAYWRIGHT_BROWSERS_PATH: "ms-playwright", CYPRESS_CACHE_FOLDER: "Cypress" };
 
 /** `npmrc` is the copy without tokens, or null if commands read the user's own. */
-export function environmentIn(
+export function sandboxEnvironment(
   { cache, tmp }: SandboxFolders,
   given: NodeJS.ProcessEnv,
   npmrc: string | null,
-): Pick<Setup, "env" | "folders" | "links"> {
+): Pick<HelperSetup, "env" | "folders" | "links"> {
   const [home] = userHomes(given);
   const caches = Object.entries(CACHES).map(([name, folder]) => [name, path.join(cache, folder)] as const);
   const userCache = given.XDG_CACHE_HOME || path.join(home, ".cache");

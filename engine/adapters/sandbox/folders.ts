@@ -19,7 +19,7 @@ export function isSandboxed(confinement: Confinement | undefined): confinement i
 }
 
 /** Real paths, named as in the path rule's Territory. */
-export type Folders = Record<
+export type PathRuleFolders = Record<
   "writable" | "lent" | "own" | "secrets" | "opened" | "temporary" | "guarded",
   string[]
 > & { excludes: boolean };
@@ -27,7 +27,7 @@ export type Folders = Record<
 export const NO_FOLDERS = {
   ...{ writable: [], lent: [], own: [], secrets: [], opened: [], temporary: [], guarded: [] },
   excludes: true,
-} satisfies Folders;
+} satisfies PathRuleFolders;
 
 /** What the engine makes for a sandbox. */
 export interface SandboxFolders {
@@ -41,7 +41,7 @@ export interface SandboxFolders {
   control: string;
 }
 
-export interface FoldersOrder {
+export interface FolderOptions {
   cwd: string;
   home: string;
   /** The session's private folder. */
@@ -52,7 +52,7 @@ export interface FoldersOrder {
   confinement: Confinement | undefined;
 }
 
-export function sandboxFolders({ home, folder, env }: FoldersOrder): SandboxFolders {
+export function sandboxFolders({ home, folder, env }: FolderOptions): SandboxFolders {
   const tmp = env.TMPDIR && existsSync(env.TMPDIR) ? env.TMPDIR : "/tmp";
   return {
     tmp: path.join(realOrGiven(tmp), `lawful-${randomBytes(4).toString("hex")}`),
@@ -63,9 +63,9 @@ export function sandboxFolders({ home, folder, env }: FoldersOrder): SandboxFold
 }
 
 /** `own` is null for a session without the default sandbox. */
-export function foldersOf(order: FoldersOrder, own: SandboxFolders | null): Folders {
-  const { env, settings, confinement } = order;
-  const [directory, home] = [realOrGiven(order.cwd), realOrGiven(order.home)];
+export function pathRuleFolders(options: FolderOptions, own: SandboxFolders | null): PathRuleFolders {
+  const { env, settings, confinement } = options;
+  const [directory, home] = [realOrGiven(options.cwd), realOrGiven(options.home)];
   const { sandbox, writableFolders } = settings;
   const readable = sandbox === "off" ? [] : sandbox.readable;
   const secrets = credentialStores(env).filter((store) => store !== home);

@@ -8,7 +8,7 @@ import { findProgram } from "../../base/find-program.ts";
 import { packageUrl } from "../../base/package.ts";
 import { containsPath, realOrGiven, segmentsOf } from "../../base/real-path.ts";
 import type { Paths } from "../disk/paths.ts";
-import { ownPath } from "../process/own-path.ts";
+import { systemFirstPath } from "../process/system-path.ts";
 import { hostSockets, isolationFlags, mountFlags } from "./bubblewrap.ts";
 import type { Sandboxed } from "./folders.ts";
 import { canFilter } from "./helper/seccomp.ts";
@@ -18,7 +18,7 @@ import type { Grant, Restrictions } from "./protocol.ts";
 import { REAPER_SCRIPT } from "./reaper.ts";
 import { type DiskRegion, enclosing } from "./regions.ts";
 
-export interface LaunchOrder {
+export interface LaunchOptions {
   confinement: Sandboxed;
   regions: DiskRegion[];
   /** Where the host's sockets can be reached. */
@@ -38,11 +38,14 @@ export interface SandboxLaunch {
 const RENAMES_SINCE = 2;
 const SSH_INCLUDES = "/etc/ssh/ssh_config.d";
 
-const helper = (): string[] => [process.execPath, fileURLToPath(packageUrl("dist/sandbox-helper.cjs"))];
+const helperCommand = (): string[] => [
+  process.execPath,
+  fileURLToPath(packageUrl("dist/sandbox-helper.cjs")),
+];
 
-const connecting = (sockets: string[]): Grant[] => sockets.map((path) => ({ path, access: "connect" }));
+const connectGrants = (sockets: string[]): Grant[] => sockets.map((path) => ({ path, access: "connect" }));
 
-function controlsOf(abi: number): Restrictions["landlock"] {
+function landlockFeatures(abi: number): Restrictions["landlock"] {
   if (abi === 0) return null;
   const has = (control: keyof typeof LANDLOCK_SINCE): boolean => abi >= LANDLOCK_SINCE[control];
   return {
@@ -54,12 +57,12 @@ function controlsOf(abi: number): Restrictions["landlock"] {
 }
 
 /** Where Landlock cannot block the host's sockets, those that exist now are covered up. */
-function socketMasks({ confinement, regions, sockets }: LaunchOrder): string[] {
+function socketMasks({ confinement, regions, sockets }: LaunchOptions): string[] {
   if (confinement.landlock_abi >= LANDLOCK_SINCE.namedSockets) return [];
-  const isShown = (file: string): boolean =>
+  const isVisible = (file: string): boolean =>
     enclosing(regions, { folder: [...segmentsOf(file), ""], permission: "none" })?.permission !== "none";
   return hostSockets()
-    .filter((file) => isShown(file) && !sockets.some((open) => containsPath(open, file)))
+    .filter((file) => isVisible(file) && !sockets.some((open) => containsPath(open, file)))
     .flatMap((file) => ["--ro-bind", "/dev/null", file]);
 }
 
@@ -76,37 +79,37 @@ function sshSettings(control: string): string[] {
 }
 
 /** Yarn 1 stops at any .npmrc that it finds and cannot read. */
-function standInsOf({ regions, npmrc, control }: LaunchOrder): Map<string, string> {
+function npmrcReplacements({ regions, npmrc, control }: LaunchOptions): Map<string, string> {
   const empty = path.join(control, "empty");
   writeFileSync(empty, "");
   const others = regions.filter((region) => path.basename(region.path) === ".npmrc");
-  const standIns = new Map(others.map((region) => [region.path, empty]));
-  return npmrc === null ? standIns : standIns.set(npmrc.original, npmrc.copy);
+  const replacements = new Map(others.map((region) => [region.path, empty]));
+  return npmrc === null ? replacements : replacements.set(npmrc.original, npmrc.copy);
 }
 
 /** With the engine's home in the project, `git add -A` would take the caches and artifacts that are shown in it. */
-function gitIgnoreOf({ paths, control }: LaunchOrder): [string, string][] {
+function gitIgnoreOf({ paths, control }: LaunchOptions): [string, string][] {
   if (!containsPath(paths.directory, paths.home)) return [];
   const file = path.join(control, "gitignore");
   writeFileSync(file, "*\n");
   return [[path.join(paths.home, ".gitignore"), file]];
 }
 
-export function bubblewrapLaunch(program: string, order: LaunchOrder): SandboxLaunch {
-  const { confinement, regions, sockets } = order;
+export function bubblewrapLaunch(program: string, options: LaunchOptions): SandboxLaunch {
+  const { confinement, regions, sockets } = options;
   const argv = [
     ...[program, "--info-fd", "3"],
     ...isolationFlags(confinement.network === "open", regions[0]?.permission === "write"),
-    ...mountFlags(regions, new Map([...standInsOf(order), ...gitIgnoreOf(order)])),
-    ...socketMasks(order),
-    ...sshSettings(order.control),
-    ...["--", ...helper()],
+    ...mountFlags(regions, new Map([...npmrcReplacements(options), ...gitIgnoreOf(options)])),
+    ...socketMasks(options),
+    ...sshSettings(options.control),
+    ...["--", ...helperCommand()],
   ];
-  const landlock = controlsOf(confinement.landlock_abi);
-  const grants = connecting(sockets);
+  const landlock = landlockFeatures(confinement.landlock_abi);
+  const grants = connectGrants(sockets);
   return {
     argv,
-    restrictions: () => ({ landlock, isInNamespaces: true, grants, blocksNetwork: false, shielded: [] }),
+    restrictions: () => ({ landlock, isInNamespaces: true, grants, blocksNetwork: false, protectedPids: [] }),
   };
 }
 
@@ -126,28 +129,28 @@ export function checkForLandlock(regions: DiskRegion[], home: string): void {
 }
 
 export function landlockLaunch(
-  { confinement, regions, sockets, control, npmrc }: LaunchOrder,
+  { confinement, regions, sockets, control, npmrc }: LaunchOptions,
   stores: readonly string[],
 ): SandboxLaunch {
-  const bash = findProgram("bash", { PATH: ownPath() });
+  const bash = findProgram("bash", { PATH: systemFirstPath() });
   if (bash === null) throw new Error("bash could not be started; it must be on the PATH");
   const abi = confinement.landlock_abi;
   const grants: Grant[] = [
     ...fileGrants(regions, stores),
     { path: control, access: "use" },
-    ...connecting(sockets),
+    ...connectGrants(sockets),
   ];
   // Landlock cannot put the copy in its place.
   if (npmrc?.isSame) grants.push({ path: npmrc.original, access: "read" });
-  const isExposed = abi < LANDLOCK_SINCE.scopes && canFilter();
+  const needsSignalFilter = abi < LANDLOCK_SINCE.scopes && canFilter();
   return {
-    argv: [...helper(), bash, "--norc", "-c", REAPER_SCRIPT, "lawful-reaper", ...helper()],
+    argv: [...helperCommand(), bash, "--norc", "-c", REAPER_SCRIPT, "lawful-reaper", ...helperCommand()],
     restrictions: (reaper) => ({
-      landlock: controlsOf(abi),
+      landlock: landlockFeatures(abi),
       isInNamespaces: false,
       grants,
       blocksNetwork: confinement.network === "none",
-      shielded: isExposed ? [-1, process.pid, -process.pid, reaper, -reaper] : [],
+      protectedPids: needsSignalFilter ? [-1, process.pid, -process.pid, reaper, -reaper] : [],
     }),
   };
 }

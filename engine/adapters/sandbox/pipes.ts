@@ -6,7 +6,7 @@ import { makeFifos } from "../process/make-fifos.ts";
 /** Starting mkfifo costs as much as a small command does. */
 const BATCH = 32;
 
-export class PipeSupply {
+export class PipePool {
   readonly #folder: string;
   #taken = 0;
   #batch: Promise<unknown> = Promise.resolve();

@@ -15,11 +15,11 @@ export interface Restrictions {
   grants: Grant[];
   blocksNetwork: boolean;
   /** The processes that seccomp shields from signals where Landlock cannot, as kill(2) names them. */
-  shielded: number[];
+  protectedPids: number[];
 }
 
 /** The first line. */
-export interface Setup {
+export interface HelperSetup {
   /** Null under the "bubblewrap" transport, which needs none. */
   restrictions: Restrictions | null;
   cwd: string;
@@ -32,13 +32,13 @@ export interface Setup {
 }
 
 /** `output` and `stdio` are named pipes, so that no output passes through the helper. */
-export type Order =
+export type HelperRequest =
   | { type: "run"; id: number; text: string; output: string }
   | { type: "spawn"; id: number; argv: string[]; env: NodeJS.ProcessEnv; stdio: [string, string, string] }
   | { type: "stop" | "kill"; id: number }
   | { type: "end_leftovers"; id: number };
 
-export type Reply =
+export type HelperReply =
   | { type: "ready" }
   | { type: "ended"; id: number; end: CommandEnd }
   | { type: "failed"; id: number; message: string };

@@ -7,15 +7,15 @@ import { type NetworkRefusal, networkVerdict } from "../../../model/permissions/
 import { codeOf } from "../../base/errors.ts";
 import { type NetworkLayer, parsePattern } from "../../base/settings/network.ts";
 import { Refusal } from "../../core/tool.ts";
-import { type Guard, hostOf, judgedAddresses } from "../network/guard.ts";
+import { checkedAddresses, hostOf, type NetworkGuard } from "../network/guard.ts";
 import { dialAny } from "../network/request.ts";
 import { proxyFor } from "../providers/http/proxy.ts";
 
-export interface Routing extends Guard {
+export interface RouteOptions extends NetworkGuard {
   env: NodeJS.ProcessEnv;
 }
 
-export class Blocked extends Error {}
+export class BlockedError extends Error {}
 
 const REASONS: Record<NetworkRefusal, string> = {
   url_blocked:
@@ -36,11 +36,11 @@ function forTunnels({ allowed, blocked }: NetworkLayer): NetworkLayer {
   return { allowed, blocked: widened };
 }
 
-async function connectTo(url: URL, routing: Routing): Promise<{ socket: Socket; proxy: URL | null }> {
+async function connectTo(url: URL, routing: RouteOptions): Promise<{ socket: Socket; proxy: URL | null }> {
   const proxy = proxyFor(url, routing.env);
-  const addresses = await judgedAddresses(url, routing).catch((error: unknown) => {
+  const addresses = await checkedAddresses(url, routing).catch((error: unknown) => {
     if (error instanceof Refusal && error.barrier.rule === "network")
-      throw new Blocked(REASONS[networkVerdict(error.barrier.hop) as NetworkRefusal]);
+      throw new BlockedError(REASONS[networkVerdict(error.barrier.hop) as NetworkRefusal]);
     // Where only a proxy leads out, only the proxy can look up a name. The patterns have been passed by now.
     if (proxy !== null && ["ENOTFOUND", "EAI_AGAIN"].includes(codeOf(error) ?? "")) return [];
     throw error;
@@ -52,12 +52,12 @@ async function connectTo(url: URL, routing: Routing): Promise<{ socket: Socket; 
   const socket = isSecure
     ? connectTls({ host, port, ...(isIP(host) === 0 && { servername: host }) })
     : connect({ host, port });
-  await eventOf(socket, socket, isSecure ? "secureConnect" : "connect", routing.signal);
+  await waitForEvent(socket, socket, isSecure ? "secureConnect" : "connect", routing.signal);
   return { socket, proxy };
 }
 
 /** The socket is closed if the event does not come. */
-function eventOf(socket: Socket, emitter: NodeJS.EventEmitter, name: string, signal: AbortSignal) {
+function waitForEvent(socket: Socket, emitter: NodeJS.EventEmitter, name: string, signal: AbortSignal) {
   socket.on("error", () => {});
   return once(emitter, name, { signal }).catch((error: unknown) => {
     socket.destroy();
@@ -65,7 +65,7 @@ function eventOf(socket: Socket, emitter: NodeJS.EventEmitter, name: string, sig
   });
 }
 
-function credentialsOf({ username, password }: URL): Record<string, string> {
+function proxyAuthHeaders({ username, password }: URL): Record<string, string> {
   if (username === "" && password === "") return {};
   const pair = `${decodeURIComponent(username)}:${decodeURIComponent(password)}`;
   return { "proxy-authorization": `Basic ${Buffer.from(pair).toString("base64")}` };
@@ -74,23 +74,23 @@ function credentialsOf({ username, password }: URL): Record<string, string> {
 /** Where to send a plain HTTP request, with its target and the headers to add. */
 export async function openRoute(
   url: URL,
-  routing: Routing,
+  routing: RouteOptions,
 ): Promise<{ socket: Socket; path: string; headers: Record<string, string> }> {
   const { socket, proxy } = await connectTo(url, routing);
   const path = url.pathname + url.search;
   if (proxy === null) return { socket, path, headers: {} };
-  return { socket, path: url.origin + path, headers: credentialsOf(proxy) };
+  return { socket, path: url.origin + path, headers: proxyAuthHeaders(proxy) };
 }
 
-export async function openTunnel(url: URL, routing: Routing): Promise<Socket> {
+export async function openTunnel(url: URL, routing: RouteOptions): Promise<Socket> {
   const { socket, proxy } = await connectTo(url, { ...routing, network: routing.network.map(forTunnels) });
   if (proxy === null) return socket;
 
   const path = `${url.hostname}:${portOf(url)}`;
-  const headers = { host: path, ...credentialsOf(proxy) };
-  const asking = request({ createConnection: () => socket, method: "CONNECT", path, headers }).end();
-  asking.on("error", () => {});
-  const answer = await eventOf(socket, asking, "connect", routing.signal);
+  const headers = { host: path, ...proxyAuthHeaders(proxy) };
+  const connectRequest = request({ createConnection: () => socket, method: "CONNECT", path, headers }).end();
+  connectRequest.on("error", () => {});
+  const answer = await waitForEvent(socket, connectRequest, "connect", routing.signal);
   const [{ statusCode }, , head] = answer as [IncomingMessage, Socket, Buffer];
   if (statusCode !== 200) {
     socket.destroy();

@@ -6,8 +6,8 @@ import { type Duplex, pipeline } from "node:stream";
 import { messageOf } from "../../base/errors.ts";
 import { type NetworkLayer, parseWebUrl } from "../../base/settings/network.ts";
 import { clip, oneLine } from "../../base/text.ts";
-import { INTERNET, type Wire } from "../network/wire.ts";
-import { Blocked, openRoute, openTunnel, type Routing } from "./proxy-routes.ts";
+import { type Dialer, SYSTEM_DIALER } from "../network/dialer.ts";
+import { BlockedError, openRoute, openTunnel, type RouteOptions } from "./proxy-routes.ts";
 
 const MAX_CONNECTIONS = 1024;
 const CONNECT_MS = 30_000;
@@ -23,7 +23,7 @@ export interface ProxyOptions {
   onBlocked(host: string, message: string): void;
   /** The host's variables, which may name a proxy of its own. By default this process's. */
   env?: NodeJS.ProcessEnv;
-  wire?: Wire;
+  dialer?: Dialer;
 }
 
 export interface FilteringProxy {
@@ -52,19 +52,19 @@ function tunnelTarget(authority: string): URL | null {
 }
 
 export async function startProxy(options: ProxyOptions): Promise<FilteringProxy> {
-  const { network, listen, onBlocked, env = process.env, wire = INTERNET } = options;
+  const { network, listen, onBlocked, env = process.env, dialer = SYSTEM_DIALER } = options;
   const clients = new Set<Socket>();
 
   async function connectFor<Result>(
     client: Duplex,
-    open: (routing: Routing) => Promise<Result>,
+    open: (routing: RouteOptions) => Promise<Result>,
   ): Promise<Result> {
     const stop = new AbortController();
     const giveUp = (): void => stop.abort(new Error(`no connection was made in ${CONNECT_MS / 1000} s`));
     const timer = setTimeout(giveUp, CONNECT_MS);
     client.once("close", giveUp);
     try {
-      return await open({ network, env, wire, signal: stop.signal });
+      return await open({ network, env, dialer, signal: stop.signal });
     } finally {
       clearTimeout(timer);
       client.off("close", giveUp);
@@ -73,7 +73,7 @@ export async function startProxy(options: ProxyOptions): Promise<FilteringProxy>
 
   function failure(url: URL, error: unknown): { status: number; text: string } {
     const host = clip(url.host, 300);
-    if (!(error instanceof Blocked))
+    if (!(error instanceof BlockedError))
       return { status: 502, text: `${host} could not be reached: ${oneLine(messageOf(error))}\n` };
     const message = `The sandbox blocked ${host}: ${error.message}`;
     onBlocked(host, message);

@@ -25,9 +25,9 @@ export function enclosing(regions: readonly DiskRegion[], { folder }: Region): D
 }
 
 /** Outermost first, and without the regions that change nothing. The first is the root. */
-export function regionsOf(territory: PathRoots): DiskRegion[] {
+export function regionsOf(roots: PathRoots): DiskRegion[] {
   const regions: DiskRegion[] = [];
-  const existing = sandboxPlan(territory)
+  const existing = sandboxPlan(roots)
     .flat()
     .flatMap((region) => onDisk(region) ?? []);
   for (const region of existing.sort((a, b) => a.folder.length - b.folder.length)) {

@@ -6,15 +6,15 @@ import { kernelPaths, makePrivateFolder } from "../../base/home.ts";
 import { containsPath, realOrGiven } from "../../base/real-path.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import type { Paths } from "../disk/paths.ts";
-import type { BlockWatch, Command, CommandEnd } from "../process/command.ts";
+import type { Command, CommandEnd, DenialWatcher } from "../process/command.ts";
 import { readFifo } from "../process/output-pipe.ts";
 import type { Launch, PipedProcess } from "../process/transport.ts";
-import { blockedIn, OutputEnds } from "./blocked.ts";
 import { findBubblewrap } from "./choose.ts";
-import { Connection } from "./connection.ts";
+import { SandboxConnection } from "./connection.ts";
 import { isHistory, userHomes } from "./credential-stores.ts";
-import { environmentIn } from "./environment.ts";
-import type { Folders, Sandboxed, SandboxFolders } from "./folders.ts";
+import { denialNotes, HeadAndTail } from "./denials.ts";
+import { sandboxEnvironment } from "./environment.ts";
+import type { PathRuleFolders, Sandboxed, SandboxFolders } from "./folders.ts";
 import {
   bubblewrapLaunch,
   checkForLandlock,
@@ -24,7 +24,7 @@ import {
 } from "./launch.ts";
 import { copyNpmrc, type Npmrc, npmrcOf } from "./npmrc.ts";
 import { PipedProgram } from "./piped-program.ts";
-import { PipeSupply } from "./pipes.ts";
+import { PipePool } from "./pipes.ts";
 import type { FilteringProxy } from "./proxy.ts";
 import { regionsOf } from "./regions.ts";
 import { watchContents, watchIdentities } from "./staleness.ts";
@@ -35,15 +35,15 @@ const PROXY_PORT = 43128;
 /** Leads to the session's TMPDIR, so that one that a crash left can be found. */
 const TMP_LINK = "tmp";
 const MAX_PROXY_NOTES = 3;
-const REBUILT =
+const RESTARTED_MESSAGE =
   "The sandbox was started anew while this ran, since the working directory or a credential store was replaced on the host. Check what it did before you run it again.";
 
-export interface SandboxParts {
+export interface SandboxOptions {
   confinement: Sandboxed;
   cwd: string;
   paths: Paths;
   own: SandboxFolders;
-  folders: Folders;
+  folders: PathRuleFolders;
   settings: Pick<Settings, "network" | "writableFolders" | "passEnv">;
   /** What commands get. */
   env: NodeJS.ProcessEnv;
@@ -60,38 +60,38 @@ function removeLinkedFolder(link: string): void {
 }
 
 export class Sandbox {
-  readonly #parts: SandboxParts;
-  readonly #pipes: PipeSupply;
+  readonly #options: SandboxOptions;
+  readonly #pipes: PipePool;
   /** Of each call that runs, what the proxy has refused meanwhile. */
   readonly #refusals = new Set<Set<string>>();
   #prepared: Promise<Record<string, string>> | undefined;
   #proxy: FilteringProxy | undefined;
-  #connection: Connection | undefined;
+  #connection: SandboxConnection | undefined;
   #isStale = (): boolean => false;
   #isClosed = false;
 
   /** It throws bad input if the mechanism cannot enforce the plan. */
-  constructor(parts: SandboxParts) {
-    this.#parts = parts;
-    this.#pipes = new PipeSupply(parts.own.control);
-    if (parts.confinement.mechanism === "landlock")
-      checkForLandlock(regionsOf(parts.paths.territory), parts.paths.home);
+  constructor(options: SandboxOptions) {
+    this.#options = options;
+    this.#pipes = new PipePool(options.own.control);
+    if (options.confinement.mechanism === "landlock")
+      checkForLandlock(regionsOf(options.paths.roots), options.paths.home);
   }
 
   /** A folder that commands can write and the engine reads, which no other session can reach. */
   get reports(): string {
-    return this.#parts.own.reports;
+    return this.#options.own.reports;
   }
 
   /** Only what exists can be mounted or granted. */
   #makeFolders(): void {
-    const { own, paths, folders } = this.#parts;
+    const { own, paths, folders } = this.#options;
     for (const folder of [
       own.reports,
       own.cache,
       own.tmp,
       kernelPaths(paths.home).venvs,
-      ...paths.lentFolders,
+      ...paths.sharedFolders,
     ])
       makePrivateFolder(folder);
     for (const folder of folders.writable) {
@@ -105,7 +105,7 @@ export class Sandbox {
 
   /** Starts the proxy, if there is to be one, and gives the variables that lead to it. */
   async #prepare(): Promise<Record<string, string>> {
-    const { own, confinement, settings, hostEnv } = this.#parts;
+    const { own, confinement, settings, hostEnv } = this.#options;
     const tmpLink = path.join(own.control, TMP_LINK);
     removeLinkedFolder(tmpLink);
     rmSync(own.control, { recursive: true, force: true });
@@ -130,13 +130,13 @@ export class Sandbox {
 
   /** Either setting is meant to let ssh log in. */
   get #sshAgent(): string | undefined {
-    const { folders, settings, hostEnv } = this.#parts;
+    const { folders, settings, hostEnv } = this.#options;
     const hasKeys = folders.opened.some((folder) => path.basename(folder) === ".ssh");
     return hasKeys || settings.passEnv.includes("SSH_AUTH_SOCK") ? hostEnv.SSH_AUTH_SOCK : undefined;
   }
 
   #sockets(): string[] {
-    const { folders, settings, env, own, confinement } = this.#parts;
+    const { folders, settings, env, own, confinement } = this.#options;
     const named = new Set(settings.writableFolders.map(realOrGiven));
     const opened = [...folders.opened, ...folders.writable.filter((folder) => named.has(folder))];
     if (this.#sshAgent) opened.push(this.#sshAgent);
@@ -144,22 +144,29 @@ export class Sandbox {
   }
 
   #launch(npmrc: Npmrc | null): SandboxLaunch {
-    const { confinement, paths, own, cwd, settings, hostEnv } = this.#parts;
-    const regions = regionsOf(paths.territory);
-    const order = { confinement, regions, sockets: this.#sockets(), control: own.control, npmrc, paths };
+    const { confinement, paths, own, cwd, settings, hostEnv } = this.#options;
+    const regions = regionsOf(paths.roots);
+    const launchOptions = {
+      confinement,
+      regions,
+      sockets: this.#sockets(),
+      control: own.control,
+      npmrc,
+      paths,
+    };
     if (confinement.mechanism === "landlock") {
       checkForLandlock(regions, paths.home);
-      return landlockLaunch(order, this.#parts.folders.secrets);
+      return landlockLaunch(launchOptions, this.#options.folders.secrets);
     }
     const writable = [cwd, ...settings.writableFolders, ...(confinement.parent_directories ?? [])];
     const program = findBubblewrap(hostEnv, writable);
     if (program === null) throw new Error("Nothing was run: bwrap is no longer on the PATH. Tell the user.");
-    return bubblewrapLaunch(program, order);
+    return bubblewrapLaunch(program, launchOptions);
   }
 
   /** Gives a test of whether a new sandbox is due. Some changes can wait until nothing runs in this one. */
   #watchHost(): () => boolean {
-    const { confinement, paths, own, folders, hostEnv } = this.#parts;
+    const { confinement, paths, own, folders, hostEnv } = this.#options;
     const isLandlock = confinement.mechanism === "landlock";
     const mounted = isLandlock ? [] : folders.secrets;
     const [home] = userHomes(hostEnv);
@@ -167,26 +174,26 @@ export class Sandbox {
       watchIdentities([paths.directory, own.cache, own.tmp, ...mounted.filter((it) => !isHistory(it))]),
       watchContents([npmrcOf(hostEnv)]),
     ];
-    const patient = isLandlock
+    const deferrable = isLandlock
       ? watchContents([home, path.join(home, ".config")])
       : watchIdentities(mounted.filter(isHistory));
     return () =>
-      urgent.some((hasChanged) => hasChanged()) || (patient() && this.#connection?.isIdle === true);
+      urgent.some((hasChanged) => hasChanged()) || (deferrable() && this.#connection?.isIdle === true);
   }
 
-  #connect(proxyEnv: Record<string, string>): Connection {
-    const { confinement, own, cwd, env, hostEnv, paths } = this.#parts;
+  #connect(proxyEnv: Record<string, string>): SandboxConnection {
+    const { confinement, own, cwd, env, hostEnv, paths } = this.#options;
     this.#makeFolders();
     this.#isStale = this.#watchHost();
     const npmrc = copyNpmrc(hostEnv, paths, own.control);
     const { argv, restrictions } = this.#launch(npmrc);
-    const environment = environmentIn(
+    const environment = sandboxEnvironment(
       own,
       { ...env, ...proxyEnv, SSH_AUTH_SOCK: this.#sshAgent },
       npmrc?.copy ?? null,
     );
     const proxy = this.#proxy ? { folder: own.control, name: PROXY_SOCKET, port: PROXY_PORT } : null;
-    return new Connection(argv, confinement.mechanism === "bubblewrap", (pid) => ({
+    return new SandboxConnection(argv, confinement.mechanism === "bubblewrap", (pid) => ({
       restrictions: restrictions(pid),
       cwd,
       proxy,
@@ -199,26 +206,26 @@ export class Sandbox {
   }
 
   /** A sandbox that has ended is replaced. Its pipes are made while it starts. */
-  async #started(pipes: number): Promise<[Connection, string[]]> {
+  async #ensureStarted(pipes: number): Promise<[SandboxConnection, string[]]> {
     this.#assertOpen();
     this.#prepared ??= this.#prepare().catch((error) => {
       this.#prepared = undefined;
       throw error;
     });
     const proxyEnv = await this.#prepared;
-    if (this.#connection?.hasEnded || this.#isStale()) await this.#connection?.end(REBUILT);
+    if (this.#connection?.hasEnded || this.#isStale()) await this.#connection?.end(RESTARTED_MESSAGE);
     this.#assertOpen();
     if (this.#connection === undefined || this.#connection.hasEnded)
       this.#connection = this.#connect(proxyEnv);
     const connection = this.#connection;
-    const taking = Array.from({ length: pipes }, () => this.#pipes.take());
-    const [, ...files] = await Promise.all([connection.ready, ...taking]);
-    return connection.hasEnded ? this.#started(pipes) : [connection, files];
+    const pendingPipes = Array.from({ length: pipes }, () => this.#pipes.take());
+    const [, ...files] = await Promise.all([connection.ready, ...pendingPipes]);
+    return connection.hasEnded ? this.#ensureStarted(pipes) : [connection, files];
   }
 
-  watchBlocks(): BlockWatch {
-    const { paths, hostEnv, confinement } = this.#parts;
-    const [ends, refusals] = [new OutputEnds(), new Set<string>()];
+  watchDenials(): DenialWatcher {
+    const { paths, hostEnv, confinement } = this.#options;
+    const [ends, refusals] = [new HeadAndTail(), new Set<string>()];
     this.#refusals.add(refusals);
     const reachesSocket = (real: string): boolean => this.#sockets().some((open) => containsPath(open, real));
     return {
@@ -226,17 +233,17 @@ export class Sandbox {
       end: () => {
         this.#refusals.delete(refusals);
         const facts = { paths, userHome: userHomes(hostEnv)[0], network: confinement.network, reachesSocket };
-        return [...refusals, ...blockedIn(ends.text, facts)];
+        return [...refusals, ...denialNotes(ends.text, facts)];
       },
     };
   }
 
   async run({ text, onOutput, stop, force }: Command): Promise<CommandEnd> {
-    const [connection, [output = ""]] = await this.#started(1);
+    const [connection, [output = ""]] = await this.#ensureStarted(1);
     if (stop.aborted) return { code: null, signal: null, leftovers: [] };
     const pipe = readFifo(output, onOutput);
     try {
-      return await connection.ask({ type: "run", text, output }, stop, force);
+      return await connection.request({ type: "run", text, output }, stop, force);
     } finally {
       // It closes when the last leftover has let go of it.
       pipe.finish();
@@ -246,22 +253,22 @@ export class Sandbox {
   }
 
   /** Gives what starts a program, once the sandbox is up. `env` is added to the commands'. */
-  async starter(argv: Launch["argv"], env: NodeJS.ProcessEnv): Promise<() => PipedProcess> {
-    const [connection, files] = await this.#started(3);
+  async prepareSpawn(argv: Launch["argv"], env: NodeJS.ProcessEnv): Promise<() => PipedProcess> {
+    const [connection, files] = await this.#ensureStarted(3);
     const stdio = files as [string, string, string];
     return () =>
-      new PipedProgram(stdio, (kill) => connection.ask({ type: "spawn", argv, env, stdio }, null, kill));
+      new PipedProgram(stdio, (kill) => connection.request({ type: "spawn", argv, env, stdio }, null, kill));
   }
 
   /** Sends TERM to what commands left behind, and KILL to what outlasts `force`. */
   async endLeftovers(force: AbortSignal): Promise<void> {
     // A sandbox that is lost has no leftovers.
-    await this.#connection?.ask({ type: "end_leftovers" }, null, force).catch(() => {});
+    await this.#connection?.request({ type: "end_leftovers" }, null, force).catch(() => {});
   }
 
   /** The folders that commands can write. One such as /tmp is left out if it holds the engine's home. */
   get writable(): string[] {
-    const { paths, folders } = this.#parts;
+    const { paths, folders } = this.#options;
     const temporary = folders.temporary.filter((folder) => !containsPath(folder, paths.home));
     return [paths.directory, ...folders.writable, ...folders.own, ...temporary];
   }
@@ -277,7 +284,7 @@ export class Sandbox {
     await this.#prepared.catch(() => {});
     await Promise.all([this.#connection?.end(), this.#proxy?.close()]);
     this.#proxy = undefined;
-    const { tmp, control } = this.#parts.own;
+    const { tmp, control } = this.#options.own;
     for (const folder of [tmp, path.dirname(control)]) {
       try {
         rmSync(folder, { recursive: true, force: true });

@@ -12,7 +12,7 @@ import type {
   SubjectIds,
 } from "../../core/budget-store.ts";
 import { type Append, StaleFunds } from "../../core/store.ts";
-import type { Connection } from "./connection.ts";
+import type { SqliteConnection } from "./connection.ts";
 
 export const BUDGET_TABLES = `
   CREATE TABLE budgets (
@@ -70,7 +70,7 @@ const SELECT_BUDGETS = `
   FROM budgets`;
 
 /** The plus keeps the planner from scanning the table to save a sort of a few rows. */
-export const BUDGETS_OVER = `${SELECT_BUDGETS} WHERE NOT disabled AND (
+export const ACTIVE_BUDGETS = `${SELECT_BUDGETS} WHERE NOT disabled AND (
     subject_type = 'session' AND subject_id = @session OR subject_type = 'agent' AND subject_id = @agent OR
     subject_type = 'user' AND subject_id = @user OR subject_type = 'organization' AND subject_id = @organization
   ) ORDER BY +number`;
@@ -81,25 +81,30 @@ const NUMBER_OF_ID = "(SELECT number FROM budgets WHERE id = @budgetId)";
 
 type FlatRow = Omit<BudgetRow, "disabled"> & { disabled: number };
 
-function typed(row: FlatRow): BudgetRow {
+function toBudgetRow(row: FlatRow): BudgetRow {
   return { ...row, disabled: row.disabled !== 0 };
 }
 
 export class SqliteBudgets implements BudgetStore {
-  readonly #connection: Connection;
+  readonly #connection: SqliteConnection;
 
-  constructor(connection: Connection) {
+  constructor(connection: SqliteConnection) {
     this.#connection = connection;
   }
 
-  #enter(budgetId: string, entry: Omit<LedgerRow, "id">): void {
+  #addLedgerEntry(budgetId: string, entry: Omit<LedgerRow, "id">): void {
     const insert = `INSERT INTO ledger
       VALUES (NULL, ${NUMBER_OF_ID}, @kind, @amount, @sessionId, @sequence, @description, @createdAt)`;
     this.#connection.sql(insert).run({ budgetId, ...entry });
   }
 
   /** What a record does to budgets. To be called in the transaction that writes it. */
-  protected account({ sessionId, parent, debits = [], summary: { updatedAt: createdAt } }: Append): void {
+  protected applyToBudgets({
+    sessionId,
+    parent,
+    debits = [],
+    summary: { updatedAt: createdAt },
+  }: Append): void {
     if (parent !== undefined) {
       const copy = `${INSERT_BUDGET}
         SELECT subject_type, @sessionId, currency, hard_limit, soft_limit, disabled, @createdAt, @createdAt
@@ -107,15 +112,22 @@ export class SqliteBudgets implements BudgetStore {
       this.#connection.sql(copy).run({ sessionId, parent, createdAt });
     }
     for (const { budgetId, amount, sequence, spentBefore } of debits) {
-      const unmoved = this.#connection.sql("SELECT 1 FROM budgets WHERE id = ? AND spent = ?");
-      if (spentBefore !== undefined && unmoved.get(budgetId, spentBefore) === undefined)
+      const unchanged = this.#connection.sql("SELECT 1 FROM budgets WHERE id = ? AND spent = ?");
+      if (spentBefore !== undefined && unchanged.get(budgetId, spentBefore) === undefined)
         throw new StaleFunds();
-      this.#enter(budgetId, { kind: "debit", amount, sessionId, sequence, description: null, createdAt });
+      this.#addLedgerEntry(budgetId, {
+        kind: "debit",
+        amount,
+        sessionId,
+        sequence,
+        description: null,
+        createdAt,
+      });
     }
   }
 
   async activeBudgets(subjects: SubjectIds): Promise<BudgetRow[]> {
-    return this.#connection.read<FlatRow>(BUDGETS_OVER, subjects).map(typed);
+    return this.#connection.read<FlatRow>(ACTIVE_BUDGETS, subjects).map(toBudgetRow);
   }
 
   async findBudgets({
@@ -127,7 +139,7 @@ export class SqliteBudgets implements BudgetStore {
     const given = Object.entries(columns).filter(([, value]) => value !== undefined);
     const conditions = ["TRUE", ...given.map(([column]) => `${column} = ?`)].join(" AND ");
     const matching = `${SELECT_BUDGETS} WHERE ${conditions} ORDER BY number`;
-    return this.#connection.read<FlatRow>(matching, ...given.map(([, value]) => value)).map(typed);
+    return this.#connection.read<FlatRow>(matching, ...given.map(([, value]) => value)).map(toBudgetRow);
   }
 
   #put({ carried, ...terms }: BudgetChange, at: string): string {
@@ -143,7 +155,7 @@ export class SqliteBudgets implements BudgetStore {
     const { id } = this.#connection.sql(insert).get(values) as { id: string };
     if (carried !== undefined) {
       const entry = { ...carried, sessionId: terms.subjectId, description: null, createdAt: at };
-      this.#enter(id, { kind: "carried", ...entry });
+      this.#addLedgerEntry(id, { kind: "carried", ...entry });
     }
     return id;
   }
@@ -156,7 +168,7 @@ export class SqliteBudgets implements BudgetStore {
   async topUp(id: string, amount: number, description: string | null, at: Date): Promise<void> {
     this.#connection.write(() => {
       const entry = { sessionId: null, sequence: null, description, createdAt: at.toISOString() };
-      this.#enter(id, { kind: "top_up", amount: -amount, ...entry });
+      this.#addLedgerEntry(id, { kind: "top_up", amount: -amount, ...entry });
       const tooMuch = `SELECT 1 FROM budgets WHERE id = ? AND topped_up > ${MAX_AMOUNT}`;
       if (this.#connection.sql(tooMuch).get(id) !== undefined)
         throw badInput(`the top-ups of ${id} would pass the most that a budget holds; give a smaller one`);

@@ -2,7 +2,7 @@
 import type Database from "better-sqlite3";
 import { LawfulError, messageOf } from "../../base/errors.ts";
 
-export class Connection {
+export class SqliteConnection {
   readonly #db: Database.Database;
   readonly #home: string;
   readonly #statements = new Map<string, Database.Statement>();

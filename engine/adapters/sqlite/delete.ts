@@ -3,7 +3,7 @@ import type Database from "better-sqlite3";
 import { codeOf } from "../../base/errors.ts";
 import type { RetainedArtifacts } from "../../core/store.ts";
 
-const GONE = "deleted:";
+const DELETED_PREFIX = "deleted:";
 
 /** Whatever a fork needs of this session, directly or through its own forks. */
 const INHERITED_THROUGH = "SELECT coalesce(max(through), 0) FROM inherits WHERE owner = @number";
@@ -27,9 +27,9 @@ const UNNEEDED = {
   sessions: `number = @number AND (${INHERITED_THROUGH}) = 0`,
 };
 
-const MOST_ROWS_A_STEP = 64;
+const MAX_ROWS_PER_STEP = 64;
 
-export interface Deleted {
+export interface DeletedSession {
   number: number;
   id: string;
 }
@@ -40,46 +40,46 @@ export function isDiskFull(error: unknown): boolean {
 }
 
 /** Makes a session unreachable, and gives all that can now be erased. To be called inside a transaction. */
-export function retire(db: Database.Database, sessionId: string): Deleted[] {
+export function markDeleted(db: Database.Database, sessionId: string): DeletedSession[] {
   const session = db
-    .prepare<[string], Deleted>("SELECT number, id FROM sessions WHERE id = ?")
+    .prepare<[string], DeletedSession>("SELECT number, id FROM sessions WHERE id = ?")
     .get(sessionId);
   if (session === undefined) return [];
   const { number } = session;
-  const others = db.prepare<[number], Deleted>(TO_ERASE).all(number);
+  const others = db.prepare<[number], DeletedSession>(TO_ERASE).all(number);
 
   for (const table of ["inherits", "inbox"]) db.prepare(`DELETE FROM ${table} WHERE session = ?`).run(number);
   // Its id and name are free again.
-  const rename = `UPDATE sessions SET deleted = id, id = '${GONE}' || number, name = NULL WHERE number = ?`;
+  const rename = `UPDATE sessions SET deleted = id, id = '${DELETED_PREFIX}' || number, name = NULL WHERE number = ?`;
   db.prepare(rename).run(number);
   db.prepare("DELETE FROM budgets WHERE subject_type = 'session' AND subject_id = ?").run(sessionId);
   db.prepare("DELETE FROM documents WHERE id = ?").run(sessionId);
   return [session, ...others];
 }
 
-function remainsOf(db: Database.Database, { number, id }: Deleted): RetainedArtifacts {
+function retainedArtifactsOf(db: Database.Database, { number, id }: DeletedSession): RetainedArtifacts {
   const inherited = valuesInRecords(`tree.key = 'artifact' AND sequence <= (${INHERITED_THROUGH})`);
   return { sessionId: id, artifacts: db.prepare<[object], string>(inherited).pluck().all({ number }) };
 }
 
-export function erase(db: Database.Database, deleted: Deleted): RetainedArtifacts {
+export function erase(db: Database.Database, deleted: DeletedSession): RetainedArtifacts {
   for (const [table, rows] of Object.entries(UNNEEDED))
     db.prepare(`DELETE FROM ${table} WHERE ${rows}`).run({ number: deleted.number });
-  return remainsOf(db, deleted);
+  return retainedArtifactsOf(db, deleted);
 }
 
 /** Deletes as many rows at a time as the log has room for, and empties the log in between. */
-function deleteInSteps(db: Database.Database, table: string, rows: string, { number }: Deleted): void {
+function deleteInSteps(db: Database.Database, table: string, rows: string, { number }: DeletedSession): void {
   const step = db.prepare(
     `DELETE FROM ${table} WHERE rowid IN (SELECT rowid FROM ${table} WHERE ${rows} LIMIT @limit)`,
   );
-  for (let limit = MOST_ROWS_A_STEP; ; ) {
+  for (let limit = MAX_ROWS_PER_STEP; ; ) {
     db.pragma("wal_checkpoint(TRUNCATE)");
     // Overwriting one long text can take more room than there is. It is then freed without that.
     db.pragma(`secure_delete = ${limit === 0 ? "FAST" : "ON"}`);
     try {
       if (step.run({ number, limit: Math.max(1, limit) }).changes === 0) return;
-      limit = Math.min(MOST_ROWS_A_STEP, limit + 1);
+      limit = Math.min(MAX_ROWS_PER_STEP, limit + 1);
     } catch (error) {
       if (!isDiskFull(error) || limit === 0) throw error;
       limit = Math.floor(limit / 2);
@@ -92,13 +92,13 @@ function deleteInSteps(db: Database.Database, table: string, rows: string, { num
 /** `clearFiles` comes first, as it may make room. */
 export function eraseInSteps(
   db: Database.Database,
-  deleted: Deleted,
-  clearFiles: (remains: RetainedArtifacts) => void,
+  deleted: DeletedSession,
+  clearFiles: (retained: RetainedArtifacts) => void,
 ): RetainedArtifacts {
-  const remains = remainsOf(db, deleted);
-  clearFiles(remains);
+  const retained = retainedArtifactsOf(db, deleted);
+  clearFiles(retained);
   for (const [table, rows] of Object.entries(UNNEEDED)) deleteInSteps(db, table, rows, deleted);
-  return remains;
+  return retained;
 }
 
 export const INHERITANCES = `
@@ -107,7 +107,7 @@ export const INHERITANCES = `
 
 /** Writes the file anew without its free pages, and gives the bytes that this saves. */
 export function vacuum(db: Database.Database): number {
-  for (const deleted of db.prepare<[number], Deleted>(TO_ERASE).all(0)) erase(db, deleted);
+  for (const deleted of db.prepare<[number], DeletedSession>(TO_ERASE).all(0)) erase(db, deleted);
   const read = (pragma: string): number => db.pragma(pragma, { simple: true }) as number;
   if (read("freelist_count") === 0) return 0;
   const pagesBefore = read("page_count");

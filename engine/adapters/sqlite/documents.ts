@@ -1,7 +1,7 @@
 // Documents on SQLite.
 import { badInput } from "../../base/errors.ts";
 import type { Document, DocumentDraft, DocumentKind, DocumentStore } from "../../core/document-store.ts";
-import type { Connection } from "./connection.ts";
+import type { SqliteConnection } from "./connection.ts";
 
 export const DOCUMENT_TABLE = `
   CREATE TABLE documents (
@@ -18,14 +18,14 @@ export const DOCUMENT_TABLE = `
 
 const COLUMNS = "id, name, body, created_at AS createdAt, updated_at AS updatedAt";
 
-function parsed<Body>(row: Document<string>): Document<Body> {
+function parseBody<Body>(row: Document<string>): Document<Body> {
   return { ...row, body: JSON.parse(row.body) };
 }
 
 export class SqliteDocuments implements DocumentStore {
-  readonly #connection: Connection;
+  readonly #connection: SqliteConnection;
 
-  constructor(connection: Connection) {
+  constructor(connection: SqliteConnection) {
     this.#connection = connection;
   }
 
@@ -42,20 +42,20 @@ export class SqliteDocuments implements DocumentStore {
       if (this.#connection.sql(taken).get(kind, name, id) !== undefined)
         throw badInput(`another ${kind} is named "${name}"; choose another name`);
       const values = { kind, id, name, body: JSON.stringify(body), at: at.toISOString() };
-      return parsed<Body>(this.#connection.sql(upsert).get(values) as Document<string>);
+      return parseBody<Body>(this.#connection.sql(upsert).get(values) as Document<string>);
     });
   }
 
   async get<Body>(kind: DocumentKind, reference: string): Promise<Document<Body> | null> {
     const named = `SELECT ${COLUMNS} FROM documents WHERE kind = @kind AND`;
-    const either = `${named} id = @reference UNION ALL ${named} name = @reference`;
-    const [row] = this.#connection.read<Document<string>>(either, { kind, reference });
-    return row === undefined ? null : parsed(row);
+    const byIdOrName = `${named} id = @reference UNION ALL ${named} name = @reference`;
+    const [row] = this.#connection.read<Document<string>>(byIdOrName, { kind, reference });
+    return row === undefined ? null : parseBody(row);
   }
 
   async list<Body>(kind: DocumentKind): Promise<Document<Body>[]> {
     const all = `SELECT ${COLUMNS} FROM documents WHERE kind = ? ORDER BY rowid`;
-    return this.#connection.read<Document<string>>(all, kind).map((row) => parsed<Body>(row));
+    return this.#connection.read<Document<string>>(all, kind).map((row) => parseBody<Body>(row));
   }
 
   async remove(kind: DocumentKind, id: string): Promise<void> {

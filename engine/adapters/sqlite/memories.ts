@@ -12,7 +12,7 @@ import {
   noSuchMemory,
   pathWithAncestors,
 } from "../../core/memory-store.ts";
-import type { Connection } from "./connection.ts";
+import type { SqliteConnection } from "./connection.ts";
 
 export const MEMORY_TABLES = `
   CREATE TABLE memories (
@@ -41,12 +41,12 @@ export const MEMORY_TABLES = `
 const TIMES = "created_at AS createdAt, updated_at AS updatedAt";
 const MEMORY = `id, name, description, status, version, entries, bytes, ${TIMES}`;
 const ENTRY = `path, hash, bytes, ${TIMES}`;
-const NOTHING = Buffer.alloc(0);
+const EMPTY = Buffer.alloc(0);
 
 export class SqliteMemories implements MemoryStore {
-  readonly #connection: Connection;
+  readonly #connection: SqliteConnection;
 
-  constructor(connection: Connection) {
+  constructor(connection: SqliteConnection) {
     this.#connection = connection;
   }
 
@@ -61,7 +61,7 @@ export class SqliteMemories implements MemoryStore {
     if (this.#connection.sql(taken).get(name, id) !== undefined) throw memoryTaken(name);
   }
 
-  #noteChange(id: string, entries: number, bytes: number, at: string): void {
+  #bumpVersion(id: string, entries: number, bytes: number, at: string): void {
     this.#connection
       .sql("UPDATE memories SET version = version + 1, entries = ?, bytes = ?, updated_at = ? WHERE id = ?")
       .run(entries, bytes, at, id);
@@ -91,10 +91,10 @@ export class SqliteMemories implements MemoryStore {
   }
 
   async get(reference: string): Promise<MemoryRow | null> {
-    const either = `
+    const byIdOrName = `
       SELECT ${MEMORY} FROM memories WHERE id = @reference OR name = @reference
       ORDER BY status = 'active' DESC, rowid DESC LIMIT 1`;
-    return this.#connection.read<MemoryRow>(either, { reference })[0] ?? null;
+    return this.#connection.read<MemoryRow>(byIdOrName, { reference })[0] ?? null;
   }
 
   async list(): Promise<MemoryRow[]> {
@@ -120,17 +120,19 @@ export class SqliteMemories implements MemoryStore {
   /** Within the caller's transaction. */
   apply(write: MemoryWrite, at: string): MemoryEntry {
     const { memoryId: id, path } = write;
-    const along = `SELECT ${ENTRY} FROM memory_files WHERE memory = ? AND path IN (SELECT value FROM json_each(?))`;
-    const found = this.#connection.sql<MemoryEntry>(along).all(id, JSON.stringify(pathWithAncestors(path)));
+    const selectAncestors = `SELECT ${ENTRY} FROM memory_files WHERE memory = ? AND path IN (SELECT value FROM json_each(?))`;
+    const found = this.#connection
+      .sql<MemoryEntry>(selectAncestors)
+      .all(id, JSON.stringify(pathWithAncestors(path)));
     const { newFolders, hash, entries, bytes } = admitWrite(this.#row(id), found, write);
 
     const upsert = this.#connection.sql<MemoryEntry>(`
       INSERT INTO memory_files VALUES (@id, @path, @hash, length(@content), @at, @at, @content)
       ON CONFLICT DO UPDATE SET hash = @hash, bytes = length(@content), updated_at = @at, content = @content
       RETURNING ${ENTRY}`);
-    for (const folder of newFolders) upsert.get({ id, path: folder, hash: null, content: NOTHING, at });
-    this.#noteChange(id, entries, bytes, at);
-    return upsert.get({ id, path, hash, content: write.content ?? NOTHING, at }) as MemoryEntry;
+    for (const folder of newFolders) upsert.get({ id, path: folder, hash: null, content: EMPTY, at });
+    this.#bumpVersion(id, entries, bytes, at);
+    return upsert.get({ id, path, hash, content: write.content ?? EMPTY, at }) as MemoryEntry;
   }
 
   async write(write: MemoryWrite, at: Date): Promise<MemoryEntry> {
@@ -148,7 +150,7 @@ export class SqliteMemories implements MemoryStore {
       const removed = this.#connection.sql<{ bytes: number }>(subtree).all({ id, path });
       if (removed.length === 0) return false;
       const freed = removed.reduce((sum, { bytes }) => sum + bytes, 0);
-      this.#noteChange(id, memory.entries - removed.length, memory.bytes - freed, at.toISOString());
+      this.#bumpVersion(id, memory.entries - removed.length, memory.bytes - freed, at.toISOString());
       return true;
     });
   }

@@ -8,7 +8,7 @@ import { databaseFile, openDatabase, SCHEMA_VERSION } from "./open.ts";
 /** Where a database's header says whether it has a write-ahead log, and the value for "no". */
 const HEADER = { logBytes: [18, 20], noLog: 1 } as const;
 
-function readable(db: Database.Database): Database.Database {
+function checkVersion(db: Database.Database): Database.Database {
   try {
     if (db.pragma("user_version", { simple: true }) === SCHEMA_VERSION) return db;
     throw new Error("its tables are not those of this release");
@@ -29,7 +29,7 @@ function unlessChanged<Copy>(file: string, copy: () => Copy): Copy {
 
 /** This works while the log and its index exist, as they do while another process writes. */
 async function inPlace(file: string): Promise<Database.Database> {
-  return readable(new Database(file, { readonly: true }));
+  return checkVersion(new Database(file, { readonly: true }));
 }
 
 async function temporaryCopy(file: string): Promise<Database.Database> {
@@ -39,7 +39,7 @@ async function temporaryCopy(file: string): Promise<Database.Database> {
       for (const suffix of ["", "-wal"].filter((it) => existsSync(file + it)))
         copyFileSync(file + suffix, databaseFile(folder) + suffix, constants.COPYFILE_FICLONE);
     });
-    return readable(new Database(databaseFile(folder), { readonly: true }));
+    return checkVersion(new Database(databaseFile(folder), { readonly: true }));
   } finally {
     // SQLite has the files open by now.
     rmSync(folder, { recursive: true, force: true });
@@ -51,7 +51,7 @@ async function copyInMemory(file: string): Promise<Database.Database> {
     if (statSync(`${file}-wal`, { throwIfNoEntry: false })?.size) throw new Error("its log has commits");
     return readFileSync(file);
   });
-  return readable(new Database(bytes.fill(HEADER.noLog, ...HEADER.logBytes), { readonly: true }));
+  return checkVersion(new Database(bytes.fill(HEADER.noLog, ...HEADER.logBytes), { readonly: true }));
 }
 
 export async function openDatabaseToRead(home: string): Promise<Database.Database> {

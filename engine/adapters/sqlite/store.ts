@@ -22,12 +22,12 @@ import {
   takenOver,
 } from "../../core/store.ts";
 import type { Texts } from "../../core/texts.ts";
-import { CommitGroups } from "../store/commit-groups.ts";
-import { type FlatSession, PAGE_RECORDS, sessionFrom } from "../store/rows.ts";
+import { PAGE_RECORDS, type RawSessionRow, toSessionRow } from "../store/rows.ts";
 import { SqliteBudgets } from "./budgets.ts";
-import { Connection } from "./connection.ts";
-import { erase, eraseInSteps, INHERITANCES, isDiskFull, retire, vacuum } from "./delete.ts";
+import { SqliteConnection } from "./connection.ts";
+import { erase, eraseInSteps, INHERITANCES, isDiskFull, markDeleted, vacuum } from "./delete.ts";
 import { SqliteDocuments } from "./documents.ts";
+import { GroupCommit } from "./group-commit.ts";
 import { isLocked, lockFolder } from "./lock.ts";
 import { SqliteMemories } from "./memories.ts";
 import { openDatabase } from "./open.ts";
@@ -51,25 +51,25 @@ const SOURCES = `
 export class SqliteStore extends SqliteBudgets implements Store {
   readonly documents: DocumentStore;
   readonly memories: SqliteMemories;
-  readonly #groups: CommitGroups;
+  readonly #groupCommit: GroupCommit;
   readonly #db: Database.Database;
   readonly #home: string;
-  readonly #connection: Connection;
+  readonly #connection: SqliteConnection;
   #sessionsOwned = 0;
 
   constructor(db: Database.Database, home: string) {
-    const connection = new Connection(db, home);
+    const connection = new SqliteConnection(db, home);
     super(connection);
     this.#db = db;
     this.#home = home;
     this.#connection = connection;
-    this.#groups = new CommitGroups(connection);
+    this.#groupCommit = new GroupCommit(connection);
     this.documents = new SqliteDocuments(connection);
     this.memories = new SqliteMemories(connection);
   }
 
   get counts(): Store["counts"] {
-    return this.#groups.counts;
+    return this.#groupCommit.counts;
   }
 
   #exists(sessionId: string): boolean {
@@ -138,7 +138,7 @@ export class SqliteStore extends SqliteBudgets implements Store {
         .sql("UPDATE inbox SET body = NULL WHERE session = ? AND key = ?")
         .run(number, append.consumes);
     }
-    this.account(append);
+    this.applyToBudgets(append);
     if (append.memoryWrite !== undefined) this.memories.apply(append.memoryWrite, summary.updatedAt);
   }
 
@@ -146,7 +146,7 @@ export class SqliteStore extends SqliteBudgets implements Store {
     const write = (): void => {
       for (const append of appends) this.#append(append);
     };
-    return this.#sessionsOwned > 1 ? this.#groups.together(write) : this.#groups.alone(write);
+    return this.#sessionsOwned > 1 ? this.#groupCommit.enqueue(write) : this.#groupCommit.commitNow(write);
   }
 
   async own(sessionId: string): Promise<Ownership> {
@@ -157,16 +157,16 @@ export class SqliteStore extends SqliteBudgets implements Store {
         const message = `${sessionId} is open elsewhere; wait for that run to end, or stop it`;
         throw new LawfulError("session_owned", message);
       }
-      const raise = "UPDATE sessions SET epoch = epoch + 1 WHERE id = ? RETURNING epoch";
+      const nextEpoch = "UPDATE sessions SET epoch = epoch + 1 WHERE id = ? RETURNING epoch";
       let epoch = 1;
       this.#connection.write(() => {
-        epoch = this.#connection.sql<{ epoch: number }>(raise).get(sessionId)?.epoch ?? 1;
+        epoch = this.#connection.sql<{ epoch: number }>(nextEpoch).get(sessionId)?.epoch ?? 1;
       });
       this.#sessionsOwned += 1;
       const release = async (): Promise<void> => {
         if (lock === null) return;
         // The next owner must find a commit that was under way either made or refused.
-        this.#groups.flush();
+        this.#groupCommit.flush();
         this.#sessionsOwned -= 1;
         lock.close();
         lock = null;
@@ -183,24 +183,24 @@ export class SqliteStore extends SqliteBudgets implements Store {
   }
 
   async sessions(): Promise<SessionRow[]> {
-    return this.#connection.read<FlatSession>(`${SELECT_SESSIONS} ORDER BY number DESC`).map(sessionFrom);
+    return this.#connection.read<RawSessionRow>(`${SELECT_SESSIONS} ORDER BY number DESC`).map(toSessionRow);
   }
 
   async find(reference: string): Promise<SessionRow[]> {
-    const exact = this.#connection.read<FlatSession>(
+    const exact = this.#connection.read<RawSessionRow>(
       `${SELECT_SESSIONS} AND (id = ? OR name = ?)`,
       reference,
       reference,
     );
-    if (exact.length > 0) return exact.map(sessionFrom);
+    if (exact.length > 0) return exact.map(toSessionRow);
     // Every character of an id sorts below "~".
     const prefixed = `${SELECT_SESSIONS} AND id >= ? AND id < ? || '~' LIMIT 5`;
-    return this.#connection.read<FlatSession>(prefixed, reference, reference).map(sessionFrom);
+    return this.#connection.read<RawSessionRow>(prefixed, reference, reference).map(toSessionRow);
   }
 
   async children(sessionId: string): Promise<SessionRow[]> {
     const spawned = `${SELECT_SESSIONS} AND parent_id = ? ORDER BY number`;
-    return this.#connection.read<FlatSession>(spawned, sessionId).map(sessionFrom);
+    return this.#connection.read<RawSessionRow>(spawned, sessionId).map(toSessionRow);
   }
 
   async records(sessionId: string, sequence: number): Promise<SealedRecord[]> {
@@ -225,7 +225,7 @@ export class SqliteStore extends SqliteBudgets implements Store {
   }
 
   async post(sessionId: string, { key, text, startsTurn = false }: InboxRow): Promise<void> {
-    await this.#groups.together(() => {
+    await this.#groupCommit.enqueue(() => {
       if (!this.#exists(sessionId)) throw deletedMeanwhile(sessionId);
       this.#connection
         .sql(`INSERT OR IGNORE INTO inbox VALUES (${NUMBER_OF_ID}, ?, ?, ?)`)
@@ -249,16 +249,16 @@ export class SqliteStore extends SqliteBudgets implements Store {
   #delete(sessionId: string): RetainedArtifacts[] {
     const db = this.#db;
     try {
-      return this.#connection.write(() => retire(db, sessionId).map((deleted) => erase(db, deleted)));
+      return this.#connection.write(() => markDeleted(db, sessionId).map((deleted) => erase(db, deleted)));
     } catch (error) {
       if (!(error instanceof LawfulError && isDiskFull(error.cause))) throw error;
     }
-    const retired = this.#connection.write(() => retire(db, sessionId));
+    const marked = this.#connection.write(() => markDeleted(db, sessionId));
     const clearFiles = ({ sessionId: id, artifacts }: RetainedArtifacts): void => {
       if (!this.#exists(id)) clearSessionFolder(this.#home, id, artifacts);
     };
     try {
-      return retired.map((deleted) => eraseInSteps(db, deleted, clearFiles));
+      return marked.map((deleted) => eraseInSteps(db, deleted, clearFiles));
     } catch (cause) {
       const message = `${sessionId} is deleted, but its records could not be erased from ${db.name} (${messageOf(cause)}); make room, and the next "lawful delete" or "lawful prune" erases them`;
       throw new LawfulError("journal_unwritable", message, { cause });
@@ -266,14 +266,14 @@ export class SqliteStore extends SqliteBudgets implements Store {
   }
 
   async delete(sessionId: string): Promise<RetainedArtifacts[]> {
-    const remains = this.#delete(sessionId);
+    const retained = this.#delete(sessionId);
     try {
       // The log holds older copies of the pages that were just cleared.
       this.#db.pragma("wal_checkpoint(TRUNCATE)");
     } catch {
       // The session is gone all the same, and a full disk is a good reason to delete one.
     }
-    return remains;
+    return retained;
   }
 
   async inheritances(): Promise<SharedHistory[]> {
@@ -285,7 +285,7 @@ export class SqliteStore extends SqliteBudgets implements Store {
   }
 
   async close(): Promise<void> {
-    this.#groups.flush();
+    this.#groupCommit.flush();
     this.#db.close();
   }
 }

@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import type { StoreLocation } from "../../core/source.ts";
 import type { Store } from "../../core/store.ts";
-import { checkUrl } from "../postgres/address.ts";
+import { checkUrl } from "../postgres/url.ts";
 import { databaseFile } from "../sqlite/open.ts";
 import { openSqliteStore } from "../sqlite/store.ts";
 

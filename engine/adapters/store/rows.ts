@@ -5,10 +5,17 @@ import type { SessionRow } from "../../core/store.ts";
 export const PAGE_RECORDS = 128;
 
 /** A session as a table has it. */
-export type FlatSession = Omit<SessionRow, "head" | "gist"> &
+export type RawSessionRow = Omit<SessionRow, "head" | "gist"> &
   Head & { gist: string | null; imported: number | boolean };
 
-export function sessionFrom({ position, sequence, hash, gist, imported, ...row }: FlatSession): SessionRow {
+export function toSessionRow({
+  position,
+  sequence,
+  hash,
+  gist,
+  imported,
+  ...row
+}: RawSessionRow): SessionRow {
   return {
     ...row,
     ...(Boolean(imported) && { isImported: true }),

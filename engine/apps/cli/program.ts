@@ -1,7 +1,7 @@
 // The commands and their flags. Each loads its code only when it runs, and resolves to its exit code.
 import { Command, Option } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
-import { checkUrl } from "../../adapters/postgres/address.ts";
+import { checkUrl } from "../../adapters/postgres/url.ts";
 import { badInput } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import type { SetFlags, TopUpFlags } from "./budget.ts";

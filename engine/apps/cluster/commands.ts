@@ -1,6 +1,6 @@
 // The table through which a server sends commands to a session's owner, and gets the replies.
 
-import { type Database, type Query, REPEATABLE } from "../../adapters/postgres/database.ts";
+import { type Database, IDEMPOTENT, type Query } from "../../adapters/postgres/database.ts";
 import { type ErrorCode, LawfulError, messageOf } from "../../base/errors.ts";
 import type { SessionCommand } from "../hosting/control.ts";
 
@@ -50,7 +50,7 @@ export class CommandTable {
         [id, sessionId, JSON.stringify(command)],
       );
       await also(query);
-    }, REPEATABLE);
+    }, IDEMPOTENT);
   }
 
   /** Oldest first. */
@@ -80,9 +80,9 @@ export class CommandTable {
   reply(id: string, outcome: CommandOutcome): Promise<void> {
     const reply = `WITH replied AS (UPDATE lawful.orders SET reply = $2 WHERE id = $1 AND reply IS NULL RETURNING id)
       SELECT pg_notify($3, id::text) FROM replied`;
-    return this.#database.atOnce(
+    return this.#database.writeStatement(
       (query) => query(reply, [id, JSON.stringify(outcome), REPLIES_CHANNEL]),
-      REPEATABLE,
+      IDEMPOTENT,
     );
   }
 

@@ -187,7 +187,7 @@ export class Dispatcher implements SessionControl {
   /** Commands that a worker has begun have until `deadline` for their replies. */
   async stop(deadline: AbortSignal): Promise<void> {
     this.#deadline = deadline;
-    this.#store.database.bePatient(false);
+    this.#store.database.setWaitsForOutages(false);
     await Promise.allSettled(this.#requests);
     this.#connections.listener.close();
     await this.#connections.queue.close();

@@ -3,9 +3,9 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "pg";
-import { checkUrl, clientConfig, shownUrl } from "../../adapters/postgres/address.ts";
 import type { Database } from "../../adapters/postgres/database.ts";
-import { optional } from "../../adapters/postgres/packages.ts";
+import { importOptional } from "../../adapters/postgres/packages.ts";
+import { checkUrl, clientConfig, redactedUrl } from "../../adapters/postgres/url.ts";
 import { badInput, messageOf } from "../../base/errors.ts";
 
 const PROBE_CHANNEL = "lawful_probe";
@@ -27,7 +27,7 @@ export class Listener {
   }
 
   async connect(): Promise<void> {
-    const { default: pg } = await optional(import("pg"));
+    const { default: pg } = await importOptional(import("pg"));
     const client = new pg.Client(clientConfig(this.#url));
     this.#client = client;
     client.on("error", () => {});
@@ -82,7 +82,7 @@ export async function listenToDatabase(
   } catch (error) {
     listener.close();
     throw badInput(
-      `cannot listen on ${shownUrl(url)} (${messageOf(error)}); set LAWFUL_DATABASE_UNPOOLED_URL to a direct URL of the same database`,
+      `cannot listen on ${redactedUrl(url)} (${messageOf(error)}); set LAWFUL_DATABASE_UNPOOLED_URL to a direct URL of the same database`,
     );
   }
   void listener.keepConnected();

@@ -2,10 +2,10 @@
 // keeps its job for as long as it keeps the session loaded.
 import { randomUUID } from "node:crypto";
 import type { JobAttempt, PgBoss } from "pg-boss";
-import { clientConfig, shownUrl } from "../../adapters/postgres/address.ts";
 import type { Database, Query } from "../../adapters/postgres/database.ts";
-import { optional } from "../../adapters/postgres/packages.ts";
+import { importOptional } from "../../adapters/postgres/packages.ts";
 import { OWNERS_CHANNEL } from "../../adapters/postgres/store.ts";
+import { clientConfig, redactedUrl } from "../../adapters/postgres/url.ts";
 import { badInput, messageOf } from "../../base/errors.ts";
 
 const QUEUE = "sessions";
@@ -112,7 +112,7 @@ export async function openQueue(
   supervise: boolean,
   logError: (error: unknown) => void,
 ): Promise<Queue> {
-  const { PgBoss } = await optional(import("pg-boss"));
+  const { PgBoss } = await importOptional(import("pg-boss"));
   const boss = new PgBoss({
     ...(clientConfig(url) as { connectionString: string }),
     // Connections of its own, so that heartbeats never wait behind commits.
@@ -134,7 +134,7 @@ export async function openQueue(
   } catch (error) {
     await boss.stop({ graceful: false });
     throw badInput(
-      `cannot set up the queue in ${shownUrl(url)} (${messageOf(error)}); check that the database is up and that this user may create the schema lawful_queue`,
+      `cannot set up the queue in ${redactedUrl(url)} (${messageOf(error)}); check that the database is up and that this user may create the schema lawful_queue`,
     );
   }
   return new Queue(boss);

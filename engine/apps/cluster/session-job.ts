@@ -3,7 +3,7 @@
 import { openRetry, pickupVerdict, releaseVerdict } from "../../../model/hosting/requeue.ts";
 import { idleAction } from "../../../model/hosting/unloading.ts";
 import { isOpen } from "../../../model/turn/turn.ts";
-import { REPEATABLE } from "../../adapters/postgres/database.ts";
+import { IDEMPOTENT } from "../../adapters/postgres/database.ts";
 import type { PostgresStore } from "../../adapters/postgres/store.ts";
 import { directoryProblem } from "../../base/directory.ts";
 import { badInput, LawfulError, messageOf } from "../../base/errors.ts";
@@ -144,7 +144,7 @@ export class SessionJob {
       // If the queue took the job back, the marker may be the next owner's.
       else if (next === "closed" && wasOurs)
         await query("DELETE FROM lawful.documents WHERE kind = 'lodging' AND id = $1", [this.#id]);
-    }, REPEATABLE);
+    }, IDEMPOTENT);
   }
 
   /** After an outage, the queue takes back the jobs of workers that still have their sessions. False if too late. */

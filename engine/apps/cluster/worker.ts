@@ -156,7 +156,7 @@ export class Worker {
     const { engine, store, queue } = this.#deps;
     this.#isDraining = true;
     setMaxListeners(0, deadline);
-    const stopRetrying = (): void => store.database.bePatient(false);
+    const stopRetrying = (): void => store.database.setWaitsForOutages(false);
     if (deadline.aborted) stopRetrying();
     deadline.addEventListener("abort", stopRetrying);
     await this.#taking;

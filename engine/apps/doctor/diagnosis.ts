@@ -1,8 +1,8 @@
 // What the outcome of the test request says about a model and its server.
 import { promptTokens, type Usage } from "../../../model/common/usage.ts";
-import { cutCallsIn, isCallAsText } from "../../adapters/providers/call-forms.ts";
-import { presentable } from "../../adapters/providers/failures.ts";
+import { sanitizeMessage } from "../../adapters/providers/failures.ts";
 import { isFields, parseJson } from "../../adapters/providers/fields.ts";
+import { countTruncatedCalls, isCallAsText } from "../../adapters/providers/malformed-calls.ts";
 import { clip, counted } from "../../base/text.ts";
 import type { AttemptOutcome, RequestHead } from "../../core/provider.ts";
 import { broken, type CheckResult, note, ok } from "./result.ts";
@@ -76,7 +76,7 @@ function causeOf({ failure, status, message, statedWindow }: Failure): [cause: s
 
 function checkCalls({ tools }: RequestHead, { parts, finish, explanation }: Reply, hide: Hide): CheckResult {
   // Masked first, since a secret that is cut in two is no longer found.
-  const quoted = (text: string): string => `"${clip(presentable(hide(text), null), 200)}"`;
+  const quoted = (text: string): string => `"${clip(sanitizeMessage(hide(text), null), 200)}"`;
   const isTool = (name: string): boolean => tools.some((tool) => tool.name === name);
   const said = explanation === undefined ? "" : `: ${quoted(explanation)}`;
   if (finish === "refusal") return broken(`the model refused${said}`, "check again, or use another model");
@@ -84,7 +84,7 @@ function checkCalls({ tools }: RequestHead, { parts, finish, explanation }: Repl
     return broken(`the server cannot parse the model's tool call${said}`, ENABLE_TOOLS);
 
   const call = parts.find((part) => part.type === "tool_call");
-  if (finish === "length" && (call === undefined || cutCallsIn(parts, finish) > 0))
+  if (finish === "length" && (call === undefined || countTruncatedCalls(parts, finish) > 0))
     return broken(
       "the reply was cut before a tool call",
       "raise maxOutputTokens or the server's context, or lower thinking",

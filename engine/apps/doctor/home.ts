@@ -2,7 +2,7 @@
 
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import path from "node:path";
-import { shellWord } from "../../adapters/process/wrapped/programs.ts";
+import { shellQuote } from "../../adapters/process/wrapped/programs.ts";
 import { size } from "../../views/format.ts";
 import { broken, type CheckResult, note, ok } from "./result.ts";
 
@@ -40,7 +40,7 @@ function modeOf(place: string): number {
 function* checkModes(home: string): Generator<CheckResult> {
   const homeMode = modeOf(home);
   const inWords = `${home} has mode ${homeMode.toString(8)}`;
-  const close = `chmod 700 ${shellWord(home)}`;
+  const close = `chmod 700 ${shellQuote(home)}`;
   if (homeMode & OTHERS.write) yield broken(`${inWords}, so others can put settings in it`, close);
   else if (homeMode & OTHERS.any) yield note(`${inWords}, so others can look into it`, close);
   else yield ok(inWords);
@@ -52,7 +52,7 @@ function* checkModes(home: string): Generator<CheckResult> {
   for (const [name, unwanted] of entries) {
     const entry = path.join(home, name);
     if ((modeOf(entry) & unwanted) === 0) continue;
-    const [found, fix] = [`${entry} has mode ${modeOf(entry).toString(8)}`, `chmod go= ${shellWord(entry)}`];
+    const [found, fix] = [`${entry} has mode ${modeOf(entry).toString(8)}`, `chmod go= ${shellQuote(entry)}`];
     yield homeMode & OTHERS.enter
       ? broken(`${found}, and others can reach it`, fix)
       : note(`${found}, and only the home's mode protects it`, fix);

@@ -2,7 +2,7 @@
 
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import Database from "better-sqlite3";
-import { shownUrl } from "../../adapters/postgres/address.ts";
+import { redactedUrl } from "../../adapters/postgres/url.ts";
 import { databaseFile, FIRST_VERSION, SCHEMA_VERSION } from "../../adapters/sqlite/open.ts";
 import { SqliteStore } from "../../adapters/sqlite/store.ts";
 import { resolveDatabase } from "../../adapters/store/open.ts";
@@ -84,7 +84,7 @@ async function* checkPostgres(url: string): AsyncGenerator<CheckResult> {
     const [server] = await database.read<{ bytes: number; fsync: string; readOnly: string }>(`
       SELECT pg_database_size(current_database()) AS bytes, current_setting('fsync') AS fsync,
         current_setting('transaction_read_only') AS "readOnly"`);
-    const name = shownUrl(url);
+    const name = redactedUrl(url);
     const problem = versionProblem(name, found, newest);
     yield problem ?? ok(`${name} has ${size(server?.bytes ?? 0)}, and tables of version ${found}`);
     if (server?.readOnly === "on")

@@ -5,10 +5,10 @@ import path from "node:path";
 import {
   ARTIFACT_NAME,
   type BodyLine,
-  CHILDLESS_FORMAT,
-  type ChildHeader,
   EXPORT_FORMAT,
-  type Header,
+  type ExportHeader,
+  FORMAT_WITHOUT_SUBAGENTS,
+  type SubagentHeader,
 } from "../../adapters/export/lines.ts";
 import { artifactFolder } from "../../base/home.ts";
 import type { JournalRecord } from "../../core/record.ts";
@@ -51,7 +51,7 @@ async function* treeLines(
   journals: ReadonlyMap<string, JournalSource>,
   options: ExportOptions,
   redaction: Redaction | null,
-): AsyncGenerator<ChildHeader | BodyLine> {
+): AsyncGenerator<SubagentHeader | BodyLine> {
   const { sessionId } = source;
   const spawned = new Set<string>();
   const end = { type: "end" as const, records: 0, head: "", artifact_bytes: 0 };
@@ -92,13 +92,13 @@ async function* treeLines(
 export async function* exportLines(
   source: JournalSource,
   options: ExportOptions,
-): AsyncGenerator<Header | ChildHeader | BodyLine> {
+): AsyncGenerator<ExportHeader | SubagentHeader | BodyLine> {
   const journals = await childrenById(source);
   const redaction = options.redact ? new (await import("./redaction.ts")).Redaction() : null;
   await redaction?.hashSubagentsOf(source);
   yield {
     type: "lawful.export",
-    format: journals.size > 0 ? EXPORT_FORMAT : CHILDLESS_FORMAT,
+    format: journals.size > 0 ? EXPORT_FORMAT : FORMAT_WITHOUT_SUBAGENTS,
     session_id: source.sessionId,
     name: options.redact ? null : source.name,
     redacted: options.redact,

@@ -3,7 +3,7 @@
 import { RULES_VERSION } from "../../../model/session/decide.ts";
 import type { Intent } from "../../../model/session/schema/facts.ts";
 import type { InputOf } from "../../../model/session/schema/inputs.ts";
-import { cutCallsIn, isCallAsText } from "../../adapters/providers/call-forms.ts";
+import { countTruncatedCalls, isCallAsText } from "../../adapters/providers/malformed-calls.ts";
 import { isTextTooDeep } from "../../base/nesting.ts";
 import { holdsMask } from "../../base/secrets/secrets.ts";
 import { refTo } from "../../core/texts.ts";
@@ -119,7 +119,11 @@ function checkForm(
     (reply.callAsText === true && (ALL_BUILT_IN.has(name) || setup.toolNames.includes(name)));
   const fact = { rule: "reply", source: "the reply's text" };
   return [
-    ...checkEqual({ ...fact, path: "cutCalls" }, reply.cutCalls ?? 0, cutCallsIn(calls, reply.finish)),
+    ...checkEqual(
+      { ...fact, path: "cutCalls" },
+      reply.cutCalls ?? 0,
+      countTruncatedCalls(calls, reply.finish),
+    ),
     ...checkEqual(
       { ...fact, path: "callAsText" },
       reply.callAsText ?? false,

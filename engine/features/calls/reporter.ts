@@ -9,7 +9,7 @@ import { Artifact } from "../../adapters/process/artifact.ts";
 import { withBinaryDescribed } from "../../adapters/process/binary.ts";
 import { Capture } from "../../adapters/process/capture.ts";
 import { errorLinesOf } from "../../adapters/process/error-lines.ts";
-import { RedrawFolder } from "../../adapters/process/redraws.ts";
+import { RedrawCollapser } from "../../adapters/process/redraws.ts";
 import { type MaskedStream, Masker } from "../../base/secrets/masker.ts";
 import { clip } from "../../base/text.ts";
 import type { Tool, ToolEnvironment, ToolImage, WorkContext } from "../../core/tool.ts";
@@ -47,7 +47,7 @@ export class WorkReporter {
   readonly #artifact: Artifact;
   readonly #capture: Capture;
   readonly #mask: MaskedStream;
-  readonly #folder: RedrawFolder | null;
+  readonly #folder: RedrawCollapser | null;
   /** How many secrets were known when the work began. */
   readonly #knownSecrets: number;
   readonly #warnings: string[] = [];
@@ -67,7 +67,7 @@ export class WorkReporter {
     this.#artifact = new Artifact(options.artifactPath, options.artifactMaxBytes);
     this.#capture = new Capture(options.context.limits, (bytes) => this.#artifact.add(bytes));
     const prints = options.tool?.printsToTerminal;
-    this.#folder = prints ? new RedrawFolder((bytes) => this.#capture.add(bytes), prints === true) : null;
+    this.#folder = prints ? new RedrawCollapser((bytes) => this.#capture.add(bytes), prints === true) : null;
   }
 
   get isSettled(): boolean {
@@ -174,15 +174,15 @@ export class WorkReporter {
     this.#folder?.end();
     // The work may have printed a value before it wrote that to a .env file.
     if (secrets.masker.size > this.#knownSecrets)
-      this.#artifact.revise((block) => secrets.masker.overwrite(block));
+      this.#artifact.rewrite((block) => secrets.masker.overwrite(block));
     this.#artifact.close();
     return true;
   }
 
   soFar(): WorkReport {
     this.#folder?.flush();
-    const look = this.#capture.look();
-    const { facts, kept } = look;
+    const snapshot = this.#capture.snapshot();
+    const { facts, kept } = snapshot;
     const { limits } = this.#options.context;
     const artifact = this.#artifact.saved;
     const shown = kept.toString();
@@ -198,7 +198,7 @@ export class WorkReporter {
       images: this.#images,
       frames: this.#frames && structuredClone(this.#frames),
       collected: [...this.#collected],
-      errorLines: () => (artifact && text === shown ? errorLinesOf({ ...look, limits, artifact }) : null),
+      errorLines: () => (artifact && text === shown ? errorLinesOf({ ...snapshot, limits, artifact }) : null),
     };
   }
 }

@@ -4,10 +4,10 @@ import type { SnapshotSummary } from "../../../model/session/schema/changes.ts";
 import type { Difference } from "../../../model/workspace/changes.ts";
 import {
   digestOf,
+  type FileStamp,
   isPartial,
-  missed,
+  isUnscanned,
   type Snapshot,
-  type Stamp,
   toBytes,
   toText,
 } from "../../adapters/disk/snapshot.ts";
@@ -33,7 +33,7 @@ export interface SnapshotResult {
 /** What the first call of a file tool on a path said that it did. */
 type ToolChange = FileChange["change"] | undefined;
 
-function compared(before: Stamp, after: Stamp): Difference {
+function compared(before: FileStamp, after: FileStamp): Difference {
   const hashes = before.hash === after.hash ? "same" : "different";
   return {
     before: "present",
@@ -44,7 +44,7 @@ function compared(before: Stamp, after: Stamp): Difference {
   };
 }
 
-function clockOf({ changedMs, bornMs }: Stamp, { startedMs }: Snapshot): Difference["clock"] {
+function clockOf({ changedMs, bornMs }: FileStamp, { startedMs }: Snapshot): Difference["clock"] {
   if (Math.floor(changedMs) <= startedMs) return "untouched";
   return Math.floor(bornMs) > startedMs ? "created" : "written";
 }
@@ -52,7 +52,7 @@ function clockOf({ changedMs, bornMs }: Stamp, { startedMs }: Snapshot): Differe
 function presenceIn(first: Snapshot, file: string, toolChange: ToolChange): Difference["before"] {
   if (first.files.has(file)) return "present";
   if (toolChange !== undefined) return toolChange === "added" ? "absent" : "present";
-  return missed(first, file) ? "unseen" : "absent";
+  return isUnscanned(first, file) ? "unseen" : "absent";
 }
 
 function differenceOf(file: string, first: Snapshot, now: Snapshot, toolChange: ToolChange): Difference {
@@ -64,7 +64,7 @@ function differenceOf(file: string, first: Snapshot, now: Snapshot, toolChange: 
     sameShape: true,
     content: "unread",
     clock: after && toolChange === undefined ? clockOf(after, first) : "written",
-    ...(!after && !missed(now, file) && { gone: true }),
+    ...(!after && !isUnscanned(now, file) && { gone: true }),
   };
 }
 
@@ -78,7 +78,7 @@ function summaryOf(snapshot: Snapshot, partial: boolean): SnapshotSummary {
 }
 
 async function firstSnapshot(dirs: SnapshotPaths): Promise<SnapshotResult> {
-  const { beside: _, ...snapshot } = await walk(dirs, null, []);
+  const { outsideWalk: _, ...snapshot } = await walk(dirs, null, []);
   const reading = summaryOf(snapshot, false);
   const isKept = await saveSnapshot(dirs.folder, reading.digest, snapshot).then(
     () => true,
@@ -99,13 +99,13 @@ async function laterSnapshot(
   const now = await walk(dirs, first, [...toolChanges.keys()]);
   if (first === null) return { reading: summaryOf(now, true), differences: [] };
 
-  const reached = [...first.files.keys()].filter((file) => !missed(now, file));
+  const reached = [...first.files.keys()].filter((file) => !isUnscanned(now, file));
   const isUntouched = (file: string): boolean =>
     now.files.has(file) && now.files.get(file) === first.files.get(file);
   const candidates = [...reached, ...now.files.keys()].filter((file) => !isUntouched(file));
   const differences = [...new Set([...candidates, ...toolChanges.keys()])].sort().flatMap((file) => {
     // Where both walks could see, a tool's own report adds nothing: a command may have come before it.
-    const isCovered = now.files.has(file) && !now.beside.has(file) && !missed(first, file);
+    const isCovered = now.files.has(file) && !now.outsideWalk.has(file) && !isUnscanned(first, file);
     const difference = differenceOf(file, first, now, isCovered ? undefined : toolChanges.get(file));
     // A written file is always named, so that the snapshot can overrule the tool.
     return toolChanges.has(file) || mayDiffer(difference) ? [{ path: toText(file), ...difference }] : [];
@@ -143,7 +143,8 @@ export async function discountTestOutput(
     const now = await walk(dirs, first, []);
     const own = new Set(paths);
     const byTests = [...new Set([...first.files.keys(), ...now.files.keys()])].filter(
-      (file) => first.files.get(file) !== now.files.get(file) && !own.has(toText(file)) && !missed(now, file),
+      (file) =>
+        first.files.get(file) !== now.files.get(file) && !own.has(toText(file)) && !isUnscanned(now, file),
     );
     for (const file of byTests) {
       const stamp = now.files.get(file);

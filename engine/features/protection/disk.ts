@@ -5,7 +5,7 @@ import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import * as z from "zod";
-import { onDisk } from "../../adapters/disk/snapshot.ts";
+import { toRawPath } from "../../adapters/disk/snapshot.ts";
 import { codeOf } from "../../base/errors.ts";
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
@@ -30,7 +30,7 @@ export type ProtectedEntry = z.infer<typeof ProtectedEntry>;
 
 export function tryLstat(fullPath: string): fs.Stats | undefined {
   try {
-    return fs.lstatSync(onDisk(fullPath), { throwIfNoEntry: false });
+    return fs.lstatSync(toRawPath(fullPath), { throwIfNoEntry: false });
   } catch {
     return undefined;
   }
@@ -40,7 +40,7 @@ export function tryLstat(fullPath: string): fs.Stats | undefined {
 export function tryReadFolder(folder: string): fs.Dirent[] | null {
   try {
     // Node 20 cannot look up the type of a name itself when the folder is given as bytes.
-    const fullPath = /^[ -~]*$/.test(folder) ? folder : onDisk(folder);
+    const fullPath = /^[ -~]*$/.test(folder) ? folder : toRawPath(folder);
     return fs.readdirSync(fullPath, { withFileTypes: true, encoding: "latin1" });
   } catch {
     return null;
@@ -54,9 +54,10 @@ function versionOf({ ino, mode, size, ctimeMs }: fs.Stats): string {
 function readEntry(fullPath: string, stats: fs.Stats): ProtectedEntry {
   const other = { kind: "other", version: versionOf(stats) } as const;
   try {
-    if (stats.isSymbolicLink()) return { kind: "link", target: fs.readlinkSync(onDisk(fullPath), "latin1") };
+    if (stats.isSymbolicLink())
+      return { kind: "link", target: fs.readlinkSync(toRawPath(fullPath), "latin1") };
     if (!stats.isFile() || stats.size > MAX_RESTORABLE_BYTES) return other;
-    const descriptor = fs.openSync(onDisk(fullPath), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    const descriptor = fs.openSync(toRawPath(fullPath), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
     try {
       const bytes = Buffer.allocUnsafe(stats.size);
       const content = bytes.toString("latin1", 0, fs.readSync(descriptor, bytes));
@@ -106,7 +107,7 @@ export function resolveLinks(start: string): { real: string; visited: string[] }
 
 export function realFolder(folder: string): string {
   try {
-    return fs.realpathSync.native(onDisk(folder), "latin1").replace(/\/$/, "");
+    return fs.realpathSync.native(toRawPath(folder), "latin1").replace(/\/$/, "");
   } catch {
     return folder;
   }
@@ -115,8 +116,8 @@ export function realFolder(folder: string): string {
 /** Runs `work` with a path that stays bound to this folder, whatever is renamed or linked meanwhile. */
 function inFolder(folder: string, work: (pinned: string) => void): void {
   if (tryLstat(folder) === undefined)
-    inFolder(path.dirname(folder), (pinned) => fs.mkdirSync(onDisk(`${pinned}/${path.basename(folder)}`)));
-  const descriptor = fs.openSync(onDisk(folder), O_PATH | O_DIRECTORY | O_NOFOLLOW);
+    inFolder(path.dirname(folder), (pinned) => fs.mkdirSync(toRawPath(`${pinned}/${path.basename(folder)}`)));
+  const descriptor = fs.openSync(toRawPath(folder), O_PATH | O_DIRECTORY | O_NOFOLLOW);
   const pinned = `/proc/self/fd/${descriptor}`;
   try {
     if (fs.readlinkSync(pinned, "latin1") !== folder) throw new Error("a link was put in the way");
@@ -146,12 +147,12 @@ function removeKeepingCopy(fullPath: string, backupPath: string | null, depth = 
   if (stats === undefined) return;
   if (!stats.isDirectory()) {
     if (backupPath !== null) backUpEntry(fullPath, readEntry(fullPath, stats), backupPath);
-    fs.unlinkSync(onDisk(fullPath));
+    fs.unlinkSync(toRawPath(fullPath));
     return;
   }
   if (depth > MAX_COPY_DEPTH) throw new Error("its folders are nested too deep");
-  if (backupPath !== null) fs.mkdirSync(onDisk(backupPath), 0o700);
-  const descriptor = fs.openSync(onDisk(fullPath), O_PATH | O_DIRECTORY | O_NOFOLLOW);
+  if (backupPath !== null) fs.mkdirSync(toRawPath(backupPath), 0o700);
+  const descriptor = fs.openSync(toRawPath(fullPath), O_PATH | O_DIRECTORY | O_NOFOLLOW);
   try {
     const pinned = `/proc/self/fd/${descriptor}`;
     fs.chmodSync(pinned, 0o700);
@@ -160,7 +161,7 @@ function removeKeepingCopy(fullPath: string, backupPath: string | null, depth = 
   } finally {
     fs.closeSync(descriptor);
   }
-  fs.rmdirSync(onDisk(fullPath));
+  fs.rmdirSync(toRawPath(fullPath));
 }
 
 function backUpEntry(fullPath: string, entry: ProtectedEntry, backupPath: string): void {
@@ -169,18 +170,18 @@ function backUpEntry(fullPath: string, entry: ProtectedEntry, backupPath: string
     return;
   }
   try {
-    fs.linkSync(onDisk(fullPath), onDisk(backupPath));
+    fs.linkSync(toRawPath(fullPath), toRawPath(backupPath));
   } catch (error) {
     if (!["EXDEV", "EPERM"].includes(codeOf(error) ?? "")) throw error;
   }
 }
 
 function create(fullPath: string, entry: ProtectedEntry): void {
-  if (entry.kind === "link") fs.symlinkSync(onDisk(entry.target), onDisk(fullPath));
+  if (entry.kind === "link") fs.symlinkSync(toRawPath(entry.target), toRawPath(fullPath));
   if (entry.kind !== "file") return;
-  const descriptor = fs.openSync(onDisk(fullPath), "wx", 0o600);
+  const descriptor = fs.openSync(toRawPath(fullPath), "wx", 0o600);
   try {
-    fs.writeFileSync(descriptor, onDisk(entry.content));
+    fs.writeFileSync(descriptor, toRawPath(entry.content));
     fs.fchmodSync(descriptor, entry.mode);
     fs.fsyncSync(descriptor);
   } finally {
@@ -204,9 +205,9 @@ export function replaceEntry(
       const stats = tryLstat(at);
       if (stats?.isDirectory()) removeKeepingCopy(at, backupPath);
       else if (stats !== undefined && backupPath !== null) backUpEntry(at, readEntry(at, stats), backupPath);
-      fs.renameSync(onDisk(staged), onDisk(at));
+      fs.renameSync(toRawPath(staged), toRawPath(at));
     } finally {
-      fs.rmSync(onDisk(staged), { force: true });
+      fs.rmSync(toRawPath(staged), { force: true });
     }
   });
 }

@@ -5,7 +5,7 @@ import { createHash, randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import * as z from "zod";
-import { ownerNamed, ownName } from "../../adapters/process/lock-owner.ts";
+import { lockOwnerStatus, ownProcessName } from "../../adapters/process/lock-owner.ts";
 import { badInput, codeOf, messageOf } from "../../base/errors.ts";
 import { makePrivateFolder } from "../../base/home.ts";
 import { Baseline, realPathBytes } from "./baseline.ts";
@@ -15,7 +15,7 @@ const HOLDER = "held-by-";
 
 export class BaselineStore {
   readonly #folder: string;
-  readonly #holder = `${HOLDER}${ownName()}-${randomBytes(6).toString("hex")}`;
+  readonly #holder = `${HOLDER}${ownProcessName()}-${randomBytes(6).toString("hex")}`;
 
   constructor(home: string, cwd: string) {
     const key = createHash("sha256").update(realPathBytes(cwd)).digest("hex").slice(0, 32);
@@ -61,7 +61,7 @@ export class BaselineStore {
     remove(this.#holder);
     const names = fs.existsSync(this.#folder) ? fs.readdirSync(this.#folder) : [];
     const holders = names.filter((name) => name.startsWith(HOLDER));
-    if (holders.some((name) => ownerNamed(name.split("-")[2] ?? "") === "alive")) return;
+    if (holders.some((name) => lockOwnerStatus(name.split("-")[2] ?? "") === "alive")) return;
     for (const name of ["baseline.json", ...holders]) remove(name);
     try {
       fs.rmdirSync(this.#folder);

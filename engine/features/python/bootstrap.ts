@@ -2,7 +2,7 @@
 
 import { readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
-import { UNATTENDED } from "../../adapters/process/command.ts";
+import { NON_INTERACTIVE_ENV } from "../../adapters/process/command.ts";
 
 /** It is next to this module both in the source tree and in dist/. */
 const RUNTIME = new URL("./runtime/lawful_kernel/", import.meta.url);
@@ -25,7 +25,7 @@ const BOOTSTRAP = [
 export const PYTHON_ARGUMENTS = ["-u", "-c", BOOTSTRAP];
 
 /** The kernel runs unattended, so nothing may prompt or open a window. */
-export const KERNEL_ENV = { ...UNATTENDED, MPLBACKEND: "Agg" };
+export const KERNEL_ENV = { ...NON_INTERACTIVE_ENV, MPLBACKEND: "Agg" };
 
 /** The source of each module, by its name. */
 export function runtimeSources(): Record<string, string> {

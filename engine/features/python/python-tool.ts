@@ -19,7 +19,7 @@ const DESCRIPTION =
 
 export interface PythonServices {
   readonly kernel: KernelHost;
-  readonly shell: Pick<Shell, "watchBlocks">;
+  readonly shell: Pick<Shell, "watchDenials">;
 }
 
 export const python: Tool<PythonServices> = {

@@ -75,7 +75,7 @@ export class Startup {
     signal.throwIfAborted();
     const problem = directoryProblem(launch.cwd);
     if (problem !== null) throw new Error(`Nothing was run: ${problem}.`);
-    const start = await deps.transport.sandbox?.starter(launch.argv, KERNEL_ENV);
+    const start = await deps.transport.sandbox?.prepareSpawn(launch.argv, KERNEL_ENV);
     signal.throwIfAborted();
     const kernel = spawn({ ...launch, start });
     if (!(await killAfter(timeouts.start, kernel, kernel.process.started))) {

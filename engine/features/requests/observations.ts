@@ -7,7 +7,7 @@ import { isWholeSummary } from "../../../model/limits/summary.ts";
 import type { RequestDigest } from "../../../model/session/schema/facts.ts";
 import type { InputOf } from "../../../model/session/schema/inputs.ts";
 import type { OptionalPart } from "../../../model/turn/omission.ts";
-import { cutCallsIn, isCallAsText } from "../../adapters/providers/call-forms.ts";
+import { countTruncatedCalls, isCallAsText } from "../../adapters/providers/malformed-calls.ts";
 import { newId } from "../../base/ids.ts";
 import type { Observation } from "../../core/observation.ts";
 import type { AttemptOutcome, ReplyBlock } from "../../core/provider.ts";
@@ -36,7 +36,7 @@ function formOf(
   reader: ReplyContext,
   put: PutText,
 ): Pick<InputOf<"reply">, "conformity" | "cutCalls" | "callAsText"> {
-  const cutCalls = cutCallsIn(parts, finish);
+  const cutCalls = countTruncatedCalls(parts, finish);
   if (parts.some((part) => part.type === "tool_call")) return cutCalls > 0 ? { cutCalls } : {};
   const checked = conformityOf(parts, reader, put);
   const text = parts.map((part) => (part.type === "text" ? part.text : "")).join("");

@@ -1,7 +1,7 @@
 // Where the output of the tests goes: to the log, to the reader of reports, and its end to the model.
 import { Artifact } from "../../adapters/process/artifact.ts";
 import { withBinaryDescribed } from "../../adapters/process/binary.ts";
-import { RedrawFolder } from "../../adapters/process/redraws.ts";
+import { RedrawCollapser } from "../../adapters/process/redraws.ts";
 import type { MaskedStream } from "../../base/secrets/masker.ts";
 import type { Secrets } from "../../base/secrets/secrets.ts";
 import { ReportReader } from "./reader.ts";
@@ -16,7 +16,7 @@ export class SuiteOutput {
   readonly #mask: MaskedStream;
   readonly #log: Artifact;
   readonly #reader = new ReportReader();
-  readonly #folder = new RedrawFolder((bytes) => {
+  readonly #folder = new RedrawCollapser((bytes) => {
     this.#bytes += bytes.length;
     this.#end = Buffer.concat([this.#end, bytes.subarray(-END_BYTES)]).subarray(-END_BYTES);
   });
@@ -44,7 +44,7 @@ export class SuiteOutput {
     const { masker } = this.#secrets.refreshed();
     this.#take(this.#mask.rest());
     this.#folder.end();
-    if (masker.size > this.#knownSecrets) this.#log.revise((block) => masker.overwrite(block));
+    if (masker.size > this.#knownSecrets) this.#log.rewrite((block) => masker.overwrite(block));
     this.#log.close();
     // The cut may have fallen inside a character.
     const end = withBinaryDescribed(this.#end.toString(), this.#bytes)

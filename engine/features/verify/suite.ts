@@ -108,7 +108,7 @@ async function run(
   const output = new SuiteOutput(options.log, secrets);
   const readFiles = watchReports(files, secrets);
   const text = `${setup}; ${command}`;
-  const blocks = shell.watchBlocks();
+  const blocks = shell.watchDenials();
   const onOutput = (bytes: Buffer): void => {
     blocks.see(bytes);
     output.add(bytes);

@@ -1,6 +1,6 @@
 // Follows a URL through its redirects to a body, with the network rules applied to every hop, and one deadline for all.
 import { setMaxListeners } from "node:events";
-import { type Guard, judgedAddresses } from "../../adapters/network/guard.ts";
+import { checkedAddresses, type NetworkGuard } from "../../adapters/network/guard.ts";
 import { get } from "../../adapters/network/request.ts";
 import { codeOf, messageOf } from "../../base/errors.ts";
 import { parseWebUrl } from "../../base/settings/network.ts";
@@ -37,8 +37,8 @@ function parseTarget(text: string, from?: URL): URL {
 }
 
 /** A download, or the URL that it redirects to. */
-async function visit(url: URL, guard: Guard, maxBytes: number): Promise<Download | URL> {
-  const response = await get(url, await judgedAddresses(url, guard), guard);
+async function visit(url: URL, guard: NetworkGuard, maxBytes: number): Promise<Download | URL> {
+  const response = await get(url, await checkedAddresses(url, guard), guard);
   try {
     const status = response.statusCode ?? 0;
     const { location, "content-type": contentType = "" } = response.headers;
@@ -62,7 +62,7 @@ function failureAt(url: URL, start: URL, error: unknown): Error {
 
 export async function download(
   text: string,
-  guard: Guard,
+  guard: NetworkGuard,
   { maxBytes, fetchMs }: { maxBytes: number; fetchMs: number },
 ): Promise<Download> {
   const start = parseTarget(text);

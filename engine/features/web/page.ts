@@ -1,7 +1,7 @@
 // Fetches a URL and turns the response into the tool's output.
 
 import { STATUS_CODES } from "node:http";
-import type { Wire } from "../../adapters/network/wire.ts";
+import type { Dialer } from "../../adapters/network/dialer.ts";
 import type { NetworkLayer } from "../../base/settings/network.ts";
 import { clip, counted } from "../../base/text.ts";
 import type { WorkContext } from "../../core/tool.ts";
@@ -31,9 +31,14 @@ async function textOf(content: PageContent, page: Download, context: Context, ms
   return (markdown ?? stripMarkup(content.text)) || "[The page has no text. Its scripts were not run.]";
 }
 
-export async function fetchPage(url: string, context: Context, wire: Wire, limits = LIMITS): Promise<void> {
+export async function fetchPage(
+  url: string,
+  context: Context,
+  dialer: Dialer,
+  limits = LIMITS,
+): Promise<void> {
   const { network, signal } = context;
-  const page = await download(url, { network, signal, wire }, limits);
+  const page = await download(url, { network, signal, dialer }, limits);
   signal.throwIfAborted();
   const { status, end } = page;
   const content = decodeContent(page.bytes, page.contentType);

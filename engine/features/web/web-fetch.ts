@@ -20,11 +20,11 @@ export const webFetch: Tool<WebServices> = {
 
   async run(input, context) {
     const { url } = await validated(Input, input);
-    const [{ fetchPage }, { INTERNET }] = await Promise.all([
+    const [{ fetchPage }, { SYSTEM_DIALER }] = await Promise.all([
       import("./page.ts"),
-      import("../../adapters/network/wire.ts"),
+      import("../../adapters/network/dialer.ts"),
     ]);
-    await fetchPage(url, context, INTERNET);
+    await fetchPage(url, context, SYSTEM_DIALER);
     return null;
   },
 };

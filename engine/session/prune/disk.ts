@@ -1,7 +1,7 @@
 // What sessions keep on disk, and how much of it there is.
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import path from "node:path";
-import { onDisk, toBytes } from "../../adapters/disk/snapshot.ts";
+import { toBytes, toRawPath } from "../../adapters/disk/snapshot.ts";
 import { codeOf } from "../../base/errors.ts";
 import { holdsConflicts } from "../../features/subagents/copies/layout.ts";
 import { manifestIn } from "../../features/subagents/copies/manifest.ts";
@@ -19,13 +19,13 @@ export function pathsIn(folder: string): string[] {
 }
 
 function addTo(usage: DiskUsage, file: string): void {
-  const stats = lstatSync(onDisk(file), { throwIfNoEntry: false });
+  const stats = lstatSync(toRawPath(file), { throwIfNoEntry: false });
   if (stats === undefined) return;
   usage.writtenAtMs = Math.max(usage.writtenAtMs, stats.mtimeMs);
   if (stats.isFile()) usage.bytes += stats.size;
   if (!stats.isDirectory()) return;
   try {
-    for (const name of readdirSync(onDisk(file), "latin1")) addTo(usage, `${file}/${name}`);
+    for (const name of readdirSync(toRawPath(file), "latin1")) addTo(usage, `${file}/${name}`);
   } catch (error) {
     // A command may have made a folder unreadable (it is still removed), or a session may just have ended.
     if (codeOf(error) !== "EACCES" && codeOf(error) !== "ENOENT") throw error;

@@ -1,7 +1,7 @@
 // Which model a subagent runs on.
 
 import { type ModelStrategy, modelSource } from "../../../model/subagents/inheritance.ts";
-import { checkOpen } from "../../adapters/providers/open-models.ts";
+import { checkModelAllowed } from "../../adapters/providers/allowed-models.ts";
 import { badInput } from "../../base/errors.ts";
 import { resolveScriptPath } from "../../base/settings/layers.ts";
 import type { SpawnRequest } from "../../features/calls/subagents.ts";
@@ -10,7 +10,7 @@ import { resolveBlueprint } from "./blueprint.ts";
 
 function checkedModel(model: string, { providers, settings, setup }: Plan): string {
   const named = resolveScriptPath(model, setup.cwd);
-  checkOpen(named, { inUse: [...providers.keys()], listed: settings.children.models }, "session");
+  checkModelAllowed(named, { inUse: [...providers.keys()], listed: settings.children.models }, "session");
   return named;
 }
 

@@ -4,15 +4,15 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import { gitFolderOf } from "../../../base/git-folders.ts";
 import { containsPath } from "../../../base/real-path.ts";
-import { ownPath } from "../own-path.ts";
+import { systemFirstPath } from "../system-path.ts";
 
-const GIT_LIMIT_MS = 5000;
+const GIT_TIMEOUT_MS = 5000;
 
 /**
  * For a real path. Git takes a file that it cannot see for deleted, so the whole work tree must be readable,
  * and a repository that holds a hidden folder is left out.
  */
-export function repositoryAround(
+export function enclosingRepository(
   directory: string,
   engineHome: string,
   hidden: readonly string[],
@@ -21,8 +21,8 @@ export function repositoryAround(
   if (gitFolder === null || containsPath(directory, gitFolder)) return null;
   let workTree = directory;
   while (workTree !== "/" && !existsSync(path.join(workTree, ".git"))) workTree = path.dirname(workTree);
-  const holdsHidden = hidden.some((folder) => folder !== engineHome && containsPath(workTree, folder));
-  return holdsHidden ? null : { gitFolder, workTree };
+  const containsHidden = hidden.some((folder) => folder !== engineHome && containsPath(workTree, folder));
+  return containsHidden ? null : { gitFolder, workTree };
 }
 
 /** A `.gitconfig` with the user's name and address alone, since theirs may hold tokens. Reading it runs nothing. */
@@ -31,8 +31,8 @@ export function gitIdentity(
   { HOME, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL }: NodeJS.ProcessEnv,
 ): string {
   const args = ["config", "--global", "--includes", "--null", "--get-regexp", "^user\\.(name|email)$"];
-  const env = { PATH: ownPath(), HOME, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL };
-  const { stdout } = spawnSync("git", args, { cwd, env, encoding: "utf8", timeout: GIT_LIMIT_MS });
+  const env = { PATH: systemFirstPath(), HOME, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL };
+  const { stdout } = spawnSync("git", args, { cwd, env, encoding: "utf8", timeout: GIT_TIMEOUT_MS });
   const settings = [...(stdout ?? "").matchAll(/user\.(name|email)\n([^\0\n]*)\0/g)];
   const lines = settings.map(([, key, value = ""]) => `\t${key} = "${value.replace(/["\\]/g, "\\$&")}"\n`);
   return `[user]\n${lines.join("")}`;

@@ -28,42 +28,44 @@ interface Layer {
 const FRESH = ["/proc", "/dev", "/tmp"].map((at): Layer => ({ kind: "fresh", at }));
 
 /** Outermost first. Of two at one place, the later is on top. */
-function inOrder(layers: Layer[]): Layer[] {
+function outermostFirst(layers: Layer[]): Layer[] {
   return layers.toSorted((a, b) => segmentsOf(a.at).length - segmentsOf(b.at).length);
 }
 
-function topAt(layers: Layer[], place: string): Layer | undefined {
-  return inOrder(layers).findLast(({ at }) => containsPath(at, place));
+function topAt(layers: Layer[], target: string): Layer | undefined {
+  return outermostFirst(layers).findLast(({ at }) => containsPath(at, target));
 }
 
-function isShown(layers: Layer[], place: string): boolean {
-  const kind = topAt(layers, place)?.kind;
+function isVisible(layers: Layer[], target: string): boolean {
+  const kind = topAt(layers, target)?.kind;
   return kind === "read" || kind === "write";
 }
 
 /** A command may have put a link in the place of a folder, and bwrap would follow it. */
-function isStillThere(real: string): boolean {
+function isUnchangedRealPath(real: string): boolean {
   return existsSync(real) && folderAt(real).real === real;
 }
 
 /** A mount point cannot be renamed, so with these no command moves a hidden folder, or the directory, aside. */
-function pinsFor(place: string, top: string): Layer[] {
-  const parent = path.dirname(place);
-  return place === top || parent === top ? [] : [...pinsFor(parent, top), { kind: "write", at: parent }];
+function ancestorMounts(target: string, top: string): Layer[] {
+  const parent = path.dirname(target);
+  return target === top || parent === top
+    ? []
+    : [...ancestorMounts(parent, top), { kind: "write", at: parent }];
 }
 
 /** Leaves out each layer that would change nothing. */
-function needed(wanted: Layer[], directory: string): Layer[] {
+function withoutRedundant(wanted: Layer[], directory: string): Layer[] {
   const layers: Layer[] = [];
-  for (const layer of inOrder(wanted)) {
+  for (const layer of outermostFirst(wanted)) {
     const top = topAt(layers, layer.at);
-    if (layer.kind === "read" && isShown(layers, layer.at)) continue;
+    if (layer.kind === "read" && isVisible(layers, layer.at)) continue;
     if (layer.kind === "write" && top?.kind === "write" && layer.at !== directory) continue;
-    if (layer.kind === "hide" && !isShown(layers, layer.at)) continue;
-    if (top?.kind === "write") layers.push(...pinsFor(layer.at, top.at));
+    if (layer.kind === "hide" && !isVisible(layers, layer.at)) continue;
+    if (top?.kind === "write") layers.push(...ancestorMounts(layer.at, top.at));
     layers.push(layer);
   }
-  return inOrder(layers);
+  return outermostFirst(layers);
 }
 
 function flagsOf({ kind, at }: Layer): string[] {
@@ -79,13 +81,13 @@ function linkFlags(folders: Folder[], layers: Layer[]): string[] {
   const links: Folder[] = [];
   for (const folder of folders.toSorted((a, b) => a.given.length - b.given.length)) {
     const isTaken =
-      isShown(layers, folder.given) || links.some(({ given }) => containsPath(given, folder.given));
-    if (!isTaken && folder.given !== folder.real && isShown(layers, folder.real)) links.push(folder);
+      isVisible(layers, folder.given) || links.some(({ given }) => containsPath(given, folder.given));
+    if (!isTaken && folder.given !== folder.real && isVisible(layers, folder.real)) links.push(folder);
   }
   return links.flatMap(({ given, real }) => ["--symlink", real, given]);
 }
 
-interface View {
+interface MountView {
   /** Real paths, as are the hidden ones. */
   directory: string;
   hidden: string[];
@@ -94,7 +96,7 @@ interface View {
 }
 
 function layersOf(kind: Layer["kind"], places: string[]): Layer[] {
-  return places.filter(isStillThere).map((at) => ({ kind, at }));
+  return places.filter(isUnchangedRealPath).map((at) => ({ kind, at }));
 }
 
 const realOf = (folders: Folder[]): string[] => folders.map(({ real }) => real);
@@ -102,26 +104,32 @@ const realOf = (folders: Folder[]): string[] => folders.map(({ real }) => real);
 /** Whether the way to `name` passes a link that a command could have made, and so aimed anywhere. */
 export function passesWritableLink(name: string, shared: Folder[], hidden: string[]): boolean {
   const layers = [...layersOf("write", realOf(shared)), ...layersOf("hide", hidden)];
-  for (let place = name; place !== "/"; place = path.dirname(place)) {
-    const parent = folderAt(path.dirname(place)).real;
-    const isLink = folderAt(place).real !== path.join(parent, path.basename(place));
-    if (isLink && isShown(layers, parent)) return true;
+  for (let target = name; target !== "/"; target = path.dirname(target)) {
+    const parent = folderAt(path.dirname(target)).real;
+    const isLink = folderAt(target).real !== path.join(parent, path.basename(target));
+    if (isLink && isVisible(layers, parent)) return true;
   }
   return false;
 }
 
 /** Tells whether a command sees the host's file at a real path. */
-export function pathsShown({ shared, hidden }: View, reads: readonly string[]): (real: string) => boolean {
+export function visibilityCheck(
+  { shared, hidden }: MountView,
+  reads: readonly string[],
+): (real: string) => boolean {
   const layers = [
     ...FRESH,
     ...layersOf("write", realOf(shared)),
     ...layersOf("read", realOf([...SYSTEM, ...reads].map(folderAt))),
     ...layersOf("hide", hidden),
   ];
-  return (real) => isShown(layers, real);
+  return (real) => isVisible(layers, real);
 }
 
-export function mountFlags({ directory, shared, hidden }: View, reads: readonly string[]): string[] {
+export function transportMountFlags(
+  { directory, shared, hidden }: MountView,
+  reads: readonly string[],
+): string[] {
   const readable = [...SYSTEM, ...reads]
     .map(folderAt)
     .filter(({ given, real }) => real !== "/" && !passesWritableLink(given, shared, hidden));
@@ -131,14 +139,14 @@ export function mountFlags({ directory, shared, hidden }: View, reads: readonly 
     ...layersOf("read", realOf(readable)),
     ...layersOf("hide", hidden),
   ];
-  const layers = needed(wanted, directory);
+  const layers = withoutRedundant(wanted, directory);
 
   // Last, since mount points are made in them.
-  const sealed = layers.filter(({ kind }) => kind === "hide").map(({ at }) => at);
-  if (!isShown(layers, "/")) sealed.push("/");
+  const readOnly = layers.filter(({ kind }) => kind === "hide").map(({ at }) => at);
+  if (!isVisible(layers, "/")) readOnly.push("/");
   return [
     ...layers.flatMap(flagsOf),
     ...linkFlags([...shared, ...readable], layers),
-    ...sealed.flatMap((folder) => ["--remount-ro", folder]),
+    ...readOnly.flatMap((folder) => ["--remount-ro", folder]),
   ];
 }

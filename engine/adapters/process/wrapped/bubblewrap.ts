@@ -5,14 +5,14 @@ import { badInput } from "../../../base/errors.ts";
 import { findProgram } from "../../../base/find-program.ts";
 import { resolveRealPath } from "../../../base/real-path.ts";
 import { SANDBOX_LOCK_LIMIT } from "../limit-mark.ts";
-import type { Launch, Transport, TransportPlace } from "../transport.ts";
-import { gitIdentity, repositoryAround } from "./bubblewrap-git.ts";
-import { folderAt, mountFlags, passesWritableLink, pathsShown } from "./bubblewrap-mounts.ts";
+import type { Launch, Transport, TransportOptions } from "../transport.ts";
+import { enclosingRepository, gitIdentity } from "./bubblewrap-git.ts";
+import { folderAt, passesWritableLink, transportMountFlags, visibilityCheck } from "./bubblewrap-mounts.ts";
 import { PathMap } from "./path-map.ts";
 import { withSafePath } from "./programs.ts";
 
 const ISOLATION = ["--unshare-all", "--new-session", "--die-with-parent", "--cap-drop", "ALL"];
-const PASSED_ON = /^(PATH|LANG|LC_[A-Z]+|TZ|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL))$/;
+const INHERITED_VARIABLES = /^(PATH|LANG|LC_[A-Z]+|TZ|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL))$/;
 
 /** Marks the processes as sandboxed, gives git an identity in the new HOME, and then runs its other arguments. */
 const PRELUDE = `ulimit -x ${SANDBOX_LOCK_LIMIT} 2>&-; (set -C; printf %s "$1" >/tmp/.gitconfig) 2>&-; shift; exec "$@"`;
@@ -25,17 +25,17 @@ export function bubblewrapProgram(env: NodeJS.ProcessEnv, exposed: readonly stri
   );
 }
 
-export function bubblewrapTransport({ cwd, home, env, writable }: TransportPlace): Transport {
+export function bubblewrapTransport({ cwd, home, env, writable }: TransportOptions): Transport {
   const directory = folderAt(cwd);
   const wanted = [directory, ...writable.map(folderAt)];
   const engineHome = resolveRealPath(home);
   // The user's home is shown only where it is itself the directory, or a writable folder.
-  const closed = [env.HOME || homedir(), "/run"].map((folder) => folderAt(folder).real);
+  const privateFolders = [env.HOME || homedir(), "/run"].map((folder) => folderAt(folder).real);
   const isWanted = (folder: string): boolean =>
     wanted.some(({ given, real }) => real === folder && !passesWritableLink(given, wanted, []));
-  const hidden = [engineHome, ...closed.filter((folder) => folder !== "/" && !isWanted(folder))];
+  const hidden = [engineHome, ...privateFolders.filter((folder) => folder !== "/" && !isWanted(folder))];
   const shared = wanted.filter((it) => it === directory || !passesWritableLink(it.given, wanted, hidden));
-  const repository = repositoryAround(directory.real, engineHome, hidden);
+  const repository = enclosingRepository(directory.real, engineHome, hidden);
   const workTree = repository === null ? [] : [repository.workTree];
   const view = {
     directory: directory.real,
@@ -49,7 +49,9 @@ export function bubblewrapTransport({ cwd, home, env, writable }: TransportPlace
   const bash = findProgram("bash", { PATH: "/usr/bin:/bin" }) ?? "bash";
 
   // The sandbox's first process is a fork of bwrap, whose environment can be read from inside.
-  const passedOn = Object.fromEntries(Object.entries(env).filter(([name]) => PASSED_ON.test(name)));
+  const inheritedEnv = Object.fromEntries(
+    Object.entries(env).filter(([name]) => INHERITED_VARIABLES.test(name)),
+  );
 
   function launch(
     argv: Launch["argv"],
@@ -58,14 +60,14 @@ export function bubblewrapTransport({ cwd, home, env, writable }: TransportPlace
   ): Launch {
     if (directory.real === engineHome)
       throw new Error(`The sandbox hides the engine's home, ${cwd}. The user must choose another directory.`);
-    const mounts = mountFlags(view, [...workTree, ...reads]);
+    const mounts = transportMountFlags(view, [...workTree, ...reads]);
     gitConfig ??= gitIdentity(cwd, env);
     const inside = [bash, "--norc", "-c", PRELUDE, "lawful", gitConfig, ...argv];
     return {
       argv: [program, ...ISOLATION, ...mounts, "--chdir", directory.real, "--", ...inside],
       cwd,
       env: {
-        ...passedOn,
+        ...inheritedEnv,
         HOME: "/tmp",
         ...(repository && { GIT_DISCOVERY_ACROSS_FILESYSTEM: "1" }),
         ...added,
@@ -80,7 +82,7 @@ export function bubblewrapTransport({ cwd, home, env, writable }: TransportPlace
   const { toHost, toSandbox } = new PathMap([...distinct.values()], hidden);
   const folders = JSON.stringify(shared.map(({ real }) => real).toSorted());
   const identity = `bubblewrap ${createHash("sha256").update(folders).digest("hex")}`;
-  const shows = pathsShown(view, workTree);
+  const shows = visibilityCheck(view, workTree);
   return {
     isWrapped: true,
     isShared: true,

@@ -4,16 +4,16 @@ import { badInput, messageOf } from "../../../base/errors.ts";
 import { findProgram } from "../../../base/find-program.ts";
 import { KEY_VARIABLES } from "../../../base/settings/providers.ts";
 import type { Wrapper } from "../../../base/settings/transport.ts";
-import type { Launch, Transport, TransportPlace } from "../transport.ts";
+import type { Launch, Transport, TransportOptions } from "../transport.ts";
 import { PathMap } from "./path-map.ts";
-import { shellWord, withSafePath } from "./programs.ts";
+import { shellQuote, withSafePath } from "./programs.ts";
 
 /** With -p, bash runs no start-up file and no function that the environment names. */
 const BASH_FLAGS = ["--norc", "-p", "-c"];
 
 // On the host. It puts the variables in front of stdin, which keeps their values out of every argument
 // list, and then becomes the wrapper.
-const FEED = `
+const HOST_SCRIPT = `
 lawful_exports=$LAWFUL_EXPORTS
 unset LAWFUL_EXPORTS
 exec < <(exec 2>/dev/null; printf '%s\\0' "$lawful_exports"; exec cat)
@@ -23,7 +23,7 @@ exec "$@"
 // In the sandbox. LAWFUL_HOST_NAMES arrives only if the wrapper passes the host's environment on, and
 // then all that it names is dropped. Another machine's environment is its own, and stays. The last sh
 // is there because env would take a program with "=" in its path for a variable.
-const ENTER = `
+const SANDBOX_SCRIPT = `
 lawful_fail() { echo "$1" >&2; exit 125; }
 [ ! -t 0 ] || lawful_fail "the wrapper must not open a terminal; leave out its -t"
 IFS= read -r -d "" lawful_exports || lawful_fail "the wrapper must carry stdin, as docker does with -i"
@@ -58,8 +58,10 @@ function programsOf(setting: Wrapper, hostEnv: NodeJS.ProcessEnv) {
 }
 
 function pathMapOf({ pathMap }: Wrapper): PathMap {
-  const twice = pathMap.find(({ sandbox }, at) => pathMap.findIndex((it) => it.sandbox === sandbox) !== at);
-  if (twice) throw badInput(`transport.pathMap has two mounts at ${twice.sandbox}; remove one`);
+  const duplicate = pathMap.find(
+    ({ sandbox }, at) => pathMap.findIndex((it) => it.sandbox === sandbox) !== at,
+  );
+  if (duplicate) throw badInput(`transport.pathMap has two mounts at ${duplicate.sandbox}; remove one`);
   try {
     return new PathMap(pathMap);
   } catch (error) {
@@ -83,10 +85,10 @@ export function checkWrapper(setting: Wrapper, cwd: string, env: NodeJS.ProcessE
 }
 
 /** What FEED and ENTER need, for the sandbox to get `inside` and nothing else of `host`. */
-function handover(host: NodeJS.ProcessEnv, inside: Record<string, string>): NodeJS.ProcessEnv {
-  const exports = Object.entries(inside).map(([name, value]) => `export ${shellWord(`${name}=${value}`)}`);
-  const settled = new Set(["PATH", "HOME", "PWD", ...Object.keys(inside)]);
-  const names = [...Object.keys(host), "OLDPWD"].filter((name) => name !== "" && !settled.has(name));
+function scriptVariables(host: NodeJS.ProcessEnv, inside: Record<string, string>): NodeJS.ProcessEnv {
+  const exports = Object.entries(inside).map(([name, value]) => `export ${shellQuote(`${name}=${value}`)}`);
+  const kept = new Set(["PATH", "HOME", "PWD", ...Object.keys(inside)]);
+  const names = [...Object.keys(host), "OLDPWD"].filter((name) => name !== "" && !kept.has(name));
   return {
     LAWFUL_EXPORTS: exports.join("\n"),
     LAWFUL_HOST_NAMES: names.join("="),
@@ -95,7 +97,7 @@ function handover(host: NodeJS.ProcessEnv, inside: Record<string, string>): Node
   };
 }
 
-export function customTransport(setting: Wrapper, { cwd, env: hostEnv }: TransportPlace): Transport {
+export function customTransport(setting: Wrapper, { cwd, env: hostEnv }: TransportOptions): Transport {
   const { wrapper, bash } = programsOf(setting, hostEnv);
   const paths = pathMapOf(setting);
   const sandboxCwd = sandboxCwdOf(paths, cwd);
@@ -105,12 +107,12 @@ export function customTransport(setting: Wrapper, { cwd, env: hostEnv }: Transpo
   );
 
   function launch(argv: Launch["argv"], added: Record<string, string>): Launch {
-    const words = ["bash", ...BASH_FLAGS, ENTER, "lawful", sandboxCwd, ...argv];
-    const command = setting.command === "shell" ? [`exec ${words.map(shellWord).join(" ")}`] : words;
+    const words = ["bash", ...BASH_FLAGS, SANDBOX_SCRIPT, "lawful", sandboxCwd, ...argv];
+    const command = setting.command === "shell" ? [`exec ${words.map(shellQuote).join(" ")}`] : words;
     return {
-      argv: [bash, ...BASH_FLAGS, FEED, "lawful", wrapper, ...setting.argvPrefix.slice(1), ...command],
+      argv: [bash, ...BASH_FLAGS, HOST_SCRIPT, "lawful", wrapper, ...setting.argvPrefix.slice(1), ...command],
       cwd,
-      env: { ...env, ...handover(env, { ...Object.fromEntries(named), ...added }) },
+      env: { ...env, ...scriptVariables(env, { ...Object.fromEntries(named), ...added }) },
     };
   }
 

@@ -28,17 +28,17 @@ export class PathMap {
     this.#hidden = hidden.map(segmentsOf);
   }
 
-  #across(from: MappingSide, path: Segments): Segments | null {
-    const images = this.#mounts.map((mount, at) =>
+  #translate(from: MappingSide, path: Segments): Segments | null {
+    const candidates = this.#mounts.map((mount, at) =>
       mapped(this.#mounts, from, path, { at, rest: path.slice(folderOn(from, mount).length) }),
     );
-    return images.find((image) => image !== null) ?? null;
+    return candidates.find((image) => image !== null) ?? null;
   }
 
-  #outside(name: string, fault: string): OutsideMounts {
+  #outsideError(name: string, problem: string): OutsideMounts {
     const shared = this.#mounts.map(({ sandbox }) => pathOf(sandbox)).join(", ");
     return new OutsideMounts(
-      `${name} ${fault} the folders that the sandbox shares with the host. Use a path in one of them: ${shared}.`,
+      `${name} ${problem} the folders that the sandbox shares with the host. Use a path in one of them: ${shared}.`,
     );
   }
 
@@ -49,30 +49,30 @@ export class PathMap {
     } catch (error) {
       throw new Error(`${name} cannot be reached: ${messageOf(error)}`);
     }
-    if (!isShared(this.#mounts, this.#hidden, real)) throw this.#outside(name, "leads out of");
+    if (!isShared(this.#mounts, this.#hidden, real)) throw this.#outsideError(name, "leads out of");
     return real;
   }
 
   /** After a link, ".." is the folder above the link's target. */
   #parentOf(name: string, folder: Segments): Segments {
-    const onHost = this.#across("sandbox", folder);
+    const onHost = this.#translate("sandbox", folder);
     if (onHost === null) return folder.slice(0, -1);
     const real = this.#followLinks(name, onHost);
-    const target = pathOf(real) === pathOf(onHost) ? folder : this.#across("host", real);
-    if (target === null) throw this.#outside(name, "leads out of");
+    const target = pathOf(real) === pathOf(onHost) ? folder : this.#translate("host", real);
+    if (target === null) throw this.#outsideError(name, "leads out of");
     return target.slice(0, -1);
   }
 
   /** The real path on the host. */
   readonly toHost = (name: string, cwd: string): string => {
-    if (name.split("/")[0] === "~") throw this.#outside(name, "is in the sandbox's home, and not in");
+    if (name.split("/")[0] === "~") throw this.#outsideError(name, "is in the sandbox's home, and not in");
     let path: Segments = [];
     for (const part of segmentsOf(joinedAsWritten(cwd, name))) {
       if (part === "..") path = this.#parentOf(name, path);
       else if (part !== ".") path.push(part);
     }
-    const onHost = this.#across("sandbox", path);
-    if (onHost === null) throw this.#outside(name, "is outside");
+    const onHost = this.#translate("sandbox", path);
+    if (onHost === null) throw this.#outsideError(name, "is outside");
     return pathOf(this.#followLinks(name, onHost));
   };
 
@@ -84,10 +84,10 @@ export class PathMap {
       // A loop of links, or a file where a folder should be.
       return null;
     }
-    const path = isShared(this.#mounts, this.#hidden, real) ? this.#across("host", real) : null;
+    const path = isShared(this.#mounts, this.#hidden, real) ? this.#translate("host", real) : null;
     if (path === null) return null;
     // In the sandbox, a deeper mount may lie over that place.
-    const back = this.#across("sandbox", path);
+    const back = this.#translate("sandbox", path);
     return back !== null && pathOf(back) === pathOf(real) ? pathOf(path) : null;
   };
 }

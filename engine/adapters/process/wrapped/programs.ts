@@ -9,10 +9,10 @@ const realSegments = (name: string): Segments => segmentsOf(folderAt(name).real)
 /** Whether the way to `name` passes through one of the folders. */
 export function isExposed(name: string, exposed: readonly string[]): boolean {
   if (exposed.length === 0) return false;
-  const way: Segments[] = [];
-  for (let place = path.resolve(name); place !== "/"; place = path.dirname(place))
-    way.push(realSegments(place));
-  return sandboxCanChange(way, exposed.map(realSegments));
+  const ancestors: Segments[] = [];
+  for (let folder = path.resolve(name); folder !== "/"; folder = path.dirname(folder))
+    ancestors.push(realSegments(folder));
+  return sandboxCanChange(ancestors, exposed.map(realSegments));
 }
 
 /** An active venv, or npm's scripts, put a folder of the project on the PATH. */
@@ -22,6 +22,6 @@ export function withSafePath(env: NodeJS.ProcessEnv, exposed: readonly string[])
   return { ...env, PATH: env.PATH.split(path.delimiter).filter(isSafe).join(path.delimiter) };
 }
 
-export function shellWord(text: string): string {
+export function shellQuote(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }

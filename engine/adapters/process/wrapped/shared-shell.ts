@@ -5,38 +5,38 @@ import { fileURLToPath } from "node:url";
 import { makePrivateFolder } from "../../../base/home.ts";
 import { packageUrl } from "../../../base/package.ts";
 import { resolveRealPath } from "../../../base/real-path.ts";
-import { Connection } from "../../sandbox/connection.ts";
-import { PipeSupply } from "../../sandbox/pipes.ts";
+import { SandboxConnection } from "../../sandbox/connection.ts";
+import { PipePool } from "../../sandbox/pipes.ts";
 import type { Command, CommandEnd } from "../command.ts";
 import { readFifo } from "../output-pipe.ts";
-import type { ShellPlace } from "../transport.ts";
+import type { ShellOptions } from "../transport.ts";
 
 export class SharedShell {
-  readonly #place: ShellPlace;
-  #shared: { connection: Connection; pipes: PipeSupply } | undefined;
+  readonly #options: ShellOptions;
+  #shared: { connection: SandboxConnection; pipes: PipePool } | undefined;
   #running = 0;
   /** The wrapper ends once its leftovers have, and no command runs. */
   #isEnding = false;
 
-  constructor(place: ShellPlace) {
-    this.#place = place;
+  constructor(options: ShellOptions) {
+    this.#options = options;
   }
 
   get #control(): string {
-    return path.join(resolveRealPath(this.#place.folder), "pipes");
+    return path.join(resolveRealPath(this.#options.folder), "pipes");
   }
 
-  #start(): { connection: Connection; pipes: PipeSupply } {
+  #start(): { connection: SandboxConnection; pipes: PipePool } {
     const control = this.#control;
     rmSync(control, { recursive: true, force: true });
     makePrivateFolder(control);
     const helper = [process.execPath, fileURLToPath(packageUrl("dist/sandbox-helper.cjs"))] as const;
-    const { argv, cwd, env } = this.#place.transport.launch([...helper], {}, [...helper, control]);
+    const { argv, cwd, env } = this.#options.transport.launch([...helper], {}, [...helper, control]);
     const [program, ...args] = argv;
     const setup = { restrictions: null, cwd: resolveRealPath(cwd), env, folders: [], links: [], proxy: null };
     const flags = ["--info-fd", "3", ...(env.PATH ? ["--setenv", "PATH", env.PATH] : [])];
-    const connection = new Connection([program, ...flags, ...args], true, () => setup);
-    return { connection, pipes: new PipeSupply(control) };
+    const connection = new SandboxConnection([program, ...flags, ...args], true, () => setup);
+    return { connection, pipes: new PipePool(control) };
   }
 
   async run({ text, onOutput, stop, force }: Command): Promise<CommandEnd> {
@@ -49,7 +49,7 @@ export class SharedShell {
       if (stop.aborted) return { code: null, signal: null, leftovers: [] };
       const pipe = readFifo(output, onOutput);
       try {
-        return await connection.ask({ type: "run", text, output }, stop, force);
+        return await connection.request({ type: "run", text, output }, stop, force);
       } finally {
         pipe.finish();
         closeSync(pipe.writeEnd);
@@ -71,7 +71,7 @@ export class SharedShell {
 
   async endLeftovers(force: AbortSignal): Promise<void> {
     // A wrapper that is lost has no leftovers.
-    await this.#shared?.connection.ask({ type: "end_leftovers" }, null, force).catch(() => {});
+    await this.#shared?.connection.request({ type: "end_leftovers" }, null, force).catch(() => {});
     this.#isEnding = true;
     await this.#endIfUnused();
   }

@@ -1,7 +1,7 @@
 // Runs a session's commands under a transport, each through a wrapper of its own with a supervisor inside.
 import { randomBytes } from "node:crypto";
-import { type Command, type CommandEnd, UNATTENDED, UNNAMED } from "../command.ts";
-import type { ShellPlace } from "../transport.ts";
+import { type Command, type CommandEnd, NON_INTERACTIVE_ENV, UNNAMED_PROCESS } from "../command.ts";
+import type { ShellOptions } from "../transport.ts";
 import { guard, unguard } from "../watchdog.ts";
 import { ReportSplitter } from "./reports.ts";
 import { SUPERVISOR_SHELL, supervisorScript } from "./supervisor.ts";
@@ -11,7 +11,7 @@ const MAX_LEFTOVERS = 10_000;
 const TERM = "TERM\n";
 
 /** What the supervisor has reported so far. */
-class Progress {
+class SupervisorStatus {
   readonly end: CommandEnd = { code: null, signal: null, leftovers: [] };
   phase: "connecting" | "running" | "ended" | "done" = "connecting";
   #onChange = (): void => {};
@@ -23,7 +23,7 @@ class Progress {
     if (kind === "killed") this.end.signal = value as NodeJS.Signals;
     if (kind === "exited" || kind === "killed") this.phase = "ended";
     if (kind === "left" && this.end.leftovers.length < MAX_LEFTOVERS)
-      this.end.leftovers.push({ pid: Number(value), commandLine: words.join(" ") || UNNAMED });
+      this.end.leftovers.push({ pid: Number(value), commandLine: words.join(" ") || UNNAMED_PROCESS });
     if (kind === "done") this.phase = "done";
     this.#onChange();
   }
@@ -39,31 +39,31 @@ class Progress {
 }
 
 /** Resolves at the signal's abort, unless `over` comes first. */
-function aborted(signal: AbortSignal, over: AbortSignal): Promise<void> {
+function aborted(signal: AbortSignal, finished: AbortSignal): Promise<void> {
   if (signal.aborted) return Promise.resolve();
-  return new Promise((resolve) => signal.addEventListener("abort", () => resolve(), { signal: over }));
+  return new Promise((resolve) => signal.addEventListener("abort", () => resolve(), { signal: finished }));
 }
 
 export class WrappedShell {
-  readonly #place: ShellPlace;
+  readonly #options: ShellOptions;
   /** The wrappers that have outlived their commands. */
-  readonly #lingering = new Set<WrapperProcess>();
+  readonly #detached = new Set<WrapperProcess>();
 
-  constructor(place: ShellPlace) {
-    this.#place = place;
+  constructor(options: ShellOptions) {
+    this.#options = options;
   }
 
   async run({ text, onOutput, stop, force }: Command): Promise<CommandEnd> {
-    const { transport, folder } = this.#place;
-    const progress = new Progress();
+    const { transport, folder } = this.#options;
+    const progress = new SupervisorStatus();
     const splitter = new ReportSplitter(
       (bytes) => progress.phase === "running" && onOutput(bytes),
       (report) => progress.take(report),
     );
-    const launch = transport.launch(SUPERVISOR_SHELL, UNATTENDED);
+    const launch = transport.launch(SUPERVISOR_SHELL, NON_INTERACTIVE_ENV);
     const wrapper = await WrapperProcess.start(launch, folder, (bytes) => splitter.add(bytes));
-    const over = new AbortController();
-    const [stopped, forced] = [aborted(stop, over.signal), aborted(force, over.signal)];
+    const finished = new AbortController();
+    const [stopped, forced] = [aborted(stop, finished.signal), aborted(force, finished.signal)];
     try {
       // Until the far side listens, the end of stdin may not end the wrapper. After that, killing the
       // wrapper could take the supervisor with it before that has ended the command.
@@ -77,8 +77,10 @@ export class WrappedShell {
         return progress.end;
       }
       if (!isReady) {
-        const account = await wrapper.account();
-        throw new Error(`Nothing was run: the transport failed (${account}). If that lasts, tell the user.`);
+        const exitSummary = await wrapper.exitSummary();
+        throw new Error(
+          `Nothing was run: the transport failed (${exitSummary}). If that lasts, tell the user.`,
+        );
       }
 
       wrapper.send(`${text}\0`);
@@ -87,32 +89,32 @@ export class WrappedShell {
       if (await progress.reaches("done", wrapper.exited, hungUp)) return progress.end;
       if (progress.phase === "ended") return progress.end;
       if (force.aborted) return { ...progress.end, signal: "SIGKILL" };
-      const account = await wrapper.account();
+      const exitSummary = await wrapper.exitSummary();
       throw new Error(
-        `The transport was lost while the command ran (${account}). Check what it did before you run it again.`,
+        `The transport was lost while the command ran (${exitSummary}). Check what it did before you run it again.`,
       );
     } catch (error) {
       unguard(wrapper.pid);
       wrapper.kill();
       throw error;
     } finally {
-      over.abort();
-      this.#leave(wrapper);
+      finished.abort();
+      this.#detach(wrapper);
     }
   }
 
-  #leave(wrapper: WrapperProcess): void {
+  #detach(wrapper: WrapperProcess): void {
     wrapper.detach();
-    this.#lingering.add(wrapper);
-    void wrapper.exited.then(() => this.#lingering.delete(wrapper));
+    this.#detached.add(wrapper);
+    void wrapper.exited.then(() => this.#detached.delete(wrapper));
   }
 
   async endLeftovers(force: AbortSignal): Promise<void> {
-    const wrappers = [...this.#lingering];
-    const over = new AbortController();
-    const forced = aborted(force, over.signal);
+    const wrappers = [...this.#detached];
+    const finished = new AbortController();
+    const forced = aborted(force, finished.signal);
     for (const wrapper of wrappers) wrapper.send(TERM);
     await Promise.all(wrappers.map((wrapper) => wrapper.ended(forced)));
-    over.abort();
+    finished.abort();
   }
 }

@@ -9,7 +9,7 @@
 import { READ_AND_RUN } from "../command.ts";
 import { markInBash, newLimitMark } from "../limit-mark.ts";
 import type { Launch } from "../transport.ts";
-import { shellWord } from "./programs.ts";
+import { shellQuote } from "./programs.ts";
 
 // The script itself comes first on stdin, in braces so that all of it is read before it runs. That keeps
 // its words out of the process list, and under -c bash would drop a job from its list as soon as it ended.
@@ -23,7 +23,7 @@ if (( BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 404 )); then
   echo "the sandbox needs bash 4.4 or later" >&2
   exit 125
 fi
-report() { printf '%s%s\\n' ${shellWord(tag)} "$*"; }
+report() { printf '%s%s\\n' ${shellQuote(tag)} "$*"; }
 
 report ready
 IFS= read -r -d '' lawful_command || exit 125
@@ -32,7 +32,7 @@ lawful_setsid=$(type -P setsid) || set -m
   trap - INT QUIT
   export ${mark}=1
   ${markInBash(limitMark)}
-  exec \${lawful_setsid:+"$lawful_setsid"} bash --norc -c ${shellWord(READ_AND_RUN)}
+  exec \${lawful_setsid:+"$lawful_setsid"} bash --norc -c ${shellQuote(READ_AND_RUN)}
 ) < <(printf '%s\\0' "$lawful_command") 2>&1 &
 leader=$!
 set +m

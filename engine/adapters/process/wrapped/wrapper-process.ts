@@ -13,8 +13,8 @@ import type { Launch } from "../transport.ts";
 /** From the end of stdin until the wrapper is killed. It is less than the `bash` tool's wait after KILL. */
 const HANG_UP_MS = 700;
 /** For the end of stderr, which a child of the wrapper may hold open. */
-const LAST_WORDS_MS = 100;
-const LAST_WORDS_LENGTH = 1000;
+const STDERR_WAIT_MS = 100;
+const STDERR_TAIL_LENGTH = 1000;
 
 export class WrapperProcess {
   readonly pid: number;
@@ -23,7 +23,7 @@ export class WrapperProcess {
   readonly #child: ChildProcess;
   readonly #pipe: OutputPipe;
   readonly #stderrClosed: Promise<unknown>;
-  #lastWords = "";
+  #stderrTail = "";
 
   /** `folder` is a private one, and `onOutput` must copy what it keeps. */
   static async start(launch: Launch, folder: string, onOutput: (bytes: Buffer) => void) {
@@ -56,7 +56,7 @@ export class WrapperProcess {
     child.stdin?.on("error", () => {});
     child.stderr?.setEncoding("utf8").on("error", () => {});
     child.stderr?.on("data", (text: string) => {
-      this.#lastWords = (this.#lastWords + text).slice(-LAST_WORDS_LENGTH);
+      this.#stderrTail = (this.#stderrTail + text).slice(-STDERR_TAIL_LENGTH);
     });
     this.#stderrClosed = new Promise((resolve) => child.stderr?.on("close", resolve));
     this.exited = new Promise((resolve) => {
@@ -108,10 +108,10 @@ export class WrapperProcess {
   }
 
   /** How it exited, and the end of its stderr. */
-  async account(): Promise<string> {
-    await waitAtMost(LAST_WORDS_MS, this.#stderrClosed);
+  async exitSummary(): Promise<string> {
+    await waitAtMost(STDERR_WAIT_MS, this.#stderrClosed);
     const { exitCode, signalCode } = this.#child;
     const how = signalCode === null ? `exit code ${exitCode}` : `killed by ${signalCode}`;
-    return [how, oneLine(this.#lastWords).toWellFormed()].filter(Boolean).join(": ");
+    return [how, oneLine(this.#stderrTail).toWellFormed()].filter(Boolean).join(": ");
   }
 }

@@ -7,7 +7,7 @@ export interface Capabilities {
   takesBudget: boolean;
   takesEffort: boolean;
   takesXhigh: boolean;
-  thinksUnasked: boolean;
+  thinksByDefault: boolean;
   /** The type of thinking that turns it off, or null if it has none or always thinks. */
   thinkingOff: "disabled" | "between_tools" | null;
   /** It refuses a thinking block if anything before that block has changed. */
@@ -18,7 +18,7 @@ export interface Capabilities {
 const VERSION = /claude-(?:([a-z]+)-)?(\d{1,2})(?!\d)(?:[-.](\d{1,2})(?!\d))?/;
 
 /** The most that every model since Claude 3.7 can write, and since Claude 4.5. */
-const USUAL_MAX_TOKENS = 32_000;
+const DEFAULT_MAX_TOKENS = 32_000;
 const LARGE_MAX_TOKENS = 64_000;
 
 /** Since Claude 5, each model has its own way, and a wrong one is refused. */
@@ -30,31 +30,31 @@ const THINKING_OFF: Readonly<Record<string, Capabilities["thinkingOff"]>> = {
 };
 
 /** A gateway's alias is sent what the user asked for. */
-const OF_AN_ALIAS: Capabilities = {
-  defaultMaxTokens: USUAL_MAX_TOKENS,
+const UNKNOWN_MODEL: Capabilities = {
+  defaultMaxTokens: DEFAULT_MAX_TOKENS,
   largeMaxTokens: LARGE_MAX_TOKENS,
   takesBudget: true,
   takesEffort: true,
   takesXhigh: true,
-  thinksUnasked: false,
+  thinksByDefault: false,
   thinkingOff: "disabled",
   bindsThinking: false,
 };
 
 export function capabilitiesOf(name: string): Capabilities {
   const [, tier, major, minor = "0"] = VERSION.exec(name) ?? [];
-  if (major === undefined) return OF_AN_ALIAS;
+  if (major === undefined) return UNKNOWN_MODEL;
   const since = (firstMajor: number, firstMinor: number): boolean =>
     Number(major) === firstMajor ? Number(minor) >= firstMinor : Number(major) > firstMajor;
   const olderMaxTokens = since(3, 5) ? 8192 : 4096;
   const olderThinkingOff = since(3, 7) ? "disabled" : null;
   return {
-    defaultMaxTokens: since(3, 7) ? USUAL_MAX_TOKENS : olderMaxTokens,
-    largeMaxTokens: since(4, 5) ? LARGE_MAX_TOKENS : USUAL_MAX_TOKENS,
+    defaultMaxTokens: since(3, 7) ? DEFAULT_MAX_TOKENS : olderMaxTokens,
+    largeMaxTokens: since(4, 5) ? LARGE_MAX_TOKENS : DEFAULT_MAX_TOKENS,
     takesBudget: since(3, 7) && !since(4, 7),
     takesEffort: since(4, 6),
     takesXhigh: since(4, 7),
-    thinksUnasked: since(5, 0),
+    thinksByDefault: since(5, 0),
     thinkingOff: since(5, 0) ? (THINKING_OFF[`${tier} ${major}.${minor}`] ?? null) : olderThinkingOff,
     bindsThinking: since(5, 1),
   };

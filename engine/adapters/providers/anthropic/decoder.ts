@@ -2,10 +2,10 @@
 
 import type { ReplyBlock } from "../../../core/provider.ts";
 import { parseEvent } from "../decoding.ts";
-import type { Decoder, Draft } from "../draft.ts";
-import { Fault, faultOfEvent } from "../failures.ts";
+import type { Decoder, ReplyDraft } from "../draft.ts";
+import { AttemptError, errorFromEvent } from "../failures.ts";
 import { asArguments, asCount, asFields, asList, asText, type Fields } from "../fields.ts";
-import { readFinish } from "../finishes.ts";
+import { readFinish } from "../finish-reasons.ts";
 import { withTaggedThinking } from "../think-tags.ts";
 
 interface Block {
@@ -20,7 +20,7 @@ function explanationOf(details: Fields): string {
 }
 
 /** The counts are running totals, and already disjoint. */
-function readUsage(draft: Draft, usage: Fields): void {
+function readUsage(draft: ReplyDraft, usage: Fields): void {
   const known = draft.usage;
   draft.usage = {
     input_tokens: asCount(usage.input_tokens) ?? known.input_tokens,
@@ -30,7 +30,7 @@ function readUsage(draft: Draft, usage: Fields): void {
   };
 }
 
-function startPart(draft: Draft, start: Fields): ReplyBlock | null {
+function startPart(draft: ReplyDraft, start: Fields): ReplyBlock | null {
   switch (start.type) {
     case "text":
       return draft.startText();
@@ -45,21 +45,21 @@ function startPart(draft: Draft, start: Fields): ReplyBlock | null {
 }
 
 /** Takes a block's start or one of its deltas, which name their content alike. */
-function extend(draft: Draft, block: Block, piece: Fields): void {
+function appendToBlock(draft: ReplyDraft, block: Block, piece: Fields): void {
   draft.write(block.part, asText(piece.text) + asText(piece.thinking) + asArguments(piece.partial_json));
   draft.count(asText(piece.signature) + asText(piece.data));
   block.signature += asText(piece.signature);
 }
 
-function startBlock(draft: Draft, start: Fields): Block | null {
+function startBlock(draft: ReplyDraft, start: Fields): Block | null {
   const part = startPart(draft, start);
   if (part === null) return null;
   const block = { start, part, signature: "" };
-  extend(draft, block, start);
+  appendToBlock(draft, block, start);
   return block;
 }
 
-function stop(draft: Draft, { start, part, signature }: Block): void {
+function finishBlock(draft: ReplyDraft, { start, part, signature }: Block): void {
   if (part.type === "tool_call" && part.arguments === "") {
     // The input at the start is normally a placeholder, but some gateways put the whole of it there.
     const input = asArguments(start.input);
@@ -73,18 +73,18 @@ function stop(draft: Draft, { start, part, signature }: Block): void {
   }
 }
 
-export function anthropicDecoder(draft: Draft): Decoder {
+export function anthropicDecoder(draft: ReplyDraft): Decoder {
   const blocks = new Map<number | null, Block>();
-  let ending: Fields = {};
+  let stopInfo: Fields = {};
 
   /** A message may come whole in its first event. */
   function begin(message: Fields): void {
-    if (draft.bytes > 0) throw new Fault("stream", "the provider started its reply a second time");
+    if (draft.bytes > 0) throw new AttemptError("stream", "the provider started its reply a second time");
     readUsage(draft, asFields(message.usage));
-    if (message.stop_reason) ending = message;
+    if (message.stop_reason) stopInfo = message;
     for (const whole of asList(message.content)) {
       const block = startBlock(draft, asFields(whole));
-      if (block !== null) stop(draft, block);
+      if (block !== null) finishBlock(draft, block);
     }
   }
 
@@ -102,24 +102,24 @@ export function anthropicDecoder(draft: Draft): Decoder {
         break;
       }
       case "content_block_delta":
-        if (block) extend(draft, block, asFields(event.delta));
+        if (block) appendToBlock(draft, block, asFields(event.delta));
         break;
       case "content_block_stop":
-        if (block) stop(draft, block);
+        if (block) finishBlock(draft, block);
         blocks.delete(index);
         break;
       case "message_delta": {
         readUsage(draft, asFields(event.usage));
-        if (asFields(event.delta).stop_reason) ending = asFields(event.delta);
+        if (asFields(event.delta).stop_reason) stopInfo = asFields(event.delta);
         break;
       }
       case "message_stop":
-        if (ending.stop_reason)
-          readFinish(draft, asText(ending.stop_reason), explanationOf(asFields(ending.stop_details)));
+        if (stopInfo.stop_reason)
+          readFinish(draft, asText(stopInfo.stop_reason), explanationOf(asFields(stopInfo.stop_details)));
         draft.ended = true;
         break;
       default:
-        if (event.type === "error" || event.error) throw faultOfEvent(event);
+        if (event.type === "error" || event.error) throw errorFromEvent(event);
     }
   }
 

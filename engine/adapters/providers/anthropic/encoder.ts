@@ -22,7 +22,7 @@ import {
   cleanJson,
   isBlank,
   openObject,
-  returnable,
+  replayableThinking,
   toJson,
 } from "../encoding.ts";
 import { betasFor, type Capabilities, capabilitiesOf } from "./capabilities.ts";
@@ -30,41 +30,53 @@ import { betasFor, type Capabilities, capabilitiesOf } from "./capabilities.ts";
 type RequestParameters = Omit<MessageCreateParamsStreaming, "messages" | "model" | "stream">;
 type OutputParameters = Pick<RequestParameters, "max_tokens" | "thinking" | "output_config">;
 
-const BREAKPOINT = { type: "ephemeral" } as const;
-const SMALLEST_BUDGET = 1024;
-const ROOM_FOR_ANSWER = 8192;
+const CACHE_BREAKPOINT = { type: "ephemeral" } as const;
+const MIN_THINKING_BUDGET = 1024;
+const ANSWER_RESERVE_TOKENS = 8192;
 
-function budgetedThinking(head: RequestHead, asked: number, can: Capabilities): OutputParameters {
-  const maxTokens = head.maxOutputTokens ?? Math.max(can.defaultMaxTokens, asked + ROOM_FOR_ANSWER);
+function budgetedThinking(
+  head: RequestHead,
+  requested: number,
+  capabilities: Capabilities,
+): OutputParameters {
+  const maxTokens =
+    head.maxOutputTokens ?? Math.max(capabilities.defaultMaxTokens, requested + ANSWER_RESERVE_TOKENS);
   // The budget is part of max_tokens and must be less than it.
-  const budget = Math.max(SMALLEST_BUDGET, asked < maxTokens ? asked : Math.floor(maxTokens / 2));
+  const budget = Math.max(MIN_THINKING_BUDGET, requested < maxTokens ? requested : Math.floor(maxTokens / 2));
   if (budget >= maxTokens) return { max_tokens: maxTokens };
   return { max_tokens: maxTokens, thinking: { type: "enabled", budget_tokens: budget } };
 }
 
 /** The nearest effort that the model takes. One that cannot stop thinking thinks as little as it can. */
-function effortFor(thinking: Effort | number, can: Capabilities): Exclude<Effort, "none"> {
+function effortFor(thinking: Effort | number, capabilities: Capabilities): Exclude<Effort, "none"> {
   const effort = asEffort(thinking);
   if (effort === "none") return "low";
-  return effort === "xhigh" && !can.takesXhigh ? "high" : effort;
+  return effort === "xhigh" && !capabilities.takesXhigh ? "high" : effort;
 }
 
 function outputParameters(head: RequestHead, { name, renderer }: EncoderTarget): OutputParameters {
   const { thinking } = head;
-  const can = capabilitiesOf(name);
-  const isDeep = thinking === "xhigh" || thinking === "max";
+  const capabilities = capabilitiesOf(name);
+  const isHighEffort = thinking === "xhigh" || thinking === "max";
   const limit = {
     max_tokens:
-      head.maxOutputTokens ?? (isDeep && can.takesEffort ? can.largeMaxTokens : can.defaultMaxTokens),
+      head.maxOutputTokens ??
+      (isHighEffort && capabilities.takesEffort
+        ? capabilities.largeMaxTokens
+        : capabilities.defaultMaxTokens),
   };
-  if (thinking === "none" && can.thinkingOff !== null)
-    return { ...limit, thinking: { type: can.thinkingOff } };
-  if (thinking !== null && can.takesBudget && (typeof thinking === "number" || !can.takesEffort)) {
-    const most = isDeep ? can.largeMaxTokens - ROOM_FOR_ANSWER : Infinity;
-    return budgetedThinking(head, Math.min(asBudget(thinking), most), can);
+  if (thinking === "none" && capabilities.thinkingOff !== null)
+    return { ...limit, thinking: { type: capabilities.thinkingOff } };
+  if (
+    thinking !== null &&
+    capabilities.takesBudget &&
+    (typeof thinking === "number" || !capabilities.takesEffort)
+  ) {
+    const maxBudget = isHighEffort ? capabilities.largeMaxTokens - ANSWER_RESERVE_TOKENS : Infinity;
+    return budgetedThinking(head, Math.min(asBudget(thinking), maxBudget), capabilities);
   }
-  const thinksUnasked = renderer === 1 ? can.bindsThinking : can.thinksUnasked;
-  if (!can.takesEffort || (thinking === null && !thinksUnasked)) return limit;
+  const thinksByDefault = renderer === 1 ? capabilities.bindsThinking : capabilities.thinksByDefault;
+  if (!capabilities.takesEffort || (thinking === null && !thinksByDefault)) return limit;
   return {
     ...limit,
     thinking: {
@@ -72,9 +84,9 @@ function outputParameters(head: RequestHead, { name, renderer }: EncoderTarget):
       // Hidden thinking would look like a stalled stream to the guards.
       display: "summarized",
       // Compaction changes what came before a block. That must cost the block, not the session.
-      block_binding: can.bindsThinking ? { prefix_mismatch_behavior: "drop_block" } : undefined,
+      block_binding: capabilities.bindsThinking ? { prefix_mismatch_behavior: "drop_block" } : undefined,
     },
-    output_config: thinking === null ? undefined : { effort: effortFor(thinking, can) },
+    output_config: thinking === null ? undefined : { effort: effortFor(thinking, capabilities) },
   };
 }
 
@@ -99,7 +111,9 @@ function parameters(head: RequestHead, target: EncoderTarget): RequestParameters
     ...outputParameters(head, target),
     tools: tools.length > 0 ? tools : undefined,
     // The cache orders tools before the system prompt, so this breakpoint covers both.
-    system: isBlank(head.system) ? undefined : [{ ...textBlock(head.system), cache_control: BREAKPOINT }],
+    system: isBlank(head.system)
+      ? undefined
+      : [{ ...textBlock(head.system), cache_control: CACHE_BREAKPOINT }],
   };
 }
 
@@ -138,7 +152,7 @@ function assistantBlocks(head: RequestHead, entry: AssistantEntry): string[] {
   let thinking: string[] = [];
   for (const part of entry.parts) {
     if (part.type === "thinking") {
-      const block = returnable(head, entry, part);
+      const block = replayableThinking(head, entry, part);
       if (block !== null) thinking.push(toJson(block));
     } else if (part.type === "tool_call" || !isBlank(part.text)) {
       // Thinking waits for a block to follow it, because a message may not end on it.
@@ -175,14 +189,14 @@ export function anthropicEncoder(head: RequestHead, target: EncoderTarget): Enco
     append(entry) {
       const role = entry.role === "assistant" ? "assistant" : "user";
       const newMessage = `${openRole === null ? "" : "}]},"}{"role":"${role}","content":[`;
-      const lead = role === openRole ? "}," : newMessage;
+      const prefix = role === openRole ? "}," : newMessage;
       openRole = role;
-      return lead + blocksOf(head, entry, target.renderer).join(",").slice(0, -1);
+      return prefix + blocksOf(head, entry, target.renderer).join(",").slice(0, -1);
     },
     tail(note) {
       const noteBlock = note === null || isBlank(note) ? null : toJson(textBlock(note));
       if (openRole === null) return noteBlock ? `{"role":"user","content":[${noteBlock}]}]}` : "]}";
-      return `,"cache_control":${toJson(BREAKPOINT)}}${noteBlock ? `,${noteBlock}` : ""}]}]}`;
+      return `,"cache_control":${toJson(CACHE_BREAKPOINT)}}${noteBlock ? `,${noteBlock}` : ""}]}]}`;
     },
   };
 }

@@ -2,7 +2,7 @@
 // an index, an id or both, and in whether either is unique.
 
 import type { CallBlock } from "../../../core/provider.ts";
-import type { Draft } from "../draft.ts";
+import type { ReplyDraft } from "../draft.ts";
 import { isBlank } from "../encoding.ts";
 import { asArguments, asCount, asFields, asText, type Fields, isFields, parseJson } from "../fields.ts";
 
@@ -28,7 +28,7 @@ function extendsName(call: StreamedCall, fragment: Fragment): boolean {
 }
 
 /** The call that a fragment continues, if it does not start one. */
-function continued(calls: readonly StreamedCall[], fragment: Fragment): StreamedCall | undefined {
+function findContinuedCall(calls: readonly StreamedCall[], fragment: Fragment): StreamedCall | undefined {
   const call = calls.findLast(
     ({ id, index }) =>
       (fragment.index === null || fragment.index === index) &&
@@ -46,7 +46,7 @@ function continued(calls: readonly StreamedCall[], fragment: Fragment): Streamed
   return mayStart && isFields(parseJson(call.part.arguments)) ? undefined : call;
 }
 
-export function addFragment(draft: Draft, calls: StreamedCall[], wire: Fields): void {
+export function addFragment(draft: ReplyDraft, calls: StreamedCall[], wire: Fields): void {
   const invoked = asFields(wire.function);
   const fragment: Fragment = {
     id: asText(wire.id),
@@ -54,7 +54,7 @@ export function addFragment(draft: Draft, calls: StreamedCall[], wire: Fields): 
     name: asText(invoked.name),
     arguments: asArguments(invoked.arguments),
   };
-  let call = continued(calls, fragment);
+  let call = findContinuedCall(calls, fragment);
   if (call === undefined) {
     if (isBlank(fragment.id + fragment.name + fragment.arguments)) return;
     call = { id: fragment.id, index: fragment.index, part: draft.startCall(fragment.name), extras: null };

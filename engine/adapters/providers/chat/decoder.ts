@@ -1,12 +1,12 @@
 // Replies in the Chat Completions format. A finish reason completes one; usage and [DONE] follow it.
 import { parseEvent, updateUsage } from "../decoding.ts";
-import type { Decoder, Draft } from "../draft.ts";
-import { faultOfEvent } from "../failures.ts";
+import type { Decoder, ReplyDraft } from "../draft.ts";
+import { errorFromEvent } from "../failures.ts";
 import { asCount, asFields, asList, asText, type Fields, isFields } from "../fields.ts";
-import { readFinish } from "../finishes.ts";
-import { ThinkTags } from "../think-tags.ts";
+import { readFinish } from "../finish-reasons.ts";
+import { ThinkTagSplitter } from "../think-tags.ts";
 import { addFragment, type StreamedCall } from "./calls.ts";
-import { contentText, Reasoning } from "./reasoning.ts";
+import { contentText, ReasoningCollector } from "./reasoning.ts";
 
 /** Gemini leaves thinking out of `completion_tokens`, but it is billed and is in the total. */
 function outputTokens(usage: Fields): number | null {
@@ -17,7 +17,7 @@ function outputTokens(usage: Fields): number | null {
   return Math.max(completion, total - prompt);
 }
 
-function readUsage(draft: Draft, usage: Fields): void {
+function readUsage(draft: ReplyDraft, usage: Fields): void {
   const details = asFields(usage.prompt_tokens_details);
   draft.usage = updateUsage(draft.usage, {
     prompt: usage.prompt_tokens,
@@ -27,10 +27,10 @@ function readUsage(draft: Draft, usage: Fields): void {
   });
 }
 
-export function chatDecoder(draft: Draft): Decoder {
-  const reasoning = new Reasoning(draft);
+export function chatDecoder(draft: ReplyDraft): Decoder {
+  const reasoning = new ReasoningCollector(draft);
   const text = draft.startText();
-  const content = new ThinkTags((kind, piece) =>
+  const content = new ThinkTagSplitter((kind, piece) =>
     kind === "text" ? draft.write(text, piece) : reasoning.write(piece),
   );
   const calls: StreamedCall[] = [];
@@ -55,18 +55,18 @@ export function chatDecoder(draft: Draft): Decoder {
       }
       const event = parseEvent(data);
       if (isFields(event.usage)) readUsage(draft, event.usage);
-      if (event.error || event.object === "error") throw faultOfEvent(event);
+      if (event.error || event.object === "error") throw errorFromEvent(event);
       const choice = asFields(asList(event.choices)[0]);
-      if (choice.error) throw faultOfEvent(choice);
+      if (choice.error) throw errorFromEvent(choice);
       readChoice(choice);
     },
     parts() {
       content.end();
       if (refused) draft.finishAs("refusal");
-      reasoning.reclaim(text);
+      reasoning.moveThinkingFromText(text);
       const kept = calls.filter(({ part }) => draft.keeps(part));
       // Reasoning is known to be whole only when something followed it.
-      if (kept.length > 0 || draft.keeps(text)) reasoning.seal(kept.map(({ extras }) => extras));
+      if (kept.length > 0 || draft.keeps(text)) reasoning.saveOpaque(kept.map(({ extras }) => extras));
       return draft.parts();
     },
   };

@@ -20,11 +20,11 @@ import {
   dataUrl,
   isBlank,
   openObject,
-  returnable,
+  replayableThinking,
   toJson,
 } from "../encoding.ts";
 import { asFields, asList } from "../fields.ts";
-import { withPatternsInWords } from "../schemas.ts";
+import { withConstraintsAsDescriptions } from "../schemas.ts";
 
 const ALPHANUMERICS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
@@ -41,18 +41,20 @@ function wireId(callId: string): string {
   return Array.from(bytes, (byte) => ALPHANUMERICS[byte % ALPHANUMERICS.length]).join("");
 }
 
-const BREAKPOINT = { type: "ephemeral" } as const;
+const CACHE_BREAKPOINT = { type: "ephemeral" } as const;
 
 /** Gemini refuses a call without a signature, and documents this one for a call that it did not write. */
-const UNSIGNED = { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } };
+const PLACEHOLDER_SIGNATURE = {
+  extra_content: { google: { thought_signature: "skip_thought_signature_validator" } },
+};
 
 /** Claude caches only where it is told to. */
-function marksCache({ name, dialect }: EncoderTarget): boolean {
+function needsCacheBreakpoints({ name, dialect }: EncoderTarget): boolean {
   return dialect === "openrouter" && name.includes("claude");
 }
 
 type RequestParameters = Omit<ChatCompletionCreateParamsStreaming, "messages"> & {
-  cache_control: typeof BREAKPOINT | undefined;
+  cache_control: typeof CACHE_BREAKPOINT | undefined;
 };
 
 function parameters(head: RequestHead, target: EncoderTarget): RequestParameters {
@@ -63,7 +65,7 @@ function parameters(head: RequestHead, target: EncoderTarget): RequestParameters
     function: {
       name,
       description,
-      parameters: renderer === 1 ? parameters : withPatternsInWords(parameters),
+      parameters: renderer === 1 ? parameters : withConstraintsAsDescriptions(parameters),
     },
   }));
   return {
@@ -72,7 +74,7 @@ function parameters(head: RequestHead, target: EncoderTarget): RequestParameters
     // Mistral refuses the option, and reports usage unasked.
     stream_options: dialect === "mistral" ? undefined : { include_usage: true },
     // At the top level, the breakpoint follows the last message by itself.
-    cache_control: marksCache(target) ? BREAKPOINT : undefined,
+    cache_control: needsCacheBreakpoints(target) ? CACHE_BREAKPOINT : undefined,
     prompt_cache_key: dialect === "openai" || dialect === "openrouter" ? head.wire?.cache_key : undefined,
     [limitField]: head.maxOutputTokens ?? undefined,
     reasoning_effort: head.thinking === null ? undefined : asEffort(head.thinking),
@@ -82,7 +84,9 @@ function parameters(head: RequestHead, target: EncoderTarget): RequestParameters
 
 function systemMessage({ system: text }: RequestHead, target: EncoderTarget): string {
   if (isBlank(text)) return "";
-  const content = marksCache(target) ? [{ type: "text", text, cache_control: BREAKPOINT }] : text;
+  const content = needsCacheBreakpoints(target)
+    ? [{ type: "text", text, cache_control: CACHE_BREAKPOINT }]
+    : text;
   return toJson({ role: "system", content });
 }
 
@@ -100,15 +104,15 @@ function contentOf(text: string, thinking: unknown): string | object[] {
 
 function assistantMessage(head: RequestHead, { dialect }: EncoderTarget, entry: AssistantEntry): object {
   const thinking = entry.parts.find((part) => part.type === "thinking");
-  const extras = thinking && returnable(head, entry, thinking);
+  const extras = thinking && replayableThinking(head, entry, thinking);
   const texts = entry.parts.flatMap((part) =>
     part.type === "text" && !isBlank(part.text) ? [part.text] : [],
   );
   const calls = entry.parts
     .filter((part) => part.type === "tool_call")
     .map((call, position) => {
-      const otherwise = dialect === "gemini" && position === 0 ? UNSIGNED : null;
-      return toolCall(call, asList(extras?.calls)[position] ?? otherwise);
+      const fallback = dialect === "gemini" && position === 0 ? PLACEHOLDER_SIGNATURE : null;
+      return toolCall(call, asList(extras?.calls)[position] ?? fallback);
     });
   return {
     // DeepSeek demands the field, even where compaction or another model left no thinking.
@@ -125,7 +129,7 @@ function toolMessage({ callId, text }: CallResult): ChatCompletionMessageParam {
   return { role: "tool", tool_call_id: wireId(callId), content: text };
 }
 
-function insideQuotes(text: string): string {
+function escapeJsonString(text: string): string {
   return toJson(text).slice(1, -1);
 }
 
@@ -154,8 +158,8 @@ export function chatEncoder(head: RequestHead, target: EncoderTarget): Encoder {
   const bridge = (): string => (head.needsBridge || NEEDS_BRIDGE.test(target.name) ? `${BRIDGE},` : "");
 
   function userText(text: string): string {
-    if (last === "user" || last === "images") return insideQuotes(`\n\n${text}`);
-    return `${separator()}${last === "results" ? bridge() : ""}{"role":"user","content":"${insideQuotes(text)}`;
+    if (last === "user" || last === "images") return escapeJsonString(`\n\n${text}`);
+    return `${separator()}${last === "results" ? bridge() : ""}{"role":"user","content":"${escapeJsonString(text)}`;
   }
 
   function encode(entry: ConversationEntry): string {

@@ -1,9 +1,9 @@
 // The reasoning in a Chat Completions stream, which each server spells in its own way.
 
 import type { TextBlock, ThinkingBlock } from "../../../core/provider.ts";
-import type { Draft } from "../draft.ts";
+import type { ReplyDraft } from "../draft.ts";
 import { asFields, asList, asText, type Fields, isFields } from "../fields.ts";
-import { splitAtLoneClose } from "../think-tags.ts";
+import { splitAtUnmatchedClose } from "../think-tags.ts";
 
 const TEXT_FIELDS = ["reasoning_content", "reasoning"] as const;
 
@@ -13,7 +13,7 @@ function continues(block: Fields, detail: Fields): boolean {
   return detail.type === "reasoning.text" || detail.type === "reasoning.summary";
 }
 
-function joined(block: Fields, detail: Fields): Fields {
+function mergeDetail(block: Fields, detail: Fields): Fields {
   const field = detail.type === "reasoning.text" ? "text" : "summary";
   const given = Object.fromEntries(Object.entries(detail).filter(([, value]) => value !== null));
   return { ...block, ...given, [field]: asText(block[field]) + asText(detail[field]) };
@@ -25,8 +25,8 @@ export function contentText(content: unknown): string {
   return content.map((piece) => asText(asFields(piece).text)).join("");
 }
 
-export class Reasoning {
-  readonly #draft: Draft;
+export class ReasoningCollector {
+  readonly #draft: ReplyDraft;
   readonly #part: ThinkingBlock;
   readonly #details: Fields[] = [];
   #field: (typeof TEXT_FIELDS)[number] | undefined;
@@ -34,7 +34,7 @@ export class Reasoning {
   #isInContent = false;
   #fieldText = "";
 
-  constructor(draft: Draft) {
+  constructor(draft: ReplyDraft) {
     this.#draft = draft;
     this.#part = draft.startThinking();
   }
@@ -67,15 +67,15 @@ export class Reasoning {
   }
 
   /** Moves thinking that was taken for text while it streamed. */
-  reclaim(text: TextBlock): void {
-    const split = this.#part.text === "" ? splitAtLoneClose(text.text) : null;
+  moveThinkingFromText(text: TextBlock): void {
+    const split = this.#part.text === "" ? splitAtUnmatchedClose(text.text) : null;
     if (split === null) return;
     this.#part.text = split.thinking;
     text.text = split.text;
   }
 
   /** Records what goes back with the message and with each of its calls, in the fields it came in. */
-  seal(callExtras: readonly (Fields | null)[]): void {
+  saveOpaque(callExtras: readonly (Fields | null)[]): void {
     const message: Record<string, unknown> = {};
     if (this.#details.length > 0) message.reasoning_details = this.#details;
     else if (this.#field !== undefined) message[this.#field] = this.#fieldText;
@@ -91,7 +91,7 @@ export class Reasoning {
     const block = this.#details.at(-1);
     if (block !== undefined && continues(block, detail)) {
       this.#draft.count(readable + asText(detail.signature));
-      this.#details[this.#details.length - 1] = joined(block, detail);
+      this.#details[this.#details.length - 1] = mergeDetail(block, detail);
     } else {
       this.#draft.count(JSON.stringify(detail));
       this.#details.push(detail);

@@ -1,9 +1,9 @@
 // Turns a response's bytes into the data of its server-sent events.
 import { StringDecoder } from "node:string_decoder";
 import { createParser } from "eventsource-parser";
-import { MAX_EVENT_CHARACTERS, MAX_STREAM_BYTES } from "../bounds.ts";
-import { Fault } from "../failures.ts";
+import { AttemptError } from "../failures.ts";
 import { parseJson } from "../fields.ts";
+import { MAX_EVENT_CHARACTERS, MAX_STREAM_BYTES } from "../limits.ts";
 
 export interface EventStream {
   feed(chunk: Buffer): void;
@@ -28,7 +28,7 @@ export function createEventStream(onData: (data: string) => void): EventStream {
       // Older releases of llama.cpp report a failure in a field of their own.
       if (field === "error") onData(JSON.stringify({ error: parseJson(value) || value }));
       if (type !== "max-buffer-size-exceeded") return;
-      throw new Fault("oversized", `one event is longer than ${MAX_EVENT_CHARACTERS} characters`);
+      throw new AttemptError("oversized", `one event is longer than ${MAX_EVENT_CHARACTERS} characters`);
     },
   });
   let bytes = 0;
@@ -38,7 +38,7 @@ export function createEventStream(onData: (data: string) => void): EventStream {
       const atStart = bytes === 0;
       bytes += chunk.length;
       if (bytes > MAX_STREAM_BYTES) {
-        throw new Fault("oversized", `the stream is longer than ${MAX_STREAM_BYTES} bytes`);
+        throw new AttemptError("oversized", `the stream is longer than ${MAX_STREAM_BYTES} bytes`);
       }
       const text = utf8.write(chunk);
       parser.feed(atStart ? text.replace(/^\uFEFF/, "") : text);

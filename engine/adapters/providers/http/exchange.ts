@@ -2,17 +2,17 @@
 import type { ClientRequest, IncomingMessage } from "node:http";
 import { codeOf, messageOf } from "../../../base/errors.ts";
 import type { Attempt, AttemptOutcome, ReplyBlock } from "../../../core/provider.ts";
-import { ERROR_BODY_MS, LINGER_MS, MAX_ERROR_BODY_BYTES } from "../bounds.ts";
-import { type Decoder, Draft } from "../draft.ts";
+import { type Decoder, ReplyDraft } from "../draft.ts";
 import type { Endpoint } from "../endpoint.ts";
 import {
-  Fault,
-  faultOfResponse,
-  faultOfSocket,
-  presentable,
+  AttemptError,
+  errorFromResponse,
+  errorFromSocket,
   retryAfterMs,
+  sanitizeMessage,
   withRequestId,
 } from "../failures.ts";
+import { ERROR_BODY_MS, LINGER_MS, MAX_ERROR_BODY_BYTES } from "../limits.ts";
 import { createBedrockStream, isBedrockStream } from "./bedrock-stream.ts";
 import { createEventStream, isEventStream } from "./event-stream.ts";
 import { GuardTimer } from "./guard-timer.ts";
@@ -21,20 +21,20 @@ import type { Pool } from "./pool.ts";
 export interface Route {
   endpoint: Endpoint;
   proxy: URL | null;
-  createDecoder(draft: Draft): Decoder;
+  createDecoder(draft: ReplyDraft): Decoder;
 }
 
 interface BodyReader {
   read(chunk: Buffer): void;
   /** No more will be read: the body ended, its connection broke, or a guard fired. */
-  end(fault: Fault | null): void;
+  end(failure: AttemptError | null): void;
 }
 
 export class Exchange {
   readonly #route: Route;
   readonly #attempt: Attempt;
   readonly #resolve: (outcome: AttemptOutcome) => void;
-  readonly #draft: Draft;
+  readonly #draft: ReplyDraft;
   readonly #guards: GuardTimer;
   #request: ClientRequest | null = null;
   #response: IncomingMessage | null = null;
@@ -46,8 +46,8 @@ export class Exchange {
     this.#route = route;
     this.#attempt = attempt;
     this.#resolve = resolve;
-    this.#draft = new Draft((delta) => attempt.onDelta(delta));
-    this.#guards = new GuardTimer(attempt.guards, (fault) => this.#end(fault));
+    this.#draft = new ReplyDraft((delta) => attempt.onDelta(delta));
+    this.#guards = new GuardTimer(attempt.guards, (failure) => this.#end(failure));
   }
 
   start(pool: Promise<Pool>): void {
@@ -56,10 +56,12 @@ export class Exchange {
     if (signal.aborted) this.#abort();
     pool
       .then((ready) => this.#post(ready))
-      .catch((error) => this.#fail(new Fault("rejected", `cannot make the request: ${messageOf(error)}`)));
+      .catch((error) =>
+        this.#fail(new AttemptError("rejected", `cannot make the request: ${messageOf(error)}`)),
+      );
   }
 
-  readonly #abort = (): void => this.#fail(new Fault("aborted", "the request was cancelled"));
+  readonly #abort = (): void => this.#fail(new AttemptError("aborted", "the request was cancelled"));
 
   #post(pool: Pool): void {
     if (this.#settled) return;
@@ -77,7 +79,7 @@ export class Exchange {
     request.on("error", (error) => {
       if (this.#response !== null) return; // The response reports its own end.
       if (wasClosedWhileIdle(request, error)) this.#post(pool);
-      else this.#fail(faultOfSocket(error, endpoint, proxy));
+      else this.#fail(errorFromSocket(error, endpoint, proxy));
     });
     for (const part of body) request.write(part);
     request.end();
@@ -100,7 +102,9 @@ export class Exchange {
     );
     response.on("end", () => this.#end(null));
     response.on("error", () => {
-      this.#end(new Fault("connection", `the connection to ${this.#route.endpoint.label} broke mid-reply`));
+      this.#end(
+        new AttemptError("connection", `the connection to ${this.#route.endpoint.label} broke mid-reply`),
+      );
     });
   }
 
@@ -115,10 +119,10 @@ export class Exchange {
         const bytesBefore = draft.bytes;
         events.feed(chunk);
         if (draft.ended) this.#succeed(decoder.parts());
-        else if (!this.#settled) this.#guards.beat(draft.bytes > bytesBefore ? "token" : "ping");
+        else if (!this.#settled) this.#guards.recordActivity(draft.bytes > bytesBefore ? "token" : "ping");
       },
-      end: (fault) => {
-        if (fault === null) events.flush();
+      end: (failure) => {
+        if (failure === null) events.flush();
         if (draft.ended || draft.finish !== null) this.#succeed(decoder.parts());
       },
     };
@@ -129,7 +133,7 @@ export class Exchange {
     let bytes = 0;
     const end = (): void => {
       const body = Buffer.concat(chunks).toString("utf8", 0, MAX_ERROR_BODY_BYTES);
-      this.#fail(faultOfResponse(status, body, this.#route.endpoint));
+      this.#fail(errorFromResponse(status, body, this.#route.endpoint));
     };
     this.#errorBodyTimer = setTimeout(() => this.#end(null), ERROR_BODY_MS);
     return {
@@ -143,11 +147,11 @@ export class Exchange {
   }
 
   /** The reader settles the attempt if what it has read is enough. Otherwise the fault stands. */
-  #end(fault: Fault | null): void {
+  #end(failure: AttemptError | null): void {
     this.#step(() => {
-      this.#reader?.end(fault);
+      this.#reader?.end(failure);
       if (this.#settled) return;
-      this.#fail(fault ?? new Fault("stream", "the stream closed before the reply was complete"));
+      this.#fail(failure ?? new AttemptError("stream", "the stream closed before the reply was complete"));
     });
   }
 
@@ -156,8 +160,8 @@ export class Exchange {
     try {
       work();
     } catch (error) {
-      if (error instanceof Fault) this.#fail(error);
-      else this.#fail(new Fault("stream", `cannot read the reply: ${messageOf(error)}`));
+      if (error instanceof AttemptError) this.#fail(error);
+      else this.#fail(new AttemptError("stream", `cannot read the reply: ${messageOf(error)}`));
     }
   }
 
@@ -166,7 +170,7 @@ export class Exchange {
     const { usage } = this.#draft;
     const { finish, explanation } = this.#draft.ending();
     const explained = explanation !== "" && {
-      explanation: presentable(explanation, this.#route.endpoint),
+      explanation: sanitizeMessage(explanation, this.#route.endpoint),
     };
     // By the next turn of the event loop, a response that has ended has freed its socket for reuse.
     setImmediate(() => {
@@ -175,17 +179,17 @@ export class Exchange {
     });
   }
 
-  #fail(fault: Fault): void {
-    const { kind } = fault;
+  #fail(failure: AttemptError): void {
+    const { kind } = failure;
     if (kind === "bad_call") {
-      this.#draft.finishAs("bad_call", fault.message);
+      this.#draft.finishAs("bad_call", failure.message);
       this.#succeed([]);
       return;
     }
     if (!this.#settle()) return;
     const response = this.#response;
     if (!response?.readableEnded) this.#request?.destroy();
-    const { statedWindow, blamed } = fault.details;
+    const { statedWindow, blamed } = failure.details;
     this.#resolve({
       kind: "failure",
       failure: {
@@ -194,7 +198,7 @@ export class Exchange {
         silentMs: this.#guards.silentMs(),
       },
       status: response?.statusCode ?? null,
-      message: presentable(withRequestId(fault, response?.headers), this.#route.endpoint),
+      message: sanitizeMessage(withRequestId(failure, response?.headers), this.#route.endpoint),
       usage: this.#draft.usage,
       ...(statedWindow !== undefined && { statedWindow }),
       ...(blamed !== undefined && { blamed }),

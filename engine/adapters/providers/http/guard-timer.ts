@@ -8,10 +8,10 @@ import {
   type StreamActivity,
   type StreamArrival,
 } from "../../../../model/turn/stream-guard.ts";
-import { Fault } from "../failures.ts";
+import { AttemptError } from "../failures.ts";
 
 /** Node fires a longer timeout at once. */
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 function now(): number {
   return Math.floor(performance.now());
@@ -30,49 +30,49 @@ function describe(guard: GuardName, guards: Guards): string {
 
 export class GuardTimer {
   readonly #guards: Guards;
-  readonly #onAlarm: (fault: Fault) => void;
-  #pulse: StreamActivity = activityStart(now());
+  readonly #onAlarm: (error: AttemptError) => void;
+  #activity: StreamActivity = activityStart(now());
   #timer: NodeJS.Timeout | undefined;
-  #lastLook: NodeJS.Immediate | undefined;
+  #pendingCheck: NodeJS.Immediate | undefined;
   #wakesAt = 0;
 
-  constructor(guards: Guards, onAlarm: (fault: Fault) => void) {
+  constructor(guards: Guards, onAlarm: (error: AttemptError) => void) {
     this.#guards = guards;
     this.#onAlarm = onAlarm;
-    this.#wakeAt(guardAlarm(guards, this.#pulse).at);
+    this.#wakeAt(guardAlarm(guards, this.#activity).at);
   }
 
-  beat(kind: StreamArrival["kind"]): void {
-    this.#pulse = activityStep(this.#pulse, { kind, now: now() });
+  recordActivity(kind: StreamArrival["kind"]): void {
+    this.#activity = activityStep(this.#activity, { kind, now: now() });
     // Most beats move the alarm later, and the timer finds that out when it wakes.
-    const { at } = guardAlarm(this.#guards, this.#pulse);
+    const { at } = guardAlarm(this.#guards, this.#activity);
     if (at < this.#wakesAt) this.#wakeAt(at);
   }
 
   /** The time since the last token, or since the start if none came. */
   silentMs(): number {
-    const { heardToken, quietSince, startedAt } = this.#pulse;
+    const { heardToken, quietSince, startedAt } = this.#activity;
     return now() - (heardToken && quietSince !== null ? quietSince : startedAt);
   }
 
   stop(): void {
     clearTimeout(this.#timer);
-    clearImmediate(this.#lastLook);
+    clearImmediate(this.#pendingCheck);
   }
 
   #wakeAt(at: number): void {
     this.stop();
     this.#wakesAt = at;
-    const delay = Math.min(Math.max(at - now(), 1), LONGEST_TIMEOUT_MS);
+    const delay = Math.min(Math.max(at - now(), 1), MAX_TIMEOUT_MS);
     this.#timer = setTimeout(() => {
       // If this process was held up, tokens may be waiting in the socket: read them before judging.
-      this.#lastLook = setImmediate(() => this.#check());
+      this.#pendingCheck = setImmediate(() => this.#check());
     }, delay);
   }
 
   #check(): void {
-    const { guard, at } = guardAlarm(this.#guards, this.#pulse);
+    const { guard, at } = guardAlarm(this.#guards, this.#activity);
     if (at > now()) this.#wakeAt(at);
-    else this.#onAlarm(new Fault(guard, describe(guard, this.#guards)));
+    else this.#onAlarm(new AttemptError(guard, describe(guard, this.#guards)));
   }
 }

@@ -1,7 +1,7 @@
 import { messageOf } from "../../../base/errors.ts";
 import type { Attempt, AttemptOutcome, Provider } from "../../../core/provider.ts";
 import { withKey } from "../endpoint.ts";
-import { Fault, notSent, presentable } from "../failures.ts";
+import { AttemptError, notSent, sanitizeMessage } from "../failures.ts";
 import type { KeyCommand } from "../key-command.ts";
 import { Exchange, type Route } from "./exchange.ts";
 import { openPool, type Pool } from "./pool.ts";
@@ -47,8 +47,8 @@ export function httpProvider(route: Route, tokens: TokenSource | null): Provider
       const fresh = await command.token(attempt.signal, token);
       return fresh === token ? outcome : await sendWith(fresh);
     } catch (error) {
-      const kind = error instanceof Fault && error.kind !== "bad_call" ? error.kind : "auth";
-      return notSent(kind, presentable(messageOf(error), route.endpoint));
+      const kind = error instanceof AttemptError && error.kind !== "bad_call" ? error.kind : "auth";
+      return notSent(kind, sanitizeMessage(messageOf(error), route.endpoint));
     }
   }
 

@@ -2,10 +2,10 @@
 
 import type { ReplyBlock, ThinkingBlock } from "../../../core/provider.ts";
 import { parseEvent, updateUsage } from "../decoding.ts";
-import type { Decoder, Draft } from "../draft.ts";
-import { Fault, faultOfEvent } from "../failures.ts";
+import type { Decoder, ReplyDraft } from "../draft.ts";
+import { AttemptError, errorFromEvent } from "../failures.ts";
 import { asArguments, asCount, asFields, asList, asText, type Fields } from "../fields.ts";
-import { readFinish } from "../finishes.ts";
+import { readFinish } from "../finish-reasons.ts";
 import { withTaggedThinking } from "../think-tags.ts";
 
 interface Item {
@@ -21,7 +21,7 @@ const ITEM_TYPES: Readonly<Record<ReplyBlock["type"], string>> = {
   tool_call: "function_call",
 };
 
-function startItem(draft: Draft, wire: Fields): Item | null {
+function startItem(draft: ReplyDraft, wire: Fields): Item | null {
   switch (wire.type) {
     case "message": {
       const label = draft.startThinking();
@@ -44,7 +44,7 @@ function textOf(pieces: unknown, separator: string): string {
 }
 
 /** The whole item is the last word on its content. Usually the deltas have brought all of it. */
-function completeContent(draft: Draft, part: ReplyBlock, whole: string): void {
+function completeContent(draft: ReplyDraft, part: ReplyBlock, whole: string): void {
   const streamed = part.type === "tool_call" ? part.arguments : part.text;
   if (whole.startsWith(streamed)) {
     draft.write(part, whole.slice(streamed.length));
@@ -58,7 +58,7 @@ function completeContent(draft: Draft, part: ReplyBlock, whole: string): void {
   }
 }
 
-function sealReasoning(draft: Draft, part: ThinkingBlock, wire: Fields): void {
+function saveEncryptedReasoning(draft: ReplyDraft, part: ThinkingBlock, wire: Fields): void {
   if (asText(wire.encrypted_content) === "" || wire.status === "incomplete") return;
   // With an id, the API would demand the ids of the items that followed, and those are not kept.
   const { type, summary, encrypted_content } = wire;
@@ -66,7 +66,7 @@ function sealReasoning(draft: Draft, part: ThinkingBlock, wire: Fields): void {
   draft.count(part.opaque);
 }
 
-function completeItem(draft: Draft, item: Item, wire: Fields): void {
+function completeItem(draft: ReplyDraft, item: Item, wire: Fields): void {
   const { part, label } = item;
   item.done = true;
   if (part.type === "tool_call") {
@@ -79,11 +79,11 @@ function completeItem(draft: Draft, item: Item, wire: Fields): void {
       label.opaque = JSON.stringify({ phase });
   } else {
     completeContent(draft, part, textOf(wire.summary, "\n\n") || textOf(wire.content, ""));
-    sealReasoning(draft, part, wire);
+    saveEncryptedReasoning(draft, part, wire);
   }
 }
 
-function readUsage(draft: Draft, usage: Fields): void {
+function readUsage(draft: ReplyDraft, usage: Fields): void {
   const details = asFields(usage.input_tokens_details);
   draft.usage = updateUsage(draft.usage, {
     prompt: usage.input_tokens,
@@ -98,7 +98,7 @@ function reasonOf(response: Fields, incomplete: boolean): string {
   return asText(asFields(response.incomplete_details).reason) || "length";
 }
 
-export function responsesDecoder(draft: Draft): Decoder {
+export function responsesDecoder(draft: ReplyDraft): Decoder {
   const items = new Map<number | null, Item>();
   let refused = false;
 
@@ -115,17 +115,17 @@ export function responsesDecoder(draft: Draft): Decoder {
   }
 
   /** Azure gives the encrypted reasoning only with the whole response. */
-  function sealLate(output: readonly Fields[]): void {
+  function saveLateReasoning(output: readonly Fields[]): void {
     const wires = output.filter((wire) => wire.type === "reasoning");
     const parts = [...items.values()].flatMap(({ part }) => (part.type === "thinking" ? [part] : []));
     if (wires.length !== parts.length) return;
     for (const [position, part] of parts.entries()) {
-      if (part.opaque === null) sealReasoning(draft, part, asFields(wires[position]));
+      if (part.opaque === null) saveEncryptedReasoning(draft, part, asFields(wires[position]));
     }
   }
 
   function end(response: Fields, incomplete: boolean): void {
-    if (response.error) throw faultOfEvent(response);
+    if (response.error) throw errorFromEvent(response);
     const output = asList(response.output).map(asFields);
     // Some gateways give the items, or all of one type, only here.
     const streamed = new Set([...items.values()].map(({ part }) => ITEM_TYPES[part.type]));
@@ -135,7 +135,7 @@ export function responsesDecoder(draft: Draft): Decoder {
       // No streamed item has a negative index.
       if (isLate) complete(-1 - position, wire);
     }
-    sealLate(output);
+    saveLateReasoning(output);
     readFinish(draft, refused ? "refusal" : reasonOf(response, incomplete));
     draft.ended = true;
   }
@@ -173,9 +173,9 @@ export function responsesDecoder(draft: Draft): Decoder {
         end(response, event.type === "response.incomplete");
         break;
       case "response.failed":
-        throw response.error ? faultOfEvent(response) : new Fault("stream", "the response failed");
+        throw response.error ? errorFromEvent(response) : new AttemptError("stream", "the response failed");
       default:
-        if (event.type === "error" || event.error) throw faultOfEvent(event);
+        if (event.type === "error" || event.error) throw errorFromEvent(event);
     }
   }
 

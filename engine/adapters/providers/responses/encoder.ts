@@ -17,7 +17,7 @@ import {
   dataUrl,
   isBlank,
   openObject,
-  returnable,
+  replayableThinking,
   toJson,
 } from "../encoding.ts";
 import type { Fields } from "../fields.ts";
@@ -27,7 +27,7 @@ const DOES_NOT_REASON = /^(ft:)?(gpt-[34]|chatgpt-)|-chat(-|$)/;
 const KNOWN_TO_REASON = /^(ft:)?(o\d|gpt-([5-9]|\d\d)|codex-)/;
 
 /** The API refuses a lower limit. */
-const SMALLEST_OUTPUT_LIMIT = 16;
+const MIN_OUTPUT_TOKENS = 16;
 
 /** The efforts that some models refuse, each with the nearest that they take. The first match counts. */
 const NEAREST_EFFORTS: readonly [RegExp, Partial<Record<Effort, ReasoningEffort>>][] = [
@@ -48,8 +48,8 @@ function reasoningOf(
 ): Reasoning | undefined {
   const summary = summaries === false ? undefined : "auto";
   if (thinking === null) return renderer === 1 ? undefined : summary && { summary };
-  const asked = asEffort(thinking);
-  const effort = NEAREST_EFFORTS.find(([models]) => models.test(name))?.[1][asked] ?? asked;
+  const requested = asEffort(thinking);
+  const effort = NEAREST_EFFORTS.find(([models]) => models.test(name))?.[1][requested] ?? requested;
   return effort === "none" ? { effort } : { effort, summary };
 }
 
@@ -72,8 +72,7 @@ function parameters(head: RequestHead, target: EncoderTarget): Omit<ResponseCrea
     prompt_cache_key: head.wire?.cache_key,
     include: reasons ? ["reasoning.encrypted_content"] : undefined,
     reasoning: reasons ? reasoningOf(head, target) : undefined,
-    max_output_tokens:
-      maxOutputTokens === null ? undefined : Math.max(maxOutputTokens, SMALLEST_OUTPUT_LIMIT),
+    max_output_tokens: maxOutputTokens === null ? undefined : Math.max(maxOutputTokens, MIN_OUTPUT_TOKENS),
     instructions: isBlank(head.system) ? undefined : head.system,
     tools: tools.length > 0 ? tools : undefined,
   };
@@ -90,7 +89,7 @@ function assistantItems(head: RequestHead, entry: AssistantEntry): object[] {
   let phase: unknown;
   for (const part of entry.parts) {
     if (part.type === "thinking") {
-      const block = returnable(head, entry, part);
+      const block = replayableThinking(head, entry, part);
       if (block?.type === "reasoning") reasoning.push(block);
       phase = block?.phase;
     } else if (part.type === "tool_call") {
@@ -107,8 +106,8 @@ function assistantItems(head: RequestHead, entry: AssistantEntry): object[] {
 }
 
 function resultItem({ callId, text, images }: CallResult): ResponseInputItem {
-  const pictures = images?.map((image) => ({ type: "input_image" as const, image_url: dataUrl(image) }));
-  const output = pictures === undefined ? text : [{ type: "input_text" as const, text }, ...pictures];
+  const imageItems = images?.map((image) => ({ type: "input_image" as const, image_url: dataUrl(image) }));
+  const output = imageItems === undefined ? text : [{ type: "input_text" as const, text }, ...imageItems];
   return { type: "function_call_output", call_id: callId, output };
 }
 

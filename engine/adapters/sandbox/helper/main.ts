@@ -3,12 +3,12 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { messageOf } from "../../../base/errors.ts";
 import { Linux, PRCTL } from "../linux.ts";
-import type { Order, Reply, Setup } from "../protocol.ts";
+import type { HelperReply, HelperRequest, HelperSetup } from "../protocol.ts";
 import { forwardToProxy } from "./forward.ts";
 import { restrict } from "./restrict.ts";
-import { Runner } from "./runner.ts";
+import { RequestRunner } from "./runner.ts";
 
-function reply(message: Reply): void {
+function reply(message: HelperReply): void {
   process.stdout.write(`${JSON.stringify(message)}\n`);
 }
 
@@ -19,25 +19,25 @@ function tryTo(make: () => void): void {
   } catch {}
 }
 
-function setUp(setup: Setup): Runner {
+function setUp(setup: HelperSetup): RequestRunner {
   if (setup.restrictions !== null) restrict(setup.restrictions);
   for (const folder of setup.folders) tryTo(() => mkdirSync(folder, { recursive: true }));
   for (const { at, to } of setup.links) tryTo(() => symlinkSync(to, at));
   const ready = (): void => reply({ type: "ready" });
   if (setup.proxy === null) ready();
   else forwardToProxy(setup.proxy, ready);
-  return new Runner(setup, reply);
+  return new RequestRunner(setup, reply);
 }
 
 function serve(): void {
   // `pkill node` must not find it, and SIGUSR1 must not open Node's inspector.
   process.title = "lawful-sandbox";
   for (const signal of ["SIGUSR1", "SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => {});
-  let runner: Runner | undefined;
+  let runner: RequestRunner | undefined;
   createInterface({ input: process.stdin })
     .on("line", (line) => {
-      if (runner === undefined) runner = setUp(JSON.parse(line) as Setup);
-      else runner.take(JSON.parse(line) as Order);
+      if (runner === undefined) runner = setUp(JSON.parse(line) as HelperSetup);
+      else runner.handle(JSON.parse(line) as HelperRequest);
     })
     .on("close", () => process.exit());
 }

@@ -1,7 +1,7 @@
 // Confines the calling thread, and so every process that it starts.
 import { closeSync, fstatSync, lstatSync, openSync, readdirSync, readlinkSync } from "node:fs";
 import { RLIMIT_LOCKS, SANDBOX_LOCK_LIMIT } from "../../process/limit-mark.ts";
-import { ROOT_KEEPS } from "../capabilities.ts";
+import { ROOT_CAPABILITIES } from "../capabilities.ts";
 import { LANDLOCK, Linux, PRCTL } from "../linux.ts";
 import type { Grant, Restrictions } from "../protocol.ts";
 import { seccompFilter } from "./seccomp.ts";
@@ -15,13 +15,13 @@ const CAPABILITY_VERSION_3 = 0x20080522;
 const [EXECUTE, WRITE_FILE, READ_FILE, READ_DIR] = [1 << 0, 1 << 1, 1 << 2, 1 << 3];
 const [MAKE_CHAR, MAKE_BLOCK] = [1 << 6, 1 << 11];
 const [REFER, TRUNCATE, RESOLVE_UNIX] = [1 << 13, 1 << 14, 1 << 16];
-const OF_FIRST_ABI = REFER - 1;
-const OF_FILES = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE | RESOLVE_UNIX;
+const ABI_1_RIGHTS = REFER - 1;
+const FILE_RIGHTS = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE | RESOLVE_UNIX;
 const [SCOPE_ABSTRACT_SOCKETS, SCOPE_SIGNALS] = [1, 2];
 
 const RIGHTS: Record<Grant["access"], number> = {
   read: EXECUTE | READ_FILE,
-  write: (OF_FIRST_ABI | REFER | TRUNCATE) & ~(MAKE_CHAR | MAKE_BLOCK),
+  write: (ABI_1_RIGHTS | REFER | TRUNCATE) & ~(MAKE_CHAR | MAKE_BLOCK),
   use: READ_FILE | WRITE_FILE,
   connect: RESOLVE_UNIX,
 };
@@ -31,7 +31,7 @@ function handledRights({ landlock, isInNamespaces }: Restrictions): number {
   const sockets = landlock?.namedSockets ? RESOLVE_UNIX | REFER : 0;
   if (isInNamespaces) return sockets;
   const renames = landlock?.renames ? REFER : 0;
-  return OF_FIRST_ABI | renames | (landlock?.truncation ? TRUNCATE : 0) | sockets;
+  return ABI_1_RIGHTS | renames | (landlock?.truncation ? TRUNCATE : 0) | sockets;
 }
 
 function grant(linux: Linux, ruleset: number, path: string, rights: number): void {
@@ -43,7 +43,7 @@ function grant(linux: Linux, ruleset: number, path: string, rights: number): voi
     return;
   }
   try {
-    const allowed = fstatSync(descriptor).isDirectory() ? rights : rights & OF_FILES;
+    const allowed = fstatSync(descriptor).isDirectory() ? rights : rights & FILE_RIGHTS;
     // The plan names real paths, so any other was put there since.
     if (allowed === 0 || readlinkSync(`/proc/self/fd/${descriptor}`) !== path) return;
     const rule = Buffer.alloc(12);
@@ -77,18 +77,18 @@ function dropCapabilities(linux: Linux): void {
   // Effective, permitted and inheritable, for the low 32 capabilities and then for the rest.
   const sets = new Uint32Array(6);
   linux.call("capget", header, Buffer.from(sets.buffer));
-  const kept = Object.values(ROOT_KEEPS).reduce<number>((mask, number) => mask | (1 << number), 0);
+  const kept = Object.values(ROOT_CAPABILITIES).reduce<number>((mask, number) => mask | (1 << number), 0);
   linux.call("capset", header, Buffer.from(sets.map((set, index) => (index < 3 ? set & kept : 0)).buffer));
 }
 
-function applySeccomp(linux: Linux, { blocksNetwork, shielded }: Restrictions): void {
-  const filter = seccompFilter(blocksNetwork, shielded);
+function applySeccomp(linux: Linux, { blocksNetwork, protectedPids }: Restrictions): void {
+  const filter = seccompFilter(blocksNetwork, protectedPids);
   const program = BigUint64Array.of(BigInt(filter.length / 8), linux.addressOf(filter));
   linux.prctl(PRCTL.setSeccomp, SECCOMP_MODE_FILTER, Buffer.from(program.buffer));
 }
 
 /** Whatever started the engine may have left some open, and an open file is past every check. */
-function keepDescriptorsFromCommands(linux: Linux): void {
+function closeDescriptorsOnExec(linux: Linux): void {
   const open = readdirSync("/proc/self/fd").filter((name) =>
     lstatSync(`/proc/self/fd/${name}`, { throwIfNoEntry: false }),
   );
@@ -107,10 +107,10 @@ export function restrict(restrictions: Restrictions): void {
   const linux = new Linux();
   linux.prctl(PRCTL.setNoNewPrivileges, 1);
   markAsSandboxed(linux);
-  keepDescriptorsFromCommands(linux);
+  closeDescriptorsOnExec(linux);
   applyLandlock(linux, restrictions);
   if (!restrictions.isInNamespaces) dropCapabilities(linux);
-  if (restrictions.blocksNetwork || restrictions.shielded.length > 0) applySeccomp(linux, restrictions);
+  if (restrictions.blocksNetwork || restrictions.protectedPids.length > 0) applySeccomp(linux, restrictions);
   // Node's other threads are not confined, so no command may trace this process or open its descriptors.
   linux.prctl(PRCTL.setDumpable, 0);
 }

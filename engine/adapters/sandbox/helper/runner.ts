@@ -8,12 +8,12 @@ import { HostShell } from "../../process/host-shell.ts";
 import { newLimitMark, spawnMarked } from "../../process/limit-mark.ts";
 import { ProcessTree } from "../../process/process-tree.ts";
 import { MARKER } from "../../process/watchdog.ts";
-import type { Order, Reply, Setup } from "../protocol.ts";
+import type { HelperReply, HelperRequest, HelperSetup } from "../protocol.ts";
 
-type OrderOf<Type> = Extract<Order, { type: Type }>;
+type RequestOf<Type> = Extract<HelperRequest, { type: Type }>;
 type Signals = Record<"stop" | "kill", AbortController>;
 
-const NO_END: CommandEnd = { code: null, signal: null, leftovers: [] };
+const NO_EXIT: CommandEnd = { code: null, signal: null, leftovers: [] };
 
 /** The sandbox as a whole ends with the engine. */
 const NO_WATCHDOG = { guard: async (): Promise<void> => {}, unguard: (): void => {} };
@@ -23,27 +23,27 @@ function openPipe(file: string, mode: number): number {
   return openSync(file, mode | constants.O_NONBLOCK);
 }
 
-export class Runner {
-  readonly #setup: Setup;
-  readonly #reply: (reply: Reply) => void;
+export class RequestRunner {
+  readonly #setup: HelperSetup;
+  readonly #reply: (reply: HelperReply) => void;
   readonly #shell: HostShell;
   readonly #running = new Map<number, Signals>();
 
-  constructor(setup: Setup, reply: (reply: Reply) => void) {
+  constructor(setup: HelperSetup, reply: (reply: HelperReply) => void) {
     this.#setup = setup;
     this.#reply = reply;
     this.#shell = new HostShell(setup, NO_WATCHDOG);
   }
 
-  take(order: Order): void {
-    const { id } = order;
-    if (order.type === "stop" || order.type === "kill") {
-      this.#running.get(id)?.[order.type].abort();
+  handle(request: HelperRequest): void {
+    const { id } = request;
+    if (request.type === "stop" || request.type === "kill") {
+      this.#running.get(id)?.[request.type].abort();
       return;
     }
     const signals = { stop: new AbortController(), kill: new AbortController() };
     this.#running.set(id, signals);
-    this.#carryOut(order, signals)
+    this.#execute(request, signals)
       .then(
         (end) => this.#reply({ type: "ended", id, end }),
         (error) => this.#reply({ type: "failed", id, message: messageOf(error) }),
@@ -51,18 +51,18 @@ export class Runner {
       .finally(() => this.#running.delete(id));
   }
 
-  async #carryOut(order: Order, { stop, kill }: Signals): Promise<CommandEnd> {
-    if (order.type === "spawn") return this.#spawn(order, kill.signal);
-    if (order.type === "run") {
-      const pipe = { writeEnd: openPipe(order.output, constants.O_WRONLY), finish() {}, close() {} };
-      return this.#shell.run({ text: order.text, stop: stop.signal, force: kill.signal }, pipe);
+  async #execute(request: HelperRequest, { stop, kill }: Signals): Promise<CommandEnd> {
+    if (request.type === "spawn") return this.#spawn(request, kill.signal);
+    if (request.type === "run") {
+      const pipe = { writeEnd: openPipe(request.output, constants.O_WRONLY), finish() {}, close() {} };
+      return this.#shell.run({ text: request.text, stop: stop.signal, force: kill.signal }, pipe);
     }
     await this.#shell.endLeftovers(kill.signal);
-    return NO_END;
+    return NO_EXIT;
   }
 
   /** Whatever the program started is killed when it ends. */
-  async #spawn({ id, argv, env, stdio: pipes }: OrderOf<"spawn">, kill: AbortSignal): Promise<CommandEnd> {
+  async #spawn({ id, argv, env, stdio: pipes }: RequestOf<"spawn">, kill: AbortSignal): Promise<CommandEnd> {
     const { cwd } = this.#setup;
     const [program = "", ...args] = argv;
     const mark = `program-${id}`;
@@ -79,10 +79,10 @@ export class Runner {
     const child = spawnMarked(limitMark, () => spawn(program, args, options));
     for (const descriptor of stdio) closeSync(descriptor);
     if (child.pid === undefined) throw (await once(child, "error"))[0];
-    const family = new ProcessTree(child.pid, `${MARKER}=${mark}`, limitMark);
-    kill.addEventListener("abort", () => family.signal("SIGKILL"));
+    const tree = new ProcessTree(child.pid, `${MARKER}=${mark}`, limitMark);
+    kill.addEventListener("abort", () => tree.signal("SIGKILL"));
     const [code, signal] = (await once(child, "exit")) as [number | null, NodeJS.Signals | null];
-    await family.ended(AbortSignal.abort());
+    await tree.ended(AbortSignal.abort());
     return { code, signal, leftovers: [] };
   }
 }

@@ -32,7 +32,7 @@ export function canFilter(): boolean {
 }
 
 /** The instructions, eight bytes each. */
-export function seccompFilter(blocksNetwork: boolean, shielded: readonly number[]): Buffer {
+export function seccompFilter(blocksNetwork: boolean, protectedPids: readonly number[]): Buffer {
   const architecture = ARCHITECTURES[process.arch];
   if (architecture === undefined) throw new Error(`there is no seccomp filter for ${process.arch}`);
   const { ENETUNREACH, ENOSYS, EPERM } = constants.errno;
@@ -42,7 +42,7 @@ export function seccompFilter(blocksNetwork: boolean, shielded: readonly number[
     ...ifEqual(IO_URING_SETUP, fail(ENOSYS)),
     ...ifEqual(architecture.socket, load(FIRST_ARGUMENT), ...localOnly, fail(ENETUNREACH)),
   ];
-  const refusals = shielded.flatMap((pid) => ifEqual(pid, fail(EPERM)));
+  const refusals = protectedPids.flatMap((pid) => ifEqual(pid, fail(EPERM)));
   const program = [
     load(ARCHITECTURE),
     ...unlessEqual(architecture.audit, foreign),

@@ -2,8 +2,8 @@
 
 import * as z from "zod";
 import type { RequestFieldSetting } from "../../../../model/permissions/setting-trust.ts";
+import { checkModelAllowed } from "../../../adapters/providers/allowed-models.ts";
 import { parseModelName } from "../../../adapters/providers/model-name.ts";
-import { checkOpen } from "../../../adapters/providers/open-models.ts";
 import { badInput } from "../../../base/errors.ts";
 import { checkedLayer, type Layer } from "../../../base/settings/check.ts";
 import { valueAt } from "../../../base/settings/keys.ts";
@@ -30,7 +30,7 @@ function permitted(model: string, server: Layer): string {
   const unscripted = (names: unknown): string[] =>
     ([names ?? []].flat() as string[]).filter((name) => !name.startsWith("script/"));
   const open = { inUse: unscripted(server.model), listed: unscripted(valueAt(server, "children.models")) };
-  checkOpen(model, open, "server");
+  checkModelAllowed(model, open, "server");
   parseModelName(model, server.providers as Providers | undefined);
   return model;
 }

@@ -13,7 +13,7 @@ import {
   nextLockStep,
   sweepVerdict,
 } from "../../../../model/python/kernel-lock.ts";
-import { ownerNamed, ownName } from "../../../adapters/process/lock-owner.ts";
+import { lockOwnerStatus, ownProcessName } from "../../../adapters/process/lock-owner.ts";
 import { codeOf } from "../../../base/errors.ts";
 
 const POLL_MS = 40;
@@ -35,7 +35,7 @@ function entriesBeside(lock: string): (LockFolderEntry & { file: string })[] {
     return {
       file,
       kind: kind === "candidate" || kind === "stale" ? kind : "other",
-      owner: ownerNamed(owner),
+      owner: lockOwnerStatus(owner),
     };
   });
 }
@@ -53,7 +53,7 @@ function readLock(lock: string): (FoundLock & { identity: string }) | null {
     const ageMs = Math.floor(Date.now() - stat.mtimeMs);
     return {
       identity: `${stat.ino} ${stat.mtimeMs} ${text}`,
-      owner: ownerNamed(text.trim()),
+      owner: lockOwnerStatus(text.trim()),
       ageMs: ageMs >= 0 ? ageMs : null,
     };
   } catch (error) {
@@ -63,7 +63,7 @@ function readLock(lock: string): (FoundLock & { identity: string }) | null {
 }
 
 function attempt(lock: string): "held" | "cleared" | "taken" {
-  const name = `${ownName()}-${randomUUID()}`;
+  const name = `${ownProcessName()}-${randomUUID()}`;
   const [candidate, aside] = [`${lock}.candidate-${name}`, `${lock}.stale-${name}`];
   const create = (file: string, text: string): void =>
     writeFileSync(file, text, { flag: "wx", mode: privateMode("file") });
@@ -83,7 +83,7 @@ function attempt(lock: string): "held" | "cleared" | "taken" {
       );
       return !hasCompetitor && readLock(lock)?.identity === judged;
     }
-    if (step === "write_candidate") create(candidate, `${ownName()}\n`);
+    if (step === "write_candidate") create(candidate, `${ownProcessName()}\n`);
     else if (step === "claim") create(aside, "");
     else if (step === "link") {
       linkSync(candidate, lock);

@@ -4,7 +4,7 @@ import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import path from "node:path";
 import * as z from "zod";
-import { ownerNamed, ownName } from "../../../adapters/process/lock-owner.ts";
+import { lockOwnerStatus, ownProcessName } from "../../../adapters/process/lock-owner.ts";
 import { codeOf } from "../../../base/errors.ts";
 import { isProgram } from "../../../base/find-program.ts";
 import { makePrivateFile, makePrivateFolder } from "../../../base/home.ts";
@@ -72,7 +72,7 @@ export function removeVenv(venv: string): Promise<void> {
 
 function pinsOf(venv: string, state: "alive" | "gone"): string[] {
   return readdirSync(venv).filter(
-    (name) => name.startsWith(PIN_PREFIX) && ownerNamed(name.slice(PIN_PREFIX.length)) === state,
+    (name) => name.startsWith(PIN_PREFIX) && lockOwnerStatus(name.slice(PIN_PREFIX.length)) === state,
   );
 }
 
@@ -87,7 +87,7 @@ function isInUse(venv: string): boolean {
 export function pinVenv(venv: string): boolean {
   try {
     for (const name of pinsOf(venv, "gone")) rmSync(path.join(venv, name), { force: true });
-    makePrivateFile(path.join(venv, `${PIN_PREFIX}${ownName()}`));
+    makePrivateFile(path.join(venv, `${PIN_PREFIX}${ownProcessName()}`));
   } catch (error) {
     if (codeOf(error) !== "ENOENT") throw error;
   }

@@ -1,6 +1,6 @@
 // Recognises dependency and cache folders, which a tool can recreate and so are not merged back.
 import { existsSync } from "node:fs";
-import { onDisk } from "../../../adapters/disk/snapshot.ts";
+import { toRawPath } from "../../../adapters/disk/snapshot.ts";
 import { entryName } from "./paths.ts";
 
 const DEPENDENCIES = [
@@ -45,6 +45,6 @@ const MARKERS = ["CACHEDIR.TAG", "pyvenv.cfg"];
 /** `folder` is a whole path, and ends in "/". */
 export function isDependencyOrCache(folder: string): boolean {
   return (
-    NAMES.has(entryName(folder).slice(0, -1)) || MARKERS.some((name) => existsSync(onDisk(folder + name)))
+    NAMES.has(entryName(folder).slice(0, -1)) || MARKERS.some((name) => existsSync(toRawPath(folder + name)))
   );
 }

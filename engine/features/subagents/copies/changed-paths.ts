@@ -1,6 +1,6 @@
 // Finds the paths of a working copy that may have changed, from file metadata alone.
 import { lstatSync } from "node:fs";
-import { onDisk } from "../../../adapters/disk/snapshot.ts";
+import { toRawPath } from "../../../adapters/disk/snapshot.ts";
 import { listTree } from "./listing.ts";
 import { FOLDER_STAMP, type Manifest, stampOf } from "./manifest.ts";
 import { folderOf } from "./paths.ts";
@@ -32,7 +32,7 @@ export async function changedPaths(
     await pause();
     gone.delete(file);
     inUse.add(folderOf(file));
-    if (stampOf(lstatSync(onDisk(root + file))) !== manifest.stamps.get(file)) touched.push(file);
+    if (stampOf(lstatSync(toRawPath(root + file))) !== manifest.stamps.get(file)) touched.push(file);
   }
   for (const folder of folders) {
     gone.delete(folder);

@@ -2,9 +2,9 @@
 // is synchronous, and runs in a worker thread.
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import { isGone } from "../../../adapters/disk/disk.ts";
-import { onDisk, toText } from "../../../adapters/disk/snapshot.ts";
-import { ownPath } from "../../../adapters/process/own-path.ts";
+import { isMissingFileError } from "../../../adapters/disk/disk.ts";
+import { toRawPath, toText } from "../../../adapters/disk/snapshot.ts";
+import { systemFirstPath } from "../../../adapters/process/system-path.ts";
 import { codeOf } from "../../../base/errors.ts";
 import { descriptorPath, openFolder, openToRead, withFolder } from "./folder-handle.ts";
 import { stampOf } from "./manifest.ts";
@@ -34,13 +34,14 @@ export function unlessGone<Result>(read: () => Result): Result | undefined {
   try {
     return read();
   } catch (error) {
-    if (isGone(error) || codeOf(error) === "ELOOP" || codeOf(error) === "EINVAL") return undefined;
+    if (isMissingFileError(error) || codeOf(error) === "ELOOP" || codeOf(error) === "EINVAL")
+      return undefined;
     throw error;
   }
 }
 
 function writeNew(fullPath: string, content: Buffer, mode: number): void {
-  const descriptor = fs.openSync(onDisk(fullPath), "wx", mode);
+  const descriptor = fs.openSync(toRawPath(fullPath), "wx", mode);
   try {
     fs.writeFileSync(descriptor, content);
     // The umask may have taken bits away.
@@ -69,7 +70,7 @@ export class Copier {
             const method = this.#copyEntry(from.at(entryName(file)), file);
             if (method === "copied") copied.uncloned++;
             if (method !== "skipped")
-              copied.stamps.push([file, stampOf(fs.lstatSync(onDisk(this.#job.work + file)))]);
+              copied.stamps.push([file, stampOf(fs.lstatSync(toRawPath(this.#job.work + file)))]);
           } catch (error) {
             throw errorAtPath(file, error);
           }
@@ -80,7 +81,7 @@ export class Copier {
   }
 
   #copyEntry(fullPath: string, file: string): CopyMethod {
-    const stats = unlessGone(() => fs.lstatSync(onDisk(fullPath)));
+    const stats = unlessGone(() => fs.lstatSync(toRawPath(fullPath)));
     if (stats?.isSymbolicLink()) return this.#copyLink(fullPath, file);
     if (!stats?.isFile()) return "skipped";
     if (this.#job.databases.has(file)) return this.#copyDatabase(file);
@@ -95,9 +96,9 @@ export class Copier {
   }
 
   #copyLink(fullPath: string, file: string): CopyMethod {
-    const target = unlessGone(() => fs.readlinkSync(onDisk(fullPath), "buffer"));
+    const target = unlessGone(() => fs.readlinkSync(toRawPath(fullPath), "buffer"));
     if (target === undefined) return "skipped";
-    for (const root of [this.#job.base, this.#job.work]) fs.symlinkSync(target, onDisk(root + file));
+    for (const root of [this.#job.base, this.#job.work]) fs.symlinkSync(target, toRawPath(root + file));
     return "linked";
   }
 
@@ -120,34 +121,37 @@ export class Copier {
   #copyDatabase(file: string): CopyMethod {
     const [from, to] = [this.#job.source + file, this.#job.base + file];
     try {
-      execFileSync("cp", ["-RPp", toText(from), toText(to)], { env: { PATH: ownPath() }, stdio: "pipe" });
+      execFileSync("cp", ["-RPp", toText(from), toText(to)], {
+        env: { PATH: systemFirstPath() },
+        stdio: "pipe",
+      });
     } catch (error) {
-      if (!fs.existsSync(onDisk(from))) return "skipped";
+      if (!fs.existsSync(toRawPath(from))) return "skipped";
       throw error;
     }
-    if (!fs.lstatSync(onDisk(to)).isFile()) throw new Error("it was replaced while it was being copied");
+    if (!fs.lstatSync(toRawPath(to)).isFile()) throw new Error("it was replaced while it was being copied");
     this.#baseToWork(file);
     return "copied";
   }
 
   #baseToWork(file: string): CopyMethod {
     const base = this.#job.base + file;
-    const { mode } = fs.lstatSync(onDisk(base));
+    const { mode } = fs.lstatSync(toRawPath(base));
     // The copy may have another owner, whose rights a set-user-ID bit would give away.
-    if (mode & 0o7000) fs.chmodSync(onDisk(base), mode & 0o777);
+    if (mode & 0o7000) fs.chmodSync(toRawPath(base), mode & 0o777);
     return this.#duplicate(base, this.#job.work + file, "base");
   }
 
   #duplicate(from: string, to: string, device: number | "base"): CopyMethod {
     if (!this.#cannotClone.has(device)) {
       try {
-        fs.copyFileSync(onDisk(from), onDisk(to), COPYFILE_EXCL | COPYFILE_FICLONE_FORCE);
+        fs.copyFileSync(toRawPath(from), toRawPath(to), COPYFILE_EXCL | COPYFILE_FICLONE_FORCE);
         return "cloned";
       } catch (error) {
         if (CANNOT_CLONE.includes(codeOf(error) ?? "")) this.#cannotClone.add(device);
       }
     }
-    fs.copyFileSync(onDisk(from), onDisk(to), COPYFILE_EXCL);
+    fs.copyFileSync(toRawPath(from), toRawPath(to), COPYFILE_EXCL);
     return "copied";
   }
 }

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { promisify } from "node:util";
-import { onDisk } from "../../../adapters/disk/snapshot.ts";
+import { toRawPath } from "../../../adapters/disk/snapshot.ts";
 import { descriptorPath } from "./folder-handle.ts";
 import { isExecutable } from "./path-state.ts";
 
@@ -15,7 +15,7 @@ function modeFor(child: fs.Stats, replaced: fs.Stats | undefined): number {
 }
 
 export function folderModeFor(childFolder: string): number {
-  return (fs.lstatSync(onDisk(childFolder)).mode & 0o777) | 0o700;
+  return (fs.lstatSync(toRawPath(childFolder)).mode & 0o777) | 0o700;
 }
 
 function keepOwner(descriptor: number, { uid, gid }: fs.Stats): void {
@@ -28,13 +28,18 @@ function keepOwner(descriptor: number, { uid, gid }: fs.Stats): void {
 
 /** Nothing may be at `target`. `replaced` is the entry that it will be renamed over. A file is synced. */
 export async function copyEntry(from: string, target: string, replaced?: fs.Stats): Promise<void> {
-  const stats = fs.lstatSync(onDisk(from));
-  if (stats.isDirectory()) return fs.mkdirSync(onDisk(target), folderModeFor(from));
-  if (stats.isSymbolicLink()) return fs.symlinkSync(fs.readlinkSync(onDisk(from), "buffer"), onDisk(target));
+  const stats = fs.lstatSync(toRawPath(from));
+  if (stats.isDirectory()) return fs.mkdirSync(toRawPath(target), folderModeFor(from));
+  if (stats.isSymbolicLink())
+    return fs.symlinkSync(fs.readlinkSync(toRawPath(from), "buffer"), toRawPath(target));
 
-  const descriptor = fs.openSync(onDisk(target), "wx", 0o600);
+  const descriptor = fs.openSync(toRawPath(target), "wx", 0o600);
   try {
-    await copyFile(onDisk(from), onDisk(descriptorPath(descriptor, target)), fs.constants.COPYFILE_FICLONE);
+    await copyFile(
+      toRawPath(from),
+      toRawPath(descriptorPath(descriptor, target)),
+      fs.constants.COPYFILE_FICLONE,
+    );
     fs.fchmodSync(descriptor, modeFor(stats, replaced));
     if (replaced?.isFile()) keepOwner(descriptor, replaced);
     await promisify(fs.fsync)(descriptor);

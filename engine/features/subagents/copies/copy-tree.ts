@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { chmodSync, lstatSync, mkdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { Worker } from "node:worker_threads";
-import { onDisk } from "../../../adapters/disk/snapshot.ts";
+import { toRawPath } from "../../../adapters/disk/snapshot.ts";
 import { packageUrl } from "../../../base/package.ts";
 import { type CopiedBatch, type CopyJob, unlessGone } from "./copier.ts";
 import type { CopyStats } from "./layout.ts";
@@ -19,10 +19,10 @@ const FILES_PER_BATCH = 128;
 type Roots = Omit<CopyJob, "databases">;
 
 function makeFolder({ source, base, work }: Roots, folder: string): void {
-  const stats = unlessGone(() => lstatSync(onDisk(source + folder)));
-  mkdirSync(onDisk(base + folder), 0o700);
-  mkdirSync(onDisk(work + folder), 0o700);
-  if (stats?.isDirectory()) chmodSync(onDisk(work + folder), (stats.mode & 0o777) | 0o700);
+  const stats = unlessGone(() => lstatSync(toRawPath(source + folder)));
+  mkdirSync(toRawPath(base + folder), 0o700);
+  mkdirSync(toRawPath(work + folder), 0o700);
+  if (stats?.isDirectory()) chmodSync(toRawPath(work + folder), (stats.mode & 0o777) | 0o700);
 }
 
 /** When it returns or throws, no thread writes any more. */

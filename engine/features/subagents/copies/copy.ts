@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { privateMode } from "../../../../model/hosting/access.ts";
 import { toBytes, toText } from "../../../adapters/disk/snapshot.ts";
-import { ownPath } from "../../../adapters/process/own-path.ts";
+import { systemFirstPath } from "../../../adapters/process/system-path.ts";
 import { messageOf } from "../../../base/errors.ts";
 import { makePrivateFolder } from "../../../base/home.ts";
 import { copyTree } from "./copy-tree.ts";
@@ -50,7 +50,7 @@ function withMergedPaths(given: Manifest | null, { mergedPaths = [] }: CopyLocat
  * cheaper than one per file. Without a `sync` program, the copy is still made.
  */
 async function flush(folder: string, signal: AbortSignal): Promise<void> {
-  const options = { env: { PATH: ownPath() }, signal, timeout: FLUSH_LIMIT_MS };
+  const options = { env: { PATH: systemFirstPath() }, signal, timeout: FLUSH_LIMIT_MS };
   await promisify(execFile)("sync", ["-f", folder], options).catch(() => signal.throwIfAborted());
 }
 

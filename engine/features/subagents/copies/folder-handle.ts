@@ -1,7 +1,7 @@
 // Opens a folder without following symlinks, and keeps it open while its entries are used.
 import { closeSync, constants, existsSync, fsync, mkdirSync, openSync } from "node:fs";
 import { promisify } from "node:util";
-import { onDisk } from "../../../adapters/disk/snapshot.ts";
+import { toRawPath } from "../../../adapters/disk/snapshot.ts";
 import { codeOf } from "../../../base/errors.ts";
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
@@ -19,7 +19,7 @@ export function descriptorPath(descriptor: number, fullPath: string): string {
 
 /** Follows no link at the end, and does not wait for a FIFO. */
 export function openToRead(fullPath: string): number {
-  return openSync(onDisk(fullPath), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  return openSync(toRawPath(fullPath), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
 }
 
 export async function syncToDisk(fullPath: string): Promise<void> {
@@ -39,7 +39,7 @@ export class FolderHandle {
   readonly #path: string;
 
   constructor(fullPath: string) {
-    this.#descriptor = openSync(onDisk(fullPath), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    this.#descriptor = openSync(toRawPath(fullPath), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     this.#path = descriptorPath(this.#descriptor, fullPath);
   }
 
@@ -78,7 +78,7 @@ export function openFolder(
     try {
       let inner = openOne(above.at(name));
       if (inner === "absent" && modeOf !== undefined) {
-        mkdirSync(onDisk(above.at(name)), modeOf(reached));
+        mkdirSync(toRawPath(above.at(name)), modeOf(reached));
         inner = openOne(above.at(name));
       }
       if (typeof inner === "string") return inner;

@@ -3,8 +3,8 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { promisify } from "node:util";
-import { onDisk, toText } from "../../../adapters/disk/snapshot.ts";
-import { ownPath } from "../../../adapters/process/own-path.ts";
+import { toRawPath, toText } from "../../../adapters/disk/snapshot.ts";
+import { systemFirstPath } from "../../../adapters/process/system-path.ts";
 import { folderOf, foldersAbove } from "./paths.ts";
 
 const TIME_LIMIT_MS = 60_000;
@@ -22,7 +22,7 @@ async function git(top: string, folder: string, args: string[], signal: AbortSig
   const { HOME, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL } = process.env;
   const env = {
     ...{ HOME, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL },
-    PATH: ownPath(),
+    PATH: systemFirstPath(),
     GIT_WORK_TREE: toText(top),
     GIT_CEILING_DIRECTORIES: toText(folderOf(top)),
     GIT_OPTIONAL_LOCKS: "0",
@@ -49,7 +49,7 @@ async function git(top: string, folder: string, args: string[], signal: AbortSig
 }
 
 export function isRepository(folder: string): boolean {
-  return existsSync(onDisk(`${folder}.git`));
+  return existsSync(toRawPath(`${folder}.git`));
 }
 
 /** The enclosing repository. For a folder inside the engine's home, one around the home does not count. */

@@ -1,8 +1,13 @@
 // Lists the entries of a tree that are copied or merged back. Only entries found on disk are listed.
 import { lstatSync } from "node:fs";
-import { contentOf, type Entry, entriesOf, isGone } from "../../../adapters/disk/disk.ts";
+import {
+  contentOf,
+  type DirectoryEntry,
+  entriesOf,
+  isMissingFileError,
+} from "../../../adapters/disk/disk.ts";
 import { IgnoreRules } from "../../../adapters/disk/ignore-rules.ts";
-import { onDisk } from "../../../adapters/disk/snapshot.ts";
+import { toRawPath } from "../../../adapters/disk/snapshot.ts";
 import { isDependencyOrCache } from "./caches.ts";
 import { type GitList, isRepository } from "./git.ts";
 import type { Manifest } from "./manifest.ts";
@@ -66,22 +71,22 @@ class Lister {
     return { rules: new IgnoreRules(), byGit: listTree?.isComplete ?? false };
   }
 
-  async #entriesIn(folder: string): Promise<Entry[]> {
-    const entries: Entry[] = [];
+  async #entriesIn(folder: string): Promise<DirectoryEntry[]> {
+    const entries: DirectoryEntry[] = [];
     try {
       for (const entry of entriesOf(this.#options.root + folder)) {
         if (entries.push(entry) % 256 === 0) await this.#options.pause();
         if (entries.length > MAX_NAMES_IN_FOLDER) throw new Error("it holds over 1,000,000 names");
       }
     } catch (error) {
-      if (!isGone(error)) throw errorAtPath(folder, error);
+      if (!isMissingFileError(error)) throw errorAtPath(folder, error);
     }
     return entries;
   }
 
   #ignoreText(folder: string): string | undefined {
     const file = `${this.#options.root}${folder}.gitignore`;
-    const stats = lstatSync(onDisk(file), { throwIfNoEntry: false });
+    const stats = lstatSync(toRawPath(file), { throwIfNoEntry: false });
     if (!stats?.isFile()) return undefined;
     if (stats.size > MAX_IGNORE_BYTES) throw errorAtPath(`${folder}.gitignore`, "it is over 1 MiB");
     return contentOf(file, stats.size)?.toString();
@@ -126,7 +131,7 @@ class Lister {
     if (isKnown || entries.length === 0 || count() > before) this.#add("folders", entry);
   }
 
-  async walk(folder: string, outer: Scope, found?: Entry[]): Promise<void> {
+  async walk(folder: string, outer: Scope, found?: DirectoryEntry[]): Promise<void> {
     const entries = found ?? (await this.#entriesIn(folder));
     const text = entries.some(({ name }) => name === ".gitignore") ? this.#ignoreText(folder) : undefined;
     const scope = { ...outer, rules: outer.rules.inside(folder, text) };

@@ -9,7 +9,7 @@ import {
   sameEntry,
   type TreeEntry,
 } from "../../../../model/subagents/merge.ts";
-import { onDisk, toText } from "../../../adapters/disk/snapshot.ts";
+import { toRawPath, toText } from "../../../adapters/disk/snapshot.ts";
 import { codeOf } from "../../../base/errors.ts";
 import { copyEntry, folderModeFor } from "./copy-entry.ts";
 import { type FolderHandle, openFolder, syncToDisk, withFolder } from "./folder-handle.ts";
@@ -113,7 +113,7 @@ export class Merger {
 
   #removeStaged(folder: FolderHandle): void {
     const staged = folder.at(this.#trees.staging);
-    if (lstatIfExists(staged) !== undefined) fs.unlinkSync(onDisk(staged));
+    if (lstatIfExists(staged) !== undefined) fs.unlinkSync(toRawPath(staged));
   }
 
   #syncLater(root: string, file: string): void {
@@ -147,7 +147,7 @@ export class Merger {
 
   /** False if the entry is no longer the one that was seen, and so stays. Only an empty folder can be removed. */
   #clear(folder: FolderHandle, target: string, { stats }: PathState): boolean {
-    if (stats?.isDirectory()) fs.rmdirSync(onDisk(target));
+    if (stats?.isDirectory()) fs.rmdirSync(toRawPath(target));
     if (stats === undefined || stats.isDirectory()) return true;
     const isRemoved = this.#swapper.remove(folder.at(this.#trees.staging), target, stats);
     this.#removeStaged(folder);
@@ -175,7 +175,7 @@ export class Merger {
         if (child.kind !== "directory" && stats && !stats.isDirectory())
           return this.#swapper.replace(staged, target, stats);
         if (!this.#clear(folder, target, parent)) return false;
-        if (child.kind === "directory") fs.mkdirSync(onDisk(target), modeOf(file));
+        if (child.kind === "directory") fs.mkdirSync(toRawPath(target), modeOf(file));
         else this.#swapper.create(staged, target);
         return true;
       } finally {

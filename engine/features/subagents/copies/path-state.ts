@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { closeSync, fstatSync, lstatSync, readlinkSync, readSync, type Stats } from "node:fs";
 import type { TreeEntry } from "../../../../model/subagents/merge.ts";
 import { entriesOf } from "../../../adapters/disk/disk.ts";
-import { onDisk } from "../../../adapters/disk/snapshot.ts";
+import { toRawPath } from "../../../adapters/disk/snapshot.ts";
 import { openFolder, openToRead, withFolder } from "./folder-handle.ts";
 import { stampOf, waitForNextTick } from "./manifest.ts";
 import { entryName, folderOf } from "./paths.ts";
@@ -19,7 +19,7 @@ export interface PathState {
 }
 
 export function lstatIfExists(fullPath: string): Stats | undefined {
-  return lstatSync(onDisk(fullPath), { throwIfNoEntry: false });
+  return lstatSync(toRawPath(fullPath), { throwIfNoEntry: false });
 }
 
 export function isExecutable(mode: number): boolean {
@@ -76,7 +76,7 @@ export class PathReader {
     if (stats.isSymbolicLink())
       return {
         kind: "symlink",
-        version: this.#versionOf(`link ${readlinkSync(onDisk(fullPath), "latin1")}`),
+        version: this.#versionOf(`link ${readlinkSync(toRawPath(fullPath), "latin1")}`),
       };
     const version = this.#versionOf(await this.#digestOf(fullPath));
     return { kind: "file", version, executable: isExecutable(stats.mode) };

@@ -4,7 +4,7 @@ import { isUtf8 } from "node:buffer";
 import { hash } from "node:crypto";
 import { getSystemErrorMap } from "node:util";
 import { realPathOf } from "../../../adapters/disk/disk.ts";
-import { onDisk, toText } from "../../../adapters/disk/snapshot.ts";
+import { toRawPath, toText } from "../../../adapters/disk/snapshot.ts";
 import { messageOf } from "../../../base/errors.ts";
 
 export function rootOf(folder: string): string {
@@ -36,7 +36,7 @@ export function isNeverCopied(name: string): boolean {
 }
 
 export function displayPath(file: string): string {
-  if (isUtf8(onDisk(file))) return toText(file);
+  if (isUtf8(toRawPath(file))) return toText(file);
   return file.replace(/[\x80-\xff]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16)}`);
 }
 

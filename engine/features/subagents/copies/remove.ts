@@ -2,8 +2,8 @@
 import { lstatSync, renameSync, type Stats, symlinkSync } from "node:fs";
 import { chmod, readdir, rmdir, unlink } from "node:fs/promises";
 import path from "node:path";
-import { isGone } from "../../../adapters/disk/disk.ts";
-import { onDisk, toBytes } from "../../../adapters/disk/snapshot.ts";
+import { isMissingFileError } from "../../../adapters/disk/disk.ts";
+import { toBytes, toRawPath } from "../../../adapters/disk/snapshot.ts";
 import { makePrivateFolder } from "../../../base/home.ts";
 import { syncToDisk } from "./folder-handle.ts";
 import { type CopyLocation, workingCopyIn } from "./layout.ts";
@@ -11,28 +11,28 @@ import { baseIn, manifestIn } from "./manifest.ts";
 import { inParallel } from "./scheduling.ts";
 
 function statsOf(fullPath: string): Stats | undefined {
-  return lstatSync(onDisk(fullPath), { throwIfNoEntry: false });
+  return lstatSync(toRawPath(fullPath), { throwIfNoEntry: false });
 }
 
 function ignoreIfGone(error: unknown): undefined {
-  if (!isGone(error)) throw error;
+  if (!isMissingFileError(error)) throw error;
 }
 
 async function remove(fullPath: string): Promise<void> {
   const stats = statsOf(fullPath);
   if (stats === undefined) return;
-  if (!stats.isDirectory()) return unlink(onDisk(fullPath)).catch(ignoreIfGone);
+  if (!stats.isDirectory()) return unlink(toRawPath(fullPath)).catch(ignoreIfGone);
 
-  if ((stats.mode & 0o700) !== 0o700) await chmod(onDisk(fullPath), 0o700).catch(ignoreIfGone);
-  const names = (await readdir(onDisk(fullPath), "latin1").catch(ignoreIfGone)) ?? [];
+  if ((stats.mode & 0o700) !== 0o700) await chmod(toRawPath(fullPath), 0o700).catch(ignoreIfGone);
+  const names = (await readdir(toRawPath(fullPath), "latin1").catch(ignoreIfGone)) ?? [];
   const folders: string[] = [];
   await inParallel(names, async (name) => {
     const entry = `${fullPath}/${name}`;
     if (statsOf(entry)?.isDirectory()) folders.push(entry);
-    else await unlink(onDisk(entry)).catch(ignoreIfGone);
+    else await unlink(toRawPath(entry)).catch(ignoreIfGone);
   });
   for (const folder of folders) await remove(folder);
-  await rmdir(onDisk(fullPath)).catch(ignoreIfGone);
+  await rmdir(toRawPath(fullPath)).catch(ignoreIfGone);
 }
 
 /** Removes a whole tree, even with read-only folders in it. It follows no link. */

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import { getSystemErrorName } from "node:util";
-import { onDisk } from "../../../adapters/disk/snapshot.ts";
+import { toRawPath } from "../../../adapters/disk/snapshot.ts";
 import { codeOf } from "../../../base/errors.ts";
 import { openToRead } from "./folder-handle.ts";
 import { lstatIfExists } from "./path-state.ts";
@@ -28,7 +28,8 @@ async function linuxCalls(): Promise<SystemCalls> {
   const fcntl = libc.func("int fcntl(int, int, int)");
   return {
     rename(from, to, flag) {
-      if (renameat2(AT_FDCWD, onDisk(`${from}\0`), AT_FDCWD, onDisk(`${to}\0`), flag) === 0) return true;
+      if (renameat2(AT_FDCWD, toRawPath(`${from}\0`), AT_FDCWD, toRawPath(`${to}\0`), flag) === 0)
+        return true;
       const errno = -koffi.errno();
       const code = getSystemErrorName(errno);
       if (UNSUPPORTED.includes(code)) return false;
@@ -63,15 +64,16 @@ export class Swapper {
 
   /** Throws EEXIST if something has appeared at `target`. */
   create(staged: string, target: string): void {
-    if (!this.#calls.rename(staged, target, RENAME_NOREPLACE)) fs.renameSync(onDisk(staged), onDisk(target));
+    if (!this.#calls.rename(staged, target, RENAME_NOREPLACE))
+      fs.renameSync(toRawPath(staged), toRawPath(target));
   }
 
   /** Whatever it leaves at `staged` may be removed. */
   replace(staged: string, target: string, seen: fs.Stats): boolean {
     if (seen.isFile() && this.#calls.isOpenForWriting(target)) return false;
-    const ours = fs.lstatSync(onDisk(staged));
+    const ours = fs.lstatSync(toRawPath(staged));
     if (!this.#calls.rename(staged, target, RENAME_EXCHANGE)) {
-      fs.renameSync(onDisk(staged), onDisk(target));
+      fs.renameSync(toRawPath(staged), toRawPath(target));
       return true;
     }
     if (this.#isUntouched(staged, seen)) return true;
@@ -89,7 +91,7 @@ export class Swapper {
   /** Nothing may be at `staged`, and whatever it leaves there may be removed. */
   remove(staged: string, target: string, seen: fs.Stats): boolean {
     if (seen.isFile() && this.#calls.isOpenForWriting(target)) return false;
-    fs.renameSync(onDisk(target), onDisk(staged));
+    fs.renameSync(toRawPath(target), toRawPath(staged));
     if (this.#isUntouched(staged, seen)) return true;
     try {
       this.create(staged, target);
@@ -113,8 +115,8 @@ export class Swapper {
 
 /** The parent wrote twice within one swap, to two different files. Both stay, and the error says where. */
 function rescue(staged: string, target: string): never {
-  const name = `lawful-rescued-${fs.lstatSync(onDisk(staged)).ino}`;
-  fs.renameSync(onDisk(staged), onDisk(target.replace(/[^/]*$/, name)));
+  const name = `lawful-rescued-${fs.lstatSync(toRawPath(staged)).ino}`;
+  fs.renameSync(toRawPath(staged), toRawPath(target.replace(/[^/]*$/, name)));
   throw new Error(`it was written during the merge, and a second version is beside it as ${name}`);
 }
 

@@ -12,14 +12,14 @@ import { BUILT_IN_SERVICES } from "./services.ts";
 
 export const VARIABLE_REFERENCE = /\$\{([A-Za-z_]\w*)\}/g;
 
-function present(value: string, setting: string): string {
+function requireUnsealed(value: string, setting: string): string {
   if (isReference(value))
     throw badInput(`${setting} is no longer in the session's folder: give it again with --set`);
   return value;
 }
 
-function filled(template: string, setting: string, env: Environment): string {
-  return present(template, setting).replace(VARIABLE_REFERENCE, (_, variable: string) => {
+function expandVariables(template: string, setting: string, env: Environment): string {
+  return requireUnsealed(template, setting).replace(VARIABLE_REFERENCE, (_, variable: string) => {
     const value = env[variable];
     if (!value?.trim()) throw badInput(`${setting} needs the variable ${variable}: set it`);
     return value.trim();
@@ -58,11 +58,11 @@ export function serviceOf(name: string, providers: Providers): Service {
     ...base,
     ...(baseUrl && {
       urlVariable: `${setting}.baseUrl`,
-      baseUrl: (env) => filled(baseUrl, `${setting}.baseUrl`, env).trim(),
+      baseUrl: (env) => expandVariables(baseUrl, `${setting}.baseUrl`, env).trim(),
     }),
     ...(keyEnv !== undefined && { keyVariable: keyEnv, keyRequired: keyEnv !== null }),
     ...(keyCommand && {
-      keyCommand: present(keyCommand, `${setting}.keyCommand`),
+      keyCommand: requireUnsealed(keyCommand, `${setting}.keyCommand`),
       keyVariable: null,
       keyRequired: false,
       keyHeader: "authorization",
@@ -71,7 +71,7 @@ export function serviceOf(name: string, providers: Providers): Service {
     headers: (env) => ({
       ...inheritedHeaders(base, entry, env),
       ...checkedHeaders(
-        mapValues(headers, (value, header) => filled(value, `${setting}.headers.${header}`, env)),
+        mapValues(headers, (value, header) => expandVariables(value, `${setting}.headers.${header}`, env)),
         `${setting}.headers`,
       ),
     }),

@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { MAX_COUNT } from "../../model/common/count.ts";
 import { MAX_AMOUNT } from "../../model/limits/budget.ts";
-import { AT, begun, budgetOf, LATER, newBudget, type OpenTwo, outcomeOf } from "./support.ts";
+import { AT, budgetOf, LATER, newBudget, type OpenTwo, outcomeOf, startSession } from "./support.ts";
 
 const TIMES = { createdAt: AT.toISOString(), updatedAt: LATER.toISOString() };
 
@@ -42,7 +42,7 @@ export function budgetContract(open: OpenTwo) {
 
   test("a ledger is summed within its bounds, and a fork has the limits without it", async () => {
     const [store, other] = await open();
-    const session = await begun(store);
+    const session = await startSession(store);
     const budgetId = await newBudget(store, { subjectType: "session", subjectId: session.id });
     for (const amount of [5, MAX_COUNT]) await session.add({ debits: [{ budgetId, amount, sequence: 3 }] });
     await other.topUp(budgetId, MAX_AMOUNT, "a gift", LATER);
@@ -54,7 +54,7 @@ export function budgetContract(open: OpenTwo) {
       { kind: "top_up", amount: -MAX_AMOUNT, sessionId: null, sequence: null, description: "a gift" },
     ]);
     expect(await store.ledger(budgetId, 1, 0)).toMatchObject([{ id: expect.any(Number), amount: 5 }]);
-    const fork = await begun(store, { parent: session.id, after: session.head });
+    const fork = await startSession(store, { parent: session.id, after: session.head });
     expect(await other.findBudgets({ subjectId: fork.id })).toMatchObject([
       { limit: 100, spent: 0, toppedUp: 0 },
     ]);

@@ -1,6 +1,6 @@
 // Finds the listed model that a newer one takes after. A family is a name without its version.
 
-const MAKERS: Readonly<Record<string, string>> = {
+const VENDORS: Readonly<Record<string, string>> = {
   claude: "anthropic",
   gpt: "openai",
   gemini: "google",
@@ -8,11 +8,11 @@ const MAKERS: Readonly<Record<string, string>> = {
 };
 
 /** Dates and release channels, which say nothing of a model's size. */
-const NOISE = /[-@](\d{4}-\d\d-\d\d|\d{4,8}|latest|preview)(?=-|$)/g;
+const RELEASE_SUFFIX = /[-@](\d{4}-\d\d-\d\d|\d{4,8}|latest|preview)(?=-|$)/g;
 const VERSION = /-(\d{1,2})(?:[-.](\d{1,2}))?(?=-|$)/;
 
 function parse(name: string): { family: string; version: number } | null {
-  const plain = name.replace(NOISE, "");
+  const plain = name.replace(RELEASE_SUFFIX, "");
   const [text, major, minor = "0"] = VERSION.exec(plain) ?? [];
   if (text === undefined) return null;
   return { family: plain.replace(VERSION, ""), version: Number(major) * 100 + Number(minor) };
@@ -24,13 +24,13 @@ export function bareName(name: string): string {
 }
 
 /** The price list's id for the maker of a model of this name. */
-export function makerOf(name: string): string | undefined {
+export function vendorOf(name: string): string | undefined {
   const bare = bareName(name);
-  return Object.entries(MAKERS).find(([brand]) => bare.startsWith(`${brand}-`))?.[1];
+  return Object.entries(VENDORS).find(([brand]) => bare.startsWith(`${brand}-`))?.[1];
 }
 
 /** The newest of its family that is no newer than it. A new family takes after the maker's newest model. */
-export function nearestRelative<Listed extends { id: string }>(
+export function closestInFamily<Listed extends { id: string }>(
   name: string,
   listed: readonly Listed[],
 ): Listed | undefined {
@@ -39,10 +39,10 @@ export function nearestRelative<Listed extends { id: string }>(
   const newestFirst = listed
     .flatMap((model) => {
       const parsed = parse(model.id);
-      return parsed === null || makerOf(model.id) !== makerOf(name) ? [] : [{ model, ...parsed }];
+      return parsed === null || vendorOf(model.id) !== vendorOf(name) ? [] : [{ model, ...parsed }];
     })
     .sort((one, other) => other.version - one.version);
   const earlier = newestFirst.filter(({ version }) => version <= wanted.version);
-  const relative = earlier.find(({ family }) => family === wanted.family);
-  return (relative ?? (earlier.length === newestFirst.length ? earlier[0] : undefined))?.model;
+  const closest = earlier.find(({ family }) => family === wanted.family);
+  return (closest ?? (earlier.length === newestFirst.length ? earlier[0] : undefined))?.model;
 }

@@ -4,7 +4,7 @@ import type { ReplyBlock } from "../../core/provider.ts";
 import { asFields, asText, isFields, parseJson } from "./fields.ts";
 
 /** The text with its open string and brackets closed. */
-function closed(json: string): string {
+function closeJson(json: string): string {
   const open: string[] = [];
   for (let at = 0; at < json.length; at++) {
     const character = json.charAt(at);
@@ -16,22 +16,22 @@ function closed(json: string): string {
 }
 
 /** Code is full of braces, so a cut can fall just after one. */
-function isOpenObject(text: string): boolean {
+function isUnclosedObject(text: string): boolean {
   if (!text.startsWith("{")) return false;
-  return !text.endsWith("}") || (parseJson(text) === undefined && parseJson(closed(text)) !== undefined);
+  return !text.endsWith("}") || (parseJson(text) === undefined && parseJson(closeJson(text)) !== undefined);
 }
 
 /** Some servers report an ordinary stop for a reply that the output limit cut, so an open object counts too. */
-export function cutCallsIn(parts: readonly ReplyBlock[], finish: Finish): number {
+export function countTruncatedCalls(parts: readonly ReplyBlock[], finish: Finish): number {
   return parts.filter((part) => {
     const text = part.type === "tool_call" ? part.arguments.trim() : "";
     if (text === "") return false;
-    return finish === "stop" ? isOpenObject(text) : parseJson(text) === undefined;
+    return finish === "stop" ? isUnclosedObject(text) : parseJson(text) === undefined;
   }).length;
 }
 
 /** How a call begins in the chat templates of common models. */
-const OPENINGS = [
+const CALL_MARKUP_PATTERNS = [
   /<(?:\w+:)?(?:tool_calls?|toolcall|function_calls?|tool_use)>\s*(?:[{[<]|[\w-]+\s*[<{(\n])/, // Qwen, GLM, MiniMax
   /<tools>\s*\{/, // Qwen 2.5 Coder
   /<function=[\w-]+>|<invoke name="/, // Qwen Coder, Llama, Claude
@@ -43,11 +43,11 @@ const OPENINGS = [
   .map(({ source }) => source)
   .join("|");
 
-const OPENING = new RegExp(OPENINGS, "g");
+const CALL_MARKUP = new RegExp(CALL_MARKUP_PATTERNS, "g");
 const FENCED = /^```\w*\n(.*)\n```$/s;
 const QUOTED = /```.*?```|~~~.*?~~~|`[^`\n]*`|^> [^\n]*/gms;
 /** How far a tool's name may be from the start of the markup, and how much of the text before it is read. */
-const NEARBY = 120;
+const CONTEXT_CHARACTERS = 120;
 
 function isBareCall(value: unknown, isTool: (name: string) => boolean): boolean {
   const outer = asFields(Array.isArray(value) ? value[0] : value);
@@ -56,7 +56,7 @@ function isBareCall(value: unknown, isTool: (name: string) => boolean): boolean 
 }
 
 function namesTool(markup: string, isTool: (name: string) => boolean): boolean {
-  return (markup.slice(0, NEARBY).match(/[\w-]+/g) ?? []).some(isTool);
+  return (markup.slice(0, CONTEXT_CHARACTERS).match(/[\w-]+/g) ?? []).some(isTool);
 }
 
 /**
@@ -67,11 +67,11 @@ export function isCallAsText(reply: string, isTool: (name: string) => boolean): 
   const text = reply.trim();
   const unfenced = FENCED.exec(text)?.[1] ?? text;
   if (/^[{[]/.test(unfenced) && isBareCall(parseJson(unfenced), isTool)) return true;
-  if (unfenced.search(OPENING) === 0 && namesTool(unfenced, isTool)) return true;
+  if (unfenced.search(CALL_MARKUP) === 0 && namesTool(unfenced, isTool)) return true;
   const prose = text.replace(QUOTED, "code");
   const endsInMarkup = /[>}\]]$/.test(prose);
-  return [...prose.matchAll(OPENING)].some(({ index }) => {
-    const before = prose.slice(Math.max(0, index - NEARBY), index);
+  return [...prose.matchAll(CALL_MARKUP)].some(({ index }) => {
+    const before = prose.slice(Math.max(0, index - CONTEXT_CHARACTERS), index);
     const startsLine = /(^|\n)[ \t]*$/.test(before);
     if (namesTool(prose.slice(index), isTool)) return startsLine || endsInMarkup;
     // A model also makes up tools, and then its reply ends with the call.

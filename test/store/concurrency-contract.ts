@@ -7,12 +7,12 @@ import { appendVerdict, claim } from "../../model/hosting/ownership.ts";
 import {
   AT,
   appendOf,
-  begun,
   newBudget,
   type OpenTwo,
   outcomeOf,
   outcomesOf,
   sequencesOf,
+  startSession,
 } from "./support.ts";
 
 const FRESH_LEASE = { sinceRenewalMs: 0, sinceDatabaseStartMs: 0 };
@@ -23,7 +23,7 @@ function verdictIn({ message }: Error) {
   return message.includes("has gone on") ? "stale_head" : message;
 }
 
-export function rivalsContract(open: OpenTwo) {
+export function concurrencyContract(open: OpenTwo) {
   async function four() {
     const stores = await open();
     return [...stores, ...stores];
@@ -37,7 +37,7 @@ export function rivalsContract(open: OpenTwo) {
       expect(await outcomesOf(tries)).toEqual(["done", "session_owned"]);
       const owner = await Promise.any(tries);
       expect(owner.epoch).toBe(claim(null, epoch));
-      if (epoch === 0) await begun(rivals[0], { sessionId: id });
+      if (epoch === 0) await startSession(rivals[0], { sessionId: id });
       else expect(await rivals[1].own(id).catch(() => null)).toBe(claim(FRESH_LEASE, owner.epoch));
       expect(await rivals[1].isOwned(id)).toBe(true);
       await owner.release();
@@ -62,7 +62,7 @@ export function rivalsContract(open: OpenTwo) {
     // PostgreSQL writes a record with debits in a transaction, and one without in a single statement.
     for (const more of [{}, { debits }]) {
       for (const { epoch, position } of writers) {
-        const session = await begun(store);
+        const session = await startSession(store);
         await session.add();
         await (await other.own(session.id)).release();
         const append = session.next({ epoch, after: { ...session.head, position }, ...more });
@@ -75,13 +75,13 @@ export function rivalsContract(open: OpenTwo) {
 
   test("one writer gets a head, an id or a name", async () => {
     const rivals = await four();
-    const session = await begun(rivals[0]);
+    const session = await startSession(rivals[0]);
     const race = (attempt: (store: Store, n: number) => Promise<unknown>) => outcomesOf(rivals.map(attempt));
     expect(await race((store) => store.commit([session.next()]))).toEqual(oneWins("session_owned"));
     expect(await race((store) => store.commit([appendOf("session_a", EMPTY_HEAD)]))).toEqual(
       oneWins("session_owned"),
     );
-    expect(await race((store) => begun(store, { name: "main" }))).toEqual(oneWins("bad_input"));
+    expect(await race((store) => startSession(store, { name: "main" }))).toEqual(oneWins("bad_input"));
     expect(
       await race(({ documents }, n) => documents.put("agent", { id: `${n}`, name: "a", body: n }, AT)),
     ).toEqual(oneWins("bad_input"));
@@ -95,7 +95,7 @@ export function rivalsContract(open: OpenTwo) {
   test("every racing debit counts, and of those that depend on one balance only one is made", async () => {
     const rivals = await four();
     const budgetId = await newBudget(rivals[0]);
-    const sessions = await Promise.all(rivals.map((store) => begun(store)));
+    const sessions = await Promise.all(rivals.map((store) => startSession(store)));
     const debit = { budgetId, amount: 5, sequence: 3 };
     await Promise.all(sessions.map((session) => session.add({ debits: [debit] })));
     const tries = sessions.map((session) => session.add({ debits: [{ ...debit, spentBefore: 20 }] }));
@@ -111,14 +111,16 @@ export function rivalsContract(open: OpenTwo) {
     const write = { memoryId: "m", content: Buffer.from("ab"), replaces: null };
     await Promise.all(rivals.map(({ memories }, n) => memories.write({ ...write, path: `/in/${n}` }, AT)));
     const memoryWrite = { ...write, path: "/one" };
-    expect(await outcomesOf(rivals.map((store) => begun(store, { memoryWrite })))).toEqual(oneWins("stale"));
+    expect(await outcomesOf(rivals.map((store) => startSession(store, { memoryWrite })))).toEqual(
+      oneWins("stale"),
+    );
     expect(await rivals[1].memories.get("m")).toMatchObject({ version: 5, entries: 6, bytes: 10 });
     expect(await rivals[1].sessions()).toHaveLength(1);
   });
 
   test("racing senders do not overfill an inbox", async () => {
     const rivals = await four();
-    const { id } = await begun(rivals[0]);
+    const { id } = await startSession(rivals[0]);
     const keys = Array.from({ length: MAX_MAIL + 8 }, (_, n) => n);
     const outcomes = await outcomesOf(keys.map((n) => rivals[n % 2].post(id, { key: `${n}`, text: "" })));
     expect(outcomes.filter((outcome) => outcome !== "done")).toEqual(Array(8).fill("bad_input"));
@@ -128,7 +130,7 @@ export function rivalsContract(open: OpenTwo) {
   test("a fork that races its source's deletion is whole, or is not made", async () => {
     const [store, other] = await open();
     for (let round = 0; round < 6; round++) {
-      const source = await begun(store);
+      const source = await startSession(store);
       const fork = appendOf(`session_${round}`, source.head, { parent: source.id });
       const moves = [() => store.delete(source.id), () => other.commit([fork])];
       if (round % 2 === 1) moves.reverse();

@@ -1,11 +1,11 @@
 // What a failed statement means, and what a person can do about it.
 import { badInput, codeOf, LawfulError, messageOf } from "../../base/errors.ts";
-import { shownUrl } from "./address.ts";
+import { redactedUrl } from "./url.ts";
 
 /** By SQLSTATE: a lost connection, or a shutdown. */
-const CUT_OFF = /^(08|57P0)/;
+const CONNECTION_LOST = /^(08|57P0)/;
 /** Too many connections, a deadlock, or the bound on an idle transaction. */
-const PASSING = /^(53300|40|25P03)/;
+const TRANSIENT = /^(53300|40|25P03)/;
 /** A NUL in a name, say, or a name that is too long for an index. */
 const BAD_VALUE = /^(22|54000)/;
 
@@ -17,39 +17,39 @@ const FIXES: [state: RegExp, fix: string][] = [
   [/^53100/, "make room on its disk, then try again"],
   [/^53300/, "raise its max_connections, or run fewer processes"],
 ];
-const USUAL_FIX = "check that it is up and that the URL is right, then try again";
+const DEFAULT_FIX = "check that it is up and that the URL is right, then try again";
 
-export type FailureCode = "journal_unreadable" | "journal_unwritable";
+export type QueryErrorCode = "journal_unreadable" | "journal_unwritable";
 
 /** A statement failed, as opposed to the code around it. */
-export class Failure extends Error {
+export class QueryError extends Error {
   /** Whether the server itself refused it, so that it surely took no effect. */
-  readonly isAnswer: boolean;
-  readonly mayPass: boolean;
+  readonly isServerRejection: boolean;
+  readonly isTransient: boolean;
   readonly #state: string;
 
   constructor(cause: unknown) {
     super(messageOf(cause instanceof AggregateError ? cause.errors[0] : cause), { cause });
     const isFromServer = cause instanceof Error && "severity" in cause;
     this.#state = isFromServer ? (codeOf(cause) ?? "") : "";
-    this.isAnswer = isFromServer && !CUT_OFF.test(this.#state);
-    this.mayPass = !this.isAnswer || PASSING.test(this.#state);
+    this.isServerRejection = isFromServer && !CONNECTION_LOST.test(this.#state);
+    this.isTransient = !this.isServerRejection || TRANSIENT.test(this.#state);
   }
 
-  explained(url: string, code: FailureCode | "bad_input"): LawfulError {
+  toLawfulError(url: string, code: QueryErrorCode | "bad_input"): LawfulError {
     if (BAD_VALUE.test(this.#state))
       return badInput(`the database cannot hold a value that was given (${this.message}); correct it`);
-    const fix = FIXES.find(([state]) => state.test(this.#state))?.[1] ?? USUAL_FIX;
-    const message = `cannot use the database ${shownUrl(url)} (${this.message}); ${fix}`;
+    const fix = FIXES.find(([state]) => state.test(this.#state))?.[1] ?? DEFAULT_FIX;
+    const message = `cannot use the database ${redactedUrl(url)} (${this.message}); ${fix}`;
     return new LawfulError(code, message, { cause: this.cause });
   }
 }
 
 /** The driver throws some errors before it has made a promise, such as for a certificate that is not there. */
-export async function orFailure<Result>(ask: () => Promise<Result>): Promise<Result> {
+export async function wrapQueryError<Result>(query: () => Promise<Result>): Promise<Result> {
   try {
-    return await ask();
+    return await query();
   } catch (error) {
-    throw new Failure(error);
+    throw new QueryError(error);
   }
 }

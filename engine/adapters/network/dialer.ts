@@ -2,15 +2,15 @@
 import { lookup } from "node:dns/promises";
 import { connect, type Socket } from "node:net";
 
-export interface Wire {
+export interface Dialer {
   resolve(host: string): Promise<string[]>;
   /** Starts a TCP connection to an IP address. */
   dial(address: string, port: number): Socket;
   /** The certificates to trust, in place of Node's. */
-  authorities?: Buffer;
+  caCertificates?: Buffer;
 }
 
-export const INTERNET: Wire = {
+export const SYSTEM_DIALER: Dialer = {
   resolve: async (host) => (await lookup(host, { all: true })).map(({ address }) => address),
   dial: (address, port) => connect({ host: address, port }),
 };

@@ -6,10 +6,10 @@ import { asFields, asText, type Fields, isFields, parseJson } from "./fields.ts"
 /** Servers nest the error under "error", give a bare string there, or use the top level. */
 export function errorIn(body: unknown): Fields {
   const outer = asFields(Array.isArray(body) ? body[0] : body);
-  const { error, ...beside } = outer;
+  const { error, ...rest } = outer;
   if (typeof error !== "string") return asFields(error ?? outer);
   // Web frameworks put only the status's name there, and the cause beside it.
-  return { ...beside, message: [...new Set([error, asText(beside.message)])].filter(Boolean).join(": ") };
+  return { ...rest, message: [...new Set([error, asText(rest.message)])].filter(Boolean).join(": ") };
 }
 
 /** OpenRouter says only "Provider returned error", and passes on the real one as a text or an object. */
@@ -22,14 +22,14 @@ export function upstreamOf(error: Fields): Fields {
 }
 
 /** The error in words, with the cause that a gateway was given. */
-export function wordsOf(error: Fields): string {
+export function errorText(error: Fields): string {
   const upstream = asText(upstreamOf(error).message);
   const source = asText(asFields(error.metadata).provider_name);
   return [asText(error.message), upstream && source, upstream].filter(Boolean).join(": ");
 }
 
 /** In the order in which they count, since an error may have a precise code beside a vague type. */
-const CODES: readonly [ErrorCause, RegExp][] = [
+const CODE_PATTERNS: readonly [ErrorCause, RegExp][] = [
   [
     "quota",
     /^(insufficient_quota|quota_exceeded|exceeded_current_quota_error|credit_balance_exhausted|budget_exceeded|arrearage|billing_(error|denied|not_active|hard_limit_reached)|(\w+_)?(spend|usage)_limit_(exceeded|reached))$/i,
@@ -43,7 +43,7 @@ const CODES: readonly [ErrorCause, RegExp][] = [
 ];
 
 /** For causes that some provider gives no code. "Quota" alone is none: Gemini calls its rate limits so. */
-const WORDINGS: readonly [ErrorCause, RegExp][] = [
+const MESSAGE_PATTERNS: readonly [ErrorCause, RegExp][] = [
   ["quota", /credit balance is too low|reached your specified (workspace )?API usage limits/i], // Anthropic
   ["quota", /insufficient (account )?(balance|credits|funds)|used all available credits/i], // DeepSeek, Z.ai, xAI
   ["quota", /(exceeded|reached) (its|your) (monthly )?spend(ing)? (cap|limit)|credits are depleted/i], // Gemini
@@ -61,7 +61,7 @@ const WORDINGS: readonly [ErrorCause, RegExp][] = [
 /** llama.cpp, of what the model wrote. As a 400, the same words are about the request. */
 const UNPARSED_OUTPUT = /^Failed to parse input at pos|^The model produced output that does not match/;
 
-const BLAMES: readonly [OptionalPart, RegExp][] = [
+const REJECTED_PART_PATTERNS: readonly [OptionalPart, RegExp][] = [
   ["message_order", /roles must alternate|role 'user' after role 'tool'/i], // Mistral's templates and API
   ["summaries", /reasoning\.summary|reasoning summaries/i],
   [
@@ -73,26 +73,27 @@ const BLAMES: readonly [OptionalPart, RegExp][] = [
 ];
 
 /** The cause comes first. What follows may be an echo of the request, which can say anything. */
-const LENGTH_READ = 400;
+const MAX_SCAN_CHARACTERS = 400;
 
 function codesOf(error: Fields): string[] {
   return [error, upstreamOf(error)].flatMap(({ code, type, details }) =>
-    [code, type, asFields(details).error_code].map((text) => asText(text).slice(0, LENGTH_READ)),
+    [code, type, asFields(details).error_code].map((text) => asText(text).slice(0, MAX_SCAN_CHARACTERS)),
   );
 }
 
 export function causeIn(error: Fields): ErrorCause {
-  const [codes, words] = [codesOf(error), wordsOf(error).slice(0, LENGTH_READ)];
-  const [coded = "unstated"] = CODES.find(([, known]) => codes.some((code) => known.test(code))) ?? [];
+  const [codes, message] = [codesOf(error), errorText(error).slice(0, MAX_SCAN_CHARACTERS)];
+  const [coded = "unstated"] =
+    CODE_PATTERNS.find(([, pattern]) => codes.some((code) => pattern.test(code))) ?? [];
   if (coded === "quota" || coded === "policy" || coded === "bad_call") return coded;
-  if (error.type === "server_error" && UNPARSED_OUTPUT.test(words)) return "bad_call";
-  return WORDINGS.find(([, known]) => known.test(words))?.[0] ?? coded;
+  if (error.type === "server_error" && UNPARSED_OUTPUT.test(message)) return "bad_call";
+  return MESSAGE_PATTERNS.find(([, pattern]) => pattern.test(message))?.[0] ?? coded;
 }
 
 /** The part of the request that the error objects to, if it is one that the work can go on without. */
-export function partBlamedIn(error: Fields): OptionalPart | undefined {
+export function rejectedPartIn(error: Fields): OptionalPart | undefined {
   // llama.cpp pads a template's error with spaces.
-  const words = wordsOf(error).replace(/\s+/g, " ").slice(0, LENGTH_READ);
-  const said = [...codesOf(error), asText(error.param), words].join(" ");
-  return BLAMES.find(([, known]) => known.test(said))?.[0];
+  const message = errorText(error).replace(/\s+/g, " ").slice(0, MAX_SCAN_CHARACTERS);
+  const searched = [...codesOf(error), asText(error.param), message].join(" ");
+  return REJECTED_PART_PATTERNS.find(([, pattern]) => pattern.test(searched))?.[0];
 }

@@ -3,7 +3,7 @@ import { mayNameModel } from "../../../model/permissions/model-choice.ts";
 import { badInput } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
 
-interface OpenModels {
+interface AllowedModels {
   /** Each opens every model of its provider. */
   inUse: readonly string[];
   /** Each opens only itself. */
@@ -12,12 +12,16 @@ interface OpenModels {
 
 const providerOf = (model: string): string => model.split("/")[0] ?? "";
 
-export function checkOpen(model: string, { inUse, listed }: OpenModels, to: "session" | "server"): void {
+export function checkModelAllowed(
+  model: string,
+  { inUse, listed }: AllowedModels,
+  to: "session" | "server",
+): void {
   const providers = [...new Set(inUse.map(providerOf))];
   if (mayNameModel({ providers, listed: [...listed] }, { name: model, provider: providerOf(model) })) return;
   const choices = [...providers.map((provider) => `${provider}/NAME`), ...listed];
-  const otherwise = choices.length > 0 ? `, or give ${choices.join(" or ")}` : "";
+  const alternatives = choices.length > 0 ? `, or give ${choices.join(" or ")}` : "";
   throw badInput(
-    `the model ${JSON.stringify(clip(model, 200))} is not open to this ${to}; leave it out${otherwise}`,
+    `the model ${JSON.stringify(clip(model, 200))} is not open to this ${to}; leave it out${alternatives}`,
   );
 }

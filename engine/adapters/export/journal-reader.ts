@@ -4,31 +4,31 @@ import { Chain, type ChainLink, JournalDamage } from "../../core/chain.ts";
 import type { SealedRecord } from "../../core/record.ts";
 import { spawnedIn } from "../../core/source.ts";
 import { sha256 } from "../../core/texts.ts";
-import { BodyLine, type Header, jsonIn } from "./lines.ts";
+import { BodyLine, type ExportHeader, jsonIn } from "./lines.ts";
 
-export type Piece =
+export type ExportItem =
   | { kind: "record"; link: ChainLink; sealed: SealedRecord }
   | { kind: "artifact"; name: string; offset: number; bytes: Buffer };
 
 type LineOf<Type> = Extract<BodyLine, { type: Type }>;
 
 /** One pass over the lines after the header. */
-export class Reading {
-  readonly #header: Header;
+export class JournalReader {
+  readonly #header: ExportHeader;
   readonly #chain: Chain;
   #artifact = { name: "", bytes: 0 };
   #artifactBytes = 0;
   #ended = false;
-  readonly #childrenInFile: readonly string[];
+  readonly #subagentsInFile: readonly string[];
   readonly #spawned = new Set<string>();
 
-  constructor(header: Header, childrenInFile: readonly string[]) {
-    this.#childrenInFile = childrenInFile;
+  constructor(header: ExportHeader, subagentsInFile: readonly string[]) {
+    this.#subagentsInFile = subagentsInFile;
     this.#header = header;
     this.#chain = new Chain(header.session_id);
   }
 
-  #record({ record, hash: recordHash, texts: given = {} }: LineOf<"record">): Piece {
+  #record({ record, hash: recordHash, texts: given = {} }: LineOf<"record">): ExportItem {
     const chain = this.#chain;
     const { redacted } = this.#header;
     const texts = new Map(Object.entries(given));
@@ -46,27 +46,28 @@ export class Reading {
     const link = chain.next(sealed, redacted ? null : texts);
     if (texts.size > link.texts.size)
       throw new JournalDamage(this.#header.session_id, link.after, "it has a text that it does not refer to");
-    if (this.#childrenInFile.length > 0)
+    if (this.#subagentsInFile.length > 0)
       for (const id of spawnedIn({ sessionId: this.#header.session_id }, link)) this.#spawned.add(id);
     return { kind: "record", link, sealed };
   }
 
-  #artifactPiece({ name, offset, base64, sha256: expected }: LineOf<"artifact">): Piece {
+  #artifactPiece({ name, offset, base64, sha256: expected }: LineOf<"artifact">): ExportItem {
     const bytes = Buffer.from(base64, "base64");
-    const due = name === this.#artifact.name ? this.#artifact.bytes : 0;
-    if (offset !== due || hash("sha256", bytes) !== expected)
-      throw this.fault(`the artifact ${name} is damaged`);
-    this.#artifact = { name, bytes: due + bytes.length };
+    const expectedOffset = name === this.#artifact.name ? this.#artifact.bytes : 0;
+    if (offset !== expectedOffset || hash("sha256", bytes) !== expected)
+      throw this.damage(`the artifact ${name} is damaged`);
+    this.#artifact = { name, bytes: expectedOffset + bytes.length };
     this.#artifactBytes += bytes.length;
     return { kind: "artifact", name, offset, bytes };
   }
 
-  #checkChildren(listed: ReadonlySet<string>): void {
-    const inFile = new Set(this.#childrenInFile);
+  #checkSubagents(listed: ReadonlySet<string>): void {
+    const inFile = new Set(this.#subagentsInFile);
     const missing = [...listed].find((id) => !inFile.has(id));
-    if (missing !== undefined) throw this.fault(`the export lacks the journal of the child ${missing}`);
-    const stranger = [...inFile].find((id) => !listed.has(id) || !this.#spawned.has(id));
-    if (stranger !== undefined) throw this.fault(`${stranger} is not a child of ${this.#header.session_id}`);
+    if (missing !== undefined) throw this.damage(`the export lacks the journal of the child ${missing}`);
+    const unexpected = [...inFile].find((id) => !listed.has(id) || !this.#spawned.has(id));
+    if (unexpected !== undefined)
+      throw this.damage(`${unexpected} is not a child of ${this.#header.session_id}`);
   }
 
   get hasEnded(): boolean {
@@ -81,21 +82,21 @@ export class Reading {
       head !== chain.head.hash ||
       chain.writer !== this.#header.session_id
     ) {
-      throw this.fault("the export's first and last lines do not agree with its records");
+      throw this.damage("the export's first and last lines do not agree with its records");
     }
-    if (artifact_bytes !== this.#artifactBytes) throw this.fault("a part of an artifact is missing");
-    this.#checkChildren(new Set(children));
+    if (artifact_bytes !== this.#artifactBytes) throw this.damage("a part of an artifact is missing");
+    this.#checkSubagents(new Set(children));
     this.#ended = true;
     return null;
   }
 
   /** For what is wrong with no record. */
-  fault(finding: string): JournalDamage {
+  damage(finding: string): JournalDamage {
     return Object.assign(this.#chain.damage(finding), { finding });
   }
 
-  take(text: string): Piece | null {
-    if (this.#ended) throw this.fault("there is more after the export's last line");
+  take(text: string): ExportItem | null {
+    if (this.#ended) throw this.damage("there is more after the export's last line");
     const line = BodyLine.safeParse(jsonIn(text)).data;
     if (line === undefined) throw this.#chain.damage("its line is cut short or malformed");
     if (line.type === "record") return this.#record(line);
@@ -103,6 +104,6 @@ export class Reading {
   }
 
   finish(): void {
-    if (!this.#ended) throw this.fault("the export is cut off here, without its last line");
+    if (!this.#ended) throw this.damage("the export is cut off here, without its last line");
   }
 }

@@ -3,8 +3,8 @@ import { unescape as percentDecoded } from "node:querystring";
 import type { ClientConfig } from "pg";
 import { badInput } from "../../base/errors.ts";
 
-const CONNECT_MS = 10_000;
-const STATEMENT_MS = 60_000;
+const CONNECT_TIMEOUT_MS = 10_000;
+const STATEMENT_TIMEOUT_MS = 60_000;
 
 /** Null if it is malformed. A socket's URL may have a user and no host, which `URL` alone refuses. */
 function parsed(url: string): URL | null {
@@ -26,7 +26,7 @@ export function checkUrl(url: string, source: string): void {
     );
 }
 
-export function shownUrl(url: string): string {
+export function redactedUrl(url: string): string {
   const parts = parsed(url);
   return parts === null ? "(a malformed URL)" : `${parts.protocol}//${parts.host}${parts.pathname}`;
 }
@@ -47,8 +47,8 @@ export function clientConfig(url: string): ClientConfig {
   return {
     connectionString: url,
     application_name: "lawful",
-    connectionTimeoutMillis: CONNECT_MS,
-    query_timeout: STATEMENT_MS,
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+    query_timeout: STATEMENT_TIMEOUT_MS,
     keepAlive: true,
   };
 }

@@ -10,7 +10,7 @@ import type { Paths } from "../disk/paths.ts";
 
 /** So much of each end of an output is read. */
 const END_BYTES = 16 * 1024;
-const MAX_PATHS_JUDGED = 100;
+const MAX_PATHS_CHECKED = 100;
 const MAX_NOTES = 3;
 
 /** Node's recursive mkdir reports a read-only file system as ENOENT. */
@@ -22,7 +22,7 @@ const NO_NETWORK =
   /could not resolve|failure in name resolution|network is unreachable|ENOTFOUND|EAI_AGAIN|ENETUNREACH|name or service not known|no such host/i;
 
 /** Complaints that name no path: the store that the program wanted, and the setting that opens it. */
-const LOGINS: [complaint: RegExp, store: string, setting: string][] = [
+const LOGIN_ERRORS: [pattern: RegExp, store: string, setting: string][] = [
   [
     /Permission denied \(publickey|No private key found|Could not open a connection to your authentication agent/,
     ".ssh",
@@ -37,7 +37,7 @@ const LOGINS: [complaint: RegExp, store: string, setting: string][] = [
 const SUDO = /sudo: .*(no new privileges|effective uid is not 0|must be owned by uid 0)/;
 
 /** Keeps both ends of an output, in one buffer since a flood passes through it. */
-export class OutputEnds {
+export class HeadAndTail {
   readonly #bytes = Buffer.allocUnsafe(2 * END_BYTES);
   #length = 0;
 
@@ -69,24 +69,24 @@ function isWritableOnHost(file: string): boolean {
   }
 }
 
-export interface BlockedFacts {
+export interface DenialFacts {
   paths: Paths;
   userHome: string;
   network: SandboxNetwork;
   reachesSocket(real: string): boolean;
 }
 
-function pathNote(name: string, isDenied: boolean, { paths, reachesSocket }: BlockedFacts): string | null {
+function pathNote(name: string, isDenied: boolean, { paths, reachesSocket }: DenialFacts): string | null {
   const real = realOrGiven(path.resolve(paths.directory, name));
   const shown = clip(real, 200);
   const exists = existsSync(real);
   if (exists && statSync(real).isSocket() && !reachesSocket(real))
     return `the host's socket ${shown}. The user can open it with the setting sandbox.readable.`;
-  const reading = paths.verdict("read", real);
-  if (reading === "engine_home")
+  const readVerdict = paths.verdict("read", real);
+  if (readVerdict === "engine_home")
     return exists || isDenied ? `${shown}, in the engine's home. No setting opens it.` : null;
   if (/^\/(proc|sys|dev)\//.test(real)) return null;
-  if (reading !== "allowed")
+  if (readVerdict !== "allowed")
     return exists
       ? `${shown}, a credential store. The user can open it with the setting sandbox.readable.`
       : null;
@@ -94,7 +94,7 @@ function pathNote(name: string, isDenied: boolean, { paths, reachesSocket }: Blo
   return `a write to ${shown}. Use the working directory or $TMPDIR; the user can open it with the setting writableFolders.`;
 }
 
-export function blockedIn(output: string, facts: BlockedFacts): string[] {
+export function denialNotes(output: string, facts: DenialFacts): string[] {
   const { paths, userHome, network } = facts;
   const named = output
     .split("\n")
@@ -103,19 +103,19 @@ export function blockedIn(output: string, facts: BlockedFacts): string[] {
     .flatMap((line) =>
       (line.replace(/^\/\S+: /, "").match(PATH_IN_TEXT) ?? []).map((name) => ({ name, line })),
     )
-    .slice(0, MAX_PATHS_JUDGED);
+    .slice(0, MAX_PATHS_CHECKED);
   const notes = named.flatMap(({ name, line }) => pathNote(name, DENIED.test(line), facts) ?? []);
 
-  for (const [complaint, name, setting] of LOGINS) {
+  for (const [pattern, name, setting] of LOGIN_ERRORS) {
     const store = path.join(userHome, name);
-    if (complaint.test(output) && existsSync(store) && !paths.allows("read", realOrGiven(store)))
+    if (pattern.test(output) && existsSync(store) && !paths.allows("read", realOrGiven(store)))
       notes.push(`the credentials in ~/${name}. The user can open them with the setting ${setting}.`);
   }
   if (SUDO.test(output)) notes.push('sudo. Only the setting sandbox="off" allows it.');
   if (network !== "open" && NO_NETWORK.test(output)) {
-    const but = network === "listed" ? ", but for what goes through $HTTPS_PROXY" : "";
+    const exception = network === "listed" ? ", but for what goes through $HTTPS_PROXY" : "";
     notes.push(
-      `the network${but}. The user can open it with the setting sandbox.network, which is "${network}".`,
+      `the network${exception}. The user can open it with the setting sandbox.network, which is "${network}".`,
     );
   }
   return [...new Set(notes)].slice(0, MAX_NOTES).map((note) => `${BLOCKED} ${note}`);
