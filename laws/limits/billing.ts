@@ -10,11 +10,10 @@ export const silent_server_still_spends = law({
   holds: ({ attempt }) => {
     const { reported, sentTokens, replyBytes } = attempt;
     const billed = usageToBill(attempt);
+    if (promptTokens(reported) === 0 && promptTokens(billed) !== sentTokens) return false;
+    if (reported.output_tokens > 0) return true;
     const unpaidBytes = replyBytes - 4 * billed.output_tokens;
-    return (
-      (promptTokens(reported) > 0 || promptTokens(billed) === sentTokens) &&
-      (reported.output_tokens > 0 || (unpaidBytes <= 0 && unpaidBytes > -4))
-    );
+    return unpaidBytes <= 0 && unpaidBytes > -4;
   },
 });
 

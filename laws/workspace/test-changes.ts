@@ -15,7 +15,7 @@ function findingFor(facts: TestFacts): TestFinding | null {
 }
 
 export const red_test_is_never_excused = law({
-  says: "a red test is always a finding: red already only if that very test was red, and a regression if it, or the tests in it, used to run well",
+  says: "a red test is always a finding: red already only if that very test was red, and a suite that ran before and now fails as a whole is a regression",
   forAll: { facts: TestFacts },
   holds: ({ facts }) => {
     if (facts.kind === "missing" || facts.after !== "red") return true;
@@ -57,6 +57,20 @@ export const only_steady_green_is_left_out = law({
     if (facts.kind === "new") return change !== null && (change.before === "absent" || facts.after === "red");
     const isSteady = facts.before === "green" && facts.after === "green";
     return change === null ? isSteady : !isSteady && change.before === facts.before;
+  },
+});
+
+export const only_a_missing_test_is_absent = law({
+  says: "a missing test is reported as absent, and any other in its own state, or as skipped if its file was emptied",
+  forAll: { facts: TestFacts },
+  holds: ({ facts }) => {
+    const change = testChangeOf(facts);
+    if (change === null) return true;
+    if (facts.kind === "missing") return change.after === "absent";
+    return (
+      change.after === facts.after ||
+      (facts.kind === "in_both" && facts.isEmptyFile && change.after === "skipped")
+    );
   },
 });
 

@@ -143,7 +143,7 @@ test("a hand-back is explained path by path, and show gives what a live run gave
     { name: "Paths that the subagent changed", value: "2" },
     {
       name: "both.txt",
-      value: expect.stringMatching(/^in conflict \(base: file v\d; parent: file v\d; child: file v\d/),
+      value: expect.stringMatching(/^in conflict \(base: file v\d; parent: file v\d; subagent: file v\d/),
     },
     {
       name: "new.txt",
