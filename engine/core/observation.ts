@@ -40,7 +40,7 @@ export function textsNeededBy(state: SessionState, texts: Texts): Texts {
   return new Map([...texts].filter(([hash]) => needed.has(hash)));
 }
 
-export type Untimed<Each> = Each extends Input ? Omit<Each, "now"> : never;
+export type UntimedInput<Each> = Each extends Input ? Omit<Each, "now"> : never;
 
 /**
  * Builds an input when it reaches the front of the queue, or returns null if it is stale by then. The loop adds
@@ -54,4 +54,4 @@ export type Observation = (
   put: PutText,
   reuse: (texts: Texts) => void,
   putAsWritten: PutText,
-) => Untimed<Input> | null;
+) => UntimedInput<Input> | null;

@@ -1,10 +1,8 @@
 // What the engine needs of a database. One store holds every session of a home.
 
-import { MAX_MAIL } from "../../model/calls/mail.ts";
 import type { Usage } from "../../model/common/usage.ts";
-import { appendVerdict, type WriterPosition } from "../../model/hosting/ownership.ts";
 import type { Phase } from "../../model/turn/turn.ts";
-import { badInput, LawfulError } from "../base/errors.ts";
+import { LawfulError } from "../base/errors.ts";
 import type { BudgetStore } from "./budget-store.ts";
 import type { DocumentStore } from "./document-store.ts";
 import type { MemoryStore, MemoryWrite } from "./memory-store.ts";
@@ -54,35 +52,6 @@ export class StaleFunds extends LawfulError {
       "other sessions kept spending from a shared budget while this one decided; resume it",
     );
   }
-}
-
-export function takenOver(sessionId: string): LawfulError {
-  return new LawfulError("session_owned", `another process has taken over ${sessionId}; continue it there`);
-}
-
-/** The error for an append whose epoch or head no longer matches the session's. */
-export function appendError(
-  { sessionId, epoch, after }: Append,
-  session: WriterPosition | undefined,
-): LawfulError {
-  const verdict = session && appendVerdict(session, { epoch, position: after.position });
-  if (verdict !== "stale_head") return takenOver(sessionId);
-  return new LawfulError(
-    "session_owned",
-    `${sessionId} has changed since this process read it; open it again`,
-  );
-}
-
-export function deletedMeanwhile(sessionId: string): LawfulError {
-  return badInput(`${sessionId} was deleted meanwhile; send it to another session`);
-}
-
-export function nameTaken(name: string | null): LawfulError {
-  return badInput(`a session named "${name}" exists; resume it, delete it, or choose another name`);
-}
-
-export function inboxFull(sessionId: string): LawfulError {
-  return badInput(`${MAX_MAIL} messages are waiting for ${sessionId} already; resume it first`);
 }
 
 export interface Append {

@@ -3,7 +3,7 @@
 import type { Draft } from "immer";
 import type { Change } from "../../model/workspace/changes.ts";
 import type { CommittedEventOf } from "../core/record.ts";
-import type { Step } from "./fold.ts";
+import type { FoldStep } from "./fold.ts";
 import { getByPath, type PathTable, rowsOf, setByPath } from "./path-table.ts";
 
 const FILE_WRITERS = ["write_file", "edit_file"];
@@ -90,7 +90,7 @@ function markInterrupted(changes: Draft<TurnChanges>): void {
   changes.isPartial ||= changes.baseline !== null;
 }
 
-export const stepChanges: Step<TurnChanges> = (changes, event) => {
+export const stepChanges: FoldStep<TurnChanges> = (changes, event) => {
   const { type, data, sequence } = event;
   switch (type) {
     case "tree.read":

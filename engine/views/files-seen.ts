@@ -1,6 +1,6 @@
 // What the conversation knows of files: the hash that it last saw of each, and the artifacts that it names.
 import type { Draft } from "immer";
-import type { Step } from "./fold.ts";
+import type { FoldStep } from "./fold.ts";
 import { EMPTY_TABLE, getByPath, type PathTable, rowsOf, setByPath } from "./path-table.ts";
 
 const FILE_TOOLS = ["read_file", "write_file", "edit_file"];
@@ -32,7 +32,7 @@ function addArtifact({ artifacts }: Draft<FilesSeen>, file: string, sequence: nu
   if (getByPath(artifacts, file) === undefined) setByPath<number>(artifacts, file, sequence);
 }
 
-export const stepFilesSeen: Step<FilesSeen> = (seen, { type, data, sequence }) => {
+export const stepFilesSeen: FoldStep<FilesSeen> = (seen, { type, data, sequence }) => {
   if (type === "verify.completed" && data.log !== undefined) addArtifact(seen, data.log, sequence);
   if (type !== "tool.completed" && type !== "job.ended" && type !== "job.recalled") return;
   const { output, details } = type === "job.recalled" ? data.result : data;

@@ -9,12 +9,12 @@ enableMapSet();
 const { produce } = new Immer({ autoFreeze: false });
 
 /** A step must look things up by key. Iterating over a draft makes a proxy for every item. */
-export type Step<View> = (draft: Draft<View>, event: CommittedEvent) => void;
+export type FoldStep<View> = (draft: Draft<View>, event: CommittedEvent) => void;
 
 export type Fold<View> = (view: View, events: readonly CommittedEvent[]) => View;
 
 /** A changed part is copied once for all of `events`, so pass as many at a time as there are. */
-export function defineFold<View>(step: Step<View>): Fold<View> {
+export function defineFold<View>(step: FoldStep<View>): Fold<View> {
   return (view, events) =>
     produce(view, (draft: Draft<View>) => {
       for (const event of events) step(draft, event);

@@ -14,7 +14,7 @@ import {
   type TurnChanges,
 } from "./changed-files.ts";
 import { type EarlyEnd, explainEnd, retryAtOf } from "./end-reasons.ts";
-import { defineFold, type Step } from "./fold.ts";
+import { defineFold, type FoldStep } from "./fold.ts";
 import { labelOf } from "./prompt/messages.ts";
 import { NO_SUBAGENTS, type SubagentIndex, stepSubagents } from "./subagent-index.ts";
 import type { SubagentInfo } from "./subagent-info.ts";
@@ -98,7 +98,7 @@ export const NO_TURN: LatestTurn = {
   subagentIds: new Set(),
 };
 
-export const stepLatestTurn: Step<LatestTurn> = (turn, event) => {
+export const stepLatestTurn: FoldStep<LatestTurn> = (turn, event) => {
   switch (event.type) {
     case "turn.started":
       turn.changes = noChanges();

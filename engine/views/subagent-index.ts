@@ -4,7 +4,7 @@ import { addUsage, NO_USAGE } from "../../model/common/usage.ts";
 import { addSpend, NO_SPEND, type Spend } from "../../model/limits/spend-limit.ts";
 import type { MergeStep } from "../../model/subagents/merge.ts";
 import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
-import { defineFold, type Step } from "./fold.ts";
+import { defineFold, type FoldStep } from "./fold.ts";
 import { jobEndText } from "./prompt/messages.ts";
 import type { HandBackInfo, Subagent, UnfinishedWork } from "./subagent-info.ts";
 
@@ -131,7 +131,7 @@ function update(subagent: Draft<SubagentRecord>, { type, data }: CommittedEvent)
   }
 }
 
-export const stepSubagents: Step<SubagentIndex> = (index, event) => {
+export const stepSubagents: FoldStep<SubagentIndex> = (index, event) => {
   const { type, data } = event;
   if (type === "session.forked") {
     index.byId.clear();

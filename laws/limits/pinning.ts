@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { MIN_ROOM, Round, sharesOf, WindowTokens } from "../../model/limits/compaction.ts";
-import { choosePinned, EntryKind, pinBudget, pinStep, startsRound } from "../../model/limits/pinning.ts";
+import { choosePinned, EntryKind, opensRound, pinBudget, pinStep } from "../../model/limits/pinning.ts";
 import { invariant, law, machine } from "../law.ts";
 
 const Frame = z.strictObject({ trigger: WindowTokens, overhead: WindowTokens, task: WindowTokens });
@@ -78,7 +78,7 @@ export const results_stay_with_their_calls = law({
   restates: true,
   forAll: { kind: EntryKind, roundHasReply: z.boolean() },
   given: ({ kind }) => kind === "results" || kind === "message",
-  holds: ({ kind, roundHasReply }) => !startsRound(kind, roundHasReply),
+  holds: ({ kind, roundHasReply }) => !opensRound(kind, roundHasReply),
 });
 
 export const a_new_task_can_drop_all_before_it = law({
@@ -86,5 +86,5 @@ export const a_new_task_can_drop_all_before_it = law({
   restates: true,
   forAll: { roundHasReply: z.boolean() },
   holds: ({ roundHasReply }) =>
-    startsRound("task", roundHasReply) && startsRound("reply", roundHasReply) === roundHasReply,
+    opensRound("task", roundHasReply) && opensRound("reply", roundHasReply) === roundHasReply,
 });

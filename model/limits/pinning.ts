@@ -47,6 +47,6 @@ export type EntryKind = z.infer<typeof EntryKind>;
  * A task starts a round, so that an oversized batch before it can be dropped. Its first reply joins it, or a
  * pass could drop a round that holds only the pinned task, and free nothing.
  */
-export function startsRound(kind: EntryKind, roundHasReply: boolean): boolean {
+export function opensRound(kind: EntryKind, roundHasReply: boolean): boolean {
   return kind === "task" || (kind === "reply" && roundHasReply);
 }

@@ -225,7 +225,7 @@ describe("stream guards", () => {
     await it.session.run("go");
     const finding = await it.diverges(
       "streamGapMs=900",
-      /after 900 ms of silence, not 200.*would have gone on/,
+      /after 900 ms of silence, not 200.*would have continued/,
     );
     expect(finding?.sequence).toBe(it.sequenceOf("output.message.discarded"));
   });

@@ -54,7 +54,7 @@ test("replay audits the whole tree, with a user's laws and other settings", asyn
   expect((await under("truncation.bytes=200"))[0].message).toMatch(
     /output of spawn_agent .* would have been cut/,
   );
-  await expect(under("children.stallMs=5")).rejects.toThrow(/not supported/);
+  await expect(under("children.stallMs=5")).rejects.toThrow(/cannot tell what another "children.stallMs"/);
 });
 
 test("a subagent that was cut short, altered, swapped or removed is named, and a fork answers for none", async () => {
@@ -178,18 +178,18 @@ test("a hand-back is explained path by path, and show gives what a live run gave
 describe("in a browser", () => {
   const open = useBrowser();
 
-  test("the page shows each child's status, tokens, hand-back and events, and its name as text", async () => {
+  test("the page shows each subagent's status, tokens, hand-back and events, and its name as text", async () => {
     const it = await treeRun();
     await writeReport(it.source, await auditJournal(it.source), it.at("report.html"));
     const { page, textOf } = await open(it.at("report.html"));
-    expect(await textOf(".figures")).toMatch(/2 children\s+9,000 tokens/);
-    expect(await textOf(".children")).toMatch(
+    expect(await textOf(".figures")).toMatch(/2 subagents\s+9,000 tokens/);
+    expect(await textOf(".subagents")).toMatch(
       /answered.*isolated\s+4,000\s+1 taken, 1 in conflict\s.*scout\s+answered.*2,000/s,
     );
     expect(await textOf(".names")).toContain(`↳ ${HOSTILE} › scout`);
 
     await page.getByRole("button", { name: "1 in conflict" }).click();
-    expect(await textOf(".detail")).toMatch(/both\.txt\s+in conflict.*model\/merge\.ts/s);
+    expect(await textOf(".detail")).toMatch(/both\.txt\s+in conflict.*model\/subagents\/merge\.ts/s);
     await page.getByRole("searchbox").fill("GRANDCHILD");
     expect(await textOf(".detail .about")).toContain(`of the subagent ${HOSTILE} › scout`);
     expect(await page.locator("img").count()).toBe(0);

@@ -1,7 +1,8 @@
 // Writes records on PostgreSQL.
 import type { WriterPosition } from "../../../model/hosting/ownership.ts";
 import { badInput } from "../../base/errors.ts";
-import { type Append, appendError, nameTaken, takenOver } from "../../core/store.ts";
+import type { Append } from "../../core/store.ts";
+import { appendError, nameTaken, takenOver } from "../store/errors.ts";
 import { applyToBudgets } from "./budgets.ts";
 import type { Database, Query } from "./database.ts";
 import { applyWrite } from "./memories.ts";

@@ -3,7 +3,8 @@
 import { randomUUID } from "node:crypto";
 import { claim, isHeld, LEASE_MS, type Lease, mayAct } from "../../../model/hosting/ownership.ts";
 import { LawfulError } from "../../base/errors.ts";
-import { type Ownership, takenOver } from "../../core/store.ts";
+import type { Ownership } from "../../core/store.ts";
+import { takenOver } from "../store/errors.ts";
 import { type Database, IDEMPOTENT, type Query } from "./database.ts";
 
 const RENEW_EVERY_MS = LEASE_MS / 4;

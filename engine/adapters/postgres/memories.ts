@@ -1,6 +1,5 @@
 // Memories on PostgreSQL. Whoever changes a memory's files locks its row first.
 import {
-  admitWrite,
   type MemoryChanges,
   type MemoryDraft,
   type MemoryEntry,
@@ -10,8 +9,8 @@ import {
   memoryArchived,
   memoryTaken,
   noSuchMemory,
-  pathWithAncestors,
 } from "../../core/memory-store.ts";
+import { admitWrite, pathWithAncestors } from "../store/memory-writes.ts";
 import { type Database, IDEMPOTENT, type Query } from "./database.ts";
 
 const TIMES = 'created_at AS "createdAt", updated_at AS "updatedAt"';

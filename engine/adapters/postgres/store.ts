@@ -3,18 +3,17 @@ import { MAX_MAIL } from "../../../model/calls/mail.ts";
 import type { DocumentStore } from "../../core/document-store.ts";
 import type { MemoryStore } from "../../core/memory-store.ts";
 import type { SealedRecord } from "../../core/record.ts";
-import {
-  type Append,
-  deletedMeanwhile,
-  type InboxRow,
-  inboxFull,
-  type Ownership,
-  type RetainedArtifacts,
-  type SessionRow,
-  type SharedHistory,
-  type Store,
+import type {
+  Append,
+  InboxRow,
+  Ownership,
+  RetainedArtifacts,
+  SessionRow,
+  SharedHistory,
+  Store,
 } from "../../core/store.ts";
 import type { Texts } from "../../core/texts.ts";
+import { deletedMeanwhile, inboxFull } from "../store/errors.ts";
 import { PAGE_RECORDS, type RawSessionRow, toSessionRow } from "../store/rows.ts";
 import { commit } from "./appends.ts";
 import { PostgresBudgets } from "./budgets.ts";

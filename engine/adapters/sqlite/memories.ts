@@ -1,6 +1,5 @@
 // Memories on SQLite.
 import {
-  admitWrite,
   type MemoryChanges,
   type MemoryDraft,
   type MemoryEntry,
@@ -10,8 +9,8 @@ import {
   memoryArchived,
   memoryTaken,
   noSuchMemory,
-  pathWithAncestors,
 } from "../../core/memory-store.ts";
+import { admitWrite, pathWithAncestors } from "../store/memory-writes.ts";
 import type { SqliteConnection } from "./connection.ts";
 
 export const MEMORY_TABLES = `

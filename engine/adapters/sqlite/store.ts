@@ -7,21 +7,17 @@ import { badInput, LawfulError, messageOf } from "../../base/errors.ts";
 import { clearSessionFolder, sessionFolder } from "../../base/home.ts";
 import type { DocumentStore } from "../../core/document-store.ts";
 import type { Head, SealedRecord } from "../../core/record.ts";
-import {
-  type Append,
-  appendError,
-  deletedMeanwhile,
-  type InboxRow,
-  inboxFull,
-  nameTaken,
-  type Ownership,
-  type RetainedArtifacts,
-  type SessionRow,
-  type SharedHistory,
-  type Store,
-  takenOver,
+import type {
+  Append,
+  InboxRow,
+  Ownership,
+  RetainedArtifacts,
+  SessionRow,
+  SharedHistory,
+  Store,
 } from "../../core/store.ts";
 import type { Texts } from "../../core/texts.ts";
+import { appendError, deletedMeanwhile, inboxFull, nameTaken, takenOver } from "../store/errors.ts";
 import { PAGE_RECORDS, type RawSessionRow, toSessionRow } from "../store/rows.ts";
 import { SqliteBudgets } from "./budgets.ts";
 import { SqliteConnection } from "./connection.ts";

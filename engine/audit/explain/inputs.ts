@@ -2,7 +2,7 @@
 
 import { outlineTokens } from "../../../model/limits/compaction.ts";
 import type { InputOf } from "../../../model/session/schema/inputs.ts";
-import { describeExit } from "../../views/transcript/test-run-text.ts";
+import { describeTestExit } from "../../views/transcript/test-run-text.ts";
 import { many } from "./amounts.ts";
 import { FAILURES } from "./causes.ts";
 import type { EventContext } from "./event-context.ts";
@@ -52,7 +52,7 @@ export function describeInput(context: EventContext): string {
     case "tree":
       return `The engine read ${input.reading.partial ? "a part of " : ""}the directory: ${many(input.reading.files, "file")}.`;
     case "suite":
-      return `A run of the tests was over (${describeExit(input.run)}).`;
+      return `A run of the tests was over (${describeTestExit(input.run)}).`;
     case "stop_processes":
       return "The engine was about to stop the session's background processes.";
     case "processes_stopped":

@@ -11,7 +11,7 @@ import type { SuiteReport } from "../../../model/session/schema/verify.ts";
 import { MAX_REPAIRS, type SuiteVerdict } from "../../../model/workspace/verify.ts";
 import {
   abridgeNames,
-  describeExit,
+  describeTestExit,
   FINDINGS,
   findingsByKind,
   VERDICTS,
@@ -62,7 +62,7 @@ function suiteFacts(context: EventContext, report: SuiteReport): StateFact[] {
   const findings = report.findings.map((group) => ({ ...group, names: listIn(context, group.names) }));
   return [
     ["Command", excerpt(context, report.command)],
-    ["How it ended", describeExit(report)],
+    ["How it ended", describeTestExit(report)],
     ...findingsByKind(report.verdict, findings).map(({ kind, count, names }): StateFact => {
       const shown = abridgeNames(names, count, NAMES_SHOWN).join("; ");
       return [`Tests ${FINDINGS[kind]}`, shown === "" ? grouped(count) : `${grouped(count)} (${shown})`];

@@ -14,7 +14,7 @@ import { skipSnapshot } from "./snapshots.ts";
 /** A placeholder for a report that was never asked for. No rule's choice depends on what it holds. */
 const UNREAD: Report = { output: { bytes: 0, lines: 0, cut: null }, text: refTo("") };
 
-export function nextAlarm(state: SessionState): number {
+export function nextAlarmAt(state: SessionState): number {
   return Math.min(...alarmsOf(state).map(({ at }) => at));
 }
 
@@ -26,8 +26,8 @@ interface Sooner {
 
 /** What the clock would decide in `tried`, if an alarm would be due earlier than in `recorded`. */
 function soonerAlarm(recorded: SessionState, tried: SessionState, until: number): Sooner | null {
-  const at = nextAlarm(tried);
-  if (at > until || at >= nextAlarm(recorded)) return null;
+  const at = nextAlarmAt(tried);
+  if (at > until || at >= nextAlarmAt(recorded)) return null;
   const works = alarmsOf(tried).flatMap((alarm) => (alarm.at === at ? (alarm.reads ?? []) : []));
   const reports = Object.fromEntries(works.map((work) => [work, UNREAD]));
   const input = { type: "clock", now: at, reports } as const;

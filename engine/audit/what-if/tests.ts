@@ -2,7 +2,7 @@
 import type { Input } from "../../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
 import { suiteLimitMs } from "../../../model/workspace/verify.ts";
-import { nextAlarm } from "./alarms.ts";
+import { nextAlarmAt } from "./alarms.ts";
 import type { Divergence } from "./divergence.ts";
 
 function limitIn({ config }: SessionState): number {
@@ -35,7 +35,7 @@ export function testRunDivergence(
     return { ...place, message: `the tests would have had ${would} ms, not ${was}; ${lack}` };
   }
   // An alarm that would have fired sooner is the first difference.
-  if (would >= was || nextAlarm(tried) < due) return null;
+  if (would >= was || nextAlarmAt(tried) < due) return null;
   const message = `the tests would have been stopped after ${would} ms`;
   if (input !== null) return input.now < due ? null : { ...place, message };
   const lack = "and the journal does not show whether they ran that long";

@@ -1,7 +1,7 @@
 // The entries that requests are made of. This measures them for the compaction rule, and carries out its plans.
 
 import type { Outline, Round } from "../../../model/limits/compaction.ts";
-import { choosePinned, type EntryKind, startsRound } from "../../../model/limits/pinning.ts";
+import { choosePinned, type EntryKind, opensRound } from "../../../model/limits/pinning.ts";
 import type { MaskFormat } from "../../../model/session/schema/compaction.ts";
 import type { OptionalPart } from "../../../model/turn/omission.ts";
 import type { ConversationEntry, RequestHead } from "../../core/provider.ts";
@@ -133,7 +133,7 @@ export class Context {
 
   add(entry: ConversationEntry): void {
     const open = this.#rounds.at(-1);
-    if (open === undefined || startsRound(kindOf(entry), open.entries.some(isReply)))
+    if (open === undefined || opensRound(kindOf(entry), open.entries.some(isReply)))
       this.#rounds.push({ entries: [entry], isMasked: false });
     else this.#rounds[this.#rounds.length - 1] = { entries: [...open.entries, entry], isMasked: false };
     this.entries.push(entry);

@@ -7,7 +7,7 @@ import type { JournaledEvent } from "../events.ts";
 import { duration } from "../format.ts";
 import { restoredLines } from "../protection.ts";
 import type { TranscriptLine } from "./line.ts";
-import { abridgeNames, describeExit, FINDINGS, findingsByKind, VERDICTS } from "./test-run-text.ts";
+import { abridgeNames, describeTestExit, FINDINGS, findingsByKind, VERDICTS } from "./test-run-text.ts";
 
 type DataOf<Type> = Extract<JournaledEvent, { type: Type }>["data"];
 
@@ -56,7 +56,7 @@ function adviceLine({ kind, meter: { name, used, limit, unit } }: DataOf<"input.
 function suiteLine(data: DataOf<"verify.completed">): TranscriptLine {
   const { stage, verdict, command, duration_ms, log } = data;
   const [mark, tone] = VERDICT_MARKS[verdict];
-  const facts = `${clip(oneLine(command), 80)}: ${describeExit(data)}, ${duration(duration_ms)}`;
+  const facts = `${clip(oneLine(command), 80)}: ${describeTestExit(data)}, ${duration(duration_ms)}`;
   const said = stage === "before" && verdict === "red_already" ? "some tests are red" : VERDICTS[verdict];
   const lines = [
     `${mark} ${stage} the work, ${said}  (${facts})`,

@@ -44,7 +44,11 @@ export function abridgeNames(names: readonly string[], count: number, most: numb
   return count > shown.length && shown.length > 0 ? [...shown, `and ${count - shown.length} more`] : shown;
 }
 
-export function describeExit(run: { exit_code: number | null; timed_out: boolean; tests: number }): string {
+export function describeTestExit(run: {
+  exit_code: number | null;
+  timed_out: boolean;
+  tests: number;
+}): string {
   if (run.exit_code === null) return run.timed_out ? "stopped at its time limit" : "did not run to its end";
   return `exit ${run.exit_code}, ${run.tests === 0 ? "no test" : counted(run.tests, "test")} named`;
 }

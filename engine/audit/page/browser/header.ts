@@ -10,7 +10,7 @@ import {
   hasPrices,
   phrase,
   report,
-  startOf,
+  textStart,
   total,
 } from "./report.ts";
 
@@ -40,7 +40,7 @@ function origin(): HTMLElement {
 
 function outcomeCard(): HTMLElement {
   const { outcome, answer } = report.summary;
-  const text = answer.map(startOf).join("\n").slice(0, EXCERPT_LENGTH);
+  const text = answer.map(textStart).join("\n").slice(0, EXCERPT_LENGTH);
   return element(
     "section",
     `card outcome ${outcome.tone}`,
@@ -91,7 +91,7 @@ function figures(): HTMLElement {
   const { replies, calls, jobs } = report.summary;
   const tokens = total(chargeTokens);
   const cached = Math.round((100 * total((charge) => charge.tokens.cacheRead)) / Math.max(1, tokens));
-  const whose = report.children.length > 0 ? "tokens with the subagents'" : "tokens";
+  const whose = report.children.length > 0 ? "tokens, subagents included" : "tokens";
   const counted = (count: number, noun: string, plural = `${noun}s`): HTMLElement =>
     figure(grouped(count), count === 1 ? noun : plural);
   return element(
@@ -109,7 +109,7 @@ function figures(): HTMLElement {
 
 export function header(open: Open): HTMLElement {
   const { task } = report.summary;
-  const text = task === null ? "A session with no message" : startOf(task).slice(0, EXCERPT_LENGTH);
+  const text = task === null ? "A session with no message" : textStart(task).slice(0, EXCERPT_LENGTH);
   const heading = withAttributes(element("h1", "", text), { title: text });
   return element(
     "header",

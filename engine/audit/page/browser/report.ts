@@ -24,7 +24,7 @@ export function textAt(place: number): ReportText {
 }
 
 /** The start of a text, or its size if it was redacted. */
-export function startOf(place: number): string {
+export function textStart(place: number): string {
   const { start, bytes } = textAt(place);
   return start ?? `(${many(bytes, "byte")}, left out)`;
 }
