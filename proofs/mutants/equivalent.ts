@@ -2,11 +2,13 @@
 export const EQUIVALENT: Record<string, string> = {
   "cell cellTurn: false -> true":
     "only a passed deadline is asked about, and that detaches whether or not the end is ready",
-  'kernel-lifecycle kernelChart: "kernel" -> "stopped"': "it is the chart's name, which no transition uses",
   "merge contestedPath: 2 -> 3": "any version will do that neither the base nor the subagent has",
   "merge contestedPath: false -> true":
     "the parent's entry differs by its version already, whatever its mode",
   'mount mayWriteMemory: "write" -> "agent"': "the mount rule treats every access but a read as a write",
+  'kernel-lifecycle kernelChart: "kernel" -> "starting"': "it is the chart's name, which no transition uses",
+  "kernel-lifecycle kernelStep: steps.get(key) ?? consultChart(state, event) -> (consultChart(state, event))":
+    "it only turns off a cache of the chart's own answers",
   "next-move outOfTime: false -> true": "whether a wait detaches does not depend on whether its end is ready",
   "rate-limiter limiterStep: 0 -> 1":
     "it stands for no earlier pause, and a new one never ends before 1,000 ms",
