@@ -33,8 +33,8 @@ export const CONTENTS: Record<string, (it: Installation) => void> = {
     assert.deepEqual(stray, []);
   },
 
-  "every dependency is loaded by a file of the package"(it) {
-    const code = filesOf(it).filter((name) => /^(dist|model|laws|proofs)\/.*(?<!\.d)\.(ts|c?js)$/.test(name));
+  "every dependency is imported by the package's code or its type declarations"(it) {
+    const code = filesOf(it).filter((name) => /^(dist|model|laws|proofs)\/.*\.(ts|c?js)$/.test(name));
     const texts = code.map((name) => it.read(path.join(it.package, name)));
     const { dependencies } = JSON.parse(it.read(path.join(it.package, "package.json")));
     const bundled = Object.keys(dependencies).filter((name) => !texts.some((text) => loads(text, name)));
