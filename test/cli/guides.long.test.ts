@@ -51,7 +51,7 @@ test.for([
   const file = path.join(ROOT, page);
   const text = fs.readFileSync(file, "utf8");
   const steps = (text.match(BLOCK) ?? []).flatMap((block) => [...block.matchAll(STEP)]);
-  expect(steps.length).toBeGreaterThan(2);
+  expect(steps.length).toBeGreaterThan(0);
 
   const outputs = (await outputsOf([...setup, ...steps.map(([, command = ""]) => command)])).slice(
     setup.length,

@@ -11,6 +11,7 @@ const INDEX = "docs/README.md";
 /** In prose and in code blocks. Of a pattern such as `model/*.ts`, it takes the folder. */
 const SOURCE_PATH =
   /(?<![\w./~-])(?:engine|model|laws|proofs|bridge|test|docs|\.tools|\.ci)\/(?:[\w./-]*[\w/])?/g;
+const PLACEHOLDER = /\b(FOLDER|NAME)\b/;
 const proseOf = (page: string) => read(page).replace(/^```.*?^```/gms, "");
 const PAGES = [
   "README.md",
@@ -46,7 +47,7 @@ test("every path of the repository that a page names exists", () => {
     [...read(page).matchAll(SOURCE_PATH)].map(([file]) => ({ page, file })),
   );
   expect(named.length).toBeGreaterThan(20);
-  expect(named.filter(({ file }) => !exists(file))).toEqual([]);
+  expect(named.filter(({ file }) => !PLACEHOLDER.test(file) && !exists(file))).toEqual([]);
 });
 
 test("the index links to every page", () => {
