@@ -1,4 +1,10 @@
-import { classifyError, ErrorFacts } from "../../model/turn/failure.ts";
+import {
+  ConnectionProblem,
+  classifyConnectionProblem,
+  classifyError,
+  ErrorFacts,
+  isKeyRefused,
+} from "../../model/turn/failure.ts";
 import { isTransient } from "../../model/turn/retry.ts";
 import { law } from "../law.ts";
 
@@ -79,4 +85,17 @@ export const too_long_is_never_sent_as_it_was = law({
       (kind === "overflow") === (error.tooLong === "input") && (error.tooLong === null || !isRetried(error))
     );
   },
+});
+
+export const wrong_endpoint_is_not_retried = law({
+  says: "a network failure is retried, and an untrusted certificate or an address that is not the API never is",
+  forAll: { problem: ConnectionProblem },
+  holds: ({ problem }) => isTransient(classifyConnectionProblem(problem)) === (problem === "network"),
+});
+
+export const refused_key_is_not_retried = law({
+  says: "an error for which a key command is asked for a new token is not also retried with the old one",
+  forAll: { error: ErrorFacts },
+  given: ({ error }) => isKeyRefused(error.status),
+  holds: ({ error }) => !isRetried(error),
 });

@@ -32,7 +32,7 @@ test("an export replays as its tree does, and one that lacks or adds a subagent 
   const last = lines.findLastIndex((line) => line.startsWith('{"type":"child"'));
   const { take, home } = otherHome(it);
   const damaged: [string[], RegExp][] = [
-    [lines.slice(0, last), new RegExp(`lacks the journal of the child ${it.grandchild}`)],
+    [lines.slice(0, last), new RegExp(`lacks the journal of the subagent ${it.grandchild}`)],
     [lines.slice(0, -1), /cut off/],
     [[...lines, ...lines.slice(last)], /comes twice/],
     [lines.map((line) => line.replace("Looked.", "Forged.")), /line \d+: .*does not match its hash/],

@@ -75,7 +75,7 @@ describe("kept-alive connections", () => {
     expect(chat.requests).toHaveLength(1);
   });
 
-  test("close lets an attempt finish and then hangs up", async () => {
+  test("close lets an attempt finish and then disconnects", async () => {
     const chat = await talk(MODELS.chat, [say("hi")]);
     chat.server.keepAliveTimeout = 0;
     const hungUp = once(chat.server, "connection").then(([socket]) => once(socket, "close"));

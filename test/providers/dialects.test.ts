@@ -84,7 +84,7 @@ describe("Chat Completions", () => {
     expect(parts).toEqual([callPart("f", A)]);
   });
 
-  test("[DONE] with no finish reason ends a reply, but vouches for no empty call", async () => {
+  test("[DONE] with no finish reason ends a reply, but a call with empty arguments is then dropped", async () => {
     const reply = await replyFrom(
       MODELS.chat,
       chatChunk({ content: "hi" }),

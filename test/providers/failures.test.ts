@@ -159,7 +159,7 @@ describe.each(ALL_MODELS)("a broken stream from %s", (model) => {
 describe("spend and kind of a failed stream", () => {
   const billed = together(say("hi"), billing({ input_tokens: 900 }));
 
-  test("usage seen before the break is counted", async () => {
+  test("usage seen before the failure is counted", async () => {
     const failed = {
       type: "response.failed",
       response: { error: { code: "server_error" }, usage: { input_tokens: 900 } },

@@ -107,7 +107,7 @@ test("a template that knows no tools gives no false answer", async () => {
   expect(await it.doctor()).toContainEqual(expect.stringMatching(/^broken no tool calling/));
 });
 
-test("an image for a model that takes none is left out, and the run goes on", async () => {
+test("an image for a model that takes none is left out, and the run continues", async () => {
   const it = await onLlama({ ...READER, cue: "image/png" });
   const png =
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";

@@ -137,7 +137,7 @@ describe("a refusal is an overflow", () => {
   });
 });
 
-describe("a refusal is no overflow", () => {
+describe("a refusal is not an overflow", () => {
   test.each([
     ["rate_limit", refuse(429, PER_MINUTE)],
     ["rate_limit", refuse(429, TOO_LONG, {}, "context_length_exceeded")],

@@ -66,7 +66,7 @@ describe("requests", () => {
     },
   );
 
-  test("a user's pattern that llama.cpp would refuse becomes words, and an argument of that name stays", () => {
+  test("a user's pattern that llama.cpp would refuse moves to the description, and an argument of that name stays", () => {
     const properties = {
       pattern: { type: "string", pattern: "a+" },
       id: { type: "string", pattern: "^[a-z]+$" },
@@ -249,7 +249,7 @@ describe("replies", () => {
     expect(outcome).toMatchObject({ finish: "stop", parts: [callPart("f", "{}")] });
   });
 
-  test("Anthropic's stop for a call that never came is no answer", async () => {
+  test("Anthropic's stop for a call that never came is not an answer", async () => {
     const message = { content: [{ type: "text", text: "I will run it." }], stop_reason: "tool_use" };
     const reply = events({ type: "message_start", message }, { type: "message_stop" });
     expect((await outcomeOf(reply, MODELS.anthropic)).finish).toBe("bad_call");

@@ -35,7 +35,7 @@ describe.each(ALL_MODELS)("%s", (model) => {
   });
 });
 
-test("a response that stays open is hung up on", async () => {
+test("a response that stays open is closed", async () => {
   let hungUp: Promise<unknown> | undefined;
   const chat = await talk(MODELS.chat, [
     raw((response) => {

@@ -92,7 +92,7 @@ print([can(name, "r") + can(name, "a") for name in ${JSON.stringify(names)}])`;
     expect((await it.audit()).findings).toEqual([]);
   });
 
-  test("what was blocked is told with the setting that opens it, and nothing else is", async (context) => {
+  test("what was blocked is reported with the setting that opens it, and nothing else is", async (context) => {
     const commands = ["cat ~/.aws/credentials; true", "mkdir ~/new", "cat /no/such/file; cat ~/.docker/x"];
     const script = [...commands.map((command) => call("bash", { command })), say("done")];
     const it = await confined(context, mechanism, script, HOME_FILES);

@@ -1,4 +1,4 @@
-// The filtering proxy, on a wire that ends at one server on loopback whatever address it is asked for.
+// The filtering proxy, with a dialer that ends at one server on loopback whatever address it is asked for.
 import { once } from "node:events";
 import http from "node:http";
 import { type AddressInfo, connect } from "node:net";
@@ -52,7 +52,7 @@ async function proxied(layers: object[], env = {}) {
   return { proxy, site, send, get, tunnel, blocked, resolved, dialed };
 }
 
-test("a listed host is reached, by request and by tunnel, under the name that was judged", async () => {
+test("a listed host is reached, by request and by tunnel, under the name that was checked", async () => {
   const p = await proxied([{ allowed: ["*.site.test"] }]);
   expect(await p.get("http://a.site.test/x?y")).toMatch(/^HTTP\/1.1 200[\s\S]*GET a.site.test \/x\?y/);
   expect(await p.tunnel("site.test:443")).toMatch(/^HTTP\/1.1 200[\s\S]*GET t \/inside/);
@@ -76,7 +76,7 @@ test("what the setting refuses is neither looked up nor dialed, and the fix is n
   expect([p.dialed, p.blocked.length]).toEqual([[], 8]);
 });
 
-test("the host's own servers are out of reach, and bad requests leave the proxy standing", async () => {
+test("the host's own servers are out of reach, and bad requests leave the proxy running", async () => {
   const p = await proxied([]);
   expect(await p.tunnel(`127.0.0.1:${p.site}`)).toMatch(/^HTTP\/1.1 403/);
   for (const to of ["site.test", "a@site.test:1", "site.test:99999"])
@@ -86,7 +86,7 @@ test("the host's own servers are out of reach, and bad requests leave the proxy 
   expect(await p.get("http://site.test/")).toMatch(/^HTTP\/1.1 200/);
 });
 
-test("what is allowed goes on through the machine's own proxy, with its credentials", async () => {
+test("what is allowed is forwarded through the machine's own proxy, with its credentials", async () => {
   const upstream = echo().on("connect", ({ url, headers }, socket) =>
     socket.resume().end(`HTTP/1.1 200 OK\r\n\r\nTUNNEL ${url} ${headers["proxy-authorization"]}`),
   );

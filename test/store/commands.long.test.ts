@@ -52,11 +52,11 @@ describeOnPostgres("the commands on PostgreSQL", (server) => {
     expect((await it.ok("memory", "list")).lines).toEqual([]);
   });
 
-  test("after kill -9, resume works once the lease has lapsed, and the command is not run again", async () => {
+  test("after kill -9, resume works once the lease has expired, and the command is not run again", async () => {
     const it = await onPostgres([bash(`echo $$ >> ran; ${awaitFile("go")}`), say("Done.")]);
     const { child, done } = it.begin();
     await it.pidIn("ran");
-    expect((await it.resume()).exits(4).stderr).toContain("lets go within 8 s");
+    expect((await it.resume()).exits(4).stderr).toContain("lease expires within 8 s");
     child.kill("SIGKILL");
     it.write("go", "");
     await done;
@@ -66,7 +66,7 @@ describeOnPostgres("the commands on PostgreSQL", (server) => {
     await it.replaysClean();
   });
 
-  test("a run goes on through restarts of the database", async () => {
+  test("a run continues through restarts of the database", async () => {
     const modes = ["fast", "immediate"] as const;
     const steps = modes.map((mode) =>
       bash(`echo $$ >> ${mode}; ${awaitFile(`${mode}.go`)}; touch ${mode}.done`),
@@ -85,7 +85,7 @@ describeOnPostgres("the commands on PostgreSQL", (server) => {
     await it.replaysClean();
   });
 
-  test("a session with a child moves to SQLite and back", async () => {
+  test("a session with a subagent moves to SQLite and back", async () => {
     const it = await onPostgres(
       scriptByTask({ [ROOT_TASK]: [spawn("helps"), say("Done.")], helps: [say("Helped.")] }),
     );

@@ -38,7 +38,7 @@ describeOnPostgres("PostgreSQL's faults", (server) => {
     expect(await sql(url, "SELECT number FROM lawful.version")).toEqual([{ number: 1 }]);
   });
 
-  test("a lease lapses unless it is renewed, and a restart gives its holder a whole term", async () => {
+  test("a lease expires unless it is renewed, and a database restart gives its holder a full term", async () => {
     const url = await server.newDatabase();
     const [living, dying, heir] = [await storeAt(url), await storeAt(url), await storeAt(url)];
     for (const sessionId of ["session_kept", "session_left"]) await startSession(heir, { sessionId });
@@ -55,7 +55,7 @@ describeOnPostgres("PostgreSQL's faults", (server) => {
     expect(await outcomeOf(heir.own("session_kept"))).toBe("session_owned");
   });
 
-  test("a process that froze inside a transaction is replaced, and does nothing once it thaws", async () => {
+  test("a process that froze inside a transaction is replaced, and does nothing once it resumes", async () => {
     const url = await server.newDatabase();
     const heir = await storeAt(url);
     const session = await startSession(heir, { sessionId: "session_a" });

@@ -93,7 +93,7 @@ test("a fixed model stays, a default gives way within the provider, and inherit 
   });
   await it.run({ blueprints });
 
-  const refusals = ["leave the model out", "leave the model out", "is not open to this session"];
+  const refusals = ["leave the model out", "leave the model out", "is not allowed in this session"];
   expect(it.told().slice(0, 3)).toEqual(refusals.map((text) => expect.stringContaining(text)));
   const models = it.asked("work").map(({ raw }) => JSON.parse(raw).model);
   expect(models.sort()).toEqual(["by-call", "by-config", "claude-sonnet-4-6", "local-model", "usual"]);

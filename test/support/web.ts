@@ -1,4 +1,4 @@
-// web_fetch on a wire that ends at one server on loopback, whatever host or address it is asked for.
+// web_fetch with a dialer that ends at one server on loopback, whatever host or address it is asked for.
 import { once } from "node:events";
 import http, { type IncomingMessage, type RequestListener } from "node:http";
 import https, { type ServerOptions } from "node:https";

@@ -1,4 +1,4 @@
-// The few ways in which a walk touches the disk. They are synchronous, which is several times faster.
+// The file system calls of a directory walk. They are synchronous, which is several times faster.
 import { createHash } from "node:crypto";
 import { closeSync, constants, fstatSync, opendirSync, openSync, readSync, realpathSync } from "node:fs";
 import { codeOf } from "../../base/errors.ts";
@@ -33,7 +33,7 @@ export function* entriesOf(folder: string): Generator<DirectoryEntry> {
   }
 }
 
-/** What was just seen as a regular file of this size. Null if it cannot be read, or is something else by now. */
+/** The content of a regular file whose size was just read. Null if it cannot be read, or is something else by now. */
 export function contentOf(file: string, size: number): Buffer | null {
   let descriptor: number | undefined;
   try {
@@ -51,7 +51,7 @@ export function contentOf(file: string, size: number): Buffer | null {
 /** It is filled and hashed in one synchronous step, so all readers can share it. */
 const chunk = Buffer.allocUnsafe(256 * 1024);
 
-/** The SHA-256 of what was just seen as a regular file of this size. Null if it cannot be read, or has changed. */
+/** The SHA-256 of a regular file whose size was just read. Null if it cannot be read, or has changed. */
 export async function hashOfFile(
   file: string,
   size: number,

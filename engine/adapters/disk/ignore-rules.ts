@@ -9,7 +9,7 @@ interface Layer {
 
 const noPatterns = (): Ignore => ignore({ ignorecase: false, allowRelativePaths: true });
 
-/** The .gitignore files that hold in one folder. A folder's path ends in "/". */
+/** The .gitignore files that apply in one folder. A folder's path ends in "/". */
 export class IgnoreRules {
   /** The innermost first. Null inside a folder that is itself ignored. */
   readonly #layers: Layer[] | null;
@@ -33,7 +33,7 @@ export class IgnoreRules {
     const outer = this.#layers.map(({ base, patterns }) => {
       const name = toText(folder.slice(base.length));
       if (!patterns.ignores(name)) return { base, patterns };
-      // An inner file took the folder back, so the outer one must not ignore its content on its account.
+      // An inner .gitignore re-included the folder, so the outer one must not ignore its content.
       const exception = `!/${name.replace(/[\\*?[\]]/g, "\\$&")}`;
       return { base, patterns: noPatterns().add(patterns).add(exception) };
     });

@@ -1,4 +1,4 @@
-// Finds where a path really leads, and asks the path rule about that place.
+// Resolves a path's symlinks, and asks the path rule about the real path.
 import { existsSync } from "node:fs";
 import path from "node:path";
 import {
@@ -20,11 +20,11 @@ export interface PathsOptions {
   home: string;
   /** The session's own artifact folder. */
   artifacts: string;
-  /** The folder of its children's copies, with their conflicts. */
+  /** The folder of its subagents' copies, with their conflicts. */
   workspaces: string;
   /** Whether the conversation names this file as an artifact, as a fork's does those of its source. */
   isInherited(file: string): boolean;
-  /** All the files that it names so. */
+  /** All such files. */
   inherited?(): Iterable<string>;
   /** By default there are only the writable ones. */
   folders?: PathRuleFolders;
@@ -43,7 +43,7 @@ export class Paths {
   readonly directory: string;
   /** The real path of the engine's home. */
   readonly home: string;
-  /** The real paths of the session's artifacts and of its children's copies. */
+  /** The real paths of the session's artifacts and of its subagents' copies. */
   readonly sharedFolders: string[];
   readonly #options: PathsOptions;
   readonly #roots: PathRoots;

@@ -21,9 +21,9 @@ export const Snapshot = z.object({
   files: mapOf(FileStamp),
   /** The text of each .gitignore, by its folder. A folder's path ends in "/", and the top one's is empty. */
   ignoreFiles: mapOf(z.string()),
-  /** The files and folders that could not be looked at. */
+  /** The files and folders that could not be read. */
   closed: z.array(z.string()),
-  /** The first path that the bound left no room for. */
+  /** The path at which the walk reached its limit. */
   stoppedAt: z.string().nullable(),
 });
 export type Snapshot = z.infer<typeof Snapshot>;
@@ -36,7 +36,7 @@ export function isPartial({ closed, stoppedAt }: Snapshot): boolean {
   return closed.length > 0 || stoppedAt !== null;
 }
 
-/** Whether the walk can say nothing of this path. */
+/** Whether the walk did not reach this path, so that nothing is known about it. */
 export function isUnscanned({ closed, stoppedAt }: Snapshot, file: string): boolean {
   const inWalkOrder = (name: string): string => name.replaceAll("/", "\0");
   if (stoppedAt !== null && inWalkOrder(file) >= inWalkOrder(stoppedAt)) return true;

@@ -21,14 +21,14 @@ const MAX_NAMES = 4_000_000;
 /** Files up to this size are always read, so that a few large ones cannot use up the bound before the source. */
 const SMALL_FILE_BYTES = 64 * 1024;
 const MAX_CONTENT_BYTES = 512 * MiB;
-/** The coarsest clock of a file system. A file that was written this shortly before a reading is read again. */
+/** The coarsest clock of a file system. A file that was written this shortly before a snapshot is read again. */
 const CLOCK_TICK_MS = 2020;
 const MAX_IGNORE_BYTES = MiB;
 const YIELD_EVERY_MS = 5;
 
 const ALWAYS_SKIPPED = [".git", "node_modules"];
 
-/** The ignore rules as they are, and as they were at the first reading. */
+/** The ignore rules as they are, and as they were at the first snapshot. */
 interface Rules {
   now: IgnoreRules;
   first: IgnoreRules;
@@ -56,7 +56,7 @@ class Walk {
   readonly #root: string;
   readonly #home: string;
   readonly #first: Snapshot | null;
-  /** What the first reading saw is looked at again, whatever the ignore rules have become. */
+  /** Files in the first snapshot are checked again, even if they are ignored now. */
   readonly #known: Set<string>;
   readonly #remaining = {
     entries: MAX_ENTRIES,
@@ -125,7 +125,7 @@ class Walk {
     this.seen.ignoreFiles.set(folder, contentOf(this.#root + file, stats.size)?.toString() ?? "");
   }
 
-  /** A file of the size that it had is read if it was read then, so that like is compared with like. */
+  /** A file whose size is unchanged is hashed only if it was hashed before, so that the two stamps are comparable. */
   #fitsReadBudget(file: string, size: number): boolean {
     const earlier = this.#first?.files.get(file);
     if (earlier?.size === size) return earlier.hash !== null;
@@ -148,7 +148,7 @@ class Walk {
     }
   }
 
-  /** The first reading's own stamp, if the file cannot have been written since. No program can set a ctime back. */
+  /** The first snapshot's stamp, if the file cannot have been written since. No program can set a ctime back. */
   #unchangedStamp(file: string, { mode, size, ctimeMs, birthtimeMs }: Stats): FileStamp | undefined {
     const earlier = this.#first?.files.get(file);
     if (earlier === undefined || ctimeMs > (this.#first?.startedMs ?? 0) - CLOCK_TICK_MS) return undefined;
@@ -189,7 +189,7 @@ class Walk {
   }
 }
 
-/** The files in `also` are looked at even where the walk does not go, and those are `beside` it. */
+/** The files in `also` are checked even where the walk does not go. Those are returned in `outsideWalk`. */
 export async function walk(
   { cwd, home }: { cwd: string; home: string },
   first: Snapshot | null,

@@ -1,13 +1,14 @@
-// An export as a source of journals: its session's, and through that each child's.
+// An export as a source of journals: its session's, and those of its subagents.
 
 import { statSync } from "node:fs";
 import { badInput, LawfulError } from "../../base/errors.ts";
 import { isTextTooDeep, NESTED_TOO_DEEP } from "../../base/nesting.ts";
+import { parseJson } from "../../base/parse-json.ts";
 import { type ChainLink, JournalDamage } from "../../core/chain.ts";
 import type { JournalSource } from "../../core/source.ts";
 import { type LinePosition, linesOfFile } from "./file-lines.ts";
 import { type ExportItem, JournalReader } from "./journal-reader.ts";
-import { EXPORT_FORMAT, ExportHeader, FORMAT_WITHOUT_SUBAGENTS, jsonIn } from "./lines.ts";
+import { EXPORT_FORMAT, ExportHeader, FORMAT_WITHOUT_SUBAGENTS } from "./lines.ts";
 import { type Sections, sectionsOf, subagentHeaderIn } from "./sections.ts";
 
 function checkNesting(file: string, number: number, text: string): void {
@@ -22,7 +23,7 @@ export class ExportFile implements JournalSource {
   readonly artifacts = new Set<string>();
   readonly #file: string;
   readonly #header: ExportHeader;
-  /** Of a child's journal. */
+  /** Where a subagent's journal starts. */
   readonly #start: LinePosition | undefined;
   #sections: Sections | undefined;
 
@@ -63,7 +64,7 @@ export class ExportFile implements JournalSource {
       const invalidHeaderLine = this.#start === undefined && this.#sections?.invalidHeaderLine;
       if (invalidHeaderLine) {
         line = invalidHeaderLine;
-        throw reader.damage("this child's journal comes twice, or has no parent in the export");
+        throw reader.damage("this subagent's journal comes twice, or has no parent in the export");
       }
     } catch (error) {
       // No line of that depth can be read, so only one that has failed needs measuring.
@@ -89,7 +90,7 @@ export async function openExport(file: string): Promise<ExportFile> {
 
   for await (const { number, text } of linesOfFile(file)) {
     checkNesting(file, number, text);
-    const header = ExportHeader.safeParse(jsonIn(text)).data;
+    const header = ExportHeader.safeParse(parseJson(text)).data;
     if (header === undefined)
       throw badInput(`${file}, line ${number}, is not the start of an export; make one with "lawful export"`);
     if (header.format <= EXPORT_FORMAT) return new ExportFile(file, header);

@@ -10,7 +10,7 @@ interface ChunkStart {
   encoding: string | undefined;
 }
 
-export interface NumberedLine {
+interface NumberedLine {
   number: number;
   text: string;
   /** The chunk in which it begins. */

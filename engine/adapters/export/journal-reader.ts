@@ -1,10 +1,11 @@
 // One journal of an export, line by line, checked as a stored journal is checked.
 import { hash } from "node:crypto";
+import { parseJson } from "../../base/parse-json.ts";
 import { Chain, type ChainLink, JournalDamage } from "../../core/chain.ts";
 import type { SealedRecord } from "../../core/record.ts";
 import { spawnedIn } from "../../core/source.ts";
 import { sha256 } from "../../core/texts.ts";
-import { BodyLine, type ExportHeader, jsonIn } from "./lines.ts";
+import { BodyLine, type ExportHeader } from "./lines.ts";
 
 export type ExportItem =
   | { kind: "record"; link: ChainLink; sealed: SealedRecord }
@@ -64,10 +65,10 @@ export class JournalReader {
   #checkSubagents(listed: ReadonlySet<string>): void {
     const inFile = new Set(this.#subagentsInFile);
     const missing = [...listed].find((id) => !inFile.has(id));
-    if (missing !== undefined) throw this.damage(`the export lacks the journal of the child ${missing}`);
+    if (missing !== undefined) throw this.damage(`the export lacks the journal of the subagent ${missing}`);
     const unexpected = [...inFile].find((id) => !listed.has(id) || !this.#spawned.has(id));
     if (unexpected !== undefined)
-      throw this.damage(`${unexpected} is not a child of ${this.#header.session_id}`);
+      throw this.damage(`${unexpected} is not a subagent of ${this.#header.session_id}`);
   }
 
   get hasEnded(): boolean {
@@ -90,14 +91,14 @@ export class JournalReader {
     return null;
   }
 
-  /** For what is wrong with no record. */
+  /** For damage that is not in a particular record. */
   damage(finding: string): JournalDamage {
     return Object.assign(this.#chain.damage(finding), { finding });
   }
 
   take(text: string): ExportItem | null {
     if (this.#ended) throw this.damage("there is more after the export's last line");
-    const line = BodyLine.safeParse(jsonIn(text)).data;
+    const line = BodyLine.safeParse(parseJson(text)).data;
     if (line === undefined) throw this.#chain.damage("its line is cut short or malformed");
     if (line.type === "record") return this.#record(line);
     return line.type === "artifact" ? this.#artifactPiece(line) : this.#end(line);

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { Count } from "../../../model/common/count.ts";
 import { Id, Sha256 } from "../../../model/session/schema/facts.ts";
 
-/** Format 2 adds children. An export without any stays format 1, which older releases read. */
+/** Format 2 adds subagents. An export without any stays format 1, which older releases read. */
 export const EXPORT_FORMAT = 2;
 export const FORMAT_WITHOUT_SUBAGENTS = 1;
 
@@ -19,7 +19,7 @@ export const ExportHeader = z.object({
 });
 export type ExportHeader = z.infer<typeof ExportHeader>;
 
-/** Opens a child's journal, which follows its parent's. */
+/** Starts a subagent's journal, which follows its parent's. */
 export const SubagentHeader = z.strictObject({ type: z.literal("child"), session_id: Id, parent_id: Id });
 export type SubagentHeader = z.infer<typeof SubagentHeader>;
 
@@ -49,11 +49,3 @@ export const BodyLine = z.discriminatedUnion("type", [
   }),
 ]);
 export type BodyLine = z.infer<typeof BodyLine>;
-
-export function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

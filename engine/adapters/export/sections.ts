@@ -1,11 +1,13 @@
-// Where each child's journal begins in an export, so that reading one does not take reading all before it.
+// Where each subagent's journal begins in an export, so that it can be read without reading all that precedes it.
+
+import { parseJson } from "../../base/parse-json.ts";
 import { type LinePosition, linesOfFile } from "./file-lines.ts";
-import { jsonIn, SubagentHeader } from "./lines.ts";
+import { SubagentHeader } from "./lines.ts";
 
 /** Any longer line is a record or an artifact, and is not worth parsing here. */
 const MAX_HEADER_LENGTH = 1000;
 
-export interface Section {
+interface Section {
   id: string;
   start: LinePosition;
 }
@@ -17,7 +19,7 @@ export interface Sections {
 }
 
 export function subagentHeaderIn(text: string): SubagentHeader | undefined {
-  return text.length > MAX_HEADER_LENGTH ? undefined : SubagentHeader.safeParse(jsonIn(text)).data;
+  return text.length > MAX_HEADER_LENGTH ? undefined : SubagentHeader.safeParse(parseJson(text)).data;
 }
 
 export async function sectionsOf(file: string, rootId: string): Promise<Sections> {

@@ -1,4 +1,4 @@
-// The two ways in which a fetch touches the network. No proxy is used: it would choose the address itself.
+// DNS and TCP for a fetch, which tests replace. No proxy is used: it would choose the address itself.
 import { lookup } from "node:dns/promises";
 import { connect, type Socket } from "node:net";
 

@@ -1,9 +1,10 @@
-// Takes one URL through the network rule.
+// Checks one URL against the network rule.
+
 import { isIP } from "node:net";
+import ipaddr from "ipaddr.js";
 import { type Hop, type NetworkRefusal, networkVerdict } from "../../../model/permissions/network.ts";
 import type { NetworkLayer } from "../../base/settings/network.ts";
 import { Refusal } from "../../core/tool.ts";
-import { isPublic } from "./address.ts";
 import type { Dialer } from "./dialer.ts";
 import { matchOf } from "./patterns.ts";
 
@@ -19,6 +20,21 @@ export interface NetworkGuard {
   signal: AbortSignal;
 }
 
+/** Azure's platform service. The other clouds' metadata addresses lie in special ranges. */
+const AZURE_WIRE_SERVER = "168.63.129.16";
+const GLOBAL_UNICAST = ipaddr.IPv6.parseCIDR("2000::/3");
+const NAT64 = ipaddr.IPv6.parseCIDR("64:ff9b::/96");
+
+/** An address in any special range is not public, and neither is text that is not an address. */
+function isPublic(text: string): boolean {
+  if (isIP(text) === 0 || !ipaddr.isValid(text)) return false;
+  const address = ipaddr.parse(text);
+  if (address.kind() === "ipv4") return address.range() === "unicast" && text !== AZURE_WIRE_SERVER;
+  // On an IPv6-only network every IPv4 site has such an address, which ends in its real one.
+  if (address.match(NAT64)) return isPublic(address.toByteArray().slice(-4).join("."));
+  return address.match(GLOBAL_UNICAST) && address.range() === "unicast";
+}
+
 /** Without the brackets of an IPv6 address. */
 export function hostOf(url: URL): string {
   return url.hostname.replace(/^\[|\]$/g, "");
@@ -27,13 +43,13 @@ export function hostOf(url: URL): string {
 function enforce(hop: Hop): void {
   const verdict = networkVerdict(hop);
   if (verdict === "resolve" || verdict === "connect") return;
-  throw new Refusal(`${REASONS[verdict]}. Use another source, or go on without it.`, {
+  throw new Refusal(`${REASONS[verdict]}. Use another source, or continue without it.`, {
     rule: "network",
     hop,
   });
 }
 
-/** A lookup cannot be cancelled, so it is left behind. */
+/** A DNS lookup cannot be cancelled, so on abort its result is ignored. */
 function lookUp(host: string, { dialer, signal }: NetworkGuard): Promise<string[]> {
   signal.throwIfAborted();
   return new Promise((resolve, reject) => {

@@ -52,7 +52,7 @@ function matches(text: string, url: URL, isUnder: typeof mayBeUnder): boolean {
   );
 }
 
-/** Doubt counts against the URL in both lists. */
+/** An ambiguous URL is allowed only if every interpretation is, and blocked if any is. */
 export function matchOf({ allowed, blocked }: NetworkLayer, url: URL): NetworkMatch {
   return {
     hasAllowList: allowed.length > 0,

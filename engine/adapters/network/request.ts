@@ -1,4 +1,4 @@
-// One GET, on a connection of its own to an address that has been judged.
+// One GET, on a connection of its own to an address that the network rule has allowed.
 import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import { isIP, type Socket } from "node:net";

@@ -8,7 +8,7 @@ import type { Database, Query } from "./database.ts";
 import { applyWrite } from "./memories.ts";
 import { NUMBER_OF_ID, SOURCES } from "./tables.ts";
 
-/** The condition is the rule's, stated here so that the check and the write are one statement. */
+/** The WHERE clause repeats the commit rule, so that the check and the write are one statement. */
 const APPEND = `
   WITH moved AS (
     UPDATE lawful.sessions SET position = position + 1, sequence = $4, head = $5,
@@ -27,7 +27,7 @@ const APPEND = `
   )
   SELECT FROM moved`;
 
-/** One run of bytes with the place of each text in it, as an array of them would travel as hex. */
+/** One buffer with each text's offset, because an array of buffers would be sent as hex. */
 function packTexts({
   texts,
 }: Append): [hashes: string[], bytes: Buffer, starts: number[], lengths: number[]] {

@@ -21,7 +21,7 @@ const SELECT_BUDGETS = `
 const INSERT_BUDGET = `
   INSERT INTO lawful.budgets (subject_type, subject_id, currency, hard_limit, soft_limit, disabled, created_at, updated_at)`;
 
-/** With `spent`, it enters nothing unless the budget has spent just that. It says whether it did. */
+/** With `spent`, it inserts only if the budget has spent exactly that. Returns whether it inserted. */
 async function addLedgerEntry(
   query: Query,
   budgetId: string,
@@ -38,7 +38,7 @@ async function addLedgerEntry(
   return inserted.length > 0;
 }
 
-/** What a record does to budgets. To be called in the transaction that writes it. */
+/** Applies a record's effects on budgets. Call it in the transaction that writes the record. */
 export async function applyToBudgets(
   query: Query,
   { sessionId, parent, debits = [], summary }: Append,

@@ -1,4 +1,4 @@
-// A pool of connections that rides out a restart of the database, and whose errors say what to do.
+// A pool of connections that survives a restart of the database, and whose errors say what to do.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Pool, PoolClient } from "pg";
 import { LawfulError } from "../../base/errors.ts";
@@ -7,7 +7,7 @@ import { QueryError, type QueryErrorCode, wrapQueryError } from "./query-error.t
 import { clientConfig, redactedUrl } from "./url.ts";
 
 const MAX_CONNECTIONS = 10;
-/** How long work waits for a database that is away. */
+/** How long work waits for an unreachable database. */
 const MAX_OUTAGE_MS = 120_000;
 const RETRY_MS = 250;
 /** A process that freezes inside a transaction must not hold its locks against the next owner. */
@@ -30,10 +30,10 @@ async function rollBack(client: PoolClient, error: unknown): Promise<boolean> {
   }
 }
 
-/** Whether a write whose reply was lost took effect. Only a write that can tell is tried again after that. */
-export type CommitCheck = (query: Query) => Promise<boolean>;
+/** Whether a write whose reply was lost took effect. Only a write with such a check is retried then. */
+type CommitCheck = (query: Query) => Promise<boolean>;
 
-/** For a write that comes to the same however often it is made. */
+/** For a write that is safe to repeat. */
 export const IDEMPOTENT: CommitCheck = async () => false;
 
 export class Database {
@@ -54,13 +54,13 @@ export class Database {
     pool.on("connect", (client) => client.on("error", () => {}));
   }
 
-  /** Until then a database that fails is most likely misnamed, so it is bad input, and nothing waits for it. */
+  /** Before this, a failure most likely means a wrong URL, so it is reported as bad input and not retried. */
   markOpened(): void {
     this.#hasOpened = true;
     this.setWaitsForOutages(true);
   }
 
-  /** A process that is stopping has no patience. */
+  /** A process that is shutting down does not wait for the database to come back. */
   setWaitsForOutages(waits: boolean): void {
     this.#outageWaitMs = waits ? MAX_OUTAGE_MS : 0;
   }
@@ -81,7 +81,7 @@ export class Database {
   readonly read: Query = (text, values) =>
     this.#withRetries(() => this.once(text, values), "journal_unreadable");
 
-  /** The earlier try may still be under way, and then this one waits for its locks and is refused because of it. */
+  /** The earlier try may still be under way, in which case this one waits for its locks and then conflicts with it. */
   async #retryUnlessDone(work: () => Promise<unknown>, isDone: CommitCheck): Promise<void> {
     if (await isDone(this.once)) return;
     try {
@@ -118,7 +118,7 @@ export class Database {
     await this.#withRetries(() => {
       if (!mayHaveCommitted) return attempt();
       if (isDone !== undefined) return this.#retryUnlessDone(attempt, isDone);
-      const message = `the database ${redactedUrl(this.url)} went away during a commit; look whether it took effect before you repeat it`;
+      const message = `the database ${redactedUrl(this.url)} became unreachable during a commit; check whether it took effect before you repeat it`;
       throw new LawfulError("journal_unwritable", message);
     }, "journal_unwritable");
     return result as Result;

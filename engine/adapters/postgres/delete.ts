@@ -1,4 +1,5 @@
-// Deletes a session on PostgreSQL. The records that a fork inherits stay, nameless, until the last such fork is gone.
+// Deletes a session on PostgreSQL.
+// The records that a fork inherits are kept, without a name, until the last such fork is deleted.
 import type { RetainedArtifacts } from "../../core/store.ts";
 import type { Query } from "./database.ts";
 
@@ -32,7 +33,7 @@ async function erase(query: Query, { number, id }: DeletedSession): Promise<Reta
 
 /** To be called inside a transaction. */
 export async function deleteSession(query: Query, sessionId: string): Promise<RetainedArtifacts[]> {
-  // No fork may come to inherit what is being trimmed.
+  // No fork may come to inherit what is being erased.
   await query("SELECT pg_advisory_xact_lock(hashtext('lawful deletions'))");
   // Its id and name are free again.
   const markDeleted =

@@ -1,4 +1,4 @@
-// Ties a database on PostgreSQL to the homes that hold its sessions' files, by marker files with ids that it stores.
+// Links a PostgreSQL database to the homes that hold its sessions' files. It stores ids, and they have marker files.
 import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync } from "node:fs";
 import path from "node:path";

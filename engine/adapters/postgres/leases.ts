@@ -24,7 +24,7 @@ interface HeldLease {
 }
 
 export class Leases {
-  /** Whether this process takes orders for the sessions that it owns. */
+  /** Whether this process takes commands for the sessions that it owns. */
   isWorker = false;
   readonly #database: Database;
   readonly #held = new Map<string, HeldLease>();
@@ -36,7 +36,7 @@ export class Leases {
     this.#timer = setInterval(() => void this.#renewAll(), RENEW_EVERY_MS).unref();
   }
 
-  /** Gives those that no other has taken. */
+  /** Returns the leases that no other process has taken over. */
   async #renew(query: Query, leases: HeldLease[]): Promise<HeldLease[]> {
     const sentAt = performance.now();
     const renewed = await query<{ token: string }>(
@@ -49,7 +49,7 @@ export class Leases {
     return kept;
   }
 
-  /** After a failure, the next tries again. */
+  /** After a failure, the next renewal tries again. */
   async #renewAll(): Promise<void> {
     if (this.#isRenewing || this.#held.size === 0) return;
     this.#isRenewing = true;
@@ -77,7 +77,7 @@ export class Leases {
     const lease = row === undefined || row.token === null || row.token === token ? null : row;
     const epoch = claim(lease, session?.epoch ?? 0);
     if (epoch === null) {
-      const fix = `wait for that run to end, or stop it; one that has died lets go within ${LEASE_MS / 1000} s`;
+      const fix = `wait for that run to end, or stop it; if it has died, its lease expires within ${LEASE_MS / 1000} s`;
       throw new LawfulError("session_owned", `${sessionId} is open elsewhere; ${fix}`);
     }
     await query(
@@ -95,7 +95,7 @@ export class Leases {
     const release = async (): Promise<void> => {
       if (this.#held.get(sessionId) === held) this.#held.delete(sessionId);
       const remove = "DELETE FROM lawful.leases WHERE session_id = $1 AND token = $2";
-      // If the database is away, the lease runs out by itself.
+      // If the database is unreachable, the lease expires by itself.
       await this.#database.once(remove, [sessionId, held.token]).catch(() => {});
     };
     return { epoch, release };

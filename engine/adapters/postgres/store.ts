@@ -24,7 +24,7 @@ import { Leases } from "./leases.ts";
 import { PostgresMemories } from "./memories.ts";
 import { NUMBER_OF_ID, prepare, SOURCES } from "./tables.ts";
 
-/** Its notifications carry the id of a session whose owner has something to look at. */
+/** Its notifications carry the id of a session whose owner has a new message or command. */
 export const OWNERS_CHANNEL = "lawful_owners";
 
 const SELECT_SESSIONS = `
@@ -103,7 +103,7 @@ export class PostgresStore extends PostgresBudgets implements Store {
     return new Map(rows.map(({ hash, body }) => [hash, body.toString()]));
   }
 
-  /** `also` joins its transaction. */
+  /** `also` runs in the same transaction. */
   post(sessionId: string, row: InboxRow, also?: (query: Query) => Promise<void>): Promise<void> {
     const { key, text, startsTurn = false } = row;
     return this.database.transaction(async (query) => {

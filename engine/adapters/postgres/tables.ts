@@ -124,7 +124,7 @@ const MEMORIES = `
     PRIMARY KEY (memory, path)
   );`;
 
-/** Each takes the tables from one version to the next. */
+/** Each migrates the tables from one version to the next. */
 const MIGRATIONS = [JOURNALS + OWNERS + BUDGETS + MEMORIES];
 
 async function versionOf(query: Query, url: string): Promise<number> {

@@ -1,5 +1,4 @@
-// A database's URL, which may hold a password and so is never shown whole.
-import { unescape as percentDecoded } from "node:querystring";
+// A database's URL. It may hold a password, so it is never shown in full.
 import type { ClientConfig } from "pg";
 import { badInput } from "../../base/errors.ts";
 
@@ -29,18 +28,6 @@ export function checkUrl(url: string, source: string): void {
 export function redactedUrl(url: string): string {
   const parts = parsed(url);
   return parts === null ? "(a malformed URL)" : `${parts.protocol}//${parts.host}${parts.pathname}`;
-}
-
-/** As the URL spells it, and as the server is given it. */
-export function passwordsIn(url: string): string[] {
-  const parts = parsed(url);
-  if (parts === null) return [];
-  const spellings = [
-    parts.password,
-    percentDecoded(parts.password),
-    parts.searchParams.get("password") ?? "",
-  ];
-  return spellings.filter((password) => password !== "");
 }
 
 export function clientConfig(url: string): ClientConfig {

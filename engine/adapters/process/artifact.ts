@@ -7,7 +7,7 @@ import { makePrivateFolder } from "../../base/home.ts";
 const REWRITE_BLOCK_BYTES = 1024 * 1024;
 const OVERLAP_BYTES = 64 * 1024;
 
-/** The file that holds a whole output. If the disk refuses, it ends there, and `saved` shows that. */
+/** The file that holds a whole output. If a write fails, the file ends there, and `saved` shows that. */
 export class Artifact {
   readonly #path: string;
   readonly #maxBytes: number;
@@ -50,7 +50,7 @@ export class Artifact {
         if (change(block)) writeSync(this.#descriptor, block, 0, block.length, at);
       }
     } catch {
-      // A file that could not be revised must not stay as it is.
+      // A file that could not be rewritten may still hold secrets.
       rmSync(this.#path, { force: true });
       this.#saved = 0;
     }

@@ -8,7 +8,7 @@ const SEPARATORS = new RegExp(`(?<=[^${CONTROL}]{2})[${CONTROL}](?=[^${CONTROL}]
 const NON_TEXT = new RegExp(`[${CONTROL}\\uFFFD]+`, "g");
 const TEXT_RUNS = new RegExp(`[^${CONTROL}\\uFFFD]{16,}`, "g");
 
-/** More text than this between two bad bytes ends a stretch of binary data. */
+/** More text than this between two bad bytes ends a range of binary data. */
 const MAX_TEXT_GAP = 200;
 const MIN_BINARY_LENGTH = 64;
 

@@ -5,7 +5,7 @@
 export const READ_AND_RUN =
   'IFS= read -r -d "" LAWFUL_SCRIPT || exit 125; exec </dev/null; eval "$LAWFUL_SCRIPT"';
 
-/** Nobody is there to type, so whatever would ask fails at once instead of waiting. */
+/** Nobody can type, so a program that would prompt fails at once instead of waiting. */
 export const NON_INTERACTIVE_ENV = {
   EDITOR: "false",
   VISUAL: "false",
@@ -21,7 +21,7 @@ export const NON_INTERACTIVE_ENV = {
   TERM: "dumb",
 };
 
-/** Stands for the command line of a leftover that still bears the shell's. */
+/** Shown for a leftover process that still has the shell's command line. */
 export const UNNAMED_PROCESS = "a part of the command";
 
 export interface Command {
@@ -39,7 +39,7 @@ export interface CommandEnd {
   leftovers: { pid: number; commandLine: string }[];
 }
 
-/** Gathers an output, and then says what the sandbox blocked. */
+/** Collects a command's output, and then says what the sandbox blocked. */
 export interface DenialWatcher {
   see(chunk: Uint8Array | string): void;
   end(): string[];

@@ -5,7 +5,7 @@ import { type OutputFacts, type OutputLimits, outputWindow } from "../../../mode
 import { clip, oneLine } from "../../base/text.ts";
 import { countNewlines, LF } from "./newlines.ts";
 
-/** So much is read at each end of the dropped part. The first error is often the cause, and the last the verdict. */
+/** Read at each end of the dropped part. The first error is often the cause, and the last is often a summary. */
 const SCAN_BYTES = 2 * 1024 * 1024;
 const MAX_MATCHES = 200;
 const MAX_LINES_SHOWN = 5;

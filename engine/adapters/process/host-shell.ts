@@ -1,4 +1,5 @@
-// Runs a session's commands as children of this process, on the host or inside the sandbox, and ends whatever they left behind when the session closes.
+// Runs commands as child processes, on the host or inside the sandbox.
+// Leftovers, the processes that outlive their command, are ended when the session closes.
 
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -18,7 +19,7 @@ import { commandLineOf, ProcessTree } from "./process-tree.ts";
 import type { ShellOptions } from "./transport.ts";
 import { MARKER } from "./watchdog.ts";
 
-/** How often leftovers are looked at, so that a process id is forgotten before it can be reused. */
+/** How often leftovers are checked, so that a process id is forgotten before it can be reused. */
 const LEFTOVER_CHECK_MS = 2000;
 
 const NAME_POLLS = 10;
@@ -26,7 +27,7 @@ const NAME_POLL_MS = 10;
 
 let commandsStarted = 0;
 
-/** A process that the shell has just forked still bears the shell's name, so it gets a moment to take its own. */
+/** A process that the shell has just forked still has the shell's name, so this waits briefly for its exec. */
 async function leftoversOf(tree: ProcessTree): Promise<CommandEnd["leftovers"]> {
   const isNamed = (commandLine: string): boolean => commandLine !== "" && !commandLine.includes(READ_AND_RUN);
   for (let poll = 1; ; poll++) {
@@ -40,7 +41,7 @@ async function leftoversOf(tree: ProcessTree): Promise<CommandEnd["leftovers"]> 
 
 type HostShellOptions = Pick<ShellOptions, "cwd" | "env">;
 
-/** Sees to it that a command's processes die with the engine. */
+/** Ensures that a command's processes die with the engine. */
 interface Watchdog {
   guard(leader: number): Promise<void>;
   unguard(leader: number): void;

@@ -13,7 +13,7 @@ const ENGINE = String(randomInt(10 ** 9, 9 * 10 ** 9));
 /** An extended regular expression for the line of /proc/PID/limits that has any mark of this engine's. */
 export const ANY_LIMIT_MARK = `^Max file locks +${ENGINE}[0-9]{${COUNTER_DIGITS}} `;
 
-/** The hard limit in a sandbox, above every mark. It cannot be raised there, so it tells a sandboxed process. */
+/** The hard limit in a sandbox, above every mark. It cannot be raised there, so it identifies a sandboxed process. */
 export const SANDBOX_LOCK_LIMIT = 10n ** 18n - 1n;
 
 let marksMade = 0;
@@ -43,7 +43,7 @@ function loadLimitCalls(): typeof limitCalls {
   }
 }
 
-/** For a program that no shell starts: the engine bears the mark while `spawn` forks. */
+/** For a program that no shell starts: the engine itself carries the mark while `spawn` forks. */
 export function spawnMarked<Child>(mark: string, spawn: () => Child): Child {
   if (limitCalls === undefined)
     limitCalls = process.platform === "linux" && process.arch.endsWith("64") ? loadLimitCalls() : null;

@@ -1,4 +1,4 @@
-// Names a process in a file, and tells later whether it is still there.
+// Identifies the process that owns a lock file, and checks later whether it is still alive.
 import { readFileSync } from "node:fs";
 import type { LockOwner } from "../../../model/python/kernel-lock.ts";
 import { codeOf } from "../../base/errors.ts";
@@ -16,7 +16,7 @@ function statusOf(pid: number): { state?: string | undefined; startedAt?: string
   }
 }
 
-/** "PID" or "PID.START". The time of its start tells a process from a later one with the same id. */
+/** "PID" or "PID.START". The start time distinguishes a process from a later one with the same id. */
 export function ownProcessName(): string {
   const { startedAt } = statusOf(process.pid);
   return startedAt === undefined ? `${process.pid}` : `${process.pid}.${startedAt}`;

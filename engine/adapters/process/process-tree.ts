@@ -8,7 +8,7 @@ const HAS_PROC = existsSync("/proc/self/stat");
 const POLL_MS = 20;
 const MAX_LISTINGS = 4;
 
-export interface TreeProcess {
+interface TreeProcess {
   pid: number;
   group: number;
 }
@@ -23,7 +23,7 @@ function readProc(pid: number, name: string): string {
   try {
     return readFileSync(`/proc/${pid}/${name}`, "utf8");
   } catch {
-    // It has ended, or it is another user's.
+    // The process has ended, or belongs to another user.
     return "";
   }
 }
@@ -42,7 +42,7 @@ function statOf(pid: number): Stat | null {
   };
 }
 
-/** Whether there was anyone to get it. */
+/** Whether any process received it. */
 function send(pid: number, signal: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(pid, signal);

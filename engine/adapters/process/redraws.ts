@@ -9,13 +9,13 @@ const MOVES = new RegExp(`${ESCAPES.source}|\\r(?!\\n)|[\\b]`, "g");
 const COLOURS = new RegExp(`${ESC}\\[[0-9;:]*m`, "g");
 const CURSOR_COMMAND = /^.\[(\d*)([ABDEFGJKsu])$/;
 const CONTINUATION_BYTE = /[\x80-\xbf]/;
-/** The start of a drawing of a bar: a return to the first column, and soon a percentage, a count or blocks. */
+/** The start of one redraw of a progress bar: a return to the first column, and soon a percentage, a count or blocks. */
 const PROGRESS_BAR = new RegExp(
   `(?:\\r|${ESC}\\[[01]?G)[^\\r\\n]{0,200}?(?:\\d ?%|\\d of \\d|\\d/\\d+\\]|[#=]{3}|\\xe2\\x96\\x88)`,
   "g",
 );
 const MIN_BAR_REDRAWS = 20;
-/** So much is kept for redrawing. What is older, or longer, is passed on as it stands. */
+/** How much is buffered for redrawing. Anything older or longer is emitted as it is. */
 const MAX_ROWS = 100;
 const MAX_HELD_BYTES = 64 * 1024;
 const EMPTY = Buffer.alloc(0);
@@ -31,7 +31,7 @@ export class RedrawCollapser {
   #overwriteFrom: number | undefined;
   /** What came before the cursor in its row, when its place was saved. */
   #saved = "";
-  /** How many more drawings of a bar must be seen before anything is folded. */
+  /** How many more redraws of a progress bar must be seen before anything is collapsed. */
   #redrawsNeeded: number;
   /** Once the cursor has gone up, whole lines are held too. */
   #hasMovedUp = false;
@@ -52,7 +52,7 @@ export class RedrawCollapser {
     const bytes = this.#unfinished.length === 0 ? given : Buffer.concat([this.#unfinished, given]);
     this.#unfinished = EMPTY;
     const moves = bytes.includes(CR) || bytes.includes(ESC) || bytes.includes(BACKSPACE);
-    // Binary data must reach the artifact whole, so nothing is folded after a NUL.
+    // Binary data must reach the artifact whole, so nothing is collapsed after a NUL.
     this.#isBinary ||= moves && bytes.includes(0);
     if (moves && this.#redrawsNeeded > 0)
       this.#redrawsNeeded -= bytes.toString("latin1").match(PROGRESS_BAR)?.length ?? 0;
@@ -67,7 +67,7 @@ export class RedrawCollapser {
     return this.#hasMovedUp || this.#isAtStart || this.#overwriteFrom !== undefined;
   }
 
-  /** The way of most output, which copies only its last line. */
+  /** The fast path for ordinary output. It copies only the last line. */
   #append(bytes: Buffer): void {
     const lineEnd = bytes.lastIndexOf(LF) + 1;
     const passed = bytes.length - lineEnd >= MAX_HELD_BYTES ? bytes.length : lineEnd;

@@ -36,7 +36,7 @@ export interface SandboxProcesses {
 export interface Transport {
   /** The default sandbox, which must start all that runs. */
   readonly sandbox?: SandboxProcesses;
-  /** Under a wrapper, a process id or a signal means nothing on the other side, and stdin is the only tie. */
+  /** Under a wrapper, a process id or a signal means nothing on the other side, and stdin is the only link to it. */
   readonly isWrapped: boolean;
   /** It is bubblewrap on this machine, so one wrapper can serve all of a session's commands. */
   readonly isShared?: boolean;
@@ -46,13 +46,13 @@ export interface Transport {
   readonly python: string | null;
   /** The host's folders that confined code can write, so that the host must run no program from them. */
   readonly exposed: readonly string[];
-  /** Runs `argv` in the session's directory, with `env` added. `reads` are host folders that it cannot do without. */
+  /** Runs `argv` in the session's directory, with `env` added. `reads` are host folders that it must be able to read. */
   launch(argv: Launch["argv"], env: Record<string, string>, reads?: readonly string[]): Launch;
   /** For a path as the sandbox names it, perhaps relative to `cwd` there. It throws OutsideMounts. */
   toHost(path: string, cwd: string): string;
   /** Null for a path that the sandbox cannot see. */
   toSandbox(hostPath: string): string | null;
-  /** Whether commands can read this real path of the host's. By default, if `toSandbox` has a name for it. */
+  /** Whether commands can read this real path on the host. By default, if `toSandbox` has a name for it. */
   shows?(real: string): boolean;
 }
 

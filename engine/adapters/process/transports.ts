@@ -1,4 +1,4 @@
-// Makes the transport that the settings ask for.
+// Creates the transport that the settings ask for.
 
 import { joinedAsWritten } from "../../base/real-path.ts";
 import type { TransportSetting } from "../../base/settings/transport.ts";
@@ -7,7 +7,7 @@ import type { Transport, TransportOptions } from "./transport.ts";
 import { bubblewrapProgram, bubblewrapTransport } from "./wrapped/bubblewrap.ts";
 import { checkWrapper, customTransport } from "./wrapped/custom.ts";
 
-export function localTransport({ cwd, env }: TransportOptions): Transport {
+function localTransport({ cwd, env }: TransportOptions): Transport {
   return {
     isWrapped: false,
     identity: "local",

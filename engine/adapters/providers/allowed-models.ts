@@ -1,12 +1,12 @@
-// Refuses a model that the user has not opened, and says which are open.
+// Refuses a model that the user has not allowed, and lists those that are allowed.
 import { mayNameModel } from "../../../model/permissions/model-choice.ts";
 import { badInput } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
 
 interface AllowedModels {
-  /** Each opens every model of its provider. */
+  /** Each allows every model of its provider. */
   inUse: readonly string[];
-  /** Each opens only itself. */
+  /** Each allows only itself. */
   listed: readonly string[];
 }
 
@@ -22,6 +22,6 @@ export function checkModelAllowed(
   const choices = [...providers.map((provider) => `${provider}/NAME`), ...listed];
   const alternatives = choices.length > 0 ? `, or give ${choices.join(" or ")}` : "";
   throw badInput(
-    `the model ${JSON.stringify(clip(model, 200))} is not open to this ${to}; leave it out${alternatives}`,
+    `the model ${JSON.stringify(clip(model, 200))} is not allowed in this ${to}; leave it out${alternatives}`,
   );
 }

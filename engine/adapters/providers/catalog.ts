@@ -8,7 +8,7 @@ import {
 import { promptTokens, type Usage } from "../../../model/common/usage.ts";
 import { bareName, closestInFamily, vendorOf } from "./model-families.ts";
 
-/** A report may be of any journal, so a name that is no model's is unknown and not an error. */
+/** A journal can hold any model name, so a name that does not match is unknown, not an error. */
 const HOSTED_MODEL = /^(?!script\/|ollama\/)([\w-]+)\/(.+)$/;
 
 /** What Ollama runs on its own machine costs nothing, whatever a host would charge for the same weights. */
@@ -32,7 +32,7 @@ function lookUp(model: string, counts: Counts, timestamp?: Date): PriceCalculati
     CATALOG_PROVIDER_IDS.get(prefix) ?? (/\banthropic\.claude/.test(name) ? "aws" : undefined);
   if (providerId !== undefined)
     return calcPrice(counts, name.replace(/^(arn:.*|models)\//, ""), { providerId, timestamp });
-  // OpenRouter names a model MAKER/NAME. For a bare name, the library finds the maker.
+  // OpenRouter names a model VENDOR/NAME. For a bare name, the library finds the vendor.
   return calcPrice(counts, name, { providerId: name.includes("/") ? "openrouter" : undefined, timestamp });
 }
 

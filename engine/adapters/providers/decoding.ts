@@ -1,7 +1,8 @@
 // What the decoders share.
 import { promptTokens, type Usage } from "../../../model/common/usage.ts";
+import { parseJson } from "../../base/parse-json.ts";
 import { AttemptError } from "./failures.ts";
-import { asCount, type Fields, isFields, parseJson } from "./fields.ts";
+import { asCount, type Fields, isFields } from "./fields.ts";
 
 export function parseEvent(data: string): Fields {
   const event = parseJson(data);

@@ -1,4 +1,4 @@
-// A reply while it arrives, in no wire format's terms. It enforces the bounds and reports progress.
+// A reply that is still streaming, independent of the wire format. It enforces the size limits and reports progress.
 
 import { NO_USAGE, type Usage } from "../../../model/common/usage.ts";
 import type { Finish } from "../../../model/turn/reply.ts";
@@ -9,7 +9,7 @@ import { MAX_CALLS, MAX_PARTS, MAX_REPLY_BYTES } from "./limits.ts";
 
 /** Reads one wire format's events into a draft. */
 export interface Decoder {
-  /** Takes one event's data. It throws a Fault to end the attempt. */
+  /** Takes one event's data. It throws an AttemptError to end the attempt. */
   read(data: string): void;
   /** The reply, once the stream is over. */
   parts(): ReplyBlock[];
@@ -21,7 +21,7 @@ export class ReplyDraft {
   usage: Usage = NO_USAGE;
   /** Set once the provider has said why the reply ended. Only usage may still follow. */
   finish: Finish | null = null;
-  /** What the provider said of a finish that is no ordinary one. */
+  /** The provider's explanation of an unusual finish reason. */
   explanation = "";
   /** The provider said that the model stopped to call a tool. */
   announcesCall = false;
@@ -44,7 +44,7 @@ export class ReplyDraft {
     this.explanation = explanation;
   }
 
-  /** A call that was announced and never came was lost by the server, and the text before it is no answer. */
+  /** If the finish reason announces a call and none arrived, the server lost it, so the text is not a final answer. */
   ending(): { finish: Finish; explanation: string } {
     const finish = this.finish ?? "stop";
     return finish === "stop" && this.announcesCall && this.#calls === 0
@@ -116,7 +116,7 @@ export class ReplyDraft {
 
 function sanitizePart(part: ReplyBlock): ReplyBlock {
   if (part.type !== "tool_call") return { ...part, text: part.text.toWellFormed() };
-  // The name goes back in history, where an illegal one would fail every later request.
+  // The name is sent back in later requests, where an invalid one would fail every later request.
   return {
     ...part,
     name:

@@ -1,6 +1,7 @@
 // What the encoders share. Replay rebuilds old requests with these, so a change to their output
 // needs a new RENDERER_VERSION.
 
+import { parseJson } from "../../base/parse-json.ts";
 import type {
   ConversationEntry,
   Effort,
@@ -8,7 +9,7 @@ import type {
   ResultImage,
   ThinkingBlock,
 } from "../../core/provider.ts";
-import { type Fields, isFields, parseJson } from "./fields.ts";
+import { type Fields, isFields } from "./fields.ts";
 
 export type AssistantEntry = Extract<ConversationEntry, { role: "assistant" }>;
 
@@ -39,7 +40,7 @@ export function isBlank(text: string): boolean {
   return !/\S/.test(text);
 }
 
-/** A thinking part's opaque block, if this model wrote it and it can go back exactly as it came. */
+/** A thinking part's opaque block, if this model wrote it and it can be sent back unchanged. */
 export function replayableThinking(
   head: RequestHead,
   entry: AssistantEntry,

@@ -1,14 +1,15 @@
-// Reads what a provider's error says, from its codes and its words. model/turn/failure.ts judges it.
+// Extracts facts from the codes and message of a provider's error. model/turn/failure.ts classifies them.
 import type { ErrorCause } from "../../../model/turn/failure.ts";
 import type { OptionalPart } from "../../../model/turn/omission.ts";
-import { asFields, asText, type Fields, isFields, parseJson } from "./fields.ts";
+import { parseJson } from "../../base/parse-json.ts";
+import { asFields, asText, type Fields, isFields } from "./fields.ts";
 
 /** Servers nest the error under "error", give a bare string there, or use the top level. */
 export function errorIn(body: unknown): Fields {
   const outer = asFields(Array.isArray(body) ? body[0] : body);
   const { error, ...rest } = outer;
   if (typeof error !== "string") return asFields(error ?? outer);
-  // Web frameworks put only the status's name there, and the cause beside it.
+  // Web frameworks put only the status's name there, and the cause in `message`.
   return { ...rest, message: [...new Set([error, asText(rest.message)])].filter(Boolean).join(": ") };
 }
 
@@ -21,14 +22,14 @@ export function upstreamOf(error: Fields): Fields {
   return { ...upstream, message: isFields(raw) ? JSON.stringify(raw) : asText(raw) };
 }
 
-/** The error in words, with the cause that a gateway was given. */
+/** The error's message, with the upstream error if a gateway passed one on. */
 export function errorText(error: Fields): string {
   const upstream = asText(upstreamOf(error).message);
   const source = asText(asFields(error.metadata).provider_name);
   return [asText(error.message), upstream && source, upstream].filter(Boolean).join(": ");
 }
 
-/** In the order in which they count, since an error may have a precise code beside a vague type. */
+/** In order of priority, since an error may have a precise code beside a vague type. */
 const CODE_PATTERNS: readonly [ErrorCause, RegExp][] = [
   [
     "quota",
@@ -42,7 +43,7 @@ const CODE_PATTERNS: readonly [ErrorCause, RegExp][] = [
   ["invalid", /^(invalid_request_error|not_found_error|data_residency_mismatch|\w*image\w*)$/],
 ];
 
-/** For causes that some provider gives no code. "Quota" alone is none: Gemini calls its rate limits so. */
+/** For causes that some providers report without a code. "Quota" alone is not enough: Gemini uses it for rate limits. */
 const MESSAGE_PATTERNS: readonly [ErrorCause, RegExp][] = [
   ["quota", /credit balance is too low|reached your specified (workspace )?API usage limits/i], // Anthropic
   ["quota", /insufficient (account )?(balance|credits|funds)|used all available credits/i], // DeepSeek, Z.ai, xAI
@@ -58,7 +59,7 @@ const MESSAGE_PATTERNS: readonly [ErrorCause, RegExp][] = [
   ],
 ];
 
-/** llama.cpp, of what the model wrote. As a 400, the same words are about the request. */
+/** llama.cpp could not parse the model's output. In a 400, the same message is about the request. */
 const UNPARSED_OUTPUT = /^Failed to parse input at pos|^The model produced output that does not match/;
 
 const REJECTED_PART_PATTERNS: readonly [OptionalPart, RegExp][] = [
@@ -90,7 +91,7 @@ export function causeIn(error: Fields): ErrorCause {
   return MESSAGE_PATTERNS.find(([, pattern]) => pattern.test(message))?.[0] ?? coded;
 }
 
-/** The part of the request that the error objects to, if it is one that the work can go on without. */
+/** The part of the request that the error objects to, if the session can continue without it. */
 export function rejectedPartIn(error: Fields): OptionalPart | undefined {
   // llama.cpp pads a template's error with spaces.
   const message = errorText(error).replace(/\s+/g, " ").slice(0, MAX_SCAN_CHARACTERS);

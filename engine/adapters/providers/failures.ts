@@ -1,24 +1,25 @@
-// Gives each way an attempt can fail its words, and asks model/turn/failure.ts for the kind of a provider's error.
+// Builds the error for a failed attempt. model/turn/failure.ts decides its kind; this file writes the message.
 
 import type { IncomingHttpHeaders } from "node:http";
 import { MAX_COUNT } from "../../../model/common/count.ts";
 import { NO_USAGE } from "../../../model/common/usage.ts";
-import { classifyError, type ErrorFacts } from "../../../model/turn/failure.ts";
+import { classifyConnectionProblem, classifyError, type ErrorFacts } from "../../../model/turn/failure.ts";
 import type { OptionalPart } from "../../../model/turn/omission.ts";
 import type { FailureKind } from "../../../model/turn/retry.ts";
 import { codeOf, messageOf } from "../../base/errors.ts";
+import { parseJson } from "../../base/parse-json.ts";
 import { Masker } from "../../base/secrets/masker.ts";
 import type { AttemptOutcome } from "../../core/provider.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { causeIn, errorIn, errorText, rejectedPartIn } from "./error-body.ts";
-import { asCount, asFields, asText, type Fields, parseJson } from "./fields.ts";
+import { asCount, asFields, asText, type Fields } from "./fields.ts";
 import { MAX_MESSAGE_CHARACTERS } from "./limits.ts";
 import { overflowIn } from "./overflow.ts";
 
 interface AttemptErrorDetails {
   statedWindow?: number | undefined;
   blamed?: OptionalPart | undefined;
-  /** From the error's body. A header's is read where the response is. */
+  /** From the error's body. `withRequestId` prefers one from the headers. */
   requestId?: string;
 }
 
@@ -75,11 +76,11 @@ function toAttemptError({ status, body, text, source, endpoint }: ProviderError)
   const overflow = overflowIn(status, error);
   const facts = { status, cause: causeIn(error), tooLong: overflow?.of ?? null };
   const kind = classifyError(facts);
-  // The model reads this one, so it has only the server's words.
+  // The model reads this one, so it has only the server's message.
   if (kind === "bad_call") return new AttemptError(kind, errorText(error));
 
   const fix = suggestedFix(kind, facts, endpoint);
-  // The fix comes before the server's words, which may be cut.
+  // The fix comes before the server's message, which may be truncated.
   return new AttemptError(kind, `${source}${fix ? ` (${fix})` : ""}: ${errorText(error)}`, {
     statedWindow: kind === "overflow" && overflow?.of === "input" ? overflow.window : undefined,
     blamed: facts.cause === "policy" ? undefined : rejectedPartIn(error),
@@ -87,7 +88,7 @@ function toAttemptError({ status, body, text, source, endpoint }: ProviderError)
   });
 }
 
-/** An error that came with HTTP 200. Gateways put the status that they met in its code. */
+/** An error that came with HTTP 200. Gateways put the upstream status in its code. */
 export function errorFromEvent(event: unknown): AttemptError {
   const code = asCount(errorIn(event).code) ?? 0;
   const status = code >= 400 && code < 600 ? code : null;
@@ -102,7 +103,7 @@ export function errorFromResponse(status: number, text: string, endpoint: Endpoi
     if (asFields(body).error) return errorFromEvent(body);
     const fix = `check that ${endpoint.urlVariable} is the API's address`;
     return new AttemptError(
-      "rejected",
+      classifyConnectionProblem("not_event_stream"),
       `${endpoint.label} did not answer with an event stream (${fix}): ${text}`,
     );
   }
@@ -112,7 +113,7 @@ export function errorFromResponse(status: number, text: string, endpoint: Endpoi
 
 const ID_HEADERS = ["request-id", "x-request-id", "x-generation-id", "x-amzn-requestid", "apim-request-id"];
 
-/** With the id that the provider's support asks for, ahead of the server's words, which may be cut. */
+/** Adds the id that the provider's support asks for, before the server's message, which may be truncated. */
 export function withRequestId({ message, details }: AttemptError, headers: IncomingHttpHeaders = {}): string {
   const ids = [...ID_HEADERS.map((name) => asText(headers[name])), details.requestId ?? ""];
   const id = ids.find((text) => /^[\w.:-]{1,100}$/.test(text));
@@ -128,15 +129,24 @@ export function errorFromSocket(error: unknown, endpoint: Endpoint, proxy: URL |
   const target = proxy === null ? endpoint.label : `${endpoint.label} through the proxy ${proxy.origin}`;
   if (CERTIFICATE_CODE.test(code)) {
     const fix = "to trust a private authority, set NODE_EXTRA_CA_CERTS";
-    return new AttemptError("rejected", `the certificate of ${target} was refused (${fix}): ${cause}`);
+    return new AttemptError(
+      classifyConnectionProblem("bad_certificate"),
+      `the certificate of ${target} was refused (${fix}): ${cause}`,
+    );
   }
   if (code === "EPROTO" || NOT_TLS_CODE.test(code)) {
     const fix = `check whether ${endpoint.urlVariable} should start with http://`;
-    return new AttemptError("rejected", `no TLS connection to ${target} (${fix}): ${cause}`);
+    return new AttemptError(
+      classifyConnectionProblem("not_tls"),
+      `no TLS connection to ${target} (${fix}): ${cause}`,
+    );
   }
   const absent = code === "ECONNREFUSED" || code === "ENOTFOUND";
   const fix = absent ? ` (check ${endpoint.urlVariable} and that the server runs)` : "";
-  return new AttemptError("connection", `the connection to ${target} failed${fix}: ${cause}`);
+  return new AttemptError(
+    classifyConnectionProblem("network"),
+    `the connection to ${target} failed${fix}: ${cause}`,
+  );
 }
 
 const DECIMAL = /^\d+(\.\d+)?$/;
@@ -153,7 +163,7 @@ export function retryAfterMs(headers: IncomingHttpHeaders): number | null {
   return bounded(Date.parse(after) - now);
 }
 
-/** A shorter key is a placeholder for a local server, and blanking it would garble ordinary words. */
+/** A shorter key is a placeholder for a local server, and masking it would garble ordinary words. */
 const MIN_SECRET_LENGTH = 8;
 
 /** One bounded line that is safe to print and to journal, even if the server echoed the key or a header. */

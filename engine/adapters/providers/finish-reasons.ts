@@ -25,7 +25,7 @@ const FINISH_REASONS: readonly [Finish, RegExp][] = [
 /** The server's own fault, so the same request may well succeed. */
 const SERVER_ABORTED = /error|timeout|^(abort(ed)?|cancell?ed|failed|insufficient_system_resource)$/;
 
-/** Ends the draft for this reason, or throws if the provider broke the reply off. */
+/** Ends the draft for this reason, or throws if the provider aborted the reply. */
 export function readFinish(draft: ReplyDraft, reason: string, explanation = ""): void {
   // Gateways also write "endTurn" and "tool-calls".
   const normalized = reason.replace(/(?<=[a-z])(?=[A-Z])|-/g, "_").toLowerCase();
@@ -33,8 +33,8 @@ export function readFinish(draft: ReplyDraft, reason: string, explanation = ""):
   const [finish] = FINISH_REASONS.find(([, pattern]) => pattern.test(normalized)) ?? [];
   const quoted = `finish reason ${JSON.stringify(reason)}`;
   if (finish === undefined && SERVER_ABORTED.test(normalized))
-    throw new AttemptError("stream", `the provider broke off the reply (${quoted})`);
-  // Of several reasons the worst counts: a later "stop" does not make a cut reply whole.
+    throw new AttemptError("stream", `the provider aborted the reply (${quoted})`);
+  // The worst reason wins: a later "stop" does not make a truncated reply complete.
   if ((draft.finish ?? "stop") !== "stop" && finish !== "refusal") return;
   draft.announcesCall ||= TOOL_CALL_REASON.test(normalized);
   if (finish === undefined || finish === "bad_call") draft.finishAs(finish ?? "unknown", quoted);

@@ -1,12 +1,11 @@
 // From a model's name to its encoder and its provider.
 
 import { createHash, randomUUID } from "node:crypto";
-import type { ModelWire, WireFormat, WireSettings } from "../../../model/turn/wire.ts";
+import type { Dialect, ModelWire, WireFormat, WireSettings } from "../../../model/turn/wire.ts";
 import type { ProviderFormat, Providers } from "../../base/settings/providers.ts";
 import type { Environment, Provider } from "../../core/provider.ts";
 import { anthropicDecoder } from "./anthropic/decoder.ts";
 import { chatDecoder } from "./chat/decoder.ts";
-import { dialectOf } from "./chat/dialects.ts";
 import { serviceOf } from "./custom-providers.ts";
 import { type Endpoint, readBaseUrl, resolveEndpoint } from "./endpoint.ts";
 import { isSecretHeader } from "./headers.ts";
@@ -19,6 +18,26 @@ import { responsesDecoder } from "./responses/decoder.ts";
 import { scriptProvider } from "./script.ts";
 
 const DECODERS = { anthropic: anthropicDecoder, openai: responsesDecoder, compat: chatDecoder };
+
+const BY_HOST: readonly [RegExp, Dialect][] = [
+  [/(^|\.)openrouter\.ai$/, "openrouter"],
+  [/(^|\.)api\.openai\.com$/, "openai"],
+  [/(^generativelanguage|aiplatform)\.googleapis\.com$/, "gemini"],
+  [/^api\.deepseek\.com$/, "deepseek"],
+  [/(^|\.)mistral\.ai$/, "mistral"],
+];
+
+const BY_NAME: readonly [RegExp, Dialect][] = [
+  [/^~?anthropic\/claude/, "openrouter"],
+  [/^(models\/)?gemini-/, "gemini"],
+  [/^deepseek-(chat|reasoner|v\d[^:]*)$/, "deepseek"],
+  [/^\w+stral-([a-z]+-)?latest$/, "mistral"],
+];
+
+/** Which service is behind a Chat Completions address. A gateway hides the host, so the model name counts too. */
+function dialectOf(name: string, host: string): Dialect | undefined {
+  return (BY_HOST.find(([known]) => known.test(host)) ?? BY_NAME.find(([known]) => known.test(name)))?.[1];
+}
 
 /** Bedrock and Vertex speak dialects of Anthropic's format. */
 function wireFormatOf(format: ProviderFormat): WireFormat {

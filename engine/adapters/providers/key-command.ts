@@ -1,11 +1,12 @@
-// A token that a command of the operator's prints. All sessions of a process share it, and one run of the command.
+// Gets a token by running the operator's `keyCommand`. All sessions in a process share the token and the run.
 
 import { spawn } from "node:child_process";
 import { messageOf } from "../../base/errors.ts";
+import { parseJson } from "../../base/parse-json.ts";
 import { Masker } from "../../base/secrets/masker.ts";
 import type { Environment } from "../../core/provider.ts";
 import { AttemptError } from "./failures.ts";
-import { asCount, asFields, parseJson } from "./fields.ts";
+import { asCount, asFields } from "./fields.ts";
 
 const TIME_LIMIT_MS = 30_000;
 const MAX_TOKEN_CHARACTERS = 16_384;
@@ -89,7 +90,7 @@ export class KeyCommand {
     this.#env = env;
   }
 
-  /** Rejects with a Fault. `refused` is a token that the provider has just turned down. */
+  /** Rejects with an AttemptError. `refused` is a token that the provider has just rejected. */
   async token(signal: AbortSignal, refused?: string): Promise<string> {
     if (this.#cached?.token === refused) this.#cached = null;
     if (this.#cached !== null && Date.now() < this.#cached.expiresAt) return this.#cached.token;

@@ -1,4 +1,4 @@
-// How much of a server's output one attempt takes in.
+// Limits on how much of a server's output one attempt reads.
 const MIB = 1024 * 1024;
 
 /** Text, thinking and arguments together: several times what any model's output limit allows. */
@@ -15,5 +15,5 @@ export const MAX_ERROR_BODY_BYTES = 64 * 1024;
 export const ERROR_BODY_MS = 2000;
 export const MAX_MESSAGE_CHARACTERS = 500;
 
-/** How long a response may stay open behind a finished reply before its connection is given up. */
+/** How long a response may stay open after the reply is complete, before its connection is closed. */
 export const LINGER_MS = 1000;

@@ -1,7 +1,8 @@
-// Reads, for the reply rule, whether a reply meant to call a tool and failed to.
+// Detects tool calls that were truncated or written as text. The reply rule decides what to do about them.
 import type { Finish } from "../../../model/turn/reply.ts";
+import { parseJson } from "../../base/parse-json.ts";
 import type { ReplyBlock } from "../../core/provider.ts";
-import { asFields, asText, isFields, parseJson } from "./fields.ts";
+import { asFields, asText, isFields } from "./fields.ts";
 
 /** The text with its open string and brackets closed. */
 function closeJson(json: string): string {
@@ -15,7 +16,7 @@ function closeJson(json: string): string {
   return json + open.reverse().join("");
 }
 
-/** Code is full of braces, so a cut can fall just after one. */
+/** Arguments often contain code, so truncated JSON can still end in a brace. */
 function isUnclosedObject(text: string): boolean {
   if (!text.startsWith("{")) return false;
   return !text.endsWith("}") || (parseJson(text) === undefined && parseJson(closeJson(text)) !== undefined);
@@ -60,8 +61,8 @@ function namesTool(markup: string, isTool: (name: string) => boolean): boolean {
 }
 
 /**
- * An answer may speak of calls: in code, in a quotation, in the middle of a sentence, or with an example of a tool
- * that the session does not have.
+ * Text that only mentions a call does not count: in code, in a quotation, in the middle of a sentence,
+ * or with an example of a tool that the session does not have.
  */
 export function isCallAsText(reply: string, isTool: (name: string) => boolean): boolean {
   const text = reply.trim();
@@ -74,7 +75,7 @@ export function isCallAsText(reply: string, isTool: (name: string) => boolean): 
     const before = prose.slice(Math.max(0, index - CONTEXT_CHARACTERS), index);
     const startsLine = /(^|\n)[ \t]*$/.test(before);
     if (namesTool(prose.slice(index), isTool)) return startsLine || endsInMarkup;
-    // A model also makes up tools, and then its reply ends with the call.
+    // A call to an invented tool counts only at the start or the end of the reply.
     return index === 0 || (endsInMarkup && (startsLine || /[.!?] *$/.test(before)));
   });
 }

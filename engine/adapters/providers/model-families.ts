@@ -1,4 +1,4 @@
-// Finds the listed model that a newer one takes after. A family is a name without its version.
+// Finds the listed model that is closest to an unlisted one. A family is a name without its version.
 
 const VENDORS: Readonly<Record<string, string>> = {
   claude: "anthropic",
@@ -18,18 +18,18 @@ function parse(name: string): { family: string; version: number } | null {
   return { family: plain.replace(VERSION, ""), version: Number(major) * 100 + Number(minor) };
 }
 
-/** Without what OpenRouter and Bedrock put around a maker's own name for it. */
+/** Without what OpenRouter and Bedrock put around the vendor's own name for the model. */
 export function bareName(name: string): string {
   return name.replace(/^.*\//, "").replace(/^(?:[\w-]+\.)?anthropic\.(.+?)(?:-v\d+(?::\w+)*)?$/, "$1");
 }
 
-/** The price list's id for the maker of a model of this name. */
+/** The price list's id for this model's vendor. */
 export function vendorOf(name: string): string | undefined {
   const bare = bareName(name);
   return Object.entries(VENDORS).find(([brand]) => bare.startsWith(`${brand}-`))?.[1];
 }
 
-/** The newest of its family that is no newer than it. A new family takes after the maker's newest model. */
+/** The newest of its family that is no newer than it. For a new family, the vendor's newest model. */
 export function closestInFamily<Listed extends { id: string }>(
   name: string,
   listed: readonly Listed[],

@@ -37,7 +37,7 @@ const MESSAGE_PATTERNS: readonly RegExp[] = [
   /(?:input|prompt|request) (?:length |size )?exceeds (?:the )?(?:model )?context (?:window|length)/i, // OpenAI, Ollama
   /exceeds the available context size/i, // llama.cpp
   /initial prompt is greater than the context length/i, // LM Studio
-  /max_tokens must be at least 1, got -\d/i, // vLLM, of what the prompt left for the reply
+  /max_tokens must be at least 1, got -\d/i, // vLLM, when the prompt leaves no room for the reply
   /reduce the length of the (?:messages|input|prompt)/i, // Groq
   /context window exceeds limit/i, // MiniMax
   /prompt exceeds max length/i, // Z.ai

@@ -11,7 +11,7 @@ import { CANCELLED } from "./failures.ts";
 
 interface Waiter {
   queuedAt: number;
-  /** The start that it was last told of. */
+  /** The start time that was last announced to it. */
   announcedAt: number;
   onWait(waitMs: number): void;
   start(now: number): void;

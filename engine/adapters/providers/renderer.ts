@@ -9,14 +9,14 @@ import { responsesEncoder } from "./responses/encoder.ts";
 /** Names the bytes that the encoders write, so that replay can rebuild an old request. */
 export const RENDERER_VERSION = 2;
 
-export const ENCODERS = { anthropic: anthropicEncoder, openai: responsesEncoder, compat: chatEncoder };
+const ENCODERS = { anthropic: anthropicEncoder, openai: responsesEncoder, compat: chatEncoder };
 
 export function rendererOf({ wire }: RequestHead): number {
   return wire?.renderer ?? 1;
 }
 
 /** Renderer 1 knew a model's format by its prefix alone. */
-export function formatByPrefix(model: string): WireFormat {
+function formatByPrefix(model: string): WireFormat {
   const { prefix } = splitModelName(model);
   return prefix === "anthropic" || prefix === "openai" ? prefix : "compat";
 }

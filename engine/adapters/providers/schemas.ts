@@ -3,7 +3,7 @@
 import type { ToolSpec } from "../../core/provider.ts";
 import { asList, asText, type Fields, isFields } from "./fields.ts";
 
-/** The keywords that hold schemas by name, and those that hold one or a list. Any other holds data. */
+/** Keywords whose value is a map of schemas, and those whose value is a schema or a list of them. */
 const SCHEMA_MAP_KEYWORDS = ["properties", "patternProperties", "$defs", "definitions"];
 const SUBSCHEMA_KEYWORDS = ["items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not"];
 

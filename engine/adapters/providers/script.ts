@@ -1,4 +1,4 @@
-// A stand-in for a model: its replies are read from a file.
+// A scripted model, whose replies are read from a file.
 import * as z from "zod";
 import { NO_USAGE } from "../../../model/common/usage.ts";
 import type { FailureKind } from "../../../model/turn/retry.ts";

@@ -10,7 +10,7 @@ import { VARIABLE_REFERENCE } from "./custom-providers.ts";
 import { customHeaders, type Headers, isSecretHeader } from "./headers.ts";
 import { BUILT_IN_SERVICES } from "./services.ts";
 
-/** The setting as it is journaled, with references into a vault that has grown to hold the values. */
+/** The setting as it is journaled, with its secrets replaced by references, and the vault that holds them. */
 export function sealProviders(
   providers: Providers,
   { cwd, env, vault: earlier }: { cwd: string; env: Environment; vault: Vault },

@@ -6,7 +6,7 @@ import type { Environment } from "../../core/provider.ts";
 import type { Service } from "./endpoint.ts";
 import { CUSTOM_HEADERS, checkedHeaders, customHeaders, type Headers } from "./headers.ts";
 
-export const AUTH_TOKEN = "ANTHROPIC_AUTH_TOKEN";
+const AUTH_TOKEN = "ANTHROPIC_AUTH_TOKEN";
 
 const read = (env: Environment, name: string): string | null => env[name]?.trim() || null;
 

@@ -8,7 +8,7 @@ const TAGS: readonly (readonly [open: string, close: string])[] = [
   ["[THINK]", "[/THINK]"],
 ];
 
-/** More blank space than this is no lead-in to a tag, and holding it back would hide that tokens come. */
+/** More leading whitespace than this is treated as text. Buffering it would make the stream look stalled. */
 const MAX_PENDING_CHARACTERS = 64;
 
 /** Splits content as it streams. It holds back only what may be the start of a tag. */
@@ -74,7 +74,7 @@ const UNMATCHED_CLOSE = /(?<=^\s{0,4}|[^:\s] ?\n)<\/think>(?=\n\n|\s*$)/;
 
 /**
  * Some chat templates open the tag in the prompt, so the content has only its end. A text that opens the tag itself,
- * has it twice, has it in code or leads up to it with a colon is only speaking of it.
+ * has it twice, has it in code or leads up to it with a colon only mentions the tag.
  */
 export function splitAtUnmatchedClose(content: string): { thinking: string; text: string } | null {
   const [thinking = "", text, ...more] = content.split("</think>");

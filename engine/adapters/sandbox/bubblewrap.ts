@@ -25,7 +25,7 @@ function foldersBetween(outer: string, inner: string): string[] {
   return parent === outer ? [] : [...foldersBetween(outer, parent), parent];
 }
 
-/** `standIns` are the files that are shown in the place of unreadable ones, or put in a hidden folder. */
+/** `replacements` are files that are mounted over unreadable ones, or into a hidden folder. */
 export function mountFlags(
   regions: readonly DiskRegion[],
   replacements: ReadonlyMap<string, string>,

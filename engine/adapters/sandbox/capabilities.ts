@@ -1,5 +1,5 @@
 /**
- * What root keeps of its capabilities, by their numbers: enough to work in a project that another user owns, to
+ * The capabilities that root keeps, with their numbers: enough to work in a project that another user owns, to
  * unpack an archive and to start a server as another user. None of them gets around a mount or a Landlock rule.
  */
 export const ROOT_CAPABILITIES = {

@@ -1,4 +1,4 @@
-// Finds out what can confine commands on this machine, and asks the rule which of that a session gets.
+// Detects which sandbox mechanisms work on this machine, and asks the rule which one a session gets.
 import { execFile } from "node:child_process";
 import { type Confinement, chooseMechanism, Gaps, gapsOf } from "../../../model/permissions/sandbox.ts";
 import { badInput, messageOf } from "../../base/errors.ts";
@@ -24,7 +24,7 @@ interface KernelSupport {
 }
 
 let kernel: KernelSupport | undefined;
-/** The programs that have started a sandbox, each with its kind of network. */
+/** Caches successful probes, by network mode and program. */
 const workingProbes = new Set<string>();
 
 function hasSeccomp(linux: Linux): boolean {

@@ -11,7 +11,7 @@ import type { CommandEnd } from "../process/command.ts";
 import type { HelperReply, HelperRequest, HelperSetup } from "./protocol.ts";
 
 const START_TIMEOUT_MS = 30_000;
-/** For a kill to be answered. A command can stop the helper, and then only the whole sandbox can be ended. */
+/** How long the helper has to answer a kill. A command can stop the helper, and then the whole sandbox is ended. */
 const KILL_TIMEOUT_MS = 900;
 const END_TIMEOUT_MS = 5000;
 const POLL_MS = 2;
@@ -35,7 +35,7 @@ function isAlive(pid: number): boolean {
   }
 }
 
-/** Null if unknown. Orphans move up, so a process's children are read again after those below it. */
+/** Null if unknown. Orphans are reparented upwards, so a process's children are read again after its descendants. */
 function descendantsOf(pid: number | string): string[] | null {
   try {
     const read = (): string[] =>
@@ -68,7 +68,7 @@ export class SandboxConnection {
     isBubblewrap: boolean,
     setupFor: (pid: number) => HelperSetup,
   ) {
-    // Its environment can be read from inside, so that of the commands travels on stdin.
+    // Its environment can be read from inside, so the commands' environment is sent on stdin.
     const child = spawn(program, args, { cwd: "/", env: {}, detached: true, stdio: Array(4).fill("pipe") });
     this.#child = child;
     this.#isBubblewrap = isBubblewrap;

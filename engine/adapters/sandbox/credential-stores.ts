@@ -23,7 +23,7 @@ const CONFIG_STORES = `
 /** A container has these from its start, or never. */
 const SYSTEM_STORES = ["/run/secrets", "/run/credentials"];
 
-/** Each moves a store, or names one. */
+/** Environment variables that give the location of a store. */
 const STORE_VARIABLES = `
   AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE AZURE_CONFIG_DIR CLOUDSDK_CONFIG DOCKER_CONFIG
   GH_CONFIG_DIR GNUPGHOME GOOGLE_APPLICATION_CREDENTIALS KUBECONFIG NETRC NPM_CONFIG_USERCONFIG
@@ -61,7 +61,7 @@ function isPlainFile(stats: Stats): boolean {
   return stats.isFile() && (stats.mode & 0o111) === 0;
 }
 
-/** A dotfiles manager leaves links in a store, to files that lie elsewhere. A link to a program is no secret. */
+/** A dotfiles manager leaves links in a store, to files that lie elsewhere. A link to a program is not a secret. */
 function symlinkTargetsIn(store: string): string[] {
   const isSsh = path.basename(store) === ".ssh";
   return entriesOf(store)

@@ -1,5 +1,5 @@
-// Says what the sandbox blocked, and which setting opens it. The kernel tells only the program that it refused, so
-// this reads the program's complaint, and asks the path rule about the paths in it.
+// Says what the sandbox blocked, and which setting allows it. The kernel reports a denial only to the program, so
+// this reads the program's error messages, and asks the path rule about the paths in it.
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import path from "node:path";
 import type { SandboxNetwork } from "../../../model/permissions/sandbox.ts";
@@ -8,7 +8,7 @@ import { BLOCKED } from "../../base/settings/sandbox.ts";
 import { clip } from "../../base/text.ts";
 import type { Paths } from "../disk/paths.ts";
 
-/** So much of each end of an output is read. */
+/** How much is read at each end of an output. */
 const END_BYTES = 16 * 1024;
 const MAX_PATHS_CHECKED = 100;
 const MAX_NOTES = 3;
@@ -21,7 +21,7 @@ const PATH_IN_TEXT = /(?<![\w.~-])(?:\.\.)?\/[^\s'"`‘’“”:,;()<>[\]]*[^\s
 const NO_NETWORK =
   /could not resolve|failure in name resolution|network is unreachable|ENOTFOUND|EAI_AGAIN|ENETUNREACH|name or service not known|no such host/i;
 
-/** Complaints that name no path: the store that the program wanted, and the setting that opens it. */
+/** Errors that name no path: the credential store that the program wanted, and the setting that opens it. */
 const LOGIN_ERRORS: [pattern: RegExp, store: string, setting: string][] = [
   [
     /Permission denied \(publickey|No private key found|Could not open a connection to your authentication agent/,
@@ -69,7 +69,7 @@ function isWritableOnHost(file: string): boolean {
   }
 }
 
-export interface DenialFacts {
+interface DenialFacts {
   paths: Paths;
   userHome: string;
   network: SandboxNetwork;
@@ -99,7 +99,7 @@ export function denialNotes(output: string, facts: DenialFacts): string[] {
   const named = output
     .split("\n")
     .filter((line) => DENIED.test(line) || MISSING.test(line))
-    // Before the first colon stands the program that complains.
+    // A path before the first colon is the program's own name.
     .flatMap((line) =>
       (line.replace(/^\/\S+: /, "").match(PATH_IN_TEXT) ?? []).map((name) => ({ name, line })),
     )

@@ -1,4 +1,4 @@
-// Points package managers at lawful's own caches. The user's hold programs that later run outside any sandbox.
+// Points package managers at lawful's own caches. The user's caches hold programs that later run outside any sandbox.
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { userHomes } from "./credential-stores.ts";

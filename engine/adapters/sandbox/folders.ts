@@ -18,7 +18,7 @@ export function isSandboxed(confinement: Confinement | undefined): confinement i
   return confinement?.mechanism === "bubblewrap" || confinement?.mechanism === "landlock";
 }
 
-/** Real paths, named as in the path rule's Territory. */
+/** Real paths, named as in the path rule's `PathRoots`. */
 export type PathRuleFolders = Record<
   "writable" | "lent" | "own" | "secrets" | "opened" | "temporary" | "guarded",
   string[]
@@ -75,7 +75,7 @@ export function pathRuleFolders(options: FolderOptions, own: SandboxFolders | nu
     return { ...NO_FOLDERS, writable, opened, secrets };
   }
 
-  // An earlier command may have left a link, aimed anywhere, on the way to a folder that a setting names.
+  // An earlier command may have left a symlink, pointing anywhere, in the path of a folder that a setting names.
   const changeable = [directory, ...writableFolders].map(folderAt);
   const trusted = (names: string[]): string[] =>
     names.filter((name) => !passesWritableLink(name, changeable, [home])).map(realOrGiven);
@@ -88,7 +88,7 @@ export function pathRuleFolders(options: FolderOptions, own: SandboxFolders | nu
     (store) => existsSync(store) && !opened.some((it) => containsPath(it, store)),
   );
   const excludes = confinement.mechanism === "bubblewrap";
-  // Else a command could put a socket of its own in the place of our server's.
+  // Otherwise a command could replace our server's socket with its own.
   const serverSockets = path.join(realOrGiven(env.TMPDIR || "/tmp"), `lawful-${process.geteuid?.()}`);
   return {
     writable: [...trusted(writableFolders), ...(git === null ? [] : [git]), own.tmp],

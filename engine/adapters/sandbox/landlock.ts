@@ -6,7 +6,7 @@ import { BASIC_DEVICES, gpuDevices } from "./devices.ts";
 import type { Grant } from "./protocol.ts";
 import type { DiskRegion } from "./regions.ts";
 
-/** A grant covers a whole tree, so a folder that holds a closed place is granted entry by entry. */
+/** A grant covers a whole tree, so a folder that contains a denied path is granted entry by entry. */
 function grantablePaths(target: string, denied: readonly string[]): string[] {
   const within = denied.filter((each) => containsPath(target, each));
   if (within.length === 0) return [target];

@@ -15,10 +15,9 @@ import { canFilter } from "./helper/seccomp.ts";
 import { fileGrants } from "./landlock.ts";
 import type { Npmrc } from "./npmrc.ts";
 import type { Grant, Restrictions } from "./protocol.ts";
-import { REAPER_SCRIPT } from "./reaper.ts";
 import { type DiskRegion, enclosing } from "./regions.ts";
 
-export interface LaunchOptions {
+interface LaunchOptions {
   confinement: Sandboxed;
   regions: DiskRegion[];
   /** Where the host's sockets can be reached. */
@@ -56,7 +55,7 @@ function landlockFeatures(abi: number): Restrictions["landlock"] {
   };
 }
 
-/** Where Landlock cannot block the host's sockets, those that exist now are covered up. */
+/** Where Landlock cannot block the host's sockets, those that exist now are masked with /dev/null. */
 function socketMasks({ confinement, regions, sockets }: LaunchOptions): string[] {
   if (confinement.landlock_abi >= LANDLOCK_SINCE.namedSockets) return [];
   const isVisible = (file: string): boolean =>
@@ -66,7 +65,7 @@ function socketMasks({ confinement, regions, sockets }: LaunchOptions): string[]
     .flatMap((file) => ["--ro-bind", "/dev/null", file]);
 }
 
-/** In a user namespace root's files belong to nobody, and ssh then refuses to start. It takes copies. */
+/** In a user namespace root's files belong to nobody, and ssh then refuses to start. It accepts copies. */
 function sshSettings(control: string): string[] {
   if (process.getuid?.() === 0) return [];
   const copy = path.join(control, "ssh");
@@ -127,6 +126,26 @@ export function checkForLandlock(regions: DiskRegion[], home: string): void {
     `${subject} lies in ${holder}, and Landlock cannot keep them out of a part of a folder; ${fix}, work in a folder that does not hold it, or install bubblewrap and allow it user namespaces`,
   );
 }
+
+/**
+ * Landlock has no pid namespace to end a sandbox's processes with. So this shell stays outside the sandbox, adopts
+ * every orphan, and kills all its descendants when the engine closes descriptor 3. Its arguments are the helper's
+ * command. A process stuck in the kernel cannot be killed, so the number of rounds is bounded.
+ */
+const REAPER_SCRIPT = `
+trap '' HUP INT TERM
+"$@" <&0 3<&- &
+exec <&3 3<&- >/dev/null 2>&1
+read -r _
+for (( rounds = 0, quiet = 0; quiet < 2 && rounds < 1000; rounds++, quiet++ )); do
+  for folder in /proc/[0-9]*; do
+    stat=
+    read -r -d '' stat <"$folder/stat"
+    set -- \${stat##*) }
+    [[ $2 == "$$" ]] && quiet=-1 && kill -s KILL "\${folder#/proc/}"
+  done
+done
+`;
 
 export function landlockLaunch(
   { confinement, regions, sockets, control, npmrc }: LaunchOptions,

@@ -42,7 +42,7 @@ export class PipedProgram extends EventEmitter implements PipedProcess {
         (error) => this.emit("error", error),
       )
       .then(async () => {
-        // The program's ends were held so far, since a pipe without them counts as closed.
+        // The program's ends were kept open until now, since a pipe without them counts as closed.
         for (const descriptor of [reading[0], writing[1], writing[2]]) closeSync(descriptor);
         for (const file of pipes) rmSync(file, { force: true });
         await Promise.all(drained);

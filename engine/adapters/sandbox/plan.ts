@@ -4,7 +4,10 @@ import { Sandbox, type SandboxOptions } from "./sandbox.ts";
 
 type PlanOptions = FolderOptions & Pick<SandboxOptions, "settings"> & { confinement: Sandboxed };
 
-/** One territory bounds both. `env` is what commands get. It starts nothing, and throws if it cannot be enforced. */
+/**
+ * The sandbox and the file tools share one set of path roots. `env` is the commands' environment.
+ * It starts nothing, and throws if the plan cannot be enforced.
+ */
 export function planSandbox(
   options: PlanOptions,
   sessionFiles: Pick<PathsOptions, "artifacts" | "workspaces" | "isInherited" | "inherited">,

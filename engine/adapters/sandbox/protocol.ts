@@ -1,4 +1,4 @@
-// What the engine and the helper inside a sandbox say to each other, as lines of JSON.
+// The messages between the engine and the helper inside a sandbox, as lines of JSON.
 import type { CommandEnd } from "../process/command.ts";
 
 export interface Grant {
@@ -14,7 +14,7 @@ export interface Restrictions {
   isInNamespaces: boolean;
   grants: Grant[];
   blocksNetwork: boolean;
-  /** The processes that seccomp shields from signals where Landlock cannot, as kill(2) names them. */
+  /** The processes that seccomp protects from signals where Landlock cannot, as kill(2) names them. */
   protectedPids: number[];
 }
 

@@ -1,4 +1,4 @@
-// Takes a proxied request through the network rule, and connects to its host or to the machine's own proxy.
+// Checks a proxied request against the network rule, and connects to its host or to the machine's own proxy.
 import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import { connect, isIP, type Socket } from "node:net";
@@ -41,7 +41,7 @@ async function connectTo(url: URL, routing: RouteOptions): Promise<{ socket: Soc
   const addresses = await checkedAddresses(url, routing).catch((error: unknown) => {
     if (error instanceof Refusal && error.barrier.rule === "network")
       throw new BlockedError(REASONS[networkVerdict(error.barrier.hop) as NetworkRefusal]);
-    // Where only a proxy leads out, only the proxy can look up a name. The patterns have been passed by now.
+    // Where only a proxy leads out, only the proxy can look up a name. The URL has already passed the patterns.
     if (proxy !== null && ["ENOTFOUND", "EAI_AGAIN"].includes(codeOf(error) ?? "")) return [];
     throw error;
   });

@@ -1,4 +1,4 @@
-// The proxy that holds sandboxed commands to the `network` setting: plain HTTP, and CONNECT tunnels.
+// The proxy that enforces the `network` setting for sandboxed commands: plain HTTP, and CONNECT tunnels.
 import { once } from "node:events";
 import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
 import type { Socket } from "node:net";
@@ -12,10 +12,10 @@ import { BlockedError, openRoute, openTunnel, type RouteOptions } from "./proxy-
 const MAX_CONNECTIONS = 1024;
 const CONNECT_MS = 30_000;
 
-/** They concern one connection, so they are not passed on. Node frames the body anew. */
+/** These headers apply to one connection, so they are not forwarded. Node frames the body again. */
 const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|upgrade)$/;
 
-export interface ProxyOptions {
+interface ProxyOptions {
   network: readonly NetworkLayer[];
   /** A Unix socket, or a port on 127.0.0.1, where 0 picks a free one. */
   listen: { path: string } | { port: number };
@@ -45,7 +45,7 @@ function endToEnd({ headersDistinct }: IncomingMessage): NodeJS.Dict<string[]> {
   return Object.fromEntries(Object.entries(headersDistinct).filter(([name]) => !HOP_BY_HOP.test(name)));
 }
 
-/** A tunnel is taken for https, except to the port of plain HTTP. */
+/** A tunnel is assumed to be https, except to the port of plain HTTP. */
 function tunnelTarget(authority: string): URL | null {
   if (!/^[^/\\?#@]+:\d+$/.test(authority)) return null;
   return parseWebUrl(`${/:0*80$/.test(authority) ? "http" : "https"}://${authority}/`);
@@ -100,7 +100,7 @@ export async function startProxy(options: ProxyOptions): Promise<FilteringProxy>
         createConnection: () => socket,
         method: incoming.method,
         path,
-        // The host is the one that was judged, whatever the client's own header says.
+        // The host is the one that was checked, whatever the client's own header says.
         headers: { ...endToEnd(incoming), ...headers, host: url.host, connection: "close" },
       });
       outgoing.on("error", fail).on("response", (answer) => {

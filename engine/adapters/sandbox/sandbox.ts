@@ -1,6 +1,15 @@
 // A session's sandbox. It starts with the first command, and all later commands and the Python kernel share it.
 
-import { closeSync, mkdirSync, openSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
+import {
+  closeSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readlinkSync,
+  rmSync,
+  type Stats,
+  symlinkSync,
+} from "node:fs";
 import path from "node:path";
 import { kernelPaths, makePrivateFolder } from "../../base/home.ts";
 import { containsPath, realOrGiven } from "../../base/real-path.ts";
@@ -27,16 +36,15 @@ import { PipedProgram } from "./piped-program.ts";
 import { PipePool } from "./pipes.ts";
 import type { FilteringProxy } from "./proxy.ts";
 import { regionsOf } from "./regions.ts";
-import { watchContents, watchIdentities } from "./staleness.ts";
 
 const PROXY_SOCKET = "proxy.sock";
 /** On the sandbox's own loopback, where nothing else has a port yet. */
 const PROXY_PORT = 43128;
-/** Leads to the session's TMPDIR, so that one that a crash left can be found. */
+/** A symlink to the session's TMPDIR, so that it can be found and removed after a crash. */
 const TMP_LINK = "tmp";
 const MAX_PROXY_NOTES = 3;
 const RESTARTED_MESSAGE =
-  "The sandbox was started anew while this ran, since the working directory or a credential store was replaced on the host. Check what it did before you run it again.";
+  "The sandbox was restarted while this ran, since the working directory or a credential store was replaced on the host. Check what it did before you run it again.";
 
 export interface SandboxOptions {
   confinement: Sandboxed;
@@ -59,10 +67,33 @@ function removeLinkedFolder(link: string): void {
   }
 }
 
+/** A mount or a Landlock rule is bound to the file that existed when the sandbox started, so changes must be noticed. */
+function watch(files: readonly string[], fact: keyof Stats): () => boolean {
+  const factOf = (file: string): unknown => {
+    try {
+      return lstatSync(file, { throwIfNoEntry: false })?.[fact];
+    } catch {
+      return undefined;
+    }
+  };
+  const before = files.map(factOf);
+  return () => files.some((file, index) => factOf(file) !== before[index]);
+}
+
+/** Returns a check for whether one of the files has since been created, removed or replaced. */
+function watchIdentities(files: readonly string[]): () => boolean {
+  return watch(files, "ino");
+}
+
+/** Returns a check for whether one has since been written, or for a folder, whether its entries have changed. */
+function watchContents(files: readonly string[]): () => boolean {
+  return watch(files, "mtimeMs");
+}
+
 export class Sandbox {
   readonly #options: SandboxOptions;
   readonly #pipes: PipePool;
-  /** Of each call that runs, what the proxy has refused meanwhile. */
+  /** For each running call, what the proxy has refused since it started. */
   readonly #refusals = new Set<Set<string>>();
   #prepared: Promise<Record<string, string>> | undefined;
   #proxy: FilteringProxy | undefined;
@@ -103,7 +134,7 @@ export class Sandbox {
     }
   }
 
-  /** Starts the proxy, if there is to be one, and gives the variables that lead to it. */
+  /** Starts the proxy if one is needed, and returns the variables that point to it. */
   async #prepare(): Promise<Record<string, string>> {
     const { own, confinement, settings, hostEnv } = this.#options;
     const tmpLink = path.join(own.control, TMP_LINK);
@@ -164,7 +195,7 @@ export class Sandbox {
     return bubblewrapLaunch(program, launchOptions);
   }
 
-  /** Gives a test of whether a new sandbox is due. Some changes can wait until nothing runs in this one. */
+  /** Returns a check for whether the sandbox must restart. Some changes can wait until it is idle. */
   #watchHost(): () => boolean {
     const { confinement, paths, own, folders, hostEnv } = this.#options;
     const isLandlock = confinement.mechanism === "landlock";
@@ -245,14 +276,14 @@ export class Sandbox {
     try {
       return await connection.request({ type: "run", text, output }, stop, force);
     } finally {
-      // It closes when the last leftover has let go of it.
+      // It closes when the last leftover process closes its end.
       pipe.finish();
       closeSync(pipe.writeEnd);
       rmSync(output, { force: true });
     }
   }
 
-  /** Gives what starts a program, once the sandbox is up. `env` is added to the commands'. */
+  /** Waits for the sandbox, and returns a function that starts the program. `env` adds variables. */
   async prepareSpawn(argv: Launch["argv"], env: NodeJS.ProcessEnv): Promise<() => PipedProcess> {
     const [connection, files] = await this.#ensureStarted(3);
     const stdio = files as [string, string, string];

@@ -98,7 +98,7 @@ export class SqliteBudgets implements BudgetStore {
     this.#connection.sql(insert).run({ budgetId, ...entry });
   }
 
-  /** What a record does to budgets. To be called in the transaction that writes it. */
+  /** Applies a record's effects on budgets. Call it in the transaction that writes the record. */
   protected applyToBudgets({
     sessionId,
     parent,

@@ -1,4 +1,4 @@
-// Deletes a session. The records that a fork inherits stay, nameless, until the last such fork is gone.
+// Deletes a session. The records that a fork inherits are kept, without a name, until the last such fork is deleted.
 import type Database from "better-sqlite3";
 import { codeOf } from "../../base/errors.ts";
 import type { RetainedArtifacts } from "../../core/store.ts";
@@ -8,14 +8,14 @@ const DELETED_PREFIX = "deleted:";
 /** Whatever a fork needs of this session, directly or through its own forks. */
 const INHERITED_THROUGH = "SELECT coalesce(max(through), 0) FROM inherits WHERE owner = @number";
 
-/** A damaged record names nothing, and must not stand in the way of a deletion. */
+/** A damaged record names nothing, and must not block a deletion. */
 function valuesInRecords(condition: string): string {
   return `
     SELECT tree.value FROM records, json_tree(iif(json_valid(records.body), records.body, '{}')) AS tree
     WHERE session = @number AND tree.type = 'text' AND ${condition}`;
 }
 
-/** The deleted sessions that this one inherits from, and those whose erasure a full disk has put off. */
+/** The deleted sessions that this one inherits from, and those whose erasure a full disk has postponed. */
 const TO_ERASE = `
   SELECT number, deleted AS id FROM sessions WHERE deleted IS NOT NULL AND (
     number IN (SELECT owner FROM inherits WHERE session = ?) OR number NOT IN (SELECT owner FROM inherits))`;
@@ -29,7 +29,7 @@ const UNNEEDED = {
 
 const MAX_ROWS_PER_STEP = 64;
 
-export interface DeletedSession {
+interface DeletedSession {
   number: number;
   id: string;
 }
@@ -39,7 +39,7 @@ export function isDiskFull(error: unknown): boolean {
   return ["SQLITE_FULL", "SQLITE_IOERR_WRITE"].includes(codeOf(error) ?? "");
 }
 
-/** Makes a session unreachable, and gives all that can now be erased. To be called inside a transaction. */
+/** Makes a session unreachable, and returns the sessions that can now be erased. Call it inside a transaction. */
 export function markDeleted(db: Database.Database, sessionId: string): DeletedSession[] {
   const session = db
     .prepare<[string], DeletedSession>("SELECT number, id FROM sessions WHERE id = ?")
@@ -105,7 +105,7 @@ export const INHERITANCES = `
   SELECT forks.id AS fork, coalesce(owners.deleted, owners.id) AS owner, through FROM inherits
   JOIN sessions AS forks ON forks.number = session JOIN sessions AS owners ON owners.number = inherits.owner`;
 
-/** Writes the file anew without its free pages, and gives the bytes that this saves. */
+/** Rewrites the file without its free pages, and returns the bytes saved. */
 export function vacuum(db: Database.Database): number {
   for (const deleted of db.prepare<[number], DeletedSession>(TO_ERASE).all(0)) erase(db, deleted);
   const read = (pragma: string): number => db.pragma(pragma, { simple: true }) as number;

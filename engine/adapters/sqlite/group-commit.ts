@@ -24,7 +24,7 @@ export class GroupCommit {
     this.counts.transactions += 1;
   }
 
-  /** It waits only for the input and output that is ready now. */
+  /** The commit waits one turn of the event loop, so that others can join its transaction. */
   enqueue(write: () => void): Promise<void> {
     return new Promise((resolve, reject) => {
       if (this.#pending.push({ write, resolve, reject }) === 1) setImmediate(() => this.flush());
@@ -44,7 +44,7 @@ export class GroupCommit {
     }
   }
 
-  /** A nested transaction is a savepoint, so a commit that is refused takes no other with it. */
+  /** A nested transaction is a savepoint, so a refused commit does not roll back the others. */
   #try({ write, reject }: PendingCommit): boolean {
     try {
       this.#connection.write(write);

@@ -62,7 +62,7 @@ const JOURNAL_TABLES = `
 /** The version of the first release's tables. */
 export const FIRST_VERSION = 5;
 
-/** The first makes those tables, and each later one takes them to the next version. */
+/** The first creates those tables, and each later one migrates them to the next version. */
 const MIGRATIONS = [JOURNAL_TABLES + BUDGET_TABLES + DOCUMENT_TABLE + MEMORY_TABLES];
 
 /** The version of the tables. Each record carries its own format. */

@@ -18,7 +18,7 @@ function checkVersion(db: Database.Database): Database.Database {
   }
 }
 
-/** A copy that a writer has raced with may be torn. */
+/** A copy made during a write may be inconsistent. */
 function unlessChanged<Copy>(file: string, copy: () => Copy): Copy {
   const stamp = (): string =>
     [file, `${file}-wal`].map((it) => statSync(it, { bigint: true, throwIfNoEntry: false })?.ctimeNs).join();

@@ -1,8 +1,9 @@
 // What the outcome of the test request says about a model and its server.
 import { promptTokens, type Usage } from "../../../model/common/usage.ts";
 import { sanitizeMessage } from "../../adapters/providers/failures.ts";
-import { isFields, parseJson } from "../../adapters/providers/fields.ts";
+import { isFields } from "../../adapters/providers/fields.ts";
 import { countTruncatedCalls, isCallAsText } from "../../adapters/providers/malformed-calls.ts";
+import { parseJson } from "../../base/parse-json.ts";
 import { clip, counted } from "../../base/text.ts";
 import type { AttemptOutcome, RequestHead } from "../../core/provider.ts";
 import { broken, type CheckResult, note, ok } from "./result.ts";

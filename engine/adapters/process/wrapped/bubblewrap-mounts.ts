@@ -46,7 +46,7 @@ function isUnchangedRealPath(real: string): boolean {
   return existsSync(real) && folderAt(real).real === real;
 }
 
-/** A mount point cannot be renamed, so with these no command moves a hidden folder, or the directory, aside. */
+/** A mount point cannot be renamed, so these stop a command from moving a hidden folder or the working directory. */
 function ancestorMounts(target: string, top: string): Layer[] {
   const parent = path.dirname(target);
   return target === top || parent === top
@@ -76,7 +76,7 @@ function flagsOf({ kind, at }: Layer): string[] {
   return ["--tmpfs", at];
 }
 
-/** A folder that was named through a link answers to that name too. */
+/** A folder that was named through a symlink is also reachable under that name. */
 function linkFlags(folders: Folder[], layers: Layer[]): string[] {
   const links: Folder[] = [];
   for (const folder of folders.toSorted((a, b) => a.given.length - b.given.length)) {
@@ -101,7 +101,7 @@ function layersOf(kind: Layer["kind"], places: string[]): Layer[] {
 
 const realOf = (folders: Folder[]): string[] => folders.map(({ real }) => real);
 
-/** Whether the way to `name` passes a link that a command could have made, and so aimed anywhere. */
+/** Whether the path to `name` goes through a symlink that a command could have created, which could point anywhere. */
 export function passesWritableLink(name: string, shared: Folder[], hidden: string[]): boolean {
   const layers = [...layersOf("write", realOf(shared)), ...layersOf("hide", hidden)];
   for (let target = name; target !== "/"; target = path.dirname(target)) {

@@ -6,7 +6,7 @@ import { folderAt } from "./bubblewrap-mounts.ts";
 
 const realSegments = (name: string): Segments => segmentsOf(folderAt(name).real);
 
-/** Whether the way to `name` passes through one of the folders. */
+/** Whether the path to `name` passes through one of the folders. */
 export function isExposed(name: string, exposed: readonly string[]): boolean {
   if (exposed.length === 0) return false;
   const ancestors: Segments[] = [];

@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { LF } from "../newlines.ts";
 
-/** Starts a tag. It is rare in output, so that next to nothing is held back as a tag's possible start. */
+/** Starts a tag. It is rare in output, so little is ever buffered as the possible start of a tag. */
 const RECORD_SEPARATOR = "\x1e";
 const MAX_REPORT_BYTES = 1024;
 

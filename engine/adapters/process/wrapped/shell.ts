@@ -28,7 +28,7 @@ class SupervisorStatus {
     this.#onChange();
   }
 
-  /** Whether it gets to `phase` before one of `ends` comes. */
+  /** Whether it reaches `phase` before one of `ends` settles. */
   reaches(phase: "running" | "done", ...ends: Promise<unknown>[]): Promise<boolean> {
     return new Promise((resolve) => {
       this.#onChange = () => this.phase === phase && resolve(true);
@@ -38,7 +38,7 @@ class SupervisorStatus {
   }
 }
 
-/** Resolves at the signal's abort, unless `over` comes first. */
+/** Resolves when `signal` aborts. `finished` removes the listener. */
 function aborted(signal: AbortSignal, finished: AbortSignal): Promise<void> {
   if (signal.aborted) return Promise.resolve();
   return new Promise((resolve) => signal.addEventListener("abort", () => resolve(), { signal: finished }));
@@ -79,7 +79,7 @@ export class WrappedShell {
       if (!isReady) {
         const exitSummary = await wrapper.exitSummary();
         throw new Error(
-          `Nothing was run: the transport failed (${exitSummary}). If that lasts, tell the user.`,
+          `Nothing was run: the transport failed (${exitSummary}). If it keeps failing, tell the user.`,
         );
       }
 

@@ -4,7 +4,7 @@
 // On stdout, among the command's output and so in order with it, it writes reports, each a line after `tag`:
 //   ready                       it waits for the command
 //   exited CODE | killed SIGNAL the command's shell has ended; later output is discarded
-//   left PID WORDS              a process that goes on; WORDS is empty if it has no name of its own
+//   left PID WORDS              a process that still runs; WORDS is empty if it has no name of its own
 //   done                        the last report; it stays for as long as a leftover does
 import { READ_AND_RUN } from "../command.ts";
 import { markInBash, newLimitMark } from "../limit-mark.ts";
@@ -38,7 +38,7 @@ leader=$!
 set +m
 exec 2>/dev/null
 trap '' HUP INT PIPE TERM
-LC_ALL=C stopping= closed= kills=0 looks=0
+LC_ALL=C stopping= closed= kills=0 polls=0
 
 # Sets members, and strays for those of them outside the leader's group. Fails if there are none.
 find_members() {
@@ -66,21 +66,21 @@ signal_all() {
   find_members && kill -s "$1" "\${strays[@]}"
 }
 
-# Waits up to $1 seconds for an order. A process stuck in the kernel cannot be killed, so KILL gives up.
-heed() {
-  local order
+# Waits up to $1 seconds for a line on stdin. A process stuck in the kernel cannot be killed, so KILL gives up.
+poll_stdin() {
+  local line
   if [[ $closed ]]; then
     (( ++kills <= 25 )) || exit
     signal_all KILL
     sleep 0.01
   else
-    read -r -t "$1" order
+    read -r -t "$1" line
     (( $? != 1 )) || closed=1
-    [[ -z $order ]] || signal_all TERM
+    [[ -z $line ]] || signal_all TERM
   fi
 }
 
-# Sets words. A process that the shell has just forked still bears the shell's name.
+# Sets words. A process that the shell has just forked still has the shell's name.
 is_named() {
   words=()
   mapfile -d '' -n 50 words <"/proc/$1/cmdline"
@@ -95,26 +95,26 @@ are_named() {
 # It polls, as wait would not tell an exit with 137 from a death by KILL, and the list of jobs does.
 ended=
 while [ -e "/proc/$leader" ] || kill -0 "$leader"; do
-  if (( ++looks < 200 )); then heed 0.005; else heed 0.05; fi
+  if (( ++polls < 200 )); then poll_stdin 0.005; else poll_stdin 0.05; fi
 done
 ended=1
 job=$(jobs)
 wait "$leader"
 code=$?
-while [[ $stopping ]] && find_members; do heed 0.02; done
+while [[ $stopping ]] && find_members; do poll_stdin 0.02; done
 if (( code > 128 )) && [[ $job != *"Exit $code"* && $job != *"Done($code)"* ]]; then
   report killed "SIG$(kill -l "$code")"
 else
   report exited "$code"
 fi
 
-# A process shows no environment while it starts a program, so one look can miss it.
+# A process shows no environment while it starts a program, so one scan can miss it.
 find_members
-for (( looks = 0; looks < 10; looks++ )); do
+for (( polls = 0; polls < 10; polls++ )); do
   seen=\${members[*]}
   find_members
   [[ \${members[*]} == "$seen" ]] && are_named && break
-  heed 0.01
+  poll_stdin 0.01
 done
 for pid in "\${members[@]}"; do
   is_named "$pid" && name=\${words[*]} || name=
@@ -125,7 +125,7 @@ report done
 
 (( \${#members[@]} )) || exit 0
 while find_members; do
-  if [[ $stopping ]]; then heed 0.02; else heed 2; fi
+  if [[ $stopping ]]; then poll_stdin 0.02; else poll_stdin 2; fi
 done
 exit 0
 }

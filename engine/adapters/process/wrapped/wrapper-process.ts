@@ -86,7 +86,7 @@ export class WrapperProcess {
     this.#child.stdin?.destroy();
   }
 
-  /** Ends stdin, at which the far side kills all that it runs. A wrapper that outstays that is killed. */
+  /** Ends stdin, at which the far side kills all that it runs. A wrapper that does not exit then is killed. */
   async hangUp(): Promise<void> {
     this.#child.stdin?.end();
     await waitAtMost(HANG_UP_MS, this.exited);

@@ -2,7 +2,7 @@
 
 export interface Capabilities {
   defaultMaxTokens: number;
-  /** An output limit that it is known to take, for an effort that needs more than the default. */
+  /** A higher output limit that the model accepts, for efforts that need more than the default. */
   largeMaxTokens: number;
   takesBudget: boolean;
   takesEffort: boolean;
@@ -10,18 +10,18 @@ export interface Capabilities {
   thinksByDefault: boolean;
   /** The type of thinking that turns it off, or null if it has none or always thinks. */
   thinkingOff: "disabled" | "between_tools" | null;
-  /** It refuses a thinking block if anything before that block has changed. */
+  /** The model rejects a thinking block if anything before that block has changed. */
   bindsThinking: boolean;
 }
 
 /** Matches "claude-3-5-haiku" and "claude-opus-4-1", and does not take a date for a minor version. */
 const VERSION = /claude-(?:([a-z]+)-)?(\d{1,2})(?!\d)(?:[-.](\d{1,2})(?!\d))?/;
 
-/** The most that every model since Claude 3.7 can write, and since Claude 4.5. */
+/** The output limits that all models accept: the first since Claude 3.7, the second since Claude 4.5. */
 const DEFAULT_MAX_TOKENS = 32_000;
 const LARGE_MAX_TOKENS = 64_000;
 
-/** Since Claude 5, each model has its own way, and a wrong one is refused. */
+/** Since Claude 5, each model turns thinking off differently, and rejects the wrong value. */
 const THINKING_OFF: Readonly<Record<string, Capabilities["thinkingOff"]>> = {
   "opus 5.0": "disabled",
   "sonnet 5.0": "disabled",
@@ -29,7 +29,7 @@ const THINKING_OFF: Readonly<Record<string, Capabilities["thinkingOff"]>> = {
   "sonnet 5.5": "between_tools",
 };
 
-/** A gateway's alias is sent what the user asked for. */
+/** A name with no version, such as a gateway's alias, is sent whatever the user asked for. */
 const UNKNOWN_MODEL: Capabilities = {
   defaultMaxTokens: DEFAULT_MAX_TOKENS,
   largeMaxTokens: LARGE_MAX_TOKENS,

@@ -1,4 +1,4 @@
-// Replies in the Anthropic Messages format. Unknown events and blocks are skipped, as it asks.
+// Replies in the Anthropic Messages format. Unknown events and blocks are skipped, as the format requires.
 
 import type { ReplyBlock } from "../../../core/provider.ts";
 import { parseEvent } from "../decoding.ts";
@@ -44,7 +44,7 @@ function startPart(draft: ReplyDraft, start: Fields): ReplyBlock | null {
   }
 }
 
-/** Takes a block's start or one of its deltas, which name their content alike. */
+/** `piece` is a block's start or one of its deltas, which use the same field names. */
 function appendToBlock(draft: ReplyDraft, block: Block, piece: Fields): void {
   draft.write(block.part, asText(piece.text) + asText(piece.thinking) + asArguments(piece.partial_json));
   draft.count(asText(piece.signature) + asText(piece.data));

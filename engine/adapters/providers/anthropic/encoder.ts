@@ -83,7 +83,7 @@ function outputParameters(head: RequestHead, { name, renderer }: EncoderTarget):
       type: "adaptive",
       // Hidden thinking would look like a stalled stream to the guards.
       display: "summarized",
-      // Compaction changes what came before a block. That must cost the block, not the session.
+      // Compaction changes what precedes a thinking block. The API should then drop the block, not fail the request.
       block_binding: capabilities.bindsThinking ? { prefix_mismatch_behavior: "drop_block" } : undefined,
     },
     output_config: thinking === null ? undefined : { effort: effortFor(thinking, capabilities) },
@@ -155,7 +155,7 @@ function assistantBlocks(head: RequestHead, entry: AssistantEntry): string[] {
       const block = replayableThinking(head, entry, part);
       if (block !== null) thinking.push(toJson(block));
     } else if (part.type === "tool_call" || !isBlank(part.text)) {
-      // Thinking waits for a block to follow it, because a message may not end on it.
+      // Thinking is only written when another block follows, because a message must not end with it.
       blocks.push(...thinking, part.type === "text" ? toJson(textBlock(part.text)) : callBlock(part));
       thinking = [];
     }

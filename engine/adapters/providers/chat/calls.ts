@@ -1,16 +1,17 @@
-// Sorts the fragments of a Chat Completions stream into calls. Servers differ in whether they give
+// Groups the fragments of a Chat Completions stream into calls. Servers differ in whether they give
 // an index, an id or both, and in whether either is unique.
 
+import { parseJson } from "../../../base/parse-json.ts";
 import type { CallBlock } from "../../../core/provider.ts";
 import type { ReplyDraft } from "../draft.ts";
 import { isBlank } from "../encoding.ts";
-import { asArguments, asCount, asFields, asText, type Fields, isFields, parseJson } from "../fields.ts";
+import { asArguments, asCount, asFields, asText, type Fields, isFields } from "../fields.ts";
 
 export interface StreamedCall {
   id: string;
   index: number | null;
   part: CallBlock;
-  /** Fields that must go back on this call, such as Gemini's thought signature. */
+  /** Fields that must be sent back with this call, such as Gemini's thought signature. */
   extras: Fields | null;
 }
 
@@ -21,7 +22,7 @@ interface Fragment {
   arguments: string;
 }
 
-/** A name may come in pieces. With only an index to go by, that is so until the arguments are whole. */
+/** A name may arrive in pieces. A fragment extends it only while the call's arguments are incomplete. */
 function extendsName(call: StreamedCall, fragment: Fragment): boolean {
   const isAddressed = fragment.id === "" ? fragment.index !== null : fragment.id === call.id;
   return isAddressed && !isFields(parseJson(call.part.arguments));
@@ -60,7 +61,7 @@ export function addFragment(draft: ReplyDraft, calls: StreamedCall[], wire: Fiel
     call = { id: fragment.id, index: fragment.index, part: draft.startCall(fragment.name), extras: null };
     calls.push(call);
   } else if (fragment.name !== "") {
-    // The name is repeated, given again at greater length, or continued.
+    // The fragment repeats the name, gives a longer version of it, or continues it.
     call.part.name = fragment.name.startsWith(call.part.name)
       ? fragment.name
       : call.part.name + fragment.name;

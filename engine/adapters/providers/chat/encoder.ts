@@ -28,7 +28,7 @@ import { withConstraintsAsDescriptions } from "../schemas.ts";
 
 const ALPHANUMERICS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
-/** OpenAI's own reasoning models refuse `max_tokens`; several other servers know nothing else. */
+/** OpenAI's own reasoning models refuse `max_tokens`; several other servers accept nothing else. */
 const REFUSES_MAX_TOKENS = /^(o\d|gpt-[5-9])/;
 
 /** Mistral's models refuse a user message straight after a tool's, so a reply goes between them. */
@@ -71,7 +71,7 @@ function parameters(head: RequestHead, target: EncoderTarget): RequestParameters
   return {
     model: name,
     stream: true,
-    // Mistral refuses the option, and reports usage unasked.
+    // Mistral refuses the option, and reports usage anyway.
     stream_options: dialect === "mistral" ? undefined : { include_usage: true },
     // At the top level, the breakpoint follows the last message by itself.
     cache_control: needsCacheBreakpoints(target) ? CACHE_BREAKPOINT : undefined,

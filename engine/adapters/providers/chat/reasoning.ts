@@ -1,4 +1,4 @@
-// The reasoning in a Chat Completions stream, which each server spells in its own way.
+// The reasoning in a Chat Completions stream, which each server puts in different fields.
 
 import type { TextBlock, ThinkingBlock } from "../../../core/provider.ts";
 import type { ReplyDraft } from "../draft.ts";
@@ -61,12 +61,12 @@ export class ReasoningCollector {
     if (isFields(delta.extra_content)) this.#extraContent = delta.extra_content;
   }
 
-  /** Takes thinking that came in tags. It is shown and kept, and does not go back. */
+  /** Adds thinking that came in tags. It is shown and stored, but not sent back to the model. */
   write(piece: string): void {
     this.#draft.write(this.#part, piece);
   }
 
-  /** Moves thinking that was taken for text while it streamed. */
+  /** Some thinking looks like text until its closing tag arrives. */
   moveThinkingFromText(text: TextBlock): void {
     const split = this.#part.text === "" ? splitAtUnmatchedClose(text.text) : null;
     if (split === null) return;
@@ -74,7 +74,7 @@ export class ReasoningCollector {
     text.text = split.text;
   }
 
-  /** Records what goes back with the message and with each of its calls, in the fields it came in. */
+  /** Stores what must be sent back with the message and its calls, under the original field names. */
   saveOpaque(callExtras: readonly (Fields | null)[]): void {
     const message: Record<string, unknown> = {};
     if (this.#details.length > 0) message.reasoning_details = this.#details;

@@ -1,7 +1,8 @@
 // Turns AWS's binary event stream into the Anthropic events that it wraps.
 
+import { parseJson } from "../../../base/parse-json.ts";
 import { AttemptError } from "../failures.ts";
-import { asFields, asText, parseJson } from "../fields.ts";
+import { asFields, asText } from "../fields.ts";
 import { MAX_EVENT_CHARACTERS, MAX_STREAM_BYTES } from "../limits.ts";
 import type { EventStream } from "./event-stream.ts";
 

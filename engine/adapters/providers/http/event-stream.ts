@@ -1,8 +1,8 @@
 // Turns a response's bytes into the data of its server-sent events.
 import { StringDecoder } from "node:string_decoder";
 import { createParser } from "eventsource-parser";
+import { parseJson } from "../../../base/parse-json.ts";
 import { AttemptError } from "../failures.ts";
-import { parseJson } from "../fields.ts";
 import { MAX_EVENT_CHARACTERS, MAX_STREAM_BYTES } from "../limits.ts";
 
 export interface EventStream {

@@ -146,7 +146,7 @@ export class Exchange {
     };
   }
 
-  /** The reader settles the attempt if what it has read is enough. Otherwise the fault stands. */
+  /** The reader settles the attempt if what it has read is enough. Otherwise it fails. */
   #end(failure: AttemptError | null): void {
     this.#step(() => {
       this.#reader?.end(failure);
@@ -216,7 +216,7 @@ export class Exchange {
   }
 }
 
-/** Such a request is sent again. Each time uses up one pooled socket, so this cannot go on. */
+/** Such a request is sent again. Each time uses up one pooled socket, so the retries are bounded. */
 function wasClosedWhileIdle(request: ClientRequest, error: Error): boolean {
   const code = codeOf(error);
   return request.reusedSocket && (code === "ECONNRESET" || code === "EPIPE");

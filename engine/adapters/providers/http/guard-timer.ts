@@ -44,7 +44,7 @@ export class GuardTimer {
 
   recordActivity(kind: StreamArrival["kind"]): void {
     this.#activity = activityStep(this.#activity, { kind, now: now() });
-    // Most beats move the alarm later, and the timer finds that out when it wakes.
+    // Activity usually moves the deadline later, which the timer notices when it fires.
     const { at } = guardAlarm(this.#guards, this.#activity);
     if (at < this.#wakesAt) this.#wakeAt(at);
   }
@@ -65,7 +65,7 @@ export class GuardTimer {
     this.#wakesAt = at;
     const delay = Math.min(Math.max(at - now(), 1), MAX_TIMEOUT_MS);
     this.#timer = setTimeout(() => {
-      // If this process was held up, tokens may be waiting in the socket: read them before judging.
+      // If the event loop was blocked, tokens may be waiting in the socket: read them before checking.
       this.#pendingCheck = setImmediate(() => this.#check());
     }, delay);
   }

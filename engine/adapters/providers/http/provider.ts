@@ -1,3 +1,5 @@
+// A provider over HTTP: its connection pool, and the token of its key command.
+import { isKeyRefused } from "../../../../model/turn/failure.ts";
 import { messageOf } from "../../../base/errors.ts";
 import type { Attempt, AttemptOutcome, Provider } from "../../../core/provider.ts";
 import { withKey } from "../endpoint.ts";
@@ -43,7 +45,7 @@ export function httpProvider(route: Route, tokens: TokenSource | null): Provider
     try {
       const token = await command.token(attempt.signal);
       const outcome = await sendWith(token);
-      if (outcome.kind === "reply" || (outcome.status !== 401 && outcome.status !== 403)) return outcome;
+      if (outcome.kind === "reply" || !isKeyRefused(outcome.status)) return outcome;
       const fresh = await command.token(attempt.signal, token);
       return fresh === token ? outcome : await sendWith(fresh);
     } catch (error) {

@@ -43,7 +43,7 @@ function textOf(pieces: unknown, separator: string): string {
     .join(separator);
 }
 
-/** The whole item is the last word on its content. Usually the deltas have brought all of it. */
+/** The complete item overrides the streamed content. Usually the two are the same. */
 function completeContent(draft: ReplyDraft, part: ReplyBlock, whole: string): void {
   const streamed = part.type === "tool_call" ? part.arguments : part.text;
   if (whole.startsWith(streamed)) {

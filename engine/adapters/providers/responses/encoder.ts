@@ -84,7 +84,7 @@ function userItem(text: string): ResponseInputItem {
 
 function assistantItems(head: RequestHead, entry: AssistantEntry): object[] {
   const items: object[] = [];
-  // Reasoning waits for the item that it led to, because the API refuses it without one.
+  // Reasoning is only written when another item follows, because the API rejects it otherwise.
   let reasoning: Fields[] = [];
   let phase: unknown;
   for (const part of entry.parts) {

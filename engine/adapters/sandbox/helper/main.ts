@@ -1,12 +1,29 @@
-// The first process of a sandbox. It confines itself, and then starts the commands that the engine orders.
+// The first process of a sandbox. It confines itself, and then starts the commands that the engine requests.
+
 import { mkdirSync, symlinkSync } from "node:fs";
+import { connect, createServer } from "node:net";
 import { createInterface } from "node:readline";
+import { pipeline } from "node:stream";
 import { messageOf } from "../../../base/errors.ts";
 import { Linux, PRCTL } from "../linux.ts";
 import type { HelperReply, HelperRequest, HelperSetup } from "../protocol.ts";
-import { forwardToProxy } from "./forward.ts";
 import { restrict } from "./restrict.ts";
 import { RequestRunner } from "./runner.ts";
+
+const MAX_CONNECTIONS = 1024;
+
+/** Programs reach a proxy by TCP, but the only way out of the sandbox's network is a Unix socket. */
+function forwardToProxy({ folder, name, port }: NonNullable<HelperSetup["proxy"]>, ready: () => void): void {
+  // The whole path may be longer than a socket's address can be.
+  process.chdir(folder);
+  const server = createServer({ allowHalfOpen: true }, (client) => {
+    const proxy = connect({ path: name, allowHalfOpen: true });
+    for (const [from, to] of [[client, proxy] as const, [proxy, client] as const])
+      pipeline(from, to, () => {});
+  });
+  server.maxConnections = MAX_CONNECTIONS;
+  server.listen(port, "127.0.0.1", ready);
+}
 
 function reply(message: HelperReply): void {
   process.stdout.write(`${JSON.stringify(message)}\n`);

@@ -39,12 +39,12 @@ function grant(linux: Linux, ruleset: number, path: string, rights: number): voi
   try {
     descriptor = openSync(path, O_PATH);
   } catch {
-    // It has gone, or it is closed to this user anyway.
+    // It no longer exists, or this user cannot open it anyway.
     return;
   }
   try {
     const allowed = fstatSync(descriptor).isDirectory() ? rights : rights & FILE_RIGHTS;
-    // The plan names real paths, so any other was put there since.
+    // The plan names real paths, so a different path means that a symlink was put there since.
     if (allowed === 0 || readlinkSync(`/proc/self/fd/${descriptor}`) !== path) return;
     const rule = Buffer.alloc(12);
     rule.writeBigUInt64LE(BigInt(allowed));
@@ -87,7 +87,7 @@ function applySeccomp(linux: Linux, { blocksNetwork, protectedPids }: Restrictio
   linux.prctl(PRCTL.setSeccomp, SECCOMP_MODE_FILTER, Buffer.from(program.buffer));
 }
 
-/** Whatever started the engine may have left some open, and an open file is past every check. */
+/** Whatever started the engine may have left some open, and an open descriptor bypasses every check. */
 function closeDescriptorsOnExec(linux: Linux): void {
   const open = readdirSync("/proc/self/fd").filter((name) =>
     lstatSync(`/proc/self/fd/${name}`, { throwIfNoEntry: false }),
@@ -95,7 +95,7 @@ function closeDescriptorsOnExec(linux: Linux): void {
   for (const descriptor of open.map(Number)) if (descriptor > 2) linux.setCloseOnExec(descriptor, true);
 }
 
-/** By this our server knows a caller that is sandboxed. */
+/** Our server recognises a sandboxed caller by this limit. */
 function markAsSandboxed(linux: Linux): void {
   const limits = new BigUint64Array(2);
   linux.call("getrlimit", RLIMIT_LOCKS, Buffer.from(limits.buffer));

@@ -1,4 +1,4 @@
-// Carries out the engine's orders inside the sandbox, where commands run as they do on the host.
+// Executes the engine's requests inside the sandbox, where commands run as they do on the host.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, constants, openSync } from "node:fs";
