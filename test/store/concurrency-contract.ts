@@ -20,7 +20,7 @@ const oneWins = (others: string) => ["done", others, others, others].sort();
 
 function verdictIn({ message }: Error) {
   if (message.includes("has taken over")) return "stale_owner";
-  return message.includes("has gone on") ? "stale_head" : message;
+  return message.includes("has changed since") ? "stale_head" : message;
 }
 
 export function concurrencyContract(open: OpenTwo) {
