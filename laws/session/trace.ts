@@ -8,6 +8,7 @@ import { Broken, brokenInState, fold, followRecord } from "./follow.ts";
 import * as jobs from "./jobs.ts";
 import * as subagents from "./subagents.ts";
 import * as tasks from "./tasks.ts";
+import * as timers from "./timers.ts";
 import * as turns from "./turns.ts";
 
 export interface NamedRecordLaw {
@@ -15,7 +16,15 @@ export interface NamedRecordLaw {
   law: RecordLaw;
 }
 
-export const BUILT_IN_LAWS: readonly NamedRecordLaw[] = [turns, calls, jobs, budgets, tasks, subagents]
+export const BUILT_IN_LAWS: readonly NamedRecordLaw[] = [
+  turns,
+  calls,
+  jobs,
+  budgets,
+  tasks,
+  timers,
+  subagents,
+]
   .flatMap((file) => Object.entries(file))
   .flatMap(([name, law]) =>
     "reads" in law && law.reads === "records" && !law.modelOnly ? [{ name, law: law as RecordLaw }] : [],

@@ -3,6 +3,7 @@
 import type { World, WorldState } from "../../laws/session/worlds/state.ts";
 import type { TaskTimer } from "../../model/calls/task-timer.ts";
 import { usedOf } from "../../model/limits/budget.ts";
+import type { SpendLimit } from "../../model/limits/spend-limit.ts";
 import { UNMEASURED } from "../../model/session/schema/compaction.ts";
 import type { Config } from "../../model/session/schema/config.ts";
 import {
@@ -89,7 +90,7 @@ export class CanonicalForm extends Hash {
     this.add(state.openingLeft);
     this.add(session.config === null ? -1 : this.#configs.indexOf(session.config));
     this.#slots(session, session);
-    if (session.config?.spending) this.#spending(session);
+    for (const { spending } of this.#configs) if (spending?.limit) this.#spending(session, spending.limit);
     for (const budget of state.funds?.budgets ?? []) this.add(usedOf(budget));
     this.value(state.children);
     this.value(target && state.isAtTarget);
@@ -131,11 +132,14 @@ export class CanonicalForm extends Hash {
     this.#age(slots.waitingSince, slots.replyOwed ? 0 : this.#jobWaitMs);
   }
 
-  #spending(session: SessionState): void {
-    const { limit, spent } = runSpending(session, this.#world.spending);
+  /** Only what has been spent since the grant counts, up to the limit. Without one, the next run gets a new grant. */
+  #spending(session: SessionState, limit: NonNullable<SpendLimit>): void {
+    const { spending } = this.#world;
+    const { spent } = runSpending(session, spending);
     this.value(Boolean(session.grantedAt));
-    this.add(Math.min(spent.usd, limit?.usd ?? 0));
-    this.add(Math.min(spent.unpriced, limit?.unpriced ?? 0));
+    if (!session.grantedAt && !spending?.root) return;
+    this.add(Math.min(spent.usd, limit.usd));
+    this.add(Math.min(spent.unpriced, limit.unpriced));
   }
 
   #age(time: number, horizonMs: number): void {

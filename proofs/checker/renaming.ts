@@ -55,7 +55,7 @@ interface Changes {
   number(number: number): number;
 }
 
-/** Shares every part that does not change. */
+/** Shares every part that does not change. A config has nothing to rename, and is known by its identity. */
 function mapped(value: unknown, changes: Changes): unknown {
   if (typeof value === "string") return changes.text(value);
   if (typeof value === "number") return changes.number(value);
@@ -91,10 +91,17 @@ export function rankOf(sequences: readonly number[], sequence: number): number {
 }
 
 function sequencesIn(value: unknown): number[] {
-  if (typeof value === "object" && value !== null)
-    return [...new Set(Object.entries(value).flat().flatMap(sequencesIn))];
-  const number = typeof value === "string" ? atomOf(value).sequence : value;
-  return typeof number === "number" && isSequence(number) ? [number] : [];
+  const found = new Set<number>();
+  const number = (it: number): number => {
+    if (isSequence(it)) found.add(it);
+    return it;
+  };
+  const text = (it: string): string => {
+    number(atomOf(it).sequence ?? 0);
+    return it;
+  };
+  mapped(value, { number, text });
+  return [...found];
 }
 
 export interface RenameOptions {

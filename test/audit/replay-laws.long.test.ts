@@ -1,9 +1,9 @@
 import path from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { bash } from "../support/commands.ts";
 import { library } from "../support/library.ts";
 import { project, ROOT } from "../support/project.ts";
-import { type Answer, call, say } from "../support/strict-provider.ts";
+import { type Answer, call, say, stall } from "../support/strict-provider.ts";
 
 const EXAMPLE = path.join(ROOT, "docs/examples/audit/house-rules.ts");
 
@@ -113,4 +113,42 @@ test("a nested trace law is asked, a law beside it is named, and one that is not
   expect((await lawful("replay", "main", "--laws", "bare.mjs")).exits(2).stderr).toMatch(
     /bare in .* wrap it/,
   );
+});
+
+const SESSION_LAWS = `import { eventually, sessionLaw } from "lawful/laws";
+  export const one_call = sessionLaw({ says: "so", start: [],
+    holds: (ids, { type }) => type !== "tool.started" || ids.length === 0,
+    track: (ids, { type, data }) => (type === "tool.started" && ids.push(data.tool_call.id), ids) });
+  export const one_reply = sessionLaw({ says: "so", reads: "records", holds: (_, __, before) => before.iterations < 3 });
+  export const calls_end = eventually({ says: "so",
+    whenever: ({ type, data }) => type === "tool.started" && data.tool_call.id,
+    follows: ({ type, data }, id) => type === "tool.completed" && data.tool_call_id === id });
+  export const turns_fail = eventually({ says: "so",
+    whenever: ({ type }) => type === "turn.started", follows: ({ type }) => type === "turn.failed" });`;
+
+test("session laws are followed through a journal, and what never follows is a finding", async () => {
+  const { check, write, events } = await recorded(bash("echo 1"), bash("echo 2"));
+  write("mine.mjs", SESSION_LAWS);
+  const sequenceOf = (wanted: string) => events.findLast(({ type }) => type === wanted)?.sequence ?? 0;
+  const { findings } = (await check("mine.mjs")).exits(1).last;
+  expect(findings).toMatchObject([
+    { law: "one_call", sequence: sequenceOf("tool.started") },
+    { law: "one_reply", sequence: sequenceOf("output.message.completed") + 1 },
+    { law: "turns_fail", sequence: sequenceOf("turn.started") },
+  ]);
+});
+
+test("what has yet to follow in a session at work is not checked, and is no finding", async () => {
+  const it = await library([stall]);
+  it.write("mine.mjs", SESSION_LAWS);
+  const session = await it.create();
+  const run = session.run("go");
+  await vi.waitFor(
+    () => expect(it.events.map(({ type }) => type)).toContain("output.message.started"),
+    30_000,
+  );
+  const audit = (await it.lawful("replay", "main", "--json", "--laws", "mine.mjs")).exits(0).last;
+  expect(audit.not_checked).toContainEqual(expect.objectContaining({ what: "eventually", count: 1 }));
+  await session.cancel();
+  await run;
 });

@@ -39,6 +39,7 @@ const SCENES = {
   crashed: [PARENT, [...SPAWNED, "call_collect", "crash"]],
   client_crashed: [configWith(), ["message", "call_client", "work_returns", "crash"]],
   nested_crashed: [configWith(), ["message", "call_slow", "nest", "alarm", "crash"]],
+  tests_overdue: [longRun(4), ["message", "alarm"]],
   remembering: [configWith({}, MOUNTS), ["message", "call_bash", "alarm", "work_remembers"]],
 } satisfies Record<string, [Config, Move[]]>;
 export type Scene = keyof typeof SCENES;

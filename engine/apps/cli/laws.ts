@@ -1,5 +1,5 @@
 // `laws`: checks the shipped laws, or those of a user's files.
-import { realpathSync, statSync } from "node:fs";
+import { readFileSync, realpathSync, statSync } from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { inspect } from "node:util";
@@ -35,8 +35,9 @@ async function load(prover: typeof Prover, given: string[]): Promise<Loaded> {
   const root = packageRoot();
   const files = given.length === 0 ? prover.shippedFiles(root) : [...new Set(given.map(existingFile))];
   try {
-    // The solver starts up on other threads meanwhile. If it cannot, the first question says so.
-    prover.loadSolver().catch(() => {});
+    // The solver starts up on other threads meanwhile, if it looks needed. If it cannot, the first question says so.
+    if (files.some((file) => /\b(law|invariant)\(/.test(readFileSync(file, "utf8"))))
+      prover.loadSolver().catch(() => {});
     if (given.length > 0) prover.typecheck(root, files);
     const program = await prover.loadProgram(root, files);
     return {

@@ -158,7 +158,14 @@ export const WORK_MOVES = {
     fingerprint: TEXT.$text,
   }),
   work_throws: ending("The work throws, or dies of a signal", [THREW]),
-  work_spends_tokens: ending("The work returns, having spent tokens", [RETURNED], { report: SPENDING }),
+  // Only a user's own tool has tokens, and code in the kernel cannot call one.
+  work_spends_tokens: {
+    says: "The work returns, having spent tokens",
+    choices: ({ session }) =>
+      endingWork(session)
+        .filter((work) => session.nestedCalls?.[callOf(work)] === undefined)
+        .map((work) => ({ type: "end", work, end: RETURNED, report: SPENDING })),
+  },
   work_reports_much: ending("The work returns, with a long output, warnings and an image", [RETURNED], {
     report: FULL_REPORT,
   }),
