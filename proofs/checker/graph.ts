@@ -40,6 +40,7 @@ export class Graph {
   readonly states: WorldState[] = [];
   readonly #options: GraphOptions;
   readonly #edges: (Edge[] | undefined)[] = [];
+  readonly #duties: (number | undefined)[] = [];
   readonly #nodes = new Map<number, number>();
   readonly #renamings = new Map<number, Renaming>();
   readonly #hash = new Hash();
@@ -70,7 +71,10 @@ export class Graph {
   /** A bit for each of the DUTIES that the node waits for. */
   dutiesOf(node: number): number {
     const { session } = this.stateOf(node);
-    return DUTIES.reduce((bits, duty, index) => (duty.awaited(session) ? bits | (1 << index) : bits), 0);
+    return (
+      this.#duties[node] ??
+      DUTIES.reduce((bits, duty, index) => (duty.awaited(session) ? bits | (1 << index) : bits), 0)
+    );
   }
 
   #expand(node: number): Edge[] {
@@ -100,6 +104,7 @@ export class Graph {
     if (unmet && from.openingLeft === 0 && nextAlarm(from.session) > from.now)
       throw new BadWorld(`the world "${this.world.name}" lacks a move by which ${unmet.duty.says}`);
     this.#edges[node] = edges;
+    this.#duties[node] = owed.reduce((bits, { bit }) => bits | bit, 0);
     return edges;
   }
 
@@ -110,6 +115,7 @@ export class Graph {
       to = this.states.push(this.form.rename(state, renaming)) - 1;
       this.#nodes.set(key, to);
       this.#edges.push(undefined);
+      this.#duties.push(undefined);
       if (to >= MAX_STATES)
         throw new BadWorld(`the world "${this.world.name}" has more than ${MAX_STATES} states`);
     }
