@@ -1,4 +1,4 @@
-// Checks that imports follow the layers in docs/architecture.md, and that no files import each other in a cycle.
+// Checks that imports follow the layers in docs/internals/architecture.md, and that no files import each other in a cycle.
 import { cyclesIn } from "./imports/cycles.ts";
 import { layerViolation } from "./imports/layers.ts";
 import { importsOf, sourceFiles } from "./imports/read.ts";

@@ -12,7 +12,7 @@ import { Dice } from "./dice.ts";
 import { helpfulStep, type Step, settingsFrom, someStep } from "./scenario.ts";
 import { Witness } from "./witness.ts";
 
-/** Every fourth seed has the rules of long runs on, and needs more steps to fill its window. Every fifth has children. */
+/** Every fourth seed has the rules of long runs on, and needs more steps to fill its window. Every fifth has subagents. */
 const LONG_RUN_EVERY = 4;
 const CHILDREN_EVERY = 5;
 const SCENARIO_STEPS = { usual: 14, long: 36, parent: 24 };

@@ -16,7 +16,7 @@ function waitsToAsk({ type, data }: Event): boolean {
   return type === "context.summarizing" && data.wait_ms > 0;
 }
 
-/** The only tool of the rig that may run twice, and a child, which goes on from its own journal. */
+/** The only tool of the rig that may run twice, and a subagent, which continues from its own journal. */
 const HARMLESS = ["search", CHILD];
 
 function callsFor({ type, data, next }: Event, effect: Effect): boolean {

@@ -66,7 +66,7 @@ export interface LoopDeps {
 
 interface Submission {
   observe: Observation;
-  /** The key of the inbox row that the commit removes. */
+  /** For a message from another process: the key of its row in the store's inbox, which the commit removes. */
   consumes: string | null;
   /** Committed with the record, if the rules decide `memory.written`. */
   memoryWrite?: MemoryWrite | undefined;

@@ -130,7 +130,7 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
       views,
       settings,
       clock,
-      reader: plan,
+      replyContext: plan,
       providers: sessionProviders(plan.providers, {
         clock,
         secrets,

@@ -30,6 +30,7 @@ export class Decision {
     this.startsNothing = type === "open";
   }
 
+  /** Also applies the event, so the routes that follow see its changes in `state`. */
   emit(event: Event): void {
     if (this.state.config?.compaction !== undefined) updateTokenEstimate(this.state, event);
     if (this.state.config?.spending !== undefined) countSpend(this.state, this.input, event);

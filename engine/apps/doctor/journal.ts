@@ -10,7 +10,7 @@ import { messageOf } from "../../base/errors.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { size } from "../../views/format.ts";
 import { broken, brokenBy, type CheckResult, note, ok } from "./result.ts";
-import { checkSessions } from "./sessions.ts";
+import { checkRecentSessions } from "./sessions.ts";
 
 const LARGEST_CHECKED = 1024 * 1024 * 1024;
 const RESTORE = 'restore it from a backup, or save what "lawful export" still reads and start a new home';
@@ -63,7 +63,8 @@ async function* checkSqlite(home: string): AsyncGenerator<CheckResult> {
     yield problem ?? ok(`${file} has ${size(bytes)}, and tables of version ${version}`);
     const integrity = checkIntegrity(db, bytes);
     yield integrity;
-    if (problem === null && integrity.status !== "broken") yield* checkSessions(new SqliteStore(db, home));
+    if (problem === null && integrity.status !== "broken")
+      yield* checkRecentSessions(new SqliteStore(db, home));
   } catch (error) {
     yield broken(`${file} cannot be read (${clip(oneLine(messageOf(error)), 200)})`, RESTORE);
   } finally {
@@ -91,7 +92,7 @@ async function* checkPostgres(url: string): AsyncGenerator<CheckResult> {
       yield broken(`${name} is read-only`, "name the primary, as a user who may write");
     if (server?.fsync === "off")
       yield note(`${name} has fsync off, so a power cut can damage it`, "turn it on");
-    if (problem === null) yield* checkSessions(store);
+    if (problem === null) yield* checkRecentSessions(store);
   } finally {
     await store.close();
   }

@@ -34,7 +34,7 @@ async function damageIn(store: Store, row: SessionRow): Promise<CheckResult | nu
   }
 }
 
-export async function* checkSessions(store: Store): AsyncGenerator<CheckResult> {
+export async function* checkRecentSessions(store: Store): AsyncGenerator<CheckResult> {
   const rows = await store.sessions();
   yield await checkInterrupted(store, rows);
 

@@ -36,7 +36,7 @@ function enqueue(queue: SessionEvent[], event: SessionEvent): void {
 }
 
 /** It ends when `signal` aborts or the session is deleted. */
-export async function* followEvents({
+export async function* followJournal({
   store,
   bus,
   sessionId,

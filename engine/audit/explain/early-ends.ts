@@ -45,7 +45,7 @@ type Types = `turn.${"failed" | "limited" | "cancelled"}`;
 type EarlyEnd = EventContextOf<Types>;
 
 const BUDGET_LAWS = { no_request_on_spent_budget, strictest_budget_wins };
-const IMPASSE_LAWS = { compaction_progresses_or_says_why, compaction_keeps_task_and_newest };
+const COMPACTION_FAILURE_LAWS = { compaction_progresses_or_says_why, compaction_keeps_task_and_newest };
 
 /** The ends whose meter holds what the rule compared. */
 const METERED: Partial<Record<EndReason, { why: string; laws: CitedLaws }>> = {
@@ -71,11 +71,11 @@ const METERED: Partial<Record<EndReason, { why: string; laws: CitedLaws }>> = {
   },
   prompt_too_large: {
     why: `What no pass may touch leaves under ${MIN_ROOM} tokens for the work`,
-    laws: IMPASSE_LAWS,
+    laws: COMPACTION_FAILURE_LAWS,
   },
   batch_too_large: {
     why: "The newest round must stay, and even masked it leaves no room for a digest of the others",
-    laws: IMPASSE_LAWS,
+    laws: COMPACTION_FAILURE_LAWS,
   },
   no_progress: {
     why: "The model was warned, and the count has risen since",

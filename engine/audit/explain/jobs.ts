@@ -1,4 +1,4 @@
-// Jobs: work that goes on in the background.
+// Jobs: work that continues in the background.
 import { jobs_are_bounded } from "../../../laws/calls/batch.ts";
 import {
   job_counts_bytes_before_detach,

@@ -1,4 +1,4 @@
-// The hand-back of an isolated child's work, path by path.
+// The merge of an isolated subagent's work, path by path.
 import { unfinished_work_is_never_merged } from "../../../laws/subagents/child.ts";
 import {
   cow_child_never_lost,

@@ -1,4 +1,4 @@
-// The calls that the admission, path and network rules turned back.
+// The calls that the admission, path and network rules refused.
 import {
   call_needs_every_layer,
   denied_tool_wins,
@@ -30,7 +30,7 @@ import type { EventContextOf } from "./event-context.ts";
 import { type CitedLaws, type ExplanationParts, excerpt, type StateFact, yesOrNo } from "./explainer.ts";
 
 type Settled = EventContextOf<"tool.completed">;
-type Telling = (context: Settled) => Omit<ExplanationParts, "tone">;
+type RefusalExplainer = (context: Settled) => Omit<ExplanationParts, "tone">;
 
 function layerInWords({ allowTools, denyTools, readOnly }: ToolPolicy): string {
   const parts = [
@@ -41,7 +41,7 @@ function layerInWords({ allowTools, denyTools, readOnly }: ToolPolicy): string {
   return parts.filter(Boolean).join("; ") || "limits no tool";
 }
 
-function byPolicy(why: string, laws: CitedLaws): Telling {
+function byPolicy(why: string, laws: CitedLaws): RefusalExplainer {
   return (context) => {
     const { tool_name, tool_call_id, denied_by } = context.event.data;
     const intent = context.state.calls[tool_call_id]?.intent;
@@ -59,18 +59,18 @@ function byPolicy(why: string, laws: CitedLaws): Telling {
   };
 }
 
-function factsAt(barrier: RefusalFacts): StateFact[] {
-  if (barrier.rule === "protection") return [["The path is protected as", barrier.area.replaceAll("_", " ")]];
-  if (barrier.rule === "mount") {
+function describeFacts(refusal: RefusalFacts): StateFact[] {
+  if (refusal.rule === "protection") return [["The path is protected as", refusal.area.replaceAll("_", " ")]];
+  if (refusal.rule === "mount") {
     return [
-      ["The tool wanted to", barrier.access],
-      ["The memory is mounted", barrier.granted],
+      ["The tool wanted to", refusal.access],
+      ["The memory is mounted", refusal.granted],
     ];
   }
-  if (barrier.rule === "path") {
-    const { inDirectory, inWritable, inHome, inLent, inSecret, beyondTransport } = barrier.place;
+  if (refusal.rule === "path") {
+    const { inDirectory, inWritable, inHome, inLent, inSecret, beyondTransport } = refusal.place;
     return [
-      ["The tool wanted to", barrier.access],
+      ["The tool wanted to", refusal.access],
       ["In the session's directory", yesOrNo(inDirectory)],
       ["In another writable folder, such as one of writableFolders", yesOrNo(inWritable)],
       ["In the engine's home", yesOrNo(inHome)],
@@ -79,19 +79,19 @@ function factsAt(barrier: RefusalFacts): StateFact[] {
       ["Out of a transport's sight", yesOrNo(beyondTransport ?? false)],
     ];
   }
-  const layers = barrier.hop.layers.map(({ hasAllowList, allowed, blocked }, index): StateFact => {
+  const layers = refusal.hop.layers.map(({ hasAllowList, allowed, blocked }, index): StateFact => {
     const says = blocked ? "blocks it" : hasAllowList && !allowed ? "does not allow it" : "lets it pass";
     return [`Layer ${index + 1} of the network setting`, says];
   });
-  return [...layers, ["The host's address", barrier.hop.address]];
+  return [...layers, ["The host's address", refusal.hop.address]];
 }
 
-function atBarrier(why: string, outcome: string, laws: CitedLaws): Telling {
+function refusedInTool(why: string, outcome: string, laws: CitedLaws): RefusalExplainer {
   return (context) => {
     const { input, event } = context;
-    const barrier = input.type === "end" && input.end.kind === "threw" ? input.end.barrier : undefined;
+    const refusal = input.type === "end" && input.end.kind === "threw" ? input.end.barrier : undefined;
     const state: StateFact[] = [
-      ...(barrier ? factsAt(barrier) : []),
+      ...(refusal ? describeFacts(refusal) : []),
       ["The model reads", excerpt(context, event.data.error)],
     ];
     return { title: `refused, ${why}`, state, outcome, laws };
@@ -103,25 +103,27 @@ const UNSENT = "Each request of a fetch is judged before it connects, and this o
 
 export const REFUSALS: Record<
   AdmissionRefusal | PathRefusal | MountRefusal | NetworkRefusal | ProtectionRefusal,
-  Telling
+  RefusalExplainer
 > = {
   tool_denied: byPolicy("the policy denies the tool", { denied_tool_wins }),
   tool_not_allowed: byPolicy("the policy does not allow the tool", { call_needs_every_layer }),
   read_only: byPolicy("the session is read-only", { refusal_names_a_true_cause }),
   command_denied: byPolicy("the policy denies the command", { refusal_names_a_true_cause }),
-  engine_home: atBarrier("the path is in the engine's home", UNTOUCHED, { engine_home_is_closed }),
-  outside_directory: atBarrier("the path is outside the session's folders", UNTOUCHED, {
+  engine_home: refusedInTool("the path is in the engine's home", UNTOUCHED, { engine_home_is_closed }),
+  outside_directory: refusedInTool("the path is outside the session's folders", UNTOUCHED, {
     writes_stay_inside,
   }),
-  secret_path: atBarrier("the path holds credentials", UNTOUCHED, { secrets_are_closed }),
-  beyond_transport: atBarrier("the transport's commands cannot see the path", UNTOUCHED, {
+  secret_path: refusedInTool("the path holds credentials", UNTOUCHED, { secrets_are_closed }),
+  beyond_transport: refusedInTool("the transport's commands cannot see the path", UNTOUCHED, {
     path_rule_refuses_nothing_else,
   }),
-  read_only_mount: atBarrier("the memory is mounted read-only", UNTOUCHED, {
+  read_only_mount: refusedInTool("the memory is mounted read-only", UNTOUCHED, {
     read_only_mount_takes_no_write,
   }),
-  protected_path: atBarrier("the path is protected", UNTOUCHED, { file_tools_write_no_hook_or_module }),
-  url_blocked: atBarrier("the URL is blocked", UNSENT, { blocked_url_wins }),
-  url_not_allowed: atBarrier("the URL is not allowed", UNSENT, { merged_network_allows_nothing_forbidden }),
-  private_address: atBarrier("the address is not public", UNSENT, { private_address_is_never_reached }),
+  protected_path: refusedInTool("the path is protected", UNTOUCHED, { file_tools_write_no_hook_or_module }),
+  url_blocked: refusedInTool("the URL is blocked", UNSENT, { blocked_url_wins }),
+  url_not_allowed: refusedInTool("the URL is not allowed", UNSENT, {
+    merged_network_allows_nothing_forbidden,
+  }),
+  private_address: refusedInTool("the address is not public", UNSENT, { private_address_is_never_reached }),
 };

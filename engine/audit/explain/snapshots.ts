@@ -1,4 +1,4 @@
-// The readings of the session's directory, from which a turn's changed files come.
+// The snapshots of the session's directory, from which a turn's changed files come.
 import {
   change_comes_from_content,
   partial_reading_claims_no_deletion,

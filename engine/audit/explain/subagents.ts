@@ -1,4 +1,4 @@
-// Children: whether one may start, when it has stalled, and what it reports.
+// Subagents: whether one may start, when it has stalled, and what it reports.
 
 import {
   assignment_reports_exactly_once,

@@ -1,4 +1,4 @@
-// Reads a journal and its children's once, and gathers all that the page shows.
+// Reads a journal and its subagents' once, and gathers all that the page shows.
 import { JournalDamage } from "../../core/chain.ts";
 import type { JournalSource } from "../../core/source.ts";
 import { interleaved } from "../../views/interleave.ts";
@@ -44,7 +44,7 @@ export async function buildReport(source: JournalSource, audit: Audit): Promise<
   let damage: JournalDamage | null = null;
 
   try {
-    // The audit has told of any damage to a child.
+    // The audit has reported any damage to a subagent's journal.
     for await (const { ancestry, link } of interleaved(source, () => {})) {
       const child = subagents.get(ancestry.at(-1));
       const journal = child?.journal ?? own;

@@ -1,4 +1,4 @@
-// One journal's part of the page: the session's own, or a child's.
+// One journal's part of the page: the session's own, or a subagent's.
 import { keptAt, type Lineage, lineageAfter } from "../../views/lineage.ts";
 import { type EventContext, EventContexts } from "../explain/event-context.ts";
 import type { EntryNumber, ReportEntry } from "./data.ts";
@@ -20,12 +20,12 @@ export class JournalView {
     this.#offset = offset;
   }
 
-  /** A child's clock runs only while it has an assignment. */
+  /** A subagent's clock runs only while it has a task. */
   restartClock(): void {
     this.#offset = null;
   }
 
-  /** `latest` is the time of the entry before. Children may have run on after their parent's last record. */
+  /** `latest` is the time of the entry before. Subagents may have run on after their parent's last record. */
   timeOf({ input }: EventContext, latest: number): number {
     this.#offset ??= latest - input.now;
     if (input.type === "open") this.#offset = Math.max(this.#offset, latest - input.now);

@@ -109,7 +109,7 @@ export class Lanes {
     }
   }
 
-  /** A child's records may go on after its parent's last, and what the parent had open lasts as long. */
+  /** A subagent's records may continue after its parent's last, and what the parent had open lasts as long. */
   extendTo(at: number): void {
     for (const { open } of this.#lanes) for (const span of open.values()) span.to = at;
   }

@@ -1,4 +1,5 @@
-// Another blocking budget for a call that waits for children. The tool ends that wait itself, so no alarm shows it.
+// Another blocking budget for a call that waits for subagents. Under rules 3 the tool ended that wait itself, so no
+// alarm shows it.
 import type { Config } from "../../../model/session/schema/config.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
 import type { ChainLink } from "../../core/chain.ts";

@@ -24,19 +24,19 @@ const PLAIN_RUN: Intent = { kind: "run", narrowTo: null };
 
 export function intentOf(
   call: Pick<CallBlock, "name" | "arguments">,
-  reader: Pick<ReplyContext, "toolbox" | "policy">,
+  replyContext: Pick<ReplyContext, "toolbox" | "policy">,
   put: PutText,
 ): Intent {
   if (isTextTooDeep(call.arguments)) return { kind: "malformed", maxNesting: MAX_NESTING };
   const given = parseArguments(call.arguments);
   if (given === null) return { kind: "malformed" };
-  const tool = reader.toolbox.get(call.name);
+  const tool = replyContext.toolbox.get(call.name);
   const { input, unknown } = readArguments(tool?.spec.parameters ?? {}, given);
   const read = tool?.intent?.(input) ?? PLAIN_RUN;
   // The rules run a call of `jobs` themselves, and only the tool can refuse an unknown argument.
   const intent = read.kind === "jobs" && unknown.length > 0 ? PLAIN_RUN : read;
   const command = tool?.command?.(input);
-  const pattern = typeof command === "string" ? denyingPattern(reader.policy, command) : undefined;
+  const pattern = typeof command === "string" ? denyingPattern(replyContext.policy, command) : undefined;
   return intent.kind === "run" && pattern !== undefined ? { ...intent, deniedBy: put(pattern) } : intent;
 }
 

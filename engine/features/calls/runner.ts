@@ -1,4 +1,5 @@
 // Starts and stops calls and jobs as committed events say, and hands their results to the loop.
+// A call and the job that it may become are one `Work`, whose id is the job's: see `workOf`.
 
 import path from "node:path";
 import { callOf, configOf, hasRunningWork, limitsOf, workOf } from "../../../model/session/lookup.ts";

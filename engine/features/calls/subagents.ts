@@ -1,4 +1,5 @@
-// A session's subagents, as its tools and its kernel reach them.
+// The interface to a session's subagents. It is here because the `python` feature needs it too, and a feature may
+// import `calls` but not `subagents`.
 
 import * as z from "zod";
 import { WorkspaceMode } from "../../../model/session/schema/subagents.ts";

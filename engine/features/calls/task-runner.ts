@@ -1,4 +1,5 @@
-// Runs a feature's internal tasks: work of the engine's own that reports once. A session has one at a time.
+// Runs work that is not a tool call: a request to the model, or an internal task such as a snapshot. It ends with one
+// observation, and the rules start only one at a time.
 
 import type { LoopInputs } from "../../core/feature.ts";
 import type { Observation } from "../../core/observation.ts";

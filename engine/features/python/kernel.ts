@@ -8,7 +8,7 @@ import { DROPPED_OUTPUT, describeExit, describeFault, describeRefusal } from "./
 import type { OutputRouter } from "./output-router.ts";
 import { KernelProcess } from "./process.ts";
 import {
-  type CommandResult,
+  type KernelAnswer,
   type KernelCommand,
   type KernelFrame,
   type KernelRequest,
@@ -17,7 +17,7 @@ import {
 import { RequestDispatcher } from "./requests.ts";
 
 interface PendingCommand {
-  settle(done: CommandResult | null): void;
+  settle(done: KernelAnswer | null): void;
   onChunk: ((chunk: Buffer) => void) | undefined;
 }
 
@@ -26,7 +26,7 @@ export class Kernel {
   /** The names that it has defined, as of its latest answer. */
   names: readonly string[] = [];
   /** What its restore left for a cell to import. */
-  deferred: CommandResult["deferred"];
+  deferred: KernelAnswer["deferred"];
   /** The functions marked @remote. */
   readonly functions = new Map<string, DynamicTool>();
   readonly #router: OutputRouter;
@@ -69,10 +69,10 @@ export class Kernel {
   ask(
     command: KernelCommand,
     onChunk?: PendingCommand["onChunk"],
-  ): { id: string; answer: Promise<CommandResult | null> } {
+  ): { id: string; answer: Promise<KernelAnswer | null> } {
     const id = `q${++this.#commandCount}`;
     if (!this.isRunning) return { id, answer: this.process.ended.then(() => null) };
-    const answer = new Promise<CommandResult | null>((settle) => this.#pending.set(id, { settle, onChunk }));
+    const answer = new Promise<KernelAnswer | null>((settle) => this.#pending.set(id, { settle, onChunk }));
     this.process.send({ ...command, id });
     return { id, answer };
   }

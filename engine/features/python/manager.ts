@@ -17,7 +17,7 @@ import { Kernel } from "./kernel.ts";
 import { describeRestored, SESSION_CLOSED } from "./messages.ts";
 import { OutputRouter } from "./output-router.ts";
 import { callRemote } from "./remote-call.ts";
-import { saveSnapshot } from "./save.ts";
+import { saveKernelSnapshot } from "./save.ts";
 import { Startup } from "./startup.ts";
 
 const STOPPED_EARLY = "The cell was stopped before it began.";
@@ -117,7 +117,7 @@ export class KernelManager {
 
   #beginSave(): void {
     const cancel = new AbortController();
-    const done = saveSnapshot(this.#current, this.#deps, this.#timeouts, cancel.signal)
+    const done = saveKernelSnapshot(this.#current, this.#deps, this.#timeouts, cancel.signal)
       .catch((error) =>
         this.#router.warn(`The kernel's names were not saved for a restart: ${messageOf(error)}`),
       )

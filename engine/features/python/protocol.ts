@@ -18,7 +18,7 @@ const KernelRequest = z.object({
 
 const Names = z.array(z.string().max(400)).max(10_000);
 
-const CommandResult = z.object({
+const KernelAnswer = z.object({
   event: z.literal("done"),
   id: Id,
   text: z.string().optional(),
@@ -31,12 +31,12 @@ const CommandResult = z.object({
   /** After a cell: the deferred names that its imports have brought back. */
   restored: Names.optional(),
 });
-export type CommandResult = z.infer<typeof CommandResult>;
+export type KernelAnswer = z.infer<typeof KernelAnswer>;
 
 /** `data` is base64. */
 const KernelFrame = z.discriminatedUnion("event", [
   KernelRequest,
-  CommandResult,
+  KernelAnswer,
   z.object({ event: z.literal(["stream", "display"]), data: z.string() }),
   z.object({ event: z.literal("chunk"), id: Id, data: z.string() }),
   z.object({ event: z.literal("exit"), code: z.int().nullable(), signal: z.string().max(20).nullable() }),

@@ -37,7 +37,7 @@ function receiveChunks(
 }
 
 /** The last snapshot stays in place unless the new one is complete. */
-export async function saveSnapshot(
+export async function saveKernelSnapshot(
   kernel: Kernel,
   { folder, transport, cellsSoFar }: KernelDeps,
   timeouts: KernelTimeouts,

@@ -22,14 +22,14 @@ interface RequestDeps extends LoopInputs {
   providers: ReadonlyMap<string, Provider>;
   budgetReader: Pick<BudgetReader, "billOf">;
   views: { prompt: PromptBuilder };
-  reader: ReplyContext;
+  replyContext: ReplyContext;
   settings: Settings;
   clock: Clock;
   onDelta(delta: StreamDelta, turnId: string): void;
 }
 
 async function send(
-  { providers, budgetReader, views, reader, onDelta }: RequestDeps,
+  { providers, budgetReader, views, replyContext, onDelta }: RequestDeps,
   { data, sequence }: CommittedEventOf<"output.message.started">,
   state: SessionState,
   signal: AbortSignal,
@@ -52,7 +52,7 @@ async function send(
     signal,
     onDelta: (delta) => onDelta(delta, data.turn_id),
   });
-  return observeOutcome(outcome, sent, reader);
+  return observeOutcome(outcome, sent, replyContext);
 }
 
 async function summarize(

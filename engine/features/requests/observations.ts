@@ -31,22 +31,23 @@ function conformityOf(
 }
 
 /** A text that meets the output schema is what was asked for, whatever it looks like. */
-function formOf(
+function textAndCallFacts(
   { parts, finish }: Extract<AttemptOutcome, { kind: "reply" }>,
-  reader: ReplyContext,
+  replyContext: ReplyContext,
   put: PutText,
 ): Pick<InputOf<"reply">, "conformity" | "cutCalls" | "callAsText"> {
   const cutCalls = countTruncatedCalls(parts, finish);
   if (parts.some((part) => part.type === "tool_call")) return cutCalls > 0 ? { cutCalls } : {};
-  const checked = conformityOf(parts, reader, put);
+  const checked = conformityOf(parts, replyContext, put);
   const text = parts.map((part) => (part.type === "text" ? part.text : "")).join("");
-  const isCall = !checked.conformity?.conforms && isCallAsText(text, (name) => reader.toolbox.has(name));
+  const isCall =
+    !checked.conformity?.conforms && isCallAsText(text, (name) => replyContext.toolbox.has(name));
   return isCall ? { ...checked, callAsText: true } : checked;
 }
 
 export function partOf(
   part: ReplyBlock,
-  reader: ReplyContext,
+  replyContext: ReplyContext,
   put: PutText,
 ): InputOf<"reply">["parts"][number] {
   switch (part.type) {
@@ -60,7 +61,7 @@ export function partOf(
       };
     case "tool_call": {
       const call = { id: newId("call"), name: part.name, arguments: put(part.arguments) };
-      const intent = intentOf(part, reader, put);
+      const intent = intentOf(part, replyContext, put);
       return { type: "tool_call", ...call, ...("maxNesting" in intent && { too_deep: true }), intent };
     }
   }
@@ -71,9 +72,11 @@ export interface SentRequest {
   messageId: string;
   digest: RequestDigest;
   promptBytes: number;
+  /** The parts that it includes, which a provider may refuse. */
   holds: readonly OptionalPart[];
-  /** The estimate of its size, and whether the rules want to know it. */
+  /** An estimate. */
   tokens: number;
+  /** Whether the rules want that estimate, as they do unless compaction is off. */
   isMeasured: boolean;
   billOf: Biller;
 }
@@ -94,7 +97,7 @@ function chargesOf(
 export function observeOutcome(
   outcome: AttemptOutcome,
   sent: SentRequest,
-  reader: ReplyContext,
+  replyContext: ReplyContext,
 ): Observation {
   return (put, _, putAsWritten) => {
     const common = {
@@ -110,12 +113,12 @@ export function observeOutcome(
     return {
       type: "reply",
       id: sent.messageId,
-      parts: outcome.parts.map((part) => partOf(part, reader, putAsWritten)),
+      parts: outcome.parts.map((part) => partOf(part, replyContext, putAsWritten)),
       blank: !outcome.parts.some((part) => part.type === "text" && /[^\s\0]/.test(part.text)),
       finish: outcome.finish,
       ...(outcome.explanation !== undefined && { explanation: put(outcome.explanation) }),
       promptBytes: sent.promptBytes,
-      ...formOf(outcome, reader, putAsWritten),
+      ...textAndCallFacts(outcome, replyContext, putAsWritten),
       ...common,
     };
   };

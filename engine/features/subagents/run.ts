@@ -38,7 +38,7 @@ interface SessionRunDeps {
   subagentId: string;
   slots: Set<string>;
   /** Whether the parent's rules have asked it to stop, and why. */
-  stop(): SubagentStop;
+  stopCause(): SubagentStop;
   /** Aborts when the parent can record nothing more. */
   abandoned: AbortSignal;
   onEvent(event: SessionEvent): void;
@@ -106,11 +106,11 @@ export class SessionRun {
 
   /** Adds a message to the current task. False if the task is ending, and would not read it. */
   async deliver(message: InboxRow): Promise<boolean> {
-    const { parent, subagentId, stop } = this.#deps;
+    const { parent, subagentId, stopCause } = this.#deps;
     const session = await this.#opening.catch(() => null);
-    if (session === null || !acceptsMessage(this.#phase, stop())) return false;
+    if (session === null || !acceptsMessage(this.#phase, stopCause())) return false;
     return session.inOrder(async () => {
-      if (!acceptsMessage(this.#phase, stop())) return false;
+      if (!acceptsMessage(this.#phase, stopCause())) return false;
       await parent.store.post(subagentId, message);
       await session.readInbox();
       return true;
@@ -198,7 +198,7 @@ export class SessionRun {
         return this.#checkInbox(await this.#opening);
       case "running":
         // A stop may have come since the inbox was read, when there was no turn to cancel.
-        if (this.#deps.stop() === "none") await this.#session?.resume();
+        if (this.#deps.stopCause() === "none") await this.#session?.resume();
         return this.#send("DONE");
       case "cancelling":
         await this.#session?.cancel();
@@ -243,14 +243,14 @@ export class SessionRun {
   #checkInbox(session: SubagentSession): Promise<void> {
     return session.inOrder(async () => {
       await session.readInbox();
-      this.#send(inboxEvent(this.#phase, finalStateOf(session.loop.state), this.#deps.stop()));
+      this.#send(inboxEvent(this.#phase, finalStateOf(session.loop.state), this.#deps.stopCause()));
     });
   }
 
   #checkCopy(): void {
-    const { abandoned, stop } = this.#deps;
+    const { abandoned, stopCause } = this.#deps;
     const error = this.#failure?.error;
-    this.#status = subagentStatus(this.#finalState(), stop());
+    this.#status = subagentStatus(this.#finalState(), stopCause());
     const event = copyEvent({
       hasCopy: this.#record.hasCopy,
       isAbandoned: abandoned.aborted,

@@ -13,7 +13,6 @@ import type { SpawnRequest, Subagents } from "../calls/subagents.ts";
 import { type SubagentTask, submitTask } from "./assign.ts";
 import { copyLocationOf, type ParentSession } from "./parent.ts";
 import type { Supervisor } from "./supervisor.ts";
-import { awaitEnds } from "./wait.ts";
 
 const MAX_CHOICES_LISTED = 20;
 const NAME = /^(?!session_|job_)[^\p{C}[\]]{1,64}$/u;
@@ -28,6 +27,18 @@ async function spawnSpecFrom(request: SpawnRequest, parent: ParentSession): Prom
     ...(blueprint && { blueprint }),
     ...(blueprint && config && { config: JSON.stringify(config) }),
   };
+}
+
+/** Waits until these jobs have ended. `signal` aborts when the call is stopped, or when the rules end its wait. */
+async function awaitEnds(parent: ParentSession, jobs: readonly string[], signal: AbortSignal): Promise<void> {
+  if (signal.aborted) return;
+  let giveUp = (): void => {};
+  const aborted = new Promise<void>((resolve) => {
+    giveUp = resolve;
+  });
+  signal.addEventListener("abort", giveUp);
+  const ended = parent.until((state) => signal.aborted || jobs.every((job) => !(job in state.jobs)));
+  await Promise.race([ended, aborted]).finally(() => signal.removeEventListener("abort", giveUp));
 }
 
 export class SubagentService implements Subagents {
@@ -89,7 +100,7 @@ export class SubagentService implements Subagents {
         ...ids,
         name: spec.name,
         prompt: request.prompt,
-        spec: spec,
+        spec,
         prepare,
       });
     } catch (error) {

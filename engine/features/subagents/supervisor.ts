@@ -99,7 +99,7 @@ export class Supervisor {
       parent,
       subagentId,
       slots: this.slots,
-      stop: () => {
+      stopCause: () => {
         const open = parent.loop.state.jobs[job];
         return open === undefined ? "cancelled" : stopCauseOf(open);
       },

@@ -102,7 +102,7 @@ function askClient(decision: Decision, before: SessionState): void {
     decision.emit({ type: "tool.call_requested", rule: "tool-call", data: { tool_calls }, next: {} });
 }
 
-/** Starts every call whose turn has come. */
+/** Starts each call of the batch that need not wait for an earlier one. */
 export function startCalls(decision: Decision): void {
   // The call that waits for a snapshot must not settle meanwhile, or its batch would close during the task.
   if (decision.state.errand) return;

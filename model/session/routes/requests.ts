@@ -94,7 +94,7 @@ function trackPromptCount(
 function factsOf({ config }: Decision, input: InputOf<"reply">): ReplyFacts {
   const { blank, cutCalls = 0, callAsText = false } = input;
   const calls = input.parts.filter((part) => part.type === "tool_call").length;
-  // Under the earlier rules, calls ran whatever the finish.
+  // A config without `requestRules` is from rules 3, under which calls ran whatever the finish reason.
   const finish = calls > 0 && config.requestRules === undefined ? "stop" : input.finish;
   return { calls, cutCalls, blank, callAsText, finish };
 }

@@ -6,7 +6,7 @@ import type { SessionRow, Store } from "../../../core/store.ts";
 import { journaledEvent, type SessionEvent } from "../../../views/events.ts";
 import type { TreeEvent } from "../../../views/tree-events.ts";
 import { EventBus } from "../../hosting/event-bus.ts";
-import { followEvents } from "../../hosting/follow.ts";
+import { followJournal } from "../../hosting/follow.ts";
 import { printEvent } from "../output.ts";
 import { servedSession } from "./owner.ts";
 
@@ -36,7 +36,7 @@ export async function* followSession(store: Store, row: SessionRow, json = false
   async function* events(): AsyncGenerator<SessionEvent> {
     if (stream !== undefined) yield* stream.events;
     // Then the journal, which also has what a stopped server did not send.
-    yield* followEvents({ store, bus, sessionId, after: cursor, signal: over.signal });
+    yield* followJournal({ store, bus, sessionId, after: cursor, signal: over.signal });
   }
   const poll = async (): Promise<void> => {
     const { head, isOver } = await pollStatus(store, sessionId, served !== null);

@@ -40,7 +40,7 @@ async function refuse(request: IncomingMessage, response: ServerResponse, proble
   if (!request.complete) setTimeout(() => request.complete || request.socket.destroy(), LINGER_MS).unref();
 }
 
-export class RequestGate {
+export class HttpGate {
   readonly #deps: GateOptions;
   readonly #isKey: (authorization: string | undefined) => boolean;
   readonly #rate: Rate;

@@ -13,7 +13,7 @@ import {
 import { badInput, LawfulError, messageOf } from "../../../base/errors.ts";
 import { waitAtMost } from "../../../base/timeout.ts";
 import type { Tcp } from "./api-key.ts";
-import { type GateOptions, RequestGate } from "./gate.ts";
+import { type GateOptions, HttpGate } from "./gate.ts";
 import { confinementOf, loadPeerReader } from "./peer.ts";
 import { clearForSocket, ownUid } from "./socket-path.ts";
 
@@ -51,7 +51,7 @@ function throttled(warn: (message: string) => void): (message: string) => void {
 
 function serverFor(
   via: CallerFacts["via"],
-  gate: RequestGate,
+  gate: HttpGate,
   { maxConnections, requestMs, warn }: ListenOptions,
 ): Server {
   const server = createServer({
@@ -128,7 +128,7 @@ async function close(server: Server): Promise<void> {
 
 export async function listen(options: ListenOptions): Promise<Listening> {
   const { socket, tcp, maxConnections } = options;
-  const gate = new RequestGate({ ...options, key: tcp?.key ?? null });
+  const gate = new HttpGate({ ...options, key: tcp?.key ?? null });
   const [local, remote] = [serverFor("socket", gate, options), serverFor("tcp", gate, options)];
   const closeBoth = async (): Promise<void> => void (await Promise.all([close(local), close(remote)]));
   const giveUp =

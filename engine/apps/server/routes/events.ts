@@ -1,7 +1,7 @@
 // A session's events, as a list and as a stream.
 import * as z from "zod";
 import { jsonLine } from "../../../base/json-line.ts";
-import { followEvents } from "../../hosting/follow.ts";
+import { followJournal } from "../../hosting/follow.ts";
 import { type Api, jsonReply, SessionParams, sessionRow } from "../api.ts";
 import type { ServerDeps } from "../deps.ts";
 import { ApiEvent, ApiEventMapper } from "../events/api-event.ts";
@@ -32,7 +32,7 @@ async function* frames(deps: ServerDeps, { sessionId, cursor, query, signal }: S
   // The cursor's own event is read again, for the events derived from it.
   const after = Math.max(0, cursor.sequence - 1);
   const mapper = await ApiEventMapper.after(store, sessionId, after);
-  for await (const source of followEvents({ store, bus: deps.bus, sessionId, after, signal })) {
+  for await (const source of followJournal({ store, bus: deps.bus, sessionId, after, signal })) {
     const events = (await mapper.eventsOf(source)).slice(
       source.sequence === cursor.sequence ? cursor.delivered : 0,
     );

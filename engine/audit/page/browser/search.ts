@@ -7,7 +7,7 @@ export function patternOf(query: string, flags = ""): RegExp {
   return new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), `i${flags}`);
 }
 
-/** The places of the events that hold `query`. "#12" finds the session's event 12, and a child's name its events. */
+/** The places of the events that hold `query`. "#12" finds the session's event 12, and a subagent's name its events. */
 export function search(query: string): number[] {
   const all = report.entries.map((_, index) => index + 1);
   if (query === "") return all;

@@ -1,4 +1,4 @@
-// The table of children: how each ended, what it spent and what it handed back.
+// The table of subagents: how each ended, what it spent and what it handed back.
 import { grouped } from "../../explain/amounts.ts";
 import type { EntryNumber, SubagentRow } from "../data.ts";
 import { button, type DomChild, element, withAttributes } from "./dom.ts";
