@@ -265,7 +265,7 @@ export class LocalEngine implements Engine {
     const { store, row } = await this.find(session);
     if (row.parentId !== null && (await store.find(row.parentId)).length > 0)
       throw badInput(
-        `${row.id} is a child, and part of the record of ${row.parentId}; delete that, and this goes with it`,
+        `${row.id} is a subagent, and part of the record of ${row.parentId}; delete that, and this goes with it`,
       );
     await deleteTree(store, this.host.home, row.id);
   }

@@ -105,7 +105,7 @@ export async function openRuntime(
     };
     const root = earlier.config.origin?.root;
     if (root !== undefined && options.settings?.budget !== undefined)
-      throw badInput(`${id} is a child, and spends from the budget of ${root}; set it there`);
+      throw badInput(`${id} is a subagent, and spends from the budget of ${root}; set it there`);
 
     const own =
       root === undefined

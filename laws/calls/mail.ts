@@ -20,7 +20,7 @@ export const job_end_is_mailed = law({
 });
 
 export const own_job_reports_exactly_once = law({
-  says: "however full its mail, the model learns once of the end of a job that it started and still wants: by a result or by mail",
+  says: "however many messages are pending, the model learns once of the end of a job that it started and still wants: by a result or by a message",
   forAll: { taken: z.boolean(), mailWaiting: Count },
   holds: ({ taken, mailWaiting }) =>
     endIsMailed({ owner: "model", dismissed: false, taken, mailWaiting }) !== taken,

@@ -5,7 +5,7 @@ import { law } from "../law.ts";
 const anyPath = { path: Difference, partial: z.boolean() };
 
 export const change_comes_from_content = law({
-  says: "a file that both readings have read is modified exactly when its content or its shape differs, whatever its times say",
+  says: "a file that both snapshots have read is modified exactly when its content or its shape differs, whatever its times say",
   restates: true,
   forAll: anyPath,
   given: ({ path }) => path.before === "present" && path.after === "present" && path.content !== "unread",
@@ -14,7 +14,7 @@ export const change_comes_from_content = law({
 });
 
 export const partial_reading_claims_no_deletion = law({
-  says: "a path is deleted exactly when it was seen before and is known to be gone: a partial reading claims no deletion where it did not look",
+  says: "a path is deleted exactly when it was seen before and is known to be gone: a partial snapshot claims no deletion where it did not look",
   restates: true,
   forAll: anyPath,
   holds: ({ path, partial }) => {

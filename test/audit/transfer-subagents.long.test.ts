@@ -125,6 +125,6 @@ test("of the subagents at work, an import cancels the isolated one, and a rewind
   await engine.deleteSession("main");
   await take(lines);
   const rewound = await it.start(["rewind", "main", "--to", "2"], { LAWFUL_HOME: home }).done;
-  expect(rewound.exits(0).stderr).toContain(`the child b (${children[1].session_id}) began later`);
+  expect(rewound.exits(0).stderr).toContain(`the subagent b (${children[1].session_id}) began later`);
   expect(fs.existsSync(path.join(home, "workspaces", session.id))).toBe(false);
 });

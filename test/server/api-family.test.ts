@@ -99,7 +99,7 @@ test("a child uses its parent's mounts, is steered only by it, and is kept and d
     jobs: { command: "ls" },
   };
   for (const [order, body] of Object.entries(orders))
-    expect(await refusal("POST", `/sessions/${child}/${order}`, body)).toMatch(/^409 .*is a child/);
+    expect(await refusal("POST", `/sessions/${child}/${order}`, body)).toMatch(/^409 .*is a subagent/);
 
   const lines = (await (await daemon.app.request(`/api/v1${route}/export`)).text()).trim().split("\n");
   expect(lines.map((line) => JSON.parse(line))).toContainEqual({

@@ -264,7 +264,7 @@ test("sessions that others made are listed and read, and one that cannot be resu
   expect(child.parent_session_id).toBe(parent.id);
   expect((await get(`/sessions/${child.id}/messages`)).data[0].role).toBe("user");
   expect(await get(`/sessions/${child.id}/budgets`)).toEqual([]);
-  expect(await refusal("DELETE", `/sessions/${child.id}`)).toMatch(/^400 .*is a child/);
+  expect(await refusal("DELETE", `/sessions/${child.id}`)).toMatch(/^400 .*is a subagent/);
 
   const body = { socket: null, problem: "the directory is gone" };
   await daemon.store.documents.put("lodging", { id: parent.id, name: null, body }, new Date());

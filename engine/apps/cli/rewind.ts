@@ -50,7 +50,7 @@ export function rewindCommand(
     for (const child of children) {
       const copy = child.workspace === "isolated" ? ", and what it has changed is handed back then" : "";
       printStderr(
-        `! the child ${oneLine(titleOf(child))} began later, so the next resume stops it${copy}`,
+        `! the subagent ${oneLine(titleOf(child))} began later, so the next resume stops it${copy}`,
         "warning",
       );
     }

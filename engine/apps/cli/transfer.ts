@@ -69,7 +69,7 @@ function warningsAbout(
     ...children.map(
       (child) =>
         child.cancelled &&
-        `the child ${child.session_id} is cancelled: it was working in a private copy, which an export does not include`,
+        `the subagent ${child.session_id} is cancelled: it was working in a private copy, which an export does not include`,
     ),
     !auditOk && `its chain is whole, but it fails its audit; see "lawful replay ${session_id}"`,
     problem !== null && `${problem}; to resume it, delete it and import it again with --cwd`,

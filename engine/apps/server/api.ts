@@ -60,7 +60,7 @@ export async function sessionRow({ store }: ServerDeps, id: string): Promise<Ses
 export async function controllableRow(deps: ServerDeps, id: string): Promise<SessionRow> {
   const row = await sessionRow(deps, id);
   if (row.parentId === null || (await deps.store.find(row.parentId)).length === 0) return row;
-  throw new Problem(409, "child", `${id} is a child, and only ${row.parentId} steers it; send this there`);
+  throw new Problem(409, "child", `${id} is a subagent, and only ${row.parentId} steers it; send this there`);
 }
 
 /** A workspace's id has the same hex digits as its session's. */

@@ -36,7 +36,7 @@ async function subjectIdOf(deps: ServerDeps, type: SubjectType, given: string): 
       throw badInput("subject_id must be a session's whole id");
     const { id, parentId } = await sessionRow(deps, given);
     if (parentId !== null)
-      throw badInput(`${id} is a child, and spends from its root's budgets; set it there`);
+      throw badInput(`${id} is a subagent, and spends from its root's budgets; set it there`);
   }
   if (type !== "agent") return given;
   const agent = await (given.startsWith("agent_") ? agentAt : findAgent)(deps, given);

@@ -83,7 +83,7 @@ async function checkIdsAreFree(store: Store, id: string, journals: readonly Loca
   for (const child of new Set(named)) {
     if ((await store.find(child)).length > 0)
       throw badInput(
-        `the export's child ${child} is here already; delete it first, or replay the file as it is`,
+        `the export's subagent ${child} is here already; delete it first, or replay the file as it is`,
       );
   }
 }

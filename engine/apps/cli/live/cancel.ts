@@ -39,7 +39,7 @@ async function cancelStored(
   } catch (error) {
     if (!(error instanceof LawfulError) || error.code !== "bad_input") throw error;
     printStderr(
-      `Its children will report when it is next opened, which now fails: ${error.message}`,
+      `Its subagents will report when it is next opened, which now fails: ${error.message}`,
       "warning",
     );
   }

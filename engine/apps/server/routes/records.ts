@@ -136,7 +136,7 @@ export function addRecordRoutes(api: Api, deps: ServerDeps): void {
       const row = await sessionRow(deps, req.valid("param").id);
       if ((await eventsInTree(store, row)) > MAX_REPORT_EVENTS)
         throw unsupported(
-          `${row.id} has over ${MAX_REPORT_EVENTS} events with its children; use "lawful replay --html" for it`,
+          `${row.id} has over ${MAX_REPORT_EVENTS} events with its subagents; use "lawful replay --html" for it`,
         );
       const { renderPage } = await import("../../../audit/page/html.ts");
       const page = await audited(row, { signal: req.raw.signal }, renderPage);

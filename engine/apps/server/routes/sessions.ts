@@ -84,7 +84,7 @@ export function addSessionRoutes(api: Api, deps: ServerDeps): void {
     {
       method: "delete",
       path: "/sessions/{id}",
-      summary: "Stop a session, and remove it for good with its children and its private directory",
+      summary: "Stop a session, and remove it for good with its subagents and its private directory",
       request: { params: SessionParams },
       responses: { 204: { description: "It is gone." } },
     },
