@@ -86,7 +86,7 @@ test("a subagent that is imported alone is a root, and no other export can claim
 
   const namingOnly = await linesOf(it, { ...it.source, children: async () => [] });
   for (const each of [lines, namingOnly])
-    await expect(take(each, { name: "thief" })).rejects.toThrow(`child ${it.child} is here already`);
+    await expect(take(each, { name: "thief" })).rejects.toThrow(`subagent ${it.child} is here already`);
   expect(await engine.sessions()).toHaveLength(2);
 });
 
