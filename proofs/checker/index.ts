@@ -63,9 +63,11 @@ function worldsOf(wanted: CheckOptions["worlds"]): World[] {
 function boundOf(worlds: readonly World[]): string {
   const most = (bound: keyof Bounds): number => Math.max(...worlds.map(({ bounds }) => bounds[bound]));
   const rounds = Math.max(...worlds.map(({ config }) => config.rules.maxRounds));
+  const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
   return (
-    `every state of ${worlds.length} worlds, with up to ${most("jobs")} jobs, ${most("subagents")} subagents, ` +
-    `${CALLS_IN_A_REPLY} calls in a reply, ${most("messages")} waiting messages and ${rounds} rounds in a run`
+    `every state of ${counted(worlds.length, "world")}, with up to ${counted(most("jobs"), "job")}, ` +
+    `${counted(most("subagents"), "subagent")}, ${CALLS_IN_A_REPLY} calls in a reply, ` +
+    `${counted(most("messages"), "waiting message")} and ${counted(rounds, "round")} in a run`
   );
 }
 

@@ -139,7 +139,7 @@ test("session laws are followed through a journal, and what never follows is a f
 });
 
 test("what has yet to follow in a session at work is not checked, and is no finding", async () => {
-  const it = await library([stall]);
+  const it = await library([stall(say("so"))]);
   it.write("mine.mjs", SESSION_LAWS);
   const session = await it.create();
   const run = session.run("go");
