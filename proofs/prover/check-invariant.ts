@@ -4,7 +4,13 @@ import { withinLimit } from "./concrete/running.ts";
 import { samplesOf } from "./concrete/samples.ts";
 import { hasLargeInteger, shrunk } from "./concrete/shrink.ts";
 import { smallSpaceOf, valuesOf, wholeSpaceOf } from "./concrete/spaces.ts";
-import { runTrace, type Search, searchTraces, stateAfter, type Trace } from "./concrete/traces.ts";
+import {
+  type MachineTrace,
+  runTrace,
+  searchTraces,
+  stateAfter,
+  type TraceSearch,
+} from "./concrete/traces.ts";
 import { type Domain, readSchema, UnusableSchema } from "./domain.ts";
 import { Induction, type Obligation, readDomains } from "./induction.ts";
 import { find } from "./smt/solver.ts";
@@ -54,13 +60,13 @@ class InvariantCheck {
     return values.filter((value) => this.#law.machine[part].safeParse(value).success);
   }
 
-  #run({ setting, events }: Trace): ReturnType<typeof runTrace> | null {
+  #run({ setting, events }: MachineTrace): ReturnType<typeof runTrace> | null {
     if (this.#valid("setting", [setting]).length === 0) return null;
     return runTrace(this.#law, { setting, events: this.#valid("event", events) });
   }
 
   /** A law is only ever refuted by running it. */
-  #refutedBy(traces: Trace[]): Outcome | null {
+  #refutedBy(traces: MachineTrace[]): Outcome | null {
     return withinLimit(() => {
       for (const each of traces) {
         const run = this.#run(each);
@@ -82,7 +88,7 @@ class InvariantCheck {
     settings: unknown[],
     events: unknown[],
     limits: { depth: number; steps: number },
-  ): Search & { refuted: Outcome | null } {
+  ): TraceSearch & { refuted: Outcome | null } {
     const found = withinLimit(() =>
       searchTraces(this.#law, this.#valid("setting", settings), this.#valid("event", events), limits),
     );
@@ -100,7 +106,7 @@ class InvariantCheck {
       { kind: "object", fields: { setting: this.#setting, events }, optional: [] },
       count,
     );
-    return this.#refutedBy(traces as Trace[]);
+    return this.#refutedBy(traces as MachineTrace[]);
   }
 
   #vacuous(): Outcome {
@@ -204,7 +210,7 @@ class InvariantCheck {
     if ("outside" in law) return refuted ?? this.#withoutSolver(law.outside);
     const { induction, base, step } = law.formulas;
     if (refuted !== null) {
-      const { events } = refuted.counterexample as Trace;
+      const { events } = refuted.counterexample as MachineTrace;
       return (await this.#realTrace(induction, events.length).catch(nullIfTooLarge)) ?? refuted;
     }
     const fault =

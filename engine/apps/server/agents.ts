@@ -3,7 +3,7 @@ import * as z from "zod";
 import { badInput } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import type { Document } from "../../core/document-store.ts";
-import { idOf } from "./api.ts";
+import { idSchema } from "./api.ts";
 import type { ServerDeps } from "./deps.ts";
 import { notFound, Problem } from "./problem.ts";
 import { checkFiles } from "./setup/directory.ts";
@@ -27,7 +27,7 @@ type AgentBody = z.infer<typeof AgentBody>;
 export type Agent = Document<AgentBody>;
 
 export const AgentJson = AgentBody.extend({
-  id: idOf("agent"),
+  id: idSchema("agent"),
   default_model_id: z.string().nullish(),
   harness_id: z.string(),
   created_at: z.string(),

@@ -9,13 +9,13 @@ import { notFound, Problem } from "./problem.ts";
 /** Paths are relative to /api/v1. */
 export type Api = OpenAPIHono;
 
-export function idOf(prefix: string): z.ZodString {
+export function idSchema(prefix: string): z.ZodString {
   return z
     .string()
     .regex(new RegExp(`^${prefix}_[0-9a-f]{32}$`), `must be "${prefix}_" and 32 lowercase hex digits`);
 }
 
-export const SessionParams = z.object({ id: idOf("session") });
+export const SessionParams = z.object({ id: idSchema("session") });
 
 interface Json<Schema> {
   content: { "application/json": { schema: Schema } };

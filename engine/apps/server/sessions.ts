@@ -6,13 +6,13 @@ import type { SubjectIds } from "../../core/budget-store.ts";
 import type { SessionRow } from "../../core/store.ts";
 import { budgetSubjectsOf } from "../../features/budgets/subjects.ts";
 import type { LoadMarker } from "../hosting/control.ts";
-import { idOf, workspaceIdOf } from "./api.ts";
+import { idSchema, workspaceIdOf } from "./api.ts";
 import type { ServerDeps } from "./deps.ts";
 import { Capability, HARNESS_ID, Tags } from "./setup/fields.ts";
 import { serverSettings } from "./setup/options.ts";
 
 const Profile = z.object({
-  agent_id: idOf("agent").nullable(),
+  agent_id: idSchema("agent").nullable(),
   title: z.string().nullable(),
   tags: Tags,
   locale: z.string().nullable(),
@@ -25,14 +25,14 @@ const NO_PROFILE: Profile = { agent_id: null, title: null, tags: [], locale: nul
 export const SessionStatus = z.enum(["started", "active", "idle", "waitingfortoolresults"]);
 
 export const SessionJson = Profile.extend({
-  id: idOf("session"),
+  id: idSchema("session"),
   status: SessionStatus,
   state: z
     .enum(["idle", "running", "interrupted", "answered", "failed", "limit", "cancelled"])
     .describe("As `lawful sessions` shows it."),
   problem: z.string().optional().describe("Why the server cannot resume it."),
   name: z.string().nullable(),
-  parent_session_id: idOf("session").nullable(),
+  parent_session_id: idSchema("session").nullable(),
   model_id: z.string(),
   cwd: z.string(),
   usage: z.object(Usage.shape).optional(),

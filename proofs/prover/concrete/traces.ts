@@ -3,7 +3,7 @@ import type { Invariant, Moment } from "../../../laws/law.ts";
 import { contentKeyOf, watch } from "./fingerprint.ts";
 import { attempted, copyOf, failed, judged } from "./running.ts";
 
-export interface Trace {
+export interface MachineTrace {
   setting: unknown;
   events: unknown[];
 }
@@ -35,12 +35,12 @@ function nextMoment(law: Invariant, moment: Moment, event: unknown, isPure = fal
 
 interface Run {
   /** The events that were taken, up to the one after which it broke. */
-  trace: Trace;
+  trace: MachineTrace;
   failure: string | null;
 }
 
-export function runTrace(law: Invariant, { setting, events }: Trace): Run {
-  const trace: Trace = { setting, events: [] };
+export function runTrace(law: Invariant, { setting, events }: MachineTrace): Run {
+  const trace: MachineTrace = { setting, events: [] };
   let moment = firstMoment(law, copyOf(setting));
   for (const event of events) {
     if (failed(moment)) break;
@@ -52,7 +52,7 @@ export function runTrace(law: Invariant, { setting, events }: Trace): Run {
 }
 
 /** The state after a trace, for showing beside it. */
-export function stateAfter({ machine }: Invariant, trace: Trace): unknown {
+export function stateAfter({ machine }: Invariant, trace: MachineTrace): unknown {
   const { setting, events } = copyOf(trace);
   const run = (): unknown =>
     events.reduce((state, event) => machine.step(setting, state, event).state, machine.initial(setting));
@@ -60,8 +60,8 @@ export function stateAfter({ machine }: Invariant, trace: Trace): unknown {
   return failed(state) ? undefined : state;
 }
 
-export interface Search {
-  broken: Trace | null;
+export interface TraceSearch {
+  broken: MachineTrace | null;
   steps: number;
   /** Every trace of up to this many events was covered. */
   depth: number;
@@ -79,7 +79,7 @@ interface Visit {
 
 type Path = { setting: unknown } | { before: Path; event: unknown };
 
-function traceOf(path: Path): Trace {
+function traceOf(path: Path): MachineTrace {
   const events: unknown[] = [];
   let rest = path;
   for (; "before" in rest; rest = rest.before) events.push(rest.event);
@@ -126,8 +126,8 @@ function searchBy(
   settings: unknown[],
   events: unknown[],
   limits: Limits,
-): Search {
-  const result: Search = { broken: null, steps: 0, depth: 0, closed: false, impure: false };
+): TraceSearch {
+  const result: TraceSearch = { broken: null, steps: 0, depth: 0, closed: false, impure: false };
   const isExact = law.machine.depth === undefined;
   const seen = new Set<string>();
   let frontier: Visit[] = [];
@@ -167,7 +167,12 @@ function searchBy(
   return { ...result, closed: isExact && frontier.length === 0 };
 }
 
-export function searchTraces(law: Invariant, settings: unknown[], events: unknown[], limits: Limits): Search {
+export function searchTraces(
+  law: Invariant,
+  settings: unknown[],
+  events: unknown[],
+  limits: Limits,
+): TraceSearch {
   const quick = searchBy(reusing, law, settings, events, limits);
   return quick.impure ? searchBy(rerunning, law, settings, events, limits) : quick;
 }

@@ -8,7 +8,7 @@ import { eventId, replyIdOf } from "../../../base/ids.ts";
 import type { Store } from "../../../core/store.ts";
 import { explainEnd } from "../../../views/end-reasons.ts";
 import type { SessionEvent } from "../../../views/events.ts";
-import { idOf, JsonObject } from "../api.ts";
+import { idSchema, JsonObject } from "../api.ts";
 import { eventsBack } from "../reverse-scan.ts";
 
 const TURN_EDGES = [
@@ -30,10 +30,10 @@ type Context = z.infer<typeof Context>;
 
 export const ApiEvent = z
   .object({
-    id: idOf("event"),
+    id: idSchema("event"),
     type: z.string(),
     ts: z.string(),
-    session_id: idOf("session"),
+    session_id: idSchema("session"),
     sequence: z.int().optional().describe("Only a journaled event has one."),
     rule: z.string().optional(),
     context: Context,

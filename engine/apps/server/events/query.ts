@@ -4,7 +4,7 @@ import { badInput } from "../../../base/errors.ts";
 import { positionOfEvent } from "../../../base/ids.ts";
 import { clip } from "../../../base/text.ts";
 import type { SessionRow } from "../../../core/store.ts";
-import { idOf, QueryFlag, queryCount } from "../api.ts";
+import { idSchema, QueryFlag, queryCount } from "../api.ts";
 import { MAX_LISTED } from "../lists.ts";
 import { type ApiEvent, deliveredAt, EVENT_TYPES } from "./api-event.ts";
 
@@ -24,7 +24,7 @@ const EventType = z.string().refine((type) => EVENT_TYPES.includes(type), {
 });
 
 export const StreamQuery = z.object({
-  since_id: idOf("event").optional(),
+  since_id: idSchema("event").optional(),
   types: listOf(EventType),
   exclude: listOf(EventType),
 });
@@ -33,7 +33,7 @@ export const ListQuery = StreamQuery.extend({
   limit: queryCount(1, MAX_LISTED).describe("The last so many."),
   before_sequence: queryCount(0),
   after_sequence: queryCount(0),
-  around: idOf("event").optional(),
+  around: idSchema("event").optional(),
   window: queryCount(0, MAX_LISTED).describe("How many sequences on each side of `around`. By default 50."),
   from_ts: z.iso.datetime({ offset: true }).optional(),
   to_ts: z.iso.datetime({ offset: true }).optional(),

@@ -10,7 +10,7 @@ import {
   putAgent,
   saveAgent,
 } from "../agents.ts";
-import { type Api, idOf, jsonBody, jsonReply, QueryFlag } from "../api.ts";
+import { type Api, idSchema, jsonBody, jsonReply, QueryFlag } from "../api.ts";
 import type { ServerDeps } from "../deps.ts";
 import { matchesSearch, PageQuery, Paging, paginate } from "../lists.ts";
 import { UNSTORED_FIELDS } from "../setup/fields.ts";
@@ -21,7 +21,7 @@ const Params = z.object({ id: z.string().regex(ID_OR_NAME, "must be an agent's i
 const Whole = z.strictObject({
   ...AgentBody.shape,
   ...UNSTORED_FIELDS,
-  id: idOf("agent").nullish(),
+  id: idSchema("agent").nullish(),
   status: AgentBody.shape.status.optional(),
   default_model_id: z.string().nullish().describe("Another name for model."),
 });

@@ -2,14 +2,14 @@ import * as z from "zod";
 import { SubjectType } from "../../../../model/session/schema/budgets.ts";
 import type { BudgetRow } from "../../../core/budget-store.ts";
 import { budgetInfo, type LedgerEntry } from "../../../features/budgets/info.ts";
-import { type Api, idOf, jsonBody, jsonReply, queryCount } from "../api.ts";
+import { type Api, idSchema, jsonBody, jsonReply, queryCount } from "../api.ts";
 import { BudgetChanges, changeBudget, createBudget, NewBudget } from "../budget-changes.ts";
 import { BudgetCheck, BudgetJson, budgetJson, budgetsJson, checkOf } from "../budgets.ts";
 import type { ServerDeps } from "../deps.ts";
 import { MAX_LISTED } from "../lists.ts";
 import { notFound } from "../problem.ts";
 
-const params = z.object({ id: idOf("bdg") });
+const params = z.object({ id: idSchema("bdg") });
 const oneBudget = { 200: jsonReply(BudgetJson, "The budget.") };
 
 const Filter = z.object({

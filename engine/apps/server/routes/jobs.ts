@@ -2,7 +2,7 @@ import * as z from "zod";
 import {
   type Api,
   controllableRow,
-  idOf,
+  idSchema,
   JsonObject,
   jsonBody,
   jsonReply,
@@ -65,7 +65,7 @@ export function addJobRoutes(api: Api, deps: ServerDeps): void {
       method: "post",
       path: "/sessions/{id}/jobs/{job_id}/cancel",
       summary: "Stop a job",
-      request: { params: SessionParams.extend({ job_id: idOf("job") }) },
+      request: { params: SessionParams.extend({ job_id: idSchema("job") }) },
       responses: {
         200: jsonReply(z.object({ status: z.enum(["stopping", "no_op"]) }), '"no_op" if it had ended.'),
       },

@@ -3,7 +3,7 @@ import { createRoute } from "@hono/zod-openapi";
 import * as z from "zod";
 import { type MemoryRefusal, MemoryRefused } from "../../../core/memory-store.ts";
 import type { MemoryInfo } from "../../../features/memories/info.ts";
-import { type Api, idOf, jsonBody, jsonReply } from "../api.ts";
+import { type Api, idSchema, jsonBody, jsonReply } from "../api.ts";
 import type { ServerDeps } from "../deps.ts";
 import { notFound, Problem } from "../problem.ts";
 import { addMemoryFileRoutes } from "./memory-files.ts";
@@ -25,9 +25,9 @@ const Memory = z.object({
 });
 
 const described = { description: z.string().nullish(), source: z.record(z.string(), z.unknown()).nullish() };
-const Creation = z.object({ id: idOf("mem").nullish(), name: z.string(), ...described });
+const Creation = z.object({ id: idSchema("mem").nullish(), name: z.string(), ...described });
 const Change = z.object({ name: z.string().nullish(), status: Status.nullish(), ...described });
-const params = z.object({ id: idOf("mem") });
+const params = z.object({ id: idSchema("mem") });
 
 const STATUSES: Record<MemoryRefusal, number> = {
   missing: 404,

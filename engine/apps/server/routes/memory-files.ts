@@ -8,7 +8,7 @@ import * as z from "zod";
 import { badInput } from "../../../base/errors.ts";
 import { MemoryMirror } from "../../../features/memories/mirror.ts";
 import { checkedMemoryPath, isWithin } from "../../../features/memories/names.ts";
-import { type Api, idOf, jsonBody, jsonReply } from "../api.ts";
+import { type Api, idSchema, jsonBody, jsonReply } from "../api.ts";
 import type { ServerDeps } from "../deps.ts";
 import {
   atAnyDepth,
@@ -55,7 +55,7 @@ const Change = FileContent.extend({ content: z.string(), replaces: z.string().op
 
 const ROOT = "/memories/{id}/fs";
 const FILE = `${ROOT}/{path}` as const;
-const params = z.object({ id: idOf("mem") });
+const params = z.object({ id: idSchema("mem") });
 const atPath = params.extend({ path: z.string() });
 
 /** They come before the routes of a path, which would take `_/grep` for a file. */

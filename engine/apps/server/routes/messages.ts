@@ -8,7 +8,7 @@ import {
   type Api,
   controllableRow,
   Ignored,
-  idOf,
+  idSchema,
   JsonObject,
   jsonBody,
   jsonReply,
@@ -22,7 +22,7 @@ import { findMessage, listMessages, MessageJson } from "../messages.ts";
 import { notFound, Problem, unsupported } from "../problem.ts";
 import { yieldingStore } from "../yielding-store.ts";
 
-const MessageId = idOf("message").nullish().describe("A repeat of it sends nothing again.");
+const MessageId = idSchema("message").nullish().describe("A repeat of it sends nothing again.");
 const GivenPart = z.object({
   type: z.string().describe('Only "text" is taken.'),
   text: z.string().nullish(),

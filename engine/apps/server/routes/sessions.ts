@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { forkStored } from "../../../session/fork.ts";
-import { type Api, idOf, jsonBody, jsonReply, noBodyIsEmpty, SessionParams, sessionRow } from "../api.ts";
+import { type Api, idSchema, jsonBody, jsonReply, noBodyIsEmpty, SessionParams, sessionRow } from "../api.ts";
 import type { ServerDeps } from "../deps.ts";
 import { matchesSearch, PageQuery, Paging, paginate } from "../lists.ts";
 import { ownersOf, type Profile, profileOf, putProfile, SessionJson, sessionJson } from "../sessions.ts";
@@ -35,7 +35,7 @@ export function addSessionRoutes(api: Api, deps: ServerDeps): void {
       method: "get",
       path: "/sessions",
       summary: "List every session of the home, newest first",
-      request: { query: PageQuery.extend({ agent_id: idOf("agent").optional() }) },
+      request: { query: PageQuery.extend({ agent_id: idSchema("agent").optional() }) },
       responses: { 200: jsonReply(SessionList, "One page, under both keys.") },
     },
     async ({ req, json }) => {

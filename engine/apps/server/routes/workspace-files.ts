@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import path from "node:path";
 import { createRoute } from "@hono/zod-openapi";
 import * as z from "zod";
-import { type Api, idOf, jsonBody, jsonReply } from "../api.ts";
+import { type Api, idSchema, jsonBody, jsonReply } from "../api.ts";
 import type { ServerDeps } from "../deps.ts";
 import {
   atAnyDepth,
@@ -44,7 +44,7 @@ const Transfer = z.object({ src_path: z.string(), dst_path: z.string() });
 
 const ROOT = "/workspaces/{id}/fs";
 const FILE = `${ROOT}/{path}` as const;
-const params = z.object({ id: idOf("workspace") });
+const params = z.object({ id: idSchema("workspace") });
 const atPath = params.extend({ path: z.string() });
 const query = z.object({ recursive: z.stringbool().default(false) });
 

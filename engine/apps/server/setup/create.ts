@@ -3,7 +3,7 @@ import * as z from "zod";
 import { badInput } from "../../../base/errors.ts";
 import { newId } from "../../../base/ids.ts";
 import { type Agent, AgentName, agentAt } from "../agents.ts";
-import { Ignored, idOf } from "../api.ts";
+import { Ignored, idSchema } from "../api.ts";
 import type { ServerDeps } from "../deps.ts";
 import { Problem } from "../problem.ts";
 import { putProfile } from "../sessions.ts";
@@ -13,8 +13,8 @@ import { optionsOf } from "./options.ts";
 
 export const NewSession = SetupFields.extend({
   ...UNSTORED_FIELDS,
-  id: idOf("session").nullish(),
-  agent_id: idOf("agent").nullish(),
+  id: idSchema("session").nullish(),
+  agent_id: idSchema("agent").nullish(),
   agent_name: AgentName.nullish(),
   title: Title.nullish(),
   locale: z.string().max(64).nullish(),
