@@ -23,6 +23,8 @@ export default defineConfig({
           name: "usual",
           include: ["test/**/*.test.ts", "bridge/**/*.test.ts"],
           exclude: LONG,
+          // Loading the engine again for each file would take a quarter of the time.
+          isolate: false,
         },
       },
       { test: { ...shared, name: "long", include: LONG, testTimeout: 240_000 } },

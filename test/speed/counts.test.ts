@@ -1,4 +1,4 @@
-// What the benchmarks have won, kept by counting. A round's commits are counted in test/journal/storage.test.ts.
+// What the benchmarks have won, kept by counting. A round's commits are counted in test/journal/storage.long.test.ts.
 import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
