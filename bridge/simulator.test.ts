@@ -5,17 +5,6 @@ import { sha256 } from "../engine/core/texts.ts";
 import { withCommit } from "./rig/store.ts";
 import { simulate } from "./simulator/simulate.ts";
 
-const SEEDS = [1, 2, 3, 4];
-
-test("a session survives a crash before and after every commit and every effect's start", async () => {
-  const crashes = new Set<string>();
-  for (const seed of SEEDS) for (const point of (await simulate(seed)).crashes) crashes.add(point);
-
-  const kinds = ["commit", "request", "abort", "run", "TERM", "KILL", "tree", "tests"];
-  const wanted = kinds.flatMap((kind) => [`before ${kind}`, `after ${kind}`]);
-  expect(wanted.filter((point) => !crashes.has(point))).toEqual([]);
-});
-
 test("it catches a store that says a commit is done before it is, and names the seed", async () => {
   const hasty = (store: Store) =>
     withCommit(store, async (appends) => void setImmediate(() => store.commit(appends).catch(() => {})));

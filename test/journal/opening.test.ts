@@ -10,7 +10,7 @@ test("16 processes create a home at once", async () => {
 
   // Each loads its code first, and opens the home only when all are ready.
   const opener = `
-    import { openDatabase } from "./engine/journal/sqlite-open.ts";
+    import { openDatabase } from "./engine/adapters/sqlite/open.ts";
     process.stdin.resume().on("end", async () => (await openDatabase(process.env.LAWFUL_HOME)).close());
     console.log("ready");`;
   const built = buildSync({

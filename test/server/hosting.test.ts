@@ -115,7 +115,7 @@ test("a write that fails midway leaves nothing, and the rest of its group is one
   const db = new Database(":memory:").exec("CREATE TABLE rows (name TEXT)");
   const groups = new GroupCommit(new SqliteConnection(db, "the home"));
   const writing = ["first", "refused", "last"].map((name) =>
-    groups.together(() => {
+    groups.enqueue(() => {
       db.prepare("INSERT INTO rows VALUES (?)").run(name);
       if (name === "refused") throw new Error("no");
     }),

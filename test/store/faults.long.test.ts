@@ -12,7 +12,7 @@ const storeAt = async (database: string) => (await openForTest({ home: "", datab
 
 /** Freezes itself while it holds the lock on every session's row. */
 const FREEZER = `
-  import { openPostgresStore } from "./engine/journal/postgres/store.ts";
+  import { openPostgresStore } from "./engine/adapters/postgres/store.ts";
   const store = await openPostgresStore(process.env.DATABASE);
   await store.own("session_a");
   let tries = 0;
