@@ -3,7 +3,7 @@
 const codes = new Map<string, number>();
 
 /** A different small number for each text. */
-export function codeOf(text: string): number {
+export function textCode(text: string): number {
   let code = codes.get(text);
   if (code === undefined) {
     code = codes.size;
@@ -76,12 +76,12 @@ export class Hash {
   }
 
   protected text(text: string): void {
-    this.add(codeOf(text));
+    this.add(textCode(text));
   }
 
   protected number(number: number): void {
     const isSmall = (number | 0) === number;
     this.add(isSmall ? TAG.integer : TAG.number);
-    this.add(isSmall ? number : codeOf(String(number)));
+    this.add(isSmall ? number : textCode(String(number)));
   }
 }

@@ -4,7 +4,7 @@ import { type Cause, causesIn, isFollowed } from "./asking.ts";
 import { type Arc, firstFairCycle } from "./cycles.ts";
 import type { Edge, Graph } from "./graph.ts";
 import type { Label } from "./labels.ts";
-import { Memories, type Memory, NEVER_SETTLES, Undecidable } from "./memories.ts";
+import { type Memory, MemoryTable, NEVER_SETTLES, Undecidable } from "./memories.ts";
 import { type Found, mostVisits, type Search, Visits } from "./search.ts";
 
 const MOST_CAUSES = 10_000;
@@ -13,7 +13,7 @@ const MOST_CAUSES = 10_000;
 class LivenessSearch {
   readonly #graph: Graph;
   readonly #search: Search<Eventually>;
-  readonly #memories = new Memories({ numbers: false, horizonMs: 0 }, MOST_CAUSES);
+  readonly #memories = new MemoryTable({ numbers: false, horizonMs: 0 }, MOST_CAUSES);
   readonly #none = this.#memories.of(null);
   readonly #visits = new Visits();
   readonly #byPair = new Map<number, number>();

@@ -23,7 +23,7 @@ function frozen<Value>(value: Value): Value {
   return value;
 }
 
-export class Memories extends Hash {
+export class MemoryTable extends Hash {
   readonly #all = new Map<number, Memory>();
   readonly #options: RenameOptions;
   readonly #most: number;

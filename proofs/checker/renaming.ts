@@ -2,7 +2,7 @@
 // ago a time was. A renaming takes them to standard values, so that a state is the same however it was reached.
 import { idOf } from "../../laws/session/worlds/state.ts";
 import type { Origin } from "../../laws/session/worlds/steps.ts";
-import { codeOf } from "./hash.ts";
+import { textCode } from "./hash.ts";
 
 /**
  * A renamed state stands here. Times and sequences are far from each other and from every other number, so they are
@@ -35,7 +35,7 @@ export function atomOf(text: string): Atom {
     const [, prefix, digits = "", rest = ""] = /^([a-z]+)_(0[0-9a-f]{31})(.*)$/s.exec(text) ?? [];
     const id = prefix === undefined ? null : { prefix, serial: Number.parseInt(digits, 16), rest };
     const sequence = /^\d+$/.test(text) && isSequence(Number(text)) ? Number(text) : null;
-    atom = { code: codeOf(id ? `${prefix}_${rest}` : text), id, sequence };
+    atom = { code: textCode(id ? `${prefix}_${rest}` : text), id, sequence };
     atoms.set(text, atom);
   }
   return atom;

@@ -6,7 +6,7 @@ import type { EventLaw, SessionLaw } from "../../laws/session-law.ts";
 import { followEvents, withoutOpenParts } from "./asking.ts";
 import type { Edge, Graph } from "./graph.ts";
 import type { Label } from "./labels.ts";
-import { Memories, type Memory, NEVER_SETTLES, Undecidable } from "./memories.ts";
+import { type Memory, MemoryTable, NEVER_SETTLES, Undecidable } from "./memories.ts";
 import { type Found, mostVisits, type Search, Visits } from "./search.ts";
 
 /** The most values that a memory may take in one world. Records show more that a law can remember. */
@@ -21,7 +21,7 @@ class LawSearch {
   readonly #visits = new Visits();
   readonly #graph: Graph;
   readonly #search: Search<SessionLaw>;
-  readonly #memories: Memories;
+  readonly #memories: MemoryTable;
   /** Most states are only ever reached with one memory. */
   readonly #first: (Memory | undefined)[] = [];
   readonly #later = new Set<number>();
@@ -31,7 +31,7 @@ class LawSearch {
     const readsRecords = search.law.reads === "records";
     this.#graph = graph;
     this.#search = search;
-    this.#memories = new Memories(
+    this.#memories = new MemoryTable(
       { numbers: readsRecords, horizonMs: 2 * graph.form.longestWaitMs },
       MOST_MEMORIES[readsRecords ? "records" : "events"],
     );

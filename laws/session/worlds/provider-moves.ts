@@ -24,7 +24,7 @@ const WORDS: Reply["parts"] = [{ type: "text", text: TEXT }];
 /** The most calls in one reply. */
 export const CALLS_IN_A_REPLY = 4;
 
-export function hasRoomForJob({ session }: WorldState, { bounds }: World): boolean {
+export function isBelowJobBound({ session }: WorldState, { bounds }: World): boolean {
   const config = configOf(session);
   const calls = Object.values(session.calls).filter(({ name }) => traitsOf(config, name)?.detaches);
   return hasRoom(Object.keys(session.jobs).length + calls.length, bounds.jobs, MAX_JOBS);
@@ -53,7 +53,7 @@ function callingAny(
       const config = configOf(state.session);
       const addsJob = ([name, intent]: Call) => intent.kind === "run" && traitsOf(config, name)?.detaches;
       return batchesIn(state.session)
-        .filter((batch) => !batch.some(addsJob) || hasRoomForJob(state, world))
+        .filter((batch) => !batch.some(addsJob) || isBelowJobBound(state, world))
         .map((batch) => {
           const parts = batch.map(([name, intent], index) => {
             return {

@@ -7,9 +7,9 @@ import type { SharedBudget } from "../../../model/session/schema/budgets.ts";
 import type { Config } from "../../../model/session/schema/config.ts";
 import type { InputOf, SetupAndConfig } from "../../../model/session/schema/inputs.ts";
 import { isOpen } from "../../../model/turn/turn.ts";
-import { DENIED, hasRoomForJob } from "./provider-moves.ts";
+import { DENIED, isBelowJobBound } from "./provider-moves.ts";
 import { type Choice, fixedId, freshId, type MoveKind, TEXT, type World, type WorldState } from "./state.ts";
-import { hasRoomForMail } from "./work-moves.ts";
+import { isBelowMailBound } from "./work-moves.ts";
 
 export function setupOf(config: Config): SetupAndConfig {
   return { setup: { model: config.model, cwd: "/", system: TEXT, tools: TEXT, settings: TEXT }, config };
@@ -23,7 +23,7 @@ function messaging(says: string, startsTurn: boolean): MoveKind {
   return {
     says,
     choices(state, world) {
-      if (!hasRoomForMail(state, world)) return [];
+      if (!isBelowMailBound(state, world)) return [];
       const message = { id: freshId(state, "message"), text: TEXT };
       return [{ type: "message", message, turnId: startsTurn ? freshId(state, "turn", 1) : null }];
     },
@@ -68,7 +68,7 @@ export const USER_MOVES = {
   command: {
     says: "The user runs a command",
     choices: (state, world) =>
-      hasRoomForJob(state, world) && hasRoomForMail(state, world)
+      isBelowJobBound(state, world) && isBelowMailBound(state, world)
         ? [{ type: "command", job: freshId(state, "job"), arguments: TEXT }]
         : [],
   },

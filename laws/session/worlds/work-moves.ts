@@ -14,7 +14,7 @@ import type { SessionState } from "../../../model/session/schema/state.ts";
 import type { SubagentEnd } from "../../../model/session/schema/subagents.ts";
 import { subagentJobs } from "../../../model/session/subagent-lookup.ts";
 import { BILL, MEMORIES, MODELS, TICK_MS } from "./configs.ts";
-import { DENIED, hasRoomForJob, jobsHeardOf, RUN } from "./provider-moves.ts";
+import { DENIED, isBelowJobBound, jobsHeardOf, RUN } from "./provider-moves.ts";
 import {
   type Choice,
   clockAt,
@@ -29,7 +29,7 @@ import {
   type WorldState,
 } from "./state.ts";
 
-export function hasRoomForMail({ session }: WorldState, { bounds }: World): boolean {
+export function isBelowMailBound({ session }: WorldState, { bounds }: World): boolean {
   return hasRoom(Object.keys(session.mail).length, bounds.messages, MAX_MAIL);
 }
 
@@ -122,7 +122,7 @@ function assign(state: WorldState, child_id: string, birth: InputOf<"assign">["b
 }
 
 const mayAssign = (state: WorldState, world: World) =>
-  hasRoomForJob(state, world) && hasRoomForMail(state, world);
+  isBelowJobBound(state, world) && isBelowMailBound(state, world);
 const awake = (session: SessionState) => subagentJobs(session).filter(({ child }) => !child.asleep);
 
 const ANSWERED: SubagentEnd = {
@@ -219,7 +219,7 @@ export const WORK_MOVES = {
         differs: true,
         isParsed: false,
       } as const;
-      return hasRoomForMail(state, world)
+      return isBelowMailBound(state, world)
         ? [{ type: "protected", changes: [{ path: TEXT, facts }], unlisted: 0 }]
         : [];
     },
