@@ -20,6 +20,7 @@ const MAIN_PROMISES: Record<string, string[]> = {
   ],
   "It does only what you allow": [
     "policy_layers_only_narrow",
+    "no_unsafe_call_starts_twice",
     "writes_stay_inside",
     "working_above_a_credential_store_opens_none",
     "sandbox_agrees_with_file_tools",
@@ -33,8 +34,11 @@ const MAIN_PROMISES: Record<string, string[]> = {
     "cow_child_never_lost",
     "cow_parent_never_lost",
     "takeover_fences_earlier_owners",
+    "mail_is_never_lost",
   ],
   "It does not hang": [
+    "every_turn_ends",
+    "every_call_ends",
     "call_blocks_at_most_budget",
     "job_killed_within_grace",
     "pings_cannot_hold_a_stream_open",
