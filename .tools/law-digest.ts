@@ -1,7 +1,7 @@
 // A digest of what a law asks: its code, all that it uses from laws/, and the values that its schemas allow.
 // Layout, comments and types do not count. Nor do the rules in model/, which are what the law is about.
 import { hash } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import type * as Ts from "typescript";
 import type * as z from "zod";
@@ -139,9 +139,20 @@ function domainsOf({ forAll, machine, ghost }: WithSchemas): unknown[] {
   });
 }
 
-/** Without `law`, the name is that of a check which the command makes of a whole file, such as the worlds'. */
+function codeBeside(root: string, file: string): string[][] {
+  const folder = path.dirname(file);
+  return readdirSync(path.join(root, folder))
+    .filter((name) => name.endsWith(".ts"))
+    .sort()
+    .map((name) => codeOf(root, path.join(folder, name), ALL));
+}
+
+/**
+ * Without `law`, the name is that of the check of the worlds. It stands for the file's whole folder, since a narrower
+ * move or a stronger assumption of fairness weakens every session law.
+ */
 export function digestOf(root: string, file: string, name: string, law: object | undefined): string {
-  const asked = law === undefined ? codeOf(root, file, ALL) : [codeOf(root, file, name), domainsOf(law)];
+  const asked = law === undefined ? codeBeside(root, file) : [codeOf(root, file, name), domainsOf(law)];
   const text = JSON.stringify(asked, (_, part) => (typeof part === "bigint" ? `${part}n` : part));
   return hash("sha256", text).slice(0, 16);
 }

@@ -84,6 +84,18 @@ describe("a law's digest", () => {
   });
 });
 
+test("the worlds' digest changes with a file that their list does not import", () => {
+  const digestWith = (fairness: string): string => {
+    const root = scratchFolder();
+    fs.mkdirSync(path.join(root, "laws"));
+    fs.writeFileSync(path.join(root, "laws/worlds.ts"), "export const WORLDS = [];");
+    fs.writeFileSync(path.join(root, "laws/fairness.ts"), `export const mayRepeat = () => ${fairness};`);
+    return digestOf(root, "laws/worlds.ts", "worlds_reach_everything", undefined);
+  };
+  expect(digestWith("false")).not.toBe(digestWith("true"));
+  expect(digestWith("(true)")).toBe(digestWith("true"));
+});
+
 test("each difference from the lock is named, with how to accept it", () => {
   const law: LockedLaw = { name: "a", says: "holds", verdict: "proved", digest: "1", file: "laws/x.ts" };
   const locked = [law, { ...law, name: "b" }, { ...law, name: "c" }];
