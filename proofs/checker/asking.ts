@@ -24,7 +24,7 @@ export function withoutOpenParts<Result>(work: () => Result): Result {
 
 /** The law's memory after the events, or a Broken. */
 export function followEvents(law: EventLaw, from: unknown, events: readonly TraceEvent[]): unknown {
-  let memory = structuredClone(from);
+  let memory = typeof from === "object" ? structuredClone(from) : from;
   for (const [index, event] of events.entries()) {
     try {
       const answer = law.holds(memory, event);

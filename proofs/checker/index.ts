@@ -6,6 +6,7 @@ import type { Outcome } from "../prover/verdict.ts";
 import { markedSession } from "./branches.ts";
 import { threadScript } from "./bundle.ts";
 import { coverageOf } from "./coverage.ts";
+import { outerStateIn } from "./outer-state.ts";
 import type { Story } from "./story.ts";
 import type { ThreadMessage } from "./thread.ts";
 import { runThreads } from "./threads.ts";
@@ -17,6 +18,8 @@ export type { Story, StoryStep } from "./story.ts";
 export interface LawPlace {
   file: string;
   name: string;
+  /** If it is given, the law is refused where it changes a variable outside its memory. */
+  law?: object;
 }
 
 export interface SessionOutcome extends Pick<Outcome, "verdict" | "bound" | "reason"> {
@@ -60,12 +63,15 @@ function worldsOf(wanted: CheckOptions["worlds"]): World[] {
   return WORLDS.filter(({ name }) => wanted.includes(name));
 }
 
-function boundOf(worlds: readonly World[]): string {
+function boundOf(worlds: readonly World[], isWholeSearch: boolean): string {
   const most = (bound: keyof Bounds): number => Math.max(...worlds.map(({ bounds }) => bounds[bound]));
   const rounds = Math.max(...worlds.map(({ config }) => config.rules.maxRounds));
   const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+  const searched = isWholeSearch
+    ? counted(worlds.length, "world")
+    : `only ${worlds.length} of the ${WORLDS.length} worlds`;
   return (
-    `every state of ${counted(worlds.length, "world")}, with up to ${counted(most("jobs"), "job")}, ` +
+    `every state of ${searched}, with up to ${counted(most("jobs"), "job")}, ` +
     `${counted(most("subagents"), "subagent")}, ${CALLS_IN_A_REPLY} calls in a reply, ` +
     `${counted(most("messages"), "waiting message")} and ${counted(rounds, "round")} in a run`
   );
@@ -102,7 +108,10 @@ function outcomeOf(worlds: readonly World[], results: readonly ThreadMessage[], 
     return { verdict: "vacuous", reason: "no event of any world satisfies whenever", states };
   return {
     verdict: "exhaustive",
-    bound: boundOf(worlds.filter(({ name }) => own.some(({ world }) => world === name))),
+    bound: boundOf(
+      worlds.filter(({ name }) => own.some(({ world }) => world === name)),
+      worlds.length === WORLDS.length,
+    ),
     states,
   };
 }
@@ -154,7 +163,11 @@ export async function startChecking(options: CheckOptions): Promise<{ done: Prom
       states: Object.fromEntries(inOrder.map(({ world, states }) => [world, states])),
     };
   };
-  return { done: search(new Map()) };
+  const refused = laws.flatMap((place) => {
+    const reason = place.law && outerStateIn(place.law);
+    return reason ? [[place, reason] as const] : [];
+  });
+  return { done: search(new Map(refused)) };
 }
 
 export async function checkSessions(options: CheckOptions): Promise<Checked> {

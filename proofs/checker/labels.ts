@@ -3,6 +3,7 @@
 import type { TraceEvent } from "../../laws/trace-law.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 import { Hash } from "./hash.ts";
+import { respelled } from "./renaming.ts";
 
 /** The numbers that the canonical form keeps exact. Times, sequences, totals and sizes are not among them. */
 const EXACT_NUMBERS = new Set([
@@ -85,6 +86,7 @@ export function viewOf({ type, rule, data }: Event): TraceEvent {
 export class Label {
   readonly events: readonly Event[];
   #views: TraceEvent[] | undefined;
+  #respelledViews: readonly TraceEvent[] | undefined;
 
   constructor(events: readonly Event[]) {
     this.events = events;
@@ -93,6 +95,16 @@ export class Label {
   get views(): readonly TraceEvent[] {
     this.#views ??= this.events.map(viewOf);
     return this.#views;
+  }
+
+  /** The same with other ids, or `views` itself if they hold none. */
+  get respelledViews(): readonly TraceEvent[] {
+    if (this.#respelledViews === undefined) {
+      const own = this.events.map(({ type, rule, data }) => ({ type, rule, data }) as Event);
+      const other = respelled(own);
+      this.#respelledViews = other === own ? this.views : other.map(viewOf);
+    }
+    return this.#respelledViews;
   }
 }
 

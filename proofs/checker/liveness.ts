@@ -3,6 +3,7 @@ import type { Eventually } from "../../laws/session-law.ts";
 import { type Cause, causesIn, isFollowed } from "./asking.ts";
 import { type Arc, firstFairCycle } from "./cycles.ts";
 import type { Edge, Graph } from "./graph.ts";
+import { checkIgnoresSpelling } from "./id-spelling.ts";
 import type { Label } from "./labels.ts";
 import { type Memory, MemoryTable, NEVER_SETTLES, Undecidable } from "./memories.ts";
 import { type Found, mostVisits, type Search, Visits } from "./search.ts";
@@ -77,7 +78,9 @@ class LivenessSearch {
   #unmet(label: Label): Memory[] {
     let unmet = this.#unmetIn.get(label);
     if (unmet === undefined) {
-      const causes = causesIn(this.#search.law, label.views);
+      const { law } = this.#search;
+      const causes = causesIn(law, label.views);
+      checkIgnoresSpelling(label, null, causes, (_, events) => causesIn(law, events));
       this.#hasCause ||= causes.length > 0;
       unmet = causes.filter(({ isMet }) => !isMet).map(({ cause }) => this.#memories.of(cause));
       this.#unmetIn.set(label, unmet);
@@ -88,7 +91,11 @@ class LivenessSearch {
   #isMet(cause: Memory, label: Label): boolean {
     let after = cause.afterLabel.get(label);
     if (after === undefined) {
-      after = isFollowed(this.#search.law, cause.value as Cause, label.views) ? null : cause;
+      const { law } = this.#search;
+      const value = cause.value as Cause;
+      const isMet = isFollowed(law, value, label.views);
+      checkIgnoresSpelling(label, value, isMet, (other, events) => isFollowed(law, other, events));
+      after = isMet ? null : cause;
       cause.afterLabel.set(label, after);
     }
     return after === null;

@@ -79,6 +79,18 @@ function mapped(value: unknown, changes: Changes): unknown {
     : copy;
 }
 
+/** Added to an id's digits, it changes each of them and keeps the ids in their order. */
+const RESPELLING = BigInt(`0x${"1".repeat(32)}`);
+
+/** The value with other ids, which no state holds. */
+export function respelled<Value>(value: Value): Value {
+  const text = (it: string): string => {
+    const { id } = atomOf(it);
+    return id === null ? it : `${id.prefix}_${(BigInt(id.serial) + RESPELLING).toString(16)}${id.rest}`;
+  };
+  return mapped(value, { text, number: (it) => it }) as Value;
+}
+
 /** The index of the first of `sequences`, which descend, that is no greater than `sequence`. */
 export function rankOf(sequences: readonly number[], sequence: number): number {
   let [low, high] = [0, sequences.length];

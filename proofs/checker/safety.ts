@@ -5,6 +5,7 @@ import type { Step } from "../../laws/session/worlds/steps.ts";
 import type { EventLaw, SessionLaw } from "../../laws/session-law.ts";
 import { followEvents, withoutOpenParts } from "./asking.ts";
 import type { Edge, Graph } from "./graph.ts";
+import { checkIgnoresSpelling } from "./id-spelling.ts";
 import type { Label } from "./labels.ts";
 import { type Memory, MemoryTable, NEVER_SETTLES, Undecidable } from "./memories.ts";
 import { type Found, mostVisits, type Search, Visits } from "./search.ts";
@@ -98,7 +99,10 @@ class LawSearch {
     if (after === undefined) {
       after = withoutOpenParts(() => {
         const value = followEvents(law, memory.value, label.views);
-        return value instanceof Broken ? null : this.#memories.of(value);
+        if (value instanceof Broken) return null;
+        const kept = this.#memories.of(value);
+        checkIgnoresSpelling(label, memory.value, value, (from, events) => followEvents(law, from, events));
+        return kept;
       });
       memory.afterLabel.set(label, after);
     }

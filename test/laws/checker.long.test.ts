@@ -108,6 +108,19 @@ test("a law that hangs or exits has no verdict, and the others keep theirs", asy
   ]);
 });
 
+test("the command gives no verdict to a law that counts outside its memory", async () => {
+  const file = path.join(scratchFolder(), "mine.ts");
+  fs.writeFileSync(
+    file,
+    `import { sessionLaw } from "lawful/laws";
+    let turns = 0;
+    export const few = sessionLaw({ says: "", holds: (_, { type }) => type !== "turn.started" || ++turns < 1e6 });`,
+  );
+  const { lawful } = await project();
+  const { lines } = (await lawful("laws", file, "--quick", "--json")).exits(1);
+  expect(lines).toMatchObject([{ verdict: "unknown", reason: expect.stringContaining("changes turns") }]);
+});
+
 test("the manual's example gets its verdicts from the command", async () => {
   const example = "docs/examples/laws/sessions.ts";
   const read = (file: string) => fs.readFileSync(path.join(ROOT, file), "utf8");
@@ -121,7 +134,7 @@ test("the manual's example gets its verdicts from the command", async () => {
     ["calls_end", "exhaustive"],
   ]);
   expect(lines[0].states).toBeGreaterThan(5000);
-  expect(lines[0].bound).toMatch(/^every state of \d+ worlds, with up to 2 jobs/);
+  expect(lines[0].bound).toMatch(/^every state of only \d+ of the \d+ worlds, with up to 2 jobs/);
 });
 
 test("random runs with every feature on, far past the worlds' bounds, keep every law", () => {

@@ -10,6 +10,7 @@ import { type Move, openingOf, stepsFrom } from "../../laws/session/worlds/steps
 import type { Eventually, SessionLaw } from "../../laws/session-law.ts";
 import { checkWorld } from "../../proofs/checker/check-world.ts";
 import { firstFairCycle } from "../../proofs/checker/cycles.ts";
+import { outerStateIn } from "../../proofs/checker/outer-state.ts";
 import { ROOT } from "../support/project.ts";
 import { worldNamed } from "./merging.ts";
 
@@ -57,6 +58,38 @@ describe("a sessionLaw", () => {
       track: (last, { type, data }) => (type === "tool.started" ? data.tool_call.id : last),
     });
     expect(verdictOf(law)).toEqual(HOLDS);
+  });
+
+  test.each<[string, (id: string) => string]>([
+    ["embeds", (id) => `open:${id}`],
+    ["cuts up", (id) => id.slice(-8)],
+  ])("that is false and %s an id has no verdict", (_, keyOf) => {
+    const law = sessionLaw({
+      says: "the latest job never ends",
+      start: "",
+      holds: (last, { type, data }) =>
+        type !== "job.ended" || data.status !== "lost" || keyOf(data.job_id) !== last,
+      track: (last, { type, data }) => (type === "job.started" ? keyOf(data.job_id) : last),
+    });
+    expect(verdictOf(law)).toEqual(undecided(/how an id is spelled/));
+  });
+
+  test("may change its own variables, and no others", () => {
+    const seen = new Set<string>();
+    const outer = { count: 0 };
+    expect(outerStateIn({ holds: () => ++outer.count < 1e6 })).toMatch(/its holds changes outer/);
+    const inMethod = {
+      track(_: null, id: string) {
+        seen.add(id);
+      },
+    };
+    expect(outerStateIn(inMethod)).toMatch(/its track changes seen/);
+    const track = ({ open }: { open: string[] }, id: string) => {
+      let count = outer.count;
+      count += open.push(id);
+      return seen.has(id) ? count : 0;
+    };
+    expect(outerStateIn({ track })).toBeNull();
   });
 
   test.each(["job.ended", "turn.limited", "turn.resumed"])(
@@ -171,6 +204,15 @@ describe("an eventually", () => {
       follows: ({ type, data }, id) => type === "tool.completed" && data.tool_call_id !== id,
     });
     expect(verdictOf(law)?.kind).toBe("refuted");
+  });
+
+  test("that is false and cuts up an id has no verdict", () => {
+    const law = eventually({
+      says: "",
+      whenever: ({ type, data }) => type === "tool.started" && data.tool_call.id.slice(5),
+      follows: ({ type, data }, id) => type === "tool.completed" && data.tool_call_id.slice(5) !== id,
+    });
+    expect(verdictOf(law)).toEqual(undecided(/how an id is spelled/));
   });
 
   test("that nothing calls for is vacuous", () => {

@@ -135,7 +135,8 @@ async function* verdictsOn(
     return { name, says: law.says, file: module.source.fileName };
   };
   const checker = sessions.length === 0 ? null : await import("../../../proofs/checker/index.ts");
-  const search = await checker?.startChecking({ root, laws: sessions.map(about), ...options });
+  const laws = sessions.map((subject) => ({ ...about(subject), law: subject.law }));
+  const search = await checker?.startChecking({ root, laws, ...options });
   for (const subject of subjects) yield { ...about(subject), outcome: await prover.check(subject) };
   if (!checker || !search) return;
 
