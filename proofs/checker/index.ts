@@ -1,4 +1,5 @@
 // The model checker: laws about sessions, over every state of every world. docs/internals/checker.md explains it.
+
 import { CALLS_IN_A_REPLY } from "../../laws/session/worlds/provider-moves.ts";
 import type { Bounds, World } from "../../laws/session/worlds/state.ts";
 import { WORLDS } from "../../laws/session/worlds/worlds.ts";
@@ -10,6 +11,7 @@ import { outerStateIn } from "./outer-state.ts";
 import type { Story } from "./story.ts";
 import type { ThreadMessage } from "./thread.ts";
 import { runThreads } from "./threads.ts";
+import { untriedValueIn } from "./untried-values.ts";
 
 export { COVERAGE } from "./coverage.ts";
 export type { Story, StoryStep } from "./story.ts";
@@ -18,7 +20,7 @@ export type { Story, StoryStep } from "./story.ts";
 export interface LawPlace {
   file: string;
   name: string;
-  /** If it is given, the law is refused where it changes a variable outside its memory. */
+  /** If it is given, the law is refused where it changes an outer variable, or names a value that no world tries. */
   law?: object;
 }
 
@@ -164,7 +166,7 @@ export async function startChecking(options: CheckOptions): Promise<{ done: Prom
     };
   };
   const refused = laws.flatMap((place) => {
-    const reason = place.law && outerStateIn(place.law);
+    const reason = place.law && (outerStateIn(place.law) ?? untriedValueIn(place.law));
     return reason ? [[place, reason] as const] : [];
   });
   return { done: search(new Map(refused)) };

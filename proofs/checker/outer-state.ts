@@ -38,8 +38,21 @@ function variableOf(node: Ts.Expression): string | undefined {
   return ts.isIdentifier(node) ? node.text : undefined;
 }
 
-function outerVariableChangedBy(code: string): string | undefined {
-  const isMethod = /^(?!function\b)\w+\s*\(/.test(code);
+/** The syntax of each of the law's functions, by its name. */
+export function lawFunctions(law: object): [part: string, code: Ts.Node][] {
+  return Object.entries(law)
+    .filter(([part]) => PARTS.includes(part))
+    .map(([part, value]) => {
+      const code = String(value);
+      const isMethod = /^(?!function\b)\w+\s*\(/.test(code);
+      return [
+        part,
+        ts.createSourceFile("law.js", isMethod ? `({${code}})` : `(${code})`, ts.ScriptTarget.Latest),
+      ];
+    });
+}
+
+function outerVariableChangedBy(code: Ts.Node): string | undefined {
   const declared = new Set<string>();
   const changed: string[] = [];
   const visit = (node: Ts.Node): void => {
@@ -50,14 +63,14 @@ function outerVariableChangedBy(code: string): string | undefined {
     if (name !== undefined) changed.push(name);
     ts.forEachChild(node, visit);
   };
-  visit(ts.createSourceFile("law.js", isMethod ? `({${code}})` : `(${code})`, ts.ScriptTarget.Latest));
+  visit(code);
   return changed.find((name) => !declared.has(name));
 }
 
 /** Why the law can have no verdict, or null. */
 export function outerStateIn(law: object): string | null {
-  for (const [part, value] of Object.entries(law)) {
-    const name = PARTS.includes(part) ? outerVariableChangedBy(String(value)) : undefined;
+  for (const [part, code] of lawFunctions(law)) {
+    const name = outerVariableChangedBy(code);
     if (name !== undefined)
       return `its ${part} changes ${name}, which is outside its memory. Keep that in the start and track of a sessionLaw`;
   }

@@ -95,7 +95,7 @@ describe("in a browser", () => {
 
     await page.getByRole("option", { name: "exit 3 after" }).click();
     expect(await textOf(".detail")).toMatch(
-      /Input.*exit code 3.*State.*Rule.*model\/tool-call\.ts.*Outcome.*Laws.*call_settles_exactly_once.*BETA/s,
+      /Input.*exit code 3.*State.*Rule.*model\/calls\/tool-call\.ts.*Outcome.*Laws.*call_settles_exactly_once.*BETA/s,
     );
   });
 
@@ -173,7 +173,9 @@ describe("in a browser", () => {
     expect(await textOf(".outcome")).toContain("Failed: the tests did not accept the answer");
     await page.getByRole("searchbox").fill("Compacted by a summary");
     await page.getByRole("option").first().click();
-    expect(await textOf(".detail")).toMatch(/model\/compaction\.ts.*compacted_context_fits.*THE GIST/s);
+    expect(await textOf(".detail")).toMatch(
+      /model\/limits\/compaction\.ts.*compacted_context_fits.*THE GIST/s,
+    );
   });
 
   test("the cost prices input, cache reads, cache writes and output each at its own rate", async () => {

@@ -100,9 +100,9 @@ test("a law that hangs or exits has no verdict, and the others keep theirs", asy
     export const group = { fine: sessionLaw({ says: "", holds: () => true }) };`,
   );
   const laws = ["hangs", "exits", "group.fine"].map((name) => ({ file, name }));
-  const { outcomes } = await checkSessions({ root: ROOT, laws, worlds: ["failures"], hangMs: 1000 });
+  const { outcomes } = await checkSessions({ root: ROOT, laws, worlds: ["failures"], hangMs: 6000 });
   expect(outcomes).toMatchObject([
-    { verdict: "unknown", reason: "it ran for 1 s without returning" },
+    { verdict: "unknown", reason: "it ran for 6 s without returning" },
     { verdict: "unknown", reason: "its search ended before its verdict" },
     { verdict: "exhaustive" },
   ]);

@@ -1,4 +1,5 @@
 // The checker's verdicts, in this process and in small worlds. checker.long.test.ts has the threads and the command.
+
 import fs from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
@@ -11,6 +12,7 @@ import type { Eventually, SessionLaw } from "../../laws/session-law.ts";
 import { checkWorld } from "../../proofs/checker/check-world.ts";
 import { firstFairCycle } from "../../proofs/checker/cycles.ts";
 import { outerStateIn } from "../../proofs/checker/outer-state.ts";
+import { untriedValueIn } from "../../proofs/checker/untried-values.ts";
 import { ROOT } from "../support/project.ts";
 import { worldNamed } from "./merging.ts";
 
@@ -267,4 +269,14 @@ test("replay applies every built-in law that reads records and is not only for t
     Object.keys(file).filter((name) => file[name].reads && !file[name].modelOnly),
   );
   expect(BUILT_IN_LAWS.map(({ name }) => name).sort()).toEqual(wanted.sort());
+});
+
+test("a law about a tool or an exit code that no world tries gets no verdict", () => {
+  const reasonFor = (holds: (data) => boolean) => untriedValueIn({ holds });
+  expect(reasonFor((data) => data.tool_call.name !== "edit_file")).toContain("name with edit_file");
+  expect(reasonFor(({ tool_name }) => ["bash", "deploy"].includes(tool_name))).toContain("with deploy");
+  expect(reasonFor((data) => 137 !== data.exit_code)).toContain("exit_code with 137");
+  expect(
+    reasonFor((data) => data.tool_name !== "bash" || data.exit_code === 0 || data.status === "x"),
+  ).toBeNull();
 });

@@ -93,7 +93,7 @@ describeOnPostgres("PostgreSQL's faults", (server) => {
     ]);
 
     cutAt("COMMIT\0");
-    await expect(store.topUp(budgetId, 7, null, AT)).rejects.toThrow("look whether it took effect");
+    await expect(store.topUp(budgetId, 7, null, AT)).rejects.toThrow("check whether it took effect");
     expect(await store.findBudgets({})).toMatchObject([{ spent: 5, toppedUp: isDelivered ? 7 : 0 }]);
     cutAt("COMMIT\0");
     expect(await store.delete(session.id)).toEqual([{ sessionId: session.id, artifacts: [] }]);
