@@ -3,13 +3,18 @@
 import type * as Ts from "typescript";
 import { ts } from "../prover/source/ts.ts";
 
-interface Mutant {
+export interface Mutant {
   line: number;
   /** Stays the same when code elsewhere moves, so that a known survivor can be named by it. */
   id: string;
-  /** The whole file. */
-  text: string;
+  /** The expression that it replaces, and what with. */
+  start: number;
+  end: number;
+  replacement: string;
 }
+
+/** A route has no schemas. */
+export type FileKind = "rule" | "route";
 
 const OPERATORS: Record<string, string[]> = {
   "+": ["-"],
@@ -27,6 +32,11 @@ const OPERATORS: Record<string, string[]> = {
 
 function isSchema(node: Ts.Node): boolean {
   return ts.isCallExpression(node) && /^(z|[A-Z][a-z]\w*)\s*\.(?!(min|max|floor)\()/.test(node.getText());
+}
+
+/** A route acts by its calls, so one that is left out is its likeliest fault. */
+function isCallStatement(node: Ts.Node): boolean {
+  return ts.isCallExpression(node) && ts.isExpressionStatement(node.parent);
 }
 
 /** What could stand in place of `node`. `strings` are the file's other string constants. */
@@ -57,12 +67,12 @@ function isCondition(node: Ts.Node): boolean {
   );
 }
 
-function nodesOf(node: Ts.Node): Ts.Node[] {
+function nodesOf(node: Ts.Node, kind: FileKind): Ts.Node[] {
   const isDeclarationOnly =
     ts.isImportDeclaration(node) || ts.isTypeAliasDeclaration(node) || ts.isInterfaceDeclaration(node);
-  if (isDeclarationOnly || ts.isTypeNode(node) || isSchema(node)) return [];
+  if (isDeclarationOnly || ts.isTypeNode(node) || (kind === "rule" && isSchema(node))) return [];
   const nodes = [node];
-  ts.forEachChild(node, (child) => void nodes.push(...nodesOf(child)));
+  ts.forEachChild(node, (child) => void nodes.push(...nodesOf(child, kind)));
   return nodes;
 }
 
@@ -72,25 +82,42 @@ function ownerOf(node: Ts.Node): string {
   return (declaration as Ts.NamedDeclaration).name?.getText() ?? "";
 }
 
-export function mutantsOf(file: string, text: string): Mutant[] {
+/** A route's expressions are long, so its start and the change have to name a mutant. */
+function briefly(node: Ts.Node, replacement: string): string {
+  const text = node.getText().replace(/\s+/g, " ");
+  const prefix = ts.isBinaryExpression(node) ? `((${node.left.getText()}) ` : null;
+  const operator = prefix !== null && replacement.startsWith(prefix) && replacement.slice(prefix.length).split(" ")[0];
+  const change = operator || (replacement === text.slice(1) ? "not negated" : replacement.slice(0, 30));
+  return `${text.slice(0, 70).trim()} -> ${change}`;
+}
+
+export function mutantsOf(file: string, text: string, kind: FileKind): Mutant[] {
   const source = ts.createSourceFile(file, text, ts.ScriptTarget.Latest, true);
-  const nodes = source.statements.flatMap(nodesOf);
+  const nodes = source.statements.flatMap((node) => nodesOf(node, kind));
   const strings = [...new Set(nodes.filter(ts.isStringLiteral).map((node) => node.text))];
   const seen = new Map<string, number>();
 
   return nodes.flatMap((node) => {
     const replacements = [...replacementsOf(node, strings), ...(isCondition(node) ? ["true", "false"] : [])];
+    if (kind === "route" && isCallStatement(node)) replacements.push("undefined");
     return replacements
       .filter((replacement) => replacement !== node.getText())
       .map((replacement) => {
-        const change = `${ownerOf(node)}: ${node.getText()} -> ${replacement}`.replace(/\s+/g, " ");
+        const words = kind === "rule" ? `${node.getText()} -> ${replacement}` : briefly(node, replacement);
+        const change = `${ownerOf(node)}: ${words}`.replace(/\s+/g, " ");
         const count = (seen.get(change) ?? 0) + 1;
         seen.set(change, count);
         return {
           line: source.getLineAndCharacterOfPosition(node.getStart()).line + 1,
           id: count === 1 ? change : `${change} (${count})`,
-          text: text.slice(0, node.getStart()) + replacement + text.slice(node.end),
+          start: node.getStart(),
+          end: node.end,
+          replacement,
         };
       });
   });
+}
+
+export function mutated(text: string, { start, end, replacement }: Mutant): string {
+  return text.slice(0, start) + replacement + text.slice(end);
 }

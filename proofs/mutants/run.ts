@@ -12,7 +12,7 @@ import {
   subjectsOf,
 } from "../prover/index.ts";
 import { EQUIVALENT } from "./equivalent.ts";
-import { mutantsOf } from "./mutate.ts";
+import { mutantsOf, mutated } from "./mutate.ts";
 
 const REQUIRED_PERCENT = 95;
 const root = path.resolve(import.meta.dirname, "../..");
@@ -53,10 +53,12 @@ for (const rule of rules) {
   if (!allRules.includes(rule))
     throw new Error(`there is no rule "${rule}"; the rules are ${allRules.join(", ")}`);
   if ((await breakOf(rule)) !== null) throw new Error(`the laws of ${rule} do not hold even unchanged`);
-  const mutants = mutantsOf(rule, readFileSync(pathOf("model", rule), "utf8"));
+  const source = readFileSync(pathOf("model", rule), "utf8");
+  const mutants = mutantsOf(rule, source, "rule");
   console.log(`model/${ruleFiles.get(rule)}: ${mutants.length} mutants`);
-  for (const { id, line, text } of mutants) {
-    const how = await breakOf(rule, text);
+  for (const mutant of mutants) {
+    const { id, line } = mutant;
+    const how = await breakOf(rule, mutated(source, mutant));
     // A mutant that does not even load says nothing about the laws.
     if (how === "does not load") continue;
     total += 1;
