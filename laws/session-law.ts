@@ -35,13 +35,15 @@ export interface SessionRecord {
 export interface RecordParts<Memory> extends Shared<Memory> {
   reads: "records";
   /** `before` is the state just before this event. */
-  holds?(memory: Memory, event: Event, before: SessionState, input: Input): boolean;
+  holds?(memory: Memory, event: Event, before: SessionState, input: Input, record: SessionRecord): boolean;
   track?(memory: Memory, event: Event, before: SessionState, input: Input): Memory;
   /** Asked when a record is over, even one without events, to demand what it should have done. */
   holdsAfter?(memory: Memory, record: SessionRecord): boolean;
   trackAfter?(memory: Memory, record: SessionRecord): Memory;
   /** Asked of each state between two records. */
   holdsInState?(state: SessionState, now: number): boolean;
+  /** Marks a law that only spells out its route again. It catches a change to the route, but not a wrong one. */
+  restates?: true;
   /** Replay leaves it out, because it questions today's rules and not the journal. */
   modelOnly?: true;
   /** The names of the worlds that it speaks of, if not all. */

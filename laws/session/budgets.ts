@@ -2,13 +2,12 @@
 import { plus } from "../../model/common/count.ts";
 import { allTokens } from "../../model/common/usage.ts";
 import { amountOf, type Bill, mayRequest, usedOf } from "../../model/limits/budget.ts";
-import { configOf } from "../../model/session/lookup.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import { isNearLastRound, isNearLimit } from "../../model/turn/progress.ts";
 import { type SessionRecord, sessionLaw } from "../session-law.ts";
-import { startsRound, startsRun } from "./reading.ts";
+import { settingsOf, startsRound, startsRun } from "./reading.ts";
 
 /** What the record has debited so far, by budget. Null before its first debit. */
 type Debits = Readonly<Record<string, number>> | null;
@@ -28,7 +27,7 @@ export const nothing_starts_on_spent_budget = sessionLaw<Debits>({
     if (funds === undefined || (type !== "output.message.started" && type !== "context.summarizing"))
       return true;
     const budgets = funds.budgets.map((it) => ({ ...it, spent: plus(it.spent, debits?.[it.id] ?? 0) }));
-    return mayRequest(budgets, !funds.unpriced.includes(data.model ?? configOf(before).model));
+    return mayRequest(budgets, !funds.unpriced.includes(data.model ?? settingsOf(before).model));
   },
   track: debitsAfter,
   trackAfter: () => null,
@@ -62,7 +61,7 @@ export const every_bill_is_debited = sessionLaw<Debits>({
 });
 
 function isNearAnyLimit(state: SessionState, { now, funds }: Input): boolean {
-  const { maxRounds, timeoutMs } = configOf(state).rules;
+  const { maxRounds, timeoutMs } = settingsOf(state).rules;
   if (isNearLastRound(state.rounds, maxRounds)) return true;
   if (timeoutMs && isNearLimit(now - state.runStartedAt, timeoutMs)) return true;
   return (
@@ -78,7 +77,7 @@ export const wrap_up_is_told_once = sessionLaw({
   holds(told, event, before, input) {
     if (event.type === "input.advice" && event.data.kind === "wrap_up")
       return !told && isNearLimit(event.data.meter.used, event.data.meter.limit);
-    if (told || !startsRound(event) || configOf(before).progress === undefined) return true;
+    if (told || !startsRound(event) || settingsOf(before).progress === undefined) return true;
     return !isNearAnyLimit(before, input);
   },
   track: (told, event) =>

@@ -1,16 +1,13 @@
 // Tool calls: the model's, a client's, and the nested calls of code in the kernel.
-import { admit } from "../../model/permissions/admission.ts";
-import { callOf, configOf, traitsOf } from "../../model/session/lookup.ts";
-import { nestedTraits } from "../../model/session/routes/nested-calls.ts";
-import { admissionFacts } from "../../model/session/routes/refusals.ts";
 import { isNested } from "../../model/session/schema/events.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import { sessionLaw } from "../session-law.ts";
-import { callsMadeIn, endsTurn, restoredBy, unanswered, without } from "./reading.ts";
+import { KERNEL_READERS, policyVerdict } from "./policy.ts";
+import { callIdOf, callsMadeIn, endsTurn, restoredBy, toolOf, unanswered, without } from "./reading.ts";
 
 function isSafe(state: SessionState, tool: string): boolean {
-  return traitsOf(configOf(state), tool)?.replay === "safe";
+  return toolOf(state, tool)?.replay === "safe";
 }
 
 /** Remembers the calls that may still start. A tool counts as what it was declared to be when it ran. */
@@ -40,14 +37,18 @@ export const safe_call_survives_a_crash = sessionLaw({
 
 function verdictOn(state: SessionState, id: string, input: Input): string | undefined {
   if (input.type === "nested_call" && input.id === id)
-    return admit(...admissionFacts(configOf(state), nestedTraits(input.name), input));
+    return policyVerdict(
+      state,
+      { name: input.name, readOnly: KERNEL_READERS.includes(input.name) },
+      input.intent,
+    );
   const call = state.calls[id];
-  const traits = call && traitsOf(configOf(state), call.name);
-  return traits && admit(...admissionFacts(configOf(state), traits, call));
+  const tool = call && toolOf(state, call.name);
+  return tool && policyVerdict(state, tool, call.intent);
 }
 
 export const refused_call_never_starts = sessionLaw({
-  says: "only a call that the policy admits starts, and one that it refuses settles with the reason",
+  says: "only a call that every layer of the policy admits starts, and one that a layer refuses settles with the reason",
   reads: "records",
   holds(_, { type, rule, data }, before, input) {
     if (type === "tool.started") return verdictOn(before, data.tool_call.id, input) === "admitted";
@@ -85,7 +86,7 @@ export const call_settles_exactly_once = sessionLaw<Record<string, "made" | "run
         return calls;
     }
   },
-  holdsAfter: (calls, { input }) => input.type !== "end" || !(callOf(input.work) in calls),
+  holdsAfter: (calls, { input }) => input.type !== "end" || !(callIdOf(input.work) in calls),
 });
 
 /** Remembers the calls that a client has yet to be asked for, and which of them have started. */
@@ -100,7 +101,7 @@ export const client_is_asked_exactly_once = sessionLaw<Record<string, "made" | "
   },
   track(calls, event, before) {
     if (restoredBy(event) !== null) return {};
-    const isClients = (name: string): boolean => traitsOf(configOf(before), name)?.byClient === true;
+    const isClients = (name: string): boolean => toolOf(before, name)?.byClient === true;
     switch (event.type) {
       case "output.message.completed":
         return Object.fromEntries(callsMadeIn(event).map((id) => [id, "made"]));
@@ -141,7 +142,7 @@ export const nested_call_settles_exactly_once = sessionLaw<string[]>({
   },
   holdsAfter(open, { input, events }) {
     if (input.type === "nested_call") return events.some(isNested);
-    return !open.some((id) => input.type === "open" || (input.type === "end" && callOf(input.work) === id));
+    return !open.some((id) => input.type === "open" || (input.type === "end" && callIdOf(input.work) === id));
   },
 });
 

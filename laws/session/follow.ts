@@ -52,7 +52,7 @@ export function followRecord(law: RecordLaw, from: unknown, record: FoldedRecord
     for (; index < events.length; index++) {
       const event = events[index] as Event;
       const before = states[index] as SessionState;
-      const answer = holds === undefined || holds(memory, event, before, input);
+      const answer = holds === undefined || holds(memory, event, before, input, record);
       if (answer !== true) return Broken.byAnswer(index, answer);
       if (track !== undefined) memory = track(memory, event, before, input);
     }

@@ -1,11 +1,10 @@
 // Jobs, and stopping.
-import { configOf, traitsOf } from "../../model/session/lookup.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import { isOpen } from "../../model/turn/turn.ts";
 import { sessionLaw } from "../session-law.ts";
-import { deliveredBy, endsHandedOver, endsTurn, restoredBy, without } from "./reading.ts";
+import { deliveredBy, endsHandedOver, endsTurn, restoredBy, settingsOf, toolOf, without } from "./reading.ts";
 
 function holdsChild({ jobs }: SessionState, job: string): boolean {
   return jobs[job]?.child !== undefined;
@@ -52,11 +51,11 @@ export const safe_job_survives_a_crash = sessionLaw({
   holds(_, { type, data }, before, input) {
     if (type !== "job.ended" && type !== "job.restarted") return true;
     const open = before.jobs[data.job_id];
-    const isSafe = data.owner === "model" && traitsOf(configOf(before), data.tool_name)?.replay === "safe";
+    const isSafe = data.owner === "model" && toolOf(before, data.tool_name)?.replay === "safe";
     const isWanted = open !== undefined && !open.dismissed && open.job.stop.phase === "running";
     if (type === "job.restarted") return isSafe && isWanted && open.interrupted === true;
     // A policy that has changed since the job started may refuse it.
-    const hasPolicy = (configOf(before).rules.policy?.length ?? 0) > 0;
+    const hasPolicy = (settingsOf(before).rules.policy?.length ?? 0) > 0;
     return !(input.type === "open" && input.rerunsJobs && isSafe && isWanted && !open.child && !hasPolicy);
   },
 });
@@ -146,7 +145,7 @@ function gracesAfter(graces: Graces, event: Event, before: SessionState, { now }
   const { type, data } = event;
   if (type === "session.forked") return {};
   const asked = askedToStop(event);
-  if (asked !== undefined) return { ...graces, [asked]: now + configOf(before).rules.killGraceMs };
+  if (asked !== undefined) return { ...graces, [asked]: now + settingsOf(before).rules.killGraceMs };
   // The crash that interrupts a child has killed whatever it ran.
   if (type === "job.ended" || type === "child.interrupted") return without(graces, data.job_id);
   const over = endsTurn(event) ? TURN : forcedBy(event);

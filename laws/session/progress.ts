@@ -1,11 +1,10 @@
 // That a session never gets stuck. laws/session/worlds/fairness.ts has what `eventually` assumes.
 import { decide } from "../../model/session/decide.ts";
-import { configOf } from "../../model/session/lookup.ts";
 import { Event, isTurnEndType } from "../../model/session/schema/events.ts";
 import { isOpen } from "../../model/turn/turn.ts";
 import { law } from "../law.ts";
 import { eventually, sessionLaw } from "../session-law.ts";
-import { startsRound } from "./reading.ts";
+import { settingsOf, startsRound } from "./reading.ts";
 import { endsWithin, Habits } from "./worlds/habits.ts";
 import { awaitsReport, clockAt, nextAlarm } from "./worlds/state.ts";
 
@@ -101,7 +100,9 @@ export const every_run_ends = sessionLaw({
   start: { rounds: 0, reports: 0 },
   holdsAfter: ({ rounds, reports }, { events, after }) =>
     !isOpen(after.phase) ||
-    (events.some(startsRound) ? rounds < configOf(after).rules.maxRounds : reports + 1 < REPORTS_IN_A_ROUND),
+    (events.some(startsRound)
+      ? rounds < settingsOf(after).rules.maxRounds
+      : reports + 1 < REPORTS_IN_A_ROUND),
   trackAfter({ rounds, reports }, { events, after }) {
     if (!isOpen(after.phase)) return { rounds: 0, reports: 0 };
     return events.some(startsRound) ? { rounds: rounds + 1, reports: 0 } : { rounds, reports: reports + 1 };

@@ -1,7 +1,28 @@
-// What several session laws read from an event.
+// What several session laws read from an event or a state. They borrow no lookup of model/session/, which they test.
+
+import type { Config } from "../../model/session/schema/config.ts";
 import { type Event, isTurnEndType } from "../../model/session/schema/events.ts";
-import type { PendingMessage } from "../../model/session/schema/state.ts";
+import type { ToolTraits } from "../../model/session/schema/facts.ts";
+import type { PendingMessage, SessionState } from "../../model/session/schema/state.ts";
 import type { RecordParts } from "../session-law.ts";
+
+export function settingsOf({ config }: SessionState): Config {
+  if (config === null) throw new Error("the session has no settings yet");
+  return config;
+}
+
+export function toolOf(state: SessionState, name: string): ToolTraits | undefined {
+  return settingsOf(state).tools.find((tool) => tool.name === name);
+}
+
+/** A call and its work have ids that differ only in their prefix. */
+export function callIdOf(work: string): string {
+  return `call${work.slice(work.indexOf("_"))}`;
+}
+
+export function jobIdOf(call: string): string {
+  return `job${call.slice(call.indexOf("_"))}`;
+}
 
 export function without<Value>(table: Readonly<Record<string, Value>>, key: string): Record<string, Value> {
   if (!(key in table)) return table;

@@ -1,12 +1,10 @@
 // A parent's subagents.
 import { addUsage } from "../../model/common/usage.ts";
-import { configOf } from "../../model/session/lookup.ts";
 import type { Event, EventOf } from "../../model/session/schema/events.ts";
-import { subagentJobs, subagentLimitsOf } from "../../model/session/subagent-lookup.ts";
 import { mergePlan } from "../../model/subagents/merge.ts";
 import { same } from "../law.ts";
 import { sessionLaw } from "../session-law.ts";
-import { endsTurn, startsRun, without } from "./reading.ts";
+import { endsTurn, settingsOf, startsRun, without } from "./reading.ts";
 
 function assigns(event: Event): event is EventOf<"child.spawned" | "child.reassigned"> {
   return event.type === "child.spawned" || event.type === "child.reassigned";
@@ -62,13 +60,14 @@ export const child_starts_within_the_limits = sessionLaw({
   reads: "records",
   holds(_, event, before, input) {
     if (!assigns(event)) return true;
-    const config = configOf(before);
-    const { maxDepth, maxAtOnce } = subagentLimitsOf(config);
+    const config = settingsOf(before);
+    if (config.children === undefined) return false;
+    const { maxDepth, maxAtOnce } = config.children;
     return input.type === "assign" && input.running < maxAtOnce && (config.origin?.depth ?? 0) < maxDepth;
   },
   holdsAfter: (_, { before, input, events }) =>
     input.type !== "assign" ||
-    subagentJobs(before).some(({ child }) => child.id === input.child_id) ||
+    Object.values(before.jobs).some(({ child }) => child?.id === input.child_id) ||
     events.some((event) => assigns(event) || event.type === "child.refused"),
 });
 

@@ -1,13 +1,12 @@
 // The engine's own tasks: that each reports, when the tree is read, and what the tests allow.
-import { configOf, traitsOf } from "../../model/session/lookup.ts";
-import { callMayWrite } from "../../model/session/routes/refusals.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { OpenCall, SessionState } from "../../model/session/schema/state.ts";
 import type { InternalTask } from "../../model/session/schema/tasks.ts";
 import type { SuiteReport } from "../../model/session/schema/verify.ts";
 import { sessionLaw } from "../session-law.ts";
-import { endsTurn, neverInsideBatch, startsRun } from "./reading.ts";
+import { mayWrite } from "./policy.ts";
+import { endsTurn, neverInsideBatch, settingsOf, startsRun, toolOf } from "./reading.ts";
 
 type Kind = InternalTask["kind"];
 
@@ -57,8 +56,8 @@ export const compaction_stays_out_of_batches = sessionLaw({
 });
 
 function canWrite(state: SessionState, call: OpenCall | undefined): boolean {
-  const traits = call && traitsOf(configOf(state), call.name);
-  return traits !== undefined && call !== undefined && callMayWrite(traits, call);
+  const traits = call && toolOf(state, call.name);
+  return traits !== undefined && call !== undefined && mayWrite(traits, call.intent);
 }
 
 function startsWriting({ type, data }: Event, before: SessionState): boolean {
@@ -112,7 +111,7 @@ export const answered_only_with_accepted_tests = sessionLaw({
   reads: "records",
   start: false,
   holds: (accepted, { type }, before) =>
-    type !== "turn.completed" || accepted || configOf(before).verify === undefined,
+    type !== "turn.completed" || accepted || settingsOf(before).verify === undefined,
   track(accepted, event, before) {
     const { type, data } = event;
     if (type === "verify.completed") return isAcceptable(data);

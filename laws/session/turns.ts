@@ -1,5 +1,4 @@
 // What a turn sends: its requests, its mail and its rounds.
-import { configOf } from "../../model/session/lookup.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
@@ -10,6 +9,7 @@ import {
   endsHandedOver,
   neverInsideBatch,
   restoredBy,
+  settingsOf,
   startsRound,
   startsRun,
 } from "./reading.ts";
@@ -84,7 +84,7 @@ export const rounds_never_pass_the_limit = sessionLaw({
   says: "a run starts at most maxRounds rounds",
   reads: "records",
   start: 0,
-  holds: (rounds, event, before) => !startsRound(event) || rounds < configOf(before).rules.maxRounds,
+  holds: (rounds, event, before) => !startsRound(event) || rounds < settingsOf(before).rules.maxRounds,
   track: roundsAfter,
 });
 
@@ -93,6 +93,6 @@ export const run_gets_all_its_rounds = sessionLaw({
   reads: "records",
   start: 0,
   holds: (rounds, { type, data }, before) =>
-    type !== "turn.limited" || data.reason !== "max_rounds" || rounds >= configOf(before).rules.maxRounds,
+    type !== "turn.limited" || data.reason !== "max_rounds" || rounds >= settingsOf(before).rules.maxRounds,
   track: roundsAfter,
 });

@@ -86,7 +86,8 @@ function ownerOf(node: Ts.Node): string {
 function briefly(node: Ts.Node, replacement: string): string {
   const text = node.getText().replace(/\s+/g, " ");
   const prefix = ts.isBinaryExpression(node) ? `((${node.left.getText()}) ` : null;
-  const operator = prefix !== null && replacement.startsWith(prefix) && replacement.slice(prefix.length).split(" ")[0];
+  const operator =
+    prefix !== null && replacement.startsWith(prefix) && replacement.slice(prefix.length).split(" ")[0];
   const change = operator || (replacement === text.slice(1) ? "not negated" : replacement.slice(0, 30));
   return `${text.slice(0, 70).trim()} -> ${change}`;
 }

@@ -85,7 +85,9 @@ export async function bundleMutants(root: string): Promise<Bundle> {
   const lawFiles = sourceFilesIn(lawFolder).filter((name) => !name.startsWith(`worlds${path.sep}`));
   const contents = [
     `import { Runs } from "./proofs/mutants/session/runs.ts";`,
-    ...lawFiles.map((name, at) => `import * as file${at} from ${JSON.stringify(path.join(lawFolder, name))};`),
+    ...lawFiles.map(
+      (name, at) => `import * as file${at} from ${JSON.stringify(path.join(lawFolder, name))};`,
+    ),
     `export const runs = new Runs([${lawFiles.map((_, at) => `file${at}`)}], __switch);`,
   ].join("\n");
   const { outputFiles } = await build({

@@ -48,7 +48,9 @@ export function examplesIn(
     }
     const seen = known.get(`${move} ${effects}`) ?? new Set();
     known.set(`${move} ${effects}`, seen);
-    const changed = files.filter((_, file) => ways[file] !== 0 && seen.size < seen.add(ways[file] as number).size);
+    const changed = files.filter(
+      (_, file) => ways[file] !== 0 && seen.size < seen.add(ways[file] as number).size,
+    );
     if (changed.length > 0) examples.push({ turns: turnsTo(visit), move, files: changed });
     return changed.length > 0;
   }

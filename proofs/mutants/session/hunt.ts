@@ -75,7 +75,9 @@ class WorldHunt {
     for (const mutant of candidates) {
       if (!places.has(mutant.place) || (this.#differences.get(mutant) ?? 0) >= MOST_JUDGED) continue;
       expected ??= textOf(steps);
-      const rest = control.with(mutant.index, () => this.#violatingTurns(mutant, from, move, expected as string));
+      const rest = control.with(mutant.index, () =>
+        this.#violatingTurns(mutant, from, move, expected as string),
+      );
       const violation = rest && this.#confirmed(mutant, [...turns, ...rest]);
       if (violation) yield [mutant, violation];
     }
@@ -99,14 +101,21 @@ class WorldHunt {
       const from = this.#positionAfter(turns.slice(0, -1));
       const next = from && runs.turn(this.#world, from, last);
       if (next !== null && "law" in next)
-        throw new Error(`${next.law} fails even without a mutant, in the world "${this.#world.name}" after ${key}`);
+        throw new Error(
+          `${next.law} fails even without a mutant, in the world "${this.#world.name}" after ${key}`,
+        );
       position = next;
       this.#positions.set(key, position);
     }
     return position;
   }
 
-  #violatingTurns(mutant: SessionMutant, from: Position, move: Example["move"], expected: string): Turn[] | null {
+  #violatingTurns(
+    mutant: SessionMutant,
+    from: Position,
+    move: Example["move"],
+    expected: string,
+  ): Turn[] | null {
     const { runs, control } = this.#original;
     control.restart();
     if (move === "state") return runs.violationIn(this.#world, from.state) && [];
@@ -200,7 +209,8 @@ export function hunt(
       for (const [mutant, violation] of search.catches(example, candidates)) caught(mutant, violation);
       if (alive.size < count) left = left.filter((mutant) => alive.has(mutant));
     }
-    for (const mutant of left) if (search.differs(mutant)) findings.set(mutant, { violation: null, differs: true });
+    for (const mutant of left)
+      if (search.differs(mutant)) findings.set(mutant, { violation: null, differs: true });
 
     for (const mutant of [...alive].filter(({ place }) => constants.has(place))) {
       const copy = copies.get(mutant) ?? bundle.load(mutant.index);

@@ -75,7 +75,8 @@ export class Runs {
   violationIn(world: World<Move>, { session, now }: WorldState): Violation | null {
     if (session.config === null) return null;
     for (const { name, law } of this.#laws) {
-      const broken = law.holdsInState && law.worlds?.includes(world.name) !== false && brokenInState(law, session, now);
+      const broken =
+        law.holdsInState && law.worlds?.includes(world.name) !== false && brokenInState(law, session, now);
       if (broken) return { law: name, throws: broken.reason.startsWith("it throws") };
     }
     return null;

@@ -1,0 +1,57 @@
+// How a law about the routes is written: a question for each type of event or input that it speaks of. It has no
+// memory, since other laws of this folder hold each part of the state to the events. Only the checker applies it.
+import type { Config } from "../../../model/session/schema/config.ts";
+import type { Event, EventOf } from "../../../model/session/schema/events.ts";
+import type { Input, InputOf } from "../../../model/session/schema/inputs.ts";
+import type { SessionState } from "../../../model/session/schema/state.ts";
+import { type SessionLaw, type SessionRecord, sessionLaw } from "../../session-law.ts";
+import { settingsOf } from "../reading.ts";
+
+/** Where an event happens. `before` is the state just before it. */
+export interface Context {
+  before: SessionState;
+  config: Config;
+  input: Input;
+  now: number;
+  record: SessionRecord;
+}
+
+export type RecordOf<Type extends Input["type"]> = SessionRecord & { input: InputOf<Type> };
+
+interface RouteLawParts {
+  says: string;
+  restates?: true;
+  worlds?: readonly string[];
+  on?: { [Type in Event["type"]]?: (event: EventOf<Type>, context: Context) => boolean };
+  /** For each event after the session's creation that `on` does not name. */
+  otherwise?(event: Event, context: Context): boolean;
+  /** What the record of an input must hold. */
+  after?: { [Type in Input["type"]]?: (record: RecordOf<Type>) => boolean };
+  afterAny?(record: SessionRecord): boolean;
+  inState?(state: SessionState, now: number): boolean;
+}
+
+export function routeLaw({
+  on = {},
+  otherwise,
+  after = {},
+  afterAny,
+  inState,
+  ...words
+}: RouteLawParts): SessionLaw {
+  const ofEvents = new Map(Object.entries(on) as [string, NonNullable<typeof otherwise>][]);
+  const ofInputs = new Map(Object.entries(after) as [string, NonNullable<typeof afterAny>][]);
+  return sessionLaw({
+    ...words,
+    reads: "records",
+    modelOnly: true,
+    holds(_, event, before, input, record) {
+      const question = ofEvents.get(event.type) ?? otherwise;
+      if (question === undefined || event.type === "session.created") return true;
+      return question(event, { before, config: settingsOf(before), input, now: input.now, record });
+    },
+    holdsAfter: (_, record) =>
+      (ofInputs.get(record.input.type)?.(record) ?? true) && (afterAny?.(record) ?? true),
+    ...(inState && { holdsInState: inState }),
+  });
+}
