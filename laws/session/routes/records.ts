@@ -1,5 +1,7 @@
 // What every record promises, and how a session is set up.
 import { NO_USAGE } from "../../../model/common/usage.ts";
+import { alarmsOf } from "../../../model/session/clock.ts";
+import { NEW_SESSION } from "../../../model/session/evolve.ts";
 import { UNMEASURED } from "../../../model/session/schema/compaction.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
@@ -125,6 +127,12 @@ export const new_session_has_done_nothing = routeLaw({
       );
     },
   },
+});
+
+export const session_is_nothing_before_its_creation = routeLaw({
+  says: "before its creation a session has no events and no alarms",
+  worlds: ["replies"],
+  inState: () => NEW_SESSION.sequence === 0 && alarmsOf(NEW_SESSION).length === 0,
 });
 
 export const new_settings_outdate_only_what_they_change = routeLaw({

@@ -204,7 +204,7 @@ const START: Partial<Past> = { to: 0, committedThrough: 0, knownJobs: [], endedJ
 
 export const any_event_can_be_a_target = routeLaw({
   says: "the target of a rewind is the conversation just after that event, with every job that it knows and each end that it would miss",
-  worlds: ["calls", "replies", "no_waiting", "rewind_into_waits", "two_waits"],
+  worlds: ["calls", "replies", "no_waiting", "rewind_into_waits", "rewind_to_reports", "rewind_past_a_fork"],
   after: { create: () => shows(SESSION_START.past, START) },
   afterAny: (record) => record.events.every((_, index) => isTargetTrue(record, index + 1)),
 });

@@ -19,9 +19,10 @@ const SENT = {
   usage: { ...NO_USAGE, input_tokens: 2, output_tokens: 1 },
   request: { sha256: TEXT.$text, bytes: 1, renderer: 1 },
 };
+const OTHER_TEXT = { ...TEXT, $text: "1".repeat(64) };
 const WORDS: Reply["parts"] = [{ type: "text", text: TEXT }];
 
-/** The most calls in one reply. */
+/** The most calls in one reply, but for a scripted batch of reads. */
 export const CALLS_IN_A_REPLY = 4;
 
 export function isBelowJobBound({ session }: WorldState, { bounds }: World): boolean {
@@ -114,15 +115,17 @@ const counted = (promptBytes: number, input_tokens: number) => ({
 export const PROVIDER_MOVES = {
   answer: reply("The model answers", WORDS),
   billed_answer: reply("The model answers, at a price", WORDS, { bill: BILL }),
+  cheap_answer: reply("The model answers, at the lowest price", WORDS, { bill: { tokens: 1, usd: 1 } }),
+  uncounted_answer: reply("The model answers, and no tokens are counted", WORDS, { usage: NO_USAGE }),
   answer_after_thinking: reply(
     "The model thinks, and answers",
-    [{ type: "thinking", text: TEXT, opaque: null }, ...WORDS],
+    [{ type: "thinking", text: TEXT, opaque: TEXT }, ...WORDS],
     {
-      contextTokens: 1,
+      contextTokens: 5,
     },
   ),
   answer_in_schema: reply("The model answers as the output schema asks", WORDS, {
-    conformity: { conforms: true, json: TEXT },
+    conformity: { conforms: true, json: OTHER_TEXT },
   }),
   answer_off_schema: reply("The model's answer breaks the output schema", WORDS, {
     conformity: { conforms: false, problems: TEXT },
@@ -142,6 +145,10 @@ export const PROVIDER_MOVES = {
   cut_reply: reply("The model's reply reaches the output limit", WORDS, { finish: "length" }),
   refusal: reply("The model refuses", [], { finish: "refusal" }),
   refusal_in_words: reply("The model refuses, and says why", WORDS, { finish: "refusal" }),
+  explained_refusal: reply("The provider explains a refusal", WORDS, {
+    finish: "refusal",
+    explanation: OTHER_TEXT,
+  }),
   refusal_with_call: calling("The model refuses, with a call in its reply", [BASH], { finish: "refusal" }),
   cut_call: calling("The model's call is cut short", [["bash", { kind: "malformed" }]], {
     finish: "length",
@@ -152,6 +159,19 @@ export const PROVIDER_MOVES = {
   call_bounded: calling("The model calls bash, with limits of its own", [
     ["bash", { kind: "run", narrowTo: 1, bounded: true }],
   ]),
+  call_narrow: calling("The model calls bash, and asks for little output", [
+    ["bash", { ...RUN, narrowTo: 2 }],
+  ]),
+  call_with_words: {
+    says: "The model says something, and calls read_file",
+    choices(state) {
+      const call = { id: freshId(state, "call"), name: "read_file", arguments: TEXT, intent: RUN };
+      return requestIsOut(state.session)
+        ? [replyOf(state, [...WORDS, { type: "tool_call", ...call }], {})]
+        : [];
+    },
+  },
+  call_many_reads: calling("The model calls read_file nine times", Array<Call>(9).fill(READ)),
   call_read: calling("The model calls read_file", [READ]),
   call_write: calling("The model calls write_file", [["write_file", RUN]]),
   call_mixed_batch: calling("The model calls read_file twice, then bash", [READ, READ, BASH]),
@@ -168,7 +188,9 @@ export const PROVIDER_MOVES = {
     READ,
   ]),
   call_dyn: callingAny("The model calls dyn", () =>
-    [null, "mail/read", "mail/send", "shop/buy"].map((target) => [["dyn", { ...RUN, target }]]),
+    [null, "mail/read", "mail/send", "mail/sent", "mailbox/read"].map((target) => [
+      ["dyn", { ...RUN, target }],
+    ]),
   ),
   call_slow: calling("The model calls a slow tool that is safe to repeat", [["slow", RUN]]),
   call_python: calling("The model calls python", [["python", RUN]]),
@@ -195,6 +217,9 @@ export const PROVIDER_MOVES = {
     bill: BILL,
     status: 500,
   })),
+  silent_failure: failing("The provider stays silent for a second", "first_token", () => ({
+    failure: { kind: "first_token", retryAfterMs: null, silentMs: TICK_MS },
+  })),
   lasting_failure: failing("The provider refuses the key", "auth"),
   quota_failure: failing("The provider's quota is used up", "quota"),
   long_rate_limit: failing("The provider asks for a wait past the retry deadline", "rate_limit", () => ({
@@ -203,6 +228,7 @@ export const PROVIDER_MOVES = {
   overflow: failing("The provider refuses the request as too long", "overflow", (session) => ({
     contextTokens: refusedTokens(session),
   })),
+  overflow_of_unknown_size: failing("The provider refuses a request whose size is unknown", "overflow"),
   thinking_refused: failing("The provider refuses the earlier thinking", "rejected", () => ({
     blame: { part: "thinking", wasSent: true },
   })),

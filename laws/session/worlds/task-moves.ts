@@ -48,9 +48,9 @@ function written(says: string, readTo: number): MoveKind {
   );
 }
 
-function unwritten(says: string, kind: FailureKind): MoveKind {
+function unwritten(says: string, kind: FailureKind, retryAfterMs: number | null = null): MoveKind {
   return task(says, "summary", (session) => ({
-    ...summaryOf({ kind: "failed", failure: { kind, retryAfterMs: null, silentMs: 0 }, error: TEXT }),
+    ...summaryOf({ kind: "failed", failure: { kind, retryAfterMs, silentMs: 0 }, error: TEXT }),
     contextTokens: refusedTokens(session, configOf(session).compaction?.summarizer ?? undefined),
   }));
 }
@@ -78,11 +78,19 @@ function tree(says: string, { changed = false, partial = false }): MoveKind {
 function suite(says: string, exit_code: number | null, before: TestState, after: TestState): MoveKind {
   const run = { command: TEXT, exit_code, timed_out: exit_code === null, tests: 1, output_end: TEXT };
   const groups = [{ before, after, count: 1, names: TEXT }];
-  return task(says, "verify", () => ({ type: "suite", run, groups, roster: TEXT }));
+  return task(says, "verify", ({ verifying }) => ({
+    type: "suite",
+    run,
+    groups,
+    ...(!verifying && { roster: TEXT }),
+  }));
 }
 
 export const TASK_MOVES = {
   context_fits: outline("The context is measured, and fits", {}),
+  context_just_fits: outline("The context is measured, and reaches the trigger exactly", {
+    fixed: 0.8 * WINDOW - 100,
+  }),
   context_bulky: outline("The context is measured, and has a bulky old output", {
     older: [round(WINDOW, 50)],
   }),
@@ -97,6 +105,7 @@ export const TASK_MOVES = {
   summary_part: written("Half of the summary is written", 1),
   summary_blank: task("The summary comes back empty", "summary", () => summaryOf({ kind: "blank" })),
   summary_fails: unwritten("The summariser has a server error", "server"),
+  summary_is_put_off: unwritten("The summariser asks for a wait", "rate_limit", 5000),
   summary_overflows: unwritten("The summariser refuses its chunk as too long", "overflow"),
   tree_same: tree("The tree is read, and is unchanged", {}),
   tree_changed: tree("The tree is read, and has changed", { changed: true }),
@@ -112,9 +121,9 @@ export const TASK_MOVES = {
     says: "The background processes have ended",
     choices({ session: { errand } }) {
       const phase = errand?.timer?.phase;
-      const testsFollow = errand?.kind === "verify";
+      const choices = errand?.kind === "verify" ? [true, false] : [false];
       return phase === "stopping_processes" || phase === "off"
-        ? [{ type: "processes_stopped", testsFollow }]
+        ? choices.map((testsFollow) => ({ type: "processes_stopped", testsFollow }))
         : [];
     },
   },
@@ -124,4 +133,9 @@ export const TASK_MOVES = {
   test_vanishes: suite("A test has vanished", 0, "green", "absent"),
   tests_hang: suite("The tests reach their time limit", null, "green", "absent"),
   tests_are_killed: suite("The tests die of a signal", 137, "green", "absent"),
+  tests_exit_oddly: {
+    says: "The tests exit with a code at the edge of those that signals give",
+    choices: (state, world) =>
+      [128, 129, 192, 193].flatMap((code) => suite("", code, "green", "red").choices(state, world)),
+  },
 } satisfies Record<string, MoveKind>;

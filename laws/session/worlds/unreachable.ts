@@ -1,5 +1,4 @@
 // The branches of model/session/ that no session reaches through `decide`, each with the reason.
-const ENGINE_ONLY = "Only the engine asks this.";
 const TOOL_IS_KNOWN =
   "The call has started, so its tool is known. Settings change only after a crash has ended it.";
 
@@ -7,8 +6,6 @@ export const UNREACHABLE: Record<string, string> = {
   "clock.ts: work !== undefined is false":
     "The loop brings a report for each piece of work that a due alarm reads.",
   "lookup.ts: the right side of traitsOf(config, call.name)?.detaches ?? false": TOOL_IS_KNOWN,
-  "lookup.ts: isStopping()": ENGINE_ONLY,
-  "subagent-lookup.ts: finalStateOf()": ENGINE_ONLY,
   "routes/budgets.ts: the right side of budget[name] ?? budget.limit":
     "A meter names the soft limit only of a budget that has one.",
   'routes/cells.ts: turnOf(decision, call.startedAt) !== "busy" is true':

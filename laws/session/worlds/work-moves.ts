@@ -83,9 +83,16 @@ const FULL_REPORT: Report = {
   images: [{ media_type: "image/png", bytes: 1, width: 1, height: 1, base64: TEXT }],
   frames: {
     count: 1,
-    refused: [{ seen: true, bytes: 1, type: "served" }],
+    refused: [true, false].map((seen) => ({ seen, bytes: 1, type: "served" })),
     fault: { bytes: 1, isUtf8: false, event: "unknown" },
   },
+};
+
+/** Too long for any window, and saved nowhere. */
+const FLOOD: Report = {
+  output: { bytes: 200_000_000, lines: 1, cut: null },
+  text: TEXT,
+  frames: { count: 0, refused: [], fault: null },
 };
 
 function alarm(says: string, lateMs: number, report = REPORT): MoveKind {
@@ -169,6 +176,9 @@ export const WORK_MOVES = {
   work_reports_much: ending("The work returns, with a long output, warnings and an image", [RETURNED], {
     report: FULL_REPORT,
   }),
+  work_floods: ending("The work returns, with more output than any window holds", [RETURNED], {
+    report: FLOOD,
+  }),
   work_is_turned_back: ending(
     "The work is turned back at a path, a mount or an address",
     BARRIERS.map((barrier) => ({ ...THREW, barrier })),
@@ -181,6 +191,15 @@ export const WORK_MOVES = {
       const now = nextAlarm(session);
       if (!isAlone || session.phase !== "running_tools" || now !== only.startedAt + TICK_MS) return [];
       return endingWork(session).map((work) => ({ type: "end", now, work, end: RETURNED, report: REPORT }));
+    },
+  },
+  command_ends_at_deadline: {
+    says: "The user's command returns just as its blocking budget passes",
+    choices({ session }) {
+      const [only, ...others] = Object.entries(session.jobs);
+      const now = nextAlarm(session);
+      if (!only?.[1].blocking || others.length > 0 || session.phase !== "idle") return [];
+      return [{ type: "end", now, work: only[0], end: RETURNED, report: REPORT }];
     },
   },
   work_remembers: {
@@ -227,6 +246,12 @@ export const WORK_MOVES = {
 
   nest: nesting("Code in the kernel runs a command", "bash", RUN),
   nest_read: nesting("Code in the kernel reads a file", "read_file", RUN),
+  nest_grep: nesting("Code in the kernel searches files", "grep_files", RUN),
+  nest_glob: nesting("Code in the kernel lists files", "glob_files", RUN),
+  nest_spawn: nesting("Code in the kernel asks for a subagent", "spawn_agent", {
+    ...RUN,
+    children: "directs",
+  }),
   nest_collect: nesting("Code in the kernel waits for subagents", "agents", { ...RUN, children: "awaits" }),
   nest_garbled: nesting("Code in the kernel makes a request with bad arguments", "bash", {
     kind: "malformed",
@@ -285,6 +310,7 @@ export const WORK_MOVES = {
   alarm: alarm("The next alarm falls due", 0),
   late_alarm: alarm("The clock is read late, with several alarms due", 10 * TICK_MS),
   alarm_after_spending: alarm("The next alarm falls due, and the work has spent tokens", 0, SPENDING),
+  alarm_after_flood: alarm("The next alarm falls due, and the work has written a great deal", 0, FLOOD),
   alarm_after_progress: alarm("The next alarm falls due, and the subagent has made progress", 0, {
     ...REPORT,
     quietMs: TICK_MS,

@@ -19,6 +19,7 @@ import {
   verifying,
   WINDOW,
 } from "./configs.ts";
+import { EDGE_CASES } from "./edge-cases.ts";
 import { type Bounds, fixedId, TEXT, type World } from "./state.ts";
 import type { Move } from "./steps.ts";
 
@@ -122,6 +123,7 @@ const SMALL: World<Move>[] = [
     otherConfigs: [
       configWith({ maxRounds: 1, policy: [OPEN_LAYER, { ...OPEN_LAYER, readOnly: true }] }),
       configWith({ maxRounds: 1, policy: [{ ...OPEN_LAYER, allowTools: ["dyn", "read_file"] }, OPEN_LAYER] }),
+      configWith({ maxRounds: 1, policy: [{ ...OPEN_LAYER, allowTools: ["dyn", "mail/read"] }] }),
     ],
     bounds: ONE,
     opening: ["message", "answer"],
@@ -192,7 +194,7 @@ const SMALL: World<Move>[] = [
   },
   {
     name: "subagent_itself",
-    config: configWith({}, GUARDS, FALLBACK, {
+    config: configWith({}, GUARDS, FALLBACK, SUBAGENTS, {
       origin: { parent: fixedId("session", 1), root: fixedId("session", 1), depth: 1 },
       spending: SPEND_LIMIT,
     }),
@@ -513,4 +515,7 @@ const LARGE: World<Move>[] = [
 ];
 
 /** Small ones first, so that a false law or a faulty rule shows early. */
-export const WORLDS: World<Move>[] = [...SMALL.map((world) => ({ ...world, isSmall: true })), ...LARGE];
+export const WORLDS: World<Move>[] = [
+  ...[...SMALL, ...EDGE_CASES].map((world) => ({ ...world, isSmall: true })),
+  ...LARGE,
+];

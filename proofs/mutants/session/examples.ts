@@ -69,8 +69,10 @@ export function examplesIn(
     keep(visit, "state", visit.state.session.phase);
     for (const move of runs.movesIn(world, visit.state)) {
       const steps = runs.steps(world, visit.state, move) ?? [];
-      const effects = steps.map(({ record }) => record?.events.map(({ type }) => type)).join(";");
-      const isNew = steps.length > 0 && keep(visit, move, effects);
+      const effects = steps
+        .map(({ record }) => record?.events.map(({ type, next }) => [type, Object.keys(next)]))
+        .join(";");
+      const isNew = steps.length > 0 && keep(visit, move, `${visit.state.session.phase} ${effects}`);
       for (const [way, { state }] of steps.entries()) {
         if (state !== visit.state && keys.size < keys.add(keyOf(state)).size)
           (isNew ? urgent : others).push({ state, earlier: { visit, turn: [move, way] } });

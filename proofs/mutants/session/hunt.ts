@@ -125,6 +125,7 @@ class WorldHunt {
 
     const count = (this.#differences.get(mutant) ?? 0) + 1;
     this.#differences.set(mutant, count);
+    if (runs.violationIn(this.#world, from.state)) return [];
     for (const [way, step] of steps.entries()) {
       const next = runs.take(this.#world, from, step);
       const rest = "law" in next ? [] : count <= MOST_WALKS && this.#walk(next, count + way);
