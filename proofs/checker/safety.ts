@@ -1,8 +1,8 @@
 // Checks sessionLaws: breadth first over pairs of a state and a law's memory, until no new pair is left. All laws go
 // level by level together, so that a state's records are decided once for them all.
-import { Broken, brokenInState, followRecord } from "../../laws/session/follow.ts";
+import { Broken, brokenInState, type FoldedRecord, followRecord } from "../../laws/session/follow.ts";
 import type { Step } from "../../laws/session/worlds/steps.ts";
-import type { EventLaw, SessionLaw } from "../../laws/session-law.ts";
+import type { EventLaw, RecordLaw, SessionLaw } from "../../laws/session-law.ts";
 import { followEvents, withoutOpenParts } from "./asking.ts";
 import type { Edge, Graph } from "./graph.ts";
 import { checkIgnoresSpelling } from "./id-spelling.ts";
@@ -131,11 +131,7 @@ class LawSearch {
   }
 }
 
-export function searchSafety(
-  graph: Graph,
-  searches: readonly Search<SessionLaw>[],
-  stopsAtFirst: boolean,
-): Found[] {
+function searchEach(graph: Graph, searches: readonly Search<SessionLaw>[], stopsAtFirst: boolean): Found[] {
   const laws = searches.map((search) => new LawSearch(graph, search));
   for (let depth = 0; laws.some(({ found }) => found === null); depth++) {
     if (stopsAtFirst && laws.some(({ found }) => found?.kind === "broken")) break;
@@ -147,4 +143,50 @@ export function searchSafety(
     }
   }
   return laws.map(({ found }) => found ?? { kind: "unfinished" });
+}
+
+function hasNoMemory(search: Search<SessionLaw>): search is Search<RecordLaw> {
+  const { law } = search;
+  return law.reads === "records" && law.track === undefined && law.trackAfter === undefined;
+}
+
+function allOf(searches: readonly Search<RecordLaw>[]): Search<RecordLaw> {
+  const ofStates = searches.filter(({ law }) => law.holdsInState !== undefined);
+  const law: RecordLaw = {
+    kind: "lawful.session-law",
+    says: "each of these laws holds",
+    reads: "records",
+    holdsAfter: (_, record) =>
+      searches.every((search) => {
+        search.onEnter();
+        return !(followRecord(search.law, search.law.start, record as FoldedRecord) instanceof Broken);
+      }),
+    holdsInState: (state, now) =>
+      ofStates.every((search) => {
+        search.onEnter();
+        return brokenInState(search.law, state, now) === null;
+      }),
+  };
+  return { law, shortest: () => Math.max(...searches.map((search) => search.shortest())), onEnter() {} };
+}
+
+/** Laws without a memory all visit the same states, so they are searched as one, and apart only if that fails. */
+export function searchSafety(
+  graph: Graph,
+  searches: readonly Search<SessionLaw>[],
+  stopsAtFirst: boolean,
+): Found[] {
+  const joined = searches.filter(hasNoMemory);
+  if (joined.length < 2) return searchEach(graph, searches, stopsAtFirst);
+  const others = searches.filter((search) => !hasNoMemory(search));
+  const [ofAll, ...ofOthers] = searchEach(graph, [allOf(joined), ...others], stopsAtFirst) as [
+    Found,
+    ...Found[],
+  ];
+  const isSettled = ofAll.kind === "holds" || ofAll.kind === "unfinished";
+  const ofJoined = isSettled ? joined.map(() => ofAll) : searchEach(graph, joined, stopsAtFirst);
+  return searches.map(
+    (search) =>
+      (hasNoMemory(search) ? ofJoined[joined.indexOf(search)] : ofOthers[others.indexOf(search)]) as Found,
+  );
 }

@@ -4,7 +4,7 @@ import type { Config } from "../../../model/session/schema/config.ts";
 import type { Event, EventOf } from "../../../model/session/schema/events.ts";
 import type { Input, InputOf } from "../../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
-import { type SessionLaw, type SessionRecord, sessionLaw } from "../../session-law.ts";
+import { type RecordParts, type SessionLaw, type SessionRecord, sessionLaw } from "../../session-law.ts";
 import { settingsOf } from "../reading.ts";
 
 /** Where an event happens. `before` is the state just before it. */
@@ -37,21 +37,27 @@ export function routeLaw({
   after = {},
   afterAny,
   inState,
-  ...words
+  says,
+  restates,
+  worlds,
 }: RouteLawParts): SessionLaw {
   const ofEvents = new Map(Object.entries(on) as [string, NonNullable<typeof otherwise>][]);
   const ofInputs = new Map(Object.entries(after) as [string, NonNullable<typeof afterAny>][]);
+  const holds: RecordParts<undefined>["holds"] = (_, event, before, input, record) => {
+    const question = ofEvents.get(event.type) ?? otherwise;
+    if (question === undefined || event.type === "session.created") return true;
+    return question(event, { before, config: settingsOf(before), input, now: input.now, record });
+  };
+  const holdsAfter: RecordParts<undefined>["holdsAfter"] = (_, record) =>
+    (ofInputs.get(record.input.type)?.(record) ?? true) && (afterAny?.(record) ?? true);
   return sessionLaw({
-    ...words,
     reads: "records",
     modelOnly: true,
-    holds(_, event, before, input, record) {
-      const question = ofEvents.get(event.type) ?? otherwise;
-      if (question === undefined || event.type === "session.created") return true;
-      return question(event, { before, config: settingsOf(before), input, now: input.now, record });
-    },
-    holdsAfter: (_, record) =>
-      (ofInputs.get(record.input.type)?.(record) ?? true) && (afterAny?.(record) ?? true),
-    ...(inState && { holdsInState: inState }),
+    holds: ofEvents.size > 0 || otherwise ? holds : undefined,
+    holdsAfter: ofInputs.size > 0 || afterAny ? holdsAfter : undefined,
+    holdsInState: inState,
+    says,
+    restates,
+    worlds,
   });
 }

@@ -72,7 +72,20 @@ const CASES: (Omit<World<Move>, "bounds"> & Partial<World<Move>>)[] = [
     name: "slow_command",
     config: configWith(),
     opening: ["command"],
-    moves: ["alarm", "command_ends_at_deadline"],
+    moves: ["alarm", "job_ends_at_deadline"],
+  },
+  {
+    name: "wait_ends_with_its_job",
+    config: configWith(),
+    opening: ["message", "call_bash", "alarm", "call_jobs_wait"],
+    moves: [...REPORTS, "job_ends_at_deadline"],
+  },
+  {
+    name: "subagents_turned_off",
+    config: configWith({}, SUBAGENTS),
+    otherConfigs: [configWith()],
+    opening: ["message", "spawn", "crash", "reconfigure"],
+    moves: [...REPORTS, "resume", "child_answers"],
   },
   {
     name: "read_only_kernel",
@@ -81,7 +94,13 @@ const CASES: (Omit<World<Move>, "bounds"> & Partial<World<Move>>)[] = [
       changing("read_file", { byClient: true }),
     ),
     opening: ["nest_read", "nest_grep"],
-    moves: ["work_returns", "alarm", "nest", "nest_glob", "nest_spawn"],
+    moves: ["work_returns", "alarm", "nest", "nest_glob"],
+  },
+  {
+    name: "kernel_spawns",
+    config: configWith(),
+    opening: ["nest_spawn"],
+    moves: REPORTS,
   },
   {
     name: "requests_under_rules_3",
@@ -139,9 +158,9 @@ const CASES: (Omit<World<Move>, "bounds"> & Partial<World<Move>>)[] = [
   {
     name: "rewind_past_a_fork",
     config: configWith(),
-    opening: ["message", "call_bash", "alarm", "answer", "alarm", "fork"],
+    opening: ["message", "call_bash", "alarm", "answer"],
     target: "answer",
-    moves: [...REPORTS, "resume", "rewind"],
+    moves: [...REPORTS, "resume", "fork", "rewind"],
   },
   {
     name: "rewind_past_a_stalled_subagent",
@@ -171,6 +190,18 @@ const CASES: (Omit<World<Move>, "bounds"> & Partial<World<Move>>)[] = [
     opening: ["note", "command", "rewind", "message"],
     target: "note",
     moves: [...REPORTS, ...TESTING, "call_write", "call_collect", "command"],
+  },
+  {
+    name: "command_ends_during_first_tests",
+    config: configWith({}, verifying(false)),
+    opening: ["command", "message"],
+    moves: [...REPORTS, ...TESTING],
+  },
+  {
+    name: "first_snapshot_of_each_turn",
+    config: configWith({ maxRounds: 1 }, { readsTree: true }),
+    opening: ["message", "call_write", "tree_same", "work_returns", "tree_same", "message"],
+    moves: REPORTS,
   },
   {
     name: "odd_exits",

@@ -193,12 +193,14 @@ export const WORK_MOVES = {
       return endingWork(session).map((work) => ({ type: "end", now, work, end: RETURNED, report: REPORT }));
     },
   },
-  command_ends_at_deadline: {
-    says: "The user's command returns just as its blocking budget passes",
+  job_ends_at_deadline: {
+    says: "A job returns just as the blocking budget of whoever waits for it passes",
     choices({ session }) {
       const [only, ...others] = Object.entries(session.jobs);
       const now = nextAlarm(session);
-      if (!only?.[1].blocking || others.length > 0 || session.phase !== "idle") return [];
+      const isAwaited =
+        only?.[1].blocking || startedCalls(session).some(({ intent }) => intent.kind === "jobs");
+      if (only === undefined || others.length > 0 || !isAwaited) return [];
       return [{ type: "end", now, work: only[0], end: RETURNED, report: REPORT }];
     },
   },

@@ -63,11 +63,10 @@ function can(decision: Decision, event: "START" | "RESUME"): boolean {
   return turnStep(decision.state.phase, event) !== null;
 }
 
-/** False if the queue is full. */
-export function postMessage(decision: Decision, { id, text }: UserMessage): boolean {
+export function postMessage(decision: Decision, { id, text }: UserMessage): void {
   if (!hasRoomForMail(Object.keys(decision.state.mail).length)) {
     decision.emit({ type: "input.refused", rule: "mail", data: { id, cause: "too_much_mail" }, next: {} });
-    return false;
+    return;
   }
   decision.emit({
     type: "input.message",
@@ -75,7 +74,6 @@ export function postMessage(decision: Decision, { id, text }: UserMessage): bool
     data: { message: { id, role: "user", content: [{ type: "text", text }] } },
     next: { mail: { [decision.nextSequence]: { kind: "message", id } } },
   });
-  return true;
 }
 
 export function takeMessage(decision: Decision, input: InputOf<"message">): void {

@@ -21,7 +21,7 @@ export interface Bundle {
   mutants: SessionMutant[];
   /** By the number of the place. */
   fileOfPlace: string[];
-  /** The source of model/session/, with the switches in it. */
+  /** The text of model/session/ and of the worlds, which tells whether examples are still good. */
   source: string;
   /** A new copy of the model, the worlds and the laws, loaded with this mutant on. */
   load(mutant: number): { runs: Runs; control: Switch };
@@ -111,5 +111,7 @@ export async function bundleMutants(root: string): Promise<Bundle> {
     script(module, require, control);
     return { runs: module.exports.runs, control };
   }
-  return { mutants, fileOfPlace, source: [...texts.values()].join(""), load };
+  const worldFolder = path.join(lawFolder, "worlds");
+  const worlds = sourceFilesIn(worldFolder).map((name) => readFileSync(path.join(worldFolder, name), "utf8"));
+  return { mutants, fileOfPlace, source: [...texts.values(), ...worlds].join(""), load };
 }

@@ -16,21 +16,16 @@ const MOST_JUDGED = 60;
 const MOST_WALKS = 6;
 const WALK_LENGTH = 10;
 
-export interface Finding {
-  /** Null if the mutant survives. */
-  violation: Violation | null;
-  /** Whether it was ever seen to decide otherwise than the original. */
-  differs: boolean;
-}
-
 export interface HuntOptions {
   /** A folder in which to keep each world's examples. */
   cache?: string;
-  onWorld?(world: string, examples: number, survivors: number): void;
+  /** How much of each world is searched for examples. */
+  mostStates?: number;
+  onWorld?(world: string, survivors: number): void;
 }
 
 /** Numbers from 0 up to 1, the same for the same seed. */
-export function seededRandom(seed: number): () => number {
+function seededRandom(seed: number): () => number {
   let state = (seed % 2_147_483_646) + 1;
   return () => {
     state = (state * 48_271) % 2_147_483_647;
@@ -55,10 +50,6 @@ class WorldHunt {
   constructor(original: ReturnType<Bundle["load"]>, world: World<Move>) {
     this.#original = original;
     this.#world = world;
-  }
-
-  differs(mutant: SessionMutant): boolean {
-    return this.#differences.has(mutant);
   }
 
   /** Each of the candidates that runs in this example and is caught there, with the law that it breaks. */
@@ -131,7 +122,8 @@ class WorldHunt {
       const rest = "law" in next ? [] : count <= MOST_WALKS && this.#walk(next, count + way);
       if (rest) return [[move, way], ...rest];
     }
-    return null;
+    // A law may have seen the fault on the way here, which only the mutant's own run can show.
+    return count === 1 ? [[move, 0]] : null;
   }
 
   /** A fault may show only some steps later. */
@@ -153,7 +145,6 @@ class WorldHunt {
   }
 }
 
-/** Examples are only places to look, so stale ones can miss a mutant but never catch one falsely. */
 function cached(folder: string | undefined, key: string, make: () => Example[]): Example[] {
   if (folder === undefined) return make();
   const file = path.join(folder, `${createHash("sha256").update(key).digest("hex")}.json`);
@@ -180,26 +171,27 @@ function violationOfConstant(
   return null;
 }
 
+/** The mutants that break a law, each with the first that it was seen to break. */
 export function hunt(
   bundle: Bundle,
   mutants: readonly SessionMutant[],
-  { cache, onWorld }: HuntOptions = {},
-): Map<SessionMutant, Finding> {
+  { cache, mostStates = MOST_STATES, onWorld }: HuntOptions = {},
+): Map<SessionMutant, Violation> {
   const original = bundle.load(NO_MUTANT);
   const constants = new Set(original.control.outcomes.map((outcome) => outcome >> 1));
-  const findings = new Map(mutants.map((mutant) => [mutant, { violation: null, differs: false } as Finding]));
+  const violations = new Map<SessionMutant, Violation>();
   const alive = new Set(mutants);
   const copies = new Map<SessionMutant, ReturnType<Bundle["load"]>>();
   const caught = (mutant: SessionMutant, violation: Violation): void => {
-    findings.set(mutant, { violation, differs: true });
+    violations.set(mutant, violation);
     alive.delete(mutant);
     copies.delete(mutant);
   };
 
   for (const world of original.runs.worlds) {
     if (alive.size === 0) break;
-    const examples = cached(cache, bundle.source + JSON.stringify(world), () =>
-      examplesIn(bundle, original, world, MOST_STATES),
+    const examples = cached(cache, `${world.name} ${mostStates} ${bundle.source}`, () =>
+      examplesIn(bundle, original, world, mostStates),
     );
     const search = new WorldHunt(original, world);
     let left = [...alive].filter(({ place }) => !constants.has(place));
@@ -210,8 +202,6 @@ export function hunt(
       for (const [mutant, violation] of search.catches(example, candidates)) caught(mutant, violation);
       if (alive.size < count) left = left.filter((mutant) => alive.has(mutant));
     }
-    for (const mutant of left)
-      if (search.differs(mutant)) findings.set(mutant, { violation: null, differs: true });
 
     for (const mutant of [...alive].filter(({ place }) => constants.has(place))) {
       const copy = copies.get(mutant) ?? bundle.load(mutant.index);
@@ -220,7 +210,7 @@ export function hunt(
       const violation = violationOfConstant(original, copy, world.name, own);
       if (violation !== null) caught(mutant, violation);
     }
-    onWorld?.(world.name, examples.length, alive.size);
+    onWorld?.(world.name, alive.size);
   }
-  return findings;
+  return violations;
 }
