@@ -16,7 +16,7 @@ function buildProgram(): string {
   const folder = scratchFolder();
   fs.chmodSync(folder, 0o755);
   fs.cpSync(path.join(ROOT, "dist"), path.join(folder, "dist"), { recursive: true });
-  write(folder, { "package.json": '{"type": "module"}' });
+  fs.cpSync(path.join(ROOT, "package.json"), path.join(folder, "package.json"));
   const outfile = path.join(folder, "dist/step.js");
   const entryPoints = [path.join(import.meta.dirname, "step.ts")];
   buildSync({ entryPoints, outfile, bundle: true, format: "esm", platform: "node" });
