@@ -44,6 +44,8 @@ export interface RecordParts<Memory> extends Shared<Memory> {
   holdsInState?(state: SessionState, now: number): boolean;
   /** Marks a law that only spells out its route again. It catches a change to the route, but not a wrong one. */
   restates?: true;
+  /** If given, a law without memory asks nothing of a record that has no input and no event of these types. */
+  types?: readonly string[];
   /** Replay leaves it out, because it questions today's rules and not the journal. */
   modelOnly?: true;
   /** The names of the worlds that it speaks of, if not all. */

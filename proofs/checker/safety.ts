@@ -2,7 +2,7 @@
 // level by level together, so that a state's records are decided once for them all.
 import { Broken, brokenInState, type FoldedRecord, followRecord } from "../../laws/session/follow.ts";
 import type { Step } from "../../laws/session/worlds/steps.ts";
-import type { EventLaw, RecordLaw, SessionLaw } from "../../laws/session-law.ts";
+import type { EventLaw, RecordLaw, SessionLaw, SessionRecord } from "../../laws/session-law.ts";
 import { followEvents, withoutOpenParts } from "./asking.ts";
 import type { Edge, Graph } from "./graph.ts";
 import { checkIgnoresSpelling } from "./id-spelling.ts";
@@ -150,14 +150,36 @@ function hasNoMemory(search: Search<SessionLaw>): search is Search<RecordLaw> {
   return law.reads === "records" && law.track === undefined && law.trackAfter === undefined;
 }
 
+/** Gives the laws that speak of a record. Records have few sequences of types, so the answer is kept for each. */
+function lawsByRecord(
+  searches: readonly Search<RecordLaw>[],
+): (record: SessionRecord) => Search<RecordLaw>[] {
+  interface Node {
+    concerned: Search<RecordLaw>[];
+    next: Map<string, Node>;
+  }
+  const root: Node = { concerned: searches.filter(({ law }) => law.types === undefined), next: new Map() };
+  const below = (node: Node, { type }: { type: string }): Node => {
+    let found = node.next.get(type);
+    if (found === undefined) {
+      const concerned = searches.filter((it) => node.concerned.includes(it) || it.law.types?.includes(type));
+      found = { concerned, next: new Map() };
+      node.next.set(type, found);
+    }
+    return found;
+  };
+  return ({ input, events }) => events.reduce(below, below(root, input)).concerned;
+}
+
 function allOf(searches: readonly Search<RecordLaw>[]): Search<RecordLaw> {
+  const lawsOf = lawsByRecord(searches);
   const ofStates = searches.filter(({ law }) => law.holdsInState !== undefined);
   const law: RecordLaw = {
     kind: "lawful.session-law",
     says: "each of these laws holds",
     reads: "records",
     holdsAfter: (_, record) =>
-      searches.every((search) => {
+      lawsOf(record).every((search) => {
         search.onEnter();
         return !(followRecord(search.law, search.law.start, record as FoldedRecord) instanceof Broken);
       }),

@@ -44,11 +44,15 @@ test.each([
   expect(text).toContain(from);
   const { outcomes } = await checkSessions({
     root: ROOT,
-    laws: [{ file: path.join(ROOT, "laws/session", lawFile), name }],
+    // With a second law that has no memory, the two are searched as one.
+    laws: [
+      { file: path.join(ROOT, "laws/session", lawFile), name },
+      { file: path.join(ROOT, "laws/session/routes/records.ts"), name: "new_session_has_done_nothing" },
+    ],
     replaced: new Map([[changed, text.replace(from, to)]]),
     worlds: [world],
   });
-  expect(outcomes[0]).toMatchObject({ verdict: "refuted", reason: "it is false" });
+  expect(outcomes).toMatchObject([{ verdict: "refuted", reason: "it is false" }, { verdict: "exhaustive" }]);
   expect(outcomes[0].counterexample?.steps.at(-1)?.input).toBe(lastInput);
 });
 

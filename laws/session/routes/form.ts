@@ -56,6 +56,7 @@ export function routeLaw({
     holds: ofEvents.size > 0 || otherwise ? holds : undefined,
     holdsAfter: ofInputs.size > 0 || afterAny ? holdsAfter : undefined,
     holdsInState: inState,
+    types: otherwise || afterAny ? undefined : [...ofEvents.keys(), ...ofInputs.keys()],
     says,
     restates,
     worlds,

@@ -6,6 +6,7 @@ import { UNMEASURED } from "../../../model/session/schema/compaction.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
 import { same } from "../../law.ts";
+import type { SessionRecord } from "../../session-law.ts";
 import { deliveredBy } from "../reading.ts";
 import { estimateOf } from "./compaction.ts";
 import { eventOf, mailCount, shows, slotAfter } from "./facts.ts";
@@ -73,9 +74,18 @@ export const event_names_the_rule_that_made_it = routeLaw({
 
 const REMINDERS = ["input.reminder", "input.correction", "input.advice", "input.findings"];
 
-function tableAfter(table: object | undefined, changes: (object | undefined)[]): object {
-  const entries = Object.entries(Object.assign({}, table, ...changes));
-  return Object.fromEntries(entries.filter(([, value]) => value !== null));
+const TABLES = ["calls", "nestedCalls", "jobs", "mail"] as const;
+
+function isAssigned({ before, events, after }: SessionRecord, name: (typeof TABLES)[number]): boolean {
+  if (events.every(({ next }) => next[name] === undefined)) return after[name] === before[name];
+  const table: Record<string, unknown> = after[name] ?? {};
+  const keys = [before[name], table, ...events.map(({ next }) => next[name])].flatMap((it) =>
+    Object.keys(it ?? {}),
+  );
+  return keys.every((key) => {
+    const last = events.findLast(({ next }) => next[name]?.[key] !== undefined)?.next ?? before;
+    return table[key] === (last[name]?.[key] ?? undefined);
+  });
 }
 
 export const state_is_what_the_events_assign = routeLaw({
@@ -87,18 +97,9 @@ export const state_is_what_the_events_assign = routeLaw({
     if (delivered === undefined) return true;
     return delivered === 0 ? mail === undefined : Object.keys(mail ?? {}).length === mailCount(before);
   },
-  afterAny: ({ before, events, after }) =>
-    after.sequence === before.sequence + events.length &&
-    (["calls", "nestedCalls", "jobs", "mail"] as const).every((table) => {
-      if (events.every(({ next }) => next[table] === undefined)) return after[table] === before[table];
-      return same(
-        after[table],
-        tableAfter(
-          before[table],
-          events.map(({ next }) => next[table]),
-        ),
-      );
-    }),
+  afterAny: (record) =>
+    record.after.sequence === record.before.sequence + record.events.length &&
+    TABLES.every((name) => isAssigned(record, name)),
 });
 
 const UNUSED: Partial<SessionState> = {

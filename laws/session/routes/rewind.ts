@@ -3,7 +3,12 @@ import { evolve } from "../../../model/session/evolve.ts";
 import { rewindTargetAt, SESSION_START, trackJobEnds } from "../../../model/session/rewind-target.ts";
 import type { DataOf, Event } from "../../../model/session/schema/events.ts";
 import type { Past } from "../../../model/session/schema/inputs.ts";
-import { ConversationState, type SessionState, UNASSIGNED } from "../../../model/session/schema/state.ts";
+import {
+  ConversationState,
+  type OptionalSlots,
+  type SessionState,
+  UNASSIGNED,
+} from "../../../model/session/schema/state.ts";
 import { same } from "../../law.ts";
 import type { SessionRecord } from "../../session-law.ts";
 import {
@@ -65,16 +70,17 @@ function bringsBack(event: Event, { before, input }: Context): boolean {
   const { conversation } = input.past;
   const after = evolve(before, event);
   const held = Object.entries(conversation.calls).map(([id, call]) => [id, { ...call, startedAt: null }]);
-  const wanted: Record<string, unknown> = {
-    ...UNASSIGNED,
-    ...conversation,
-    ...Object.fromEntries(IN_FLIGHT.map((slot) => [slot, null])),
-    phase: AT_REST.includes(conversation.phase) ? conversation.phase : "interrupted",
-    calls: Object.fromEntries(held),
-  };
-  return SLOTS.every((slot) =>
-    same(after[slot], slot in before || slot in conversation ? wanted[slot] : undefined),
-  );
+  return SLOTS.every((slot) => {
+    if (!(slot in before || slot in conversation)) return !(slot in after);
+    if (slot === "calls") return same(after.calls, Object.fromEntries(held));
+    if (slot === "phase")
+      return after.phase === (AT_REST.includes(conversation.phase) ? conversation.phase : "interrupted");
+    if (IN_FLIGHT.includes(slot)) return after[slot] === null;
+    return same(
+      after[slot],
+      slot in conversation ? conversation[slot] : UNASSIGNED[slot as keyof OptionalSlots],
+    );
+  });
 }
 
 const NO_OUTPUT = { output: { produced_bytes: 0, kept_bytes: 0, dropped_bytes: 0 } };
