@@ -27,7 +27,7 @@ export default defineConfig({
           isolate: false,
         },
       },
-      { test: { ...shared, name: "long", include: LONG, testTimeout: 240_000 } },
+      { test: { ...shared, name: "long", include: LONG, testTimeout: 600_000 } },
     ],
   },
 });

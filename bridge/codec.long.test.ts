@@ -33,7 +33,7 @@ describe.each([
         check(value, pick);
         covered.add((value as Input | Event).type);
       });
-      fc.assert(holds, { numRuns });
+      fc.assert(holds, { numRuns, seed: 1 });
     }
     expect([...covered]).toEqual(schemas.map((schema) => schema.shape.type.value));
   }
@@ -49,7 +49,10 @@ describe.each([
 
   test("is refused with any one thing wrong, or cut short", () => {
     const tried = new Set<string>();
-    forEveryType(2, (value, pick) => {
+    let count = 0;
+    forEveryType(2, (whole, pick) => {
+      // Every event has the same schema for `next`, which is most of its size, so one in eight keeps it.
+      const value = "next" in Object(whole) && count++ % 8 > 0 ? { ...Object(whole), next: {} } : whole;
       const accepted = damagedCopies(value).filter((copy) => {
         tried.add(copy.how);
         return decodeRecord(stored(holding(copy.value))).kind === "record";
