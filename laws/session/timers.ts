@@ -1,10 +1,9 @@
 // The waits inside tools, and the timers of the engine's own tasks.
-import { configOf } from "../../model/session/lookup.ts";
 import { type DataOf, type Event, isNested } from "../../model/session/schema/events.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import { sessionLaw } from "../session-law.ts";
-import { without } from "./reading.ts";
+import { settingsOf, without } from "./reading.ts";
 
 /** How long a call may wait for a client, a remote function or subagents. Null if it waits for none of them. */
 function limitOf(
@@ -12,7 +11,7 @@ function limitOf(
   before: SessionState,
   input: Input,
 ): number | null {
-  const { deadlines, rules, tools } = configOf(before);
+  const { deadlines, rules, tools } = settingsOf(before);
   const intent = input.type === "nested_call" && input.id === id ? input.intent : before.calls[id]?.intent;
   if (deadlines === undefined || intent?.kind !== "run") return null;
   if (intent.bounded || (name === "agents" && intent.children !== undefined))
@@ -66,7 +65,7 @@ export const task_is_killed_after_the_grace = sessionLaw<number | null>({
   start: null,
   holds: (until, event, _, { now }) => !kills(event) || (until !== null && now >= until),
   track(until, event, before, { now }) {
-    if (asksToStop(event)) return now + configOf(before).rules.killGraceMs;
+    if (asksToStop(event)) return now + settingsOf(before).rules.killGraceMs;
     return kills(event) || ENDS.includes(event.type) ? null : until;
   },
   holdsAfter: (until, { input, events }) => until === null || input.now < until || events.some(asksToStop),

@@ -151,9 +151,9 @@ test("random runs with every feature on, far past the worlds' bounds, keep every
     ]),
     bounds: { jobs: 6, messages: 5, subagents: 6, nestedCalls: 3 },
     targets: ["call_bash", "call_mixed_batch", "alarm", "work_returns", "child_answers"],
-    // These two take the world to be a small one.
+    // These take the world to be a small one.
     moves: (Object.keys(MOVES) as Move[]).filter(
-      (move) => move !== "fork_with_full_mail" && move !== "work_ends_at_deadline",
+      (move) => move !== "fork_with_full_mail" && !move.endsWith("_ends_at_deadline"),
     ),
   };
   const roll = dice(1);

@@ -93,13 +93,13 @@ const CASES: (Omit<World<Move>, "bounds"> & Partial<World<Move>>)[] = [
       { policy: [{ ...OPEN_LAYER, readOnly: true }] },
       changing("read_file", { byClient: true }),
     ),
-    opening: ["nest_read", "nest_grep"],
+    opening: ["message", "answer", "nest_read", "nest_grep"],
     moves: ["work_returns", "alarm", "nest", "nest_glob"],
   },
   {
     name: "kernel_spawns",
     config: configWith(),
-    opening: ["nest_spawn"],
+    opening: ["message", "answer", "nest_spawn"],
     moves: REPORTS,
   },
   {
