@@ -134,7 +134,7 @@ test("the manual's example gets its verdicts from the command", async () => {
     ["calls_end", "exhaustive"],
   ]);
   expect(lines[0].states).toBeGreaterThan(5000);
-  expect(lines[0].bound).toMatch(/^every state of only \d+ of the \d+ worlds, with up to 2 jobs/);
+  expect(lines[0].bound).toMatch(/^every state of only \d+ of the \d+ worlds, with up to 3 jobs/);
 });
 
 test("random runs with every feature on, far past the worlds' bounds, keep every law", () => {
