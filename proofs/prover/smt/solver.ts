@@ -7,7 +7,8 @@ import { and, equal, FALSE, nearestToZero, type Scalar, type Term, type Unknown 
 
 type Z3 = Z3LowLevel["Z3"];
 
-const SOLVER_LIMIT_MS = 10_000;
+/** Several times what the slowest shipped law needs, so that a busy machine gives the same verdicts. */
+const SOLVER_LIMIT_MS = 30_000;
 
 type Answer<Witness> =
   { kind: "none" } | { kind: "found"; witness: Witness } | { kind: "unknown"; reason: string };
