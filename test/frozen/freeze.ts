@@ -27,7 +27,8 @@ if (version === undefined || fs.existsSync(out)) throw new Error("give a version
 const root = `/tmp/lawful-frozen-${version}`;
 const [cwd, home] = [path.join(root, "project"), path.join(root, "home")];
 const COMMAND = path.join(import.meta.dirname, "../../dist/cli.js");
-const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+const PIXEL =
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
 const bash = (command: string) => call("bash", { command });
 const hang = (marker: string) => bash(`touch ${root}/${marker}; sleep 600`);
@@ -53,12 +54,16 @@ const env: NodeJS.ProcessEnv = {
 function start(args: string[]) {
   const child = spawn(process.execPath, [COMMAND, ...args], { cwd, env, stdio: ["ignore", "pipe", 2] });
   const done = Promise.all([child.stdout.toArray(), once(child, "close")]);
-  return { child, done: done.then(([chunks, [code]]) => ({ code, stdout: Buffer.concat(chunks).toString() })) };
+  return {
+    child,
+    done: done.then(([chunks, [code]]) => ({ code, stdout: Buffer.concat(chunks).toString() })),
+  };
 }
 
 async function lawful(args: string[], expected = 0): Promise<string> {
   const { code, stdout } = await start(args).done;
-  if (code !== expected) throw new Error(`lawful ${args.join(" ")} exited with ${code}\n${stdout.slice(-2000)}`);
+  if (code !== expected)
+    throw new Error(`lawful ${args.join(" ")} exited with ${code}\n${stdout.slice(-2000)}`);
   return stdout;
 }
 
@@ -93,7 +98,9 @@ async function wireFormat(name: keyof typeof MODELS): Promise<void> {
     say("An answer that is rewound."),
     hang("hung"),
   ];
-  const first = await lawful(run(name, replies, { toolBlockingBudgetMs: 3000, thinking: "low" }, MODELS[name]));
+  const first = await lawful(
+    run(name, replies, { toolBlockingBudgetMs: 3000, thinking: "low" }, MODELS[name]),
+  );
   const lines = first.trim().split("\n");
   const answered = String(Math.max(...lines.map((line) => JSON.parse(line).sequence ?? 0)));
   await lawful(["resume", name, "A question that is rewound.", "--json"]);
@@ -120,7 +127,8 @@ async function longRun(): Promise<void> {
 /** A Python snapshot, memories, a refused command and a verification. */
 async function notebook(): Promise<void> {
   await lawful(["memory", "create", "notes"]);
-  const code = "import json, helper\nkept = {'answer': 42}\ndef double(x):\n    return 2 * x\nbash('echo hi')";
+  const code =
+    "import json, helper\nkept = {'answer': 42}\ndef double(x):\n    return 2 * x\nbash('echo hi')";
   const replies = [
     call("python", { code }),
     call("write_file", { path: "/memory/notes/plan.md", content: "Remember the plan.\n" }),
@@ -151,7 +159,10 @@ async function subagents(): Promise<void> {
     ...Array.from({ length: 3 }, () => say("Both have reported.")),
   ];
   await lawful(run("parent", replies));
-  scripts.set("Task of parent.", [spawnAgent("slow", "isolated", [write("half.md"), hang("hung")]), say("Waiting.")]);
+  scripts.set("Task of parent.", [
+    spawnAgent("slow", "isolated", [write("half.md"), hang("hung")]),
+    say("Waiting."),
+  ]);
   await crash(["resume", "parent", "Start one more.", "--json"], "hung");
 }
 
@@ -168,7 +179,17 @@ async function fillHome(): Promise<void> {
 }
 
 function pack(name: string): void {
-  execFileSync("tar", ["-czf", path.join(out, name), "--owner=0", "--group=0", "--exclude=__pycache__", "-C", root, "home", "project"]);
+  execFileSync("tar", [
+    "-czf",
+    path.join(out, name),
+    "--owner=0",
+    "--group=0",
+    "--exclude=__pycache__",
+    "-C",
+    root,
+    "home",
+    "project",
+  ]);
 }
 
 await fillHome();
