@@ -87,7 +87,7 @@ async function bundle(options: BuildOptions) {
 
 rmSync("dist", { recursive: true, force: true });
 
-await bundle({
+const modules = await bundle({
   ...FOR_NODE,
   entryPoints: {
     cli: "engine/apps/cli/main.ts",
@@ -109,12 +109,17 @@ await bundle({
   plugins: [englishOnly],
 });
 
-// Other bundles keep their names for stack traces. This one is nearly all the HTML parser, and shrinks by a quarter.
-const html = await transform(readFileSync("dist/web-html.js"), {
-  minify: true,
-  lineLimit: FOR_NODE.lineLimit,
-});
-writeFileSync("dist/web-html.js", html.code);
+// The engine's own code keeps its names for stack traces. A file that is nearly all libraries shrinks by a quarter.
+for (const [file, { inputs, bytes }] of Object.entries(modules.metafile.outputs)) {
+  const libraries = Object.entries(inputs).filter(([input]) => input.includes("node_modules/"));
+  if (libraries.reduce((sum, [, { bytesInOutput }]) => sum + bytesInOutput, 0) < 0.9 * bytes) continue;
+  const { code } = await transform(readFileSync(file), {
+    minify: true,
+    format: "esm",
+    lineLimit: FOR_NODE.lineLimit,
+  });
+  writeFileSync(file, code);
+}
 
 // What engine/apps/cli/run-bundle.ts loads: a function of the module, of `require` and of the URL of dist/cli.js.
 const { outputFiles } = await bundle({

@@ -118,7 +118,7 @@ test("a request that asks for too much is refused, and leaves nothing behind", a
     [{ cwd: scratch.at("mine.txt") }, /^400 .*not a directory/],
     [{ cwd: scratch.at("home") }, /^400 .*engine's home/],
     [{ model: MODELS.anthropic }, /^400 .*compat\/NAME or openai/],
-    [{ model_id: "script/a.json" }, /^400 .*not open/],
+    [{ model_id: "script/a.json" }, /^400 .*not allowed/],
     [{ mcpServers: { a: { command: "true" } } }, /^400 mcpServers/],
     [{ networkAccess: { allowed: ["a.test"] } }, /^400 .*networkAccess/],
     [{ network_access: { allowed: ["a b"] } }, /^400 network_access/],
