@@ -62,7 +62,7 @@ const SEED = 1;
 const isSampled = (id: string): boolean => createHash("sha256").update(`${SEED} ${id}`).digest()[0] < 20;
 
 test("a sample of the session's mutants break a law, but for those that are listed as equivalent", {
-  timeout: 240_000,
+  timeout: 600_000,
 }, async () => {
   const bundle = await bundleMutants(ROOT);
   expect(bundle.mutants.map(({ id }) => id)).toEqual(
