@@ -2,10 +2,10 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { Swapper } from "../../engine/adapters/disk/swap.ts";
 import { makeCopy } from "../../engine/features/subagents/copies/copy.ts";
 import { workingCopyIn } from "../../engine/features/subagents/copies/layout.ts";
 import { mergeBack } from "../../engine/features/subagents/copies/merge-back.ts";
-import { Swapper } from "../../engine/features/subagents/copies/swap.ts";
 import { NEVER, parentDirectory, read, spawned, stepsOf, write } from "./trees.ts";
 
 test("each path is merged by itself, and only those that the subagent changed are listed", async () => {

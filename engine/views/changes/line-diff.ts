@@ -41,7 +41,8 @@ export function matchLines(old: readonly string[], now: readonly string[]): Int3
   const origins = new Int32Array(now.length).fill(-1);
   let [start, oldEnd, newEnd] = [0, old.length, now.length];
   for (; start < oldEnd && start < newEnd && old[start] === now[start]; start++) origins[start] = start;
-  while (start < oldEnd && start < newEnd && old[oldEnd - 1] === now[newEnd - 1]) origins[--newEnd] = --oldEnd;
+  while (start < oldEnd && start < newEnd && old[oldEnd - 1] === now[newEnd - 1])
+    origins[--newEnd] = --oldEnd;
 
   const oldShared = sharedLines(old, start, oldEnd, new Set(now.slice(start, newEnd)));
   const newShared = sharedLines(now, start, newEnd, new Set(old.slice(start, oldEnd)));
@@ -80,7 +81,8 @@ function editGroups(origins: Int32Array, oldLength: number): Edit[][] {
     if (oldEnd > oldStart || newEnd > newStart) {
       const edit = { oldStart, oldEnd, newStart, newEnd };
       const previous = groups.at(-1)?.at(-1);
-      if (previous !== undefined && oldStart - previous.oldEnd <= 2 * CONTEXT_LINES) groups.at(-1)?.push(edit);
+      if (previous !== undefined && oldStart - previous.oldEnd <= 2 * CONTEXT_LINES)
+        groups.at(-1)?.push(edit);
       else groups.push([edit]);
     }
     [oldStart, newStart] = [oldEnd + 1, newEnd + 1];

@@ -3,10 +3,10 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { isMissingFileError } from "../../../adapters/disk/disk.ts";
+import { descriptorPath, openFolder, openToRead, withFolder } from "../../../adapters/disk/folder-handle.ts";
 import { toRawPath, toText } from "../../../adapters/disk/snapshot.ts";
 import { systemFirstPath } from "../../../adapters/process/system-path.ts";
 import { codeOf } from "../../../base/errors.ts";
-import { descriptorPath, openFolder, openToRead, withFolder } from "./folder-handle.ts";
 import { stampOf } from "./manifest.ts";
 import { entryName, errorAtPath, folderOf } from "./paths.ts";
 

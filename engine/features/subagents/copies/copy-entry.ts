@@ -2,8 +2,8 @@
 import fs from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { promisify } from "node:util";
+import { descriptorPath } from "../../../adapters/disk/folder-handle.ts";
 import { toRawPath } from "../../../adapters/disk/snapshot.ts";
-import { descriptorPath } from "./folder-handle.ts";
 import { isExecutable } from "./path-state.ts";
 
 /** A replaced file keeps its mode, except for the executable bits if the subagent changed them. */

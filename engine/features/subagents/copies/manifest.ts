@@ -5,8 +5,8 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { privateMode } from "../../../../model/hosting/access.ts";
+import { syncToDisk } from "../../../adapters/disk/folder-handle.ts";
 import { toBytes } from "../../../adapters/disk/snapshot.ts";
-import { syncToDisk } from "./folder-handle.ts";
 import type { CopyLocation } from "./layout.ts";
 
 export const FOLDER_STAMP = "folder";

@@ -1,6 +1,7 @@
 // Merges a finished subagent's changes into its parent's directory.
 import { lstatSync, statSync } from "node:fs";
 import path from "node:path";
+import { loadSwapper } from "../../../adapters/disk/swap.ts";
 import { messageOf } from "../../../base/errors.ts";
 import { changedPaths } from "./changed-paths.ts";
 import { type CopyLocation, conflictsIn, type MergeResult, workingCopyIn } from "./layout.ts";
@@ -9,7 +10,6 @@ import { Merger } from "./merger.ts";
 import { displayPath, errorAtPath, rootOf, stagingName } from "./paths.ts";
 import { removeFolder } from "./remove.ts";
 import { createPause } from "./scheduling.ts";
-import { loadSwapper } from "./swap.ts";
 
 const FAILURES_NAMED = 5;
 

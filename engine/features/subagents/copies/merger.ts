@@ -9,14 +9,20 @@ import {
   sameEntry,
   type TreeEntry,
 } from "../../../../model/subagents/merge.ts";
+import {
+  type FolderHandle,
+  openFolder,
+  syncToDisk,
+  withFolder,
+} from "../../../adapters/disk/folder-handle.ts";
 import { toRawPath, toText } from "../../../adapters/disk/snapshot.ts";
+import type { Swapper } from "../../../adapters/disk/swap.ts";
+import { lstatIfExists } from "../../../adapters/disk/swap.ts";
 import { codeOf } from "../../../base/errors.ts";
 import { copyEntry, folderModeFor } from "./copy-entry.ts";
-import { type FolderHandle, openFolder, syncToDisk, withFolder } from "./folder-handle.ts";
-import { isUnchangedSince, lstatIfExists, PathReader, type PathState } from "./path-state.ts";
+import { isUnchangedSince, PathReader, type PathState } from "./path-state.ts";
 import { entryName, folderOf, foldersAbove } from "./paths.ts";
 import type { Pause } from "./scheduling.ts";
-import type { Swapper } from "./swap.ts";
 
 /** The errors of a system call if the parent changed the path just before it. */
 const RACE_ERRORS = ["ENOENT", "ENOTDIR", "EISDIR", "ENOTEMPTY", "EEXIST", "ELOOP", "EINVAL"];

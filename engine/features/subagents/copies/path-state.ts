@@ -1,10 +1,11 @@
 // Reads a tree's entry at one path, in the form that the merge rule takes.
 import { createHash } from "node:crypto";
-import { closeSync, fstatSync, lstatSync, readlinkSync, readSync, type Stats } from "node:fs";
+import { closeSync, fstatSync, readlinkSync, readSync, type Stats } from "node:fs";
 import type { TreeEntry } from "../../../../model/subagents/merge.ts";
 import { entriesOf } from "../../../adapters/disk/disk.ts";
+import { openFolder, openToRead, withFolder } from "../../../adapters/disk/folder-handle.ts";
 import { toRawPath } from "../../../adapters/disk/snapshot.ts";
-import { openFolder, openToRead, withFolder } from "./folder-handle.ts";
+import { lstatIfExists } from "../../../adapters/disk/swap.ts";
 import { stampOf, waitForNextTick } from "./manifest.ts";
 import { entryName, folderOf } from "./paths.ts";
 import type { Pause } from "./scheduling.ts";
@@ -16,10 +17,6 @@ export interface PathState {
   entry: TreeEntry;
   /** Undefined if nothing is there. */
   stats?: Stats;
-}
-
-export function lstatIfExists(fullPath: string): Stats | undefined {
-  return lstatSync(toRawPath(fullPath), { throwIfNoEntry: false });
 }
 
 export function isExecutable(mode: number): boolean {

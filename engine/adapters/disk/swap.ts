@@ -2,10 +2,9 @@
 import fs from "node:fs";
 import os from "node:os";
 import { getSystemErrorName } from "node:util";
-import { toRawPath } from "../../../adapters/disk/snapshot.ts";
-import { codeOf } from "../../../base/errors.ts";
+import { codeOf } from "../../base/errors.ts";
 import { openToRead } from "./folder-handle.ts";
-import { lstatIfExists } from "./path-state.ts";
+import { toRawPath } from "./snapshot.ts";
 
 // Linux's values on x86, Arm and RISC-V.
 const AT_FDCWD = -100;
@@ -14,6 +13,10 @@ const [F_SETSIG, F_SETLEASE, F_RDLCK] = [10, 1024, 0];
 
 /** The errors of a file system that lacks these flags, such as NFS. */
 const UNSUPPORTED = ["EINVAL", "ENOSYS", "ENOTSUP"];
+
+export function lstatIfExists(fullPath: string): fs.Stats | undefined {
+  return fs.lstatSync(toRawPath(fullPath), { throwIfNoEntry: false });
+}
 
 interface SystemCalls {
   /** False if the file system does not know the flag. */
@@ -81,7 +84,7 @@ export class Swapper {
       this.#calls.rename(staged, target, RENAME_EXCHANGE);
     } catch (error) {
       if (codeOf(error) !== "ENOENT") rescue(staged, target);
-      // The parent has since deleted the path, and the deletion is kept.
+      // Someone has since deleted the path, and the deletion is kept.
       return false;
     }
     if (!this.#isUntouched(staged, ours)) rescue(staged, target);
@@ -113,11 +116,11 @@ export class Swapper {
   }
 }
 
-/** The parent wrote twice within one swap, to two different files. Both stay, and the error says where. */
+/** Someone wrote twice within one swap, to two different files. Both stay, and the error says where. */
 function rescue(staged: string, target: string): never {
   const name = `lawful-rescued-${fs.lstatSync(toRawPath(staged)).ino}`;
   fs.renameSync(toRawPath(staged), toRawPath(target.replace(/[^/]*$/, name)));
-  throw new Error(`it was written during the merge, and a second version is beside it as ${name}`);
+  throw new Error(`it was written meanwhile, and a second version is beside it as ${name}`);
 }
 
 let swapper: Promise<Swapper> | undefined;

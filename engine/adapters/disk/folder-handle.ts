@@ -1,8 +1,8 @@
 // Opens a folder without following symlinks, and keeps it open while its entries are used.
 import { closeSync, constants, existsSync, fsync, mkdirSync, openSync } from "node:fs";
 import { promisify } from "node:util";
-import { toRawPath } from "../../../adapters/disk/snapshot.ts";
-import { codeOf } from "../../../base/errors.ts";
+import { codeOf } from "../../base/errors.ts";
+import { toRawPath } from "./snapshot.ts";
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
 
