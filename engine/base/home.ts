@@ -30,6 +30,10 @@ export function secretsFolder(home: string, sessionId: string): string {
   return path.join(sessionFolder(home, sessionId), "secrets");
 }
 
+export function checkpointsFolder(home: string): string {
+  return path.join(home, "checkpoints");
+}
+
 /** The working directory of a session that a server created without a `cwd`. */
 export function privateDirectory(home: string, sessionId: string): string {
   return path.join(home, "directories", sessionId);

@@ -80,6 +80,7 @@ export const SETTING_KINDS = {
   budget: "trusted",
   budgetSubjects: "trusted",
   prices: "trusted",
+  checkpoints: "trusted",
   verify: "trusted",
   verifyAllowRed: "trusted",
   extensions: "trusted",

@@ -8,6 +8,7 @@ import { callOf, configOf, liveJobs, modelJobs, resetSlots, startedCalls } from 
 import { advance } from "./routes/advance.ts";
 import { payBill } from "./routes/budgets.ts";
 import { endCall } from "./routes/calls.ts";
+import { recordCheckpoint } from "./routes/checkpoints.ts";
 import { takeOutline, takeSummary } from "./routes/compaction.ts";
 import { takeFailure } from "./routes/failures.ts";
 import { restartJobs } from "./routes/job-reruns.ts";
@@ -84,6 +85,7 @@ function configure(
 
 function endWork(decision: Decision, ended: InputOf<"end">): void {
   const { work } = ended;
+  recordCheckpoint(decision, ended.checkpoint, work);
   const call = startedCalls(decision.state).find(({ id }) => id === callOf(work));
   const nested = decision.state.nestedCalls?.[callOf(work)];
   if (call !== undefined) endCall(decision, call, ended);
@@ -115,6 +117,7 @@ const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Typ
   outline: takeOutline,
   summary: takeSummary,
   tree: takeSnapshot,
+  checkpoint: (decision, { checkpoint }) => recordCheckpoint(decision, checkpoint),
   suite: takeSuite,
   stop_processes: stopProcesses,
   processes_stopped: takeProcessesStopped,

@@ -33,6 +33,7 @@ export function conversationOf(state: SessionState): ConversationState {
     standings: _standings,
     spent: _spent,
     grantedAt: _grantedAt,
+    checkpoint: _checkpoint,
     ...conversation
   } = state;
   return conversation;

@@ -9,7 +9,7 @@ import { DOCUMENT_TABLE } from "./documents.ts";
 import { MEMORY_TABLES } from "./memories.ts";
 
 /** How long a commit waits for another process's commit. */
-const BUSY_WAIT_MS = 30_000;
+export const BUSY_WAIT_MS = 30_000;
 
 const JOURNAL_TABLES = `
   CREATE TABLE sessions (
@@ -93,7 +93,7 @@ function migrate(db: Database.Database): void {
 }
 
 /** The switch to WAL does not wait for other processes as other statements do. */
-async function useWal(db: Database.Database): Promise<void> {
+export async function useWal(db: Database.Database): Promise<void> {
   for (const deadline = performance.now() + BUSY_WAIT_MS; ; await sleep(10)) {
     try {
       db.pragma("journal_mode = WAL");

@@ -95,6 +95,12 @@ const UNDONE: Record<Cause, (context: Settled) => Omit<ExplanationParts, "tone">
     outcome: "The call could have become one job too many, so the model is told that the engine is busy.",
     laws: { jobs_are_bounded },
   }),
+  no_checkpoint: () => ({
+    title: "Not run, as no checkpoint could be taken",
+    state: [],
+    outcome: "The call may write, and what it replaced could not have been put back.",
+    laws: { call_settles_exactly_once },
+  }),
   kernel_busy: (context) => ({
     title: "not run, the kernel is busy",
     state: [runningJobs(context), ...waitOf(context)],

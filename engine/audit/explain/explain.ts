@@ -6,6 +6,7 @@ import { badInput } from "../../base/errors.ts";
 import type { JournalSource } from "../../core/source.ts";
 import { BUDGET_EXPLAINERS } from "./budgets.ts";
 import { CALL_EXPLAINERS } from "./calls.ts";
+import { CHECKPOINT_EXPLAINERS } from "./checkpoints.ts";
 import { COMPACTION_EXPLAINERS } from "./compaction.ts";
 import { DEADLINE_EXPLAINERS } from "./deadlines.ts";
 import { EARLY_END_EXPLAINERS } from "./early-ends.ts";
@@ -56,6 +57,7 @@ const EXPLAINERS: Explainers<Event["type"]> = {
   ...PROTECTION_EXPLAINERS,
   ...GUARD_EXPLAINERS,
   ...SNAPSHOT_EXPLAINERS,
+  ...CHECKPOINT_EXPLAINERS,
   ...VERIFY_EXPLAINERS,
   ...SUBAGENT_EXPLAINERS,
   ...MERGE_EXPLAINERS,

@@ -73,6 +73,8 @@ export function describeInput(context: EventContext): string {
       return "A timer went off, because a deadline had come.";
     case "remember":
       return `"${context.label(input.work)}" was about to write to a memory.`;
+    case "checkpoint":
+      return "The engine had looked at the files for a checkpoint.";
     case "protected":
       return "Protected files were found changed.";
     case "command":

@@ -79,6 +79,7 @@ export const Settings = z.strictObject({
     .describe('a command, or "auto"')
     .nullable()
     .default(null),
+  checkpoints: z.boolean().default(true),
   verifyAllowRed: z.boolean().default(false),
   verifyTimeoutMs: positiveMillis.default(1_800_000),
   extensions: z.array(z.string().min(1)).describe('a list of paths, such as ["./tools.ts"]').default([]),

@@ -91,6 +91,8 @@ export function refusalText(
       return `Nothing was run: there is no tool named ${data.tool_name}.${availableTools(data.offered_tools)}`;
     case "too_many_jobs":
       return "Nothing was run: too many jobs are running. Wait for one or cancel one first.";
+    case "no_checkpoint":
+      return `Nothing was run. ${data.error}`;
     case "kernel_busy":
       return "Nothing was run: the kernel is busy with an earlier cell. Wait for that job or cancel it first.";
     case "not_started":

@@ -40,6 +40,7 @@ const EVENTS_OF_RULES: Partial<Record<Event["rule"], Event["type"][]>> = {
     "verify.killing",
   ],
   changes: ["tree.reading", "tree.read"],
+  checkpoint: ["checkpoint.taken", "checkpoint.failed", "checkpoint.missed", "files.changed"],
   verify: ["verify.started", "verify.completed", "input.findings"],
   mount: ["memory.written"],
   protection: ["protected.restored"],

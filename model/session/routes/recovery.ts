@@ -5,6 +5,7 @@ import type { Decision } from "../decision.ts";
 import { liveJobs, startedCalls, traitsOf } from "../lookup.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import type { OpenCall } from "../schema/state.ts";
+import { missCheckpoints } from "./checkpoints.ts";
 import { interruptSafeJobs } from "./job-reruns.ts";
 import { endJob } from "./jobs.ts";
 import { interruptNestedCalls } from "./nested-calls.ts";
@@ -22,6 +23,7 @@ export function recover(decision: Decision, { rerunsJobs }: InputOf<"open">): vo
     else interrupted.push(id);
   }
 
+  missCheckpoints(decision);
   if (isWorking(phase)) {
     decision.emit({
       type: "turn.interrupted",

@@ -1,9 +1,14 @@
 // When a snapshot of the directory is taken: before the first call that can write, and at a turn's end if one has run since.
 import { changeOf } from "../../workspace/changes.ts";
 import type { Decision } from "../decision.ts";
+import { traitsOf } from "../lookup.ts";
+import type { TextRef } from "../schema/facts.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import type { Next, SessionState } from "../schema/state.ts";
+import { recordCheckpoint } from "./checkpoints.ts";
 import { verifiesFinalTree } from "./final-tree.ts";
+import { callMayWrite } from "./refusals.ts";
+import { NO_RESULT, settleCall } from "./results.ts";
 import { beginTask, finishTask, taskOf } from "./tasks.ts";
 
 function startSnapshot(decision: Decision, next: Next = {}, stopsProcesses = false): void {
@@ -47,9 +52,28 @@ export function markDirty(state: SessionState): Next {
   };
 }
 
-export function takeSnapshot(decision: Decision, { reading, paths, differences }: InputOf<"tree">): void {
+/** The turn has no first snapshot yet, so the next call that can write asks for one again. */
+function failWaitingCall(decision: Decision, error: TextRef): void {
+  const data = { turn_id: decision.turnId, kind: "tree" } as const;
+  decision.emit({ type: "errand.abandoned", rule: "checkpoint", data, next: finishTask(decision) });
+  const waiting = Object.entries(decision.state.calls).find(([, call]) => {
+    const traits = traitsOf(decision.config, call.name);
+    return call.startedAt === null && traits !== undefined && callMayWrite(traits, call);
+  });
+  if (waiting === undefined) return;
+  const failed = { success: false, status: "failed", cause: "no_checkpoint", error } as const;
+  settleCall(decision, waiting[0], "checkpoint", { ...NO_RESULT, ...failed });
+}
+
+export function takeSnapshot(decision: Decision, input: InputOf<"tree">): void {
   taskOf(decision, "tree");
+  const { reading, paths, differences, checkpoint } = input;
   const { tree, verifying } = decision.state;
+  recordCheckpoint(decision, checkpoint);
+  if (!tree && checkpoint && "error" in checkpoint) {
+    failWaitingCall(decision, checkpoint.error);
+    return;
+  }
   const { digest, partial } = reading;
   // A repair may lie where no snapshot looks, as an installed package does.
   const isRepair = verifying?.told && verifying.report.verdict !== "lost_tests";

@@ -17,6 +17,7 @@ import type { Report } from "../schema/facts.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import type { SessionState } from "../schema/state.ts";
 import { stallWaitOf, stopCauseOf, subagentJobs, subagentLimitsOf } from "../subagent-lookup.ts";
+import { recordCheckpoint } from "./checkpoints.ts";
 import { endJob, startJob, stopJob } from "./jobs.ts";
 import { startTurn } from "./turns.ts";
 
@@ -71,6 +72,7 @@ export function pollStalls(decision: Decision, reports: Readonly<Record<string, 
 export function takeSubagentReport(decision: Decision, input: InputOf<"report">): void {
   const held = subagentJobs(decision.state).find(({ id }) => id === input.work);
   if (held === undefined) return;
+  recordCheckpoint(decision, input.checkpoint, held.id);
   const { standing, usage, head, handBack, unfinished } = input.child;
   const identity = { child_id: held.child.id, job_id: held.id };
   const stop = stopCauseOf(held.open);

@@ -10,6 +10,7 @@ import { MountRefusal } from "../../permissions/mount.ts";
 import { NetworkRefusal } from "../../permissions/network.ts";
 import { PathRefusal } from "../../permissions/path.ts";
 import { ProtectionRefusal } from "../../permissions/protection.ts";
+import { withCheckpoint } from "./checkpoints.ts";
 import {
   Id,
   Intent,
@@ -45,6 +46,7 @@ const CallCause = z.enum([
   "job_not_named",
   "rewound",
   "kernel_busy",
+  "no_checkpoint",
   ...AdmissionRefusal.options,
   ...PathRefusal.options,
   ...MountRefusal.options,
@@ -79,7 +81,7 @@ export const CALLS_TOPIC = {
     /** Code in the kernel, run by the call `parent`, asks to do what the tool `name` does. */
     nested_call: { id: Id, parent: Id, name: NestedTool, arguments: TextRef, intent: Intent },
     /** The work of a call or a job has ended. `fingerprint` is a hash of its texts, without the engine's ids and counters. */
-    end: { work: Id, end: WorkEnd, report: Report, fingerprint: Sha256.optional() },
+    end: { work: Id, end: WorkEnd, report: Report, fingerprint: Sha256.optional(), ...withCheckpoint },
   },
   events: {
     "tool.started": {

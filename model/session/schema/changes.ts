@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { Count } from "../../common/count.ts";
 import { Change, Difference } from "../../workspace/changes.ts";
+import { withCheckpoint } from "./checkpoints.ts";
 import { ofTurn, Sha256, TextRef } from "./facts.ts";
 import { stopsProcesses } from "./tasks.ts";
 import { slot, type Topic } from "./topic.ts";
@@ -27,7 +28,7 @@ export const CHANGES_TOPIC = {
   },
   inputs: {
     /** `paths` is a JSON list, with a difference for each. */
-    tree: { reading: SnapshotSummary, paths: TextRef, differences: z.array(Difference) },
+    tree: { reading: SnapshotSummary, paths: TextRef, differences: z.array(Difference), ...withCheckpoint },
   },
   events: {
     "tree.reading": { ...ofTurn, against: Sha256.nullable(), ...stopsProcesses },

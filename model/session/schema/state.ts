@@ -10,6 +10,7 @@ import { BudgetLevel } from "../../limits/budget.ts";
 import { Spend } from "../../limits/spend-limit.ts";
 import { Retry } from "../../turn/retry.ts";
 import { Phase } from "../../turn/turn.ts";
+import { CheckpointState } from "./checkpoints.ts";
 import { Windows } from "./compaction.ts";
 import { Config } from "./config.ts";
 import { Id, Intent, TextRef, WorkResult } from "./facts.ts";
@@ -130,6 +131,7 @@ const LastingSlots = z.strictObject({
   spent: Spend,
   /** What the tree had spent when the run was granted its limit. */
   grantedAt: Spend.nullable(),
+  checkpoint: CheckpointState,
 });
 type AbsentAtFirst = OptionalSlots & z.infer<typeof LastingSlots>;
 

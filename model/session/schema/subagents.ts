@@ -5,6 +5,7 @@ import { Usage } from "../../common/usage.ts";
 import { Spend } from "../../limits/spend-limit.ts";
 import { SpawnRefusal, SubagentLimits, SubagentState, SubagentStatus } from "../../subagents/child.ts";
 import { MergeStep, PathFacts } from "../../subagents/merge.ts";
+import { withCheckpoint } from "./checkpoints.ts";
 import { Id, Report, Sha256, TextRef, WorkEnd } from "./facts.ts";
 import type { Topic } from "./topic.ts";
 
@@ -71,7 +72,14 @@ export const SUBAGENTS_TOPIC = {
     assign: { ...ofAssignment, prompt: TextRef, label: TextRef, birth: SpawnSpec.nullable(), running: Count },
     dismiss: { child_id: Id },
     /** The end of a job that holds a subagent. With a turn id, it may start a turn. */
-    report: { work: Id, end: WorkEnd, report: Report, child: SubagentEnd, turnId: Id.nullable() },
+    report: {
+      work: Id,
+      end: WorkEnd,
+      report: Report,
+      child: SubagentEnd,
+      turnId: Id.nullable(),
+      ...withCheckpoint,
+    },
   },
   events: {
     "child.spawned": { ...ofAssignment, prompt: TextRef, ...SpawnSpec.shape },

@@ -2,6 +2,7 @@
 import { BUDGETS_TOPIC } from "./budgets.ts";
 import { CALLS_TOPIC } from "./calls.ts";
 import { CHANGES_TOPIC } from "./changes.ts";
+import { CHECKPOINTS_TOPIC } from "./checkpoints.ts";
 import { COMPACTION_TOPIC } from "./compaction.ts";
 import { JOBS_TOPIC } from "./jobs.ts";
 import { MEMORIES_TOPIC } from "./memories.ts";
@@ -25,6 +26,7 @@ const TOPICS = [
   TASKS_TOPIC,
   MEMORIES_TOPIC,
   CHANGES_TOPIC,
+  CHECKPOINTS_TOPIC,
   VERIFY_TOPIC,
   SUBAGENTS_TOPIC,
   PROTECTION_TOPIC,

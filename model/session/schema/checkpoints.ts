@@ -1,0 +1,82 @@
+// Checkpoints: the directory's files as they were before and after each piece of work that may write.
+import * as z from "zod";
+import { Count } from "../../common/count.ts";
+import { Change } from "../../workspace/changes.ts";
+import { Author } from "../../workspace/checkpoint.ts";
+import { Id, Sha256, TextRef } from "./facts.ts";
+import type { Topic } from "./topic.ts";
+
+/** The most paths that one event lists. The store has them all. */
+export const MAX_LISTED_CHANGES = 1000;
+
+const listed = {
+  /** Files and links. A side is `unrestorable` if its content was not kept. */
+  changes: z.array(
+    z.strictObject({ path: TextRef, change: Change, unrestorable: z.literal(true).optional() }),
+  ),
+  /** How many more there were. */
+  unlisted: Count.optional(),
+  /** How many folders came, went or changed their mode. */
+  folders: Count.optional(),
+};
+
+const Taken = z.strictObject({
+  digest: Sha256,
+  files: Count,
+  /** The tree that it was compared with: the session's latest. Null if there is none, or the store has lost it. */
+  from: Sha256.nullable(),
+  ...listed,
+  /** Open work that cannot have written since that tree, such as a call that waits for this checkpoint. */
+  idle: z.array(Id).optional(),
+  /** The calls of other sessions in the same directory that ran since that tree. */
+  others: z.array(Id).optional(),
+  /** The calls that have ended and left processes in the background, which were alive since that tree. */
+  background: z.array(Id).optional(),
+});
+export type Taken = z.infer<typeof Taken>;
+
+export const CheckpointFacts = z.union([Taken, z.strictObject({ error: TextRef })]);
+export type CheckpointFacts = z.infer<typeof CheckpointFacts>;
+
+/** Of an input that brings the checkpoint which was taken just before it. */
+export const withCheckpoint = { checkpoint: CheckpointFacts.optional() };
+
+export const CheckpointState = z.strictObject({
+  /** The latest tree. */
+  digest: Sha256.nullable(),
+  /** The calls and jobs that have ended since, without a checkpoint. The next one covers them. */
+  missed: z.array(Id),
+});
+export type CheckpointState = z.infer<typeof CheckpointState>;
+
+export const CHECKPOINTS_TOPIC = {
+  rules: {
+    checkpoint: [
+      "workspace",
+      "Keeps the directory's files before and after each call that may write, and says who changed them.",
+    ],
+  },
+  config: { checkpoints: z.literal(true).optional() },
+  inputs: {
+    /** A checkpoint that no end of work brings, such as one that found changes just before a call. */
+    checkpoint: { checkpoint: CheckpointFacts },
+  },
+  events: {
+    "checkpoint.taken": { digest: Sha256, files: Count },
+    "checkpoint.failed": { error: TextRef },
+    /** A crash cut these calls and jobs. */
+    "checkpoint.missed": { work: z.array(Id) },
+    "files.changed": {
+      by: Author,
+      tool_call_id: Id.optional(),
+      job_id: Id.optional(),
+      /** For an overlap: the calls and jobs, any of which may have made any of the changes. */
+      candidates: z.array(Id).optional(),
+      /** The checkpoint came some time after the work had ended, so it may hold changes from outside too. */
+      late: z.literal(true).optional(),
+      from: Sha256,
+      to: Sha256,
+      ...listed,
+    },
+  },
+} satisfies Topic;
