@@ -92,7 +92,7 @@ export function refusalText(
     case "too_many_jobs":
       return "Nothing was run: too many jobs are running. Wait for one or cancel one first.";
     case "no_checkpoint":
-      return `Nothing was run. ${data.error}`;
+      return "Nothing was run: this call can change files, and they could not be saved first.";
     case "kernel_busy":
       return "Nothing was run: the kernel is busy with an earlier cell. Wait for that job or cancel it first.";
     case "not_started":
