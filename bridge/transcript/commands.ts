@@ -35,10 +35,10 @@ function entryFrom(word: string): TreeEntry {
   return { kind: "file", version: count(word.replace(/x$/, "")), executable: word.endsWith("x") };
 }
 
-/** BASE:PARENT:CHILD. */
+/** BASE:PARENT:CHILD, and ":apart" after it if the two sides edited different lines. */
 function pathFactsFrom(word: string): PathFacts {
-  const [base, parent, child] = word.split(":").map(entryFrom);
-  return PathFacts.parse({ base, parent, child });
+  const [base, parent, child] = word.split(":", 3).map(entryFrom);
+  return PathFacts.parse({ base, parent, child, ...(word.endsWith(":apart") && { editsApart: true }) });
 }
 
 export function commandFrom(line: string, names: Names): Command {

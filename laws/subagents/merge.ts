@@ -2,6 +2,7 @@ import * as z from "zod";
 import { PositiveCount } from "../../model/common/count.ts";
 import {
   afterMergeAttempt,
+  combinedIsExecutable,
   contestedPath,
   MergeAttemptOutcome,
   MergeAttemptVerdict,
@@ -28,7 +29,7 @@ function isFullFolder(entry: TreeEntry): boolean {
   return entry.kind === "directory" && !entry.empty;
 }
 
-/** What the parent has once the step is carried out. */
+/** What the parent has once the step is carried out, unless it combines two files. */
 function after(facts: PathFacts): TreeEntry {
   const step = mergePlan(facts);
   if (step === "take") return facts.child;
@@ -54,7 +55,14 @@ function allDiffer({ base, parent, child }: PathFacts): boolean {
   return !alike(child, base) && !alike(parent, base) && !alike(parent, child);
 }
 
-/** The merge, said without steps. */
+/** Both sides edited one file, in different lines. */
+function editedApart(facts: PathFacts): boolean {
+  const { base, parent, child } = facts;
+  const areFiles = base.kind === "file" && parent.kind === "file" && child.kind === "file";
+  return facts.editsApart === true && areFiles && allDiffer(facts);
+}
+
+/** The merge of whole entries, said without steps. */
 function merged(facts: PathFacts): TreeEntry {
   if (alike(facts.child, facts.base) || isInTheWay(facts)) return facts.parent;
   return alike(facts.parent, facts.base) || bothCleared(facts) ? facts.child : facts.parent;
@@ -75,10 +83,27 @@ export const cow_takes_child = law({
 });
 
 export const cow_conflict_reported = law({
-  says: "a path that both changed, differently, keeps the parent's entry and is a conflict, unless the parent only cleared the place for the subagent's swap of a folder and a file",
+  says: "a path that both changed, differently, keeps the parent's entry and is a conflict, unless they edited different lines of a file, or the parent only cleared the place for the subagent's swap of a folder and a file",
   forAll: anyPath,
-  given: ({ facts }) => allDiffer(facts) && !bothCleared(facts),
+  given: ({ facts }) => allDiffer(facts) && !bothCleared(facts) && !editedApart(facts),
   holds: ({ facts }) => isConflict(facts) && same(after(facts), facts.parent),
+});
+
+export const separate_edits_are_combined = law({
+  says: "two files are combined exactly when both sides changed the file and their edits were found not to collide",
+  forAll: anyPath,
+  holds: ({ facts }) => (mergePlan(facts) === "combine") === editedApart(facts),
+});
+
+export const combined_file_keeps_a_mode_change = law({
+  says: "a combined file's executable bit differs from the base's exactly when either side changed it",
+  forAll: anyPath,
+  holds: ({ facts }) => {
+    const { base, parent, child } = facts;
+    if (base.kind !== "file" || parent.kind !== "file" || child.kind !== "file") return true;
+    const isChanged = parent.executable !== base.executable || child.executable !== base.executable;
+    return (combinedIsExecutable(facts) !== base.executable) === isChanged;
+  },
 });
 
 export const cow_conflict_is_real = law({
@@ -97,6 +122,7 @@ export const cow_plan = law({
     const { base, parent, child } = facts;
     const step = mergePlan(facts);
     const isGone = alike(child, ABSENT);
+    if (editedApart(facts)) return step === "combine";
     if (alike(child, base)) return step === "keep";
     if (alike(child, parent)) return step === "agreed";
     if (isGone && base.kind === "directory" && isFullFolder(parent)) return step === "keep";
@@ -105,9 +131,10 @@ export const cow_plan = law({
 });
 
 export const cow_plan_is_merge = law({
-  says: "carrying out a path's step gives the three-way merge of its entries",
+  says: "carrying out a path's step gives the three-way merge of its entries, where no lines are merged",
   restates: true,
   forAll: anyPath,
+  given: ({ facts }) => !editedApart(facts),
   holds: ({ facts }) => alike(after(facts), merged(facts)),
 });
 
@@ -130,14 +157,15 @@ export const cow_cut_swap_is_finished = law({
 });
 
 export const cow_child_never_lost = law({
-  says: "in a merge, every file, link or folder that the subagent made or changed ends up in the parent, executable bit included, or is set aside as a conflict",
+  says: "in a merge, every file, link or folder that the subagent made or changed ends up in the parent, executable bit included, or is combined with the parent's, or is set aside as a conflict",
   forAll: anyPath,
   given: ({ facts }) => !alike(facts.child, facts.base) && !alike(facts.child, ABSENT),
-  holds: ({ facts }) => alike(after(facts), facts.child) !== isConflict(facts),
+  holds: ({ facts }) =>
+    (alike(after(facts), facts.child) || mergePlan(facts) === "combine") !== isConflict(facts),
 });
 
 export const cow_parent_never_lost = law({
-  says: "a merge writes or removes only a path that is vacant or that the parent has not changed, and never a blocked path or a folder with something in it",
+  says: "a merge replaces or removes only a path that is vacant or that the parent has not changed, and never a blocked path or a folder with something in it",
   forAll: anyPath,
   given: ({ facts }) => mergePlan(facts) === "take" || mergePlan(facts) === "remove",
   holds: ({ facts: { base, parent } }) =>

@@ -14,11 +14,17 @@ export const TreeEntry = z.discriminatedUnion("kind", [
 ]);
 export type TreeEntry = z.infer<typeof TreeEntry>;
 
-export const PathFacts = z.strictObject({ base: TreeEntry, parent: TreeEntry, child: TreeEntry });
+export const PathFacts = z.strictObject({
+  base: TreeEntry,
+  parent: TreeEntry,
+  child: TreeEntry,
+  /** The lines of the three files were compared, and no edit of one side collides with an edit of the other. */
+  editsApart: z.literal(true).optional(),
+});
 export type PathFacts = z.infer<typeof PathFacts>;
 
-/** Only "take" and "remove" touch the parent. A conflict sets the subagent's version aside, if it has one. */
-export const MergeStep = z.enum(["keep", "agreed", "take", "remove", "conflict"]);
+/** Only "take", "remove" and "combine" touch the parent. A conflict sets the subagent's version aside, if it has one. */
+export const MergeStep = z.enum(["keep", "agreed", "take", "remove", "combine", "conflict"]);
 export type MergeStep = z.infer<typeof MergeStep>;
 
 function isNothing(entry: TreeEntry): boolean {
@@ -32,7 +38,23 @@ export function sameEntry(one: TreeEntry, other: TreeEntry): boolean {
   return one.kind === "directory" ? other.kind === "directory" : isNothing(other);
 }
 
-export function mergePlan({ base, parent, child }: PathFacts): MergeStep {
+/** Whether both sides changed one file, differently, so that only its lines can tell a conflict. */
+export function bothEdited({ base, parent, child }: PathFacts): boolean {
+  if (base.kind !== "file" || parent.kind !== "file" || child.kind !== "file") return false;
+  return !sameEntry(child, base) && !sameEntry(parent, base) && !sameEntry(child, parent);
+}
+
+function isExecutableFile(entry: TreeEntry): boolean {
+  return entry.kind === "file" && entry.executable;
+}
+
+export function combinedIsExecutable({ base, parent, child }: PathFacts): boolean {
+  return isExecutableFile(isExecutableFile(child) === isExecutableFile(base) ? parent : child);
+}
+
+export function mergePlan(facts: PathFacts): MergeStep {
+  const { base, parent, child } = facts;
+  if (facts.editsApart && bothEdited(facts)) return "combine";
   if (sameEntry(child, base)) return "keep";
   if (sameEntry(child, parent)) return "agreed";
 

@@ -5,6 +5,7 @@ import {
   cow_conflict_reported,
   cow_parent_never_lost,
   cow_plan_is_merge,
+  separate_edits_are_combined,
 } from "../../../laws/subagents/merge.ts";
 import { MergeStep, type PathFacts, sameEntry, type TreeEntry } from "../../../model/subagents/merge.ts";
 import { clip, oneLine } from "../../base/text.ts";
@@ -19,6 +20,7 @@ const STEPS: Record<MergeStep, string> = {
   conflict: "in conflict",
   take: "taken",
   remove: "removed",
+  combine: "merged by lines",
   agreed: "alike on both sides",
   keep: "kept as the parent had it",
 };
@@ -109,6 +111,7 @@ export const MERGE_EXPLAINERS: Explainers<"child.merged" | "child.kept_aside"> =
         cow_plan_is_merge,
         cow_child_never_lost,
         cow_parent_never_lost,
+        ...(steps.includes("combine") && { separate_edits_are_combined }),
         ...(hasConflicts && { cow_conflict_reported }),
       },
     };

@@ -35,6 +35,9 @@ export interface MergeResult {
   error: string | null;
 }
 
+/** Holds the files in which both sides' edits were merged, until the copy is removed. */
+export const COMBINED_FOLDER = "combined";
+
 export function workingCopyIn(folder: string): string {
   return path.join(folder, "work");
 }

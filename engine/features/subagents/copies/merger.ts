@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import {
   afterMergeAttempt,
+  bothEdited,
   contestedPath,
   type MergeAttemptOutcome,
   mergePlan,
@@ -19,6 +20,7 @@ import { toRawPath, toText } from "../../../adapters/disk/snapshot.ts";
 import type { Swapper } from "../../../adapters/disk/swap.ts";
 import { lstatIfExists } from "../../../adapters/disk/swap.ts";
 import { codeOf } from "../../../base/errors.ts";
+import { combinedPath, type MergeRoots, writeCombined } from "./combined-file.ts";
 import { copyEntry, folderModeFor } from "./copy-entry.ts";
 import { isUnchangedSince, PathReader, type PathState } from "./path-state.ts";
 import { entryName, folderOf, foldersAbove } from "./paths.ts";
@@ -27,12 +29,8 @@ import type { Pause } from "./scheduling.ts";
 /** The errors of a system call if the parent changed the path just before it. */
 const RACE_ERRORS = ["ENOENT", "ENOTDIR", "EISDIR", "ENOTEMPTY", "EEXIST", "ELOOP", "EINVAL"];
 
-interface Trees {
-  base: string;
-  parent: string;
-  child: string;
-  /** The subagent's own folder, and the name of the folder in it for conflicts. */
-  folder: string;
+interface Trees extends MergeRoots {
+  /** The name of the folder for conflicts, in the subagent's own. */
   conflicts: string;
   home: string;
   isProtected?: ((real: string) => boolean) | undefined;
@@ -87,7 +85,8 @@ export class Merger {
       const parent: PathState = this.#isForbidden(file)
         ? { entry: { kind: "blocked" } }
         : await this.#readParent(reader, file);
-      const facts = { base, parent: parent.entry, child };
+      const facts: PathFacts = { base, parent: parent.entry, child };
+      if (bothEdited(facts) && (await writeCombined(this.#trees, file, facts))) facts.editsApart = true;
       return { outcome: (await this.#applyStep(file, facts, parent)) ? "applied" : "changed", facts };
     } catch (error) {
       return {
@@ -134,7 +133,8 @@ export class Merger {
     if (step === "conflict") await this.#saveConflict(file, facts.child);
     // An agreed path may have been written by a merge that crashed before syncing it.
     else this.#syncLater(this.#trees.parent, file);
-    if (step === "take") return this.#take(file, facts.child, parent);
+    if (step === "take") return this.#take(file, this.#trees.child + file, facts.child, parent);
+    if (step === "combine") return this.#take(file, combinedPath(this.#trees, file), facts.child, parent);
     if (step === "remove") return this.#remove(file, parent);
     return true;
   }
@@ -168,12 +168,12 @@ export class Merger {
     return done === true;
   }
 
-  async #take(file: string, child: TreeEntry, parent: PathState): Promise<boolean> {
+  async #take(file: string, from: string, child: TreeEntry, parent: PathState): Promise<boolean> {
     const modeOf = (folder: string) => folderModeFor(this.#trees.child + folder);
     const done = await withFolder(openFolder(this.#trees.parent, folderOf(file), modeOf), async (folder) => {
       const [target, staged] = [folder.at(entryName(file)), folder.at(this.#trees.staging)];
       try {
-        if (child.kind !== "directory") await copyEntry(this.#trees.child + file, staged, parent.stats);
+        if (child.kind !== "directory") await copyEntry(from, staged, parent.stats);
 
         // Nothing is awaited between this check and the rename.
         if (!isUnchangedSince(target, parent)) return false;

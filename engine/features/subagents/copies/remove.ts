@@ -6,7 +6,7 @@ import { isMissingFileError } from "../../../adapters/disk/disk.ts";
 import { syncToDisk } from "../../../adapters/disk/folder-handle.ts";
 import { toBytes, toRawPath } from "../../../adapters/disk/snapshot.ts";
 import { makePrivateFolder } from "../../../base/home.ts";
-import { type CopyLocation, workingCopyIn } from "./layout.ts";
+import { COMBINED_FOLDER, type CopyLocation, workingCopyIn } from "./layout.ts";
 import { baseIn, manifestIn } from "./manifest.ts";
 import { inParallel } from "./scheduling.ts";
 
@@ -56,5 +56,7 @@ export async function discardCopy({ source, folder }: CopyLocation): Promise<voi
     else renameSync(work, discarded);
     symlinkSync(source, work);
   }
-  await Promise.all([removeFolder(discarded), removeFolder(baseIn(folder))]);
+  await Promise.all(
+    [discarded, baseIn(folder), path.join(folder, COMBINED_FOLDER)].map((it) => removeFolder(it)),
+  );
 }
