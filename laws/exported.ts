@@ -10,7 +10,7 @@ export interface ExportedLaw {
   value: object;
 }
 
-const KINDS = ["law", "invariant", "proof", "trace-law", "session-law", "eventually"] as const;
+const KINDS = ["law", "invariant", "proof", "trace-law", "session-law", "eventually", "policy"] as const;
 
 /** What to tell the author of an export that no command can check. */
 export const UNUSABLE: Partial<Record<ExportKind, string>> = {

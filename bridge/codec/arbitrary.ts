@@ -1,6 +1,7 @@
 // Generates values from the model's own schemas, so that a new field or type is covered without being listed.
 import fc from "fast-check";
 import * as z from "zod";
+import { Formula } from "../../model/policies/formula.ts";
 import { Id, ModelId, Sha256 } from "../../model/session/schema/facts.ts";
 
 const hex = (digits: number) => fc.stringMatching(new RegExp(`^[0-9a-f]{${digits}}$`), { size: "max" });
@@ -25,6 +26,8 @@ function objectOf({ shape }: z.ZodObject): fc.Arbitrary<unknown> {
 }
 
 export function arbitraryOf(schema: z.core.$ZodType): fc.Arbitrary<unknown> {
+  if (schema === Formula)
+    return fc.constantFrom<Formula>("m0", { op: "not", of: [{ op: "any", of: ["m0", "m1"] }] });
   if (schema instanceof z.ZodString) return PATTERNED.get(schema) ?? anyText;
   if (schema instanceof z.ZodNumber) {
     const { minValue, maxValue } = schema;

@@ -35,8 +35,18 @@ export function inputFrom(
 
 /** The texts that the loop keeps in memory: only those of unfinished work, so they do not grow with the history. */
 export function textsNeededBy(state: SessionState, texts: Texts): Texts {
-  const { calls, jobs, mail, answer, verifying, compacting, ending } = state;
-  const needed = hashesIn([calls, jobs, mail, answer, verifying, compacting, ending]);
+  const { calls, jobs, mail, answer, verifying, compacting, ending, watchedCalls } = state;
+  const needed = hashesIn([
+    calls,
+    jobs,
+    mail,
+    answer,
+    verifying,
+    compacting,
+    ending,
+    watchedCalls,
+    state.config?.policies,
+  ]);
   return new Map([...texts].filter(([hash]) => needed.has(hash)));
 }
 

@@ -1,6 +1,7 @@
 // The one function that makes events. It routes an input to the rules, then advances the turn.
 
 import { allTokens, usageSince } from "../common/usage.ts";
+import type { UserCode } from "../policies/remembered.ts";
 import { isOpen } from "../turn/turn.ts";
 import { takeClock } from "./clock.ts";
 import { Decision } from "./decision.ts";
@@ -148,8 +149,9 @@ function route<Type extends Input["type"]>(decision: Decision, type: Type, input
   ROUTES[type](decision, input);
 }
 
-export function decide(state: SessionState, input: Input): Event[] {
-  const decision = new Decision(state, input);
+/** `code` runs the functions of remembered conditions. Without it, their answers are those that the input records. */
+export function decide(state: SessionState, input: Input, code?: UserCode): Event[] {
+  const decision = new Decision(state, input, code);
   route(decision, input.type, input);
   if (input.funds !== undefined && (input.type === "end" || input.type === "clock")) {
     // Nobody knows what model a tool's own tokens went to, so they have no price.

@@ -1,7 +1,9 @@
 import { addUsage, type Usage } from "../common/usage.ts";
+import type { UserCode } from "../policies/remembered.ts";
 import { type Phase, type TurnEvent, turnStep } from "../turn/turn.ts";
 import { evolve } from "./evolve.ts";
 import { configOf } from "./lookup.ts";
+import { recordedCode, trackPast } from "./policy-past.ts";
 import { updateTokenEstimate } from "./routes/token-estimate.ts";
 import type { Funds } from "./schema/budgets.ts";
 import type { Config } from "./schema/config.ts";
@@ -21,10 +23,13 @@ export class Decision {
   /** The input's, less what this decision has debited. */
   funds: Funds | undefined;
 
-  constructor(state: SessionState, input: Input) {
+  readonly code: UserCode;
+
+  constructor(state: SessionState, input: Input, code?: UserCode) {
     const { type, now, funds } = input;
     this.input = input;
-    this.state = state;
+    this.state = input.policyPast === undefined ? state : { ...state, policyPast: input.policyPast };
+    this.code = code ?? recordedCode(input.userAnswers);
     this.now = now;
     this.funds = funds;
     this.startsNothing = type === "open";
@@ -34,6 +39,8 @@ export class Decision {
   emit(event: Event): void {
     if (this.state.config?.compaction !== undefined) updateTokenEstimate(this.state, event);
     if (this.state.config?.spending !== undefined) countSpend(this.state, this.input, event);
+    if (this.events.length === 0 && this.input.policyPast) event.next.policyPast ??= this.input.policyPast;
+    if (this.state.config?.policies !== undefined) trackPast(this.state, this.code, event);
     this.events.push(event);
     this.state = evolve(this.state, event);
   }

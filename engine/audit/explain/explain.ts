@@ -17,6 +17,7 @@ import { describeInput } from "./inputs.ts";
 import { JOB_EXPLAINERS } from "./jobs.ts";
 import { MEMORY_EXPLAINERS } from "./memories.ts";
 import { MERGE_EXPLAINERS } from "./merge.ts";
+import { POLICY_EXPLAINERS } from "./policies.ts";
 import { PROTECTION_EXPLAINERS } from "./protection.ts";
 import { REQUEST_EXPLAINERS } from "./requests.ts";
 import { describeRule, type RuleNote } from "./rules.ts";
@@ -55,6 +56,7 @@ const EXPLAINERS: Explainers<Event["type"]> = {
   ...BUDGET_EXPLAINERS,
   ...MEMORY_EXPLAINERS,
   ...PROTECTION_EXPLAINERS,
+  ...POLICY_EXPLAINERS,
   ...GUARD_EXPLAINERS,
   ...SNAPSHOT_EXPLAINERS,
   ...CHECKPOINT_EXPLAINERS,

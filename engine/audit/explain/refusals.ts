@@ -28,6 +28,7 @@ import { isNested } from "../../../model/session/schema/events.ts";
 import type { RefusalFacts } from "../../../model/session/schema/facts.ts";
 import type { EventContextOf } from "./event-context.ts";
 import { type CitedLaws, type ExplanationParts, excerpt, type StateFact, yesOrNo } from "./explainer.ts";
+import { refusedByPolicy } from "./policies.ts";
 
 type Settled = EventContextOf<"tool.completed">;
 type RefusalExplainer = (context: Settled) => Omit<ExplanationParts, "tone">;
@@ -102,13 +103,14 @@ const UNTOUCHED = "The path was judged with its symlinks resolved, and the file 
 const UNSENT = "Each request of a fetch is judged before it connects, and this one is not sent.";
 
 export const REFUSALS: Record<
-  AdmissionRefusal | PathRefusal | MountRefusal | NetworkRefusal | ProtectionRefusal,
+  AdmissionRefusal | PathRefusal | MountRefusal | NetworkRefusal | ProtectionRefusal | "law",
   RefusalExplainer
 > = {
   tool_denied: byPolicy("the policy denies the tool", { denied_tool_wins }),
   tool_not_allowed: byPolicy("the policy does not allow the tool", { call_needs_every_layer }),
   read_only: byPolicy("the session is read-only", { refusal_names_a_true_cause }),
   command_denied: byPolicy("the policy denies the command", { refusal_names_a_true_cause }),
+  law: refusedByPolicy,
   engine_home: refusedInTool("the path is in the engine's home", UNTOUCHED, { engine_home_is_closed }),
   outside_directory: refusedInTool("the path is outside the session's folders", UNTOUCHED, {
     writes_stay_inside,

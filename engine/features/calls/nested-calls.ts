@@ -41,12 +41,13 @@ async function runNestedCall(
 ): Promise<string | null> {
   const [id, text] = [newId("call"), JSON.stringify(input)];
   environment.secrets.watchFilesNamedIn(text, environment.cwd);
-  const [first] = await loop.submit((put) => {
+  const events = await loop.submit((put) => {
     const intent = intentOf({ name, arguments: text }, { toolbox, policy }, put);
     return { type: "nested_call", id, parent, name, arguments: put(text), intent };
   });
-  if (first?.type === "tool.completed")
-    return refusalText(first.data) ?? "Nothing was run: the call was refused.";
+  const refusal = events.find(({ type, data }) => type === "tool.completed" && data.tool_call_id === id);
+  if (refusal?.type === "tool.completed")
+    return refusalText(refusal.data) ?? "Nothing was run: the call was refused.";
   const open = loop.state.nestedCalls?.[id];
   if (open === undefined) throw new Error("Nothing was run: the call was not started.");
 

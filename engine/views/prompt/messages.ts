@@ -1,5 +1,6 @@
 // Everything that the engine itself says to the model. A change here changes requests, so it needs a
 // new renderer version, and the old words must stay available to replay.
+
 import type { JobStatus } from "../../../model/calls/job.ts";
 import type { JobSummary, WorkResult } from "../../../model/session/schema/facts.ts";
 import { clip, counted, oneLine } from "../../base/text.ts";
@@ -7,6 +8,7 @@ import type { CommittedEventOf } from "../../core/record.ts";
 import type { WithTexts } from "../../core/texts.ts";
 import { parseArguments } from "../../core/tool.ts";
 import { renderTerminalOutput } from "../terminal.ts";
+import { policyRefusalText } from "./policies.ts";
 
 type Result = WithTexts<WorkResult>;
 type CompletedCall = CommittedEventOf<"tool.completed">["data"];
@@ -80,7 +82,10 @@ function availableTools(names: readonly string[] | undefined): string {
 }
 
 export function refusalText(
-  data: Pick<CompletedCall, "cause" | "tool_name" | "denied_by" | "offered_tools" | "max_nesting">,
+  data: Pick<
+    CompletedCall,
+    "cause" | "tool_name" | "denied_by" | "offered_tools" | "max_nesting" | "policies"
+  >,
 ): string | null {
   switch (data.cause) {
     case "malformed_arguments":
@@ -110,6 +115,8 @@ export function refusalText(
       return "Nothing was run: the user's policy makes this session read-only, and this tool can change things. Use the tools that only read.";
     case "command_denied":
       return `Nothing was run: the user's policy denies commands that match ${JSON.stringify(data.denied_by)}. Do not reach the same effect another way; say what you could not do.`;
+    case "law":
+      return `Nothing was run: ${policyRefusalText(data.policies ?? [])}`;
     case "engine_home":
     case "outside_directory":
     case "secret_path":

@@ -22,6 +22,7 @@ import type { OpenCall, SessionState } from "../schema/state.ts";
 import { mustQueue } from "./cells.ts";
 import { endJob, startJob } from "./jobs.ts";
 import { runJobsTool } from "./jobs-tool.ts";
+import { judgeCall, recordStart, refusalBy } from "./policies.ts";
 import { callMayWrite, refusalCauseOf, refuseCall } from "./refusals.ts";
 import { detached, type EndedWork, NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
 import { markDirty, snapshotsBeforeWrite } from "./snapshots.ts";
@@ -34,6 +35,12 @@ function startCall(
   writes: boolean,
 ): void {
   if (writes && snapshotsBeforeWrite(decision)) return;
+  const verdict = judgeCall(decision, id, call.intent);
+  if (verdict.outcome !== "allow") {
+    settleCall(decision, id, "verdict", refusalBy(decision, id, call.intent, verdict));
+    return;
+  }
+  const watched = recordStart(decision, id, call.intent, verdict);
   const queued = mustQueue(decision, call) && ({ queued: true } as const);
   decision.emit({
     type: "tool.started",
@@ -46,6 +53,7 @@ function startCall(
     next: {
       calls: { [id]: { ...call, attempts: call.attempts + 1, startedAt: decision.now, ...queued } },
       ...(writes && markDirty(decision.state)),
+      ...watched,
     },
   });
   if (call.intent.kind === "jobs") runJobsTool(decision, id, call.intent);

@@ -3,22 +3,27 @@ import { isRunning, NEW_JOB } from "../../calls/job.ts";
 import { afterCrash } from "../../calls/tool-call.ts";
 import { NO_USAGE } from "../../common/usage.ts";
 import type { Decision } from "../decision.ts";
-import { traitsOf } from "../lookup.ts";
+import { callOf, traitsOf } from "../lookup.ts";
 import type { OpenJob } from "../schema/state.ts";
 import { endJob, identityOf } from "./jobs.ts";
+import { judgeRerun } from "./policies.ts";
 import { policyRefusalOf } from "./refusals.ts";
 
-function mayRerun({ config }: Decision, open: OpenJob): boolean {
+function mayRerun(decision: Decision, id: string, open: OpenJob): boolean {
+  const { config } = decision;
   const traits = traitsOf(config, open.name);
   if (traits === undefined || open.owner !== "model" || open.child !== undefined) return false;
   const isUnwanted = open.dismissed || !isRunning(open.job);
   const call = { name: open.name, intent: { kind: "run", narrowTo: open.narrowTo } } as const;
-  return afterCrash(traits.replay, isUnwanted) === "rerun" && policyRefusalOf(config, traits, call) === null;
+  if (afterCrash(traits.replay, isUnwanted) !== "rerun") return false;
+  return (
+    policyRefusalOf(config, traits, call) === null && judgeRerun(decision, callOf(id)).outcome === "allow"
+  );
 }
 
 export function interruptSafeJobs(decision: Decision): void {
   for (const [id, open] of Object.entries(decision.state.jobs)) {
-    if (open.interrupted || !mayRerun(decision, open)) continue;
+    if (open.interrupted || !mayRerun(decision, id, open)) continue;
     const next = { jobs: { [id]: { ...open, interrupted: true } } } as const;
     decision.emit({ type: "job.interrupted", rule: "tool-call", data: { job_id: id }, next });
   }
@@ -28,7 +33,7 @@ export function interruptSafeJobs(decision: Decision): void {
 export function restartJobs(decision: Decision): void {
   for (const [id, { interrupted, ...open }] of Object.entries(decision.state.jobs)) {
     if (!interrupted) continue;
-    if (!mayRerun(decision, open)) {
+    if (!mayRerun(decision, id, open)) {
       endJob(decision, id, null);
       continue;
     }

@@ -8,6 +8,7 @@ import type { NestedTool, ToolTraits } from "../schema/facts.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import type { Rule } from "../schema/rules.ts";
 import type { OpenNestedCall } from "../schema/state.ts";
+import { judgeCall, recordStart, refusalBy } from "./policies.ts";
 import { policyRefusalOf, refusalCauseOf } from "./refusals.ts";
 import type { Settled } from "./repeats.ts";
 import { type EndedWork, NO_RESULT, resultOf, succeeded } from "./results.ts";
@@ -40,11 +41,18 @@ export function startNestedCall(decision: Decision, input: InputOf<"nested_call"
     settle(decision, id, call, "admission", { ...refusal, arguments: call.arguments });
     return;
   }
+  const verdict = judgeCall(decision, id, intent);
+  if (verdict.outcome !== "allow") {
+    const refused = refusalBy(decision, id, intent, verdict);
+    settle(decision, id, call, "verdict", { ...refused, arguments: call.arguments });
+    return;
+  }
+  const watched = recordStart(decision, id, intent, verdict);
   decision.emit({
     type: "tool.started",
     rule: "tool-call",
     data: { tool_call: { id, name, arguments: call.arguments }, rerun: false, parent_call_id: parent },
-    next: { nestedCalls: { [id]: call } },
+    next: { nestedCalls: { [id]: call }, ...watched },
   });
 }
 

@@ -23,6 +23,7 @@ import {
   WorkEnd,
   WorkResult,
 } from "./facts.ts";
+import { JudgementData } from "./policies.ts";
 import type { Topic } from "./topic.ts";
 
 /** One layer of the policy. Commands are texts, so the engine matches those and reports it in the Intent. */
@@ -47,6 +48,7 @@ const CallCause = z.enum([
   "rewound",
   "kernel_busy",
   "no_checkpoint",
+  "law",
   ...AdmissionRefusal.options,
   ...PathRefusal.options,
   ...MountRefusal.options,
@@ -106,6 +108,9 @@ export const CALLS_TOPIC = {
       duration_ms: Millis,
       cause: CallCause.optional(),
       denied_by: TextRef.optional(),
+      /** For a call that a policy refused: the name of the first that did, and the reasons of each. */
+      law: z.string().optional(),
+      policies: z.array(JudgementData).optional(),
       /** For an unknown tool: the names that the model may call. */
       offered_tools: z.array(z.string()).optional(),
       /** For malformed arguments: the limit of nesting that they exceed. */

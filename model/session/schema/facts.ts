@@ -5,6 +5,7 @@ import { JobStatus } from "../../calls/job.ts";
 import { JobOwner } from "../../calls/mail.ts";
 import { ReplaySafety } from "../../calls/tool-call.ts";
 import { Count, Millis, PositiveCount } from "../../common/count.ts";
+import { Sha256, TextRef } from "../../common/text.ts";
 import { Usage } from "../../common/usage.ts";
 import { ImageSize } from "../../output/image.ts";
 import { OwnTruncation } from "../../output/truncation.ts";
@@ -13,15 +14,12 @@ import { MountAccess } from "../../permissions/mount.ts";
 import { Hop } from "../../permissions/network.ts";
 import { FileAccess, PathLocation } from "../../permissions/path.ts";
 import { ProtectedArea } from "../../permissions/protection.ts";
+import { CallFacts } from "../../policies/facts.ts";
 import { FrameFacts, FrameRefusal, LineFacts, ProtocolFault } from "../../python/frames.ts";
 import { WireSettings } from "../../turn/wire.ts";
 
-export const Sha256 = z.string().regex(/^[0-9a-f]{64}$/);
+export { Sha256, TextRef };
 export const Id = z.string().regex(/^[a-z]+_[0-9a-f]{32}$/);
-
-/** Stands for a text, which the journal stores once under its hash. No rule reads a text. */
-export const TextRef = z.strictObject({ $text: Sha256, bytes: Count });
-export type TextRef = z.infer<typeof TextRef>;
 
 export const ofTurn = { turn_id: Id };
 
@@ -66,8 +64,15 @@ export const Intent = z.discriminatedUnion("kind", [
     bounded: z.literal(true).optional(),
     /** It acts only through subagents, which have this session's policy, or only waits for them. */
     children: z.enum(["directs", "awaits"]).optional(),
+    /** What the session's policies ask about it. Absent if it matches nothing. */
+    facts: CallFacts.optional(),
   }),
-  z.strictObject({ kind: z.literal("jobs"), action: z.enum(["list", "wait", "cancel"]), job: Id.nullable() }),
+  z.strictObject({
+    kind: z.literal("jobs"),
+    action: z.enum(["list", "wait", "cancel"]),
+    job: Id.nullable(),
+    facts: CallFacts.optional(),
+  }),
   /** `maxNesting` is the limit that they exceed, if that is what is wrong with them. */
   z.strictObject({ kind: z.literal("malformed"), maxNesting: PositiveCount.optional() }),
 ]);

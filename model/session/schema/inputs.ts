@@ -4,6 +4,7 @@ import { Count, Millis } from "../../common/count.ts";
 import { Funds, TreeSpend } from "./budgets.ts";
 import { Config } from "./config.ts";
 import { Id, Intent, RecalledJob, Report, SessionSetup } from "./facts.ts";
+import { PolicyPast, UserAnswers } from "./policies.ts";
 import { ConversationState } from "./state.ts";
 import { ofAllTopics } from "./topics.ts";
 import { UserMessage } from "./turns.ts";
@@ -44,7 +45,14 @@ const INPUTS = {
   ...ofAllTopics("inputs"),
 };
 
-const ofEveryInput = { now: Millis, funds: Funds.optional(), spending: TreeSpend.optional() };
+const ofEveryInput = {
+  now: Millis,
+  funds: Funds.optional(),
+  spending: TreeSpend.optional(),
+  /** Given if another session of the tree has changed it since this one last saw it. */
+  policyPast: PolicyPast.optional(),
+  userAnswers: UserAnswers.optional(),
+};
 
 type SchemaOf<Type extends string, Fields extends z.ZodRawShape> = z.ZodObject<
   { type: z.ZodLiteral<Type> } & typeof ofEveryInput & Fields,

@@ -8,12 +8,14 @@ import { Count, Millis } from "../../common/count.ts";
 import { Usage } from "../../common/usage.ts";
 import { BudgetLevel } from "../../limits/budget.ts";
 import { Spend } from "../../limits/spend-limit.ts";
+import { ReasonCode } from "../../policies/facts.ts";
 import { Retry } from "../../turn/retry.ts";
 import { Phase } from "../../turn/turn.ts";
 import { CheckpointState } from "./checkpoints.ts";
 import { Windows } from "./compaction.ts";
 import { Config } from "./config.ts";
 import { Id, Intent, TextRef, WorkResult } from "./facts.ts";
+import { PolicyPast, WatchedCall } from "./policies.ts";
 import { EndDetails, StopReason } from "./reasons.ts";
 import { Rule } from "./rules.ts";
 import { type Slot, slot } from "./topic.ts";
@@ -132,6 +134,12 @@ const LastingSlots = z.strictObject({
   /** What the tree had spent when the run was granted its limit. */
   grantedAt: Spend.nullable(),
   checkpoint: CheckpointState,
+  /** What the conditions of policies remember of the whole tree, as this session last saw it. */
+  policyPast: PolicyPast,
+  /** By the id of a call whose work has not ended, if a policy asks about it. */
+  watchedCalls: z.record(Id, WatchedCall),
+  /** By the id of a `passed` condition: why the latest call that was like its own did not count. */
+  uncounted: z.record(z.string(), ReasonCode),
 });
 type AbsentAtFirst = OptionalSlots & z.infer<typeof LastingSlots>;
 

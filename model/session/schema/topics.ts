@@ -6,6 +6,7 @@ import { CHECKPOINTS_TOPIC } from "./checkpoints.ts";
 import { COMPACTION_TOPIC } from "./compaction.ts";
 import { JOBS_TOPIC } from "./jobs.ts";
 import { MEMORIES_TOPIC } from "./memories.ts";
+import { POLICIES_TOPIC } from "./policies.ts";
 import { PROGRESS_TOPIC } from "./progress.ts";
 import { PROTECTION_TOPIC } from "./protection.ts";
 import { REQUESTS_TOPIC } from "./requests.ts";
@@ -30,6 +31,7 @@ const TOPICS = [
   VERIFY_TOPIC,
   SUBAGENTS_TOPIC,
   PROTECTION_TOPIC,
+  POLICIES_TOPIC,
 ] as const;
 
 type Merged<Topics, Part extends keyof Topic> = Topics extends readonly [infer First, ...infer Rest]

@@ -1,0 +1,84 @@
+// Steps the memory of the policies' conditions with a session's events.
+import { memoryAfter, type PastEvent, type PolicyContext } from "../policies/memory.ts";
+import type { UserCode } from "../policies/remembered.ts";
+import { Truth } from "../policies/truth.ts";
+import { callOf, workOf } from "./lookup.ts";
+import type { Event } from "./schema/events.ts";
+import type { PolicyPast, UserAnswers } from "./schema/policies.ts";
+import type { Next, SessionState } from "./schema/state.ts";
+
+export const NO_PAST: PolicyPast = { version: 0, memory: {} };
+
+/** Gives back the recorded answers. One that is missing or of the wrong kind makes its condition unknown. */
+export function recordedCode(answers: Readonly<UserAnswers> = []): UserCode {
+  let asked = 0;
+  return {
+    step(_, memories) {
+      const answer = answers[asked++];
+      if (answer === "same") return memories ?? null;
+      return Array.isArray(answer) ? answer : null;
+    },
+    holds: () => Truth.safeParse(answers[asked++]).data ?? "unknown",
+  };
+}
+
+/** Adds each answer of `code` to `answers`, so that the decision can be derived again without it. */
+export function recordingCode(code: UserCode, answers: UserAnswers): UserCode {
+  return {
+    step(condition, memories, event) {
+      const after = code.step(condition, memories, event);
+      answers.push(JSON.stringify(after) === JSON.stringify(memories) ? "same" : after);
+      return after;
+    },
+    holds(condition, memories, call) {
+      const truth = code.holds(condition, memories, call);
+      answers.push(truth);
+      return truth;
+    },
+  };
+}
+
+/** Undefined for a session without policies. */
+export function policyContextOf({ config }: SessionState, code: UserCode): PolicyContext | undefined {
+  return config?.policies && { rules: config.policies, code, directory: config.policies.directory ?? "" };
+}
+
+/** What to assign so that the conditions remember these events. */
+export function pastAfter(
+  state: SessionState,
+  code: UserCode,
+  ...events: PastEvent[]
+): Pick<Next, "policyPast"> {
+  const context = policyContextOf(state, code);
+  if (context === undefined) return {};
+  const { version, memory } = state.policyPast ?? NO_PAST;
+  const after = events.reduce((sofar, event) => memoryAfter(context, sofar, event), memory);
+  return after === memory ? {} : { policyPast: { version: version + 1, memory: after } };
+}
+
+/** A call that continues as a job ends with that job. */
+function endIn(state: SessionState, { type, data }: Event): { id: string; success: boolean } | undefined {
+  if (type === "job.ended")
+    return { id: callOf(data.job_id), success: data.success && data.status === "finished" };
+  if (type !== "tool.completed" || data.job_id === workOf(data.tool_call_id)) return undefined;
+  if (workOf(data.tool_call_id) in state.jobs) return undefined;
+  return { id: data.tool_call_id, success: data.success === true && data.status === "finished" };
+}
+
+/** Adds to an event what it does to the past. The start of a call is recorded where it is judged. */
+export function trackPast(state: SessionState, code: UserCode, event: Event): void {
+  if (event.type === "files.changed") {
+    const { tool_call_id, job_id, late } = event.data;
+    const by = late ? null : (tool_call_id ?? (job_id === undefined ? null : callOf(job_id)));
+    Object.assign(event.next, pastAfter(state, code, { type: "changed", by }));
+  }
+  const ended = endIn(state, event);
+  const watched = ended && state.watchedCalls?.[ended.id];
+  if (ended === undefined || watched === undefined) return;
+  const { [ended.id]: _, ...watchedCalls } = state.watchedCalls ?? {};
+  Object.assign(
+    event.next,
+    { watchedCalls },
+    pastAfter(state, code, { type: "ended", ...ended, facts: watched.facts }),
+  );
+}
