@@ -47,6 +47,11 @@ export function workspacesFolder(
   return path.join(home, "workspaces", ...ids);
 }
 
+/** `folder` is the session's. Commands can read it, and use the named pipes in its `pipes`. */
+export function shimsFolder(folder: string): string {
+  return path.join(folder, "shims");
+}
+
 /** `folder` is the session's. */
 export function historyIndexFile(folder: string): string {
   return path.join(folder, "history.db");

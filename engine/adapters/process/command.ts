@@ -26,6 +26,8 @@ export const UNNAMED_PROCESS = "a part of the command";
 
 export interface Command {
   text: string;
+  /** Shell code of the engine's that runs first. A wrapper of the user's own gets none. */
+  prelude?: string | undefined;
   /** Must copy what it keeps. */
   onOutput(bytes: Buffer): void;
   /** These send TERM and KILL to all of its processes. */

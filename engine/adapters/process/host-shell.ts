@@ -58,13 +58,13 @@ export class HostShell {
     this.#watchdog = watchdog;
   }
 
-  async #spawn(pipe: OutputPipe): Promise<[ChildProcess, ProcessTree]> {
+  async #spawn(pipe: OutputPipe, prelude = ":"): Promise<[ChildProcess, ProcessTree]> {
     const { cwd, env } = this.#options;
     const number = String(++commandsStarted);
     const limitMark = newLimitMark();
     try {
       // Without --norc, bash takes a socket on stdin for a remote login and reads ~/.bashrc.
-      const child = spawn("bash", ["--norc", "-c", `${markInBash(limitMark)}; ${READ_AND_RUN}`], {
+      const child = spawn("bash", ["--norc", "-c", `${markInBash(limitMark)}; ${prelude}; ${READ_AND_RUN}`], {
         cwd,
         env: { ...env, ...NON_INTERACTIVE_ENV, PWD: cwd, [MARKER]: number },
         detached: true,
@@ -81,8 +81,11 @@ export class HostShell {
     }
   }
 
-  async run({ text, stop, force }: Omit<Command, "onOutput">, pipe: OutputPipe): Promise<CommandEnd> {
-    const [child, tree] = await this.#spawn(pipe);
+  async run(
+    { text, prelude, stop, force }: Omit<Command, "onOutput">,
+    pipe: OutputPipe,
+  ): Promise<CommandEnd> {
+    const [child, tree] = await this.#spawn(pipe, prelude);
     const exited = once(child, "exit") as Promise<[number | null, NodeJS.Signals | null]>;
     const terminate = (): void => tree.signal("SIGTERM");
     const kill = (): void => tree.signal("SIGKILL");

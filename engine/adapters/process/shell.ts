@@ -25,12 +25,14 @@ export class Shell {
   readonly isWrapped: boolean;
   readonly #runner: Runner;
   readonly #sandbox: SandboxProcesses | undefined;
+  readonly #shims: ShellOptions["shims"];
 
   constructor(options: ShellOptions) {
     const { sandbox, isWrapped, isShared } = options.transport;
     const Wrapped = isShared ? SharedShell : WrappedShell;
     this.isWrapped = isWrapped;
     this.#sandbox = sandbox;
+    this.#shims = options.shims;
     this.#runner = sandbox ?? (isWrapped ? new Wrapped(options) : onHost(options));
   }
 
@@ -43,8 +45,10 @@ export class Shell {
     return this.#sandbox?.watchDenials() ?? NO_DENIALS;
   }
 
-  run(command: Command): Promise<CommandEnd> {
-    return this.#runner.run(command);
+  /** `call` is the one that the programs which it starts are judged as a part of. */
+  async run(command: Command, call = ""): Promise<CommandEnd> {
+    const prelude = this.#shims && (await this.#shims.prelude(call));
+    return this.#runner.run({ ...command, prelude });
   }
 
   /** Sends TERM to what commands left behind, and KILL to what outlasts `force`. */

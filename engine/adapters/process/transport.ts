@@ -70,4 +70,14 @@ export interface ShellOptions {
   /** A private folder for pipes. */
   folder: string;
   transport: Transport;
+  /** Under policies that name a program. */
+  shims?: ShimSetup | undefined;
+}
+
+/** How a process is given the shims on its PATH. */
+export interface ShimSetup {
+  /** For a command that is the work of `call`. Undefined if it is the user's own. */
+  prelude(call: string): Promise<string | undefined>;
+  /** For a program that no shell starts. */
+  variables(): Promise<Record<string, string>>;
 }

@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import type { Confinement } from "../../../model/permissions/sandbox.ts";
 import { gitFolderOf } from "../../base/git-folders.ts";
-import { kernelPaths } from "../../base/home.ts";
+import { kernelPaths, shimsFolder } from "../../base/home.ts";
 import { containsPath, realOrGiven } from "../../base/real-path.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import { folderAt, passesWritableLink } from "../process/wrapped/bubblewrap-mounts.ts";
@@ -39,6 +39,8 @@ export interface SandboxFolders {
   reports: string;
   /** Read-only inside: the pipes, the proxy's socket and the copy of ~/.npmrc. */
   control: string;
+  /** Read-only inside, and there only under policies that name a program. */
+  shims: string;
 }
 
 export interface FolderOptions {
@@ -59,6 +61,7 @@ export function sandboxFolders({ home, folder, env }: FolderOptions): SandboxFol
     cache: path.join(realOrGiven(home), "cache"),
     reports: path.join(realOrGiven(folder), "sandbox", "reports"),
     control: path.join(realOrGiven(folder), "sandbox", "control"),
+    shims: shimsFolder(realOrGiven(folder)),
   };
 }
 
@@ -92,7 +95,7 @@ export function pathRuleFolders(options: FolderOptions, own: SandboxFolders | nu
   const serverSockets = path.join(realOrGiven(env.TMPDIR || "/tmp"), `lawful-${process.geteuid?.()}`);
   return {
     writable: [...trusted(writableFolders), ...(git === null ? [] : [git]), own.tmp],
-    lent: [own.control, kernelPaths(home).venvs],
+    lent: [own.control, own.shims, kernelPaths(home).venvs],
     own: [own.cache, own.reports],
     secrets: excludes ? [...secrets, serverSockets] : secrets,
     opened,

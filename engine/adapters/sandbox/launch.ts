@@ -23,6 +23,8 @@ interface LaunchOptions {
   /** Where the host's sockets can be reached. */
   sockets: string[];
   control: string;
+  /** The folders of named pipes that commands may use. */
+  pipes: string[];
   npmrc: Npmrc | null;
   paths: Pick<Paths, "directory" | "home">;
 }
@@ -148,7 +150,7 @@ done
 `;
 
 export function landlockLaunch(
-  { confinement, regions, sockets, control, npmrc }: LaunchOptions,
+  { confinement, regions, sockets, pipes, npmrc }: LaunchOptions,
   stores: readonly string[],
 ): SandboxLaunch {
   const bash = findProgram("bash", { PATH: systemFirstPath() });
@@ -156,7 +158,7 @@ export function landlockLaunch(
   const abi = confinement.landlock_abi;
   const grants: Grant[] = [
     ...fileGrants(regions, stores),
-    { path: control, access: "use" },
+    ...pipes.map((path): Grant => ({ path, access: "use" })),
     ...connectGrants(sockets),
   ];
   // Landlock cannot put the copy in its place.

@@ -33,7 +33,7 @@ export interface HelperSetup {
 
 /** `output` and `stdio` are named pipes, so that no output passes through the helper. */
 export type HelperRequest =
-  | { type: "run"; id: number; text: string; output: string }
+  | { type: "run"; id: number; text: string; prelude?: string | undefined; output: string }
   | { type: "spawn"; id: number; argv: string[]; env: NodeJS.ProcessEnv; stdio: [string, string, string] }
   | { type: "stop" | "kill"; id: number }
   | { type: "end_leftovers"; id: number };

@@ -2,6 +2,7 @@
 
 import {
   closeSync,
+  existsSync,
   lstatSync,
   mkdirSync,
   openSync,
@@ -182,6 +183,7 @@ export class Sandbox {
       regions,
       sockets: this.#sockets(),
       control: own.control,
+      pipes: [own.control, path.join(own.shims, "pipes")].filter(existsSync),
       npmrc,
       paths,
     };
@@ -269,12 +271,12 @@ export class Sandbox {
     };
   }
 
-  async run({ text, onOutput, stop, force }: Command): Promise<CommandEnd> {
+  async run({ text, prelude, onOutput, stop, force }: Command): Promise<CommandEnd> {
     const [connection, [output = ""]] = await this.#ensureStarted(1);
     if (stop.aborted) return { code: null, signal: null, leftovers: [] };
     const pipe = readFifo(output, onOutput);
     try {
-      return await connection.request({ type: "run", text, output }, stop, force);
+      return await connection.request({ type: "run", text, prelude, output }, stop, force);
     } finally {
       // It closes when the last leftover process closes its end.
       pipe.finish();

@@ -58,7 +58,7 @@ export const bash: Tool<ShellServices> = {
 
     const { signal: stop, force } = context;
     const end = await withSandboxNotes(context, (onOutput) =>
-      context.shell.run({ text: command, onOutput, stop, force }),
+      context.shell.run({ text: command, onOutput, stop, force }, context.callId),
     );
     if (end.leftovers.length > 0) context.diagnostic(describeLeftovers(end.leftovers, context.secrets.hide));
     if (end.signal !== null) throw new Error(`The command was killed by ${end.signal}.`);

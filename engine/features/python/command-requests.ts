@@ -43,8 +43,8 @@ export function commandHandlers(deps: RequestDeps): Record<string, RequestHandle
     for (const command of running.values()) command.end(null);
   });
 
-  /** Resolves once the command may run. */
-  const admit = ({ number, command, cwd }: z.infer<typeof Start>, parent: string): Promise<null> =>
+  /** Resolves once the command may run: to the id of its call, for the shims. */
+  const admit = ({ number, command, cwd }: z.infer<typeof Start>, parent: string): Promise<string> =>
     new Promise((admitted, refused) => {
       if (running.size >= MAX_RUNNING)
         throw new RequestError("busy", `${MAX_RUNNING} commands are running. Wait for one to end.`);
@@ -58,7 +58,7 @@ export function commandHandlers(deps: RequestDeps): Record<string, RequestHandle
       const input = { command, ...(path.normalize(folder) !== "." && { cwd: folder }) };
       const call = runAsNestedCall(deps, { parent, name: "bash", input }, async (context) => {
         await checkCodeHoldsNoMask(command, context);
-        admitted(null);
+        admitted(context.callId);
         return { value: null, exitCode: exitCodeOf(await ended, context) };
       });
       running.set(number, { end, recorded: call.catch(refused).finally(() => running.delete(number)) });

@@ -1,5 +1,5 @@
 // What the Python feature needs from its session.
-import type { Transport } from "../../adapters/process/transport.ts";
+import type { ShimSetup, Transport } from "../../adapters/process/transport.ts";
 import type { Settings } from "../../base/settings/schema.ts";
 import type { ToolEnvironment } from "../../core/tool.ts";
 import type { RunNested } from "../calls/nested-calls.ts";
@@ -15,6 +15,7 @@ export interface KernelServices extends FileServices, ToolEnvironment {
 export interface KernelDeps {
   services: KernelServices;
   transport: Transport;
+  shims?: ShimSetup | undefined;
   settings: Settings;
   home: string;
   /** The session's private folder, which holds the snapshot. */

@@ -4,7 +4,8 @@ import path from "node:path";
 import type { Launch } from "../../adapters/process/transport.ts";
 import { isExposed, withSafePath } from "../../adapters/process/wrapped/programs.ts";
 import { findProgram } from "../../base/find-program.ts";
-import { kernelPaths } from "../../base/home.ts";
+import { kernelPaths, shimsFolder } from "../../base/home.ts";
+import { resolveRealPath } from "../../base/real-path.ts";
 import { KERNEL_ENV, PYTHON_ARGUMENTS } from "./bootstrap.ts";
 import type { KernelDeps } from "./deps.ts";
 import { findInterpreter, type KernelInterpreter } from "./setup/interpreter.ts";
@@ -48,6 +49,10 @@ async function chooseInterpreter(deps: KernelDeps, signal: AbortSignal): Promise
   });
 }
 
+export async function kernelVariables({ shims }: KernelDeps): Promise<Record<string, string>> {
+  return { ...KERNEL_ENV, ...(await shims?.variables()) };
+}
+
 export async function kernelLaunch(deps: KernelDeps, signal: AbortSignal): Promise<Launch> {
   const { python, reads } = await chooseInterpreter(deps, signal);
   const { transport, settings } = deps;
@@ -56,5 +61,7 @@ export async function kernelLaunch(deps: KernelDeps, signal: AbortSignal): Promi
   const mapped = wrapper && {
     LAWFUL_MAPPED_FOLDERS: JSON.stringify(wrapper.pathMap.map(({ sandbox }) => sandbox)),
   };
-  return transport.launch([python, ...PYTHON_ARGUMENTS], { ...KERNEL_ENV, ...mapped }, reads);
+  const variables = { ...(await kernelVariables(deps)), ...mapped };
+  const shims = deps.shims ? [shimsFolder(resolveRealPath(deps.folder))] : [];
+  return transport.launch([python, ...PYTHON_ARGUMENTS], variables, [...reads, ...shims]);
 }

@@ -4,10 +4,9 @@ import { type KernelEvent, mayRestore, type SnapshotOrigin } from "../../../mode
 import type { Launch, Transport } from "../../adapters/process/transport.ts";
 import { directoryProblem } from "../../base/directory.ts";
 import { messageOf } from "../../base/errors.ts";
-import { KERNEL_ENV } from "./bootstrap.ts";
 import type { KernelDeps, KernelTimeouts } from "./deps.ts";
 import type { Kernel } from "./kernel.ts";
-import { kernelLaunch } from "./launch.ts";
+import { kernelLaunch, kernelVariables } from "./launch.ts";
 import { describeNewKernel, SESSION_CLOSED } from "./messages.ts";
 import { findSnapshot, type StoredSnapshot } from "./snapshot-file.ts";
 
@@ -75,7 +74,7 @@ export class Startup {
     signal.throwIfAborted();
     const problem = directoryProblem(launch.cwd);
     if (problem !== null) throw new Error(`Nothing was run: ${problem}.`);
-    const start = await deps.transport.sandbox?.prepareSpawn(launch.argv, KERNEL_ENV);
+    const start = await deps.transport.sandbox?.prepareSpawn(launch.argv, await kernelVariables(deps));
     signal.throwIfAborted();
     const kernel = spawn({ ...launch, start });
     if (!(await killAfter(timeouts.start, kernel, kernel.process.started))) {

@@ -1,8 +1,8 @@
 // Runs a session's commands in one long-lived wrapper on this machine, so that they share /tmp and localhost.
-import { closeSync, rmSync } from "node:fs";
+import { closeSync, existsSync, rmSync } from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
-import { makePrivateFolder } from "../../../base/home.ts";
+import { makePrivateFolder, shimsFolder } from "../../../base/home.ts";
 import { packageUrl } from "../../../base/package.ts";
 import { resolveRealPath } from "../../../base/real-path.ts";
 import { SandboxConnection } from "../../sandbox/connection.ts";
@@ -31,7 +31,12 @@ export class SharedShell {
     rmSync(control, { recursive: true, force: true });
     makePrivateFolder(control);
     const helper = [process.execPath, fileURLToPath(packageUrl("dist/sandbox-helper.cjs"))] as const;
-    const { argv, cwd, env } = this.#options.transport.launch([...helper], {}, [...helper, control]);
+    const shims = [shimsFolder(resolveRealPath(this.#options.folder))].filter(existsSync);
+    const { argv, cwd, env } = this.#options.transport.launch([...helper], {}, [
+      ...helper,
+      control,
+      ...shims,
+    ]);
     const [program, ...args] = argv;
     const setup = { restrictions: null, cwd: resolveRealPath(cwd), env, folders: [], links: [], proxy: null };
     const flags = ["--info-fd", "3", ...(env.PATH ? ["--setenv", "PATH", env.PATH] : [])];
@@ -39,7 +44,7 @@ export class SharedShell {
     return { connection, pipes: new PipePool(control) };
   }
 
-  async run({ text, onOutput, stop, force }: Command): Promise<CommandEnd> {
+  async run({ text, prelude, onOutput, stop, force }: Command): Promise<CommandEnd> {
     if (this.#shared === undefined || this.#shared.connection.hasEnded) this.#shared = this.#start();
     const { connection, pipes } = this.#shared;
     this.#isEnding = false;
@@ -49,7 +54,7 @@ export class SharedShell {
       if (stop.aborted) return { code: null, signal: null, leftovers: [] };
       const pipe = readFifo(output, onOutput);
       try {
-        return await connection.request({ type: "run", text, output }, stop, force);
+        return await connection.request({ type: "run", text, prelude, output }, stop, force);
       } finally {
         pipe.finish();
         closeSync(pipe.writeEnd);

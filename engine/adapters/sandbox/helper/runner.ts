@@ -55,7 +55,8 @@ export class RequestRunner {
     if (request.type === "spawn") return this.#spawn(request, kill.signal);
     if (request.type === "run") {
       const pipe = { writeEnd: openPipe(request.output, constants.O_WRONLY), finish() {}, close() {} };
-      return this.#shell.run({ text: request.text, stop: stop.signal, force: kill.signal }, pipe);
+      const { text, prelude } = request;
+      return this.#shell.run({ text, prelude, stop: stop.signal, force: kill.signal }, pipe);
     }
     await this.#shell.endLeftovers(kill.signal);
     return NO_EXIT;

@@ -135,8 +135,8 @@ class Shell:
         code: int | None = None
         error: str | None = "The command was stopped."
         try:
-            self._host.ask("bash.admit", number=number, command=command, cwd=_current_directory())
-            code, in_time = self._run(script, ends, timeout)
+            call = self._host.ask("bash.admit", number=number, command=command, cwd=_current_directory())
+            code, in_time = self._run(script, ends, timeout, str(call))
             error = _error_of(code) if in_time else f"The command was stopped after {timeout} s."
         except OSError as failure:
             error = f"The command could not be run: {failure}"
@@ -147,9 +147,11 @@ class Shell:
         output.exit_code, output.complete = code, ends.dropped == 0
         return output, in_time
 
-    def _run(self, script: bytes, ends: _HeadAndTail, timeout: float | None) -> tuple[int, bool]:
+    def _run(self, script: bytes, ends: _HeadAndTail, timeout: float | None, call: str) -> tuple[int, bool]:
         process = subprocess.Popen(
             ["bash", "--norc", "-c", READ_AND_RUN],
+            # Under policies, this tells the shims on the PATH which call a program belongs to.
+            env={**os.environ, "LAWFUL_CALL": call} if "LAWFUL_CALL" in os.environ else None,
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
