@@ -1,9 +1,11 @@
 // The parts of an append that are derived from its record: the session's row and the ledger's debits.
+
 import { dependsOnBalances } from "../../model/limits/commit.ts";
 import { clientCalls, configOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { JournalRecord } from "./record.ts";
-import type { Append, Debit } from "./store.ts";
+import type { Append, Debit, SessionStats } from "./store.ts";
+import { listedTotals, type SessionTotals } from "./totals.ts";
 
 export interface SessionIdentity {
   id: string;
@@ -16,11 +18,16 @@ export interface SessionIdentity {
 
 type SessionFields = Pick<Append, "sessionId" | "name" | "epoch" | "parent" | "spawnedBy" | "summary">;
 
+export function statsOf(state: SessionState, totals: SessionTotals): SessionStats {
+  return { usage: state.usage, awaitsClient: clientCalls(state).length > 0, ...listedTotals(totals, state) };
+}
+
 /** What the store keeps beside the records, so that sessions can be listed without reading them. */
 export function sessionRowAfter(
   { input, ts }: JournalRecord,
   state: SessionState,
   session: SessionIdentity,
+  totals: SessionTotals,
 ): SessionFields {
   return {
     sessionId: session.id,
@@ -32,7 +39,7 @@ export function sessionRowAfter(
       model: configOf(state).model,
       cwd: session.cwd,
       phase: state.phase,
-      gist: { usage: state.usage, awaitsClient: clientCalls(state).length > 0 },
+      gist: statsOf(state, totals),
       updatedAt: ts,
     },
   };

@@ -33,6 +33,7 @@ import {
 import type { RestoredState } from "./restore.ts";
 import { StaleFunds, type Store } from "./store.ts";
 import type { PutText, Texts } from "./texts.ts";
+import { NO_TOTALS, type SessionTotals, totalsAfter } from "./totals.ts";
 
 /** How the loop reaches the rest of the session. */
 export interface LoopHooks {
@@ -85,6 +86,7 @@ export class Loop {
   #state: SessionState;
   #head: Head;
   #texts: Texts;
+  #totals: SessionTotals;
   #isDraining = false;
   #hasTakenInput = false;
   #cancelTimer: (() => void) | undefined;
@@ -95,6 +97,7 @@ export class Loop {
     this.#state = deps.from.state;
     this.#head = deps.from.head;
     this.#texts = deps.from.texts;
+    this.#totals = deps.from.totals ?? NO_TOTALS;
     this.#clockOffset = deps.from.now - deps.clock.monotonic();
   }
 
@@ -227,10 +230,12 @@ export class Loop {
     };
     const sealed = seal(record, after.sequence);
     const state = events.reduce(evolve, this.#state);
+    const texts = new Map([...this.#texts, ...newTexts]);
+    const totals = totalsAfter(this.#totals, record, texts);
     this.#deps.spending?.see(session.id, events, state);
     await store.commit([
       {
-        ...sessionRowAfter(record, state, session),
+        ...sessionRowAfter(record, state, session, totals),
         after,
         record: sealed,
         texts: newTexts,
@@ -240,7 +245,7 @@ export class Loop {
       },
     ]);
 
-    const texts = new Map([...this.#texts, ...newTexts]);
+    this.#totals = totals;
     this.#texts = textsNeededBy(state, texts);
     this.#state = state;
     this.#head = { position: record.position, sequence: sealed.sequence, hash: sealed.hash };

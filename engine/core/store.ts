@@ -1,8 +1,10 @@
 // What the engine needs of a database. One store holds every session of a home.
 
 import type { Usage } from "../../model/common/usage.ts";
+import type { Spend } from "../../model/limits/spend-limit.ts";
 import type { Phase } from "../../model/turn/turn.ts";
 import { LawfulError } from "../base/errors.ts";
+import type { PriceSource } from "../base/price-source.ts";
 import type { BudgetStore } from "./budget-store.ts";
 import type { DocumentStore } from "./document-store.ts";
 import type { MemoryStore, MemoryWrite } from "./memory-store.ts";
@@ -13,6 +15,10 @@ export interface SessionStats {
   usage: Usage;
   /** Whether a call is waiting for a client to send its result. */
   awaitsClient: boolean;
+  /** The start of the first message. */
+  task?: string;
+  /** Without its subagents'. Absent if the journal does not record it. */
+  cost?: { own: Spend; priceSources: readonly PriceSource[] };
 }
 
 /** What a listing shows without reading the journal. It is rewritten with each commit. */
@@ -20,7 +26,7 @@ export interface SessionSummary {
   model: string;
   cwd: string;
   phase: Phase;
-  /** Named after its column. Absent in an imported session until it is continued. */
+  /** Named after its column. Absent in a session that an earlier release imported. */
   gist?: SessionStats | undefined;
   updatedAt: string;
 }

@@ -19,8 +19,10 @@ import type { SessionRow, Store } from "../core/store.ts";
 import { type Budgets, HomeBudgets } from "../features/budgets/budgets.ts";
 import { checkModelsPriced, sessionBudgetChanges } from "../features/budgets/open.ts";
 import { HomeMemories, type Memories } from "../features/memories/memories.ts";
+import type { Cost } from "../views/cost.ts";
 import { deleteTree } from "./delete.ts";
 import type { Host, RuntimeDeps } from "./deps.ts";
+import { checkFilter, rowsMatching, type SessionFilter, treeCosts } from "./listing.ts";
 import { createRuntime, type Opener, openRuntime } from "./open.ts";
 import {
   type CreateOptions,
@@ -44,12 +46,17 @@ export interface EngineOptions {
   env?: NodeJS.ProcessEnv;
 }
 
-export interface SessionInfo {
+const STATUSES = ["idle", "running", "interrupted", "answered", "failed", "limit", "cancelled"] as const;
+
+/** Its cost is that of all its turns. */
+export interface SessionInfo extends Cost {
   id: string;
   name: string | null;
   /** For a subagent, the session that spawned it. */
   parent_id?: string;
-  status: "idle" | "running" | "interrupted" | "answered" | "failed" | "limit" | "cancelled";
+  status: (typeof STATUSES)[number];
+  /** The start of its first message. */
+  task: string | null;
   model: string;
   cwd: string;
   created_at: string;
@@ -66,7 +73,7 @@ export interface Engine {
   /** Takes ownership of a stored session, and recovers from any crash. */
   openSession(session: string, options?: OpenOptions): Promise<Session>;
   /** Newest first. */
-  sessions(): Promise<SessionInfo[]>;
+  sessions(filter?: SessionFilter): Promise<SessionInfo[]>;
   /** Leaves a message for a session, whoever has it open. A repeat of the same `key` is ignored. */
   send(session: string, text: string, options?: { key?: string }): Promise<void>;
   /** Removes a session's journal, artifacts, secrets, own budgets and subagents for good. */
@@ -115,7 +122,7 @@ export class LocalEngine implements Engine {
     this.#notify = options.notify;
     this.storeLocation = { home: this.host.home, database, readsOnly: options.readsOnly };
     const stores = {
-      existingStore: () => this.#existingStore(),
+      existingStore: () => this.existingStore(),
       writableStore: () => this.writableStore(),
       now: () => clock.wall(),
     };
@@ -138,13 +145,13 @@ export class LocalEngine implements Engine {
     return this.#store;
   }
 
-  async #existingStore(): Promise<Store | null> {
+  async existingStore(): Promise<Store | null> {
     this.#assertOpen();
     return storeExists(this.storeLocation) ? this.writableStore() : null;
   }
 
   async find(session: string): Promise<{ store: Store; row: SessionRow }> {
-    const row = await findSession(await this.#existingStore(), session);
+    const row = await findSession(await this.existingStore(), session);
     return { store: await this.writableStore(), row };
   }
 
@@ -190,7 +197,7 @@ export class LocalEngine implements Engine {
     const plan = await planNew(options ?? {}, home, env, this.memories);
     const id = options.id ?? newId("session");
     const budgets = sessionBudgetChanges(id, plan.settings.budget);
-    await checkModelsPriced(await this.#existingStore(), id, budgets, plan, clock.wall());
+    await checkModelsPriced(await this.existingStore(), id, budgets, plan, clock.wall());
 
     const store = await this.writableStore();
     if (this.storeLocation.database === null) keepReserve(home);
@@ -222,30 +229,38 @@ export class LocalEngine implements Engine {
     return this.#toSession(await this.openRuntime(session, options), options);
   }
 
-  async describe(store: Store, row: SessionRow): Promise<SessionInfo> {
-    const { id, name, model, cwd, head } = row;
-    const resting = row.phase as Extract<Phase, SessionInfo["status"]>;
-    const status = isOpen(row.phase) ? ((await store.isOwned(id)) ? "running" : "interrupted") : resting;
-    const times = { created_at: row.createdAt, updated_at: row.updatedAt };
-    const parent = row.parentId !== null && { parent_id: row.parentId };
-    return {
-      id,
-      name,
-      ...parent,
-      status,
-      model,
-      cwd,
-      ...times,
-      events: head.sequence,
-      journal_head: head.hash,
-    };
+  async statusOf(store: Store, row: SessionRow): Promise<SessionInfo["status"]> {
+    if (!isOpen(row.phase)) return row.phase as Extract<Phase, SessionInfo["status"]>;
+    return (await store.isOwned(row.id)) ? "running" : "interrupted";
   }
 
-  async sessions(): Promise<SessionInfo[]> {
-    const store = await this.#existingStore();
-    return store === null
-      ? []
-      : Promise.all((await store.sessions()).map((row) => this.describe(store, row)));
+  async sessions(filter: SessionFilter = {}): Promise<SessionInfo[]> {
+    checkFilter(filter, STATUSES);
+    const store = await this.existingStore();
+    if (store === null) return [];
+    const rows = await store.sessions();
+    const costOf = treeCosts(rows);
+    const listed: SessionInfo[] = [];
+    for (const row of rowsMatching(rows, filter)) {
+      const status = await this.statusOf(store, row);
+      if (filter.status?.includes(status) === false) continue;
+      const { id, name, model, cwd, head, parentId } = row;
+      listed.push({
+        id,
+        name,
+        ...(parentId !== null && { parent_id: parentId }),
+        status,
+        task: row.gist?.task ?? null,
+        model,
+        cwd,
+        ...costOf(row),
+        created_at: row.createdAt,
+        updated_at: row.updatedAt,
+        events: head.sequence,
+        journal_head: head.hash,
+      });
+    }
+    return listed;
   }
 
   async send(session: string, text: string, options: { key?: string } = {}): Promise<void> {
@@ -272,7 +287,7 @@ export class LocalEngine implements Engine {
 
   async prune(options: PruneOptions): Promise<PruneReport> {
     const { prune } = await import("./prune/prune.ts");
-    return prune(await this.#existingStore(), this.storeLocation, options, this.host.clock.wall());
+    return prune(await this.existingStore(), this.storeLocation, options, this.host.clock.wall());
   }
 
   close(): Promise<void> {

@@ -115,8 +115,20 @@ function withMeterInUnits<Data extends { meter?: Meter | undefined }>(data: Data
   return data.meter === undefined ? data : { ...data, meter: meterInUnits(data.meter) };
 }
 
-function withSpendInUnits<Data extends { spend?: Spend | undefined }>(data: Data): Data {
-  return data.spend ? { ...data, spend: { ...data.spend, usd: inUnits("usd", data.spend.usd) } } : data;
+function spendInUnits(spend: Spend): Spend {
+  return { ...spend, usd: inUnits("usd", spend.usd) };
+}
+
+function withSpendInUnits<Data extends { spend?: Spend | undefined; unreported_spend?: Spend | undefined }>(
+  data: Data,
+): Data {
+  const { spend, unreported_spend: unreported } = data;
+  if (spend === undefined) return data;
+  return {
+    ...data,
+    spend: spendInUnits(spend),
+    ...(unreported && { unreported_spend: spendInUnits(unreported) }),
+  };
 }
 
 function dataOf(committed: CommittedEvent): JournaledEvent["data"] {

@@ -1,10 +1,12 @@
 // The result of the latest turn, folded from events.
 
 import type { Usage } from "../../model/common/usage.ts";
+import { addSpend, NO_SPEND, type Spend } from "../../model/limits/spend-limit.ts";
 import type { Meter } from "../../model/session/schema/reasons.ts";
 import { answerIsComplete } from "../../model/turn/next-move.ts";
-import { costInUnits, meterInUnits } from "../base/amounts.ts";
+import { meterInUnits } from "../base/amounts.ts";
 import type { LawfulError } from "../base/errors.ts";
+import { modelsPricedIn, type PriceSource, withPriceSource } from "../base/price-source.ts";
 import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
 import {
   type ChangedFile,
@@ -13,6 +15,7 @@ import {
   stepChanges,
   type TurnChanges,
 } from "./changed-files.ts";
+import { type Cost, costFrom, UNKNOWN_COST } from "./cost.ts";
 import { type EarlyEnd, explainEnd, retryAtOf } from "./end-reasons.ts";
 import { defineFold, type FoldStep } from "./fold.ts";
 import { labelOf } from "./prompt/messages.ts";
@@ -20,7 +23,8 @@ import { NO_SUBAGENTS, type SubagentIndex, stepSubagents } from "./subagent-inde
 import type { SubagentInfo } from "./subagent-info.ts";
 import { type Verification, verificationOf } from "./verification.ts";
 
-export interface RunResult {
+/** Its cost is that of `usage`. */
+export interface RunResult extends Cost {
   type: "result";
   session_id: string;
   status: "answered" | "failed" | "limit" | "cancelled";
@@ -34,8 +38,6 @@ export interface RunResult {
   answer: string;
   /** Of the whole turn, resumes included. */
   usage: Usage;
-  /** What `usage` cost, as an estimate. Null if a request went to a model that has no price. */
-  cost_usd: number | null;
   /** What this turn changed in the session's directory. */
   changed_files: ChangedFile[];
   /** True if the list may be incomplete. */
@@ -81,6 +83,10 @@ export interface LatestTurn {
   readonly end: TurnEnd | null;
   readonly changes: TurnChanges;
   readonly verifyCommand: unknown;
+  readonly pricedBySetting: readonly string[];
+  readonly priceSources: readonly PriceSource[];
+  /** What its subagents have reported. */
+  readonly subagentSpend: Spend;
   readonly testRun: CommittedEventOf<"verify.completed">["data"] | null;
   readonly repairs: number;
   readonly subagents: SubagentIndex;
@@ -92,11 +98,20 @@ export const NO_TURN: LatestTurn = {
   end: null,
   changes: noChanges(),
   verifyCommand: null,
+  pricedBySetting: [],
+  priceSources: [],
+  subagentSpend: NO_SPEND,
   testRun: null,
   repairs: 0,
   subagents: NO_SUBAGENTS,
   subagentIds: new Set(),
 };
+
+function notePriceOf(turn: Parameters<FoldStep<LatestTurn>>[0], model: string | undefined): void {
+  if (model === undefined) return;
+  const sources = withPriceSource(turn.priceSources, model, turn.pricedBySetting);
+  if (sources !== turn.priceSources) turn.priceSources = [...sources];
+}
 
 export const stepLatestTurn: FoldStep<LatestTurn> = (turn, event) => {
   switch (event.type) {
@@ -104,12 +119,22 @@ export const stepLatestTurn: FoldStep<LatestTurn> = (turn, event) => {
       turn.changes = noChanges();
       turn.testRun = null;
       turn.repairs = 0;
+      turn.priceSources = [];
+      turn.subagentSpend = NO_SPEND;
       turn.subagentIds = new Set();
       break;
     case "child.spawned":
     case "child.reassigned":
     case "child.reported":
       turn.subagentIds.add(event.data.child_id);
+      if (event.type === "child.reported") {
+        turn.subagentSpend = addSpend(turn.subagentSpend, event.data.spend ?? NO_SPEND);
+        notePriceOf(turn, turn.subagents.byId.get(event.data.child_id)?.info.model);
+      }
+      break;
+    case "output.message.completed":
+    case "context.summarized":
+      notePriceOf(turn, event.data.model);
       break;
     case "verify.completed":
       turn.testRun = event.data;
@@ -120,6 +145,7 @@ export const stepLatestTurn: FoldStep<LatestTurn> = (turn, event) => {
       // The rules also forget a test run once its command has changed.
       if (turn.verifyCommand !== command) turn.testRun = null;
       turn.verifyCommand = command;
+      turn.pricedBySetting = modelsPricedIn(event.data.settings);
       break;
     }
     case "input.findings":
@@ -145,7 +171,11 @@ export function turnResult(turn: LatestTurn, sessionId: string, journalHead: str
     ...(end.type !== "turn.completed" && whyOf(end)),
     answer: end.data.answer.join(""),
     usage: end.data.usage,
-    cost_usd: costInUnits(end.data.spend),
+    ...costFrom(
+      end.data.spend,
+      addSpend(turn.subagentSpend, end.data.unreported_spend ?? NO_SPEND),
+      turn.priceSources,
+    ),
     changed_files: listChangedFiles(changes),
     changed_files_partial: changes.isPartial,
     ...(testRun && { verification: verificationOf(testRun, repairs) }),
@@ -175,7 +205,7 @@ export function haltedResult(
     message: error.message,
     answer: "",
     usage,
-    cost_usd: null,
+    ...UNKNOWN_COST,
     changed_files: listChangedFiles(turn.changes),
     changed_files_partial: true,
     abandoned_jobs: [],

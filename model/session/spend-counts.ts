@@ -82,9 +82,13 @@ export function countSpend(state: SessionState, input: Input, event: Event): voi
     case "turn.completed":
     case "turn.failed":
     case "turn.limited":
-    case "turn.cancelled":
-      if (state.turnSpent) event.data.spend = addSpend(state.turnSpent, unreportedSpend(input.spending));
+    case "turn.cancelled": {
+      if (!state.turnSpent) return;
+      const unreported = unreportedSpend(input.spending);
+      event.data.spend = addSpend(state.turnSpent, unreported);
+      if (unreported.usd > 0) event.data.unreported_spend = unreported;
       return;
+    }
     case "child.reported":
       if (input.type === "report" && input.child.spend) event.data.spend = input.child.spend;
   }

@@ -1,4 +1,5 @@
 // The commands and their flags. Each loads its code only when it runs, and resolves to its exit code.
+
 import { Command, Option } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { checkUrl } from "../../adapters/postgres/url.ts";
@@ -6,6 +7,7 @@ import { badInput } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import type { SetFlags, TopUpFlags } from "./budget.ts";
 import type { DoctorFlags } from "./doctor.ts";
+import { type FilterFlags, withFilterFlags } from "./filter-flags.ts";
 import type { InstallFlags } from "./kernel.ts";
 import type { LawsFlags } from "./laws.ts";
 import { addMemoryCommands } from "./memory-commands.ts";
@@ -170,8 +172,9 @@ export function createProgram(finish: (exitCode: number) => void): Command {
       finish(await resumeCommand(session, prompt, flags)),
     );
 
-  command("sessions", "list the sessions, newest first").action(async (flags: JsonFlag) =>
-    finish(await (await import("./sessions.ts")).sessionsCommand(flags)),
+  withFilterFlags(command("sessions", "list the sessions, newest first")).action(
+    async (flags: JsonFlag & FilterFlags) =>
+      finish(await (await import("./sessions.ts")).sessionsCommand(flags)),
   );
 
   command("show", "print what happened in a session")

@@ -1,18 +1,16 @@
 // `lawful prune`.
+
 import type { PruneObstacle } from "../../../model/hosting/pruning.ts";
-import { badInput } from "../../base/errors.ts";
-import { clip, counted } from "../../base/text.ts";
+import { counted } from "../../base/text.ts";
 import type { PruneOptions, PruneReport } from "../../session/prune/report.ts";
 import { size } from "../../views/format.ts";
+import { millisecondsIn } from "./age.ts";
 import { print, printJson } from "./output.ts";
 import { type JsonFlag, withReserveSpace } from "./sessions.ts";
 
 export interface PruneFlags extends JsonFlag, Omit<PruneOptions, "olderThanMs"> {
   olderThan: string;
 }
-
-/** There is no "m", which one person means as months and another as minutes. */
-const UNIT_MS: Record<string, number> = { s: 1000, min: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
 const REASONS: Record<PruneObstacle, string> = {
   open: "it is open",
@@ -21,15 +19,6 @@ const REASONS: Record<PruneObstacle, string> = {
   unmerged: "it has unmerged work; save what you want of it, then add --include-unmerged",
   worked_in: "a session that stays works in one of its subagents' directories",
 };
-
-function millisecondsIn(age: string): number {
-  const [, count, unit = ""] = /^(\d{1,6})(s|min|h|d|w)$/.exec(age) ?? [];
-  const unitMs = UNIT_MS[unit];
-  if (unitMs !== undefined) return Number(count) * unitMs;
-  throw badInput(
-    `--older-than cannot be ${JSON.stringify(clip(age, 40))}; give a whole number and s, min, h, d or w, such as 30d`,
-  );
-}
 
 function labelOf({ session_id: id, name }: { session_id: string; name: string | null }): string {
   return name === null ? id : `${id} (${name})`;
@@ -59,7 +48,7 @@ function printReport(report: PruneReport, { dryRun, artifactsOnly }: PruneFlags)
 
 export function pruneCommand(flags: PruneFlags): Promise<number> {
   const { olderThan, artifactsOnly, includeUnfinished, includeUnmerged, dryRun = false, json } = flags;
-  const olderThanMs = millisecondsIn(olderThan);
+  const olderThanMs = millisecondsIn("--older-than", olderThan);
   return withReserveSpace(async (engine) => {
     const report = await engine.prune({
       olderThanMs,

@@ -1,5 +1,7 @@
 // What a person sees of a run: progress on stderr, and the answer alone on stdout.
+
 import { counted } from "../../base/text.ts";
+import { costInWords } from "../../views/cost.ts";
 import type { JournaledEvent, SessionEvent } from "../../views/events.ts";
 import { isComplete, type RunResult } from "../../views/result.ts";
 import { sanitizeForTerminal } from "../../views/terminal.ts";
@@ -85,6 +87,6 @@ export class RunDisplay {
     if (result.changed_files_partial) printStderr("! the list of changed files may be incomplete", "warning");
     if (result.verification !== undefined) printTestWarnings(result.verification);
     if (result.message !== undefined) printStderr(`${result.status}: ${result.message}`, "bad");
-    printStderr(`${result.session_id}, ${tokens(result.usage)}`, "quiet");
+    printStderr(`${result.session_id}, ${tokens(result.usage)}, ${costInWords(result)}`, "quiet");
   }
 }

@@ -5,6 +5,7 @@ import { resolveHome } from "../../base/home.ts";
 import type { JournalDamage } from "../../core/chain.ts";
 import { storedSource } from "../../core/source.ts";
 import { LocalEngine } from "../../session/engine.ts";
+import { costInWords, dollars } from "../../views/cost.ts";
 import type { JournaledEvent } from "../../views/events.ts";
 import { foldLatestTurn, isTurnEnd, NO_TURN, turnResult } from "../../views/result.ts";
 import { renderTerminalOutput } from "../../views/terminal.ts";
@@ -12,6 +13,7 @@ import { type TranscriptLine, tokens } from "../../views/transcript/line.ts";
 import { shortName } from "../../views/transcript/subagent-lines.ts";
 import { TreeTranscript } from "../../views/transcript/tree-transcript.ts";
 import { type TreeEvent, treeEvents } from "../../views/tree-events.ts";
+import { type FilterFlags, filterOf } from "./filter-flags.ts";
 import { drained, print, printJson, printStderr } from "./output.ts";
 import { textOf } from "./run-display.ts";
 
@@ -37,7 +39,8 @@ export function withReserveSpace(use: Use): Promise<number> {
 }
 
 function printTable(rows: string[][]): void {
-  const widthOf = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const widthOf = (column: number): number =>
+    rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0);
   const widths = (rows[0] ?? []).map((_, column) => widthOf(column));
   for (const row of rows) {
     const cells = row.map((cell, column) => cell.padEnd(widths[column] ?? 0));
@@ -45,22 +48,28 @@ function printTable(rows: string[][]): void {
   }
 }
 
-export function sessionsCommand({ json }: JsonFlag): Promise<number> {
+export function sessionsCommand({ json, ...flags }: JsonFlag & FilterFlags): Promise<number> {
   return withReadOnlyEngine(async (engine) => {
-    const all = await engine.sessions();
+    const filter = filterOf(flags);
+    const all = await engine.sessions(filter);
     if (json) for (const session of all) printJson({ type: "session", ...session });
+    else if (all.length === 0 && Object.values(filter).some(Boolean)) printStderr("No session matches.");
     else if (all.length === 0) printStderr('There are no sessions yet. "lawful run" starts one.');
     else {
       const names = new Map(all.map(({ id, name }) => [id, shortName(id, name)]));
       const rows = all.map((it) => [
         it.id,
-        it.name ?? (it.parent_id === undefined ? "-" : `(child of ${names.get(it.parent_id)})`),
+        it.name ??
+          (it.parent_id === undefined
+            ? "-"
+            : `(child of ${names.get(it.parent_id) ?? shortName(it.parent_id, null)})`),
         it.status,
         `${it.updated_at.slice(0, 19)}Z`,
+        it.cost_usd === null ? "-" : dollars(it.cost_usd),
         it.model,
         it.cwd,
       ]);
-      printTable([["ID", "NAME", "STATUS", "UPDATED", "MODEL", "DIRECTORY"], ...rows]);
+      printTable([["ID", "NAME", "STATUS", "UPDATED", "COST", "MODEL", "DIRECTORY"], ...rows]);
     }
     return 0;
   });
@@ -94,9 +103,7 @@ export function showCommand(
     const transcript = new TreeTranscript();
     let turn = NO_TURN;
     if (!json)
-      print(
-        `${row.id}${row.name === null ? "" : ` (${row.name})`}: ${(await engine.describe(store, row)).status}`,
-      );
+      print(`${row.id}${row.name === null ? "" : ` (${row.name})`}: ${await engine.statusOf(store, row)}`);
 
     const errors: JournalDamage[] = [];
     async function* events(): AsyncGenerator<TreeEvent> {
@@ -113,7 +120,7 @@ export function showCommand(
       const result = own !== null && isTurnEnd(own) ? turnResult(turn, row.id, "") : null;
       const ending: TranscriptLine | null = result && {
         tone: result.status === "answered" ? "good" : "bad",
-        text: `${result.status}: ${result.message ?? tokens(result.usage)}`,
+        text: `${result.status}: ${result.message ?? tokens(result.usage)}, ${costInWords(result)}`,
       };
       let margin = String(event.sequence ?? "").padStart(5);
       for (const line of [...transcript.linesOf(event, textLine), ending]) {

@@ -83,7 +83,7 @@ export async function sessionJson(
   owners = ownersOf(deps),
 ): Promise<SessionJson> {
   const { store, engine } = deps;
-  const { status: state } = await engine.describe(store, row);
+  const state = await engine.statusOf(store, row);
   const marker = (await store.documents.get<LoadMarker>("lodging", row.id))?.body;
   const isAboutToRun =
     !isOpen(row.phase) && marker?.problem === undefined && (await hasTurnWaiting(deps, row.id));

@@ -1,12 +1,15 @@
 // Parses one journal of an export into records for the store.
+
 import { evolve, NEW_SESSION } from "../../../model/session/evolve.ts";
 import type { SessionSetup } from "../../../model/session/schema/facts.ts";
 import type { ExportFile } from "../../adapters/export/export-file.ts";
 import { badInput, messageOf } from "../../base/errors.ts";
+import { statsOf } from "../../core/append.ts";
 import { type CommittedEvent, checkMayContinue, committedEventsOf, EMPTY_HEAD } from "../../core/record.ts";
 import type { RestoredState } from "../../core/restore.ts";
 import type { Append } from "../../core/store.ts";
 import type { WithTexts } from "../../core/texts.ts";
+import { NO_TOTALS, totalsAfter } from "../../core/totals.ts";
 import {
   foldSubagents,
   NO_SUBAGENTS,
@@ -60,7 +63,9 @@ export async function parseJournal(file: ExportFile, name: string | null): Promi
 
     const fresh = new Map([...piece.link.texts].filter(([hash]) => !texts.has(hash)));
     for (const [hash, text] of fresh) texts.set(hash, text);
-    const summary = { model: setup.model, cwd: setup.cwd, phase: state.phase, updatedAt: record.ts };
+    const totals = totalsAfter(end.totals ?? NO_TOTALS, record, texts);
+    const gist = statsOf(state, totals);
+    const summary = { model: setup.model, cwd: setup.cwd, phase: state.phase, gist, updatedAt: record.ts };
     appends.push({
       sessionId: file.sessionId,
       name,
@@ -71,7 +76,7 @@ export async function parseJournal(file: ExportFile, name: string | null): Promi
       consumes: null,
     });
     const head = { position: record.position, sequence: piece.sealed.sequence, hash: piece.sealed.hash };
-    end = { state, head, now: record.input.now, texts };
+    end = { state, head, now: record.input.now, texts, totals };
   }
   if (setup === undefined) throw badInput("the export has no records; export it again");
   return { appends, end, setup, members: [...index.byId.values()], debits };

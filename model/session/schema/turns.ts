@@ -16,6 +16,8 @@ const turnEnd = {
   answer: z.array(TextRef),
   usage: Usage,
   spend: Spend.optional(),
+  /** The part of `spend` of subagents that have yet to report. */
+  unreported_spend: Spend.optional(),
   abandoned_jobs: z.array(JobSummary),
 };
 const earlyEnd = { ...turnEnd, ...EndDetails.shape };
