@@ -1,7 +1,7 @@
 // What can be done to a session from outside, and what the session does to the outside.
 
 import type { AttemptOutcome, ReplyBlock } from "../../engine/core/provider.ts";
-import type { SnapshotResult } from "../../engine/features/changes/snapshots.ts";
+import type { SnapshotResult } from "../../engine/features/checkpoints/differences.ts";
 import type { SuiteResult } from "../../engine/features/verify/suite.ts";
 import { NO_USAGE } from "../../model/common/usage.ts";
 import type { ProtectedPath } from "../../model/permissions/protection.ts";

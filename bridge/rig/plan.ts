@@ -60,7 +60,8 @@ export async function planFor(
   });
   const tools = [...gated, jobs];
   const [specs, traits] = [tools.map((tool) => tool.spec), tools.map((tool) => tool.traits)];
-  const settings = Settings.parse(chosen);
+  const given = { checkpoints: false, ...chosen };
+  const settings = Settings.parse(given);
   const { models: _, ...children } = settings.children;
   const plain = { model: MODEL, rules: ruleSettings(settings, MODEL), tools: traits };
   return {
@@ -69,7 +70,7 @@ export async function planFor(
       cwd,
       system: "Work.",
       tools: JSON.stringify(specs),
-      settings: JSON.stringify(chosen),
+      settings: JSON.stringify(given),
     },
     config: {
       ...(longRun ? await configFrom(MODEL, settings, traits) : plain),

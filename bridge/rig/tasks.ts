@@ -1,7 +1,7 @@
 // Snapshots and runs of the tests that report what they are told to, when they are told to.
 
 import { sha256 } from "../../engine/core/texts.ts";
-import type { SnapshotResult } from "../../engine/features/changes/snapshots.ts";
+import type { SnapshotResult } from "../../engine/features/checkpoints/differences.ts";
 import type { SuiteOptions, SuiteResult } from "../../engine/features/verify/suite.ts";
 import { TestState } from "../../model/workspace/verify.ts";
 import type { Action, Effect } from "./actions.ts";

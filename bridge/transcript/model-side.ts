@@ -6,7 +6,7 @@ import type { Observation } from "../../engine/core/observation.ts";
 import { type PutText, refTo } from "../../engine/core/texts.ts";
 import { resultFingerprint } from "../../engine/features/calls/fingerprint.ts";
 import { intentOf } from "../../engine/features/calls/observations.ts";
-import { observeSnapshot } from "../../engine/features/changes/feature.ts";
+import { observeSnapshot } from "../../engine/features/checkpoints/checkpoints.ts";
 import { observeRestored } from "../../engine/features/protection/guard.ts";
 import { observeSuite } from "../../engine/features/verify/feature.ts";
 import { type Plan, setupFrom } from "../../engine/session/plan.ts";

@@ -112,6 +112,7 @@ export async function configFrom(
     spending: await spendingOf(model, settings),
     deadlines: { clientWaitMs: settings.clientWaitMs },
     readsTree: true,
+    ...(settings.checkpoints && { checkpoints: true }),
     judgesJobsAtEnd: true,
     ...(verify !== null && {
       verify: {

@@ -6,7 +6,7 @@ import type { CommittedEvent } from "../core/record.ts";
 import type { RestoredState } from "../core/restore.ts";
 import type { Ownership, Store } from "../core/store.ts";
 import type { TreeSpending } from "../features/budgets/tree-spending.ts";
-import type { SnapshotDirectory } from "../features/changes/feature.ts";
+import type { SnapshotResult } from "../features/checkpoints/differences.ts";
 import type { SubagentRunFactory } from "../features/subagents/supervisor.ts";
 import type { RunSuite } from "../features/verify/feature.ts";
 import type { SessionEvent } from "../views/events.ts";
@@ -40,7 +40,7 @@ export interface RuntimeDeps {
   from: RestoredState;
   /** By default, the real files, tests and processes. */
   taskOverrides?: {
-    snapshotDirectory: SnapshotDirectory;
+    snapshotDirectory(): Promise<SnapshotResult>;
     runSuite: RunSuite;
     endProcesses(force: AbortSignal): Promise<void>;
   };

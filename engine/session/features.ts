@@ -12,7 +12,7 @@ import { callsFeature } from "../features/calls/feature.ts";
 import { nestedCallsFeature, type RunNested } from "../features/calls/nested-calls.ts";
 import type { ProgressTracker } from "../features/calls/progress.ts";
 import { processStopper } from "../features/calls/stop-processes.ts";
-import { changesFeature } from "../features/changes/feature.ts";
+import { checkpointsFeature } from "../features/checkpoints/feature.ts";
 import { clientsFeature } from "../features/clients/feature.ts";
 import { filesFeature } from "../features/files/feature.ts";
 import { historyFeature } from "../features/history/feature.ts";
@@ -56,7 +56,14 @@ export function nestedCallRunner({
 }: Pick<FeatureDeps, "plan" | "loop" | "secrets" | "services">): Feature & { run: RunNested } {
   const environment = toolEnvironment(plan.setup.cwd, secrets, services);
   const afterCommand = (): void => services.protection?.check();
-  const deps = { loop, policy: plan.policy, environment, toolbox: BUILT_IN_TOOLBOX, afterCommand };
+  const deps = {
+    loop,
+    policy: plan.policy,
+    environment,
+    toolbox: BUILT_IN_TOOLBOX,
+    afterCommand,
+    checkpoints: services.checkpoints,
+  };
   return nestedCallsFeature(deps);
 }
 
@@ -75,7 +82,8 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
     progress,
     publisher,
   } = deps;
-  const { shell, env, transport, protection, mounts, files, budgetReader, withheldVariables } = services;
+  const { shell, env, transport, protection, mounts, files, budgetReader, withheldVariables, checkpoints } =
+    services;
   const { home, clock } = host;
   const { settings } = plan;
   const { cwd } = plan.setup;
@@ -86,6 +94,7 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
 
   const subagents = subagentsFeature({
     parent: deps.parent,
+    checkpoints,
     openedIn: deps.from.state,
     slots: deps.slots,
     createSubagentRun: deps.createSubagentRun,
@@ -108,11 +117,11 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
     taskOverrides?.endProcesses ?? ((force) => Promise.all([kernel.stop(force), shell.endLeftovers(force)])),
   );
   const { stopProcesses } = processes;
-  const changes = changesFeature({
+  const snapshots = checkpointsFeature({
     ...inputs,
     views,
     stopProcesses,
-    paths: { cwd, home, folder },
+    checkpoints,
     snapshotDirectory: taskOverrides?.snapshotDirectory,
   });
   const toolNamed = (name: string): Tool | undefined => {
@@ -143,7 +152,7 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
         }),
     }),
     callsFeature(
-      { ...inputs, toolNamed, progress, environment, artifacts, afterWork },
+      { ...inputs, toolNamed, progress, environment, artifacts, afterWork, checkpoints },
       { shell, withheldVariables },
     ),
     filesFeature(files),
@@ -158,7 +167,7 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
     clientsFeature(plan.toolbox, services.client),
     nestedCalls,
     processes,
-    changes,
+    snapshots,
     verifyFeature({
       ...inputs,
       command: settings.verify ?? "",
@@ -166,7 +175,7 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
       stopProcesses,
       afterWork,
       environment: { cwd, shell, folder, secrets },
-      ignoreTestOutput: changes.ignoreTestOutput,
+      ignoreTestOutput: snapshots.ignoreTestOutput,
       runSuite: taskOverrides?.runSuite,
     }),
     subagents,

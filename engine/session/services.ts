@@ -7,6 +7,7 @@ import type { Secrets } from "../base/secrets/secrets.ts";
 import type { LoopInputs } from "../core/feature.ts";
 import type { Loop } from "../core/loop.ts";
 import { BudgetReader } from "../features/budgets/reader.ts";
+import { SessionCheckpoints } from "../features/checkpoints/checkpoints.ts";
 import { PendingClientCalls } from "../features/clients/feature.ts";
 import type { FileServices } from "../features/files/context.ts";
 import { PendingWrites } from "../features/files/edit/pending-writes.ts";
@@ -76,6 +77,7 @@ export interface Services {
   protection: Protection | undefined;
   mounts: SessionMounts | undefined;
   files: FileServices;
+  checkpoints: SessionCheckpoints;
   budgetReader: BudgetReader;
   client: PendingClientCalls;
 }
@@ -94,17 +96,22 @@ export function openServices(deps: RuntimeDeps, secrets: Secrets, loop: Loop, in
   const guard = guardOf(deps);
   const hasProcesses = (): boolean => transport.sandbox?.hasProcesses ?? true;
   const mounts = mountsOf(deps, loop);
+  const shell = new Shell({ cwd, env, folder, transport });
+  const hasLeftovers = (): boolean => shell.mayHaveLeftovers;
+  const checkpoints = new SessionCheckpoints({ sessionId: id, home: host.home, cwd, loop, hasLeftovers });
   return {
     env,
     withheldVariables: commands.withheld,
     transport,
-    shell: new Shell({ cwd, env, folder, transport }),
+    shell,
+    checkpoints,
     protection: guard && new Protection({ ...inputs, guard, hasProcesses }),
     mounts,
     files: {
       paths,
       guard,
       mounts,
+      beforeWrite: (callId, real) => checkpoints.beforeWrite(callId, real),
       lastSeen: (file) => getByPath(views.conversation.files.hashes, file),
       pendingWrites: new PendingWrites(folder),
     },

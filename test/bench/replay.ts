@@ -14,7 +14,7 @@ import type { ReplyBlock } from "../../engine/core/provider.ts";
 import { EMPTY_HEAD } from "../../engine/core/record.ts";
 import type { Append } from "../../engine/core/store.ts";
 import { observeEnd } from "../../engine/features/calls/observations.ts";
-import { observeSnapshot } from "../../engine/features/changes/feature.ts";
+import { observeSnapshot } from "../../engine/features/checkpoints/checkpoints.ts";
 import { observeOutcome } from "../../engine/features/requests/observations.ts";
 import { observeMessage } from "../../engine/session/inbox.ts";
 import { setupFrom } from "../../engine/session/plan.ts";

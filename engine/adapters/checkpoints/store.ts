@@ -211,6 +211,11 @@ export class CheckpointStore implements ListingSource {
     });
   }
 
+  /** Keeps a tree that another session took, such as the source of a fork. False if the store lacks any of it. */
+  adopt(session: string, digest: string): boolean {
+    return this.has(digest) && this.keep(session, digest, Number.NaN);
+  }
+
   kept(session: string, name: string): string | undefined {
     return this.#sql<string>("SELECT digest FROM kept WHERE session = ? AND name = ?")
       .pluck()

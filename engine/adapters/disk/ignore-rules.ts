@@ -37,7 +37,12 @@ export class IgnoreRules {
       const exception = `!/${name.replace(/[\\*?[\]]/g, "\\$&")}`;
       return { base, patterns: noPatterns().add(patterns).add(exception) };
     });
-    const own = text === undefined ? [] : [{ base: folder, patterns: noPatterns().add(text) }];
-    return new IgnoreRules([...own, ...outer]);
+    return new IgnoreRules(outer).with(folder, text);
+  }
+
+  /** These rules, overruled by further patterns for the folder that they apply in. */
+  with(folder: string, text: string | undefined): IgnoreRules {
+    if (this.#layers === null || text === undefined) return this;
+    return new IgnoreRules([{ base: folder, patterns: noPatterns().add(text) }, ...this.#layers]);
   }
 }

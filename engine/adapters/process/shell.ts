@@ -26,6 +26,7 @@ export class Shell {
   readonly #runner: Runner;
   readonly #sandbox: SandboxProcesses | undefined;
   readonly #shims: ShellOptions["shims"];
+  #hasLeftovers = false;
 
   constructor(options: ShellOptions) {
     const { sandbox, isWrapped, isShared } = options.transport;
@@ -48,11 +49,20 @@ export class Shell {
   /** `call` is the one that the programs which it starts are judged as a part of. */
   async run(command: Command, call = ""): Promise<CommandEnd> {
     const prelude = this.#shims && (await this.#shims.prelude(call));
-    return this.#runner.run({ ...command, prelude });
+    const end = await this.#runner.run({ ...command, prelude });
+    this.#hasLeftovers ||= end.leftovers.length > 0;
+    return end;
+  }
+
+  /** Whether a process that a command left behind may be alive. */
+  get mayHaveLeftovers(): boolean {
+    this.#hasLeftovers &&= this.#sandbox?.hasProcesses ?? true;
+    return this.#hasLeftovers;
   }
 
   /** Sends TERM to what commands left behind, and KILL to what outlasts `force`. */
   endLeftovers(force: AbortSignal): Promise<void> {
+    this.#hasLeftovers = false;
     return this.#runner.endLeftovers(force);
   }
 }

@@ -8,6 +8,7 @@ import type { Feature } from "../../core/feature.ts";
 import type { Loop } from "../../core/loop.ts";
 import type { Tool, Toolbox, ToolEnvironment } from "../../core/tool.ts";
 import { refusalText } from "../../views/prompt/messages.ts";
+import { afterCheckpoint, type CheckpointHooks } from "./checkpoint-hooks.ts";
 import { intentOf, observeEnd } from "./observations.ts";
 import type { WorkEnding } from "./reporter.ts";
 import { Work } from "./work.ts";
@@ -16,6 +17,7 @@ interface NestedCallDeps {
   loop: Pick<Loop, "submit" | "state">;
   policy: readonly PolicyLayer[];
   environment: ToolEnvironment;
+  checkpoints: CheckpointHooks;
   /** The built-in tools, which the kernel reaches even where a user's tool has taken a name. */
   toolbox: Toolbox;
   /** Called when a command has ended, before the code that ran it can do anything more. */
@@ -34,7 +36,7 @@ export function nestedCallsFeature(deps: NestedCallDeps): Feature & { run: RunNe
 
 /** Resolves once the call's end is durable: to why the policy refused it, or else to null. */
 async function runNestedCall(
-  { loop, policy, environment, toolbox, afterCommand }: NestedCallDeps,
+  { loop, policy, environment, toolbox, afterCommand, checkpoints }: NestedCallDeps,
   running: Map<string, Work>,
   { parent, name, input }: NestedCall,
   run: Tool["run"],
@@ -56,7 +58,10 @@ async function runNestedCall(
     onEnd = resolve;
   });
   const work = new Work({
-    tool: { run, ...(toolbox.get(name)?.printsToTerminal && { printsToTerminal: true }) },
+    tool: afterCheckpoint(checkpoints, workOf(id), {
+      run,
+      ...(toolbox.get(name)?.printsToTerminal && { printsToTerminal: true as const }),
+    }),
     input,
     earlierAttempts: 0,
     // The code has the whole output, and the model is not shown it, so nothing beyond the window is saved.
@@ -71,7 +76,7 @@ async function runNestedCall(
   await work.run();
   running.delete(id);
   if (name === "bash") afterCommand();
-  await loop.submit(observeEnd(workOf(id), await ending, work.report()));
+  await checkpoints.submitEnd(workOf(id), observeEnd(workOf(id), await ending, work.report()));
   return null;
 }
 

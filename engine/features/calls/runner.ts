@@ -5,11 +5,11 @@ import path from "node:path";
 import { callOf, configOf, hasRunningWork, limitsOf, workOf } from "../../../model/session/lookup.ts";
 import type { Report } from "../../../model/session/schema/facts.ts";
 import type { OpenCall, OpenJob, SessionState } from "../../../model/session/schema/state.ts";
-import type { Observation } from "../../core/observation.ts";
 import type { CommittedEvent } from "../../core/record.ts";
 import type { PutText } from "../../core/texts.ts";
 import { parseArguments, type Tool, type ToolEnvironment } from "../../core/tool.ts";
 import { withCheckedArguments } from "./arguments.ts";
+import { afterCheckpoint, type CheckpointHooks } from "./checkpoint-hooks.ts";
 import { observeEnd, reportFrom } from "./observations.ts";
 import type { ProgressTracker } from "./progress.ts";
 import { Work } from "./work.ts";
@@ -20,7 +20,8 @@ export interface CallRunnerDeps {
   progress: ProgressTracker;
   environment: ToolEnvironment;
   artifacts: { folder: string; maxBytes: number };
-  observe(observation: Observation): void;
+  checkpoints: CheckpointHooks;
+  fail(error: unknown): void;
   /** Called when a piece of work has ended, before that is observed. */
   afterWork(): void;
 }
@@ -89,10 +90,11 @@ export class CallRunner {
   }
 
   #run(id: string, open: OpenCall | OpenJob, argumentsText: string, state: SessionState): void {
-    const { toolNamed, progress, environment, artifacts, observe } = this.#deps;
+    const { toolNamed, progress, environment, artifacts, checkpoints, fail } = this.#deps;
     environment.secrets.watchFilesNamedIn(argumentsText, environment.cwd);
+    const tool = withCheckedArguments(toolNamed(open.name));
     const work: Work = new Work({
-      tool: withCheckedArguments(toolNamed(open.name)),
+      tool: tool && afterCheckpoint(checkpoints, id, tool),
       input: parseArguments(argumentsText),
       earlierAttempts: "attempts" in open ? open.attempts - 1 : 0,
       artifactPath: path.join(artifacts.folder, `${callOf(id)}.log`),
@@ -101,7 +103,7 @@ export class CallRunner {
       onChange: (change) => progress.post(id, change),
       onEnd: (ending) => {
         this.#deps.afterWork();
-        observe(observeEnd(id, ending, work.report()));
+        checkpoints.submitEnd(id, observeEnd(id, ending, work.report())).catch(fail);
       },
     });
     this.#works.set(id, work);

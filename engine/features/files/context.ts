@@ -12,6 +12,8 @@ export interface FileServices {
   readonly mounts?: MountTable | undefined;
   /** The content hash that the conversation last saw for the file at this real path. */
   lastSeen(file: string): string | undefined;
+  /** Rejects unless a checkpoint holds what is at this real path. */
+  beforeWrite?(callId: string, real: string): Promise<void>;
   readonly pendingWrites: PendingWrites;
 }
 

@@ -39,6 +39,8 @@ interface SessionRunDeps {
   slots: Set<string>;
   /** Whether the parent's rules have asked it to stop, and why. */
   stopCause(): SubagentStop;
+  /** Rejects unless a checkpoint holds the parent's files. */
+  beforeMerge(): Promise<void> | null;
   /** Aborts when the parent can record nothing more. */
   abandoned: AbortSignal;
   onEvent(event: SessionEvent): void;
@@ -212,7 +214,9 @@ export class SessionRun {
         return this.#compareCopy();
       case "merging": {
         const { mergeBack } = await import("./copies/merge-back.ts");
-        this.#mergeResult = await mergeBack(this.#copyLocation(), this.#deps.abandoned);
+        const error = await this.#deps.beforeMerge()?.catch(messageOf);
+        if (error) this.#mergeResult = { paths: [], facts: [], dropped: [], error };
+        else this.#mergeResult = await mergeBack(this.#copyLocation(), this.#deps.abandoned);
         return this.#send("DONE");
       }
     }

@@ -12,6 +12,7 @@ import type { CommittedEvent } from "../../core/record.ts";
 import type { PutText } from "../../core/texts.ts";
 import type { ToolEnvironment } from "../../core/tool.ts";
 import type { SessionEvent } from "../../views/events.ts";
+import type { CheckpointHooks } from "../calls/checkpoint-hooks.ts";
 import { endFrom, reportFrom } from "../calls/observations.ts";
 import type { WorkEnding } from "../calls/reporter.ts";
 import { Work } from "../calls/work.ts";
@@ -30,6 +31,7 @@ export interface SupervisorDeps {
   /** Lets a test replace the subagent's session. */
   createSubagentRun?: SubagentRunFactory | undefined;
   environment: ToolEnvironment;
+  checkpoints: CheckpointHooks;
   artifacts: { folder: string; maxBytes: number };
   onSubagentEvent(subagentId: string, event: SessionEvent): void;
 }
@@ -103,6 +105,7 @@ export class Supervisor {
         const open = parent.loop.state.jobs[job];
         return open === undefined ? "cancelled" : stopCauseOf(open);
       },
+      beforeMerge: () => this.#deps.checkpoints.before(job),
       abandoned: this.#abandoned.signal,
       onEvent: (event) => onSubagentEvent(subagentId, event),
     });
@@ -144,7 +147,7 @@ export class Supervisor {
       return;
     }
     const report = work.report();
-    const recorded = parent.loop.submit((put, _, putAsWritten) => ({
+    const recorded = this.#deps.checkpoints.submitEnd(job, (put, _, putAsWritten) => ({
       type: "report",
       work: job,
       end: endFrom(ending, put),
@@ -152,8 +155,7 @@ export class Supervisor {
       child: run.endFacts(put),
       turnId: parent.staysOpen ? newId("turn") : null,
     }));
-    // If the loop has halted, whoever waits on the session has been told why.
-    recorded.catch(() => {});
+    recorded.catch((error: unknown) => parent.loop.halt(error));
   }
 
   runOf(job: string): Promise<SubagentRun> | undefined {

@@ -42,10 +42,13 @@ function writersSince(state: SessionState, { idle = [] }: Taken): string[] {
   return all.filter((id) => !cells.includes(callOf(id)));
 }
 
-type Attribution = Pick<DataOf<"files.changed">, "by" | "tool_call_id" | "job_id" | "candidates" | "late">;
+type Attribution = Pick<
+  DataOf<"files.changed">,
+  "by" | "tool_call_id" | "job_id" | "candidates" | "late" | "background"
+>;
 
 function attributionOf(state: SessionState, taken: Taken): Attribution {
-  const { others = [], background = [] } = taken;
+  const { others = [], background } = taken;
   const writers = writersSince(state, taken);
   const calls = writers.filter((id) => id === callOf(id));
   const jobs = writers.filter((id) => id !== callOf(id));
@@ -53,14 +56,14 @@ function attributionOf(state: SessionState, taken: Taken): Attribution {
     calls: calls.length,
     jobs: jobs.length,
     tests: state.errand?.kind === "verify",
-    background: background.length > 0,
     others: others.length,
   });
   return {
     by,
     ...(by === "call" && { tool_call_id: calls[0] as string }),
     ...(by === "job" && { job_id: jobs[0] as string }),
-    ...(by === "overlap" && { candidates: [...new Set([...writers, ...background, ...others])] }),
+    ...(by === "overlap" && { candidates: [...writers, ...others] }),
+    ...(background && { background }),
     ...(state.checkpoint?.missed.length && { late: true }),
   };
 }
@@ -85,11 +88,16 @@ export function recordCheckpoint(
     decision.emit({ type: "checkpoint.failed", rule: "checkpoint", data: facts, next });
     return;
   }
-  const { digest, files, from, changes, unlisted, folders } = facts;
+  const { digest, files, unkept, from, changes, unlisted, folders } = facts;
   if (from !== null && from !== state.checkpoint?.digest)
     throw new Error("a checkpoint was compared with a tree that is not the session's latest");
   const next = { checkpoint: { digest, missed: [] } };
-  decision.emit({ type: "checkpoint.taken", rule: "checkpoint", data: { digest, files }, next });
+  decision.emit({
+    type: "checkpoint.taken",
+    rule: "checkpoint",
+    data: { digest, files, ...(unkept && { unkept }) },
+    next,
+  });
   if (from === null || (changes.length === 0 && !folders)) return;
   const listed = { changes, ...(unlisted && { unlisted }), ...(folders && { folders }) };
   const data = { ...attributionOf(state, facts), from, to: digest, ...listed };

@@ -20,9 +20,14 @@ const listed = {
   folders: Count.optional(),
 };
 
+/** A process that an earlier command had left running may have been alive, and may have made any of the changes. */
+const background = { background: z.literal(true).optional() };
+
+/** `unkept` counts the files whose content is not kept, such as those that are too large. */
+const tree = { digest: Sha256, files: Count, unkept: Count.optional() };
+
 const Taken = z.strictObject({
-  digest: Sha256,
-  files: Count,
+  ...tree,
   /** The tree that it was compared with: the session's latest. Null if there is none, or the store has lost it. */
   from: Sha256.nullable(),
   ...listed,
@@ -30,8 +35,7 @@ const Taken = z.strictObject({
   idle: z.array(Id).optional(),
   /** The calls of other sessions in the same directory that ran since that tree. */
   others: z.array(Id).optional(),
-  /** The calls that have ended and left processes in the background, which were alive since that tree. */
-  background: z.array(Id).optional(),
+  ...background,
 });
 export type Taken = z.infer<typeof Taken>;
 
@@ -62,7 +66,7 @@ export const CHECKPOINTS_TOPIC = {
     checkpoint: { checkpoint: CheckpointFacts },
   },
   events: {
-    "checkpoint.taken": { digest: Sha256, files: Count },
+    "checkpoint.taken": tree,
     "checkpoint.failed": { error: TextRef },
     /** A crash cut these calls and jobs. */
     "checkpoint.missed": { work: z.array(Id) },
@@ -74,6 +78,7 @@ export const CHECKPOINTS_TOPIC = {
       candidates: z.array(Id).optional(),
       /** The checkpoint came some time after the work had ended, so it may hold changes from outside too. */
       late: z.literal(true).optional(),
+      ...background,
       from: Sha256,
       to: Sha256,
       ...listed,

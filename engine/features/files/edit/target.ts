@@ -107,6 +107,7 @@ export async function openTarget(
     before: before.bytes,
     async replace(content) {
       const { mounted } = file;
+      if (!mounted) await context.beforeWrite?.(context.callId, file.real);
       const breaksLinks = mustBreakLinks(await hardLinksOf(file, context));
       try {
         if (!mounted) await saveFile(name, file, content, { ...options, breaksLinks });

@@ -1,0 +1,24 @@
+// How a call or a job gets its checkpoints. The checkpoints feature implements it.
+import type { Observation } from "../../core/observation.ts";
+import type { Tool } from "../../core/tool.ts";
+
+export interface CheckpointHooks {
+  /** Null if this work needs no checkpoint. Otherwise it must wait for this, and must not act if that rejects. */
+  before(work: string): Promise<void> | null;
+  /** Submits the work's end, with the checkpoint that follows it if it may have written. */
+  submitEnd(work: string, end: Observation): Promise<unknown>;
+}
+
+/** The tool, waiting for its checkpoint first. */
+export function afterCheckpoint<Runs extends Pick<Tool, "run">>(
+  hooks: CheckpointHooks,
+  work: string,
+  tool: Runs,
+): Runs {
+  const run: Tool["run"] = (input, context) =>
+    hooks.before(work)?.then(() => {
+      if (context.signal.aborted) throw new Error("Nothing was run: the call was stopped.");
+      return tool.run(input, context);
+    }) ?? tool.run(input, context);
+  return { ...tool, run };
+}
