@@ -14,7 +14,7 @@ const ENGINE_LAYERS: Record<string, readonly string[]> = {
   // Replay reads facts again with the code that read them first.
   audit: ["base", "core", "views", "adapters", "features", "session"],
   apps: ["base", "core", "views", "adapters", "features", "session", "audit"],
-  "index.ts": ["base", "core", "views", "adapters", "features", "session"],
+  "index.ts": ["base", "core", "views", "adapters", "features", "session", "audit", "apps"],
 };
 
 /** The features that others may import. A feature gets any other as an argument. */

@@ -19,6 +19,7 @@ export async function deleteTree(store: Store, home: string, id: string): Promis
       folders.push(cwd);
     for (const folder of folders.filter((it) => existsSync(it)))
       await (await import("../features/subagents/copies/remove.ts")).removeFolder(folder);
+    (await import("../adapters/sqlite/search-index.ts")).removeFromSearchIndexes(home, id);
     for (const { sessionId, artifacts } of await store.delete(id)) {
       // A deleted session's id may have come back with an import.
       if ((await store.find(sessionId)).length === 0) clearSessionFolder(home, sessionId, artifacts);

@@ -34,6 +34,7 @@ import {
 import { planNew } from "./planner.ts";
 import type { PruneOptions, PruneReport } from "./prune/report.ts";
 import type { Runtime } from "./runtime.ts";
+import type { SearchOptions, SearchResult } from "./search/search.ts";
 import { checkedMessage, OpenSession, type Session } from "./session.ts";
 import { startRuntime } from "./start.ts";
 
@@ -66,7 +67,7 @@ export interface SessionInfo extends Cost {
 }
 
 /** A `session` is an id, a unique start of one, or a name. */
-export interface Engine {
+export interface SessionEngine {
   readonly budgets: Budgets;
   readonly memories: Memories;
   createSession(options: CreateOptions): Promise<Session>;
@@ -74,6 +75,8 @@ export interface Engine {
   openSession(session: string, options?: OpenOptions): Promise<Session>;
   /** Newest first. */
   sessions(filter?: SessionFilter): Promise<SessionInfo[]>;
+  /** Finds a text in any case, in what was said, called, returned or changed. */
+  search(text: string, options?: SearchOptions): Promise<SearchResult>;
   /** Leaves a message for a session, whoever has it open. A repeat of the same `key` is ignored. */
   send(session: string, text: string, options?: { key?: string }): Promise<void>;
   /** Removes a session's journal, artifacts, secrets, own budgets and subagents for good. */
@@ -84,7 +87,7 @@ export interface Engine {
   close(): Promise<void>;
 }
 
-export class LocalEngine implements Engine {
+export class LocalEngine implements SessionEngine {
   readonly host: Host;
   readonly storeLocation: StoreLocation;
   readonly budgets: Budgets;
@@ -234,16 +237,36 @@ export class LocalEngine implements Engine {
     return (await store.isOwned(row.id)) ? "running" : "interrupted";
   }
 
-  async sessions(filter: SessionFilter = {}): Promise<SessionInfo[]> {
+  /** All the stored sessions, and those of them that the filter selects. */
+  async select(
+    filter: SessionFilter,
+  ): Promise<{ store: Store | null; rows: SessionRow[]; wanted: SessionRow[] }> {
     checkFilter(filter, STATUSES);
     const store = await this.existingStore();
-    if (store === null) return [];
+    if (store === null) return { store, rows: [], wanted: [] };
     const rows = await store.sessions();
+    const wanted: SessionRow[] = [];
+    for (const row of rowsMatching(rows, filter))
+      if (filter.status?.includes(await this.statusOf(store, row)) ?? true) wanted.push(row);
+    return { store, rows, wanted };
+  }
+
+  async search(text: string, options: SearchOptions = {}): Promise<SearchResult> {
+    const { checkSearch, searchSessions } = await import("./search/search.ts");
+    checkSearch(text, options);
+    const { status, since, cwd, model } = options;
+    const { store, ...sessions } = await this.select({ status, since, cwd, model });
+    if (store === null) return { matches: [], more: false, damaged: [] };
+    return searchSessions({ store, location: this.storeLocation, ...sessions }, text, options);
+  }
+
+  async sessions(filter: SessionFilter = {}): Promise<SessionInfo[]> {
+    const { store, rows, wanted } = await this.select(filter);
+    if (store === null) return [];
     const costOf = treeCosts(rows);
     const listed: SessionInfo[] = [];
-    for (const row of rowsMatching(rows, filter)) {
+    for (const row of wanted) {
       const status = await this.statusOf(store, row);
-      if (filter.status?.includes(status) === false) continue;
       const { id, name, model, cwd, head, parentId } = row;
       listed.push({
         id,
@@ -301,10 +324,4 @@ export class LocalEngine implements Engine {
     await (await this.#store?.catch(() => undefined))?.close();
     for (const closing of closings) if (closing.status === "rejected") throw closing.reason;
   }
-}
-
-export async function openEngine(options: EngineOptions = {}): Promise<Engine> {
-  checkOptionNames("openEngine", options, ["home", "database", "env"]);
-  const { home, database, env } = options;
-  return new LocalEngine({ home, database, env });
 }

@@ -6,6 +6,7 @@ const ALL = [
   "flood",
   "sandbox",
   "replay",
+  "search",
   "laws",
   "long-run",
   "read",

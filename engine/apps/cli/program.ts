@@ -14,6 +14,7 @@ import { addMemoryCommands } from "./memory-commands.ts";
 import type { PruneFlags } from "./prune.ts";
 import type { ReplayFlags } from "./replay.ts";
 import { type RunFlags, resumeCommand, runTaskCommand } from "./run.ts";
+import type { SearchFlags } from "./search.ts";
 import { type ServeFlags, type WorkerFlags, withServeFlags, withWorkerFlags } from "./serve-flags.ts";
 import type { JsonFlag } from "./sessions.ts";
 import type { ExportFlags } from "./transfer.ts";
@@ -227,8 +228,24 @@ export function createProgram(finish: (exitCode: number) => void): Command {
       finish(await (await import("./rewind.ts")).forkCommand(session, flags)),
     );
 
-  command("replay", "audit a journal: check its chain and derive every decision again")
-    .argument("<session>", `${SESSION}; or an exported file`)
+  withFilterFlags(command("search", "find a text, a command or a changed path in all sessions"))
+    .argument("<text>", "matched as it is, in any case")
+    .option("--in <kinds>", "only in these: message, reply, call, result, change")
+    .option("--limit <n>", "the most matches to print (default: 200)")
+    .action(async (text: string, flags: SearchFlags) =>
+      finish(await (await import("./search.ts")).searchCommand(text, flags)),
+    );
+
+  withFilterFlags(command("replay", "audit a journal: check its chain and derive every decision again"))
+    .argument("[session]", `${SESSION}; or an exported file`)
+    .addOption(
+      new Option("--all", "audit every session, or those that the filters select").conflicts([
+        "head",
+        "html",
+        "request",
+        "explain",
+      ]),
+    )
     .option("--head <hash>", "the journal_head that you kept; the journal must end there")
     .addOption(
       repeatable(
@@ -244,8 +261,20 @@ export function createProgram(finish: (exitCode: number) => void): Command {
       ),
     )
     .addOption(insteadOfAudit("--explain <sequence>", "only explain the decision behind this event"))
-    .action(async (session: string, flags: ReplayFlags) =>
-      finish(await (await import("./replay.ts")).replayCommand(session, flags)),
+    .action(
+      async (
+        session: string | undefined,
+        flags: ReplayFlags & FilterFlags & { all?: true },
+        self: Command,
+      ) => {
+        if ((session === undefined) === (flags.all === undefined))
+          refuseUsage(self, "give either a session or --all");
+        if (session === undefined)
+          return finish(await (await import("./replay-all.ts")).replayAllCommand(flags));
+        if (flags.status ?? flags.since ?? flags.cwd ?? flags.model)
+          refuseUsage(self, "the filters go only with --all");
+        finish(await (await import("./replay.ts")).replayCommand(session, flags));
+      },
     );
 
   withServeFlags(withSettingFlags(command("serve", "run sessions for clients of the HTTP API"))).action(

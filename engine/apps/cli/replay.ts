@@ -1,8 +1,10 @@
 // `replay`: audits a journal, or prints one of its requests.
+
 import { statSync } from "node:fs";
 import { ExportFile } from "../../adapters/export/export-file.ts";
 import type { Audit } from "../../audit/findings.ts";
-import { auditJournal } from "../../audit/replay.ts";
+import { openSource } from "../../audit/open-source.ts";
+import { auditJournal, type ReplayOptions } from "../../audit/replay.ts";
 import { rebuildRequest } from "../../audit/requests.ts";
 import { limitHeapGrowth } from "../../audit/small-heap.ts";
 import { describeSubagentAudits } from "../../audit/subagents.ts";
@@ -16,7 +18,6 @@ import type { LocalEngine } from "../../session/engine.ts";
 import { print, printJson, printStderr } from "./output.ts";
 import { printExplanation, writeReport } from "./report.ts";
 import { type JsonFlag, withReadOnlyEngine } from "./sessions.ts";
-import { openSource } from "./transfer.ts";
 
 export interface ReplayFlags extends JsonFlag {
   head?: string;
@@ -78,15 +79,19 @@ async function placeIfLong(
   return row.head.sequence > LONG_JOURNAL.events ? { ...engine.storeLocation, row } : undefined;
 }
 
+export async function auditOptionsOf(flags: ReplayFlags): Promise<ReplayOptions> {
+  const settings = flags.set && layerOfFlags(flags.set);
+  const { laws, others: otherLaws } = await loadTraceLaws(flags.laws ?? []);
+  limitHeapGrowth();
+  return { settings, laws, otherLaws };
+}
+
 async function audit(
   source: JournalSource,
   readFrom: JournalLocation | undefined,
   flags: ReplayFlags,
 ): Promise<number> {
-  const settings = flags.set && layerOfFlags(flags.set);
-  const { laws, others: otherLaws } = await loadTraceLaws(flags.laws ?? []);
-  limitHeapGrowth();
-  const result = await auditJournal(source, { head: flags.head, settings, laws, otherLaws, readFrom });
+  const result = await auditJournal(source, { ...(await auditOptionsOf(flags)), head: flags.head, readFrom });
   if (flags.html !== undefined) await writeReport(source, result, flags.html);
   if (flags.json) printJson(result);
   else printAudit(result, flags);

@@ -1,33 +1,16 @@
 // `export` and `import`, and the choice between a session and an exported file.
-import { existsSync } from "node:fs";
-import { openExport } from "../../adapters/export/export-file.ts";
 import { exportLines } from "../../audit/export/export.ts";
 import { directoryProblem } from "../../base/directory.ts";
-import { badInput, LawfulError } from "../../base/errors.ts";
+import { badInput } from "../../base/errors.ts";
 import { counted, oneLine } from "../../base/text.ts";
-import { type JournalSource, storedSource } from "../../core/source.ts";
-import type { LocalEngine } from "../../session/engine.ts";
-import { type Imported, type ImportOptions, importSession } from "../../session/import/import.ts";
+import { storedSource } from "../../core/source.ts";
+import type { Imported, ImportOptions } from "../../session/import/import.ts";
 import { drained, print, printJson, printStderr } from "./output.ts";
 import { type JsonFlag, withEngine, withReadOnlyEngine } from "./sessions.ts";
 
 export interface ExportFlags {
   redact?: boolean;
   artifacts?: boolean;
-}
-
-/** A file wins if its name has a dot or a slash. Otherwise a session of that name does. */
-export async function openSource(engine: LocalEngine, reference: string): Promise<JournalSource> {
-  const looksLikeFile = /[./]/.test(reference);
-  if (looksLikeFile && existsSync(reference)) return openExport(reference);
-  try {
-    const { store, row } = await engine.find(reference);
-    return storedSource(store, row);
-  } catch (error) {
-    const isUnknown = error instanceof LawfulError && error.code === "bad_input";
-    if (isUnknown && (looksLikeFile || existsSync(reference))) return openExport(reference);
-    throw error;
-  }
 }
 
 export function exportSession(
@@ -78,12 +61,12 @@ function warningsAbout(
 
 export function importFile(file: string, { json, name, cwd }: JsonFlag & ImportOptions): Promise<number> {
   return withEngine(async (engine) => {
-    const source = await openExport(file);
-    // Anyone can compute a chain, so a whole one does not show that the rules made these records.
-    const { ok } = await (await import("../../audit/replay.ts")).auditJournal(source);
-    const imported = await importSession(engine.host, () => engine.writableStore(), source, { name, cwd });
+    const imported = await (await import("../library/transfer.ts")).auditAndImport(engine, file, {
+      name,
+      cwd,
+    });
     if (json) {
-      printJson({ type: "imported", ...imported, audit_ok: ok });
+      printJson({ type: "imported", ...imported });
       return 0;
     }
     const { session_id, records, model, children } = imported;
@@ -92,7 +75,8 @@ export function importFile(file: string, { json, name, cwd }: JsonFlag & ImportO
       const models = [...new Set(children.map((child) => child.model))].join(", ");
       print(oneLine(`Children imported with it: ${children.length}, on ${models}.`));
     }
-    for (const warning of warningsAbout(imported, ok)) printStderr(`! ${oneLine(warning)}`, "warning");
+    for (const warning of warningsAbout(imported, imported.audit_ok))
+      printStderr(`! ${oneLine(warning)}`, "warning");
     return 0;
   });
 }
