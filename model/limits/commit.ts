@@ -1,4 +1,5 @@
-// Other sessions spend from the same budgets, so a balance may change between a decision and its commit.
+// Other sessions spend from the same budgets, and share the policies' past, so either may change between a
+// decision and its commit.
 import * as z from "zod";
 
 /** Each try that fails does so because another session has committed. */

@@ -23,6 +23,17 @@ export function labelOf(part: Match | Condition): string {
   return "match" in part ? `${part.op}(${labelOf(part.match)})` : part.label;
 }
 
+/** Writes JSON in which each function is a number, since a function is only the same as itself. */
+export function keyMaker(): (value: unknown) => string {
+  const numbers = new Map<unknown, number>();
+  const numbered = (_: string, value: unknown): unknown => {
+    if (typeof value !== "function") return value;
+    numbers.set(value, numbers.get(value) ?? numbers.size);
+    return { $function: numbers.get(value) };
+  };
+  return (value) => JSON.stringify(value, numbered);
+}
+
 export function compile(policies: readonly NamedPolicy[], put: (text: string) => TextRef): Compiled {
   const compiled: Compiled = {
     rules: { policies: [], atoms: {}, conditions: {} },
@@ -30,13 +41,13 @@ export function compile(policies: readonly NamedPolicy[], put: (text: string) =>
     remembered: {},
   };
   const { rules } = compiled;
-  // Functions cannot be compared, so a part that has one is only the same as itself.
-  const atomIds = new Map<unknown, string>();
-  const conditionIds = new Map<unknown, string>();
+  const keyOf = keyMaker();
+  const atomIds = new Map<string, string>();
+  const conditionIds = new Map<string, string>();
 
   function matchOf(match: Match): Formula {
     if ("of" in match) return { op: match.op, of: match.of.map(matchOf) };
-    const key = match.test === undefined ? JSON.stringify(match.data) : match;
+    const key = keyOf([match.data, match.test]);
     const id = atomIds.get(key) ?? `m${atomIds.size}`;
     atomIds.set(key, id);
     compiled.atoms[id] ??= match;
@@ -47,7 +58,7 @@ export function compile(policies: readonly NamedPolicy[], put: (text: string) =>
   function conditionOf(condition: Condition): Formula {
     if ("of" in condition) return { op: condition.op, of: condition.of.map(conditionOf) };
     const machine = machineOf(condition);
-    const key = condition.op === "remember" ? condition : JSON.stringify({ ...machine, label: null });
+    const key = keyOf(condition.op === "remember" ? condition : { ...machine, label: null });
     const id = conditionIds.get(key) ?? `c${conditionIds.size}`;
     conditionIds.set(key, id);
     rules.conditions[id] ??= machine;

@@ -66,3 +66,6 @@ export interface NamedPolicy {
   name: string;
   policy: Policy;
 }
+
+/** Policies by their names, or a list of them. Whatever else a module exports beside them is passed over. */
+export type PolicyObjects = Readonly<Record<string, unknown>> | readonly Policy[];

@@ -3,15 +3,16 @@ import * as z from "zod";
 import { NO_CALLS, reaches, Tally, tallyStep } from "./at-least.ts";
 import { atomTruth, type CallFacts, matchTruth, timesOf } from "./facts.ts";
 import { type Formula, leavesOf } from "./formula.ts";
-import { PassStatus, passStep } from "./passed.ts";
+import { hasPassed, PassStatus, passStep } from "./passed.ts";
 import { PossibleMemories, type UncertainCall, type UserCode } from "./remembered.ts";
 import type { Machine, PolicyRules } from "./rules.ts";
 import type { Truth } from "./truth.ts";
 
-/** `call` is the latest such call, while it matters. */
+/** `call` is the latest such call, and `tree` the checkpoint that it started from or has left, while they matter. */
 const Pass = z.strictObject({
   status: PassStatus,
   call: z.string().optional(),
+  tree: z.string().optional(),
 });
 type Pass = z.infer<typeof Pass>;
 
@@ -27,10 +28,10 @@ export const PolicyMemory = z.strictObject({
 export type PolicyMemory = z.infer<typeof PolicyMemory>;
 
 export type PastEvent =
-  | { type: "started"; id: string; facts: CallFacts }
+  | { type: "started"; id: string; facts: CallFacts; tree?: string | undefined }
   | { type: "ended"; id: string; facts: CallFacts; success: boolean }
-  /** `by` is the call that changed files, or null if that is not known. */
-  | { type: "changed"; by: string | null };
+  /** `by` is the call that changed files, or null if that is not known. `tree` is the checkpoint after the change. */
+  | { type: "changed"; by: string | null; tree?: string; isSuspected?: true };
 
 export interface PolicyContext {
   rules: PolicyRules;
@@ -43,14 +44,19 @@ type MachineOf<Type> = Extract<Machine, { type: Type }>;
 
 function passAfter({ match }: MachineOf<"passed">, pass: Pass, event: PastEvent): Pass {
   if (event.type === "changed") {
-    const status = event.by === pass.call ? pass.status : passStep(pass.status, "changed");
-    return status === pass.status ? pass : { status };
+    // Each session in a directory reports the same change, some of them only after the call has started.
+    if (event.tree !== undefined && event.tree === pass.tree) return pass;
+    if (event.by === pass.call) return { ...pass, ...(event.tree && { tree: event.tree }) };
+    if (event.isSuspected) return { ...pass, status: passStep(pass.status, "may_have_changed") };
+    return { status: passStep(pass.status, "changed") };
   }
   if (event.type === "ended") {
     if (event.id !== pass.call) return pass;
     return { ...pass, status: passStep(pass.status, event.success ? "succeeded" : "failed") };
   }
-  return isExactly(match, event.facts) ? { status: passStep(pass.status, "started"), call: event.id } : pass;
+  return isExactly(match, event.facts)
+    ? { status: passStep(pass.status, "started"), call: event.id, ...(event.tree && { tree: event.tree }) }
+    : pass;
 }
 
 /** Whether the call is one whose success counts for `passed`. One that cannot be read is not. */
@@ -77,7 +83,8 @@ function rememberedAfter(
   memories: PossibleMemories | undefined,
   event: PastEvent,
 ): PossibleMemories | undefined {
-  if (event.type === "changed") return code.step(id, memories, event);
+  if (event.type === "changed")
+    return code.step(id, memories, { type: "changed", by: event.by, isSure: !event.isSuspected });
   const call = watchedCall(id, machine, event.id, event.facts);
   if (call.is.every((truth) => truth === "no")) return memories;
   const seen = event.type === "ended" ? { type: event.type, success: event.success } : { type: event.type };
@@ -123,9 +130,8 @@ export function passOf({ directory }: PolicyContext, memory: PolicyMemory, id: s
 /** One command can read a secret and then send it, or do four times what is capped at three. */
 function earlierInCall(counted: Formula, judged: Formula, facts: CallFacts): number {
   if (facts.times === undefined) return 0;
-  const isSameAct = leavesOf(counted).some(
-    (atom) => atomTruth(facts, atom) !== "no" && leavesOf(judged).includes(atom),
-  );
+  const acts = leavesOf(judged).filter((atom) => atomTruth(facts, atom) !== "no");
+  const isSameAct = acts.length > 0 && acts.every((atom) => leavesOf(counted).includes(atom));
   return Math.max(0, timesOf(counted, facts) - Number(isSameAct));
 }
 
@@ -139,7 +145,7 @@ export function conditionTruth(
 ): Truth {
   const machine = context.rules.conditions[id];
   if (machine === undefined) return "unknown";
-  if (machine.type === "passed") return passOf(context, memory, id).status === "passed" ? "yes" : "no";
+  if (machine.type === "passed") return hasPassed(passOf(context, memory, id).status);
   if (machine.type === "atLeast")
     return reaches(
       machine.count,

@@ -22,7 +22,7 @@ export interface UncertainCall {
 export type UncertainEvent =
   | ({ type: "started" } & UncertainCall)
   | ({ type: "ended"; success: boolean } & UncertainCall)
-  | { type: "changed"; by: string | null };
+  | { type: "changed"; by: string | null; isSure: boolean };
 
 /** How the rules reach a user's functions. `memories` is undefined before the first step. */
 export interface UserCode {
@@ -40,7 +40,10 @@ function readingsOf(names: string[], is: Truth[]): Record<string, boolean>[] {
 }
 
 function stepped(condition: Remembered, memory: string, event: UncertainEvent): string[] {
-  if (event.type === "changed") return [JSON.stringify(condition.step(JSON.parse(memory), event))];
+  if (event.type === "changed") {
+    const after = JSON.stringify(condition.step(JSON.parse(memory), { type: "changed", by: event.by }));
+    return event.isSure ? [after] : [memory, after];
+  }
   return readingsOf(Object.keys(condition.watches), event.is).map((is) => {
     if (!Object.values(is).includes(true)) return memory;
     if (event.value === null) throw new Error("the call has no value");

@@ -3,7 +3,7 @@ import type { UserCode } from "../policies/remembered.ts";
 import { type Phase, type TurnEvent, turnStep } from "../turn/turn.ts";
 import { evolve } from "./evolve.ts";
 import { configOf } from "./lookup.ts";
-import { recordedCode, trackPast } from "./policy-past.ts";
+import { newsIn, recordedCode, trackPast } from "./policy-past.ts";
 import { updateTokenEstimate } from "./routes/token-estimate.ts";
 import type { Funds } from "./schema/budgets.ts";
 import type { Config } from "./schema/config.ts";
@@ -24,11 +24,14 @@ export class Decision {
   funds: Funds | undefined;
 
   readonly code: UserCode;
+  /** Already in `state`. The first event assigns it. */
+  readonly #news: Next | undefined;
 
   constructor(state: SessionState, input: Input, code?: UserCode) {
     const { type, now, funds } = input;
     this.input = input;
-    this.state = input.policyPast === undefined ? state : { ...state, policyPast: input.policyPast };
+    this.#news = newsIn(state, input);
+    this.state = this.#news ? { ...evolve(state, { next: this.#news }), sequence: state.sequence } : state;
     this.code = code ?? recordedCode(input.userAnswers);
     this.now = now;
     this.funds = funds;
@@ -39,8 +42,15 @@ export class Decision {
   emit(event: Event): void {
     if (this.state.config?.compaction !== undefined) updateTokenEstimate(this.state, event);
     if (this.state.config?.spending !== undefined) countSpend(this.state, this.input, event);
-    if (this.events.length === 0 && this.input.policyPast) event.next.policyPast ??= this.input.policyPast;
-    if (this.state.config?.policies !== undefined) trackPast(this.state, this.code, event);
+    if (this.events.length === 0 && this.#news) {
+      const { calls } = this.#news;
+      event.next = {
+        ...this.#news,
+        ...event.next,
+        ...(calls && { calls: { ...calls, ...event.next.calls } }),
+      };
+    }
+    if (this.state.config?.policies !== undefined) trackPast(this.state, this.input, this.code, event);
     this.events.push(event);
     this.state = evolve(this.state, event);
   }

@@ -4,10 +4,22 @@ import type { UserCode } from "../policies/remembered.ts";
 import { Truth } from "../policies/truth.ts";
 import { callOf, workOf } from "./lookup.ts";
 import type { Event } from "./schema/events.ts";
+import type { Input } from "./schema/inputs.ts";
 import type { PolicyPast, UserAnswers } from "./schema/policies.ts";
 import type { Next, SessionState } from "./schema/state.ts";
 
 export const NO_PAST: PolicyPast = { version: 0, memory: {} };
+
+/** What the input says anew of the tree's past and of the calls that have yet to start. */
+export function newsIn(state: SessionState, { policyPast, heldFacts }: Input): Next | undefined {
+  if (policyPast === undefined && heldFacts === undefined) return undefined;
+  const calls = Object.entries(heldFacts ?? {}).flatMap(([id, facts]) => {
+    const call = state.calls[id];
+    const isHeld = call?.startedAt === null && call.intent.kind !== "malformed";
+    return isHeld ? [[id, { ...call, intent: { ...call.intent, facts } }]] : [];
+  });
+  return { ...(policyPast && { policyPast }), ...(heldFacts && { calls: Object.fromEntries(calls) }) };
+}
 
 /** Gives back the recorded answers. One that is missing or of the wrong kind makes its condition unknown. */
 export function recordedCode(answers: Readonly<UserAnswers> = []): UserCode {
@@ -65,13 +77,34 @@ function endIn(state: SessionState, { type, data }: Event): { id: string; succes
   return { id: data.tool_call_id, success: data.success === true && data.status === "finished" };
 }
 
-/** Adds to an event what it does to the past. The start of a call is recorded where it is judged. */
-export function trackPast(state: SessionState, code: UserCode, event: Event): void {
-  if (event.type === "files.changed") {
-    const { tool_call_id, job_id, late } = event.data;
-    const by = late ? null : (tool_call_id ?? (job_id === undefined ? null : callOf(job_id)));
-    Object.assign(event.next, pastAfter(state, code, { type: "changed", by }));
+/** A change is suspected wherever the checkpoints leave a gap. */
+function changeIn(state: SessionState, input: Input, { type, data }: Event): PastEvent | undefined {
+  const suspected = { type: "changed", by: null, isSuspected: true } as const;
+  switch (type) {
+    case "files.changed": {
+      const work = data.late ? undefined : (data.tool_call_id ?? data.job_id);
+      return { type: "changed", by: work === undefined ? null : callOf(work), tree: data.to };
+    }
+    case "checkpoint.taken": {
+      const taken = "checkpoint" in input ? input.checkpoint : undefined;
+      const isCompared = taken !== undefined && "from" in taken && taken.from !== null;
+      const isFirstOfTree = state.checkpoint === undefined && state.config?.origin === undefined;
+      return isCompared || isFirstOfTree ? undefined : { ...suspected, tree: data.digest };
+    }
+    case "checkpoint.failed":
+    case "checkpoint.missed":
+    case "session.forked":
+      return suspected;
+    default:
+      return undefined;
   }
+}
+
+/** Adds to an event what it does to the past. The start of a call is recorded where it is judged. */
+export function trackPast(state: SessionState, input: Input, code: UserCode, event: Event): void {
+  const change = changeIn(state, input, event);
+  if (change !== undefined) Object.assign(event.next, pastAfter(state, code, change));
+  if (event.type === "session.forked") event.next.watchedCalls = {};
   const ended = endIn(state, event);
   const watched = ended && state.watchedCalls?.[ended.id];
   if (ended === undefined || watched === undefined) return;

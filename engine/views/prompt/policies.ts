@@ -11,6 +11,8 @@ const WHY_NOT_PASSED: Record<Exclude<PassStatus, "passed">, string> = {
   never_ran: "it has not run. Run it in a call of its own, and try again if it succeeds",
   running: "it is still running. Wait for it, and try again if it succeeds",
   failed: "its latest run did not succeed. Fix the cause and run it again",
+  running_uncertain: "files may have changed since it started. Run it again",
+  uncertain: "files may have changed since it started. Run it again",
   files_changed: "files have changed since it started. Run it again",
 };
 

@@ -136,7 +136,7 @@ export function recordStart(decision: Decision, id: string, intent: Intent, verd
   const answered = Object.fromEntries(answers.filter(([condition]) => counting.includes(condition)));
   return {
     watchedCalls: { ...state.watchedCalls, [id]: { facts, answered } },
-    ...pastAfter(state, code, { type: "started", id, facts }),
+    ...pastAfter(state, code, { type: "started", id, facts, tree: state.checkpoint?.digest ?? undefined }),
     ...uncountedAfter(state, concerned, facts),
   };
 }

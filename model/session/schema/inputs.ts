@@ -1,6 +1,7 @@
 // An input is a fact that the engine observed. Time, ids and settings reach the rules only this way.
 import * as z from "zod";
 import { Count, Millis } from "../../common/count.ts";
+import { CallFacts } from "../../policies/facts.ts";
 import { Funds, TreeSpend } from "./budgets.ts";
 import { Config } from "./config.ts";
 import { Id, Intent, RecalledJob, Report, SessionSetup } from "./facts.ts";
@@ -51,6 +52,8 @@ const ofEveryInput = {
   spending: TreeSpend.optional(),
   /** Given if another session of the tree has changed it since this one last saw it. */
   policyPast: PolicyPast.optional(),
+  /** For each call that has yet to start, if its facts are no longer what they were: the disk has changed since. */
+  heldFacts: z.record(Id, CallFacts).optional(),
   userAnswers: UserAnswers.optional(),
 };
 

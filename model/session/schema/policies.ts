@@ -59,10 +59,11 @@ export const POLICIES_TOPIC = {
   },
   config: {
     policies: PolicyRules.extend({
-      /** The policies' source, as JSON. Absent for those that a program passed as objects. */
+      /** The policies as JSON, with the code of their files. */
       source: TextRef.optional(),
-      /** For a subagent with a copy of the directory: what tells that copy from the others. */
+      /** For a subagent with a copy of the directory: what tells that copy from the others, and what it is a copy of. */
       directory: z.string().optional(),
+      originals: z.array(z.string()).optional(),
     }).optional(),
   },
   events: {
