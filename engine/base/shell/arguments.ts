@@ -59,7 +59,10 @@ function specFor(specs: OptionSpec[], written: string): OptionSpec | undefined {
   const meant = specs.filter(({ spellings }) => spellings.some((spelling) => spelling.startsWith(written)));
   if (meant.length === 0) return undefined;
 
-  return { spellings: [written, ...meant.flatMap(({ spellings }) => spellings)], takes: meant.length === 1 ? (meant[0]?.takes ?? "nothing") : "nothing" };
+  return {
+    spellings: [written, ...meant.flatMap(({ spellings }) => spellings)],
+    takes: meant.length === 1 ? (meant[0]?.takes ?? "nothing") : "nothing",
+  };
 }
 
 function optionOf(written: string, spec: OptionSpec | undefined, value: string | undefined): Option {
@@ -71,12 +74,20 @@ function optionOf(written: string, spec: OptionSpec | undefined, value: string |
 }
 
 /** The options in one word, and whether the last of them has taken the next word. */
-function optionsIn(word: string, next: string | undefined, specs: OptionSpec[], isOneDash: boolean): [Option[], boolean] {
+function optionsIn(
+  word: string,
+  next: string | undefined,
+  specs: OptionSpec[],
+  isOneDash: boolean,
+): [Option[], boolean] {
   if (word.startsWith("--") || isOneDash) {
     const [written = word, attached] = word.split(/=(.*)/s);
     const spec = specFor(specs, written);
     const takesNext = attached === undefined && spec !== undefined && spec.takes !== "nothing";
-    return [[optionOf(isOneDash ? written.replace(/^--/, "-") : written, spec, takesNext ? next : attached)], takesNext];
+    return [
+      [optionOf(isOneDash ? written.replace(/^--/, "-") : written, spec, takesNext ? next : attached)],
+      takesNext,
+    ];
   }
   const options: Option[] = [];
   for (let at = 1; at < word.length; at++) {
@@ -86,7 +97,9 @@ function optionsIn(word: string, next: string | undefined, specs: OptionSpec[], 
     if (spec !== undefined && spec.takes !== "nothing")
       return [[...options, optionOf(written, spec, rest || next)], rest === ""];
     // An unlisted option may have its value attached, as in -ofile.
-    options.push(optionOf(written, spec, at === 1 && spec === undefined && rest.length > 1 ? rest : undefined));
+    options.push(
+      optionOf(written, spec, at === 1 && spec === undefined && rest.length > 1 ? rest : undefined),
+    );
   }
   return [options, false];
 }
@@ -100,7 +113,15 @@ interface Reading {
 
 export function readArguments(words: readonly string[], { table, optionsEndAt }: Reading = {}): Arguments {
   const name = programName(words[0] ?? "");
-  const read: Arguments = { name, operands: [], options: [], positions: [], possibleValues: new Set(), dashesAt: null, hasUnknownOptions: false };
+  const read: Arguments = {
+    name,
+    operands: [],
+    options: [],
+    positions: [],
+    possibleValues: new Set(),
+    dashesAt: null,
+    hasUnknownOptions: false,
+  };
   const { operands, options } = read;
   let specs = specsOf(table ?? entryOf(OPTION_TABLES, name) ?? "");
   let mayTakeValue: Option | undefined;
@@ -134,7 +155,8 @@ export function readArguments(words: readonly string[], { table, optionsEndAt }:
       mayTakeValue = undefined;
       if (splits) addOperand(MANY, at);
       if (splits || found.some(({ spellings }) => spellings.some(isUnknown))) read.hasUnknownOptions = true;
-      if (last?.isUnlisted && name !== "git" && !word.includes("=") && !COMMON_SWITCH.test(word)) mayTakeValue = last;
+      if (last?.isUnlisted && name !== "git" && !word.includes("=") && !COMMON_SWITCH.test(word))
+        mayTakeValue = last;
       continue;
     } else {
       if (takesOptions && (isUnknown(word[0] ?? "") || word.includes(MANY))) read.hasUnknownOptions = true;

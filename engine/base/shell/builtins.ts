@@ -28,7 +28,8 @@ function changeDirectory(shell: Shell, { name, operands }: Arguments): void {
   const previous = before.length === 1 ? (before[0] ?? ANY) : ANY;
   scope.variables.delete("PWD");
   scope.variables.set("OLDPWD", [previous]);
-  if (name !== "cd") scope.variables.set("DIRSTACK", name === "pushd" ? [previous, ...(stack ?? [])] : (stack ?? []).slice(1));
+  if (name !== "cd")
+    scope.variables.set("DIRSTACK", name === "pushd" ? [previous, ...(stack ?? [])] : (stack ?? []).slice(1));
 }
 
 function read(shell: Shell, words: readonly string[]): void {
@@ -55,7 +56,10 @@ function declare(shell: Shell, { name, operands, options }: Arguments): void {
 }
 
 function setParameters({ scope }: Shell, words: readonly string[]): void {
-  const at = words.findIndex((word, index) => index > 0 && (word === "--" || !(/^[-+]/.test(word) || /^[-+]\w*o$/.test(words[index - 1] ?? ""))));
+  const at = words.findIndex(
+    (word, index) =>
+      index > 0 && (word === "--" || !(/^[-+]/.test(word) || /^[-+]\w*o$/.test(words[index - 1] ?? ""))),
+  );
   if (at > 0) scope.variables.set("@", words.slice(words[at] === "--" ? at + 1 : at));
 }
 
@@ -74,7 +78,14 @@ export function runBuiltin(shell: Shell, words: readonly string[], given: Argume
   else if (name === "set") setParameters(shell, words);
   else if (name === "shift") shift(shell, words[1]);
   else if (name === "unset") for (const variable of given.operands) shell.assign(variable, [ANY]);
-  else if (/^(mapfile|readarray|getopts)$/.test(name)) for (const variable of given.operands) shell.assign(variable, [MANY]);
-  else if (name === "printf" && words[1]?.startsWith("-v")) shell.assign(words[1].slice(2) || (words[2] ?? ""), [ANY]);
-  else if (name === "let") for (const variable of words.slice(1).join(" ").match(/[a-z_]\w*/gi) ?? []) shell.assign(variable, [DIGITS]);
+  else if (/^(mapfile|readarray|getopts)$/.test(name))
+    for (const variable of given.operands) shell.assign(variable, [MANY]);
+  else if (name === "printf" && words[1]?.startsWith("-v"))
+    shell.assign(words[1].slice(2) || (words[2] ?? ""), [ANY]);
+  else if (name === "let")
+    for (const variable of words
+      .slice(1)
+      .join(" ")
+      .match(/[a-z_]\w*/gi) ?? [])
+      shell.assign(variable, [DIGITS]);
 }

@@ -33,7 +33,9 @@ function valuesOf({ scope }: Expander, name: string): readonly string[] | undefi
   if (name === "*") return scope.variables.get("@");
   if (/^[1-9]\d*$/.test(name)) {
     const upTo = scope.variables.get("@")?.slice(0, Number(name));
-    return upTo === undefined || upTo.some((word) => word.includes(MANY)) ? undefined : [upTo[Number(name) - 1] ?? ""];
+    return upTo === undefined || upTo.some((word) => word.includes(MANY))
+      ? undefined
+      : [upTo[Number(name) - 1] ?? ""];
   }
   const known = scope.variables.get(name);
   if (known === undefined && name === "PWD" && scope.directories.length === 1) return scope.directories;
@@ -44,14 +46,28 @@ function trimmed(value: string, operator: string, pattern: string): string {
   // Whatever is cut from the end of a found file's name, it stays in its folder.
   if (isFileSet(value) && operator === "%" && /^\.[\w.*]+$/.test(pattern))
     return value.replace(/(?<=[\ufdd3\ufdd4]).*/s, "*");
-  if (!isLiteral(value + pattern) || value.length > MAX_TRIMMED_LENGTH || /\*.*\*.*\*|[\\'"$`(]/.test(pattern)) return ANY;
+  if (
+    !isLiteral(value + pattern) ||
+    value.length > MAX_TRIMMED_LENGTH ||
+    /\*.*\*.*\*|[\\'"$`(]/.test(pattern)
+  )
+    return ANY;
   // Here * also matches a slash.
   const matches = (text: string): boolean =>
-    minimatch(text.replaceAll("/", "\0"), pattern.replaceAll("/", "\0"), { dot: true, nobrace: true, nocomment: true, nonegate: true });
+    minimatch(text.replaceAll("/", "\0"), pattern.replaceAll("/", "\0"), {
+      dot: true,
+      nobrace: true,
+      nocomment: true,
+      nonegate: true,
+    });
   const lengths = Array.from({ length: value.length + 1 }, (_, length) => length);
   if (operator.length === 2) lengths.reverse();
-  if (operator.startsWith("#")) return value.slice(lengths.find((length) => matches(value.slice(0, length))) ?? 0);
-  return value.slice(0, value.length - (lengths.find((length) => matches(value.slice(value.length - length))) ?? 0));
+  if (operator.startsWith("#"))
+    return value.slice(lengths.find((length) => matches(value.slice(0, length))) ?? 0);
+  return value.slice(
+    0,
+    value.length - (lengths.find((length) => matches(value.slice(value.length - length))) ?? 0),
+  );
 }
 
 function parameterValues(expander: Expander, part: ParameterExpansionPart): readonly string[] {
@@ -65,20 +81,31 @@ function parameterValues(expander: Expander, part: ParameterExpansionPart): read
   if (!isList && index !== undefined && all.some((value) => value.includes(MANY))) return unknown;
   const values = isList ? all : [all[Number(index?.text ?? 0)] ?? ""];
   if (operation === undefined) return values;
-  if (operation.type === "Remove") return values.map((value) => trimmed(value, operation.operator, operation.operand.text));
-  if (operation.type === "Default" && !operation.operator.endsWith("+") && values.join("") !== "") return values;
-  if (operation.type === "Default" && operation.operator === ":-" && operation.operand.parts === undefined && !operation.operand.text.startsWith("~"))
+  if (operation.type === "Remove")
+    return values.map((value) => trimmed(value, operation.operator, operation.operand.text));
+  if (operation.type === "Default" && !operation.operator.endsWith("+") && values.join("") !== "")
+    return values;
+  if (
+    operation.type === "Default" &&
+    operation.operator === ":-" &&
+    operation.operand.parts === undefined &&
+    !operation.operand.text.startsWith("~")
+  )
     return [operation.operand.value];
   if (operation.type !== "Replace" || !/^\/\/?$/.test(operation.operator)) return unknown;
   const [from, to] = [operation.pattern.text, operation.replacement.text];
   if (!/^[\w. -]+$/.test(from) || !/^[\w. /-]*$/.test(to) || !values.every(isLiteral)) return unknown;
-  return values.map((value) => (operation.operator === "/" ? value.replace(from, to) : value.replaceAll(from, to)));
+  return values.map((value) =>
+    operation.operator === "/" ? value.replace(from, to) : value.replaceAll(from, to),
+  );
 }
 
 function piecesOfValues(values: readonly string[], isQuoted: boolean, staysApart: boolean): Piece[] {
   if (!isQuoted) return [{ text: values.join(" "), kind: "unquoted" }];
   if (!staysApart) return [literal(values.join(" ").replaceAll(MANY, ANY))];
-  return values.flatMap((value, at): Piece[] => (at === 0 ? [literal(value)] : [{ text: " ", kind: "break" }, literal(value)]));
+  return values.flatMap((value, at): Piece[] =>
+    at === 0 ? [literal(value)] : [{ text: " ", kind: "break" }, literal(value)],
+  );
 }
 
 function piecesOf(expander: Expander, part: WordPart, isQuoted: boolean): Piece[] {
@@ -90,14 +117,20 @@ function piecesOf(expander: Expander, part: WordPart, isQuoted: boolean): Piece[
       return [literal(fromOutside(part.value.split("\0", 1)[0] ?? ""))];
     case "DoubleQuoted":
     case "LocaleString":
-      return part.parts.length === 0 ? [literal("")] : part.parts.flatMap((child) => piecesOf(expander, child, true));
+      return part.parts.length === 0
+        ? [literal("")]
+        : part.parts.flatMap((child) => piecesOf(expander, child, true));
     case "SimpleExpansion": {
       const name = part.text.slice(1);
       const values = valuesOf(expander, name) ?? [name === "@" ? MANY : ANY];
       return piecesOfValues(/^[@*]$/.test(name) ? values : [values[0] ?? ""], isQuoted, name === "@");
     }
     case "ParameterExpansion":
-      return piecesOfValues(parameterValues(expander, part), isQuoted, (part.index?.text ?? part.parameter) === "@");
+      return piecesOfValues(
+        parameterValues(expander, part),
+        isQuoted,
+        (part.index?.text ?? part.parameter) === "@",
+      );
     case "CommandExpansion":
       return piecesOfValues([expander.substitute(part.script).replace(/(?<!\n)\n+$/, "")], isQuoted, false);
     case "ProcessSubstitution":
@@ -115,12 +148,15 @@ function piecesOf(expander: Expander, part: WordPart, isQuoted: boolean): Piece[
 /** The pieces of each word that the braces in this one stand for. */
 function alternativesOf(expander: Expander, word: Word): Piece[][] {
   let alternatives: Piece[][] = [[]];
-  for (const part of word.parts ?? [{ ...word, type: "Literal" as const }]) {
+  if (word.parts === undefined) return [[literal(word.value)]];
+  for (const part of word.parts) {
     let choices = [piecesOf(expander, part, false)];
     if (part.type === "BraceExpansion" && choices[0]?.[0]?.kind === "glob")
       choices = /^\{\d+\.\.\d{4,}\}$/.test(part.text)
         ? [[{ text: `${DIGITS} `.repeat(MAX_ALTERNATIVES + 1), kind: "unquoted" }]]
-        : braceExpand(part.text, { braceExpandMax: MAX_ALTERNATIVES + 1 }).map((text) => [{ text, kind: "glob" }]);
+        : braceExpand(part.text, { braceExpandMax: MAX_ALTERNATIVES + 1 }).map((text) => [
+            { text, kind: "glob" },
+          ]);
     if (alternatives.length * choices.length > MAX_ALTERNATIVES) choices = [[literal(MANY)]];
     if (choices.length === 1) for (const start of alternatives) start.push(...(choices[0] ?? []));
     else alternatives = alternatives.flatMap((start) => choices.map((choice) => [...start, ...choice]));
@@ -149,7 +185,8 @@ function fieldsOf(expander: Expander, pieces: Piece[]): string[] {
 
   function end(): void {
     if (field === null) return;
-    const paths = field.isGlob && !isUnknown(field.text) && !isFileSet(field.text) ? expander.glob(field.pattern) : [];
+    const paths =
+      field.isGlob && !isUnknown(field.text) && !isFileSet(field.text) ? expander.glob(field.pattern) : [];
     fields.push(...(paths.length > 0 ? paths : [field.text]));
     field = null;
   }
@@ -159,7 +196,10 @@ function fieldsOf(expander: Expander, pieces: Piece[]): string[] {
     else if (kind !== "unquoted") add(text, kind === "glob");
     else if (expander.splitsDifferently) add(MANY, false);
     else
-      for (const [at, word] of text.replaceAll(ANY, MANY).split(/[ \t\n]+/).entries()) {
+      for (const [at, word] of text
+        .replaceAll(ANY, MANY)
+        .split(/[ \t\n]+/)
+        .entries()) {
         if (at > 0) end();
         if (word !== "") add(word, true);
       }
@@ -171,7 +211,9 @@ function fieldsOf(expander: Expander, pieces: Piece[]): string[] {
 /** The arguments that a word becomes. */
 export function expandWord(expander: Expander, word: Word): string[] {
   if (word.parts === undefined && !word.text.startsWith("~")) return [word.value];
-  return alternativesOf(expander, word).flatMap((pieces) => fieldsOf(expander, withHome(expander, word, pieces)));
+  return alternativesOf(expander, word).flatMap((pieces) =>
+    fieldsOf(expander, withHome(expander, word, pieces)),
+  );
 }
 
 function joined(pieces: Piece[]): string {

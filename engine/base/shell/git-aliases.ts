@@ -17,7 +17,11 @@ export function isGitCommand(name: string): boolean {
 }
 
 /** From `git -c alias.NAME=…`, or an earlier `git config alias.NAME …`. */
-export function gitAliasIn(earlier: readonly { arguments: Arguments }[], git: Arguments, name: string): string | null {
+export function gitAliasIn(
+  earlier: readonly { arguments: Arguments }[],
+  git: Arguments,
+  name: string,
+): string | null {
   const key = `alias.${name}`.toLowerCase();
   const configured = earlier.flatMap(({ arguments: { name, operands } }) =>
     name === "git" && operands[0] === "config" ? operands.slice(operands[1] === "set" ? 2 : 1).join("=") : [],

@@ -4,7 +4,8 @@
 const GREP =
   "e|regexp: f|file= r|R|recursive|dereference-recursive l|files-with-matches L m|max-count: A|after-context: " +
   "B|before-context: C|context: d|directories: include: exclude: exclude-dir: i n v w x c o q s E F P I H h";
-const KUBERNETES = "n|namespace: context: kube-context: kubeconfig= cluster: user: s|server: as: o|output: l|selector: c|container:";
+const KUBERNETES =
+  "n|namespace: context: kube-context: kubeconfig= cluster: user: s|server: as: o|output: l|selector: c|container:";
 const CONTAINER =
   "e|env: env-file= u|user: w|workdir: v|volume= p|publish: name: network: entrypoint: platform: mount= l|label: " +
   "m|memory: cpus: h|hostname: add-host: i t d T rm";
@@ -97,16 +98,39 @@ export const OPTION_TABLES: Readonly<Record<string, string>> = {
 };
 
 /** Programs whose long options start with one dash, so that `-delete` is not six short ones. */
-export const ONE_DASH = new Set(["find", "go", "terraform", "tofu", "java", "openssl", "ffmpeg", "gcc", "clang"]);
+export const ONE_DASH = new Set([
+  "find",
+  "go",
+  "terraform",
+  "tofu",
+  "java",
+  "openssl",
+  "ffmpeg",
+  "gcc",
+  "clang",
+]);
 
 /** Long options that take no value in any common program, and are never an abbreviation. */
-export const COMMON_SWITCH = /^--(no-.*|verbose|quiet|silent|force|yes|all|dry-run|debug|help|version|global|offline)$/;
+export const COMMON_SWITCH =
+  /^--(no-.*|verbose|quiet|silent|force|yes|all|dry-run|debug|help|version|global|offline)$/;
 
-const NPM_SCRIPTS = { test: ["run", "test"], t: ["run", "test"], start: ["run", "start"], "run-script": ["run"] };
+const NPM_SCRIPTS = {
+  test: ["run", "test"],
+  t: ["run", "test"],
+  start: ["run", "start"],
+  "run-script": ["run"],
+};
 
 /** Other spellings of a subcommand. */
 export const SUBCOMMAND_ALIASES: Readonly<Record<string, Readonly<Record<string, string[]>>>> = {
-  npm: { ...NPM_SCRIPTS, tst: ["run", "test"], i: ["install"], add: ["install"], x: ["exec"], pub: ["publish"] },
+  npm: {
+    ...NPM_SCRIPTS,
+    tst: ["run", "test"],
+    i: ["install"],
+    add: ["install"],
+    x: ["exec"],
+    pub: ["publish"],
+  },
   pnpm: { ...NPM_SCRIPTS, i: ["install"] },
   yarn: NPM_SCRIPTS,
 };

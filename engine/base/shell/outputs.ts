@@ -2,7 +2,17 @@
 // `$(pwd)`, `$(mktemp -d)`, `$(cat <<EOF …)` and `find … | xargs …`.
 import path from "node:path";
 import { type Arguments, hasOption, valuesOf } from "./arguments.ts";
-import { ANY, DIGITS, FOUND, isFileSet, isLiteral, isUnknown, LISTED, lastName, linesOf } from "./placeholders.ts";
+import {
+  ANY,
+  DIGITS,
+  FOUND,
+  isFileSet,
+  isLiteral,
+  isUnknown,
+  LISTED,
+  lastName,
+  linesOf,
+} from "./placeholders.ts";
 import type { Scope } from "./scope.ts";
 
 const MAX_SEQUENCE = 1001;
@@ -66,7 +76,8 @@ export function filesFound(words: readonly string[]): string[] {
 }
 
 function sequence(operands: string[]): string {
-  if (operands.length > 2 || !operands.every((operand) => /^\d+$/.test(operand))) return `${DIGITS}\n`.repeat(MAX_SEQUENCE);
+  if (operands.length > 2 || !operands.every((operand) => /^\d+$/.test(operand)))
+    return `${DIGITS}\n`.repeat(MAX_SEQUENCE);
   const [first = 1, last = 0] = (operands.length === 1 ? ["1", ...operands] : operands).map(Number);
   const length = Math.min(Math.max(last - first + 1, 0), MAX_SEQUENCE);
   return asLines(Array.from({ length }, (_, at) => (length === MAX_SEQUENCE ? DIGITS : String(first + at))));
@@ -84,7 +95,9 @@ function gitOutput(read: Arguments): string {
   const [subcommand, ...rest] = read.operands;
   if (hasOption(read, "-C", "--git-dir", "--work-tree", "--format", "--pretty")) return ANY;
   if (subcommand === "ls-files" && read.options.length === 0)
-    return asLines(below([], LISTED, rest.length > 0 && rest.every((glob) => /^\*\.\w+$/.test(glob)) ? rest : ["*"]));
+    return asLines(
+      below([], LISTED, rest.length > 0 && rest.every((glob) => /^\*\.\w+$/.test(glob)) ? rest : ["*"]),
+    );
   if (subcommand === "diff" && hasOption(read, "--name-only")) return asLines(below([], LISTED));
   if (subcommand === "grep" && hasOption(read, "-l")) return asLines(below([], LISTED));
   const isHash = subcommand === "rev-parse" && rest.length === 1 && /^HEAD[~^\d]*$/.test(rest[0] ?? "");
@@ -117,7 +130,10 @@ export function outputOf(words: readonly string[], read: Arguments, scope: Scope
   if (name === "printf") return formatted(words);
   if (SILENT.test(name)) return "";
   if (read.hasUnknownOptions) return ANY;
-  if (PRINTS_NUMBERS.test(name) && (name !== "expr" || words.slice(1).every((word) => /^[\d\ufdd2+*/%-]+$/.test(word))))
+  if (
+    PRINTS_NUMBERS.test(name) &&
+    (name !== "expr" || words.slice(1).every((word) => /^[\d\ufdd2+*/%-]+$/.test(word)))
+  )
     return `${DIGITS}\n`;
   switch (name) {
     case "cat":
@@ -131,7 +147,12 @@ export function outputOf(words: readonly string[], read: Arguments, scope: Scope
     case "seq":
       return options.length === 0 ? sequence(operands) : ANY;
     case "date":
-      return first.startsWith("+") ? `${first.slice(1).replace(/%[sYmdHMSNFTyj]/g, DIGITS).replace(/%./g, ANY)}\n` : ANY;
+      return first.startsWith("+")
+        ? `${first
+            .slice(1)
+            .replace(/%[sYmdHMSNFTyj]/g, DIGITS)
+            .replace(/%./g, ANY)}\n`
+        : ANY;
     case "id":
       return /^-[ug]$/.test(words.slice(1).join(" ")) ? `${DIGITS}\n` : ANY;
     case "lsof":
@@ -141,7 +162,9 @@ export function outputOf(words: readonly string[], read: Arguments, scope: Scope
     case "dirname":
       return isLiteral(first) && words.length === 2 ? `${path.dirname(first)}\n` : ANY;
     case "basename":
-      return isLiteral(lastName(first)) && options.length === 0 && isLiteral(second ?? "") ? `${path.basename(first, second)}\n` : ANY;
+      return isLiteral(lastName(first)) && options.length === 0 && isLiteral(second ?? "")
+        ? `${path.basename(first, second)}\n`
+        : ANY;
     case "find":
       return words.some((word) => /^-(printf|exec|ok|ls)/.test(word)) ? ANY : asLines(filesFound(words));
     case "ls":

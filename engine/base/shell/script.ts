@@ -9,7 +9,17 @@ import { DECLARES, runBuiltin, type Shell } from "./builtins.ts";
 import { type Expander, expandHereDocument, expandText, expandWord } from "./expansion.ts";
 import { gitAliasIn, isGitCommand } from "./git-aliases.ts";
 import { outputOf } from "./outputs.ts";
-import { ANY, DIGITS, fromOutside, isFileSet, isLiteral, isUnknown, lastName, MANY, UNBOUNDED } from "./placeholders.ts";
+import {
+  ANY,
+  DIGITS,
+  fromOutside,
+  isFileSet,
+  isLiteral,
+  isUnknown,
+  lastName,
+  MANY,
+  UNBOUNDED,
+} from "./placeholders.ts";
 import { allowFailure, copyOf, directoriesAfter, merge, type Scope, setVariable } from "./scope.ts";
 import { type Inner, isStream, unwrap } from "./wrappers.ts";
 
@@ -86,7 +96,13 @@ class ScriptReader implements Expander, Shell {
   constructor(place: ScriptPlace) {
     this.#place = place;
     const variables = new Map(Object.entries({ HOME: [place.home], TMPDIR: ["/tmp"], "@": [] }));
-    this.scope = { variables, exported: new Set(), directories: [place.directory], directoriesIfFailed: [], input: "" };
+    this.scope = {
+      variables,
+      exported: new Set(),
+      directories: [place.directory],
+      directoriesIfFailed: [],
+      input: "",
+    };
   }
 
   #spend(steps: number): void {
@@ -156,7 +172,8 @@ class ScriptReader implements Expander, Shell {
   }
 
   #forgetVariables(): void {
-    for (const name of this.scope.variables.keys()) if (!/^(HOME|TMPDIR)$/.test(name)) this.scope.variables.delete(name);
+    for (const name of this.scope.variables.keys())
+      if (!/^(HOME|TMPDIR)$/.test(name)) this.scope.variables.delete(name);
   }
 
   isFolder(folder: string): boolean {
@@ -167,7 +184,9 @@ class ScriptReader implements Expander, Shell {
     this.#spend(100);
     const from = pattern.startsWith("/") ? ["/"] : this.scope.directories;
     if (from.some(isUnknown)) return [ANY];
-    const paths = from.flatMap((folder) => this.#place.glob(pattern.replaceAll(DIGITS, "*"), folder, this.#hasWideGlobs));
+    const paths = from.flatMap((folder) =>
+      this.#place.glob(pattern.replaceAll(DIGITS, "*"), folder, this.#hasWideGlobs),
+    );
     return [...new Set(paths)];
   }
 
@@ -181,15 +200,22 @@ class ScriptReader implements Expander, Shell {
     this.#spend(0.1);
     if (node.type === "ParameterExpansion") {
       // A prompt's expansion runs the substitutions in the value.
-      if (node.operation?.type === "Transform" && node.operation.operand.text === "P") this.#cannotTell("script");
-      if (node.operation?.type === "Default" && node.operation.operator.endsWith("=")) this.assign(node.parameter, [ANY]);
+      if (node.operation?.type === "Transform" && node.operation.operand.text === "P")
+        this.#cannotTell("script");
+      if (node.operation?.type === "Default" && node.operation.operator.endsWith("="))
+        this.assign(node.parameter, [ANY]);
     }
     if (node.type === "ArithmeticWord") {
       const [value] = this.scope.variables.get(node.value.replace(/^\$/, "")) ?? [];
       // So does an array's index in a variable that is used as a number.
       if (/\$\(|`/.test(value ?? "")) this.#cannotTell("script");
     }
-    const target = node.type === "ArithmeticBinary" && /^([^=!<>]?|<<|>>)=$/.test(node.operator) ? node.left : node.type === "ArithmeticUnary" && /\+\+|--/.test(node.operator) ? node.operand : null;
+    const target =
+      node.type === "ArithmeticBinary" && /^([^=!<>]?|<<|>>)=$/.test(node.operator)
+        ? node.left
+        : node.type === "ArithmeticUnary" && /\+\+|--/.test(node.operator)
+          ? node.operand
+          : null;
     forEachChild(node, (child) => (child.type === "Script" ? this.substitute(child) : this.visit(child)));
     if (target?.type === "ArithmeticWord") this.assign(target.value, [DIGITS]);
     this.#depth--;
@@ -261,7 +287,8 @@ class ScriptReader implements Expander, Shell {
         return ANY;
       case "For":
       case "Select": {
-        const items = node.wordlist?.flatMap((word) => this.#expand(word)) ?? this.scope.variables.get("@") ?? [MANY];
+        const items = node.wordlist?.flatMap((word) => this.#expand(word)) ??
+          this.scope.variables.get("@") ?? [MANY];
         return this.#forEach(node.type === "For" ? items : [MANY], (item) => {
           this.assign(node.name.value, [item.replaceAll(MANY, ANY)]);
           this.#run(node.body);
@@ -335,7 +362,11 @@ class ScriptReader implements Expander, Shell {
 
   #runWhile({ clause, body, kind }: Bash.While): string {
     const [first, ...others] = clause.commands;
-    const readsLines = kind === "while" && others.length === 0 && first?.command.type === "Command" && first.command.name?.value === "read";
+    const readsLines =
+      kind === "while" &&
+      others.length === 0 &&
+      first?.command.type === "Command" &&
+      first.command.name?.value === "read";
     const runOnce = (input: string): void => {
       this.scope.input = input;
       this.#run(clause);
@@ -351,10 +382,12 @@ class ScriptReader implements Expander, Shell {
     const before = this.scope.input;
     let [input, isDiverted]: [string | undefined, boolean] = [undefined, false];
     for (const redirect of redirects) {
-      const descriptor = redirect.descriptor?.type === "FileDescriptor" ? redirect.descriptor.value : undefined;
+      const descriptor =
+        redirect.descriptor?.type === "FileDescriptor" ? redirect.descriptor.value : undefined;
       let text = ANY;
       if (redirect.type === "HereDoc") text = expandHereDocument(this, redirect);
-      else if (redirect.type === "HereString") text = `${redirect.target ? expandText(this, redirect.target) : ""}\n`;
+      else if (redirect.type === "HereString")
+        text = `${redirect.target ? expandText(this, redirect.target) : ""}\n`;
       else text = this.#redirectFile(redirect);
       if (redirect.operator.startsWith("<")) input = descriptor ? (input ?? before) : text;
       else isDiverted ||= descriptor !== 2 || redirect.operator === ">&";
@@ -369,7 +402,8 @@ class ScriptReader implements Expander, Shell {
   /** Returns what reading from it gives. */
   #redirectFile({ operator, target }: Bash.Redirect): string {
     const [part, ...others] = target?.parts ?? [];
-    if (part?.type === "ProcessSubstitution" && others.length === 0 && operator === "<") return this.substitute(part.script);
+    if (part?.type === "ProcessSubstitution" && others.length === 0 && operator === "<")
+      return this.substitute(part.script);
     const paths = target ? this.#expand(target) : [];
     for (const file of paths) {
       if (operator.endsWith("&") && /^(\d+-?|-)$/.test(file)) continue;
@@ -382,13 +416,23 @@ class ScriptReader implements Expander, Shell {
   }
 
   #runAssignment({ name, value, append, index }: Bash.Assignment): void {
-    const values = value.type === "Word" ? [expandText(this, value)] : value.elements.flatMap((word) => this.#expand(word));
+    const values =
+      value.type === "Word"
+        ? [expandText(this, value)]
+        : value.elements.flatMap((word) => this.#expand(word));
     this.#spend(values.join("").length / 100);
     if (index) this.visit(index);
     const [first = ANY, ...rest] = this.scope.variables.get(name) ?? [value.type === "Word" ? ANY : MANY];
-    if (index || (value.type === "ArrayValue" && values.some((item) => item.startsWith("[")))) this.assign(name, [MANY]);
+    if (index || (value.type === "ArrayValue" && values.some((item) => item.startsWith("["))))
+      this.assign(name, [MANY]);
     else if (!append) this.assign(name, values);
-    else this.assign(name, value.type === "Word" ? [first + values[0], ...rest] : [...(this.scope.variables.get(name) ?? [MANY]), ...values]);
+    else
+      this.assign(
+        name,
+        value.type === "Word"
+          ? [first + values[0], ...rest]
+          : [...(this.scope.variables.get(name) ?? [MANY]), ...values],
+      );
   }
 
   #runCommand(node: Bash.Command): string {
@@ -399,7 +443,9 @@ class ScriptReader implements Expander, Shell {
       else if (declares) {
         this.#runAssignment(argument);
         words.push(argument.name);
-      } else {
+      } else if (argument.value.type === "Word")
+        words.push(`${argument.name}=${expandText(this, argument.value)}`);
+      else {
         this.visit(argument);
         words.push(`${argument.name}=${ANY}`);
       }
@@ -408,7 +454,10 @@ class ScriptReader implements Expander, Shell {
     const assignments = node.prefix.filter((part) => part.type === "Assignment");
     return this.#redirected(node.redirects, () => {
       const names = words.length === 0 ? [] : assignments.map(({ name }) => name);
-      const [before, splitsDifferently] = [names.length > 0 ? this.#snapshot() : this.scope, this.splitsDifferently];
+      const [before, splitsDifferently] = [
+        names.length > 0 ? this.#snapshot() : this.scope,
+        this.splitsDifferently,
+      ];
       for (const assignment of assignments) this.#runAssignment(assignment);
       if (words.length === 0) return node.redirects.length > 0 ? ANY : "";
       for (const name of names) this.scope.exported.add(name);
@@ -448,15 +497,30 @@ class ScriptReader implements Expander, Shell {
 
   #record(words: readonly string[], read: Arguments, ownWords: readonly string[]): void {
     const { variables, exported, directories, input } = this.scope;
-    const environment = Object.fromEntries([...exported].map((name) => [name, variables.get(name)?.[0] ?? ANY]));
+    const environment = Object.fromEntries(
+      [...exported].map((name) => [name, variables.get(name)?.[0] ?? ANY]),
+    );
     this.#spend(exported.size / 10);
-    this.result.invocations.push({ words, arguments: read, ownWords, directories, environment, input, times: this.#times });
+    this.result.invocations.push({
+      words,
+      arguments: read,
+      ownWords,
+      directories,
+      environment,
+      input,
+      times: this.#times,
+    });
   }
 
   /** `inShell` is false for a program that another starts, where functions and builtins do not apply. */
   #start(words: readonly string[], inShell: boolean): string {
     const [name = ""] = words;
-    if (name.includes(MANY) || isFileSet(name) || !isLiteral(lastName(name).replaceAll(DIGITS, "")) || /.[*?]|^[*?]/.test(lastName(name)))
+    if (
+      name.includes(MANY) ||
+      isFileSet(name) ||
+      !isLiteral(lastName(name).replaceAll(DIGITS, "")) ||
+      /.[*?]|^[*?]/.test(lastName(name))
+    )
       return this.#cannotTell("program");
     const read = readArguments(words);
     const wrapping = unwrap(words, read, this.scope.input) ?? this.#gitAlias(words, read);
@@ -464,25 +528,31 @@ class ScriptReader implements Expander, Shell {
     const isShellCode = /^(eval|trap|alias)$/.test(name) || definitions.length > 0;
     this.#record(words, read, wrapping?.ownWords ?? (isShellCode ? words.slice(0, 1) : words));
     const outputs = definitions.map((definition) =>
-      definitions.length === 1 ? this.#call(definition, words.slice(1)) : this.#maybe(() => this.#call(definition, words.slice(1))),
+      definitions.length === 1
+        ? this.#call(definition, words.slice(1))
+        : this.#maybe(() => this.#call(definition, words.slice(1))),
     );
     if (inShell) this.#runAlias(words);
     if (wrapping !== null) {
       const staysInShell = name === "command" || name === "builtin";
       for (const inner of wrapping.inner) outputs.push(this.#runInner(inner, staysInShell));
       if (name === "command" && words[1] === "-v" && words.length === 3) return `/usr/bin/${words[2]}\n`;
-      return outputs.length === 1 && /^(command|env|sudo|(ba)?sh)$/.test(read.name) ? (outputs[0] ?? ANY) : ANY;
+      return outputs.length === 1 && /^(command|env|sudo|(ba)?sh)$/.test(read.name)
+        ? (outputs[0] ?? ANY)
+        : ANY;
     }
     const output = this.#runShellCode(words) ?? this.#topFolder(words) ?? outputOf(words, read, this.scope);
     runBuiltin(this, words, read);
     if (read.name === "mkdir")
-      for (const operand of read.operands) for (const folder of this.scope.directories) this.#madeFolders.add(path.resolve(folder, operand));
+      for (const operand of read.operands)
+        for (const folder of this.scope.directories) this.#madeFolders.add(path.resolve(folder, operand));
     return outputs.length > 1 ? ANY : (outputs[0] ?? output);
   }
 
   #topFolder(words: readonly string[]): string | undefined {
     const [directory = ANY, ...others] = this.scope.directories;
-    if (words.join(" ") !== "git rev-parse --show-toplevel" || others.length > 0 || !isLiteral(directory)) return undefined;
+    if (words.join(" ") !== "git rev-parse --show-toplevel" || others.length > 0 || !isLiteral(directory))
+      return undefined;
     return this.#place.repositoryOf(directory) ?? undefined;
   }
 
@@ -520,7 +590,9 @@ class ScriptReader implements Expander, Shell {
       case "enable":
         return operands.some((word) => /^-\w*[pf]/.test(word)) ? this.#cannotTell("program") : ANY;
       case "shopt":
-        this.#hasWideGlobs ||= operands.some((word) => /^(dotglob|globstar|nocaseglob)$/.test(word) || isUnknown(word));
+        this.#hasWideGlobs ||= operands.some(
+          (word) => /^(dotglob|globstar|nocaseglob)$/.test(word) || isUnknown(word),
+        );
         if (operands.includes("lastpipe")) this.distrust();
         return ANY;
       case "break":
@@ -535,10 +607,15 @@ class ScriptReader implements Expander, Shell {
 
   #gitAlias(words: readonly string[], read: Arguments): { inner: Inner[]; ownWords: string[] } | null {
     const [subcommand] = read.operands;
-    if (read.name !== "git" || subcommand === undefined || !isLiteral(subcommand) || isGitCommand(subcommand)) return null;
+    if (read.name !== "git" || subcommand === undefined || !isLiteral(subcommand) || isGitCommand(subcommand))
+      return null;
     const [directory = ANY] = valuesOf(read, "-C").reduce(directoriesAfter, this.scope.directories);
-    const text = gitAliasIn(this.result.invocations, read, subcommand) ?? (isLiteral(directory) ? this.#place.gitAlias(subcommand, directory) : null);
-    const isConfigured = hasOption(read, "--config-env") || [...this.scope.exported].some((name) => name.startsWith("GIT_CONFIG"));
+    const text =
+      gitAliasIn(this.result.invocations, read, subcommand) ??
+      (isLiteral(directory) ? this.#place.gitAlias(subcommand, directory) : null);
+    const isConfigured =
+      hasOption(read, "--config-env") ||
+      [...this.scope.exported].some((name) => name.startsWith("GIT_CONFIG"));
     if (text === null && !isConfigured) return null;
     const at = read.positions[0] ?? 0;
     const parameters = words.slice(at + 1);
@@ -554,7 +631,8 @@ class ScriptReader implements Expander, Shell {
         scope.exported.add(name);
         this.assign(name, [value]);
       }
-      if (inner.directory !== undefined) scope.directories = directoriesAfter(scope.directories, inner.directory);
+      if (inner.directory !== undefined)
+        scope.directories = directoriesAfter(scope.directories, inner.directory);
       if ("words" in inner) return this.#start(inner.words, false);
       for (const name of scope.variables.keys())
         if (!scope.exported.has(name) && !/^(HOME|TMPDIR)$/.test(name)) scope.variables.delete(name);
@@ -576,9 +654,8 @@ export function readScript(text: string, place: ScriptPlace): Script {
     if (text.length > MAX_SCRIPT_LENGTH) throw new TooLarge();
     reader.runText(fromOutside(text));
   } catch (error) {
-    // A RangeError is a stack or a string that has grown too large.
-    if (!(error instanceof TooLarge || error instanceof RangeError)) throw error;
-    reader.result.unread = "too_large";
+    // A RangeError is a stack or a string that has grown too large. Any other failure must not allow the command either.
+    reader.result.unread = error instanceof TooLarge || error instanceof RangeError ? "too_large" : "syntax";
   }
   return reader.result;
 }

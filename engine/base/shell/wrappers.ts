@@ -36,15 +36,25 @@ interface Wrapper {
   repeats?: true;
 }
 
-const PACKAGE_RUNNER: Wrapper = { options: "p|package: c|call: w|workspace: registry: y|yes", script: ["-c"] };
-const PYTHON_RUNNER: Wrapper = { options: "with: from: p|python: project: directory: extra: group: env-file= spec: n|name:", directory: ["--directory"] };
+const PACKAGE_RUNNER: Wrapper = {
+  options: "p|package: c|call: w|workspace: registry: y|yes",
+  script: ["-c"],
+};
+const PYTHON_RUNNER: Wrapper = {
+  options: "with: from: p|python: project: directory: extra: group: env-file= spec: n|name:",
+  directory: ["--directory"],
+};
 
 const WRAPPERS: Readonly<Record<string, Wrapper>> = {
   command: { options: "p v V", inert: ["-v", "-V"] },
   builtin: {},
   exec: { options: "a:" },
   env: { options: "u|unset: C|chdir: S|split-string: a|argv0: i 0", directory: ["-C"] },
-  sudo: { options: "u|user: g|group: h|host: p|prompt: C: D|chdir: R: T: U: r: t: l|list", directory: ["-D"], inert: ["-l"] },
+  sudo: {
+    options: "u|user: g|group: h|host: p|prompt: C: D|chdir: R: T: U: r: t: l|list",
+    directory: ["-D"],
+    inert: ["-l"],
+  },
   doas: { options: "u: C:" },
   su: { options: "c|command: s|shell: g:", skips: Infinity, script: ["-c"] },
   runuser: { options: "u|user: c|command: g:", script: ["-c"] },
@@ -104,16 +114,22 @@ function wrapped(wrapper: Wrapper, words: readonly string[], start: number): Wra
   // `env -` clears the environment.
   const count = rest.findIndex((word) => !/^(\w+=|-$)/.test(word) || word.includes(MANY));
   const assignments = rest.splice(0, count < 0 ? rest.length : count).filter((word) => word !== "-");
-  const shared = { assignments, directory: valuesOf(read, ...(wrapper.directory ?? [])).at(-1), times: wrapper.repeats && UNBOUNDED };
+  const shared = {
+    assignments,
+    directory: valuesOf(read, ...(wrapper.directory ?? [])).at(-1),
+    times: wrapper.repeats && UNBOUNDED,
+  };
   const scripts = valuesOf(read, ...(wrapper.script ?? []));
   const ownWords = words.slice(0, start + at).filter((word) => !scripts.includes(word));
   const [split] = words[0]?.endsWith("env") ? valuesOf(read, "-S") : [];
-  if (split !== undefined) return { inner: [{ ...shared, script: `env ${split} "$@"`, parameters: rest }], ownWords: [] };
+  if (split !== undefined)
+    return { inner: [{ ...shared, script: `env ${split} "$@"`, parameters: rest }], ownWords: [] };
   if (own.slice(0, at).some((word) => word.includes(MANY))) return { inner: [{ script: ANY }], ownWords };
   const inner: Inner[] = scripts.map((script) => ({ ...shared, script }));
   // A package's name may end in its version.
   if (wrapper === PACKAGE_RUNNER && rest[0] !== undefined) rest[0] = rest[0].replace(/(?<=.)@[^/]*$/, "");
-  if (rest.length > 0) inner.push(wrapper.joins ? { ...shared, script: rest.join(" ") } : { ...shared, words: rest });
+  if (rest.length > 0)
+    inner.push(wrapper.joins ? { ...shared, script: rest.join(" ") } : { ...shared, words: rest });
   return { inner, ownWords };
 }
 
@@ -129,13 +145,19 @@ function shell(words: readonly string[], input: string): Wrapping | null {
   const [first, ...rest] = words.slice(at);
   // With -n it only checks the syntax.
   if (letters.includes("n") && !words.some((word) => word.startsWith("+"))) return null;
-  if (letters.includes("c")) return { inner: [{ script: first ?? "", parameters: rest.slice(1) }], ownWords: words.slice(0, at) };
-  if (first === undefined || letters.includes("s")) return { inner: [{ script: input, parameters: words.slice(at) }], ownWords: words };
+  if (letters.includes("c"))
+    return { inner: [{ script: first ?? "", parameters: rest.slice(1) }], ownWords: words.slice(0, at) };
+  if (first === undefined || letters.includes("s"))
+    return { inner: [{ script: input, parameters: words.slice(at) }], ownWords: words };
   if (!isStream(first)) return { inner: [{ words: [first, ...rest] }], ownWords: words.slice(0, at + 1) };
-  return { inner: [{ script: /^(-|\/dev\/stdin)$/.test(first) ? input : ANY, parameters: rest }], ownWords: words };
+  return {
+    inner: [{ script: /^(-|\/dev\/stdin)$/.test(first) ? input : ANY, parameters: rest }],
+    ownWords: words,
+  };
 }
 
-const XARGS = "I: J: n|max-args: L: P|max-procs: d|delimiter: a|arg-file= E: s|max-chars: 0|null r t i|replace";
+const XARGS =
+  "I: J: n|max-args: L: P|max-procs: d|delimiter: a|arg-file= E: s|max-chars: 0|null r t i|replace";
 
 function xargs(words: readonly string[], input: string): Wrapping {
   const read = readArguments(words, { table: XARGS, optionsEndAt: 1 });
@@ -146,8 +168,12 @@ function xargs(words: readonly string[], input: string): Wrapping {
   const isCounted = !lines.some((line) => isUnknown(line) || isFileSet(line));
   const mark = valuesOf(read, "-I", "-J", "--replace")[0] ?? (hasOption(read, "-i") ? "{}" : undefined);
   if (mark !== undefined) {
-    const filled = (line: string): string[] => command.map((word) => (isUnknown(mark) ? ANY : word.replaceAll(mark, () => line)));
-    return { inner: lines.map((line) => ({ words: filled(line), times: isCounted ? 1 : UNBOUNDED })), ownWords };
+    const filled = (line: string): string[] =>
+      command.map((word) => (isUnknown(mark) ? ANY : word.replaceAll(mark, () => line)));
+    return {
+      inner: lines.map((line) => ({ words: filled(line), times: isCounted ? 1 : UNBOUNDED })),
+      ownWords,
+    };
   }
   const items = lines.flatMap((line) => line.replaceAll(ANY, MANY).match(/\S+/g) ?? []);
   if (isCounted && items.length > 0 && valuesOf(read, "-n")[0] === "1")
@@ -177,20 +203,29 @@ function parallel(words: readonly string[]): Wrapping {
   const command = read.operands.slice(0, end < 0 ? undefined : end).join(" ");
   const template = /\{.*\}/.test(command) ? command.replace(/\{[^\s}]*\}/g, '"$1"') : `${command} "$1"`;
   const given = read.operands.slice(end + 1);
-  const isListed = read.operands[end] === ":::" && !given.some((word) => word.startsWith(":::")) && !/\{[^}]/.test(command);
-  const inner = (isListed ? given : [ANY]).map((item) => ({ script: command === "" ? item : template, parameters: [item], times: isListed ? 1 : UNBOUNDED }));
+  const isListed =
+    read.operands[end] === ":::" && !given.some((word) => word.startsWith(":::")) && !/\{[^}]/.test(command);
+  const inner = (isListed ? given : [ANY]).map((item) => ({
+    script: command === "" ? item : template,
+    parameters: [item],
+    times: isListed ? 1 : UNBOUNDED,
+  }));
   return { inner, ownWords: words.slice(0, read.positions[0]) };
 }
 
 /** The command that follows the name of a host, a container or an image. */
 function elsewhere(words: readonly string[], { name, operands }: Arguments): Inner[] {
-  const subcommand = /^(docker( compose)? (exec|run)|kubectl exec|ssh)( |$)/.exec([name, ...operands.slice(0, 2)].join(" "))?.[1];
+  const subcommand = /^(docker( compose)? (exec|run)|kubectl exec|ssh)( |$)/.exec(
+    [name, ...operands.slice(0, 2)].join(" "),
+  )?.[1];
   if (subcommand === undefined) return [];
   const count = subcommand.split(" ").length;
   const { positions } = readArguments(words, { optionsEndAt: count + 1 });
   const rest = words.slice(positions[count] ?? words.length);
   if (rest.length === 0) return [];
-  return [name === "ssh" ? { script: rest.join(" "), directory: ELSEWHERE } : { words: rest, directory: ELSEWHERE }];
+  return [
+    name === "ssh" ? { script: rest.join(" "), directory: ELSEWHERE } : { words: rest, directory: ELSEWHERE },
+  ];
 }
 
 /** Null for a program that starts no command of its caller's. */
@@ -206,12 +241,14 @@ export function unwrap(words: readonly string[], read: Arguments, input: string)
   }
   if (name === "git" && operands[0] === "rebase")
     return { inner: valuesOf(read, "-x").map((script) => ({ script, times: UNBOUNDED })), ownWords: words };
-  if (/^git-[a-z]/.test(name)) return { inner: [{ words: ["git", name.slice(4), ...words.slice(1)] }], ownWords: [] };
+  if (/^git-[a-z]/.test(name))
+    return { inner: [{ words: ["git", name.slice(4), ...words.slice(1)] }], ownWords: [] };
   if (name === "python") {
-    const at = words.findIndex((word) => word === "-m");
+    const at = words.indexOf("-m");
     const isFirst = at > 0 && at < (positions[0] ?? Infinity) && words[at + 1] !== undefined;
     if (isFirst) return { inner: [{ words: words.slice(at + 1) }], ownWords: [] };
-    if (programName(operands[0] ?? "") === "manage.py") return { inner: [{ words: words.slice(positions[0]) }], ownWords: [] };
+    if (programName(operands[0] ?? "") === "manage.py")
+      return { inner: [{ words: words.slice(positions[0]) }], ownWords: [] };
   }
   const inner = elsewhere(words, read);
   return inner.length > 0 ? { inner, ownWords: words } : null;

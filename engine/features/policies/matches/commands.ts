@@ -26,7 +26,13 @@ function wordMatches(wanted: string, given: string): Answer {
   // A glob that matches no file now may match one by the time it runs.
   if (isLiteral(word)) return /^[\w./-]*[*?][\w./?-]*$/.test(word) && minimatch(pattern, word) && "argument";
   if (isLiteral(word.replaceAll(DIGITS, "")) && !/[\d*]/.test(pattern)) return false;
-  const [start, end] = [knownStart(word), word.split(PLACEHOLDER).at(-1)?.replace(/.*[*?\]]/s, "") ?? ""];
+  const [start, end] = [
+    knownStart(word),
+    word
+      .split(PLACEHOLDER)
+      .at(-1)
+      ?.replace(/.*[*?\]]/s, "") ?? "",
+  ];
   const [head = "", tail = ""] = [pattern.split("*")[0], pattern.split("*").at(-1)];
   const isOpen = pattern.includes("*");
   const startFits = head.startsWith(start) || (isOpen && start.startsWith(head));
@@ -53,7 +59,8 @@ function optionMatches(wanted: Option, read: Arguments): Answer {
   const found = some(read.options, (option) => {
     if (!wanted.spellings.some((spelling) => isSpelled(option, spelling))) return false;
     // Letters after an unlisted short option are more options, or its value.
-    if (wanted.value === undefined || (wanted.isUnlisted && !wanted.spellings[0]?.startsWith("--"))) return true;
+    if (wanted.value === undefined || (wanted.isUnlisted && !wanted.spellings[0]?.startsWith("--")))
+      return true;
     const value = option.value ?? option.next;
     return value !== undefined && wordMatches(wanted.value, value);
   });
@@ -63,9 +70,15 @@ function optionMatches(wanted: Option, read: Arguments): Answer {
 /** In `deploy --env prod`, the last word may be an operand or the option's value. */
 function valuesMatch(pattern: Arguments, read: Arguments): Answer {
   const operands = pattern.operands.filter((_, at) => !pattern.possibleValues.has(at));
-  const values = pattern.options.map(({ next, spellings }) =>
-    next === undefined ||
-    some(read.options, (option) => spellings.some((it) => isSpelled(option, it)) && wordMatches(next, option.value ?? option.next ?? "")),
+  const values = pattern.options.map(
+    ({ next, spellings }) =>
+      next === undefined ||
+      some(
+        read.options,
+        (option) =>
+          spellings.some((it) => isSpelled(option, it)) &&
+          wordMatches(next, option.value ?? option.next ?? ""),
+      ),
   );
   return every([operandsMatch(operands, read), ...values]);
 }
@@ -76,15 +89,23 @@ export function patternMatches(words: readonly string[], read: Arguments): Answe
   const pattern = parsedPatterns.get(words) ?? readArguments(words);
   parsedPatterns.set(words, pattern);
   if (!fitsWildcard(pattern.name, read.name)) return false;
-  const readings = [operandsMatch(pattern.operands, read), pattern.possibleValues.size > 0 && valuesMatch(pattern, read)];
-  return every([some(readings, (answer) => answer), ...pattern.options.map((option) => optionMatches(option, read))]);
+  const readings = [
+    operandsMatch(pattern.operands, read),
+    pattern.possibleValues.size > 0 && valuesMatch(pattern, read),
+  ];
+  return every([
+    some(readings, (answer) => answer),
+    ...pattern.options.map((option) => optionMatches(option, read)),
+  ]);
 }
 
 /** The same words, apart from another spelling of the subcommand. */
 export function isSameCommand(pattern: readonly string[], words: readonly string[]): boolean {
   const spelled = (given: readonly string[]): string => {
     const { operands, positions } = readArguments(given);
-    const expanded = given.flatMap((word, at) => (positions.includes(at) ? operands.filter((_, index) => positions[index] === at) : word));
+    const expanded = given.flatMap((word, at) =>
+      positions.includes(at) ? operands.filter((_, index) => positions[index] === at) : word,
+    );
     return expanded.map((word, at) => (at === 0 ? word : plain(word))).join("\0");
   };
   return spelled(pattern) === spelled(words);

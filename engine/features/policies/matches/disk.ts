@@ -20,6 +20,8 @@ export interface Place {
   directory: string;
   /** The user's home folder, for `~`. */
   home: string;
+  /** Other directories in which a relative glob applies too, such as those that a subagent's copy was made from. */
+  mirrors?: readonly string[];
   /** Answers to use in place of the disk. With `{}` there are no links, and no glob matches a file. */
   disk?: DiskRecord;
 }
@@ -34,22 +36,34 @@ function orElse<Value>(fallback: Value, read: () => Value): Value {
 
 function expandGlob(pattern: string, directory: string, isWide: boolean): string[] {
   const segments = pattern.split("/");
-  const options = { dot: isWide, nocase: isWide, nobrace: true, nocomment: true, nonegate: true, noglobstar: true };
+  const options = {
+    dot: isWide,
+    nocase: isWide,
+    nobrace: true,
+    nocomment: true,
+    nonegate: true,
+    noglobstar: true,
+  };
   const matchers = segments.map((segment) => new Minimatch(segment, options));
   const plain = segments.map((segment) => segment.replace(/\\(.)/gs, "$1"));
   const first = matchers.findIndex((matcher) => matcher.hasMagic());
   if (first < 0) return [];
   const all = [`${first === 0 ? "." : plain.slice(0, first).join("/")}/${FOUND}${segments.at(-1) || "*"}`];
   // Many stars make a match slow.
-  if ((isWide && segments.includes("**")) || segments.some((segment) => segment.split("*").length > 5)) return all;
+  if ((isWide && segments.includes("**")) || segments.some((segment) => segment.split("*").length > 5))
+    return all;
   let [found, entries] = [[""], 0];
   for (const [at, matcher] of matchers.entries()) {
     const end = at === segments.length - 1 ? "" : "/";
     found = found.flatMap((folder) => {
       if (!matcher.hasMagic()) return folder + plain[at] + end;
-      const names = entries > MAX_GLOB_ENTRIES ? [] : orElse([], () => readdirSync(path.resolve(directory, folder)));
+      const names =
+        entries > MAX_GLOB_ENTRIES ? [] : orElse([], () => readdirSync(path.resolve(directory, folder)));
       entries += names.length;
-      return names.filter((name) => matcher.match(name)).sort().map((name) => folder + name + end);
+      return names
+        .filter((name) => matcher.match(name))
+        .sort()
+        .map((name) => folder + name + end);
     });
   }
   if (entries > MAX_GLOB_ENTRIES) return all;
@@ -60,12 +74,14 @@ function expandGlob(pattern: string, directory: string, isWide: boolean): string
 export class Disk implements ScriptPlace {
   readonly directory: string;
   readonly home: string;
+  readonly mirrors: readonly string[];
   readonly record: DiskRecord;
   readonly #isRecorded: boolean;
   readonly #answers = new Map<string, Json>();
   readonly #realPaths = new Map<string, string>();
 
-  constructor({ directory, home, disk }: Place) {
+  constructor({ directory, home, mirrors = [], disk }: Place) {
+    this.mirrors = mirrors;
     this.directory = directory;
     this.home = home;
     this.record = disk ?? {};
@@ -98,7 +114,9 @@ export class Disk implements ScriptPlace {
 
   realPath(absolute: string): string {
     const written = path.resolve(absolute);
-    return absolute.length > 4096 ? written : this.ask(`real ${absolute}`, written, () => this.#resolve(absolute));
+    return absolute.length > 4096
+      ? written
+      : this.ask(`real ${absolute}`, written, () => this.#resolve(absolute));
   }
 
   exists(absolute: string): boolean {
@@ -111,7 +129,9 @@ export class Disk implements ScriptPlace {
 
   glob(pattern: string, directory: string, isWide: boolean): string[] {
     const question = `${isWide ? "wide glob" : "glob"} ${pattern} in ${directory}/`;
-    return this.ask(question, [], () => (pattern.length > 4096 ? [] : expandGlob(pattern, directory, isWide)));
+    return this.ask(question, [], () =>
+      pattern.length > 4096 ? [] : expandGlob(pattern, directory, isWide),
+    );
   }
 
   repositoryOf(directory: string): string | null {

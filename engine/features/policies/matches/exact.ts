@@ -13,13 +13,19 @@ function isWrittenOut(part: Word | WordPart): boolean {
 }
 
 function wordsOf({ name, args }: Command): string[] | null {
-  const words = [name, ...args].map((word) => (word?.type === "Word" && isWrittenOut(word) ? word.value : null));
+  const words = [name, ...args].map((word) =>
+    word?.type === "Word" && isWrittenOut(word) ? word.value : null,
+  );
   return words.every((word) => word !== null) ? words : null;
 }
 
 function isPlainCd(node: { type: string }): boolean {
   const command = node.type === "Command" ? (node as Command) : null;
-  return command?.name?.value === "cd" && command.prefix.length + command.redirects.length === 0 && wordsOf(command)?.length === 2;
+  return (
+    command?.name?.value === "cd" &&
+    command.prefix.length + command.redirects.length === 0 &&
+    wordsOf(command)?.length === 2
+  );
 }
 
 /** Null if it is exact. `cd` into the session's own directory may come first, and output may go outside it. */
@@ -31,7 +37,8 @@ export function whyInexact(patterns: readonly string[][], script: Script, disk: 
   const last = parts.at(-1);
   if (background) return "background";
   if (last?.type === "Pipeline" && last.commands.length > 1) return "pipeline";
-  const isAlone = parts.slice(0, -1).every(isPlainCd) && !(list.type === "AndOr" && list.operators.includes("||"));
+  const isAlone =
+    parts.slice(0, -1).every(isPlainCd) && !(list.type === "AndOr" && list.operators.includes("||"));
   if (others.length > 0 || last?.type !== "Command" || !isAlone) return "compound";
   if (last.prefix.some(({ type }) => type === "Assignment")) return "environment";
 
@@ -39,12 +46,21 @@ export function whyInexact(patterns: readonly string[][], script: Script, disk: 
   if (words === null || !patterns.some((pattern) => isSameCommand(pattern, words)))
     return patterns.some(([name]) => name === last.name?.value) ? "other_arguments" : "compound";
   const directories = script.invocations[parts.length - 1]?.directories ?? [];
-  if (directories.length !== 1 || !isLiteral(directories[0] ?? "") || disk.realPath(directories[0] ?? "") !== disk.directory)
+  if (
+    directories.length !== 1 ||
+    !isLiteral(directories[0] ?? "") ||
+    disk.realPath(directories[0] ?? "") !== disk.directory
+  )
     return "other_directory";
   const leavesFilesAlone = script.redirections.every(
-    ({ path: file }) => isLiteral(file) && !containsPath(disk.directory, disk.realPath(joinedAsWritten(disk.directory, file))),
+    ({ path: file }) =>
+      isLiteral(file) && !containsPath(disk.directory, disk.realPath(joinedAsWritten(disk.directory, file))),
   );
-  const takesInput = last.redirects.some((it) => it.type !== "Redirect" || (it.operator.startsWith("<") && it.target?.value !== "/dev/null"));
-  const isPlain = last.redirects.every((it) => it.type === "Redirect" && it.target !== undefined && isWrittenOut(it.target));
+  const takesInput = last.redirects.some(
+    (it) => it.type !== "Redirect" || (it.operator.startsWith("<") && it.target?.value !== "/dev/null"),
+  );
+  const isPlain = last.redirects.every(
+    (it) => it.type === "Redirect" && it.target !== undefined && isWrittenOut(it.target),
+  );
   return leavesFilesAlone && isPlain && !takesInput ? null : "redirection";
 }

@@ -12,18 +12,27 @@ const MAX_COMPARED_BYTES = 2 ** 30;
 /** Its output as bytes, one to a character, or null if it failed. */
 function git(directory: string, home: string, ...args: string[]): string | null {
   const { XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL } = process.env;
-  const { status, stdout } = spawnSync("git", ["--no-pager", "-c", "core.fsmonitor=", "-C", directory, ...args], {
-    cwd: "/",
-    env: {
-      ...{ HOME: home, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL, PATH: systemFirstPath() },
-      // A partial clone fetches what it lacks, and a replacement would show other files than a push sends.
-      ...{ GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "", GIT_NO_REPLACE_OBJECTS: "1", GIT_OPTIONAL_LOCKS: "0" },
+  const { status, stdout } = spawnSync(
+    "git",
+    ["--no-pager", "-c", "core.fsmonitor=", "-C", directory, ...args],
+    {
+      cwd: "/",
+      env: {
+        ...{ HOME: home, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL, PATH: systemFirstPath() },
+        // A partial clone fetches what it lacks, and a replacement would show other files than a push sends.
+        ...{
+          GIT_NO_LAZY_FETCH: "1",
+          GIT_ALLOW_PROTOCOL: "",
+          GIT_NO_REPLACE_OBJECTS: "1",
+          GIT_OPTIONAL_LOCKS: "0",
+        },
+      },
+      encoding: "latin1",
+      timeout: TIME_LIMIT_MS,
+      killSignal: "SIGKILL",
+      maxBuffer: MAX_OUTPUT_BYTES,
     },
-    encoding: "latin1",
-    timeout: TIME_LIMIT_MS,
-    killSignal: "SIGKILL",
-    maxBuffer: MAX_OUTPUT_BYTES,
-  });
+  );
   return status === 0 ? stdout : null;
 }
 
@@ -47,7 +56,9 @@ export function pushSettings(directory: string, home: string): PushSettings | nu
   const branch = git(directory, home, "branch", "--show-current");
   const config = git(directory, home, "config", "--list", "-z");
   if (branch === null || config === null) return null;
-  const entries = toText(config).split("\0").map((entry) => entry.split("\n"));
+  const entries = toText(config)
+    .split("\0")
+    .map((entry) => entry.split("\n"));
   const named = (pattern: RegExp): string[][] => entries.filter(([key = ""]) => pattern.test(key));
   const mode = named(/^push\.default$/).at(-1)?.[1] ?? "simple";
   const upstreams = /^(upstream|tracking)$/.test(mode) ? named(/^branch\..*\.merge$/) : [];
@@ -64,10 +75,16 @@ export function pushSettings(directory: string, home: string): PushSettings | nu
 /** `git status` would run the repository's filters, so the two common ones are applied here: line ends, and LFS. */
 function isStoredAs(content: Buffer, id: string): boolean {
   const isBlob = (bytes: Buffer): boolean =>
-    createHash(id.length === 40 ? "sha1" : "sha256").update(`blob ${bytes.length}\0`).update(bytes).digest("hex") === id;
+    createHash(id.length === 40 ? "sha1" : "sha256")
+      .update(`blob ${bytes.length}\0`)
+      .update(bytes)
+      .digest("hex") === id;
   if (isBlob(content)) return true;
   const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${hash("sha256", content)}\nsize ${content.length}\n`;
-  return isBlob(Buffer.from(pointer)) || isBlob(Buffer.from(content.toString("latin1").replaceAll("\r\n", "\n"), "latin1"));
+  return (
+    isBlob(Buffer.from(pointer)) ||
+    isBlob(Buffer.from(content.toString("latin1").replaceAll("\r\n", "\n"), "latin1"))
+  );
 }
 
 /** Whether the commit holds exactly the files in `directory` that git does not ignore. Null if that cannot be told. */
@@ -87,7 +104,10 @@ export function holdsWorkingFiles(commit: string, directory: string, home: strin
       if (!(mode === "120000" ? stats?.isSymbolicLink() : stats?.isFile())) return false;
       bytes += stats?.size ?? 0;
       if (bytes > MAX_COMPARED_BYTES) return null;
-      if (!isStoredAs(mode === "120000" ? readlinkSync(place(file), "buffer") : readFileSync(place(file)), id)) return false;
+      if (
+        !isStoredAs(mode === "120000" ? readlinkSync(place(file), "buffer") : readFileSync(place(file)), id)
+      )
+        return false;
     }
     return [...others].every((file) => lstatSync(place(file), { throwIfNoEntry: false }) === undefined);
   } catch {

@@ -69,23 +69,32 @@ function commandFact(patterns: string[][], test: Atom["test"], script: Script, d
       const named = some(patterns, (pattern) => patternMatches(pattern, read));
       if (named === false || test === undefined) return named;
       const tested = some(directoriesOf(invocation), (directory) =>
-        answerOfTest(test, programOf({ ...invocation, arguments: read }, directory, () => invocations.slice(0, at), disk)),
+        answerOfTest(
+          test,
+          programOf({ ...invocation, arguments: read }, directory, () => invocations.slice(0, at), disk),
+        ),
       );
       return every([named, tested]);
     });
     if (answer !== false) times = Math.min(times + invocation.times, UNBOUNDED);
     return answer;
   });
-  const fact = factOf(some([...answers, unread ?? false], (answer) => answer), times);
+  const fact = factOf(
+    some([...answers, unread ?? false], (answer) => answer),
+    times,
+  );
   const inexact = fact.truth === "yes" ? whyInexact(patterns, script, disk) : null;
   return inexact === null ? fact : { ...fact, inexact };
 }
 
 function factFor({ data, test }: Atom, call: Call, disk: Disk): AtomFact {
-  if (data.type === "command") return call.script === null ? NO : commandFact(data.patterns, test, call.script, disk);
+  if (data.type === "command")
+    return call.script === null ? NO : commandFact(data.patterns, test, call.script, disk);
   if (data.type === "tool") {
     const tool = call.tools.findLast(({ name }) => fitsWildcard(data.name, name));
-    return factOf(tool !== undefined && (test === undefined || answerOfTest(test, structuredClone(tool.input))));
+    return factOf(
+      tool !== undefined && (test === undefined || answerOfTest(test, structuredClone(tool.input))),
+    );
   }
   const uses = data.type === "reads" ? call.reads() : call.writes;
   const matcher = uses.length > 0 ? new PathMatcher(data.globs, disk) : null;
@@ -102,22 +111,38 @@ function readingOf(atoms: readonly Atom[], call: Call, disk: Disk): CallReading 
   return {
     facts: atoms.map((atom) => factFor(atom, call, disk)),
     disk: disk.record,
-    seen: () => ({ tool: name, arguments: structuredClone(input), reads: resolved(call.reads()), writes: resolved(call.writes) }),
+    seen: () => ({
+      tool: name,
+      arguments: structuredClone(input),
+      reads: resolved(call.reads()),
+      writes: resolved(call.writes),
+    }),
   };
 }
 
 function commandCall(command: string, script: Script): Call {
   let uses: PathUse[] | undefined;
-  return { tools: [{ name: "bash", input: { command } }], script, reads: () => (uses ??= pathsRead(script)), writes: [] };
+  return {
+    tools: [{ name: "bash", input: { command } }],
+    script,
+    reads: () => (uses ??= pathsRead(script)),
+    writes: [],
+  };
 }
 
 function toolCall(name: string, input: Record<string, unknown>, disk: Disk): Call {
   const tools = [{ name, input }];
-  if (name === "bash" && typeof input.command === "string") return { ...commandCall(input.command, readScript(input.command, disk)), tools };
+  if (name === "bash" && typeof input.command === "string")
+    return { ...commandCall(input.command, readScript(input.command, disk)), tools };
   if (name === "dyn" && typeof input.name === "string" && /^[^/]+\/.*[^*]$/s.test(input.name))
     tools.push({ name: input.name, input: Object(input.arguments ?? {}) });
-  const file = { path: typeof input.path === "string" && input.path !== "" ? fromOutside(input.path) : ".", directory: disk.directory, folder: null };
-  const only = typeof input.glob === "string" && /^[^!]/.test(input.glob) ? [input.glob.replace(/^\*\*\//, "")] : [];
+  const file = {
+    path: typeof input.path === "string" && input.path !== "" ? fromOutside(input.path) : ".",
+    directory: disk.directory,
+    folder: null,
+  };
+  const only =
+    typeof input.glob === "string" && /^[^!]/.test(input.glob) ? [input.glob.replace(/^\*\*\//, "")] : [];
   const reads: PathUse[] = [];
   // An edit can show lines of the file, but it is not a reading that "read before write" could count.
   if (/^(read_file|list_directory|glob_files)$/.test(name)) reads.push(file);
@@ -126,7 +151,11 @@ function toolCall(name: string, input: Record<string, unknown>, disk: Disk): Cal
 }
 
 /** A command's writes are not known before it runs, so `writes` is "no" for it: see `pathMatches`. */
-export function readCall(atoms: readonly Atom[], call: { name: string; arguments: string }, place: Place): CallReading {
+export function readCall(
+  atoms: readonly Atom[],
+  call: { name: string; arguments: string },
+  place: Place,
+): CallReading {
   const disk = new Disk(place);
   // A call whose arguments are malformed never runs.
   return readingOf(atoms, toolCall(call.name, parseArguments(call.arguments) ?? {}, disk), disk);
@@ -135,17 +164,32 @@ export function readCall(atoms: readonly Atom[], call: { name: string; arguments
 /** For a program that is about to start. What it starts in turn is not included. */
 export function readProgram(
   atoms: readonly Atom[],
-  { argv, cwd, environment = {} }: { argv: readonly string[]; cwd: string; environment?: Record<string, string> },
+  {
+    argv,
+    cwd,
+    environment = {},
+  }: { argv: readonly string[]; cwd: string; environment?: Record<string, string> },
   place: Place,
 ): CallReading {
   const disk = new Disk(place);
   const words = argv.map(fromOutside);
-  const invocation = { words, ownWords: words, arguments: readArguments(words), directories: [cwd], environment, input: "", times: 1 };
+  const invocation = {
+    words,
+    ownWords: words,
+    arguments: readArguments(words),
+    directories: [cwd],
+    environment,
+    input: "",
+    times: 1,
+  };
   const script = { syntax: null, invocations: [invocation], redirections: [], unread: null };
   return readingOf(atoms, commandCall(argv.join(" "), script), disk);
 }
 
 /** Whether the globs of a `reads` or `writes` cover this path, which is absolute or relative to the session's directory. */
 export function pathMatches({ data }: Atom, file: string, place: Place): boolean {
-  return "globs" in data && new PathMatcher(data.globs, new Disk(place)).matches(path.resolve(place.directory, file));
+  return (
+    "globs" in data &&
+    new PathMatcher(data.globs, new Disk(place)).matches(path.resolve(place.directory, file))
+  );
 }

@@ -25,13 +25,17 @@ const READS_SOURCES = names(
   "rg ag eslint prettier biome tsc vitest jest mocha ruff black isort flake8 pylint mypy pyright pytest unittest " +
     "compileall pip uv npm pnpm yarn cargo go gofmt cmake rubocop",
 );
-const GIT_READS_NOTHING = names("status check-ignore ls-files rm branch switch push pull fetch remote clean init tag");
+const GIT_READS_NOTHING = names(
+  "status check-ignore ls-files rm branch switch push pull fetch remote clean init tag",
+);
 const INTERPRETERS = names("python node perl ruby php deno bun");
 
 /** Where it runs, after an option such as git's -C. */
 export function directoriesOf({ arguments: read, directories }: Invocation): readonly string[] {
   if (!/^(git|make|tar)$/.test(read.name)) return directories;
-  const options = read.options.filter(({ spellings }) => spellings[0] === "-C" && (read.name !== "git" || spellings.length === 1));
+  const options = read.options.filter(
+    ({ spellings }) => spellings[0] === "-C" && (read.name !== "git" || spellings.length === 1),
+  );
   const changed = options.reduce((from, { value = "." }) => directoriesAfter(from, value), directories);
   return read.name === "tar" ? [...new Set([...directories, ...changed])] : changed;
 }
@@ -43,26 +47,38 @@ function folderReading(read: Arguments): FolderReading | null {
     if (!hasOption(read, "-r", "-d") && !read.hasUnknownOptions) return null;
     return { only: valuesOf(read, "--include"), except: valuesOf(read, "--exclude", "--exclude-dir") };
   }
-  if (name === "tar" || name === "rsync") return { except: hasOption(read, "--include") ? [] : valuesOf(read, "--exclude") };
+  if (name === "tar" || name === "rsync")
+    return { except: hasOption(read, "--include") ? [] : valuesOf(read, "--exclude") };
   if (name === "git") return { skipsIgnored: !hasOption(read, "--force", "--no-index") };
   if (!READS_SOURCES.has(name) || (name === "rg" && hasOption(read, "-u"))) return {};
   // ripgrep's globs bring back files that it would skip.
   const globs = name === "rg" ? valuesOf(read, "-g").filter((glob) => !glob.startsWith("!")) : [];
   if (globs.length > 0) return { only: globs };
-  return { skipsIgnored: !read.options.some(({ spellings }) => spellings[0]?.startsWith("--no-ignore")), skipsHidden: !hasOption(read, "--hidden", "-.") };
+  return {
+    skipsIgnored: !read.options.some(({ spellings }) => spellings[0]?.startsWith("--no-ignore")),
+    skipsHidden: !hasOption(read, "--hidden", "-."),
+  };
 }
 
 function operandsRead({ arguments: read, words, ownWords, input }: Invocation): readonly string[] {
   const { name, operands, positions } = read;
   if (name === "find") return startingPoints(words);
-  if (ownWords.length < words.length) return operands.filter((_, at) => (positions[at] ?? 0) < ownWords.length);
-  if (COPIES.has(name) && !hasOption(read, "--target-directory") && !operands.at(-1)?.includes(MANY) && operands.length > 1) return operands.slice(0, -1);
+  if (ownWords.length < words.length)
+    return operands.filter((_, at) => (positions[at] ?? 0) < ownWords.length);
+  if (
+    COPIES.has(name) &&
+    !hasOption(read, "--target-directory") &&
+    !operands.at(-1)?.includes(MANY) &&
+    operands.length > 1
+  )
+    return operands.slice(0, -1);
   const isGitGrep = name === "git" && operands[0] === "grep";
   if (!TAKES_PATTERN.has(name) && !isGitGrep) return name === "git" ? operands.slice(1) : operands;
   const isGiven = hasOption(read, ...(/^[jy]q$/.test(name) ? ["-f"] : ["-e", "-f", "--files"]));
   const rest = operands.slice(isGitGrep ? 1 : 0);
   const files = isGiven || rest[0]?.includes(MANY) ? rest : rest.slice(1);
-  const searchesHere = isGitGrep || (/^(rg|ag)$/.test(name) ? input === "" : name.endsWith("grep") && hasOption(read, "-r"));
+  const searchesHere =
+    isGitGrep || (/^(rg|ag)$/.test(name) ? input === "" : name.endsWith("grep") && hasOption(read, "-r"));
   return files.length === 0 && searchesHere ? ["."] : files;
 }
 
@@ -73,22 +89,34 @@ function pathsWithin(word: string): string[] {
 }
 
 function quotedIn(code: string): string[] {
-  return [...code.matchAll(/(["'])([^\s"']{1,300})\1/g)].flatMap(([, , text = ""]) => (isLiteral(text) ? text : []));
+  return [...code.matchAll(/(["'])([^\s"']{1,300})\1/g)].flatMap(([, , text = ""]) =>
+    isLiteral(text) ? text : [],
+  );
 }
 
 function usesOf(invocation: Invocation): PathUse[] {
   const { arguments: read, words, ownWords, input } = invocation;
   const [program = ""] = words;
-  if (READS_NOTHING.has(read.name) || (read.name === "git" && GIT_READS_NOTHING.has(read.operands[0] ?? ""))) return [];
+  if (READS_NOTHING.has(read.name) || (read.name === "git" && GIT_READS_NOTHING.has(read.operands[0] ?? "")))
+    return [];
   const operands = operandsRead(invocation);
   const isWrapper = ownWords.length < words.length;
   const options = LISTS.has(read.name) || isWrapper ? [] : read.options;
   const values = options.flatMap(({ value, isText }) => (value === undefined || isText ? [] : value));
   const texts = options.flatMap(({ value, isText }) => (isText ? (value ?? []) : []));
-  const attached = read.name === "curl" ? texts.flatMap((text) => /^(?:[^\s=]*=)?[@<]([^;]+)/.exec(text)?.[1] ?? []) : [];
-  const code = INTERPRETERS.has(read.name) ? [...valuesOf(read, "-c", "-e", "-p"), input].flatMap(quotedIn) : [];
-  const isPath = (word: string): boolean => word !== "" && (!/^[a-z]+:\/\//.test(word) || word.includes(MANY));
-  const files = [...[...operands, ...values].flatMap(pathsWithin), ...attached, ...code, ...(program.includes("/") ? [program] : [])];
+  const attached =
+    read.name === "curl" ? texts.flatMap((text) => /^(?:[^\s=]*=)?[@<]([^;]+)/.exec(text)?.[1] ?? []) : [];
+  const code = INTERPRETERS.has(read.name)
+    ? [...valuesOf(read, "-c", "-e", "-p"), input].flatMap(quotedIn)
+    : [];
+  const isPath = (word: string): boolean =>
+    word !== "" && (!/^[a-z]+:\/\//.test(word) || word.includes(MANY));
+  const files = [
+    ...[...operands, ...values].flatMap(pathsWithin),
+    ...attached,
+    ...code,
+    ...(program.includes("/") ? [program] : []),
+  ];
   const folder = folderReading(read);
   return directoriesOf(invocation).flatMap((directory) => [
     ...[...operands, ...values].filter(isPath).map((path) => ({ path, directory, folder })),

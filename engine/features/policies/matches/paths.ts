@@ -44,13 +44,16 @@ interface Glob {
 const OPTIONS = { dot: true, nobrace: true, nocomment: true, nonegate: true };
 const compiled = new Map<string, Glob[]>();
 
-function compile(glob: string, { directory, home }: Disk): Glob[] {
+function compileIn(directory: string, glob: string, home: string): Glob[] {
   const key = [glob, directory, home].join("\0");
   if (compiled.size > MAX_CACHED_GLOBS) compiled.clear();
   const globs =
     compiled.get(key) ??
     braceExpand(glob.normalize()).map((one): Glob => {
-      const segments = one.replace(/^~(?=\/|$)/, ".").replace(/(?<=.)\/(\*\*)?$/, "").split("/");
+      const segments = one
+        .replace(/^~(?=\/|$)/, ".")
+        .replace(/(?<=.)\/(\*\*)?$/, "")
+        .split("/");
       const found = segments.findIndex((segment) => new Minimatch(segment, OPTIONS).hasMagic());
       const count = found < 0 ? segments.length : found;
       const start = segments.slice(0, count).join("/").replace(/\\(.)/g, "$1");
@@ -61,6 +64,10 @@ function compile(glob: string, { directory, home }: Disk): Glob[] {
     });
   compiled.set(key, globs);
   return globs;
+}
+
+function compile(glob: string, { directory, mirrors, home }: Disk): Glob[] {
+  return [directory, ...mirrors].flatMap((folder) => compileIn(folder, glob, home));
 }
 
 /** Null if `file` is not in `folder`. */
@@ -78,17 +85,22 @@ function isMatch(globs: readonly Glob[], file: string): boolean {
 }
 
 function nameTest(globs: readonly string[]): (name: string) => boolean {
-  const matchers = globs.map((glob) => new Minimatch(glob.replace(/^\.\/|\/$/g, ""), { dot: true, nonegate: true, nocomment: true }));
+  const matchers = globs.map(
+    (glob) => new Minimatch(glob.replace(/^\.\/|\/$/g, ""), { dot: true, nonegate: true, nocomment: true }),
+  );
   return (name) => matchers.some((matcher) => matcher.match(name));
 }
 
 /** Many stars make a match slow. */
-const isSimpleName = (glob: string): boolean => isLiteral(glob) && glob.length < 200 && glob.split("*").length <= 4;
+const isSimpleName = (glob: string): boolean =>
+  isLiteral(glob) && glob.length < 200 && glob.split("*").length <= 4;
 
 function ignoreFileIn(folder: string): string | undefined {
   try {
     const stats = statSync(`${folder}/.gitignore`, { throwIfNoEntry: false });
-    return stats?.isFile() && stats.size < 1_000_000 ? readFileSync(`${folder}/.gitignore`, "utf8") : undefined;
+    return stats?.isFile() && stats.size < 1_000_000
+      ? readFileSync(`${folder}/.gitignore`, "utf8")
+      : undefined;
   } catch {
     return undefined;
   }
@@ -96,7 +108,9 @@ function ignoreFileIn(folder: string): string | undefined {
 
 function entriesIn(folder: string): Dirent[] {
   try {
-    return statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder, { withFileTypes: true }) : [];
+    return statSync(folder, { throwIfNoEntry: false })?.isDirectory()
+      ? readdirSync(folder, { withFileTypes: true })
+      : [];
   } catch {
     return [];
   }
@@ -121,7 +135,9 @@ export class PathMatcher {
       const base = disk.realPath(glob.base);
       return base === glob.base ? [glob] : [glob, { ...glob, base }];
     };
-    this.#wanted = globs.flatMap((glob) => (glob.startsWith("!") ? [] : compile(glob, disk))).flatMap(withReal);
+    this.#wanted = globs
+      .flatMap((glob) => (glob.startsWith("!") ? [] : compile(glob, disk)))
+      .flatMap(withReal);
     this.#excepted = globs.flatMap((glob) => (glob.startsWith("!") ? compile(glob.slice(1), disk) : []));
   }
 
@@ -131,10 +147,12 @@ export class PathMatcher {
   }
 
   #mayMatchBelow(folder: string): boolean {
-    return this.#wanted.some(({ base, rest }) => {
-      const name = below(base, folder);
-      return name === null ? containsPath(folder, base) : name === "" || (rest?.match(name, true) ?? true);
-    }) || isMatch(this.#wanted, folder);
+    return (
+      this.#wanted.some(({ base, rest }) => {
+        const name = below(base, folder);
+        return name === null ? containsPath(folder, base) : name === "" || (rest?.match(name, true) ?? true);
+      }) || isMatch(this.#wanted, folder)
+    );
   }
 
   /** The rules in force inside `folder`, whose own name the caller has given and is never ignored. */
@@ -168,7 +186,8 @@ export class PathMatcher {
         }
         const key = toBytes(`${file}/`);
         if (SKIPPED_FOLDERS.has(name) && !this.#written.some((glob) => glob.includes(`${name}/`))) continue;
-        if (this.#mayMatchBelow(file) && !rules?.ignores(key)) pending.push({ folder: file, rules: rules?.inside(key, ignoreFileIn(file)) ?? null });
+        if (this.#mayMatchBelow(file) && !rules?.ignores(key))
+          pending.push({ folder: file, rules: rules?.inside(key, ignoreFileIn(file)) ?? null });
       }
     }
     return false;
@@ -177,7 +196,8 @@ export class PathMatcher {
   #matchesBelow(folder: string, reading: FolderReading): Answer {
     if (!this.#mayMatchBelow(folder)) return false;
     // Without the disk, only a glob that starts inside the folder is taken to match there.
-    const usual = this.#wanted.some(({ base }) => base !== folder && containsPath(folder, base)) && !reading.only?.length;
+    const usual =
+      this.#wanted.some(({ base }) => base !== folder && containsPath(folder, base)) && !reading.only?.length;
     const question = `below ${folder}/ ${JSON.stringify(reading)} ${this.#key}`;
     return this.#disk.ask(question, usual, () => this.#search(folder, reading)) ?? "large_folder";
   }
@@ -197,7 +217,10 @@ export class PathMatcher {
       if (more.length > 0 || name.includes("..")) return "path";
       // What is found may be a folder, and `find FILE` finds the file itself.
       const only = name.includes("/") || !/\.\w+$|^\[!\.\]/.test(name) ? [] : [name];
-      return this.#matchesFile(folder, { only: reading === null && !name.includes("/") ? [name] : only, skipsIgnored: absolute.includes(LISTED) });
+      return this.#matchesFile(folder, {
+        only: reading === null && !name.includes("/") ? [name] : only,
+        skipsIgnored: absolute.includes(LISTED),
+      });
     }
     const pattern = absolute.includes(DIGITS) ? escapeGlob(absolute).replaceAll(DIGITS, "[0-9]*") : null;
     const files = pattern === null ? [absolute] : [absolute, ...this.#disk.glob(pattern, "/", false)];

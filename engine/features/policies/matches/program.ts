@@ -19,13 +19,19 @@ function known(word: string): string {
   return word.replaceAll(DIGITS, "0").replace(/[\ufdd3\ufdd4]/g, "**/");
 }
 
-export function programOf(invocation: Invocation, directory: string, earlier: () => readonly Invocation[], disk: Disk): Program {
+export function programOf(
+  invocation: Invocation,
+  directory: string,
+  earlier: () => readonly Invocation[],
+  disk: Disk,
+): Program {
   const read = invocation.arguments;
   const knownDirectory = (): string => {
     if (isUnknown(directory)) throw new CannotTell("directory");
     return directory;
   };
-  const absolute = (word: string): string => (word.startsWith("/") ? known(word) : joinedAsWritten(knownDirectory(), known(word)));
+  const absolute = (word: string): string =>
+    word.startsWith("/") ? known(word) : joinedAsWritten(knownDirectory(), known(word));
   const push = () => ({ invocation, earlier: earlier(), disk, directory: knownDirectory() });
   return {
     name: read.name,
@@ -46,7 +52,8 @@ export function programOf(invocation: Invocation, directory: string, earlier: ()
       return false;
     },
     values: (...options) => valuesOf(read, ...options).map(known),
-    variable: (name) => (Object.hasOwn(invocation.environment, name) ? known(invocation.environment[name] ?? "") : undefined),
+    variable: (name) =>
+      Object.hasOwn(invocation.environment, name) ? known(invocation.environment[name] ?? "") : undefined,
     exists: (file) => disk.exists(absolute(file)),
     get hosts() {
       return hostsOf(invocation);

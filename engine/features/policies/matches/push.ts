@@ -7,7 +7,8 @@ import { CannotTell } from "./answer.ts";
 import type { Disk } from "./disk.ts";
 import { holdsWorkingFiles, type PushSettings, pushSettings } from "./git.ts";
 
-const CHANGES_NO_COMMIT = /^(cd|pushd|echo|printf|pwd|ls|cat|true|set|export|test|\[|sleep|git (status|log|diff|show|add|remote|rev-parse|push))( |$)/;
+const CHANGES_NO_COMMIT =
+  /^(cd|pushd|echo|printf|pwd|ls|cat|true|set|export|test|\[|sleep|git (status|log|diff|show|add|remote|rev-parse|push))( |$)/;
 
 export interface Push {
   invocation: Invocation;
@@ -30,14 +31,17 @@ function branchAfter({ earlier, directory, disk }: Push): string | undefined {
   for (const { arguments: read } of earlier) {
     const [subcommand = "", first, second] = read.operands;
     const command = `${read.name} ${subcommand} ${first}`;
-    if (/^(gh pr checkout|git symbolic-ref|git config (set|push|remote|branch))/.test(command)) throw new CannotTell("earlier_command");
+    if (/^(gh pr checkout|git symbolic-ref|git config (set|push|remote|branch))/.test(command))
+      throw new CannotTell("earlier_command");
     if (command.startsWith("git branch ") && hasOption(read, "-m", "-M")) branch = second ?? first;
     if (!/^git (checkout|switch) /.test(command) || read.dashesAt !== null) continue;
     const created = valuesOf(read, "-b", "--force-create", "--create", "--orphan").at(-1);
-    const isPath = first === undefined || (subcommand === "checkout" && disk.exists(path.resolve(directory, first)));
+    const isPath =
+      first === undefined || (subcommand === "checkout" && disk.exists(path.resolve(directory, first)));
     branch = created ?? (isPath ? branch : hasOption(read, "-t") ? first.replace(/^[^/]*\//, "") : first);
   }
-  if (branch !== undefined && (!isLiteral(branch.replaceAll(DIGITS, "")) || /^[-@]/.test(branch))) throw new CannotTell("earlier_command");
+  if (branch !== undefined && (!isLiteral(branch.replaceAll(DIGITS, "")) || /^[-@]/.test(branch)))
+    throw new CannotTell("earlier_command");
   return branch;
 }
 
@@ -45,7 +49,9 @@ function settingsOf(push: Push): PushSettings | null {
   const { invocation, directory, disk } = push;
   const isRedirected =
     hasOption(invocation.arguments, "--git-dir", "--work-tree", "--config-env") ||
-    valuesOf(invocation.arguments, "-c").some((setting) => /^(push|remote|branch|include)/i.test(setting) || !isLiteral(setting)) ||
+    valuesOf(invocation.arguments, "-c").some(
+      (setting) => /^(push|remote|branch|include)/i.test(setting) || !isLiteral(setting),
+    ) ||
     Object.keys(invocation.environment).some((name) => /^GIT_(DIR|WORK_TREE|CONFIG)/.test(name));
   if (isRedirected) throw new CannotTell("repository");
   const settings = disk.ask(`push settings in ${directory}/`, null, () => pushSettings(directory, disk.home));
@@ -55,7 +61,8 @@ function settingsOf(push: Push): PushSettings | null {
 function updatesOf(push: Push): Update[] {
   const read = push.invocation.arguments;
   if (read.name !== "git" || read.operands[0] !== "push") return [];
-  if (read.hasUnknownOptions || !read.operands.every((word) => isLiteral(word.replaceAll(DIGITS, "")))) throw new CannotTell("argument");
+  if (read.hasUnknownOptions || !read.operands.every((word) => isLiteral(word.replaceAll(DIGITS, ""))))
+    throw new CannotTell("argument");
   if (hasOption(read, "--all", "--mirror")) return [{ source: "*", target: "*" }];
   const settings = settingsOf(push);
   const currentBranch = (): string => {
@@ -65,22 +72,30 @@ function updatesOf(push: Push): Update[] {
   };
   const tags = hasOption(read, "--tags") ? [{ source: "*", target: "refs/tags/*" }] : [];
   const given = read.operands.slice(2);
-  const byDefault = settings?.refspecs.length ? settings.refspecs : [settings?.mode === "matching" ? ":" : "HEAD"];
+  const byDefault = settings?.refspecs.length
+    ? settings.refspecs
+    : [settings?.mode === "matching" ? ":" : "HEAD"];
   const updates = (given.length + tags.length > 0 ? given : byDefault).map((refspec): Update => {
     const [source = "", target] = refspec.replace(/^\+/, "").split(":");
-    if (/^\+?:$/.test(refspec) || (refspec.includes("*") && !refspec.includes("refs/tags/"))) return { source: "*", target: "*" };
+    if (/^\+?:$/.test(refspec) || (refspec.includes("*") && !refspec.includes("refs/tags/")))
+      return { source: "*", target: "*" };
     if (hasOption(read, "--delete")) return { source: "", target: source };
     if (target !== undefined) return { source, target };
     const branch = /^(HEAD|@)$/.test(source) ? currentBranch() : source;
-    const mapped = settings?.refspecs.map((it) => it.replace(/^\+|refs\/heads\//g, "").split(":")).find(([from]) => from === branch);
-    const upstream = settings && Object.hasOwn(settings.upstreams, branch) ? settings.upstreams[branch] : undefined;
+    const mapped = settings?.refspecs
+      .map((it) => it.replace(/^\+|refs\/heads\//g, "").split(":"))
+      .find(([from]) => from === branch);
+    const upstream =
+      settings && Object.hasOwn(settings.upstreams, branch) ? settings.upstreams[branch] : undefined;
     return { source, target: mapped?.[1] ?? upstream ?? branch };
   });
   return [...updates, ...tags];
 }
 
 export function pushedBranches(push: Push): string[] {
-  const targets = updatesOf(push).map(({ target }) => target.replace(/^(refs\/)?heads\//, "").replaceAll(DIGITS, "0"));
+  const targets = updatesOf(push).map(({ target }) =>
+    target.replace(/^(refs\/)?heads\//, "").replaceAll(DIGITS, "0"),
+  );
   return targets.filter((target) => !target.startsWith("refs/"));
 }
 
@@ -92,7 +107,9 @@ export function pushesWorkingFiles(push: Push): boolean {
   if (disk.repositoryOf(directory) !== disk.repositoryOf(disk.directory)) return false;
   return updatesOf(push).every(({ source }) => {
     if (source === "") return true;
-    const holds = disk.ask(`files of ${source}`, null, () => holdsWorkingFiles(source, disk.directory, disk.home));
+    const holds = disk.ask(`files of ${source}`, null, () =>
+      holdsWorkingFiles(source, disk.directory, disk.home),
+    );
     if (holds === null) throw new CannotTell("repository");
     return holds;
   });
