@@ -15,6 +15,7 @@ const OUTSIDE_RUNNER = {
   "native-import": "engine/base/user-modules/native-import.ts",
   // These are large, and few runs need them.
   "web-html": "engine/features/web/html.ts",
+  changes: "engine/session/changes/library.ts",
   "mcp-sdk": "engine/features/mcp/sdk.ts",
 };
 

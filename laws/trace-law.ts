@@ -4,6 +4,7 @@ import type { DataOf, Event } from "../model/session/schema/events.ts";
 import type { TextRef } from "../model/session/schema/facts.ts";
 import type { Rule } from "../model/session/schema/rules.ts";
 import type { Change } from "../model/workspace/changes.ts";
+import type { UndoStep } from "../model/workspace/undo.ts";
 import type { TestFinding } from "../model/workspace/verify.ts";
 
 type Json = Record<string, unknown>;
@@ -50,6 +51,9 @@ interface Reshaped {
   "child.spawned": { config?: Json };
   "child.merged": { taken: string[]; conflicts: string[]; dropped?: string[] };
   "child.kept_aside": { paths: string[] };
+  "undo.refused": { paths: { path: string; step: UndoStep }[] };
+  "undo.started": { paths: { path: string; step: UndoStep }[] };
+  "undo.completed": { failures: { path: string; error: string }[] };
   "verify.started": Record<never, never>;
   "tree.read": { changed_files: { path: string; change: Change }[] };
   "verify.completed": { findings: Finding[] };

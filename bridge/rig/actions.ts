@@ -19,6 +19,7 @@ export type Action =
   | { kind: "resume" | "cancel" | "command" }
   | { kind: "stop"; work: string }
   | { kind: "rewind"; to: number }
+  | { kind: "undo" | "undone"; words: string[] }
   | { kind: "tamper"; facts: ProtectedPath }
   | { kind: "outcome"; outcome: AttemptOutcome }
   | { kind: "tree"; seen: SnapshotResult }

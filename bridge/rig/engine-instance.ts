@@ -29,6 +29,7 @@ import { planFor, type RigSettings } from "./plan.ts";
 import { processGate } from "./process-gate.ts";
 import { ManualSubagentRun, observeSubagentAction } from "./subagents.ts";
 import { ManualTasks } from "./tasks.ts";
+import { observeUndo } from "./undo.ts";
 
 interface InstanceDeps {
   id: string;
@@ -190,6 +191,10 @@ export class EngineInstance {
         break;
       case "tamper":
         this.#submit(observeRestored([{ path: "p", facts: act.facts }]));
+        break;
+      case "undo":
+      case "undone":
+        this.#submit(observeUndo(act));
         break;
       case "rewind":
         // Halting hands the error to `settle`. After a crash, the loop has halted already.

@@ -62,6 +62,9 @@ export function commandFrom(line: string, names: Names): Command {
       return { kind: verb, work: names.idOf(first) };
     case "rewind":
       return { kind: verb, to: count(first) };
+    case "undo":
+    case "undone":
+      return { kind: verb, words };
     case "say":
       return say(text);
     case "cut":

@@ -24,6 +24,7 @@ import type { PathFacts } from "../../model/subagents/merge.ts";
 import { isOpen } from "../../model/turn/turn.ts";
 import { CHILD, THROWN } from "../rig/actions.ts";
 import { observeSubagentAction, subagentEndOf } from "../rig/subagents.ts";
+import { observeUndo } from "../rig/undo.ts";
 import { effectsOf } from "./effects.ts";
 import { Observer } from "./observer.ts";
 import type { Command, Entry, Side } from "./side.ts";
@@ -206,6 +207,10 @@ export class ModelSide implements Side {
         break;
       case "tamper":
         this.#observe(observeRestored([{ path: "p", facts: command.facts }]));
+        break;
+      case "undo":
+      case "undone":
+        this.#observe(observeUndo(command));
         break;
       case "rewind":
         this.#take({ type: "halt", now });

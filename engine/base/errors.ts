@@ -3,6 +3,8 @@ import { inspect, types } from "node:util";
 export type ErrorCode =
   /** A flag, setting, directory, key or name is wrong, and nothing was stored. */
   | "bad_input"
+  /** Files cannot be taken back: work is running, someone else has changed them, or a checkpoint failed. */
+  | "conflict"
   /** Another process owns the session. */
   | "session_owned"
   /** The journal is damaged, or was written by a newer release. */

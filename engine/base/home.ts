@@ -26,6 +26,11 @@ export function artifactFolder(home: string, sessionId: string): string {
   return path.join(sessionFolder(home, sessionId), "artifacts");
 }
 
+/** What `export --changes` carried, once it is imported. */
+export function importedChangesFolder(home: string, sessionId: string): string {
+  return path.join(sessionFolder(home, sessionId), "changes");
+}
+
 export function secretsFolder(home: string, sessionId: string): string {
   return path.join(sessionFolder(home, sessionId), "secrets");
 }

@@ -20,6 +20,7 @@ import { type Budgets, HomeBudgets } from "../features/budgets/budgets.ts";
 import { checkModelsPriced, sessionBudgetChanges } from "../features/budgets/open.ts";
 import { HomeMemories, type Memories } from "../features/memories/memories.ts";
 import type { Cost } from "../views/cost.ts";
+import type { Undone, UndoOptions } from "./changes/undo.ts";
 import { deleteTree } from "./delete.ts";
 import type { Host, RuntimeDeps } from "./deps.ts";
 import { checkFilter, rowsMatching, type SessionFilter, treeCosts } from "./listing.ts";
@@ -79,6 +80,8 @@ export interface SessionEngine {
   search(text: string, options?: SearchOptions): Promise<SearchResult>;
   /** Leaves a message for a session, whoever has it open. A repeat of the same `key` is ignored. */
   send(session: string, text: string, options?: { key?: string }): Promise<void>;
+  /** Takes back a session's changes to files. It needs no key. */
+  undo(session: string, options?: UndoOptions): Promise<Undone>;
   /** Removes a session's journal, artifacts, secrets, own budgets and subagents for good. */
   deleteSession(session: string): Promise<void>;
   /** Removes old trees of sessions, or only their artifacts, and says what it freed and what it left. */
@@ -293,6 +296,13 @@ export class LocalEngine implements SessionEngine {
     const { store, row } = await this.find(session);
     await store.post(row.id, { key, text: maskedMessage(checkedMessage(text), row.cwd, this.host.env) });
     await [...this.#open].find((runtime) => runtime.deps.id === row.id)?.inbox.read();
+  }
+
+  async undo(session: string, options: UndoOptions = {}): Promise<Undone> {
+    const { store, row } = await this.find(session);
+    const { undoOpen, undoStored } = await import("./changes/library.ts");
+    const runtime = [...this.#open].find(({ deps }) => deps.id === row.id);
+    return runtime?.inOrder(() => undoOpen(runtime, options)) ?? undoStored(this.host, store, row, options);
   }
 
   deleteSession(session: string): Promise<void> {

@@ -4,10 +4,12 @@ import { inspect } from "node:util";
 import { isOpen } from "../../model/turn/turn.ts";
 import { findSession } from "../adapters/store/find.ts";
 import { badInput } from "../base/errors.ts";
+import type { Loop } from "../core/loop.ts";
 import { readJournal } from "../core/read.ts";
 import type { CommittedEvent } from "../core/record.ts";
 import type { SessionRow, Store } from "../core/store.ts";
 import { lookBack } from "../views/look-back.ts";
+import type { Undone } from "./changes/undo.ts";
 import type { Host } from "./deps.ts";
 import { withStoredSession } from "./journal-only-loop.ts";
 import type { Runtime } from "./runtime.ts";
@@ -21,6 +23,15 @@ export interface OrphanedJobs {
 export interface Rewound extends OrphanedJobs {
   /** The last event that was kept. */
   to: number;
+  /** If the files were rewound too. */
+  files?: Undone;
+}
+
+export interface RewindOptions {
+  /** Also undoes the changes to files since that event. */
+  files?: boolean | undefined;
+  /** As for an undo. */
+  force?: boolean | undefined;
 }
 
 export function checkTarget({ id, head }: SessionRow, target: number, first: number): void {
@@ -70,20 +81,26 @@ async function tryToRewind(runtime: Runtime, target: number): Promise<number | n
   return events.length === 0 ? null : past.to;
 }
 
-export async function rewindOpen(runtime: Runtime, target: number): Promise<Rewound> {
+/** If `undo` throws, nothing is rewound. */
+export async function rewindOpen(
+  runtime: Runtime,
+  target: number,
+  undo?: () => Promise<Undone>,
+): Promise<Rewound> {
   const { store, id } = runtime.deps;
   // Later requests wait for the rewind's record, but not for its jobs to stop.
-  const { to, completion } = await runtime.inOrder(async () => {
+  const { to, completion, files } = await runtime.inOrder(async () => {
     checkTarget(await findSession(store, id), target, 0);
     await afterEarlierRewind(runtime);
+    const files = await undo?.();
     const completion = nextCompletion(runtime);
     // Only jobs and messages can add to the journal meanwhile, and both are bounded.
     for (;;) {
       const to = await tryToRewind(runtime, target);
-      if (to !== null) return { to, completion };
+      if (to !== null) return { to, completion, files };
     }
   });
-  return { to, ...(await completion) };
+  return { to, ...(await completion), ...(files && { files }) };
 }
 
 /** For a session that nobody has open, so that no job of it runs. It needs no key and no directory. */
@@ -92,15 +109,23 @@ export async function rewindStored(
   store: Store,
   stored: SessionRow,
   target: number,
+  undo?: (loop: Loop) => Promise<Undone>,
 ): Promise<Rewound> {
   checkTarget(stored, target, 0);
   return withStoredSession(host, store, stored.id, async (loop) => {
+    const files = await undo?.(loop);
     const row = await findSession(store, stored.id);
     const { past, texts } = await lookBack(readJournal(store, row), target, row.head.sequence);
     const events = await loop.submit((_, reuse) => {
       reuse(texts);
       return { type: "rewind", past };
     });
-    return { to: past.to, stoppedJobs: [], stoppingJobs: [], ...completionIn(events) };
+    return {
+      to: past.to,
+      stoppedJobs: [],
+      stoppingJobs: [],
+      ...completionIn(events),
+      ...(files && { files }),
+    };
   });
 }

@@ -15,10 +15,11 @@ import type { Observation } from "../core/observation.ts";
 import type { CommittedEvent } from "../core/record.ts";
 import type { SessionEvent } from "../views/events.ts";
 import { haltedResult, type RunResult, turnResult } from "../views/result.ts";
+import type { Undone, UndoOptions } from "./changes/undo.ts";
 import { forkStored, recordMoveToFork } from "./fork.ts";
 import { observeMessage } from "./inbox.ts";
 import { checkNoOptions } from "./options.ts";
-import { type OrphanedJobs, type Rewound, rewindOpen } from "./rewind.ts";
+import { type OrphanedJobs, type RewindOptions, type Rewound, rewindOpen } from "./rewind.ts";
 import type { Runtime } from "./runtime.ts";
 
 export interface CommandResult {
@@ -65,9 +66,11 @@ export interface Session {
   cancel(): Promise<void>;
   /**
    * Takes the conversation back to just after this event, and stops the jobs that started later. An open turn
-   * is cancelled first. Nothing is deleted, and files are not rewound.
+   * is cancelled first. Nothing is deleted, and files are rewound only with `files`.
    */
-  rewind(sequence: number): Promise<Rewound>;
+  rewind(sequence: number, options?: RewindOptions): Promise<Rewound>;
+  /** Takes back its changes to files. It rejects while a turn or a job is running. */
+  undo(options?: UndoOptions): Promise<Undone>;
   /** Opens a new session that shares this one's history up to this event. It has no jobs. */
   fork(sequence: number, options?: ForkOptions): Promise<Fork>;
   /** Stops everything that the session started, and gives up its ownership. */
@@ -202,8 +205,20 @@ export class OpenSession implements Session {
     await this.#runtime.until((state) => !isStopping(state));
   }
 
-  rewind(sequence: number): Promise<Rewound> {
-    return rewindOpen(this.#runtime, sequence);
+  async rewind(sequence: number, options?: RewindOptions): Promise<Rewound> {
+    checkOptionNames("rewind", options, ["files", "force"]);
+    const { files = false, force } = options ?? {};
+    if (typeof files !== "boolean") throw badInput("the option files must be true or false");
+    if (force && !files) throw badInput("the option force is about files; set files too");
+    const runtime = this.#runtime;
+    const undo = async (): Promise<Undone> =>
+      (await import("./changes/library.ts")).undoBeforeRewind(runtime, { to: sequence, force });
+    return rewindOpen(runtime, sequence, files ? undo : undefined);
+  }
+
+  async undo(options: UndoOptions = {}): Promise<Undone> {
+    const runtime = this.#runtime;
+    return runtime.inOrder(async () => (await import("./changes/library.ts")).undoOpen(runtime, options));
   }
 
   async fork(sequence: number, options?: ForkOptions): Promise<Fork> {

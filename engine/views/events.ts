@@ -1,6 +1,6 @@
 // Events as users get them: from --json, from `watch` and from `show`.
-import type { Usage } from "../../model/common/usage.ts";
 
+import type { Usage } from "../../model/common/usage.ts";
 import type { Spend } from "../../model/limits/spend-limit.ts";
 import type { Meter } from "../../model/session/schema/reasons.ts";
 import type { Rule } from "../../model/session/schema/rules.ts";
@@ -10,6 +10,7 @@ import { isTextTooDeep } from "../base/nesting.ts";
 import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
 import { parseArguments } from "../core/tool.ts";
 import { type ChangedFile, changesIn } from "./changed-files.ts";
+import { type PlannedPath, plannedIn, type UndoFailure } from "./changes/undo-text.ts";
 import { explainEnd } from "./end-reasons.ts";
 import { mergedIn, unfinishedIn } from "./subagent-index.ts";
 import type { HandBackInfo } from "./subagent-info.ts";
@@ -55,6 +56,9 @@ interface Reshaped {
   "child.spawned": With<DataOf<"child.spawned">, { config?: Json }>;
   "child.merged": Pick<DataOf<"child.merged">, "child_id" | "job_id"> & HandBackInfo;
   "child.kept_aside": With<DataOf<"child.kept_aside">, { paths: string[] }>;
+  "undo.refused": With<Omit<DataOf<"undo.refused">, "steps">, { paths: PlannedPath[] }>;
+  "undo.started": With<Omit<DataOf<"undo.started">, "steps">, { paths: PlannedPath[] }>;
+  "undo.completed": { failures: UndoFailure[] };
   "verify.started": Omit<DataOf<"verify.started">, "roster">;
   "verify.completed": With<DataOf<"verify.completed">, { findings: TestFindingGroup[] }>;
   "input.findings": With<DataOf<"input.findings">, { findings: TestFindingGroup[] }>;
@@ -187,6 +191,13 @@ function dataOf(committed: CommittedEvent): JournaledEvent["data"] {
       return { child_id: data.child_id, job_id: data.job_id, ...mergedIn(data) };
     case "child.kept_aside":
       return { ...data, ...unfinishedIn(data) };
+    case "undo.refused":
+    case "undo.started": {
+      const { steps: _steps, ...undo } = data;
+      return { ...undo, paths: plannedIn(data) };
+    }
+    case "undo.completed":
+      return { failures: JSON.parse(data.failures) };
     case "verify.started": {
       const { roster: _roster, ...start } = data;
       return start;

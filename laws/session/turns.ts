@@ -47,6 +47,7 @@ export const mail_is_never_lost = sessionLaw<{ sequence: number; job: string | n
     switch (event.type) {
       case "job.recalled":
         return [...waiting, { sequence, job: event.data.job_id }];
+      case "undo.started":
       case "protected.restored":
         return event.data.mailed ? [...waiting, { sequence, job: null }] : waiting;
       case "input.message":

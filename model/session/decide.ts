@@ -26,6 +26,7 @@ import { stopProcesses, takeProcessesStopped } from "./routes/task-timers.ts";
 import { tokensOfSetup } from "./routes/token-estimate.ts";
 import { stopTurn } from "./routes/turn-end.ts";
 import { postMessage, resumeTurn, takeMessage, takeResume } from "./routes/turns.ts";
+import { completeUndo, startUndo } from "./routes/undo.ts";
 import { takeSuite } from "./routes/verify.ts";
 import type { Config } from "./schema/config.ts";
 import type { Event } from "./schema/events.ts";
@@ -143,6 +144,8 @@ const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Typ
     if (input.latest !== null) configure(decision, input.latest);
   },
   leave: leaveForFork,
+  undo: startUndo,
+  undone: completeUndo,
 };
 
 function route<Type extends Input["type"]>(decision: Decision, type: Type, input: InputOf<Type>): void {

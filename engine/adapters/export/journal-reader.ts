@@ -1,4 +1,5 @@
 // One journal of an export, line by line, checked as a stored journal is checked.
+
 import { hash } from "node:crypto";
 import { parseJson } from "../../base/parse-json.ts";
 import { Chain, type ChainLink, JournalDamage } from "../../core/chain.ts";
@@ -6,10 +7,12 @@ import type { SealedRecord } from "../../core/record.ts";
 import { spawnedIn } from "../../core/source.ts";
 import { sha256 } from "../../core/texts.ts";
 import { BodyLine, type ExportHeader } from "./lines.ts";
+import { type ObjectItem, unpack } from "./objects.ts";
 
 export type ExportItem =
   | { kind: "record"; link: ChainLink; sealed: SealedRecord }
-  | { kind: "artifact"; name: string; offset: number; bytes: Buffer };
+  | { kind: "artifact"; name: string; offset: number; bytes: Buffer }
+  | ObjectItem;
 
 type LineOf<Type> = Extract<BodyLine, { type: Type }>;
 
@@ -19,6 +22,7 @@ export class JournalReader {
   readonly #chain: Chain;
   #artifact = { name: "", bytes: 0 };
   #artifactBytes = 0;
+  #objects = 0;
   #ended = false;
   readonly #subagentsInFile: readonly string[];
   readonly #spawned = new Set<string>();
@@ -62,6 +66,17 @@ export class JournalReader {
     return { kind: "artifact", name, offset, bytes };
   }
 
+  #object({ hash, masked, base64 }: LineOf<"object">): ExportItem {
+    const object = { deflated: Buffer.from(base64, "base64"), masked: masked === true };
+    try {
+      unpack(hash, object);
+    } catch {
+      throw this.damage(`the content ${hash.slice(0, 12)} does not match its hash`);
+    }
+    this.#objects += 1;
+    return { kind: "object", hash, ...object };
+  }
+
   #checkSubagents(listed: ReadonlySet<string>): void {
     const inFile = new Set(this.#subagentsInFile);
     const missing = [...listed].find((id) => !inFile.has(id));
@@ -75,7 +90,7 @@ export class JournalReader {
     return this.#ended;
   }
 
-  #end({ records, head, artifact_bytes, children }: LineOf<"end">): null {
+  #end({ records, head, artifact_bytes, objects = 0, children }: LineOf<"end">): null {
     const chain = this.#chain;
     if (records > chain.head.position) throw chain.damage(`it is missing, of ${records} that were exported`);
     if (
@@ -86,6 +101,7 @@ export class JournalReader {
       throw this.damage("the export's first and last lines do not agree with its records");
     }
     if (artifact_bytes !== this.#artifactBytes) throw this.damage("a part of an artifact is missing");
+    if (objects !== this.#objects) throw this.damage("a part of the changes is missing");
     this.#checkSubagents(new Set(children));
     this.#ended = true;
     return null;
@@ -101,6 +117,7 @@ export class JournalReader {
     const line = BodyLine.safeParse(parseJson(text)).data;
     if (line === undefined) throw this.#chain.damage("its line is cut short or malformed");
     if (line.type === "record") return this.#record(line);
+    if (line.type === "object") return this.#object(line);
     return line.type === "artifact" ? this.#artifactPiece(line) : this.#end(line);
   }
 

@@ -3,8 +3,9 @@ import * as z from "zod";
 import { Count } from "../../../model/common/count.ts";
 import { Id, Sha256 } from "../../../model/session/schema/facts.ts";
 
-/** Format 2 adds subagents. An export without any stays format 1, which older releases read. */
-export const EXPORT_FORMAT = 2;
+/** Format 2 adds subagents, and 3 changes to files. An export has the lowest that it can, for older releases. */
+export const EXPORT_FORMAT = 3;
+export const FORMAT_WITHOUT_CHANGES = 2;
 export const FORMAT_WITHOUT_SUBAGENTS = 1;
 
 /** The name that the engine gives an artifact. No other is read or written, whatever a journal says. */
@@ -40,11 +41,19 @@ export const BodyLine = z.discriminatedUnion("type", [
     sha256: Sha256,
     base64: z.string(),
   }),
+  /** A folder's listing or a file's content, deflated. */
+  z.strictObject({
+    type: z.literal("object"),
+    hash: Sha256,
+    masked: z.literal(true).optional(),
+    base64: z.string(),
+  }),
   z.strictObject({
     type: z.literal("end"),
     records: Count,
     head: Sha256,
     artifact_bytes: Count,
+    objects: Count.optional(),
     children: z.array(Id).optional(),
   }),
 ]);

@@ -6,6 +6,7 @@ import { checkUrl } from "../../adapters/postgres/url.ts";
 import { badInput } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import type { SetFlags, TopUpFlags } from "./budget.ts";
+import { addChangeCommands } from "./change-commands.ts";
 import type { DoctorFlags } from "./doctor.ts";
 import { type FilterFlags, withFilterFlags } from "./filter-flags.ts";
 import type { InstallFlags } from "./kernel.ts";
@@ -13,6 +14,7 @@ import type { LawsFlags } from "./laws.ts";
 import { addMemoryCommands } from "./memory-commands.ts";
 import type { PruneFlags } from "./prune.ts";
 import type { ReplayFlags } from "./replay.ts";
+import type { RewindFlags } from "./rewind.ts";
 import { type RunFlags, resumeCommand, runTaskCommand } from "./run.ts";
 import type { SearchFlags } from "./search.ts";
 import { type ServeFlags, type WorkerFlags, withServeFlags, withWorkerFlags } from "./serve-flags.ts";
@@ -179,7 +181,8 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   );
 
   command("show", "print what happened in a session")
-    .argument("<session>", SESSION)
+    .argument("<session>", `${SESSION}; or an exported file`)
+    .option("--diff", "also print the lines that each call changed")
     .option("--follow", "keep printing while it is running")
     .action(async (session: string, flags: JsonFlag) =>
       finish(await (await import("./sessions.ts")).showCommand(session, flags)),
@@ -201,6 +204,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     .argument("<session>", SESSION)
     .option("--redact", "leave out every text; it still replays")
     .option("--artifacts", "include the files that hold whole outputs")
+    .option("--changes", "include the changes to files, with secrets masked, for diff and blame")
     .action(async (session: string, flags: ExportFlags) =>
       finish(await (await import("./transfer.ts")).exportSession(session, flags)),
     );
@@ -213,10 +217,14 @@ export function createProgram(finish: (exitCode: number) => void): Command {
       finish(await (await import("./transfer.ts")).importFile(file, flags)),
     );
 
-  command("rewind", "take a session's conversation back to an event; files are not rewound")
+  addChangeCommands(command, finish);
+
+  command("rewind", "take a session's conversation back to an event, and with --files its files too")
     .argument("<session>", SESSION)
     .requiredOption("--to <sequence>", "the last event to keep")
-    .action(async (session: string, flags: JsonFlag & { to: string }) =>
+    .option("--files", "also undo the changes to files since that event")
+    .option("--force", "with --files, also replace what someone else has changed since")
+    .action(async (session: string, flags: RewindFlags) =>
       finish(await (await import("./rewind.ts")).rewindCommand(session, flags)),
     );
 

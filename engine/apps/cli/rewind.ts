@@ -8,18 +8,12 @@ import { forkStored } from "../../session/fork.ts";
 import { foldStored } from "../../views/fold.ts";
 import { foldSubagents, NO_SUBAGENTS } from "../../views/subagent-index.ts";
 import { type SubagentInfo, titleOf } from "../../views/subagent-info.ts";
+import { printUndone } from "./changes.ts";
 import { rewindAnywhere } from "./live/rewind-and-delete.ts";
 import { print, printJson, printStderr } from "./output.ts";
-import { type JsonFlag, withEngine } from "./sessions.ts";
+import { type JsonFlag, sequenceIn, withEngine } from "./sessions.ts";
 
 const FILES_STAY = "Files are not rewound: the directory is as the later events left it.";
-
-function sequenceIn(flag: string, text: string): number {
-  if (/^\d+$/.test(text)) return Number(text);
-  throw badInput(
-    `${flag} takes an event's sequence, as "lawful show" lists them, not ${JSON.stringify(text)}`,
-  );
-}
 
 async function childrenHeldBy(
   engine: LocalEngine,
@@ -32,21 +26,37 @@ async function childrenHeldBy(
   return [...byId.values()].filter(({ job }) => jobs.includes(job)).map(({ info }) => info);
 }
 
+export interface RewindFlags extends JsonFlag {
+  to: string;
+  files?: boolean;
+  force?: boolean;
+}
+
 export function rewindCommand(
   reference: string,
-  { json, to: text }: JsonFlag & { to: string },
+  { json, to: text, ...options }: RewindFlags,
 ): Promise<number> {
   const target = sequenceIn("--to", text);
+  if (options.force && !options.files) throw badInput("--force is about files; give --files too");
   return withEngine(async (engine) => {
     const { store, row } = await engine.find(reference);
-    const rewound = await rewindAnywhere(engine, store, row, target);
+    const rewound = await rewindAnywhere(engine, store, row, target, options);
+    const { files } = rewound;
+    const exitCode = files?.ok === false ? 1 : 0;
     const children = await childrenHeldBy(engine, row.id, rewound.stoppingJobs);
     if (json) {
       const stopping = children.length > 0 && { stoppingChildren: children.map(({ id }) => id) };
-      printJson({ type: "rewound", session_id: row.id, ...rewound, ...stopping, note: FILES_STAY });
-      return 0;
+      printJson({
+        type: "rewound",
+        session_id: row.id,
+        ...rewound,
+        ...stopping,
+        ...(!files && { note: FILES_STAY }),
+      });
+      return exitCode;
     }
-    print(`Rewound ${row.id} to event ${rewound.to}. ${FILES_STAY}`);
+    print(`Rewound ${row.id} to event ${rewound.to}${files ? ", with its files." : `. ${FILES_STAY}`}`);
+    if (files) printUndone(row.name ?? row.id, files);
     for (const child of children) {
       const copy = child.workspace === "isolated" ? ", and what it has changed is handed back then" : "";
       printStderr(
@@ -54,7 +64,7 @@ export function rewindCommand(
         "warning",
       );
     }
-    return 0;
+    return exitCode;
   });
 }
 

@@ -1,6 +1,9 @@
 // The commands that read or remove stored sessions: `sessions`, `show` and `delete`.
 
+import { ExportFile } from "../../adapters/export/export-file.ts";
 import { usingReserve } from "../../adapters/sqlite/reserve.ts";
+import { openSource } from "../../audit/open-source.ts";
+import { badInput } from "../../base/errors.ts";
 import { resolveHome } from "../../base/home.ts";
 import type { JournalDamage } from "../../core/chain.ts";
 import { storedSource } from "../../core/source.ts";
@@ -19,6 +22,13 @@ import { textOf } from "./run-display.ts";
 
 export interface JsonFlag {
   json?: boolean;
+}
+
+export function sequenceIn(flag: string, text: string): number {
+  if (/^\d+$/.test(text)) return Number(text);
+  throw badInput(
+    `${flag} takes an event's sequence, as "lawful show" lists them, not ${JSON.stringify(text)}`,
+  );
 }
 
 type Use = (engine: LocalEngine) => Promise<number>;
@@ -96,19 +106,30 @@ function textLine(event: JournaledEvent): TranscriptLine | null {
 
 export function showCommand(
   reference: string,
-  { json, follow }: JsonFlag & { follow?: boolean },
+  { json, follow, diff }: JsonFlag & { follow?: boolean; diff?: boolean },
 ): Promise<number> {
+  if (diff && json)
+    throw badInput('--diff is for reading; "lawful diff --json --from N --to N" gives the hunks');
   return withReadOnlyEngine(async (engine) => {
-    const { store, row } = await engine.find(reference);
+    const source = await openSource(engine, reference);
+    const { sessionId: id, name } = source;
+    if (source.redacted) throw badInput('a redacted export has no texts to show; "lawful replay" reads it');
+    const stored = source instanceof ExportFile ? null : await engine.find(id);
+    if (follow && stored === null) throw badInput("an exported file does not grow; leave out --follow");
+    const patches = diff
+      ? await (await import("./patch-lines.ts")).openPatches(source, engine.host.home)
+      : null;
+    const moreLines = (event: JournaledEvent) => textLine(event) ?? patches?.lineOf(event) ?? null;
     const transcript = new TreeTranscript();
     let turn = NO_TURN;
-    if (!json)
-      print(`${row.id}${row.name === null ? "" : ` (${row.name})`}: ${await engine.statusOf(store, row)}`);
+    const status = stored === null ? "exported" : await engine.statusOf(stored.store, stored.row);
+    if (!json) print(`${id}${name === null ? "" : ` (${name})`}: ${status}`);
 
     const errors: JournalDamage[] = [];
     async function* events(): AsyncGenerator<TreeEvent> {
-      yield* treeEvents(storedSource(store, row), (_, it) => errors.push(it));
-      if (follow) yield* (await import("./live/follow.ts")).followSession(store, row, json);
+      yield* treeEvents(stored ? storedSource(stored.store, stored.row) : source, (_, it) => errors.push(it));
+      if (follow && stored)
+        yield* (await import("./live/follow.ts")).followSession(stored.store, stored.row, json);
     }
     for await (const { event, own } of events()) {
       await drained();
@@ -117,18 +138,19 @@ export function showCommand(
         continue;
       }
       if (own !== null) turn = foldLatestTurn(turn, [own]);
-      const result = own !== null && isTurnEnd(own) ? turnResult(turn, row.id, "") : null;
+      const result = own !== null && isTurnEnd(own) ? turnResult(turn, id, "") : null;
       const ending: TranscriptLine | null = result && {
         tone: result.status === "answered" ? "good" : "bad",
         text: `${result.status}: ${result.message ?? tokens(result.usage)}, ${costInWords(result)}`,
       };
       let margin = String(event.sequence ?? "").padStart(5);
-      for (const line of [...transcript.linesOf(event, textLine), ending]) {
+      for (const line of [...transcript.linesOf(event, moreLines), ending]) {
         if (line === null) continue;
         print(`${margin}  ${line.text.replaceAll("\n", "\n       ")}`, line.tone);
         margin = "     ";
       }
     }
+    patches?.close();
     // Thrown last, so that one damaged subagent does not hide the others.
     if (errors.length > 0) throw errors[0];
     return 0;

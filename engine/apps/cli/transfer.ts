@@ -1,4 +1,4 @@
-// `export` and `import`, and the choice between a session and an exported file.
+// `export` and `import`.
 import { exportLines } from "../../audit/export/export.ts";
 import { directoryProblem } from "../../base/directory.ts";
 import { badInput } from "../../base/errors.ts";
@@ -11,14 +11,17 @@ import { type JsonFlag, withEngine, withReadOnlyEngine } from "./sessions.ts";
 export interface ExportFlags {
   redact?: boolean;
   artifacts?: boolean;
+  changes?: boolean;
 }
 
 export function exportSession(
   reference: string,
-  { redact = false, artifacts = false }: ExportFlags,
+  { redact = false, artifacts = false, changes: withChanges = false }: ExportFlags,
 ): Promise<number> {
   if (redact && artifacts)
     throw badInput("artifacts are text too, so --redact leaves them out; give one of the two flags");
+  if (redact && withChanges)
+    throw badInput("changes are text too, so --redact leaves them out; give one of the two flags");
   return withReadOnlyEngine(async (engine) => {
     const { store, row } = await engine.find(reference);
     const onMissingArtifact = (name: string): void =>
@@ -29,12 +32,12 @@ export function exportSession(
         `! an export lacks what the session has yet to read: ${counted(waiting, "message")}; resume it first`,
         "warning",
       );
-    for await (const line of exportLines(storedSource(store, row), {
-      home: engine.host.home,
-      redact,
-      artifacts,
-      onMissingArtifact,
-    })) {
+    const source = storedSource(store, row);
+    const changes = withChanges
+      ? await (await import("../../audit/export/changes.ts")).exportedChanges(source, engine.host)
+      : undefined;
+    const options = { home: engine.host.home, redact, artifacts, changes, onMissingArtifact };
+    for await (const line of exportLines(source, options)) {
       printJson(line);
       await drained();
     }

@@ -87,7 +87,8 @@ export class CommandPoller {
         command.kind === "unload" ? await this.#unload(command.force) : await hosted.execute(command);
       await commands.reply(id, { value });
     } catch (error) {
-      const isForNextOwner = repeatable && error instanceof LawfulError && error.code !== "bad_input";
+      const isForNextOwner =
+        repeatable && error instanceof LawfulError && !["bad_input", "conflict"].includes(error.code);
       if (!isForNextOwner) await commands.reply(id, failureOf(error));
     }
   }

@@ -1,7 +1,8 @@
 // How a server reaches whoever runs a session. Commands and replies are plain JSON, so the owner may be elsewhere.
 
 import type { ClientResult } from "../../features/clients/feature.ts";
-import type { Rewound } from "../../session/rewind.ts";
+import type { Undone, UndoOptions } from "../../session/changes/undo.ts";
+import type { RewindOptions, Rewound } from "../../session/rewind.ts";
 import type { CommandResult } from "../../session/session.ts";
 
 export type SessionCommand =
@@ -10,7 +11,8 @@ export type SessionCommand =
   /** Continues an unfinished turn, whatever stopped it. */
   | { kind: "resume" }
   | { kind: "cancel" }
-  | { kind: "rewind"; to: number }
+  | ({ kind: "rewind"; to: number } & RewindOptions)
+  | ({ kind: "undo" } & UndoOptions)
   | { kind: "tool_results"; results: (ClientResult & { callId: string })[] }
   | { kind: "command"; command: string }
   | { kind: "stop_job"; job: string }
@@ -23,6 +25,7 @@ export interface CommandReplies {
   /** Sent once the turn and the model's jobs have stopped. */
   cancel: { cancelled: boolean };
   rewind: Rewound;
+  undo: Undone;
   /** Sent once they are journaled. Unless `waiting`, no call was waiting for any of them. */
   tool_results: { waiting: boolean; accepted: number };
   command: CommandResult;

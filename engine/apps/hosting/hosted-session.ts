@@ -129,7 +129,9 @@ export class HostedSession {
       case "cancel":
         return this.#cancel();
       case "rewind":
-        return this.#session.rewind(command.to);
+        return this.#session.rewind(command.to, { files: command.files, force: command.force });
+      case "undo":
+        return this.#session.undo({ to: command.to, force: command.force });
       case "tool_results":
         return this.#takeResults(command);
       case "command":

@@ -1,7 +1,12 @@
 // The engine that the library gives: sessions, and what audits and moves them. Each part is loaded on first use.
+
 import type { Audit } from "../../audit/findings.ts";
+import { openSource } from "../../audit/open-source.ts";
 import type { SessionAudit } from "../../audit/replay-all.ts";
 import { checkOptionNames } from "../../base/options.ts";
+import type { BlameLine } from "../../session/changes/blame.ts";
+import type { Diff } from "../../session/changes/library.ts";
+import type { DiffOptions } from "../../session/changes/read.ts";
 import { type EngineOptions, LocalEngine, type SessionEngine } from "../../session/engine.ts";
 import type { SessionFilter } from "../../session/listing.ts";
 import type { AuditOptions } from "./replay.ts";
@@ -12,6 +17,10 @@ export interface Engine extends SessionEngine {
   replay(sessionOrFile: string, options?: AuditOptions & { head?: string }): Promise<Audit>;
   /** Audits the sessions that the filter selects, newest first, each with its subagents. */
   replayAll(filter?: SessionFilter, options?: AuditOptions): AsyncIterable<SessionAudit>;
+  /** What a session and its subagents changed in its files. `session` may also be a file from `export --changes`. */
+  diff(session: string, options?: DiffOptions): Promise<Diff>;
+  /** The call that wrote each line of a file. `path` is from the session's directory. */
+  blame(session: string, path: string): Promise<BlameLine[]>;
   /** The lines of `lawful export`, each with its line break. */
   exportSession(session: string, options?: ExportSessionOptions): AsyncIterable<string>;
   importSession(file: string, options?: ImportSessionOptions): Promise<ImportedSession>;
@@ -24,6 +33,16 @@ class LibraryEngine extends LocalEngine implements Engine {
 
   async *replayAll(filter: SessionFilter = {}, options: AuditOptions = {}): AsyncGenerator<SessionAudit> {
     yield* (await import("./replay.ts")).replayMany(this, filter, options);
+  }
+
+  async diff(session: string, options: DiffOptions = {}): Promise<Diff> {
+    const { diffSession } = await import("../../session/changes/library.ts");
+    return diffSession(await openSource(this, session), this.host.home, options);
+  }
+
+  async blame(session: string, path: string): Promise<BlameLine[]> {
+    const { blameFile } = await import("../../session/changes/library.ts");
+    return blameFile(await openSource(this, session), this.host.home, path);
   }
 
   async *exportSession(session: string, options: ExportSessionOptions = {}): AsyncGenerator<string> {

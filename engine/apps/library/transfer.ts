@@ -1,5 +1,7 @@
 // The library's export and import.
+
 import { openExport } from "../../adapters/export/export-file.ts";
+import { exportedChanges } from "../../audit/export/changes.ts";
 import { exportLines } from "../../audit/export/export.ts";
 import { auditJournal } from "../../audit/replay.ts";
 import { badInput } from "../../base/errors.ts";
@@ -14,6 +16,8 @@ export interface ExportSessionOptions {
   redact?: boolean | undefined;
   /** Include the files that hold whole outputs. */
   artifacts?: boolean | undefined;
+  /** Include the changes to files, with secrets masked. */
+  changes?: boolean | undefined;
   /** Told of what the export lacks. */
   onWarning?(message: string): void;
 }
@@ -29,10 +33,12 @@ export async function* exportedLines(
   reference: string,
   options: ExportSessionOptions,
 ): AsyncGenerator<string> {
-  checkOptionNames("exportSession", options, ["redact", "artifacts", "onWarning"]);
+  checkOptionNames("exportSession", options, ["redact", "artifacts", "changes", "onWarning"]);
   const { redact = false, artifacts = false, onWarning } = options;
   if (redact && artifacts)
     throw badInput("artifacts are text too, so redact leaves them out; give one of the two");
+  if (redact && options.changes)
+    throw badInput("changes are text too, so redact leaves them out; give one of the two");
   const { store, row } = await engine.find(reference);
   if ((await store.inbox(row.id)).length > 0)
     onWarning?.("the export lacks the messages that the session has yet to read");
@@ -42,6 +48,7 @@ export async function* exportedLines(
     home: engine.host.home,
     redact,
     artifacts,
+    changes: options.changes ? await exportedChanges(source, engine.host) : undefined,
     onMissingArtifact,
   }))
     yield jsonLine(line);

@@ -1,4 +1,5 @@
 // All the routes as one application. Requests are authorized before they get here, in http/gate.ts.
+
 import { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
 import manifest from "../../../package.json" with { type: "json" };
@@ -9,6 +10,7 @@ import { openApiDocument } from "./openapi.ts";
 import { notFound, Problem, problemOf } from "./problem.ts";
 import { addAgentRoutes } from "./routes/agents.ts";
 import { addBudgetRoutes } from "./routes/budgets.ts";
+import { addChangeRoutes } from "./routes/changes.ts";
 import { addEventRoutes } from "./routes/events.ts";
 import { addJobRoutes } from "./routes/jobs.ts";
 import { addMemoryRoutes } from "./routes/memories.ts";
@@ -31,6 +33,7 @@ const ROUTES: ((api: Api, deps: ServerDeps) => void)[] = [
   addSessionBudgetRoutes,
   addJobRoutes,
   addRecordRoutes,
+  addChangeRoutes,
   addWorkspaceFileRoutes,
   addMemoryRoutes,
 ];

@@ -58,6 +58,7 @@ export function unsupported(detail: string): Problem {
 
 const STATUSES: Record<ErrorCode, number> = {
   bad_input: 400,
+  conflict: 409,
   session_owned: 409,
   session_closed: 503,
   journal_unreadable: 500,

@@ -26,6 +26,7 @@ import { SNAPSHOT_EXPLAINERS } from "./snapshots.ts";
 import { SUBAGENT_EXPLAINERS } from "./subagents.ts";
 import { SUMMARY_EXPLAINERS } from "./summaries.ts";
 import { TURN_EXPLAINERS } from "./turns.ts";
+import { UNDO_EXPLAINERS } from "./undo.ts";
 import { VERIFY_EXPLAINERS } from "./verification.ts";
 
 export interface Explanation {
@@ -56,6 +57,7 @@ const EXPLAINERS: Explainers<Event["type"]> = {
   ...BUDGET_EXPLAINERS,
   ...MEMORY_EXPLAINERS,
   ...PROTECTION_EXPLAINERS,
+  ...UNDO_EXPLAINERS,
   ...POLICY_EXPLAINERS,
   ...GUARD_EXPLAINERS,
   ...SNAPSHOT_EXPLAINERS,

@@ -91,6 +91,10 @@ export function describeInput(context: EventContext): string {
       return `The user asked to go back to event ${input.past.to}.`;
     case "fork":
       return `The user asked for a new session that starts from event ${input.past.to} of ${input.from}.`;
+    case "undo":
+      return `The user asked to take the files back to event ${input.to}.`;
+    case "undone":
+      return "The undo had tried each step of its plan.";
     case "leave":
       return `The user moved to the fork ${input.fork}.`;
   }

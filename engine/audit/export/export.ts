@@ -1,4 +1,5 @@
 // A stored session and its descendants as the lines of an export.
+
 import { hash } from "node:crypto";
 import { createReadStream, existsSync } from "node:fs";
 import path from "node:path";
@@ -7,6 +8,7 @@ import {
   type BodyLine,
   EXPORT_FORMAT,
   type ExportHeader,
+  FORMAT_WITHOUT_CHANGES,
   FORMAT_WITHOUT_SUBAGENTS,
   type SubagentHeader,
 } from "../../adapters/export/lines.ts";
@@ -14,6 +16,7 @@ import { artifactFolder } from "../../base/home.ts";
 import type { JournalRecord } from "../../core/record.ts";
 import { childrenById, type JournalSource, spawnedIn } from "../../core/source.ts";
 import { sha256 } from "../../core/texts.ts";
+import type { ExportedChanges } from "./changes.ts";
 import type { RedactedLink, Redaction } from "./redaction.ts";
 
 const ARTIFACT_CHUNK_BYTES = 768 * 1024;
@@ -22,6 +25,7 @@ interface ExportOptions {
   home: string;
   redact: boolean;
   artifacts: boolean;
+  changes?: ExportedChanges | undefined;
   onMissingArtifact(name: string): void;
 }
 
@@ -81,8 +85,18 @@ async function* treeLines(
     }
   }
 
+  let objects = 0;
+  for await (const line of options.changes?.linesOf(sessionId) ?? []) {
+    objects += 1;
+    yield line;
+  }
+
   const children = [...spawned].flatMap((id) => journals.get(id) ?? []);
-  yield { ...end, ...(children.length > 0 && { children: children.map((child) => child.sessionId) }) };
+  yield {
+    ...end,
+    ...(objects > 0 && { objects }),
+    ...(children.length > 0 && { children: children.map((child) => child.sessionId) }),
+  };
   for (const child of children) {
     yield { type: "child", session_id: child.sessionId, parent_id: sessionId };
     yield* treeLines(child, await childrenById(child), options, redaction);
@@ -96,9 +110,10 @@ export async function* exportLines(
   const journals = await childrenById(source);
   const redaction = options.redact ? new (await import("./redaction.ts")).Redaction() : null;
   await redaction?.hashSubagentsOf(source);
+  const plainFormat = journals.size > 0 ? FORMAT_WITHOUT_CHANGES : FORMAT_WITHOUT_SUBAGENTS;
   yield {
     type: "lawful.export",
-    format: journals.size > 0 ? EXPORT_FORMAT : FORMAT_WITHOUT_SUBAGENTS,
+    format: options.changes ? EXPORT_FORMAT : plainFormat,
     session_id: source.sessionId,
     name: options.redact ? null : source.name,
     redacted: options.redact,

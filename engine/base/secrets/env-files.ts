@@ -23,6 +23,10 @@ function isEnvFile(name: string): boolean {
   return ENV_FILE.test(name) && !NOT_SETTINGS.test(name);
 }
 
+export function holdsLogins(name: string): boolean {
+  return isEnvFile(name) || isProjectConfig(name);
+}
+
 /** Every value that a reader of the file would see, whichever parser the project uses. */
 function variablesIn(text: string): [string, string][] {
   // A line that is commented out or given again holds a secret still, and a shell does not end a value at #.
@@ -117,7 +121,11 @@ export class EnvFiles {
     } catch {
       return;
     }
-    if (isEnvFile(path.basename(file))) this.#readers.onVariables(variablesIn(text));
+    this.readText(path.basename(file), text);
+  }
+
+  readText(name: string, text: string): void {
+    if (isEnvFile(name)) this.#readers.onVariables(variablesIn(text));
     else this.#readers.onConfig(text);
   }
 

@@ -1,4 +1,5 @@
 // The secrets that the engine knows: it withholds their variables from commands, and masks their values.
+import { decodeText } from "../decode.ts";
 import { KEY_VARIABLES } from "../settings/providers.ts";
 import { credentialsInConfig } from "./config-files.ts";
 import { type Credential, credentialsOf, isNameVariable, patternsOf } from "./credentials.ts";
@@ -99,6 +100,11 @@ export class Secrets {
   watch(directory: string): this {
     this.#files.watch(directory, this.#env);
     return this.refreshed();
+  }
+
+  /** A version of a .env file or a configuration file that is no longer on disk. */
+  addFile(name: string, content: Buffer): void {
+    this.#files.readText(name, decodeText(content));
   }
 
   watchFilesNamedIn(text: string, cwd: string): void {

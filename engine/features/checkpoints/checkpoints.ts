@@ -4,7 +4,7 @@ import { callOf, configOf, traitsOf, workOf } from "../../../model/session/looku
 import { runningWriters } from "../../../model/session/routes/checkpoints.ts";
 import { nestedTraits } from "../../../model/session/routes/nested-calls.ts";
 import { callMayWrite } from "../../../model/session/routes/refusals.ts";
-import type { CheckpointFacts } from "../../../model/session/schema/checkpoints.ts";
+import type { CheckpointFacts, Taken } from "../../../model/session/schema/checkpoints.ts";
 import { standsForNow } from "../../../model/workspace/checkpoint.ts";
 import type { ScannedTree } from "../../adapters/checkpoints/scanner.ts";
 import type { CheckpointStore } from "../../adapters/checkpoints/store.ts";
@@ -109,8 +109,8 @@ export class SessionCheckpoints implements CheckpointHooks {
   }
 
   /** Takes a checkpoint, and resolves to its digest once the journal has it. Rejects if it fails. */
-  take(): Promise<string> {
-    return this.#inOrder(() => this.#record({}));
+  take(marks: Pick<Taken, "byUndo"> = {}): Promise<string> {
+    return this.#inOrder(() => this.#record({}, marks));
   }
 
   async close(): Promise<void> {
@@ -206,12 +206,15 @@ export class SessionCheckpoints implements CheckpointHooks {
   }
 
   /** The journal needs no record of a checkpoint that equals its latest. */
-  async #record(look: Look): Promise<string> {
+  async #record(look: Look, marks: Pick<Taken, "byUndo"> = {}): Promise<string> {
     const { loop } = this.#deps;
     const checkpoint = await this.#look(look);
     const isNews = "error" in checkpoint || checkpoint.digest !== checkpoint.from;
     if (isNews || loop.state.checkpoint?.missed.length)
-      await loop.submit((put) => ({ type: "checkpoint", checkpoint: this.#factsOf(checkpoint, put) }));
+      await loop.submit((put) => {
+        const facts = this.#factsOf(checkpoint, put);
+        return { type: "checkpoint", checkpoint: "error" in facts ? facts : { ...facts, ...marks } };
+      });
     if ("error" in checkpoint) throw new Error(`Nothing was changed. ${checkpoint.error}`);
     return checkpoint.digest;
   }

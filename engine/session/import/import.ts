@@ -1,15 +1,17 @@
 // Stores an exported session with its descendants, all or none.
+
 import { closeSync, existsSync, openSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { privateMode } from "../../../model/hosting/access.ts";
 import type { ExportFile } from "../../adapters/export/export-file.ts";
 import { directoryProblem } from "../../base/directory.ts";
 import { badInput } from "../../base/errors.ts";
-import { artifactFolder, makePrivateFolder, sessionFolder } from "../../base/home.ts";
+import { artifactFolder, importedChangesFolder, makePrivateFolder, sessionFolder } from "../../base/home.ts";
 import type { SettingsInput } from "../../base/settings/schema.ts";
 import type { Store } from "../../core/store.ts";
 import { JournaledSpending } from "../../features/budgets/journaled-spending.ts";
 import { sessionBudgetChanges } from "../../features/budgets/open.ts";
+import { importedObjectFile } from "../changes/objects.ts";
 import type { Host } from "../deps.ts";
 import { checkName } from "../planner.ts";
 import { type LocalJournal, localizeTree, losesWorkspace } from "./localize.ts";
@@ -43,8 +45,16 @@ interface ImportedChild {
   cancelled: boolean;
 }
 
-async function saveArtifacts(file: ExportFile, folder: string): Promise<void> {
+/** Saves its artifacts, and its changes. Those stay out of the checkpoint store, as they may be masked. */
+async function saveFiles(file: ExportFile, home: string): Promise<void> {
+  const folder = artifactFolder(home, file.sessionId);
+  const changes = importedChangesFolder(home, file.sessionId);
   for await (const piece of file.pieces()) {
+    if (piece.kind === "object") {
+      makePrivateFolder(changes);
+      const mode = privateMode("file");
+      writeFileSync(importedObjectFile(changes, piece.hash, piece.masked), piece.deflated, { mode });
+    }
     if (piece.kind !== "artifact") continue;
     makePrivateFolder(folder);
     const descriptor = openSync(
@@ -99,7 +109,7 @@ async function storeAll(
   // Nobody can open a subagent before the commit, so the root's lock covers them all.
   const ownership = await store.own(id);
   try {
-    for (const { file } of journals) await saveArtifacts(file, artifactFolder(home, file.sessionId));
+    for (const { file } of journals) await saveFiles(file, home);
     const appends = journals.flatMap((journal) => journal.appends);
     await store.commit(appends.map((append) => ({ ...append, epoch: ownership.epoch, isImported: true })));
   } catch (error) {

@@ -4,6 +4,7 @@ import { isNested } from "../../../model/session/schema/events.ts";
 import type { CallResult, ConversationEntry } from "../../core/provider.ts";
 import type { CommittedEvent, CommittedEventOf } from "../../core/record.ts";
 import { parseArguments } from "../../core/tool.ts";
+import { undoText } from "../changes/undo-text.ts";
 import { restoredText } from "../protection.ts";
 import { adviceText, findingsText } from "./advice.ts";
 import {
@@ -48,6 +49,8 @@ export function messageForModel({ type, data }: CommittedEvent): string | null {
       return data.mailed ? jobEndText(data) : null;
     case "protected.restored":
       return data.mailed ? restoredText(data) : null;
+    case "undo.started":
+      return data.mailed ? undoText(data) : null;
     case "job.recalled":
       return recalledJobText(data);
     default:

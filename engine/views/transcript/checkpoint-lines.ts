@@ -5,6 +5,7 @@ type Attribution = Pick<DataOf<"files.changed">, "by" | "tool_call_id" | "job_id
 
 export function authorText({ by, tool_call_id, job_id, candidates = [] }: Attribution): string {
   if (by === "outside") return "from outside the session";
+  if (by === "undo") return "by the undo";
   if (by === "tests") return "by the tests";
   if (by === "overlap") return `while work overlapped (cannot tell which: ${candidates.join(", ")})`;
   return `by ${tool_call_id ?? job_id}`;

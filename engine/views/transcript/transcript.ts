@@ -5,6 +5,7 @@ import { clip, counted, oneLine } from "../../base/text.ts";
 import type { JournaledEvent } from "../events.ts";
 import { duration } from "../format.ts";
 import { labelOf } from "../prompt/messages.ts";
+import { changeLine } from "./change-lines.ts";
 import type { TranscriptLine } from "./line.ts";
 import { longRunLine } from "./long-run-lines.ts";
 import { describeSandbox, describeSandboxGaps } from "./sandbox-text.ts";
@@ -122,7 +123,7 @@ export class Transcript {
       case "input.correction":
         return { tone: "warning", text: `! not an answer: ${clip(oneLine(data.problems), 160)}` };
       case "session.rewound":
-        return { tone: "warning", text: `! rewound to event ${data.to}; files were not` };
+        return { tone: "warning", text: `! the conversation is rewound to event ${data.to}` };
       case "session.forked":
         return { tone: "warning", text: `! forked from ${data.from} at event ${data.to}` };
       case "turn.interrupted":
@@ -138,7 +139,9 @@ export class Transcript {
           text: data.reason === "timeout" ? "! out of time, stopping" : "! stopping",
         };
       default:
-        return this.children.lineOf(event) ?? longRunLine(event);
+        return (
+          this.children.lineOf(event) ?? changeLine(event, (id) => this.#labels.get(id)) ?? longRunLine(event)
+        );
     }
   }
 }

@@ -215,6 +215,8 @@ function growthAt({ type, data }: Event): number {
       return estimateOf(data.problems);
     case "input.findings":
       return estimateOf(data.output_end, ...data.findings.map(({ names }) => names));
+    case "undo.started":
+      return data.mailed ? estimateOf(data.paths) + 1000 : 0;
     case "protected.restored":
       return (
         estimateOf(...data.changes.flatMap((it) => [it.path, it.settings, it.error])) +

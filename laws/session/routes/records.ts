@@ -44,6 +44,7 @@ const EVENTS_OF_RULES: Partial<Record<Event["rule"], Event["type"][]>> = {
   verify: ["verify.started", "verify.completed", "input.findings"],
   mount: ["memory.written"],
   protection: ["protected.restored"],
+  undo: ["undo.refused", "undo.started", "undo.completed"],
   merge: ["child.merged"],
 };
 

@@ -1,4 +1,5 @@
 // Takes a world's moves through the real `decide` and `evolve`.
+
 import { decide } from "../../../model/session/decide.ts";
 import { NEW_SESSION } from "../../../model/session/evolve.ts";
 import { rewindTargetAt, trackJobEnds } from "../../../model/session/rewind-target.ts";
@@ -16,10 +17,11 @@ import {
   type WorldState,
 } from "./state.ts";
 import { TASK_MOVES } from "./task-moves.ts";
+import { UNDO_MOVES } from "./undo.ts";
 import { setupOf, USER_MOVES } from "./user-moves.ts";
 import { WORK_MOVES } from "./work-moves.ts";
 
-const KINDS = { ...PROVIDER_MOVES, ...WORK_MOVES, ...TASK_MOVES, ...USER_MOVES };
+const KINDS = { ...PROVIDER_MOVES, ...WORK_MOVES, ...TASK_MOVES, ...USER_MOVES, ...UNDO_MOVES };
 export type Move = keyof typeof KINDS;
 export const MOVES: Record<Move, MoveKind> = KINDS;
 

@@ -1,4 +1,5 @@
 // The worlds in which every session law is checked. Each mixes a few features, since all at once have too many states.
+
 import { MAX_JOBS } from "../../../model/calls/batch.ts";
 import {
   compacting,
@@ -22,6 +23,7 @@ import {
 import { EDGE_CASES } from "./edge-cases.ts";
 import { type Bounds, fixedId, TEXT, type World } from "./state.ts";
 import type { Move } from "./steps.ts";
+import { UNDO_WORLD } from "./undo.ts";
 
 const ONE: Bounds = { jobs: 1, messages: 1, subagents: 1, nestedCalls: 1 };
 const TWO_JOBS: Bounds = { ...ONE, jobs: 2 };
@@ -516,6 +518,6 @@ const LARGE: World<Move>[] = [
 
 /** Small ones first, so that a false law or a faulty rule shows early. */
 export const WORLDS: World<Move>[] = [
-  ...[...SMALL, ...EDGE_CASES].map((world) => ({ ...world, isSmall: true })),
+  ...[...SMALL, ...EDGE_CASES, UNDO_WORLD].map((world) => ({ ...world, isSmall: true })),
   ...LARGE,
 ];

@@ -48,7 +48,8 @@ type Attribution = Pick<
 >;
 
 function attributionOf(state: SessionState, taken: Taken): Attribution {
-  const { others = [], background } = taken;
+  const { others = [], background, byUndo } = taken;
+  if (byUndo) return { by: "undo" };
   const writers = writersSince(state, taken);
   const calls = writers.filter((id) => id === callOf(id));
   const jobs = writers.filter((id) => id !== callOf(id));

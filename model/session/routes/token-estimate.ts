@@ -1,9 +1,11 @@
 // An upper estimate of the next request's size. It only says when to measure, so too high is safe.
+
 import { plus } from "../../common/count.ts";
 import { UNMEASURED } from "../schema/compaction.ts";
 import type { Event } from "../schema/events.ts";
 import type { SessionSetup, TextRef, WorkResult } from "../schema/facts.ts";
 import type { SessionState } from "../schema/state.ts";
+import { MAX_PATHS_TOLD } from "../schema/undo.ts";
 
 /** For the engine's own words around a text, and the wire format's. */
 const WRAPPING_TOKENS = 200;
@@ -36,6 +38,8 @@ function tokensAddedBy({ type, data }: Event): number {
         tokensOf(data.changes.flatMap(({ path, settings, error }) => [path, settings, error])) +
         data.changes.length * 50
       );
+    case "undo.started":
+      return data.mailed ? tokensOf([data.paths]) + MAX_PATHS_TOLD * 20 : 0;
     case "input.correction":
       return tokensOf([data.problems]);
     case "input.findings":

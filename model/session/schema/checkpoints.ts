@@ -35,6 +35,8 @@ const Taken = z.strictObject({
   idle: z.array(Id).optional(),
   /** The calls of other sessions in the same directory that ran since that tree. */
   others: z.array(Id).optional(),
+  /** It follows the writes of an undo, during which nothing of the session runs. */
+  byUndo: z.literal(true).optional(),
   ...background,
 });
 export type Taken = z.infer<typeof Taken>;
@@ -71,7 +73,7 @@ export const CHECKPOINTS_TOPIC = {
     /** A crash cut these calls and jobs. */
     "checkpoint.missed": { work: z.array(Id) },
     "files.changed": {
-      by: Author,
+      by: z.enum([...Author.options, "undo"]),
       tool_call_id: Id.optional(),
       job_id: Id.optional(),
       /** For an overlap: the calls and jobs, any of which may have made any of the changes. */

@@ -1,4 +1,5 @@
 // Every topic, merged. rules.ts, config.ts, state.ts, inputs.ts and events.ts build their schemas from these.
+
 import { BUDGETS_TOPIC } from "./budgets.ts";
 import { CALLS_TOPIC } from "./calls.ts";
 import { CHANGES_TOPIC } from "./changes.ts";
@@ -14,6 +15,7 @@ import { SUBAGENTS_TOPIC } from "./subagents.ts";
 import { TASKS_TOPIC } from "./tasks.ts";
 import type { Topic } from "./topic.ts";
 import { TURNS_TOPIC } from "./turns.ts";
+import { UNDO_TOPIC } from "./undo.ts";
 import { VERIFY_TOPIC } from "./verify.ts";
 
 const TOPICS = [
@@ -28,6 +30,7 @@ const TOPICS = [
   MEMORIES_TOPIC,
   CHANGES_TOPIC,
   CHECKPOINTS_TOPIC,
+  UNDO_TOPIC,
   VERIFY_TOPIC,
   SUBAGENTS_TOPIC,
   PROTECTION_TOPIC,

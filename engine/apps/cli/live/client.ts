@@ -13,6 +13,7 @@ const MAX_TRIES = 5;
 const DERIVED_TYPES = ["session.activated", "session.idled", "turn.failed"];
 const ERROR_CODES: readonly ErrorCode[] = [
   "bad_input",
+  "conflict",
   "session_owned",
   "session_closed",
   "journal_unreadable",

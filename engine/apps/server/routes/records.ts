@@ -83,22 +83,31 @@ export function addRecordRoutes(api: Api, deps: ServerDeps): void {
       method: "get",
       path: "/sessions/{id}/export",
       summary: "Export a session, as `lawful export` does",
-      request: { params: SessionParams, query: z.object({ redact: QueryFlag, artifacts: QueryFlag }) },
+      request: {
+        params: SessionParams,
+        query: z.object({ redact: QueryFlag, artifacts: QueryFlag, changes: QueryFlag }),
+      },
       responses: {
         200: { description: "JSON lines.", content: LINES },
       },
     },
     async ({ req, body }) => {
       const row = await sessionRow(deps, req.valid("param").id);
-      const { redact = false, artifacts = false } = req.valid("query");
+      const { redact = false, artifacts = false, changes: withChanges } = req.valid("query");
       if (redact && artifacts)
         throw badInput("artifacts are text too, so redact leaves them out; give one of the two");
+      if (redact && withChanges)
+        throw badInput("changes are text too, so redact leaves them out; give one of the two");
+      const source = storedSource(yieldingStore(store, req.raw.signal), row);
+      const changes = withChanges
+        ? await (await import("../../../audit/export/changes.ts")).exportedChanges(source, engine.host)
+        : undefined;
       const onMissingArtifact = (name: string): void =>
         warn(`the artifact ${name} of ${row.id} is no longer on disk`);
-      const options = { home: engine.host.home, redact, artifacts, onMissingArtifact };
+      const options = { home: engine.host.home, redact, artifacts, changes, onMissingArtifact };
       async function* texts(signal: AbortSignal): AsyncGenerator<string> {
-        for await (const line of exportLines(storedSource(yieldingStore(store, signal), row), options))
-          yield jsonLine(line);
+        const streamed = storedSource(yieldingStore(store, signal), row);
+        for await (const line of exportLines(streamed, options)) yield jsonLine(line);
       }
       return body(streamOf(deps, { texts }), 200, { "content-type": "application/x-ndjson" });
     },

@@ -1,4 +1,5 @@
 // Cancels, resumes, rewinds and unloads a session, and returns its turn's result.
+
 import * as z from "zod";
 import { isOpen } from "../../../../model/turn/turn.ts";
 import { readCommitted, readJournal } from "../../../core/read.ts";
@@ -23,6 +24,7 @@ import type { ServerDeps } from "../deps.ts";
 import { Problem } from "../problem.ts";
 import { hasTurnWaiting } from "../sessions.ts";
 import { yieldingStore } from "../yielding-store.ts";
+import { Undone } from "./changes.ts";
 
 const Cancelled = z.object({ status: z.enum(["cancelled", "no_op"]), message: z.string() });
 const Resumed = z.object({ resumed: z.boolean(), resumed_budgets: z.int(), session_id: z.string() });
@@ -30,6 +32,7 @@ const Rewound = z.object({
   to: z.int(),
   stopped_jobs: z.array(z.string()),
   stopping_jobs: z.array(z.string()),
+  files: Undone.optional(),
 });
 
 const Result = z
@@ -118,17 +121,22 @@ export function addTurnRoutes(api: Api, deps: ServerDeps): void {
     {
       method: "post",
       path: "/sessions/{id}/rewind",
-      summary: "Take the conversation back to just after an event",
-      request: { params: SessionParams, body: jsonBody(z.strictObject({ to: z.int() })) },
+      summary: "Take the conversation back to just after an event, and with `files` the files too",
+      request: {
+        params: SessionParams,
+        body: jsonBody(
+          z.strictObject({ to: z.int(), files: z.boolean().optional(), force: z.boolean().optional() }),
+        ),
+      },
       responses: { 200: jsonReply(Rewound, "The last event kept, and the later jobs.") },
     },
     async ({ req, json }) => {
       const { id } = await controllableRow(deps, req.valid("param").id);
-      const { to, stoppedJobs, stoppingJobs } = await control.execute(id, {
+      const { to, stoppedJobs, stoppingJobs, files } = await control.execute(id, {
         kind: "rewind",
         ...req.valid("json"),
       });
-      return json({ to, stopped_jobs: stoppedJobs, stopping_jobs: stoppingJobs }, 200);
+      return json({ to, stopped_jobs: stoppedJobs, stopping_jobs: stoppingJobs, files }, 200);
     },
   );
 

@@ -1,0 +1,59 @@
+// What a run of a session's steps comes to, path by path. Changes from outside are not the session's.
+import { type Entry, isSameEntry, type TreeChange } from "../../adapters/checkpoints/tree.ts";
+import type { ChangeStep } from "./history.ts";
+import { changesOf, type Objects } from "./objects.ts";
+
+export interface NetChange extends TreeChange {
+  /** Someone else changed the path between two of these steps, or may have made one of them. */
+  editedBetween: boolean;
+}
+
+/** An undo that was killed made the changes that it had planned. It can also leave a path vacant, half way to one. */
+function isPlanned(planned: NetChange | undefined, after: Entry | null): boolean {
+  if (planned === undefined) return false;
+  const swapsFolder = (planned.before?.kind === "folder") !== (planned.after?.kind === "folder");
+  return isSameEntry(planned.before, after) || (after === null && swapsFolder);
+}
+
+/** The part of a step that the session made, with the event from which on it counts. */
+function ownChanges(
+  objects: Objects,
+  steps: readonly ChangeStep[],
+  step: ChangeStep,
+): { at: number; changes: () => TreeChange[] } {
+  const { by, at, cutUndo } = step;
+  if (by !== "outside") return { at, changes: () => changesOf(objects, step) };
+  if (cutUndo === undefined) return { at, changes: () => [] };
+  const changes = (): TreeChange[] => {
+    const plan = netChanges(objects, steps.slice(0, steps.indexOf(step)), cutUndo.to);
+    const byPath = new Map(plan.map((change) => [change.path, change]));
+    return changesOf(objects, step).filter(({ path, after }) => isPlanned(byPath.get(path), after));
+  };
+  return { at: cutUndo.at, changes };
+}
+
+/** Of the steps after the event `from` and up to the event `to`, in the order of their paths. */
+export function netChanges(
+  objects: Objects,
+  steps: readonly ChangeStep[],
+  from: number,
+  to = Number.POSITIVE_INFINITY,
+): NetChange[] {
+  const net = new Map<string, NetChange>();
+  for (const step of steps) {
+    const { at, changes } = ownChanges(objects, steps, step);
+    if (at <= from || at > to) continue;
+    for (const { path, before, after } of changes()) {
+      const earlier = net.get(path);
+      // Once a path is back where it began, whoever put it there, its earlier changes no longer count.
+      const continues = earlier !== undefined && !isSameEntry(earlier.before, before);
+      const change = continues
+        ? { ...earlier, after, editedBetween: earlier.editedBetween || !isSameEntry(earlier.after, before) }
+        : { path, before, after, editedBetween: false };
+      change.editedBetween ||= step.isDoubtful;
+      if (isSameEntry(change.before, after)) net.delete(path);
+      else net.set(path, change);
+    }
+  }
+  return [...net.values()].sort((one, other) => (one.path < other.path ? -1 : 1));
+}
