@@ -4,8 +4,9 @@ import path from "node:path";
 import { clearSessionFolder, privateDirectory, sessionFolder, workspacesFolder } from "../base/home.ts";
 import type { Store } from "../core/store.ts";
 import { PendingWrites } from "../features/files/edit/pending-writes.ts";
+import { markCheckpointsDeleted } from "./prune/checkpoints.ts";
 
-/** The session goes last, so that a deletion which is cut short can be asked for again. */
+/** The session goes last, so that a deletion which is cut short can be asked for again. `freeCheckpoints` comes after. */
 export async function deleteTree(store: Store, home: string, id: string): Promise<void> {
   const ownership = await store.own(id);
   try {
@@ -20,7 +21,9 @@ export async function deleteTree(store: Store, home: string, id: string): Promis
     for (const folder of folders.filter((it) => existsSync(it)))
       await (await import("../features/subagents/copies/remove.ts")).removeFolder(folder);
     (await import("../adapters/sqlite/search-index.ts")).removeFromSearchIndexes(home, id);
+    markCheckpointsDeleted(home, id);
     for (const { sessionId, artifacts } of await store.delete(id)) {
+      markCheckpointsDeleted(home, sessionId);
       // A deleted session's id may have come back with an import.
       if ((await store.find(sessionId)).length === 0) clearSessionFolder(home, sessionId, artifacts);
     }

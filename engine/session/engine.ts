@@ -33,6 +33,7 @@ import {
   type ServedOptions,
 } from "./options.ts";
 import { planNew } from "./planner.ts";
+import { freeCheckpoints } from "./prune/checkpoints.ts";
 import type { PruneOptions, PruneReport } from "./prune/report.ts";
 import type { Runtime } from "./runtime.ts";
 import type { SearchOptions, SearchResult } from "./search/search.ts";
@@ -316,6 +317,8 @@ export class LocalEngine implements SessionEngine {
         `${row.id} is a subagent, and part of the record of ${row.parentId}; delete that, and this goes with it`,
       );
     await deleteTree(store, this.host.home, row.id);
+    // The session is gone either way. If this fails, `prune` tries again and says why.
+    await freeCheckpoints(store, this.host.home).catch(() => {});
   }
 
   async prune(options: PruneOptions): Promise<PruneReport> {

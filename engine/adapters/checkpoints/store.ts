@@ -251,11 +251,6 @@ export class CheckpointStore implements ListingSource {
     return [...reached].every((hash) => this.has(hash));
   }
 
-  /** The sessions that keep trees. */
-  sessions(): string[] {
-    return this.#sql<string>("SELECT DISTINCT session FROM kept").pluck().all();
-  }
-
   /** The session keeps only the trees in `except` from now on. The next sweep frees the others. */
   release(session: string, except: readonly string[] = []): void {
     const query = "DELETE FROM kept WHERE session = ? AND name NOT IN (SELECT value FROM json_each(?))";

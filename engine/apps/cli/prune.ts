@@ -37,6 +37,8 @@ function printReport(report: PruneReport, { dryRun, artifactsOnly }: PruneFlags)
   }
   if (report.journal_note !== undefined)
     print(`The journal was not shrunk: ${report.journal_note}`, "warning");
+  if (report.checkpoint_note !== undefined)
+    print(`The checkpoints were not freed: ${report.checkpoint_note}`, "warning");
 
   const [freed, ofJournal] = [size(report.freed_bytes), size(report.journal_bytes)];
   if (dryRun) print(`Would free ${freed} of files. Nothing was removed.`);

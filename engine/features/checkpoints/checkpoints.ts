@@ -81,6 +81,8 @@ export class SessionCheckpoints implements CheckpointHooks {
   readonly #closed = new AbortController();
   /** The work that has passed its checkpoint and not ended, and the one path that it writes, if that is known. */
   readonly #running = new Map<string, string | null>();
+  /** The work that waits for its checkpoint. It may be killed meanwhile. */
+  readonly #waiting = new Set<string>();
   readonly #paths = new Set<string>();
   readonly #globs = new Set<string>();
   #disk: Disk | undefined;
@@ -247,9 +249,10 @@ export class SessionCheckpoints implements CheckpointHooks {
       this.#start(work, null);
       return null;
     }
+    this.#waiting.add(work);
     return this.#inOrder(async () => {
       if (!this.#isFresh()) await this.#record({});
-      this.#start(work, null);
+      if (this.#waiting.delete(work)) this.#start(work, null);
     });
   }
 
@@ -258,6 +261,7 @@ export class SessionCheckpoints implements CheckpointHooks {
     const file = toBytes(path.relative(realOrGiven(this.#deps.cwd), real));
     if (!this.#isOn || file.startsWith("../")) return;
     const work = workOf(callId);
+    this.#waiting.add(work);
     await this.#inOrder(async () => {
       const { directory, entryAt, UNCOVERED } = await this.#open();
       const latest = this.#deps.loop.state.checkpoint?.digest;
@@ -265,12 +269,13 @@ export class SessionCheckpoints implements CheckpointHooks {
       directory.scanner.cover(file);
       if (!hasStarted || !latest || entryAt(directory.store, latest, file) === UNCOVERED)
         await this.#record({ only: [file] });
-      if (!hasStarted) this.#start(work, file);
+      if (this.#waiting.delete(work) && !hasStarted) this.#start(work, file);
     });
   }
 
   submitEnd(work: string, end: Observation): Promise<unknown> {
     const { loop } = this.#deps;
+    this.#waiting.delete(work);
     const subagent = loop.state.jobs[work]?.child?.id;
     const mayHaveWritten =
       this.#running.has(work) || (subagent && this.#disk?.directory.hasWritten(subagent));

@@ -7,6 +7,7 @@ import { privateDirectory, sessionFolder, workspacesFolder } from "../../base/ho
 import type { StoreLocation } from "../../core/source.ts";
 import type { SessionRow } from "../../core/store.ts";
 import { removeFolder } from "../../features/subagents/copies/remove.ts";
+import { markCheckpointsDeleted } from "./checkpoints.ts";
 import { type DiskUsage, diskUsageOf, pathsIn, unmergedIn } from "./disk.ts";
 import { isOwnedError, whileOwning } from "./ownership.ts";
 import type { PruneContext } from "./report.ts";
@@ -52,6 +53,7 @@ async function remove({ store, home }: PruneContext, { id, folders }: LeftoverFo
   let isRemoved = false;
   await whileOwning(store, [id], async () => {
     if ((await store.find(id)).length > 0) return;
+    markCheckpointsDeleted(home, id);
     // The lock goes last. Taking it may have made the session's folder.
     for (const folder of folders.toReversed()) await removeFolder(folder.path);
     await removeFolder(sessionFolder(home, id));

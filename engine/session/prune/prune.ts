@@ -5,8 +5,10 @@ import { PruneCriteria } from "../../../model/hosting/pruning.ts";
 import { servesAnotherDatabase } from "../../adapters/postgres/homes.ts";
 import { databaseFile } from "../../adapters/sqlite/open.ts";
 import { badInput, messageOf } from "../../base/errors.ts";
+import { checkpointsFolder } from "../../base/home.ts";
 import type { StoreLocation } from "../../core/source.ts";
 import type { Store } from "../../core/store.ts";
+import { freeCheckpoints } from "./checkpoints.ts";
 import { findLeftovers, pruneLeftover } from "./leftovers.ts";
 import { RemainingSessions } from "./remaining-sessions.ts";
 import type { PruneContext, PruneOptions, PruneReport } from "./report.ts";
@@ -57,6 +59,15 @@ async function shrinkJournal({ store, home, database, report }: PruneContext): P
   }
 }
 
+async function shrinkCheckpoints({ store, home, report }: PruneContext): Promise<void> {
+  try {
+    const bytes = await freeCheckpoints(store, home);
+    if (bytes > 0) report.checkpoint_bytes = bytes;
+  } catch (error) {
+    report.checkpoint_note = `${messageOf(error)}; prune again when there is room, or remove ${checkpointsFolder(home)} if it is damaged`;
+  }
+}
+
 /** Without a store nothing is removed, since the home's folders may be those of a database that was not named. */
 export async function prune(
   store: Store | null,
@@ -80,9 +91,15 @@ export async function prune(
   // Newest first, so that a fork is settled before its source.
   for (const row of rows) if (row.parentId === null || !ids.has(row.parentId)) await pruneTree(context, row);
   for (const leftover of leftovers) await pruneLeftover(context, leftover);
-  if (!asked.dryRun && !asked.criteria.artifactsOnly) await shrinkJournal(context);
+  if (!asked.dryRun && !asked.criteria.artifactsOnly) {
+    await shrinkCheckpoints(context);
+    await shrinkJournal(context);
+  }
 
   const files = [...report.pruned, ...report.leftovers];
-  report.freed_bytes = files.reduce((sum, { bytes }) => sum + bytes, report.journal_bytes);
+  report.freed_bytes = files.reduce(
+    (sum, { bytes }) => sum + bytes,
+    report.journal_bytes + (report.checkpoint_bytes ?? 0),
+  );
   return report;
 }

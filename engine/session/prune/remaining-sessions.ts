@@ -3,6 +3,7 @@ import path from "node:path";
 import type { SessionRow, SharedHistory, Store } from "../../core/store.ts";
 
 const ARTIFACT_NAME = /\/artifacts\/([^/"\\]+)/g;
+const TREE_DIGEST = /"digest":"([0-9a-f]{64})"/g;
 
 export class RemainingSessions {
   readonly #store: Store;
@@ -32,12 +33,20 @@ export class RemainingSessions {
   }
 
   /** The names of the artifacts in the records that remaining forks inherit from this session. */
-  async artifactsOf(owner: string): Promise<Set<string>> {
+  artifactsOf(owner: string): Promise<Set<string>> {
+    return this.#inherited(owner, ARTIFACT_NAME);
+  }
+
+  treesOf(owner: string): Promise<Set<string>> {
+    return this.#inherited(owner, TREE_DIGEST);
+  }
+
+  async #inherited(owner: string, pattern: RegExp): Promise<Set<string>> {
     const names = new Set<string>();
     const [furthest] = this.inheritingFrom(owner).sort((a, b) => b.through - a.through);
     if (furthest === undefined) return names;
     for await (const body of this.#bodiesOf(furthest)) {
-      for (const [, name = ""] of body.matchAll(ARTIFACT_NAME)) names.add(name);
+      for (const [, name = ""] of body.matchAll(pattern)) names.add(name);
     }
     return names;
   }

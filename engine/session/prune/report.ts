@@ -24,12 +24,16 @@ export interface PruneReport {
   kept: { session_id: string; name: string | null; reason: PruneObstacle; paths: string[] }[];
   /** Folders that belonged to no session. */
   leftovers: { path: string; bytes: number }[];
-  /** In all, with `journal_bytes`. */
+  /** In all, with `journal_bytes` and `checkpoint_bytes`. */
   freed_bytes: number;
   /** How much journal.db shrank. It is 0 in a dry run, and on PostgreSQL. */
   journal_bytes: number;
   /** Why journal.db was left at its size. */
   journal_note?: string;
+  /** The contents of checkpoints that were freed, if any. A dry run does not count them. */
+  checkpoint_bytes?: number;
+  /** Why they could not be freed. */
+  checkpoint_note?: string;
 }
 
 /** What the steps of one prune share. */
