@@ -128,7 +128,7 @@ test("a mention of a command is not that command", () => {
   expectAll(
     "no",
     PUSH,
-    String.raw`
+    `
     echo 'git push'
     echo git push > notes.md
     git commit -m "push later"
@@ -157,7 +157,7 @@ test("what only running the command could tell is unknown", () => {
   expectAll(
     "unknown",
     PUSH,
-    String.raw`
+    `
     $CMD push
     git $SUB
     git "pu$REST"
@@ -263,7 +263,7 @@ test("a command reads what it names, after links, globs and cd", () => {
   expectAll(
     "yes",
     PRIVATE,
-    String.raw`
+    `
     cat data/customers/one.csv
     cat shortcut/one.csv
     cat shortcut/../customers/one.csv
@@ -296,7 +296,7 @@ test("a command reads what it names, after links, globs and cd", () => {
   expectAll(
     "no",
     PRIVATE,
-    String.raw`
+    `
     cat data/public.csv src/*.ts
     echo .env >> .gitignore
     grep .env .gitignore

@@ -182,7 +182,7 @@ function xargs(words: readonly string[], input: string): Wrapping {
   return { inner: [{ words: [...command, ...items], times: isCounted ? runs : UNBOUNDED }], ownWords };
 }
 
-function find(words: readonly string[]): Wrapping {
+function find(words: readonly string[]): Wrapping | null {
   const [inner, ownWords]: [Inner[], string[]] = [[], []];
   for (let at = 0; at < words.length; at++) {
     const word = words[at] ?? "";
@@ -194,7 +194,7 @@ function find(words: readonly string[]): Wrapping {
     for (const file of filesFound(words))
       inner.push({ words: command.map((part) => part.replaceAll("{}", () => file)), times: UNBOUNDED });
   }
-  return { inner, ownWords };
+  return inner.length > 0 ? { inner, ownWords } : null;
 }
 
 function parallel(words: readonly string[]): Wrapping {
