@@ -6,6 +6,14 @@ export type { SessionAudit } from "./audit/replay-all.ts";
 export { type ErrorCode, LawfulError } from "./base/errors.ts";
 export type { SettingsInput as Settings } from "./base/settings/schema.ts";
 export type { ToolContext } from "./core/tool.ts";
+export type {
+  AnsweredApproval,
+  AnswerOptions,
+  Approval,
+  ApprovalAnswer,
+  Approvals,
+  OnApproval,
+} from "./features/approvals/types.ts";
 export type { BudgetInfo, LedgerEntry } from "./features/budgets/info.ts";
 export { defineTool, type ToolDefinition } from "./features/calls/define.ts";
 export type { MemoryFileInfo, MemoryInfo } from "./features/memories/info.ts";

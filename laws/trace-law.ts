@@ -30,6 +30,14 @@ interface Message {
   created_at: string;
 }
 
+interface Question {
+  id: string;
+  law: string;
+  says: string;
+  writes?: string | undefined;
+  tool_call: Call;
+}
+
 interface Finding {
   kind: TestFinding;
   count: number;
@@ -43,6 +51,9 @@ interface Reshaped {
   "input.message": { message: Message };
   "output.message.completed": { message: Message };
   "tool.started": { tool_call: Call };
+  "approval.requested": { tool_call: Call };
+  "child.asking": { approvals: Question[] };
+  "turn.suspended": { approvals: Question[] };
   "tool.call_requested": { tool_calls: Call[] };
   "tool.completed": { details?: unknown; arguments?: Record<string, unknown> };
   "job.detached": { details?: unknown };

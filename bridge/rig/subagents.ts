@@ -79,6 +79,10 @@ export class ManualSubagentRun implements SubagentRun {
 
   async opened(): Promise<void> {}
 
+  async setAside(): Promise<void> {
+    this.gate.throw();
+  }
+
   async deliver(): Promise<boolean> {
     return false;
   }

@@ -117,7 +117,7 @@ function followEventually(law: Eventually): Pick<Follower, "see" | "owed"> {
 /** Whether the session has nothing under way, so that no further event has to come. */
 function isAtRest({ phase, jobs, nestedCalls, rewinding }: SessionState): boolean {
   const hasWork = Object.keys({ ...jobs, ...nestedCalls }).length > 0;
-  return !isOpen(phase) && phase !== "interrupted" && !hasWork && rewinding === null;
+  return !isOpen(phase) && phase !== "interrupted" && phase !== "waiting" && !hasWork && rewinding === null;
 }
 
 export class TraceLawCheck {

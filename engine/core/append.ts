@@ -1,8 +1,10 @@
 // The parts of an append that are derived from its record: the session's row and the ledger's debits.
 
 import { dependsOnBalances } from "../../model/limits/commit.ts";
+import { ownQuestions } from "../../model/session/approval-lookup.ts";
 import { clientCalls, configOf } from "../../model/session/lookup.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
+import type { QuestionChanges } from "./approval-store.ts";
 import type { JournalRecord } from "./record.ts";
 import type { Append, Debit, SessionStats } from "./store.ts";
 import { listedTotals, type SessionTotals } from "./totals.ts";
@@ -14,6 +16,8 @@ export interface SessionIdentity {
   epoch: number;
   /** A fork has one until its first record is written. */
   parent?: string;
+  /** A server or a worker runs it, and so continues it when a question is answered. */
+  isServed?: boolean | undefined;
 }
 
 type SessionFields = Pick<Append, "sessionId" | "name" | "epoch" | "parent" | "spawnedBy" | "summary">;
@@ -43,6 +47,25 @@ export function sessionRowAfter(
       updatedAt: ts,
     },
   };
+}
+
+/** What a record changes in the inbox of approvals. */
+export function questionChangesIn(
+  { events, ts }: JournalRecord,
+  before: SessionState,
+  after: SessionState,
+  { id, isServed = false }: SessionIdentity,
+): QuestionChanges | undefined {
+  const open = new Set(ownQuestions(after).map((question) => question.id));
+  const opened = events.flatMap(({ type, data }) => {
+    if (type !== "approval.requested" || !open.delete(data.id)) return [];
+    const { timeout_ms, ...question } = data;
+    const askedAt = Date.parse(ts);
+    const rootId = configOf(after).origin?.root ?? id;
+    return [{ sessionId: id, rootId, question, askedAt, expiresAt: askedAt + timeout_ms, isServed }];
+  });
+  const closed = ownQuestions(before).flatMap((question) => (open.has(question.id) ? [] : [question.id]));
+  return opened.length + closed.length > 0 ? { opened, closed } : undefined;
 }
 
 /** The ledger's rows for a record. */

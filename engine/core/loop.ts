@@ -19,7 +19,7 @@ import type { Report } from "../../model/session/schema/facts.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { Clock } from "../base/clock.ts";
-import { debitsIn, type SessionIdentity, sessionRowAfter } from "./append.ts";
+import { debitsIn, questionChangesIn, type SessionIdentity, sessionRowAfter } from "./append.ts";
 import { MemoryRefused, type MemoryWrite } from "./memory-store.ts";
 import { inputFrom, type Observation, textsNeededBy } from "./observation.ts";
 import {
@@ -107,6 +107,11 @@ export class Loop {
 
   get head(): Head {
     return this.#head;
+  }
+
+  /** Those that the state refers to. */
+  get texts(): Texts {
+    return this.#texts;
   }
 
   #now(): number {
@@ -241,6 +246,7 @@ export class Loop {
         texts: newTexts,
         consumes,
         debits: debitsIn(record, after.sequence),
+        questions: questionChangesIn(record, this.#state, state, session),
         memoryWrite: events.some(({ type }) => type === "memory.written") ? memoryWrite : undefined,
       },
     ]);

@@ -5,6 +5,7 @@ import type { Spend } from "../../model/limits/spend-limit.ts";
 import type { Phase } from "../../model/turn/turn.ts";
 import { LawfulError } from "../base/errors.ts";
 import type { PriceSource } from "../base/price-source.ts";
+import type { ApprovalStore, QuestionChanges } from "./approval-store.ts";
 import type { BudgetStore } from "./budget-store.ts";
 import type { DocumentStore } from "./document-store.ts";
 import type { MemoryStore, MemoryWrite } from "./memory-store.ts";
@@ -83,6 +84,8 @@ export interface Append {
   debits?: readonly Debit[];
   /** The write that its `memory.written` records. If that is refused, the commit rejects with MemoryRefused. */
   memoryWrite?: MemoryWrite | undefined;
+  /** The questions that it opens and closes. An imported record has none, as they were asked in another store. */
+  questions?: QuestionChanges | undefined;
 }
 
 /** The sole right to append to a session. It ends with its process: at once on SQLite, within a lease on PostgreSQL. */
@@ -115,6 +118,7 @@ export interface SharedHistory {
 export interface Store extends BudgetStore {
   readonly documents: DocumentStore;
   readonly memories: MemoryStore;
+  readonly approvals: ApprovalStore;
   /** Since it was opened. Commits of different sessions may share a transaction. */
   readonly counts: Readonly<{ commits: number; transactions: number }>;
 

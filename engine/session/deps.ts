@@ -2,9 +2,11 @@
 
 import type { Clock } from "../base/clock.ts";
 import type { Secrets } from "../base/secrets/secrets.ts";
+import type { Loop } from "../core/loop.ts";
 import type { CommittedEvent } from "../core/record.ts";
 import type { RestoredState } from "../core/restore.ts";
 import type { Ownership, Store } from "../core/store.ts";
+import type { OnApproval } from "../features/approvals/types.ts";
 import type { TreeSpending } from "../features/budgets/tree-spending.ts";
 import type { SnapshotResult } from "../features/checkpoints/differences.ts";
 import type { SubagentRunFactory } from "../features/subagents/supervisor.ts";
@@ -48,6 +50,9 @@ export interface RuntimeDeps {
   slots?: Set<string>;
   /** For a subagent: what its tree has spent. */
   spending?: TreeSpending;
+  /** For a subagent: the loops of its tree's open sessions, by id. */
+  treeLoops?: Map<string, Loop>;
+  onApproval?: OnApproval | undefined;
   /** By default, an assignment runs the subagent's own session. */
   createSubagentRun?: SubagentRunFactory;
 }

@@ -16,6 +16,7 @@ import { committedAfter } from "../core/read.ts";
 import type { CommittedEvent } from "../core/record.ts";
 import type { StoreLocation } from "../core/source.ts";
 import type { SessionRow, Store } from "../core/store.ts";
+import type { Approvals } from "../features/approvals/types.ts";
 import { type Budgets, HomeBudgets } from "../features/budgets/budgets.ts";
 import { checkModelsPriced, sessionBudgetChanges } from "../features/budgets/open.ts";
 import { HomeMemories, type Memories } from "../features/memories/memories.ts";
@@ -49,7 +50,16 @@ export interface EngineOptions {
   env?: NodeJS.ProcessEnv;
 }
 
-const STATUSES = ["idle", "running", "interrupted", "answered", "failed", "limit", "cancelled"] as const;
+const STATUSES = [
+  "idle",
+  "running",
+  "interrupted",
+  "waiting",
+  "answered",
+  "failed",
+  "limit",
+  "cancelled",
+] as const;
 
 /** Its cost is that of all its turns. */
 export interface SessionInfo extends Cost {
@@ -72,6 +82,7 @@ export interface SessionInfo extends Cost {
 export interface SessionEngine {
   readonly budgets: Budgets;
   readonly memories: Memories;
+  readonly approvals: Approvals;
   createSession(options: CreateOptions): Promise<Session>;
   /** Takes ownership of a stored session, and recovers from any crash. */
   openSession(session: string, options?: OpenOptions): Promise<Session>;
@@ -96,6 +107,7 @@ export class LocalEngine implements SessionEngine {
   readonly storeLocation: StoreLocation;
   readonly budgets: Budgets;
   readonly memories: Memories;
+  readonly approvals: Approvals;
   readonly #open = new Set<Runtime>();
   readonly #warn: ((message: string) => void) | undefined;
   readonly #notify: ((message: string) => void) | undefined;
@@ -135,6 +147,16 @@ export class LocalEngine implements SessionEngine {
     };
     this.budgets = new HomeBudgets(stores);
     this.memories = new HomeMemories(stores);
+    const inbox = async (): Promise<Approvals> => {
+      const { ApprovalInbox } = await import("../features/approvals/inbox.ts");
+      return new ApprovalInbox({ store: stores.existingStore, now: stores.now, env });
+    };
+    this.approvals = {
+      list: async (session) => (await inbox()).list(session),
+      get: async (id) => (await inbox()).get(id),
+      approve: async (id, answer) => (await inbox()).approve(id, answer),
+      deny: async (id, answer) => (await inbox()).deny(id, answer),
+    };
   }
 
   #assertOpen(): void {
@@ -179,10 +201,10 @@ export class LocalEngine implements SessionEngine {
       );
   }
 
-  #opener(store: Store): Opener {
+  #opener(store: Store, { onApproval }: OpenOptions): Opener {
     const start = (deps: RuntimeDeps): Runtime => {
       this.#assertOpen();
-      const runtime = startRuntime(deps);
+      const runtime = startRuntime({ ...deps, onApproval });
       this.#open.add(runtime);
       this.#warnOfWithheld(runtime.services.withheldVariables);
       for (const warning of deps.plan.warnings ?? []) this.#warn?.(warning);
@@ -193,8 +215,8 @@ export class LocalEngine implements SessionEngine {
     return { host: this.host, store, start };
   }
 
-  #toSession(runtime: Runtime, { tools, blueprints }: OpenOptions): OpenSession {
-    return new OpenSession(runtime, (id) => this.openSession(id, { tools, blueprints }));
+  #toSession(runtime: Runtime, { onApproval, tools, blueprints }: OpenOptions): OpenSession {
+    return new OpenSession(runtime, (id) => this.openSession(id, { onApproval, tools, blueprints }));
   }
 
   /** A `prompt` is stored with the session in one commit, and `resume` then starts its turn. */
@@ -209,7 +231,7 @@ export class LocalEngine implements SessionEngine {
     const store = await this.writableStore();
     if (this.storeLocation.database === null) keepReserve(home);
     else await markHomeAsUsed(store.documents, home);
-    const runtime = await createRuntime(this.#opener(store), {
+    const runtime = await createRuntime(this.#opener(store, options), {
       id,
       name: options.name ?? null,
       plan,
@@ -228,7 +250,7 @@ export class LocalEngine implements SessionEngine {
 
   async openRuntime(session: string, options: OpenOptions = {}): Promise<Runtime> {
     const { store, row } = await this.find(session);
-    return openRuntime(this.#opener(store), row.id, options);
+    return openRuntime(this.#opener(store, options), row.id, options);
   }
 
   async openSession(session: string, options: OpenOptions = {}): Promise<OpenSession> {

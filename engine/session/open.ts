@@ -1,8 +1,11 @@
 // Takes ownership of a session, new or stored, and starts its runtime.
+
 import { rmSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
+import { ownQuestions } from "../../model/session/approval-lookup.ts";
 import { NEW_SESSION } from "../../model/session/evolve.ts";
 import { configOf } from "../../model/session/lookup.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
 import { findSession } from "../adapters/store/find.ts";
 import { badInput } from "../base/errors.ts";
 import { keepFolderPrivate, sessionFolder } from "../base/home.ts";
@@ -11,7 +14,7 @@ import { readVault, saveVault } from "../base/secrets/vault.ts";
 import { readJournal } from "../core/read.ts";
 import { EMPTY_HEAD } from "../core/record.ts";
 import { restore } from "../core/restore.ts";
-import type { Store } from "../core/store.ts";
+import type { SessionRow, Store } from "../core/store.ts";
 import { JournaledSpending } from "../features/budgets/journaled-spending.ts";
 import { budgetsOnReopen, checkModelsPriced } from "../features/budgets/open.ts";
 import { PendingWrites } from "../features/files/edit/pending-writes.ts";
@@ -80,6 +83,21 @@ export async function createRuntime(
   }
 }
 
+/** An import brings a journal but no inbox, and whoever made the export may have used its approvals since. */
+async function hasForeignApprovals(
+  store: Store,
+  { id, isImported }: SessionRow,
+  state: SessionState,
+): Promise<boolean> {
+  if (isImported && Object.values(state.calls).some(({ approval }) => approval?.answer?.approved))
+    return true;
+  const ids = ownQuestions(state).map((question) => question.id);
+  return (
+    ids.length > 0 &&
+    (await store.approvals.get(ids)).filter(({ sessionId }) => sessionId === id).length < ids.length
+  );
+}
+
 /** Recovers from any crash. A parent gives `replan`, to plan its subagent from its own settings. */
 export async function openRuntime(
   { host, store, start }: Opener,
@@ -123,7 +141,9 @@ export async function openRuntime(
 
     const runtime = start({ id, name: owned.name, host, store, ownership, plan, from, views });
     await runtime.spending.restoreBelow(store, id, from.state, views.session.subagents);
-    await runtime.loop.submit(() => ({ type: "open", rerunsJobs: true }));
+    const foreign =
+      (await hasForeignApprovals(store, owned, from.state)) && ({ hasForeignApprovals: true } as const);
+    await runtime.loop.submit(() => ({ type: "open", rerunsJobs: true, ...foreign }));
     if (!isDeepStrictEqual(earlier, { setup: plan.setup, config: plan.config })) {
       await runtime.loop.submit(observeSetup(plan, runtime.loop.state, from.texts));
     }

@@ -5,10 +5,11 @@ import { checkOptionNames } from "../base/options.ts";
 import type { SettingsInput } from "../base/settings/schema.ts";
 import { Settings } from "../base/settings/schema.ts";
 import type { ToolSpec } from "../core/provider.ts";
+import type { OnApproval } from "../features/approvals/types.ts";
 import type { ToolDefinition } from "../features/calls/define.ts";
 import type { Blueprint } from "../features/subagents/blueprints/define.ts";
 
-const OPEN_OPTIONS: (keyof OpenOptions)[] = ["model", "tools", "blueprints", "settings"];
+const OPEN_OPTIONS: (keyof OpenOptions)[] = ["model", "tools", "blueprints", "onApproval", "settings"];
 const CREATE_OPTIONS: (keyof ServedOptions)[] = [
   ...OPEN_OPTIONS,
   "cwd",
@@ -23,12 +24,20 @@ function adviceFor(name: string): string | null {
   return CREATE_OPTIONS.some((option) => option === name) ? "only createSession takes it" : null;
 }
 
+function checkOnApproval(options: unknown): void {
+  const { onApproval } = (options ?? {}) as OpenOptions;
+  if (onApproval !== undefined && typeof onApproval !== "function")
+    throw badInput("onApproval must be a function, such as async (approval) => ({approved: false})");
+}
+
 export function checkCreateOptions(options: unknown): void {
   checkOptionNames("createSession", options, CREATE_OPTIONS, adviceFor);
+  checkOnApproval(options);
 }
 
 export function checkOpenOptions(options: unknown): void {
   checkOptionNames("openSession", options, OPEN_OPTIONS, adviceFor);
+  checkOnApproval(options);
 }
 
 /** For a method that has no options, such as `run`, where a caller may expect limits or a signal to count. `map` passes an index. */
@@ -46,6 +55,8 @@ export interface OpenOptions {
   /** The specialists that it may spawn, beside those of `extensions` and the shipped one. */
   blueprints?: readonly Blueprint[];
   settings?: SettingsInput;
+  /** Answers the questions of the session and its subagents. Without it, `run` resolves with the status "waiting". */
+  onApproval?: OnApproval;
 }
 
 export interface CreateOptions extends OpenOptions {

@@ -15,6 +15,7 @@ import { TreeSpending } from "../features/budgets/tree-spending.ts";
 import { ProgressTracker } from "../features/calls/progress.ts";
 import type { ParentSession } from "../features/subagents/parent.ts";
 import type { SessionEvent } from "../views/events.ts";
+import { Answers } from "./answers.ts";
 import type { RuntimeDeps } from "./deps.ts";
 import { openFeatures } from "./features.ts";
 import { Inbox } from "./inbox.ts";
@@ -36,6 +37,8 @@ export class Runtime {
   readonly deps: RuntimeDeps;
   readonly loop: Loop;
   readonly inbox: Inbox;
+  readonly answers: Answers;
+  readonly treeLoops: Map<string, Loop>;
   readonly spending: TreeSpending;
   readonly secrets: Secrets;
   readonly services: Services;
@@ -77,7 +80,7 @@ export class Runtime {
       secrets.hide,
     );
     this.loop = new Loop({
-      session: { id, name, cwd, epoch: ownership.epoch },
+      session: { id, name, cwd, epoch: ownership.epoch, isServed: host.hasClients },
       from,
       store,
       clock,
@@ -91,6 +94,18 @@ export class Runtime {
       },
     });
     this.inbox = new Inbox(id, store, this.loop);
+    this.treeLoops = (deps.treeLoops ?? new Map()).set(id, this.loop);
+    this.answers = new Answers({
+      rootId: plan.config.origin?.root ?? id,
+      loop: this.loop,
+      treeLoops: this.treeLoops,
+      store,
+      clock,
+      env,
+      onApproval: deps.onApproval,
+      takesAnswers: () => !this.isClosing,
+      until: (isOver) => this.until(isOver),
+    });
 
     const { loop, spending } = this;
     const inputs: LoopInputs = {
@@ -135,6 +150,7 @@ export class Runtime {
     for (const waiter of this.#waiters) {
       if (waiter.isOver(state, events) && this.#waiters.delete(waiter)) waiter.resolve(events);
     }
+    this.answers.wake();
   }
 
   #unmasked(committed: CommittedEvent): CommittedEvent {
@@ -169,6 +185,10 @@ export class Runtime {
   assertOpen(): void {
     if (this.#halted !== null) throw this.#halted.error;
     if (this.#closing !== undefined) throw this.#closedError();
+  }
+
+  get isClosing(): boolean {
+    return this.#closing !== undefined || this.#halted !== null;
   }
 
   /** Whether a turn that starts by itself, as on a subagent's late report, could run to its end. */
@@ -213,6 +233,7 @@ export class Runtime {
 
   async #release(error: unknown): Promise<void> {
     this.#halted = { error };
+    this.treeLoops.delete(this.deps.id);
     const { shell, transport, protection } = this.services;
     await Promise.all([
       ...this.#features.map((feature) => feature.abandon?.()),

@@ -5,6 +5,7 @@ import type { JobStatus } from "../../model/calls/job.ts";
 import { MAX_MAIL } from "../../model/calls/mail.ts";
 import { isStopping } from "../../model/session/lookup.ts";
 import type { WorkResult } from "../../model/session/schema/facts.ts";
+import type { SessionState } from "../../model/session/schema/state.ts";
 import { finalStateOf } from "../../model/session/subagent-lookup.ts";
 import { isOpen } from "../../model/turn/turn.ts";
 import { findSession } from "../adapters/store/find.ts";
@@ -50,7 +51,7 @@ export interface Session {
   /** The names of your credential variables that commands do not get, unless `passEnv` lists them. */
   readonly withheldVariables: readonly string[];
   /**
-   * Sends a prompt, and resolves when the turn ends. During a turn, the prompt joins that turn,
+   * Sends a prompt, and resolves when the turn ends or waits for an approval. During a turn, the prompt joins that turn,
    * unless it is stopping: then it starts the next.
    */
   run(prompt: string): Promise<RunResult>;
@@ -103,6 +104,11 @@ function commandResultIn(events: readonly CommittedEvent[], job: string): Comman
   return undefined;
 }
 
+/** A subagent stays open while it is suspended. Its root reads the answers, and closes it if the process ends. */
+function hasEnded({ phase }: SessionState): boolean {
+  return !isOpen(phase) && phase !== "waiting";
+}
+
 export class OpenSession implements Session {
   readonly id: string;
   readonly #runtime: Runtime;
@@ -127,10 +133,13 @@ export class OpenSession implements Session {
       // A turn that is stopping would end without having read the prompt.
       await runtime.until((state) => state.phase !== "stopping");
       await runtime.inbox.read();
+      await runtime.answers.read();
       return runtime.loop.submit(start);
     });
     assertAccepted(events);
-    const result = runtime.until((state) => !isOpen(state.phase)).then(() => this.result());
+    const result = (runtime.deps.treeLoops ? runtime.until(hasEnded) : runtime.answers.untilResult()).then(
+      () => this.result(),
+    );
     await runtime.inbox.keepReadingUntil(result);
     return result;
   }

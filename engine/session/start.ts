@@ -23,7 +23,7 @@ async function openSubagent(
     store: parts.store,
     start(subagentParts) {
       spending.join(id, subagentParts.from.state, record.spent);
-      return startRuntime({ ...subagentParts, slots, spending });
+      return startRuntime({ ...subagentParts, slots, spending, treeLoops: parent.treeLoops });
     },
   };
   const [stored] = await parts.store.find(id);
@@ -73,6 +73,9 @@ function asParent(runtime: Runtime): ParentSession {
     spending,
     get staysOpen() {
       return runtime.staysOpen;
+    },
+    get isClosing() {
+      return runtime.isClosing;
     },
     until: (isOver) => runtime.until(isOver),
     isProtected: (real) => runtime.services.protection?.guard.forbidsWrite(real) ?? false,

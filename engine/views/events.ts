@@ -2,12 +2,14 @@
 
 import type { Usage } from "../../model/common/usage.ts";
 import type { Spend } from "../../model/limits/spend-limit.ts";
+import type { Question } from "../../model/session/schema/approvals.ts";
 import type { Meter } from "../../model/session/schema/reasons.ts";
 import type { Rule } from "../../model/session/schema/rules.ts";
 import { inUnits, meterInUnits } from "../base/amounts.ts";
 import { eventId } from "../base/ids.ts";
 import { isTextTooDeep } from "../base/nesting.ts";
 import type { CommittedEvent, CommittedEventOf } from "../core/record.ts";
+import type { WithTexts } from "../core/texts.ts";
 import { parseArguments } from "../core/tool.ts";
 import { type ChangedFile, changesIn } from "./changed-files.ts";
 import { type PlannedPath, plannedIn, type UndoFailure } from "./changes/undo-text.ts";
@@ -27,6 +29,10 @@ interface Call {
   /** What the model wrote, where that is not a JSON object. */
   raw_arguments?: string;
 }
+
+/** A call that waits for a person's answer. `law` names the policy that asks, and `says` is its sentence. */
+export type QuestionJson = With<WithTexts<Question>, { tool_call: Call }>;
+type WithQuestions<Data> = With<Data, { approvals: QuestionJson[] }>;
 
 type Part = { type: "text" | "thinking"; text: string } | ({ type: "tool_call" } & Call);
 
@@ -49,6 +55,9 @@ interface Reshaped {
   "tool.started": With<DataOf<"tool.started">, { tool_call: Call }>;
   "tool.call_requested": { tool_calls: Call[] };
   "tool.completed": With<DataOf<"tool.completed">, Details & { arguments?: Json }>;
+  "approval.requested": With<DataOf<"approval.requested">, { tool_call: Call }>;
+  "child.asking": WithQuestions<DataOf<"child.asking">>;
+  "turn.suspended": WithQuestions<DataOf<"turn.suspended">>;
   "job.detached": With<DataOf<"job.detached">, Details>;
   "job.ended": With<DataOf<"job.ended">, Details>;
   "turn.failed": DataOf<"turn.failed"> & { error: string };
@@ -95,6 +104,10 @@ export type SessionEvent = JournaledEvent | Envelope<LiveData, { sequence?: unde
 function callOf({ id, name, arguments: text }: DataOf<"tool.started">["tool_call"]): Call {
   const input = isTextTooDeep(text) ? null : parseArguments(text);
   return input === null ? { id, name, arguments: {}, raw_arguments: text } : { id, name, arguments: input };
+}
+
+export function questionJson(question: WithTexts<Question>): QuestionJson {
+  return { ...question, tool_call: callOf(question.tool_call) };
 }
 
 function messageOf({ data, ts }: CommittedEventOf<"input.message" | "output.message.completed">): Message {
@@ -144,6 +157,11 @@ function dataOf(committed: CommittedEvent): JournaledEvent["data"] {
     case "input.message":
     case "output.message.completed":
       return { ...data, message: messageOf(committed) };
+    case "child.asking":
+      return { ...data, approvals: data.approvals.map(questionJson) };
+    case "turn.suspended":
+      return { ...withSpendInUnits(data), approvals: data.approvals.map(questionJson) };
+    case "approval.requested":
     case "tool.started":
       return { ...data, tool_call: callOf(data.tool_call) };
     case "tool.call_requested":

@@ -17,6 +17,7 @@ import {
 } from "./changed-files.ts";
 import { type Cost, costFrom, UNKNOWN_COST } from "./cost.ts";
 import { type EarlyEnd, explainEnd, retryAtOf } from "./end-reasons.ts";
+import { type QuestionJson, questionJson } from "./events.ts";
 import { defineFold, type FoldStep } from "./fold.ts";
 import { labelOf } from "./prompt/messages.ts";
 import { NO_SUBAGENTS, type SubagentIndex, stepSubagents } from "./subagent-index.ts";
@@ -27,8 +28,10 @@ import { type Verification, verificationOf } from "./verification.ts";
 export interface RunResult extends Cost {
   type: "result";
   session_id: string;
-  status: "answered" | "failed" | "limit" | "cancelled";
-  /** Unless it answered: a code such as "max_rounds", and the cause and the fix in words. */
+  status: "answered" | "failed" | "limit" | "cancelled" | "waiting";
+  /** With "waiting": the calls that need an answer, those of subagents included. */
+  approvals?: QuestionJson[];
+  /** Unless it answered or waits: a code such as "max_rounds", and the cause and the fix in words. */
   reason?: string;
   message?: string;
   /** The bound that stopped it, with both of its numbers. */
@@ -55,6 +58,7 @@ const STATUSES = {
   "turn.failed": "failed",
   "turn.limited": "limit",
   "turn.cancelled": "cancelled",
+  "turn.suspended": "waiting",
 } as const;
 
 function whyOf(end: EarlyEnd): Pick<RunResult, "reason" | "message" | "retry_at" | "bound"> {
@@ -79,7 +83,7 @@ export function isTurnEnd(event: CommittedEvent): event is TurnEnd {
 }
 
 export interface LatestTurn {
-  /** Of the latest turn that has ended. */
+  /** Of the latest turn that has ended or been suspended. */
   readonly end: TurnEnd | null;
   readonly changes: TurnChanges;
   readonly verifyCommand: unknown;
@@ -163,13 +167,16 @@ export const foldLatestTurn = defineFold(stepLatestTurn);
 export function turnResult(turn: LatestTurn, sessionId: string, journalHead: string): RunResult | null {
   const { end, changes, testRun, repairs } = turn;
   if (end === null) return null;
+  const isWaiting = end.type === "turn.suspended";
   const children = [...turn.subagentIds].flatMap((id) => turn.subagents.byId.get(id)?.info ?? []);
   return {
     type: "result",
     session_id: sessionId,
     status: STATUSES[end.type],
-    ...(end.type !== "turn.completed" && whyOf(end)),
-    answer: end.data.answer.join(""),
+    ...(isWaiting
+      ? { approvals: end.data.approvals.map(questionJson) }
+      : end.type !== "turn.completed" && whyOf(end)),
+    answer: isWaiting ? "" : end.data.answer.join(""),
     usage: end.data.usage,
     ...costFrom(
       end.data.spend,
@@ -177,9 +184,10 @@ export function turnResult(turn: LatestTurn, sessionId: string, journalHead: str
       turn.priceSources,
     ),
     changed_files: listChangedFiles(changes),
-    changed_files_partial: changes.isPartial,
+    // The directory is read again only when the turn ends.
+    changed_files_partial: changes.isPartial || (isWaiting && changes.baseline !== null),
     ...(testRun && { verification: verificationOf(testRun, repairs) }),
-    abandoned_jobs: end.data.abandoned_jobs.map((job) => ({
+    abandoned_jobs: (isWaiting ? [] : end.data.abandoned_jobs).map((job) => ({
       job_id: job.job_id,
       label: labelOf(job),
       ...(job.tool_name === "spawn_agent" && { subagent: true as const }),

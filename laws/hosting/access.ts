@@ -7,6 +7,7 @@ import {
   CwdFound,
   callerOf,
   cwdVerdict,
+  mayApprove,
   PeerConfinement,
   privateMode,
   SocketDirFound,
@@ -171,11 +172,25 @@ export const tcp_needs_usable_key = law({
 });
 
 export const tcp_without_key_gets_only_health = law({
-  says: "on TCP a caller without the key is told the server's health and refused all else",
+  says: "on TCP a caller without a key is told the server's health and refused all else",
   restates: true,
   forAll: { facts: CallerFacts },
-  given: ({ facts }) => facts.via === "tcp" && !facts.hasKey,
+  given: ({ facts }) => facts.via === "tcp" && !facts.hasKey && !facts.hasApprovalKey,
   holds: ({ facts }) => callerOf(facts) === (facts.asksHealth ? "prober" : "stranger"),
+});
+
+export const approving_takes_a_key_of_its_own = law({
+  says: "on TCP the approval key approves and the API key never does, while the socket always may",
+  forAll: { facts: CallerFacts },
+  given: ({ facts }) => facts.asksApprovals && !(facts.hasKey && facts.hasApprovalKey),
+  holds: ({ facts }) => mayApprove(callerOf(facts)) === (facts.via === "socket" || facts.hasApprovalKey),
+});
+
+export const approval_key_opens_nothing_else = law({
+  says: "apart from the routes of approvals, a caller is treated the same with the approval key as without it",
+  forAll: { facts: CallerFacts },
+  given: ({ facts }) => !facts.asksApprovals,
+  holds: ({ facts }) => callerOf(facts) === callerOf({ ...facts, hasApprovalKey: false }),
 });
 
 export const rightful_callers_stand_apart = law({

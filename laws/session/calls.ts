@@ -76,6 +76,8 @@ export const call_settles_exactly_once = sessionLaw<Record<string, "made" | "run
         return isNested(event) ? calls : { ...calls, [event.data.tool_call.id]: "running" };
       case "tool.completed":
         return isNested(event) ? calls : without(calls, event.data.tool_call_id);
+      case "turn.blocked":
+        return { ...calls, ...Object.fromEntries(event.data.calls.map((id) => [id, "cut_short"])) };
       case "turn.interrupted":
         return Object.fromEntries(
           Object.entries(calls).map(([id, was]) => [id, was === "running" ? "cut_short" : was]),

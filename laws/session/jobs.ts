@@ -148,7 +148,7 @@ function gracesAfter(graces: Graces, event: Event, before: SessionState, { now }
   if (asked !== undefined) return { ...graces, [asked]: now + settingsOf(before).rules.killGraceMs };
   // The crash that interrupts a child has killed whatever it ran.
   if (type === "job.ended" || type === "child.interrupted") return without(graces, data.job_id);
-  const over = endsTurn(event) ? TURN : forcedBy(event);
+  const over = endsTurn(event) || type === "turn.suspended" ? TURN : forcedBy(event);
   return over === undefined ? graces : without(graces, over);
 }
 

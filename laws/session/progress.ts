@@ -21,9 +21,9 @@ export const every_turn_ends = eventually({
 });
 
 export const every_turn_stop_completes = eventually({
-  says: "a turn that is asked to stop ends, even if its work ignores the request until it is killed",
+  says: "a turn that is asked to stop ends, or is suspended for its questions, even if its work ignores the request until it is killed",
   whenever: ({ type }) => type === "turn.stopping",
-  follows: ({ type }) => type === "turn.cancelled" || type === "turn.limited",
+  follows: ({ type }) => type === "turn.cancelled" || type === "turn.limited" || type === "turn.suspended",
 });
 
 export const every_job_stop_completes = eventually({

@@ -122,8 +122,9 @@ export const child_sleeps_until_its_parent_goes_on = sessionLaw<Unreported>({
   start: {},
   holds: (children, { type, data }) => type !== "child.resumed" || children[data.job_id]?.asleep === true,
   track: unreportedAfter,
-  holdsAfter(children, { input, events }) {
+  holdsAfter(children, { before, input, events }) {
     if (input.type === "open") return allAsleep(children);
+    if (before.stopping?.reason === "close") return true;
     const continues = input.type === "resume" || events.some(startsRun);
     return !continues || Object.values(children).every(({ asleep }) => !asleep);
   },

@@ -30,8 +30,8 @@ export const tool_wait_expires_on_time = sessionLaw<Record<string, { until: numb
   track(waits, event, before, input) {
     const { type, data } = event;
     if (type === "tool.completed" || type === "tool.wait_expired") return without(waits, data.tool_call_id);
-    // A stop or a crash has ended the waits of the turn's own calls.
-    if (type === "turn.stopping" || type === "turn.interrupted")
+    // A stop, a crash or a question has ended the waits of the turn's own calls.
+    if (type === "turn.stopping" || type === "turn.interrupted" || type === "turn.blocked")
       return Object.fromEntries(Object.entries(waits).filter(([, { nested }]) => nested));
     if (type !== "tool.started") return type === "session.forked" ? {} : waits;
     const limitMs = limitOf(data, before, input);

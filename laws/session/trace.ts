@@ -1,7 +1,9 @@
 // Holds a recorded journal to the laws that read records.
+
 import { NEW_SESSION } from "../../model/session/evolve.ts";
 import type { SessionState } from "../../model/session/schema/state.ts";
 import type { RecordLaw, SessionRecord } from "../session-law.ts";
+import * as approvals from "./approvals.ts";
 import * as budgets from "./budgets.ts";
 import * as calls from "./calls.ts";
 import { Broken, brokenInState, fold, followRecord } from "./follow.ts";
@@ -24,6 +26,7 @@ export const BUILT_IN_LAWS: readonly NamedRecordLaw[] = [
   tasks,
   timers,
   subagents,
+  approvals,
 ]
   .flatMap((file) => Object.entries(file))
   .flatMap(([name, law]) =>

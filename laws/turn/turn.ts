@@ -64,14 +64,14 @@ export const turn_at_work_can_be_cut_short = law({
 });
 
 export const stopping_turn_starts_nothing = law({
-  says: "a stopping turn stays open, accepts the results of whatever was in flight, and can only end as cancelled or at a limit",
+  says: "a stopping turn stays open, accepts the results of whatever was in flight, and can only end as cancelled or at a limit, or be suspended",
   restates: true,
   forAll: { event: TurnEvent },
   holds: ({ event }) => {
     const next = turnStep("stopping", event);
     if (!isOpen("stopping") || isWorking("stopping")) return false;
     if (["REPLY", "CALLS", "DISCARD", "BATCH_CLOSED"].includes(event)) return next === "stopping";
-    return (next !== null) === (event === "CANCEL" || event === "LIMIT");
+    return (next !== null) === (event === "CANCEL" || event === "LIMIT" || event === "SUSPEND");
   },
 });
 
@@ -87,6 +87,19 @@ export const interrupted_turn_waits_for_resume = law({
   },
 });
 
+export const suspended_turn_waits_to_continue = law({
+  says: "a suspended turn is not open, so no crash or stop can cut it short, and it is entered only by a suspension and left only by continuing",
+  forAll: { phase: Phase, event: TurnEvent },
+  holds: ({ phase, event }) => {
+    const next = turnStep(phase, event);
+    if (phase !== "waiting") return next === null || (next === "waiting") === (event === "SUSPEND");
+    return (
+      !isOpen(phase) &&
+      next === (event === "CONTINUE" ? "ready" : event === "CONTINUE_CALLS" ? "running_tools" : null)
+    );
+  },
+});
+
 export const turn_does_one_thing_at_a_time = invariant(turn, {
   says: "a working turn is generating exactly while a request is out, and running tools exactly while a batch is open",
   ghost: z.enum(["nothing", "request", "batch"]),
@@ -94,8 +107,10 @@ export const turn_does_one_thing_at_a_time = invariant(turn, {
   given: canHappen,
   track: ({ ghost, event }) => {
     if (event === "GENERATE") return "request";
-    if (event === "CALLS" || event === "RESUME_CALLS") return "batch";
-    return ["REPLY", "DISCARD", "BATCH_CLOSED", "START", "RESUME"].includes(event) ? "nothing" : ghost;
+    if (event === "CALLS" || event === "RESUME_CALLS" || event === "CONTINUE_CALLS") return "batch";
+    return ["REPLY", "DISCARD", "BATCH_CLOSED", "START", "RESUME", "CONTINUE"].includes(event)
+      ? "nothing"
+      : ghost;
   },
   holds: ({ state, ghost }) =>
     !isWorking(state) ||
@@ -123,8 +138,8 @@ const MUST_ACCEPT: Partial<Record<Phase, TurnEvent[]>> = {
   ready: ["GENERATE", "BACK_OFF", "WAIT", "CHECK", "STOP", "ANSWER", "FAIL", "LIMIT"],
   generating: ["REPLY", "CALLS", "DISCARD"],
   backing_off: ["GENERATE", "CHECK", "FAIL", "LIMIT"],
-  running_tools: ["BATCH_CLOSED"],
-  waiting_for_jobs: ["GENERATE", "CHECK", "ANSWER", "FAIL", "LIMIT"],
+  running_tools: ["BATCH_CLOSED", "SUSPEND"],
+  waiting_for_jobs: ["GENERATE", "CHECK", "SUSPEND", "ANSWER", "FAIL", "LIMIT"],
   checking: ["CHECKED"],
 };
 

@@ -114,15 +114,24 @@ export const CallerFacts = z.strictObject({
   /** A peer on the socket has been accepted already. */
   via: z.enum(["socket", "tcp"]),
   hasKey: z.boolean(),
+  hasApprovalKey: z.boolean(),
   asksHealth: z.boolean(),
+  /** Whether it only lists or answers questions. */
+  asksApprovals: z.boolean(),
 });
 export type CallerFacts = z.infer<typeof CallerFacts>;
 
 /** A stranger is refused. Each kind has a rate of its own, so none can use up another's. */
-export type Caller = "owner" | "key_holder" | "prober" | "stranger";
+export type Caller = "owner" | "key_holder" | "approver" | "prober" | "stranger";
 
 export function callerOf(facts: CallerFacts): Caller {
   if (facts.via === "socket") return "owner";
   if (facts.hasKey) return "key_holder";
+  if (facts.hasApprovalKey && facts.asksApprovals) return "approver";
   return facts.asksHealth ? "prober" : "stranger";
+}
+
+/** Whoever starts sessions over TCP must not also approve their calls. Denying only narrows, as a cancel does. */
+export function mayApprove(caller: Caller): boolean {
+  return caller === "owner" || caller === "approver";
 }

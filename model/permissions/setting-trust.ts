@@ -72,6 +72,7 @@ export const SETTING_KINDS = {
 
   model: "trusted",
   providers: "trusted",
+  approvalTimeoutMs: "trusted",
   fallbackModels: "trusted",
   "compaction.summarization": "trusted",
   "compaction.summarization.model": "trusted",

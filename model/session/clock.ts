@@ -4,6 +4,7 @@ import type { Stop } from "../calls/stop.ts";
 import { deadlineOf, type Wait, waitPoll } from "../calls/wait.ts";
 import { outOfTime } from "../turn/next-move.ts";
 import { isWorking } from "../turn/turn.ts";
+import { jobWaitWhileBlocked } from "./approval-lookup.ts";
 import type { Decision } from "./decision.ts";
 import {
   blockingWait,
@@ -57,7 +58,8 @@ export function alarmsOf(state: SessionState): Alarm[] {
 
   if (isWorking(state.phase)) after(runTimeLimitOf(state));
   if (state.phase === "backing_off") after(state.request?.backoff);
-  if (state.phase === "waiting_for_jobs" && !awaitsOnlyStops(state))
+  if (state.blocked) after(jobWaitWhileBlocked(state));
+  else if (state.phase === "waiting_for_jobs" && !awaitsOnlyStops(state))
     after({ since: state.waitingSince, budgetMs: config.rules.jobWaitMs });
   after(graceOf(state.stopping?.stop));
   after(taskWaitIn(state));

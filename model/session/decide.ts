@@ -3,10 +3,13 @@
 import { allTokens, usageSince } from "../common/usage.ts";
 import type { UserCode } from "../policies/remembered.ts";
 import { isOpen } from "../turn/turn.ts";
+import { isAsking } from "./approval-lookup.ts";
 import { takeClock } from "./clock.ts";
 import { Decision } from "./decision.ts";
 import { callOf, configOf, liveJobs, modelJobs, resetSlots, startedCalls } from "./lookup.ts";
 import { advance } from "./routes/advance.ts";
+import { takeAnswer, takeSubagentQuestions, withdrawQuestions } from "./routes/approvals.ts";
+import { continueIfSuspended } from "./routes/blocked-turn.ts";
 import { payBill } from "./routes/budgets.ts";
 import { endCall } from "./routes/calls.ts";
 import { recordCheckpoint } from "./routes/checkpoints.ts";
@@ -21,7 +24,13 @@ import { recover } from "./routes/recovery.ts";
 import { takeReply } from "./routes/requests.ts";
 import { forkSession, leaveForFork, pollRewind, rewindSession } from "./routes/rewind.ts";
 import { takeSnapshot } from "./routes/snapshots.ts";
-import { assignSubagent, dismissSubagent, resumeSubagents, takeSubagentReport } from "./routes/subagents.ts";
+import {
+  assignSubagent,
+  dismissSubagent,
+  resumeSubagents,
+  setAsideAskingSubagents,
+  takeSubagentReport,
+} from "./routes/subagents.ts";
 import { stopProcesses, takeProcessesStopped } from "./routes/task-timers.ts";
 import { tokensOfSetup } from "./routes/token-estimate.ts";
 import { stopTurn } from "./routes/turn-end.ts";
@@ -98,12 +107,16 @@ function endWork(decision: Decision, ended: InputOf<"end">): void {
 function cancel(decision: Decision): void {
   // Otherwise the calls that a crash held back would still run with the next prompt.
   if (decision.state.phase === "interrupted") resumeTurn(decision);
+  continueIfSuspended(decision);
   stopTurn(decision, "cancel");
+  // A turn that is being closed is stopping already, and has kept its questions.
+  withdrawQuestions(decision);
   // A turn that has ended may have left jobs running.
   for (const id of modelJobs(decision.state)) stopJob(decision, id, "cancel");
 }
 
 function close(decision: Decision): void {
+  setAsideAskingSubagents(decision);
   stopTurn(decision, "close");
   for (const id of liveJobs(decision.state)) stopJob(decision, id, "close");
 }
@@ -133,11 +146,19 @@ const ROUTES: { [Type in Input["type"]]: (decision: Decision, input: InputOf<Typ
   protected: takeProtectedChanges,
   command: startCommand,
   stop_job: (decision, { job }) => {
-    if (job in decision.state.jobs) stopJob(decision, job, "cancel");
+    const open = decision.state.jobs[job];
+    if (open === undefined) return;
+    if (isAsking(open)) continueIfSuspended(decision);
+    stopJob(decision, job, "cancel");
   },
   cancel,
   close,
-  halt: (decision) => stopTurn(decision, "rewind"),
+  halt: (decision) => {
+    continueIfSuspended(decision);
+    stopTurn(decision, "rewind");
+  },
+  approval: takeAnswer,
+  subagent_questions: takeSubagentQuestions,
   rewind: rewindSession,
   fork: (decision, input) => {
     forkSession(decision, input);
@@ -160,7 +181,9 @@ export function decide(state: SessionState, input: Input, code?: UserCode): Even
     // Nobody knows what model a tool's own tokens went to, so they have no price.
     payBill(decision, { tokens: allTokens(usageSince(state.usage, decision.state.usage)), usd: 0 });
   }
-  const continues = isOpen(decision.state.phase) || input.type === "resume" || input.type === "cancel";
+  const { phase, stopping } = decision.state;
+  const isClosing = stopping?.reason === "close";
+  const continues = input.type === "cancel" || (!isClosing && (isOpen(phase) || input.type === "resume"));
   if (continues && !decision.startsNothing) resumeSubagents(decision);
   if (isOpen(decision.state.phase) && !decision.startsNothing) restartJobs(decision);
   pollRewind(decision);

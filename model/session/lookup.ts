@@ -106,7 +106,7 @@ export function blockingWait(config: Config, since: number): Wait {
 
 export function runTimeLimitOf(state: SessionState): Wait | null {
   const { timeoutMs } = configOf(state).rules;
-  return timeoutMs === null ? null : { since: state.runStartedAt, budgetMs: timeoutMs };
+  return timeoutMs === null || state.blocked ? null : { since: state.runStartedAt, budgetMs: timeoutMs };
 }
 
 export type StartedCall = OpenCall & { id: string; startedAt: number };

@@ -82,6 +82,7 @@ export function countSpend(state: SessionState, input: Input, event: Event): voi
     case "turn.completed":
     case "turn.failed":
     case "turn.limited":
+    case "turn.suspended":
     case "turn.cancelled": {
       if (!state.turnSpent) return;
       const unreported = unreportedSpend(input.spending);

@@ -23,7 +23,7 @@ export function subagentLimitsOf({ children }: Config): SubagentLimits {
 
 /** Null unless the job holds a subagent that could stall. */
 export function stallWaitOf(config: Config, { child, job }: OpenJob): Wait | null {
-  if (child === undefined || child.asleep || !isRunning(job)) return null;
+  if (child === undefined || child.asleep || child.asking || !isRunning(job)) return null;
   return { since: child.quietSince, budgetMs: subagentLimitsOf(config).stallMs };
 }
 

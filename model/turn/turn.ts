@@ -13,6 +13,7 @@ export const Phase = z.enum([
   "checking",
   "stopping",
   "interrupted",
+  "waiting",
   "answered",
   "failed",
   "limit",
@@ -35,6 +36,9 @@ export const TurnEvent = z.enum([
   "CHECKED",
   "STOP",
   "CRASH",
+  "SUSPEND",
+  "CONTINUE",
+  "CONTINUE_CALLS",
   "ANSWER",
   "FAIL",
   "LIMIT",
@@ -68,11 +72,12 @@ export const turnChart = createMachine({
     backing_off: {
       on: { GENERATE: "generating", CHECK: "checking", FAIL: "failed", LIMIT: "limit", ...whileWorking },
     },
-    running_tools: { on: { BATCH_CLOSED: "ready", ...whileWorking } },
+    running_tools: { on: { BATCH_CLOSED: "ready", SUSPEND: "waiting", ...whileWorking } },
     waiting_for_jobs: {
       on: {
         GENERATE: "generating",
         CHECK: "checking",
+        SUSPEND: "waiting",
         ANSWER: "answered",
         FAIL: "failed",
         LIMIT: "limit",
@@ -88,6 +93,7 @@ export const turnChart = createMachine({
         CALLS: "stopping",
         DISCARD: "stopping",
         BATCH_CLOSED: "stopping",
+        SUSPEND: "waiting",
         LIMIT: "limit",
         CANCEL: "cancelled",
       },
@@ -100,6 +106,8 @@ export const turnChart = createMachine({
         RESUME_CALLS: "running_tools",
       },
     },
+    // It is suspended until a person answers a question, and needs no process.
+    waiting: { on: { CONTINUE: "ready", CONTINUE_CALLS: "running_tools" } },
     answered: { on: { START: "ready" } },
     failed: { on: whenUnfinished },
     limit: { on: whenUnfinished },

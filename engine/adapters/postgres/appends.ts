@@ -1,8 +1,10 @@
 // Writes records on PostgreSQL.
+
 import type { WriterPosition } from "../../../model/hosting/ownership.ts";
 import { badInput } from "../../base/errors.ts";
 import type { Append } from "../../core/store.ts";
 import { appendError, nameTaken, takenOver } from "../store/errors.ts";
+import { applyToApprovals } from "./approvals.ts";
 import { applyToBudgets } from "./budgets.ts";
 import type { Database, Query } from "./database.ts";
 import { applyWrite } from "./memories.ts";
@@ -92,12 +94,13 @@ async function writeWithRelatedRows(query: Query, append: Append): Promise<void>
   if (append.parent !== undefined) await inherit(query, append, append.parent);
   await write(query, append);
   await applyToBudgets(query, append);
+  if (append.questions !== undefined) await applyToApprovals(query, append.sessionId, append.questions);
   if (append.memoryWrite !== undefined) await applyWrite(query, append.memoryWrite, append.summary.updatedAt);
 }
 
 /** Most records touch nothing but their own session. */
 function isSingleStatement(append: Append): boolean {
-  return !isFirst(append) && !append.debits?.length && append.memoryWrite === undefined;
+  return !isFirst(append) && !append.debits?.length && !append.questions && append.memoryWrite === undefined;
 }
 
 export async function commit(database: Database, appends: readonly Append[]): Promise<void> {

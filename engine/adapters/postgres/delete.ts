@@ -51,6 +51,7 @@ export async function deleteSession(query: Query, sessionId: string): Promise<Re
   for (const table of ["inherits", "inbox"])
     await query(`DELETE FROM lawful.${table} WHERE session = $1`, [session.number]);
   await query("DELETE FROM lawful.budgets WHERE subject_type = 'session' AND subject_id = $1", [sessionId]);
+  await query("DELETE FROM lawful.approvals WHERE session_id = $1", [sessionId]);
   await query("DELETE FROM lawful.documents WHERE id = $1", [sessionId]);
   const retained = [];
   for (const deleted of [session, ...deletedOwners]) retained.push(await erase(query, deleted));

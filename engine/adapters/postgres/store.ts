@@ -1,5 +1,7 @@
 // The store on PostgreSQL, which any number of processes on any number of machines can share.
+
 import { MAX_MAIL } from "../../../model/calls/mail.ts";
+import type { ApprovalStore } from "../../core/approval-store.ts";
 import type { DocumentStore } from "../../core/document-store.ts";
 import type { MemoryStore } from "../../core/memory-store.ts";
 import type { SealedRecord } from "../../core/record.ts";
@@ -16,6 +18,7 @@ import type { Texts } from "../../core/texts.ts";
 import { deletedMeanwhile, inboxFull } from "../store/errors.ts";
 import { PAGE_RECORDS, type RawSessionRow, toSessionRow } from "../store/rows.ts";
 import { commit } from "./appends.ts";
+import { PostgresApprovals } from "./approvals.ts";
 import { PostgresBudgets } from "./budgets.ts";
 import { connect, type Database, IDEMPOTENT, type Query } from "./database.ts";
 import { deleteSession } from "./delete.ts";
@@ -35,6 +38,7 @@ const SELECT_SESSIONS = `
 export class PostgresStore extends PostgresBudgets implements Store {
   readonly documents: DocumentStore;
   readonly memories: MemoryStore;
+  readonly approvals: ApprovalStore;
   readonly leases: Leases;
   /** Each has its own transaction, and the database groups their syncs. */
   readonly counts = { commits: 0, transactions: 0 };
@@ -43,6 +47,7 @@ export class PostgresStore extends PostgresBudgets implements Store {
     super(database);
     this.documents = new PostgresDocuments(database);
     this.memories = new PostgresMemories(database);
+    this.approvals = new PostgresApprovals(database, OWNERS_CHANNEL);
     this.leases = new Leases(database);
   }
 

@@ -124,8 +124,25 @@ const MEMORIES = `
     PRIMARY KEY (memory, path)
   );`;
 
+const APPROVALS = `
+  CREATE TABLE lawful.approvals (
+    number bigint GENERATED ALWAYS AS IDENTITY,
+    id text COLLATE "C",
+    session_id text,
+    root_id text NOT NULL,
+    question text NOT NULL,
+    asked_at bigint NOT NULL,
+    expires_at bigint NOT NULL,
+    served boolean NOT NULL,
+    answer text,
+    due_at bigint NOT NULL, -- when its session has something to record: the expiry, or 0 once it is answered
+    PRIMARY KEY (id, session_id)
+  );
+  CREATE INDEX ON lawful.approvals (session_id);
+  CREATE INDEX ON lawful.approvals (due_at);`;
+
 /** Each migrates the tables from one version to the next. */
-const MIGRATIONS = [JOURNALS + OWNERS + BUDGETS + MEMORIES];
+const MIGRATIONS = [JOURNALS + OWNERS + BUDGETS + MEMORIES, APPROVALS];
 
 async function versionOf(query: Query, url: string): Promise<number> {
   const exists = "SELECT FROM pg_tables WHERE schemaname = 'lawful' AND tablename = 'version'";

@@ -53,6 +53,7 @@ export function markDeleted(db: Database.Database, sessionId: string): DeletedSe
   const rename = `UPDATE sessions SET deleted = id, id = '${DELETED_PREFIX}' || number, name = NULL WHERE number = ?`;
   db.prepare(rename).run(number);
   db.prepare("DELETE FROM budgets WHERE subject_type = 'session' AND subject_id = ?").run(sessionId);
+  db.prepare("DELETE FROM approvals WHERE session_id = ?").run(sessionId);
   db.prepare("DELETE FROM documents WHERE id = ?").run(sessionId);
   return [session, ...others];
 }

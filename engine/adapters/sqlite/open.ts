@@ -1,9 +1,11 @@
 // Opens a home's database, and creates it if it is new.
+
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { badInput, codeOf, LawfulError, messageOf } from "../../base/errors.ts";
 import { makePrivateFile, makePrivateFolder } from "../../base/home.ts";
+import { APPROVAL_TABLE } from "./approvals.ts";
 import { BUDGET_TABLES } from "./budgets.ts";
 import { DOCUMENT_TABLE } from "./documents.ts";
 import { MEMORY_TABLES } from "./memories.ts";
@@ -63,7 +65,7 @@ const JOURNAL_TABLES = `
 export const FIRST_VERSION = 5;
 
 /** The first creates those tables, and each later one migrates them to the next version. */
-const MIGRATIONS = [JOURNAL_TABLES + BUDGET_TABLES + DOCUMENT_TABLE + MEMORY_TABLES];
+const MIGRATIONS = [JOURNAL_TABLES + BUDGET_TABLES + DOCUMENT_TABLE + MEMORY_TABLES, APPROVAL_TABLE];
 
 /** The version of the tables. Each record carries its own format. */
 export const SCHEMA_VERSION = FIRST_VERSION + MIGRATIONS.length - 1;

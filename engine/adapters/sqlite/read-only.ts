@@ -3,14 +3,16 @@ import { constants, copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync,
 import { tmpdir } from "node:os";
 import path from "node:path";
 import Database from "better-sqlite3";
-import { databaseFile, openDatabase, SCHEMA_VERSION } from "./open.ts";
+import { databaseFile, FIRST_VERSION, openDatabase, SCHEMA_VERSION } from "./open.ts";
 
 /** Where a database's header says whether it has a write-ahead log, and the value for "no". */
 const HEADER = { logBytes: [18, 20], noLog: 1 } as const;
 
 function checkVersion(db: Database.Database): Database.Database {
   try {
-    if (db.pragma("user_version", { simple: true }) === SCHEMA_VERSION) return db;
+    // It cannot be migrated here, and the journals are in the first release's tables.
+    const version = db.pragma("user_version", { simple: true }) as number;
+    if (version >= FIRST_VERSION && version <= SCHEMA_VERSION) return db;
     throw new Error("its tables are not those of this release");
   } catch (error) {
     db.close();

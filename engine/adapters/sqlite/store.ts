@@ -19,6 +19,7 @@ import type {
 import type { Texts } from "../../core/texts.ts";
 import { appendError, deletedMeanwhile, inboxFull, nameTaken, takenOver } from "../store/errors.ts";
 import { PAGE_RECORDS, type RawSessionRow, toSessionRow } from "../store/rows.ts";
+import { SqliteApprovals } from "./approvals.ts";
 import { SqliteBudgets } from "./budgets.ts";
 import { SqliteConnection } from "./connection.ts";
 import { erase, eraseInSteps, INHERITANCES, isDiskFull, markDeleted, vacuum } from "./delete.ts";
@@ -47,6 +48,7 @@ const SOURCES = `
 export class SqliteStore extends SqliteBudgets implements Store {
   readonly documents: DocumentStore;
   readonly memories: SqliteMemories;
+  readonly approvals: SqliteApprovals;
   readonly #groupCommit: GroupCommit;
   readonly #db: Database.Database;
   readonly #home: string;
@@ -61,6 +63,7 @@ export class SqliteStore extends SqliteBudgets implements Store {
     this.#connection = connection;
     this.#groupCommit = new GroupCommit(connection);
     this.documents = new SqliteDocuments(connection);
+    this.approvals = new SqliteApprovals(connection);
     this.memories = new SqliteMemories(connection);
   }
 
@@ -135,6 +138,7 @@ export class SqliteStore extends SqliteBudgets implements Store {
         .run(number, append.consumes);
     }
     this.applyToBudgets(append);
+    if (append.questions !== undefined) this.approvals.apply(sessionId, append.questions);
     if (append.memoryWrite !== undefined) this.memories.apply(append.memoryWrite, summary.updatedAt);
   }
 

@@ -5,6 +5,7 @@ import manifest from "../../../package.json" with { type: "json" };
 import { checkUrl } from "../../adapters/postgres/url.ts";
 import { badInput } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
+import { addApprovalCommands } from "./approval-commands.ts";
 import type { SetFlags, TopUpFlags } from "./budget.ts";
 import { addChangeCommands } from "./change-commands.ts";
 import type { DoctorFlags } from "./doctor.ts";
@@ -188,7 +189,10 @@ export function createProgram(finish: (exitCode: number) => void): Command {
       finish(await (await import("./sessions.ts")).showCommand(session, flags)),
     );
 
-  command("cancel", "stop the turn of a session that a server runs, or that was interrupted")
+  command(
+    "cancel",
+    "stop the turn of a session that a server runs, or that was interrupted or waits for approval",
+  )
     .argument("<session>", SESSION)
     .action(async (session: string, flags: JsonFlag) =>
       finish(await (await import("./live/cancel.ts")).cancelCommand(session, flags)),
@@ -293,6 +297,7 @@ export function createProgram(finish: (exitCode: number) => void): Command {
     async (flags: WorkerFlags) => finish(await (await import("./worker.ts")).workerCommand(flags)),
   );
 
+  addApprovalCommands(command, finish);
   addUpkeepCommands(program, finish);
   addBudgetCommands(program, finish);
   const memory = subcommand(program, "memory", "manage the stores of files that outlast sessions");

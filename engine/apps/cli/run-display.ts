@@ -1,8 +1,9 @@
 // What a person sees of a run: progress on stderr, and the answer alone on stdout.
 
 import { counted } from "../../base/text.ts";
+import { describeQuestion } from "../../views/approval-text.ts";
 import { costInWords } from "../../views/cost.ts";
-import type { JournaledEvent, SessionEvent } from "../../views/events.ts";
+import type { JournaledEvent, QuestionJson, SessionEvent } from "../../views/events.ts";
 import { isComplete, type RunResult } from "../../views/result.ts";
 import { sanitizeForTerminal } from "../../views/terminal.ts";
 import { tokens } from "../../views/transcript/line.ts";
@@ -32,6 +33,15 @@ function printTestWarnings({ already_red, vanished, unlisted }: Verification): v
   }
   if (unlisted > 0)
     printStderr(`! the findings leave out the names of ${counted(unlisted, "test")}`, "warning");
+}
+
+function printQuestions(session: string, questions: readonly QuestionJson[]): void {
+  for (const question of questions) printStderr(describeQuestion(question));
+  const id = (questions.length === 1 && questions[0]?.id) || "ID";
+  printStderr(
+    `waiting: answer with "lawful approve ${id}" or "lawful deny", then run "lawful resume ${session}"`,
+    "warning",
+  );
 }
 
 export class RunDisplay {
@@ -84,7 +94,9 @@ export class RunDisplay {
           "warning",
         );
     }
-    if (result.changed_files_partial) printStderr("! the list of changed files may be incomplete", "warning");
+    if (result.approvals !== undefined) printQuestions(result.session_id, result.approvals);
+    else if (result.changed_files_partial)
+      printStderr("! the list of changed files may be incomplete", "warning");
     if (result.verification !== undefined) printTestWarnings(result.verification);
     if (result.message !== undefined) printStderr(`${result.status}: ${result.message}`, "bad");
     printStderr(`${result.session_id}, ${tokens(result.usage)}, ${costInWords(result)}`, "quiet");

@@ -1,9 +1,11 @@
 // `run` and `resume`.
 
+import { isatty } from "node:tty";
 import { badInput, LawfulError } from "../../base/errors.ts";
 import { readJsonc } from "../../base/jsonc.ts";
 import { isLayer, type Layer } from "../../base/settings/check.ts";
 import { layerOfFlags, mergeLayers } from "../../base/settings/layers.ts";
+import type { OnApproval } from "../../features/approvals/types.ts";
 import { LocalEngine } from "../../session/engine.ts";
 import type { OpenSession } from "../../session/session.ts";
 import type { RunResult } from "../../views/result.ts";
@@ -55,6 +57,18 @@ function settingsOf(flags: RunFlags): Layer {
   if (!isLayer(outputSchema))
     throw badInput(`${flags.outputSchema} holds no JSON Schema; write an object, such as {"type": "object"}`);
   return { ...settings, outputSchema };
+}
+
+/** Asks one question at a time, if a person is there to answer. */
+function terminalApprover({ json }: RunFlags): OnApproval | undefined {
+  if (json || !isatty(0) || !isatty(2)) return undefined;
+  let asking: ReturnType<OnApproval>;
+  return (approval, { signal }) => {
+    asking = Promise.resolve(asking).then(async () =>
+      (await import("./approval-prompt.ts")).askAtTerminal(approval, signal),
+    );
+    return asking;
+  };
 }
 
 async function runLocally(
@@ -113,7 +127,8 @@ export async function runTaskCommand(argument: string, flags: RunFlags): Promise
   return runLocally(
     flags,
     prompt,
-    (engine) => engine.createSession({ cwd, model, name, settings }, prompt.text),
+    (engine) =>
+      engine.createSession({ cwd, model, name, onApproval: terminalApprover(flags), settings }, prompt.text),
     (session) => session.resume(),
   );
 }
@@ -155,7 +170,8 @@ export async function resumeCommand(
   return runLocally(
     flags,
     prompt,
-    (engine) => engine.openSession(reference, { model: flags.model, settings }),
+    (engine) =>
+      engine.openSession(reference, { model: flags.model, onApproval: terminalApprover(flags), settings }),
     (session) => (prompt === undefined ? session.resume() : session.run(prompt.text)),
   );
 }

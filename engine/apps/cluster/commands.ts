@@ -60,13 +60,15 @@ export class CommandTable {
     return this.#database.read(waiting, [sessionId]);
   }
 
-  /** Which of these sessions have a command or a message waiting. */
+  /** Which of these sessions have a command, a message or an answer waiting. */
   async sessionsWithWork(sessionIds: string[]): Promise<string[]> {
     const rows = await this.#database.once<{ id: string }>(
       `SELECT session_id AS id FROM lawful.orders WHERE session_id = ANY($1) AND ${IS_WAITING}
        UNION SELECT id FROM lawful.sessions JOIN lawful.inbox ON session = sessions.number
-       WHERE id = ANY($1) AND body IS NOT NULL`,
-      [sessionIds],
+       WHERE id = ANY($1) AND body IS NOT NULL
+       UNION SELECT root_id FROM lawful.approvals JOIN lawful.sessions ON sessions.id = root_id
+       WHERE root_id = ANY($1) AND due_at <= $2 AND phase NOT IN ('answered', 'failed', 'limit', 'cancelled')`,
+      [sessionIds, Date.now()],
     );
     return rows.map(({ id }) => id);
   }

@@ -3,6 +3,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { workerIdleLimit } from "../../../model/hosting/unloading.ts";
+import { IDEMPOTENT } from "../../adapters/postgres/database.ts";
 import { OWNERS_CHANNEL } from "../../adapters/postgres/store.ts";
 import { type EngineOptions, LocalEngine } from "../../session/engine.ts";
 import { CommandTable } from "./commands.ts";
@@ -103,10 +104,19 @@ export class Worker {
     const { idleMs, maxSessions } = this.#options;
     const limitMs = workerIdleLimit({ loaded: this.#jobs.size, max: maxSessions }, idleMs);
     for (const job of this.#jobs.values()) job.closeIfIdleFor(limitMs);
+    await this.#enqueueAnswered();
     this.#take();
     if (this.#jobs.size === 0) return;
     for (const id of await this.#deps.commands.sessionsWithWork([...this.#jobs.keys()]))
       this.onNotification(id);
+  }
+
+  /** A suspended session is on no worker, and an answer may come from a process that has no queue. */
+  async #enqueueAnswered(): Promise<void> {
+    const { store, queue } = this.#deps;
+    for (const id of await store.approvals.due(Date.now()))
+      if (!(await store.isOwned(id)))
+        await store.database.transaction((query) => queue.enqueue(query, id), IDEMPOTENT);
   }
 
   async #renew(): Promise<void> {

@@ -54,7 +54,9 @@ export class HostedSession {
     );
     return {
       turnIsOpen: isOpen(state.phase),
-      jobs: liveJobs(state).length,
+      // The model's jobs have had their wait by the time that a turn is suspended.
+      jobs: liveJobs(state).filter((id) => state.phase !== "waiting" || state.jobs[id]?.owner === "user")
+        .length,
       unsafeCalls: unsafe.length,
       callers: this.#callers,
     };
@@ -71,10 +73,13 @@ export class HostedSession {
 
   async #resume(): Promise<CommandReplies["resume"]> {
     const { runtime } = this;
-    const events = await runtime.inOrder(() =>
-      runtime.loop.submit(() => ({ type: "resume", turnId: newId("turn") })),
-    );
-    return { resumed: events.length > 0 };
+    return runtime.inOrder(async () => {
+      const { loop } = runtime;
+      const wasWaiting = loop.state.phase === "waiting";
+      await runtime.answers.read();
+      const events = await loop.submit(() => ({ type: "resume", turnId: newId("turn") }));
+      return { resumed: wasWaiting || events.length > 0 };
+    });
   }
 
   async #wake(): Promise<null> {
@@ -87,6 +92,7 @@ export class HostedSession {
         : null;
     await runtime.inOrder(async () => {
       await runtime.inbox.read();
+      await runtime.answers.read();
       await loop.submit(resumeIfInterrupted);
     });
     this.needsWake = false;

@@ -36,6 +36,8 @@ export class SessionPool implements SessionControl {
   readonly #timers: NodeJS.Timeout[] = [];
   /** How often each has crashed since it was last unloaded. */
   readonly #crashes = new Map<string, number>();
+  /** When each session that could not continue after an answer was last tried. */
+  readonly #triedAt = new Map<string, number>();
   readonly #markers: LoadMarkers;
   #isResuming = false;
   #isStopping = false;
@@ -54,6 +56,7 @@ export class SessionPool implements SessionControl {
     this.#timers.push(
       setInterval(() => this.#checkLoaded(), Math.min(POLL_EVERY_MS, this.#deps.idleMs || POLL_EVERY_MS)),
       setInterval(() => void this.#resumeLeftLoaded(), RETRY_EVERY_MS),
+      setInterval(() => void this.#continueAnswered(), POLL_EVERY_MS),
     );
     await this.#resumeLeftLoaded();
   }
@@ -80,14 +83,39 @@ export class SessionPool implements SessionControl {
     }
   }
 
+  /** Loads the suspended sessions whose questions have been answered, by any process, or have expired. */
+  async #continueAnswered(): Promise<void> {
+    const { store, engine, warn } = this.#deps;
+    try {
+      const due = await store.approvals.due(engine.host.clock.wall().getTime());
+      for (const id of this.#triedAt.keys()) if (!due.includes(id)) this.#triedAt.delete(id);
+      for (const id of due) {
+        const triedAt = this.#triedAt.get(id);
+        if (this.#sessions.has(id) || (triedAt !== undefined && performance.now() - triedAt < RETRY_EVERY_MS))
+          continue;
+        this.#triedAt.set(id, performance.now());
+        const problem = await this.execute(id, { kind: "wake" }).then(() => null, messageOf);
+        if (problem === null) this.#triedAt.delete(id);
+        else if (triedAt === undefined && !this.#isStopping)
+          warn(`${id} cannot continue after its answer: ${problem}`);
+      }
+    } catch (error) {
+      if (!this.#isStopping) warn(messageOf(error));
+    }
+  }
+
   #checkLoaded(): void {
     const logError = (error: unknown): void => this.#deps.warn(messageOf(error));
     for (const [id, hosted] of this.#loaded) {
       const action = idleAction(hosted.idleState, this.#deps.idleMs);
       if (action === "wake") hosted.execute({ kind: "wake" }).catch(logError);
       else if (action === "unload") this.#unload(id, hosted).catch(logError);
-      // Another process may have left it a message.
-      else void hosted.runtime.inbox.read();
+      // Another process may have left it a message or an answer.
+      else
+        hosted.runtime.inbox
+          .read()
+          .then(() => hosted.runtime.answers.read())
+          .catch(logError);
     }
   }
 

@@ -9,6 +9,7 @@ import type { ServerDeps } from "./deps.ts";
 import { openApiDocument } from "./openapi.ts";
 import { notFound, Problem, problemOf } from "./problem.ts";
 import { addAgentRoutes } from "./routes/agents.ts";
+import { addApprovalRoutes } from "./routes/approvals.ts";
 import { addBudgetRoutes } from "./routes/budgets.ts";
 import { addChangeRoutes } from "./routes/changes.ts";
 import { addEventRoutes } from "./routes/events.ts";
@@ -28,6 +29,7 @@ const ROUTES: ((api: Api, deps: ServerDeps) => void)[] = [
   addTurnRoutes,
   addMessageRoutes,
   addToolResultRoutes,
+  addApprovalRoutes,
   addEventRoutes,
   addBudgetRoutes,
   addSessionBudgetRoutes,

@@ -28,7 +28,7 @@ export const SessionJson = Profile.extend({
   id: idSchema("session"),
   status: SessionStatus,
   state: z
-    .enum(["idle", "running", "interrupted", "answered", "failed", "limit", "cancelled"])
+    .enum(["idle", "running", "interrupted", "waiting", "answered", "failed", "limit", "cancelled"])
     .describe("As `lawful sessions` shows it."),
   problem: z.string().optional().describe("Why the server cannot resume it."),
   name: z.string().nullable(),

@@ -4,6 +4,7 @@ import { RULES_VERSION } from "../../../model/session/decide.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
 import { badInput } from "../../base/errors.ts";
 import type { JournalSource } from "../../core/source.ts";
+import { APPROVAL_EXPLAINERS } from "./approvals.ts";
 import { BUDGET_EXPLAINERS } from "./budgets.ts";
 import { CALL_EXPLAINERS } from "./calls.ts";
 import { CHECKPOINT_EXPLAINERS } from "./checkpoints.ts";
@@ -65,6 +66,7 @@ const EXPLAINERS: Explainers<Event["type"]> = {
   ...VERIFY_EXPLAINERS,
   ...SUBAGENT_EXPLAINERS,
   ...MERGE_EXPLAINERS,
+  ...APPROVAL_EXPLAINERS,
 };
 
 function partsOf<Type extends Event["type"]>(type: Type, context: EventContextOf<Type>): ExplanationParts {

@@ -53,6 +53,7 @@ const PHASES: Record<Phase, string> = {
   checking: "waiting for the engine's own work, such as a summary or the tests",
   stopping: "stopping",
   interrupted: "interrupted",
+  waiting: "suspended, until a person answers",
   answered: "ended with an answer",
   failed: "ended in failure",
   limit: "stopped at a limit",

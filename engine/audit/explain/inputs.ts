@@ -77,6 +77,12 @@ export function describeInput(context: EventContext): string {
       return "The engine had looked at the files for a checkpoint.";
     case "protected":
       return "Protected files were found changed.";
+    case "approval":
+      return input.answer === null
+        ? `Nobody had answered ${input.id}.`
+        : `${excerpt(context, input.answer.by)} answered ${input.id} with ${input.answer.approved ? "yes" : "no"}.`;
+    case "subagent_questions":
+      return `${context.label(input.work)} had ${many(input.approvals.length, "open question")}.`;
     case "command":
       return "The user ran a command of their own.";
     case "stop_job":

@@ -1,4 +1,5 @@
 // The calls that the admission, path and network rules refused.
+
 import {
   call_needs_every_layer,
   denied_tool_wins,
@@ -26,6 +27,7 @@ import type { ProtectionRefusal } from "../../../model/permissions/protection.ts
 import type { ToolPolicy } from "../../../model/session/schema/calls.ts";
 import { isNested } from "../../../model/session/schema/events.ts";
 import type { RefusalFacts } from "../../../model/session/schema/facts.ts";
+import { notApproved } from "./approvals.ts";
 import type { EventContextOf } from "./event-context.ts";
 import { type CitedLaws, type ExplanationParts, excerpt, type StateFact, yesOrNo } from "./explainer.ts";
 import { refusedByPolicy } from "./policies.ts";
@@ -110,7 +112,7 @@ export const REFUSALS: Record<
   tool_not_allowed: byPolicy("the policy does not allow the tool", { call_needs_every_layer }),
   read_only: byPolicy("the session is read-only", { refusal_names_a_true_cause }),
   command_denied: byPolicy("the policy denies the command", { refusal_names_a_true_cause }),
-  law: refusedByPolicy,
+  law: (context) => (context.event.data.denial ? notApproved : refusedByPolicy)(context),
   engine_home: refusedInTool("the path is in the engine's home", UNTOUCHED, { engine_home_is_closed }),
   outside_directory: refusedInTool("the path is outside the session's folders", UNTOUCHED, {
     writes_stay_inside,

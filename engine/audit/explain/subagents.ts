@@ -105,7 +105,7 @@ function stopAskedOf({ state }: EventContext, job: string): StateFact {
 }
 
 export const SUBAGENT_EXPLAINERS: Explainers<
-  Exclude<Extract<Event["type"], `child.${string}`>, "child.merged" | "child.kept_aside">
+  Exclude<Extract<Event["type"], `child.${string}`>, "child.merged" | "child.kept_aside" | "child.asking">
 > = {
   "child.spawned": (context) => {
     const { child_id, model, blueprint, workspace, copy } = context.event.data;

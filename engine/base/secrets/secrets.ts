@@ -14,7 +14,12 @@ import { type MaskedStream, Masker } from "./masker.ts";
 
 export { holdsMask } from "./masker.ts";
 
-const ENGINE_VARIABLES = ["LAWFUL_API_KEY", "LAWFUL_DATABASE_URL", "LAWFUL_DATABASE_UNPOOLED_URL"];
+const ENGINE_VARIABLES = [
+  "LAWFUL_API_KEY",
+  "LAWFUL_APPROVAL_KEY",
+  "LAWFUL_DATABASE_URL",
+  "LAWFUL_DATABASE_UNPOOLED_URL",
+];
 /** A shorter value may be in another variable, such as PATH, by chance. */
 const SHORTEST_COPIED = 12;
 

@@ -2,6 +2,7 @@
 
 import * as z from "zod";
 import { SETTING_KINDS } from "../../../model/permissions/setting-trust.ts";
+import { DEFAULT_APPROVAL_TIMEOUT_MS } from "../../../model/policies/approval.ts";
 import type { RuleSettings } from "../../../model/session/schema/config.ts";
 import { AMOUNTS, BudgetSettings, BudgetSubjects, Prices } from "./budget.ts";
 import { CompactionSettings } from "./compaction.ts";
@@ -45,6 +46,7 @@ export const Settings = z.strictObject({
   toolBlockingBudgetMs: millis.default(30_000),
   killGraceMs: millis.default(2000),
   jobWaitMs: millis.default(600_000),
+  approvalTimeoutMs: positiveMillis.default(DEFAULT_APPROVAL_TIMEOUT_MS),
   clientWaitMs: positiveMillis.default(3_600_000),
   maxRounds: count.default(250),
   timeoutMs: positiveMillis.nullable().default(null),
@@ -125,6 +127,7 @@ function defaultFirstTokenMs(model: string, { providers }: Settings): number {
 
 export function ruleSettings(settings: Settings, model: string): RuleSettings {
   const policy = [settings.policy].flat().map(toolPolicyOf);
+  const { approvalTimeoutMs } = settings;
   return {
     truncation: settings.truncation === "off" ? null : settings.truncation,
     toolBlockingBudgetMs: settings.toolBlockingBudgetMs,
@@ -137,5 +140,6 @@ export function ruleSettings(settings: Settings, model: string): RuleSettings {
     streamGapMs: settings.streamGapMs,
     quietMs: settings.quietMs,
     ...(policy.length > 0 && { policy }),
+    ...(approvalTimeoutMs !== DEFAULT_APPROVAL_TIMEOUT_MS && { approvalTimeoutMs }),
   };
 }

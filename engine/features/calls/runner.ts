@@ -32,6 +32,7 @@ export class CallRunner {
   readonly #works = new Map<string, Work>();
   /** The arguments of the calls that have started and whose work has not. */
   readonly #queued = new Map<string, string>();
+  readonly #dropped = new WeakSet<Work>();
 
   constructor(deps: CallRunnerDeps) {
     this.#deps = deps;
@@ -57,6 +58,9 @@ export class CallRunner {
       }
       case "turn.stopping":
         for (const id of data.calls) this.#works.get(workOf(id))?.stop();
+        break;
+      case "turn.blocked":
+        for (const id of data.calls) this.#drop(workOf(id));
         break;
       case "turn.killing":
         for (const id of data.calls) this.#works.get(workOf(id))?.kill();
@@ -103,12 +107,24 @@ export class CallRunner {
       onChange: (change) => progress.post(id, change),
       onEnd: (ending) => {
         this.#deps.afterWork();
-        checkpoints.submitEnd(id, observeEnd(id, ending, work.report())).catch(fail);
+        const end = observeEnd(id, ending, work.report());
+        checkpoints
+          .submitEnd(id, (...stores) => (this.#dropped.has(work) ? null : end(...stores)))
+          .catch(fail);
       },
     });
     this.#works.set(id, work);
     progress.add(id, open.name, "owner" in open ? open.owner : "model", () => work.report());
     void work.run();
+  }
+
+  /** Its end is never recorded, since the call runs again. */
+  #drop(id: string): void {
+    const work = this.#works.get(id);
+    if (work === undefined) return;
+    this.#dropped.add(work);
+    work.stop();
+    this.#forget(id);
   }
 
   #forget(id: string): void {

@@ -1,7 +1,7 @@
 // Takes the baseline of the protected files before work that can write, and checks them when that work ends.
 
 import { configOf, traitsOf } from "../../../model/session/lookup.ts";
-import { isTurnEndType } from "../../../model/session/schema/events.ts";
+import { givesResult } from "../../../model/session/schema/events.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
 import type { Feature } from "../../core/feature.ts";
 import type { Observation } from "../../core/observation.ts";
@@ -52,7 +52,7 @@ export class Protection implements Feature {
   onEvent(event: CommittedEvent, state: SessionState): void {
     if (mayWrite(event, state)) this.guard.arm();
     if (event.type === "child.merged") this.check();
-    if (!isTurnEndType(event.type)) return;
+    if (!givesResult(event.type)) return;
     // Between two turns of an idle session, a change can only be the user's.
     const isIdle = (): boolean => Object.keys(state.jobs).length === 0 && !this.#deps.hasProcesses();
     if (this.guard.isArmed) this.#record(() => (isIdle() ? this.guard.disarm() : this.guard.check(true)));

@@ -23,6 +23,7 @@ export function subagentsFeature(deps: SupervisorDeps): Feature & SubagentServic
     tools: withServices(SUBAGENT_TOOLS, { subagents }),
     onEvent: (event, state) => supervisor.onEvent(event, state),
     report: (workId, put) => supervisor.report(workId, put),
+    close: () => supervisor.close(),
     abandon: () => supervisor.abandon(),
   };
 }

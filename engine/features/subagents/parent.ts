@@ -27,7 +27,7 @@ export interface SubagentSpec {
 
 /** A subagent's own session, open. */
 export interface SubagentSession {
-  readonly loop: Pick<Loop, "state" | "head" | "halt">;
+  readonly loop: Pick<Loop, "state" | "head" | "texts" | "halt">;
   /** Runs `request` once those made before it have been recorded. */
   inOrder<Result>(request: () => Promise<Result>): Promise<Result>;
   /** Records the messages that were posted to it. */
@@ -58,6 +58,7 @@ export interface ParentSession {
   readonly spending: Pick<TreeSpending, "unreportedBy">;
   /** Whether a turn that a report starts could run to its end. */
   readonly staysOpen: boolean;
+  readonly isClosing: boolean;
   /** Resolves after the first record that leaves `isOver` true, or at once if it is true already. */
   until(isOver: (state: SessionState) => boolean): Promise<unknown>;
   isProtected(realPath: string): boolean;

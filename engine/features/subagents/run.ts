@@ -1,6 +1,9 @@
 // Runs one task of a subagent through the subagent chart: it does the work of each phase, and sends the outcome.
 
+import { isDeepStrictEqual } from "node:util";
 import { NO_USAGE, usageSince } from "../../../model/common/usage.ts";
+import { openQuestions } from "../../../model/session/approval-lookup.ts";
+import type { SubagentQuestions } from "../../../model/session/schema/approvals.ts";
 import type { SubagentEnd } from "../../../model/session/schema/subagents.ts";
 import { finalStateOf } from "../../../model/session/subagent-lookup.ts";
 import {
@@ -86,6 +89,8 @@ export class SessionRun {
   #status: SubagentStatus = "failed";
   #mergeResult: MergeResult | null = null;
   #unfinished: UnfinishedWork | null = null;
+  #isSetAside = false;
+  #hasAsked = false;
 
   constructor(deps: SessionRunDeps) {
     const record = deps.parent.children.get(deps.subagentId);
@@ -117,6 +122,37 @@ export class SessionRun {
       await session.readInbox();
       return true;
     });
+  }
+
+  /** Closes its session with its questions open, and leaves the task to the parent's next owner. */
+  async setAside(): Promise<void> {
+    this.#isSetAside = true;
+    await (await this.#opening).close();
+  }
+
+  /** Tells the parent of its open questions, if they are not what the parent has recorded. */
+  #reportQuestions(): void {
+    const { parent } = this.#deps;
+    const session = this.#session;
+    if (session === null) return;
+    const work = this.#record.job;
+    const changed = (): SubagentQuestions | null => {
+      const { state } = session.loop;
+      const approvals = openQuestions(state);
+      const asking = { approvals, suspended: approvals.length > 0 && state.phase === "waiting" };
+      const recorded = parent.loop.state.jobs[work]?.child?.asking ?? { approvals: [], suspended: false };
+      return parent.isClosing || isDeepStrictEqual(asking, recorded) ? null : asking;
+    };
+    // An earlier report may still be in the parent's queue, so the two states are compared when this one's turn comes.
+    this.#hasAsked ||= changed() !== null;
+    if (!this.#hasAsked) return;
+    const recorded = parent.loop.submit((_, reuse) => {
+      const asking = changed();
+      reuse(session.loop.texts);
+      return asking && { type: "subagent_questions", work, ...asking };
+    });
+    // If the loop has halted, whoever waits on the session has been told why.
+    recorded.catch(() => {});
   }
 
   /** Writes the report as its output, and throws unless the subagent answered. */
@@ -227,6 +263,7 @@ export class SessionRun {
     const listener = (event: SessionEvent): void => {
       if (isRealProgress(activityOf(event))) this.#progressAt = this.#now();
       onEvent(event);
+      if (event.sequence !== undefined) this.#reportQuestions();
     };
     if (this.#record.hasCopy && this.#record.mergedCopies > 0)
       await (await import("./copies/copy.ts")).renewCopy(this.#copyLocation(), abandoned);
@@ -257,7 +294,7 @@ export class SessionRun {
     this.#status = subagentStatus(this.#finalState(), stopCause());
     const event = copyEvent({
       hasCopy: this.#record.hasCopy,
-      isAbandoned: abandoned.aborted,
+      isAbandoned: abandoned.aborted || this.#isSetAside,
       isInUse: error instanceof LawfulError && error.code === "session_owned",
       isFinished: hasFinished(this.#status, this.#session?.latestResult()?.abandoned_jobs.length ?? 0),
     });

@@ -8,6 +8,7 @@ import type { SessionState } from "../../../model/session/schema/state.ts";
 import { stopCauseOf, subagentJobs } from "../../../model/session/subagent-lookup.ts";
 import { LONGEST_TIMER_MS } from "../../base/clock.ts";
 import { newId } from "../../base/ids.ts";
+import type { Observation } from "../../core/observation.ts";
 import type { CommittedEvent } from "../../core/record.ts";
 import type { PutText } from "../../core/texts.ts";
 import type { ToolEnvironment } from "../../core/tool.ts";
@@ -50,6 +51,8 @@ export class Supervisor {
   readonly #deps: SupervisorDeps;
   readonly #tasks = new Map<string, ActiveTask>();
   readonly #abandoned = new AbortController();
+  /** The subagents that are being closed with their questions open. */
+  readonly #closing: Promise<void>[] = [];
   #discarding: Promise<void> = Promise.resolve();
 
   constructor(deps: SupervisorDeps) {
@@ -74,6 +77,12 @@ export class Supervisor {
       case "job.stopping":
         this.#tasks.get(data.job_id)?.work.stop();
         break;
+      case "child.interrupted": {
+        const closing = this.#tasks.get(data.job_id)?.loading.then((run) => run.setAside());
+        // One that cannot be closed is recovered by the next owner, as after a crash.
+        if (closing) this.#closing.push(closing.catch(() => {}));
+        break;
+      }
       case "child.merged":
         if (data.error === undefined) this.#discardCopy(data.child_id);
         break;
@@ -147,14 +156,18 @@ export class Supervisor {
       return;
     }
     const report = work.report();
-    const recorded = this.#deps.checkpoints.submitEnd(job, (put, _, putAsWritten) => ({
+    const observe: Observation = (put, _, putAsWritten) => ({
       type: "report",
       work: job,
       end: endFrom(ending, put),
       report: reportFrom(report, putAsWritten),
       child: run.endFacts(put),
       turnId: parent.staysOpen ? newId("turn") : null,
-    }));
+    });
+    const isSetAside = (): boolean => parent.loop.state.jobs[job]?.child?.asleep ?? false;
+    const recorded = this.#deps.checkpoints.submitEnd(job, (...stores) =>
+      isSetAside() ? null : observe(...stores),
+    );
     recorded.catch((error: unknown) => parent.loop.halt(error));
   }
 
@@ -165,6 +178,10 @@ export class Supervisor {
   report(job: string, put: PutText): Report | undefined {
     const task = this.#tasks.get(job);
     return task && { ...reportFrom(task.work.report(), put), quietMs: task.run?.quietMs ?? 0 };
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#closing);
   }
 
   /** Halts every subagent as a crash would, so that it continues under the session's next owner. */

@@ -11,7 +11,7 @@ import { isOwnedError, whileOwning } from "./ownership.ts";
 import type { PruneContext } from "./report.ts";
 
 /** A root session in these phases waits for `resume`. A subagent does not: it has reported to its parent. */
-const PAUSED: readonly Phase[] = ["limit", "cancelled"];
+const PAUSED: readonly Phase[] = ["limit", "cancelled", "waiting"];
 
 async function membersOf(store: Store, root: SessionRow): Promise<SessionRow[]> {
   const members = [root];

@@ -81,10 +81,19 @@ function availableTools(names: readonly string[] | undefined): string {
   return names.length === 0 ? " You have no tools." : ` The tools are: ${names.join(", ")}.`;
 }
 
+function denialText(
+  law: string | undefined,
+  { says, reason, expired }: NonNullable<CompletedCall["denial"]>,
+): string {
+  const outcome = expired ? "nobody answered in time" : "the answer was no";
+  const why = reason === null ? "" : ` Their reason: ${JSON.stringify(reason)}.`;
+  return `the user's policy ${law} (${JSON.stringify(says)}) asks a person about this call, and ${outcome}.${why} Do not reach the same effect another way; say what you could not do.`;
+}
+
 export function refusalText(
   data: Pick<
     CompletedCall,
-    "cause" | "tool_name" | "denied_by" | "offered_tools" | "max_nesting" | "policies"
+    "cause" | "tool_name" | "denied_by" | "offered_tools" | "max_nesting" | "law" | "denial" | "policies"
   >,
 ): string | null {
   switch (data.cause) {
@@ -116,6 +125,7 @@ export function refusalText(
     case "command_denied":
       return `Nothing was run: the user's policy denies commands that match ${JSON.stringify(data.denied_by)}. Do not reach the same effect another way; say what you could not do.`;
     case "law":
+      if (data.denial !== undefined) return `Nothing was run: ${denialText(data.law, data.denial)}`;
       return `Nothing was run: ${policyRefusalText(data.policies ?? [])}`;
     case "engine_home":
     case "outside_directory":

@@ -5,6 +5,7 @@ import { clip, counted, oneLine } from "../../base/text.ts";
 import type { JournaledEvent } from "../events.ts";
 import { duration } from "../format.ts";
 import { labelOf } from "../prompt/messages.ts";
+import { approvalLine } from "./approval-lines.ts";
 import { changeLine } from "./change-lines.ts";
 import type { TranscriptLine } from "./line.ts";
 import { longRunLine } from "./long-run-lines.ts";
@@ -40,6 +41,8 @@ function indentOf(data: DataOf<"tool.started" | "tool.completed">): string {
 export class Transcript {
   /** The calls that have no result yet. */
   readonly #labels = new Map<string, string>();
+  /** The calls that a blocked turn dropped. */
+  #putBack: readonly string[] = [];
   readonly children = new SubagentLines();
 
   /** What the engine did, or null for an event that needs no line. Messages are left to the caller. */
@@ -66,9 +69,10 @@ export class Transcript {
         const { id, name, arguments: input } = data.tool_call;
         const label = labelOf({ tool_name: name, arguments: JSON.stringify(input) });
         this.#labels.set(id, label);
+        const again = this.#putBack.includes(id) ? " (again)" : " (again, after a crash)";
         return {
           tone: "quiet",
-          text: `${indentOf(data)}→ ${label}${data.rerun ? " (again, after a crash)" : ""}`,
+          text: `${indentOf(data)}→ ${label}${data.rerun ? again : ""}`,
         };
       }
       case "tool.completed": {
@@ -128,6 +132,9 @@ export class Transcript {
         return { tone: "warning", text: `! forked from ${data.from} at event ${data.to}` };
       case "turn.interrupted":
         return { tone: "warning", text: "! the last run was cut short" };
+      case "turn.blocked":
+        if (data.calls.length > 0) this.#putBack = data.calls;
+        return null;
       case "turn.waiting":
         return {
           tone: "quiet",
@@ -140,7 +147,10 @@ export class Transcript {
         };
       default:
         return (
-          this.children.lineOf(event) ?? changeLine(event, (id) => this.#labels.get(id)) ?? longRunLine(event)
+          this.children.lineOf(event) ??
+          changeLine(event, (id) => this.#labels.get(id)) ??
+          approvalLine(event) ??
+          longRunLine(event)
         );
     }
   }

@@ -11,6 +11,8 @@ import { same } from "../../law.ts";
 import { policyVerdict } from "../policy.ts";
 import { callIdOf, jobIdOf, toolOf } from "../reading.ts";
 import {
+  awaitsAnswer,
+  awaitsOnlyQuestions,
   canBecomeJob,
   eventOf,
   flag,
@@ -43,7 +45,7 @@ const kernelIsTaken = (state: SessionState): boolean =>
   jobIds(state, (job) => holdsKernel(state, job)).length > 0;
 
 export const calls_start_in_order = routeLaw({
-  says: "reads of one batch run together, any other call runs alone and in its order, and no call waits longer than that requires",
+  says: "reads of one batch run together, any other call runs alone and in its order, and no call waits longer than that or a question requires",
   on: {
     "tool.started"(event, { before, now }) {
       const { data, next } = event;
@@ -52,7 +54,14 @@ export const calls_start_in_order = routeLaw({
       const call = before.calls[id];
       if (call?.startedAt !== null || before.phase !== "running_tools" || before.errand) return false;
       const hasRoom = !toolOf(before, name)?.detaches || slotsInUse(before) < MAX_JOBS;
-      const started = { ...call, attempts: call.attempts + 1, startedAt: now, waitExpired: undefined };
+      const started = {
+        ...call,
+        attempts: call.attempts + 1,
+        startedAt: now,
+        waitExpired: undefined,
+        approval: undefined,
+        approved: flag(call.approval),
+      };
       return hasRoom && canRun(before, call) && isNextInBatch(before, id) && shows(next.calls?.[id], started);
     },
   },
@@ -60,7 +69,11 @@ export const calls_start_in_order = routeLaw({
     state.phase !== "running_tools" ||
     Boolean(state.errand) ||
     Object.entries(state.calls).every(
-      ([id, call]) => call.startedAt !== null || (canRun(state, call) && !isNextInBatch(state, id)),
+      ([id, call]) =>
+        call.startedAt !== null ||
+        awaitsAnswer(call) ||
+        awaitsOnlyQuestions(state, call) ||
+        (canRun(state, call) && !isNextInBatch(state, id)),
     ),
 });
 
@@ -115,6 +128,7 @@ function outcomeOfEnd(end: WorkEnd, wasAskedToStop: boolean): Outcome {
 const INTERRUPTED: Outcome = ["tool-call", "interrupted", false];
 
 function outcomeOfHeldCall(call: OpenCall, { before }: Context): Outcome | null {
+  if (call.approval?.answer?.approved === false) return ["approval", "refused", false, "law"];
   const tool = toolOf(before, call.name);
   if (tool === undefined) return ["batch", "failed", false, "unknown_tool"];
   if (call.intent.kind === "malformed") return ["batch", "failed", false, "malformed_arguments"];

@@ -38,10 +38,12 @@ function deadlinesIn(state: SessionState): Map<string, number> {
   const { phase, request, stopping, rewinding } = state;
   const timer = state.errand?.timer;
   const due = new Map<string, number>();
-  if (isAtWork(state) && rules.timeoutMs !== null) due.set("run", state.runStartedAt + rules.timeoutMs);
+  if (isAtWork(state) && !state.blocked && rules.timeoutMs !== null)
+    due.set("run", state.runStartedAt + rules.timeoutMs);
   if (phase === "backing_off" && request?.backoff)
     due.set("retry", request.backoff.since + request.backoff.budgetMs);
-  if (phase === "waiting_for_jobs") {
+  if (state.blocked && isAtWork(state)) due.set("jobs", state.blocked.since + rules.jobWaitMs);
+  else if (phase === "waiting_for_jobs") {
     const running = jobIds(state, (job) => isTheModels(job) && !isAskedToStop(job));
     if (running.length > 0 || !testsFinalFiles(state)) due.set("jobs", state.waitingSince + rules.jobWaitMs);
   }
@@ -62,7 +64,7 @@ function deadlinesIn(state: SessionState): Map<string, number> {
   for (const [id, { job, blocking, startedAt, child }] of Object.entries(state.jobs)) {
     if (job.stop.phase === "stopping") due.set(`grace ${id}`, job.stop.since + rules.killGraceMs);
     if (blocking) due.set(`block ${id}`, startedAt + rules.toolBlockingBudgetMs);
-    if (child && !child.asleep && job.stop.phase === "running")
+    if (child && !child.asleep && !child.asking && job.stop.phase === "running")
       due.set(`stall ${id}`, child.quietSince + (children?.stallMs ?? 0));
   }
   return due;

@@ -77,6 +77,27 @@ export const isAwaited = (job: OpenJob): boolean => isTheModels(job) && !job.dis
 export const isSuspended = ({ interrupted, child }: OpenJob): boolean =>
   Boolean(interrupted || child?.asleep);
 
+export const hasQuestions = (job: OpenJob): boolean => job.child?.asking !== undefined && !isAskedToStop(job);
+
+export const awaitsAnswer = ({ approval }: OpenCall): boolean => approval !== undefined && !approval.answer;
+
+/** Whether a close would keep the turn, and its calls that have not started, for an answer. */
+export function isKeptForAnswer(state: SessionState): boolean {
+  const isAsked =
+    Object.values(state.calls).some(awaitsAnswer) || Object.values(state.jobs).some(hasQuestions);
+  return state.stopping?.reason === "close" && isAsked;
+}
+
+/** Whether the call waits for jobs, and each of those is a subagent with a question. */
+export function awaitsOnlyQuestions(state: SessionState, { intent }: OpenCall): boolean {
+  const isAwaitedByCall = (job: OpenJob): boolean =>
+    intent.kind === "jobs"
+      ? intent.action === "wait" && (intent.job === null || state.jobs[intent.job] === job)
+      : intent.kind === "run" && intent.children === "awaits" && job.child !== undefined;
+  const awaited = Object.values(state.jobs).filter(isAwaitedByCall);
+  return awaited.length > 0 && awaited.every(hasQuestions);
+}
+
 export function jobIds({ jobs }: SessionState, wanted: (job: OpenJob) => boolean): string[] {
   return Object.keys(jobs).filter((id) => wanted(jobs[id] as OpenJob));
 }
@@ -120,7 +141,7 @@ export function hasBlockedLongEnough(state: SessionState, since: number | null, 
 }
 
 export function isOutOfTime(state: SessionState, now: number): boolean {
-  return now - state.runStartedAt >= (settingsOf(state).rules.timeoutMs ?? Infinity);
+  return !state.blocked && now - state.runStartedAt >= (settingsOf(state).rules.timeoutMs ?? Infinity);
 }
 
 /** Whether the tests must see the very files that the user gets. Under rules 3 they need not. */

@@ -45,6 +45,15 @@ const EVENTS_OF_RULES: Partial<Record<Event["rule"], Event["type"][]>> = {
   mount: ["memory.written"],
   protection: ["protected.restored"],
   undo: ["undo.refused", "undo.started", "undo.completed"],
+  approval: [
+    "approval.requested",
+    "approval.decided",
+    "approval.withdrawn",
+    "child.asking",
+    "turn.blocked",
+    "turn.unblocked",
+    "turn.suspended",
+  ],
   merge: ["child.merged"],
 };
 

@@ -62,14 +62,17 @@ export const rewind_stops_the_jobs_that_it_undoes = routeLaw({
 });
 
 const SLOTS = Object.keys(ConversationState.shape) as (keyof ConversationState)[];
-const IN_FLIGHT = ["request", "stopping", "errand", "compacting", "ending"];
+const IN_FLIGHT = ["blocked", "request", "stopping", "errand", "compacting", "ending"];
 const AT_REST = ["idle", "answered", "failed", "limit", "cancelled"];
 
 function bringsBack(event: Event, { before, input }: Context): boolean {
   if (input.type !== "rewind" && input.type !== "fork") return false;
   const { conversation } = input.past;
   const after = evolve(before, event);
-  const held = Object.entries(conversation.calls).map(([id, call]) => [id, { ...call, startedAt: null }]);
+  const held = Object.entries(conversation.calls).map(([id, call]) => [
+    id,
+    { ...call, startedAt: null, approval: undefined },
+  ]);
   return SLOTS.every((slot) => {
     if (!(slot in before || slot in conversation)) return !(slot in after);
     if (slot === "calls") return same(after.calls, Object.fromEntries(held));

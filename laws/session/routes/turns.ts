@@ -11,9 +11,11 @@ import { callsMadeIn, endsTurn, settingsOf, startsRun } from "../reading.ts";
 import {
   eventOf,
   has,
+  hasQuestions,
   isAskedToStop,
   isAtWork,
   isAwaited,
+  isKeptForAnswer,
   isOutOfTime,
   isRunningCall,
   isTheModels,
@@ -36,6 +38,7 @@ const PHASE_AFTER: Partial<Record<Event["type"], Phase>> = {
   "turn.waiting": "waiting_for_jobs",
   "turn.stopping": "stopping",
   "turn.interrupted": "interrupted",
+  "turn.suspended": "waiting",
   "turn.completed": "answered",
   "turn.failed": "failed",
   "turn.limited": "limit",
@@ -46,7 +49,9 @@ const PHASE_AFTER: Partial<Record<Event["type"], Phase>> = {
 
 function phaseAfter(event: Event, { phase, calls }: SessionState): Phase {
   switch (event.type) {
+    case "turn.unblocked":
     case "turn.resumed":
+      if (event.type === "turn.unblocked" && phase !== "waiting") return phase;
       return Object.keys(calls).length > 0 ? "running_tools" : "ready";
     case "output.message.completed":
     case "output.message.discarded":
@@ -113,13 +118,15 @@ export const prompt_starts_or_continues_a_turn = routeLaw({
     create: (record) => has(record, "input.message") === (record.input.message !== null),
     message(record) {
       const { before, input } = record;
-      if (input.turnId === null || isUnderWay(before)) return opensAs(record, undefined);
+      if (input.turnId === null || isUnderWay(before) || before.phase === "waiting")
+        return opensAs(record, undefined);
       return opensAs(record, before.phase === "interrupted" ? "turn.resumed" : "turn.started");
     },
     resume(record) {
       const { before } = record;
       if (before.phase === "interrupted" || ENDED_EARLY.includes(before.phase))
         return opensAs(record, "turn.resumed");
+      if (before.phase === "waiting") return opensAs(record, undefined) && has(record, "turn.unblocked");
       const waiting = Object.values(before.mail).find(({ kind }) => kind === "message");
       if (isUnderWay(before) || waiting?.kind !== "message") return opensAs(record, undefined);
       return eventOf(record, "turn.started")?.data.input_message_id === waiting.id;
@@ -152,6 +159,7 @@ export const each_run_starts_afresh = routeLaw({
 });
 
 function hasWaitedForJobs({ before, config, now }: Context): boolean {
+  if (jobIds(before, (job) => isAwaited(job) && hasQuestions(job)).length > 0) return false;
   return jobIds(before, isAwaited).length === 0 || now - before.waitingSince >= config.rules.jobWaitMs;
 }
 
@@ -231,7 +239,11 @@ export const turn_stops_when_told = routeLaw({
     halt: stopsTurn,
   },
   inState: (state) =>
-    state.phase !== "stopping" || (isStillStopping(state) && Object.values(state.calls).every(isRunningCall)),
+    state.phase !== "stopping" ||
+    (isStillStopping(state) &&
+      Object.values(state.calls).every(
+        (call) => isRunningCall(call) || (isKeptForAnswer(state) && call.startedAt === null),
+      )),
 });
 
 export const turn_end_gives_its_totals = routeLaw({
@@ -266,8 +278,16 @@ export const crash_keeps_what_can_continue = routeLaw({
       const kept = Object.entries(before.calls).filter(
         ([, call]) => call.startedAt === null || isSafe(call.name),
       );
-      const held =
-        before.phase === "stopping" ? [] : kept.map(([id, call]) => [id, { ...call, startedAt: null }]);
+      const withdrawn = record.events.flatMap(({ type, data }) =>
+        type === "approval.withdrawn" ? [data.tool_call_id] : [],
+      );
+      const isSuspending = has(record, "turn.suspended");
+      const held = kept
+        .filter(([, call]) => before.phase !== "stopping" || (isSuspending && call.startedAt === null))
+        .map(([id, call]) => [
+          id,
+          { ...call, startedAt: null, ...(withdrawn.includes(id) && { approval: undefined }) },
+        ]);
       return (
         has(record, "output.message.discarded") === (before.request?.sentAt != null) &&
         same(after.calls, Object.fromEntries(held)) &&

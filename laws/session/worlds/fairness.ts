@@ -1,5 +1,6 @@
 // What `eventually` assumes of the world around a session. A run that keeps to this is fair.
 
+import { openQuestions, ownQuestions } from "../../../model/session/approval-lookup.ts";
 import {
   configOf,
   hasRunningWork,
@@ -33,8 +34,20 @@ export const DUTIES: readonly Duty[] = [
   {
     says: "an interrupted turn or subagent is resumed",
     awaited: (state) =>
-      state.phase === "interrupted" || subagentJobs(state).some(({ child }) => child.asleep),
+      state.phase === "interrupted" ||
+      (state.phase === "waiting" && openQuestions(state).length === 0) ||
+      subagentJobs(state).some(({ child }) => child.asleep),
     inputs: ["resume"],
+  },
+  {
+    says: "a question is answered, or its time runs out",
+    awaited: (state) => ownQuestions(state).length > 0,
+    inputs: ["approval"],
+  },
+  {
+    says: "a subagent's question ends",
+    awaited: (state) => subagentJobs(state).find(({ child }) => child.asking && !child.asleep)?.id,
+    inputs: ["subagent_questions", "report"],
   },
   {
     says: "a call ends if it is killed, or if it cannot become a job",
@@ -64,21 +77,25 @@ export const DUTIES: readonly Duty[] = [
 export function fulfils(input: Input, duty: Duty, awaited: true | string, since: number): boolean {
   if (!duty.inputs.includes(input.type)) return false;
   if (input.type === "clock") return input.now > since;
+  if (input.type === "approval") return input.waitedMs === Number.MAX_SAFE_INTEGER;
   return awaited === true || ("work" in input && input.work === awaited);
 }
 
 const NEWS: Input["type"][] = ["message", "command", "assign", "protected"];
 
 /**
- * Crashes stop at last. No subagent makes progress forever, since its own run ends. And news does not keep arriving
+ * Crashes stop at last. So do closes that set a subagent aside. No subagent makes progress or asks forever, since its own
+ * run ends. And news does not keep arriving
  * during every task of the engine's own: it makes a measurement or a reading out of date, so that is taken again.
  */
 export function mayRepeatForever({ before, input, events }: SessionRecord): boolean {
   if (input.type === "open" || (before.errand && NEWS.includes(input.type))) return false;
-  return !events.some(({ type }) => type === "child.progressed");
+  return !events.some(({ type }) => ["child.progressed", "child.asking", "child.interrupted"].includes(type));
 }
 
-/** What a session has begun stays with it when it is forked. An interrupted turn is resumed, and so not rewound. */
+/** What a session has begun stays with it when it is forked. An interrupted or suspended turn is resumed, and so not rewound. */
 export function abandonsWhatIsOwed({ before, input }: Pick<SessionRecord, "before" | "input">): boolean {
-  return input.type === "fork" || (input.type === "rewind" && before.phase === "interrupted");
+  return (
+    input.type === "fork" || (input.type === "rewind" && ["interrupted", "waiting"].includes(before.phase))
+  );
 }

@@ -42,7 +42,7 @@ function reply(says: string, parts: Reply["parts"], more: Partial<Reply> = {}): 
 }
 
 /** `batchesIn` gives each batch that the model may ask for. */
-function callingAny(
+export function callingAny(
   says: string,
   batchesIn: (session: SessionState) => Call[][],
   more: Partial<Reply> = {},

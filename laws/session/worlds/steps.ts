@@ -7,6 +7,7 @@ import type { Funds } from "../../../model/session/schema/budgets.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
 import type { Input } from "../../../model/session/schema/inputs.ts";
 import { type FoldedRecord, fold } from "../follow.ts";
+import { APPROVAL_MOVES } from "./approval-moves.ts";
 import { PROVIDER_MOVES } from "./provider-moves.ts";
 import {
   type Choice,
@@ -21,7 +22,14 @@ import { UNDO_MOVES } from "./undo.ts";
 import { setupOf, USER_MOVES } from "./user-moves.ts";
 import { WORK_MOVES } from "./work-moves.ts";
 
-const KINDS = { ...PROVIDER_MOVES, ...WORK_MOVES, ...TASK_MOVES, ...USER_MOVES, ...UNDO_MOVES };
+const KINDS = {
+  ...PROVIDER_MOVES,
+  ...WORK_MOVES,
+  ...TASK_MOVES,
+  ...USER_MOVES,
+  ...UNDO_MOVES,
+  ...APPROVAL_MOVES,
+};
 export type Move = keyof typeof KINDS;
 export const MOVES: Record<Move, MoveKind> = KINDS;
 

@@ -1,6 +1,7 @@
 // The worlds in which every session law is checked. Each mixes a few features, since all at once have too many states.
 
 import { MAX_JOBS } from "../../../model/calls/batch.ts";
+import { APPROVAL_WORLDS } from "./approval-worlds.ts";
 import {
   compacting,
   configWith,
@@ -519,5 +520,6 @@ const LARGE: World<Move>[] = [
 /** Small ones first, so that a false law or a faulty rule shows early. */
 export const WORLDS: World<Move>[] = [
   ...[...SMALL, ...EDGE_CASES, UNDO_WORLD].map((world) => ({ ...world, isSmall: true })),
+  ...APPROVAL_WORLDS,
   ...LARGE,
 ];

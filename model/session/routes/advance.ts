@@ -1,7 +1,10 @@
 // Moves an open turn as far as it can go.
+
 import { nextMove, outOfTime } from "../../turn/next-move.ts";
+import { awaitsAskingSubagent } from "../approval-lookup.ts";
 import type { Decision } from "../decision.ts";
 import { awaitedJobs, modelJobs, modelOf, runTimeLimitOf } from "../lookup.ts";
+import { blockIfStuck, unblockIfFree } from "./blocked-turn.ts";
 import { checkBudgets } from "./budgets.ts";
 import { startCalls } from "./calls.ts";
 import { measuresFirst } from "./compaction.ts";
@@ -75,8 +78,14 @@ function makeNextMove(decision: Decision): void {
   const { state } = decision;
   const { maxRounds, jobWaitMs } = decision.config.rules;
   const jobs = awaitedJobs(state);
+  const unanswered = state.replyOwed || Object.keys(state.mail).length > 0;
+  // A subagent that waits for a person is never given up on.
+  if (!unanswered && awaitsAskingSubagent(state)) {
+    waitFor(decision, jobs, jobWaitMs);
+    return;
+  }
   const move = nextMove({
-    unanswered: state.replyOwed || Object.keys(state.mail).length > 0,
+    unanswered,
     rounds: state.rounds,
     maxRounds,
     runTime: runTimeLimitOf(state),
@@ -94,8 +103,10 @@ function makeNextMove(decision: Decision): void {
 
 /** Each step can lead to the phase of the next, and none leads back. */
 export function advance(decision: Decision): void {
+  unblockIfFree(decision);
   if (decision.state.phase === "running_tools") startCalls(decision);
   if (decision.state.phase === "ready" && decision.state.ending) endEarly(decision, decision.state.ending);
   if (isBetweenRounds(decision)) makeNextMove(decision);
   if (decision.state.phase === "stopping") finishStopping(decision);
+  blockIfStuck(decision);
 }

@@ -3,6 +3,7 @@
 import { batchVerdict } from "../../calls/batch.ts";
 import { afterCrash, callOpen, callStep, NO_PROGRESS, type Settle } from "../../calls/tool-call.ts";
 import { waitPoll } from "../../calls/wait.ts";
+import { questionIdOf, waitsForAskingSubagents } from "../approval-lookup.ts";
 import type { Decision } from "../decision.ts";
 import {
   blockingWait,
@@ -19,10 +20,11 @@ import {
 } from "../lookup.ts";
 import type { Report, WorkEnd } from "../schema/facts.ts";
 import type { OpenCall, SessionState } from "../schema/state.ts";
+import { askAbout, isStoppedByQuestion } from "./approvals.ts";
 import { mustQueue } from "./cells.ts";
 import { endJob, startJob } from "./jobs.ts";
 import { runJobsTool } from "./jobs-tool.ts";
-import { judgeCall, recordStart, refusalBy } from "./policies.ts";
+import { emitVerdict, factsOf, judgeCall, recordStart, refusalBy } from "./policies.ts";
 import { callMayWrite, refusalCauseOf, refuseCall } from "./refusals.ts";
 import { detached, type EndedWork, NO_RESULT, resultOf, settleCall, succeeded } from "./results.ts";
 import { markDirty, snapshotsBeforeWrite } from "./snapshots.ts";
@@ -31,13 +33,19 @@ import { markDirty, snapshotsBeforeWrite } from "./snapshots.ts";
 function startCall(
   decision: Decision,
   id: string,
-  { waitExpired: _, ...call }: OpenCall,
+  { waitExpired: _, approved: _earlier, approval, ...call }: OpenCall,
   writes: boolean,
 ): void {
   if (writes && snapshotsBeforeWrite(decision)) return;
   const verdict = judgeCall(decision, id, call.intent);
-  if (verdict.outcome !== "allow") {
+  if (verdict.outcome === "deny") {
     settleCall(decision, id, "verdict", refusalBy(decision, id, call.intent, verdict));
+    return;
+  }
+  const asker = verdict.judgements.find(({ outcome }) => outcome === "ask");
+  if (asker !== undefined && approval === undefined) {
+    emitVerdict(decision, id, factsOf(call.intent), verdict);
+    askAbout(decision, id, call, asker.policy);
     return;
   }
   const watched = recordStart(decision, id, call.intent, verdict);
@@ -49,9 +57,18 @@ function startCall(
       tool_call: { id, name: call.name, arguments: call.arguments },
       rerun: callOpen(call.attempts).journal === "rerun",
       ...queued,
+      ...(approval && { approval_id: questionIdOf(id, approval) }),
     },
     next: {
-      calls: { [id]: { ...call, attempts: call.attempts + 1, startedAt: decision.now, ...queued } },
+      calls: {
+        [id]: {
+          ...call,
+          attempts: call.attempts + 1,
+          startedAt: decision.now,
+          ...queued,
+          ...(approval && { approved: true }),
+        },
+      },
       ...(writes && markDirty(decision.state)),
       ...watched,
     },
@@ -65,6 +82,7 @@ interface CallsAhead {
 }
 
 function admitCall(decision: Decision, id: string, call: OpenCall, ahead: CallsAhead): void {
+  if (isStoppedByQuestion(decision, id, call)) return;
   const traits = traitsOf(decision.config, call.name);
   const failed = { ...NO_RESULT, success: false, status: "failed" } as const;
   if (traits === undefined) {
@@ -86,7 +104,7 @@ function admitCall(decision: Decision, id: string, call: OpenCall, ahead: CallsA
     return;
   }
 
-  if (refuseCall(decision, id, traits, call)) return;
+  if (refuseCall(decision, id, traits, call) || waitsForAskingSubagents(decision.state, call)) return;
 
   const jobs = jobSlotsTaken(decision.state);
   const turn = batchVerdict({ readOnly: traits.readOnly, detaches: traits.detaches, jobs, ...ahead });
@@ -185,9 +203,9 @@ export function endCall(decision: Decision, call: StartedCall, ended: EndedWork)
 }
 
 /** Settles the calls that have no work to wait for: those held back or queued, and those of the jobs tool. */
-export function cancelIdleCalls(decision: Decision): void {
+export function cancelIdleCalls(decision: Decision, keepsHeld: boolean): void {
   for (const [id, call] of Object.entries(decision.state.calls)) {
-    if (hasRunningWork(call)) continue;
+    if (hasRunningWork(call) || (keepsHeld && call.startedAt === null)) continue;
     settleCall(decision, id, "stop", {
       ...NO_RESULT,
       success: false,

@@ -1,10 +1,12 @@
 // A new owner records the end of whatever died with the last one. It starts nothing.
+
 import { afterCrash } from "../../calls/tool-call.ts";
 import { isWorking } from "../../turn/turn.ts";
 import type { Decision } from "../decision.ts";
 import { liveJobs, startedCalls, traitsOf } from "../lookup.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import type { OpenCall } from "../schema/state.ts";
+import { withdrawQuestions } from "./approvals.ts";
 import { missCheckpoints } from "./checkpoints.ts";
 import { interruptSafeJobs } from "./job-reruns.ts";
 import { endJob } from "./jobs.ts";
@@ -13,7 +15,7 @@ import { NO_RESULT, settleCall } from "./results.ts";
 import { interruptSubagents } from "./subagents.ts";
 import { abandonTask } from "./tasks.ts";
 
-export function recover(decision: Decision, { rerunsJobs }: InputOf<"open">): void {
+export function recover(decision: Decision, { rerunsJobs, hasForeignApprovals }: InputOf<"open">): void {
   const { phase, request } = decision.state;
   const reruns: Record<string, OpenCall> = {};
   const interrupted: string[] = [];
@@ -40,6 +42,7 @@ export function recover(decision: Decision, { rerunsJobs }: InputOf<"open">): vo
       next: { phase: decision.phaseAfter("DISCARD"), request: null },
     });
   }
+  if (hasForeignApprovals) withdrawQuestions(decision);
   abandonTask(decision);
   interruptNestedCalls(decision);
   for (const id of interrupted) {

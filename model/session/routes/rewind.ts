@@ -18,14 +18,17 @@ function removing(table: object): Record<string, null> {
 
 /** Assigns the conversation as it was, less whatever was in flight then. */
 function restoreConversation(state: SessionState, { conversation }: Past): Next {
-  const calls = Object.entries(conversation.calls).map(([id, call]) => [id, { ...call, startedAt: null }]);
+  const calls = Object.entries(conversation.calls).map(([id, { approval: _, ...call }]) => [
+    id,
+    { ...call, startedAt: null },
+  ]);
   return {
     ...resetSlots(state, Object.keys(UNASSIGNED) as (keyof OptionalSlots)[]),
     ...conversation,
     phase: phaseAfterRewind(conversation.phase),
     request: null,
     stopping: null,
-    ...resetSlots(conversation, ["errand", "compacting", "ending"]),
+    ...resetSlots(conversation, ["errand", "compacting", "ending", "blocked"]),
     calls: { ...removing(state.calls), ...Object.fromEntries(calls) },
     mail: { ...removing(state.mail), ...conversation.mail },
   };

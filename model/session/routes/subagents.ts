@@ -11,12 +11,14 @@ import {
 } from "../../subagents/child.ts";
 import { mergePlan } from "../../subagents/merge.ts";
 import { isWorking } from "../../turn/turn.ts";
+import { isAsking } from "../approval-lookup.ts";
 import type { Decision } from "../decision.ts";
 import { configOf, jobSlotsTaken } from "../lookup.ts";
 import type { Report } from "../schema/facts.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import type { SessionState } from "../schema/state.ts";
 import { stallWaitOf, stopCauseOf, subagentJobs, subagentLimitsOf } from "../subagent-lookup.ts";
+import { continueIfSuspended } from "./blocked-turn.ts";
 import { recordCheckpoint } from "./checkpoints.ts";
 import { endJob, startJob, stopJob } from "./jobs.ts";
 import { startTurn } from "./turns.ts";
@@ -104,11 +106,13 @@ export function takeSubagentReport(decision: Decision, input: InputOf<"report">)
   );
   if (input.turnId !== null && reportWakes(stop, mailed, decision.state.phase === "answered"))
     startTurn(decision, input.turnId, held.id);
+  // It failed before it could withdraw its questions, for which the turn may be suspended.
+  if (held.child.asking && input.turnId !== null) continueIfSuspended(decision);
 }
 
 /** The crash has killed whatever the subagent ran, so a stop that was under way needs no KILL. */
-export function interruptSubagents(decision: Decision): void {
-  for (const { id, open, child } of subagentJobs(decision.state)) {
+export function interruptSubagents(decision: Decision, jobs = subagentJobs(decision.state)): void {
+  for (const { id, open, child } of jobs) {
     const isInGrace = open.job.stop.phase === "stopping";
     if (child.asleep && !isInGrace) continue;
     const job = isInGrace ? ({ ...open.job, stop: { phase: "killing" } } as const) : open.job;
@@ -121,14 +125,26 @@ export function interruptSubagents(decision: Decision): void {
   }
 }
 
+/** A close would cancel their questions, so they continue under the next owner instead. */
+export function setAsideAskingSubagents(decision: Decision): void {
+  interruptSubagents(
+    decision,
+    subagentJobs(decision.state).filter(({ open }) => isAsking(open)),
+  );
+}
+
 export function resumeSubagents(decision: Decision): void {
   for (const { id, open, child } of subagentJobs(decision.state)) {
     if (!child.asleep) continue;
+    // It may have been answered meanwhile, so it is awaited until it says otherwise.
+    const asking = child.asking && { asking: { ...child.asking, suspended: false } };
     decision.emit({
       type: "child.resumed",
       rule: "child",
       data: { child_id: child.id, job_id: id },
-      next: { jobs: { [id]: { ...open, child: { ...child, asleep: false, quietSince: decision.now } } } },
+      next: {
+        jobs: { [id]: { ...open, child: { ...child, ...asking, asleep: false, quietSince: decision.now } } },
+      },
     });
   }
 }

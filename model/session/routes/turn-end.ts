@@ -1,11 +1,15 @@
 // The ways that a turn ends.
+
 import { RUNNING, stopStep } from "../../calls/stop.ts";
 import { isWorking } from "../../turn/turn.ts";
+import { openQuestions } from "../approval-lookup.ts";
 import type { Decision } from "../decision.ts";
 import { awaitedJobs, hasRunningWork, jobsWhere, resetSlots, startedCalls, summariesOf } from "../lookup.ts";
 import type { DataOf } from "../schema/events.ts";
 import type { StopReason } from "../schema/reasons.ts";
 import type { Ending, SessionState } from "../schema/state.ts";
+import { withdrawQuestions } from "./approvals.ts";
+import { suspendTurn } from "./blocked-turn.ts";
 import { cancelIdleCalls } from "./calls.ts";
 import { stopJob } from "./jobs.ts";
 import { timeMeter } from "./repeats.ts";
@@ -69,6 +73,7 @@ function jobsStoppedFor(state: SessionState, reason: StopReason): string[] {
 /** Asks the request, the calls and the model's jobs to stop, all at once, so that one grace period covers them. */
 export function stopTurn(decision: Decision, reason: StopReason): void {
   if (!isWorking(decision.state.phase)) return;
+  if (reason !== "close") withdrawQuestions(decision);
   const stop = stopStep(RUNNING, { kind: "stop", now: decision.now }).state;
   decision.emit({
     type: "turn.stopping",
@@ -93,15 +98,22 @@ export function tickStoppingTurn(decision: Decision): void {
   });
 }
 
-/** Ends a stopping turn once everything that it had in flight has reported. */
+/** Ends a stopping turn once everything that it had in flight has reported. A close keeps its questions open. */
 export function finishStopping(decision: Decision): void {
-  cancelIdleCalls(decision);
+  const suspends = decision.state.stopping?.reason === "close" && openQuestions(decision.state).length > 0;
+  // An approval whose call had yet to start goes with the call.
+  if (!suspends) withdrawQuestions(decision);
+  cancelIdleCalls(decision, suspends);
   const { state } = decision;
   const inFlight = state.request !== null && state.request.sentAt !== null;
   if (state.stopping === null || inFlight || state.errand) return;
-  if (Object.keys(state.calls).length > 0 || jobsStoppedFor(state, state.stopping.reason).length > 0) return;
+  if (startedCalls(state).length > 0 || jobsStoppedFor(state, state.stopping.reason).length > 0) return;
 
   const { reason } = state.stopping;
+  if (suspends) {
+    suspendTurn(decision);
+    return;
+  }
   if (reason !== "timeout") {
     endEarly(decision, { rule: "stop", outcome: "cancelled", why: { reason } });
     return;

@@ -1,4 +1,5 @@
 // Starts and resumes turns, and takes their messages.
+
 import { hasRoomForMail } from "../../calls/mail.ts";
 import { NO_USAGE } from "../../common/usage.ts";
 import { turnStep } from "../../turn/turn.ts";
@@ -7,6 +8,7 @@ import { resetSlots } from "../lookup.ts";
 import type { InputOf } from "../schema/inputs.ts";
 import type { Next } from "../schema/state.ts";
 import type { UserMessage } from "../schema/turns.ts";
+import { continueIfSuspended } from "./blocked-turn.ts";
 import { markDirty } from "./snapshots.ts";
 
 function freshRun(decision: Decision): Next {
@@ -79,6 +81,7 @@ export function postMessage(decision: Decision, { id, text }: UserMessage): void
 export function takeMessage(decision: Decision, input: InputOf<"message">): void {
   postMessage(decision, input.message);
   if (input.turnId === null) return;
+  continueIfSuspended(decision);
   // A refused message still starts the turn, since only a request empties the queue.
   if (can(decision, "START")) startTurn(decision, input.turnId, input.message.id);
   else if (can(decision, "RESUME")) resumeTurn(decision);
@@ -86,6 +89,7 @@ export function takeMessage(decision: Decision, input: InputOf<"message">): void
 
 /** Continues an unfinished turn, or else starts one for a message that is waiting. */
 export function takeResume(decision: Decision, input: InputOf<"resume">): void {
+  continueIfSuspended(decision);
   const waiting = Object.values(decision.state.mail).find((message) => message.kind === "message");
   if (can(decision, "RESUME")) resumeTurn(decision);
   else if (can(decision, "START") && waiting !== undefined) startTurn(decision, input.turnId, waiting.id);

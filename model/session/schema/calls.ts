@@ -10,6 +10,7 @@ import { MountRefusal } from "../../permissions/mount.ts";
 import { NetworkRefusal } from "../../permissions/network.ts";
 import { PathRefusal } from "../../permissions/path.ts";
 import { ProtectionRefusal } from "../../permissions/protection.ts";
+import { Answer } from "./approvals.ts";
 import { withCheckpoint } from "./checkpoints.ts";
 import {
   Id,
@@ -90,6 +91,8 @@ export const CALLS_TOPIC = {
       tool_call: StoredCallPart.omit({ type: true }),
       rerun: z.boolean(),
       queued: z.literal(true).optional(),
+      /** The approval that this start uses up. */
+      approval_id: Id.optional(),
       /** For a nested call: the call whose code in the kernel made it. */
       parent_call_id: Id.optional(),
     },
@@ -111,6 +114,8 @@ export const CALLS_TOPIC = {
       /** For a call that a policy refused: the name of the first that did, and the reasons of each. */
       law: z.string().optional(),
       policies: z.array(JudgementData).optional(),
+      /** For a call that a policy asked about, and that was not approved. */
+      denial: Answer.omit({ approved: true }).extend({ id: Id, says: TextRef }).optional(),
       /** For an unknown tool: the names that the model may call. */
       offered_tools: z.array(z.string()).optional(),
       /** For malformed arguments: the limit of nesting that they exceed. */

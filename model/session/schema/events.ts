@@ -52,6 +52,11 @@ export function isNested({ data }: { data: object }): boolean {
 
 export const TURN_ENDS = ["turn.completed", "turn.failed", "turn.limited", "turn.cancelled"] as const;
 
+/** Whether a run has a result after it: the turn has ended, or is suspended for an approval. */
+export function givesResult(type: string): boolean {
+  return type === "turn.suspended" || isTurnEndType(type);
+}
+
 export function isTurnEndType(type: string): boolean {
   return TURN_ENDS.some((end) => end === type);
 }

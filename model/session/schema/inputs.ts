@@ -36,7 +36,11 @@ const INPUTS = {
   /** `intents` are those of the calls that a crash held back, read again under the new setup. */
   configure: { ...SetupAndConfig.shape, intents: z.record(Id, Intent).optional() },
   /** A new owner has opened the session. Without `rerunsJobs`, a job is lost even if its tool is safe to repeat. */
-  open: { rerunsJobs: z.literal(true).optional() },
+  open: {
+    rerunsJobs: z.literal(true).optional(),
+    /** Its questions were asked, or its approvals given, in another store, from which it was imported. */
+    hasForeignApprovals: z.literal(true).optional(),
+  },
   /** An alarm is due. It comes with the reports that the due alarms asked for. */
   clock: { reports: z.record(Id, Report) },
   rewind: { past: Past },

@@ -1,4 +1,5 @@
 // A session's state. It holds ids, sizes and hashes, and grows with open work rather than with history.
+
 import * as z from "zod";
 import { Job, JobStatus } from "../../calls/job.ts";
 import { JobOwner } from "../../calls/mail.ts";
@@ -11,6 +12,7 @@ import { Spend } from "../../limits/spend-limit.ts";
 import { ReasonCode } from "../../policies/facts.ts";
 import { Retry } from "../../turn/retry.ts";
 import { Phase } from "../../turn/turn.ts";
+import { CallApproval, SubagentQuestions } from "./approvals.ts";
 import { CheckpointState } from "./checkpoints.ts";
 import { Windows } from "./compaction.ts";
 import { Config } from "./config.ts";
@@ -33,6 +35,9 @@ const OpenCall = z.strictObject({
   queued: z.boolean().optional(),
   /** Its tool has been told to stop waiting. */
   waitExpired: z.literal(true).optional(),
+  approval: CallApproval.optional(),
+  /** Its current attempt started on a person's approval. */
+  approved: z.literal(true).optional(),
 });
 export type OpenCall = z.infer<typeof OpenCall>;
 
@@ -63,7 +68,15 @@ const OpenJob = z.strictObject({
   /** A crash has ended its work, which runs again when the turn continues. */
   interrupted: z.literal(true).optional(),
   /** The subagent that it holds. After a crash it is `asleep`, and continues when its parent does. */
-  child: z.strictObject({ id: Id, quietSince: Millis, stalled: z.boolean(), asleep: z.boolean() }).optional(),
+  child: z
+    .strictObject({
+      id: Id,
+      quietSince: Millis,
+      stalled: z.boolean(),
+      asleep: z.boolean(),
+      asking: SubagentQuestions.optional(),
+    })
+    .optional(),
 });
 export type OpenJob = z.infer<typeof OpenJob>;
 

@@ -1,5 +1,5 @@
 // Every topic, merged. rules.ts, config.ts, state.ts, inputs.ts and events.ts build their schemas from these.
-
+import { APPROVALS_TOPIC } from "./approvals.ts";
 import { BUDGETS_TOPIC } from "./budgets.ts";
 import { CALLS_TOPIC } from "./calls.ts";
 import { CHANGES_TOPIC } from "./changes.ts";
@@ -35,6 +35,7 @@ const TOPICS = [
   SUBAGENTS_TOPIC,
   PROTECTION_TOPIC,
   POLICIES_TOPIC,
+  APPROVALS_TOPIC,
 ] as const;
 
 type Merged<Topics, Part extends keyof Topic> = Topics extends readonly [infer First, ...infer Rest]

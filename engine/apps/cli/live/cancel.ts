@@ -31,7 +31,7 @@ async function cancelStored(
       `${id} is open in a process that takes no commands for it; ${fix}`,
     );
   }
-  if (!isOpen(phase) && phase !== "interrupted") return false;
+  if (!isOpen(phase) && phase !== "interrupted" && phase !== "waiting") return false;
   if (await recordCancel(engine.host, store, id)) return true;
   try {
     // Its subagents must report and merge their work, which needs an open session.

@@ -1,5 +1,5 @@
 // `resume` on a session that a server has loaded: the turn runs there, and is shown here as a local one is.
-import { isTurnEndType } from "../../../../model/session/schema/events.ts";
+import { givesResult } from "../../../../model/session/schema/events.ts";
 import { isOpen } from "../../../../model/turn/turn.ts";
 import { findSession } from "../../../adapters/store/find.ts";
 import { LawfulError } from "../../../base/errors.ts";
@@ -81,7 +81,7 @@ export async function resumeServed(
       await showUntil(({ type, data }) => type === "input.message" && data.message.id === messageId);
     let result = messageId === null ? await session.result<RunResult>() : null;
     while (result === null) {
-      await showUntil(({ type }) => isTurnEndType(type));
+      await showUntil(({ type }) => givesResult(type));
       // Another caller may have started a turn since.
       result = await session.result<RunResult>(seen);
     }

@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import { Currency } from "../../../../model/limits/budget.ts";
-import { Event, isTurnEndType, TURN_ENDS } from "../../../../model/session/schema/events.ts";
+import { Event, givesResult, isTurnEndType, TURN_ENDS } from "../../../../model/session/schema/events.ts";
 import { inMinorUnits } from "../../../base/amounts.ts";
 import { eventId, replyIdOf } from "../../../base/ids.ts";
 import type { Store } from "../../../core/store.ts";
@@ -55,9 +55,11 @@ function derivedFrom(event: SessionEvent, context: Context): Pick<ApiEvent, "typ
   const idled = { type: "session.idled", data: { turn_id: context.turn_id } };
   if (event.type === "turn.started" || event.type === "turn.resumed")
     return [{ type: "session.activated", data: context }];
+  if (event.type === "turn.unblocked" && event.data.was_suspended)
+    return [{ type: "session.activated", data: context }];
   if (event.type === "turn.limited" && event.data.reason !== "budget_paused")
     return [{ type: "turn.failed", data: { ...event.data, error: limitInWords(event) } }, idled];
-  return isTurnEndType(event.type) ? [idled] : [];
+  return givesResult(event.type) ? [idled] : [];
 }
 
 /** Turns a session's events, given in order from any place, into those of the API. */

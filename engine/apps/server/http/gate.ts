@@ -14,13 +14,15 @@ const BURST_SECONDS = 4;
 /** A client that is still sending would lose its refusal if the connection were closed at once. */
 const LINGER_MS = 2000;
 const HEALTH = /^(\/api(\/v1)?)?\/health(\?|$)/;
+const APPROVALS = /^\/api\/v1\/approvals(\/\w+(\/(approve|deny))?)?(\?|$)/;
 /** What a URL parser would resolve or cut off, so that the request reached another route than it names. */
 const REWRITTEN_PATH = /^[^?]*([\\#]|\/(\.|%2e){2}([/?]|$))/i;
 
 export interface GateOptions {
-  fetch(request: Request): Response | Promise<Response>;
+  fetch(request: Request, env: { caller: Caller | undefined }): Response | Promise<Response>;
   /** Null if only the socket is open. */
   key: string | null;
+  approvalKey: string | null;
   maxBodyBytes: number;
   /** Requests a second. */
   maxRate: number;
@@ -43,6 +45,8 @@ async function refuse(request: IncomingMessage, response: ServerResponse, proble
 export class HttpGate {
   readonly #deps: GateOptions;
   readonly #isKey: (authorization: string | undefined) => boolean;
+  readonly #isApprovalKey: (authorization: string | undefined) => boolean;
+  readonly #callers = new WeakMap<object, Caller>();
   readonly #rate: Rate;
   readonly #chargedTo = new Map<Caller, number>();
   readonly #bodies: BodyReader;
@@ -52,16 +56,20 @@ export class HttpGate {
     const cost = Math.ceil(SECOND / deps.maxRate);
     this.#deps = deps;
     this.#isKey = deps.key === null ? () => false : keyCheck(deps.key);
+    this.#isApprovalKey = deps.approvalKey === null ? () => false : keyCheck(deps.approvalKey);
     this.#rate = { cost, credit: BURST_SECONDS * SECOND - cost };
     this.#bodies = new BodyReader(deps.maxBodyBytes);
-    this.#route = getRequestListener((request) => deps.fetch(request), {
-      hostname: "localhost",
-      // Extensions run in this process, and must find the usual Request and Response.
-      overrideGlobalObjects: false,
-      autoCleanupIncoming: false,
-      errorHandler: (error) =>
-        new Problem(400, "bad_input", `the request cannot be read: ${messageOf(error)}`).response(),
-    });
+    this.#route = getRequestListener(
+      (request, { incoming }) => deps.fetch(request, { caller: this.#callers.get(incoming) }),
+      {
+        hostname: "localhost",
+        // Extensions run in this process, and must find the usual Request and Response.
+        overrideGlobalObjects: false,
+        autoCleanupIncoming: false,
+        errorHandler: (error) =>
+          new Problem(400, "bad_input", `the request cannot be read: ${messageOf(error)}`).response(),
+      },
+    );
   }
 
   #charge(caller: Caller): void {
@@ -79,8 +87,11 @@ export class HttpGate {
     const caller = callerOf({
       via,
       hasKey: this.#isKey(headers.authorization),
+      hasApprovalKey: this.#isApprovalKey(headers.authorization),
       asksHealth: isReading && HEALTH.test(url),
+      asksApprovals: APPROVALS.test(url),
     });
+    this.#callers.set(request, caller);
     this.#charge(caller);
     if (caller === "stranger")
       throw new Problem(401, "unauthorized", "send the server's LAWFUL_API_KEY in the Authorization header");

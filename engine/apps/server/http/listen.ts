@@ -25,7 +25,7 @@ const LAST_REPLIES_MS = 1000;
 /** Refused connections are logged no more often, so that they cannot fill a disk. */
 const WARN_EVERY_MS = 1000;
 
-export interface ListenOptions extends Omit<GateOptions, "key"> {
+export interface ListenOptions extends Omit<GateOptions, "key" | "approvalKey"> {
   socket: string;
   tcp: Tcp | null;
   /** Of the socket and of the port, each. */
@@ -128,7 +128,7 @@ async function close(server: Server): Promise<void> {
 
 export async function listen(options: ListenOptions): Promise<Listening> {
   const { socket, tcp, maxConnections } = options;
-  const gate = new HttpGate({ ...options, key: tcp?.key ?? null });
+  const gate = new HttpGate({ ...options, key: tcp?.key ?? null, approvalKey: tcp?.approvalKey ?? null });
   const [local, remote] = [serverFor("socket", gate, options), serverFor("tcp", gate, options)];
   const closeBoth = async (): Promise<void> => void (await Promise.all([close(local), close(remote)]));
   const giveUp =

@@ -24,6 +24,7 @@ import type { ServerDeps } from "../deps.ts";
 import { Problem } from "../problem.ts";
 import { hasTurnWaiting } from "../sessions.ts";
 import { yieldingStore } from "../yielding-store.ts";
+import { QuestionJson } from "./approvals.ts";
 import { Undone } from "./changes.ts";
 
 const Cancelled = z.object({ status: z.enum(["cancelled", "no_op"]), message: z.string() });
@@ -39,7 +40,8 @@ const Result = z
   .object({
     type: z.literal("result"),
     session_id: z.string(),
-    status: z.enum(["answered", "failed", "limit", "cancelled"]),
+    status: z.enum(["answered", "failed", "limit", "cancelled", "waiting"]),
+    approvals: z.array(QuestionJson).optional(),
     reason: z.string().optional(),
     message: z.string().optional(),
     bound: JsonObject.optional(),
