@@ -83,11 +83,7 @@ export class Observer {
       return observeOutcome(outcome, sent, this.#plan);
     }
     if (settings.compaction === "off") throw new Error("compaction is off");
-    const request = summaryRequest(
-      asked.data,
-      settings.compaction.summarization,
-      this.#prompt.material(asked.data.rounds),
-    );
+    const request = summaryRequest(asked.data, this.#prompt.summaryInput);
     return observeSummary(outcome, request, this.#billerFor(asked.data.model));
   }
 }

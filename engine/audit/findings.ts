@@ -39,7 +39,7 @@ const SKIPPED = {
   records: (count: number) =>
     `${counted(count, "record")} of other rules could not be derived again; the laws were still applied`,
   requests: (count: number) =>
-    `${counted(count, "request")} with no recorded end, as after a crash, could not be compared with a hash`,
+    `${counted(count, "request")} with no recorded hash, as after a crash, could not be compared with one`,
   facts: (count: number) =>
     `${counted(count, "fact")} could not be read again, since the journal has a mask or a stand-in for their source`,
   artifacts: (count: number) =>
@@ -67,6 +67,9 @@ export interface Audit {
   requests: number;
   /** The requests that came out at their recorded hash. One that a crash cut short has none. */
   requests_rebuilt: number;
+  /** The same for the summariser, if it was asked. */
+  summary_requests?: number;
+  summary_requests_rebuilt?: number;
   /** Whether the texts were left out, so that no request could be rebuilt. */
   redacted: boolean;
   /** The records whose rules this release does not have. */

@@ -1,7 +1,6 @@
 // The half of an audit that needs texts: reading the chain, checking each fact, and rebuilding each request.
 import { versionSupport } from "../../model/audit/audit.ts";
 import type { ChainLink } from "../core/chain.ts";
-import { committedEventsOf } from "../core/record.ts";
 import type { JournalSource } from "../core/source.ts";
 import { FactCheck } from "./facts/check.ts";
 import type { AuditFinding } from "./findings.ts";
@@ -11,6 +10,7 @@ import { KNOWN_RULES } from "./versions.ts";
 /** Kept up to date while a journal is read. */
 export class ReadCounts {
   requestsRebuilt = 0;
+  summariesRebuilt = 0;
   maskedFacts = 0;
   artifacts = 0;
 }
@@ -36,8 +36,9 @@ export async function* readAndCheck(
     const setupMismatches = facts.setUp(link);
     const isDerivable = versionSupport(known, link.record.rules) === "derived";
     findings.push(...facts.see(link, setupMismatches === null ? [] : await setupMismatches, isDerivable));
-    if (!source.redacted) await requests.see(committedEventsOf(link.record, link.after.sequence, link.texts));
-    counts.requestsRebuilt = requests.rebuilt;
+    if (!source.redacted) await requests.see(link);
+    counts.requestsRebuilt = requests.rebuilt.request;
+    counts.summariesRebuilt = requests.rebuilt.summary;
     counts.maskedFacts = facts.masked;
     yield { link, findings: findings.splice(0) };
   }

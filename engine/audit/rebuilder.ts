@@ -12,13 +12,16 @@ import { conversationAt, type Lineage, lineageAfter } from "../views/lineage.ts"
 import { Context } from "../views/prompt/context.ts";
 import { ConversationBuilder } from "../views/prompt/conversation.ts";
 import { headOf, RequestHasher } from "../views/prompt/prompt.ts";
+import { summaryRequest } from "../views/prompt/summary-request.ts";
 
 export type RebuiltRequest = { digest: RequestDigest; tail: Buffer } | { problem: string };
+
+const NEED_CONTEXT = ["context.compacted", "context.omitted", "context.summarizing"];
 
 /** Follows the conversation under one head. */
 class RequestFold {
   readonly head: RequestHead;
-  readonly #context: Context | null;
+  readonly context: Context | null;
   readonly #conversation: ConversationBuilder;
   readonly #onBytes: ((bytes: Buffer) => void) | undefined;
   #hasher: RequestHasher | null;
@@ -26,21 +29,21 @@ class RequestFold {
   constructor(head: RequestHead, compacts: boolean, onBytes?: (bytes: Buffer) => void) {
     this.head = head;
     this.#onBytes = onBytes;
-    this.#context = compacts ? new Context() : null;
+    this.context = compacts ? new Context() : null;
     this.#hasher = compacts ? null : new RequestHasher(head, onBytes);
     this.#conversation = new ConversationBuilder((entry) => {
-      this.#context?.add(entry);
+      this.context?.add(entry);
       this.#hasher?.append(entry);
     });
   }
 
   see(event: CommittedEvent): void {
     if (event.type === "context.compacted") {
-      this.#context?.compact(event.data);
+      this.context?.compact(event.data);
       this.#hasher = null;
     }
     if (event.type === "context.omitted") {
-      this.#context?.omit(event.data.part);
+      this.context?.omit(event.data.part);
       this.#hasher = null;
     }
     this.#conversation.see(event);
@@ -48,8 +51,8 @@ class RequestFold {
 
   get segment(): RequestHasher {
     if (this.#hasher !== null) return this.#hasher;
-    const hasher = new RequestHasher({ ...this.head, ...this.#context?.learned }, this.#onBytes);
-    for (const entry of this.#context?.entries ?? []) hasher.append(entry);
+    const hasher = new RequestHasher({ ...this.head, ...this.context?.learned }, this.#onBytes);
+    for (const entry of this.context?.entries ?? []) hasher.append(entry);
     this.#hasher = hasher;
     return hasher;
   }
@@ -80,8 +83,7 @@ export class RequestRebuilder {
     try {
       if (type === "session.created" || type === "session.configured") this.#setUp(data);
       else if (type === "session.rewound" || type === "session.forked") this.#invalidate();
-      else if ((type === "context.compacted" || type === "context.omitted") && !this.#compacts)
-        this.#startCompacting();
+      else if (NEED_CONTEXT.includes(type) && !this.#compacts) this.#startCompacting();
       else this.#fold?.see(event);
     } catch (error) {
       this.#invalidate(messageOf(error));
@@ -115,17 +117,41 @@ export class RequestRebuilder {
   }
 
   /** The request of the event that was seen last. `onBytes` gets all its bytes before the tail. */
-  async request(
+  request(
     { sequence, data }: CommittedEventOf<"output.message.started">,
     onBytes?: (bytes: Buffer) => void,
+  ): Promise<RebuiltRequest> {
+    return this.#rebuild(async (setup) => {
+      const { model = setup.model } = data;
+      if (this.#fold?.head.model !== model || onBytes !== undefined)
+        this.#fold = await this.#foldTo(sequence, { ...headOf(setup), model }, onBytes);
+      return this.#fold.segment.close(data.running_jobs);
+    });
+  }
+
+  /** The same for a request to the summariser, whose bytes are all in the tail. `density` is the last measurement's. */
+  summary(
+    { sequence, data }: CommittedEventOf<"context.summarizing">,
+    density: number,
+  ): Promise<RebuiltRequest> {
+    return this.#rebuild(async (setup) => {
+      this.#fold ??= await this.#foldTo(sequence, headOf(setup));
+      const { digest, body } = summaryRequest(data, {
+        setup,
+        context: this.#fold.context ?? new Context(),
+        density,
+      });
+      return { digest, tail: Buffer.concat(body) };
+    });
+  }
+
+  async #rebuild(
+    build: (setup: WithTexts<SessionSetup>) => Promise<RebuiltRequest>,
   ): Promise<RebuiltRequest> {
     if (this.#problem !== null) return { problem: this.#problem };
     try {
       if (this.#setup === null) throw new Error("the session has not been created");
-      const { model = this.#setup.model } = data;
-      if (this.#fold?.head.model !== model || onBytes !== undefined)
-        this.#fold = await this.#foldTo(sequence, { ...headOf(this.#setup), model }, onBytes);
-      return this.#fold.segment.close(data.running_jobs);
+      return await build(this.#setup);
     } catch (error) {
       if (error instanceof LawfulError && error.code === "journal_unreadable") throw error;
       this.#invalidate(messageOf(error));

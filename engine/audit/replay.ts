@@ -53,7 +53,7 @@ export async function auditJournal(source: JournalSource, options: ReplayOptions
       : readAndCheck(source, read, options.known);
   const subagentCheck = new SubagentCheck(source, found);
   let head: Head = EMPTY_HEAD;
-  let [requests, requestsEnded] = [0, 0];
+  let [requests, summaries, withHash] = [0, 0, 0];
   if (source.redacted) found.skip("texts");
 
   try {
@@ -68,7 +68,8 @@ export async function auditJournal(source: JournalSource, options: ReplayOptions
         if ("past" in record.input) found.add(await checkRewind(source, link, record.input.past));
       }
       for (const broken of trace.see(record)) found.add(lawFinding(link, broken));
-      if (derived !== null && "events" in derived) whatIf?.see(link, before, derived.events);
+      if (derived !== null && "events" in derived && whatIf !== null)
+        await whatIf.see(link, before, derived.events);
       if (derived === null && whatIf !== null && versions.notDerived === 1)
         found.doubt({
           sequence: after.sequence + 1,
@@ -82,7 +83,8 @@ export async function auditJournal(source: JournalSource, options: ReplayOptions
       }
       for (const { type, data } of record.events) {
         if (type === "output.message.started") requests += 1;
-        else if ("request" in data) requestsEnded += 1;
+        else if (type === "context.summarizing") summaries += 1;
+        else if ("request" in data || "summary_request" in data) withHash += 1;
       }
       subagentCheck.see(link, before.config);
       head = { position: record.position, sequence: trace.state.sequence, hash: link.hash };
@@ -100,7 +102,7 @@ export async function auditJournal(source: JournalSource, options: ReplayOptions
 
   found.skip("artifacts", read.artifacts);
   found.skip("facts", read.maskedFacts);
-  if (!source.redacted) found.skip("requests", requests - requestsEnded);
+  if (!source.redacted) found.skip("requests", requests + summaries - withHash);
 
   const children = await subagentCheck.auditAll(options.settings, (child, settings, onRecord) =>
     auditJournal(child, { settings, laws: options.laws, known: options.known, onRecord }),
@@ -115,6 +117,7 @@ export async function auditJournal(source: JournalSource, options: ReplayOptions
     head: head.hash,
     requests,
     requests_rebuilt: read.requestsRebuilt,
+    ...(summaries > 0 && { summary_requests: summaries, summary_requests_rebuilt: read.summariesRebuilt }),
     redacted: source.redacted,
     records_not_derived: versions.notDerived,
     findings,

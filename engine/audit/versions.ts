@@ -49,7 +49,7 @@ export class VersionCheck {
       const message = `the record claims rules ${rules}, which ${advice}`;
       this.#found.add({ ...place, kind: "unknown_version", message, path: "rules", recorded: rules });
     }
-    if ("request" in input) this.#seeRenderer(place, input.request.renderer);
+    if ("request" in input && input.request) this.#seeRenderer(place, input.request.renderer);
     this.#rules = rules;
     if (support !== "derived") this.notDerived += 1;
     if (support !== "derived") this.#found.skip("records");

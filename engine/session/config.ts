@@ -47,7 +47,7 @@ export async function windowNotices(
 }
 
 /** The setting is the window of the session's own model, and bounds those of the others. */
-async function windowsOf(
+export async function windowsOf(
   model: string,
   settings: Settings,
   env: NodeJS.ProcessEnv,

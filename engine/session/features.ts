@@ -137,7 +137,6 @@ export function openFeatures(deps: FeatureDeps): Feature[] {
       ...inputs,
       budgetReader,
       views,
-      settings,
       clock,
       replyContext: plan,
       providers: sessionProviders(plan.providers, {

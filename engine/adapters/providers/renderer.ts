@@ -11,7 +11,7 @@ export const RENDERER_VERSION = 2;
 
 const ENCODERS = { anthropic: anthropicEncoder, openai: responsesEncoder, compat: chatEncoder };
 
-export function rendererOf({ wire }: RequestHead): number {
+export function rendererOf({ wire }: Pick<RequestHead, "wire">): number {
   return wire?.renderer ?? 1;
 }
 

@@ -53,6 +53,8 @@ function printAudit(audit: Audit, flags: ReplayFlags): void {
   for (const { message } of audit.not_checked) print(`Not checked: ${message}.`, "warning");
   if (!audit.redacted)
     print(`Requests rebuilt to their recorded hash: ${audit.requests_rebuilt} of ${audit.requests}.`);
+  if (!audit.redacted && audit.summary_requests !== undefined)
+    print(`Of the summariser's: ${audit.summary_requests_rebuilt} of ${audit.summary_requests}.`);
   if (audit.children !== undefined) print(describeSubagentAudits(audit.children));
   if (audit.head !== null) print(`Head: ${audit.head}`);
 
@@ -106,21 +108,22 @@ function forTerminal(body: Buffer): string {
 }
 
 async function printRequest(source: JournalSource, given: string): Promise<number> {
-  if (!/^\d{1,15}$/.test(given))
+  const [, ofSummary, number] = /^(summary:)?(\d{1,15})$/.exec(given) ?? [];
+  if (number === undefined)
     throw badInput(
-      `--request takes a number, such as 1 for the first, not ${JSON.stringify(clip(given, 40))}`,
+      `--request takes a number, such as 1 for the first, or summary:1 for the summariser's, not ${JSON.stringify(clip(given, 40))}`,
     );
   try {
-    const { body, hasHash, finding } = await rebuildRequest(source, Number(given));
+    const { body, hasHash, finding } = await rebuildRequest(
+      source,
+      Number(number),
+      ofSummary ? "summary" : "request",
+    );
     if (finding !== null) {
       printStderr(`lawful: ${finding.message}`);
       return finding.kind === "unknown_version" ? 2 : 1;
     }
-    if (!hasHash)
-      printStderr(
-        `Request ${given} has no recorded end, so there is no hash to check it against.`,
-        "warning",
-      );
+    if (!hasHash) printStderr(`Request ${given} has no recorded hash to check it against.`, "warning");
     process.stdout.write(process.stdout.isTTY ? forTerminal(body) : body);
     return 0;
   } catch (error) {

@@ -60,16 +60,6 @@ export function describeAction({ type, rule, data }: Event): string {
       return "taken the summariser's reply";
     case "context.compacted":
       return "compacted the context";
-    case "budget.debited":
-      return "debited its budgets";
-    case "budget.warning":
-      return `warned that the budget ${data.budget_id} is low`;
-    case "budget.paused":
-      return `found the budget ${data.budget_id} at its soft limit`;
-    case "budget.exhausted":
-      return `found the budget ${data.budget_id} spent`;
-    case "budget.resumed":
-      return `found room in the budget ${data.budget_id} again`;
     case "tree.reading":
       return data.against === null ? "read the directory for a call that can write" : "begun to end the turn";
     case "tree.read":

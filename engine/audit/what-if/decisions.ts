@@ -10,6 +10,8 @@ import type { Divergence } from "./divergence.ts";
 import { skipSnapshot } from "./snapshots.ts";
 import { adviceDivergence, withoutWrapUp } from "./wrap-up.ts";
 
+const MEASURING = ["context.measuring", "context.measured"];
+
 /** An event without what only repeats a setting, and without its window, which is judged from the facts. */
 function choiceIn(event: Event | undefined): object | undefined {
   if (event === undefined) return undefined;
@@ -20,8 +22,16 @@ function choiceIn(event: Event | undefined): object | undefined {
     output: null,
     notice: null,
     ...(event.type === "turn.waiting" && { wait_ms: null }),
+    ...(MEASURING.includes(event.type) && { trigger: null, window: null, mask: null }),
+    // Messages are named by their sequences, which move when a budget adds or drops an event.
+    ...("delivered" in event.data && { delivered: event.data.delivered.length }),
   };
-  return { type: event.type, data: { ...event.data, ...ignored } };
+  return { type: event.type, data: { ...event.data, ...ignored }, pass: event.next.compacting?.pass };
+}
+
+/** A budget's entries and levels change nothing by themselves. A request that it refuses does. */
+function withoutLedger(events: readonly Event[]): Event[] {
+  return events.filter(({ type }) => !type.startsWith("budget."));
 }
 
 function contrast(was: Event | undefined, would: Event | undefined): string {
@@ -40,7 +50,7 @@ function contrast(was: Event | undefined, would: Event | undefined): string {
 }
 
 function firstOtherChoice(
-  link: ChainLink,
+  sequenceOf: (index: number) => number,
   today: readonly Event[],
   tried: readonly Event[],
 ): Divergence | null {
@@ -50,7 +60,7 @@ function firstOtherChoice(
     if (difference === null) continue;
     const place = {
       certain: true,
-      sequence: sequenceAt(link, index),
+      sequence: sequenceOf(index),
       rule: (would ?? was)?.rule ?? "session",
     };
     if (was?.type !== would?.type) {
@@ -81,5 +91,11 @@ export function decisionDivergence(
   }
   const was = skipSnapshot(before, link.record.input, today);
   const would = skipSnapshot(tried, input, derived.events);
-  return firstOtherChoice(link, ...withoutWrapUp(was, would)) ?? adviceDivergence(link, was, would);
+  const compared = withoutLedger(was);
+  const sequenceOf = (index: number) => {
+    const event = compared[index];
+    return sequenceAt(link, event ? was.indexOf(event) : was.length);
+  };
+  const choices = withoutWrapUp(compared, withoutLedger(would));
+  return firstOtherChoice(sequenceOf, ...choices) ?? adviceDivergence(link, was, would);
 }

@@ -1,6 +1,9 @@
 // The settings that a what-if tries, laid over those that the journal recorded.
+
+import { type SpendLimit, unpricedLimitFor } from "../../../model/limits/spend-limit.ts";
 import type { Config } from "../../../model/session/schema/config.ts";
 import { RuleSettings } from "../../../model/session/schema/config.ts";
+import { inMinorUnits } from "../../base/amounts.ts";
 import { badInput } from "../../base/errors.ts";
 import { isLayer, type Layer } from "../../base/settings/check.ts";
 import { mergeLayers } from "../../base/settings/layers.ts";
@@ -11,6 +14,12 @@ const READ_BY_RULES = [
   "artifactMaxBytes",
   "children.maxDepth",
   "children.maxAtOnce",
+  "maxRepeats",
+  "maxTimeouts",
+  "maxSpendUsd",
+  "budget",
+  "compaction",
+  "contextWindow",
 ];
 
 export function checkTriable(layer: Layer): void {
@@ -23,11 +32,22 @@ export function checkTriable(layer: Layer): void {
   );
 }
 
+function spendLimitUnder(layer: Layer, { maxSpendUsd, maxRounds }: Settings, config: Config): SpendLimit {
+  const recorded = config.spending?.limit ?? null;
+  if (!("maxSpendUsd" in layer))
+    return recorded && "maxRounds" in layer
+      ? { ...recorded, unpriced: unpricedLimitFor(maxRounds) }
+      : recorded;
+  if (maxSpendUsd === null) return null;
+  return { usd: inMinorUnits("usd", maxSpendUsd), unpriced: unpricedLimitFor(maxRounds) };
+}
+
 export function configUnder(layer: Layer, config: Config): Config {
   const recorded = {
     ...config.rules,
     truncation: config.rules.truncation ?? "off",
     children: config.children,
+    ...(config.progress && { maxRepeats: config.progress.repeats, maxTimeouts: config.progress.timeouts }),
   };
   // Only a journal of other rules has settings that today's refuse, and its decisions are reported as such.
   const settings = Settings.safeParse(mergeLayers(recorded, layer)).data;
@@ -41,6 +61,10 @@ export function configUnder(layer: Layer, config: Config): Config {
     ...config,
     rules: Object.fromEntries(rules) as RuleSettings,
     ...(config.children && { children }),
+    ...(config.progress && { progress: { repeats: settings.maxRepeats, timeouts: settings.maxTimeouts } }),
+    ...(config.spending && {
+      spending: { ...config.spending, limit: spendLimitUnder(layer, settings, config) },
+    }),
   };
 }
 

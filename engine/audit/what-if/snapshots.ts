@@ -10,14 +10,14 @@ import { derive } from "../decisions.ts";
 /** `events`, with a closing snapshot replaced by the events that would follow it. */
 export function skipSnapshot(
   state: SessionState,
-  { now, funds }: Input,
+  { now, funds, spending }: Input,
   events: readonly Event[],
 ): readonly Event[] {
   const last = events.at(-1);
   if (last?.type !== "tree.reading" || last.data.against === null) return events;
   // A partial snapshot does not claim that the files are as they were.
   const reading = { digest: last.data.against, files: 0, partial: true };
-  const unread: Input = { type: "tree", now, funds, reading, paths: refTo("[]"), differences: [] };
+  const unread: Input = { type: "tree", now, funds, spending, reading, paths: refTo("[]"), differences: [] };
   const derived = derive(events.reduce(evolve, state), unread);
   return "events" in derived ? [...events.slice(0, -1), ...derived.events.slice(1)] : events;
 }

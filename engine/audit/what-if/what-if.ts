@@ -12,7 +12,15 @@ import type { ChainLink } from "../../core/chain.ts";
 import type { Findings } from "../findings.ts";
 import { reportsIn } from "../reports.ts";
 import { alarmAfter, alarmBefore } from "./alarms.ts";
+import { TriedBudgets } from "./budgets.ts";
 import { denialsIn, denied, withDenials } from "./commands.ts";
+import {
+  compactionDivergence,
+  compactionFor,
+  compactionUnder,
+  type TriedCompaction,
+  triesCompaction,
+} from "./compaction.ts";
 import { decisionDivergence } from "./decisions.ts";
 import type { Divergence } from "./divergence.ts";
 import { attemptEndIn, guardDivergences } from "./guards.ts";
@@ -31,6 +39,8 @@ export class WhatIf {
   #denials = new Map<string, string>();
   #configs: { recorded: Config; tried: Config } | null = null;
   #recordedArtifactCap: number | null = null;
+  readonly #budgets: TriedBudgets;
+  #compaction: TriedCompaction | null = null;
   /** The time of the last input. */
   #now = 0;
   #hasDiverged = false;
@@ -41,18 +51,26 @@ export class WhatIf {
     checkTriable(layer);
     this.#layer = layer;
     this.#found = found;
+    this.#budgets = new TriedBudgets(layer);
     this.#policy = [Settings.shape.policy.parse(layer.policy)].flat();
   }
 
   /** `today` are the events of today's rules under the recorded settings. */
-  see(link: ChainLink, before: SessionState, today: readonly Event[]): void {
+  async see(link: ChainLink, before: SessionState, today: readonly Event[]): Promise<void> {
     const tried = this.#tried(before);
     if (tried !== null) this.#report(this.#divergencesAt(link, before, tried, today));
 
     this.#now = link.record.input.now;
-    for (const { type, data } of link.record.events) {
-      if (type === "session.created" || type === "session.configured")
-        this.#recordedArtifactCap = artifactCapIn(link.texts.get(data.settings.$text));
+    for (const { type, data, next } of link.record.events) {
+      if (type !== "session.created" && type !== "session.configured") continue;
+      const chosen = link.texts.get(data.settings.$text);
+      this.#recordedArtifactCap = artifactCapIn(chosen);
+      if (!triesCompaction(this.#layer) || !next.config) continue;
+      this.#compaction = await compactionUnder(this.#layer, chosen, next.config);
+      const message =
+        "the context may have been compacted otherwise; the journal lacks the session's settings";
+      if (this.#compaction === null && !this.#hasDiverged)
+        this.#report([{ certain: false, sequence: link.after.sequence + 1, rule: "compaction", message }]);
     }
   }
 
@@ -90,12 +108,21 @@ export class WhatIf {
     const { input } = link.record;
     const { patterns, doubt } = denialsIn(link, this.#policy);
     if (input.type === "reply") this.#denials = patterns;
-    const decided = decisionDivergence(link, { before, today }, tried, withDenials(input, patterns));
+    const compaction = this.#compaction;
+    const config = compaction
+      ? { ...tried.config, compaction: compactionFor(input, before, compaction) }
+      : tried.config;
+    const triedInput = this.#budgets.inputUnder(withDenials(input, patterns), before, config);
+    const decided = decisionDivergence(link, { before, today }, { ...tried, config }, triedInput);
     // What was in flight at a fork stayed with its source.
     if (input.type === "fork") return [decided];
     if (input.type === "open") return [...this.#afterLastRecord(before, tried), decided];
 
     const divergences = [testRunDivergence(before, tried, input), alarmBefore(link, before, tried), doubt];
+    divergences.push(
+      this.#budgets.doubtAt(link, config),
+      compaction && compactionDivergence(link, before, compaction),
+    );
     const end = attemptEndIn(input, before.sequence + 1);
     if (end !== null) divergences.push(...guardDivergences(before, tried.config.rules, end));
     divergences.push(decided, subagentWaitDivergence(link, before, tried.config));

@@ -6,7 +6,6 @@ import type { Guards } from "../../../model/turn/stream-guard.ts";
 import { CANCELLED } from "../../adapters/providers/failures.ts";
 import { afterAtLeast, type Clock } from "../../base/clock.ts";
 import { replyIdOf } from "../../base/ids.ts";
-import type { Settings } from "../../base/settings/schema.ts";
 import type { Feature, LoopInputs } from "../../core/feature.ts";
 import type { Observation } from "../../core/observation.ts";
 import type { Provider, StreamDelta } from "../../core/provider.ts";
@@ -23,7 +22,6 @@ interface RequestDeps extends LoopInputs {
   budgetReader: Pick<BudgetReader, "billOf">;
   views: { prompt: PromptBuilder };
   replyContext: ReplyContext;
-  settings: Settings;
   clock: Clock;
   onDelta(delta: StreamDelta, turnId: string): void;
 }
@@ -56,21 +54,20 @@ async function send(
 }
 
 async function summarize(
-  { providers, views, settings, budgetReader, clock }: RequestDeps,
+  { providers, views, budgetReader, clock }: RequestDeps,
   data: CommittedEventOf<"context.summarizing">["data"],
   guards: Guards,
   signal: AbortSignal,
 ): Promise<Observation> {
   const provider = providers.get(data.model);
-  if (provider === undefined || settings.compaction === "off")
-    throw new Error(`${data.model} is not among the session's summarisers`);
+  if (provider === undefined) throw new Error(`${data.model} is not among the session's summarisers`);
   if (data.wait_ms > 0) {
     await new Promise<void>((resolve) => {
       const cancel = afterAtLeast(clock, data.wait_ms, resolve);
       signal.addEventListener("abort", () => resolve(cancel()));
     });
   }
-  const request = summaryRequest(data, settings.compaction.summarization, views.prompt.material(data.rounds));
+  const request = summaryRequest(data, views.prompt.summaryInput);
   const attempt = { body: request.body, repliesSoFar: 0, guards, signal, onDelta: () => {} };
   const outcome = signal.aborted ? CANCELLED : await provider.send(attempt);
   return observeSummary(outcome, request, (usage) => budgetReader.billOf(data.model, usage));

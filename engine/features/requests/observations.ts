@@ -134,6 +134,7 @@ export function observeSummary(
       type: "summary",
       ...chargesOf(outcome, request.tokens, billOf),
       contextTokens: request.tokens,
+      request: request.digest,
     } as const;
     if (outcome.kind === "failure") {
       const { failure, message, statedWindow } = outcome;

@@ -247,13 +247,7 @@ export class PromptBuilder {
     };
   }
 
-  /** What the summariser needs for this many of the oldest rounds. */
-  material(rounds: number): SummaryInput {
-    return {
-      task: this.#context.task,
-      transcript: this.#context.transcript(rounds),
-      density: this.#density,
-      wire: this.setup.wire,
-    };
+  get summaryInput(): SummaryInput {
+    return { setup: this.setup, context: this.#context, density: this.#density };
   }
 }

@@ -1,8 +1,12 @@
 // What the summariser is asked, for one chunk of the rounds that are to be dropped.
-import type { WireSettings } from "../../../model/turn/wire.ts";
-import { createEncoder } from "../../adapters/providers/renderer.ts";
-import type { Summarization } from "../../base/settings/compaction.ts";
+
+import { hash } from "node:crypto";
+import type { RequestDigest, SessionSetup } from "../../../model/session/schema/facts.ts";
+import { createEncoder, rendererOf } from "../../adapters/providers/renderer.ts";
+import { CompactionSettings, type Summarization } from "../../base/settings/compaction.ts";
 import type { CommittedEventOf } from "../../core/record.ts";
+import type { WithTexts } from "../../core/texts.ts";
+import type { Context } from "./context.ts";
 import { tokensAt } from "./size.ts";
 
 const TASK_BYTES = 1500;
@@ -12,16 +16,16 @@ const SMALLEST_CHUNK_BYTES = 512;
 
 export interface SummaryRequest {
   body: Buffer[];
+  digest: RequestDigest;
   tokens: number;
   readTo: number;
   length: number;
 }
 
 export interface SummaryInput {
-  task: string;
-  transcript: string;
+  setup: WithTexts<SessionSetup>;
+  context: Pick<Context, "task" | "transcript">;
   density: number;
-  wire?: WireSettings | undefined;
 }
 
 type SummarizingData = CommittedEventOf<"context.summarizing">["data"];
@@ -48,12 +52,17 @@ function startOf(text: string, bytes: number): string {
   return chunk.replace(/[\uD800-\uDBFF]$/, "");
 }
 
+function summarizationIn({ settings }: WithTexts<SessionSetup>): Summarization {
+  const { compaction = {} } = JSON.parse(settings) as { compaction?: unknown };
+  return CompactionSettings.parse(compaction).summarization;
+}
+
 export function summaryRequest(
   event: SummarizingData,
-  settings: Summarization,
-  { task, transcript, density, wire }: SummaryInput,
+  { setup, context, density }: SummaryInput,
 ): SummaryRequest {
-  const system = instructionsFor(settings, event.max_tokens);
+  const [{ wire }, { task }, transcript] = [setup, context, context.transcript(event.rounds)];
+  const system = instructionsFor(summarizationIn(setup), event.max_tokens);
   const bytesFor = (tokens: number): number => Math.floor((tokens * 1000) / density);
   const soFar =
     event.summary === undefined
@@ -77,5 +86,6 @@ export function summaryRequest(
     encoder.head + encoder.append({ role: "user", text: lead + chunk }) + encoder.tail(null),
   );
   const tokens = tokensAt(density, { bytes: body.length, imageTokens: 0 });
-  return { body: [body], tokens, readTo: event.offset + chunk.length, length: transcript.length };
+  const digest = { sha256: hash("sha256", body), bytes: body.length, renderer: rendererOf({ wire }) };
+  return { body: [body], digest, tokens, readTo: event.offset + chunk.length, length: transcript.length };
 }

@@ -193,6 +193,7 @@ export function takeSummary(decision: Decision, input: InputOf<"summary">): void
       success: outcome.kind === "written",
       ...(outcome.kind === "failed" && { error: outcome.error }),
       usage,
+      ...(input.request && { summary_request: input.request }),
     },
     next: { compacting: null, ...decision.charge(usage), ...finishTask(decision) },
   });

@@ -5,7 +5,7 @@ import { Usage } from "../../common/usage.ts";
 import { Outline, Pass, Percent, Tiers, WindowTokens } from "../../limits/compaction.ts";
 import { Summarizing } from "../../limits/summary.ts";
 import { AttemptFailure } from "../../turn/retry.ts";
-import { JobSummary, ModelId, ofTurn, TextRef } from "./facts.ts";
+import { JobSummary, ModelId, ofTurn, RequestDigest, TextRef } from "./facts.ts";
 import { ofOverflow, requestCost } from "./requests.ts";
 import { slot, type Topic } from "./topic.ts";
 
@@ -70,6 +70,8 @@ export const COMPACTION_TOPIC = {
     summary: {
       ...requestCost,
       ...ofOverflow,
+      /** Absent before rules 4. */
+      request: RequestDigest.optional(),
       outcome: z.discriminatedUnion("kind", [
         z.strictObject({ kind: z.literal("written"), text: TextRef, readTo: Count, length: Count }),
         z.strictObject({ kind: z.literal("blank") }),
@@ -104,6 +106,7 @@ export const COMPACTION_TOPIC = {
       success: z.boolean(),
       error: TextRef.optional(),
       usage: Usage,
+      summary_request: RequestDigest.optional(),
     },
     "context.compacted": {
       ...ofTurn,
