@@ -1,6 +1,7 @@
 export { type Engine, openEngine } from "./apps/library/engine.ts";
 export type { AuditOptions } from "./apps/library/replay.ts";
 export type { ExportSessionOptions, ImportedSession, ImportSessionOptions } from "./apps/library/transfer.ts";
+export type { Comparison } from "./audit/compare/compare.ts";
 export type { Audit, AuditFinding } from "./audit/findings.ts";
 export type { SessionAudit } from "./audit/replay-all.ts";
 export { type ErrorCode, LawfulError } from "./base/errors.ts";

@@ -34,6 +34,16 @@ export function printStderr(text: string, tone: TranscriptLine["tone"] = "plain"
   printLine(process.stderr, { tone, text });
 }
 
+export function printTable(rows: string[][]): void {
+  const widthOf = (column: number): number =>
+    rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0);
+  const widths = (rows[0] ?? []).map((_, column) => widthOf(column));
+  for (const row of rows) {
+    const cells = row.map((cell, column) => cell.padEnd(widths[column] ?? 0));
+    print(cells.join("  ").trimEnd());
+  }
+}
+
 /** Waits for a slow reader, so that a long listing is not held in memory. */
 export async function drained(): Promise<void> {
   if (process.stdout.writableNeedDrain) await flushed(process.stdout);

@@ -240,6 +240,13 @@ export function createProgram(finish: (exitCode: number) => void): Command {
       finish(await (await import("./rewind.ts")).forkCommand(session, flags)),
     );
 
+  command("compare", "show where two runs part, and their totals side by side")
+    .argument("<a>", `${SESSION}; or an exported file`)
+    .argument("<b>", "the same")
+    .action(async (a: string, b: string, flags: JsonFlag) =>
+      finish(await (await import("./compare.ts")).compareCommand(a, b, flags)),
+    );
+
   withFilterFlags(command("search", "find a text, a command or a changed path in all sessions"))
     .argument("<text>", "matched as it is, in any case")
     .option("--in <kinds>", "only in these: message, reply, call, result, change")

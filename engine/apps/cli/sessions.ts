@@ -17,7 +17,7 @@ import { shortName } from "../../views/transcript/subagent-lines.ts";
 import { TreeTranscript } from "../../views/transcript/tree-transcript.ts";
 import { type TreeEvent, treeEvents } from "../../views/tree-events.ts";
 import { type FilterFlags, filterOf } from "./filter-flags.ts";
-import { drained, print, printJson, printStderr } from "./output.ts";
+import { drained, print, printJson, printStderr, printTable } from "./output.ts";
 import { textOf } from "./run-display.ts";
 
 export interface JsonFlag {
@@ -46,16 +46,6 @@ export function withReadOnlyEngine(use: Use): Promise<number> {
 /** For a command that makes room, and so works on a full disk. */
 export function withReserveSpace(use: Use): Promise<number> {
   return usingReserve(resolveHome(undefined, process.env), () => withEngine(use));
-}
-
-function printTable(rows: string[][]): void {
-  const widthOf = (column: number): number =>
-    rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0);
-  const widths = (rows[0] ?? []).map((_, column) => widthOf(column));
-  for (const row of rows) {
-    const cells = row.map((cell, column) => cell.padEnd(widths[column] ?? 0));
-    print(cells.join("  ").trimEnd());
-  }
 }
 
 export function sessionsCommand({ json, ...flags }: JsonFlag & FilterFlags): Promise<number> {

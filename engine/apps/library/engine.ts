@@ -1,5 +1,6 @@
 // The engine that the library gives: sessions, and what audits and moves them. Each part is loaded on first use.
 
+import type { Comparison } from "../../audit/compare/compare.ts";
 import type { Audit } from "../../audit/findings.ts";
 import { openSource } from "../../audit/open-source.ts";
 import type { SessionAudit } from "../../audit/replay-all.ts";
@@ -21,6 +22,8 @@ export interface Engine extends SessionEngine {
   diff(session: string, options?: DiffOptions): Promise<Diff>;
   /** The call that wrote each line of a file. `path` is from the session's directory. */
   blame(session: string, path: string): Promise<BlameLine[]>;
+  /** Finds where two sessions or exported files part. */
+  compare(a: string, b: string): Promise<Comparison>;
   /** The lines of `lawful export`, each with its line break. */
   exportSession(session: string, options?: ExportSessionOptions): AsyncIterable<string>;
   importSession(file: string, options?: ImportSessionOptions): Promise<ImportedSession>;
@@ -43,6 +46,12 @@ class LibraryEngine extends LocalEngine implements Engine {
   async blame(session: string, path: string): Promise<BlameLine[]> {
     const { blameFile } = await import("../../session/changes/library.ts");
     return blameFile(await openSource(this, session), this.host.home, path);
+  }
+
+  async compare(a: string, b: string): Promise<Comparison> {
+    const { compareRuns } = await import("../../audit/compare/compare.ts");
+    const { openSource } = await import("../../audit/open-source.ts");
+    return compareRuns(await openSource(this, a), await openSource(this, b));
   }
 
   async *exportSession(session: string, options: ExportSessionOptions = {}): AsyncGenerator<string> {
