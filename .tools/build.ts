@@ -16,7 +16,8 @@ const OUTSIDE_RUNNER = {
   // These are large, and few runs need them.
   "web-html": "engine/features/web/html.ts",
   changes: "engine/session/changes/library.ts",
-  "mcp-sdk": "engine/features/mcp/sdk.ts",
+  "command-patterns": "engine/base/shell/patterns.ts",
+"mcp-sdk": "engine/features/mcp/sdk.ts",
 };
 
 /** zod's messages in other languages are half of its size, and tree shaking cannot drop them. */
@@ -95,6 +96,7 @@ const modules = await bundle({
     index: "engine/index.ts",
     model: "model/index.ts",
     laws: "laws/index.ts",
+policies: "laws/ready-made/index.ts",
     "audit-thread": "engine/audit/thread/main.ts",
     "copy-thread": "engine/features/subagents/copies/copy-thread.ts",
     hooks: "engine/base/user-modules/hooks.ts",

@@ -1,5 +1,6 @@
 // The tools and settings of a session on the rig.
 
+import { commandPolicyOf } from "../../engine/base/settings/policy.ts";
 import { answerCheckFor } from "../../engine/base/output-schema.ts";
 import { ruleSettings, Settings, type SettingsInput } from "../../engine/base/settings/schema.ts";
 import type { Provider } from "../../engine/core/provider.ts";
@@ -78,7 +79,7 @@ export async function planFor(
     },
     settings,
     toolbox: new Map(tools.map((tool) => [tool.spec.name, tool])),
-    policy: [settings.policy].flat(),
+    policy: await commandPolicyOf([settings.policy].flat()),
     checkAnswer: settings.outputSchema && answerCheckFor(settings.outputSchema),
     providers: new Map(provider ? modelsOf(MODEL, settings).map((model) => [model, provider]) : []),
     mcp: { servers: [], vault: new Map() },

@@ -44,7 +44,7 @@ export async function auditJournal(source: JournalSource, options: ReplayOptions
   const versions = new VersionCheck(options.known ?? KNOWN_RULES, found);
   const trace = new Trace(recordLawsAmong(options.laws ?? []));
   const expectedHead = options.head === undefined ? null : new ExpectedHead(options.head);
-  const whatIf = options.settings === undefined ? null : new WhatIf(options.settings, found);
+  const whatIf = options.settings === undefined ? null : await WhatIf.open(options.settings, found);
   const userLaws = options.laws?.length ? new TraceLawCheck(source, options.laws) : null;
   const read = new ReadCounts();
   const reads =

@@ -12,7 +12,7 @@ import { isSandboxed } from "../adapters/sandbox/folders.ts";
 import { badInput } from "../base/errors.ts";
 import type { Vault } from "../base/secrets/vault.ts";
 import type { Layer } from "../base/settings/check.ts";
-import { checkDeniedNames } from "../base/settings/policy.ts";
+import { checkDeniedNames, commandPolicyOf } from "../base/settings/policy.ts";
 import { splitModelName } from "../base/settings/providers.ts";
 import { sandboxDefault } from "../base/settings/sandbox.ts";
 import { Settings } from "../base/settings/schema.ts";
@@ -101,9 +101,10 @@ export async function assemblePlan(
   const hasServers = mcp.servers.length > 0 && settings.blueprint === null;
   const { specs, traits } = toolsOf(toolbox, earlier, { hasServers, registry: supplies.registry });
   const origin = child?.origin ?? earlier?.config.origin;
-  const policy = [settings.policy].flat();
+  const layers = [settings.policy].flat();
+const policy = await commandPolicyOf(layers);
   // A subagent's policy was checked against its root's tools.
-  if (origin === undefined) checkDeniedNames(policy, [...toolbox.keys(), ...traits.map(({ name }) => name)]);
+  if (origin === undefined) checkDeniedNames(layers, [...toolbox.keys(), ...traits.map(({ name }) => name)]);
   const { outputSchema } = settings;
   const checkAnswer = outputSchema && (await import("../base/output-schema.ts")).answerCheckFor(outputSchema);
 

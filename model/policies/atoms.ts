@@ -11,9 +11,11 @@ export interface Program {
   readonly operands: readonly string[];
   /** One of `operands`. It does not throw for the sake of a later one. */
   operand(index: number): string | undefined;
-  /** The operands as real paths: relative inside the session's directory, which is ".", and absolute outside it. */
-  readonly paths: readonly string[];
-  /** Whether it has one of these options, in any spelling. */
+  /** The real path for an argument: relative inside the session's directory, which is ".", and absolute outside it. */
+resolve(path: string): string;
+/** The real path of the session's directory. */
+readonly sessionDirectory: string;
+  /** Whether it has one of these options, in any spelling. "--" counts if an operand follows it. */
   has(...options: string[]): boolean;
   /** The values given to these options. */
   values(...options: string[]): string[];

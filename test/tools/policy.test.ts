@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { denyingPattern, PolicyLayer } from "../../engine/base/settings/policy.ts";
+import { commandPolicyOf, PolicyLayer } from "../../engine/base/settings/policy.ts";
 import { bash } from "../support/commands.ts";
 import { library, tool } from "../support/library.ts";
 import { project, set, until } from "../support/project.ts";
@@ -123,10 +123,28 @@ test.each([
   ["^sudo\\b", "ls\nsudo ls", true],
   ["^sudo\\b", "echo sudo", false],
   ["^(a+)+$", `${"a".repeat(50)}!`, true],
-])("the pattern %j against %j is %s", (pattern, command, isDenied) => {
-  expect(denyingPattern([PolicyLayer.parse({ denyCommands: [pattern] })], command)).toBe(
-    isDenied ? pattern : undefined,
-  );
+  ["git push*", "git -C . push", true],
+  ["git push*", "G=git; env A=1 $G 'push'", true],
+  ["^git push", "sudo /usr/bin/git push", true],
+  ["git push*", "python -c \"import os; os.system('git push')\"", true],
+  ["git push*", "echo 'git push' > a.sh; sh a.sh", true],
+  ["git push*", "echo 'git push later'", false],
+  ["git push*", "git commit -m \"$(cat <<'E'\ngit push later\nE\n)\"", false],
+  ["git push*", "grep -r 'git push' . | wc -l # not git push", false],
+  ["git push*", "echo 'git push later'; git push", true],
+  ["DROP TABLE", "echo 'DROP TABLE a' | psql", true],
+  ["DROP TABLE", "psql -c \"$(echo 'DROP TABLE a')\"", true],
+  ["echo secret > *", "echo secret > a", true],
+])("the pattern %j against %j is %s", async (pattern, command, isDenied) => {
+  const policy = await commandPolicyOf([PolicyLayer.parse({ denyCommands: [pattern] })]);
+  expect(policy.denyingPattern(command)).toBe(isDenied ? pattern : undefined);
+});
+
+test("a command that only may match a pattern is denied, with the reason", async () => {
+  const policy = await commandPolicyOf([PolicyLayer.parse({ denyCommands: ["git push*"] })]);
+  expect(policy.denyingPattern("$CMD push")).toMatch(/^git push\* \(cannot tell: the name of a program/);
+  expect(policy.denyingPattern('git "$WHAT"')).toMatch(/cannot tell: an argument/);
+  expect(policy.denyingPattern('git log "$RANGE"')).toBeUndefined();
 });
 
 test.each([

@@ -4,7 +4,7 @@ import { JobOwner } from "../../../model/calls/mail.ts";
 import { admit } from "../../../model/permissions/admission.ts";
 import { traitsOf } from "../../../model/session/lookup.ts";
 import { admissionFacts } from "../../../model/session/routes/refusals.ts";
-import { denyingPattern } from "../../base/settings/policy.ts";
+import { commandPolicyOf } from "../../base/settings/policy.ts";
 import { Settings } from "../../base/settings/schema.ts";
 import type { SessionRow, Store } from "../../core/store.ts";
 import { refTo } from "../../core/texts.ts";
@@ -57,7 +57,8 @@ export async function listJobs(store: Store, { id, head }: SessionRow): Promise<
 /** The library does not judge its user's own commands. A client is not that user, and may not lift the policy. */
 export async function checkAdmitted(store: Store, row: SessionRow, command: string): Promise<void> {
   const { settings, config } = await latestSetup(store, row);
-  const pattern = denyingPattern([Settings.shape.policy.parse(settings.policy)].flat(), command);
+  const policy = await commandPolicyOf([Settings.shape.policy.parse(settings.policy)].flat());
+const pattern = policy.denyingPattern(command);
   const deniedBy = pattern === undefined ? undefined : refTo(pattern);
   const call = { name: bash.spec.name, intent: { kind: "run" as const, narrowTo: null, deniedBy } };
   const verdict = admit(...admissionFacts(config, bash.traits, call));

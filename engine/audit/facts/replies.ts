@@ -14,6 +14,8 @@ import { checkEqual, checkRange, type Mismatch, type TextOf, withoutNewerFields 
 import type { JournaledSetup } from "./setup.ts";
 
 const RELEASED_FIELDS = ["deniedBy", "target", "bounded", "children"];
+/** From these rules on, `denyCommands` is matched against the parsed command. */
+const FIRST_PARSING_RULES = 4;
 const ALL_BUILT_IN = openToolbox([]);
 
 export interface JournaledCall {
@@ -49,7 +51,8 @@ export function checkIntent(call: JournaledCall, setup: JournaledSetup, rules: n
 function compareIntent(call: JournaledCall, setup: JournaledSetup, rules: number | null): Mismatch[] {
   const { name, intent, path } = call;
   const isOlder = rules !== RULES_VERSION;
-  const derived = intentOf(call, { toolbox: setup.builtIn, policy: setup.policy }, refTo);
+  const policy = rules !== null && rules >= FIRST_PARSING_RULES ? setup.policy : setup.textPolicy;
+const derived = intentOf(call, { toolbox: setup.builtIn, policy }, refTo);
   const [denial, denialDue] = [denialIn(intent), denialIn(derived)];
   const isLetThrough =
     intent.kind === "run" && denial.deniedBy === undefined && denialDue.deniedBy !== undefined;

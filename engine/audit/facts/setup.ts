@@ -7,7 +7,7 @@ import { isTextTooDeep, NESTED_TOO_DEEP } from "../../base/nesting.ts";
 import type { AnswerCheck } from "../../base/output-schema.ts";
 import { holdsMask } from "../../base/secrets/secrets.ts";
 import type { Layer } from "../../base/settings/check.ts";
-import type { PolicyLayer } from "../../base/settings/policy.ts";
+import { type CommandPolicy, commandPolicyOf, textPolicyOf } from "../../base/settings/policy.ts";
 import { Settings } from "../../base/settings/schema.ts";
 import type { Toolbox } from "../../core/tool.ts";
 import { openToolbox } from "../../session/toolbox.ts";
@@ -26,7 +26,9 @@ export interface JournaledSetup {
   settings: Settings;
   /** The settings that hold a mask, so that the engine read another value than the journal has. */
   masked: Record<"policy" | "outputSchema" | "verify", boolean>;
-  policy: PolicyLayer[];
+  policy: CommandPolicy;
+/** For the records of older rules. */
+textPolicy: CommandPolicy;
   toolNames: string[];
   /** Those of its tools that are the engine's own. A user's tool reads nothing in its arguments for the rules. */
   builtIn: Toolbox;
@@ -67,7 +69,8 @@ export async function readSetup({ setup, config }: SetupAndConfig, textOf: TextO
       outputSchema: isMasked("outputSchema"),
       verify: isMasked("verify"),
     },
-    policy: [settings.policy].flat(),
+    policy: await commandPolicyOf([settings.policy].flat()),
+textPolicy: textPolicyOf([settings.policy].flat()),
     toolNames: specs.map(({ name }) => name),
     builtIn: builtInAmong(specs, config, settings.blueprint !== null),
     checkAnswer: outputSchema && (await import("../../base/output-schema.ts")).answerCheckFor(outputSchema),

@@ -1,7 +1,7 @@
 // What other `denyCommands` would have made of the commands in a reply, or of a cell's. The rules get that as a fact.
 import type { Intent, TextRef } from "../../../model/session/schema/facts.ts";
 import type { Input } from "../../../model/session/schema/inputs.ts";
-import { denyingPattern, type PolicyLayer } from "../../base/settings/policy.ts";
+import type { CommandPolicy } from "../../base/settings/policy.ts";
 import type { ChainLink } from "../../core/chain.ts";
 import { refTo } from "../../core/texts.ts";
 import { parseArguments } from "../../core/tool.ts";
@@ -19,10 +19,10 @@ function callsIn(input: Input): { id: string; name: string; arguments: TextRef }
   return input.type === "reply" ? input.parts.filter((part) => part.type === "tool_call") : [];
 }
 
-export function denialsIn(link: ChainLink, policy: readonly PolicyLayer[]): Denials {
+export function denialsIn(link: ChainLink, policy: CommandPolicy | null): Denials {
   const { input } = link.record;
   const denials: Denials = { patterns: new Map(), doubt: null };
-  if (policy.every(({ denyCommands }) => denyCommands.length === 0)) return denials;
+  if (policy === null) return denials;
   for (const part of callsIn(input)) {
     if (part.name !== "bash") continue;
     const text = link.texts.get(part.arguments.$text);
@@ -31,7 +31,7 @@ export function denialsIn(link: ChainLink, policy: readonly PolicyLayer[]): Deni
       denials.doubt = { certain: false, sequence: sequenceAt(link, 0), rule: "admission", message };
     }
     const command = parseArguments(text ?? "")?.command;
-    const pattern = typeof command === "string" ? denyingPattern(policy, command) : undefined;
+    const pattern = typeof command === "string" ? policy.denyingPattern(command) : undefined;
     if (pattern !== undefined) denials.patterns.set(part.id, pattern);
   }
   return denials;

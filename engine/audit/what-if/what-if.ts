@@ -6,13 +6,13 @@ import type { Config } from "../../../model/session/schema/config.ts";
 import type { Event } from "../../../model/session/schema/events.ts";
 import type { SessionState } from "../../../model/session/schema/state.ts";
 import type { Layer } from "../../base/settings/check.ts";
-import type { PolicyLayer } from "../../base/settings/policy.ts";
+import { type CommandPolicy, commandPolicyOf } from "../../base/settings/policy.ts";
 import { Settings } from "../../base/settings/schema.ts";
 import type { ChainLink } from "../../core/chain.ts";
 import type { Findings } from "../findings.ts";
 import { reportsIn } from "../reports.ts";
 import { alarmAfter, alarmBefore } from "./alarms.ts";
-import { TriedBudgets } from "./budgets.ts";
+import type { TriedBudgets } from "./budgets.ts";
 import { denialsIn, denied, withDenials } from "./commands.ts";
 import {
   compactionDivergence,
@@ -34,7 +34,8 @@ type Tried = SessionState & { config: Config };
 export class WhatIf {
   readonly #layer: Layer;
   readonly #found: Findings;
-  readonly #policy: PolicyLayer[];
+  /** Null without `denyCommands`. */
+readonly #policy: CommandPolicy | null;
   /** The pattern that would have denied each call of the latest reply. */
   #denials = new Map<string, string>();
   #configs: { recorded: Config; tried: Config } | null = null;
@@ -47,12 +48,18 @@ export class WhatIf {
   /** The sequence from which the model would have read other advice. */
   #adviceMovedAt: number | null = null;
 
-  constructor(layer: Layer, found: Findings) {
-    checkTriable(layer);
+  static async open(layer: Layer, found: Findings): Promise<WhatIf> {
+checkTriable(layer);
+const layers = [Settings.shape.policy.parse(layer.policy)].flat();
+const hasPatterns = layers.some(({ denyCommands }) => denyCommands.length > 0);
+return new WhatIf(layer, found, hasPatterns ? await commandPolicyOf(layers) : null);
+}
+
+private constructor(layer: Layer, found: Findings, policy: CommandPolicy | null) {
     this.#layer = layer;
     this.#found = found;
     this.#budgets = new TriedBudgets(layer);
-    this.#policy = [Settings.shape.policy.parse(layer.policy)].flat();
+    this.#policy = policy;
   }
 
   /** `today` are the events of today's rules under the recorded settings. */

@@ -52,12 +52,39 @@ export function toolPolicyOf({ allowTools, denyTools, readOnly }: PolicyLayer): 
   return { allowTools, denyTools, readOnly };
 }
 
-/** The first pattern, of any layer, that the command matches. */
-export function denyingPattern(layers: readonly PolicyLayer[], command: string): string | undefined {
-  const joinedLines = command.replaceAll("\\\n", "").normalize();
-  return layers
-    .flatMap((layer) => layer.denyCommands)
-    .find((pattern) => withinTime(MATCH_MS, () => expressionOf(pattern).test(joinedLines)) ?? true);
+export interface CommandPolicy {
+  /** The first pattern, of any layer, that the command matches. If it only may, the reason follows the pattern. */
+  denyingPattern(command: string): string | undefined;
+}
+
+const joinLines = (command: string): string => command.replaceAll("\\\n", "").normalize();
+
+/** As records before rules 4 were decided: by the command's text alone. */
+export function textPolicyOf(layers: readonly PolicyLayer[]): CommandPolicy {
+  const patterns = layers.flatMap((layer) => layer.denyCommands);
+  return {
+    denyingPattern: (command) =>
+      patterns.find((pattern) => withinTime(MATCH_MS, () => expressionOf(pattern).test(joinLines(command))) ?? true),
+  };
+}
+
+/** The shell parser is loaded only if there is a pattern. */
+export async function commandPolicyOf(layers: readonly PolicyLayer[]): Promise<CommandPolicy> {
+  const patterns = layers.flatMap((layer) => layer.denyCommands).map((written) => ({
+    written,
+    expression: expressionOf(written),
+    start: REGULAR.test(written) ? "" : written.normalize().trim().replace(/\s+/g, " ").replace(/ ?\*.*/, ""),
+  }));
+  if (patterns.length === 0) return { denyingPattern: () => undefined };
+  const { parseCommand } = await import("../shell/patterns.ts");
+  return {
+    denyingPattern(command) {
+      const parsed = parseCommand(command, joinLines(command));
+      const matched = patterns.find((pattern) => withinTime(MATCH_MS, () => parsed.matches(pattern)) ?? true);
+      const doubted = patterns.find((pattern) => parsed.doubt(pattern) !== null);
+      return matched?.written ?? (doubted && `${doubted.written} (cannot tell: ${parsed.doubt(doubted)})`);
+    },
+  };
 }
 
 /** Refuses a near miss of a tool's name, which would deny nothing. Other unknown names may be for other sessions. */

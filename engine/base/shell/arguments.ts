@@ -43,7 +43,7 @@ function specsOf(table: string): OptionSpec[] {
     (table.match(/\S+/g) ?? []).map((entry): OptionSpec => {
       const names = entry.replace(/[=:]$/, "").split("|");
       const takes = entry.endsWith("=") ? "path" : entry.endsWith(":") ? "text" : "nothing";
-      return { spellings: names.map((name) => (name.length === 1 ? `-${name}` : `--${name}`)), takes };
+      return { spellings: names.map((name) => (name.startsWith("-") ? name : name.length === 1 ? `-${name}` : `--${name}`)), takes };
     });
   parsedTables.set(table, specs);
   return specs;

@@ -3,7 +3,7 @@
 import { configOf, limitsOf, workOf } from "../../../model/session/lookup.ts";
 import type { NestedTool } from "../../../model/session/schema/facts.ts";
 import { newId } from "../../base/ids.ts";
-import type { PolicyLayer } from "../../base/settings/policy.ts";
+import type { CommandPolicy } from "../../base/settings/policy.ts";
 import type { Feature } from "../../core/feature.ts";
 import type { Loop } from "../../core/loop.ts";
 import type { Tool, Toolbox, ToolEnvironment } from "../../core/tool.ts";
@@ -15,7 +15,7 @@ import { Work } from "./work.ts";
 
 interface NestedCallDeps {
   loop: Pick<Loop, "submit" | "state">;
-  policy: readonly PolicyLayer[];
+  policy: CommandPolicy;
   environment: ToolEnvironment;
   checkpoints: CheckpointHooks;
   /** The built-in tools, which the kernel reaches even where a user's tool has taken a name. */

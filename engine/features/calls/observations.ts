@@ -3,7 +3,7 @@
 import type { Intent, Report, WorkEnd } from "../../../model/session/schema/facts.ts";
 import { isTextTooDeep, MAX_NESTING } from "../../base/nesting.ts";
 import type { AnswerCheck } from "../../base/output-schema.ts";
-import { denyingPattern, type PolicyLayer } from "../../base/settings/policy.ts";
+import type { CommandPolicy } from "../../base/settings/policy.ts";
 import type { Observation } from "../../core/observation.ts";
 import type { CallBlock } from "../../core/provider.ts";
 import type { PutText } from "../../core/texts.ts";
@@ -16,7 +16,7 @@ import type { WorkEnding, WorkReport } from "./reporter.ts";
 /** What the engine needs to read a reply for the rules. */
 export interface ReplyContext {
   toolbox: Toolbox;
-  policy: readonly PolicyLayer[];
+  policy: CommandPolicy;
   checkAnswer: AnswerCheck | null;
 }
 
@@ -36,7 +36,7 @@ export function intentOf(
   // The rules run a call of `jobs` themselves, and only the tool can refuse an unknown argument.
   const intent = read.kind === "jobs" && unknown.length > 0 ? PLAIN_RUN : read;
   const command = tool?.command?.(input);
-  const pattern = typeof command === "string" ? denyingPattern(replyContext.policy, command) : undefined;
+  const pattern = typeof command === "string" ? replyContext.policy.denyingPattern(command) : undefined;
   return intent.kind === "run" && pattern !== undefined ? { ...intent, deniedBy: put(pattern) } : intent;
 }
 

@@ -122,8 +122,12 @@ export function refusalText(
       return "Nothing was run: the user's policy does not allow this tool. Go on with the tools that it allows, or say what you could not do.";
     case "read_only":
       return "Nothing was run: the user's policy makes this session read-only, and this tool can change things. Use the tools that only read.";
-    case "command_denied":
+    case "command_denied": {
+      const [, pattern, doubt] = /^(.*) \(cannot tell: (.*)\)$/s.exec(data.denied_by ?? "") ?? [];
+      if (doubt !== undefined)
+        return `Nothing was run: the user's policy denies commands that match ${JSON.stringify(pattern)}, and this one may, since ${doubt}`;
       return `Nothing was run: the user's policy denies commands that match ${JSON.stringify(data.denied_by)}. Do not reach the same effect another way; say what you could not do.`;
+    }
     case "law":
       if (data.denial !== undefined) return `Nothing was run: ${denialText(data.law, data.denial)}`;
       return `Nothing was run: ${policyRefusalText(data.policies ?? [])}`;

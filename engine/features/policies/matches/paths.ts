@@ -128,7 +128,7 @@ export class PathMatcher {
 
   constructor(globs: readonly string[], disk: Disk) {
     this.#disk = disk;
-    this.#written = globs;
+    this.#written = globs.filter((glob) => !glob.startsWith("!"));
     this.#key = hash("sha256", JSON.stringify(globs)).slice(0, 8);
     // A glob that leads through a link also stands for where the link goes.
     const withReal = (glob: Glob): Glob[] => {

@@ -43,11 +43,10 @@ export function programOf(
       const word = read.operands[index];
       return word && known(word);
     },
-    get paths() {
-      return read.operands.map((word) => shownPath(disk.realPath(absolute(word)), disk.directory));
-    },
+    resolve: (file) => shownPath(disk.realPath(absolute(file)), disk.directory),
+sessionDirectory: disk.directory,
     has(...options) {
-      if (hasOption(read, ...options)) return true;
+      if (hasOption(read, ...options) || (options.includes("--") && (read.dashesAt ?? Infinity) < read.operands.length)) return true;
       if (read.hasUnknownOptions) throw new CannotTell("argument");
       return false;
     },
