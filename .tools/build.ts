@@ -17,7 +17,7 @@ const OUTSIDE_RUNNER = {
   "web-html": "engine/features/web/html.ts",
   changes: "engine/session/changes/library.ts",
   "command-patterns": "engine/base/shell/patterns.ts",
-"mcp-sdk": "engine/features/mcp/sdk.ts",
+  "mcp-sdk": "engine/features/mcp/sdk.ts",
 };
 
 /** zod's messages in other languages are half of its size, and tree shaking cannot drop them. */
@@ -96,7 +96,7 @@ const modules = await bundle({
     index: "engine/index.ts",
     model: "model/index.ts",
     laws: "laws/index.ts",
-policies: "laws/ready-made/index.ts",
+    policies: "laws/ready-made/index.ts",
     "audit-thread": "engine/audit/thread/main.ts",
     "copy-thread": "engine/features/subagents/copies/copy-thread.ts",
     hooks: "engine/base/user-modules/hooks.ts",

@@ -1,7 +1,7 @@
 // The tools and settings of a session on the rig.
 
-import { commandPolicyOf } from "../../engine/base/settings/policy.ts";
 import { answerCheckFor } from "../../engine/base/output-schema.ts";
+import { commandPolicyOf } from "../../engine/base/settings/policy.ts";
 import { ruleSettings, Settings, type SettingsInput } from "../../engine/base/settings/schema.ts";
 import type { Provider } from "../../engine/core/provider.ts";
 import type { Tool } from "../../engine/core/tool.ts";

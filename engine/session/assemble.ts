@@ -102,7 +102,7 @@ export async function assemblePlan(
   const { specs, traits } = toolsOf(toolbox, earlier, { hasServers, registry: supplies.registry });
   const origin = child?.origin ?? earlier?.config.origin;
   const layers = [settings.policy].flat();
-const policy = await commandPolicyOf(layers);
+  const policy = await commandPolicyOf(layers);
   // A subagent's policy was checked against its root's tools.
   if (origin === undefined) checkDeniedNames(layers, [...toolbox.keys(), ...traits.map(({ name }) => name)]);
   const { outputSchema } = settings;

@@ -8,15 +8,26 @@ import { expectTexts } from "./parameters.ts";
 export function protectBranches(branches: readonly string[]): Policy {
   expectTexts(branches, 'protectBranches(["main", "release/*"])');
   const isProtected = (branch: string): boolean =>
-    branches.some((name) => branch === "*" || (name.endsWith("*") ? branch.startsWith(name.slice(0, -1)) : branch === name));
+    branches.some(
+      (name) =>
+        branch === "*" || (name.endsWith("*") ? branch.startsWith(name.slice(0, -1)) : branch === name),
+    );
   const isUnsafe = (git: Program): boolean =>
     git.has("--force", "--force-with-lease", "--mirror") || git.pushedBranches.some(isProtected);
   const names = branches.join(" or ");
   return policy({
     says: branches.length > 0 ? `never force a push, and never push to ${names}` : "never force a push",
-    deny: { ...command("git push", isUnsafe), label: `a git push that is forced${names && ` or goes to ${names}`}` },
+    deny: {
+      ...command("git push", isUnsafe),
+      label: `a git push that is forced${names && ` or goes to ${names}`}`,
+    },
     examples: {
-      matches: ["git push -f origin a", "git push origin +a", "git push --force-with-lease origin a", ...branches.map((name) => `git push origin 'HEAD:${name.replace("*", "a")}'`)],
+      matches: [
+        "git push -f origin a",
+        "git push origin +a",
+        "git push --force-with-lease origin a",
+        ...branches.map((name) => `git push origin 'HEAD:${name.replace("*", "a")}'`),
+      ],
       spares: ["git push origin HEAD:refs/tags/v1", "git pull origin main"],
     },
   });
@@ -36,7 +47,7 @@ function discardsWork(git: Program): boolean {
       return first !== undefined && (others.length > 0 || /^[.:]|\*/.test(first) || git.exists(first));
     }
     case "restore":
-      return git.has("--worktree") || !git.has("--staged");
+      return git.has("--worktree") || !git.has("--staged", "--help");
     case "clean":
       return !git.has("--dry-run");
     case "read-tree":
@@ -50,21 +61,56 @@ function discardsWork(git: Program): boolean {
   }
 }
 
-const DISCARDERS = ["reset", "checkout", "switch", "restore", "clean", "stash drop", "stash clear", "rm", "worktree remove", "checkout-index", "read-tree"];
+const DISCARDERS = [
+  "reset",
+  "checkout",
+  "switch",
+  "restore",
+  "clean",
+  "stash drop",
+  "stash clear",
+  "rm",
+  "worktree remove",
+  "checkout-index",
+  "read-tree",
+];
 
 export const no_discarding_work = policy({
   says: "do not discard uncommitted work (git reset --hard, checkout of files, restore, clean, stash drop); commit or stash it",
-  deny: { ...command(DISCARDERS.map((subcommand) => `git ${subcommand}`), discardsWork), label: "a git command that discards uncommitted work" },
+  deny: {
+    ...command(
+      DISCARDERS.map((subcommand) => `git ${subcommand}`),
+      discardsWork,
+    ),
+    label: "a git command that discards uncommitted work",
+  },
   examples: {
-    matches: ["git reset --hard", "git checkout -- a.ts", "git checkout .", "git restore a.ts", "git clean -fd", "git stash drop"],
-    spares: ["git reset HEAD~", "git checkout -b fix", "git restore --staged a.ts", "git clean -n", "git stash pop"],
+    matches: [
+      "git reset --hard",
+      "git checkout -- a.ts",
+      "git checkout .",
+      "git restore a.ts",
+      "git clean -fd",
+      "git stash drop",
+    ],
+    spares: [
+      "git reset HEAD~",
+      "git checkout -b fix",
+      "git restore --staged a.ts",
+      "git clean -n",
+      "git stash pop",
+    ],
   },
 });
 
 /** Push only after `tests` has passed, with no change since, and only commits that hold the tested files. */
 export function pushOnlyTested(tests: string): Policy {
-  if (typeof tests !== "string") throw new Error('pushOnlyTested takes the command that runs the tests, as in pushOnlyTested("npm test")');
-  const otherFiles = { ...command("git push", (git) => !git.pushesWorkingFiles), label: "a git push of other files than those in the directory" };
+  if (typeof tests !== "string")
+    throw new Error('pushOnlyTested takes the command that runs the tests, as in pushOnlyTested("npm test")');
+  const otherFiles = {
+    ...command("git push", (git) => !git.pushesWorkingFiles),
+    label: "a git push of other files than those in the directory",
+  };
   const isCommitted = remember({
     says: "the pushed commit holds exactly the files in the directory: commit every change and new file, then run git push on its own",
     watches: { otherFiles },
@@ -86,9 +132,16 @@ function skipsHooks(git: Program): boolean {
   if (subcommand === "config") {
     const at = [1, 2].find((index) => git.operand(index)?.toLowerCase() === "core.hookspath");
     // Installing hooks sets it too.
-    return at !== undefined && (git.has("--unset") || git.operand(1) === "unset" || !/^\.(husky|githooks)/.test(git.operand(at + 1) ?? ".husky"));
+    return (
+      at !== undefined &&
+      (git.has("--unset") ||
+        git.operand(1) === "unset" ||
+        !/^\.(husky|githooks)/.test(git.operand(at + 1) ?? ".husky"))
+    );
   }
-  const isTurnedOff = ["HUSKY", "LEFTHOOK"].some((name) => /^(0|false)$/.test(git.variable(name) ?? "")) || Boolean(git.variable("SKIP"));
+  const isTurnedOff =
+    ["HUSKY", "LEFTHOOK"].some((name) => /^(0|false)$/.test(git.variable(name) ?? "")) ||
+    Boolean(git.variable("SKIP"));
   return isTurnedOff || git.has("--no-verify");
 }
 
@@ -96,9 +149,20 @@ const RUN_HOOKS = ["commit", "push", "merge", "pull", "rebase", "am", "config"];
 
 export const no_skipping_hooks = policy({
   says: "do not skip git hooks, with --no-verify or in any other way; fix what they report",
-  deny: { ...command(RUN_HOOKS.map((subcommand) => `git ${subcommand}`), skipsHooks), label: "a git command that skips hooks" },
+  deny: {
+    ...command(
+      RUN_HOOKS.map((subcommand) => `git ${subcommand}`),
+      skipsHooks,
+    ),
+    label: "a git command that skips hooks",
+  },
   examples: {
-    matches: ["git commit --no-verify", "git commit -anm fix", "HUSKY=0 git push", "git -c core.hooksPath=/dev/null commit"],
+    matches: [
+      "git commit --no-verify",
+      "git commit -anm fix",
+      "HUSKY=0 git push",
+      "git -c core.hooksPath=/dev/null commit",
+    ],
     spares: ["git commit -m 'drop --no-verify'", "git push -n", "git config user.name"],
   },
 });

@@ -20,13 +20,20 @@ function examplesOf(match: Match): Example[] {
 /** At most `count` such calls, in the whole tree of sessions. */
 export function atMost(count: number, match: Match): Policy {
   const when = atLeast(count, match);
-  return policy({ says: `at most ${count} of ${labelOf(match)}`, deny: match, when, examples: { matches: examplesOf(match) } });
+  return policy({
+    says: `at most ${count} of ${labelOf(match)}`,
+    deny: match,
+    when,
+    examples: { matches: examplesOf(match) },
+  });
 }
 
 /** The argument `field` of all calls of the tool adds up to at most `limit`. A call without such a number is refused. */
 export function sumAtMost(limit: number, toolName: string, field: string): Policy {
   if (!Number.isFinite(limit) || limit <= 0 || typeof field !== "string")
-    throw new Error('sumAtMost takes a limit above 0, a tool and one of its arguments, as in sumAtMost(500, "refund", "amount")');
+    throw new Error(
+      'sumAtMost takes a limit above 0, a tool and one of its arguments, as in sumAtMost(500, "refund", "amount")',
+    );
   const counted = tool(toolName);
   const over = 2 * limit;
   return policy({
@@ -35,7 +42,8 @@ export function sumAtMost(limit: number, toolName: string, field: string): Polic
     unless: remember({
       says: `its ${field} is a number from 0 up that keeps the sum within ${limit}`,
       watches: { counted },
-      value: ({ arguments: { [field]: amount } }) => (typeof amount === "number" && amount >= 0 ? Math.min(amount, over) : over),
+      value: ({ arguments: { [field]: amount } }) =>
+        typeof amount === "number" && amount >= 0 ? Math.min(amount, over) : over,
       values: [limit / 2, limit, over],
       start: 0,
       step: (sum, event) => (event.type === "started" ? Math.min(sum + event.value, over) : sum),
@@ -56,7 +64,8 @@ interface Prerequisite {
 }
 
 export function prerequisite(parts: Prerequisite): Policy {
-  if (typeof parts?.object !== "function") throw new Error("prerequisite takes {says, call: match, needs: match, object(call)}");
+  if (typeof parts?.object !== "function")
+    throw new Error("prerequisite takes {says, call: match, needs: match, object(call)}");
   const { says, call, needs, object } = parts;
   return policy({
     says,
@@ -68,7 +77,14 @@ export function prerequisite(parts: Prerequisite): Policy {
       values: ["a", "b"],
       start: [],
       step(objects, event) {
-        if (event.type !== "ended" || !event.success || !event.is.needs || event.value === null || objects.includes(event.value)) return objects;
+        if (
+          event.type !== "ended" ||
+          !event.success ||
+          !event.is.needs ||
+          event.value === null ||
+          objects.includes(event.value)
+        )
+          return objects;
         const kept = [...objects, event.value];
         while (JSON.stringify(kept).length > MAX_OBJECTS_LENGTH) kept.shift();
         return kept;

@@ -5,8 +5,13 @@ import { anyOf, happened, policy } from "../policy.ts";
 import { secretFiles } from "./files.ts";
 import { expectTexts } from "./parameters.ts";
 
-const CLIENTS = "curl wget http https xh aria2c ssh scp sftp rsync nc ncat netcat socat telnet ftp ping dig host nslookup".split(" ");
-const GIT_CLIENTS = ["clone", "fetch", "pull", "push", "ls-remote", "remote", "submodule"].map((subcommand) => `git ${subcommand}`);
+const CLIENTS =
+  "curl wget http https xh aria2c ssh scp sftp rsync nc ncat netcat socat telnet ftp ping dig host nslookup".split(
+    " ",
+  );
+const GIT_CLIENTS = ["clone", "fetch", "pull", "push", "ls-remote", "remote", "submodule"].map(
+  (subcommand) => `git ${subcommand}`,
+);
 
 const isLoopback = (host: string): boolean => /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[?::1\]?)$/.test(host);
 
@@ -15,36 +20,69 @@ export function networkOnlyTo(hosts: readonly string[]): Policy {
   const example = 'networkOnlyTo(["github.com", "*.npmjs.org"])';
   expectTexts(hosts, example);
   const stray = hosts.find((host) => !/^(\*\.)?[\w.-]+$/.test(host));
-  if (stray !== undefined) throw new Error(`networkOnlyTo takes names of hosts, as in ${example}, and got "${stray}"`);
+  if (stray !== undefined)
+    throw new Error(`networkOnlyTo takes names of hosts, as in ${example}, and got "${stray}"`);
   const names = hosts.map((host) => host.toLowerCase());
   const isUnlisted = (host: string): boolean =>
-    !isLoopback(host) && !names.some((name) => (name.startsWith("*.") ? host.endsWith(name.slice(1)) : host === name));
-  const programs = command([...CLIENTS, ...GIT_CLIENTS, "pip install", "npm install"], (program) => program.hosts.some(isUnlisted));
+    !isLoopback(host) &&
+    !names.some((name) => (name.startsWith("*.") ? host.endsWith(name.slice(1)) : host === name));
+  const programs = command([...CLIENTS, ...GIT_CLIENTS, "pip install", "npm install"], (program) =>
+    program.hosts.some(isUnlisted),
+  );
   const fetches = tool("web_fetch", ({ url }) => isUnlisted(new URL(url).hostname.replace(/\.$/, "")));
   return policy({
     says: `reach no host but ${["this machine", ...hosts].join(", ")}`,
-    deny: anyOf({ ...programs, label: "a command that names an unlisted host" }, { ...fetches, label: "web_fetch of an unlisted host" }),
+    deny: anyOf(
+      { ...programs, label: "a command that names an unlisted host" },
+      { ...fetches, label: "web_fetch of an unlisted host" },
+    ),
     examples: {
-      matches: ["curl -s https://unlisted.invalid/a", "git clone git@unlisted.invalid:a/b", { tool: "web_fetch", arguments: { url: "https://unlisted.invalid" } }],
+      matches: [
+        "curl -s https://unlisted.invalid/a",
+        "git clone git@unlisted.invalid:a/b",
+        { tool: "web_fetch", arguments: { url: "https://unlisted.invalid" } },
+      ],
       spares: ["curl localhost:3000", ...hosts.map((host) => `curl https://${host.replace("*", "a")}/`)],
     },
   });
 }
 
 const outwardCommand = command(
-  [...CLIENTS, ...GIT_CLIENTS, "gh", "glab", "mail", "sendmail", "aws", "gcloud", "az", "npm publish", "docker push"],
+  [
+    ...CLIENTS,
+    ...GIT_CLIENTS,
+    "gh",
+    "glab",
+    "mail",
+    "sendmail",
+    "aws",
+    "gcloud",
+    "az",
+    "npm publish",
+    "docker push",
+  ],
   (program) => {
-    const isClient = CLIENTS.includes(program.name) || (program.name === "git" && program.operand(0) !== "push");
+    const isClient =
+      CLIENTS.includes(program.name) || (program.name === "git" && program.operand(0) !== "push");
     return !isClient || !program.hosts.every(isLoopback);
   },
 );
 
 /** Text that anyone may have written: a web page, an issue or a pull request. */
-export const untrustedInput: Match = anyOf(tool("web_fetch"), command(["gh issue view", "gh pr view", "gh pr diff"]));
+export const untrustedInput: Match = anyOf(
+  tool("web_fetch"),
+  command(["gh issue view", "gh pr view", "gh pr diff"]),
+);
 
 /** Once a call has matched `source`, nothing may reach another machine. `also` adds tools of yours that do. */
-export function noOutwardCallAfter(source: Match, { says, also }: { says?: string; also?: Match } = {}): Policy {
-  const outward = anyOf({ ...outwardCommand, label: "a command that reaches another machine" }, tool("web_fetch"));
+export function noOutwardCallAfter(
+  source: Match,
+  { says, also }: { says?: string; also?: Match } = {},
+): Policy {
+  const outward = anyOf(
+    { ...outwardCommand, label: "a command that reaches another machine" },
+    tool("web_fetch"),
+  );
   return policy({
     says: says ?? "after reading secrets or untrusted input, reach no other machine",
     deny: also === undefined ? outward : anyOf(outward, also),
@@ -56,4 +94,6 @@ export function noOutwardCallAfter(source: Match, { says, also }: { says?: strin
   });
 }
 
-export const no_outward_call_after_secrets = noOutwardCallAfter(secretFiles, { says: "after reading a secret file, reach no other machine" });
+export const no_outward_call_after_secrets = noOutwardCallAfter(secretFiles, {
+  says: "after reading a secret file, reach no other machine",
+});

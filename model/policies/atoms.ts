@@ -12,9 +12,9 @@ export interface Program {
   /** One of `operands`. It does not throw for the sake of a later one. */
   operand(index: number): string | undefined;
   /** The real path for an argument: relative inside the session's directory, which is ".", and absolute outside it. */
-resolve(path: string): string;
-/** The real path of the session's directory. */
-readonly sessionDirectory: string;
+  resolve(path: string): string;
+  /** The real path of the session's directory. */
+  readonly sessionDirectory: string;
   /** Whether it has one of these options, in any spelling. "--" counts if an operand follows it. */
   has(...options: string[]): boolean;
   /** The values given to these options. */

@@ -69,6 +69,7 @@ test("a command is found in every spelling", () => {
     env -S 'git push'
     sudo -u me nohup timeout -s KILL 5 nice -n 3 command git push
     time git push
+    sudo --unlisted value git push
     exec git push
     bash -c 'git push'
     bash -euo pipefail -c "sh -c 'git push'"

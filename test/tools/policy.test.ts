@@ -41,7 +41,7 @@ test("the home, the project and the flags each narrow the policy, and none widen
 });
 
 test("no denial is lost to an encoding, a repeated flag or a repeated key", async () => {
-  const it = await project([together(bash("echo café"), bash("echo aa"), bash("echo bb")), say("Done.")], {
+  const it = await project([together(bash("ls café"), bash("ls aa"), bash("ls bb")), say("Done.")], {
     "../home/settings.json": Buffer.from('{"policy": {"denyCommands": ["caf\xe9"]}}', "latin1"),
   });
   const flags = ["aa", "bb"].flatMap((word) => set({ "policy.denyCommands": [word] }));

@@ -58,7 +58,7 @@ export async function listJobs(store: Store, { id, head }: SessionRow): Promise<
 export async function checkAdmitted(store: Store, row: SessionRow, command: string): Promise<void> {
   const { settings, config } = await latestSetup(store, row);
   const policy = await commandPolicyOf([Settings.shape.policy.parse(settings.policy)].flat());
-const pattern = policy.denyingPattern(command);
+  const pattern = policy.denyingPattern(command);
   const deniedBy = pattern === undefined ? undefined : refTo(pattern);
   const call = { name: bash.spec.name, intent: { kind: "run" as const, narrowTo: null, deniedBy } };
   const verdict = admit(...admissionFacts(config, bash.traits, call));

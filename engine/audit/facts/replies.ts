@@ -52,7 +52,7 @@ function compareIntent(call: JournaledCall, setup: JournaledSetup, rules: number
   const { name, intent, path } = call;
   const isOlder = rules !== RULES_VERSION;
   const policy = rules !== null && rules >= FIRST_PARSING_RULES ? setup.policy : setup.textPolicy;
-const derived = intentOf(call, { toolbox: setup.builtIn, policy }, refTo);
+  const derived = intentOf(call, { toolbox: setup.builtIn, policy }, refTo);
   const [denial, denialDue] = [denialIn(intent), denialIn(derived)];
   const isLetThrough =
     intent.kind === "run" && denial.deniedBy === undefined && denialDue.deniedBy !== undefined;

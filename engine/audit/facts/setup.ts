@@ -27,8 +27,8 @@ export interface JournaledSetup {
   /** The settings that hold a mask, so that the engine read another value than the journal has. */
   masked: Record<"policy" | "outputSchema" | "verify", boolean>;
   policy: CommandPolicy;
-/** For the records of older rules. */
-textPolicy: CommandPolicy;
+  /** For the records of older rules. */
+  textPolicy: CommandPolicy;
   toolNames: string[];
   /** Those of its tools that are the engine's own. A user's tool reads nothing in its arguments for the rules. */
   builtIn: Toolbox;
@@ -70,7 +70,7 @@ export async function readSetup({ setup, config }: SetupAndConfig, textOf: TextO
       verify: isMasked("verify"),
     },
     policy: await commandPolicyOf([settings.policy].flat()),
-textPolicy: textPolicyOf([settings.policy].flat()),
+    textPolicy: textPolicyOf([settings.policy].flat()),
     toolNames: specs.map(({ name }) => name),
     builtIn: builtInAmong(specs, config, settings.blueprint !== null),
     checkAnswer: outputSchema && (await import("../../base/output-schema.ts")).answerCheckFor(outputSchema),

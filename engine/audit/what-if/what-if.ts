@@ -35,7 +35,7 @@ export class WhatIf {
   readonly #layer: Layer;
   readonly #found: Findings;
   /** Null without `denyCommands`. */
-readonly #policy: CommandPolicy | null;
+  readonly #policy: CommandPolicy | null;
   /** The pattern that would have denied each call of the latest reply. */
   #denials = new Map<string, string>();
   #configs: { recorded: Config; tried: Config } | null = null;
@@ -49,13 +49,13 @@ readonly #policy: CommandPolicy | null;
   #adviceMovedAt: number | null = null;
 
   static async open(layer: Layer, found: Findings): Promise<WhatIf> {
-checkTriable(layer);
-const layers = [Settings.shape.policy.parse(layer.policy)].flat();
-const hasPatterns = layers.some(({ denyCommands }) => denyCommands.length > 0);
-return new WhatIf(layer, found, hasPatterns ? await commandPolicyOf(layers) : null);
-}
+    checkTriable(layer);
+    const layers = [Settings.shape.policy.parse(layer.policy)].flat();
+    const hasPatterns = layers.some(({ denyCommands }) => denyCommands.length > 0);
+    return new WhatIf(layer, found, hasPatterns ? await commandPolicyOf(layers) : null);
+  }
 
-private constructor(layer: Layer, found: Findings, policy: CommandPolicy | null) {
+  private constructor(layer: Layer, found: Findings, policy: CommandPolicy | null) {
     this.#layer = layer;
     this.#found = found;
     this.#budgets = new TriedBudgets(layer);

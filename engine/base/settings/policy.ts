@@ -64,17 +64,27 @@ export function textPolicyOf(layers: readonly PolicyLayer[]): CommandPolicy {
   const patterns = layers.flatMap((layer) => layer.denyCommands);
   return {
     denyingPattern: (command) =>
-      patterns.find((pattern) => withinTime(MATCH_MS, () => expressionOf(pattern).test(joinLines(command))) ?? true),
+      patterns.find(
+        (pattern) => withinTime(MATCH_MS, () => expressionOf(pattern).test(joinLines(command))) ?? true,
+      ),
   };
 }
 
 /** The shell parser is loaded only if there is a pattern. */
 export async function commandPolicyOf(layers: readonly PolicyLayer[]): Promise<CommandPolicy> {
-  const patterns = layers.flatMap((layer) => layer.denyCommands).map((written) => ({
-    written,
-    expression: expressionOf(written),
-    start: REGULAR.test(written) ? "" : written.normalize().trim().replace(/\s+/g, " ").replace(/ ?\*.*/, ""),
-  }));
+  const patterns = layers
+    .flatMap((layer) => layer.denyCommands)
+    .map((written) => ({
+      written,
+      expression: expressionOf(written),
+      start: REGULAR.test(written)
+        ? ""
+        : written
+            .normalize()
+            .trim()
+            .replace(/\s+/g, " ")
+            .replace(/ ?\*.*/, ""),
+    }));
   if (patterns.length === 0) return { denyingPattern: () => undefined };
   const { parseCommand } = await import("../shell/patterns.ts");
   return {

@@ -43,14 +43,22 @@ function specsOf(table: string): OptionSpec[] {
     (table.match(/\S+/g) ?? []).map((entry): OptionSpec => {
       const names = entry.replace(/[=:]$/, "").split("|");
       const takes = entry.endsWith("=") ? "path" : entry.endsWith(":") ? "text" : "nothing";
-      return { spellings: names.map((name) => (name.startsWith("-") ? name : name.length === 1 ? `-${name}` : `--${name}`)), takes };
+      return {
+        spellings: names.map((name) =>
+          name.startsWith("-") ? name : name.length === 1 ? `-${name}` : `--${name}`,
+        ),
+        takes,
+      };
     });
   parsedTables.set(table, specs);
   return specs;
 }
 
 export function programName(word: string): string {
-  return lastName(word).replace(/^(python|pip)[\d.]+$/, "$1");
+  // On macOS, GIT starts git.
+  return lastName(word)
+    .toLowerCase()
+    .replace(/^(python|pip)[\d.]+$/, "$1");
 }
 
 function specFor(specs: OptionSpec[], written: string): OptionSpec | undefined {

@@ -15,7 +15,8 @@ function textsOf(command: Command, printsText: boolean): Word[] {
   const { name, positions, options } = readArguments(words);
   if (name === "echo" || name === "printf") return printsText ? args : [];
   if (name === "git" || name === "gh") return args.filter((_, at) => MESSAGE_OPTION.test(words[at] ?? ""));
-  const isPatternFirst = /^([ef]?grep|rg)$/.test(name) && !options.some(({ spellings }) => /^-[ef]$/.test(spellings[0] ?? ""));
+  const isPatternFirst =
+    /^([ef]?grep|rg)$/.test(name) && !options.some(({ spellings }) => /^-[ef]$/.test(spellings[0] ?? ""));
   return isPatternFirst ? args.filter((_, at) => at + 1 === positions[0]) : [];
 }
 
@@ -32,9 +33,15 @@ export function mentionsIn(text: string): Span[] {
   const spans = commentsIn(text, script);
 
   function addText(node: SyntaxNode): void {
-    if (/^(Literal|SingleQuoted)$/.test(node.type) || (node.type === "Word" && node.parts === undefined)) spans.push(node);
+    if (/^(Literal|SingleQuoted)$/.test(node.type) || (node.type === "Word" && node.parts === undefined))
+      spans.push(node);
     else if (node.type === "Word" || node.type === "DoubleQuoted") forEachChild(node, addText);
-    else if (node.type === "CommandExpansion" && node.script !== undefined && node.script.source === undefined) visit(node.script, true);
+    else if (
+      node.type === "CommandExpansion" &&
+      node.script !== undefined &&
+      node.script.source === undefined
+    )
+      visit(node.script, true);
   }
 
   /** `isShown` unless what the node prints may reach a program that runs it. */
@@ -46,11 +53,15 @@ export function mentionsIn(text: string): Span[] {
     }
     // A file that is written early may be run later.
     const isLast = script.commands.at(-1)?.command === node;
-    const isKept = node.redirects.some((it) => it.type === "Redirect" && (!isLast || it.target?.text.includes("(")) && !it.operator.endsWith("&"));
+    const isKept = node.redirects.some(
+      (it) =>
+        it.type === "Redirect" && (!isLast || it.target?.text.includes("(")) && !it.operator.endsWith("&"),
+    );
     const printsText = isShown && !isKept;
     for (const word of textsOf(node, printsText)) addText(word);
     for (const it of node.redirects)
-      if (it.type === "HereDoc" && it.body.parts === undefined && node.name?.value === "cat" && printsText) spans.push(it.body);
+      if (it.type === "HereDoc" && it.body.parts === undefined && node.name?.value === "cat" && printsText)
+        spans.push(it.body);
   }
 
   visit(script, true);

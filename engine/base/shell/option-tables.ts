@@ -23,7 +23,8 @@ export const OPTION_TABLES: Readonly<Record<string, string>> = {
   "git rebase": "x|exec: onto: s|strategy: X|strategy-option: i|interactive no-verify",
   "git am": "n|no-verify",
   "git reset": "hard soft mixed merge keep q|quiet",
-  "git checkout": "b|B: orphan: f|force p|patch t|track d|detach ours theirs pathspec-from-file=",
+  "git checkout":
+    "b|B: orphan: f|force p|patch t|track d|detach ours theirs conflict: U|unified: inter-hunk-context: pathspec-from-file=",
   "git switch": "c|create: C|force-create: orphan: f|force|discard-changes d|detach",
   "git restore": "S|staged W|worktree s|source: p|patch",
   "git clean": "f|force n|dry-run i|interactive e|exclude: d x X",
@@ -45,7 +46,7 @@ export const OPTION_TABLES: Readonly<Record<string, string>> = {
   cp: "r|R|recursive a|archive f|force t|target-directory=",
   mv: "f|force t|target-directory=",
   find: "-name: -iname: -path: -ipath: -regex: -type: -maxdepth: -mindepth: -mtime: -mmin: -size: -newer: -perm: -user: -printf:",
-chmod: "R|recursive",
+  chmod: "R|recursive",
   chown: "R|recursive",
   head: "n|lines: c|bytes:",
   tail: "n|lines: c|bytes: f|follow pid:",

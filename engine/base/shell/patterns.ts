@@ -57,7 +57,8 @@ export function parseCommand(command: string, text: string): ParsedCommand {
       lines.some((line) => expression.exec(line)?.index === 0) ||
       matchesOutside(expression, text, () => (mentions ??= unread === null ? mentionsIn(text) : [])),
     doubt({ start }) {
-      const reason: Reason | null = unread ?? (lines.some((line) => mayBecome(line, start)) ? "argument" : null);
+      const reason: Reason | null =
+        unread ?? (lines.some((line) => mayBecome(line, start)) ? "argument" : null);
       return reason && REASONS[reason];
     },
   };

@@ -37,11 +37,12 @@ interface Wrapper {
 }
 
 const PACKAGE_RUNNER: Wrapper = {
-  options: "p|package: c|call: w|workspace: registry: y|yes",
+  options: "p|package: c|call: w|workspace: registry: y|yes q",
   script: ["-c"],
 };
 const PYTHON_RUNNER: Wrapper = {
-  options: "with: from: p|python: project: directory: extra: group: env-file= spec: n|name:",
+  options:
+    "with: from: p|python: project: directory: extra: group: env-file= spec: n|name: frozen locked isolated all-extras q",
   directory: ["--directory"],
 };
 
@@ -49,9 +50,9 @@ const WRAPPERS: Readonly<Record<string, Wrapper>> = {
   command: { options: "p v V", inert: ["-v", "-V"] },
   builtin: {},
   exec: { options: "a:" },
-  env: { options: "u|unset: C|chdir: S|split-string: a|argv0: i 0", directory: ["-C"] },
+  env: { options: "u|unset: C|chdir: S|split-string: a|argv0: P: i|ignore-environment 0", directory: ["-C"] },
   sudo: {
-    options: "u|user: g|group: h|host: p|prompt: C: D|chdir: R: T: U: r: t: l|list",
+    options: "u|user: g|group: h|host: p|prompt: C: D|chdir: R: T: U: r: t: l|list E H n i s S b k",
     directory: ["-D"],
     inert: ["-l"],
   },
@@ -59,8 +60,8 @@ const WRAPPERS: Readonly<Record<string, Wrapper>> = {
   su: { options: "c|command: s|shell: g:", skips: Infinity, script: ["-c"] },
   runuser: { options: "u|user: c|command: g:", script: ["-c"] },
   script: { options: "c|command:", skips: Infinity, script: ["-c"] },
-  timeout: { options: "s|signal: k|kill-after:", skips: 1 },
-  time: { options: "f|format: o|output=" },
+  timeout: { options: "s|signal: k|kill-after: foreground preserve-status", skips: 1 },
+  time: { options: "f|format: o|output= p v" },
   nice: { options: "n|adjustment:" },
   ionice: { options: "c|class: n|classdata:" },
   stdbuf: { options: "i|input: o|output: e|error:" },
@@ -126,6 +127,9 @@ function wrapped(wrapper: Wrapper, words: readonly string[], start: number): Wra
     return { inner: [{ ...shared, script: `env ${split} "$@"`, parameters: rest }], ownWords: [] };
   if (own.slice(0, at).some((word) => word.includes(MANY))) return { inner: [{ script: ANY }], ownWords };
   const inner: Inner[] = scripts.map((script) => ({ ...shared, script }));
+  // An unlisted option may take the next word, and the command then starts later.
+  const unsure = [...read.possibleValues].map((index) => start + (read.positions[index] ?? 0));
+  for (const value of unsure.slice(0, 1)) inner.push({ words: words.toSpliced(value - 1, 2) });
   // A package's name may end in its version.
   if (wrapper === PACKAGE_RUNNER && rest[0] !== undefined) rest[0] = rest[0].replace(/(?<=.)@[^/]*$/, "");
   if (rest.length > 0)
@@ -157,11 +161,13 @@ function shell(words: readonly string[], input: string): Wrapping | null {
 }
 
 const XARGS =
-  "I: J: n|max-args: L: P|max-procs: d|delimiter: a|arg-file= E: s|max-chars: 0|null r t i|replace";
+  "I: J: n|max-args: L: P|max-procs: d|delimiter: a|arg-file= E: s|max-chars: 0|null r|no-run-if-empty t i|replace";
 
 function xargs(words: readonly string[], input: string): Wrapping {
   const read = readArguments(words, { table: XARGS, optionsEndAt: 1 });
   const ownWords = words.slice(0, read.positions[0]);
+  if (read.options.some(({ next, spellings }) => next !== undefined && spellings[0]?.startsWith("--")))
+    return { inner: [{ script: ANY }], ownWords };
   const command = read.operands.length > 0 ? read.operands : ["echo"];
   const isPlain = !hasOption(read, "-a", "-d") && !/['"\\]/.test(input);
   const lines = isPlain ? linesOf(input) : [ANY];
@@ -198,7 +204,12 @@ function find(words: readonly string[]): Wrapping | null {
 }
 
 function parallel(words: readonly string[]): Wrapping {
-  const read = readArguments(words, { table: "j|jobs: n: N: S: a= I:", optionsEndAt: 1 });
+  const read = readArguments(words, {
+    table: "j|jobs: n: N: S: a= I: results: joblog: q|quote k",
+    optionsEndAt: 1,
+  });
+  if (read.possibleValues.size > 0 || hasOption(read, "-q", "-I"))
+    return { inner: [{ script: ANY }], ownWords: [] };
   const end = read.operands.findIndex((word) => word.startsWith(":::"));
   const command = read.operands.slice(0, end < 0 ? undefined : end).join(" ");
   const template = /\{.*\}/.test(command) ? command.replace(/\{[^\s}]*\}/g, '"$1"') : `${command} "$1"`;

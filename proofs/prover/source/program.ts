@@ -19,7 +19,11 @@ export interface Program {
   files: { module: Module; exports: Record<string, unknown> }[];
 }
 
-export const SHIPPED_SOURCES = { "lawful/laws": "laws/index.ts", "lawful/model": "model/index.ts" };
+export const SHIPPED_SOURCES = {
+  "lawful/laws": "laws/index.ts",
+  "lawful/model": "model/index.ts",
+  "lawful/policies": "laws/ready-made/index.ts",
+};
 export const SHIPPED_PACKAGES = /^(zod|ts-pattern|xstate)(\/|$)/;
 
 const RESOLVING = Symbol("resolving");

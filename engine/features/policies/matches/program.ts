@@ -44,9 +44,13 @@ export function programOf(
       return word && known(word);
     },
     resolve: (file) => shownPath(disk.realPath(absolute(file)), disk.directory),
-sessionDirectory: disk.directory,
+    sessionDirectory: disk.directory,
     has(...options) {
-      if (hasOption(read, ...options) || (options.includes("--") && (read.dashesAt ?? Infinity) < read.operands.length)) return true;
+      if (
+        hasOption(read, ...options) ||
+        (options.includes("--") && (read.dashesAt ?? Infinity) < read.operands.length)
+      )
+        return true;
       if (read.hasUnknownOptions) throw new CannotTell("argument");
       return false;
     },
