@@ -12,7 +12,7 @@ import type { ChainLink } from "../../core/chain.ts";
 import type { Findings } from "../findings.ts";
 import { reportsIn } from "../reports.ts";
 import { alarmAfter, alarmBefore } from "./alarms.ts";
-import type { TriedBudgets } from "./budgets.ts";
+import { TriedBudgets } from "./budgets.ts";
 import { denialsIn, denied, withDenials } from "./commands.ts";
 import {
   compactionDivergence,

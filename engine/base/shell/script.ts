@@ -27,7 +27,7 @@ export const MAX_SCRIPT_LENGTH = 1_000_000;
 /** Of commands within commands, through any construct. */
 const MAX_DEPTH = 100;
 /** A step is a command, a variable that is copied, or 100 characters that are expanded or parsed. */
-const MAX_STEPS = 200_000;
+const MAX_STEPS = 40_000;
 /** A longer loop counts as endless. */
 const MAX_ITERATIONS = 1000;
 
