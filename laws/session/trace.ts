@@ -8,6 +8,7 @@ import * as budgets from "./budgets.ts";
 import * as calls from "./calls.ts";
 import { Broken, brokenInState, fold, followRecord } from "./follow.ts";
 import * as jobs from "./jobs.ts";
+import * as policies from "./policies.ts";
 import * as subagents from "./subagents.ts";
 import * as tasks from "./tasks.ts";
 import * as timers from "./timers.ts";
@@ -27,6 +28,7 @@ export const BUILT_IN_LAWS: readonly NamedRecordLaw[] = [
   timers,
   subagents,
   approvals,
+  policies,
 ]
   .flatMap((file) => Object.entries(file))
   .flatMap(([name, law]) =>

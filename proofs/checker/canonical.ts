@@ -28,6 +28,7 @@ const SET_APART = [
     "notedJobs",
     "runStartedAt",
     "waitingSince",
+    "policyPast",
   ],
 ];
 const PLAIN_SLOTS = Object.keys(Next.shape).filter((slot) => !SET_APART.includes(slot));
@@ -39,6 +40,8 @@ const FIRST_VALUES = PLAIN_SLOTS.map(
 
 /** Their times only give durations to report, but for a task's timer. */
 const UNTIMED_SLOTS = PLAIN_SLOTS.map((slot) => slot === "errand" || slot === "compacting");
+
+const byKey = ([a]: [string, unknown], [b]: [string, unknown]): number => (a < b ? -1 : 1);
 
 function mostOf(configs: readonly Config[], numbersIn: (config: Config) => unknown[]): number {
   return Math.max(0, ...configs.flatMap(numbersIn).filter((it) => typeof it === "number"));
@@ -92,6 +95,7 @@ export class CanonicalForm extends Hash {
     this.#slots(session, session);
     for (const { spending } of this.#configs) if (spending?.limit) this.#spending(session, spending.limit);
     for (const budget of state.funds?.budgets ?? []) this.add(usedOf(budget));
+    if (session.config?.policies) this.#policyPast(session);
     this.value(state.children);
     this.value(target && state.isAtTarget);
     if (target !== undefined) {
@@ -142,6 +146,13 @@ export class CanonicalForm extends Hash {
     this.add(Math.min(spent.unpriced, limit.unpriced));
   }
 
+  /** Only the store compares versions, unless the world bounds them. */
+  #policyPast({ policyPast }: SessionState): void {
+    const { tallies, passes, remembered } = policyPast?.memory ?? {};
+    for (const table of [tallies, passes, remembered]) this.value(Object.entries(table ?? {}).sort(byKey));
+    this.add(Math.min(policyPast?.version ?? 0, this.#world.policies?.mostChanges ?? 0));
+  }
+
   #age(time: number, horizonMs: number): void {
     this.add(TAG.time);
     this.add(Math.min(this.#now - time, horizonMs));
@@ -158,8 +169,9 @@ export class CanonicalForm extends Hash {
   }
 
   protected override text(text: string): void {
-    const { code, id, sequence } = atomOf(text);
-    if (sequence !== null) this.number(sequence);
+    const { code, id, sequence, pieces } = atomOf(text);
+    if (pieces !== null) for (const piece of pieces) this.text(piece);
+    else if (sequence !== null) this.number(sequence);
     else this.add(code);
     if (id === null) return;
     const index = this.#serials.indexOf(id.serial);

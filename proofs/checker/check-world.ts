@@ -25,6 +25,7 @@ export interface WorldResult {
 
 export interface WorldOptions {
   stopsAtFirst?: boolean;
+  mostStates?: number;
   onProgress?(): void;
 }
 
@@ -77,7 +78,7 @@ export function checkWorld(
   options: WorldOptions = {},
 ): WorldResult {
   const here = searches.filter(({ law }) => !("worlds" in law) || law.worlds?.includes(world.name) !== false);
-  const graph = new Graph(world, { hasLabels: !here.every(readsRecords), onProgress: options.onProgress });
+  const graph = new Graph(world, { ...options, hasLabels: !here.every(readsRecords) });
   const found = searchAll(graph, here, options.stopsAtFirst ?? false);
   const events = [...graph.labels.all.values()].flatMap((label) => label.events);
   return {

@@ -35,7 +35,9 @@ function storyOf(
   loopLength?: number,
 ): Story {
   const narrator = new Narrator();
-  const told = steps.map((step, at) => narrator.tell(step, at === marked.step ? marked.index : -1));
+  const told = steps.map((step, at) =>
+    narrator.tell(step, at === marked.step ? marked.index : -1, world.policies?.calls),
+  );
   const loop = loopLength === undefined ? undefined : told.splice(told.length - loopLength);
   return { world: world.name, steps: told, ...(loop && { loop }) };
 }

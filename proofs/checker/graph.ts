@@ -28,6 +28,7 @@ export interface Edge {
 
 export interface GraphOptions {
   hasLabels: boolean;
+  mostStates?: number | undefined;
   /** Called for each state that is expanded, to show that the search is alive. */
   onProgress?(): void;
 }
@@ -116,8 +117,9 @@ export class Graph {
       this.#nodes.set(key, to);
       this.#edges.push(undefined);
       this.#duties.push(undefined);
-      if (to >= MAX_STATES)
-        throw new BadWorld(`the world "${this.world.name}" has more than ${MAX_STATES} states`);
+      const { mostStates = MAX_STATES } = this.#options;
+      if (to >= mostStates)
+        throw new BadWorld(`the world "${this.world.name}" has more than ${mostStates} states`);
     }
     return { to, renaming: this.#shared(renaming) };
   }

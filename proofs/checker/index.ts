@@ -3,11 +3,13 @@
 import { CALLS_IN_A_REPLY } from "../../laws/session/worlds/provider-moves.ts";
 import type { Bounds, World } from "../../laws/session/worlds/state.ts";
 import { WORLDS } from "../../laws/session/worlds/worlds.ts";
+import type { NamedPolicy } from "../../model/policies/definition.ts";
 import type { Outcome } from "../prover/verdict.ts";
 import { markedSession } from "./branches.ts";
 import { threadScript } from "./bundle.ts";
 import { coverageOf } from "./coverage.ts";
 import { outerStateIn } from "./outer-state.ts";
+import { worldsUnder } from "./policies/session-worlds.ts";
 import type { Story } from "./story.ts";
 import type { ThreadMessage } from "./thread.ts";
 import { runThreads } from "./threads.ts";
@@ -34,6 +36,8 @@ export interface CheckOptions {
   /** The package's folder. */
   root: string;
   laws: readonly LawPlace[];
+  /** They are in force in every world, and add worlds of their own. */
+  policies?: readonly (NamedPolicy & { file: string })[];
   /** The names of the worlds to search, or "small". By default all. Small ones go first. */
   worlds?: readonly string[] | "small" | undefined;
   /** A text stands in for the file of its path, such as a mutant for a file of model/session/. */
@@ -57,21 +61,20 @@ export interface Checked {
   states: Record<string, number>;
 }
 
-function worldsOf(wanted: CheckOptions["worlds"]): World[] {
-  if (wanted === undefined) return WORLDS;
-  if (wanted === "small") return WORLDS.filter(({ isSmall }) => isSmall);
-  const unknown = wanted.find((name) => !WORLDS.some((world) => world.name === name));
+function worldsOf(all: World[], wanted: CheckOptions["worlds"]): World[] {
+  if (wanted === undefined) return all;
+  if (wanted === "small") return all.filter(({ isSmall }) => isSmall);
+  const unknown = wanted.find((name) => !all.some((world) => world.name === name));
   if (unknown !== undefined) throw new Error(`there is no world "${unknown}"`);
-  return WORLDS.filter(({ name }) => wanted.includes(name));
+  return all.filter(({ name }) => wanted.includes(name));
 }
 
-function boundOf(worlds: readonly World[], isWholeSearch: boolean): string {
+function boundOf(worlds: readonly World[], outOf: number | null): string {
   const most = (bound: keyof Bounds): number => Math.max(...worlds.map(({ bounds }) => bounds[bound]));
   const rounds = Math.max(...worlds.map(({ config }) => config.rules.maxRounds));
   const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
-  const searched = isWholeSearch
-    ? counted(worlds.length, "world")
-    : `only ${worlds.length} of the ${WORLDS.length} worlds`;
+  const searched =
+    outOf === null ? counted(worlds.length, "world") : `only ${worlds.length} of the ${outOf} worlds`;
   return (
     `every state of ${searched}, with up to ${counted(most("jobs"), "job")}, ` +
     `${counted(most("subagents"), "subagent")}, ${CALLS_IN_A_REPLY} calls in a reply, ` +
@@ -84,7 +87,12 @@ const total = (results: readonly ThreadMessage[]): number =>
   results.reduce((sum, { states }) => sum + states, 0);
 
 /** `results` are in the order of the worlds, so that of two counterexamples of one length the same is always shown. */
-function outcomeOf(worlds: readonly World[], results: readonly ThreadMessage[], law: number): SessionOutcome {
+function outcomeOf(
+  worlds: readonly World[],
+  results: readonly ThreadMessage[],
+  law: number,
+  outOf: number,
+): SessionOutcome {
   const own = results.filter(({ verdicts }) => verdicts[law]?.kind !== "elsewhere");
   const verdicts = own.flatMap(({ verdicts, states }) =>
     verdicts[law] ? [{ ...verdicts[law], states }] : [],
@@ -112,7 +120,7 @@ function outcomeOf(worlds: readonly World[], results: readonly ThreadMessage[], 
     verdict: "exhaustive",
     bound: boundOf(
       worlds.filter(({ name }) => own.some(({ world }) => world === name)),
-      worlds.length === WORLDS.length,
+      worlds.length === outOf ? null : outOf,
     ),
     states,
   };
@@ -120,9 +128,10 @@ function outcomeOf(worlds: readonly World[], results: readonly ThreadMessage[], 
 
 /** Resolves once the search has started on its threads. `done` then has its end. */
 export async function startChecking(options: CheckOptions): Promise<{ done: Promise<Checked> }> {
-  const { root, laws, stopsAtFirst = false, threads, hangMs } = options;
-  const worlds = worldsOf(options.worlds);
-  const files = [...new Set(laws.map(({ file }) => file))];
+  const { root, laws, policies = [], stopsAtFirst = false, threads, hangMs } = options;
+  const all = policies.length === 0 ? WORLDS : worldsUnder(policies);
+  const worlds = worldsOf(all, options.worlds);
+  const files = [...new Set([...laws, ...policies].map(({ file }) => file))];
   const marked = options.measuresCoverage ? markedSession(root, options.replaced) : null;
   const script = await threadScript(
     root,
@@ -139,6 +148,7 @@ export async function startChecking(options: CheckOptions): Promise<{ done: Prom
         ? { results: [], failure: null }
         : await runThreads(script, {
             laws: left.map(({ file, name }) => ({ file: files.indexOf(file), name })),
+            policies: policies.map(({ file, name }) => ({ file: files.indexOf(file), name })),
             worlds: worlds.map(({ name }) => name),
             ...{ stopsAtFirst, threads, hangMs },
           });
@@ -157,7 +167,7 @@ export async function startChecking(options: CheckOptions): Promise<{ done: Prom
       outcomes: laws.map((law) => {
         const reason = failed.get(law);
         return reason === undefined
-          ? outcomeOf(worlds, inOrder, left.indexOf(law))
+          ? outcomeOf(worlds, inOrder, left.indexOf(law), all.length)
           : { verdict: "unknown", reason, states: 0 };
       }),
       firstFailure: laws.findIndex(hasFailed),

@@ -80,8 +80,8 @@ export class MemoryTable extends Hash {
   }
 
   protected override text(text: string): void {
-    const { code, id, sequence } = atomOf(text);
-    this.#hasNames ||= id !== null || sequence !== null;
+    const { code, id, sequence, pieces } = atomOf(text);
+    this.#hasNames ||= id !== null || sequence !== null || pieces !== null;
     this.add(code);
     if (id !== null) super.number(id.serial);
   }

@@ -3,7 +3,7 @@
 import type * as Ts from "typescript";
 import { ts } from "../prover/source/ts.ts";
 
-const PARTS = ["holds", "track", "whenever", "follows"];
+const PARTS = ["holds", "track", "whenever", "follows", "step", "value"];
 const CHANGING_METHODS = new Set([
   "add",
   "clear",

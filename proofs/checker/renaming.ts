@@ -25,6 +25,8 @@ export interface Atom {
   code: number;
   id: { prefix: string; serial: number; rest: string } | null;
   sequence: number | null;
+  /** For JSON that holds ids, as a policy's own memory may: its pieces, of which every second is an id. */
+  pieces: string[] | null;
 }
 
 const atoms = new Map<string, Atom>();
@@ -35,7 +37,9 @@ export function atomOf(text: string): Atom {
     const [, prefix, digits = "", rest = ""] = /^([a-z]+)_(0[0-9a-f]{31})(.*)$/s.exec(text) ?? [];
     const id = prefix === undefined ? null : { prefix, serial: Number.parseInt(digits, 16), rest };
     const sequence = /^\d+$/.test(text) && isSequence(Number(text)) ? Number(text) : null;
-    atom = { code: textCode(id ? `${prefix}_${rest}` : text), id, sequence };
+    const pieces = /^["[{]/.test(text) ? text.split(/(?<=")([a-z]+_0[0-9a-f]{31})(?=")/) : [];
+    const code = textCode(id ? `${prefix}_${rest}` : text);
+    atom = { code, id, sequence, pieces: pieces.length > 1 ? pieces : null };
     atoms.set(text, atom);
   }
   return atom;
@@ -145,12 +149,14 @@ export function renamed<Value>(
     const newer = own.filter((other) => other > sequence && other < (sequences[rank - 1] ?? Infinity));
     return ORIGIN.sequence - SEQUENCE_GAP * rank - 1 - newer.length;
   };
+  const textOf = (text: string): string => {
+    const { id, sequence, pieces } = atomOf(text);
+    if (id !== null) return idOf(id.prefix, serialOf(id.serial)) + id.rest;
+    if (pieces !== null) return pieces.map(textOf).join("");
+    return numbers && sequence !== null ? String(sequenceOf(sequence)) : text;
+  };
   return mapped(value, {
-    text(text) {
-      const { id, sequence } = atomOf(text);
-      if (id !== null) return idOf(id.prefix, serialOf(id.serial)) + id.rest;
-      return numbers && sequence !== null ? String(sequenceOf(sequence)) : text;
-    },
+    text: textOf,
     number(number) {
       if (numbers && isTime(number)) return ORIGIN.now - Math.min(now - number, horizonMs);
       return numbers && isSequence(number) ? sequenceOf(number) : number;

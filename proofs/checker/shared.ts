@@ -3,6 +3,8 @@
 export interface Assignment {
   /** Each law's file, by its place among those that were bundled, and its name there. */
   laws: { file: number; name: string }[];
+  /** Likewise for the policies that are in force. */
+  policies: { file: number; name: string }[];
   /** The names of the worlds, in the order in which to take them. */
   worlds: string[];
   stopsAtFirst: boolean;

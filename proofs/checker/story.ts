@@ -1,4 +1,5 @@
 // A counterexample: the inputs of a run, and the events that they gave, in words and as JSON.
+import type { CallClass } from "../../laws/session/worlds/state.ts";
 import { MOVES, type Step } from "../../laws/session/worlds/steps.ts";
 import type { Event } from "../../model/session/schema/events.ts";
 import type { Input } from "../../model/session/schema/inputs.ts";
@@ -28,7 +29,24 @@ export interface Story {
   loop?: StoryStep[];
 }
 
-const TOLD = ["tool_name", "stage", "kind", "status", "cause", "reason", "verdict", "strategy_used", "part"];
+const TOLD = [
+  "law",
+  "tool_name",
+  "stage",
+  "kind",
+  "status",
+  "cause",
+  "reason",
+  "verdict",
+  "strategy_used",
+  "part",
+];
+
+/** Of the first call that an input brings. */
+function factsIn(input: Input): unknown {
+  const call = input.type === "reply" ? input.parts.find((part) => part.type === "tool_call") : input;
+  return call && "intent" in call && "facts" in call.intent ? call.intent.facts : undefined;
+}
 
 /** Numbers the calls, jobs and subagents in their order, where a job keeps the number of its call. */
 export class Narrator {
@@ -53,14 +71,17 @@ export class Narrator {
   }
 
   /** `marked` is the index of an event. */
-  tell({ move, record, state }: Step, marked = -1): StoryStep {
+  tell({ move, record, state }: Step, marked = -1, calls: readonly CallClass[] = []): StoryStep {
     const events = (record?.events ?? []).map((event, index) => ({
       sequence: (record?.before.sequence ?? 0) - ORIGIN.sequence + index + 1,
       type: event.type,
       about: this.#about(event),
       ...(index === marked && ({ marked: true } as const)),
     }));
-    const says = move === "create" ? "The session is created" : MOVES[move].says;
+    const facts = record && factsIn(record.input);
+    const words = calls.find((call) => call.facts === facts)?.words;
+    const says =
+      move === "create" ? "The session is created" : MOVES[move].says + (words ? ` that ${words}` : "");
     return { input: record?.input.type ?? null, says, at_ms: state.now - ORIGIN.now, events };
   }
 }

@@ -21,7 +21,7 @@ export interface Finished {
   failure: Failure | null;
 }
 
-export interface ThreadOptions extends Pick<Assignment, "laws" | "worlds" | "stopsAtFirst"> {
+export interface ThreadOptions extends Pick<Assignment, "laws" | "policies" | "worlds" | "stopsAtFirst"> {
   threads?: number | undefined;
   hangMs?: number | undefined;
 }

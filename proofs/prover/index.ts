@@ -5,6 +5,8 @@ export { shownPath } from "./source/outside.ts";
 export { LoadError, loadProgram } from "./source/program.ts";
 export { typecheck } from "./source/typecheck.ts";
 export {
+  type PolicySubject,
+  policySubjectsOf,
   type SessionSubject,
   type Subject,
   sessionSubjectsOf,

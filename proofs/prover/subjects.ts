@@ -4,6 +4,7 @@ import path from "node:path";
 import { type ExportedLaw, lawsAmong, UNUSABLE } from "../../laws/exported.ts";
 import type { Invariant, Law, Proof } from "../../laws/law.ts";
 import type { Eventually, SessionLaw } from "../../laws/session-law.ts";
+import type { Policy } from "../../model/policies/definition.ts";
 import type { Module } from "./source/modules.ts";
 import { shownPath, sourceLocation } from "./source/outside.ts";
 import { LoadError, type Program } from "./source/program.ts";
@@ -88,6 +89,16 @@ export function sessionSubjectsOf(program: Program): SessionSubject[] {
     kind === "session-law" || kind === "eventually"
       ? [{ module, name, law: value as SessionLaw | Eventually }]
       : [],
+  );
+}
+
+export interface PolicySubject extends Exported {
+  policy: Policy;
+}
+
+export function policySubjectsOf(program: Program): PolicySubject[] {
+  return exportsOf(program).flatMap(({ module, name, kind, value }) =>
+    kind === "policy" ? [{ module, name, policy: value as Policy }] : [],
   );
 }
 

@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import { inspect } from "node:util";
 import { closest } from "fastest-levenshtein";
 import type * as Checker from "../../../proofs/checker/index.ts";
+import type { PolicyOutcome } from "../../../proofs/checker/policies/index.ts";
 import type * as Prover from "../../../proofs/prover/index.ts";
 import { badInput } from "../../base/errors.ts";
 import { packageUrl } from "../../base/package.ts";
@@ -16,6 +17,7 @@ export interface LawsFlags {
   only?: string[];
   allowSampled?: boolean;
   quick?: boolean;
+  compare?: string[];
 }
 
 function existingFile(name: string): string {
@@ -28,6 +30,9 @@ const packageRoot = (): string => realpathSync(fileURLToPath(packageUrl(".")));
 interface Loaded {
   subjects: Prover.Subject[];
   sessions: Prover.SessionSubject[];
+  /** Those to check, and those in force, which `--only` leaves as they are. */
+  policies: Prover.PolicySubject[];
+  inForce: Prover.PolicySubject[];
   unchecked: Prover.Unchecked[];
 }
 
@@ -40,7 +45,10 @@ async function load(prover: typeof Prover, given: string[]): Promise<Loaded> {
       prover.loadSolver().catch(() => {});
     if (given.length > 0) prover.typecheck(root, files);
     const program = await prover.loadProgram(root, files);
+    const policies = given.length === 0 ? [] : prover.policySubjectsOf(program);
     return {
+      policies,
+      inForce: policies,
       subjects: prover.subjectsOf(program),
       sessions: prover.sessionSubjectsOf(program),
       unchecked: prover.uncheckedIn(program),
@@ -51,9 +59,9 @@ async function load(prover: typeof Prover, given: string[]): Promise<Loaded> {
 }
 
 function chosen(loaded: Loaded, files: string[], only: string[] | undefined): Loaded {
-  const { subjects, sessions, unchecked } = loaded;
+  const { subjects, sessions, policies, unchecked } = loaded;
   const notChecked = ({ name, reason }: Prover.Unchecked): string => `${name} is not checked: ${reason}`;
-  const names = [...subjects, ...sessions].map(({ name }) => name);
+  const names = [...subjects, ...sessions, ...policies].map(({ name }) => name);
   if (names.length === 0) {
     const none = `no law is exported by ${files.join(", ")}; write export const NAME = law({...})`;
     throw badInput([none, ...unchecked.map(notChecked)].join(". "));
@@ -65,7 +73,13 @@ function chosen(loaded: Loaded, files: string[], only: string[] | undefined): Lo
   if (unknown !== undefined)
     throw badInput(`no law is named "${unknown}"; the nearest is "${closest(unknown, names)}"`);
   const isAsked = ({ name }: { name: string }): boolean => only.includes(name);
-  return { subjects: subjects.filter(isAsked), sessions: sessions.filter(isAsked), unchecked: [] };
+  return {
+    ...loaded,
+    subjects: subjects.filter(isAsked),
+    sessions: sessions.filter(isAsked),
+    policies: policies.filter(isAsked),
+    unchecked: [],
+  };
 }
 
 /** JSON has no bigint. */
@@ -78,7 +92,7 @@ interface Verdict {
   name: string;
   says: string;
   file: string;
-  outcome: Prover.Outcome | Checker.SessionOutcome;
+  outcome: Prover.Outcome | Checker.SessionOutcome | PolicyOutcome;
 }
 
 function stepsInWords(steps: Checker.StoryStep[], before: Checker.StoryStep[]): string[] {
@@ -94,7 +108,9 @@ function stepsInWords(steps: Checker.StoryStep[], before: Checker.StoryStep[]): 
   });
 }
 
-function storyInWords({ world, steps, loop }: Checker.Story): string {
+function storyInWords(story: NonNullable<PolicyOutcome["counterexample"]>): string {
+  if ("history" in story) return story.history.map((step, index) => `${index + 1}. ${step}`).join("\n");
+  const { world, steps, loop } = story;
   const ending =
     loop?.length === 0
       ? ["And then nothing more has to happen."]
@@ -107,7 +123,7 @@ function detailsOf(outcome: Verdict["outcome"]): (string | undefined)[] {
   if ("states" in outcome) {
     const { states, counterexample } = outcome;
     return [
-      bound && `${bound}: ${states.toLocaleString("en")} states`,
+      bound && states > 0 ? `${bound}: ${states.toLocaleString("en")} states` : bound,
       reason,
       counterexample && storyInWords(counterexample),
     ];
@@ -124,10 +140,14 @@ function printVerdict({ name, says, outcome }: Verdict, passes: boolean): void {
     if (detail !== undefined) print(detail.replace(/^/gm, " ".repeat(14)));
 }
 
+function aboutPolicy({ name, policy, module }: Prover.PolicySubject): Omit<Verdict, "outcome"> {
+  return { name, says: policy.says, file: module.source.fileName };
+}
+
 /** The search of sessions runs on other threads while this one proves the other laws, so its verdicts come last. */
 async function* verdictsOn(
   prover: typeof Prover,
-  { subjects, sessions }: Loaded,
+  { subjects, sessions, policies, inForce }: Loaded,
   options: Pick<Checker.CheckOptions, "worlds" | "measuresCoverage">,
 ): AsyncGenerator<Verdict> {
   const root = packageRoot();
@@ -136,7 +156,12 @@ async function* verdictsOn(
   };
   const checker = sessions.length === 0 ? null : await import("../../../proofs/checker/index.ts");
   const laws = sessions.map((subject) => ({ ...about(subject), law: subject.law }));
-  const search = await checker?.startChecking({ root, laws, ...options });
+  const placed = inForce.map(({ name, policy, module }) => ({ name, policy, file: module.source.fileName }));
+  const search = await checker?.startChecking({ root, laws, policies: placed, ...options });
+  if (policies.length > 0) {
+    const check = (await import("../../../proofs/checker/policies/index.ts")).policyChecker(inForce);
+    for (const subject of policies) yield { ...aboutPolicy(subject), outcome: check(subject) };
+  }
   for (const subject of subjects) yield { ...about(subject), outcome: await prover.check(subject) };
   if (!checker || !search) return;
 
@@ -147,11 +172,44 @@ async function* verdictsOn(
     yield { ...checker.COVERAGE, file: path.join(root, checker.COVERAGE.file), outcome: coverage };
 }
 
-export async function lawsCommand(
+/** One verdict for each old policy: whether the new ones are at least as strict. */
+async function compare(
+  prover: typeof Prover,
   files: string[],
-  { json, only, allowSampled, quick }: LawsFlags,
+  oldFiles: string[],
+  json = false,
 ): Promise<number> {
+  if (files.length === 0)
+    throw badInput("--compare needs the new policies too: lawful laws NEW --compare OLD");
+  const [{ policies: next }, { policies: old }] = [await load(prover, files), await load(prover, oldFiles)];
+  if (old.length === 0)
+    throw badInput(`no policy is exported by ${oldFiles.join(", ")}, so there is nothing to compare with`);
+  const outcomes = (await import("../../../proofs/checker/policies/index.ts")).comparePolicies(next, old);
+  for (const [index, subject] of old.entries()) {
+    const { file, ...about } = aboutPolicy(subject);
+    const outcome = outcomes[index] as PolicyOutcome;
+    if (json) printJson({ type: "law", ...about, ...outcome, file: prover.shownPath(file) });
+    else printVerdict({ ...about, file, outcome }, prover.passes(outcome.verdict));
+  }
+
+  const isSo = (wanted: string): boolean => outcomes.some(({ verdict }) => verdict === wanted);
+  const verdict = isSo("refuted") ? "widens" : isSo("unknown") ? "unknown" : "narrows";
+  const [one, other] = [files.join(", "), oldFiles.join(", ")];
+  const words = {
+    widens: `${one} allows what ${other} did not.`,
+    unknown: `It is unknown whether ${one} allows what ${other} did not.`,
+    narrows: `${one} allows nothing that ${other} refused or asked about.`,
+  };
+  const ok = verdict === "narrows";
+  if (json) printJson({ type: "comparison", ok, verdict });
+  else print(`\n${words[verdict]}`, ok ? "good" : "bad");
+  return ok ? 0 : 1;
+}
+
+export async function lawsCommand(files: string[], flags: LawsFlags): Promise<number> {
+  const { json, only, allowSampled, quick } = flags;
   const prover = await import("../../../proofs/prover/index.ts");
+  if (flags.compare !== undefined) return compare(prover, files, flags.compare, json);
   const loaded = chosen(await load(prover, files), files, only);
   const { unchecked } = loaded;
   const tally = new Map<string, number>();

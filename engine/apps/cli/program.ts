@@ -314,6 +314,12 @@ export function createProgram(finish: (exitCode: number) => void): Command {
   printingCommand(program, "laws", "check the engine's laws, or those of your own files")
     .argument("[files...]", "TypeScript files that export laws")
     .addOption(repeatable("--only <name>", "check only this law; can be repeated"))
+    .addOption(
+      repeatable(
+        "--compare <file>",
+        "show that the policies allow nothing that this older file's refused",
+      ).conflicts(["only", "quick", "allowSampled"]),
+    )
     .option("--quick", "check laws about sessions in the small worlds only")
     .option("--allow-sampled", "accept a law of yours that only random cases support")
     .action(async (files: string[], flags: LawsFlags) =>

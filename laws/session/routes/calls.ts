@@ -160,7 +160,8 @@ function outcomeOf(id: string, call: OpenCall, context: Context): Outcome | null
 
 function outcomeOfNested({ data }: EventOf<"tool.completed">, { before, input }: Context): Outcome | null {
   if (input.type === "open") return INTERRUPTED;
-  if (input.type === "nested_call") return ["admission", "refused", false, data.cause];
+  if (input.type === "nested_call")
+    return [data.cause === "law" ? "verdict" : "admission", "refused", false, data.cause];
   if (input.type !== "end" || callIdOf(input.work) !== data.tool_call_id) return null;
   const cell = before.jobs[jobIdOf(data.parent_call_id ?? "")];
   return outcomeOfEnd(input.end, before.phase === "stopping" || (cell !== undefined && isAskedToStop(cell)));
@@ -178,6 +179,9 @@ export const call_settles_for_a_true_reason = routeLaw({
       const { rule, data } = event;
       const call = context.before.calls[data.tool_call_id];
       if (isAnswerOfJobsTool(event, call)) return true;
+      // The laws about policies say when one refuses.
+      if (rule === "verdict" && call?.startedAt === null)
+        return shows(data, { status: "refused", success: false, cause: "law" });
       const outcome = call ? outcomeOf(data.tool_call_id, call, context) : outcomeOfNested(event, context);
       const [wantedRule, status, success, cause] = outcome ?? [];
       return rule === wantedRule && shows(data, { status, success, cause });

@@ -1,4 +1,6 @@
 // A world is a session with everything around it made finite: its settings, what can happen to it, and how much at once.
+import type { CallFacts } from "../../../model/policies/facts.ts";
+import type { UserCode } from "../../../model/policies/remembered.ts";
 import { alarmsOf } from "../../../model/session/clock.ts";
 import { hasRunningWork, liveJobs, startedCalls, workOf } from "../../../model/session/lookup.ts";
 import type { RewindTarget } from "../../../model/session/rewind-target.ts";
@@ -21,6 +23,26 @@ export interface Bounds {
   nestedCalls: number;
 }
 
+/** A call that stands for all those of its class. */
+export interface CallClass {
+  tool: string;
+  facts: CallFacts;
+  /** To follow "a call that", in the story of a counterexample. */
+  words: string;
+  /** It does one thing, and the engine can tell of every match whether it holds. */
+  isPlain: boolean;
+}
+
+/** What goes with the policies of a world's Config. */
+export interface WorldPolicies {
+  calls: readonly CallClass[];
+  code: UserCode;
+  /** The facts of the calls that other moves make, by the tool's name. */
+  factsOf?(tool: string): CallFacts;
+  /** After so many changes to what the conditions remember, no more calls are made. */
+  mostChanges?: number | undefined;
+}
+
 export interface World<Move extends string = string> {
   name: string;
   config: Config;
@@ -29,6 +51,7 @@ export interface World<Move extends string = string> {
   /** The budgets at the start. */
   funds?: Funds;
   spending?: TreeSpend;
+  policies?: WorldPolicies;
   bounds: Bounds;
   /** The session is created with it, as a subagent is with its task. */
   firstMessage?: UserMessage;

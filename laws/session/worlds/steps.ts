@@ -8,6 +8,7 @@ import type { Event } from "../../../model/session/schema/events.ts";
 import type { Input } from "../../../model/session/schema/inputs.ts";
 import { type FoldedRecord, fold } from "../follow.ts";
 import { APPROVAL_MOVES } from "./approval-moves.ts";
+import { POLICY_MOVES, withFacts } from "./policy-moves.ts";
 import { PROVIDER_MOVES } from "./provider-moves.ts";
 import {
   type Choice,
@@ -29,6 +30,7 @@ const KINDS = {
   ...USER_MOVES,
   ...UNDO_MOVES,
   ...APPROVAL_MOVES,
+  ...POLICY_MOVES,
 };
 export type Move = keyof typeof KINDS;
 export const MOVES: Record<Move, MoveKind> = KINDS;
@@ -58,11 +60,11 @@ function childrenAfter(children: readonly string[], { type, data }: Event): read
 
 function take(world: World, state: WorldState, move: Step["move"], choice: Choice): Step {
   if (choice.type === "unseen") return { move, record: null, state: { ...state, ...choice.change } };
-  const input = { now: state.now, ...choice } as Input;
+  const input = withFacts(world, { now: state.now, ...choice } as Input);
   if (state.funds) input.funds = state.funds;
   if (world.spending) input.spending = world.spending;
   try {
-    const events = decide(state.session, input);
+    const events = decide(state.session, input, world.policies?.code);
     const record = fold(state.session, input, events);
     // The loop journals nothing of an input that decides nothing.
     if (events.length === 0) return { move, record, state };

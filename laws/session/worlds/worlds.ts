@@ -22,6 +22,7 @@ import {
   WINDOW,
 } from "./configs.ts";
 import { EDGE_CASES } from "./edge-cases.ts";
+import { POLICY_WORLDS } from "./policy-worlds.ts";
 import { type Bounds, fixedId, TEXT, type World } from "./state.ts";
 import type { Move } from "./steps.ts";
 import { UNDO_WORLD } from "./undo.ts";
@@ -521,5 +522,6 @@ const LARGE: World<Move>[] = [
 export const WORLDS: World<Move>[] = [
   ...[...SMALL, ...EDGE_CASES, UNDO_WORLD].map((world) => ({ ...world, isSmall: true })),
   ...APPROVAL_WORLDS,
+  ...POLICY_WORLDS,
   ...LARGE,
 ];
