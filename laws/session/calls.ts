@@ -151,5 +151,9 @@ export const nested_call_settles_exactly_once = sessionLaw<string[]>({
 export const nested_calls_leave_the_turn_alone = sessionLaw({
   says: "a nested call changes nothing of the batch, the mail, the context or the progress guards",
   reads: "records",
-  holds: (_, event) => !isNested(event) || Object.keys(event.next).every((slot) => slot === "nestedCalls"),
+  holds: (_, event) =>
+    !isNested(event) ||
+    Object.keys(event.next).every((slot) =>
+      /^(nestedCalls|policyPast|uncounted|(watch|judg)edCalls)$/.test(slot),
+    ),
 });

@@ -142,6 +142,9 @@ function atEvent(seen: Monitored, { policyPast }: Input): Seen {
   return policyPast && !seen.isInRecord ? { ...seen, history: historyIn(policyPast.memory) } : seen;
 }
 
+/** What a started call then does has laws of its own, and new policies have new conditions. */
+const SET_THE_PAST = ["program.judged", "writes.judged", "session.configured"];
+
 export interface Questions {
   holds?(reader: Reader, seen: Seen, event: Event, before: SessionState, input: Input): boolean;
   holdsAfter?(seen: Seen, after: SessionState): boolean;
@@ -162,8 +165,7 @@ export function monitoring(
     track(seen, event, before, input) {
       const reader = readerOf(before, code);
       if (reader === undefined && !input.policyPast) return seen;
-      // Other policies have other conditions, and the engine says what those start from.
-      const given = event.type === "session.configured" && event.next.policyPast;
+      const given = SET_THE_PAST.includes(event.type) && event.next.policyPast;
       const from = given ? { ...seen, history: historyIn(given.memory) } : atEvent(seen, input);
       return { ...(reader ? afterEvent(reader, from, event, before, input) : from), isInRecord: true };
     },

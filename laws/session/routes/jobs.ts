@@ -217,8 +217,10 @@ export const rerun_is_judged_by_todays_settings = routeLaw({
     "job.ended"({ data }, { before, input }) {
       const job = before.jobs[data.job_id] as OpenJob;
       if (data.status !== "lost") return true;
-      if (input.type === "open") return !job.interrupted && !(input.rerunsJobs && mayRunAgain(before, job));
-      return isAskedToStop(job) || (isUnderWay(before) && !mayRunAgain(before, job));
+      // The laws about policies say whether one of those lets it run again.
+      const mustRun = mayRunAgain(before, job) && !before.watchedCalls?.[callIdOf(data.job_id)];
+      if (input.type === "open") return !job.interrupted && !(input.rerunsJobs && mustRun);
+      return isAskedToStop(job) || (isUnderWay(before) && !mustRun);
     },
   },
 });

@@ -3,6 +3,7 @@ import { matchTruth } from "../../../model/policies/facts.ts";
 import { sessionLaw } from "../../session-law.ts";
 import { type History, historyIn } from "../policy-history.ts";
 import { appliesTo, callNamed, judgedBy, monitoring, NO_START_AGAINST_A_POLICY } from "../policy-monitor.ts";
+import { callIdOf } from "../reading.ts";
 import { POLICY_WORLDS, REMEMBERING_CODE } from "../worlds/policy-worlds.ts";
 
 const IN_POLICY_WORLDS = { modelOnly: true, worlds: POLICY_WORLDS.map(({ name }) => name) } as const;
@@ -34,6 +35,20 @@ export const policies_refuse_only_what_they_name = sessionLaw({
     REMEMBERING_CODE,
   ),
   ...IN_POLICY_WORLDS,
+});
+
+export const policies_stop_only_reruns_that_they_name = sessionLaw({
+  says: "a job that a crash cut runs again unless a policy may apply to it, and its own first start is not held against it",
+  ...monitoring({
+    holds(reader, seen, { type, data }) {
+      if (type !== "job.ended" || data.status !== "lost") return true;
+      const id = callIdOf(data.job_id);
+      const call = { id, facts: seen.running[id]?.facts ?? {} };
+      return judgedBy(reader).some((policy) => appliesTo(reader, seen, policy, call) !== "no");
+    },
+  }),
+  ...IN_POLICY_WORLDS,
+  worlds: ["policy_reruns"],
 });
 
 const textOf = ({ counts, latest, memories }: History): string =>

@@ -130,7 +130,7 @@ export const POLICY_WORLDS: World<Move>[] = [
     name: "policy_checkpoints",
     ...inForce(TESTED, [PUSHES, TESTS]),
     more: { readsTree: true },
-    moves: ["call_any_class", "tree_with_checkpoint", "checkpoint_has_gap", "crash"],
+    moves: ["call_any_class", "tree_with_checkpoint", "checkpoint_has_gap"],
   }),
   policyWorld({
     name: "policy_caps",
