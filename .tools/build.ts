@@ -5,6 +5,7 @@ import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import path from "node:path";
 import { type BuildOptions, build, type Metafile, type Plugin, transform } from "esbuild";
 import { bundledPackages, licenseNotices } from "./licenses.ts";
+import { leanPriceList } from "./price-list.ts";
 
 /**
  * Modules that dist/runner.cjs loads from their ES bundle on first use, and does not contain. Each brings its own copy
@@ -109,7 +110,7 @@ const modules = await bundle({
   banner: {
     js: 'import { createRequire as __require_from } from "node:module"; const require = __require_from(import.meta.url);',
   },
-  plugins: [englishOnly],
+  plugins: [englishOnly, leanPriceList],
 });
 
 // The engine's own code keeps its names for stack traces. A file that is nearly all libraries shrinks by a quarter.
@@ -134,7 +135,7 @@ const { outputFiles } = await bundle({
   define: { "import.meta.url": "__url" },
   banner: { js: '(function (module, require, __url) { "use strict";' },
   footer: { js: "})" },
-  plugins: [englishOnly, runOnly],
+  plugins: [englishOnly, leanPriceList, runOnly],
 });
 const runner = (outputFiles?.[0]?.text ?? "").replace(/[^\0-\x7f]/g, escaped);
 writeFileSync("dist/runner.cjs", `${runner}// ${hash("sha256", runner).slice(0, 16)}\n`);

@@ -14,6 +14,7 @@ const SOURCES = [
   "engine",
   ".tools/build.ts",
   ".tools/licenses.ts",
+  ".tools/price-list.ts",
   "package.json",
   "package-lock.json",
 ];
