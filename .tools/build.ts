@@ -151,11 +151,13 @@ await bundle({
 
 // The script and the style of `replay --html`, which copies them into each report.
 await bundle({
-  entryPoints: ["engine/audit/page/browser/main.ts", "engine/audit/page/browser/style.css"],
+  entryPoints: ["engine/audit/page/browser/report.tsx", "engine/audit/page/browser/report.css"],
   outdir: "dist/page",
   bundle: true,
   format: "iife",
   target: "es2022",
+  minify: true,
+  lineLimit: FOR_NODE.lineLimit,
   logLevel: "warning",
 });
 

@@ -93,8 +93,10 @@ async function audit(
   readFrom: JournalLocation | undefined,
   flags: ReplayFlags,
 ): Promise<number> {
-  const result = await auditJournal(source, { ...(await auditOptionsOf(flags)), head: flags.head, readFrom });
-  if (flags.html !== undefined) await writeReport(source, result, flags.html);
+  const options = await auditOptionsOf(flags);
+  const result = await auditJournal(source, { ...options, head: flags.head, readFrom });
+  const laws = options.laws?.map(({ name, law }) => ({ name, says: law.says }));
+  if (flags.html !== undefined) await writeReport(source, result, flags.html, { laws });
   if (flags.json) printJson(result);
   else printAudit(result, flags);
   return result.ok ? 0 : 1;

@@ -4,6 +4,7 @@ import { privateMode } from "../../../model/hosting/access.ts";
 import { openExport } from "../../adapters/export/export-file.ts";
 import type { Explanation } from "../../audit/explain/explain.ts";
 import type { Audit } from "../../audit/findings.ts";
+import type { ReportOptions } from "../../audit/page/build-report.ts";
 import { badInput, messageOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import type { JournalSource } from "../../core/source.ts";
@@ -74,14 +75,19 @@ async function writePrivately(file: string, content: string): Promise<void> {
   }
 }
 
-export async function writeReport(source: JournalSource, audit: Audit, file: string): Promise<void> {
+export async function writeReport(
+  source: JournalSource,
+  audit: Audit,
+  file: string,
+  options: Omit<ReportOptions, "audit"> = {},
+): Promise<void> {
   // An export may be the only copy of a run, and is often the very file that was replayed.
   if ((await openExport(file).catch(() => null)) !== null)
     throw badInput(
       `${file} is an export, and the report would replace it; name another file, such as report.html`,
     );
   const { renderPage } = await import("../../audit/page/html.ts");
-  const page = await renderPage(source, audit);
+  const page = await renderPage(source, audit, options);
   await writePrivately(file, page).catch((error: unknown) => {
     throw badInput(
       `cannot write the report (${messageOf(error)}); name a file in a folder that you can write to`,

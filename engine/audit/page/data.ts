@@ -1,12 +1,27 @@
-// What the page's script is given. Both sides import this, so it needs neither Node nor a browser.
+// What the components are given, as JSON. Both sides import this, so it needs neither Node nor a browser.
 
 export type Tone = "plain" | "quiet" | "good" | "bad" | "warning";
 
 /** An index into `ReportData.phrases`. Most sentences recur, and each is stored once. */
 export type PhraseId = number;
 
+/** An index into `ReportData.texts`. */
+export type TextId = number;
+
+/** An index into `ReportData.calls`. */
+export type CallId = number;
+
 /** An entry's number on the page, from 1. Without subagents it is the event's sequence. */
 export type EntryNumber = number;
+
+export type NamedText = [heading: PhraseId, text: TextId];
+
+/** How something stands, and the event that says so. */
+export interface Status {
+  tone: Tone;
+  text: string;
+  place: EntryNumber;
+}
 
 export interface ReportEntry {
   /** In the journal that holds it. */
@@ -24,8 +39,11 @@ export interface ReportEntry {
   rule: [name: PhraseId, file: PhraseId, does: PhraseId];
   outcome: PhraseId;
   laws: [name: PhraseId, says: PhraseId][];
-  /** Each with its place in `ReportData.texts`. */
-  texts: [heading: PhraseId, text: number][];
+  texts: NamedText[];
+  /** The calls that it makes or is about. */
+  calls?: CallId[];
+  /** Of an event that asks the model. */
+  request?: ModelRequest;
   /** A rewind or a fork has taken it out of the conversation. */
   cutOff?: true;
 }
@@ -36,6 +54,113 @@ export interface ReportText {
   start: string | null;
   /** Of a long text: how many characters are left out after `start`, and what follows them. */
   rest?: { skipped: number; end: string };
+}
+
+export interface Call {
+  name: PhraseId;
+  /** Its command or path, on one line. */
+  subject: PhraseId;
+  /** The first event that is about it alone, or else the reply. */
+  place: EntryNumber;
+  /** The message that shows it. */
+  message: EntryNumber;
+  /** Each argument as plain text, but for those that `patch` shows. */
+  fields: NamedText[];
+  /** What an edit or a write asks for, as hunks. */
+  patch?: TextId;
+  status: { tone: Tone; text: PhraseId; place: EntryNumber };
+  ms?: number;
+  /** As the model reads it. */
+  result?: TextId;
+  /** The output of a call that continued as a job. */
+  jobResult?: TextId;
+  /** The calls that its code made. */
+  nested?: CallId[];
+  /** The subagent that it gave a task. */
+  childId?: string;
+}
+
+export type ReplyPart = { kind: "text" | "thinking"; text: TextId } | { kind: "call"; call: CallId };
+
+/** A step of a conversation. A `note` is the engine's, and an `event` is shown by its entry alone. */
+export type Message = { place: EntryNumber } & (
+  | { kind: "setup" | "event" }
+  | { kind: "user" | "note"; text: TextId }
+  | { kind: "reply"; model: PhraseId; request: EntryNumber; parts: ReplyPart[] }
+  | { kind: "command"; call: CallId }
+);
+
+/** A part of a request. */
+export interface SentPart {
+  from: PhraseId;
+  texts: NamedText[];
+  /** The event that brought it. */
+  place?: EntryNumber;
+}
+
+/** `number` is as `replay --request` counts. */
+export type ModelRequest = { number: number } & (
+  | { problem: PhraseId }
+  | {
+      /** The request is the first `length` parts of this one of `ReportData.sent.lists`, and then `tail`. */
+      list: number;
+      length: number;
+      tail?: number;
+      /** How many parts at its start the previous request had too. */
+      repeated: number;
+      /** Whether a part of the previous request has been changed or dropped. */
+      isRewritten?: true;
+    }
+);
+
+export interface FileChange {
+  path: PhraseId;
+  change: "added" | "modified" | "deleted";
+  /** The event that records it. */
+  place: EntryNumber;
+  /** Absent where no one call is known to have made it. */
+  call?: CallId;
+  /** Hunks of a unified diff. A header without numbers means that the lines' numbers are not known. */
+  patch?: TextId;
+  added: number;
+  removed: number;
+  /** What is missing or uncertain. */
+  note?: PhraseId;
+}
+
+export interface TestRun extends Status {
+  /** In a word or two. */
+  verdict: string;
+  command: string;
+  exit: string;
+  groups: { tone: Tone; text: string; count: number; names: string[] }[];
+}
+
+export interface Turn {
+  /** The event that started it. */
+  place: EntryNumber;
+  /** The message that gave it its task, and the event that ended it. */
+  askedAt: EntryNumber;
+  endedAt: EntryNumber | null;
+  /** Null if a subagent's report started it. */
+  task: TextId | null;
+  /** What is wrong comes first, and only an answer with nothing against it is good. */
+  outcome: Status;
+  /** Whatever else a reviewer must know, such as an abandoned job. */
+  concerns: Status[];
+  answer: TextId[];
+  error: TextId | null;
+  /** The latest run. */
+  tests: TestRun | null;
+  cutOff?: true;
+}
+
+/** A call that was refused, or put to a person. */
+export interface Intervention extends Status {
+  kind: "refusal" | "approval";
+  call?: CallId;
+  /** The rule or the law, and what came of it. */
+  grounds: string;
 }
 
 export interface Span {
@@ -61,32 +186,45 @@ export interface Charge {
   cost: number | null;
 }
 
-export interface ReportVerdict {
-  tone: Tone;
-  headline: string;
-  detail: string;
-  findings: {
-    sequence: number;
-    child_id?: string;
-    child_sequence?: number;
-    kind: string;
-    rule?: string;
-    message: string;
-  }[];
-  /** Lines that say what the audit covered. */
-  scope: string[];
+/** A model or a tool that used tokens. */
+export interface Spender {
+  name: string;
+  /** Where its prices are from, or null if it has none. */
+  prices: string | null;
+  requests: number;
+  tokens: number;
+  cost: number;
 }
 
-export interface ReportSummary {
-  /** Places in `ReportData.texts`. */
-  task: number | null;
-  answer: number[];
-  outcome: { tone: Tone; text: string };
-  models: string[];
-  cwd: string | null;
-  replies: number;
-  calls: number;
-  jobs: number;
+export interface Finding {
+  sequence: number;
+  child_id?: string | undefined;
+  child_sequence?: number | undefined;
+  kind: string;
+  rule?: string | undefined;
+  law?: string | undefined;
+  message: string;
+}
+
+export interface ReportVerdict {
+  tone: Tone;
+  /** In a word or two. */
+  word: string;
+  headline: string;
+  detail: string;
+  findings: Finding[];
+  /** The user's own. */
+  laws: { name: string; says: string; held: boolean }[];
+  /** Lines that say what the audit covered. */
+  scope: string[];
+  head: string | null;
+}
+
+/** Where a journal stops being readable. Nothing of that journal after it is shown or counted. */
+export interface Damage {
+  childId: string | null;
+  sequence: number;
+  message: string;
 }
 
 export interface SubagentRow {
@@ -95,25 +233,34 @@ export interface SubagentRow {
   name: string;
   model: string;
   workspace: string;
-  status: { tone: Tone; text: string; place: EntryNumber };
+  status: Status;
   /** Without its own subagents'. */
   tokens: number;
-  handBack: { tone: Tone; text: string; place: EntryNumber } | null;
+  handBack: Status | null;
   spawnedAt: EntryNumber;
 }
 
 export interface ReportData {
-  session: { id: string; name: string | null; redacted: boolean };
-  verdict: ReportVerdict;
-  summary: ReportSummary;
-  /** Every descendant, oldest first. */
+  session: { id: string; name: string | null; redacted: boolean; models: string[]; cwd: string | null };
+  /** Null if no audit was made. */
+  verdict: ReportVerdict | null;
+  damage: Damage[];
+  /** The session's own, oldest first. */
+  turns: Turn[];
+  /** Every descendant, oldest first. The lists below hold theirs among the session's own. */
   children: SubagentRow[];
-  /** The session's events, with its descendants' among them. */
   entries: ReportEntry[];
+  messages: Message[];
+  calls: Call[];
+  interventions: Intervention[];
+  changes: FileChange[];
+  /** What the changes lack, and how to get it. */
+  changesNotes: string[];
+  /** A request grows only at its end, so many requests share one list of parts. */
+  sent: { parts: SentPart[]; lists: number[][] };
   lanes: Lane[];
   charges: Charge[];
-  /** What spent tokens that have no price. */
-  unpriced: string[];
+  spenders: Spender[];
   phrases: string[];
   texts: ReportText[];
 }

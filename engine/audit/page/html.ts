@@ -4,7 +4,7 @@ import { readFile } from "node:fs/promises";
 import { packageUrl } from "../../base/package.ts";
 import type { JournalSource } from "../../core/source.ts";
 import type { Audit } from "../findings.ts";
-import { buildReport } from "./build-report.ts";
+import { buildReport, type ReportOptions } from "./build-report.ts";
 
 /** With no "<" in it, the data can neither close its element nor open a comment. */
 function embedded(value: unknown): string {
@@ -24,10 +24,14 @@ function policyFor(script: string, style: string): string {
   ].join("; ");
 }
 
-export async function renderPage(source: JournalSource, audit: Audit): Promise<string> {
-  const script = await readFile(packageUrl("dist/page/main.js"), "utf8");
-  const style = await readFile(packageUrl("dist/page/style.css"), "utf8");
-  const report = await buildReport(source, audit);
+export async function renderPage(
+  source: JournalSource,
+  audit: Audit,
+  options: Omit<ReportOptions, "audit"> = {},
+): Promise<string> {
+  const script = await readFile(packageUrl("dist/page/report.js"), "utf8");
+  const style = await readFile(packageUrl("dist/page/report.css"), "utf8");
+  const report = await buildReport(source, { ...options, audit });
   return `<!doctype html>
 <html lang="en">
 <head>
@@ -39,6 +43,7 @@ export async function renderPage(source: JournalSource, audit: Audit): Promise<s
 </head>
 <body>
 <noscript>This report is drawn by a script inside the file. It needs JavaScript, but no network.</noscript>
+<div id="page"></div>
 <script type="application/json" id="report">${embedded(report)}</script>
 <script>${script}</script>
 </body>

@@ -2,11 +2,13 @@
 
 import { promptTokens, type Usage } from "../../../model/common/usage.ts";
 import { modelOf } from "../../../model/session/lookup.ts";
+import { assumedModelFor } from "../../adapters/providers/catalog.ts";
 import { inUnits } from "../../base/amounts.ts";
 import { Prices } from "../../base/settings/budget.ts";
 import { costOf } from "../../features/budgets/pricing.ts";
+import { sanitizeForTerminal } from "../../views/terminal.ts";
 import type { EventContext } from "../explain/event-context.ts";
-import type { Charge, EntryNumber } from "./data.ts";
+import type { Charge, EntryNumber, Spender } from "./data.ts";
 
 /** A redacted export has no settings, and any export may hold anything in their place. */
 function pricesIn(settings: string | null): Prices {
@@ -31,9 +33,23 @@ function spentIn({
   return null;
 }
 
+function listedSourceOf(model: string): string {
+  const assumed = assumedModelFor(model);
+  return assumed === undefined ? "list prices" : `the list prices of a similar model, ${assumed}`;
+}
+
+function added(spender: Spender, more: Pick<Spender, "requests" | "tokens" | "cost">): Spender {
+  return {
+    ...spender,
+    requests: spender.requests + more.requests,
+    tokens: spender.tokens + more.tokens,
+    cost: spender.cost + more.cost,
+  };
+}
+
 export class Spending {
   readonly charges: Charge[] = [];
-  readonly unpriced = new Set<string>();
+  readonly spenders = new Map<string, Spender>();
   #prices: Prices = {};
 
   see(context: EventContext, at: number, place: EntryNumber): void {
@@ -48,7 +64,6 @@ export class Spending {
 
     const billionths = costOf(by, usage, this.#prices, new Date(context.record.ts));
     const cost = billionths === null ? null : inUnits("usd", billionths);
-    if (cost === null) this.unpriced.add(by);
     const tokens = {
       cacheRead: usage.cache_read_tokens,
       cacheWrite: usage.cache_creation_tokens,
@@ -56,5 +71,27 @@ export class Spending {
       output: usage.output_tokens,
     };
     this.charges.push({ place, at, tokens, cost });
+
+    const isGiven = Object.hasOwn(this.#prices, by);
+    const key = `${by} ${isGiven} ${cost === null}`;
+    const spender = this.spenders.get(key) ?? {
+      name: sanitizeForTerminal(by),
+      prices: cost === null ? null : isGiven ? "the prices setting" : listedSourceOf(by),
+      requests: 0,
+      tokens: 0,
+      cost: 0,
+    };
+    const all = promptTokens(usage) + usage.output_tokens;
+    this.spenders.set(key, added(spender, { requests: 1, tokens: all, cost: cost ?? 0 }));
   }
+}
+
+/** One row for each model and source of prices, in the whole tree. */
+export function spendersOf(spendings: readonly Spending[]): Spender[] {
+  const rows = new Map<string, Spender>();
+  for (const [key, spender] of spendings.flatMap(({ spenders }) => [...spenders])) {
+    const known = rows.get(key);
+    rows.set(key, known === undefined ? spender : added(known, spender));
+  }
+  return [...rows.values()];
 }

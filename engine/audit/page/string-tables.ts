@@ -1,12 +1,16 @@
 // The page stores each phrase and each text once, and bounds the texts.
+import { hash } from "node:crypto";
 import type { TextRef } from "../../../model/session/schema/facts.ts";
 import { renderTerminalOutput, sanitizeForTerminal } from "../../views/terminal.ts";
-import type { PhraseId, ReportText } from "./data.ts";
+import type { PhraseId, ReportText, TextId } from "./data.ts";
 
 /** In characters. When the texts together pass their bound, the longest are shortened further. */
 const LONGEST_TEXT = 64_000;
 const ALL_TEXTS = 12_000_000;
 const NEVER_SHORTER_THAN = 500;
+/** The share of ALL_TEXTS that tasks and answers may take without being shortened. */
+const ALL_WHOLE_TEXTS = 4_000_000;
+const HASH_LENGTH = 64;
 
 export class PhraseTable {
   readonly #indexes = new Map<string, PhraseId>();
@@ -41,32 +45,69 @@ function shortened(text: ReportText, limit: number): ReportText {
 }
 
 export class TextTable {
-  readonly #indexes = new Map<string, number>();
+  readonly #byContent = new Map<string, TextId>();
+  readonly #byRef = new Map<string, TextId>();
+  readonly #whole = new Set<TextId>();
   #texts: ReportText[] = [];
   #limit = LONGEST_TEXT;
   #length = 0;
+  #wholeLength = 0;
 
-  put({ $text: hash, bytes }: TextRef, content: string | null, fromShell = false): number {
-    const key = `${hash} ${fromShell}`;
-    const known = this.#indexes.get(key);
+  /** A text of the journal. `content` is null if it was left out. */
+  put({ $text, bytes }: TextRef, content: string | null, fromShell = false): TextId {
+    const key = `${$text} ${fromShell}`;
+    const id =
+      this.#byRef.get(key) ??
+      (content === null
+        ? this.#texts.push({ bytes, start: null }) - 1
+        : this.putString(fromShell ? renderTerminalOutput(content) : content, bytes));
+    this.#byRef.set(key, id);
+    return id;
+  }
+
+  /** A task or an answer, which is not shortened while there is room for it. */
+  putWhole(ref: TextRef, content: string | null): TextId {
+    const id = this.put(ref, content);
+    const known = this.#texts[id];
+    if (content === null || known === undefined || this.#whole.has(id)) return id;
+    if (this.#wholeLength + content.length > ALL_WHOLE_TEXTS) return id;
+    this.#whole.add(id);
+    this.#wholeLength += content.length;
+    this.#set(id, { bytes: ref.bytes, start: sanitizeForTerminal(content) }, lengthOf(known));
+    return id;
+  }
+
+  /** A text that is made from the journal's, such as one argument of a call. */
+  putString(content: string, bytes = Buffer.byteLength(content)): TextId {
+    const key = content.length < HASH_LENGTH ? content : hash("sha256", content);
+    const known = this.#byContent.get(key);
     if (known !== undefined) return known;
 
-    const readable = fromShell ? renderTerminalOutput : sanitizeForTerminal;
-    const text = shortened({ bytes, start: content === null ? null : readable(content) }, this.#limit);
-    const index = this.#texts.push(text) - 1;
-    this.#indexes.set(key, index);
-    this.#length += lengthOf(text);
+    const id = this.#texts.length;
+    this.#byContent.set(key, id);
+    this.#set(id, shortened({ bytes, start: sanitizeForTerminal(content) }, this.#limit), 0);
+    return id;
+  }
+
+  #set(id: TextId, text: ReportText, formerLength: number): void {
+    this.#texts[id] = text;
+    this.#length += lengthOf(text) - formerLength;
     while (this.#length > ALL_TEXTS && this.#limit > NEVER_SHORTER_THAN) this.#halve();
-    return index;
   }
 
   #halve(): void {
     this.#limit /= 2;
-    this.#texts = this.#texts.map((text) => shortened(text, this.#limit));
+    this.#texts = this.#texts.map((text, id) => (this.#whole.has(id) ? text : shortened(text, this.#limit)));
     this.#length = this.#texts.reduce((sum, text) => sum + lengthOf(text), 0);
   }
 
   all(): ReportText[] {
     return this.#texts;
   }
+}
+
+/** What the parts of one report share. */
+export interface Tables {
+  phrases: PhraseTable;
+  texts: TextTable;
 }

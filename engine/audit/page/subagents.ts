@@ -6,8 +6,7 @@ import type { EventContext, EventContextOf } from "../explain/event-context.ts";
 import { describeMergeSteps } from "../explain/merge.ts";
 import { STATUS_TONES } from "../explain/subagents.ts";
 import type { EntryNumber, Lane, SubagentRow } from "./data.ts";
-import { JournalView } from "./journal-view.ts";
-import type { PhraseTable } from "./string-tables.ts";
+import type { JournalView } from "./journal-view.ts";
 
 /** The others are still in the table, the list and their parent's lane of subagents. */
 const MAX_SUBAGENT_LANES = 12;
@@ -20,11 +19,11 @@ interface SubagentEntry {
 }
 
 export class SubagentTable {
-  readonly #phrases: PhraseTable;
+  readonly #newView: () => JournalView;
   readonly #subagents = new Map<string, SubagentEntry>();
 
-  constructor(phrases: PhraseTable) {
-    this.#phrases = phrases;
+  constructor(newView: () => JournalView) {
+    this.#newView = newView;
   }
 
   get(id: string | undefined): SubagentEntry | undefined {
@@ -50,7 +49,7 @@ export class SubagentTable {
     this.#subagents.set(id, {
       index: this.#subagents.size,
       row,
-      journal: new JournalView(this.#phrases, null),
+      journal: this.#newView(),
     });
   }
 
@@ -85,8 +84,8 @@ export class SubagentTable {
 
   rows(): SubagentRow[] {
     return [...this.#subagents.values()].map(({ row, journal }) => {
-      const counts = journal.spending.charges.flatMap(({ tokens }) => Object.values(tokens));
-      return { ...row, tokens: counts.reduce((sum, count) => sum + count, 0) };
+      const spenders = [...journal.spending.spenders.values()];
+      return { ...row, tokens: spenders.reduce((sum, { tokens }) => sum + tokens, 0) };
     });
   }
 

@@ -1,4 +1,4 @@
-// The texts that an event carries, each under a heading.
+// The texts that an event carries, each under a heading. A call's arguments are in calls.ts.
 import type { Event } from "../../../model/session/schema/events.ts";
 import type { TextRef, WorkResult } from "../../../model/session/schema/facts.ts";
 import { FINDINGS } from "../../views/transcript/test-run-text.ts";
@@ -35,10 +35,9 @@ function slotsOf({ type, data }: Event): Slot[] {
     case "input.message":
       return data.message.content.map(({ text }) => ["Message", text]);
     case "output.message.completed":
-      return data.message.content.map((part) => {
-        if (part.type === "tool_call") return [`Call of ${part.name}`, part.arguments];
-        return [part.type === "text" ? "Reply" : "Thinking", part.text];
-      });
+      return data.message.content.flatMap((part): Slot[] =>
+        part.type === "tool_call" ? [] : [[part.type === "text" ? "Reply" : "Thinking", part.text]],
+      );
     case "context.compacted":
       return [["Summary", data.summary]];
     case "tree.read":
@@ -58,13 +57,7 @@ function slotsOf({ type, data }: Event): Slot[] {
     case "turn.limited":
     case "turn.cancelled":
       return [["Error", data.detail]];
-    case "tool.started":
-      return [["Arguments", data.tool_call.arguments]];
-    case "job.started":
-    case "job.restarted":
-      return [["Arguments", data.arguments]];
     case "tool.completed":
-      return [["Arguments", data.arguments], ...slotsOfResult(data)];
     case "job.detached":
     case "job.ended":
       return slotsOfResult(data);

@@ -1,11 +1,27 @@
 // The audit's verdict, for a reader who has not run it.
 import type { JournalDamage } from "../../core/chain.ts";
+import { sanitizeForTerminal } from "../../views/terminal.ts";
 import { grouped, many } from "../explain/amounts.ts";
 import type { Audit, AuditFinding } from "../findings.ts";
 import { describeSubagentAudits } from "../subagents.ts";
-import type { ReportVerdict } from "./data.ts";
+import type { Finding, ReportVerdict } from "./data.ts";
+
+/** One of the user's laws that the audit was given. */
+export interface CheckedLaw {
+  name: string;
+  says: string;
+}
 
 type Judgement = Pick<ReportVerdict, "tone" | "headline" | "detail">;
+
+const WORDS: Record<Audit["verdict"], string> = {
+  passed: "Passed",
+  passed_in_part: "Passed in part",
+  undetermined: "May differ",
+  would_differ: "Would differ",
+  unknown_version: "Failed",
+  failed: "Failed",
+};
 
 function judgementOf(audit: Audit, findings: readonly AuditFinding[], soundEvents: number | null): Judgement {
   const tampered = findings.filter(({ kind }) => kind === "tampered");
@@ -50,9 +66,9 @@ function judgementOf(audit: Audit, findings: readonly AuditFinding[], soundEvent
   return { tone: "good", headline: "Audit passed", detail };
 }
 
-/** How far the audit went, and the head by which a reader can tell which journal this is. */
+/** How far the audit went. */
 function scopeOf(audit: Audit): string[] {
-  const { unlisted, redacted, requests, requests_rebuilt, head, children } = audit;
+  const { unlisted, redacted, requests, requests_rebuilt, children } = audit;
   const more = unlisted.findings + unlisted.undetermined;
   return [
     more > 0 && `Not listed: ${grouped(more)} more.`,
@@ -60,19 +76,34 @@ function scopeOf(audit: Audit): string[] {
     !redacted &&
       `Requests rebuilt to their recorded hash: ${grouped(requests_rebuilt)} of ${grouped(requests)}.`,
     children !== undefined && describeSubagentAudits(children),
-    head !== null && `Head: ${head}`,
   ].filter((line) => line !== false);
 }
 
+/** The page names the subagent and its event itself, and has no use for the values that differ. */
+function findingOf({ sequence, child_id, child_sequence, kind, rule, law, message }: Finding): Finding {
+  const located = `in the subagent ${child_id}, at its event ${child_sequence}: `;
+  const own = message.startsWith(located) ? message.slice(located.length) : message;
+  return { sequence, child_id, child_sequence, kind, rule, law, message: sanitizeForTerminal(own) };
+}
+
 /** `damage` is what reading for the page met. The audit read earlier, and may not have met it. */
-export function verdictOf(audit: Audit, damage: JournalDamage | null, shown: number): ReportVerdict {
+export function verdictOf(
+  audit: Audit,
+  damage: JournalDamage | null,
+  shown: number,
+  laws: readonly CheckedLaw[] = [],
+): ReportVerdict {
   const findings: AuditFinding[] = [...audit.findings];
   if (damage !== null && !findings.some(({ kind }) => kind === "tampered"))
     findings.push({ sequence: damage.sequence, kind: "tampered", message: damage.finding });
   const undetermined = audit.undetermined.map((doubt) => ({ ...doubt, kind: "undetermined" }));
+  const judgement = judgementOf(audit, findings, damage === null ? null : shown);
   return {
-    ...judgementOf(audit, findings, damage === null ? null : shown),
-    findings: [...findings, ...undetermined],
+    ...judgement,
+    word: judgement.tone === "bad" ? "Failed" : WORDS[audit.verdict],
+    findings: [...findings, ...undetermined].map(findingOf),
+    laws: laws.map(({ name, says }) => ({ name, says, held: !findings.some(({ law }) => law === name) })),
+    head: audit.head,
     scope: scopeOf(audit),
   };
 }

@@ -59,7 +59,7 @@ function optionalPartIn(entry: ConversationEntry, { model, images }: RequestHead
 }
 
 /** Only renderer 1 ends each request on the note. Since then, a note is an entry. */
-function tailNote(renderer: number, runningJobs: RunningJobs): string | null {
+export function tailNote(renderer: number, runningJobs: RunningJobs): string | null {
   return renderer === 1 ? runningJobsNote(runningJobs) : null;
 }
 
@@ -77,29 +77,13 @@ export function headOf({ model, system, tools, settings, wire }: WithTexts<Sessi
   };
 }
 
-/** Encodes the requests that share one head. It keeps only a running hash, and passes the bytes to `onBytes`. */
-export class RequestHasher {
-  readonly #encoder: Encoder;
-  readonly #hash: Hash = createHash("sha256");
-  readonly #onBytes: ((bytes: Buffer) => void) | undefined;
+/** Takes a request's entries in order, and puts a note in place of the images that it cannot hold. */
+export class ImageLimiter {
   readonly #showsImages: boolean;
-  readonly #renderer: number;
   #imageTotals = NO_IMAGES;
-  #bytes = 0;
 
-  constructor(head: RequestHead, onBytes?: (bytes: Buffer) => void) {
-    this.#encoder = createEncoder(head);
-    this.#onBytes = onBytes;
-    this.#renderer = rendererOf(head);
+  constructor(head: RequestHead) {
     this.#showsImages = head.images !== false;
-    this.#add(this.#encoder.head);
-  }
-
-  #add(json: string): void {
-    const bytes = Buffer.from(json);
-    this.#onBytes?.(bytes);
-    this.#hash.update(bytes);
-    this.#bytes += bytes.length;
   }
 
   #withImagesAdmitted(result: CallResult): CallResult {
@@ -115,12 +99,38 @@ export class RequestHasher {
     return { ...rest, text, ...(images.length > 0 && { images }) };
   }
 
+  admit(entry: ConversationEntry): ConversationEntry {
+    if (entry.role !== "results" || !entry.results.some((result) => result.images)) return entry;
+    return { ...entry, results: entry.results.map((result) => this.#withImagesAdmitted(result)) };
+  }
+}
+
+/** Encodes the requests that share one head. It keeps only a running hash, and passes the bytes to `onBytes`. */
+export class RequestHasher {
+  readonly #encoder: Encoder;
+  readonly #hash: Hash = createHash("sha256");
+  readonly #onBytes: ((bytes: Buffer) => void) | undefined;
+  readonly #images: ImageLimiter;
+  readonly #renderer: number;
+  #bytes = 0;
+
+  constructor(head: RequestHead, onBytes?: (bytes: Buffer) => void) {
+    this.#encoder = createEncoder(head);
+    this.#onBytes = onBytes;
+    this.#renderer = rendererOf(head);
+    this.#images = new ImageLimiter(head);
+    this.#add(this.#encoder.head);
+  }
+
+  #add(json: string): void {
+    const bytes = Buffer.from(json);
+    this.#onBytes?.(bytes);
+    this.#hash.update(bytes);
+    this.#bytes += bytes.length;
+  }
+
   append(entry: ConversationEntry): void {
-    const admitted =
-      entry.role === "results"
-        ? { ...entry, results: entry.results.map((result) => this.#withImagesAdmitted(result)) }
-        : entry;
-    this.#add(this.#encoder.append(admitted));
+    this.#add(this.#encoder.append(this.#images.admit(entry)));
   }
 
   /** The end of a request for the entries so far. More can still be appended. */

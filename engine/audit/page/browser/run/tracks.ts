@@ -1,7 +1,8 @@
 // The horizontal bands of the timeline: one for each lane, then tokens and cost. All share one time axis.
-import { exactTime, grouped } from "../../explain/amounts.ts";
-import type { Lane, Span } from "../data.ts";
-import { chargeTokens, dollars, hasPrices, phrase, report, total } from "./report.ts";
+import { exactTime, grouped } from "../../../explain/amounts.ts";
+import type { Lane, Span } from "../../data.ts";
+import { dollars } from "../kit/format.ts";
+import { type Run, sumOf, tokensOf } from "./run.ts";
 
 /** A part of a track that stands for an event. */
 export interface ClickTarget {
@@ -34,15 +35,15 @@ export const TOKEN_KINDS = [
   { key: "output", colour: "output", name: "output" },
 ] as const;
 
-const BAR = 18;
+const BAR = 17;
 const PADDING = 4;
-const MOST_ROWS = 4;
-const CHART_HEIGHT = 46;
+const MOST_ROWS = 8;
+const CHART_HEIGHT = 38;
 const NARROWEST = 3;
 const LEAST_LABEL_ROOM = 48;
 
-function opacityOf(place: number): number {
-  return report.entries[place - 1]?.cutOff ? 0.35 : 1;
+function opacityOf(run: Run, place: number): number {
+  return run.entry(place)?.cutOff ? 0.35 : 1;
 }
 
 interface Placed {
@@ -77,49 +78,61 @@ function fitted(pen: CanvasRenderingContext2D, label: string, room: number): str
   return shown;
 }
 
-function drawSpan({ pen, width, x, colour }: Surface, { span, row, roomUntil }: Placed): ClickTarget[] {
+function drawSpan(
+  run: Run,
+  { pen, width, x, colour }: Surface,
+  { span, row, roomUntil }: Placed,
+): ClickTarget[] {
   if (x(span.to) < 0 || x(span.from) > width) return [];
   const top = PADDING + row * (BAR + PADDING);
   const left = Math.max(0, x(span.from));
   const length = Math.max(NARROWEST, Math.min(width, x(span.to)) - left - 1);
-  const label = phrase(span.label);
+  const label = run.phrase(span.label);
 
-  pen.globalAlpha = opacityOf(span.place);
+  pen.globalAlpha = opacityOf(run, span.place);
   pen.fillStyle = colour(span.tone);
-  pen.fillRect(left, top, length, BAR);
-  const beside = Math.min(width, x(roomUntil)) - left - length;
-  const room = Math.max(length, beside);
+  if (length > 2 * NARROWEST) {
+    pen.beginPath();
+    pen.roundRect(left, top, length, BAR, 3);
+    pen.fill();
+  } else pen.fillRect(left, top, length, BAR);
+
+  // A label ends where the next span of its row begins, even if that one overlaps its own.
+  const free = Math.min(width, x(roomUntil)) - left;
+  const [inside, beside] = [Math.min(length, free), free - length];
   // Measuring is slow, and in a long run most spans have no room for any label.
-  if (room > LEAST_LABEL_ROOM) {
-    const isInside = length >= beside || widthOf(pen, label) <= length;
+  if (Math.max(inside, beside) > LEAST_LABEL_ROOM) {
+    const isInside = inside >= beside || widthOf(pen, label) <= inside;
     pen.fillStyle = colour(isInside ? "panel" : "faint");
-    pen.fillText(fitted(pen, label, room), left + (isInside ? 0 : length) + 5, top + BAR / 2 + 0.5);
+    const shown = fitted(pen, label, isInside ? inside : beside);
+    pen.fillText(shown, left + (isInside ? 0 : length) + 5, top + BAR / 2 + 0.5);
   }
   pen.globalAlpha = 1;
   const describe = (): string => `${label}, ${exactTime(span.to - span.from)}`;
   return [{ left, right: left + length, middle: top + BAR / 2, place: span.place, describe }];
 }
 
-function laneTrack({ name, spans }: Lane): Track {
+function laneTrack(run: Run, { name, spans }: Lane): Track {
   const { rows, placed } = stacked(spans);
   return {
     name,
     note: "",
     height: PADDING + rows * (BAR + PADDING),
-    draw: (surface) => placed.flatMap((each) => drawSpan(surface, each)),
+    draw: (surface) => placed.flatMap((each) => drawSpan(run, surface, each)),
   };
 }
 
-function tokenTrack(): Track {
-  const most = report.charges.reduce((largest, charge) => Math.max(largest, chargeTokens(charge)), 0);
+function tokenTrack(run: Run): Track {
+  const { charges } = run.data;
+  const most = charges.reduce((largest, charge) => Math.max(largest, tokensOf(charge)), 0);
   const scale = (CHART_HEIGHT - PADDING) / Math.max(1, most);
   const draw = ({ pen, width, x, colour }: Surface): ClickTarget[] => {
-    const inView = report.charges.filter(({ at }) => x(at) >= 0 && x(at) <= width);
+    const inView = charges.filter(({ at }) => x(at) >= 0 && x(at) <= width);
     const thickness = Math.max(1, Math.min(10, width / inView.length / 3));
     return inView.map((charge) => {
       const left = x(charge.at) - thickness;
       let top = CHART_HEIGHT;
-      pen.globalAlpha = opacityOf(charge.place);
+      pen.globalAlpha = opacityOf(run, charge.place);
       for (const kind of TOKEN_KINDS) {
         const height = charge.tokens[kind.key] * scale;
         top -= height;
@@ -131,11 +144,12 @@ function tokenTrack(): Track {
       return { left, right: left + thickness, middle: CHART_HEIGHT / 2, place: charge.place, describe };
     });
   };
-  return { name: "Tokens per reply", note: `up to ${grouped(most)}`, height: CHART_HEIGHT, draw };
+  return { name: "Tokens", note: `up to ${grouped(most)}`, height: CHART_HEIGHT, draw };
 }
 
-function costTrack(): Track {
-  const whole = total(({ cost }) => cost ?? 0);
+function costTrack(run: Run): Track {
+  const { charges } = run.data;
+  const whole = sumOf(charges, ({ cost }) => cost ?? 0);
   const draw = ({ pen, width, x, colour }: Surface): ClickTarget[] => {
     const y = (spent: number): number => CHART_HEIGHT - (spent / whole) * (CHART_HEIGHT - 2 * PADDING);
     const steps = new Path2D();
@@ -146,7 +160,7 @@ function costTrack(): Track {
       steps.lineTo(to, y(spent));
     };
     steps.moveTo(-2, y(0));
-    for (const { at, cost, place } of report.charges) {
+    for (const { at, cost, place } of charges) {
       const left = Math.round(Math.max(-2, Math.min(x(at), width + 2)));
       // One step a pixel is all that can be seen.
       const previous = targets.at(-1)?.left ?? -2;
@@ -173,6 +187,12 @@ function costTrack(): Track {
   return { name: "Cost so far", note: `up to ${dollars(whole)}`, height: CHART_HEIGHT, draw };
 }
 
-export function tracks(): Track[] {
-  return [...report.lanes.map(laneTrack), tokenTrack(), ...(hasPrices ? [costTrack()] : [])];
+/** A track with nothing in it is left out. */
+export function tracksOf(run: Run): Track[] {
+  const { lanes, charges } = run.data;
+  return [
+    ...lanes.filter(({ spans }) => spans.length > 0).map((lane) => laneTrack(run, lane)),
+    ...(charges.length > 0 ? [tokenTrack(run)] : []),
+    ...(charges.some(({ cost }) => cost) ? [costTrack(run)] : []),
+  ];
 }
