@@ -14,6 +14,7 @@ import { layerOfFlags } from "../../base/settings/layers.ts";
 import { clip, counted } from "../../base/text.ts";
 import { JournalDamage } from "../../core/chain.ts";
 import type { JournalLocation, JournalSource } from "../../core/source.ts";
+import type { Host } from "../../session/deps.ts";
 import type { LocalEngine } from "../../session/engine.ts";
 import { print, printJson, printStderr } from "./output.ts";
 import { printExplanation, writeReport } from "./report.ts";
@@ -90,13 +91,14 @@ export async function auditOptionsOf(flags: ReplayFlags): Promise<ReplayOptions>
 
 async function audit(
   source: JournalSource,
+  host: Host,
   readFrom: JournalLocation | undefined,
   flags: ReplayFlags,
 ): Promise<number> {
   const options = await auditOptionsOf(flags);
   const result = await auditJournal(source, { ...options, head: flags.head, readFrom });
   const laws = options.laws?.map(({ name, law }) => ({ name, says: law.says }));
-  if (flags.html !== undefined) await writeReport(source, result, flags.html, { laws });
+  if (flags.html !== undefined) await writeReport(source, result, flags.html, { laws, host });
   if (flags.json) printJson(result);
   else printAudit(result, flags);
   return result.ok ? 0 : 1;
@@ -140,7 +142,7 @@ export function replayCommand(reference: string, flags: ReplayFlags): Promise<nu
     const source = await openSource(engine, reference);
     if (flags.request !== undefined) return printRequest(source, flags.request);
     if (flags.explain === undefined)
-      return audit(source, await placeIfLong(engine, source, reference), flags);
+      return audit(source, engine.host, await placeIfLong(engine, source, reference), flags);
     await printExplanation(source, flags.explain, flags.json ?? false);
     return 0;
   });

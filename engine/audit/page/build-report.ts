@@ -2,6 +2,7 @@
 import { type ChainLink, JournalDamage } from "../../core/chain.ts";
 import { committedEventsOf } from "../../core/record.ts";
 import type { JournalSource } from "../../core/source.ts";
+import type { SecretSources } from "../../session/changes/masking.ts";
 import { interleaved } from "../../views/interleave.ts";
 import { sanitizeForTerminal } from "../../views/terminal.ts";
 import type { EventContext } from "../explain/event-context.ts";
@@ -9,6 +10,7 @@ import { type Explanation, explain } from "../explain/explain.ts";
 import type { Audit } from "../findings.ts";
 import { CallTable } from "./calls.ts";
 import { ChangeList } from "./changes.ts";
+import { CheckpointReader } from "./checkpoints.ts";
 import type { Damage, Message, ReportData, ReportEntry, Status } from "./data.ts";
 import { InterventionList } from "./interventions.ts";
 import { JournalView } from "./journal-view.ts";
@@ -27,6 +29,8 @@ export interface ReportOptions {
   audit?: Audit | undefined;
   /** The user's laws that the audit was given. */
   laws?: readonly CheckedLaw[] | undefined;
+  /** The home that may hold the checkpoints, and the environment whose secrets are masked in their diffs. */
+  host?: SecretSources | undefined;
   /** Whether a process is working on the session, so that a turn without an end is running. */
   isRunning?: boolean | undefined;
 }
@@ -66,7 +70,7 @@ class ReportBuilder {
   readonly #tables: Tables = { phrases: new PhraseTable(), texts: new TextTable() };
   readonly #sent = new SentTable(this.#tables);
   readonly #calls = new CallTable(this.#tables);
-  readonly #changes = new ChangeList(this.#tables, this.#calls);
+  readonly #changes: ChangeList;
   readonly #turns = new TurnList(this.#tables.texts);
   readonly #interventions = new InterventionList();
   readonly #subagents = new SubagentTable(() => new JournalView(this.#tables, this.#sent, null));
@@ -77,7 +81,8 @@ class ReportBuilder {
   readonly #models = new Set<string>();
   #cwd: string | null = null;
 
-  constructor(source: JournalSource) {
+  constructor(source: JournalSource, openCheckpoints: () => Promise<CheckpointReader> | null) {
+    this.#changes = new ChangeList(this.#tables, this.#calls, openCheckpoints);
     this.#source = source;
     this.#own = new JournalView(this.#tables, this.#sent, source);
   }
@@ -107,7 +112,8 @@ class ReportBuilder {
       journal.see(seen);
       this.#subagents.see(context, place);
       this.#calls.see(seen);
-      this.#changes.see(seen);
+      if (context.event.type === "checkpoint.taken") await this.#changes.prepare();
+      this.#changes.see(seen, this.#subagents.copyOf(childId));
       this.#interventions.see(seen);
       this.#messages.push(...messagesOf(seen, journal.lastRequest, this.#calls.calls, this.#tables));
       if (child === undefined) this.#seeOwn(seen);
@@ -120,6 +126,10 @@ class ReportBuilder {
   readonly seeDamage = (childId: string | null, { sequence, finding }: JournalDamage): void => {
     this.#damage.push({ childId, sequence, message: sanitizeForTerminal(finding) });
   };
+
+  close(): void {
+    this.#changes.close();
+  }
 
   report(ownDamage: JournalDamage | null, { audit, laws, isRunning = false }: ReportOptions): ReportData {
     const { sessionId: id, name, redacted } = this.#source;
@@ -150,7 +160,10 @@ class ReportBuilder {
 }
 
 export async function buildReport(source: JournalSource, options: ReportOptions = {}): Promise<ReportData> {
-  const builder = new ReportBuilder(source);
+  const { host } = options;
+  const builder = new ReportBuilder(source, () =>
+    host && !source.redacted ? CheckpointReader.open(source, host) : null,
+  );
   let damage: JournalDamage | null = null;
   try {
     for await (const { ancestry, link } of interleaved(source, builder.seeDamage))
@@ -159,6 +172,8 @@ export async function buildReport(source: JournalSource, options: ReportOptions 
     if (!(error instanceof JournalDamage)) throw error;
     damage = error;
     builder.seeDamage(null, error);
+  } finally {
+    builder.close();
   }
   return builder.report(damage, options);
 }

@@ -120,6 +120,11 @@ export interface FileChange {
   place: EntryNumber;
   /** Absent where no one call is known to have made it. */
   call?: CallId;
+  /** In place of a call: who made it, and the calls that may have. */
+  by?: PhraseId;
+  candidates?: CallId[];
+  /** It was made from outside, or in a subagent's own copy of the directory, so the totals leave it out. */
+  isAside?: true;
   /** Hunks of a unified diff. A header without numbers means that the lines' numbers are not known. */
   patch?: TextId;
   added: number;

@@ -16,6 +16,8 @@ interface SubagentEntry {
   index: number;
   row: SubagentRow;
   journal: JournalView;
+  /** The subagent whose copy of the directory it works in, if any. */
+  copy: string | null;
 }
 
 export class SubagentTable {
@@ -28,6 +30,10 @@ export class SubagentTable {
 
   get(id: string | undefined): SubagentEntry | undefined {
     return id === undefined ? undefined : this.#subagents.get(id);
+  }
+
+  copyOf(id: string | undefined): string | null {
+    return this.get(id)?.copy ?? null;
   }
 
   #add(
@@ -50,6 +56,7 @@ export class SubagentTable {
       index: this.#subagents.size,
       row,
       journal: this.#newView(),
+      copy: workspace === "isolated" ? id : this.copyOf(context.record.session),
     });
   }
 

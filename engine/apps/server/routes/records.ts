@@ -148,7 +148,9 @@ export function addRecordRoutes(api: Api, deps: ServerDeps): void {
           `${row.id} has over ${MAX_REPORT_EVENTS} events with its subagents; use "lawful replay --html" for it`,
         );
       const { renderPage } = await import("../../../audit/page/html.ts");
-      const page = await audited(row, { signal: req.raw.signal }, renderPage);
+      const page = await audited(row, { signal: req.raw.signal }, (source, audit) =>
+        renderPage(source, audit, { host: engine.host }),
+      );
       return html(page, 200, {
         "content-security-policy": policyOf(page),
         "x-content-type-options": "nosniff",

@@ -1,7 +1,7 @@
 // The changes, as diffs by file. Each leads to the call that made it.
 import { useMemo } from "preact/hooks";
 import { grouped, many } from "../../../explain/amounts.ts";
-import type { FileChange } from "../../data.ts";
+import type { CallId, FileChange } from "../../data.ts";
 import { Link } from "../kit/address.tsx";
 import { Icon } from "../kit/icon.tsx";
 import { EmptyState, Notice, Pager, pageAround, Some } from "../kit/parts.tsx";
@@ -39,34 +39,45 @@ export function FileLink({ file, isCurrent }: { file: ChangedFile; isCurrent?: b
     >
       <span class={`kind ${tone}`}>{letter}</span>
       <span class="path">{file.path}</span>
-      <LineCounts changes={file.changes} />
+      {file.own.length === 0 && <span class="tag">not counted</span>}
+      <LineCounts changes={file.own} />
+    </Link>
+  );
+}
+
+function CallLink({ id }: { id: CallId }) {
+  const { run, to } = useRun();
+  const call = run.data.calls[id];
+  if (call === undefined) return null;
+  return (
+    <Link class="author" to={to("conversation", call.place)} title="Go to this call">
+      <Icon name="terminal" />
+      <CallName call={call} />
     </Link>
   );
 }
 
 function Author({ change }: { change: FileChange }) {
   const { run, to } = useRun();
-  const call = run.data.calls[change.call ?? -1];
-  const subagent = run.subagentAt(change.place);
+  const { call, by, place, candidates = [], isAside } = change;
+  const subagent = run.subagentAt(place);
   return (
-    <p class="change-head">
-      {call === undefined ? (
-        <Link to={to("timeline", change.place)}>Found at event {run.sequenceAt(change.place)}</Link>
-      ) : (
-        <Link class="author" to={to("conversation", call.place)} title="Go to this call">
-          <Icon name="terminal" />
-          <CallName call={call} />
-        </Link>
-      )}
-      {subagent !== undefined && (
-        <span class="tag truncate">
-          {subagent.name}
-          {subagent.workspace === "isolated" && ", in its own copy"}
-        </span>
-      )}
-      {run.entry(change.place)?.cutOff && <span class="tag warning">its call was cut off</span>}
-      <LineCounts changes={[change]} />
-    </p>
+    <>
+      <p class="change-head">
+        {call !== undefined && <CallLink id={call} />}
+        {by !== undefined && <Link to={to("timeline", place)}>{run.phrase(by)}</Link>}
+        {subagent !== undefined && <span class="tag truncate">{subagent.name}</span>}
+        {subagent !== undefined && isAside && <span class="tag warning">in its own copy</span>}
+        {run.entry(place)?.cutOff && <span class="tag warning">its call was cut off</span>}
+        <LineCounts changes={[change]} />
+      </p>
+      {candidates.map((id) => (
+        <p key={id} class="change-head">
+          <span class="faint">perhaps</span>
+          <CallLink id={id} />
+        </p>
+      ))}
+    </>
   );
 }
 

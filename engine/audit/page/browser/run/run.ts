@@ -17,6 +17,8 @@ import type {
 export interface ChangedFile {
   path: string;
   changes: FileChange[];
+  /** Those that the session made in its own directory. */
+  own: FileChange[];
 }
 
 export function tokensOf({ tokens }: Charge): number {
@@ -61,7 +63,7 @@ export class Run {
     this.#changesByPlace = groupBy(data.changes, ({ place }) => place);
     this.#charges = new Map(data.charges.map((charge) => [charge.place, charge]));
     this.files = [...groupBy(data.changes, ({ path }) => this.phrase(path))]
-      .map(([path, changes]) => ({ path, changes }))
+      .map(([path, changes]) => ({ path, changes, own: changes.filter(({ isAside }) => !isAside) }))
       .sort((one, other) => (one.path < other.path ? -1 : 1));
   }
 

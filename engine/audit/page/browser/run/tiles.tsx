@@ -134,27 +134,31 @@ function AuditTile() {
   );
 }
 
-export function Tiles() {
+function ChangesTile() {
   const { run, to } = useRun();
-  const { changes, changesNotes } = run.data;
+  const files = run.files.filter(({ own }) => own.length > 0);
+  const changes = files.flatMap(({ own }) => own);
+  const isWhole = run.data.changesNotes.length === 0;
+  const steps = new Set(changes.map(({ place }) => place)).size;
+  const none = isWhole ? "None" : "Unknown";
+  return (
+    <Tile
+      name="Changes"
+      icon="diff"
+      value={files.length > 0 ? many(files.length, "file") : none}
+      to={to("changes")}
+    >
+      <LineCounts changes={changes} /> {!isWhole && "not all can be shown"}
+      {isWhole && (steps > 0 ? `in ${many(steps, "step")}` : "no change is recorded")}
+    </Tile>
+  );
+}
+
+export function Tiles() {
   return (
     <div class="tiles">
       <TestsTile />
-      <Tile
-        name="Changes"
-        icon="diff"
-        value={
-          changes.length > 0 ? many(run.files.length, "file") : changesNotes.length > 0 ? "Unknown" : "None"
-        }
-        to={to("changes")}
-      >
-        <LineCounts changes={changes} />{" "}
-        {changesNotes.length > 0
-          ? "not all can be shown"
-          : changes.length > 0
-            ? `in ${many(new Set(changes.map(({ place }) => place)).size, "step")}`
-            : "no change is recorded"}
-      </Tile>
+      <ChangesTile />
       <InterventionsTile />
       <CostTile />
       <AuditTile />
